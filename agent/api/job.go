@@ -1,0 +1,182 @@
+package api
+
+import (
+	"time"
+
+	"xce/fsm/model"
+)
+
+// JobRequest names a job ("17") or an array element ("17_3").
+type JobRequest struct {
+	ID string `json:"id"`
+}
+
+// Job describes a job, a whole array, or one element.
+type Job struct {
+	ID      string      `json:"id"`
+	Name    string      `json:"name"`
+	User    string      `json:"user"`
+	Queue   string      `json:"queue"`
+	Project string      `json:"project"`
+	State   model.State `json:"state"`
+	// Reason is a model.Reason for EXIT, and a Why's reason for a job that waits.
+	Reason   string `json:"reason"`
+	Detail   string `json:"detail"`
+	ExitCode *int32 `json:"exit_code"`
+	Attempt  int32  `json:"attempt"` // 0 before the first
+
+	Hosts     []string         `json:"hosts"`
+	Slots     int64            `json:"slots"` // for each task
+	Mem       int64            `json:"mem"`   // for each task
+	Tasks     int32            `json:"tasks"`
+	Resources map[string]int64 `json:"resources,omitempty"`
+	Priority  int32            `json:"priority"`
+	TimeLimit *Seconds         `json:"time_limit"`
+
+	SubmitTime time.Time  `json:"submit_time"`
+	StartTime  *time.Time `json:"start_time"`
+	EndTime    *time.Time `json:"end_time"`
+	RunTime    Seconds    `json:"run_time"`
+	PeakMem    int64      `json:"peak_mem"`
+	CPUTime    Seconds    `json:"cpu_time"`
+
+	Array    *ArraySummary `json:"array,omitempty"` // for a whole array
+	*Details               // from JobShow only
+}
+
+// ArraySummary counts an array's elements by state.
+type ArraySummary struct {
+	Indexes string `json:"indexes"`
+	Counts
+}
+
+// Counts holds numbers of jobs and elements.
+type Counts struct {
+	Total     int64 `json:"total"`
+	Pending   int64 `json:"pending"`
+	Held      int64 `json:"held"`
+	Running   int64 `json:"running"`
+	Suspended int64 `json:"suspended"`
+	Done      int64 `json:"done"`
+	Failed    int64 `json:"failed"`
+}
+
+// Details is the rest of what is known of a job.
+type Details struct {
+	HostCount  int32             `json:"host_count"` // as asked; 0 for whatever fits
+	On         []string          `json:"on,omitempty"`
+	Require    map[string]string `json:"require,omitempty"`
+	Exclusive  bool              `json:"exclusive"`
+	Rerunnable bool              `json:"rerunnable"`
+	Retries    int32             `json:"retries"`
+	After      []string          `json:"after,omitempty"`
+	Begin      *time.Time        `json:"begin,omitempty"`
+	Allocation []Share           `json:"allocation,omitempty"`
+	Steps      []Step            `json:"steps,omitempty"`
+
+	// Only the owner and admins see these.
+	Command []string `json:"command,omitempty"`
+	Script  string   `json:"script,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Dir     string   `json:"dir,omitempty"`
+	Output  string   `json:"output,omitempty"`
+	Error   string   `json:"error,omitempty"`
+	Key     string   `json:"key,omitempty"`
+}
+
+// Share is one host's part of a job.
+type Share struct {
+	Host      string              `json:"host"`
+	Tasks     int32               `json:"tasks"`
+	Resources map[string]int64    `json:"resources"`
+	Devices   map[string][]string `json:"devices,omitempty"`
+}
+
+// Step describes a set of tasks that were started together. Step 0 is the
+// job's command.
+type Step struct {
+	Number    uint32     `json:"number"`
+	Tasks     int        `json:"tasks"`
+	ExitCode  *int32     `json:"exit_code"`
+	StartTime time.Time  `json:"start_time"`
+	EndTime   *time.Time `json:"end_time"`
+}
+
+// Why explains a job that waits. For one that does not, Reason is empty and
+// Detail says what it is doing.
+type Why struct {
+	ID            string     `json:"id"`
+	Reason        string     `json:"reason"`
+	Detail        string     `json:"detail"`
+	ExpectedStart *time.Time `json:"expected_start"`
+	Hosts         []HostsWhy `json:"hosts,omitempty"`
+}
+
+// HostsWhy counts the hosts that cannot take a job for one cause.
+type HostsWhy struct {
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
+}
+
+// ListRequest asks for a page of jobs, in order of id.
+type ListRequest struct {
+	All    bool          `json:"all,omitempty"`    // finished jobs too; implied by States
+	States []model.State `json:"states,omitempty"` // empty for any
+	User   string        `json:"user,omitempty"`
+	Queue  string        `json:"queue,omitempty"`
+	Name   string        `json:"name,omitempty"`
+	IDs    []string      `json:"ids,omitempty"` // only these; unknown ones are left out
+	Expand bool          `json:"expand,omitempty"`
+	Cursor string        `json:"cursor,omitempty"` // from the page before
+}
+
+// ListReply is a page of jobs. It may be empty though more follow.
+type ListReply struct {
+	Jobs   []Job  `json:"jobs"`
+	Cursor string `json:"cursor"` // empty on the last page
+}
+
+// WaitRequest waits until all the jobs have ended, or for Hold, which the
+// server cuts to MaxHold.
+type WaitRequest struct {
+	IDs  []string `json:"ids"`
+	Hold Seconds  `json:"hold,omitempty"`
+}
+
+// MaxHold is the longest that the server keeps a call open while it has no news.
+const MaxHold = 5 * time.Second
+
+// Progress counts the jobs and elements that were waited for.
+type Progress struct {
+	Counts
+	Finished bool `json:"finished"`
+}
+
+// Action is a way to control a job.
+type Action string
+
+// The actions.
+const (
+	Kill    Action = "kill"
+	Stop    Action = "stop"
+	Resume  Action = "resume"
+	Hold    Action = "hold"
+	Release Action = "release"
+	Requeue Action = "requeue"
+	Signal  Action = "signal"
+)
+
+// ControlRequest controls the named jobs, or all of the caller's unfinished ones.
+type ControlRequest struct {
+	Action Action   `json:"action"`
+	IDs    []string `json:"ids,omitempty"`
+	All    bool     `json:"all,omitempty"`
+	Signal int32    `json:"signal,omitempty"`
+	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
+}
+
+// ControlReply says what was recorded. A job that is refused does not hold up the others.
+type ControlReply struct {
+	Jobs    int           `json:"jobs"` // how many it was recorded for
+	Refused []model.Error `json:"refused,omitempty"`
+}

@@ -1,0 +1,78 @@
+package api
+
+import "time"
+
+// ConfigRequest carries policy files.
+type ConfigRequest struct {
+	Files []File `json:"files"`
+}
+
+// File is a policy file as it was saved.
+type File struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// ConfigReply lists what the files change, or would change, a line each.
+type ConfigReply struct {
+	Changes  []string `json:"changes"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Config is the policy in force, as a file that can be applied.
+type Config struct {
+	YAML string `json:"yaml"`
+}
+
+// Queue describes a queue and counts its jobs and elements.
+type Queue struct {
+	Name        string            `json:"name"`
+	Default     bool              `json:"default"`
+	Open        bool              `json:"open"`
+	Priority    int32             `json:"priority"`
+	Users       []string          `json:"users"`
+	Groups      []string          `json:"groups"`
+	Require     map[string]string `json:"require"`
+	DefaultTime *Seconds          `json:"default_time"`
+	MaxTime     *Seconds          `json:"max_time"`
+	DefaultMem  int64             `json:"default_mem"`
+	MaxMem      int64             `json:"max_mem"`
+	Preempts    []string          `json:"preempts"`
+	Waiting     int64             `json:"waiting"`
+	Running     int64             `json:"running"`
+}
+
+// Limit describes a limit and the instances of it that are in use.
+type Limit struct {
+	Name  string              `json:"name"`
+	Match map[string][]string `json:"match"`
+	Per   []string            `json:"per"`
+	Max   map[string]int64    `json:"max"`
+	Usage []LimitUsage        `json:"usage"`
+}
+
+// LimitUsage is one resource of one instance of a limit.
+type LimitUsage struct {
+	User      string `json:"user"`
+	Queue     string `json:"queue"`
+	Project   string `json:"project"`
+	Host      string `json:"host"`
+	Resource  string `json:"resource"`
+	Accounted int64  `json:"accounted"`
+	Capacity  int64  `json:"capacity"`
+}
+
+// UsageRequest asks what jobs have held, running ones included.
+type UsageRequest struct {
+	By    string     `json:"by,omitempty"`    // user (the default), project or queue
+	Since *time.Time `json:"since,omitempty"` // rounded down to the hour
+}
+
+// Usage is the total of one user, project or queue.
+type Usage struct {
+	Name       string  `json:"name"`
+	Jobs       int64   `json:"jobs"` // attempts that were started
+	SlotHours  float64 `json:"slot_hours"`
+	MemGBHours float64 `json:"mem_gb_hours"`
+	GPUHours   float64 `json:"gpu_hours"`
+}

@@ -1,0 +1,101 @@
+package api
+
+// ExecRequest starts further tasks within a running job: by default one on
+// each of its hosts.
+type ExecRequest struct {
+	ID string `json:"id"`
+	// Attempt, if set, must be the job's: a leftover of an earlier attempt
+	// cannot start tasks in a later one.
+	Attempt  int32  `json:"attempt,omitempty"`
+	Host     string `json:"host,omitempty"`      // only on this host
+	Rank     *int32 `json:"rank,omitempty"`      // only on the job's host with this number, from 0
+	EachTask bool   `json:"each_task,omitempty"` // one for each task of the job
+	Command
+}
+
+// StepID names a step of one placement of a job or element.
+type StepID struct {
+	ID     string `json:"id"`
+	Serial uint32 `json:"serial"`
+	Step   uint32 `json:"step"`
+}
+
+// StepWaitRequest waits, for at most MaxHold, until a step has ended. With a
+// Serial of 0 it waits instead for the job's command to be placed, with a serial
+// above After, or for the job to end.
+type StepWaitRequest struct {
+	StepID
+	After uint32 `json:"after,omitempty"`
+}
+
+// StepStatus describes a step. Its Serial is 0 if there is no such placement.
+type StepStatus struct {
+	StepID
+	Hosts    []string `json:"hosts"` // for each rank
+	Ended    bool     `json:"ended"`
+	ExitCode int32    `json:"exit_code"` // the first that was not 0
+	Detail   string   `json:"detail"`    // why, where that is not the command's own status
+	JobEnded bool     `json:"job_ended"`
+}
+
+// ReadRequest waits, for at most MaxHold, for an attached task's output.
+type ReadRequest struct {
+	StepID
+	Rank uint32 `json:"rank"`
+	// Offset counts the bytes that the client has, of both streams together.
+	// Those before it are let go, so a call can be repeated but not rewound.
+	Offset int64 `json:"offset"`
+}
+
+// Output is what a task wrote from a ReadRequest's offset on.
+type Output struct {
+	Chunks []Chunk `json:"chunks"`
+	EOF    bool    `json:"eof"` // nothing follows these chunks
+}
+
+// Chunk is a piece of one stream.
+type Chunk struct {
+	Stderr bool   `json:"stderr,omitempty"`
+	Data   []byte `json:"data"`
+}
+
+// WriteRequest gives input, a window size, or both, to rank 0 of an attached
+// step. It waits at most MaxHold for the task to take the data.
+type WriteRequest struct {
+	StepID
+	Input
+}
+
+// Input is a piece of a task's standard input. Bytes that the task already has
+// are skipped, so a call can be repeated.
+type Input struct {
+	Offset int64  `json:"offset"`
+	Data   []byte `json:"data,omitempty"`
+	EOF    bool   `json:"eof,omitempty"` // the input ends after Data
+	Rows   uint16 `json:"rows,omitempty"`
+	Cols   uint16 `json:"cols,omitempty"`
+}
+
+// Written says how much input a task has taken.
+type Written struct {
+	Offset int64 `json:"offset"`
+	Closed bool  `json:"closed"` // it takes no more: it has seen the end of input, or has ended
+}
+
+// MaxChunk is the most data that one call for input, output or logs carries.
+const MaxChunk = 1 << 20
+
+// LogsRequest reads a job's output file, on the host that wrote it.
+type LogsRequest struct {
+	ID     string `json:"id"`
+	Rank   uint32 `json:"rank,omitempty"`
+	Stderr bool   `json:"stderr,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	Follow bool   `json:"follow,omitempty"` // wait up to MaxHold for the job to start or to write
+}
+
+// LogsReply is a piece of the file. Without Follow, an empty one is its end.
+type LogsReply struct {
+	Data  []byte `json:"data"`
+	Ended bool   `json:"ended"` // the job has ended, and nothing follows Data
+}

@@ -1,0 +1,118 @@
+package api
+
+import (
+	"time"
+
+	"xce/fsm/model"
+)
+
+// SubmitRequest submits one job, or one for each of Commands.
+type SubmitRequest struct {
+	Options
+	Command
+	// Commands, in place of Args and Script, makes up to MaxBulk jobs that are
+	// otherwise alike. They are accepted or refused together.
+	Commands [][]string `json:"commands,omitempty"`
+}
+
+// MaxBulk is the most commands that one SubmitRequest may hold.
+const MaxBulk = 2000
+
+// Options describe a job. Zero values mean the defaults.
+type Options struct {
+	Name     string `json:"name,omitempty"`
+	Queue    string `json:"queue,omitempty"`
+	Project  string `json:"project,omitempty"`
+	Priority int32  `json:"priority,omitempty"`
+
+	Slots     int64            `json:"slots,omitempty"`
+	Mem       int64            `json:"mem,omitempty"`
+	Resources map[string]int64 `json:"resources,omitempty"`
+	Hosts     int32            `json:"hosts,omitempty"`
+	Tasks     int32            `json:"tasks,omitempty"`
+	EachHost  bool             `json:"each_host,omitempty"`
+	EachTask  bool             `json:"each_task,omitempty"`
+
+	On        []string          `json:"on,omitempty"`
+	Require   map[string]string `json:"require,omitempty"`
+	Exclusive bool              `json:"exclusive,omitempty"`
+
+	TimeLimit  Seconds    `json:"time_limit,omitempty"`
+	Begin      *time.Time `json:"begin,omitempty"`
+	Array      string     `json:"array,omitempty"` // as for model.ParseArray
+	After      []string   `json:"after,omitempty"` // as for model.ParseDependencies
+	Rerunnable bool       `json:"rerunnable,omitempty"`
+	Retries    int32      `json:"retries,omitempty"`
+	Key        string     `json:"key,omitempty"`
+	Hold       bool       `json:"hold,omitempty"`
+}
+
+// Command says what to run, and in what surroundings.
+type Command struct {
+	Args   []string `json:"args,omitempty"` // with a script, its arguments
+	Script string   `json:"script,omitempty"`
+	Env    []string `json:"env,omitempty"` // NAME=VALUE; of two with one name, the later wins
+	Dir    string   `json:"dir"`           // absolute
+	Umask  *uint32  `json:"umask,omitempty"`
+	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r are id, index and rank
+	Error  string   `json:"error,omitempty"`
+
+	// Attach offers the tasks' input and output through TaskRead and TaskWrite,
+	// and writes only the files that are named.
+	Attach   bool          `json:"attach,omitempty"`
+	Terminal *model.Window `json:"terminal,omitempty"`
+}
+
+// Limits on a Command, in bytes.
+const (
+	MaxScript      = 4 << 20
+	MaxArgsWithEnv = 2 << 20
+)
+
+// SubmitReply names the jobs that were made.
+type SubmitReply struct {
+	IDs      []string `json:"ids"`
+	Queue    string   `json:"queue"`
+	Existing bool     `json:"existing"` // the key was in use, and the id is that job's
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ModifyRequest changes a waiting job, or the time limit of a running one.
+// Nil fields stay as they are.
+type ModifyRequest struct {
+	ID        string             `json:"id"`
+	Name      *string            `json:"name,omitempty"`
+	Queue     *string            `json:"queue,omitempty"`
+	Project   *string            `json:"project,omitempty"`
+	Priority  *int32             `json:"priority,omitempty"`
+	Slots     *int64             `json:"slots,omitempty"`
+	Mem       *int64             `json:"mem,omitempty"`
+	Resources map[string]int64   `json:"resources,omitempty"` // each is set; 0 removes it
+	Hosts     *int32             `json:"hosts,omitempty"`
+	Tasks     *int32             `json:"tasks,omitempty"`
+	On        *[]string          `json:"on,omitempty"`
+	Require   *map[string]string `json:"require,omitempty"`
+	Exclusive *bool              `json:"exclusive,omitempty"`
+	TimeLimit *Seconds           `json:"time_limit,omitempty"` // 0 for none
+	Begin     *time.Time         `json:"begin,omitempty"`
+	Retries   *int32             `json:"retries,omitempty"`
+	Throttle  *int32             `json:"throttle,omitempty"` // an array's %MAX; 0 for none
+
+	Rerunnable *bool `json:"rerunnable,omitempty"`
+}
+
+// ModifyReply carries what the caller should know of the changed job.
+type ModifyReply struct {
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Seconds is a duration on the wire.
+type Seconds float64
+
+// SecondsOf converts a duration, to the millisecond.
+func SecondsOf(d time.Duration) Seconds { return Seconds(d.Milliseconds()) / 1000 }
+
+// Duration converts s, to the millisecond.
+func (s Seconds) Duration() time.Duration {
+	return time.Duration(float64(s) * float64(time.Second)).Round(time.Millisecond)
+}

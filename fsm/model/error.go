@@ -1,0 +1,42 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error is a refusal: a kind for programs, and one line for people that says
+// what was wrong and what to do.
+type Error struct {
+	Kind    Kind   `json:"kind"`
+	Message string `json:"message"`
+}
+
+// Kind classifies an Error.
+type Kind string
+
+// The kinds.
+const (
+	Invalid         Kind = "invalid"         // malformed, or past a stated limit
+	NotFound        Kind = "not-found"       // no such job, worker, queue or limit
+	Unauthenticated Kind = "unauthenticated" // a wrong, expired or missing credential
+	Forbidden       Kind = "forbidden"       // the caller may not do that
+	Conflict        Kind = "conflict"        // not possible in the present state
+	Removed         Kind = "removed"         // the calling node is no longer a member
+	Unavailable     Kind = "unavailable"     // no answer from the cluster; try again
+)
+
+// Errorf returns an *Error.
+func Errorf(kind Kind, format string, args ...any) error {
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// KindOf returns the kind of the *Error within err, or "" if there is none.
+func KindOf(err error) Kind {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Kind
+	}
+	return ""
+}

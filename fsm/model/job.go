@@ -1,0 +1,156 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Spec is a job as it was submitted.
+type Spec struct {
+	Name    string
+	Request *Request
+	Launch  *Launch
+	Array   *Array
+	After   []Dependency
+	Key     string // one user's submits with the same key are one job
+	Begin   Time   // do not start before this
+	Retries int32
+	Spread  Spread
+}
+
+// Job is one submit. Each of its elements is in exactly one place: in Waiting,
+// in a live Run, in an ended Run, or in Dropped.
+type Job struct {
+	Spec
+	ID        JobID
+	Submitted Time
+	Started   Time // when its first element did
+	Ended     Time // when its last element did
+
+	Waiting Elements
+	// Why a waiting element may not start. Each of these lies within Waiting.
+	Held     Elements
+	Stopped  Elements
+	Unpaired Elements // waits for its partners in each: dependencies
+	Delayed  Elements // waits for a retry's back-off, or for a lease to run out
+	// Unmet counts the other dependencies that are still open.
+	Unmet int32
+
+	Signals []QueuedSignal // sent while elements waited, and owed to them when they start
+	Dropped []Drop
+
+	Running int32 // elements in a live Run
+	Paused  int32 // those of them that are suspended
+	Failed  int32 // elements that ended as EXIT
+}
+
+// QueuedSignal is a signal for elements that have not started.
+type QueuedSignal struct {
+	Elements Elements
+	Signal   int32
+}
+
+// Drop records waiting elements that ended without starting.
+type Drop struct {
+	Elements Elements
+	Reason   Reason
+	Detail   string
+	At       Time
+}
+
+// All returns every element of the job.
+func (j *Job) All() Elements { return Between(0, j.Array.Size()) }
+
+// Finished reports whether every element has ended.
+func (j *Job) Finished() bool { return len(j.Waiting) == 0 && j.Running == 0 }
+
+// Ready returns the elements that wait for nothing but their turn.
+func (j *Job) Ready(now Time) Elements {
+	if j.Unmet > 0 || j.Begin > now {
+		return nil
+	}
+	return j.Waiting.Without(j.Held).Without(j.Stopped).Without(j.Unpaired).Without(j.Delayed)
+}
+
+// Headroom returns how many more elements the array's throttle lets start.
+func (j *Job) Headroom() int32 {
+	if j.Array == nil || j.Array.Throttle == 0 {
+		return MaxArraySize
+	}
+	return max(0, j.Array.Throttle-j.Running)
+}
+
+// Label returns an element's id as users write it.
+func (j *Job) Label(elem int32) string {
+	if j.Array == nil {
+		return j.ID.String()
+	}
+	return fmt.Sprintf("%d_%d", j.ID, j.Array.Index(elem))
+}
+
+// Condition is what a dependency waits for.
+type Condition string
+
+// The conditions.
+const (
+	AfterOK    Condition = "ok"    // every element is DONE
+	AfterFail  Condition = "fail"  // every element has ended, and one as EXIT
+	AfterAny   Condition = "any"   // every element has ended
+	AfterStart Condition = "start" // every element has started or ended
+	AfterEach  Condition = "each"  // the element with the same index is DONE
+)
+
+// Dependency holds a job back until an earlier one meets a condition.
+type Dependency struct {
+	When Condition
+	On   Target
+	Met  bool
+}
+
+// ParseDependencies reads "ok:17", or several ids as in "ok:17:18_3".
+func ParseDependencies(text string) ([]Dependency, error) {
+	when, ids, _ := strings.Cut(text, ":")
+	switch Condition(when) {
+	case AfterOK, AfterFail, AfterAny, AfterStart, AfterEach:
+	default:
+		return nil, fmt.Errorf("%.60q is not a dependency; write ok:ID, fail:ID, any:ID, start:ID or each:ID", text)
+	}
+	var out []Dependency
+	for id := range strings.SplitSeq(ids, ":") {
+		target, err := ParseTarget(id)
+		if err != nil {
+			return nil, fmt.Errorf("dependency %.60q: %w", text, err)
+		}
+		out = append(out, Dependency{When: Condition(when), On: target})
+	}
+	return out, nil
+}
+
+func (d Dependency) String() string { return string(d.When) + ":" + d.On.String() }
+
+// State is what a user sees of a job or an element.
+type State string
+
+// The states.
+const (
+	Pend State = "PEND"
+	Hold State = "HOLD"
+	Runs State = "RUN"
+	Susp State = "SUSP"
+	Done State = "DONE"
+	Exit State = "EXIT"
+)
+
+// Reason says why a job ended as EXIT. It is empty for one that is DONE.
+type Reason string
+
+// The reasons.
+const (
+	Failed       Reason = "failed"
+	Killed       Reason = "killed"
+	Timeout      Reason = "timeout"
+	OutOfMemory  Reason = "out-of-memory"
+	HostLost     Reason = "host-lost"
+	LaunchFailed Reason = "launch-failed"
+	Unsatisfied  Reason = "dependency"
+)

@@ -1,0 +1,84 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Role is what a certificate or token entitles its holder to be.
+type Role string
+
+// The roles.
+const (
+	RoleController Role = "controller"
+	RoleWorker     Role = "worker"
+	RoleClient     Role = "client"
+)
+
+// Node is a member of the cluster.
+type Node struct {
+	Name   string
+	ID     string // random, and in its certificate; tells apart two hosts with one name
+	Role   Role
+	Addr   string
+	Format uint8 // the newest log format that it can read
+}
+
+// Offer is what a worker has to give.
+type Offer struct {
+	Capacity   Amounts
+	Devices    []Devices // for the resources that are handed out by index
+	Labels     []Label   // sorted
+	OnlyUID    uint32    // an agent that is not root runs only its own user's jobs
+	Unenforced []string  // what the host cannot contain, in words
+}
+
+// Equal reports whether two offers are the same.
+func (o *Offer) Equal(other *Offer) bool {
+	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
+		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
+		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
+			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
+		})
+}
+
+// Worker is a node that runs tasks.
+type Worker struct {
+	Name string
+	Offer
+
+	Boot        string
+	Incarnation uint64
+	Sequence    uint64        // of the last report that was logged
+	Lease       time.Duration // the longest that it may hold
+
+	Term   uint64 // the leader's term in which it last made a clean report; 0 once that is in doubt
+	Synced Time   // when it did
+	Absent bool   // it left, or fell silent
+
+	Draining    bool
+	DrainReason string
+}
+
+// Has reports whether the worker carries a label.
+func (w *Worker) Has(label Label) bool { return slices.Contains(w.Labels, label) }
+
+// WorkerState is what a user sees of a worker. It is derived, never stored.
+type WorkerState string
+
+// The worker states.
+const (
+	WorkerOK    WorkerState = "OK"
+	Reconciling WorkerState = "RECONCILING"
+	Unavail     WorkerState = "UNAVAIL"
+	Draining    WorkerState = "DRAINING"
+	Drained     WorkerState = "DRAINED"
+)
+
+// Caller is who gave a command.
+type Caller struct {
+	Name   string
+	UID    uint32
+	Groups []string // those of the caller's groups that the policy names
+	Admin  bool
+}

@@ -1,0 +1,133 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Policy is the site's rules. Each field is one section of a policy file.
+type Policy struct {
+	Settings     Settings
+	Scheduler    Scheduler
+	Admins       People
+	Resources    Amounts // cluster-wide counts
+	Queues       []Queue // at least one; exactly one is the default
+	Shares       Shares
+	Limits       []Limit
+	Reservations []Reservation
+}
+
+// DefaultPolicy is in force until another is applied.
+func DefaultPolicy() *Policy {
+	const day = 24 * time.Hour
+	return &Policy{
+		Settings: Settings{
+			WorkerTimeout: 5 * time.Minute,
+			KillGrace:     10 * time.Second,
+			KeepFinished:  7 * day,
+			MaxFinished:   500_000,
+			MaxUserJobs:   2_000_000,
+		},
+		Scheduler: Scheduler{Policy: PolicyDefault},
+		Queues:    []Queue{{Name: "normal", Default: true}},
+		Shares:    Shares{HalfLife: 7 * day},
+	}
+}
+
+// Settings are the cluster's timeouts and bounds.
+type Settings struct {
+	WorkerTimeout   time.Duration
+	KillGrace       time.Duration
+	KeepFinished    time.Duration
+	MaxFinished     int64 // records of finished jobs and elements; the oldest expire early
+	MaxUserJobs     int64 // unfinished jobs of one user; an array counts once
+	TrustWorkerRoot bool
+}
+
+// Scheduler chooses how waiting jobs are ordered.
+type Scheduler struct{ Policy string }
+
+// The scheduler's policies.
+const (
+	PolicyDefault = "default"
+	PolicyFCFS    = "fcfs"
+	PolicyEASY    = "easy"
+)
+
+// People names users and unix groups.
+type People struct{ Users, Groups []string }
+
+// Empty reports whether nobody is named.
+func (p People) Empty() bool { return len(p.Users) == 0 && len(p.Groups) == 0 }
+
+// Include reports whether a user is named, or is in a named group.
+func (p People) Include(user string, groups []string) bool {
+	return slices.Contains(p.Users, user) ||
+		slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(p.Groups, group) })
+}
+
+// Queue is a named set of defaults, bounds and precedence. A zero bound is no bound.
+type Queue struct {
+	Name        string
+	Default     bool
+	Priority    int32
+	Allowed     People  // empty for everyone
+	Require     []Label // its jobs run only on hosts with all of these
+	DefaultTime time.Duration
+	MaxTime     time.Duration
+	DefaultMem  int64
+	MaxMem      int64
+	Preempts    []string // queues of lower priority
+	Closed      bool     // it takes no new jobs, and starts none
+}
+
+// Shares weighs projects against each other, and the users within a project.
+// Whoever is not listed has 1.
+type Shares struct {
+	Projects Amounts
+	Users    Amounts
+	HalfLife time.Duration // of past usage
+}
+
+// Limit caps what matching jobs may hold at once.
+type Limit struct {
+	Name  string
+	Match Match
+	Per   Per
+	Max   Amounts // zeros are kept: they forbid the resource
+}
+
+// Match selects jobs and hosts. An empty list matches all. A host may be a
+// pattern, as for path.Match.
+type Match struct{ Users, Queues, Projects, Hosts []string }
+
+// Per says what a limit keeps a separate usage instance for.
+type Per struct{ User, Queue, Project, Host bool }
+
+// Reservation keeps hosts, for a window of time, for the named users or, if
+// there are none, for maintenance.
+type Reservation struct {
+	Name       string
+	Hosts      []string // names or patterns; empty for all
+	Start, End Time
+	Users      []string
+}
+
+// Queue returns the named queue, the default one for "", or nil.
+func (p *Policy) Queue(name string) *Queue {
+	for i := range p.Queues {
+		if queue := &p.Queues[i]; queue.Name == name || name == "" && queue.Default {
+			return queue
+		}
+	}
+	return nil
+}
+
+// QueueNames returns the names of all queues.
+func (p *Policy) QueueNames() []string {
+	names := make([]string, len(p.Queues))
+	for i := range p.Queues {
+		names[i] = p.Queues[i].Name
+	}
+	return names
+}

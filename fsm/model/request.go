@@ -1,0 +1,78 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Request is everything that the scheduler knows of a job. Waiting jobs with
+// equal requests form one class, which a pass judges once.
+type Request struct {
+	User     string
+	UID      uint32
+	Project  string
+	Queue    string
+	Priority int32
+	Endorsed bool // an admin set the priority, so it may outrank other users
+
+	Tasks     int32   // at least 1
+	Hosts     int32   // spread the tasks evenly over exactly this many; 0 for whatever fits
+	PerTask   Amounts // slots and memory
+	PerHost   Amounts // named resources; a cluster-wide one counts once for the job
+	Exclusive bool    // take every slot of each host
+
+	On      []string // the hosts that it may use; empty for any
+	Require []Label
+
+	Limit      time.Duration // 0 for none
+	Rerunnable bool
+}
+
+// Label is a fact about a host.
+type Label struct{ Key, Value string }
+
+func (l Label) String() string { return l.Key + "=" + l.Value }
+
+// Compare orders labels by key, then by value.
+func (l Label) Compare(other Label) int {
+	return cmp.Or(cmp.Compare(l.Key, other.Key), cmp.Compare(l.Value, other.Value))
+}
+
+// Rank is the priority that counts against other users' jobs.
+func (r *Request) Rank() int32 {
+	if r.Endorsed {
+		return r.Priority
+	}
+	return min(r.Priority, 0)
+}
+
+// Width is the number of slots that the job asks for in all.
+func (r *Request) Width() int64 { return int64(r.Tasks) * r.PerTask.Get(Slots) }
+
+// Compare is a total order that keeps each user's requests together.
+func (r *Request) Compare(o *Request) int {
+	if r == o {
+		return 0
+	}
+	if c := cmp.Or(cmp.Compare(r.Project, o.Project), cmp.Compare(r.User, o.User)); c != 0 {
+		return c
+	}
+	if c := cmp.Or(cmp.Compare(r.Queue, o.Queue), cmp.Compare(r.Priority, o.Priority), cmp.Compare(r.Limit, o.Limit),
+		cmp.Compare(r.Tasks, o.Tasks), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.UID, o.UID)); c != 0 {
+		return c
+	}
+	return cmp.Or(r.PerTask.Compare(o.PerTask), r.PerHost.Compare(o.PerHost),
+		slices.Compare(r.On, o.On), slices.CompareFunc(r.Require, o.Require, Label.Compare),
+		compareBool(r.Endorsed, o.Endorsed), compareBool(r.Exclusive, o.Exclusive), compareBool(r.Rerunnable, o.Rerunnable))
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}

@@ -1,0 +1,154 @@
+package model
+
+import "time"
+
+// Run is the latest placement of an element. It is live, and holds its
+// allocation, until every one of its tasks has ended.
+type Run struct {
+	ID         RunID
+	Request    *Request
+	Allocation Allocation
+	Attempt    int32 // counts from 1; a placement in which nothing started is not counted
+	Retried    int32 // how many of the job's retries the element has used
+
+	Started   Time
+	Ended     Time
+	NotBefore Time          // after its end: the earliest start of the next attempt
+	Since     Time          // the last time that Elapsed was brought up to date
+	Elapsed   time.Duration // run time up to Since, without suspensions
+
+	// Control lives here, in the same record as the order to start.
+	Stopped   bool // by a user; it keeps all that it holds
+	Preempted bool // by the scheduler; it lends out its slots
+	Signals   []int32
+	Fate      Fate
+
+	Steps uint32 // how many it has had
+	Live  int32  // tasks that have not ended
+	Ran   bool   // some task has started, or may have
+	// Unconfirmed lists hosts that were given up for lost while they had tasks.
+	Unconfirmed []string
+
+	Reason Reason
+	Detail string
+	Code   int32 // the exit status, or NoCode
+	Used   Consumption
+}
+
+// NoCode stands for the exit status of a command that has none.
+const NoCode = -1
+
+// Fate is what becomes of a run once its tasks are gone. Any fate but
+// Undecided is an order to kill them.
+type Fate uint8
+
+// The fates.
+const (
+	Undecided Fate = iota
+	Finish         // the element ends, with the run's Reason
+	Retry          // it waits again, after a back-off, and has used a retry
+	Rerun          // it waits again
+	Withdraw       // it waits again if nothing had started; otherwise as for a lost host
+)
+
+// Suspended reports whether the run's tasks should be frozen.
+func (r *Run) Suspended() bool { return r.Stopped || r.Preempted }
+
+// RunTime returns how long it has run by now, without suspensions.
+func (r *Run) RunTime(now Time) time.Duration {
+	if r.Ended != 0 || r.Suspended() {
+		return r.Elapsed
+	}
+	return r.Elapsed + now.Sub(r.Since)
+}
+
+// Deadline returns the time by which a live run will have been told to end.
+func (r *Run) Deadline() Time {
+	switch {
+	case r.Fate != Undecided:
+		return r.Since
+	case r.Request.Limit == 0 || r.Suspended():
+		return Never
+	}
+	return r.Since.Add(r.Request.Limit - r.Elapsed)
+}
+
+// Held returns what a live run counts against hosts and limits.
+func (r *Run) Held() Allocation {
+	if r.Preempted {
+		return r.Allocation.Without(Slots)
+	}
+	return r.Allocation
+}
+
+// Allocation lists hosts, each with its own amounts.
+type Allocation struct {
+	Shares []Share
+	Pooled Amounts // cluster-wide resources, such as licences
+}
+
+// Share is one host's part of an allocation.
+type Share struct {
+	Host    string
+	Tasks   int32
+	Amounts Amounts
+	Devices []Devices
+}
+
+// Devices names individual units of a resource, such as GPUs 0 and 3.
+type Devices struct {
+	Resource string
+	IDs      []string
+}
+
+// Hosts returns the hosts' names, in rank order.
+func (a Allocation) Hosts() []string {
+	hosts := make([]string, len(a.Shares))
+	for i := range a.Shares {
+		hosts[i] = a.Shares[i].Host
+	}
+	return hosts
+}
+
+// Total returns the sum over all hosts, with the cluster-wide resources.
+func (a Allocation) Total() Amounts {
+	if len(a.Shares) == 1 && len(a.Pooled) == 0 {
+		return a.Shares[0].Amounts
+	}
+	total := a.Pooled
+	for i := range a.Shares {
+		total = total.Plus(a.Shares[i].Amounts, 1)
+	}
+	return total
+}
+
+// Without returns the allocation with none of one resource.
+func (a Allocation) Without(resource string) Allocation {
+	out := Allocation{Pooled: a.Pooled}
+	for _, share := range a.Shares {
+		share.Amounts = share.Amounts.With(resource, 0)
+		out.Shares = append(out.Shares, share)
+	}
+	return out
+}
+
+// Step is a set of tasks started together within a run. Step 0 is the job's
+// command.
+type Step struct {
+	Ref     Ref
+	Number  uint32
+	Launch  *Launch // nil for step 0, and once the step has ended
+	Shares  []int32 // for each rank, its place in the allocation
+	Signals int32   // how many of the run's signals came before the step
+	Started Time
+	Ended   Time
+	Live    int32
+	Code    int32  // the first status that was not 0
+	Detail  string // why, where that status is not the command's own
+}
+
+// Consumption is what processes were measured to use.
+type Consumption struct {
+	PeakMem int64
+	CPU     time.Duration
+}

@@ -1,0 +1,57 @@
+package model
+
+import "time"
+
+// SyncRequest is a worker's one call: "here is all that I have".
+type SyncRequest struct {
+	Worker      string
+	Boot        string // changes when the host loses track of its processes
+	Incarnation uint64 // rises with every start of the agent
+	Sequence    uint64 // rises with every call
+	Offer       Offer
+	Tasks       []Status
+	Seen        uint64        // the Index of the last reply that it acted on
+	Lease       time.Duration // the length of the lease that it last got
+}
+
+// SyncReply answers it: "here is all that you should have". A task that the
+// worker reported and that is not listed is to be killed, or forgotten if it
+// has ended.
+type SyncReply struct {
+	Index    uint64 // of the state that it was read from
+	Tasks    []Assignment
+	Launches []StepLaunch // for the tasks that the worker did not report
+	// Lease is how long rerunnable tasks may run, from when the request was
+	// made. It is 0 if there are none.
+	Lease time.Duration
+}
+
+// Assignment is a task's desired state.
+type Assignment struct {
+	ID      TaskID
+	Started bool       `cbor:",omitempty"` // the cluster knows that it started, so it must not start again
+	Control Control    `cbor:",omitzero"`
+	Setting *Placement `cbor:",omitempty"` // only for a task that the worker did not report
+}
+
+// Placement tells a task where it stands in its job.
+type Placement struct {
+	Launch     int32 // its place in the reply's Launches
+	ArrayIndex int32 // -1 if the job is not an array
+	Attempt    int32
+	Hosts      []string
+	HostTasks  []int32 // for each of Hosts
+	Share      Share   // this host's
+	Leased     bool
+}
+
+// StepLaunch is what all the tasks of a step, and all the elements of an
+// array, have in common.
+type StepLaunch struct {
+	Name    string
+	User    string
+	UID     uint32
+	Queue   string
+	Project string
+	Launch  *Launch
+}

@@ -1,0 +1,55 @@
+package model
+
+import "time"
+
+// Task is a process that a worker should have. It exists until it has ended.
+type Task struct {
+	Host    string
+	ID      TaskID
+	Issued  uint64 // the log index that created it
+	Started bool   // its worker has reported it running
+}
+
+// Phase is how far a task has come on its host. It only rises.
+type Phase uint8
+
+// The phases.
+const (
+	Starting Phase = iota + 1
+	Running
+	Ended
+)
+
+// Outcome is how a task ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Exited      Outcome = iota + 1 // by itself or by a signal, with Code
+	TimedOut                       // killed at its time limit
+	OverMemory                     // killed at its memory limit
+	Unlaunched                     // never started, through a fault of the job, such as a missing command
+	HostFault                      // never started, through a fault of the host, such as a full spool
+	Forestalled                    // never started, because it was killed or recalled first
+	Lost                           // may have run; its supervisor died, its host rebooted, or its lease ran out
+)
+
+// Status is what a host knows of a task.
+type Status struct {
+	ID      TaskID
+	Phase   Phase
+	Outcome Outcome     `cbor:",omitempty"`
+	Code    int32       `cbor:",omitempty"` // the exit status, or 128 plus the signal
+	Detail  string      `cbor:",omitempty"`
+	Used    Consumption `cbor:",omitzero"`
+}
+
+// Control is the part of a task's desired state that changes while it lives.
+// It is a level: obeying it twice is the same as obeying it once.
+type Control struct {
+	Kill    bool          `cbor:",omitempty"` // once set, it stays set
+	Suspend bool          `cbor:",omitempty"`
+	Signals []int32       `cbor:",omitempty"` // only grows; each is delivered once, in order
+	Limit   time.Duration `cbor:",omitempty"` // on run time without suspensions; 0 for none
+	Grace   time.Duration `cbor:",omitempty"` // from SIGTERM to SIGKILL, for a kill or the limit
+}
