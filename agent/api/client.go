@@ -1,23 +1,149 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"strings"
 	"time"
+
+	"xce/fsm/model"
 )
 
-// Client calls a cluster.
+// DefaultTimeout is a new client's Timeout.
+const DefaultTimeout = 30 * time.Second
+
+const (
+	firstPause = 10 * time.Millisecond
+	lastPause  = 200 * time.Millisecond
+)
+
+// Client calls a cluster. Several goroutines may use it at once.
 type Client struct {
-	// Timeout bounds how long one call rides out an outage.
+	// Timeout bounds how long one call rides out an outage; 0 is no bound.
 	Timeout time.Duration
+
+	transport transport
+}
+
+// transport makes single tries. An error that is a *model.Error is final. If
+// sent is false, nobody has seen the message.
+type transport interface {
+	send(ctx context.Context, message Message) (answer Answer, sent bool, err error)
+	close()
 }
 
 // NewClient returns a client for an agent's socket, or for a comma-separated
-// list of controllers, which needs a credential. An empty addr means the
-// default socket.
-func NewClient(addr, credential string) (*Client, error) { return &Client{}, nil }
+// list of controllers, which needs a credential. They default to XCE_ADDR and
+// XCE_CREDENTIAL. With no address at all, it tries the user's own agent and
+// then root's.
+func NewClient(addr, credential string) (*Client, error) {
+	addr = cmp.Or(addr, os.Getenv("XCE_ADDR"))
+	credential = cmp.Or(credential, os.Getenv("XCE_CREDENTIAL"))
+	client := &Client{Timeout: DefaultTimeout}
+	switch {
+	case addr == "":
+		client.transport = &socket{paths: defaultSockets()}
+	case !isSocket(addr):
+		remote, err := newControllers(addr, credential)
+		if err != nil {
+			return nil, err
+		}
+		client.transport = remote
+	case len(addr) > MaxSocketPath:
+		return nil, model.Errorf(model.Invalid, "the socket path %s is above the limit of %d bytes", addr, MaxSocketPath)
+	default:
+		client.transport = &socket{paths: []string{addr}}
+	}
+	return client, nil
+}
+
+func isSocket(addr string) bool {
+	if strings.Contains(addr, "://") {
+		return false
+	}
+	if strings.Contains(addr, "/") || strings.HasSuffix(addr, ".sock") {
+		return true
+	}
+	info, err := os.Stat(addr)
+	return err == nil && info.Mode().Type() == os.ModeSocket
+}
+
+// Close drops the client's idle connections.
+func (c *Client) Close() { c.transport.close() }
 
 // Call makes a request, and repeats it under one request id until the cluster
 // answers, the client's Timeout passes, or ctx ends. Its error is a *model.Error.
-func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request Request) (Reply, error) {
-	panic("the transport is being written")
+func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request Request) (reply Reply, err error) {
+	message, err := e.Encode(request)
+	if err != nil {
+		return reply, err
+	}
+	answer, err := c.deliver(ctx, message, e.Effect)
+	if err != nil {
+		return reply, err
+	}
+	return e.Decode(answer)
+}
+
+func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (Answer, error) {
+	began := time.Now()
+	if c.Timeout > 0 {
+		bound := c.Timeout
+		if effect == Waits {
+			bound += MaxHold
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, bound)
+		defer cancel()
+	}
+
+	var cause error  // of the last try that ran its course
+	var inDoubt bool // a change may have reached the leader
+	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+		answer, sent, err := c.transport.send(ctx, message)
+		if _, final := errors.AsType[*model.Error](err); final {
+			return Answer{}, err
+		}
+		if err == nil {
+			if answer.Status != http.StatusServiceUnavailable {
+				return answer, nil
+			}
+			sent, err = answer.Header.Get(HeaderUntouched) == "", answer.Refusal()
+		}
+		inDoubt = inDoubt || sent && effect == Changes
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+		// The wall clock counts time that the host spent suspended.
+		forgotten := inDoubt && max(time.Since(began), time.Since(began.Round(0))) > MaxResend
+		if ctx.Err() != nil || forgotten || c.Timeout > 0 && time.Since(began) > c.Timeout {
+			return Answer{}, noAnswer(message.Path, cause, inDoubt)
+		}
+	}
+}
+
+func noAnswer(path string, cause error, inDoubt bool) error {
+	if !inDoubt {
+		return model.Errorf(model.Unavailable, "no answer from the cluster: %v", cause)
+	}
+	check := "xce job list --all"
+	switch subject, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1/"), "/"); subject {
+	case "cluster":
+		check = "xce cluster status"
+	case "config":
+		check = "xce config show"
+	case "worker", "queue":
+		check = "xce " + subject + " list"
+	}
+	return model.Errorf(model.Unavailable,
+		"no answer from the cluster (%v), so the outcome is unknown; look at `%s` before you try again", cause, check)
 }

@@ -4,10 +4,10 @@ import "xce/fsm/model"
 
 // Routes between nodes. They are not offered to programs.
 var (
-	WorkerSync = Endpoint[model.SyncRequest, model.SyncReply]{"/node/v1/sync"}
-	HostFile   = Endpoint[FileRequest, []byte]{"/node/v1/file"}
-	HostRead   = Endpoint[HostReadRequest, Output]{"/node/v1/read"}
-	HostWrite  = Endpoint[HostWriteRequest, Written]{"/node/v1/write"}
+	WorkerSync = Endpoint[model.SyncRequest, model.SyncReply]{"/node/v1/sync", Waits}
+	HostFile   = Endpoint[FileRequest, []byte]{"/node/v1/file", Reads}
+	HostRead   = Endpoint[HostReadRequest, Output]{"/node/v1/read", Waits}
+	HostWrite  = Endpoint[HostWriteRequest, Written]{"/node/v1/write", Waits}
 )
 
 // FileRequest asks a worker for a piece of a file, read with a user's rights.

@@ -1,0 +1,60 @@
+package api
+
+import "xce/agent/pki"
+
+// Routes by which nodes enter the cluster and stay in it.
+var (
+	NodeAdmit    = Endpoint[AdmitRequest, Admission]{"/node/v1/admit", Reads} // a repeat admits the same node
+	NodeAnnounce = Endpoint[Announcement, Standing]{"/node/v1/announce", Reads}
+	NodeProbe    = Endpoint[Probe, None]{"/node/v1/probe", Reads}
+)
+
+// AdmitRequest trades the token that it is sent with for a certificate.
+type AdmitRequest struct {
+	Name    string
+	Addr    string
+	Format  uint8
+	Request []byte // from pki.Key.Request
+}
+
+// Admission makes a node a member.
+type Admission struct {
+	Grant       pki.Grant
+	Controllers []Contact
+}
+
+// Contact is where a controller was last known to be.
+type Contact struct {
+	Name string `json:"name"`
+	Addr string `json:"address"`
+}
+
+// Announcement is what a member tells the leader of itself, at its start and
+// now and then.
+type Announcement struct {
+	Addr    string
+	Format  uint8
+	Worker  bool   // it has slots
+	Applied uint64 // how far a controller has followed the log
+}
+
+// Standing answers an Announcement.
+type Standing struct {
+	Controllers []Contact
+	Settled     bool // false for a controller that does not vote yet
+}
+
+// Probe asks whether a node is there.
+type Probe struct {
+	Recheck bool // its standing has changed, so it should announce itself now
+}
+
+// Voucher is a node's word on who is calling at its socket. The leader decides
+// how far to believe it.
+type Voucher struct {
+	Name       string
+	UID, GID   uint32
+	Groups     []uint32
+	GroupNames []string
+	Owner      bool // root, or the agent's own user
+}

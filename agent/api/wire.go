@@ -1,0 +1,124 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// The content types.
+const (
+	CBOR = "application/cbor"
+	JSON = "application/json"
+)
+
+// The headers.
+const (
+	// HeaderRequestID carries a RequestID. A change that is sent again with the
+	// same one, within MaxResend, acts once.
+	HeaderRequestID = "Xce-Request-Id"
+	// HeaderUntouched marks an Unavailable answer to a request that reached no leader.
+	HeaderUntouched = "Xce-Untouched"
+	// HeaderLeader tells a node where the leader is thought to be.
+	HeaderLeader = "Xce-Leader"
+	// HeaderVoucher carries a Voucher with a forwarded request, as CBOR in base64.
+	HeaderVoucher = "Xce-Voucher"
+)
+
+const (
+	// MaxRequest is the largest body that a request may have.
+	MaxRequest = 16 << 20
+	// MaxResend is how long after its first try a change may be sent again. It is
+	// well within the time for which the cluster remembers request ids.
+	MaxResend = 10 * time.Minute
+)
+
+// RequestID tells a repeat of a change from another change like it.
+type RequestID [16]byte
+
+// NewRequestID returns a random id.
+func NewRequestID() (id RequestID) {
+	rand.Read(id[:])
+	return id
+}
+
+func (id RequestID) String() string { return hex.EncodeToString(id[:]) }
+
+// Message is an encoded request.
+type Message struct {
+	Path   string
+	Header http.Header
+	Body   []byte
+}
+
+// Answer is an encoded reply or refusal.
+type Answer struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Encode turns a request into a message with a new request id.
+func (e Endpoint[Request, Reply]) Encode(request Request) (Message, error) {
+	body, err := model.Encoding().Marshal(request)
+	if err != nil {
+		return Message{}, model.Errorf(model.Invalid, "the request cannot be encoded: %v", err)
+	}
+	if len(body) > MaxRequest {
+		return Message{}, ErrTooLarge()
+	}
+	header := http.Header{"Content-Type": {CBOR}, HeaderRequestID: {NewRequestID().String()}}
+	return Message{Path: e.Path, Header: header, Body: body}, nil
+}
+
+// ErrTooLarge returns the refusal of a request above MaxRequest.
+func ErrTooLarge() error {
+	return model.Errorf(model.Invalid, "the request is above the limit of %d MB; send it in parts", MaxRequest>>20)
+}
+
+// Decode turns the answer to a message from Encode into a reply or a *model.Error.
+func (e Endpoint[Request, Reply]) Decode(answer Answer) (reply Reply, err error) {
+	if answer.Status != http.StatusOK {
+		return reply, answer.Refusal()
+	}
+	if err := model.Decoding().Unmarshal(answer.Body, &reply); err != nil {
+		return reply, model.Errorf(model.Invalid,
+			"the reply cannot be read (%v); use the same version of xce as the cluster", err)
+	}
+	return reply, nil
+}
+
+// Refusal returns the *model.Error in an answer whose status is not OK.
+func (a Answer) Refusal() error {
+	var refusal model.Error
+	if model.Decoding().Unmarshal(a.Body, &refusal) != nil || refusal.Message == "" {
+		return model.Errorf(model.Unavailable, "the server answered with HTTP status %d, which is not xce's way", a.Status)
+	}
+	return &refusal
+}
+
+func (m Message) request(ctx context.Context, scheme, host string) *http.Request {
+	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(m.Body)), nil }
+	request := &http.Request{
+		Method:        http.MethodPost,
+		URL:           &url.URL{Scheme: scheme, Host: host, Path: m.Path},
+		Header:        m.Header,
+		Body:          io.NopCloser(bytes.NewReader(m.Body)),
+		GetBody:       body,
+		ContentLength: int64(len(m.Body)),
+	}
+	return request.WithContext(ctx)
+}
+
+func readAnswer(response *http.Response) (Answer, error) {
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return Answer{Status: response.StatusCode, Header: response.Header, Body: body}, err
+}

@@ -1,0 +1,79 @@
+package pki
+
+import (
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"strconv"
+
+	"xce/fsm/model"
+)
+
+// Credentials are a node's secrets and certificates, as it stores them.
+type Credentials struct {
+	Grant
+	Key Key `json:"key"`
+}
+
+// Peer is what a node's certificate says of it.
+type Peer struct {
+	Name string
+	ID   string
+	Role model.Role
+	// Since is a log index by which the node was enrolled. A state that has
+	// reached it and lacks the node proves a removal, however stale it is.
+	Since uint64
+}
+
+// Identity is a node's credentials, ready for use.
+type Identity struct {
+	Peer
+	Pin       Pin
+	GossipKey []byte
+	Authority *Authority // nil on a worker
+
+	ca   *x509.Certificate
+	cert tls.Certificate
+}
+
+// Pin names a cluster: it is the digest of its authority's certificate.
+type Pin [sha256.Size]byte
+
+// Identity parses the credentials, and checks that they belong together.
+func (c Credentials) Identity() (*Identity, error) {
+	ca, caErr := x509.ParseCertificate(c.CA)
+	leaf, leafErr := x509.ParseCertificate(c.Certificate)
+	key, keyErr := c.Key.parse()
+	if err := errors.Join(caErr, leafErr, keyErr); err != nil {
+		return nil, errors.New("a key or certificate cannot be read")
+	}
+	if leaf.CheckSignatureFrom(ca) != nil || !key.PublicKey.Equal(leaf.PublicKey) {
+		return nil, errors.New("the key and the certificates do not belong together")
+	}
+	identity := &Identity{
+		Peer:      peerOf(leaf),
+		Pin:       sha256.Sum256(c.CA),
+		GossipKey: c.GossipKey,
+		ca:        ca,
+		cert:      tls.Certificate{Certificate: [][]byte{c.Certificate, c.CA}, PrivateKey: key, Leaf: leaf},
+	}
+	if identity.Role == model.RoleController {
+		caKey, err := c.CAKey.parse()
+		if err != nil || !caKey.PublicKey.Equal(ca.PublicKey) {
+			return nil, errors.New("the authority's key does not fit its certificate")
+		}
+		identity.Authority = &Authority{cert: ca, key: caKey, gossipKey: c.GossipKey}
+	}
+	return identity, nil
+}
+
+func peerOf(cert *x509.Certificate) Peer {
+	subject := cert.Subject
+	peer := Peer{Name: subject.CommonName, ID: subject.SerialNumber}
+	if len(subject.Organization) == 1 && len(subject.OrganizationalUnit) == 1 {
+		peer.Role = model.Role(subject.Organization[0])
+		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // Issue wrote it
+	}
+	return peer
+}

@@ -1,0 +1,120 @@
+package pki
+
+import (
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"xce/fsm/model"
+)
+
+const (
+	tokenPrefix = "xce1" // with the format's version
+	macSize     = 20
+)
+
+// Token admits nodes in one role, or names a client's user. As text it is one
+// word, xce1-ROLE-DATA, where DATA holds a header, the user and a MAC.
+type Token struct {
+	Role    model.Role
+	Pin     Pin
+	ID      [8]byte
+	Expires time.Time
+	User    string // for a client
+
+	mac []byte
+}
+
+type tokenHeader struct {
+	Pin     Pin
+	ID      [8]byte
+	Expires int64 // Unix milliseconds
+}
+
+func tokenEncoding() *base32.Encoding {
+	return base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
+}
+
+// NewToken makes a token, and returns its text.
+func (a *Authority) NewToken(role model.Role, user string, expires time.Time) string {
+	token := Token{Role: role, Pin: sha256.Sum256(a.cert.Raw), Expires: expires, User: user}
+	rand.Read(token.ID[:])
+	token.mac = a.sign(token)
+	return token.Text()
+}
+
+// Text returns the token as users pass it around. It is a secret.
+func (t Token) Text() string {
+	return tokenPrefix + "-" + string(t.Role) + "-" + tokenEncoding().EncodeToString(append(t.claims(), t.mac...))
+}
+
+func (t Token) claims() []byte {
+	data, _ := binary.Append(nil, binary.BigEndian, tokenHeader{t.Pin, t.ID, t.Expires.UnixMilli()}) // of fixed size
+	return append(data, t.User...)
+}
+
+// ParseToken reads a token. Only an Authority can tell whether it is genuine.
+func ParseToken(text string) (Token, error) {
+	malformed := model.Errorf(model.Unauthenticated,
+		"the token is malformed or cut short; copy the whole line that `xce token create` prints")
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	role, encoded, _ := strings.Cut(strings.TrimPrefix(text, tokenPrefix+"-"), "-")
+	data, err := tokenEncoding().DecodeString(encoded)
+	if err != nil {
+		return Token{}, malformed
+	}
+	var header tokenHeader
+	n, err := binary.Decode(data, binary.BigEndian, &header)
+	if err != nil || len(data) < n+macSize {
+		return Token{}, malformed
+	}
+	token := Token{
+		Role:    model.Role(role),
+		Pin:     header.Pin,
+		ID:      header.ID,
+		Expires: time.UnixMilli(header.Expires).UTC(),
+		User:    string(data[n : len(data)-macSize]),
+		mac:     data[len(data)-macSize:],
+	}
+	known := token.Role == model.RoleController || token.Role == model.RoleWorker || token.Role == model.RoleClient
+	if !known || token.Text() != text { // base32 has spare bits; a token has one spelling
+		return Token{}, malformed
+	}
+	return token, nil
+}
+
+// Verify reads a token that this authority made. It may have expired.
+func (a *Authority) Verify(text string) (Token, error) {
+	token, err := ParseToken(text)
+	if err != nil {
+		return Token{}, err
+	}
+	if !hmac.Equal(token.mac, a.sign(token)) {
+		return Token{}, model.Errorf(model.Unauthenticated,
+			"the token is not one that this cluster made; copy it again, or make another with `xce token create`")
+	}
+	return token, nil
+}
+
+// CheckExpiry refuses a token whose time has passed.
+func (t Token) CheckExpiry(now time.Time) error {
+	if now.Before(t.Expires) {
+		return nil
+	}
+	return model.Errorf(model.Unauthenticated, "the token expired at %s; make another with `xce token create --role %s`",
+		t.Expires.Format(time.RFC3339), t.Role)
+}
+
+func (a *Authority) sign(t Token) []byte {
+	// Neither call can fail for a parsed key and a hash of this size.
+	secret, _ := a.key.Bytes()
+	key, _ := hkdf.Key(sha256.New, secret, nil, tokenPrefix+" token for a "+string(t.Role), sha256.Size)
+	mac := hmac.New(sha256.New, key)
+	mac.Write(t.claims())
+	return mac.Sum(nil)[:macSize]
+}
