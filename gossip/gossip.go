@@ -1,0 +1,178 @@
+// Package gossip turns memberlist into hints that a member has left or is back.
+//
+// A hint may be late or wrong, so nothing is decided by it alone. All traffic is
+// encrypted, but every member holds the key: a member's role and address are
+// only its own word, until TLS has confirmed them.
+package gossip
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/memberlist"
+
+	"xce/fsm/model"
+)
+
+const (
+	leaveTimeout  = 500 * time.Millisecond
+	streamTimeout = 5 * time.Second
+)
+
+// Config says how to take part.
+type Config struct {
+	Name      string
+	Bind      string          // HOST:PORT of the gossip port
+	Advertise string          // the same, as others reach it; Bind if empty
+	Key       []byte          // 16, 24 or 32 bytes
+	Self      Member          // what others learn about this node, under Name
+	Seeds     func() []string // gossip addresses to stay joined to
+	Log       hclog.Logger
+}
+
+// Member is a node as it describes itself.
+type Member struct {
+	Name        string
+	Addr        string // of its API
+	Role        model.Role
+	Incarnation uint64
+}
+
+// Event says that another member has left, or else that it is back: it joined,
+// or restarted with a new incarnation.
+type Event struct {
+	Member
+	Left bool
+}
+
+// Gossip is this node's part in the protocol.
+type Gossip struct {
+	list   *memberlist.Memberlist
+	roster *roster
+	seeds  func() []string
+	log    hclog.Logger
+
+	kick    chan struct{}
+	joining sync.Map // the addresses that are being tried
+	stop    context.CancelFunc
+	closing sync.Once
+}
+
+// Start opens the gossip port, and joins the seeds in the background.
+func Start(config Config) (*Gossip, error) {
+	if len(config.Key) == 0 {
+		return nil, errors.New("gossip needs the cluster's key")
+	}
+	if config.Log == nil {
+		config.Log = hclog.NewNullLogger()
+	}
+	config.Self.Name = config.Name
+	meta, err := model.Encoding().Marshal(config.Self)
+	if err != nil {
+		return nil, err
+	}
+	if len(meta) > memberlist.MetaMaxSize {
+		return nil, errors.New("this node's name and address are too long for gossip; shorten --name or --advertise")
+	}
+
+	settings := memberlist.DefaultLANConfig()
+	// What memberlist reports is routine, such as a probe that went unanswered.
+	settings.Logger = config.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
+	transport, advertise, err := listen(config, settings.Logger)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gossip{roster: newRoster(config.Name), seeds: config.Seeds, log: config.Log, kick: make(chan struct{}, 1)}
+	hooks := &delegate{roster: g.roster, meta: meta, outdated: make(chan string, 1)}
+
+	// memberlist ignores a new address until it has declared the old one dead.
+	// With the address in the name, a node that has moved is heard at once.
+	settings.Name = config.Name + "@" + advertise.String()
+	settings.Transport = transport
+	settings.BindPort = transport.GetAutoBindPort()
+	settings.AdvertiseAddr, settings.AdvertisePort = advertise.IP.String(), advertise.Port
+	settings.SecretKey = config.Key
+	settings.TCPTimeout = streamTimeout
+	settings.EnableCompression = false // it costs more than a probe does
+	settings.Delegate, settings.Events, settings.Ping = hooks, hooks, hooks
+	if g.list, err = memberlist.Create(settings); err != nil {
+		_ = transport.Shutdown()
+		return nil, fmt.Errorf("cannot start gossip: %w", err)
+	}
+
+	ctx, stop := context.WithCancel(context.Background())
+	g.stop = stop
+	go g.roster.deliver(ctx)
+	go g.reconnect(ctx, hooks.outdated)
+	return g, nil
+}
+
+// listen opens the port, and returns the address to advertise.
+func listen(config Config, logger *log.Logger) (*memberlist.NetTransport, *net.TCPAddr, error) {
+	bind, err := net.ResolveTCPAddr("tcp", config.Bind)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot gossip on %s: %w; check --bind", config.Bind, err)
+	}
+	advertise := bind
+	if config.Advertise != "" {
+		if advertise, err = net.ResolveTCPAddr("tcp", config.Advertise); err != nil {
+			return nil, nil, fmt.Errorf("cannot advertise %s: %w; check --advertise", config.Advertise, err)
+		}
+	}
+	if advertise.IP == nil || advertise.IP.IsUnspecified() {
+		return nil, nil, fmt.Errorf("other nodes cannot reach %s; give this host's address with --advertise", advertise)
+	}
+	if bind.IP == nil {
+		bind.IP = net.IPv4zero
+	}
+	transport, err := memberlist.NewNetTransport(&memberlist.NetTransportConfig{
+		BindAddrs: []string{bind.IP.String()}, BindPort: bind.Port, Logger: logger,
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot open the gossip port, which is the one after --bind's (%w); free it or choose another --bind", err)
+	}
+	if advertise.Port == 0 {
+		advertise.Port = transport.GetAutoBindPort()
+	}
+	return transport, advertise, nil
+}
+
+// Addr returns the gossip address that this node advertises.
+func (g *Gossip) Addr() string { return g.list.LocalNode().Address() }
+
+// Events reports on other members, and is closed by Close. A slow reader may
+// miss a member's earlier events, but never its latest.
+func (g *Gossip) Events() <-chan Event { return g.roster.events }
+
+// Member finds a member that is alive.
+func (g *Gossip) Member(name string) (Member, bool) { return g.roster.member(name) }
+
+// Controllers returns those that are alive, by name.
+func (g *Gossip) Controllers() []Member { return g.roster.controllers() }
+
+// Kick has the seeds tried now.
+func (g *Gossip) Kick() { signal(g.kick) }
+
+// Close announces that this node is leaving, and closes the port.
+func (g *Gossip) Close() (err error) {
+	g.closing.Do(func() {
+		g.stop()
+		// The first round of the announcement is enough: those who hear it pass it on.
+		_ = g.list.Leave(leaveTimeout)
+		err = g.list.Shutdown()
+	})
+	return err
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,68 @@
+package gossip
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"time"
+)
+
+const (
+	reconnectEvery = 2 * time.Second // on average
+	joinsAtOnce    = 8               // a join copies the whole member list
+)
+
+// reconnect keeps joining the seeds that are not alive members. memberlist
+// forgets the dead, so the halves of a healed partition would never meet again.
+func (g *Gossip) reconnect(ctx context.Context, outdated <-chan string) {
+	for {
+		g.joinSeeds(ctx)
+		select {
+		case <-time.After(reconnectEvery/2 + rand.N(reconnectEvery)):
+		case <-g.kick:
+		case address := <-outdated:
+			go g.join(ctx, address)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (g *Gossip) joinSeeds(ctx context.Context) {
+	if g.seeds == nil {
+		return
+	}
+	missing := slices.DeleteFunc(slices.Clone(g.seeds()), g.roster.aliveAt)
+	rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
+	for _, seed := range missing[:min(len(missing), joinsAtOnce)] {
+		go g.joinSeed(ctx, seed) // so that a silent seed holds up no other
+	}
+}
+
+// joinSeed resolves a seed's name, since members are known by IP address.
+func (g *Gossip) joinSeed(ctx context.Context, seed string) {
+	address, err := net.ResolveTCPAddr("tcp", seed)
+	if err != nil {
+		g.log.Debug("cannot resolve a seed", "seed", seed, "error", err)
+	} else if !g.roster.aliveAt(address.String()) {
+		g.join(ctx, address.String())
+	}
+}
+
+func (g *Gossip) join(ctx context.Context, address string) {
+	if _, busy := g.joining.LoadOrStore(address, nil); busy {
+		return
+	}
+	defer g.joining.Delete(address)
+	// In the first exchange each side learns what the other believes of it, and
+	// refutes what is out of date. The second delivers that without waiting for gossip.
+	for range 2 {
+		if ctx.Err() != nil {
+			return
+		}
+		if _, err := g.list.Join([]string{address}); err != nil {
+			return // memberlist has logged why
+		}
+	}
+}
