@@ -19,7 +19,7 @@ type Spec struct {
 }
 
 // Job is one submit. Each of its elements is in exactly one place: in Waiting,
-// in a live Run, in an ended Run, or in Dropped.
+// in Dropped, or else in its Run. An element whose Run has expired is DONE.
 type Job struct {
 	Spec
 	ID        JobID
@@ -32,16 +32,18 @@ type Job struct {
 	Held     Elements
 	Stopped  Elements
 	Unpaired Elements // waits for its partners in each: dependencies
-	Delayed  Elements // waits for a retry's back-off, or for a lease to run out
+	Delayed  Elements // waits for a retry's back-off
 	// Unmet counts the other dependencies that are still open.
 	Unmet int32
+	Early bool // Begin has not come
 
 	Signals []QueuedSignal // sent while elements waited, and owed to them when they start
 	Dropped []Drop
 
-	Running int32 // elements in a live Run
-	Paused  int32 // those of them that are suspended
-	Failed  int32 // elements that ended as EXIT
+	Placed  uint32 // the serial of its latest Run
+	Running int32  // elements in a live Run
+	Paused  int32  // those of them that are suspended
+	Failed  int32  // elements that ended as EXIT
 }
 
 // QueuedSignal is a signal for elements that have not started.
@@ -65,8 +67,8 @@ func (j *Job) All() Elements { return Between(0, j.Array.Size()) }
 func (j *Job) Finished() bool { return len(j.Waiting) == 0 && j.Running == 0 }
 
 // Ready returns the elements that wait for nothing but their turn.
-func (j *Job) Ready(now Time) Elements {
-	if j.Unmet > 0 || j.Begin > now {
+func (j *Job) Ready() Elements {
+	if j.Unmet > 0 || j.Early {
 		return nil
 	}
 	return j.Waiting.Without(j.Held).Without(j.Stopped).Without(j.Unpaired).Without(j.Delayed)
@@ -104,7 +106,6 @@ const (
 type Dependency struct {
 	When Condition
 	On   Target
-	Met  bool
 }
 
 // ParseDependencies reads "ok:17", or several ids as in "ok:17:18_3".

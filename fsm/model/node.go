@@ -1,9 +1,6 @@
 package model
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 // Role is what a certificate or token entitles its holder to be.
 type Role string
@@ -49,12 +46,13 @@ type Worker struct {
 
 	Boot        string
 	Incarnation uint64
-	Sequence    uint64        // of the last report that was logged
-	Lease       time.Duration // the longest that it may hold
+	Sequence    uint64 // of the last report that was logged
 
-	Term   uint64 // the leader's term in which it last made a clean report; 0 once that is in doubt
-	Synced Time   // when it did
-	Absent bool   // it left, or fell silent
+	Reported bool // to this leader, since it was last away
+	Absent   bool // it left, or fell silent
+	// Doubt, unless 0, is the log index since which it may be running tasks
+	// that are not assigned to it.
+	Doubt uint64
 
 	Draining    bool
 	DrainReason string
@@ -82,3 +80,6 @@ type Caller struct {
 	Groups []string // those of the caller's groups that the policy names
 	Admin  bool
 }
+
+// Owns reports whether the caller may control a job and see its private parts.
+func (c *Caller) Owns(job *Job) bool { return c.Admin || c.UID == job.Request.UID }

@@ -2,8 +2,12 @@ package model
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
+
+	"xce/fsm/model/units"
 )
 
 // Request is everything that the scheduler knows of a job. Waiting jobs with
@@ -75,4 +79,55 @@ func compareBool(a, b bool) int {
 		return -1
 	}
 	return 1
+}
+
+// EndFrom returns the latest end of a run that starts at the given time.
+func (r *Request) EndFrom(start Time) Time {
+	if r.Limit == 0 {
+		return Never
+	}
+	return start.Add(r.Limit)
+}
+
+// Limits on a request. They also keep every product of its numbers within 63 bits.
+const (
+	MaxTasks     = 200_000
+	MaxSlots     = 1 << 20
+	MaxAmount    = 1 << 45
+	MaxResources = 64
+	MaxLabels    = 64
+	MaxOnHosts   = 20_000
+	MaxPriority  = 1_000_000
+)
+
+// Check refuses a request that makes no sense or is past a limit.
+func (r *Request) Check() error {
+	switch slots := r.PerTask.Get(Slots); {
+	case slots < 1 || slots > MaxSlots:
+		return fmt.Errorf("slots must be from 1 to %d", MaxSlots)
+	case r.Tasks < 1 || r.Tasks > MaxTasks || r.Hosts < 0:
+		return fmt.Errorf("hosts and tasks must be from 1 to %d", MaxTasks)
+	case r.Hosts > r.Tasks:
+		return fmt.Errorf("%d tasks cannot fill %d hosts; ask for at least as many tasks as hosts", r.Tasks, r.Hosts)
+	case r.Priority < -MaxPriority || r.Priority > MaxPriority:
+		return fmt.Errorf("priority must be from %d to %d", -MaxPriority, MaxPriority)
+	case r.Limit < 0:
+		return errors.New("a time limit cannot be negative")
+	case len(r.PerHost) > MaxResources || len(r.Require) > MaxLabels || len(r.On) > MaxOnHosts:
+		return fmt.Errorf("a job may name %d resources, %d labels and %d hosts", MaxResources, MaxLabels, MaxOnHosts)
+	}
+	for _, amount := range slices.Concat(r.PerTask, r.PerHost) {
+		if amount.N < 0 || amount.N > MaxAmount {
+			return fmt.Errorf("%.64s must be from 0 to %s", amount.Name, units.Quantity(amount.Name, MaxAmount))
+		}
+	}
+	for _, amount := range r.PerHost {
+		if amount.Name == Slots || amount.Name == Mem || amount.Name == Jobs {
+			return fmt.Errorf("%s is not a named resource; ask for slots with --slots and for memory with --mem", amount.Name)
+		}
+		if err := CheckName("resource", amount.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }

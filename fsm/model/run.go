@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Run is the latest placement of an element. It is live, and holds its
 // allocation, until every one of its tasks has ended.
@@ -11,9 +14,13 @@ type Run struct {
 	Attempt    int32 // counts from 1; a placement in which nothing started is not counted
 	Retried    int32 // how many of the job's retries the element has used
 
+	// Lease is how long a rerunnable run may go on without word from a leader.
+	// It is fixed at placement, so that every later leader knows how long to wait.
+	Lease time.Duration
+
 	Started   Time
 	Ended     Time
-	NotBefore Time          // after its end: the earliest start of the next attempt
+	NotBefore Time          // the end of a retry's back-off, while it lasts
 	Since     Time          // the last time that Elapsed was brought up to date
 	Elapsed   time.Duration // run time up to Since, without suspensions
 
@@ -75,61 +82,14 @@ func (r *Run) Deadline() Time {
 
 // Held returns what a live run counts against hosts and limits.
 func (r *Run) Held() Allocation {
+	held := r.Allocation
+	if vacated := func(share Share) bool { return share.Vacated }; slices.ContainsFunc(held.Shares, vacated) {
+		held.Shares = slices.DeleteFunc(slices.Clone(held.Shares), vacated)
+	}
 	if r.Preempted {
-		return r.Allocation.Without(Slots)
+		return held.Without(Slots)
 	}
-	return r.Allocation
-}
-
-// Allocation lists hosts, each with its own amounts.
-type Allocation struct {
-	Shares []Share
-	Pooled Amounts // cluster-wide resources, such as licences
-}
-
-// Share is one host's part of an allocation.
-type Share struct {
-	Host    string
-	Tasks   int32
-	Amounts Amounts
-	Devices []Devices
-}
-
-// Devices names individual units of a resource, such as GPUs 0 and 3.
-type Devices struct {
-	Resource string
-	IDs      []string
-}
-
-// Hosts returns the hosts' names, in rank order.
-func (a Allocation) Hosts() []string {
-	hosts := make([]string, len(a.Shares))
-	for i := range a.Shares {
-		hosts[i] = a.Shares[i].Host
-	}
-	return hosts
-}
-
-// Total returns the sum over all hosts, with the cluster-wide resources.
-func (a Allocation) Total() Amounts {
-	if len(a.Shares) == 1 && len(a.Pooled) == 0 {
-		return a.Shares[0].Amounts
-	}
-	total := a.Pooled
-	for i := range a.Shares {
-		total = total.Plus(a.Shares[i].Amounts, 1)
-	}
-	return total
-}
-
-// Without returns the allocation with none of one resource.
-func (a Allocation) Without(resource string) Allocation {
-	out := Allocation{Pooled: a.Pooled}
-	for _, share := range a.Shares {
-		share.Amounts = share.Amounts.With(resource, 0)
-		out.Shares = append(out.Shares, share)
-	}
-	return out
+	return held
 }
 
 // Step is a set of tasks started together within a run. Step 0 is the job's
@@ -140,10 +100,11 @@ type Step struct {
 	Launch  *Launch // nil for step 0, and once the step has ended
 	Shares  []int32 // for each rank, its place in the allocation
 	Signals int32   // how many of the run's signals came before the step
+	Killed  bool
 	Started Time
 	Ended   Time
 	Live    int32
-	Code    int32  // the first status that was not 0
+	Code    int32  // the first status that was not 0, or NoCode
 	Detail  string // why, where that status is not the command's own
 }
 

@@ -10,8 +10,7 @@ type SyncRequest struct {
 	Sequence    uint64 // rises with every call
 	Offer       Offer
 	Tasks       []Status
-	Seen        uint64        // the Index of the last reply that it acted on
-	Lease       time.Duration // the length of the lease that it last got
+	Seen        uint64 // the Index of the last reply that it acted on
 }
 
 // SyncReply answers it: "here is all that you should have". A task that the

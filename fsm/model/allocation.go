@@ -1,0 +1,76 @@
+package model
+
+import "slices"
+
+// Allocation lists hosts, each with its own amounts.
+type Allocation struct {
+	Shares []Share
+	Pooled Amounts // cluster-wide resources, such as licences
+}
+
+// Share is one host's part of an allocation.
+type Share struct {
+	Host    string
+	Tasks   int32
+	Amounts Amounts
+	Devices []Devices
+	Vacated bool // the host has been removed from the cluster
+}
+
+// Devices names individual units of a resource, such as GPUs 0 and 3.
+type Devices struct {
+	Resource string
+	IDs      []string
+}
+
+// Hosts returns the hosts' names, in rank order.
+func (a Allocation) Hosts() []string {
+	hosts := make([]string, len(a.Shares))
+	for i := range a.Shares {
+		hosts[i] = a.Shares[i].Host
+	}
+	return hosts
+}
+
+// DevicesOn returns the units of a resource that it holds on a host.
+func (a Allocation) DevicesOn(host, resource string) []string {
+	for i := range a.Shares {
+		for _, devices := range a.Shares[i].Devices {
+			if a.Shares[i].Host == host && devices.Resource == resource {
+				return devices.IDs
+			}
+		}
+	}
+	return nil
+}
+
+// Total returns the sum over all hosts, with the cluster-wide resources.
+func (a Allocation) Total() Amounts {
+	if len(a.Shares) == 1 && len(a.Pooled) == 0 {
+		return a.Shares[0].Amounts
+	}
+	total := a.Pooled
+	for i := range a.Shares {
+		total = total.Plus(a.Shares[i].Amounts, 1)
+	}
+	return total
+}
+
+// Without returns the allocation with none of one resource.
+func (a Allocation) Without(resource string) Allocation {
+	out := Allocation{Pooled: a.Pooled}
+	for _, share := range a.Shares {
+		share.Amounts = share.Amounts.With(resource, 0)
+		out.Shares = append(out.Shares, share)
+	}
+	return out
+}
+
+// Vacating returns the allocation with one host marked as removed.
+func (a Allocation) Vacating(host string) Allocation {
+	a.Shares = slices.Clone(a.Shares)
+	for i := range a.Shares {
+		a.Shares[i].Vacated = a.Shares[i].Vacated || a.Shares[i].Host == host
+	}
+	return a
+}

@@ -1,0 +1,230 @@
+package state
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Claim builds one job's allocation, host by host, and is the only judge of
+// what may go where. The scheduler searches with it, `why` reports its
+// obstacles, and the state asks it again as it applies a placement.
+type Claim struct {
+	ledger  *Ledger
+	request *model.Request
+	at      model.Time
+	perHost model.Amounts
+	taken   model.Allocation
+	spent   []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
+}
+
+// Obstacle is why a job cannot start, or cannot use one host.
+type Obstacle struct {
+	Cause    Cause
+	Name     string // of the resource, label, state or reservation
+	Instance Instance
+
+	Used, Capacity, Need int64
+}
+
+// Cause is a kind of obstacle.
+type Cause uint8
+
+// The causes, from the most lasting to the least.
+const (
+	Clear Cause = iota
+	NotListed
+	OtherUser
+	LacksLabel
+	TooSmall
+	NotOK
+	Reserved
+	OverLimit
+	PoolFull
+	HostFull
+)
+
+// Claim begins an allocation for a job that would start at the given time.
+func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
+	claim := Claim{ledger: l, request: request, at: at}
+	for _, amount := range request.PerHost {
+		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled {
+			claim.taken.Pooled = append(claim.taken.Pooled, amount)
+		} else {
+			claim.perHost = append(claim.perHost, amount)
+		}
+	}
+	return claim
+}
+
+// Admit checks what does not depend on the choice of hosts: cluster-wide
+// resources, and limits that span all hosts.
+func (c *Claim) Admit() Obstacle {
+	l, request := c.ledger, c.request
+	for index := range l.Policy.Limits {
+		limit := &l.Policy.Limits[index]
+		if limit.Per.Host || len(limit.Match.Hosts) > 0 {
+			continue
+		}
+		instance, counts := l.instanceFor(index, request, "")
+		if !counts {
+			continue
+		}
+		used := l.instances.get(instance)
+		for _, most := range limit.Max {
+			need := c.once(most.Name) + int64(request.Tasks)*request.PerTask.Get(most.Name) +
+				int64(max(request.Hosts, 1))*c.perHost.Get(most.Name)
+			if need > 0 && used.Get(most.Name)+need > most.N {
+				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
+			}
+		}
+	}
+	for _, need := range c.taken.Pooled {
+		if used, capacity := l.pooled.Get(need.Name), l.Capacity(need.Name); used+need.N > capacity {
+			return Obstacle{Cause: PoolFull, Name: need.Name, Used: used, Capacity: capacity, Need: need.N}
+		}
+	}
+	return Obstacle{}
+}
+
+// once returns what the job adds to an instance however many of its hosts count there.
+func (c *Claim) once(resource string) int64 {
+	if resource == model.Jobs {
+		return 1
+	}
+	return c.taken.Pooled.Get(resource)
+}
+
+// Check returns what keeps so many of the job's tasks off a host.
+func (c *Claim) Check(host *Host, tasks int32) Obstacle {
+	if obstacle := c.suits(host, tasks); obstacle.Cause != Clear {
+		return obstacle
+	}
+	if state := host.State(); state != model.WorkerOK {
+		return Obstacle{Cause: NotOK, Name: string(state)}
+	}
+	if reservation := c.reservedBy(host); reservation != nil {
+		return Obstacle{Cause: Reserved, Name: reservation.Name}
+	}
+	for _, amounts := range [...]model.Amounts{c.request.PerTask, c.perHost} {
+		for _, amount := range amounts {
+			if need := c.need(amount.Name, host, tasks); need > host.Free(amount.Name) {
+				return Obstacle{Cause: HostFull, Name: amount.Name, Used: host.Used.Get(amount.Name), Capacity: host.Capacity.Get(amount.Name), Need: need}
+			}
+		}
+	}
+	return c.withinLimits(host, tasks)
+}
+
+// suits checks what no job's end can change.
+func (c *Claim) suits(host *Host, tasks int32) Obstacle {
+	request := c.request
+	if _, listed := slices.BinarySearch(request.On, host.Name); !listed && len(request.On) > 0 {
+		return Obstacle{Cause: NotListed}
+	}
+	if host.OnlyUID != 0 && host.OnlyUID != request.UID {
+		return Obstacle{Cause: OtherUser}
+	}
+	labels := [2][]model.Label{request.Require}
+	if queue := c.ledger.Policy.Queue(request.Queue); queue != nil {
+		labels[1] = queue.Require
+	}
+	for _, required := range labels {
+		for _, label := range required {
+			if !host.Has(label) {
+				return Obstacle{Cause: LacksLabel, Name: label.String()}
+			}
+		}
+	}
+	for _, amounts := range [...]model.Amounts{request.PerTask, c.perHost} {
+		for _, amount := range amounts {
+			if need, capacity := c.need(amount.Name, host, tasks), host.Capacity.Get(amount.Name); need > capacity {
+				return Obstacle{Cause: TooSmall, Name: amount.Name, Capacity: capacity, Need: need}
+			}
+		}
+	}
+	return Obstacle{}
+}
+
+func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
+	need := int64(tasks)*c.request.PerTask.Get(resource) + c.perHost.Get(resource)
+	if c.request.Exclusive && resource == model.Slots {
+		return max(need, host.Capacity.Get(model.Slots))
+	}
+	return need
+}
+
+// reservedBy returns a reservation of the host, for others, that the job could run into.
+func (c *Claim) reservedBy(host *Host) *model.Reservation {
+	reservations := c.ledger.Policy.Reservations
+	for i := range reservations {
+		r := &reservations[i]
+		if c.at < r.End && r.Start < c.request.EndFrom(c.at) && model.MatchesHost(r.Hosts, host.Name) &&
+			!slices.Contains(r.Users, c.request.User) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
+	l := c.ledger
+	for index := range l.Policy.Limits {
+		instance, counts := l.instanceFor(index, c.request, host.Name)
+		if !counts {
+			continue
+		}
+		used := l.instances.get(instance)
+		for _, most := range l.Policy.Limits[index].Max {
+			need := c.once(most.Name) + c.need(most.Name, host, tasks)
+			if c.spent != nil {
+				need += c.spent[index].Get(most.Name)
+			}
+			if need > 0 && used.Get(most.Name)+need > most.N {
+				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
+			}
+		}
+	}
+	return Obstacle{}
+}
+
+// Take adds tasks on a host that Check has found clear, and that is not yet taken.
+func (c *Claim) Take(host *Host, tasks int32) {
+	amounts := c.request.PerTask
+	if tasks > 1 || len(c.perHost) > 0 || c.request.Exclusive {
+		amounts = c.perHost.Plus(amounts, int64(tasks)).With(model.Slots, c.need(model.Slots, host, tasks))
+	}
+	c.taken.Shares = append(c.taken.Shares, model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts})
+	if tasks == c.request.Tasks {
+		return
+	}
+	for index := range c.ledger.Policy.Limits {
+		if instance, counts := c.ledger.instanceFor(index, c.request, host.Name); counts && instance.Host == "" {
+			if c.spent == nil {
+				c.spent = make([]model.Amounts, len(c.ledger.Policy.Limits))
+			}
+			c.spent[index] = c.spent[index].Plus(amounts, 1)
+		}
+	}
+}
+
+// Allocation returns what has been taken.
+func (c *Claim) Allocation() model.Allocation { return c.taken }
+
+// CanResume reports whether a preempted run can have its slots back. Alone on
+// a host or under a limit it always can, even if that has since shrunk.
+func (l *Ledger) CanResume(run *model.Run) bool {
+	for _, share := range run.Allocation.Shares {
+		host := l.Host(share.Host)
+		if host.Used.Get(model.Slots) > 0 && share.Amounts.Get(model.Slots) > host.Free(model.Slots) {
+			return false
+		}
+	}
+	for instance, amounts := range l.Counted(run.Request, run.Allocation) {
+		most, capped := l.Policy.Limits[instance.Limit].Max.Lookup(model.Slots)
+		if used := l.instances.get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
+			return false
+		}
+	}
+	return true
+}

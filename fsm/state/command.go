@@ -1,0 +1,65 @@
+package state
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Command is one change that a log entry asks for. One that is refused changes nothing.
+type Command interface {
+	apply(s *State, by *model.Caller) Result
+}
+
+// system gives the commands that no user gave.
+var system = model.Caller{Name: "xce", Admin: true}
+
+// kinds numbers the commands as the log stores them. Add only at the end.
+var kinds = [...]Command{
+	1: (*Once)(nil), 2: (*Tick)(nil), 3: (*Elected)(nil), 4: (*Schedule)(nil),
+	5: (*Submit)(nil), 6: (*Control)(nil), 7: (*Modify)(nil), 8: (*StartStep)(nil), 9: (*KillStep)(nil),
+	10: (*Report)(nil), 11: (*Expect)(nil), 12: (*Absent)(nil), 13: (*Lose)(nil), 14: (*Drain)(nil),
+	15: (*Enroll)(nil), 16: (*Retire)(nil), 17: (*Remove)(nil), 18: (*SetPolicy)(nil), 19: (*SetQueue)(nil),
+}
+
+// KindOf returns the number that a command is stored under.
+func KindOf(command Command) uint8 {
+	return uint8(slices.IndexFunc(kinds[:], func(kind Command) bool { return reflect.TypeOf(kind) == reflect.TypeOf(command) }))
+}
+
+// NewCommand returns an empty command of a kind, or nil if there is no such kind.
+func NewCommand(kind uint8) Command {
+	if kind == 0 || int(kind) >= len(kinds) {
+		return nil
+	}
+	return reflect.New(reflect.TypeOf(kinds[kind]).Elem()).Interface().(Command)
+}
+
+// Result is the answer to a command.
+type Result struct {
+	Refusal  *model.Error  `cbor:",omitempty"`
+	Job      model.JobID   `cbor:",omitempty"` // the first that was submitted
+	Count    int32         `cbor:",omitempty"` // of jobs submitted, controlled or started
+	Existing bool          `cbor:",omitempty"` // the submit's key was in use
+	Serial   uint32        `cbor:",omitempty"` // of the run in which a step was started
+	Step     uint32        `cbor:",omitempty"`
+	Skipped  []model.Error `cbor:",omitempty"` // the jobs that a control was refused for
+}
+
+// Err returns the refusal, if there was one.
+func (r Result) Err() error {
+	if r.Refusal == nil {
+		return nil
+	}
+	return r.Refusal
+}
+
+func refusal(kind model.Kind, format string, args ...any) *model.Error {
+	return &model.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+func refuse(kind model.Kind, format string, args ...any) Result {
+	return Result{Refusal: refusal(kind, format, args...)}
+}

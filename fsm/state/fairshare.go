@@ -1,0 +1,95 @@
+package state
+
+import (
+	"cmp"
+	"math/bits"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Whole is all of the cluster, in the fixed-point unit of shares.
+const Whole = 1 << 50
+
+// Account is a project or, if User is set, one user within it.
+type Account struct{ Project, User string }
+
+func (a Account) compare(o Account) int {
+	if a.Project != o.Project {
+		return cmp.Compare(a.Project, o.Project)
+	}
+	return cmp.Compare(a.User, o.User)
+}
+
+// AccountsOf returns a request's project and user.
+func AccountsOf(request *model.Request) [2]Account {
+	return [2]Account{{Project: request.Project}, {Project: request.Project, User: request.User}}
+}
+
+// History is what an account has done lately.
+type History struct {
+	Average  int64 // of its share, decayed, as of At
+	At       model.Time
+	LastRuns [2]time.Duration // the latest first; 0 for none
+}
+
+// Share returns the largest fraction of any one resource that amounts come to.
+func (l *Ledger) Share(amounts model.Amounts) int64 {
+	var share int64
+	for _, amount := range amounts {
+		if capacity := l.Capacity(amount.Name); capacity > 0 {
+			share = max(share, MulDiv(min(amount.N, capacity), Whole, capacity))
+		}
+	}
+	return share
+}
+
+// Holding returns the share that an account holds now.
+func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.get(account)) }
+
+// History returns an account's history, brought up to now.
+func (s *State) History(account Account) History {
+	history := s.histories.get(account)
+	if history.At < s.Now {
+		history.Average = approach(history.Average, s.Holding(account), s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
+		history.At = s.Now
+	}
+	return history
+}
+
+// remember must precede any change in what a request's accounts hold.
+func (s *State) remember(request *model.Request, ran time.Duration) {
+	for _, account := range AccountsOf(request) {
+		history := s.History(account)
+		if ran > 0 {
+			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
+		}
+		s.histories.set(account, history)
+	}
+}
+
+// approach moves an average toward a level, halving the gap every half-life.
+func approach(average, level int64, elapsed, halfLife time.Duration) int64 {
+	const ln2 = Whole * 693_147_181 / 1_000_000_000
+	gap, sign := average-level, int64(1)
+	if gap < 0 {
+		gap, sign = -gap, -1
+	}
+	gap >>= min(elapsed/halfLife, 63)
+	// For the rest, 1-exp(-x) is x/(1 + x/2 + x²/12) to four places.
+	x := MulDiv(ln2, int64(elapsed%halfLife), int64(halfLife))
+	gap -= MulDiv(gap, x, Whole+x/2+MulDiv(x, x, 12*Whole))
+	return level + sign*gap
+}
+
+// MulDiv returns a*b/c for numbers that are not negative, or the largest int64
+// if that would overflow.
+func MulDiv(a, b, c int64) int64 {
+	const largest = 1<<63 - 1
+	hi, lo := bits.Mul64(uint64(a), uint64(b))
+	if hi >= uint64(c) {
+		return largest
+	}
+	quotient, _ := bits.Div64(hi, lo, uint64(c))
+	return int64(min(quotient, largest))
+}

@@ -1,0 +1,234 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+
+	"xce/fsm/model"
+)
+
+// Load counts the unfinished jobs and elements in a queue.
+type Load struct{ Waiting, Running int64 }
+
+type userJob struct {
+	user string
+	job  model.JobID
+}
+
+func (k userJob) compare(o userJob) int {
+	if k.user != o.user {
+		return cmp.Compare(k.user, o.user)
+	}
+	return cmp.Compare(k.job, o.job)
+}
+
+type userKey struct {
+	uid uint32
+	key string
+}
+
+func (k userKey) compare(o userKey) int {
+	return cmp.Or(cmp.Compare(k.uid, o.uid), cmp.Compare(k.key, o.key))
+}
+
+// Job returns a job whose record has not expired, or nil.
+func (s *State) Job(id model.JobID) *model.Job {
+	if job := s.unfinished.get(id); job != nil {
+		return job
+	}
+	return s.finished.get(id)
+}
+
+// Find returns the job and the elements that a target names, or says why not.
+func (s *State) Find(target model.Target) (*model.Job, model.Elements, *model.Error) {
+	job := s.Job(target.Job)
+	switch {
+	case job == nil && s.Expired(target.Job):
+		return nil, nil, refusal(model.NotFound, "job %d has ended and its record has expired (see keep_finished)", target.Job)
+	case job == nil:
+		return nil, nil, refusal(model.NotFound, "job %d does not exist; see xce job list --all", target.Job)
+	}
+	elems := target.In(job.Array)
+	switch {
+	case len(elems) > 0:
+		return job, elems, nil
+	case job.Array == nil:
+		return nil, nil, refusal(model.NotFound, "job %d is not an array; name it as %d", job.ID, job.ID)
+	}
+	return nil, nil, refusal(model.NotFound, "job %.60s does not exist; the array's indexes are %.60s", target, job.Array)
+}
+
+// Owned is Find for a caller who must be the job's owner or an admin.
+func (s *State) Owned(target model.Target, by *model.Caller) (*model.Job, model.Elements, *model.Error) {
+	job, elems, refused := s.Find(target)
+	if refused == nil && !by.Owns(job) {
+		return nil, nil, refusal(model.Forbidden, "job %d belongs to %s; only its owner or an admin may do that", job.ID, job.Request.User)
+	}
+	return job, elems, refused
+}
+
+// UnfinishedJobs yields by id, from the given one on, the unfinished jobs of a
+// user or, for "", of everyone.
+func (s *State) UnfinishedJobs(user string, from model.JobID) iter.Seq[*model.Job] {
+	if user == "" {
+		return jobsFrom(&s.unfinished, from)
+	}
+	return func(yield func(*model.Job) bool) {
+		for key := range s.byUser.from(userJob{user, from}) {
+			if key.user != user || !yield(s.unfinished.get(key.job)) {
+				return
+			}
+		}
+	}
+}
+
+// Jobs yields all jobs by id, from the given one on.
+func (s *State) Jobs(from model.JobID) iter.Seq[*model.Job] {
+	return func(yield func(*model.Job) bool) {
+		nextFinished, stop := iter.Pull(jobsFrom(&s.finished, from))
+		defer stop()
+		finished, more := nextFinished()
+		for job := range jobsFrom(&s.unfinished, from) {
+			for ; more && finished.ID < job.ID; finished, more = nextFinished() {
+				if !yield(finished) {
+					return
+				}
+			}
+			if !yield(job) {
+				return
+			}
+		}
+		for more && yield(finished) {
+			finished, more = nextFinished()
+		}
+	}
+}
+
+func jobsFrom(jobs *table[model.JobID, *model.Job], from model.JobID) iter.Seq[*model.Job] {
+	return func(yield func(*model.Job) bool) {
+		for _, job := range jobs.from(from) {
+			if !yield(job) {
+				return
+			}
+		}
+	}
+}
+
+// QueueLoad counts what is unfinished in a queue.
+func (s *State) QueueLoad(queue string) Load { return s.queueLoads.get(queue) }
+
+// editJob replaces a job with a changed copy, which it returns.
+func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
+	old := s.Job(id)
+	job := *old
+	edit(&job)
+	switch {
+	case !job.Finished():
+		job.Ended = 0
+	case !old.Finished():
+		job.Ended, job.Unmet, job.Early = s.Now, 0, false
+		s.cutEdges(&job)
+	}
+	s.putJob(old, &job)
+	return &job
+}
+
+// putJob replaces a job's record and every index entry that follows from it.
+// Old is nil for a new job, and job is nil for an expired one.
+func (s *State) putJob(old, job *model.Job) {
+	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin
+	if old != nil {
+		s.countJob(old, -1)
+		if moved {
+			s.indexJob(old, false)
+		}
+	}
+	if job != nil {
+		s.countJob(job, +1)
+		if moved {
+			s.indexJob(job, true)
+		} else {
+			s.jobTable(job).set(job.ID, job)
+		}
+		s.changes.Jobs = append(s.changes.Jobs, job.ID)
+	}
+	s.reclass(old, job)
+}
+
+func (s *State) jobTable(job *model.Job) *table[model.JobID, *model.Job] {
+	if job.Finished() {
+		return &s.finished
+	}
+	return &s.unfinished
+}
+
+func (s *State) indexJob(job *model.Job, present bool) {
+	s.jobTable(job).keep(present, job.ID, job)
+	whole := model.Ref{Job: job.ID, Elem: wholeJob}
+	if job.Key != "" {
+		s.byKey.keep(present, userKey{job.Request.UID, job.Key}, job.ID)
+	}
+	if job.Finished() {
+		s.expiries.keep(present, timer{job.Ended, whole}, none{})
+		return
+	}
+	if job.Early {
+		s.timers.keep(present, timer{job.Begin, whole}, none{})
+	}
+	user := job.Request.User
+	s.byUser.keep(present, userJob{user, job.ID}, none{})
+	count := s.userJobs.get(user) - 1
+	if present {
+		count += 2
+	}
+	s.userJobs.keep(count > 0, user, count)
+}
+
+func (s *State) countJob(job *model.Job, sign int64) {
+	if job.Finished() {
+		return
+	}
+	load := s.queueLoads.get(job.Request.Queue)
+	load.Waiting += sign * int64(job.Waiting.Count())
+	load.Running += sign * int64(job.Running)
+	s.queueLoads.keep(load != Load{}, job.Request.Queue, load)
+}
+
+// leaveQueue takes elements out of Waiting and of all that lies within it.
+func leaveQueue(job *model.Job, elems model.Elements) {
+	for _, set := range [...]*model.Elements{&job.Waiting, &job.Held, &job.Stopped, &job.Unpaired, &job.Delayed} {
+		*set = set.Without(elems)
+	}
+	var owed []model.QueuedSignal
+	for _, queued := range job.Signals {
+		if queued.Elements = queued.Elements.Without(elems); len(queued.Elements) > 0 {
+			owed = append(owed, queued)
+		}
+	}
+	job.Signals = owed
+}
+
+// drop ends waiting elements without starting them.
+func (s *State) drop(id model.JobID, elems model.Elements, reason model.Reason, detail string) {
+	if len(elems) == 0 {
+		return
+	}
+	for _, run := range s.collectRuns(id, elems.Intersect(s.Job(id).Delayed)) {
+		s.editRun(run.ID.Ref, func(run *model.Run) { run.NotBefore = 0 })
+	}
+	s.editJob(id, func(job *model.Job) {
+		leaveQueue(job, elems)
+		job.Failed += elems.Count()
+		drop := model.Drop{Elements: elems, Reason: reason, Detail: detail, At: s.Now}
+		var drops []model.Drop
+		for _, earlier := range job.Dropped {
+			if earlier.Reason == reason && earlier.Detail == detail {
+				drop.Elements = drop.Elements.Union(earlier.Elements)
+			} else {
+				drops = append(drops, earlier)
+			}
+		}
+		job.Dropped = append(drops, drop)
+	})
+	s.news = append(s.news, news{id, elems})
+}

@@ -1,0 +1,189 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Ledger is what there is and who holds it. Usage is keyed by resource name,
+// changes only in Charge, and is never stored. The scheduler tries out its
+// plans on forks of it, so there is no second way of counting.
+type Ledger struct {
+	Policy *model.Policy
+
+	hosts     table[string, *Host]
+	open      table[openKey, *Host] // the hosts that take jobs and have a free slot
+	instances table[Instance, model.Amounts]
+	accounts  table[Account, model.Amounts]
+	pooled    model.Amounts // cluster-wide resources in use
+	capacity  model.Amounts // of all workers
+}
+
+// Host is a worker with what jobs hold on it.
+type Host struct {
+	*model.Worker
+	Used     model.Amounts
+	Jobs     int32
+	Revision uint64 // the last log index that changed what it should be told
+}
+
+// State returns what users see of the worker. It decides placement and nothing
+// else: accounting never looks at it.
+func (h *Host) State() model.WorkerState {
+	switch {
+	case h.Absent:
+		return model.Unavail
+	case !h.Reported || h.Doubt != 0:
+		return model.Reconciling
+	case h.Draining && h.Jobs > 0:
+		return model.Draining
+	case h.Draining:
+		return model.Drained
+	}
+	return model.WorkerOK
+}
+
+// Free returns how much of a resource is not held.
+func (h *Host) Free(resource string) int64 { return h.Capacity.Get(resource) - h.Used.Get(resource) }
+
+func (h *Host) isOpen() bool {
+	return h != nil && h.Free(model.Slots) > 0 && h.State() == model.WorkerOK
+}
+
+type openKey struct {
+	free int64
+	name string
+}
+
+func (k openKey) compare(o openKey) int {
+	if k.free != o.free {
+		return cmp.Compare(k.free, o.free)
+	}
+	return cmp.Compare(k.name, o.name)
+}
+
+func newLedger(policy *model.Policy) Ledger {
+	return Ledger{
+		Policy:    policy,
+		hosts:     newTable[string, *Host](cmp.Compare),
+		open:      newTable[openKey, *Host](openKey.compare),
+		instances: newTable[Instance, model.Amounts](Instance.compare),
+		accounts:  newTable[Account, model.Amounts](Account.compare),
+	}
+}
+
+// Draft returns a copy to try plans on, in constant time.
+func (l *Ledger) Draft() *Ledger {
+	draft := *l
+	draft.detach()
+	return &draft
+}
+
+// Branch is Draft for a ledger that will itself go on changing.
+func (l *Ledger) Branch() *Ledger {
+	draft := l.Draft()
+	l.detach()
+	return draft
+}
+
+func (l *Ledger) detach() {
+	l.hosts.detach()
+	l.open.detach()
+	l.instances.detach()
+	l.accounts.detach()
+}
+
+// Host returns a worker, or nil.
+func (l *Ledger) Host(name string) *Host { return l.hosts.get(name) }
+
+// Hosts yields all workers by name.
+func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.values() }
+
+// OpenHosts yields the hosts that take jobs and have at least so many free
+// slots, the fullest first.
+func (l *Ledger) OpenHosts(slots int64) iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		for _, host := range l.open.from(openKey{free: slots}) {
+			if !yield(host) {
+				return
+			}
+		}
+	}
+}
+
+// Full reports whether no host has a slot to give.
+func (l *Ledger) Full() bool { return l.open.len() == 0 }
+
+// Capacity returns how much of a resource the cluster has.
+func (l *Ledger) Capacity(resource string) int64 {
+	if n, pooled := l.Policy.Resources.Lookup(resource); pooled {
+		return n
+	}
+	return l.capacity.Get(resource)
+}
+
+// Charge adds what a job holds to the usage of hosts, licences, limits and
+// accounts or, with a sign of -1, takes it off.
+func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int64) {
+	for i := range held.Shares {
+		share := &held.Shares[i]
+		old := l.hosts.get(share.Host)
+		host := *old
+		host.Used, host.Jobs = host.Used.Plus(share.Amounts, sign), host.Jobs+int32(sign)
+		l.putHost(old, &host)
+	}
+	if len(held.Pooled) > 0 {
+		l.pooled = l.pooled.Plus(held.Pooled, sign)
+	}
+	l.chargeLimits(request, held, sign)
+	total := held.Total()
+	for _, account := range AccountsOf(request) {
+		sum := l.accounts.get(account).Plus(total, sign)
+		l.accounts.keep(len(sum) > 0, account, sum)
+	}
+}
+
+func (l *Ledger) putHost(old, host *Host) {
+	if old.isOpen() {
+		l.open.delete(openKey{old.Free(model.Slots), old.Name})
+	}
+	if host.isOpen() {
+		l.open.set(openKey{host.Free(model.Slots), host.Name}, host)
+	}
+	if host == nil {
+		l.hosts.delete(old.Name)
+	} else {
+		l.hosts.set(host.Name, host)
+	}
+}
+
+// putWorker stores a worker's record and leaves its usage alone.
+func (l *Ledger) putWorker(worker *model.Worker) {
+	var host Host
+	var had model.Amounts
+	old := l.hosts.get(worker.Name)
+	if old != nil {
+		host, had = *old, old.Capacity
+	}
+	if !slices.Equal(had, worker.Capacity) {
+		l.capacity = l.capacity.Plus(had, -1).Plus(worker.Capacity, 1)
+	}
+	host.Worker = worker
+	l.putHost(old, &host)
+}
+
+func (l *Ledger) deleteWorker(host *Host) {
+	l.capacity = l.capacity.Plus(host.Capacity, -1)
+	l.putHost(host, nil)
+}
+
+func (s *State) revise(name string) {
+	if old := s.hosts.get(name); old != nil {
+		host := *old
+		host.Revision = s.Index
+		s.putHost(old, &host)
+	}
+}

@@ -1,0 +1,97 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Instance is one counter of a limit. The fields that the limit is not kept
+// per are empty. It counts every resource that its jobs hold, whether or not
+// the limit or any worker has heard of that resource.
+type Instance struct {
+	Limit                      int // its place in the policy
+	User, Queue, Project, Host string
+}
+
+func (k Instance) compare(o Instance) int {
+	switch {
+	case k.Limit != o.Limit:
+		return cmp.Compare(k.Limit, o.Limit)
+	case k.User != o.User:
+		return cmp.Compare(k.User, o.User)
+	}
+	return cmp.Or(cmp.Compare(k.Queue, o.Queue), cmp.Compare(k.Project, o.Project), cmp.Compare(k.Host, o.Host))
+}
+
+// instanceFor returns the instance of a limit that counts what a request holds
+// on a host, if there is one.
+func (l *Ledger) instanceFor(index int, request *model.Request, host string) (Instance, bool) {
+	limit := &l.Policy.Limits[index]
+	among := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	if !among(limit.Match.Users, request.User) || !among(limit.Match.Queues, request.Queue) ||
+		!among(limit.Match.Projects, request.Project) || !model.MatchesHost(limit.Match.Hosts, host) {
+		return Instance{}, false
+	}
+	instance := Instance{Limit: index}
+	if limit.Per.User {
+		instance.User = request.User
+	}
+	if limit.Per.Queue {
+		instance.Queue = request.Queue
+	}
+	if limit.Per.Project {
+		instance.Project = request.Project
+	}
+	if limit.Per.Host {
+		instance.Host = host
+	}
+	return instance, true
+}
+
+// Counted yields each instance that an allocation counts in, with what it adds
+// there. The job itself and its licences count once in each.
+func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq2[Instance, model.Amounts] {
+	return func(yield func(Instance, model.Amounts) bool) {
+		for index := range l.Policy.Limits {
+			var instance Instance
+			var sum model.Amounts
+			for i := range held.Shares {
+				next, counts := l.instanceFor(index, request, held.Shares[i].Host)
+				if !counts {
+					continue
+				}
+				if sum != nil && next != instance && !yield(instance, sum) {
+					return
+				}
+				if sum == nil || next != instance {
+					instance, sum = next, held.Pooled.With(model.Jobs, 1)
+				}
+				sum = sum.Plus(held.Shares[i].Amounts, 1)
+			}
+			if sum != nil && !yield(instance, sum) {
+				return
+			}
+		}
+	}
+}
+
+func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
+	for instance, amounts := range l.Counted(request, held) {
+		sum := l.instances.get(instance).Plus(amounts, sign)
+		l.instances.keep(len(sum) > 0, instance, sum)
+	}
+}
+
+// Instances yields the instances of a limit that are in use, with their usage.
+func (l *Ledger) Instances(limit int) iter.Seq2[Instance, model.Amounts] {
+	return func(yield func(Instance, model.Amounts) bool) {
+		for instance, used := range l.instances.from(Instance{Limit: limit}) {
+			if instance.Limit != limit || !yield(instance, used) {
+				return
+			}
+		}
+	}
+}

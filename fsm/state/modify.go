@@ -1,0 +1,131 @@
+package state
+
+import (
+	"reflect"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Modify changes a job's waiting elements, or the time limit of running ones.
+// A nil field stays as it is.
+type Modify struct {
+	Target model.Target
+	Limit  *time.Duration
+	Change Change
+}
+
+// Change is what can be modified only while a job waits.
+type Change struct {
+	Name, Queue, Project   *string
+	Priority, Hosts, Tasks *int32
+	Retries, Throttle      *int32
+	PerTask, PerHost       model.Amounts // each is set; a zero removes it
+	On                     *[]string
+	Require                *[]model.Label
+	Exclusive, Rerunnable  *bool
+	Begin                  *model.Time
+}
+
+func (c *Modify) apply(s *State, by *model.Caller) Result {
+	job, elems, refused := s.Owned(c.Target, by)
+	if refused != nil {
+		return Result{Refusal: refused}
+	}
+	sorted, onlyTime := s.sort(job, elems), reflect.ValueOf(c.Change).IsZero()
+	waits := len(sorted.waiting) > 0
+	switch {
+	case !waits && len(sorted.running) == 0:
+		return refuse(model.Conflict, "job %.60s has already ended", c.Target)
+	case !waits && !onlyTime:
+		return refuse(model.Conflict, "job %.60s is running, so only its time limit can change", c.Target)
+	case waits && len(job.Waiting.Without(elems)) > 0:
+		return refuse(model.Invalid, "an array's waiting elements share one request; modify %d as a whole", job.ID)
+	}
+	spec := job.Spec
+	if refused := c.revise(s, &spec, by); refused != nil {
+		return Result{Refusal: refused}
+	}
+	if c.Limit != nil {
+		if refused := s.retime(s.collectRuns(job.ID, sorted.running), *c.Limit, by); refused != nil {
+			return Result{Refusal: refused}
+		}
+	}
+	if elems.Count() == job.Array.Size() || waits {
+		s.editJob(job.ID, func(job *model.Job) { job.Spec, job.Early = spec, spec.Begin > s.Now })
+	}
+	return Result{Job: job.ID}
+}
+
+func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Error {
+	change, old, request := &c.Change, spec.Request, *spec.Request
+	set(&spec.Name, change.Name)
+	set(&spec.Retries, change.Retries)
+	set(&spec.Begin, change.Begin)
+	set(&request.Limit, c.Limit)
+	set(&request.Queue, change.Queue)
+	set(&request.Project, change.Project)
+	set(&request.On, change.On)
+	set(&request.Require, change.Require)
+	set(&request.Exclusive, change.Exclusive)
+	set(&request.Rerunnable, change.Rerunnable)
+	if change.Priority != nil {
+		request.Priority, request.Endorsed = *change.Priority, by.Admin && *change.Priority > 0
+	}
+	if change.Hosts != nil || change.Tasks != nil {
+		request.Hosts, request.Tasks = 0, 0
+		set(&request.Hosts, change.Hosts)
+		set(&request.Tasks, change.Tasks)
+		request.Tasks = max(request.Tasks, request.Hosts)
+	}
+	for _, amount := range change.PerTask {
+		request.PerTask = request.PerTask.With(amount.Name, amount.N)
+	}
+	for _, amount := range change.PerHost {
+		request.PerHost = request.PerHost.With(amount.Name, amount.N)
+	}
+	if change.Throttle != nil {
+		if spec.Array == nil {
+			return refusal(model.Invalid, "job %s is not an array, so it has no throttle", c.Target)
+		}
+		spec.Array = &model.Array{Spans: spec.Array.Spans, Throttle: *change.Throttle}
+	}
+	spec.Request = &request
+	if err := request.Check(); err != nil {
+		return refusal(model.Invalid, "%s", err)
+	}
+	if request.Queue != old.Queue {
+		return s.enterQueue(&request, by)
+	}
+	if queue := s.Policy.Queue(request.Queue); queue != nil && (c.Limit != nil || len(change.PerTask) > 0) {
+		return withinQueue(&request, queue)
+	}
+	return nil
+}
+
+func set[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+// retime changes the time limit of live runs. Backfill may have started them
+// on the strength of the old one, so only an admin extends it while others wait.
+func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
+	for _, run := range runs {
+		if longer := run.Request.Limit != 0 && (limit == 0 || limit > run.Request.Limit); longer && !by.Admin {
+			for class := range s.Classes() {
+				if class.Request.UID != by.UID {
+					return refusal(model.Forbidden, "only an admin may extend a running job's time limit while other users' jobs wait")
+				}
+			}
+			break
+		}
+	}
+	for _, run := range runs {
+		request := *run.Request
+		request.Limit = limit
+		s.steer(run.ID.Ref, func(run *model.Run) { run.Request = &request })
+	}
+	return nil
+}

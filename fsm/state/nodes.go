@@ -1,0 +1,81 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Enroll adds a node, or updates the one that has its id.
+type Enroll struct{ Node model.Node }
+
+// Retire stops a node being a worker.
+type Retire struct{ Worker string }
+
+// Remove takes a node out of the cluster. Jobs that it still has are lost.
+type Remove struct {
+	Name  string
+	Force bool
+}
+
+// Node returns a member of the cluster, or nil.
+func (s *State) Node(name string) *model.Node { return s.nodes.get(name) }
+
+// Nodes yields the members by name.
+func (s *State) Nodes() iter.Seq[*model.Node] { return s.nodes.values() }
+
+func (c *Enroll) apply(s *State, _ *model.Caller) Result {
+	node := c.Node
+	if old := s.Node(node.Name); old != nil && old.ID != node.ID {
+		return refuse(model.Conflict, "the name %q belongs to another node, at %s; choose another with --name or, if that node is gone for good, run xce cluster remove %s",
+			node.Name, old.Addr, node.Name)
+	}
+	s.nodes.set(node.Name, &node)
+	return Result{}
+}
+
+func (c *Retire) apply(s *State, _ *model.Caller) Result {
+	if host := s.Host(c.Worker); host != nil && host.Jobs > 0 {
+		return refuse(model.Conflict, "%s still has %d jobs; start it with slots, and drain it first", c.Worker, host.Jobs)
+	}
+	s.retire(c.Worker)
+	return Result{}
+}
+
+func (c *Remove) apply(s *State, _ *model.Caller) Result {
+	if s.Node(c.Name) == nil {
+		var names []string
+		for node := range s.Nodes() {
+			names = append(names, node.Name)
+		}
+		return refuse(model.NotFound, "node %.80q does not exist%s", c.Name, cmp.Or(model.Suggest(c.Name, names), "; see xce worker list"))
+	}
+	if host := s.Host(c.Name); host != nil && host.Jobs > 0 && !c.Force {
+		if !host.Absent {
+			return refuse(model.Conflict, "%s has %d jobs; drain it and wait, or add --force to lose them", c.Name, host.Jobs)
+		}
+		if slices.ContainsFunc(slices.Collect(s.RunsOn(c.Name)), func(run *model.Run) bool { return run.Lease > 0 }) {
+			return refuse(model.Conflict, "%s may still be running rerunnable jobs; wait for worker_timeout, or add --force to risk two copies", c.Name)
+		}
+	}
+	s.retire(c.Name)
+	s.nodes.delete(c.Name)
+	return Result{}
+}
+
+// retire forgets a worker. Runs that are still ending on other hosts keep it in
+// their allocation, but no longer hold anything of it.
+func (s *State) retire(name string) {
+	if s.Host(name) == nil {
+		return
+	}
+	s.giveUp(name, "the host was removed from the cluster")
+	for _, run := range slices.Collect(s.RunsOn(name)) {
+		s.remember(run.Request, 0)
+		s.steer(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.Vacating(name) })
+	}
+	s.deleteWorker(s.Host(name))
+	s.touch(name)
+}

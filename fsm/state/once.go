@@ -1,0 +1,109 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"xce/fsm/model"
+)
+
+// receiptLife outlasts the time for which a client may repeat a request.
+const receiptLife = 15 * time.Minute
+
+// Once is a user's command. However often it is logged it acts once, and every
+// copy gets the first one's answer, even if that was a refusal.
+type Once struct {
+	ID      [16]byte
+	By      model.Caller
+	Command Command
+}
+
+// Receipt remembers the answer to a request.
+type Receipt struct {
+	UID    uint32
+	ID     [16]byte
+	At     model.Time
+	Result Result
+}
+
+type receiptKey struct {
+	uid uint32
+	id  [16]byte
+}
+
+func (k receiptKey) compare(o receiptKey) int {
+	return cmp.Or(bytes.Compare(k.id[:], o.id[:]), cmp.Compare(k.uid, o.uid))
+}
+
+type receiptAge struct {
+	at  model.Time
+	key receiptKey
+}
+
+func (k receiptAge) compare(o receiptAge) int {
+	if k.at != o.at {
+		return cmp.Compare(k.at, o.at)
+	}
+	return k.key.compare(o.key)
+}
+
+func (c *Once) apply(s *State, _ *model.Caller) Result {
+	if receipt := s.receipts.get(receiptKey{c.By.UID, c.ID}); receipt != nil {
+		return receipt.Result
+	}
+	result := s.obey(c.Command, &c.By)
+	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Now, Result: result})
+	return result
+}
+
+func (s *State) putReceipt(receipt *Receipt) {
+	key := receiptKey{receipt.UID, receipt.ID}
+	s.receipts.set(key, receipt)
+	s.receiptAge.set(receiptAge{receipt.At, key}, none{})
+}
+
+// expireReceipts ages receipts only while one leader's clock is running, since
+// the next leader's may be ahead by any amount.
+func (s *State) expireReceipts() {
+	for range expiryBatch {
+		oldest, ok := s.receiptAge.first()
+		if !ok || s.Now.Sub(max(oldest.at, s.Elected)) < receiptLife {
+			return
+		}
+		s.receiptAge.delete(oldest)
+		s.receipts.delete(oldest.key)
+	}
+}
+
+type storedOnce struct {
+	_       struct{} `cbor:",toarray"`
+	ID      [16]byte
+	By      model.Caller
+	Kind    uint8
+	Command cbor.RawMessage
+}
+
+// MarshalCBOR stores the inner command under its kind.
+func (c *Once) MarshalCBOR() ([]byte, error) {
+	body, err := model.Encoding().Marshal(c.Command)
+	if err != nil {
+		return nil, err
+	}
+	return model.Encoding().Marshal(storedOnce{ID: c.ID, By: c.By, Kind: KindOf(c.Command), Command: body})
+}
+
+// UnmarshalCBOR undoes MarshalCBOR.
+func (c *Once) UnmarshalCBOR(data []byte) error {
+	var stored storedOnce
+	if err := model.Decoding().Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if *c = (Once{ID: stored.ID, By: stored.By, Command: NewCommand(stored.Kind)}); c.Command == nil {
+		return fmt.Errorf("unknown command kind %d", stored.Kind)
+	}
+	return model.Decoding().Unmarshal(stored.Command, c.Command)
+}

@@ -1,0 +1,69 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// SetPolicy replaces the policy, if that is still the version that the new one was made from.
+type SetPolicy struct {
+	Policy *model.Policy
+	Base   uint64
+}
+
+// SetQueue opens or closes a queue.
+type SetQueue struct {
+	Name   string
+	Closed bool
+}
+
+func (c *SetPolicy) apply(s *State, _ *model.Caller) Result {
+	if c.Base != s.PolicyVersion {
+		return refuse(model.Conflict, "someone else changed the policy at the same moment; apply it again")
+	}
+	s.setPolicy(c.Policy)
+	return Result{}
+}
+
+func (c *SetQueue) apply(s *State, _ *model.Caller) Result {
+	if _, refused := s.FindQueue(c.Name); refused != nil {
+		return Result{Refusal: refused}
+	}
+	policy := *s.Policy
+	policy.Queues = slices.Clone(policy.Queues)
+	policy.Queue(c.Name).Closed = c.Closed
+	s.setPolicy(&policy)
+	return Result{}
+}
+
+// setPolicy counts all live runs afresh under the new limits, so the order in
+// which limits and jobs arrive makes no difference.
+func (s *State) setPolicy(policy *model.Policy) {
+	old := s.Policy
+	s.Policy, s.PolicyVersion = policy, s.PolicyVersion+1
+	s.instances = newTable[Instance, model.Amounts](Instance.compare)
+	for run := range s.LiveRuns() {
+		s.chargeLimits(run.Request, run.Held(), +1)
+	}
+	if old.Settings != policy.Settings {
+		for host := range s.Hosts() {
+			s.touch(host.Name)
+		}
+	}
+}
+
+// FindQueue returns a queue, the default one for "", or says that there is none of that name.
+func (s *State) FindQueue(name string) (*model.Queue, *model.Error) {
+	if queue := s.Policy.Queue(name); queue != nil {
+		return queue, nil
+	}
+	return nil, refusal(model.NotFound, "queue %.80q does not exist%s", name, cmp.Or(model.Suggest(name, s.Policy.QueueNames()), "; see xce queue list"))
+}
+
+// QueueOpen reports whether a queue exists and starts jobs.
+func (l *Ledger) QueueOpen(name string) bool {
+	queue := l.Policy.Queue(name)
+	return queue != nil && !queue.Closed
+}

@@ -1,0 +1,203 @@
+package state
+
+import (
+	"errors"
+	"iter"
+
+	"xce/fsm/model"
+)
+
+// Record is one piece of a snapshot. Exactly one of its pointers is set. A
+// request or a long text is stored once, and later records refer to it by its
+// number, from 1.
+type Record struct {
+	Header    *Header        `cbor:",omitempty"`
+	Policy    *model.Policy  `cbor:",omitempty"`
+	Node      *model.Node    `cbor:",omitempty"`
+	Worker    *model.Worker  `cbor:",omitempty"`
+	Text      *model.Text    `cbor:",omitempty"`
+	Request   *model.Request `cbor:",omitempty"`
+	Job       *model.Job     `cbor:",omitempty"`
+	Run       *model.Run     `cbor:",omitempty"`
+	Step      *model.Step    `cbor:",omitempty"`
+	Task      *model.Task    `cbor:",omitempty"`
+	Edge      *Edge          `cbor:",omitempty"`
+	Receipt   *Receipt       `cbor:",omitempty"`
+	History   *HistoryRecord `cbor:",omitempty"`
+	Usage     *UsageRecord   `cbor:",omitempty"`
+	Failures  *Failures      `cbor:",omitempty"`
+	Tombstone *Tombstone     `cbor:",omitempty"`
+
+	RequestNumber int `cbor:",omitempty"` // of a job or run
+	ScriptNumber  int `cbor:",omitempty"` // of a job
+	EnvNumber     int `cbor:",omitempty"`
+}
+
+// HistoryRecord stores an account's History.
+type HistoryRecord struct {
+	Account Account
+	History History
+}
+
+// UsageRecord stores a row of Usage.
+type UsageRecord struct {
+	Key   UsageKey
+	Usage Usage
+}
+
+// Records yields all that a snapshot must hold. Equal states yield equal records.
+func (s *State) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		w := recorder{yield: yield, texts: map[model.Text]int{}, requests: newTable[*model.Request, int]((*model.Request).Compare)}
+		header := s.Header
+		w.put(Record{Header: &header})
+		w.put(Record{Policy: s.Policy})
+		putAll(&w, &s.nodes, func(_ string, node *model.Node) Record { return Record{Node: node} })
+		putAll(&w, &s.hosts, func(_ string, host *Host) Record { return Record{Worker: host.Worker} })
+		putAll(&w, &s.finished, w.job)
+		putAll(&w, &s.unfinished, w.job)
+		putAll(&w, &s.runs, w.run)
+		putAll(&w, &s.steps, func(_ stepKey, step *model.Step) Record { return Record{Step: step} })
+		putAll(&w, &s.tasks, func(_ taskKey, task *model.Task) Record { return Record{Task: task} })
+		putAll(&w, &s.edges, func(edge Edge, _ none) Record { return Record{Edge: &edge} })
+		putAll(&w, &s.receipts, func(_ receiptKey, receipt *Receipt) Record { return Record{Receipt: receipt} })
+		putAll(&w, &s.histories, func(a Account, h History) Record { return Record{History: &HistoryRecord{a, h}} })
+		putAll(&w, &s.usage, func(key UsageKey, used Usage) Record { return Record{Usage: &UsageRecord{key, used}} })
+		putAll(&w, &s.failures, func(_ model.JobID, block *Failures) Record { return Record{Failures: block} })
+		putAll(&w, &s.tombstones, func(_ model.JobID, tombstone *Tombstone) Record { return Record{Tombstone: tombstone} })
+	}
+}
+
+type recorder struct {
+	yield    func(Record) bool
+	stopped  bool
+	texts    map[model.Text]int
+	requests table[*model.Request, int]
+}
+
+func (w *recorder) put(record Record) { w.stopped = w.stopped || !w.yield(record) }
+
+func putAll[K, V any](w *recorder, rows *table[K, V], record func(K, V) Record) {
+	for key, value := range rows.all() {
+		if w.put(record(key, value)); w.stopped {
+			return
+		}
+	}
+}
+
+func (w *recorder) job(_ model.JobID, job *model.Job) Record {
+	bare, launch := *job, *job.Launch
+	record := Record{Job: &bare, RequestNumber: w.request(job.Request), ScriptNumber: w.text(launch.Script), EnvNumber: w.text(launch.Env)}
+	launch.Script, launch.Env = model.Text{}, model.Text{}
+	bare.Request, bare.Launch = nil, &launch
+	return record
+}
+
+func (w *recorder) run(_ model.Ref, run *model.Run) Record {
+	bare := *run
+	bare.Request = nil
+	return Record{Run: &bare, RequestNumber: w.request(run.Request)}
+}
+
+func (w *recorder) request(request *model.Request) int {
+	number, stored := w.requests.find(request)
+	if !stored {
+		number = w.requests.len() + 1
+		w.requests.set(request, number)
+		w.put(Record{Request: request})
+	}
+	return number
+}
+
+func (w *recorder) text(text model.Text) int {
+	if text != (model.Text{}) && w.texts[text] == 0 {
+		w.texts[text] = len(w.texts) + 1
+		stored := text
+		w.put(Record{Text: &stored})
+	}
+	return w.texts[text]
+}
+
+// Restore rebuilds a state, with its usage and indexes, from its records. It
+// keeps the records that it is given.
+func Restore(records iter.Seq2[Record, error]) (*State, error) {
+	r := restorer{State: New(), texts: []model.Text{{}}, requests: []*model.Request{nil}}
+	for record, err := range records {
+		if err == nil {
+			err = r.add(record)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.changes.Jobs = r.changes.Jobs[:0]
+	}
+	r.changes = Changes{}
+	return r.State, nil
+}
+
+type restorer struct {
+	*State
+	texts    []model.Text
+	requests []*model.Request
+}
+
+func (r *restorer) add(record Record) error {
+	if !r.resolves(record) {
+		return errors.New("a record refers to something that is not stored")
+	}
+	switch {
+	case record.Job != nil:
+		job := record.Job
+		job.Request, job.Launch.Script, job.Launch.Env = r.requests[record.RequestNumber], r.texts[record.ScriptNumber], r.texts[record.EnvNumber]
+		r.putJob(nil, job)
+	case record.Run != nil:
+		record.Run.Request = r.requests[record.RequestNumber]
+		r.putRun(nil, record.Run)
+	case record.Step != nil:
+		r.putStep(record.Step)
+	case record.Task != nil:
+		r.putTask(record.Task)
+	case record.Text != nil:
+		r.texts = append(r.texts, *record.Text)
+	case record.Request != nil:
+		r.requests = append(r.requests, record.Request)
+	case record.Header != nil:
+		r.Header = *record.Header
+	case record.Policy != nil:
+		r.Policy = record.Policy
+	case record.Node != nil:
+		r.nodes.set(record.Node.Name, record.Node)
+	case record.Worker != nil:
+		r.putWorker(record.Worker)
+		r.revise(record.Worker.Name)
+	case record.Edge != nil:
+		r.edges.set(*record.Edge, none{})
+	case record.Receipt != nil:
+		r.putReceipt(record.Receipt)
+	case record.History != nil:
+		r.histories.set(record.History.Account, record.History.History)
+	case record.Usage != nil:
+		r.usage.set(record.Usage.Key, record.Usage.Usage)
+	case record.Failures != nil:
+		r.failures.set(record.Failures.First, record.Failures)
+	case record.Tombstone != nil:
+		r.tombstones.set(record.Tombstone.Job, record.Tombstone)
+	default:
+		return errors.New("a record is empty")
+	}
+	return nil
+}
+
+// resolves reports whether all that a job or run refers to came before it.
+func (r *restorer) resolves(record Record) bool {
+	if record.Job == nil && record.Run == nil {
+		return true
+	}
+	if record.RequestNumber < 1 || record.RequestNumber >= len(r.requests) {
+		return false
+	}
+	if record.Job != nil {
+		return record.Job.Launch != nil && max(uint(record.ScriptNumber), uint(record.EnvNumber)) < uint(len(r.texts))
+	}
+	return r.Job(record.Run.ID.Ref.Job) != nil
+}

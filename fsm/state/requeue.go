@@ -1,0 +1,78 @@
+package state
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// rerun makes running and ended elements wait again. Without force, a new
+// attempt starts only once the last is known to be over.
+func (s *State) rerun(chosen selection, detail string, force bool) *model.Error {
+	runs := s.collectRuns(chosen.job.ID, chosen.elems.Without(chosen.waiting))
+	for _, run := range runs {
+		if host := s.outOfReach(run); host != "" && !force {
+			return refusal(model.Conflict, "job %s may still be running on %s, which is out of contact; wait for it, or add --force to risk two copies",
+				chosen.job.Label(run.ID.Ref.Elem), host)
+		}
+	}
+	sorted := s.sort(chosen.job, chosen.elems)
+	if ended := chosen.elems.Without(sorted.waiting).Without(sorted.running); len(ended) > 0 {
+		s.revive(chosen.job.ID, ended, sorted.failed.Count())
+	}
+	for _, run := range chosen.live {
+		s.overrule(run.ID.Ref, model.Rerun, "", detail)
+		s.steer(run.ID.Ref, func(run *model.Run) { run.Stopped = false })
+		if force {
+			s.abandon(run, detail)
+		}
+	}
+	return nil
+}
+
+// outOfReach returns a host on which a run may be going on unseen, or "".
+func (s *State) outOfReach(run *model.Run) string {
+	if !run.Request.Rerunnable && !s.confirmed(run) {
+		return run.Unconfirmed[0]
+	}
+	if isLive(run) {
+		for _, share := range run.Held().Shares {
+			if s.Host(share.Host).Absent {
+				return share.Host
+			}
+		}
+	}
+	return ""
+}
+
+// revive puts ended elements back in the queue, with their retries restored.
+func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
+	for _, run := range s.collectRuns(id, elems) {
+		s.editRun(run.ID.Ref, func(run *model.Run) { run.Fate, run.Retried, run.Unconfirmed = model.Rerun, 0, nil })
+	}
+	job := s.editJob(id, func(job *model.Job) {
+		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
+		var drops []model.Drop
+		for _, drop := range job.Dropped {
+			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {
+				drops = append(drops, drop)
+			}
+		}
+		job.Dropped = drops
+	})
+	s.await(job, elems)
+}
+
+// abandon ends a live run without waiting for its hosts. They kill its tasks
+// when they hear, and take no new ones until they have.
+func (s *State) abandon(run *model.Run, detail string) {
+	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = nil })
+	for _, host := range run.Allocation.Hosts() {
+		for _, task := range slices.Collect(s.TasksOn(host)) {
+			if task.ID.Run == run.ID {
+				s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+				s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})
+			}
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+type deadlineKey struct {
+	deadline, started model.Time
+	ref               model.Ref
+}
+
+func (k deadlineKey) compare(o deadlineKey) int {
+	switch {
+	case k.deadline != o.deadline:
+		return cmp.Compare(k.deadline, o.deadline)
+	case k.started != o.started:
+		return cmp.Compare(k.started, o.started)
+	}
+	return k.ref.Compare(o.ref)
+}
+
+func deadlineOf(run *model.Run) deadlineKey {
+	return deadlineKey{run.Deadline(), run.Started, run.ID.Ref}
+}
+
+type hostRun struct {
+	host string
+	ref  model.Ref
+}
+
+func (k hostRun) compare(o hostRun) int {
+	if k.host != o.host {
+		return cmp.Compare(k.host, o.host)
+	}
+	return k.ref.Compare(o.ref)
+}
+
+// Run returns an element's latest run, or nil.
+func (s *State) Run(ref model.Ref) *model.Run { return s.runs.get(ref) }
+
+// liveRun returns the run with that very id, if it has not ended.
+func (s *State) liveRun(id model.RunID) *model.Run {
+	if run := s.Run(id.Ref); isLive(run) && run.ID == id {
+		return run
+	}
+	return nil
+}
+
+func isLive(run *model.Run) bool { return run != nil && run.Ended == 0 }
+
+// Runs yields the latest runs of some of a job's elements.
+func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		for _, r := range elems {
+			for ref, run := range s.runs.from(model.Ref{Job: id, Elem: r.From}) {
+				if ref.Job != id || ref.Elem >= r.To {
+					break
+				}
+				if !yield(run) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// collectRuns is Runs for a caller that will change them.
+func (s *State) collectRuns(id model.JobID, elems model.Elements) []*model.Run {
+	return slices.Collect(s.Runs(id, elems))
+}
+
+// LiveRuns yields all live runs by deadline, and the oldest first among equals.
+func (s *State) LiveRuns() iter.Seq[*model.Run] { return s.byDeadline.values() }
+
+// RunsOn yields the live runs that have a share of a host.
+func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		for key := range s.byHost.from(hostRun{host: host}) {
+			if key.host != host || !yield(s.Run(key.ref)) {
+				return
+			}
+		}
+	}
+}
+
+// PreemptedRuns yields the runs that have lent out their slots, by id.
+func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		for ref := range s.preempted.all() {
+			if !yield(s.Run(ref)) {
+				return
+			}
+		}
+	}
+}
+
+// editRun replaces a run with a changed copy, which it returns.
+func (s *State) editRun(ref model.Ref, edit func(*model.Run)) *model.Run {
+	old := s.Run(ref)
+	run := *old
+	edit(&run)
+	s.putRun(old, &run)
+	return &run
+}
+
+// steer is editRun for a change of a live run's control. It settles the run's
+// clock and bill first, and has its hosts told.
+func (s *State) steer(ref model.Ref, edit func(*model.Run)) *model.Run {
+	old := s.Run(ref)
+	for key, used := range s.unbilled(old, old.Since) {
+		s.bill(key, used)
+	}
+	run := *old
+	run.Elapsed, run.Since = old.RunTime(s.Now), s.Now
+	edit(&run)
+	if old.Preempted != run.Preempted {
+		s.remember(run.Request, 0)
+	}
+	s.putRun(old, &run)
+	if isPaused(old) != isPaused(&run) {
+		s.editJob(ref.Job, func(job *model.Job) {
+			if job.Paused--; isPaused(&run) {
+				job.Paused += 2
+			}
+		})
+	}
+	for i := range run.Allocation.Shares {
+		s.touch(run.Allocation.Shares[i].Host)
+	}
+	return &run
+}
+
+func isPaused(run *model.Run) bool { return isLive(run) && run.Suspended() }
+
+// putRun replaces a run's record and all that follows from it. It is the one
+// place where usage changes, whatever the cause and whatever state the hosts are in.
+func (s *State) putRun(old, run *model.Run) {
+	moved := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
+	if old != nil {
+		if moved && isLive(old) {
+			s.hold(old, -1)
+		}
+		s.indexRun(old, false)
+	}
+	if run == nil {
+		s.runs.delete(old.ID.Ref)
+		return
+	}
+	s.runs.set(run.ID.Ref, run)
+	if moved && isLive(run) {
+		s.hold(run, +1)
+	}
+	s.indexRun(run, true)
+	s.changes.Jobs = append(s.changes.Jobs, run.ID.Ref.Job)
+}
+
+// sameHolding relies on an allocation being replaced, never changed.
+func sameHolding(a, b *model.Run) bool {
+	return a.Preempted == b.Preempted && &a.Allocation.Shares[0] == &b.Allocation.Shares[0]
+}
+
+func (s *State) hold(run *model.Run, sign int64) {
+	held := run.Held()
+	s.Charge(run.Request, held, sign)
+	for i := range held.Shares {
+		s.byHost.keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
+	}
+	if run.Preempted {
+		s.preempted.keep(sign > 0, run.ID.Ref, none{})
+	}
+}
+
+func (s *State) indexRun(run *model.Run, present bool) {
+	switch ref := run.ID.Ref; {
+	case isLive(run):
+		s.byDeadline.keep(present, deadlineOf(run), run)
+	case run.NotBefore != 0:
+		s.timers.keep(present, timer{run.NotBefore, ref}, none{})
+	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
+		s.expiries.keep(present, timer{run.Ended, ref}, none{})
+	}
+}
+
+func (s *State) deleteRun(run *model.Run) {
+	s.deleteSteps(run)
+	s.putRun(run, nil)
+}

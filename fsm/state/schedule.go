@@ -1,0 +1,137 @@
+package state
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Schedule is what one pass of the scheduler decided. The state may have moved
+// on since the view that it was made from, so each part is checked again, and
+// one that no longer holds is left to the next pass.
+type Schedule struct {
+	View    uint64
+	Time    model.Time
+	Suspend []model.RunID `cbor:",omitempty"`
+	Evict   []model.RunID `cbor:",omitempty"`
+	Resume  []model.RunID `cbor:",omitempty"`
+	Start   []Start       `cbor:",omitempty"`
+}
+
+// Start places one element, on all of its hosts or not at all.
+type Start struct {
+	_     struct{} `cbor:",toarray"`
+	Ref   model.Ref
+	Parts []Part
+}
+
+// Part is so many tasks on one host.
+type Part struct {
+	_     struct{} `cbor:",toarray"`
+	Host  string
+	Tasks int32
+}
+
+// Empty reports whether the pass decided nothing.
+func (c *Schedule) Empty() bool { return len(c.Suspend)+len(c.Evict)+len(c.Resume)+len(c.Start) == 0 }
+
+func (c *Schedule) apply(s *State, _ *model.Caller) Result {
+	for _, id := range c.Suspend {
+		if run := s.liveRun(id); run != nil && run.Fate == model.Undecided {
+			s.steer(id.Ref, func(run *model.Run) { run.Preempted = true })
+		}
+	}
+	for _, id := range c.Evict {
+		if s.liveRun(id) != nil {
+			s.decide(id.Ref, model.Rerun, "", "preempted by a more urgent job")
+		}
+	}
+	for _, id := range c.Resume {
+		if run := s.liveRun(id); run != nil && run.Preempted && run.Fate == model.Undecided && s.CanResume(run) {
+			s.steer(id.Ref, func(run *model.Run) { run.Preempted = false })
+		}
+	}
+	var result Result
+	for _, start := range c.Start {
+		job := s.unfinished.get(start.Ref.Job)
+		if job == nil || job.Headroom() == 0 || !job.Ready().Has(start.Ref.Elem) || !s.QueueOpen(job.Request.Queue) {
+			continue
+		}
+		if allocation, fits := s.Allocate(job.Request, start.Parts, s.Now); fits {
+			s.start(job, start.Ref, allocation)
+			result.Count++
+		}
+	}
+	return result
+}
+
+// Allocate returns the allocation that parts make, if they are what the request
+// asks for and there is room for them at the given time.
+func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (model.Allocation, bool) {
+	claim, tasks := l.Claim(request, at), request.Tasks
+	if claim.Admit().Cause != Clear || request.Hosts != 0 && int(request.Hosts) != len(parts) {
+		return model.Allocation{}, false
+	}
+	for _, part := range parts {
+		host := l.Host(part.Host)
+		if host == nil || claim.Check(host, part.Tasks).Cause != Clear {
+			return model.Allocation{}, false
+		}
+		claim.Take(host, part.Tasks)
+		tasks -= part.Tasks
+	}
+	return claim.Allocation(), tasks == 0
+}
+
+func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation) {
+	for i := range allocation.Shares {
+		s.pickDevices(&allocation.Shares[i])
+	}
+	run := &model.Run{
+		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.Request, Allocation: allocation,
+		Attempt: 1, Started: s.Now, Since: s.Now, Code: model.NoCode,
+	}
+	if job.Request.Rerunnable {
+		run.Lease = s.Policy.Settings.WorkerTimeout
+	}
+	old := s.Run(ref)
+	if old != nil {
+		run.Attempt, run.Retried = old.Attempt+1, old.Retried
+		s.deleteSteps(old)
+	}
+	for _, queued := range job.Signals {
+		if queued.Elements.Has(ref.Elem) {
+			run.Signals = append(run.Signals, queued.Signal)
+		}
+	}
+	s.addStep(run, spread(allocation, job.Spread), nil)
+	s.remember(run.Request, 0)
+	s.putRun(old, run)
+	s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
+	elem := model.Only(ref.Elem)
+	s.editJob(job.ID, func(job *model.Job) {
+		leaveQueue(job, elem)
+		job.Placed, job.Running = run.ID.Serial, job.Running+1
+		if job.Started == 0 {
+			job.Started = s.Now
+		}
+	})
+	s.news = append(s.news, news{job.ID, elem})
+}
+
+// pickDevices gives a share the first free units of each resource that its host
+// hands out by index.
+func (s *State) pickDevices(share *model.Share) {
+	for _, offered := range s.Host(share.Host).Devices {
+		var free []string
+		want := int(share.Amounts.Get(offered.Resource))
+		if want > 0 {
+			free = slices.Clone(offered.IDs)
+			for run := range s.RunsOn(share.Host) {
+				held := run.Allocation.DevicesOn(share.Host, offered.Resource)
+				free = slices.DeleteFunc(free, func(id string) bool { return slices.Contains(held, id) })
+			}
+			share.Devices = append(share.Devices, model.Devices{Resource: offered.Resource, IDs: free[:min(want, len(free))]})
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package state is the cluster's one copy of the truth: the commands that the
+// log holds, the transitions that they make, and the indexes that readers use.
+//
+// It is pure. Time comes from the log, and nothing depends on map order or
+// floating point, so the same log gives the same state everywhere.
+//
+// Whatever can be derived is derived, and in one place: putJob, putRun and
+// putWorker keep every index and all usage in step with the records. A restore
+// goes through the same three functions, and Check recounts from nothing.
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// State is the cluster at one log index. Once it has been forked or shown to
+// readers it must not change.
+type State struct {
+	Header
+	Ledger
+
+	// Records, which a snapshot stores. The workers are in the Ledger.
+	nodes      table[string, *model.Node]
+	unfinished table[model.JobID, *model.Job]
+	finished   table[model.JobID, *model.Job]
+	runs       table[model.Ref, *model.Run]
+	steps      table[stepKey, *model.Step]
+	tasks      table[taskKey, *model.Task]
+	edges      table[Edge, none]
+	receipts   table[receiptKey, *Receipt]
+	histories  table[Account, History]
+	usage      table[UsageKey, Usage]
+	failures   table[model.JobID, *Failures]
+	tombstones table[model.JobID, *Tombstone]
+
+	// Indexes, which a restore rebuilds.
+	classes    table[*model.Request, Class]
+	ready      table[readyKey, none]
+	byUser     table[userJob, none]
+	byKey      table[userKey, model.JobID]
+	userJobs   table[string, int64]
+	queueLoads table[string, Load]
+	byDeadline table[deadlineKey, *model.Run]
+	byHost     table[hostRun, none]
+	preempted  table[model.Ref, none]
+	timers     table[timer, none]
+	expiries   table[timer, none]
+	receiptAge table[receiptAge, none]
+	lastClass  uint64
+
+	// What the entry being applied has done so far.
+	changes Changes
+	news    []news
+}
+
+// Header is the part of the state that is not in tables.
+type Header struct {
+	Index         uint64 // of the last entry applied
+	Now           model.Time
+	Term          uint64     // the index at which the present leader took office
+	Elected       model.Time // and the time
+	LastJob       model.JobID
+	PolicyVersion uint64
+	FoldedBefore  model.Time // older usage is kept by the day
+}
+
+// Changes says whom an entry concerns, so that only they are woken.
+type Changes struct {
+	Workers []string
+	Jobs    []model.JobID
+}
+
+// New returns the state before the first entry.
+func New() *State {
+	return &State{
+		Ledger:     newLedger(model.DefaultPolicy()),
+		nodes:      newTable[string, *model.Node](cmp.Compare),
+		unfinished: newTable[model.JobID, *model.Job](cmp.Compare),
+		finished:   newTable[model.JobID, *model.Job](cmp.Compare),
+		runs:       newTable[model.Ref, *model.Run](model.Ref.Compare),
+		steps:      newTable[stepKey, *model.Step](stepKey.compare),
+		tasks:      newTable[taskKey, *model.Task](taskKey.compare),
+		edges:      newTable[Edge, none](Edge.compare),
+		receipts:   newTable[receiptKey, *Receipt](receiptKey.compare),
+		histories:  newTable[Account, History](Account.compare),
+		usage:      newTable[UsageKey, Usage](UsageKey.compare),
+		failures:   newTable[model.JobID, *Failures](cmp.Compare),
+		tombstones: newTable[model.JobID, *Tombstone](cmp.Compare),
+		classes:    newTable[*model.Request, Class]((*model.Request).Compare),
+		ready:      newTable[readyKey, none](readyKey.compare),
+		byUser:     newTable[userJob, none](userJob.compare),
+		byKey:      newTable[userKey, model.JobID](userKey.compare),
+		userJobs:   newTable[string, int64](cmp.Compare),
+		queueLoads: newTable[string, Load](cmp.Compare),
+		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
+		byHost:     newTable[hostRun, none](hostRun.compare),
+		preempted:  newTable[model.Ref, none](model.Ref.Compare),
+		timers:     newTable[timer, none](timer.compare),
+		expiries:   newTable[timer, none](timer.compare),
+		receiptAge: newTable[receiptAge, none](receiptAge.compare),
+	}
+}
+
+// Fork returns a copy that can be changed, in constant time. Any number of
+// goroutines may fork a state that no longer changes.
+func (s *State) Fork() *State {
+	next := *s
+	next.Ledger.detach()
+	for _, t := range [...]interface{ detach() }{
+		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
+		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
+		&next.classes, &next.ready, &next.byUser, &next.byKey, &next.userJobs, &next.queueLoads,
+		&next.byDeadline, &next.byHost, &next.preempted, &next.timers, &next.expiries, &next.receiptAge,
+	} {
+		t.detach()
+	}
+	return &next
+}
+
+// Apply applies one log entry: it moves the clock, does what has come due, and
+// then obeys each command in turn.
+func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Result, Changes) {
+	s.Index, s.Now = index, max(s.Now, now)
+	s.fireTimers()
+	results := make([]Result, len(commands))
+	for i, command := range commands {
+		results[i] = s.obey(command, &system)
+	}
+	s.expire()
+	changes := s.changes
+	s.changes, s.news = Changes{}, nil
+	slices.Sort(changes.Workers)
+	slices.Sort(changes.Jobs)
+	changes.Workers, changes.Jobs = slices.Compact(changes.Workers), slices.Compact(changes.Jobs)
+	for _, name := range changes.Workers {
+		s.revise(name)
+	}
+	return results, changes
+}
+
+func (s *State) obey(command Command, by *model.Caller) Result {
+	result := command.apply(s, by)
+	s.spreadNews()
+	return result
+}
+
+// touch notes that what a worker should be told has changed.
+func (s *State) touch(worker string) { s.changes.Workers = append(s.changes.Workers, worker) }

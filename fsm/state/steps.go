@@ -1,0 +1,173 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Limits on a run's steps.
+const (
+	maxSteps     = 100_000
+	maxLiveTasks = 200_000
+)
+
+// StartStep starts further tasks within a running job.
+type StartStep struct {
+	Target  model.Target
+	Attempt int32  // if not 0, the run must be this attempt
+	Within  string // if set, the run must have a share of this host
+	Host    string // if set, only on this host
+	Rank    *int32 // if set, only on the job's host with this number
+	Spread  model.Spread
+	Launch  *model.Launch
+}
+
+// KillStep kills the tasks of one step that StartStep began.
+type KillStep struct {
+	Target model.Target
+	Serial uint32
+	Step   uint32
+}
+
+type stepKey struct {
+	ref    model.Ref
+	number uint32
+}
+
+func (k stepKey) compare(o stepKey) int {
+	return cmp.Or(k.ref.Compare(o.ref), cmp.Compare(k.number, o.number))
+}
+
+type taskKey struct {
+	host string
+	id   model.TaskID
+}
+
+func (k taskKey) compare(o taskKey) int {
+	if k.host != o.host {
+		return cmp.Compare(k.host, o.host)
+	}
+	return k.id.Compare(o.id)
+}
+
+// Step returns a step of an element's latest run, or nil.
+func (s *State) Step(ref model.Ref, number uint32) *model.Step {
+	return s.steps.get(stepKey{ref, number})
+}
+
+// Task returns a task that has not ended, or nil.
+func (s *State) Task(host string, id model.TaskID) *model.Task { return s.tasks.get(taskKey{host, id}) }
+
+// TasksOn yields the tasks that a host should have, by id.
+func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
+	return func(yield func(*model.Task) bool) {
+		for key, task := range s.tasks.from(taskKey{host: host}) {
+			if key.host != host || !yield(task) {
+				return
+			}
+		}
+	}
+}
+
+// OwnedElement is Owned for a command that needs exactly one element.
+func (s *State) OwnedElement(target model.Target, by *model.Caller) (*model.Job, model.Ref, *model.Error) {
+	job, elems, refused := s.Owned(target, by)
+	if refused != nil {
+		return nil, model.Ref{}, refused
+	}
+	if elems.Count() > 1 {
+		return nil, model.Ref{}, refusal(model.Invalid, "job %d is an array; name one element, such as %s", job.ID, job.Label(elems[0].From))
+	}
+	return job, model.Ref{Job: job.ID, Elem: elems[0].From}, nil
+}
+
+func (c *StartStep) apply(s *State, by *model.Caller) Result {
+	_, ref, refused := s.OwnedElement(c.Target, by)
+	if refused != nil {
+		return Result{Refusal: refused}
+	}
+	run := s.Run(ref)
+	if !isLive(run) || run.Fate != model.Undecided || c.Attempt != 0 && c.Attempt != run.Attempt {
+		return refuse(model.Conflict, "job %s is not running, so it cannot start tasks", c.Target)
+	}
+	hosts := run.Allocation.Hosts()
+	if c.Within != "" && !slices.Contains(hosts, c.Within) {
+		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.Within)
+	}
+	shares := spread(run.Allocation, c.Spread)
+	if c.Host != "" || c.Rank != nil {
+		only := int32(slices.Index(hosts, c.Host))
+		if c.Rank != nil {
+			only = *c.Rank
+		}
+		shares = slices.DeleteFunc(shares, func(share int32) bool { return share != only })
+	}
+	switch {
+	case len(shares) == 0:
+		return refuse(model.NotFound, "job %s has no such host; from rank 0 on, its hosts are %.200s", c.Target, hosts)
+	case run.Steps >= maxSteps || int(run.Live)+len(shares) > maxLiveTasks:
+		return refuse(model.Conflict, "a job may have %d steps, and %d tasks at once; split it", maxSteps, maxLiveTasks)
+	}
+	s.editRun(ref, func(run *model.Run) { s.addStep(run, shares, c.Launch) })
+	return Result{Serial: run.ID.Serial, Step: run.Steps}
+}
+
+// spread returns, for each rank, its place in the allocation.
+func spread(allocation model.Allocation, how model.Spread) []int32 {
+	if how == model.Once {
+		return []int32{0}
+	}
+	var shares []int32
+	for i, share := range allocation.Shares {
+		copies := 1
+		if how == model.EachTask {
+			copies = int(share.Tasks)
+		}
+		shares = append(shares, slices.Repeat([]int32{int32(i)}, copies)...)
+	}
+	return shares
+}
+
+// addStep creates a step and its tasks, and counts them in a run that is being edited.
+func (s *State) addStep(run *model.Run, shares []int32, launch *model.Launch) {
+	step := &model.Step{Ref: run.ID.Ref, Number: run.Steps, Launch: launch, Shares: shares, Started: s.Now, Live: int32(len(shares))}
+	if step.Number > 0 {
+		step.Signals = int32(len(run.Signals))
+	}
+	s.putStep(step)
+	for rank, share := range shares {
+		host := run.Allocation.Shares[share].Host
+		s.putTask(&model.Task{Host: host, ID: model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}, Issued: s.Index})
+		s.touch(host)
+	}
+	run.Steps, run.Live = run.Steps+1, run.Live+step.Live
+}
+
+func (c *KillStep) apply(s *State, by *model.Caller) Result {
+	_, ref, refused := s.OwnedElement(c.Target, by)
+	if refused != nil {
+		return Result{Refusal: refused}
+	}
+	if run := s.liveRun(model.RunID{Ref: ref, Serial: c.Serial}); run != nil && c.Step < run.Steps {
+		step := *s.Step(ref, c.Step)
+		step.Killed = true
+		s.putStep(&step)
+		for _, share := range step.Shares {
+			s.touch(run.Allocation.Shares[share].Host)
+		}
+	}
+	return Result{}
+}
+
+func (s *State) putStep(step *model.Step) { s.steps.set(stepKey{step.Ref, step.Number}, step) }
+
+func (s *State) putTask(task *model.Task) { s.tasks.set(taskKey{task.Host, task.ID}, task) }
+
+func (s *State) deleteSteps(run *model.Run) {
+	for number := range run.Steps {
+		s.steps.delete(stepKey{run.ID.Ref, number})
+	}
+}

@@ -1,0 +1,86 @@
+package state
+
+import (
+	"cmp"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// Submit adds a job or, with Variants, several that differ only in their command.
+type Submit struct {
+	Spec     model.Spec
+	Hold     bool
+	Variants []Variant
+}
+
+// Variant is the part that differs among jobs submitted together.
+type Variant struct {
+	_    struct{} `cbor:",toarray"`
+	Name string
+	Args []string
+}
+
+func (c *Submit) apply(s *State, by *model.Caller) Result {
+	spec, request := c.Spec, *c.Spec.Request
+	if id, used := s.byKey.find(userKey{request.UID, spec.Key}); used {
+		return Result{Job: id, Count: 1, Existing: true}
+	}
+	count := max(len(c.Variants), 1)
+	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(count) > most {
+		return refuse(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
+	}
+	request.Endorsed = by.Admin && request.Priority > 0
+	if refused := cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec)); refused != nil {
+		return Result{Refusal: refused}
+	}
+	spec.Request = s.shared(&request)
+	all := model.Between(0, spec.Array.Size())
+	for i := range count {
+		s.LastJob++
+		job := &model.Job{Spec: spec, ID: s.LastJob, Submitted: s.Now, Waiting: all, Early: spec.Begin > s.Now}
+		if len(c.Variants) > 0 {
+			launch := *spec.Launch
+			launch.Args = c.Variants[i].Args
+			job.Name, job.Launch = c.Variants[i].Name, &launch
+		}
+		if c.Hold {
+			job.Held = all
+		}
+		s.putJob(nil, job)
+		s.await(job, all)
+	}
+	return Result{Job: s.LastJob - model.JobID(count-1), Count: int32(count)}
+}
+
+// enterQueue checks that a caller may put a request in its queue, and fills in
+// the queue's defaults.
+func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Error {
+	queue, refused := s.FindQueue(request.Queue)
+	switch {
+	case refused != nil:
+		return refused
+	case queue.Closed:
+		return refusal(model.Conflict, "queue %q is closed; use another, or ask an admin to open it", queue.Name)
+	case !queue.Allowed.Empty() && !queue.Allowed.Include(by.Name, by.Groups) && !by.Admin:
+		return refusal(model.Forbidden, "%s may not use queue %q; see who may with xce queue show %s", by.Name, queue.Name, queue.Name)
+	}
+	request.Queue = queue.Name
+	request.Limit = cmp.Or(request.Limit, queue.DefaultTime, queue.MaxTime)
+	if request.PerTask.Get(model.Mem) == 0 {
+		request.PerTask = request.PerTask.With(model.Mem, queue.DefaultMem)
+	}
+	return withinQueue(request, queue)
+}
+
+func withinQueue(request *model.Request, queue *model.Queue) *model.Error {
+	if queue.MaxTime > 0 && (request.Limit == 0 || request.Limit > queue.MaxTime) {
+		return refusal(model.Invalid, "queue %q allows a time limit of at most %s (max_time); ask for less, or use another queue",
+			queue.Name, units.Duration(queue.MaxTime))
+	}
+	if mem := request.PerTask.Get(model.Mem); queue.MaxMem > 0 && mem > queue.MaxMem {
+		return refusal(model.Invalid, "queue %q allows at most %s of memory (max_mem), not %s; ask for less, or use another queue",
+			queue.Name, units.Size(queue.MaxMem), units.Size(mem))
+	}
+	return nil
+}

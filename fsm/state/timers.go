@@ -1,0 +1,54 @@
+package state
+
+import (
+	"cmp"
+
+	"xce/fsm/model"
+)
+
+// Tick does nothing. Its entry moves the clock, which fires what has come due.
+type Tick struct{}
+
+func (*Tick) apply(*State, *model.Caller) Result { return Result{} }
+
+// timer is a moment for an element, or for a wholeJob.
+type timer struct {
+	at  model.Time
+	ref model.Ref
+}
+
+func (t timer) compare(o timer) int {
+	if t.at != o.at {
+		return cmp.Compare(t.at, o.at)
+	}
+	return t.ref.Compare(o.ref)
+}
+
+// NextDue returns the next time at which the clock alone changes something.
+func (s *State) NextDue() model.Time {
+	_, due := s.nextExpiry()
+	if next, exists := s.timers.first(); exists {
+		due = min(due, next.at)
+	}
+	for _, reservation := range s.Policy.Reservations {
+		if reservation.End > s.Now {
+			due = min(due, reservation.End)
+		}
+	}
+	return due
+}
+
+func (s *State) fireTimers() {
+	for {
+		next, exists := s.timers.first()
+		switch {
+		case !exists || next.at > s.Now:
+			return
+		case next.ref.Elem == wholeJob:
+			s.editJob(next.ref.Job, func(job *model.Job) { job.Early = false })
+		default:
+			s.editRun(next.ref, func(run *model.Run) { run.NotBefore = 0 })
+			s.editJob(next.ref.Job, func(job *model.Job) { job.Delayed = job.Delayed.Without(model.Only(next.ref.Elem)) })
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Usage is kept by the hour for five weeks, and by the day after that.
+const (
+	day       = 24 * time.Hour
+	hourlyFor = 35 * day
+)
+
+// UsageKey says whose usage a row is, and in which hour or day.
+type UsageKey struct {
+	From                 model.Time
+	User, Project, Queue string
+}
+
+func (k UsageKey) compare(o UsageKey) int {
+	if k.From != o.From {
+		return cmp.Compare(k.From, o.From)
+	}
+	return cmp.Or(cmp.Compare(k.User, o.User), cmp.Compare(k.Project, o.Project), cmp.Compare(k.Queue, o.Queue))
+}
+
+// Usage is what jobs held, times how long they held it. It outlives their records.
+type Usage struct {
+	Attempts                           int64
+	SlotMillis, MemMBMillis, GPUMillis int64
+}
+
+func (u Usage) plus(o Usage) Usage {
+	return Usage{u.Attempts + o.Attempts, u.SlotMillis + o.SlotMillis, u.MemMBMillis + o.MemMBMillis, u.GPUMillis + o.GPUMillis}
+}
+
+// period returns the start and length of the row that a time falls in.
+func (s *State) period(at model.Time) (model.Time, time.Duration) {
+	length := time.Hour
+	if at < s.FoldedBefore {
+		length = day
+	}
+	return at - at%model.Time(length), length
+}
+
+func (s *State) usageKey(request *model.Request, at model.Time) UsageKey {
+	from, _ := s.period(at)
+	return UsageKey{from, request.User, request.Project, request.Queue}
+}
+
+// unbilled yields what a live run has used from the given time until now.
+func (s *State) unbilled(run *model.Run, at model.Time) iter.Seq2[UsageKey, Usage] {
+	return func(yield func(UsageKey, Usage) bool) {
+		held := run.Held().Total()
+		for at < s.Now {
+			from, length := s.period(at)
+			until := min(from.Add(length), s.Now)
+			millis := until.Sub(at).Milliseconds()
+			used := Usage{0, held.Get(model.Slots) * millis, MulDiv(held.Get(model.Mem), millis, 1<<20), held.Get(model.GPU) * millis}
+			if !yield(s.usageKey(run.Request, at), used) {
+				return
+			}
+			at = until
+		}
+	}
+}
+
+func (s *State) bill(key UsageKey, used Usage) { s.usage.set(key, s.usage.get(key).plus(used)) }
+
+// UsageSince yields usage from the row that since falls in, with that of live
+// runs. A key may come more than once.
+func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
+	return func(yield func(UsageKey, Usage) bool) {
+		from, _ := s.period(since)
+		for key, used := range s.usage.from(UsageKey{From: from}) {
+			if !yield(key, used) {
+				return
+			}
+		}
+		for run := range s.LiveRuns() {
+			for key, used := range s.unbilled(run, max(run.Since, from)) {
+				if !yield(key, used) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *State) foldUsage() {
+	cutoff := s.Now.Add(-hourlyFor)
+	if cutoff -= cutoff % model.Time(day); cutoff <= s.FoldedBefore {
+		return
+	}
+	var hours []row[UsageKey, Usage]
+	for key, used := range s.usage.from(UsageKey{From: s.FoldedBefore}) {
+		if key.From >= cutoff {
+			break
+		}
+		hours = append(hours, row[UsageKey, Usage]{used, key})
+	}
+	s.FoldedBefore = cutoff
+	for _, hour := range hours {
+		s.usage.delete(hour.key)
+		hour.key.From, _ = s.period(hour.key.From)
+		s.bill(hour.key, hour.value)
+	}
+}

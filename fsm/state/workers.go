@@ -1,0 +1,188 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Elected begins a leader's term. No worker gets new jobs until it has reported
+// to this leader.
+type Elected struct{}
+
+// Report is the news in a worker's call. Reports may be repeated, late or out
+// of order, and cannot move a task backward.
+type Report struct {
+	Worker      string
+	Boot        string
+	Incarnation uint64
+	Sequence    uint64
+	Seen        uint64
+	Offer       *model.Offer   `cbor:",omitempty"` // nil if it is unchanged
+	Tasks       []model.Status `cbor:",omitempty"`
+	Strays      bool           `cbor:",omitempty"` // it runs tasks that are not assigned to it
+}
+
+// Expect says that gossip has seen a worker come back.
+type Expect struct {
+	Worker      string
+	Incarnation uint64
+}
+
+// Absent says that a worker has left or fallen silent. Nothing that it may be
+// running is touched. Tasks issued after Told were never shown to it, and are recalled.
+type Absent struct {
+	Worker string
+	Term   uint64
+	Told   uint64
+}
+
+// Lose says that a worker has been silent for worker_timeout, and for longer
+// than any lease that it can hold.
+type Lose Absent
+
+// Drain stops or, with Resume, restarts placements on a worker.
+type Drain struct {
+	Worker string
+	Reason string
+	Resume bool
+}
+
+func (*Elected) apply(s *State, _ *model.Caller) Result {
+	s.Term, s.Header.Elected = s.Index, s.Now
+	for _, host := range slices.Collect(s.Hosts()) {
+		s.editWorker(host.Name, func(worker *model.Worker) { worker.Reported = false })
+	}
+	return Result{}
+}
+
+func (c *Report) apply(s *State, _ *model.Caller) Result {
+	old := &model.Worker{Name: c.Worker, Boot: c.Boot}
+	if host := s.Host(c.Worker); host != nil {
+		old = host.Worker
+	} else if s.Node(c.Worker) == nil || c.Offer == nil {
+		return refuse(model.Unavailable, "%s is not a worker", c.Worker)
+	}
+	if cmp.Or(cmp.Compare(c.Incarnation, old.Incarnation), cmp.Compare(c.Sequence, old.Sequence)) <= 0 {
+		return refuse(model.Unavailable, "%s has made a later report", c.Worker)
+	}
+	worker := *old
+	worker.Boot, worker.Incarnation, worker.Sequence = c.Boot, c.Incarnation, c.Sequence
+	worker.Reported, worker.Absent = true, false
+	set(&worker.Offer, c.Offer)
+	switch {
+	case c.Strays:
+		worker.Doubt = cmp.Or(worker.Doubt, s.Index)
+	case c.Seen >= worker.Doubt || c.Boot != old.Boot:
+		worker.Doubt = 0
+	}
+	s.putWorker(&worker)
+	if worker.Doubt != old.Doubt {
+		s.touch(c.Worker)
+	}
+	for _, status := range c.Tasks {
+		s.advance(c.Worker, status)
+	}
+	if c.Boot != old.Boot {
+		s.loseRuns(c.Worker, "the host restarted")
+	}
+	return Result{}
+}
+
+// advance moves a task forward to what its worker says of it.
+func (s *State) advance(host string, status model.Status) {
+	switch task := s.Task(host, status.ID); {
+	case task == nil:
+	case status.Phase == model.Ended:
+		s.endTask(task, status)
+	case status.Phase == model.Running && !task.Started:
+		started := *task
+		started.Started = true
+		s.putTask(&started)
+	}
+}
+
+func (c *Expect) apply(s *State, _ *model.Caller) Result {
+	if host := s.Host(c.Worker); host != nil && (host.Absent || c.Incarnation > host.Incarnation) {
+		s.editWorker(c.Worker, func(worker *model.Worker) { worker.Reported, worker.Absent = false, false })
+	}
+	return Result{}
+}
+
+func (c *Absent) apply(s *State, _ *model.Caller) Result {
+	if c.Term != s.Term || s.Host(c.Worker) == nil {
+		return refuse(model.Conflict, "the leader or the worker has changed")
+	}
+	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Reported, worker.Absent = false, true })
+	for _, task := range slices.Collect(s.TasksOn(c.Worker)) {
+		if task.Issued > c.Told {
+			s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
+		}
+	}
+	return Result{}
+}
+
+func (c *Lose) apply(s *State, by *model.Caller) Result {
+	result := (*Absent)(c).apply(s, by)
+	if result.Refusal == nil {
+		s.giveUp(c.Worker, "no word from the host within worker_timeout")
+	}
+	return result
+}
+
+// giveUp stops waiting for a host whose tasks may still be running.
+func (s *State) giveUp(host, why string) {
+	for _, task := range slices.Collect(s.TasksOn(host)) {
+		s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+		if run := s.Run(task.ID.Run.Ref); !slices.Contains(run.Unconfirmed, host) {
+			s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = append(slices.Clip(run.Unconfirmed), host) })
+		}
+	}
+	s.loseRuns(host, why)
+}
+
+// loseRuns ends a host's tasks, and dooms every run that has a share of it.
+func (s *State) loseRuns(host, why string) {
+	for _, run := range slices.Collect(s.RunsOn(host)) {
+		s.decideLost(run, fmt.Sprintf("on %s: %s", host, why))
+	}
+	for _, task := range slices.Collect(s.TasksOn(host)) {
+		s.endTask(task, model.Status{Outcome: model.Lost, Detail: why})
+	}
+}
+
+func (c *Drain) apply(s *State, _ *model.Caller) Result {
+	if _, refused := s.FindHost(c.Worker); refused != nil {
+		return Result{Refusal: refused}
+	}
+	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Draining, worker.DrainReason = !c.Resume, c.Reason })
+	return Result{}
+}
+
+// drain takes a faulty worker out of use, keeping any earlier reason.
+func (s *State) drain(name, reason string) {
+	s.editWorker(name, func(worker *model.Worker) {
+		worker.Draining, worker.DrainReason = true, cmp.Or(worker.DrainReason, reason)
+	})
+}
+
+func (s *State) editWorker(name string, edit func(*model.Worker)) {
+	worker := *s.Host(name).Worker
+	edit(&worker)
+	s.putWorker(&worker)
+	s.touch(name)
+}
+
+// FindHost returns a worker, or says that there is none of that name.
+func (s *State) FindHost(name string) (*Host, *model.Error) {
+	if host := s.Host(name); host != nil {
+		return host, nil
+	}
+	var names []string
+	for host := range s.Hosts() {
+		names = append(names, host.Name)
+	}
+	return nil, refusal(model.NotFound, "worker %.80q does not exist%s", name, cmp.Or(model.Suggest(name, names), "; see xce worker list"))
+}
