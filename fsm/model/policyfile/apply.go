@@ -1,0 +1,88 @@
+// Package policyfile reads policy from YAML files, writes it back, and says
+// how two policies differ.
+package policyfile
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Limits on what is read.
+const (
+	maxFileSize = 1 << 20         // of each file, and of the whole policy as Render writes it
+	maxExpanded = 2 * maxFileSize // of a file with its aliases written out
+	maxDepth    = 32
+	maxItems    = 1000 // queues, limits or reservations
+	maxCount    = 1 << 40
+	maxShare    = 1_000_000
+	maxText     = 256 // bytes in the name of a user, group, project, host or label
+)
+
+// File is a policy file as it was saved.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Apply returns current with the top-level sections that the files hold
+// replaced. An empty section stands for that section's default. A queue stays
+// closed unless its entry says otherwise. The error, of kind Invalid, gives
+// the file and line of one fault. current is never changed.
+func Apply(current *model.Policy, files []File) (*model.Policy, error) {
+	var fault error
+	sections := readSections(files, &fault)
+	next := *current
+	if v, given := sections["settings"]; given {
+		next.Settings = readSettings(v)
+	}
+	if v, given := sections["scheduler"]; given {
+		next.Scheduler = readScheduler(v)
+	}
+	if v, given := sections["admins"]; given {
+		next.Admins = readPeople(v.record("users", "groups"))
+	}
+	if v, given := sections["resources"]; given {
+		next.Resources = readResources(v)
+	}
+	if v, given := sections["queues"]; given {
+		next.Queues = readQueues(v, current)
+	}
+	if v, given := sections["shares"]; given {
+		next.Shares = readShares(v)
+	}
+	if v, given := sections["limits"]; given {
+		next.Limits = readLimits(v, next.QueueNames())
+	} else {
+		checkKeptLimits(sections["queues"], &next)
+	}
+	if v, given := sections["reservations"]; given {
+		next.Reservations = readReservations(v)
+	}
+	if fault != nil {
+		return nil, fault
+	}
+	if len(Render(&next)) > maxFileSize {
+		return nil, model.Errorf(model.Invalid, "the whole policy would be above the limit of 1 MB; use groups and host patterns in place of long lists")
+	}
+	return &next, nil
+}
+
+// readSections gathers the top-level keys of every document in every file.
+func readSections(files []File, fault *error) record {
+	known := []string{"settings", "scheduler", "admins", "resources", "queues", "shares", "limits", "reservations"}
+	sections := record{}
+	for _, file := range files {
+		for _, document := range parse(file, fault) {
+			for _, section := range document.entries(`sections, such as "queues:" or "limits:"`) {
+				if first, given := sections[section.key]; given {
+					section.fail("section %q is also given at %s:%d; keep each section in one place", section.key, first.file, first.line)
+				} else if !slices.Contains(known, section.key) {
+					section.failUnknown(known)
+				}
+				sections[section.key] = section
+			}
+		}
+	}
+	return sections
+}

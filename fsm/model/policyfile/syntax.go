@@ -1,0 +1,123 @@
+package policyfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parse returns a file's documents, which are safe to walk: their aliases
+// neither loop nor explode.
+func parse(file File, fault *error) []value {
+	start := value{file: file.Name, line: 1, fault: fault}
+	if len(file.Data) > maxFileSize {
+		start.fail("the file is above the limit of 1 MB; is it a policy file?")
+	}
+	if *fault != nil {
+		return nil
+	}
+	roots, err := decode(file.Data)
+	if err != nil {
+		line, text := locate(file.Data, err)
+		start.line = line
+		start.fail("%s", explain(err, text))
+		return nil
+	}
+	var documents []value
+	budget := maxExpanded
+	for _, root := range roots {
+		document := start.child("", root)
+		if document.vet(root, 0, &budget); *fault != nil {
+			return nil
+		}
+		documents = append(documents, document)
+	}
+	return documents
+}
+
+func decode(data []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return nil, err
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+// locate finds the first line by which the file fails with err. The library's
+// own line number is that of the enclosing block, or is missing.
+func locate(data []byte, err error) (number int, text string) {
+	newline := "\n"
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) { // little-endian UTF-16
+		newline = "\n\x00"
+	}
+	ends := []int{0}
+	for line := range bytes.SplitAfterSeq(data, []byte(newline)) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
+	}
+	number = 1 + sort.Search(len(ends)-2, func(i int) bool {
+		_, early := decode(data[:ends[i+1]])
+		return early != nil && early.Error() == err.Error()
+	})
+	return number, string(data[ends[number-1]:ends[number]])
+}
+
+// explain words the library's error for the line that caused it.
+func explain(err error, line string) string {
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(problem, "line ") {
+		_, problem, _ = strings.Cut(problem, ": ")
+	}
+	indent := line[:len(line)-len(strings.TrimLeft(line, " \t-\x00"))]
+	advice := "check the indentation, brackets and quotes"
+	switch {
+	case strings.Contains(problem, "UTF-") || strings.Contains(problem, "Unicode") || strings.Contains(problem, "control characters"):
+		advice = "save the file as plain UTF-8 text"
+	case strings.Contains(indent, "\t"):
+		return "this line is indented with a tab; YAML needs spaces"
+	case strings.Contains(line, "\u00a0"):
+		return "this line has a no-break space; retype it with plain spaces"
+	case strings.Contains(problem, "max depth"):
+		return tooDeep
+	case strings.Contains(line, "hosts") && (strings.ContainsAny(line, "*?") || strings.Count(line, "[") > 1):
+		advice = `put host patterns in quotes, as in ["*-gpu", "node[1-4]"]`
+	case strings.Contains(problem, "unknown anchor"):
+		advice = "define it with & earlier in the same file"
+	}
+	return "not valid YAML: " + problem + "; " + advice
+}
+
+const tooDeep = "nested beyond the limit of 32 levels; look for unclosed brackets or an alias that contains itself"
+
+// vet walks a node as the readers will, through its aliases, and charges each
+// visit to the budget.
+func (v value) vet(node *yaml.Node, depth int, budget *int) {
+	plainTags := []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge"}
+	v.line = node.Line
+	*budget -= 1 + len(node.Value)
+	switch {
+	case *v.fault != nil:
+	case depth > maxDepth:
+		v.fail(tooDeep)
+	case *budget < 0:
+		v.fail("aliases expand the file beyond the limit of 2 MB; use fewer")
+	case node.Kind == yaml.AliasNode:
+		v.vet(node.Alias, depth+1, budget)
+	case !slices.Contains(plainTags, node.Tag):
+		v.fail("%.40q is a YAML tag, which policy files do not use; write the value itself, in quotes if it starts with !", node.Tag)
+	default:
+		for _, child := range node.Content {
+			v.vet(child, depth+1, budget)
+		}
+	}
+}

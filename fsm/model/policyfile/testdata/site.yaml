@@ -1,0 +1,51 @@
+settings:
+  worker_timeout: 1m30s
+  kill_grace: 0s
+  keep_finished: 30d
+  max_finished: 1000
+  max_user_jobs: 50000
+  trust_worker_root: true
+
+scheduler:
+  policy: easy
+
+admins:
+  users: [ann]
+  groups: [wheel, domain admins]
+
+resources:
+  matlab: 10
+  vcs: 0
+
+queues:
+  - name: normal
+    default: true
+  - name: urgent
+    priority: 100
+    users: [ann, bob]
+    groups: [tapeout]
+    require: {arch: arm64, rack: "07"}
+    default_time: 30m
+    max_time: 2h
+    default_mem: 512MB
+    max_mem: 1.5TB
+    preempts: [normal]
+    closed: true
+
+shares:
+  projects: {chip: 3, ml: 1}
+  users: {ann: 2}
+  half_life: 1d12h
+
+limits:
+  - name: mem-per-user
+    match: {users: [bob], queues: [normal], projects: [ml], hosts: ['gpu[0-3]', w*]}
+    per: [user, queue, project, host]
+    max: {gpu: 0, mem: 4.32GB, slots: 8}
+
+reservations:
+  - name: upgrade
+    hosts: [w1]
+    start: 2030-01-31T08:00:00Z
+    end: 2030-01-31T12:00:00Z
+    users: [ann]
