@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+func (a *app) clusterCommand() *cobra.Command {
+	return group("cluster", "See the controllers, and change who is a member",
+		a.statusCommand(), a.clusterWaitCommand(), a.leaveCommand(),
+		a.removeCommand("Take a controller or a worker out of the cluster"))
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.withTable(&cobra.Command{
+		Use:   "status",
+		Short: "List the controllers, and count the workers",
+		Args:  exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cluster, err := call(cmd.Context(), a, api.ClusterStatus, api.None{})
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return render.JSON(a.stdout, cluster)
+			}
+			err = tabulate(a, cluster.Controllers, []string{"CONTROLLER", "ADDRESS", "STATE"}, func(c api.Controller) []string {
+				return []string{c.Name, c.Address, controllerState(c, cluster.Leader)}
+			})
+			if err != nil || a.noHeader {
+				return err
+			}
+			var counts []string
+			for _, state := range slices.Sorted(maps.Keys(cluster.Workers)) {
+				if n := cluster.Workers[state]; n > 0 {
+					counts = append(counts, fmt.Sprintf("%d %s", n, state))
+				}
+			}
+			fmt.Fprintln(a.stdout)
+			return a.printf("Workers: %s", cmp.Or(strings.Join(counts, ", "), "none"))
+		},
+	})
+}
+
+func controllerState(c api.Controller, leader string) string {
+	switch {
+	case c.Name == leader:
+		return "LEADER"
+	case !c.Alive:
+		return "UNAVAIL"
+	case !c.Voter:
+		return "JOINING"
+	}
+	return "FOLLOWER"
+}
+
+func (a *app) clusterWaitCommand() *cobra.Command {
+	var workers, controllers int32
+	bound := time.Minute
+	cmd := &cobra.Command{
+		Use:     "wait",
+		Short:   "Wait until the cluster is ready",
+		Long:    "Wait until the agent answers, there is a leader, and enough workers and controllers have joined.",
+		Example: "  xce cluster wait --controllers 3 --workers 10 --timeout 5m",
+		Args:    exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cluster, err := a.waitForCluster(cmd.Context(), int(workers), int(controllers), bound)
+			if err != nil || !a.json {
+				return err
+			}
+			return render.JSON(a.stdout, cluster)
+		},
+	}
+	cmd.Flags().Var(into(&workers, atLeast[int32](0)), "workers", "until `N` workers are OK")
+	cmd.Flags().Var(into(&controllers, atLeast[int32](0)), "controllers", "until `N` controllers vote")
+	cmd.Flags().Var(into(&bound, parsePositiveDuration), "timeout", "give up after `DURATION` (default 1m)")
+	return a.withJSON(cmd)
+}
+
+func (a *app) waitForCluster(ctx context.Context, workers, controllers int, bound time.Duration) (api.Cluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, bound)
+	defer cancel()
+	var lacking string // as of the last answer
+	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
+		a.client = nil // which socket is the default depends on which exists by now
+		cluster, err := call(ctx, a, api.ClusterStatus, api.None{})
+		if err == nil {
+			if lacking = shortfall(cluster, workers, controllers); lacking == "" {
+				return cluster, nil
+			}
+		} else if !unavailable(err) {
+			return cluster, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			if lacking == "" {
+				return cluster, err
+			}
+			return cluster, fmt.Errorf("timed out after %s: %s", units.Duration(bound), lacking)
+		}
+	}
+}
+
+// shortfall says what keeps a cluster from being ready, or "" if it is.
+func shortfall(cluster api.Cluster, workers, controllers int) string {
+	voters := 0
+	for _, controller := range cluster.Controllers {
+		if controller.Voter && controller.Alive {
+			voters++
+		}
+	}
+	switch ready := cluster.Workers[model.WorkerOK]; {
+	case cluster.Leader == "":
+		return "there is no leader"
+	case voters < controllers:
+		return fmt.Sprintf("%d of %d controllers vote", voters, controllers)
+	case ready < workers:
+		return fmt.Sprintf("%d of %d workers are OK", ready, workers)
+	}
+	return ""
+}

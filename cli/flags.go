@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"xce/fsm/model"
+)
+
+// value is a flag that vets what it is given, and remembers it.
+type value struct {
+	set   func(text string) error
+	given []string
+}
+
+func (v *value) Set(text string) error {
+	v.given = append(v.given, text)
+	return v.set(text)
+}
+
+func (v *value) String() string { return "" }
+func (v *value) Type() string   { return "string" }
+
+// each returns a flag that hands every value to use.
+func each[T any](parse func(string) (T, error), use func(T)) *value {
+	return &value{set: func(text string) error {
+		parsed, err := parse(text)
+		if err == nil {
+			use(parsed)
+		}
+		return err
+	}}
+}
+
+// into returns a flag whose last value counts.
+func into[T any](target *T, parse func(string) (T, error)) *value {
+	return each(parse, func(parsed T) { *target = parsed })
+}
+
+// intoOptional is like into, for a target that is nil until the flag is given.
+func intoOptional[T any](target **T, parse func(string) (T, error)) *value {
+	return each(parse, func(parsed T) { *target = &parsed })
+}
+
+// onto returns a flag whose values, each a comma-separated list, add up.
+func onto[T any](target *[]T, parse func(string) (T, error)) *value {
+	return each(listOf(parse), func(parsed []T) { *target = append(*target, parsed...) })
+}
+
+// explainFlag rewords an error from pflag so that it says what to do.
+func explainFlag(flags *pflag.FlagSet, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if invalid.GetFlag().Value.Type() == "bool" {
+			return fmt.Errorf("--%s takes no value", invalid.GetFlag().Name)
+		}
+		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("--%s needs a value", missing.GetFlag().Name)
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		typed := "--" + unknown.GetSpecifiedName()
+		if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+			typed = "-" + letters
+		}
+		var known []string
+		flags.VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
+		if hint := model.Suggest(typed, known); hint != "" {
+			return fmt.Errorf("unknown flag %.60s%s", typed, hint)
+		}
+		return fmt.Errorf("unknown flag %.60s; --help lists the flags", typed)
+	}
+	return err
+}
+
+// exactly asks for one argument for each name. The last may end in "...", for
+// one or more.
+func exactly(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("missing %s; usage: %s", strings.TrimSuffix(names[len(args)], "..."), cmd.UseLine())
+		case len(args) > len(names) && !repeats:
+			return fmt.Errorf("unexpected argument %.60q; usage: %s", args[len(names)], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// oneJob asks for exactly one job id.
+func oneJob(cmd *cobra.Command, args []string) error {
+	return cobra.MatchAll(exactly("ID"), jobIDs)(cmd, args)
+}
+
+func jobIDs(_ *cobra.Command, args []string) error {
+	for _, id := range args {
+		if _, err := model.ParseTarget(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}

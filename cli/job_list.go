@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var request api.ListRequest
+	cmd := &cobra.Command{
+		Use:   "list [ID]...",
+		Short: "List unfinished jobs",
+		Example: `  xce job list --user ann --state pend,run
+  xce job list --all --expand 17`,
+		Args: jobIDs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.IDs = args
+			if a.json {
+				list := render.NewList[api.Job](a.stdout)
+				if err := a.eachJob(cmd.Context(), request, list.Add); err != nil {
+					return err
+				}
+				return list.Close()
+			}
+			table := render.NewTable(a.stdout, !a.noHeader, "ID", "STATE", "USER", "QUEUE", "TIME", "HOSTS", "INFO", "NAME")
+			err := a.eachJob(cmd.Context(), request, func(job *api.Job) error {
+				table.Row(job.ID, string(job.State), job.User, job.Queue, formatElapsed(job.RunTime),
+					briefHosts(job.Hosts), jobInfo(job), job.Name)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+			return table.Flush()
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&request.All, "all", "a", false, "finished jobs too")
+	flags.Var(onto(&request.States, oneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
+		"state", "only jobs in `STATE,...`: PEND, HOLD, RUN, SUSP, DONE or EXIT")
+	flags.Var(into(&request.User, parseText), "user", "only the jobs of `USER`")
+	flags.Var(into(&request.Queue, parseText), "queue", "only the jobs in `QUEUE`")
+	flags.Var(into(&request.Name, parseText), "name", "only the jobs called `NAME`")
+	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")
+	return a.withTable(cmd)
+}
+
+// eachJob visits the jobs on every page of a list.
+func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*api.Job) error) error {
+	for {
+		page, err := call(ctx, a, api.JobList, request)
+		if err != nil {
+			return err
+		}
+		for i := range page.Jobs {
+			if err := visit(&page.Jobs[i]); err != nil {
+				return err
+			}
+		}
+		if request.Cursor = page.Cursor; page.Cursor == "" {
+			return nil
+		}
+	}
+}
+
+func briefHosts(hosts []string) string {
+	const shown = 2
+	if len(hosts) > shown+1 {
+		return fmt.Sprintf("%s,+%d", strings.Join(hosts[:shown], ","), len(hosts)-shown)
+	}
+	return strings.Join(hosts, ",")
+}
+
+// jobInfo gives the short reason for a job's state, and an array's progress.
+func jobInfo(job *api.Job) string {
+	switch {
+	case job.Array != nil && job.Reason != "" && job.Reason != string(model.Failed):
+		return formatProgress(job.Array.Counts) + " (" + job.Reason + ")"
+	case job.Array != nil:
+		return formatProgress(job.Array.Counts)
+	case job.Reason == string(model.Failed) && job.ExitCode != nil:
+		return fmt.Sprintf("%s(%d)", job.Reason, *job.ExitCode)
+	}
+	return job.Reason
+}

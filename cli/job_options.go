@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"xce/agent/api"
+	"xce/cli/script"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// jobOptions are the flags that describe a job, on a command line or in a script.
+type jobOptions struct {
+	api.Options
+	output, errors, dir string
+	env                 []string
+	quiet               bool
+
+	flags *pflag.FlagSet
+}
+
+func newJobOptions() *jobOptions {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() {}
+	o := &jobOptions{flags: flags}
+	o.Resources, o.Require = map[string]int64{}, map[string]string{}
+
+	flags.Var(into(&o.Name, parseText), "name", "the job's `NAME` (default the command's)")
+	flags.Var(into(&o.Queue, parseText), "queue", "the `QUEUE` to wait in")
+	flags.Var(into(&o.Project, anyText), "project", "the `PROJECT` to account to")
+	flags.Var(into(&o.Priority, parsePriority), "priority", "a higher `N` goes first")
+
+	flags.Var(into(&o.Slots, atLeast[int64](1)), "slots", "`N` slots for each host, or for each task (default 1)")
+	flags.Var(into(&o.Mem, units.ParseSize), "mem", "reserve and cap memory at `SIZE` for each host, or for each task")
+	flags.Var(setAmounts(o.Resources), "resource", "`NAME=N` of a resource such as gpu; repeatable")
+	flags.Var(into(&o.Hosts, atLeast[int32](1)), "hosts", "`N` hosts at once")
+	flags.Var(into(&o.Tasks, atLeast[int32](1)), "tasks", "room for `N` tasks, over whatever hosts fit")
+	flags.BoolVar(&o.EachHost, "each-host", false, "run the command on each host, not only the first")
+	flags.BoolVar(&o.EachTask, "each-task", false, "run the command once for each task")
+
+	flags.Var(onto(&o.On, parseText), "on", "use only the hosts `NAME,...`")
+	flags.Var(setLabels(o.Require), "require", "use only hosts with the label `KEY=VALUE`; repeatable")
+	flags.BoolVar(&o.Exclusive, "exclusive", false, "share no host with another job")
+
+	flags.Var(into(&o.TimeLimit, parseTimeLimit), "time", "kill it after running for `DURATION`")
+	flags.Var(intoOptional(&o.Begin, fromNow(parseBegin)), "begin", "do not start before `TIME`: 18:00, 2030-01-31T18:00 or +2h")
+	flags.Var(into(&o.Array, vetted(model.ParseArray)), "array", "an element for each of `INDEXES`: 1-100[:STEP][,...][%MAX]")
+	flags.Var(each(vetted(model.ParseDependencies), func(text string) { o.After = append(o.After, text) }),
+		"after", "wait for `WHEN:ID`, where WHEN is ok, fail, any, start or each; repeatable")
+	flags.BoolVar(&o.Rerunnable, "rerunnable", false, "it may start again if its host is lost")
+	flags.Var(into(&o.Retries, atLeast[int32](0)), "retries", "start again up to `N` times after a non-zero exit")
+
+	flags.Var(into(&o.output, parseText), "output", "write output to `FILE`; %j %a %r are id, index and rank")
+	flags.Var(into(&o.errors, parseText), "error", "write standard error to its own `FILE`")
+	flags.Var(into(&o.dir, parseText), "chdir", "run in `DIR` (default the current one)")
+	flags.Var(setVariables(&o.env), "env", "add `KEY=VALUE` to the environment; repeatable")
+
+	flags.Var(into(&o.Key, parseText), "key", "your submits with the same `TEXT` are one job")
+	flags.BoolVar(&o.Hold, "hold", false, "do not start until released")
+	flags.BoolVar(&o.quiet, "quiet", false, "print the id alone")
+	return o
+}
+
+func setAmounts(amounts map[string]int64) *value {
+	return each(listOf(parseAmount), func(parsed []model.Amount) {
+		for _, amount := range parsed {
+			amounts[amount.Name] = amount.N
+		}
+	})
+}
+
+func setLabels(labels map[string]string) *value {
+	return each(parsePair, func(label model.Label) { labels[label.Key] = label.Value })
+}
+
+func setVariables(env *[]string) *value {
+	return each(vetted(parsePair), func(entry string) { *env = append(*env, entry) })
+}
+
+func (o *jobOptions) check() error {
+	if o.EachHost && o.EachTask {
+		return errors.New("give --each-host or --each-task, not both")
+	}
+	return nil
+}
+
+// over returns the options of a script's directives, with o's laid over them.
+func (o *jobOptions) over(directives []script.Directive) (*jobOptions, error) {
+	merged := newJobOptions()
+	for _, directive := range directives {
+		if err := merged.parseDirective(directive.Words); err != nil {
+			return nil, fmt.Errorf("line %d: %w", directive.Line, err)
+		}
+	}
+	if len(o.After) > 0 {
+		merged.After = nil
+	}
+	if len(o.On) > 0 {
+		merged.On = nil
+	}
+	if o.EachHost || o.EachTask {
+		merged.EachHost, merged.EachTask = false, false
+	}
+	var err error
+	o.flags.VisitAll(func(flag *pflag.Flag) {
+		for _, text := range givenValues(flag) {
+			err = errors.Join(err, merged.flags.Set(flag.Name, text))
+		}
+	})
+	return merged, err
+}
+
+func givenValues(flag *pflag.Flag) []string {
+	if v, ok := flag.Value.(*value); ok {
+		return v.given
+	}
+	if flag.Changed {
+		return []string{flag.Value.String()}
+	}
+	return nil
+}
+
+func (o *jobOptions) parseDirective(words []string) error {
+	if len(words) == 0 {
+		return errors.New("the directive holds no option")
+	}
+	err := o.flags.ParseAll(words, func(flag *pflag.Flag, text string) error {
+		// In "--name --hold", the name was forgotten.
+		if name, dashed := strings.CutPrefix(text, "--"); dashed && o.flags.Lookup(name) != nil {
+			return fmt.Errorf("--%s needs a value", flag.Name)
+		}
+		return o.flags.Set(flag.Name, text)
+	})
+	switch {
+	case errors.Is(err, pflag.ErrHelp):
+		return errors.New("--help is not an option of a job")
+	case err != nil:
+		return explainFlag(o.flags, err)
+	case o.flags.NArg() > 0:
+		return fmt.Errorf("%.40q is not an option; options start with --, and a value with spaces needs quotes", o.flags.Arg(0))
+	}
+	return o.check()
+}

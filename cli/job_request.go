@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/script"
+)
+
+// submission gathers a job from a command line and the script that it names.
+type submission struct {
+	*jobOptions
+	script string
+}
+
+func newSubmission(cmd *cobra.Command) *submission {
+	s := &submission{jobOptions: newJobOptions()}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.SetInterspersed(false)
+	flags.AddFlagSet(s.flags)
+	flags.Var(into(&s.script, parseText), "script", "run a copy of `FILE` (- for standard input), with its #XCE options")
+	cmd.DisableFlagsInUseLine = true
+	return s
+}
+
+func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
+	if err := s.check(); err != nil {
+		return api.SubmitRequest{}, usageError{err}
+	}
+	text, err := s.readScript(a)
+	if err != nil {
+		return api.SubmitRequest{}, err
+	}
+	command, err := commandHere(args, s.dir, s.env)
+	command.Script, command.Output, command.Error = text, s.output, s.errors
+	maps.DeleteFunc(s.Resources, func(_ string, n int64) bool { return n == 0 })
+	return api.SubmitRequest{Options: s.Options, Command: command}, err
+}
+
+// readScript returns the script, if there is one, and takes in its options.
+func (s *submission) readScript(a *app) (string, error) {
+	if s.script == "" {
+		return "", nil
+	}
+	data, err := a.readFile(s.script, api.MaxScript)
+	if err != nil {
+		return "", err
+	}
+	text, label, name := string(data), fileLabel(s.script), filepath.Base(s.script)
+	directives, err := script.Directives(text, "#XCE")
+	if err == nil {
+		s.jobOptions, err = s.over(directives)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", label, err)
+	}
+	if len(directives) == 0 && strings.Contains(text, "\n#SBATCH ") {
+		a.notef("warning: %s has #SBATCH lines, which only sbatch reads; this command reads #XCE lines", label)
+	}
+	if s.script == "-" {
+		name = "stdin"
+	}
+	s.Name = cmp.Or(s.Name, name)
+	return text, nil
+}
+
+// commandHere returns a command that runs as it would in this process: in its
+// directory, with its umask, and with its environment less any secrets of xce's.
+func commandHere(args []string, dir string, variables []string) (api.Command, error) {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "XCE_CREDENTIAL=") || strings.HasPrefix(entry, "XCE_TOKEN=") ||
+			strings.IndexByte(entry, '=') < 1
+	})
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return api.Command{}, fmt.Errorf("cannot find the current directory; change to one that exists: %w", err)
+	}
+	if dir != "" {
+		env = append(env, "PWD="+absolute)
+	}
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return api.Command{Args: args, Env: append(env, variables...), Dir: absolute, Umask: new(uint32(mask))}, nil
+}
+
+func checkCommand(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return usagef("missing COMMAND; usage: %s", cmd.UseLine())
+	case args[0] == "":
+		return usagef("the command's name is empty")
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:     "show ID",
+		Short:   "Describe a job, an array or one element",
+		Example: "  xce job show 17\n  xce job show 17_3 --json",
+		Args:    oneJob,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			job, err := call(cmd.Context(), a, api.JobShow, api.JobRequest{ID: args[0]})
+			if err != nil {
+				return err
+			}
+			return describe(a, job, jobPage)
+		},
+	})
+}
+
+func jobPage(job api.Job) *render.Page {
+	var page render.Page
+	details := cmp.Or(job.Details, &api.Details{})
+	page.Add("Job", job.ID)
+	page.Add("Name", job.Name)
+	page.Add("State", string(job.State))
+	page.Add("Reason", job.Reason)
+	page.Add("Detail", job.Detail)
+	if job.ExitCode != nil {
+		page.Add("Exit code", fmt.Sprint(*job.ExitCode))
+	}
+	if job.Array != nil {
+		page.Add("Array", job.Array.Indexes)
+		page.Add("Progress", formatProgress(job.Array.Counts))
+	}
+	page.Add("User", job.User)
+	page.Add("Queue", job.Queue)
+	page.Add("Project", job.Project)
+	page.Add("Priority", formatCount(job.Priority))
+
+	addRequest(&page, job, details)
+	addHistory(&page, job, details)
+
+	if details.Script != "" {
+		page.Add("Script", plural(strings.Count(strings.TrimSuffix(details.Script, "\n"), "\n")+1, "line")+" (shown by --json)")
+		page.Add("Arguments", render.Words(details.Command))
+	} else {
+		page.Add("Command", render.Words(details.Command))
+	}
+	page.Add("Directory", details.Dir)
+	page.Add("Output", details.Output)
+	if details.Error != details.Output {
+		page.Add("Error", details.Error)
+	}
+	page.Add("Key", details.Key)
+	return &page
+}
+
+// addRequest describes what a job asked for.
+func addRequest(page *render.Page, job api.Job, details *api.Details) {
+	each := ""
+	if job.Tasks > 1 {
+		each = " for each of " + plural(job.Tasks, "task")
+	}
+	page.Add("Slots", fmt.Sprint(job.Slots, each))
+	if job.Mem > 0 {
+		page.Add("Memory", formatSize(job.Mem)+each)
+	}
+	page.Add("Resources", formatAmounts(job.Resources))
+	if details.HostCount > 1 {
+		page.Add("Spread over", plural(details.HostCount, "host"))
+	}
+	page.Add("Only on", strings.Join(details.On, ","))
+	page.Add("Requires", formatLabels(details.Require))
+	page.Add("Exclusive", formatFlag(details.Exclusive))
+	page.Add("Time limit", formatLimit(job.TimeLimit))
+	page.Add("Not before", formatTime(details.Begin))
+	page.Add("After", strings.Join(details.After, " "))
+	page.Add("Rerunnable", formatFlag(details.Rerunnable))
+	page.Add("Retries", formatCount(details.Retries))
+}
+
+// addHistory describes when and where a job ran, and what it used.
+func addHistory(page *render.Page, job api.Job, details *api.Details) {
+	page.Add("Submitted", formatTime(&job.SubmitTime))
+	page.Add("Started", formatTime(job.StartTime))
+	page.Add("Ended", formatTime(job.EndTime))
+	page.Add("Attempt", formatCount(job.Attempt))
+	page.Add("Run time", formatElapsed(job.RunTime))
+	page.Add("CPU time", formatElapsed(job.CPUTime))
+	page.Add("Peak memory", formatSize(job.PeakMem))
+
+	var hosts, steps []string
+	for _, share := range details.Allocation {
+		line := fmt.Sprintf("%s (%s)", share.Host, formatAmounts(share.Resources))
+		if len(share.Devices) > 0 {
+			line += ", devices " + formatLists(share.Devices)
+		}
+		hosts = append(hosts, line)
+	}
+	if len(hosts) == 0 {
+		hosts = []string{strings.Join(job.Hosts, ",")}
+	}
+	page.Add("Hosts", hosts...)
+	for _, step := range details.Steps {
+		state := "running"
+		if step.ExitCode != nil {
+			state = fmt.Sprint("exit code ", *step.ExitCode)
+		} else if step.EndTime != nil {
+			state = "ended"
+		}
+		steps = append(steps, fmt.Sprintf("%d: %s, %s", step.Number, plural(step.Tasks, "task"), state))
+	}
+	if len(steps) > 1 {
+		page.Add("Steps", steps...)
+	}
+}
+
+func (a *app) whyCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:     "why ID",
+		Short:   "Explain why a job waits",
+		Example: "  xce job why 18",
+		Args:    oneJob,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			why, err := call(cmd.Context(), a, api.JobWhy, api.JobRequest{ID: args[0]})
+			if err != nil {
+				return err
+			}
+			return describe(a, why, whyPage)
+		},
+	})
+}
+
+func whyPage(why api.Why) *render.Page {
+	var page render.Page
+	page.Add("Job", why.ID)
+	page.Add("Reason", why.Reason)
+	page.Add("Detail", why.Detail)
+	var hosts []string
+	for _, cause := range why.Hosts {
+		hosts = append(hosts, plural(cause.Count, "host")+": "+cause.Cause)
+	}
+	page.Add("Ruled out", hosts...)
+	page.Add("Expected start", formatTime(why.ExpectedStart))
+	return &page
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/cli/script"
+)
+
+const (
+	maxCommandsFile = 256 << 20
+	// batchBytes keeps a batch of commands within one Raft entry of a healthy size.
+	batchBytes = 400_000
+)
+
+// submitted is what submit --json prints for each job.
+type submitted struct {
+	ID       string `json:"id"`
+	Queue    string `json:"queue"`
+	Existing bool   `json:"existing"`
+}
+
+func (a *app) submitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "submit [OPTIONS] [--] COMMAND [ARG...]",
+		Short: "Put a job in the queue",
+		Long: `Put a job in the queue, and print its id.
+
+Options stop at the first word of the command, and no shell sees its arguments.
+Output goes to xce-ID.out unless --output names another file.`,
+		Example: `  xce job submit --slots 4 --mem 8G --time 2h make -j4
+  xce job submit --array 1-100%10 sh -c './shard $XCE_ARRAY_INDEX'
+  xce job submit --after ok:17 --script report.sh
+  xce job submit --from commands.txt`,
+	}
+	s := newSubmission(cmd)
+	var from string
+	cmd.Flags().Var(into(&from, parseText), "from", "submit a job for each line of `FILE` (- for standard input)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case from != "" && (len(args) > 0 || s.script != ""):
+			return usagef("--from takes the place of a command or --script; give only one")
+		case from != "" && s.Key != "":
+			return usagef("--key names one job, so it cannot go with --from")
+		case from == "" && s.script == "":
+			if err := checkCommand(cmd, args); err != nil {
+				return err
+			}
+		}
+		request, err := s.request(a, args)
+		if err != nil {
+			return err
+		}
+		if from != "" {
+			return a.submitFrom(cmd.Context(), from, request, s.quiet)
+		}
+		reply, err := call(cmd.Context(), a, api.JobSubmit, request)
+		if err != nil {
+			return err
+		}
+		a.warn(reply.Warnings)
+		job := submitted{reply.IDs[0], reply.Queue, reply.Existing}
+		return report(a, job, "%s", job.line(s.quiet))
+	}
+	a.withJSON(cmd).MarkFlagsMutuallyExclusive("json", "quiet")
+	return cmd
+}
+
+func (s submitted) line(quiet bool) string {
+	switch {
+	case quiet:
+		return s.ID
+	case s.Existing:
+		return fmt.Sprintf("Job %s already has this key", s.ID)
+	}
+	return fmt.Sprintf("Submitted job %s to queue %s", s.ID, s.Queue)
+}
+
+// submitFrom submits the commands in a file, once all of them are known to be
+// well formed. If a batch fails, the ids of those before it are still printed.
+func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitRequest, quiet bool) (err error) {
+	data, err := a.readFile(file, maxCommandsFile)
+	if err != nil {
+		return err
+	}
+	commands, err := script.Commands(string(data), batchBytes)
+	if err != nil {
+		return fmt.Errorf("%s: %w", fileLabel(file), err)
+	}
+	var (
+		accepted int
+		warned   []string
+		jobs     []submitted
+	)
+	for request.Commands = range batches(commands) {
+		reply, callErr := call(ctx, a, api.JobSubmit, request)
+		if callErr != nil && accepted == 0 {
+			return callErr
+		}
+		if callErr != nil {
+			err = fmt.Errorf("after the first %d of %d commands were submitted: %w", accepted, len(commands), callErr)
+			break
+		}
+		accepted += len(reply.IDs)
+		if !slices.Equal(reply.Warnings, warned) {
+			warned = reply.Warnings
+			a.warn(warned)
+		}
+		var lines strings.Builder
+		for _, id := range reply.IDs {
+			if job := (submitted{ID: id, Queue: reply.Queue}); a.json {
+				jobs = append(jobs, job)
+			} else {
+				lines.WriteString(job.line(quiet) + "\n")
+			}
+		}
+		if _, err := io.WriteString(a.stdout, lines.String()); err != nil {
+			return err
+		}
+	}
+	if a.json {
+		if err := render.JSON(a.stdout, jobs); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// batches cuts commands into runs that one request can carry.
+func batches(commands [][]string) iter.Seq[[][]string] {
+	const wordOverhead = 5 // the most that CBOR adds
+	return func(yield func([][]string) bool) {
+		start, bytes := 0, 0
+		for i, command := range commands {
+			size := wordOverhead
+			for _, word := range command {
+				size += len(word) + wordOverhead
+			}
+			if i > start && (i-start == api.MaxBulk || bytes+size > batchBytes) {
+				if !yield(commands[start:i]) {
+					return
+				}
+				start, bytes = i, 0
+			}
+			bytes += size
+		}
+		yield(commands[start:])
+	}
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+const (
+	progressInterval = 250 * time.Millisecond
+	// lastAnswerGrace lets the answer to a call that was held until the deadline
+	// arrive, so that slow jobs are not taken for a silent cluster.
+	lastAnswerGrace = time.Second
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	var bound time.Duration
+	cmd := &cobra.Command{
+		Use:     "wait ID...",
+		Short:   "Wait until jobs have ended",
+		Long:    "Wait until jobs have ended. Exit 0 if every one is DONE, and 1 if any is EXIT.",
+		Example: "  xce job wait 17 18 --timeout 1h",
+		Args:    cobra.MatchAll(exactly("ID..."), jobIDs),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			progress, err := a.waitForJobs(cmd.Context(), ids, bound)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				if err := render.JSON(a.stdout, progress); err != nil {
+					return err
+				}
+			}
+			switch {
+			case !progress.Finished:
+				return fmt.Errorf("timed out after %s with %s; the jobs go on", units.Duration(bound), formatProgress(progress.Counts))
+			case progress.Failed == 0:
+				return nil
+			case progress.Total == 1:
+				if job, err := call(cmd.Context(), a, api.JobShow, api.JobRequest{ID: ids[0]}); err == nil {
+					return errors.New(formatEnd(job))
+				}
+			}
+			return fmt.Errorf("%d of %s ended as EXIT; see \"xce job list --state exit --expand\"", progress.Failed, plural(progress.Total, "job"))
+		},
+	}
+	cmd.Flags().Var(into(&bound, parsePositiveDuration), "timeout", "give up after `DURATION` (default never)")
+	return a.withJSON(cmd)
+}
+
+// waitForJobs returns once the jobs have ended or the bound, if any, has passed.
+func (a *app) waitForJobs(ctx context.Context, ids []string, bound time.Duration) (api.Progress, error) {
+	deadline := time.Now().Add(bound)
+	if bound > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(lastAnswerGrace))
+		defer cancel()
+	}
+	line, hold := progressLine{app: a, enabled: render.IsTerminal(a.stderr)}, api.MaxHold
+	if line.enabled {
+		hold = progressInterval
+	}
+	defer line.clear()
+
+	request := api.WaitRequest{IDs: ids} // the first call is not held: it finds out whether anyone is there
+	for answered, noted := false, false; ; {
+		progress, err := call(ctx, a, api.JobWait, request)
+		expired := bound > 0 && !time.Now().Before(deadline)
+		switch {
+		case err == nil && (progress.Finished || expired):
+			return progress, nil
+		case err == nil:
+			answered = true
+			line.draw(progress.Counts)
+		case model.KindOf(err) != model.Unavailable || expired || !answered:
+			return progress, err
+		case !noted:
+			noted = true
+			line.clear()
+			a.notef("%v; still waiting", err)
+		}
+		request.Hold = api.SecondsOf(hold)
+		if bound > 0 {
+			request.Hold = api.SecondsOf(min(hold, max(0, time.Until(deadline))+time.Millisecond))
+		}
+	}
+}
+
+// progressLine is a line on a terminal that is drawn over and over.
+type progressLine struct {
+	*app
+	enabled, drawn bool
+}
+
+func (p *progressLine) draw(counts api.Counts) {
+	if !p.enabled {
+		return
+	}
+	const width = 20
+	filled := int(width * (counts.Done + counts.Failed) / max(1, counts.Total))
+	// Wrapping is turned off meanwhile, or a narrow window would scroll.
+	fmt.Fprintf(p.stderr, "\r\x1b[?7l[%-*s] %s\x1b[K\x1b[?7h", width, strings.Repeat("#", filled), formatProgress(counts))
+	p.drawn = true
+}
+
+func (p *progressLine) clear() {
+	if p.drawn {
+		fmt.Fprint(p.stderr, "\r\x1b[K")
+		p.drawn = false
+	}
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	var (
+		request api.TokenRequest
+		ttl     time.Duration
+	)
+	create := &cobra.Command{
+		Use:   "create --role worker|controller|client",
+		Short: "Print a token that admits nodes, or a user's credential",
+		Example: `  xce token create --role worker --ttl 1h
+  export XCE_CREDENTIAL=$(xce token create --role client --user ann)`,
+		Args: exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case request.Role == "":
+				return usagef("missing --role; give worker, controller or client")
+			case request.User != "" && request.Role != model.RoleClient:
+				return usagef("--user goes only with --role client")
+			}
+			request.TTL = api.SecondsOf(ttl)
+			token, err := call(cmd.Context(), a, api.TokenCreate, request)
+			if err != nil {
+				return err
+			}
+			a.warn(token.Warnings)
+			return report(a, token, "%s", token.Token)
+		},
+	}
+	flags := create.Flags()
+	flags.Var(into(&request.Role, oneOf(model.RoleWorker, model.RoleController, model.RoleClient)), "role", "the holder's `ROLE`: worker, controller or client")
+	flags.Var(into(&ttl, parsePositiveDuration), "ttl", "it expires after `DURATION`")
+	flags.Var(into(&request.User, parseText), "user", "the `USER` that a client acts as (default you)")
+	return group("token", "Make tokens for nodes and clients", a.withJSON(create))
+}
+
+func (a *app) joinCommand() *cobra.Command {
+	var token string
+	cmd := &cobra.Command{
+		Use:   "join HOST:PORT[,...] --token TOKEN",
+		Short: "Move the local agent into another cluster",
+		Long: `Move the local agent into another cluster, in the token's role.
+The addresses and the token fall back to XCE_JOIN and XCE_TOKEN.`,
+		Example: "  xce join c1:7460,c2:7460 --token \"$TOKEN\"",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if fallback := os.Getenv("XCE_JOIN"); len(args) == 0 && fallback != "" {
+				args = []string{fallback}
+			}
+			if err := exactly("HOST:PORT")(cmd, args); err != nil {
+				return usageError{err}
+			}
+			addresses, err := listOf(parseText)(args[0])
+			if err != nil {
+				return usagef("%.60q is not HOST:PORT[,...]", args[0])
+			}
+			if token = cmp.Or(token, os.Getenv("XCE_TOKEN")); token == "" {
+				return usagef("missing --token; make one on a controller with \"xce token create\"")
+			}
+			member, err := call(cmd.Context(), a, api.ClusterJoin, api.JoinRequest{Addresses: addresses, Token: token})
+			if err != nil {
+				return err
+			}
+			return report(a, member, "Joined as %s %s, at %s", member.Role, member.Name, member.Address)
+		},
+	}
+	cmd.Flags().Var(into(&token, parseText), "token", "a `TOKEN` from \"xce token create\"")
+	return a.withJSON(cmd)
+}
+
+func (a *app) leaveCommand() *cobra.Command {
+	var request api.LeaveRequest
+	cmd := &cobra.Command{
+		Use:   "leave",
+		Short: "Take the local agent out, to be a cluster of one",
+		Args:  exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := call(cmd.Context(), a, api.ClusterLeave, request); err != nil {
+				return err
+			}
+			return a.printf("Left the cluster; this agent is now a cluster of one")
+		},
+	}
+	cmd.Flags().BoolVar(&request.Force, "force", false, "though jobs run on it")
+	return cmd
+}
+
+func (a *app) removeCommand(short string) *cobra.Command {
+	var request api.RemoveRequest
+	cmd := &cobra.Command{
+		Use:   "remove NAME",
+		Short: short,
+		Args:  exactly("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Name = args[0]
+			if _, err := call(cmd.Context(), a, api.ClusterRemove, request); err != nil {
+				return err
+			}
+			return a.printf("Removed %s", request.Name)
+		},
+	}
+	cmd.Flags().BoolVar(&request.Force, "force", false, "though it is in contact and jobs run on it")
+	return cmd
+}

@@ -1,0 +1,109 @@
+package render
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"unicode/utf16"
+)
+
+// JSON writes one value, indented. Its lists and maps are never null.
+func JSON[T any](w io.Writer, value T) error {
+	data, err := marshal(&value, "  ")
+	if err == nil {
+		_, err = w.Write(append(data, '\n'))
+	}
+	return err
+}
+
+// List writes a JSON array of any length, an item on each line. Until Close it
+// is not valid JSON, so a list that was cut short cannot pass for a whole one.
+type List[T any] struct {
+	out     *bufio.Writer
+	started bool
+}
+
+// NewList starts an array.
+func NewList[T any](w io.Writer) *List[T] { return &List[T]{out: bufio.NewWriterSize(w, 64<<10)} }
+
+// Add writes one item.
+func (l *List[T]) Add(item *T) error {
+	data, err := marshal(item, "")
+	if err != nil {
+		return err
+	}
+	before := ",\n"
+	if !l.started {
+		before, l.started = "[\n", true
+	}
+	_, err = fmt.Fprintf(l.out, "%s  %s", before, data)
+	return err
+}
+
+// Close ends the array.
+func (l *List[T]) Close() error {
+	end := "\n]"
+	if !l.started {
+		end = "[]"
+	}
+	fmt.Fprintln(l.out, end)
+	return l.out.Flush()
+}
+
+func marshal(pointer any, indent string) ([]byte, error) {
+	fillNils(reflect.ValueOf(pointer))
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	err := encoder.Encode(pointer)
+	return escapeSuspects(bytes.TrimSpace(out.Bytes())), err
+}
+
+// fillNils turns the nil slices and maps within v into empty ones.
+func fillNils(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		fillNils(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanSet() {
+				fillNils(field)
+			}
+		}
+	case reflect.Slice:
+		if v.IsNil() {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		for i := range v.Len() {
+			fillNils(v.Index(i))
+		}
+	case reflect.Map:
+		if v.IsNil() {
+			v.Set(reflect.MakeMap(v.Type()))
+		}
+	}
+}
+
+// escapeSuspects escapes the controls that JSON allows in a string but a
+// terminal would obey.
+func escapeSuspects(data []byte) []byte {
+	unescaped := func(r rune) bool { return r > ' ' && suspect(r) }
+	if !bytes.ContainsFunc(data, unescaped) {
+		return data
+	}
+	var out []byte
+	for _, r := range string(data) {
+		if !unescaped(r) {
+			out = append(out, string(r)...)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}

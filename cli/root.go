@@ -1,0 +1,160 @@
+// Package cli is the command line. Each command parses its arguments, calls the
+// cluster through package api, and prints.
+package cli
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/fsm/model"
+)
+
+// Run carries out one command line and returns its exit status.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+
+	// Whatever goes wrong before a command's own code runs is bad usage.
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateRequiredFlags(); err != nil {
+			return err
+		}
+		err := cmd.ValidateFlagGroups()
+		parsed = err == nil
+		return err
+	}
+	err := root.Execute()
+	if err != nil && !parsed {
+		err = usageError{err}
+	}
+	return a.finish(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "xce",
+		Short: "A batch scheduler for compute clusters",
+		Long: `xce is a batch scheduler for compute clusters.
+
+A command finds the cluster by --addr, else XCE_ADDR, else the local agent's socket.
+It exits 0 when done, 1 if refused or failed, 2 for bad usage, and 3 if the cluster
+does not answer.`,
+		Example: `  xce agent &
+  xce job run hostname
+  xce job submit --slots 4 --time 2h make -j4`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return explainFlag(cmd.Flags(), err) })
+	for _, cmd := range []*cobra.Command{
+		a.jobCommand(), a.clusterCommand(), a.workerCommand(), a.tokenCommand(), a.joinCommand(),
+		a.configCommand(), a.queueCommand(), a.limitCommand(), a.usageCommand(),
+	} {
+		a.addClientFlags(cmd)
+		root.AddCommand(cmd)
+	}
+	root.AddCommand(a.versionCommand())
+	root.SetHelpCommand(helpCommand())
+	root.InitDefaultCompletionCmd()
+	refuseUnknownCommands(root)
+	return root
+}
+
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// refuseUnknownCommands makes a mistyped command an error at every depth. Left
+// to itself, cobra prints help and exits 0 below the first.
+func refuseUnknownCommands(parent *cobra.Command) {
+	if !parent.HasSubCommands() || parent.Runnable() {
+		return
+	}
+	parent.Flags().SetInterspersed(false) // the mistyped word is the error, not the flags after it
+	parent.DisableFlagsInUseLine = true
+	parent.Args = cobra.ArbitraryArgs
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0:
+			return unknownCommand(cmd, args[0])
+		case cmd.HasParent():
+			return usagef("%q needs a command: %s", cmd.CommandPath(), strings.Join(commandNames(cmd), ", "))
+		}
+		return cmd.Help()
+	}
+	for _, child := range parent.Commands() {
+		refuseUnknownCommands(child)
+	}
+}
+
+func unknownCommand(parent *cobra.Command, typed string) error {
+	hint := model.Suggest(typed, commandNames(parent))
+	for _, child := range parent.Commands() {
+		if nested, _, _ := child.Find([]string{typed}); nested != child {
+			hint = fmt.Sprintf(" (did you mean %q?)", nested.CommandPath())
+			if child.Name() == "job" {
+				break
+			}
+		}
+	}
+	return usagef("unknown command %.60q%s; see %q", typed, hint, parent.CommandPath()+" --help")
+}
+
+func commandNames(parent *cobra.Command) []string {
+	var names []string
+	for _, child := range parent.Commands() {
+		if child.IsAvailableCommand() {
+			names = append(names, child.Name())
+		}
+	}
+	return names
+}
+
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]...",
+		Short: "Describe a command",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, _ := cmd.Root().Find(args)
+			if len(rest) > 0 {
+				return unknownCommand(topic, rest[0])
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return a.withJSON(&cobra.Command{
+		Use:   "version",
+		Short: "Print this binary's version",
+		Args:  exactly(),
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			return report(a, map[string]string{"version": version(), "go": runtime.Version(), "platform": platform},
+				"xce %s (%s, %s)", version(), runtime.Version(), platform)
+		},
+	})
+}
+
+// version is the tag or commit that the Go toolchain stamped into the binary.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+func (a *app) workerCommand() *cobra.Command {
+	return group("worker", "See, drain and remove the hosts that run jobs",
+		listNamed(a, "List the workers, with what is used of each", api.WorkerList,
+			[]string{"NAME", "STATE", "JOBS", "SLOTS", "MEMORY", "RESOURCES", "REASON"}, workerRow),
+		showNamed(a, "Describe a worker", api.WorkerShow, workerPage),
+		a.drainCommand(),
+		a.switchNamed("resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
+		a.removeCommand("Take a worker out of the cluster"))
+}
+
+func workerRow(w api.Worker) []string {
+	inUse := func(name string) string {
+		return units.Quantity(name, w.Resources[name].Used) + "/" + units.Quantity(name, w.Resources[name].Total)
+	}
+	var others []string
+	for _, name := range otherResources(w) {
+		others = append(others, name+"="+inUse(name))
+	}
+	return []string{w.Name, string(w.State), fmt.Sprint(w.Jobs), inUse(model.Slots), inUse(model.Mem), strings.Join(others, ","), w.Reason}
+}
+
+func workerPage(w api.Worker) *render.Page {
+	inUse := func(name string) string {
+		return units.Quantity(name, w.Resources[name].Used) + " of " + units.Quantity(name, w.Resources[name].Total) + " used"
+	}
+	var page render.Page
+	page.Add("Worker", w.Name)
+	page.Add("State", string(w.State))
+	page.Add("Reason", w.Reason)
+	page.Add("Address", w.Address)
+	page.Add("Jobs", fmt.Sprint(w.Jobs))
+	page.Add("Slots", inUse(model.Slots))
+	page.Add("Memory", inUse(model.Mem))
+	var others []string
+	for _, name := range otherResources(w) {
+		others = append(others, name+": "+inUse(name))
+	}
+	page.Add("Resources", others...)
+	page.Add("Labels", formatLabels(w.Labels))
+	page.Add("Only for uid", formatCount(w.OnlyUID))
+	page.Add("Not enforced", w.Unenforced...)
+	return &page
+}
+
+func otherResources(w api.Worker) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.Resources)), func(name string) bool {
+		return name == model.Slots || name == model.Mem
+	})
+}
+
+func (a *app) drainCommand() *cobra.Command {
+	var request api.DrainRequest
+	cmd := &cobra.Command{
+		Use:     "drain NAME",
+		Short:   "Start no more jobs on a worker; those on it run to their end",
+		Example: "  xce worker drain w7 --reason 'new disk'",
+		Args:    exactly("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Name = args[0]
+			if _, err := call(cmd.Context(), a, api.WorkerDrain, request); err != nil {
+				return err
+			}
+			return report(a, request, "Draining worker %s", request.Name)
+		},
+	}
+	cmd.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` that tells others why")
+	return a.withJSON(cmd)
+}
