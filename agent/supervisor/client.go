@@ -1,0 +1,185 @@
+package supervisor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	connectPatience = 30 * time.Second // longer than a supervisor takes to clear up after the last
+	maxLog          = 1 << 20          // a longer log is emptied when a supervisor starts
+)
+
+// Conn is an agent's connection to its supervisor. Send and Close may be called
+// from any goroutine, Receive from one at a time.
+type Conn struct {
+	wire    *wire
+	sending sync.Mutex
+}
+
+// Connect makes the caller the agent of the supervisor in dir. If there is none,
+// it first starts this program as "supervisor DIR".
+func Connect(dir string) (*Conn, Hello, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, Hello{}, err
+	}
+	h, err := makeHome(dir)
+	if err != nil {
+		return nil, Hello{}, fmt.Errorf("making the supervisor's directory: %w", err)
+	}
+	defer h.Close()
+
+	var exit <-chan error // of the supervisor that this call has started, while it lives
+	began := time.Now()
+	deadline := began.Add(connectPatience)
+	for {
+		// A supervisor that is about to exit hangs up, and then frees the lock.
+		conn, hello, err := join(h, deadline)
+		if err == nil || model.KindOf(err) != "" || time.Now().After(deadline) {
+			return conn, hello, err
+		}
+		if exit == nil && !h.occupied() {
+			if exit, err = startSupervisor(h); err != nil {
+				return nil, Hello{}, fmt.Errorf("starting the supervisor: %w", err)
+			}
+		}
+		select {
+		case err := <-exit:
+			if err != nil && !h.occupied() {
+				return nil, Hello{}, fmt.Errorf("starting the supervisor: %w", err)
+			}
+			exit = nil
+		case <-time.After(backoff(began)):
+		}
+	}
+}
+
+func join(h home, deadline time.Time) (*Conn, Hello, error) {
+	conn, err := h.dial()
+	if err != nil {
+		return nil, Hello{}, fmt.Errorf("calling the supervisor in %s: %w", h.Name(), cause(err))
+	}
+	_ = conn.SetDeadline(deadline)
+	var hello Hello
+	w, err := open(conn, opening{}, &hello)
+	if err != nil {
+		conn.Close()
+		return nil, Hello{}, err
+	}
+	_ = conn.SetDeadline(time.Time{})
+	return &Conn{wire: w}, hello, nil
+}
+
+// startSupervisor returns a channel that tells how the new process has ended.
+func startSupervisor(h home) (<-chan error, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(filepath.Join(h.Name(), logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	logged, _ := log.Seek(0, io.SeekEnd)
+	if logged > maxLog && log.Truncate(0) == nil {
+		logged = 0
+	}
+	cmd := exec.Command(program, "supervisor", h.Name())
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = []string{}, "/", log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exit := make(chan error, 1)
+	go func() {
+		err := cmd.Wait()
+		if text, _ := os.ReadFile(log.Name()); err != nil && int64(len(text)) > logged {
+			lines := bytes.TrimSpace(text[logged:])
+			err = fmt.Errorf("%s (see %s)", lines[bytes.LastIndexByte(lines, '\n')+1:], log.Name())
+		}
+		exit <- err
+	}()
+	return exit, nil
+}
+
+// Send passes orders on. It does not wait for them to be obeyed.
+func (c *Conn) Send(orders Orders) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	return c.wire.send(orders)
+}
+
+// Receive waits for tasks to change phase, and returns the latest status of
+// each. It fails once the supervisor is gone or has taken another agent.
+func (c *Conn) Receive() ([]model.Status, error) {
+	var changes []model.Status
+	if err := c.wire.receive(&changes); err != nil {
+		return nil, fmt.Errorf("lost the supervisor: %w", err)
+	}
+	return changes, nil
+}
+
+// Close leaves the supervisor. Its tasks run on.
+func (c *Conn) Close() error { return c.wire.Close() }
+
+// Read waits up to api.MaxHold for an attached task's output.
+func Read(ctx context.Context, dir string, request api.HostReadRequest) (api.Output, error) {
+	reply, err := call(ctx, dir, request.Task, opening{Read: &request})
+	return reply.Output, err
+}
+
+// Write waits up to api.MaxHold for an attached task to take input.
+func Write(ctx context.Context, dir string, request api.HostWriteRequest) (api.Written, error) {
+	reply, err := call(ctx, dir, request.Task, opening{Write: &request})
+	return reply.Written, err
+}
+
+func call(ctx context.Context, dir string, id model.TaskID, request opening) (answer, error) {
+	reply, err := exchange(ctx, dir, request)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return answer{}, unknownTask(id) // without a supervisor there are no tasks
+	case err != nil:
+		return answer{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "%v", err))
+	case reply.Refusal != nil:
+		return answer{}, reply.Refusal
+	}
+	return reply, nil
+}
+
+func exchange(ctx context.Context, dir string, request opening) (reply answer, err error) {
+	h, err := openHome(dir)
+	if err != nil {
+		return reply, err
+	}
+	conn, err := h.dial()
+	h.Close()
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	_ = conn.SetDeadline(time.Now().Add(2 * api.MaxHold))
+	_, err = open(conn, request, &reply)
+	return reply, err
+}
+
+func unknownTask(id model.TaskID) error {
+	return model.Errorf(model.NotFound, "this host has no task %s", id)
+}

@@ -1,0 +1,175 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	pumpBuffer = 32 << 10
+	// maxDrain is the most that a pipe can hold. More comes from a stranger that
+	// was handed the other end.
+	maxDrain = 1 << 20
+	// copyPatience is how long a stalled output file may delay a task's end.
+	copyPatience = 10 * time.Second
+	endOfInput   = "\x04" // as typed at a terminal
+)
+
+// connect starts moving the output of a task that now runs.
+func (st *stream) connect(files *stdio) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.files = files
+	st.keepAlive()
+	for fd := 1; fd <= 2; fd++ {
+		if files.own[fd] != nil {
+			st.pumps.Go(func() { st.pump(fd == 2, files.own[fd], files.copies[fd]) })
+		}
+	}
+	st.announce()
+}
+
+func (st *stream) pump(stderr bool, from, file *os.File) {
+	buffer := make([]byte, pumpBuffer)
+	pass := func(data []byte) {
+		if file != nil {
+			if _, err := file.Write(data); err != nil {
+				st.failCopy(fmt.Errorf("cannot write the output file %q: %w", file.Name(), cause(err)))
+				file = nil
+			}
+		}
+		st.put(stderr, data)
+	}
+	for {
+		n, err := from.Read(buffer)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+		if err != nil { // a terminal ends with EIO rather than EOF
+			return
+		}
+		pass(buffer[:n])
+	}
+	// The task has ended. Take what it left, without waiting for more.
+	for drained := 0; drained < maxDrain; {
+		n := readNow(from, buffer)
+		if n <= 0 {
+			return
+		}
+		pass(buffer[:n])
+		drained += n
+	}
+}
+
+func readNow(from *os.File, buffer []byte) (n int) {
+	if raw, err := from.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), buffer) })
+	}
+	return n
+}
+
+func (st *stream) failCopy(err error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.copyErr = err
+}
+
+// finish ends the stream of a task that has no process left. It returns once
+// the output files are whole, or says why they are not.
+func (st *stream) finish() error {
+	st.mu.Lock()
+	files := st.files
+	st.draining = true
+	st.announce()
+	st.mu.Unlock()
+
+	if files != nil {
+		for _, from := range files.own[1:] {
+			_ = from.SetReadDeadline(time.Now()) // fails for one that is absent or closed
+		}
+		drained := make(chan struct{})
+		go func() {
+			st.pumps.Wait()
+			files.closeOwnEnds()
+			close(drained)
+		}()
+		select {
+		case <-drained:
+		case <-time.After(copyPatience):
+			st.failCopy(errors.New("the output file is incomplete: writing to it has stalled"))
+		}
+	}
+
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.finished = true
+	st.keepAlive()
+	st.announce()
+	return st.copyErr
+}
+
+func (st *stream) write(input api.Input) (api.Written, error) {
+	deadline := time.Now().Add(api.MaxHold)
+	st.mu.Lock()
+	st.await(time.After(api.MaxHold), func() bool { return st.files != nil || st.draining })
+	files, over := st.files, st.draining
+	st.mu.Unlock()
+	if files == nil {
+		return api.Written{Closed: over}, nil
+	}
+	stdin := files.own[0]
+	if files.terminal && input.Rows > 0 && input.Cols > 0 {
+		_ = resize(stdin, model.Window{Rows: input.Rows, Cols: input.Cols}) // fails once the task has ended
+	}
+
+	st.writing.Lock()
+	defer st.writing.Unlock()
+	taken := &st.written
+	// Setting the deadline fails if there is no input, or it has been closed.
+	if taken.Closed = taken.Closed || over || stdin.SetWriteDeadline(deadline) != nil; taken.Closed {
+		return *taken, nil
+	}
+	if len(input.Data) == 0 && !input.EOF {
+		return *taken, nil
+	}
+	skip := taken.Offset - input.Offset
+	if skip < 0 || input.Offset < 0 {
+		return *taken, model.Errorf(model.Conflict, "the task has %d bytes of input, and cannot go on from %d", taken.Offset, input.Offset)
+	}
+	var err error
+	if skip < int64(len(input.Data)) {
+		var n int
+		n, err = stdin.Write(input.Data[skip:])
+		taken.Offset += int64(n)
+		if n > 0 {
+			st.midLine = input.Data[skip+int64(n)-1] != '\n'
+		}
+	}
+	if err == nil && input.EOF {
+		err = st.endInput(files)
+		taken.Closed = err == nil
+	}
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		taken.Closed = true
+	}
+	return *taken, nil
+}
+
+func (st *stream) endInput(files *stdio) error {
+	if !files.terminal {
+		return files.own[0].Close()
+	}
+	keys := endOfInput
+	if st.midLine { // the first only ends the line
+		keys += endOfInput
+	}
+	_, err := files.own[0].WriteString(keys)
+	return err
+}
