@@ -1,0 +1,89 @@
+// Package fsm adapts the state to Raft, and defines how it is stored: log
+// entries and snapshots.
+package fsm
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"xce/fsm/state"
+)
+
+// FSM applies the log, and publishes each state as an immutable view.
+type FSM struct {
+	view    atomic.Pointer[state.State]
+	waiters waiters
+	fatal   func(error)
+	halted  error // only Raft's one applying goroutine touches it
+}
+
+var _ raft.ConfigurationStore = (*FSM)(nil)
+
+// New starts from a state. At the first entry or snapshot that it cannot read,
+// it calls fatal, and from then on it refuses everything.
+func New(initial *state.State, fatal func(error)) *FSM {
+	f := &FSM{fatal: fatal}
+	f.view.Store(initial)
+	return f
+}
+
+// View returns the latest state, which never changes.
+func (f *FSM) View() *state.State { return f.view.Load() }
+
+// Apply implements raft.FSM. It returns a []state.Result or an error.
+func (f *FSM) Apply(log *raft.Log) any {
+	if f.halted != nil {
+		return f.halted
+	}
+	entry, err := DecodeEntry(log.Data)
+	if err != nil {
+		return f.halt(fmt.Errorf("log entry %d %w", log.Index, err))
+	}
+	next := f.View().Fork()
+	results, changes := next.Apply(log.Index, entry.Time, entry.Commands)
+	f.view.Store(next)
+	f.waiters.wake(changes)
+	return results
+}
+
+// StoreConfiguration has nothing to store. Without it, Raft takes no snapshot
+// while the last entry is a change of membership.
+func (f *FSM) StoreConfiguration(uint64, raft.Configuration) {}
+
+// Snapshot implements raft.FSM. The view is written while later entries are applied.
+func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
+	if f.halted != nil {
+		return nil, f.halted // or it would pass for the entries that were refused
+	}
+	return snapshot{f.View()}, nil
+}
+
+// Restore implements raft.FSM.
+func (f *FSM) Restore(source io.ReadCloser) error {
+	if f.halted != nil {
+		return f.halted
+	}
+	view, err := ReadSnapshot(bufio.NewReader(source))
+	if err != nil {
+		return f.halt(fmt.Errorf("the leader's snapshot %w", err))
+	}
+	f.view.Store(view)
+	f.waiters.wakeAll()
+	return nil
+}
+
+func (f *FSM) halt(err error) error {
+	f.halted = err
+	f.fatal(err)
+	return err
+}
+
+type snapshot struct{ view *state.State }
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error { return WriteSnapshot(sink, s.view) }
+
+func (snapshot) Release() {}

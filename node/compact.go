@@ -1,0 +1,83 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	defaultSnapshotEvery = 1 << 16
+	// A snapshot is due after this many bytes of log, or its own size if that is more.
+	snapshotEveryBytes = 32 << 20
+	// The log is kept this far behind a snapshot, for slow followers and for recordings.
+	trailingBytes = 16 << 20
+
+	snapshotRetry     = 2 * time.Second
+	lastSnapshotLimit = 10 * time.Second
+)
+
+// compact takes a snapshot whenever the log has grown enough. Raft's own trigger
+// counts only entries, which differ in size ten thousandfold.
+func (n *Node) compact() {
+	failing := false
+	for receive(n.ctx, n.logs.grown) {
+		if n.logs.newEntries.Load() < n.config.SnapshotEvery &&
+			n.logs.newBytes.Load() < max(snapshotEveryBytes, n.snapshots.meta().Size) {
+			continue
+		}
+		err := n.snapshot(n.ctx)
+		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			failing = false
+			continue
+		}
+		if !failing && n.ctx.Err() == nil {
+			n.log.Error("cannot take a snapshot, so the log grows; will keep trying", "error", err)
+		}
+		failing = true
+		receive(n.ctx, time.After(snapshotRetry))
+		signal(n.logs.grown)
+	}
+}
+
+func (n *Node) snapshot(ctx context.Context) error {
+	entries, bytes := n.logs.newEntries.Swap(0), n.logs.newBytes.Swap(0)
+	settings := n.raft.ReloadableConfig()
+	settings.TrailingLogs = n.trailingEntries()
+	err := n.raft.ReloadConfig(settings)
+	if err == nil {
+		err = n.await(ctx, func() raft.Future { return n.raft.Snapshot() })
+	}
+	if err != nil {
+		n.logs.newEntries.Add(entries)
+		n.logs.newBytes.Add(bytes)
+	}
+	return err
+}
+
+// trailingEntries counts how many of the last entries are worth keeping.
+func (n *Node) trailingEntries() (count uint64) {
+	last, room := n.raft.LastIndex(), trailingBytes
+	for ; count < min(last, n.config.SnapshotEvery); count++ {
+		var entry raft.Log
+		if n.logs.read(last-count, &entry) != nil || len(entry.Data) > room {
+			break
+		}
+		room -= len(entry.Data)
+	}
+	return count
+}
+
+// lastSnapshot is no more than a courtesy: the log holds everything.
+func (n *Node) lastSnapshot() {
+	if n.ctx.Err() != nil || n.logs.refusing.Load() || n.fsm.View().Index <= n.snapshots.meta().Index {
+		return
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, lastSnapshotLimit)
+	defer cancel()
+	if err := n.snapshot(ctx); err != nil {
+		n.log.Debug("no snapshot at shutdown", "error", err)
+	}
+}

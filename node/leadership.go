@@ -1,0 +1,147 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+var errDeposed = errors.New("this controller no longer leads")
+
+// Leadership is one Raft term in which this node leads. What is proposed through
+// it is logged in that term or not at all.
+type Leadership struct {
+	node *Node
+	term uint64
+	ctx  context.Context
+	end  context.CancelCauseFunc
+
+	clock       clock
+	queue       queue
+	probes      probes
+	reconfigure chan struct{} // held for each change of membership
+}
+
+// Leadership returns nil unless this node leads and is ready.
+func (n *Node) Leadership() *Leadership {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.leadership == nil || n.leadership.ctx.Err() != nil {
+		return nil
+	}
+	return n.leadership
+}
+
+// AwaitLeadership waits until this node leads and is ready. It fails when ctx
+// ends or the node stops.
+func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
+	for {
+		n.mu.Lock()
+		elected := n.elected
+		n.mu.Unlock()
+		if leadership := n.Leadership(); leadership != nil {
+			return leadership, nil
+		}
+		select {
+		case <-elected:
+		case <-ctx.Done():
+			return nil, unavailable(context.Cause(ctx))
+		case <-n.ctx.Done():
+			return nil, unavailable(context.Cause(n.ctx))
+		}
+	}
+}
+
+// followLeadership hears true and false in turn. Raft waits for each to be
+// heard, so it cannot begin a term while the last one's writer still runs.
+func (n *Node) followLeadership(leading <-chan bool) {
+	for receive(n.ctx, leading) {
+		l := &Leadership{node: n, term: n.raft.CurrentTerm(), reconfigure: make(chan struct{}, 1)}
+		l.ctx, l.end = context.WithCancelCause(n.ctx)
+		l.queue.filled = make(chan struct{}, 1)
+		retired := make(chan struct{})
+		go func() {
+			l.lead()
+			close(retired)
+		}()
+		receive(n.ctx, leading)
+		l.end(errDeposed)
+		receive(n.ctx, retired)
+	}
+}
+
+func (l *Leadership) lead() {
+	// After the barrier, the view holds all that earlier leaders committed.
+	if l.node.await(l.ctx, func() raft.Future { return l.node.raft.Barrier(0) }) != nil {
+		return
+	}
+	l.clock.start(l.View().Now)
+	go l.announce(l.Enqueue(&state.Elected{}))
+	l.write()
+}
+
+// announce makes the leadership known, once its first command has been applied.
+func (l *Leadership) announce(elected <-chan Outcome) {
+	if outcome := <-elected; outcome.Err != nil {
+		return // the term is over
+	}
+	n := l.node
+	n.mu.Lock()
+	if l.ctx.Err() == nil {
+		n.leadership = l
+		close(n.elected)
+		n.elected = make(chan struct{})
+	}
+	n.mu.Unlock()
+	n.log.Info("leading the cluster", "term", l.term)
+
+	if self, ok := findServer(n.servers(), n.config.Name); ok && self.Address != n.transport.LocalAddr() {
+		if _, err := l.AddController(l.ctx, n.config.Name, n.config.Addr, l.View().Index); err != nil {
+			n.log.Warn("cannot record this controller's new address", "error", err)
+		}
+	}
+	<-l.ctx.Done()
+	n.log.Info("no longer leading", "term", l.term)
+}
+
+// Context ends with the term.
+func (l *Leadership) Context() context.Context { return l.ctx }
+
+// View returns the latest state. A newer leader may have gone further; Read rules that out.
+func (l *Leadership) View() *state.State { return l.node.fsm.View() }
+
+// Now is the time that entries are stamped with. It follows the wall clock
+// forwards, but never goes back or stands still, whatever this host's clock says.
+func (l *Leadership) Now() model.Time { return l.clock.read(time.Now()) }
+
+type clock struct {
+	mu    sync.Mutex
+	since time.Time  // for its monotonic reading
+	base  model.Time // the cluster's time at since
+}
+
+func (c *clock) start(logged model.Time) { c.since, c.base = time.Now(), logged }
+
+func (c *clock) read(now time.Time) model.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	elapsed := now.Sub(c.since)
+	c.base = max(c.base, model.TimeOf(now).Add(-elapsed))
+	return c.base.Add(elapsed)
+}
+
+// unavailable is the error for a call that changed nothing.
+func unavailable(cause error) error {
+	return model.Errorf(model.Unavailable, "no answer from the leader: %v; try again", cause)
+}
+
+// uncertain is the error for a change that may yet be committed.
+func uncertain(cause error) error {
+	return model.Errorf(model.Unavailable, "the change may or may not have been made: %v", cause)
+}

@@ -1,0 +1,49 @@
+package node
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+const repeatAfter = time.Minute
+
+// quiet is the logger that Raft gets. Raft warns of every election, and reports
+// an error for each call to a dead peer; the node says such things once.
+type quiet struct {
+	hclog.Logger
+	said *sync.Map // when each error was last passed on
+}
+
+func quietLogger(log hclog.Logger) hclog.Logger { return quiet{log, new(sync.Map)} }
+
+func (q quiet) With(args ...any) hclog.Logger { return quiet{q.Logger.With(args...), q.said} }
+
+func (q quiet) Info(message string, args ...any) { q.Debug(message, args...) }
+func (q quiet) Warn(message string, args ...any) { q.Debug(message, args...) }
+
+func (q quiet) Error(message string, args ...any) {
+	last, repeated := q.said.Load(message)
+	if isRoutine(message) || repeated && time.Since(last.(time.Time)) < repeatAfter {
+		q.Debug(message, args...)
+		return
+	}
+	q.said.Store(message, time.Now())
+	q.Logger.Error(message, args...)
+}
+
+// isRoutine picks out what comes of a peer that stops, or that needs a snapshot.
+func isRoutine(message string) bool {
+	for _, part := range []string{
+		"heartbeat to", "appendEntries to", "requestVote RPC", "peer has newer term",
+		"decode incoming command", "flush response", "accept connection", "failed to get log",
+		"failed to take snapshot", // compact reports it
+	} {
+		if strings.Contains(message, part) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,157 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"xce/fsm/model"
+)
+
+const (
+	promoteWithin = 1024 // entries of the log's end
+	rollCallLimit = time.Second
+)
+
+// Voter is a controller, which may still be waiting for its vote.
+type Voter struct {
+	Name  string
+	Addr  string
+	Voter bool
+	Alive bool // it answers the leader
+}
+
+// Voters lists the controllers by name.
+func (l *Leadership) Voters() []Voter {
+	var voters []Voter
+	for _, server := range l.node.servers() {
+		name, addr := splitAddress(server.Address)
+		voters = append(voters, Voter{
+			Name: name, Addr: addr, Voter: server.Suffrage == raft.Voter,
+			Alive: name == l.node.config.Name || l.node.transport.alive(server.ID),
+		})
+	}
+	slices.SortFunc(voters, func(a, b Voter) int { return cmp.Compare(a.Name, b.Name) })
+	return voters
+}
+
+// AddController is called again and again until it reports a voter, with the
+// index of the controller's own view. It starts replication to a new controller,
+// gives it a vote once it has caught up, and records a changed address.
+func (l *Leadership) AddController(ctx context.Context, name, addr string, applied uint64) (voter bool, err error) {
+	if err := l.lockMembership(ctx); err != nil {
+		return false, err
+	}
+	defer l.unlockMembership()
+	n, id, address := l.node, raft.ServerID(name), joinAddress(name, addr)
+
+	server, known := findServer(n.servers(), name)
+	voter = known && server.Suffrage == raft.Voter
+	if server.Address != address {
+		n.transport.moving.Store(id, address)
+		defer n.transport.moving.Delete(id)
+		// This leaves a voter its vote.
+		return voter, l.change(ctx, func() raft.Future { return n.raft.AddNonvoter(id, address, 0, 0) })
+	}
+	if voter || applied == 0 || applied+promoteWithin < l.View().Index {
+		return voter, nil
+	}
+	// The new voter may be needed for the very entry that promotes it.
+	if answers, err := l.rollCall(ctx, []raft.Server{server}); !answers {
+		return false, err
+	}
+	err = l.change(ctx, func() raft.Future { return n.raft.AddVoter(id, address, 0, 0) })
+	return err == nil, err
+}
+
+// RemoveController takes a controller out of Raft, if it is in. A leader that
+// removes itself steps down.
+func (l *Leadership) RemoveController(ctx context.Context, name string) error {
+	if err := l.lockMembership(ctx); err != nil {
+		return err
+	}
+	defer l.unlockMembership()
+	servers := l.node.servers()
+	server, known := findServer(servers, name)
+	if !known {
+		return nil
+	}
+	if server.Suffrage == raft.Voter {
+		rest := slices.DeleteFunc(votersOf(servers), func(s raft.Server) bool { return s.ID == server.ID })
+		if len(rest) == 0 {
+			return model.Errorf(model.Conflict, "%s is the last controller; add another before removing it", name)
+		}
+		if answers, err := l.rollCall(ctx, rest); err != nil {
+			return err
+		} else if !answers {
+			return model.Errorf(model.Conflict,
+				"without %s too few controllers would be alive for a quorum; first bring back or remove those that are down", name)
+		}
+	}
+	return l.change(ctx, func() raft.Future { return l.node.raft.RemoveServer(server.ID, 0, 0) })
+}
+
+// rollCall reports whether most of the servers answer promptly.
+func (l *Leadership) rollCall(ctx context.Context, servers []raft.Server) (bool, error) {
+	silent := errors.New("silent")
+	ctx, cancel := context.WithTimeoutCause(ctx, rollCallLimit, silent)
+	defer cancel()
+	err := l.hearFromMajority(ctx, servers)
+	if err != nil && !errors.Is(err, silent) {
+		return false, unavailable(err)
+	}
+	return err == nil, nil
+}
+
+// change does not give up with the term, which a leader ends by removing itself.
+func (l *Leadership) change(ctx context.Context, start func() raft.Future) error {
+	if err := l.node.await(ctx, start); err != nil {
+		return uncertain(err)
+	}
+	return nil
+}
+
+func (l *Leadership) lockMembership(ctx context.Context) error {
+	if l.ctx.Err() != nil {
+		return unavailable(context.Cause(l.ctx))
+	}
+	select {
+	case l.reconfigure <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return unavailable(context.Cause(ctx))
+	}
+}
+
+func (l *Leadership) unlockMembership() { <-l.reconfigure }
+
+// handOver spares the others the wait for an election timeout.
+func (l *Leadership) handOver() {
+	n := l.node
+	ctx, cancel := context.WithTimeout(l.ctx, 2*electionTimeout)
+	defer cancel()
+	for _, server := range votersOf(n.servers()) {
+		if string(server.ID) != n.config.Name && n.transport.alive(server.ID) {
+			// If it fails, they hold an election.
+			_ = n.await(ctx, func() raft.Future { return n.raft.LeadershipTransferToServer(server.ID, server.Address) })
+			return
+		}
+	}
+}
+
+func (n *Node) servers() []raft.Server { return n.raft.GetConfiguration().Configuration().Servers }
+
+func votersOf(servers []raft.Server) []raft.Server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
+}
+
+func findServer(servers []raft.Server, name string) (raft.Server, bool) {
+	if i := slices.IndexFunc(servers, func(s raft.Server) bool { return string(s.ID) == name }); i >= 0 {
+		return servers[i], true
+	}
+	return raft.Server{}, false
+}

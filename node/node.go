@@ -1,0 +1,212 @@
+// Package node runs a controller's Raft: its disk, its connections, its
+// membership, and the terms in which it leads.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"xce/fsm"
+)
+
+const (
+	// A dead leader is replaced in one to three times this.
+	electionTimeout = 300 * time.Millisecond
+	cachedEntries   = 128
+	entriesPerCall  = 32
+)
+
+// Config says how to run.
+type Config struct {
+	Dir  string // holds raft.db and snapshots/
+	Name string
+	Addr string // where other controllers reach this one
+
+	// Bootstrap founds a cluster of one, unless Dir already holds a log.
+	Bootstrap bool
+
+	// Listener yields connections from authenticated controllers. Close closes it.
+	Listener net.Listener
+	// Dial connects to a controller, and fails unless it proves to have that name.
+	Dial func(ctx context.Context, name, addr string) (net.Conn, error)
+	// Resolve may know a fresher address than the log does. It is optional.
+	Resolve func(name string) (addr string, ok bool)
+
+	// SnapshotEvery is the most entries between snapshots; 0 for the default.
+	SnapshotEvery uint64
+
+	// Fatal is called at most once, in a goroutine of its own, when the node has
+	// stopped because it cannot read what is stored.
+	Fatal func(error)
+	Log   hclog.Logger
+}
+
+// Node is one controller.
+type Node struct {
+	config    Config
+	log       hclog.Logger
+	fsm       *fsm.FSM
+	raft      *raft.Raft
+	logs      *logStore
+	snapshots *snapshotStore
+	transport *transport
+
+	ctx   context.Context // ends when the node closes or fails
+	stop  context.CancelCauseFunc
+	tasks sync.WaitGroup
+
+	failing sync.Once
+	closing sync.Once
+
+	mu         sync.Mutex
+	leadership *Leadership   // the last that became ready
+	elected    chan struct{} // closed when the next one does
+}
+
+// Open checks everything that is stored, and starts the node.
+func Open(config Config) (*Node, error) {
+	if config.Log == nil {
+		config.Log = hclog.NewNullLogger()
+	}
+	if config.SnapshotEvery == 0 {
+		config.SnapshotEvery = defaultSnapshotEvery
+	}
+	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+
+	leading := make(chan bool) // unlike LeaderCh, it drops no change
+	settings := n.settings(leading)
+	initial, err := n.openStorage(settings)
+	if err != nil {
+		n.stop(err)
+		return nil, err
+	}
+	n.fsm = fsm.New(initial, n.fail)
+	n.transport = newTransport(n.ctx, config, n.snapshots)
+	if err := n.startRaft(settings); err != nil {
+		n.stop(err)
+		return nil, cmp.Or(fmt.Errorf("cannot start Raft in %s: %w", config.Dir, err), n.transport.Close(), n.logs.Close())
+	}
+	n.tasks.Go(func() { n.followLeadership(leading) })
+	n.tasks.Go(n.compact)
+	return n, nil
+}
+
+func (n *Node) settings(leading chan<- bool) *raft.Config {
+	settings := raft.DefaultConfig()
+	settings.LocalID = raft.ServerID(n.config.Name)
+	settings.Logger = quietLogger(n.log.Named("raft"))
+	settings.NotifyCh = leading
+	settings.HeartbeatTimeout = electionTimeout
+	settings.ElectionTimeout = electionTimeout
+	settings.LeaderLeaseTimeout = electionTimeout
+	settings.MaxAppendEntries = entriesPerCall
+	settings.ShutdownOnRemove = false
+	settings.NoLegacyTelemetry = true
+	settings.NoSnapshotRestoreOnStart = true    // openStorage has read it
+	settings.SnapshotThreshold = math.MaxUint64 // compact decides
+	return settings
+}
+
+func (n *Node) startRaft(settings *raft.Config) error {
+	cache, err := raft.NewLogCache(cachedEntries, n.logs)
+	if err != nil {
+		return err
+	}
+	if n.raft, err = raft.NewRaft(settings, n.fsm, cache, n.logs, n.snapshots, n.transport); err != nil {
+		return err
+	}
+	n.transport.serve(n.raft)
+	n.tasks.Go(func() {
+		<-n.ctx.Done()
+		_ = n.raft.Shutdown().Error() // it only waits
+	})
+
+	// A lone voter has nobody to wait for. Raft looks for a leader at once when
+	// its timeout is shortened.
+	if voters := votersOf(n.servers()); len(voters) == 1 && voters[0].ID == settings.LocalID {
+		usual := n.raft.ReloadableConfig()
+		longer := usual
+		longer.HeartbeatTimeout++
+		longer.ElectionTimeout++
+		return cmp.Or(n.raft.ReloadConfig(longer), n.raft.ReloadConfig(usual))
+	}
+	return nil
+}
+
+// FSM returns this node's copy of the state, which may lag behind the leader's.
+func (n *Node) FSM() *fsm.FSM { return n.fsm }
+
+// LeaderAddr returns the leader's address, or "" if none is known.
+func (n *Node) LeaderAddr() string {
+	address, _ := n.raft.LeaderWithID()
+	_, addr := splitAddress(address)
+	return addr
+}
+
+// fail stops the node for good.
+func (n *Node) fail(cause error) {
+	n.failing.Do(func() {
+		err := withAdvice(cause, n.config.Name)
+		n.stop(err)
+		if n.config.Fatal != nil {
+			go n.config.Fatal(err)
+		}
+	})
+}
+
+// Close hands leadership over if that is quick, takes a snapshot so that the next
+// start is quick too, and stops.
+func (n *Node) Close() (err error) {
+	n.closing.Do(func() {
+		if leadership := n.Leadership(); leadership != nil {
+			leadership.handOver()
+		}
+		n.lastSnapshot()
+		n.stop(errors.New("this controller is shutting down"))
+		n.tasks.Wait()
+		err = n.logs.Close()
+	})
+	return err
+}
+
+// await waits for a future, which Raft may never resolve once it has shut down.
+// Starting one can block too.
+func (n *Node) await(ctx context.Context, start func() raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- start().Error() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-n.ctx.Done():
+		return context.Cause(n.ctx)
+	}
+}
+
+// receive waits for a channel, and reports false if ctx ends first.
+func receive[T any](ctx context.Context, from <-chan T) bool {
+	select {
+	case <-from:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,182 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// MaxCommandBytes is the largest encoded command that the log takes.
+const MaxCommandBytes = 64 << 20
+
+const (
+	maxBatchBytes = 500 << 10             // a larger command goes alone
+	offerTimeout  = 50 * time.Millisecond // between looks at whether the term is over
+)
+
+// Outcome is what became of a command. Err is set if it was not applied, or may
+// not have been. If it was applied and refused, Result.Err says so.
+type Outcome struct {
+	Result state.Result
+	Err    error
+}
+
+// Propose logs a command and waits until it has been applied. The result and
+// the error are those of its Outcome.
+func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.Result, error) {
+	if ctx.Err() != nil {
+		return state.Result{}, unavailable(context.Cause(ctx))
+	}
+	select {
+	case outcome := <-l.Enqueue(command):
+		return outcome.Result, outcome.Err
+	case <-ctx.Done():
+		return state.Result{}, uncertain(context.Cause(ctx))
+	}
+}
+
+// Enqueue is Propose without the wait. Commands are applied in the order of the
+// calls. One Outcome arrives, by the end of the term, and need not be read.
+func (l *Leadership) Enqueue(command state.Command) <-chan Outcome {
+	done := make(chan Outcome, 1)
+	if encoded, err := encode(command); err != nil {
+		done <- Outcome{Err: err}
+	} else if !l.queue.push(proposal{encoded, done}) {
+		done <- Outcome{Err: unavailable(context.Cause(l.ctx))}
+	}
+	return done
+}
+
+func encode(command state.Command) ([]byte, error) {
+	encoded, err := fsm.EncodeCommand(command)
+	if len(encoded) > MaxCommandBytes {
+		return nil, model.Errorf(model.Invalid, "the request needs %d MiB of log, and the limit is %d MiB; split it up",
+			len(encoded)>>20+1, MaxCommandBytes>>20)
+	}
+	if err == nil {
+		// Once logged, a command that cannot be read back would stop every controller for good.
+		_, _, err = fsm.DecodeCommand(encoded)
+	}
+	if err != nil {
+		return nil, model.Errorf(model.Invalid, "the request cannot be stored: %v", err)
+	}
+	return encoded, nil
+}
+
+// write turns whatever is queued into entries, until the term ends. What comes
+// while one entry is committed makes the next, so batches grow with the load.
+func (l *Leadership) write() {
+	context.AfterFunc(l.ctx, func() { l.queue.close().fail(unavailable(context.Cause(l.ctx))) })
+	for receive(l.ctx, l.queue.filled) {
+		if proposals := l.queue.take(); len(proposals) > 0 {
+			l.settle(proposals)
+		}
+	}
+}
+
+func (l *Leadership) settle(proposals batch) {
+	// Raft may never answer once it has shut down.
+	stop := context.AfterFunc(l.ctx, func() { proposals.fail(uncertain(context.Cause(l.ctx))) })
+	results, err := l.commit(fsm.Seal(l.Now(), proposals.commands()))
+	if !stop() {
+		return
+	}
+	if err != nil {
+		proposals.fail(uncertain(err))
+	}
+	for i, result := range results {
+		proposals[i].done <- Outcome{Result: result}
+	}
+}
+
+func (l *Leadership) commit(entry []byte) ([]state.Result, error) {
+	for l.ctx.Err() == nil {
+		future := l.node.raft.Apply(entry, offerTimeout)
+		if err := future.Error(); errors.Is(err, raft.ErrEnqueueTimeout) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if err, halted := future.Response().(error); halted {
+			return nil, err
+		}
+		return future.Response().([]state.Result), nil
+	}
+	return nil, context.Cause(l.ctx)
+}
+
+type proposal struct {
+	command []byte
+	done    chan<- Outcome
+}
+
+type batch []proposal
+
+func (b batch) commands() [][]byte {
+	commands := make([][]byte, len(b))
+	for i, p := range b {
+		commands[i] = p.command
+	}
+	return commands
+}
+
+func (b batch) fail(err error) {
+	for _, p := range b {
+		p.done <- Outcome{Err: err}
+	}
+}
+
+// queue holds the proposals that are in no entry yet.
+type queue struct {
+	filled chan struct{}
+
+	mu      sync.Mutex
+	waiting batch
+	closed  bool
+}
+
+func (q *queue) push(p proposal) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return false
+	}
+	q.waiting = append(q.waiting, p)
+	signal(q.filled)
+	return true
+}
+
+// take removes as many proposals as fit in an entry.
+func (q *queue) take() batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	count, size := 0, 0
+	for _, p := range q.waiting {
+		if size += len(p.command); size > maxBatchBytes && count > 0 {
+			break
+		}
+		count++
+	}
+	taken := q.waiting[:count]
+	if q.waiting = q.waiting[count:]; len(q.waiting) > 0 {
+		signal(q.filled)
+	} else {
+		q.waiting = nil
+	}
+	return taken
+}
+
+func (q *queue) close() batch {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	left := q.waiting
+	q.waiting, q.closed = nil, true
+	return left
+}

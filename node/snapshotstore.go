@@ -1,0 +1,196 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"xce/fsm"
+	"xce/fsm/model"
+)
+
+// snapshotStore keeps the latest snapshot in one file:
+//
+//	state    as fsm.WriteSnapshot wrote it
+//	meta     Raft's index, term and members, in CBOR
+//	length   4 bytes, of meta
+//	checksum 4 bytes, of all that comes before
+//
+// Raft's own store passes over a snapshot whose meta is damaged, has no checksum
+// for that, and leaves its unfinished files on a disk that is full.
+type snapshotStore struct {
+	dir string
+
+	mu     sync.Mutex
+	latest *raft.SnapshotMeta // nil if there is none
+}
+
+const (
+	snapshotName    = "latest"
+	unfinished      = "unfinished-"
+	snapshotTrailer = 4 + crc32.Size
+)
+
+func openSnapshots(dir string) (*snapshotStore, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	leftovers, err := fs.Glob(os.DirFS(dir), unfinished+"*")
+	for _, name := range leftovers {
+		err = cmp.Or(err, os.Remove(filepath.Join(dir, name)))
+	}
+	return &snapshotStore{dir: dir}, err
+}
+
+func (s *snapshotStore) path() string { return filepath.Join(s.dir, snapshotName) }
+
+func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest == nil {
+		return nil, nil
+	}
+	return []*raft.SnapshotMeta{s.latest}, nil
+}
+
+// meta describes the latest snapshot, and is zero if there is none.
+func (s *snapshotStore) meta() raft.SnapshotMeta {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest == nil {
+		return raft.SnapshotMeta{}
+	}
+	return *s.latest
+}
+
+// Open returns the latest snapshot, whatever the id. It checks the whole file
+// first, so that damage is never sent to a follower.
+func (s *snapshotStore) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	file, err := os.Open(s.path())
+	if err != nil {
+		return nil, nil, err
+	}
+	meta, err := readMeta(file)
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, fmt.Errorf("the snapshot %s %w", s.path(), err)
+	}
+	return meta, struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(file, 0, meta.Size), file}, nil
+}
+
+func readMeta(file *os.File) (*raft.SnapshotMeta, error) {
+	size, err := file.Seek(0, io.SeekEnd)
+	hash, trailer := crc32.NewIEEE(), make([]byte, snapshotTrailer)
+	if err == nil {
+		_, err = file.ReadAt(trailer, max(0, size-snapshotTrailer))
+	}
+	if err == nil {
+		_, err = io.Copy(hash, io.NewSectionReader(file, 0, size-crc32.Size))
+	}
+	if err == nil && !bytes.Equal(hash.Sum(nil), trailer[4:]) {
+		err = errors.New("its checksum is wrong")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", fsm.ErrDamaged, err)
+	}
+	length := int64(binary.BigEndian.Uint32(trailer))
+	var meta raft.SnapshotMeta
+	if err := model.Decoding().NewDecoder(io.NewSectionReader(file, size-snapshotTrailer-length, length)).Decode(&meta); err != nil {
+		return nil, fmt.Errorf("%w (%w)", fsm.ErrNewer, err)
+	}
+	return &meta, nil
+}
+
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+	id := rand.Text()
+	file, err := os.OpenFile(filepath.Join(s.dir, unfinished+id), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &snapshotSink{store: s, file: file, hash: crc32.NewIEEE(), meta: raft.SnapshotMeta{
+		Version: version, ID: id, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
+	}}, nil
+}
+
+// install puts a finished file in place. A snapshot of this node's own may have
+// been overtaken by one from the leader.
+func (s *snapshotStore) install(path string, meta *raft.SnapshotMeta) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest != nil && s.latest.Index > meta.Index {
+		return errors.New("a later snapshot is in place")
+	}
+	if err := os.Rename(path, s.path()); err != nil {
+		return err
+	}
+	s.latest = meta
+	return syncDir(s.dir)
+}
+
+type snapshotSink struct {
+	store *snapshotStore
+	file  *os.File
+	hash  hash.Hash32
+	meta  raft.SnapshotMeta
+}
+
+func (s *snapshotSink) ID() string { return s.meta.ID }
+
+func (s *snapshotSink) Write(data []byte) (int, error) {
+	n, err := s.file.Write(data)
+	s.hash.Write(data[:n])
+	s.meta.Size += int64(n)
+	return n, err
+}
+
+func (s *snapshotSink) Close() error {
+	err := s.finish()
+	if err != nil {
+		_ = s.Cancel()
+	}
+	return err
+}
+
+func (s *snapshotSink) finish() error {
+	tail, err := model.Encoding().Marshal(&s.meta)
+	if err != nil {
+		return err
+	}
+	tail = binary.BigEndian.AppendUint32(tail, uint32(len(tail)))
+	s.hash.Write(tail)
+	if _, err := s.file.Write(s.hash.Sum(tail)); err != nil {
+		return err
+	}
+	if err := cmp.Or(s.file.Sync(), s.file.Close()); err != nil {
+		return err
+	}
+	return s.store.install(s.file.Name(), &s.meta)
+}
+
+func (s *snapshotSink) Cancel() error {
+	_ = s.file.Close()
+	return os.Remove(s.file.Name())
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(dir.Sync(), dir.Close())
+}
