@@ -17,8 +17,6 @@ import (
 	"xce/fsm/model/units"
 )
 
-const defaultTimeout = 30 * time.Second
-
 // app holds what the commands share: the standard streams and the common flags.
 type app struct {
 	stdin          io.Reader
@@ -50,11 +48,11 @@ func (a *app) withTable(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) connect() (*api.Client, error) {
 	if a.client == nil {
-		client, err := api.NewClient(cmp.Or(a.addr, os.Getenv("XCE_ADDR")), os.Getenv("XCE_CREDENTIAL"))
+		client, err := api.NewClient(a.addr, "")
 		if err != nil {
 			return nil, err
 		}
-		client.Timeout = cmp.Or(a.timeout, defaultTimeout)
+		client.Timeout = cmp.Or(a.timeout, api.DefaultTimeout)
 		a.client = client
 	}
 	return a.client, nil

@@ -94,7 +94,6 @@ func (a *app) waitForCluster(ctx context.Context, workers, controllers int, boun
 	defer cancel()
 	var lacking string // as of the last answer
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
-		a.client = nil // which socket is the default depends on which exists by now
 		cluster, err := call(ctx, a, api.ClusterStatus, api.None{})
 		if err == nil {
 			if lacking = shortfall(cluster, workers, controllers); lacking == "" {

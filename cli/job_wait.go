@@ -11,12 +11,12 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/render"
-	"xce/fsm/model"
 	"xce/fsm/model/units"
 )
 
 const (
 	progressInterval = 250 * time.Millisecond
+	noteOutageAfter  = 10 * time.Second
 	// lastAnswerGrace lets the answer to a call that was held until the deadline
 	// arrive, so that slow jobs are not taken for a silent cluster.
 	lastAnswerGrace = time.Second
@@ -71,17 +71,19 @@ func (a *app) waitForJobs(ctx context.Context, ids []string, bound time.Duration
 	}
 	defer line.clear()
 
-	request := api.WaitRequest{IDs: ids} // the first call is not held: it finds out whether anyone is there
-	for answered, noted := false, false; ; {
+	a.timeout = noteOutageAfter
+	request := api.WaitRequest{IDs: ids} // the first call is not held, so that progress shows at once
+	for first, noted := true, false; ; first = false {
+		began := time.Now()
 		progress, err := call(ctx, a, api.JobWait, request)
+		noAgent := first && time.Since(began) < noteOutageAfter // nothing else is given up on early
 		expired := bound > 0 && !time.Now().Before(deadline)
 		switch {
 		case err == nil && (progress.Finished || expired):
 			return progress, nil
 		case err == nil:
-			answered = true
 			line.draw(progress.Counts)
-		case model.KindOf(err) != model.Unavailable || expired || !answered:
+		case !unavailable(err) || expired || noAgent:
 			return progress, err
 		case !noted:
 			noted = true

@@ -31,6 +31,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return err
 	}
 	err := root.Execute()
+	if a.client != nil {
+		a.client.Close()
+	}
 	if err != nil && !parsed {
 		err = usageError{err}
 	}

@@ -1,0 +1,69 @@
+package attach
+
+import (
+	"context"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// Exec starts a step within a running job, follows it, and returns it as it ended.
+func (s *Session) Exec(ctx context.Context, request api.ExecRequest) (api.StepStatus, error) {
+	ctx, watch := s.watchSignals(ctx)
+	defer watch.stop()
+
+	request.Attach, request.Terminal = true, s.window()
+	step, err := s.startStep(ctx, request)
+	if err != nil {
+		return api.StepStatus{}, err
+	}
+	kill := func() error {
+		_, err := api.StepKill.Call(ctx, s.Client, step)
+		return err
+	}
+	watch.forward("the step", kill, kill)
+
+	ranks, err := s.countRanks(ctx, request, step)
+	if err != nil {
+		return api.StepStatus{}, watch.abandon(err)
+	}
+	status, err := s.followStep(ctx, step, ranks)
+	switch {
+	case err != nil:
+		return status, watch.abandon(err)
+	case !status.Ended:
+		return status, model.Errorf(model.NotFound, "the attempt of job %s ended before the step's status was known", step.ID)
+	}
+	return status, s.output.failure(status.ExitCode == 0)
+}
+
+// startStep waits, if it is called from within a job, for an agent that is
+// being restarted: the job has outlived it, and should not fail for that.
+func (s *Session) startStep(ctx context.Context, request api.ExecRequest) (api.StepID, error) {
+	for began := time.Now(); ; time.Sleep(retryPause) {
+		step, err := api.StepStart.Call(ctx, s.Client, request)
+		// Before its timeout, a client gives up only on a request that nobody has seen.
+		unsent := model.KindOf(err) == model.Unavailable && ctx.Err() == nil && time.Since(began) < s.Client.Timeout
+		if !unsent || request.Attempt == 0 {
+			return step, err
+		}
+	}
+}
+
+func (s *Session) countRanks(ctx context.Context, request api.ExecRequest, step api.StepID) (int, error) {
+	if !request.EachTask && (request.Host != "" || request.Rank != nil) {
+		return 1, nil
+	}
+	// StepWait knows too, but holds its answer while the step runs.
+	job, err := persist(ctx, s, api.JobShow, api.JobRequest{ID: step.ID})
+	if err == nil && job.Details != nil {
+		for _, known := range job.Steps {
+			if known.Number == step.Step {
+				return known.Tasks, nil
+			}
+		}
+	}
+	status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
+	return len(status.Hosts), err
+}

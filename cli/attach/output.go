@@ -1,0 +1,83 @@
+package attach
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"syscall"
+)
+
+// maxLine is the longest line that is held back to keep it whole.
+const maxLine = 1 << 20
+
+// ErrClosed means that whoever read the output has stopped, as head does.
+var ErrClosed = errors.New("the output was closed")
+
+// output is what the streams of all ranks share.
+type output struct {
+	mu     sync.Mutex
+	err    error         // of the first write that failed; later output is discarded
+	broken chan struct{} // closed once err is set
+	lost   error         // some of the latest step's output could not be fetched
+}
+
+func (o *output) write(to io.Writer, data []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err != nil || len(data) == 0 {
+		return
+	}
+	if _, o.err = to.Write(data); o.err != nil {
+		close(o.broken)
+	}
+}
+
+func (o *output) begin() { o.lose(nil) }
+
+func (o *output) lose(err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lost = err
+}
+
+// failure keeps output that is incomplete from passing for a success.
+func (o *output) failure(succeeded bool) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case errors.Is(o.err, syscall.EPIPE):
+		return ErrClosed
+	case o.err != nil:
+		return fmt.Errorf("cannot write the job's output: %w", o.err)
+	case succeeded:
+		return o.lost
+	}
+	return nil
+}
+
+// stream is the standard output or error of one rank.
+type stream struct {
+	output  *output
+	to      io.Writer
+	byLine  bool // write only whole lines, because other ranks write too
+	partial []byte
+}
+
+func (s *stream) write(data []byte) {
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	if !s.byLine || whole == 0 && len(s.partial)+len(data) > maxLine {
+		whole = len(data)
+	}
+	if whole > 0 {
+		s.partial = append(s.partial, data[:whole]...)
+		s.flush()
+	}
+	s.partial = append(s.partial, data[whole:]...)
+}
+
+func (s *stream) flush() {
+	s.output.write(s.to, s.partial)
+	s.partial = s.partial[:0]
+}

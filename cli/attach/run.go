@@ -1,0 +1,104 @@
+package attach
+
+import (
+	"context"
+	"time"
+
+	"xce/agent/api"
+)
+
+// explainAfter is how long a job waits before the user is told why.
+const explainAfter = time.Second
+
+// Run submits a job, follows it through all its attempts, and returns it as it ended.
+func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, error) {
+	ctx, watch := s.watchSignals(ctx)
+	defer watch.stop()
+
+	request.Attach, request.Terminal = true, s.window()
+	reply, err := api.JobSubmit.Call(ctx, s.Client, request)
+	if err != nil {
+		return api.Job{}, err
+	}
+	for _, warning := range reply.Warnings {
+		s.remark("warning: %s", warning)
+	}
+	id := reply.IDs[0]
+	if reply.Existing {
+		// Whoever submitted it has its streams, and decides when it ends.
+		watch.stop()
+		s.note("job %s already has this key; waiting for it, without its output", id)
+		return s.awaitEnd(context.WithoutCancel(ctx), id)
+	}
+
+	control := func(request api.ControlRequest) error {
+		request.IDs = []string{id}
+		_, err := api.JobControl.Call(ctx, s.Client, request) // a refusal means that it has ended
+		return err
+	}
+	watch.forward("job "+id,
+		func() error { return control(api.ControlRequest{Action: api.Signal, Signal: interrupt}) },
+		func() error { return control(api.ControlRequest{Action: api.Kill}) })
+
+	if err := s.followAttempts(ctx, id); err != nil {
+		return api.Job{}, watch.abandon(err)
+	}
+	job, err := persist(ctx, s, api.JobShow, api.JobRequest{ID: id})
+	if err == nil {
+		err = s.output.failure(job.ExitCode != nil && *job.ExitCode == 0)
+	}
+	return job, err
+}
+
+func (s *Session) followAttempts(ctx context.Context, id string) error {
+	for last := uint32(0); ; {
+		status, err := s.awaitPlacement(ctx, id, last)
+		if err != nil || status.Serial == 0 {
+			return err
+		}
+		if last > 0 {
+			s.remark("job %s starts again", id)
+		}
+		last = status.Serial
+		if _, err := s.followStep(ctx, status.StepID, len(status.Hosts)); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitPlacement returns the job's first placement after a given one, or none
+// if the job has ended.
+func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32) (api.StepStatus, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if after == 0 && !s.Quiet {
+		defer time.AfterFunc(explainAfter, func() { s.explain(ctx, id) }).Stop()
+	}
+	for {
+		status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}, After: after})
+		if err != nil || status.Serial > after {
+			return status, err
+		}
+		if status.JobEnded {
+			return api.StepStatus{}, nil
+		}
+	}
+}
+
+func (s *Session) explain(ctx context.Context, id string) {
+	if why, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
+		s.note("job %s waits (%s): %s", id, why.Reason, why.Detail)
+	}
+}
+
+func (s *Session) awaitEnd(ctx context.Context, id string) (api.Job, error) {
+	for {
+		progress, err := persist(ctx, s, api.JobWait, api.WaitRequest{IDs: []string{id}, Hold: api.SecondsOf(api.MaxHold)})
+		if err != nil {
+			return api.Job{}, err
+		}
+		if progress.Finished {
+			return persist(ctx, s, api.JobShow, api.JobRequest{ID: id})
+		}
+	}
+}

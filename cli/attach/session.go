@@ -1,0 +1,82 @@
+// Package attach makes a job, or one step of it, behave like a local process:
+// its input, output, terminal, signals and exit status are this process's.
+package attach
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	// tryLength is how long an outage lasts before the user hears of it.
+	tryLength  = api.MaxHold + 10*time.Second
+	retryPause = 200 * time.Millisecond
+)
+
+// Session attaches this process to one job or step.
+type Session struct {
+	// Client's Timeout bounds the start and any kill. In between, the session
+	// rides out outages of any length.
+	Client         *api.Client
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Note tells the user one thing.
+	Note func(format string, args ...any)
+	// Quiet leaves out warnings, and notes on waiting and starting again.
+	Quiet bool
+	// Terminal gives rank 0 a pseudo-terminal.
+	Terminal bool
+
+	input   input
+	output  output
+	console console
+	outage  sync.Once
+	placed  atomic.Bool // a step's tasks exist, so that a signal can reach them
+}
+
+func (s *Session) note(format string, args ...any) {
+	s.console.cooked(func() { s.Note(format, args...) })
+}
+
+func (s *Session) remark(format string, args ...any) {
+	if !s.Quiet {
+		s.note(format, args...)
+	}
+}
+
+// try makes one call, for as long as a failover could take.
+func try[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, tryLength)
+	defer cancel()
+	return endpoint.Call(ctx, s.Client, request)
+}
+
+// persist repeats a call that is safe to repeat until the cluster answers it.
+func persist[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
+	for {
+		reply, err := try(ctx, s, endpoint, request)
+		if model.KindOf(err) != model.Unavailable {
+			return reply, err
+		}
+		if !s.rideOut(ctx, err) {
+			return reply, context.Cause(ctx)
+		}
+	}
+}
+
+// rideOut pauses after a call that got no answer, and reports whether to go on.
+func (s *Session) rideOut(ctx context.Context, cause error) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(retryPause):
+		s.outage.Do(func() { s.note("%v; still trying", cause) })
+		return true
+	}
+}

@@ -1,0 +1,117 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"xce/fsm/model"
+)
+
+const (
+	interrupt = int32(syscall.SIGINT)
+	// startGrace is how long a signal waits for the answer that names what to kill.
+	startGrace = 2 * time.Second
+)
+
+// watcher turns this process's signals into controls. The first Ctrl-C is
+// passed on, the next kills, and one more leaves without waiting.
+type watcher struct {
+	session *Session
+	signals chan os.Signal
+	started chan struct{} // closed once the fields below are set
+	cancel  context.CancelCauseFunc
+
+	what            string
+	interrupt, kill func() error
+}
+
+// watchSignals returns a context that ends if the session is to be given up.
+func (s *Session) watchSignals(ctx context.Context) (context.Context, *watcher) {
+	w := &watcher{session: s, signals: make(chan os.Signal, 4), started: make(chan struct{})}
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	s.output.broken = make(chan struct{})
+
+	// With these ignored, a closed pipe and a read in the background are errors.
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGTTIN)
+	signal.Notify(w.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(w.signals, syscall.SIGHUP)
+	}
+	go w.run(ctx)
+	return ctx, w
+}
+
+func (w *watcher) stop() {
+	signal.Stop(w.signals)
+	w.cancel(nil)
+}
+
+// forward says what the signals are for, once that exists.
+func (w *watcher) forward(what string, interrupt, kill func() error) {
+	w.what, w.interrupt, w.kill = what, interrupt, kill
+	close(w.started)
+}
+
+func (w *watcher) run(ctx context.Context) {
+	broken, interrupted, killed := w.session.output.broken, false, false
+	for {
+		var received os.Signal
+		select {
+		case received = <-w.signals:
+		case <-broken:
+			broken = nil
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-w.started:
+		case <-time.After(startGrace):
+			w.cancel(nil)
+			return
+		}
+		switch ctrlC := received == syscall.SIGINT; {
+		case killed && ctrlC:
+			w.cancel(givenUp{fmt.Errorf("left without waiting; %s may still be running", w.what)})
+		case killed:
+		case ctrlC && !interrupted && w.session.placed.Load():
+			interrupted = true
+			go w.sendInterrupt(ctx)
+		default:
+			killed = true
+			go w.sendKill()
+		}
+	}
+}
+
+func (w *watcher) sendInterrupt(ctx context.Context) {
+	if err := w.interrupt(); err != nil && ctx.Err() == nil {
+		w.session.note("%s was not interrupted: %v", w.what, err)
+	}
+}
+
+func (w *watcher) sendKill() {
+	// Any other refusal means that there is nothing left to kill.
+	if err := w.kill(); model.KindOf(err) == model.Unavailable {
+		w.cancel(givenUp{fmt.Errorf("%s may still be running: %w", w.what, err)})
+	}
+}
+
+// givenUp ends a session whose kill has been tried already.
+type givenUp struct{ error }
+
+func (g givenUp) Unwrap() error { return g.error }
+
+// abandon kills what nobody will follow any more, because of err.
+func (w *watcher) abandon(err error) error {
+	if _, tried := errors.AsType[givenUp](err); !tried {
+		if killErr := w.kill(); model.KindOf(killErr) == model.Unavailable {
+			return fmt.Errorf("%w; %s may still be running", err, w.what)
+		}
+	}
+	return err
+}

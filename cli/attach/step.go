@@ -1,0 +1,108 @@
+package attach
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// followStep carries a step's streams until it has ended and its output is
+// drained. If its placement is gone, the status is the zero one.
+func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (api.StepStatus, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	var writers, readers sync.WaitGroup
+	defer writers.Wait()
+	defer fail(nil)
+
+	s.placed.Store(true)
+	defer s.placed.Store(false)
+	s.output.begin()
+	if s.Terminal {
+		defer s.console.makeRaw(s.Stdin)()
+		writers.Go(func() { s.sendWindow(ctx, step) })
+	}
+	writers.Go(func() {
+		if err := s.sendInput(ctx, step); err != nil {
+			fail(err)
+		}
+	})
+
+	var ended atomic.Bool
+	for rank := range uint32(ranks) {
+		readers.Go(func() {
+			if err := s.copyOutput(ctx, api.ReadRequest{StepID: step, Rank: rank}, ranks > 1, &ended); err != nil {
+				fail(err)
+			}
+		})
+	}
+	status, err := s.awaitStep(ctx, step)
+	if err != nil {
+		fail(err)
+	}
+	ended.Store(true)
+	readers.Wait()
+	return status, context.Cause(ctx)
+}
+
+func (s *Session) awaitStep(ctx context.Context, step api.StepID) (api.StepStatus, error) {
+	for {
+		status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
+		switch {
+		case model.KindOf(err) == model.NotFound, err == nil && status.Serial != step.Serial:
+			return api.StepStatus{}, nil
+		case err != nil || status.Ended:
+			return status, err
+		}
+	}
+}
+
+// copyOutput copies one task's output to its end.
+func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, shared bool, ended *atomic.Bool) error {
+	// A terminal's prompts and echoes cannot wait for the end of a line.
+	byLine := shared && (!s.Terminal || request.Rank > 0)
+	stdout, stderr := stream{output: &s.output, to: s.Stdout, byLine: byLine}, stream{output: &s.output, to: s.Stderr, byLine: byLine}
+	defer stdout.flush()
+	defer stderr.flush()
+
+	for hostSilent := false; ; {
+		piece, err := try(ctx, s, api.TaskRead, request)
+		switch {
+		case model.KindOf(err) == model.NotFound:
+			return nil
+		case model.KindOf(err) == model.Unavailable:
+			// The cluster will come back, but the host of an ended task may never.
+			again := hostSilent
+			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); hostSilent && again {
+				s.output.lose(fmt.Errorf("the end of rank %d's output is lost: %v", request.Rank, err))
+				return nil
+			}
+			if !s.rideOut(ctx, err) {
+				return nil
+			}
+			continue
+		case err != nil:
+			return err
+		}
+		hostSilent = false
+		for _, chunk := range piece.Chunks {
+			request.Offset += int64(len(chunk.Data))
+			if chunk.Stderr {
+				stderr.write(chunk.Data)
+			} else {
+				stdout.write(chunk.Data)
+			}
+		}
+		if piece.EOF {
+			return nil
+		}
+	}
+}
+
+func (s *Session) clusterAnswers(ctx context.Context, id string) bool {
+	_, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id})
+	return model.KindOf(err) != model.Unavailable
+}

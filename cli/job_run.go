@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/attach"
+	"xce/fsm/model"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [OPTIONS] [--] COMMAND [ARG...]",
+		Short: "Run a job as if it were a local command",
+		Long: `Submit a job, pass on its input and output, and exit with its status.
+
+Ctrl-C interrupts the job, and a second one kills it.`,
+		Example: `  xce job run --slots 8 make -j8
+  xce job run --hosts 4 --each-host hostname
+  xce job run --pty --resource gpu=1`,
+	}
+	s := newSubmission(cmd)
+	cmd.Flags().Lookup("quiet").Usage = "do not say why the job waits"
+	cmd.Flags().Lookup("array").Hidden = true
+	pty := cmd.Flags().Bool("pty", false, "give it a terminal; with no command, run $SHELL")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if s.script == "" {
+			args = orShell(args, *pty)
+			if err := checkCommand(cmd, args); err != nil {
+				return err
+			}
+		}
+		request, err := s.request(a, args)
+		if err != nil {
+			return err
+		}
+		if request.Array != "" {
+			return usagef("an array has no one output to stream; use \"xce job submit --array\", then \"xce job wait\"")
+		}
+		session, err := a.session(*pty, s.quiet)
+		if err != nil {
+			return err
+		}
+		job, err := session.Run(cmd.Context(), request)
+		if err != nil || job.State == model.Done {
+			return sessionError(err)
+		}
+		if job.Reason != string(model.Failed) {
+			a.notef("%s", formatEnd(job))
+		}
+		if job.ExitCode == nil || *job.ExitCode == 0 {
+			return exitStatus(exitFailed)
+		}
+		return statusOf(*job.ExitCode)
+	}
+	return cmd
+}
+
+func (a *app) execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec [--rank N | --host NAME] [--] COMMAND [ARG...]",
+		Short: "Start further tasks on a running job's hosts",
+		Long: `Start a command on each of a running job's hosts, under the job's limits, and
+exit with the first status that is not 0. The job is the one that this command
+runs in, unless --job names another.`,
+		Example: `  xce job exec hostname
+  xce job exec --rank 1 ./server
+  xce job exec --job 17 --rank 0 --pty`,
+		DisableFlagsInUseLine: true,
+	}
+	var request api.ExecRequest
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.Var(into(&request.ID, vetted(model.ParseTarget)), "job", "the job's `ID` (default $XCE_JOB_ID)")
+	flags.Var(intoOptional(&request.Rank, atLeast[int32](0)), "rank", "only on the job's host number `N`, from 0")
+	flags.Var(into(&request.Host, parseText), "host", "only on the host `NAME`")
+	flags.BoolVar(&request.EachTask, "each-task", false, "once for each of the job's tasks")
+	pty := flags.Bool("pty", false, "give it a terminal; with no command, run $SHELL")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		args = orShell(args, *pty)
+		if err := checkCommand(cmd, args); err != nil {
+			return err
+		}
+		if request.Rank != nil && request.Host != "" {
+			return usagef("give --rank or --host, not both")
+		}
+		if request.ID == "" {
+			if request.ID, request.Attempt = enclosingJob(); request.ID == "" {
+				return usagef("this is not inside a job; name one with --job ID")
+			}
+		}
+		if request.Command, err = commandHere(args, "", nil); err != nil {
+			return err
+		}
+		session, err := a.session(*pty, false)
+		if err != nil {
+			return err
+		}
+		step, err := session.Exec(cmd.Context(), request)
+		if err != nil {
+			return sessionError(err)
+		}
+		if step.Detail != "" {
+			a.notef("%s", step.Detail)
+		}
+		return statusOf(step.ExitCode)
+	}
+	return cmd
+}
+
+// enclosingJob returns the job and the attempt that this process is part of.
+func enclosingJob() (id string, attempt int32) {
+	id = os.Getenv("XCE_JOB_ID")
+	if index := os.Getenv("XCE_ARRAY_INDEX"); id != "" && index != "" {
+		id += "_" + index
+	}
+	n, _ := strconv.ParseInt(os.Getenv("XCE_ATTEMPT"), 10, 32) // 0 stands for any
+	return id, int32(n)
+}
+
+func orShell(args []string, pty bool) []string {
+	if pty && len(args) == 0 {
+		return []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+	}
+	return args
+}
+
+func (a *app) session(pty, quiet bool) (*attach.Session, error) {
+	client, err := a.connect()
+	return &attach.Session{
+		Client: client, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
+		Note: a.notef, Quiet: quiet, Terminal: pty,
+	}, err
+}
+
+// sessionError ends silently on a closed pipe, as a local command would.
+func sessionError(err error) error {
+	if errors.Is(err, attach.ErrClosed) {
+		return exitStatus(128 + syscall.SIGPIPE)
+	}
+	return err
+}
+
+// statusOf passes a task's exit code on, if a process can have it.
+func statusOf(code int32) error {
+	if code < 0 || code > 255 {
+		return exitStatus(exitFailed)
+	}
+	return exitStatus(code)
+}
