@@ -29,10 +29,9 @@ func (a *app) listCommand() *cobra.Command {
 				}
 				return list.Close()
 			}
-			table := render.NewTable(a.stdout, !a.noHeader, "ID", "STATE", "USER", "QUEUE", "TIME", "HOSTS", "INFO", "NAME")
+			table := render.NewTable(a.stdout, !a.noHeader, jobColumns...)
 			err := a.eachJob(cmd.Context(), request, func(job *api.Job) error {
-				table.Row(job.ID, string(job.State), job.User, job.Queue, formatElapsed(job.RunTime),
-					briefHosts(job.Hosts), jobInfo(job), job.Name)
+				table.Row(jobRow(job)...)
 				return nil
 			})
 			if err != nil {
@@ -68,6 +67,13 @@ func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*
 			return nil
 		}
 	}
+}
+
+// The name comes last, so that its spaces and its width disturb no other column.
+var jobColumns = []string{"ID", "STATE", "USER", "QUEUE", "TIME", "HOSTS", "INFO", "NAME"}
+
+func jobRow(job *api.Job) []string {
+	return []string{job.ID, string(job.State), job.User, job.Queue, formatElapsed(job.RunTime), briefHosts(job.Hosts), jobInfo(job), job.Name}
 }
 
 func briefHosts(hosts []string) string {

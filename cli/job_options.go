@@ -86,7 +86,16 @@ func (o *jobOptions) check() error {
 	if o.EachHost && o.EachTask {
 		return errors.New("give --each-host or --each-task, not both")
 	}
-	return nil
+	var err error
+	o.flags.VisitAll(func(flag *pflag.Flag) {
+		for _, text := range givenValues(flag) {
+			// In "--name --hold", the name was forgotten, and the job would not be held.
+			if name, dashed := strings.CutPrefix(text, "--"); dashed && o.flags.Lookup(name) != nil {
+				err = fmt.Errorf("--%s needs a value", flag.Name)
+			}
+		}
+	})
+	return err
 }
 
 // over returns the options of a script's directives, with o's laid over them.
@@ -129,14 +138,7 @@ func (o *jobOptions) parseDirective(words []string) error {
 	if len(words) == 0 {
 		return errors.New("the directive holds no option")
 	}
-	err := o.flags.ParseAll(words, func(flag *pflag.Flag, text string) error {
-		// In "--name --hold", the name was forgotten.
-		if name, dashed := strings.CutPrefix(text, "--"); dashed && o.flags.Lookup(name) != nil {
-			return fmt.Errorf("--%s needs a value", flag.Name)
-		}
-		return o.flags.Set(flag.Name, text)
-	})
-	switch {
+	switch err := o.flags.Parse(words); {
 	case errors.Is(err, pflag.ErrHelp):
 		return errors.New("--help is not an option of a job")
 	case err != nil:

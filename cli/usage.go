@@ -21,6 +21,9 @@ func (a *app) usageCommand() *cobra.Command {
 		Example: "  xce usage --by project --since 30d\n  xce usage --since 2030-01-01 --csv",
 		Args:    exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if asCSV && a.json {
+				return usagef("give --csv or --json, not both")
+			}
 			totals, err := call(cmd.Context(), a, api.UsageReport, request)
 			if err != nil {
 				return err
@@ -36,8 +39,7 @@ func (a *app) usageCommand() *cobra.Command {
 	flags.Var(into(&request.By, oneOf("user", "project", "queue")), "by", "a row for each `KIND`: user, project or queue (default user)")
 	flags.Var(intoOptional(&request.Since, fromNow(parseSince)), "since", "count from `TIME`: 2030-01-31, or 7d for that long ago")
 	flags.BoolVar(&asCSV, "csv", false, "print CSV")
-	a.withTable(cmd).MarkFlagsMutuallyExclusive("csv", "json")
-	return cmd
+	return a.withTable(cmd)
 }
 
 func usageRow(name string, u api.Usage, decimals int) []string {

@@ -44,7 +44,15 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 		fail(err)
 	}
 	ended.Store(true)
-	readers.Wait()
+	drained := make(chan struct{})
+	go func() {
+		readers.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done(): // a reader may be stuck on a full pipe
+	}
 	return status, context.Cause(ctx)
 }
 

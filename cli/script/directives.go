@@ -20,9 +20,6 @@ func Directives(text, marker string) ([]Directive, error) {
 	if err := checkEncoding(text); err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(text, byteOrderMark) {
-		return nil, errors.New("it starts with a byte-order mark (BOM); save it as UTF-8 without one")
-	}
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("it is empty")
 	}
@@ -30,6 +27,9 @@ func Directives(text, marker string) ([]Directive, error) {
 	number, firstCommand := 0, 0
 	for line := range strings.Lines(text) {
 		number++
+		if strings.HasPrefix(line, byteOrderMark) {
+			return nil, fmt.Errorf("line %d starts with a byte-order mark (BOM); save the file as UTF-8 without one", number)
+		}
 		if strings.HasSuffix(line, "\r\n") {
 			return nil, fmt.Errorf("line %d has a Windows line end (CRLF); convert the file with dos2unix", number)
 		}
@@ -75,7 +75,9 @@ func resembles(comment, marker string) bool {
 		return false
 	}
 	rest := strings.TrimSpace(strings.TrimPrefix(body[len(word):], ":"))
-	return strings.HasPrefix(rest, "--") && strings.Trim(rest, "-") != ""
+	// Word processors turn two hyphens into a dash.
+	option := strings.TrimLeft(rest, "-\u2013\u2014")
+	return option != rest && option != "" && option[0] != ' '
 }
 
 func checkEncoding(text string) error {

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+func asJSON(value any) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+func TestSubmitSendsTheCommandAndItsSurroundings(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"17"}, Queue: "normal", Warnings: []string{"too wide"}})
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("XCE_TOKEN", "secret")
+	t.Setenv("XCE_CREDENTIAL", "secret")
+	t.Setenv("A", "inherited")
+
+	equal(t, f.expect(0, "warning: too wide",
+		"job submit --quiet --mem 1.5g --time 90 --priority -2 --on a,b --on c --chdir sub --env A=1,2 ls --slots 3 --help"), "17\n")
+	request := requests()[0]
+	equal(t, asJSON(request.Options), `{"priority":-2,"mem":1610612736,"on":["a","b","c"],"time_limit":5400}`)
+	equal(t, asJSON(request.Args), `["ls","--slots","3","--help"]`)
+	equal(t, request.Dir, dir+"/sub")
+	equal(t, request.Env[len(request.Env)-1], "A=1,2")
+	equal(t, slices.Contains(request.Env, "A=inherited"), true)
+	equal(t, strings.Contains(asJSON(request.Env), "=secret"), false)
+	equal(t, request.Umask != nil, true)
+}
+
+func TestTheCommandLineWinsOverAScript(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"1"}})
+	t.Chdir(t.TempDir())
+	const text = `#!/bin/sh
+#XCE --slots 2 --queue long --hold --exclusive --each-host
+#XCE --resource gpu=1 --resource lic=2 --resource fpga=1 --require os=a --require rack=1
+#XCE --after ok:1 --after ok:2 --on a --env A=script
+true
+`
+	if err := os.WriteFile("train.sh", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.expect(0, "", "job submit --slots 4 --hold=false --each-task --resource gpu=3,fpga=0 --require os=b "+
+		"--after any:3 --on b --env A=line --script ./train.sh -- x y")
+	request := requests()[0]
+	equal(t, asJSON(request.Options), `{"name":"train.sh","queue":"long","slots":4,"resources":{"gpu":3,"lic":2},"each_task":true,`+
+		`"on":["b"],"require":{"os":"b","rack":"1"},"exclusive":true,"after":["any:3"]}`)
+	equal(t, asJSON(request.Env[len(request.Env)-2:]), `["A=script","A=line"]`)
+	equal(t, request.Script+asJSON(request.Args), text+`["x","y"]`)
+}
+
+func TestABadScriptSubmitsNothing(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobSubmit, api.SubmitReply{})
+	for directive, message := range map[string]string{
+		"#XCE --slot 2":      `line 2: unknown flag --slot (did you mean "--slots"?)`,
+		"#XCE --slots two":   "line 2: --slots", // though the command line overrides it
+		"#XCE slots=2":       `line 2: "slots=2" is not an option`,
+		"#XCE --name a b":    `line 2: "b" is not an option`,
+		"#XCE --name --hold": "line 2: --name needs a value",
+		"#XCE --script x":    "line 2: unknown flag",
+		"#XCE -h":            "line 2: --help",
+		"#XCE":               "line 2",
+
+		strings.Repeat("x", api.MaxScript): "larger than the limit of 4.00 MB",
+	} {
+		f.stdin = "#!/bin/sh\n" + directive + "\ntrue\n"
+		f.expect(exitFailed, message, "job submit --slots 1 --script -")
+	}
+	f.expect(exitFailed, "cannot read absent.sh: no such file", "job submit --script absent.sh")
+	equal(t, len(requests()), 0)
+}
+
+func TestSubmitFrom(t *testing.T) {
+	f := newFakeAgent(t)
+	next := 0
+	on(f, api.JobSubmit, func(request api.SubmitRequest) (reply api.SubmitReply, err error) {
+		encoded, _ := model.Encoding().Marshal(request.Commands)
+		if len(request.Commands) > api.MaxBulk || len(encoded) > batchBytes || request.Commands[0][0] == "refuse" {
+			return reply, model.Errorf(model.Invalid, "refused")
+		}
+		for range request.Commands {
+			next++
+			reply.IDs = append(reply.IDs, fmt.Sprint(next))
+		}
+		return reply, nil
+	})
+	f.stdin = "true\necho 'open\n"
+	equal(t, f.expect(exitFailed, "line 2", "job submit --from -"), "")
+
+	f.stdin = strings.Repeat("true\n", 4500) + strings.Repeat("echo "+strings.Repeat("x", 90_000)+"\n", 10)
+	ids := strings.Fields(f.expect(0, "", "job submit --quiet --from -"))
+	equal(t, fmt.Sprint(len(ids), ids[:1], ids[len(ids)-1:]), "4510 [1] [4510]")
+
+	f.stdin = strings.Repeat("true\n", api.MaxBulk) + "refuse\n"
+	ids = strings.Fields(f.expect(exitFailed, "first 2000 of 2001", "job submit --quiet --from -"))
+	equal(t, len(ids), api.MaxBulk)
+}
+
+func TestModifySendsOnlyWhatWasGiven(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobModify, api.ModifyReply{})
+	f.expect(0, "", "job modify 7 --time 0 --exclusive=false --rerunnable --on= --require a=b --resource gpu=0")
+	equal(t, asJSON(requests()[0]),
+		`{"id":"7","resources":{"gpu":0},"on":[],"require":{"a":"b"},"exclusive":false,"time_limit":0,"rerunnable":true}`)
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"testing"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+)
+
+func TestListReadsEveryPage(t *testing.T) {
+	f := newFakeAgent(t)
+	pages := map[string]api.ListReply{
+		"":  {Cursor: "a", Jobs: []api.Job{{ID: "1", State: model.Pend, Reason: "limit", Name: "two\nlines"}}},
+		"a": {Cursor: "b"},
+		"b": {Jobs: []api.Job{{ID: "2", State: model.Runs, RunTime: 75.2, Hosts: []string{"a", "b", "c", "d"}, Name: "x",
+			Array: &api.ArraySummary{Counts: api.Counts{Total: 9, Done: 3, Running: 4}}}}},
+	}
+	on(f, api.JobList, func(request api.ListRequest) (api.ListReply, error) {
+		equal(t, fmt.Sprint(request.States), "[PEND RUN]")
+		return pages[request.Cursor], nil
+	})
+	equal(t, f.expect(0, "", "job list --no-header --state pend,Run"), ""+
+		"1  PEND  -  -  -      -       limit                two\\nlines\n"+
+		"2  RUN   -  -  1m15s  a,b,+2  3/9 done, 4 running  x\n")
+}
+
+func TestWait(t *testing.T) {
+	f := newFakeAgent(t)
+	always(f, api.JobShow, api.Job{ID: "2", State: model.Exit, Reason: "launch-failed", Detail: "no such command"})
+	on(f, api.JobWait, func(request api.WaitRequest) (api.Progress, error) {
+		switch id := request.IDs[0]; {
+		case id == "1":
+			return api.Progress{Counts: api.Counts{Total: 1, Done: 1}, Finished: request.Hold > 0}, nil
+		case id == "2":
+			return api.Progress{Counts: api.Counts{Total: 1, Failed: 1}, Finished: true}, nil
+		case id == "4" && request.Hold > 0:
+			return api.Progress{}, model.Errorf(model.Unavailable, "no leader")
+		}
+		return api.Progress{Counts: api.Counts{Total: 1, Running: 1}}, nil
+	})
+	f.expect(0, "", "job wait 1")
+	f.expect(exitFailed, "launch-failed: no such command", "job wait 2")
+	f.expect(exitFailed, "timed out after 20ms", "job wait 3 --timeout 20ms")
+	f.expect(exitUnavailable, "no leader", "job wait 4 --timeout 500ms")
+}
+
+func TestControlReportsEachRefusal(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobControl, api.ControlReply{Jobs: 1, Refused: []model.Error{{Message: "no job 2"}, {Message: "no job 3"}}})
+	equal(t, f.expect(exitFailed, "xce: no job 2\nxce: no job 3\n", "job signal term 1 2 3"), "Recorded signal for 1 job\n")
+	equal(t, asJSON(requests()[0]), `{"action":"signal","ids":["1","2","3"],"signal":15}`)
+}
+
+func TestRunFollowsEveryAttempt(t *testing.T) {
+	f := newFakeAgent(t)
+	f.stdin = "input"
+	var input []byte
+	inputEnded := false
+	always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"5"}})
+	always(f, api.JobShow, api.Job{ID: "5", State: model.Exit, Reason: "failed", ExitCode: new(int32(7))})
+	on(f, api.StepWait, func(r api.StepWaitRequest) (api.StepStatus, error) {
+		switch {
+		case r.Serial != 0:
+			return api.StepStatus{StepID: r.StepID, Ended: r.Serial == 1 || inputEnded}, nil
+		case r.After == 2:
+			return api.StepStatus{JobEnded: true}, nil
+		}
+		return api.StepStatus{StepID: api.StepID{ID: r.ID, Serial: r.After + 1}, Hosts: []string{"w1"}}, nil
+	})
+	gone := model.Errorf(model.NotFound, "gone")
+	on(f, api.TaskWrite, func(r api.WriteRequest) (api.Written, error) {
+		if r.Serial == 1 {
+			return api.Written{}, gone
+		}
+		input = append(input[:r.Offset], r.Data[:min(2, len(r.Data))]...) // it takes little at a time
+		inputEnded = r.EOF
+		return api.Written{Offset: int64(len(input)), Closed: r.EOF}, nil
+	})
+	on(f, api.TaskRead, func(r api.ReadRequest) (api.Output, error) {
+		switch {
+		case r.Serial == 1:
+			return api.Output{}, gone
+		case !inputEnded:
+			return api.Output{}, nil
+		case r.Offset == 0:
+			return api.Output{Chunks: []api.Chunk{{Data: input}, {Stderr: true, Data: []byte("oops")}}}, nil
+		}
+		return api.Output{Chunks: []api.Chunk{{Data: fmt.Append(nil, r.Offset)}}, EOF: true}, nil
+	})
+	equal(t, f.expect(7, "oops", "job run --quiet cat"), "input9")
+}
+
+func TestExecKeepsLinesWhole(t *testing.T) {
+	f := newFakeAgent(t)
+	t.Setenv("XCE_JOB_ID", "5")
+	t.Setenv("XCE_ARRAY_INDEX", "3")
+	t.Setenv("XCE_ATTEMPT", "2")
+	step := api.StepID{ID: "5_3", Serial: 2, Step: 1}
+	starts := always(f, api.StepStart, step)
+	always(f, api.JobShow, api.Job{Details: &api.Details{Steps: []api.Step{{Number: 1, Tasks: 2}}}})
+	always(f, api.StepWait, api.StepStatus{StepID: step, Ended: true, ExitCode: 4})
+	always(f, api.TaskWrite, api.Written{Closed: true})
+	halfway := map[uint32]bool{}
+	on(f, api.TaskRead, func(r api.ReadRequest) (api.Output, error) {
+		if halfway[r.Rank] = r.Offset > 0; r.Offset == 0 {
+			return api.Output{Chunks: []api.Chunk{{Data: []byte("first ")}}}, nil
+		}
+		if !halfway[0] || !halfway[1] {
+			return api.Output{}, nil
+		}
+		return api.Output{Chunks: []api.Chunk{{Data: []byte("second\n")}}, EOF: true}, nil
+	})
+	equal(t, f.expect(4, "", "job exec hostname"), "first second\nfirst second\n")
+	equal(t, fmt.Sprint(starts()[0].ID, " ", starts()[0].Attempt), "5_3 2")
+}
+
+func BenchmarkTableOf5000Jobs(b *testing.B) {
+	job := api.Job{ID: "1234", State: model.Pend, User: "ann", Queue: "normal", Reason: "resources", Name: "sh"}
+	for b.Loop() {
+		table := render.NewTable(io.Discard, true, jobColumns...)
+		for range 5000 {
+			table.Row(jobRow(&job)...)
+		}
+		if err := table.Flush(); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

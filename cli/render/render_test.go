@@ -1,0 +1,123 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestSafe(t *testing.T) {
+	for text, want := range map[string]string{
+		`plain "name" <b> \n`: `plain "name" <b> \n`,
+		"größe 日本 👩\u200d🔬":   "größe 日本 👩\u200d🔬",
+		"\x1b[2Jx":            `\x1b[2Jx`,
+		"a\nb\tc\r\x7f":       `a\nb\tc\r\x7f`,
+		"\u009b31m":           `\u009b31m`,
+		"\u202egpj.exe\u2066": `\u202egpj.exe\u2066`,
+		"a\u2028b":            `a\u2028b`,
+		"bad\x9b\xff":         `bad\x9b\xff`,
+	} {
+		if got := Safe(text); got != want {
+			t.Errorf("Safe(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestCell(t *testing.T) {
+	for text, want := range map[string]string{
+		"ann": "ann", "": "", "a=b": "a=b", "=cmd|x": "'=cmd|x", "+1": "'+1", "-1": "'-1", "@x": "'@x",
+		" =1": "' =1", "\t=1": `\t=1`,
+	} {
+		if got := Cell(text); got != want {
+			t.Errorf("Cell(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestWords(t *testing.T) {
+	if got, want := Words([]string{"sh", "-c", "echo it's", ""}), `sh -c 'echo it'\''s' ''`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTableAlignsAndKeepsARowOnOneLine(t *testing.T) {
+	var out strings.Builder
+	table := NewTable(&out, true, "ID", "STATE", "NAME")
+	table.Row("größe", "RUN", "a\nb")
+	table.Row("2", "", "c")
+	if err := table.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	want := "ID     STATE  NAME\ngröße  RUN    a\\nb\n2      -      c\n"
+	if out.String() != want {
+		t.Errorf("got\n%swant\n%s", &out, want)
+	}
+}
+
+func TestTableWritesBeforeItEnds(t *testing.T) {
+	var out strings.Builder
+	table := NewTable(&out, false, "ID", "NAME")
+	for i := range batchRows + 1 {
+		table.Row(fmt.Sprint(i), "x")
+	}
+	if got := strings.Count(out.String(), "\n"); got != batchRows {
+		t.Errorf("%d rows were written before Flush, want %d", got, batchRows)
+	}
+	if err := table.Flush(); err != nil || strings.Count(out.String(), "\n") != batchRows+1 {
+		t.Errorf("the last row is missing (%v)", err)
+	}
+}
+
+func TestPage(t *testing.T) {
+	var page Page
+	page.Add("Name", "\x1b]0;x\a")
+	page.Add("Absent", "")
+	page.Add("Hosts", "w1", "w2")
+	var out strings.Builder
+	if err := page.Write(&out); err != nil {
+		t.Fatal(err)
+	}
+	if want := "Name:   \\x1b]0;x\\a\nHosts:  w1\n        w2\n"; out.String() != want {
+		t.Errorf("got\n%swant\n%s", &out, want)
+	}
+}
+
+type record struct {
+	Name   string            `json:"name"`
+	Hosts  []string          `json:"hosts"`
+	Labels map[string]string `json:"labels"`
+	Code   *int              `json:"code"`
+}
+
+func TestJSONHasNoNullListsAndNoControls(t *testing.T) {
+	const name = "<b>\u202e\u009b\U000e0001"
+	var out strings.Builder
+	list := NewList[record](&out)
+	for range 2 {
+		if err := list.Add(&record{Name: name}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := list.Close(); err != nil {
+		t.Fatal(err)
+	}
+	row := `  {"name":"<b>\u202e\u009b\udb40\udc01","hosts":[],"labels":{},"code":null}`
+	if want := "[\n" + row + ",\n" + row + "\n]\n"; out.String() != want {
+		t.Errorf("got\n%swant\n%s", &out, want)
+	}
+	var back []record
+	if err := json.Unmarshal([]byte(out.String()), &back); err != nil || back[0].Name != name {
+		t.Errorf("read back %v, %v", back, err)
+	}
+}
+
+func TestEmptyLists(t *testing.T) {
+	var out strings.Builder
+	if err := JSON(&out, []record(nil)); err != nil {
+		t.Fatal(err)
+	}
+	if err := NewList[record](&out).Close(); err != nil || out.String() != "[]\n[]\n" {
+		t.Errorf("got %q, %v", &out, err)
+	}
+}
