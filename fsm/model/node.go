@@ -48,6 +48,9 @@ type Worker struct {
 	Incarnation uint64
 	Sequence    uint64 // of the last report that was logged
 
+	// Epoch is the log index at which it joined, was last found absent, or got a
+	// new leader. A verdict on its silence holds only in the epoch it was made in.
+	Epoch    uint64
 	Reported bool // to this leader, since it was last away
 	Absent   bool // it left, or fell silent
 	// Doubt, unless 0, is the log index since which it may be running tasks

@@ -131,3 +131,13 @@ func (p *Policy) QueueNames() []string {
 	}
 	return names
 }
+
+// Preemptive reports whether any queue preempts another.
+func (p *Policy) Preemptive() bool {
+	for i := range p.Queues {
+		if len(p.Queues[i].Preempts) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -9,8 +9,9 @@ type SyncRequest struct {
 	Incarnation uint64 // rises with every start of the agent
 	Sequence    uint64 // rises with every call
 	Offer       Offer
-	Tasks       []Status
-	Seen        uint64 // the Index of the last reply that it acted on
+	Tasks       []Status // by id
+	Hold        bool     // it has no news, so the reply may wait until there is some
+	Seen        uint64   // the Index of the last reply that it acted on
 }
 
 // SyncReply answers it: "here is all that you should have". A task that the
@@ -38,6 +39,8 @@ type Placement struct {
 	Launch     int32 // its place in the reply's Launches
 	ArrayIndex int32 // -1 if the job is not an array
 	Attempt    int32
+	Ranks      int32 // in its step
+	Slots      int64 // its part of Share's
 	Hosts      []string
 	HostTasks  []int32 // for each of Hosts
 	Share      Share   // this host's

@@ -53,3 +53,8 @@ type Control struct {
 	Limit   time.Duration `cbor:",omitempty"` // on run time without suspensions; 0 for none
 	Grace   time.Duration `cbor:",omitempty"` // from SIGTERM to SIGKILL, for a kill or the limit
 }
+
+// Equal reports whether two controls of one task are the same.
+func (c *Control) Equal(o *Control) bool {
+	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace
+}

@@ -77,8 +77,9 @@ func (s *State) leadClass(class Class, head *model.Job) {
 	s.classes.keep(head != nil, class.Request, class)
 }
 
-// shared returns an equal request that other jobs already point to, if there is one.
-func (s *State) shared(request *model.Request) *model.Request {
+// ClassOf returns the equal request by which a class is known or, if there is
+// no such class, the one that it was given.
+func (s *State) ClassOf(request *model.Request) *model.Request {
 	if class, exists := s.classes.find(request); exists {
 		return class.Request
 	}

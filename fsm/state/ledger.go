@@ -180,6 +180,24 @@ func (l *Ledger) deleteWorker(host *Host) {
 	l.putHost(host, nil)
 }
 
+// Vacant returns a draft of the ledger as it would be if no job ran.
+func (s *State) Vacant() *Ledger {
+	draft := s.vacant.Draft()
+	draft.Policy = s.Policy
+	return draft
+}
+
+// Ideal is Vacant with every worker OK.
+func (s *State) Ideal() *Ledger {
+	draft := s.Vacant()
+	for host := range s.Hosts() {
+		if host.State() != model.WorkerOK {
+			draft.putWorker(&model.Worker{Name: host.Name, Offer: host.Offer, Reported: true})
+		}
+	}
+	return draft
+}
+
 func (s *State) revise(name string) {
 	if old := s.hosts.get(name); old != nil {
 		host := *old

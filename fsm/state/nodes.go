@@ -77,5 +77,6 @@ func (s *State) retire(name string) {
 		s.steer(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.Vacating(name) })
 	}
 	s.deleteWorker(s.Host(name))
+	s.vacant.deleteWorker(s.vacant.Host(name))
 	s.touch(name)
 }

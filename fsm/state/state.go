@@ -37,6 +37,7 @@ type State struct {
 	tombstones table[model.JobID, *Tombstone]
 
 	// Indexes, which a restore rebuilds.
+	vacant     Ledger // the same workers with no jobs
 	classes    table[*model.Request, Class]
 	ready      table[readyKey, none]
 	byUser     table[userJob, none]
@@ -77,6 +78,7 @@ type Changes struct {
 func New() *State {
 	return &State{
 		Ledger:     newLedger(model.DefaultPolicy()),
+		vacant:     newLedger(nil),
 		nodes:      newTable[string, *model.Node](cmp.Compare),
 		unfinished: newTable[model.JobID, *model.Job](cmp.Compare),
 		finished:   newTable[model.JobID, *model.Job](cmp.Compare),
@@ -109,6 +111,7 @@ func New() *State {
 func (s *State) Fork() *State {
 	next := *s
 	next.Ledger.detach()
+	next.vacant.detach()
 	for _, t := range [...]interface{ detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,

@@ -34,7 +34,7 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 	if refused := cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec)); refused != nil {
 		return Result{Refusal: refused}
 	}
-	spec.Request = s.shared(&request)
+	spec.Request = s.ClassOf(&request)
 	all := model.Between(0, spec.Array.Size())
 	for i := range count {
 		s.LastJob++

@@ -35,7 +35,7 @@ type Expect struct {
 // running is touched. Tasks issued after Told were never shown to it, and are recalled.
 type Absent struct {
 	Worker string
-	Term   uint64
+	Epoch  uint64
 	Told   uint64
 }
 
@@ -53,13 +53,13 @@ type Drain struct {
 func (*Elected) apply(s *State, _ *model.Caller) Result {
 	s.Term, s.Header.Elected = s.Index, s.Now
 	for _, host := range slices.Collect(s.Hosts()) {
-		s.editWorker(host.Name, func(worker *model.Worker) { worker.Reported = false })
+		s.editWorker(host.Name, func(worker *model.Worker) { worker.Epoch, worker.Reported = s.Index, false })
 	}
 	return Result{}
 }
 
 func (c *Report) apply(s *State, _ *model.Caller) Result {
-	old := &model.Worker{Name: c.Worker, Boot: c.Boot}
+	old := &model.Worker{Name: c.Worker, Boot: c.Boot, Epoch: s.Index}
 	if host := s.Host(c.Worker); host != nil {
 		old = host.Worker
 	} else if s.Node(c.Worker) == nil || c.Offer == nil {
@@ -112,10 +112,10 @@ func (c *Expect) apply(s *State, _ *model.Caller) Result {
 }
 
 func (c *Absent) apply(s *State, _ *model.Caller) Result {
-	if c.Term != s.Term || s.Host(c.Worker) == nil {
-		return refuse(model.Conflict, "the leader or the worker has changed")
+	if host := s.Host(c.Worker); host == nil || host.Epoch != c.Epoch {
+		return refuse(model.Conflict, "the verdict is out of date")
 	}
-	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Reported, worker.Absent = false, true })
+	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Epoch, worker.Reported, worker.Absent = s.Index, false, true })
 	for _, task := range slices.Collect(s.TasksOn(c.Worker)) {
 		if task.Issued > c.Told {
 			s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
@@ -166,6 +166,11 @@ func (s *State) drain(name, reason string) {
 	s.editWorker(name, func(worker *model.Worker) {
 		worker.Draining, worker.DrainReason = true, cmp.Or(worker.DrainReason, reason)
 	})
+}
+
+func (s *State) putWorker(worker *model.Worker) {
+	s.Ledger.putWorker(worker)
+	s.vacant.putWorker(worker)
 }
 
 func (s *State) editWorker(name string, edit func(*model.Worker)) {

@@ -1,0 +1,151 @@
+// Package worker makes a host match its assignments.
+//
+// It stands between the leader and the supervisor, and keeps nothing that it
+// cannot get back from them. First start, rejoin, restart and failover are all
+// the same call: here is what I have; tell me what I should have.
+package worker
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+)
+
+// Core is the pure part of a worker. It is not safe for concurrent use.
+type Core struct {
+	self     Identity
+	boot     string
+	sequence uint64
+	seen     uint64
+	tasks    map[model.TaskID]*task
+	wanting  bool // the last reply left something unsaid
+}
+
+// Identity is what a worker is for one run of its agent.
+type Identity struct {
+	Name        string
+	Incarnation uint64
+	Offer       model.Offer
+	Socket      string
+}
+
+type task struct {
+	status  model.Status
+	control *model.Control // as last given to the supervisor; nil if that is unknown
+}
+
+// NewCore returns a core, which needs Adopt before anything else.
+func NewCore(self Identity) *Core { return &Core{self: self} }
+
+// Adopt takes a supervisor's word for what the host has.
+func (c *Core) Adopt(hello supervisor.Hello) {
+	c.boot, c.self.Offer.Unenforced, c.wanting = hello.Boot, hello.Unenforced, true
+	c.tasks = map[model.TaskID]*task{}
+	for _, status := range hello.Tasks {
+		c.tasks[status.ID] = &task{status: status}
+	}
+}
+
+// Observe takes the supervisor's word that tasks have moved on.
+func (c *Core) Observe(statuses []model.Status) {
+	for _, status := range statuses {
+		if known := c.tasks[status.ID]; known != nil && status.Phase > known.status.Phase {
+			known.status = status
+		}
+	}
+}
+
+// HasNews reports whether the leader should hear from this worker now. An exit
+// is news until a reply has acknowledged it.
+func (c *Core) HasNews() bool {
+	for _, known := range c.tasks {
+		if known.status.Phase == model.Ended {
+			return true
+		}
+	}
+	return c.wanting
+}
+
+// Call returns the next call to make. Only its reply may be given to Obey.
+func (c *Core) Call() *model.SyncRequest {
+	c.sequence++
+	call := &model.SyncRequest{
+		Worker: c.self.Name, Boot: c.boot, Incarnation: c.self.Incarnation, Sequence: c.sequence,
+		Offer: c.self.Offer, Seen: c.seen, Hold: !c.HasNews(),
+	}
+	for _, id := range c.ids() {
+		call.Tasks = append(call.Tasks, c.tasks[id].status)
+	}
+	return call
+}
+
+func (c *Core) ids() []model.TaskID {
+	return slices.SortedFunc(maps.Keys(c.tasks), model.TaskID.Compare)
+}
+
+// Obey returns the orders that make the host match a reply. Asked is when the
+// call was made, on the boot clock. It reports false for a reply that is out of
+// date, such as one from a deposed leader.
+func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (supervisor.Orders, bool) {
+	var orders supervisor.Orders
+	if call.Sequence != c.sequence || call.Boot != c.boot || reply.Index < c.seen {
+		return orders, false
+	}
+	c.seen, c.wanting = reply.Index, false
+	if reply.Lease > 0 {
+		orders.Lease = asked + reply.Lease
+	}
+	strays := c.clearOut(reply, &orders)
+	for i := range reply.Tasks {
+		assignment := &reply.Tasks[i]
+		switch known := c.tasks[assignment.ID]; {
+		case known != nil:
+			known.steer(assignment.Control, &orders)
+		case assignment.Started:
+			c.note(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Lost, Detail: "the host has no record of the task"})
+		case assignment.Control.Kill:
+			c.note(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Forestalled})
+		case assignment.Setting == nil:
+			c.wanting = true
+		case strays:
+			// It may need what they still hold. Their end is news, and brings it again.
+		default:
+			c.note(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
+			orders.Start = append(orders.Start, c.self.process(assignment, &reply.Launches[assignment.Setting.Launch]))
+		}
+	}
+	return orders, true
+}
+
+// clearOut forgets the ended tasks that a reply does not list and kills the
+// others. It reports whether there are any of those.
+func (c *Core) clearOut(reply *model.SyncReply, orders *supervisor.Orders) (strays bool) {
+	for _, id := range c.ids() {
+		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
+		switch known := c.tasks[id]; {
+		case assigned:
+		case known.status.Phase == model.Ended:
+			delete(c.tasks, id)
+			orders.Forget = append(orders.Forget, id)
+		default:
+			strays = true
+			known.steer(model.Control{Kill: true}, orders)
+		}
+	}
+	return strays
+}
+
+func (c *Core) note(status model.Status) *task {
+	c.tasks[status.ID] = &task{status: status}
+	return c.tasks[status.ID]
+}
+
+func (t *task) steer(control model.Control, orders *supervisor.Orders) {
+	if t.status.Phase != model.Ended && (t.control == nil || !t.control.Equal(&control)) {
+		t.control = &control
+		orders.Control = append(orders.Control, supervisor.Steer{ID: t.status.ID, Control: control})
+	}
+}

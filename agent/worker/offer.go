@@ -1,0 +1,109 @@
+package worker
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"xce/fsm/model"
+)
+
+const maxDevices = 1024
+
+// Detect returns what this host has: its cores, its memory and any GPUs.
+func Detect() model.Offer {
+	offer := model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: int64(runtime.NumCPU())}}, OnlyUID: uint32(os.Geteuid())}
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) == nil {
+		offer.Capacity = offer.Capacity.With(model.Mem, int64(info.Totalram)*int64(info.Unit))
+	}
+	return withDevices(offer, model.GPU, numbered(countGPUs("/")))
+}
+
+// countGPUs counts NVIDIA's device files or, failing those, the nodes of AMD's
+// compute driver that are not processors.
+func countGPUs(root string) int {
+	if nvidia, _ := filepath.Glob(filepath.Join(root, "dev/nvidia[0-9]*")); len(nvidia) > 0 {
+		return len(nvidia)
+	}
+	nodes, _ := filepath.Glob(filepath.Join(root, "sys/class/kfd/kfd/topology/nodes/*/gpu_id"))
+	return len(slices.DeleteFunc(nodes, func(path string) bool {
+		id, err := os.ReadFile(path)
+		return err != nil || strings.TrimSpace(string(id)) == "0"
+	}))
+}
+
+// WithResource adds NAME=N to an offer. GPUs are devices.
+func WithResource(offer model.Offer, text string) (model.Offer, error) {
+	name, value, err := cutResource(text)
+	if err != nil || name == model.GPU {
+		return WithDevice(offer, text)
+	}
+	n, err := strconv.ParseInt(value, 10, 64)
+	if err != nil || n < 0 || n > model.MaxAmount {
+		return offer, fmt.Errorf("resource %.80q: the amount must be a whole number, as in %s=4", text, name)
+	}
+	offer = withDevices(offer, name, nil)
+	offer.Capacity = offer.Capacity.With(name, n)
+	return offer, nil
+}
+
+// WithDevice adds a resource that is handed out by index: NAME=N for the
+// indexes from 0, or NAME=ID,ID for those very ones ("NAME=ID," for one).
+func WithDevice(offer model.Offer, text string) (model.Offer, error) {
+	name, value, err := cutResource(text)
+	if err != nil {
+		return offer, err
+	}
+	if !strings.Contains(value, ",") {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 0 || n > maxDevices {
+			return offer, fmt.Errorf("resource %.80q: give a count up to %d, as in %s=4, or a list, as in %[3]s=0,2", text, maxDevices, name)
+		}
+		return withDevices(offer, name, numbered(n)), nil
+	}
+	ids := strings.Split(strings.TrimSuffix(value, ","), ",")
+	for i, id := range ids {
+		if err := model.CheckName("device", id); err != nil {
+			return offer, err
+		}
+		if i >= maxDevices || slices.Contains(ids[:i], id) {
+			return offer, fmt.Errorf("resource %.80q: list each device once, and at most %d", text, maxDevices)
+		}
+	}
+	return withDevices(offer, name, ids), nil
+}
+
+func cutResource(text string) (name, value string, err error) {
+	name, value, found := strings.Cut(text, "=")
+	switch {
+	case !found:
+		return "", "", fmt.Errorf("resource %.80q has no amount; write NAME=N", text)
+	case name == model.Slots || name == model.Mem || name == model.Jobs:
+		return "", "", fmt.Errorf("%s is not a named resource; set slots with --slots and memory with --mem", name)
+	}
+	return name, value, model.CheckName("resource", name)
+}
+
+func withDevices(offer model.Offer, name string, ids []string) model.Offer {
+	offer.Capacity = offer.Capacity.With(name, int64(len(ids)))
+	offer.Devices = slices.DeleteFunc(slices.Clone(offer.Devices), func(d model.Devices) bool { return d.Resource == name })
+	if len(ids) > 0 {
+		offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: ids})
+	}
+	return offer
+}
+
+func numbered(n int) []string {
+	ids := make([]string, n)
+	for i := range ids {
+		ids[i] = strconv.Itoa(i)
+	}
+	return ids
+}

@@ -1,0 +1,218 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+)
+
+const (
+	// callTimeout bounds a call to a leader that neither answers nor hangs up.
+	callTimeout = 15 * time.Second
+	// Pauses between failed calls stay short, because a lease may be running out.
+	firstPause   = 10 * time.Millisecond
+	longestPause = 400 * time.Millisecond
+	// A failover is over before anything is logged about it.
+	worryAfter = 5 * time.Second
+)
+
+// Config is what a worker needs.
+type Config struct {
+	Name        string
+	Dir         string // the supervisor's
+	Socket      string // the agent's, for its tasks to call
+	Incarnation uint64
+	Offer       model.Offer
+	Sync        func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
+	Log         hclog.Logger
+}
+
+// Worker drives a Core with a real supervisor and a real leader.
+type Worker struct {
+	config Config
+	core   *Core
+	link   *link
+
+	pause   time.Duration
+	failing time.Time // since when calls have failed; zero if the last did not
+	worried bool
+}
+
+// link is one connection to a supervisor. Statuses closes when that is gone.
+type link struct {
+	conn     *supervisor.Conn
+	statuses chan []model.Status
+}
+
+// Open connects to the host's supervisor, starting one if need be, and adopts its tasks.
+func Open(config Config) (*Worker, error) {
+	w := &Worker{config: config, core: NewCore(Identity{config.Name, config.Incarnation, config.Offer, config.Socket})}
+	return w, w.connect()
+}
+
+func (w *Worker) connect() error {
+	conn, hello, err := supervisor.Connect(w.config.Dir)
+	if err != nil {
+		return err
+	}
+	w.core.Adopt(hello)
+	w.link = &link{conn, make(chan []model.Status, 64)}
+	go w.link.receive()
+	return nil
+}
+
+func (l *link) receive() {
+	defer close(l.statuses)
+	for {
+		statuses, err := l.conn.Receive()
+		if err != nil {
+			return
+		}
+		l.statuses <- statuses
+	}
+}
+
+func (l *link) close() {
+	_ = l.conn.Close() // all that it had is in the spool
+	for range l.statuses {
+	}
+}
+
+var errSupervisorGone = errors.New("the supervisor is gone")
+
+// Run keeps the host in step until ctx ends, and leaves its tasks running. It
+// returns an error if this agent may no longer speak for the node.
+func (w *Worker) Run(ctx context.Context) error {
+	defer func() { w.link.close() }()
+	for ctx.Err() == nil {
+		err := w.exchange(ctx)
+		switch kind := model.KindOf(err); {
+		case ctx.Err() != nil:
+		case errors.Is(err, errSupervisorGone):
+			w.reconnect(ctx)
+		case kind == model.Removed || kind == model.Conflict:
+			return err
+		default:
+			w.backOff(ctx, err)
+		}
+	}
+	return nil
+}
+
+type answer struct {
+	reply model.SyncReply
+	err   error
+}
+
+// exchange makes one call and obeys the reply. A call that only waits for news
+// is dropped as soon as this side has some.
+func (w *Worker) exchange(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	call, asked := w.core.Call(), supervisor.BootClock()
+	answered := make(chan answer, 1)
+	go func() {
+		reply, err := w.config.Sync(ctx, *call)
+		answered <- answer{reply, err}
+	}()
+	for {
+		select {
+		case statuses, open := <-w.link.statuses:
+			if !open {
+				return errSupervisorGone
+			}
+			if w.core.Observe(statuses); call.Hold && w.core.HasNews() {
+				return nil
+			}
+		case got := <-answered:
+			if got.err != nil {
+				return got.err
+			}
+			return w.obey(call, asked, &got.reply)
+		}
+	}
+}
+
+func (w *Worker) obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
+	orders, current := w.core.Obey(call, asked, reply)
+	if !current {
+		return errors.New("the reply came from an earlier leader")
+	}
+	if orders.Lease == 0 && len(orders.Start)+len(orders.Control)+len(orders.Forget) == 0 {
+		return nil
+	}
+	if err := w.link.conn.Send(orders); err != nil {
+		return fmt.Errorf("%w: %w", errSupervisorGone, err)
+	}
+	return nil
+}
+
+// backOff pauses after a failed call, and says when contact is lost and regained.
+func (w *Worker) backOff(ctx context.Context, err error) {
+	if err == nil {
+		if w.worried {
+			w.config.Log.Info("back in contact with the leader")
+		}
+		w.pause, w.failing, w.worried = 0, time.Time{}, false
+		return
+	}
+	if w.failing.IsZero() {
+		w.failing = time.Now()
+	} else if !w.worried && time.Since(w.failing) > worryAfter {
+		w.worried = true
+		w.config.Log.Warn("out of contact with the leader; tasks run on", "error", err)
+	}
+	w.pause = min(max(2*w.pause, firstPause), longestPause)
+	sleep(ctx, w.pause/2+rand.N(w.pause/2))
+}
+
+// reconnect starts a new supervisor, which kills what the old one left and reports it lost.
+func (w *Worker) reconnect(ctx context.Context) {
+	w.config.Log.Warn("the supervisor is gone; starting another")
+	w.link.close()
+	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, time.Minute) {
+		sleep(ctx, pause)
+		err := w.connect()
+		if err == nil {
+			return
+		}
+		w.config.Log.Error("cannot start a supervisor", "error", err)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// Abandon kills and forgets every task of a host that is leaving its cluster.
+func Abandon(dir string) error {
+	conn, hello, err := supervisor.Connect(dir)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer time.AfterFunc(callTimeout, func() { conn.Close() }).Stop()
+	core := NewCore(Identity{})
+	core.Adopt(hello)
+	for {
+		orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
+		if err := conn.Send(orders); err != nil || len(core.tasks) == 0 {
+			return err
+		}
+		statuses, err := conn.Receive()
+		if err != nil {
+			return fmt.Errorf("%d tasks have not ended: %w", len(core.tasks), err)
+		}
+		core.Observe(statuses)
+	}
+}

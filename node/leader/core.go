@@ -1,0 +1,73 @@
+// Package leader is what the elected controller decides, as a pure core: views,
+// calls, hints and times go in, and commands and replies come out.
+//
+// It keeps only what the log cannot know: when each worker was last heard, and
+// what it has been told. A new leader starts with neither, and so waits out
+// every timeout afresh.
+package leader
+
+import (
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched"
+)
+
+// Core serves one term. It is not safe for concurrent use, and the views that
+// it is given must not go back.
+type Core struct {
+	term     uint64
+	contacts map[string]*contact
+
+	awake    time.Duration // how long it has been leading and able to hear
+	lastSeen time.Duration // the caller's clock when awake was last moved
+
+	alarm         time.Duration // on awake: when a worker may next be overdue
+	policyVersion uint64        // that the alarm was set by
+}
+
+// contact is this leader's dealings with one worker.
+type contact struct {
+	node                  string // the id, since a name can pass to another node
+	incarnation, sequence uint64
+	heard                 time.Duration
+	expected              time.Duration // when gossip last said that it was back
+	told                  uint64        // the latest view that it may have been shown
+	// judged is the epoch in which it was found absent. Until the verdict has
+	// been applied, which ends that epoch, it is told nothing.
+	judged uint64
+}
+
+// New begins a term, from a view in which its Elected has been applied. All
+// times that a Core is given are on one monotonic clock.
+func New(view *state.State, now time.Duration) *Core {
+	return &Core{term: view.Term, contacts: map[string]*contact{}, lastSeen: now}
+}
+
+// Next returns the command that the view itself calls for, or nil. The caller
+// has it applied before asking again.
+func Next(view *state.State, clock model.Time) state.Command {
+	if plan := sched.Pass(view); !plan.Empty() {
+		return plan
+	}
+	if view.NextDue() <= clock {
+		return &state.Tick{}
+	}
+	return nil
+}
+
+// advance moves the core's own clock. Overdue is asked at least once a hold, so
+// a longer gap means that this process was paused, and that is not the workers' silence.
+func (c *Core) advance(view *state.State, now time.Duration) {
+	c.awake += min(now-c.lastSeen, holdUnder(view.Policy.Settings.WorkerTimeout))
+	c.lastSeen = now
+}
+
+func (c *Core) contact(view *state.State, name string) *contact {
+	node := view.Node(name).ID
+	if known := c.contacts[name]; known == nil || known.node != node {
+		c.contacts[name] = &contact{node: node, heard: c.awake, told: c.term}
+	}
+	return c.contacts[name]
+}

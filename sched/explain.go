@@ -1,0 +1,215 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+	"xce/fsm/state"
+)
+
+// The reasons for which a job waits.
+const (
+	Resources     = "resources"
+	Priority      = "priority"
+	Limit         = "limit"
+	Dependency    = "dependency"
+	Held          = "held"
+	ArrayThrottle = "array-throttle"
+	NoSuchHost    = "no-such-host"
+	Reservation   = "reservation"
+	QueueClosed   = "queue-closed"
+)
+
+// Why says what an element waits for. Reason is empty if the next pass starts it.
+type Why struct {
+	Reason        string
+	Detail        string
+	ExpectedStart model.Time // 0 if it cannot be known
+	Hosts         []HostCount
+}
+
+// HostCount is how many hosts cannot take a job for one cause.
+type HostCount struct {
+	Cause string
+	Count int
+}
+
+// verdict is what a pass found when a class could not be served.
+type verdict struct {
+	waiter *blocked
+	ahead  *blocked      // if it fitted, the job that it would have delayed
+	ledger *state.Ledger // as it was at its turn
+}
+
+// Explanation answers for one view, from the pass that the leader would make
+// of it. It is not safe for concurrent use.
+type Explanation struct {
+	view    *state.State
+	pass    *pass
+	ideal   *state.Ledger
+	starts  map[model.JobID]int32
+	byClass map[*model.Request]Why
+}
+
+// Explain prepares to explain the jobs that wait in a view.
+func Explain(view *state.State) *Explanation { return &Explanation{view: view} }
+
+// Reason returns the short reason for which a waiting element waits.
+func (e *Explanation) Reason(job *model.Job, elem int32) string { return e.explain(job, elem).Reason }
+
+// Why explains a waiting element.
+func (e *Explanation) Why(job *model.Job, elem int32) Why {
+	why := e.explain(job, elem)
+	if e.pass == nil || why.ExpectedStart != 0 {
+		return why
+	}
+	// Only a job with a reservation has been promised a time.
+	waiter := e.pass.verdicts[e.view.ClassOf(job.Request)].waiter
+	if waiter == nil || waiter.ref != (model.Ref{Job: job.ID, Elem: elem}) {
+		return why
+	}
+	for key, waiters := range e.pass.blocked {
+		if slices.Contains(waiters, waiter) && e.pass.firstAt(key) == waiter && waiter.outlook.at != model.Never {
+			why.ExpectedStart = waiter.outlook.at
+		}
+	}
+	return why
+}
+
+func (e *Explanation) explain(job *model.Job, elem int32) Why {
+	if why, gated := e.gate(job, elem); gated {
+		return why
+	}
+	if e.pass == nil {
+		e.pass, e.starts, e.byClass = newPass(e.view), map[model.JobID]int32{}, map[*model.Request]Why{}
+		e.pass.verdicts = map[*model.Request]verdict{}
+		for _, start := range e.pass.run().Start {
+			e.starts[start.Ref.Job]++
+		}
+	}
+	ref := model.Ref{Job: job.ID, Elem: elem}
+	if _, starts := e.pass.altered[ref]; starts {
+		return Why{Detail: "it is about to start", ExpectedStart: e.view.Now}
+	}
+	if slices.ContainsFunc(e.pass.blocked[preemption], func(waiter *blocked) bool { return waiter.ref == ref }) {
+		return Why{Reason: Resources, Detail: "it starts as soon as the jobs that are making way for it have ended"}
+	}
+	if job.Headroom() <= e.starts[job.ID] {
+		return throttled(job)
+	}
+	class := e.view.ClassOf(job.Request)
+	why, known := e.byClass[class]
+	if !known {
+		why = e.judge(class)
+		e.byClass[class] = why
+	}
+	return why
+}
+
+// gate explains an element that is not in line at all.
+func (e *Explanation) gate(job *model.Job, elem int32) (Why, bool) {
+	queue := job.Request.Queue
+	switch {
+	case job.Held.Has(elem):
+		return Why{Reason: Held, Detail: "it is held until: xce job release " + job.Label(elem)}, true
+	case job.Stopped.Has(elem):
+		return Why{Reason: Held, Detail: "it was stopped while it waited, until: xce job resume " + job.Label(elem)}, true
+	case job.Unmet > 0 || job.Unpaired.Has(elem):
+		return Why{Reason: Dependency, Detail: e.dependencies(job)}, true
+	case job.Early:
+		return Why{Reason: Held, Detail: "it may not begin before " + clock(job.Begin), ExpectedStart: job.Begin}, true
+	case job.Delayed.Has(elem):
+		run := e.view.Run(model.Ref{Job: job.ID, Elem: elem})
+		detail := fmt.Sprintf("attempt %d exited with %d; retry %d of %d follows after a pause of %s",
+			run.Attempt, run.Code, run.Retried, job.Retries, units.Duration(run.NotBefore.Sub(run.Ended)))
+		return Why{Reason: Held, Detail: detail, ExpectedStart: run.NotBefore}, true
+	case e.view.Policy.Queue(queue) == nil:
+		return Why{Reason: QueueClosed, Detail: fmt.Sprintf("queue %s no longer exists; move the job with xce job modify %d --queue", queue, job.ID)}, true
+	case !e.view.QueueOpen(queue):
+		return Why{Reason: QueueClosed, Detail: fmt.Sprintf("queue %s is closed", queue)}, true
+	case job.Headroom() == 0:
+		return throttled(job), true
+	}
+	return Why{}, false
+}
+
+func throttled(job *model.Job) Why {
+	return Why{Reason: ArrayThrottle, Detail: fmt.Sprintf("the array may run %d at once, and %d are running", job.Array.Throttle, job.Running)}
+}
+
+func (e *Explanation) dependencies(job *model.Job) string {
+	const shown = 5
+	open := e.view.OpenDependencies(job)
+	var parts []string
+	for _, dep := range open[:min(len(open), shown)] {
+		part := fmt.Sprintf("%.60s", dep)
+		if parent := e.view.Job(dep.On.Job); parent != nil && !parent.Finished() {
+			part += fmt.Sprintf(" (job %d: %d running, %d waiting)", parent.ID, parent.Running, parent.Waiting.Count())
+		}
+		parts = append(parts, part)
+	}
+	if len(open) > shown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(open)-shown))
+	}
+	return "it waits for " + strings.Join(parts, ", ")
+}
+
+// judge puts a class's verdict into words.
+func (e *Explanation) judge(request *model.Request) Why {
+	verdict, reached := e.pass.verdicts[request]
+	switch {
+	case !reached:
+		return Why{Reason: Priority, Detail: "jobs ahead of it are being started"}
+	case verdict.ahead != nil:
+		return Why{Reason: Priority, Detail: e.behind(verdict.ahead)}
+	}
+	if e.ideal == nil {
+		e.ideal = e.view.Ideal()
+	}
+	if why, never := impossible(e.ideal, request); never {
+		return why
+	}
+	return survey(e.pass.site(verdict.ledger), request)
+}
+
+func (e *Explanation) behind(ahead *blocked) string {
+	label := e.view.Job(ahead.ref.Job).Label(ahead.ref.Elem)
+	switch at := ahead.outlook.at; {
+	case e.view.Policy.Scheduler.Policy == model.PolicyFCFS:
+		return fmt.Sprintf("job %s is ahead of it, and the policy is first come, first served", label)
+	case at == model.Never:
+		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and waits for jobs that have no time limit", label)
+	case at <= e.view.Now:
+		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and about to start", label)
+	default:
+		return fmt.Sprintf("it would delay job %s, which is ahead of it and starts by %s; only a job whose time limit ends by then may go first", label, clock(at))
+	}
+}
+
+// Impossible says why no job's end and no worker's return would let a request
+// start, or returns "" if one would.
+func Impossible(view *state.State, request *model.Request) string {
+	if found := fit(request, site{view.Vacant(), model.Never}); found.ok() {
+		return ""
+	}
+	why, _ := impossible(view.Ideal(), request)
+	return why.Detail
+}
+
+func impossible(ideal *state.Ledger, request *model.Request) (Why, bool) {
+	someday := site{ideal, model.Never}
+	if found := fit(request, someday); found.ok() {
+		return Why{}, false
+	}
+	why := survey(someday, request)
+	if len(why.Hosts) > 0 && why.Reason == Resources {
+		why.Reason = NoSuchHost
+	}
+	return why, true
+}
+
+func clock(at model.Time) string { return at.Wall().Format(time.RFC3339) }

@@ -1,0 +1,148 @@
+package sched
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sort"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// site is a ledger, and the time at which a job would start in it.
+type site struct {
+	ledger *state.Ledger
+	at     model.Time
+}
+
+func (p *pass) site(ledger *state.Ledger) site { return site{ledger, p.view.Now} }
+
+// placement is where a job fits or, if nowhere, the obstacle that says most.
+type placement struct {
+	model.Allocation
+	obstacle state.Obstacle
+}
+
+func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }
+
+func (f *placement) parts() []state.Part {
+	parts := make([]state.Part, len(f.Shares))
+	for i := range f.Shares {
+		parts[i] = state.Part{Host: f.Shares[i].Host, Tasks: f.Shares[i].Tasks}
+	}
+	return parts
+}
+
+// fit finds hosts that have room for a job in all the sites at once. It takes
+// the fullest that will do, which keeps whole hosts free for wide jobs.
+func fit(request *model.Request, sites ...site) placement {
+	return fitPreferring(nil, request, sites...)
+}
+
+// fitPreferring is fit, trying some hosts first.
+func fitPreferring(preferred []string, request *model.Request, sites ...site) placement {
+	if request.Hosts == 0 && len(preferred) == 0 {
+		if together := gather(nil, request, 1, sites); together.ok() {
+			return together
+		}
+	}
+	return gather(preferred, request, request.Hosts, sites)
+}
+
+// gather spreads the tasks evenly over so many hosts or, for 0, over whatever has room.
+func gather(preferred []string, request *model.Request, hosts int32, sites []site) placement {
+	s := search{sites: sites, claims: make([]state.Claim, len(sites)), obstacle: state.Obstacle{Cause: state.HostFull}}
+	for i, site := range sites {
+		s.claims[i] = site.ledger.Claim(request, site.at)
+		if obstacle := s.claims[i].Admit(); obstacle.Cause != state.Clear {
+			return placement{obstacle: obstacle}
+		}
+	}
+	least, left, slots := int32(1), request.Tasks, request.PerTask.Get(model.Slots)
+	if hosts > 0 {
+		least = left / hosts
+	}
+	for host := range candidates(sites[0].ledger, request, int64(least)*slots, preferred) {
+		var tasks int32
+		switch {
+		case hosts == 0:
+			most := int(min(int64(left), max(host.Free(model.Slots), 0)/slots))
+			tasks = int32(sort.Search(most, func(n int) bool { return !s.clear(host, int32(n+1)) }))
+		case left > hosts*least && s.clear(host, least+1):
+			tasks, hosts = least+1, hosts-1
+		case left < hosts*(least+1) && s.clear(host, least):
+			tasks, hosts = least, hosts-1
+		}
+		if tasks == 0 {
+			continue
+		}
+		for i := range s.claims {
+			s.claims[i].Take(host, tasks)
+		}
+		if left -= tasks; left == 0 {
+			found := s.claims[0].Allocation()
+			slices.SortFunc(found.Shares, func(a, b model.Share) int { return cmp.Compare(a.Host, b.Host) })
+			return placement{Allocation: found}
+		}
+	}
+	return placement{obstacle: s.obstacle}
+}
+
+type search struct {
+	sites    []site
+	claims   []state.Claim
+	obstacle state.Obstacle
+}
+
+func (s *search) clear(host *state.Host, tasks int32) bool {
+	for i := range s.claims {
+		if i > 0 {
+			host = s.sites[i].ledger.Host(host.Name)
+		}
+		if obstacle := s.claims[i].Check(host, tasks); obstacle.Cause != state.Clear {
+			if obstacle.Cause == state.OverLimit {
+				s.obstacle = obstacle
+			}
+			return false
+		}
+	}
+	return true
+}
+
+// candidates yields, once each, the hosts that may have so many slots for a job.
+func candidates(ledger *state.Ledger, request *model.Request, slots int64, preferred []string) iter.Seq[*state.Host] {
+	return func(yield func(*state.Host) bool) {
+		var tried map[string]bool
+		for _, name := range preferred {
+			if tried == nil {
+				tried = map[string]bool{}
+			}
+			if !tried[name] && !yield(ledger.Host(name)) {
+				return
+			}
+			tried[name] = true
+		}
+		for _, name := range request.On {
+			if host := ledger.Host(name); host != nil && !tried[name] && !yield(host) {
+				return
+			}
+		}
+		if len(request.On) > 0 {
+			return
+		}
+		for host := range ledger.OpenHosts(slots) {
+			if !tried[host.Name] && !yield(host) {
+				return
+			}
+		}
+	}
+}
+
+// leastTasks returns the fewest tasks that a host must have room for to be of use.
+func leastTasks(request *model.Request) int32 {
+	if request.Hosts == 0 {
+		return 1
+	}
+	return request.Tasks / request.Hosts
+}

@@ -1,0 +1,146 @@
+// Package sched decides which waiting jobs start, and says why the others do not.
+//
+// Pass is a pure function of one view of the state. It keeps nothing between
+// calls and counts nothing itself: it tries its plan on a draft of the state's
+// own ledger. For each class of waiting jobs it takes these steps:
+//
+//	order    whose turn it is                                 order.go
+//	admit    whether the queue, licences and limits allow it  pass.go
+//	fit      on which hosts there is room                     fit.go
+//	reserve  whether it would delay a blocked job before it   reserve.go
+//	preempt  failing that, which jobs could make way for it   preempt.go
+//
+// Explain runs the same pass and keeps what it found.
+package sched
+
+import (
+	"math"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// maxParts bounds a plan, and with it a log entry. The next pass goes on from there.
+const maxParts = 4096
+
+// Pass returns what should start, be preempted or resume now.
+func Pass(view *state.State) *state.Schedule { return newPass(view).run() }
+
+type pass struct {
+	view   *state.State
+	ledger *state.Ledger // the view's, with the plan so far
+	plan   *state.Schedule
+	parts  int
+
+	altered  map[model.Ref]holding     // what the plan starts or changes
+	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
+	outlooks []*outlook                // the futures that have been promised
+	soon     *outlook                  // the one after the jobs that are ending have ended
+	lenders  []*model.Run              // preempted runs that have not had their turn
+
+	verdicts map[*model.Request]verdict // kept only to explain
+}
+
+// holding is what a run holds, and until when.
+type holding struct {
+	ref     model.Ref
+	request *model.Request
+	held    model.Allocation
+	until   model.Time
+}
+
+func holdingOf(run *model.Run) holding {
+	return holding{run.ID.Ref, run.Request, run.Held(), run.Deadline()}
+}
+
+func newPass(view *state.State) *pass {
+	return &pass{view: view, ledger: view.Draft(), plan: &state.Schedule{View: view.Index, Time: view.Now}}
+}
+
+func (p *pass) run() *state.Schedule {
+	for run := range p.view.PreemptedRuns() {
+		p.lenders = append(p.lenders, run)
+	}
+	if p.worthGoingOn() {
+		for turns := p.order(); turns.more() && p.worthGoingOn(); {
+			line := turns.first()
+			p.resumeDownTo(line.queuePriority)
+			turns.next(p.serve(line))
+		}
+	}
+	if p.parts < maxParts {
+		p.resumeDownTo(math.MinInt32)
+	}
+	return p.plan
+}
+
+func (p *pass) worthGoingOn() bool {
+	return p.parts < maxParts && (!p.ledger.Full() || p.verdicts != nil || p.view.Policy.Preemptive())
+}
+
+// serve tries to start the first element in a line, and reports whether the
+// line can move up.
+func (p *pass) serve(line *line) bool {
+	request := line.class.Request
+	if !p.view.QueueOpen(request.Queue) {
+		return false
+	}
+	found := fit(request, p.site(p.ledger))
+	var ahead *blocked
+	if found.ok() {
+		found, ahead = p.backfill(request, found)
+	}
+	if found.ok() {
+		p.start(line.ref(), request, found)
+		return true
+	}
+	if p.preempt(line.ref(), request) {
+		return true
+	}
+	waiter := &blocked{request: request, ref: line.ref()}
+	if ahead == nil {
+		p.block(waiter, found.obstacle)
+	}
+	if p.verdicts != nil {
+		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, ledger: p.ledger.Branch()}
+	}
+	return false
+}
+
+func (p *pass) start(ref model.Ref, request *model.Request, found placement) {
+	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts()})
+	p.parts += len(found.Shares)
+	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now)})
+}
+
+// hold charges the ledger, and every future that the holding lasts into.
+func (p *pass) hold(h holding) {
+	if p.altered == nil {
+		p.altered = map[model.Ref]holding{}
+	}
+	p.altered[h.ref] = h
+	p.ledger.Charge(h.request, h.held, +1)
+	for _, future := range p.outlooks {
+		if future.reachedBy(h.until) {
+			future.ledger.Charge(h.request, h.held, +1)
+			delete(future.released, h.ref)
+		} else {
+			future.released[h.ref] = true
+		}
+	}
+}
+
+// rehold replaces what a live run holds.
+func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
+	old, altered := p.altered[run.ID.Ref]
+	if !altered {
+		old = holdingOf(run)
+	}
+	p.ledger.Charge(old.request, old.held, -1)
+	for _, future := range p.outlooks {
+		if !future.released[old.ref] {
+			future.ledger.Charge(old.request, old.held, -1)
+		}
+	}
+	p.hold(holding{old.ref, old.request, held, until})
+}

@@ -1,0 +1,169 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+	"xce/fsm/state"
+)
+
+// group is the hosts that fail a job for one cause.
+type group struct {
+	count    int
+	host     string         // the one that comes nearest
+	obstacle state.Obstacle // on that host
+}
+
+// survey asks every host the question that placement asks, for a request that
+// does not fit, and sums up the answers.
+func survey(at site, request *model.Request) Why {
+	policy := at.ledger.Policy
+	claim := at.ledger.Claim(request, at.at)
+	switch obstacle := claim.Admit(); obstacle.Cause {
+	case state.OverLimit:
+		return Why{Reason: Limit, Detail: overLimit(policy, obstacle)}
+	case state.PoolFull:
+		return Why{Reason: Resources, Detail: fmt.Sprintf("%s: %d of the cluster's %d are in use; the job needs %d",
+			obstacle.Name, obstacle.Used, obstacle.Capacity, obstacle.Need)}
+	}
+	groups, usable := groupHosts(at.ledger, &claim, request)
+	why := Why{Reason: Resources}
+	var parts []string
+	if usable > 0 {
+		parts = append(parts, fmt.Sprintf("%s, too little for %s", countHosts(usable, "has room", "have room"), shape(request)))
+	}
+	for _, g := range groups {
+		why.Hosts = append(why.Hosts, HostCount{g.cause(policy), g.count})
+		parts = append(parts, g.words(policy))
+	}
+	for _, name := range request.On {
+		if at.ledger.Host(name) == nil && len(parts) < 10 {
+			parts = append(parts, "there is no worker "+name)
+		}
+	}
+	if len(parts) == 0 {
+		parts = []string{"the cluster has no workers"}
+	}
+	if len(groups) == 0 {
+		why.Hosts = []HostCount{{"too few hosts", usable}}
+	}
+	why.Detail = strings.Join(parts, "; ")
+	if found := fit(request, at); found.obstacle.Cause == state.OverLimit {
+		why.Reason, why.Detail = Limit, overLimit(policy, found.obstacle)
+	} else if len(groups) > 0 && groups[0].obstacle.Cause == state.Reserved {
+		why.Reason, why.ExpectedStart = Reservation, reservationNamed(policy, groups[0].obstacle.Name).End
+	}
+	return why
+}
+
+// groupHosts returns the failing hosts by cause, the most passing cause first,
+// and how many hosts have room for a part of the job.
+func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request) (groups []group, usable int) {
+	for host := range ledger.Hosts() {
+		obstacle := claim.Check(host, leastTasks(request))
+		if obstacle.Cause == state.Clear {
+			usable++
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g group) bool {
+			return g.obstacle.Cause == obstacle.Cause && g.obstacle.Name == obstacle.Name && g.obstacle.Instance.Limit == obstacle.Instance.Limit
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, group{host: host.Name, obstacle: obstacle})
+		}
+		g := &groups[i]
+		if g.count++; obstacle.Capacity-obstacle.Used > g.obstacle.Capacity-g.obstacle.Used {
+			g.host, g.obstacle = host.Name, obstacle
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.obstacle.Cause, a.obstacle.Cause) })
+	return groups, usable
+}
+
+func (g *group) cause(policy *model.Policy) string {
+	switch name := g.obstacle.Name; g.obstacle.Cause {
+	case state.NotListed:
+		return "not named by --on"
+	case state.OtherUser:
+		return "limited to another user's jobs"
+	case state.LacksLabel:
+		return "without the label " + name
+	case state.TooSmall:
+		return "too small in " + name
+	case state.NotOK:
+		return name
+	case state.Reserved:
+		return "under reservation " + name
+	case state.OverLimit:
+		return "at limit " + policy.Limits[g.obstacle.Instance.Limit].Name
+	default:
+		return "short of free " + name
+	}
+}
+
+func (g *group) words(policy *model.Policy) string {
+	o := g.obstacle
+	amount := func(n int64) string { return units.Quantity(o.Name, n) }
+	words := countHosts(g.count, "is ", "are ") + g.cause(policy)
+	switch o.Cause {
+	case state.TooSmall:
+		return fmt.Sprintf("%s (the job needs %s; the most that any has is %s, on %s)", words, amount(o.Need), amount(o.Capacity), g.host)
+	case state.HostFull:
+		return fmt.Sprintf("%s (the job needs %s; at best %s of %s are in use, on %s)", words, amount(o.Need), amount(o.Used), amount(o.Capacity), g.host)
+	case state.Reserved:
+		r := reservationNamed(policy, o.Name)
+		return fmt.Sprintf("%s, from %s to %s, which the job could run into", words, clock(r.Start), clock(r.End))
+	case state.NotOK:
+		if g.count == 1 {
+			return fmt.Sprintf("%s (%s)", words, g.host)
+		}
+		return fmt.Sprintf("%s (such as %s)", words, g.host)
+	}
+	return words
+}
+
+func reservationNamed(policy *model.Policy, name string) *model.Reservation {
+	return &policy.Reservations[slices.IndexFunc(policy.Reservations, func(r model.Reservation) bool { return r.Name == name })]
+}
+
+func overLimit(policy *model.Policy, o state.Obstacle) string {
+	limit, amount := &policy.Limits[o.Instance.Limit], func(n int64) string { return units.Quantity(o.Name, n) }
+	who := "its jobs use"
+	switch {
+	case limit.Per.User:
+		who = o.Instance.User + " uses"
+	case limit.Per.Project:
+		who = fmt.Sprintf("project %q uses", o.Instance.Project)
+	case limit.Per.Queue:
+		who = "queue " + o.Instance.Queue + " uses"
+	}
+	capacity := amount(o.Capacity)
+	if o.Name != model.Mem {
+		capacity += " " + o.Name
+	}
+	if limit.Per.Host {
+		capacity += " on " + o.Instance.Host
+	}
+	return fmt.Sprintf("limit %s: %s %s of %s; the job needs %s", limit.Name, who, amount(o.Used), capacity, amount(o.Need))
+}
+
+func shape(request *model.Request) string {
+	switch request.Hosts {
+	case 0:
+		return fmt.Sprintf("%d tasks", request.Tasks)
+	case request.Tasks:
+		return fmt.Sprintf("a job on %d hosts", request.Hosts)
+	}
+	return fmt.Sprintf("%d tasks on %d hosts", request.Tasks, request.Hosts)
+}
+
+func countHosts(n int, one, many string) string {
+	if n == 1 {
+		return "1 host " + one
+	}
+	return fmt.Sprintf("%d hosts %s", n, many)
+}
