@@ -71,6 +71,9 @@ func Hold(view *state.State, worker string) time.Duration {
 // verdict on the worker. A reply with a lease may be sent only after a quorum
 // has confirmed this leader.
 func (c *Core) Reply(view *state.State, call *model.SyncRequest, holdOver bool) (*model.SyncReply, error) {
+	if view.Term != c.term {
+		return nil, model.Errorf(model.Unavailable, "another controller leads now")
+	}
 	host := view.Host(call.Worker)
 	if host == nil || !knows(host, call) {
 		// Only a view that holds this incarnation is sure to be later than all that its forerunners saw.

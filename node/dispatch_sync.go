@@ -1,0 +1,81 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"xce/fsm/model"
+	"xce/node/leader"
+)
+
+var errNotLeading = model.Errorf(model.Unavailable, "this controller does not lead")
+
+// Sync answers a worker's call.
+func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.SyncReply, error) {
+	o := d.officeFor(d.node.Leadership())
+	if o == nil {
+		return model.SyncReply{}, errNotLeading
+	}
+	var reply *model.SyncReply
+	err := o.hear(ctx, &call)
+	if err == nil {
+		reply, err = o.answer(ctx, &call)
+	}
+	// A lease or a dismissal is final, so it must not come from a deposed leader.
+	if final := model.KindOf(err) == model.Removed || model.KindOf(err) == model.Conflict; final || err == nil && reply.Lease > 0 {
+		if doubt := o.Confirm(ctx); doubt != nil {
+			err = doubt
+		}
+	}
+	if err != nil {
+		return model.SyncReply{}, err
+	}
+	return *reply, nil
+}
+
+// hear logs whatever is news in a call.
+func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
+	o.mu.Lock()
+	report, err := o.core.Heard(o.View(), call, o.uptime())
+	if report == nil {
+		o.mu.Unlock()
+		return err
+	}
+	logged := o.Enqueue(report)
+	o.mu.Unlock()
+	select {
+	case outcome := <-logged:
+		if outcome.Err != nil {
+			return outcome.Err
+		}
+		return outcome.Result.Err()
+	case <-ctx.Done():
+		return errHungUp
+	}
+}
+
+var errHungUp = model.Errorf(model.Unavailable, "the call was cut off")
+
+func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.SyncReply, error) {
+	hold, holdOver := time.NewTimer(leader.Hold(o.View(), call.Worker)), false
+	defer hold.Stop()
+	// A worker that has hung up is told nothing, so that its new tasks can still be recalled.
+	for ctx.Err() == nil {
+		changed := o.node.FSM().WorkerChanged(call.Worker)
+		o.mu.Lock()
+		reply, err := o.core.Reply(o.View(), call, holdOver)
+		o.mu.Unlock()
+		if reply != nil || err != nil {
+			return reply, err
+		}
+		select {
+		case <-changed:
+		case <-hold.C:
+			holdOver = true
+		case <-o.Context().Done():
+			return nil, errNotLeading
+		case <-ctx.Done():
+		}
+	}
+	return nil, errHungUp
+}
