@@ -129,3 +129,15 @@ func BenchmarkTableOf5000Jobs(b *testing.B) {
 		}
 	}
 }
+
+func TestLostOutputIsNoSuccess(t *testing.T) {
+	f := newFakeAgent(t)
+	step := api.StepID{ID: "5", Serial: 1, Step: 1}
+	always(f, api.StepStart, step)
+	always(f, api.StepWait, api.StepStatus{StepID: step, Ended: true})
+	always(f, api.TaskWrite, api.Written{Closed: true})
+	on(f, api.TaskRead, func(api.ReadRequest) (api.Output, error) {
+		return api.Output{}, model.Errorf(model.NotFound, "gone")
+	})
+	f.expect(exitFailed, "output is lost", "job exec --job 5 --rank 0 hostname")
+}

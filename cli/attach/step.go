@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"xce/agent/api"
 	"xce/fsm/model"
 )
+
+const keepPlaceInterval = 15 * time.Second
 
 // followStep carries a step's streams until it has ended and its output is
 // drained. If its placement is gone, the status is the zero one.
@@ -79,35 +82,55 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, share
 	for hostSilent := false; ; {
 		piece, err := try(ctx, s, api.TaskRead, request)
 		switch {
-		case model.KindOf(err) == model.NotFound:
-			return nil
 		case model.KindOf(err) == model.Unavailable:
 			// The cluster will come back, but the host of an ended task may never.
 			again := hostSilent
-			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); hostSilent && again {
-				s.output.lose(fmt.Errorf("the end of rank %d's output is lost: %v", request.Rank, err))
-				return nil
+			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostSilent || !again {
+				if !s.rideOut(ctx, err) {
+					return nil
+				}
+				continue
 			}
-			if !s.rideOut(ctx, err) {
-				return nil
-			}
-			continue
+			fallthrough
+		case model.KindOf(err) == model.NotFound:
+			s.output.lose(fmt.Errorf("the end of rank %d's output is lost: %s", request.Rank, err.Error()))
+			return nil
 		case err != nil:
 			return err
 		}
 		hostSilent = false
 		for _, chunk := range piece.Chunks {
 			request.Offset += int64(len(chunk.Data))
+		}
+		written := s.keepPlace(ctx, request)
+		for _, chunk := range piece.Chunks {
 			if chunk.Stderr {
 				stderr.write(chunk.Data)
 			} else {
 				stdout.write(chunk.Data)
 			}
 		}
-		if piece.EOF {
+		if written(); piece.EOF {
 			return nil
 		}
 	}
+}
+
+// keepPlace goes on asking for output until stop is called. A host drops what
+// nobody asks for, and a pager can hold up our writes for hours.
+func (s *Session) keepPlace(ctx context.Context, next api.ReadRequest) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(keepPlaceInterval):
+				_, _ = try(ctx, s, api.TaskRead, next) // the same is read again in its turn
+			}
+		}
+	}()
+	return cancel
 }
 
 func (s *Session) clusterAnswers(ctx context.Context, id string) bool {
