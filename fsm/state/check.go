@@ -1,0 +1,224 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Check recounts the state from its records, by other means than those that
+// keep it, and returns what does not agree. It costs as much as a snapshot.
+func (s *State) Check() error {
+	c := checker{State: s}
+	c.jobs()
+	c.tasksAndSteps()
+	c.usage()
+	c.indexes()
+	return errors.Join(c.faults...)
+}
+
+type checker struct {
+	*State
+	faults []error
+}
+
+func (c *checker) expect(holds bool, format string, args ...any) {
+	if !holds && len(c.faults) < 20 {
+		c.faults = append(c.faults, fmt.Errorf(format, args...))
+	}
+}
+
+func (c *checker) jobs() {
+	unmet := map[model.JobID]int32{}
+	for edge := range c.edges.all() {
+		job, parent := c.unfinished.get(edge.Job), c.Job(edge.On.Job)
+		c.expect(job != nil, "job %d has ended, but has an open dependency", edge.Job)
+		if job != nil && job.After[edge.Nth].When != model.AfterEach {
+			unmet[job.ID]++
+			c.expect(parent != nil && !parent.Finished(), "job %d waits for job %d, which has ended", job.ID, edge.On.Job)
+		}
+	}
+	for job := range c.Jobs(0) {
+		c.expect(job.ID <= c.LastJob, "job %d is above the last id", job.ID)
+		c.expect(job.Finished() == (job.Ended != 0), "job %d's end time does not match its elements", job.ID)
+		c.expect(job.Unmet == unmet[job.ID], "job %d counts %d open dependencies, and has %d", job.ID, job.Unmet, unmet[job.ID])
+		c.elements(job)
+	}
+}
+
+// elements checks that each element is in one place, and is counted there.
+func (c *checker) elements(job *model.Job) {
+	gated := job.Held.Union(job.Stopped).Union(job.Unpaired).Union(job.Delayed)
+	c.expect(len(gated.Without(job.Waiting)) == 0, "job %d holds back elements that do not wait", job.ID)
+	var running, paused, failed int32
+	var delayed model.Elements
+	idle := job.Waiting
+	for _, drop := range job.Dropped {
+		c.expect(len(drop.Elements.Intersect(idle)) == 0, "job %d has elements in two places", job.ID)
+		idle, failed = idle.Union(drop.Elements), failed+drop.Elements.Count()
+	}
+	for run := range c.Runs(job.ID, job.All()) {
+		elem := run.ID.Ref.Elem
+		c.expect(idle.Has(elem) == (!isLive(run) && run.Fate != model.Finish), "job %s is in two places, or in none", job.Label(elem))
+		switch {
+		case isLive(run):
+			running++
+		case run.NotBefore != 0:
+			delayed = delayed.Append(elem, elem+1)
+		case run.Fate == model.Finish && run.Reason != "":
+			failed++
+		}
+		if isPaused(run) {
+			paused++
+		}
+	}
+	c.expect(slices.Equal(delayed, job.Delayed), "job %d delays %v, and has timers for %v", job.ID, job.Delayed, delayed)
+	c.expect([3]int32{running, paused, failed} == [3]int32{job.Running, job.Paused, job.Failed},
+		"job %d counts %d running, %d paused and %d failed, and has %d, %d and %d", job.ID, job.Running, job.Paused, job.Failed, running, paused, failed)
+}
+
+func (c *checker) tasksAndSteps() {
+	ofRun, ofStep := map[model.Ref]int32{}, map[stepKey]int32{}
+	for task := range c.tasks.values() {
+		ref := task.ID.Run.Ref
+		c.expect(c.liveRun(task.ID.Run) != nil, "task %s has outlived its run", task.ID)
+		c.expect(c.Host(task.Host) != nil, "task %s is on %s, which is not a worker", task.ID, task.Host)
+		ofRun[ref]++
+		ofStep[stepKey{ref, task.ID.Step}]++
+	}
+	for key, step := range c.steps.all() {
+		run := c.Run(key.ref)
+		c.expect(run != nil && key.number < run.Steps, "step %d of job %d has no run", key.number, key.ref.Job)
+		c.expect(step.Live == ofStep[key], "step %d of job %d counts %d tasks, and has %d", key.number, key.ref.Job, step.Live, ofStep[key])
+	}
+	for ref, run := range c.runs.all() {
+		c.expect(c.Job(ref.Job) != nil, "run %s has no job", run.ID)
+		c.expect(run.Live == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.Live, ofRun[ref])
+		c.expect(isLive(run) == (run.Live > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
+	}
+}
+
+// tally holds counts by what they are counted for, and by resource.
+type tally map[tallyKey]int64
+
+type tallyKey struct {
+	of       any
+	resource string
+}
+
+func (t tally) add(of any, amounts model.Amounts) {
+	for _, amount := range amounts {
+		key := tallyKey{of, amount.Name}
+		if t[key] += amount.N; t[key] == 0 {
+			delete(t, key)
+		}
+	}
+}
+
+// usage checks the third promise: usage is the sum over what is live.
+func (c *checker) usage() {
+	type pool struct{}
+	type capacity struct{}
+	type device struct{ host, resource, id string }
+	kept, counted, inUse := tally{}, tally{}, map[device]bool{}
+	oneJob := model.Amounts{{Name: model.Jobs, N: 1}}
+
+	kept.add(pool{}, c.pooled)
+	kept.add(capacity{}, c.capacity)
+	for host := range c.Hosts() {
+		kept.add(host.Name, host.Used.With(model.Jobs, int64(host.Jobs)))
+		counted.add(capacity{}, host.Capacity)
+	}
+	for instance, used := range c.instances.all() {
+		kept.add(instance, used)
+	}
+	for account, held := range c.accounts.all() {
+		kept.add(account, held)
+	}
+	for run := range c.runs.values() {
+		if !isLive(run) {
+			continue
+		}
+		held, once := run.Held(), map[any]model.Amounts{pool{}: nil}
+		for _, share := range held.Shares {
+			counted.add(share.Host, slices.Concat(share.Amounts, oneJob))
+			for _, account := range AccountsOf(run.Request) {
+				counted.add(account, share.Amounts)
+				once[account] = nil
+			}
+			for limit := range c.Policy.Limits {
+				if instance, counts := c.instanceFor(limit, run.Request, share.Host); counts {
+					counted.add(instance, share.Amounts)
+					once[instance] = oneJob
+				}
+			}
+			for _, devices := range share.Devices {
+				for _, id := range devices.IDs {
+					key := device{share.Host, devices.Resource, id}
+					c.expect(!inUse[key], "%s %s on %s is given to two jobs", key.resource, id, key.host)
+					inUse[key] = true
+				}
+			}
+		}
+		for of, job := range once {
+			counted.add(of, slices.Concat(held.Pooled, job))
+		}
+	}
+	c.expect(maps.Equal(kept, counted), "usage is %v, and live runs add up to %v", kept, counted)
+}
+
+// indexes compares the indexes that were kept step by step with ones built afresh.
+func (c *checker) indexes() {
+	fresh, err := Restore(func(yield func(Record, error) bool) {
+		for record := range c.Records() {
+			if !yield(record, nil) {
+				return
+			}
+		}
+	})
+	if c.expect(err == nil, "the records cannot be restored: %v", err); err != nil {
+		return
+	}
+	for _, index := range []struct {
+		name string
+		same bool
+	}{
+		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
+		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
+		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len()},
+		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
+		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
+		{"jobs by queue", sameRows(&c.queueLoads, &fresh.queueLoads)},
+		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
+		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},
+		{"preempted runs", sameKeys(&c.preempted, &fresh.preempted)},
+		{"timers", sameKeys(&c.timers, &fresh.timers) && sameKeys(&c.expiries, &fresh.expiries)},
+		{"receipts", sameKeys(&c.receiptAge, &fresh.receiptAge)},
+	} {
+		c.expect(index.same, "the index of %s is out of step", index.name)
+	}
+}
+
+// lines lists the jobs of each class.
+func (s *State) lines() [][]model.JobID {
+	var lines [][]model.JobID
+	for class := range s.Classes() {
+		line := []model.JobID{class.Head}
+		for job := s.NextInClass(class, 0); job != nil; job = s.NextInClass(class, job.ID) {
+			line = append(line, job.ID)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func sameKeys[K comparable, V any](a, b *table[K, V]) bool {
+	return slices.EqualFunc(a.tree.Items(), b.tree.Items(), func(x, y row[K, V]) bool { return x.key == y.key })
+}
+
+func sameRows[K, V comparable](a, b *table[K, V]) bool {
+	return slices.Equal(a.tree.Items(), b.tree.Items())
+}
