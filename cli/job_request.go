@@ -85,9 +85,6 @@ func commandHere(args []string, dir string, variables []string) (api.Command, er
 	if err != nil {
 		return api.Command{}, fmt.Errorf("cannot find the current directory; change to one that exists: %w", err)
 	}
-	if dir != "" {
-		env = append(env, "PWD="+absolute)
-	}
 	mask := syscall.Umask(0o077)
 	syscall.Umask(mask)
 	return api.Command{Args: args, Env: append(env, variables...), Dir: absolute, Umask: new(uint32(mask))}, nil
