@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,8 +64,19 @@ func findCgroups(identity string) *cgroups {
 	}
 	if c.pens.root == "" {
 		c.pens = claim("freezer")
-		return c
+	} else {
+		c.useUnifiedControllers()
 	}
+	if c.cpu.root != "" {
+		// Against the rest of the host, the tasks weigh as much as one process for each core.
+		if err := c.cpu.weigh(c.cpu.root, min(int64(runtime.NumCPU())*processWeight, maxWeight)); err != nil {
+			log.Print(err)
+		}
+	}
+	return c
+}
+
+func (c *cgroups) useUnifiedControllers() {
 	controllers, err := c.pens.delegate()
 	if err != nil {
 		log.Printf("cannot limit memory or CPU: %v", err)
@@ -75,7 +87,20 @@ func findCgroups(identity string) *cgroups {
 	if slices.Contains(controllers, "cpu") {
 		c.cpu = c.pens
 	}
-	return c
+}
+
+// CPU weights, on the scale of v2.
+const (
+	slotWeight    = 10
+	processWeight = 100
+	maxWeight     = 10_000
+)
+
+func (h hierarchy) weigh(g cgroup, weight int64) error {
+	if h.unified {
+		return g.set("cpu.weight", weight)
+	}
+	return g.set("cpu.shares", weight*1024/processWeight)
 }
 
 // roots returns the groups beneath which all tasks are.

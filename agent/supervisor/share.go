@@ -101,11 +101,7 @@ func (s *share) weigh(slots int64) (err error) {
 	if s.cpu, err = s.makeIn(h); err != nil {
 		return err
 	}
-	slots = min(max(slots, 1), 1000)
-	if h.unified {
-		return s.cpu.set("cpu.weight", 10*slots) // at most 10,000
-	}
-	return s.cpu.set("cpu.shares", 256*slots) // at most 262,144
+	return h.weigh(s.cpu, min(max(slots, 1), maxWeight/slotWeight)*slotWeight)
 }
 
 // newPen makes a task's own group: within the share's, if that is in the same hierarchy.
