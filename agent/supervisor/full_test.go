@@ -1,0 +1,164 @@
+//go:build full
+
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+var ann = User{UID: 61001, GID: 61002, Groups: []uint32{61003}}
+
+func TestControlWithCgroups(t *testing.T) { testControl(t, setup{}) }
+
+func TestControlWithoutRoot(t *testing.T) { testControl(t, setup{UID: int(ann.UID)}) }
+
+// On a hybrid host this tries the v1 freezer.
+func TestControlWithoutV2(t *testing.T) {
+	mounts, err := os.ReadFile(mountTable)
+	check(t, err)
+	table := filepath.Join(t.TempDir(), "mounts")
+	check(t, os.WriteFile(table, []byte(strings.ReplaceAll(string(mounts), "cgroup2", "hidden")), 0o644))
+	testControl(t, setup{Mounts: table})
+}
+
+// hog holds that many megabytes for a moment.
+func hog(megabytes int) string {
+	return "dd if=/dev/zero of=/dev/null count=1 status=none bs=" + strconv.Itoa(megabytes) + "M"
+}
+
+func TestMemoryCap(t *testing.T) {
+	h := newHost(t, setup{})
+	equal(t, strings.Join(h.hello.Unenforced, ", "), "")
+	capped := func(text string) Process {
+		p := h.shell(text)
+		p.Mem = 64 << 20
+		return p
+	}
+	contains(t, h.expect(h.start(capped("exec "+hog(200))), model.OverMemory, 137).Detail, "memory limit of 64")
+	h.expect(h.start(capped(hog(200)+" || exit 1")), model.OverMemory, 1)
+	contains(t, h.expect(h.start(capped(hog(200)+"; true")), model.Exited, 0).Detail, "memory limit")
+	if peak := h.expect(h.start(capped(hog(40)+"; exit 1")), model.Exited, 1).Used.PeakMem; peak < 40<<20 || peak > 64<<20 {
+		t.Errorf("a peak of %d bytes", peak)
+	}
+	tiny := capped("exec " + hog(20))
+	tiny.Mem = 1
+	h.expect(h.start(tiny), model.OverMemory, 137)
+
+	// Each of these fits alone.
+	holder := h.start(capped("dd if=/dev/zero count=1 status=none bs=45M | { head -c1 >/dev/null; echo ready; sleep 600; }"))
+	h.awaitOutput(holder, "ready")
+	step := capped(hog(30) + "; exit 1")
+	step.ID, step.ID.Step = holder.ID, 1
+	h.expect(h.start(step), model.OverMemory, 1)
+}
+
+func TestCgroupsAreBeneathOursAndRemoved(t *testing.T) {
+	h := newHost(t, setup{})
+	p := h.shell("cat /proc/self/cgroup; echo ready; sleep 600")
+	p.Slots, p.Mem = 3, 64<<20
+	h.awaitOutput(h.start(p), "ready")
+	mounts, err := os.ReadFile(mountTable)
+	check(t, err)
+	home, err := openHome(h.dir)
+	check(t, err)
+	defer home.Close()
+	spool, err := readSpool(home)
+	check(t, err)
+	own, err := os.ReadFile("/proc/self/cgroup")
+	check(t, err)
+
+	cpu := ownCgroup(string(mounts), h.output(p), "cpu")
+	if cpu != "" {
+		equal(t, cpu.number("cpu.shares", ""), 307)
+		equal(t, strings.HasPrefix(string(cpu), string(ownCgroup(string(mounts), string(own), "cpu"))+"/xce-"), true)
+	} else {
+		equal(t, ownCgroup(string(mounts), h.output(p), "").number("../cpu.weight", ""), 3*slotWeight)
+	}
+	h.steer(p, model.Control{Kill: true})
+	h.await(p, model.Ended)
+	missing := h.command("true", strings.Repeat("x", 1<<20))
+	h.expect(h.start(missing), model.Unlaunched, 126)
+
+	equal(t, len(spool.header.Cgroups) > 0, true)
+	for _, root := range spool.header.Cgroups {
+		equal(t, len(root.tree()), 1)
+	}
+	h.conn.Close()
+	h.awaitDeath(h.pid)
+	for _, root := range spool.header.Cgroups {
+		equal(t, root.has("."), false)
+	}
+}
+
+func TestTasksHaveOnlyTheirUsersRights(t *testing.T) {
+	h := newHost(t, setup{})
+	h.user = ann
+	check(t, errors.Join(
+		os.Mkdir(h.path("private"), 0o700), os.WriteFile(h.path("private/tool"), []byte("true"), 0o755),
+		os.WriteFile(h.path("roots"), []byte("kept"), 0o660), os.Chmod(h.path("roots"), 0o660),
+		os.Mkdir(h.path("team"), 0o700), os.Chmod(h.path("team"), 0o770), os.Chown(h.path("team"), 0, 61003),
+	))
+	p := h.command()
+	p.Script, p.Dir, p.Output = `id -u; id -G; stat -c %u:%a "$0" out; grep CapEff /proc/self/status`, h.path("team"), h.path("team/out")
+	equal(t, h.succeed(p), "61001\n61002 61003\n61001:500\n61001:644\nCapEff:\t0000000000000000\n")
+
+	for _, change := range []func(*Process){
+		func(p *Process) { p.Dir = h.path("private") },
+		func(p *Process) { p.Output = h.path("roots") },
+		func(p *Process) { p.Args = []string{"private/tool"} },
+		func(p *Process) { p.User.Groups, p.Dir = nil, h.path("team") },
+	} {
+		p := h.command("true")
+		change(&p)
+		contains(t, h.expect(h.start(p), model.Unlaunched, 126).Detail, "permission denied")
+	}
+	equal(t, h.output(Process{Output: h.path("roots")}), "kept")
+
+	_, err := ReadFile(api.FileRequest{Path: h.path("roots"), UID: ann.UID, GID: ann.GID})
+	equal(t, model.KindOf(err), model.Forbidden)
+	data, err := ReadFile(api.FileRequest{Path: p.Output, UID: ann.UID, GID: ann.GID, Groups: ann.Groups})
+	check(t, err)
+	equal(t, string(data), h.output(p))
+
+	for _, terminal := range []*model.Window{nil, {}} {
+		p := h.attached("stat -L -c %u:%a /dev/stdin >/dev/stdout")
+		p.Terminal = terminal
+		h.follow(p).readUntil("61001:600")
+	}
+}
+
+func TestWithoutRootOnlyOneUser(t *testing.T) {
+	h := newHost(t, setup{UID: int(ann.UID)})
+	p := h.command("true")
+	p.User.UID++
+	contains(t, h.expect(h.start(p), model.Unlaunched, 126).Detail, "runs as uid 61001")
+}
+
+func TestFullSpoolIsTheHostsFault(t *testing.T) {
+	disk := t.TempDir()
+	check(t, unix.Mount("tmpfs", disk, "tmpfs", 0, "size=64k"))
+	t.Cleanup(func() { check(t, unix.Unmount(disk, unix.MNT_DETACH)) })
+	h := newHost(t, setup{})
+	h.conn.Close()
+	h.awaitDeath(h.pid)
+	check(t, errors.Join(os.RemoveAll(h.dir), os.Symlink(disk, h.dir)))
+	if err := os.WriteFile(disk+"/filler", make([]byte, 1<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+		t.Fatal(err)
+	}
+	h.connect()
+	p := h.start(h.shell("echo ran"))
+	contains(t, h.expect(p, model.HostFault, model.NoCode).Detail, "spool", "no space left")
+	equal(t, h.output(p), "")
+	check(t, os.Remove(disk+"/filler"))
+	equal(t, h.succeed(h.shell("echo ran")), "ran\n")
+}

@@ -1,0 +1,201 @@
+package supervisor
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"xce/fsm/model"
+)
+
+func TestTasksOutliveTheAgent(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{})
+	exiting, staying := h.start(h.shell("echo $$; "+untilTold+"exit 7")), h.start(h.command("sleep", "600"))
+	pid := h.pids(exiting, 1)[0]
+	h.await(staying, model.Running)
+	first, boot := h.pid, h.hello.Boot
+	h.conn.Close()
+	check(t, errors.Join(unix.Kill(first, unix.SIGHUP), unix.Kill(first, unix.SIGINT)))
+	h.tell()
+	h.awaitDeath(pid)
+
+	h.connect()
+	equal(t, h.pid, first)
+	h.expect(exiting, model.Exited, 7)
+	h.send(Orders{Forget: []model.TaskID{exiting.ID, staying.ID}}) // too early for the second
+	h.steer(staying, model.Control{Kill: true})
+	status := h.expect(staying, model.Exited, 137)
+
+	h.conn.Close()
+	h.awaitDeath(first)
+	h.connect()
+	equal(t, h.hello.Boot, boot)
+	equal(t, len(h.hello.Tasks), 1)
+	equal(t, h.hello.Tasks[0], status)
+}
+
+func TestNewAgentReplacesTheOld(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	old := h.conn
+	defer old.Close()
+	h.connect()
+	p := h.command("true")
+	_ = old.Send(Orders{Start: []Process{p}})
+	if _, err := old.Receive(); err == nil {
+		t.Error("the old agent is still served")
+	}
+	h.pass(0)
+	equal(t, h.statuses[p.ID].Phase, 0)
+}
+
+func TestConnectWhileTheSupervisorExits(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{})
+	boot := h.hello.Boot
+	for i := range 20 {
+		h.conn.Close()
+		time.Sleep(time.Duration(i) * 20 * time.Microsecond)
+		h.connect()
+		equal(t, h.hello.Boot, boot)
+		equal(t, len(h.hello.Tasks), i)
+		h.succeed(h.command("true"))
+	}
+}
+
+func TestDeletedDirectory(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{})
+	pids := h.pids(h.start(h.shell(scatter+"wait")), 4)
+	check(t, os.RemoveAll(h.dir))
+	p := h.start(h.shell("echo ran"))
+	contains(t, h.expect(p, model.HostFault, model.NoCode).Detail, "spool", "no such file")
+	equal(t, h.output(p), "")
+	h.conn.Close()
+	h.awaitDeath(h.pid)
+	h.expectDead(pids)
+}
+
+func TestDeletedFilesAreMadeAgain(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	check(t, errors.Join(os.Remove(filepath.Join(h.dir, socketFile)), os.Remove(filepath.Join(h.dir, spoolFile))))
+	p := h.start(h.command("sleep", "600"))
+	h.await(p, model.Running)
+	h.conn.Close()
+	h.connect()
+	equal(t, h.statuses[p.ID].Phase, model.Running)
+	for _, name := range []string{socketFile, spoolFile, logFile} {
+		info, err := os.Stat(filepath.Join(h.dir, name))
+		check(t, err)
+		equal(t, info.Mode().Perm()&0o077, 0)
+	}
+
+	check(t, unix.Kill(h.pid, unix.SIGTERM))
+	h.awaitDeath(h.pid)
+	h.conn.Close()
+	h.connect()
+	contains(t, h.expect(p, model.Lost, 137).Detail, "terminated")
+}
+
+func TestUnknownVersionsAreRefused(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, spoolFile), []byte("xce spool 99\n"), 0o600))
+	_, _, err := Connect(dir)
+	if err == nil {
+		t.Fatal("the spool was accepted")
+	}
+	contains(t, err.Error(), `unknown format "xce spool 99"`)
+
+	h, err := openHome(dir)
+	check(t, err)
+	defer h.Close()
+	listener, err := h.listen()
+	check(t, err)
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			defer conn.Close()
+			_, _ = bufio.NewReader(conn).ReadString('\n')
+			_, _ = io.WriteString(conn, "xce supervisor 99\n")
+		}
+	}()
+	if _, _, err = Connect(dir); err == nil {
+		t.Fatal("the protocol was accepted")
+	}
+	contains(t, err.Error(), `"xce supervisor 99"`)
+}
+
+func TestSpoolStaysSmallAndSurvivesDamage(t *testing.T) {
+	t.Parallel()
+	h, err := openHome(t.TempDir())
+	check(t, err)
+	defer h.Close()
+	s, err := readSpool(h)
+	check(t, err)
+	defer s.close()
+	id := func(job int) model.TaskID {
+		return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: model.JobID(job)}}}
+	}
+	kept := ended(id(0), model.Exited, 3, "")
+	check(t, s.record(kept))
+	for job := 1; job < 3*spoolSlack; job++ {
+		check(t, errors.Join(s.markStart(id(job)), s.record(model.Status{ID: id(job)})))
+	}
+	check(t, s.markStart(id(1)))
+	data, err := os.ReadFile(h.path(spoolFile))
+	check(t, err)
+	if len(data) > 32*spoolSlack {
+		t.Errorf("two tasks take %d bytes", len(data))
+	}
+
+	whole, err := readSpool(h)
+	check(t, err)
+	equal(t, whole.header.ID, s.header.ID)
+	equal(t, len(whole.tasks), 2)
+
+	for _, damaged := range [][]byte{data[:len(data)-1], append(data, 0, 0, 0), make([]byte, 100), nil} {
+		check(t, os.WriteFile(h.path(spoolFile), damaged, 0o600))
+		read, err := readSpool(h)
+		check(t, err)
+		equal(t, read.header.ID == s.header.ID, false) // so no absent task counts as never started
+		equal(t, read.tasks[kept.ID] == kept, len(damaged) > 100)
+	}
+}
+
+func TestManyTasksNeedFewThreads(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{})
+	var tasks []Process
+	var kills []Steer
+	for range 400 {
+		p := h.command("sleep", "600")
+		tasks, kills = append(tasks, p), append(kills, Steer{p.ID, model.Control{Kill: true, Grace: time.Hour}})
+	}
+	h.send(Orders{Start: tasks})
+	for _, p := range tasks {
+		h.await(p, model.Running)
+	}
+	h.send(Orders{Control: kills})
+	for _, p := range tasks {
+		h.expect(p, model.Exited, 143)
+	}
+	if threads, err := strconv.Atoi(procValue(h.pid, "status", "Threads:")); err != nil || threads > len(tasks)/2 {
+		t.Errorf("%d threads, %v", threads, err)
+	}
+}
+
+func TestUnenforcedIsReported(t *testing.T) {
+	t.Parallel()
+	contains(t, strings.Join(newHost(t, withoutCgroups).hello.Unenforced, ", "), "memory limits", "CPU shares", "freezing")
+}

@@ -1,0 +1,182 @@
+package supervisor
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// client follows an attached task.
+type client struct {
+	*host
+	task           Process
+	offset         int64
+	stdout, stderr bytes.Buffer
+	eof            bool
+}
+
+func (h *host) attached(text string) Process {
+	p := h.shell(text)
+	p.Attach, p.Output, p.Error = true, "", ""
+	return p
+}
+
+func (h *host) follow(p Process) *client {
+	h.await(h.start(p), model.Starting)
+	return &client{host: h, task: p}
+}
+
+func (c *client) read() {
+	c.Helper()
+	out, err := Read(c.Context(), c.dir, api.HostReadRequest{Task: c.task.ID, Offset: c.offset})
+	check(c, err)
+	for _, chunk := range out.Chunks {
+		c.offset += int64(len(chunk.Data))
+		if chunk.Stderr {
+			c.stderr.Write(chunk.Data)
+		} else {
+			c.stdout.Write(chunk.Data)
+		}
+	}
+	c.eof = out.EOF
+}
+
+func (c *client) readUntil(text string) {
+	c.Helper()
+	c.eventually("the task has said "+text, func() bool { c.read(); return strings.Contains(c.stdout.String(), text) })
+}
+
+func (c *client) readAll() {
+	c.Helper()
+	c.eventually("the output has ended", func() bool { c.read(); return c.eof })
+}
+
+func (c *client) write(input api.Input) api.Written {
+	c.Helper()
+	written, err := Write(c.Context(), c.dir, api.HostWriteRequest{Task: c.task.ID, Input: input})
+	check(c, err)
+	return written
+}
+
+func TestAttachedInputAndOutput(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	p := h.attached("cat; echo err >/dev/stderr; sleep 600 & exit 2")
+	p.Output = h.path("copy")
+	c := h.follow(p)
+	equal(t, c.write(api.Input{Data: []byte("one ")}), api.Written{Offset: 4})
+	equal(t, c.write(api.Input{Data: []byte("one two ")}), api.Written{Offset: 8})
+	equal(t, c.write(api.Input{Data: []byte("one ")}), api.Written{Offset: 8})
+	_, err := Write(t.Context(), h.dir, api.HostWriteRequest{Task: p.ID, Input: api.Input{Offset: 9, Data: []byte("gap")}})
+	equal(t, model.KindOf(err), model.Conflict)
+	c.readUntil("two")
+
+	h.conn.Close()
+	h.connect()
+	equal(t, c.write(api.Input{Offset: 8, Data: []byte("three"), EOF: true}), api.Written{Offset: 13, Closed: true})
+	h.expect(p, model.Exited, 2)
+	equal(t, h.output(p), "one two three")
+	h.send(Orders{Forget: []model.TaskID{p.ID}})
+	h.pass(0)
+	again := client{host: h, task: p, offset: c.offset}
+	again.readAll()
+	equal(t, again.stderr.String(), "err\n")
+
+	h.conn.Close() // unread output would keep the supervisor
+	h.awaitDeath(h.pid)
+	_, err = Read(t.Context(), h.dir, api.HostReadRequest{Task: p.ID})
+	equal(t, model.KindOf(err), model.NotFound)
+}
+
+func TestOutputWaitsForItsReader(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	p := h.attached("cat; seq 600000")
+	p.ID.Rank, p.Output = 1, h.path("copy")
+	c := h.follow(p)
+	equal(t, c.write(api.Input{Data: []byte("only for rank 0")}), api.Written{Closed: true})
+	h.eventually("the buffer is full", func() bool { return len(h.output(p)) >= api.MaxChunk })
+	h.pass(100 * time.Millisecond)
+	if held := len(h.output(p)); held > api.MaxChunk+2*pumpBuffer {
+		t.Fatalf("%d bytes were taken without a reader", held)
+	}
+	c.read()
+	c.offset = 1000 // a client may have kept only a part
+	c.stdout.Truncate(1000)
+	c.readAll()
+	equal(t, c.stdout.String() == h.succeed(h.command("seq", "600000")), true)
+	equal(t, c.stdout.String() == h.output(p), true)
+	_, err := Read(t.Context(), h.dir, api.HostReadRequest{Task: p.ID})
+	equal(t, model.KindOf(err), model.Conflict)
+}
+
+func TestUnreadOutputKeepsTheSupervisor(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	c := h.follow(h.attached("echo late"))
+	h.expect(c.task, model.Exited, 0)
+	h.conn.Close()
+	time.Sleep(50 * time.Millisecond) // its chance to exit too soon
+	c.readAll()
+	equal(t, c.stdout.String(), "late\n")
+	h.awaitDeath(h.pid)
+}
+
+func TestAbandonedTaskRunsOn(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{Mounts: os.DevNull, ReaderPatience: 50 * time.Millisecond})
+	c := h.follow(h.attached("cat; head -c 5000000 /dev/zero"))
+	h.expect(c.task, model.Exited, 0)
+	c.readAll()
+	contains(t, c.stderr.String(), "bytes of output were dropped")
+}
+
+func TestUnreadOutputExpires(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, setup{Mounts: os.DevNull, OutputLinger: 50 * time.Millisecond})
+	h.succeed(h.attached("echo unread"))
+	h.conn.Close()
+	h.awaitDeath(h.pid)
+}
+
+func TestStreamsOfTasksThatNeverRan(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	p := h.attached("true")
+	_, err := Read(t.Context(), h.dir, api.HostReadRequest{Task: p.ID})
+	equal(t, model.KindOf(err), model.NotFound)
+	_, err = Write(t.Context(), h.dir, api.HostWriteRequest{Task: p.ID})
+	equal(t, model.KindOf(err), model.NotFound)
+
+	p.Dir = "/no/dir"
+	c := h.follow(p)
+	c.readAll()
+	equal(t, c.write(api.Input{Data: []byte("x")}), api.Written{Closed: true})
+}
+
+func TestTerminal(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, withoutCgroups)
+	p := h.attached(`stty size </dev/tty; read line; stty size; echo "got $line"; cat >rest; seq 3000; exit 4`)
+	p.Terminal = &model.Window{Rows: 24, Cols: 80}
+	c := h.follow(p)
+	c.readUntil("24 80\r\n")
+	c.write(api.Input{Rows: 50, Cols: 132})
+	c.write(api.Input{Data: []byte("hi\nunfinished"), EOF: true})
+	h.expect(p, model.Exited, 4)
+	c.readAll()
+	contains(t, c.stdout.String(), "50 132\r\n", "got hi\r\n", "\r\n3000\r\n")
+	equal(t, h.output(Process{Output: h.path("rest")}), "unfinished")
+
+	p = h.attached("echo ready; exec sleep 600")
+	p.Terminal = &model.Window{}
+	c = h.follow(p)
+	c.readUntil("ready")
+	c.write(api.Input{Data: []byte("\x03")})
+	h.expect(p, model.Exited, 130)
+}
