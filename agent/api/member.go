@@ -6,7 +6,8 @@ import "xce/agent/pki"
 var (
 	NodeAdmit    = Endpoint[AdmitRequest, Admission]{"/node/v1/admit", Reads} // a repeat admits the same node
 	NodeAnnounce = Endpoint[Announcement, Standing]{"/node/v1/announce", Reads}
-	NodeProbe    = Endpoint[Probe, None]{"/node/v1/probe", Reads}
+	NodeLeave    = Endpoint[LeaveRequest, None]{"/node/v1/leave", Changes}
+	NodeRecheck  = Endpoint[None, None]{"/node/v1/recheck", Reads} // asks a node to announce itself now
 )
 
 // AdmitRequest trades the token that it is sent with for a certificate.
@@ -42,11 +43,6 @@ type Announcement struct {
 type Standing struct {
 	Controllers []Contact
 	Settled     bool // false for a controller that does not vote yet
-}
-
-// Probe asks whether a node is there.
-type Probe struct {
-	Recheck bool // its standing has changed, so it should announce itself now
 }
 
 // Voucher is a node's word on who is calling at its socket. The leader decides

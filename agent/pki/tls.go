@@ -13,6 +13,7 @@ import (
 type Want struct {
 	Role model.Role
 	Name string
+	ID   string
 }
 
 // Mismatch is the error for a server that is not who was wanted. Nothing has
@@ -64,6 +65,8 @@ func (p Pin) verify(chain []*x509.Certificate, want Want) error {
 		return Mismatch(fmt.Sprintf("it is the %s %s, not a %s", peer.Role, peer.Name, want.Role))
 	case want.Name != "" && peer.Name != want.Name:
 		return Mismatch(fmt.Sprintf("it is %s, not %s", peer.Name, want.Name))
+	case want.ID != "" && peer.ID != want.ID:
+		return Mismatch("it is another node that is also named " + peer.Name)
 	}
 	return nil
 }

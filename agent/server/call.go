@@ -1,0 +1,125 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+// call is a request at the leader, with what the leader believes of its caller.
+type call struct {
+	model.Caller
+	GID  uint32
+	GIDs []uint32 // supplementary groups; Caller.Groups has names
+
+	// Node is the node whose socket or certificate the call came from. It is
+	// empty for a client's token.
+	Node string
+	// NodeOwner is true for root, and for the agent's own user, at Node's socket.
+	NodeOwner bool
+	// Confined is true for root at the socket of a worker that is not trusted.
+	// Of the routes that change anything, it reaches only those in confinedRoutes,
+	// whose handlers must keep it to its own Node.
+	Confined bool
+
+	Leadership *node.Leadership
+
+	server  *Server
+	peer    pki.Peer
+	token   *pki.Token
+	id      api.RequestID
+	changes byte
+}
+
+// read returns a view that holds every change acknowledged before the call.
+func (c *call) read(ctx context.Context) (*state.State, error) { return c.Leadership.Read(ctx) }
+
+// change has a command obeyed in the caller's name, once however often the
+// request is repeated. A handler that makes several must make them in one order.
+func (c *call) change(ctx context.Context, command state.Command) (state.Result, error) {
+	id := c.id
+	id[0] += c.changes
+	c.changes++
+	return c.propose(ctx, &state.Once{ID: id, By: c.Caller, Command: command})
+}
+
+// propose logs a command that does no harm when repeated.
+func (c *call) propose(ctx context.Context, command state.Command) (state.Result, error) {
+	if !c.server.changes.TryRLock() {
+		return state.Result{}, model.Errorf(model.Unavailable, "this agent is joining another cluster")
+	}
+	defer c.server.changes.RUnlock()
+	result, err := c.Leadership.Propose(ctx, command)
+	if err != nil {
+		return result, err
+	}
+	return result, result.Err()
+}
+
+// needAdmin refuses anyone else. The action completes "only an admin may".
+func (c *call) needAdmin(action string) error {
+	switch {
+	case c.Admin:
+		return nil
+	case c.Confined:
+		return errConfined(c.Node)
+	case c.peer.Role == model.RoleWorker:
+		return model.Errorf(model.Forbidden, "only an admin may %s, and not through a worker; run this as root on a controller", action)
+	}
+	return model.Errorf(model.Forbidden, "only an admin may %s; run this as root on a controller, or have %s added to the policy's admins", action, c.Name)
+}
+
+func (s *Server) leadership() *node.Leadership {
+	if s.Node == nil {
+		return nil
+	}
+	return s.Node.Leadership()
+}
+
+// lead answers a request as the leader.
+func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r request) api.Answer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(leadership.Context(), cancel)()
+
+	c := &call{Leadership: leadership, server: s, id: requestID(r.Message)}
+	if err := s.enrollFounder(ctx, c); err != nil {
+		return turnAway(r.Message, err)
+	}
+	if err := s.identify(c, r); err != nil {
+		return turnAway(r.Message, err)
+	}
+	reply, err := r.route.handle(ctx, c, r.Message)
+	if err != nil && model.KindOf(err) == "" {
+		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+			err = model.Errorf(model.Unavailable, "%s stopped leading", s.Identity.Name)
+		} else {
+			s.Log.Error("a call failed", "route", r.Path, "error", err)
+		}
+	}
+	return respond(r.Message, reply, err)
+}
+
+// enrollFounder makes the first node a member before anything else happens,
+// since nobody admitted it.
+func (s *Server) enrollFounder(ctx context.Context, c *call) error {
+	if hasNodes(c.Leadership.View()) {
+		return nil
+	}
+	self := s.Identity
+	_, err := c.propose(ctx, &state.Enroll{Node: model.Node{Name: self.Name, ID: self.ID, Role: self.Role, Addr: s.Addr, Format: fsm.Format}})
+	return err
+}
+
+func hasNodes(view *state.State) bool {
+	for range view.Nodes() {
+		return true
+	}
+	return false
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm/model"
+)
+
+// links holds the connections to other nodes. An idle one closes by itself.
+type links struct {
+	identity *pki.Identity
+	mu       sync.Mutex
+	open     map[destination]*api.Link
+}
+
+type destination struct {
+	addr string
+	want pki.Want
+}
+
+func (l *links) to(addr string, want pki.Want) *api.Link {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open == nil {
+		l.open = map[destination]*api.Link{}
+	}
+	key := destination{addr, want}
+	if l.open[key] == nil {
+		l.open[key] = api.NewLink(addr, l.identity.ClientTLS(want))
+	}
+	return l.open[key]
+}
+
+func (l *links) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, link := range l.open {
+		link.Close()
+	}
+}
+
+// callNode makes one try of a route that was registered with onHost, from a
+// controller. A node that cannot be reached is Unavailable.
+func callNode[Request, Reply any](ctx context.Context, s *Server, name string, endpoint api.Endpoint[Request, Reply], body Request) (reply Reply, err error) {
+	member := s.Node.FSM().View().Node(name)
+	if member == nil {
+		return reply, model.Errorf(model.NotFound, "the host %s is no longer in the cluster", name)
+	}
+	return callMember(ctx, s, member, endpoint, body)
+}
+
+func callMember[Request, Reply any](ctx context.Context, s *Server, member *model.Node, endpoint api.Endpoint[Request, Reply], body Request) (reply Reply, err error) {
+	message, err := endpoint.Encode(body)
+	if err != nil {
+		return reply, err
+	}
+	if member.ID == s.Identity.ID {
+		return endpoint.Decode(s.answerHere(ctx, s.routes[endpoint.Path], message))
+	}
+	answer, _, err := s.links.to(member.Addr, pki.Want{Name: member.Name, ID: member.ID}).Send(ctx, message)
+	if err != nil {
+		return reply, model.Errorf(model.Unavailable, "the host %s cannot be reached at %s: %s", member.Name, member.Addr, api.Cause(err))
+	}
+	return endpoint.Decode(answer)
+}
+
+func (s *Server) answerHere(ctx context.Context, route route, message api.Message) api.Answer {
+	reply, err := route.handle(ctx, nil, message)
+	if err != nil && ctx.Err() != nil {
+		err = model.Errorf(model.Unavailable, "the call to %s was cut short", s.Identity.Name)
+	}
+	return respond(message, reply, err)
+}

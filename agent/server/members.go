@@ -1,0 +1,169 @@
+package server
+
+import (
+	"context"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+// Every member of Raft is a controller in the state: a controller is enrolled
+// before it is added, and is taken out of Raft before it is removed. If a leader
+// dies between two such steps, a repeat or the next announcement mends it.
+
+func (s *Server) memberRoutes() {
+	atLeader(s, api.ClusterStatus, s.clusterStatus)
+	atLeader(s, api.TokenCreate, s.createToken)
+	atLeader(s, api.ClusterRemove, func(ctx context.Context, c *call, request api.RemoveRequest) (api.None, error) {
+		if err := c.needAdmin("remove a node"); err != nil {
+			return api.None{}, err
+		}
+		return api.None{}, s.remove(ctx, c, &state.Remove{Name: request.Name, Force: request.Force})
+	})
+	fromNodes(s, api.NodeLeave, func(ctx context.Context, c *call, request api.LeaveRequest) (api.None, error) {
+		return api.None{}, s.remove(ctx, c, &state.Remove{Name: c.Node, Force: request.Force})
+	})
+	fromNodes(s, api.NodeAnnounce, s.announce)
+	register(s, joiners, api.NodeAdmit, s.admit)
+}
+
+func (s *Server) lockRoster(ctx context.Context) error {
+	select {
+	case s.roster <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Server) unlockRoster() { <-s.roster }
+
+func (s *Server) admit(ctx context.Context, c *call, request api.AdmitRequest) (api.Admission, error) {
+	applicant, err := pki.ParseRequest(request.Request)
+	if err != nil {
+		return api.Admission{}, err
+	}
+	member := model.Node{Name: request.Name, ID: applicant.ID(), Role: c.token.Role, Addr: request.Addr, Format: request.Format}
+	if err := checkNode(member); err != nil {
+		return api.Admission{}, err
+	}
+	if err := s.lockRoster(ctx); err != nil {
+		return api.Admission{}, err
+	}
+	defer s.unlockRoster()
+
+	if old := c.Leadership.View().Node(member.Name); old != nil && old.ID == member.ID && old.Role != member.Role {
+		return api.Admission{}, model.Errorf(model.Conflict,
+			"%s has been admitted as a %s; to change its role, first run `xce cluster remove %[1]s`", old.Name, old.Role)
+	}
+	if _, err := c.propose(ctx, &state.Enroll{Node: member}); err != nil {
+		return api.Admission{}, err
+	}
+	view := c.Leadership.View()
+	grant, err := s.Identity.Authority.Issue(applicant, member.Name, member.Role, view.Index)
+	if err != nil {
+		return api.Admission{}, err
+	}
+	s.Log.Info("admitted a node", "name", member.Name, "role", member.Role, "address", member.Addr)
+	return api.Admission{Grant: grant, Controllers: contacts(c.Leadership.Voters())}, nil
+}
+
+func checkNode(member model.Node) error {
+	if err := model.CheckName("node", member.Name); err != nil {
+		return model.Errorf(model.Invalid, "%v", err)
+	}
+	if addr, err := api.ParseAddress(member.Addr); err != nil || addr != member.Addr {
+		return model.Errorf(model.Invalid, "%s gives the address %.80q, which is not HOST:PORT", member.Name, member.Addr)
+	}
+	return nil
+}
+
+func (s *Server) announce(ctx context.Context, c *call, news api.Announcement) (api.Standing, error) {
+	member := model.Node{Name: c.Node, ID: c.peer.ID, Role: c.peer.Role, Addr: news.Addr, Format: news.Format}
+	if err := checkNode(member); err != nil {
+		return api.Standing{}, err
+	}
+	if err := s.lockRoster(ctx); err != nil {
+		return api.Standing{}, err
+	}
+	defer s.unlockRoster()
+
+	view := c.Leadership.View()
+	err := checkMember(view, c.peer) // again, or a removal just now would be undone
+	if err == nil && *view.Node(c.Node) != member {
+		_, err = c.propose(ctx, &state.Enroll{Node: member})
+	}
+	if err == nil && !news.Worker && view.Host(c.Node) != nil {
+		_, err = c.propose(ctx, &state.Retire{Worker: c.Node})
+	}
+	settled := true
+	if err == nil && member.Role == model.RoleController {
+		settled, err = c.Leadership.AddController(ctx, member.Name, member.Addr, news.Applied)
+	}
+	return api.Standing{Controllers: contacts(c.Leadership.Voters()), Settled: settled}, err
+}
+
+func (s *Server) remove(ctx context.Context, c *call, command *state.Remove) error {
+	if err := s.lockRoster(ctx); err != nil {
+		return err
+	}
+	defer s.unlockRoster()
+
+	view := c.Leadership.View()
+	member := view.Node(command.Name)
+	if member != nil && member.Role == model.RoleController {
+		// A rehearsal, so that a removal which will be refused leaves Raft alone.
+		results, _ := view.Fork().Apply(view.Index+1, view.Now, []state.Command{command})
+		if err := results[0].Err(); err != nil {
+			return err
+		}
+		if err := c.Leadership.RemoveController(ctx, member.Name); err != nil {
+			return err
+		}
+	}
+	if _, err := c.change(ctx, command); err != nil || member == nil {
+		return err
+	}
+	s.Log.Info("removed a node", "name", member.Name, "by", c.Name)
+	go func() {
+		// A node that misses this finds out with its next call.
+		ctx, cancel := context.WithTimeout(c.Leadership.Context(), api.Patience)
+		defer cancel()
+		_, _ = callMember(ctx, s, member, api.NodeRecheck, api.None{})
+	}()
+	return nil
+}
+
+func contacts(voters []node.Voter) (list []api.Contact) {
+	for _, voter := range voters {
+		list = append(list, api.Contact{Name: voter.Name, Addr: voter.Addr})
+	}
+	return list
+}
+
+func (s *Server) clusterStatus(ctx context.Context, c *call, _ api.None) (api.Cluster, error) {
+	view, err := c.read(ctx)
+	if err != nil {
+		return api.Cluster{}, err
+	}
+	status := api.Cluster{Leader: s.Identity.Name, Workers: map[model.WorkerState]int{}}
+	voters := c.Leadership.Voters()
+	for member := range view.Nodes() {
+		if host := view.Host(member.Name); host != nil {
+			status.Workers[host.State()]++
+		}
+		if member.Role != model.RoleController {
+			continue
+		}
+		controller := api.Controller{Name: member.Name, Address: member.Addr}
+		if i := slices.IndexFunc(voters, func(voter node.Voter) bool { return voter.Name == member.Name }); i >= 0 {
+			controller.Voter, controller.Alive = voters[i].Voter, voters[i].Alive
+		}
+		status.Controllers = append(status.Controllers, controller)
+	}
+	return status, nil
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+)
+
+// audience says who may call a route, and so where it is answered.
+type audience uint8
+
+const (
+	users       audience = iota // at the leader, through a socket or with a client's token
+	nodes                       // at the leader, with a node's certificate
+	joiners                     // at the leader, with a node's token
+	controllers                 // on any node, with a controller's certificate
+)
+
+type route struct {
+	audience audience
+	effect   api.Effect
+	handle   func(ctx context.Context, c *call, message api.Message) (reply any, err error)
+}
+
+// handler answers one route. At the leader its ctx ends with the term, and
+// returning ctx's error then tells the caller to try again.
+type handler[Request, Reply any] = func(ctx context.Context, c *call, request Request) (Reply, error)
+
+// atLeader registers a route for users.
+func atLeader[Request, Reply any](s *Server, endpoint api.Endpoint[Request, Reply], handle handler[Request, Reply]) {
+	register(s, users, endpoint, handle)
+}
+
+// fromNodes registers a route that the leader answers for members. The call's
+// Node is the one that its certificate names.
+func fromNodes[Request, Reply any](s *Server, endpoint api.Endpoint[Request, Reply], handle handler[Request, Reply]) {
+	register(s, nodes, endpoint, handle)
+}
+
+// onHost registers a route that any node answers for controllers, who reach it by callNode.
+func onHost[Request, Reply any](s *Server, endpoint api.Endpoint[Request, Reply], handle func(context.Context, Request) (Reply, error)) {
+	register(s, controllers, endpoint, func(ctx context.Context, _ *call, request Request) (Reply, error) {
+		return handle(ctx, request)
+	})
+}
+
+func register[Request, Reply any](s *Server, audience audience, endpoint api.Endpoint[Request, Reply], handle handler[Request, Reply]) {
+	s.routes[endpoint.Path] = route{audience, endpoint.Effect, func(ctx context.Context, c *call, message api.Message) (any, error) {
+		var request Request
+		if err := decode(message, &request); err != nil {
+			return nil, err
+		}
+		return handle(ctx, c, request)
+	}}
+}
+
+// request is a message with what has been proved of its sender.
+type request struct {
+	api.Message
+	route   route
+	peer    pki.Peer     // the node that sends it, which may be this one
+	voucher *api.Voucher // that node's word on a user at its socket
+	token   *pki.Token   // genuine, but perhaps expired
+}

@@ -1,0 +1,88 @@
+// Package server answers the API, on a node's port and on its socket.
+//
+// Whichever node a request comes to names the caller and passes the bytes on
+// to the leader. The leader alone decides how far to believe that node, decodes
+// the request, and runs its handler.
+package server
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+// Config is what a server is made of.
+type Config struct {
+	Identity *pki.Identity
+	Addr     string // where other nodes reach this one
+
+	// Both are nil unless this is a controller.
+	Node       *node.Node
+	Dispatcher *node.Dispatcher
+
+	WorkerDir string
+	// Controllers lists the addresses at which to look for the leader.
+	Controllers func() []string
+	// Recheck is called when the leader has news of this node's standing.
+	Recheck func()
+	Log     hclog.Logger
+}
+
+// Server is one node's API, for as long as it has one identity.
+type Server struct {
+	Config
+	routes map[string]route
+	links  links
+	trail  trail
+	users  directory
+
+	roster  chan struct{} // held while the list of nodes is checked and changed
+	changes sync.RWMutex  // held for reading by each change, and for writing by Seal
+}
+
+// New returns a server, to be given to a Port and a Socket.
+func New(config Config) *Server {
+	s := &Server{Config: config, routes: map[string]route{}, roster: make(chan struct{}, 1)}
+	s.links.identity = config.Identity
+	s.memberRoutes()
+	s.hostRoutes()
+	s.jobRoutes()
+	return s
+}
+
+// Close drops the connections to other nodes. Calls that are under way finish.
+func (s *Server) Close() { s.links.close() }
+
+// Sync makes one try of the local worker's call.
+func (s *Server) Sync(ctx context.Context, request model.SyncRequest) (model.SyncReply, error) {
+	return callLeader(ctx, s, api.WorkerSync, request)
+}
+
+// Announce makes one try of telling the leader about this node.
+func (s *Server) Announce(ctx context.Context, announcement api.Announcement) (api.Standing, error) {
+	return callLeader(ctx, s, api.NodeAnnounce, announcement)
+}
+
+// Leave makes one try of having this node removed.
+func (s *Server) Leave(ctx context.Context, request api.LeaveRequest) error {
+	_, err := callLeader(ctx, s, api.NodeLeave, request)
+	return err
+}
+
+// Seal holds off every change until unseal is called, so that the state which
+// it returns stays true. Only the leader can.
+func (s *Server) Seal(ctx context.Context) (view *state.State, unseal func(), err error) {
+	leadership, err := s.Node.AwaitLeadership(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.changes.Lock()
+	return leadership.View(), s.changes.Unlock, nil
+}

@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// lastAnswers is how long a closing socket waits for the answers that are being written.
+const lastAnswers = 200 * time.Millisecond
+
+// Socket is where the host's users reach the agent. It outlives the servers
+// behind it, which are replaced when the node joins or leaves a cluster.
+type Socket struct {
+	mover  Mover
+	http   *http.Server
+	users  directory
+	behind atomic.Pointer[behindSocket]
+}
+
+// Mover moves the node between clusters.
+type Mover struct {
+	Join  func(context.Context, api.JoinRequest) (api.Membership, error)
+	Leave func(context.Context, api.LeaveRequest) error
+}
+
+// behindSocket is a server, or the reason why there is none.
+type behindSocket struct {
+	server *Server
+	err    error
+}
+
+type connKey struct{}
+
+// OpenSocket listens at path, for every user. Until Use, it asks them to wait.
+func OpenSocket(path string, mover Mover, log hclog.Logger) (*Socket, error) {
+	listener, err := listenUnix(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Socket{mover: mover, http: newHTTPServer(log)}
+	s.Refuse(model.Errorf(model.Unavailable, "the agent is starting"))
+	s.http.Handler = answering(s.answer)
+	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
+	go func() { _ = s.http.Serve(listener) }() // it ends with Close
+	return s, nil
+}
+
+func listenUnix(path string) (net.Listener, error) {
+	if info, err := os.Lstat(path); err == nil {
+		if info.Mode().Type() != fs.ModeSocket {
+			return nil, fmt.Errorf("%s exists and is not a socket; choose another --socket", path)
+		}
+		conn, err := net.Dial("unix", path)
+		if err == nil {
+			_ = conn.Close()
+		}
+		if !errors.Is(err, syscall.ECONNREFUSED) {
+			return nil, fmt.Errorf("the socket %s is in use by another agent; stop that one, or choose another --socket", path)
+		}
+		_ = os.Remove(path) // if it stays, Listen says why
+	}
+	listener, err := net.Listen("unix", path)
+	if err == nil {
+		if err = os.Chmod(path, 0o666); err != nil {
+			_ = listener.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the socket %s: %s; choose another --socket", path, api.Cause(err))
+	}
+	return listener, nil
+}
+
+// Use passes calls to a server.
+func (s *Socket) Use(server *Server) { s.behind.Store(&behindSocket{server: server}) }
+
+// Refuse answers calls with an error, but for those that join and leave.
+func (s *Socket) Refuse(err error) { s.behind.Store(&behindSocket{err: err}) }
+
+// Close removes the socket.
+func (s *Socket) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), lastAnswers)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+}
+
+func (s *Socket) answer(in *http.Request) api.Answer {
+	r, err := s.receive(in)
+	if err != nil {
+		return turnAway(r.Message, err)
+	}
+	if r.Path == api.ClusterJoin.Path || r.Path == api.ClusterLeave.Path {
+		return s.move(in.Context(), r)
+	}
+	behind := s.behind.Load()
+	if behind.err != nil {
+		return turnAway(r.Message, behind.err)
+	}
+	var known bool
+	if r.route, known = behind.server.routes[r.Path]; !known || r.route.audience != users {
+		return turnAway(r.Message, unknownRoute(r.Path))
+	}
+	return behind.server.toLeader(in.Context(), r)
+}
+
+func (s *Socket) receive(in *http.Request) (r request, err error) {
+	if r.Message, err = envelope(in); err != nil {
+		return r, err
+	}
+	if r.Body, err = readBody(in); err != nil {
+		return r, err
+	}
+	user, err := peerCredentials(in.Context().Value(connKey{}).(*net.UnixConn))
+	if err != nil {
+		return r, fmt.Errorf("the kernel does not say who is calling: %w", err)
+	}
+	user.Owner = user.UID == 0 || int(user.UID) == os.Geteuid()
+	r.voucher = &user
+	return r, s.users.name(&user)
+}
+
+func (s *Socket) move(ctx context.Context, r request) api.Answer {
+	if !r.voucher.Owner {
+		return turnAway(r.Message, model.Errorf(model.Forbidden, "only root, or the user who runs the agent, may move it to another cluster"))
+	}
+	if r.Path == api.ClusterLeave.Path {
+		var leave api.LeaveRequest
+		if err := decode(r.Message, &leave); err != nil {
+			return turnAway(r.Message, err)
+		}
+		return respond(r.Message, api.None{}, s.mover.Leave(ctx, leave))
+	}
+	var join api.JoinRequest
+	if err := decode(r.Message, &join); err != nil {
+		return turnAway(r.Message, err)
+	}
+	membership, err := s.mover.Join(ctx, join)
+	return respond(r.Message, membership, err)
+}
