@@ -104,6 +104,8 @@ func TestRefusals(t *testing.T) {
 
 		{"settings:\n\tkill_grace: 1s\n", `2: this line is indented with a tab`},
 		{"settings:\n  kill_grace: 1s\n\n\tkeep_finished: 1d\n", `4: this line is indented with a tab`},
+		{"settings:\n  kill_grace:\u00a01s\n  keep_finished: 1d\n", `3: this line or the one above has a no-break space`},
+		{"```yaml\nqueues:\n```\n", `1: this line is a Markdown fence`},
 		{misindented, `6: not valid YAML`},
 		{inUTF16(binary.LittleEndian, misindented), `6: not valid YAML`},
 		{inUTF16(binary.BigEndian, misindented), `6: not valid YAML`},

@@ -23,9 +23,9 @@ func parse(file File, fault *error) []value {
 	}
 	roots, err := decode(file.Data)
 	if err != nil {
-		line, text := locate(file.Data, err)
-		start.line = line
-		start.fail("%s", explain(err, text))
+		lines := upToFault(file.Data, err)
+		start.line = len(lines)
+		start.fail("%s", explain(err, lines))
 		return nil
 	}
 	var documents []value
@@ -54,26 +54,24 @@ func decode(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// locate finds the first line by which the file fails with err. The library's
+// upToFault returns the fewest first lines that fail with err. The library's
 // own line number is that of the enclosing block, or is missing.
-func locate(data []byte, err error) (number int, text string) {
+func upToFault(data []byte, err error) []string {
 	newline := "\n"
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) { // little-endian UTF-16
 		newline = "\n\x00"
 	}
-	ends := []int{0}
-	for line := range bytes.SplitAfterSeq(data, []byte(newline)) {
-		ends = append(ends, ends[len(ends)-1]+len(line))
-	}
-	number = 1 + sort.Search(len(ends)-2, func(i int) bool {
-		_, early := decode(data[:ends[i+1]])
+	lines := strings.SplitAfter(string(data), newline)
+	last := sort.Search(len(lines)-1, func(i int) bool {
+		_, early := decode([]byte(strings.Join(lines[:i+1], "")))
 		return early != nil && early.Error() == err.Error()
 	})
-	return number, string(data[ends[number-1]:ends[number]])
+	return lines[:last+1]
 }
 
-// explain words the library's error for the line that caused it.
-func explain(err error, line string) string {
+// explain words the library's error for the last of the lines.
+func explain(err error, lines []string) string {
+	line := lines[len(lines)-1]
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.HasPrefix(problem, "line ") {
 		_, problem, _ = strings.Cut(problem, ": ")
@@ -85,8 +83,10 @@ func explain(err error, line string) string {
 		advice = "save the file as plain UTF-8 text"
 	case strings.Contains(indent, "\t"):
 		return "this line is indented with a tab; YAML needs spaces"
-	case strings.Contains(line, "\u00a0"):
-		return "this line has a no-break space; retype it with plain spaces"
+	case strings.Contains(line+lines[max(0, len(lines)-2)], "\u00a0"):
+		return "this line or the one above has a no-break space; retype it with plain spaces"
+	case strings.HasPrefix(line, "```"):
+		return "this line is a Markdown fence; remove it"
 	case strings.Contains(problem, "max depth"):
 		return tooDeep
 	case strings.Contains(line, "hosts") && (strings.ContainsAny(line, "*?") || strings.Count(line, "[") > 1):
