@@ -1,0 +1,67 @@
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+
+LINT_VERSION := 2.12.2
+LINT := $(or $(shell command -v golangci-lint),bin/lint-$(LINT_VERSION)/bin/golangci-lint)
+
+SOURCES := go.mod go.sum $(wildcard *.go) $(shell find $(wildcard agent cli fsm gossip node sched) -name testdata -prune -o -type f -print)
+BUILD := CGO_ENABLED=0 go build -trimpath -o bin/xce . && touch bin/xce
+
+# The race detector needs a C compiler, though xce does not.
+HAVE_CC = $(shell command -v $(firstword $(shell go env CC)))
+GO_TEST = $(if $(HAVE_CC),CGO_ENABLED=1 go test -race,go test)
+NO_RACE = $(if $(HAVE_CC),,@echo "No C compiler: testing WITHOUT the race detector. Install gcc to have it.")
+
+FULL_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)))
+
+.PHONY: build install test test-full demo soak bench lint clean
+
+build:
+	$(BUILD)
+
+# After make, sudo make install needs no Go on root's PATH.
+bin/xce: $(SOURCES)
+	$(BUILD)
+
+install: bin/xce
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/xce "$(DESTDIR)$(PREFIX)/bin/xce"
+
+test:
+	$(NO_RACE)
+	$(GO_TEST) ./...
+
+# The tests that need root, cgroups or network namespaces. A skip is a failure.
+test-full: SHELL := bash
+test-full:
+	@[ "$$(id -u)" = 0 ] || { echo "make test-full needs root; make test does not." >&2; exit 1; }
+	@[ -n "$(FULL_PACKAGES)" ] || { echo "No test has the build tag full." >&2; exit 1; }
+	@command -v nft >/dev/null && command -v ip >/dev/null || \
+		{ apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy nftables iproute2; } || \
+		{ echo "Install nftables and iproute2, then try again." >&2; exit 1; }
+	$(NO_RACE)
+	@mkdir -p bin
+	set -o pipefail; $(GO_TEST) -tags full -run '^TestFull' -count 1 -p 1 -timeout 20m -v $(FULL_PACKAGES) | tee bin/test-full.log
+	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
+
+demo: build
+	go run ./integration/demo
+
+soak:
+	go test ./integration/sim -run TestSoak -seeds 100000 -timeout 0 -v
+
+bench:
+	go test -run '^$$' -bench . -benchmem -p 1 -timeout 0 ./...
+
+lint: $(LINT)
+	go vet -tags full ./...
+	$(LINT) run ./...
+
+bin/lint-$(LINT_VERSION)/bin/golangci-lint:
+ifneq ($(shell command -v micromamba),)
+	micromamba create -qy -p "$(CURDIR)/bin/lint-$(LINT_VERSION)" -c conda-forge golangci-lint=$(LINT_VERSION)
+else
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
+
+clean:
+	rm -rf bin

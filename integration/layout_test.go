@@ -1,0 +1,193 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists every package. Each may import its own row and those below.
+var layers = [][]string{
+	{"integration", "integration/demo", "integration/sim"},
+	{"."},
+	{"cli", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
+	{"agent"},
+	{"agent/server", "agent/web"},
+	{"agent/worker", "agent/supervisor"},
+	{"agent/api", "agent/pki"},
+	{"node", "node/leader"},
+	{"gossip"},
+	{"sched", "sched/replay"},
+	{"fsm"},
+	{"fsm/state"},
+	{"fsm/model", "fsm/model/policyfile", "fsm/model/units"},
+}
+
+// pureCores must give the same answers on every machine and in every replay.
+var pureCores = []string{"node/leader", "sched", "fsm/state", "fsm/model", "fsm/model/policyfile"}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) })
+}
+
+func TestLayoutOfTopLevel(t *testing.T) {
+	allowed := strings.Fields("main.go node fsm gossip sched agent cli integration go.mod go.sum Makefile README.md docs")
+	built := []string{"bin", "xce"}
+	entries, err := os.ReadDir("..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if name[0] == '.' || slices.Contains(allowed, name) || slices.Contains(built, name) {
+			continue
+		}
+		// Scratch files that git does not track are the developer's own affair.
+		err := exec.Command("git", "-C", "..", "ls-files", "--error-unmatch", "--", name).Run()
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+			t.Errorf("%s does not belong at the top level; nest it", name)
+		}
+	}
+}
+
+func TestLayoutOfPackages(t *testing.T) {
+	root := os.DirFS("..")
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (name == "bin" || entry.Name() == "testdata" || name != "." && entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case path.Ext(name) != ".go":
+			return nil
+		}
+		source, err := fs.ReadFile(root, name)
+		for _, fault := range layoutFaults(t, name, string(source)) {
+			t.Errorf("%s: %s", name, fault)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestLayoutRulesCatchFaults(t *testing.T) {
+	for _, c := range []struct{ name, source, want string }{
+		{"fsm/util/a.go", "package a", "not in the table"},
+		{"fsm/a.go", `package a; import "xce/sched"`, "up the table"},
+		{"agent/api/a.go", `package a; import "xce/fsm/state"`, "only fsm/model"},
+		{"sched/a.go", `package a; import "math/rand/v2"`, "math/rand/v2"},
+		{"sched/a.go", "package a; var t = time.Now()", "time.Now"},
+		{"fsm/state/a.go", "package a; var x float64", "floating point"},
+		{"fsm/state/a.go", "package a; var x = d.Seconds()", "floating point"},
+		{"node/leader/a.go", "package a; var x = 0.5", "floating point"},
+		{"node/a_test.go", "//go:build linux && full\n\npackage a; func TestCut() {}", "TestFull"},
+	} {
+		if got := layoutFaults(t, c.name, c.source); len(got) != 1 || !strings.Contains(got[0], c.want) {
+			t.Errorf("%s: %q gave %q, want %q", c.name, c.source, got, c.want)
+		}
+	}
+}
+
+func layoutFaults(t *testing.T, name, source string) []string {
+	file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pkg := path.Dir(name)
+	switch {
+	case layerOf(pkg) < 0:
+		return []string{"its package is not in the table of layers"}
+	case strings.HasSuffix(name, "_test.go"):
+		return misnamedFullTests(file, source)
+	case slices.Contains(pureCores, pkg):
+		return append(importFaults(pkg, file), impurities(file)...)
+	}
+	return importFaults(pkg, file)
+}
+
+func importFaults(pkg string, file *ast.File) []string {
+	var faults []string
+	wire := layerOf("agent/api")
+	for _, spec := range file.Imports {
+		imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "xce/")
+		switch from, to := layerOf(pkg), layerOf(imported); {
+		case !ours || to < 0: // an unknown package is reported at its own files
+		case to < from:
+			faults = append(faults, "imports "+imported+", which is up the table")
+		case from == wire && to != wire && to != layerOf("fsm/model"):
+			faults = append(faults, "imports "+imported+", but a client needs only fsm/model")
+		}
+	}
+	return faults
+}
+
+// impurities finds the host, the clock, chance and floating point.
+func impurities(file *ast.File) []string {
+	var faults []string
+	for _, spec := range file.Imports {
+		imported := strings.Trim(spec.Path.Value, `"`)
+		for _, banned := range []string{"os", "net", "syscall", "math/rand", "crypto/rand"} {
+			if strings.HasPrefix(imported+"/", banned+"/") {
+				faults = append(faults, "a pure package imports "+imported)
+			}
+		}
+	}
+	clock := strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker")
+	ast.Inspect(file, func(node ast.Node) bool {
+		float := ""
+		switch node := node.(type) {
+		case *ast.Ident:
+			if node.Name == "float32" || node.Name == "float64" {
+				float = node.Name
+			}
+		case *ast.BasicLit:
+			if node.Kind == token.FLOAT && strings.ContainsAny(node.Value, ".-") { // 1e9 serves as an integer
+				float = node.Value
+			}
+		case *ast.CallExpr:
+			if call, ok := node.Fun.(*ast.SelectorExpr); ok &&
+				(fmt.Sprint(call.X) == "math" || slices.Contains([]string{"Seconds", "Minutes", "Hours"}, call.Sel.Name)) {
+				float = call.Sel.Name
+			}
+		case *ast.SelectorExpr:
+			if owner, ok := node.X.(*ast.Ident); ok && owner.Name == "time" && slices.Contains(clock, node.Sel.Name) {
+				faults = append(faults, "a pure package uses time."+node.Sel.Name+"; take the time from the log")
+			}
+		}
+		if float != "" {
+			faults = append(faults, "a pure package uses floating point: "+float)
+		}
+		return true
+	})
+	return faults
+}
+
+// misnamedFullTests finds tests that neither make test nor make test-full would run.
+func misnamedFullTests(file *ast.File, source string) []string {
+	header := source[:file.Package-file.FileStart]
+	_, tags, _ := strings.Cut(header, "//go:build ")
+	tags, _, _ = strings.Cut(tags, "\n")
+	if !slices.Contains(strings.Fields(tags), "full") {
+		return nil
+	}
+	var faults []string
+	for _, decl := range file.Decls {
+		if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil {
+			if name := f.Name.Name; strings.HasPrefix(name, "Test") && name != "TestMain" && !strings.HasPrefix(name, "TestFull") {
+				faults = append(faults, name+" is behind the tag full, so its name must start with TestFull")
+			}
+		}
+	}
+	return faults
+}
