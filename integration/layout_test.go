@@ -19,7 +19,7 @@ import (
 var layers = [][]string{
 	{"integration", "integration/demo", "integration/sim"},
 	{"."},
-	{"cli", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
+	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
 	{"agent"},
 	{"agent/server", "agent/web"},
 	{"agent/worker", "agent/supervisor"},
