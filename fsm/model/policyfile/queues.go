@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/model/units"
 )
 
 func readQueues(v value, current *model.Policy) []model.Queue {
@@ -53,6 +54,9 @@ func readQueue(item named, closed bool) model.Queue {
 	}
 	if queue.MaxMem > 0 && queue.DefaultMem > queue.MaxMem {
 		above(f["default_mem"], f["max_mem"])
+	}
+	if queue.DefaultMem > model.MaxAmount {
+		f["default_mem"].fail("default_mem: %s is more than any job may ask for; a bare number is megabytes", units.Size(queue.DefaultMem))
 	}
 	return queue
 }

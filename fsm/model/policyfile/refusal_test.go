@@ -79,6 +79,7 @@ func TestRefusals(t *testing.T) {
 		{queue + "priority: 2147483648", `3: priority: "2147483648" is not a whole number`},
 		{queue + "default_time: 2h\n  max_time: 1h", `3: queue "a": default_time "2h" is above max_time "1h"`},
 		{queue + "default_mem: 2G\n  max_mem: 1G", `3: queue "a": default_mem "2G" is above max_mem "1G"`},
+		{queue + "default_mem: 536870912", `3: default_mem: 512.00 TB is more than any job may ask for`},
 		{queue + "max_mem: 4 gigs", `3: max_mem: "4 gigs" is not a size`},
 		{queue + "preempts: a", `3: preempts: queue "a" cannot preempt itself`},
 		{queue + "preempts: nromal\n- name: normal", `3: preempts: queue "nromal" does not exist (did you mean "normal"?)`},

@@ -100,7 +100,7 @@ func drawPolicy(t *rapid.T) *model.Policy {
 	for _, name := range append(some(name), "last") {
 		q := model.Queue{
 			Name: name, Priority: int32(number(-1<<31, 1<<31-1)), Allowed: model.People{Users: some(text), Groups: some(text)},
-			DefaultTime: span(0), DefaultMem: number(0, 1<<49), Closed: coin(),
+			DefaultTime: span(0), DefaultMem: number(0, model.MaxAmount), Closed: coin(),
 		}
 		if coin() {
 			q.MaxTime, q.MaxMem = q.DefaultTime+span(0), q.DefaultMem+number(0, 1<<49)
