@@ -66,7 +66,10 @@ func ParseTarget(text string) (Target, error) {
 	job, err := strconv.ParseUint(jobText, 10, 63)
 	target := Target{Job: JobID(job)}
 	if err == nil && partial {
-		target.Indexes, err = ParseArray(strings.TrimSuffix(strings.TrimPrefix(indexes, "["), "]"))
+		if strings.HasPrefix(indexes, "[") && strings.HasSuffix(indexes, "]") {
+			indexes = indexes[1 : len(indexes)-1]
+		}
+		target.Indexes, err = ParseArray(indexes)
 	}
 	if err != nil {
 		return Target{}, fmt.Errorf("%.60q is not a job id; write 17, or 17_3 for an array element", text)

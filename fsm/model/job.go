@@ -117,7 +117,7 @@ func ParseDependencies(text string) ([]Dependency, error) {
 		return nil, fmt.Errorf("%.60q is not a dependency; write ok:ID, fail:ID, any:ID, start:ID or each:ID", text)
 	}
 	var out []Dependency
-	for id := range strings.SplitSeq(ids, ":") {
+	for _, id := range splitIDs(ids) {
 		target, err := ParseTarget(id)
 		if err != nil {
 			return nil, fmt.Errorf("dependency %.60q: %w", text, err)
@@ -125,6 +125,21 @@ func ParseDependencies(text string) ([]Dependency, error) {
 		out = append(out, Dependency{When: Condition(when), On: target})
 	}
 	return out, nil
+}
+
+// splitIDs cuts at colons, but not at the one before a step, as in 17_[1-9:2].
+func splitIDs(text string) []string {
+	var ids []string
+	start, bracketed := 0, false
+	for i, r := range text {
+		switch {
+		case r == '[' || r == ']':
+			bracketed = r == '['
+		case r == ':' && !bracketed:
+			ids, start = append(ids, text[start:i]), i+1
+		}
+	}
+	return append(ids, text[start:])
 }
 
 func (d Dependency) String() string { return string(d.When) + ":" + d.On.String() }

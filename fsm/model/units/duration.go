@@ -2,6 +2,8 @@ package units
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,11 +26,12 @@ func ParseDuration(text string) (time.Duration, error) {
 		if unit == "d" {
 			unit, times = "h", 24
 		}
-		part, err := time.ParseDuration(number + unit)
-		if err != nil || unit == "" {
+		_, numberErr := strconv.ParseFloat(number, 64)
+		if _, unitErr := time.ParseDuration("1" + unit); numberErr != nil || unitErr != nil {
 			return 0, fmt.Errorf("%.40q is not a duration; write it like 90s, 1h30m, 2d or 01:30:00", text)
 		}
-		if part > (maxDuration-total)/times {
+		part, overflow := time.ParseDuration(number + unit)
+		if overflow != nil || part > (maxDuration-total)/times {
 			return 0, fmt.Errorf("duration %.40q is above the limit of 100 years", text)
 		}
 		total, rest = total+part*times, strings.TrimSpace(after)
@@ -51,7 +54,7 @@ func withUnits(text string) string {
 	case len(fields) == 3:
 		units = "hms"
 	}
-	if len(fields) > len(units) {
+	if len(fields) > len(units) || slices.Contains(fields, "") {
 		return text
 	}
 	var out strings.Builder

@@ -51,7 +51,7 @@ func Size(bytes int64) string {
 		return fmt.Sprintf("%d B", bytes)
 	}
 	size, power := float64(bytes)/1024, 0
-	for size >= 1024 && power < len(prefixes)-1 {
+	for size >= 1023.995 && power < len(prefixes)-1 { // or it would round to 1024.00
 		size, power = size/1024, power+1
 	}
 	return fmt.Sprintf("%.2f %sB", size, strings.ToUpper(prefixes[power:power+1]))
