@@ -11,7 +11,9 @@ HAVE_CC = $(shell command -v $(firstword $(shell go env CC)))
 GO_TEST = $(if $(HAVE_CC),CGO_ENABLED=1 go test -race,go test)
 NO_RACE = $(if $(HAVE_CC),,@echo "No C compiler: testing WITHOUT the race detector. Install gcc to have it.")
 
-FULL_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)))
+# The tests in files that have the build tag full, as a pattern for -run.
+FULL_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)
+FULL_TESTS = $(shell grep -hoE '^func Test[[:alnum:]_]*' $(FULL_FILES) /dev/null | cut -c6- | paste -sd'|')
 
 .PHONY: build install test test-full demo soak bench lint clean
 
@@ -34,13 +36,14 @@ test:
 test-full: SHELL := bash
 test-full:
 	@[ "$$(id -u)" = 0 ] || { echo "make test-full needs root; make test does not." >&2; exit 1; }
-	@[ -n "$(FULL_PACKAGES)" ] || { echo "No test has the build tag full." >&2; exit 1; }
+	@[ -n "$(FULL_TESTS)" ] || { echo "No test has the build tag full." >&2; exit 1; }
 	@command -v nft >/dev/null && command -v ip >/dev/null || \
 		{ apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy nftables iproute2; } || \
 		{ echo "Install nftables and iproute2, then try again." >&2; exit 1; }
 	$(NO_RACE)
 	@mkdir -p bin
-	set -o pipefail; $(GO_TEST) -tags full -run '^TestFull' -count 1 -p 1 -timeout 20m -v $(FULL_PACKAGES) | tee bin/test-full.log
+	set -o pipefail; $(GO_TEST) -tags full -run '^($(FULL_TESTS))$$' -count 1 -p 1 -timeout 20m -v \
+		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log
 	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
 
 demo: build

@@ -91,7 +91,6 @@ func TestLayoutRulesCatchFaults(t *testing.T) {
 		{"fsm/state/a.go", "package a; var x float64", "floating point"},
 		{"fsm/state/a.go", "package a; var x = d.Seconds()", "floating point"},
 		{"node/leader/a.go", "package a; var x = 0.5", "floating point"},
-		{"node/a_test.go", "//go:build linux && full\n\npackage a; func TestCut() {}", "TestFull"},
 	} {
 		if got := layoutFaults(t, c.name, c.source); len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("%s: %q gave %q, want %q", c.name, c.source, got, c.want)
@@ -109,7 +108,7 @@ func layoutFaults(t *testing.T, name, source string) []string {
 	case layerOf(pkg) < 0:
 		return []string{"its package is not in the table of layers"}
 	case strings.HasSuffix(name, "_test.go"):
-		return misnamedFullTests(file, source)
+		return nil
 	case slices.Contains(pureCores, pkg):
 		return append(importFaults(pkg, file), impurities(file)...)
 	}
@@ -170,24 +169,5 @@ func impurities(file *ast.File) []string {
 		}
 		return true
 	})
-	return faults
-}
-
-// misnamedFullTests finds tests that neither make test nor make test-full would run.
-func misnamedFullTests(file *ast.File, source string) []string {
-	header := source[:file.Package-file.FileStart]
-	_, tags, _ := strings.Cut(header, "//go:build ")
-	tags, _, _ = strings.Cut(tags, "\n")
-	if !slices.Contains(strings.Fields(tags), "full") {
-		return nil
-	}
-	var faults []string
-	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && f.Recv == nil {
-			if name := f.Name.Name; strings.HasPrefix(name, "Test") && name != "TestMain" && !strings.HasPrefix(name, "TestFull") {
-				faults = append(faults, name+" is behind the tag full, so its name must start with TestFull")
-			}
-		}
-	}
 	return faults
 }
