@@ -3,6 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
 	"testing"
 
 	"xce/agent/api"
@@ -91,6 +95,34 @@ func TestRunFollowsEveryAttempt(t *testing.T) {
 		return api.Output{Chunks: []api.Chunk{{Data: fmt.Append(nil, r.Offset)}}, EOF: true}, nil
 	})
 	equal(t, f.expect(7, "oops", "job run --quiet cat"), "input9")
+}
+
+func TestCtrlCInterruptsAndThenKills(t *testing.T) {
+	f := newFakeAgent(t)
+	var actions []api.Action
+	ctrlC := func() { equal(t, syscall.Kill(os.Getpid(), syscall.SIGINT), nil) }
+	firstCtrlC := sync.OnceFunc(ctrlC)
+	always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"5"}})
+	always(f, api.JobShow, api.Job{ID: "5", State: model.Exit, Reason: "killed", ExitCode: new(int32(143))})
+	always(f, api.TaskWrite, api.Written{Closed: true})
+	on(f, api.TaskRead, func(api.ReadRequest) (api.Output, error) {
+		firstCtrlC()
+		return api.Output{EOF: true}, nil
+	})
+	on(f, api.JobControl, func(r api.ControlRequest) (api.ControlReply, error) {
+		if actions = append(actions, r.Action); r.Signal == int32(syscall.SIGINT) {
+			ctrlC()
+		}
+		return api.ControlReply{Jobs: 1}, nil
+	})
+	on(f, api.StepWait, func(r api.StepWaitRequest) (api.StepStatus, error) {
+		killed := slices.Contains(actions, api.Kill)
+		return api.StepStatus{StepID: api.StepID{ID: r.ID, Serial: 1}, Hosts: []string{"w1"}, Ended: killed, JobEnded: killed}, nil
+	})
+	f.expect(143, "killed", "job run sleep 100")
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	equal(t, fmt.Sprint(actions), "[signal kill]")
 }
 
 func TestExecKeepsLinesWhole(t *testing.T) {

@@ -46,7 +46,7 @@ func TestBadUsage(t *testing.T) {
 		"job run --array 1-2 true":            "job submit --array",
 		"job exec true":                       "--job",
 		"job exec --rank 0 --host w true":     "not both",
-		"job list --state runing":             "not one of",
+		"job list --state active":             "not one of",
 		"job show":                            "missing ID",
 		"job show 1 2":                        "unexpected argument",
 		"job wait abc":                        "not a job id",
