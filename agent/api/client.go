@@ -89,6 +89,19 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 	return e.Decode(answer)
 }
 
+// Try is like Call, but makes one attempt, for a caller with a loop of its own.
+func (e Endpoint[Request, Reply]) Try(ctx context.Context, c *Client, request Request) (reply Reply, err error) {
+	message, err := e.Encode(request)
+	if err != nil {
+		return reply, err
+	}
+	answer, _, err := c.transport.send(ctx, message)
+	if err != nil {
+		return reply, model.Errorf(cmp.Or(model.KindOf(err), model.Unavailable), "%v", err)
+	}
+	return e.Decode(answer)
+}
+
 func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (Answer, error) {
 	began := time.Now()
 	if c.Timeout > 0 {

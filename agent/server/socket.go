@@ -32,6 +32,7 @@ type Socket struct {
 
 // Mover moves the node between clusters.
 type Mover struct {
+	// Join returns a Membership, even with an error, once the node has moved.
 	Join  func(context.Context, api.JoinRequest) (api.Membership, error)
 	Leave func(context.Context, api.LeaveRequest) error
 }
@@ -152,5 +153,8 @@ func (s *Socket) move(ctx context.Context, r request) api.Answer {
 		return turnAway(r.Message, err)
 	}
 	membership, err := s.mover.Join(ctx, join)
+	if err != nil && membership.Name == "" {
+		return turnAway(r.Message, err)
+	}
 	return respond(r.Message, membership, err)
 }

@@ -1,0 +1,174 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// place is where a node listens, and where others reach it.
+type place struct{ bind, advertise netip.AddrPort }
+
+// route leads from one of this host's addresses to a controller's.
+type route struct{ from, to netip.Addr }
+
+// findRoute asks the kernel how it would reach the controllers; nothing is sent.
+// It prefers one that is not on loopback.
+func findRoute(ctx context.Context, addrs []string) (best route, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*api.Patience)
+	defer cancel()
+	for _, addr := range addrs {
+		conn, dialErr := new(net.Dialer).DialContext(ctx, "udp", addr)
+		if dialErr != nil {
+			err = model.Errorf(model.Unavailable, "%s: %s", addr, api.Cause(dialErr))
+			continue
+		}
+		best = route{ipOf(conn.LocalAddr().(*net.UDPAddr).IP), ipOf(conn.RemoteAddr().(*net.UDPAddr).IP)}
+		if _ = conn.Close(); best.leavesLoopback() {
+			break
+		}
+	}
+	if best.from.IsValid() {
+		return best, nil
+	}
+	return best, err
+}
+
+func (r route) leavesLoopback() bool { return r.from.IsValid() && !r.from.IsLoopback() }
+
+func ipOf(ip net.IP) netip.Addr {
+	addr, _ := netip.AddrFromSlice(ip)
+	return addr.Unmap()
+}
+
+// place works out a node's addresses, given its route to the controllers if it has one.
+func (r record) place(way route) (p place, err error) {
+	host := cmp.Or(r.Interface, "127.0.0.1")
+	if way.leavesLoopback() {
+		host = way.from.String()
+	}
+	if p.bind, err = resolve(cmp.Or(r.Bind, host), api.DefaultPort, "--bind"); err != nil {
+		return p, err
+	}
+	switch p.advertise = p.bind; {
+	case r.Advertise != "":
+		p.advertise, err = resolve(r.Advertise, p.bind.Port(), "--advertise")
+	case p.bind.Addr().IsUnspecified() && way.leavesLoopback():
+		p.advertise = netip.AddrPortFrom(way.from, p.bind.Port())
+	case p.bind.Addr().IsUnspecified():
+		var main netip.Addr
+		main, err = mainAddress()
+		p.advertise = netip.AddrPortFrom(main, p.bind.Port())
+	}
+	switch advertised := p.advertise.Addr(); {
+	case err != nil:
+	case advertised.IsUnspecified():
+		err = fmt.Errorf("other nodes cannot reach %s; give --advertise one of this host's own addresses", p.advertise)
+	case r.Bind == "" && p.bind.Addr().IsLoopback() && !advertised.IsLoopback():
+		err = fmt.Errorf("nothing would listen at %s; give --bind as well as --advertise", p.advertise)
+	case advertised.IsLoopback() && way.leavesLoopback() && way.from != way.to:
+		err = fmt.Errorf("the controller at %s cannot reach this node at %s; restart the agent with --bind %s",
+			way.to, p.advertise, netip.AddrPortFrom(way.from, p.bind.Port()))
+	}
+	return p, err
+}
+
+func resolve(text string, defaultPort uint16, flag string) (netip.AddrPort, error) {
+	if _, _, err := net.SplitHostPort(text); err != nil {
+		text = net.JoinHostPort(strings.Trim(text, "[]"), strconv.Itoa(int(defaultPort)))
+	}
+	addr, err := net.ResolveTCPAddr("tcp", text)
+	if err != nil {
+		return netip.AddrPort{}, fmt.Errorf("cannot find the host in %s %s; check its spelling, or give an IP address", flag, text)
+	}
+	return netip.AddrPortFrom(cmp.Or(ipOf(addr.IP), netip.IPv4Unspecified()), uint16(addr.Port)), nil
+}
+
+// mainAddress is the one on the default route's interface, or else the only one.
+func mainAddress() (netip.Addr, error) {
+	addrs, _ := net.InterfaceAddrs() // with none, only loopback is left
+	routes, _ := os.ReadFile("/proc/net/route")
+	for line := range strings.Lines(string(routes)) {
+		const device, mask = 0, 7
+		if fields := strings.Fields(line); len(fields) > mask && fields[mask] == "00000000" {
+			if link, err := net.InterfaceByName(fields[device]); err == nil {
+				if own, _ := link.Addrs(); len(usable(own)) > 0 {
+					return usable(own)[0], nil
+				}
+			}
+		}
+	}
+	switch all := usable(addrs); len(all) {
+	case 0:
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), nil
+	case 1:
+		return all[0], nil
+	default:
+		return netip.Addr{}, fmt.Errorf("this host has the addresses %v; say with --advertise which one other nodes should use", all)
+	}
+}
+
+func usable(addrs []net.Addr) (ips []netip.Addr) {
+	for _, addr := range addrs {
+		if network, ok := addr.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && network.IP.To4() != nil {
+			ips = append(ips, ipOf(network.IP))
+		}
+	}
+	return ips
+}
+
+// gossipAddress returns the address after a node's own.
+func gossipAddress(addr string) string {
+	host, text, _ := net.SplitHostPort(addr) // a bad one is only a seed that never answers
+	port, _ := strconv.Atoi(text)
+	return net.JoinHostPort(host, strconv.Itoa(port+1))
+}
+
+// listen opens a node's port, if the two that gossip needs are free as well.
+func (p place) listen() (net.Listener, error) {
+	addr := p.bind.String()
+	listener, err := net.Listen("tcp", addr)
+	if errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return nil, fmt.Errorf("%s is not an address of this host; give another with --bind", p.bind.Addr())
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot listen at %s: %w; free the port, or choose another with --bind", addr, cause(err))
+	}
+	if err := checkFree(gossipAddress(addr)); err != nil {
+		_ = listener.Close()
+		return nil, fmt.Errorf("cannot gossip at %s, the port after this node's own: %w; free it, or choose another with --bind",
+			gossipAddress(addr), cause(err))
+	}
+	return listener, nil
+}
+
+func checkFree(addr string) error {
+	stream, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	packets, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return err
+	}
+	return packets.Close()
+}
+
+// check finds out whether listen would succeed.
+func (p place) check() error {
+	listener, err := p.listen()
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}

@@ -1,0 +1,169 @@
+// Package agent wires one process together: its data directory, its socket,
+// and the parts that make it a member of one cluster at a time.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/server"
+	"xce/fsm/model"
+)
+
+// agent is the process. One goroutine starts and stops its member, and runs
+// every move between clusters.
+type agent struct {
+	config Config
+	log    hclog.Logger
+	dir    *dataDir
+	socket *server.Socket
+
+	member *member // nil before the first, and once the node has been removed
+	moves  chan func(context.Context)
+	broken error // a move could be neither finished nor undone
+}
+
+// Run runs an agent until ctx ends. Its tasks run on after it.
+func Run(ctx context.Context, config Config, log hclog.Logger) error {
+	if err := config.complete(); err != nil {
+		return err
+	}
+	dir, err := openDataDir(config.DataDir)
+	if err != nil {
+		return err
+	}
+	a := &agent{config: config, log: log, dir: dir, moves: make(chan func(context.Context))}
+	err = a.run(ctx)
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		err = nil
+	}
+	dir.close(err != nil)
+	return err
+}
+
+func (a *agent) run(ctx context.Context) (err error) {
+	if err := a.adoptConfig(); err != nil {
+		return err
+	}
+	unmake, err := makeDir(filepath.Dir(a.config.Socket))
+	if err != nil {
+		return fmt.Errorf("cannot make a folder for the socket %s: %w; choose another --socket", a.config.Socket, cause(err))
+	}
+	defer func() {
+		if err != nil {
+			unmake()
+		}
+	}()
+	if a.socket, err = server.OpenSocket(a.config.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
+		return err
+	}
+	defer a.socket.Close()
+	defer a.stopMember("the agent is stopping")
+
+	if err := a.begin(ctx); err != nil {
+		return err
+	}
+	return a.serve(ctx)
+}
+
+// adoptConfig merges what was given into what is remembered, in memory alone.
+func (a *agent) adoptConfig() error {
+	given, self := a.config, &a.dir.record
+	if self.Phase == joined || self.Phase == entering {
+		if given.Name != "" && given.Name != self.Name {
+			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.path, self.Name, given.Name)
+		}
+	} else if self.Name = cmp.Or(given.Name, self.Name); self.Name == "" {
+		host, _ := os.Hostname() // an empty name is refused next
+		self.Name, _, _ = strings.Cut(host, ".")
+		if err := model.CheckName("node", self.Name); err != nil {
+			return fmt.Errorf("%w; give one with --name", err)
+		}
+	}
+	if given.Bind != "" && given.Bind != self.Bind {
+		self.Bind, self.Advertise = given.Bind, ""
+	}
+	self.Advertise = cmp.Or(given.Advertise, self.Advertise)
+	if given.describesWorker && !given.isWorker() {
+		a.log.Warn("a node with no slots runs no jobs, so its memory, resources and labels are not offered")
+	}
+	return nil
+}
+
+// begin takes up where the last run left off, and then obeys --join.
+func (a *agent) begin(ctx context.Context) (err error) {
+	joining := len(a.config.Join) > 0
+	switch phase := a.dir.read().Phase; {
+	case phase == removed:
+		err = a.retire()
+	case phase != blank:
+		err = a.startMember()
+	case !joining:
+		err = a.found()
+	}
+	if err == nil && joining {
+		err = a.joinAtStart(ctx)
+	}
+	return err
+}
+
+func (a *agent) serve(ctx context.Context) error {
+	for first := a.member; a.broken == nil; {
+		var ended <-chan error
+		if a.member != nil {
+			a.socket.Use(a.member.server)
+			ended = a.member.ended
+		} else {
+			a.socket.Refuse(server.Removed(a.dir.read().Name))
+		}
+		select {
+		case <-ctx.Done():
+			a.log.Info("stopping; tasks run on")
+			return nil
+		case move := <-a.moves:
+			move(ctx)
+		case err := <-ended:
+			if model.KindOf(err) != model.Removed {
+				return err
+			}
+			removedWhileDown := a.member == first && first.announced.Err() == nil
+			if a.broken = a.retire(); a.broken == nil && removedWhileDown && len(a.config.Join) > 0 {
+				a.broken = a.joinAtStart(ctx)
+			}
+		}
+	}
+	return a.broken
+}
+
+// inTurn runs a move on the agent's goroutine. The move's ctx ends with the
+// caller's, or with the agent.
+func (a *agent) inTurn(ctx context.Context, move func(context.Context) error) error {
+	done := make(chan error, 1)
+	run := func(agentCtx context.Context) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(agentCtx, cancel)()
+		done <- move(ctx)
+	}
+	select {
+	case a.moves <- run:
+		return <-done
+	case <-ctx.Done():
+		return model.Errorf(model.Unavailable, "the agent is busy joining or leaving a cluster")
+	}
+}
+
+func (a *agent) stopMember(why string) {
+	a.socket.Refuse(model.Errorf(model.Unavailable, "%s", why))
+	if a.member != nil {
+		a.member.stop()
+		a.member = nil
+	}
+}

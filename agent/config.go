@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/agent/worker"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+const (
+	systemDataDir = "/var/lib/xce"
+	maxSlots      = 1 << 20
+	maxLabelValue = 256
+)
+
+// Config is how an agent was asked to run. What is empty has a default, or is
+// remembered from the last run.
+type Config struct {
+	DataDir, Socket string
+	Name            string
+	Bind, Advertise string
+	Offer           model.Offer
+	Join            []string
+	Token           string
+	LogLevel        hclog.Level
+	SnapshotEvery   uint64
+
+	describesWorker bool
+}
+
+// NewConfig returns the defaults for this host.
+func NewConfig() Config { return Config{Offer: worker.Detect(), LogLevel: hclog.Info} }
+
+// Option is both a flag and a key of the configuration file.
+type Option struct {
+	Name    string
+	Usage   string // empty for one that only tests need
+	Repeats bool
+	Set     func(c *Config, text string) error
+}
+
+// Options lists everything that can be set.
+func Options() []Option {
+	return []Option{
+		{"data-dir", "keep this node's state in `DIR` (default " + systemDataDir + " for root, else ~/.local/state/xce)", false,
+			func(c *Config, text string) error { c.DataDir = text; return nil }},
+		{"name", "this node's `NAME` (default the host's)", false,
+			func(c *Config, text string) error { c.Name = text; return model.CheckName("node", text) }},
+		{"bind", "listen at `HOST:PORT`, and gossip on the next port (default 127.0.0.1:7460, or as last given)", false,
+			func(c *Config, text string) (err error) { c.Bind, err = api.ParseAddress(text); return err }},
+		{"advertise", "other nodes reach this one at `HOST:PORT` (default as --bind)", false,
+			func(c *Config, text string) error { c.Advertise = text; _, err := api.ParseAddress(text); return err }},
+		{"socket", "take commands at `PATH` (default " + api.SystemSocket + " for root, else ~/.local/state/xce/xce.sock)", false,
+			func(c *Config, text string) error { c.Socket = text; return nil }},
+		{"slots", "offer `N` slots; 0 to run no jobs (default one for each core)", false, (*Config).setSlots},
+		{"mem", "offer `SIZE` of memory (default all)", false, offering(withMem)},
+		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offering(worker.WithResource)},
+		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offering(worker.WithDevice)},
+		{"label", "carry the label `KEY=VALUE`", true, offering(withLabel)},
+		{"join", "join the controllers at `HOST:PORT[,...]`, unless a member already (default $XCE_JOIN)", false,
+			func(c *Config, text string) (err error) { c.Join, err = api.ParseAddresses(text); return err }},
+		{"token", "the `TOKEN` to join with (default $XCE_TOKEN)", false,
+			func(c *Config, text string) error { c.Token = text; return nil }},
+		{"log-level", "log from `LEVEL` up: trace, debug, info, warn, error or off (default info)", false, (*Config).setLogLevel},
+		{"snapshot-every", "", false,
+			func(c *Config, text string) (err error) { c.SnapshotEvery, err = parseCount(text, 1<<32); return err }},
+	}
+}
+
+func parseCount(text string, most uint64) (uint64, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	if err != nil || n > most {
+		return 0, fmt.Errorf("%.40q is not a whole number from 0 to %d", text, most)
+	}
+	return n, nil
+}
+
+func (c *Config) setSlots(text string) error {
+	slots, err := parseCount(text, maxSlots)
+	c.Offer.Capacity = c.Offer.Capacity.With(model.Slots, int64(slots))
+	return err
+}
+
+func (c *Config) setLogLevel(text string) error {
+	if c.LogLevel = hclog.LevelFromString(strings.TrimSuffix(strings.ToLower(text), "ing")); c.LogLevel == hclog.NoLevel {
+		return fmt.Errorf("%.40q is not one of trace, debug, info, warn, error, off", text)
+	}
+	return nil
+}
+
+func offering(with func(model.Offer, string) (model.Offer, error)) func(*Config, string) error {
+	return func(c *Config, text string) (err error) {
+		c.describesWorker = true
+		c.Offer, err = with(c.Offer, text)
+		return err
+	}
+}
+
+func withMem(offer model.Offer, text string) (model.Offer, error) {
+	size, err := units.ParseSize(text)
+	offer.Capacity = offer.Capacity.With(model.Mem, size)
+	return offer, err
+}
+
+func withLabel(offer model.Offer, text string) (model.Offer, error) {
+	key, value, found := strings.Cut(text, "=")
+	if !found || len(value) > maxLabelValue || strings.ContainsFunc(value, unicode.IsControl) {
+		return offer, fmt.Errorf("%.60q is not KEY=VALUE, with a value of one line and up to %d bytes", text, maxLabelValue)
+	}
+	others := slices.DeleteFunc(slices.Clone(offer.Labels), func(label model.Label) bool { return label.Key == key })
+	offer.Labels = slices.SortedFunc(slices.Values(append(others, model.Label{Key: key, Value: value})), model.Label.Compare)
+	return offer, model.CheckName("label", key)
+}
+
+func (c *Config) isWorker() bool { return c.Offer.Capacity.Get(model.Slots) > 0 }
+
+// The faults in pairing --join with --token.
+var (
+	ErrNoToken = errors.New("--join needs --token or XCE_TOKEN; make one on a controller with `xce token create --role worker`")
+	ErrNoJoin  = errors.New("--token needs --join or XCE_JOIN, with the address of a controller")
+)
+
+// complete fills in what depends on the user and the environment.
+func (c *Config) complete() (err error) {
+	if fallback := os.Getenv("XCE_JOIN"); len(c.Join) == 0 && fallback != "" {
+		if c.Join, err = api.ParseAddresses(fallback); err != nil {
+			return fmt.Errorf("XCE_JOIN: %w", err)
+		}
+	}
+	if c.Token != "" && len(c.Join) == 0 {
+		return ErrNoJoin
+	}
+	c.Token = cmp.Or(c.Token, os.Getenv("XCE_TOKEN"))
+
+	defaultDir := systemDataDir
+	if os.Geteuid() != 0 {
+		defaultDir = api.UserDir()
+	}
+	if c.DataDir = cmp.Or(c.DataDir, defaultDir); c.DataDir == "" {
+		return errors.New("HOME is not set, so there is no default data directory; give --data-dir and --socket")
+	}
+	if c.DataDir, err = absolute(c.DataDir); err != nil {
+		return err
+	}
+	if c.Socket, err = absolute(cmp.Or(c.Socket, api.DefaultSocket())); err != nil {
+		return err
+	}
+	if len(c.Socket) > api.MaxSocketPath {
+		return fmt.Errorf("the socket path %s is above the kernel's limit of %d bytes; choose a shorter --socket", c.Socket, api.MaxSocketPath)
+	}
+	return nil
+}
+
+// absolute also expands ~, which no shell has seen in a file or after an equals sign.
+func absolute(path string) (string, error) {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(path)
+}

@@ -1,0 +1,204 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm"
+	"xce/fsm/model"
+)
+
+// Join moves the node into the token's cluster, and waits until it has its role there.
+func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membership, error) {
+	addrs, err := api.ParseAddresses(strings.Join(request.Addresses, ","))
+	if err != nil {
+		return api.Membership{}, err
+	}
+	token, err := parseNodeToken(request.Token)
+	if err != nil {
+		return api.Membership{}, err
+	}
+	var m *member
+	err = a.inTurn(ctx, func(ctx context.Context) error {
+		err := a.join(ctx, addrs, token)
+		m = a.member
+		return err
+	})
+	if err != nil {
+		return api.Membership{}, err
+	}
+	membership := api.Membership{Name: m.identity.Name, Role: m.identity.Role, Address: m.place.advertise.String()}
+	select {
+	case <-m.settled.Done():
+		return membership, nil
+	case <-ctx.Done():
+	case <-time.After(api.MaxHold):
+	}
+	return membership, model.Errorf(model.Unavailable, "%s has been admitted and is still catching up; the controllers must be able to reach it at %s",
+		membership.Name, membership.Address)
+}
+
+func parseNodeToken(text string) (pki.Token, error) {
+	token, err := pki.ParseToken(text)
+	if err == nil && token.Role == model.RoleClient {
+		err = model.Errorf(model.Forbidden, "a client's token admits no node; make one with `xce token create --role worker`")
+	}
+	return token, err
+}
+
+// joinAtStart obeys --join, for as long as the controllers are merely out of reach.
+func (a *agent) joinAtStart(ctx context.Context) error {
+	token, err := parseNodeToken(a.config.Token)
+	if a.config.Token == "" {
+		err = ErrNoToken
+	}
+	if m := a.member; m != nil {
+		if err == nil && token.Pin == m.identity.Pin {
+			return nil
+		}
+		unseal, held := m.sealIfAlone(ctx)
+		if held != nil {
+			a.log.Warn("ignoring --join, since this node is a member of a cluster", "detail", held)
+			return nil
+		}
+		unseal()
+	}
+	if err != nil {
+		return err
+	}
+
+	var said time.Time
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := a.join(ctx, a.config.Join, token)
+		if model.KindOf(err) != model.Unavailable {
+			return err
+		}
+		a.socket.Refuse(model.Errorf(model.Unavailable, "the agent is still trying to join: %v", err))
+		if pause == longestPause && time.Since(said) > time.Minute {
+			a.log.Warn("cannot join yet; will keep trying", "error", err)
+			said = time.Now()
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause)):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// join makes one try. The node is as it was unless it has been admitted.
+func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	if m := a.member; m != nil && m.identity.Pin == token.Pin {
+		if err := m.confirm(ctx, token.Role); model.KindOf(err) != model.Removed {
+			return err
+		}
+		if a.broken = a.retire(); a.broken != nil {
+			return a.broken
+		}
+	}
+	if a.member != nil {
+		unseal, err := a.member.sealIfAlone(ctx)
+		if err != nil {
+			return err
+		}
+		defer unseal()
+	}
+
+	way, err := findRoute(ctx, addrs)
+	if err != nil {
+		return err
+	}
+	place, err := a.dir.read().place(way)
+	if err == nil && (a.member == nil || a.member.place.bind != place.bind) {
+		err = place.check()
+	}
+	if err != nil {
+		return model.Errorf(model.Conflict, "%v", err)
+	}
+	credentials, controllers, err := a.apply(ctx, addrs, token, place)
+	if err != nil {
+		return err
+	}
+	return a.enter(func(r *record) {
+		r.Credentials, r.Controllers, r.Founder = &credentials, controllers, false
+		if r.Bind == "" {
+			r.Interface = place.bind.Addr().String()
+		}
+	})
+}
+
+// apply asks the cluster to admit this node.
+func (a *agent) apply(ctx context.Context, addrs []string, token pki.Token, at place) (pki.Credentials, []api.Contact, error) {
+	if a.dir.read().NextKey == nil {
+		if err := a.dir.update(func(r *record) { r.NextKey = pki.NewKey() }); err != nil {
+			return pki.Credentials{}, nil, err
+		}
+	}
+	self := a.dir.read()
+	// Each try has its own order, so that one controller that is cut off cannot stop them all.
+	addrs = slices.Clone(addrs)
+	rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+	client, err := api.NewClient(strings.Join(addrs, ","), token.Text())
+	if err != nil {
+		return pki.Credentials{}, nil, err
+	}
+	defer client.Close()
+	signed, err := self.NextKey.Request()
+	if err != nil {
+		return pki.Credentials{}, nil, err
+	}
+	admission, err := api.NodeAdmit.Try(ctx, client,
+		api.AdmitRequest{Name: self.Name, Addr: at.advertise.String(), Format: fsm.Format, Request: signed})
+	return pki.Credentials{Grant: admission.Grant, Key: self.NextKey}, admission.Controllers, err
+}
+
+// confirm answers a join of the cluster that the node is in already.
+func (m *member) confirm(ctx context.Context, role model.Role) error {
+	if _, err := m.announceOnce(ctx); err != nil || role == m.identity.Role {
+		return err
+	}
+	return model.Errorf(model.Conflict, "%s is a %s of that cluster already; to make it a %s, run `xce cluster leave` first",
+		m.identity.Name, m.identity.Role, role)
+}
+
+// sealIfAlone makes sure that nothing is lost with this node's own cluster, and
+// keeps it so until unseal.
+func (m *member) sealIfAlone(ctx context.Context) (unseal func(), err error) {
+	others := model.Errorf(model.Conflict, "%s is in a cluster with other nodes; run `xce cluster leave` here, or remove the others, first", m.identity.Name)
+	if m.node.Load() == nil {
+		return nil, others
+	}
+	// A lone controller leads at once; one that is slow to has company.
+	wait := callLimit
+	if len(m.dir.read().otherControllers()) > 0 {
+		wait = 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	view, unseal, err := m.server.Seal(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, others
+	} else if err != nil {
+		return nil, err
+	}
+	for other := range view.Nodes() {
+		if other.Name != m.identity.Name {
+			unseal()
+			return nil, others
+		}
+	}
+	for range view.Jobs(0) {
+		unseal()
+		return nil, model.Errorf(model.Conflict,
+			"this agent's own cluster holds jobs, which would be lost (see `xce job list --all`); to join all the same, start the agent with --join and an empty --data-dir")
+	}
+	return unseal, nil
+}

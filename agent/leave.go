@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/agent/server"
+	"xce/fsm/model"
+)
+
+// Leave takes the node out of its cluster, into a new one of its own.
+func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
+	return a.inTurn(ctx, func(ctx context.Context) error {
+		if a.member != nil {
+			if err := a.member.resign(ctx, request); err != nil {
+				return err
+			}
+		}
+		return a.found()
+	})
+}
+
+// resign has the cluster remove this node. It takes two tries if the node leads.
+func (m *member) resign(ctx context.Context, request api.LeaveRequest) error {
+	limited, cancel := context.WithTimeout(ctx, worryAfter)
+	defer cancel()
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := m.server.Leave(limited, request)
+		switch kind := model.KindOf(err); {
+		case kind == model.Removed:
+			return nil
+		case kind != model.Unavailable || ctx.Err() != nil:
+			return err
+		case limited.Err() == nil:
+			time.Sleep(pause)
+		case m.identity.Role == model.RoleController: // it may have the last copy of the log
+			return err
+		case !request.Force:
+			return model.Errorf(model.Unavailable, "%v; if the cluster is gone for good, add --force", err)
+		default:
+			m.log.Warn("leaving without the cluster's knowledge; if it returns, remove this node there", "error", err)
+			return nil
+		}
+	}
+}
+
+// found makes the node a new cluster of one.
+func (a *agent) found() error {
+	self := a.dir.read()
+	if a.member == nil {
+		place, err := self.place(route{})
+		if err == nil {
+			err = place.check()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	credentials, err := pki.Found(self.Name)
+	if err != nil {
+		return err
+	}
+	return a.enter(func(r *record) { r.Credentials, r.Controllers, r.Founder = &credentials, nil, true })
+}
+
+// enter gives the node new credentials, and starts it afresh. The one write of
+// the record decides which cluster a crash leaves it in.
+func (a *agent) enter(change func(*record)) error {
+	a.stopMember("the agent is moving to another cluster")
+	a.broken = a.dir.update(func(r *record) {
+		change(r)
+		r.Phase, r.NextKey = entering, nil
+	})
+	if a.broken == nil {
+		a.broken = a.startMember()
+	}
+	return a.broken
+}
+
+// retire makes a removed node give up its secrets, its log and its tasks.
+func (a *agent) retire() error {
+	a.stopMember("this node has been removed")
+	err := a.dir.update(func(r *record) { r.Phase, r.Credentials, r.Controllers, r.Founder = removed, nil, nil, false })
+	if err != nil {
+		return err
+	}
+	a.log.Warn(server.Removed(a.dir.read().Name).Error())
+	return forgetCluster(a.dir)
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"xce/agent"
+	"xce/agent/supervisor"
+)
+
+func agentCommand() *cobra.Command {
+	type setting struct {
+		option agent.Option
+		text   string
+	}
+	var (
+		file     string
+		settings []setting // applied after the file, so that they win
+	)
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Run this host's node",
+		Long: `Run this host's node, until SIGTERM or SIGINT. Its jobs run on after that.
+
+With no flags it is a cluster of one, with the host's cores and memory. Restarted on
+the same data directory, it is the same node, and remembers its name and address.`,
+		Example: `  xce agent
+  xce agent --bind 10.0.0.1:7460 --slots 0
+  xce agent --join 10.0.0.1:7460 --token "$TOKEN" --resource gpu=4 --label rack=a`,
+		Args: exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config := agent.NewConfig()
+			if file != "" {
+				if err := config.ReadFile(file); err != nil {
+					return err
+				}
+			}
+			for _, s := range settings {
+				if err := s.option.Set(&config, s.text); err != nil {
+					return usagef("--%s: %w", s.option.Name, err)
+				}
+			}
+			return runAgent(cmd, config)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var(into(&file, parseText), "config", "read a YAML `FILE` whose keys are these flags' names; flags win")
+	for _, option := range agent.Options() {
+		collect := each(parseText, func(text string) { settings = append(settings, setting{option, text}) })
+		flags.VarPF(collect, option.Name, "", option.Usage).Hidden = option.Usage == ""
+	}
+	return cmd
+}
+
+func runAgent(cmd *cobra.Command, config agent.Config) error {
+	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	context.AfterFunc(ctx, restore) // a second signal does not wait
+
+	err := agent.Run(ctx, config, hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, Output: cmd.ErrOrStderr()}))
+	if errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin) {
+		return usageError{err}
+	}
+	return err
+}
+
+func supervisorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "supervisor DIR",
+		Short:  "Own this host's tasks; the agent starts it",
+		Hidden: true,
+		Args:   exactly("DIR"),
+		RunE:   func(_ *cobra.Command, args []string) error { return supervisor.Serve(args[0]) },
+	}
+}
