@@ -72,7 +72,7 @@ func Seal(now model.Time, commands [][]byte) []byte {
 	}
 	data[0] = Format
 	binary.BigEndian.PutUint64(data[timeAt:], uint64(now))
-	binary.BigEndian.PutUint32(data[checksumAt:], checksum(0, data[timeAt:]))
+	binary.BigEndian.PutUint32(data[checksumAt:], checksum(data[timeAt:]))
 	return data
 }
 
@@ -84,7 +84,7 @@ func CheckEntry(data []byte) error {
 	if err := checkFormat(data[0]); err != nil {
 		return err
 	}
-	if binary.BigEndian.Uint32(data[checksumAt:]) != checksum(0, data[timeAt:]) {
+	if binary.BigEndian.Uint32(data[checksumAt:]) != checksum(data[timeAt:]) {
 		return fmt.Errorf("%w (its checksum is wrong)", ErrDamaged)
 	}
 	return nil
@@ -126,6 +126,6 @@ func checkFormat(format uint8) error {
 	return nil
 }
 
-func checksum(sum uint32, data []byte) uint32 {
-	return crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), data) // the table is made once
+func checksum(data []byte) uint32 {
+	return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) // the table is made once
 }

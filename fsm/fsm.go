@@ -3,7 +3,6 @@
 package fsm
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -67,7 +66,7 @@ func (f *FSM) Restore(source io.ReadCloser) error {
 	if f.halted != nil {
 		return f.halted
 	}
-	view, err := ReadSnapshot(bufio.NewReader(source))
+	view, err := ReadSnapshot(source)
 	if err != nil {
 		return f.halt(fmt.Errorf("the leader's snapshot %w", err))
 	}

@@ -1,63 +1,70 @@
 package fsm
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/s2"
+	"iter"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
 
-// A snapshot is its magic, a byte for its format, and an S2 stream of
+// A snapshot is its magic, a byte for its format, and a gzip stream of records:
 //
-//	records  each 4 bytes of length, then CBOR
-//	end mark a length of 0
-//	checksum 4 bytes, CRC-32C of the records' CBOR
+//	length   4 bytes
+//	checksum 4 bytes, CRC-32C of the CBOR
+//	CBOR
+//
+// gzip's trailer is the end mark and the checksum of the whole. Each record has
+// its own so that the state is never built from a damaged one. Quicker codecs
+// would add to the start-up of every command, and gzip is linked anyway.
 const (
 	snapshotMagic  = "xce-state"
-	snapshotBlock  = 256 << 10
+	recordHeader   = 8
 	maxRecordBytes = 256 << 20
+	snapshotBuffer = 64 << 10
 )
 
 // WriteSnapshot writes the whole of a state.
 func WriteSnapshot(w io.Writer, view *state.State) error {
-	if _, err := w.Write(append([]byte(snapshotMagic), Format)); err != nil {
+	buffered := bufio.NewWriterSize(w, snapshotBuffer)
+	if _, err := buffered.Write(append([]byte(snapshotMagic), Format)); err != nil {
 		return err
 	}
-	// One goroutine, so that a snapshot leaves the other cores to scheduling.
-	stream := s2.NewWriter(w, s2.WriterConcurrency(1), s2.WriterBlockSize(snapshotBlock))
+	stream, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
 	var frame bytes.Buffer
 	encoder := model.Encoding().NewEncoder(&frame)
-	var sum uint32
 	for record := range view.Records() {
 		frame.Reset()
-		frame.Write(make([]byte, 4))
+		frame.Write(make([]byte, recordHeader))
 		if err := encoder.Encode(&record); err != nil {
 			return err
 		}
-		body := frame.Bytes()[4:]
+		body := frame.Bytes()[recordHeader:]
 		if len(body) > maxRecordBytes {
 			return fmt.Errorf("a record of %d bytes is too large for a snapshot", len(body))
 		}
 		binary.BigEndian.PutUint32(frame.Bytes(), uint32(len(body)))
-		sum = checksum(sum, body)
+		binary.BigEndian.PutUint32(frame.Bytes()[4:], checksum(body))
 		if _, err := stream.Write(frame.Bytes()); err != nil {
 			return err
 		}
 	}
-	if _, err := stream.Write(binary.BigEndian.AppendUint32(make([]byte, 4), sum)); err != nil {
-		return err
-	}
-	return stream.Close()
+	return cmp.Or(stream.Close(), buffered.Flush())
 }
 
-// ReadSnapshot reads what WriteSnapshot wrote, and not a byte more, so other
-// data may follow. It returns a whole state, or else ErrDamaged or ErrNewer.
+// ReadSnapshot returns the whole state that WriteSnapshot wrote, or else
+// ErrDamaged or ErrNewer. From an io.ByteReader it takes not a byte more than
+// the snapshot, so other data may follow.
 func ReadSnapshot(r io.Reader) (*state.State, error) {
 	header := make([]byte, len(snapshotMagic)+1)
 	if _, err := io.ReadFull(r, header); err != nil {
@@ -69,74 +76,53 @@ func ReadSnapshot(r io.Reader) (*state.State, error) {
 	if err := checkFormat(header[len(snapshotMagic)]); err != nil {
 		return nil, err
 	}
-	records := recordReader{stream: s2.NewReader(r, s2.ReaderMaxBlockSize(snapshotBlock))}
-	view, err := state.Restore(records.all)
-	switch {
-	case records.err != nil:
-		return nil, records.err
-	case err != nil:
+	stream, err := gzip.NewReader(r)
+	if err != nil {
 		return nil, damaged(err)
 	}
-	return view, nil
+	stream.Multistream(false)
+	view, err := state.Restore(records(stream))
+	if err != nil && !errors.Is(err, ErrNewer) {
+		return nil, damaged(err)
+	}
+	return view, err
 }
 
-type recordReader struct {
-	stream io.Reader
-	body   bytes.Buffer
-	word   [4]byte
-	sum    uint32
-	err    error
-}
-
-func (r *recordReader) all(yield func(state.Record, error) bool) {
-	for {
-		var record state.Record
-		var more bool
-		if more, r.err = r.next(&record); r.err != nil {
-			yield(record, r.err)
-			return
+func records(stream io.Reader) iter.Seq2[state.Record, error] {
+	return func(yield func(state.Record, error) bool) {
+		header, body := make([]byte, recordHeader), new(bytes.Buffer)
+		for {
+			var record state.Record
+			_, err := io.ReadFull(stream, header)
+			if errors.Is(err, io.EOF) {
+				return
+			} else if err == nil {
+				err = readRecord(stream, header, body, &record)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
 		}
-		if !more || !yield(record, nil) {
-			return
-		}
 	}
 }
 
-func (r *recordReader) next(record *state.Record) (more bool, err error) {
-	size, err := r.uint32()
-	switch {
-	case err != nil:
-		return false, err
-	case size == 0:
-		return false, r.checkSum()
-	case size > maxRecordBytes:
-		return false, fmt.Errorf("%w (a record claims %d bytes)", ErrDamaged, size)
+func readRecord(stream io.Reader, header []byte, body *bytes.Buffer, record *state.Record) error {
+	size := binary.BigEndian.Uint32(header)
+	if size > maxRecordBytes {
+		return fmt.Errorf("a record claims %d bytes", size)
 	}
-	r.body.Reset()
-	if _, err := io.CopyN(&r.body, r.stream, int64(size)); err != nil {
-		return false, damaged(err)
+	body.Reset()
+	if _, err := body.ReadFrom(io.LimitReader(stream, int64(size))); err != nil {
+		return err
 	}
-	r.sum = checksum(r.sum, r.body.Bytes())
-	if err := model.Decoding().Unmarshal(r.body.Bytes(), record); err != nil {
-		// S2 has checked the block, so this is what its writer meant.
-		return false, fmt.Errorf("%w (%w)", ErrNewer, err)
+	if binary.BigEndian.Uint32(header[4:]) != checksum(body.Bytes()) {
+		return errors.New("a record's checksum is wrong")
 	}
-	return true, nil
-}
-
-func (r *recordReader) checkSum() error {
-	sum, err := r.uint32()
-	if err == nil && sum != r.sum {
-		return fmt.Errorf("%w (its checksum is wrong)", ErrDamaged)
+	if err := model.Decoding().Unmarshal(body.Bytes(), record); err != nil {
+		// The checksum holds, so this is what its writer meant.
+		return fmt.Errorf("%w (%w)", ErrNewer, err)
 	}
-	return err
-}
-
-func (r *recordReader) uint32() (uint32, error) {
-	if _, err := io.ReadFull(r.stream, r.word[:]); err != nil {
-		return 0, damaged(err)
-	}
-	return binary.BigEndian.Uint32(r.word[:]), nil
+	return nil
 }
 
 func damaged(cause error) error {

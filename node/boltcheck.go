@@ -30,7 +30,7 @@ func checkBolt(path string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	if err = checkHeaders(file); err == nil {
 		err = walkBolt(path)
 	}
@@ -65,7 +65,7 @@ func walkBolt(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {

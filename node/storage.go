@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -125,8 +124,8 @@ func (n *Node) loadSnapshot(dir string) (initial *state.State, covered uint64, e
 	} else if err != nil {
 		return nil, 0, err
 	}
-	defer source.Close()
-	if initial, err = fsm.ReadSnapshot(bufio.NewReader(source)); err != nil {
+	defer func() { _ = source.Close() }()
+	if initial, err = fsm.ReadSnapshot(source); err != nil {
 		return nil, 0, fmt.Errorf("the snapshot %s %w", n.snapshots.path(), err)
 	}
 	n.snapshots.latest = meta
