@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,15 +11,17 @@ import (
 // The array index is -1 for a plain job, whose %a is 0. A stream of an attached
 // task that has no named file has the path "".
 func (l *Launch) Paths(id JobID, arrayIndex int32, step, rank uint32) (output, errors string) {
-	pattern := l.Output.String()
-	if pattern == "" && !l.Attach {
-		pattern = defaultPattern(arrayIndex >= 0, step, rank)
+	output, errors = l.Patterns(arrayIndex >= 0, step, rank)
+	return l.expand(output, id, arrayIndex, rank), l.expand(errors, id, arrayIndex, rank)
+}
+
+// Patterns returns what Paths expands, with the defaults filled in.
+func (l *Launch) Patterns(array bool, step, rank uint32) (output, errors string) {
+	if l.Attach {
+		return l.Output.String(), l.Error.String()
 	}
-	output = l.expand(pattern, id, arrayIndex, rank)
-	if l.Error == (Text{}) && !l.Attach {
-		return output, output
-	}
-	return output, l.expand(l.Error.String(), id, arrayIndex, rank)
+	output = cmp.Or(l.Output.String(), defaultPattern(array, step, rank))
+	return output, cmp.Or(l.Error.String(), output)
 }
 
 func defaultPattern(array bool, step, rank uint32) string {

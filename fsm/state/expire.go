@@ -28,6 +28,16 @@ type Tombstone struct {
 // Expired reports whether a job existed and its record is gone.
 func (s *State) Expired(id model.JobID) bool { return id > 0 && id <= s.LastJob && s.Job(id) == nil }
 
+// ExpiredOutcome counts the elements that a target names in an expired job, and
+// those that failed. A whole array whose elements all ended alike counts as one.
+func (s *State) ExpiredOutcome(target model.Target) (elements, failed int32) {
+	array := target.Indexes
+	if tombstone := s.tombstones.get(target.Job); array == nil && tombstone != nil {
+		array = tombstone.Array
+	}
+	return array.Size(), s.failedAmong(target.Job, array, model.Between(0, array.Size())).Count()
+}
+
 func (s *State) failedLongAgo(id model.JobID) bool {
 	block, bit := s.failures.get(id-id%failuresBlock), id%failuresBlock
 	return block != nil && block.Bits[bit/8]&(1<<(bit%8)) != 0

@@ -1,0 +1,169 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+func whole(job *model.Job, elems model.Elements) bool { return elems.Count() == job.Array.Size() }
+
+// count sorts some of a job's elements by state. For a whole job it reads only
+// counters and ranges.
+func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
+	waiting, held, stopped := job.Waiting, job.Held, job.Stopped.Without(job.Held)
+	running, paused, failed := job.Running-job.Paused, job.Paused, job.Failed
+	if !whole(job, elems) {
+		waiting, held, stopped = waiting.Intersect(elems), held.Intersect(elems), stopped.Intersect(elems)
+		dropped, byState := droppedAmong(job, elems), map[model.State]int32{}
+		for run := range view.Runs(job.ID, elems.Without(waiting).Without(dropped)) {
+			byState[stateOf(run)]++
+		}
+		running, paused, failed = byState[model.Runs], byState[model.Susp], byState[model.Exit]+dropped.Count()
+	}
+	return api.Counts{
+		Total:     int64(elems.Count()),
+		Pending:   int64(waiting.Count() - held.Count() - stopped.Count()),
+		Held:      int64(held.Count()),
+		Running:   int64(running),
+		Suspended: int64(paused + stopped.Count()),
+		Done:      int64(elems.Count() - waiting.Count() - running - paused - failed),
+		Failed:    int64(failed),
+	}
+}
+
+func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
+	var dropped model.Elements
+	for _, drop := range job.Dropped {
+		dropped = dropped.Union(drop.Elements)
+	}
+	return dropped.Intersect(elems)
+}
+
+// overall is the state of a group: that of its liveliest element.
+func overall(counts api.Counts) model.State {
+	switch {
+	case counts.Running > 0:
+		return model.Runs
+	case counts.Pending > 0:
+		return model.Pend
+	case counts.Suspended > 0:
+		return model.Susp
+	case counts.Held > 0:
+		return model.Hold
+	case counts.Failed > 0:
+		return model.Exit
+	}
+	return model.Done
+}
+
+func groupID(job *model.Job, elems model.Elements) string {
+	if whole(job, elems) {
+		return job.ID.String()
+	}
+	return fmt.Sprintf("%d_[%s]", job.ID, job.Array.Format(elems))
+}
+
+// groupRow describes an array, or some of its elements, as one job.
+func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts) api.Job {
+	row := asked(groupID(job, elems), job, job.Request)
+	row.State, row.Array = overall(counts), &api.ArraySummary{Counts: counts}
+	started, end := job.Started, job.Ended
+	if whole(job, elems) {
+		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))
+		if job.Running > 0 {
+			row.Hosts = d.hostsOfArray(job.ID)
+		}
+	} else {
+		row.Array.Indexes = job.Array.Format(elems)
+		started, end = d.addUpRuns(&row, job, elems)
+	}
+	row.StartTime, row.EndTime = timeOrNull(started), timeOrNull(end)
+	if started != 0 {
+		row.RunTime = api.SecondsOf(cmp.Or(end, d.now).Sub(started))
+	}
+	switch elem, waits := mostTelling(job, elems); {
+	case waits:
+		row.Reason = d.explanation.Reason(job, elem)
+	case row.State == model.Done:
+		row.ExitCode = new(int32(0))
+	case row.State == model.Exit:
+		first := d.elementRow(Locate(d.view, job, d.firstFailed(job, elems, counts)))
+		row.Reason, row.ExitCode = first.Reason, first.ExitCode
+		row.Detail = joined(": ", fmt.Sprintf("%d of %d failed, first %s", counts.Failed, counts.Total, first.ID), first.Detail)
+	}
+	return row
+}
+
+// hostsOfArray returns the hosts on which an array runs now. Live runs are few
+// beside the ended ones of a large array, so it goes through those, once.
+func (d *Jobs) hostsOfArray(id model.JobID) []string {
+	if d.hostsInUse == nil {
+		d.hostsInUse = map[model.JobID][]string{}
+		for run := range d.view.LiveRuns() {
+			for _, share := range run.Allocation.Shares {
+				d.hostsInUse[run.ID.Ref.Job] = append(d.hostsInUse[run.ID.Ref.Job], share.Host)
+			}
+		}
+	}
+	return listed(slices.Compact(slices.Sorted(slices.Values(d.hostsInUse[id]))))
+}
+
+// addUpRuns fills in what only a group's runs can tell, as far as their records
+// are kept, and returns its first start and, once it has ended, its last end.
+func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (started, end model.Time) {
+	var used model.Consumption
+	hosts, over := map[string]bool{}, ended(row.State)
+	for run := range d.view.Runs(job.ID, elems) {
+		started, end = min(cmp.Or(started, run.Started), run.Started), max(end, run.Ended)
+		used = model.Consumption{PeakMem: max(used.PeakMem, run.Used.PeakMem), CPU: used.CPU + run.Used.CPU}
+		row.Attempt = max(row.Attempt, run.Attempt)
+		if over || run.Ended == 0 {
+			for _, share := range run.Allocation.Shares {
+				hosts[share.Host] = true
+			}
+		}
+	}
+	row.Hosts, row.PeakMem, row.CPUTime = listed(slices.Sorted(maps.Keys(hosts))), used.PeakMem, api.SecondsOf(used.CPU)
+	if !over {
+		return started, 0
+	}
+	for _, drop := range job.Dropped {
+		if len(drop.Elements.Intersect(elems)) > 0 {
+			end = max(end, drop.At)
+		}
+	}
+	return started, end
+}
+
+// firstFailed returns the lowest element that failed, of a group that has ended as EXIT.
+func (d *Jobs) firstFailed(job *model.Job, elems model.Elements, counts api.Counts) int32 {
+	dropped := droppedAmong(job, elems)
+	first, some := dropped.Next(0)
+	if some {
+		elems = elems.Intersect(model.Between(0, first))
+	}
+	if int64(dropped.Count()) < counts.Failed {
+		for run := range d.view.Runs(job.ID, elems) {
+			if run.Reason != "" {
+				return run.ID.Ref.Elem
+			}
+		}
+	}
+	return first
+}
+
+// mostTelling returns the waiting element of a group that is nearest to starting.
+func mostTelling(job *model.Job, elems model.Elements) (int32, bool) {
+	for _, candidates := range []model.Elements{job.Ready(), job.Waiting.Without(job.Held).Without(job.Stopped), job.Waiting} {
+		if elem, some := candidates.Intersect(elems).Next(0); some {
+			return elem, true
+		}
+	}
+	return 0, false
+}

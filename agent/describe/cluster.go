@@ -1,0 +1,149 @@
+package describe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// Workers describes all workers, by name.
+func Workers(view *state.State) []api.Worker {
+	workers := []api.Worker{}
+	for host := range view.Hosts() {
+		workers = append(workers, worker(view, host))
+	}
+	return workers
+}
+
+// Worker describes one worker.
+func Worker(view *state.State, name string) (api.Worker, error) {
+	host, refused := view.FindHost(name)
+	if refused != nil {
+		return api.Worker{}, refused
+	}
+	return worker(view, host), nil
+}
+
+func worker(view *state.State, host *state.Host) api.Worker {
+	out := api.Worker{
+		Name: host.Name, State: host.State(), Reason: host.DrainReason, Labels: labelMap(host.Labels),
+		Resources: map[string]api.Resource{model.Slots: {}, model.Mem: {}},
+		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, Unenforced: listed(host.Unenforced),
+	}
+	if node := view.Node(host.Name); node != nil {
+		out.Address = node.Addr
+	}
+	for _, amount := range slices.Concat(host.Capacity, host.Used) {
+		out.Resources[amount.Name] = api.Resource{Total: host.Capacity.Get(amount.Name), Used: host.Used.Get(amount.Name)}
+	}
+	return out
+}
+
+// Queues describes all queues, in the policy's order.
+func Queues(view *state.State) []api.Queue {
+	queues := make([]api.Queue, len(view.Policy.Queues))
+	for i := range queues {
+		queues[i] = queue(view, &view.Policy.Queues[i])
+	}
+	return queues
+}
+
+// Queue describes one queue.
+func Queue(view *state.State, name string) (api.Queue, error) {
+	found, refused := view.FindQueue(name)
+	if refused != nil {
+		return api.Queue{}, refused
+	}
+	return queue(view, found), nil
+}
+
+func queue(view *state.State, q *model.Queue) api.Queue {
+	load := view.QueueLoad(q.Name)
+	return api.Queue{
+		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
+		Users: listed(q.Allowed.Users), Groups: listed(q.Allowed.Groups), Require: labelMap(q.Require),
+		DefaultTime: limitOrNull(q.DefaultTime), MaxTime: limitOrNull(q.MaxTime), DefaultMem: q.DefaultMem, MaxMem: q.MaxMem,
+		Preempts: listed(q.Preempts), Waiting: load.Waiting, Running: load.Running,
+	}
+}
+
+// Limits describes all limits, in the policy's order.
+func Limits(view *state.State) []api.Limit {
+	limits := make([]api.Limit, len(view.Policy.Limits))
+	for i := range limits {
+		limits[i] = limit(view, i)
+	}
+	return limits
+}
+
+// Limit describes one limit.
+func Limit(view *state.State, name string) (api.Limit, error) {
+	var names []string
+	for i := range view.Policy.Limits {
+		if names = append(names, view.Policy.Limits[i].Name); names[i] == name {
+			return limit(view, i), nil
+		}
+	}
+	return api.Limit{}, model.Errorf(model.NotFound, "limit %.80q does not exist%s", name, cmp.Or(model.Suggest(name, names), "; see xce limit list"))
+}
+
+func limit(view *state.State, index int) api.Limit {
+	l := &view.Policy.Limits[index]
+	out := api.Limit{
+		Name: l.Name, Max: amountMap(l.Max), Per: []string{}, Usage: []api.LimitUsage{},
+		Match: map[string][]string{"users": l.Match.Users, "queues": l.Match.Queues, "projects": l.Match.Projects, "hosts": l.Match.Hosts},
+	}
+	maps.DeleteFunc(out.Match, func(_ string, names []string) bool { return len(names) == 0 })
+	for i, kept := range [...]bool{l.Per.User, l.Per.Queue, l.Per.Project, l.Per.Host} {
+		if kept {
+			out.Per = append(out.Per, [...]string{"user", "queue", "project", "host"}[i])
+		}
+	}
+	for instance, used := range view.Instances(index) {
+		for _, most := range l.Max {
+			out.Usage = append(out.Usage, api.LimitUsage{
+				User: instance.User, Queue: instance.Queue, Project: instance.Project, Host: instance.Host,
+				Resource: most.Name, Accounted: used.Get(most.Name), Capacity: most.N,
+			})
+		}
+	}
+	return out
+}
+
+// Usage adds up what jobs have held until now, by name.
+func Usage(view *state.State, now model.Time, request api.UsageRequest) ([]api.Usage, error) {
+	nameOf, known := map[string]func(state.UsageKey) string{
+		"user":    func(key state.UsageKey) string { return key.User },
+		"project": func(key state.UsageKey) string { return key.Project },
+		"queue":   func(key state.UsageKey) string { return key.Queue },
+	}[cmp.Or(request.By, "user")]
+	if !known {
+		return nil, model.Errorf(model.Invalid, "usage is kept by user, project or queue, not by %.40q", request.By)
+	}
+	// Running jobs have gone on since the last entry.
+	view = view.Fork()
+	view.Now = max(view.Now, now)
+	var since model.Time
+	if request.Since != nil {
+		since = model.Time(max(0, request.Since.Sub(time.Unix(0, 0)))) // Sub saturates where UnixNano overflows
+	}
+
+	const millisPerHour = float64(time.Hour / time.Millisecond)
+	totals := map[string]api.Usage{}
+	for key, used := range view.UsageSince(since) {
+		total := totals[nameOf(key)]
+		total.Name, total.Jobs = nameOf(key), total.Jobs+used.Attempts
+		total.SlotHours += float64(used.SlotMillis) / millisPerHour
+		total.MemGBHours += float64(used.MemMBMillis) / 1024 / millisPerHour
+		total.GPUHours += float64(used.GPUMillis) / millisPerHour
+		totals[total.Name] = total
+	}
+	rows := slices.AppendSeq([]api.Usage{}, maps.Values(totals))
+	slices.SortFunc(rows, func(a, b api.Usage) int { return cmp.Compare(a.Name, b.Name) })
+	return rows, nil
+}

@@ -1,0 +1,83 @@
+// Package describe turns a view of the state into what users are shown. It is
+// pure, so a live cluster and a replay give the same answers.
+package describe
+
+import (
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched"
+)
+
+// Jobs describes the jobs of one view to one viewer. It is not safe for
+// concurrent use.
+type Jobs struct {
+	view   *state.State
+	now    model.Time
+	viewer *model.Caller
+
+	explanation *sched.Explanation
+	hostsInUse  map[model.JobID][]string // of arrays; made when first needed
+}
+
+// JobsOf prepares to describe jobs. Now may be later than the view's last entry.
+// A nil viewer is shown no job's private parts.
+func JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
+	return &Jobs{view: view, now: max(now, view.Now), viewer: viewer, explanation: sched.Explain(view)}
+}
+
+func (d *Jobs) mayLookInto(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }
+
+// single reports whether a target stands for one element, not for a group of them.
+func single(target model.Target, job *model.Job, elems model.Elements) bool {
+	return job.Array == nil || target.Indexes != nil && elems.Count() == 1
+}
+
+func timeOrNull(at model.Time) *time.Time {
+	if at == 0 || at == model.Never {
+		return nil
+	}
+	return new(at.Wall())
+}
+
+func limitOrNull(limit time.Duration) *api.Seconds {
+	if limit == 0 {
+		return nil
+	}
+	return new(api.SecondsOf(limit))
+}
+
+func codeOrNull(code int32) *int32 {
+	if code == model.NoCode {
+		return nil
+	}
+	return &code
+}
+
+func clock(at model.Time) string { return at.Wall().Format(time.RFC3339) }
+
+func amountMap(amounts model.Amounts) map[string]int64 {
+	out := make(map[string]int64, len(amounts))
+	for _, amount := range amounts {
+		out[amount.Name] = amount.N
+	}
+	return out
+}
+
+func labelMap(labels []model.Label) map[string]string {
+	out := make(map[string]string, len(labels))
+	for _, label := range labels {
+		out[label.Key] = label.Value
+	}
+	return out
+}
+
+// listed keeps an empty list from being written as null.
+func listed(names []string) []string {
+	if names == nil {
+		return []string{}
+	}
+	return names
+}

@@ -1,0 +1,202 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// Element is where one element of a job stands.
+type Element struct {
+	Job   *model.Job
+	Elem  int32
+	State model.State
+	Waits bool
+	Drop  *model.Drop // if it ended while it waited
+	Run   *model.Run  // its latest, which is over if it waits or was dropped; nil if there is none, or it has expired
+}
+
+// Locate finds an element in the one place that holds it.
+func Locate(view *state.State, job *model.Job, elem int32) Element {
+	e := Element{Job: job, Elem: elem, Waits: job.Waiting.Has(elem), Run: view.Run(model.Ref{Job: job.ID, Elem: elem})}
+	for i := range job.Dropped {
+		if job.Dropped[i].Elements.Has(elem) {
+			e.Drop = &job.Dropped[i]
+		}
+	}
+	switch {
+	case job.Held.Has(elem):
+		e.State = model.Hold
+	case job.Stopped.Has(elem):
+		e.State = model.Susp
+	case e.Waits:
+		e.State = model.Pend
+	case e.Drop != nil:
+		e.State = model.Exit
+	case e.Run == nil:
+		e.State = model.Done
+	default:
+		e.State = stateOf(e.Run)
+	}
+	return e
+}
+
+func stateOf(run *model.Run) model.State {
+	switch {
+	case run.Ended == 0 && run.Suspended():
+		return model.Susp
+	case run.Ended == 0:
+		return model.Runs
+	case run.Reason != "":
+		return model.Exit
+	}
+	return model.Done
+}
+
+// Ended reports whether the element is DONE or EXIT.
+func (e Element) Ended() bool { return ended(e.State) }
+
+func ended(state model.State) bool { return state == model.Done || state == model.Exit }
+
+// placed reports whether the element's run is what speaks for it.
+func (e Element) placed() bool { return e.Run != nil && !e.Waits && e.Drop == nil }
+
+func (e Element) request() *model.Request {
+	if e.placed() {
+		return e.Run.Request
+	}
+	return e.Job.Request
+}
+
+// Index returns the element's index in its array, or -1 for a plain job.
+func (e Element) Index() int32 {
+	if e.Job.Array == nil {
+		return -1
+	}
+	return e.Job.Array.Index(e.Elem)
+}
+
+// asked fills in what a job asked for.
+func asked(id string, job *model.Job, request *model.Request) api.Job {
+	row := api.Job{
+		ID: id, Name: job.Name, User: request.User, Queue: request.Queue, Project: request.Project,
+		Hosts: []string{}, Slots: request.PerTask.Get(model.Slots), Mem: request.PerTask.Get(model.Mem), Tasks: request.Tasks,
+		Priority: request.Priority, TimeLimit: limitOrNull(request.Limit), SubmitTime: job.Submitted.Wall(),
+	}
+	if len(request.PerHost) > 0 {
+		row.Resources = amountMap(request.PerHost)
+	}
+	return row
+}
+
+func (d *Jobs) elementRow(e Element) api.Job {
+	row, run := asked(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
+	row.State = e.State
+	if run != nil {
+		row.Attempt = run.Attempt
+	}
+	switch {
+	case e.Waits:
+		row.Reason, row.Detail = d.explanation.Reason(e.Job, e.Elem), d.requeued(e)
+		return row
+	case e.Drop != nil:
+		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, timeOrNull(e.Drop.At)
+		return row
+	case run == nil:
+		row.ExitCode, row.Detail = new(int32(0)), "its record has expired"
+		return row
+	case run.Ended == 0:
+		row.Detail = d.interruption(e)
+	default:
+		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
+	}
+	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)
+	row.RunTime, row.PeakMem, row.CPUTime = api.SecondsOf(run.RunTime(d.now)), run.Used.PeakMem, api.SecondsOf(run.Used.CPU)
+	return row
+}
+
+// detail is the run's own, unless it may name the owner's files.
+func (d *Jobs) detail(e Element) string {
+	if e.Run.Reason == model.LaunchFailed && !d.mayLookInto(e.Job) {
+		return ""
+	}
+	return e.Run.Detail
+}
+
+// cause puts in words what decided a run's fate.
+func (d *Jobs) cause(e Element) string {
+	return cmp.Or(joined(", ", string(e.Run.Reason), d.detail(e)), "its command succeeded")
+}
+
+// requeued says why a waiting element waits again, if it does.
+func (d *Jobs) requeued(e Element) string {
+	switch {
+	case e.Run == nil:
+		return ""
+	case !e.Run.Ran:
+		return fmt.Sprintf("its last placement came to nothing (%s)", d.cause(e))
+	}
+	return fmt.Sprintf("it was requeued after attempt %d (%s)", e.Run.Attempt, d.cause(e))
+}
+
+// interruption says what keeps a live run from simply running, if anything does.
+func (d *Jobs) interruption(e Element) string {
+	var doing string
+	switch run := e.Run; {
+	case run.Fate != model.Undecided:
+		doing = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(d.busyHosts(run)))
+	case run.Stopped:
+		doing = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
+	case run.Preempted:
+		doing = "it was preempted by a more urgent job, and resumes once its slots are free"
+	}
+	var silent []string
+	for _, share := range e.Run.Allocation.Shares {
+		if host := d.view.Host(share.Host); host != nil && host.Absent {
+			silent = append(silent, share.Host)
+		}
+	}
+	if len(silent) == 0 {
+		return doing
+	}
+	return joined("; ", doing, "out of contact: "+brief(silent))
+}
+
+// busyHosts returns the hosts on which a run still has tasks.
+func (d *Jobs) busyHosts(run *model.Run) []string {
+	busy := make([]bool, len(run.Allocation.Shares))
+	for number := range run.Steps {
+		if step := d.view.Step(run.ID.Ref, number); step.Live > 0 {
+			for rank, share := range step.Shares {
+				task := model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
+				busy[share] = busy[share] || d.view.Task(run.Allocation.Shares[share].Host, task) != nil
+			}
+		}
+	}
+	var hosts []string
+	for i, share := range run.Allocation.Shares {
+		if busy[i] {
+			hosts = append(hosts, share.Host)
+		}
+	}
+	return hosts
+}
+
+func brief(names []string) string {
+	const shown = 5
+	if len(names) > shown+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+func joined(separator, a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + separator + b
+}

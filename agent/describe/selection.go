@@ -1,0 +1,140 @@
+package describe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// MaxIDs is the most ids that one request may name.
+const MaxIDs = 100_000
+
+// ParseID reads an id as users write it. Its error is a *model.Error.
+func ParseID(id string) (model.Target, error) {
+	target, err := model.ParseTarget(id)
+	if err != nil {
+		return target, model.Errorf(model.Invalid, "%v", err)
+	}
+	return target, nil
+}
+
+// ParseIDs reads many, as long as the work that they stand for is within bounds.
+func ParseIDs(ids []string) ([]model.Target, error) {
+	if len(ids) > MaxIDs {
+		return nil, model.Errorf(model.Invalid, "%d job ids are above the limit of %d; give them in parts", len(ids), MaxIDs)
+	}
+	targets, elements := make([]model.Target, len(ids)), 0
+	for i, id := range ids {
+		var err error
+		if targets[i], err = ParseID(id); err != nil {
+			return nil, err
+		}
+		if elements += int(targets[i].Indexes.Size()); elements > model.MaxArraySize {
+			return nil, model.Errorf(model.Invalid, "the ids list more than %d elements; name whole arrays, or give them in parts", model.MaxArraySize)
+		}
+	}
+	return targets, nil
+}
+
+// selection is all that some targets name of one job.
+type selection struct {
+	id      model.JobID
+	targets []model.Target // if one names the whole job, only that one
+	elems   model.Elements // empty if the job has no record
+}
+
+// selectJobs merges targets by job, in order of id.
+func selectJobs(view *state.State, targets []model.Target) []selection {
+	byJob := map[model.JobID][]model.Target{}
+	for _, target := range targets {
+		if others := byJob[target.Job]; target.Indexes == nil {
+			byJob[target.Job] = []model.Target{target}
+		} else if len(others) == 0 || others[0].Indexes != nil {
+			byJob[target.Job] = append(others, target)
+		}
+	}
+	selections := make([]selection, 0, len(byJob))
+	for _, id := range slices.Sorted(maps.Keys(byJob)) {
+		chosen := selection{id: id, targets: byJob[id]}
+		if job := view.Job(id); job != nil {
+			var ranges []model.Range
+			for _, target := range chosen.targets {
+				ranges = append(ranges, target.In(job.Array)...)
+			}
+			slices.SortFunc(ranges, func(a, b model.Range) int { return cmp.Compare(a.From, b.From) })
+			for _, r := range ranges {
+				chosen.elems = chosen.elems.Append(r.From, r.To)
+			}
+		}
+		selections = append(selections, chosen)
+	}
+	return selections
+}
+
+// Watch follows jobs through later and later views. It looks at only one
+// unfinished job or element at a time, so a view costs little however many there are.
+type Watch struct {
+	all  []selection
+	rest []selection // those before have been seen ended
+	elem int32       // and so have the elements of rest[0] before this one
+}
+
+// NewWatch refuses a target that never existed. An expired job still has its outcome.
+func NewWatch(view *state.State, targets []model.Target) (*Watch, error) {
+	for _, target := range targets {
+		if _, _, refused := view.Find(target); refused != nil && !view.Expired(target.Job) {
+			return nil, refused
+		}
+	}
+	all := selectJobs(view, targets)
+	return &Watch{all: all, rest: all}, nil
+}
+
+// Unfinished returns a job that must change before the watch is over, or 0.
+func (w *Watch) Unfinished(view *state.State) model.JobID {
+	for ; len(w.rest) > 0; w.rest, w.elem = w.rest[1:], 0 {
+		job, elems := view.Job(w.rest[0].id), w.rest[0].elems
+		if job == nil || job.Finished() {
+			continue
+		}
+		if w.rest[0].targets[0].Indexes == nil {
+			return job.ID
+		}
+		for elem, more := elems.Next(w.elem); more; elem, more = elems.Next(elem + 1) {
+			if w.elem = elem; !Locate(view, job, elem).Ended() {
+				return job.ID
+			}
+		}
+	}
+	return 0
+}
+
+// Progress counts the watched jobs and elements by state.
+func (w *Watch) Progress(view *state.State) api.Progress {
+	var sum api.Counts
+	for _, chosen := range w.all {
+		counts := chosen.count(view)
+		sum = api.Counts{
+			Total: sum.Total + counts.Total, Pending: sum.Pending + counts.Pending, Held: sum.Held + counts.Held,
+			Running: sum.Running + counts.Running, Suspended: sum.Suspended + counts.Suspended,
+			Done: sum.Done + counts.Done, Failed: sum.Failed + counts.Failed,
+		}
+	}
+	return api.Progress{Counts: sum, Finished: sum.Done+sum.Failed == sum.Total}
+}
+
+func (s selection) count(view *state.State) (counts api.Counts) {
+	if job := view.Job(s.id); job != nil {
+		return count(view, job, s.elems)
+	}
+	for _, target := range s.targets {
+		total, failed := view.ExpiredOutcome(target)
+		counts.Total, counts.Failed = counts.Total+int64(total), counts.Failed+int64(failed)
+	}
+	counts.Done = counts.Total - counts.Failed
+	return counts
+}

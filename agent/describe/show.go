@@ -1,0 +1,128 @@
+package describe
+
+import (
+	"fmt"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// Show gives all that is known of a job, an array, or some of its elements.
+func (d *Jobs) Show(target model.Target) (api.Job, error) {
+	job, elems, refused := d.view.Find(target)
+	if refused != nil {
+		return api.Job{}, refused
+	}
+	var row api.Job
+	if single(target, job, elems) {
+		e := Locate(d.view, job, elems[0].From)
+		row = d.elementRow(e)
+		row.Details = d.details(job, e.request(), e.Index(), true)
+		if e.placed() {
+			row.Allocation, row.Steps = allocation(e.Run), d.steps(e.Run)
+		}
+	} else {
+		row = d.groupRow(job, elems, count(d.view, job, elems))
+		row.Details = d.details(job, job.Request, 0, false)
+		d.addUpRuns(&row, job, elems)
+	}
+	if elem, waits := mostTelling(job, elems); waits {
+		row.Detail = joined("; ", d.explanation.Why(job, elem).Detail, row.Detail)
+	}
+	return row, nil
+}
+
+// details gives one element's paths, or else the patterns that they follow.
+func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one bool) *api.Details {
+	details := &api.Details{
+		HostCount: request.Hosts, On: request.On, Require: labelMap(request.Require),
+		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
+	}
+	for _, dependency := range job.After {
+		details.After = append(details.After, dependency.String())
+	}
+	if !d.mayLookInto(job) {
+		return details
+	}
+	launch := job.Launch
+	details.Command, details.Script, details.Dir, details.Key = launch.Args, launch.Script.String(), launch.Dir.String(), job.Key
+	if env := launch.Env.String(); env != "" {
+		details.Env = strings.Split(env, "\x00")
+	}
+	if one {
+		details.Output, details.Error = launch.Paths(job.ID, index, 0, 0)
+	} else {
+		details.Output, details.Error = launch.Patterns(true, 0, 0)
+	}
+	return details
+}
+
+func allocation(run *model.Run) []api.Share {
+	shares := make([]api.Share, len(run.Allocation.Shares))
+	for i, share := range run.Allocation.Shares {
+		shares[i] = api.Share{Host: share.Host, Tasks: share.Tasks, Resources: amountMap(share.Amounts), Devices: map[string][]string{}}
+		for _, devices := range share.Devices {
+			shares[i].Devices[devices.Resource] = devices.IDs
+		}
+	}
+	return shares
+}
+
+func (d *Jobs) steps(run *model.Run) []api.Step {
+	steps := make([]api.Step, run.Steps)
+	for number := range run.Steps {
+		step := d.view.Step(run.ID.Ref, number)
+		steps[number] = api.Step{Number: number, Tasks: len(step.Shares), StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended)}
+		if step.Ended != 0 {
+			steps[number].ExitCode = codeOrNull(step.Code)
+		}
+	}
+	return steps
+}
+
+// Why says what a job waits for or, if it does not wait, what it is doing.
+func (d *Jobs) Why(target model.Target) (api.Why, error) {
+	job, elems, refused := d.view.Find(target)
+	if refused != nil {
+		return api.Why{}, refused
+	}
+	why := api.Why{ID: job.Label(elems[0].From)}
+	if !single(target, job, elems) {
+		why.ID = groupID(job, elems)
+	}
+	switch elem, waits := mostTelling(job, elems); {
+	case waits:
+		found := d.explanation.Why(job, elem)
+		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, timeOrNull(found.ExpectedStart)
+		for _, hosts := range found.Hosts {
+			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))
+		}
+	case single(target, job, elems):
+		why.Detail = d.doing(Locate(d.view, job, elems[0].From))
+	default:
+		counts := count(d.view, job, elems)
+		why.Detail = fmt.Sprintf("none of its elements waits: %d running, %d suspended, %d done, %d failed",
+			counts.Running, counts.Suspended, counts.Done, counts.Failed)
+	}
+	return why, nil
+}
+
+// doing describes an element that does not wait.
+func (d *Jobs) doing(e Element) string {
+	row := d.elementRow(e)
+	switch {
+	case !e.Ended() && e.Run.Fate == model.Undecided && !e.Run.Suspended():
+		return joined("; ", fmt.Sprintf("it has been running on %s since %s", brief(row.Hosts), clock(e.Run.Started)), row.Detail)
+	case !e.Ended():
+		return row.Detail
+	}
+	text := "it ended as " + string(e.State)
+	if row.EndTime != nil {
+		text += " at " + clock(model.TimeOf(*row.EndTime))
+	}
+	if row.Reason == string(model.Failed) && row.ExitCode != nil {
+		row.Reason += fmt.Sprintf(" with exit code %d", *row.ExitCode)
+	}
+	return joined(": ", text, joined(", ", row.Reason, row.Detail))
+}

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+const maxSignal = 64
+
+func controlJobs(ctx context.Context, c *call, request api.ControlRequest) (api.ControlReply, error) {
+	command, err := controlOf(&request)
+	if err != nil {
+		return api.ControlReply{}, err
+	}
+	result, err := c.change(ctx, command)
+	return api.ControlReply{Jobs: int(result.Count), Refused: result.Skipped}, err
+}
+
+func controlOf(r *api.ControlRequest) (*state.Control, error) {
+	actions := []api.Action{api.Kill, api.Stop, api.Resume, api.Hold, api.Release, api.Requeue, api.Signal}
+	switch {
+	case !slices.Contains(actions, r.Action):
+		return nil, invalid("%.40q is not an action; use one of %s", r.Action, actions)
+	case r.All == (len(r.IDs) > 0):
+		return nil, invalid("give either job ids or all")
+	case r.Action == api.Signal && (r.Signal < 1 || r.Signal > maxSignal):
+		return nil, checkRange("the signal", r.Signal, 1, maxSignal)
+	case r.Action != api.Signal && r.Signal != 0:
+		return nil, invalid("%s takes no signal; use the action signal", r.Action)
+	case r.Action != api.Requeue && r.Force:
+		return nil, invalid("only requeue can be forced")
+	}
+	targets, err := describe.ParseIDs(r.IDs)
+	return &state.Control{Action: state.Action(r.Action), Targets: targets, All: r.All, Signal: r.Signal, Force: r.Force}, err
+}
+
+func modifyJob(ctx context.Context, c *call, request api.ModifyRequest) (reply api.ModifyReply, err error) {
+	command, err := modifyOf(&request)
+	if err != nil {
+		return reply, err
+	}
+	result, err := c.change(ctx, command)
+	if err != nil {
+		return reply, err
+	}
+	view := c.Leadership.View()
+	if job := view.Job(result.Job); job != nil {
+		reply.Warnings = warningsFor(view, job, request.Priority != nil)
+	}
+	return reply, nil
+}
+
+func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
+	target, err := describe.ParseID(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	// What is given is checked as it would be in a submit that left the rest out.
+	spec, err := specOf(&api.Options{
+		Name: given(r.Name), Queue: given(r.Queue), Project: given(r.Project), Priority: given(r.Priority),
+		Slots: given(r.Slots), Mem: given(r.Mem), Resources: r.Resources, Hosts: given(r.Hosts), Tasks: given(r.Tasks),
+		On: given(r.On), Require: given(r.Require), TimeLimit: given(r.TimeLimit), Begin: r.Begin, Retries: given(r.Retries),
+	})
+	if err = cmp.Or(err, checkRange("the throttle", given(r.Throttle), 0, model.MaxArraySize)); err != nil {
+		return nil, err
+	}
+	if givenAsZero(r.Slots) || givenAsZero(r.Hosts) || givenAsZero(r.Tasks) || givenAsZero(r.Name) {
+		return nil, invalid("a job needs a name, and at least 1 each of slots, hosts and tasks")
+	}
+	change := state.Change{
+		Name: r.Name, Queue: r.Queue, Project: r.Project, Priority: r.Priority, Hosts: r.Hosts, Tasks: r.Tasks,
+		Retries: r.Retries, Throttle: r.Throttle, Exclusive: r.Exclusive, Rerunnable: r.Rerunnable,
+		PerHost: model.AmountsOf(r.Resources), Begin: ifGiven(r.Begin, spec.Begin),
+		// A nil list would be stored as "not given".
+		On:      ifGiven(r.On, append([]string{}, spec.Request.On...)),
+		Require: ifGiven(r.Require, append([]model.Label{}, spec.Request.Require...)),
+	}
+	if r.Mem != nil {
+		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: *r.Mem})
+	}
+	if r.Slots != nil {
+		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *r.Slots})
+	}
+	if r.TimeLimit == nil && reflect.ValueOf(change).IsZero() {
+		return nil, invalid("nothing to change; give an option such as --time or --queue")
+	}
+	return &state.Modify{Target: target, Limit: ifGiven(r.TimeLimit, spec.Request.Limit), Change: change}, nil
+}
+
+func given[T any](field *T) T { return *cmp.Or(field, new(T)) }
+
+func givenAsZero[T comparable](field *T) bool { return field != nil && *field == *new(T) }
+
+func ifGiven[Field, T any](field *Field, value T) *T {
+	if field == nil {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const defaultUmask = 0o022
+
+// launchOf vets the surroundings of a command. Its arguments are left to
+// checkArgs, and its groups to the caller.
+func launchOf(command *api.Command) (*model.Launch, error) {
+	env, err := environmentOf(command.Env)
+	err = cmp.Or(err, checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
+		checkFileName("the output file's name", command.Output), checkFileName("the error file's name", command.Error))
+	umask := *cmp.Or(command.Umask, new(uint32(defaultUmask)))
+	switch {
+	case err != nil:
+		return nil, err
+	case !path.IsAbs(command.Dir):
+		return nil, invalid("the directory must be an absolute path, not %.80q", command.Dir)
+	case umask > 0o777:
+		return nil, invalid("the umask must be from 0 to 0777, not %#o", umask)
+	case command.Terminal != nil && !command.Attach:
+		return nil, invalid("a terminal needs a client at its other end; set attach, or use xce job run --pty")
+	}
+	return &model.Launch{
+		Args: command.Args, Script: model.TextOf(command.Script), Env: model.TextOf(env), Dir: model.TextOf(command.Dir),
+		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
+		Umask: umask, Attach: command.Attach, Terminal: command.Terminal,
+	}, nil
+}
+
+func checkArgs(args []string, launch *model.Launch) error {
+	if launch.Script == (model.Text{}) && (len(args) == 0 || args[0] == "") {
+		return invalid("there is nothing to run; give a command or a script")
+	}
+	size := len(launch.Env.String())
+	for i, arg := range args {
+		if strings.ContainsRune(arg, 0) {
+			return invalid("word %d of the command holds a NUL byte, which no program can be given", i+1)
+		}
+		size += len(arg) + 1
+	}
+	if size > api.MaxArgsWithEnv {
+		return invalid("the command and its environment have %d bytes, which is above the limit of %d MB; pass long lists in a file",
+			size, api.MaxArgsWithEnv>>20)
+	}
+	return nil
+}
+
+func checkScript(script string) error {
+	switch {
+	case len(script) > api.MaxScript:
+		return invalid("the script is above the limit of %d MB; keep its data in another file", api.MaxScript>>20)
+	case strings.HasPrefix(script, "\xef\xbb\xbf"), strings.HasPrefix(script, "\xff\xfe"), strings.HasPrefix(script, "\xfe\xff"):
+		return invalid("the script begins with a byte-order mark; save it as UTF-8 without one")
+	case strings.Contains(script, "\r\n"):
+		return invalid("the script has Windows line ends (CRLF); convert it, for example with dos2unix")
+	}
+	return nil
+}
+
+func checkFileName(what, pattern string) error {
+	return cmp.Or(checkText(what, pattern, maxPath), asInvalid(model.CheckPattern(pattern)))
+}
+
+// environmentOf sorts the variables, so that equal environments are stored
+// once. Secrets stay out of the log, and the worker sets the directory's.
+func environmentOf(entries []string) (string, error) {
+	byName := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		name, _, found := strings.Cut(entry, "=")
+		switch {
+		case !found || name == "":
+			return "", invalid("%.40q in the environment is not NAME=VALUE", entry)
+		case strings.ContainsRune(entry, 0):
+			return "", invalid("the variable %.40q cannot hold a NUL byte", name)
+		case name != "XCE_CREDENTIAL" && name != "XCE_TOKEN" && name != "PWD" && name != "OLDPWD":
+			byName[name] = entry
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Values(byName)), "\x00"), nil
+}

@@ -1,0 +1,137 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// statusForNoCode is the exit status of a step whose tasks left none.
+const statusForNoCode = 255
+
+// element finds the one element that a target names, for its owner. A confined
+// caller owns only what has been placed on its own node.
+func (c *call) element(view *state.State, target model.Target) (describe.Element, error) {
+	job, ref, refused := view.OwnedElement(target, &c.Caller)
+	if refused != nil {
+		return describe.Element{}, refused
+	}
+	e := describe.Locate(view, job, ref.Elem)
+	if c.Confined && (e.Run == nil || !slices.Contains(e.Run.Allocation.Hosts(), c.Node)) {
+		return describe.Element{}, errConfined(c.Node)
+	}
+	return e, nil
+}
+
+// readElement is element for an id, in a view that holds every acknowledged change.
+func (c *call) readElement(ctx context.Context, id string) (model.Target, describe.Element, error) {
+	target, err := describe.ParseID(id)
+	if err != nil {
+		return target, describe.Element{}, err
+	}
+	view, err := c.read(ctx)
+	if err != nil {
+		return target, describe.Element{}, err
+	}
+	e, err := c.element(view, target)
+	return target, e, err
+}
+
+func startStep(ctx context.Context, c *call, request api.ExecRequest) (api.StepID, error) {
+	launch, err := launchOf(&request.Command)
+	if err != nil {
+		return api.StepID{}, err
+	}
+	if request.Host != "" && request.Rank != nil {
+		return api.StepID{}, invalid("choose the host either by name or by rank")
+	}
+	if err := cmp.Or(checkArgs(request.Args, launch), checkText("the host", request.Host, maxWord)); err != nil {
+		return api.StepID{}, err
+	}
+	target, e, err := c.readElement(ctx, request.ID)
+	if err != nil {
+		return api.StepID{}, err
+	}
+	// The tasks run as the job's owner, so an admin's groups must not go with them.
+	launch.GID, launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
+	command := &state.StartStep{Target: target, Attempt: request.Attempt, Host: request.Host, Rank: request.Rank, Spread: model.EachHost, Launch: launch}
+	if request.EachTask {
+		command.Spread = model.EachTask
+	}
+	if c.Confined {
+		command.Within = c.Node
+	}
+	result, err := c.change(ctx, command)
+	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
+}
+
+func killStep(ctx context.Context, c *call, request api.StepID) (api.None, error) {
+	if request.Step == 0 {
+		return api.None{}, invalid("step 0 is the job's own command; end it with xce job kill")
+	}
+	target, e, err := c.readElement(ctx, request.ID)
+	if err != nil {
+		return api.None{}, err
+	}
+	if placedAs(e, request) && request.Step >= e.Run.Steps {
+		return api.None{}, errNoStep(request)
+	}
+	_, err = c.change(ctx, &state.KillStep{Target: target, Serial: request.Serial, Step: request.Step})
+	return api.None{}, err
+}
+
+func placedAs(e describe.Element, step api.StepID) bool {
+	return e.Run != nil && e.Run.ID.Serial == step.Serial
+}
+
+func errNoStep(step api.StepID) error {
+	return model.Errorf(model.NotFound, "job %.60s has no step %d", step.ID, step.Step)
+}
+
+func (s *Server) waitForStep(ctx context.Context, c *call, request api.StepWaitRequest) (status api.StepStatus, err error) {
+	target, _, err := c.readElement(ctx, request.ID)
+	if err != nil {
+		return status, err
+	}
+	held, release := context.WithTimeout(ctx, api.MaxHold)
+	defer release()
+	s.awaitJob(held, target.Job, func(view *state.State) bool {
+		status, err = c.stepStatus(view, target, request)
+		if request.Serial == 0 {
+			return err != nil || status.Serial != 0 || status.JobEnded
+		}
+		return err != nil || status.Serial == 0 || status.Ended
+	})
+	return status, cmp.Or(ctx.Err(), err)
+}
+
+func (c *call) stepStatus(view *state.State, target model.Target, request api.StepWaitRequest) (api.StepStatus, error) {
+	e, err := c.element(view, target)
+	if err != nil {
+		return api.StepStatus{}, err
+	}
+	if request.Serial == 0 && e.Run != nil && e.Run.ID.Serial > request.After {
+		request.Serial, request.Step = e.Run.ID.Serial, 0
+	}
+	status := api.StepStatus{StepID: api.StepID{ID: e.Job.Label(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
+	if !placedAs(e, request.StepID) {
+		return status, nil
+	}
+	step := view.Step(e.Run.ID.Ref, request.Step)
+	if step == nil {
+		return status, errNoStep(request.StepID)
+	}
+	for _, share := range step.Shares {
+		status.Hosts = append(status.Hosts, e.Run.Allocation.Shares[share].Host)
+	}
+	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
+	if step.Code == model.NoCode {
+		status.ExitCode = statusForNoCode
+	}
+	return status, nil
+}

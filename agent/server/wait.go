@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+func (s *Server) waitForJobs(ctx context.Context, c *call, request api.WaitRequest) (api.Progress, error) {
+	longest, err := durationOf("the time to hold", request.Hold)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	if len(request.IDs) == 0 {
+		return api.Progress{}, invalid("there is nothing to wait for; give job ids")
+	}
+	targets, err := describe.ParseIDs(request.IDs)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	view, err := c.read(ctx)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	watch, err := describe.NewWatch(view, targets)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	held, release := context.WithTimeout(ctx, min(longest, api.MaxHold))
+	defer release()
+	for id := watch.Unfinished(view); id != 0 && held.Err() == nil; id = watch.Unfinished(view) {
+		view = s.awaitJob(held, id, func(view *state.State) bool { return watch.Unfinished(view) != id })
+	}
+	return watch.Progress(view), ctx.Err()
+}
+
+// awaitJob looks at each view in which a job has changed, and returns the first
+// that will do or, once ctx ends, the latest.
+func (s *Server) awaitJob(ctx context.Context, id model.JobID, willDo func(*state.State) bool) *state.State {
+	for machine := s.Node.FSM(); ; {
+		changed := machine.JobChanged(id)
+		if view := machine.View(); willDo(view) || ctx.Err() != nil {
+			return view
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// poll paces the tries of a call that waits for something on a host, of which
+// the state brings no news.
+type poll struct {
+	until time.Time
+	pause time.Duration
+}
+
+const (
+	shortestPause = 2 * time.Millisecond
+	longestPause  = 200 * time.Millisecond
+)
+
+func newPoll() poll { return poll{until: time.Now().Add(api.MaxHold), pause: shortestPause} }
+
+// again pauses, or until news comes, and reports whether there is time for another try.
+func (p *poll) again(ctx context.Context, news <-chan struct{}) bool {
+	select {
+	case <-time.After(p.pause):
+		p.pause = min(p.pause+p.pause/2, longestPause)
+	case <-news:
+		// An array's changes may never let up.
+		time.Sleep(shortestPause)
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil && time.Now().Before(p.until)
+}

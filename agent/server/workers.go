@@ -1,0 +1,104 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// Limits on what a worker reports.
+const (
+	maxOffered = 256 // of each: resources, labels, and things that are not enforced
+	maxDevices = 1024
+	maxDetail  = 2 * maxPath
+)
+
+func (s *Server) syncWorker(ctx context.Context, c *call, request model.SyncRequest) (model.SyncReply, error) {
+	if request.Worker != c.Node {
+		return model.SyncReply{}, model.Errorf(model.Forbidden, "%s may report only for itself, not for %.80q", c.Node, request.Worker)
+	}
+	if err := cmp.Or(checkOffer(&request.Offer), checkText("the boot id", request.Boot, maxWord)); err != nil {
+		return model.SyncReply{}, invalid("the report of %s is refused: %v", c.Node, err)
+	}
+	// A long detail is cut, not refused, so that the exit that it goes with is never held up.
+	for i := range request.Tasks {
+		detail := &request.Tasks[i].Detail
+		*detail = (*detail)[:min(len(*detail), maxDetail)]
+	}
+	return s.Dispatcher.Sync(ctx, request)
+}
+
+// checkOffer keeps what the accounting takes for granted true of every worker.
+func checkOffer(offer *model.Offer) error {
+	if max(len(offer.Capacity), len(offer.Devices), len(offer.Labels), len(offer.Unenforced)) > maxOffered {
+		return invalid("a worker may have up to %d resources, and as many labels", maxOffered)
+	}
+	if offer.Capacity.Get(model.Slots) > model.MaxSlots {
+		return invalid("a worker may have up to %d slots", model.MaxSlots)
+	}
+	for i, amount := range offer.Capacity {
+		switch err := model.CheckName("resource", amount.Name); {
+		case err != nil:
+			return asInvalid(err)
+		case amount.Name == model.Jobs:
+			return invalid("%s is counted by limits, and cannot be offered", model.Jobs)
+		case amount.N < 0 || amount.N > model.MaxAmount:
+			return invalid("%s must be from 0 to %d", amount.Name, int64(model.MaxAmount))
+		case i > 0 && offer.Capacity[i-1].Name >= amount.Name:
+			return invalid("resources must be in order of name, and each listed once")
+		}
+	}
+	if !slices.IsSortedFunc(offer.Labels, model.Label.Compare) {
+		return invalid("labels must be in order")
+	}
+	var err error
+	for _, label := range offer.Labels {
+		err = cmp.Or(err, checkLabel(label))
+	}
+	for _, text := range offer.Unenforced {
+		err = cmp.Or(err, checkText("what is not enforced", text, maxLine))
+	}
+	for i, devices := range offer.Devices {
+		if slices.ContainsFunc(offer.Devices[:i], func(other model.Devices) bool { return other.Resource == devices.Resource }) {
+			return invalid("the devices of %.80q are listed twice", devices.Resource)
+		}
+		err = cmp.Or(err, checkDevices(devices, offer.Capacity.Get(devices.Resource)))
+	}
+	return err
+}
+
+func checkDevices(devices model.Devices, count int64) error {
+	distinct := slices.Compact(slices.Sorted(slices.Values(devices.IDs)))
+	if count == 0 || count > maxDevices || int64(len(devices.IDs)) != count || len(distinct) != len(devices.IDs) {
+		return invalid("%.80q must list one device for each of its units, from 1 to %d", devices.Resource, maxDevices)
+	}
+	for _, id := range devices.IDs {
+		if err := model.CheckName("device", id); err != nil {
+			return asInvalid(err)
+		}
+	}
+	return nil
+}
+
+func drainWorker(ctx context.Context, c *call, request api.DrainRequest) (api.None, error) {
+	return c.drain(ctx, "drain a worker", &state.Drain{Worker: request.Name, Reason: request.Reason})
+}
+
+func resumeWorker(ctx context.Context, c *call, request api.NameRequest) (api.None, error) {
+	return c.drain(ctx, "resume a worker", &state.Drain{Worker: request.Name, Resume: true})
+}
+
+func (c *call) drain(ctx context.Context, action string, command *state.Drain) (api.None, error) {
+	if err := c.needAdmin(action); err != nil && (!c.NodeOwner || c.Node != command.Worker) {
+		return api.None{}, err
+	}
+	if err := cmp.Or(checkText("the worker's name", command.Worker, maxWord), checkText("the reason", command.Reason, maxLine)); err != nil {
+		return api.None{}, err
+	}
+	_, err := c.change(ctx, command)
+	return api.None{}, err
+}
