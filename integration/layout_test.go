@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
 	{"agent"},
 	{"agent/server", "agent/web"},
-	{"agent/worker", "agent/supervisor"},
+	{"agent/describe", "agent/worker", "agent/supervisor"},
 	{"agent/api", "agent/pki"},
 	{"node", "node/leader"},
 	{"gossip"},
