@@ -31,6 +31,9 @@ func (s *Server) readLogs(ctx context.Context, c *call, request api.LogsRequest)
 		if err != nil {
 			return api.LogsReply{}, err
 		}
+		if e.Job.Array != nil {
+			changed = nil // it would be the other elements' news, without let-up
+		}
 		data, err := s.readOutput(ctx, view, e, target, request)
 		if request.Follow && err == errNotYet {
 			err = nil

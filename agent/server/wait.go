@@ -73,8 +73,6 @@ func (p *poll) again(ctx context.Context, news <-chan struct{}) bool {
 	case <-time.After(p.pause):
 		p.pause = min(p.pause+p.pause/2, longestPause)
 	case <-news:
-		// An array's changes may never let up.
-		time.Sleep(shortestPause)
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil && time.Now().Before(p.until)
