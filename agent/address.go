@@ -83,6 +83,16 @@ func (r record) place(way route) (p place, err error) {
 	return p, err
 }
 
+// placeAtStart follows the host if its address has changed, but never moves a
+// node off loopback unasked.
+func (r record) placeAtStart() (place, error) {
+	if last, err := r.place(route{}); err == nil && last.bind.Addr().IsLoopback() {
+		return last, nil
+	}
+	way, _ := findRoute(context.Background(), r.otherControllers()) // with none, it stays where it was
+	return r.place(way)
+}
+
 func resolve(text string, defaultPort uint16, flag string) (netip.AddrPort, error) {
 	if _, _, err := net.SplitHostPort(text); err != nil {
 		text = net.JoinHostPort(strings.Trim(text, "[]"), strconv.Itoa(int(defaultPort)))

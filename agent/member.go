@@ -50,8 +50,7 @@ func (a *agent) startMember() error {
 		identity: identity, dir: a.dir, log: a.log, isWorker: a.config.isWorker(),
 		announced: newMilestone(), settled: newMilestone(), recheck: make(chan struct{}, 1), ended: make(chan error, 1),
 	}
-	way, _ := findRoute(context.Background(), self.otherControllers()) // with none, it stays where it was
-	if m.place, err = self.place(way); err != nil {
+	if m.place, err = self.placeAtStart(); err != nil {
 		return err
 	}
 	listener, err := m.place.listen()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"xce/agent/api"
 	"xce/fsm/model"
@@ -20,6 +21,7 @@ const (
 	lookupLimit = 5 * time.Second
 	lookupLife  = 30 * time.Second
 	maxLookups  = 1 << 14
+	maxUserName = 256
 )
 
 // directory names users and groups. Without cgo, Go reads only the files in
@@ -78,7 +80,10 @@ func (d *directory) user(key string, inFiles func(string) (*user.User, error)) (
 	if entry, err := inFiles(key); err == nil {
 		return entry, nil
 	}
-	line, err := d.run("getent", "--", "passwd", key)
+	if strings.HasPrefix(key, "-") || strings.ContainsFunc(key, unicode.IsControl) || len(key) > maxUserName {
+		return nil, nil
+	}
+	line, err := d.run("getent", "passwd", key)
 	if fields := strings.Split(line, ":"); len(fields) > 3 {
 		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3]}, nil
 	}

@@ -53,9 +53,9 @@ func (s *Server) toLeader(ctx context.Context, r request) api.Answer {
 // to the caller, who knows how long it will wait.
 func (s *Server) forward(ctx context.Context, message api.Message) api.Answer {
 	var touched bool // a leader may have acted
-	cause := "no leader has been elected; most of the controllers must be running"
+	var failure string
+	heard := s.Node != nil // from a controller that does not lead
 	tried := map[string]bool{"": true, s.Addr: true}
-	heard := false
 
 	places := []string{s.raftLeader(), s.trail.last()}
 	for listed := false; ctx.Err() == nil; {
@@ -77,14 +77,12 @@ func (s *Server) forward(ctx context.Context, message api.Message) api.Answer {
 		case err != nil:
 			touched = touched || sent
 			s.trail.failed(addr)
-			if !heard {
-				cause = fmt.Sprintf("no controller answers (%s: %s)", addr, api.Cause(err))
-			}
+			failure = fmt.Sprintf(" (%s: %s)", addr, api.Cause(err))
 			if s.raftLeader() != before {
 				places, listed = nil, true // start afresh with what Raft now knows
 			}
 		case answer.Status == http.StatusMisdirectedRequest:
-			heard, cause = true, "no leader has been elected; most of the controllers must be running"
+			heard = true
 			places = slices.Insert(places, 0, answer.Header.Get(api.HeaderLeader))
 		default:
 			s.trail.found(addr)
@@ -94,7 +92,10 @@ func (s *Server) forward(ctx context.Context, message api.Message) api.Answer {
 			return answer
 		}
 	}
-	err := model.Errorf(model.Unavailable, "%s", cause)
+	err := model.Errorf(model.Unavailable, "no controller answers%s", failure)
+	if heard {
+		err = model.Errorf(model.Unavailable, "there is no leader; most of the controllers must be running%s", failure)
+	}
 	if touched {
 		return respond(message, nil, err)
 	}
