@@ -16,12 +16,12 @@ func (a *app) listCommand() *cobra.Command {
 	var request api.ListRequest
 	cmd := &cobra.Command{
 		Use:   "list [ID]...",
-		Short: "List unfinished jobs",
+		Short: "List unfinished jobs, or the named ones",
 		Example: `  xce job list --user ann --state pend,run
-  xce job list --all --expand 17`,
+  xce job list --expand 17`,
 		Args: jobIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request.IDs = args
+			request.IDs, request.All = args, request.All || len(args) > 0
 			if a.json {
 				list := render.NewList[api.Job](a.stdout)
 				if err := a.eachJob(cmd.Context(), request, list.Add); err != nil {

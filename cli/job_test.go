@@ -173,3 +173,10 @@ func TestLostOutputIsNoSuccess(t *testing.T) {
 	})
 	f.expect(exitFailed, "output is lost", "job exec --job 5 --rank 0 hostname")
 }
+
+func TestListShowsANamedJobThatHasEnded(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobList, api.ListReply{})
+	f.expect(0, "", "job list 1 2_3")
+	equal(t, asJSON(requests()[0]), `{"all":true,"ids":["1","2_3"]}`)
+}
