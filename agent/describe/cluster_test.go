@@ -36,13 +36,12 @@ func newCluster(t testing.TB) cluster {
 	return c
 }
 
-func (c cluster) do(command state.Command) state.Result {
+func (c cluster) do(command state.Command) {
 	c.Helper()
 	results, _ := c.Apply(c.Index+1, c.Now, []state.Command{command})
 	if results[0].Refusal != nil || len(results[0].Skipped) > 0 {
 		c.Fatalf("%T: %+v", command, results[0])
 	}
-	return results[0]
 }
 
 func (c cluster) pass(d time.Duration) { c.Apply(c.Index+1, c.Now.Add(d), nil) }
@@ -136,7 +135,7 @@ func TestLimitHasARowForEachCappedResource(t *testing.T) {
 	if got := must(Limit(c.State, "each")).Usage; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	_, err := Limit(c.State, "eahc")
+	_, err := Limit(c.State, "eech")
 	wantJSON(t, err, "not-found", `did you mean \"each\"`)
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"xce/agent/api"
 	"xce/agent/describe"
@@ -35,7 +36,7 @@ func (s *Server) readLogs(ctx context.Context, c *call, request api.LogsRequest)
 			changed = nil // it would be the other elements' news, without let-up
 		}
 		data, err := s.readOutput(ctx, view, e, target, request)
-		if request.Follow && err == errNotYet {
+		if request.Follow && errors.Is(err, errNotYet) {
 			err = nil
 		}
 		// One who follows also rides out a restart of the host's agent.
