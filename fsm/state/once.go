@@ -26,7 +26,7 @@ type Once struct {
 type Receipt struct {
 	UID    uint32
 	ID     [16]byte
-	At     model.Time
+	At     time.Duration // on Steady
 	Result Result
 }
 
@@ -40,7 +40,7 @@ func (k receiptKey) compare(o receiptKey) int {
 }
 
 type receiptAge struct {
-	at  model.Time
+	at  time.Duration
 	key receiptKey
 }
 
@@ -56,7 +56,7 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 		return receipt.Result
 	}
 	result := s.obey(c.Command, &c.By)
-	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Now, Result: result})
+	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Steady, Result: result})
 	return result
 }
 
@@ -66,12 +66,11 @@ func (s *State) putReceipt(receipt *Receipt) {
 	s.receiptAge.set(receiptAge{receipt.At, key}, none{})
 }
 
-// expireReceipts ages receipts only while one leader's clock is running, since
-// the next leader's may be ahead by any amount.
+// expireReceipts goes by Steady, so that no change of a clock makes a request act twice.
 func (s *State) expireReceipts() {
 	for range expiryBatch {
 		oldest, ok := s.receiptAge.first()
-		if !ok || s.Now.Sub(max(oldest.at, s.Elected)) < receiptLife {
+		if !ok || s.Steady-oldest.at < receiptLife {
 			return
 		}
 		s.receiptAge.delete(oldest)

@@ -12,6 +12,7 @@ package state
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"xce/fsm/model"
 )
@@ -61,12 +62,16 @@ type State struct {
 type Header struct {
 	Index         uint64 // of the last entry applied
 	Now           model.Time
-	Term          uint64     // the index at which the present leader took office
-	Elected       model.Time // and the time
+	Steady        time.Duration // time that has surely passed: Now without its leaps
+	Term          uint64        // the index at which the present leader took office
 	LastJob       model.JobID
 	PolicyVersion uint64
 	FoldedBefore  model.Time // older usage is kept by the day
 }
+
+// longestStride is the most that one entry adds to Steady. A longer gap may be
+// a wall clock that was set forward, or a new leader's that is ahead.
+const longestStride = 30 * time.Second
 
 // Changes says whom an entry concerns, so that only they are woken.
 type Changes struct {
@@ -126,7 +131,8 @@ func (s *State) Fork() *State {
 // Apply applies one log entry: it moves the clock, does what has come due, and
 // then obeys each command in turn.
 func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Result, Changes) {
-	s.Index, s.Now = index, max(s.Now, now)
+	now = max(s.Now, now)
+	s.Index, s.Now, s.Steady = index, now, s.Steady+min(now.Sub(s.Now), longestStride)
 	s.fireTimers()
 	results := make([]Result, len(commands))
 	for i, command := range commands {

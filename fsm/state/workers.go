@@ -51,7 +51,7 @@ type Drain struct {
 }
 
 func (*Elected) apply(s *State, _ *model.Caller) Result {
-	s.Term, s.Header.Elected = s.Index, s.Now
+	s.Term = s.Index
 	for _, host := range slices.Collect(s.Hosts()) {
 		s.editWorker(host.Name, func(worker *model.Worker) { worker.Epoch, worker.Reported = s.Index, false })
 	}
