@@ -32,6 +32,7 @@ type contact struct {
 	node                  string // the id, since a name can pass to another node
 	incarnation, sequence uint64
 	heard                 time.Duration
+	due                   time.Duration // when its next call is; until then the last may be on hold
 	expected              time.Duration // when gossip last said that it was back
 	told                  uint64        // the latest view that it may have been shown
 	// judged is the epoch in which it was found absent. Until the verdict has
@@ -67,7 +68,7 @@ func (c *Core) advance(view *state.State, now time.Duration) {
 func (c *Core) contact(view *state.State, name string) *contact {
 	node := view.Node(name).ID
 	if known := c.contacts[name]; known == nil || known.node != node {
-		c.contacts[name] = &contact{node: node, heard: c.awake, told: c.term}
+		c.contacts[name] = &contact{node: node, heard: c.awake, due: c.awake, told: c.term}
 	}
 	return c.contacts[name]
 }

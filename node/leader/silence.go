@@ -66,7 +66,7 @@ func (c *Core) Overdue(view *state.State, now time.Duration) ([]state.Command, t
 	var verdicts []state.Command
 	for host := range view.Hosts() {
 		contact := c.contact(view, host.Name)
-		if due(contact.heard + timeout) {
+		if due(contact.due + timeout) {
 			if wait, stuck := patience(view, host); stuck && due(contact.heard+wait) {
 				if verdict := c.judge(view, host); verdict != nil {
 					verdicts = append(verdicts, (*state.Lose)(verdict))

@@ -25,6 +25,7 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 		return nil, model.Errorf(model.Unavailable, "%s has made a later call", call.Worker)
 	}
 	contact.incarnation, contact.sequence, contact.heard = call.Incarnation, call.Sequence, c.awake
+	contact.due = c.awake + holdUnder(view.Policy.Settings.WorkerTimeout)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
 	if host == nil || !host.Equal(&call.Offer) {
