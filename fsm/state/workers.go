@@ -32,7 +32,8 @@ type Expect struct {
 }
 
 // Absent says that a worker has left or fallen silent. Nothing that it may be
-// running is touched. Tasks issued after Told were never shown to it, and are recalled.
+// running is touched. Tasks issued after Told were never shown to it, and are
+// recalled where that costs their job nothing.
 type Absent struct {
 	Worker string
 	Epoch  uint64
@@ -116,17 +117,36 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the verdict is out of date")
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Epoch, worker.Reported, worker.Absent = s.Index, false, true })
-	for _, task := range slices.Collect(s.TasksOn(c.Worker)) {
-		if task.Issued > c.Told {
-			s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
+	untold, inRun := s.untold(c.Worker, c.Told), map[model.RunID]int32{}
+	for _, task := range untold {
+		inRun[task.ID.Run]++
+	}
+	for _, task := range untold {
+		// A job that may have begun elsewhere, and cannot begin again, waits for the host.
+		run := s.Run(task.ID.Run.Ref)
+		unbegun := !run.Ran && run.Live == inRun[run.ID]
+		if run.Fate != model.Undecided || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
+			s.recall(task)
 		}
 	}
 	return Result{}
 }
 
+// untold returns a host's tasks that are later than any view that it was shown.
+func (s *State) untold(host string, told uint64) []*model.Task {
+	return slices.DeleteFunc(slices.Collect(s.TasksOn(host)), func(task *model.Task) bool { return task.Issued <= told })
+}
+
+func (s *State) recall(task *model.Task) {
+	s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
+}
+
 func (c *Lose) apply(s *State, by *model.Caller) Result {
 	result := (*Absent)(c).apply(s, by)
 	if result.Refusal == nil {
+		for _, task := range s.untold(c.Worker, c.Told) {
+			s.recall(task)
+		}
 		s.giveUp(c.Worker, "no word from the host within worker_timeout")
 	}
 	return result
