@@ -1,0 +1,73 @@
+package sim
+
+import (
+	"encoding/binary"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+var (
+	admin = model.Caller{Name: "root", Admin: true}
+	users = []model.Caller{{Name: "ann", UID: 1001}, {Name: "bob", UID: 1002}, {Name: "eve", UID: 1003}}
+
+	clients = wire{name: "client"} // never cut
+)
+
+// clientPatience is how long a client waits for an answer before it asks again.
+const clientPatience = 3 * time.Second
+
+// request is a user's command, which is sent under one id until it is answered.
+type request struct {
+	w        *world
+	once     *state.Once
+	tries    int
+	answered bool
+	then     func(state.Result)
+}
+
+// ask gives a command. Then, unless it is nil, is called with the answer.
+func (w *world) ask(by model.Caller, command state.Command, then func(state.Result)) {
+	w.requests++
+	w.unanswered++
+	r := &request{w: w, once: &state.Once{By: by, Command: command}, then: then}
+	binary.BigEndian.PutUint64(r.once.ID[:], w.requests)
+	r.try()
+}
+
+func (r *request) try() {
+	r.tries++
+	w, try := r.w, r.tries
+	again := func() {
+		if !r.answered && r.tries == try {
+			r.try()
+		}
+	}
+	failed := func() { w.after(min(20*time.Millisecond<<min(try, 6), time.Second), again) }
+	w.after(clientPatience, again)
+	w.reach(&clients, func(o *office) {
+		if o.core == nil {
+			failed()
+			return
+		}
+		o.propose(r.once, func(result state.Result, err error) {
+			if err != nil {
+				failed()
+			} else {
+				w.send(&clients, func() { r.hear(result) }, failed)
+			}
+		})
+	}, failed)
+}
+
+func (r *request) hear(result state.Result) {
+	if r.answered {
+		return
+	}
+	r.answered = true
+	r.w.unanswered--
+	if r.then != nil {
+		r.then(result)
+	}
+}

@@ -1,0 +1,93 @@
+package sim
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// The moments at which a control for a four-host job could be lost. Each calls
+// send, which returns once the control is in the log.
+var moments = map[string]func(w *world, send func()){
+	"before the job is placed": func(w *world, send func()) {
+		w.do(&state.Drain{Worker: "w4"})
+		w.do(onEachOf(4, serves))
+		send()
+		w.do(&state.Drain{Worker: "w4", Resume: true})
+	},
+	"before the order to start arrives": func(w *world, send func()) {
+		w.hosts[0].pauseAgent(time.Second)
+		w.hosts[1].cutOff(time.Second, true)
+		w.do(onEachOf(4, serves))
+		w.await("it is placed", time.Second, func() bool { return len(w.truth.live) == 1 })
+		send()
+		w.expect(len(w.hosts[0].supervisor.tasks)+len(w.hosts[1].supervisor.tasks) == 0, "the order has arrived")
+	},
+	"during the launch": func(w *world, send func()) {
+		w.ask(admin, onEachOf(4, serves), nil)
+		slow := w.hosts[2].supervisor
+		w.await("it is starting", time.Second, func() bool { return len(slow.tasks) == 1 })
+		launching := slow.tasks[0]
+		launching.launchAt += time.Second
+		send()
+		w.expect(launching.status.Phase == model.Starting, "the launch is over")
+	},
+	"in a partition": func(w *world, send func()) {
+		w.do(onEachOf(4, serves))
+		w.awaitProcesses(4)
+		w.hosts[3].cutOff(time.Minute, w.percent(50))
+		w.runFor(w.upTo(30 * time.Second))
+		send()
+	},
+	"just before a failover": func(w *world, send func()) {
+		w.do(onEachOf(4, serves))
+		w.runFor(w.upTo(10 * time.Millisecond))
+		send()
+		crashLeader(w, w.raft.leader)
+	},
+}
+
+func TestNoControlIsLost(t *testing.T) {
+	const usr1 = 10
+	control := func(action state.Action) *state.Control {
+		return &state.Control{Action: action, Targets: []model.Target{{Job: 1}}, Signal: usr1}
+	}
+	outcomes := map[state.Action]func(*world){
+		state.Kill: func(w *world) {
+			job := w.raft.view.Job(1)
+			w.expect(job.Finished() && job.Failed == 1 && len(w.truth.processes) == 0, "%d processes outlive the kill", len(w.truth.processes))
+		},
+		state.Stop: func(w *world) {
+			w.expect(!slices.ContainsFunc(w.truth.processes, func(p *task) bool { return !p.frozen }), "a process runs on")
+			w.do(control(state.Resume))
+			w.awaitProcesses(4)
+			w.expectDone(4)
+		},
+		state.Signal: func(w *world) {
+			for _, p := range w.truth.processes {
+				w.expect(p.signalled == 1, "task %s has had %d signals", p.ID, p.signalled)
+			}
+			w.expect(len(w.truth.processes) == 4, "%d processes run", len(w.truth.processes))
+			w.expectDone(4)
+		},
+	}
+	for moment, story := range moments {
+		for action, outcome := range outcomes {
+			t.Run(string(action)+" "+moment, func(t *testing.T) {
+				script(t, 4, func(w *world) {
+					w.boot(openPolicy(5*time.Minute), hostsOf(4, 1)...)
+					w.runFor(2 * time.Second)
+					story(w, func() {
+						w.ask(admin, control(action), nil)
+						w.await("it is logged", time.Second, func() bool { return len(w.truth.answers) == int(w.requests) })
+					})
+					w.runFor(time.Minute + settling)
+					outcome(w)
+				})
+			})
+		}
+	}
+}

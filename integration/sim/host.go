@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// host is a worker's machine.
+type host struct {
+	wire
+	w     *world
+	offer model.Offer
+
+	// On its disk.
+	joins       int // each gives it a new identity
+	incarnation uint64
+	boots       int
+
+	bootedAt time.Duration
+	drift    time.Duration // of its clock, in thousandths
+
+	member     bool
+	agent      *agent // nil while there is none
+	downUntil  time.Duration
+	supervisor *hostSupervisor
+
+	// It was in contact with the leader until wellAt. A call that the leader holds
+	// open is contact too, until holdEnds or until a fault strikes.
+	wellAt, holdEnds time.Duration
+	held             *call
+}
+
+func (w *world) addHost(offer model.Offer) *host {
+	h := &host{w: w, wire: wire{name: fmt.Sprintf("w%d", len(w.hosts)+1)}, offer: offer, drift: time.Duration(w.between(-10, 10))}
+	h.supervisor = &hostSupervisor{host: h}
+	w.hosts = append(w.hosts, h)
+	h.join()
+	return h
+}
+
+func (w *world) host(name string) *host {
+	return w.hosts[slices.IndexFunc(w.hosts, func(h *host) bool { return h.name == name })]
+}
+
+func (h *host) nodeID() string { return fmt.Sprintf("%s#%d", h.name, h.joins) }
+
+func (h *host) bootID() string { return fmt.Sprintf("boot%d", h.boots) }
+
+func (h *host) bootClock() time.Duration {
+	return time.Second + (h.w.now-h.bootedAt)*(1000+h.drift)/1000
+}
+
+func (h *host) join() {
+	h.joins, h.incarnation = h.joins+1, 0
+	h.w.ask(admin, &state.Enroll{Node: model.Node{Name: h.name, ID: h.nodeID(), Role: model.RoleWorker}}, func(result state.Result) {
+		h.w.must(result.Err())
+		h.member = true
+		h.startAgent(h.offer)
+	})
+}
+
+// leave follows a removal: the host kills all that it has, and joins as a new node.
+func (h *host) leave() {
+	h.w.logf(h.name, "learns that it was removed")
+	h.stopAgent(0)
+	h.member = false
+	h.supervisor.die()
+	h.supervisor.tasks = nil
+	h.boots++
+	h.w.after(h.w.upTo(2*time.Second), h.join)
+}
+
+func (h *host) startAgent(offer model.Offer) {
+	if h.member && h.agent == nil && h.w.now >= h.downUntil {
+		h.incarnation++
+		h.w.logf(h.name, "agent %d starts", h.incarnation)
+		h.agent = newAgent(h, offer)
+		h.w.gossip(h, false)
+	}
+}
+
+// stopAgent kills the agent, and starts the next one after a while.
+func (h *host) stopAgent(downFor time.Duration) {
+	h.released(h.held)
+	if h.agent != nil {
+		h.agent.dead = true
+		h.agent.hangUp()
+		h.agent = nil
+		h.w.gossip(h, true)
+	}
+	h.downUntil = max(h.downUntil, h.w.now+downFor)
+	h.w.after(downFor, func() { h.startAgent(h.offer) })
+}
+
+func (h *host) reboot(downFor time.Duration) {
+	h.stopAgent(downFor)
+	h.supervisor.die()
+	h.supervisor.loseUnsyncedWrites()
+	h.boots, h.bootedAt = h.boots+1, h.w.now
+}
+
+func (h *host) cutOff(d time.Duration, refuses bool) {
+	h.released(h.held)
+	h.cutUntil, h.refuses = max(h.cutUntil, h.w.now+d), refuses
+	h.missed(d)
+}
+
+func (h *host) pauseAgent(d time.Duration) {
+	h.released(h.held)
+	h.agent.pausedUntil = max(h.agent.pausedUntil, h.w.now+d)
+	h.missed(d)
+}
+
+// missed lets gossip notice an absence, if it is long enough.
+func (h *host) missed(d time.Duration) {
+	if d > time.Second {
+		h.w.gossip(h, true)
+		h.w.after(d, func() { h.w.gossip(h, false) })
+	}
+}
+
+// heard notes that a call has reached the leader.
+func (h *host) heard(c *call, idle bool, hold time.Duration) {
+	h.wellAt, h.held = h.w.now, nil
+	if a := h.agent; idle && a != nil && a.call == c && !a.paused() && h.cutUntil <= h.w.now {
+		h.held, h.holdEnds = c, h.w.now+hold
+	}
+}
+
+// released notes that a held call no longer shows the host to be well.
+func (h *host) released(c *call) {
+	if c != nil && h.held == c {
+		h.wellAt, h.held = min(h.w.now, h.holdEnds), nil
+	}
+}

@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// script plays a story in which the only faults are the ones that it tells, with
+// several seeds for the timing. Every promise is checked as in any other run.
+func script(t *testing.T, seeds uint64, story func(*world)) {
+	t.Helper()
+	for seed := range seeds {
+		w := newWorld(seed, options{checkEvery: 8})
+		if w.play(func() { story(w) }) == nil {
+			continue
+		}
+		var trace strings.Builder
+		w = newWorld(seed, options{checkEvery: 8, trace: &trace})
+		err := w.play(func() { story(w) })
+		t.Fatalf("seed %d: %v\n%s", seed, err, &trace)
+	}
+}
+
+func hostsOf(count int, slots int64) []model.Offer {
+	return slices.Repeat([]model.Offer{{Capacity: model.Amounts{{Name: model.Slots, N: slots}}}}, count)
+}
+
+func onEachOf(hosts int32, command string) *state.Submit {
+	submit := plainJob(admin, command)
+	submit.Spec.Request.Hosts, submit.Spec.Request.Tasks, submit.Spec.Spread = hosts, hosts, model.EachHost
+	return submit
+}
+
+// do gives a command, and waits until it is acknowledged.
+func (w *world) do(command state.Command) {
+	var answer *state.Result
+	w.ask(admin, command, func(result state.Result) { answer = &result })
+	w.await("it is answered", time.Minute, func() bool { return answer != nil })
+	w.expect(answer.Refusal == nil && answer.Skipped == nil, "%s: %s", brief{command}, brief{answer})
+}
+
+func (w *world) expect(holds bool, format string, args ...any) {
+	if !holds {
+		w.fail("the story", format, args...)
+	}
+}
+
+func (w *world) awaitProcesses(n int) {
+	w.await(fmt.Sprint(n, " processes run"), time.Minute, func() bool { return len(w.truth.processes) == n })
+}
+
+// expectDone lets all work finish, which must have taken so many processes and lost nothing.
+func (w *world) expectDone(processes int) {
+	w.heal()
+	for job := range w.raft.view.Jobs(0) {
+		w.expect(job.Failed == 0, "job %d has failed", job.ID)
+	}
+	w.expect(len(w.truth.begun) == processes, "%d processes ran, not %d", len(w.truth.begun), processes)
+}

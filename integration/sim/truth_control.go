@@ -1,0 +1,170 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// controls is what users have been told was done to an attempt, each with its log index.
+type controls struct {
+	killedAt uint64
+	stops    []stop
+	signals  []signal
+	steps    []step
+}
+
+type stop struct {
+	index   uint64
+	stopped bool
+}
+
+type signal struct {
+	index  uint64
+	number int32
+}
+
+type step struct {
+	firstSignal int // those before it were sent before the step began
+	killedAt    uint64
+}
+
+// at returns what a task must have been told by a host that knows the log up to an index.
+func (c *controls) at(index uint64, id model.TaskID) (want model.Control) {
+	step := c.steps[id.Step]
+	want.Kill = c.killedAt != 0 && c.killedAt <= index || step.killedAt != 0 && step.killedAt <= index
+	for _, stop := range c.stops {
+		if stop.index <= index {
+			want.Suspend = stop.stopped
+		}
+	}
+	for _, signal := range c.signals[step.firstSignal:] {
+		if signal.index <= index {
+			want.Signals = append(want.Signals, signal.number)
+		}
+	}
+	return want
+}
+
+func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, index uint64) {
+	targets := control.Targets
+	if control.All {
+		for job := range before.UnfinishedJobs(by.Name, 0) {
+			targets = append(targets, model.Target{Job: job.ID})
+		}
+	}
+	for _, target := range targets {
+		j, record := t.job(target.Job), before.Job(target.Job)
+		if !by.Admin && by.UID != j.owner.UID {
+			t.w.fail(actsOnce, "%s was allowed to %s job %d of %s", by.Name, control.Action, j.id, j.owner.Name)
+		}
+		for elem := range target.In(j.Array).All() {
+			e, waits := j.elements[elem], record != nil && record.Waiting.Has(elem)
+			if control.Action != state.Requeue {
+				e.control(control, waits, index)
+				continue
+			}
+			if before.Run(model.Ref{Job: j.id, Elem: elem}) == nil {
+				for _, a := range e.attempts {
+					a.number = "" // with the record gone, attempts count from 1 again
+				}
+			}
+			if !waits {
+				e.requeue(control.Force, index)
+			}
+		}
+	}
+}
+
+func (e *element) control(control *state.Control, waits bool, index uint64) {
+	a := e.current
+	if a == nil && !waits {
+		return
+	}
+	switch control.Action {
+	case state.Kill:
+		e.killed, e.failed, e.stopped, e.held, e.owed = true, true, false, false, nil
+		if a != nil {
+			a.killedAt = cmp.Or(a.killedAt, index)
+		}
+	case state.Stop, state.Resume:
+		e.setStopped(control.Action == state.Stop, index)
+	case state.Hold, state.Release:
+		e.held = waits && control.Action == state.Hold
+	case state.Signal:
+		if a != nil {
+			a.signals = append(a.signals, signal{index, control.Signal})
+		} else {
+			e.owed = append(e.owed, signal{index, control.Signal})
+		}
+	}
+}
+
+func (e *element) setStopped(stopped bool, index uint64) {
+	if e.stopped = stopped; e.current != nil {
+		e.current.stops = append(e.current.stops, stop{index, stopped})
+	}
+}
+
+func (e *element) requeue(force bool, index uint64) {
+	e.requeues++
+	e.killed, e.over, e.held, e.owed = false, false, false, nil
+	e.setStopped(false, index)
+	if a := e.current; a != nil {
+		a.requeued, a.killedAt = true, cmp.Or(a.killedAt, index)
+	}
+	for _, a := range e.attempts {
+		a.forced = a.forced || force
+	}
+}
+
+// attemptOf returns the attempt of a task that a host was told to start.
+func (t *truth) attemptOf(p *task) *attempt {
+	a := t.attempts[p.ID.Run]
+	if a == nil || int(p.ID.Step) >= len(a.steps) || !slices.Contains(a.Hosts(), p.host.name) {
+		t.w.fail(actsOnce, "%s has task %s, which nobody asked for", p.host.name, p.ID)
+	}
+	return a
+}
+
+// steered checks a task whose host has just obeyed the view at a log index.
+func (t *truth) steered(p *task, index uint64) {
+	want, got := t.attemptOf(p).at(index, p.ID), p.Control
+	if !got.Kill && (want.Kill || want.Suspend && !got.Suspend || !slices.Equal(want.Signals, got.Signals)) {
+		t.w.fail(reaches, "%s knows the log up to %d, so task %s should have %s, and it has %s", p.host.name, index, p.ID, brief{want}, brief{got})
+	}
+}
+
+// signalled checks a signal as a process receives it.
+func (t *truth) signalled(p *task, number int32) {
+	t.w.tally.seen["signals delivered"]++
+	if sent := t.attemptOf(p).at(t.w.raft.view.Index, p.ID).Signals; p.signalled >= len(sent) || sent[p.signalled] != number {
+		t.w.fail(reaches, "task %s was sent the signals %v, and got %d after %d others", p.ID, sent, number, p.signalled)
+	}
+}
+
+// settled checks the processes of a cluster that has long been well and left alone.
+func (t *truth) settled() {
+	for _, p := range t.processes {
+		switch want := t.attemptOf(p).at(t.w.raft.view.Index, p.ID); {
+		case want.Kill:
+			t.w.fail(reaches, "task %s was killed, and runs on", p.ID)
+		case p.terminated:
+		case want.Suspend && !p.frozen:
+			t.w.fail(reaches, "task %s was stopped, and runs on", p.ID)
+		case !p.frozen && p.signalled != len(want.Signals):
+			t.w.fail(reaches, "task %s was sent the signals %v, and got %d", p.ID, want.Signals, p.signalled)
+		}
+	}
+}
+
+// givingUp checks the leader's verdict that a host has passed worker_timeout.
+func (t *truth) givingUp(h *host, timeout time.Duration) {
+	h.released(h.held)
+	if outage := t.w.now - h.wellAt; outage < timeout {
+		t.w.fail(reaches, "%s is given up after an outage of %s, and worker_timeout is %s", h.name, outage, timeout)
+	}
+}
