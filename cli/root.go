@@ -67,7 +67,7 @@ does not answer.`,
 		a.addClientFlags(cmd)
 		root.AddCommand(cmd)
 	}
-	root.AddCommand(agentCommand(), supervisorCommand(), a.versionCommand())
+	root.AddCommand(a.simCommand(), agentCommand(), supervisorCommand(), a.versionCommand())
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)

@@ -1,0 +1,162 @@
+// Package replay stores a stretch of a cluster's log, and plays it back through
+// the real state and the real scheduler.
+package replay
+
+import (
+	"bufio"
+	"compress/flate"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// A recording is its magic, a byte for its format, and then chunks. Joined
+// together, the chunks hold a snapshot and a deflate stream of entries, each of
+// them a storedEntry in CBOR. The end of that stream is the end mark.
+const (
+	magic        = "xce-recording\n"
+	format uint8 = 1
+)
+
+// maxEntryBytes is well above the largest entry that a leader writes.
+const maxEntryBytes = 256 << 20
+
+// Recording is a state, and the log that followed it.
+type Recording struct {
+	Start   *state.State // fork it to change it
+	Entries []Entry
+	Cut     bool // the file ends before its end mark
+}
+
+// Entry is an entry of the log. Raft's own entries leave gaps in the indexes.
+type Entry struct {
+	Index    uint64
+	Time     model.Time
+	Commands []state.Command
+}
+
+type storedEntry struct {
+	_     struct{} `cbor:",toarray"`
+	Index uint64
+	Data  []byte // an fsm.Entry
+}
+
+// Open reads the recording in a file.
+func Open(path string) (*Recording, error) {
+	var recording *Recording
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		recording, err = Read(file)
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read %s: %w", path, pathErr.Err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return recording, nil
+}
+
+// The ways in which a file can be of no use, besides fsm.ErrDamaged and
+// fsm.ErrNewer. Each completes a sentence that begins with its name.
+var (
+	ErrForeign = errors.New(`is not a recording; "xce sim record" makes one`)
+	ErrNoStart = errors.New("is cut short before the end of its starting state, so there is nothing to replay")
+)
+
+// Read reads what a Writer wrote, or as much of it as there is.
+func Read(r io.Reader) (*Recording, error) {
+	source := bufio.NewReader(r)
+	if err := readMagic(source); err != nil {
+		return nil, err
+	}
+	chunks := &chunkReader{source: source}
+	content := bufio.NewReader(chunks)
+	start, err := fsm.ReadSnapshot(content)
+	switch {
+	case err != nil && chunks.fault != nil:
+		return nil, chunks.fault
+	case errors.Is(err, fsm.ErrDamaged) && chunks.ended:
+		return nil, ErrNoStart
+	case err != nil:
+		return nil, err
+	}
+
+	recording := &Recording{Start: start}
+	stream := &watchedReader{source: flate.NewReader(content)}
+	err = recording.readEntries(stream)
+	switch {
+	case chunks.fault != nil:
+		return nil, chunks.fault
+	case errors.Is(stream.err, io.ErrUnexpectedEOF) && errors.Is(err, io.ErrUnexpectedEOF):
+		recording.Cut = true
+	case errors.Is(err, fsm.ErrNewer), errors.Is(err, fsm.ErrDamaged):
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w (%w)", fsm.ErrDamaged, err)
+	default:
+		if _, err := content.ReadByte(); !errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%w (something follows its end)", fsm.ErrDamaged)
+		}
+	}
+	return recording, nil
+}
+
+func readMagic(source io.Reader) error {
+	header := make([]byte, len(magic)+1)
+	n, err := io.ReadFull(source, header)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+		return err
+	case n == 0 || !strings.HasPrefix(magic, string(header[:min(n, len(magic))])):
+		return ErrForeign
+	case n < len(header):
+		return ErrNoStart
+	case header[len(magic)] == 0:
+		return fmt.Errorf("%w (it has no format)", fsm.ErrDamaged)
+	case header[len(magic)] > format:
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", fsm.ErrNewer, header[len(magic)], format)
+	}
+	return nil
+}
+
+func (r *Recording) readEntries(stream io.Reader) error {
+	bounded := &io.LimitedReader{R: stream}
+	decoder := model.Decoding().NewDecoder(bounded)
+	for last := r.Start.Index; ; {
+		var stored storedEntry
+		bounded.N = maxEntryBytes
+		if err := decoder.Decode(&stored); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if stored.Index <= last {
+			return fmt.Errorf("entry %d follows entry %d", stored.Index, last)
+		}
+		entry, err := fsm.DecodeEntry(stored.Data)
+		if err != nil {
+			return err
+		}
+		r.Entries, last = append(r.Entries, Entry{stored.Index, entry.Time, entry.Commands}), stored.Index
+	}
+}
+
+// watchedReader remembers how its source ended.
+type watchedReader struct {
+	source io.Reader
+	err    error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	var n int
+	n, w.err = w.source.Read(p)
+	return n, w.err
+}
