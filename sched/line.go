@@ -9,6 +9,8 @@ import (
 type line struct {
 	class         state.Class
 	queuePriority int32
+	size          int64
+	overdue       bool // its first element only
 
 	id       model.JobID
 	since    model.Time
@@ -35,6 +37,7 @@ func (l *line) moveTo(job *model.Job) {
 
 // moveUp goes on to the next element, and reports whether there is one.
 func (l *line) moveUp(view *state.State) bool {
+	l.overdue = false
 	if next, more := l.ready.Next(l.elem + 1); more && l.headroom > 1 {
 		l.elem, l.headroom = next, l.headroom-1
 		return true

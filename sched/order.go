@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"container/heap"
 
 	"xce/fsm/model"
@@ -12,8 +11,9 @@ import (
 // each, and each user's lines. A start changes its account's standing, so only
 // the path to it is put in order again.
 type turns struct {
-	pass *pass
-	root contender
+	pass   *pass
+	root   contender
+	byCost bool
 }
 
 // contender is a line or, with its members, an account.
@@ -21,27 +21,39 @@ type contender struct {
 	place   place
 	line    *line
 	account state.Account
-	average int64
+	history state.History
 	members contenders
 }
 
-// place is what contenders are compared by. An account has that of its first
-// member, with a cost of its own.
+// place is what contenders are compared by, field after field. An account has
+// that of its first member, with a cost of its own.
 type place struct {
 	queuePriority int32
 	rank          int32
+	overdue       bool
 	ownPriority   int32 // counts among one user's lines only
-	cost          int64
+	cost          int64 // see cost.go; 0 under the other policies
 	job           model.JobID
 }
 
 func (a *place) before(b *place) bool {
-	return cmp.Or(cmp.Compare(b.queuePriority, a.queuePriority), cmp.Compare(b.rank, a.rank),
-		cmp.Compare(b.ownPriority, a.ownPriority), cmp.Compare(a.cost, b.cost), cmp.Compare(a.job, b.job)) < 0
+	switch {
+	case a.queuePriority != b.queuePriority:
+		return a.queuePriority > b.queuePriority
+	case a.rank != b.rank:
+		return a.rank > b.rank
+	case a.overdue != b.overdue:
+		return a.overdue
+	case a.ownPriority != b.ownPriority:
+		return a.ownPriority > b.ownPriority
+	case a.cost != b.cost && !a.overdue:
+		return a.cost < b.cost
+	}
+	return a.job < b.job
 }
 
 func (p *pass) order() *turns {
-	t := &turns{pass: p}
+	t := &turns{pass: p, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
 	for class := range p.view.Classes() {
 		line := &line{class: class, id: class.Head, since: class.Since}
 		if queue := p.view.Policy.Queue(class.Request.Queue); queue != nil {
@@ -50,7 +62,7 @@ func (p *pass) order() *turns {
 		parent := &t.root
 		for _, account := range state.AccountsOf(class.Request) {
 			if n := len(parent.members); n == 0 || parent.members[n-1].account != account {
-				parent.members = append(parent.members, &contender{account: account, average: p.view.History(account).Average})
+				parent.members = append(parent.members, &contender{account: account})
 			}
 			parent = parent.members[len(parent.members)-1]
 		}
@@ -61,27 +73,54 @@ func (p *pass) order() *turns {
 }
 
 func (t *turns) arrange(c *contender) {
+	if t.byCost && c != &t.root {
+		c.history = t.pass.view.History(c.account)
+	}
+	if t.byCost && c.account.User != "" {
+		t.weighLines(c)
+	}
 	for _, member := range c.members {
-		t.arrange(member)
+		if member.line == nil {
+			t.arrange(member)
+		}
 		t.locate(member)
 	}
 	heap.Init(&c.members)
 }
 
+// weighLines sizes a user's lines, and marks the oldest that is overdue if it is time for another.
+func (t *turns) weighLines(user *contender) {
+	var oldest *line
+	mayJump := t.pass.view.Now.Sub(user.history.Jumped) > overdueEvery
+	for _, member := range user.members {
+		line := member.line
+		line.size = t.pass.size(line.class.Request, &user.history)
+		if mayJump && (oldest == nil || line.id < oldest.id) && t.pass.overdue(line) {
+			oldest = line
+		}
+	}
+	if oldest != nil {
+		oldest.overdue = true
+	}
+}
+
 func (t *turns) locate(c *contender) {
 	if line := c.line; line != nil {
 		request := line.class.Request
-		c.place = place{queuePriority: line.queuePriority, rank: request.Rank(), ownPriority: request.Priority, job: line.id}
+		c.place = place{line.queuePriority, request.Rank(), line.overdue, request.Priority, 0, line.id}
+		if t.byCost {
+			c.place.cost = int64(line.since.Add(handicap(line.size)))
+		}
 		return
 	}
-	c.place = c.members[0].place
+	first := c.members[0]
+	c.place = first.place
 	c.place.ownPriority = 0
-	if policy := t.pass.view.Policy; policy.Scheduler.Policy == model.PolicyDefault {
-		weight := policy.Shares.Projects.Get(c.account.Project)
-		if c.account.User != "" {
-			weight = policy.Shares.Users.Get(c.account.User)
+	if t.byCost {
+		c.place.cost = t.pass.use(c.account, &c.history)
+		if first.line != nil {
+			c.place.cost += first.line.size
 		}
-		c.place.cost = (t.pass.ledger.Holding(c.account) + c.average) / max(weight, 1)
 	}
 }
 

@@ -4,7 +4,7 @@
 // calls and counts nothing itself: it tries its plan on a draft of the state's
 // own ledger. For each class of waiting jobs it takes these steps:
 //
-//	order    whose turn it is                                 order.go
+//	order    whose turn it is                                 order.go, cost.go
 //	admit    whether the queue, licences and limits allow it  pass.go
 //	fit      on which hosts there is room                     fit.go
 //	reserve  whether it would delay a blocked job before it   reserve.go
@@ -31,6 +31,7 @@ type pass struct {
 	ledger *state.Ledger // the view's, with the plan so far
 	plan   *state.Schedule
 	parts  int
+	slots  int64 // of the whole cluster; at least 1
 
 	altered  map[model.Ref]holding     // what the plan starts or changes
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
@@ -54,7 +55,7 @@ func holdingOf(run *model.Run) holding {
 }
 
 func newPass(view *state.State) *pass {
-	return &pass{view: view, ledger: view.Draft(), plan: &state.Schedule{View: view.Index, Time: view.Now}}
+	return &pass{view: view, ledger: view.Draft(), slots: max(view.Capacity(model.Slots), 1), plan: &state.Schedule{View: view.Index, Time: view.Now}}
 }
 
 func (p *pass) run() *state.Schedule {
@@ -91,10 +92,10 @@ func (p *pass) serve(line *line) bool {
 		found, ahead = p.backfill(request, found)
 	}
 	if found.ok() {
-		p.start(line.ref(), request, found)
+		p.start(line, found)
 		return true
 	}
-	if p.preempt(line.ref(), request) {
+	if p.preempt(line) {
 		return true
 	}
 	waiter := &blocked{request: request, ref: line.ref()}
@@ -107,8 +108,9 @@ func (p *pass) serve(line *line) bool {
 	return false
 }
 
-func (p *pass) start(ref model.Ref, request *model.Request, found placement) {
-	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts()})
+func (p *pass) start(line *line, found placement) {
+	ref, request := line.ref(), line.class.Request
+	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: line.overdue})
 	p.parts += len(found.Shares)
 	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now)})
 }

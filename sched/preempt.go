@@ -13,7 +13,8 @@ var preemption = bottleneck{cause: state.NotOK}
 // preempt makes room for a job at the cost of jobs in the queues that its own
 // preempts, and reports whether it has. A suspension frees slots at once; a
 // requeued job must first end, so the urgent one is promised its place.
-func (p *pass) preempt(ref model.Ref, request *model.Request) bool {
+func (p *pass) preempt(line *line) bool {
+	request := line.class.Request
 	queues := p.view.Policy.Queue(request.Queue).Preempts
 	if len(queues) == 0 {
 		return false
@@ -46,9 +47,9 @@ func (p *pass) preempt(ref model.Ref, request *model.Request) bool {
 		p.displace(victim, startsNow)
 	}
 	if startsNow {
-		p.start(ref, request, found)
+		p.start(line, found)
 	} else {
-		p.promise(ref, request, found, futures)
+		p.promise(line.ref(), request, found, futures)
 	}
 	return true
 }

@@ -31,6 +31,7 @@ type History struct {
 	Average  int64 // of its share, decayed, as of At
 	At       model.Time
 	LastRuns [2]time.Duration // the latest first; 0 for none
+	Jumped   model.Time       // when one of its jobs last went ahead of its turn
 }
 
 // Share returns the largest fraction of any one resource that amounts come to.
@@ -66,6 +67,13 @@ func (s *State) remember(request *model.Request, ran time.Duration) {
 		}
 		s.histories.set(account, history)
 	}
+}
+
+func (s *State) noteJump(request *model.Request) {
+	user := AccountsOf(request)[1]
+	history := s.histories.get(user)
+	history.Jumped = s.Now
+	s.histories.set(user, history)
 }
 
 // approach moves an average toward a level, halving the gap every half-life.

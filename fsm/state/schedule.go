@@ -20,9 +20,10 @@ type Schedule struct {
 
 // Start places one element, on all of its hosts or not at all.
 type Start struct {
-	_     struct{} `cbor:",toarray"`
-	Ref   model.Ref
-	Parts []Part
+	_      struct{} `cbor:",toarray"`
+	Ref    model.Ref
+	Parts  []Part
+	Jumped bool // it went ahead of its turn, for having waited too long
 }
 
 // Part is so many tasks on one host.
@@ -60,6 +61,9 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 		if allocation, fits := s.Allocate(job.Request, start.Parts, s.Now); fits {
 			s.start(job, start.Ref, allocation)
 			result.Count++
+			if start.Jumped {
+				s.noteJump(job.Request)
+			}
 		}
 	}
 	return result

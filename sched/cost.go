@@ -1,0 +1,89 @@
+package sched
+
+import (
+	"math/bits"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// The default policy, among jobs of equal priority: projects go by their use
+// of the cluster, for their weight. Within a project the user goes first whose
+// use, plus the size of the job that they offer, is least. A user offers their
+// jobs in order of age, except that a big one counts as younger, by up to
+// longWait. And once an hour, each user's oldest job goes ahead of everything
+// if it is overdue, so that nothing starves.
+const (
+	// Use is the share held now for holdFor, plus the average share for averageFor.
+	holdFor    = 10 * time.Minute
+	averageFor = 4 * time.Hour
+
+	smallJob  = 3600 // slot-seconds; below this, all sizes are alike
+	sizeDelay = 1000 // seconds of age that a job gives up for each that it would take of the whole cluster
+
+	longWait     = 60 * time.Hour
+	overdueEvery = time.Hour
+
+	// clusterSecond is the unit of cost: all of the cluster, for a second.
+	clusterSecond = 1 << 30
+	maxCost       = 1 << 61
+)
+
+// use returns the cost of what an account holds and has lately held, for its weight.
+func (p *pass) use(account state.Account, history *state.History) int64 {
+	weight := p.view.Policy.Shares.Projects.Get(account.Project)
+	if account.User != "" {
+		weight = p.view.Policy.Shares.Users.Get(account.User)
+	}
+	over := func(share int64, d time.Duration) int64 {
+		return state.MulDiv(share, seconds(d)*clusterSecond, state.Whole)
+	}
+	return (over(p.ledger.Holding(account), holdFor) + over(history.Average, averageFor)) / max(weight, 1)
+}
+
+// size returns the cost that a job is predicted to have. Limits are mostly far
+// too long, and the user's last two run times are a noisy guide, so it takes
+// the geometric mean of the two guesses.
+func (p *pass) size(request *model.Request, history *state.History) int64 {
+	last, before := history.LastRuns[0], history.LastRuns[1]
+	if before == 0 {
+		before = last
+	}
+	predicted := seconds(last/2 + before/2)
+	if limit := seconds(request.Limit); limit > 0 {
+		predicted = sqrt(min(predicted, limit) * limit)
+	}
+	slotSeconds := max(state.MulDiv(request.Width(), predicted, 1)-smallJob, 0)
+	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
+}
+
+// handicap returns how much younger than it is a job of some size counts.
+func handicap(size int64) time.Duration {
+	return min(time.Duration(state.MulDiv(size, int64(sizeDelay*time.Second), clusterSecond)), longWait)
+}
+
+// overdue reports whether the first job in a line has waited too long, and could
+// start on an empty cluster. The more it would keep others waiting, the longer that takes.
+func (p *pass) overdue(line *line) bool {
+	request, waited := line.class.Request, p.view.Now.Sub(line.since)
+	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {
+		return false
+	}
+	idle := fit(request, p.site(p.view.Vacant()))
+	return idle.ok() && p.view.QueueOpen(request.Queue)
+}
+
+func seconds(d time.Duration) int64 { return int64(d / time.Second) }
+
+// sqrt is Newton's method, in integers so that every machine agrees.
+func sqrt(n int64) int64 {
+	if n <= 0 {
+		return 0
+	}
+	root := int64(1) << ((bits.Len64(uint64(n)) + 1) / 2)
+	for next := (root + n/root) / 2; next < root; next = (root + n/root) / 2 {
+		root = next
+	}
+	return root
+}
