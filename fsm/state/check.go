@@ -170,15 +170,19 @@ func (c *checker) usage() {
 	c.expect(maps.Equal(kept, counted), "usage is %v, and live runs add up to %v", kept, counted)
 }
 
-// indexes compares the indexes that were kept step by step with ones built afresh.
-func (c *checker) indexes() {
-	fresh, err := Restore(func(yield func(Record, error) bool) {
-		for record := range c.Records() {
+func (s *State) rebuilt() (*State, error) {
+	return Restore(func(yield func(Record, error) bool) {
+		for record := range s.Records() {
 			if !yield(record, nil) {
 				return
 			}
 		}
 	})
+}
+
+// indexes compares the indexes that were kept step by step with ones built afresh.
+func (c *checker) indexes() {
+	fresh, err := c.rebuilt()
 	if c.expect(err == nil, "the records cannot be restored: %v", err); err != nil {
 		return
 	}

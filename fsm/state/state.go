@@ -115,7 +115,7 @@ func New() *State {
 // goroutines may fork a state that no longer changes.
 func (s *State) Fork() *State {
 	next := *s
-	next.Ledger.detach()
+	next.detach()
 	next.vacant.detach()
 	for _, t := range [...]interface{ detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
