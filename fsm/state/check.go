@@ -220,9 +220,14 @@ func (s *State) lines() [][]model.JobID {
 }
 
 func sameKeys[K comparable, V any](a, b *table[K, V]) bool {
-	return slices.EqualFunc(a.tree.Items(), b.tree.Items(), func(x, y row[K, V]) bool { return x.key == y.key })
+	for key := range a.all() {
+		if _, shared := b.find(key); !shared {
+			return false
+		}
+	}
+	return a.len() == b.len()
 }
 
 func sameRows[K, V comparable](a, b *table[K, V]) bool {
-	return slices.Equal(a.tree.Items(), b.tree.Items())
+	return maps.Equal(maps.Collect(a.all()), maps.Collect(b.all()))
 }

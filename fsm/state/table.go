@@ -1,13 +1,14 @@
 package state
 
-import (
-	"iter"
-
-	"github.com/tidwall/btree"
-)
+import "iter"
 
 // table is an ordered map that can be forked in constant time.
-type table[K, V any] struct{ tree btree.BTreeG[row[K, V]] }
+type table[K, V any] struct {
+	root    *treeNode[K, V]
+	size    int
+	owner   *owner // nil until its first write since it was detached
+	compare func(a, b K) int
+}
 
 type row[K, V any] struct {
 	value V
@@ -18,19 +19,34 @@ type row[K, V any] struct {
 type none = struct{}
 
 func newTable[K, V any](compare func(a, b K) int) table[K, V] {
-	less := func(a, b row[K, V]) bool { return compare(a.key, b.key) < 0 }
-	// Small nodes, because every log entry copies the paths that it writes.
-	return table[K, V]{*btree.NewBTreeGOptions(less, btree.Options{Degree: 16, NoLocks: true})}
+	return table[K, V]{root: &treeNode[K, V]{}, compare: compare}
 }
 
 // detach makes a table that was copied by value stop writing to shared nodes.
-func (t *table[K, V]) detach() { t.tree = *t.tree.Copy() }
+func (t *table[K, V]) detach() { t.owner = nil }
 
-func (t *table[K, V]) len() int { return t.tree.Len() }
+func (t *table[K, V]) writableRoot() *treeNode[K, V] {
+	if t.owner == nil {
+		t.owner = &owner{}
+	}
+	t.root = t.root.ownedBy(t.owner)
+	return t.root
+}
 
-func (t *table[K, V]) find(key K) (V, bool) {
-	found, ok := t.tree.Get(row[K, V]{key: key})
-	return found.value, ok
+func (t *table[K, V]) len() int { return t.size }
+
+func (t *table[K, V]) find(key K) (value V, found bool) {
+	for n := t.root; ; {
+		i, found := n.search(key, t.compare)
+		switch {
+		case n.children != nil:
+			n = n.children[i]
+		case found:
+			return n.values[i], true
+		default:
+			return value, false
+		}
+	}
 }
 
 func (t *table[K, V]) get(key K) V {
@@ -38,9 +54,24 @@ func (t *table[K, V]) get(key K) V {
 	return value
 }
 
-func (t *table[K, V]) set(key K, value V) { t.tree.Set(row[K, V]{key: key, value: value}) }
+func (t *table[K, V]) set(key K, value V) {
+	added, upper := t.writableRoot().set(key, value, t.compare)
+	if added {
+		t.size++
+	}
+	if upper != nil {
+		t.root = &treeNode[K, V]{owner: t.owner, keys: []K{t.root.keys[0], upper.keys[0]}, children: []*treeNode[K, V]{t.root, upper}}
+	}
+}
 
-func (t *table[K, V]) delete(key K) { t.tree.Delete(row[K, V]{key: key}) }
+func (t *table[K, V]) delete(key K) {
+	if t.writableRoot().delete(key, t.compare) {
+		t.size--
+	}
+	for len(t.root.children) == 1 {
+		t.root = t.root.children[0]
+	}
+}
 
 // keep sets the row if it is wanted, and deletes it if not.
 func (t *table[K, V]) keep(wanted bool, key K, value V) {
@@ -51,27 +82,29 @@ func (t *table[K, V]) keep(wanted bool, key K, value V) {
 	}
 }
 
-func (t *table[K, V]) first() (K, bool) {
-	found, ok := t.tree.Min()
-	return found.key, ok
+func (t *table[K, V]) first() (key K, exists bool) {
+	n := t.root
+	for n.children != nil {
+		n = n.children[0]
+	}
+	if t.size == 0 {
+		return key, false
+	}
+	return n.keys[0], true
 }
 
 // all yields the rows in order. The table must not change meanwhile.
 func (t *table[K, V]) all() iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		t.tree.Scan(func(r row[K, V]) bool { return yield(r.key, r.value) })
-	}
+	return func(yield func(K, V) bool) { t.root.ascend(nil, t.compare, yield) }
 }
 
 func (t *table[K, V]) values() iter.Seq[V] {
 	return func(yield func(V) bool) {
-		t.tree.Scan(func(r row[K, V]) bool { return yield(r.value) })
+		t.root.ascend(nil, t.compare, func(_ K, value V) bool { return yield(value) })
 	}
 }
 
 // from yields the rows at and after key. The table must not change meanwhile.
 func (t *table[K, V]) from(key K) iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		t.tree.Ascend(row[K, V]{key: key}, func(r row[K, V]) bool { return yield(r.key, r.value) })
-	}
+	return func(yield func(K, V) bool) { t.root.ascend(&key, t.compare, yield) }
 }
