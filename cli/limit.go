@@ -30,21 +30,25 @@ func (a *app) showLimitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return render.JSON(a.stdout, limit)
-			}
-			if !a.noHeader {
-				if err := limitPage(limit).Write(a.stdout); err != nil {
-					return err
-				}
-				fmt.Fprintln(a.stdout)
-			}
-			columns := []string{"USER", "QUEUE", "PROJECT", "HOST", "RESOURCE", "ACCOUNTED", "CAPACITY"}
-			return tabulate(a, limit.Usage, columns, func(u api.LimitUsage) []string {
-				return []string{u.User, u.Queue, u.Project, u.Host, u.Resource,
-					units.Quantity(u.Resource, u.Accounted), units.Quantity(u.Resource, u.Capacity)}
-			})
+			return a.printLimit(limit)
 		},
+	})
+}
+
+func (a *app) printLimit(limit api.Limit) error {
+	if a.json {
+		return render.JSON(a.stdout, limit)
+	}
+	if !a.noHeader {
+		if err := limitPage(limit).Write(a.stdout); err != nil {
+			return err
+		}
+		fmt.Fprintln(a.stdout)
+	}
+	columns := []string{"USER", "QUEUE", "PROJECT", "HOST", "RESOURCE", "ACCOUNTED", "CAPACITY"}
+	return tabulate(a, limit.Usage, columns, func(u api.LimitUsage) []string {
+		return []string{u.User, u.Queue, u.Project, u.Host, u.Resource,
+			units.Quantity(u.Resource, u.Accounted), units.Quantity(u.Resource, u.Capacity)}
 	})
 }
 

@@ -16,13 +16,14 @@ import (
 
 func (a *app) workerCommand() *cobra.Command {
 	return group("worker", "See, drain and remove the hosts that run jobs",
-		listNamed(a, "List the workers, with what is used of each", api.WorkerList,
-			[]string{"NAME", "STATE", "JOBS", "SLOTS", "MEMORY", "RESOURCES", "REASON"}, workerRow),
+		listNamed(a, "List the workers, with what is used of each", api.WorkerList, workerColumns, workerRow),
 		showNamed(a, "Describe a worker", api.WorkerShow, workerPage),
 		a.drainCommand(),
 		a.switchNamed("resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
 		a.removeCommand("Take a worker out of the cluster"))
 }
+
+var workerColumns = []string{"NAME", "STATE", "JOBS", "SLOTS", "MEMORY", "RESOURCES", "REASON"}
 
 func workerRow(w api.Worker) []string {
 	inUse := func(name string) string {

@@ -32,7 +32,10 @@ const (
 )
 
 // WriteSnapshot writes the whole of a state.
-func WriteSnapshot(w io.Writer, view *state.State) error {
+func WriteSnapshot(w io.Writer, view *state.State) error { return WriteRecords(w, view.Records()) }
+
+// WriteRecords writes a snapshot of the state that some records make.
+func WriteRecords(w io.Writer, records iter.Seq[state.Record]) error {
 	buffered := bufio.NewWriterSize(w, snapshotBuffer)
 	if _, err := buffered.Write(append([]byte(snapshotMagic), Format)); err != nil {
 		return err
@@ -43,7 +46,7 @@ func WriteSnapshot(w io.Writer, view *state.State) error {
 	}
 	var frame bytes.Buffer
 	encoder := model.Encoding().NewEncoder(&frame)
-	for record := range view.Records() {
+	for record := range records {
 		frame.Reset()
 		frame.Write(make([]byte, recordHeader))
 		if err := encoder.Encode(&record); err != nil {

@@ -12,8 +12,6 @@ const (
 	defaultSnapshotEvery = 1 << 16
 	// A snapshot is due after this many bytes of log, or its own size if that is more.
 	snapshotEveryBytes = 32 << 20
-	// The log is kept this far behind a snapshot, for slow followers and for recordings.
-	trailingBytes = 16 << 20
 
 	snapshotRetry     = 2 * time.Second
 	lastSnapshotLimit = 10 * time.Second
@@ -25,7 +23,7 @@ func (n *Node) compact() {
 	failing := false
 	for receive(n.ctx, n.logs.grown) {
 		if n.logs.newEntries.Load() < n.config.SnapshotEvery &&
-			n.logs.newBytes.Load() < max(snapshotEveryBytes, n.snapshots.meta().Size) {
+			n.logs.newBytes.Load() < n.bytesBetweenSnapshots() {
 			continue
 		}
 		err := n.snapshot(n.ctx)
@@ -42,6 +40,8 @@ func (n *Node) compact() {
 	}
 }
 
+func (n *Node) bytesBetweenSnapshots() int64 { return max(snapshotEveryBytes, n.snapshots.meta().Size) }
+
 func (n *Node) snapshot(ctx context.Context) error {
 	entries, bytes := n.logs.newEntries.Swap(0), n.logs.newBytes.Swap(0)
 	settings := n.raft.ReloadableConfig()
@@ -53,14 +53,18 @@ func (n *Node) snapshot(ctx context.Context) error {
 	if err != nil {
 		n.logs.newEntries.Add(entries)
 		n.logs.newBytes.Add(bytes)
+		return err
 	}
-	return err
+	n.keepSnapshot()
+	return nil
 }
 
-// trailingEntries counts how many of the last entries are worth keeping.
+// trailingEntries counts how many of the last entries are worth keeping, for slow
+// followers and for recordings: a quarter more than lie between two snapshots, so
+// that the log still follows the one before.
 func (n *Node) trailingEntries() (count uint64) {
-	last, room := n.raft.LastIndex(), trailingBytes
-	for ; count < min(last, n.config.SnapshotEvery); count++ {
+	last, room := n.raft.LastIndex(), int(n.bytesBetweenSnapshots()*5/4)
+	for ; count < min(last, n.config.SnapshotEvery*5/4); count++ {
 		var entry raft.Log
 		if n.logs.read(last-count, &entry) != nil || len(entry.Data) > room {
 			break

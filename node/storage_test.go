@@ -152,14 +152,13 @@ func TestLogIsBoundedInBytes(t *testing.T) {
 	t.Parallel()
 	m, l := newCluster(t, 1, 0).leader()
 	const size = 4 << 20
-	for range snapshotEveryBytes/size + 1 {
+	for first := uint64(1); first == 1; first, _ = m.logs.FirstIndex() {
+		if m.raft.LastIndex() > 5*snapshotEveryBytes/size {
+			t.Fatal("the log is never compacted")
+		}
 		_, err := l.Propose(t.Context(), enroll("w", strings.Repeat("x", size)))
 		check(t, err)
 	}
-	eventually(t, "only the trailing entries are left", func() bool {
-		first, _ := m.logs.FirstIndex()
-		return m.raft.LastIndex()-first <= trailingBytes/size
-	})
 }
 
 // A limit on file size stands in for the disk. It binds a whole process, so the test gets its own.

@@ -54,6 +54,7 @@ func New(config Config) *Server {
 	s.memberRoutes()
 	s.hostRoutes()
 	s.jobRoutes()
+	s.recordRoutes()
 	return s
 }
 

@@ -9,6 +9,12 @@ import (
 // maxSignals bounds the signals that one run, or one waiting job, is sent.
 const maxSignals = 1000
 
+// A user's name follows each of these, in the detail of how a job ended.
+const (
+	KilledBy   = "by "
+	RequeuedBy = "requeued by "
+)
+
 // Action is a way to control a job.
 type Action string
 
@@ -80,10 +86,10 @@ func (c *Control) apply(s *State, by *model.Caller) Result {
 func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error {
 	switch {
 	case c.Action == Kill:
-		s.kill(chosen, "by "+by.Name)
+		s.kill(chosen, KilledBy+by.Name)
 		return nil
 	case c.Action == Requeue:
-		return s.rerun(chosen, "requeued by "+by.Name, c.Force)
+		return s.rerun(chosen, RequeuedBy+by.Name, c.Force)
 	case len(chosen.waiting)+len(chosen.live) == 0:
 		return refusal(model.Conflict, "job %.60s has already ended", chosen.target)
 	case c.Action == Hold && len(chosen.waiting) == 0:

@@ -14,6 +14,9 @@ const (
 	longestBackOff = 5 * time.Minute
 )
 
+// CannotLaunch begins the reason for draining a faulty worker. Its own words follow.
+const CannotLaunch = "cannot launch: "
+
 // decide gives a live run its fate, which kills whatever tasks it still has.
 // The first cause stands: the deaths that it brings about are not new causes.
 func (s *State) decide(ref model.Ref, fate model.Fate, reason model.Reason, detail string) {
@@ -76,7 +79,7 @@ func (s *State) judgeTask(run *model.Run, task *model.Task, status model.Status)
 		detail = fmt.Sprintf("on %s: %s", task.Host, detail)
 	}
 	if status.Outcome == model.HostFault {
-		s.drain(task.Host, "cannot launch: "+status.Detail)
+		s.drain(task.Host, CannotLaunch+status.Detail)
 	}
 	switch {
 	case status.Outcome == model.Lost:

@@ -42,6 +42,14 @@ type Entry struct {
 	Commands []state.Command
 }
 
+// Began returns the time of the starting state or, if that is the empty one, of the first entry.
+func (r *Recording) Began() model.Time {
+	if r.Start.Now == 0 && len(r.Entries) > 0 {
+		return r.Entries[0].Time
+	}
+	return r.Start.Now
+}
+
 type storedEntry struct {
 	_     struct{} `cbor:",toarray"`
 	Index uint64

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+
+	"xce/agent/api"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+	"xce/sched/replay"
+)
+
+// recordBatchBytes is how much of the log one call reads.
+const recordBatchBytes = 1 << 20
+
+func (s *Server) recordRoutes() {
+	atLeader(s, api.RecordStart, s.recordStart)
+	atLeader(s, api.RecordLog, s.recordLog)
+}
+
+func (s *Server) recordStart(ctx context.Context, c *call, request api.RecordStartRequest) (reply api.RecordedState, err error) {
+	view, err := c.readToRecord(ctx, request.Salt)
+	if err != nil {
+		return reply, err
+	}
+	if reply.Cursor = view.Index; request.Since != nil {
+		view, reply.Cursor, err = s.Node.Before(*request.Since, view)
+	}
+	if errors.Is(err, node.ErrCompacted) {
+		return reply, model.Errorf(model.Unavailable, "the log is being compacted")
+	} else if err != nil {
+		return reply, err
+	}
+	var snapshot bytes.Buffer
+	err = fsm.WriteRecords(&snapshot, replay.Stripper{Salt: request.Salt}.Records(view))
+	reply.Snapshot = snapshot.Bytes()
+	return reply, err
+}
+
+func (s *Server) recordLog(ctx context.Context, c *call, request api.RecordLogRequest) (reply api.RecordedLog, err error) {
+	view, err := c.readToRecord(ctx, request.Salt)
+	if err != nil {
+		return reply, err
+	}
+	if reply.Latest = view.Index; request.Cursor > view.Index {
+		return reply, model.Errorf(model.Conflict, "this is not the cluster that was being recorded: its log is shorter")
+	}
+	var unstripped error
+	room := recordBatchBytes
+	reply.Cursor, err = s.Node.Logged(request.Cursor, view.Index, func(index uint64, data []byte) bool {
+		room -= len(data)
+		data, unstripped = stripEntry(data, request.Salt)
+		reply.Entries = append(reply.Entries, api.RecordedEntry{Index: index, Data: data})
+		return unstripped == nil && room > 0
+	})
+	if errors.Is(err, node.ErrCompacted) {
+		err = model.Errorf(model.NotFound, "the recording fell behind, and the leader's log no longer holds entry %d; start another", reply.Cursor+1)
+	}
+	return reply, cmp.Or(err, unstripped)
+}
+
+func (c *call) readToRecord(ctx context.Context, salt []byte) (*state.State, error) {
+	if err := c.needAdmin("record the cluster"); err != nil {
+		return nil, err
+	}
+	if len(salt) != api.SaltSize {
+		return nil, invalid("the salt must be %d random bytes", api.SaltSize)
+	}
+	return c.read(ctx)
+}
+
+func stripEntry(data, salt []byte) ([]byte, error) {
+	entry, err := fsm.DecodeEntry(data)
+	for _, command := range entry.Commands {
+		err = cmp.Or(err, replay.Stripper{Salt: salt}.Command(command))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entry.Encode()
+}

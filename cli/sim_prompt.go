@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	views "xce/agent/describe"
+	"xce/cli/render"
+	"xce/cli/repl"
+	"xce/fsm/model"
+	"xce/sched/replay"
+)
+
+// debugger is the commands of sim replay -i.
+type debugger struct {
+	*app
+	*replay.Player
+	breaks []model.Target
+}
+
+func (a *app) prompt(recording *replay.Recording) error {
+	d := &debugger{app: a, Player: replay.NewPlayer(recording)}
+	return repl.Prompt{
+		Greeting: fmt.Sprintf("%s from %s. Type help for the commands.", plural(d.Sessions(), "session"), formatTime(wallTime(recording.Began()))),
+		Label:    func() string { return fmt.Sprintf("(%s) ", d.place()) },
+		Report:   func(err error) { a.notef("%v", err) },
+		Commands: []repl.Command{
+			{Name: "step", Arg: "[N]", Help: "go on by N sessions, and show what happens", Run: d.step},
+			{Name: "back", Arg: "[N]", Help: "go back by N sessions", Run: d.back},
+			{Name: "run", Help: "go on to a breakpoint, or to the end", Run: d.run},
+			{Name: "goto", Arg: "SESSION", Help: "go to just after a session; 0 is the start", Run: d.goTo},
+			{Name: "break job", Arg: "ID", Help: "make run stop whenever something happens to a job", Run: d.breakAt, Choices: d.jobIDs},
+			{Name: "delete", Help: "forget the breakpoints", Run: func(string) error { d.breaks = nil; return nil }},
+			{Name: "info jobs", Arg: "[--all]", Help: "as xce job list", Run: d.infoJobs},
+			{Name: "info job", Arg: "ID", Help: "as xce job show", Run: aboutJob(d, (*views.Jobs).Show, jobPage), Choices: d.jobIDs},
+			{Name: "info workers", Help: "as xce worker list", Run: d.infoWorkers},
+			{Name: "info worker", Arg: "NAME", Help: "as xce worker show", Run: d.infoWorker, Choices: d.workerNames},
+			{Name: "info limit", Arg: "NAME", Help: "as xce limit show", Run: d.infoLimit, Choices: d.limitNames},
+			{Name: "why", Arg: "ID", Help: "as xce job why", Run: aboutJob(d, (*views.Jobs).Why, whyPage), Choices: d.jobIDs},
+		},
+	}.Run(a.stdin, a.stdout)
+}
+
+func (d *debugger) place() string {
+	switch d.At() {
+	case 0:
+		return "start"
+	case d.End():
+		return "end"
+	}
+	return fmt.Sprintf("session %d of %d", d.At(), d.Sessions())
+}
+
+func sessionCount(text string) (int, error) {
+	if text == "" {
+		return 1, nil
+	}
+	count, err := atLeast[int32](1)(text)
+	return int(count), err
+}
+
+func (d *debugger) step(arg string) error {
+	count, err := sessionCount(arg)
+	for more := true; more && err == nil; count-- {
+		err = d.show(d.Step())
+		more = count > 1 && d.At() < d.End()
+	}
+	return err
+}
+
+func (d *debugger) back(arg string) error {
+	count, err := sessionCount(arg)
+	if err != nil {
+		return err
+	}
+	return d.arrive(d.At() - count)
+}
+
+func (d *debugger) goTo(arg string) error {
+	session, err := atLeast[int32](0)(arg)
+	if err != nil {
+		return err
+	}
+	if int(session) > d.Sessions() {
+		return fmt.Errorf("there is no session %d; the recording has %d, and run goes to its end", session, d.Sessions())
+	}
+	return d.arrive(int(session))
+}
+
+// arrive goes to a place, and shows the last step to it.
+func (d *debugger) arrive(place int) error {
+	if d.Seek(place - 1); place <= 0 {
+		return d.show(nil)
+	}
+	return d.show(d.Step())
+}
+
+func (d *debugger) run(string) error {
+	if len(d.breaks) == 0 {
+		return d.arrive(d.End())
+	}
+	for {
+		events := d.Step()
+		hit := slices.IndexFunc(d.breaks, func(target model.Target) bool {
+			return slices.ContainsFunc(events, func(event replay.Event) bool { return event.Concerns(target) })
+		})
+		if hit >= 0 && !d.json {
+			fmt.Fprintf(d.stdout, "Breakpoint: job %s\n", d.breaks[hit])
+		}
+		if hit >= 0 || d.At() == d.End() {
+			return d.show(events)
+		}
+	}
+}
+
+func (d *debugger) breakAt(id string) error {
+	target, err := model.ParseTarget(id)
+	if err != nil {
+		return err
+	}
+	d.breaks = append(d.breaks, target)
+	return report(d.app, map[string]string{"break": target.String()}, "run stops whenever something happens to job %s", target)
+}
+
+// replayStep is a place in a recording, and what led to it.
+type replayStep struct {
+	Session int           `json:"session"` // the last that has been played
+	End     bool          `json:"end"`
+	Events  []replayEvent `json:"events"`
+}
+
+type replayEvent struct {
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+func (d *debugger) show(events []replay.Event) error {
+	if d.json {
+		step := replayStep{Session: min(d.At(), d.Sessions()), End: d.At() == d.End()}
+		for _, event := range events {
+			step.Events = append(step.Events, replayEvent{event.Time.Wall(), event.Text})
+		}
+		return render.JSON(d.stdout, step)
+	}
+	heading := d.place()
+	if d.At() == 0 || d.At() == d.End() {
+		heading += " of the recording"
+	}
+	if now := wallTime(d.View().Now); now != nil {
+		heading += ", " + formatTime(now)
+	}
+	err := d.printf("%s", heading)
+	for _, event := range events {
+		if err == nil {
+			err = d.printf("  %s  %s", event.Time.Wall().Local().Format("15:04:05.000"), event.Text)
+		}
+	}
+	return err
+}
+
+func (d *debugger) infoJobs(option string) error {
+	if option != "" && option != "--all" {
+		return errors.New("info jobs takes only --all; for one job, use info job ID")
+	}
+	jobs, err := jobsIn(d.View(), option != "")
+	if err != nil {
+		return err
+	}
+	return d.printJobs(jobs)
+}
+
+func aboutJob[T any](d *debugger, ask func(*views.Jobs, model.Target) (T, error), page func(T) *render.Page) func(string) error {
+	return func(id string) error {
+		target, err := model.ParseTarget(id)
+		if err != nil {
+			return err
+		}
+		if target.Job > d.View().LastJob {
+			return fmt.Errorf("job %d does not exist at this point; break job %[1]d, then run, stops when it arrives", target.Job)
+		}
+		answer, err := ask(views.JobsOf(d.View(), d.View().Now, nil), target)
+		if err != nil {
+			return err
+		}
+		return describe(d.app, answer, page)
+	}
+}
+
+func (d *debugger) infoWorkers(string) error {
+	return tabulate(d.app, views.Workers(d.View()), workerColumns, workerRow)
+}
+
+func (d *debugger) infoWorker(name string) error {
+	worker, err := views.Worker(d.View(), name)
+	if err != nil {
+		return err
+	}
+	return describe(d.app, worker, workerPage)
+}
+
+func (d *debugger) infoLimit(name string) error {
+	limit, err := views.Limit(d.View(), name)
+	if err != nil {
+		return err
+	}
+	return d.printLimit(limit)
+}
+
+func (d *debugger) jobIDs() (ids []string) {
+	for job := range d.View().UnfinishedJobs("", 0) {
+		ids = append(ids, job.ID.String())
+	}
+	return ids
+}
+
+func (d *debugger) workerNames() (names []string) {
+	for host := range d.View().Hosts() {
+		names = append(names, host.Name)
+	}
+	return names
+}
+
+func (d *debugger) limitNames() (names []string) {
+	for _, limit := range d.View().Policy.Limits {
+		names = append(names, limit.Name)
+	}
+	return names
+}

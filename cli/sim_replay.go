@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	views "xce/agent/describe"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched/replay"
+)
+
+func (a *app) simReplayCommand() *cobra.Command {
+	var interactive, verify bool
+	cmd := a.withJSON(&cobra.Command{
+		Use:   "replay FILE",
+		Short: "Play a recording back through the real state and scheduler",
+		Example: `  xce sim replay incident.xrec --verify
+  xce sim replay incident.xrec -i
+  printf 'goto 40\nwhy 18\n' | xce sim replay incident.xrec -i`,
+		Args: exactly("FILE"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			recording, err := replay.Open(args[0])
+			if err != nil {
+				return err
+			}
+			if recording.Cut {
+				a.notef("warning: %s is cut short; it replays up to the cut, after %d log entries", args[0], len(recording.Entries))
+			}
+			var verified *int
+			if verify {
+				same, err := recording.Verify()
+				if err != nil {
+					return err
+				}
+				verified = &same
+			}
+			if interactive {
+				return a.prompt(recording)
+			}
+			return a.summarize(recording, verified)
+		},
+	})
+	cmd.Flags().BoolVarP(&interactive, "interactive", "i", false, "step through it, with commands from the terminal or a pipe")
+	cmd.Flags().BoolVar(&verify, "verify", false, "recompute every session, and exit 1 at the first that differs")
+	return cmd
+}
+
+// replaySummary is what a recording spans, and the state at its end.
+type replaySummary struct {
+	StartTime *time.Time   `json:"start_time"`
+	EndTime   *time.Time   `json:"end_time"`
+	Entries   int          `json:"entries"`
+	Sessions  int          `json:"sessions"`
+	Verified  *int         `json:"verified"` // sessions that were recomputed; null without --verify
+	Submitted int64        `json:"submitted"`
+	Cut       bool         `json:"cut"`
+	Workers   []api.Worker `json:"workers"`
+	Jobs      []api.Job    `json:"jobs"`
+}
+
+func (a *app) summarize(recording *replay.Recording, verified *int) error {
+	player := replay.NewPlayer(recording)
+	player.Seek(player.End())
+	end := player.View()
+	// A table of every finished job would bury the rest.
+	jobs, err := jobsIn(end, a.json)
+	if err != nil {
+		return err
+	}
+	summary := replaySummary{
+		StartTime: wallTime(recording.Began()), EndTime: wallTime(end.Now),
+		Entries: len(recording.Entries), Sessions: player.Sessions(), Verified: verified,
+		Submitted: int64(end.LastJob - recording.Start.LastJob), Cut: recording.Cut,
+		Workers: views.Workers(end), Jobs: jobs,
+	}
+	if err := describe(a, summary, summaryPage); err != nil || a.json {
+		return err
+	}
+	fmt.Fprintln(a.stdout)
+	if err := tabulate(a, summary.Workers, workerColumns, workerRow); err != nil || len(jobs) == 0 {
+		return err
+	}
+	fmt.Fprintln(a.stdout)
+	return a.printJobs(jobs)
+}
+
+func summaryPage(summary replaySummary) *render.Page {
+	var page render.Page
+	page.Add("From", formatTime(summary.StartTime))
+	page.Add("To", formatTime(summary.EndTime))
+	page.Add("Log entries", fmt.Sprint(summary.Entries))
+	page.Add("Sessions", fmt.Sprint(summary.Sessions))
+	if same := summary.Verified; same != nil {
+		text := plural(*same, "session") + " recomputed, and none differs"
+		if early := summary.Sessions - *same; early > 0 {
+			text += fmt.Sprintf("; %d began before the recording", early)
+		}
+		page.Add("Verified", text)
+	}
+	page.Add("Jobs", fmt.Sprintf("%d submitted, %d unfinished at the end", summary.Submitted, len(summary.Jobs)))
+	return &page
+}
+
+// jobsIn is job list, of a replayed state.
+func jobsIn(view *state.State, all bool) (jobs []api.Job, err error) {
+	described := views.JobsOf(view, view.Now, nil)
+	for request := (api.ListRequest{All: all}); ; {
+		page, err := described.List(request)
+		jobs = append(jobs, page.Jobs...)
+		if request.Cursor = page.Cursor; err != nil || page.Cursor == "" {
+			return jobs, err
+		}
+	}
+}
+
+func (a *app) printJobs(jobs []api.Job) error {
+	return tabulate(a, jobs, jobColumns, func(job api.Job) []string { return jobRow(&job) })
+}
+
+func wallTime(at model.Time) *time.Time {
+	if at == 0 {
+		return nil
+	}
+	return new(at.Wall())
+}

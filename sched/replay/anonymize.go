@@ -1,0 +1,155 @@
+package replay
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// Anonymizer numbers users, uids, groups and job names as they first appear, in
+// what has been stripped. That reorders them, which changes no decision: the
+// scheduler breaks every tie by job id.
+type Anonymizer struct {
+	users, groups, jobs numbering[string]
+	uids                numbering[uint32]
+}
+
+type numbering[T comparable] map[T]int
+
+func (n *numbering[T]) of(value T) int {
+	if *n == nil {
+		*n = numbering[T]{}
+	}
+	if (*n)[value] == 0 {
+		(*n)[value] = len(*n) + 1
+	}
+	return (*n)[value]
+}
+
+func alias(names *numbering[string], prefix, name string) string {
+	if name == "" {
+		return ""
+	}
+	return prefix + strconv.Itoa(names.of(name))
+}
+
+func (a *Anonymizer) user(name string) string  { return alias(&a.users, "user", name) }
+func (a *Anonymizer) group(name string) string { return alias(&a.groups, "group", name) }
+func (a *Anonymizer) job(name string) string   { return alias(&a.jobs, "job", name) }
+
+// uid keeps 0, which also means that a worker is for everyone.
+func (a *Anonymizer) uid(uid uint32) uint32 {
+	if uid == 0 {
+		return 0
+	}
+	return uint32(a.uids.of(uid))
+}
+
+// Command anonymizes a command in place.
+func (a *Anonymizer) Command(command state.Command) {
+	switch c := command.(type) {
+	case *state.Once:
+		c.By.Name, c.By.UID, c.By.Groups = a.user(c.By.Name), a.uid(c.By.UID), mapped(c.By.Groups, a.group)
+		a.Command(c.Command)
+	case *state.Submit:
+		c.Spec.Name = a.job(c.Spec.Name)
+		edit(&c.Spec.Request, a.request)
+		for i := range c.Variants {
+			c.Variants[i].Name = a.job(c.Variants[i].Name)
+		}
+	case *state.Modify:
+		edit(&c.Change.Name, func(name *string) { *name = a.job(*name) })
+	case *state.Report:
+		edit(&c.Offer, a.offer)
+	case *state.Drain:
+		c.Reason = withhold(c.Reason)
+	case *state.SetPolicy:
+		edit(&c.Policy, a.policy)
+	}
+}
+
+// State returns an anonymous copy of a state.
+func (a *Anonymizer) State(view *state.State) (*state.State, error) {
+	return state.Restore(func(yield func(state.Record, error) bool) {
+		for record := range view.Records() {
+			if !yield(a.record(record), nil) {
+				return
+			}
+		}
+	})
+}
+
+func (a *Anonymizer) record(record state.Record) state.Record {
+	edit(&record.Policy, a.policy)
+	edit(&record.Request, a.request)
+	edit(&record.Worker, func(worker *model.Worker) {
+		a.offer(&worker.Offer)
+		worker.DrainReason = withhold(worker.DrainReason)
+	})
+	edit(&record.Job, func(job *model.Job) {
+		job.Name = a.job(job.Name)
+		job.Dropped = mapped(job.Dropped, func(drop model.Drop) model.Drop {
+			drop.Detail = a.detail(drop.Detail)
+			return drop
+		})
+	})
+	edit(&record.Run, func(run *model.Run) { run.Detail = a.detail(run.Detail) })
+	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.UID, receipt.Result = a.uid(receipt.UID), state.Result{} })
+	edit(&record.History, func(history *state.HistoryRecord) { history.Account.User = a.user(history.Account.User) })
+	edit(&record.Usage, func(usage *state.UsageRecord) { usage.Key.User = a.user(usage.Key.User) })
+	return record
+}
+
+func (a *Anonymizer) request(request *model.Request) {
+	request.User, request.UID = a.user(request.User), a.uid(request.UID)
+}
+
+// offer also withholds what is not enforced, which can quote the path of a user's cgroup.
+func (a *Anonymizer) offer(offer *model.Offer) {
+	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, withhold)
+}
+
+func (a *Anonymizer) detail(detail string) string {
+	for _, prefix := range []string{state.KilledBy, state.RequeuedBy} {
+		if name, found := strings.CutPrefix(detail, prefix); found {
+			return prefix + a.user(name)
+		}
+	}
+	return detail
+}
+
+func (a *Anonymizer) policy(policy *model.Policy) {
+	policy.Admins = a.people(policy.Admins)
+	policy.Queues = mapped(policy.Queues, func(queue model.Queue) model.Queue {
+		queue.Allowed = a.people(queue.Allowed)
+		return queue
+	})
+	policy.Limits = mapped(policy.Limits, func(limit model.Limit) model.Limit {
+		limit.Match.Users = mapped(limit.Match.Users, a.user)
+		return limit
+	})
+	policy.Reservations = mapped(policy.Reservations, func(reservation model.Reservation) model.Reservation {
+		reservation.Users = mapped(reservation.Users, a.user)
+		return reservation
+	})
+	weights := map[string]int64{}
+	for _, weight := range policy.Shares.Users {
+		weights[a.user(weight.Name)] = weight.N
+	}
+	policy.Shares.Users = model.AmountsOf(weights)
+}
+
+func (a *Anonymizer) people(people model.People) model.People {
+	return model.People{Users: mapped(people.Users, a.user), Groups: mapped(people.Groups, a.group)}
+}
+
+func mapped[T any](items []T, change func(T) T) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		items[i] = change(items[i])
+	}
+	return items
+}

@@ -1,0 +1,86 @@
+package replay
+
+import "xce/fsm/state"
+
+// maxCheckpoints bounds the states that a player keeps for going back. They
+// share whatever did not change between them.
+const maxCheckpoints = 64
+
+// Player moves through a recording in either direction. It stands at the start
+// (0), just after a session (from 1), or at the end (one past the last session).
+type Player struct {
+	recording *Recording
+	sessions  []Session
+
+	at      int
+	applied int // entries
+	view    *state.State
+
+	stride      int // entries between checkpoints
+	checkpoints []*state.State
+}
+
+// NewPlayer stands at the start of a recording.
+func NewPlayer(recording *Recording) *Player {
+	return &Player{
+		recording: recording, sessions: recording.Sessions(), view: recording.Start,
+		stride: len(recording.Entries)/maxCheckpoints + 1, checkpoints: []*state.State{recording.Start},
+	}
+}
+
+// Sessions counts the recording's sessions.
+func (p *Player) Sessions() int { return len(p.sessions) }
+
+// At returns where the player stands.
+func (p *Player) At() int { return p.at }
+
+// End returns the place after the recording's last entry.
+func (p *Player) End() int { return len(p.sessions) + 1 }
+
+// View returns the state where the player stands. It never changes.
+func (p *Player) View() *state.State { return p.view }
+
+// Seek goes to a place, or as near to it as there is.
+func (p *Player) Seek(place int) {
+	p.at = min(max(place, 0), p.End())
+	target := p.entriesBy(p.at)
+	if nearest := min(target/p.stride, len(p.checkpoints)-1); target < p.applied || nearest*p.stride > p.applied {
+		p.view, p.applied = p.checkpoints[nearest], nearest*p.stride
+	}
+	for p.applied < target {
+		p.apply(min(target, (p.applied/p.stride+1)*p.stride))
+	}
+}
+
+// Step goes to the next place, and returns what happened on the way.
+func (p *Player) Step() (events []Event) {
+	p.at = min(p.at+1, p.End())
+	for p.applied < p.entriesBy(p.at) {
+		before, entry := p.view, p.recording.Entries[p.applied]
+		results, changes := p.apply(p.applied + 1)
+		events = append(events, narrate(before, p.view, entry.Commands, results, changes)...)
+	}
+	return events
+}
+
+func (p *Player) entriesBy(place int) int {
+	switch place {
+	case 0:
+		return 0
+	case p.End():
+		return len(p.recording.Entries)
+	}
+	return p.sessions[place-1].Entry + 1
+}
+
+// apply goes on until so many entries are applied, and returns what the last one did.
+func (p *Player) apply(until int) (results []state.Result, changes state.Changes) {
+	p.view = p.view.Fork()
+	for _, entry := range p.recording.Entries[p.applied:until] {
+		results, changes = p.view.Apply(entry.Index, entry.Time, entry.Commands)
+	}
+	if p.applied = until; until == len(p.checkpoints)*p.stride {
+		p.checkpoints = append(p.checkpoints, p.view)
+	}
+	return results, changes
+}

@@ -1,0 +1,116 @@
+package replay
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"iter"
+	"strings"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// withheld stands for a text that may name a command, a path or a person.
+const withheld = "(not recorded)"
+
+// Stripper takes out what is private to a job's owner. No decision depends on
+// any of it, except on which keys are equal, so those become salted hashes.
+type Stripper struct{ Salt []byte }
+
+// Command strips a command in place. It refuses a kind that it does not know,
+// so that a new one cannot leak.
+func (s Stripper) Command(command state.Command) error {
+	switch c := command.(type) {
+	case *state.Once:
+		return s.Command(c.Command)
+	case *state.Submit:
+		s.spec(&c.Spec)
+		for i := range c.Variants {
+			c.Variants[i].Args = nil
+		}
+	case *state.StartStep:
+		c.Launch = &model.Launch{}
+	case *state.Report:
+		for i := range c.Tasks {
+			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
+				task.Detail = withhold(task.Detail)
+			}
+		}
+	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.Modify, *state.KillStep,
+		*state.Expect, *state.Absent, *state.Lose, *state.Drain, *state.Enroll, *state.Retire, *state.Remove,
+		*state.SetPolicy, *state.SetQueue:
+	default:
+		return fmt.Errorf("a recording cannot hold the command %T", command)
+	}
+	return nil
+}
+
+// Records yields a state's records, stripped. The state stays as it is.
+func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
+	return func(yield func(state.Record) bool) {
+		for record := range view.Records() {
+			if record.Text == nil && !yield(s.record(record)) {
+				return
+			}
+		}
+	}
+}
+
+func (s Stripper) record(record state.Record) state.Record {
+	record.ScriptNumber, record.EnvNumber = 0, 0
+	edit(&record.Job, func(job *model.Job) { s.spec(&job.Spec) })
+	edit(&record.Run, func(run *model.Run) {
+		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {
+			run.Detail = withholdCause(run.Detail)
+		}
+	})
+	edit(&record.Step, func(step *model.Step) {
+		if step.Detail = withhold(step.Detail); step.Launch != nil {
+			step.Launch = &model.Launch{}
+		}
+	})
+	edit(&record.Worker, func(worker *model.Worker) {
+		if strings.HasPrefix(worker.DrainReason, state.CannotLaunch) {
+			worker.DrainReason = state.CannotLaunch + withheld
+		}
+	})
+	// A receipt only keeps a repeat from acting. Its answer went to one user.
+	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.Result = state.Result{} })
+	return record
+}
+
+func (s Stripper) spec(spec *model.Spec) {
+	spec.Launch = &model.Launch{}
+	if spec.Key != "" {
+		hash := hmac.New(sha256.New, s.Salt)
+		hash.Write([]byte(spec.Key))
+		spec.Key = hex.EncodeToString(hash.Sum(nil)[:16])
+	}
+}
+
+func withhold(text string) string {
+	if text == "" {
+		return ""
+	}
+	return withheld
+}
+
+// withholdCause takes the host's own words out of "on HOST: ...".
+func withholdCause(detail string) string {
+	if where, _, found := strings.Cut(detail, ": "); found {
+		return where + ": " + withheld
+	}
+	return detail
+}
+
+// edit points to a changed copy, since a record shares its parts with the
+// state. It leaves nil alone.
+func edit[T any](pointer **T, change func(*T)) {
+	if *pointer != nil {
+		copied := **pointer
+		change(&copied)
+		*pointer = &copied
+	}
+}
