@@ -24,10 +24,11 @@ const lastAnswers = 200 * time.Millisecond
 // Socket is where the host's users reach the agent. It outlives the servers
 // behind it, which are replaced when the node joins or leaves a cluster.
 type Socket struct {
-	mover  Mover
-	http   *http.Server
-	users  directory
-	behind atomic.Pointer[behindSocket]
+	listener net.Listener
+	mover    Mover
+	http     *http.Server
+	users    directory
+	behind   atomic.Pointer[behindSocket]
 }
 
 // Mover moves the node between clusters.
@@ -51,7 +52,7 @@ func OpenSocket(path string, mover Mover, log hclog.Logger) (*Socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Socket{mover: mover, http: newHTTPServer(log)}
+	s := &Socket{listener: listener, mover: mover, http: newHTTPServer(log)}
 	s.Refuse(model.Errorf(model.Unavailable, "the agent is starting"))
 	s.http.Handler = answering(s.answer)
 	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
@@ -95,6 +96,7 @@ func (s *Socket) Refuse(err error) { s.behind.Store(&behindSocket{err: err}) }
 
 // Close removes the socket.
 func (s *Socket) Close() {
+	_ = s.listener.Close() // Shutdown knows of it only once Serve has begun
 	ctx, cancel := context.WithTimeout(context.Background(), lastAnswers)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {

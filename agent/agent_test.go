@@ -1,0 +1,275 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm/model"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, words string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %v, want one line with %q", err, words)
+	}
+}
+
+// freeAddress is on a loopback address of its own, so no other test takes the port.
+func freeAddress() string {
+	return fmt.Sprintf("127.%d.%d.%d:17460", 1+rand.N(250), rand.N(250), 1+rand.N(250))
+}
+
+// newConfig is for a node with no slots, which needs no supervisor.
+func newConfig(t *testing.T, name string) Config {
+	dir, err := os.MkdirTemp("", "xce") // t.TempDir may be too long for a socket
+	check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return Config{Name: name, Bind: freeAddress(), DataDir: filepath.Join(dir, "data"), Socket: filepath.Join(dir, "run/socket")}
+}
+
+type running struct {
+	Config
+	*api.Client
+	t    *testing.T
+	stop func()
+}
+
+func start(t *testing.T, config Config) *running {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- Run(ctx, config, hclog.NewNullLogger()) }()
+	client, err := api.NewClient(config.Socket, "")
+	check(t, err)
+	a := &running{config, client, t, sync.OnceFunc(func() {
+		client.Close()
+		cancel()
+		check(t, <-done)
+	})}
+	t.Cleanup(a.stop)
+	eventually(t, "the socket opens", func() bool {
+		conn, err := net.Dial("unix", config.Socket)
+		return err == nil && conn.Close() == nil || len(done) > 0
+	})
+	return a
+}
+
+func refusal(t *testing.T, config Config) error {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	return Run(ctx, config, hclog.NewNullLogger())
+}
+
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func (a *running) token(role model.Role) string {
+	token, err := api.TokenCreate.Call(a.t.Context(), a.Client, api.TokenRequest{Role: role})
+	check(a.t, err)
+	return token.Token
+}
+
+func (a *running) inviting(name string, role model.Role) Config {
+	config := newConfig(a.t, name)
+	config.Join, config.Token = []string{a.Bind}, a.token(role)
+	return config
+}
+
+func (a *running) join(to *running, role model.Role) error {
+	_, err := api.ClusterJoin.Call(a.t.Context(), a.Client, api.JoinRequest{Addresses: []string{to.Bind}, Token: to.token(role)})
+	return err
+}
+
+// sees waits until the agent's cluster has these voters.
+func (a *running) sees(voters ...*running) {
+	a.t.Helper()
+	var want []api.Controller
+	for _, voter := range voters {
+		want = append(want, api.Controller{Name: voter.Name, Address: voter.Bind, Voter: true, Alive: true})
+	}
+	eventually(a.t, fmt.Sprint(a.Name, " sees ", want), func() bool {
+		status, err := api.ClusterStatus.Try(a.t.Context(), a.Client, api.None{})
+		return err == nil && fmt.Sprint(status.Controllers) == fmt.Sprint(want)
+	})
+}
+
+func (a *running) record() record {
+	dir := &dataDir{path: a.DataDir}
+	check(a.t, dir.load())
+	return dir.record
+}
+
+func TestRestartedItIsTheSameNode(t *testing.T) {
+	t.Parallel()
+	first := start(t, newConfig(t, "c1"))
+	first.sees(first)
+	second := first.Config
+	second.Socket += "2"
+	wantError(t, refusal(t, second), "in use by another agent")
+	first.stop()
+
+	second.Name = "c2"
+	wantError(t, refusal(t, second), "belongs to the node c1")
+	second.Name, second.Bind = "", ""
+	again := start(t, second)
+	again.sees(first)
+	if info, err := os.Stat(filepath.Join(again.DataDir, recordFile)); err != nil || info.Mode() != 0o600 || again.record().Incarnation != 2 {
+		t.Errorf("the record is %v, %v, of incarnation %d", info.Mode(), err, again.record().Incarnation)
+	}
+}
+
+func TestRefusedFirstStartLeavesNothing(t *testing.T) {
+	t.Parallel()
+	c1 := start(t, newConfig(t, "c1"))
+	token := c1.token(model.RoleWorker)
+	other, err := pki.Found("other")
+	check(t, err)
+	stranger, err := other.Identity()
+	check(t, err)
+	busy := netip.MustParseAddrPort(freeAddress())
+	packets, err := net.ListenPacket("udp", gossipAddress(busy.String()))
+	check(t, err)
+	defer packets.Close()
+
+	for words, spoil := range map[string]func(*Config){
+		"cannot listen":           func(c *Config) { c.Bind = c1.Bind },
+		"cannot gossip":           func(c *Config) { c.Bind = busy.String() },
+		"is in use by another":    func(c *Config) { c.Socket = c1.Socket },
+		"cannot write":            func(c *Config) { c.DataDir = filepath.Join(c1.DataDir, recordFile, "data") },
+		"shorter --socket":        func(c *Config) { c.Socket += strings.Repeat("x", 100) },
+		"--join needs --token":    func(c *Config) { c.Token = "" },
+		"--token needs --join":    func(c *Config) { c.Join = nil },
+		"cut short":               func(c *Config) { c.Token = token[:60] },
+		"belongs to another node": func(c *Config) { c.Name = "c1" },
+		"another cluster": func(c *Config) {
+			c.Token = stranger.Authority.NewToken(model.RoleWorker, "", time.Now().Add(time.Hour))
+		},
+	} {
+		config := newConfig(t, "w1")
+		config.Join, config.Token = []string{c1.Bind}, token
+		parent := filepath.Dir(config.DataDir)
+		spoil(&config)
+		wantError(t, refusal(t, config), words)
+		if left, _ := os.ReadDir(parent); len(left) > 0 {
+			t.Errorf("%s: it left %v", words, left)
+		}
+	}
+}
+
+func TestUnreadableDataIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
+	c1 := start(t, newConfig(t, "c1"))
+	c1.sees(c1)
+	c1.stop()
+	path, log := filepath.Join(c1.DataDir, recordFile), filepath.Join(c1.DataDir, raftDir)
+	good, err := os.ReadFile(path)
+	check(t, err)
+	for text, words := range map[string]string{
+		string(good[:len(good)/2]):                                     "is damaged",
+		strings.Replace(string(good), `"c1"`, `"c2"`, 1):               "is damaged",
+		strings.Replace(string(good), `"format": 1`, `"format": 2`, 1): "upgrade xce",
+	} {
+		check(t, os.WriteFile(path, []byte(text), 0o600))
+		wantError(t, refusal(t, c1.Config), words)
+	}
+	check(t, os.Remove(path))
+	wantError(t, refusal(t, c1.Config), "but no node.json")
+	check(t, os.WriteFile(path, good, 0o600))
+	check(t, os.Rename(log, log+".aside"))
+	wantError(t, refusal(t, c1.Config), "raft is missing")
+	check(t, os.Rename(log+".aside", log))
+	start(t, c1.Config).sees(c1)
+}
+
+func TestJoinAndLeave(t *testing.T) {
+	t.Parallel()
+	c1, c2, busy := start(t, newConfig(t, "c1")), start(t, newConfig(t, "c2")), start(t, newConfig(t, "c3"))
+	_, err := api.JobSubmit.Call(t.Context(), busy.Client, api.SubmitRequest{Command: api.Command{Args: []string{"true"}, Dir: "/"}})
+	check(t, err)
+	wantError(t, busy.join(c1, model.RoleWorker), "holds jobs")
+
+	for range 2 {
+		check(t, c2.join(c1, model.RoleController))
+	}
+	c2.sees(c1, c2)
+	wantError(t, c2.join(c1, model.RoleWorker), "controller of that cluster already")
+	wantError(t, c1.join(busy, model.RoleWorker), "with other nodes")
+
+	_, err = api.ClusterLeave.Call(t.Context(), c1.Client, api.LeaveRequest{})
+	check(t, err)
+	c1.sees(c1)
+	c2.sees(c2)
+	_, err = api.ClusterLeave.Call(t.Context(), c2.Client, api.LeaveRequest{Force: true})
+	wantError(t, err, "last controller")
+}
+
+func TestJoinWaitsForTheController(t *testing.T) {
+	t.Parallel()
+	c1 := start(t, newConfig(t, "c1"))
+	config := c1.inviting("c2", model.RoleController)
+	c1.stop()
+	c2 := start(t, config)
+	eventually(t, "it says why it waits", func() bool {
+		_, err := api.ClusterStatus.Try(t.Context(), c2.Client, api.None{})
+		return strings.Contains(err.Error(), "still trying to join")
+	})
+	c2.sees(start(t, c1.Config), c2)
+}
+
+func TestRemovedNodeStaysUpAndJoinsAfresh(t *testing.T) {
+	t.Parallel()
+	c1 := start(t, newConfig(t, "c1"))
+	remove := func() {
+		_, err := api.ClusterRemove.Call(t.Context(), c1.Client, api.RemoveRequest{Name: "c2"})
+		check(t, err)
+	}
+	c2 := start(t, c1.inviting("c2", model.RoleController))
+	c2.sees(c1, c2)
+	remove()
+	eventually(t, "it has given up its secrets", func() bool { return c2.record().Credentials == nil })
+	_, err := api.ClusterStatus.Call(t.Context(), c2.Client, api.None{})
+	wantError(t, err, "has been removed")
+	check(t, c2.join(c1, model.RoleWorker))
+	c2.sees(c1)
+
+	c2.stop()
+	remove()
+	start(t, c2.Config).sees(c1, c2)
+}
+
+func TestNodesFindControllersThatHaveMoved(t *testing.T) {
+	t.Parallel()
+	c1 := start(t, newConfig(t, "c1"))
+	w1, c2 := start(t, c1.inviting("w1", model.RoleWorker)), start(t, c1.inviting("c2", model.RoleController))
+	w1.sees(c1, c2)
+	c1.stop()
+	c2.stop()
+	c1.Bind, c2.Bind = freeAddress(), freeAddress()
+	c1, c2 = start(t, c1.Config), start(t, c2.Config)
+	w1.sees(c1, c2)
+}

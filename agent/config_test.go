@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func readConfig(t *testing.T, text string) (Config, error) {
+	path := filepath.Join(t.TempDir(), "agent.yaml")
+	check(t, os.WriteFile(path, []byte(text), 0o600))
+	var config Config
+	err := config.ReadFile(path)
+	return config, err
+}
+
+func TestFileSaysWhatFlagsWould(t *testing.T) {
+	var want Config
+	for _, flag := range []string{
+		"name 007", "slots 8", "mem 1.5g", "join a:1,b:2", "resource gpu=3,", "resource scratch=10", "label rack=1.10", "label ssd=no",
+	} {
+		name, text, _ := strings.Cut(flag, " ")
+		option, err := findOption(name)
+		check(t, err)
+		check(t, option.Set(&want, text))
+	}
+	const common = "name: 007\nslots: 8 # cores\nmem: 1.5 GB\n"
+	const maps = common + "join: [a:1, b:2]\nresource: {gpu: [3], scratch: 10}\nlabel:\n  ssd: no\n  rack: 1.10\n"
+	for _, text := range []string{
+		maps,
+		"\ufeff" + strings.ReplaceAll(maps, "\n", "\r\n"),
+		"---\n" + maps + "---\n",
+		common + "join: a:1, b:2\nresource: ['gpu=3,', scratch=10]\nlabel:\n- rack=1.10\n- ssd: no\n",
+	} {
+		if got, err := readConfig(t, text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+}
+
+func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
+	for text, words := range map[string]string{
+		"name: a\ndata_dir: /x":      `agent.yaml:2: unknown key "data_dir" (did you mean "data-dir"?)`,
+		"\nmem: lots":                `agent.yaml:2: mem: "lots" is not a size`,
+		"slots: -1":                  "agent.yaml:1: slots:",
+		"slots:":                     "agent.yaml:1: slots: the value is missing",
+		"slots: [1, 2]":              "agent.yaml:1: slots: expected one value",
+		"slots: 1\nslots: 2":         "agent.yaml:2: slots is given twice",
+		"slots:1":                    "agent.yaml:1: expected lines like",
+		"label:\n  - a=b\n  - c":     "agent.yaml:3: label:",
+		"label: &a [*a]":             "agent.yaml:1: label: expected one value",
+		"label:\n\ta: b":             "line 2",
+		"name: a\n---\nname: b":      "agent.yaml:2: a second document",
+		"bind: 10.0.0.1:99999":       "is not an address",
+		"log-level: loud":            "is not one of",
+		"resource:\n  slots: 3\n\n ": "agent.yaml:2: resource: slots is not a named resource",
+	} {
+		_, err := readConfig(t, text)
+		wantError(t, err, words)
+	}
+}
+
+func TestPlace(t *testing.T) {
+	via := func(from, to string) route { return route{netip.MustParseAddr(from), netip.MustParseAddr(to)} }
+	remote, here := via("10.0.0.2", "10.0.0.1"), via("10.0.0.2", "10.0.0.2")
+	for _, test := range []struct {
+		self record
+		way  route
+		want string
+	}{
+		{record{}, route{}, "127.0.0.1:7460 as 127.0.0.1:7460"},
+		{record{}, via("127.0.0.1", "127.0.0.9"), "127.0.0.1:7460 as 127.0.0.1:7460"},
+		{record{}, remote, "10.0.0.2:7460 as 10.0.0.2:7460"},
+		{record{Interface: "10.0.0.9"}, remote, "10.0.0.2:7460 as 10.0.0.2:7460"},
+		{record{Interface: "10.0.0.9"}, route{}, "10.0.0.9:7460 as 10.0.0.9:7460"},
+		{record{Bind: "10.1.1.1:80"}, remote, "10.1.1.1:80 as 10.1.1.1:80"},
+		{record{Bind: ":80"}, remote, "0.0.0.0:80 as 10.0.0.2:80"},
+		{record{Bind: "0.0.0.0:80", Advertise: "10.2.2.2"}, remote, "0.0.0.0:80 as 10.2.2.2:80"},
+		{record{Bind: "127.0.0.1:80"}, here, "127.0.0.1:80 as 127.0.0.1:80"},
+		{record{Bind: "127.0.0.1:80"}, remote, "restart the agent with --bind 10.0.0.2:80"},
+		{record{Advertise: "10.2.2.2"}, route{}, "give --bind as well"},
+		{record{Bind: ":80", Advertise: "0.0.0.0"}, route{}, "other nodes cannot reach"},
+	} {
+		place, err := test.self.place(test.way)
+		got := place.bind.String() + " as " + place.advertise.String()
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, test.want) {
+			t.Errorf("%+v by %v: got %s, want %s", test.self, test.way, got, test.want)
+		}
+	}
+}

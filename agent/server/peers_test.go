@@ -1,0 +1,166 @@
+package server
+
+import (
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/node"
+)
+
+// peer is a node on loopback, with real TLS and Raft but no gossip or worker.
+type peer struct {
+	*Server
+	t      *testing.T
+	port   *Port
+	socket string
+}
+
+// seen is what a handler is told of its caller.
+type seen struct {
+	model.Caller
+	Node     string
+	Confined bool
+}
+
+var whoAmI = api.Endpoint[api.None, seen]{Path: "/v1/test/who"}
+
+func noError(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func refused(t *testing.T, err error, kind model.Kind, words string) {
+	t.Helper()
+	if model.KindOf(err) != kind || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got %v (%s), want kind %s with %q", err, model.KindOf(err), kind, words)
+	}
+}
+
+// patiently repeats a single try through elections.
+func patiently[Reply any](t *testing.T, try func() (Reply, error)) (Reply, error) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		if reply, err := try(); model.KindOf(err) != model.Unavailable || time.Now().After(deadline) {
+			return reply, err
+		}
+	}
+}
+
+func foundPeer(t *testing.T) *peer {
+	t.Parallel()
+	credentials, err := pki.Found("c1")
+	noError(t, err)
+	return startPeer(t, credentials, nil)
+}
+
+func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) *peer {
+	identity, err := credentials.Identity()
+	noError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	noError(t, err)
+	dir, err := os.MkdirTemp("", "xce") // t.TempDir may be too long for a socket
+	noError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+
+	log := hclog.NewNullLogger()
+	p := &peer{t: t, port: NewPort(listener, identity, log), socket: filepath.Join(dir, "socket")}
+	config := Config{
+		Identity: identity, Addr: listener.Addr().String(), WorkerDir: dir, Log: log,
+		Controllers: func() []string { return controllers }, Recheck: func() {},
+	}
+	if identity.Role == model.RoleController {
+		config.Node, err = node.Open(node.Config{
+			Dir: filepath.Join(dir, "raft"), Name: identity.Name, Addr: config.Addr, Bootstrap: controllers == nil,
+			Listener: p.port.Raft(), Dial: p.port.DialRaft,
+		})
+		noError(t, err)
+		config.Dispatcher = node.NewDispatcher(config.Node, log)
+	}
+	p.Server = New(config)
+	atLeader(p.Server, whoAmI, func(_ context.Context, c *call, _ api.None) (seen, error) {
+		return seen{c.Caller, c.Node, c.Confined}, nil
+	})
+	p.port.Serve(p.Server)
+	socket, err := OpenSocket(p.socket, Mover{}, log)
+	noError(t, err)
+	socket.Use(p.Server)
+	t.Cleanup(socket.Close)
+	t.Cleanup(p.stop)
+
+	_, err = patiently(t, func() (api.Standing, error) {
+		standing, err := p.tryAnnounce()
+		if err == nil && !standing.Settled {
+			err = model.Errorf(model.Unavailable, "catching up")
+		}
+		return standing, err
+	})
+	noError(t, err)
+	return p
+}
+
+func (p *peer) stop() {
+	if p.Node != nil {
+		noError(p.t, p.Node.Close())
+	}
+	p.port.Close()
+	p.Close()
+}
+
+func (p *peer) tryAnnounce() (api.Standing, error) {
+	news := api.Announcement{Addr: p.Addr, Format: fsm.Format}
+	if p.Node != nil {
+		news.Applied = p.Node.FSM().View().Index
+	}
+	return p.Announce(p.t.Context(), news)
+}
+
+func (p *peer) token(role model.Role, user string, life time.Duration) string {
+	return p.Identity.Authority.NewToken(role, user, time.Now().Add(life))
+}
+
+func (p *peer) dial(addr, credential string) *api.Client {
+	client, err := api.NewClient(addr, credential)
+	noError(p.t, err)
+	p.t.Cleanup(client.Close)
+	return client
+}
+
+func (p *peer) local() *api.Client { return p.dial(p.socket, "") }
+
+func (p *peer) tryAdmit(name, token string, key pki.Key) (pki.Credentials, error) {
+	signed, err := key.Request()
+	noError(p.t, err)
+	admission, err := api.NodeAdmit.Call(p.t.Context(), p.dial(p.Addr, token),
+		api.AdmitRequest{Name: name, Addr: "127.0.0.1:1", Format: fsm.Format, Request: signed})
+	return pki.Credentials{Grant: admission.Grant, Key: key}, err
+}
+
+// add starts a node that knows only p's address.
+func (p *peer) add(name string, role model.Role) *peer {
+	credentials, err := p.tryAdmit(name, p.token(role, "", time.Hour), pki.NewKey())
+	noError(p.t, err)
+	return startPeer(p.t, credentials, []string{p.Addr})
+}
+
+// vouched has a node claim that a user is at its socket. Without a user, the
+// node calls in its own name.
+func vouched[Request, Reply any](p *peer, user *api.Voucher, endpoint api.Endpoint[Request, Reply], body Request) (Reply, error) {
+	message, err := endpoint.Encode(body)
+	noError(p.t, err)
+	return patiently(p.t, func() (Reply, error) {
+		return endpoint.Decode(p.toLeader(p.t.Context(), request{Message: message, route: p.routes[endpoint.Path], voucher: user}))
+	})
+}
