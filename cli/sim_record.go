@@ -71,6 +71,9 @@ may make one.`,
 func (r *recorder) record(ctx context.Context) error {
 	// The file is touched only once there is something to put in it.
 	start, err := r.fetchStart(ctx)
+	if model.KindOf(err) == model.NotFound { // a compaction came between two calls
+		start, err = r.fetchStart(ctx)
+	}
 	if err != nil {
 		return err
 	}
