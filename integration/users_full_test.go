@@ -110,3 +110,24 @@ func TestAnAgentThatIsNotRootRunsOnlyItsOwnersJobs(t *testing.T) {
 	roots := c.Prepare(rig.Spec{Name: "roots"})
 	owner.wantOneLine(1, "cannot write in the data directory", roots.Args()...)
 }
+
+func TestAnAgentWithNoFlagsIsAWorkingCluster(t *testing.T) {
+	t.Parallel()
+	c := rig.New(t)
+	// The default port is free in a network namespace of its own.
+	n := c.Prepare(rig.Spec{Name: "default"})
+	d := newDesk(t, c, n).as(nobodyUID)
+	n.Prefix = []string{"unshare", "--net", "env", "HOME=" + d.dir, "sh", "-c",
+		`ip link set lo up && exec setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL "$0" agent`}
+	n.DataDir = d.path(".local/state/xce")
+	n.Socket = n.DataDir + "/xce.sock"
+	n.Start()
+	if !n.Running() {
+		t.Fatal("the agent has exited")
+	}
+	d.Client = d.WithEnv("HOME="+d.dir, "XCE_ADDR=")
+	d.Must("cluster", "wait", "--workers", "1", "--controllers", "1")
+	d.want("output", d.Must("job", "run", "echo", "hello"), "hello")
+	d.want("address", d.Status().Controllers[0].Address, "127.0.0.1:7460")
+	d.want("offers memory", d.Workers()[0].Resources["mem"].Total > 0, true)
+}

@@ -87,13 +87,13 @@ func (d *demo) submit() (array, verify string) {
 
 // watch shows an array's progress until so many elements are done.
 func (d *demo) watch(array string, done int64) {
-	defer d.endProgress()
 	for {
 		counts := d.via.Job(array).Array
 		if counts.Failed > 0 {
 			d.Fatalf("some elements have failed:\n%s", d.via.Must("job", "list", "--expand", "--state", "EXIT"))
 		}
 		if d.progress(counts.Counts); counts.Done >= done {
+			d.endProgress()
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
