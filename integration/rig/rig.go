@@ -119,11 +119,11 @@ func (c *Cluster) Node(name string) *Node {
 // Leader asks the first running controller which node leads.
 func (c *Cluster) Leader() *Node {
 	c.t.Helper()
-	n := c.runningController()
-	if n == nil {
-		c.t.Fatalf("no controller is running")
+	if n := c.runningController(); n != nil {
+		return c.Node(n.Status().Leader)
 	}
-	return c.Node(n.Status().Leader)
+	c.t.Fatalf("no controller is running")
+	return nil
 }
 
 func (c *Cluster) runningController() *Node {
