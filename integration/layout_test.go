@@ -17,7 +17,7 @@ import (
 
 // layers lists every package. Each may import its own row and those below.
 var layers = [][]string{
-	{"integration", "integration/demo", "integration/rig", "integration/sim"},
+	{"integration", "integration/chaos", "integration/demo", "integration/rig", "integration/sim"},
 	{"."},
 	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
 	{"agent"},

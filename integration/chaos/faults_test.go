@@ -1,0 +1,118 @@
+//go:build full
+
+package chaos
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+
+	"xce/integration/rig"
+)
+
+const workerTimeout = 3 * time.Second
+
+// fault is something that goes wrong for a while.
+type fault struct {
+	name    string
+	atLeast time.Duration
+	// inflict is given the leader, or a random worker.
+	inflict func(s *site, victim *host) (heal func())
+}
+
+// The controllers and the workers each suffer one fault at a time, independently.
+// No supervisor is paused, or killed while its agent is down: nothing would then
+// be left on the host to end a lease.
+var (
+	controllerFaults = []fault{
+		{"leader isolated", 2 * time.Second, cutOff},
+		{"leader parted from its peers", 2 * time.Second, partFromPeers},
+		{"leader deaf", 2 * time.Second, deafen},
+		{"leader killed", 0, crash},
+		{"leader paused", 2 * time.Second, freeze},
+		{"leader's disk full", 2 * time.Second, (*site).fill},
+		{"all controllers killed", 0, crashControllers},
+	}
+	workerFaults = []fault{
+		{"worker cut off past the timeout", 2*workerTimeout + time.Second, cutOff},
+		{"worker cut off briefly", 0, cutOff},
+		{"worker deaf", workerTimeout, deafen},
+		{"worker mute", workerTimeout, mute},
+		{"worker killed", 0, crash},
+		{"worker paused", workerTimeout, freeze},
+		{"supervisor killed", 0, crashSupervisor},
+	}
+)
+
+func cutOff(s *site, h *host) func() { return s.isolate(h.net) }
+func deafen(s *site, h *host) func() { return s.drop(to(h.net)) }
+func mute(s *site, h *host) func()   { return s.drop(from(h.net)) }
+
+// partFromPeers leaves the workers able to reach a leader that has been deposed.
+func partFromPeers(s *site, h *host) func() {
+	var matches []string
+	for _, peer := range s.controllers {
+		matches = append(matches, from(h.net)+" "+to(peer.net), from(peer.net)+" "+to(h.net))
+	}
+	return s.drop(matches...)
+}
+
+func crash(_ *site, h *host) func() {
+	h.Kill()
+	return h.Start
+}
+
+func freeze(_ *site, h *host) func() {
+	h.Pause()
+	return h.Unpause
+}
+
+func crashControllers(s *site, _ *host) func() {
+	for _, h := range s.controllers {
+		h.Kill()
+	}
+	return func() {
+		for _, h := range s.controllers {
+			h.Start()
+		}
+	}
+}
+
+func crashSupervisor(s *site, h *host) func() {
+	old := h.SupervisorPID()
+	if old == 0 {
+		s.t.Fatalf("%s has no supervisor", h.Name)
+	}
+	if err := syscall.Kill(old, syscall.SIGKILL); err != nil {
+		s.t.Fatal(err)
+	}
+	return func() {
+		rig.Eventually(s.t, "a new supervisor", func() bool { pid := h.SupervisorPID(); return pid != 0 && pid != old })
+	}
+}
+
+// torment deals faults from a shuffled deck until ctx ends, so every kind comes
+// up before any is repeated. It returns their names, with all of them healed.
+func (s *site) torment(ctx context.Context, random *rand.Rand, faults []fault, choose func() *host) (dealt []string) {
+	for {
+		for _, i := range random.Perm(len(faults)) {
+			if !pause(ctx, between(random, 2*time.Second, 4*time.Second)) {
+				return dealt
+			}
+			f, victim := faults[i], choose()
+			lasts := f.atLeast + between(random, 0, 3*time.Second)
+			s.t.Logf("%s %s: %s, for %v", time.Now().Format("15:04:05.000"), victim.Name, f.name, lasts.Round(time.Millisecond))
+			heal := f.inflict(s, victim)
+			pause(ctx, lasts)
+			heal()
+			dealt = append(dealt, f.name)
+		}
+	}
+}
+
+func (s *site) leader() *host {
+	name := s.Leader().Name
+	return s.controllers[slices.IndexFunc(s.controllers, func(h *host) bool { return h.Name == name })]
+}
