@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"agent/api", "agent/pki"},
 	{"node", "node/leader"},
 	{"gossip"},
+	{"sched/replay/whatif", "sched/replay/whatif/report", "sched/replay/whatif/trace"},
 	{"sched", "sched/replay"},
 	{"fsm"},
 	{"fsm/state"},

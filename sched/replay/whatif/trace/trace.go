@@ -1,0 +1,181 @@
+// Package trace reads the job histories of other schedulers: the Standard
+// Workload Format, and the output of Slurm's sacct -P.
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unique"
+
+	"xce/fsm/model"
+)
+
+// Limits on what is read.
+const (
+	maxLines   = 50_000_000
+	maxLine    = 1 << 20
+	maxWidth   = 1 << 31
+	maxRun     = 10 * 365 * 24 * time.Hour
+	maxSeconds = 1 << 32 // of any time or duration
+	maxFaults  = 5       // malformed lines that are named; the rest are only counted
+)
+
+// Why a line yields no job.
+const (
+	Malformed  = "malformed line"
+	noSubmit   = "no submit time"
+	noRunTime  = "no run time"
+	noWidth    = "no width"
+	notEnded   = "had not ended"
+	outOfRange = "impossibly long or wide"
+)
+
+// Job is one job as it came and ran.
+type Job struct {
+	Submit model.Time
+	Run    time.Duration
+	Limit  time.Duration // 0 for none
+	Width  int64
+
+	User, Group, Queue string // empty if unknown
+}
+
+// Trace is the jobs of a file, by submit time.
+type Trace struct {
+	Jobs    []Job
+	Slots   int64          // the size of the machine
+	Sized   string         // how that is known, in words
+	Skipped map[string]int // by reason
+	Faults  []string       // the first few malformed lines
+}
+
+// format reads the lines of one kind of file into a trace.
+type format interface {
+	read(line string) error
+	size() (slots int64, how string)
+}
+
+// Read reads a trace in either format, gzipped or not.
+func Read(source io.Reader) (*Trace, error) {
+	text, err := uncompressed(source)
+	if err != nil {
+		return nil, explain(err, 0)
+	}
+	t := &Trace{Skipped: map[string]int{}}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, maxLine)
+	var reader format = &swf{trace: t, start: undated}
+	number := 0
+	for lines.Scan() {
+		if number++; number > maxLines {
+			return nil, fmt.Errorf("it is above the limit of %d lines; split it", maxLines)
+		}
+		switch line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff")); {
+		case number == 1 && strings.Contains(line, "\x00"):
+			return nil, errors.New("it is not plain or gzipped text; unpack it, or save it as UTF-8")
+		case line == "" || line[0] == '#':
+		case len(t.Jobs) == 0 && line[0] != ';' && isSacctHeader(line):
+			if reader, err = newSacct(t, line); err != nil {
+				return nil, err
+			}
+		default:
+			t.fault(number, reader.read(line))
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, explain(err, number+1)
+	}
+	if len(t.Jobs) == 0 {
+		return nil, t.whyEmpty()
+	}
+	t.Slots, t.Sized = reader.size()
+	slices.SortStableFunc(t.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	return t, nil
+}
+
+func uncompressed(source io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(source)
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) { // an error comes again with the next read
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
+}
+
+func explain(err error, line int) error {
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is above the limit of 1 MB; a trace has one job on each line", line)
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, gzip.ErrChecksum):
+		return errors.New("the gzip data is cut short or damaged; fetch the file again")
+	}
+	return err
+}
+
+func (t *Trace) fault(line int, err error) {
+	if err == nil {
+		return
+	}
+	if t.Skipped[Malformed]++; len(t.Faults) < maxFaults {
+		t.Faults = append(t.Faults, fmt.Sprintf("line %d: %s", line, err))
+	}
+}
+
+func (t *Trace) whyEmpty() error {
+	const formats = "give a trace in the Standard Workload Format, or the output of " + sacctCommand
+	switch {
+	case len(t.Skipped) == 0:
+		return errors.New("it holds no jobs; " + formats)
+	case len(t.Faults) > 0:
+		return fmt.Errorf("it holds no usable job (%s); %s", t.Faults[0], formats)
+	}
+	return fmt.Errorf("it holds no usable job (%s)", Tell(t.Skipped))
+}
+
+// Tell writes counts by reason as "no run time: 8, no width: 1".
+func Tell(skipped map[string]int) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", reason, skipped[reason]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// add keeps a job, or counts why it cannot be simulated.
+func (t *Trace) add(job Job) (kept bool) {
+	switch {
+	case job.Submit <= 0:
+		t.Skipped[noSubmit]++
+	case job.Run <= 0:
+		t.Skipped[noRunTime]++
+	case job.Width <= 0:
+		t.Skipped[noWidth]++
+	case job.Run > maxRun || job.Width >= maxWidth:
+		t.Skipped[outOfRange]++
+	default:
+		// Names are parts of their line, which would otherwise stay in memory.
+		job.User, job.Group, job.Queue = unique.Make(job.User).Value(), unique.Make(job.Group).Value(), unique.Make(job.Queue).Value()
+		t.Jobs, kept = append(t.Jobs, job), true
+	}
+	return kept
+}
+
+// number reads a decimal, and gives -1 for every negative one.
+func number(text string) (float64, bool) {
+	n, err := strconv.ParseFloat(text, 64)
+	if n < 0 {
+		return -1, err == nil
+	}
+	return min(n, maxSeconds), err == nil && n <= 1e18
+}
+
+func seconds(n float64) time.Duration { return time.Duration(n*1000+0.5) * time.Millisecond }

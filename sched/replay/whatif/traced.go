@@ -1,0 +1,120 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched/replay/whatif/trace"
+)
+
+// MaxHosts bounds the machine that a trace runs on.
+const MaxHosts = 200_000
+
+// Machine is hosts that share slots as evenly as they can.
+type Machine struct{ Hosts, Slots int64 }
+
+// traced is the workload of a trace.
+type traced struct {
+	jobs     []trace.Job // that have yet to arrive
+	machine  Machine
+	projects map[string]bool // those that the policy names
+	uids     map[string]uint32
+	endings  []ending // by job id, from 1
+	launch   model.Launch
+}
+
+// RunTrace simulates a trace on an empty machine.
+func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Progress) (*Outcome, error) {
+	load := &traced{jobs: t.Jobs, machine: machine, projects: projectsOf(policy), uids: map[string]uint32{}}
+	forgetful := *policy
+	forgetful.Settings.MaxFinished = 0 // nothing in a trace refers to a job that has ended
+	start := state.New()
+	start.Apply(1, load.next(), append(machine.joins(policy), &state.SetPolicy{Policy: &forgetful}))
+	s := newSimulation(start, load)
+	maps.Copy(s.watch.outcome.Skipped, t.Skipped)
+	return s.run(progress)
+}
+
+// joins adds the hosts. A trace says nothing of memory or labels, so they have
+// all that a queue could ask for.
+func (m Machine) joins(policy *model.Policy) []state.Command {
+	var labels []model.Label
+	for _, queue := range policy.Queues {
+		labels = append(labels, queue.Require...)
+	}
+	slices.SortFunc(labels, model.Label.Compare)
+	var commands []state.Command
+	for i := range m.Hosts {
+		name := fmt.Sprint("host", i+1)
+		capacity := model.Amounts{{Name: model.Mem, N: 1 << 62 / m.Hosts}, {Name: model.Slots, N: (m.Slots + m.Hosts - 1 - i) / m.Hosts}}
+		commands = append(commands, &state.Enroll{Node: model.Node{Name: name, Role: model.RoleWorker}},
+			&state.Report{Worker: name, Sequence: 1, Offer: &model.Offer{Capacity: capacity, Labels: labels}})
+	}
+	return commands
+}
+
+func projectsOf(policy *model.Policy) map[string]bool {
+	named := map[string]bool{}
+	for _, share := range policy.Shares.Projects {
+		named[share.Name] = true
+	}
+	for _, limit := range policy.Limits {
+		for _, project := range limit.Match.Projects {
+			named[project] = true
+		}
+	}
+	return named
+}
+
+func (t *traced) next() model.Time {
+	if len(t.jobs) == 0 {
+		return model.Never
+	}
+	return t.jobs[0].Submit
+}
+
+func (t *traced) happen(s *simulation) {
+	job := &t.jobs[0]
+	t.jobs = t.jobs[1:]
+	if job.Width > t.machine.Slots {
+		s.watch.outcome.skip("wider than the machine", 1)
+		return
+	}
+	request := t.request(job, s.Policy)
+	if request.Check() != nil {
+		s.watch.outcome.skip("wider than a job may be", 1)
+		return
+	}
+	result, _ := s.apply(&state.Submit{Spec: model.Spec{Request: request, Launch: &t.launch}})
+	if result.Refusal != nil {
+		s.watch.outcome.refuse(result.Refusal, 1)
+		return
+	}
+	t.endings = append(t.endings, ending{after: job.Run, outcome: model.Exited})
+}
+
+func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
+	user := cmp.Or(job.User, "unknown")
+	if t.uids[user] == 0 {
+		t.uids[user] = uint32(len(t.uids) + 1)
+	}
+	request := &model.Request{User: user, UID: t.uids[user], Limit: job.Limit}
+	if t.machine.Hosts == 1 {
+		request.Hosts, request.Tasks, request.PerTask = 1, 1, model.Amounts{{Name: model.Slots, N: job.Width}}
+	} else {
+		request.Tasks, request.PerTask = int32(job.Width), model.Amounts{{Name: model.Slots, N: 1}}
+	}
+	if t.projects[job.Group] {
+		request.Project = job.Group
+	}
+	if policy.Queue(job.Queue) != nil {
+		request.Queue = job.Queue
+	}
+	return request
+}
+
+func (t *traced) ending(run *model.Run) ending { return t.endings[run.ID.Ref.Job-1] }

@@ -1,0 +1,135 @@
+package whatif
+
+import (
+	"cmp"
+	"container/heap"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+const killedCode = 128 + 15 // by SIGTERM
+
+// ending is how long a run takes, without suspensions, and what its tasks then report.
+type ending struct {
+	after   time.Duration
+	outcome model.Outcome
+	code    int32
+	// despite is a time limit that the run is known to have outlasted, by the
+	// time that it took to launch or to kill.
+	despite time.Duration
+}
+
+// process is a live run, as its hosts know it.
+type process struct {
+	run     *model.Run
+	natural ending
+	actual  ending // with its limit and its fate
+	version int    // rises whenever its exit is moved
+}
+
+// obey is told of every change to a run, and moves its exit to match.
+func (s *simulation) obey(run *model.Run) {
+	p := s.processes[run.ID.Ref]
+	if p == nil {
+		p = &process{natural: s.workload.ending(run)}
+		s.processes[run.ID.Ref] = p
+	}
+	p.run, p.actual, p.version = run, p.natural, p.version+1
+	switch limit := run.Request.Limit; {
+	case run.Ended != 0:
+		delete(s.processes, run.ID.Ref)
+		return
+	case run.Fate != model.Undecided:
+		p.actual = ending{outcome: model.Exited, code: killedCode}
+	case run.Suspended():
+		return
+	case limit > 0 && p.natural.after > limit && limit != p.natural.despite:
+		p.actual = ending{after: limit, outcome: model.TimedOut, code: killedCode}
+	}
+	heap.Push(&s.exits, exit{s.now.Add(max(0, p.actual.after-run.RunTime(s.now))), p, p.version})
+}
+
+// reportExits has the hosts report the runs that have ended by now.
+func (s *simulation) reportExits() {
+	for s.exits.next() <= s.now {
+		p := heap.Pop(&s.exits).(exit).process
+		reports, heard := s.reportsOf(p)
+		for _, report := range reports {
+			s.apply(report)
+		}
+		if !heard {
+			s.unheard = append(s.unheard, p)
+		}
+	}
+}
+
+// reportsOf ends all of a run's tasks, unless one of their hosts is out of contact.
+func (s *simulation) reportsOf(p *process) (reports []*state.Report, heard bool) {
+	for number := range p.run.Steps {
+		for rank, share := range s.Step(p.run.ID.Ref, number).Shares {
+			name, id := p.run.Allocation.Shares[share].Host, model.TaskID{Run: p.run.ID, Step: number, Rank: uint32(rank)}
+			if s.Task(name, id) == nil {
+				continue
+			}
+			if len(reports) == 0 || reports[len(reports)-1].Worker != name {
+				host := s.Host(name)
+				if !host.Reported {
+					return nil, false
+				}
+				report := s.reportOf(host.Worker)
+				report.Sequence += uint64(len(reports)) // a host comes once for each step
+				reports = append(reports, report)
+			}
+			last := reports[len(reports)-1]
+			last.Tasks = append(last.Tasks, model.Status{ID: id, Phase: model.Ended, Outcome: p.actual.outcome, Code: p.actual.code})
+		}
+	}
+	return reports, true
+}
+
+// reportOf returns a worker's next report, with no news in it.
+func (s *simulation) reportOf(worker *model.Worker) *state.Report {
+	return &state.Report{Worker: worker.Name, Boot: worker.Boot, Incarnation: worker.Incarnation, Sequence: s.sequence(worker.Name), Seen: s.Index}
+}
+
+func (s *simulation) sequence(worker string) uint64 {
+	if host := s.Host(worker); host != nil {
+		return host.Sequence + 1
+	}
+	return 1
+}
+
+type exit struct {
+	at      model.Time
+	process *process
+	version int
+}
+
+// exits is a heap. An exit that has been moved stays in it until it comes up.
+type exits []exit
+
+func (h *exits) next() model.Time {
+	for len(*h) > 0 {
+		if first := (*h)[0]; first.version == first.process.version {
+			return first.at
+		}
+		heap.Pop(h)
+	}
+	return model.Never
+}
+
+func (h exits) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].at, h[j].at), h[i].process.run.ID.Ref.Compare(h[j].process.run.ID.Ref)) < 0
+}
+
+func (h exits) Len() int      { return len(h) }
+func (h exits) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *exits) Push(e any)   { *h = append(*h, e.(exit)) }
+
+func (h *exits) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
