@@ -1,17 +1,21 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
 
 	"xce/cli/render"
 	"xce/sched/replay/whatif"
-	"xce/sched/replay/whatif/trace"
+	simreport "xce/sched/replay/whatif/report"
 )
 
 // simProgress keeps a line on a terminal up to date, once a simulation has run
 // for long enough to need one. done clears it.
-func (a *app) simProgress(jobs int) (progress whatif.Progress, done func()) {
+func (a *app) simProgress(outOf string) (progress whatif.Progress, done func()) {
 	if !render.IsTerminal(a.stderr) {
 		return nil, func() {}
 	}
@@ -20,7 +24,7 @@ func (a *app) simProgress(jobs int) (progress whatif.Progress, done func()) {
 	return func(started int) {
 		if now := time.Now(); now.After(due) {
 			due = now.Add(interval)
-			fmt.Fprintf(a.stderr, "%ssimulating: %d of %d jobs started", clearLine, started, jobs)
+			fmt.Fprintf(a.stderr, "%ssimulating: %d%s jobs started", clearLine, started, outOf)
 		}
 	}, func() { fmt.Fprint(a.stderr, clearLine) }
 }
@@ -41,7 +45,44 @@ func (a *app) showTraceOutcome(summary whatif.Summary, about string) error {
 		for _, figure := range summary.Figures() {
 			page.Add(figure.Name, figure.Value)
 		}
-		page.Add("Skipped for", trace.Tell(summary.SkippedBy))
+		page.Add("Skipped for", summary.SkippedBy.String())
 		return &page
 	})
+}
+
+const reportUsage = "write a page with plots to `FILE.html`"
+
+// checkReport refuses, before any long work, a report that would replace an input or has no folder.
+func checkReport(name string, inputs []string) error {
+	if name == "" {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Dir(name)); err != nil {
+		return cannotWriteReport(name, err)
+	}
+	target, _ := os.Stat(name)
+	for _, input := range inputs {
+		if source, _ := os.Stat(input); os.SameFile(source, target) {
+			return usagef("--report would overwrite %s; name another file, such as report.html", input)
+		}
+	}
+	return nil
+}
+
+func writeReport(name, input, about string, sides ...simreport.Side) error {
+	if name == "" {
+		return nil
+	}
+	page := simreport.Page("Simulation of "+filepath.Base(fileLabel(input)), about, sides...)
+	if err := os.WriteFile(name, page, 0o666); err != nil {
+		return cannotWriteReport(name, err)
+	}
+	return nil
+}
+
+func cannotWriteReport(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot write the report to %s: %w", name, err)
 }

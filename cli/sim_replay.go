@@ -16,11 +16,14 @@ import (
 
 func (a *app) simReplayCommand() *cobra.Command {
 	var interactive, verify bool
+	var configs []string
+	var reportName string
 	cmd := a.withJSON(&cobra.Command{
 		Use:   "replay FILE",
 		Short: "Play a recording back through the real state and scheduler",
 		Example: `  xce sim replay incident.xrec --verify
   xce sim replay incident.xrec -i
+  xce sim replay incident.xrec --config policy.yaml --report whatif.html
   printf 'goto 40\nwhy 18\n' | xce sim replay incident.xrec -i`,
 		Args: exactly("FILE"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -39,6 +42,9 @@ func (a *app) simReplayCommand() *cobra.Command {
 				}
 				verified = &same
 			}
+			if len(configs) > 0 || reportName != "" {
+				return a.simCompare(args[0], recording, configs, reportName)
+			}
 			if interactive {
 				return a.prompt(recording)
 			}
@@ -47,6 +53,10 @@ func (a *app) simReplayCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVarP(&interactive, "interactive", "i", false, "step through it, with commands from the terminal or a pipe")
 	cmd.Flags().BoolVar(&verify, "verify", false, "recompute every session, and exit 1 at the first that differs")
+	cmd.Flags().Var(each(parseText, func(name string) { configs = append(configs, name) }), "config", "decide afresh with the policy sections in `FILE`, and compare the outcomes")
+	cmd.Flags().Var(into(&reportName, parseText), "report", reportUsage)
+	cmd.MarkFlagsMutuallyExclusive("interactive", "config")
+	cmd.MarkFlagsMutuallyExclusive("interactive", "report")
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"xce/fsm/model"
 	"xce/fsm/model/policyfile"
 	"xce/sched/replay/whatif"
+	simreport "xce/sched/replay/whatif/report"
 	"xce/sched/replay/whatif/trace"
 )
 
@@ -34,12 +35,16 @@ func (a *app) simRunCommand() *cobra.Command {
 	flags.Var(each(parseText, func(name string) { o.configs = append(o.configs, name) }), "config", "a policy `FILE`, as for config apply")
 	flags.Var(into(&o.hosts, atLeast[int32](1)), "hosts", "simulate `N` hosts (default 1)")
 	flags.Var(into(&o.slots, atLeast[int32](1)), "slots", "give each host `N` slots (default: the trace's machine, shared out)")
+	flags.Var(into(&o.report, parseText), "report", reportUsage)
 	return cmd
 }
 
 func (a *app) simRun(name string, o simRunOptions) error {
 	if o.hosts > whatif.MaxHosts {
 		return usagef("--hosts: the limit is %d", whatif.MaxHosts)
+	}
+	if err := checkReport(o.report, append(o.configs, name)); err != nil {
+		return err
 	}
 	files, err := a.readPolicyFiles(o.configs)
 	if err != nil {
@@ -64,14 +69,17 @@ func (a *app) simRun(name string, o simRunOptions) error {
 	}
 	about = fmt.Sprintf("%s policy on %s with %s", policy.Scheduler.Policy, plural(machine.Hosts, "host"), about)
 
-	progress, done := a.simProgress(len(t.Jobs))
+	progress, done := a.simProgress(fmt.Sprint(" of ", len(t.Jobs)))
 	outcome, err := whatif.RunTrace(t, machine, policy, progress)
 	if done(); err != nil {
 		return err
 	}
 	a.warnOfOutcome(outcome)
 	if len(outcome.Jobs) == 0 {
-		return fmt.Errorf("no job could run with the %s (%s)", about, trace.Tell(outcome.Skipped))
+		return fmt.Errorf("no job could run with the %s; skipped: %s", about, outcome.Skipped)
+	}
+	if err := writeReport(o.report, name, about, simreport.Side{Name: "Simulated", Outcome: outcome}); err != nil {
+		return err
 	}
 	return a.showTraceOutcome(outcome.Summary(), about)
 }

@@ -7,6 +7,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/sched/replay/whatif/trace"
 )
 
 // shortRun is the least run time that a slowdown is measured against.
@@ -14,11 +15,11 @@ const shortRun = 10 * time.Second
 
 // Outcome is what became of a workload.
 type Outcome struct {
-	Jobs         []Job          // those that started, in that order
-	Skipped      map[string]int // the others, by reason
-	NeverStarted int            // those of them that still waited at the end
-	Refusal      error          // the first submit that the policy refused
-	Samples      []Sample       // from the first submit to the last end
+	Jobs         []Job         // those that started, in that order
+	Skipped      trace.Skipped // the others, by reason
+	NeverStarted int           // those of them that still waited at the end
+	Refusal      error         // the first submit that the policy refused
+	Samples      []Sample      // from the first submit to the last end
 }
 
 // Job is a job, or an element of an array, that started.
@@ -52,7 +53,7 @@ type Summary struct {
 	Skipped     int     `json:"skipped"`
 	Utilization float64 `json:"utilization"`
 
-	SkippedBy map[string]int   `json:"skipped_by_reason"`
+	SkippedBy trace.Skipped    `json:"skipped_by_reason"`
 	Users     map[string]Waits `json:"by_user"`
 	Queues    map[string]Waits `json:"by_queue"`
 }

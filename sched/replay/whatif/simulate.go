@@ -7,7 +7,6 @@
 package whatif
 
 import (
-	"container/heap"
 	"fmt"
 
 	"xce/fsm/model"
@@ -22,7 +21,7 @@ type workload interface {
 	// happen gives that event to the simulation.
 	happen(s *simulation)
 	// ending says how a run that has just started would end if left alone.
-	ending(run *model.Run) ending
+	ending(run *model.Run, now model.Time) *ending
 }
 
 // Progress is told, now and then, how many jobs have started.
@@ -104,7 +103,9 @@ func (s *simulation) intervene(command state.Command) {
 		}
 	}
 	for _, p := range s.unheard {
-		heap.Push(&s.exits, exit{s.now, p, p.version})
+		if p.run.Ended == 0 {
+			s.obey(p.run)
+		}
 	}
 	s.unheard = nil
 }

@@ -117,4 +117,4 @@ func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
 	return request
 }
 
-func (t *traced) ending(run *model.Run) ending { return t.endings[run.ID.Ref.Job-1] }
+func (t *traced) ending(run *model.Run, _ model.Time) *ending { return &t.endings[run.ID.Ref.Job-1] }

@@ -6,6 +6,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/sched/replay/whatif/trace"
 )
 
 // watch follows a state from entry to entry and measures what becomes of its
@@ -32,7 +33,7 @@ type element struct {
 
 func newWatch(start *state.State, changed func(*model.Run)) *watch {
 	w := &watch{
-		state: start, changed: changed, outcome: &Outcome{Skipped: map[string]int{}}, lastJob: start.LastJob,
+		state: start, changed: changed, outcome: &Outcome{Skipped: trace.Skipped{}}, lastJob: start.LastJob,
 		live: map[model.JobID]map[int32]*model.Run{}, elements: map[model.Ref]element{}, queued: map[model.JobID]int32{},
 	}
 	for job := range start.UnfinishedJobs("", 0) {

@@ -19,12 +19,13 @@ type ending struct {
 	// despite is a time limit that the run is known to have outlasted, by the
 	// time that it took to launch or to kill.
 	despite time.Duration
+	spent   bool // a simulated run has come to it
 }
 
 // process is a live run, as its hosts know it.
 type process struct {
 	run     *model.Run
-	natural ending
+	natural *ending
 	actual  ending // with its limit and its fate
 	version int    // rises whenever its exit is moved
 }
@@ -33,10 +34,10 @@ type process struct {
 func (s *simulation) obey(run *model.Run) {
 	p := s.processes[run.ID.Ref]
 	if p == nil {
-		p = &process{natural: s.workload.ending(run)}
+		p = &process{natural: s.workload.ending(run, s.now)}
 		s.processes[run.ID.Ref] = p
 	}
-	p.run, p.actual, p.version = run, p.natural, p.version+1
+	p.run, p.actual, p.version = run, *p.natural, p.version+1
 	switch limit := run.Request.Limit; {
 	case run.Ended != 0:
 		delete(s.processes, run.ID.Ref)
@@ -56,11 +57,13 @@ func (s *simulation) reportExits() {
 	for s.exits.next() <= s.now {
 		p := heap.Pop(&s.exits).(exit).process
 		reports, heard := s.reportsOf(p)
-		for _, report := range reports {
-			s.apply(report)
-		}
 		if !heard {
 			s.unheard = append(s.unheard, p)
+		} else if p.run.Fate == model.Undecided {
+			p.natural.spent = true
+		}
+		for _, report := range reports {
+			s.apply(report)
 		}
 	}
 }

@@ -53,10 +53,10 @@ type Job struct {
 // Trace is the jobs of a file, by submit time.
 type Trace struct {
 	Jobs    []Job
-	Slots   int64          // the size of the machine
-	Sized   string         // how that is known, in words
-	Skipped map[string]int // by reason
-	Faults  []string       // the first few malformed lines
+	Slots   int64  // the size of the machine
+	Sized   string // how that is known, in words
+	Skipped Skipped
+	Faults  []string // the first few malformed lines
 }
 
 // format reads the lines of one kind of file into a trace.
@@ -71,7 +71,7 @@ func Read(source io.Reader) (*Trace, error) {
 	if err != nil {
 		return nil, explain(err, 0)
 	}
-	t := &Trace{Skipped: map[string]int{}}
+	t := &Trace{Skipped: Skipped{}}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
 	var reader format = &swf{trace: t, start: undated}
@@ -138,14 +138,16 @@ func (t *Trace) whyEmpty() error {
 	case len(t.Faults) > 0:
 		return fmt.Errorf("it holds no usable job (%s); %s", t.Faults[0], formats)
 	}
-	return fmt.Errorf("it holds no usable job (%s)", Tell(t.Skipped))
+	return fmt.Errorf("it holds no usable job; skipped: %s", t.Skipped)
 }
 
-// Tell writes counts by reason as "no run time: 8, no width: 1".
-func Tell(skipped map[string]int) string {
+// Skipped counts jobs by the reason for which they were left out.
+type Skipped map[string]int
+
+func (s Skipped) String() string {
 	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
-		parts = append(parts, fmt.Sprintf("%s: %d", reason, skipped[reason]))
+	for _, reason := range slices.Sorted(maps.Keys(s)) {
+		parts = append(parts, fmt.Sprintf("%s (%d)", reason, s[reason]))
 	}
 	return strings.Join(parts, ", ")
 }

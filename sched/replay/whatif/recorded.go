@@ -1,0 +1,218 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"xce/fsm/model"
+	"xce/fsm/model/policyfile"
+	"xce/fsm/state"
+	"xce/sched/replay"
+)
+
+// Comparison is a recording's own outcome, and the one under another policy.
+type Comparison struct {
+	Recorded, Simulated *Outcome
+	Guessed             int   // jobs whose run time the recording does not show
+	Unfit               error // why the files could not replace some of the recorded policies
+}
+
+// recorded is the workload of a recording: its inputs, without its decisions.
+type recorded struct {
+	*history
+	recording *replay.Recording
+	files     []policyfile.File
+	events    []event // that have yet to happen
+	lastJob   model.JobID
+	refused   map[model.JobID]bool // in the simulation
+
+	fitted bool // the files have been applied to some policy
+	unfit  error
+}
+
+type event struct {
+	at     model.Time
+	happen func(*simulation)
+}
+
+// Rerun decides a recording afresh, with the sections that the files hold in
+// place of those of each policy in it.
+func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
+	start := recording.Start.Fork()
+	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}}
+	start.Apply(start.Index+1, start.Now, []state.Command{&state.SetPolicy{Policy: r.amend(start.Policy), Base: start.PolicyVersion}})
+	original := r.study()
+	if !r.fitted {
+		return nil, r.unfit
+	}
+	simulated, err := newSimulation(start, r).run(progress)
+	if err != nil {
+		return nil, err
+	}
+	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.unfit}, nil
+}
+
+// amend applies the files to a recorded policy. They may name a queue that it
+// does not have yet, and then it stays as it was.
+func (r *recorded) amend(policy *model.Policy) *model.Policy {
+	amended, err := policyfile.Apply(policy, r.files)
+	if err != nil {
+		r.unfit = err
+		return policy
+	}
+	r.fitted = true
+	return amended
+}
+
+// study plays the recording as it happened, to measure it and to collect its
+// events and run times.
+func (r *recorded) study() *Outcome {
+	played := r.recording.Start.Fork()
+	w := newWatch(played, func(run *model.Run) { r.learn(run, played.Now) })
+	for _, entry := range r.recording.Entries {
+		told := r.toldTimes(played, entry.Commands)
+		results, changes := played.Apply(entry.Index, entry.Time, entry.Commands)
+		for i, command := range entry.Commands {
+			if results[i].Refusal != nil {
+				continue
+			}
+			if happen := r.translate(played, command, results[i], told); happen != nil {
+				r.events = append(r.events, event{played.Now, happen})
+			}
+		}
+		w.see(entry.Commands, changes)
+	}
+	for run := range played.LiveRuns() {
+		r.outlasted(run, played.Now)
+	}
+	return w.finish("still waiting when the recording ended")
+}
+
+// toldTimes returns, for the workers that an entry finds to be gone with tasks
+// that they never heard of, when they were last told anything.
+func (r *recorded) toldTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
+	for _, command := range commands {
+		verdict, _ := command.(*state.Absent)
+		if lose, is := command.(*state.Lose); is {
+			verdict = (*state.Absent)(lose)
+		}
+		if verdict == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(verdict.Worker)), func(task *model.Task) bool { return task.Issued > verdict.Told }) {
+			continue
+		}
+		if times == nil {
+			times = map[string]model.Time{}
+		}
+		times[verdict.Worker] = r.recording.Start.Now
+		entries := r.recording.Entries
+		if later, _ := slices.BinarySearchFunc(entries, verdict.Told+1, func(e replay.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); later > 0 {
+			times[verdict.Worker] = entries[later-1].Time
+		}
+	}
+	return times
+}
+
+// translate returns what a command that was obeyed means for a simulation, or
+// nil if it means nothing.
+func (r *recorded) translate(played *state.State, command state.Command, result state.Result, told map[string]model.Time) func(*simulation) {
+	asGiven := func(inner state.Command) state.Command { return inner }
+	if once, is := command.(*state.Once); is {
+		command = once.Command
+		asGiven = func(inner state.Command) state.Command { return &state.Once{ID: once.ID, By: once.By, Command: inner} }
+	}
+	switch c := command.(type) {
+	case *state.Schedule:
+		r.noteEvictions(c)
+		return nil
+	case *state.Tick, *state.StartStep, *state.KillStep:
+		return nil
+	case *state.Submit:
+		if result.Job <= r.lastJob { // a repeat
+			return nil
+		}
+		r.lastJob = result.Job + model.JobID(result.Count) - 1
+		submit := *c
+		submit.Spec.Key = ""
+		return func(s *simulation) { r.submit(s, asGiven(&submit), &submit.Spec, result) }
+	case *state.Control:
+		if result.Count == 0 {
+			return nil
+		}
+	case *state.SetPolicy:
+		policy := r.amend(c.Policy)
+		return func(s *simulation) { s.intervene(asGiven(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion})) }
+	case *state.Report:
+		return func(s *simulation) { s.hear(c) }
+	case *state.Absent:
+		return func(s *simulation) { s.intervene(s.verdict(c.Worker, told[c.Worker])) }
+	case *state.Lose:
+		return func(s *simulation) { s.intervene((*state.Lose)(s.verdict(c.Worker, told[c.Worker]))) }
+	case *state.Remove:
+		command = &state.Remove{Name: c.Name, Force: true} // it may have other jobs now
+	case *state.Retire:
+		if node := played.Node(c.Worker); node != nil {
+			return func(s *simulation) {
+				s.intervene(&state.Remove{Name: node.Name, Force: true})
+				s.intervene(&state.Enroll{Node: *node})
+			}
+		}
+	}
+	return func(s *simulation) { s.intervene(asGiven(command)) }
+}
+
+// submit gives jobs the ids that they had, by which later commands name them.
+func (r *recorded) submit(s *simulation, command state.Command, spec *model.Spec, was state.Result) {
+	var refusal error
+	if slices.ContainsFunc(spec.After, func(d model.Dependency) bool { return r.refused[d.On.Job] }) {
+		refusal = fmt.Errorf("job %d depends on one that was refused", was.Job)
+	} else {
+		s.LastJob = was.Job - 1
+		result, _ := s.apply(command)
+		refusal = result.Err()
+	}
+	if refusal != nil {
+		s.watch.outcome.refuse(refusal, int(was.Count)*int(spec.Array.Size()))
+		for i := range model.JobID(was.Count) {
+			r.refused[was.Job+i] = true
+		}
+	}
+}
+
+func (r *recorded) next() model.Time {
+	if len(r.events) == 0 {
+		return model.Never
+	}
+	return r.events[0].at
+}
+
+func (r *recorded) happen(s *simulation) {
+	first := r.events[0]
+	r.events = r.events[1:]
+	first.happen(s)
+}
+
+// hear takes from a recorded report what it says of the host, and leaves what it says of tasks.
+func (s *simulation) hear(c *state.Report) {
+	if host := s.Host(c.Worker); host == nil || !host.Reported || c.Offer != nil || c.Boot != host.Boot || c.Incarnation != host.Incarnation {
+		report := s.reportOf(&model.Worker{Name: c.Worker, Boot: c.Boot, Incarnation: c.Incarnation})
+		report.Offer = c.Offer
+		s.intervene(report)
+	}
+	if slices.ContainsFunc(c.Tasks, func(status model.Status) bool { return status.Outcome == model.HostFault }) {
+		s.intervene(&state.Drain{Worker: c.Worker, Reason: "cannot launch"})
+	}
+}
+
+// verdict finds a worker absent. Unless told is 0, it never heard of the runs placed since then.
+func (s *simulation) verdict(worker string, told model.Time) *state.Absent {
+	verdict := &state.Absent{Worker: worker, Told: s.Index}
+	if host := s.Host(worker); host != nil {
+		verdict.Epoch = host.Epoch
+	}
+	for task := range s.TasksOn(worker) {
+		if told != 0 && !task.Started && s.Run(task.ID.Run.Ref).Started >= told {
+			verdict.Told = min(verdict.Told, task.Issued-1)
+		}
+	}
+	return verdict
+}
