@@ -9,7 +9,8 @@ import (
 
 // turns hands out lines in order. It is a tree of heaps: projects, the users in
 // each, and each user's lines. A start changes its account's standing, so only
-// the path to it is put in order again.
+// the path to it is put in order again. Most users get no turn in most passes,
+// so a user's lines are kept only from the first.
 type turns struct {
 	pass   *pass
 	root   contender
@@ -20,9 +21,13 @@ type turns struct {
 type contender struct {
 	place   place
 	line    *line
+	members contenders
+	*standing
+}
+
+type standing struct {
 	account state.Account
 	history state.History
-	members contenders
 }
 
 // place is what contenders are compared by, field after field. An account has
@@ -54,49 +59,67 @@ func (a *place) before(b *place) bool {
 
 func (p *pass) order() *turns {
 	t := &turns{pass: p, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
+	var lines []line // of one user
 	for class := range p.view.Classes() {
-		line := &line{class: class, id: class.Head, since: class.Since}
-		if queue := p.view.Policy.Queue(class.Request.Queue); queue != nil {
-			line.queuePriority = queue.Priority
+		if len(lines) > 0 && (class.Request.User != lines[0].class.Request.User || class.Request.Project != lines[0].class.Request.Project) {
+			t.enter(lines)
+			lines = lines[:0]
 		}
-		parent := &t.root
-		for _, account := range state.AccountsOf(class.Request) {
-			if n := len(parent.members); n == 0 || parent.members[n-1].account != account {
-				parent.members = append(parent.members, &contender{account: account})
-			}
-			parent = parent.members[len(parent.members)-1]
-		}
-		parent.members = append(parent.members, &contender{line: line})
+		lines = append(lines, line{class: class})
 	}
-	t.arrange(&t.root)
+	if len(lines) > 0 {
+		t.enter(lines)
+	}
+	for _, project := range t.root.members {
+		heap.Init(&project.members)
+		t.locate(project)
+	}
+	heap.Init(&t.root.members)
 	return t
 }
 
-func (t *turns) arrange(c *contender) {
-	if t.byCost && c != &t.root {
-		c.history = t.pass.view.History(c.account)
+// enter adds a user, at the place that the best of their lines gives them.
+func (t *turns) enter(lines []line) {
+	accounts := state.AccountsOf(lines[0].class.Request)
+	if n := len(t.root.members); n == 0 || t.root.members[n-1].account != accounts[0] {
+		t.root.members = append(t.root.members, t.contenderFor(accounts[0]))
 	}
-	if t.byCost && c.account.User != "" {
-		t.weighLines(c)
-	}
-	for _, member := range c.members {
-		if member.line == nil {
-			t.arrange(member)
+	project, user := t.root.members[len(t.root.members)-1], t.contenderFor(accounts[1])
+	project.members = append(project.members, user)
+	t.weigh(user, lines)
+	best, size := t.placeOf(&lines[0]), lines[0].size
+	for i := 1; i < len(lines); i++ {
+		if place := t.placeOf(&lines[i]); place.before(&best) {
+			best, size = place, lines[i].size
 		}
-		t.locate(member)
 	}
-	heap.Init(&c.members)
+	t.offer(user, best, size)
 }
 
-// weighLines sizes a user's lines, and marks the oldest that is overdue if it is time for another.
-func (t *turns) weighLines(user *contender) {
+func (t *turns) contenderFor(account state.Account) *contender {
+	c := &contender{standing: &standing{account: account}}
+	if t.byCost {
+		c.history = t.pass.view.History(account)
+	}
+	return c
+}
+
+// weigh fills in a user's lines, and marks the oldest that is overdue if it is time for another.
+func (t *turns) weigh(user *contender, lines []line) {
 	var oldest *line
-	mayJump := t.pass.view.Now.Sub(user.history.Jumped) > overdueEvery
-	for _, member := range user.members {
-		line := member.line
-		line.size = t.pass.size(line.class.Request, &user.history)
-		if mayJump && (oldest == nil || line.id < oldest.id) && t.pass.overdue(line) {
-			oldest = line
+	view := t.pass.view
+	mayJump := view.Now.Sub(user.history.Jumped) > overdueEvery
+	for i := range lines {
+		line := &lines[i]
+		line.id, line.since = line.class.Head, line.class.Since
+		if queue := view.Policy.Queue(line.class.Request.Queue); queue != nil {
+			line.queuePriority = queue.Priority
+		}
+		if t.byCost {
+			line.size = t.pass.size(line.class.Request, &user.history)
+			if mayJump && (oldest == nil || line.id < oldest.id) && t.pass.overdue(line) {
+				oldest = line
+			}
 		}
 	}
 	if oldest != nil {
@@ -104,35 +127,59 @@ func (t *turns) weighLines(user *contender) {
 	}
 }
 
-func (t *turns) locate(c *contender) {
-	if line := c.line; line != nil {
-		request := line.class.Request
-		c.place = place{line.queuePriority, request.Rank(), line.overdue, request.Priority, 0, line.id}
-		if t.byCost {
-			c.place.cost = int64(line.since.Add(handicap(line.size)))
-		}
-		return
+// unfold gives a user their lines.
+func (t *turns) unfold(user *contender) {
+	var lines []line
+	for class := range t.pass.view.ClassesOf(user.account) {
+		lines = append(lines, line{class: class})
 	}
-	first := c.members[0]
-	c.place = first.place
+	t.weigh(user, lines)
+	members := make([]contender, len(lines))
+	user.members = make(contenders, len(lines))
+	for i := range lines {
+		members[i] = contender{place: t.placeOf(&lines[i]), line: &lines[i]}
+		user.members[i] = &members[i]
+	}
+	heap.Init(&user.members)
+}
+
+func (t *turns) placeOf(line *line) place {
+	request := line.class.Request
+	place := place{line.queuePriority, request.Rank(), line.overdue, request.Priority, 0, line.id}
+	if t.byCost {
+		place.cost = int64(line.since.Add(handicap(line.size)))
+	}
+	return place
+}
+
+// offer places an account by its first member's place and, for a user, that job's size.
+func (t *turns) offer(c *contender, first place, size int64) {
+	c.place = first
 	c.place.ownPriority = 0
 	if t.byCost {
-		c.place.cost = t.pass.use(c.account, &c.history)
-		if first.line != nil {
-			c.place.cost += first.line.size
-		}
+		c.place.cost = t.pass.use(c.account, &c.history) + size
+	}
+}
+
+func (t *turns) locate(c *contender) {
+	switch {
+	case c.line != nil:
+		c.place = t.placeOf(c.line)
+	case c.members[0].line != nil:
+		t.offer(c, c.members[0].place, c.members[0].line.size)
+	default:
+		t.offer(c, c.members[0].place, 0)
 	}
 }
 
 func (t *turns) more() bool { return len(t.root.members) > 0 }
 
 func (t *turns) first() *line {
-	c := &t.root
-	for c.line == nil {
-		c = c.members[0]
+	user := t.root.members[0].members[0]
+	if user.members == nil {
+		t.unfold(user)
 	}
-	c.line.open(t.pass.view)
-	return c.line
+	return user.members[0].line
 }
 
 // next ends the first line's turn. Unless it was served, it gets no other.

@@ -65,6 +65,7 @@ func (p *pass) run() *state.Schedule {
 	if p.worthGoingOn() {
 		for turns := p.order(); turns.more() && p.worthGoingOn(); {
 			line := turns.first()
+			line.open(p.view)
 			p.resumeDownTo(line.queuePriority)
 			turns.next(p.serve(line))
 		}
@@ -76,7 +77,16 @@ func (p *pass) run() *state.Schedule {
 }
 
 func (p *pass) worthGoingOn() bool {
-	return p.parts < maxParts && (!p.ledger.Full() || p.verdicts != nil || p.view.Policy.Preemptive())
+	switch policy := p.view.Policy; {
+	case p.parts >= maxParts:
+		return false
+	case p.verdicts != nil:
+		return true
+	case policy.Scheduler.Policy == model.PolicyFCFS && p.firstAt(anything) != nil:
+		return false
+	default:
+		return !p.ledger.Full() || policy.Preemptive()
+	}
 }
 
 // serve tries to start the first element in a line, and reports whether the

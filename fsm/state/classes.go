@@ -31,6 +31,17 @@ func (k readyKey) compare(o readyKey) int {
 // Classes yields every class, by project and then by user.
 func (s *State) Classes() iter.Seq[Class] { return s.classes.values() }
 
+// ClassesOf yields the classes of one user in one project.
+func (s *State) ClassesOf(user Account) iter.Seq[Class] {
+	return func(yield func(Class) bool) {
+		for request, class := range s.classes.from(&model.Request{Project: user.Project, User: user.User}) {
+			if request.Project != user.Project || request.User != user.User || !yield(class) {
+				return
+			}
+		}
+	}
+}
+
 // NextInClass returns the class's first job with an id above after, or nil.
 func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
 	for key := range s.ready.from(readyKey{class.serial, after + 1}) {
