@@ -1,0 +1,95 @@
+package trace
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// spell writes the machine's size, "submit run/limit width user,group,queue" for each job, and what was skipped.
+func spell(text string) string {
+	t, err := Read(strings.NewReader(text))
+	if err != nil {
+		return err.Error()
+	}
+	parts := []string{fmt.Sprint(t.Slots)}
+	for _, j := range t.Jobs {
+		parts = append(parts, fmt.Sprintf("%g %g/%g x%d %s,%s,%s",
+			j.Submit.Sub(t.Jobs[0].Submit).Seconds(), j.Run.Seconds(), j.Limit.Seconds(), j.Width, j.User, j.Group, j.Queue))
+	}
+	if len(t.Skipped) > 0 {
+		parts = append(parts, t.Skipped.String())
+	}
+	return strings.Join(append(parts, t.Faults...), "; ")
+}
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, text)
+	w.Close()
+	return packed.String()
+}
+
+const (
+	header = "; MaxNodes: 4\n; MaxProcs: 8\n"
+	first  = "1 0 5 100 3 -1 -1 2 300 -1 1 7 8 -1 9 -1 -1 -1\n"
+	second = "2 60 5 50 6 -1 -1 -1 -1 -1 1 -1 -1 -1 -1 -1 -1 -1\n"
+	both   = "0 100/300 x2 7,8,9; 60 50/50 x6 ,,"
+
+	columns = "JobID|User|Account|Partition|Submit|Start|End|Elapsed|Timelimit|NCPUS\n"
+	history = columns + `10|ann|chip|long|2030-01-10T08:00:00|2030-01-10T08:00:10|2030-01-11T08:00:10|1-00:00:00|2-00:00:00|4
+10.batch||chip||2030-01-10T08:00:10|2030-01-10T08:00:10|2030-01-11T08:00:10|1-00:00:00||4
+11_1|bob|ml|short|2030-01-10T08:01:00|2030-01-10T08:01:00|2030-01-10T08:01:30|00:00:30|UNLIMITED|1.50K
+11_[2-9%2]|bob|ml|short|2030-01-10T08:01:00|Unknown|Unknown|00:00:00|Partition_Limit|1
+12|bob|ml|short|2030-01-10T08:02:00|None|2030-01-10T08:03:00|00:00:00|30:00|1
+`
+	historyJobs = "1540; 0 86400/172800 x4 ann,chip,long; 60 30/0 x1536 bob,ml,short; had not ended (1), no run time (1)"
+)
+
+func TestRead(t *testing.T) {
+	const clean = header + first + second
+	for name, c := range map[string]struct{ text, want string }{
+		"clean":        {clean, "8; " + both},
+		"gzip":         {gzipped(clean), "8; " + both},
+		"windows":      {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "8; " + both},
+		"tabs":         {strings.ReplaceAll(clean, " ", "\t"), "8; " + both},
+		"unsorted":     {second + " ; JobID 2 came early\n\n" + first + header, "8; " + both},
+		"MaxNodes":     {"; MaxProcs: -1\n;MaxNodes:7 (one is down)\n" + first + second, "7; " + both},
+		"no header":    {first + second, "6; " + both},
+		"ragged":       {"1 0.0 5 1e2 3 -1 -1 2.0 300 -1 1 7.0 8 -1 9 -1 -1 -1 4 4 ; note\n2 60 5 50 6", "6; " + both},
+		"a fraction":   {"1 0 0 0.25 1", "1; 0 0.25/0.25 x1 ,,"},
+		"unknown":      {clean + "3 -1 0 5 1\n4 9 0 0 1\n5 9 0 -1 1\n6 9 0 5 -1\n7 9 0 1e17 1", "8; " + both + "; impossibly long or wide (1), no run time (2), no submit time (1), no width (1)"},
+		"malformed":    {clean + "3 NaN 0 5 1", "8; " + both + `; malformed line (1); line 5: field 2 is "NaN", which is not a number`},
+		"sacct":        {history, historyJobs},
+		"sacct -p":     {strings.ReplaceAll(history, "\n", "|\r\n"), historyJobs},
+		"two headers":  {history + columns, historyJobs},
+		"raw columns":  {"TimelimitRaw|ElapsedRaw|AllocCPUS|ReqCPUS|JobIDRaw|Submit\n2|30|0|3|5|1900000000", "3; 0 30/120 x3 ,,"},
+		"start to end": {"JobID|Submit|Start|End|Timelimit|ReqCPUS\n5|1900000000|1900000010|1900000030|01:00|2", "2; 0 20/60 x2 ,,"},
+	} {
+		if got := spell(c.text); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	packed := gzipped(first + second)
+	for text, want := range map[string]string{
+		header:                          "holds no jobs",
+		"1 0 0 -1 1":                    "no run time (1)",
+		"1,0,0,5,1":                     "line 1",
+		"\xff\xfe1\x00":                 "UTF-8",
+		packed[:len(packed)-9]:          "cut short",
+		strings.Repeat("1", maxLine+1):  "line 1 is above the limit",
+		"JobID|Submit|Elapsed\n1|2|3":   "no column Timelimit or NCPUS; make it with sacct",
+		"JobID  JobName\n-----  ------": `not parted by "|"`,
+		columns + "1|a|b|c|10 Jan|Unknown|Unknown|00:01:00|01:00|1": `submit is "10 Jan"`,
+	} {
+		if got := spell(text); !strings.Contains(got, want) {
+			t.Errorf("%.40q: got %q, want %q in it", text, got, want)
+		}
+	}
+}
