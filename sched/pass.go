@@ -27,11 +27,12 @@ const maxParts = 4096
 func Pass(view *state.State) *state.Schedule { return newPass(view).run() }
 
 type pass struct {
-	view   *state.State
-	ledger *state.Ledger // the view's, with the plan so far
-	plan   *state.Schedule
-	parts  int
-	slots  int64 // of the whole cluster; at least 1
+	view      *state.State
+	ledger    *state.Ledger // the view's, with the plan so far
+	plan      *state.Schedule
+	parts     int
+	narrowest int64 // the fewest slots on one host that any waiting job can use
+	slots     int64 // of the whole cluster; at least 1
 
 	altered  map[model.Ref]holding     // what the plan starts or changes
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
@@ -62,7 +63,7 @@ func (p *pass) run() *state.Schedule {
 	for run := range p.view.PreemptedRuns() {
 		p.lenders = append(p.lenders, run)
 	}
-	if p.worthGoingOn() {
+	if p.narrowest = p.narrowestRequest(); p.worthGoingOn() {
 		for turns := p.order(); turns.more() && p.worthGoingOn(); {
 			line := turns.first()
 			line.open(p.view)
@@ -76,6 +77,18 @@ func (p *pass) run() *state.Schedule {
 	return p.plan
 }
 
+func (p *pass) narrowestRequest() int64 {
+	narrowest := int64(math.MaxInt64)
+	if p.ledger.HasRoom(1) {
+		for class := range p.view.Classes() {
+			if narrowest = min(narrowest, int64(leastTasks(class.Request))*class.Request.PerTask.Get(model.Slots)); narrowest == 1 {
+				break
+			}
+		}
+	}
+	return narrowest
+}
+
 func (p *pass) worthGoingOn() bool {
 	switch policy := p.view.Policy; {
 	case p.parts >= maxParts:
@@ -85,7 +98,7 @@ func (p *pass) worthGoingOn() bool {
 	case policy.Scheduler.Policy == model.PolicyFCFS && p.firstAt(anything) != nil:
 		return false
 	default:
-		return !p.ledger.Full() || policy.Preemptive()
+		return p.ledger.HasRoom(p.narrowest) || policy.Preemptive()
 	}
 }
 
@@ -132,6 +145,7 @@ func (p *pass) hold(h holding) {
 	}
 	p.altered[h.ref] = h
 	p.ledger.Charge(h.request, h.held, +1)
+	p.ledger.Attribute(h.request, h.held, +1)
 	for _, future := range p.outlooks {
 		if future.reachedBy(h.until) {
 			future.ledger.Charge(h.request, h.held, +1)
@@ -149,6 +163,7 @@ func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
 		old = holdingOf(run)
 	}
 	p.ledger.Charge(old.request, old.held, -1)
+	p.ledger.Attribute(old.request, old.held, -1)
 	for _, future := range p.outlooks {
 		if !future.released[old.ref] {
 			future.ledger.Charge(old.request, old.held, -1)

@@ -9,7 +9,7 @@ import (
 )
 
 // Ledger is what there is and who holds it. Usage is keyed by resource name,
-// changes only in Charge, and is never stored. The scheduler tries out its
+// changes only in Charge and Attribute, and is never stored. The scheduler tries out its
 // plans on forks of it, so there is no second way of counting.
 type Ledger struct {
 	Policy *model.Policy
@@ -114,8 +114,13 @@ func (l *Ledger) OpenHosts(slots int64) iter.Seq[*Host] {
 	}
 }
 
-// Full reports whether no host has a slot to give.
-func (l *Ledger) Full() bool { return l.open.len() == 0 }
+// HasRoom reports whether any host that takes jobs has so many free slots.
+func (l *Ledger) HasRoom(slots int64) bool {
+	for range l.OpenHosts(slots) {
+		return true
+	}
+	return false
+}
 
 // Capacity returns how much of a resource the cluster has.
 func (l *Ledger) Capacity(resource string) int64 {
@@ -125,8 +130,8 @@ func (l *Ledger) Capacity(resource string) int64 {
 	return l.capacity.Get(resource)
 }
 
-// Charge adds what a job holds to the usage of hosts, licences, limits and
-// accounts or, with a sign of -1, takes it off.
+// Charge adds what a job holds to the usage of hosts, licences and limits or,
+// with a sign of -1, takes it off.
 func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int64) {
 	for i := range held.Shares {
 		share := &held.Shares[i]
@@ -139,6 +144,10 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 		l.pooled = l.pooled.Plus(held.Pooled, sign)
 	}
 	l.chargeLimits(request, held, sign)
+}
+
+// Attribute is Charge for the job's accounts, which bear on its turn but not on whether it fits.
+func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range AccountsOf(request) {
 		sum := l.accounts.get(account).Plus(total, sign)

@@ -166,6 +166,7 @@ func sameHolding(a, b *model.Run) bool {
 func (s *State) hold(run *model.Run, sign int64) {
 	held := run.Held()
 	s.Charge(run.Request, held, sign)
+	s.Attribute(run.Request, held, sign)
 	for i := range held.Shares {
 		s.byHost.keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
 	}
