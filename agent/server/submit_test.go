@@ -192,3 +192,13 @@ func TestPolicyWarnings(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestDependencyMayListIndexesWithAStep(t *testing.T) {
+	got, err := plainSubmit(func(r *api.SubmitRequest) { r.After = []string{"ok:1_[1-9:2]:2"} })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if after := got.Spec.After; len(after) != 2 || after[0].String() != "ok:1_[1-9:2]" || after[1].String() != "ok:2" {
+		t.Errorf("got %v", after)
+	}
+}

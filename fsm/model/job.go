@@ -117,7 +117,7 @@ func ParseDependencies(text string) ([]Dependency, error) {
 		return nil, fmt.Errorf("%.60q is not a dependency; write ok:ID, fail:ID, any:ID, start:ID or each:ID", text)
 	}
 	var out []Dependency
-	for _, id := range splitIDs(ids) {
+	for _, id := range SplitIDs(ids) {
 		target, err := ParseTarget(id)
 		if err != nil {
 			return nil, fmt.Errorf("dependency %.60q: %w", text, err)
@@ -127,8 +127,8 @@ func ParseDependencies(text string) ([]Dependency, error) {
 	return out, nil
 }
 
-// splitIDs cuts at colons, but not at the one before a step, as in 17_[1-9:2].
-func splitIDs(text string) []string {
+// SplitIDs cuts at colons, but not at the one before a step, as in 17_[1-9:2].
+func SplitIDs(text string) []string {
 	var ids []string
 	start, bracketed := 0, false
 	for i, r := range text {
