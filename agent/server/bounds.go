@@ -16,6 +16,7 @@ const (
 	maxLine         = 1024 // a job's name, a key or a reason
 	maxPath         = 4095
 	maxDependencies = 10_000
+	maxCopied       = 1_000_000 // dependencies and array ranges, over all the commands of one submit
 	maxRetries      = 1000
 	maxDuration     = 100 * 365 * 24 * time.Hour
 )

@@ -58,6 +58,9 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkCopies(&spec, len(r.Commands)); err != nil {
+		return nil, err
+	}
 	if spec.Launch, err = launchOf(&r.Command); err != nil {
 		return nil, err
 	}
@@ -92,6 +95,23 @@ func checkCombination(r *api.SubmitRequest) error {
 		return invalid("a client attaches to one job, not to an array or a list of commands; use xce job submit")
 	case r.EachHost && r.EachTask:
 		return invalid("the command runs either on each host or for each task; choose one")
+	}
+	return nil
+}
+
+// checkCopies bounds what a list of commands multiplies. A small request could
+// otherwise cost every controller gigabytes, and again at each restart.
+func checkCopies(spec *model.Spec, commands int) error {
+	entries := len(spec.After)
+	for _, dependency := range spec.After {
+		entries += int(dependency.On.Indexes.Size()) - 1
+	}
+	if spec.Array != nil {
+		entries += len(spec.Array.Spans)
+	}
+	if commands > 1 && commands*entries > maxCopied {
+		return invalid("each of %d commands has %d dependencies and array ranges, and the limit is %d in all; depend on a job that gathers others, or send fewer at once",
+			commands, entries, maxCopied)
 	}
 	return nil
 }

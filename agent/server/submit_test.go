@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -201,4 +202,23 @@ func TestDependencyMayListIndexesWithAStep(t *testing.T) {
 	if after := got.Spec.After; len(after) != 2 || after[0].String() != "ok:1_[1-9:2]" || after[1].String() != "ok:2" {
 		t.Errorf("got %v", after)
 	}
+}
+
+func TestCommandsDoNotMultiplyALongList(t *testing.T) {
+	submit := func(after, array string) error {
+		_, err := plainSubmit(func(r *api.SubmitRequest) {
+			r.Args, r.Commands, r.After, r.Array = nil, slices.Repeat([][]string{{"a"}}, api.MaxBulk), []string{after}, array
+		})
+		return err
+	}
+	if err := submit("ok:1_[1-100]"+strings.Repeat(":2", 100), "1-1000000"); err != nil {
+		t.Error(err)
+	}
+	var squares []string
+	for i := range 2000 {
+		squares = append(squares, strconv.Itoa(i*i))
+	}
+	wantInvalid(t, submit("ok"+strings.Repeat(":1", maxDependencies), ""), "each of 2000 commands")
+	wantInvalid(t, submit("ok:1_[1-9000000]", ""), "each of 2000 commands")
+	wantInvalid(t, submit("ok:1", strings.Join(squares, ",")), "each of 2000 commands")
 }
