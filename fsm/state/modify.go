@@ -98,6 +98,9 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		return s.enterQueue(&request, by)
 	}
 	if queue := s.Policy.Queue(request.Queue); queue != nil && (c.Limit != nil || len(change.PerTask) > 0) {
+		if mem, given := change.PerTask.Lookup(model.Mem); given && mem == 0 {
+			request.PerTask = request.PerTask.With(model.Mem, queue.DefaultMem)
+		}
 		return withinQueue(&request, queue)
 	}
 	return nil
@@ -112,6 +115,14 @@ func set[T any](field, value *T) {
 // retime changes the time limit of live runs. Backfill may have started them
 // on the strength of the old one, so only an admin extends it while others wait.
 func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
+	for _, run := range runs {
+		// A run stays in its queue when the rest of its array moves.
+		if queue := s.Policy.Queue(run.Request.Queue); queue != nil {
+			if refused := withinQueue(&model.Request{Limit: limit}, queue); refused != nil {
+				return refused
+			}
+		}
+	}
 	for _, run := range runs {
 		if longer := run.Request.Limit != 0 && (limit == 0 || limit > run.Request.Limit); longer && !by.Admin {
 			for class := range s.Classes() {
