@@ -130,9 +130,21 @@ func (s *State) spreadNews() {
 			}
 		}
 		for _, edge := range edges {
-			s.judge(edge, parent.Array, elems)
+			if maySettle(s.Job(edge.Job).After[edge.Nth].On.Indexes, parent, elems) {
+				s.judge(edge, parent.Array, elems)
+			}
 		}
 	}
+}
+
+// maySettle reports whether news of some elements could settle a dependency on
+// listed indexes. It spares reading the whole list at each start and end.
+func maySettle(listed *model.Array, parent *model.Job, elems model.Elements) bool {
+	if listed == nil {
+		return true
+	}
+	last, _ := parent.Array.Element(listed.Index(listed.Size() - 1))
+	return !parent.Waiting.Has(last) && len(listed.Translate(parent.Array, elems)) > 0
 }
 
 // judge settles an open dependency if it can. For each:, it looks only at the

@@ -108,3 +108,38 @@ func TestRetryIsNotAnOutcome(t *testing.T) {
 		t.Errorf("attempt %d, want 4", attempt)
 	}
 }
+
+func TestListedElementsMayEndInAnyOrder(t *testing.T) {
+	r := newRig(t, "w1")
+	r.submit(array("1-6"))
+	r.submit(after("ok:1_[1-5:2]"))
+	for _, label := range []string{"1_5", "1_2", "1_1", "1_6"} {
+		r.runToEnd(label, 0)
+		r.expect("2", "blocked")
+	}
+	r.runToEnd("1_3", 0)
+	r.expect("2", "ready")
+}
+
+// BenchmarkArrayWithListedDependency runs an array, half of which another job waits for.
+func BenchmarkArrayWithListedDependency(b *testing.B) {
+	const size = 4000
+	offer := &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}
+	for b.Loop() {
+		s := New()
+		s.Apply(1, 1, []Command{
+			&Enroll{Node: model.Node{Name: "w1"}}, &Report{Worker: "w1", Sequence: 1, Offer: offer},
+			submission(array("1-4000")), submission(after("ok:1_[2-4000:2]")),
+		})
+		for elem := range int32(size) {
+			run := model.RunID{Ref: model.Ref{Job: 1, Elem: elem}, Serial: uint32(elem + 1)}
+			s.Apply(s.Index+1, 1, []Command{
+				&Schedule{Start: []Start{{Ref: run.Ref, Parts: []Part{{Host: "w1", Tasks: 1}}}}},
+				&Report{Worker: "w1", Sequence: s.Index + 1, Tasks: []model.Status{{ID: model.TaskID{Run: run}, Phase: model.Ended, Outcome: model.Exited}}},
+			})
+		}
+		if len(s.Job(2).Ready()) == 0 {
+			b.Fatal("the dependency was not met")
+		}
+	}
+}
