@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state"
 )
 
 // The faults that strike at a moment of their own. Those that befall one
@@ -12,6 +13,7 @@ import (
 var faults = []move{
 	{"controller crashes", 3, onLeader(crashLeader)},
 	{"leader deposed", 3, onLeader(deposeLeader)},
+	{"leader and host split off", 2, onLeader(splitOff)},
 	{"quorum lost", 1, onLeader(loseQuorum)},
 	{"leader paused", 2, onLeader(pauseLeader)},
 	{"clock jumps an hour", 1, onLeader(stepClock)},
@@ -21,6 +23,7 @@ var faults = []move{
 	{"supervisor crashes", 1, onHost(crashSupervisor)},
 	{"host reboots", 1, onHost(rebootHost)},
 	{"host cut off", 5, onHost(cutHost)},
+	{"host cut off for long", 2, onHost(strandJobs)},
 	{"false hint", 5, onHost(falseHint)},
 }
 
@@ -34,9 +37,27 @@ func onLeader(strike func(*world, *office)) func(*world) {
 
 func onHost(strike func(*world, *host)) func(*world) {
 	return func(w *world) {
-		if h := pick(w, w.hosts...); h.agent != nil && !w.mix.healed {
+		if h := w.victim(); h.agent != nil && !w.mix.healed {
 			strike(w, h)
 		}
+	}
+}
+
+// victim returns any host, and most often a busy one.
+func (w *world) victim() *host {
+	if len(w.truth.live) > 0 && w.percent(70) {
+		return w.host(pick(w, pick(w, w.truth.live...).Shares...).Host)
+	}
+	return pick(w, w.hosts...)
+}
+
+// strikeWithin aims, in some runs, at the short time for which an entry is on its way.
+func (w *world) strikeWithin(window time.Duration) {
+	if w.sometimes("leader falls as it writes") && w.percent(8) {
+		w.after(w.upTo(window), func() { onLeader(pick(w, crashLeader, deposeLeader, pauseLeader, splitOff))(w) })
+	}
+	if w.sometimes("host falters as the leader writes") && w.percent(30) {
+		w.after(w.upTo(window), func() { onHost(pick(w, falseHint, falseHint, falseHint, crashAgent, cutHost))(w) })
 	}
 }
 
@@ -64,6 +85,22 @@ func deposeLeader(w *world, o *office) {
 		}
 		o.after(w.upTo(50*time.Millisecond), o.stepDown)
 	})
+}
+
+// splitOff leaves one host with nobody to talk to but a leader that has been
+// replaced. If there is a lease at stake, it picks that host, and lasts until the host is given up.
+func splitOff(w *world, o *office) {
+	lasting, h := w.spell(), w.victim()
+	if i := slices.IndexFunc(w.truth.processes, func(p *task) bool { return p.Leased && p.Args[0] == serves }); i >= 0 {
+		lasting, h = lasting+callTimeout+3*w.raft.view.Policy.Settings.WorkerTimeout, w.truth.processes[i].host
+	}
+	w.inject("leader and host split off", h.name, lasting)
+	h.stranded = o
+	w.raft.depose(w.election())
+	o.after(lasting, o.stepDown)
+	if w.percent(30) {
+		w.after(w.upTo(lasting), func() { onHost(crashAgent)(w) })
+	}
 }
 
 func loseQuorum(w *world, o *office) {
@@ -139,6 +176,29 @@ func cutHost(w *world, h *host) {
 	}
 	w.inject(name, h.name, cut)
 	h.cutOff(cut, w.percent(50))
+}
+
+// strandJobs cuts a host off until it is given up, while impatient people act on its jobs.
+func strandJobs(w *world, h *host) {
+	timeout := w.raft.view.Policy.Settings.WorkerTimeout
+	cut := timeout*3/2 + w.upTo(timeout)
+	w.inject("partition past worker_timeout", h.name, cut)
+	h.cutOff(cut, w.percent(50))
+	meanwhile := func(do func()) {
+		w.after(w.upTo(pick(w, 10*time.Millisecond, cut)), do)
+	}
+	for _, a := range w.truth.live {
+		if a.uses(h.name) && w.percent(60) {
+			meanwhile(func() { w.control(a.job, pick(w, state.Requeue, state.Requeue, state.Kill, state.Stop, state.Signal)) })
+		}
+	}
+	if w.percent(30) {
+		meanwhile(func() {
+			policy := *w.raft.view.Policy
+			policy.Settings.WorkerTimeout = shortestTimeout
+			w.applyPolicy(&policy)
+		})
+	}
 }
 
 func falseHint(w *world, h *host) {

@@ -12,7 +12,8 @@ var errReset = model.Errorf(model.Unavailable, "the connection was reset")
 type wire struct {
 	name     string
 	cutUntil time.Duration
-	refuses  bool // while it is cut, connections fail at once instead of hanging
+	stranded *office // the only controller that it reaches, for as long as that believes that it leads
+	refuses  bool    // while it is cut, connections fail at once instead of hanging
 }
 
 // send delivers a message never, once or twice, and in any order with others.
@@ -57,7 +58,7 @@ func (w *world) lag() time.Duration {
 // reach sends a request to a controller that claims to lead.
 func (w *world) reach(over *wire, serve func(*office), broken func()) {
 	w.send(over, func() {
-		if o := w.raft.route(); o != nil {
+		if o := w.raft.route(over); o != nil {
 			o.run(func() { serve(o) })
 		} else {
 			w.send(over, broken, broken)

@@ -82,9 +82,7 @@ func (o *office) write() {
 	if o.w.mishap("entry commits late", o.name, 4) {
 		delay = o.w.upTo(pick(o.w, 50*time.Millisecond, 500*time.Millisecond, 3*time.Second))
 	}
-	if o.w.sometimes("leader falls as it writes") && o.w.percent(8) {
-		o.w.after(o.w.upTo(2*delay), func() { onLeader(pick(o.w, crashLeader, deposeLeader, pauseLeader))(o.w) })
-	}
+	o.w.strikeWithin(2 * delay)
 	o.w.after(delay, func() {
 		if o.leads() {
 			entry := o.w.raft.commit(o.uncommitted)

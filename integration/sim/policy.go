@@ -23,10 +23,13 @@ func openPolicy(workerTimeout time.Duration) *model.Policy {
 	return policy
 }
 
-const longestGrace = 5 * time.Second
+const (
+	shortestTimeout = 3 * time.Second
+	longestGrace    = 5 * time.Second
+)
 
 func (w *world) newPolicy() *model.Policy {
-	policy := openPolicy(pick[time.Duration](w, 3, 6, 6, 12, 24) * time.Second)
+	policy := openPolicy(shortestTimeout * pick[time.Duration](w, 1, 2, 2, 4, 8))
 	policy.Scheduler.Policy = pick(w, model.PolicyDefault, model.PolicyDefault, model.PolicyEASY, model.PolicyFCFS)
 	policy.Settings.KillGrace = pick(w, 0, time.Second, longestGrace)
 	policy.Resources[0].N = int64(w.between(1, 3))

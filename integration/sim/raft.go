@@ -96,7 +96,10 @@ func (r *raft) dismiss(o *office) {
 }
 
 // route returns a controller that claims to lead, or nil.
-func (r *raft) route() *office {
+func (r *raft) route(over *wire) *office {
+	if over.stranded != nil && !over.stranded.dead {
+		return over.stranded
+	}
 	if len(r.offices) == 0 {
 		return nil
 	}

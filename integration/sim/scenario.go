@@ -41,7 +41,7 @@ func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
 
 // storm lets users work while faults strike.
 func (w *world) storm() {
-	rate := func() int { return pick(w, 0, 50, 120, 200) }
+	rate := func() int { return pick(w, 0, 60, 150, 230) }
 	w.mix.drop, w.mix.repeat, w.mix.delay = rate(), rate(), rate()
 	span := 10*time.Second + w.upTo(40*time.Second)
 	rush := pick(w, span/20, span/2, span)
@@ -49,7 +49,7 @@ func (w *world) storm() {
 		w.after(w.upTo(rush), w.submit)
 	}
 	w.scatter(w.between(2, 20), span, errands)
-	w.scatter(w.between(2, 30), span, faults)
+	w.scatter(w.between(2, 24), span, faults)
 	w.runFor(span)
 }
 

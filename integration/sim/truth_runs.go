@@ -110,6 +110,7 @@ func (t *truth) noteEndings(view *state.State) {
 			t.checkVerdict(a, run)
 			a.over, a.failed, a.stopped = true, a.failed || run.Reason != "", false
 		case run.Ran:
+			t.checkGone(a)
 			t.w.tally.seen["runs to be repeated"]++
 		case a.ran:
 			t.w.fail(startsOnce, "run %s has started, and the cluster takes it back as never started", a.id)
@@ -120,6 +121,15 @@ func (t *truth) noteEndings(view *state.State) {
 		a.current = nil
 		return true
 	})
+}
+
+// checkGone checks an attempt whose element is free to run again.
+func (t *truth) checkGone(a *attempt) {
+	for _, p := range t.processes {
+		if p.ID.Run == a.id && !a.forced {
+			t.w.fail(startsOnce, "task %s still runs on %s, and its element is to run again", p.ID, p.host.name)
+		}
+	}
 }
 
 // checkVerdict checks that what users are told of an element's end is what happened.

@@ -91,6 +91,9 @@ func (t *truth) placed(run *model.Run, view *state.State) *attempt {
 	if e.current != nil || e.over {
 		t.w.fail(startsOnce, "run %s is placed, though its element runs or has ended", run.ID)
 	}
+	for _, earlier := range e.attempts {
+		t.checkGone(earlier)
+	}
 	a := &attempt{
 		element: e, Allocation: run.Allocation, id: run.ID, request: run.Request, ranks: len(view.Step(ref, 0).Shares),
 		removed: map[string]bool{}, controls: controls{signals: e.owed, steps: []step{{}}},
