@@ -20,7 +20,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "chooses the faults and the work")
-	duration = flag.Duration("duration", 75*time.Second, "how long the faults go on")
+	duration = flag.Duration("duration", time.Minute, "how long the faults go on; longer if some kind has yet to come up")
 )
 
 const userCount = 12
@@ -38,19 +38,21 @@ func TestChaos(t *testing.T) {
 	u := newUsers(t, s.Work, sockets)
 	stream := func(n int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(n))) }
 
-	ctx, cancel := context.WithTimeout(t.Context(), *duration)
-	defer cancel()
-	var all sync.WaitGroup
+	ctx, cancel := context.WithCancel(t.Context())
+	until := time.Now().Add(*duration)
+	var working, failing sync.WaitGroup
 	for user := range userCount {
-		all.Go(func() { u.work(ctx, user, stream(user)) })
+		working.Go(func() { u.work(ctx, user, stream(user)) })
 	}
 	var ofControllers, ofWorkers []string
-	all.Go(func() { ofControllers = s.torment(ctx, stream(-1), controllerFaults, s.leader) })
-	all.Go(func() {
+	failing.Go(func() { ofControllers = s.torment(until, stream(-1), controllerFaults, s.leader) })
+	failing.Go(func() {
 		random := stream(-2)
-		ofWorkers = s.torment(ctx, random, workerFaults, func() *host { return s.workers[random.IntN(len(s.workers))] })
+		ofWorkers = s.torment(until, random, workerFaults, func() *host { return s.workers[random.IntN(len(s.workers))] })
 	})
-	all.Wait()
+	failing.Wait()
+	cancel()
+	working.Wait()
 	t.Logf("seed %d, faults: %s", *seed, tally(slices.Concat(ofControllers, ofWorkers)))
 
 	for _, node := range s.Nodes() {

@@ -3,7 +3,6 @@
 package chaos
 
 import (
-	"context"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -93,19 +92,20 @@ func crashSupervisor(s *site, h *host) func() {
 	}
 }
 
-// torment deals faults from a shuffled deck until ctx ends, so every kind comes
-// up before any is repeated. It returns their names, with all of them healed.
-func (s *site) torment(ctx context.Context, random *rand.Rand, faults []fault, choose func() *host) (dealt []string) {
+// torment deals faults from a shuffled deck, until it has been through the deck
+// and the time has come. It returns their names, with all of them healed.
+func (s *site) torment(until time.Time, random *rand.Rand, faults []fault, choose func() *host) (dealt []string) {
 	for {
 		for _, i := range random.Perm(len(faults)) {
-			if !pause(ctx, between(random, 2*time.Second, 4*time.Second)) {
+			if len(dealt) >= len(faults) && time.Now().After(until) {
 				return dealt
 			}
+			time.Sleep(between(random, 2*time.Second, 4*time.Second))
 			f, victim := faults[i], choose()
 			lasts := f.atLeast + between(random, 0, 3*time.Second)
 			s.t.Logf("%s %s: %s, for %v", time.Now().Format("15:04:05.000"), victim.Name, f.name, lasts.Round(time.Millisecond))
 			heal := f.inflict(s, victim)
-			pause(ctx, lasts)
+			time.Sleep(lasts)
 			heal()
 			dealt = append(dealt, f.name)
 		}
