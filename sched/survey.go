@@ -27,6 +27,9 @@ func survey(at site, request *model.Request) Why {
 	case state.OverLimit:
 		return Why{Reason: Limit, Detail: overLimit(policy, obstacle)}
 	case state.PoolFull:
+		if obstacle.Need > obstacle.Capacity {
+			return Why{Reason: Resources, Detail: fmt.Sprintf("%s: the cluster has only %d; the job needs %d", obstacle.Name, obstacle.Capacity, obstacle.Need)}
+		}
 		return Why{Reason: Resources, Detail: fmt.Sprintf("%s: %d of the cluster's %d are in use; the job needs %d",
 			obstacle.Name, obstacle.Used, obstacle.Capacity, obstacle.Need)}
 	}
@@ -111,6 +114,13 @@ func (g *group) words(policy *model.Policy) string {
 	words := countHosts(g.count, "is ", "are ") + g.cause(policy)
 	switch o.Cause {
 	case state.TooSmall:
+		if o.Capacity == 0 {
+			var pooled []string
+			for _, resource := range policy.Resources {
+				pooled = append(pooled, resource.Name)
+			}
+			return countHosts(g.count, "has no ", "have no ") + o.Name + model.Suggest(o.Name, pooled)
+		}
 		return fmt.Sprintf("%s (the job needs %s; the most that any has is %s, on %s)", words, amount(o.Need), amount(o.Capacity), g.host)
 	case state.HostFull:
 		return fmt.Sprintf("%s (the job needs %s; at best %s of %s are in use, on %s)", words, amount(o.Need), amount(o.Used), amount(o.Capacity), g.host)
@@ -147,6 +157,9 @@ func overLimit(policy *model.Policy, o state.Obstacle) string {
 	}
 	if limit.Per.Host {
 		capacity += " on " + o.Instance.Host
+	}
+	if o.Need > o.Capacity { // what is in use is beside the point
+		return fmt.Sprintf("limit %s allows only %s; the job needs %s", limit.Name, capacity, amount(o.Need))
 	}
 	return fmt.Sprintf("limit %s: %s %s of %s; the job needs %s", limit.Name, who, amount(o.Used), capacity, amount(o.Need))
 }
