@@ -1,0 +1,29 @@
+# A GPU lab. The GPU hosts' agents have --label kind=gpu, the others --label kind=cpu.
+queues:
+  - name: cpu
+    default: true
+    require: {kind: cpu}
+    default_time: 4h
+    default_mem: 2GB
+  - name: train
+    priority: 10
+    require: {kind: gpu}
+    default_time: 1d
+    max_time: 7d
+    default_mem: 8GB
+    max_mem: 48GB
+    preempts: [spare]
+  - name: spare         # idle GPUs, with no quota; submit with --rerunnable
+    require: {kind: gpu}
+    max_time: 1d
+    default_mem: 8GB
+
+shares:
+  projects: {vision: 2, speech: 1}
+  half_life: 3d
+
+reservations:
+  - name: driver-upgrade
+    hosts: [gpu*]
+    start: 2040-01-31T08:00:00Z
+    duration: 4h
