@@ -72,7 +72,8 @@ func readYAML(path string) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s is not YAML in UTF-8, indented with spaces: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s is not YAML: %s; look for tabs, no-break spaces and pasted markup, and save it as UTF-8",
+				path, strings.TrimPrefix(err.Error(), "yaml: "))
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second document begins; take out the --- line", path, document.Line)

@@ -81,7 +81,7 @@ func (c *socketConn) exchange(request *http.Request) (answer Answer, sent bool, 
 	if err := request.Write(c); err != nil {
 		return Answer{}, false, err // an agent acts only on a whole request
 	}
-	response, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // readAnswer closes it
+	response, err := http.ReadResponse(c.reader, request)
 	if err != nil {
 		return Answer{}, true, err
 	}
