@@ -28,9 +28,10 @@ install: bin/xce
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/xce "$(DESTDIR)$(PREFIX)/bin/xce"
 
+# Tests with real agents mostly wait, so more run at once than there are cores.
 test:
 	$(NO_RACE)
-	$(GO_TEST) ./...
+	$(GO_TEST) -parallel 6 ./...
 
 # The tests that need root, cgroups or network namespaces. A skip is a failure.
 test-full: SHELL := bash
