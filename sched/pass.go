@@ -38,7 +38,7 @@ type pass struct {
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
 	outlooks []*outlook                // the futures that have been promised
 	soon     *outlook                  // the one after the jobs that are ending have ended
-	lenders  []*model.Run              // preempted runs that have not had their turn
+	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first
 
 	verdicts map[*model.Request]verdict // kept only to explain
 }
@@ -61,7 +61,7 @@ func newPass(view *state.State) *pass {
 
 func (p *pass) run() *state.Schedule {
 	for run := range p.view.PreemptedRuns() {
-		p.lenders = append(p.lenders, run)
+		p.lend(run)
 	}
 	if p.narrowest = p.narrowestRequest(); p.worthGoingOn() {
 		for turns := p.order(); turns.more() && p.worthGoingOn(); {

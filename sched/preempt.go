@@ -1,7 +1,9 @@
 package sched
 
 import (
+	"math"
 	"slices"
+	"sort"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -86,7 +88,7 @@ func (p *pass) displace(victim *model.Run, startsNow bool) {
 	case startsNow:
 		p.plan.Suspend = append(p.plan.Suspend, victim.ID)
 		p.rehold(victim, victim.Held().Without(model.Slots), model.Never)
-		p.lenders = append(p.lenders, victim)
+		p.lend(victim)
 	default:
 		p.rehold(victim, victim.Held(), victim.Deadline())
 		if !p.soon.released[victim.ID.Ref] {
@@ -111,12 +113,10 @@ func (p *pass) promise(ref model.Ref, request *model.Request, found placement, f
 // the given priority. One that cannot resume yet still keeps its slots from the
 // jobs that come after it.
 func (p *pass) resumeDownTo(priority int32) {
-	p.lenders = slices.DeleteFunc(p.lenders, func(run *model.Run) bool {
-		if queue := p.view.Policy.Queue(run.Request.Queue); queue != nil && queue.Priority < priority {
-			return false
-		}
-		if run.Fate != model.Undecided {
-			return true
+	for len(p.lenders) > 0 && p.precedence(p.lenders[0]) >= priority {
+		run := p.lenders[0]
+		if p.lenders = p.lenders[1:]; run.Fate != model.Undecided {
+			continue
 		}
 		resumed := *run
 		resumed.Preempted, resumed.Since = false, p.view.Now
@@ -125,6 +125,19 @@ func (p *pass) resumeDownTo(priority int32) {
 			p.plan.Resume, until = append(p.plan.Resume, run.ID), resumed.Deadline()
 		}
 		p.rehold(run, resumed.Held(), until)
-		return true
-	})
+	}
+}
+
+// lend puts a preempted run in line to resume, behind all that are as urgent.
+func (p *pass) lend(run *model.Run) {
+	place := sort.Search(len(p.lenders), func(i int) bool { return p.precedence(p.lenders[i]) < p.precedence(run) })
+	p.lenders = slices.Insert(p.lenders, place, run)
+}
+
+// precedence is the priority of a run's queue. If that is gone, no line will speak for it, so it goes first.
+func (p *pass) precedence(run *model.Run) int32 {
+	if queue := p.view.Policy.Queue(run.Request.Queue); queue != nil {
+		return queue.Priority
+	}
+	return math.MaxInt32
 }
