@@ -90,3 +90,32 @@ func BenchmarkAMillionWaitingJobs(b *testing.B) {
 		b.ReportMetric((heap()-before)/float64(c.LastJob), "heap-B/job")
 	}
 }
+
+// busyCluster has one slot free, and jobs in all others that end at different times.
+func busyCluster(b *testing.B, workers int) *cluster {
+	c := newCluster(b)
+	c.unchecked = true
+	c.do("policy", "queues: [{name: normal}, {name: first, priority: 5}, {name: urgent, priority: 9, preempts: [normal]}]")
+	for i := range workers {
+		c.do("worker", fmt.Sprintf("w%04d slots=%d mem=%dG", i, benchSlots, benchSlots))
+	}
+	for i := range workers*benchSlots - 1 {
+		c.do("submit", fmt.Sprintf("ann mem=1G time=%ds", 3600+i*7919%100_000))
+	}
+	c.fill()
+	return c
+}
+
+func BenchmarkPassOnABusyCluster(b *testing.B) {
+	busy := busyCluster(b, 250)
+	for _, job := range []string{"queue=first tasks=4000", "queue=urgent mem=2G", "queue=urgent array=1-200", "queue=urgent tasks=2000"} {
+		b.Run(job, func(b *testing.B) {
+			c := *busy
+			c.do("submit", "bob "+job)
+			c.do("submit", "cat")
+			for b.Loop() {
+				Pass(c.State)
+			}
+		})
+	}
+}

@@ -22,6 +22,7 @@ func (p *pass) site(ledger *state.Ledger) site { return site{ledger, p.view.Now}
 type placement struct {
 	model.Allocation
 	obstacle state.Obstacle
+	short    int64 // if only full hosts were in the way, the tasks that found no room
 }
 
 func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }
@@ -86,7 +87,20 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 			return placement{Allocation: found}
 		}
 	}
-	return placement{obstacle: s.obstacle}
+	if s.obstacle.Cause != state.HostFull {
+		left = 0
+	}
+	return placement{obstacle: s.obstacle, short: int64(left)}
+}
+
+// roomOn returns no fewer than the tasks that a host could take. Until the
+// hosts that have been freed make up what a search was short of, another is in vain.
+func roomOn(at site, request *model.Request, name string) int64 {
+	claim, host := at.ledger.Claim(request, at.at), at.ledger.Host(name)
+	if claim.Check(host, leastTasks(request)).Cause != state.Clear {
+		return 0
+	}
+	return host.Free(model.Slots) / request.PerTask.Get(model.Slots)
 }
 
 type search struct {

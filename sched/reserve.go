@@ -128,7 +128,7 @@ func (p *pass) reserve(request *model.Request) *outlook {
 	}
 	future := &outlook{ledger: p.ledger.Branch(), at: p.view.Now, released: map[model.Ref]bool{}}
 	var freed []string // hosts that have become of use; taking these first leaves idle ones to others
-	hopeful, last := true, state.Clear
+	var short int64
 	settle := func() bool {
 		// It keeps off hosts that are reserved for others now, or will be by then.
 		sites := []site{p.site(future.ledger)}
@@ -139,21 +139,20 @@ func (p *pass) reserve(request *model.Request) *outlook {
 		if found.ok() {
 			future.ledger.Charge(request, found.Allocation, +1)
 		}
-		hopeful, last = false, found.obstacle.Cause
+		short = found.short
 		return found.ok()
 	}
 	for h := range p.holdingsByEnd() {
 		// Jobs that are due at the same time all count as ended by then.
-		if hopeful && (h.until > future.at || h.until == model.Never) && settle() {
+		if short <= 0 && (h.until > future.at || h.until == model.Never) && settle() {
 			return future
 		}
 		future.at, future.released[h.ref] = max(future.at, h.until), true
 		future.ledger.Charge(h.request, h.held, -1)
-		hopeful = hopeful || last != state.HostFull
-		claim := future.ledger.Claim(request, p.view.Now)
 		for i := range h.held.Shares {
-			if name := h.held.Shares[i].Host; claim.Check(future.ledger.Host(name), leastTasks(request)).Cause == state.Clear {
-				freed, hopeful = append(freed, name), true
+			name := h.held.Shares[i].Host
+			if room := roomOn(p.site(future.ledger), request, name); room > 0 {
+				freed, short = append(freed, name), short-room
 			}
 		}
 	}
