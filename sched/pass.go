@@ -40,6 +40,8 @@ type pass struct {
 	soon     *outlook                  // the one after the jobs that are ending have ended
 	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first
 
+	suspects map[*model.Request]*suspects // for the classes that are preempting
+
 	verdicts map[*model.Request]verdict // kept only to explain
 }
 

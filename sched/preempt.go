@@ -25,6 +25,9 @@ func (p *pass) preempt(line *line) bool {
 	if !idle.ok() {
 		return false
 	}
+	if p.suspects == nil {
+		p.suspects = map[*model.Request]*suspects{}
+	}
 	futures := []*outlook{p.afterEndings()}
 	for _, ahead := range p.promisedBefore(request, idle.Allocation) {
 		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS && ahead.outlook != p.soon {
@@ -36,6 +39,7 @@ func (p *pass) preempt(line *line) bool {
 	}
 	victims, found := p.chooseVictims(request, queues, futures)
 	if !found.ok() {
+		delete(p.suspects, request)
 		return false
 	}
 	now := p.ledger.Branch()

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"xce/fsm/model"
@@ -20,31 +21,53 @@ func yieldWay(ledger *state.Ledger, victim *model.Run, sign int64) {
 // chooseVictims returns as few runs as it can find whose preemption lets a
 // request fit in all the futures, and where it then does.
 func (p *pass) chooseVictims(request *model.Request, queues []string, futures []*outlook) ([]*model.Run, placement) {
+	victims, found := p.takeInTurn(request, futures, p.lineUp(request, queues, true))
+	if len(victims) > 1 && request.Hosts == 0 && request.Tasks > 1 {
+		// Tasks that may go anywhere can do better with a few big victims than with one from each host.
+		if fewer, there := p.takeInTurn(request, futures, p.lineUp(request, queues, false)); there.ok() && len(fewer) < len(victims) {
+			return fewer, there
+		}
+	}
+	return victims, found
+}
+
+// takeInTurn takes victims until a request fits, and then spares those that it can.
+func (p *pass) takeInTurn(request *model.Request, futures []*outlook, lineUp iter.Seq[*model.Run]) ([]*model.Run, placement) {
 	sites := make([]site, len(futures))
 	for i, future := range futures {
 		sites[i] = p.site(future.ledger.Branch())
 	}
-	move := func(victim *model.Run, sign int64) placement {
+	move := func(victim *model.Run, sign int64) {
 		for i, future := range futures {
 			if !future.released[victim.ID.Ref] {
 				yieldWay(sites[i].ledger, victim, sign)
 			}
 		}
-		return fit(request, sites...)
 	}
 	found := fit(request, sites...)
 	if found.ok() {
 		return nil, found
 	}
 	var victims []*model.Run
-	for _, victim := range p.lineUp(request, queues) {
-		if victims, found = append(victims, victim), move(victim, +1); found.ok() {
-			break
+	for victim := range lineUp {
+		victims = append(victims, victim)
+		move(victim, +1)
+		for i := range victim.Allocation.Shares {
+			found.short -= roomOn(sites[0], request, victim.Allocation.Shares[i].Host)
+		}
+		if found.short <= 0 {
+			if found = fit(request, sites...); found.ok() {
+				break
+			}
 		}
 	}
+	if !found.ok() {
+		return nil, found
+	}
 	// The last made the difference, but may have made earlier ones needless.
-	for i := len(victims) - 2; i >= 0 && found.ok(); i-- {
-		if spared := move(victims[i], -1); spared.ok() {
+	for i := len(victims) - 2; i >= 0; i-- {
+		move(victims[i], -1)
+		if spared := fit(request, sites...); spared.ok() {
 			victims, found = slices.Delete(victims, i, i+1), spared
 		} else {
 			move(victims[i], +1)
@@ -53,55 +76,102 @@ func (p *pass) chooseVictims(request *model.Request, queues []string, futures []
 	return victims, found
 }
 
-// lineUp orders the possible victims: first those of the hosts that take the
-// fewest to clear, then the rest, which may still free a licence or a limit.
-func (p *pass) lineUp(request *model.Request, queues []string) []*model.Run {
-	var all []*model.Run
-	for run := range p.view.LiveRuns() {
-		_, taken := p.altered[run.ID.Ref]
-		if !taken && run.Fate == model.Undecided && !run.Preempted && slices.Contains(queues, run.Request.Queue) && p.inContact(run) {
-			all = append(all, run)
-		}
-	}
-	slices.SortFunc(all, func(a, b *model.Run) int {
-		return cmp.Or(cmp.Compare(relief(request, b), relief(request, a)), cmp.Compare(a.Request.Width(), b.Request.Width()),
-			cmp.Compare(b.Started, a.Started), b.ID.Ref.Compare(a.ID.Ref))
-	})
-	var names []string
-	onHost := map[string][]*model.Run{}
-	for _, run := range all {
-		for _, name := range run.Allocation.Hosts() {
-			if onHost[name] == nil {
-				names = append(names, name)
-			}
-			onHost[name] = append(onHost[name], run)
-		}
-	}
-	var clearings [][]*model.Run
-	for _, name := range names {
-		if clearing := p.clearing(request, name, onHost[name]); clearing != nil {
-			clearings = append(clearings, clearing)
-		}
-	}
-	slices.SortStableFunc(clearings, func(a, b []*model.Run) int { return cmp.Compare(len(a), len(b)) })
-	listed := map[*model.Run]bool{}
-	return slices.DeleteFunc(slices.Concat(append(clearings, all)...), func(run *model.Run) bool {
-		again := listed[run]
-		listed[run] = true
-		return again
-	})
+// suspects is the runs that a request could preempt. It serves one urgent
+// element after another, so that each pays only for the hosts that have changed.
+type suspects struct {
+	runs  []*model.Run // those that free most first
+	hosts []*clearing
 }
 
-// clearing returns the first few of a host's runs that make room there, or nil.
-func (p *pass) clearing(request *model.Request, host string, runs []*model.Run) []*model.Run {
-	ledger := p.soon.ledger.Branch()
-	claim := ledger.Claim(request, p.view.Now)
-	for i, run := range runs {
-		if yieldWay(ledger, run, +1); claim.Check(ledger.Host(host), leastTasks(request)).Cause == state.Clear {
-			return runs[:i+1]
+// clearing is one host's suspects, of which the first few make room there.
+type clearing struct {
+	name  string
+	ranks []int       // in suspects.runs
+	few   int         // 0 if not even all of them do
+	seen  *state.Host // what that was worked out from
+}
+
+// lineUp yields the possible victims. By host, it begins with those of the hosts
+// that take the fewest to clear; the rest may still free a licence or a limit.
+func (p *pass) lineUp(request *model.Request, queues []string, byHost bool) iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		if p.suspects[request] == nil {
+			p.suspects[request] = p.findSuspects(request, queues)
+		}
+		all, listed := p.suspects[request], map[int]bool{}
+		offer := func(rank int) bool {
+			skip := listed[rank] || p.taken(all.runs[rank])
+			listed[rank] = true
+			return skip || yield(all.runs[rank])
+		}
+		if byHost {
+			p.rankHosts(request, all)
+			for _, host := range all.hosts {
+				for _, rank := range host.ranks[:host.few] {
+					if !offer(rank) {
+						return
+					}
+				}
+			}
+		}
+		for rank := range all.runs {
+			if !offer(rank) {
+				return
+			}
 		}
 	}
-	return nil
+}
+
+func (p *pass) taken(run *model.Run) bool {
+	_, altered := p.altered[run.ID.Ref]
+	return altered
+}
+
+func (p *pass) findSuspects(request *model.Request, queues []string) *suspects {
+	type scored struct {
+		*model.Run
+		relief, width int64
+	}
+	var runs []scored
+	for run := range p.view.LiveRuns() {
+		if run.Fate == model.Undecided && !run.Preempted && slices.Contains(queues, run.Request.Queue) && p.inContact(run) {
+			runs = append(runs, scored{run, relief(request, run), run.Request.Width()})
+		}
+	}
+	slices.SortFunc(runs, func(a, b scored) int {
+		return cmp.Or(cmp.Compare(b.relief, a.relief), cmp.Compare(a.width, b.width), cmp.Compare(b.Started, a.Started), b.ID.Ref.Compare(a.ID.Ref))
+	})
+	all, byName := &suspects{}, map[string]*clearing{}
+	for rank, run := range runs {
+		all.runs = append(all.runs, run.Run)
+		for _, name := range run.Allocation.Hosts() {
+			if byName[name] == nil {
+				byName[name] = &clearing{name: name}
+				all.hosts = append(all.hosts, byName[name])
+			}
+			byName[name].ranks = append(byName[name].ranks, rank)
+		}
+	}
+	return all
+}
+
+// rankHosts brings the clearings up to date, and puts the shortest first.
+func (p *pass) rankHosts(request *model.Request, all *suspects) {
+	for _, host := range all.hosts {
+		// A ledger replaces a host whenever its usage changes.
+		if now := p.soon.ledger.Host(host.name); now != host.seen {
+			host.ranks = slices.DeleteFunc(host.ranks, func(rank int) bool { return p.taken(all.runs[rank]) })
+			ledger := p.soon.ledger.Branch()
+			host.seen, host.few = now, 1+slices.IndexFunc(host.ranks, func(rank int) bool {
+				yieldWay(ledger, all.runs[rank], +1)
+				return roomOn(p.site(ledger), request, host.name) > 0
+			})
+		}
+	}
+	all.hosts = slices.DeleteFunc(all.hosts, func(host *clearing) bool { return len(host.ranks) == 0 })
+	slices.SortStableFunc(all.hosts, func(a, b *clearing) int {
+		return cmp.Or(cmp.Compare(a.few, b.few), cmp.Compare(a.ranks[0], b.ranks[0]))
+	})
 }
 
 // relief scores how much of what a request needs a victim would free.
