@@ -43,6 +43,7 @@ type verdict struct {
 	waiter *blocked
 	ahead  *blocked      // if it fitted, the job that it would have delayed
 	ledger *state.Ledger // as it was at its turn
+	lender *model.Run    // a suspended run whose slots that ledger keeps
 }
 
 // Explanation answers for one view, from the pass that the leader would make
@@ -64,6 +65,9 @@ func (e *Explanation) Reason(job *model.Job, elem int32) string { return e.expla
 // Why explains a waiting element.
 func (e *Explanation) Why(job *model.Job, elem int32) Why {
 	why := e.explain(job, elem)
+	if why.Reason == Reservation && !e.fitsAt(job.Request, why.ExpectedStart) {
+		why.ExpectedStart = 0
+	}
 	if e.pass == nil || why.ExpectedStart != 0 {
 		return why
 	}
@@ -173,7 +177,24 @@ func (e *Explanation) judge(request *model.Request) Why {
 	if why, never := impossible(e.ideal, request); never {
 		return why
 	}
-	return survey(e.pass.site(verdict.ledger), request)
+	why := survey(e.pass.site(verdict.ledger), request)
+	if run := verdict.lender; run != nil && strings.Contains(why.Detail, model.Slots) {
+		why.Detail += "; in use includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).Label(run.ID.Ref.Elem)
+	}
+	return why
+}
+
+// fitsAt reports whether a request has room at a later time, given what runs until then.
+func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
+	ledger := e.pass.ledger.Branch()
+	for h := range e.pass.holdingsByEnd() {
+		if h.until > at {
+			break
+		}
+		ledger.Charge(h.request, h.held, -1)
+	}
+	found := fit(request, site{ledger, at})
+	return found.ok()
 }
 
 func (e *Explanation) behind(ahead *blocked) string {
@@ -182,7 +203,7 @@ func (e *Explanation) behind(ahead *blocked) string {
 	case e.view.Policy.Scheduler.Policy == model.PolicyFCFS:
 		return fmt.Sprintf("job %s is ahead of it, and the policy is first come, first served", label)
 	case at == model.Never:
-		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and waits for jobs that have no time limit", label)
+		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and waits for jobs that have no time limit or are suspended", label)
 	case at <= e.view.Now:
 		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and about to start", label)
 	default:

@@ -39,6 +39,7 @@ type pass struct {
 	outlooks []*outlook                // the futures that have been promised
 	soon     *outlook                  // the one after the jobs that are ending have ended
 	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first
+	stuck    *model.Run                // one that has had its turn, and could not resume
 
 	suspects map[*model.Request]*suspects // for the classes that are preempting
 
@@ -128,7 +129,7 @@ func (p *pass) serve(line *line) bool {
 		p.block(waiter, found.obstacle)
 	}
 	if p.verdicts != nil {
-		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, ledger: p.ledger.Branch()}
+		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, ledger: p.ledger.Branch(), lender: p.stuck}
 	}
 	return false
 }

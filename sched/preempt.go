@@ -127,6 +127,8 @@ func (p *pass) resumeDownTo(priority int32) {
 		until := model.Never
 		if run.Preempted && p.ledger.CanResume(run) && (p.soon == nil || p.soon.ledger.CanResume(run)) {
 			p.plan.Resume, until = append(p.plan.Resume, run.ID), resumed.Deadline()
+		} else {
+			p.stuck = run
 		}
 		p.rehold(run, resumed.Held(), until)
 	}

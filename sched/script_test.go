@@ -126,6 +126,8 @@ func (c *cluster) do(verb, rest string) string {
 		why := Explain(c.State).Why(c.Job(ref.Job), ref.Elem)
 		if why.ExpectedStart != 0 {
 			why.Detail += " [in " + units.Duration(why.ExpectedStart.Sub(c.Now)) + "]"
+		} else {
+			why.Detail += " [no start time]"
 		}
 		return why.Reason + " " + why.Detail
 	case "used":
