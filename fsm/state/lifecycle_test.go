@@ -178,6 +178,24 @@ func TestModify(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAdminExtendsAJobIntoAReservation(t *testing.T) {
+	r := newRig(t, "w1")
+	r.policy(func(p *model.Policy) {
+		p.Reservations = []model.Reservation{{Name: "fans", Start: r.Now.Add(2 * time.Hour), End: r.Now.Add(3 * time.Hour)}}
+	})
+	r.submit(func(spec *model.Spec) { spec.Request.Limit = time.Hour })
+	r.start("1", "w1")
+	r.sleep(30 * time.Minute)
+	extend := func(limit time.Duration) *Modify { return &Modify{Target: model.Target{Job: 1}, Limit: &limit} }
+	r.do(r.as(ann, extend(2*time.Hour)))
+	for _, limit := range []time.Duration{2*time.Hour + time.Second, 0} {
+		if r.try(r.as(ann, extend(limit))).Refusal == nil {
+			t.Errorf("a user took a limit of %v into a reservation", limit)
+		}
+	}
+	r.do(r.as(model.Caller{Name: "root", Admin: true}, extend(4*time.Hour)))
+}
+
 func TestTheOldestRecordsExpireFirstPastTheBound(t *testing.T) {
 	r := newRig(t, "w1")
 	r.policy(func(p *model.Policy) { p.Settings.MaxFinished = 1 })

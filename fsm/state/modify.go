@@ -113,7 +113,8 @@ func set[T any](field, value *T) {
 }
 
 // retime changes the time limit of live runs. Backfill may have started them
-// on the strength of the old one, so only an admin extends it while others wait.
+// on the strength of the old one, so only an admin extends it while others wait,
+// or into a reservation.
 func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
 	for _, run := range runs {
 		// A run stays in its queue when the rest of its array moves.
@@ -134,9 +135,30 @@ func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller)
 		}
 	}
 	for _, run := range runs {
+		if reservation := s.overrun(run, limit); reservation != nil && !by.Admin {
+			return refusal(model.Forbidden, "with that time limit the job could run into reservation %s; ask for less, or ask an admin", reservation.Name)
+		}
+	}
+	for _, run := range runs {
 		request := *run.Request
 		request.Limit = limit
 		s.steer(run.ID.Ref, func(run *model.Run) { run.Request = &request })
+	}
+	return nil
+}
+
+// overrun returns a reservation for others that the time added to a run could fall in.
+func (s *State) overrun(run *model.Run, limit time.Duration) *model.Reservation {
+	old, added := run.Request.Limit, *run.Request
+	if old == 0 || limit != 0 && limit <= old {
+		return nil
+	}
+	added.Limit = max(limit-old, 0)
+	claim := s.Claim(&added, s.Now.Add(old-run.RunTime(s.Now)))
+	for _, share := range run.Held().Shares {
+		if reservation := claim.reservedBy(s.Host(share.Host)); reservation != nil {
+			return reservation
+		}
 	}
 	return nil
 }
