@@ -15,6 +15,9 @@ import (
 
 const sacctCommand = "sacct -a -X -P -S DATE -o JobID,User,Account,Partition,Submit,Start,End,Elapsed,Timelimit,NCPUS"
 
+// earliestUnixTime tells SLURM_TIME_FORMAT=%s from other numbers, such as a spreadsheet's days.
+const earliestUnixTime = 100_000_000
+
 // sacct reads the output of sacct -P or -p, by its header line.
 type sacct struct {
 	trace   *Trace
@@ -147,7 +150,7 @@ func (r *row) time(column string) model.Time {
 			}
 		}
 		n, ok := number(text)
-		return model.Time(seconds(max(n, 0))), ok
+		return model.Time(seconds(max(n, 0))), ok && n >= earliestUnixTime
 	})
 }
 

@@ -74,6 +74,7 @@ func Read(source io.Reader) (*Trace, error) {
 	t := &Trace{Skipped: Skipped{}}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
+	lines.Split(scanLines)
 	var reader format = &swf{trace: t, start: undated}
 	number := 0
 	for lines.Scan() {
@@ -109,6 +110,14 @@ func uncompressed(source io.Reader) (io.Reader, error) {
 		return gzip.NewReader(buffered)
 	}
 	return buffered, nil
+}
+
+// scanLines also ends a line at a lone CR, which would else hide jobs among the extra fields of the first.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func explain(err error, line int) error {

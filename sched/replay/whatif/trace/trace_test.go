@@ -55,6 +55,7 @@ func TestRead(t *testing.T) {
 		"clean":        {clean, "8; " + both},
 		"gzip":         {gzipped(clean), "8; " + both},
 		"windows":      {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "8; " + both},
+		"lone CR":      {strings.ReplaceAll(clean, "\n", "\r"), "8; " + both},
 		"tabs":         {strings.ReplaceAll(clean, " ", "\t"), "8; " + both},
 		"unsorted":     {second + " ; JobID 2 came early\n\n" + first + header, "8; " + both},
 		"MaxNodes":     {"; MaxProcs: -1\n;MaxNodes:7 (one is down)\n" + first + second, "7; " + both},
@@ -86,7 +87,8 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat("1", maxLine+1):  "line 1 is above the limit",
 		"JobID|Submit|Elapsed\n1|2|3":   "no column Timelimit or NCPUS; make it with sacct",
 		"JobID  JobName\n-----  ------": `not parted by "|"`,
-		columns + "1|a|b|c|10 Jan|Unknown|Unknown|00:01:00|01:00|1": `submit is "10 Jan"`,
+		columns + "1|a|b|c|47493.3|Unknown|Unknown|00:01:00|01:00|1": `submit is "47493.3"`,
+		columns + "1|a|b|c|10 Jan|Unknown|Unknown|00:01:00|01:00|1":  `submit is "10 Jan"`,
 	} {
 		if got := spell(text); !strings.Contains(got, want) {
 			t.Errorf("%.40q: got %q, want %q in it", text, got, want)
