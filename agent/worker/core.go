@@ -69,6 +69,9 @@ func (c *Core) HasNews() bool {
 	return c.wanting
 }
 
+// Hurry has the next call answered at once, so that dropping one never delays a lease.
+func (c *Core) Hurry() { c.wanting = true }
+
 // Call returns the next call to make. Only its reply may be given to Obey.
 func (c *Core) Call() *model.SyncRequest {
 	c.sequence++

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,6 +22,9 @@ const (
 	longestPause = 400 * time.Millisecond
 	// A failover is over before anything is logged about it.
 	worryAfter = 5 * time.Second
+	// startDelay is how long a start goes unreported, so that a short task costs
+	// one report. Whoever follows the task's output waits as long.
+	startDelay = 250 * time.Millisecond
 )
 
 // Config is what a worker needs.
@@ -122,6 +126,7 @@ func (w *Worker) exchange(ctx context.Context) error {
 		reply, err := w.config.Sync(ctx, *call)
 		answered <- answer{reply, err}
 	}()
+	var startsDue <-chan time.Time
 	for {
 		select {
 		case statuses, open := <-w.link.statuses:
@@ -131,6 +136,12 @@ func (w *Worker) exchange(ctx context.Context) error {
 			if w.core.Observe(statuses); call.Hold && w.core.HasNews() {
 				return nil
 			}
+			if call.Hold && startsDue == nil && slices.ContainsFunc(statuses, isRunning) {
+				startsDue = time.After(startDelay)
+			}
+		case <-startsDue:
+			w.core.Hurry()
+			return nil
 		case got := <-answered:
 			if got.err != nil {
 				return got.err
@@ -139,6 +150,8 @@ func (w *Worker) exchange(ctx context.Context) error {
 		}
 	}
 }
+
+func isRunning(status model.Status) bool { return status.Phase == model.Running }
 
 func (w *Worker) obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
 	orders, current := w.core.Obey(call, asked, reply)

@@ -1,0 +1,27 @@
+package worker
+
+import (
+	"context"
+	"testing"
+
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+)
+
+func TestAStartDoesNotWaitOutAHeldCall(t *testing.T) {
+	id := model.TaskID{Run: model.RunID{Ref: model.Ref{Job: 1}, Serial: 1}}
+	w := &Worker{core: NewCore(Identity{}), link: &link{statuses: make(chan []model.Status, 1)}}
+	w.core.Adopt(supervisor.Hello{Tasks: []model.Status{{ID: id, Phase: model.Starting}}})
+	w.core.Obey(w.core.Call(), 0, &model.SyncReply{Tasks: []model.Assignment{{ID: id}}})
+	w.config.Sync = func(ctx context.Context, _ model.SyncRequest) (model.SyncReply, error) {
+		w.link.statuses <- []model.Status{{ID: id, Phase: model.Running}}
+		<-ctx.Done()
+		return model.SyncReply{}, ctx.Err()
+	}
+	if err := w.exchange(t.Context()); err != nil {
+		t.Fatal("the call was held to its end:", err)
+	}
+	if next := w.core.Call(); next.Hold || next.Tasks[0].Phase != model.Running {
+		t.Errorf("the next call is %+v", next)
+	}
+}
