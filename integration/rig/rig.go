@@ -53,6 +53,7 @@ func New(t T) *Cluster {
 	c := &Cluster{Dir: dir, Work: filepath.Join(dir, "work"), t: t}
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 	t.Cleanup(c.close)
+	t.Cleanup(c.verify)
 	must(t, os.Mkdir(c.Work, 0o777))
 	must(t, os.Chmod(c.Work, 0o777|os.ModeSticky))
 	return c
