@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,6 +27,7 @@ func (a *app) prompt(recording *replay.Recording) error {
 		Report:   func(err error) { a.notef("%v", err) },
 		Commands: []repl.Command{
 			{Name: "step", Arg: "[N]", Help: "go on by N sessions, and show what happens", Run: d.step},
+			{Name: "next", Help: "go on to the next event, even between sessions", Run: d.next},
 			{Name: "back", Arg: "[N]", Help: "go back by N sessions", Run: d.back},
 			{Name: "run", Help: "go on to a breakpoint, or to the end", Run: d.run},
 			{Name: "goto", Arg: "SESSION", Help: "go to just after a session; 0 is the start", Run: d.goTo},
@@ -44,10 +44,14 @@ func (a *app) prompt(recording *replay.Recording) error {
 }
 
 func (d *debugger) place() string {
-	switch d.At() {
-	case 0:
+	switch {
+	case d.Between() && d.At() == d.Sessions():
+		return "after the last session"
+	case d.Between():
+		return fmt.Sprintf("before session %d of %d", d.At()+1, d.Sessions())
+	case d.At() == 0:
 		return "start"
-	case d.End():
+	case d.At() == d.End():
 		return "end"
 	}
 	return fmt.Sprintf("session %d of %d", d.At(), d.Sessions())
@@ -75,7 +79,18 @@ func (d *debugger) back(arg string) error {
 	if err != nil {
 		return err
 	}
+	if d.Between() {
+		count--
+	}
 	return d.arrive(d.At() - count)
+}
+
+func (d *debugger) next(string) error {
+	var events []replay.Event
+	for len(events) == 0 && d.At() < d.End() {
+		events = d.Next()
+	}
+	return d.show(events)
 }
 
 func (d *debugger) goTo(arg string) error {
@@ -101,18 +116,28 @@ func (d *debugger) run(string) error {
 	if len(d.breaks) == 0 {
 		return d.arrive(d.End())
 	}
-	for {
-		events := d.Step()
+	var events []replay.Event // since the last session
+	for d.At() < d.End() {
+		if !d.Between() {
+			events = nil
+		}
+		latest := d.Next()
+		events = append(events, latest...)
 		hit := slices.IndexFunc(d.breaks, func(target model.Target) bool {
-			return slices.ContainsFunc(events, func(event replay.Event) bool { return event.Concerns(target) })
+			return slices.ContainsFunc(latest, func(event replay.Event) bool { return event.Concerns(target) })
 		})
-		if hit >= 0 && !d.json {
+		if hit < 0 {
+			continue
+		}
+		if d.Between() && d.Deciding() { // show the scheduler's answer too
+			events = append(events, d.Step()...)
+		}
+		if !d.json {
 			fmt.Fprintf(d.stdout, "Breakpoint: job %s\n", d.breaks[hit])
 		}
-		if hit >= 0 || d.At() == d.End() {
-			return d.show(events)
-		}
+		break
 	}
+	return d.show(events)
 }
 
 func (d *debugger) breakAt(id string) error {
@@ -145,7 +170,7 @@ func (d *debugger) show(events []replay.Event) error {
 		return render.JSON(d.stdout, step)
 	}
 	heading := d.place()
-	if d.At() == 0 || d.At() == d.End() {
+	if d.At() == 0 && !d.Between() || d.At() == d.End() {
 		heading += " of the recording"
 	}
 	if now := wallTime(d.View().Now); now != nil {
@@ -158,73 +183,4 @@ func (d *debugger) show(events []replay.Event) error {
 		}
 	}
 	return err
-}
-
-func (d *debugger) infoJobs(option string) error {
-	if option != "" && option != "--all" {
-		return errors.New("info jobs takes only --all; for one job, use info job ID")
-	}
-	jobs, err := jobsIn(d.View(), option != "")
-	if err != nil {
-		return err
-	}
-	return d.printJobs(jobs)
-}
-
-func aboutJob[T any](d *debugger, ask func(*views.Jobs, model.Target) (T, error), page func(T) *render.Page) func(string) error {
-	return func(id string) error {
-		target, err := model.ParseTarget(id)
-		if err != nil {
-			return err
-		}
-		if target.Job > d.View().LastJob {
-			return fmt.Errorf("job %d does not exist at this point; break job %[1]d, then run, stops when it arrives", target.Job)
-		}
-		answer, err := ask(views.JobsOf(d.View(), d.View().Now, nil), target)
-		if err != nil {
-			return err
-		}
-		return describe(d.app, answer, page)
-	}
-}
-
-func (d *debugger) infoWorkers(string) error {
-	return tabulate(d.app, views.Workers(d.View()), workerColumns, workerRow)
-}
-
-func (d *debugger) infoWorker(name string) error {
-	worker, err := views.Worker(d.View(), name)
-	if err != nil {
-		return err
-	}
-	return describe(d.app, worker, workerPage)
-}
-
-func (d *debugger) infoLimit(name string) error {
-	limit, err := views.Limit(d.View(), name)
-	if err != nil {
-		return err
-	}
-	return d.printLimit(limit)
-}
-
-func (d *debugger) jobIDs() (ids []string) {
-	for job := range d.View().UnfinishedJobs("", 0) {
-		ids = append(ids, job.ID.String())
-	}
-	return ids
-}
-
-func (d *debugger) workerNames() (names []string) {
-	for host := range d.View().Hosts() {
-		names = append(names, host.Name)
-	}
-	return names
-}
-
-func (d *debugger) limitNames() (names []string) {
-	for _, limit := range d.View().Policy.Limits {
-		names = append(names, limit.Name)
-	}
-	return names
 }

@@ -107,6 +107,7 @@ func TestReplayShowsWhatTheLiveCommandsShow(t *testing.T) {
 	c.Worker("w1", "--mem", "1G") // the first word of any memory
 	c1.AwaitState(c1.Submit("--mem", "200M", "sleep", "600"), model.Runs)
 	blocked := c1.Submit("--mem", "200M", "true")
+	c1.Submit("--hold", "true")
 	signal(syscall.SIGTERM)
 	wait()
 
@@ -129,6 +130,10 @@ func TestReplayShowsWhatTheLiveCommandsShow(t *testing.T) {
 	}
 	if got := ask("break job 1\nrun\ninfo jobs"); !strings.Contains(got, "job 1 starts on w1") || strings.Contains(got, "PEND") {
 		t.Errorf("a breakpoint gives\n%s", got)
+	}
+	got := ask("break job 2\nrun\nwhy 2\nnext")
+	if why := strings.Index(got, "limit mem-cap"); why < 0 || strings.Index(got, "job 3 (true) arrives") < why {
+		t.Errorf("a breakpoint between sessions gives\n%s", got)
 	}
 }
 

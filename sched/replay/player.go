@@ -31,7 +31,7 @@ func NewPlayer(recording *Recording) *Player {
 // Sessions counts the recording's sessions.
 func (p *Player) Sessions() int { return len(p.sessions) }
 
-// At returns where the player stands.
+// At returns the last place that the player has reached.
 func (p *Player) At() int { return p.at }
 
 // End returns the place after the recording's last entry.
@@ -54,13 +54,35 @@ func (p *Player) Seek(place int) {
 
 // Step goes to the next place, and returns what happened on the way.
 func (p *Player) Step() (events []Event) {
-	p.at = min(p.at+1, p.End())
-	for p.applied < p.entriesBy(p.at) {
-		before, entry := p.view, p.recording.Entries[p.applied]
-		results, changes := p.apply(p.applied + 1)
-		events = append(events, narrate(before, p.view, entry.Commands, results, changes)...)
+	for goal := min(p.at+1, p.End()); p.at < goal; {
+		events = append(events, p.Next()...)
 	}
 	return events
+}
+
+// Next applies one entry, and returns what happened. A job can wait for hours
+// between two sessions, and only there can one ask why.
+func (p *Player) Next() (events []Event) {
+	if p.at == p.End() {
+		return nil
+	}
+	if p.applied < p.entriesBy(p.at+1) {
+		before, entry := p.view, p.recording.Entries[p.applied]
+		results, changes := p.apply(p.applied + 1)
+		events = narrate(before, p.view, entry.Commands, results, changes)
+	}
+	if p.applied == p.entriesBy(p.at+1) {
+		p.at++
+	}
+	return events
+}
+
+// Between reports whether Next has gone beyond the place that At returns.
+func (p *Player) Between() bool { return p.applied > p.entriesBy(p.at) }
+
+// Deciding reports whether the next session was made from this state, or an earlier one.
+func (p *Player) Deciding() bool {
+	return p.at < len(p.sessions) && p.sessions[p.at].Plan.View <= p.view.Index
 }
 
 func (p *Player) entriesBy(place int) int {
