@@ -40,12 +40,11 @@ func (c *cluster) flood(jobs int) {
 	}
 }
 
-func (c *cluster) fill() (started int) {
+func (c *cluster) fill() {
 	for plan := Pass(c.State); !plan.Empty(); plan = Pass(c.State) {
 		c.clock = c.clock.Add(time.Second)
-		started += int(c.apply(plan)[0].Count)
+		c.apply(plan)
 	}
-	return started
 }
 
 func BenchmarkPassAfterOneJobEnds(b *testing.B) {

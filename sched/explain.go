@@ -77,11 +77,35 @@ func (e *Explanation) Why(job *model.Job, elem int32) Why {
 		return why
 	}
 	for key, waiters := range e.pass.blocked {
-		if slices.Contains(waiters, waiter) && e.pass.firstAt(key) == waiter && waiter.outlook.at != model.Never {
+		if slices.Contains(waiters, waiter) && e.pass.firstAt(key) == waiter && e.keepsItsTime(waiter) {
 			why.ExpectedStart = waiter.outlook.at
 		}
 	}
 	return why
+}
+
+// keepsItsTime reports whether a job's reservation has a time, and leaves room
+// for those of the jobs before it, which were made apart from it.
+func (e *Explanation) keepsItsTime(waiter *blocked) bool {
+	own := waiter.outlook
+	if own.at == model.Never {
+		return false
+	}
+	for key := range e.pass.blocked {
+		e.pass.firstAt(key)
+	}
+	ledger := own.ledger.Branch()
+	ledger.Charge(waiter.request, own.promised, -1)
+	for _, before := range e.pass.blocked[anything] {
+		if before == waiter {
+			break
+		}
+		if other := before.outlook; other != nil && other.at < waiter.request.EndFrom(own.at) && own.at < before.request.EndFrom(other.at) {
+			ledger.Charge(before.request, other.promised, +1)
+		}
+	}
+	found := fit(waiter.request, site{ledger, own.at})
+	return found.ok()
 }
 
 func (e *Explanation) explain(job *model.Job, elem int32) Why {
@@ -207,7 +231,7 @@ func (e *Explanation) behind(ahead *blocked) string {
 	case at <= e.view.Now:
 		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and about to start", label)
 	default:
-		return fmt.Sprintf("it would delay job %s, which is ahead of it and starts by %s; only a job whose time limit ends by then may go first", label, clock(at))
+		return fmt.Sprintf("it would delay job %s, which is ahead of it and has room reserved from %s; only a job whose time limit ends by then may go first", label, clock(at))
 	}
 }
 

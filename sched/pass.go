@@ -36,6 +36,7 @@ type pass struct {
 
 	altered  map[model.Ref]holding     // what the plan starts or changes
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
+	kinds    []bottleneck              // those that are hosts
 	outlooks []*outlook                // the futures that have been promised
 	soon     *outlook                  // the one after the jobs that are ending have ended
 	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first

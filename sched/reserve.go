@@ -24,45 +24,12 @@ type outlook struct {
 	ledger   *state.Ledger
 	at       model.Time // Never if it depends on jobs with no time limit
 	released map[model.Ref]bool
+	promised model.Allocation
 }
 
 // reachedBy reports whether something held until the given time could be in
 // the way. When the time is unknown anything could, so nothing can starve the job.
 func (o *outlook) reachedBy(until model.Time) bool { return until > o.at || o.at == model.Never }
-
-// bottleneck is something that jobs queue for. The first job blocked on each
-// gets a reservation, and so does the first of all; otherwise one that waits
-// for a licence would leave the hosts to be nibbled away from a wide one.
-type bottleneck struct {
-	cause    state.Cause
-	pool     string
-	instance state.Instance
-}
-
-var (
-	anything = bottleneck{}
-	hosts    = bottleneck{cause: state.HostFull}
-)
-
-func limitOf(instance state.Instance) bottleneck {
-	instance.Host = ""
-	return bottleneck{cause: state.OverLimit, instance: instance}
-}
-
-func (p *pass) block(waiter *blocked, obstacle state.Obstacle) {
-	key := hosts
-	switch obstacle.Cause {
-	case state.PoolFull:
-		key = bottleneck{cause: state.PoolFull, pool: obstacle.Name}
-	case state.OverLimit:
-		key = limitOf(obstacle.Instance)
-	}
-	if p.blocked == nil {
-		p.blocked = map[bottleneck][]*blocked{}
-	}
-	p.blocked[key] = append(p.blocked[key], waiter)
-	p.blocked[anything] = append(p.blocked[anything], waiter)
-}
 
 // backfill places a job that fits now so that it delays no job that has a
 // reservation. If it cannot, it also returns the first that is in its way.
@@ -88,9 +55,9 @@ func (p *pass) promisedBefore(request *model.Request, held model.Allocation) []*
 	if p.blocked == nil {
 		return nil
 	}
-	keys := []bottleneck{preemption, anything, hosts}
+	keys := append([]bottleneck{preemption, anything}, p.kinds...)
 	for _, amount := range held.Pooled {
-		keys = append(keys, bottleneck{cause: state.PoolFull, pool: amount.Name})
+		keys = append(keys, bottleneck{cause: state.PoolFull, name: amount.Name})
 	}
 	for instance := range p.ledger.Counted(request, held) {
 		keys = append(keys, limitOf(instance))
@@ -122,11 +89,12 @@ func (p *pass) firstAt(key bottleneck) *blocked {
 }
 
 // reserve ends running jobs, in the order of their limits, until a request fits.
+// It counts on hosts that are only reconciling, or every failover would void it.
 func (p *pass) reserve(request *model.Request) *outlook {
-	if idle := fit(request, p.site(p.view.Vacant())); !idle.ok() {
+	if idle := fit(request, p.site(p.view.Vacant().Reconciled())); !idle.ok() {
 		return nil
 	}
-	future := &outlook{ledger: p.ledger.Branch(), at: p.view.Now, released: map[model.Ref]bool{}}
+	future := &outlook{ledger: p.ledger.Branch().Reconciled(), at: p.view.Now, released: map[model.Ref]bool{}}
 	var freed []string // hosts that have become of use; taking these first leaves idle ones to others
 	var short int64
 	settle := func() bool {
@@ -137,6 +105,7 @@ func (p *pass) reserve(request *model.Request) *outlook {
 		}
 		found := fitPreferring(freed, request, sites...)
 		if found.ok() {
+			future.promised = found.Allocation
 			future.ledger.Charge(request, found.Allocation, +1)
 		}
 		short = found.short

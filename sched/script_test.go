@@ -25,7 +25,7 @@ import (
 //	submit USER KEY=VALUE... options as on the command line; count=N repeats
 //	pass                     answers with its decisions
 //	end JOB...               the jobs' tasks exit
-//	sleep DURATION
+//	sleep DURATION, elect
 //	kill|hold|stop JOB, drain|leave WORKER
 //	why JOB                  the answer must begin with the reason and hold the rest
 //	used WORKER              what the worker's jobs hold
@@ -117,6 +117,8 @@ func (c *cluster) do(verb, rest string) string {
 		target, err := model.ParseTarget(rest)
 		c.must(err)
 		c.apply(&state.Control{Action: state.Action(verb), Targets: []model.Target{target}})
+	case "elect":
+		c.apply(&state.Elected{})
 	case "drain":
 		c.apply(&state.Drain{Worker: rest})
 	case "leave":

@@ -61,6 +61,9 @@ type Worker struct {
 	DrainReason string
 }
 
+// Expected reports whether the worker is thought to be there, but has yet to report.
+func (w *Worker) Expected() bool { return !w.Reported && !w.Absent }
+
 // Has reports whether the worker carries a label.
 func (w *Worker) Has(label Label) bool { return slices.Contains(w.Labels, label) }
 

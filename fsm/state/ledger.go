@@ -16,6 +16,7 @@ type Ledger struct {
 
 	hosts     table[string, *Host]
 	open      table[openKey, *Host] // the hosts that take jobs and have a free slot
+	expected  table[string, none]   // the hosts that have yet to report to this leader
 	instances table[Instance, model.Amounts]
 	accounts  table[Account, model.Amounts]
 	pooled    model.Amounts // cluster-wide resources in use
@@ -70,6 +71,7 @@ func newLedger(policy *model.Policy) Ledger {
 		Policy:    policy,
 		hosts:     newTable[string, *Host](cmp.Compare),
 		open:      newTable[openKey, *Host](openKey.compare),
+		expected:  newTable[string, none](cmp.Compare),
 		instances: newTable[Instance, model.Amounts](Instance.compare),
 		accounts:  newTable[Account, model.Amounts](Account.compare),
 	}
@@ -92,6 +94,7 @@ func (l *Ledger) Branch() *Ledger {
 func (l *Ledger) detach() {
 	l.hosts.detach()
 	l.open.detach()
+	l.expected.detach()
 	l.instances.detach()
 	l.accounts.detach()
 }
@@ -180,13 +183,28 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 	if !slices.Equal(had, worker.Capacity) {
 		l.capacity = l.capacity.Plus(had, -1).Plus(worker.Capacity, 1)
 	}
+	if is := worker.Expected(); is || old != nil && old.Expected() {
+		l.expected.keep(is, worker.Name, none{})
+	}
 	host.Worker = worker
 	l.putHost(old, &host)
 }
 
 func (l *Ledger) deleteWorker(host *Host) {
 	l.capacity = l.capacity.Plus(host.Capacity, -1)
+	l.expected.delete(host.Name)
 	l.putHost(host, nil)
+}
+
+// Reconciled makes a draft what it will be once the workers that are expected
+// have reported, and returns it.
+func (l *Ledger) Reconciled() *Ledger {
+	for name, more := l.expected.first(); more; name, more = l.expected.first() {
+		worker := *l.Host(name).Worker
+		worker.Reported = true
+		l.putWorker(&worker)
+	}
+	return l
 }
 
 // Vacant returns a draft of the ledger as it would be if no job ran.

@@ -1,0 +1,67 @@
+package sched
+
+import (
+	"slices"
+	"strings"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// bottleneck is something that jobs queue for. The first job blocked on each
+// gets a reservation, and so does the first of all; otherwise one that waits
+// for a licence would leave the hosts to be nibbled away from a wide one.
+type bottleneck struct {
+	cause    state.Cause
+	name     string // of a pool, or of a kind of host
+	instance state.Instance
+}
+
+var anything = bottleneck{}
+
+// maxKinds bounds the reservations of hosts in one pass. Further kinds share the last.
+const maxKinds = 16
+
+// kindOf returns the bottleneck of the hosts that a request may use, so that a
+// backlog for GPU hosts does not take the reservation from the other hosts.
+func (p *pass) kindOf(request *model.Request) bottleneck {
+	key := bottleneck{cause: state.HostFull}
+	names := slices.Clone(request.On)
+	for _, label := range slices.Concat(request.Require, p.view.Policy.Queue(request.Queue).Require) {
+		names = append(names, label.String())
+	}
+	for _, amount := range request.PerHost {
+		if _, pooled := p.view.Policy.Resources.Lookup(amount.Name); !pooled {
+			names = append(names, "+"+amount.Name)
+		}
+	}
+	if key.name = strings.Join(names, " "); slices.Contains(p.kinds, key) {
+		return key
+	}
+	if len(p.kinds) < maxKinds {
+		p.kinds = append(p.kinds, key)
+	}
+	return p.kinds[len(p.kinds)-1]
+}
+
+func limitOf(instance state.Instance) bottleneck {
+	instance.Host = ""
+	return bottleneck{cause: state.OverLimit, instance: instance}
+}
+
+func (p *pass) block(waiter *blocked, obstacle state.Obstacle) {
+	var key bottleneck
+	switch obstacle.Cause {
+	case state.PoolFull:
+		key = bottleneck{cause: state.PoolFull, name: obstacle.Name}
+	case state.OverLimit:
+		key = limitOf(obstacle.Instance)
+	default:
+		key = p.kindOf(waiter.request)
+	}
+	if p.blocked == nil {
+		p.blocked = map[bottleneck][]*blocked{}
+	}
+	p.blocked[key] = append(p.blocked[key], waiter)
+	p.blocked[anything] = append(p.blocked[anything], waiter)
+}
