@@ -117,6 +117,9 @@ func writeScript(identity, text string, user User) (script, error) {
 	}
 	if err != nil {
 		s.remove()
+		if errors.Is(err, syscall.EDQUOT) {
+			return "", blame(err, "cannot write the job's script in %s", scriptRoot)
+		}
 		return "", fmt.Errorf("cannot write the job's script in %s: %w", scriptRoot, cause(err))
 	}
 	return s, nil

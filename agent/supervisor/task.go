@@ -176,12 +176,13 @@ const (
 )
 
 // blame describes an error from something that the job asked for. It is the
-// job's fault unless the host has run out of something.
+// job's fault unless the host has run out of something. EAGAIN may be the user's
+// own limit on processes, which must not drain one host after another.
 func blame(err error, format string, args ...any) error {
 	detail := fmt.Sprintf("%s: %v", fmt.Sprintf(format, args...), cause(err))
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
-	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE:
+	case syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE:
 		return errors.New(detail)
 	case syscall.ENOENT, syscall.ENOTDIR:
 		return &failure{model.Unlaunched, codeNotFound, detail}
