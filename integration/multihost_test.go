@@ -71,7 +71,7 @@ func TestMultihostExec(t *testing.T) {
 
 func TestMultihostJobEndsWithItsFailedPart(t *testing.T) {
 	f := newFarm(t, 3)
-	open := f.gate("gate")
+	open := f.gate()
 	id := f.sh(`[ $XCE_RANK = 2 ] || { `+idles+`; }; flock -s gate true; exit 4`, "--hosts", "3", "--each-host")
 	f.awaitWords("pids", 2)
 	open()

@@ -54,9 +54,9 @@ func (f *farm) loseWithin(timeout string) (relax func()) {
 
 func (f *farm) path(name string) string { return filepath.Join(f.cluster.Work, name) }
 
-// gate makes "flock -s NAME true" wait until the function returned is called.
-func (f *farm) gate(name string) (open func()) {
-	file, err := os.Create(f.path(name))
+// gate makes "flock -s gate true" wait until the function returned is called.
+func (f *farm) gate() (open func()) {
+	file, err := os.Create(f.path("gate"))
 	f.check(err)
 	f.t.Cleanup(func() { file.Close() })
 	f.check(syscall.Flock(int(file.Fd()), syscall.LOCK_EX))

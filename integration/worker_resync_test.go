@@ -33,7 +33,7 @@ func TestWorkerOfTwentyTwoSlotsFinishesSixtyJobsAfterRejoining(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := newFarm(t, 1, "--slots", "22")
-			open := f.gate("gate")
+			open := f.gate()
 			command := `sh -c 'echo $XCE_JOB_ID >>starts; echo $$ >>pids; exec flock -s gate true'` + "\n"
 			ids := strings.Fields(f.WithStdin(strings.Repeat(command, 60)).Submit("--from", "-"))
 			f.awaitWords("pids", 22)
@@ -61,7 +61,7 @@ func TestWorkerOfTwentyTwoSlotsFinishesSixtyJobsAfterRejoining(t *testing.T) {
 
 func TestWorkerReportsExitsFromItsAbsenceAndAdoptsTheRest(t *testing.T) {
 	f := newFarm(t, 1)
-	open := f.gate("gate")
+	open := f.gate()
 	exits := f.sh(`echo $$ >>exits; flock -s gate true; exit 7`)
 	stays := f.sh(leavesChildren + "wait")
 	f.awaitWords("exits", 1)
@@ -88,7 +88,7 @@ func TestWorkerReportsExitsFromItsAbsenceAndAdoptsTheRest(t *testing.T) {
 
 func TestWorkerLeavesNoChildOfAJobThatEndsAfterARestart(t *testing.T) {
 	f := newFarm(t, 1)
-	open := f.gate("gate")
+	open := f.gate()
 	id := f.sh(leavesChildren + "flock -s gate true")
 	f.awaitWords("pids", 3)
 	f.workers[0].Restart()
@@ -133,7 +133,7 @@ func TestWorkerClearsUpAfterAKilledSupervisor(t *testing.T) {
 
 func TestWorkerOutlastsAnOutageOfTheControllers(t *testing.T) {
 	f := newFarm(t, 1, "--slots", "2")
-	open := f.gate("gate")
+	open := f.gate()
 	stays, exits := f.sh(idles), f.sh(`echo $$ >>exits; flock -s gate true; exit 3`)
 	next := f.Submit("true")
 	f.awaitWords("exits", 1)

@@ -32,7 +32,7 @@ func newNamespace(t *testing.T) *namespace {
 	}
 	t.Cleanup(func() {
 		input.Close()
-		holder.Wait()
+		_ = holder.Wait() // it was killed
 	})
 	return &namespace{t: t, holder: strconv.Itoa(holder.Process.Pid)}
 }
