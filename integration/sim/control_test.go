@@ -14,20 +14,20 @@ import (
 var moments = map[string]func(w *world, send func()){
 	"before the job is placed": func(w *world, send func()) {
 		w.do(&state.Drain{Worker: "w4"})
-		w.do(onEachOf(4, serves))
+		w.do(serveOn(4))
 		send()
 		w.do(&state.Drain{Worker: "w4", Resume: true})
 	},
 	"before the order to start arrives": func(w *world, send func()) {
 		w.hosts[0].pauseAgent(time.Second)
 		w.hosts[1].cutOff(time.Second, true)
-		w.do(onEachOf(4, serves))
+		w.do(serveOn(4))
 		w.await("it is placed", time.Second, func() bool { return len(w.truth.live) == 1 })
 		send()
 		w.expect(len(w.hosts[0].supervisor.tasks)+len(w.hosts[1].supervisor.tasks) == 0, "the order has arrived")
 	},
 	"during the launch": func(w *world, send func()) {
-		w.ask(admin, onEachOf(4, serves), nil)
+		w.ask(admin, serveOn(4), nil)
 		slow := w.hosts[2].supervisor
 		w.await("it is starting", time.Second, func() bool { return len(slow.tasks) == 1 })
 		launching := slow.tasks[0]
@@ -36,14 +36,14 @@ var moments = map[string]func(w *world, send func()){
 		w.expect(launching.status.Phase == model.Starting, "the launch is over")
 	},
 	"in a partition": func(w *world, send func()) {
-		w.do(onEachOf(4, serves))
+		w.do(serveOn(4))
 		w.awaitProcesses(4)
 		w.hosts[3].cutOff(time.Minute, w.percent(50))
 		w.runFor(w.upTo(30 * time.Second))
 		send()
 	},
 	"just before a failover": func(w *world, send func()) {
-		w.do(onEachOf(4, serves))
+		w.do(serveOn(4))
 		w.runFor(w.upTo(10 * time.Millisecond))
 		send()
 		crashLeader(w, w.raft.leader)

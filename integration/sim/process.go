@@ -43,8 +43,6 @@ type task struct {
 
 func (t *task) ended() bool { return t.status.Phase == model.Ended }
 
-func (t *task) alive() bool { return t.status.Phase == model.Running }
-
 func (t *task) getenv(name string) string {
 	for _, entry := range t.Env {
 		if key, value, _ := strings.Cut(entry, "="); key == name {

@@ -84,7 +84,7 @@ func expectRefused(w *world, stale *call) {
 func TestJobsOutlastShortOutages(t *testing.T) {
 	const timeout = 8 * time.Second
 	running := func(w *world) {
-		w.do(onEachOf(2, serves))
+		w.do(serveOn(2))
 		w.awaitProcesses(2)
 		w.runFor(time.Second + w.upTo(timeout))
 	}
@@ -112,7 +112,7 @@ func TestJobsOutlastShortOutages(t *testing.T) {
 			h.agent.hangUp()
 			h.agent.dead, h.agent = true, nil
 			w.runFor(50 * time.Millisecond)
-			w.do(onEachOf(2, serves))
+			w.do(serveOn(2))
 			w.awaitProcesses(1)
 			w.hint(h, h.incarnation, true)
 			w.await("it is found absent", time.Second, func() bool { return w.stateOf(h) == model.Unavail })

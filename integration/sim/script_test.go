@@ -31,8 +31,9 @@ func hostsOf(count int, slots int64) []model.Offer {
 	return slices.Repeat([]model.Offer{{Capacity: model.Amounts{{Name: model.Slots, N: slots}}}}, count)
 }
 
-func onEachOf(hosts int32, command string) *state.Submit {
-	submit := plainJob(admin, command)
+// serveOn is a job that runs on each of so many hosts until it is ended.
+func serveOn(hosts int32) *state.Submit {
+	submit := plainJob(admin, serves)
 	submit.Spec.Request.Hosts, submit.Spec.Request.Tasks, submit.Spec.Spread = hosts, hosts, model.EachHost
 	return submit
 }

@@ -76,7 +76,7 @@ func (t *truth) ended(p *task) {
 	t.processes = slices.DeleteFunc(t.processes, func(other *task) bool { return other == p })
 	a := t.attemptOf(p)
 	a.exits = append(a.exits, p.status)
-	a.element.succeeded = a.element.succeeded || a.allSucceeded()
+	a.succeeded = a.succeeded || a.allSucceeded()
 }
 
 func (a *attempt) exited(how func(model.Status) bool) bool { return slices.ContainsFunc(a.exits, how) }
