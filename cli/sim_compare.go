@@ -36,6 +36,9 @@ func (a *app) simCompare(name string, recording *replay.Recording, configs []str
 	if c.Unfit != nil {
 		a.notef("warning: part of the recording keeps its own policy, which the new sections do not fit: %s", c.Unfit)
 	}
+	if len(c.Strangers) > 0 {
+		a.notef("warning: the recording has no job of %s, whom the new sections name; if it was made with --anonymize, its users are user1, user2 and so on", strings.Join(c.Strangers, ", "))
+	}
 	if c.Guessed > 0 {
 		a.notef("warning: guessed the run time of %s that the recording does not see to the end", plural(c.Guessed, "job"))
 	}

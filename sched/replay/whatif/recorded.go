@@ -16,6 +16,9 @@ type Comparison struct {
 	Recorded, Simulated *Outcome
 	Guessed             int   // jobs whose run time the recording does not show
 	Unfit               error // why the files could not replace some of the recorded policies
+
+	// Strangers are users that only the files name, as real names are to an anonymous recording.
+	Strangers []string
 }
 
 // recorded is the workload of a recording: its inputs, without its decisions.
@@ -29,6 +32,9 @@ type recorded struct {
 
 	fitted bool // the files have been applied to some policy
 	unfit  error
+
+	named []string        // users, by the amended policies
+	known map[string]bool // users of the recorded jobs and policies
 }
 
 type event struct {
@@ -40,7 +46,7 @@ type event struct {
 // place of those of each policy in it.
 func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
 	start := recording.Start.Fork()
-	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}}
+	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
 	start.Apply(start.Index+1, start.Now, []state.Command{&state.SetPolicy{Policy: r.amend(start.Policy), Base: start.PolicyVersion}})
 	original := r.study()
 	if !r.fitted {
@@ -50,7 +56,9 @@ func Rerun(recording *replay.Recording, files []policyfile.File, progress Progre
 	if err != nil {
 		return nil, err
 	}
-	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.unfit}, nil
+	strangers := slices.DeleteFunc(r.named, func(user string) bool { return r.known[user] })
+	slices.Sort(strangers)
+	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.unfit, Strangers: slices.Compact(strangers)}, nil
 }
 
 // amend applies the files to a recorded policy. They may name a queue that it
@@ -61,14 +69,37 @@ func (r *recorded) amend(policy *model.Policy) *model.Policy {
 		r.unfit = err
 		return policy
 	}
-	r.fitted = true
+	for _, user := range usersOf(policy) {
+		r.known[user] = true
+	}
+	r.fitted, r.named = true, append(r.named, usersOf(amended)...)
 	return amended
+}
+
+// usersOf lists the users whose jobs a policy singles out.
+func usersOf(policy *model.Policy) (users []string) {
+	for _, queue := range policy.Queues {
+		users = append(users, queue.Allowed.Users...)
+	}
+	for _, limit := range policy.Limits {
+		users = append(users, limit.Match.Users...)
+	}
+	for _, reservation := range policy.Reservations {
+		users = append(users, reservation.Users...)
+	}
+	for _, share := range policy.Shares.Users {
+		users = append(users, share.Name)
+	}
+	return users
 }
 
 // study plays the recording as it happened, to measure it and to collect its
 // events and run times.
 func (r *recorded) study() *Outcome {
 	played := r.recording.Start.Fork()
+	for job := range played.UnfinishedJobs("", 0) {
+		r.known[job.Request.User] = true
+	}
 	w := newWatch(played, func(run *model.Run) { r.learn(run, played.Now) })
 	for _, entry := range r.recording.Entries {
 		told := r.toldTimes(played, entry.Commands)
@@ -131,6 +162,7 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 			return nil
 		}
 		r.lastJob = result.Job + model.JobID(result.Count) - 1
+		r.known[c.Spec.Request.User] = true
 		submit := *c
 		submit.Spec.Key = ""
 		return func(s *simulation) { r.submit(s, asGiven(&submit), &submit.Spec, result) }

@@ -222,3 +222,14 @@ func TestJobsAtTheEdgesOfARecording(t *testing.T) {
 		t.Errorf("simulated %s, with %d guesses", times, got.Guessed)
 	}
 }
+
+func TestUsersThatOnlyTheFilesNameAreReported(t *testing.T) {
+	c := newTape("shares: {users: {idle: 2}}", 1)
+	c.submit(0, func(spec *model.Spec) { spec.Request.User = "early" })
+	c.begin()
+	c.submit(1)
+	const policy = "limits: [{name: one, match: {users: [ann, bob, early]}, max: {jobs: 1}}]\nshares: {users: {bob: 2, cat: 3, idle: 4}}"
+	if got := must(Rerun(&c.Recording, filesOf(policy), nil)).Strangers; strings.Join(got, " ") != "bob cat" {
+		t.Errorf("got %q; want bob and cat", got)
+	}
+}
