@@ -42,6 +42,9 @@ func (a *app) simCompare(name string, recording *replay.Recording, configs []str
 	if c.Guessed > 0 {
 		a.notef("warning: guessed the run time of %s that the recording does not see to the end", plural(c.Guessed, "job"))
 	}
+	if waiting := c.Recorded.NeverStarted; waiting > 0 {
+		a.notef("warning: %s still waited when the recording ended, and the recorded waits leave that out", plural(waiting, "job"))
+	}
 	a.warnOfOutcome(c.Simulated)
 	about := "as recorded, and decided afresh"
 	if len(configs) > 0 {
