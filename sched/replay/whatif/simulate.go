@@ -62,6 +62,9 @@ func (s *simulation) run(progress Progress) (*Outcome, error) {
 		}
 		s.now = max(s.now, next)
 	}
+	if len(s.exits) > 0 {
+		return nil, fmt.Errorf("the jobs would run beyond the year %d, where xce's clock ends; simulate fewer, or on more slots", model.Never.Wall().Year())
+	}
 	return s.watch.finish("could never start"), nil
 }
 

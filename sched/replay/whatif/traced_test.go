@@ -118,3 +118,10 @@ func BenchmarkTrace(b *testing.B) {
 		simulate(text.String(), "scheduler: {policy: default}", 1)
 	}
 }
+
+func TestWorkThatOutlastsTheClockIsRefused(t *testing.T) {
+	decades := must(trace.Read(strings.NewReader(strings.Repeat("1 0 -1 300000000 1\n", 40))))
+	if _, err := RunTrace(decades, Machine{1, 1}, model.DefaultPolicy(), nil); err == nil || !strings.Contains(err.Error(), "2262") {
+		t.Errorf("got %v; want a refusal that names the year 2262", err)
+	}
+}
