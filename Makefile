@@ -6,9 +6,9 @@ LINT := $(or $(shell command -v golangci-lint),bin/lint-$(LINT_VERSION)/bin/gola
 SOURCES := go.mod go.sum $(wildcard *.go) $(shell find $(wildcard agent cli fsm gossip node sched) -name testdata -prune -o -type f -print)
 BUILD := CGO_ENABLED=0 go build -trimpath -o bin/xce . && touch bin/xce
 
-# The race detector needs a C compiler, though xce does not.
+# The race detector needs a C compiler, though xce does not. Vet is part of lint.
 HAVE_CC = $(shell command -v $(firstword $(shell go env CC)))
-GO_TEST = $(if $(HAVE_CC),CGO_ENABLED=1 go test -race,go test)
+GO_TEST = $(if $(HAVE_CC),CGO_ENABLED=1 go test -race,go test) -vet=off
 NO_RACE = $(if $(HAVE_CC),,@echo "No C compiler: testing WITHOUT the race detector. Install gcc to have it.")
 
 # The tests in files that have the build tag full, as a pattern for -run.
