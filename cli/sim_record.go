@@ -87,6 +87,9 @@ func (r *recorder) record(ctx context.Context) error {
 		return r.cannotWrite(err)
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		_ = file.Chmod(0o600) // for one that was there before; a file system without modes will do too
+	}
 	if r.out, err = replay.NewWriter(file, start); err != nil {
 		return r.cannotWrite(err)
 	}

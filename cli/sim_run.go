@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -59,6 +60,7 @@ func (a *app) simRun(name string, o simRunOptions) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(400) // a simulation keeps little, and makes much garbage
 	machine := whatif.Machine{Hosts: int64(max(o.hosts, 1)), Slots: t.Slots}
 	about := fmt.Sprintf("%s (%s)", plural(t.Slots, "slot"), t.Sized)
 	if o.slots > 0 {

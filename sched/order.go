@@ -22,10 +22,6 @@ type contender struct {
 	place   place
 	line    *line
 	members contenders
-	*standing
-}
-
-type standing struct {
 	account state.Account
 	history state.History
 }
@@ -59,7 +55,7 @@ func (a *place) before(b *place) bool {
 
 func (p *pass) order() *turns {
 	t := &turns{pass: p, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
-	var lines []line // of one user
+	lines := make([]line, 0, 32) // of one user
 	for class := range p.view.Classes() {
 		if len(lines) > 0 && (class.Request.User != lines[0].class.Request.User || class.Request.Project != lines[0].class.Request.Project) {
 			t.enter(lines)
@@ -97,7 +93,7 @@ func (t *turns) enter(lines []line) {
 }
 
 func (t *turns) contenderFor(account state.Account) *contender {
-	c := &contender{standing: &standing{account: account}}
+	c := &contender{account: account}
 	if t.byCost {
 		c.history = t.pass.view.History(account)
 	}

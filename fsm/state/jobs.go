@@ -137,14 +137,11 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 // Old is nil for a new job, and job is nil for an expired one.
 func (s *State) putJob(old, job *model.Job) {
 	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin
-	if old != nil {
-		s.countJob(old, -1)
-		if moved {
-			s.indexJob(old, false)
-		}
+	if old != nil && moved {
+		s.indexJob(old, false)
 	}
+	s.recount(old, job)
 	if job != nil {
-		s.countJob(job, +1)
 		if moved {
 			s.indexJob(job, true)
 		} else {
@@ -184,14 +181,31 @@ func (s *State) indexJob(job *model.Job, present bool) {
 	s.userJobs.keep(count > 0, user, count)
 }
 
-func (s *State) countJob(job *model.Job, sign int64) {
-	if job.Finished() {
-		return
+// recount keeps the queues' loads in step with a job.
+func (s *State) recount(old, job *model.Job) {
+	was, is := loadOf(old), loadOf(job)
+	if old != nil && (job == nil || old.Request.Queue != job.Request.Queue) {
+		s.shiftLoad(old.Request.Queue, was, Load{})
+		was = Load{}
 	}
-	load := s.queueLoads.get(job.Request.Queue)
-	load.Waiting += sign * int64(job.Waiting.Count())
-	load.Running += sign * int64(job.Running)
-	s.queueLoads.keep(load != Load{}, job.Request.Queue, load)
+	if job != nil {
+		s.shiftLoad(job.Request.Queue, was, is)
+	}
+}
+
+func loadOf(job *model.Job) Load {
+	if job == nil {
+		return Load{}
+	}
+	return Load{int64(job.Waiting.Count()), int64(job.Running)}
+}
+
+func (s *State) shiftLoad(queue string, was, is Load) {
+	if was != is {
+		load := s.queueLoads.get(queue)
+		load = Load{load.Waiting + is.Waiting - was.Waiting, load.Running + is.Running - was.Running}
+		s.queueLoads.keep(load != Load{}, queue, load)
+	}
 }
 
 // leaveQueue takes elements out of Waiting and of all that lies within it.
