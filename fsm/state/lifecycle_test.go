@@ -209,3 +209,13 @@ func TestTheOldestRecordsExpireFirstPastTheBound(t *testing.T) {
 	r.expect("1_1", "done")
 	r.expect("1_2", "failed")
 }
+
+func TestEqualRequestsAreStoredAlike(t *testing.T) {
+	r := newRig(t)
+	r.submit(func(spec *model.Spec) { spec.Request.On = []string{} })
+	for record := range r.Records() {
+		if record.Request != nil && record.Request.On != nil {
+			t.Error("an empty list is stored apart from none, so replicas' snapshots can differ")
+		}
+	}
+}

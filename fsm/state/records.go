@@ -104,9 +104,19 @@ func (w *recorder) request(request *model.Request) int {
 	if !stored {
 		number = w.requests.len() + 1
 		w.requests.set(request, number)
-		w.put(Record{Request: request})
+		// It stands for all that are equal to it, whichever of them came first.
+		plain := *request
+		plain.PerHost, plain.On, plain.Require = nilIfEmpty(plain.PerHost), nilIfEmpty(plain.On), nilIfEmpty(plain.Require)
+		w.put(Record{Request: &plain})
 	}
 	return number
+}
+
+func nilIfEmpty[S ~[]E, E any](list S) S {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
 }
 
 func (w *recorder) text(text model.Text) int {
