@@ -44,6 +44,7 @@ type Worker struct {
 	Name string
 	Offer
 
+	Joined      Time // a run that started before this was on another host of the same name
 	Boot        string
 	Incarnation uint64
 	Sequence    uint64 // of the last report that was logged

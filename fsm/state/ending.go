@@ -165,6 +165,6 @@ func rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
 func (s *State) confirmed(run *model.Run) bool {
 	return !slices.ContainsFunc(run.Unconfirmed, func(name string) bool {
 		host := s.Host(name)
-		return host == nil || host.Doubt != 0
+		return host == nil || host.Joined > run.Started || host.Doubt != 0
 	})
 }

@@ -152,10 +152,14 @@ func TestRemovingAHostLeavesTheRestOfAJobToEnd(t *testing.T) {
 		t.Fatal("a busy worker was removed without force")
 	}
 	r.do(&Remove{Name: "w2", Force: true})
+	r.sleep(time.Minute)
 	r.addWorker("w2", map[string]int64{model.Slots: 4})
 	r.report("1", "w1", model.Exited, 143)
 	r.expect("1", "host-lost")
 	r.expectSlots("w2", 0)
+	if len(r.try(control(Requeue, "1")).Skipped) == 0 {
+		t.Error("a new host vouched for the one whose name it took")
+	}
 }
 
 func TestModify(t *testing.T) {

@@ -60,7 +60,7 @@ func (*Elected) apply(s *State, _ *model.Caller) Result {
 }
 
 func (c *Report) apply(s *State, _ *model.Caller) Result {
-	old := &model.Worker{Name: c.Worker, Boot: c.Boot, Epoch: s.Index}
+	old := &model.Worker{Name: c.Worker, Joined: s.Now, Boot: c.Boot, Epoch: s.Index}
 	if host := s.Host(c.Worker); host != nil {
 		old = host.Worker
 	} else if s.Node(c.Worker) == nil || c.Offer == nil {
