@@ -113,17 +113,25 @@ func describe[T any](a *app, item T, page func(T) *render.Page) error {
 	return page(item).Write(a.stdout)
 }
 
-// readFile reads a file, or standard input for "-", of up to limit bytes.
-func (a *app) readFile(name string, limit int64) ([]byte, error) {
-	source := a.stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, cannotRead(name, err)
-		}
-		defer file.Close()
-		source = file
+// open opens a file, or standard input for "-".
+func (a *app) open(name string) (io.ReadCloser, error) {
+	if name == "-" {
+		return io.NopCloser(a.stdin), nil
 	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, cannotRead(name, err)
+	}
+	return file, nil
+}
+
+// readFile reads what open opens, of up to limit bytes.
+func (a *app) readFile(name string, limit int64) ([]byte, error) {
+	source, err := a.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
 	data, err := io.ReadAll(io.LimitReader(source, limit+1))
 	if err != nil {
 		return nil, cannotRead(name, err)

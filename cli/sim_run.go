@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -87,15 +86,11 @@ func (a *app) simRun(name string, o simRunOptions) error {
 }
 
 func (a *app) readTrace(name string) (*trace.Trace, error) {
-	source := a.stdin
-	if name != "-" {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, cannotRead(name, err)
-		}
-		defer file.Close()
-		source = file
+	source, err := a.open(name)
+	if err != nil {
+		return nil, err
 	}
+	defer source.Close()
 	t, err := trace.Read(source)
 	if err != nil {
 		return nil, cannotRead(name, err)
