@@ -1,0 +1,46 @@
+package worker
+
+import (
+	"slices"
+	"testing"
+
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+)
+
+func taskOf(job model.JobID) model.TaskID {
+	return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}
+}
+
+func assigning(id model.TaskID, setting model.Placement, launch model.Launch) *model.SyncReply {
+	return &model.SyncReply{Tasks: []model.Assignment{{ID: id, Setting: &setting}}, Launches: []model.StepLaunch{{Launch: &launch}}}
+}
+
+func TestNothingStartsWhileAStrayLives(t *testing.T) {
+	stray, core := taskOf(1), NewCore(Identity{})
+	core.Adopt(supervisor.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
+	reply := assigning(taskOf(2), model.Placement{}, model.Launch{})
+	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 0 || len(orders.Control) != 1 || !orders.Control[0].Control.Kill {
+		t.Fatalf("beside a stray, the orders are %+v", orders)
+	}
+	core.Observe([]model.Status{{ID: stray, Phase: model.Ended}})
+	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 1 || !slices.Equal(orders.Forget, []model.TaskID{stray}) {
+		t.Fatalf("after its end, the orders are %+v", orders)
+	}
+}
+
+func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
+	offer, _ := WithResource(model.Offer{}, "gpu=2")
+	core := NewCore(Identity{Offer: offer})
+	core.Adopt(supervisor.Hello{})
+	launch := model.Launch{Env: model.TextOf("A=1\x00XCE_JOB_ID=9\x00XCE_ARRAY_INDEX=3\x00CUDA_VISIBLE_DEVICES=1")}
+	orders, _ := core.Obey(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
+	for entry, want := range map[string]bool{
+		"A=1": true, "XCE_JOB_ID=2": true, "CUDA_VISIBLE_DEVICES=": true,
+		"XCE_JOB_ID=9": false, "XCE_ARRAY_INDEX=3": false, "CUDA_VISIBLE_DEVICES=1": false,
+	} {
+		if slices.Contains(orders.Start[0].Env, entry) != want {
+			t.Errorf("%s is there: want %v, in %q", entry, want, orders.Start[0].Env)
+		}
+	}
+}
