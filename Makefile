@@ -55,8 +55,9 @@ test-full:
 demo: build
 	go run ./integration/demo
 
+SEEDS := 100000
 soak:
-	go test ./integration/sim -run TestSoak -seeds 100000 -timeout 0 -v
+	CGO_ENABLED=0 go test -trimpath ./integration/sim -run TestSoak -seeds $(SEEDS) -timeout 0 -v
 
 bench:
 	go test -run '^$$' -bench . -benchmem -p 1 -timeout 0 ./...
