@@ -30,13 +30,14 @@ install: bin/xce
 
 # The pure packages have no race to find, and the detector slows them tenfold.
 # They are built as the binary is, to share its compiling. Tests with real agents
-# mostly wait, so more run at once than there are cores.
+# mostly wait, so more run at once than there are cores, and are never cached,
+# because the cache cannot see the binary that they build.
 PURE := ./fsm/model/... ./fsm/state ./sched/... ./node/leader ./integration/sim
 
 test:
 	CGO_ENABLED=0 go test -trimpath -vet=off $(PURE)
 	$(NO_RACE)
-	$(GO_TEST) -parallel 6 $$(go list ./... | grep -vxF "$$(go list $(PURE))")
+	$(GO_TEST) -count 1 -parallel 6 $$(go list ./... | grep -vxF "$$(go list $(PURE))")
 
 # The tests that need root, cgroups or network namespaces. A skip is a failure.
 test-full: SHELL := bash
