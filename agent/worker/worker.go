@@ -12,11 +12,12 @@ import (
 
 	"xce/agent/supervisor"
 	"xce/fsm/model"
+	"xce/node/leader"
 )
 
 const (
 	// callTimeout bounds a call to a leader that neither answers nor hangs up.
-	callTimeout = 15 * time.Second
+	callTimeout = leader.LongestCall
 	// Pauses between failed calls stay short, because a lease may be running out.
 	firstPause   = 10 * time.Millisecond
 	longestPause = 400 * time.Millisecond

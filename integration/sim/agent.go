@@ -6,11 +6,12 @@ import (
 	"xce/agent/supervisor"
 	"xce/agent/worker"
 	"xce/fsm/model"
+	"xce/node/leader"
 )
 
 // As in package worker.
 const (
-	callTimeout  = 15 * time.Second
+	callTimeout  = leader.LongestCall
 	firstPause   = 10 * time.Millisecond
 	longestPause = 400 * time.Millisecond
 )

@@ -68,7 +68,7 @@ func (c *Core) advance(view *state.State, now time.Duration) {
 func (c *Core) contact(view *state.State, name string) *contact {
 	node := view.Node(name).ID
 	if known := c.contacts[name]; known == nil || known.node != node {
-		c.contacts[name] = &contact{node: node, heard: c.awake, due: c.awake + longestCall, told: c.term}
+		c.contacts[name] = &contact{node: node, heard: c.awake, due: c.awake + LongestCall, told: c.term}
 	}
 	return c.contacts[name]
 }

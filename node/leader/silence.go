@@ -10,9 +10,9 @@ import (
 // MaxHold is the longest that a worker's call is kept open without news.
 const MaxHold = 5 * time.Second
 
-// longestCall is how long a worker waits on a controller that neither answers
+// LongestCall is how long a worker waits on a controller that neither answers
 // nor hangs up. So long after an election, it may not have missed this leader yet.
-const longestCall = 3 * MaxHold
+const LongestCall = 3 * MaxHold
 
 // holdUnder returns a hold that lets several calls fit in a timeout or lease.
 func holdUnder(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
