@@ -179,6 +179,8 @@ func (d *dataDir) close(refused bool) {
 		_ = os.Remove(d.join(lockFile))
 		d.unmake()
 	}
+	// Closing is not enough: a child that has forked and not yet run its program shares the lock.
+	_ = syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN)
 	_ = d.lock.Close()
 }
 
