@@ -14,8 +14,10 @@ func holds(size string) string {
 
 func TestContainmentMeasuresPeakMemoryAndCPUTime(t *testing.T) {
 	f := newFarm(t, 1)
-	// The kernel ends the loop once it has had a second of processor time.
-	busy := f.sh(holds("64M") + `; (ulimit -t 1; while :; do :; done); true`)
+	// The loop goes by the time that the kernel has measured for it. A limit from
+	// ulimit goes by sampled ticks, which on a busy host come to more.
+	spin := `while read -r stat < /proc/self/stat; set -- $stat; [ $((${14} + ${15})) -lt 100 ]; do :; done`
+	busy := f.sh(holds("64M") + "; " + spin)
 	idle := f.Submit("sleep", "1")
 	if job := f.wantEnd(busy, ""); job.PeakMem < 64<<20 || job.PeakMem > 128<<20 || job.CPUTime < 0.9 || job.CPUTime > job.RunTime+0.1 {
 		t.Errorf("the busy job used %d bytes and %vs in %vs", job.PeakMem, job.CPUTime, job.RunTime)
