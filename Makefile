@@ -7,15 +7,13 @@ SOURCES := go.mod go.sum $(wildcard *.go) $(shell find $(wildcard agent cli fsm 
 BUILD := CGO_ENABLED=0 go build -trimpath -o bin/xce . && touch bin/xce
 
 # The race detector needs a C compiler, though xce does not. Vet is part of lint.
-HAVE_CC = $(shell command -v $(firstword $(shell go env CC)))
-GO_TEST = $(if $(HAVE_CC),CGO_ENABLED=1 go test -race,go test) -vet=off
-NO_RACE = $(if $(HAVE_CC),,@echo "No C compiler: testing WITHOUT the race detector. Install gcc to have it.")
+RACE_TEST := CGO_ENABLED=1 go test -race -vet=off -count 1
 
 # The tests in files that have the build tag full, as a pattern for -run.
 FULL_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)
 FULL_TESTS = $(shell grep -hoE '^func Test[[:alnum:]_]*' $(FULL_FILES) /dev/null | cut -c6- | paste -sd'|')
 
-.PHONY: build install test test-full demo soak bench lint clean
+.PHONY: build install test test-race test-full demo soak bench lint clean
 
 build:
 	$(BUILD)
@@ -28,28 +26,27 @@ install: bin/xce
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/xce "$(DESTDIR)$(PREFIX)/bin/xce"
 
+# Tests are compiled as the binary is, to share the work. Those with real agents
+# mostly wait, so more run at once than there are cores. None is taken from the
+# cache, which cannot see the binary that they build.
+test:
+	CGO_ENABLED=0 go test -trimpath -vet=off -count 1 -parallel 6 ./...
+
 # The pure packages have no race to find, and the detector slows them tenfold.
-# They are built as the binary is, to share its compiling. Tests with real agents
-# mostly wait, so more run at once than there are cores, and are never cached,
-# because the cache cannot see the binary that they build.
 PURE := ./fsm/model/... ./fsm/state ./sched/... ./node/leader ./integration/sim
 
-test:
-	CGO_ENABLED=0 go test -trimpath -vet=off $(PURE)
-	$(NO_RACE)
-	$(GO_TEST) -count 1 -parallel 6 $$(go list ./... | grep -vxF "$$(go list $(PURE))")
+test-race:
+	$(RACE_TEST) -parallel 6 $$(go list ./... | grep -vxF "$$(go list $(PURE))")
 
-# The tests that need root, cgroups or network namespaces. A skip is a failure.
+# The tests that need root, cgroups, network namespaces or other programs, which
+# each folder's install.sh provides. A skip is a failure.
 test-full: SHELL := bash
 test-full:
 	@[ "$$(id -u)" = 0 ] || { echo "make test-full needs root; make test does not." >&2; exit 1; }
 	@[ -n "$(FULL_TESTS)" ] || { echo "No test has the build tag full." >&2; exit 1; }
-	@command -v nft >/dev/null && command -v ip >/dev/null || \
-		{ apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy nftables iproute2; } || \
-		{ echo "Install nftables and iproute2, then try again." >&2; exit 1; }
-	$(NO_RACE)
+	for script in integration/*/install.sh; do $$script || exit; done
 	@mkdir -p bin
-	set -o pipefail; $(GO_TEST) -tags full -run '^($(FULL_TESTS))$$' -count 1 -p 1 -timeout 20m -v \
+	set -o pipefail; $(RACE_TEST) -tags full -run '^($(FULL_TESTS))$$' -p 1 -timeout 20m -v \
 		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log
 	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
 

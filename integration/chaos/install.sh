@@ -1,0 +1,6 @@
+#!/bin/sh
+# Installs what the chaos tests need to cut the network.
+set -e
+command -v nft >/dev/null && command -v ip >/dev/null && exit
+apt-get update -q
+DEBIAN_FRONTEND=noninteractive apt-get install -qy nftables iproute2
