@@ -36,6 +36,7 @@ type Config struct {
 	Token           string
 	LogLevel        hclog.Level
 	SnapshotEvery   uint64
+	Hooks           worker.Hooks
 
 	describesWorker bool
 }
@@ -53,7 +54,7 @@ type Option struct {
 
 // Options lists everything that can be set.
 func Options() []Option {
-	return []Option{
+	return append([]Option{
 		{"data-dir", "keep this node's state in `DIR` (default " + systemDataDir + " for root, else ~/.local/state/xce)", false,
 			func(c *Config, text string) error { c.DataDir = text; return nil }},
 		{"name", "this node's `NAME` (default the host's)", false,
@@ -76,7 +77,7 @@ func Options() []Option {
 		{"log-level", "log from `LEVEL` up: trace, debug, info, warn, error or off (default info)", false, (*Config).setLogLevel},
 		{"snapshot-every", "", false,
 			func(c *Config, text string) (err error) { c.SnapshotEvery, err = parseCount(text, 1<<32); return err }},
-	}
+	}, hookOptions()...)
 }
 
 func parseCount(text string, most uint64) (uint64, error) {

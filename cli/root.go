@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,14 +61,15 @@ does not answer.`,
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return explainFlag(cmd.Flags(), err) })
-	for _, cmd := range []*cobra.Command{
+	for _, cmd := range slices.Concat([]*cobra.Command{
 		a.jobCommand(), a.clusterCommand(), a.workerCommand(), a.tokenCommand(), a.joinCommand(),
 		a.configCommand(), a.queueCommand(), a.limitCommand(), a.usageCommand(),
-	} {
+	}, a.uiCommands(), a.eventCommands(), a.auditCommands()) {
 		a.addClientFlags(cmd)
 		root.AddCommand(cmd)
 	}
 	root.AddCommand(a.simCommand(), agentCommand(), supervisorCommand(), a.versionCommand())
+	root.AddCommand(a.slurmCommands()...)
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)

@@ -17,9 +17,11 @@ import (
 
 // layers lists every package. Each may import its own row and those below.
 var layers = [][]string{
-	{"integration", "integration/chaos", "integration/demo", "integration/rig", "integration/sim"},
+	{"integration", "integration/browser", "integration/chaos", "integration/demo", "integration/dist", "integration/rig",
+		"integration/scale", "integration/sim", "integration/slurm"},
 	{"."},
-	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm"},
+	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm",
+		"cli/slurm/conf", "cli/slurm/hostlist", "cli/slurm/launch", "cli/slurm/option", "cli/slurm/status"},
 	{"agent"},
 	{"agent/server", "agent/web"},
 	{"agent/describe", "agent/worker", "agent/supervisor"},

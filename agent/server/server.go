@@ -55,6 +55,10 @@ func New(config Config) *Server {
 	s.hostRoutes()
 	s.jobRoutes()
 	s.recordRoutes()
+	s.credentialRoutes()
+	s.recoveryRoutes()
+	s.eventRoutes()
+	s.signInRoutes()
 	return s
 }
 

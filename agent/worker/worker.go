@@ -35,6 +35,7 @@ type Config struct {
 	Socket      string // the agent's, for its tasks to call
 	Incarnation uint64
 	Offer       model.Offer
+	Hooks       Hooks
 	Sync        func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
 	Log         hclog.Logger
 }

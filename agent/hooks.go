@@ -1,0 +1,3 @@
+package agent
+
+func hookOptions() []Option { return nil }

@@ -1,0 +1,4 @@
+package worker
+
+// Hooks are the site's own programs.
+type Hooks struct{}
