@@ -1,0 +1,43 @@
+package state
+
+import (
+	"cmp"
+
+	"xce/fsm/model"
+)
+
+// indexes is what putJob and putRun keep for the scheduler and for listings.
+type indexes struct {
+	classes    table[*model.Request, Class]
+	ready      table[readyKey, none]
+	byUser     table[userJob, none]
+	byKey      table[userKey, model.JobID]
+	userJobs   table[string, int64]
+	queueLoads table[string, Load]
+	byDeadline table[deadlineKey, *model.Run]
+	byHost     table[hostRun, none]
+	preempted  table[model.Ref, none]
+	lastClass  uint64
+}
+
+func newIndexes() indexes {
+	return indexes{
+		classes:    newTable[*model.Request, Class]((*model.Request).Compare),
+		ready:      newTable[readyKey, none](readyKey.compare),
+		byUser:     newTable[userJob, none](userJob.compare),
+		byKey:      newTable[userKey, model.JobID](userKey.compare),
+		userJobs:   newTable[string, int64](cmp.Compare),
+		queueLoads: newTable[string, Load](cmp.Compare),
+		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
+		byHost:     newTable[hostRun, none](hostRun.compare),
+		preempted:  newTable[model.Ref, none](model.Ref.Compare),
+	}
+}
+
+func (x *indexes) detachIndexes() {
+	for _, t := range [...]interface{ detach() }{
+		&x.classes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.queueLoads, &x.byDeadline, &x.byHost, &x.preempted,
+	} {
+		t.detach()
+	}
+}
