@@ -27,6 +27,9 @@ const maxKinds = 16
 func (p *pass) kindOf(request *model.Request) bottleneck {
 	key := bottleneck{cause: state.HostFull}
 	names := slices.Clone(request.On)
+	for _, name := range request.Avoid {
+		names = append(names, "-"+name)
+	}
 	for _, label := range slices.Concat(request.Require, p.view.Policy.Queue(request.Queue).Require) {
 		names = append(names, label.String())
 	}

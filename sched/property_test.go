@@ -30,7 +30,7 @@ func (d dice) job(options ...string) string {
 	words := append([]string{d.pick("ann", "bob", "cat")}, options...)
 	for _, choices := range [][]string{
 		{"slots=2", "slots=4", "exclusive"}, {"mem=1G", "mem=5G"}, {"gpu=1", "vcs=1", "vcs=2"}, {"hosts=2", "tasks=5", "tasks=3 hosts=2"},
-		{"project=chip"}, {"array=1-4", "array=1-6%2"}, {"rerunnable"}, {"on=w0,w2"},
+		{"project=chip"}, {"array=1-4", "array=1-6%2"}, {"rerunnable"}, {"on=w0,w2", "avoid=w0"},
 	} {
 		if d.IntN(3) == 0 {
 			words = append(words, d.pick(choices...))

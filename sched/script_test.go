@@ -210,6 +210,8 @@ func (c *cluster) submit(user string, options []string) string {
 			request.Project = value
 		case "on":
 			request.On = strings.Split(value, ",")
+		case "avoid":
+			request.Avoid = strings.Split(value, ",")
 		case "require":
 			key, value, _ = strings.Cut(value, "=")
 			request.Require = []model.Label{{Key: key, Value: value}}

@@ -91,6 +91,8 @@ func (g *group) cause(policy *model.Policy) string {
 	switch name := g.obstacle.Name; g.obstacle.Cause {
 	case state.NotListed:
 		return "not named by --on"
+	case state.Avoided:
+		return "excluded by the job"
 	case state.OtherUser:
 		return "limited to another user's jobs"
 	case state.LacksLabel:

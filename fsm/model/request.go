@@ -26,7 +26,8 @@ type Request struct {
 	PerHost   Amounts // named resources; a cluster-wide one counts once for the job
 	Exclusive bool    // take every slot of each host
 
-	On      []string // the hosts that it may use; empty for any
+	On      []string // the hosts that it may use, sorted; empty for any
+	Avoid   []string `cbor:",omitempty"` // the hosts that it must not use, sorted
 	Require []Label
 
 	Limit      time.Duration // 0 for none
@@ -67,7 +68,7 @@ func (r *Request) Compare(o *Request) int {
 		return c
 	}
 	return cmp.Or(r.PerTask.Compare(o.PerTask), r.PerHost.Compare(o.PerHost),
-		slices.Compare(r.On, o.On), slices.CompareFunc(r.Require, o.Require, Label.Compare),
+		slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid), slices.CompareFunc(r.Require, o.Require, Label.Compare),
 		compareBool(r.Endorsed, o.Endorsed), compareBool(r.Exclusive, o.Exclusive), compareBool(r.Rerunnable, o.Rerunnable))
 }
 
@@ -113,7 +114,7 @@ func (r *Request) Check() error {
 		return fmt.Errorf("priority must be from %d to %d", -MaxPriority, MaxPriority)
 	case r.Limit < 0:
 		return errors.New("a time limit cannot be negative")
-	case len(r.PerHost) > MaxResources || len(r.Require) > MaxLabels || len(r.On) > MaxOnHosts:
+	case len(r.PerHost) > MaxResources || len(r.Require) > MaxLabels || max(len(r.On), len(r.Avoid)) > MaxOnHosts:
 		return fmt.Errorf("a job may name %d resources, %d labels and %d hosts", MaxResources, MaxLabels, MaxOnHosts)
 	}
 	for _, amount := range slices.Concat(r.PerTask, r.PerHost) {

@@ -34,6 +34,7 @@ type Cause uint8
 const (
 	Clear Cause = iota
 	NotListed
+	Avoided
 	OtherUser
 	LacksLabel
 	TooSmall
@@ -121,6 +122,9 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 	request := c.request
 	if _, listed := slices.BinarySearch(request.On, host.Name); !listed && len(request.On) > 0 {
 		return Obstacle{Cause: NotListed}
+	}
+	if _, avoided := slices.BinarySearch(request.Avoid, host.Name); avoided {
+		return Obstacle{Cause: Avoided}
 	}
 	if host.OnlyUID != 0 && host.OnlyUID != request.UID {
 		return Obstacle{Cause: OtherUser}
