@@ -121,11 +121,15 @@ func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (A
 		if _, final := errors.AsType[*model.Error](err); final {
 			return Answer{}, err
 		}
-		if err == nil {
-			if answer.Status != http.StatusServiceUnavailable {
-				return answer, nil
-			}
+		wait := pause/2 + rand.N(pause/2)
+		switch {
+		case err != nil:
+		case answer.Status == http.StatusServiceUnavailable:
 			sent, err = answer.Header.Get(HeaderUntouched) == "", answer.Refusal()
+		case answer.Status == http.StatusTooManyRequests:
+			sent, err, wait = false, answer.Refusal(), wait+answer.retryAfter()
+		default:
+			return answer, nil
 		}
 		inDoubt = inDoubt || sent && effect == Changes
 		if cause == nil || ctx.Err() == nil {
@@ -134,7 +138,7 @@ func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (A
 
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-time.After(wait):
 		}
 		// The wall clock counts time that the host spent suspended.
 		forgotten := inDoubt && max(time.Since(began), time.Since(began.Round(0))) > MaxResend
@@ -145,6 +149,9 @@ func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (A
 }
 
 func noAnswer(path string, cause error, inDoubt bool) error {
+	if !inDoubt && model.KindOf(cause) == model.Busy {
+		return cause
+	}
 	if !inDoubt {
 		return model.Errorf(model.Unavailable, "no answer from the cluster: %v", cause)
 	}

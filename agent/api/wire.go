@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"xce/fsm/model"
@@ -26,6 +27,8 @@ const (
 	HeaderRequestID = "Xce-Request-Id"
 	// HeaderUntouched marks an Unavailable answer to a request that reached no leader.
 	HeaderUntouched = "Xce-Untouched"
+	// HeaderRetryAfter says how many seconds to wait after a Busy answer.
+	HeaderRetryAfter = "Retry-After"
 	// HeaderLeader tells a node where the leader is thought to be.
 	HeaderLeader = "Xce-Leader"
 	// HeaderVoucher carries a Voucher with a forwarded request, as CBOR in base64.
@@ -102,6 +105,12 @@ func (a Answer) Refusal() error {
 		return model.Errorf(model.Unavailable, "the server answered with HTTP status %d, which is not xce's way", a.Status)
 	}
 	return &refusal
+}
+
+// retryAfter is how long a Busy answer asks its caller to stay away.
+func (a Answer) retryAfter() time.Duration {
+	seconds, _ := strconv.ParseUint(a.Header.Get(HeaderRetryAfter), 10, 16)
+	return time.Duration(seconds) * time.Second
 }
 
 func (m Message) request(ctx context.Context, scheme, host string) *http.Request {

@@ -93,6 +93,9 @@ func respond(to api.Message, reply any, err error) api.Answer {
 			refusal.Kind = internal
 		}
 		answer.Status, reply = statusOf(refusal.Kind), refusal
+		if refusal.Kind == model.Busy {
+			answer.Header.Set(api.HeaderRetryAfter, "1")
+		}
 	}
 	if isCBOR(to) {
 		answer.Body, err = model.Encoding().Marshal(reply)
@@ -126,6 +129,8 @@ func statusOf(kind model.Kind) int {
 		return http.StatusConflict
 	case model.Removed:
 		return http.StatusGone
+	case model.Busy:
+		return http.StatusTooManyRequests
 	case model.Unavailable:
 		return http.StatusServiceUnavailable
 	}
@@ -137,7 +142,7 @@ type answering func(*http.Request) api.Answer
 
 func (f answering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := f(r)
-	for _, name := range []string{"Content-Type", api.HeaderUntouched, api.HeaderLeader} {
+	for _, name := range []string{"Content-Type", api.HeaderUntouched, api.HeaderLeader, api.HeaderRetryAfter} {
 		if value := answer.Header.Get(name); value != "" {
 			w.Header().Set(name, value)
 		}
