@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -33,6 +34,9 @@ type Run struct {
 	Steps uint32 // how many it has had
 	Live  int32  // tasks that have not ended
 	Ran   bool   // some task has started, or may have
+	// Prologs counts the hosts whose prolog has not passed. Until it is 0, workers
+	// are told to start no task but those of HookStep.
+	Prologs int32 `cbor:",omitempty"`
 	// Unconfirmed lists hosts that were given up for lost while they had tasks.
 	Unconfirmed []string
 
@@ -107,6 +111,11 @@ type Step struct {
 	Code    int32  // the first status that was not 0, or NoCode
 	Detail  string // why, where that status is not the command's own
 }
+
+// HookStep is the number of a step that no user sees. It has a task on each of
+// a run's hosts that has hooks, which is Running once the prolog has passed, and
+// runs the epilog when it is killed. As any task, it keeps its run alive.
+const HookStep = math.MaxUint32
 
 // Consumption is what processes were measured to use.
 type Consumption struct {

@@ -24,6 +24,8 @@ type SyncReply struct {
 	// Lease is how long rerunnable tasks may run, from when the request was
 	// made. It is 0 if there are none.
 	Lease time.Duration
+	// Crowd is how many workers the leader has, so that they can spread their return after losing it.
+	Crowd int32
 }
 
 // Assignment is a task's desired state.
