@@ -52,5 +52,6 @@ type Voucher struct {
 	UID, GID   uint32
 	Groups     []uint32
 	GroupNames []string
-	Owner      bool // root, or the agent's own user
+	Owner      bool     // root, or the agent's own user
+	Session    *Session `cbor:",omitempty"` // set by a dashboard
 }

@@ -77,3 +77,6 @@ func peerOf(cert *x509.Certificate) Peer {
 	}
 	return peer
 }
+
+// Certificate returns the node's present certificate.
+func (i *Identity) Certificate() *tls.Certificate { return &i.cert }

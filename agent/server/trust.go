@@ -25,7 +25,11 @@ func (s *Server) identify(c *call, r request) error {
 		c.peer, c.Node, c.Name = r.peer, r.peer.Name, r.peer.Name
 		return nil
 	case audience == users && r.voucher != nil:
-		c.believe(*r.voucher, r.peer, view.Policy)
+		by, err := vouchedBy(view, r)
+		if err != nil {
+			return err
+		}
+		c.believe(*r.voucher, by, view.Policy)
 		if c.Confined && r.route.effect == api.Changes && !slices.Contains(confinedRoutes(), r.Path) {
 			return errConfined(c.Node)
 		}
@@ -57,6 +61,21 @@ func (s *Server) identifyByToken(c *call, r request, policy *model.Policy) error
 	c.become(user, policy)
 	c.Admin = user.UID == 0 || policy.Admins.Include(c.Name, c.Groups)
 	return nil
+}
+
+// vouchedBy returns the node on whose word a voucher rests. For a session at a
+// controller's dashboard, that is the node where its user asked for the link, so
+// signing in gains nobody a right.
+func vouchedBy(view *state.State, r request) (pki.Peer, error) {
+	session := r.voucher.Session
+	if session == nil || r.peer.Role != model.RoleController {
+		return r.peer, nil
+	}
+	err := checkMember(view, session.Via)
+	if model.KindOf(err) == model.Removed {
+		err = model.Errorf(model.Unauthenticated, "you signed in through %s, which has left the cluster; run `xce ui` again", session.Via.Name)
+	}
+	return session.Via, err
 }
 
 // believe takes a node's word for a user, as far as the node is trusted. Whoever

@@ -28,12 +28,15 @@ type Offer struct {
 	Labels     []Label   // sorted
 	OnlyUID    uint32    // an agent that is not root runs only its own user's jobs
 	Unenforced []string  // what the host cannot contain, in words
+	Hooked     bool      `cbor:",omitempty"` // it has a prolog or an epilog
+	Ailment    string    `cbor:",omitempty"` // why its health check fails, if it does
 }
 
 // Equal reports whether two offers are the same.
 func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
+		o.Hooked == other.Hooked && o.Ailment == other.Ailment &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
 		})
@@ -60,6 +63,7 @@ type Worker struct {
 
 	Draining    bool
 	DrainReason string
+	Ailing      bool `cbor:",omitempty"` // it is drained only for its Ailment, and resumes when that ends
 }
 
 // Expected reports whether the worker is thought to be there, but has yet to report.

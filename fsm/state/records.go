@@ -107,6 +107,7 @@ func (w *recorder) request(request *model.Request) int {
 		// It stands for all that are equal to it, whichever of them came first.
 		plain := *request
 		plain.PerHost, plain.On, plain.Require = nilIfEmpty(plain.PerHost), nilIfEmpty(plain.On), nilIfEmpty(plain.Require)
+		plain.Avoid = nilIfEmpty(plain.Avoid)
 		w.put(Record{Request: &plain})
 	}
 	return number

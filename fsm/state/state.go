@@ -38,20 +38,11 @@ type State struct {
 	tombstones table[model.JobID, *Tombstone]
 
 	// Indexes, which a restore rebuilds.
+	indexes
 	vacant     Ledger // the same workers with no jobs
-	classes    table[*model.Request, Class]
-	ready      table[readyKey, none]
-	byUser     table[userJob, none]
-	byKey      table[userKey, model.JobID]
-	userJobs   table[string, int64]
-	queueLoads table[string, Load]
-	byDeadline table[deadlineKey, *model.Run]
-	byHost     table[hostRun, none]
-	preempted  table[model.Ref, none]
 	timers     table[timer, none]
 	expiries   table[timer, none]
 	receiptAge table[receiptAge, none]
-	lastClass  uint64
 
 	// What the entry being applied has done so far.
 	changes Changes
@@ -83,6 +74,7 @@ type Changes struct {
 func New() *State {
 	return &State{
 		Ledger:     newLedger(model.DefaultPolicy()),
+		indexes:    newIndexes(),
 		vacant:     newLedger(nil),
 		nodes:      newTable[string, *model.Node](cmp.Compare),
 		unfinished: newTable[model.JobID, *model.Job](cmp.Compare),
@@ -96,15 +88,6 @@ func New() *State {
 		usage:      newTable[UsageKey, Usage](UsageKey.compare),
 		failures:   newTable[model.JobID, *Failures](cmp.Compare),
 		tombstones: newTable[model.JobID, *Tombstone](cmp.Compare),
-		classes:    newTable[*model.Request, Class]((*model.Request).Compare),
-		ready:      newTable[readyKey, none](readyKey.compare),
-		byUser:     newTable[userJob, none](userJob.compare),
-		byKey:      newTable[userKey, model.JobID](userKey.compare),
-		userJobs:   newTable[string, int64](cmp.Compare),
-		queueLoads: newTable[string, Load](cmp.Compare),
-		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
-		byHost:     newTable[hostRun, none](hostRun.compare),
-		preempted:  newTable[model.Ref, none](model.Ref.Compare),
 		timers:     newTable[timer, none](timer.compare),
 		expiries:   newTable[timer, none](timer.compare),
 		receiptAge: newTable[receiptAge, none](receiptAge.compare),
@@ -117,11 +100,11 @@ func (s *State) Fork() *State {
 	next := *s
 	next.detach()
 	next.vacant.detach()
+	next.detachIndexes()
 	for _, t := range [...]interface{ detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
-		&next.classes, &next.ready, &next.byUser, &next.byKey, &next.userJobs, &next.queueLoads,
-		&next.byDeadline, &next.byHost, &next.preempted, &next.timers, &next.expiries, &next.receiptAge,
+		&next.timers, &next.expiries, &next.receiptAge,
 	} {
 		t.detach()
 	}

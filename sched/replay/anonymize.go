@@ -110,6 +110,7 @@ func (a *Anonymizer) request(request *model.Request) {
 // offer also withholds what is not enforced, which can quote the path of a user's cgroup.
 func (a *Anonymizer) offer(offer *model.Offer) {
 	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, withhold)
+	offer.Ailment = withhold(offer.Ailment)
 }
 
 func (a *Anonymizer) detail(detail string) string {

@@ -72,8 +72,10 @@ func (s Stripper) record(record state.Record) state.Record {
 		}
 	})
 	edit(&record.Worker, func(worker *model.Worker) {
-		if strings.HasPrefix(worker.DrainReason, state.CannotLaunch) {
-			worker.DrainReason = state.CannotLaunch + withheld
+		for _, cause := range []string{state.CannotLaunch, state.HookFailed} {
+			if strings.HasPrefix(worker.DrainReason, cause) {
+				worker.DrainReason = cause + withheld
+			}
 		}
 	})
 	// A receipt only keeps a repeat from acting. Its answer went to one user.
