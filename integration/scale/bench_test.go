@@ -1,0 +1,131 @@
+package scale
+
+import (
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"xce/agent/api"
+	"xce/integration/rig"
+)
+
+// Each benchmark is one long scenario, run once whatever b.N is.
+
+const workers = 2000
+
+func BenchmarkBulkSubmit(b *testing.B) {
+	const jobs = 500_000
+	s := newSite(b, 0)
+	file, follower := s.commandsFile("true", jobs), s.follower()
+	took := timed(func() { follower.Must("job", "submit", "--from", file, "--quiet") })
+	b.ReportMetric(jobs/took.Seconds(), "jobs/s")
+}
+
+func BenchmarkSubmitToFinish(b *testing.B) {
+	const jobs = 300_000
+	s := newSite(b, workers)
+	b.ReportMetric(coreShare(b, 10*time.Second, s.Leader().PID()), "idle-leader-%")
+	file, leader, follower := s.commandsFile("true", jobs), s.Leader(), s.follower()
+	pids := map[string]int{"leader": leader.PID(), "follower": follower.PID(), "fleet": os.Getpid()}
+	before := map[string]time.Duration{}
+	for who, pid := range pids {
+		before[who] = processorTime(b, pid)
+	}
+	took := timed(func() { s.runToEnd(follower, file, jobs) })
+	b.ReportMetric(jobs/took.Seconds(), "jobs/s")
+	for who, pid := range pids {
+		b.ReportMetric(float64((processorTime(b, pid)-before[who]).Microseconds())/jobs, who+"-µs/job")
+	}
+}
+
+// runToEnd waits until each worker has been told that the cluster has its exits.
+func (s *site) runToEnd(through *rig.Node, file string, jobs int64) {
+	started, ended := s.started.Load(), s.ended.Load()
+	through.Must("job", "submit", "--from", file, "--quiet")
+	for last, moved := ended, time.Now(); last < ended+jobs; time.Sleep(10 * time.Millisecond) {
+		if now := s.ended.Load(); now > last {
+			last, moved = now, time.Now()
+		} else if time.Since(moved) > rig.Patience {
+			s.tb.Fatalf("only %d of %d jobs have ended", last-ended, jobs)
+		}
+	}
+	if got := s.started.Load() - started; got != jobs {
+		s.tb.Fatalf("%d jobs made %d starts", jobs, got)
+	}
+}
+
+func BenchmarkMillionWaiting(b *testing.B) {
+	const running, waiting = workers * slotsEach, 1_000_000
+	s := newSite(b, workers)
+	s.submitFor(running/api.MaxBulk, api.MaxBulk)
+	s.awaitStarts(running)
+	leader := s.Leader()
+	empty := memory(b, leader.PID(), "VmRSS")
+	s.submitFor(waiting/api.MaxBulk, api.MaxBulk)
+	b.ReportMetric((memory(b, leader.PID(), "VmRSS")-empty)/waiting, "RSS-B/job")
+
+	id := strconv.Itoa(waiting)
+	b.ReportMetric(milliseconds(medianTime(func() { leader.Must("job", "show", id) })), "show-ms")
+	b.ReportMetric(milliseconds(medianTime(func() { leader.Must("job", "list", "--user", userName(250)) })), "user-list-ms")
+
+	failover, resync := s.failOver(workers)
+	b.ReportMetric(failover.Seconds(), "failover-s")
+	b.ReportMetric(resync.Seconds(), "resync-s")
+}
+
+func (s *site) awaitStarts(count int64) {
+	rig.Eventually(s.tb, "the jobs to start", func() bool { return s.started.Load() >= count })
+}
+
+// failOver kills the leader. It returns how long it was until a submit was
+// accepted, and until every worker had reported. No job may notice.
+func (s *site) failOver(workers int) (failover, resync time.Duration) {
+	leader, follower := s.Leader(), s.follower()
+	started, ended := s.started.Load(), s.ended.Load()
+	began := time.Now()
+	leader.Kill()
+	follower.Submit("--hold", "true")
+	failover = time.Since(began)
+	s.awaitWorkers(follower, workers)
+	resync = time.Since(began)
+	if s.started.Load() != started || s.ended.Load() != ended || s.killed.Load() != 0 {
+		s.tb.Fatalf("the failover started %d jobs, ended %d and killed %d", s.started.Load()-started, s.ended.Load()-ended, s.killed.Load())
+	}
+	return failover, resync
+}
+
+// BenchmarkColdRestart starts one controller after kill -9, until it takes a submit.
+func BenchmarkColdRestart(b *testing.B) {
+	const waiting = 1_000_000
+	s := &site{Cluster: rig.New(b), tb: b}
+	controller := s.Controller("c1")
+	b.Cleanup(controller.Kill)
+	empty := memory(b, controller.PID(), "VmRSS")
+	controller.Must("job", "submit", "--from", s.commandsFile("simulate", waiting), "--quiet")
+	b.ReportMetric((memory(b, controller.PID(), "VmHWM")-empty)/waiting, "peak-RSS-B/job")
+	restart := func() { controller.Start(); controller.Submit("true") }
+	controller.Kill()
+	b.ReportMetric(timed(restart).Seconds(), "after-kill-s")
+	controller.Stop()
+	b.ReportMetric(timed(restart).Seconds(), "after-stop-s")
+	b.ReportMetric((memory(b, controller.PID(), "VmHWM")-empty)/waiting, "restarted-RSS-B/job")
+}
+
+func BenchmarkIdleWorker(b *testing.B) {
+	c := rig.New(b)
+	controller, worker := c.Controller("c1"), c.Worker("w1")
+	controller.AwaitEnd(controller.Submit("--array", "1-100", "true"))
+	b.ReportMetric(coreShare(b, 30*time.Second, worker.PID(), worker.SupervisorPID()), "core-%")
+	b.ReportMetric((memory(b, worker.PID(), "VmRSS")+memory(b, worker.SupervisorPID(), "VmRSS"))/(1<<20), "RSS-MB")
+}
+
+// TestFleet keeps the benchmarks' parts working, on a small scale.
+func TestFleet(t *testing.T) {
+	const workers = 20
+	s := newSite(t, workers)
+	s.runToEnd(s.follower(), s.commandsFile("true", 1000), 1000)
+	s.submitFor(4, 100)
+	s.awaitStarts(1000 + workers*slotsEach)
+	s.failOver(workers)
+}
