@@ -92,7 +92,7 @@ func (a *agent) adoptConfig() error {
 	}
 	self.Advertise = cmp.Or(given.Advertise, self.Advertise)
 	if given.describesWorker && !given.isWorker() {
-		a.log.Warn("a node with no slots runs no jobs, so its memory, resources and labels are not offered")
+		a.log.Warn("a node with no slots runs no jobs, so its memory, resources, labels and hooks are not used")
 	}
 	return nil
 }

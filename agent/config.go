@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/hashicorp/go-hclog"
@@ -36,6 +37,7 @@ type Config struct {
 	Token           string
 	LogLevel        hclog.Level
 	SnapshotEvery   uint64
+	CertificateLife time.Duration // 0 for the default
 	Hooks           worker.Hooks
 
 	describesWorker bool
@@ -77,6 +79,7 @@ func Options() []Option {
 		{"log-level", "log from `LEVEL` up: trace, debug, info, warn, error or off (default info)", false, (*Config).setLogLevel},
 		{"snapshot-every", "", false,
 			func(c *Config, text string) (err error) { c.SnapshotEvery, err = parseCount(text, 1<<32); return err }},
+		{"certificate-life", "", false, (*Config).setCertificateLife},
 	}, hookOptions()...)
 }
 
@@ -86,6 +89,13 @@ func parseCount(text string, most uint64) (uint64, error) {
 		return 0, fmt.Errorf("%.40q is not a whole number from 0 to %d", text, most)
 	}
 	return n, nil
+}
+
+func (c *Config) setCertificateLife(text string) (err error) {
+	if c.CertificateLife, err = units.ParseDuration(text); err == nil && c.CertificateLife < 3*time.Second {
+		return fmt.Errorf("%.40q leaves no time to renew a certificate; give 3s or more", text)
+	}
+	return err
 }
 
 func (c *Config) setSlots(text string) error {
