@@ -1,3 +1,46 @@
 package agent
 
-func hookOptions() []Option { return nil }
+import (
+	"fmt"
+	"os/exec"
+	"time"
+
+	"xce/fsm/model/units"
+)
+
+const maxHookTime = 24 * time.Hour
+
+func hookOptions() []Option {
+	return []Option{
+		{Name: "prolog", Usage: "run the program at `PATH` before each job starts here; a failure drains this host",
+			Set: func(c *Config, text string) error { return c.setHook(&c.Hooks.Prolog, text) }},
+		{Name: "epilog", Usage: "run the program at `PATH` after each job has ended here; a failure drains this host",
+			Set: func(c *Config, text string) error { return c.setHook(&c.Hooks.Epilog, text) }},
+		{Name: "hook-timeout", Usage: "fail a prolog or an epilog after this `DURATION` (default 5m)",
+			Set: func(c *Config, text string) error { return setHookTime(&c.Hooks.Timeout, text) }},
+		{Name: "health-check", Usage: "run the program at `PATH` regularly, and drain this host while it fails",
+			Set: func(c *Config, text string) error { return c.setHook(&c.Hooks.HealthCheck, text) }},
+		{Name: "health-timeout", Usage: "fail a health check after this `DURATION` (default 30s)",
+			Set: func(c *Config, text string) error { return setHookTime(&c.Hooks.HealthTimeout, text) }},
+		{Name: "health-interval", Usage: "wait this `DURATION` between health checks (default 1m)",
+			Set: func(c *Config, text string) error { return setHookTime(&c.Hooks.HealthInterval, text) }},
+	}
+}
+
+func (c *Config) setHook(path *string, text string) (err error) {
+	c.describesWorker = true
+	if *path, err = absolute(text); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath(*path); err != nil {
+		return fmt.Errorf("cannot run %.200q: %w; give the path of an executable file, without arguments", *path, cause(err))
+	}
+	return nil
+}
+
+func setHookTime(d *time.Duration, text string) (err error) {
+	if *d, err = units.ParseDuration(text); err == nil && (*d <= 0 || *d > maxHookTime) {
+		return fmt.Errorf("%.40q must be above 0 and at most a day", text)
+	}
+	return err
+}

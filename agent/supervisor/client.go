@@ -24,6 +24,9 @@ const (
 	maxLog          = 1 << 20          // a longer log is emptied when a supervisor starts
 )
 
+// sendPatience is how long a supervisor may take over one message. Tests shorten it.
+var sendPatience = 15 * time.Second
+
 // Conn is an agent's connection to its supervisor. Send and Close may be called
 // from any goroutine, Receive from one at a time.
 type Conn struct {
@@ -118,10 +121,12 @@ func startSupervisor(h home) (<-chan error, error) {
 	return exit, nil
 }
 
-// Send passes orders on. It does not wait for them to be obeyed.
+// Send passes orders on. It does not wait for them to be obeyed. After an error the
+// connection is of no more use.
 func (c *Conn) Send(orders Orders) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
+	_ = c.wire.SetWriteDeadline(time.Now().Add(sendPatience))
 	return c.wire.send(orders)
 }
 
@@ -150,8 +155,14 @@ func Write(ctx context.Context, dir string, request api.HostWriteRequest) (api.W
 	return reply.Written, err
 }
 
+// Run has the supervisor in dir run a health check, and says how that failed, if it did.
+func (c Check) Run(ctx context.Context, dir string) (fault string, err error) {
+	reply, err := exchange(ctx, dir, opening{Check: &c}, 2*(c.Hook.Timeout+hookGrace+hookPatience))
+	return reply.Fault, err
+}
+
 func call(ctx context.Context, dir string, id model.TaskID, request opening) (answer, error) {
-	reply, err := exchange(ctx, dir, request)
+	reply, err := exchange(ctx, dir, request, 2*api.MaxHold)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return answer{}, unknownTask(id) // without a supervisor there are no tasks
@@ -163,7 +174,7 @@ func call(ctx context.Context, dir string, id model.TaskID, request opening) (an
 	return reply, nil
 }
 
-func exchange(ctx context.Context, dir string, request opening) (reply answer, err error) {
+func exchange(ctx context.Context, dir string, request opening, patience time.Duration) (reply answer, err error) {
 	h, err := openHome(dir)
 	if err != nil {
 		return reply, err
@@ -175,7 +186,7 @@ func exchange(ctx context.Context, dir string, request opening) (reply answer, e
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(2 * api.MaxHold))
+	_ = conn.SetDeadline(time.Now().Add(patience))
 	_, err = open(conn, request, &reply)
 	return reply, err
 }

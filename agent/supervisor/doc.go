@@ -8,4 +8,5 @@
 // Each task has one goroutine, which launches it, makes its processes match its
 // control, and reports its end once none of them is left. Orders only change
 // the control and wake that goroutine, so it does not matter when they arrive.
+// A run's prolog and epilog are one more task, which has no process between them.
 package supervisor

@@ -38,6 +38,7 @@ type Process struct {
 	ID      model.TaskID
 	Control model.Control
 	Leased  bool
+	Hooks   *Hooks `cbor:",omitempty"` // for a task of model.HookStep, in place of all that follows
 
 	User   User
 	Args   []string // the command, found by the PATH in Env; with a script, only its arguments
@@ -64,4 +65,22 @@ type Process struct {
 type User struct {
 	UID, GID uint32
 	Groups   []uint32
+}
+
+// Hooks are what a host runs before and after the tasks of one run.
+type Hooks struct {
+	Prolog, Epilog Hook
+	Env            []string
+}
+
+// Check is a health check.
+type Check struct {
+	Hook Hook
+	Env  []string
+}
+
+// Hook is a site's program, which runs with the supervisor's own rights.
+type Hook struct {
+	Path    string // empty if there is none
+	Timeout time.Duration
 }

@@ -43,6 +43,7 @@ func Serve(dir string) error {
 		return err
 	}
 	defer s.containment.close()
+	defer s.abandonCheck()
 	if err := s.listen(); err != nil {
 		return err
 	}
@@ -151,6 +152,8 @@ func (s *supervisor) answer(conn net.Conn) {
 		reply.Output, err = s.read(*request.Read)
 	case request.Write != nil:
 		reply.Written, err = s.write(*request.Write)
+	case request.Check != nil:
+		reply.Fault = s.checkHealth(request.Check)
 	default:
 		s.serveAgent(w)
 		return

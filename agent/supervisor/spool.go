@@ -31,9 +31,16 @@ type spool struct {
 	home   home
 	header spoolHeader
 	tasks  map[model.TaskID]model.Status
+	hooks  map[model.TaskID]*Hooks // of the tasks that owe an epilog
 
 	file    *os.File // nil while the file does not match tasks
 	records int
+}
+
+// spoolRecord is a status, with what the next supervisor needs to run an epilog.
+type spoolRecord struct {
+	model.Status
+	Hooks *Hooks `cbor:",omitempty"`
 }
 
 type spoolHeader struct {
@@ -43,7 +50,7 @@ type spoolHeader struct {
 
 // readSpool loads what earlier supervisors have left.
 func readSpool(h home) (*spool, error) {
-	s := &spool{home: h, tasks: map[model.TaskID]model.Status{}}
+	s := &spool{home: h, tasks: map[model.TaskID]model.Status{}, hooks: map[model.TaskID]*Hooks{}}
 	name := filepath.Join(h.Name(), spoolFile)
 	data, err := os.ReadFile(h.path(spoolFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -66,15 +73,20 @@ func readSpool(h home) (*spool, error) {
 func (s *spool) replay(data []byte) error {
 	data, err := model.Decoding().UnmarshalFirst(data, &s.header)
 	for err == nil && len(data) > 0 {
-		var status model.Status
-		if data, err = model.Decoding().UnmarshalFirst(data, &status); err == nil {
-			s.apply(status)
+		var record spoolRecord
+		if data, err = model.Decoding().UnmarshalFirst(data, &record); err == nil {
+			if s.apply(record.Status); record.Hooks != nil {
+				s.hooks[record.ID] = record.Hooks
+			}
 		}
 	}
 	return err
 }
 
 func (s *spool) apply(status model.Status) {
+	if status.Phase == model.Ended {
+		delete(s.hooks, status.ID)
+	}
 	if status.Phase == 0 {
 		delete(s.tasks, status.ID)
 	} else {
@@ -91,9 +103,16 @@ func (s *spool) markStart(id model.TaskID) error {
 	err := s.record(model.Status{ID: id, Phase: model.Starting})
 	if err != nil {
 		delete(s.tasks, id)
+		delete(s.hooks, id)
 		return fmt.Errorf("cannot write the spool in %s: %w", s.home.Name(), cause(err))
 	}
 	return nil
+}
+
+// markHooks is markStart for a prolog.
+func (s *spool) markHooks(id model.TaskID, hooks *Hooks) error {
+	s.hooks[id] = hooks
+	return s.markStart(id)
 }
 
 // record notes statuses. If that fails, a later write makes up for it.
@@ -101,7 +120,7 @@ func (s *spool) record(statuses ...model.Status) error {
 	var data bytes.Buffer
 	for _, status := range statuses {
 		s.apply(status)
-		if err := model.Encoding().NewEncoder(&data).Encode(status); err != nil {
+		if err := model.Encoding().NewEncoder(&data).Encode(spoolRecord{status, s.hooks[status.ID]}); err != nil {
 			return err
 		}
 	}
@@ -126,7 +145,7 @@ func (s *spool) flush() error {
 		return err
 	}
 	for _, status := range s.tasks {
-		if err := encoder.Encode(status); err != nil {
+		if err := encoder.Encode(spoolRecord{status, s.hooks[status.ID]}); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"xce/fsm/model"
@@ -23,10 +24,15 @@ type supervisor struct {
 	leaseAlarm  alarm
 	idle        bell // there may be no more reason to live
 
+	hookRuns  atomic.Uint32
+	checking  sync.Mutex
+	lastCheck atomic.Pointer[hookRun]
+
 	mu           sync.Mutex
 	spool        *spool
 	tasks        map[model.TaskID]*task
 	live         int // tasks that have not ended
+	attended     map[model.RunID]*attendance
 	streams      map[model.TaskID]*stream
 	lease        time.Duration
 	agent        *agent
@@ -34,11 +40,13 @@ type supervisor struct {
 	closing      bool // it takes no more agents or orders
 }
 
+const supervisorDied = "its supervisor died, or its host rebooted"
+
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(h home) (*supervisor, error) {
 	s := &supervisor{
 		home: h, idle: newBell(), expectsAgent: true,
-		tasks: map[model.TaskID]*task{}, streams: map[model.TaskID]*stream{},
+		tasks: map[model.TaskID]*task{}, streams: map[model.TaskID]*stream{}, attended: map[model.RunID]*attendance{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
@@ -65,16 +73,22 @@ func newSupervisor(h home) (*supervisor, error) {
 
 	killSurvivors(s.identity, s.spool)
 	removeScripts(s.identity)
+	s.containment = newContainment(s.identity, s.reaper)
+	s.launcher = newLauncher()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for id, status := range s.spool.tasks {
+		if hooks := s.spool.hooks[id]; hooks != nil {
+			s.inherit(status, hooks)
+			continue
+		}
 		if status.Phase != model.Ended {
-			status = ended(id, model.Lost, model.NoCode, "its supervisor died, or its host rebooted")
+			status = ended(id, model.Lost, model.NoCode, supervisorDied)
 			s.spool.apply(status)
 		}
 		s.tasks[id] = &task{status: status}
 	}
-
-	s.containment = newContainment(s.identity, s.reaper)
-	s.launcher = newLauncher()
 	s.spool.header.Cgroups = s.containment.cgroups.roots()
 	if err := s.spool.flush(); err != nil {
 		log.Printf("cannot write the spool: %v", cause(err)) // each start tries again

@@ -53,8 +53,12 @@ func (s *supervisor) start(p Process) {
 		t.condemn("it has no lease")
 	}
 	s.tasks[p.ID] = t
-	s.live++
 	s.publish(t, model.Status{ID: p.ID, Phase: model.Starting})
+	s.count(t, +1)
+	if p.Hooks != nil {
+		go s.attend(t, p.ID, p.Hooks)
+		return
+	}
 	var attached *stream
 	if p.Attach {
 		attached = s.newStream(p.ID)
@@ -79,14 +83,17 @@ func (s *supervisor) run(t *task, p *Process, attached *stream) {
 			status.Detail = err.Error()
 		}
 	}
+	s.finish(t, status)
+}
 
+func (s *supervisor) finish(t *task, status model.Status) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.spool.record(status); err != nil && status.Outcome != model.HostFault {
-		log.Printf("cannot mark the end of %s: %v", id, cause(err))
+		log.Printf("cannot mark the end of %s: %v", status.ID, cause(err))
 	}
 	s.publish(t, status)
-	if s.live--; s.live == 0 && (s.agent == nil || s.closing) {
+	if s.count(t, -1); s.live == 0 && (s.agent == nil || s.closing) {
 		s.idle.ring()
 	}
 }

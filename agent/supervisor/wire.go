@@ -22,11 +22,13 @@ const protocolVersion = "xce supervisor 1\n"
 type opening struct {
 	Read  *api.HostReadRequest  `cbor:",omitempty"`
 	Write *api.HostWriteRequest `cbor:",omitempty"`
+	Check *Check                `cbor:",omitempty"`
 }
 
 type answer struct {
 	Output  api.Output
 	Written api.Written
+	Fault   string `cbor:",omitempty"` // of a check
 	Refusal *model.Error
 }
 

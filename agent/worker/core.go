@@ -30,6 +30,7 @@ type Identity struct {
 	Incarnation uint64
 	Offer       model.Offer
 	Socket      string
+	Hooks       Hooks
 }
 
 type task struct {
@@ -54,9 +55,14 @@ func (c *Core) Observe(statuses []model.Status) {
 	for _, status := range statuses {
 		if known := c.tasks[status.ID]; known != nil && status.Phase > known.status.Phase {
 			known.status = status
+			// The whole run waits for word that a prolog has passed.
+			c.wanting = c.wanting || status.ID.Step == model.HookStep
 		}
 	}
 }
+
+// Diagnose takes the health check's verdict: how it fails, or "".
+func (c *Core) Diagnose(ailment string) { c.self.Offer.Ailment, c.wanting = ailment, true }
 
 // HasNews reports whether the leader should hear from this worker now. An exit
 // is news until a reply has acknowledged it.
@@ -117,7 +123,11 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 			// It may need what they still hold. Their end is news, and brings it again.
 		default:
 			c.note(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
-			orders.Start = append(orders.Start, c.self.process(assignment, &reply.Launches[assignment.Setting.Launch]))
+			spell := c.self.process
+			if assignment.ID.Step == model.HookStep {
+				spell = c.self.hooks
+			}
+			orders.Start = append(orders.Start, spell(assignment, &reply.Launches[assignment.Setting.Launch]))
 		}
 	}
 	return orders, true

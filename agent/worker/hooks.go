@@ -1,4 +1,115 @@
 package worker
 
-// Hooks are the site's own programs.
-type Hooks struct{}
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+)
+
+// The defaults of Hooks.
+const (
+	hookTimeout    = 5 * time.Minute
+	healthTimeout  = 30 * time.Second
+	healthInterval = time.Minute
+)
+
+// firstVerdict is how long a new agent's first call waits for its health check,
+// so that a sound host is not shown as drained. It is short, since leases are running out.
+const firstVerdict = time.Second / 2
+
+// unchecked keeps jobs off a host until its health check has first passed.
+const unchecked = "no result yet, since the agent has just started"
+
+// Hooks are the paths of the site's own programs, with their times. What is
+// empty is not run, or has its default.
+type Hooks struct {
+	Prolog, Epilog string
+	Timeout        time.Duration
+
+	HealthCheck                   string
+	HealthTimeout, HealthInterval time.Duration
+}
+
+func (h *Hooks) surroundJobs() bool { return h.Prolog != "" || h.Epilog != "" }
+
+// idle names an option that has no effect, or returns "".
+func (h *Hooks) idle() string {
+	switch {
+	case h.Timeout != 0 && !h.surroundJobs():
+		return "hook-timeout has no effect without a prolog or an epilog"
+	case h.HealthTimeout+h.HealthInterval != 0 && h.HealthCheck == "":
+		return "health-timeout and health-interval have no effect without a health-check"
+	}
+	return ""
+}
+
+// hooks spells out an assignment of model.HookStep. Nothing in it comes from the
+// submitter's environment.
+func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) supervisor.Process {
+	setting, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
+	env := append(w.hostVariables(),
+		"XCE_ATTEMPT="+strconv.Itoa(int(setting.Attempt)),
+		"XCE_HOSTS="+strings.Join(setting.Hosts, ","),
+		"XCE_JOB_ID="+assignment.ID.Run.Ref.Job.String(),
+		"XCE_JOB_NAME="+step.Name,
+		"XCE_JOB_UID="+strconv.FormatUint(uint64(step.UID), 10),
+		"XCE_JOB_USER="+step.User,
+		"XCE_MEM="+strconv.FormatInt(setting.Share.Amounts.Get(model.Mem), 10),
+		"XCE_PROJECT="+step.Project,
+		"XCE_QUEUE="+step.Queue,
+		"XCE_SLOTS="+strconv.FormatInt(setting.Slots, 10),
+	)
+	if setting.ArrayIndex >= 0 {
+		env = append(env, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
+	}
+	return supervisor.Process{ID: assignment.ID, Hooks: &supervisor.Hooks{
+		Prolog: supervisor.Hook{Path: w.Hooks.Prolog, Timeout: timeout},
+		Epilog: supervisor.Hook{Path: w.Hooks.Epilog, Timeout: timeout},
+		Env:    append(env, w.deviceVariables(setting.Share)...),
+	}}
+}
+
+func (w *Identity) hostVariables() []string {
+	return []string{"XCE_ADDR=" + w.Socket, "XCE_HOST=" + w.Name}
+}
+
+// watchHealth runs the health check until ctx ends, and sends each new verdict:
+// how it fails, or "".
+func (w *Worker) watchHealth(ctx context.Context, env []string) {
+	hooks, last := w.config.Hooks, unchecked
+	check := supervisor.Check{Hook: supervisor.Hook{Path: hooks.HealthCheck, Timeout: cmp.Or(hooks.HealthTimeout, healthTimeout)}, Env: env}
+	for ctx.Err() == nil {
+		ailment, err := check.Run(ctx, w.config.Dir)
+		if err != nil { // the supervisor is gone, and Run is starting another
+			sleep(ctx, time.Second)
+			continue
+		}
+		if ailment != last {
+			if ailment != "" {
+				w.config.Log.Warn("the health check fails; taking no new jobs", "cause", ailment)
+			} else {
+				w.config.Log.Info("the health check passes")
+			}
+			select {
+			case w.verdicts <- ailment:
+			case <-ctx.Done():
+			}
+		}
+		last = ailment
+		sleep(ctx, cmp.Or(hooks.HealthInterval, healthInterval))
+	}
+}
+
+func (w *Worker) awaitFirstVerdict() {
+	select {
+	case ailment := <-w.verdicts:
+		w.core.Diagnose(ailment)
+	case <-time.After(firstVerdict):
+		w.core.Diagnose(unchecked)
+	}
+}

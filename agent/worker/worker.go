@@ -46,6 +46,8 @@ type Worker struct {
 	core   *Core
 	link   *link
 
+	verdicts chan string // of the health check
+
 	pause   time.Duration
 	failing time.Time // since when calls have failed; zero if the last did not
 	worried bool
@@ -59,7 +61,12 @@ type link struct {
 
 // Open connects to the host's supervisor, starting one if need be, and adopts its tasks.
 func Open(config Config) (*Worker, error) {
-	w := &Worker{config: config, core: NewCore(Identity{config.Name, config.Incarnation, config.Offer, config.Socket})}
+	if idle := config.Hooks.idle(); idle != "" {
+		config.Log.Warn(idle)
+	}
+	config.Offer.Hooked = config.Hooks.surroundJobs()
+	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, config.Hooks}
+	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
 	return w, w.connect()
 }
 
@@ -97,6 +104,12 @@ var errSupervisorGone = errors.New("the supervisor is gone")
 // returns an error if this agent may no longer speak for the node.
 func (w *Worker) Run(ctx context.Context) error {
 	defer func() { w.link.close() }()
+	if w.config.Hooks.HealthCheck != "" {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go w.watchHealth(ctx, w.core.self.hostVariables())
+		w.awaitFirstVerdict()
+	}
 	for ctx.Err() == nil {
 		err := w.exchange(ctx)
 		switch kind := model.KindOf(err); {
@@ -141,6 +154,9 @@ func (w *Worker) exchange(ctx context.Context) error {
 			if call.Hold && startsDue == nil && slices.ContainsFunc(statuses, isRunning) {
 				startsDue = time.After(startDelay)
 			}
+		case ailment := <-w.verdicts:
+			w.core.Diagnose(ailment)
+			return nil // whatever the reply, it was made for a host in other health
 		case <-startsDue:
 			w.core.Hurry()
 			return nil

@@ -48,6 +48,9 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	case model.HostFault, model.Forestalled:
 		code, ran = model.NoCode, false
 	}
+	if task.ID.Step == model.HookStep || s.Run(ref).Prologs > 0 {
+		ran = false
+	}
 	step := *s.Step(ref, task.ID.Step)
 	if step.Code == 0 && code != 0 {
 		step.Code, step.Detail = code, status.Detail
@@ -55,7 +58,9 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	if step.Live--; step.Live == 0 {
 		step.Ended, step.Launch = s.Now, nil
 	}
-	s.putStep(&step)
+	if s.putStep(&step); step.Live == 0 && step.Number == model.HookStep {
+		s.steps.delete(stepKey{ref, step.Number})
+	}
 	run := s.editRun(ref, func(run *model.Run) {
 		run.Live, run.Ran = run.Live-1, run.Ran || ran
 		run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
@@ -78,10 +83,9 @@ func (s *State) judgeTask(run *model.Run, task *model.Task, status model.Status)
 	if detail != "" {
 		detail = fmt.Sprintf("on %s: %s", task.Host, detail)
 	}
-	if status.Outcome == model.HostFault {
-		s.drain(task.Host, CannotLaunch+status.Detail)
-	}
 	switch {
+	case task.ID.Step == model.HookStep:
+		s.judgeHooks(run, task.Host, status)
 	case status.Outcome == model.Lost:
 		s.decideLost(run, detail)
 	case status.Outcome == model.OverMemory:

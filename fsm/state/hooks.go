@@ -1,5 +1,66 @@
 package state
 
-// HookFailed begins the reason for draining a worker whose prolog or epilog has
-// failed. Its own words follow.
-const HookFailed = "hook failed: "
+import (
+	"fmt"
+
+	"xce/fsm/model"
+)
+
+// These begin the reasons for which a site's hooks drain a worker. Its own words follow.
+const (
+	HookFailed  = "hook failed: "
+	checkFailed = "health check failed: "
+)
+
+// addHookStep gives a new run a task on each of its hosts that has hooks.
+func (s *State) addHookStep(run *model.Run) {
+	var hooked []int32
+	for i := range run.Allocation.Shares {
+		if s.Host(run.Allocation.Shares[i].Host).Hooked {
+			hooked = append(hooked, int32(i))
+		}
+	}
+	if run.Prologs = int32(len(hooked)); run.Prologs > 0 {
+		s.issue(run, &model.Step{Number: model.HookStep, Shares: hooked})
+	}
+}
+
+// passProlog counts a host as ready. With the last one, the run's tasks are
+// issued anew, since only now can a worker be told of them.
+func (s *State) passProlog(ref model.Ref) {
+	run := s.editRun(ref, func(run *model.Run) { run.Prologs-- })
+	if run.Prologs > 0 || run.Fate != model.Undecided {
+		return
+	}
+	for number := range run.Steps {
+		for rank, share := range s.Step(ref, number).Shares {
+			host, id := run.Allocation.Shares[share].Host, model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
+			if s.Task(host, id) != nil {
+				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index})
+				s.touch(host)
+			}
+		}
+	}
+}
+
+// judgeHooks withdraws a run whose hooks have ended on a host before it was over.
+func (s *State) judgeHooks(run *model.Run, host string, status model.Status) {
+	reason := model.HostLost
+	if status.Outcome == model.HostFault {
+		reason = model.LaunchFailed
+	}
+	s.decide(run.ID.Ref, model.Withdraw, reason, fmt.Sprintf("on %s: %s", host, status.Detail))
+}
+
+// followHealth drains a worker for as long as its health check fails. A drain
+// for any other cause is left as it is.
+func followHealth(worker *model.Worker) {
+	if worker.Draining && !worker.Ailing {
+		return
+	}
+	worker.Ailing = worker.Ailment != ""
+	worker.Draining, worker.DrainReason = worker.Ailing, ""
+	if worker.Ailing {
+		worker.DrainReason = checkFailed + worker.Ailment
+	}
+}

@@ -131,19 +131,28 @@ func spread(allocation model.Allocation, how model.Spread) []int32 {
 	return shares
 }
 
-// addStep creates a step and its tasks, and counts them in a run that is being edited.
+// addStep gives a run that is being edited its next step.
 func (s *State) addStep(run *model.Run, shares []int32, launch *model.Launch) {
-	step := &model.Step{Ref: run.ID.Ref, Number: run.Steps, Launch: launch, Shares: shares, Started: s.Now, Live: int32(len(shares))}
+	step := &model.Step{Number: run.Steps, Launch: launch, Shares: shares}
 	if step.Number > 0 {
 		step.Signals = int32(len(run.Signals))
+	} else {
+		s.addHookStep(run)
 	}
+	s.issue(run, step)
+	run.Steps++
+}
+
+// issue creates a step and its tasks, and counts those in the run.
+func (s *State) issue(run *model.Run, step *model.Step) {
+	step.Ref, step.Started, step.Live = run.ID.Ref, s.Now, int32(len(step.Shares))
 	s.putStep(step)
-	for rank, share := range shares {
+	for rank, share := range step.Shares {
 		host := run.Allocation.Shares[share].Host
 		s.putTask(&model.Task{Host: host, ID: model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}, Issued: s.Index})
 		s.touch(host)
 	}
-	run.Steps, run.Live = run.Steps+1, run.Live+step.Live
+	run.Live += step.Live
 }
 
 func (c *KillStep) apply(s *State, by *model.Caller) Result {

@@ -73,6 +73,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	worker.Boot, worker.Incarnation, worker.Sequence = c.Boot, c.Incarnation, c.Sequence
 	worker.Reported, worker.Absent = true, false
 	set(&worker.Offer, c.Offer)
+	followHealth(&worker)
 	switch {
 	case c.Strays:
 		worker.Doubt = cmp.Or(worker.Doubt, s.Index)
@@ -94,14 +95,24 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 
 // advance moves a task forward to what its worker says of it.
 func (s *State) advance(host string, status model.Status) {
-	switch task := s.Task(host, status.ID); {
+	task := s.Task(host, status.ID)
+	switch {
+	case status.Outcome != model.HostFault:
+	case status.ID.Step == model.HookStep: // even for a run that has been given up
+		s.drain(host, HookFailed+status.Detail)
+	case task != nil:
+		s.drain(host, CannotLaunch+status.Detail)
+	}
+	switch {
 	case task == nil:
 	case status.Phase == model.Ended:
 		s.endTask(task, status)
 	case status.Phase == model.Running && !task.Started:
 		started := *task
 		started.Started = true
-		s.putTask(&started)
+		if s.putTask(&started); task.ID.Step == model.HookStep {
+			s.passProlog(task.ID.Run.Ref)
+		}
 	}
 }
 
@@ -125,7 +136,7 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		// A job that may have begun elsewhere, and cannot begin again, waits for the host.
 		run := s.Run(task.ID.Run.Ref)
 		unbegun := !run.Ran && run.Live == inRun[run.ID]
-		if run.Fate != model.Undecided || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
+		if run.Fate != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
 			s.recall(task)
 		}
 	}
@@ -156,7 +167,8 @@ func (c *Lose) apply(s *State, by *model.Caller) Result {
 func (s *State) giveUp(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
-		if run := s.Run(task.ID.Run.Ref); !slices.Contains(run.Unconfirmed, host) {
+		run := s.Run(task.ID.Run.Ref)
+		if mayRunJob := task.ID.Step != model.HookStep && run.Prologs == 0; mayRunJob && !slices.Contains(run.Unconfirmed, host) {
 			s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = append(slices.Clip(run.Unconfirmed), host) })
 		}
 	}
@@ -174,17 +186,28 @@ func (s *State) loseRuns(host, why string) {
 }
 
 func (c *Drain) apply(s *State, _ *model.Caller) Result {
-	if _, refused := s.FindHost(c.Worker); refused != nil {
+	host, refused := s.FindHost(c.Worker)
+	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Draining, worker.DrainReason = !c.Resume, c.Reason })
+	if c.Resume && host.Ailing {
+		return refuse(model.Conflict, "%s resumes by itself once its health check passes; xce worker show %[1]s says why it does not", c.Worker)
+	}
+	s.editWorker(c.Worker, func(worker *model.Worker) {
+		worker.Draining, worker.DrainReason, worker.Ailing = !c.Resume, c.Reason, false
+		followHealth(worker)
+	})
 	return Result{}
 }
 
-// drain takes a faulty worker out of use, keeping any earlier reason.
+// drain takes a faulty worker out of use until an admin resumes it. It keeps any
+// earlier reason for that.
 func (s *State) drain(name, reason string) {
 	s.editWorker(name, func(worker *model.Worker) {
-		worker.Draining, worker.DrainReason = true, cmp.Or(worker.DrainReason, reason)
+		if worker.Ailing || worker.DrainReason == "" {
+			worker.DrainReason = reason
+		}
+		worker.Draining, worker.Ailing = true, false
 	})
 }
 

@@ -70,24 +70,36 @@ func (s *simulation) reportExits() {
 
 // reportsOf ends all of a run's tasks, unless one of their hosts is out of contact.
 func (s *simulation) reportsOf(p *process) (reports []*state.Report, heard bool) {
-	for number := range p.run.Steps {
-		for rank, share := range s.Step(p.run.ID.Ref, number).Shares {
-			name, id := p.run.Allocation.Shares[share].Host, model.TaskID{Run: p.run.ID, Step: number, Rank: uint32(rank)}
-			if s.Task(name, id) == nil {
+	heard = true
+	tell := func(number uint32, status model.Status) {
+		step := s.Step(p.run.ID.Ref, number)
+		if step == nil {
+			return
+		}
+		for rank, share := range step.Shares {
+			name := p.run.Allocation.Shares[share].Host
+			if status.ID = (model.TaskID{Run: p.run.ID, Step: number, Rank: uint32(rank)}); s.Task(name, status.ID) == nil {
 				continue
 			}
 			if len(reports) == 0 || reports[len(reports)-1].Worker != name {
 				host := s.Host(name)
-				if !host.Reported {
-					return nil, false
-				}
+				heard = heard && host.Reported
 				report := s.reportOf(host.Worker)
 				report.Sequence += uint64(len(reports)) // a host comes once for each step
 				reports = append(reports, report)
 			}
 			last := reports[len(reports)-1]
-			last.Tasks = append(last.Tasks, model.Status{ID: id, Phase: model.Ended, Outcome: p.actual.outcome, Code: p.actual.code})
+			last.Tasks = append(last.Tasks, status)
 		}
+	}
+	// Hooks take no time of their own here: the length of a recorded run includes theirs.
+	tell(model.HookStep, model.Status{Phase: model.Running})
+	for number := range p.run.Steps {
+		tell(number, model.Status{Phase: model.Ended, Outcome: p.actual.outcome, Code: p.actual.code})
+	}
+	tell(model.HookStep, model.Status{Phase: model.Ended, Outcome: model.Exited})
+	if !heard {
+		return nil, false
 	}
 	return reports, true
 }

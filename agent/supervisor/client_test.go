@@ -1,0 +1,36 @@
+package supervisor
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"time"
+)
+
+func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
+	defer func(was time.Duration) { sendPatience = was }(sendPatience)
+	sendPatience = time.Millisecond
+	near, far := net.Pipe()
+	defer far.Close()
+	if err := (&Conn{wire: &wire{Conn: near}}).Send(Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatal("got", err)
+	}
+}
+
+func TestTailKeepsOneShortCleanLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                        "",
+		"\n \n":                   "",
+		"one\ntwo\n\n":            ": two",
+		"10%\r20%\r\n":            ": 20%",
+		"a\x00b\x1b[0m\xff":       ": a b [0m?",
+		string(make([]byte, 1e6)): "",
+	} {
+		var output tail
+		_, _ = io.WriteString(&output, text)
+		equal(t, output.lastLine(), want)
+		equal(t, len(output.text) <= hookTail, true)
+	}
+}
