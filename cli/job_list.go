@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,20 +54,31 @@ func (a *app) listCommand() *cobra.Command {
 
 // eachJob visits the jobs on every page of a list.
 func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*api.Job) error) error {
-	for {
-		page, err := call(ctx, a, api.JobList, request)
+	client, err := a.connect()
+	if err != nil {
+		return err
+	}
+	request.Fold = request.Expand // elements that are alike cross the wire once
+	for page, err := range client.Pages(ctx, request) {
 		if err != nil {
 			return err
 		}
+		for _, gone := range page.Expired {
+			a.notef("job %s ended as %s, and its record has expired", gone.ID, gone.State)
+		}
 		for i := range page.Jobs {
-			if err := visit(&page.Jobs[i]); err != nil {
-				return err
+			rows := slices.Values([]*api.Job{&page.Jobs[i]})
+			if request.Fold {
+				rows = page.Jobs[i].Unfold()
+			}
+			for row := range rows {
+				if err := visit(row); err != nil {
+					return err
+				}
 			}
 		}
-		if request.Cursor = page.Cursor; page.Cursor == "" {
-			return nil
-		}
 	}
+	return nil
 }
 
 // The name comes last, so that its spaces and its width disturb no other column.

@@ -40,8 +40,8 @@ type Job struct {
 	PeakMem    int64      `json:"peak_mem"`
 	CPUTime    Seconds    `json:"cpu_time"`
 
-	Array    *ArraySummary `json:"array,omitempty"` // for a whole array
-	*Details               // from JobShow only
+	Array    *ArraySummary `json:"array,omitempty"` // for several elements
+	*Details               // from JobShow, or where a list asks for them
 }
 
 // ArraySummary counts an array's elements by state.
@@ -63,14 +63,20 @@ type Counts struct {
 
 // Details is the rest of what is known of a job.
 type Details struct {
+	UID        uint32            `json:"uid"`
+	GID        uint32            `json:"gid"`
 	HostCount  int32             `json:"host_count"` // as asked; 0 for whatever fits
 	On         []string          `json:"on,omitempty"`
+	Avoid      []string          `json:"avoid,omitempty"`
 	Require    map[string]string `json:"require,omitempty"`
 	Exclusive  bool              `json:"exclusive"`
 	Rerunnable bool              `json:"rerunnable"`
 	Retries    int32             `json:"retries"`
+	Throttle   int32             `json:"throttle,omitempty"` // the most elements that may run at once
 	After      []string          `json:"after,omitempty"`
 	Begin      *time.Time        `json:"begin,omitempty"`
+	Attached   bool              `json:"attached,omitempty"` // a client exchanges input and output with it
+	Ending     bool              `json:"ending,omitempty"`   // its tasks have been told to end
 	Allocation []Share           `json:"allocation,omitempty"`
 	Steps      []Step            `json:"steps,omitempty"`
 
@@ -96,7 +102,9 @@ type Share struct {
 // job's command.
 type Step struct {
 	Number    uint32     `json:"number"`
+	Hosts     []string   `json:"hosts"`
 	Tasks     int        `json:"tasks"`
+	Killed    bool       `json:"killed,omitempty"` // by itself, not with its job
 	ExitCode  *int32     `json:"exit_code"`
 	StartTime time.Time  `json:"start_time"`
 	EndTime   *time.Time `json:"end_time"`
@@ -116,24 +124,6 @@ type Why struct {
 type HostsWhy struct {
 	Cause string `json:"cause"`
 	Count int    `json:"count"`
-}
-
-// ListRequest asks for a page of jobs, in order of id.
-type ListRequest struct {
-	All    bool          `json:"all,omitempty"`    // finished jobs too; implied by States
-	States []model.State `json:"states,omitempty"` // empty for any
-	User   string        `json:"user,omitempty"`
-	Queue  string        `json:"queue,omitempty"`
-	Name   string        `json:"name,omitempty"`
-	IDs    []string      `json:"ids,omitempty"` // only these; unknown ones are left out
-	Expand bool          `json:"expand,omitempty"`
-	Cursor string        `json:"cursor,omitempty"` // from the page before
-}
-
-// ListReply is a page of jobs. It may be empty though more follow.
-type ListReply struct {
-	Jobs   []Job  `json:"jobs"`
-	Cursor string `json:"cursor"` // empty on the last page
 }
 
 // WaitRequest waits until all the jobs have ended, or for Hold, which the

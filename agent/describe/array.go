@@ -37,6 +37,15 @@ func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
 	}
 }
 
+// countsOf counts n elements that are in one state.
+func countsOf(state model.State, n int32) api.Counts {
+	by := map[model.State]int64{state: int64(n)}
+	return api.Counts{
+		Total: int64(n), Pending: by[model.Pend], Held: by[model.Hold], Running: by[model.Runs],
+		Suspended: by[model.Susp], Done: by[model.Done], Failed: by[model.Exit],
+	}
+}
+
 func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
 	var dropped model.Elements
 	for _, drop := range job.Dropped {
@@ -89,7 +98,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	}
 	switch elem, waits := mostTelling(job, elems); {
 	case waits:
-		row.Reason = d.explanation.Reason(job, elem)
+		row.Reason = d.reason(job, elem)
 	case row.State == model.Done:
 		row.ExitCode = new(int32(0))
 	case row.State == model.Exit:

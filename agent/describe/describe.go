@@ -18,14 +18,16 @@ type Jobs struct {
 	now    model.Time
 	viewer *model.Caller
 
-	explanation *sched.Explanation
+	explainer   *Explainer
+	explanation *sched.Explanation       // of this view; nil until it is needed
+	resumed     bool                     // it answers for a later page of a list
 	hostsInUse  map[model.JobID][]string // of arrays; made when first needed
 }
 
 // JobsOf prepares to describe jobs. Now may be later than the view's last entry.
 // A nil viewer is shown no job's private parts.
 func JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
-	return &Jobs{view: view, now: max(now, view.Now), viewer: viewer, explanation: sched.Explain(view)}
+	return new(Explainer).JobsOf(view, now, viewer)
 }
 
 func (d *Jobs) mayLookInto(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }

@@ -3,6 +3,7 @@ package describe
 import (
 	"cmp"
 	"fmt"
+	"sort"
 	"strings"
 
 	"xce/agent/api"
@@ -62,6 +63,50 @@ func (e Element) Ended() bool { return ended(e.State) }
 
 func ended(state model.State) bool { return state == model.Done || state == model.Exit }
 
+// endedBefore is cautious: an element whose record has expired ended no earlier than its job began.
+func (e Element) endedBefore(at model.Time) bool {
+	switch {
+	case !e.Ended():
+		return false
+	case e.Drop != nil:
+		return e.Drop.At < at
+	case e.Run == nil:
+		return e.Job.Started < at
+	}
+	return e.Run.Ended < at
+}
+
+// alikeUntil returns the end of the stretch of elements, from this one on and
+// within a set, that have no run on record and are all in the same places.
+func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
+	if e.Run != nil || e.Job.Array == nil {
+		return e.Elem + 1
+	}
+	end := nextEdge(within, e.Elem)
+	for _, set := range waitingSets(e.Job) {
+		end = min(end, nextEdge(set, e.Elem))
+	}
+	for _, drop := range e.Job.Dropped {
+		end = min(end, nextEdge(drop.Elements, e.Elem))
+	}
+	for run := range view.Runs(e.Job.ID, model.Between(e.Elem, end)) {
+		return run.ID.Ref.Elem
+	}
+	return end
+}
+
+// nextEdge returns the first element after elem that is in a set if elem is not, or the other way round.
+func nextEdge(set model.Elements, elem int32) int32 {
+	switch i := sort.Search(len(set), func(i int) bool { return set[i].To > elem }); {
+	case i == len(set):
+		return model.MaxArraySize
+	case set[i].From <= elem:
+		return set[i].To
+	default:
+		return set[i].From
+	}
+}
+
 // placed reports whether the element's run is what speaks for it.
 func (e Element) placed() bool { return e.Run != nil && !e.Waits && e.Drop == nil }
 
@@ -101,7 +146,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	}
 	switch {
 	case e.Waits:
-		row.Reason, row.Detail = d.explanation.Reason(e.Job, e.Elem), d.requeued(e)
+		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeued(e)
 		return row
 	case e.Drop != nil:
 		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, timeOrNull(e.Drop.At)

@@ -3,7 +3,10 @@ package describe
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
+	"strings"
+	"time"
 
 	"xce/agent/api"
 	"xce/fsm/model"
@@ -13,48 +16,66 @@ import (
 // A page ends when its effort is spent: after some thousands of rows, or a scan
 // of some milliseconds that found fewer.
 const (
-	pageEffort = 200_000
-	rowEffort  = 50 // looking at a job or an element costs 1, as does naming a host
+	pageEffort  = 200_000
+	rowEffort   = 50 // looking at a job or an element costs 1, as does naming a host
+	effortBytes = 16 // so does this much text
 )
 
 // page is one reply to a ListRequest, in the making.
 type page struct {
 	*Jobs
 	api.ListRequest
+	since model.Time
 	rows  []api.Job
 	spent int
 }
 
 // List returns a page of jobs, in order of id.
-func (d *Jobs) List(request api.ListRequest) (api.ListReply, error) {
+func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 	var from model.Ref
-	if request.Cursor != "" {
+	if d.resumed = request.Cursor != ""; d.resumed {
 		if _, err := fmt.Sscanf(request.Cursor, "%d.%d", &from.Job, &from.Elem); err != nil {
-			return api.ListReply{}, model.Errorf(model.Invalid, "%.40q is not a cursor; pass on the one from the page before", request.Cursor)
+			return reply, model.Errorf(model.Invalid, "%.40q is not a cursor; pass on the one from the page before", request.Cursor)
 		}
-	} else if err := checkFilter(d.view, &request); err != nil {
-		return api.ListReply{}, err
+	} else if request.Newest {
+		from.Job = math.MaxUint64
+	}
+	if err := d.checkFilter(&request); err != nil {
+		return reply, err
 	}
 	targets, err := ParseIDs(request.IDs)
 	if err != nil {
-		return api.ListReply{}, err
+		return reply, err
 	}
-	p := page{Jobs: d, ListRequest: request, rows: []api.Job{}}
-	if len(p.States) == 0 {
-		p.States = everyState()
-		if !p.All {
-			p.States = slices.DeleteFunc(p.States, ended)
-		}
+	p := d.newPage(request)
+	if !d.resumed {
+		reply.Expired = d.expired(targets)
 	}
 	for job, chosen := range p.candidates(targets, from.Job) {
 		if job.ID != from.Job {
 			from.Elem = 0
 		}
 		if elem, full := p.add(job, chosen, from.Elem); full {
-			return api.ListReply{Jobs: p.rows, Cursor: fmt.Sprintf("%d.%d", job.ID, elem)}, nil
+			reply.Cursor = fmt.Sprintf("%d.%d", job.ID, elem)
+			break
 		}
 	}
-	return api.ListReply{Jobs: p.rows}, nil
+	reply.Jobs = p.rows
+	return reply, nil
+}
+
+func (d *Jobs) newPage(request api.ListRequest) *page {
+	p := &page{Jobs: d, ListRequest: request, rows: []api.Job{}}
+	if len(p.States) == 0 {
+		p.States = everyState()
+		if !p.All {
+			p.States = slices.DeleteFunc(p.States, ended)
+		}
+	}
+	if p.Search = strings.ToLower(p.Search); p.Since != nil {
+		p.since = model.Time(p.Since.Sub(time.Unix(0, 0))) // Sub saturates where UnixNano overflows
+	}
+	return p
 }
 
 func everyState() []model.State {
@@ -62,41 +83,72 @@ func everyState() []model.State {
 }
 
 // checkFilter keeps a slip of the finger from passing for an empty list.
-func checkFilter(view *state.State, request *api.ListRequest) error {
+func (d *Jobs) checkFilter(request *api.ListRequest) error {
+	if request.Limit < 0 {
+		return model.Errorf(model.Invalid, "a page's limit cannot be negative")
+	}
 	for _, wanted := range request.States {
 		if !slices.Contains(everyState(), wanted) {
 			return model.Errorf(model.Invalid, "%.40q is not a state; use one of %s", wanted, everyState())
 		}
 	}
-	_, refused := view.FindQueue(request.Queue)
-	if refused == nil || view.QueueLoad(request.Queue) != (state.Load{}) {
+	if d.resumed {
 		return nil
 	}
-	for job := range view.Jobs(0) {
-		if job.Request.Queue == request.Queue {
+	if request.Host != "" {
+		if _, refused := d.view.FindHost(request.Host); refused != nil {
+			return refused
+		}
+	}
+	_, refused := d.view.FindQueue(request.Queue)
+	if refused == nil || d.view.QueueLoad(request.Queue) != (state.Load{}) {
+		return nil
+	}
+	// Finished jobs may name a queue that is gone. With too many to look through, it has the benefit of the doubt.
+	seen := 0
+	for job := range d.view.Browse(state.Browse{Finished: true}) {
+		if seen++; job.Request.Queue == request.Queue || seen > pageEffort {
 			return nil
 		}
 	}
 	return refused
 }
 
+// expired tells how the named jobs ended whose records are gone.
+func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
+	for _, target := range targets {
+		if d.view.Expired(target.Job) {
+			outcome := api.Outcome{ID: target.String(), State: model.Done}
+			if _, failed := d.view.ExpiredOutcome(target); failed > 0 {
+				outcome.State = model.Exit
+			}
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}
+
 // candidates yields jobs from the narrowest index that holds all that are wanted.
 func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*model.Job, selection] {
 	return func(yield func(*model.Job, selection) bool) {
-		if len(targets) > 0 {
-			for _, chosen := range selectJobs(p.view, targets) {
-				if chosen.id >= from && len(chosen.elems) > 0 && !yield(p.view.Job(chosen.id), chosen) {
+		if len(targets) == 0 && p.Host == "" {
+			for job := range p.view.Browse(state.Browse{User: p.User, Finished: p.wants(model.Done, model.Exit), Downward: p.Newest, From: from}) {
+				if !yield(job, selection{}) {
 					return
 				}
 			}
 			return
 		}
-		jobs := p.view.UnfinishedJobs(p.User, from)
-		if p.wants(model.Done, model.Exit) {
-			jobs = p.view.Jobs(from)
+		selections := selectJobs(p.view, targets)
+		if p.Host != "" {
+			selections = selectRuns(p.view, p.Host, selections)
 		}
-		for job := range jobs {
-			if !yield(job, selection{elems: job.All()}) {
+		if p.Newest {
+			slices.Reverse(selections)
+		}
+		for _, chosen := range selections {
+			reached := chosen.id == from || (chosen.id > from) != p.Newest
+			if reached && len(chosen.elems) > 0 && !yield(p.view.Job(chosen.id), chosen) {
 				return
 			}
 		}
@@ -107,37 +159,97 @@ func (p *page) wants(states ...model.State) bool {
 	return slices.ContainsFunc(states, func(state model.State) bool { return slices.Contains(p.States, state) })
 }
 
+func (p *page) matches(job *model.Job) bool {
+	differs := func(wanted, actual string) bool { return wanted != "" && wanted != actual }
+	if job.Ended != 0 && job.Ended < p.since || differs(p.User, job.Request.User) || differs(p.Queue, job.Request.Queue) || differs(p.Name, job.Name) {
+		return false
+	}
+	return p.Search == "" || strings.Contains(strings.ToLower(job.Name), p.Search)
+}
+
 // add lists a job from an element on. If the page fills, it returns where the next begins.
 func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, full bool) {
 	if p.spent++; p.spent > pageEffort {
 		return from, true
 	}
-	differs := func(wanted, actual string) bool { return wanted != "" && wanted != actual }
-	if differs(p.User, job.Request.User) || differs(p.Queue, job.Request.Queue) || differs(p.Name, job.Name) {
-		return 0, false
-	}
-	// Elements that were named get a row each, as they do with Expand.
-	if named := len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil; job.Array != nil && !p.Expand && !named {
-		if counts := count(p.view, job, chosen.elems); p.wants(overall(counts)) {
-			p.put(p.groupRow(job, chosen.elems, counts))
-		}
+	if !p.matches(job) {
 		return 0, false
 	}
 	elems := chosen.elems
-	if !p.wants(model.Pend, model.Hold, model.Susp) {
-		elems = elems.Without(job.Waiting)
+	if elems == nil {
+		elems = job.All()
 	}
-	for elem, more := elems.Next(from); more; elem, more = elems.Next(elem + 1) {
+	// Elements that were singled out get a row each, as they do with Expand.
+	named := p.Host != "" || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
+	if job.Array == nil || p.Expand || named {
+		return p.addElements(job, elems, from)
+	}
+	if counts := count(p.view, job, elems); p.wants(overall(counts)) {
+		if p.atLimit() {
+			return 0, true
+		}
+		row := p.groupRow(job, elems, counts)
+		if p.Details {
+			row.Details = p.details(job, job.Request, 0, false)
+		}
+		p.put(row)
+	}
+	return 0, false
+}
+
+func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (next int32, full bool) {
+	for elem, more := elems.Next(from); more; elem, more = elems.Next(next) {
 		if p.spent++; p.spent > pageEffort {
 			return elem, true
 		}
-		if e := Locate(p.view, job, elem); p.wants(e.State) {
-			p.put(p.elementRow(e))
+		e := Locate(p.view, job, elem)
+		wanted := p.wants(e.State) && !e.endedBefore(p.since)
+		if next = elem + 1; p.Fold || !wanted {
+			next = e.alikeUntil(p.view, elems)
+		}
+		switch {
+		case !wanted:
+		case p.atLimit():
+			return elem, true
+		default:
+			p.put(p.stretchRow(e, next))
 		}
 	}
 	return 0, false
 }
 
+// stretchRow describes an element, with those up to end that stand as it does.
+func (p *page) stretchRow(first Element, end int32) api.Job {
+	e, job := first, first.Job
+	e.Elem = end - 1 // the first may be about to start
+	row := p.elementRow(e)
+	several := e.Elem > first.Elem
+	if several {
+		elems := model.Between(first.Elem, end)
+		indexes := job.Array.Format(elems)
+		row.ID, row.Array = job.ID.String()+"_["+indexes+"]", &api.ArraySummary{Indexes: indexes, Counts: countsOf(e.State, elems.Count())}
+	}
+	switch {
+	case p.Details && several:
+		row.Details = p.details(job, job.Request, 0, false)
+	case p.Details:
+		row.Details = p.elementDetails(e)
+	}
+	return row
+}
+
+func (p *page) atLimit() bool { return p.Limit > 0 && len(p.rows) >= p.Limit }
+
 func (p *page) put(row api.Job) {
 	p.rows, p.spent = append(p.rows, row), p.spent+rowEffort+len(row.Hosts)
+	if d := row.Details; d != nil {
+		size := len(d.Dir) + len(d.Output) + len(d.Error)
+		for _, word := range d.Command {
+			size += len(word) + 1
+		}
+		for _, step := range d.Steps {
+			p.spent += rowEffort/4 + len(step.Hosts)
+		}
+		p.spent += rowEffort/2 + size/effortBytes + len(d.On) + len(d.Avoid) + len(d.After) + 4*len(d.Allocation)
+	}
 }

@@ -75,6 +75,23 @@ func selectJobs(view *state.State, targets []model.Target) []selection {
 	return selections
 }
 
+// selectRuns selects what runs on a host now, and is among the named, if any are.
+func selectRuns(view *state.State, host string, named []selection) (selections []selection) {
+	for run := range view.RunsOn(host) {
+		ref := run.ID.Ref
+		i, found := slices.BinarySearchFunc(named, ref.Job, func(s selection, id model.JobID) int { return cmp.Compare(s.id, id) })
+		if len(named) > 0 && (!found || !named[i].elems.Has(ref.Elem)) {
+			continue
+		}
+		if len(selections) == 0 || selections[len(selections)-1].id != ref.Job {
+			selections = append(selections, selection{id: ref.Job})
+		}
+		last := &selections[len(selections)-1]
+		last.elems = last.elems.Append(ref.Elem, ref.Elem+1)
+	}
+	return selections
+}
+
 // Watch follows jobs through later and later views. It looks at only one
 // unfinished job or element at a time, so a view costs little however many there are.
 type Watch struct {

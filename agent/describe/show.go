@@ -2,6 +2,7 @@ package describe
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -18,26 +19,42 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 	if single(target, job, elems) {
 		e := Locate(d.view, job, elems[0].From)
 		row = d.elementRow(e)
-		row.Details = d.details(job, e.request(), e.Index(), true)
-		if e.placed() {
-			row.Allocation, row.Steps = allocation(e.Run), d.steps(e.Run)
-		}
+		row.Details = d.elementDetails(e)
 	} else {
 		row = d.groupRow(job, elems, count(d.view, job, elems))
 		row.Details = d.details(job, job.Request, 0, false)
 		d.addUpRuns(&row, job, elems)
 	}
 	if elem, waits := mostTelling(job, elems); waits {
-		row.Detail = joined("; ", d.explanation.Why(job, elem).Detail, row.Detail)
+		row.Detail = joined("; ", d.why(job, elem).Detail, row.Detail)
+	}
+	if d.mayLookInto(job) {
+		row.Script = job.Launch.Script.String()
+		if env := job.Launch.Env.String(); env != "" {
+			row.Env = strings.Split(env, "\x00")
+		}
 	}
 	return row, nil
+}
+
+func (d *Jobs) elementDetails(e Element) *api.Details {
+	details := d.details(e.Job, e.request(), e.Index(), true)
+	if e.placed() {
+		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
+		details.Ending = e.Run.Ended == 0 && e.Run.Fate != model.Undecided
+	}
+	return details
 }
 
 // details gives one element's paths, or else the patterns that they follow.
 func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one bool) *api.Details {
 	details := &api.Details{
-		HostCount: request.Hosts, On: request.On, Require: labelMap(request.Require),
+		UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
+		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
+	}
+	if job.Array != nil {
+		details.Throttle = job.Array.Throttle
 	}
 	for _, dependency := range job.After {
 		details.After = append(details.After, dependency.String())
@@ -46,10 +63,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 		return details
 	}
 	launch := job.Launch
-	details.Command, details.Script, details.Dir, details.Key = launch.Args, launch.Script.String(), launch.Dir.String(), job.Key
-	if env := launch.Env.String(); env != "" {
-		details.Env = strings.Split(env, "\x00")
-	}
+	details.Command, details.Dir, details.Key = launch.Args, launch.Dir.String(), job.Key
 	if one {
 		details.Output, details.Error = launch.Paths(job.ID, index, 0, 0)
 	} else {
@@ -73,7 +87,12 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 	steps := make([]api.Step, run.Steps)
 	for number := range run.Steps {
 		step := d.view.Step(run.ID.Ref, number)
-		steps[number] = api.Step{Number: number, Tasks: len(step.Shares), StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended)}
+		steps[number] = api.Step{
+			Number: number, Hosts: []string{}, Tasks: len(step.Shares), Killed: step.Killed, StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended),
+		}
+		for _, share := range slices.Compact(slices.Sorted(slices.Values(step.Shares))) {
+			steps[number].Hosts = append(steps[number].Hosts, run.Allocation.Shares[share].Host)
+		}
 		if step.Ended != 0 {
 			steps[number].ExitCode = codeOrNull(step.Code)
 		}
@@ -93,7 +112,7 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 	}
 	switch elem, waits := mostTelling(job, elems); {
 	case waits:
-		found := d.explanation.Why(job, elem)
+		found := d.why(job, elem)
 		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, timeOrNull(found.ExpectedStart)
 		for _, hosts := range found.Hosts {
 			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))

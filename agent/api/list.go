@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// ListRequest asks for a page of jobs, in order of id.
+type ListRequest struct {
+	All    bool          `json:"all,omitempty"`    // finished jobs too; implied by States
+	States []model.State `json:"states,omitempty"` // empty for any
+	User   string        `json:"user,omitempty"`
+	Queue  string        `json:"queue,omitempty"`
+	Name   string        `json:"name,omitempty"`
+	Search string        `json:"search,omitempty"` // a part of the name, in any letter case
+	Host   string        `json:"host,omitempty"`   // only the jobs and elements that run there now
+	Since  *time.Time    `json:"since,omitempty"`  // leave out those that ended before
+	IDs    []string      `json:"ids,omitempty"`    // only these; unknown ones are left out
+
+	Expand bool `json:"expand,omitempty"` // list an array by its elements
+	// Fold lets consecutive elements share a row, such as 17_[4-900], if they stand alike and have no run on record.
+	Fold    bool `json:"fold,omitempty"`
+	Details bool `json:"details,omitempty"` // all but the script and the environment
+
+	Newest bool   `json:"newest,omitempty"` // by falling id; an array's elements still rise
+	Limit  int    `json:"limit,omitempty"`  // the most rows in a page
+	Cursor string `json:"cursor,omitempty"` // from the page before
+}
+
+// ListReply is a page of jobs. It may be empty though more follow.
+type ListReply struct {
+	Jobs    []Job     `json:"jobs"`
+	Expired []Outcome `json:"expired,omitempty"` // on the first page: those of IDs whose records are gone
+	Cursor  string    `json:"cursor"`            // empty on the last page
+}
+
+// Outcome is all that is remembered of an expired job.
+type Outcome struct {
+	ID    string      `json:"id"`
+	State model.State `json:"state"`
+}
+
+// Pages yields the pages of a list, up to the first error. It fetches each while the caller is busy with the one before.
+func (c *Client) Pages(ctx context.Context, request ListRequest) iter.Seq2[ListReply, error] {
+	return func(yield func(ListReply, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		request := request
+		page, err := JobList.Call(ctx, c, request)
+		for err == nil && page.Cursor != "" {
+			current, fetched := page, make(chan struct{})
+			request.Cursor = page.Cursor
+			go func() {
+				defer close(fetched)
+				page, err = JobList.Call(ctx, c, request)
+			}()
+			if !yield(current, nil) {
+				return
+			}
+			<-fetched
+		}
+		yield(page, err)
+	}
+}
+
+// Unfold yields a row of a list that was asked for with Expand and Fold as one row for each element. They share one Job.
+func (j *Job) Unfold() iter.Seq[*Job] {
+	return func(yield func(*Job) bool) {
+		var array *model.Array
+		if j.Array != nil {
+			array, _ = model.ParseArray(j.Array.Indexes)
+		}
+		if array == nil {
+			yield(j)
+			return
+		}
+		element := *j
+		element.Array = nil
+		id, _, _ := strings.Cut(j.ID, "_")
+		for elem := range array.Size() {
+			if element.ID = id + "_" + strconv.Itoa(int(array.Index(elem))); !yield(&element) {
+				return
+			}
+		}
+	}
+}

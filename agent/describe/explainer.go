@@ -1,0 +1,89 @@
+package describe
+
+import (
+	"sync"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched"
+)
+
+// staleAfter is how long a pass may speak for the later pages of a listing.
+const staleAfter = time.Minute
+
+// Explainer saves scheduler passes, which it takes to say why a job waits. One
+// pass answers every question about its view, and also the later pages of a
+// listing, for the jobs that have not changed since. The zero value is ready,
+// and several goroutines may share it.
+type Explainer struct {
+	mu     sync.Mutex
+	view   *state.State
+	latest *sched.Explanation
+}
+
+// JobsOf is like the function of that name.
+func (x *Explainer) JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
+	if x.mu.TryLock() {
+		if x.view != nil && now.Sub(x.view.Now) > staleAfter && x.view != view {
+			x.view, x.latest = nil, nil
+		}
+		x.mu.Unlock()
+	}
+	return &Jobs{view: view, now: max(now, view.Now), viewer: viewer, explainer: x}
+}
+
+// of returns the explanation of a view. The caller holds the lock.
+func (x *Explainer) of(view *state.State) *sched.Explanation {
+	if x.view != view {
+		x.view, x.latest = view, sched.Explain(view)
+	}
+	return x.latest
+}
+
+// why explains a waiting element.
+func (d *Jobs) why(job *model.Job, elem int32) sched.Why {
+	d.explainer.mu.Lock()
+	defer d.explainer.mu.Unlock()
+	if d.explanation == nil {
+		d.explanation = d.explainer.of(d.view)
+	}
+	return d.explanation.Why(job, elem)
+}
+
+// reason is the short form of why.
+func (d *Jobs) reason(job *model.Job, elem int32) string {
+	if job.Held.Has(elem) {
+		return sched.Held
+	}
+	x := d.explainer
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if d.explanation == nil {
+		if d.resumed && x.view != nil {
+			if then := x.view.Job(job.ID); then != nil && waitsAlike(then, job, elem) {
+				return x.latest.Reason(then, elem)
+			}
+		}
+		d.explanation = x.of(d.view)
+	}
+	return d.explanation.Reason(job, elem)
+}
+
+// waitsAlike reports whether an element waits, for the same things, in two records of its job.
+func waitsAlike(a, b *model.Job, elem int32) bool {
+	if a == b {
+		return true
+	}
+	theirs := waitingSets(b)
+	for i, set := range waitingSets(a) {
+		if set.Has(elem) != theirs[i].Has(elem) {
+			return false
+		}
+	}
+	return a.Request == b.Request && a.Unmet == b.Unmet && a.Early == b.Early
+}
+
+func waitingSets(job *model.Job) [5]model.Elements {
+	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed}
+}
