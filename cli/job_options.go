@@ -28,12 +28,13 @@ func newJobOptions() *jobOptions {
 	flags.SortFlags = false
 	flags.Usage = func() {}
 	o := &jobOptions{flags: flags}
-	o.Resources, o.Require = map[string]int64{}, map[string]string{}
+	o.Resources, o.Require, o.Labels = map[string]int64{}, map[string]string{}, map[string]string{}
 
 	flags.Var(into(&o.Name, parseText), "name", "the job's `NAME` (default the command's)")
 	flags.Var(into(&o.Queue, parseText), "queue", "the `QUEUE` to wait in")
 	flags.Var(into(&o.Project, anyText), "project", "the `PROJECT` to account to")
 	flags.Var(into(&o.Priority, parsePriority), "priority", "a higher `N` goes first")
+	flags.Var(setLabels(o.Labels), "label", "keep `KEY=VALUE` with the job; repeatable")
 
 	flags.Var(into(&o.Slots, atLeast[int64](1)), "slots", "`N` slots for each host, or for each task (default 1)")
 	flags.Var(into(&o.Mem, units.ParseSize), "mem", "reserve and cap memory at `SIZE` for each host, or for each task")
@@ -44,6 +45,7 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.EachTask, "each-task", false, "run the command once for each task")
 
 	flags.Var(onto(&o.On, parseText), "on", "use only the hosts `NAME,...`")
+	flags.Var(onto(&o.Avoid, parseText), "avoid", "keep off the hosts `NAME,...`")
 	flags.Var(setLabels(o.Require), "require", "use only hosts with the label `KEY=VALUE`; repeatable")
 	flags.BoolVar(&o.Exclusive, "exclusive", false, "share no host with another job")
 
@@ -111,6 +113,9 @@ func (o *jobOptions) over(directives []script.Directive) (*jobOptions, error) {
 	}
 	if len(o.On) > 0 {
 		merged.On = nil
+	}
+	if len(o.Avoid) > 0 {
+		merged.Avoid = nil
 	}
 	if o.EachHost || o.EachTask {
 		merged.EachHost, merged.EachTask = false, false

@@ -24,9 +24,12 @@ type Options struct {
 	Queue    string `json:"queue,omitempty"`
 	Project  string `json:"project,omitempty"`
 	Priority int32  `json:"priority,omitempty"`
+	// Labels are kept and shown with the job, and change nothing else.
+	Labels map[string]string `json:"labels,omitempty"`
 
 	Slots     int64            `json:"slots,omitempty"`
 	Mem       int64            `json:"mem,omitempty"`
+	HostMem   int64            `json:"host_mem,omitempty"` // in place of Mem: for each host, however many tasks it gets
 	Resources map[string]int64 `json:"resources,omitempty"`
 	Hosts     int32            `json:"hosts,omitempty"`
 	Tasks     int32            `json:"tasks,omitempty"`
@@ -34,6 +37,7 @@ type Options struct {
 	EachTask  bool             `json:"each_task,omitempty"`
 
 	On        []string          `json:"on,omitempty"`
+	Avoid     []string          `json:"avoid,omitempty"`
 	Require   map[string]string `json:"require,omitempty"`
 	Exclusive bool              `json:"exclusive,omitempty"`
 
@@ -91,6 +95,7 @@ type ModifyRequest struct {
 	Hosts     *int32             `json:"hosts,omitempty"`
 	Tasks     *int32             `json:"tasks,omitempty"`
 	On        *[]string          `json:"on,omitempty"`
+	Avoid     *[]string          `json:"avoid,omitempty"`
 	Require   *map[string]string `json:"require,omitempty"`
 	Exclusive *bool              `json:"exclusive,omitempty"`
 	TimeLimit *Seconds           `json:"time_limit,omitempty"` // 0 for none
@@ -99,6 +104,8 @@ type ModifyRequest struct {
 	Throttle  *int32             `json:"throttle,omitempty"` // an array's %MAX; 0 for none
 
 	Rerunnable *bool `json:"rerunnable,omitempty"`
+
+	Labels map[string]string `json:"labels,omitempty"` // each is set, also while it runs; an empty value removes it
 }
 
 // ModifyReply carries what the caller should know of the changed job.

@@ -66,7 +66,7 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	spec, err := specOf(&api.Options{
 		Name: given(r.Name), Queue: given(r.Queue), Project: given(r.Project), Priority: given(r.Priority),
 		Slots: given(r.Slots), Mem: given(r.Mem), Resources: r.Resources, Hosts: given(r.Hosts), Tasks: given(r.Tasks),
-		On: given(r.On), Require: given(r.Require), TimeLimit: given(r.TimeLimit), Begin: r.Begin, Retries: given(r.Retries),
+		Labels: r.Labels, On: given(r.On), Avoid: given(r.Avoid), Require: given(r.Require), TimeLimit: given(r.TimeLimit), Begin: r.Begin, Retries: given(r.Retries),
 	})
 	if err = cmp.Or(err, checkRange("the throttle", given(r.Throttle), 0, model.MaxArraySize)); err != nil {
 		return nil, err
@@ -80,6 +80,7 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 		PerHost: model.AmountsOf(r.Resources), Begin: ifGiven(r.Begin, spec.Begin),
 		// A nil list would be stored as "not given".
 		On:      ifGiven(r.On, append([]string{}, spec.Request.On...)),
+		Avoid:   ifGiven(r.Avoid, append([]string{}, spec.Request.Avoid...)),
 		Require: ifGiven(r.Require, append([]model.Label{}, spec.Request.Require...)),
 	}
 	if r.Mem != nil {
@@ -88,10 +89,10 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	if r.Slots != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *r.Slots})
 	}
-	if r.TimeLimit == nil && reflect.ValueOf(change).IsZero() {
+	if r.TimeLimit == nil && len(spec.Labels) == 0 && reflect.ValueOf(change).IsZero() {
 		return nil, invalid("nothing to change; give an option such as --time or --queue")
 	}
-	return &state.Modify{Target: target, Limit: ifGiven(r.TimeLimit, spec.Request.Limit), Change: change}, nil
+	return &state.Modify{Target: target, Limit: ifGiven(r.TimeLimit, spec.Request.Limit), Labels: spec.Labels, Change: change}, nil
 }
 
 func given[T any](field *T) T { return *cmp.Or(field, new(T)) }

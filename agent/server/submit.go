@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -102,7 +103,7 @@ func checkCombination(r *api.SubmitRequest) error {
 // checkCopies bounds what a list of commands multiplies. A small request could
 // otherwise cost every controller gigabytes, and again at each restart.
 func checkCopies(spec *model.Spec, commands int) error {
-	entries := len(spec.After)
+	entries := len(spec.After) + len(spec.Labels)
 	for _, dependency := range spec.After {
 		entries += int(dependency.On.Indexes.Size()) - 1
 	}
@@ -110,7 +111,7 @@ func checkCopies(spec *model.Spec, commands int) error {
 		entries += len(spec.Array.Spans)
 	}
 	if commands > 1 && commands*entries > maxCopied {
-		return invalid("each of %d commands has %d dependencies and array ranges, and the limit is %d in all; depend on a job that gathers others, or send fewer at once",
+		return invalid("each of %d commands has %d dependencies, labels and array ranges, and the limit is %d in all; depend on a job that gathers others, or send fewer at once",
 			commands, entries, maxCopied)
 	}
 	return nil
@@ -134,14 +135,15 @@ func specOf(o *api.Options) (spec model.Spec, err error) {
 	} else if o.EachTask {
 		spec.Spread = model.EachTask
 	}
-	var requestErr, beginErr, afterErr, arrayErr error
+	var requestErr, beginErr, afterErr, arrayErr, labelErr error
+	spec.Labels, labelErr = jobLabelsOf(o.Labels)
 	spec.Request, requestErr = requestOf(o)
 	spec.Begin, beginErr = beginOf(o.Begin)
 	spec.After, afterErr = dependenciesOf(o.After)
 	if o.Array != "" {
 		spec.Array, arrayErr = model.ParseArray(o.Array)
 	}
-	return spec, cmp.Or(requestErr, beginErr, afterErr, asInvalid(arrayErr),
+	return spec, cmp.Or(requestErr, beginErr, afterErr, asInvalid(arrayErr), labelErr,
 		checkText("the name", o.Name, maxLine), checkText("the key", o.Key, maxLine), checkRange("retries", o.Retries, 0, maxRetries))
 }
 
@@ -155,14 +157,29 @@ func requestOf(o *api.Options) (*model.Request, error) {
 	if o.Hosts == 0 && o.Tasks == 0 {
 		request.Hosts = 1
 	}
-	var onErr, labelErr, limitErr error
+	var onErr, avoidErr, labelErr, limitErr error
 	request.On, onErr = hostsOf(o.On)
+	request.Avoid, avoidErr = hostsOf(o.Avoid)
 	request.Require, labelErr = labelsOf(o.Require)
 	request.Limit, limitErr = durationOf("the time limit", o.TimeLimit)
-	err := cmp.Or(onErr, labelErr, limitErr, asInvalid(request.Check()),
+	err := cmp.Or(onErr, avoidErr, labelErr, limitErr, asInvalid(request.Check()),
 		checkText("the project", o.Project, maxWord), checkText("the queue", o.Queue, maxWord))
 	request.PerHost = slices.DeleteFunc(request.PerHost, func(amount model.Amount) bool { return amount.N == 0 })
 	return request, err
+}
+
+// jobLabelsOf allows longer values than a host's labels have, since one may be a comment.
+func jobLabelsOf(pairs map[string]string) (labels []model.Label, err error) {
+	if len(pairs) > model.MaxLabels {
+		return nil, invalid("a job may have %d labels, not %d", model.MaxLabels, len(pairs))
+	}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		if err := cmp.Or(asInvalid(model.CheckName("label", key)), checkText("the label "+key, pairs[key], maxLine)); err != nil {
+			return nil, err
+		}
+		labels = append(labels, model.Label{Key: key, Value: pairs[key]})
+	}
+	return labels, nil
 }
 
 func dependenciesOf(texts []string) ([]model.Dependency, error) {

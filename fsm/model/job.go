@@ -16,6 +16,10 @@ type Spec struct {
 	Begin   Time   // do not start before this
 	Retries int32
 	Spread  Spread
+
+	Labels    []Label `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
+	Warning   Warning `cbor:",omitzero"`
+	KeepGoing bool    `cbor:",omitempty"` // a rank that fails does not end the others
 }
 
 // Job is one submit. Each of its elements is in exactly one place: in Waiting,

@@ -52,9 +52,14 @@ type Control struct {
 	Signals []int32       `cbor:",omitempty"` // only grows; each is delivered once, in order
 	Limit   time.Duration `cbor:",omitempty"` // on run time without suspensions; 0 for none
 	Grace   time.Duration `cbor:",omitempty"` // from SIGTERM to SIGKILL, for a kill or the limit
+
+	// Warn, unless 0, is a signal to deliver once, when the run time reaches WarnAt.
+	Warn   int32         `cbor:",omitempty"`
+	WarnAt time.Duration `cbor:",omitempty"`
 }
 
 // Equal reports whether two controls of one task are the same.
 func (c *Control) Equal(o *Control) bool {
-	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace
+	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace &&
+		c.Warn == o.Warn && c.WarnAt == o.WarnAt
 }

@@ -2,16 +2,18 @@ package state
 
 import (
 	"reflect"
+	"slices"
 	"time"
 
 	"xce/fsm/model"
 )
 
-// Modify changes a job's waiting elements, or the time limit of running ones.
+// Modify changes a job's waiting elements, or the time limit and labels of running ones.
 // A nil field stays as it is.
 type Modify struct {
 	Target model.Target
 	Limit  *time.Duration
+	Labels []model.Label // each is set; an empty value removes it
 	Change Change
 }
 
@@ -21,7 +23,7 @@ type Change struct {
 	Priority, Hosts, Tasks *int32
 	Retries, Throttle      *int32
 	PerTask, PerHost       model.Amounts // each is set; a zero removes it
-	On                     *[]string
+	On, Avoid              *[]string
 	Require                *[]model.Label
 	Exclusive, Rerunnable  *bool
 	Begin                  *model.Time
@@ -43,6 +45,9 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Invalid, "an array's waiting elements share one request; modify %d as a whole", job.ID)
 	}
 	spec := job.Spec
+	if spec.Labels = relabel(spec.Labels, c.Labels); len(spec.Labels) > model.MaxLabels {
+		return refuse(model.Invalid, "a job may have %d labels", model.MaxLabels)
+	}
 	if refused := c.revise(s, &spec, by); refused != nil {
 		return Result{Refusal: refused}
 	}
@@ -53,6 +58,8 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	}
 	if elems.Count() == job.Array.Size() || waits {
 		s.editJob(job.ID, func(job *model.Job) { job.Spec, job.Early = spec, spec.Begin > s.Now })
+	} else if len(c.Labels) > 0 {
+		s.editJob(job.ID, func(job *model.Job) { job.Labels = spec.Labels })
 	}
 	return Result{Job: job.ID}
 }
@@ -66,6 +73,7 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 	set(&request.Queue, change.Queue)
 	set(&request.Project, change.Project)
 	set(&request.On, change.On)
+	set(&request.Avoid, change.Avoid)
 	set(&request.Require, change.Require)
 	set(&request.Exclusive, change.Exclusive)
 	set(&request.Rerunnable, change.Rerunnable)
@@ -104,6 +112,21 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		return withinQueue(&request, queue)
 	}
 	return nil
+}
+
+func relabel(labels, changes []model.Label) []model.Label {
+	var out []model.Label
+	for _, label := range slices.Concat(labels, changes) {
+		out = slices.DeleteFunc(out, func(old model.Label) bool { return old.Key == label.Key })
+		if label.Value != "" {
+			out = append(out, label)
+		}
+	}
+	if len(out) == 0 {
+		return nil
+	}
+	slices.SortFunc(out, model.Label.Compare)
+	return out
 }
 
 func set[T any](field, value *T) {

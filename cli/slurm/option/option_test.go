@@ -1,0 +1,76 @@
+package option
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestParse(t *testing.T) {
+	specs := []Spec{
+		{Long: "hold", Short: 'H'}, {Long: "time", Short: 't', Value: Required}, {Long: "time-min", Value: Required},
+		{Long: "nice", Short: 'k', Value: Optional}, {Long: "nodelist", Value: Required, Aliases: []string{"nodes"}},
+	}
+	for line, want := range map[string]string{
+		"-Ht5 a -t 6":         "hold time=5 time=6 [a]",
+		"--time 5 --time-m=6": "time=5 time-min=6 []",
+		"--nice 5 -k -k7":     "nice nice nice=7 [5]",
+		"--node=a --nodes b":  "nodelist=a nodelist=b []",
+		"--time= - -- -H":     "time= [- -H]",
+		"-t -H":               "time=-H []",
+		"--ti=5":              "option '--ti=5' is ambiguous; possibilities: '--time' '--time-min'",
+		"--hold=1":            "option '--hold' doesn't allow an argument",
+		"--time":              "option '--time' requires an argument",
+		"-Ht":                 "option requires an argument -- 't'",
+		"-Hz":                 "invalid option -- 'z'",
+		"--what":              "unrecognized option '--what'",
+	} {
+		given, operands, err := Parse(specs, strings.Fields(line))
+		var got string
+		for _, option := range given {
+			if got += option.Name; option.HasValue {
+				got += "=" + option.Value
+			}
+			got += " "
+		}
+		if got += fmt.Sprint(operands); err != nil {
+			got = err.Error()
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+	if given, command, _ := ParseLeading(specs, []string{"-H", "ls", "-t"}); len(given) != 1 || fmt.Sprint(command) != "[ls -t]" {
+		t.Errorf("got %v and the command %v", given, command)
+	}
+}
+
+func check[T any](t *testing.T, parse func(string) (T, error), cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
+		value, err := parse(text)
+		if got := fmt.Sprint(value); (err != nil) != (want == "") || err == nil && got != want {
+			t.Errorf("%q: got %s, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	check(t, ParseLimit, map[string]string{
+		"5": "5m0s", "0:01": "1m0s", "1:00:00": "1h0m0s", "1-2": "26h0m0s", "1-0:30": "24h30m0s", "0": "0s", "UNLIMITED": "0s",
+		"-1": "0s", "1h": "", "1.5": "", "": "", "1:2:3:4": "", "-5": "",
+	})
+	check(t, ParseSize, map[string]string{"1": "1048576", "1k": "1048576", "2GB": "2147483648", "0": "0", "1.5G": "", "1B": "", "G": "", "": ""})
+	check(t, ParseSignal, map[string]string{"usr2": "12", "SIGTERM": "15", "9": "9", "0": "", "what": ""})
+	now := time.Date(2030, 6, 15, 13, 0, 0, 0, time.UTC)
+	check(t, func(text string) (string, error) {
+		moment, err := ParseTime(text, now, false)
+		return moment.Format("06-01-02 15:04:05"), err
+	}, map[string]string{
+		"now": "30-06-15 13:00:00", "now+90": "30-06-15 13:01:30", "now+1hour": "30-06-15 14:00:00", "now-2days": "30-06-13 13:00:00",
+		"16:00": "30-06-15 16:00:00", "noon": "30-06-16 12:00:00", "4:30 PM": "30-06-15 16:30:00", "tomorrow": "30-06-16 00:00:00",
+		"2031-01-02": "31-01-02 00:00:00", "2031-01-02T03:04:05": "31-01-02 03:04:05", "01/02": "31-01-02 00:00:00",
+		"07/04/30-10:00": "30-07-04 10:00:00", "0704": "30-07-04 00:00:00", "now+": "", "now5": "", "soon": "", "25:00": "",
+	})
+}

@@ -1,0 +1,144 @@
+package option
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"xce/fsm/model/units"
+)
+
+// ParseDuration reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. It returns 0 for
+// UNLIMITED, INFINITE and -1.
+func ParseDuration(text string) (time.Duration, error) {
+	if text == "-1" || strings.EqualFold(text, "unlimited") || strings.EqualFold(text, "infinite") {
+		return 0, nil
+	}
+	d, err := units.ParseDuration(text)
+	if err != nil || strings.Trim(text, "0123456789:-") != "" || strings.Contains(text, ".") {
+		return 0, fmt.Errorf("%.40q is not a duration; write MINUTES, HH:MM:SS or DAYS-HH:MM:SS", text)
+	}
+	return d, nil
+}
+
+// ParseLimit is ParseDuration for a time limit, which is rounded up to whole minutes.
+func ParseLimit(text string) (time.Duration, error) {
+	d, err := ParseDuration(text)
+	return (d + time.Minute - 1).Truncate(time.Minute), err
+}
+
+// ParseSize reads a whole number of megabytes, or of K, M, G or T with or without
+// a B. It returns bytes, rounded up to whole megabytes.
+func ParseSize(text string) (int64, error) {
+	const megabyte = 1 << 20
+	unit := strings.ToUpper(strings.TrimLeft(text, "0123456789"))
+	bytes, err := units.ParseSize(text)
+	if err != nil || unit != "" && (!strings.Contains("KMGT", unit[:1]) || unit[1:] != "" && unit[1:] != "B") {
+		return 0, fmt.Errorf("%.40q is not a size; write whole megabytes, or a whole number with K, M, G or T", text)
+	}
+	return (bytes + megabyte - 1) / megabyte * megabyte, nil
+}
+
+// ParseSignal reads a number, or a name in any case, with or without SIG.
+func ParseSignal(text string) (int32, error) {
+	const lastSignal = 64
+	if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 1 && n <= lastSignal {
+		return int32(n), nil
+	}
+	if signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG")); signal != syscall.Signal(0) {
+		return int32(signal), nil
+	}
+	return 0, fmt.Errorf("%.40q is not a signal; give a name such as USR1, or a number from 1 to %d", text, lastSignal)
+}
+
+// ParseTime reads a moment: now[{+|-}COUNT[UNIT]], a date, a time of day, or both.
+// A time of day alone is its next occurrence or, with past, today's.
+func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
+	t, ok := parseTime(strings.ToLower(strings.TrimSpace(text)), now, past)
+	if !ok {
+		return t, fmt.Errorf("%.40q is not a time; write it like 16:00, 2030-01-31T16:00:00 or now+2hours", text)
+	}
+	return t, nil
+}
+
+func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
+	if offset, relative := strings.CutPrefix(text, "now"); relative {
+		d, ok := parseOffset(offset)
+		return now.Add(d), ok
+	}
+	if clock, ok := parseClock(text); ok {
+		t := at(now, clock)
+		if !past && t.Before(now) {
+			t = at(now.AddDate(0, 0, 1), clock)
+		}
+		return t, true
+	}
+	// The date is the longest start that reads as one.
+	for end := min(len(text), len(time.DateOnly)); end > 0; end-- {
+		if day, ok := parseDate(text[:end], now, past); ok {
+			if end == len(text) {
+				return at(day, time.Time{}), true
+			}
+			clock, ok := parseClock(text[end+1:])
+			return at(day, clock), ok && strings.Contains("t- ", text[end:end+1])
+		}
+	}
+	return time.Time{}, false
+}
+
+func at(day, clock time.Time) time.Time {
+	return time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, day.Location())
+}
+
+func parseOffset(text string) (time.Duration, bool) {
+	if text == "" {
+		return 0, true
+	}
+	unit := strings.TrimLeft(text[1:], "0123456789")
+	count, err := strconv.ParseInt(strings.TrimSuffix(text, unit), 10, 32)
+	size := map[string]int64{"": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 7 * 86400}[strings.TrimSuffix(unit, "s")]
+	const century = 100 * 365 * 86400
+	seconds := count * size
+	return time.Duration(seconds) * time.Second, err == nil && size > 0 && max(seconds, -seconds) <= century && (text[0] == '+' || text[0] == '-')
+}
+
+func parseClock(text string) (time.Time, bool) {
+	if named, ok := map[string]string{"midnight": "0:00", "elevenses": "11:00", "noon": "12:00", "fika": "15:00", "teatime": "16:00"}[text]; ok {
+		text = named
+	}
+	for _, layout := range []string{"15:04", "15:04:05", "3:04pm", "3:04:05pm"} {
+		if clock, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {
+			return clock, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func parseDate(text string, now time.Time, past bool) (time.Time, bool) {
+	switch text {
+	case "today":
+		return now, true
+	case "tomorrow":
+		return now.AddDate(0, 0, 1), true
+	}
+	for _, layout := range []string{time.DateOnly, "01/02/06", "01.02.06", "010206", "01/02", "01.02", "0102"} {
+		day, err := time.ParseInLocation(layout, text, now.Location())
+		if err != nil {
+			continue
+		}
+		if day.Year() == 0 {
+			day = day.AddDate(now.Year(), 0, 0)
+			if past && day.After(now) {
+				day = day.AddDate(-1, 0, 0)
+			} else if !past && day.Before(at(now, time.Time{})) {
+				day = day.AddDate(1, 0, 0)
+			}
+		}
+		return day, true
+	}
+	return time.Time{}, false
+}
