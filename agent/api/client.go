@@ -128,6 +128,9 @@ func (c *Client) deliver(ctx context.Context, message Message, effect Effect) (A
 			sent, err = answer.Header.Get(HeaderUntouched) == "", answer.Refusal()
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.retryAfter()
+		case effect == Changes && answer.shutsOut() && (inDoubt || answer.Header.Get(HeaderUntouched) == ""):
+			// The caller has lost its standing, perhaps after the change was made.
+			return Answer{}, noAnswer(message.Path, answer.Refusal(), true)
 		default:
 			return answer, nil
 		}
@@ -161,7 +164,7 @@ func noAnswer(path string, cause error, inDoubt bool) error {
 		check = "xce cluster status"
 	case "config":
 		check = "xce config show"
-	case "worker", "queue":
+	case "worker", "queue", "token":
 		check = "xce " + subject + " list"
 	}
 	return model.Errorf(model.Unavailable,

@@ -47,7 +47,7 @@ var (
 	ClusterJoin   = Endpoint[JoinRequest, Membership]{"/v1/cluster/join", Changes}
 	ClusterLeave  = Endpoint[LeaveRequest, None]{"/v1/cluster/leave", Changes}
 	ClusterRemove = Endpoint[RemoveRequest, None]{"/v1/cluster/remove", Changes}
-	TokenCreate   = Endpoint[TokenRequest, Token]{"/v1/token/create", Reads}
+	TokenCreate   = Endpoint[TokenRequest, Token]{"/v1/token/create", Changes}
 	WorkerList    = Endpoint[None, []Worker]{"/v1/worker/list", Reads}
 	WorkerShow    = Endpoint[NameRequest, Worker]{"/v1/worker/show", Reads}
 	WorkerDrain   = Endpoint[DrainRequest, None]{"/v1/worker/drain", Changes}

@@ -107,6 +107,11 @@ func (a Answer) Refusal() error {
 	return &refusal
 }
 
+// shutsOut reports whether the caller's token or node is no longer accepted.
+func (a Answer) shutsOut() bool {
+	return a.Status == http.StatusUnauthorized || a.Status == http.StatusGone
+}
+
 // retryAfter is how long a Busy answer asks its caller to stay away.
 func (a Answer) retryAfter() time.Duration {
 	seconds, _ := strconv.ParseUint(a.Header.Get(HeaderRetryAfter), 10, 16)

@@ -23,6 +23,7 @@ const (
 	Forbidden       Kind = "forbidden"       // the caller may not do that
 	Conflict        Kind = "conflict"        // not possible in the present state
 	Removed         Kind = "removed"         // the calling node is no longer a member
+	Expired         Kind = "expired"         // the events that were asked for are no longer kept
 	Busy            Kind = "busy"            // too many requests, and this one did nothing; try again later
 	Unavailable     Kind = "unavailable"     // no answer from the cluster; try again
 )
