@@ -1,0 +1,156 @@
+package model
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Layout asks for a step of so many tasks, within an allocation. They are spread
+// evenly as far as the slots allow, and hold those slots against other such steps.
+type Layout struct {
+	Tasks   int32    `json:"tasks"`
+	Hosts   int32    `json:"hosts"`              // over exactly this many
+	Slots   int64    `json:"slots"`              // for each task
+	On      []string `json:"on,omitempty"`       // the hosts to choose from; empty for all of the job's
+	PerHost int32    `json:"per_host,omitempty"` // the most tasks on one host; 0 for what fits
+
+	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots nor hold them
+	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
+}
+
+// Check refuses a layout that no allocation could meet.
+func (l *Layout) Check() error {
+	switch {
+	case l.Tasks < 1 || l.Tasks > MaxTasks || l.Hosts < 1 || l.Hosts > l.Tasks:
+		return fmt.Errorf("a step needs from 1 to %d tasks, and at least one for each of its hosts", MaxTasks)
+	case l.Slots < 1 || l.Slots > MaxSlots:
+		return fmt.Errorf("slots must be from 1 to %d", MaxSlots)
+	case l.PerHost < 0 || len(l.On) > MaxOnHosts:
+		return fmt.Errorf("a step may name %d hosts, and its tasks for each cannot be negative", MaxOnHosts)
+	}
+	return nil
+}
+
+// Held returns the slots that each task keeps from other steps.
+func (l *Layout) Held() int64 {
+	if l == nil || l.Overlap || l.Overcommit {
+		return 0
+	}
+	return l.Slots
+}
+
+// Place returns each rank's place in the allocation, given the slots that are
+// busy on each share. It returns none if the step must wait for others to end,
+// and an error if it could never start. On must be sorted.
+func (l *Layout) Place(allocation Allocation, busy []int64) ([]int32, error) {
+	hosts := slices.Sorted(slices.Values(allocation.Hosts()))
+	for _, host := range l.On {
+		if _, held := slices.BinarySearch(hosts, host); !held {
+			return nil, fmt.Errorf("%s is not one of the job's hosts, which are %.200s", host, allocation.Hosts())
+		}
+	}
+	if have := cmp.Or(len(l.On), len(hosts)); int(l.Hosts) > have {
+		return nil, fmt.Errorf("the step asks for %d hosts, and has %d to choose from", l.Hosts, have)
+	}
+	idle := l.spread(l.room(allocation, nil))
+	switch {
+	case idle == nil:
+		return nil, errors.New("the step asks for more slots than the job has on its hosts")
+	case l.Held() == 0 || busy == nil:
+		return idle, nil
+	}
+	return l.spread(l.room(allocation, busy)), nil
+}
+
+// opening is room for so many tasks on one share.
+type opening struct{ share, tasks int32 }
+
+func (l *Layout) room(allocation Allocation, busy []int64) (openings []opening) {
+	for i, share := range allocation.Shares {
+		free := share.Amounts.Get(Slots)
+		if busy != nil {
+			free -= busy[i]
+		}
+		tasks := int64(cmp.Or(l.PerHost, l.Tasks))
+		if !l.Overcommit {
+			tasks = min(tasks, free/l.Slots)
+		}
+		if _, named := slices.BinarySearch(l.On, share.Host); tasks > 0 && !share.Vacated && (named || len(l.On) == 0) {
+			openings = append(openings, opening{int32(i), int32(tasks)})
+		}
+	}
+	return openings
+}
+
+// spread takes the first hosts if they will do, and else the roomiest.
+func (l *Layout) spread(openings []opening) []int32 {
+	if len(openings) < int(l.Hosts) {
+		return nil
+	}
+	if shares := deal(slices.Clone(openings[:l.Hosts]), l.Tasks); shares != nil {
+		return shares
+	}
+	slices.SortStableFunc(openings, func(a, b opening) int { return cmp.Compare(b.tasks, a.tasks) })
+	return deal(openings[:l.Hosts], l.Tasks)
+}
+
+// deal gives each opening one task at a time, until all are placed or none has room.
+func deal(openings []opening, tasks int32) (shares []int32) {
+	for round := int32(1); len(openings) > 0; round++ {
+		for _, open := range openings {
+			if shares = append(shares, open.share); len(shares) == int(tasks) {
+				slices.Sort(shares)
+				return shares
+			}
+		}
+		openings = slices.DeleteFunc(openings, func(open opening) bool { return open.tasks == round })
+	}
+	return nil
+}
+
+// Occupy returns the busy slots of an allocation after tasks have taken some on
+// their shares or, with a negative number, given them back. It is nil if none are.
+func Occupy(busy []int64, allocation Allocation, shares []int32, slots int64) []int64 {
+	if slots == 0 {
+		return busy
+	}
+	changed := make([]int64, len(allocation.Shares))
+	copy(changed, busy)
+	for _, share := range shares {
+		changed[share] += slots
+	}
+	if slices.Max(changed) == 0 {
+		return nil
+	}
+	return changed
+}
+
+// Terms are what a step that was started within a run is held to.
+type Terms struct {
+	Held     int64         `cbor:",omitempty"` // slots that each task keeps from other steps
+	Limit    time.Duration `cbor:",omitempty"` // on its own run time
+	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others
+	Offset   time.Duration `cbor:",omitempty"` // the run time of its run when it began
+}
+
+// Failure is a task that ended with a status other than 0.
+type Failure struct {
+	Rank uint32 `json:"rank"`
+	Code int32  `json:"exit_code"`
+}
+
+const maxFailures = 32
+
+// NoteFailure adds to a step's failures. Past a few dozen, it keeps only a new highest.
+func NoteFailure(failures []Failure, failure Failure) []Failure {
+	if len(failures) == maxFailures {
+		if slices.ContainsFunc(failures, func(old Failure) bool { return old.Code >= failure.Code }) {
+			return failures
+		}
+		failures = failures[:maxFailures-1]
+	}
+	return append(slices.Clip(failures), failure)
+}
