@@ -23,7 +23,7 @@ type Request struct {
 	Tasks     int32   // at least 1
 	Hosts     int32   // spread the tasks evenly over exactly this many; 0 for whatever fits
 	PerTask   Amounts // slots and memory
-	PerHost   Amounts // named resources; a cluster-wide one counts once for the job
+	PerHost   Amounts // named resources, or memory; a cluster-wide one counts once for the job
 	Exclusive bool    // take every slot of each host
 
 	On      []string // the hosts that it may use, sorted; empty for any
@@ -123,7 +123,7 @@ func (r *Request) Check() error {
 		}
 	}
 	for _, amount := range r.PerHost {
-		if amount.Name == Slots || amount.Name == Mem || amount.Name == Jobs {
+		if amount.Name == Slots || amount.Name == Jobs {
 			return fmt.Errorf("%s is not a named resource; ask for slots with --slots and for memory with --mem", amount.Name)
 		}
 		if err := CheckName("resource", amount.Name); err != nil {

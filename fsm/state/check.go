@@ -38,7 +38,9 @@ func (c *checker) jobs() {
 		c.expect(job != nil, "job %d has ended, but has an open dependency", edge.Job)
 		if job != nil && job.After[edge.Nth].When != model.AfterEach {
 			unmet[job.ID]++
-			c.expect(parent != nil && !parent.Finished(), "job %d waits for job %d, which has ended", job.ID, edge.On.Job)
+			// A restore may end the parent of a held job, which is judged when it is released.
+			c.expect(parent != nil && !parent.Finished() || len(job.Held) > 0,
+				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}
 	for job := range c.Jobs(0) {
@@ -91,7 +93,7 @@ func (c *checker) tasksAndSteps() {
 	}
 	for key, step := range c.steps.all() {
 		run := c.Run(key.ref)
-		c.expect(run != nil && key.number < run.Steps, "step %d of job %d has no run", key.number, key.ref.Job)
+		c.expect(run != nil && (key.number < run.Steps || key.number == model.HookStep), "step %d of job %d has no run", key.number, key.ref.Job)
 		c.expect(step.Live == ofStep[key], "step %d of job %d counts %d tasks, and has %d", key.number, key.ref.Job, step.Live, ofStep[key])
 	}
 	for ref, run := range c.runs.all() {
@@ -195,7 +197,7 @@ func (c *checker) indexes() {
 		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len()},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
-		{"jobs by queue", sameRows(&c.queueLoads, &fresh.queueLoads)},
+		{"jobs by queue", sameRows(&c.censuses, &fresh.censuses)},
 		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
 		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},
 		{"preempted runs", sameKeys(&c.preempted, &fresh.preempted)},

@@ -13,7 +13,7 @@ type indexes struct {
 	byUser     table[userJob, none]
 	byKey      table[userKey, model.JobID]
 	userJobs   table[string, int64]
-	queueLoads table[string, Load]
+	censuses   table[string, Census]
 	byDeadline table[deadlineKey, *model.Run]
 	byHost     table[hostRun, none]
 	preempted  table[model.Ref, none]
@@ -27,7 +27,7 @@ func newIndexes() indexes {
 		byUser:     newTable[userJob, none](userJob.compare),
 		byKey:      newTable[userKey, model.JobID](userKey.compare),
 		userJobs:   newTable[string, int64](cmp.Compare),
-		queueLoads: newTable[string, Load](cmp.Compare),
+		censuses:   newTable[string, Census](cmp.Compare),
 		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
 		byHost:     newTable[hostRun, none](hostRun.compare),
 		preempted:  newTable[model.Ref, none](model.Ref.Compare),
@@ -36,7 +36,7 @@ func newIndexes() indexes {
 
 func (x *indexes) detachIndexes() {
 	for _, t := range [...]interface{ detach() }{
-		&x.classes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.queueLoads, &x.byDeadline, &x.byHost, &x.preempted,
+		&x.classes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted,
 	} {
 		t.detach()
 	}

@@ -7,9 +7,6 @@ import (
 	"xce/fsm/model"
 )
 
-// Load counts the unfinished jobs and elements in a queue.
-type Load struct{ Waiting, Running int64 }
-
 type userJob struct {
 	user string
 	job  model.JobID
@@ -114,9 +111,6 @@ func jobsFrom(jobs *table[model.JobID, *model.Job], from model.JobID) iter.Seq[*
 	}
 }
 
-// QueueLoad counts what is unfinished in a queue.
-func (s *State) QueueLoad(queue string) Load { return s.queueLoads.get(queue) }
-
 // editJob replaces a job with a changed copy, which it returns.
 func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 	old := s.Job(id)
@@ -136,6 +130,7 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 // putJob replaces a job's record and every index entry that follows from it.
 // Old is nil for a new job, and job is nil for an expired one.
 func (s *State) putJob(old, job *model.Job) {
+	s.sawJob(old, job)
 	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin
 	if old != nil && moved {
 		s.indexJob(old, false)
@@ -179,33 +174,6 @@ func (s *State) indexJob(job *model.Job, present bool) {
 		count += 2
 	}
 	s.userJobs.keep(count > 0, user, count)
-}
-
-// recount keeps the queues' loads in step with a job.
-func (s *State) recount(old, job *model.Job) {
-	was, is := loadOf(old), loadOf(job)
-	if old != nil && (job == nil || old.Request.Queue != job.Request.Queue) {
-		s.shiftLoad(old.Request.Queue, was, Load{})
-		was = Load{}
-	}
-	if job != nil {
-		s.shiftLoad(job.Request.Queue, was, is)
-	}
-}
-
-func loadOf(job *model.Job) Load {
-	if job == nil {
-		return Load{}
-	}
-	return Load{int64(job.Waiting.Count()), int64(job.Running)}
-}
-
-func (s *State) shiftLoad(queue string, was, is Load) {
-	if was != is {
-		load := s.queueLoads.get(queue)
-		load = Load{load.Waiting + is.Waiting - was.Waiting, load.Running + is.Running - was.Running}
-		s.queueLoads.keep(load != Load{}, queue, load)
-	}
 }
 
 // leaveQueue takes elements out of Waiting and of all that lies within it.

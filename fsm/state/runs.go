@@ -139,6 +139,7 @@ func isPaused(run *model.Run) bool { return isLive(run) && run.Suspended() }
 // putRun replaces a run's record and all that follows from it. It is the one
 // place where usage changes, whatever the cause and whatever state the hosts are in.
 func (s *State) putRun(old, run *model.Run) {
+	s.sawRun(old, run)
 	moved := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
 	if old != nil {
 		if moved && isLive(old) {

@@ -1,0 +1,55 @@
+package state
+
+import (
+	"iter"
+
+	"xce/fsm/model"
+)
+
+// Load counts the unfinished jobs and elements in a queue.
+type Load struct{ Waiting, Running int64 }
+
+// Census counts the jobs and elements in a queue whose records are kept.
+type Census struct {
+	Load
+	Held, Stopped int64 // of those that wait; one that is both counts as held
+	Paused        int64 // of those that run
+	Done, Failed  int64
+}
+
+// QueueLoad counts what is unfinished in a queue.
+func (s *State) QueueLoad(queue string) Load { return s.censuses.get(queue).Load }
+
+// Censuses yields the census of each queue that has jobs, even if it has been removed.
+func (s *State) Censuses() iter.Seq2[string, Census] { return s.censuses.all() }
+
+// recount keeps the censuses in step with a job.
+func (s *State) recount(old, job *model.Job) {
+	if old != nil && job != nil && old.Request.Queue != job.Request.Queue {
+		s.recount(old, nil)
+		old = nil
+	}
+	counted := job
+	if job == nil {
+		counted = old
+	}
+	queue := counted.Request.Queue
+	census := s.censuses.get(queue)
+	census.add(old, -1)
+	census.add(job, +1)
+	s.censuses.keep(census != Census{}, queue, census)
+}
+
+func (c *Census) add(job *model.Job, sign int64) {
+	if job == nil {
+		return
+	}
+	waiting := job.Waiting.Count()
+	c.Waiting += sign * int64(waiting)
+	c.Running += sign * int64(job.Running)
+	c.Held += sign * int64(job.Held.Count())
+	c.Stopped += sign * int64(job.Stopped.Without(job.Held).Count())
+	c.Paused += sign * int64(job.Paused)
+	c.Done += sign * int64(job.Array.Size()-waiting-job.Running-job.Failed)
+	c.Failed += sign * int64(job.Failed)
+}
