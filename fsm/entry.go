@@ -10,9 +10,13 @@ import (
 	"xce/fsm/state"
 )
 
-// Format is the version of the entries and snapshots that this build writes,
-// and the newest that it reads.
+// Format counts the commands and fields that this build knows. Whoever adds one
+// raises it, and makes the commands that use it state.Dated.
 const Format uint8 = 1
+
+// layout is the version of the framing of entries and snapshots. They do not carry
+// Format, or the first leader to be upgraded would stop its followers.
+const layout uint8 = 1
 
 // The ways in which stored data can be unusable. Each completes a sentence that
 // begins with the name of the data.
@@ -23,7 +27,7 @@ var (
 
 // An entry is laid out as
 //
-//	format   1 byte
+//	layout   1 byte
 //	checksum 4 bytes, CRC-32C of what follows
 //	time     8 bytes
 //	commands each a byte for its kind, then CBOR
@@ -70,7 +74,7 @@ func Seal(now model.Time, commands [][]byte) []byte {
 	for _, command := range commands {
 		data = append(data, command...)
 	}
-	data[0] = Format
+	data[0] = layout
 	binary.BigEndian.PutUint64(data[timeAt:], uint64(now))
 	binary.BigEndian.PutUint32(data[checksumAt:], checksum(data[timeAt:]))
 	return data
@@ -120,8 +124,8 @@ func checkFormat(format uint8) error {
 	switch {
 	case format == 0:
 		return fmt.Errorf("%w (it has no format)", ErrDamaged)
-	case format > Format:
-		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, format, Format)
+	case format > layout:
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, format, layout)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"xce/fsm/state"
 )
 
-// A snapshot is its magic, a byte for its format, and a gzip stream of records:
+// A snapshot is its magic, a byte for its layout, and a gzip stream of records:
 //
 //	length   4 bytes
 //	checksum 4 bytes, CRC-32C of the CBOR
@@ -37,7 +37,7 @@ func WriteSnapshot(w io.Writer, view *state.State) error { return WriteRecords(w
 // WriteRecords writes a snapshot of the state that some records make.
 func WriteRecords(w io.Writer, records iter.Seq[state.Record]) error {
 	buffered := bufio.NewWriterSize(w, snapshotBuffer)
-	if _, err := buffered.Write(append([]byte(snapshotMagic), Format)); err != nil {
+	if _, err := buffered.Write(append([]byte(snapshotMagic), layout)); err != nil {
 		return err
 	}
 	stream, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
@@ -84,7 +84,7 @@ func ReadSnapshot(r io.Reader) (*state.State, error) {
 		return nil, damaged(err)
 	}
 	stream.Multistream(false)
-	view, err := state.Restore(records(stream))
+	view, err := state.Restore(readAhead(records(stream)))
 	if err != nil && !errors.Is(err, ErrNewer) {
 		return nil, damaged(err)
 	}

@@ -24,7 +24,7 @@ var layers = [][]string{
 		"cli/slurm/conf", "cli/slurm/hostlist", "cli/slurm/launch", "cli/slurm/option", "cli/slurm/status"},
 	{"agent"},
 	{"agent/server", "agent/web"},
-	{"agent/describe", "agent/worker", "agent/supervisor"},
+	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/api", "agent/pki"},
 	{"node", "node/leader"},
 	{"gossip"},
@@ -33,6 +33,7 @@ var layers = [][]string{
 	{"fsm"},
 	{"fsm/state"},
 	{"fsm/model", "fsm/model/policyfile", "fsm/model/units"},
+	{"docs"},
 }
 
 // pureCores must give the same answers on every machine and in every replay.

@@ -33,6 +33,8 @@ type office struct {
 	// core sees views in order and the log gets its commands in order.
 	mu   sync.Mutex
 	core *leader.Core
+
+	yielding sync.Mutex
 }
 
 // NewDispatcher returns a dispatcher, which does its work in Run.
@@ -86,8 +88,10 @@ func (o *office) schedule(ctx context.Context) {
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	for ctx.Err() == nil {
-		changed, view := o.node.FSM().Changed(), o.View()
-		if command := leader.Next(view, o.Now()); command != nil {
+		changed, view, began := o.node.FSM().Changed(), o.View(), time.Now()
+		command := leader.Next(view, o.Now())
+		o.node.passes.since(began)
+		if command != nil {
 			if _, err := o.Propose(ctx, command); err == nil {
 				continue
 			}

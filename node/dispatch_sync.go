@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"xce/fsm/model"
@@ -60,7 +61,7 @@ func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.Sy
 	hold, holdOver := time.NewTimer(leader.Hold(o.View(), call.Worker)), false
 	defer hold.Stop()
 	// A worker that has hung up is told nothing, so that its new tasks can still be recalled.
-	for ctx.Err() == nil {
+	for o.giveWay(); ctx.Err() == nil; o.giveWay() {
 		changed := o.node.FSM().WorkerChanged(call.Worker)
 		o.mu.Lock()
 		reply, err := o.core.Reply(o.View(), call, holdOver)
@@ -78,4 +79,12 @@ func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.Sy
 		}
 	}
 	return nil, errHungUp
+}
+
+// giveWay lets woken calls go on one at a time, each after whatever else can run.
+// One entry may wake thousands, and Raft's heartbeats must not queue behind them.
+func (o *office) giveWay() {
+	o.yielding.Lock()
+	defer o.yielding.Unlock()
+	runtime.Gosched()
 }

@@ -64,6 +64,8 @@ type Node struct {
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
 
+	commits, passes stopwatch
+
 	failing sync.Once
 	closing sync.Once
 
@@ -122,7 +124,7 @@ func (n *Node) startRaft(settings *raft.Config) error {
 	if err != nil {
 		return err
 	}
-	if n.raft, err = raft.NewRaft(settings, n.fsm, cache, n.logs, n.snapshots, n.transport); err != nil {
+	if n.raft, err = raft.NewRaft(settings, installer{n.fsm, cache, n.snapshots}, cache, n.logs, n.snapshots, n.transport); err != nil {
 		return err
 	}
 	n.transport.serve(n.raft)

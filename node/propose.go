@@ -46,7 +46,9 @@ func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.
 // calls. One Outcome arrives, by the end of the term, and need not be read.
 func (l *Leadership) Enqueue(command state.Command) <-chan Outcome {
 	done := make(chan Outcome, 1)
-	if encoded, err := encode(command); err != nil {
+	if err := l.View().Gate(command); err != nil {
+		done <- Outcome{Err: err}
+	} else if encoded, err := encode(command); err != nil {
 		done <- Outcome{Err: err}
 	} else if !l.queue.push(proposal{encoded, done}) {
 		done <- Outcome{Err: unavailable(context.Cause(l.ctx))}
@@ -84,7 +86,9 @@ func (l *Leadership) write() {
 func (l *Leadership) settle(proposals batch) {
 	// Raft may never answer once it has shut down.
 	stop := context.AfterFunc(l.ctx, func() { proposals.fail(uncertain(context.Cause(l.ctx))) })
+	began := time.Now()
 	results, err := l.commit(fsm.Seal(l.Now(), proposals.commands()))
+	l.node.commits.since(began)
 	if !stop() {
 		return
 	}

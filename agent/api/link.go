@@ -22,8 +22,11 @@ const DefaultPort = 7460
 
 // Patience is how long a peer may stay silent, in a handshake or after a ping,
 // before it is taken for dead. A frozen process or a black hole costs a new
-// connection this much, and an open one twice this.
+// connection this much, and an open one pingAfter more.
 const Patience = 2 * time.Second
+
+// pingAfter makes one ping in each call that an idle worker has held, and not two.
+const pingAfter = MaxHold/2 + 100*time.Millisecond
 
 // Link is an HTTP/2 connection to one node, made again whenever it is needed.
 type Link struct {
@@ -40,7 +43,7 @@ func NewLink(addr string, config *tls.Config) *Link {
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: Patience,
 		Protocols:           &protocols,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: Patience, PingTimeout: Patience, WriteByteTimeout: 2 * Patience},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: Patience, WriteByteTimeout: 2 * Patience},
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"time"
 
 	"xce/agent/api"
 	"xce/agent/pki"
@@ -94,6 +95,13 @@ func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r reques
 	}
 	if err := s.identify(c, r); err != nil {
 		return turnAway(r.Message, err)
+	}
+	if limited(r) {
+		leave, err := s.turnstile.enter(ctx, &c.Caller, r.route.effect, time.Now())
+		if err != nil {
+			return turnAway(r.Message, err)
+		}
+		defer leave()
 	}
 	reply, err := r.route.handle(ctx, c, r.Message)
 	if err != nil && model.KindOf(err) == "" {

@@ -76,7 +76,7 @@ func aboutJobs[Request, Reply any](answer func(*describe.Jobs, Request) (Reply, 
 		if c.Confined {
 			viewer = nil
 		}
-		return answer(describe.JobsOf(view, c.Leadership.Now(), viewer), request)
+		return answer(c.server.explainer.JobsOf(view, c.Leadership.Now(), viewer), request)
 	})
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"xce/agent/api"
+	"xce/agent/describe"
 	"xce/agent/pki"
-	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/node"
 )
@@ -38,10 +38,14 @@ type Config struct {
 // Server is one node's API, for as long as it has one identity.
 type Server struct {
 	Config
-	routes map[string]route
-	links  links
-	trail  trail
-	users  directory
+	routes    map[string]route
+	links     links
+	trail     trail
+	users     directory
+	crowd     crowd
+	turnstile turnstile
+	dashboard dashboard
+	explainer describe.Explainer
 
 	roster  chan struct{} // held while the list of nodes is checked and changed
 	changes sync.RWMutex  // held for reading by each change, and for writing by Seal
@@ -64,11 +68,6 @@ func New(config Config) *Server {
 
 // Close drops the connections to other nodes. Calls that are under way finish.
 func (s *Server) Close() { s.links.close() }
-
-// Sync makes one try of the local worker's call.
-func (s *Server) Sync(ctx context.Context, request model.SyncRequest) (model.SyncReply, error) {
-	return callLeader(ctx, s, api.WorkerSync, request)
-}
 
 // Announce makes one try of telling the leader about this node.
 func (s *Server) Announce(ctx context.Context, announcement api.Announcement) (api.Standing, error) {

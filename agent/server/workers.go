@@ -55,7 +55,7 @@ func checkOffer(offer *model.Offer) error {
 	if !slices.IsSortedFunc(offer.Labels, model.Label.Compare) {
 		return invalid("labels must be in order")
 	}
-	var err error
+	err := checkText("the health check's output", offer.Ailment, maxLine)
 	for _, label := range offer.Labels {
 		err = cmp.Or(err, checkLabel(label))
 	}

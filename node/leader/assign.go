@@ -1,0 +1,87 @@
+package leader
+
+import (
+	"cmp"
+	"slices"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// replyRoom is about the most bytes that one reply spends on new tasks. The
+// others are listed with no Setting, and their worker calls again at once.
+const replyRoom = 4 << 20
+
+func weight(setting *model.Placement, launches []model.StepLaunch) int {
+	const perHost = 16
+	bytes := len(setting.Hosts) * perHost
+	for _, step := range launches {
+		bytes += len(step.Launch.Script.String()) + len(step.Launch.Env.String())
+		for _, arg := range step.Launch.Args {
+			bytes += len(arg)
+		}
+	}
+	return bytes
+}
+
+func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
+	reply, room := &model.SyncReply{Index: view.Index}, replyRoom
+	for task := range view.TasksOn(call.Worker) {
+		ref := task.ID.Run.Ref
+		run, step := view.Run(ref), view.Step(ref, task.ID.Step)
+		assignment := model.Assignment{ID: task.ID, Started: task.Started, Control: control(view, run, step)}
+		if run.Prologs > 0 && task.ID.Step != model.HookStep && !assignment.Control.Kill {
+			continue // it waits for every host's prolog
+		}
+		_, reported := slices.BinarySearchFunc(call.Tasks, task.ID, func(s model.Status, id model.TaskID) int { return s.ID.Compare(id) })
+		if !reported && !task.Started && !assignment.Control.Kill && room > 0 {
+			launches := len(reply.Launches)
+			assignment.Setting = setting(view.Job(ref.Job), run, step, task.ID.Rank, reply)
+			room -= weight(assignment.Setting, reply.Launches[launches:])
+		}
+		if run.Lease > 0 {
+			reply.Lease = min(cmp.Or(reply.Lease, run.Lease), run.Lease)
+		}
+		reply.Tasks = append(reply.Tasks, assignment)
+	}
+	return reply
+}
+
+func control(view *state.State, run *model.Run, step *model.Step) model.Control {
+	control := model.Control{Kill: run.Fate != model.Undecided || step.Killed, Suspend: run.Suspended(), Signals: run.Signals[step.Signals:]}
+	if step.Number == 0 {
+		control.Limit = run.Request.Limit // later steps end with the first
+	}
+	if control.Kill || control.Limit > 0 {
+		control.Grace = view.Policy.Settings.KillGrace
+	}
+	return control
+}
+
+// setting describes a task that is new to its worker, adding its launch to the reply.
+func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, reply *model.SyncReply) *model.Placement {
+	request := run.Request
+	launch := model.StepLaunch{
+		Name: job.Name, User: request.User, UID: request.UID, Queue: request.Queue, Project: request.Project,
+		Launch: cmp.Or(step.Launch, job.Launch),
+	}
+	if n := len(reply.Launches); n == 0 || reply.Launches[n-1] != launch {
+		reply.Launches = append(reply.Launches, launch)
+	}
+	place := step.Shares[rank]
+	first, _ := slices.BinarySearch(step.Shares, place)
+	next, _ := slices.BinarySearch(step.Shares, place+1)
+	share := run.Allocation.Shares[place]
+	setting := &model.Placement{
+		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
+		Ranks: int32(len(step.Shares)), Slots: share.Amounts.Get(model.Slots) / int64(next-first),
+		Hosts: run.Allocation.Hosts(), Share: share, Leased: run.Lease > 0,
+	}
+	if job.Array != nil {
+		setting.ArrayIndex = job.Array.Index(run.ID.Ref.Elem)
+	}
+	for i := range run.Allocation.Shares {
+		setting.HostTasks = append(setting.HostTasks, run.Allocation.Shares[i].Tasks)
+	}
+	return setting
+}
