@@ -84,8 +84,8 @@ func (d *directory) user(key string, inFiles func(string) (*user.User, error)) (
 		return nil, nil
 	}
 	line, err := d.run("getent", "passwd", key)
-	if fields := strings.Split(line, ":"); len(fields) > 3 {
-		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3]}, nil
+	if fields := strings.Split(line, ":"); len(fields) > 5 {
+		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
 	}
 	return nil, err
 }
