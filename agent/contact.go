@@ -52,7 +52,7 @@ func (m *member) announce(ctx context.Context) {
 func (m *member) announceOnce(ctx context.Context) (settled bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	news := api.Announcement{Addr: m.place.advertise.String(), Format: fsm.Format, Worker: m.isWorker}
+	news := api.Announcement{Addr: m.place.advertise.String(), Format: fsm.Format, Version: api.Version(), Worker: m.isWorker}
 	if controller := m.node.Load(); controller != nil {
 		news.Applied = controller.FSM().View().Index
 	}

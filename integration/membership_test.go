@@ -52,7 +52,9 @@ func TestControllersJoinMoveLeaveAndAreReplaced(t *testing.T) {
 	c3.Addr = c.Address()
 	c3.Start()
 	rig.Eventually(t, "c3 at its new address", func() bool {
-		return slices.Contains(d.Status().Controllers, api.Controller{Name: "c3", Address: c3.Addr, Voter: true, Alive: true})
+		return slices.ContainsFunc(d.Status().Controllers, func(seen api.Controller) bool {
+			return seen.Name == "c3" && seen.Address == c3.Addr && seen.Voter && seen.Alive
+		})
 	})
 
 	c1.Kill() // the founder, and the only address that the others were given

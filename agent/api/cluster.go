@@ -19,6 +19,7 @@ type Controller struct {
 	Address string `json:"address"`
 	Voter   bool   `json:"voter"`
 	Alive   bool   `json:"alive"`
+	Version string `json:"version"`
 }
 
 // JoinRequest moves the local agent into another cluster.
@@ -72,6 +73,7 @@ type Worker struct {
 	State      model.WorkerState   `json:"state"`
 	Reason     string              `json:"reason"` // why it is drained
 	Address    string              `json:"address"`
+	Version    string              `json:"version"`
 	Labels     map[string]string   `json:"labels"`
 	Resources  map[string]Resource `json:"resources"`
 	Jobs       int                 `json:"jobs"`

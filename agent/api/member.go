@@ -35,6 +35,7 @@ type Contact struct {
 type Announcement struct {
 	Addr    string
 	Format  uint8
+	Version string
 	Worker  bool   // it has slots
 	Applied uint64 // how far a controller has followed the log
 }

@@ -80,3 +80,6 @@ func peerOf(cert *x509.Certificate) Peer {
 
 // Certificate returns the node's present certificate.
 func (i *Identity) Certificate() *tls.Certificate { return &i.cert }
+
+// CA returns the authority's certificate, in DER. It is no secret.
+func (i *Identity) CA() []byte { return i.ca.Raw }

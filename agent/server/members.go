@@ -79,11 +79,11 @@ func checkNode(member model.Node) error {
 	if addr, err := api.ParseAddress(member.Addr); err != nil || addr != member.Addr {
 		return model.Errorf(model.Invalid, "%s gives the address %.80q, which is not HOST:PORT", member.Name, member.Addr)
 	}
-	return nil
+	return checkText("the version", member.Version, maxWord)
 }
 
 func (s *Server) announce(ctx context.Context, c *call, news api.Announcement) (api.Standing, error) {
-	member := model.Node{Name: c.Node, ID: c.peer.ID, Role: c.peer.Role, Addr: news.Addr, Format: news.Format}
+	member := model.Node{Name: c.Node, ID: c.peer.ID, Role: c.peer.Role, Addr: news.Addr, Format: news.Format, Version: news.Version}
 	if err := checkNode(member); err != nil {
 		return api.Standing{}, err
 	}
@@ -159,7 +159,7 @@ func (s *Server) clusterStatus(ctx context.Context, c *call, _ api.None) (api.Cl
 		if member.Role != model.RoleController {
 			continue
 		}
-		controller := api.Controller{Name: member.Name, Address: member.Addr}
+		controller := api.Controller{Name: member.Name, Address: member.Addr, Version: member.Version}
 		if i := slices.IndexFunc(voters, func(voter node.Voter) bool { return voter.Name == member.Name }); i >= 0 {
 			controller.Voter, controller.Alive = voters[i].Voter, voters[i].Alive
 		}

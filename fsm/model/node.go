@@ -14,11 +14,13 @@ const (
 
 // Node is a member of the cluster.
 type Node struct {
-	Name   string
-	ID     string // random, and in its certificate; tells apart two hosts with one name
-	Role   Role
-	Addr   string
-	Format uint8 // the newest log format that it can read
+	Name    string
+	ID      string // random, and in its certificate; tells apart two hosts with one name
+	Role    Role
+	Addr    string
+	Format  uint8  // the newest log format that it can read
+	Version string `cbor:",omitempty"` // of its binary
+	Expires Time   `cbor:",omitempty"` // when its certificate does, once it has announced itself
 }
 
 // Offer is what a worker has to give.
@@ -90,6 +92,10 @@ type Caller struct {
 	UID    uint32
 	Groups []string // those of the caller's groups that the policy names
 	Admin  bool
+
+	// For the audit trail.
+	Via   string `cbor:",omitempty"` // the node that the request came to
+	Token string `cbor:",omitempty"` // the id of the token that came with it
 }
 
 // Owns reports whether the caller may control a job and see its private parts.

@@ -32,6 +32,9 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the name %q belongs to another node, at %s; choose another with --name or, if that node is gone for good, run xce cluster remove %s",
 			node.Name, old.Addr, node.Name)
 	}
+	if refused := s.tooOld(&node); refused != nil {
+		return Result{Refusal: refused}
+	}
 	s.nodes.set(node.Name, &node)
 	return Result{}
 }
@@ -62,6 +65,7 @@ func (c *Remove) apply(s *State, _ *model.Caller) Result {
 	}
 	s.retire(c.Name)
 	s.nodes.delete(c.Name)
+	s.Removals++
 	return Result{}
 }
 

@@ -9,8 +9,9 @@ import (
 
 // SetPolicy replaces the policy, if that is still the version that the new one was made from.
 type SetPolicy struct {
-	Policy *model.Policy
-	Base   uint64
+	Policy  *model.Policy
+	Base    uint64
+	Changes []string `cbor:",omitempty"` // in words, for the audit trail
 }
 
 // SetQueue opens or closes a queue.

@@ -27,6 +27,10 @@ type Record struct {
 	Usage     *UsageRecord   `cbor:",omitempty"`
 	Failures  *Failures      `cbor:",omitempty"`
 	Tombstone *Tombstone     `cbor:",omitempty"`
+	Token     *Token         `cbor:",omitempty"`
+	SignOut   *SignOut       `cbor:",omitempty"`
+	Audit     *AuditEntry    `cbor:",omitempty"`
+	Piece     *Piece         `cbor:",omitempty"`
 
 	RequestNumber int `cbor:",omitempty"` // of a job or run
 	ScriptNumber  int `cbor:",omitempty"` // of a job
@@ -65,6 +69,12 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.usage, func(key UsageKey, used Usage) Record { return Record{Usage: &UsageRecord{key, used}} })
 		putAll(&w, &s.failures, func(_ model.JobID, block *Failures) Record { return Record{Failures: block} })
 		putAll(&w, &s.tombstones, func(_ model.JobID, tombstone *Tombstone) Record { return Record{Tombstone: tombstone} })
+		putAll(&w, &s.tokens, func(_ string, token *Token) Record { return Record{Token: token} })
+		putAll(&w, &s.signOuts, func(user string, at model.Time) Record { return Record{SignOut: &SignOut{user, at}} })
+		putAll(&w, &s.trail, func(_ uint64, entry *AuditEntry) Record { return Record{Audit: entry} })
+		for _, piece := range s.pieces {
+			w.put(Record{Piece: &piece})
+		}
 	}
 }
 
@@ -193,6 +203,14 @@ func (r *restorer) add(record Record) error {
 		r.failures.set(record.Failures.First, record.Failures)
 	case record.Tombstone != nil:
 		r.tombstones.set(record.Tombstone.Job, record.Tombstone)
+	case record.Token != nil:
+		r.tokens.set(record.Token.ID, record.Token)
+	case record.SignOut != nil:
+		r.signOuts.set(record.SignOut.User, record.SignOut.At)
+	case record.Audit != nil:
+		r.putAudit(record.Audit)
+	case record.Piece != nil:
+		r.pieces = append(r.pieces, *record.Piece)
 	default:
 		return errors.New("a record is empty")
 	}

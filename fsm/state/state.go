@@ -36,6 +36,10 @@ type State struct {
 	usage      table[UsageKey, Usage]
 	failures   table[model.JobID, *Failures]
 	tombstones table[model.JobID, *Tombstone]
+	tokens     table[string, *Token]
+	signOuts   table[string, model.Time]
+	trail      table[uint64, *AuditEntry]
+	pieces     []Piece // of a backup on its way in; only ever replaced, or appended to a copy
 
 	// Indexes, which a restore rebuilds.
 	indexes
@@ -43,10 +47,12 @@ type State struct {
 	timers     table[timer, none]
 	expiries   table[timer, none]
 	receiptAge table[receiptAge, none]
+	minorTrail table[uint64, none] // the entries of callers who were not admins
 
 	// What the entry being applied has done so far.
 	changes Changes
 	news    []news
+	witness *Witness // nil but in a replay for events
 }
 
 // Header is the part of the state that is not in tables.
@@ -58,6 +64,10 @@ type Header struct {
 	LastJob       model.JobID
 	PolicyVersion uint64
 	FoldedBefore  model.Time // older usage is kept by the day
+	LastAudit     uint64
+	Removals      uint64 // of nodes; it numbers the gossip key
+	Revocations   uint64
+	Breaks        []Break `cbor:",omitempty"`
 }
 
 // longestStride is the most that one entry adds to Steady. A longer gap may be
@@ -88,6 +98,10 @@ func New() *State {
 		usage:      newTable[UsageKey, Usage](UsageKey.compare),
 		failures:   newTable[model.JobID, *Failures](cmp.Compare),
 		tombstones: newTable[model.JobID, *Tombstone](cmp.Compare),
+		tokens:     newTable[string, *Token](cmp.Compare),
+		signOuts:   newTable[string, model.Time](cmp.Compare),
+		trail:      newTable[uint64, *AuditEntry](cmp.Compare),
+		minorTrail: newTable[uint64, none](cmp.Compare),
 		timers:     newTable[timer, none](timer.compare),
 		expiries:   newTable[timer, none](timer.compare),
 		receiptAge: newTable[receiptAge, none](receiptAge.compare),
@@ -104,7 +118,7 @@ func (s *State) Fork() *State {
 	for _, t := range [...]interface{ detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
-		&next.timers, &next.expiries, &next.receiptAge,
+		&next.tokens, &next.signOuts, &next.trail, &next.minorTrail, &next.timers, &next.expiries, &next.receiptAge,
 	} {
 		t.detach()
 	}
@@ -136,6 +150,7 @@ func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Resul
 func (s *State) obey(command Command, by *model.Caller) Result {
 	result := command.apply(s, by)
 	s.spreadNews()
+	s.sawCommand(command)
 	return result
 }
 

@@ -66,6 +66,10 @@ func (a *Anonymizer) Command(command state.Command) {
 		edit(&c.Offer, a.offer)
 	case *state.Drain:
 		c.Reason = withhold(c.Reason)
+	case *state.IssueToken:
+		c.User = a.user(c.User)
+	case *state.RevokeTokens:
+		c.User = a.user(c.User)
 	case *state.SetPolicy:
 		edit(&c.Policy, a.policy)
 	}
@@ -98,6 +102,7 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	})
 	edit(&record.Run, func(run *model.Run) { run.Detail = a.detail(run.Detail) })
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.UID, receipt.Result = a.uid(receipt.UID), state.Result{} })
+	edit(&record.Token, func(token *state.Token) { token.User, token.By = a.user(token.User), a.user(token.By) })
 	edit(&record.History, func(history *state.HistoryRecord) { history.Account.User = a.user(history.Account.User) })
 	edit(&record.Usage, func(usage *state.UsageRecord) { usage.Key.User = a.user(usage.Key.User) })
 	return record

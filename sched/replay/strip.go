@@ -32,15 +32,23 @@ func (s Stripper) Command(command state.Command) error {
 		}
 	case *state.StartStep:
 		c.Launch = &model.Launch{}
+	case *state.Modify:
+		c.Labels = nil
+	case *state.SetPolicy:
+		c.Changes = nil
+	case *state.Note:
+		c.Detail = withhold(c.Detail)
+	case *state.Stage:
+		c.Data = nil
 	case *state.Report:
 		for i := range c.Tasks {
 			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
 				task.Detail = withhold(task.Detail)
 			}
 		}
-	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.Modify, *state.KillStep,
+	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
 		*state.Expect, *state.Absent, *state.Lose, *state.Drain, *state.Enroll, *state.Retire, *state.Remove,
-		*state.SetPolicy, *state.SetQueue:
+		*state.SetQueue, *state.IssueToken, *state.RevokeTokens, *state.Adopt:
 	default:
 		return fmt.Errorf("a recording cannot hold the command %T", command)
 	}
@@ -51,7 +59,8 @@ func (s Stripper) Command(command state.Command) error {
 func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
 	return func(yield func(state.Record) bool) {
 		for record := range view.Records() {
-			if record.Text == nil && !yield(s.record(record)) {
+			private := record.Text != nil || record.Audit != nil || record.SignOut != nil || record.Piece != nil
+			if !private && !yield(s.record(record)) {
 				return
 			}
 		}
@@ -84,7 +93,7 @@ func (s Stripper) record(record state.Record) state.Record {
 }
 
 func (s Stripper) spec(spec *model.Spec) {
-	spec.Launch = &model.Launch{}
+	spec.Launch, spec.Labels = &model.Launch{}, nil
 	if spec.Key != "" {
 		hash := hmac.New(sha256.New, s.Salt)
 		hash.Write([]byte(spec.Key))

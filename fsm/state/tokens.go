@@ -1,0 +1,125 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Limits on the tokens that are good at one time. Users who are not admins
+// share half of the room, so they cannot keep an admin from admitting a node.
+const (
+	maxTokens     = 50_000
+	maxUserTokens = 500
+)
+
+// LongestSession bounds a session at a dashboard, and so how long a SignOut is kept.
+const LongestSession = 7 * 24 * time.Hour
+
+// Token is what is public of a token. A token is good only while it is in the
+// state, so revoking one leaves nothing to remember.
+type Token struct {
+	ID      string
+	Role    model.Role
+	User    string // for a client
+	By      string // who made it
+	Created model.Time
+	Expires model.Time
+}
+
+// SignOut ends the sessions that a user began before it.
+type SignOut struct {
+	User string
+	At   model.Time
+}
+
+// IssueToken makes a token good.
+type IssueToken struct {
+	ID   string
+	Role model.Role
+	User string
+	Life time.Duration
+}
+
+// RevokeTokens ends one token, or else all of a user's tokens and sessions.
+type RevokeTokens struct {
+	ID   string
+	User string
+}
+
+// Token returns a token that has not been revoked, or nil. It may have expired.
+func (s *State) Token(id string) *Token { return s.tokens.get(id) }
+
+// Tokens yields what Token finds, by id.
+func (s *State) Tokens() iter.Seq[*Token] { return s.tokens.values() }
+
+// SignedOut returns when a user's sessions were last ended, or 0.
+func (s *State) SignedOut(user string) model.Time { return s.signOuts.get(user) }
+
+// Concerns reports whether a caller may see and revoke the token.
+func (t *Token) Concerns(by *model.Caller) bool {
+	return by.Admin || t.Role == model.RoleClient && t.User == by.Name
+}
+
+func (c *IssueToken) apply(s *State, by *model.Caller) Result {
+	var expired []string
+	var all, own int
+	for token := range s.Tokens() {
+		if token.Expires <= s.Now {
+			expired = append(expired, token.ID)
+		} else if all++; token.User == c.User {
+			own++
+		}
+	}
+	switch {
+	case s.Token(c.ID) != nil:
+		return refuse(model.Conflict, "that request id has made a token before; send a new one")
+	case all >= maxTokens, !by.Admin && all >= maxTokens/2:
+		return refuse(model.Conflict, "the cluster has %d tokens, and no room for more; an admin must revoke some (see xce token list)", all)
+	case !by.Admin && own >= maxUserTokens:
+		return refuse(model.Conflict, "%s has %d tokens, which is the limit; revoke some (see xce token list)", c.User, own)
+	}
+	for _, id := range expired {
+		s.tokens.delete(id)
+	}
+	const unit = model.Time(time.Millisecond) // of a token's text
+	expires := s.Now.Add(c.Life) / unit * unit
+	s.tokens.set(c.ID, &Token{ID: c.ID, Role: c.Role, User: c.User, By: by.Name, Created: s.Now, Expires: expires})
+	return Result{}
+}
+
+func (c *RevokeTokens) apply(s *State, by *model.Caller) Result {
+	var chosen []*Token
+	if c.User == "" {
+		token := s.Token(c.ID)
+		if token == nil || !token.Concerns(by) {
+			return refuse(model.NotFound, "there is no token %.40q for you to revoke; it may have expired or been revoked (see xce token list)", c.ID)
+		}
+		chosen = append(chosen, token)
+	} else {
+		if !by.Admin && c.User != by.Name {
+			return refuse(model.Forbidden, "only an admin may revoke another user's tokens")
+		}
+		chosen = slices.DeleteFunc(slices.Collect(s.Tokens()), func(t *Token) bool { return t.User != c.User || t.Expires <= s.Now })
+		s.signOut(c.User)
+	}
+	for _, token := range chosen {
+		s.tokens.delete(token.ID)
+	}
+	s.Revocations++
+	return Result{Count: int32(len(chosen))}
+}
+
+func (s *State) signOut(user string) {
+	kept := newTable[string, model.Time](cmp.Compare)
+	for name, at := range s.signOuts.all() {
+		if s.Now.Sub(at) < LongestSession {
+			kept.set(name, at)
+		}
+	}
+	kept.set(user, s.Now)
+	s.signOuts = kept
+}
