@@ -26,9 +26,9 @@ type Run struct {
 	Elapsed   time.Duration // run time up to Since, without suspensions
 
 	// Control lives here, in the same record as the order to start.
-	Stopped   bool // by a user; it keeps all that it holds
-	Preempted bool // by the scheduler; it lends out its slots
-	Signals   []int32
+	Stopped   bool    // by a user; it keeps all that it holds
+	Preempted bool    // by the scheduler; it lends out its slots
+	Signals   []int32 // each with its Aim attached
 	Fate      Fate
 
 	Steps uint32 // how many it has had
@@ -37,6 +37,8 @@ type Run struct {
 	// Prologs counts the hosts whose prolog has not passed. Until it is 0, workers
 	// are told to start no task but those of HookStep.
 	Prologs int32 `cbor:",omitempty"`
+	// Busy is, for each share, the slots that steps hold against each other; nil for none.
+	Busy []int64 `cbor:",omitempty"`
 	// Unconfirmed lists hosts that were given up for lost while they had tasks.
 	Unconfirmed []string
 
@@ -101,6 +103,8 @@ func (r *Run) Held() Allocation {
 type Step struct {
 	Ref     Ref
 	Number  uint32
+	Name    string  `cbor:",omitempty"`
+	Terms   Terms   `cbor:",omitzero"`
 	Launch  *Launch // nil for step 0, and once the step has ended
 	Shares  []int32 // for each rank, its place in the allocation
 	Signals int32   // how many of the run's signals came before the step
@@ -108,8 +112,9 @@ type Step struct {
 	Started Time
 	Ended   Time
 	Live    int32
-	Code    int32  // the first status that was not 0, or NoCode
-	Detail  string // why, where that status is not the command's own
+	Code    int32     // the first status that was not 0, or NoCode
+	Detail  string    // why, where that status is not the command's own
+	Failed  []Failure `cbor:",omitempty"` // only in a step of several tasks
 }
 
 // HookStep is the number of a step that no user sees. It has a task on each of

@@ -47,6 +47,11 @@ type Placement struct {
 	HostTasks  []int32 // for each of Hosts
 	Share      Share   // this host's
 	Leased     bool
+
+	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
+	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step
+	HostSlots []int64 `cbor:",omitempty"`
+	ByTask    bool    `cbor:",omitempty"` // the job asked for a number of tasks, not for so much of each host
 }
 
 // StepLaunch is what all the tasks of a step, and all the elements of an

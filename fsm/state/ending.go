@@ -55,6 +55,9 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	if step.Code == 0 && code != 0 {
 		step.Code, step.Detail = code, status.Detail
 	}
+	if code != 0 && len(step.Shares) > 1 && !step.Killed {
+		step.Failed = model.NoteFailure(step.Failed, model.Failure{Rank: task.ID.Rank, Code: code})
+	}
 	if step.Live--; step.Live == 0 {
 		step.Ended, step.Launch = s.Now, nil
 	}
@@ -63,9 +66,15 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	run := s.editRun(ref, func(run *model.Run) {
 		run.Live, run.Ran = run.Live-1, run.Ran || ran
+		if held := step.Terms.Held; held > 0 {
+			run.Busy = model.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -held)
+		}
 		run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
 	})
 
+	if code != 0 && step.Terms.FailFast && step.Live > 0 && !step.Killed {
+		s.killStep(run, step)
+	}
 	s.judgeTask(run, task, status)
 	if step.Number == 0 && step.Live == 0 {
 		s.decide(ref, model.Finish, "", "")
@@ -99,9 +108,11 @@ func (s *State) judgeTask(run *model.Run, task *model.Task, status model.Status)
 		s.decide(ref, model.Withdraw, model.LaunchFailed, detail)
 	case status.Outcome == model.Forestalled:
 		s.decideLost(run, detail)
-	case status.Code != 0:
-		if detail == "" && len(s.Step(ref, 0).Shares) > 1 {
-			detail = fmt.Sprintf("rank %d on %s exited with %d", task.ID.Rank, task.Host, status.Code)
+	case s.Job(ref.Job).KeepGoing && s.Step(ref, 0).Live > 0:
+	case s.Step(ref, 0).Code != 0:
+		if step := s.Step(ref, 0); detail == "" && len(step.Failed) > 0 {
+			first := step.Failed[0]
+			detail = fmt.Sprintf("rank %d on %s exited with %d", first.Rank, run.Allocation.Shares[step.Shares[first.Rank]].Host, first.Code)
 		}
 		fate := model.Finish
 		if run.Retried < s.Job(ref.Job).Retries {

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
 	"xce/fsm/model"
 )
 
-// Limits on a run's steps.
-const (
-	maxSteps     = 100_000
-	maxLiveTasks = 200_000
-)
+// maxLiveTasks bounds the tasks that a run has at once.
+const maxLiveTasks = 200_000
 
 // StartStep starts further tasks within a running job.
 type StartStep struct {
@@ -23,6 +21,13 @@ type StartStep struct {
 	Rank    *int32 // if set, only on the job's host with this number
 	Spread  model.Spread
 	Launch  *model.Launch
+
+	// Layout, if set, takes the place of Host, Rank and Spread. While there is no
+	// room for it, nothing starts and the result's Step is 0.
+	Layout   *model.Layout `cbor:",omitempty"`
+	Name     string        `cbor:",omitempty"`
+	Limit    time.Duration `cbor:",omitempty"`
+	FailFast bool          `cbor:",omitempty"`
 }
 
 // KillStep kills the tasks of one step that StartStep began.
@@ -98,7 +103,14 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.Within)
 	}
 	shares := spread(run.Allocation, c.Spread)
-	if c.Host != "" || c.Rank != nil {
+	if c.Layout != nil {
+		var err error
+		if shares, err = c.Layout.Place(run.Allocation, run.Busy); err != nil {
+			return refuse(model.Invalid, "%s", err)
+		} else if shares == nil {
+			return Result{Serial: run.ID.Serial}
+		}
+	} else if c.Host != "" || c.Rank != nil {
 		only := int32(slices.Index(hosts, c.Host))
 		if c.Rank != nil {
 			only = *c.Rank
@@ -108,10 +120,16 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	switch {
 	case len(shares) == 0:
 		return refuse(model.NotFound, "job %s has no such host; from rank 0 on, its hosts are %.200s", c.Target, hosts)
-	case run.Steps >= maxSteps || int(run.Live)+len(shares) > maxLiveTasks:
-		return refuse(model.Conflict, "a job may have %d steps, and %d tasks at once; split it", maxSteps, maxLiveTasks)
+	case run.Steps >= model.MaxSteps || int(run.Live)+len(shares) > maxLiveTasks:
+		return refuse(model.Conflict, "a job may have %d steps, and %d tasks at once; split it", model.MaxSteps, maxLiveTasks)
 	}
-	s.editRun(ref, func(run *model.Run) { s.addStep(run, shares, c.Launch) })
+	s.editRun(ref, func(run *model.Run) {
+		s.addStep(run, shares, c.Launch)
+		run.Busy = model.Occupy(run.Busy, run.Allocation, shares, c.Layout.Held())
+	})
+	step := *s.Step(ref, run.Steps)
+	step.Name, step.Terms = c.Name, model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.RunTime(s.Now)}
+	s.putStep(&step)
 	return Result{Serial: run.ID.Serial, Step: run.Steps}
 }
 
@@ -161,14 +179,17 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 		return Result{Refusal: refused}
 	}
 	if run := s.liveRun(model.RunID{Ref: ref, Serial: c.Serial}); run != nil && c.Step < run.Steps {
-		step := *s.Step(ref, c.Step)
-		step.Killed = true
-		s.putStep(&step)
-		for _, share := range step.Shares {
-			s.touch(run.Allocation.Shares[share].Host)
-		}
+		s.killStep(run, *s.Step(ref, c.Step))
 	}
 	return Result{}
+}
+
+func (s *State) killStep(run *model.Run, step model.Step) {
+	step.Killed = true
+	s.putStep(&step)
+	for _, share := range step.Shares {
+		s.touch(run.Allocation.Shares[share].Host)
+	}
 }
 
 func (s *State) putStep(step *model.Step) { s.steps.set(stepKey{step.Ref, step.Number}, step) }
