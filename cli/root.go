@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"xce/agent/api"
 	"xce/fsm/model"
 )
 
@@ -53,7 +53,7 @@ does not answer.`,
 		Example: `  xce agent &
   xce job run hostname
   xce job submit --slots 4 --time 2h make -j4`,
-		Version:       version(),
+		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -150,16 +150,8 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:  exactly(),
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			return report(a, map[string]string{"version": version(), "go": runtime.Version(), "platform": platform},
-				"xce %s (%s, %s)", version(), runtime.Version(), platform)
+			return report(a, map[string]string{"version": api.Version(), "go": runtime.Version(), "platform": platform},
+				"xce %s (%s, %s)", api.Version(), runtime.Version(), platform)
 		},
 	})
-}
-
-// version is the tag or commit that the Go toolchain stamped into the binary.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
-		return info.Main.Version
-	}
-	return "devel"
 }

@@ -1,15 +1,11 @@
 package supervisor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -19,10 +15,7 @@ import (
 	"xce/fsm/model"
 )
 
-const (
-	connectPatience = 30 * time.Second // longer than a supervisor takes to clear up after the last
-	maxLog          = 1 << 20          // a longer log is emptied when a supervisor starts
-)
+const connectPatience = 30 * time.Second // longer than a supervisor takes to clear up after the last
 
 // sendPatience is how long a supervisor may take over one message. Tests shorten it.
 var sendPatience = 15 * time.Second
@@ -30,6 +23,8 @@ var sendPatience = 15 * time.Second
 // Conn is an agent's connection to its supervisor. Send and Close may be called
 // from any goroutine, Receive from one at a time.
 type Conn struct {
+	Outdated bool // the supervisor's binary had been replaced when this was made
+
 	wire    *wire
 	sending sync.Mutex
 }
@@ -85,40 +80,7 @@ func join(h home, deadline time.Time) (*Conn, Hello, error) {
 		return nil, Hello{}, err
 	}
 	_ = conn.SetDeadline(time.Time{})
-	return &Conn{wire: w}, hello, nil
-}
-
-// startSupervisor returns a channel that tells how the new process has ended.
-func startSupervisor(h home) (<-chan error, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	log, err := os.OpenFile(filepath.Join(h.Name(), logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	logged, _ := log.Seek(0, io.SeekEnd)
-	if logged > maxLog && log.Truncate(0) == nil {
-		logged = 0
-	}
-	cmd := exec.Command(program, "supervisor", h.Name())
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = []string{}, "/", log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	exit := make(chan error, 1)
-	go func() {
-		err := cmd.Wait()
-		if text, _ := os.ReadFile(log.Name()); err != nil && int64(len(text)) > logged {
-			lines := bytes.TrimSpace(text[logged:])
-			err = fmt.Errorf("%s (see %s)", lines[bytes.LastIndexByte(lines, '\n')+1:], log.Name())
-		}
-		exit <- err
-	}()
-	return exit, nil
+	return &Conn{wire: w, Outdated: outdated(conn)}, hello, nil
 }
 
 // Send passes orders on. It does not wait for them to be obeyed. After an error the

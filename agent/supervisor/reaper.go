@@ -117,3 +117,12 @@ func (r *reaper) signalGroup(c *child, sig unix.Signal) bool {
 	defer r.mu.Unlock()
 	return r.children[c.pid] == c && unix.Kill(-c.pid, sig) == nil
 }
+
+// signal is signalGroup for c alone.
+func (r *reaper) signal(c *child, sig unix.Signal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.children[c.pid] == c {
+		_ = unix.Kill(c.pid, sig) // it is at least a zombie
+	}
+}

@@ -5,10 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -48,9 +51,13 @@ type spoolHeader struct {
 	Cgroups []cgroup // where the supervisor keeps its tasks
 }
 
+func newSpool(h home) *spool {
+	return &spool{home: h, tasks: map[model.TaskID]model.Status{}, hooks: map[model.TaskID]*Hooks{}}
+}
+
 // readSpool loads what earlier supervisors have left.
 func readSpool(h home) (*spool, error) {
-	s := &spool{home: h, tasks: map[model.TaskID]model.Status{}, hooks: map[model.TaskID]*Hooks{}}
+	s := newSpool(h)
 	name := filepath.Join(h.Name(), spoolFile)
 	data, err := os.ReadFile(h.path(spoolFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -68,6 +75,24 @@ func readSpool(h home) (*spool, error) {
 		s.header.ID = rand.Text()
 	}
 	return s, nil
+}
+
+// Recorded returns the tasks in the spool in dir, whose supervisor may be writing it.
+// A task that has yet to start is not among them.
+func Recorded(dir string) ([]model.Status, error) {
+	data, err := os.ReadFile(filepath.Join(dir, spoolFile))
+	if err != nil {
+		return nil, ifPresent(err)
+	}
+	data, known := bytes.CutPrefix(data, []byte(spoolVersion))
+	if !known {
+		return nil, fmt.Errorf("%s has an unknown format", filepath.Join(dir, spoolFile))
+	}
+	s := newSpool(home{})
+	if err := s.replay(data); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("%s is damaged: %w", filepath.Join(dir, spoolFile), err)
+	}
+	return slices.SortedFunc(maps.Values(s.tasks), byID), nil
 }
 
 func (s *spool) replay(data []byte) error {

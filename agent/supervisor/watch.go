@@ -34,6 +34,7 @@ type watcher struct {
 
 	signalled  int // how many of the signals have been delivered
 	lastSignal time.Time
+	warnedAt   *time.Duration // the WarnAt that has been obeyed
 
 	terminated time.Time // when the order to end was given
 	killed     bool
@@ -115,7 +116,7 @@ func (w *watcher) step(want wish) time.Duration {
 	case want.Limit > 0 && w.elapsed >= want.Limit:
 		w.outcome, w.detail = model.TimedOut, fmt.Sprintf("it reached its time limit of %s", units.Duration(want.Limit))
 		w.terminate(want)
-	case want.Suspend && slices.Contains(want.Signals[w.signalled:], int32(unix.SIGKILL)):
+	case want.Suspend && slices.ContainsFunc(want.Signals[w.signalled:], isKill):
 		w.killed = true
 	default:
 		w.freeze(want.Suspend)
@@ -130,7 +131,7 @@ func (w *watcher) step(want wish) time.Duration {
 	case w.frozen:
 		return next // signals keep until it is resumed
 	case want.Limit > 0:
-		next = min(next, want.Limit-w.elapsed)
+		next = min(next, want.Limit-w.elapsed, w.warn(want))
 	}
 	return min(next, w.deliver(want.Signals))
 }
@@ -146,7 +147,7 @@ func (w *watcher) freeze(frozen bool) {
 func (w *watcher) terminate(want wish) {
 	w.terminated = time.Now()
 	for ; w.signalled < len(want.Signals); w.signalled++ {
-		w.signal(unix.Signal(want.Signals[w.signalled]))
+		w.send(want.Signals[w.signalled])
 	}
 	if want.Grace <= 0 {
 		w.killed = true
@@ -160,18 +161,45 @@ func (w *watcher) terminate(want wish) {
 // deliver sends the next signal if it is due, and returns how long until one is.
 func (w *watcher) deliver(signals []int32) time.Duration {
 	for w.signalled < len(signals) {
-		sig := unix.Signal(signals[w.signalled])
 		if wait := signalGap - time.Since(w.lastSignal); wait > 0 {
 			return wait
 		}
-		if !w.readyFor(sig) {
+		if !w.readyFor(plain(signals[w.signalled])) {
 			return trapPoll
 		}
-		w.signal(sig)
+		w.send(signals[w.signalled])
 		w.signalled, w.lastSignal = w.signalled+1, time.Now()
 	}
 	return never
 }
+
+// warn sends the warning of the time limit if it is due, and returns how long until it is.
+func (w *watcher) warn(want wish) time.Duration {
+	switch {
+	case want.Warn == 0 || w.warnedAt != nil && *w.warnedAt == want.WarnAt:
+		return never
+	case w.elapsed < want.WarnAt:
+		return want.WarnAt - w.elapsed
+	case !w.readyFor(plain(want.Warn)):
+		return trapPoll
+	}
+	w.send(want.Warn)
+	w.warnedAt = &want.WarnAt
+	return never
+}
+
+// send delivers one of a control's signals.
+func (w *watcher) send(signal int32) {
+	if signal&model.Alone != 0 {
+		w.reaper.signal(w.first, plain(signal))
+	} else {
+		w.signal(plain(signal))
+	}
+}
+
+func plain(signal int32) unix.Signal { return unix.Signal(signal &^ model.Alone) }
+
+func isKill(signal int32) bool { return plain(signal) == unix.SIGKILL }
 
 // readyFor reports whether the task has had its chance to set a handler.
 func (w *watcher) readyFor(sig unix.Signal) bool {

@@ -30,6 +30,7 @@ type Identity struct {
 	Incarnation uint64
 	Offer       model.Offer
 	Socket      string
+	Program     string // the path of this binary
 	Hooks       Hooks
 }
 

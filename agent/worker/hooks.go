@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -89,7 +90,7 @@ func (w *Worker) watchHealth(ctx context.Context, env []string) {
 			sleep(ctx, time.Second)
 			continue
 		}
-		if ailment != last {
+		if ailment = fmt.Sprintf("%.250s", ailment); ailment != last { // the leader refuses a longer one
 			if ailment != "" {
 				w.config.Log.Warn("the health check fails; taking no new jobs", "cause", ailment)
 			} else {

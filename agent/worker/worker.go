@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	longestPause = 400 * time.Millisecond
 	// A failover is over before anything is logged about it.
 	worryAfter = 5 * time.Second
+	// renewPause is between tries to replace a supervisor that stays for the output that it holds.
+	renewPause = 5 * time.Second
 	// startDelay is how long a start goes unreported, so that a short task costs
 	// one report. Whoever follows the task's output waits as long.
 	startDelay = 250 * time.Millisecond
@@ -51,6 +54,7 @@ type Worker struct {
 	pause   time.Duration
 	failing time.Time // since when calls have failed; zero if the last did not
 	worried bool
+	renewed time.Time // when an outdated supervisor was last let go
 }
 
 // link is one connection to a supervisor. Statuses closes when that is gone.
@@ -65,7 +69,11 @@ func Open(config Config) (*Worker, error) {
 		config.Log.Warn(idle)
 	}
 	config.Offer.Hooked = config.Hooks.surroundJobs()
-	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, config.Hooks}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks}
 	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
 	return w, w.connect()
 }
@@ -115,11 +123,16 @@ func (w *Worker) Run(ctx context.Context) error {
 		switch kind := model.KindOf(err); {
 		case ctx.Err() != nil:
 		case errors.Is(err, errSupervisorGone):
+			w.config.Log.Warn("the supervisor is gone; starting another", "error", err)
+			w.link.close()
 			w.reconnect(ctx)
 		case kind == model.Removed || kind == model.Conflict:
 			return err
 		default:
 			w.backOff(ctx, err)
+			if w.link.conn.Outdated && len(w.core.tasks) == 0 && time.Since(w.renewed) > renewPause {
+				w.renew(ctx)
+			}
 		}
 	}
 	return nil
@@ -204,10 +217,17 @@ func (w *Worker) backOff(ctx context.Context, err error) {
 	sleep(ctx, w.pause/2+rand.N(w.pause/2))
 }
 
+// renew leaves a supervisor that has no task, which makes it exit, and starts one from today's binary.
+func (w *Worker) renew(ctx context.Context) {
+	w.config.Log.Info("replacing the supervisor, which runs an older binary")
+	w.link.close()
+	supervisor.AwaitExit(w.config.Dir, time.Second)
+	w.reconnect(ctx)
+	w.renewed = time.Now()
+}
+
 // reconnect starts a new supervisor, which kills what the old one left and reports it lost.
 func (w *Worker) reconnect(ctx context.Context) {
-	w.config.Log.Warn("the supervisor is gone; starting another")
-	w.link.close()
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, time.Minute) {
 		sleep(ctx, pause)
 		err := w.connect()

@@ -1,0 +1,105 @@
+package supervisor
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxLog = 1 << 20 // a longer log is emptied when a supervisor starts
+
+// unitVariable names the template of a systemd unit for supervisors. Under cgroup
+// v2, systemd cannot start a service again while controllers are passed down from
+// its group, so tasks that are to outlive the agent need a unit of their own.
+const unitVariable = "XCE_SUPERVISOR_UNIT"
+
+// startCommand returns the command that is the supervisor for dir, or that starts it.
+func startCommand(dir string) ([]string, error) {
+	template := os.Getenv(unitVariable)
+	if template == "" {
+		program, err := os.Executable()
+		return []string{program, "supervisor", dir}, err
+	}
+	unit, err := exec.Command("systemd-escape", "--template", template, "--path", dir).Output()
+	if err != nil {
+		return nil, fmt.Errorf("systemd-escape cannot name a unit from %s=%s: %w", unitVariable, template, err)
+	}
+	return []string{"systemctl", "start", strings.TrimSpace(string(unit))}, nil
+}
+
+// startSupervisor returns a channel that tells how the new process has ended.
+func startSupervisor(h home) (<-chan error, error) {
+	argv, err := startCommand(h.Name())
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(filepath.Join(h.Name(), logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	logged, _ := log.Seek(0, io.SeekEnd)
+	if logged > maxLog && log.Truncate(0) == nil {
+		logged = 0
+	}
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = []string{}, "/", log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	exit := make(chan error, 1)
+	go func() {
+		err := cmd.Wait()
+		if text, _ := os.ReadFile(log.Name()); err != nil && int64(len(text)) > logged {
+			lines := bytes.TrimSpace(text[logged:])
+			err = fmt.Errorf("%s (see %s)", lines[bytes.LastIndexByte(lines, '\n')+1:], log.Name())
+		}
+		exit <- err
+	}()
+	return exit, nil
+}
+
+// outdated reports whether the supervisor at the other end runs another file than a new one would.
+func outdated(conn net.Conn) bool {
+	var peer *unix.Ucred
+	if raw, err := conn.(*net.UnixConn).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	}
+	if peer == nil {
+		return false
+	}
+	exe := "/proc/" + strconv.Itoa(int(peer.Pid)) + "/exe"
+	path, _ := os.Executable()
+	if os.Getenv(unitVariable) != "" { // the unit says which file, and it need not be the agent's
+		path, _ = os.Readlink(exe)
+	}
+	running, err := os.Stat(exe)
+	if err != nil {
+		return false
+	}
+	installed, err := os.Stat(strings.TrimSuffix(path, " (deleted)"))
+	return err == nil && !os.SameFile(running, installed)
+}
+
+// AwaitExit waits for the supervisor in dir to exit, for no longer than patience.
+func AwaitExit(dir string, patience time.Duration) {
+	h, err := openHome(dir)
+	if err != nil {
+		return
+	}
+	defer h.Close()
+	for began := time.Now(); h.occupied() && time.Since(began) < patience; {
+		time.Sleep(backoff(began))
+	}
+}
