@@ -38,7 +38,7 @@ type Assignment struct {
 
 // Placement tells a task where it stands in its job.
 type Placement struct {
-	Launch     int32 // its place in the reply's Launches
+	Launch     int32 `cbor:",omitempty"` // its place in the reply's Launches
 	ArrayIndex int32 // -1 if the job is not an array
 	Attempt    int32
 	Ranks      int32 // in its step
@@ -46,7 +46,7 @@ type Placement struct {
 	Hosts      []string
 	HostTasks  []int32 // for each of Hosts
 	Share      Share   // this host's
-	Leased     bool
+	Leased     bool    `cbor:",omitempty"`
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step
@@ -59,8 +59,10 @@ type Placement struct {
 type StepLaunch struct {
 	Name    string
 	User    string
-	UID     uint32
+	UID     uint32 `cbor:",omitempty"`
 	Queue   string
-	Project string
+	Project string `cbor:",omitempty"`
 	Launch  *Launch
+	// SameEnv is set only on the wire. It stands for the environment of the launch before.
+	SameEnv bool `cbor:",omitempty"`
 }
