@@ -56,3 +56,15 @@ type Voucher struct {
 	Owner      bool     // root, or the agent's own user
 	Session    *Session `cbor:",omitempty"` // set by a dashboard
 }
+
+// Probe is a controller's call to a member, which answers with its Pulse.
+type Probe struct {
+	// Controllers, if there are any, ask the member to announce itself to them.
+	Controllers []Contact
+}
+
+// Pulse is what a member says of itself when it is asked directly.
+type Pulse struct {
+	Incarnation      uint64
+	GossipGeneration uint64
+}
