@@ -63,6 +63,7 @@ type Counts struct {
 
 // Details is the rest of what is known of a job.
 type Details struct {
+	Labels     map[string]string `json:"labels,omitempty"`
 	UID        uint32            `json:"uid"`
 	GID        uint32            `json:"gid"`
 	HostCount  int32             `json:"host_count"` // as asked; 0 for whatever fits
@@ -102,6 +103,7 @@ type Share struct {
 // job's command.
 type Step struct {
 	Number    uint32     `json:"number"`
+	Name      string     `json:"name,omitempty"`
 	Hosts     []string   `json:"hosts"`
 	Tasks     int        `json:"tasks"`
 	Killed    bool       `json:"killed,omitempty"` // by itself, not with its job
@@ -158,11 +160,12 @@ const (
 
 // ControlRequest controls the named jobs, or all of the caller's unfinished ones.
 type ControlRequest struct {
-	Action Action   `json:"action"`
-	IDs    []string `json:"ids,omitempty"`
-	All    bool     `json:"all,omitempty"`
-	Signal int32    `json:"signal,omitempty"`
-	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
+	Action Action    `json:"action"`
+	IDs    []string  `json:"ids,omitempty"`
+	All    bool      `json:"all,omitempty"`
+	Signal int32     `json:"signal,omitempty"`
+	Aim    model.Aim `json:"aim,omitzero"`    // whom the signal is for
+	Force  bool      `json:"force,omitempty"` // requeue, though the last attempt may still be running
 }
 
 // ControlReply says what was recorded. A job that is refused does not hold up the others.

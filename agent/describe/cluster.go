@@ -36,7 +36,7 @@ func worker(view *state.State, host *state.Host) api.Worker {
 		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, Unenforced: listed(host.Unenforced),
 	}
 	if node := view.Node(host.Name); node != nil {
-		out.Address = node.Addr
+		out.Address, out.Version = node.Addr, node.Version
 	}
 	for _, amount := range slices.Concat(host.Capacity, host.Used) {
 		out.Resources[amount.Name] = api.Resource{Total: host.Capacity.Get(amount.Name), Used: host.Used.Get(amount.Name)}

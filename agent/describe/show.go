@@ -49,7 +49,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 // details gives one element's paths, or else the patterns that they follow.
 func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one bool) *api.Details {
 	details := &api.Details{
-		UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
+		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
 		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
 	}
@@ -88,7 +88,8 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 	for number := range run.Steps {
 		step := d.view.Step(run.ID.Ref, number)
 		steps[number] = api.Step{
-			Number: number, Hosts: []string{}, Tasks: len(step.Shares), Killed: step.Killed, StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended),
+			Number: number, Name: step.Name, Hosts: []string{}, Tasks: len(step.Shares), Killed: step.Killed,
+			StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended),
 		}
 		for _, share := range slices.Compact(slices.Sorted(slices.Values(step.Shares))) {
 			steps[number].Hosts = append(steps[number].Hosts, run.Allocation.Shares[share].Host)
