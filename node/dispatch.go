@@ -34,7 +34,8 @@ type office struct {
 	mu   sync.Mutex
 	core *leader.Core
 
-	yielding sync.Mutex
+	scheduled progress
+	yielding  sync.Mutex
 }
 
 // NewDispatcher returns a dispatcher, which does its work in Run.
@@ -93,10 +94,12 @@ func (o *office) schedule(ctx context.Context) {
 		o.node.passes.since(began)
 		if command != nil {
 			if _, err := o.Propose(ctx, command); err == nil {
+				o.scheduled.reach(view.Index)
 				continue
 			}
 			alarm.Reset(retryPause)
 		} else {
+			o.scheduled.reach(view.Index)
 			alarm.Reset(min(view.NextDue().Sub(o.Now()), time.Hour))
 		}
 		select {

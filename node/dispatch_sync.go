@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"runtime"
+	"slices"
 	"time"
 
 	"xce/fsm/model"
@@ -34,7 +35,11 @@ func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.Sy
 	return *reply, nil
 }
 
-// hear logs whatever is news in a call.
+// refillPatience is the longest that a reply waits for a pass.
+const refillPatience = 200 * time.Millisecond
+
+// hear logs whatever is news in a call. It then gives the scheduler a moment, so
+// that the reply to an exit can bring the next task, and spare a call.
 func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 	o.mu.Lock()
 	report, err := o.core.Heard(o.View(), call, o.uptime())
@@ -49,11 +54,16 @@ func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 		if outcome.Err != nil {
 			return outcome.Err
 		}
+		if outcome.Result.Refusal == nil && slices.ContainsFunc(report.Tasks, hasEnded) {
+			o.scheduled.await(ctx, outcome.Index, refillPatience)
+		}
 		return outcome.Result.Err()
 	case <-ctx.Done():
 		return errHungUp
 	}
 }
+
+func hasEnded(status model.Status) bool { return status.Phase == model.Ended }
 
 var errHungUp = model.Errorf(model.Unavailable, "the call was cut off")
 

@@ -25,6 +25,7 @@ const (
 // not have been. If it was applied and refused, Result.Err says so.
 type Outcome struct {
 	Result state.Result
+	Index  uint64 // of its entry
 	Err    error
 }
 
@@ -95,8 +96,9 @@ func (l *Leadership) settle(proposals batch) {
 	if err != nil {
 		proposals.fail(uncertain(err))
 	}
+	index := l.View().Index // this is the only writer
 	for i, result := range results {
-		proposals[i].done <- Outcome{Result: result}
+		proposals[i].done <- Outcome{Result: result, Index: index}
 	}
 }
 

@@ -97,13 +97,13 @@ func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r reques
 		return turnAway(r.Message, err)
 	}
 	if limited(r) {
-		leave, err := s.turnstile.enter(ctx, &c.Caller, r.route.effect, time.Now())
+		leave, err := s.turnstile.enter(ctx, &c.Caller, r.route.effect, len(r.Body), time.Now())
 		if err != nil {
 			return turnAway(r.Message, err)
 		}
 		defer leave()
 	}
-	reply, err := r.route.handle(ctx, c, r.Message)
+	reply, err := s.lockout.handle(ctx, c, r)
 	if err != nil && model.KindOf(err) == "" {
 		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
 			err = model.Errorf(model.Unavailable, "%s stopped leading", s.Identity.Name)

@@ -16,6 +16,7 @@ func (s *Server) Sync(ctx context.Context, request model.SyncRequest) (model.Syn
 	switch {
 	case err == nil:
 		s.crowd.note(&reply)
+		unfoldEnvironments(reply.Launches)
 	case ctx.Err() == nil && model.KindOf(err) == model.Unavailable:
 		s.crowd.holdBack(ctx)
 	}

@@ -32,7 +32,9 @@ type Config struct {
 	Controllers func() []string
 	// Recheck is called when the leader has news of this node's standing.
 	Recheck func()
-	Log     hclog.Logger
+	// Probed answers a controller that calls this node directly.
+	Probed func(api.Probe) (api.Pulse, error)
+	Log    hclog.Logger
 }
 
 // Server is one node's API, for as long as it has one identity.
@@ -44,6 +46,7 @@ type Server struct {
 	users     directory
 	crowd     crowd
 	turnstile turnstile
+	lockout   lockout
 	dashboard dashboard
 	explainer describe.Explainer
 

@@ -55,6 +55,7 @@ func OpenSocket(path string, mover Mover, log hclog.Logger) (*Socket, error) {
 	s := &Socket{listener: listener, mover: mover, http: newHTTPServer(log)}
 	s.Refuse(model.Errorf(model.Unavailable, "the agent is starting"))
 	s.http.Handler = answering(s.answer)
+	s.http.ConnState = newConnCounter(connsEach).track
 	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, connKey{}, conn)
 	}

@@ -14,7 +14,8 @@ const (
 	callsPerSecond = 2000
 	callsInBurst   = 20_000
 	callsOpen      = 4096
-	readsAtOnce    = 2 // each can keep a core busy
+	bytesPerCall   = 64 << 10 // a larger request counts as several that are open
+	readsAtOnce    = 2        // each can keep a core busy
 	changesAtOnce  = 32
 )
 
@@ -33,25 +34,26 @@ type allowance struct {
 }
 
 // enter returns once a call may go ahead. The caller must then leave.
-func (t *turnstile) enter(ctx context.Context, user *model.Caller, effect api.Effect, now time.Time) (leave func(), err error) {
-	allowed, err := t.count(user, now)
+func (t *turnstile) enter(ctx context.Context, user *model.Caller, effect api.Effect, bytes int, now time.Time) (leave func(), err error) {
+	weight := 1 + bytes/bytesPerCall
+	allowed, err := t.count(user, weight, now)
 	if err != nil {
 		return nil, err
 	}
 	turn := allowed.turns[effect]
 	if turn == nil { // a call that waits costs nothing meanwhile
-		return func() { t.uncount(allowed) }, nil
+		return func() { t.uncount(allowed, weight) }, nil
 	}
 	select {
 	case turn <- struct{}{}:
-		return func() { <-turn; t.uncount(allowed) }, nil
+		return func() { <-turn; t.uncount(allowed, weight) }, nil
 	case <-ctx.Done():
-		t.uncount(allowed)
+		t.uncount(allowed, weight)
 		return nil, model.Errorf(model.Unavailable, "the call was cut off while it waited for %s's other calls", user.Name)
 	}
 }
 
-func (t *turnstile) count(user *model.Caller, now time.Time) (*allowance, error) {
+func (t *turnstile) count(user *model.Caller, weight int, now time.Time) (*allowance, error) {
 	const each = time.Second / callsPerSecond
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -60,18 +62,19 @@ func (t *turnstile) count(user *model.Caller, now time.Time) (*allowance, error)
 	switch {
 	case owed >= callsInBurst*each:
 		return nil, model.Errorf(model.Busy, "%s makes more than %d calls a second; use an array or --from to submit, and job wait to wait", user.Name, callsPerSecond)
-	case allowed.open >= callsOpen:
-		return nil, model.Errorf(model.Busy, "%s has %d calls open, which is the limit; one job wait can take many ids", user.Name, callsOpen)
+	case allowed.open+weight > callsOpen:
+		return nil, model.Errorf(model.Busy, "%s is at the limit of %d calls, or %d MB of requests, at once; one job wait can take many ids",
+			user.Name, callsOpen, callsOpen*bytesPerCall>>20)
 	}
 	allowed.paidUntil = now.Add(owed + each)
-	allowed.open++
+	allowed.open += weight
 	return allowed, nil
 }
 
-func (t *turnstile) uncount(allowed *allowance) {
+func (t *turnstile) uncount(allowed *allowance, weight int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	allowed.open--
+	allowed.open -= weight
 }
 
 func (t *turnstile) allowanceOf(uid uint32, now time.Time) *allowance {

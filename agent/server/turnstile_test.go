@@ -2,6 +2,9 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
+	"net"
+	"net/http"
 	"testing"
 	"time"
 
@@ -16,7 +19,7 @@ func TestTurnstileRefusesOnlyTheFlooderAndOnlyForAWhile(t *testing.T) {
 	now := time.Now()
 	admitted := func(user *model.Caller, tries int) (count int) {
 		for range tries {
-			if leave, err := gate.enter(t.Context(), user, api.Reads, now); err == nil {
+			if leave, err := gate.enter(t.Context(), user, api.Reads, 0, now); err == nil {
 				leave()
 				count++
 			} else if model.KindOf(err) != model.Busy {
@@ -42,7 +45,7 @@ func TestTurnstileRefusesOnlyTheFlooderAndOnlyForAWhile(t *testing.T) {
 func TestTurnstileQueuesAUserBehindTheirOwnCalls(t *testing.T) {
 	var gate turnstile
 	enter := func(ctx context.Context, user *model.Caller, effect api.Effect) (func(), error) {
-		return gate.enter(ctx, user, effect, time.Now())
+		return gate.enter(ctx, user, effect, 0, time.Now())
 	}
 	var leave func()
 	for range readsAtOnce {
@@ -70,5 +73,44 @@ func TestTurnstileQueuesAUserBehindTheirOwnCalls(t *testing.T) {
 	}
 	if _, err := enter(t.Context(), flooder, api.Waits); model.KindOf(err) != model.Busy {
 		t.Errorf("one open call too many: %v", err)
+	}
+}
+
+func TestTurnstileCountsLargeRequestsAsSeveral(t *testing.T) {
+	var gate turnstile
+	for i := range 17 {
+		_, err := gate.enter(t.Context(), flooder, api.Changes, api.MaxRequest-1, time.Now())
+		if refused := model.KindOf(err) == model.Busy; refused != (i == 16) {
+			t.Errorf("with %d of the largest requests open: %v", i, err)
+		}
+	}
+}
+
+func TestSocketClosesConnectionsPastTheLimit(t *testing.T) {
+	listener, err := net.Listen("unix", "@"+rand.Text())
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &http.Server{ConnState: newConnCounter(1).track, Handler: http.NotFoundHandler()}
+	go func() { _ = server.Serve(listener) }()
+	defer server.Close()
+	ask := func() (net.Conn, bool) {
+		conn, err := net.Dial("unix", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = conn.Write([]byte("GET / HTTP/1.1\r\nHost: xce\r\n\r\n"))
+		_, err = conn.Read(make([]byte, 1))
+		return conn, err == nil
+	}
+	first, served := ask()
+	second, servedToo := ask()
+	if !served || servedToo {
+		t.Fatalf("served the first: %v; the second: %v", served, servedToo)
+	}
+	first.Close()
+	second.Close()
+	for served = false; !served; first.Close() {
+		first, served = ask()
 	}
 }

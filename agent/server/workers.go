@@ -29,7 +29,9 @@ func (s *Server) syncWorker(ctx context.Context, c *call, request model.SyncRequ
 		detail := &request.Tasks[i].Detail
 		*detail = (*detail)[:min(len(*detail), maxDetail)]
 	}
-	return s.Dispatcher.Sync(ctx, request)
+	reply, err := s.Dispatcher.Sync(ctx, request)
+	foldEnvironments(reply.Launches)
+	return reply, err
 }
 
 // checkOffer keeps what the accounting takes for granted true of every worker.
