@@ -88,7 +88,7 @@ func (s *hookedSite) await(id, line string) {
 func (s *hookedSite) expectEnd(id string, reason model.Reason, want ...string) {
 	s.Helper()
 	job, lines := s.c1.AwaitEnd(id), s.journal(id)
-	if job.Reason != reason || job.Attempt > 1 {
+	if job.Reason != string(reason) || job.Attempt > 1 {
 		s.Fatalf("job %s ended as %q (%s) in attempt %d, want %q", id, job.Reason, job.Detail, job.Attempt, reason)
 	}
 	var got []string
