@@ -18,9 +18,10 @@ import (
 )
 
 func (a *app) clusterCommand() *cobra.Command {
-	return group("cluster", "See the controllers, and change who is a member",
+	return group("cluster", "See, check, back up and mend the cluster, and change who is a member",
 		a.statusCommand(), a.clusterWaitCommand(), a.leaveCommand(),
-		a.removeCommand("Take a controller or a worker out of the cluster"))
+		a.removeCommand("Take a controller or a worker out of the cluster"),
+		a.checkCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -36,8 +37,8 @@ func (a *app) statusCommand() *cobra.Command {
 			if a.json {
 				return render.JSON(a.stdout, cluster)
 			}
-			err = tabulate(a, cluster.Controllers, []string{"CONTROLLER", "ADDRESS", "STATE"}, func(c api.Controller) []string {
-				return []string{c.Name, c.Address, controllerState(c, cluster.Leader)}
+			err = tabulate(a, cluster.Controllers, []string{"CONTROLLER", "ADDRESS", "STATE", "VERSION"}, func(c api.Controller) []string {
+				return []string{c.Name, c.Address, controllerState(c, cluster.Leader), c.Version}
 			})
 			if err != nil || a.noHeader {
 				return err

@@ -45,6 +45,7 @@ func workerPage(w api.Worker) *render.Page {
 	page.Add("State", string(w.State))
 	page.Add("Reason", w.Reason)
 	page.Add("Address", w.Address)
+	page.Add("Version", w.Version)
 	page.Add("Jobs", fmt.Sprint(w.Jobs))
 	page.Add("Slots", inUse(model.Slots))
 	page.Add("Memory", inUse(model.Mem))

@@ -35,10 +35,11 @@ func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) 
 
 // Before returns the latest stored state that is no later than a time and from
 // which the log is whole up to a view. Failing that, it returns the earliest, which
-// may be the view itself. The log goes on after the index that it also returns.
+// may be the view itself, but is never from before a restore. The log goes on after
+// the index that it also returns.
 func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
 	kept, best := n.snapshots.kept(), view.Index
-	for index := view.Index; index > 0; index-- {
+	for index := view.Index; index > view.LastBreak(); index-- {
 		var entry raft.Log
 		if n.logs.read(index, &entry) != nil {
 			break

@@ -49,15 +49,23 @@ func (s *Server) recordLog(ctx context.Context, c *call, request api.RecordLogRe
 	if reply.Latest = view.Index; request.Cursor > view.Index {
 		return reply, model.Errorf(model.Conflict, "this is not the cluster that was being recorded: its log is shorter")
 	}
+	upTo := view.Index
+	for _, next := range view.Breaks {
+		if next.Index > request.Cursor {
+			upTo = min(upTo, next.Index-1)
+		}
+	}
 	var unstripped error
 	room := recordBatchBytes
-	reply.Cursor, err = s.Node.Logged(request.Cursor, view.Index, func(index uint64, data []byte) bool {
+	reply.Cursor, err = s.Node.Logged(request.Cursor, upTo, func(index uint64, data []byte) bool {
 		room -= len(data)
 		data, unstripped = stripEntry(data, request.Salt)
 		reply.Entries = append(reply.Entries, api.RecordedEntry{Index: index, Data: data})
 		return unstripped == nil && room > 0
 	})
-	if errors.Is(err, node.ErrCompacted) {
+	if upTo < view.Index && reply.Cursor == request.Cursor {
+		err = model.Errorf(model.Conflict, "the cluster has been restored or recovered, and no recording can go past that; start another")
+	} else if errors.Is(err, node.ErrCompacted) {
 		err = model.Errorf(model.NotFound, "the recording fell behind, and the leader's log no longer holds entry %d; start another", reply.Cursor+1)
 	}
 	return reply, cmp.Or(err, unstripped)

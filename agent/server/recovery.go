@@ -1,3 +1,80 @@
 package server
 
-func (s *Server) recoveryRoutes() {}
+import (
+	"context"
+
+	"xce/agent/api"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+func (s *Server) recoveryRoutes() {
+	atLeader(s, api.ClusterBackup, new(backups).next)
+	atLeader(s, api.ClusterUpload, uploadBackup)
+	atLeader(s, api.ClusterRestore, s.restoreBackup)
+	atLeader(s, api.ClusterCheck, s.checkCluster)
+	onHost(s, api.HostVitals, s.vitals)
+	onHost(s, api.HostCopy, s.sumUpCopy)
+}
+
+func uploadBackup(ctx context.Context, c *call, request api.UploadRequest) (api.None, error) {
+	if err := c.needAdmin("restore a backup"); err != nil {
+		return api.None{}, err
+	}
+	if request.ID == "" || len(request.ID) > maxWord || request.Offset < 0 || len(request.Data) == 0 || len(request.Data) > api.MaxPiece {
+		return api.None{}, invalid("an upload needs an id of up to %d bytes, an offset from 0, and from 1 to %d bytes of data", maxWord, api.MaxPiece)
+	}
+	view, err := c.read(ctx)
+	if err != nil {
+		return api.None{}, err
+	}
+	if refused := view.CanAdopt(); refused != nil {
+		return api.None{}, refused
+	}
+	_, err = c.propose(ctx, &state.Stage{Upload: request.ID, Offset: request.Offset, Data: request.Data})
+	return api.None{}, err
+}
+
+func (s *Server) restoreBackup(ctx context.Context, c *call, request api.RestoreRequest) (api.Restored, error) {
+	if err := c.needAdmin("restore a backup"); err != nil {
+		return api.Restored{}, err
+	}
+	if err := checkText("the upload's id", request.ID, maxWord); err != nil {
+		return api.Restored{}, err
+	}
+	view, err := c.read(ctx)
+	if err != nil {
+		return api.Restored{}, err
+	}
+	// With nothing staged it may be a repeat, which the state answers as it did before.
+	command := &state.Adopt{Upload: request.ID}
+	if content, size := view.Staged(request.ID); size > 0 {
+		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {
+			return api.Restored{}, invalid("the upload %v", err)
+		}
+		if err := rehearse(view, command); err != nil {
+			return api.Restored{}, err
+		}
+	}
+	result, err := c.change(ctx, command)
+	if err != nil {
+		return api.Restored{}, err
+	}
+	s.Log.Info("restored a backup", "jobs", result.Count, "by", c.Name)
+	return api.Restored{Jobs: int(result.Count), NextID: result.Job.String()}, nil
+}
+
+// rehearse tries a restore on a fork, because every controller will apply it
+// whatever comes of it.
+func rehearse(view *state.State, command *state.Adopt) error {
+	trial := view.Fork()
+	results, _ := trial.Apply(view.Index+1, view.Now, []state.Command{command})
+	if err := results[0].Err(); err != nil {
+		return err
+	}
+	if fault := miscount(trial); fault != "" {
+		return model.Errorf(model.Invalid, "the backup does not add up (%s); restore an earlier one", fault)
+	}
+	return nil
+}

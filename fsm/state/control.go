@@ -109,6 +109,9 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 			job.Stopped = job.Stopped.Without(chosen.waiting)
 		}
 	})
+	if c.Action == Release && len(s.Breaks) > 0 {
+		s.rejudge(chosen.job)
+	}
 	if c.Action == Stop || c.Action == Resume {
 		for _, run := range chosen.live {
 			s.steer(run.ID.Ref, func(run *model.Run) { run.Stopped = c.Action == Stop })

@@ -26,7 +26,9 @@ type Tombstone struct {
 }
 
 // Expired reports whether a job existed and its record is gone.
-func (s *State) Expired(id model.JobID) bool { return id > 0 && id <= s.LastJob && s.Job(id) == nil }
+func (s *State) Expired(id model.JobID) bool {
+	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.skipped(id)
+}
 
 // ExpiredOutcome counts the elements that a target names in an expired job, and
 // those that failed. A whole array whose elements all ended alike counts as one.
@@ -70,6 +72,7 @@ func (s *State) nextExpiry() (model.Ref, model.Time) {
 
 func (s *State) expire() {
 	s.expireReceipts()
+	s.expirePieces()
 	s.foldUsage()
 	for range expiryBatch {
 		switch ref, due := s.nextExpiry(); {

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Routes for backups and for checking the cluster. All are for admins.
+var (
+	ClusterBackup  = Endpoint[BackupRequest, BackupPiece]{"/v1/cluster/backup", Reads}
+	ClusterUpload  = Endpoint[UploadRequest, None]{"/v1/cluster/upload", Reads} // a repeat stores nothing
+	ClusterRestore = Endpoint[RestoreRequest, Restored]{"/v1/cluster/restore", Changes}
+	ClusterCheck   = Endpoint[None, Checkup]{"/v1/cluster/check", Reads}
+)
+
+// Routes by which a leader examines nodes.
+var (
+	HostVitals = Endpoint[None, Vitals]{"/node/v1/vitals", Reads}
+	HostCopy   = Endpoint[CopyRequest, Copy]{"/node/v1/copy", Reads}
+)
+
+// MaxPiece is the most of a backup that one call carries.
+const MaxPiece = 1 << 20
+
+// BackupRequest asks for the next piece of a backup, or for the last one again.
+// The first call leaves it empty. If the leader has changed since then, the
+// refusal is NotFound, and the backup must be begun anew.
+type BackupRequest struct {
+	ID     string `json:"id,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+}
+
+// BackupPiece is a stretch of a backup's file.
+type BackupPiece struct {
+	ID   string `json:"id"`
+	Data []byte `json:"data"`
+	Last bool   `json:"last"`
+}
+
+// UploadRequest sends the next piece of a backup's file, under an id of the sender's choice.
+type UploadRequest struct {
+	ID     string `json:"id"`
+	Offset int64  `json:"offset"`
+	Data   []byte `json:"data"`
+}
+
+// RestoreRequest restores the backup that was uploaded under an id.
+type RestoreRequest struct {
+	ID string `json:"id"`
+}
+
+// Restored says what a restore has brought back.
+type Restored struct {
+	Jobs   int    `json:"jobs"`
+	NextID string `json:"next_id"`
+}
+
+// Checkup is the outcome of checking a cluster.
+type Checkup struct {
+	Nodes    int       `json:"nodes"`
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Check   string `json:"check"`
+	Node    string `json:"node"` // empty for the cluster as a whole
+	Problem string `json:"problem"`
+	Advice  string `json:"advice"`
+}
+
+// Vitals is what a node says of its host.
+type Vitals struct {
+	Clock      time.Time
+	FreeBytes  int64  // on the data directory's disk
+	DiskFault  string // why a file cannot be stored there
+	Tasks      []model.Status
+	TasksFault string // why Tasks is unknown, or may not move on
+}
+
+// CopyRequest asks a controller about its copy of the state, once that has reached an index.
+type CopyRequest struct{ AtLeast uint64 }
+
+// Copy sums up a controller's state at one index.
+type Copy struct {
+	Index    uint64
+	Digest   []byte
+	Miscount string // the first thing that a recount disagrees with
+}

@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+// Recovery describes a surviving controller's copy of the log.
+type Recovery struct {
+	Name      string    `json:"name"`
+	Term      uint64    `json:"term"`  // of two survivors, the one with the higher term knows more
+	Index     uint64    `json:"index"` // and with equal terms, the one with the higher index
+	Time      time.Time `json:"time"`
+	Lost      []string  `json:"lost"` // the other controllers
+	Recovered bool      `json:"recovered"`
+	OldLog    string    `json:"old_log,omitempty"` // where the log was moved to
+}
+
+// Recover reads the data directory of a controller that is stopped. If act is
+// set, it makes that controller the only one of its cluster.
+func Recover(dataDir string, act bool) (Recovery, error) {
+	dir, err := openStopped(dataDir)
+	if err != nil {
+		return Recovery{}, err
+	}
+	defer dir.close(false)
+	self := dir.read()
+	remains, err := node.ReadRemains(node.Config{Dir: dir.join(raftDir), Name: self.Name})
+	if err != nil {
+		return Recovery{}, err
+	}
+	recovery := Recovery{Name: self.Name, Term: remains.Term, Index: remains.Index, Time: remains.State.Now.Wall(), Lost: []string{}}
+	for other := range remains.State.Nodes() {
+		if other.Role == model.RoleController && other.Name != self.Name {
+			recovery.Lost = append(recovery.Lost, other.Name)
+		}
+	}
+	switch member := remains.State.Node(self.Name); {
+	case member == nil:
+		return recovery, fmt.Errorf("the log of %s does not have it as a member; recover another controller, or restore a backup into a new cluster", self.Name)
+	case len(recovery.Lost) == 0:
+		return recovery, fmt.Errorf("%s is the only controller already, so there is nothing to recover; start its agent", self.Name)
+	case act:
+		recovery.OldLog = dir.join(fmt.Sprintf("%s.before-%d", raftDir, remains.Index))
+		err = revive(dir, remains, member, recovery)
+		recovery.Recovered = err == nil
+	}
+	return recovery, err
+}
+
+func openStopped(path string) (*dataDir, error) {
+	if os.Geteuid() == 0 {
+		path = cmp.Or(path, systemDataDir)
+	}
+	path, err := absolute(cmp.Or(path, api.UserDir()))
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(filepath.Join(path, raftDir))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a controller's data directory (%s: %w); give the --data-dir of one that has survived", path, raftDir, cause(err))
+	}
+	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
+		return nil, fmt.Errorf("%s belongs to uid %d; run this as that user, or the agent could not read what it writes", path, owner)
+	}
+	return openDataDir(path)
+}
+
+// revive works in another folder, so that a failure leaves the log as it was.
+func revive(dir *dataDir, remains *node.Remains, self *model.Node, recovery Recovery) error {
+	log, draft := dir.join(raftDir), dir.join(raftDir+".new")
+	note := &state.Once{
+		ID: api.NewRequestID(), By: model.Caller{Name: operator(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
+		Command: &state.Note{Action: "cluster recover", Detail: fmt.Sprintf("from entry %d, without %s", recovery.Index, strings.Join(recovery.Lost, ", "))},
+	}
+	entry := fsm.Entry{Time: model.TimeOf(time.Now()), Commands: []state.Command{&state.Recover{Survivor: self.Name}, note}}
+	err := os.RemoveAll(draft)
+	if err == nil {
+		err = remains.Revive(entry, draft, self.Addr)
+	}
+	if err != nil {
+		_ = os.RemoveAll(draft) // the next try does it again
+		return dir.unwritable(err)
+	}
+	if err := dir.update(func(r *record) { r.Controllers = nil }); err != nil {
+		return err
+	}
+	if err = os.Rename(log, recovery.OldLog); err == nil {
+		err = cmp.Or(os.Rename(draft, log), syncDir(dir.path))
+	}
+	if err != nil {
+		return dir.unwritable(err)
+	}
+	return nil
+}
+
+func operator() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return strconv.Itoa(os.Geteuid())
+}

@@ -1,0 +1,269 @@
+package server
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/pki"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+func (p *peer) mustPropose(command state.Command) {
+	p.t.Helper()
+	result, err := p.leadership().Propose(p.t.Context(), command)
+	noError(p.t, errors.Join(err, result.Err()))
+}
+
+// heldJob has a script that does not compress.
+func heldJob(scriptBytes int) *state.Submit {
+	script := make([]byte, scriptBytes)
+	rand.Read(script)
+	request := &model.Request{User: "ann", UID: 1001, Tasks: 1, Hosts: 1, PerTask: model.Amounts{{Name: model.Slots, N: 1}}}
+	return &state.Submit{Hold: true, Spec: model.Spec{Request: request, Launch: &model.Launch{Script: model.TextOf(string(script))}}}
+}
+
+func TestBackupInPiecesIsOfOneMomentAndRestoresOnce(t *testing.T) {
+	from := foundPeer(t)
+	for range 5 {
+		from.mustPropose(heldJob(api.MaxPiece / 2))
+	}
+	var file []byte
+	for piece := (api.BackupPiece{}); !piece.Last; file = append(file, piece.Data...) {
+		request := api.BackupRequest{ID: piece.ID, Offset: int64(len(file))}
+		first, err := api.ClusterBackup.Call(t.Context(), from.local(), request)
+		noError(t, err)
+		from.mustPropose(heldJob(1))
+		request.ID = first.ID
+		piece, err = api.ClusterBackup.Call(t.Context(), from.local(), request)
+		if noError(t, err); !bytes.Equal(first.Data, piece.Data) {
+			t.Fatalf("the piece at %d was not the same when asked for again", len(file))
+		}
+	}
+	_, err := api.ClusterBackup.Call(t.Context(), from.local(), api.BackupRequest{ID: "of the last leader", Offset: 1})
+	refused(t, err, model.NotFound, "begin it again")
+
+	credentials, err := pki.Found("d1")
+	noError(t, err)
+	to := startPeer(t, credentials, nil)
+	upload := func(id string, content []byte) {
+		request := api.UploadRequest{ID: id}
+		for request.Data = range slices.Chunk(content, api.MaxPiece) {
+			_, err := api.ClusterUpload.Call(t.Context(), to.local(), request)
+			noError(t, err)
+			request.Offset += int64(len(request.Data))
+		}
+	}
+	upload("cut", file[:len(file)-1])
+	_, err = api.ClusterRestore.Call(t.Context(), to.local(), api.RestoreRequest{ID: "cut"})
+	refused(t, err, model.Invalid, "damaged")
+
+	upload("whole", file)
+	message, err := api.ClusterRestore.Encode(api.RestoreRequest{ID: "whole"})
+	noError(t, err)
+	for range 2 {
+		restored, err := api.ClusterRestore.Decode(to.toLeader(t.Context(),
+			request{Message: message, route: to.routes[message.Path], voucher: &api.Voucher{Name: "root"}}))
+		if noError(t, err); restored != (api.Restored{Jobs: 5, NextID: "20000001"}) {
+			t.Fatalf("got %+v", restored)
+		}
+	}
+	if to.leadership().View().Job(5).Launch.Script != from.leadership().View().Job(5).Launch.Script {
+		t.Fatal("the script has changed")
+	}
+
+	_, err = to.leadership().Propose(t.Context(), &state.Adopt{Format: fsm.Format + 1})
+	refused(t, err, model.Conflict, "d1 runs an xce that is too old")
+}
+
+func TestOnlyAdminsBackUpRestoreAndCheck(t *testing.T) {
+	p, ann := foundPeer(t), &api.Voucher{Name: "ann", UID: 1001}
+	_, backup := vouched(p, ann, api.ClusterBackup, api.BackupRequest{})
+	_, upload := vouched(p, ann, api.ClusterUpload, api.UploadRequest{ID: "u", Data: []byte{0}})
+	_, restore := vouched(p, ann, api.ClusterRestore, api.RestoreRequest{ID: "u"})
+	_, check := vouched(p, ann, api.ClusterCheck, api.None{})
+	for _, err := range []error{backup, upload, restore, check} {
+		refused(t, err, model.Forbidden, "only an admin")
+	}
+}
+
+func expectFindings(t *testing.T, found []api.Finding, want ...string) {
+	t.Helper()
+	matches := func(f api.Finding, start string) bool {
+		return f.Advice != "" && strings.HasPrefix(f.Check+" "+f.Node+": "+f.Problem, start)
+	}
+	if !slices.EqualFunc(found, want, matches) {
+		t.Fatalf("found %+v\nwant %q", found, want)
+	}
+}
+
+// awaitChecks repeats a search until its findings are of the wanted checks, since
+// on a busy host a peer may be rightly found silent.
+func awaitChecks(t *testing.T, search func() []api.Finding, want ...string) []api.Finding {
+	t.Helper()
+	found, err := patiently(t, func() ([]api.Finding, error) {
+		found := search()
+		slices.SortFunc(found, func(a, b api.Finding) int { return strings.Compare(a.Check, b.Check) })
+		if !slices.EqualFunc(found, want, func(f api.Finding, check string) bool { return f.Check == check }) {
+			return nil, model.Errorf(model.Unavailable, "found %+v, want %v", found, want)
+		}
+		return found, nil
+	})
+	noError(t, err)
+	return found
+}
+
+func TestCheckFindsACopyThatDiffersAndMiscounts(t *testing.T) {
+	c1 := foundPeer(t)
+	c2 := c1.add("c2", model.RoleController)
+	compare := func() []api.Finding {
+		start := c1.Node.FSM().View()
+		_, err := api.ClusterBackup.Call(t.Context(), c1.local(), api.BackupRequest{}) // an entry for c1 to replay
+		noError(t, err)
+		return c1.compareCopies(t.Context(), start, []node.Voter{{Name: "c1", Voter: true, Alive: true}, {Name: "c2", Voter: true, Alive: true}})
+	}
+	awaitChecks(t, compare)
+
+	// One copy gets a job that the log never held, with a count that is wrong.
+	found := awaitChecks(t, func() []api.Finding {
+		if astray := c2.Node.FSM().View().Fork(); astray.Job(1) == nil {
+			astray.Apply(astray.Index, astray.Now, []state.Command{heldJob(1)})
+			astray.Job(1).Failed++
+			var snapshot bytes.Buffer
+			noError(t, fsm.WriteSnapshot(&snapshot, astray))
+			noError(t, c2.Node.FSM().Restore(io.NopCloser(&snapshot)))
+		}
+		return compare()
+	}, checkState, checkUsage)
+	expectFindings(t, found, "state c2: its state differs", "usage c2: a recount disagrees: job 1 counts")
+}
+
+func TestCheckFindsHostsThatAreSilentOrCannotWrite(t *testing.T) {
+	c1 := foundPeer(t)
+	w1, w2, w3 := c1.add("w1", model.RoleWorker), c1.add("w2", model.RoleWorker), c1.add("w3", model.RoleWorker)
+	for _, p := range []*peer{c1, w1} {
+		p.WorkerDir = filepath.Join(p.WorkerDir, "worker")
+	}
+	w2.port.Close()
+	w3.WorkerDir = filepath.Join(w3.WorkerDir, "gone", "worker")
+	found := awaitChecks(t, func() (found []api.Finding) {
+		for _, v := range c1.visitAll(t.Context(), c1.Node.FSM().View(), 0) {
+			found = append(found, v.findings()...)
+		}
+		return found
+	}, checkContact, checkDisk)
+	expectFindings(t, found, "contact w2: it does not answer at", "disk w3: its data directory cannot be written")
+}
+
+func TestCheckVisitsThousandsOfHostsButFewAtOnce(t *testing.T) {
+	var now, done atomic.Int32
+	full := make(chan struct{})
+	release := sync.OnceFunc(func() { close(full) })
+	inParallel(make([]int, 5000), func(int) {
+		if n := now.Add(1); n > visitsAtOnce {
+			t.Errorf("%d visits at once", n)
+		} else if n == visitsAtOnce {
+			release()
+		}
+		<-full
+		now.Add(-1)
+		done.Add(1)
+	})
+	if done.Load() != 5000 {
+		t.Fatalf("%d visits", done.Load())
+	}
+}
+
+func TestCheckJudgesVitals(t *testing.T) {
+	view, now := state.New(), time.Now()
+	submit := heldJob(1)
+	submit.Hold = false
+	view.Apply(1, 1, []state.Command{
+		&state.Enroll{Node: model.Node{Name: "w1"}},
+		&state.Report{Worker: "w1", Sequence: 1, Offer: &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}},
+		submit, &state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}},
+	})
+	task := func(job model.JobID, phase model.Phase) model.Status {
+		return model.Status{ID: model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}, Phase: phase}
+	}
+	view.Apply(2, 1, []state.Command{&state.Report{Worker: "w1", Sequence: 2, Tasks: []model.Status{task(1, model.Running)}}})
+	healthy := api.Vitals{Clock: now, FreeBytes: 1 << 30, Tasks: []model.Status{task(1, model.Running), task(2, model.Ended)}}
+	for _, c := range []struct {
+		edit     func(*api.Vitals)
+		want     string
+		passable bool // it is no finding unless it is seen every time
+	}{
+		{func(v *api.Vitals) { v.Clock = now.Add(time.Hour) }, "clock w1: its clock is 1h ahead", false},
+		{func(v *api.Vitals) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},
+		{func(v *api.Vitals) { v.FreeBytes = 1 << 20 }, "disk w1: its data directory's disk has only", false},
+		{func(v *api.Vitals) { v.Tasks, v.TasksFault = nil, "unreadable" }, "tasks w1: its tasks are out of reach", false},
+		{func(v *api.Vitals) { v.Tasks = nil }, "tasks w1: it should run tasks of job 1,", true},
+		{func(v *api.Vitals) { v.Tasks = []model.Status{task(1, model.Running), task(2, model.Running)} }, "tasks w1: it still runs tasks of job 2,", true},
+	} {
+		after := func(answers ...api.Vitals) []api.Finding {
+			v := visit{member: view.Node("w1")}
+			for _, vitals := range answers {
+				v.hear(vitals, now, now, view, view)
+			}
+			return v.findings()
+		}
+		ill := healthy
+		c.edit(&ill)
+		expectFindings(t, after(ill, ill), c.want)
+		expectFindings(t, after(ill, healthy))
+		if c.passable {
+			expectFindings(t, after(healthy, ill))
+		}
+	}
+
+	slow := visit{member: view.Node("w1")}
+	slow.hear(healthy, now.Add(-time.Minute), now.Add(time.Minute), view, view)
+	expectFindings(t, slow.findings()) // a slow answer is not a wrong clock
+
+	view.Apply(3, 1, []state.Command{&state.Elected{}})
+	mute := visit{member: view.Node("w1")}
+	mute.hear(healthy, now, now, view, view)
+	expectFindings(t, mute.findings(), "contact w1: it answers, but has not reported")
+}
+
+func TestCheckJudgesRecordsVotersAndTheClusterClock(t *testing.T) {
+	const day = 24 * time.Hour
+	now := model.TimeOf(time.Now())
+	member := func(version string, left time.Duration) *model.Node {
+		return &model.Node{Name: "w1", Version: version, Expires: now.Add(left)}
+	}
+	away, drained := &state.Host{Worker: &model.Worker{Absent: true}}, &state.Host{Worker: &model.Worker{Absent: true, Draining: true}}
+	expectFindings(t, judgeRecord(member("v2", 20*day), nil, "v2", now))
+	expectFindings(t, judgeRecord(member("v1", 20*day), drained, "v2", now))
+	expectFindings(t, judgeRecord(member("v2", 20*day), away, "v2", now), "contact w1: it is UNAVAIL")
+	expectFindings(t, judgeRecord(member("v1", 20*day), nil, "v2", now), "version w1: it runs xce v1")
+	expectFindings(t, judgeRecord(member("v2", day), drained, "v2", now), "certificate w1: its certificate has not been renewed")
+
+	voters := func(n int, more ...node.Voter) []node.Voter {
+		for i := range n {
+			more = append(more, node.Voter{Name: fmt.Sprint("c", i), Voter: true, Alive: true})
+		}
+		return more
+	}
+	expectFindings(t, judgeVoters(voters(1)))
+	expectFindings(t, judgeVoters(voters(3)))
+	expectFindings(t, judgeVoters(voters(4)), "voters : 4 controllers vote")
+	expectFindings(t, judgeVoters(voters(2, node.Voter{Name: "x", Voter: true})), "voters x: it does not follow")
+	expectFindings(t, judgeVoters(voters(1, node.Voter{Name: "x", Alive: true})), "voters x: it does not vote")
+
+	expectFindings(t, judgeClusterClock(now, now.Wall()))
+	expectFindings(t, judgeClusterClock(now.Add(time.Hour), now.Wall()), "clock : the cluster's clock is 1h ahead")
+}

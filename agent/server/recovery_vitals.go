@@ -1,0 +1,102 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/supervisor"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// catchUpLimit is how long a controller may take to reach the leader's index.
+const catchUpLimit = 15 * time.Second
+
+// vitals is a node's part in a check. The tasks come from the supervisor's
+// spool, so they owe nothing to what the agent has reported.
+func (s *Server) vitals(ctx context.Context, _ api.None) (vitals api.Vitals, err error) {
+	if vitals.FreeBytes, err = tryDisk(filepath.Dir(s.WorkerDir)); err != nil {
+		vitals.DiskFault = api.Cause(err)
+	}
+	if vitals.Tasks, err = supervisor.Recorded(s.WorkerDir); err != nil {
+		vitals.TasksFault = err.Error()
+	} else if !supervisorAnswers(ctx, s.WorkerDir) {
+		vitals.TasksFault = "its supervisor does not answer"
+	}
+	vitals.Clock = time.Now()
+	return vitals, nil
+}
+
+// supervisorAnswers asks for a task that cannot exist. With no supervisor, the answer is the same.
+func supervisorAnswers(ctx context.Context, dir string) bool {
+	ctx, cancel := context.WithTimeout(ctx, api.Patience)
+	defer cancel()
+	_, err := supervisor.Read(ctx, dir, api.HostReadRequest{})
+	return model.KindOf(err) == model.NotFound
+}
+
+// tryDisk stores a file in a folder, and says how much room there is.
+func tryDisk(dir string) (free int64, err error) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(dir, &disk); err != nil {
+		return 0, err
+	}
+	file, err := os.CreateTemp(dir, "check-")
+	if err != nil {
+		return 0, err
+	}
+	removed := os.Remove(file.Name())
+	_, err = file.Write(make([]byte, disk.Bsize))
+	return int64(disk.Bavail) * disk.Bsize, cmp.Or(err, file.Sync(), file.Close(), removed)
+}
+
+// sumUpCopy is a controller's part in a check.
+func (s *Server) sumUpCopy(ctx context.Context, request api.CopyRequest) (api.Copy, error) {
+	if s.Node == nil {
+		return api.Copy{}, invalid("%s is not a controller", s.Identity.Name)
+	}
+	late := time.After(catchUpLimit)
+	for {
+		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
+		if view.Index >= request.AtLeast {
+			digest, err := digestOf(view)
+			return api.Copy{Index: view.Index, Digest: digest, Miscount: miscount(view)}, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return api.Copy{}, ctx.Err()
+		case <-late:
+			return api.Copy{}, model.Errorf(model.Unavailable, "it is at entry %d, and the leader has passed %d", view.Index, request.AtLeast)
+		}
+	}
+}
+
+func digestOf(view *state.State) ([]byte, error) {
+	hash := sha256.New()
+	encoder := model.Encoding().NewEncoder(hash)
+	for record := range view.Records() {
+		if err := encoder.Encode(&record); err != nil {
+			return nil, err
+		}
+	}
+	return hash.Sum(nil), nil
+}
+
+// miscount returns the start of the first thing that a recount disagrees with, or "".
+func miscount(view *state.State) string {
+	const shown = 300
+	err := view.Check()
+	if err == nil {
+		return ""
+	}
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	return first[:min(len(first), shown)]
+}

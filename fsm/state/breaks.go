@@ -1,0 +1,88 @@
+package state
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// Break marks a restore or a recovery, before which history may have been lost.
+// The ids above After and up to Through were skipped, since lost jobs may have had them.
+type Break struct {
+	Index          uint64 // 0 if it was in another cluster's log
+	After, Through model.JobID
+}
+
+// What a break skips: more than is used between two backups, and little enough
+// that job ids still fit the 32 bits in which other tools keep them.
+const (
+	skippedIDs     = 10_000_000
+	skippedSerials = 1 << 24
+)
+
+// LastBreak returns the index of the latest break in this cluster's log, or 0.
+func (s *State) LastBreak() uint64 {
+	if len(s.Breaks) == 0 {
+		return 0
+	}
+	return s.Breaks[len(s.Breaks)-1].Index
+}
+
+func (s *State) skipped(id model.JobID) bool {
+	return slices.ContainsFunc(s.Breaks, func(b Break) bool { return b.After < id && id <= b.Through })
+}
+
+// skipIDs makes a break after the last id that is known, and goes on from a round number.
+func (s *State) skipIDs(known model.JobID) {
+	s.LastJob = (max(known, s.LastJob)/skippedIDs + 2) * skippedIDs
+	s.Breaks = append(slices.Clip(s.Breaks), Break{s.Index, known, s.LastJob})
+}
+
+// holdEveryJob holds whatever waits, since it may have run in the history that was lost.
+func (s *State) holdEveryJob() {
+	for _, job := range slices.Collect(s.UnfinishedJobs("", 0)) {
+		if len(job.Waiting) > 0 {
+			s.editJob(job.ID, func(job *model.Job) { job.Held = job.Waiting })
+		}
+	}
+}
+
+// rejudge settles the dependencies that a restore left open. Any others that
+// are open stay so.
+func (s *State) rejudge(job *model.Job) {
+	for nth := range job.After {
+		s.judge(edgeOf(job, nth), job.Array, job.Waiting)
+	}
+}
+
+// Recover makes one controller's copy the truth, after the others were lost for
+// good. The copy may lack the end of the log, which workers have acted on, so
+// it assumes that anything may have happened there. It is never logged.
+type Recover struct{ Survivor string }
+
+func (c *Recover) apply(s *State, by *model.Caller) Result {
+	for _, run := range slices.Collect(s.LiveRuns()) {
+		if run.Fate != model.Finish && (run.Fate != model.Undecided || run.Prologs > 0) {
+			s.overrule(run.ID.Ref, model.Finish, model.HostLost, "it was about to start, and may have, when the quorum was lost")
+		}
+	}
+	// A worker forgets a task whose end was logged. Told that the task has
+	// started, it reports it lost, and does not start it again.
+	for _, task := range slices.Collect(s.tasks.values()) {
+		started := *task
+		started.Started = true
+		s.putTask(&started)
+	}
+	// No new task gets the id of one that was placed and is not known here.
+	for _, job := range slices.Collect(s.Jobs(0)) {
+		s.editJob(job.ID, func(job *model.Job) { job.Placed += skippedSerials })
+	}
+	for _, node := range slices.Collect(s.Nodes()) {
+		if node.Role == model.RoleController && node.Name != c.Survivor {
+			s.obey(&Remove{Name: node.Name, Force: true}, by)
+		}
+	}
+	s.holdEveryJob()
+	s.skipIDs(s.LastJob)
+	return Result{}
+}

@@ -1,0 +1,55 @@
+package state
+
+import (
+	"bufio"
+	"cmp"
+	"compress/flate"
+	"errors"
+	"io"
+
+	"xce/fsm/model"
+)
+
+// Pack writes what a backup holds, as a deflate stream of records in CBOR.
+func (s *State) Pack(w io.Writer) error {
+	stream, err := flate.NewWriter(w, flate.BestSpeed)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(stream)
+	encoder := model.Encoding().NewEncoder(buffered)
+	for record := range s.Records() {
+		if record.Header != nil {
+			record.Header = &Header{Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks}
+		}
+		if backedUp(record) == (Record{}) {
+			continue
+		}
+		if err := encoder.Encode(&record); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(buffered.Flush(), stream.Close())
+}
+
+// backedUp leaves out who the cluster is: its nodes, credentials, receipts and
+// audit trail. Workers are there only to account for what ran on them.
+func backedUp(r Record) Record {
+	return Record{
+		Header: r.Header, Policy: r.Policy, Worker: r.Worker, Text: r.Text, Request: r.Request, Job: r.Job, Run: r.Run, Step: r.Step,
+		Task: r.Task, Edge: r.Edge, History: r.History, Usage: r.Usage, Failures: r.Failures, Tombstone: r.Tombstone,
+	}
+}
+
+// unpack reads what Pack wrote. Other data may follow.
+func unpack(r io.Reader) (*State, error) {
+	decoder := model.Decoding().NewDecoder(flate.NewReader(r))
+	return Restore(func(yield func(Record, error) bool) {
+		for {
+			var record Record
+			if err := decoder.Decode(&record); errors.Is(err, io.EOF) || !yield(record, err) {
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,227 @@
+package state
+
+import (
+	"bytes"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// upload stages a state's backup in small pieces, each of them twice.
+func (r *rig) upload(from *State) *Adopt {
+	r.Helper()
+	packed := bytes.NewBufferString("head")
+	if err := from.Pack(packed); err != nil {
+		r.Fatal(err)
+	}
+	stage := Stage{Upload: "u"}
+	for stage.Data = range slices.Chunk(packed.Bytes(), 300) {
+		r.do(&stage)
+		r.do(&stage)
+		stage.Offset += int64(len(stage.Data))
+	}
+	return &Adopt{Upload: "u", Offset: int64(len("head")), Format: firstFormat}
+}
+
+func (r *rig) refuses(command Command, words string) {
+	r.Helper()
+	if err := r.try(command).Err(); err == nil || !strings.Contains(err.Error(), words) {
+		r.Fatalf("%T gave %v, want a refusal with %q", command, err, words)
+	}
+}
+
+func slotTime(s *State) (total time.Duration) {
+	for _, used := range s.UsageSince(0) {
+		total += time.Duration(used.SlotMillis) * time.Millisecond
+	}
+	return total
+}
+
+// busyRig has a job of every kind.
+func busyRig(t *testing.T) *rig {
+	r := newRig(t, "w1", "w2")
+	r.policy(func(p *model.Policy) { p.Queues = append(slices.Clip(p.Queues), model.Queue{Name: "long"}) })
+	r.submit()
+	r.runToEnd("1", 0)
+	r.submit(twoHosts)
+	r.start("2", "w1", "w2")
+	r.submit(rerunnable, array("1-3"))
+	r.start("3_1", "w1")
+	r.submit(after("ok:2"))
+	r.submit(after("ok:2"))
+	r.submit(array("1-3"), after("each:3"))
+	r.sleep(time.Hour)
+	return r
+}
+
+func TestRestoreBringsBackJobsPolicyAndUsage(t *testing.T) {
+	old, r := busyRig(t), newRig(t, "w1", "w9")
+	r.clock = old.clock.Add(24 * time.Hour)
+	restore := r.as(system, r.upload(old.State))
+	first := r.do(restore)
+	if first.Count != 6 || first.Job != 2*skippedIDs+1 || len(r.pieces) != 0 {
+		t.Fatalf("got %+v, and %d pieces are left", first, len(r.pieces))
+	}
+	for label, want := range map[string]string{
+		"1": "done", "2": "host-lost", "3_1": "host-lost", "3_2": "blocked", "4": "blocked", "6_1": "blocked",
+	} {
+		r.expect(label, want)
+	}
+	r.expectSlots("w1", 0)
+	if r.Policy.Queue("long") == nil || r.Host("w9") == nil || r.Host("w2") != nil || r.Node("w2") != nil {
+		t.Fatal("it should have the backup's policy and its own hosts")
+	}
+	if got := slotTime(r.State); got != 3*time.Hour {
+		t.Fatalf("usage is %v, want what three slots had used by the time of the backup", got)
+	}
+
+	r.submit()
+	if again := r.do(restore); !reflect.DeepEqual(again, first) || r.Job(first.Job) == nil {
+		t.Fatalf("a repeat gave %+v after %+v", again, first)
+	}
+	r.refuses(&Stage{Upload: "v", Data: []byte{0}}, "has jobs")
+	r.refuses(&Adopt{Upload: "u"}, "has jobs")
+}
+
+func TestDependenciesOnLostJobsAreJudgedAtRelease(t *testing.T) {
+	r := newRig(t, "w1", "w2")
+	r.do(r.upload(busyRig(t).State))
+	r.do(control(Release, "4"))
+	r.expect("4", "dependency")
+	r.do(control(Release, "6"))
+	r.expect("6_1", "dependency")
+	r.expect("6_2", "blocked")
+
+	requeue := control(Requeue, "2")
+	requeue.Force = true
+	r.do(requeue)
+	r.do(control(Release, "5"))
+	r.expect("5", "blocked")
+	r.start("2", "w1", "w2")
+	r.report("2", "w1", model.Exited, 0)
+	r.report("2", "w2", model.Exited, 0)
+	r.expect("5", "ready")
+}
+
+func TestSkippedIDsDoNotPassForExpiredJobs(t *testing.T) {
+	old := newRig(t, "w1")
+	old.submit()
+	old.runToEnd("1", 0)
+	old.sleep(30 * 24 * time.Hour)
+	second, third := newRig(t), newRig(t)
+	second.do(second.upload(old.State))
+	third.do(third.upload(second.State))
+	for _, r := range []*rig{second, third} {
+		if !r.Expired(1) || r.Expired(2) || r.Expired(r.LastJob) {
+			t.Fatalf("only job 1 has expired, with breaks %v", r.Breaks)
+		}
+		r.refuses(r.as(ann, submission(after("ok:2"))), "does not exist")
+	}
+}
+
+func TestUploadsSurviveSnapshotsAndAreNeverMixed(t *testing.T) {
+	old, r := busyRig(t), newRig(t)
+	adopt := r.upload(old.State)
+	r.refuses(&Adopt{Upload: "u", Offset: 1 << 20}, "cannot be read")
+	r.refuses(&Stage{Upload: "u", Offset: 1 << 20, Data: []byte{0}}, "given up")
+	staged := r.State
+
+	r.do(&Stage{Upload: "other", Data: []byte{0}})
+	r.refuses(adopt, "another restore")
+	for r.Steady-staged.Steady <= receiptLife {
+		r.sleep(time.Minute)
+	}
+	if len(r.pieces) != 0 || r.LastJob != 0 {
+		t.Fatalf("%d pieces are left, and the last job is %d", len(r.pieces), r.LastJob)
+	}
+
+	var err error
+	if r.State, err = staged.rebuilt(); err != nil {
+		t.Fatal(err)
+	}
+	if result := r.do(adopt); result.Count != 6 {
+		t.Fatalf("got %+v", result)
+	}
+}
+
+func TestEveryKindOfRecordIsBackedUpOrLeftOutOnPurpose(t *testing.T) {
+	leftOut := map[string]bool{}
+	for field := range reflect.TypeFor[Record]().Fields() {
+		var record Record
+		if field.Type.Kind() == reflect.Pointer {
+			reflect.ValueOf(&record).Elem().FieldByIndex(field.Index).Set(reflect.New(field.Type.Elem()))
+			if backedUp(record) != record {
+				leftOut[field.Name] = true
+			}
+		}
+	}
+	want := []string{"Audit", "Node", "Piece", "Receipt", "SignOut", "Token"}
+	if got := slices.Sorted(maps.Keys(leftOut)); !slices.Equal(got, want) {
+		t.Fatalf("a backup leaves out %v, want %v; a new kind goes into backedUp and takeOver, or here", got, want)
+	}
+}
+
+func TestRecoveryAssumesTheWorstOfTheLostLog(t *testing.T) {
+	r := newRig(t, "w1")
+	for _, name := range []string{"c1", "c2"} {
+		r.do(&Enroll{Node: model.Node{Name: name, Role: model.RoleController}})
+	}
+	for range 3 {
+		r.submit()
+	}
+	r.start("1", "w1")
+	r.start("2", "w1")
+	r.do(control(Requeue, "2"))
+
+	r.do(&Recover{Survivor: "c1"})
+	if r.Node("c1") == nil || r.Node("c2") != nil || r.Node("w1") == nil || r.Expired(4) || r.LastJob < skippedIDs {
+		t.Fatalf("nodes %v, last job %d", slices.Collect(r.Nodes()), r.LastJob)
+	}
+	for task := range r.TasksOn("w1") {
+		if !task.Started {
+			t.Fatalf("task %s could start a second time", task.ID)
+		}
+	}
+	r.expect("1", "running")
+	r.report("2", "w1", model.Lost, 0)
+	r.expect("2", "host-lost")
+	r.expect("3", "blocked")
+	r.do(control(Release, "3"))
+	if r.start("3", "w1"); r.Run(r.ref("3")).ID.Serial == 1 {
+		t.Fatal("its task has the id that one placed in the lost log would have")
+	}
+}
+
+// future stands for a command of a later version.
+type future struct{ Tick }
+
+func (*future) Needs() uint8 { return 2 }
+
+func TestNewCommandsWaitForEveryController(t *testing.T) {
+	r := newRig(t, "w1")
+	announce := func(name string, format uint8) *Enroll {
+		return &Enroll{Node: model.Node{Name: name, Role: model.RoleController, Format: format}}
+	}
+	r.do(announce("c1", 1))
+	r.do(announce("c2", 1))
+	r.do(announce("c1", 2))
+	if err := r.Gate(r.as(ann, &future{})); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "c2") {
+		t.Fatalf("got %v, want it to wait for c2", err)
+	}
+	if err := r.Gate(&Tick{}); err != nil {
+		t.Fatal(err)
+	}
+	r.do(announce("c1", 1)) // so far it can go back
+	r.do(announce("c1", 2))
+	r.do(announce("c2", 2))
+	if err := r.Gate(&future{}); err != nil || r.Format() != 2 {
+		t.Fatalf("got %v in format %d, though only a worker is old", err, r.Format())
+	}
+	r.refuses(announce("c1", 1), "upgrade it")
+	r.refuses(announce("c3", 1), "upgrade it")
+}
