@@ -35,7 +35,6 @@ type office struct {
 	core *leader.Core
 
 	scheduled progress
-	yielding  sync.Mutex
 }
 
 // NewDispatcher returns a dispatcher, which does its work in Run.

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"time"
 
@@ -71,7 +70,7 @@ func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.Sy
 	hold, holdOver := time.NewTimer(leader.Hold(o.View(), call.Worker)), false
 	defer hold.Stop()
 	// A worker that has hung up is told nothing, so that its new tasks can still be recalled.
-	for o.giveWay(); ctx.Err() == nil; o.giveWay() {
+	for GiveWay(); ctx.Err() == nil; GiveWay() {
 		changed := o.node.FSM().WorkerChanged(call.Worker)
 		o.mu.Lock()
 		reply, err := o.core.Reply(o.View(), call, holdOver)
@@ -89,12 +88,4 @@ func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.Sy
 		}
 	}
 	return nil, errHungUp
-}
-
-// giveWay lets woken calls go on one at a time, each after whatever else can run.
-// One entry may wake thousands, and Raft's heartbeats must not queue behind them.
-func (o *office) giveWay() {
-	o.yielding.Lock()
-	defer o.yielding.Unlock()
-	runtime.Gosched()
 }
