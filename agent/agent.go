@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"xce/agent/server"
+	"xce/agent/web"
 	"xce/fsm/model"
 )
 
@@ -24,6 +26,7 @@ type agent struct {
 	log    hclog.Logger
 	dir    *dataDir
 	socket *server.Socket
+	site   *web.Site // nil without --http
 
 	member *member // nil before the first, and once the node has been removed
 	moves  chan func(context.Context)
@@ -61,6 +64,12 @@ func (a *agent) run(ctx context.Context) (err error) {
 			unmake()
 		}
 	}()
+	if a.config.HTTP.Addr != "" {
+		if a.site, err = web.Open(a.config.HTTP, a.log); err != nil {
+			return err
+		}
+		defer a.site.Close()
+	}
 	if a.socket, err = server.OpenSocket(a.config.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
 		return err
 	}
@@ -115,18 +124,23 @@ func (a *agent) begin(ctx context.Context) (err error) {
 }
 
 func (a *agent) serve(ctx context.Context) error {
+	sample := time.Tick(server.SampleEvery)
 	for first := a.member; a.broken == nil; {
 		var ended <-chan error
 		if a.member != nil {
-			a.socket.Use(a.member.server)
+			a.use(a.member.server)
 			ended = a.member.ended
 		} else {
-			a.socket.Refuse(server.Removed(a.dir.read().Name))
+			a.refuse(server.Removed(a.dir.read().Name))
 		}
 		select {
 		case <-ctx.Done():
 			a.log.Info("stopping; tasks run on")
 			return nil
+		case <-sample:
+			if a.member != nil {
+				a.member.server.Sample()
+			}
 		case move := <-a.moves:
 			move(ctx)
 		case err := <-ended:
@@ -160,8 +174,23 @@ func (a *agent) inTurn(ctx context.Context, move func(context.Context) error) er
 	}
 }
 
+// use sends callers to a server. The site goes first, so that xce ui finds it.
+func (a *agent) use(s *server.Server) {
+	if a.site != nil {
+		a.site.Use(s)
+	}
+	a.socket.Use(s)
+}
+
+func (a *agent) refuse(err error) {
+	if a.site != nil {
+		a.site.Refuse(err)
+	}
+	a.socket.Refuse(err)
+}
+
 func (a *agent) stopMember(why string) {
-	a.socket.Refuse(model.Errorf(model.Unavailable, "%s", why))
+	a.refuse(model.Errorf(model.Unavailable, "%s", why))
 	if a.member != nil {
 		a.member.stop()
 		a.member = nil

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"xce/agent/api"
+	"xce/agent/web"
 	"xce/agent/worker"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
@@ -35,7 +36,9 @@ type Config struct {
 	Offer           model.Offer
 	Join            []string
 	Token           string
+	HTTP            web.Config
 	LogLevel        hclog.Level
+	LogJSON         bool
 	SnapshotEvery   uint64
 	CertificateLife time.Duration // 0 for the default
 	Hooks           worker.Hooks
@@ -76,7 +79,16 @@ func Options() []Option {
 			func(c *Config, text string) (err error) { c.Join, err = api.ParseAddresses(text); return err }},
 		{"token", "the `TOKEN` to join with (default $XCE_TOKEN)", false,
 			func(c *Config, text string) error { c.Token = text; return nil }},
+		{"http", "serve the dashboard, the API, /metrics and /healthz at `HOST:PORT`, over TLS unless on loopback", false,
+			func(c *Config, text string) (err error) { c.HTTP.Addr, err = web.ParseAddr(text); return err }},
+		{"http-url", "users reach the dashboard at `URL`, such as a proxy's (default as --http)", false,
+			func(c *Config, text string) (err error) { c.HTTP.URL, err = web.ParseURL(text); return err }},
+		{"http-cert", "serve --http with the certificates in this PEM `FILE` (default the node's own)", false,
+			func(c *Config, text string) (err error) { c.HTTP.Cert, err = absolute(text); return err }},
+		{"http-key", "the PEM `FILE` with the key of --http-cert", false,
+			func(c *Config, text string) (err error) { c.HTTP.Key, err = absolute(text); return err }},
 		{"log-level", "log from `LEVEL` up: trace, debug, info, warn, error or off (default info)", false, (*Config).setLogLevel},
+		{"log-format", "log in `FORMAT`: text, or json for an object on each line (default text)", false, (*Config).setLogFormat},
 		{"snapshot-every", "", false,
 			func(c *Config, text string) (err error) { c.SnapshotEvery, err = parseCount(text, 1<<32); return err }},
 		{"certificate-life", "", false, (*Config).setCertificateLife},
@@ -107,6 +119,13 @@ func (c *Config) setSlots(text string) error {
 func (c *Config) setLogLevel(text string) error {
 	if c.LogLevel = hclog.LevelFromString(strings.TrimSuffix(strings.ToLower(text), "ing")); c.LogLevel == hclog.NoLevel {
 		return fmt.Errorf("%.40q is not one of trace, debug, info, warn, error, off", text)
+	}
+	return nil
+}
+
+func (c *Config) setLogFormat(text string) error {
+	if c.LogJSON = strings.EqualFold(text, "json"); !c.LogJSON && !strings.EqualFold(text, "text") {
+		return fmt.Errorf("%.40q is not one of text, json", text)
 	}
 	return nil
 }

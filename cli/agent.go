@@ -31,7 +31,7 @@ func agentCommand() *cobra.Command {
 With no flags it is a cluster of one, with the host's cores and memory. Restarted on
 the same data directory, it is the same node, and remembers its name and address.`,
 		Example: `  xce agent
-  xce agent --bind 10.0.0.1:7460 --slots 0
+  xce agent --bind 10.0.0.1:7460 --slots 0 --http 10.0.0.1:7480
   xce agent --join 10.0.0.1:7460 --token "$TOKEN" --resource gpu=4 --label rack=a`,
 		Args: exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -45,6 +45,9 @@ the same data directory, it is the same node, and remembers its name and address
 				if err := s.option.Set(&config, s.text); err != nil {
 					return usagef("--%s: %w", s.option.Name, err)
 				}
+			}
+			if err := config.HTTP.Check(); err != nil {
+				return usageError{err}
 			}
 			return runAgent(cmd, config)
 		},
@@ -64,9 +67,18 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 	defer restore()
 	context.AfterFunc(ctx, restore) // a second signal does not wait
 
-	err := agent.Run(ctx, config, hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, Output: cmd.ErrOrStderr()}))
-	if errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin) {
+	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: cmd.ErrOrStderr()})
+	err := agent.Run(ctx, config, log)
+	switch {
+	case errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin):
 		return usageError{err}
+	case err != nil && config.LogJSON && log.IsError():
+		// The last line is the one that a log's reader most needs to parse.
+		log.Error("cannot go on", "error", err)
+		if unavailable(err) {
+			return exitStatus(exitUnavailable)
+		}
+		return exitStatus(exitFailed)
 	}
 	return err
 }

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	sessionLife     = 12 * time.Hour
+	maxSessions     = 10_000 // links included
+	maxUserSessions = 32
+)
+
+// sessions holds the links that a node has given out, and the sessions that they
+// have opened. They are in no log and on no disk.
+type sessions struct {
+	mu   sync.Mutex
+	held map[digest]*session
+}
+
+// digest stands in for a secret, so the time that a search takes tells nothing of it.
+type digest = [sha256.Size]byte
+
+func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
+
+type session struct {
+	api.Invitation
+	expires time.Time
+	opened  bool // or else it is still a link
+}
+
+// holder tells users apart by who vouched for them too, or a worker could crowd out anyone.
+func (s *session) holder() [2]string {
+	if s.Voucher == nil {
+		return [2]string{s.User}
+	}
+	return [2]string{s.User, s.Voucher.Session.Via.Name}
+}
+
+// invite returns a link's secret. A user who has too many loses the next to expire.
+func (s *sessions) invite(invitation api.Invitation, now time.Time) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	link := &session{Invitation: invitation, expires: now.Add(invitation.TTL.Duration())}
+	var count int
+	var soonest digest
+	for key, other := range s.held {
+		if !now.Before(other.expires) {
+			delete(s.held, key)
+		} else if other.holder() == link.holder() {
+			if count++; count == 1 || other.expires.Before(s.held[soonest].expires) {
+				soonest = key
+			}
+		}
+	}
+	if count >= maxUserSessions {
+		delete(s.held, soonest)
+	}
+	if len(s.held) >= maxSessions {
+		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions; try again later", maxSessions)
+	}
+	return s.put(link), nil
+}
+
+func (s *sessions) put(held *session) (secret string) {
+	if s.held == nil {
+		s.held = map[digest]*session{}
+	}
+	secret = rand.Text()
+	s.held[digestOf(secret)] = held
+	return secret
+}
+
+func (s *sessions) open(secret string, now time.Time) (string, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	link := s.held[digestOf(secret)]
+	if link == nil || link.opened || !now.Before(link.expires) {
+		return "", false
+	}
+	delete(s.held, digestOf(secret))
+	return s.put(&session{Invitation: link.Invitation, expires: now.Add(sessionLife), opened: true}), true
+}
+
+func (s *sessions) find(secret string, now time.Time) *api.Invitation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.held[digestOf(secret)]; found != nil && found.opened && now.Before(found.expires) {
+		return &found.Invitation
+	}
+	return nil
+}
+
+func (s *sessions) end(secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.held, digestOf(secret))
+}

@@ -1,0 +1,153 @@
+package web
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"time"
+
+	"xce/agent/server"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+// maxResources bounds the series that workers can cause by naming resources.
+const maxResources = 64
+
+// serveMetrics answers from what this node has, so it works with no quorum. Anyone
+// may ask, so no label names a job, a user or a project.
+func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	var e exposition
+	behind := s.behind.Load()
+	e.gauge("healthy", "1 if a leader answers this node.", oneIf(behind.err == nil && ping(r.Context(), behind.server) == nil))
+	if self := behind.server; self != nil {
+		s.measureNode(&e, self)
+		if self.Node != nil {
+			measureRaft(&e, self.Node)
+			view := self.Node.FSM().View()
+			measureJobs(&e, view)
+			measureWorkers(&e, view)
+			measureResources(&e, view)
+		}
+	}
+	measureProcess(&e, s.started)
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = e.WriteTo(w) // a scraper that has gone will come again
+}
+
+func (s *Site) measureNode(e *exposition, self *server.Server) {
+	var version string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+	}
+	e.gauge("node_info", "Always 1.", 1, "name", self.Identity.Name, "role", string(self.Identity.Role), "version", version)
+	e.gauge("certificate_expiry_timestamp_seconds", "When a certificate expires.",
+		float64(self.Identity.Certificate().Leaf.NotAfter.Unix()), "certificate", "node")
+	if s.ownCert != nil {
+		e.sample(float64(s.ownCert.current().Leaf.NotAfter.Unix()), "certificate", "http")
+	}
+}
+
+func measureRaft(e *exposition, controller *node.Node) {
+	stats, leadership := controller.Stats(), controller.Leadership()
+	e.gauge("raft_leader", "1 if this controller leads.", oneIf(leadership != nil))
+	e.gauge("raft_has_leader", "1 if this controller knows of a leader.", oneIf(controller.LeaderAddr() != ""))
+	e.gauge("raft_term", "Raft's term, which each election raises.", float64(stats.Term))
+	e.gauge("raft_commit_index", "The last entry that this controller knows to be committed.", float64(stats.CommitIndex))
+	e.gauge("raft_applied_index", "The last entry of commands that this controller has applied.", float64(controller.FSM().View().Index))
+	e.histogram("raft_commit_duration_seconds", "How long this controller, as leader, took to commit and apply an entry.", stats.Commits)
+	e.histogram("scheduler_pass_duration_seconds", "How long this controller, as leader, took over a pass.", stats.Passes)
+	if leadership != nil {
+		alive := map[bool]float64{}
+		for _, voter := range leadership.Voters() {
+			alive[voter.Alive]++
+		}
+		e.gauge("controllers", "Controllers, by whether they answer the leader.", alive[true], "state", "up")
+		e.sample(alive[false], "state", "down")
+	}
+}
+
+func measureJobs(e *exposition, view *state.State) {
+	e.counter("jobs_submitted_total", "Job ids given out; an array has one.", float64(view.LastJob))
+	e.begin("gauge", "jobs", "Jobs and array elements. Those that have ended count until keep_finished has passed.")
+	censuses := map[string]state.Census{}
+	for _, queue := range view.Policy.Queues {
+		censuses[queue.Name] = state.Census{} // an empty queue has series too
+	}
+	maps.Insert(censuses, view.Censuses())
+	for _, queue := range slices.Sorted(maps.Keys(censuses)) {
+		count := func(state model.State, n int64) { e.sample(float64(n), "queue", queue, "state", string(state)) }
+		census := censuses[queue]
+		count(model.Pend, census.Waiting-census.Held-census.Stopped)
+		count(model.Hold, census.Held)
+		count(model.Runs, census.Running-census.Paused)
+		count(model.Susp, census.Stopped+census.Paused)
+		count(model.Done, census.Done)
+		count(model.Exit, census.Failed)
+	}
+	e.begin("gauge", "queue_open", "1 if a queue takes and starts jobs.")
+	for _, queue := range view.Policy.Queues {
+		e.sample(oneIf(!queue.Closed), "queue", queue.Name)
+	}
+}
+
+func measureWorkers(e *exposition, view *state.State) {
+	counts := map[model.WorkerState]float64{}
+	for host := range view.Hosts() {
+		counts[host.State()]++
+	}
+	e.begin("gauge", "workers", "Workers, by state.")
+	for _, state := range []model.WorkerState{model.WorkerOK, model.Reconciling, model.Unavail, model.Draining, model.Drained} {
+		e.sample(counts[state], "state", string(state))
+	}
+}
+
+func measureResources(e *exposition, view *state.State) {
+	capacity, used := map[string]int64{model.Slots: 0, model.Mem: 0}, map[string]int64{}
+	add := func(into map[string]int64, amounts model.Amounts) {
+		for _, amount := range amounts {
+			if _, known := capacity[amount.Name]; known || len(capacity) < maxResources {
+				into[amount.Name] += amount.N
+			}
+		}
+	}
+	add(capacity, view.Policy.Resources)
+	add(used, view.Pooled())
+	for host := range view.Hosts() {
+		add(capacity, host.Capacity)
+		add(used, host.Used)
+	}
+	list := func(name, help string, amounts map[string]int64) {
+		e.begin("gauge", name, help)
+		for _, resource := range slices.Sorted(maps.Keys(capacity)) {
+			e.sample(float64(amounts[resource]), "resource", resource)
+		}
+	}
+	list("resource_capacity", "What all workers offer, and the cluster's own resources; mem is in bytes.", capacity)
+	list("resource_used", "What jobs hold; mem is in bytes.", used)
+}
+
+func measureProcess(e *exposition, started time.Time) {
+	e.gauge("process_start_time_seconds", "When the agent started.", float64(started.Unix()))
+	e.gauge("process_goroutines", "The agent's goroutines.", float64(runtime.NumGoroutine()))
+	if usage := new(syscall.Rusage); syscall.Getrusage(syscall.RUSAGE_SELF, usage) == nil {
+		e.counter("process_cpu_seconds_total", "The agent's processor time.", time.Duration(usage.Utime.Nano()+usage.Stime.Nano()).Seconds())
+	}
+	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
+		var size, resident int
+		_, _ = fmt.Sscan(string(statm), &size, &resident) // the kernel wrote it
+		e.gauge("process_resident_memory_bytes", "The agent's resident memory.", float64(resident*os.Getpagesize()))
+	}
+	if files, err := os.ReadDir("/proc/self/fd"); err == nil {
+		e.gauge("process_open_fds", "The agent's open files.", float64(len(files)))
+	}
+	if limit := new(syscall.Rlimit); syscall.Getrlimit(syscall.RLIMIT_NOFILE, limit) == nil {
+		e.gauge("process_max_fds", "The most files that the agent may open.", float64(limit.Cur))
+	}
+}

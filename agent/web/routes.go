@@ -1,0 +1,114 @@
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/server"
+	"xce/fsm/model"
+)
+
+//go:embed pages
+var pages embed.FS
+
+// contentPolicy lets a page load nothing but this site's files, and turn no text into markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// pingLimit is well within the time that probes and scrapers wait.
+const pingLimit = 2 * time.Second
+
+func (s *Site) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, path := range []string{"/healthz", "/health", "/v1/health"} {
+		mux.HandleFunc(path, s.serveHealth)
+	}
+	mux.HandleFunc("/metrics", s.serveMetrics)
+	mux.Handle("/signin", s.guarded(s.signIn))
+	mux.Handle("/signout", s.guarded(s.signOut))
+	mux.Handle("/v1/", s.guarded(s.serveAPI))
+	mux.Handle("/", s.guarded(s.servePage))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// guarded turns away what another site has had a browser send, cookie and all.
+func (s *Site) guarded(serve func(http.ResponseWriter, *http.Request, *server.Server)) http.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch behind := s.behind.Load(); {
+		case !s.knownAs(r.Host):
+			refuse(w, http.StatusForbidden, model.Errorf(model.Forbidden,
+				"this dashboard is not known as %.80q; use its IP address, or give the agent that name with --http-url", r.Host))
+		case origins.Check(r) != nil:
+			refuse(w, http.StatusForbidden, model.Errorf(model.Forbidden, "another site's page may not call this one"))
+		case behind.err != nil:
+			refuse(w, http.StatusServiceUnavailable, behind.err)
+		default:
+			serve(w, r, behind.server)
+		}
+	}
+}
+
+func (s *Site) serveAPI(w http.ResponseWriter, r *http.Request, node *server.Server) {
+	node.ServeAPI(w, r, sessionOf(r, node))
+}
+
+func (s *Site) servePage(w http.ResponseWriter, r *http.Request, node *server.Server) {
+	if !node.SignedIn(sessionOf(r, node)) {
+		askToSignIn(w, "You are not signed in.")
+		return
+	}
+	http.ServeFileFS(w, r, pages, "pages/"+strings.TrimPrefix(r.URL.Path, "/"))
+}
+
+// health is the reply of the health route.
+type health struct {
+	Status string     `json:"status"` // ok or unavailable
+	Node   string     `json:"node,omitempty"`
+	Role   model.Role `json:"role,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+// serveHealth says whether a command given to this node would be answered.
+func (s *Site) serveHealth(w http.ResponseWriter, r *http.Request) {
+	behind, reply := s.behind.Load(), health{Status: "ok"}
+	err := behind.err
+	if err == nil {
+		reply.Node, reply.Role = behind.server.Identity.Name, behind.server.Identity.Role
+		err = ping(r.Context(), behind.server)
+	}
+	status := http.StatusOK
+	if err != nil {
+		status, reply.Status, reply.Detail = http.StatusServiceUnavailable, "unavailable", err.Error()
+	}
+	writeJSON(w, status, reply)
+}
+
+func ping(ctx context.Context, node *server.Server) error {
+	ctx, cancel := context.WithTimeout(ctx, pingLimit)
+	defer cancel()
+	return node.Ping(ctx)
+}
+
+func refuse(w http.ResponseWriter, status int, err error) {
+	writeJSON(w, status, model.Error{Kind: model.KindOf(err), Message: err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, reply any) {
+	w.Header().Set("Content-Type", api.JSON)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(reply) // a caller that has gone will ask again
+}

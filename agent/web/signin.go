@@ -1,0 +1,135 @@
+package web
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"xce/agent/server"
+	"xce/fsm/model"
+)
+
+// link is the server's Linker.
+func (s *Site) link(node *server.Server, secret string) (address string, notes []string) {
+	link := s.home(node)
+	link.Path, link.RawQuery = "/signin", "key="+secret
+	switch {
+	case s.config.URL != nil:
+	case s.bound().IP.IsLoopback():
+		notes = append(notes, fmt.Sprintf("from another host, first run: ssh -N -L %s:%s %s", link.Port(), s.bound(), node.Identity.Name))
+	case s.ownCert == nil:
+		notes = append(notes, fmt.Sprintf("a browser will not know the certificate of %s; its SHA-256 fingerprint is %x",
+			node.Identity.Name, sha256.Sum256(node.Identity.Certificate().Leaf.Raw)))
+	}
+	return link.String(), notes
+}
+
+// home is where users reach the site.
+func (s *Site) home(node *server.Server) url.URL {
+	if s.config.URL != nil {
+		return *s.config.URL
+	}
+	host, _, _ := net.SplitHostPort(s.config.Addr)
+	if s.bound().IP.IsUnspecified() {
+		host, _, _ = net.SplitHostPort(node.Addr)
+		if name, err := os.Hostname(); err == nil && isLoopback(host) {
+			host = name
+		}
+	}
+	if s.ownCert != nil {
+		leaf := s.ownCert.current().Leaf
+		for _, name := range leaf.DNSNames {
+			if leaf.VerifyHostname(host) != nil && !strings.HasPrefix(name, "*") {
+				host = name
+			}
+		}
+	}
+	home := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(s.bound().Port))}
+	if s.encrypted() {
+		home.Scheme = "https"
+	}
+	return home
+}
+
+// knownAs refuses a name that someone else may have pointed at this address, to
+// pass their page off as one of ours. Any port will do, for the sake of tunnels.
+func (s *Site) knownAs(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	is := func(name string) bool { return name != "" && strings.EqualFold(name, host) }
+	given, _, _ := net.SplitHostPort(s.config.Addr)
+	own, _ := os.Hostname()
+	return net.ParseIP(host) != nil || is("localhost") || is(given) || is(own) ||
+		s.config.URL != nil && is(s.config.URL.Hostname()) ||
+		s.ownCert != nil && s.ownCert.current().Leaf.VerifyHostname(host) == nil
+}
+
+// cookieName differs by node, since a browser shares cookies among a host's ports.
+func cookieName(node *server.Server) string { return fmt.Sprintf("xce-%.8s", node.Identity.ID) }
+
+func sessionOf(r *http.Request, node *server.Server) string {
+	if cookie, err := r.Cookie(cookieName(node)); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+// cookie is Lax, so that a link to a job works from mail or chat. No GET acts.
+func (s *Site) cookie(node *server.Server, session string) *http.Cookie {
+	return &http.Cookie{
+		Name: cookieName(node), Value: session, Path: "/",
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.home(node).Scheme == "https",
+	}
+}
+
+func (s *Site) signIn(w http.ResponseWriter, r *http.Request, node *server.Server) {
+	earlier := sessionOf(r, node)
+	if session, ok := node.SignIn(r.URL.Query().Get("key")); ok {
+		node.SignOut(earlier)
+		http.SetCookie(w, s.cookie(node, session))
+	} else if !node.SignedIn(earlier) {
+		askToSignIn(w, "That link has expired, or has been used.")
+		return
+	}
+	http.Redirect(w, r, "/", http.StatusSeeOther)
+}
+
+func (s *Site) signOut(w http.ResponseWriter, r *http.Request, node *server.Server) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, http.StatusMethodNotAllowed, model.Errorf(model.Invalid, "signing out takes POST"))
+		return
+	}
+	node.SignOut(sessionOf(r, node))
+	cookie := s.cookie(node, "")
+	cookie.MaxAge = -1
+	http.SetCookie(w, cookie)
+	w.WriteHeader(http.StatusNoContent)
+}
+
+// The page for strangers carries its own style, since no file is served to them.
+const (
+	strangerStyle = `:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif;background:light-dark(#f5f6f8,#0e1117)}
+main{max-width:30rem;margin:22vh auto;padding:0 1.5rem}h1{font-size:1.4rem}
+pre{padding:.8rem 1rem;border-radius:8px;background:light-dark(#e4e7ed,#1d232f)}`
+
+	strangerPage = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>Sign in · xce</title><style>%s</style>
+<main><h1>Sign in to xce</h1><p>%s Run this on a host of the cluster, and open the link that it prints.</p><pre>xce ui</pre></main></html>
+`
+)
+
+func askToSignIn(w http.ResponseWriter, why string) {
+	digest := sha256.Sum256([]byte(strangerStyle))
+	w.Header().Set("Content-Security-Policy",
+		fmt.Sprintf("default-src 'none'; style-src 'sha256-%s'; frame-ancestors 'none'", base64.StdEncoding.EncodeToString(digest[:])))
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	w.WriteHeader(http.StatusUnauthorized)
+	fmt.Fprintf(w, strangerPage, strangerStyle, why)
+}
