@@ -5,7 +5,7 @@ import (
 	"embed"
 	"encoding/json"
 	"net/http"
-	"strings"
+	"path"
 	"time"
 
 	"xce/agent/api"
@@ -25,8 +25,8 @@ const pingLimit = 2 * time.Second
 
 func (s *Site) routes() http.Handler {
 	mux := http.NewServeMux()
-	for _, path := range []string{"/healthz", "/health", "/v1/health"} {
-		mux.HandleFunc(path, s.serveHealth)
+	for _, spelling := range []string{"/healthz", "/health", "/v1/health"} {
+		mux.HandleFunc(spelling, s.serveHealth)
 	}
 	mux.HandleFunc("/metrics", s.serveMetrics)
 	mux.Handle("/signin", s.guarded(s.signIn))
@@ -71,7 +71,7 @@ func (s *Site) servePage(w http.ResponseWriter, r *http.Request, node *server.Se
 		askToSignIn(w, "You are not signed in.")
 		return
 	}
-	http.ServeFileFS(w, r, pages, "pages/"+strings.TrimPrefix(r.URL.Path, "/"))
+	http.ServeFileFS(w, r, pages, path.Join("pages", r.URL.Path))
 }
 
 // health is the reply of the health route.
