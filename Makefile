@@ -5,6 +5,10 @@ LINT := $(or $(shell command -v golangci-lint),bin/lint-$(LINT_VERSION)/bin/gola
 
 SOURCES := go.mod go.sum $(wildcard *.go) $(shell find $(wildcard agent cli fsm gossip node sched) -name testdata -prune -o -type f -print)
 BUILD := CGO_ENABLED=0 go build -trimpath -o bin/xce . && touch bin/xce
+PACKER := CGO_ENABLED=0 go run -trimpath ./integration/dist
+SHARE := rm -rf bin/share && $(PACKER) share bin/share
+
+ARCHES := amd64 arm64
 
 # The race detector needs a C compiler, though xce does not. Vet is part of lint.
 RACE_TEST := CGO_ENABLED=1 go test -race -vet=off -count 1
@@ -13,18 +17,31 @@ RACE_TEST := CGO_ENABLED=1 go test -race -vet=off -count 1
 FULL_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)
 FULL_TESTS = $(shell grep -hoE '^func Test[[:alnum:]_]*' $(FULL_FILES) /dev/null | cut -c6- | paste -sd'|')
 
-.PHONY: build install test test-race test-full demo soak bench lint clean
+.PHONY: build install dist test test-race test-full demo soak bench lint clean
 
 build:
 	$(BUILD)
+	$(SHARE)
 
 # After make, sudo make install needs no Go on root's PATH.
 bin/xce: $(SOURCES)
 	$(BUILD)
 
-install: bin/xce
+bin/share: $(SOURCES) $(wildcard integration/dist/*.go)
+	$(SHARE)
+
+install: bin/xce bin/share
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/xce "$(DESTDIR)$(PREFIX)/bin/xce"
+	for dir in $$(cd bin && find share -type f | xargs dirname | sort -u); do \
+		install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$$dir" bin/$$dir/* || exit; done
+
+# The version is the commit's tag, or else its time and hash.
+dist:
+	rm -rf dist
+	for arch in $(ARCHES); do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -buildvcs=true -ldflags '-s -w' -o bin/linux-$$arch/xce . || exit; done
+	$(PACKER) pack dist $(ARCHES:%=bin/linux-%/xce)
 
 # Tests are compiled as the binary is, to share the work. Those with real agents
 # mostly wait, so more run at once than there are cores. None is taken from the
@@ -50,7 +67,7 @@ test-full:
 		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log
 	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
 
-demo: build
+demo: bin/xce
 	go run ./integration/demo
 
 SEEDS := 100000
@@ -73,4 +90,4 @@ else
 endif
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

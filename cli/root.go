@@ -20,6 +20,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		a.teachCompletion(root)
+	}
 
 	// Whatever goes wrong before a command's own code runs is bad usage.
 	parsed := false
@@ -40,6 +43,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	return a.finish(err)
 }
+
+// Commands returns the tree of commands, from which the manual pages are made.
+func Commands() *cobra.Command { return new(app).rootCommand() }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{

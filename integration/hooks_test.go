@@ -216,7 +216,7 @@ func TestHooksOnSeveralHosts(t *testing.T) {
 func TestHooksThatHangDrainTheHost(t *testing.T) {
 	s := newHookedSite(t)
 	w1 := s.Worker("w1", "--epilog", s.hook, "--hook-timeout", "1s")
-	s.write("epilog-w1", "trap '' TERM; sleep 600")
+	s.write("epilog-w1", "trap '' TERM; exec sleep 600")
 	id := s.submit("")
 	if job := s.c1.AwaitEnd(id); job.State != model.Done {
 		t.Errorf("the epilog changed the job's result: %+v", job)
@@ -230,7 +230,7 @@ func TestHooksThatHangDrainTheHost(t *testing.T) {
 
 func TestHooksHealthCheck(t *testing.T) {
 	s := newHookedSite(t)
-	w1 := s.Worker("w1", "--health-check", s.hook, "--health-interval", "0.1s")
+	w1 := s.Worker("w1", "--health-check", s.hook, "--health-interval", "0.1s", "--health-timeout", "10m")
 	const reason = "health check failed: exited with 1: disk full"
 	s.write("health-check-w1", "echo disk full; exit 1")
 	s.expectDrained("w1", reason)
