@@ -36,16 +36,31 @@ func (a Aim) Attach(signal int32) int32 {
 	return signal
 }
 
-// SignalFor returns a run's signal as a step's tasks get it, or 0 if it is not for them.
-func SignalFor(step uint32, signal int32) int32 {
-	if scope := signal >> scopeShift; scope == 0 || scope == scopeExecs && step > 0 || scope == scopeStep+int32(step) {
-		return signal & (1<<scopeShift - 1)
+// SignalsFor returns those of a run's signals that are for a step, as its tasks get them.
+func SignalsFor(step uint32, signals []int32) (own []int32) {
+	for _, signal := range signals {
+		if scope := signal >> scopeShift; scope == 0 || scope == scopeExecs && step > 0 || int64(scope) == scopeStep+int64(step) {
+			own = append(own, signal&(1<<scopeShift-1))
+		}
 	}
-	return 0
+	return own
 }
 
 // Warning is a signal that a job gets some time before its limit.
 type Warning struct {
 	Signal int32 // with its Aim attached; 0 for none
 	Before time.Duration
+}
+
+// For returns a step's warning, and the step's own run time at which it is due.
+// There is none for a step that began after that moment.
+func (w Warning) For(step *Step, limit time.Duration) (signal int32, at time.Duration) {
+	if w.Signal == 0 || limit == 0 || step.Number == HookStep {
+		return 0, 0
+	}
+	own, at := SignalsFor(step.Number, []int32{w.Signal}), max(limit-w.Before, time.Millisecond)-step.Terms.Offset
+	if len(own) == 0 || at <= 0 {
+		return 0, 0
+	}
+	return own[0], at
 }
