@@ -1,5 +1,140 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
-func (a *app) eventCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+)
+
+func (a *app) eventCommands() []*cobra.Command {
+	var request api.EventsRequest
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Show what has happened to jobs, workers and the policy",
+		Long: `Show what has happened to jobs, workers and the policy, as far back as the log is kept.
+
+With --follow it shows new events as they come, and --json prints one object a line.
+Give an event's cursor to --from, and the stream goes on just after that event.`,
+		Example: `  xce events --job 17
+  xce events --follow --user ann --kind ended
+  xce events --follow --json --from 4711`,
+		Args: exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if request.Follow {
+				request.From = cmp.Or(request.From, api.FromNow)
+			}
+			return a.printEvents(cmd.Context(), request)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing new events")
+	flags.Var(into(&request.From, parsePlace), "from", "begin at a log `INDEX`, a cursor, oldest or now (default oldest; with --follow, now)")
+	flags.Var(each(parseJobList, func(ids []string) { request.IDs = append(request.IDs, ids...) }), "job", "only the events of the jobs or elements `ID,...`")
+	flags.Var(into(&request.User, parseText), "user", "only the events of the jobs of `USER`")
+	flags.Var(onto(&request.Kinds, oneOf(api.EventKinds()...)), "kind",
+		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
+	return []*cobra.Command{a.withTable(cmd)}
+}
+
+func parsePlace(text string) (string, error) {
+	if text != api.FromOldest && text != api.FromNow && (text == "" || strings.Trim(text, "0123456789.") != "") {
+		return "", errors.New("give an index, an event's cursor, oldest or now")
+	}
+	return text, nil
+}
+
+// parseJobList cuts at commas, but not at those in 17_[1,5].
+func parseJobList(text string) (ids []string, err error) {
+	for part := range strings.SplitSeq(text, ",") {
+		if last := len(ids) - 1; last >= 0 && strings.Contains(ids[last], "[") && !strings.HasSuffix(ids[last], "]") {
+			ids[last] += "," + part
+		} else {
+			ids = append(ids, strings.TrimSpace(part))
+		}
+	}
+	for _, id := range ids {
+		if _, err := model.ParseTarget(id); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+func (a *app) printEvents(ctx context.Context, request api.EventsRequest) error {
+	client, err := a.connect()
+	if err != nil {
+		return err
+	}
+	write, finish := a.eventWriter(request.Follow)
+	var cursor string
+	for page, err := range client.EventPages(ctx, request) {
+		if unavailable(err) && cursor != "" {
+			return fmt.Errorf("%w; go on with --from %s", err, cursor)
+		} else if err != nil {
+			return err
+		}
+		if cursor == "" && page.From != "1" && cmp.Or(request.From, api.FromOldest) == api.FromOldest {
+			a.notef("events before index %s are no longer kept", page.From)
+		}
+		if err := write(page.Events); err != nil {
+			return err
+		}
+		cursor = page.Cursor
+	}
+	return finish()
+}
+
+// eventWriter returns functions that write a page of events, and end the output.
+func (a *app) eventWriter(endless bool) (write func([]api.Event) error, finish func() error) {
+	switch {
+	case a.json && endless:
+		return func(events []api.Event) error { return render.JSONLines(a.stdout, events) }, func() error { return nil }
+	case a.json:
+		list := render.NewList[api.Event](a.stdout)
+		return func(events []api.Event) (err error) {
+			for i := range events {
+				err = cmp.Or(err, list.Add(&events[i]))
+			}
+			return err
+		}, list.Close
+	}
+	table := render.NewTable(a.stdout, !a.noHeader, "INDEX", "TIME", "KIND", "SUBJECT", "USER", "INFO")
+	return func(events []api.Event) error {
+		for _, event := range events {
+			table.Row(strconv.FormatUint(event.Index, 10), event.Time.Local().Format("2006-01-02T15:04:05"), string(event.Kind),
+				cmp.Or(event.ID, event.Worker), event.User, eventInfo(event))
+		}
+		if len(events) == 0 {
+			return nil // the header waits for rows to be measured with
+		}
+		return table.Flush()
+	}, table.Flush
+}
+
+func eventInfo(event api.Event) string {
+	parts := []string{event.State, string(event.Reason)}
+	switch event.Kind {
+	case api.EventSubmitted:
+		if parts = append(parts, event.Name+" in "+event.Queue); event.Elements > 0 {
+			parts = append(parts, plural(event.Elements, "element"))
+		}
+	case api.EventStarted:
+		if parts = append(parts, "on "+briefHosts(event.Hosts)); event.Attempt > 1 {
+			parts = append(parts, fmt.Sprint("attempt ", event.Attempt))
+		}
+	}
+	if event.ExitCode != nil && *event.ExitCode != 0 {
+		parts = append(parts, fmt.Sprint("exit code ", *event.ExitCode))
+	}
+	return strings.Join(slices.DeleteFunc(append(parts, event.Detail), func(part string) bool { return part == "" }), ", ")
+}

@@ -25,6 +25,9 @@ const (
 	// HeaderRequestID carries a RequestID. A change that is sent again with the
 	// same one, within MaxResend, acts once.
 	HeaderRequestID = "Xce-Request-Id"
+	// HeaderIdempotencyKey does the same with any text of the caller's, for
+	// requests with the same route and body.
+	HeaderIdempotencyKey = "Idempotency-Key"
 	// HeaderUntouched marks an Unavailable answer to a request that reached no leader.
 	HeaderUntouched = "Xce-Untouched"
 	// HeaderRetryAfter says how many seconds to wait after a Busy answer.

@@ -1,10 +1,11 @@
 package server
 
 import (
-	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -17,90 +18,143 @@ import (
 // internal is the kind of an error that is no fault of the caller's.
 const internal model.Kind = "internal"
 
+const (
+	// queryType is the content type of a GET's query, which travels to the leader as a body.
+	queryType = "application/vnd.xce.query"
+	// curlType is what curl -d and Python's urllib call any body, unless told otherwise.
+	curlType = "application/x-www-form-urlencoded"
+
+	maxIdempotencyKey = 255
+)
+
+// httpError is a refusal for which HTTP has a more exact status than its kind's.
+type httpError struct {
+	error
+	status int
+	allow  string // the methods that would do
+}
+
+func (e httpError) Unwrap() error { return e.error }
+
 // envelope vets a request's method and headers. The message has no body yet,
 // and has only the headers that may be passed on.
 func envelope(r *http.Request) (api.Message, error) {
 	message := api.Message{Path: r.URL.Path, Header: http.Header{"Content-Type": {api.JSON}}}
 	given := r.Header.Get("Content-Type")
 	switch kind, _, _ := mime.ParseMediaType(given); {
-	case kind == api.CBOR:
-		message.Header.Set("Content-Type", api.CBOR)
-	case kind != api.JSON && given != "":
-		return message, model.Errorf(model.Invalid, "content type %.60q is not understood; send %s or %s", given, api.JSON, api.CBOR)
+	case r.Method == http.MethodGet && r.ContentLength != 0:
+		return message, invalid("a GET takes its fields in the query, not in a body; use POST")
+	case r.Method == http.MethodGet:
+		message.Header.Set("Content-Type", queryType)
+	case r.Method != http.MethodPost:
+		return message, httpError{invalid("method %.20q is not understood; use POST, or GET to read", r.Method), http.StatusMethodNotAllowed, "GET, POST"}
+	case r.URL.RawQuery != "":
+		return message, invalid("a POST takes its fields in a JSON body, not in the query")
+	case kind == api.CBOR, kind == queryType:
+		message.Header.Set("Content-Type", kind)
+	case kind != api.JSON && kind != curlType && given != "":
+		return message, httpError{error: invalid("content type %.60q is not understood; send %s or %s", given, api.JSON, api.CBOR), status: http.StatusUnsupportedMediaType}
 	}
-	if r.Method != http.MethodPost {
-		return message, model.Errorf(model.Invalid, "method %.20q is not understood; every route takes POST", r.Method)
-	}
+	return message, passIdentifier(r.Header, message.Header)
+}
 
-	id := r.Header.Get(api.HeaderRequestID)
-	if id == "" {
+// passIdentifier gives every message the means by which a repeat of it is known.
+func passIdentifier(from, to http.Header) error {
+	id, key := from.Get(api.HeaderRequestID), from.Get(api.HeaderIdempotencyKey)
+	switch {
+	case key != "" && id != "":
+		return invalid("give either %s or %s", api.HeaderIdempotencyKey, api.HeaderRequestID)
+	case key != "":
+		to.Set(api.HeaderIdempotencyKey, key)
+		return checkText(api.HeaderIdempotencyKey, key, maxIdempotencyKey)
+	case id == "":
 		id = api.NewRequestID().String()
 	}
 	if raw, err := hex.DecodeString(id); err != nil || len(raw) != len(api.RequestID{}) {
-		return message, model.Errorf(model.Invalid, "%s must be 32 hexadecimal digits", api.HeaderRequestID)
+		return invalid("%s must be 32 hexadecimal digits; %s takes any text", api.HeaderRequestID, api.HeaderIdempotencyKey)
 	}
-	message.Header.Set(api.HeaderRequestID, id)
-	return message, nil
+	to.Set(api.HeaderRequestID, id)
+	return nil
 }
 
+// requestID takes in the route and the body with a caller's own key, so that a
+// key that is used again by mistake never swallows a different request.
 func requestID(message api.Message) (id api.RequestID) {
+	if key := message.Header.Get(api.HeaderIdempotencyKey); key != "" {
+		hash := sha256.New()
+		fmt.Fprintf(hash, "%s\n%s\n", message.Path, key)
+		hash.Write(message.Body)
+		return api.RequestID(hash.Sum(nil))
+	}
 	_, _ = hex.Decode(id[:], []byte(message.Header.Get(api.HeaderRequestID))) // envelope vetted it
 	return id
 }
 
+// readBody returns a request's body or, for a GET, its query.
 func readBody(r *http.Request) ([]byte, error) {
+	if r.Method == http.MethodGet {
+		return []byte(r.URL.RawQuery), nil
+	}
 	if r.ContentLength > api.MaxRequest {
-		return nil, api.ErrTooLarge()
+		return nil, errTooLarge()
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, api.MaxRequest+1))
 	if err != nil {
 		return nil, model.Errorf(model.Unavailable, "the request did not arrive whole: %s", api.Cause(err))
 	}
 	if len(body) > api.MaxRequest {
-		return nil, api.ErrTooLarge()
+		return nil, errTooLarge()
 	}
 	return body, nil
 }
 
+func errTooLarge() error {
+	return httpError{error: api.ErrTooLarge(), status: http.StatusRequestEntityTooLarge}
+}
+
 func isCBOR(message api.Message) bool { return message.Header.Get("Content-Type") == api.CBOR }
 
-// decode refuses what it does not know, so that a request is never half obeyed.
-// An empty body is an empty request.
-func decode(message api.Message, into any) (err error) {
+func isQuery(message api.Message) bool { return message.Header.Get("Content-Type") == queryType }
+
+// decode reads the body of a POST. It refuses what it does not know, so that a
+// request is never half obeyed. An empty body is an empty request.
+func decode(message api.Message, into any) error {
 	switch {
+	case isQuery(message):
+		return httpError{invalid("%s takes POST, with its fields in a JSON body", message.Path), http.StatusMethodNotAllowed, http.MethodPost}
 	case len(message.Body) == 0:
-	case isCBOR(message):
-		err = model.Decoding().Unmarshal(message.Body, into)
-	default:
-		decoder := json.NewDecoder(bytes.NewReader(message.Body))
-		decoder.DisallowUnknownFields()
-		if err = decoder.Decode(into); err == nil && len(bytes.TrimSpace(message.Body[decoder.InputOffset():])) > 0 {
-			err = errors.New("more follows the JSON value")
-		}
+		return nil
+	case !isCBOR(message):
+		return decodeJSON(message.Body, into)
 	}
-	if err != nil {
-		return model.Errorf(model.Invalid, "the request is malformed, or is for a newer version of xce: %.200s", err.Error())
+	if err := model.Decoding().Unmarshal(message.Body, into); err != nil {
+		return invalid("the request is malformed, or is for a newer version of xce: %.200s", err.Error())
 	}
 	return nil
 }
 
-// respond encodes a reply, or else err, as the message was encoded.
+// respond encodes a reply, or else err: in CBOR if the message was, and else in JSON.
 func respond(to api.Message, reply any, err error) api.Answer {
-	answer := api.Answer{Status: http.StatusOK, Header: http.Header{"Content-Type": to.Header["Content-Type"]}}
+	answer := api.Answer{Status: http.StatusOK, Header: http.Header{"Content-Type": {api.JSON}}}
 	if err != nil {
-		refusal := model.Error{Kind: model.KindOf(err), Message: err.Error()}
-		if refusal.Kind == "" {
-			refusal.Kind = internal
-		}
+		refusal := model.Error{Kind: cmp.Or(model.KindOf(err), internal), Message: err.Error()}
 		answer.Status, reply = statusOf(refusal.Kind), refusal
-		if refusal.Kind == model.Busy {
+		if exact, ok := errors.AsType[httpError](err); ok {
+			answer.Status = exact.status
+			answer.Header.Set("Allow", exact.allow)
+		}
+		switch refusal.Kind {
+		case model.Busy, model.Unavailable:
 			answer.Header.Set(api.HeaderRetryAfter, "1")
+		case model.Unauthenticated:
+			answer.Header.Set("WWW-Authenticate", "Bearer")
 		}
 	}
 	if isCBOR(to) {
+		answer.Header.Set("Content-Type", api.CBOR)
 		answer.Body, err = model.Encoding().Marshal(reply)
 	} else {
-		answer.Body, err = json.Marshal(reply)
+		answer.Body, err = encodeJSON(reply)
 	}
 	if err != nil {
 		return respond(to, nil, err)
@@ -127,7 +181,7 @@ func statusOf(kind model.Kind) int {
 		return http.StatusForbidden
 	case model.Conflict:
 		return http.StatusConflict
-	case model.Removed:
+	case model.Removed, model.Expired:
 		return http.StatusGone
 	case model.Busy:
 		return http.StatusTooManyRequests
@@ -142,16 +196,23 @@ type answering func(*http.Request) api.Answer
 
 func (f answering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := f(r)
-	for _, name := range []string{"Content-Type", api.HeaderUntouched, api.HeaderLeader, api.HeaderRetryAfter} {
+	for _, name := range []string{"Content-Type", "Allow", "WWW-Authenticate", api.HeaderUntouched, api.HeaderLeader, api.HeaderRetryAfter} {
 		if value := answer.Header.Get(name); value != "" {
 			w.Header().Set(name, value)
 		}
+	}
+	if r.Method == http.MethodGet {
+		w.Header().Set("Cache-Control", "no-store")
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer.Body)))
 	w.WriteHeader(answer.Status)
 	_, _ = w.Write(answer.Body) // a caller that has gone will ask again
 }
 
+// unknownRoute is Invalid, since a program takes NotFound to speak of what it asked about.
 func unknownRoute(path string) error {
-	return model.Errorf(model.Invalid, "there is no route %.80q; check its spelling, and that the agent is as new as the client", path)
+	return httpError{
+		error:  invalid("there is no route %.80q; see %s, and check that the agent is as new as the client", path, api.OpenAPI.Path),
+		status: http.StatusNotFound,
+	}
 }

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"reflect"
+	"slices"
 
 	"xce/agent/api"
 	"xce/agent/pki"
@@ -21,7 +23,18 @@ type route struct {
 	audience audience
 	effect   api.Effect
 	handle   func(ctx context.Context, c *call, message api.Message) (reply any, err error)
+
+	request, reply reflect.Type
 }
+
+// takesGet reports whether a route answers GET as well as POST.
+func (r route) takesGet(path string) bool {
+	return r.audience == users && r.effect != api.Changes && fitsQuery(r.request) && !slices.Contains(postOnlyRoutes(), path)
+}
+
+// postOnlyRoutes log nothing, but are not for a link or a crawler to call: they
+// make a secret, or let output go.
+func postOnlyRoutes() []string { return []string{api.UILink.Path, api.TaskRead.Path} }
 
 // handler answers one route. At the leader its ctx ends with the term, and
 // returning ctx's error then tells the caller to try again.
@@ -46,13 +59,20 @@ func onHost[Request, Reply any](s *Server, endpoint api.Endpoint[Request, Reply]
 }
 
 func register[Request, Reply any](s *Server, audience audience, endpoint api.Endpoint[Request, Reply], handle handler[Request, Reply]) {
-	s.routes[endpoint.Path] = route{audience, endpoint.Effect, func(ctx context.Context, c *call, message api.Message) (any, error) {
+	r := route{audience: audience, effect: endpoint.Effect, request: reflect.TypeFor[Request](), reply: reflect.TypeFor[Reply]()}
+	r.handle = func(ctx context.Context, c *call, message api.Message) (_ any, err error) {
 		var request Request
-		if err := decode(message, &request); err != nil {
+		if isQuery(message) && r.takesGet(message.Path) {
+			err = decodeQuery(string(message.Body), &request)
+		} else {
+			err = decode(message, &request)
+		}
+		if err != nil {
 			return nil, err
 		}
 		return handle(ctx, c, request)
-	}}
+	}
+	s.routes[endpoint.Path] = r
 }
 
 // request is a message with what has been proved of its sender.

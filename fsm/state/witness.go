@@ -15,8 +15,34 @@ type Witness struct {
 	told int // how many of the entry's changed workers Obeyed has had
 }
 
-func (s *State) sawJob(old, job *model.Job) {}
+// ApplyBefore is Apply before a witness.
+func (s *State) ApplyBefore(witness Witness, index uint64, now model.Time, commands []Command) {
+	s.witness = &witness
+	s.Apply(index, now, commands)
+	s.witness = nil
+}
 
-func (s *State) sawRun(old, run *model.Run) {}
+func (s *State) sawJob(old, job *model.Job) {
+	if s.witness != nil {
+		s.witness.Job(old, job)
+	}
+}
 
-func (s *State) sawCommand(command Command) {}
+func (s *State) sawRun(old, run *model.Run) {
+	if s.witness != nil {
+		s.witness.Run(old, run)
+	}
+}
+
+func (s *State) sawCommand(command Command) {
+	w := s.witness
+	if w == nil {
+		return
+	}
+	workers := s.changes.Workers[w.told:]
+	w.told = len(s.changes.Workers)
+	if report, ok := command.(*Report); ok { // it changes its worker, who need not be told
+		workers = append([]string{report.Worker}, workers...)
+	}
+	w.Obeyed(command, workers)
+}

@@ -1,0 +1,101 @@
+package api
+
+import (
+	"context"
+	"io"
+	"iter"
+)
+
+// Submit submits a job, or one for each of the request's Commands. However often
+// it has to be sent, it acts once.
+func (c *Client) Submit(ctx context.Context, request SubmitRequest) (SubmitReply, error) {
+	return JobSubmit.Call(ctx, c, request)
+}
+
+// Wait returns once the jobs have ended. A job that fails is no error: it is counted in Failed.
+func (c *Client) Wait(ctx context.Context, ids ...string) (Progress, error) {
+	for {
+		progress, err := JobWait.Call(ctx, c, WaitRequest{IDs: ids, Hold: SecondsOf(MaxHold)})
+		if err != nil || progress.Finished {
+			return progress, err
+		}
+	}
+}
+
+// Jobs yields the jobs on every page of a list. An error comes last.
+func (c *Client) Jobs(ctx context.Context, request ListRequest) iter.Seq2[Job, error] {
+	return func(yield func(Job, error) bool) {
+		for request := request; ; {
+			page, err := JobList.Call(ctx, c, request)
+			if err != nil {
+				yield(Job{}, err)
+				return
+			}
+			for _, job := range page.Jobs {
+				if !yield(job, nil) {
+					return
+				}
+			}
+			if request.Cursor = page.Cursor; page.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// Logs copies a job's output to w: what there is so far or, with Follow, all of
+// it until the job ends.
+func (c *Client) Logs(ctx context.Context, w io.Writer, request LogsRequest) error {
+	for {
+		piece, err := JobLogs.Call(ctx, c, request)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(piece.Data); err != nil || piece.Ended || len(piece.Data) == 0 && !request.Follow {
+			return err
+		}
+		request.Offset += int64(len(piece.Data))
+	}
+}
+
+// Events yields events, each once and in order: up to the present or, with
+// Follow, for ever. An error comes last. To go on after one, or in another
+// process, give the last event's Cursor as From.
+func (c *Client) Events(ctx context.Context, request EventsRequest) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		for page, err := range c.EventPages(ctx, request) {
+			if err != nil {
+				yield(Event{}, err)
+			}
+			for _, event := range page.Events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EventPages is Events by the page. Even an empty page has a Cursor, which keeps
+// the place of a reader whose filters pick little from growing too old.
+func (c *Client) EventPages(ctx context.Context, request EventsRequest) iter.Seq2[EventsReply, error] {
+	return func(yield func(EventsReply, error) bool) {
+		// The first call does not wait. Were it cut short and repeated, "now" would have moved on.
+		next := request
+		next.Follow = false
+		for present := uint64(0); ; {
+			page, err := EventList.Call(ctx, c, next)
+			if !yield(page, err) || err != nil {
+				return
+			}
+			if present == 0 {
+				present = page.Latest
+			}
+			beyond := len(page.Events) > 0 && page.Events[len(page.Events)-1].Index > present
+			if !request.Follow && (!page.More || beyond) {
+				return
+			}
+			next.From, next.Follow = page.Cursor, request.Follow
+		}
+	}
+}

@@ -1,0 +1,227 @@
+// Package events says what has happened in a cluster, by applying its log again.
+//
+// Nothing is stored, and nothing is done until somebody asks. The same log gives
+// the same transitions, so every controller tells the same events in the same
+// order, and a reader's whole state is a cursor that the reader keeps.
+package events
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+const (
+	// maxReplays bounds memory, since one that is behind has a state of its own.
+	maxReplays = 3
+	// claimLife keeps a replay for its reader between one page and the next.
+	claimLife = 2 * time.Second
+	// idleLife is how long replays outlast their last reader.
+	idleLife = 10 * time.Minute
+	// shortWay is how many entries are rather replayed than a new replay begun.
+	shortWay = 256
+
+	pageEvents = 2000
+	pageText   = 1 << 20
+)
+
+// Log is the part of a node.Node that events come from.
+type Log interface {
+	Origins() ([]uint64, error)
+	StateAt(origin uint64) (*state.State, error)
+	Logged(after, upTo uint64, visit func(index uint64, data []byte) bool) (uint64, error)
+}
+
+// Stream serves any number of readers at once.
+type Stream struct {
+	log Log
+
+	mu      sync.Mutex
+	replays []*replay
+	idle    *time.Timer
+}
+
+// NewStream returns the events of a log.
+func NewStream(log Log) *Stream { return &Stream{log: log} }
+
+// Read returns a page from a place that api.EventsRequest describes. It does a
+// bounded amount of work and waits for no news, so the page may be empty.
+func (s *Stream) Read(view *state.State, place string, query *Query) (api.EventsReply, error) {
+	from, err := s.locate(view, place)
+	if err != nil {
+		return api.EventsReply{}, err
+	}
+	passed := from.index - 1
+	r, err := s.borrow(view, passed)
+	if err != nil {
+		return api.EventsReply{}, err
+	}
+	defer s.giveBack(r)
+	if err := r.advance(s.log, view, passed); err != nil {
+		if err = s.abandon(r, passed, err); err != nil {
+			return api.EventsReply{}, err
+		}
+	}
+	stories, head := r.after(passed)
+	events, next := page(stories, from, query)
+	if next == (position{}) {
+		if next = from; head > passed {
+			next = position{index: head + 1}
+		}
+	}
+	return api.EventsReply{Events: events, From: from.String(), Cursor: next.String(), More: next.index <= view.Index, Latest: view.Index}, nil
+}
+
+// page returns the picked events. If it is full, it also says where the next begins.
+func page(stories []story, from position, query *Query) (events []api.Event, next position) {
+	text := 0
+	for _, story := range stories {
+		for nth := range story.facts {
+			if story.index == from.index && nth < from.nth || !query.picks(&story.facts[nth]) {
+				continue
+			}
+			if next = (position{story.index, nth + 1}); next.nth == len(story.facts) {
+				next = position{index: story.index + 1}
+			}
+			event := query.word(&story.facts[nth])
+			event.Index, event.Cursor, event.Time = story.index, next.String(), story.time.Wall()
+			events, text = append(events, event), text+len(event.ID)+len(event.Name)+len(event.Detail)+16*len(event.Hosts)
+			if len(events) == pageEvents || text > pageText {
+				return events, next
+			}
+		}
+	}
+	return events, position{}
+}
+
+func (s *Stream) locate(view *state.State, place string) (position, error) {
+	switch cmp.Or(place, api.FromOldest) {
+	case api.FromNow:
+		return position{index: view.Index + 1}, nil
+	case api.FromOldest:
+		origins, err := s.log.Origins()
+		if err != nil {
+			return position{}, err
+		}
+		return position{index: min(origins[0], view.Index) + 1}, nil
+	}
+	from, err := parsePosition(place)
+	if err == nil && from.index > view.Index+1 {
+		err = model.Errorf(model.Conflict, "the log has only reached index %d, so %s is not a place in it; is it from another cluster?", view.Index, from)
+	}
+	return from, err
+}
+
+// borrow returns the replay that gets past an index soonest.
+func (s *Stream) borrow(view *state.State, passed uint64) (*replay, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	best, head := s.furthest(passed)
+	if best == nil || head < passed {
+		fresh := &replay{state: view, tail: passed, head: passed}
+		if passed < view.Index {
+			origin, err := s.origin(passed)
+			if err != nil {
+				return nil, err
+			}
+			fresh = &replay{tail: origin, head: origin}
+		}
+		if best == nil || head+shortWay < fresh.head {
+			if err := s.makeRoom(); err != nil {
+				return nil, err
+			}
+			best, s.replays = fresh, append(s.replays, fresh)
+		}
+	}
+	best.readers++
+	return best, nil
+}
+
+// furthest returns the replay that has come furthest, of those that have not left an index behind.
+func (s *Stream) furthest(passed uint64) (best *replay, head uint64) {
+	for _, r := range s.replays {
+		if tail, reached := r.span(); tail <= passed && (best == nil || reached > head) {
+			best, head = r, reached
+		}
+	}
+	return best, head
+}
+
+// origin returns the latest index with a stored state that is not beyond another.
+func (s *Stream) origin(passed uint64) (uint64, error) {
+	origins, err := s.log.Origins()
+	if err != nil {
+		return 0, err
+	}
+	for _, origin := range slices.Backward(origins) {
+		if origin <= passed {
+			return origin, nil
+		}
+	}
+	return 0, expired(passed+1, origins[0]+1)
+}
+
+func expired(wanted, oldest uint64) error {
+	return model.Errorf(model.Expired,
+		"the events from index %d on are no longer all kept; list the jobs to see where they stand, and read on from %d", wanted, oldest)
+}
+
+// makeRoom spares the leading replay, which is what those who follow are sharing.
+func (s *Stream) makeRoom() error {
+	if len(s.replays) < maxReplays {
+		return nil
+	}
+	leading, _ := s.furthest(^uint64(0))
+	for i, r := range s.replays {
+		if r != leading && r.readers == 0 && time.Since(r.lastRead) > claimLife {
+			s.replays = slices.Delete(s.replays, i, i+1)
+			return nil
+		}
+	}
+	return model.Errorf(model.Busy, "other readers are going through old events; try again in a moment")
+}
+
+// abandon drops a replay that cannot go on. It returns nil if a later origin will serve its reader.
+func (s *Stream) abandon(failed *replay, passed uint64, cause error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replays = slices.DeleteFunc(s.replays, func(r *replay) bool { return r == failed })
+	if !errors.Is(cause, node.ErrCompacted) {
+		return cause
+	}
+	origins, err := s.log.Origins()
+	if err != nil {
+		return err
+	}
+	_, head := failed.span()
+	switch later := slices.IndexFunc(origins, func(origin uint64) bool { return origin > head }); {
+	case later < 0:
+		return cause
+	case origins[later] > passed:
+		return expired(passed+1, origins[later]+1)
+	}
+	return nil
+}
+
+func (s *Stream) giveBack(r *replay) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.readers, r.lastRead = r.readers-1, time.Now()
+	if s.idle == nil {
+		s.idle = time.AfterFunc(idleLife, s.forget)
+	}
+	s.idle.Reset(idleLife)
+}
+
+func (s *Stream) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replays = nil
+}

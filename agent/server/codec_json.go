@@ -1,0 +1,131 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"xce/fsm/model"
+)
+
+// jsonFields returns a struct's fields by their names in JSON.
+func jsonFields(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" && !field.Anonymous {
+			name = field.Name
+		}
+		if name != "" && name != "-" && field.IsExported() {
+			fields[name] = field
+		}
+	}
+	return fields
+}
+
+func decodeJSON(body []byte, into any) error {
+	body = bytes.TrimPrefix(body, []byte("\ufeff")) // as editors on Windows save a file
+	if !utf8.Valid(body) {
+		return invalid("the body is not UTF-8, as JSON must be")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil && len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
+		err = errors.New("more follows the value")
+	}
+	if err == nil {
+		return nil
+	}
+	if quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		name, _ := strconv.Unquote(quoted)
+		return errUnknownField(name, reflect.TypeOf(into).Elem())
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		where := "the body"
+		if wrong.Field != "" {
+			where = fmt.Sprintf("%.60q", wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:])
+		}
+		return invalid("%s has a JSON %.40s where it takes %s", where, wrong.Value, typeInWords(wrong.Type))
+	}
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return invalid("%.60q is not %s", wrong.Value, typeInWords(reflect.TypeFor[time.Time]()))
+	}
+	return invalid("the body is not a JSON object as this route takes it: %.200s", err.Error())
+}
+
+func errUnknownField(name string, request reflect.Type) error {
+	known := slices.Sorted(maps.Keys(jsonFields(request)))
+	if len(known) == 0 {
+		return invalid("the field %.60q is unknown; this route takes none", name)
+	}
+	if hint := model.Suggest(name, known); hint != "" {
+		return invalid("the field %.60q is unknown%s", name, hint)
+	}
+	return invalid("the field %.60q is unknown; this route takes %s", name, strings.Join(known, ", "))
+}
+
+func typeInWords(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case t == reflect.TypeFor[time.Time]():
+		return "a time such as 2030-01-31T08:00:00Z"
+	case t == reflect.TypeFor[[]byte]():
+		return "a string in base64"
+	case zero.CanInt():
+		return fmt.Sprintf("a whole number of %d bits", t.Bits())
+	case zero.CanUint():
+		return fmt.Sprintf("a whole number of %d bits, from 0 up", t.Bits())
+	case zero.CanFloat():
+		return "a number"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	}
+	return "an object"
+}
+
+// encodeJSON writes a line, in which no list or map is null.
+func encodeJSON(reply any) ([]byte, error) {
+	settable := reflect.New(reflect.TypeOf(reply))
+	settable.Elem().Set(reflect.ValueOf(reply))
+	fillNils(settable)
+	body, err := json.Marshal(settable.Interface())
+	return append(body, '\n'), err
+}
+
+func fillNils(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		fillNils(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanSet() {
+				fillNils(field)
+			}
+		}
+	case reflect.Map:
+		if v.IsNil() {
+			v.Set(reflect.MakeMap(v.Type()))
+		}
+	case reflect.Slice:
+		if v.IsNil() {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		if v.Type().Elem().Kind() == reflect.Struct {
+			for i := range v.Len() {
+				fillNils(v.Index(i))
+			}
+		}
+	}
+}

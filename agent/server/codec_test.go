@@ -1,0 +1,104 @@
+package server
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// curl sends a request to a peer's socket, and returns the status, the headers and the body as text.
+func (p *peer) curl(method, target, body string, headers ...string) string {
+	client := &http.Client{Transport: &http.Transport{
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", p.socket) },
+	}}
+	defer client.CloseIdleConnections()
+	request, err := http.NewRequest(method, "http://xce"+target, strings.NewReader(body))
+	noError(p.t, err)
+	request.Header.Set("Content-Type", curlType)
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	response, err := client.Do(request)
+	noError(p.t, err)
+	defer response.Body.Close()
+	var text strings.Builder
+	noError(p.t, response.Header.Write(&text))
+	_, err = io.Copy(&text, response.Body)
+	noError(p.t, err)
+	return response.Status + "\n" + text.String()
+}
+
+func TestRequestsAsPeopleTypeThem(t *testing.T) {
+	c1 := foundPeer(t)
+	for _, c := range []struct{ method, target, body, status, words string }{
+		{"GET", "/v1/job/list", "", "200", `"jobs":[]`},
+		{"POST", "/v1/job/submit", "\ufeff{\"args\":[\"true\"],\"dir\":\"/\",\"hold\":true}\r\n", "200", `"ids":["1"]`},
+		{"GET", "/v1/job/list?all&states=HOLD,RUN&ids=7&ids=1", "", "200", `"state":"HOLD"`},
+		{"GET", "/v1/job/show?id=2", "", "404", `"kind":"not-found"`},
+		{"GET", "/v1/job/list?usr=ann", "", "400", `did you mean \"user\"`},
+		{"GET", "/v1/job/list?all=yes", "", "400", "true or false"},
+		{"GET", "/v1/job/list?user=ann&user=bob", "", "400", "2 times"},
+		{"GET", "/v1/job/wait?ids=1&hold=NaN", "", "400", "takes a number"},
+		{"GET", "/v1/job/list?user=%zz", "", "400", "malformed"},
+		{"GET", "/v1/job/list", "{}", "400", "use POST"},
+		{"GET", "/v1/job/control?action=kill&all", "", "405", "Allow: POST"},
+		{"GET", "/v1/cluster/leave", "", "405", "Allow: POST"},
+		{"GET", "/v1/token/create?role=client", "", "405", "Allow: POST"},
+		{"DELETE", "/v1/job/show", "", "405", "Allow: GET, POST"},
+		{"POST", "/v1/job/list?all", "", "400", "not in the query"},
+		{"POST", "/v1/job/list", "all=true", "400", "not a JSON object"},
+		{"POST", "/v1/job/list", "[]", "400", "takes an object"},
+		{"POST", "/v1/job/show", `{"id":1}`, "400", `\"id\" has a JSON number where it takes a string`},
+		{"POST", "/v1/job/submit", `{"mem":"4G"}`, "400", `\"mem\" has a JSON string where it takes a whole number`},
+		{"POST", "/v1/job/submit", `{"begin":"noon"}`, "400", "such as 2030"},
+		{"POST", "/v1/job/submit", "{\"name\":\"\xe9\"}", "400", "not UTF-8"},
+		{"POST", "/v1/worker/list", `{"name":"w1"}`, "400", "takes none"},
+		{"GET", "/v1/job/list", "", "200", `"state":"HOLD"`}, // nothing above has killed it
+	} {
+		if got := c1.curl(c.method, c.target, c.body); !strings.HasPrefix(got, c.status) || !strings.Contains(got, c.words) {
+			t.Errorf("%s %s %s: want %s with %s, got %s", c.method, c.target, c.body, c.status, c.words, got)
+		}
+	}
+}
+
+func TestAnIdempotencyKeyCoversOneRequest(t *testing.T) {
+	c1 := foundPeer(t)
+	for _, c := range []struct{ key, command, id string }{
+		{"monday", "true", "1"}, {"monday", "true", "1"}, {"monday", "false", "2"}, {"tuesday", "true", "3"}, {"", "true", "4"}, {"", "true", "5"},
+	} {
+		got := c1.curl("POST", api.JobSubmit.Path, `{"dir":"/","args":["`+c.command+`"]}`, "Idempotency-Key: "+c.key)
+		if !strings.Contains(got, `"ids":["`+c.id+`"]`) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestQueryFillsEveryKindOfField(t *testing.T) {
+	type request struct {
+		api.StepID
+		States []model.State `json:"states"`
+		IDs    []string      `json:"ids"`
+		Since  *time.Time    `json:"since"`
+		Rank   *int32        `json:"rank"`
+		Hold   api.Seconds   `json:"hold"`
+	}
+	var got request
+	noError(t, decodeQuery("id=a,b&serial=3&states=RUN&ids=1_[2,4],5&since=2030-01-01T02:00:00+02:00&rank=-1&hold=0.5", &got))
+	if !got.Since.Equal(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)) {
+		t.Errorf("got the time %v", got.Since)
+	}
+	want := request{api.StepID{ID: "a,b", Serial: 3}, []model.State{model.Runs}, []string{"1_[2,4]", "5"}, got.Since, new(int32(-1)), 0.5}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	refused(t, decodeQuery("serial=4294967296", &got), model.Invalid, "32 bits")
+}
