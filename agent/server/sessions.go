@@ -26,7 +26,7 @@ type sessions struct {
 // digest stands in for a secret, so the time that a search takes tells nothing of it.
 type digest = [sha256.Size]byte
 
-func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
+func hashSecret(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 type session struct {
 	api.Invitation
@@ -72,25 +72,25 @@ func (s *sessions) put(held *session) (secret string) {
 		s.held = map[digest]*session{}
 	}
 	secret = rand.Text()
-	s.held[digestOf(secret)] = held
+	s.held[hashSecret(secret)] = held
 	return secret
 }
 
 func (s *sessions) open(secret string, now time.Time) (string, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	link := s.held[digestOf(secret)]
+	link := s.held[hashSecret(secret)]
 	if link == nil || link.opened || !now.Before(link.expires) {
 		return "", false
 	}
-	delete(s.held, digestOf(secret))
+	delete(s.held, hashSecret(secret))
 	return s.put(&session{Invitation: link.Invitation, expires: now.Add(sessionLife), opened: true}), true
 }
 
 func (s *sessions) find(secret string, now time.Time) *api.Invitation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found := s.held[digestOf(secret)]; found != nil && found.opened && now.Before(found.expires) {
+	if found := s.held[hashSecret(secret)]; found != nil && found.opened && now.Before(found.expires) {
 		return &found.Invitation
 	}
 	return nil
@@ -99,5 +99,5 @@ func (s *sessions) find(secret string, now time.Time) *api.Invitation {
 func (s *sessions) end(secret string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.held, digestOf(secret))
+	delete(s.held, hashSecret(secret))
 }
