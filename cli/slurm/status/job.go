@@ -1,0 +1,181 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// job is a job, an element, or several elements that have not started, in Slurm's terms.
+type job struct {
+	api.Job
+	state  jobState
+	reason string
+
+	base     string // the id without any index
+	indexes  string // "3", or "4-9%2" for several; empty for a plain job
+	pooled   model.Amounts
+	expected *time.Time // when the scheduler expects it to start, if it was asked
+	expired  bool       // nothing is known of it but how it ended
+}
+
+func newJob(row api.Job, pooled model.Amounts) *job {
+	if row.Details == nil {
+		row.Details = &api.Details{}
+	}
+	j := &job{Job: row, pooled: pooled}
+	j.state, j.reason = standing(&row)
+	j.base, j.indexes, _ = strings.Cut(row.ID, "_")
+	j.indexes = strings.Trim(j.indexes, "[]")
+	return j
+}
+
+// rawID is what the job sees as SLURM_JOB_ID. An element has no number of its own.
+func (j *job) rawID() string { return either(j.Array != nil, j.base, j.ID) }
+
+// via names the command that made the job. One that xce's own submitted is like sbatch's.
+func (j *job) via() string { return cmp.Or(j.Labels["via"], "sbatch") }
+
+// defaultAccount stands for no project.
+const defaultAccount = "default"
+
+func (j *job) account() string { return cmp.Or(j.Project, defaultAccount) }
+
+func (j *job) qos() string { return cmp.Or(j.Labels["qos"], "normal") }
+
+func (j *job) held() bool { return j.reason == heldByUser }
+
+// priority is 0 for a held job, and only for that.
+func (j *job) priority() int32 { return either(j.held(), 0, max(j.Priority, 1)) }
+
+func (j *job) nice() int32 { return max(-j.Priority, 0) }
+
+func (j *job) restarts() int32 { return max(j.Attempt-either[int32](j.state == pending, 0, 1), 0) }
+
+func (j *job) nodes() int64 { return int64(cmp.Or(len(j.Hosts), int(j.HostCount), 1)) }
+
+func (j *job) cpus() (n int64) {
+	for _, share := range j.Allocation {
+		n += share.Resources[model.Slots]
+	}
+	return cmp.Or(n, j.askedCPUs())
+}
+
+func (j *job) askedCPUs() int64 { return j.Slots * int64(j.Tasks) }
+
+func (j *job) memory() int64 { return j.Mem*int64(j.Tasks) + j.Resources[model.Mem]*j.nodes() }
+
+func (j *job) memoryPerNode() int64 {
+	return j.Mem*((int64(j.Tasks)+j.nodes()-1)/j.nodes()) + j.Resources[model.Mem]
+}
+
+func (j *job) batchHost() string {
+	if len(j.Hosts) == 0 {
+		return ""
+	}
+	return j.Hosts[0]
+}
+
+// command is the script's path, or else the program.
+func (j *job) command() string {
+	if j.Labels["via"] == "sbatch" || len(j.Command) == 0 {
+		return cmp.Or(j.Labels["script"], null)
+	}
+	return j.Command[0]
+}
+
+// resources returns the names of the licences, or else of what it takes on each host.
+func (j *job) resources(licences bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(j.Resources)), func(name string) bool {
+		_, pooled := j.pooled.Lookup(name)
+		return name == model.Mem || pooled != licences
+	})
+}
+
+func (j *job) counted(prefix string, licences bool) string {
+	names := j.resources(licences)
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s%s:%d", prefix, name, j.Resources[name])
+	}
+	return strings.Join(names, ",")
+}
+
+func (j *job) licences() string { return j.counted("", true) }
+
+func (j *job) gres() string { return j.counted("gres:", false) }
+
+// tres lists the job's trackable resources, in the order of the controller's commands.
+func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
+	parts := []string{"cpu=" + number(cpus)}
+	if j.memory() > 0 {
+		parts = append(parts, "mem="+spellMemory(j.memory()))
+	}
+	parts = append(parts, "node="+number(j.nodes()), "billing="+number(cpus))
+	for _, name := range j.resources(false) {
+		parts = append(parts, "gres/"+name+"="+number(j.Resources[name]*j.nodes()))
+	}
+	return parts
+}
+
+func (j *job) dependency() string {
+	if j.state != pending || j.reason != "Dependency" && !j.held() {
+		return null
+	}
+	kinds := strings.NewReplacer("ok:", "afterok:", "fail:", "afternotok:", "any:", "afterany:", "start:", "after:", "each:", "aftercorr:")
+	var open []string
+	for _, dependency := range j.After {
+		open = append(open, kinds.Replace(dependency)+"(unfulfilled)")
+	}
+	return cmp.Or(strings.Join(open, ","), null)
+}
+
+// eligible is nil while the job waits for something other than time or room.
+func (j *job) eligible() *time.Time {
+	if j.held() || j.reason == "Dependency" || j.reason == "JobArrayTaskLimit" {
+		return nil
+	}
+	if j.Begin != nil && j.Begin.After(j.SubmitTime) {
+		return j.Begin
+	}
+	return &j.SubmitTime
+}
+
+// waited is how long it has been eligible without starting.
+func (j *job) waited(now time.Time) api.Seconds {
+	if j.eligible() == nil {
+		return 0
+	}
+	return max(0, api.SecondsOf(cmp.Or(j.StartTime, j.EndTime, &now).Sub(*j.eligible())))
+}
+
+// start is when it began or, as far as that is known, when it will.
+func (j *job) start(now time.Time) *time.Time {
+	if j.state == pending && j.Begin != nil && j.Begin.After(now) {
+		return j.Begin
+	}
+	return cmp.Or(j.StartTime, j.EndTime, j.expected)
+}
+
+// end is when it ended, or when its limit will end it.
+func (j *job) end(now time.Time) *time.Time {
+	switch start := j.start(now); {
+	case j.EndTime != nil || j.TimeLimit == nil || start == nil:
+		return j.EndTime
+	case now.Sub(*start)-j.RunTime.Duration() < 2*time.Second: // never suspended; this way it is steady
+		return new(start.Add(j.TimeLimit.Duration()))
+	}
+	return new(now.Add((*j.TimeLimit - j.RunTime).Duration()))
+}
+
+func (j *job) timeLeft() *api.Seconds {
+	if j.TimeLimit == nil {
+		return nil
+	}
+	return new(*j.TimeLimit - api.Seconds(int64(j.RunTime)))
+}

@@ -1,0 +1,209 @@
+package status
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/cli/slurm/option"
+)
+
+const (
+	sacctUsual = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
+	sacctBrief = "JobID,State,ExitCode"
+	sacctLong  = "JobID,JobIDRaw,JobName,Partition,MaxRSS,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
+)
+
+type sacct struct {
+	*session
+	query
+	style      tableStyle
+	format     []string
+	states     []jobState
+	start, end time.Time // of the window; a zero end is now
+	unit       string
+
+	allocations, duplicates, noConvert, listFields bool
+
+	stranger string
+	uids     map[string]string
+}
+
+func (s *session) sacct(args []string) error {
+	c := sacct{session: s, uids: map[string]string{}}
+	if err := c.readArgs(args); err != nil {
+		return err
+	}
+	fields := c.fields()
+	if c.listFields {
+		for row := range slices.Chunk(fields, 4) {
+			var line string
+			for _, f := range row {
+				line += fit(f.key(), 20, false)
+			}
+			s.println(line[:len(line)-1])
+		}
+		return nil
+	}
+	table, err := c.table(fields)
+	if err != nil {
+		return err
+	}
+	table.writeHeader(s)
+	found, requeued := false, ""
+	write := func(j *job) {
+		if j.restarts() > 0 {
+			requeued = j.ID
+		}
+		wanted := c.stepsOf(j)
+		if wanted == nil || c.allocations {
+			s.println(table.line(record{job: j}))
+		}
+		for _, step := range either(c.allocations, nil, j.steps()) {
+			if allows(wanted, step.id) {
+				s.println(table.line(record{j, step}))
+			}
+		}
+	}
+	// An element that was named gets a row under that name, where its caller will look for it.
+	gather, named := gatherer{visit: write}, c.namesElements()
+	err = s.eachJob(&c.query, func(j *job) {
+		switch found = true; {
+		case !c.inWindow(j):
+		case named:
+			eachElement(j, write)
+		default:
+			gather.add(j)
+		}
+	})
+	gather.flush()
+	if err == nil && !found && c.stranger != "" {
+		return errors.New("Invalid user id: " + c.stranger)
+	}
+	if c.duplicates && requeued != "" {
+		s.note("sacct: warning: xce keeps only the latest attempt of a requeued job, such as " + requeued)
+	}
+	return err
+}
+
+func (c *sacct) readArgs(args []string) error {
+	var ids, states []string
+	var start, end string
+	var everyone bool
+	adding := func(names, format string) flag {
+		return newFlag(names, option.None, func(string) error { c.format = append(c.format, splitList(format)...); return nil })
+	}
+	operands, err := c.parse(args, "", c.style.flags(), []flag{
+		list("j jobs", &ids), list("s state states", &states), text("S starttime", &start), text("E endtime", &end),
+		list("u user uid users", &c.users), toggle("a allusers", &everyone), list("name", &c.names), list("r partition", &c.partitions),
+		list("A accounts", &c.accounts), list("q qos", &c.qos), list("W wckeys", &c.wckeys), list("N nodelist", &c.nodes),
+		list("o format fields", &c.format), adding("b brief", sacctBrief), adding("l long", sacctLong), toggle("e helpformat", &c.listFields),
+		toggle("X allocations", &c.allocations), toggle("D duplicates", &c.duplicates), text("delimiter", &c.style.delimiter),
+		text("units", &c.unit), toggle("noconvert", &c.noConvert), clusters(new(bool)), given("L allclusters"), given("local"), given("federation"),
+	}, refuse(option.None, "json", "yaml", "T truncate", "c completion", "B batch-script", "env-vars", "v verbose", "use-local-uid"),
+		refuse(option.Required, "g gid group", "i nnodes", "I ncpus", "k timelimit-min", "K timelimit-max", "C constraints",
+			"R reason", "F flags", "x associations", "f file", "whole-hetjob"))
+	if err != nil {
+		return err
+	}
+	if c.unit = strings.ToUpper(c.unit); len(c.unit) > 1 || !strings.Contains(sizeUnits, c.unit) {
+		return fmt.Errorf("--units takes one of the letters %s", sizeUnits)
+	}
+	switch {
+	case everyone || slices.Contains(c.users, "-1"):
+		c.users = nil
+	case len(c.users)+len(ids) == 0 && os.Getuid() != 0:
+		c.users = []string{c.me()}
+	}
+	c.users, c.stranger = c.userNames(c.users)
+	if c.states, err = parseStates(states); err != nil {
+		return err
+	}
+	return cmp.Or(noOperands(operands), c.addIDs(ids), c.expandNodes(), c.setWindow(start, end))
+}
+
+// setWindow fills in Slurm's defaults, which depend on whether jobs and states are named.
+func (c *sacct) setWindow(start, end string) (err error) {
+	byState := len(c.states) > 0
+	switch {
+	case start != "":
+		if c.start, err = option.ParseTime(start, c.now, true); err != nil {
+			return fmt.Errorf("--starttime: %w", err)
+		}
+		c.end = either(byState, c.start, c.end)
+	case len(c.ids) > 0:
+	case byState:
+		c.start = c.now
+	default:
+		c.start = time.Date(c.now.Year(), c.now.Month(), c.now.Day(), 0, 0, 0, 0, time.Local)
+	}
+	if end != "" {
+		if c.end, err = option.ParseTime(end, c.now, true); err != nil {
+			return fmt.Errorf("--endtime: %w", err)
+		}
+		if c.end.Before(c.start) {
+			return fmt.Errorf("the start time %s is after the end time; give an earlier --starttime", c.moment(&c.start, ""))
+		}
+	}
+	// This host's clock may be behind the leader's, and must not hide a new job.
+	if !c.end.Before(c.now) {
+		c.end = time.Time{}
+	}
+	if c.finished = true; len(c.ids) == 0 {
+		c.since = &c.start
+	}
+	return nil
+}
+
+// inWindow reports whether a job existed, or was in one of the wanted states, at some time in the window.
+func (c *sacct) inWindow(j *job) bool {
+	overlaps := func(from, to *time.Time) bool {
+		return (c.end.IsZero() || from == nil || !from.Truncate(time.Second).After(c.end)) && (to == nil || !to.Before(c.start))
+	}
+	if len(c.states) == 0 {
+		return overlaps(&j.SubmitTime, j.EndTime)
+	}
+	return slices.ContainsFunc(c.states, func(state jobState) bool {
+		switch state {
+		case pending:
+			return !j.expired && overlaps(&j.SubmitTime, cmp.Or(j.StartTime, j.EndTime))
+		case running:
+			return j.StartTime != nil && overlaps(j.StartTime, j.EndTime)
+		}
+		return j.state == state && overlaps(j.EndTime, j.EndTime)
+	})
+}
+
+func (c *sacct) table(fields []tableField[record]) (*table[record], error) {
+	if len(c.format) == 0 {
+		c.format = splitList(cmp.Or(os.Getenv("SACCT_FORMAT"), sacctUsual))
+	}
+	var format []string
+	for _, item := range c.format {
+		if !strings.EqualFold(item, "all") {
+			format = append(format, strings.Fields(item)...)
+			continue
+		}
+		for _, f := range fields {
+			format = append(format, f.key())
+		}
+	}
+	table, err := newTable(c.style, slices.Concat(fields, unmeasuredFields()), format)
+	if err != nil {
+		return nil, fmt.Errorf("%w; sacct --helpformat lists those that xce has", err)
+	}
+	var blank []string
+	for i, column := range table.columns {
+		if column.text == nil {
+			table.columns[i].text, blank = constant[record](""), append(blank, column.key())
+		}
+	}
+	if len(blank) > 0 {
+		c.note("sacct: warning: left blank, since xce does not measure them: " + strings.Join(blank, ", "))
+	}
+	return table, nil
+}

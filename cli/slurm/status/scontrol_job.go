@@ -1,0 +1,128 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// named prepares to list one job or, for "", the unfinished ones and those that ended lately.
+func (c *scontrol) named(id string) (*query, error) {
+	q := &query{finished: true}
+	if id == "" {
+		q.since = new(c.now.Add(-minJobAge))
+	} else if q.addIDs([]string{id}) != nil {
+		return nil, verbatim("scontrol_print_job error: Invalid job id specified")
+	}
+	return q, nil
+}
+
+func (c *scontrol) showJobs(id string) error {
+	q, err := c.named(id)
+	if err != nil {
+		return err
+	}
+	found := false
+	gather := gatherer{visit: c.writeJob, partial: q.namesElements()}
+	err = c.eachJob(q, func(j *job) {
+		if found = true; id != "" && j.state == pending && j.indexes == "" && j.eligible() != nil {
+			_ = c.forecast(j) // the record is true without it
+		}
+		gather.add(j)
+	})
+	if gather.flush(); err != nil || found {
+		return err
+	}
+	if id == "" {
+		c.none("jobs")
+		return nil
+	}
+	if accepted, err := c.wasAccepted(q.ids[0]); !accepted {
+		return cmp.Or(err, error(invalidJobID))
+	}
+	return c.notFound("Job", id)
+}
+
+func (c *scontrol) writeJob(j *job) {
+	if j.expired {
+		c.writeRecord(pairs("JobId", j.ID), pairs("JobState", j.state, "Reason", j.reason), pairs("ExitCode", j.exit()), "Comment=its record has expired")
+		return
+	}
+	identity := pairs("JobId", j.rawID())
+	if j.indexes != "" {
+		identity += " " + pairs("ArrayJobId", j.base, "ArrayTaskId", j.indexes) + either(j.Throttle > 0, " "+pairs("ArrayTaskThrottle", j.Throttle), "")
+	}
+	eligible := c.moment(j.eligible(), "Unknown")
+	lines := []string{
+		identity + " " + pairs("JobName", j.Name),
+		fmt.Sprintf("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.User, j.UID, c.groupName(j.GID), j.GID),
+		pairs("Priority", j.priority(), "Nice", j.nice(), "Account", j.account(), "QOS", j.qos()) + ifSet(" WCKey", j.Labels["wckey"]),
+		pairs("JobState", j.state, "Reason", j.reason, "Dependency", j.dependency()),
+		pairs("Requeue", bit(j.Rerunnable), "Restarts", j.restarts(), "BatchFlag", bit(j.via() == "sbatch"), "Reboot", 0, "ExitCode", j.exit()),
+		either(c.details, pairs("DerivedExitCode", j.derivedExit()), ""),
+		pairs("RunTime", clock(j.RunTime), "TimeLimit", limitOr(j.TimeLimit, clock, "UNLIMITED"), "TimeMin", "N/A"),
+		pairs("SubmitTime", c.moment(&j.SubmitTime, ""), "EligibleTime", eligible),
+		pairs("AccrueTime", eligible),
+		pairs("StartTime", c.moment(j.start(c.now), "Unknown"), "EndTime", c.moment(j.end(c.now), "Unknown"), "Deadline", "N/A"),
+		pairs("Partition", j.Queue),
+		pairs("ReqNodeList", cmp.Or(hostList(j.On), null), "ExcNodeList", cmp.Or(hostList(j.Avoid), null)),
+		pairs("NodeList", hostList(j.Hosts)),
+		ifSet("BatchHost", j.batchHost()),
+		pairs("NumNodes", j.nodes(), "NumCPUs", j.cpus(), "NumTasks", j.Tasks, "CPUs/Task", j.Slots, "ReqB:S:C:T", "0:0:*:*"),
+		pairs("TRES", strings.Join(j.tres(j.cpus(), memory), ",")),
+	}
+	for _, share := range either(c.details, j.Allocation, nil) {
+		var devices []string
+		for _, name := range j.resources(false) {
+			indexes := strings.Join(share.Devices[name], ",")
+			devices = append(devices, name+":"+number(share.Resources[name])+either(indexes == "", "", "(IDX:"+indexes+")"))
+		}
+		lines = append(lines, "  "+pairs("Nodes", share.Host, "Mem", share.Resources[model.Mem]/megabyte, "GRES", strings.Join(devices, ",")))
+	}
+	c.writeRecord(append(lines,
+		pairs("MinCPUsNode", j.Slots, "MinMemoryNode", memory(j.memoryPerNode()), "MinTmpDiskNode", 0),
+		pairs("Features", cmp.Or(features(j.Require, "&"), null), "DelayBoot", "00:00:00"),
+		pairs("OverSubscribe", j.overSubscribe(), "Contiguous", 0, "Licenses", cmp.Or(j.licences(), null), "Network", null),
+		pairs("Command", j.command()),
+		pairs("WorkDir", cmp.Or(j.Dir, null)),
+		ifSet("Comment", j.Labels["comment"]),
+		ifSet("StdErr", j.Error),
+		either(j.Attached, "", "StdIn=/dev/null"),
+		ifSet("StdOut", j.Output),
+		ifSet("TresPerNode", j.gres()),
+		ifSet("MailUser", j.Labels["mail-user"]),
+		ifSet("MailType", j.Labels["mail-type"]),
+	)...)
+}
+
+func ifSet(key, value string) string { return either(value == "", "", key+"="+value) }
+
+func (c *scontrol) showSteps(id string) error {
+	q, err := c.named(id)
+	if err != nil {
+		return err
+	}
+	found := false
+	q.finished = false
+	err = c.eachJob(q, func(j *job) {
+		for _, st := range j.steps() {
+			if st.EndTime == nil && allows(q.stepsOf(j), st.id) {
+				found = true
+				c.writeRecord(
+					pairs("StepId", record{j, st}.id(), "UserId", j.UID, "StartTime", c.moment(&st.StartTime, ""), "TimeLimit", "UNLIMITED"),
+					pairs("State", st.state, "Partition", j.Queue, "NodeList", hostList(st.Hosts)),
+					pairs("Nodes", len(st.Hosts), "CPUs", st.cpus, "Tasks", st.Tasks, "Name", st.Name, "Network", null))
+			}
+		}
+	})
+	switch {
+	case err != nil || found:
+		return err
+	case id != "":
+		return c.notFound("Job step", id)
+	}
+	c.none("job steps")
+	return nil
+}

@@ -1,0 +1,99 @@
+package status
+
+import (
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+func actionOf(command string) api.Action {
+	switch is := func(keyword string, least int) bool { return abbreviates(command, keyword, least) }; {
+	case is("hold", 4) || is("holdu", 5) || is("uhold", 5):
+		return api.Hold
+	case is("release", 3):
+		return api.Release
+	case is("suspend", 2):
+		return api.Stop
+	case is("resume", 3):
+		return api.Resume
+	case is("requeue", 3):
+		return api.Requeue
+	}
+	return ""
+}
+
+// obstacle says why an action does not apply to a job, if it does not.
+func obstacle(action api.Action, j *job) string {
+	switch {
+	case j.state.ended() && (action != api.Requeue || j.expired):
+		return "Job has already finished"
+	case j.state == pending && (action == api.Stop || action == api.Requeue):
+		return "Job is pending execution"
+	case j.state != pending && action == api.Hold:
+		return "Job is no longer pending execution"
+	case j.State != model.Susp && action == api.Resume:
+		return "Job is not suspended"
+	}
+	return ""
+}
+
+// steer takes ids, with or without JobId=, and JobName=NAME.
+func (c *scontrol) steer(action api.Action, words []string) error {
+	for _, word := range words {
+		key, value, keyed := strings.Cut(word, "=")
+		if keyed && (strings.EqualFold(key, "jobname") || strings.EqualFold(key, "name")) && value != "" {
+			if err := c.steerOne(action, value, &query{names: []string{value}}); err != nil {
+				return err
+			}
+			continue
+		}
+		ids := splitList(either(keyed && abbreviates(key, "jobid", 3), value, word))
+		for _, id := range either(len(ids) == 0, []string{word}, ids) {
+			if q := (&query{finished: true}); q.addIDs([]string{id}) != nil || q.steps != nil {
+				c.complain("Invalid job id specified for job " + id)
+			} else if err := c.steerOne(action, id, q); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// steerOne acts on those of a job's elements that it can, and fails only if there are none.
+func (c *scontrol) steerOne(action api.Action, name string, q *query) error {
+	var ids, stopped []string
+	cause := "Invalid job id specified"
+	err := c.eachJob(q, func(j *job) {
+		if blocked := obstacle(action, j); blocked != "" {
+			cause = blocked
+		} else if ids = append(ids, j.ID); action == api.Release && j.State == model.Susp && j.held() {
+			stopped = append(stopped, j.ID)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if len(ids) == 0 {
+		c.complain(cause + " for job " + name)
+	}
+	// A job that was stopped while it waited is shown as held, so releasing it has to resume it.
+	if err := c.control(api.Resume, stopped); err != nil {
+		return err
+	}
+	return c.control(action, ids)
+}
+
+func (c *scontrol) control(action api.Action, ids []string) error {
+	for some := range slices.Chunk(ids, idsPerCall) {
+		reply, err := call(c.session, api.JobControl, api.ControlRequest{Action: action, IDs: some})
+		if err != nil {
+			return err
+		}
+		for _, refusal := range reply.Refused {
+			c.complain("scontrol: error: " + refusal.Message)
+		}
+	}
+	return nil
+}

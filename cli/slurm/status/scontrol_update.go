@@ -1,0 +1,152 @@
+package status
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/slurm/hostlist"
+	"xce/fsm/model"
+)
+
+// settings is the KEY=VALUE words of an update.
+type settings map[string]string
+
+// take removes a key, which may have been abbreviated, and returns its value.
+func (s settings) take(keyword string, least int) (value string, found bool) {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if abbreviates(key, keyword, least) {
+			value, found = s[key], true
+			delete(s, key)
+		}
+	}
+	return value, found
+}
+
+// refuseRest names a key that nobody took.
+func (s settings) refuseRest() error {
+	if len(s) > 0 {
+		return unsupported("update of", slices.Min(slices.Collect(maps.Keys(s))))
+	}
+	return nil
+}
+
+func (c *scontrol) update(words []string) error {
+	given := settings{}
+	for i := 0; i < len(words); i++ {
+		key, value, paired := strings.Cut(words[i], "=")
+		if !paired {
+			if i++; i == len(words) {
+				return fmt.Errorf("%.40q has no value; write KEY=VALUE", key)
+			}
+			value = words[i]
+		}
+		name := strings.TrimRight(key, "+-") // TimeLimit+=5 is TimeLimit=+5
+		given[name] = key[len(name):] + value
+	}
+	if ids, found := given.take("jobid", 3); found {
+		return c.updateJobs(splitList(ids), given)
+	}
+	if list, found := given.take("nodename", 4); found {
+		return c.updateNodes(list, given)
+	}
+	if name, found := given.take("partitionname", 3); found {
+		return c.updatePartition(name, given)
+	}
+	return errors.New("say what to update, with JobId=, NodeName= or PartitionName=")
+}
+
+func (c *scontrol) updateNodes(list string, given settings) error {
+	state, _ := given.take("state", 1)
+	reason, _ := given.take("reason", 1)
+	names, err := hostlist.Expand(list)
+	drain := strings.EqualFold(state, "drain")
+	switch err := cmp.Or(err, given.refuseRest()); {
+	case err != nil:
+		return err
+	case len(names) == 0 || state == "":
+		return errors.New("give NodeName=LIST, and State=DRAIN or State=RESUME")
+	case drain && reason == "":
+		return verbatim("You must specify a reason when DOWNING or DRAINING a node. Request denied")
+	case !drain && !slices.Contains([]string{"resume", "undrain", "idle"}, strings.ToLower(state)):
+		return unsupported("node state", state)
+	}
+	if err := c.checkNodes(names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if drain {
+			_, err = call(c.session, api.WorkerDrain, api.DrainRequest{Name: name, Reason: reason})
+		} else {
+			_, err = call(c.session, api.WorkerResume, api.NameRequest{Name: name})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *scontrol) updatePartition(name string, given settings) error {
+	state, _ := given.take("state", 2)
+	if err := given.refuseRest(); err != nil {
+		return fmt.Errorf("%w; change a queue with xce config apply", err)
+	}
+	open := strings.EqualFold(state, "up")
+	if name == "" || !open && !strings.EqualFold(state, "inactive") {
+		return errors.New("give PartitionName=NAME, and State=UP or State=INACTIVE")
+	}
+	_, err := call(c.session, either(open, api.QueueOpen, api.QueueClose), api.NameRequest{Name: name})
+	return err
+}
+
+func (c *scontrol) updateJobs(ids []string, given settings) error {
+	if len(given) == 0 || len(ids) == 0 {
+		return verbatim("No changes specified")
+	}
+	for _, id := range ids {
+		q := &query{finished: true}
+		if err := q.addIDs([]string{id}); err != nil {
+			return err
+		}
+		jobs, err := c.jobs(q)
+		if err != nil {
+			return err
+		}
+		live := slices.IndexFunc(jobs, func(j *job) bool { return !j.state.ended() })
+		if live < 0 {
+			c.complain(either(len(jobs) == 0, "Invalid job id specified", "Job has already finished") + " for job " + id)
+			continue
+		}
+		edit := jobEdit{given: maps.Clone(given), job: jobs[live], request: api.ModifyRequest{ID: q.ids[0]}}
+		if err := edit.read(c.session); err != nil {
+			return err
+		}
+		if err := c.apply(&edit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *scontrol) apply(edit *jobEdit) error {
+	id := edit.request.ID
+	if !reflect.DeepEqual(edit.request, api.ModifyRequest{ID: id}) {
+		reply, err := call(c.session, api.JobModify, edit.request)
+		if model.KindOf(err) == model.Unavailable {
+			return err
+		} else if err != nil {
+			c.complain("scontrol: error: " + err.Error())
+			return nil
+		}
+		for _, warning := range reply.Warnings {
+			c.note("scontrol: warning: " + warning)
+		}
+	}
+	return c.control(api.Hold, either(edit.hold, []string{id}, nil))
+}

@@ -1,0 +1,167 @@
+// Package status is Slurm's commands that show and steer what has been
+// submitted: squeue, sacct, sinfo, scancel, scontrol and sacctmgr.
+//
+// Workflow engines take a job's absence from a list for its end. So a command
+// writes nothing until it has its whole answer, and an outage leaves no header.
+package status
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/model/policyfile"
+)
+
+// session is one run of a command.
+type session struct {
+	ctx            context.Context
+	name           string
+	stdout, stderr io.Writer
+	out            bytes.Buffer // the result so far
+	failed         bool         // a fault has been reported, and the command went on
+
+	now        time.Time
+	timeFormat string
+
+	client *api.Client
+	policy *model.Policy
+	groups map[uint32]string
+}
+
+// Run runs the named command, and returns its exit status.
+func Run(ctx context.Context, name string, args []string, stdout, stderr io.Writer) int {
+	s := &session{ctx: ctx, name: name, stdout: stdout, stderr: stderr, now: time.Now(), timeFormat: os.Getenv("SLURM_TIME_FORMAT")}
+	err := s.run(args)
+	if s.client != nil {
+		s.client.Close()
+	}
+	if err == nil || errors.Is(err, errAnswered) {
+		err = s.flush()
+	}
+	if _, ok := errors.AsType[verbatim](err); ok {
+		s.complain(err.Error())
+	} else if model.KindOf(err) == model.Unavailable {
+		s.complain(name + ": error: Unable to contact slurm controller (connect failure): " + err.Error())
+	} else if err != nil {
+		s.complain(name + ": error: " + err.Error())
+	}
+	if s.failed {
+		return 1
+	}
+	return 0
+}
+
+func (s *session) run(args []string) error {
+	if _, err := strftime(s.now, s.timeFormat); err != nil {
+		return fmt.Errorf("SLURM_TIME_FORMAT: %w", err)
+	}
+	switch s.name {
+	case "squeue":
+		return s.squeue(args)
+	case "sacct":
+		return s.sacct(args)
+	case "sinfo":
+		return s.sinfo(args)
+	case "scancel":
+		return s.scancel(args)
+	case "scontrol":
+		return s.scontrol(args)
+	case "sacctmgr":
+		return s.sacctmgr(args)
+	}
+	return errors.New("xce has no such command")
+}
+
+// errAnswered ends a command early and well, as --version does.
+var errAnswered = errors.New("answered")
+
+// verbatim is a message that Slurm prints without the command's name, and that scripts look for.
+type verbatim string
+
+func (v verbatim) Error() string { return string(v) }
+
+const invalidJobID = verbatim("slurm_load_jobs error: Invalid job id specified")
+
+func unsupported(what, name string) error {
+	return fmt.Errorf("xce does not support the %s %.60q", what, name)
+}
+
+func (s *session) note(line string) { fmt.Fprintln(s.stderr, render.Safe(line)) }
+
+// complain reports a fault that makes the command fail, once it has done the rest.
+func (s *session) complain(line string) {
+	s.note(line)
+	s.failed = true
+}
+
+func (s *session) println(line string) {
+	s.out.WriteString(line)
+	s.out.WriteByte('\n')
+}
+
+func (s *session) flush() error {
+	_, err := s.out.WriteTo(s.stdout)
+	return err
+}
+
+// repeat shows something once or, given a number of seconds, until it is interrupted.
+func (s *session) repeat(seconds string, show func() error) error {
+	if seconds == "" {
+		return show()
+	}
+	n, err := strconv.ParseUint(seconds, 10, 31)
+	if err != nil || n == 0 {
+		return fmt.Errorf("--iterate takes a number of seconds, not %.40q", seconds)
+	}
+	for {
+		if err := show(); err != nil {
+			return err
+		}
+		s.println("")
+		if err := s.flush(); err != nil {
+			return err
+		}
+		select {
+		case <-s.ctx.Done():
+			return nil
+		case s.now = <-time.After(time.Duration(n) * time.Second):
+			s.policy = nil
+		}
+	}
+}
+
+func (s *session) connect() (_ *api.Client, err error) {
+	if s.client == nil {
+		s.client, err = api.NewClient("", "")
+	}
+	return s.client, err
+}
+
+func call[Request, Reply any](s *session, endpoint api.Endpoint[Request, Reply], request Request) (reply Reply, err error) {
+	client, err := s.connect()
+	if err != nil {
+		return reply, err
+	}
+	return endpoint.Call(s.ctx, client, request)
+}
+
+// loadPolicy fills s.policy.
+func (s *session) loadPolicy() error {
+	if s.policy != nil {
+		return nil
+	}
+	config, err := call(s, api.ConfigShow, api.None{})
+	if err == nil {
+		s.policy, err = policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy", Data: []byte(config.YAML)}})
+	}
+	return err
+}
