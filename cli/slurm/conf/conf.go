@@ -1,0 +1,213 @@
+// Package conf turns a slurm.conf into policy, and says what it had to leave behind.
+package conf
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+	"xce/fsm/model/policyfile"
+)
+
+// MaxFileSize is the most that any one file may hold.
+const MaxFileSize = 4 << 20
+
+// Result is an imported configuration.
+type Result struct {
+	Policy []byte   // a policy file, which begins with the agents' flags in a comment
+	Notes  []string // a line for each thing that was not carried over, or not exactly
+}
+
+// section is the settings of the cluster, of some nodes or of a partition. What is never taken is reported.
+type section struct {
+	*importer
+	name     string
+	settings []setting
+}
+
+type importer struct {
+	policy  *model.Policy
+	taken   map[setting]bool
+	notes   []string
+	err     error
+	cluster section
+
+	nodes, nodeSets, partitions []section
+}
+
+// Import reads the named file, and those that it includes, with read.
+func Import(name string, read func(name string) ([]byte, error)) (Result, error) {
+	data, err := read(name)
+	if err != nil {
+		return Result{}, err
+	}
+	r := reader{read: read}
+	if err := r.parse(name, data); err != nil {
+		return Result{}, err
+	}
+	m := &importer{policy: model.DefaultPolicy(), taken: map[setting]bool{}, notes: r.missing}
+	m.sort(r.lines)
+	if _, named := m.cluster.find("ClusterName"); !named && len(m.nodes)+len(m.partitions) == 0 {
+		return Result{}, fmt.Errorf("%s has no ClusterName, NodeName or PartitionName; give the cluster's slurm.conf", name)
+	}
+	m.importSettings()
+	hosts := m.importNodes()
+	m.importPartitions(hosts)
+	if m.err != nil {
+		return Result{}, m.err
+	}
+	m.noteLeftovers(r.lines)
+
+	policy := slices.Concat([]byte(hosts.comment()), changedSections(m.policy))
+	if _, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy made of " + name, Data: policy}}); err != nil {
+		return Result{}, err
+	}
+	return Result{policy, m.notes}, nil
+}
+
+// changedSections leaves out the sections that are as usual, so that applying the file does not reset them.
+func changedSections(policy *model.Policy) []byte {
+	usual := bytes.Split(policyfile.Render(model.DefaultPolicy()), []byte("\n\n"))
+	var changed [][]byte
+	for i, section := range bytes.Split(policyfile.Render(policy), []byte("\n\n")) {
+		if !bytes.Equal(section, usual[i]) || bytes.HasPrefix(section, []byte("queues:")) {
+			changed = append(changed, bytes.TrimSpace(section))
+		}
+	}
+	return append(bytes.Join(changed, []byte("\n\n")), '\n')
+}
+
+// sort divides the lines into sections. One named DEFAULT holds for those of its kind that follow.
+func (m *importer) sort(lines [][]setting) {
+	m.cluster.importer = m
+	defaults := map[*[]section][]setting{}
+	for _, line := range lines {
+		var kind *[]section
+		switch first := line[0]; {
+		case first.is("NodeName"):
+			kind = &m.nodes
+		case first.is("PartitionName"):
+			kind = &m.partitions
+		case first.is("NodeSet"):
+			kind = &m.nodeSets
+		case first.is("DownNodes") || first.is("FrontendName"):
+			continue
+		default:
+			m.cluster.settings = append(m.cluster.settings, line...)
+			continue
+		}
+		settings := slices.Concat(defaults[kind], line)
+		if m.taken[line[0]] = true; !strings.EqualFold(line[0].value, "default") {
+			*kind = append(*kind, section{m, line[0].value, settings})
+			continue
+		}
+		defaults[kind] = slices.DeleteFunc(slices.Clone(defaults[kind]), func(old setting) bool {
+			overridden := slices.ContainsFunc(line, func(s setting) bool { return s.is(old.key) })
+			m.taken[old] = m.taken[old] || overridden
+			return overridden
+		})
+		defaults[kind] = append(defaults[kind], line...)
+	}
+}
+
+// find returns the last setting with one of the keys, which is the one that counts.
+func (s section) find(keys ...string) (last setting, found bool) {
+	for _, candidate := range s.settings {
+		if slices.ContainsFunc(keys, candidate.is) {
+			s.taken[candidate], last, found = true, candidate, true
+		}
+	}
+	return last, found
+}
+
+func (s section) word(keys ...string) string {
+	found, _ := s.find(keys...)
+	return strings.ToLower(found.value)
+}
+
+func (s section) yes(key string) bool {
+	return slices.Contains([]string{"yes", "true", "up", "1"}, s.word(key))
+}
+
+func (m *importer) fail(at setting, err error) {
+	if err != nil && m.err == nil {
+		m.err = at.errorf("%w", err)
+	}
+}
+
+func (m *importer) note(at setting, format string, args ...any) {
+	if note := at.errorf(format, args...).Error(); !slices.Contains(m.notes[max(len(m.notes)-100, 0):], note) {
+		m.notes = append(m.notes, note)
+	}
+}
+
+// number returns 0 for no bound.
+func (s section) number(otherwise int64, keys ...string) int64 {
+	found, given := s.find(keys...)
+	if !given {
+		return otherwise
+	}
+	if strings.EqualFold(found.value, "unlimited") || strings.EqualFold(found.value, "infinite") {
+		return 0
+	}
+	n, err := strconv.ParseUint(found.value, 10, 31)
+	if err != nil {
+		s.fail(found, fmt.Errorf("%.40q is not a whole number", found.value))
+	}
+	return int64(n)
+}
+
+func (s section) duration(key string) time.Duration {
+	found, given := s.find(key)
+	if !given || strings.EqualFold(found.value, "none") {
+		return 0
+	}
+	d, err := option.ParseLimit(found.value)
+	s.fail(found, err)
+	return d
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
+}
+
+func (m *importer) importSettings() {
+	c, p := m.cluster, m.policy
+	for key, into := range map[string]*time.Duration{"KillWait": &p.Settings.KillGrace, "SlurmdTimeout": &p.Settings.WorkerTimeout} {
+		*into = time.Duration(c.number(int64(*into/time.Second), key)) * time.Second
+	}
+	if at, _ := c.find("SlurmdTimeout"); p.Settings.WorkerTimeout == 0 {
+		p.Settings.WorkerTimeout = model.DefaultPolicy().Settings.WorkerTimeout
+		m.note(at, "xce always gives up on a silent worker; set worker_timeout")
+	}
+	if halfLife := c.duration("PriorityDecayHalfLife"); halfLife > 0 {
+		p.Shares.HalfLife = halfLife
+	} else if at, given := c.find("PriorityDecayHalfLife"); given {
+		m.note(at, "past use always decays in xce; set half_life")
+	}
+	if basic := c.word("PriorityType") == "priority/basic"; c.word("SchedulerType") == "sched/builtin" {
+		p.Scheduler.Policy = model.PolicyFCFS
+	} else if basic {
+		p.Scheduler.Policy = model.PolicyEASY
+	}
+	licences, _ := c.find("Licenses")
+	for _, licence := range splitList(licences.value) {
+		name, count, counted := strings.Cut(strings.Replace(licence, "*", ":", 1), ":")
+		n, err := strconv.ParseUint(count, 10, 31)
+		if !counted {
+			n, err = 1, nil
+		}
+		if err != nil {
+			m.fail(licences, fmt.Errorf("%.40q is not NAME:COUNT", licence))
+		} else if err := model.CheckName("resource", name); err != nil {
+			m.note(licences, "%v", err)
+		} else {
+			p.Resources = p.Resources.With(name, p.Resources.Get(name)+int64(n))
+		}
+	}
+}

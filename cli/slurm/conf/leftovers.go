@@ -1,0 +1,66 @@
+package conf
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// noteLeftovers reports every setting that nothing took. It gives no values, since some are passwords.
+func (m *importer) noteLeftovers(lines [][]setting) {
+	var unneeded []string
+	seen := map[string]bool{}
+	for _, line := range lines {
+		if line[0].is("DownNodes") {
+			line = line[:1]
+		}
+		for _, s := range line {
+			key := strings.ToLower(s.key)
+			if m.taken[s] || seen[key] {
+				continue
+			}
+			if seen[key] = true; isPlumbing(key) {
+				unneeded = append(unneeded, s.key)
+			} else {
+				m.note(s, "%s", cmp.Or(advice(key), "xce has no such setting"))
+			}
+		}
+	}
+	if len(unneeded) > 0 {
+		m.notes = append(m.notes, "not needed, since they set up Slurm's own daemons: "+strings.Join(unneeded, ", "))
+	}
+}
+
+func hasPrefix(key, prefixes string) bool {
+	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+func isPlumbing(key string) bool {
+	return key != "accountingstorageenforce" && hasPrefix(key, "slurmctld slurmd slurmuser slurmsched control backup auth cred crypto statesave "+
+		"accountingstor jobacctgather jobcomp proctrack plugindir communicationparameters messagetimeout treewidth debugflags logtimeformat "+
+		"switchtype selecttype grestypes nodeaddr nodehostname port")
+}
+
+func advice(key string) string {
+	switch {
+	case key == "accountingstorageenforce" || hasPrefix(key, "qos allowqos denyqos allowaccounts denyaccounts"):
+		return "accounts and QOS are in Slurm's database; write what they enforce under limits and shares, and under a queue's users and groups"
+	case hasPrefix(key, "prolog epilog healthcheck"):
+		return "give it to each worker as a hook; see xce agent --help"
+	case hasPrefix(key, "priority"):
+		return "xce orders jobs by queue, priority and fair share; set the weights under shares"
+	case hasPrefix(key, "defmempercpu maxmempercpu"):
+		return "a queue's default_mem and max_mem are for each task, however many slots it has; choose them yourself"
+	case hasPrefix(key, "oversubscribe shared"):
+		return "xce gives a slot to one job at a time; use more --slots to oversubscribe, and --exclusive for whole hosts"
+	case key == "downnodes":
+		return "use xce worker drain"
+	case key == "minjobage":
+		return "finished jobs are kept for keep_finished, which is also how far back sacct sees"
+	case key == "maxjobcount":
+		return "xce bounds the jobs of each user, with max_user_jobs"
+	case key == "returntoservice":
+		return "a worker always takes jobs again when it comes back"
+	}
+	return ""
+}

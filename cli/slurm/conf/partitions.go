@@ -1,0 +1,138 @@
+package conf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// maxPartitions is as many queues as a policy may have.
+const maxPartitions = 1000
+
+func (m *importer) importPartitions(all hosts) {
+	if len(m.partitions) == 0 {
+		return
+	}
+	if len(m.partitions) > maxPartitions {
+		at, _ := m.partitions[maxPartitions].find("PartitionName")
+		m.fail(at, fmt.Errorf("a policy may have %d queues", maxPartitions))
+		return
+	}
+	queues, members := make([]model.Queue, len(m.partitions)), make([]map[string]bool, len(m.partitions))
+	usual := -1
+	for i, partition := range m.partitions {
+		if at, _ := partition.find("PartitionName"); slices.ContainsFunc(queues[:i], func(q model.Queue) bool { return q.Name == partition.name }) {
+			m.fail(at, fmt.Errorf("%.40q is given twice; keep one", partition.name))
+		}
+		if queues[i], members[i] = partition.queue(), partition.members(all, m.nodeSets); partition.yes("Default") {
+			usual = i
+		}
+	}
+	if at, _ := m.partitions[0].find("PartitionName"); usual < 0 {
+		m.note(at, "no partition is the default and xce needs one, so %s is", queues[0].Name)
+	}
+	queues[max(usual, 0)].Default = true
+	for i := range queues {
+		if len(members[i]) == len(all) {
+			continue
+		}
+		label := "queue-" + queues[i].Name
+		queues[i].Require = []model.Label{{Key: label, Value: "true"}}
+		for name := range members[i] {
+			if h := all[name]; h != nil {
+				h.partitions = append(h.partitions, label)
+			}
+		}
+	}
+	m.policy.Queues = queues
+	m.importPreemption(members)
+}
+
+func (s section) queue() model.Queue {
+	at, _ := s.find("PartitionName")
+	s.fail(at, model.CheckName("queue", s.name))
+	queue := model.Queue{
+		Name:     s.name,
+		Priority: int32(s.number(1, "PriorityTier", "Priority") - 1),
+		MaxTime:  s.duration("MaxTime"), DefaultTime: s.duration("DefaultTime"),
+		MaxMem: s.memory("MaxMemPerNode"), DefaultMem: s.memory("DefMemPerNode"),
+	}
+	if queue.MaxTime > 0 && queue.DefaultTime > queue.MaxTime || queue.MaxMem > 0 && queue.DefaultMem > queue.MaxMem {
+		s.note(at, "a default of %s is above its maximum, and is lowered to it", s.name)
+		queue.DefaultTime = min(queue.DefaultTime, cmp.Or(queue.MaxTime, queue.DefaultTime))
+		queue.DefaultMem = min(queue.DefaultMem, cmp.Or(queue.MaxMem, queue.DefaultMem))
+	}
+	if groups, _ := s.find("AllowGroups"); s.yes("RootOnly") {
+		queue.Allowed.Users = []string{"root"}
+	} else if !strings.EqualFold(groups.value, "all") {
+		queue.Allowed.Groups = slices.Compact(slices.Sorted(slices.Values(splitList(groups.value))))
+	}
+	switch state, _ := s.find("State"); strings.ToLower(state.value) {
+	case "", "up":
+	case "down", "drain":
+		s.note(state, "%s is closed instead: it neither takes jobs nor starts them", s.name)
+		fallthrough
+	case "inactive":
+		queue.Closed = true
+	default:
+		s.fail(state, errors.New("it must be UP, DOWN, DRAIN or INACTIVE"))
+	}
+	if slots := s.number(0, "MaxCPUsPerNode"); slots > 0 {
+		s.policy.Limits = append(s.policy.Limits, model.Limit{
+			Name: s.name + "-slots-per-host", Match: model.Match{Queues: []string{s.name}},
+			Per: model.Per{Host: true}, Max: model.AmountsOf(map[string]int64{model.Slots: slots}),
+		})
+	}
+	return queue
+}
+
+// memory returns a partition's setting, or else the cluster's.
+func (s section) memory(key string) int64 {
+	for _, from := range []section{s, s.cluster} {
+		if at, given := from.find(key); given {
+			megabytes := from.number(0, key)
+			if megabytes > 0 {
+				s.note(at, "carried over, but xce counts it for each task")
+			}
+			return megabytes << 20
+		}
+	}
+	return 0
+}
+
+// importPreemption lets a queue preempt the lower ones that allow it and that share a node with it.
+func (m *importer) importPreemption(members []map[string]bool) {
+	kind, _ := m.cluster.find("PreemptType")
+	switch strings.ToLower(kind.value) {
+	case "", "preempt/none":
+		m.cluster.find("PreemptMode")
+		return
+	case "preempt/partition_prio":
+	default:
+		m.note(kind, "xce preempts by queue; see preempts")
+		return
+	}
+	queues := m.policy.Queues
+	for victim, partition := range m.partitions {
+		mode := cmp.Or(partition.word("PreemptMode"), m.cluster.word("PreemptMode"), "off")
+		for i := range queues {
+			if mode != "off" && queues[i].Priority > queues[victim].Priority && overlap(members[i], members[victim]) {
+				queues[i].Preempts = append(queues[i].Preempts, queues[victim].Name)
+			}
+		}
+	}
+	m.note(kind, "carried over, but whatever PreemptMode says, a rerunnable job is requeued and any other is suspended")
+}
+
+func overlap(a, b map[string]bool) bool {
+	for name := range a {
+		if b[name] {
+			return true
+		}
+	}
+	return len(a)+len(b) == 0
+}
