@@ -32,7 +32,9 @@ func BenchmarkSubmitToFinish(b *testing.B) {
 	for who, pid := range pids {
 		before[who] = processorTime(b, pid)
 	}
+	terms := s.terms()
 	took := timed(func() { s.runToEnd(follower, file, jobs) })
+	b.ReportMetric(float64(s.terms()-terms), "elections")
 	b.ReportMetric(jobs/took.Seconds(), "jobs/s")
 	for who, pid := range pids {
 		b.ReportMetric(float64((processorTime(b, pid)-before[who]).Microseconds())/jobs, who+"-µs/job")
@@ -68,6 +70,10 @@ func BenchmarkMillionWaiting(b *testing.B) {
 	id := strconv.Itoa(waiting)
 	b.ReportMetric(milliseconds(medianTime(func() { leader.Must("job", "show", id) })), "show-ms")
 	b.ReportMetric(milliseconds(medianTime(func() { leader.Must("job", "list", "--user", userName(250)) })), "user-list-ms")
+
+	stop := s.flood(leader)
+	b.ReportMetric(milliseconds(medianTime(func() { leader.Submit("--hold", "true") })), "flooded-submit-ms")
+	stop()
 
 	failover, resync := s.failOver(workers)
 	b.ReportMetric(failover.Seconds(), "failover-s")
@@ -112,6 +118,24 @@ func BenchmarkColdRestart(b *testing.B) {
 	b.ReportMetric((memory(b, controller.PID(), "VmHWM")-empty)/waiting, "restarted-RSS-B/job")
 }
 
+// BenchmarkLongRun compares a controller after 400,000 jobs and after a million.
+func BenchmarkLongRun(b *testing.B) {
+	const jobs = 200_000
+	s := newSite(b, 100)
+	leader, file := s.Leader(), s.commandsFile("true", jobs)
+	leader.Apply("settings: {max_finished: 50000}")
+	for _, stage := range []struct {
+		name   string
+		rounds int
+	}{{"early", 2}, {"late", 3}} {
+		for range stage.rounds {
+			s.runToEnd(leader, file, jobs)
+		}
+		b.ReportMetric(memory(b, leader.PID(), "VmHWM")/(1<<20), stage.name+"-RSS-MB")
+		b.ReportMetric(diskUse(b, leader.DataDir)/(1<<20), stage.name+"-disk-MB")
+	}
+}
+
 func BenchmarkIdleWorker(b *testing.B) {
 	c := rig.New(b)
 	controller, worker := c.Controller("c1"), c.Worker("w1")
@@ -127,5 +151,6 @@ func TestFleet(t *testing.T) {
 	s.runToEnd(s.follower(), s.commandsFile("true", 1000), 1000)
 	s.submitFor(4, 100)
 	s.awaitStarts(1000 + workers*slotsEach)
+	s.flood(s.Leader())()
 	s.failOver(workers)
 }

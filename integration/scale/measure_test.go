@@ -3,6 +3,7 @@ package scale
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,4 +61,12 @@ func coreShare(tb testing.TB, over time.Duration, pids ...int) float64 {
 	before := used()
 	time.Sleep(over)
 	return 100 * float64(used()-before) / float64(over)
+}
+
+func diskUse(tb testing.TB, dir string) float64 {
+	output, err := exec.Command("du", "-sk", dir).Output()
+	must(tb, err)
+	kB, err := strconv.ParseFloat(strings.Fields(string(output))[0], 64)
+	must(tb, err)
+	return kB * 1024
 }

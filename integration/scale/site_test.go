@@ -1,6 +1,8 @@
 package scale
 
 import (
+	"cmp"
+	"context"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -49,6 +52,14 @@ func (s *site) follower() *rig.Node {
 	return s.controllers[slices.IndexFunc(s.controllers, func(n *rig.Node) bool { return n != leader && n.Running() })]
 }
 
+// terms counts the times that a controller has taken the lead.
+func (s *site) terms() (count int) {
+	for _, controller := range s.controllers {
+		count += strings.Count(controller.Log(), "leading the cluster")
+	}
+	return count
+}
+
 // commandsFile writes distinct commands, one a line.
 func (s *site) commandsFile(program string, count int) string {
 	var text strings.Builder
@@ -62,8 +73,7 @@ func (s *site) commandsFile(program string, count int) string {
 
 func userName(number int) string { return "user" + strconv.Itoa(number) }
 
-// submitFor has each user submit jobs that never end, through a worker, which
-// vouches for them as it does for those at its socket.
+// submitFor has each user submit jobs that never end.
 func (s *site) submitFor(users, jobsEach int) {
 	link := api.NewLink(s.Leader().Addr, s.first.ClientTLS(pki.Want{}))
 	defer link.Close()
@@ -75,16 +85,39 @@ func (s *site) submitFor(users, jobsEach int) {
 		for i := range jobsEach {
 			request.Commands = append(request.Commands, []string{"simulate", "--test", "regress/case_" + strconv.Itoa(i), "--seed", strconv.Itoa(user*jobsEach + i)})
 		}
-		message, err := api.JobSubmit.Encode(request)
-		must(s.tb, err)
-		voucher, err := model.Encoding().Marshal(api.Voucher{Name: userName(user), UID: uint32(10_000 + user), GID: 100})
-		must(s.tb, err)
-		message.Header.Set(api.HeaderVoucher, base64.StdEncoding.EncodeToString(voucher))
-		answer, _, err := link.Send(s.tb.Context(), message)
-		must(s.tb, err)
-		_, err = api.JobSubmit.Decode(answer)
+		_, err := callAs(s.tb.Context(), link, user, api.JobSubmit, request)
 		must(s.tb, err)
 	}
+}
+
+// flood has one user list every job, in 64 loops at once, until it is stopped.
+func (s *site) flood(leader *rig.Node) (stop func()) {
+	link := api.NewLink(leader.Addr, s.first.ClientTLS(pki.Want{}))
+	ctx, cancel := context.WithCancel(s.tb.Context())
+	var loops sync.WaitGroup
+	for range 64 {
+		loops.Go(func() {
+			for page := (api.ListReply{}); ctx.Err() == nil; {
+				page, _ = callAs(ctx, link, 0, api.JobList, api.ListRequest{Cursor: page.Cursor})
+			}
+		})
+	}
+	return func() { cancel(); loops.Wait(); link.Close() }
+}
+
+// callAs calls through a worker, which vouches for a user as it does for those at its socket.
+func callAs[Request, Reply any](ctx context.Context, link *api.Link, user int, endpoint api.Endpoint[Request, Reply], request Request) (reply Reply, err error) {
+	message, messageErr := endpoint.Encode(request)
+	voucher, voucherErr := model.Encoding().Marshal(api.Voucher{Name: userName(user), UID: uint32(10_000 + user), GID: 100})
+	if err := cmp.Or(messageErr, voucherErr); err != nil {
+		return reply, err
+	}
+	message.Header.Set(api.HeaderVoucher, base64.StdEncoding.EncodeToString(voucher))
+	answer, _, err := link.Send(ctx, message)
+	if err != nil {
+		return reply, err
+	}
+	return endpoint.Decode(answer)
 }
 
 // awaitWorkers polls more closely than the rig does, since its end is timed.
