@@ -21,7 +21,7 @@ func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "See, check, back up and mend the cluster, and change who is a member",
 		a.statusCommand(), a.clusterWaitCommand(), a.leaveCommand(),
 		a.removeCommand("Take a controller or a worker out of the cluster"),
-		a.checkCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand())
+		a.checkCommand(), a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.clusterCA())
 }
 
 func (a *app) statusCommand() *cobra.Command {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -224,4 +225,29 @@ func TestNewCommandsWaitForEveryController(t *testing.T) {
 	}
 	r.refuses(announce("c1", 1), "upgrade it")
 	r.refuses(announce("c3", 1), "upgrade it")
+}
+
+func BenchmarkBackupOfAMillionJobs(b *testing.B) {
+	old, submit := New(), submission()
+	for i := range 1_000_000 {
+		submit.Variants = append(submit.Variants, Variant{Name: "simulate", Args: []string{"simulate", "--seed", strconv.Itoa(i)}})
+	}
+	old.Apply(1, 1, []Command{submit})
+	var packed bytes.Buffer
+	b.Run("pack", func(b *testing.B) {
+		for b.Loop() {
+			if packed.Reset(); old.Pack(&packed) != nil {
+				b.Fatal("it cannot be packed")
+			}
+		}
+		b.ReportMetric(float64(packed.Len())/(1<<20), "MB")
+	})
+	b.Run("adopt", func(b *testing.B) {
+		for b.Loop() {
+			results, _ := New().Apply(1, 1, []Command{&Stage{Upload: "u", Data: packed.Bytes()}, &Adopt{Upload: "u"}})
+			if results[1].Count != 1_000_000 {
+				b.Fatalf("got %+v", results[1])
+			}
+		}
+	})
 }
