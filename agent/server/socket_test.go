@@ -27,15 +27,15 @@ func TestJSONOnTheSocket(t *testing.T) {
 	}{
 		{api.ClusterStatus.Path, api.JSON + "; charset=utf-8", "{}\n", 200, `"leader":"c1"`},
 		{api.ClusterStatus.Path, "", "", 200, `"leader":"c1"`},
-		{api.ClusterStatus.Path, "text/plain", "{}", 400, "content type"},
+		{api.ClusterStatus.Path, "text/plain", "{}", 415, "content type"},
 		{api.ClusterStatus.Path, api.JSON, "{}{}", 400, "more follows"},
 		{api.ClusterRemove.Path, api.JSON, `{"name":"c1","froce":true}`, 400, "froce"},
 		{api.ClusterRemove.Path, api.JSON, `{"name":"w9"}`, 404, `"kind":"not-found"`},
 		{api.ClusterRemove.Path, api.JSON, `{"name":"c1"}`, 409, `"kind":"conflict"`},
 		{api.TokenCreate.Path, api.JSON, `{"role":"worker","ttl":1e300}`, 400, "100 years"},
-		{"/v2/job/list", api.JSON, "{}", 400, "no route"},
-		{api.HostFile.Path, api.JSON, "{}", 400, "no route"},
-		{api.WorkerSync.Path, api.JSON, "{}", 400, "no route"},
+		{"/v2/job/list", api.JSON, "{}", 404, "no route"},
+		{api.HostFile.Path, api.JSON, "{}", 404, "no route"},
+		{api.WorkerSync.Path, api.JSON, "{}", 404, "no route"},
 	} {
 		response, err := client.Post("http://xce"+test.path, test.contentType, strings.NewReader(test.body))
 		noError(t, err)

@@ -48,7 +48,11 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 }
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {
-	control := model.Control{Kill: run.Fate != model.Undecided || step.Killed, Suspend: run.Suspended(), Signals: run.Signals[step.Signals:]}
+	control := model.Control{Kill: run.Fate != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
+	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
+	if run.Request.Limit > 0 {
+		control.Warn, control.WarnAt = view.Job(run.ID.Ref.Job).Warning.For(step, run.Request.Limit)
+	}
 	if step.Number == 0 {
 		control.Limit = run.Request.Limit // later steps end with the first
 	}
@@ -69,12 +73,10 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 		reply.Launches = append(reply.Launches, launch)
 	}
 	place := step.Shares[rank]
-	first, _ := slices.BinarySearch(step.Shares, place)
-	next, _ := slices.BinarySearch(step.Shares, place+1)
 	share := run.Allocation.Shares[place]
 	setting := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
-		Ranks: int32(len(step.Shares)), Slots: share.Amounts.Get(model.Slots) / int64(next-first),
+		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Terms.Held, max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
 		Hosts: run.Allocation.Hosts(), Share: share, Leased: run.Lease > 0,
 	}
 	if job.Array != nil {
@@ -83,5 +85,19 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 	for i := range run.Allocation.Shares {
 		setting.HostTasks = append(setting.HostTasks, run.Allocation.Shares[i].Tasks)
 	}
+	if request.Tasks > 1 || len(step.Shares) > 1 {
+		setting.ByTask = request.Tasks != request.Hosts
+		for i := range run.Allocation.Shares {
+			setting.StepTasks = append(setting.StepTasks, int32(tasksOn(step, int32(i))))
+			setting.HostSlots = append(setting.HostSlots, run.Allocation.Shares[i].Amounts.Get(model.Slots))
+		}
+	}
 	return setting
+}
+
+// tasksOn counts a step's tasks on one share of the allocation.
+func tasksOn(step *model.Step, share int32) int {
+	first, _ := slices.BinarySearch(step.Shares, share)
+	next, _ := slices.BinarySearch(step.Shares, share+1)
+	return next - first
 }
