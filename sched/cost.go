@@ -58,20 +58,22 @@ func (p *pass) size(request *model.Request, history *state.History) int64 {
 	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
 }
 
-// handicap returns how much younger than it is a job of some size counts.
-func handicap(size int64) time.Duration {
-	return min(time.Duration(state.MulDiv(size, int64(sizeDelay*time.Second), clusterSecond)), longWait)
+// age returns when a job of some size counts as having been submitted.
+func age(submitted model.Time, size int64) model.Time {
+	if size == 0 {
+		return submitted
+	}
+	return submitted.Add(min(time.Duration(state.MulDiv(size, int64(sizeDelay*time.Second), clusterSecond)), longWait))
 }
 
-// overdue reports whether the first job in a line has waited too long, and could
+// overdue reports whether the first job in a class has waited too long, and could
 // start on an empty cluster. The more it would keep others waiting, the longer that takes.
-func (p *pass) overdue(line *line) bool {
-	request, waited := line.class.Request, p.view.Now.Sub(line.since)
+func (p *pass) overdue(class *state.Class) bool {
+	request, waited := class.Request, p.view.Now.Sub(class.Since)
 	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {
 		return false
 	}
-	idle := fit(request, p.site(p.view.Vacant()))
-	return idle.ok() && p.view.QueueOpen(request.Queue)
+	return p.possible(request)
 }
 
 func seconds(d time.Duration) int64 { return int64(d / time.Second) }

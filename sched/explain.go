@@ -38,14 +38,6 @@ type HostCount struct {
 	Count int
 }
 
-// verdict is what a pass found when a class could not be served.
-type verdict struct {
-	waiter *blocked
-	ahead  *blocked      // if it fitted, the job that it would have delayed
-	ledger *state.Ledger // as it was at its turn
-	lender *model.Run    // a suspended run whose slots that ledger keeps
-}
-
 // Explanation answers for one view, from the pass that the leader would make
 // of it. It is not safe for concurrent use.
 type Explanation struct {
@@ -60,11 +52,20 @@ type Explanation struct {
 func Explain(view *state.State) *Explanation { return &Explanation{view: view} }
 
 // Reason returns the short reason for which a waiting element waits.
-func (e *Explanation) Reason(job *model.Job, elem int32) string { return e.explain(job, elem).Reason }
+func (e *Explanation) Reason(job *model.Job, elem int32) string {
+	why, class := e.explain(job, elem)
+	if class != nil {
+		return e.reasonOf(class)
+	}
+	return why.Reason
+}
 
 // Why explains a waiting element.
 func (e *Explanation) Why(job *model.Job, elem int32) Why {
-	why := e.explain(job, elem)
+	why, class := e.explain(job, elem)
+	if class != nil {
+		why = e.whyOf(class)
+	}
 	if why.Reason == Reservation && !e.fitsAt(job.Request, why.ExpectedStart) {
 		why.ExpectedStart = 0
 	}
@@ -94,6 +95,11 @@ func (e *Explanation) keepsItsTime(waiter *blocked) bool {
 	for key := range e.pass.blocked {
 		e.pass.firstAt(key)
 	}
+	return e.leavesRoom(waiter) || e.pass.catchUp(own, everywhere) && e.leavesRoom(waiter)
+}
+
+func (e *Explanation) leavesRoom(waiter *blocked) bool {
+	own := waiter.outlook
 	ledger := own.ledger.Branch()
 	ledger.Charge(waiter.request, own.promised, -1)
 	for _, before := range e.pass.blocked[anything] {
@@ -108,9 +114,10 @@ func (e *Explanation) keepsItsTime(waiter *blocked) bool {
 	return found.ok()
 }
 
-func (e *Explanation) explain(job *model.Job, elem int32) Why {
+// explain answers for an element, or else returns the class whose answer it shares.
+func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) {
 	if why, gated := e.gate(job, elem); gated {
-		return why
+		return why, nil
 	}
 	if e.pass == nil {
 		e.pass, e.starts, e.byClass = newPass(e.view), map[model.JobID]int32{}, map[*model.Request]Why{}
@@ -121,21 +128,15 @@ func (e *Explanation) explain(job *model.Job, elem int32) Why {
 	}
 	ref := model.Ref{Job: job.ID, Elem: elem}
 	if _, starts := e.pass.altered[ref]; starts {
-		return Why{Detail: "it is about to start", ExpectedStart: e.view.Now}
+		return Why{Detail: "it is about to start", ExpectedStart: e.view.Now}, nil
 	}
 	if slices.ContainsFunc(e.pass.blocked[preemption], func(waiter *blocked) bool { return waiter.ref == ref }) {
-		return Why{Reason: Resources, Detail: "it starts as soon as the jobs that are making way for it have ended"}
+		return Why{Reason: Resources, Detail: "it starts as soon as the jobs that are making way for it have ended"}, nil
 	}
 	if job.Headroom() <= e.starts[job.ID] {
-		return throttled(job)
+		return throttled(job), nil
 	}
-	class := e.view.ClassOf(job.Request)
-	why, known := e.byClass[class]
-	if !known {
-		why = e.judge(class)
-		e.byClass[class] = why
-	}
-	return why
+	return Why{}, e.view.ClassOf(job.Request)
 }
 
 // gate explains an element that is not in line at all.
@@ -186,28 +187,6 @@ func (e *Explanation) dependencies(job *model.Job) string {
 	return "it waits for " + strings.Join(parts, ", ")
 }
 
-// judge puts a class's verdict into words.
-func (e *Explanation) judge(request *model.Request) Why {
-	verdict, reached := e.pass.verdicts[request]
-	switch {
-	case !reached:
-		return Why{Reason: Priority, Detail: "jobs ahead of it are being started"}
-	case verdict.ahead != nil:
-		return Why{Reason: Priority, Detail: e.behind(verdict.ahead)}
-	}
-	if e.ideal == nil {
-		e.ideal = e.view.Ideal()
-	}
-	if why, never := impossible(e.ideal, request); never {
-		return why
-	}
-	why := survey(e.pass.site(verdict.ledger), request)
-	if run := verdict.lender; run != nil && strings.Contains(why.Detail, model.Slots) {
-		why.Detail += "; in use includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).Label(run.ID.Ref.Elem)
-	}
-	return why
-}
-
 // fitsAt reports whether a request has room at a later time, given what runs until then.
 func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 	ledger := e.pass.ledger.Branch()
@@ -219,20 +198,6 @@ func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 	}
 	found := fit(request, site{ledger, at})
 	return found.ok()
-}
-
-func (e *Explanation) behind(ahead *blocked) string {
-	label := e.view.Job(ahead.ref.Job).Label(ahead.ref.Elem)
-	switch at := ahead.outlook.at; {
-	case e.view.Policy.Scheduler.Policy == model.PolicyFCFS:
-		return fmt.Sprintf("job %s is ahead of it, and the policy is first come, first served", label)
-	case at == model.Never:
-		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and waits for jobs that have no time limit or are suspended", label)
-	case at <= e.view.Now:
-		return fmt.Sprintf("what is free is kept for job %s, which is ahead of it and about to start", label)
-	default:
-		return fmt.Sprintf("it would delay job %s, which is ahead of it and has room reserved from %s; only a job whose time limit ends by then may go first", label, clock(at))
-	}
 }
 
 // Impossible says why no job's end and no worker's return would let a request

@@ -22,10 +22,19 @@ func (p *pass) site(ledger *state.Ledger) site { return site{ledger, p.view.Now}
 type placement struct {
 	model.Allocation
 	obstacle state.Obstacle
-	short    int64 // if only full hosts were in the way, the tasks that found no room
+	short    int64  // if only full hosts were in the way, the tasks that found no room
+	looked   int    // how many hosts it asked
+	causes   uint16 // a bit for each cause for which one refused
 }
 
 func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }
+
+func (f *placement) met(cause state.Cause) bool { return f.causes&(1<<cause) != 0 }
+
+// rationed reports whether a limit or a licence was in the way.
+func (f *placement) rationed() bool {
+	return f.obstacle.Cause == state.OverLimit || f.obstacle.Cause == state.PoolFull
+}
 
 func (f *placement) parts() []state.Part {
 	parts := make([]state.Part, len(f.Shares))
@@ -43,7 +52,7 @@ func fit(request *model.Request, sites ...site) placement {
 
 // fitPreferring is fit, trying some hosts first.
 func fitPreferring(preferred []string, request *model.Request, sites ...site) placement {
-	if request.Hosts == 0 && len(preferred) == 0 {
+	if request.Hosts == 0 && request.Tasks > 1 && len(preferred) == 0 {
 		if together := gather(nil, request, 1, sites); together.ok() {
 			return together
 		}
@@ -53,9 +62,10 @@ func fitPreferring(preferred []string, request *model.Request, sites ...site) pl
 
 // gather spreads the tasks evenly over so many hosts or, for 0, over whatever has room.
 func gather(preferred []string, request *model.Request, hosts int32, sites []site) placement {
-	s := search{sites: sites, claims: make([]state.Claim, len(sites)), obstacle: state.Obstacle{Cause: state.HostFull}}
+	var few [2]state.Claim
+	s := search{sites: sites, claims: few[:0], obstacle: state.Obstacle{Cause: state.HostFull}}
 	for i, site := range sites {
-		s.claims[i] = site.ledger.Claim(request, site.at)
+		s.claims = append(s.claims, site.ledger.Claim(request, site.at))
 		if obstacle := s.claims[i].Admit(); obstacle.Cause != state.Clear {
 			return placement{obstacle: obstacle}
 		}
@@ -64,8 +74,10 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 	if hosts > 0 {
 		least = left / hosts
 	}
-	for host := range candidates(sites[0].ledger, request, int64(least)*slots, preferred) {
+	looked := 0
+	for host := range candidates(sites[0].ledger, request, least, preferred) {
 		var tasks int32
+		looked++
 		switch {
 		case hosts == 0:
 			most := int(min(int64(left), max(host.Free(model.Slots), 0)/slots))
@@ -90,7 +102,7 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 	if s.obstacle.Cause != state.HostFull {
 		left = 0
 	}
-	return placement{obstacle: s.obstacle, short: int64(left)}
+	return placement{obstacle: s.obstacle, short: int64(left), looked: looked, causes: s.causes}
 }
 
 // roomOn returns no fewer than the tasks that a host could take. Until the
@@ -107,6 +119,7 @@ type search struct {
 	sites    []site
 	claims   []state.Claim
 	obstacle state.Obstacle
+	causes   uint16
 }
 
 func (s *search) clear(host *state.Host, tasks int32) bool {
@@ -115,7 +128,7 @@ func (s *search) clear(host *state.Host, tasks int32) bool {
 			host = s.sites[i].ledger.Host(host.Name)
 		}
 		if obstacle := s.claims[i].Check(host, tasks); obstacle.Cause != state.Clear {
-			if obstacle.Cause == state.OverLimit {
+			if s.causes |= 1 << obstacle.Cause; obstacle.Cause == state.OverLimit {
 				s.obstacle = obstacle
 			}
 			return false
@@ -124,8 +137,8 @@ func (s *search) clear(host *state.Host, tasks int32) bool {
 	return true
 }
 
-// candidates yields, once each, the hosts that may have so many slots for a job.
-func candidates(ledger *state.Ledger, request *model.Request, slots int64, preferred []string) iter.Seq[*state.Host] {
+// candidates yields, once each, the hosts that may have room for so many of a job's tasks.
+func candidates(ledger *state.Ledger, request *model.Request, tasks int32, preferred []string) iter.Seq[*state.Host] {
 	return func(yield func(*state.Host) bool) {
 		var tried map[string]bool
 		for _, name := range preferred {
@@ -145,12 +158,17 @@ func candidates(ledger *state.Ledger, request *model.Request, slots int64, prefe
 		if len(request.On) > 0 {
 			return
 		}
-		for host := range ledger.OpenHosts(slots) {
+		for host := range ledger.OpenHosts(needs(state.SizeOf(request), tasks)) {
 			if !tried[host.Name] && !yield(host) {
 				return
 			}
 		}
 	}
+}
+
+// needs returns the slots and memory that so many tasks take on one host.
+func needs(size state.Size, tasks int32) (slots, mem int64) {
+	return int64(tasks) * int64(size.Slots), int64(tasks)*size.TaskMem + size.HostMem
 }
 
 // leastTasks returns the fewest tasks that a host must have room for to be of use.

@@ -7,7 +7,7 @@ import (
 
 // line is a pass's place in one class: by job, and then by element.
 type line struct {
-	class         state.Class
+	class         *state.Class
 	queuePriority int32
 	size          int64
 	overdue       bool // its first element only
@@ -18,6 +18,10 @@ type line struct {
 	ready    model.Elements
 	elem     int32
 	headroom int32
+}
+
+func lineOf(class *state.Class, queuePriority int32, size int64) line {
+	return line{class: class, queuePriority: queuePriority, size: size, id: class.Head, since: class.Since}
 }
 
 func (l *line) ref() model.Ref { return model.Ref{Job: l.id, Elem: l.elem} }
@@ -42,7 +46,7 @@ func (l *line) moveUp(view *state.State) bool {
 		l.elem, l.headroom = next, l.headroom-1
 		return true
 	}
-	job := view.NextInClass(l.class, l.id)
+	job := view.NextInClass(*l.class, l.id)
 	if job != nil {
 		l.moveTo(job)
 	}

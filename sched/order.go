@@ -12,16 +12,19 @@ import (
 // the path to it is put in order again. Most users get no turn in most passes,
 // so a user's lines are kept only from the first.
 type turns struct {
-	pass   *pass
-	root   contender
-	byCost bool
+	pass    *pass
+	root    contender
+	byCost  bool
+	scratch lane
 }
 
 // contender is a line or, with its members, an account.
 type contender struct {
 	place   place
 	line    *line
+	lane    *lane // if set, another line from there takes this one's place after its turn
 	members contenders
+	lanes   []*state.Lane // a user's, until they are unfolded into members
 	account state.Account
 	history state.History
 }
@@ -53,18 +56,16 @@ func (a *place) before(b *place) bool {
 	return a.job < b.job
 }
 
-func (p *pass) order() *turns {
+// order ranks the users of some lanes, which are sorted by project and user.
+func (p *pass) order(lanes []*state.Lane) *turns {
 	t := &turns{pass: p, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
-	lines := make([]line, 0, 32) // of one user
-	for class := range p.view.Classes() {
-		if len(lines) > 0 && (class.Request.User != lines[0].class.Request.User || class.Request.Project != lines[0].class.Request.Project) {
-			t.enter(lines)
-			lines = lines[:0]
+	for len(lanes) > 0 {
+		first, n := lanes[0].Request, 1
+		for n < len(lanes) && lanes[n].Request.User == first.User && lanes[n].Request.Project == first.Project {
+			n++
 		}
-		lines = append(lines, line{class: class})
-	}
-	if len(lines) > 0 {
-		t.enter(lines)
+		t.enter(lanes[:n])
+		lanes = lanes[n:]
 	}
 	for _, project := range t.root.members {
 		heap.Init(&project.members)
@@ -75,21 +76,25 @@ func (p *pass) order() *turns {
 }
 
 // enter adds a user, at the place that the best of their lines gives them.
-func (t *turns) enter(lines []line) {
-	accounts := state.AccountsOf(lines[0].class.Request)
+func (t *turns) enter(lanes []*state.Lane) {
+	accounts := state.AccountsOf(lanes[0].Request)
 	if n := len(t.root.members); n == 0 || t.root.members[n-1].account != accounts[0] {
 		t.root.members = append(t.root.members, t.contenderFor(accounts[0]))
 	}
 	project, user := t.root.members[len(t.root.members)-1], t.contenderFor(accounts[1])
-	project.members = append(project.members, user)
-	t.weigh(user, lines)
-	best, size := t.placeOf(&lines[0]), lines[0].size
-	for i := 1; i < len(lines); i++ {
-		if place := t.placeOf(&lines[i]); place.before(&best) {
-			best, size = place, lines[i].size
+	project.members, user.lanes = append(project.members, user), lanes
+	best, found := t.jumper(user)
+	for _, tree := range lanes {
+		var next line
+		t.scratch = t.laneOf(user, tree)
+		t.scratch.advance(&next)
+		if a := t.placeOf(&next); !found {
+			best, found = next, true
+		} else if b := t.placeOf(&best); a.before(&b) {
+			best = next
 		}
 	}
-	t.offer(user, best, size)
+	t.offer(user, t.placeOf(&best), best.size)
 }
 
 func (t *turns) contenderFor(account state.Account) *contender {
@@ -100,50 +105,60 @@ func (t *turns) contenderFor(account state.Account) *contender {
 	return c
 }
 
-// weigh fills in a user's lines, and marks the oldest that is overdue if it is time for another.
-func (t *turns) weigh(user *contender, lines []line) {
-	var oldest *line
-	view := t.pass.view
-	mayJump := view.Now.Sub(user.history.Jumped) > overdueEvery
-	for i := range lines {
-		line := &lines[i]
-		line.id, line.since = line.class.Head, line.class.Since
-		if queue := view.Policy.Queue(line.class.Request.Queue); queue != nil {
-			line.queuePriority = queue.Priority
-		}
-		if t.byCost {
-			line.size = t.pass.size(line.class.Request, &user.history)
-			if mayJump && (oldest == nil || line.id < oldest.id) && t.pass.overdue(line) {
-				oldest = line
-			}
-		}
+func (t *turns) laneOf(user *contender, tree *state.Lane) lane {
+	l := lane{pass: t.pass, tree: tree, queuePriority: t.pass.view.Policy.Queue(tree.Request.Queue).Priority}
+	if t.byCost {
+		l.history = &user.history
 	}
-	if oldest != nil {
-		oldest.overdue = true
-	}
+	return l
 }
 
-// unfold gives a user their lines.
+// jumper returns the line of a user's oldest overdue job, if it is time for another.
+func (t *turns) jumper(user *contender) (line, bool) {
+	p := t.pass
+	if !t.byCost || p.view.Now.Sub(user.history.Jumped) <= overdueEvery {
+		return line{}, false
+	}
+	var oldest *state.Class
+	for _, tree := range user.lanes {
+		looks := window
+		oldest = p.oldestOverdue(tree, oldest, &looks)
+	}
+	if oldest == nil {
+		return line{}, false
+	}
+	jumper := lineOf(oldest, p.view.Policy.Queue(oldest.Request.Queue).Priority, p.size(oldest.Request, &user.history))
+	jumper.overdue = true
+	return jumper, true
+}
+
+// unfold gives a user the first line of each of their lanes.
 func (t *turns) unfold(user *contender) {
-	var lines []line
-	for class := range t.pass.view.ClassesOf(user.account) {
-		lines = append(lines, line{class: class})
+	jumper, jumps := t.jumper(user)
+	if jumps {
+		user.members = append(user.members, t.contenderOf(jumper))
 	}
-	t.weigh(user, lines)
-	members := make([]contender, len(lines))
-	user.members = make(contenders, len(lines))
-	for i := range lines {
-		members[i] = contender{place: t.placeOf(&lines[i]), line: &lines[i]}
-		user.members[i] = &members[i]
+	for _, tree := range user.lanes {
+		l := t.laneOf(user, tree)
+		var first line
+		if l.skip = jumper.class; l.advance(&first) {
+			c := t.contenderOf(first)
+			c.lane, user.members = &l, append(user.members, c)
+		}
 	}
+	user.lanes = nil
 	heap.Init(&user.members)
+}
+
+func (t *turns) contenderOf(line line) *contender {
+	return &contender{place: t.placeOf(&line), line: &line}
 }
 
 func (t *turns) placeOf(line *line) place {
 	request := line.class.Request
 	place := place{line.queuePriority, request.Rank(), line.overdue, request.Priority, 0, line.id}
 	if t.byCost {
-		place.cost = int64(line.since.Add(handicap(line.size)))
+		place.cost = int64(age(line.since, line.size))
 	}
 	return place
 }
@@ -157,45 +172,70 @@ func (t *turns) offer(c *contender, first place, size int64) {
 	}
 }
 
+// locate places an account.
 func (t *turns) locate(c *contender) {
-	switch {
-	case c.line != nil:
-		c.place = t.placeOf(c.line)
-	case c.members[0].line != nil:
-		t.offer(c, c.members[0].place, c.members[0].line.size)
-	default:
-		t.offer(c, c.members[0].place, 0)
+	if first := c.members[0]; first.line != nil {
+		t.offer(c, first.place, first.line.size)
+	} else {
+		t.offer(c, first.place, 0)
 	}
 }
 
 func (t *turns) more() bool { return len(t.root.members) > 0 }
 
+// queuePriority is that of the first line.
+func (t *turns) queuePriority() int32 { return t.root.members[0].place.queuePriority }
+
 func (t *turns) first() *line {
 	user := t.root.members[0].members[0]
-	if user.members == nil {
+	if user.lanes != nil {
 		t.unfold(user)
 	}
 	return user.members[0].line
 }
 
 // next ends the first line's turn. Unless it was served, it gets no other.
-func (t *turns) next(served bool) { t.step(&t.root, served && t.first().moveUp(t.pass.view)) }
+func (t *turns) next(served bool) {
+	project := t.root.members[0]
+	user := project.members[0]
+	c := user.members[0]
+	stays := served && c.line.moveUp(t.pass.view)
+	var regular *contender
+	if c.lane != nil {
+		if stays {
+			regular = t.contenderOf(*c.line)
+		} else if !served {
+			c.lane.refused(c.line.class.Request)
+		}
+		stays = c.lane.advance(c.line)
+	}
+	c.place = t.placeOf(c.line)
+	if user.members.settle(stays); regular != nil {
+		heap.Push(&user.members, regular)
+	}
+	t.step(project)
+	t.step(&t.root)
+}
 
-func (t *turns) step(c *contender, stays bool) {
+// step puts an account's members in order again, after the first has had a turn.
+func (t *turns) step(c *contender) {
 	first := c.members[0]
-	if first.line == nil {
-		t.step(first, stays)
-		stays = len(first.members) > 0
-	}
-	if stays {
+	if len(first.members) > 0 {
 		t.locate(first)
-		heap.Fix(&c.members, 0)
-	} else {
-		heap.Pop(&c.members)
 	}
+	c.members.settle(len(first.members) > 0)
 }
 
 type contenders []*contender
+
+// settle moves the first to its place or, unless it stays, takes it out.
+func (h *contenders) settle(stays bool) {
+	if stays {
+		heap.Fix(h, 0)
+	} else {
+		heap.Pop(h)
+	}
+}
 
 func (h contenders) Len() int           { return len(h) }
 func (h contenders) Less(i, j int) bool { return h[i].place.before(&h[j].place) }

@@ -4,10 +4,10 @@
 // calls and counts nothing itself: it tries its plan on a draft of the state's
 // own ledger. For each class of waiting jobs it takes these steps:
 //
-//	order    whose turn it is                                 order.go, cost.go
+//	order    whose turn it is                                 order.go, lane.go, cost.go
 //	admit    whether the queue, licences and limits allow it  pass.go
 //	fit      on which hosts there is room                     fit.go
-//	reserve  whether it would delay a blocked job before it   reserve.go
+//	reserve  whether it would delay a blocked job before it   reserve.go, outlook.go
 //	preempt  failing that, which jobs could make way for it   preempt.go
 //
 // Explain runs the same pass and keeps what it found.
@@ -27,12 +27,19 @@ const maxParts = 4096
 func Pass(view *state.State) *state.Schedule { return newPass(view).run() }
 
 type pass struct {
-	view      *state.State
-	ledger    *state.Ledger // the view's, with the plan so far
-	plan      *state.Schedule
-	parts     int
-	narrowest int64 // the fewest slots on one host that any waiting job can use
-	slots     int64 // of the whole cluster; at least 1
+	view   *state.State
+	ledger *state.Ledger // the view's, with the plan so far
+	plan   *state.Schedule
+	parts  int
+	slots  int64 // of the whole cluster; at least 1
+
+	leastSlots, leastMem int64 // on one host, no waiting job can do with less
+	leastUrgent          int64 // the lowest priority of a queue that preempts and has jobs waiting
+	refusals, deadEnds   int   // see lane.go
+
+	idle   *state.Ledger // as it would be if no job ran
+	misses []miss
+	hints  []string
 
 	altered  map[model.Ref]holding     // what the plan starts or changes
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
@@ -42,7 +49,8 @@ type pass struct {
 	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first
 	stuck    *model.Run                // one that has had its turn, and could not resume
 
-	suspects map[*model.Request]*suspects // for the classes that are preempting
+	prey     map[string]*prey             // for the queues that are preempting
+	suspects map[*model.Request]*suspects // and for their classes
 
 	verdicts map[*model.Request]verdict // kept only to explain
 }
@@ -53,10 +61,11 @@ type holding struct {
 	request *model.Request
 	held    model.Allocation
 	until   model.Time
+	run     *model.Run // nil if the plan starts or changes it
 }
 
 func holdingOf(run *model.Run) holding {
-	return holding{run.ID.Ref, run.Request, run.Held(), run.Deadline()}
+	return holding{run.ID.Ref, run.Request, run.Held(), run.Deadline(), run}
 }
 
 func newPass(view *state.State) *pass {
@@ -67,8 +76,8 @@ func (p *pass) run() *state.Schedule {
 	for run := range p.view.PreemptedRuns() {
 		p.lend(run)
 	}
-	if p.narrowest = p.narrowestRequest(); p.worthGoingOn() {
-		for turns := p.order(); turns.more() && p.worthGoingOn(); {
+	if lanes := p.openLanes(); len(lanes) > 0 && p.worthGoingOn(math.MaxInt32) {
+		for turns := p.order(lanes); turns.more() && p.worthGoingOn(turns.queuePriority()); {
 			line := turns.first()
 			line.open(p.view)
 			p.resumeDownTo(line.queuePriority)
@@ -81,28 +90,38 @@ func (p *pass) run() *state.Schedule {
 	return p.plan
 }
 
-func (p *pass) narrowestRequest() int64 {
-	narrowest := int64(math.MaxInt64)
-	if p.ledger.HasRoom(1) {
-		for class := range p.view.Classes() {
-			if narrowest = min(narrowest, int64(leastTasks(class.Request))*class.Request.PerTask.Get(model.Slots)); narrowest == 1 {
-				break
-			}
+// openLanes returns the lanes of the queues that are open, and notes the least
+// that they need. On a full cluster in which nothing preempts, it does not look.
+func (p *pass) openLanes() (lanes []*state.Lane) {
+	p.leastSlots, p.leastMem, p.leastUrgent = math.MaxInt64, math.MaxInt64, math.MaxInt64
+	for i := range p.view.Policy.Queues {
+		if queue := &p.view.Policy.Queues[i]; len(queue.Preempts) > 0 && p.view.QueueLoad(queue.Name).Waiting > 0 {
+			p.leastUrgent = min(p.leastUrgent, int64(queue.Priority))
 		}
 	}
-	return narrowest
+	if p.verdicts == nil && p.leastUrgent == math.MaxInt64 && !p.ledger.HasRoom(1, 0) {
+		return nil
+	}
+	for lane := range p.view.Lanes() {
+		if p.view.QueueOpen(lane.Request.Queue) {
+			slots, mem := needs(lane.Least, leastTasks(&model.Request{Hosts: lane.Request.Hosts, Tasks: lane.Least.Tasks}))
+			lanes, p.leastSlots, p.leastMem = append(lanes, lane), min(p.leastSlots, slots), min(p.leastMem, mem)
+		}
+	}
+	return lanes
 }
 
-func (p *pass) worthGoingOn() bool {
-	switch policy := p.view.Policy; {
+// worthGoingOn reports whether a job could still start from a queue of at most the given priority.
+func (p *pass) worthGoingOn(queuePriority int32) bool {
+	switch {
 	case p.parts >= maxParts:
 		return false
 	case p.verdicts != nil:
 		return true
-	case policy.Scheduler.Policy == model.PolicyFCFS && p.firstAt(anything) != nil:
+	case p.view.Policy.Scheduler.Policy == model.PolicyFCFS && p.stalled():
 		return false
 	default:
-		return p.ledger.HasRoom(p.narrowest) || policy.Preemptive()
+		return int64(queuePriority) >= p.leastUrgent || p.ledger.HasRoom(p.leastSlots, p.leastMem)
 	}
 }
 
@@ -110,14 +129,7 @@ func (p *pass) worthGoingOn() bool {
 // line can move up.
 func (p *pass) serve(line *line) bool {
 	request := line.class.Request
-	if !p.view.QueueOpen(request.Queue) {
-		return false
-	}
-	found := fit(request, p.site(p.ledger))
-	var ahead *blocked
-	if found.ok() {
-		found, ahead = p.backfill(request, found)
-	}
+	found, ahead := p.attempt(request)
 	if found.ok() {
 		p.start(line, found)
 		return true
@@ -130,7 +142,7 @@ func (p *pass) serve(line *line) bool {
 		p.block(waiter, found.obstacle)
 	}
 	if p.verdicts != nil {
-		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, ledger: p.ledger.Branch(), lender: p.stuck}
+		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, limited: found.obstacle.Cause == state.OverLimit, ledger: p.ledger.Branch(), lender: p.stuck}
 	}
 	return false
 }
@@ -139,7 +151,7 @@ func (p *pass) start(line *line, found placement) {
 	ref, request := line.ref(), line.class.Request
 	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: line.overdue})
 	p.parts += len(found.Shares)
-	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now)})
+	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
 }
 
 // hold charges the ledger, and every future that the holding lasts into.
@@ -173,5 +185,6 @@ func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
 			future.ledger.Charge(old.request, old.held, -1)
 		}
 	}
-	p.hold(holding{old.ref, old.request, held, until})
+	p.misses = nil
+	p.hold(holding{old.ref, old.request, held, until, nil})
 }

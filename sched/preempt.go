@@ -17,14 +17,10 @@ var preemption = bottleneck{cause: state.NotOK}
 // requeued job must first end, so the urgent one is promised its place.
 func (p *pass) preempt(line *line) bool {
 	request := line.class.Request
-	queues := p.view.Policy.Queue(request.Queue).Preempts
-	if len(queues) == 0 {
+	if !p.mayPreempt(request) {
 		return false
 	}
-	idle := fit(request, p.site(p.view.Vacant()))
-	if !idle.ok() {
-		return false
-	}
+	idle := fit(request, p.site(p.idle))
 	if p.suspects == nil {
 		p.suspects = map[*model.Request]*suspects{}
 	}
@@ -34,12 +30,15 @@ func (p *pass) preempt(line *line) bool {
 			return false
 		}
 		if ahead.outlook != p.soon && ahead.outlook.reachedBy(request.EndFrom(p.view.Now)) {
+			p.catchUp(ahead.outlook, everywhere)
 			futures = append(futures, ahead.outlook)
 		}
 	}
-	victims, found := p.chooseVictims(request, queues, futures)
+	victims, found := p.chooseVictims(request, futures)
 	if !found.ok() {
 		delete(p.suspects, request)
+		p.preyOf(request).eluded = true
+		p.deadEnds += failedPreemption
 		return false
 	}
 	now := p.ledger.Branch()
@@ -63,15 +62,14 @@ func (p *pass) preempt(line *line) bool {
 // afterEndings returns the outlook in which the jobs that are being killed are gone.
 func (p *pass) afterEndings() *outlook {
 	if p.soon == nil {
-		p.soon = &outlook{ledger: p.ledger.Branch(), at: p.view.Now, released: map[model.Ref]bool{}}
+		p.soon = &outlook{ledger: p.ledger.Branch(), at: p.view.Now, released: map[model.Ref]bool{}, exact: everywhere}
 		p.outlooks = append(p.outlooks, p.soon)
 		for run := range p.view.LiveRuns() {
 			if run.Deadline() > p.view.Now {
 				break
 			}
 			if run.Fate != model.Undecided && p.inContact(run) {
-				p.soon.ledger.Charge(run.Request, run.Held(), -1)
-				p.soon.released[run.ID.Ref] = true
+				p.soon.release(holdingOf(run))
 			}
 		}
 	}
@@ -85,6 +83,11 @@ func (p *pass) inContact(run *model.Run) bool {
 // displace requeues or suspends a victim. One that is to be suspended runs on
 // until the urgent job can really start.
 func (p *pass) displace(victim *model.Run, startsNow bool) {
+	for queue, prey := range p.prey {
+		if !slices.Contains(p.view.Policy.Queue(queue).Preempts, victim.Request.Queue) {
+			prey.cleared = nil // it did not count on this room
+		}
+	}
 	switch {
 	case victim.Request.Rerunnable:
 		p.plan.Evict = append(p.plan.Evict, victim.ID)

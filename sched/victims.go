@@ -20,11 +20,11 @@ func yieldWay(ledger *state.Ledger, victim *model.Run, sign int64) {
 
 // chooseVictims returns as few runs as it can find whose preemption lets a
 // request fit in all the futures, and where it then does.
-func (p *pass) chooseVictims(request *model.Request, queues []string, futures []*outlook) ([]*model.Run, placement) {
-	victims, found := p.takeInTurn(request, futures, p.lineUp(request, queues, true))
+func (p *pass) chooseVictims(request *model.Request, futures []*outlook) ([]*model.Run, placement) {
+	victims, found := p.takeInTurn(request, futures, p.lineUp(request, true))
 	if len(victims) > 1 && request.Hosts == 0 && request.Tasks > 1 {
 		// Tasks that may go anywhere can do better with a few big victims than with one from each host.
-		if fewer, there := p.takeInTurn(request, futures, p.lineUp(request, queues, false)); there.ok() && len(fewer) < len(victims) {
+		if fewer, there := p.takeInTurn(request, futures, p.lineUp(request, false)); there.ok() && len(fewer) < len(victims) {
 			return fewer, there
 		}
 	}
@@ -48,14 +48,11 @@ func (p *pass) takeInTurn(request *model.Request, futures []*outlook, lineUp ite
 	if found.ok() {
 		return nil, found
 	}
+	room := tallyRoom(request, sites, found.short)
 	var victims []*model.Run
 	for victim := range lineUp {
 		victims = append(victims, victim)
-		move(victim, +1)
-		for i := range victim.Allocation.Shares {
-			found.short -= roomOn(sites[0], request, victim.Allocation.Shares[i].Host)
-		}
-		if found.short <= 0 {
+		if move(victim, +1); room.enough(victim) {
 			if found = fit(request, sites...); found.ok() {
 				break
 			}
@@ -66,12 +63,14 @@ func (p *pass) takeInTurn(request *model.Request, futures []*outlook, lineUp ite
 	}
 	// The last made the difference, but may have made earlier ones needless.
 	for i := len(victims) - 2; i >= 0; i-- {
-		move(victims[i], -1)
-		if spared := fit(request, sites...); spared.ok() {
-			victims, found = slices.Delete(victims, i, i+1), spared
-		} else {
-			move(victims[i], +1)
+		if move(victims[i], -1); room.enough(victims[i]) {
+			if spared := fit(request, sites...); spared.ok() {
+				victims, found = slices.Delete(victims, i, i+1), spared
+				continue
+			}
 		}
+		move(victims[i], +1)
+		room.enough(victims[i])
 	}
 	return victims, found
 }
@@ -93,10 +92,10 @@ type clearing struct {
 
 // lineUp yields the possible victims. By host, it begins with those of the hosts
 // that take the fewest to clear; the rest may still free a licence or a limit.
-func (p *pass) lineUp(request *model.Request, queues []string, byHost bool) iter.Seq[*model.Run] {
+func (p *pass) lineUp(request *model.Request, byHost bool) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
 		if p.suspects[request] == nil {
-			p.suspects[request] = p.findSuspects(request, queues)
+			p.suspects[request] = p.findSuspects(request)
 		}
 		all, listed := p.suspects[request], map[int]bool{}
 		offer := func(rank int) bool {
@@ -127,15 +126,16 @@ func (p *pass) taken(run *model.Run) bool {
 	return altered
 }
 
-func (p *pass) findSuspects(request *model.Request, queues []string) *suspects {
+func (p *pass) findSuspects(request *model.Request) *suspects {
 	type scored struct {
 		*model.Run
 		relief, width int64
 	}
 	var runs []scored
-	for run := range p.view.LiveRuns() {
-		if run.Fate == model.Undecided && !run.Preempted && slices.Contains(queues, run.Request.Queue) && p.inContact(run) {
-			runs = append(runs, scored{run, relief(request, run), run.Request.Width()})
+	needs := request.PerHost.Plus(request.PerTask, int64(request.Tasks))
+	for _, run := range p.preyOf(request).runs {
+		if p.inContact(run) {
+			runs = append(runs, scored{run, relief(needs, run), run.Request.Width()})
 		}
 	}
 	slices.SortFunc(runs, func(a, b scored) int {
@@ -175,10 +175,10 @@ func (p *pass) rankHosts(request *model.Request, all *suspects) {
 }
 
 // relief scores how much of what a request needs a victim would free.
-func relief(request *model.Request, victim *model.Run) int64 {
+func relief(needs model.Amounts, victim *model.Run) int64 {
 	freed := victim.Allocation.Total()
 	var score int64
-	for _, need := range request.PerHost.Plus(request.PerTask, int64(request.Tasks)) {
+	for _, need := range needs {
 		if victim.Request.Rerunnable || need.Name == model.Slots {
 			score += state.MulDiv(min(freed.Get(need.Name), need.N), 1<<20, need.N)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"xce/fsm/model/units"
@@ -55,21 +56,36 @@ func (r *Request) Rank() int32 {
 // Width is the number of slots that the job asks for in all.
 func (r *Request) Width() int64 { return int64(r.Tasks) * r.PerTask.Get(Slots) }
 
-// Compare is a total order that keeps each user's requests together.
+// Compare is a total order.
 func (r *Request) Compare(o *Request) int {
-	if r == o {
+	switch {
+	case r == o:
 		return 0
+	case r.UID != o.UID:
+		return cmp.Compare(r.UID, o.UID)
+	case r.Limit != o.Limit:
+		return cmp.Compare(r.Limit, o.Limit)
 	}
-	if c := cmp.Or(cmp.Compare(r.Project, o.Project), cmp.Compare(r.User, o.User)); c != 0 {
+	if c := cmp.Or(r.PerTask.Compare(o.PerTask), cmp.Compare(r.Priority, o.Priority), cmp.Compare(r.Tasks, o.Tasks)); c != 0 {
 		return c
 	}
-	if c := cmp.Or(cmp.Compare(r.Queue, o.Queue), cmp.Compare(r.Priority, o.Priority), cmp.Compare(r.Limit, o.Limit),
-		cmp.Compare(r.Tasks, o.Tasks), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.UID, o.UID)); c != 0 {
-		return c
+	return cmp.Or(strings.Compare(r.User, o.User), strings.Compare(r.Project, o.Project), r.CompareKind(o), r.PerHost.Compare(o.PerHost),
+		compareBool(r.Endorsed, o.Endorsed), compareBool(r.Rerunnable, o.Rerunnable))
+}
+
+// CompareKind orders requests by what they ask of hosts, other than tasks, slots, memory and time.
+func (r *Request) CompareKind(o *Request) int {
+	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), compareBool(r.Exclusive, o.Exclusive),
+		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
+		slices.CompareFunc(r.Require, o.Require, Label.Compare))
+}
+
+// Named returns the named resources that the job asks for.
+func (r *Request) Named() Amounts {
+	if _, listed := r.PerHost.Lookup(Mem); listed {
+		return r.PerHost.With(Mem, 0)
 	}
-	return cmp.Or(r.PerTask.Compare(o.PerTask), r.PerHost.Compare(o.PerHost),
-		slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid), slices.CompareFunc(r.Require, o.Require, Label.Compare),
-		compareBool(r.Endorsed, o.Endorsed), compareBool(r.Exclusive, o.Exclusive), compareBool(r.Rerunnable, o.Rerunnable))
+	return r.PerHost
 }
 
 func compareBool(a, b bool) int {

@@ -194,7 +194,8 @@ func (c *checker) indexes() {
 	}{
 		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
 		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
-		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len()},
+		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len() && sameKeys(&c.classes, &fresh.classes)},
+		{"lanes", c.sameLanes(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
 		{"jobs by queue", sameRows(&c.censuses, &fresh.censuses)},
@@ -212,7 +213,7 @@ func (c *checker) indexes() {
 func (s *State) lines() [][]model.JobID {
 	var lines [][]model.JobID
 	for class := range s.Classes() {
-		line := []model.JobID{class.Head}
+		line := []model.JobID{class.Head, s.classes.get(class.Request).Head}
 		for job := s.NextInClass(class, 0); job != nil; job = s.NextInClass(class, job.ID) {
 			line = append(line, job.ID)
 		}

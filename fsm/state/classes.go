@@ -16,6 +16,7 @@ type Class struct {
 	serial  uint64     // differs between replicas, so it decides nothing
 }
 
+// readyKey files the jobs that are behind the head of their class.
 type readyKey struct {
 	class uint64
 	job   model.JobID
@@ -28,21 +29,18 @@ func (k readyKey) compare(o readyKey) int {
 	return cmp.Compare(k.job, o.job)
 }
 
-// Classes yields every class, by project and then by user.
-func (s *State) Classes() iter.Seq[Class] { return s.classes.values() }
-
-// ClassesOf yields the classes of one user in one project.
-func (s *State) ClassesOf(user Account) iter.Seq[Class] {
+// Classes yields every class.
+func (s *State) Classes() iter.Seq[Class] {
 	return func(yield func(Class) bool) {
-		for request, class := range s.classes.from(&model.Request{Project: user.Project, User: user.User}) {
-			if request.Project != user.Project || request.User != user.User || !yield(class) {
+		for lane := range s.Lanes() {
+			if !lane.each(yield) {
 				return
 			}
 		}
 	}
 }
 
-// NextInClass returns the class's first job with an id above after, or nil.
+// NextInClass returns the class's first job, other than its head, with an id above after, or nil.
 func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
 	for key := range s.ready.from(readyKey{class.serial, after + 1}) {
 		if key.class == class.serial {
@@ -62,30 +60,49 @@ func (s *State) reclass(old, job *model.Job) {
 		return
 	}
 	if was {
-		class := s.classes.get(old.Request)
-		s.ready.delete(readyKey{class.serial, old.ID})
-		if class.Head == old.ID {
-			s.leadClass(class, s.NextInClass(class, old.ID))
-		}
+		s.leaveClass(old)
 	}
 	if is {
-		class, exists := s.classes.find(job.Request)
-		if !exists {
-			s.lastClass++
-			class = Class{Request: job.Request, serial: s.lastClass}
-		}
-		s.ready.set(readyKey{class.serial, job.ID}, none{})
-		if !exists || job.ID < class.Head {
-			s.leadClass(class, job)
-		}
+		s.joinClass(job)
 	}
 }
 
+func (s *State) leaveClass(job *model.Job) {
+	class := s.classes.get(job.Request)
+	if class.Head == job.ID {
+		job = s.NextInClass(class, job.ID)
+		s.leadClass(class, job)
+	}
+	if job != nil {
+		s.ready.delete(readyKey{class.serial, job.ID})
+	}
+}
+
+func (s *State) joinClass(job *model.Job) {
+	switch class, exists := s.classes.find(job.Request); {
+	case !exists:
+		s.lastClass++
+		s.leadClass(Class{Request: job.Request, serial: s.lastClass}, job)
+	case job.ID < class.Head:
+		s.ready.set(readyKey{class.serial, class.Head}, none{})
+		s.leadClass(class, job)
+	default:
+		s.ready.set(readyKey{class.serial, job.ID}, none{})
+	}
+}
+
+// leadClass gives a class another head, and with it another place in its lane. With none, it is gone.
 func (s *State) leadClass(class Class, head *model.Job) {
+	lane := s.lanes.get(class.Request)
+	if class.Head != 0 {
+		lane = lane.without(class)
+	}
 	if head != nil {
 		class.Head, class.Since = head.ID, head.Submitted
+		lane = lane.with(class)
 	}
 	s.classes.keep(head != nil, class.Request, class)
+	s.lanes.keep(lane != nil, class.Request, lane)
 }
 
 // ClassOf returns the equal request by which a class is known or, if there is

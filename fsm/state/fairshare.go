@@ -1,8 +1,8 @@
 package state
 
 import (
-	"cmp"
 	"math/bits"
+	"strings"
 	"time"
 
 	"xce/fsm/model"
@@ -16,9 +16,9 @@ type Account struct{ Project, User string }
 
 func (a Account) compare(o Account) int {
 	if a.Project != o.Project {
-		return cmp.Compare(a.Project, o.Project)
+		return strings.Compare(a.Project, o.Project)
 	}
-	return cmp.Compare(a.User, o.User)
+	return strings.Compare(a.User, o.User)
 }
 
 // AccountsOf returns a request's project and user.

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"cmp"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -9,6 +9,7 @@ import (
 // indexes is what putJob and putRun keep for the scheduler and for listings.
 type indexes struct {
 	classes    table[*model.Request, Class]
+	lanes      table[*model.Request, *Lane]
 	ready      table[readyKey, none]
 	byUser     table[userJob, none]
 	byKey      table[userKey, model.JobID]
@@ -23,11 +24,12 @@ type indexes struct {
 func newIndexes() indexes {
 	return indexes{
 		classes:    newTable[*model.Request, Class]((*model.Request).Compare),
+		lanes:      newTable[*model.Request, *Lane](compareLanes),
 		ready:      newTable[readyKey, none](readyKey.compare),
 		byUser:     newTable[userJob, none](userJob.compare),
 		byKey:      newTable[userKey, model.JobID](userKey.compare),
-		userJobs:   newTable[string, int64](cmp.Compare),
-		censuses:   newTable[string, Census](cmp.Compare),
+		userJobs:   newTable[string, int64](strings.Compare),
+		censuses:   newTable[string, Census](strings.Compare),
 		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
 		byHost:     newTable[hostRun, none](hostRun.compare),
 		preempted:  newTable[model.Ref, none](model.Ref.Compare),
@@ -36,7 +38,7 @@ func newIndexes() indexes {
 
 func (x *indexes) detachIndexes() {
 	for _, t := range [...]interface{ detach() }{
-		&x.classes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted,
+		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted,
 	} {
 		t.detach()
 	}

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"iter"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -14,7 +15,7 @@ type userJob struct {
 
 func (k userJob) compare(o userJob) int {
 	if k.user != o.user {
-		return cmp.Compare(k.user, o.user)
+		return strings.Compare(k.user, o.user)
 	}
 	return cmp.Compare(k.job, o.job)
 }
@@ -25,7 +26,7 @@ type userKey struct {
 }
 
 func (k userKey) compare(o userKey) int {
-	return cmp.Or(cmp.Compare(k.uid, o.uid), cmp.Compare(k.key, o.key))
+	return cmp.Or(cmp.Compare(k.uid, o.uid), strings.Compare(k.key, o.key))
 }
 
 // Job returns a job whose record has not expired, or nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -55,23 +56,30 @@ func (h *Host) isOpen() bool {
 }
 
 type openKey struct {
-	free int64
-	name string
+	slots, mem int64 // free
+	name       string
+}
+
+func (h *Host) openKey() openKey {
+	return openKey{h.Free(model.Slots), max(h.Free(model.Mem), 0), h.Name}
 }
 
 func (k openKey) compare(o openKey) int {
-	if k.free != o.free {
-		return cmp.Compare(k.free, o.free)
+	switch {
+	case k.slots != o.slots:
+		return cmp.Compare(k.slots, o.slots)
+	case k.mem != o.mem:
+		return cmp.Compare(k.mem, o.mem)
 	}
-	return cmp.Compare(k.name, o.name)
+	return strings.Compare(k.name, o.name)
 }
 
 func newLedger(policy *model.Policy) Ledger {
 	return Ledger{
 		Policy:    policy,
-		hosts:     newTable[string, *Host](cmp.Compare),
+		hosts:     newTable[string, *Host](strings.Compare),
 		open:      newTable[openKey, *Host](openKey.compare),
-		expected:  newTable[string, none](cmp.Compare),
+		expected:  newTable[string, none](strings.Compare),
 		instances: newTable[Instance, model.Amounts](Instance.compare),
 		accounts:  newTable[Account, model.Amounts](Account.compare),
 	}
@@ -106,20 +114,25 @@ func (l *Ledger) Host(name string) *Host { return l.hosts.get(name) }
 func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.values() }
 
 // OpenHosts yields the hosts that take jobs and have at least so many free
-// slots, the fullest first.
-func (l *Ledger) OpenHosts(slots int64) iter.Seq[*Host] {
+// slots and so much free memory: the fullest first, by slots and then by memory.
+func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
-		for _, host := range l.open.from(openKey{free: slots}) {
-			if !yield(host) {
-				return
-			}
+		for from, more := (openKey{slots: slots, mem: mem}), true; more; {
+			more = false
+			l.open.root.ascend(&from, l.open.compare, func(key openKey, host *Host) bool {
+				if key.mem < mem {
+					from.slots, more = key.slots, true
+					return false
+				}
+				return yield(host)
+			})
 		}
 	}
 }
 
-// HasRoom reports whether any host that takes jobs has so many free slots.
-func (l *Ledger) HasRoom(slots int64) bool {
-	for range l.OpenHosts(slots) {
+// HasRoom reports whether OpenHosts has any.
+func (l *Ledger) HasRoom(slots, mem int64) bool {
+	for range l.OpenHosts(slots, mem) {
 		return true
 	}
 	return false
@@ -159,11 +172,13 @@ func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign i
 }
 
 func (l *Ledger) putHost(old, host *Host) {
-	if old.isOpen() {
-		l.open.delete(openKey{old.Free(model.Slots), old.Name})
-	}
+	var key openKey
 	if host.isOpen() {
-		l.open.set(openKey{host.Free(model.Slots), host.Name}, host)
+		key = host.openKey()
+		l.open.set(key, host)
+	}
+	if old.isOpen() && old.openKey() != key {
+		l.open.delete(old.openKey())
 	}
 	if host == nil {
 		l.hosts.delete(old.Name)

@@ -128,8 +128,10 @@ func TestCheckFindsWhatIsOutOfStep(t *testing.T) {
 		"frozen usage": func(s *State) { run := s.Run(model.Ref{Job: 1}); s.Charge(run.Request, run.Held(), +1) },
 		"lost task":    func(s *State) { key, _ := s.tasks.first(); s.tasks.delete(key) },
 		"lost place":   func(s *State) { key, _ := s.ready.first(); s.ready.delete(key) },
+		"wrong least":  func(s *State) { key, _ := s.lanes.first(); s.lanes.get(key).Least.Slots++ },
 	} {
 		r := newRig(t, "w1")
+		r.submit()
 		r.submit()
 		r.submit()
 		r.start("1", "w1")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -21,18 +22,21 @@ func (k Instance) compare(o Instance) int {
 	case k.Limit != o.Limit:
 		return cmp.Compare(k.Limit, o.Limit)
 	case k.User != o.User:
-		return cmp.Compare(k.User, o.User)
+		return strings.Compare(k.User, o.User)
 	}
-	return cmp.Or(cmp.Compare(k.Queue, o.Queue), cmp.Compare(k.Project, o.Project), cmp.Compare(k.Host, o.Host))
+	return cmp.Or(strings.Compare(k.Queue, o.Queue), strings.Compare(k.Project, o.Project), strings.Compare(k.Host, o.Host))
+}
+
+func matches(limit *model.Limit, request *model.Request) bool {
+	among := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	return among(limit.Match.Users, request.User) && among(limit.Match.Queues, request.Queue) && among(limit.Match.Projects, request.Project)
 }
 
 // instanceFor returns the instance of a limit that counts what a request holds
 // on a host, if there is one.
 func (l *Ledger) instanceFor(index int, request *model.Request, host string) (Instance, bool) {
 	limit := &l.Policy.Limits[index]
-	among := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
-	if !among(limit.Match.Users, request.User) || !among(limit.Match.Queues, request.Queue) ||
-		!among(limit.Match.Projects, request.Project) || !model.MatchesHost(limit.Match.Hosts, host) {
+	if !matches(limit, request) || !model.MatchesHost(limit.Match.Hosts, host) {
 		return Instance{}, false
 	}
 	instance := Instance{Limit: index}
@@ -49,6 +53,23 @@ func (l *Ledger) instanceFor(index int, request *model.Request, host string) (In
 		instance.Host = host
 	}
 	return instance, true
+}
+
+// Compete reports whether two requests may count in one licence, or in one instance of a limit.
+func (l *Ledger) Compete(a, b *model.Request) bool {
+	for _, amount := range a.PerHost {
+		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled && b.PerHost.Get(amount.Name) > 0 {
+			return true
+		}
+	}
+	for index := range l.Policy.Limits {
+		limit := &l.Policy.Limits[index]
+		if (!limit.Per.User || a.User == b.User) && (!limit.Per.Queue || a.Queue == b.Queue) && (!limit.Per.Project || a.Project == b.Project) &&
+			matches(limit, a) && matches(limit, b) {
+			return true
+		}
+	}
+	return false
 }
 
 // Counted yields each instance that an allocation counts in, with what it adds

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -34,7 +35,7 @@ type hostRun struct {
 
 func (k hostRun) compare(o hostRun) int {
 	if k.host != o.host {
-		return cmp.Compare(k.host, o.host)
+		return strings.Compare(k.host, o.host)
 	}
 	return k.ref.Compare(o.ref)
 }
@@ -145,7 +146,9 @@ func (s *State) putRun(old, run *model.Run) {
 		if moved && isLive(old) {
 			s.hold(old, -1)
 		}
-		s.indexRun(old, false)
+		if !isLive(old) || !isLive(run) || deadlineOf(old) != deadlineOf(run) {
+			s.indexRun(old, false)
+		}
 	}
 	if run == nil {
 		s.runs.delete(old.ID.Ref)

@@ -3,7 +3,7 @@ package state
 import "slices"
 
 // fanOut is small, because every log entry copies the paths that it writes.
-const fanOut = 32
+const fanOut = 16
 
 // treeNode is a node of a copy-on-write B+ tree. It is written here because the
 // libraries' trees have so many methods that instantiating them for every table
@@ -41,11 +41,35 @@ func (n *treeNode[K, V]) search(key K, compare func(a, b K) int) (int, bool) {
 	return low - inner, false
 }
 
+// ownedBy returns a node that may be written to. It shares its slices with n
+// until each is written: most writes change no key.
 func (n *treeNode[K, V]) ownedBy(o *owner) *treeNode[K, V] {
 	if n.owner == o {
 		return n
 	}
-	return &treeNode[K, V]{o, slices.Clone(n.keys), slices.Clone(n.values), slices.Clone(n.children)}
+	return &treeNode[K, V]{o, slices.Clip(n.keys), slices.Clip(n.values), slices.Clip(n.children)}
+}
+
+// unshared returns a slice that is the node's own, and has room for one more.
+// Only a slice with no room may be shared.
+func unshared[T any](items []T) []T {
+	if len(items) < cap(items) {
+		return items
+	}
+	own := slices.Grow([]T(nil), len(items)+2)
+	return append(own, items...)
+}
+
+func inserted[T any](items []T, i int, item T) []T { return slices.Insert(unshared(items), i, item) }
+
+func deleted[T any](items []T, i int) []T { return slices.Delete(unshared(items), i, i+1) }
+
+func (n *treeNode[K, V]) writableChild(i int) *treeNode[K, V] {
+	if child := n.children[i]; child.owner != n.owner {
+		n.children = unshared(n.children)
+		n.children[i] = child.ownedBy(n.owner)
+	}
+	return n.children[i]
 }
 
 // set stores a row beneath n. It reports whether the key is new, and returns
@@ -54,17 +78,17 @@ func (n *treeNode[K, V]) set(key K, value V, compare func(a, b K) int) (added bo
 	i, found := n.search(key, compare)
 	switch {
 	case n.children != nil:
-		n.children[i] = n.children[i].ownedBy(n.owner)
-		if added, upper = n.children[i].set(key, value, compare); upper == nil {
+		if added, upper = n.writableChild(i).set(key, value, compare); upper == nil {
 			return added, nil
 		}
 		i++
-		n.keys, n.children = slices.Insert(n.keys, i, upper.keys[0]), slices.Insert(n.children, i, upper)
+		n.keys, n.children = inserted(n.keys, i, upper.keys[0]), inserted(n.children, i, upper)
 	case found:
-		n.keys[i], n.values[i] = key, value
+		n.values = unshared(n.values)
+		n.values[i] = value
 		return false, nil
 	default:
-		n.keys, n.values = slices.Insert(n.keys, i, key), slices.Insert(n.values, i, value)
+		n.keys, n.values = inserted(n.keys, i, key), inserted(n.values, i, value)
 	}
 	if len(n.keys) <= fanOut {
 		return true, nil
@@ -91,14 +115,13 @@ func (n *treeNode[K, V]) delete(key K, compare func(a, b K) int) bool {
 	i, found := n.search(key, compare)
 	if n.children == nil {
 		if found {
-			n.keys, n.values = slices.Delete(n.keys, i, i+1), slices.Delete(n.values, i, i+1)
+			n.keys, n.values = deleted(n.keys, i), deleted(n.values, i)
 		}
 		return found
 	}
-	n.children[i] = n.children[i].ownedBy(n.owner)
-	found = n.children[i].delete(key, compare)
+	found = n.writableChild(i).delete(key, compare)
 	if len(n.children[i].keys) == 0 {
-		n.keys, n.children = slices.Delete(n.keys, i, i+1), slices.Delete(n.children, i, i+1)
+		n.keys, n.children = deleted(n.keys, i), deleted(n.children, i)
 	}
 	return found
 }

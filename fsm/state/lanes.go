@@ -1,0 +1,152 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Lane is one user's classes that differ only in priority and in Size, or a
+// part of them. It is an immutable search tree, by priority and then by age, in
+// which each node knows the least that any class beneath it asks for. If that
+// cannot start, none of them can, and a pass skips them all.
+//
+// It is a treap, whose shape depends only on what it holds. So a search that
+// gives up does so at the same place on every replica, restored or not.
+type Lane struct {
+	Class
+	Before, After *Lane
+	Least         Size
+	Oldest        model.JobID
+	Earliest      model.Time // when Oldest was submitted
+}
+
+// Size is the parts of a request of which less is never harder to place.
+type Size struct {
+	Tasks, Slots     int32
+	TaskMem, HostMem int64
+	Limit            time.Duration // NoLimit for none
+}
+
+// NoLimit is longer than any time limit.
+const NoLimit = time.Duration(1<<63 - 1)
+
+// SizeOf returns a request's size.
+func SizeOf(r *model.Request) Size {
+	return Size{r.Tasks, int32(r.PerTask.Get(model.Slots)), r.PerTask.Get(model.Mem), r.PerHost.Get(model.Mem), cmp.Or(r.Limit, NoLimit)}
+}
+
+// Min returns the largest size that is within both.
+func (a Size) Min(b Size) Size {
+	return Size{min(a.Tasks, b.Tasks), min(a.Slots, b.Slots), min(a.TaskMem, b.TaskMem), min(a.HostMem, b.HostMem), min(a.Limit, b.Limit)}
+}
+
+// Lanes yields every lane, by project and then by user.
+func (s *State) Lanes() iter.Seq[*Lane] { return s.lanes.values() }
+
+// compareLanes orders requests by all that the classes of a lane have in common.
+func compareLanes(a, b *model.Request) int {
+	switch {
+	case a == b:
+		return 0
+	case a.Project != b.Project:
+		return strings.Compare(a.Project, b.Project)
+	case a.User != b.User:
+		return strings.Compare(a.User, b.User)
+	case a.UID != b.UID:
+		return cmp.Compare(a.UID, b.UID)
+	}
+	return a.CompareKind(b)
+}
+
+// Precedes orders the classes of a lane.
+func (c *Class) Precedes(o *Class) bool {
+	switch a, b := c.Request, o.Request; {
+	case a.Rank() != b.Rank():
+		return a.Rank() > b.Rank()
+	case a.Priority != b.Priority:
+		return a.Priority > b.Priority
+	}
+	return c.Head < o.Head
+}
+
+// height scatters the ids, one to one, so that the tree is as shallow as a random one.
+func (c *Class) height() uint64 {
+	h := uint64(c.Head) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>32) * 0xd6e8feb86659fd93
+	return h ^ h>>32
+}
+
+func newLane(before *Lane, class Class, after *Lane) *Lane {
+	l := &Lane{class, before, after, SizeOf(class.Request), class.Head, class.Since}
+	for _, part := range [...]*Lane{before, after} {
+		if part != nil {
+			l.Least, l.Oldest, l.Earliest = l.Least.Min(part.Least), min(l.Oldest, part.Oldest), min(l.Earliest, part.Earliest)
+		}
+	}
+	return l
+}
+
+func (l *Lane) with(class Class) *Lane {
+	switch {
+	case l == nil || class.height() > l.height():
+		before, after := l.cut(&class)
+		return newLane(before, class, after)
+	case class.Precedes(&l.Class):
+		return newLane(l.Before.with(class), l.Class, l.After)
+	}
+	return newLane(l.Before, l.Class, l.After.with(class))
+}
+
+func (l *Lane) without(class Class) *Lane {
+	switch {
+	case class.Head == l.Head:
+		return l.Before.join(l.After)
+	case class.Precedes(&l.Class):
+		return newLane(l.Before.without(class), l.Class, l.After)
+	}
+	return newLane(l.Before, l.Class, l.After.without(class))
+}
+
+func (l *Lane) cut(at *Class) (before, after *Lane) {
+	switch {
+	case l == nil:
+		return nil, nil
+	case at.Precedes(&l.Class):
+		before, after = l.Before.cut(at)
+		return before, newLane(after, l.Class, l.After)
+	}
+	before, after = l.After.cut(at)
+	return newLane(l.Before, l.Class, before), after
+}
+
+func (l *Lane) join(after *Lane) *Lane {
+	switch {
+	case l == nil || after == nil:
+		return cmp.Or(l, after)
+	case l.height() > after.height():
+		return newLane(l.Before, l.Class, l.After.join(after))
+	}
+	return newLane(l.join(after.Before), after.Class, after.After)
+}
+
+func (l *Lane) each(yield func(Class) bool) bool {
+	return l == nil || l.Before.each(yield) && yield(l.Class) && l.After.each(yield)
+}
+
+// sameAs reports whether two trees have one shape, and the same in each node.
+func (l *Lane) sameAs(o *Lane) bool {
+	if l == nil || o == nil {
+		return l == o
+	}
+	return l.Request.Compare(o.Request) == 0 && l.Head == o.Head && l.Since == o.Since && l.Least == o.Least && l.Oldest == o.Oldest &&
+		l.Earliest == o.Earliest && l.Before.sameAs(o.Before) && l.After.sameAs(o.After)
+}
+
+func (s *State) sameLanes(o *State) bool {
+	return slices.EqualFunc(slices.Collect(s.Lanes()), slices.Collect(o.Lanes()), (*Lane).sameAs)
+}
