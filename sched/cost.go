@@ -31,7 +31,7 @@ const (
 )
 
 // use returns the cost of what an account holds and has lately held, for its weight.
-func (p *pass) use(account state.Account, history *state.History) int64 {
+func (p *pass) use(account state.Account, history *state.History, holding int64) int64 {
 	weight := p.view.Policy.Shares.Projects.Get(account.Project)
 	if account.User != "" {
 		weight = p.view.Policy.Shares.Users.Get(account.User)
@@ -39,7 +39,7 @@ func (p *pass) use(account state.Account, history *state.History) int64 {
 	over := func(share int64, d time.Duration) int64 {
 		return state.MulDiv(share, seconds(d)*clusterSecond, state.Whole)
 	}
-	return (over(p.ledger.Holding(account), holdFor) + over(history.Average, averageFor)) / max(weight, 1)
+	return (over(holding, holdFor) + over(history.Average, averageFor)) / max(weight, 1)
 }
 
 // size returns the cost that a job is predicted to have. Limits are mostly far

@@ -11,7 +11,7 @@ import (
 // Until something is freed, no larger request of its kind need search again.
 type miss struct {
 	kind  *model.Request
-	size  state.Size // its Limit is 0 unless reservations were in the way
+	size  state.Size // its Limit is the least that runs into the same reservations, or 0 if none was in the way
 	sites []site
 }
 
@@ -33,17 +33,34 @@ func (p *pass) fit(request *model.Request, sites ...site) placement {
 		return placement{obstacle: state.Obstacle{Cause: state.HostFull}}
 	}
 	found := fit(request, sites...)
-	if !found.ok() && found.looked >= longSearch && !found.met(state.OverLimit) && !found.met(state.OtherUser) {
-		next := miss{request, state.SizeOf(request), slices.Clone(sites)}
-		if !found.met(state.Reserved) {
-			next.size.Limit = 0
+	if found.looked >= longSearch && p.noteMiss(request, sites, found) {
+		// If the least of its kind fails too, that spares a search for each smaller size.
+		least := *request
+		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1), model.Amounts{{Name: model.Slots, N: 1}}, least.Named()
+		if !p.missed(&least, sites) {
+			p.noteMiss(&least, sites, fit(&least, sites...))
 		}
-		if len(p.misses) == maxMisses {
-			p.misses = p.misses[1:]
-		}
-		p.misses = append(p.misses, next)
 	}
 	return found
+}
+
+func (p *pass) noteMiss(request *model.Request, sites []site, found placement) bool {
+	if found.obstacle.Cause != state.HostFull || found.met(state.OtherUser) {
+		return false
+	}
+	next := miss{request, state.SizeOf(request), slices.Clone(sites)}
+	if next.size.Limit = 0; found.met(state.Reserved) {
+		for _, r := range p.view.Policy.Reservations {
+			if r.Start < request.EndFrom(p.view.Now) {
+				next.size.Limit = max(next.size.Limit, r.Start.Sub(p.view.Now)+1, 1)
+			}
+		}
+	}
+	if len(p.misses) == maxMisses {
+		p.misses = p.misses[1:]
+	}
+	p.misses = append(p.misses, next)
+	return true
 }
 
 func (p *pass) missed(request *model.Request, sites []site) bool {

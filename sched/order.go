@@ -27,6 +27,7 @@ type contender struct {
 	lanes   []*state.Lane // a user's, until they are unfolded into members
 	account state.Account
 	history state.History
+	use     int64 // see cost.go
 }
 
 // place is what contenders are compared by, field after field. An account has
@@ -100,7 +101,8 @@ func (t *turns) enter(lanes []*state.Lane) {
 func (t *turns) contenderFor(account state.Account) *contender {
 	c := &contender{account: account}
 	if t.byCost {
-		c.history = t.pass.view.History(account)
+		history, holding := t.pass.view.Standing(account)
+		c.history, c.use = history, t.pass.use(account, &history, holding)
 	}
 	return c
 }
@@ -168,7 +170,7 @@ func (t *turns) offer(c *contender, first place, size int64) {
 	c.place = first
 	c.place.ownPriority = 0
 	if t.byCost {
-		c.place.cost = t.pass.use(c.account, &c.history) + size
+		c.place.cost = c.use + size
 	}
 }
 
@@ -221,6 +223,9 @@ func (t *turns) next(served bool) {
 func (t *turns) step(c *contender) {
 	first := c.members[0]
 	if len(first.members) > 0 {
+		if t.byCost && t.pass.altered != nil {
+			first.use = t.pass.use(first.account, &first.history, t.pass.ledger.Holding(first.account))
+		}
 		t.locate(first)
 	}
 	c.members.settle(len(first.members) > 0)

@@ -33,9 +33,8 @@ type pass struct {
 	parts  int
 	slots  int64 // of the whole cluster; at least 1
 
-	leastSlots, leastMem int64 // on one host, no waiting job can do with less
-	leastUrgent          int64 // the lowest priority of a queue that preempts and has jobs waiting
-	refusals, deadEnds   int   // see lane.go
+	prospects
+	refusals, deadEnds int // see lane.go
 
 	idle   *state.Ledger // as it would be if no job ran
 	misses []miss
@@ -88,41 +87,6 @@ func (p *pass) run() *state.Schedule {
 		p.resumeDownTo(math.MinInt32)
 	}
 	return p.plan
-}
-
-// openLanes returns the lanes of the queues that are open, and notes the least
-// that they need. On a full cluster in which nothing preempts, it does not look.
-func (p *pass) openLanes() (lanes []*state.Lane) {
-	p.leastSlots, p.leastMem, p.leastUrgent = math.MaxInt64, math.MaxInt64, math.MaxInt64
-	for i := range p.view.Policy.Queues {
-		if queue := &p.view.Policy.Queues[i]; len(queue.Preempts) > 0 && p.view.QueueLoad(queue.Name).Waiting > 0 {
-			p.leastUrgent = min(p.leastUrgent, int64(queue.Priority))
-		}
-	}
-	if p.verdicts == nil && p.leastUrgent == math.MaxInt64 && !p.ledger.HasRoom(1, 0) {
-		return nil
-	}
-	for lane := range p.view.Lanes() {
-		if p.view.QueueOpen(lane.Request.Queue) {
-			slots, mem := needs(lane.Least, leastTasks(&model.Request{Hosts: lane.Request.Hosts, Tasks: lane.Least.Tasks}))
-			lanes, p.leastSlots, p.leastMem = append(lanes, lane), min(p.leastSlots, slots), min(p.leastMem, mem)
-		}
-	}
-	return lanes
-}
-
-// worthGoingOn reports whether a job could still start from a queue of at most the given priority.
-func (p *pass) worthGoingOn(queuePriority int32) bool {
-	switch {
-	case p.parts >= maxParts:
-		return false
-	case p.verdicts != nil:
-		return true
-	case p.view.Policy.Scheduler.Policy == model.PolicyFCFS && p.stalled():
-		return false
-	default:
-		return int64(queuePriority) >= p.leastUrgent || p.ledger.HasRoom(p.leastSlots, p.leastMem)
-	}
 }
 
 // serve tries to start the first element in a line, and reports whether the

@@ -39,7 +39,7 @@ func (c *checker) jobs() {
 		if job != nil && job.After[edge.Nth].When != model.AfterEach {
 			unmet[job.ID]++
 			// A restore may end the parent of a held job, which is judged when it is released.
-			c.expect(parent != nil && !parent.Finished() || len(job.Held) > 0,
+			c.expect(parent != nil && !parent.Finished() || len(job.Held) > 0 && len(c.Breaks) > 0,
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}
@@ -126,7 +126,6 @@ func (c *checker) usage() {
 	type capacity struct{}
 	type device struct{ host, resource, id string }
 	kept, counted, inUse := tally{}, tally{}, map[device]bool{}
-	oneJob := model.Amounts{{Name: model.Jobs, N: 1}}
 
 	kept.add(pool{}, c.pooled)
 	kept.add(capacity{}, c.capacity)

@@ -14,6 +14,7 @@ type Claim struct {
 	request *model.Request
 	at      model.Time
 	perHost model.Amounts
+	labels  []model.Label // that its queue requires
 	taken   model.Allocation
 	spent   []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
 }
@@ -48,6 +49,9 @@ const (
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 	claim := Claim{ledger: l, request: request, at: at}
+	if queue := l.Policy.Queue(request.Queue); queue != nil {
+		claim.labels = queue.Require
+	}
 	for _, amount := range request.PerHost {
 		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled {
 			claim.taken.Pooled = append(claim.taken.Pooled, amount)
@@ -129,11 +133,7 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 	if host.OnlyUID != 0 && host.OnlyUID != request.UID {
 		return Obstacle{Cause: OtherUser}
 	}
-	labels := [2][]model.Label{request.Require}
-	if queue := c.ledger.Policy.Queue(request.Queue); queue != nil {
-		labels[1] = queue.Require
-	}
-	for _, required := range labels {
+	for _, required := range [...][]model.Label{request.Require, c.labels} {
 		for _, label := range required {
 			if !host.Has(label) {
 				return Obstacle{Cause: LacksLabel, Name: label.String()}

@@ -48,11 +48,21 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 // Holding returns the share that an account holds now.
 func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.get(account)) }
 
+// Standing returns an account's history, brought up to now, and the share that it holds.
+func (s *State) Standing(account Account) (History, int64) {
+	holding := s.Holding(account)
+	return s.age(s.histories.get(account), holding), holding
+}
+
 // History returns an account's history, brought up to now.
 func (s *State) History(account Account) History {
-	history := s.histories.get(account)
+	history, _ := s.Standing(account)
+	return history
+}
+
+func (s *State) age(history History, holding int64) History {
 	if history.At < s.Now {
-		history.Average = approach(history.Average, s.Holding(account), s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
+		history.Average = approach(history.Average, holding, s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
 		history.At = s.Now
 	}
 	return history
@@ -61,8 +71,11 @@ func (s *State) History(account Account) History {
 // remember must precede any change in what a request's accounts hold.
 func (s *State) remember(request *model.Request, ran time.Duration) {
 	for _, account := range AccountsOf(request) {
-		history := s.History(account)
-		if ran > 0 {
+		history := s.histories.get(account)
+		if history.At == s.Now && ran == 0 {
+			continue
+		}
+		if history = s.age(history, s.Holding(account)); ran > 0 {
 			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
 		}
 		s.histories.set(account, history)

@@ -222,6 +222,15 @@ func (l *Ledger) Reconciled() *Ledger {
 	return l
 }
 
+// vacate keeps the vacant ledger in step with a worker. Most reports change nothing that placement sees.
+func (s *State) vacate(worker *model.Worker) {
+	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
+	if old == nil || old.State() != host.State() || old.Expected() != worker.Expected() || old.Draining != worker.Draining ||
+		old.Doubt != worker.Doubt || !old.Equal(&worker.Offer) {
+		s.vacant.putWorker(worker)
+	}
+}
+
 // Vacant returns a draft of the ledger as it would be if no job ran.
 func (s *State) Vacant() *Ledger {
 	draft := s.vacant.Draft()

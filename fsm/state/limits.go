@@ -72,6 +72,8 @@ func (l *Ledger) Compete(a, b *model.Request) bool {
 	return false
 }
 
+var oneJob = model.Amounts{{Name: model.Jobs, N: 1}}
+
 // Counted yields each instance that an allocation counts in, with what it adds
 // there. The job itself and its licences count once in each.
 func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq2[Instance, model.Amounts] {
@@ -88,7 +90,10 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 					return
 				}
 				if sum == nil || next != instance {
-					instance, sum = next, held.Pooled.With(model.Jobs, 1)
+					instance, sum = next, oneJob
+					if len(held.Pooled) > 0 {
+						sum = sum.Plus(held.Pooled, 1)
+					}
 				}
 				sum = sum.Plus(held.Shares[i].Amounts, 1)
 			}
