@@ -14,20 +14,12 @@ func (a *app) logsCommand() *cobra.Command {
 		Example: "  xce job logs 17 --follow\n  xce job logs 17_3 --stderr",
 		Args:    oneJob,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request.ID = args[0]
-			for {
-				piece, err := call(cmd.Context(), a, api.JobLogs, request)
-				if err != nil {
-					return err
-				}
-				if _, err := a.stdout.Write(piece.Data); err != nil {
-					return err
-				}
-				if piece.Ended || len(piece.Data) == 0 && !request.Follow {
-					return nil
-				}
-				request.Offset += int64(len(piece.Data))
+			client, err := a.connect()
+			if err != nil {
+				return err
 			}
+			request.ID = args[0]
+			return client.Logs(cmd.Context(), a.stdout, request)
 		},
 	}
 	flags := cmd.Flags()

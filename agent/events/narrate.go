@@ -1,6 +1,7 @@
 package events
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -86,12 +87,10 @@ func (n *narrator) waiting(old, job *model.Job) {
 	n.tellOf(api.EventReleased, job, old.Held.Without(job.Held))
 	n.tellOf(api.EventSuspended, job, job.Stopped.Without(old.Stopped))
 	n.tellOf(api.EventResumed, job, old.Stopped.Without(job.Stopped))
-	if old.Name != job.Name || old.Retries != job.Retries || old.Begin != job.Begin || old.Array != job.Array || differ(old.Request, job.Request) {
+	if !reflect.DeepEqual(&old.Spec, &job.Spec) {
 		n.tell(fact{kind: api.EventModified, job: job})
 	}
 }
-
-func differ(a, b *model.Request) bool { return a != b && a.Compare(b) != 0 }
 
 // run tells what happens to a placed element.
 func (n *narrator) run(old, run *model.Run) {
@@ -116,7 +115,7 @@ func (n *narrator) run(old, run *model.Run) {
 		}
 	case old.Suspended() && !run.Suspended():
 		f.kind = api.EventResumed
-	case f.job.Array != nil && differ(old.Request, run.Request): // a plain job's record tells of this
+	case f.job.Array != nil && !reflect.DeepEqual(old.Request, run.Request): // a plain job's record tells of this
 		f.kind = api.EventModified
 	default:
 		return
