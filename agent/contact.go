@@ -21,22 +21,26 @@ const (
 )
 
 // announce keeps the leader's knowledge of this node current, and this node's
-// knowledge of the controllers. It is also how a removed node finds out.
+// keys and its knowledge of the controllers. It is also how a removed node finds out.
 func (m *member) announce(ctx context.Context) {
 	pause, began, worried := firstPause, time.Now(), false
 	for ctx.Err() == nil {
-		settled, err := m.announceOnce(ctx)
-		if kind := model.KindOf(err); kind == model.Removed || kind == model.Conflict {
+		standing, err := m.announceOnce(ctx)
+		kind := model.KindOf(err)
+		if kind == model.Removed || kind == model.Conflict {
 			m.end(err)
 			return
 		}
 		wait := pause
 		switch pause = min(2*pause, longestPause); {
-		case settled && err == nil:
+		case standing.Settled && err == nil:
 			if worried {
 				m.log.Info("found the leader")
 			}
-			wait, pause, worried = announceEvery, firstPause, false
+			wait, pause, worried = min(announceEvery, max(standing.RenewIn, longestPause)), firstPause, false
+		case err != nil && kind != model.Unavailable && ctx.Err() == nil:
+			m.log.Error("cannot keep this node's certificate in order; will keep trying", "error", err)
+			wait = announceEvery
 		case err != nil && !worried && m.announced.Err() == nil && time.Since(began) > worryAfter:
 			m.log.Warn("cannot find the leader; will keep trying", "error", err)
 			worried = true
@@ -49,43 +53,49 @@ func (m *member) announce(ctx context.Context) {
 	}
 }
 
-func (m *member) announceOnce(ctx context.Context) (settled bool, err error) {
+// announceOnce may return a standing with an error, if a renewal has failed.
+func (m *member) announceOnce(ctx context.Context) (api.Standing, error) {
+	m.announcing.Lock()
+	defer m.announcing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	news := api.Announcement{Addr: m.place.advertise.String(), Format: fsm.Format, Version: api.Version(), Worker: m.isWorker}
-	if controller := m.node.Load(); controller != nil {
-		news.Applied = controller.FSM().View().Index
+
+	controller := m.node.Load()
+	var unrenewed error
+	if controller != nil {
+		unrenewed = m.certifySelf()
 	}
-	standing, err := m.server.Announce(ctx, news)
+	standing, err := m.tellLeader(ctx)
+	if err == nil && controller == nil && standing.RenewIn == 0 {
+		if unrenewed = m.renew(func(request []byte) ([]byte, error) { return m.server.Renew(ctx, request) }); unrenewed == nil {
+			standing, err = m.tellLeader(ctx) // which makes the old certificate one that cannot be renewed
+		}
+	}
 	if err != nil {
-		return false, err
+		if controller != nil && controller.LeaderAddr() == "" && model.KindOf(err) == model.Unavailable {
+			m.catchUpWithoutLeader(ctx)
+		}
+		return standing, err
 	}
 	m.remember(standing.Controllers)
 	if m.announced.reach(); standing.Settled {
 		m.settled.reach()
 	}
-	return standing.Settled, nil
+	return standing, cmp.Or(m.useGossipKey(standing.GossipKey), unrenewed)
+}
+
+func (m *member) tellLeader(ctx context.Context) (api.Standing, error) {
+	news := api.Announcement{Addr: m.place.advertise.String(), Format: fsm.Format, Version: api.Version(), Worker: m.isWorker}
+	if controller := m.node.Load(); controller != nil {
+		news.Applied = controller.FSM().View().Index
+	}
+	return m.server.Announce(ctx, news)
 }
 
 func (m *member) askAgain() {
 	select {
 	case m.recheck <- struct{}{}:
 	default:
-	}
-}
-
-// followGossip runs until gossip closes.
-func (m *member) followGossip() {
-	for event := range m.gossip.Events() {
-		if m.dispatcher != nil {
-			m.dispatcher.Hint(event)
-		}
-		if event.Role == model.RoleController && !event.Left {
-			m.remember(m.dir.read().Controllers)
-			if m.announced.Err() == nil {
-				m.askAgain()
-			}
-		}
 	}
 }
 

@@ -41,6 +41,7 @@ type record struct {
 
 	Credentials *pki.Credentials `json:"credentials,omitempty"`
 	Founder     bool             `json:"founder,omitempty"` // it made the cluster
+	Left        bool             `json:"left,omitempty"`    // it did so by leaving another
 	Controllers []api.Contact    `json:"controllers,omitempty"`
 	// NextKey is stored before it is offered to a cluster, so that a join which
 	// was cut short can be repeated as the same node.

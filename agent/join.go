@@ -128,7 +128,7 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 		return err
 	}
 	return a.enter(func(r *record) {
-		r.Credentials, r.Controllers, r.Founder = &credentials, controllers, false
+		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, controllers, false, false
 		if r.Bind == "" {
 			r.Interface = place.bind.Addr().String()
 		}

@@ -14,11 +14,18 @@ import (
 func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
 	return a.inTurn(ctx, func(ctx context.Context) error {
 		if a.member != nil {
+			if a.dir.read().Left {
+				// A repeat, after an answer that was lost, finds nothing more to do.
+				if unseal, err := a.member.sealIfAlone(ctx); err == nil {
+					unseal()
+					return nil
+				}
+			}
 			if err := a.member.resign(ctx, request); err != nil {
 				return err
 			}
 		}
-		return a.found()
+		return a.foundAfter(true)
 	})
 }
 
@@ -47,7 +54,9 @@ func (m *member) resign(ctx context.Context, request api.LeaveRequest) error {
 }
 
 // found makes the node a new cluster of one.
-func (a *agent) found() error {
+func (a *agent) found() error { return a.foundAfter(false) }
+
+func (a *agent) foundAfter(leaving bool) error {
 	self := a.dir.read()
 	if a.member == nil {
 		place, err := self.place(route{})
@@ -62,7 +71,7 @@ func (a *agent) found() error {
 	if err != nil {
 		return err
 	}
-	return a.enter(func(r *record) { r.Credentials, r.Controllers, r.Founder = &credentials, nil, true })
+	return a.enter(func(r *record) { r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, nil, true, leaving })
 }
 
 // enter gives the node new credentials, and starts it afresh. The one write of
@@ -82,7 +91,9 @@ func (a *agent) enter(change func(*record)) error {
 // retire makes a removed node give up its secrets, its log and its tasks.
 func (a *agent) retire() error {
 	a.stopMember("this node has been removed")
-	err := a.dir.update(func(r *record) { r.Phase, r.Credentials, r.Controllers, r.Founder = removed, nil, nil, false })
+	err := a.dir.update(func(r *record) {
+		r.Phase, r.Credentials, r.Controllers, r.Founder, r.Left = removed, nil, nil, false, false
+	})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"xce/agent/api"
 	"xce/agent/pki"
 	"xce/agent/server"
 	"xce/agent/worker"
@@ -30,6 +31,9 @@ type member struct {
 	node       atomic.Pointer[node.Node] // nil unless a controller; gossip asks while it opens
 	dispatcher *node.Dispatcher
 	server     *server.Server
+
+	announcing sync.Mutex // held for each announcement, and so for each change of keys
+	gossipKey  pki.GossipKey
 
 	announced, settled milestone
 	recheck            chan struct{}
@@ -75,9 +79,16 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 	if err := m.prepare(); err != nil {
 		return err
 	}
+	if authority := m.identity.Authority; authority != nil {
+		authority.Life = config.CertificateLife
+		if err := m.certifySelf(); err != nil {
+			return err
+		}
+	}
 	self, addr := m.dir.read(), m.place.advertise.String()
+	m.gossipKey = self.Credentials.GossipKey
 	m.gossip, err = gossip.Start(gossip.Config{
-		Name: self.Name, Bind: gossipAddress(m.place.bind.String()), Advertise: gossipAddress(addr), Key: m.identity.GossipKey,
+		Name: self.Name, Bind: gossipAddress(m.place.bind.String()), Advertise: gossipAddress(addr), Key: m.gossipKey.Secret,
 		Self:  gossip.Member{Name: self.Name, Addr: addr, Role: m.identity.Role, Incarnation: self.Incarnation},
 		Seeds: m.seeds, Log: m.log.Named("gossip"),
 	})
@@ -97,11 +108,15 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 
 	m.server = server.New(server.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
-		WorkerDir: m.dir.join(workerDir), Controllers: m.controllers, Recheck: m.askAgain, Log: m.log,
+		WorkerDir: m.dir.join(workerDir), Controllers: m.controllers, Log: m.log,
+		Probed: func(probe api.Probe) (api.Pulse, error) { return m.answerProbe(ctx, probe) },
 	})
+	if m.dispatcher != nil {
+		m.loops.Go(func() { m.server.Guard(ctx) })
+	}
 	m.port.Serve(m.server)
 	m.loops.Go(func() { m.announce(ctx) })
-	m.loops.Go(m.followGossip)
+	m.loops.Go(func() { m.followGossip(ctx) })
 	if m.isWorker {
 		return m.openWorker(ctx, config)
 	}

@@ -6,6 +6,8 @@
 package gossip
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +56,7 @@ type Event struct {
 // Gossip is this node's part in the protocol.
 type Gossip struct {
 	list   *memberlist.Memberlist
+	keys   *memberlist.Keyring
 	roster *roster
 	seeds  func() []string
 	log    hclog.Logger
@@ -66,7 +69,8 @@ type Gossip struct {
 
 // Start opens the gossip port, and joins the seeds in the background.
 func Start(config Config) (*Gossip, error) {
-	if len(config.Key) == 0 {
+	keys, err := memberlist.NewKeyring(nil, config.Key)
+	if err != nil || len(config.Key) == 0 {
 		return nil, errors.New("gossip needs the cluster's key")
 	}
 	if config.Log == nil {
@@ -88,7 +92,7 @@ func Start(config Config) (*Gossip, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gossip{roster: newRoster(config.Name), seeds: config.Seeds, log: config.Log, kick: make(chan struct{}, 1)}
+	g := &Gossip{keys: keys, roster: newRoster(config.Name), seeds: config.Seeds, log: config.Log, kick: make(chan struct{}, 1)}
 	hooks := &delegate{roster: g.roster, meta: meta, outdated: make(chan string, 1)}
 
 	// memberlist ignores a new address until it has declared the old one dead.
@@ -97,7 +101,7 @@ func Start(config Config) (*Gossip, error) {
 	settings.Transport = transport
 	settings.BindPort = transport.GetAutoBindPort()
 	settings.AdvertiseAddr, settings.AdvertisePort = advertise.IP.String(), advertise.Port
-	settings.SecretKey = config.Key
+	settings.Keyring = keys
 	settings.TCPTimeout = streamTimeout
 	settings.EnableCompression = false // it costs more than a probe does
 	settings.Delegate, settings.Events, settings.Ping = hooks, hooks, hooks
@@ -155,6 +159,19 @@ func (g *Gossip) Member(name string) (Member, bool) { return g.roster.member(nam
 
 // Controllers returns those that are alive, by name.
 func (g *Gossip) Controllers() []Member { return g.roster.controllers() }
+
+// UseKey speaks and hears only under another key from now on. Calls must not overlap.
+func (g *Gossip) UseKey(key []byte) error {
+	old := g.keys.GetPrimaryKey()
+	if bytes.Equal(old, key) {
+		return nil
+	}
+	if err := g.keys.AddKey(key); err != nil {
+		return fmt.Errorf("cannot change the gossip key: %w", err)
+	}
+	defer g.Kick()
+	return cmp.Or(g.keys.UseKey(key), g.keys.RemoveKey(old))
+}
 
 // Kick has the seeds tried now.
 func (g *Gossip) Kick() { signal(g.kick) }

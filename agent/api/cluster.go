@@ -56,6 +56,7 @@ type TokenRequest struct {
 // Token is a secret that also pins the cluster's certificate authority.
 type Token struct {
 	Token    string     `json:"token"`
+	ID       string     `json:"id"` // names it in lists, and is no secret
 	Role     model.Role `json:"role"`
 	Expires  time.Time  `json:"expires"`
 	Warnings []string   `json:"warnings,omitempty"`

@@ -1,13 +1,18 @@
 package api
 
-import "xce/agent/pki"
+import (
+	"time"
+
+	"xce/agent/pki"
+)
 
 // Routes by which nodes enter the cluster and stay in it.
 var (
 	NodeAdmit    = Endpoint[AdmitRequest, Admission]{"/node/v1/admit", Reads} // a repeat admits the same node
 	NodeAnnounce = Endpoint[Announcement, Standing]{"/node/v1/announce", Reads}
 	NodeLeave    = Endpoint[LeaveRequest, None]{"/node/v1/leave", Changes}
-	NodeRecheck  = Endpoint[None, None]{"/node/v1/recheck", Reads} // asks a node to announce itself now
+	NodeRenew    = Endpoint[[]byte, []byte]{"/node/v1/renew", Reads} // trades a pki.Key.Request for a certificate
+	NodeProbe    = Endpoint[Probe, Pulse]{"/node/v1/probe", Reads}
 )
 
 // AdmitRequest trades the token that it is sent with for a certificate.
@@ -44,6 +49,8 @@ type Announcement struct {
 type Standing struct {
 	Controllers []Contact
 	Settled     bool // false for a controller that does not vote yet
+	GossipKey   pki.GossipKey
+	RenewIn     time.Duration // how soon its certificate is due, by the leader's clock
 }
 
 // Voucher is a node's word on who is calling at its socket. The leader decides

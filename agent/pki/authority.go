@@ -2,12 +2,16 @@
 //
 // The first node makes a certificate authority. A token pins it, so that
 // whoever holds one can recognise a controller before showing the token. A
-// joiner trades its token for a certificate that carries its name and role.
+// joiner trades its token for a certificate that carries its name and role,
+// and trades each certificate for the next well before it expires.
 package pki
 
 import (
+	"bytes"
 	"crypto/ecdsa"
+	"crypto/hkdf"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
@@ -19,24 +23,34 @@ import (
 
 const (
 	// backdate lets a host whose clock is behind accept a new certificate.
-	backdate = 30 * 24 * time.Hour
-	lifetime = 20 * 365 * 24 * time.Hour
+	backdate      = 30 * 24 * time.Hour
+	authorityLife = 100 * 365 * 24 * time.Hour
 )
 
 // Authority signs certificates and tokens. Only controllers have it.
 type Authority struct {
-	cert      *x509.Certificate
-	key       *ecdsa.PrivateKey
-	gossipKey []byte
+	Life time.Duration // of the certificates that it makes; 0 for DefaultLife
+
+	cert *x509.Certificate
+	key  *ecdsa.PrivateKey
 }
 
 // Grant is what the authority gives a node that it admits.
 type Grant struct {
-	CA          []byte `json:"ca"`
-	Certificate []byte `json:"certificate"`
-	GossipKey   []byte `json:"gossip_key"`
-	CAKey       Key    `json:"ca_key,omitempty"` // for a controller only
+	CA          []byte    `json:"ca"`
+	Certificate []byte    `json:"certificate"`
+	GossipKey   GossipKey `json:"gossip_key"`
+	CAKey       Key       `json:"ca_key,omitempty"` // for a controller only
 }
+
+// GossipKey is one of a series of keys. None can be worked out from another.
+type GossipKey struct {
+	Generation uint64 `json:"generation"`
+	Secret     []byte `json:"secret"`
+}
+
+// Equal reports whether two keys are the same.
+func (k GossipKey) Equal(other GossipKey) bool { return bytes.Equal(k.Secret, other.Secret) }
 
 // Found makes a new authority, and the credentials of its first controller.
 func Found(name string) (Credentials, error) {
@@ -44,14 +58,13 @@ func Found(name string) (Credentials, error) {
 	if err != nil {
 		return Credentials{}, err
 	}
-	template := newTemplate(pkix.Name{CommonName: "xce cluster " + rand.Text()})
+	template := newTemplate(pkix.Name{CommonName: "xce cluster " + rand.Text()}, authorityLife)
 	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, caKey.Public(), caKey)
 	if err != nil {
 		return Credentials{}, err
 	}
-	authority := &Authority{key: caKey, gossipKey: make([]byte, 32)}
-	rand.Read(authority.gossipKey)
+	authority := &Authority{key: caKey}
 	if authority.cert, err = x509.ParseCertificate(der); err != nil {
 		return Credentials{}, err
 	}
@@ -65,33 +78,47 @@ func Found(name string) (Credentials, error) {
 	return Credentials{Grant: grant, Key: key}, err
 }
 
-// Issue certifies an applicant as a node that was enrolled by the given log index.
+// Issue certifies an applicant as a node that was enrolled by the given log
+// index. The grant holds the first gossip key.
 func (a *Authority) Issue(applicant Applicant, name string, role model.Role, since uint64) (Grant, error) {
-	template := newTemplate(pkix.Name{
-		CommonName:         name,
-		SerialNumber:       applicant.ID(),
-		Organization:       []string{string(role)},
-		OrganizationalUnit: []string{strconv.FormatUint(since, 10)},
-	})
-	template.KeyUsage = x509.KeyUsageDigitalSignature
-	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
-	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, applicant.key, a.key)
+	der, err := a.Certify(applicant, Peer{Name: name, ID: applicant.ID(), Role: role, Since: since})
 	if err != nil {
-		return Grant{}, fmt.Errorf("signing a certificate for %s: %w", name, err)
+		return Grant{}, err
 	}
-	grant := Grant{CA: a.cert.Raw, Certificate: der, GossipKey: a.gossipKey}
+	grant := Grant{CA: a.cert.Raw, Certificate: der, GossipKey: a.GossipKey(0)}
 	if role == model.RoleController {
 		grant.CAKey, err = x509.MarshalECPrivateKey(a.key)
 	}
 	return grant, err
 }
 
-func newTemplate(subject pkix.Name) *x509.Certificate {
+// GossipKey returns the key of a generation, which is the same on every controller.
+func (a *Authority) GossipKey(generation uint64) GossipKey {
+	return GossipKey{generation, a.derive("gossip key " + strconv.FormatUint(generation, 10))}
+}
+
+// derive returns a secret for one purpose.
+func (a *Authority) derive(purpose string) []byte {
+	// Neither call can fail for a parsed key and a hash of this size.
+	secret, _ := a.key.Bytes()
+	key, _ := hkdf.Key(sha256.New, secret, nil, purpose, sha256.Size)
+	return key
+}
+
+func (a *Authority) signCertificate(template *x509.Certificate, applicant Applicant) ([]byte, error) {
+	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, applicant.key, a.key)
+	if err != nil {
+		return nil, fmt.Errorf("signing a certificate for %s: %w", template.Subject.CommonName, err)
+	}
+	return der, nil
+}
+
+func newTemplate(subject pkix.Name, life time.Duration) *x509.Certificate {
 	now := time.Now()
 	return &x509.Certificate{
 		Subject:               subject,
 		NotBefore:             now.Add(-backdate),
-		NotAfter:              now.Add(lifetime),
+		NotAfter:              now.Add(life),
 		BasicConstraintsValid: true,
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"strconv"
+	"sync/atomic"
 
 	"xce/fsm/model"
 )
@@ -24,17 +26,18 @@ type Peer struct {
 	// Since is a log index by which the node was enrolled. A state that has
 	// reached it and lacks the node proves a removal, however stale it is.
 	Since uint64
+	// Expires is that of the certificate shown on a connection, and otherwise 0.
+	Expires model.Time `cbor:"-"`
 }
 
 // Identity is a node's credentials, ready for use.
 type Identity struct {
 	Peer
 	Pin       Pin
-	GossipKey []byte
 	Authority *Authority // nil on a worker
 
 	ca   *x509.Certificate
-	cert tls.Certificate
+	cert atomic.Pointer[tls.Certificate]
 }
 
 // Pin names a cluster: it is the digest of its authority's certificate.
@@ -42,30 +45,45 @@ type Pin [sha256.Size]byte
 
 // Identity parses the credentials, and checks that they belong together.
 func (c Credentials) Identity() (*Identity, error) {
-	ca, caErr := x509.ParseCertificate(c.CA)
-	leaf, leafErr := x509.ParseCertificate(c.Certificate)
-	key, keyErr := c.Key.parse()
-	if err := errors.Join(caErr, leafErr, keyErr); err != nil {
-		return nil, errors.New("a key or certificate cannot be read")
+	ca, err := x509.ParseCertificate(c.CA)
+	if err != nil {
+		return nil, errors.New("the authority's certificate cannot be read")
 	}
-	if leaf.CheckSignatureFrom(ca) != nil || !key.PublicKey.Equal(leaf.PublicKey) {
-		return nil, errors.New("the key and the certificates do not belong together")
+	cert, err := pair(c.Key, c.Certificate, ca)
+	if err != nil {
+		return nil, err
 	}
-	identity := &Identity{
-		Peer:      peerOf(leaf),
-		Pin:       sha256.Sum256(c.CA),
-		GossipKey: c.GossipKey,
-		ca:        ca,
-		cert:      tls.Certificate{Certificate: [][]byte{c.Certificate, c.CA}, PrivateKey: key, Leaf: leaf},
-	}
+	identity := &Identity{Peer: peerOf(cert.Leaf), Pin: sha256.Sum256(c.CA), ca: ca}
+	identity.cert.Store(cert)
 	if identity.Role == model.RoleController {
 		caKey, err := c.CAKey.parse()
 		if err != nil || !caKey.PublicKey.Equal(ca.PublicKey) {
 			return nil, errors.New("the authority's key does not fit its certificate")
 		}
-		identity.Authority = &Authority{cert: ca, key: caKey, gossipKey: c.GossipKey}
+		identity.Authority = &Authority{cert: ca, key: caKey}
 	}
 	return identity, nil
+}
+
+func pair(private Key, der []byte, ca *x509.Certificate) (*tls.Certificate, error) {
+	leaf, leafErr := x509.ParseCertificate(der)
+	key, keyErr := private.parse()
+	if leafErr != nil || keyErr != nil {
+		return nil, errors.New("a key or certificate cannot be read")
+	}
+	if leaf.CheckSignatureFrom(ca) != nil || !key.PublicKey.Equal(leaf.PublicKey) {
+		return nil, errors.New("the key and the certificates do not belong together")
+	}
+	return &tls.Certificate{Certificate: [][]byte{der, ca.Raw}, PrivateKey: key, Leaf: leaf}, nil
+}
+
+func (p Peer) subject() pkix.Name {
+	return pkix.Name{
+		CommonName:         p.Name,
+		SerialNumber:       p.ID,
+		Organization:       []string{string(p.Role)},
+		OrganizationalUnit: []string{strconv.FormatUint(p.Since, 10)},
+	}
 }
 
 func peerOf(cert *x509.Certificate) Peer {
@@ -73,13 +91,13 @@ func peerOf(cert *x509.Certificate) Peer {
 	peer := Peer{Name: subject.CommonName, ID: subject.SerialNumber}
 	if len(subject.Organization) == 1 && len(subject.OrganizationalUnit) == 1 {
 		peer.Role = model.Role(subject.Organization[0])
-		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // Issue wrote it
+		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // subject wrote it
 	}
 	return peer
 }
 
 // Certificate returns the node's present certificate.
-func (i *Identity) Certificate() *tls.Certificate { return &i.cert }
+func (i *Identity) Certificate() *tls.Certificate { return i.cert.Load() }
 
 // CA returns the authority's certificate, in DER. It is no secret.
 func (i *Identity) CA() []byte { return i.ca.Raw }

@@ -52,8 +52,8 @@ func ParseRequest(der []byte) (Applicant, error) {
 	return Applicant{key}, nil
 }
 
-// ID returns the applicant's node ID. It comes from the key, so a joiner that
-// asks twice is the same node, and none can ask to be another.
+// ID returns the applicant's node ID. It comes from the key that it joins with,
+// so a joiner that asks twice is the same node, and none can ask to be another.
 func (a Applicant) ID() string {
 	point, _ := a.key.Bytes() // it was parsed, so it is on the curve
 	sum := sha256.Sum256(point)

@@ -39,7 +39,7 @@ func issue(t *testing.T, by *Identity, name string, role model.Role) (Credential
 	credentials := Credentials{Grant: grant, Key: key}
 	identity, err := credentials.Identity()
 	check(t, err)
-	if want := (Peer{name, applicant.ID(), role, 42}); identity.Peer != want {
+	if want := (Peer{Name: name, ID: applicant.ID(), Role: role, Since: 42}); identity.Peer != want {
 		t.Fatalf("the certificate says %+v, want %+v", identity.Peer, want)
 	}
 	return credentials, identity
@@ -92,13 +92,13 @@ func TestClientChecksWhomItReached(t *testing.T) {
 		"another cluster": {stranger, Want{}, false},
 	} {
 		seen, err, _ := handshake(t, w1.ClientTLS(test.want), test.server.ServerTLS())
-		if _, mismatch := errors.AsType[Mismatch](err); test.ok && (err != nil || seen != w1.Peer) || !test.ok && !mismatch {
+		if _, mismatch := errors.AsType[Mismatch](err); test.ok && (err != nil || seen.ID != w1.ID) || !test.ok && !mismatch {
 			t.Errorf("%s: got %v, and the server saw %+v", name, err, seen)
 		}
 	}
 
 	// The authority's certificate is public, so showing it must prove nothing.
-	stranger.cert.Certificate[1] = c1.ca.Raw
+	stranger.Certificate().Certificate[1] = c1.ca.Raw
 	if _, err, _ := handshake(t, c1.Pin.ClientTLS(Want{}), stranger.ServerTLS()); err == nil {
 		t.Error("a certificate that the authority did not sign was accepted")
 	}
@@ -107,7 +107,7 @@ func TestClientChecksWhomItReached(t *testing.T) {
 func TestServerRefusesAnotherClustersCertificate(t *testing.T) {
 	c1, stranger := found(t), found(t)
 	client := c1.Pin.ClientTLS(Want{})
-	client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &stranger.cert, nil }
+	client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return stranger.Certificate(), nil }
 	if _, _, err := handshake(t, client, c1.ServerTLS()); err == nil {
 		t.Error("it was accepted")
 	}
@@ -117,10 +117,10 @@ func TestCertificatesSuitAClockThatIsADayOff(t *testing.T) {
 	c1 := found(t)
 	_, w1 := issue(t, c1, "w1", model.RoleWorker)
 	for _, off := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		server := c1.ServerTLS()
-		server.Time = func() time.Time { return time.Now().Add(off) }
-		_, clientErr, serverErr := handshake(t, w1.ClientTLS(Want{}), server)
-		check(t, errors.Join(clientErr, serverErr))
+		check(t, verifyAt(time.Now().Add(off), w1.Certificate().Leaf, c1.ca))
+	}
+	if err := verifyAt(time.Now().Add(DefaultLife+time.Hour), w1.Certificate().Leaf, c1.ca); err == nil || !strings.Contains(err.Error(), "clocks") {
+		t.Errorf("past its expiry: %v", err)
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"time"
 
 	"xce/fsm/model"
 )
@@ -23,22 +25,32 @@ type Mismatch string
 func (m Mismatch) Error() string { return string(m) }
 
 // ServerTLS accepts nodes by their certificates, and anyone who shows none:
-// joiners and clients show a token instead.
+// joiners and clients show a token instead. A worker's expiry is left for the
+// leader to judge, since it must be able to ask for a renewal.
 func (i *Identity) ServerTLS(protocols ...string) *tls.Config {
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
-		Certificates:           []tls.Certificate{i.cert},
-		ClientAuth:             tls.VerifyClientCertIfGiven,
-		ClientCAs:              poolOf(i.ca),
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return i.Certificate(), nil },
+		ClientAuth:             tls.RequestClientCert,
 		NextProtos:             protocols,
 		SessionTicketsDisabled: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 {
+				return nil
+			}
+			leaf, at := state.PeerCertificates[0], time.Now()
+			if peerOf(leaf).Role == model.RoleWorker {
+				at = leaf.NotAfter
+			}
+			return verifyAt(at, leaf, i.ca)
+		},
 	}
 }
 
 // ClientTLS shows this node's certificate to the wanted node of its cluster.
 func (i *Identity) ClientTLS(want Want) *tls.Config {
 	config := i.Pin.ClientTLS(want)
-	config.Certificates = []tls.Certificate{i.cert}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.Certificate(), nil }
 	return config
 }
 
@@ -57,7 +69,7 @@ func (p Pin) verify(chain []*x509.Certificate, want Want) error {
 	if len(chain) != 2 || sha256.Sum256(chain[1].Raw) != p {
 		return Mismatch("it belongs to another cluster")
 	}
-	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: poolOf(chain[1])}); err != nil {
+	if err := verifyAt(time.Now(), chain[0], chain[1]); err != nil {
 		return err
 	}
 	switch peer := peerOf(chain[0]); {
@@ -77,11 +89,18 @@ func PeerOf(state tls.ConnectionState) (Peer, bool) {
 	if len(state.PeerCertificates) == 0 {
 		return Peer{}, false
 	}
-	return peerOf(state.PeerCertificates[0]), true
+	peer := peerOf(state.PeerCertificates[0])
+	peer.Expires = model.TimeOf(state.PeerCertificates[0].NotAfter)
+	return peer, true
 }
 
-func poolOf(ca *x509.Certificate) *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AddCert(ca)
-	return pool
+func verifyAt(now time.Time, leaf, ca *x509.Certificate) error {
+	roots := x509.NewCertPool()
+	roots.AddCert(ca)
+	_, err := leaf.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: now})
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return fmt.Errorf("its certificate is good from %s to %s, and this host's clock says %s; check both clocks",
+			leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	return err
 }

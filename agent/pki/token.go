@@ -1,12 +1,12 @@
 package pki
 
 import (
-	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/binary"
+	"encoding/hex"
 	"strings"
 	"time"
 
@@ -23,16 +23,21 @@ const (
 type Token struct {
 	Role    model.Role
 	Pin     Pin
-	ID      [8]byte
+	ID      TokenID
 	Expires time.Time
 	User    string // for a client
 
 	mac []byte
 }
 
+// TokenID names a token. It is no secret.
+type TokenID [8]byte
+
+func (id TokenID) String() string { return hex.EncodeToString(id[:]) }
+
 type tokenHeader struct {
 	Pin     Pin
-	ID      [8]byte
+	ID      TokenID
 	Expires int64 // Unix milliseconds
 }
 
@@ -40,10 +45,16 @@ func tokenEncoding() *base32.Encoding {
 	return base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 }
 
-// NewToken makes a token, and returns its text.
+// NewToken is Sign with a random id.
 func (a *Authority) NewToken(role model.Role, user string, expires time.Time) string {
-	token := Token{Role: role, Pin: sha256.Sum256(a.cert.Raw), Expires: expires, User: user}
+	token := Token{Role: role, Expires: expires, User: user}
 	rand.Read(token.ID[:])
+	return a.Sign(token)
+}
+
+// Sign returns the text of a token of this cluster. It is the same each time.
+func (a *Authority) Sign(token Token) string {
+	token.Pin = sha256.Sum256(a.cert.Raw)
 	token.mac = a.sign(token)
 	return token.Text()
 }
@@ -88,7 +99,7 @@ func ParseToken(text string) (Token, error) {
 	return token, nil
 }
 
-// Verify reads a token that this authority made. It may have expired.
+// Verify reads a token that this authority made. It may have expired, or been revoked.
 func (a *Authority) Verify(text string) (Token, error) {
 	token, err := ParseToken(text)
 	if err != nil {
@@ -111,10 +122,7 @@ func (t Token) CheckExpiry(now time.Time) error {
 }
 
 func (a *Authority) sign(t Token) []byte {
-	// Neither call can fail for a parsed key and a hash of this size.
-	secret, _ := a.key.Bytes()
-	key, _ := hkdf.Key(sha256.New, secret, nil, tokenPrefix+" token for a "+string(t.Role), sha256.Size)
-	mac := hmac.New(sha256.New, key)
+	mac := hmac.New(sha256.New, a.derive(tokenPrefix+" token for a "+string(t.Role)))
 	mac.Write(t.claims())
 	return mac.Sum(nil)[:macSize]
 }

@@ -18,8 +18,4 @@ func (s *Server) hostRoutes() {
 	onHost(s, api.HostFile, func(_ context.Context, request api.FileRequest) ([]byte, error) {
 		return supervisor.ReadFile(request)
 	})
-	onHost(s, api.NodeRecheck, func(context.Context, api.None) (api.None, error) {
-		s.Recheck()
-		return api.None{}, nil
-	})
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"sync"
 
 	"xce/agent/api"
@@ -14,6 +15,7 @@ type links struct {
 	identity *pki.Identity
 	mu       sync.Mutex
 	open     map[destination]*api.Link
+	shown    *tls.Certificate // by those that are open
 }
 
 type destination struct {
@@ -24,8 +26,11 @@ type destination struct {
 func (l *links) to(addr string, want pki.Want) *api.Link {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.open == nil {
-		l.open = map[destination]*api.Link{}
+	if present := l.identity.Certificate(); present != l.shown {
+		for _, link := range l.open {
+			link.Close() // calls that are under way finish
+		}
+		l.open, l.shown = map[destination]*api.Link{}, present
 	}
 	key := destination{addr, want}
 	if l.open[key] == nil {

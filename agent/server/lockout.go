@@ -14,6 +14,8 @@ import (
 type lockout struct {
 	mu     sync.Mutex
 	passes map[*pass]struct{}
+
+	holders keyHolders
 }
 
 // pass is something that may stay open while its check holds.
@@ -73,6 +75,9 @@ func (l *lockout) handle(ctx context.Context, c *call, r request) (any, error) {
 func (r request) checkStanding(view *state.State) error {
 	if err := checkMember(view, r.peer); err != nil {
 		return err
+	}
+	if r.token != nil {
+		return r.checkToken(view)
 	}
 	if r.voucher != nil && r.voucher.Session != nil {
 		if model.TimeOf(r.voucher.Session.Began) <= view.SignedOut(r.voucher.Name) {

@@ -17,7 +17,6 @@ import (
 
 func (s *Server) memberRoutes() {
 	atLeader(s, api.ClusterStatus, s.clusterStatus)
-	atLeader(s, api.TokenCreate, s.createToken)
 	atLeader(s, api.ClusterRemove, func(ctx context.Context, c *call, request api.RemoveRequest) (api.None, error) {
 		if err := c.needAdmin("remove a node"); err != nil {
 			return api.None{}, err
@@ -25,6 +24,7 @@ func (s *Server) memberRoutes() {
 		return api.None{}, s.remove(ctx, c, &state.Remove{Name: request.Name, Force: request.Force})
 	})
 	fromNodes(s, api.NodeLeave, func(ctx context.Context, c *call, request api.LeaveRequest) (api.None, error) {
+		c.Name = "" // the audit trail must not take the node for a user
 		return api.None{}, s.remove(ctx, c, &state.Remove{Name: c.Node, Force: request.Force})
 	})
 	fromNodes(s, api.NodeAnnounce, s.announce)
@@ -60,15 +60,19 @@ func (s *Server) admit(ctx context.Context, c *call, request api.AdmitRequest) (
 		return api.Admission{}, model.Errorf(model.Conflict,
 			"%s has been admitted as a %s; to change its role, first run `xce cluster remove %[1]s`", old.Name, old.Role)
 	}
-	if _, err := c.propose(ctx, &state.Enroll{Node: member}); err != nil {
+	if _, err := c.change(ctx, &state.Enroll{Node: member}); err != nil {
 		return api.Admission{}, err
 	}
 	view := c.Leadership.View()
+	// A request id that was used before gets its old answer, and enrols nobody.
+	if now := view.Node(member.Name); now == nil || now.ID != member.ID || now.Role != member.Role {
+		return api.Admission{}, model.Errorf(model.Conflict, "that request id has been used before; send a new one")
+	}
 	grant, err := s.Identity.Authority.Issue(applicant, member.Name, member.Role, view.Index)
 	if err != nil {
 		return api.Admission{}, err
 	}
-	s.Log.Info("admitted a node", "name", member.Name, "role", member.Role, "address", member.Addr)
+	grant.GossipKey = s.Identity.Authority.GossipKey(view.Removals)
 	return api.Admission{Grant: grant, Controllers: contacts(c.Leadership.Voters())}, nil
 }
 
@@ -84,6 +88,9 @@ func checkNode(member model.Node) error {
 
 func (s *Server) announce(ctx context.Context, c *call, news api.Announcement) (api.Standing, error) {
 	member := model.Node{Name: c.Node, ID: c.peer.ID, Role: c.peer.Role, Addr: news.Addr, Format: news.Format, Version: news.Version}
+	if member.Expires = c.peer.Expires; member.ID == s.Identity.ID {
+		member.Expires = model.TimeOf(s.Identity.Expires())
+	}
 	if err := checkNode(member); err != nil {
 		return api.Standing{}, err
 	}
@@ -104,7 +111,15 @@ func (s *Server) announce(ctx context.Context, c *call, news api.Announcement) (
 	if err == nil && member.Role == model.RoleController {
 		settled, err = c.Leadership.AddController(ctx, member.Name, member.Addr, news.Applied)
 	}
-	return api.Standing{Controllers: contacts(c.Leadership.Voters()), Settled: settled}, err
+	if err != nil {
+		return api.Standing{}, err
+	}
+	authority := s.Identity.Authority
+	s.lockout.holders.Store(member.ID, view.Removals)
+	return api.Standing{
+		Controllers: contacts(c.Leadership.Voters()), Settled: settled,
+		GossipKey: authority.GossipKey(view.Removals), RenewIn: authority.RenewIn(member.Expires.Wall()),
+	}, nil
 }
 
 func (s *Server) remove(ctx context.Context, c *call, command *state.Remove) error {
@@ -128,13 +143,8 @@ func (s *Server) remove(ctx context.Context, c *call, command *state.Remove) err
 	if _, err := c.change(ctx, command); err != nil || member == nil {
 		return err
 	}
-	s.Log.Info("removed a node", "name", member.Name, "by", c.Name)
-	go func() {
-		// A node that misses this finds out with its next call.
-		ctx, cancel := context.WithTimeout(c.Leadership.Context(), api.Patience)
-		defer cancel()
-		_, _ = callMember(ctx, s, member, api.NodeRecheck, api.None{})
-	}()
+	s.lockout.holders.Delete(member.ID)
+	go s.summon(c.Leadership.Context(), c.Leadership, member) // so that it hears of it
 	return nil
 }
 

@@ -15,15 +15,17 @@ import (
 	"xce/agent/pki"
 	"xce/fsm"
 	"xce/fsm/model"
+	"xce/fsm/state"
 	"xce/node"
 )
 
 // peer is a node on loopback, with real TLS and Raft but no gossip or worker.
 type peer struct {
 	*Server
-	t      *testing.T
-	port   *Port
-	socket string
+	t       *testing.T
+	port    *Port
+	socket  string
+	cluster *[]*peer // its founder, and those that add has added
 }
 
 // seen is what a handler is told of its caller.
@@ -77,9 +79,11 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 
 	log := hclog.NewNullLogger()
 	p := &peer{t: t, port: NewPort(listener, identity, log), socket: filepath.Join(dir, "socket")}
+	p.cluster = &[]*peer{p}
 	config := Config{
 		Identity: identity, Addr: listener.Addr().String(), WorkerDir: dir, Log: log,
-		Controllers: func() []string { return controllers }, Recheck: func() {},
+		Controllers: func() []string { return controllers },
+		Probed:      func(api.Probe) (api.Pulse, error) { return api.Pulse{}, nil },
 	}
 	if identity.Role == model.RoleController {
 		config.Node, err = node.Open(node.Config{
@@ -91,8 +95,11 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 	}
 	p.Server = New(config)
 	atLeader(p.Server, whoAmI, func(_ context.Context, c *call, _ api.None) (seen, error) {
-		return seen{c.Caller, c.Node, c.Confined}, nil
+		return seen{model.Caller{Name: c.Name, UID: c.UID, Groups: c.Groups, Admin: c.Admin}, c.Node, c.Confined}, nil
 	})
+	if p.Node != nil {
+		go p.Guard(t.Context())
+	}
 	p.port.Serve(p.Server)
 	socket, err := OpenSocket(p.socket, Mover{}, log)
 	noError(t, err)
@@ -127,8 +134,21 @@ func (p *peer) tryAnnounce() (api.Standing, error) {
 	return p.Announce(p.t.Context(), news)
 }
 
+// token makes one that no route would: for any user, or one that has expired.
 func (p *peer) token(role model.Role, user string, life time.Duration) string {
-	return p.Identity.Authority.NewToken(role, user, time.Now().Add(life))
+	text := p.Identity.Authority.NewToken(role, user, time.Now().Add(life))
+	token, err := pki.ParseToken(text)
+	noError(p.t, err)
+	_, err = patiently(p.t, func() (state.Result, error) {
+		for _, controller := range *p.cluster {
+			if leadership := controller.leadership(); leadership != nil {
+				return leadership.Propose(p.t.Context(), &state.IssueToken{ID: token.ID.String(), Role: role, User: user, Life: life})
+			}
+		}
+		return state.Result{}, model.Errorf(model.Unavailable, "there is no leader")
+	})
+	noError(p.t, err)
+	return text
 }
 
 func (p *peer) dial(addr, credential string) *api.Client {
@@ -152,7 +172,9 @@ func (p *peer) tryAdmit(name, token string, key pki.Key) (pki.Credentials, error
 func (p *peer) add(name string, role model.Role) *peer {
 	credentials, err := p.tryAdmit(name, p.token(role, "", time.Hour), pki.NewKey())
 	noError(p.t, err)
-	return startPeer(p.t, credentials, []string{p.Addr})
+	added := startPeer(p.t, credentials, []string{p.Addr})
+	added.cluster, *p.cluster = p.cluster, append(*p.cluster, added)
+	return added
 }
 
 // vouched has a node claim that a user is at its socket. Without a user, the

@@ -12,6 +12,7 @@ import (
 
 	"xce/agent/pki"
 	"xce/fsm/model"
+	"xce/fsm/state"
 )
 
 const (
@@ -65,21 +66,37 @@ func (p *Port) DialRaft(ctx context.Context, name, addr string) (net.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	if err := p.checkRaft(conn.(*tls.Conn).ConnectionState()); err != nil {
-		_ = conn.Close()
-		return nil, err
-	}
-	return conn, nil
+	return p.admitToRaft(conn.(*tls.Conn))
 }
 
-// checkRaft also keeps out a removed controller, which Raft would take for the
-// one that has replaced it under the same name.
-func (p *Port) checkRaft(state tls.ConnectionState) error {
-	peer, _ := pki.PeerOf(state)
-	if state.NegotiatedProtocol != raftProtocol || peer.Role != model.RoleController || p.server.Node == nil {
-		return errors.New("only controllers speak Raft")
+// admitToRaft also keeps out a removed controller, which Raft would take for the
+// one that has replaced it under the same name. It closes what it refuses.
+func (p *Port) admitToRaft(conn *tls.Conn) (net.Conn, error) {
+	peer, _ := pki.PeerOf(conn.ConnectionState())
+	if conn.ConnectionState().NegotiatedProtocol != raftProtocol || peer.Role != model.RoleController || p.server.Node == nil {
+		_ = conn.Close()
+		return nil, errors.New("only controllers speak Raft")
 	}
-	return p.server.checkNotRemoved(peer)
+	watched := raftConn{conn, p.server.lockout.admit(&pass{
+		check: func(*state.State) error { return p.server.checkNotRemoved(peer) },
+		cut:   func() { _ = conn.Close() },
+	})}
+	if err := p.server.checkNotRemoved(peer); err != nil {
+		_ = watched.Close()
+		return nil, err
+	}
+	return watched, nil
+}
+
+// raftConn is cut if the controller at its far end is removed.
+type raftConn struct {
+	net.Conn
+	release func()
+}
+
+func (c raftConn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }
 
 // Serve starts answering, in the background.
@@ -109,9 +126,10 @@ func (p *Port) accept() {
 func (p *Port) sort(conn *tls.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), handshakeTimeout)
 	defer cancel()
-	err, to := conn.HandshakeContext(ctx), p.api
-	if state := conn.ConnectionState(); err == nil && state.NegotiatedProtocol == raftProtocol {
-		err, to = p.checkRaft(state), p.raft
+	err, to, sorted := conn.HandshakeContext(ctx), p.api, net.Conn(conn)
+	if err == nil && conn.ConnectionState().NegotiatedProtocol == raftProtocol {
+		to = p.raft
+		sorted, err = p.admitToRaft(conn)
 	}
 	if err != nil {
 		p.server.Log.Debug("refused a connection", "from", conn.RemoteAddr(), "error", err)
@@ -119,9 +137,9 @@ func (p *Port) sort(conn *tls.Conn) {
 		return
 	}
 	select {
-	case to.conns <- conn:
+	case to.conns <- sorted:
 	case <-to.closed.Done():
-		_ = conn.Close()
+		_ = sorted.Close()
 	}
 }
 

@@ -3,12 +3,16 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"net/netip"
 	"slices"
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/pki"
 	"xce/fsm/model"
+	"xce/fsm/state"
 	"xce/node"
 )
 
@@ -35,23 +39,29 @@ func (s *Server) createToken(ctx context.Context, c *call, request api.TokenRequ
 	default:
 		err = c.needAdmin("make a token for nodes")
 	}
-	if err == nil {
-		_, err = c.read(ctx) // a deposed leader may not know who has lost their rights
-	}
 	if err != nil {
 		return api.Token{}, err
 	}
-
 	if request.TTL != 0 {
 		life = request.TTL.Duration()
 	}
-	token := api.Token{Role: request.Role, Expires: c.Leadership.Now().Add(life).Wall().Truncate(time.Millisecond)}
-	token.Token = s.Identity.Authority.NewToken(request.Role, request.User, token.Expires)
+
+	// The id follows from the request's, so that a repeat gets the same token.
+	digest := sha256.Sum256(binary.BigEndian.AppendUint32(c.id[:], c.UID))
+	id := pki.TokenID(digest[:])
+	if _, err := c.change(ctx, &state.IssueToken{ID: id.String(), Role: request.Role, User: request.User, Life: life}); err != nil {
+		return api.Token{}, err
+	}
+	made := c.Leadership.View().Token(id.String())
+	if made == nil || made.Role != request.Role || made.User != request.User {
+		return api.Token{}, model.Errorf(model.Conflict, "that request id has been used before, and its token is gone or is another; send a new one")
+	}
+	token := api.Token{ID: made.ID, Role: made.Role, Expires: made.Expires.Wall()}
+	token.Token = s.Identity.Authority.Sign(pki.Token{ID: id, Role: made.Role, User: made.User, Expires: token.Expires})
 	if !slices.ContainsFunc(c.Leadership.Voters(), reachableFromAfar) {
 		token.Warnings = []string{"the controller is at " + s.Addr +
 			", so the token works only on this host; for other hosts, restart the agent with --bind HOST:PORT"}
 	}
-	s.Log.Info("made a token", "role", token.Role, "user", request.User, "by", c.Name, "expires", token.Expires.Format(time.RFC3339))
 	return token, nil
 }
 
@@ -76,4 +86,44 @@ func (s *Server) checkClient(c *call, name string) error {
 func reachableFromAfar(voter node.Voter) bool {
 	addr, err := netip.ParseAddrPort(voter.Addr)
 	return err != nil || !addr.Addr().IsLoopback()
+}
+
+func listTokens(c *call, view *state.State, request api.TokenListRequest) ([]api.TokenInfo, error) {
+	if err := c.checkTokenKeeper(); err != nil {
+		return nil, err
+	}
+	if request.User != "" && request.User != c.Name {
+		if err := c.needAdmin("list another user's tokens"); err != nil {
+			return nil, err
+		}
+	}
+	list, now := []api.TokenInfo{}, c.Leadership.Now()
+	for token := range view.Tokens() {
+		if token.Expires > now && token.Concerns(&c.Caller) && (request.User == "" || request.User == token.User) {
+			list = append(list, api.TokenInfo{
+				ID: token.ID, Role: token.Role, User: token.User, CreatedBy: token.By, Created: token.Created.Wall(), Expires: token.Expires.Wall(),
+			})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b api.TokenInfo) int { return a.Created.Compare(b.Created) })
+	return list, nil
+}
+
+func revokeTokens(ctx context.Context, c *call, request api.RevokeRequest) (api.Revoked, error) {
+	if (request.ID == "") == (request.User == "") {
+		return api.Revoked{}, invalid("give either a token's id or a user")
+	}
+	if err := cmp.Or(c.checkTokenKeeper(), checkText("the id", request.ID, maxWord), checkText("the user", request.User, maxWord)); err != nil {
+		return api.Revoked{}, err
+	}
+	result, err := c.change(ctx, &state.RevokeTokens{ID: request.ID, User: request.User})
+	return api.Revoked{Tokens: int(result.Count)}, err
+}
+
+// checkTokenKeeper keeps a worker from revoking an admin's tokens by vouching for that admin.
+func (c *call) checkTokenKeeper() error {
+	if !c.Admin && c.peer.Role == model.RoleWorker {
+		return model.Errorf(model.Forbidden, "tokens are not listed or revoked through a worker; run this on a controller, or with XCE_CREDENTIAL")
+	}
+	return nil
 }

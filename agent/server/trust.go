@@ -2,6 +2,7 @@ package server
 
 import (
 	"slices"
+	"time"
 
 	"xce/agent/api"
 	"xce/agent/pki"
@@ -15,9 +16,18 @@ const noGroup = 65534
 // identify decides who is calling, and whether the route is open to them.
 func (s *Server) identify(c *call, r request) error {
 	view := c.Leadership.View()
-	if err := checkMember(view, r.peer); err != nil {
+	if r.token != nil {
+		if err := r.token.CheckExpiry(c.Leadership.Now().Wall()); err != nil {
+			return err
+		}
+	}
+	if err := r.checkStanding(view); err != nil {
 		return err
 	}
+	if err := checkCertificate(view, r.peer, r.Path, model.TimeOf(time.Now())); err != nil {
+		return err
+	}
+	c.Via = r.peer.Name
 	switch audience := r.route.audience; {
 	case r.token != nil:
 		return s.identifyByToken(c, r, view.Policy)
@@ -39,10 +49,7 @@ func (s *Server) identify(c *call, r request) error {
 }
 
 func (s *Server) identifyByToken(c *call, r request, policy *model.Policy) error {
-	c.token = r.token
-	if err := r.token.CheckExpiry(c.Leadership.Now().Wall()); err != nil {
-		return err
-	}
+	c.token, c.Token = r.token, r.token.ID.String()
 	switch audience, forClient := r.route.audience, r.token.Role == model.RoleClient; {
 	case audience == joiners && forClient:
 		return model.Errorf(model.Forbidden, "a client's token admits no node; make one with `xce token create --role worker`")

@@ -150,7 +150,7 @@ func TestWorkerCanDoNothingOfAControllers(t *testing.T) {
 		member := c1.Node.FSM().View().Node(target.Identity.Name)
 		_, err = callMember(t.Context(), w1.Server, member, api.HostFile, api.FileRequest{Path: target.socket})
 		refused(t, err, model.Forbidden, "only a controller")
-		_, err = callNode(t.Context(), c1.Server, member.Name, api.NodeRecheck, api.None{})
+		_, err = callNode(t.Context(), c1.Server, member.Name, api.NodeProbe, api.Probe{})
 		noError(t, err)
 	}
 }

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"sync"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+	"xce/gossip"
+)
+
+// followGossip runs until gossip closes.
+func (m *member) followGossip(ctx context.Context) {
+	var checking sync.Map // so that a flood of rumours costs two calls for each worker at a time
+	for event := range m.gossip.Events() {
+		if worker, doubt := m.wouldPause(event), (gossip.Event{Member: gossip.Member{Name: event.Name}, Left: event.Left}); worker == nil {
+			if m.dispatcher != nil {
+				m.dispatcher.Hint(event)
+			}
+		} else if _, busy := checking.LoadOrStore(doubt, nil); !busy {
+			m.loops.Go(func() {
+				defer checking.Delete(doubt)
+				m.checkHint(ctx, worker, event)
+			})
+		}
+		if event.Role == model.RoleController && !event.Left {
+			m.remember(m.dir.read().Controllers)
+			if m.announced.Err() == nil {
+				m.askAgain()
+			}
+		}
+	}
+}
+
+// wouldPause returns the worker on which a hint would pause placement, if this node leads.
+func (m *member) wouldPause(event gossip.Event) *model.Node {
+	controller := m.node.Load()
+	if controller == nil || controller.Leadership() == nil {
+		return nil
+	}
+	view := controller.FSM().View()
+	if host := view.Host(event.Name); host == nil || !event.Left && event.Incarnation <= host.Incarnation {
+		return nil
+	}
+	return view.Node(event.Name)
+}
+
+// checkHint asks the worker itself, over TLS. Whoever holds the gossip key can
+// say anything of anyone, and a change of that key makes the living seem dead.
+func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip.Event) {
+	pulse, err := m.server.Probe(ctx, worker, api.Probe{})
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		if !event.Left && pulse.Incarnation == event.Incarnation {
+			m.dispatcher.Hint(event)
+		}
+	case event.Left:
+		m.dispatcher.Hint(event)
+	}
+}
+
+// answerProbe tells a controller that this node is there.
+func (m *member) answerProbe(ctx context.Context, probe api.Probe) (api.Pulse, error) {
+	if ctx.Err() != nil {
+		return api.Pulse{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
+	}
+	self := m.dir.read()
+	if len(probe.Controllers) > 0 {
+		m.remember(probe.Controllers)
+		m.askAgain()
+	}
+	return api.Pulse{Incarnation: self.Incarnation, GossipGeneration: self.Credentials.GossipKey.Generation}, nil
+}
+
+// catchUpWithoutLeader takes a later gossip key from the other controllers. One
+// that has moved while the key changed may be needed for a quorum, and only
+// gossip can tell them where it is.
+func (m *member) catchUpWithoutLeader(ctx context.Context) {
+	for other := range m.node.Load().FSM().View().Nodes() {
+		if other.Role != model.RoleController || other.ID == m.identity.ID {
+			continue
+		}
+		if _, heard := m.gossip.Member(other.Name); heard {
+			continue
+		}
+		if pulse, err := m.server.Probe(ctx, other, api.Probe{}); err == nil && pulse.GossipGeneration > m.gossipKey.Generation {
+			_ = m.useGossipKey(m.identity.Authority.GossipKey(pulse.GossipGeneration)) // its size is right
+		}
+	}
+}

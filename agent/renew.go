@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"net"
+	"slices"
+	"time"
+
+	"xce/agent/pki"
+)
+
+// renew replaces the node's key and certificate. Until the record is written
+// the old pair stands, so a crash at any point leaves one that works.
+func (m *member) renew(certify func(request []byte) ([]byte, error)) error {
+	err := m.identity.Renew(certify, func(key pki.Key, certificate []byte) error {
+		return m.editCredentials(func(c *pki.Credentials) { c.Key, c.Certificate = key, certificate })
+	})
+	if err == nil {
+		m.log.Info("renewed this node's certificate", "expires", m.identity.Expires().Format(time.RFC3339))
+	}
+	return err
+}
+
+// certifySelf renews a controller's certificate if that is due. It needs no
+// leader, so a cluster that has been off for any length of time can start.
+func (m *member) certifySelf() error {
+	authority, hosts := m.identity.Authority, m.hosts()
+	if authority.RenewIn(m.identity.Expires()) > 0 && m.identity.Covers(hosts) {
+		return nil
+	}
+	return m.renew(func(request []byte) ([]byte, error) {
+		applicant, err := pki.ParseRequest(request)
+		if err != nil {
+			return nil, err
+		}
+		return authority.Certify(applicant, m.identity.Peer, hosts...)
+	})
+}
+
+// hosts lists what a browser or curl may call this node.
+func (m *member) hosts() []string {
+	hosts := []string{m.identity.Name, m.place.advertise.Addr().WithZone("").String(), "localhost", "127.0.0.1", "::1"}
+	self := m.dir.read()
+	for _, given := range []string{self.Bind, self.Advertise} {
+		host, _, err := net.SplitHostPort(given)
+		if err != nil {
+			host = given
+		}
+		if isDNSName(host) {
+			hosts = append(hosts, host)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// isDNSName leaves out addresses, and what a certificate cannot hold.
+func isDNSName(host string) bool {
+	odd := func(r rune) bool { return r == ':' || r > '~' }
+	return host != "" && net.ParseIP(host) == nil && !slices.ContainsFunc([]rune(host), odd)
+}
+
+// useGossipKey changes keys at one stroke. Members that have yet to do so seem
+// dead for a moment, which the leader checks before it believes.
+func (m *member) useGossipKey(key pki.GossipKey) error {
+	if key.Equal(m.gossipKey) {
+		return nil
+	}
+	if err := m.gossip.UseKey(key.Secret); err != nil {
+		return err
+	}
+	m.gossipKey = key
+	m.log.Info("changed the gossip key", "generation", key.Generation)
+	if err := m.editCredentials(func(c *pki.Credentials) { c.GossipKey = key }); err != nil {
+		m.log.Warn("cannot store the gossip key; it will be fetched again after a restart", "error", err)
+	}
+	return nil
+}
+
+func (m *member) editCredentials(edit func(*pki.Credentials)) error {
+	return m.dir.update(func(r *record) {
+		credentials := *r.Credentials
+		edit(&credentials)
+		r.Credentials = &credentials
+	})
+}
