@@ -23,13 +23,18 @@ const (
 // announce keeps the leader's knowledge of this node current, and this node's
 // keys and its knowledge of the controllers. It is also how a removed node finds out.
 func (m *member) announce(ctx context.Context) {
-	pause, began, worried := firstPause, time.Now(), false
+	pause, heard, worried := firstPause, time.Now(), false
 	for ctx.Err() == nil {
 		standing, err := m.announceOnce(ctx)
 		kind := model.KindOf(err)
 		if kind == model.Removed || kind == model.Conflict {
 			m.end(err)
 			return
+		}
+		if err == nil {
+			heard = time.Now()
+		} else if time.Since(heard) > worryAfter {
+			m.catchUpWithoutLeader(ctx)
 		}
 		wait := pause
 		switch pause = min(2*pause, longestPause); {
@@ -39,9 +44,9 @@ func (m *member) announce(ctx context.Context) {
 			}
 			wait, pause, worried = min(announceEvery, max(standing.RenewIn, longestPause)), firstPause, false
 		case err != nil && kind != model.Unavailable && ctx.Err() == nil:
-			m.log.Error("cannot keep this node's certificate in order; will keep trying", "error", err)
+			m.log.Error("cannot announce this node, or renew its certificate; will keep trying", "error", err)
 			wait = announceEvery
-		case err != nil && !worried && m.announced.Err() == nil && time.Since(began) > worryAfter:
+		case err != nil && !worried && m.announced.Err() == nil && time.Since(heard) > worryAfter:
 			m.log.Warn("cannot find the leader; will keep trying", "error", err)
 			worried = true
 		}
@@ -72,9 +77,6 @@ func (m *member) announceOnce(ctx context.Context) (api.Standing, error) {
 		}
 	}
 	if err != nil {
-		if controller != nil && controller.LeaderAddr() == "" && model.KindOf(err) == model.Unavailable {
-			m.catchUpWithoutLeader(ctx)
-		}
 		return standing, err
 	}
 	m.remember(standing.Controllers)

@@ -11,17 +11,22 @@ import (
 
 // followGossip runs until gossip closes.
 func (m *member) followGossip(ctx context.Context) {
+	type rumour struct {
+		of   string
+		left bool
+	}
 	var checking sync.Map // so that a flood of rumours costs two calls for each worker at a time
 	for event := range m.gossip.Events() {
-		if worker, doubt := m.wouldPause(event), (gossip.Event{Member: gossip.Member{Name: event.Name}, Left: event.Left}); worker == nil {
-			if m.dispatcher != nil {
-				m.dispatcher.Hint(event)
+		if worker := m.wouldPause(event); worker != nil {
+			key := rumour{event.Name, event.Left}
+			if _, busy := checking.LoadOrStore(key, nil); !busy {
+				m.loops.Go(func() {
+					defer checking.Delete(key)
+					m.checkHint(ctx, worker, event)
+				})
 			}
-		} else if _, busy := checking.LoadOrStore(doubt, nil); !busy {
-			m.loops.Go(func() {
-				defer checking.Delete(doubt)
-				m.checkHint(ctx, worker, event)
-			})
+		} else if m.dispatcher != nil {
+			m.dispatcher.Hint(event)
 		}
 		if event.Role == model.RoleController && !event.Left {
 			m.remember(m.dir.read().Controllers)
@@ -39,10 +44,10 @@ func (m *member) wouldPause(event gossip.Event) *model.Node {
 		return nil
 	}
 	view := controller.FSM().View()
-	if host := view.Host(event.Name); host == nil || !event.Left && event.Incarnation <= host.Incarnation {
-		return nil
+	if host := view.Host(event.Name); host != nil && (event.Left || event.Incarnation > host.Incarnation) {
+		return view.Node(event.Name)
 	}
-	return view.Node(event.Name)
+	return nil
 }
 
 // checkHint asks the worker itself, over TLS. Whoever holds the gossip key can
@@ -65,26 +70,31 @@ func (m *member) answerProbe(ctx context.Context, probe api.Probe) (api.Pulse, e
 	if ctx.Err() != nil {
 		return api.Pulse{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
 	}
-	self := m.dir.read()
 	if len(probe.Controllers) > 0 {
 		m.remember(probe.Controllers)
 		m.askAgain()
 	}
-	return api.Pulse{Incarnation: self.Incarnation, GossipGeneration: self.Credentials.GossipKey.Generation}, nil
+	return api.Pulse{Incarnation: m.dir.read().Incarnation, GossipGeneration: m.gossipKey.Load().Generation}, nil
 }
 
 // catchUpWithoutLeader takes a later gossip key from the other controllers. One
 // that has moved while the key changed may be needed for a quorum, and only
 // gossip can tell them where it is.
 func (m *member) catchUpWithoutLeader(ctx context.Context) {
-	for other := range m.node.Load().FSM().View().Nodes() {
+	controller := m.node.Load()
+	if controller == nil || controller.LeaderAddr() != "" {
+		return
+	}
+	m.announcing.Lock()
+	defer m.announcing.Unlock()
+	for other := range controller.FSM().View().Nodes() {
 		if other.Role != model.RoleController || other.ID == m.identity.ID {
 			continue
 		}
 		if _, heard := m.gossip.Member(other.Name); heard {
 			continue
 		}
-		if pulse, err := m.server.Probe(ctx, other, api.Probe{}); err == nil && pulse.GossipGeneration > m.gossipKey.Generation {
+		if pulse, err := m.server.Probe(ctx, other, api.Probe{}); err == nil && pulse.GossipGeneration > m.gossipKey.Load().Generation {
 			_ = m.useGossipKey(m.identity.Authority.GossipKey(pulse.GossipGeneration)) // its size is right
 		}
 	}

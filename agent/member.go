@@ -33,7 +33,7 @@ type member struct {
 	server     *server.Server
 
 	announcing sync.Mutex // held for each announcement, and so for each change of keys
-	gossipKey  pki.GossipKey
+	gossipKey  atomic.Pointer[pki.GossipKey]
 
 	announced, settled milestone
 	recheck            chan struct{}
@@ -86,9 +86,9 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 		}
 	}
 	self, addr := m.dir.read(), m.place.advertise.String()
-	m.gossipKey = self.Credentials.GossipKey
+	m.gossipKey.Store(&self.Credentials.GossipKey)
 	m.gossip, err = gossip.Start(gossip.Config{
-		Name: self.Name, Bind: gossipAddress(m.place.bind.String()), Advertise: gossipAddress(addr), Key: m.gossipKey.Secret,
+		Name: self.Name, Bind: gossipAddress(m.place.bind.String()), Advertise: gossipAddress(addr), Key: m.gossipKey.Load().Secret,
 		Self:  gossip.Member{Name: self.Name, Addr: addr, Role: m.identity.Role, Incarnation: self.Incarnation},
 		Seeds: m.seeds, Log: m.log.Named("gossip"),
 	})

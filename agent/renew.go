@@ -62,13 +62,13 @@ func isDNSName(host string) bool {
 // useGossipKey changes keys at one stroke. Members that have yet to do so seem
 // dead for a moment, which the leader checks before it believes.
 func (m *member) useGossipKey(key pki.GossipKey) error {
-	if key.Equal(m.gossipKey) {
+	if m.gossipKey.Load().Equal(key) {
 		return nil
 	}
 	if err := m.gossip.UseKey(key.Secret); err != nil {
 		return err
 	}
-	m.gossipKey = key
+	m.gossipKey.Store(&key)
 	m.log.Info("changed the gossip key", "generation", key.Generation)
 	if err := m.editCredentials(func(c *pki.Credentials) { c.GossipKey = key }); err != nil {
 		m.log.Warn("cannot store the gossip key; it will be fetched again after a restart", "error", err)

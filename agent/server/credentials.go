@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/sha256"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -21,7 +22,9 @@ func (s *Server) credentialRoutes() {
 
 // audit records an action that changes nothing. The state itself records the others.
 func (c *call) audit(ctx context.Context, action, detail string) error {
-	_, err := c.change(ctx, &state.Note{Action: action, Detail: detail})
+	// Under the request's own id, the receipt of another change could stand in for the note.
+	digest := sha256.Sum256(append(c.id[:], action+detail...))
+	_, err := c.propose(ctx, &state.Once{ID: [16]byte(digest[:]), By: c.Caller, Command: &state.Note{Action: action, Detail: detail}})
 	return err
 }
 

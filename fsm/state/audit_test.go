@@ -1,0 +1,83 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/fsm/model"
+)
+
+var boss = model.Caller{Name: "boss", UID: 1000, Admin: true}
+
+type unheardOf struct{}
+
+func (*unheardOf) apply(*State, *model.Caller) Result { return Result{} }
+
+func TestAuditTakesAllButOwnJobsOnce(t *testing.T) {
+	r := newRig(t)
+	r.submit()
+	job := []model.Target{{Job: 1}}
+	r.do(r.as(ann, &Control{Action: Hold, Targets: job}))
+	r.try(r.as(bob, &Control{Action: Kill, Targets: job}))
+	r.try(r.as(boss, &SetQueue{Name: "none"}))
+	kill := r.as(boss, &Control{Action: Kill, Targets: job})
+	r.do(kill)
+	r.do(kill)
+	r.try(r.as(boss, &Control{Action: Hold, Targets: job}))
+	r.do(r.as(bob, &unheardOf{}))
+
+	var got []string
+	for entry := range r.Audit(0) {
+		got = append(got, fmt.Sprintf("%s/%s/%s", entry.User, entry.Action, entry.Detail))
+	}
+	if want := []string{"boss/job kill/1 of ann", "bob/unheardOf/"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAuditIsBoundedAndUsersCannotFlushIt(t *testing.T) {
+	s := New()
+	flood := func(by *model.Caller) {
+		for range maxAuditEntries + 1 {
+			s.obeyAndAudit(&Note{Action: "flood"}, by)
+		}
+	}
+	s.obeyAndAudit(&Note{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
+	flood(&ann)
+	if first := s.trail.get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.trail.len() != maxAuditEntries/2+1 {
+		t.Errorf("%d entries are kept, and the first is %.60v", s.trail.len(), first)
+	}
+	flood(&boss)
+	if s.trail.len() != maxAuditEntries || s.minorTrail.len() != 0 {
+		t.Errorf("%d entries are kept, and %d of them are a user's", s.trail.len(), s.minorTrail.len())
+	}
+}
+
+func TestTokensAreBounded(t *testing.T) {
+	r := newRig(t)
+	issue := func(by model.Caller) Result {
+		return r.try(r.as(by, &IssueToken{ID: fmt.Sprint(r.Index), Role: model.RoleClient, User: ann.Name, Life: time.Hour}))
+	}
+	for range maxUserTokens {
+		issue(ann)
+	}
+	if issue(ann).Refusal == nil || issue(boss).Refusal != nil {
+		t.Error("the limit must bind the user, and not an admin")
+	}
+	r.sleep(time.Hour)
+	if issue(ann).Refusal != nil || r.tokens.len() != 1 {
+		t.Errorf("%d tokens are kept after the rest have expired", r.tokens.len())
+	}
+
+	r.do(r.as(ann, &RevokeTokens{User: ann.Name}))
+	if r.tokens.len() != 0 || r.SignedOut(ann.Name) != r.Now {
+		t.Errorf("%d tokens are left, and the sessions ended at %d", r.tokens.len(), r.SignedOut(ann.Name))
+	}
+	r.sleep(LongestSession)
+	if r.do(r.as(boss, &RevokeTokens{User: bob.Name})); r.signOuts.len() != 1 {
+		t.Errorf("%d sign-outs are kept", r.signOuts.len())
+	}
+}
