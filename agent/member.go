@@ -113,6 +113,11 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 	})
 	if m.dispatcher != nil {
 		m.loops.Go(func() { m.server.Guard(ctx) })
+		m.loops.Go(func() {
+			if err := m.server.WatchForRecovery(ctx); err != nil {
+				m.end(err)
+			}
+		})
 	}
 	m.port.Serve(m.server)
 	m.loops.Go(func() { m.announce(ctx) })

@@ -115,7 +115,7 @@ func TestWhatAnExpiredCertificateOpens(t *testing.T) {
 		"past the grace":     {expires, expires.Add(pki.Grace) + 1, model.Unauthenticated, model.Unauthenticated},
 	} {
 		for path, want := range map[string]model.Kind{api.NodeRenew.Path: test.renewal, api.WorkerSync.Path: test.other} {
-			if err := checkCertificate(view, pki.Peer{Name: "w", Expires: test.shown}, path, test.now); model.KindOf(err) != want {
+			if err := judgeExpiry(view, pki.Peer{Name: "w", Expires: test.shown}, path, test.now); model.KindOf(err) != want {
 				t.Errorf("%s, at %s: %v", name, path, err)
 			}
 		}

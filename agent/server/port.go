@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -13,6 +14,7 @@ import (
 	"xce/agent/pki"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node"
 )
 
 const (
@@ -46,7 +48,7 @@ func newHTTPServer(log hclog.Logger) *http.Server {
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       5 * time.Minute,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute},
-		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Warn}),
+		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}), // it reports each dropped connection
 	}
 }
 
@@ -109,6 +111,12 @@ func (p *Port) Serve(s *Server) {
 
 func (p *Port) accept() {
 	config := p.identity.ServerTLS("h2", "http/1.1", raftProtocol)
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if !slices.Contains(hello.SupportedProtos, raftProtocol) {
+			node.GiveWay()
+		}
+		return nil, nil
+	}
 	for {
 		conn, err := p.listener.Accept()
 		switch {

@@ -30,11 +30,11 @@ func (s *Server) renew(ctx context.Context, c *call, request []byte) ([]byte, er
 	return s.Identity.Authority.Certify(applicant, c.peer)
 }
 
-// checkCertificate judges the expiry of a member's certificate at each call,
+// judgeExpiry looks at a member's certificate at each call,
 // since a connection can outlast it. One that has expired is good only for its
 // own renewal, and only if the node has not moved on to another: so a host that
 // was off comes back by itself, and an old copy of its keys does not.
-func checkCertificate(view *state.State, peer pki.Peer, path string, now model.Time) error {
+func judgeExpiry(view *state.State, peer pki.Peer, path string, now model.Time) error {
 	if peer.Expires == 0 || now < peer.Expires {
 		return nil
 	}

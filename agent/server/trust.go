@@ -24,7 +24,7 @@ func (s *Server) identify(c *call, r request) error {
 	if err := r.checkStanding(view); err != nil {
 		return err
 	}
-	if err := checkCertificate(view, r.peer, r.Path, model.TimeOf(time.Now())); err != nil {
+	if err := judgeExpiry(view, r.peer, r.Path, model.TimeOf(time.Now())); err != nil {
 		return err
 	}
 	c.Via = r.peer.Name

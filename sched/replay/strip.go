@@ -31,7 +31,7 @@ func (s Stripper) Command(command state.Command) error {
 			c.Variants[i].Args = nil
 		}
 	case *state.StartStep:
-		c.Launch = &model.Launch{}
+		c.Launch, c.Name = &model.Launch{}, ""
 	case *state.Modify:
 		c.Labels = nil
 	case *state.SetPolicy:
@@ -76,7 +76,7 @@ func (s Stripper) record(record state.Record) state.Record {
 		}
 	})
 	edit(&record.Step, func(step *model.Step) {
-		if step.Detail = withhold(step.Detail); step.Launch != nil {
+		if step.Name, step.Detail = "", withhold(step.Detail); step.Launch != nil {
 			step.Launch = &model.Launch{}
 		}
 	})
