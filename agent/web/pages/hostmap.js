@@ -28,7 +28,7 @@ export function hostMap(workers, options, change) {
     if (worker) showTip(event, summary(worker));
     else hideTip();
   };
-  const cell = workers.length <= 150 ? 30 : workers.length <= 700 ? 19 : workers.length <= 2000 ? 12 : 8;
+  const cell = [[250, 23], [700, 16], [2000, 11], [Infinity, 7]].find(([most]) => workers.length <= most)[1];
   const tone = { '--tone': `var(--${toneOf(options.resource)})` };
   return card('Hosts', controls(workers, options, change),
     h('div.map', tone, { '--cell': `${cell}px`, onpointermove, onpointerleave: hideTip },

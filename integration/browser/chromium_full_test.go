@@ -1,0 +1,153 @@
+//go:build full
+
+package browser
+
+import (
+	"encoding/json"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"xce/integration/rig"
+)
+
+// tab is a Chromium window, driven over the WebDriver protocol.
+type tab struct {
+	t      *testing.T
+	driver visitor // its home is the session
+}
+
+func openChromium(t *testing.T, c *rig.Cluster) tab {
+	binary, err := exec.LookPath("chromium")
+	must(t, err)
+	var port int
+	driver := exec.Command("chromedriver", "--port=0")
+	driver.Env = append(os.Environ(), "HOME="+c.Dir, "TMPDIR="+c.Dir)
+	driver.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	log, err := os.CreateTemp(c.Dir, "chromedriver-")
+	must(t, err)
+	defer log.Close()
+	driver.Stdout, driver.Stderr = log, log
+	must(t, driver.Start())
+	t.Cleanup(func() {
+		_ = syscall.Kill(-driver.Process.Pid, syscall.SIGKILL)
+		_ = driver.Wait() // it was killed
+	})
+	rig.Eventually(t, "chromedriver to name its port", func() bool {
+		text, _ := os.ReadFile(log.Name())
+		_, rest, _ := strings.Cut(string(text), "successfully on port ")
+		number, _, whole := strings.Cut(rest, ".")
+		port, _ = strconv.Atoi(number)
+		return whole
+	})
+
+	args := strings.Fields(`--headless --disable-gpu --disable-quic --disable-dev-shm-usage --no-first-run --disable-background-networking
+		--disable-component-update --disable-sync --no-proxy-server --window-size=1400,1000`)
+	args = append(args, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*")
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // or it will not start
+	}
+	b := tab{t, visit(t, "http://"+net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), nil)}
+	var session struct{ SessionID string }
+	b.must("/session", object{"capabilities": object{"alwaysMatch": object{
+		"goog:chromeOptions": object{"binary": binary, "args": args},
+		"goog:loggingPrefs":  object{"browser": "ALL"},
+	}}}, &session)
+	b.driver.home += "/session/" + session.SessionID
+	t.Cleanup(func() { b.driver.send("DELETE", "", "") })
+	return b
+}
+
+type object = map[string]any
+
+// try returns the driver's complaint, if it has one.
+func (b tab) try(path string, request object, value any) string {
+	b.t.Helper()
+	body, err := json.Marshal(request)
+	must(b.t, err)
+	r := b.driver.send("POST", path, string(body))
+	if r.status != http.StatusOK {
+		return r.body
+	}
+	must(b.t, json.Unmarshal([]byte(r.body), &struct{ Value any }{value}))
+	return ""
+}
+
+func (b tab) must(path string, request object, value any) {
+	b.t.Helper()
+	if complaint := b.try(path, request, value); complaint != "" {
+		b.t.Fatalf("%s: %.500s", path, complaint)
+	}
+}
+
+func (b tab) open(url string) {
+	b.t.Helper()
+	b.must("/url", object{"url": url}, nil)
+}
+
+// texts returns the text of each element that a selector matches, or none while a page loads.
+func (b tab) texts(selector string) (texts []string) {
+	b.t.Helper()
+	const script = "return Array.from(document.querySelectorAll(arguments[0]), (element) => element.textContent)"
+	b.try("/execute/sync", object{"script": script, "args": []string{selector}}, &texts)
+	return texts
+}
+
+// await waits until the texts of a selector's elements, joined by |, hold want.
+func (b tab) await(selector, want string) {
+	b.t.Helper()
+	var seen string
+	var found bool
+	defer func() {
+		if !found {
+			b.t.Logf("%s last read: %.2000s\nthe console: %q", selector, seen, b.complaints())
+		}
+	}()
+	rig.Eventually(b.t, selector+" to show "+want, func() bool {
+		seen = "|" + strings.Join(b.texts(selector), "|") + "|"
+		found = strings.Contains(seen, want)
+		return found
+	})
+}
+
+// act does something to an element, once it is there to be acted on.
+func (b tab) act(xpath, action string, request object) {
+	b.t.Helper()
+	rig.Eventually(b.t, "a chance to "+action+" "+xpath, func() bool {
+		var element map[string]string
+		b.try("/element", object{"using": "xpath", "value": xpath}, &element)
+		for _, id := range element {
+			return b.try("/element/"+id+"/"+action, request, nil) == ""
+		}
+		return false
+	})
+}
+
+func (b tab) click(xpath string) {
+	b.t.Helper()
+	b.act(xpath, "click", object{})
+}
+
+func (b tab) press(button string) {
+	b.t.Helper()
+	b.click("(//button[not(@disabled)][.='" + button + "'])[last()]")
+}
+
+// complaints returns the script errors and the breaches of the content policy
+// since the last call. Failed requests are left out, since refusals are among them.
+func (b tab) complaints() (messages []string) {
+	b.t.Helper()
+	var entries []struct{ Level, Source, Message string }
+	b.must("/se/log", object{"type": "browser"}, &entries)
+	for _, entry := range entries {
+		if entry.Level == "SEVERE" && entry.Source != "network" {
+			messages = append(messages, entry.Message)
+		}
+	}
+	return messages
+}
