@@ -2,7 +2,6 @@
 
 import { h, update } from './dom.js';
 
-/** @typedef {{name: string, admin: boolean, confined: boolean}} User */
 /** @typedef {{total: number, used: number}} Resource */
 /**
  * @typedef {{name: string, state: string, reason: string, address: string, jobs: number,

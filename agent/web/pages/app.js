@@ -13,7 +13,6 @@ import { sharesPage } from './shares.js';
  * @typedef {object} Visit One stay on a page.
  * @property {string} name of the job or host in the address, if any
  * @property {URLSearchParams} query
- * @property {import('./api.js').User} user
  * @property {AbortSignal} signal ends with the stay
  */
 
@@ -28,15 +27,14 @@ const sections = new Map([
 
 let stay = new AbortController();
 
-/** @param {import('./api.js').User} user */
-function route(user) {
+function route() {
   stay.abort();
   stay = new AbortController();
   hideTip();
   const [, key = '', name = '', query] = location.hash.match(/^#\/([^/?]*)\/?([^?]*)\??(.*)/) ?? [];
   const section = sections.get(key);
   const page = name ? section?.one : section?.list;
-  const visit = { name, query: new URLSearchParams(query), user, signal: stay.signal };
+  const visit = { name, query: new URLSearchParams(query), signal: stay.signal };
   document.querySelector('main').replaceChildren(page ? page(visit) : h('p.empty', 'There is no such page.'));
   document.title = `${name || section?.title || 'Not found'} · xce`;
   for (const link of document.querySelectorAll('nav a')) {
@@ -58,8 +56,9 @@ document.getElementById('signout').onclick = async () => {
   location.replace('/');
 };
 
+/** @type {{name: string, admin: boolean, confined: boolean}} */
 const user = await call('whoami', {}, new AbortController().signal);
 const standing = user.admin ? 'admin' : user.confined && 'read only';
 document.getElementById('user').append(h('span', user.name, standing && h('span.tag', standing)));
-addEventListener('hashchange', () => route(user));
-route(user);
+addEventListener('hashchange', route);
+route();

@@ -14,7 +14,7 @@ import { timeline } from './timeline.js';
 const mostHosts = 40;
 
 /** @param {import('./app.js').Visit} visit */
-export function jobPage({ name: id, user, signal }) {
+export function jobPage({ name: id, signal }) {
   const [summary, notice, below] = [h('div.stack'), h('p.notice', { role: 'alert' }), h('div')];
   const control = async (/** @type {string} */ action) => {
     if (action === 'kill' && !(await confirmed(`Kill job ${id}? This cannot be undone.`, 'Kill'))) return;
@@ -36,8 +36,9 @@ export function jobPage({ name: id, user, signal }) {
     shown.stay.abort();
     shown = { key, stay: new AbortController() };
     const until = AbortSignal.any([signal, shown.stay.signal]);
-    below.replaceChildren(job.array ? elementsCard(id, until) : owned ? outputCard(job, until)
-      : card('Output', null, h('p.empty', 'Only its owner and admins can see a job’s command and output.')));
+    const withheld = !owned ? 'Only its owner and admins can see a job’s command and output.' : !job.attempt && 'It has not started.';
+    if (job.array) below.replaceChildren(elementsCard(id, until));
+    else below.replaceChildren(withheld ? card('Output', null, h('p.empty', withheld)) : outputCard(job, until));
   };
 
   const redraw = live(summary, signal, async (ask) => {
@@ -45,7 +46,7 @@ export function jobPage({ name: id, user, signal }) {
     const owned = Boolean(job.dir); // the cluster tells that only to those who may control the job
     showBelow(job, owned);
     return [
-      h('div.title', h('h1', h('span.dim', job.id), ' ', job.name), badge(job.state), owned && !user.confined && buttons(job, control)),
+      h('div.title', h('h1', h('span.dim', job.id), ' ', job.name), badge(job.state), owned && buttons(job, control)),
       whyCard(job, why),
       h('div.sided', timeline(job, why), card('Details', null, details(job))),
     ];
@@ -90,6 +91,7 @@ function details(job) {
     Priority: job.priority || null,
     Request: job.tasks > 1 ? `${count(job.tasks)} × ${asked}` : asked,
     'Time limit': job.time_limit && duration(job.time_limit),
+    Labels: Object.entries(job.labels ?? {}).map((pair) => pair.join('=')).join('\n'),
     After: job.after?.join(', '),
     Hosts: job.hosts.length > 0 && [
       job.hosts.slice(0, mostHosts).map((host) => [hostLink(host), ' ']), job.hosts.length > mostHosts && `+${count(job.hosts.length - mostHosts)}`],

@@ -8,7 +8,7 @@ const kept = 256 << 10;
 
 /** @param {import('./api.js').Job} job @param {AbortSignal} signal */
 export function outputCard(job, signal) {
-  const [screen, note, streams] = [h('pre.output', { tabindex: 0 }), h('span.dim'), h('div')];
+  const [screen, note, streams] = [h('pre.output', { tabindex: 0 }), h('span.dim', 'following'), h('div')];
   const file = { id: job.id, rank: 0, stderr: false };
   let reading = new AbortController();
   const open = (/** @type {Partial<typeof file>} */ change) => {
@@ -17,10 +17,7 @@ export function outputCard(job, signal) {
     Object.assign(file, change);
     update(streams, job.error !== job.output && choice([[false, 'stdout'], [true, 'stderr']], file.stderr, (stderr) => open({ stderr })));
     screen.textContent = '';
-    follow({ ...file }, screen, note, AbortSignal.any([signal, reading.signal])).catch((error) => {
-      if (error instanceof Refusal) update(note, error.message);
-      else unlessAborted(error);
-    });
+    persist({ ...file }, screen, note, AbortSignal.any([signal, reading.signal])).catch(unlessAborted);
   };
   open({});
   const ranks = job.steps?.[0]?.tasks ?? 1;
@@ -29,6 +26,18 @@ export function outputCard(job, signal) {
       type: 'number', min: 0, max: ranks - 1, value: 0,
       onchange: (event) => event.target.reportValidity() && open({ rank: Number(event.target.value) }),
     })))), screen);
+}
+
+/** Starts again after a refusal, since the job's host may come back. @type {typeof follow} */
+async function persist(file, screen, note, signal) {
+  for (;; await sleep(10_000, signal)) {
+    try {
+      return await follow(file, screen, note, signal);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      update(note, error.message);
+    }
+  }
 }
 
 /** @param {object} file @param {HTMLElement} screen @param {Element} note @param {AbortSignal} signal */
@@ -42,7 +51,6 @@ async function follow(file, screen, note, signal) {
     throw error;
   });
 
-  update(note, 'following');
   const decoder = new TextDecoder();
   for (let offset = 0, text = '', cut = false, behind = true; ; await sleep(behind ? 0 : 250, signal)) {
     const skip = behind ? await distanceToEnd((ahead) => reaches(offset + ahead)) : 0;
