@@ -33,7 +33,7 @@ func (p *pass) kindOf(request *model.Request) bottleneck {
 	for _, label := range slices.Concat(request.Require, p.view.Policy.Queue(request.Queue).Require) {
 		names = append(names, label.String())
 	}
-	for _, amount := range request.PerHost {
+	for _, amount := range request.Named() {
 		if _, pooled := p.view.Policy.Resources.Lookup(amount.Name); !pooled {
 			names = append(names, "+"+amount.Name)
 		}

@@ -26,6 +26,7 @@ type lane struct {
 	history       *state.History // of its user; nil if sizes do not count
 	queuePriority int32
 	sieve         sieve
+	wary          bool         // what other lanes found has misled it
 	skip          *state.Class // one that has been handed out ahead of its turn
 
 	last    *state.Class // the furthest that has been read
@@ -134,6 +135,7 @@ func (l *lane) refused(request *model.Request) {
 		return
 	}
 	was := l.sieve
+	l.wary = was == startable
 	if l.sieve != startable {
 		if l.sieve = possible; p.possible(request) {
 			l.sieve = startable
@@ -150,11 +152,11 @@ func (l *lane) admits(size state.Size) bool {
 	if l.sieve == every || size == l.passed {
 		return true
 	}
-	admitted := false
+	var admitted bool
 	if request := l.sized(size); l.sieve == possible {
 		admitted = l.pass.possible(request)
-	} else if found, _ := l.pass.attempt(request); found.ok() || l.pass.mayPreempt(request) {
-		admitted = true
+	} else {
+		admitted = !l.wary && l.pass.likely(request, size) || l.pass.mayStart(request, size)
 	}
 	if admitted {
 		l.passed = size

@@ -7,7 +7,7 @@ import (
 	"xce/fsm/state"
 )
 
-// miss is a long search that found too little room, whoever might have asked.
+// miss is a search that found too little room, whoever might have asked.
 // Until something is freed, no larger request of its kind need search again.
 type miss struct {
 	kind  *model.Request
@@ -33,7 +33,7 @@ func (p *pass) fit(request *model.Request, sites ...site) placement {
 		return placement{obstacle: state.Obstacle{Cause: state.HostFull}}
 	}
 	found := fit(request, sites...)
-	if found.looked >= longSearch && p.noteMiss(request, sites, found) {
+	if long := found.looked >= longSearch; (long || p.refusals > thorough) && p.noteMiss(request, sites, found) && long {
 		// If the least of its kind fails too, that spares a search for each smaller size.
 		least := *request
 		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1), model.Amounts{{Name: model.Slots, N: 1}}, least.Named()
@@ -77,6 +77,34 @@ func (p *pass) missed(request *model.Request, sites []site) bool {
 		}
 	}
 	return false
+}
+
+// hit is a size that could start, for some user, with so many parts in the plan.
+type hit struct {
+	kind  *model.Request
+	size  state.Size
+	parts int
+}
+
+// mayStart reports whether a request can start now, or might by preemption.
+func (p *pass) mayStart(request *model.Request, size state.Size) bool {
+	if found, _ := p.attempt(request); !found.ok() {
+		return p.mayPreempt(request)
+	}
+	p.hits = slices.DeleteFunc(p.hits, func(h hit) bool { return h.parts != p.parts })
+	p.hits = slices.Insert(p.hits[:min(len(p.hits), maxMisses-1)], 0, hit{request, size, p.parts})
+	return true
+}
+
+// likely guesses at mayStart, from what it has said of other users' requests.
+func (p *pass) likely(request *model.Request, size state.Size) bool {
+	if !slices.ContainsFunc(p.hits, func(h hit) bool {
+		return h.parts == p.parts && size.Min(h.size) == size && h.kind.CompareKind(request) == 0
+	}) {
+		return false
+	}
+	claim := p.ledger.Claim(request, p.view.Now)
+	return claim.Admit().Cause == state.Clear
 }
 
 // possible reports whether a request could start if no job ran. It counts on hosts that are only reconciling.

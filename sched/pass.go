@@ -37,7 +37,8 @@ type pass struct {
 	refusals, deadEnds int // see lane.go
 
 	idle   *state.Ledger // as it would be if no job ran
-	misses []miss
+	misses []miss        // see misses.go
+	hits   []hit
 	hints  []string
 
 	altered  map[model.Ref]holding     // what the plan starts or changes

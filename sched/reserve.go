@@ -55,18 +55,22 @@ func (p *pass) promisedBefore(request *model.Request, held model.Allocation) []*
 	if p.blocked == nil {
 		return nil
 	}
-	keys := append([]bottleneck{preemption, anything}, p.kinds...)
-	for _, amount := range held.Pooled {
-		keys = append(keys, bottleneck{cause: state.PoolFull, name: amount.Name})
-	}
-	for instance := range p.ledger.Counted(request, held) {
-		keys = append(keys, limitOf(instance))
-	}
 	var promised []*blocked
-	for _, key := range keys {
+	consider := func(key bottleneck) {
 		if first := p.firstAt(key); first != nil && !slices.Contains(promised, first) {
 			promised = append(promised, first)
 		}
+	}
+	consider(preemption)
+	consider(anything)
+	for _, kind := range p.kinds {
+		consider(kind)
+	}
+	for _, amount := range held.Pooled {
+		consider(bottleneck{cause: state.PoolFull, name: amount.Name})
+	}
+	for instance := range p.ledger.Counted(request, held) {
+		consider(limitOf(instance))
 	}
 	return promised
 }
