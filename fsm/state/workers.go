@@ -213,7 +213,7 @@ func (s *State) drain(name, reason string) {
 
 func (s *State) putWorker(worker *model.Worker) {
 	s.Ledger.putWorker(worker)
-	s.vacant.putWorker(worker)
+	s.vacate(worker)
 }
 
 func (s *State) editWorker(name string, edit func(*model.Worker)) {
