@@ -87,11 +87,21 @@ func TestCgroupsAreBeneathOursAndRemoved(t *testing.T) {
 	h.steer(p, model.Control{Kill: true})
 	h.await(p, model.Ended)
 	missing := h.command("true", strings.Repeat("x", 1<<20))
+	missing.Slots = 2
 	h.expect(h.start(missing), model.Unlaunched, 126)
 
 	equal(t, len(spool.header.Cgroups) > 0, true)
 	for _, root := range spool.header.Cgroups {
 		equal(t, len(root.tree()), 1)
+	}
+	// What is kept for tasks of one slot does not grow with their number.
+	for range 3 {
+		if cpu := ownCgroup(string(mounts), h.succeed(h.command("cat", "/proc/self/cgroup")), "cpu"); cpu.has(".") && cpu != "" {
+			equal(t, cpu.number("cpu.shares", ""), 102)
+		}
+	}
+	for _, root := range spool.header.Cgroups {
+		equal(t, len(root.tree()) <= 2, true)
 	}
 	h.conn.Close()
 	h.awaitDeath(h.pid)

@@ -38,6 +38,8 @@ type cgroups struct {
 
 	mu     sync.Mutex
 	shares map[model.RunID]*share
+	spare  []cgroup // v1 cpu groups with the weight of one slot; no more than have been in use at once
+	made   int      // how many of those there have been
 }
 
 func findCgroups(identity string) *cgroups {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -183,6 +184,14 @@ func BenchmarkLaunch(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "launches/s")
+			b.ReportMetric(float64(cpuTime(b, h.pid).Microseconds())/float64(b.N), "supervisor-µs/op")
 		})
 	}
+}
+
+// cpuTime is what a process has used, without its children.
+func cpuTime(b *testing.B, pid int) time.Duration {
+	var used unix.Timespec
+	check(b, unix.ClockGettime(int32(^pid<<3|2), &used)) // the clock id that clock_getcpuclockid makes
+	return time.Duration(used.Nano())
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -37,8 +38,7 @@ func procValue(pid int, file, key string) string {
 // readValue returns the word that follows key at the start of a line, in one of
 // the kernel's files. It is empty if there is none.
 func readValue(path, key string) string {
-	text, _ := os.ReadFile(path)
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(readKernelFile(path)) {
 		if rest, found := strings.CutPrefix(line, key); found {
 			for word := range strings.FieldsSeq(rest) {
 				return word
@@ -46,6 +46,25 @@ func readValue(path, key string) string {
 		}
 	}
 	return ""
+}
+
+// readKernelFile spares a small file the half dozen calls that package os makes
+// to see whether it can be polled. What cannot be read is left out.
+func readKernelFile(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var text []byte
+	var buffer [1024]byte
+	for {
+		n, err := unix.Read(fd, buffer[:])
+		if n <= 0 && !errors.Is(err, unix.EINTR) {
+			return string(text)
+		}
+		text = append(text, buffer[:max(n, 0)]...)
+	}
 }
 
 func readPIDs(path string) ([]int, error) {

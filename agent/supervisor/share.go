@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log"
 	"slices"
+	"strconv"
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
@@ -23,6 +24,8 @@ type share struct {
 	cap     int64  // on memory; 0 if none is enforced
 	memory  cgroup // empty if there is none
 	cpu     cgroup // the same; it may equal memory
+
+	reusable bool // cpu may go to another run
 }
 
 // join counts a task into its run's share, which the first task makes.
@@ -52,6 +55,9 @@ func (s *share) leave() {
 }
 
 func (s *share) remove() {
+	if s.reusable {
+		s.cgroups.spare, s.cpu = append(s.cgroups.spare, s.cpu), ""
+	}
 	for _, g := range slices.Compact([]cgroup{s.memory, s.cpu}) {
 		if g != "" && !g.remove() {
 			log.Printf("cannot remove the cgroup %s", g)
@@ -98,10 +104,25 @@ func (s *share) weigh(slots int64) (err error) {
 	if h.root == "" {
 		return nil
 	}
-	if s.cpu, err = s.makeIn(h); err != nil {
-		return err
+	// A v1 group that serves nothing else holds only its weight, and making and
+	// removing one is a large part of a short task's cost.
+	reusable := slots <= 1 && !h.unified && h.root != s.cgroups.memory.root && h.root != s.cgroups.pens.root
+	if spare := s.cgroups.spare; reusable && len(spare) > 0 {
+		s.cpu, s.cgroups.spare, s.reusable = spare[len(spare)-1], spare[:len(spare)-1], true
+		return nil
 	}
-	return h.weigh(s.cpu, min(max(slots, 1), maxWeight/slotWeight)*slotWeight)
+	if reusable {
+		s.cgroups.made++
+		s.cpu = h.root.child("slot-" + strconv.Itoa(s.cgroups.made))
+		err = s.cpu.make()
+	} else {
+		s.cpu, err = s.makeIn(h)
+	}
+	if err == nil {
+		err = h.weigh(s.cpu, min(max(slots, 1), maxWeight/slotWeight)*slotWeight)
+	}
+	s.reusable = reusable && err == nil
+	return err
 }
 
 // newPen makes a task's own group: within the share's, if that is in the same hierarchy.
