@@ -190,7 +190,7 @@ func (e *Explanation) dependencies(job *model.Job) string {
 // fitsAt reports whether a request has room at a later time, given what runs until then.
 func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 	ledger := e.pass.ledger.Branch()
-	for h := range e.pass.holdingsByEnd() {
+	for h := range e.pass.holdingsByEnd(nil) {
 		if h.until > at {
 			break
 		}

@@ -76,7 +76,7 @@ func (p *pass) run() *state.Schedule {
 	for run := range p.view.PreemptedRuns() {
 		p.lend(run)
 	}
-	if lanes := p.openLanes(); len(lanes) > 0 && p.worthGoingOn(math.MaxInt32) {
+	if lanes := p.openLanes(); len(lanes) > 0 && p.worthGoingOn(math.MaxInt32) && (p.anyFits(lanes) || p.verdicts != nil) {
 		for turns := p.order(lanes); turns.more() && p.worthGoingOn(turns.queuePriority()); {
 			line := turns.first()
 			line.open(p.view)

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"xce/fsm/model"
@@ -77,4 +78,14 @@ func (p *pass) spares(host *state.Host) bool {
 	}
 	future := waiters[0].outlook
 	return has(host) && (future.at != model.Never && p.leastLimit <= future.at.Sub(p.view.Now) || has(future.ledger.Host(host.Name)))
+}
+
+// anyFits reports whether the least of some lane has room now, or may make it.
+// When all wait for licences, limits or devices, that spares ordering them.
+func (p *pass) anyFits(lanes []*state.Lane) bool {
+	return p.leastUrgent != math.MaxInt64 || slices.ContainsFunc(lanes, func(tree *state.Lane) bool {
+		l := lane{tree: tree}
+		found := p.fit(l.sized(tree.Least), p.site(p.ledger))
+		return found.ok()
+	})
 }

@@ -52,17 +52,23 @@ func (a Amounts) Get(name string) int64 {
 
 // Plus returns a + times*b, without the entries that come to zero.
 func (a Amounts) Plus(b Amounts, times int64) Amounts {
-	out := make(Amounts, 0, max(len(a), len(b)))
+	size := len(a)
+	for i := range b {
+		if _, shared := a.Lookup(b[i].Name); !shared {
+			size++
+		}
+	}
+	out := make(Amounts, 0, size)
 	for len(a) > 0 || len(b) > 0 {
 		var next Amount
 		switch {
-		case len(b) == 0 || len(a) > 0 && a[0].Name < b[0].Name:
-			next, a = a[0], a[1:]
-		case len(a) == 0 || b[0].Name != a[0].Name:
-			next, b = Amount{Name: b[0].Name, N: times * b[0].N}, b[1:]
-		default:
+		case len(a) > 0 && len(b) > 0 && a[0].Name == b[0].Name:
 			next = Amount{Name: a[0].Name, N: a[0].N + times*b[0].N}
 			a, b = a[1:], b[1:]
+		case len(b) == 0 || len(a) > 0 && a[0].Name < b[0].Name:
+			next, a = a[0], a[1:]
+		default:
+			next, b = Amount{Name: b[0].Name, N: times * b[0].N}, b[1:]
 		}
 		if next.N != 0 {
 			out = append(out, next)

@@ -143,6 +143,7 @@ func (c *checker) usage() {
 		if !isLive(run) {
 			continue
 		}
+		c.expect(c.byDeadline.get(deadlineOf(run)) == EndingOf(run), "run %s is out of date in the index by deadline", run.ID)
 		held, once := run.Held(), map[any]model.Amounts{pool{}: nil}
 		for _, share := range held.Shares {
 			counted.add(share.Host, slices.Concat(share.Amounts, oneJob))

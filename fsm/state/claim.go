@@ -10,13 +10,14 @@ import (
 // what may go where. The scheduler searches with it, `why` reports its
 // obstacles, and the state asks it again as it applies a placement.
 type Claim struct {
-	ledger  *Ledger
-	request *model.Request
-	at      model.Time
-	perHost model.Amounts
-	labels  []model.Label // that its queue requires
-	taken   model.Allocation
-	spent   []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
+	ledger   *Ledger
+	request  *model.Request
+	at       model.Time
+	perHost  model.Amounts
+	labels   []model.Label // that its queue requires
+	admitted bool
+	taken    model.Allocation
+	spent    []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
 }
 
 // Obstacle is why a job cannot start, or cannot use one host.
@@ -68,7 +69,7 @@ func (c *Claim) Admit() Obstacle {
 	l, request := c.ledger, c.request
 	for index := range l.Policy.Limits {
 		limit := &l.Policy.Limits[index]
-		if limit.Per.Host || len(limit.Match.Hosts) > 0 {
+		if !spansAllHosts(limit) {
 			continue
 		}
 		instance, counts := l.instanceFor(index, request, "")
@@ -89,8 +90,11 @@ func (c *Claim) Admit() Obstacle {
 			return Obstacle{Cause: PoolFull, Name: need.Name, Used: used, Capacity: capacity, Need: need.N}
 		}
 	}
+	c.admitted = true
 	return Obstacle{}
 }
+
+func spansAllHosts(limit *model.Limit) bool { return !limit.Per.Host && len(limit.Match.Hosts) == 0 }
 
 // once returns what the job adds to an instance however many of its hosts count there.
 func (c *Claim) once(resource string) int64 {
@@ -173,7 +177,11 @@ func (c *Claim) reservedBy(host *Host) *model.Reservation {
 
 func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 	l := c.ledger
+	counted := c.admitted && tasks == c.request.Tasks && !c.request.Exclusive // just as Admit did
 	for index := range l.Policy.Limits {
+		if counted && spansAllHosts(&l.Policy.Limits[index]) {
+			continue
+		}
 		instance, counts := l.instanceFor(index, c.request, host.Name)
 		if !counts {
 			continue

@@ -15,7 +15,7 @@ type indexes struct {
 	byKey      table[userKey, model.JobID]
 	userJobs   table[string, int64]
 	censuses   table[string, Census]
-	byDeadline table[deadlineKey, *model.Run]
+	byDeadline table[deadlineKey, Ending]
 	byHost     table[hostRun, none]
 	preempted  table[model.Ref, none]
 	lastClass  uint64
@@ -30,7 +30,7 @@ func newIndexes() indexes {
 		byKey:      newTable[userKey, model.JobID](userKey.compare),
 		userJobs:   newTable[string, int64](strings.Compare),
 		censuses:   newTable[string, Census](strings.Compare),
-		byDeadline: newTable[deadlineKey, *model.Run](deadlineKey.compare),
+		byDeadline: newTable[deadlineKey, Ending](deadlineKey.compare),
 		byHost:     newTable[hostRun, none](hostRun.compare),
 		preempted:  newTable[model.Ref, none](model.Ref.Compare),
 	}

@@ -166,8 +166,7 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range AccountsOf(request) {
-		sum := l.accounts.get(account).Plus(total, sign)
-		l.accounts.keep(len(sum) > 0, account, sum)
+		add(&l.accounts, account, total, sign)
 	}
 }
 

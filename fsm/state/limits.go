@@ -90,12 +90,13 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 					return
 				}
 				if sum == nil || next != instance {
-					instance, sum = next, oneJob
+					instance, sum = next, held.Shares[i].Amounts.Plus(oneJob, 1)
 					if len(held.Pooled) > 0 {
 						sum = sum.Plus(held.Pooled, 1)
 					}
+				} else {
+					sum = sum.Plus(held.Shares[i].Amounts, 1)
 				}
-				sum = sum.Plus(held.Shares[i].Amounts, 1)
 			}
 			if sum != nil && !yield(instance, sum) {
 				return
@@ -106,8 +107,7 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 
 func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
 	for instance, amounts := range l.Counted(request, held) {
-		sum := l.instances.get(instance).Plus(amounts, sign)
-		l.instances.keep(len(sum) > 0, instance, sum)
+		add(&l.instances, instance, amounts, sign)
 	}
 }
 

@@ -74,8 +74,44 @@ func (s *State) collectRuns(id model.JobID, elems model.Elements) []*model.Run {
 	return slices.Collect(s.Runs(id, elems))
 }
 
-// LiveRuns yields all live runs by deadline, and the oldest first among equals.
-func (s *State) LiveRuns() iter.Seq[*model.Run] { return s.byDeadline.values() }
+// Ending is a live run, with enough of it that a walk of many need not fetch each.
+type Ending struct {
+	Run        *model.Run
+	At         model.Time // its deadline
+	Host       string     // "" if it has several
+	Slots, Mem int64      // that it holds there
+}
+
+// EndingOf returns a live run's Ending.
+func EndingOf(run *model.Run) Ending {
+	shares := run.Held().Shares
+	if len(shares) != 1 {
+		return Ending{Run: run, At: run.Deadline()}
+	}
+	return Ending{run, run.Deadline(), shares[0].Host, shares[0].Amounts.Get(model.Slots), shares[0].Amounts.Get(model.Mem)}
+}
+
+// Endings yields all live runs by deadline, and the oldest first among equals.
+func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
+	return func(yield func(model.Ref, Ending) bool) {
+		for key, ending := range s.byDeadline.all() {
+			if !yield(key.ref, ending) {
+				return
+			}
+		}
+	}
+}
+
+// LiveRuns yields the runs of Endings.
+func (s *State) LiveRuns() iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		for ending := range s.byDeadline.values() {
+			if !yield(ending.Run) {
+				return
+			}
+		}
+	}
+}
 
 // RunsOn yields the live runs that have a share of a host.
 func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
@@ -182,7 +218,7 @@ func (s *State) hold(run *model.Run, sign int64) {
 func (s *State) indexRun(run *model.Run, present bool) {
 	switch ref := run.ID.Ref; {
 	case isLive(run):
-		s.byDeadline.keep(present, deadlineOf(run), run)
+		s.byDeadline.keep(present, deadlineOf(run), EndingOf(run))
 	case run.NotBefore != 0:
 		s.timers.keep(present, timer{run.NotBefore, ref}, none{})
 	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:

@@ -1,6 +1,10 @@
 package state
 
-import "iter"
+import (
+	"iter"
+
+	"xce/fsm/model"
+)
 
 // table is an ordered map that can be forked in constant time.
 type table[K, V any] struct {
@@ -79,6 +83,26 @@ func (t *table[K, V]) keep(wanted bool, key K, value V) {
 		t.set(key, value)
 	} else {
 		t.delete(key)
+	}
+}
+
+// add adds to the amounts under a key. Where they come to nothing, there is no row.
+func add[K any](t *table[K, model.Amounts], key K, amounts model.Amounts, sign int64) {
+	n := t.writableRoot()
+	i, found := n.search(key, t.compare)
+	for n.children != nil {
+		n = n.writableChild(i)
+		i, found = n.search(key, t.compare)
+	}
+	var sum model.Amounts
+	if found {
+		sum = n.values[i]
+	}
+	if sum = sum.Plus(amounts, sign); found && len(sum) > 0 {
+		n.values = unshared(n.values)
+		n.values[i] = sum
+	} else {
+		t.keep(len(sum) > 0, key, sum)
 	}
 }
 
