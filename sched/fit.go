@@ -62,10 +62,9 @@ func fitPreferring(preferred []string, request *model.Request, sites ...site) pl
 
 // gather spreads the tasks evenly over so many hosts or, for 0, over whatever has room.
 func gather(preferred []string, request *model.Request, hosts int32, sites []site) placement {
-	var few [2]state.Claim
-	s := search{sites: sites, claims: few[:0], obstacle: state.Obstacle{Cause: state.HostFull}}
+	s := search{sites: sites, claims: make([]state.Claim, len(sites)), obstacle: state.Obstacle{Cause: state.HostFull}}
 	for i, site := range sites {
-		s.claims = append(s.claims, site.ledger.Claim(request, site.at))
+		s.claims[i] = site.ledger.Claim(request, site.at)
 		if obstacle := s.claims[i].Admit(); obstacle.Cause != state.Clear {
 			return placement{obstacle: obstacle}
 		}

@@ -152,7 +152,7 @@ func (f *forecast) settle() bool {
 	}
 	for _, h := range p.altered {
 		if h.until <= f.at && h.until != model.Never && !f.released[h.ref] {
-			f.release(h)
+			f.release(*h)
 		}
 	}
 	f.promised = found.Allocation

@@ -18,11 +18,16 @@ type turns struct {
 	scratch lane
 }
 
-// contender is a line or, with its members, an account.
+// contender is a line or an account.
 type contender struct {
-	place   place
-	line    *line
-	lane    *lane // if set, another line from there takes this one's place after its turn
+	place place
+	line  *line
+	lane  *lane // if set, another line from there takes this one's place after its turn
+	*standing
+}
+
+// standing is what a contender has if it is an account.
+type standing struct {
 	members contenders
 	lanes   []*state.Lane // a user's, until they are unfolded into members
 	account state.Account
@@ -59,7 +64,7 @@ func (a *place) before(b *place) bool {
 
 // order ranks the users of some lanes, which are sorted by project and user.
 func (p *pass) order(lanes []*state.Lane) *turns {
-	t := &turns{pass: p, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
+	t := &turns{pass: p, root: contender{standing: &standing{}}, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
 	for len(lanes) > 0 {
 		first, n := lanes[0].Request, 1
 		for n < len(lanes) && lanes[n].Request.User == first.User && lanes[n].Request.Project == first.Project {
@@ -99,7 +104,7 @@ func (t *turns) enter(lanes []*state.Lane) {
 }
 
 func (t *turns) contenderFor(account state.Account) *contender {
-	c := &contender{account: account}
+	c := &contender{standing: &standing{account: account}}
 	if t.byCost {
 		history, holding := t.pass.view.Standing(account)
 		c.history, c.use = history, t.pass.use(account, &history, holding)
@@ -215,15 +220,15 @@ func (t *turns) next(served bool) {
 	if user.members.settle(stays); regular != nil {
 		heap.Push(&user.members, regular)
 	}
-	t.step(project)
-	t.step(&t.root)
+	t.step(project, served)
+	t.step(&t.root, served)
 }
 
 // step puts an account's members in order again, after the first has had a turn.
-func (t *turns) step(c *contender) {
+func (t *turns) step(c *contender, served bool) {
 	first := c.members[0]
 	if len(first.members) > 0 {
-		if t.byCost && t.pass.altered != nil {
+		if t.byCost && (served || t.pass.reheld) {
 			first.use = t.pass.use(first.account, &first.history, t.pass.ledger.Holding(first.account))
 		}
 		t.locate(first)

@@ -73,7 +73,7 @@ func (p *pass) catchUp(o *outlook, to exactness) bool {
 // It leaves out the runs that skip, if there is one, chooses.
 func (p *pass) holdingsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[holding] {
 	return func(yield func(holding) bool) {
-		altered := slices.SortedFunc(maps.Values(p.altered), func(a, b holding) int {
+		altered := slices.SortedFunc(maps.Values(p.altered), func(a, b *holding) int {
 			return cmp.Or(cmp.Compare(a.until, b.until), a.ref.Compare(b.ref))
 		})
 		for ref, ending := range p.view.Endings() {
@@ -81,7 +81,7 @@ func (p *pass) holdingsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[h
 				continue
 			}
 			for ; len(altered) > 0 && altered[0].until < ending.At; altered = altered[1:] {
-				if !yield(altered[0]) {
+				if !yield(*altered[0]) {
 					return
 				}
 			}
@@ -90,7 +90,7 @@ func (p *pass) holdingsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[h
 			}
 		}
 		for _, h := range altered {
-			if !yield(h) {
+			if !yield(*h) {
 				return
 			}
 		}

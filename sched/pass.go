@@ -8,13 +8,17 @@
 //	admit    whether the queue, licences and limits allow it  pass.go
 //	fit      on which hosts there is room                     fit.go
 //	reserve  whether it would delay a blocked job before it   reserve.go, outlook.go
-//	preempt  failing that, which jobs could make way for it   preempt.go
+//	preempt  failing that, which jobs could make way for it   preempt.go, victims.go
+//
+// Whole parts of the backlog are skipped when their least could not start (lane.go),
+// and the pass stops once nothing more can (prospects.go).
 //
 // Explain runs the same pass and keeps what it found.
 package sched
 
 import (
 	"math"
+	"slices"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -41,7 +45,8 @@ type pass struct {
 	hits   []hit
 	hints  []string
 
-	altered  map[model.Ref]holding     // what the plan starts or changes
+	altered  map[model.Ref]*holding    // what the plan starts or changes
+	reheld   bool                      // it changes some
 	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
 	kinds    []bottleneck              // those that are hosts
 	outlooks []*outlook                // the futures that have been promised
@@ -114,6 +119,9 @@ func (p *pass) serve(line *line) bool {
 
 func (p *pass) start(line *line, found placement) {
 	ref, request := line.ref(), line.class.Request
+	if n := len(p.plan.Start); n == cap(p.plan.Start) {
+		p.plan.Start = slices.Grow(p.plan.Start, n) // append would grow a long plan by only a quarter
+	}
 	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: line.overdue})
 	p.parts += len(found.Shares)
 	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
@@ -122,9 +130,9 @@ func (p *pass) start(line *line, found placement) {
 // hold charges the ledger, and every future that the holding lasts into.
 func (p *pass) hold(h holding) {
 	if p.altered == nil {
-		p.altered = map[model.Ref]holding{}
+		p.altered = map[model.Ref]*holding{}
 	}
-	p.altered[h.ref] = h
+	p.altered[h.ref] = &h
 	p.ledger.Charge(h.request, h.held, +1)
 	p.ledger.Attribute(h.request, h.held, +1)
 	for _, future := range p.outlooks {
@@ -141,7 +149,7 @@ func (p *pass) hold(h holding) {
 func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
 	old, altered := p.altered[run.ID.Ref]
 	if !altered {
-		old = holdingOf(run)
+		old = new(holdingOf(run))
 	}
 	p.ledger.Charge(old.request, old.held, -1)
 	p.ledger.Attribute(old.request, old.held, -1)
@@ -150,6 +158,6 @@ func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
 			future.ledger.Charge(old.request, old.held, -1)
 		}
 	}
-	p.misses = nil
+	p.misses, p.reheld = nil, true
 	p.hold(holding{old.ref, old.request, held, until, nil})
 }
