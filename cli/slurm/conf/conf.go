@@ -3,6 +3,7 @@ package conf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -101,6 +102,9 @@ func (m *importer) sort(lines [][]setting) {
 			m.cluster.settings = append(m.cluster.settings, line...)
 			continue
 		}
+		if line[0].value == "" {
+			m.fail(line[0], errors.New("the name is missing"))
+		}
 		settings := slices.Concat(defaults[kind], line)
 		if m.taken[line[0]] = true; !strings.EqualFold(line[0].value, "default") {
 			*kind = append(*kind, section{m, line[0].value, settings})
@@ -178,9 +182,8 @@ func splitList(list string) []string {
 
 func (m *importer) importSettings() {
 	c, p := m.cluster, m.policy
-	for key, into := range map[string]*time.Duration{"KillWait": &p.Settings.KillGrace, "SlurmdTimeout": &p.Settings.WorkerTimeout} {
-		*into = time.Duration(c.number(int64(*into/time.Second), key)) * time.Second
-	}
+	p.Settings.KillGrace = time.Duration(c.number(30, "KillWait")) * time.Second
+	p.Settings.WorkerTimeout = time.Duration(c.number(300, "SlurmdTimeout")) * time.Second
 	if at, _ := c.find("SlurmdTimeout"); p.Settings.WorkerTimeout == 0 {
 		p.Settings.WorkerTimeout = model.DefaultPolicy().Settings.WorkerTimeout
 		m.note(at, "xce always gives up on a silent worker; set worker_timeout")

@@ -89,14 +89,22 @@ func cutSetting(line string) (s setting, rest string, err error) {
 	if s.key = strings.TrimSpace(key); !found || s.key == "" || strings.ContainsFunc(s.key, unicode.IsSpace) {
 		return s, "", fmt.Errorf("%.40q is not KEY=VALUE; put a value with spaces in double quotes, and # before a comment", strings.Fields(line)[0])
 	}
-	rest = strings.TrimSpace(rest)
+	// "A = b=1" has a value, and "A= B=1" has none.
+	value := strings.TrimSpace(rest)
+	end := strings.IndexFunc(value, unicode.IsSpace)
+	if end < 0 {
+		end = len(value)
+	}
+	if key == s.key && !strings.HasPrefix(rest, value) && strings.Contains(value[:end], "=") {
+		return s, rest, nil
+	}
+	rest = value
 	if quoted, opened := strings.CutPrefix(rest, `"`); opened {
 		if s.value, rest, found = strings.Cut(quoted, `"`); !found {
 			return s, "", errors.New("a double quote is never closed")
 		}
 		return s, rest, nil
 	}
-	end := strings.IndexFunc(rest+" ", unicode.IsSpace)
 	if strings.ContainsAny(rest[:end], "“”") {
 		return s, "", errors.New(`curly quotes are not quotes; write "`)
 	}

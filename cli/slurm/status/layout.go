@@ -34,6 +34,7 @@ type column[T any] struct {
 type layout[T any] struct {
 	prefix  string
 	columns []column[T]
+	uncut   string // the codes of fields whose values overflow a column
 }
 
 func byCode[T any](fields []field[T], code byte) (field[T], bool) {
@@ -117,18 +118,20 @@ func (l layout[T]) uses(codes string) bool {
 	return slices.ContainsFunc(l.columns, func(c column[T]) bool { return strings.IndexByte(codes, c.code) >= 0 })
 }
 
-func (l layout[T]) header() string { return l.join(func(c *column[T]) string { return c.header }) }
+func (l layout[T]) header() string { return l.join("", func(c *column[T]) string { return c.header }) }
 
 func (l layout[T]) line(item T) string {
-	return l.join(func(c *column[T]) string { return render.Safe(c.text(item)) })
+	return l.join(l.uncut, func(c *column[T]) string { return render.Safe(c.text(item)) })
 }
 
-func (l layout[T]) join(cell func(*column[T]) string) string {
+func (l layout[T]) join(uncut string, cell func(*column[T]) string) string {
 	var line strings.Builder
 	line.WriteString(l.prefix)
 	for i := range l.columns {
 		c := &l.columns[i]
-		line.WriteString(fit(cell(c), c.width, c.right))
+		text := cell(c)
+		overflows := len(text) > c.width && strings.IndexByte(uncut, c.code) >= 0
+		line.WriteString(fit(text, either(overflows, 0, c.width), c.right))
 		line.WriteString(c.suffix)
 	}
 	return line.String()

@@ -24,6 +24,8 @@ func actionOf(command string) api.Action {
 	return ""
 }
 
+const hasStarted = "Job is no longer pending execution"
+
 // obstacle says why an action does not apply to a job, if it does not.
 func obstacle(action api.Action, j *job) string {
 	switch {
@@ -32,7 +34,7 @@ func obstacle(action api.Action, j *job) string {
 	case j.state == pending && (action == api.Stop || action == api.Requeue):
 		return "Job is pending execution"
 	case j.state != pending && action == api.Hold:
-		return "Job is no longer pending execution"
+		return hasStarted
 	case j.State != model.Susp && action == api.Resume:
 		return "Job is not suspended"
 	}
@@ -64,10 +66,10 @@ func (c *scontrol) steer(action api.Action, words []string) error {
 // steerOne acts on those of a job's elements that it can, and fails only if there are none.
 func (c *scontrol) steerOne(action api.Action, name string, q *query) error {
 	var ids, stopped []string
-	cause := "Invalid job id specified"
+	cause, started := "Invalid job id specified", false
 	err := c.eachJob(q, func(j *job) {
 		if blocked := obstacle(action, j); blocked != "" {
-			cause = blocked
+			cause, started = blocked, started || blocked == hasStarted
 		} else if ids = append(ids, j.ID); action == api.Release && j.State == model.Susp && j.held() {
 			stopped = append(stopped, j.ID)
 		}
@@ -75,7 +77,9 @@ func (c *scontrol) steerOne(action api.Action, name string, q *query) error {
 	if err != nil {
 		return err
 	}
-	if len(ids) == 0 {
+	if len(ids) == 0 && started {
+		c.note("scontrol: warning: job " + name + " has started, so it is not held; see scontrol suspend")
+	} else if len(ids) == 0 {
 		c.complain(cause + " for job " + name)
 	}
 	// A job that was stopped while it waited is shown as held, so releasing it has to resume it.

@@ -105,14 +105,8 @@ func (c *sinfo) show() error {
 	for _, set := range c.gather(nodes, queues, layout) {
 		lines.add(set, layout.line(set))
 	}
-	if (c.long || c.iterate != "") && !c.noHeader {
-		c.println(c.now.Format(dateLine))
-	}
-	if c.namesCluster {
-		c.println("CLUSTER: " + option.Cluster)
-	}
 	if !c.noHeader {
-		c.println(layout.header())
+		c.writeHeader(layout.header(), c.long || c.iterate != "", c.namesCluster)
 	}
 	lines.drain(c.println)
 	return nil

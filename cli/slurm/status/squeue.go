@@ -18,6 +18,9 @@ const minJobAge = 5 * time.Minute
 // maxForecasts bounds the jobs whose expected start --start asks for. Only the first few in line have one.
 const maxForecasts = 100
 
+// durationCodes are the fields that would mislead if they were cut short.
+const durationCodes = "lLM"
+
 type squeue struct {
 	*session
 	query
@@ -116,6 +119,7 @@ func (c *squeue) showJobs() error {
 	if err != nil {
 		return err
 	}
+	layout.uncut = durationCodes
 	lines, err := newSorter(fields, cmp.Or(c.sort, sort), c.jobRank)
 	if err != nil {
 		return err
@@ -179,18 +183,20 @@ func (c *squeue) heading(found bool, header string) {
 	if !found && c.stranger != "" {
 		c.note("squeue: error: Invalid user: " + c.stranger)
 	}
-	if (c.long || c.iterate != "") && !c.noHeader {
-		c.println(c.now.Format(dateLine))
-	}
-	if c.namesCluster {
-		c.println("CLUSTER: " + option.Cluster)
-	}
 	if !c.noHeader {
-		c.println(header)
+		c.writeHeader(header, c.long || c.iterate != "", c.namesCluster)
 	}
 }
 
-const dateLine = "Mon Jan 02 15:04:05 2006"
+func (s *session) writeHeader(header string, dated, namesCluster bool) {
+	if dated {
+		s.println(s.now.Format("Mon Jan 02 15:04:05 2006"))
+	}
+	if namesCluster {
+		s.println("CLUSTER: " + option.Cluster)
+	}
+	s.println(header)
+}
 
 func (c *squeue) showSteps() error {
 	fields := c.stepFields()
@@ -198,6 +204,7 @@ func (c *squeue) showSteps() error {
 	if err != nil {
 		return err
 	}
+	layout.uncut = durationCodes
 	lines, err := newSorter(fields, cmp.Or(c.sort, "P,i"), func(code byte) func(record) string {
 		return either(code == 'M', func(r record) string { return number(int64(r.elapsed(c.now))) }, nil)
 	})

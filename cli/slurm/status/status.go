@@ -40,19 +40,25 @@ type session struct {
 // Run runs the named command, and returns its exit status.
 func Run(ctx context.Context, name string, args []string, stdout, stderr io.Writer) int {
 	s := &session{ctx: ctx, name: name, stdout: stdout, stderr: stderr, now: time.Now(), timeFormat: os.Getenv("SLURM_TIME_FORMAT")}
-	err := s.run(args)
-	if s.client != nil {
-		s.client.Close()
-	}
+	defer func() {
+		if s.client != nil {
+			s.client.Close()
+		}
+	}()
+	return s.finish(s.run(args))
+}
+
+// finish writes the result or else the error, and returns the exit status.
+func (s *session) finish(err error) int {
 	if err == nil || errors.Is(err, errAnswered) {
 		err = s.flush()
 	}
 	if _, ok := errors.AsType[verbatim](err); ok {
 		s.complain(err.Error())
 	} else if model.KindOf(err) == model.Unavailable {
-		s.complain(name + ": error: Unable to contact slurm controller (connect failure): " + err.Error())
+		s.complain(s.name + ": error: Unable to contact slurm controller (connect failure): " + err.Error())
 	} else if err != nil {
-		s.complain(name + ": error: " + err.Error())
+		s.complain(s.name + ": error: " + err.Error())
 	}
 	if s.failed {
 		return 1

@@ -1,0 +1,74 @@
+package conf
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+)
+
+func importFiles(files map[string]string) (Result, error) {
+	return Import("slurm.conf", func(name string) ([]byte, error) {
+		if text, exists := files[name]; exists {
+			return []byte(text), nil
+		}
+		return nil, fs.ErrNotExist
+	})
+}
+
+func sample(t *testing.T, name string) string {
+	data, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestImport(t *testing.T) {
+	text, want := sample(t, "slurm.conf"), sample(t, "policy.yaml")
+	head, tail, _ := strings.Cut(text, "NodeSet")
+	for name, files := range map[string]map[string]string{
+		"clean":    {"slurm.conf": text},
+		"windows":  {"slurm.conf": "\ufeff" + strings.ReplaceAll(text, "\n", " \r\n")},
+		"included": {"slurm.conf": head + "include parts.conf", "parts.conf": "NodeSet" + tail},
+	} {
+		if result, err := importFiles(files); err != nil || string(result.Policy) != want {
+			t.Errorf("%s: %v\n%s", name, err, result.Policy)
+		}
+	}
+}
+
+func TestWhatIsLeftBehindIsListed(t *testing.T) {
+	result, err := importFiles(map[string]string{"slurm.conf": sample(t, "slurm.conf") + "Include gone.conf\nDownNodes=cpu01 State=DOWN\n"})
+	notes := strings.Join(result.Notes, "\n")
+	for _, want := range []string{
+		"slurm.conf:5: AccountingStorageEnforce", "slurm.conf:10: PriorityWeightAge", "slurm.conf:14: DefMemPerCPU", "slurm.conf:15: Epilog",
+		"slurm.conf:24: MaxNodes", "slurm.conf:27: State: old is closed", "slurm.conf:28: Include", "slurm.conf:29: DownNodes", "SlurmctldHost, AccountingStoragePass",
+	} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("no %q: %v\n%s", want, err, notes)
+		}
+	}
+	if strings.Contains(notes, "secret") || strings.Contains(notes, "MaxTime") {
+		t.Errorf("too much is listed:\n%s", notes)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                 "give the cluster's slurm.conf",
+		"\xff\xfeC\x00":                    "UTF-16",
+		"ClusterName=a\nqueues:":           `slurm.conf:2: "queues:" is not KEY=VALUE`,
+		`NodeName=a Feature="x`:            "never closed",
+		"NodeName= CPUs=2":                 "NodeName: the name is missing",
+		"NodeName=a[1-":                    "slurm.conf:1: NodeName: invalid host list",
+		"NodeName=a CPUs=many":             `CPUs: "many" is not a whole number`,
+		"PartitionName=p MaxTime=2h":       `MaxTime: "2h" is not a duration`,
+		"PartitionName=p\nPartitionName=p": "slurm.conf:2: PartitionName: \"p\" is given twice",
+		"Include slurm.conf":               "does one include itself",
+	} {
+		if _, err := importFiles(map[string]string{"slurm.conf": text}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
