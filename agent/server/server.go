@@ -30,8 +30,6 @@ type Config struct {
 	WorkerDir string
 	// Controllers lists the addresses at which to look for the leader.
 	Controllers func() []string
-	// Recheck is called when the leader has news of this node's standing.
-	Recheck func()
 	// Probed answers a controller that calls this node directly.
 	Probed func(api.Probe) (api.Pulse, error)
 	Log    hclog.Logger
