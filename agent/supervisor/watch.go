@@ -132,6 +132,8 @@ func (w *watcher) step(want wish) time.Duration {
 		return next // signals keep until it is resumed
 	case want.Limit > 0:
 		next = min(next, want.Limit-w.elapsed, w.warn(want))
+	default: // a later step ends with the first, and is warned of that one's limit
+		next = min(next, w.warn(want))
 	}
 	return min(next, w.deliver(want.Signals))
 }
