@@ -49,7 +49,7 @@ func (b *backups) next(ctx context.Context, c *call, request api.BackupRequest) 
 		}
 		view, err := c.read(ctx)
 		if err == nil {
-			_, err = c.change(ctx, &state.Note{Action: "cluster backup"})
+			err = c.audit(ctx, "cluster backup", "")
 		}
 		if err != nil {
 			return piece, err

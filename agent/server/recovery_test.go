@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -168,7 +169,7 @@ func TestCheckFindsHostsThatAreSilentOrCannotWrite(t *testing.T) {
 	expectFindings(t, found, "contact w2: it does not answer at", "disk w3: its data directory cannot be written")
 }
 
-func TestCheckVisitsThousandsOfHostsButFewAtOnce(t *testing.T) {
+func TestCheckVisitsFewHostsAtOnce(t *testing.T) {
 	var now, done atomic.Int32
 	full := make(chan struct{})
 	release := sync.OnceFunc(func() { close(full) })
@@ -184,6 +185,41 @@ func TestCheckVisitsThousandsOfHostsButFewAtOnce(t *testing.T) {
 	})
 	if done.Load() != 5000 {
 		t.Fatalf("%d visits", done.Load())
+	}
+}
+
+func TestCheckOfThousandsOfHostsThatAreDown(t *testing.T) {
+	const hosts = 5000
+	c1 := foundPeer(t)
+	hangsUp, err := net.Listen("tcp", "127.0.0.1:0")
+	noError(t, err)
+	defer hangsUp.Close()
+	go func() {
+		for conn, err := hangsUp.Accept(); err == nil; conn, err = hangsUp.Accept() {
+			conn.Close()
+		}
+	}()
+	// The state knows that most are away, and the check has to find out about the rest.
+	for i := range hosts {
+		name, leadership := fmt.Sprint("w", i), c1.leadership()
+		leadership.Enqueue(&state.Enroll{Node: model.Node{Name: name, Addr: hangsUp.Addr().String()}})
+		leadership.Enqueue(&state.Report{Worker: name, Sequence: 1, Offer: &model.Offer{}})
+	}
+	c1.mustPropose(&state.Tick{})
+	for host := range c1.leadership().View().Hosts() {
+		if !strings.HasSuffix(host.Name, "0") {
+			c1.leadership().Enqueue(&state.Absent{Worker: host.Name, Epoch: host.Epoch})
+		}
+	}
+	c1.mustPropose(&state.Tick{})
+	view, found := c1.leadership().View(), 0
+	for _, v := range c1.visitAll(t.Context(), view, 0) {
+		if v.member.Name != "c1" {
+			found += len(v.findings()) + len(judgeRecord(v.member, view.Host(v.member.Name), "", view.Now))
+		}
+	}
+	if found != hosts {
+		t.Fatalf("%d findings for %d hosts", found, hosts)
 	}
 }
 
