@@ -18,50 +18,6 @@ type turns struct {
 	scratch lane
 }
 
-// contender is a line or an account.
-type contender struct {
-	place place
-	line  *line
-	lane  *lane // if set, another line from there takes this one's place after its turn
-	*standing
-}
-
-// standing is what a contender has if it is an account.
-type standing struct {
-	members contenders
-	lanes   []*state.Lane // a user's, until they are unfolded into members
-	account state.Account
-	history state.History
-	use     int64 // see cost.go
-}
-
-// place is what contenders are compared by, field after field. An account has
-// that of its first member, with a cost of its own.
-type place struct {
-	queuePriority int32
-	rank          int32
-	overdue       bool
-	ownPriority   int32 // counts among one user's lines only
-	cost          int64 // see cost.go; 0 under the other policies
-	job           model.JobID
-}
-
-func (a *place) before(b *place) bool {
-	switch {
-	case a.queuePriority != b.queuePriority:
-		return a.queuePriority > b.queuePriority
-	case a.rank != b.rank:
-		return a.rank > b.rank
-	case a.overdue != b.overdue:
-		return a.overdue
-	case a.ownPriority != b.ownPriority:
-		return a.ownPriority > b.ownPriority
-	case a.cost != b.cost && !a.overdue:
-		return a.cost < b.cost
-	}
-	return a.job < b.job
-}
-
 // order ranks the users of some lanes, which are sorted by project and user.
 func (p *pass) order(lanes []*state.Lane) *turns {
 	t := &turns{pass: p, root: contender{standing: &standing{}}, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
@@ -75,13 +31,14 @@ func (p *pass) order(lanes []*state.Lane) *turns {
 	}
 	for _, project := range t.root.members {
 		heap.Init(&project.members)
+		t.refine(project)
 		t.locate(project)
 	}
 	heap.Init(&t.root.members)
 	return t
 }
 
-// enter adds a user, at the place that the best of their lines gives them.
+// enter adds a user, at the best place that the tops of their lanes allow.
 func (t *turns) enter(lanes []*state.Lane) {
 	accounts := state.AccountsOf(lanes[0].Request)
 	if n := len(t.root.members); n == 0 || t.root.members[n-1].account != accounts[0] {
@@ -89,8 +46,34 @@ func (t *turns) enter(lanes []*state.Lane) {
 	}
 	project, user := t.root.members[len(t.root.members)-1], t.contenderFor(accounts[1])
 	project.members, user.lanes = append(project.members, user), lanes
+	if _, jumps := t.jumper(user); jumps {
+		t.weigh(user)
+		return
+	}
+	var best place
+	for i, tree := range lanes {
+		next := place{queuePriority: t.pass.view.Policy.Queue(tree.Request.Queue).Priority, rank: tree.TopRank, job: tree.Oldest}
+		if i == 0 || next.before(&best) {
+			best = next
+		}
+	}
+	user.rough = true
+	t.offer(user, best, 0)
+}
+
+// refine weighs a project's users until the first is surely first.
+func (t *turns) refine(project *contender) {
+	for len(project.members) > 0 && project.members[0].rough {
+		t.weigh(project.members[0])
+		heap.Fix(&project.members, 0)
+	}
+}
+
+// weigh gives a user the place of the best of their lines.
+func (t *turns) weigh(user *contender) {
+	user.rough = false
 	best, found := t.jumper(user)
-	for _, tree := range lanes {
+	for _, tree := range user.lanes {
 		var next line
 		t.scratch = t.laneOf(user, tree)
 		t.scratch.advance(&next)
@@ -221,6 +204,7 @@ func (t *turns) next(served bool) {
 		heap.Push(&user.members, regular)
 	}
 	t.step(project, served)
+	t.refine(project)
 	t.step(&t.root, served)
 }
 
@@ -234,26 +218,4 @@ func (t *turns) step(c *contender, served bool) {
 		t.locate(first)
 	}
 	c.members.settle(len(first.members) > 0)
-}
-
-type contenders []*contender
-
-// settle moves the first to its place or, unless it stays, takes it out.
-func (h *contenders) settle(stays bool) {
-	if stays {
-		heap.Fix(h, 0)
-	} else {
-		heap.Pop(h)
-	}
-}
-
-func (h contenders) Len() int           { return len(h) }
-func (h contenders) Less(i, j int) bool { return h[i].place.before(&h[j].place) }
-func (h contenders) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *contenders) Push(c any)        { *h = append(*h, c.(*contender)) }
-
-func (h *contenders) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

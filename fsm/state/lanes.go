@@ -23,6 +23,7 @@ type Lane struct {
 	Least         Size
 	Oldest        model.JobID
 	Earliest      model.Time // when Oldest was submitted
+	TopRank       int32
 }
 
 // Size is the parts of a request of which less is never harder to place.
@@ -82,10 +83,11 @@ func (c *Class) height() uint64 {
 }
 
 func newLane(before *Lane, class Class, after *Lane) *Lane {
-	l := &Lane{class, before, after, SizeOf(class.Request), class.Head, class.Since}
+	l := &Lane{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
 	for _, part := range [...]*Lane{before, after} {
 		if part != nil {
 			l.Least, l.Oldest, l.Earliest = l.Least.Min(part.Least), min(l.Oldest, part.Oldest), min(l.Earliest, part.Earliest)
+			l.TopRank = max(l.TopRank, part.TopRank)
 		}
 	}
 	return l
@@ -144,7 +146,7 @@ func (l *Lane) sameAs(o *Lane) bool {
 		return l == o
 	}
 	return l.Request.Compare(o.Request) == 0 && l.Head == o.Head && l.Since == o.Since && l.Least == o.Least && l.Oldest == o.Oldest &&
-		l.Earliest == o.Earliest && l.Before.sameAs(o.Before) && l.After.sameAs(o.After)
+		l.Earliest == o.Earliest && l.TopRank == o.TopRank && l.Before.sameAs(o.Before) && l.After.sameAs(o.After)
 }
 
 func (s *State) sameLanes(o *State) bool {
