@@ -123,7 +123,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		switch kind := model.KindOf(err); {
 		case ctx.Err() != nil:
 		case errors.Is(err, errSupervisorGone):
-			w.config.Log.Warn("the supervisor is gone; starting another", "error", err)
+			w.config.Log.Warn("the supervisor is gone; starting another")
 			w.link.close()
 			w.reconnect(ctx)
 		case kind == model.Removed || kind == model.Conflict:
