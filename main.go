@@ -1,13 +1,19 @@
 // Xce is a batch scheduler for compute clusters. This one binary is the
-// command line, the agent and the supervisor.
+// command line, the agent, the supervisor and, by their names, Slurm's commands.
 package main
 
 import (
+	"context"
 	"os"
+	"path/filepath"
 
 	"xce/cli"
+	"xce/cli/slurm"
 )
 
 func main() {
+	if name := filepath.Base(os.Args[0]); slurm.Provides(name) {
+		os.Exit(slurm.Run(context.Background(), name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
 	os.Exit(cli.Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -8,7 +8,7 @@ import (
 
 func (a *app) jobCommand() *cobra.Command {
 	return group("job", "Submit, watch and control jobs",
-		a.submitCommand(), a.runCommand(), a.execCommand(),
+		a.submitCommand(), a.runCommand(), a.execCommand(), a.rshCommand(),
 		a.listCommand(), a.showCommand(), a.whyCommand(), a.logsCommand(), a.waitCommand(),
 		a.controlCommand(api.Kill, "End jobs: SIGTERM, then SIGKILL after kill_grace"),
 		a.controlCommand(api.Stop, "Suspend jobs; they keep what they hold"),

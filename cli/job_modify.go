@@ -40,20 +40,22 @@ func (a *app) modifyCommand() *cobra.Command {
 
 // modifyFlags returns a request that holds only the flags that come to be given.
 func modifyFlags(flags *pflag.FlagSet) *api.ModifyRequest {
-	r := &api.ModifyRequest{Resources: map[string]int64{}}
+	r := &api.ModifyRequest{Resources: map[string]int64{}, Labels: map[string]string{}}
 	flags.SortFlags = false
 	flags.Var(intoOptional(&r.Name, parseText), "name", "the job's `NAME`")
 	flags.Var(intoOptional(&r.Queue, parseText), "queue", "the `QUEUE` to wait in")
 	flags.Var(intoOptional(&r.Project, anyText), "project", "the `PROJECT` to account to")
 	flags.Var(intoOptional(&r.Priority, parsePriority), "priority", "a higher `N` goes first")
+	flags.Var(setLabels(r.Labels), "label", "keep `KEY=VALUE` with the job; an empty value removes it; repeatable")
 	flags.Var(intoOptional(&r.Slots, atLeast[int64](1)), "slots", "`N` slots for each host, or for each task")
 	flags.Var(intoOptional(&r.Mem, units.ParseSize), "mem", "memory of `SIZE` for each host, or for each task; 0 for none")
 	flags.Var(setAmounts(r.Resources), "resource", "`NAME=N` of a resource; 0 removes it; repeatable")
 	flags.Var(intoOptional(&r.Hosts, atLeast[int32](1)), "hosts", "`N` hosts at once")
 	flags.Var(intoOptional(&r.Tasks, atLeast[int32](1)), "tasks", "room for `N` tasks")
 
-	on, require := []string{}, map[string]string{}
+	on, avoid, require := []string{}, []string{}, map[string]string{}
 	flags.Var(clearable(onto(&on, parseText), func() { r.On = &on }), "on", "use only the hosts `NAME,...`; '' for any")
+	flags.Var(clearable(onto(&avoid, parseText), func() { r.Avoid = &avoid }), "avoid", "keep off the hosts `NAME,...`; '' for none")
 	flags.Var(clearable(each(parsePair, func(l model.Label) { require[l.Key] = l.Value }), func() { r.Require = &require }),
 		"require", "replace the required labels with `KEY=VALUE`; repeatable; '' for none")
 	optionalBool(flags, &r.Exclusive, "exclusive", "share no host with another job")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,7 +19,7 @@ type jobOptions struct {
 	api.Options
 	output, errors, dir string
 	env                 []string
-	quiet               bool
+	quiet, append       bool
 
 	flags *pflag.FlagSet
 }
@@ -43,6 +44,7 @@ func newJobOptions() *jobOptions {
 	flags.Var(into(&o.Tasks, atLeast[int32](1)), "tasks", "room for `N` tasks, over whatever hosts fit")
 	flags.BoolVar(&o.EachHost, "each-host", false, "run the command on each host, not only the first")
 	flags.BoolVar(&o.EachTask, "each-task", false, "run the command once for each task")
+	flags.BoolVar(&o.KeepGoing, "keep-going", false, "let the other ranks finish when one fails")
 
 	flags.Var(onto(&o.On, parseText), "on", "use only the hosts `NAME,...`")
 	flags.Var(onto(&o.Avoid, parseText), "avoid", "keep off the hosts `NAME,...`")
@@ -50,6 +52,7 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.Exclusive, "exclusive", false, "share no host with another job")
 
 	flags.Var(into(&o.TimeLimit, parseTimeLimit), "time", "kill it after running for `DURATION`")
+	flags.Var(intoOptional(&o.Warning, parseWarning), "warn", "send a signal some time before that: `SIGNAL@DURATION`")
 	flags.Var(intoOptional(&o.Begin, fromNow(parseBegin)), "begin", "do not start before `TIME`: 18:00, 2030-01-31T18:00 or +2h")
 	flags.Var(into(&o.Array, vetted(model.ParseArray)), "array", "an element for each of `INDEXES`: 1-100[:STEP][,...][%MAX]")
 	flags.Var(each(vetted(model.ParseDependencies), func(text string) { o.After = append(o.After, text) }),
@@ -57,8 +60,9 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.Rerunnable, "rerunnable", false, "it may start again if its host is lost")
 	flags.Var(into(&o.Retries, atLeast[int32](0)), "retries", "start again up to `N` times after a non-zero exit")
 
-	flags.Var(into(&o.output, parseText), "output", "write output to `FILE`; %j %a %r are id, index and rank")
+	flags.Var(into(&o.output, parseText), "output", "write output to `FILE`; %j %a %r %h are id, index, rank and host")
 	flags.Var(into(&o.errors, parseText), "error", "write standard error to its own `FILE`")
+	flags.BoolVar(&o.append, "append", false, "keep what those files hold")
 	flags.Var(into(&o.dir, parseText), "chdir", "run in `DIR` (default the current one)")
 	flags.Var(setVariables(&o.env), "env", "add `KEY=VALUE` to the environment; repeatable")
 
@@ -66,6 +70,16 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.Hold, "hold", false, "do not start until released")
 	flags.BoolVar(&o.quiet, "quiet", false, "print the id alone")
 	return o
+}
+
+func parseWarning(text string) (api.Warning, error) {
+	name, duration, found := strings.Cut(text, "@")
+	if !found {
+		return api.Warning{}, fmt.Errorf("%.40q is not SIGNAL@DURATION; write it like USR1@90s", text)
+	}
+	signal, signalErr := parseSignal(name)
+	before, err := parsePositiveDuration(duration)
+	return api.Warning{Signal: signal, Before: api.SecondsOf(before)}, cmp.Or(signalErr, err)
 }
 
 func setAmounts(amounts map[string]int64) *value {

@@ -43,6 +43,9 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 	}
 	command, err := commandHere(args, s.dir, s.env)
 	command.Script, command.Output, command.Error = text, s.output, s.errors
+	if s.append {
+		command.Append = &s.append
+	}
 	maps.DeleteFunc(s.Resources, func(_ string, n int64) bool { return n == 0 })
 	return api.SubmitRequest{Options: s.Options, Command: command}, err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strconv"
@@ -98,20 +99,24 @@ runs in, unless --job names another.`,
 		if request.Command, err = commandHere(args, "", nil); err != nil {
 			return err
 		}
-		session, err := a.session(*pty, false)
-		if err != nil {
-			return err
-		}
-		step, err := session.Exec(cmd.Context(), request)
-		if err != nil {
-			return sessionError(err)
-		}
-		if step.Detail != "" {
-			a.notef("%s", step.Detail)
-		}
-		return statusOf(step.ExitCode)
+		return a.exec(cmd.Context(), request, *pty)
 	}
 	return cmd
+}
+
+func (a *app) exec(ctx context.Context, request api.ExecRequest, pty bool) error {
+	session, err := a.session(pty, false)
+	if err != nil {
+		return err
+	}
+	step, err := session.Exec(ctx, request)
+	if err != nil {
+		return sessionError(err)
+	}
+	if step.Detail != "" {
+		a.notef("%s", step.Detail)
+	}
+	return statusOf(step.ExitCode)
 }
 
 // enclosingJob returns the job and the attempt that this process is part of.

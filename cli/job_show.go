@@ -46,6 +46,7 @@ func jobPage(job api.Job) *render.Page {
 	page.Add("Queue", job.Queue)
 	page.Add("Project", job.Project)
 	page.Add("Priority", formatCount(job.Priority))
+	page.Add("Labels", formatLabels(details.Labels))
 
 	addRequest(&page, job, details)
 	addHistory(&page, job, details)
@@ -80,6 +81,7 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 		page.Add("Spread over", plural(details.HostCount, "host"))
 	}
 	page.Add("Only on", strings.Join(details.On, ","))
+	page.Add("Not on", strings.Join(details.Avoid, ","))
 	page.Add("Requires", formatLabels(details.Require))
 	page.Add("Exclusive", formatFlag(details.Exclusive))
 	page.Add("Time limit", formatLimit(job.TimeLimit))
@@ -117,6 +119,9 @@ func addHistory(page *render.Page, job api.Job, details *api.Details) {
 			state = fmt.Sprint("exit code ", *step.ExitCode)
 		} else if step.EndTime != nil {
 			state = "ended"
+		}
+		if step.Name != "" {
+			state += " (" + step.Name + ")"
 		}
 		steps = append(steps, fmt.Sprintf("%d: %s, %s", step.Number, plural(step.Tasks, "task"), state))
 	}

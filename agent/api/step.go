@@ -1,5 +1,7 @@
 package api
 
+import "xce/fsm/model"
+
 // ExecRequest starts further tasks within a running job: by default one on
 // each of its hosts.
 type ExecRequest struct {
@@ -10,6 +12,13 @@ type ExecRequest struct {
 	Host     string `json:"host,omitempty"`      // only on this host
 	Rank     *int32 `json:"rank,omitempty"`      // only on the job's host with this number, from 0
 	EachTask bool   `json:"each_task,omitempty"` // one for each task of the job
+	// Layout takes the place of those three. The call waits at most MaxHold for
+	// room, and then starts nothing and answers with a Step of 0.
+	Layout *model.Layout `json:"layout,omitempty"`
+
+	Name      string  `json:"name,omitempty"` // by default the command's
+	TimeLimit Seconds `json:"time_limit,omitempty"`
+	FailFast  bool    `json:"fail_fast,omitempty"` // a task that fails ends the others
 	Command
 }
 
@@ -36,6 +45,8 @@ type StepStatus struct {
 	ExitCode int32    `json:"exit_code"` // the first that was not 0
 	Detail   string   `json:"detail"`    // why, where that is not the command's own status
 	JobEnded bool     `json:"job_ended"`
+	// Failed lists, for a step of several tasks, the first few that failed and the one with the highest status.
+	Failed []model.Failure `json:"failed,omitempty"`
 }
 
 // ReadRequest waits, for at most MaxHold, for an attached task's output.

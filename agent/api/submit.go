@@ -13,7 +13,15 @@ type SubmitRequest struct {
 	// Commands, in place of Args and Script, makes up to MaxBulk jobs that are
 	// otherwise alike. They are accepted or refused together.
 	Commands [][]string `json:"commands,omitempty"`
+
+	// MustFit refuses a job of which no host could run its part. One that only needs more hosts still waits.
+	MustFit bool `json:"must_fit,omitempty"`
+	// DryRun only checks the job. The reply has no ids.
+	DryRun bool `json:"dry_run,omitempty"`
 }
+
+// CannotFit begins the refusal of a job with MustFit.
+const CannotFit = "the cluster cannot run this job: "
 
 // MaxBulk is the most commands that one SubmitRequest may hold.
 const MaxBulk = 2000
@@ -28,13 +36,14 @@ type Options struct {
 	Labels map[string]string `json:"labels,omitempty"`
 
 	Slots     int64            `json:"slots,omitempty"`
-	Mem       int64            `json:"mem,omitempty"`
+	Mem       int64            `json:"mem,omitempty"`      // in bytes, for each task
 	HostMem   int64            `json:"host_mem,omitempty"` // in place of Mem: for each host, however many tasks it gets
 	Resources map[string]int64 `json:"resources,omitempty"`
 	Hosts     int32            `json:"hosts,omitempty"`
 	Tasks     int32            `json:"tasks,omitempty"`
 	EachHost  bool             `json:"each_host,omitempty"`
 	EachTask  bool             `json:"each_task,omitempty"`
+	KeepGoing bool             `json:"keep_going,omitempty"` // a rank that fails does not end the others
 
 	On        []string          `json:"on,omitempty"`
 	Avoid     []string          `json:"avoid,omitempty"`
@@ -42,24 +51,35 @@ type Options struct {
 	Exclusive bool              `json:"exclusive,omitempty"`
 
 	TimeLimit  Seconds    `json:"time_limit,omitempty"`
+	Warning    *Warning   `json:"warning,omitempty"`
 	Begin      *time.Time `json:"begin,omitempty"`
-	Array      string     `json:"array,omitempty"` // as for model.ParseArray
-	After      []string   `json:"after,omitempty"` // as for model.ParseDependencies
+	Array      string     `json:"array,omitempty"` // such as "1-100%10"
+	After      []string   `json:"after,omitempty"` // such as "ok:17"
 	Rerunnable bool       `json:"rerunnable,omitempty"`
 	Retries    int32      `json:"retries,omitempty"`
 	Key        string     `json:"key,omitempty"`
 	Hold       bool       `json:"hold,omitempty"`
 }
 
+// Warning is a signal that a job gets some time before its limit.
+type Warning struct {
+	Signal int32     `json:"signal"`
+	Before Seconds   `json:"before"`
+	Aim    model.Aim `json:"aim,omitzero"`
+}
+
 // Command says what to run, and in what surroundings.
 type Command struct {
 	Args   []string `json:"args,omitempty"` // with a script, its arguments
 	Script string   `json:"script,omitempty"`
-	Env    []string `json:"env,omitempty"` // NAME=VALUE; of two with one name, the later wins
-	Dir    string   `json:"dir"`           // absolute
+	// Env holds NAME=VALUE, or NAME:=TEXT for a value that is known only at the start, as in
+	// OUT:=/scratch/{job}. Of two with one name, the later wins. By default: PATH, HOME, USER and LOGNAME.
+	Env    []string `json:"env,omitempty"`
+	Dir    string   `json:"dir,omitempty"` // absolute; by default the user's home
 	Umask  *uint32  `json:"umask,omitempty"`
-	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r are id, index and rank
+	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r %h are id, index, rank and host
 	Error  string   `json:"error,omitempty"`
+	Append *bool    `json:"append,omitempty"` // whether the files keep what they hold; by default only in later attempts
 
 	// Attach offers the tasks' input and output through TaskRead and TaskWrite,
 	// and writes only the files that are named.

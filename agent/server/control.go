@@ -30,15 +30,27 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 		return nil, invalid("%.40q is not an action; use one of %s", r.Action, actions)
 	case r.All == (len(r.IDs) > 0):
 		return nil, invalid("give either job ids or all")
-	case r.Action == api.Signal && (r.Signal < 1 || r.Signal > maxSignal):
-		return nil, checkRange("the signal", r.Signal, 1, maxSignal)
-	case r.Action != api.Signal && r.Signal != 0:
+	case r.Action != api.Signal && (r.Signal != 0 || r.Aim != model.Aim{}):
 		return nil, invalid("%s takes no signal; use the action signal", r.Action)
 	case r.Action != api.Requeue && r.Force:
 		return nil, invalid("only requeue can be forced")
 	}
 	targets, err := describe.ParseIDs(r.IDs)
-	return &state.Control{Action: state.Action(r.Action), Targets: targets, All: r.All, Signal: r.Signal, Force: r.Force}, err
+	command := &state.Control{Action: state.Action(r.Action), Targets: targets, All: r.All, Force: r.Force}
+	if err == nil && r.Action == api.Signal {
+		command.Signal, err = signalOf(r.Signal, r.Aim)
+	}
+	return command, err
+}
+
+func signalOf(signal int32, aim model.Aim) (int32, error) {
+	switch {
+	case aim.Step != nil && *aim.Step >= model.MaxSteps:
+		return 0, invalid("no job has a step %d", *aim.Step)
+	case aim.Step != nil && aim.Execs:
+		return 0, invalid("aim a signal either at one step or at all the later ones")
+	}
+	return aim.Attach(signal), checkRange("the signal", signal, 1, maxSignal)
 }
 
 func modifyJob(ctx context.Context, c *call, request api.ModifyRequest) (reply api.ModifyReply, err error) {
@@ -85,6 +97,7 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	}
 	if r.Mem != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: *r.Mem})
+		change.PerHost = append(change.PerHost, model.Amount{Name: model.Mem}) // it replaces any for each host
 	}
 	if r.Slots != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *r.Slots})

@@ -33,7 +33,7 @@ func launchOf(command *api.Command) (*model.Launch, error) {
 	return &model.Launch{
 		Args: command.Args, Script: model.TextOf(command.Script), Env: model.TextOf(env), Dir: model.TextOf(command.Dir),
 		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
-		Umask: umask, Attach: command.Attach, Terminal: command.Terminal,
+		Append: command.Append, Umask: umask, Attach: command.Attach, Terminal: command.Terminal,
 	}, nil
 }
 
@@ -86,5 +86,17 @@ func environmentOf(entries []string) (string, error) {
 			byName[name] = entry
 		}
 	}
-	return strings.Join(slices.Sorted(maps.Values(byName)), "\x00"), nil
+	var derived []string
+	sorted := slices.Sorted(maps.Values(byName))
+	for _, entry := range sorted {
+		if _, _, is := model.CutDerived(entry); is {
+			derived = append(derived, entry)
+		}
+	}
+	if derived != nil {
+		if _, err := new(model.Facts).Derive(derived); err != nil {
+			return "", asInvalid(err)
+		}
+	}
+	return strings.Join(sorted, "\x00"), nil
 }

@@ -70,14 +70,15 @@ func (s *Server) readOutput(ctx context.Context, view *state.State, e describe.E
 	if int(request.Rank) >= len(step.Shares) {
 		return nil, errNoRank(target, request.Rank, step)
 	}
-	path, errorPath := launch.Paths(e.Job.ID, e.Index(), 0, request.Rank)
+	share := step.Shares[request.Rank] // step 0 has a task on every host, or on the first alone
+	host := run.Allocation.Shares[share].Host
+	path, errorPath := launch.PathsAt(model.Place{Job: e.Job.ID, Index: e.Index(), Rank: request.Rank, Host: host, HostRank: uint32(share)})
 	if request.Stderr {
 		path = errorPath
 	}
 	if path == "" {
 		return nil, model.Errorf(model.NotFound, "job %s sent that stream to the command that ran it, and to no file; --output and --error keep one", target)
 	}
-	host := run.Allocation.Shares[step.Shares[request.Rank]].Host
 	task := view.Task(host, model.TaskID{Run: run.ID, Rank: request.Rank})
 	starting := task != nil && !task.Started
 	if starting && request.Follow {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"xce/agent/api"
 	"xce/agent/describe"
@@ -43,31 +44,84 @@ func (c *call) readElement(ctx context.Context, id string) (model.Target, descri
 }
 
 func startStep(ctx context.Context, c *call, request api.ExecRequest) (api.StepID, error) {
-	launch, err := launchOf(&request.Command)
+	command, err := stepOf(&request)
 	if err != nil {
 		return api.StepID{}, err
 	}
-	if request.Host != "" && request.Rank != nil {
-		return api.StepID{}, invalid("choose the host either by name or by rank")
-	}
-	if err := cmp.Or(checkArgs(request.Args, launch), checkText("the host", request.Host, maxWord)); err != nil {
-		return api.StepID{}, err
-	}
-	target, e, err := c.readElement(ctx, request.ID)
-	if err != nil {
+	var e describe.Element
+	if command.Target, e, err = c.readElement(ctx, request.ID); err != nil {
 		return api.StepID{}, err
 	}
 	// The tasks run as the job's owner, so an admin's groups must not go with them.
-	launch.GID, launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
-	command := &state.StartStep{Target: target, Attempt: request.Attempt, Host: request.Host, Rank: request.Rank, Spread: model.EachHost, Launch: launch}
-	if request.EachTask {
-		command.Spread = model.EachTask
-	}
+	command.Launch.GID, command.Launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
 	if c.Confined {
 		command.Within = c.Node
 	}
+	if mustWait(e.Run, command.Layout) {
+		defer c.awaitRoom(ctx, e.Run.ID.Ref, command.Layout)()
+	}
+	// Even with no room: this may be a repeat, whose first try took the slots.
 	result, err := c.change(ctx, command)
 	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
+}
+
+func stepOf(r *api.ExecRequest) (*state.StartStep, error) {
+	launch, err := launchOf(&r.Command)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Host != "" && r.Rank != nil:
+		return nil, invalid("choose the host either by name or by rank")
+	case r.Layout != nil && (r.Host != "" || r.Rank != nil || r.EachTask):
+		return nil, invalid("a layout says where the tasks go, so leave out host, rank and each_task")
+	}
+	limit, err := durationOf("the time limit", r.TimeLimit)
+	err = cmp.Or(err, checkArgs(r.Args, launch), checkText("the host", r.Host, maxWord), checkText("the name", r.Name, maxLine))
+	if err == nil && r.Layout != nil {
+		r.Layout.On, err = hostsOf(r.Layout.On)
+		err = cmp.Or(err, asInvalid(r.Layout.Check()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	command := &state.StartStep{
+		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
+		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast,
+	}
+	if r.EachTask {
+		command.Spread = model.EachTask
+	}
+	return command, nil
+}
+
+// mustWait reports whether other steps hold the slots that a layout needs.
+func mustWait(run *model.Run, layout *model.Layout) bool {
+	if layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
+		return false
+	}
+	shares, err := layout.Place(run.Allocation, run.Busy)
+	return shares == nil && err == nil
+}
+
+// stepTurn lets the steps that have waited start one at a time. Otherwise each
+// slot that came free would cost a log entry for every one of them.
+var stepTurn sync.Mutex
+
+// awaitRoom returns when a layout has room, or has waited for long enough.
+func (c *call) awaitRoom(ctx context.Context, ref model.Ref, layout *model.Layout) (started func()) {
+	ctx, release := context.WithTimeout(ctx, api.MaxHold)
+	defer release()
+	hasRoom := func(view *state.State) bool { return !mustWait(view.Run(ref), layout) }
+	for {
+		if c.server.awaitJob(ctx, ref.Job, hasRoom); ctx.Err() != nil {
+			return func() {}
+		}
+		if stepTurn.Lock(); hasRoom(c.Leadership.View()) {
+			return stepTurn.Unlock
+		}
+		stepTurn.Unlock()
+	}
 }
 
 func killStep(ctx context.Context, c *call, request api.StepID) (api.None, error) {
@@ -130,6 +184,12 @@ func (c *call) stepStatus(view *state.State, target model.Target, request api.St
 		status.Hosts = append(status.Hosts, e.Run.Allocation.Shares[share].Host)
 	}
 	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
+	for _, failure := range step.Failed {
+		if failure.Code == model.NoCode {
+			failure.Code = statusForNoCode
+		}
+		status.Failed = append(status.Failed, failure)
+	}
 	if step.Code == model.NoCode {
 		status.ExitCode = statusForNoCode
 	}

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
-	"strings"
 
 	"xce/agent/api"
 	"xce/fsm/model"
@@ -16,9 +13,17 @@ import (
 )
 
 func submitJob(ctx context.Context, c *call, request api.SubmitRequest) (api.SubmitReply, error) {
+	if err := c.supplyDefaults(&request.Command); err != nil {
+		return api.SubmitReply{}, err
+	}
 	command, err := submitOf(c, &request)
 	if err != nil {
 		return api.SubmitReply{}, err
+	}
+	if request.MustFit || request.DryRun {
+		if reply, err := vetSubmit(ctx, c, command, &request); err != nil || request.DryRun {
+			return reply, err
+		}
 	}
 	result, err := c.change(ctx, command)
 	if err != nil {
@@ -35,6 +40,55 @@ func submitJob(ctx context.Context, c *call, request api.SubmitRequest) (api.Sub
 		}
 	}
 	return reply, nil
+}
+
+// vetSubmit checks a submit against the state, and changes nothing.
+func vetSubmit(ctx context.Context, c *call, command *state.Submit, r *api.SubmitRequest) (reply api.SubmitReply, err error) {
+	view := c.Leadership.View()
+	if r.DryRun {
+		if view, err = c.read(ctx); err != nil {
+			return reply, err
+		}
+	}
+	request, refused := command.Vet(view, &c.Caller)
+	switch {
+	case refused != nil && r.DryRun:
+		return reply, refused
+	case refused != nil:
+		return reply, nil // the log decides, since this may be a repeat of a submit that it holds
+	}
+	reply = api.SubmitReply{IDs: []string{}, Queue: request.Queue}
+	if r.MustFit {
+		if why := misfit(view, *request); why != "" {
+			return reply, model.Errorf(model.Conflict, "%s%s", api.CannotFit, why)
+		}
+	}
+	if r.DryRun {
+		if why := sched.Impossible(view, request); why != "" {
+			reply.Warnings = []string{"the job could not start as the cluster is now: " + why}
+		}
+	}
+	return reply, nil
+}
+
+// misfit says why more hosts of the kinds that the cluster has would not help a request.
+func misfit(view *state.State, request model.Request) string {
+	judged := false
+	for range view.Hosts() {
+		judged = true
+		break
+	}
+	if !judged { // the first worker has yet to join
+		return ""
+	}
+	for _, name := range request.On {
+		if view.Host(name) == nil {
+			return "there is no worker " + name
+		}
+	}
+	hosts := cmp.Or(request.Hosts, request.Tasks)
+	request.Hosts, request.Tasks = 1, (request.Tasks+hosts-1)/hosts
+	return sched.Impossible(view, &request)
 }
 
 // warningsFor says where a job will not do what its owner may expect.
@@ -73,13 +127,13 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 		if err := checkArgs(r.Args, spec.Launch); err != nil {
 			return nil, err
 		}
-		command.Spec.Name = nameOf(r, r.Args)
+		command.Spec.Name = nameOf(r.Name, r.Script, r.Args)
 	}
 	for i, args := range r.Commands {
 		if err := checkArgs(args, spec.Launch); err != nil {
 			return nil, invalid("command %d: %v", i+1, err)
 		}
-		command.Variants = append(command.Variants, state.Variant{Name: nameOf(r, args), Args: args})
+		command.Variants = append(command.Variants, state.Variant{Name: nameOf(r.Name, r.Script, args), Args: args})
 	}
 	return command, nil
 }
@@ -117,88 +171,12 @@ func checkCopies(spec *model.Spec, commands int) error {
 	return nil
 }
 
-func nameOf(r *api.SubmitRequest, args []string) string {
+func nameOf(given, script string, args []string) string {
 	switch {
-	case r.Name != "":
-		return r.Name
-	case r.Script != "":
+	case given != "":
+		return given
+	case script != "":
 		return "script"
 	}
 	return fmt.Sprintf("%.*s", maxWord, path.Base(args[0]))
-}
-
-// specOf returns a job's spec, but for its name, its owner and its launch.
-func specOf(o *api.Options) (spec model.Spec, err error) {
-	spec = model.Spec{Key: o.Key, Retries: o.Retries}
-	if o.EachHost {
-		spec.Spread = model.EachHost
-	} else if o.EachTask {
-		spec.Spread = model.EachTask
-	}
-	var requestErr, beginErr, afterErr, arrayErr, labelErr error
-	spec.Labels, labelErr = jobLabelsOf(o.Labels)
-	spec.Request, requestErr = requestOf(o)
-	spec.Begin, beginErr = beginOf(o.Begin)
-	spec.After, afterErr = dependenciesOf(o.After)
-	if o.Array != "" {
-		spec.Array, arrayErr = model.ParseArray(o.Array)
-	}
-	return spec, cmp.Or(requestErr, beginErr, afterErr, asInvalid(arrayErr), labelErr,
-		checkText("the name", o.Name, maxLine), checkText("the key", o.Key, maxLine), checkRange("retries", o.Retries, 0, maxRetries))
-}
-
-func requestOf(o *api.Options) (*model.Request, error) {
-	request := &model.Request{
-		Project: o.Project, Queue: o.Queue, Priority: o.Priority, Exclusive: o.Exclusive, Rerunnable: o.Rerunnable,
-		Hosts: o.Hosts, Tasks: cmp.Or(o.Tasks, o.Hosts, 1),
-		PerTask: model.Amounts{{Name: model.Slots, N: cmp.Or(o.Slots, 1)}}.With(model.Mem, o.Mem),
-		PerHost: model.AmountsOf(o.Resources),
-	}
-	if o.Hosts == 0 && o.Tasks == 0 {
-		request.Hosts = 1
-	}
-	var onErr, avoidErr, labelErr, limitErr error
-	request.On, onErr = hostsOf(o.On)
-	request.Avoid, avoidErr = hostsOf(o.Avoid)
-	request.Require, labelErr = labelsOf(o.Require)
-	request.Limit, limitErr = durationOf("the time limit", o.TimeLimit)
-	err := cmp.Or(onErr, avoidErr, labelErr, limitErr, asInvalid(request.Check()),
-		checkText("the project", o.Project, maxWord), checkText("the queue", o.Queue, maxWord))
-	request.PerHost = slices.DeleteFunc(request.PerHost, func(amount model.Amount) bool { return amount.N == 0 })
-	return request, err
-}
-
-// jobLabelsOf allows longer values than a host's labels have, since one may be a comment.
-func jobLabelsOf(pairs map[string]string) (labels []model.Label, err error) {
-	if len(pairs) > model.MaxLabels {
-		return nil, invalid("a job may have %d labels, not %d", model.MaxLabels, len(pairs))
-	}
-	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		if err := cmp.Or(asInvalid(model.CheckName("label", key)), checkText("the label "+key, pairs[key], maxLine)); err != nil {
-			return nil, err
-		}
-		labels = append(labels, model.Label{Key: key, Value: pairs[key]})
-	}
-	return labels, nil
-}
-
-func dependenciesOf(texts []string) ([]model.Dependency, error) {
-	var all []model.Dependency
-	var elements int32
-	for _, text := range texts {
-		when, ids, _ := strings.Cut(text, ":")
-		// One at a time, since each may stand for millions of elements.
-		for _, id := range model.SplitIDs(ids) {
-			one, err := model.ParseDependencies(strings.TrimSuffix(when+":"+id, ":"))
-			if err != nil {
-				return nil, asInvalid(err)
-			}
-			all, elements = append(all, one...), elements+one[0].On.Indexes.Size()
-			if len(all) > maxDependencies || elements > model.MaxArraySize {
-				return nil, invalid("a job may have %d dependencies, which may list %d elements; depend on whole arrays, or on a job that gathers others",
-					maxDependencies, model.MaxArraySize)
-			}
-		}
-	}
-	return all, nil
 }

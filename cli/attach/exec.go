@@ -2,6 +2,7 @@ package attach
 
 import (
 	"context"
+	"os/signal"
 	"time"
 
 	"xce/agent/api"
@@ -12,9 +13,17 @@ import (
 func (s *Session) Exec(ctx context.Context, request api.ExecRequest) (api.StepStatus, error) {
 	ctx, watch := s.watchSignals(ctx)
 	defer watch.stop()
+	relayed := s.collectRelayed()
+	defer signal.Stop(relayed)
 
 	request.Attach, request.Terminal = true, s.window()
 	step, err := s.startStep(ctx, request)
+	if err == nil && step.Step == 0 && s.Waiting != nil {
+		s.Waiting(step.ID)
+	}
+	for err == nil && step.Step == 0 { // other steps hold the slots
+		step, err = s.startStep(ctx, request)
+	}
 	if err != nil {
 		return api.StepStatus{}, err
 	}
@@ -23,6 +32,7 @@ func (s *Session) Exec(ctx context.Context, request api.ExecRequest) (api.StepSt
 		return err
 	}
 	watch.forward("the step", kill, kill)
+	s.relay(ctx, relayed, step.ID, model.Aim{Step: &step.Step})
 
 	ranks, err := s.countRanks(ctx, request, step)
 	if err != nil {
@@ -52,6 +62,9 @@ func (s *Session) startStep(ctx context.Context, request api.ExecRequest) (api.S
 }
 
 func (s *Session) countRanks(ctx context.Context, request api.ExecRequest, step api.StepID) (int, error) {
+	if request.Layout != nil {
+		return int(request.Layout.Tasks), nil
+	}
 	if !request.EachTask && (request.Host != "" || request.Rank != nil) {
 		return 1, nil
 	}

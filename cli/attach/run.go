@@ -2,9 +2,11 @@ package attach
 
 import (
 	"context"
+	"os/signal"
 	"time"
 
 	"xce/agent/api"
+	"xce/fsm/model"
 )
 
 // explainAfter is how long a job waits before the user is told why.
@@ -14,6 +16,8 @@ const explainAfter = time.Second
 func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, error) {
 	ctx, watch := s.watchSignals(ctx)
 	defer watch.stop()
+	relayed := s.collectRelayed()
+	defer signal.Stop(relayed)
 
 	request.Attach, request.Terminal = true, s.window()
 	reply, err := api.JobSubmit.Call(ctx, s.Client, request)
@@ -39,6 +43,8 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	watch.forward("job "+id,
 		func() error { return control(api.ControlRequest{Action: api.Signal, Signal: interrupt}) },
 		func() error { return control(api.ControlRequest{Action: api.Kill}) })
+
+	s.relay(ctx, relayed, id, model.Aim{})
 
 	if err := s.followAttempts(ctx, id); err != nil {
 		return api.Job{}, watch.abandon(err)
@@ -71,7 +77,7 @@ func (s *Session) followAttempts(ctx context.Context, id string) error {
 func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32) (api.StepStatus, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if after == 0 && !s.Quiet {
+	if after == 0 && (!s.Quiet || s.Waiting != nil) {
 		defer time.AfterFunc(explainAfter, func() { s.explain(ctx, id) }).Stop()
 	}
 	for {
@@ -86,7 +92,9 @@ func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32) (
 }
 
 func (s *Session) explain(ctx context.Context, id string) {
-	if why, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
+	if s.Waiting != nil {
+		s.Waiting(id)
+	} else if why, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
 		s.note("job %s waits (%s): %s", id, why.Reason, why.Detail)
 	}
 }

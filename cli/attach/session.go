@@ -5,6 +5,7 @@ package attach
 import (
 	"context"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,20 @@ type Session struct {
 	Quiet bool
 	// Terminal gives rank 0 a pseudo-terminal.
 	Terminal bool
+	// Unbuffered passes output on at once, though the lines of several ranks may then mix.
+	Unbuffered bool
+	// Relay lists signals that are passed on to the tasks as they are.
+	Relay []os.Signal
+
+	// Outputs, if set, takes the place of Stdout and Stderr. It is called for one rank at a time.
+	Outputs func(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error)
+	// Waiting, if set, is called once if the job or step does not start soon, in place of a note.
+	Waiting func(job string)
+	// Placed, if set, is called before the streams of each placement are carried.
+	Placed func(job string)
+
+	// Last is the latest step that was followed, as it ended.
+	Last api.StepStatus
 
 	input   input
 	output  output

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"xce/agent/api"
 	"xce/fsm/model"
 )
 
@@ -99,6 +100,32 @@ func (w *watcher) sendKill() {
 	if err := w.kill(); model.KindOf(err) == model.Unavailable {
 		w.cancel(givenUp{fmt.Errorf("%s may still be running: %w", w.what, err)})
 	}
+}
+
+// collectRelayed keeps the signals of Relay, from before there is a task to send them to.
+func (s *Session) collectRelayed() chan os.Signal {
+	signals := make(chan os.Signal, len(s.Relay))
+	for _, relayed := range s.Relay {
+		signal.Notify(signals, relayed)
+	}
+	return signals
+}
+
+// relay passes signals on until ctx ends.
+func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, job string, aim model.Aim) {
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case received := <-signals:
+				request := api.ControlRequest{Action: api.Signal, IDs: []string{job}, Signal: int32(received.(syscall.Signal)), Aim: aim}
+				if _, err := api.JobControl.Call(ctx, s.Client, request); err != nil && ctx.Err() == nil {
+					s.note("the signal %q was not passed on: %v", received, err)
+				}
+			}
+		}
+	}()
 }
 
 // givenUp ends a session whose kill has been tried already.

@@ -21,6 +21,13 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	defer writers.Wait()
 	defer fail(nil)
 
+	if s.Placed != nil {
+		s.Placed(step.ID)
+	}
+	streams, err := s.streamsOf(step, ranks)
+	if err != nil {
+		return api.StepStatus{}, err
+	}
 	s.placed.Store(true)
 	defer s.placed.Store(false)
 	s.output.begin()
@@ -37,7 +44,7 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	var ended atomic.Bool
 	for rank := range uint32(ranks) {
 		readers.Go(func() {
-			if err := s.copyOutput(ctx, api.ReadRequest{StepID: step, Rank: rank}, ranks > 1, &ended); err != nil {
+			if err := s.copyOutput(ctx, api.ReadRequest{StepID: step, Rank: rank}, &streams[rank][0], &streams[rank][1], &ended); err != nil {
 				fail(err)
 			}
 		})
@@ -56,7 +63,24 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	case <-drained:
 	case <-ctx.Done(): // a reader may be stuck on a full pipe
 	}
+	s.Last = status
 	return status, context.Cause(ctx)
+}
+
+// streamsOf returns the standard output and error of each rank.
+func (s *Session) streamsOf(step api.StepID, ranks int) (streams [][2]stream, err error) {
+	for rank := range uint32(ranks) {
+		stdout, stderr := s.Stdout, s.Stderr
+		if s.Outputs != nil {
+			if stdout, stderr, err = s.Outputs(step, rank); err != nil {
+				return nil, err
+			}
+		}
+		// A terminal's prompts and echoes cannot wait for the end of a line.
+		byLine := ranks > 1 && !s.Unbuffered && (!s.Terminal || rank > 0)
+		streams = append(streams, [2]stream{{output: &s.output, to: stdout, byLine: byLine}, {output: &s.output, to: stderr, byLine: byLine}})
+	}
+	return streams, nil
 }
 
 func (s *Session) awaitStep(ctx context.Context, step api.StepID) (api.StepStatus, error) {
@@ -72,10 +96,7 @@ func (s *Session) awaitStep(ctx context.Context, step api.StepID) (api.StepStatu
 }
 
 // copyOutput copies one task's output to its end.
-func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, shared bool, ended *atomic.Bool) error {
-	// A terminal's prompts and echoes cannot wait for the end of a line.
-	byLine := shared && (!s.Terminal || request.Rank > 0)
-	stdout, stderr := stream{output: &s.output, to: s.Stdout, byLine: byLine}, stream{output: &s.output, to: s.Stderr, byLine: byLine}
+func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdout, stderr *stream, ended *atomic.Bool) error {
 	defer stdout.flush()
 	defer stderr.flush()
 

@@ -10,12 +10,12 @@ type Spec struct {
 	Name    string
 	Request *Request
 	Launch  *Launch
-	Array   *Array
-	After   []Dependency
-	Key     string // one user's submits with the same key are one job
-	Begin   Time   // do not start before this
-	Retries int32
-	Spread  Spread
+	Array   *Array       `cbor:",omitempty"`
+	After   []Dependency `cbor:",omitempty"`
+	Key     string       `cbor:",omitempty"` // one user's submits with the same key are one job
+	Begin   Time         `cbor:",omitempty"` // do not start before this
+	Retries int32        `cbor:",omitempty"`
+	Spread  Spread       `cbor:",omitempty"`
 
 	Labels    []Label `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
 	Warning   Warning `cbor:",omitzero"`
@@ -28,26 +28,26 @@ type Job struct {
 	Spec
 	ID        JobID
 	Submitted Time
-	Started   Time // when its first element did
-	Ended     Time // when its last element did
+	Started   Time `cbor:",omitempty"` // when its first element did
+	Ended     Time `cbor:",omitempty"` // when its last element did
 
-	Waiting Elements
+	Waiting Elements `cbor:",omitempty"`
 	// Why a waiting element may not start. Each of these lies within Waiting.
-	Held     Elements
-	Stopped  Elements
-	Unpaired Elements // waits for its partners in each: dependencies
-	Delayed  Elements // waits for a retry's back-off
+	Held     Elements `cbor:",omitempty"`
+	Stopped  Elements `cbor:",omitempty"`
+	Unpaired Elements `cbor:",omitempty"` // waits for its partners in each: dependencies
+	Delayed  Elements `cbor:",omitempty"` // waits for a retry's back-off
 	// Unmet counts the other dependencies that are still open.
-	Unmet int32
-	Early bool // Begin has not come
+	Unmet int32 `cbor:",omitempty"`
+	Early bool  `cbor:",omitempty"` // Begin has not come
 
-	Signals []QueuedSignal // sent while elements waited, and owed to them when they start
-	Dropped []Drop
+	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and owed to them when they start
+	Dropped []Drop         `cbor:",omitempty"`
 
-	Placed  uint32 // the serial of its latest Run
-	Running int32  // elements in a live Run
-	Paused  int32  // those of them that are suspended
-	Failed  int32  // elements that ended as EXIT
+	Placed  uint32 `cbor:",omitempty"` // the serial of its latest Run
+	Running int32  `cbor:",omitempty"` // elements in a live Run
+	Paused  int32  `cbor:",omitempty"` // those of them that are suspended
+	Failed  int32  `cbor:",omitempty"` // elements that ended as EXIT
 }
 
 // QueuedSignal is a signal for elements that have not started.

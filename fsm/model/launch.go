@@ -3,18 +3,19 @@ package model
 // Launch says how to start a step's processes. It is private to the job's
 // owner, and no decision depends on it.
 type Launch struct {
-	Args   []string // the command and its arguments; with a script, only the arguments
-	Script Text
-	Env    Text // NAME=VALUE entries, separated by NUL
+	Args   []string `cbor:",omitempty"` // the command and its arguments; with a script, only the arguments
+	Script Text     `cbor:",omitzero"`
+	Env    Text     `cbor:",omitzero"` // NAME=VALUE entries, separated by NUL; for NAME:=TEXT, see Facts
 	Dir    Text
-	Output Text // a file name pattern; empty for the default, or for none if attached
-	Error  Text // the same; empty to follow Output
-	Groups []uint32
-	GID    uint32
+	Output Text     `cbor:",omitzero"`  // a file name pattern; empty for the default, or for none if attached
+	Error  Text     `cbor:",omitzero"`  // the same; empty to follow Output
+	Append *bool    `cbor:",omitempty"` // whether the files keep what they hold; nil for only in later attempts
+	Groups []uint32 `cbor:",omitempty"`
+	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
-	Attach   bool    // a client exchanges standard input and output with the tasks
-	Terminal *Window // rank 0 gets a pseudo-terminal of this size
+	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks
+	Terminal *Window `cbor:",omitempty"` // rank 0 gets a pseudo-terminal of this size
 }
 
 // Window is a terminal's size.

@@ -7,12 +7,25 @@ import (
 	"strings"
 )
 
-// Paths returns the absolute paths that a task's two streams are written to.
-// The array index is -1 for a plain job, whose %a is 0. A stream of an attached
-// task that has no named file has the path "".
+// Place is what the names of a task's files may depend on.
+type Place struct {
+	Job        JobID
+	Index      int32 // -1 for a plain job, whose %a is 0
+	Step, Rank uint32
+	Host       string // if it is not known, %h stays as it is
+	HostRank   uint32 // among the step's hosts
+}
+
+// PathsAt returns the absolute paths that a task's two streams are written to.
+// A stream of an attached task that has no named file has the path "".
+func (l *Launch) PathsAt(place Place) (output, errors string) {
+	output, errors = l.Patterns(place.Index >= 0, place.Step, place.Rank)
+	return place.Path(l.Dir.String(), output), place.Path(l.Dir.String(), errors)
+}
+
+// Paths is PathsAt for a task whose host is not known.
 func (l *Launch) Paths(id JobID, arrayIndex int32, step, rank uint32) (output, errors string) {
-	output, errors = l.Patterns(arrayIndex >= 0, step, rank)
-	return l.expand(output, id, arrayIndex, rank), l.expand(errors, id, arrayIndex, rank)
+	return l.PathsAt(Place{Job: id, Index: arrayIndex, Step: step, Rank: rank})
 }
 
 // Patterns returns what Paths expands, with the defaults filled in.
@@ -38,40 +51,60 @@ func defaultPattern(array bool, step, rank uint32) string {
 	return pattern + ".out"
 }
 
-func (l *Launch) expand(pattern string, id JobID, arrayIndex int32, rank uint32) string {
+// Path expands a pattern that is relative to dir.
+func (p Place) Path(dir, pattern string) string {
 	if pattern == "" {
 		return ""
 	}
 	var path strings.Builder
 	if pattern[0] != '/' {
 		// Not path.Join, which would resolve ".." without regard to links.
-		path.WriteString(strings.TrimSuffix(l.Dir.String(), "/") + "/")
+		path.WriteString(strings.TrimSuffix(dir, "/") + "/")
 	}
 	for {
 		text, rest, _ := strings.Cut(pattern, "%")
 		if path.WriteString(text); rest == "" {
 			return path.String()
 		}
-		switch pattern = rest[1:]; rest[0] {
-		case 'j':
-			path.WriteString(id.String())
-		case 'a':
-			path.WriteString(strconv.Itoa(int(max(arrayIndex, 0))))
-		case 'r':
-			path.WriteString(strconv.Itoa(int(rank)))
-		case '%':
-			path.WriteByte('%')
+		var width int
+		var letter, field string
+		switch width, letter, pattern = cutField(rest); letter {
+		case "j":
+			field = p.Job.String()
+		case "a":
+			field = strconv.Itoa(int(max(p.Index, 0)))
+		case "r":
+			field = strconv.Itoa(int(p.Rank))
+		case "n":
+			field = strconv.Itoa(int(p.HostRank))
+		case "s":
+			field = strconv.Itoa(int(max(p.Step, 1) - 1))
+		case "h":
+			field, width = cmp.Or(p.Host, "%h"), 0
+		case "%":
+			field, width = "%", 0
 		}
+		path.WriteString(strings.Repeat("0", max(0, width-len(field))) + field)
 	}
 }
 
-// CheckPattern refuses a file name pattern that Paths could not expand.
+// cutField reads what follows a %: a width of up to two digits, and a letter.
+func cutField(text string) (width int, letter, rest string) {
+	digits := min(2, len(text)-len(strings.TrimLeft(text, "0123456789")))
+	width, _ = strconv.Atoi(text[:digits]) // 0 if there are none
+	end := min(digits+1, len(text))
+	return width, text[digits:end], text[end:]
+}
+
+// CheckPattern refuses a file name pattern that Path could not expand.
 func CheckPattern(pattern string) error {
-	for _, rest, found := strings.Cut(pattern, "%"); found; _, rest, found = strings.Cut(rest[1:], "%") {
-		if rest == "" || !strings.Contains("jar%", rest[:1]) {
-			return fmt.Errorf("file name %.80q has an unknown %q; write %%j for the id, %%a for the index, %%r for the rank or %%%% for a percent sign",
-				pattern, fmt.Sprintf("%%%.1s", rest))
+	for _, field, found := strings.Cut(pattern, "%"); found; {
+		_, letter, rest := cutField(field)
+		if letter == "" || !strings.Contains("jarnsh%", letter) {
+			return fmt.Errorf("file name %.80q has an unknown %q; write %%j for the id, %%a for the index, %%r for the rank, %%h for the host or %%%% for a percent sign",
+				pattern, fmt.Sprintf("%%%.1s", strings.TrimLeft(field, "0123456789")))
 		}
+		_, field, found = strings.Cut(rest, "%")
 	}
 	return nil
 }

@@ -21,20 +21,26 @@ type Variant struct {
 	Args []string
 }
 
-func (c *Submit) apply(s *State, by *model.Caller) Result {
-	spec, request := c.Spec, *c.Spec.Request
-	if id, used := s.byKey.find(userKey{request.UID, spec.Key}); used {
-		return Result{Job: id, Count: 1, Existing: true}
-	}
-	count := max(len(c.Variants), 1)
-	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(count) > most {
-		return refuse(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
+// Vet returns a submit's request with its queue's defaults, or why the state would refuse it.
+func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) {
+	request := *c.Spec.Request
+	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
+		return nil, refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
 	}
 	request.Endorsed = by.Admin && request.Priority > 0
-	if refused := cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec)); refused != nil {
+	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&c.Spec))
+}
+
+func (c *Submit) apply(s *State, by *model.Caller) Result {
+	spec, count := c.Spec, max(len(c.Variants), 1)
+	if id, used := s.byKey.find(userKey{spec.Request.UID, spec.Key}); used {
+		return Result{Job: id, Count: 1, Existing: true}
+	}
+	request, refused := c.Vet(s, by)
+	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	spec.Request = s.ClassOf(&request)
+	spec.Request = s.ClassOf(request)
 	all := model.Between(0, spec.Array.Size())
 	for i := range count {
 		s.LastJob++
@@ -67,7 +73,7 @@ func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Erro
 	}
 	request.Queue = queue.Name
 	request.Limit = cmp.Or(request.Limit, queue.DefaultTime, queue.MaxTime)
-	if request.PerTask.Get(model.Mem) == 0 {
+	if request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) == 0 {
 		request.PerTask = request.PerTask.With(model.Mem, queue.DefaultMem)
 	}
 	return withinQueue(request, queue)
@@ -78,7 +84,7 @@ func withinQueue(request *model.Request, queue *model.Queue) *model.Error {
 		return refusal(model.Invalid, "queue %q allows a time limit of at most %s (max_time); ask for less, or use another queue",
 			queue.Name, units.Duration(queue.MaxTime))
 	}
-	if mem := request.PerTask.Get(model.Mem); queue.MaxMem > 0 && mem > queue.MaxMem {
+	if mem := request.PerTask.Get(model.Mem) + request.PerHost.Get(model.Mem); queue.MaxMem > 0 && mem > queue.MaxMem {
 		return refusal(model.Invalid, "queue %q allows at most %s of memory (max_mem), not %s; ask for less, or use another queue",
 			queue.Name, units.Size(queue.MaxMem), units.Size(mem))
 	}

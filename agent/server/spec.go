@@ -1,0 +1,105 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// specOf returns a job's spec, but for its name, its owner and its launch.
+func specOf(o *api.Options) (spec model.Spec, err error) {
+	spec = model.Spec{Key: o.Key, Retries: o.Retries, KeepGoing: o.KeepGoing}
+	if o.EachHost {
+		spec.Spread = model.EachHost
+	} else if o.EachTask {
+		spec.Spread = model.EachTask
+	}
+	var requestErr, beginErr, afterErr, arrayErr, labelErr, warningErr error
+	spec.Warning, warningErr = warningOf(o.Warning)
+	spec.Labels, labelErr = jobLabelsOf(o.Labels)
+	spec.Request, requestErr = requestOf(o)
+	spec.Begin, beginErr = beginOf(o.Begin)
+	spec.After, afterErr = dependenciesOf(o.After)
+	if o.Array != "" {
+		spec.Array, arrayErr = model.ParseArray(o.Array)
+	}
+	return spec, cmp.Or(requestErr, beginErr, afterErr, asInvalid(arrayErr), labelErr, warningErr,
+		checkText("the name", o.Name, maxLine), checkText("the key", o.Key, maxLine), checkRange("retries", o.Retries, 0, maxRetries))
+}
+
+func requestOf(o *api.Options) (*model.Request, error) {
+	request := &model.Request{
+		Project: o.Project, Queue: o.Queue, Priority: o.Priority, Exclusive: o.Exclusive, Rerunnable: o.Rerunnable,
+		Hosts: o.Hosts, Tasks: cmp.Or(o.Tasks, o.Hosts, 1),
+		PerTask: model.Amounts{{Name: model.Slots, N: cmp.Or(o.Slots, 1)}}.With(model.Mem, o.Mem),
+		PerHost: model.AmountsOf(o.Resources),
+	}
+	switch _, named := o.Resources[model.Mem]; {
+	case named:
+		return request, invalid("mem is not a named resource; ask for memory with --mem")
+	case o.HostMem != 0 && o.Mem != 0:
+		return request, invalid("ask for memory either for each task or for each host")
+	case o.HostMem != 0:
+		request.PerHost = request.PerHost.With(model.Mem, o.HostMem)
+	}
+	if o.Hosts == 0 && o.Tasks == 0 {
+		request.Hosts = 1
+	}
+	var onErr, avoidErr, labelErr, limitErr error
+	request.On, onErr = hostsOf(o.On)
+	request.Avoid, avoidErr = hostsOf(o.Avoid)
+	request.Require, labelErr = labelsOf(o.Require)
+	request.Limit, limitErr = durationOf("the time limit", o.TimeLimit)
+	err := cmp.Or(onErr, avoidErr, labelErr, limitErr, asInvalid(request.Check()),
+		checkText("the project", o.Project, maxWord), checkText("the queue", o.Queue, maxWord))
+	request.PerHost = slices.DeleteFunc(request.PerHost, func(amount model.Amount) bool { return amount.N == 0 })
+	return request, err
+}
+
+func warningOf(w *api.Warning) (model.Warning, error) {
+	if w == nil {
+		return model.Warning{}, nil
+	}
+	signal, signalErr := signalOf(w.Signal, w.Aim)
+	before, err := durationOf("the time of the warning", w.Before)
+	return model.Warning{Signal: signal, Before: before}, cmp.Or(signalErr, err)
+}
+
+// jobLabelsOf allows longer values than a host's labels have, since one may be a comment.
+func jobLabelsOf(pairs map[string]string) (labels []model.Label, err error) {
+	if len(pairs) > model.MaxLabels {
+		return nil, invalid("a job may have %d labels, not %d", model.MaxLabels, len(pairs))
+	}
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		if err := cmp.Or(asInvalid(model.CheckName("label", key)), checkText("the label "+key, pairs[key], maxLine)); err != nil {
+			return nil, err
+		}
+		labels = append(labels, model.Label{Key: key, Value: pairs[key]})
+	}
+	return labels, nil
+}
+
+func dependenciesOf(texts []string) ([]model.Dependency, error) {
+	var all []model.Dependency
+	var elements int32
+	for _, text := range texts {
+		when, ids, _ := strings.Cut(text, ":")
+		// One at a time, since each may stand for millions of elements.
+		for _, id := range model.SplitIDs(ids) {
+			one, err := model.ParseDependencies(strings.TrimSuffix(when+":"+id, ":"))
+			if err != nil {
+				return nil, asInvalid(err)
+			}
+			all, elements = append(all, one...), elements+one[0].On.Indexes.Size()
+			if len(all) > maxDependencies || elements > model.MaxArraySize {
+				return nil, invalid("a job may have %d dependencies, which may list %d elements; depend on whole arrays, or on a job that gathers others",
+					maxDependencies, model.MaxArraySize)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,181 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// gpuVariables are how the makers' runtimes learn which GPUs to use.
+var gpuVariables = [...]string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"}
+
+// environment is the submitter's, with the task's own variables in place of any
+// that it inherited from a job that submitted it.
+func (w *Identity) environment(id model.TaskID, setting *model.Placement, step *model.StepLaunch) []string {
+	var given, derived []string
+	fromJob := false
+	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
+		if _, _, is := model.CutDerived(entry); is {
+			derived = append(derived, entry)
+		} else if entry != "" {
+			given, fromJob = append(given, entry), fromJob || entry == "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh"
+		}
+	}
+
+	// An empty value in unsettled takes the variable away.
+	unsettled := w.mpiVariables(id, setting, fromJob)
+	if len(derived) > 0 {
+		values, _ := facts(id, setting, step).Derive(derived) // the server has vetted them
+		maps.Copy(unsettled, values)
+	}
+	own := w.ownVariables(id, setting, step)
+	isOwn := func(name string) bool {
+		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
+			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
+		})
+	}
+	env := slices.DeleteFunc(given, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := unsettled[name]
+		return replaced || isOwn(name)
+	})
+	kept := len(env)
+	for name, value := range unsettled {
+		if value != "" && !isOwn(name) {
+			env = append(env, name+"="+value)
+		}
+	}
+	slices.Sort(env[kept:])
+	return append(env, own...)
+}
+
+func (w *Identity) ownVariables(id model.TaskID, setting *model.Placement, step *model.StepLaunch) []string {
+	own := []string{
+		"PWD=" + step.Launch.Dir.String(),
+		"XCE_ADDR=" + w.Socket,
+		"XCE_ATTEMPT=" + strconv.Itoa(int(setting.Attempt)),
+		"XCE_HOST=" + w.Name,
+		"XCE_HOSTS=" + strings.Join(setting.Hosts, ","),
+		"XCE_HOST_TASKS=" + list(setting.HostTasks),
+		"XCE_JOB_ID=" + id.Run.Ref.Job.String(),
+		"XCE_JOB_NAME=" + step.Name,
+		"XCE_QUEUE=" + step.Queue,
+		"XCE_RANK=" + strconv.Itoa(int(id.Rank)),
+		"XCE_SLOTS=" + strconv.FormatInt(setting.Slots, 10),
+		"XCE_STEP=" + strconv.Itoa(int(id.Step)),
+	}
+	if setting.ArrayIndex >= 0 {
+		own = append(own, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
+	}
+	return append(own, w.deviceVariables(setting.Share)...)
+}
+
+// deviceVariables lists the devices that a task was given. For a kind that it
+// did not ask for the list is empty, so that it stays off other jobs' devices.
+func (w *Identity) deviceVariables(share model.Share) []string {
+	var variables []string
+	for _, offered := range w.Offer.Devices {
+		ids := strings.Join(devicesOf(share, offered.Resource), ",")
+		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
+		variables = append(variables, "XCE_"+name+"_DEVICES="+ids)
+		if offered.Resource == model.GPU {
+			for _, name := range gpuVariables {
+				variables = append(variables, name+"="+ids)
+			}
+		}
+	}
+	return variables
+}
+
+func devicesOf(share model.Share, resource string) []string {
+	return model.Allocation{Shares: []model.Share{share}}.DevicesOn(share.Host, resource)
+}
+
+// mpiVariables lets mpirun, in the command of a job of several tasks, start a
+// rank for each task or else for each slot. Later steps keep what their caller has.
+func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, inherited bool) map[string]string {
+	several := len(setting.Hosts) > 1 || setting.Share.Tasks > 1
+	if id.Step > 0 || !several && !inherited {
+		return map[string]string{}
+	}
+	ranks := make([]int64, len(setting.Hosts))
+	copy(ranks, setting.HostSlots)
+	for i, tasks := range setting.HostTasks {
+		if setting.ByTask {
+			ranks[i] = int64(tasks)
+		}
+	}
+	variables := model.MPIVariables(w.Program, setting.Hosts, ranks)
+	for name, value := range variables {
+		// The kernel refuses to start a process that has a longer one.
+		if !several || len(value) > maxVariable {
+			variables[name] = ""
+		}
+	}
+	return variables
+}
+
+const maxVariable = 127 << 10
+
+func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *model.Facts {
+	share, gpus := setting.Share, devicesOf(setting.Share, model.GPU)
+	slots := share.Amounts.Get(model.Slots)
+	hostRank, localRank := standing(id, setting)
+	var hosts []string
+	var tasks []int32
+	for i, n := range setting.StepTasks {
+		if n > 0 {
+			hosts, tasks = append(hosts, setting.Hosts[i]), append(tasks, n)
+		}
+	}
+	neighbours := []int64{int64(id.Rank - localRank)}
+	for len(tasks) > 0 && len(neighbours) < int(tasks[hostRank]) {
+		neighbours = append(neighbours, neighbours[0]+int64(len(neighbours)))
+	}
+	f := &model.Facts{
+		Job: id.Run.Ref.Job.String(), Name: step.Name, Queue: step.Queue,
+		Restarts: unlessZero(int64(setting.Attempt - 1)), Execs: fmt.Sprint(max(id.Step, 1) - 1),
+		Hosts: strings.Join(setting.Hosts, ","), HostCount: fmt.Sprint(len(setting.Hosts)),
+		HostTasks: list(setting.HostTasks), HostSlots: cmp.Or(list(setting.HostSlots), fmt.Sprint(slots)),
+		StepHosts: cmp.Or(strings.Join(hosts, ","), share.Host), StepHostCount: fmt.Sprint(max(len(hosts), 1)), StepHostTasks: cmp.Or(list(tasks), "1"),
+		Host: share.Host, HostRank: fmt.Sprint(hostRank), Slots: fmt.Sprint(slots), MemMB: unlessZero(share.Amounts.Get(model.Mem) >> 20),
+		GPUs: strings.Join(gpus, ","), GPUCount: unlessZero(share.Amounts.Get(model.GPU)),
+		Rank: fmt.Sprint(id.Rank), LocalRank: fmt.Sprint(localRank), LocalRanks: list(neighbours),
+	}
+	if setting.ArrayIndex >= 0 {
+		f.Index = fmt.Sprint(setting.ArrayIndex)
+	}
+	return f
+}
+
+// standing returns the number of a task's host among those of its step, and its own on that host.
+func standing(id model.TaskID, setting *model.Placement) (hostRank, localRank uint32) {
+	localRank = id.Rank
+	for _, tasks := range setting.StepTasks {
+		if localRank < uint32(tasks) {
+			break
+		}
+		hostRank, localRank = hostRank+uint32(min(tasks, 1)), localRank-uint32(tasks)
+	}
+	return hostRank, localRank
+}
+
+func list[N int32 | int64](numbers []N) string {
+	texts := make([]string, len(numbers))
+	for i, n := range numbers {
+		texts[i] = strconv.FormatInt(int64(n), 10)
+	}
+	return strings.Join(texts, ",")
+}
+
+func unlessZero(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}

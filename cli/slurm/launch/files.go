@@ -1,0 +1,63 @@
+package launch
+
+import (
+	"cmp"
+	"os"
+	"strings"
+)
+
+// naming is what a file name pattern of Slurm's needs in order to become one of xce's.
+type naming struct {
+	name  string
+	array bool
+	batch bool // for the batch script, which is no step
+}
+
+// pattern translates a file name. A field that Slurm does not know stays as it is.
+func (n naming) pattern(text string) string {
+	literal := strings.NewReplacer("%", "%%").Replace
+	switch {
+	case strings.EqualFold(text, "none"):
+		return os.DevNull
+	case strings.Contains(text, `\`):
+		return literal(strings.ReplaceAll(text, `\`, ""))
+	}
+	var out strings.Builder
+	for {
+		before, field, found := strings.Cut(text, "%")
+		if out.WriteString(before); !found {
+			return out.String()
+		}
+		rest := strings.TrimLeft(field, "0123456789")
+		width := strings.TrimLeft(field[:len(field)-len(rest)], "0")
+		if len(width) > 1 {
+			width = "10" // the most that Slurm pads to
+		}
+		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s"
+		if n.array {
+			job, index = job+"_%a", "%"+width+"a"
+		}
+		jobStep := job + ".%s"
+		if n.batch {
+			jobStep, step = job, "batch"
+		}
+		replacement, known := map[string]string{
+			"%": "%%", "j": job, "J": jobStep, "A": "%" + width + "j", "a": index, "s": step,
+			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": literal(n.name), "u": literal(userName()),
+		}[rest[:min(1, len(rest))]]
+		if out.WriteString(cmp.Or(replacement, "%%")); known {
+			field = rest[1:]
+		}
+		text = field
+	}
+}
+
+// perTask reports whether a pattern of xce's names different files for a step's tasks.
+func perTask(pattern string) bool {
+	for _, field := range strings.Split(strings.ReplaceAll(pattern, "%%", ""), "%")[1:] {
+		if letter := strings.TrimLeft(field, "0123456789"); letter != "" && strings.Contains("rnh", letter[:1]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,142 @@
+// Package launch is Slurm's commands that start work: sbatch, srun and salloc.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/render"
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+)
+
+// command is one run of sbatch, srun or salloc.
+type command struct {
+	name           string
+	kind           kind
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	options options
+	client  *api.Client
+}
+
+// Run carries out the named command and returns its exit status.
+func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &command{name: name, stdin: stdin, stdout: stdout, stderr: stderr}
+	c.kind = map[string]kind{"sbatch": sbatch, "srun": srun, "salloc": salloc}[name]
+	err := c.run(ctx, args)
+	if c.client != nil {
+		c.client.Close()
+	}
+	return c.finish(err)
+}
+
+func (c *command) run(ctx context.Context, args []string) error {
+	given, operands, err := option.ParseLeading(specsOf(c.kind), args)
+	if err != nil {
+		return syntaxError{err}
+	}
+	typed := layerOf(given)
+	switch {
+	case typed.has("version"):
+		_, err = fmt.Fprintln(c.stdout, option.Version)
+		return err
+	case typed.has("help"), typed.has("usage"):
+		return c.help()
+	case c.kind == sbatch:
+		return c.sbatch(ctx, typed, operands)
+	case c.kind == srun:
+		return c.srun(ctx, typed, operands)
+	}
+	return c.salloc(ctx, typed, operands)
+}
+
+func (c *command) connect() (err error) {
+	if c.client == nil {
+		c.client, err = api.NewClient("", "")
+	}
+	return err
+}
+
+// notef writes one line for the user on stderr.
+func (c *command) notef(format string, args ...any) {
+	fmt.Fprintf(c.stderr, "%s: %s\n", c.name, render.Safe(fmt.Sprintf(format, args...)))
+}
+
+// remarkf is notef for what --quiet leaves out.
+func (c *command) remarkf(format string, args ...any) {
+	if !c.options.has("quiet") {
+		c.notef(format, args...)
+	}
+}
+
+// syntaxError is a command line that cannot be split into options.
+type syntaxError struct{ error }
+
+// optionError is an option that is not supported, or has a bad value.
+type optionError struct{ error }
+
+func optionErrorf(format string, args ...any) error { return optionError{fmt.Errorf(format, args...)} }
+
+// slurmErrorf is for a message in Slurm's words, which start with a capital.
+func slurmErrorf(words string, args ...any) error { return fmt.Errorf(words, args...) }
+
+// exitStatus ends a command that has said all that it has to.
+type exitStatus int32
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Slurm's exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 255
+)
+
+func (c *command) finish(err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if _, ok := errors.AsType[syntaxError](err); ok {
+		c.notef("%v", err)
+		fmt.Fprintf(c.stderr, "Try \"%s --help\" for more information\n", c.name)
+		return exitUsage
+	}
+	c.notef("error: %v", err)
+	if _, ok := errors.AsType[optionError](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// refused puts before the cluster's own words those of Slurm's that clients look for.
+func (c *command) refused(err error) error {
+	if model.KindOf(err) == "" {
+		return err
+	}
+	doing := "Unable to allocate resources"
+	switch c.kind {
+	case sbatch:
+		doing = "Batch job submission failed"
+	case salloc:
+		doing = "Job submit/allocate failed"
+	}
+	switch text := err.Error(); {
+	case model.KindOf(err) == model.Unavailable:
+		doing += ": Unable to contact slurm controller (connect failure)"
+	case strings.HasPrefix(text, api.CannotFit):
+		return fmt.Errorf("%s: Requested node configuration is not available: %s", doing, strings.TrimPrefix(text, api.CannotFit))
+	case strings.HasPrefix(text, "dependency "):
+		doing += ": Job dependency problem"
+	case strings.HasPrefix(text, "queue ") && model.KindOf(err) == model.NotFound:
+		doing += ": Invalid partition name specified"
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}

@@ -1,0 +1,152 @@
+package launch
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"xce/agent/api"
+	"xce/cli/attach"
+	"xce/fsm/model"
+)
+
+// placeholder is the command of a job that salloc holds. It prints the variables
+// that its worker filled in, and ends with the status that it is given.
+const placeholder = `env | grep '^SLURM_'; echo; read -r status; exit "${status:-1}"`
+
+func (c *command) salloc(ctx context.Context, typed layer, args []string) (err error) {
+	if err := c.settle(c.fromEnvironment(false), typed); err != nil {
+		return err
+	}
+	request := api.SubmitRequest{MustFit: true, Command: api.Command{Args: []string{"/bin/sh", "-c", placeholder}, Dir: "/", Env: []string{"PATH=" + standardPath}}}
+	if request.Options, err = c.job(ctx, "interactive"); err != nil {
+		return err
+	}
+	if c.options.has("no-shell") {
+		if len(args) > 0 {
+			return optionErrorf("--no-shell runs nothing; leave it or the command out")
+		}
+		return c.leaveAllocation(ctx, request)
+	}
+	here, err := c.surroundings(ctx, false)
+	if err != nil {
+		return err
+	}
+	for _, entry := range c.jobVariables(&request.Options, nil) {
+		// The name may hold a line break.
+		if name, _, derived := model.CutDerived(entry); derived && name != "SLURM_JOB_NAME" {
+			request.Env = append(request.Env, entry)
+		} else if !derived {
+			here.Env = append(here.Env, entry)
+		}
+	}
+	here.Args, here.Env = args, append(here.Env, "SLURM_JOB_NAME="+request.Name)
+	return c.hold(ctx, request, here)
+}
+
+// hold runs a command here for as long as it has an allocation.
+func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.Command) error {
+	input, release := io.Pipe()
+	variables, output := io.Pipe()
+	session := &attach.Session{Client: c.client, Stdin: input, Stdout: output, Stderr: c.stderr, Note: c.notef, Quiet: true}
+	c.narrateWait(session, func(string) {})
+	var job api.Job
+	var err error
+	held, ended := context.WithCancel(ctx)
+	defer ended()
+	go func() {
+		job, err = session.Run(ctx, request)
+		output.Close()
+		input.Close()
+		ended()
+	}()
+
+	id := ""
+	for lines := bufio.NewReader(variables); ; {
+		line, readErr := lines.ReadString('\n')
+		if readErr != nil {
+			<-held.Done()
+			return cmp.Or(c.refused(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
+		}
+		if line = strings.TrimSuffix(line, "\n"); line == "" {
+			break
+		}
+		if value, ok := strings.CutPrefix(line, "SLURM_JOB_ID="); ok {
+			id = value
+		}
+		here.Env = append(here.Env, line)
+	}
+	go io.Copy(io.Discard, variables) //nolint:errcheck // a requeued job prints them again
+	c.remarkf("Granted job allocation %s", id)
+	here.Env = append(slices.DeleteFunc(here.Env, func(entry string) bool {
+		return strings.HasPrefix(entry, "XCE_ATTEMPT=") || strings.HasPrefix(entry, "XCE_ARRAY_INDEX=") || strings.HasPrefix(entry, "XCE_STEP=")
+	}), "XCE_JOB_ID="+id)
+	if credential := os.Getenv("XCE_CREDENTIAL"); credential != "" {
+		here.Env = append(here.Env, "XCE_CREDENTIAL="+credential) // it stays on this machine
+	}
+
+	status := c.runHere(held, here)
+	if held.Err() != nil {
+		c.notef("Job allocation %s has been revoked.", id)
+		return cmp.Or(status, exitFailed)
+	}
+	c.remarkf("Relinquishing job allocation %s", id)
+	fmt.Fprintln(release, int(status))
+	<-held.Done()
+	return cmp.Or[error](err, status)
+}
+
+// runHere runs salloc's command, or a shell, and hangs up on it if ctx ends.
+func (c *command) runHere(ctx context.Context, here api.Command) exitStatus {
+	args, goodbye := here.Args, syscall.SIGTERM
+	if len(args) == 0 {
+		args, goodbye = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}, syscall.SIGHUP
+	}
+	// The session ignores these, which a child would inherit.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGTTIN)
+	for _, entry := range here.Env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			os.Setenv("PATH", path) // for the search below, which must find this srun
+		}
+	}
+	child := exec.CommandContext(ctx, args[0], args[1:]...)
+	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, c.stdin, c.stdout, c.stderr
+	child.Cancel = func() error { return child.Process.Signal(goodbye) }
+	if err := child.Run(); child.ProcessState == nil {
+		c.notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
+		return exitFailed
+	}
+	if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return exitStatus(128 + status.Signal())
+	}
+	return exitStatus(child.ProcessState.ExitCode())
+}
+
+// leaveAllocation is --no-shell: the job stays until it is cancelled or out of time.
+func (c *command) leaveAllocation(ctx context.Context, request api.SubmitRequest) error {
+	request.Args, request.Output = []string{"/bin/sh", "-c", "while sleep 86400; do :; done"}, os.DevNull
+	reply, err := api.JobSubmit.Call(ctx, c.client, request)
+	if err != nil {
+		return c.refused(err)
+	}
+	for id := reply.IDs[0]; ; {
+		switch status, err := api.StepWait.Call(ctx, c.client, api.StepWaitRequest{StepID: api.StepID{ID: id}}); {
+		case err != nil:
+			return fmt.Errorf("job %s may still wait or run: %w", id, err)
+		case status.JobEnded:
+			return slurmErrorf("Job allocation %s has been revoked", id)
+		case status.Serial != 0:
+			c.remarkf("Granted job allocation %s", id)
+			return nil
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// maxLabel is the longest value that a job's label may have.
+const maxLabel = 1024
+
+func (c *command) sbatch(ctx context.Context, typed layer, operands []string) error {
+	request, err := c.batchRequest(ctx, typed, operands)
+	switch {
+	case err != nil:
+		return err
+	case c.options.has("test-only"):
+		return c.rehearse(ctx, request)
+	}
+	reply, err := api.JobSubmit.Call(ctx, c.client, request)
+	if err != nil {
+		return c.refused(err)
+	}
+	id := reply.IDs[0]
+	if c.options.has("parsable") {
+		_, err = fmt.Fprintln(c.stdout, id)
+	} else if !c.options.has("quiet") {
+		_, err = fmt.Fprintln(c.stdout, "Submitted batch job", id)
+	}
+	if err != nil || !c.options.has("wait") {
+		return err
+	}
+	return c.awaitBatch(ctx, id)
+}
+
+func (c *command) batchRequest(ctx context.Context, typed layer, operands []string) (request api.SubmitRequest, err error) {
+	// A bad option is reported before standard input is waited for.
+	if err := c.settle(typed); err != nil {
+		return request, err
+	}
+	script, name, err := c.readScript(typed, operands)
+	if err != nil {
+		return request, err
+	}
+	written, foreign, err := directives(script)
+	if err == nil {
+		err = c.settle(written, c.fromEnvironment(false), typed)
+	}
+	o := &c.options
+	switch {
+	case err != nil:
+		return request, err
+	case written.has("wrap"):
+		return request, optionErrorf("--wrap takes the place of a script, so it cannot stand in one")
+	case foreign != "" && len(written) == 0 && !o.has("ignore-pbs"):
+		return request, errors.New("xce does not read " + foreign + " lines; write them as #SBATCH lines, or give --ignore-pbs")
+	}
+	var array *model.Array
+	if o.has("array") {
+		if array, err = model.ParseArray(o.layer["array"]); err != nil {
+			return request, slurmErrorf("Batch job submission failed: Invalid job array specification: %w", err)
+		}
+	}
+	request.MustFit = true
+	if request.Options, err = c.job(ctx, name); err != nil {
+		return request, err
+	}
+	if request.Command, err = c.surroundings(ctx, false); err != nil {
+		return request, err
+	}
+	request.Script = script
+	if len(operands) > 0 {
+		request.Args = operands[1:]
+		if path, err := filepath.Abs(operands[0]); err == nil && len(path) <= maxLabel {
+			request.Labels["script"] = path
+		}
+	}
+	names := naming{name: request.Name, array: array != nil, batch: true}
+	request.Output = names.pattern(cmp.Or(o.layer["output"], "slurm-%j.out"))
+	request.Error = names.pattern(o.layer["error"])
+	request.Env = append(request.Env, c.jobVariables(&request.Options, array)...)
+	request.Env = append(request.Env, batchVariables()...)
+	return request, o.err
+}
+
+// awaitBatch exits as the job did or, for an array, as its worst element.
+func (c *command) awaitBatch(ctx context.Context, id string) error {
+	progress, err := c.awaitEnd(ctx, id)
+	if err != nil || progress.Failed == 0 {
+		return err
+	}
+	worst := exitStatus(exitFailed)
+	for page, err := range c.client.Pages(ctx, api.ListRequest{IDs: []string{id}, States: []model.State{model.Exit}, Expand: true, Fold: true}) {
+		if err != nil {
+			return err
+		}
+		for i := range page.Jobs {
+			if job := &page.Jobs[i]; job.Reason == string(model.Failed) {
+				worst = max(worst, statusOf(job))
+			}
+		}
+	}
+	return worst
+}

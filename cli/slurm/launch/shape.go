@@ -1,0 +1,174 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/slurm/hostlist"
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+)
+
+// shape is how many tasks go on how many hosts. A zero was not asked for.
+type shape struct {
+	tasks, perHost, slots int32
+	hosts, mostHosts      int32
+	on, avoid             []string
+}
+
+func (o *options) shape() shape {
+	s := shape{tasks: o.count("ntasks"), perHost: o.count("ntasks-per-node"), slots: o.count("cpus-per-task")}
+	nodes := read(o, "nodes", parseRange)
+	s.hosts, s.mostHosts = nodes[0], nodes[1]
+	s.on, s.avoid = read(o, "nodelist", parseHosts), read(o, "exclude", parseHosts)
+	if o.has("nodefile") {
+		s.on = read(o, "nodefile", readHosts)
+	}
+	if len(s.on) > 0 && s.hosts > int32(len(s.on)) {
+		o.fail("--nodelist names %d of %d hosts, which xce does not support; name them all", len(s.on), s.hosts)
+	}
+	return s
+}
+
+func parseRange(text string) (bounds [2]int32, err error) {
+	least, most, ranged := strings.Cut(text, "-")
+	if !ranged {
+		most = least
+	}
+	var mostErr error
+	bounds[0], err = parseCount(least)
+	if bounds[1], mostErr = parseCount(most); cmp.Or(err, mostErr) != nil || bounds[1] < bounds[0] {
+		return [2]int32{}, fmt.Errorf("%.40q is not a number above 0, or a range such as 2-4", text)
+	}
+	return bounds, nil
+}
+
+// parseHosts reads a list of hosts or, if it has a slash, the file with that name.
+func parseHosts(text string) ([]string, error) {
+	if strings.Contains(text, "/") {
+		return readHosts(text)
+	}
+	return distinctHosts(text)
+}
+
+func readHosts(name string) ([]string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := readAll(file)
+	if err != nil {
+		return nil, err
+	}
+	return distinctHosts(text)
+}
+
+func distinctHosts(list string) ([]string, error) {
+	hosts, err := hostlist.Expand(list)
+	slices.Sort(hosts)
+	return slices.Compact(hosts), err
+}
+
+func divideUp[N int32 | int64](a, b N) N { return (a + b - 1) / b }
+
+// complete works out the counts that follow from the others. Hosts stays 0 if any number will do.
+func (c *command) complete(s *shape) {
+	if s.hosts == 0 {
+		s.hosts = int32(len(s.on))
+	}
+	switch {
+	case s.tasks == 0:
+		s.hosts = max(s.hosts, 1)
+		s.tasks = int32(min(int64(s.hosts)*int64(max(s.perHost, 1)), model.MaxTasks+1))
+	case s.hosts > s.tasks:
+		if c.options.has("nodes") {
+			c.remarkf("Warning: can't run %d processes on %d nodes, setting nnodes to %d", s.tasks, s.hosts, s.tasks)
+		}
+		s.hosts = s.tasks
+	case s.perHost > 0:
+		need := divideUp(s.tasks, s.perHost)
+		if s.mostHosts > 0 && need > s.mostHosts {
+			c.options.err = cmp.Or(c.options.err, fmt.Errorf("%d tasks do not fit on %d hosts at %d each; change --ntasks, --nodes or --ntasks-per-node", s.tasks, s.mostHosts, s.perHost))
+		}
+		s.hosts = max(s.hosts, need)
+	}
+}
+
+// gres returns the resources that are asked for on each host, and the labels that stand for their types.
+// It settles the number of hosts where the GPUs depend on that.
+func (o *options) gres(s *shape) (amounts map[string]int64, labels map[string]string) {
+	amounts, labels = map[string]int64{}, map[string]string{}
+	add := func(name, prefix string) map[string]int64 {
+		return read(o, name, func(text string) (map[string]int64, error) {
+			found, types, err := option.ParseGres(prefix + text)
+			if prefix != "" && (len(found) > 1 || strings.Trim(text[strings.LastIndex(text, ":")+1:], "0123456789") != "") {
+				err = fmt.Errorf("%.40q is not [TYPE:]COUNT", text)
+			}
+			maps.Copy(labels, types)
+			return found, err
+		})
+	}
+	maps.Copy(amounts, add("gres", ""))
+	perHost, perTask, total := add("gpus-per-node", "gpu:")[model.GPU], add("gpus-per-task", "gpu:")[model.GPU], add("gpus", "gpu:")[model.GPU]
+	perHost = max(perHost, amounts[model.GPU])
+	if total > 0 && s.hosts == 0 && len(s.on) == 0 {
+		s.hosts = int32(min(divideUp(total, cmp.Or(perHost, total)), model.MaxTasks))
+	}
+	if total > 0 && perTask > 0 && s.tasks == 0 && s.perHost == 0 {
+		s.tasks = int32(min(divideUp(total, perTask), model.MaxTasks))
+	}
+	hosts := int64(cmp.Or(s.hosts, int32(len(s.on))))
+	if perTask > 0 && hosts == 0 && s.perHost == 0 {
+		s.hosts, hosts = 1, 1
+	}
+	hosts = max(hosts, 1)
+	tasksPerHost := cmp.Or(int64(s.perHost), divideUp(int64(s.tasks), hosts), 1)
+	if gpus := max(perHost, divideUp(total, hosts), perTask*tasksPerHost); gpus > 0 {
+		amounts[model.GPU] = gpus
+	}
+	return amounts, labels
+}
+
+// resources fills in what a job asks of its hosts.
+func (c *command) resources(job *api.Options, s shape) {
+	o := &c.options
+	job.Resources, job.Require = o.gres(&s)
+	gpus := job.Resources[model.GPU]
+	if perGPU := o.first("ntasks-per-gpu", "cpus-per-gpu", "mem-per-gpu"); perGPU != "" && gpus == 0 {
+		o.fail("--%s needs GPUs; ask for them with --gpus or --gres", perGPU)
+	}
+	if n := o.count("ntasks-per-gpu"); n > 0 {
+		s.perHost = int32(min(int64(n)*gpus, model.MaxTasks))
+	}
+	c.complete(&s)
+	job.Tasks, job.Hosts, job.Slots, job.On, job.Avoid = s.tasks, s.hosts, int64(max(s.slots, 1)), s.on, s.avoid
+	if n := o.count("cpus-per-gpu"); n > 0 {
+		job.Hosts = max(job.Hosts, 1)
+		job.Slots = max(job.Slots, divideUp(int64(n)*gpus, int64(max(job.Tasks/job.Hosts, 1))))
+	}
+
+	job.Mem = min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount/job.Slots+1) * job.Slots
+	perHost := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-gpu", option.ParseSize), model.MaxAmount/max(gpus, 1)+1)*gpus
+	if job.Tasks == 1 || job.Tasks == job.Hosts {
+		job.Mem += perHost
+	} else {
+		job.HostMem = perHost
+	}
+
+	maps.Copy(job.Require, read(o, "constraint", option.ParseConstraint))
+	maps.Copy(job.Resources, read(o, "licenses", func(text string) (map[string]int64, error) {
+		amounts, types, err := option.ParseGres(text)
+		if err != nil || len(types) > 0 {
+			err = errors.New("write NAME[:COUNT],...")
+		}
+		return amounts, err
+	}))
+	job.Exclusive = o.has("exclusive")
+}

@@ -1,0 +1,152 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"xce/agent/api"
+	"xce/cli/attach"
+	"xce/fsm/model"
+)
+
+func (c *command) srun(ctx context.Context, typed layer, args []string) error {
+	within, err := c.enclosing(ctx, typed["jobid"])
+	if err == nil {
+		err = c.settle(c.fromEnvironment(within != nil), typed)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(args) == 0 && !c.options.has("test-only"):
+		return slurmErrorf("No command given to execute.")
+	case within != nil:
+		return c.runStep(ctx, within, args)
+	}
+	return c.runJob(ctx, args)
+}
+
+// runJob is srun outside a job: the tasks are a job of their own.
+func (c *command) runJob(ctx context.Context, args []string) (err error) {
+	o := &c.options
+	if name := o.first("overcommit", "relative"); name != "" {
+		return optionErrorf("--%s is supported by xce only within a job; use salloc or sbatch first", name)
+	}
+	if len(args) == 0 {
+		args = []string{c.name}
+	}
+	request := api.SubmitRequest{MustFit: true}
+	if request.Options, err = c.job(ctx, filepath.Base(args[0])); err != nil {
+		return err
+	}
+	if request.Command, err = c.surroundings(ctx, false); err != nil {
+		return err
+	}
+	request.Args, request.EachTask, request.KeepGoing = args, true, !c.failFast()
+	request.Env = slices.Concat(request.Env, c.jobVariables(&request.Options, nil), c.stepVariables(request.Tasks))
+	if o.has("test-only") {
+		return c.rehearse(ctx, request)
+	}
+	streams, err := c.streams(&request.Command, naming{name: request.Name}, request.Tasks)
+	if err != nil {
+		return err
+	}
+	defer streams.close()
+	session, placed := c.session(streams), false
+	c.narrateWait(session, func(string) { placed = true })
+	job, err := session.Run(ctx, request)
+	if err != nil && !placed {
+		return c.refused(err)
+	} else if err != nil {
+		return sessionError(err)
+	}
+	status := c.reportTasks(session.Last)
+	if job.State == model.Exit && job.Reason != string(model.Failed) && job.Reason != string(model.LaunchFailed) {
+		c.notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
+	}
+	return cmp.Or(status, statusOf(&job))
+}
+
+func (c *command) failFast() bool {
+	return read(&c.options, "kill-on-bad-exit", func(text string) (bool, error) {
+		if strings.Trim(text, "0123456789") != "" {
+			return false, errors.New("write 0 or 1")
+		}
+		return text != "0", nil
+	})
+}
+
+func (c *command) session(s *streams) *attach.Session {
+	return &attach.Session{
+		Client: c.client, Stdin: s.input, Outputs: s.of, Note: c.notef, Quiet: true,
+		Terminal: c.options.has("pty"), Unbuffered: c.options.has("unbuffered") && !c.options.has("label"),
+		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM},
+	}
+}
+
+// narrateWait says in Slurm's words that a job waits, and when that is over.
+func (c *command) narrateWait(session *attach.Session, placed func(id string)) {
+	var first sync.Once
+	waited := false
+	session.Waiting = func(id string) {
+		first.Do(func() {
+			if waited = true; c.kind == salloc {
+				c.remarkf("Pending job allocation %s", id)
+			}
+			c.remarkf("job %s queued and waiting for resources", id)
+		})
+	}
+	session.Placed = func(id string) {
+		if first.Do(func() {}); waited {
+			c.remarkf("job %s has been allocated resources", id)
+		}
+		placed(id)
+	}
+}
+
+// reportTasks names the tasks that failed, and returns the highest of their statuses.
+func (c *command) reportTasks(step api.StepStatus) (highest exitStatus) {
+	if step.Detail != "" {
+		c.notef("error: %s", step.Detail)
+	}
+	failed := step.Failed
+	if len(step.Hosts) == 1 && step.ExitCode != 0 {
+		failed = []model.Failure{{Code: step.ExitCode}}
+	}
+	// Slurm gives the errno for a command that cannot start, where xce follows the shell.
+	errnos := map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}
+	for i := range failed {
+		if errno, known := errnos[failed[i].Code]; known && strings.HasPrefix(step.Detail, "cannot run ") {
+			failed[i].Code = int32(errno)
+		}
+	}
+	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })
+	for len(failed) > 0 {
+		first, n := failed[0], 1
+		for n < len(failed) && failed[n] == (model.Failure{Rank: first.Rank + uint32(n), Code: first.Code}) && step.Hosts[failed[n].Rank] == step.Hosts[first.Rank] {
+			n++
+		}
+		tasks := fmt.Sprint("task ", first.Rank)
+		if n > 1 {
+			tasks = fmt.Sprintf("tasks %d-%d", first.Rank, failed[n-1].Rank)
+		}
+		c.notef("error: %s: %s: Exited with exit code %d", step.Hosts[first.Rank], tasks, first.Code)
+		highest, failed = max(highest, exitStatus(first.Code)), failed[n:]
+	}
+	return cmp.Or(highest, exitStatus(step.ExitCode))
+}
+
+// sessionError ends silently on a closed pipe, as a local command would.
+func sessionError(err error) error {
+	if errors.Is(err, attach.ErrClosed) {
+		return exitStatus(128 + syscall.SIGPIPE)
+	}
+	return err
+}

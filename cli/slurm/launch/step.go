@@ -1,0 +1,189 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/slurm/hostlist"
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+)
+
+// allocation is the job that srun runs in, with the defaults that it gives its steps.
+type allocation struct {
+	id, name string
+	attempt  int32
+	hosts    []string
+	shape
+	variables []string // those that describe it, if this process lacks them
+}
+
+// enclosing returns the job that srun is to start a step in, or nil.
+func (c *command) enclosing(ctx context.Context, named string) (*allocation, error) {
+	id, own := cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")), os.Getenv("XCE_JOB_ID")
+	if index := os.Getenv("XCE_ARRAY_INDEX"); own != "" && index != "" {
+		own += "_" + index
+	}
+	if cmp.Or(named, id, own) == "" {
+		return nil, nil
+	}
+	if err := c.connect(); err != nil {
+		return nil, err
+	}
+	number := func(variable string) int32 {
+		n, _ := parseCount(os.Getenv(variable)) // 0 stands for none
+		return n
+	}
+	hosts, _ := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
+	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
+		return &allocation{id: id, name: os.Getenv("SLURM_JOB_NAME"), attempt: number("XCE_ATTEMPT"), hosts: hosts, shape: shape{
+			tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK"),
+		}}, nil
+	}
+
+	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: cmp.Or(named, own, id)})
+	switch {
+	case err != nil:
+		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(named, own, id), err)
+	case named == "" && id == "" && job.Details != nil && job.Labels["via"] != "":
+		return nil, nil // its script has unset SLURM_JOB_ID, which is how one asks for a new job
+	case len(job.Hosts) == 0 || job.EndTime != nil:
+		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
+	}
+	found := &allocation{id: job.ID, name: job.Name, hosts: job.Hosts, variables: []string{
+		"SLURM_JOB_ID=" + job.ID, "SLURM_JOBID=" + job.ID, "SLURM_JOB_NAME=" + job.Name, "SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
+		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
+	}}
+	if named == "" {
+		found.tasks = job.Tasks
+	}
+	return found, nil
+}
+
+// runStep is srun within a job.
+func (c *command) runStep(ctx context.Context, job *allocation, args []string) (err error) {
+	o := &c.options
+	if o.has("test-only") {
+		return optionErrorf("--test-only checks a new job, so it cannot be used within one")
+	}
+	request := api.ExecRequest{
+		ID: job.id, Attempt: job.attempt, Name: cmp.Or(o.layer["job-name"], filepath.Base(args[0])), Layout: c.layout(job),
+		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), FailFast: c.failFast(),
+	}
+	if request.Command, err = c.surroundings(ctx, true); err != nil {
+		return err
+	}
+	if err := c.checkShared(ctx, job, request.Layout); err != nil {
+		return err
+	}
+	for _, known := range knownOf(srun) {
+		if o.has(known.Long) && (known.treatment == perJob || known.treatment == label) {
+			c.remarkf("Warning: --%s is for a new job, and this is a step of job %s", known.Long, job.id)
+		}
+	}
+	request.Args = args
+	request.Env = slices.Concat(request.Env, job.variables, c.stepVariables(request.Layout.Tasks))
+	if o.has("job-name") {
+		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
+	}
+	streams, err := c.streams(&request.Command, naming{name: job.name, array: strings.Contains(job.id, "_")}, request.Layout.Tasks)
+	if err != nil {
+		return err
+	}
+	defer streams.close()
+
+	session, started := c.session(streams), false
+	session.Waiting = func(id string) {
+		c.remarkf("Job %s step creation temporarily disabled, retrying (Requested nodes are busy)", id)
+	}
+	session.Placed = func(string) { started = true }
+	step, err := session.Exec(ctx, request)
+	if err != nil && !started {
+		return slurmErrorf("Unable to create step for job %s: %w", job.id, err)
+	} else if err != nil {
+		return sessionError(err)
+	}
+	return c.reportTasks(step)
+}
+
+// layout completes a step's options from its job's.
+func (c *command) layout(job *allocation) *model.Layout {
+	o := &c.options
+	s, hosts := o.shape(), job.hosts
+	skip := read(o, "relative", func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 0 || n >= len(hosts) {
+			return 0, fmt.Errorf("the job's hosts are numbered from 0 to %d", len(hosts)-1)
+		}
+		return n, nil
+	})
+	if hosts = hosts[skip:]; len(s.on) > 0 {
+		hosts = s.on
+	}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool {
+		_, avoided := slices.BinarySearch(s.avoid, host)
+		return avoided
+	})
+	if len(hosts) == 0 {
+		o.fail("--exclude leaves none of the job's hosts")
+	}
+	s.hosts = max(s.hosts, min(cmp.Or(s.mostHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.tasks, model.MaxTasks)))
+	switch whole := int(s.hosts) == len(job.hosts); {
+	case s.tasks > 0 || s.perHost > 0:
+	case job.perHost > 0:
+		s.perHost = job.perHost
+		if whole {
+			s.tasks = job.tasks
+		}
+	default:
+		s.tasks = job.tasks
+	}
+	s.mostHosts = s.hosts
+	c.complete(&s)
+
+	layout := &model.Layout{
+		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.has("overcommit"),
+		// The step that called this one holds slots, and would wait for it for ever.
+		Overlap: o.has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
+	}
+	// The job's slots for each task hold for as many tasks as it asked for.
+	if s.slots == 0 && job.slots > 0 && s.tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
+		layout.Slots = int64(job.slots)
+	}
+	if len(hosts) != len(job.hosts) || len(s.on) > 0 {
+		layout.On = hosts
+	}
+	return layout
+}
+
+// checkShared vets the memory and devices that a step asks for. All the steps on a
+// host share the job's, so a step can be given neither more nor devices of its own.
+func (c *command) checkShared(ctx context.Context, within *allocation, layout *model.Layout) error {
+	o := &c.options
+	if o.first("mem", "mem-per-cpu", "gres", "gpus", "gpus-per-node", "gpus-per-task") == "" {
+		return nil
+	}
+	amounts, _ := o.gres(&shape{tasks: layout.Tasks, hosts: layout.Hosts, perHost: layout.PerHost})
+	mem := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount)*min(layout.Slots, 1<<16)
+	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: within.id})
+	if err = cmp.Or(o.err, err); err != nil || job.Details == nil || len(job.Allocation) == 0 {
+		return err
+	}
+	held := job.Allocation[0].Resources
+	if most := held[model.Mem]; most > 0 && mem > most {
+		return slurmErrorf("Unable to create step for job %s: Memory specification can not be satisfied: the job has %d MB on a host", job.ID, most>>20)
+	}
+	for name, n := range amounts {
+		if n != 0 && n != held[name] {
+			return optionErrorf("a step with %d of the job's %d %s on a host is not supported by xce; every step sees them all, so ask for all or leave the option out", n, held[name], name)
+		}
+	}
+	return nil
+}

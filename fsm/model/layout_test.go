@@ -1,0 +1,78 @@
+package model
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestLayoutPlace(t *testing.T) {
+	var allocation Allocation
+	for i, slots := range []int64{2, 4, 4} {
+		allocation.Shares = append(allocation.Shares, Share{Host: fmt.Sprint("w", i), Amounts: Amounts{{Name: Slots, N: slots}}})
+	}
+	for _, test := range []struct {
+		layout Layout
+		busy   []int64
+		want   string // the shares, or "" for a refusal
+	}{
+		{Layout{Tasks: 4, Hosts: 3, Slots: 1}, nil, "[0 0 1 2]"},
+		{Layout{Tasks: 9, Hosts: 3, Slots: 1}, nil, "[0 0 1 1 1 1 2 2 2]"},
+		{Layout{Tasks: 4, Hosts: 2, Slots: 2}, nil, "[1 1 2 2]"},
+		{Layout{Tasks: 1, Hosts: 1, Slots: 1}, []int64{2, 0, 0}, "[1]"},
+		{Layout{Tasks: 1, Hosts: 1, Slots: 1, On: []string{"w0"}}, []int64{2, 0, 0}, "[]"},
+		{Layout{Tasks: 1, Hosts: 1, Slots: 1, Overlap: true}, []int64{2, 4, 4}, "[0]"},
+		{Layout{Tasks: 3, Hosts: 1, Slots: 9, Overcommit: true}, nil, "[0 0 0]"},
+		{Layout{Tasks: 4, Hosts: 3, Slots: 1, PerHost: 1}, nil, ""},
+		{Layout{Tasks: 11, Hosts: 3, Slots: 1}, nil, ""},
+		{Layout{Tasks: 4, Hosts: 4, Slots: 1}, nil, ""},
+		{Layout{Tasks: 1, Hosts: 1, Slots: 1, On: []string{"w9"}}, nil, ""},
+	} {
+		shares, err := test.layout.Place(allocation, test.busy)
+		if got := fmt.Sprint(shares); (err != nil) != (test.want == "") || err == nil && got != test.want {
+			t.Errorf("%+v with %v busy: got %s, %v; want %s", test.layout, test.busy, got, err, test.want)
+		}
+	}
+	busy := Occupy(nil, allocation, []int32{1, 1}, 2)
+	if freed := Occupy(busy, allocation, []int32{1, 1}, -2); fmt.Sprint(busy) != "[0 4 0]" || freed != nil {
+		t.Errorf("%v were busy, and then %v", busy, freed)
+	}
+}
+
+func TestNoteFailureKeepsTheHighest(t *testing.T) {
+	var failures []Failure
+	for rank := range uint32(200) {
+		failures = NoteFailure(failures, Failure{Rank: rank, Code: 1 + int32(rank)%100})
+	}
+	if len(failures) != maxFailures || failures[0].Code != 1 || failures[maxFailures-1].Code != 100 {
+		t.Errorf("got %v", failures)
+	}
+}
+
+func TestAimedSignals(t *testing.T) {
+	signals := []int32{1, Aim{Execs: true}.Attach(2), Aim{Step: new(uint32(0)), Alone: true}.Attach(3), Aim{Step: new(uint32(2))}.Attach(64)}
+	for step, want := range []string{"[1 131]", "[1 2]", "[1 2 64]"} {
+		if got := fmt.Sprint(SignalsFor(uint32(step), signals)); got != want {
+			t.Errorf("step %d gets %s, want %s", step, got, want)
+		}
+	}
+	warning := Warning{Signal: 10, Before: time.Minute}
+	for offset, want := range map[time.Duration]string{0: "10 9m0s", 4 * time.Minute: "10 5m0s", 9 * time.Minute: "0 0s"} {
+		if got := fmt.Sprint(warning.For(&Step{Number: 1, Terms: Terms{Offset: offset}}, 10*time.Minute)); got != want {
+			t.Errorf("a step that began at %v is warned with %s, want %s", offset, got, want)
+		}
+	}
+}
+
+func TestDerive(t *testing.T) {
+	facts := Facts{Job: "17", Rank: "0"}
+	values, err := facts.Derive([]string{"A:=/{job}/{rank}.x", "B:={job}_{index}", "C:="})
+	if got := fmt.Sprint(values); err != nil || got != "map[A:/17/0.x B: C:]" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	for _, entry := range []string{"A:={what}", "A:={job", ":=x"} {
+		if _, err := facts.Derive([]string{entry}); err == nil {
+			t.Errorf("%s was accepted", entry)
+		}
+	}
+}

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Installs the MPI libraries and the workflow engine that the full tests run.
+set -e
+packages="gcc libc6-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev snakemake"
+# shellcheck disable=SC2086
+dpkg -s $packages >/dev/null 2>&1 && exit
+apt-get update -q
+# shellcheck disable=SC2086
+DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $packages

@@ -1,0 +1,113 @@
+package slurm
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"xce/fsm/model"
+)
+
+// TestLaunchAsSlurm holds sbatch, srun and salloc to what Slurm did for the same lines.
+func TestLaunchAsSlurm(t *testing.T) {
+	text, err := os.ReadFile("testdata/launch.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// On a busy machine, srun and salloc say that they wait.
+	waiting := regexp.MustCompile(`.*(Pending job|queued and waiting|has been allocated).*\n`)
+	s := newSite(t, "64", "w1")
+	for i, block := range strings.Split(string(text), "\n$ ")[1:] {
+		line, want, _ := strings.Cut(block, "\n")
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			result := s.within(t).shell(line)
+			got := result.Stdout
+			if result.Status != 0 {
+				got += fmt.Sprintf("[exit %d]\n", result.Status)
+			}
+			if waiting.ReplaceAllString(result.Stderr, "") != "" {
+				got += "[stderr]\n"
+			}
+			if strings.TrimSuffix(got, "\n") != strings.TrimSuffix(want, "\n") {
+				t.Errorf("%s\ngot:\n%swant:\n%s\nstderr:\n%s", line, got, want, result.Stderr)
+			}
+		})
+	}
+}
+
+func TestLaunchOverHosts(t *testing.T) {
+	s := newSite(t, "4", "w1", "w2")
+	const where = `sh -c 'echo \$SLURM_PROCID \$SLURMD_NODENAME \$SLURM_NODEID \$SLURM_LOCALID'`
+	for name, test := range map[string]struct{ line, want string }{
+		"job":      {`job -N2 -n3 -c2 --wrap 'echo $SLURM_JOB_NODELIST $SLURM_TASKS_PER_NODE $SLURM_JOB_CPUS_PER_NODE'`, "w1,w2 2,1 4,2"},
+		"step":     {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
+		"one each": {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},
+		"chosen":   {`job -N2 --wrap "for how in -ww2 -xw1 -r1; do srun \$how ` + where + `; done"`, "0 w2 0 0\n0 w2 0 0\n0 w2 0 0"},
+		"side by side": {`job -N2 --wrap 'for i in 1 2; do srun -N1 -n1 sh -c "touch on.\$XCE_HOST; until test -e on.w1 -a -e on.w2; do sleep 0.1; done" & done; wait; ls on.*'`,
+			"on.w1\non.w2"},
+		"files":       {`srun -Q -N2 -n4 -o '%N.%n' echo x; tail w?.?`, "==> w1.0 <==\nx\nx\n\n==> w2.1 <==\nx\nx"},
+		"excluded":    {`job -x w1 --wrap 'echo $SLURM_NODELIST'; job -w 'w[1-2]' --wrap 'echo $SLURM_NNODES'`, "w2\n2"},
+		"range":       {`job -N1-2 -n6 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "3,3"},
+		"host memory": {`id=$(sbatch --parsable -W -n6 --mem=1G --wrap true); $XCE job show --json $id | grep -c '"mem": 1073741824'`, "3"},
+		"array":       {`job -a 4 --wrap 'test $SLURM_JOB_ID = ${SLURM_ARRAY_JOB_ID}_4 && srun echo step'`, "step"},
+		"plain job":   {`$XCE job run --quiet --hosts 2 sh -c 'srun printenv SLURMD_NODENAME | sort; $XCE job rsh w2 echo \$XCE_HOST'`, "w1\nw2\nw2"},
+		"nested":      {`job --wrap 'srun srun echo inner'`, "inner"},
+		"relayed": {`script 'srun sh -c "trap \"echo got; exit\" USR1; touch up; while :; do sleep 0.1; done" 2>/dev/null &' \
+			'until test -e up; do sleep 0.1; done; kill -USR1 $!; wait'; salloc -Q sh job.sh || true`, "got"},
+		"left allocation": {`id=$(salloc --no-shell 2>&1 | sed -n 's/.*Granted job allocation //p'); srun --jobid=$id echo in; $XCE job kill $id >/dev/null`, "in"},
+		"revoked":         {`salloc -Q sh -c '$XCE job kill $SLURM_JOB_ID >/dev/null; exec sleep 600' 2>&1 | anonymous`, "salloc: Job allocation N has been revoked."},
+		"refused by name": {`sbatch --tmp=1G --wrap true 2>&1; srun --mpi=pmix true 2>&1 | cut -d';' -f1`,
+			"sbatch: error: --tmp is not supported by xce; leave it out\nsrun: error: --mpi=pmix is not supported by xce"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := s.within(t).output(test.line); got != test.want {
+				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
+			}
+		})
+	}
+}
+
+func TestLaunchKeepsLabels(t *testing.T) {
+	s := newSite(t, "1", "w1")
+	id := s.output(`sbatch --parsable -H --comment 'a b' --mail-type=END -A chip --requeue -t 90:01 --nice=7 --wrap true`)
+	s.Must("job", "modify", id, "--label", "mail-type=", "--label", "ticket=5")
+	job := s.Job(id)
+	got := fmt.Sprint(job.State, job.Labels, job.Project, job.Rerunnable, *job.TimeLimit, job.Priority)
+	if want := fmt.Sprint(model.Hold, map[string]string{"comment": "a b", "ticket": "5", "via": "sbatch"}, "chip", true, 91*60, -7); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// The time limit is cut once the traps are set, so that the warning is due at once.
+func TestLaunchWarnsBeforeTheLimit(t *testing.T) {
+	s := newSite(t, "4", "w1")
+	for signal, want := range map[string]string{"USR1@3599": "step", "B:USR1@3599": "script"} {
+		t.Run(want, func(t *testing.T) {
+			s := s.within(t)
+			id := s.output(`script 'trap "echo script >>warned" USR1' \
+				"srun sh -c 'trap \"echo step >>warned\" USR1; echo up >up; until test -e go; do sleep 0.1; done' &" 'until wait; do :; done'
+				sbatch --parsable -t 600 --signal=` + signal + ` job.sh`)
+			s.awaitText("up", "up")
+			started := s.Job(id).RunTime.Duration()
+			s.Must("job", "modify", id, "--time", fmt.Sprintf("%ds", 3599+2+int(started.Seconds())))
+			s.awaitText("warned", want)
+			s.output("touch go")
+			if job, got := s.AwaitEnd(id), s.output("cat warned"); job.State != model.Done || got != want {
+				t.Errorf("the job is %s, and these were warned: %s", job.State, got)
+			}
+		})
+	}
+}
+
+func TestInstallLeavesOthersFiles(t *testing.T) {
+	s := newSite(t, "0")
+	s.Must("slurm", "install", s.bin)
+	s.output("mkdir taken; echo mine >taken/sinfo")
+	s.Refused(1, "is not a link to xce", "slurm", "install", "taken")
+	if got := s.output("ls taken; cat taken/sinfo"); got != "sinfo\nmine" {
+		t.Errorf("the folder has %q", got)
+	}
+}
