@@ -84,6 +84,8 @@ func MPIVariables(program string, hosts []string, ranks []int64) map[string]stri
 		// Without a file, MPICH takes hosts only in the form that some other scheduler gives them.
 		"HYDRA_RMK": "lsf", "LSB_MCPU_HOSTS": strings.Join(spaces, " "),
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_LAUNCHER_EXEC": program, "HYDRA_LAUNCHER_EXTRA_ARGS": "job rsh",
+		// Ranks get the environment through that. MPICH's own copy would name the first host, and its GPUs.
+		"HYDRA_ENV": "none",
 	}
 	for prefix, runtime := range map[string]string{"OMPI_MCA_": "orte", "PRTE_MCA_": "prte"} { // Open MPI 4, and 5
 		variables[prefix+runtime+"_default_dash_host"] = strings.Join(colons, ",")

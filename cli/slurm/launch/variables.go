@@ -69,6 +69,9 @@ func (c *command) jobVariables(job *api.Options, array *model.Array) []string {
 		for _, name := range slices.Sorted(maps.Keys(model.MPIVariables("", nil, nil))) {
 			env = append(env, name+":=")
 		}
+		if export := strings.ToUpper(o.layer["export"]); export == "" || strings.HasPrefix(export, "ALL") {
+			env = append(env, "HYDRA_ENV:=none") // srun brings the environment, with each host's own values
+		}
 	}
 	return env
 }
