@@ -1,0 +1,6 @@
+#!/bin/sh
+# Installs what the examples in docs/api.md use.
+set -e
+command -v curl >/dev/null && command -v jq >/dev/null && exit
+apt-get update -q
+DEBIAN_FRONTEND=noninteractive apt-get install -qy curl jq
