@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -25,14 +26,17 @@ func (a *app) listCommand() *cobra.Command {
 			request.IDs, request.All = args, request.All || len(args) > 0
 			if a.json {
 				list := render.NewList[api.Job](a.stdout)
-				if err := a.eachJob(cmd.Context(), request, list.Add); err != nil {
+				if err := a.eachJob(cmd.Context(), request, list.AddCopies); err != nil {
 					return err
 				}
 				return list.Close()
 			}
 			table := render.NewTable(a.stdout, !a.noHeader, jobColumns...)
-			err := a.eachJob(cmd.Context(), request, func(job *api.Job) error {
-				table.Row(jobRow(job)...)
+			err := a.eachJob(cmd.Context(), request, func(job *api.Job, ids iter.Seq[string]) error {
+				row := jobRow(job)
+				for row[0] = range ids {
+					table.Row(row...)
+				}
 				return nil
 			})
 			if err != nil {
@@ -52,8 +56,8 @@ func (a *app) listCommand() *cobra.Command {
 	return a.withTable(cmd)
 }
 
-// eachJob visits the jobs on every page of a list.
-func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*api.Job) error) error {
+// eachJob visits the jobs on every page of a list, each with the ids that it stands for.
+func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*api.Job, iter.Seq[string]) error) error {
 	client, err := a.connect()
 	if err != nil {
 		return err
@@ -67,14 +71,13 @@ func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*
 			a.notef("job %s ended as %s, and its record has expired", gone.ID, gone.State)
 		}
 		for i := range page.Jobs {
-			rows := slices.Values([]*api.Job{&page.Jobs[i]})
+			job := &page.Jobs[i]
+			ids := slices.Values([]string{job.ID})
 			if request.Fold {
-				rows = page.Jobs[i].Unfold()
+				ids, job.Array = job.ElementIDs(), nil
 			}
-			for row := range rows {
-				if err := visit(row); err != nil {
-					return err
-				}
+			if err := visit(job, ids); err != nil {
+				return err
 			}
 		}
 	}

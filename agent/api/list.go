@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,22 +69,19 @@ func (c *Client) Pages(ctx context.Context, request ListRequest) iter.Seq2[ListR
 	}
 }
 
-// Unfold yields a row of a list that was asked for with Expand and Fold as one row for each element. They share one Job.
-func (j *Job) Unfold() iter.Seq[*Job] {
-	return func(yield func(*Job) bool) {
-		var array *model.Array
-		if j.Array != nil {
-			array, _ = model.ParseArray(j.Array.Indexes)
-		}
-		if array == nil {
-			yield(j)
-			return
-		}
-		element := *j
-		element.Array = nil
-		id, _, _ := strings.Cut(j.ID, "_")
+// ElementIDs yields the ids that a row stands for, in a list that was asked for with Expand and Fold.
+func (j *Job) ElementIDs() iter.Seq[string] {
+	var array *model.Array
+	if j.Array != nil {
+		array, _ = model.ParseArray(j.Array.Indexes)
+	}
+	if array == nil {
+		return slices.Values([]string{j.ID})
+	}
+	id, _, _ := strings.Cut(j.ID, "_")
+	return func(yield func(string) bool) {
 		for elem := range array.Size() {
-			if element.ID = id + "_" + strconv.Itoa(int(array.Index(elem))); !yield(&element) {
+			if !yield(id + "_" + strconv.Itoa(int(array.Index(elem)))) {
 				return
 			}
 		}

@@ -73,8 +73,9 @@ func TestFoldedRowsUnfoldToTheSame(t *testing.T) {
 		c.schedule()
 		var got []api.Job
 		for _, row := range must(c.jobs().List(api.ListRequest{All: true, Expand: true, Fold: true})).Jobs {
-			for element := range row.Unfold() {
-				got = append(got, *element)
+			for row.ID = range row.ElementIDs() {
+				row.Array = nil
+				got = append(got, row)
 			}
 		}
 		if want := must(c.jobs().List(api.ListRequest{All: true, Expand: true})).Jobs; !reflect.DeepEqual(got, want) {
@@ -113,5 +114,34 @@ func TestLaterPagesNeedNoPassOfTheirOwn(t *testing.T) {
 	c.control(state.Stop, "1_100")
 	if row, _ := turn(); row.Reason != "held" {
 		t.Errorf("a changed element kept its old reason: %+v", row)
+	}
+}
+
+// Each question is about a view of its own, as on a busy cluster.
+func BenchmarkAmongAMillion(b *testing.B) {
+	c := newCluster(b)
+	c.submit("")
+	spec := c.Job(1).Spec
+	batch := slices.Repeat([]state.Command{&state.Submit{Spec: spec}}, 1000)
+	for range 1000 {
+		c.Apply(c.Index+1, c.Now, batch)
+	}
+	for range 100 {
+		c.submit("", func(spec *model.Spec) { spec.Request.User = "bob" })
+	}
+	c.schedule()
+	b.Run("show", func(b *testing.B) {
+		for b.Loop() {
+			c.show("500000")
+		}
+	})
+	for name, request := range map[string]api.ListRequest{
+		"user": {User: "bob", All: true, Details: true}, "newest": {All: true, Newest: true, Limit: 100}, "fruitless page": {Search: "none"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(c.jobs().List(request))
+			}
+		})
 	}
 }

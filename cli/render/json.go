@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"reflect"
+	"slices"
 	"unicode/utf16"
 )
 
@@ -35,11 +37,31 @@ func (l *List[T]) Add(item *T) error {
 	if err != nil {
 		return err
 	}
+	return l.write(data)
+}
+
+// AddCopies writes an item once for each of some values of its first field. That is a string, and they need no escapes.
+func (l *List[T]) AddCopies(item *T, values iter.Seq[string]) error {
+	data, err := marshal(item, "")
+	if err != nil {
+		return err
+	}
+	parts := bytes.SplitAfterN(data, []byte(`"`), 5) // {" key" :" value" rest
+	line := slices.Concat(parts[:3]...)
+	for value := range values {
+		if err := l.write(append(append(append(line, value...), '"'), parts[4]...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *List[T]) write(data []byte) error {
 	before := ",\n"
 	if !l.started {
 		before, l.started = "[\n", true
 	}
-	_, err = fmt.Fprintf(l.out, "%s  %s", before, data)
+	_, err := fmt.Fprintf(l.out, "%s  %s", before, data)
 	return err
 }
 

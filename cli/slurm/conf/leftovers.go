@@ -46,7 +46,7 @@ func advice(key string) string {
 	case key == "accountingstorageenforce" || hasPrefix(key, "qos allowqos denyqos allowaccounts denyaccounts"):
 		return "accounts and QOS are in Slurm's database; write what they enforce under limits and shares, and under a queue's users and groups"
 	case hasPrefix(key, "prolog epilog healthcheck"):
-		return "give it to each worker as a hook; see xce agent --help"
+		return "set prolog, epilog or health-check in each worker's own configuration file"
 	case hasPrefix(key, "priority"):
 		return "xce orders jobs by queue, priority and fair share; set the weights under shares"
 	case hasPrefix(key, "defmempercpu maxmempercpu"):

@@ -8,22 +8,26 @@ import (
 	"xce/fsm/model"
 )
 
-// eachElement visits a job, or one by one the elements that share it.
+// eachElement visits a job, or one by one the elements that share it, which visit must not keep.
 func eachElement(j *job, visit func(*job)) {
 	if j.Array == nil {
 		visit(j)
 		return
 	}
-	for row := range j.Unfold() {
-		element := *j
-		element.Job, element.indexes = *row, row.ID[len(j.base)+1:]
-		details := *row.Details
-		for _, path := range []*string{&details.Output, &details.Error} {
-			*path = strings.NewReplacer("%j", j.base, "%a", element.indexes, "%%", "%").Replace(*path)
-		}
-		element.Details = &details
+	element := *j
+	element.Array, element.unfolded = nil, true
+	for element.ID = range j.ElementIDs() {
+		element.indexes = element.ID[len(j.base)+1:]
 		visit(&element)
 	}
+}
+
+// path returns one of the job's files, which an element that shared a row has only as a pattern.
+func (j *job) path(file string) string {
+	if !j.unfolded {
+		return file
+	}
+	return strings.NewReplacer("%j", j.base, "%a", j.indexes, "%%", "%").Replace(file)
 }
 
 // gatherer passes jobs on, but joins the elements of an array that never started and stand alike, as in 17_[2,5-9%2].

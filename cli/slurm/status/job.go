@@ -22,6 +22,7 @@ type job struct {
 	indexes  string // "3", or "4-9%2" for several; empty for a plain job
 	pooled   model.Amounts
 	expected *time.Time // when the scheduler expects it to start, if it was asked
+	unfolded bool       // it came in one row with other elements
 	expired  bool       // nothing is known of it but how it ended
 }
 

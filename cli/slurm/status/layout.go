@@ -126,6 +126,7 @@ func (l layout[T]) line(item T) string {
 
 func (l layout[T]) join(uncut string, cell func(*column[T]) string) string {
 	var line strings.Builder
+	line.Grow(16 * len(l.columns))
 	line.WriteString(l.prefix)
 	for i := range l.columns {
 		c := &l.columns[i]

@@ -31,7 +31,7 @@ func constant[T any](text string) func(T) string { return func(T) string { retur
 // clock writes [DAYS-]HH:MM:SS.
 func clock(span api.Seconds) string {
 	n := int64(max(span, 0))
-	text := fmt.Sprintf("%02d:%02d:%02d", n/3600%24, n/60%60, n%60)
+	text := time.Unix(n, 0).UTC().Format(time.TimeOnly)
 	if days := n / 86400; days > 0 {
 		return number(days) + "-" + text
 	}

@@ -79,9 +79,9 @@ func (s *session) jobFields() []field[*job] {
 		}},
 		{0, "requeue", "REQUEUE", func(j *job) string { return bit(j.Rerunnable) }},
 		{0, "restartcnt", "RESTART_COUNT", func(j *job) string { return number(j.restarts()) }},
-		{0, "stderr", "STDERR", func(j *job) string { return j.Error }},
+		{0, "stderr", "STDERR", func(j *job) string { return j.path(j.Error) }},
 		{0, "stdin", "STDIN", always("/dev/null")},
-		{0, "stdout", "STDOUT", func(j *job) string { return j.Output }},
+		{0, "stdout", "STDOUT", func(j *job) string { return j.path(j.Output) }},
 		{0, "tres-alloc tres", "TRES_ALLOC", func(j *job) string { return strings.Join(j.tres(j.cpus(), memory), ",") }},
 	}
 }
