@@ -40,8 +40,9 @@ type record struct {
 	Interface string `json:"interface,omitempty"` // the address that reached the controllers, if Bind is empty
 
 	Credentials *pki.Credentials `json:"credentials,omitempty"`
-	Founder     bool             `json:"founder,omitempty"` // it made the cluster
-	Left        bool             `json:"left,omitempty"`    // it did so by leaving another
+	Founder     bool             `json:"founder,omitempty"`     // it made the cluster
+	Left        bool             `json:"left,omitempty"`        // it did so by leaving another
+	JoinedWith  string           `json:"joined_with,omitempty"` // the id of that token
 	Controllers []api.Contact    `json:"controllers,omitempty"`
 	// NextKey is stored before it is offered to a cluster, so that a join which
 	// was cut short can be repeated as the same node.

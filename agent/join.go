@@ -73,6 +73,12 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 		return err
 	}
 
+	if self := a.dir.read(); self.Phase == removed && self.JoinedWith == token.ID.String() {
+		// Otherwise a reboot would undo the removal.
+		a.log.Warn("ignoring --join, since this node was removed after it had used that token; give a new one, or run `xce join`")
+		return nil
+	}
+
 	var said time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := a.join(ctx, a.config.Join, token)
@@ -129,6 +135,7 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 	}
 	return a.enter(func(r *record) {
 		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, controllers, false, false
+		r.JoinedWith = token.ID.String()
 		if r.Bind == "" {
 			r.Interface = place.bind.Addr().String()
 		}

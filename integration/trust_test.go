@@ -235,7 +235,7 @@ func TestRemovedNodeIsLockedOutOfGossipToo(t *testing.T) {
 		rig.Eventually(t, name+" to be heard under the new key", hears(insider, name))
 	}
 
-	// Its old data directory gets it nowhere, however often it is put back.
+	// Its old data directory gets it nowhere, with the token that it joined by, however often it is put back.
 	for range 2 {
 		d.check(os.WriteFile(filepath.Join(goes.DataDir, "node.json"), oldRecord, 0o600))
 		goes.Start()
@@ -245,4 +245,8 @@ func TestRemovedNodeIsLockedOutOfGossipToo(t *testing.T) {
 	d.want("what the old key hears", fmt.Sprint(outsider.Controllers(), hears(outsider, "stays")()), "[] false")
 	d.wantDone(d.Submit("--hosts", "2", "true"))
 	d.want("workers", len(d.Workers()), 2)
+
+	goes.Flags = append(goes.Flags, "--token", d.Token("worker"))
+	goes.Start()
+	goes.AwaitReady()
 }
