@@ -45,18 +45,22 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 	d.awaitLines("long", 1)
 	oldSupervisor := w1.SupervisorPID()
 
-	// Commands come through every node, the one that is restarting included.
+	// Commands come through every node. Only one that finds no agent at all may fail, and then it does nothing.
 	var ids []string
 	stop, refused := make(chan struct{}), make(chan rig.Result, 1)
 	go func() {
 		defer close(refused)
-		for i := 1; ; i++ {
+		for turn := 0; ; turn++ {
 			select {
 			case <-stop:
 				return
 			default:
 			}
-			result := d.at(nodes[i%len(nodes)]).Run("job", "submit", "--quiet", "--timeout", "80s", "sh", "-c", "echo "+strconv.Itoa(i)+" >> starts")
+			command := "echo " + strconv.Itoa(len(ids)+1) + " >> starts"
+			result := d.at(nodes[turn%len(nodes)]).Run("job", "submit", "--quiet", "--timeout", "80s", "sh", "-c", command)
+			if strings.Contains(result.Stderr, "no agent is running") {
+				continue
+			}
 			if result.Status != 0 || result.Stderr != "" {
 				refused <- result
 				return

@@ -32,7 +32,7 @@ func (s *Server) WatchForRecovery(ctx context.Context) error {
 				continue
 			}
 			try, cancel := context.WithTimeout(ctx, api.Patience)
-			_, err := callNode(try, s, voter.Name, api.NodeRecheck, api.None{})
+			_, err := callNode(try, s, voter.Name, api.NodeProbe, api.Probe{})
 			if cancel(); model.KindOf(err) == model.Removed {
 				return err
 			}
