@@ -60,7 +60,12 @@ func unshared[T any](items []T) []T {
 	return append(own, items...)
 }
 
-func inserted[T any](items []T, i int, item T) []T { return slices.Insert(unshared(items), i, item) }
+func inserted[T any](items []T, i int, item T) []T {
+	if i == cap(items) { // keys are probably rising, so more will follow
+		items = append(make([]T, 0, min(2*i+2, fanOut+1)), items...)
+	}
+	return slices.Insert(unshared(items), i, item)
+}
 
 func deleted[T any](items []T, i int) []T { return slices.Delete(unshared(items), i, i+1) }
 
