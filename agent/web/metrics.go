@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -51,6 +52,16 @@ func (s *Site) measureNode(e *exposition, self *server.Server) {
 		float64(self.Identity.Certificate().Leaf.NotAfter.Unix()), "certificate", "node")
 	if s.ownCert != nil {
 		e.sample(float64(s.ownCert.current().Leaf.NotAfter.Unix()), "certificate", "http")
+	}
+	if self.Node == nil {
+		return
+	}
+	earliest := model.Never
+	for member := range self.Node.FSM().View().Nodes() {
+		earliest = min(earliest, cmp.Or(member.Expires, model.Never))
+	}
+	if earliest != model.Never {
+		e.sample(float64(earliest.Wall().Unix()), "certificate", "earliest")
 	}
 }
 

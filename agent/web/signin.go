@@ -64,9 +64,11 @@ func (s *Site) knownAs(hostAndPort string) bool {
 	is := func(name string) bool { return name != "" && strings.EqualFold(name, host) }
 	given, _, _ := net.SplitHostPort(s.config.Addr)
 	own, _ := os.Hostname()
-	return net.ParseIP(host) != nil || is("localhost") || is(given) || is(own) ||
-		s.config.URL != nil && is(s.config.URL.Hostname()) ||
-		s.ownCert != nil && s.ownCert.current().Leaf.VerifyHostname(host) == nil
+	if net.ParseIP(host) != nil || is("localhost") || is(given) || is(own) || s.config.URL != nil && is(s.config.URL.Hostname()) {
+		return true
+	}
+	certificate, err := s.certificate(nil)
+	return err == nil && certificate.Leaf.VerifyHostname(host) == nil
 }
 
 // cookieName differs by node, since a browser shares cookies among a host's ports.

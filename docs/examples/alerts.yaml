@@ -60,7 +60,7 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "The {{ $labels.certificate }} certificate of {{ $labels.instance }} has not been renewed."
+          summary: "A certificate ({{ $labels.certificate }}, on {{ $labels.instance }}) has not been renewed. Run xce cluster check."
 
       - alert: XceRunningOutOfFiles
         expr: xce_process_open_fds / xce_process_max_fds > 0.8

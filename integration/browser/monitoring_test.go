@@ -60,6 +60,11 @@ func TestMetrics(t *testing.T) {
 			t.Errorf("%s counts %q, and its last bucket %q", name, count, series[name+`_bucket{le="+Inf"}`])
 		}
 	}
+	rig.Eventually(t, "the only node's certificate to be the earliest", func() bool {
+		series := scrape(v)
+		own := series[`xce_certificate_expiry_timestamp_seconds{certificate="node"}`]
+		return own != "" && own == series[`xce_certificate_expiry_timestamp_seconds{certificate="earliest"}`]
+	})
 	text := v.want(http.StatusOK, "GET", "/metrics", "").body
 	if strings.Contains(text, "private") {
 		t.Errorf("the metrics name a job or a project:\n%s", text)

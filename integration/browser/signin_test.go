@@ -78,6 +78,7 @@ func TestOtherSitesCannotAct(t *testing.T) {
 	if job := c1.Job(id); job.State != model.Pend {
 		t.Fatalf("the job is %s", job.State)
 	}
+	visit(t, v.home, nil).with("Host", "c1:8080").want(http.StatusUnauthorized, "GET", "/", "") // a name of the node's own
 	v.with("Origin", v.home).want(http.StatusOK, "POST", api.JobControl.Path, hold)
 	c1.AwaitState(id, model.Hold)
 }
@@ -114,6 +115,24 @@ func TestWhoMayDoWhat(t *testing.T) {
 		t.Errorf("nobody has %d jobs", len(jobs))
 	}
 	script.with("Authorization", "Bearer "+c1.Token("worker")).want(http.StatusForbidden, "POST", api.JobList.Path, "")
+}
+
+func TestRevokingEndsSessions(t *testing.T) {
+	t.Parallel()
+	c := rig.New(t)
+	c1 := c.Controller("c1", "--http", c.Address())
+	nobody, token := as("nobody", c1)
+	byToken, bySocket := signIn(t, nobody), signIn(t, c1.Client)
+	ended := func(v visitor) {
+		t.Helper()
+		v.want(http.StatusUnauthorized, "POST", api.JobList.Path, "")
+		v.want(http.StatusUnauthorized, "GET", "/", "")
+	}
+	c1.Must("token", "revoke", token)
+	ended(byToken)
+	c1.Must("token", "revoke", "--user", bySocket.user().Name)
+	ended(bySocket)
+	signIn(t, c1.Client).user()
 }
 
 func TestAWorkerLendsNoRights(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"xce/agent/pki"
 	"xce/integration/rig"
 )
 
@@ -29,9 +28,10 @@ func TestTLSOffLoopback(t *testing.T) {
 	addr := "127.0.0.1" + home[strings.LastIndex(home, ":"):]
 	visit(t, "http://"+addr, nil).want(http.StatusBadRequest, "GET", "/healthz", "")
 
-	token, err := pki.ParseToken(c1.Token("worker"))
-	must(t, err)
-	v := visit(t, "https://"+addr, token.Pin.ClientTLS(pki.Want{Name: "c1"}))
+	trust := &tls.Config{RootCAs: x509.NewCertPool()}
+	trust.ServerName, _, _ = strings.Cut(c1.Addr, ":")
+	trust.RootCAs.AppendCertsFromPEM([]byte(c1.Must("cluster", "ca")))
+	v := visit(t, "https://"+addr, trust)
 	if cookie := v.want(http.StatusSeeOther, "GET", link, "").header.Get("Set-Cookie"); !strings.Contains(cookie, "; Secure") {
 		t.Errorf("the cookie is %s", cookie)
 	}
