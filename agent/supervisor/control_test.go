@@ -148,6 +148,15 @@ func testLimit(h *host) {
 }
 
 func testSignals(h *host) {
+	unprepared := h.command("sleep", "600")
+	unprepared.Control.Signals = []int32{usr2}
+	h.expect(h.start(unprepared), model.Exited, 128+usr2)
+
+	// However slow the host, the rest get to set their traps.
+	patient := h.setup
+	patient.TrapPatience = time.Hour
+	h = newHost(h.TB, patient)
+
 	// The signals are there before the task is, and the traps come late.
 	p := h.shell(`sleep 0.15; trap "echo got-2" USR2; trap "echo got-1" USR1; while :; do sleep 1 & wait; done`)
 	p.Control.Signals = []int32{usr1}
@@ -166,10 +175,6 @@ func testSignals(h *host) {
 	h.awaitOutput(apart, "ready")
 	h.steer(apart, model.Control{Signals: []int32{usr1}})
 	h.expect(apart, model.Exited, 5)
-
-	unprepared := h.command("sleep", "600")
-	unprepared.Control.Signals = []int32{usr2}
-	h.expect(h.start(unprepared), model.Exited, 128+usr2)
 }
 
 func testLease(h *host) {

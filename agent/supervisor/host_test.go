@@ -45,6 +45,7 @@ type setup struct {
 	UID            int
 	ReaderPatience time.Duration
 	OutputLinger   time.Duration
+	TrapPatience   time.Duration
 	Inheritance    bool // it starts with an open descriptor and an ignored signal
 }
 
@@ -60,6 +61,9 @@ func (s setup) apply() {
 	}
 	if s.OutputLinger != 0 {
 		outputLinger = s.OutputLinger
+	}
+	if s.TrapPatience != 0 {
+		trapPatience = s.TrapPatience
 	}
 	if s.Inheritance {
 		signal.Ignore(unix.SIGTSTP, unix.SIGQUIT)
@@ -78,6 +82,7 @@ type host struct {
 	testing.TB
 	dir, work string // the supervisor's, and the tasks'
 	user      User
+	setup     setup
 
 	conn     *Conn
 	hello    Hello
@@ -91,7 +96,7 @@ func newHost(t testing.TB, setup setup) *host {
 	check(t, err)
 	h := &host{
 		TB: t, dir: filepath.Join(base, strings.Repeat("long", 40)), work: filepath.Join(base, "work"),
-		user: User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())},
+		setup: setup, user: User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())},
 	}
 	data, err := json.Marshal(setup)
 	check(t, errors.Join(err, os.WriteFile(h.dir+".setup", data, 0o644), os.Chmod(base, 0o755),

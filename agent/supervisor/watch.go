@@ -12,10 +12,11 @@ import (
 	"xce/fsm/model/units"
 )
 
+// A signal waits for a handler until the task has run for trapPatience. Tests lengthen it.
+var trapPatience = time.Second
+
 const (
-	// A signal waits for a handler until the task has run for trapPatience. One
-	// that is there before trapSettling may be a shell's own, not yet the script's.
-	trapPatience = time.Second
+	// A handler that is there before trapSettling may be a shell's own, not yet the script's.
 	trapSettling = time.Second / 10
 	trapPoll     = time.Second / 100
 	// signalGap keeps signals apart, or the kernel would merge and reorder them.
