@@ -34,7 +34,9 @@ func (r route) takesGet(path string) bool {
 
 // postOnlyRoutes log nothing, but are not for a link or a crawler to call: they
 // make a secret, or move on a transfer.
-func postOnlyRoutes() []string { return []string{api.UILink.Path, api.TaskRead.Path, api.ClusterBackup.Path} }
+func postOnlyRoutes() []string {
+	return []string{api.UILink.Path, api.TaskRead.Path, api.ClusterBackup.Path}
+}
 
 // handler answers one route. At the leader its ctx ends with the term, and
 // returning ctx's error then tells the caller to try again.
