@@ -41,6 +41,9 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 	details := d.details(e.Job, e.request(), e.Index(), true)
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
+		if d.mayLookInto(e.Job) {
+			details.Output, details.Error = e.Job.Launch.PathsAt(model.Place{Job: e.Job.ID, Index: e.Index(), Host: e.Run.Allocation.Shares[0].Host})
+		}
 		details.Ending = e.Run.Ended == 0 && e.Run.Fate != model.Undecided
 	}
 	return details
