@@ -25,6 +25,10 @@ import (
 const (
 	leaveTimeout  = 500 * time.Millisecond
 	streamTimeout = 5 * time.Second
+	// syncEvery is how often a member swaps its whole list with another, in a
+	// cluster of up to 32; memberlist adds as much again for each doubling. It is
+	// the one cost that grows with the cluster, and only mends what rumours missed.
+	syncEvery = 2 * time.Minute
 )
 
 // Config says how to take part.
@@ -36,6 +40,8 @@ type Config struct {
 	Self      Member          // what others learn about this node, under Name
 	Seeds     func() []string // gossip addresses to stay joined to
 	Log       hclog.Logger
+
+	wrap func(memberlist.NodeAwareTransport) memberlist.NodeAwareTransport // lets a benchmark count bytes
 }
 
 // Member is a node as it describes itself.
@@ -60,6 +66,8 @@ type Gossip struct {
 	roster *roster
 	seeds  func() []string
 	log    hclog.Logger
+
+	controller bool // controllers are few, so they may seek others often
 
 	kick    chan struct{}
 	joining sync.Map // the addresses that are being tried
@@ -93,16 +101,20 @@ func Start(config Config) (*Gossip, error) {
 		return nil, err
 	}
 	g := &Gossip{keys: keys, roster: newRoster(config.Name), seeds: config.Seeds, log: config.Log, kick: make(chan struct{}, 1)}
+	g.controller = config.Self.Role == model.RoleController
 	hooks := &delegate{roster: g.roster, meta: meta, outdated: make(chan string, 1)}
 
 	// memberlist ignores a new address until it has declared the old one dead.
 	// With the address in the name, a node that has moved is heard at once.
 	settings.Name = config.Name + "@" + advertise.String()
-	settings.Transport = transport
+	if settings.Transport = transport; config.wrap != nil {
+		settings.Transport = config.wrap(transport)
+	}
 	settings.BindPort = transport.GetAutoBindPort()
 	settings.AdvertiseAddr, settings.AdvertisePort = advertise.IP.String(), advertise.Port
 	settings.Keyring = keys
 	settings.TCPTimeout = streamTimeout
+	settings.PushPullInterval = syncEvery
 	settings.EnableCompression = false // it costs more than a probe does
 	settings.Delegate, settings.Events, settings.Ping = hooks, hooks, hooks
 	if g.list, err = memberlist.Create(settings); err != nil {
@@ -169,7 +181,6 @@ func (g *Gossip) UseKey(key []byte) error {
 	if err := g.keys.AddKey(key); err != nil {
 		return fmt.Errorf("cannot change the gossip key: %w", err)
 	}
-	defer g.Kick()
 	return cmp.Or(g.keys.UseKey(key), g.keys.RemoveKey(old))
 }
 

@@ -26,7 +26,7 @@ func config(name string, incarnation uint64, seeds ...string) Config {
 	}
 }
 
-func start(t *testing.T, config Config) *Gossip {
+func start(t testing.TB, config Config) *Gossip {
 	t.Helper()
 	g, err := Start(config)
 	if err != nil {
@@ -125,6 +125,19 @@ func TestAnotherKeyIsRefused(t *testing.T) {
 	}
 	if _, alive := c.Member("w"); alive {
 		t.Error("the stranger is a member")
+	}
+}
+
+func TestChangeOfKeyShutsOutTheOldOne(t *testing.T) {
+	t.Parallel()
+	c, w := start(t, config("c", 1)), start(t, config("w", 1))
+	for _, g := range []*Gossip{c, w} {
+		if err := g.UseKey(bytes.Repeat([]byte{8}, 32)); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := w.list.Join([]string{c.Addr()}); (err == nil) != (g == w) {
+			t.Errorf("once %s has the new key: %v", g.roster.self, err)
+		}
 	}
 }
 

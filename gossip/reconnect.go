@@ -11,6 +11,10 @@ import (
 const (
 	reconnectEvery = 2 * time.Second // on average
 	joinsAtOnce    = 8               // a join copies the whole member list
+	headStart      = 100 * time.Millisecond
+	// stagger, for each member, is added to the pause. When a controller returns
+	// the members then call on it at about the same rate, however many they are.
+	stagger = 50 * time.Millisecond
 )
 
 // reconnect keeps joining the seeds that are not alive members. memberlist
@@ -18,8 +22,12 @@ const (
 func (g *Gossip) reconnect(ctx context.Context, outdated <-chan string) {
 	for {
 		g.joinSeeds(ctx)
+		pause := reconnectEvery
+		if !g.controller {
+			pause += time.Duration(g.roster.size()) * stagger
+		}
 		select {
-		case <-time.After(reconnectEvery/2 + rand.N(reconnectEvery)):
+		case <-time.After(pause/2 + rand.N(pause)):
 		case <-g.kick:
 		case address := <-outdated:
 			go g.join(ctx, address)
@@ -35,8 +43,10 @@ func (g *Gossip) joinSeeds(ctx context.Context) {
 	}
 	missing := slices.DeleteFunc(slices.Clone(g.seeds()), g.roster.aliveAt)
 	rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
-	for _, seed := range missing[:min(len(missing), joinsAtOnce)] {
-		go g.joinSeed(ctx, seed) // so that a silent seed holds up no other
+	for i, seed := range missing[:min(len(missing), joinsAtOnce)] {
+		// Each has its own goroutine, so that a silent seed holds up no other. The
+		// first to answer usually tells of the rest, who then need no call.
+		time.AfterFunc(time.Duration(i)*headStart, func() { g.joinSeed(ctx, seed) })
 	}
 }
 

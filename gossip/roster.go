@@ -94,6 +94,12 @@ func (r *roster) controllers() []Member {
 	return controllers
 }
 
+func (r *roster) size() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.sightings)
+}
+
 func (r *roster) aliveAt(address string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
