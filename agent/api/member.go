@@ -12,7 +12,6 @@ var (
 	NodeAnnounce = Endpoint[Announcement, Standing]{"/node/v1/announce", Reads}
 	NodeLeave    = Endpoint[LeaveRequest, None]{"/node/v1/leave", Changes}
 	NodeRenew    = Endpoint[[]byte, []byte]{"/node/v1/renew", Reads} // trades a pki.Key.Request for a certificate
-	NodeRecheck  = Endpoint[None, None]{"/node/v1/recheck", Reads}
 	NodeProbe    = Endpoint[Probe, Pulse]{"/node/v1/probe", Reads}
 )
 
