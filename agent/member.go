@@ -175,6 +175,7 @@ func (m *member) openController(ctx context.Context, config Config) error {
 	m.gossip.Kick() // the state knows more seeds
 	m.dispatcher = node.NewDispatcher(controller, m.log)
 	m.loops.Go(func() { m.dispatcher.Run(ctx) })
+	m.loops.Go(func() { paceCollector(ctx, func() int { return controller.FSM().View().HostCount() }) })
 	return nil
 }
 

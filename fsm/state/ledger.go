@@ -113,6 +113,9 @@ func (l *Ledger) Host(name string) *Host { return l.hosts.get(name) }
 // Hosts yields all workers by name.
 func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.values() }
 
+// HostCount returns the number of workers.
+func (l *Ledger) HostCount() int { return l.hosts.len() }
+
 // OpenHosts yields the hosts that take jobs and have at least so many free
 // slots and so much free memory: the fullest first, by slots and then by memory.
 func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {

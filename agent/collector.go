@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Go lets garbage grow as large as the live heap, and a controller's is mostly
+// waiting jobs, which make none. Garbage comes of running jobs, so room for it
+// goes by the number of workers.
+const (
+	leastRoomPercent = 35
+	mostRoomPercent  = 200
+	baseRoom         = 8 << 20
+	roomPerWorker    = 128 << 10
+)
+
+// paceCollector does so until ctx ends, unless the admin has set GOGC.
+func paceCollector(ctx context.Context, workers func() int) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	defer debug.SetGCPercent(100)
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for tick, set := time.Tick(time.Second), uint64(0); ; {
+		metrics.Read(live)
+		room := uint64(baseRoom + workers()*roomPerWorker)
+		percent := min(max(100*room/(live[0].Value.Uint64()+1), leastRoomPercent), mostRoomPercent)
+		if percent != set {
+			debug.SetGCPercent(int(percent))
+			set = percent
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
