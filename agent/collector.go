@@ -3,8 +3,8 @@ package agent
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 )
 
@@ -24,11 +24,12 @@ func paceCollector(ctx context.Context, workers func() int) {
 		return
 	}
 	defer debug.SetGCPercent(100)
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for tick, set := time.Tick(time.Second), uint64(0); ; {
-		metrics.Read(live)
+	var heap runtime.MemStats // runtime/metrics would add to every command's start-up
+	for tick, set := time.Tick(time.Second), uint64(100); ; {
+		runtime.ReadMemStats(&heap)
+		live := heap.NextGC * 100 / (100 + set)
 		room := uint64(baseRoom + workers()*roomPerWorker)
-		percent := min(max(100*room/(live[0].Value.Uint64()+1), leastRoomPercent), mostRoomPercent)
+		percent := min(max(100*room/(live+1), leastRoomPercent), mostRoomPercent)
 		if percent != set {
 			debug.SetGCPercent(int(percent))
 			set = percent

@@ -6,7 +6,7 @@ import (
 	"xce/agent/api"
 )
 
-func (a *app) auditCommands() []*cobra.Command {
+func (a *app) auditCommand() *cobra.Command {
 	var request api.AuditRequest
 	cmd := &cobra.Command{
 		Use:     "audit",
@@ -25,5 +25,5 @@ func (a *app) auditCommands() []*cobra.Command {
 	}
 	cmd.Flags().Var(intoOptional(&request.Since, fromNow(parseSince)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
 	cmd.Flags().Var(into(&request.User, parseText), "user", "only what `USER` did")
-	return []*cobra.Command{a.withTable(cmd)}
+	return a.withTable(cmd)
 }

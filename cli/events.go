@@ -16,7 +16,7 @@ import (
 	"xce/fsm/model"
 )
 
-func (a *app) eventCommands() []*cobra.Command {
+func (a *app) eventsCommand() *cobra.Command {
 	var request api.EventsRequest
 	cmd := &cobra.Command{
 		Use:   "events",
@@ -43,7 +43,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.Var(into(&request.User, parseText), "user", "only the events of the jobs of `USER`")
 	flags.Var(onto(&request.Kinds, oneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
-	return []*cobra.Command{a.withTable(cmd)}
+	return a.withTable(cmd)
 }
 
 func parsePlace(text string) (string, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ import (
 // Run carries out one command line and returns its exit status.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	root := a.rootCommand()
+	root := a.rootCommand(args)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
 		a.teachCompletion(root)
@@ -45,9 +44,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // Commands returns the tree of commands, from which the manual pages are made.
-func Commands() *cobra.Command { return new(app).rootCommand() }
+func Commands() *cobra.Command { return new(app).rootCommand(nil) }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *app) rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "xce",
 		Short: "A batch scheduler for compute clusters",
@@ -67,19 +66,29 @@ does not answer.`,
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return explainFlag(cmd.Flags(), err) })
-	for _, cmd := range slices.Concat([]*cobra.Command{
-		a.jobCommand(), a.clusterCommand(), a.workerCommand(), a.tokenCommand(), a.joinCommand(),
-		a.configCommand(), a.queueCommand(), a.limitCommand(), a.usageCommand(),
-	}, a.uiCommands(), a.eventCommands(), a.auditCommands()) {
+	job := a.jobCommand()
+	a.addClientFlags(job)
+	root.AddCommand(job)
+	// Scripts run job commands by the thousand, and each would pay for building the rest.
+	if len(args) == 0 || args[0] != job.Name() {
+		a.addOtherCommands(root)
+	}
+	root.SetHelpCommand(helpCommand())
+	root.InitDefaultCompletionCmd()
+	refuseUnknownCommands(root)
+	return root
+}
+
+func (a *app) addOtherCommands(root *cobra.Command) {
+	for _, cmd := range []*cobra.Command{
+		a.clusterCommand(), a.workerCommand(), a.tokenCommand(), a.joinCommand(), a.configCommand(), a.queueCommand(),
+		a.limitCommand(), a.usageCommand(), a.uiCommand(), a.eventsCommand(), a.auditCommand(),
+	} {
 		a.addClientFlags(cmd)
 		root.AddCommand(cmd)
 	}
 	root.AddCommand(a.simCommand(), agentCommand(), supervisorCommand(), a.versionCommand())
 	root.AddCommand(a.slurmCommands()...)
-	root.SetHelpCommand(helpCommand())
-	root.InitDefaultCompletionCmd()
-	refuseUnknownCommands(root)
-	return root
 }
 
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {

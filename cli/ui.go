@@ -8,7 +8,7 @@ import (
 	"xce/agent/api"
 )
 
-func (a *app) uiCommands() []*cobra.Command {
+func (a *app) uiCommand() *cobra.Command {
 	var ttl time.Duration
 	cmd := &cobra.Command{
 		Use:   "ui",
@@ -36,5 +36,5 @@ controller that has.`,
 		},
 	}
 	cmd.Flags().Var(into(&ttl, parsePositiveDuration), "ttl", "the link works for this `DURATION`, of up to an hour (default 5m)")
-	return []*cobra.Command{a.withJSON(cmd)}
+	return a.withJSON(cmd)
 }
