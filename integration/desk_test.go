@@ -95,8 +95,9 @@ func (d desk) wantFile(name, want string) {
 	d.want(name, d.read(name), want)
 }
 
-// wantEachOnce checks that a file holds the numbers from 1 to count, in any order.
-func (d desk) wantEachOnce(name string, count int) {
+// wantEachStartedOnce checks that the file "starts" holds the numbers from 1 to count, in any order.
+func (d desk) wantEachStartedOnce(count int) {
+	const name = "starts"
 	d.t.Helper()
 	var want []string
 	for i := range count {

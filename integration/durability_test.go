@@ -34,7 +34,7 @@ func TestAcknowledgedSubmitsSurviveTheDeathOfEveryNode(t *testing.T) {
 		n.Start()
 	}
 	d.Must(append([]string{"job", "wait"}, ids...)...)
-	d.wantEachOnce("starts", 25)
+	d.wantEachStartedOnce(25)
 	d.AwaitIdle()
 }
 

@@ -55,7 +55,7 @@ func TestFailover(t *testing.T) {
 		leader.Kill()
 		d.wantDone(array, after)
 		d.want("job wait's status", waited()[0].Status, 0)
-		d.wantEachOnce("starts", 60)
+		d.wantEachStartedOnce(60)
 		d.wantFile("count", "60\n")
 		d.AwaitIdle()
 	})

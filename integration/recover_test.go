@@ -75,6 +75,6 @@ func TestRecoveryFromTheLossOfQuorum(t *testing.T) {
 	d.awaitControllers("c1 c3 c4")
 	d.release()
 	d.wantDone(runsOn)
-	d.wantEachOnce("starts", 5)
+	d.wantEachStartedOnce(5)
 	d.awaitFindings("")
 }

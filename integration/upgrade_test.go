@@ -86,7 +86,7 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 		t.Fatalf("a submit noticed the upgrade: %v", result)
 	}
 	d.Must(append([]string{"job", "wait"}, ids...)...)
-	d.wantEachOnce("starts", len(ids))
+	d.wantEachStartedOnce(len(ids))
 	d.awaitFindings("")
 	for _, controller := range d.Status().Controllers {
 		d.want("the version of "+controller.Name, controller.Version[:2], "vB")

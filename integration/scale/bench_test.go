@@ -136,14 +136,6 @@ func BenchmarkLongRun(b *testing.B) {
 	}
 }
 
-func BenchmarkIdleWorker(b *testing.B) {
-	c := rig.New(b)
-	controller, worker := c.Controller("c1"), c.Worker("w1")
-	controller.AwaitEnd(controller.Submit("--array", "1-100", "true"))
-	b.ReportMetric(coreShare(b, 30*time.Second, worker.PID(), worker.SupervisorPID()), "core-%")
-	b.ReportMetric((memory(b, worker.PID(), "VmRSS")+memory(b, worker.SupervisorPID(), "VmRSS"))/(1<<20), "RSS-MB")
-}
-
 // TestFleet keeps the benchmarks' parts working, on a small scale.
 func TestFleet(t *testing.T) {
 	const workers = 20
