@@ -81,6 +81,9 @@ type Command struct {
 	Error  string   `json:"error,omitempty"`
 	Append *bool    `json:"append,omitempty"` // whether the files keep what they hold; by default only in later attempts
 
+	// TaskGPUs shows each task its own so many of the GPUs on its host. By default it sees them all.
+	TaskGPUs uint16 `json:"task_gpus,omitempty"`
+
 	// Attach offers the tasks' input and output through TaskRead and TaskWrite,
 	// and writes only the files that are named.
 	Attach   bool          `json:"attach,omitempty"`

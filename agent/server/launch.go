@@ -33,7 +33,7 @@ func launchOf(command *api.Command) (*model.Launch, error) {
 	return &model.Launch{
 		Args: command.Args, Script: model.TextOf(command.Script), Env: model.TextOf(env), Dir: model.TextOf(command.Dir),
 		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
-		Append: command.Append, Umask: umask, Attach: command.Attach, Terminal: command.Terminal,
+		Append: command.Append, Umask: umask, TaskGPUs: command.TaskGPUs, Attach: command.Attach, Terminal: command.Terminal,
 	}, nil
 }
 

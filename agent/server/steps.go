@@ -57,7 +57,7 @@ func startStep(ctx context.Context, c *call, request api.ExecRequest) (api.StepI
 	if c.Confined {
 		command.Within = c.Node
 	}
-	if mustWait(e.Run, command.Layout) {
+	if mustWait(c.Leadership.View(), e.Run, command.Layout) {
 		defer c.awaitRoom(ctx, e.Run.ID.Ref, command.Layout)()
 	}
 	// Even with no room: this may be a repeat, whose first try took the slots.
@@ -95,12 +95,12 @@ func stepOf(r *api.ExecRequest) (*state.StartStep, error) {
 	return command, nil
 }
 
-// mustWait reports whether other steps hold the slots that a layout needs.
-func mustWait(run *model.Run, layout *model.Layout) bool {
+// mustWait reports whether other steps hold the slots or GPUs that a layout needs.
+func mustWait(view *state.State, run *model.Run, layout *model.Layout) bool {
 	if layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
 		return false
 	}
-	shares, err := layout.Place(run.Allocation, run.Busy)
+	shares, err := layout.Place(run.Allocation, run.Busy, view.TakenGPUs(run, layout))
 	return shares == nil && err == nil
 }
 
@@ -112,7 +112,7 @@ var stepTurn sync.Mutex
 func (c *call) awaitRoom(ctx context.Context, ref model.Ref, layout *model.Layout) (started func()) {
 	ctx, release := context.WithTimeout(ctx, api.MaxHold)
 	defer release()
-	hasRoom := func(view *state.State) bool { return !mustWait(view.Run(ref), layout) }
+	hasRoom := func(view *state.State) bool { return !mustWait(view, view.Run(ref), layout) }
 	for {
 		if c.server.awaitJob(ctx, ref.Job, hasRoom); ctx.Err() != nil {
 			return func() {}

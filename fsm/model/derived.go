@@ -1,15 +1,18 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // Facts are what is known of a task only once it is placed. An entry NAME:=TEXT
 // in a launch's environment is derived from them: each {word} of TEXT is
-// replaced. If a word has no value, or TEXT is empty, NAME is unset.
+// replaced, and {word:8} is padded with zeros to that width. If a word has no
+// value, or TEXT is empty, NAME is unset.
 type Facts struct {
 	Job, Index, Name, Queue string
 	Restarts                string // empty in the first attempt
@@ -59,12 +62,14 @@ func (f *Facts) Derive(entries []string) (map[string]string, error) {
 		parts, known := strings.Split(template, "{"), true
 		for i, part := range parts[1:] {
 			word, text, closed := strings.Cut(part, "}")
-			value, exists := words[word]
-			if !closed || !exists {
+			key, digits, _ := strings.Cut(word, ":")
+			width, err := strconv.ParseUint(cmp.Or(digits, "0"), 10, 6)
+			value, exists := words[key]
+			if !closed || !exists || err != nil {
 				return nil, fmt.Errorf("variable %.40s has an unknown word {%.40s}; use one of %s",
 					name, word, strings.Join(slices.Sorted(maps.Keys(words)), ", "))
 			}
-			parts[i+1], known = value+text, known && value != ""
+			parts[i+1], known = fmt.Sprintf("%0*s%s", int(width), value, text), known && value != ""
 		}
 		if values[name] = ""; known {
 			values[name] = strings.Join(parts, "")

@@ -14,6 +14,8 @@ type Launch struct {
 	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
+	TaskGPUs uint16 `cbor:",omitempty"` // each task sees its own so many of its step's GPUs; 0 for all
+
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks
 	Terminal *Window `cbor:",omitempty"` // rank 0 gets a pseudo-terminal of this size
 }

@@ -17,7 +17,11 @@ type Layout struct {
 	On      []string `json:"on,omitempty"`       // the hosts to choose from; empty for all of the job's
 	PerHost int32    `json:"per_host,omitempty"` // the most tasks on one host; 0 for what fits
 
-	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots nor hold them
+	// GPUs is how many of the job's GPUs the step has to itself on each host. Without it, it sees all and holds none.
+	GPUs        *int64 `json:"gpus,omitempty"`
+	GPUsPerTask bool   `json:"gpus_per_task,omitempty"` // so many for each task there
+
+	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
 	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
 }
 
@@ -28,6 +32,8 @@ func (l *Layout) Check() error {
 		return fmt.Errorf("a step needs from 1 to %d tasks, and at least one for each of its hosts", MaxTasks)
 	case l.Slots < 1 || l.Slots > MaxSlots:
 		return fmt.Errorf("slots must be from 1 to %d", MaxSlots)
+	case l.GPUs != nil && *l.GPUs < 0:
+		return errors.New("a step's GPUs cannot be negative")
 	case l.PerHost < 0 || len(l.On) > MaxOnHosts:
 		return fmt.Errorf("a step may name %d hosts, and its tasks for each cannot be negative", MaxOnHosts)
 	}
@@ -42,10 +48,10 @@ func (l *Layout) Held() int64 {
 	return l.Slots
 }
 
-// Place returns each rank's place in the allocation, given the slots that are
-// busy on each share. It returns none if the step must wait for others to end,
-// and an error if it could never start. On must be sorted.
-func (l *Layout) Place(allocation Allocation, busy []int64) ([]int32, error) {
+// Place returns each rank's place in the allocation, given the slots and GPUs that
+// other steps hold on each share. It returns none if the step must wait for those
+// to end, and an error if it could never start. On must be sorted.
+func (l *Layout) Place(allocation Allocation, busy []int64, taken GPUSets) ([]int32, error) {
 	hosts := slices.Sorted(slices.Values(allocation.Hosts()))
 	for _, host := range l.On {
 		if _, held := slices.BinarySearch(hosts, host); !held {
@@ -55,26 +61,28 @@ func (l *Layout) Place(allocation Allocation, busy []int64) ([]int32, error) {
 	if have := cmp.Or(len(l.On), len(hosts)); int(l.Hosts) > have {
 		return nil, fmt.Errorf("the step asks for %d hosts, and has %d to choose from", l.Hosts, have)
 	}
-	idle := l.spread(l.room(allocation, nil))
+	idle := l.spread(l.room(allocation, nil, nil))
 	switch {
+	case idle == nil && l.GPUs != nil:
+		return nil, errors.New("the step asks for more slots or GPUs than the job has on its hosts")
 	case idle == nil:
 		return nil, errors.New("the step asks for more slots than the job has on its hosts")
 	case l.Held() == 0 || busy == nil:
 		return idle, nil
 	}
-	return l.spread(l.room(allocation, busy)), nil
+	return l.spread(l.room(allocation, busy, taken)), nil
 }
 
 // opening is room for so many tasks on one share.
 type opening struct{ share, tasks int32 }
 
-func (l *Layout) room(allocation Allocation, busy []int64) (openings []opening) {
+func (l *Layout) room(allocation Allocation, busy []int64, taken GPUSets) (openings []opening) {
 	for i, share := range allocation.Shares {
 		free := share.Amounts.Get(Slots)
 		if busy != nil {
 			free -= busy[i]
 		}
-		tasks := int64(cmp.Or(l.PerHost, l.Tasks))
+		tasks := l.tasksWithin(int64(len(share.GPUs())-len(taken.On(int32(i)))), int64(cmp.Or(l.PerHost, l.Tasks)))
 		if !l.Overcommit {
 			tasks = min(tasks, free/l.Slots)
 		}

@@ -28,7 +28,7 @@ func TestLayoutPlace(t *testing.T) {
 		{Layout{Tasks: 4, Hosts: 4, Slots: 1}, nil, ""},
 		{Layout{Tasks: 1, Hosts: 1, Slots: 1, On: []string{"w9"}}, nil, ""},
 	} {
-		shares, err := test.layout.Place(allocation, test.busy)
+		shares, err := test.layout.Place(allocation, test.busy, nil)
 		if got := fmt.Sprint(shares); (err != nil) != (test.want == "") || err == nil && got != test.want {
 			t.Errorf("%+v with %v busy: got %s, %v; want %s", test.layout, test.busy, got, err, test.want)
 		}
@@ -64,13 +64,41 @@ func TestAimedSignals(t *testing.T) {
 	}
 }
 
+func TestLayoutGPUs(t *testing.T) {
+	share := Share{Amounts: Amounts{{Name: Slots, N: 8}}, Devices: []Devices{{Resource: GPU, IDs: []string{"4", "5", "6", "7"}}}}
+	allocation, taken := Allocation{Shares: []Share{share, share}}, GPUSets{{0, 2}, {1}}
+	for _, test := range []struct {
+		tasks, hosts int32
+		gpus         int64
+		perTask      bool
+		want         string
+	}{
+		{4, 2, 2, false, "[0 0 1 1] [[1 3] [0 2]]"},
+		{1, 1, 3, false, "[1] [[] [0 2 3]]"},
+		{5, 2, 1, true, "[0 0 1 1 1] [[1 3] [0 2 3]]"},
+		{1, 1, 0, false, "[0] [[] []]"},
+		{2, 1, 2, true, "[] [[] []]"}, // it waits
+		{3, 1, 2, true, "refused"},
+	} {
+		layout := Layout{Tasks: test.tasks, Hosts: test.hosts, Slots: 1, GPUs: &test.gpus, GPUsPerTask: test.perTask}
+		shares, err := layout.Place(allocation, []int64{2, 1}, taken)
+		got := fmt.Sprint(shares, layout.ChooseGPUs(allocation, shares, taken))
+		if err != nil {
+			got = "refused"
+		}
+		if got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
 func TestDerive(t *testing.T) {
 	facts := Facts{Job: "17", Rank: "0"}
-	values, err := facts.Derive([]string{"A:=/{job}/{rank}.x", "B:={job}_{index}", "C:="})
-	if got := fmt.Sprint(values); err != nil || got != "map[A:/17/0.x B: C:]" {
+	values, err := facts.Derive([]string{"A:=/{job}/{rank}.x", "B:={job}_{index}", "C:=", "D:={job:4}", "E:={index:4}"})
+	if got := fmt.Sprint(values); err != nil || got != "map[A:/17/0.x B: C: D:0017 E:]" {
 		t.Errorf("got %s, %v", got, err)
 	}
-	for _, entry := range []string{"A:={what}", "A:={job", ":=x"} {
+	for _, entry := range []string{"A:={what}", "A:={job", "A:={job:x}", "A:={job:99}", ":=x"} {
 		if _, err := facts.Derive([]string{entry}); err == nil {
 			t.Errorf("%s was accepted", entry)
 		}

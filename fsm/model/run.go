@@ -107,6 +107,7 @@ type Step struct {
 	Terms   Terms   `cbor:",omitzero"`
 	Launch  *Launch // nil for step 0, and once the step has ended
 	Shares  []int32 // for each rank, its place in the allocation
+	GPUs    GPUSets `cbor:",omitempty"` // the only ones that it sees; nil for all
 	Signals int32   // how many of the run's signals came before the step
 	Killed  bool
 	Started Time

@@ -103,9 +103,11 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.Within)
 	}
 	shares := spread(run.Allocation, c.Spread)
+	var taken model.GPUSets
 	if c.Layout != nil {
 		var err error
-		if shares, err = c.Layout.Place(run.Allocation, run.Busy); err != nil {
+		taken = s.TakenGPUs(run, c.Layout)
+		if shares, err = c.Layout.Place(run.Allocation, run.Busy, taken); err != nil {
 			return refuse(model.Invalid, "%s", err)
 		} else if shares == nil {
 			return Result{Serial: run.ID.Serial}
@@ -129,6 +131,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	})
 	step := *s.Step(ref, run.Steps)
 	step.Name, step.Terms = c.Name, model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.RunTime(s.Now)}
+	step.GPUs = c.Layout.ChooseGPUs(run.Allocation, shares, taken)
 	s.putStep(&step)
 	return Result{Serial: run.ID.Serial, Step: run.Steps}
 }

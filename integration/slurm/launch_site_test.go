@@ -20,10 +20,14 @@ type site struct {
 
 // newSite starts a controller, and a worker with so many slots for each name.
 func newSite(t *testing.T, slots string, workers ...string) *site {
+	return newSiteWith(t, []string{"--slots", slots}, workers...)
+}
+
+func newSiteWith(t *testing.T, flags []string, workers ...string) *site {
 	cluster := rig.New(t)
 	s := &site{Node: cluster.Controller("c1"), t: t, bin: filepath.Join(cluster.Dir, "slurm"), dir: cluster.Work}
 	for _, name := range workers {
-		cluster.Worker(name, "--slots", slots, "--mem", "16G")
+		cluster.Worker(name, append([]string{"--mem", "16G"}, flags...)...)
 	}
 	s.Apply("queues: [{name: batch, default: true}]\nresources: {matlab: 4}\n")
 	s.Must("slurm", "install", s.bin)

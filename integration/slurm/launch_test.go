@@ -52,15 +52,39 @@ func TestLaunchOverHosts(t *testing.T) {
 		"excluded":    {`job -x w1 --wrap 'echo $SLURM_NODELIST'; job -w 'w[1-2]' --wrap 'echo $SLURM_NNODES'`, "w2\n2"},
 		"range":       {`job -N1-2 -n6 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "3,3"},
 		"host memory": {`id=$(sbatch --parsable -W -n6 --mem=1G --wrap true); $XCE job show --json $id | grep -c '"mem": 1073741824'`, "3"},
-		"array":       {`job -a 4 --wrap 'test $SLURM_JOB_ID = ${SLURM_ARRAY_JOB_ID}_4 && srun echo step'`, "step"},
-		"plain job":   {`$XCE job run --quiet --hosts 2 sh -c 'srun printenv SLURMD_NODENAME | sort; $XCE job rsh w2 echo \$XCE_HOST'`, "w1\nw2\nw2"},
-		"nested":      {`job --wrap 'srun srun echo inner'`, "inner"},
+		"array": {`job -a 4 --wrap 'echo $((SLURM_JOB_ID % 1000)); srun -o s.%j echo step; cat s.$SLURM_JOB_ID; squeue -h -j $SLURM_JOB_ID -o %K'
+			job -d afterok:$(ls s.* | cut -c3-) --wrap 'echo next'`, "4\nstep\n4\nnext"},
+		"cluster":   {`sbatch -M xce --wrap true | anonymous; sbatch --parsable -M xce --wrap true | cut -d';' -f2`, "Submitted batch job N on cluster xce\nxce"},
+		"plain job": {`$XCE job run --quiet --hosts 2 sh -c 'srun printenv SLURMD_NODENAME | sort; $XCE job rsh w2 echo \$XCE_HOST'`, "w1\nw2\nw2"},
+		"nested":    {`job --wrap 'srun srun echo inner'`, "inner"},
 		"relayed": {`script 'srun sh -c "trap \"echo got; exit\" USR1; touch up; while :; do sleep 0.1; done" 2>/dev/null &' \
 			'until test -e up; do sleep 0.1; done; kill -USR1 $!; wait'; salloc -Q sh job.sh || true`, "got"},
 		"left allocation": {`id=$(salloc --no-shell 2>&1 | sed -n 's/.*Granted job allocation //p'); srun --jobid=$id echo in; $XCE job kill $id >/dev/null`, "in"},
 		"revoked":         {`salloc -Q sh -c '$XCE job kill $SLURM_JOB_ID >/dev/null; exec sleep 600' 2>&1 | anonymous`, "salloc: Job allocation N has been revoked."},
 		"refused by name": {`sbatch --tmp=1G --wrap true 2>&1; srun --mpi=pmix true 2>&1 | cut -d';' -f1`,
 			"sbatch: error: --tmp is not supported by xce; leave it out\nsrun: error: --mpi=pmix is not supported by xce"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := s.within(t).output(test.line); got != test.want {
+				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
+			}
+		})
+	}
+}
+
+func TestLaunchWithGPUs(t *testing.T) {
+	s := newSiteWith(t, []string{"--slots", "4", "--resource", "gpu=2"}, "w1", "w2")
+	const seen = `sh -c 'echo \$SLURMD_NODENAME:\$CUDA_VISIBLE_DEVICES'`
+	const hold = `sh -c 'touch on.\$CUDA_VISIBLE_DEVICES; until test -e go; do sleep 0.1; done'`
+	for name, test := range map[string]struct{ line, want string }{
+		"in all":      {`job --gpus=4 --wrap "srun ` + seen + ` | sort"`, "w1:0,1\nw2:0,1"},
+		"by task":     {`job -n4 --gpus-per-task=1 --wrap "srun ` + seen + ` | sort"`, "w1:0\nw1:1\nw2:0\nw2:1"},
+		"srun alone":  {`srun -Q -ww1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES | sort`, "0\n1"},
+		"all or none": {`job -ww1 --gres=gpu:2 --wrap "srun ` + seen + `; srun --gres=none ` + seen + `"`, "w1:0,1\nw1:"},
+		"too many":    {`job --gres=gpu:1 --wrap 'srun -G2 true 2>&1 | grep -c "more slots or GPUs"'; sbatch -G5 --wrap true 2>&1 | grep -c 'needs 5'`, "1\n1"},
+		// The third has a slot, but must wait for a GPU.
+		"steps": {`job -ww1 -n3 --gres=gpu:2 --wrap "for i in 1 2; do srun -n1 -G1 ` + hold + ` & done; until test -e on.0 -a -e on.1; do sleep 0.1; done
+			srun -n1 -G1 ls go 2>err & until grep -qs 'nodes are busy' err; do sleep 0.1; done; touch go; wait"`, "go"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := s.within(t).output(test.line); got != test.want {

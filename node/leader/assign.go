@@ -77,7 +77,7 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 	setting := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
 		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Terms.Held, max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
-		Hosts: run.Allocation.Hosts(), Share: share, Leased: run.Lease > 0,
+		Hosts: run.Allocation.Hosts(), Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0,
 	}
 	if job.Array != nil {
 		setting.ArrayIndex = job.Array.Index(run.ID.Ref.Elem)
@@ -93,6 +93,25 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 		}
 	}
 	return setting
+}
+
+// visible narrows a share's GPUs to those of a step, and then to those of one of its tasks.
+func visible(share model.Share, step *model.Step, rank uint32, launch *model.Launch) model.Share {
+	place := step.Shares[rank]
+	if step.GPUs != nil {
+		var ids []string
+		for _, at := range step.GPUs[place] {
+			ids = append(ids, share.GPUs()[at])
+		}
+		share = share.WithGPUs(ids)
+		share.Amounts = share.Amounts.With(model.GPU, int64(len(ids)))
+	}
+	if each, ids := int(launch.TaskGPUs), share.GPUs(); each > 0 && each < len(ids) {
+		first, _ := slices.BinarySearch(step.Shares, place)
+		from := (int(rank) - first) % (len(ids) / each) * each // with too few, tasks share in turn
+		share = share.WithGPUs(ids[from : from+each])
+	}
+	return share
 }
 
 // tasksOn counts a step's tasks on one share of the allocation.

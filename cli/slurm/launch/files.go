@@ -2,8 +2,11 @@ package launch
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
+
+	"xce/cli/slurm/option"
 )
 
 // naming is what a file name pattern of Slurm's needs in order to become one of xce's.
@@ -35,7 +38,7 @@ func (n naming) pattern(text string) string {
 		}
 		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s"
 		if n.array {
-			job, index = job+"_%a", "%"+width+"a"
+			job, index = fmt.Sprintf("%%j%%%da", option.IndexDigits), "%"+width+"a"
 		}
 		jobStep := job + ".%s"
 		if n.batch {

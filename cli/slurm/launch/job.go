@@ -50,19 +50,44 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 		return job, c.refused(err)
 	}
 	c.widen(ctx, &job, shape)
+	c.spreadGPUs(ctx, &job, shape)
 	return job, c.refused(c.awaitNamesakes(ctx, &job))
+}
+
+// mostTries bounds the numbers of hosts that are put to the cluster for one job.
+const mostTries = 64
+
+// tooBig reports whether the cluster says that a job could not start on the hosts that it has.
+func (c *command) tooBig(ctx context.Context, job *api.Options) bool {
+	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
+	reply, err := api.JobSubmit.Call(ctx, c.client, request)
+	return err == nil && len(reply.Warnings) > 0
 }
 
 // widen takes the fewest hosts of a range on which the tasks could fit.
 func (c *command) widen(ctx context.Context, job *api.Options, s shape) {
-	const mostTries = 64
 	for tries := 0; s.tasks > 0 && job.Hosts < min(s.mostHosts, s.tasks) && tries < mostTries; tries++ {
-		request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
-		if reply, err := api.JobSubmit.Call(ctx, c.client, request); err != nil || len(reply.Warnings) == 0 {
+		if !c.tooBig(ctx, job) {
 			return
 		}
 		s.hosts = job.Hosts + 1
 		c.resources(job, s)
+	}
+}
+
+// spreadGPUs takes the fewest hosts that have the GPUs which were asked for in all or by task, if any number of hosts has.
+func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
+	gpus := int32(min(job.Resources[model.GPU]*int64(job.Hosts), model.MaxTasks))
+	most := min(gpus, cmp.Or(s.mostHosts, gpus), cmp.Or(s.tasks, gpus), job.Hosts+mostTries)
+	if c.options.first("gpus", "gpus-per-task") == "" || len(s.on) > 0 || job.Hosts >= most || !c.tooBig(ctx, job) {
+		return
+	}
+	for s.hosts = job.Hosts + 1; s.hosts <= most; s.hosts++ {
+		wider := *job
+		if c.resources(&wider, s); wider.Resources[model.GPU] < job.Resources[model.GPU] && !c.tooBig(ctx, &wider) {
+			*job = wider
+			return
+		}
 	}
 }
 
@@ -109,6 +134,11 @@ func parseDependencies(text string) (after []string, err error) {
 		return nil, fmt.Errorf("%.60q has alternatives (?) or a delay (+), which xce does not support", text)
 	}
 	for item := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r == ',' }) {
+		fields := strings.Split(item, ":")
+		for i, field := range fields {
+			fields[i] = option.JobID(field)
+		}
+		item = strings.Join(fields, ":")
 		word, ids, _ := strings.Cut(item, ":")
 		when, known := conditions[word]
 		switch {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"xce/agent/api"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -27,10 +28,14 @@ func (c *command) sbatch(ctx context.Context, typed layer, operands []string) er
 		return c.refused(err)
 	}
 	id := reply.IDs[0]
+	parsable, plain := id, id
+	if c.options.has("clusters") {
+		parsable, plain = id+";"+option.Cluster, id+" on cluster "+option.Cluster
+	}
 	if c.options.has("parsable") {
-		_, err = fmt.Fprintln(c.stdout, id)
+		_, err = fmt.Fprintln(c.stdout, parsable)
 	} else if !c.options.has("quiet") {
-		_, err = fmt.Fprintln(c.stdout, "Submitted batch job", id)
+		_, err = fmt.Fprintln(c.stdout, "Submitted batch job", plain)
 	}
 	if err != nil || !c.options.has("wait") {
 		return err
@@ -81,7 +86,11 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 		}
 	}
 	names := naming{name: request.Name, array: array != nil, batch: true}
-	request.Output = names.pattern(cmp.Or(o.layer["output"], "slurm-%j.out"))
+	usual := "slurm-%j.out"
+	if names.array {
+		usual = "slurm-%A_%a.out"
+	}
+	request.Output = names.pattern(cmp.Or(o.layer["output"], usual))
 	request.Error = names.pattern(o.layer["error"])
 	request.Env = append(request.Env, c.jobVariables(&request.Options, array)...)
 	request.Env = append(request.Env, batchVariables()...)

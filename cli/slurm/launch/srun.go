@@ -50,6 +50,7 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	request.Args, request.EachTask, request.KeepGoing = args, true, !c.failFast()
+	request.TaskGPUs = o.taskGPUs()
 	request.Env = slices.Concat(request.Env, c.jobVariables(&request.Options, nil), c.stepVariables(request.Tasks))
 	if o.has("test-only") {
 		return c.rehearse(ctx, request)

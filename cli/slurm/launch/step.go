@@ -22,12 +22,14 @@ type allocation struct {
 	attempt  int32
 	hosts    []string
 	shape
+	taskGPUs  string   // as --gpus-per-task was given
 	variables []string // those that describe it, if this process lacks them
 }
 
 // enclosing returns the job that srun is to start a step in, or nil.
 func (c *command) enclosing(ctx context.Context, named string) (*allocation, error) {
-	id, own := cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")), os.Getenv("XCE_JOB_ID")
+	named = option.JobID(named)
+	id, own := option.JobID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID"))), os.Getenv("XCE_JOB_ID")
 	if index := os.Getenv("XCE_ARRAY_INDEX"); own != "" && index != "" {
 		own += "_" + index
 	}
@@ -43,9 +45,10 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	}
 	hosts, _ := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
 	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
-		return &allocation{id: id, name: os.Getenv("SLURM_JOB_NAME"), attempt: number("XCE_ATTEMPT"), hosts: hosts, shape: shape{
-			tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK"),
-		}}, nil
+		return &allocation{id: id, name: os.Getenv("SLURM_JOB_NAME"), attempt: number("XCE_ATTEMPT"), hosts: hosts,
+			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), shape: shape{
+				tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK"),
+			}}, nil
 	}
 
 	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: cmp.Or(named, own, id)})
@@ -58,7 +61,8 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
 	}
 	found := &allocation{id: job.ID, name: job.Name, hosts: job.Hosts, variables: []string{
-		"SLURM_JOB_ID=" + job.ID, "SLURM_JOBID=" + job.ID, "SLURM_JOB_NAME=" + job.Name, "SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
+		"SLURM_JOB_ID=" + option.Number(job.ID), "SLURM_JOBID=" + option.Number(job.ID), "SLURM_JOB_NAME=" + job.Name,
+		"SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
 		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
 	}}
 	if named == "" {
@@ -80,6 +84,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if request.Command, err = c.surroundings(ctx, true); err != nil {
 		return err
 	}
+	c.claimGPUs(job, &request, args[0])
 	if err := c.checkShared(ctx, job, request.Layout); err != nil {
 		return err
 	}
@@ -163,12 +168,12 @@ func (c *command) layout(job *allocation) *model.Layout {
 	return layout
 }
 
-// checkShared vets the memory and devices that a step asks for. All the steps on a
-// host share the job's, so a step can be given neither more nor devices of its own.
+// checkShared vets the memory and the resources other than GPUs that a step asks for. All the
+// steps on a host share the job's, so a step can be given neither more nor some of its own.
 func (c *command) checkShared(ctx context.Context, within *allocation, layout *model.Layout) error {
 	o := &c.options
-	if o.first("mem", "mem-per-cpu", "gres", "gpus", "gpus-per-node", "gpus-per-task") == "" {
-		return nil
+	if o.first("mem", "mem-per-cpu", "gres") == "" {
+		return o.err
 	}
 	amounts, _ := o.gres(&shape{tasks: layout.Tasks, hosts: layout.Hosts, perHost: layout.PerHost})
 	mem := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount)*min(layout.Slots, 1<<16)
@@ -181,7 +186,7 @@ func (c *command) checkShared(ctx context.Context, within *allocation, layout *m
 		return slurmErrorf("Unable to create step for job %s: Memory specification can not be satisfied: the job has %d MB on a host", job.ID, most>>20)
 	}
 	for name, n := range amounts {
-		if n != 0 && n != held[name] {
+		if name != model.GPU && n != 0 && n != held[name] {
 			return optionErrorf("a step with %d of the job's %d %s on a host is not supported by xce; every step sees them all, so ask for all or leave the option out", n, held[name], name)
 		}
 	}

@@ -28,7 +28,7 @@ func (c *command) jobVariables(job *api.Options, array *model.Array) []string {
 	id, tasksPerHost := "{job}", "{host_tasks}"
 	counted := o.first("ntasks", "ntasks-per-node", "ntasks-per-gpu") != "" || job.Tasks > max(job.Hosts, 1)
 	if array != nil {
-		id = "{job}_{index}"
+		id = fmt.Sprintf("{job}{index:%d}", option.IndexDigits)
 	}
 	if job.Exclusive && !counted && job.Slots == 1 {
 		tasksPerHost = "{host_slots}"

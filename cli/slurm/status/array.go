@@ -27,7 +27,8 @@ func (j *job) path(file string) string {
 	if !j.unfolded {
 		return file
 	}
-	return strings.NewReplacer("%j", j.base, "%a", j.indexes, "%%", "%").Replace(file)
+	element, _ := model.ParseTarget(j.ID) // the cluster wrote it
+	return model.Place{Job: element.Job, Index: element.Indexes.Index(0)}.Path(j.Dir, file)
 }
 
 // gatherer passes jobs on, but joins the elements of an array that never started and stand alike, as in 17_[2,5-9%2].

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -37,8 +38,8 @@ func newJob(row api.Job, pooled model.Amounts) *job {
 	return j
 }
 
-// rawID is what the job sees as SLURM_JOB_ID. An element has no number of its own.
-func (j *job) rawID() string { return either(j.Array != nil, j.base, j.ID) }
+// rawID is what the job sees as SLURM_JOB_ID.
+func (j *job) rawID() string { return either(j.Array != nil, j.base, option.Number(j.ID)) }
 
 // via names the command that made the job. One that xce's own submitted is like sbatch's.
 func (j *job) via() string { return cmp.Or(j.Labels["via"], "sbatch") }

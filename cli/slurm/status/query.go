@@ -8,6 +8,7 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/slurm/hostlist"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -27,7 +28,7 @@ func (q *query) addIDs(words []string) error {
 	whole := map[string]bool{}
 	for _, word := range words {
 		text, step, hasStep := strings.Cut(word, ".")
-		target, err := model.ParseTarget(strings.TrimSuffix(text, "_*"))
+		target, err := model.ParseTarget(option.JobID(strings.TrimSuffix(text, "_*")))
 		if err != nil || target.Job == 0 || hasStep && step != batchStep && !isNumber(step) {
 			return fmt.Errorf("%s: %.60s", "Invalid job id", word)
 		}

@@ -169,7 +169,7 @@ func (c *scontrol) writeScript(words []string) error {
 	case len(words) > 3:
 		return noOperands(words[3:])
 	}
-	j, err := call(c.session, api.JobShow, api.JobRequest{ID: words[1]})
+	j, err := call(c.session, api.JobShow, api.JobRequest{ID: option.JobID(words[1])})
 	switch file := append(words, "slurm-"+words[1]+".sh")[2]; {
 	case err != nil:
 		return err

@@ -33,7 +33,7 @@ func TestOutput(t *testing.T) {
 		{"squeue -h -j 99,98"},
 		{"squeue -h -j 1,2_3 -t all -o %i·%T", "1 COMPLETED", "2_3 FAILED"},
 		{"squeue -h -j 9 -o %C|%D|%m|%b|%W|%L|%S|%e|%a", "6|3|512M|gres:gpu:1|matlab:2|1-01:30:00|2030-01-31T11:30:00|2030-02-01T13:30:00|default"},
-		{"squeue -h -j 10 -S i -o %A|%F|%K", "10_1|10|1", "10_4|10|4", "10|10|2-3,5,7,9%2"},
+		{"squeue -h -j 10 -S i -o %A|%F|%K", "100000000001|10|1", "100000000004|10|4", "10|10|2-3,5,7,9%2"},
 		{"squeue -h -p gpu -o %E", "afterok:9(unfulfilled)"},
 		{"squeue -h -w n[2-3] -o %i", "9"},
 		{"squeue -j 9 -o a%5i|%.5j|%0j|%5ix", "aJOBID| NAME|NAME|JOBIDx", "a9    |avery|averyverylongname|9    x"},
@@ -96,7 +96,7 @@ func TestRecords(t *testing.T) {
 	c := newCanned(t)
 	for _, test := range [][]string{
 		{"scontrol show jobid -dd 4", "JobId=4 JobName=bad\n   UserId=ann(1000) ", "\n   JobState=FAILED Reason=NonZeroExitCode Dependency=(null)\n", " ExitCode=3:0\n   DerivedExitCode=2:0\n"},
-		{"scontrol show job=10_1", "JobId=10_1 ArrayJobId=10 ArrayTaskId=1 ArrayTaskThrottle=2 JobName=arr\n", "RunTime=00:30:00 TimeLimit=UNLIMITED"},
+		{"scontrol show job=100000000001", "JobId=100000000001 ArrayJobId=10 ArrayTaskId=1 ArrayTaskThrottle=2 JobName=arr\n", "RunTime=00:30:00 TimeLimit=UNLIMITED"},
 		{"scontrol show node g1", "CPUAlloc=2 CPUEfctv=8 CPUTot=8", "State=MIXED ", "Partitions=batch,gpu\n", "AllocTRES=cpu=2,gres/gpu=1\n\n"},
 		{"scontrol -o show partition gpu", " MaxTime=02:00:00 ", " Nodes=g1 ", " State=INACTIVE TotalCPUs=8 TotalNodes=1 "},
 		{"scontrol show config", "\nMinJobAge               = 300 sec\n", "\nMaxArraySize            = 10000000\n"},
