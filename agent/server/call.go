@@ -36,6 +36,8 @@ type call struct {
 	token   *pki.Token
 	id      api.RequestID
 	changes byte
+	// standing is asked again before each change, since a call may have waited long for its turn.
+	standing func(*state.State) error
 }
 
 // read returns a view that holds every change acknowledged before the call.
@@ -56,6 +58,11 @@ func (c *call) propose(ctx context.Context, command state.Command) (state.Result
 		return state.Result{}, model.Errorf(model.Unavailable, "this agent is joining another cluster")
 	}
 	defer c.server.changes.RUnlock()
+	if c.standing != nil {
+		if err := c.standing(c.Leadership.View()); err != nil {
+			return state.Result{}, err
+		}
+	}
 	result, err := c.Leadership.Propose(ctx, command)
 	if err != nil {
 		return result, err
@@ -96,8 +103,9 @@ func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r reques
 	if err := s.identify(c, r); err != nil {
 		return turnAway(r.Message, err)
 	}
+	c.standing = r.checkStanding
 	if limited(r) {
-		leave, err := s.turnstile.enter(ctx, &c.Caller, r.route.effect, len(r.Body), time.Now())
+		leave, err := s.turnstile.enter(ctx, &c.Caller, laneOf(r), len(r.Body), time.Now())
 		if err != nil {
 			return turnAway(r.Message, err)
 		}

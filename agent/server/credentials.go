@@ -82,9 +82,11 @@ func (s *Server) Guard(ctx context.Context) {
 	}
 }
 
-// checkToken refuses a genuine token that is no longer good.
+// checkToken refuses a genuine token that is no longer good. An id follows from
+// a request's, so a revoked token's may be listed again, for another token.
 func (r request) checkToken(view *state.State) error {
-	if view.Token(r.token.ID.String()) == nil {
+	listed := view.Token(r.token.ID.String())
+	if listed == nil || listed.Role != r.token.Role || listed.User != r.token.User || !listed.Expires.Wall().Equal(r.token.Expires) {
 		return model.Errorf(model.Unauthenticated, "the token %s has been revoked; make another with `xce token create --role %s`", r.token.ID, r.token.Role)
 	}
 	return nil

@@ -52,14 +52,18 @@ func (l *lockout) review(view *state.State) {
 }
 
 // handle runs a route's handler. A long poll ends as soon as its caller is no
-// longer trusted, and gives away nothing that happened since.
+// longer trusted, and no read gives away what happened since. A change is judged
+// as it is proposed, since it may itself end its caller's trust.
 func (l *lockout) handle(ctx context.Context, c *call, r request) (any, error) {
-	if r.route.effect != api.Waits {
+	switch r.route.effect {
+	case api.Changes:
 		return r.route.handle(ctx, c, r.Message)
+	case api.Waits:
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer l.admit(&pass{check: r.checkStanding, cut: cancel})()
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer l.admit(&pass{check: r.checkStanding, cut: cancel})()
 	if err := r.checkStanding(c.Leadership.View()); err != nil {
 		return nil, err
 	}

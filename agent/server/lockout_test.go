@@ -59,6 +59,34 @@ func TestLongPollsEndWithTheirCallersTrust(t *testing.T) {
 	}
 }
 
+func TestCallsUnderWayEndWithTheirToken(t *testing.T) {
+	c1 := foundPeer(t)
+	message, err := whoAmI.Encode(api.None{})
+	noError(t, err)
+	for _, effect := range []api.Effect{api.Reads, api.Changes} {
+		token, err := pki.ParseToken(c1.token(model.RoleClient, "root", time.Hour))
+		noError(t, err)
+		late := route{audience: users, effect: effect, handle: func(ctx context.Context, c *call, _ api.Message) (_ any, err error) {
+			if c1.propose(&state.RevokeTokens{ID: token.ID.String()}); effect == api.Changes {
+				_, err = c.change(ctx, &state.Note{Action: "too late"})
+			}
+			return api.None{}, err
+		}}
+		refused(t, c1.toLeader(t.Context(), request{Message: message, route: late, token: &token}).Refusal(), model.Unauthenticated, "revoked")
+	}
+}
+
+func TestRevokedTokenStaysSoWhenItsIDIsUsedAgain(t *testing.T) {
+	c1 := foundPeer(t)
+	token := pki.Token{ID: pki.TokenID{1}, Role: model.RoleClient, User: "root"}
+	old := c1.issue(token, time.Hour)
+	c1.propose(&state.RevokeTokens{ID: token.ID.String()})
+	_, err := whoAmI.Call(t.Context(), c1.dial(c1.Addr, c1.issue(token, 2*time.Hour)), api.None{})
+	noError(t, err)
+	_, err = whoAmI.Call(t.Context(), c1.dial(c1.Addr, old), api.None{})
+	refused(t, err, model.Unauthenticated, "revoked")
+}
+
 func TestRemovalCutsOpenRaftConnections(t *testing.T) {
 	c1 := foundPeer(t)
 	c2 := c1.add("c2", model.RoleController)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"net"
 	"os"
 	"path/filepath"
@@ -136,19 +137,30 @@ func (p *peer) tryAnnounce() (api.Standing, error) {
 
 // token makes one that no route would: for any user, or one that has expired.
 func (p *peer) token(role model.Role, user string, life time.Duration) string {
-	text := p.Identity.Authority.NewToken(role, user, time.Now().Add(life))
-	token, err := pki.ParseToken(text)
-	noError(p.t, err)
-	_, err = patiently(p.t, func() (state.Result, error) {
+	token := pki.Token{Role: role, User: user}
+	rand.Read(token.ID[:])
+	return p.issue(token, life)
+}
+
+func (p *peer) issue(token pki.Token, life time.Duration) string {
+	listed := p.propose(&state.IssueToken{ID: token.ID.String(), Role: token.Role, User: token.User, Life: life}).Token(token.ID.String())
+	token.Expires = listed.Expires.Wall()
+	return p.Identity.Authority.Sign(token)
+}
+
+// propose returns the leader's view once it has applied a command.
+func (p *peer) propose(command state.Command) *state.State {
+	view, err := patiently(p.t, func() (*state.State, error) {
 		for _, controller := range *p.cluster {
 			if leadership := controller.leadership(); leadership != nil {
-				return leadership.Propose(p.t.Context(), &state.IssueToken{ID: token.ID.String(), Role: role, User: user, Life: life})
+				_, err := leadership.Propose(p.t.Context(), command)
+				return leadership.View(), err
 			}
 		}
-		return state.Result{}, model.Errorf(model.Unavailable, "there is no leader")
+		return nil, model.Errorf(model.Unavailable, "there is no leader")
 	})
 	noError(p.t, err)
-	return text
+	return view
 }
 
 func (p *peer) dial(addr, credential string) *api.Client {

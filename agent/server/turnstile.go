@@ -23,8 +23,15 @@ const (
 // refuses at once, and below them a user's calls queue behind only that user's.
 type turnstile struct {
 	mu      sync.Mutex
-	users   map[uint32]*allowance
+	users   map[account]*allowance
 	sweepAt int // the number of users at which the idle ones are forgotten
+}
+
+// account keeps an admin apart from what workers ask under the same uid, or a
+// worker could use up root's allowance, and so put off its own removal.
+type account struct {
+	uid   uint32
+	admin bool
 }
 
 type allowance struct {
@@ -57,7 +64,7 @@ func (t *turnstile) count(user *model.Caller, weight int, now time.Time) (*allow
 	const each = time.Second / callsPerSecond
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	allowed := t.allowanceOf(user.UID, now)
+	allowed := t.allowanceOf(account{user.UID, user.Admin}, now)
 	owed := max(allowed.paidUntil.Sub(now), 0)
 	switch {
 	case owed >= callsInBurst*each:
@@ -77,23 +84,23 @@ func (t *turnstile) uncount(allowed *allowance, weight int) {
 	allowed.open -= weight
 }
 
-func (t *turnstile) allowanceOf(uid uint32, now time.Time) *allowance {
-	if known := t.users[uid]; known != nil {
+func (t *turnstile) allowanceOf(who account, now time.Time) *allowance {
+	if known := t.users[who]; known != nil {
 		return known
 	}
 	if len(t.users) >= t.sweepAt {
-		active := map[uint32]*allowance{}
-		for uid, allowed := range t.users {
+		active := map[account]*allowance{}
+		for other, allowed := range t.users {
 			if allowed.open > 0 || allowed.paidUntil.After(now) {
-				active[uid] = allowed
+				active[other] = allowed
 			}
 		}
 		t.users, t.sweepAt = active, 2*len(active)+1024
 	}
-	t.users[uid] = &allowance{turns: map[api.Effect]chan struct{}{
+	t.users[who] = &allowance{turns: map[api.Effect]chan struct{}{
 		api.Reads: make(chan struct{}, readsAtOnce), api.Changes: make(chan struct{}, changesAtOnce),
 	}}
-	return t.users[uid]
+	return t.users[who]
 }
 
 // limited reports whether a route goes through the turnstile. Those that carry a
@@ -104,4 +111,13 @@ func limited(r request) bool {
 		return false
 	}
 	return r.route.audience == users
+}
+
+// laneOf says what a call queues behind. A step may wait for slots, and a job's
+// hundreds of such steps must not hold up the kill of that job.
+func laneOf(r request) api.Effect {
+	if r.Path == api.StepStart.Path {
+		return api.Waits
+	}
+	return r.route.effect
 }

@@ -36,6 +36,9 @@ func TestTurnstileRefusesOnlyTheFlooderAndOnlyForAWhile(t *testing.T) {
 			t.Fatal("another user was refused")
 		}
 	}
+	if admitted(&model.Caller{UID: flooder.UID, Admin: true}, 1) != 1 {
+		t.Error("an admin was refused for what a worker asked under that uid")
+	}
 	now = now.Add(time.Second)
 	if got := admitted(flooder, callsInBurst); got != callsPerSecond {
 		t.Errorf("a second later, %d calls got in", got)
@@ -74,6 +77,30 @@ func TestTurnstileQueuesAUserBehindTheirOwnCalls(t *testing.T) {
 	if _, err := enter(t.Context(), flooder, api.Waits); model.KindOf(err) != model.Busy {
 		t.Errorf("one open call too many: %v", err)
 	}
+}
+
+func TestWaitingStepsDoNotHoldUpAKill(t *testing.T) {
+	c1 := foundPeer(t)
+	const steps = changesAtOnce + 1
+	waiting := make(chan struct{}, steps)
+	step := c1.routes[api.StepStart.Path]
+	step.handle = func(ctx context.Context, _ *call, _ api.Message) (any, error) {
+		waiting <- struct{}{}
+		<-ctx.Done()
+		return api.None{}, nil
+	}
+	message, err := api.StepStart.Encode(api.ExecRequest{})
+	noError(t, err)
+	for range steps {
+		go c1.toLeader(t.Context(), request{Message: message, route: step, voucher: asAnn})
+		select {
+		case <-waiting:
+		case <-time.After(time.Minute):
+			t.Fatal("a step queues behind those that wait for slots")
+		}
+	}
+	_, err = vouched(c1, asAnn, api.JobControl, api.ControlRequest{Action: api.Kill, All: true})
+	noError(t, err)
 }
 
 func TestTurnstileCountsLargeRequestsAsSeveral(t *testing.T) {
