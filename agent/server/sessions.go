@@ -42,27 +42,40 @@ func (s *session) holder() [2]string {
 	return [2]string{s.User, s.Voucher.Session.Via.Name}
 }
 
+// onWorkersWord marks those that share half of the room. A worker can name any
+// number of users, and a user can ask through any number of workers.
+func (s *session) onWorkersWord() bool {
+	return s.Voucher != nil && s.Voucher.Session.Via.Role == model.RoleWorker
+}
+
 // invite returns a link's secret. A user who has too many loses the next to expire.
 func (s *sessions) invite(invitation api.Invitation, now time.Time) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	link := &session{Invitation: invitation, expires: now.Add(invitation.TTL.Duration())}
-	var count int
+	var count, ofWorkers int
 	var soonest digest
 	for key, other := range s.held {
 		if !now.Before(other.expires) {
 			delete(s.held, key)
-		} else if other.holder() == link.holder() {
+			continue
+		}
+		if other.onWorkersWord() {
+			ofWorkers++
+		}
+		if other.holder() == link.holder() {
 			if count++; count == 1 || other.expires.Before(s.held[soonest].expires) {
 				soonest = key
 			}
 		}
 	}
-	if count >= maxUserSessions {
+	switch {
+	case count >= maxUserSessions:
 		delete(s.held, soonest)
-	}
-	if len(s.held) >= maxSessions {
+	case len(s.held) >= maxSessions:
 		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions; try again later", maxSessions)
+	case link.onWorkersWord() && ofWorkers >= maxSessions/2:
+		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions from workers; run this on a controller", maxSessions/2)
 	}
 	return s.put(link), nil
 }

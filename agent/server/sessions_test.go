@@ -7,6 +7,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/pki"
+	"xce/fsm/model"
 )
 
 func TestSessionsExpire(t *testing.T) {
@@ -53,4 +54,19 @@ func TestSessionsAreBounded(t *testing.T) {
 	if _, err := s.invite(through("w2"), now.Add(time.Hour)); err != nil {
 		t.Errorf("expired links still count: %v", err)
 	}
+}
+
+func TestWorkersLeaveRoomForOtherSessions(t *testing.T) {
+	var s sessions
+	now := time.Now()
+	through := func(role model.Role, user string) api.Invitation {
+		return api.Invitation{User: user, TTL: 60, Voucher: &api.Voucher{Session: &api.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
+	}
+	for i := range maxSessions / 2 {
+		s.put(&session{Invitation: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})
+	}
+	_, err := s.invite(through(model.RoleWorker, "ann"), now)
+	refused(t, err, model.Conflict, "from workers")
+	_, err = s.invite(through(model.RoleController, "ann"), now)
+	noError(t, err)
 }
