@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -73,7 +72,7 @@ func (s *Server) ServeAPI(w http.ResponseWriter, in *http.Request, session strin
 
 func (s *Server) receiveFromWeb(in *http.Request, session string) (r request, err error) {
 	r.Message, err = envelope(in)
-	bearer, hasBearer := strings.CutPrefix(in.Header.Get("Authorization"), "Bearer ")
+	bearer, hasBearer := bearerOf(in)
 	if !hasBearer {
 		invited := s.dashboard.sessions.find(session, time.Now())
 		if invited == nil {

@@ -32,7 +32,7 @@ func (s *Server) receive(in *http.Request) (r request, err error) {
 	if r.Message, err = envelope(in); err != nil {
 		return r, err
 	}
-	if bearer, given := strings.CutPrefix(in.Header.Get("Authorization"), "Bearer "); given && s.Identity.Authority != nil {
+	if bearer, given := bearerOf(in); given && s.Identity.Authority != nil {
 		token, err := s.Identity.Authority.Verify(bearer)
 		if err != nil {
 			return r, err
@@ -59,6 +59,12 @@ func (s *Server) receive(in *http.Request) (r request, err error) {
 	}
 	r.Body, err = readBody(in)
 	return r, err
+}
+
+// bearerOf returns a request's token. HTTP lets the scheme's name have any case.
+func bearerOf(in *http.Request) (token string, given bool) {
+	scheme, token, _ := strings.Cut(in.Header.Get("Authorization"), " ")
+	return token, strings.EqualFold(scheme, "Bearer")
 }
 
 func readVoucher(header http.Header) (*api.Voucher, error) {

@@ -131,6 +131,10 @@ func (s *Socket) receive(in *http.Request) (r request, err error) {
 	if r.Body, err = readBody(in); err != nil {
 		return r, err
 	}
+	if _, given := bearerOf(in); given {
+		// Its sender expects the token's rights, and would get its own, which may be root's.
+		return r, invalid("the socket takes no token, since the kernel names its caller; leave out Authorization, or call a controller's port")
+	}
 	user, err := peerCredentials(in.Context().Value(connKey{}).(*net.UnixConn))
 	if err != nil {
 		return r, fmt.Errorf("the kernel does not say who is calling: %w", err)
