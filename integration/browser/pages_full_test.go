@@ -122,7 +122,7 @@ func TestPagesInChromium(t *testing.T) {
 		b.await(".plot:has(path.line)", "0%50%100%")
 	})
 	step("another user", func(t *testing.T, b tab, c1 *rig.Node) {
-		nobody, _ := as("nobody", c1)
+		nobody, _ := asNobody(c1)
 		b.open(nobody.Must("ui"))
 		b.await("#user", "|nobody|")
 		b.open(home + "#/jobs/" + running)

@@ -87,7 +87,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 	t.Parallel()
 	c := rig.New(t)
 	c1 := c.Controller("c1", "--http", c.Address())
-	nobody, token := as("nobody", c1)
+	nobody, token := asNobody(c1)
 	mine, theirs := c1.Submit("echo", "secret"), nobody.Submit("true")
 	admin, guest := signIn(t, c1.Client), signIn(t, nobody)
 
@@ -121,7 +121,7 @@ func TestRevokingEndsSessions(t *testing.T) {
 	t.Parallel()
 	c := rig.New(t)
 	c1 := c.Controller("c1", "--http", c.Address())
-	nobody, token := as("nobody", c1)
+	nobody, token := asNobody(c1)
 	byToken, bySocket := signIn(t, nobody), signIn(t, c1.Client)
 	ended := func(v visitor) {
 		t.Helper()
@@ -153,7 +153,7 @@ func TestAWorkerLendsNoRights(t *testing.T) {
 		}
 	}
 
-	_, token := as("nobody", c1)
+	_, token := asNobody(c1)
 	if user := visit(t, atHome.home, nil).with("Authorization", "Bearer "+token).user(); user.Name != "nobody" {
 		t.Errorf("through a worker, a token gives %+v", user)
 	}

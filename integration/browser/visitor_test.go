@@ -46,9 +46,9 @@ func visit(t *testing.T, home string, trust *tls.Config) visitor {
 }
 
 // linkFrom returns the two halves of what xce ui prints.
-func linkFrom(t *testing.T, client rig.Client, flags ...string) (home, path string) {
+func linkFrom(t *testing.T, client rig.Client) (home, path string) {
 	t.Helper()
-	link, err := url.Parse(client.Must(append([]string{"ui"}, flags...)...))
+	link, err := url.Parse(client.Must("ui"))
 	must(t, err)
 	return link.Scheme + "://" + link.Host, link.RequestURI()
 }
@@ -106,9 +106,9 @@ func ask[Request, Reply any](v visitor, endpoint api.Endpoint[Request, Reply], r
 
 func (v visitor) user() api.User { return ask(v, api.WhoAmI, api.None{}) }
 
-// as gives commands a client token. Debian and its like all have the user nobody.
-func as(user string, controller *rig.Node) (client rig.Client, token string) {
-	token = controller.Token("client", "--user", user)
+// asNobody gives commands a client token. Debian and its like all have the user nobody.
+func asNobody(controller *rig.Node) (client rig.Client, token string) {
+	token = controller.Token("client", "--user", "nobody")
 	return controller.WithEnv("XCE_ADDR="+controller.Addr, "XCE_CREDENTIAL="+token), token
 }
 
