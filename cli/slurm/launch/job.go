@@ -116,7 +116,7 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	case timeErr != nil:
 		return nil, fmt.Errorf("%.40q is not a number of seconds up to 65535", seconds)
 	case flagged && (!strings.EqualFold(flags, "B") || c.kind != sbatch):
-		return nil, fmt.Errorf("%.20s: is not supported; only sbatch takes a flag, which is B:", flags)
+		return nil, fmt.Errorf("%.20s: is not supported; the one flag is B, and only sbatch takes it", flags)
 	case flagged:
 		warning.Aim = model.Aim{Step: new(uint32(0)), Alone: true}
 	}

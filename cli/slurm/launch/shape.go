@@ -166,7 +166,7 @@ func (c *command) resources(job *api.Options, s shape) {
 	maps.Copy(job.Resources, read(o, "licenses", func(text string) (map[string]int64, error) {
 		amounts, types, err := option.ParseGres(text)
 		if err != nil || len(types) > 0 {
-			err = errors.New("write NAME[:COUNT],...")
+			err = errors.New("write NAME[:COUNT], or several with commas between")
 		}
 		return amounts, err
 	}))
