@@ -117,7 +117,8 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	}
 	for _, amounts := range [...]model.Amounts{c.request.PerTask, c.perHost} {
 		for _, amount := range amounts {
-			if need := c.need(amount.Name, host, tasks); need > host.Free(amount.Name) {
+			// A host that has shrunk may have less than none free, which does not hinder a need of none.
+			if need := c.need(amount.Name, host, tasks); need > max(host.Free(amount.Name), 0) {
 				return Obstacle{Cause: HostFull, Name: amount.Name, Used: host.Used.Get(amount.Name), Capacity: host.Capacity.Get(amount.Name), Need: need}
 			}
 		}
