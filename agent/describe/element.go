@@ -193,11 +193,17 @@ func (d *Jobs) interruption(e Element) string {
 	var doing string
 	switch run := e.Run; {
 	case run.Fate != model.Undecided:
-		doing = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(d.busyHosts(run)))
+		if busy := d.busyHosts(run); len(busy) > 0 {
+			doing = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(busy))
+		} else {
+			doing = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
+		}
 	case run.Stopped:
 		doing = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
 	case run.Preempted:
 		doing = "it was preempted by a more urgent job, and resumes once its slots are free"
+	case run.Prologs > 0:
+		doing = "its command waits for the site's prolog on " + brief(d.hookHosts(run))
 	}
 	var silent []string
 	for _, share := range e.Run.Allocation.Shares {
@@ -226,6 +232,18 @@ func (d *Jobs) busyHosts(run *model.Run) []string {
 	for i, share := range run.Allocation.Shares {
 		if busy[i] {
 			hosts = append(hosts, share.Host)
+		}
+	}
+	return hosts
+}
+
+// hookHosts returns the hosts whose hooks a run waits for, to begin or to end.
+func (d *Jobs) hookHosts(run *model.Run) (hosts []string) {
+	for rank, share := range d.view.Step(run.ID.Ref, model.HookStep).Shares {
+		host := run.Allocation.Shares[share].Host
+		task := d.view.Task(host, model.TaskID{Run: run.ID, Step: model.HookStep, Rank: uint32(rank)})
+		if task != nil && (!task.Started || run.Fate != model.Undecided) {
+			hosts = append(hosts, host)
 		}
 	}
 	return hosts

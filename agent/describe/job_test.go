@@ -48,6 +48,30 @@ func TestJobThatIsKilledOnASilentHost(t *testing.T) {
 	wantJSON(t, c.show("1"), `"state":"RUN","reason":""`, `"exit_code":null`, "its tasks on w2 have not yet gone; out of contact: w2")
 }
 
+func TestJobThatWaitsForHooks(t *testing.T) {
+	c := newCluster(t)
+	for _, name := range []string{"w1", "w2"} {
+		offer := c.Host(name).Offer
+		offer.Hooked = true
+		c.do(&state.Report{Worker: name, Incarnation: 1, Sequence: c.Index, Offer: &offer})
+	}
+	c.submit("", func(spec *model.Spec) { spec.Request.Hosts, spec.Request.Tasks, spec.Spread = 2, 2, model.Once })
+	c.schedule()
+	tell := func(host string, step uint32, status model.Status) {
+		for task := range c.Fork().TasksOn(host) {
+			if status.ID = task.ID; task.ID.Step == step {
+				c.do(&state.Report{Worker: host, Incarnation: 1, Sequence: c.Index, Tasks: []model.Status{status}})
+			}
+		}
+	}
+	tell("w1", model.HookStep, model.Status{Phase: model.Running})
+	wantJSON(t, c.why("1"), "waits for the site's prolog on w2")
+	tell("w2", model.HookStep, model.Status{Phase: model.Running})
+	tell("w1", 0, model.Status{Phase: model.Ended, Outcome: model.Exited})
+	tell("w2", model.HookStep, model.Status{Phase: model.Ended, Outcome: model.Exited})
+	wantJSON(t, c.why("1"), "(its command succeeded), and the site's hooks on w1 have not yet finished")
+}
+
 func TestLostJobHasNoExitCode(t *testing.T) {
 	c := newCluster(t)
 	c.submit("")
