@@ -19,6 +19,22 @@ func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
 	}
 }
 
+func TestCheckThatTheSupervisorCutsShortIsNoVerdict(t *testing.T) {
+	h := newHost(t, setup{})
+	program := h.path("check")
+	h.succeed(h.shell(`printf '#!/bin/sh\n: >"$0.began"\nexec sleep 600\n' >` + program + " && chmod +x " + program))
+	result := make(chan error, 1)
+	go func() {
+		_, err := Check{Hook: Hook{Path: program, Timeout: time.Hour}}.Run(t.Context(), h.dir)
+		result <- err
+	}()
+	h.eventually("the check has begun", func() bool { _, err := os.Stat(program + ".began"); return err == nil })
+	h.conn.Close() // as an agent does to replace an idle supervisor
+	if <-result == nil {
+		t.Error("the check's death was taken for its result")
+	}
+}
+
 func TestTailKeepsOneShortCleanLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "",

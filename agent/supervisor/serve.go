@@ -139,6 +139,12 @@ func (s *supervisor) unreachable() bool {
 	return s.agent == nil && !s.home.has(socketFile)
 }
 
+func (s *supervisor) isClosing() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closing
+}
+
 func (s *supervisor) answer(conn net.Conn) {
 	defer conn.Close()
 	w, err := greet(conn)
@@ -153,7 +159,9 @@ func (s *supervisor) answer(conn net.Conn) {
 	case request.Write != nil:
 		reply.Written, err = s.write(*request.Write)
 	case request.Check != nil:
-		reply.Fault = s.checkHealth(request.Check)
+		if reply.Fault = s.checkHealth(request.Check); s.isClosing() {
+			return // it may have been killed for that, which says nothing of the host
+		}
 	default:
 		s.serveAgent(w)
 		return

@@ -252,13 +252,17 @@ func Abandon(dir string) error {
 		return err
 	}
 	defer conn.Close()
-	defer time.AfterFunc(callTimeout, func() { conn.Close() }).Stop()
+	patience := time.AfterFunc(callTimeout, func() { conn.Close() })
+	defer patience.Stop()
 	core := NewCore(Identity{})
 	core.Adopt(hello)
 	for {
 		orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
 		if err := conn.Send(orders); err != nil || len(core.tasks) == 0 {
 			return err
+		}
+		if !slices.ContainsFunc(core.ids(), func(id model.TaskID) bool { return id.Step != model.HookStep }) {
+			patience.Stop() // hooks have time limits of their own, which may be longer
 		}
 		statuses, err := conn.Receive()
 		if err != nil {
