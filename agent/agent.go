@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"xce/agent/api"
 	"xce/agent/server"
 	"xce/agent/web"
 	"xce/fsm/model"
@@ -73,7 +74,12 @@ func (a *agent) run(ctx context.Context) (err error) {
 	if a.socket, err = server.OpenSocket(a.config.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
 		return err
 	}
-	defer a.socket.Close()
+	defer func() {
+		if err == nil { // it was told to stop, and cannot know whether that is a restart
+			_ = api.ExpectBack(a.config.Socket, time.Now().Add(api.ReturnTime)) // at worst, commands fail at once
+		}
+		a.socket.Close()
+	}()
 	defer a.stopMember("the agent is stopping")
 
 	if err := a.begin(ctx); err != nil {

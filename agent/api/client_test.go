@@ -203,6 +203,26 @@ func TestMissingAgentFailsAtOnceButARestartIsRiddenOut(t *testing.T) {
 	check(t, err)
 }
 
+func TestNewCommandWaitsOnlyForAnAgentThatIsExpectedBack(t *testing.T) {
+	own, other := socketPath(t), socketPath(t)
+	serveSocket(t, other, play(done))
+	call := func(timeout time.Duration, paths ...string) error {
+		client := &Client{Timeout: timeout, transport: &socket{paths: paths}}
+		defer client.Close()
+		_, err := QueueOpen.Call(t.Context(), client, NameRequest{})
+		return err
+	}
+	check(t, ExpectBack(own, time.Now().Add(-time.Hour)))
+	wantError(t, call(0, own), model.Unavailable, "start one with `xce agent`")
+
+	check(t, ExpectBack(own, time.Now().Add(time.Hour)))
+	wantError(t, call(50*time.Millisecond, own, other), model.Unavailable, "it has just stopped") // not another cluster's answer
+	answered := make(chan error)
+	go func() { answered <- call(0, own) }()
+	serveSocket(t, own, play(done))
+	check(t, <-answered)
+}
+
 func newCluster(t *testing.T) (controller *pki.Identity, credential string) {
 	credentials, err := pki.Found("c1")
 	check(t, err)

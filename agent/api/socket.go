@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,29 @@ func DefaultSocket() string {
 		return filepath.Join(dir, "xce.sock")
 	}
 	return SystemSocket
+}
+
+// ReturnTime is how long after an agent has stopped commands wait for the next.
+const ReturnTime = 5 * time.Second
+
+// noteSuffix names the file beside a socket whose time says until when an agent is expected.
+const noteSuffix = ".back"
+
+// ExpectBack tells commands that find no agent at a socket to wait for one until
+// a given time. The note is never removed, so none can miss both it and the next agent.
+func ExpectBack(socket string, by time.Time) error {
+	path := socket + noteSuffix
+	_ = os.Remove(path) // with O_EXCL, so that no link is followed in a shared folder
+	note, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(note.Close(), os.Chtimes(path, by, by))
+}
+
+func expectedBack(socket string) bool {
+	note, err := os.Lstat(socket + noteSuffix)
+	return err == nil && time.Now().Before(note.ModTime())
 }
 
 // socket reaches the local agent. It speaks HTTP/1.1 on the caller's goroutine,
@@ -106,6 +130,8 @@ func (s *socket) connect() (*socketConn, error) {
 			return &socketConn{conn, bufio.NewReader(conn)}, nil
 		case s.reached || errors.Is(err, syscall.EAGAIN): // restarting, or busy
 			return nil, fmt.Errorf("the agent at %s: %s", path, Cause(err))
+		case expectedBack(path):
+			return nil, fmt.Errorf("no agent is running at %s; it has just stopped", path)
 		case errors.Is(err, os.ErrPermission):
 			refused = model.Errorf(model.Unavailable,
 				"no permission to reach the agent at %s; the folders above it must be open to you", path)
