@@ -84,12 +84,22 @@ func (c *checker) elements(job *model.Job) {
 
 func (c *checker) tasksAndSteps() {
 	ofRun, ofStep := map[model.Ref]int32{}, map[stepKey]int32{}
+	prologs, busy := map[model.Ref]int32{}, map[model.Ref][]int64{}
 	for task := range c.tasks.values() {
 		ref := task.ID.Run.Ref
 		c.expect(c.liveRun(task.ID.Run) != nil, "task %s has outlived its run", task.ID)
 		c.expect(c.Host(task.Host) != nil, "task %s is on %s, which is not a worker", task.ID, task.Host)
 		ofRun[ref]++
 		ofStep[stepKey{ref, task.ID.Step}]++
+		if task.ID.Step == model.HookStep && !task.Started {
+			prologs[ref]++
+		}
+		if run, step := c.liveRun(task.ID.Run), c.Step(ref, task.ID.Step); run != nil && step != nil && step.Terms.Held > 0 {
+			if busy[ref] == nil {
+				busy[ref] = make([]int64, len(run.Allocation.Shares))
+			}
+			busy[ref][step.Shares[task.ID.Rank]] += step.Terms.Held
+		}
 	}
 	for key, step := range c.steps.all() {
 		run := c.Run(key.ref)
@@ -100,6 +110,8 @@ func (c *checker) tasksAndSteps() {
 		c.expect(c.Job(ref.Job) != nil, "run %s has no job", run.ID)
 		c.expect(run.Live == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.Live, ofRun[ref])
 		c.expect(isLive(run) == (run.Live > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
+		c.expect(slices.Equal(run.Busy, busy[ref]), "run %s counts %v slots as held by steps, and they hold %v", run.ID, run.Busy, busy[ref])
+		c.expect(run.Prologs == prologs[ref] || run.Fate != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.Prologs, prologs[ref])
 	}
 }
 
