@@ -11,7 +11,7 @@ SHARE := rm -rf bin/share && $(PACKER) share bin/share
 ARCHES := amd64 arm64
 
 # The race detector needs a C compiler, though xce does not. Vet is part of lint.
-RACE_TEST := CGO_ENABLED=1 go test -race -vet=off -count 1
+RACE_TEST := CGO_ENABLED=1 go test -race -trimpath -vet=off -count 1
 
 # The tests in files that have the build tag full, as a pattern for -run.
 FULL_FILES = $(shell grep -rlE --include='*_test.go' '^//go:build.* full' .)
@@ -79,7 +79,7 @@ bench:
 
 # A shared cache would give findings the paths of other checkouts, which may be gone.
 lint: $(LINT)
-	go vet -tags full ./...
+	go vet -trimpath -tags full ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" $(LINT) run ./...
 
 bin/lint-$(LINT_VERSION)/bin/golangci-lint:
