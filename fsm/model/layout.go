@@ -141,7 +141,7 @@ type Terms struct {
 	Held     int64         `cbor:",omitempty"` // slots that each task keeps from other steps
 	Limit    time.Duration `cbor:",omitempty"` // on its own run time
 	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others
-	Offset   time.Duration `cbor:",omitempty"` // the run time of its run when it began
+	Offset   time.Duration `cbor:",omitempty"` // the CommandTime of its run when it began
 }
 
 // Failure is a task that ended with a status other than 0.

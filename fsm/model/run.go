@@ -37,6 +37,8 @@ type Run struct {
 	// Prologs counts the hosts whose prolog has not passed. Until it is 0, workers
 	// are told to start no task but those of HookStep.
 	Prologs int32 `cbor:",omitempty"`
+	// Prepared is the run time at which the last prolog passed, and the time limit began to count.
+	Prepared time.Duration `cbor:",omitempty"`
 	// Busy is, for each share, the slots that steps hold against each other; nil for none.
 	Busy []int64 `cbor:",omitempty"`
 	// Unconfirmed lists hosts that were given up for lost while they had tasks.
@@ -75,6 +77,14 @@ func (r *Run) RunTime(now Time) time.Duration {
 	return r.Elapsed + now.Sub(r.Since)
 }
 
+// CommandTime returns the part of RunTime that counts toward the time limit.
+func (r *Run) CommandTime(now Time) time.Duration {
+	if r.Prologs > 0 {
+		return 0
+	}
+	return r.RunTime(now) - r.Prepared
+}
+
 // Deadline returns the time by which a live run will have been told to end.
 func (r *Run) Deadline() Time {
 	switch {
@@ -83,7 +93,7 @@ func (r *Run) Deadline() Time {
 	case r.Request.Limit == 0 || r.Suspended():
 		return Never
 	}
-	return r.Since.Add(r.Request.Limit - r.Elapsed)
+	return r.Since.Add(r.Prepared + r.Request.Limit - r.Elapsed)
 }
 
 // Held returns what a live run counts against hosts and limits.

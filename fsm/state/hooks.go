@@ -28,7 +28,11 @@ func (s *State) addHookStep(run *model.Run) {
 // passProlog counts a host as ready. With the last one, the run's tasks are
 // issued anew, since only now can a worker be told of them.
 func (s *State) passProlog(ref model.Ref) {
-	run := s.editRun(ref, func(run *model.Run) { run.Prologs-- })
+	run := s.editRun(ref, func(run *model.Run) {
+		if run.Prologs--; run.Prologs == 0 {
+			run.Prepared = run.RunTime(s.Now)
+		}
+	})
 	if run.Prologs > 0 || run.Fate != model.Undecided {
 		return
 	}

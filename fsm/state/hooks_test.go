@@ -2,6 +2,7 @@ package state
 
 import (
 	"testing"
+	"time"
 
 	"xce/fsm/model"
 )
@@ -120,4 +121,29 @@ func TestHealthUndoesOnlyItsOwnDrain(t *testing.T) {
 	r.tell("w1", model.HookStep, endedAs(model.HostFault, "prolog exited with 1"))
 	ail("")
 	r.expectDrain("w1", model.Draining, "hook failed: prolog exited with 1")
+}
+
+func TestPrologsUseNoneOfTheTimeLimit(t *testing.T) {
+	r := newRig(t, "w1")
+	r.offer("w1", func(offer *model.Offer) { offer.Hooked = true })
+	r.submit(func(spec *model.Spec) { spec.Request.Limit = time.Hour })
+	r.start("1", "w1")
+	ref := r.ref("1")
+	offset := func() time.Duration {
+		started := r.do(&StartStep{Target: model.Target{Job: 1}, Launch: &model.Launch{}})
+		return r.Step(ref, started.Step).Terms.Offset
+	}
+	r.sleep(5 * time.Minute)
+	if got := offset(); got != 0 {
+		t.Errorf("a step that waits for the prolog is warned %s early", got)
+	}
+	r.tell("w1", model.HookStep, model.Status{Phase: model.Running})
+	began := r.Now
+	if left := r.Run(ref).Deadline().Sub(began); left != time.Hour {
+		t.Errorf("the command has %s by the scheduler's count", left)
+	}
+	r.sleep(time.Minute)
+	if got := offset(); got != r.Now.Sub(began) {
+		t.Errorf("a step began %s into the command, want %s", got, r.Now.Sub(began))
+	}
 }

@@ -177,7 +177,7 @@ func (s *State) overrun(run *model.Run, limit time.Duration) *model.Reservation 
 		return nil
 	}
 	added.Limit = max(limit-old, 0)
-	claim := s.Claim(&added, s.Now.Add(old-run.RunTime(s.Now)))
+	claim := s.Claim(&added, s.Now.Add(old-run.CommandTime(s.Now)))
 	for _, share := range run.Held().Shares {
 		if reservation := claim.reservedBy(s.Host(share.Host)); reservation != nil {
 			return reservation

@@ -130,7 +130,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		run.Busy = model.Occupy(run.Busy, run.Allocation, shares, c.Layout.Held())
 	})
 	step := *s.Step(ref, run.Steps)
-	step.Name, step.Terms = c.Name, model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.RunTime(s.Now)}
+	step.Name, step.Terms = c.Name, model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)}
 	step.GPUs = c.Layout.ChooseGPUs(run.Allocation, shares, taken)
 	s.putStep(&step)
 	return Result{Serial: run.ID.Serial, Step: run.Steps}
