@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"xce/agent/api"
 	"xce/fsm/model"
 	"xce/integration/rig"
 )
@@ -45,8 +48,10 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 	d.awaitLines("long", 1)
 	oldSupervisor := w1.SupervisorPID()
 
-	// Commands come through every node. Only one that finds no agent at all may fail, and then it does nothing.
+	// Commands come through every node. One may fail only if its agent stays away for long, and then it does nothing.
 	var ids []string
+	var lastStop atomic.Pointer[time.Time]
+	lastStop.Store(new(time.Now()))
 	stop, refused := make(chan struct{}), make(chan rig.Result, 1)
 	go func() {
 		defer close(refused)
@@ -57,8 +62,9 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 			default:
 			}
 			command := "echo " + strconv.Itoa(len(ids)+1) + " >> starts"
+			stopped := *lastStop.Load()
 			result := d.at(nodes[turn%len(nodes)]).Run("job", "submit", "--quiet", "--timeout", "80s", "sh", "-c", command)
-			if strings.Contains(result.Stderr, "no agent is running") {
+			if strings.Contains(result.Stderr, "no agent is running") && time.Since(stopped) >= api.ReturnTime {
 				continue
 			}
 			if result.Status != 0 || result.Stderr != "" {
@@ -74,6 +80,7 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 
 	d.install(installed, "vB")
 	for i, n := range nodes {
+		lastStop.Store(new(time.Now()))
 		n.Stop()
 		n.Start()
 		n.AwaitReady()
