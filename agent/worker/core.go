@@ -76,6 +76,16 @@ func (c *Core) HasNews() bool {
 	return c.wanting
 }
 
+// Launching counts the tasks that the supervisor has yet to start.
+func (c *Core) Launching() (count int) {
+	for _, known := range c.tasks {
+		if known.status.Phase == model.Starting {
+			count++
+		}
+	}
+	return count
+}
+
 // Hurry has the next call answered at once, so that dropping one never delays a lease.
 func (c *Core) Hurry() { c.wanting = true }
 

@@ -29,6 +29,9 @@ const (
 	// startDelay is how long a start goes unreported, so that a short task costs
 	// one report. Whoever follows the task's output waits as long.
 	startDelay = 250 * time.Millisecond
+	// That many launches take about as long as a call.
+	plentyToLaunch   = 12
+	longestGathering = 50 * time.Millisecond
 )
 
 // Config is what a worker needs.
@@ -146,6 +149,7 @@ type answer struct {
 // exchange makes one call and obeys the reply. A call that only waits for news
 // is dropped as soon as this side has some.
 func (w *Worker) exchange(ctx context.Context) error {
+	w.gatherNews()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	call, asked := w.core.Call(), supervisor.BootClock()
@@ -178,6 +182,26 @@ func (w *Worker) exchange(ctx context.Context) error {
 				return got.err
 			}
 			return w.obey(call, asked, &got.reply)
+		}
+	}
+}
+
+// gatherNews puts a call off while the supervisor has plenty still to launch. No
+// slot is idle for it, and more exits share one log entry.
+func (w *Worker) gatherNews() {
+	var late <-chan time.Time
+	for w.core.Launching() > plentyToLaunch {
+		if late == nil {
+			late = time.After(longestGathering)
+		}
+		select {
+		case statuses, open := <-w.link.statuses:
+			if !open {
+				return
+			}
+			w.core.Observe(statuses)
+		case <-late:
+			return
 		}
 	}
 }
