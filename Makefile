@@ -50,10 +50,8 @@ test:
 	CGO_ENABLED=0 go test -trimpath -vet=off -count 1 -parallel 6 ./...
 
 # The pure packages have no race to find, and the detector slows them tenfold.
-PURE := ./fsm/model/... ./fsm/state ./sched/... ./node/leader ./integration/sim
-
 test-race:
-	$(RACE_TEST) -parallel 6 $$(go list ./... | grep -vxF "$$(go list $(PURE))")
+	$(RACE_TEST) -parallel 6 ./agent/... ./cli/... ./fsm ./gossip ./node ./integration/scale
 
 # The tests that need root, cgroups, network namespaces or other programs, which
 # each folder's install.sh provides. A skip is a failure.
@@ -75,7 +73,7 @@ soak:
 	CGO_ENABLED=0 go test -trimpath ./integration/sim -run TestSoak -seeds $(SEEDS) -timeout 0 -v
 
 bench:
-	go test -run '^$$' -bench . -benchmem -p 1 -timeout 0 ./...
+	CGO_ENABLED=0 go test -trimpath -run '^$$' -bench . -benchmem -p 1 -timeout 0 ./...
 
 # A shared cache would give findings the paths of other checkouts, which may be gone.
 lint: $(LINT)

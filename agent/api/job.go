@@ -17,28 +17,28 @@ type Job struct {
 	Name    string      `json:"name"`
 	User    string      `json:"user"`
 	Queue   string      `json:"queue"`
-	Project string      `json:"project"`
+	Project string      `json:"project" cbor:"project,omitempty"`
 	State   model.State `json:"state"`
 	// Reason is a model.Reason for EXIT, and a Why's reason for a job that waits.
-	Reason   string `json:"reason"`
-	Detail   string `json:"detail"`
-	ExitCode *int32 `json:"exit_code"`
-	Attempt  int32  `json:"attempt"` // 0 before the first
+	Reason   string `json:"reason" cbor:"reason,omitempty"`
+	Detail   string `json:"detail" cbor:"detail,omitempty"`
+	ExitCode *int32 `json:"exit_code" cbor:"exit_code,omitempty"`
+	Attempt  int32  `json:"attempt" cbor:"attempt,omitempty"` // 0 before the first
 
 	Hosts     []string         `json:"hosts"`
-	Slots     int64            `json:"slots"` // for each task
-	Mem       int64            `json:"mem"`   // for each task
+	Slots     int64            `json:"slots"`                    // for each task
+	Mem       int64            `json:"mem" cbor:"mem,omitempty"` // for each task
 	Tasks     int32            `json:"tasks"`
 	Resources map[string]int64 `json:"resources,omitempty"`
-	Priority  int32            `json:"priority"`
-	TimeLimit *Seconds         `json:"time_limit"`
+	Priority  int32            `json:"priority" cbor:"priority,omitempty"`
+	TimeLimit *Seconds         `json:"time_limit" cbor:"time_limit,omitempty"`
 
 	SubmitTime time.Time  `json:"submit_time"`
-	StartTime  *time.Time `json:"start_time"`
-	EndTime    *time.Time `json:"end_time"`
-	RunTime    Seconds    `json:"run_time"`
-	PeakMem    int64      `json:"peak_mem"`
-	CPUTime    Seconds    `json:"cpu_time"`
+	StartTime  *time.Time `json:"start_time" cbor:"start_time,omitempty"`
+	EndTime    *time.Time `json:"end_time" cbor:"end_time,omitempty"`
+	RunTime    Seconds    `json:"run_time" cbor:"run_time,omitempty"`
+	PeakMem    int64      `json:"peak_mem" cbor:"peak_mem,omitempty"`
+	CPUTime    Seconds    `json:"cpu_time" cbor:"cpu_time,omitempty"`
 
 	Array    *ArraySummary `json:"array,omitempty"` // for several elements
 	*Details               // from JobShow, or where a list asks for them
