@@ -61,17 +61,20 @@ func (n *Node) snapshot(ctx context.Context) error {
 
 // trailingEntries counts how many of the last entries are worth keeping, for slow
 // followers and for recordings: a quarter more than lie between two snapshots, so
-// that the log still follows the one before.
-func (n *Node) trailingEntries() (count uint64) {
-	last, room := n.raft.LastIndex(), int(n.bytesBetweenSnapshots()*5/4)
-	for ; count < min(last, n.config.SnapshotEvery*5/4); count++ {
+// that the log still follows the one before. A shorter log is kept whole, though it
+// grows during the snapshot.
+func (n *Node) trailingEntries() uint64 {
+	last, most, room := n.raft.LastIndex(), n.config.SnapshotEvery*5/4, int(n.bytesBetweenSnapshots()*5/4)
+	for count := range min(last, most) {
 		var entry raft.Log
-		if n.logs.read(last-count, &entry) != nil || len(entry.Data) > room {
+		if n.logs.read(last-count, &entry) != nil {
 			break
 		}
-		room -= len(entry.Data)
+		if room -= len(entry.Data); room < 0 {
+			return count
+		}
 	}
-	return count
+	return most
 }
 
 // lastSnapshot is no more than a courtesy: the log holds everything.

@@ -43,3 +43,15 @@ func TestHistoryReachesPastTheLatestSnapshot(t *testing.T) {
 		t.Errorf("reading what was compacted gives %v", err)
 	}
 }
+
+func TestShortLogIsKeptWholeThoughItGrows(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1000)
+	c.write(3)
+	n, _ := c.leader()
+	trailing := n.trailingEntries()
+	c.write(3)
+	if last := n.raft.LastIndex(); trailing < last {
+		t.Errorf("a snapshot would keep %d entries of %d", trailing, last)
+	}
+}
