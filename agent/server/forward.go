@@ -78,6 +78,9 @@ func (s *Server) forward(ctx context.Context, message api.Message) api.Answer {
 			touched = touched || sent
 			s.trail.failed(addr)
 			failure = fmt.Sprintf(" (%s: %s)", addr, api.Cause(err))
+			if message.Path == api.WorkerSync.Path && ctx.Err() == nil {
+				s.crowd.holdBack(ctx) // before it calls on the other controllers
+			}
 			if s.raftLeader() != before {
 				places, listed = nil, true // start afresh with what Raft now knows
 			}
