@@ -61,7 +61,7 @@ func TestRevokedTokensStayRevoked(t *testing.T) {
 	nodes := c.Controllers(3, "--snapshot-every", "8")
 	d := newDesk(t, c, nodes[0])
 	kept, byText, byInput, joiner := d.Token("client"), d.Token("client"), d.Token("client"), d.Token("worker")
-	others := []string{d.Token("client", "--user", "nobody"), d.Token("client", "--user", "nobody")}
+	others := []string{d.Token("client", "--user", rig.Stranger()), d.Token("client", "--user", rig.Stranger())}
 	var byID api.Token
 	d.JSON(&byID, "token", "create", "--role", "client")
 	if list := d.Must("token", "list"); !strings.Contains(list, byID.ID) || strings.Contains(list, "xce1-") {
@@ -81,7 +81,7 @@ func TestRevokedTokensStayRevoked(t *testing.T) {
 	d.WithStdin(byInput+"\r\n").Must("token", "revoke", "-")
 	d.Must("token", "revoke", byID.ID)
 	d.Must("token", "revoke", joiner)
-	d.want("revoking a user's", d.Must("token", "revoke", "--user", "nobody"), "Revoked 2 tokens of nobody, and any sessions at dashboards")
+	d.want("revoking a user's", d.Must("token", "revoke", "--user", rig.Stranger()), "Revoked 2 tokens of "+rig.Stranger()+", and any sessions at dashboards")
 
 	allRefused := func() {
 		for i, token := range append(others, byText, byInput, byID.Token) {
@@ -106,7 +106,7 @@ func TestAuditTrail(t *testing.T) {
 	c := rig.New(t)
 	c1, w1 := c.Controller("c1"), c.Worker("w1")
 	d := newDesk(t, c, c1)
-	token := d.Token("client", "--user", "nobody")
+	token := d.Token("client", "--user", rig.Stranger())
 	theirs, own := d.withToken(c1, token).Submit("--hold", "true"), d.Submit("--hold", "true")
 	const reason = "fan\n\x1b[2Jforged line"
 
@@ -127,8 +127,8 @@ func TestAuditTrail(t *testing.T) {
 	entries := d.audit()
 	want := []string{
 		"token create|for workers", "node admit|w1, a worker", "token create|for nobody", "config apply|kill_grace", "queue close|normal",
-		"queue open|normal", "worker drain|w1: " + reason, "worker resume|w1", "job modify|" + theirs + " of nobody: time",
-		"job kill|" + theirs + " of nobody", "token revoke|for nobody", "node remove|w1",
+		"queue open|normal", "worker drain|w1: " + reason, "worker resume|w1", "job modify|" + theirs + " of " + rig.Stranger() + ": time",
+		"job kill|" + theirs + " of " + rig.Stranger(), "token revoke|for nobody", "node remove|w1",
 	}
 	if len(entries) != len(want) {
 		t.Fatalf("the trail is %+v", entries)
@@ -139,7 +139,7 @@ func TestAuditTrail(t *testing.T) {
 		}
 	}
 	d.want("who left, and where", entries[11].User+"@"+entries[11].Node, "@w1")
-	if byUser := d.audit("--user", "nobody"); len(byUser) != 1 || byUser[0].Node != "c1" || !strings.HasPrefix(byUser[0].Detail, byUser[0].Token+" ") {
+	if byUser := d.audit("--user", rig.Stranger()); len(byUser) != 1 || byUser[0].Node != "c1" || !strings.HasPrefix(byUser[0].Detail, byUser[0].Token+" ") {
 		t.Errorf("nobody did %+v", byUser)
 	}
 	d.want("entries from the future", len(d.audit("--since", "2200-01-01")), 0)

@@ -91,7 +91,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 	mine, theirs := c1.Submit("echo", "secret"), nobody.Submit("true")
 	admin, guest := signIn(t, c1.Client), signIn(t, nobody)
 
-	if user := guest.user(); user.Name != "nobody" || user.Admin {
+	if user := guest.user(); user.Name != rig.Stranger() || user.Admin {
 		t.Errorf("nobody signed in as %+v", user)
 	}
 	if job := ask(guest, api.JobShow, api.JobRequest{ID: mine}); job.Name != "echo" || job.Command != nil || job.Dir != "" {
@@ -111,7 +111,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 	}
 	script := visit(t, admin.home, nil).with("Authorization", "Bearer "+token)
 	script.want(http.StatusOK, "POST", api.JobSubmit.Path, `{"args": ["true"], "dir": "/"}`)
-	if jobs := c1.Jobs("--user", "nobody"); len(jobs) != 2 {
+	if jobs := c1.Jobs("--user", rig.Stranger()); len(jobs) != 2 {
 		t.Errorf("nobody has %d jobs", len(jobs))
 	}
 	script.with("Authorization", "Bearer "+c1.Token("worker")).want(http.StatusForbidden, "POST", api.JobList.Path, "")
@@ -154,7 +154,7 @@ func TestAWorkerLendsNoRights(t *testing.T) {
 	}
 
 	_, token := asNobody(c1)
-	if user := visit(t, atHome.home, nil).with("Authorization", "Bearer "+token).user(); user.Name != "nobody" {
+	if user := visit(t, atHome.home, nil).with("Authorization", "Bearer "+token).user(); user.Name != rig.Stranger() {
 		t.Errorf("through a worker, a token gives %+v", user)
 	}
 

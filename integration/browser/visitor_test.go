@@ -106,9 +106,9 @@ func ask[Request, Reply any](v visitor, endpoint api.Endpoint[Request, Reply], r
 
 func (v visitor) user() api.User { return ask(v, api.WhoAmI, api.None{}) }
 
-// asNobody gives commands a client token. Debian and its like all have the user nobody.
+// asNobody gives commands a client token.
 func asNobody(controller *rig.Node) (client rig.Client, token string) {
-	token = controller.Token("client", "--user", "nobody")
+	token = controller.Token("client", "--user", rig.Stranger())
 	return controller.WithEnv("XCE_ADDR="+controller.Addr, "XCE_CREDENTIAL="+token), token
 }
 
