@@ -73,7 +73,7 @@ func TestRevokedTokensStayRevoked(t *testing.T) {
 	nobody.JSON(&seen, "token", "list")
 	d.want("the tokens that a user sees", len(seen), 2)
 	nobody.wantOneLine(1, "no token", "token", "revoke", byID.ID)
-	nobody.wantOneLine(1, "only an admin", "token", "revoke", "--user", "daemon")
+	nobody.wantOneLine(1, "only an admin", "token", "revoke", "--user", "root")
 	nobody.wantOneLine(1, "only an admin", "audit")
 	d.wantOneLine(2, "neither", "token", "revoke", byText[:40])
 
@@ -126,9 +126,9 @@ func TestAuditTrail(t *testing.T) {
 
 	entries := d.audit()
 	want := []string{
-		"token create|for workers", "node admit|w1, a worker", "token create|for nobody", "config apply|kill_grace", "queue close|normal",
+		"token create|for workers", "node admit|w1, a worker", "token create|for " + rig.Stranger(), "config apply|kill_grace", "queue close|normal",
 		"queue open|normal", "worker drain|w1: " + reason, "worker resume|w1", "job modify|" + theirs + " of " + rig.Stranger() + ": time",
-		"job kill|" + theirs + " of " + rig.Stranger(), "token revoke|for nobody", "node remove|w1",
+		"job kill|" + theirs + " of " + rig.Stranger(), "token revoke|for " + rig.Stranger(), "node remove|w1",
 	}
 	if len(entries) != len(want) {
 		t.Fatalf("the trail is %+v", entries)
