@@ -12,7 +12,7 @@ import (
 
 // Format counts the commands and fields that this build knows. Whoever adds one
 // raises it, and makes the commands that use it state.Dated.
-const Format uint8 = 1
+const Format = model.Format2
 
 // layout is the version of the framing of entries and snapshots. They do not carry
 // Format, or the first leader to be upgraded would stop its followers.

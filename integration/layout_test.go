@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/internode"},
 	{"agent/api"},
-	{"agent/wire", "agent/pki"},
+	{"agent/wire", "agent/pki", "agent/ulimit"},
 	{"node", "node/leader"},
 	{"gossip"},
 	{"sched/replay/whatif", "sched/replay/whatif/report", "sched/replay/whatif/trace"},
@@ -46,7 +46,7 @@ func layerOf(pkg string) int {
 }
 
 func TestLayoutOfTopLevel(t *testing.T) {
-	allowed := strings.Fields("main.go node fsm gossip sched agent cli integration go.mod go.sum Makefile README.md docs")
+	allowed := strings.Fields("main.go node fsm gossip sched agent cli integration go.mod go.sum Makefile README.md CHANGELOG.md docs")
 	built := []string{"bin", "xce"}
 	entries, err := os.ReadDir("..")
 	if err != nil {

@@ -14,6 +14,9 @@ type Launch struct {
 	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
+	Ulimits   Text `cbor:",omitzero"`  // see UlimitsText; a limit that is not there is the host's
+	OwnTmpDir bool `cbor:",omitempty"` // the TMPDIR in Env was asked for, and stands even where it does not exist
+
 	TaskGPUs uint16 `cbor:",omitempty"` // each task sees its own so many of its step's GPUs; 0 for all
 
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks

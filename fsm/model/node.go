@@ -35,13 +35,18 @@ type Offer struct {
 	Unenforced []string  // what the host cannot contain, in words
 	Hooked     bool      `cbor:",omitempty"` // it has a prolog or an epilog
 	Ailment    string    `cbor:",omitempty"` // why its health check fails, if it does
+
+	// Format is the lower of its agent's and its supervisor's; 0 stands for Format1.
+	Format uint8 `cbor:",omitempty"`
+	// Fault is why it can launch nothing, such as a hung disk. It keeps trying, and clears that itself.
+	Fault string `cbor:",omitempty"`
 }
 
 // Equal reports whether two offers are the same.
 func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
-		o.Hooked == other.Hooked && o.Ailment == other.Ailment &&
+		o.Hooked == other.Hooked && o.Ailment == other.Ailment && o.Format == other.Format && o.Fault == other.Fault &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
 		})

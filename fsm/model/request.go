@@ -33,6 +33,8 @@ type Request struct {
 
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
+
+	Format uint8 `cbor:",omitempty"` // that its hosts need, for what it asks for by name; 0 for any
 }
 
 // Label is a fact about a host.
@@ -75,7 +77,7 @@ func (r *Request) Compare(o *Request) int {
 
 // CompareKind orders requests by what they ask of hosts, other than tasks, slots, memory and time.
 func (r *Request) CompareKind(o *Request) int {
-	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), compareBool(r.Exclusive, o.Exclusive),
+	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
 		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
 		slices.CompareFunc(r.Require, o.Require, Label.Compare))
 }

@@ -26,6 +26,15 @@ type SyncReply struct {
 	Lease time.Duration
 	// Crowd is how many workers the leader has, so that they can spread their return after losing it.
 	Crowd int32
+	// Holdings are the live runs that have a share of this host and of others, by id.
+	// Such a run may have no task here for a while, and keeps its memory and its TMPDIR.
+	Holdings []Holding `cbor:",omitempty"`
+}
+
+// Holding is what a run has reserved on a host.
+type Holding struct {
+	Run RunID
+	Mem int64 `cbor:",omitempty"`
 }
 
 // Assignment is a task's desired state.
@@ -48,6 +57,7 @@ type Placement struct {
 	HostTasks  []int32 // for each of Hosts
 	Share      Share   // this host's
 	Leased     bool    `cbor:",omitempty"`
+	MemCap     int64   `cbor:",omitempty"` // on this host, for a run that has reserved no memory; 0 for none
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step

@@ -40,7 +40,7 @@ type Status struct {
 	Phase   Phase
 	Outcome Outcome     `cbor:",omitempty"`
 	Code    int32       `cbor:",omitempty"` // the exit status, or 128 plus the signal
-	Detail  string      `cbor:",omitempty"`
+	Detail  string      `cbor:",omitempty"` // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`
 }
 

@@ -20,33 +20,6 @@ type Claim struct {
 	spent    []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
 }
 
-// Obstacle is why a job cannot start, or cannot use one host.
-type Obstacle struct {
-	Cause    Cause
-	Name     string // of the resource, label, state or reservation
-	Instance Instance
-
-	Used, Capacity, Need int64
-}
-
-// Cause is a kind of obstacle.
-type Cause uint8
-
-// The causes, from the most lasting to the least.
-const (
-	Clear Cause = iota
-	NotListed
-	Avoided
-	OtherUser
-	LacksLabel
-	TooSmall
-	NotOK
-	Reserved
-	OverLimit
-	PoolFull
-	HostFull
-)
-
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 	claim := Claim{ledger: l, request: request, at: at}
@@ -124,35 +97,6 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 		}
 	}
 	return c.withinLimits(host, tasks)
-}
-
-// suits checks what no job's end can change.
-func (c *Claim) suits(host *Host, tasks int32) Obstacle {
-	request := c.request
-	if _, listed := slices.BinarySearch(request.On, host.Name); !listed && len(request.On) > 0 {
-		return Obstacle{Cause: NotListed}
-	}
-	if _, avoided := slices.BinarySearch(request.Avoid, host.Name); avoided {
-		return Obstacle{Cause: Avoided}
-	}
-	if host.OnlyUID != 0 && host.OnlyUID != request.UID {
-		return Obstacle{Cause: OtherUser}
-	}
-	for _, required := range [...][]model.Label{request.Require, c.labels} {
-		for _, label := range required {
-			if !host.Has(label) {
-				return Obstacle{Cause: LacksLabel, Name: label.String()}
-			}
-		}
-	}
-	for _, amounts := range [...]model.Amounts{request.PerTask, c.perHost} {
-		for _, amount := range amounts {
-			if need, capacity := c.need(amount.Name, host, tasks), host.Capacity.Get(amount.Name); need > capacity {
-				return Obstacle{Cause: TooSmall, Name: amount.Name, Capacity: capacity, Need: need}
-			}
-		}
-	}
-	return Obstacle{}
 }
 
 func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
