@@ -10,15 +10,18 @@ const firstFormat uint8 = 1
 // has to stop, so such a command waits until every one can.
 type Dated interface{ Needs() uint8 }
 
-// Format returns the newest format that every controller can read.
-func (s *State) Format() uint8 {
-	var common uint8
+// Format returns the newest format that every controller can read. Once there is a
+// controller it never falls. A transition that a format changed takes its new course only from that format on.
+func (s *State) Format() uint8 { return max(s.format, firstFormat) }
+
+// commonFormat works out what Format returns, or 0 if there is no controller.
+func (s *State) commonFormat() (common uint8) {
 	for node := range s.Nodes() {
 		if known := max(node.Format, firstFormat); node.Role == model.RoleController && (common == 0 || known < common) {
 			common = known
 		}
 	}
-	return max(common, firstFormat)
+	return common
 }
 
 // Gate refuses a command that some controller could not read.

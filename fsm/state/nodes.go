@@ -35,9 +35,24 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 	if refused := s.tooOld(&node); refused != nil {
 		return Result{Refusal: refused}
 	}
-	s.nodes.set(node.Name, &node)
+	s.putNode(node.Name, &node)
 	return Result{}
 }
+
+// putNode stores a member or, given nil, forgets it.
+func (s *State) putNode(name string, node *model.Node) {
+	old := s.Node(name)
+	if node == nil {
+		s.nodes.delete(name)
+	} else {
+		s.nodes.set(name, node)
+	}
+	if isController(old) || isController(node) {
+		s.format = s.commonFormat()
+	}
+}
+
+func isController(node *model.Node) bool { return node != nil && node.Role == model.RoleController }
 
 func (c *Retire) apply(s *State, _ *model.Caller) Result {
 	if host := s.Host(c.Worker); host != nil && host.Jobs > 0 {
@@ -64,7 +79,7 @@ func (c *Remove) apply(s *State, _ *model.Caller) Result {
 		}
 	}
 	s.retire(c.Name)
-	s.nodes.delete(c.Name)
+	s.putNode(c.Name, nil)
 	s.Removals++
 	return Result{}
 }

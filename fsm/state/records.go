@@ -197,7 +197,7 @@ func (r *restorer) add(record Record) error {
 	case record.Policy != nil:
 		r.Policy = record.Policy
 	case record.Node != nil:
-		r.nodes.set(record.Node.Name, record.Node)
+		r.putNode(record.Node.Name, record.Node)
 	case record.Worker != nil:
 		r.putWorker(record.Worker)
 		r.revise(record.Worker.Name)
