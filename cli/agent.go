@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"xce/agent"
+	"xce/agent/logsink"
 	"xce/agent/supervisor"
 )
 
@@ -67,11 +69,16 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 	defer restore()
 	context.AfterFunc(ctx, restore) // a second signal does not wait
 
-	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: cmd.ErrOrStderr()})
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or the agent would die with its log's reader
+	stderr := logsink.New(cmd.ErrOrStderr())
+	defer stderr.Flush(2 * time.Second)
+	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: stderr})
+	stderr.OnDrop = func(lines int) { log.Error("lines were dropped, since the log could not be written", "lines", lines) }
+
 	err := agent.Run(ctx, config, log)
 	switch {
 	case errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin):
-		return usageError{err}
+		err = usageError{err}
 	case err != nil && config.LogJSON && log.IsError():
 		// The last line is the one that a log's reader most needs to parse.
 		log.Error("cannot go on", "error", err)
@@ -80,7 +87,7 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 		}
 		return exitStatus(exitFailed)
 	}
-	return err
+	return exitStatus((&app{stderr: stderr}).finish(err))
 }
 
 func supervisorCommand() *cobra.Command {

@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/internode"},
 	{"agent/api"},
-	{"agent/wire", "agent/pki", "agent/ulimit"},
+	{"agent/wire", "agent/pki", "agent/ulimit", "agent/logsink"},
 	{"node", "node/leader"},
 	{"gossip"},
 	{"sched/replay/whatif", "sched/replay/whatif/report", "sched/replay/whatif/trace"},
