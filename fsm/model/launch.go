@@ -14,8 +14,8 @@ type Launch struct {
 	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
-	Ulimits   Text `cbor:",omitzero"`  // see UlimitsText; a limit that is not there is the host's
-	OwnTmpDir bool `cbor:",omitempty"` // the TMPDIR in Env was asked for, and stands even where it does not exist
+	Ulimits   Text `cbor:",omitzero" format:"2"`  // see UlimitsText; a limit that is not there is the host's
+	OwnTmpDir bool `cbor:",omitempty" format:"2"` // the TMPDIR in Env was asked for, and stands even where it does not exist
 
 	TaskGPUs uint16 `cbor:",omitempty"` // each task sees its own so many of its step's GPUs; 0 for all
 

@@ -37,9 +37,9 @@ type Offer struct {
 	Ailment    string    `cbor:",omitempty"` // why its health check fails, if it does
 
 	// Format is the lower of its agent's and its supervisor's; 0 stands for Format1.
-	Format uint8 `cbor:",omitempty"`
+	Format uint8 `cbor:",omitempty" format:"2"`
 	// Fault is why it can launch nothing, such as a hung disk. It keeps trying, and clears that itself.
-	Fault string `cbor:",omitempty"`
+	Fault string `cbor:",omitempty" format:"2"`
 }
 
 // Equal reports whether two offers are the same.

@@ -34,7 +34,7 @@ type Request struct {
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
 
-	Format uint8 `cbor:",omitempty"` // that its hosts need, for what it asks for by name; 0 for any
+	Format uint8 `cbor:",omitempty" format:"2"` // that its hosts need, for what it asks for by name; 0 for any
 }
 
 // Label is a fact about a host.

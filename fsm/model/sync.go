@@ -28,7 +28,7 @@ type SyncReply struct {
 	Crowd int32
 	// Holdings are the live runs that have a share of this host and of others, by id.
 	// Such a run may have no task here for a while, and keeps its memory and its TMPDIR.
-	Holdings []Holding `cbor:",omitempty"`
+	Holdings []Holding `cbor:",omitempty" format:"2"`
 }
 
 // Holding is what a run has reserved on a host.
@@ -57,7 +57,7 @@ type Placement struct {
 	HostTasks  []int32 // for each of Hosts
 	Share      Share   // this host's
 	Leased     bool    `cbor:",omitempty"`
-	MemCap     int64   `cbor:",omitempty"` // on this host, for a run that has reserved no memory; 0 for none
+	MemCap     int64   `cbor:",omitempty" format:"2"` // on this host, for a run that has reserved no memory; 0 for none
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step
