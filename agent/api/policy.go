@@ -40,6 +40,8 @@ type Queue struct {
 	Preempts    []string          `json:"preempts"`
 	Waiting     int64             `json:"waiting"`
 	Running     int64             `json:"running"`
+
+	DefaultMemPerSlot int64 `json:"default_mem_per_slot"`
 }
 
 // Limit describes a limit and the instances of it that are in use.

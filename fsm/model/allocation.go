@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Allocation lists hosts, each with its own amounts.
 type Allocation struct {
@@ -15,6 +18,20 @@ type Share struct {
 	Amounts Amounts
 	Devices []Devices
 	Vacated bool // the host has been removed from the cluster
+
+	// A job that names no memory reserves none, and has one of these instead.
+	MemCap      int64 `cbor:",omitempty" format:"2"` // the most that its host lets it use
+	MemEstimate int64 `cbor:",omitempty" format:"2"` // if nothing caps it, what a limit that comes later counts
+}
+
+// CountedIn returns what the share adds to a limit that matches it.
+func (s *Share) CountedIn(limit *Limit) Amounts {
+	if unreserved := cmp.Or(s.MemCap, s.MemEstimate); unreserved > 0 {
+		if _, limited := limit.Max.Lookup(Mem); limited {
+			return s.Amounts.With(Mem, unreserved)
+		}
+	}
+	return s.Amounts
 }
 
 // Devices names individual units of a resource, such as GPUs 0 and 3.
@@ -30,6 +47,14 @@ func (a Allocation) Hosts() []string {
 		hosts[i] = a.Shares[i].Host
 	}
 	return hosts
+}
+
+// MemCap returns the largest cap on memory that it has on any host, or 0.
+func (a Allocation) MemCap() (most int64) {
+	for i := range a.Shares {
+		most = max(most, a.Shares[i].MemCap)
+	}
+	return most
 }
 
 // DevicesOn returns the units of a resource that it holds on a host.

@@ -79,6 +79,8 @@ type Queue struct {
 	MaxMem      int64
 	Preempts    []string // queues of lower priority
 	Closed      bool     // it takes no new jobs, and starts none
+
+	DefaultMemPerSlot int64 `cbor:",omitempty" format:"2"` // in place of DefaultMem
 }
 
 // Shares weighs projects against each other, and the users within a project.

@@ -22,6 +22,7 @@ type Ledger struct {
 	accounts  table[Account, model.Amounts]
 	pooled    model.Amounts // cluster-wide resources in use
 	capacity  model.Amounts // of all workers
+	format    uint8         // see State.Format
 }
 
 // Host is a worker with what jobs hold on it.
