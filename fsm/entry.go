@@ -10,9 +10,8 @@ import (
 	"xce/fsm/state"
 )
 
-// Format counts the commands and fields that this build knows. Whoever adds one
-// raises it, and makes the commands that use it state.Dated.
-const Format = model.Format2
+// Format counts the commands and fields that this build knows.
+const Format = model.NewestFormat
 
 // layout is the version of the framing of entries and snapshots. They do not carry
 // Format, or the first leader to be upgraded would stop its followers.

@@ -47,7 +47,9 @@ func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.
 // calls. One Outcome arrives, by the end of the term, and need not be read.
 func (l *Leadership) Enqueue(command state.Command) <-chan Outcome {
 	done := make(chan Outcome, 1)
-	if err := l.View().Gate(command); err != nil {
+	view := l.View()
+	command = view.Fit(command)
+	if err := view.Gate(command); err != nil {
 		done <- Outcome{Err: err}
 	} else if l.node.logs.refusing.Load() {
 		done <- Outcome{Err: model.Errorf(model.Unavailable, "%s cannot write its log; free some space on its disk", l.node.config.Name)}

@@ -36,7 +36,7 @@ func checkOffer(offer *model.Offer) error {
 	if !slices.IsSortedFunc(offer.Labels, model.Label.Compare) {
 		return invalid("labels must be in order")
 	}
-	err := checkText("the health check's output", offer.Ailment, maxLine)
+	err := cmp.Or(checkText("the health check's output", offer.Ailment, maxLine), checkText("the host's fault", offer.Fault, maxLine))
 	for _, label := range offer.Labels {
 		err = cmp.Or(err, checkLabel(label))
 	}

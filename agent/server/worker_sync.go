@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"xce/agent/internode"
 	"xce/agent/wire"
@@ -12,11 +13,13 @@ import (
 // Sync makes one try of the local worker's call. When it loses its leader it
 // holds back, and leaves the search for the next one to the try after.
 func (s *Server) Sync(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
-	message, err := wire.Encode(internode.WorkerSync.Path, report)
-	if err != nil {
-		return model.SyncReply{}, err
+	report.Offer.Fault = clip(report.Offer.Fault, maxLine)
+	reply, err := s.sendReport(ctx, report)
+	// It asks anew each time, so that no newer leader ever takes the host for an old one.
+	if wire.IsTooNew(err) {
+		report.Offer = report.Offer.For(model.Format1)
+		reply, err = s.sendReport(ctx, report)
 	}
-	reply, err := wire.Decode[model.SyncReply](s.toLeader(ctx, request{Message: message, route: s.routes[message.Path], noSearch: s.crowd.gathered()}))
 	switch {
 	case err == nil:
 		s.crowd.note(&reply)
@@ -25,6 +28,19 @@ func (s *Server) Sync(ctx context.Context, report model.SyncRequest) (model.Sync
 		s.crowd.holdBack(ctx)
 	}
 	return reply, err
+}
+
+func (s *Server) sendReport(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
+	message, err := wire.Encode(internode.WorkerSync.Path, report)
+	if err != nil {
+		return model.SyncReply{}, err
+	}
+	return wire.Decode[model.SyncReply](s.toLeader(ctx, request{Message: message, route: s.routes[message.Path], noSearch: s.crowd.gathered()}))
+}
+
+// clip makes a host's words fit for checkText, since a report that is refused for them would hold up kills and exits.
+func clip(text string, most int) string {
+	return strings.ReplaceAll(text[:min(len(text), most)], "\x00", " ")
 }
 
 // syncWorker is the leader's end of Sync.

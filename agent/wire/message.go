@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -94,6 +95,15 @@ func Encode(path string, request any) (Message, error) {
 // ErrTooLarge returns the refusal of a request above MaxRequest.
 func ErrTooLarge() error {
 	return model.Errorf(model.Invalid, "the request is above the limit of %d MB; send it in parts", MaxRequest>>20)
+}
+
+// TooNew begins the refusal of a request that has a field which its reader does not know.
+// Every release has used these words, and a newer sender tells an older reader by them.
+const TooNew = "the request is malformed, or is for a newer version of xce"
+
+// IsTooNew reports whether an error is that refusal. Nothing of the request has been done.
+func IsTooNew(err error) bool {
+	return model.KindOf(err) == model.Invalid && strings.HasPrefix(err.Error(), TooNew)
 }
 
 // Decode turns the answer to a message from Encode into a reply or a *model.Error.

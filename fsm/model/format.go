@@ -1,8 +1,87 @@
 package model
 
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+)
+
 // The formats. Each adds fields and commands to the one before, and a node that
-// reads one reads all that are earlier.
+// reads one reads all that are earlier. A field that came after the first has a
+// tag that says in which, as in format:"2", and is not written while it is empty.
 const (
 	Format1 uint8 = iota + 1
 	Format2       // ulimits, private TMPDIRs, shared memory limits, stuck and misplaced launches
+
+	NewestFormat = Format2
 )
+
+// FormatOf returns the format that it takes to read a value: the latest among its
+// fields that are set. It is slow, and meant for when some reader is known to be old.
+func FormatOf(value any) uint8 { return formatOf(reflect.ValueOf(value)) }
+
+func formatOf(v reflect.Value) uint8 {
+	format := Format1
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return formatOf(v.Elem())
+	case reflect.Slice, reflect.Array:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			break
+		}
+		for i := range v.Len() {
+			format = max(format, formatOf(v.Index(i)))
+		}
+	case reflect.Map:
+		for _, value := range v.Seq2() {
+			format = max(format, formatOf(value))
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if (field.IsExported() || field.Anonymous) && !isEmpty(value) {
+				format = max(format, FieldFormat(field), formatOf(value))
+			}
+		}
+	}
+	return format
+}
+
+func isEmpty(v reflect.Value) bool {
+	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
+}
+
+// FieldFormat returns the format that a field's tag names, or else the first.
+func FieldFormat(field reflect.StructField) uint8 {
+	format, _ := strconv.ParseUint(field.Tag.Get("format"), 10, 8) // a test checks the tags
+	return max(uint8(format), Format1)
+}
+
+// For returns the launch without what a reader of a format does not know and nobody asked for by name.
+func (l *Launch) For(format uint8) *Launch {
+	if format >= Format2 || l == nil || l.Ulimits == (Text{}) && !l.OwnTmpDir {
+		return l
+	}
+	older := *l
+	older.Ulimits, older.OwnTmpDir = l.NamedUlimits(), false
+	return &older
+}
+
+// NamedUlimits returns those of Ulimits that were asked for.
+func (l *Launch) NamedUlimits() Text {
+	return UlimitsText(slices.DeleteFunc(UlimitsOf(l.Ulimits), func(limit Ulimit) bool { return !limit.Named }))
+}
+
+// RunsOn reports whether a host of a format can do all that the launch asks for by name.
+func (l *Launch) RunsOn(format uint8) bool {
+	return format >= NewestFormat || FormatOf(l.For(format)) <= max(format, Format1)
+}
+
+// For returns the offer as a reader of a format can take it. In the first, a failed
+// health check is the one thing that stops placements and then ends by itself, so a fault goes as that.
+func (o Offer) For(format uint8) Offer {
+	if format < Format2 {
+		o.Format, o.Fault, o.Ailment = 0, "", cmp.Or(o.Ailment, o.Fault)
+	}
+	return o
+}

@@ -2,39 +2,69 @@ package state
 
 import "xce/fsm/model"
 
-// firstFormat is what every controller can read.
-const firstFormat uint8 = 1
-
-// Dated is a command that needs a format after the first: because it is of a new
-// kind, or because it sets a new field. A controller that cannot read an entry
-// has to stop, so such a command waits until every one can.
+// Dated is a command that needs a format which the tags of its fields do not show:
+// because it is of a new kind, say. A controller that cannot read an entry has to
+// stop, so such a command waits until every one can.
 type Dated interface{ Needs() uint8 }
 
-// Format returns the newest format that every controller can read. Once there is a
-// controller it never falls. A transition that a format changed takes its new course only from that format on.
-func (s *State) Format() uint8 { return max(s.format, firstFormat) }
+// Needs implements Dated.
+func (c *Adopt) Needs() uint8 { return c.Format }
+
+// Format returns the newest format that every controller can read. Once there is a controller
+// it never falls. A transition that a format changed takes its new course only from that format on.
+func (s *State) Format() uint8 { return max(s.format, model.Format1) }
 
 // commonFormat works out what Format returns, or 0 if there is no controller.
 func (s *State) commonFormat() (common uint8) {
 	for node := range s.Nodes() {
-		if known := max(node.Format, firstFormat); node.Role == model.RoleController && (common == 0 || known < common) {
+		if known := max(node.Format, model.Format1); isController(node) && (common == 0 || known < common) {
 			common = known
 		}
 	}
 	return common
 }
 
+// Fit returns a command without what some controller could not read and nobody
+// asked for by name. It does not change the command that it is given.
+func (s *State) Fit(command Command) Command {
+	format := s.Format()
+	if format >= model.NewestFormat {
+		return command
+	}
+	switch c := command.(type) {
+	case *Once:
+		once := *c
+		once.Command = s.Fit(c.Command)
+		return &once
+	case *Submit:
+		submit := *c
+		submit.Spec.Launch = c.Spec.Launch.For(format)
+		return &submit
+	case *StartStep:
+		start := *c
+		start.Launch = c.Launch.For(format)
+		return &start
+	}
+	return command
+}
+
 // Gate refuses a command that some controller could not read.
 func (s *State) Gate(command Command) error {
+	needs := model.Format1
+	if s.Format() < model.NewestFormat {
+		needs = model.FormatOf(command)
+	}
 	if once, wrapped := command.(*Once); wrapped {
 		command = once.Command
 	}
-	dated, ok := command.(Dated)
-	if !ok || dated.Needs() == firstFormat {
+	if dated, ok := command.(Dated); ok {
+		needs = max(needs, dated.Needs())
+	}
+	if needs <= s.Format() {
 		return nil
 	}
 	for node := range s.Nodes() {
-		if node.Role == model.RoleController && node.Format < dated.Needs() {
+		if isController(node) && node.Format < needs {
 			return refusal(model.Conflict, "the controller %s runs an xce that is too old for that; upgrade it, or remove it", node.Name)
 		}
 	}
@@ -43,11 +73,21 @@ func (s *State) Gate(command Command) error {
 
 // tooOld refuses a controller that could not read what Gate may have let through.
 func (s *State) tooOld(node *model.Node) *model.Error {
-	if node.Role == model.RoleController && max(node.Format, firstFormat) < s.Format() {
+	if isController(node) && max(node.Format, model.Format1) < s.Format() {
 		return refusal(model.Conflict, "%s runs an xce that reads format %d, and the controllers use %d; upgrade it", node.Name, node.Format, s.Format())
 	}
 	return nil
 }
 
-// Needs implements Dated.
-func (c *Adopt) Needs() uint8 { return c.Format }
+// hostTooOld refuses a step that would run, on one of the given shares, without something that it names.
+func (s *State) hostTooOld(launch *model.Launch, run *model.Run, shares []int32) *model.Error {
+	if launch.RunsOn(model.Format1) {
+		return nil
+	}
+	for _, share := range shares {
+		if host := s.Host(run.Allocation.Shares[share].Host); host != nil && !launch.RunsOn(host.Format) {
+			return refusal(model.Conflict, "%s runs an xce that is too old to set ulimits; name none, or submit the job with --ulimit so that it gets newer hosts", host.Name)
+		}
+	}
+	return nil
+}

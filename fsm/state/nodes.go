@@ -47,8 +47,14 @@ func (s *State) putNode(name string, node *model.Node) {
 	} else {
 		s.nodes.set(name, node)
 	}
-	if isController(old) || isController(node) {
-		s.format = s.commonFormat()
+	if !isController(old) && !isController(node) {
+		return
+	}
+	before := s.Format()
+	if s.format = s.commonFormat(); s.Format() > before {
+		for host := range s.Hosts() {
+			s.touch(host.Name) // so that it calls again, and the rest of its offer is logged
+		}
 	}
 }
 

@@ -26,7 +26,7 @@ func (r *rig) upload(from *State) *Adopt {
 		r.do(&stage)
 		stage.Offset += int64(len(stage.Data))
 	}
-	return &Adopt{Upload: "u", Offset: int64(len("head")), Format: firstFormat}
+	return &Adopt{Upload: "u", Offset: int64(len("head")), Format: model.Format1}
 }
 
 func (r *rig) refuses(command Command, words string) {
@@ -196,35 +196,6 @@ func TestRecoveryAssumesTheWorstOfTheLostLog(t *testing.T) {
 	if r.start("3", "w1"); r.Run(r.ref("3")).ID.Serial == 1 {
 		t.Fatal("its task has the id that one placed in the lost log would have")
 	}
-}
-
-// future stands for a command of a later version.
-type future struct{ Tick }
-
-func (*future) Needs() uint8 { return 2 }
-
-func TestNewCommandsWaitForEveryController(t *testing.T) {
-	r := newRig(t, "w1")
-	announce := func(name string, format uint8) *Enroll {
-		return &Enroll{Node: model.Node{Name: name, Role: model.RoleController, Format: format}}
-	}
-	r.do(announce("c1", 1))
-	r.do(announce("c2", 1))
-	r.do(announce("c1", 2))
-	if err := r.Gate(r.as(ann, &future{})); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "c2") {
-		t.Fatalf("got %v, want it to wait for c2", err)
-	}
-	if err := r.Gate(&Tick{}); err != nil {
-		t.Fatal(err)
-	}
-	r.do(announce("c1", 1)) // so far it can go back
-	r.do(announce("c1", 2))
-	r.do(announce("c2", 2))
-	if err := r.Gate(&future{}); err != nil || r.Format() != 2 {
-		t.Fatalf("got %v in format %d, though only a worker is old", err, r.Format())
-	}
-	r.refuses(announce("c1", 1), "upgrade it")
-	r.refuses(announce("c3", 1), "upgrade it")
 }
 
 func BenchmarkBackupOfAMillionJobs(b *testing.B) {

@@ -26,6 +26,7 @@ func weight(setting *model.Placement, launches []model.StepLaunch) int {
 
 func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 	reply, room := &model.SyncReply{Index: view.Index}, replyRoom
+	format := min(call.Offer.Format, view.Format())
 	var listed model.TaskID // rank 0 of the last step whose hosts are in the reply
 	for task := range view.TasksOn(call.Worker) {
 		ref := task.ID.Run.Ref
@@ -35,7 +36,11 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 			continue // it waits for every host's prolog
 		}
 		_, reported := slices.BinarySearchFunc(call.Tasks, task.ID, func(s model.Status, id model.TaskID) int { return s.ID.Compare(id) })
-		if !reported && !task.Started && !assignment.Control.Kill && room > 0 {
+		isNew := !reported && !task.Started
+		if isNew && !cmp.Or(step.Launch, view.Job(ref.Job).Launch).RunsOn(format) {
+			assignment.Control.Kill = true // the host has gone back to an older xce since the task was issued
+		}
+		if isNew && !assignment.Control.Kill && room > 0 {
 			launches := len(reply.Launches)
 			assignment.Setting = setting(view.Job(ref.Job), run, step, task.ID.Rank, reply)
 			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != listed {
@@ -49,7 +54,36 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		}
 		reply.Tasks = append(reply.Tasks, assignment)
 	}
+	if format >= model.Format2 {
+		reply.Holdings = holdings(view, call.Worker)
+	} else {
+		toFormat1(reply)
+	}
 	return reply
+}
+
+// holdings lists the runs that have a share of a host and of others.
+func holdings(view *state.State, host string) (list []model.Holding) {
+	for run := range view.RunsOn(host) {
+		if shares := run.Allocation.Shares; len(shares) > 1 {
+			at := slices.IndexFunc(shares, func(share model.Share) bool { return share.Host == host })
+			list = append(list, model.Holding{Run: run.ID, Mem: shares[at].Amounts.Get(model.Mem)})
+		}
+	}
+	return list
+}
+
+// toFormat1 rewrites a reply for a worker that would refuse all of it, kills and
+// leases too, for one field that it does not know.
+func toFormat1(reply *model.SyncReply) {
+	for i := range reply.Launches {
+		reply.Launches[i].Launch = reply.Launches[i].Launch.For(model.Format1)
+	}
+	for _, assignment := range reply.Tasks {
+		if s := assignment.Setting; s != nil && s.MemCap > 0 {
+			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
+		}
+	}
 }
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {

@@ -33,8 +33,8 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 	contact.due = c.awake + holdUnder(view.Policy.Settings.WorkerTimeout)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
-	if host == nil || !host.Equal(&call.Offer) {
-		report.Offer = &call.Offer
+	if offer := call.Offer.For(view.Format()); host == nil || !host.Equal(&offer) {
+		report.Offer = &offer
 	}
 	for _, status := range call.Tasks {
 		switch task := view.Task(call.Worker, status.ID); {

@@ -31,7 +31,9 @@ func (s Stripper) Command(command state.Command) error {
 			c.Variants[i].Args = nil
 		}
 	case *state.StartStep:
-		c.Launch, c.Name = &model.Launch{}, ""
+		// Whether a host may run the step depends on the limits that it names.
+		edit(&c.Launch, func(launch *model.Launch) { *launch = model.Launch{Ulimits: launch.NamedUlimits()} })
+		c.Name = ""
 	case *state.Modify:
 		c.Labels = nil
 	case *state.SetPolicy:
@@ -41,6 +43,7 @@ func (s Stripper) Command(command state.Command) error {
 	case *state.Stage:
 		c.Data = nil
 	case *state.Report:
+		edit(&c.Offer, func(offer *model.Offer) { offer.Fault = withhold(offer.Fault) })
 		for i := range c.Tasks {
 			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
 				task.Detail = withhold(task.Detail)
@@ -81,6 +84,7 @@ func (s Stripper) record(record state.Record) state.Record {
 		}
 	})
 	edit(&record.Worker, func(worker *model.Worker) {
+		worker.Fault = withhold(worker.Fault)
 		for _, cause := range []string{state.CannotLaunch, state.HookFailed} {
 			if strings.HasPrefix(worker.DrainReason, cause) {
 				worker.DrainReason = cause + withheld
