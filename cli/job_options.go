@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"xce/agent/api"
+	"xce/agent/ulimit"
 	"xce/cli/script"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
@@ -20,6 +22,7 @@ type jobOptions struct {
 	api.Options
 	output, errors, dir string
 	env                 []string
+	ulimits             map[string]int64
 	quiet, append       bool
 
 	flags *pflag.FlagSet
@@ -29,7 +32,7 @@ func newJobOptions() *jobOptions {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.Usage = func() {}
-	o := &jobOptions{flags: flags}
+	o := &jobOptions{flags: flags, ulimits: map[string]int64{}}
 	o.Resources, o.Require, o.Labels = map[string]int64{}, map[string]string{}, map[string]string{}
 
 	flags.Var(into(&o.Name, parseText), "name", "the job's `NAME` (default the command's)")
@@ -66,6 +69,7 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.append, "append", false, "keep what those files hold")
 	flags.Var(into(&o.dir, parseText), "chdir", "run in `DIR` (default the current one)")
 	flags.Var(each(parseVariable, func(entry string) { o.env = append(o.env, entry) }), "env", "add `KEY=VALUE` to the environment; repeatable")
+	addUlimitFlag(flags, o.ulimits)
 
 	flags.Var(into(&o.Key, parseText), "key", "your submits with the same `TEXT` are one job")
 	flags.BoolVar(&o.Hold, "hold", false, "do not start until released")
@@ -100,6 +104,11 @@ func setAmounts(amounts map[string]int64) *value {
 			amounts[amount.Name] = amount.N
 		}
 	})
+}
+
+func addUlimitFlag(flags *pflag.FlagSet, limits map[string]int64) {
+	flags.Var(each(listOf(ulimit.Parse), func(parsed []model.Ulimit) { maps.Copy(limits, ulimit.Values(parsed)) }),
+		"ulimit", "set the soft limit `NAME=VALUE`, as in nofile=4096, stack=64M, cpu=90s or core=unlimited (default yours); repeatable")
 }
 
 func setLabels(labels map[string]string) *value {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/ulimit"
 	"xce/cli/script"
 )
 
@@ -38,14 +39,21 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 	if err != nil {
 		return api.SubmitRequest{}, err
 	}
-	command, err := script.Here(args, s.dir)
-	command.Env = append(command.Env, s.env...)
+	command, err := commandHere(args, s.dir, s.ulimits)
+	command.Env, command.OwnTmpDir = append(command.Env, s.env...), script.SetsTmpDir(s.env)
 	command.Script, command.Output, command.Error = text, s.output, s.errors
 	if s.append {
 		command.Append = &s.append
 	}
 	maps.DeleteFunc(s.Resources, func(_ string, n int64) bool { return n == 0 })
 	return api.SubmitRequest{Options: s.Options, Command: command}, err
+}
+
+// commandHere is script.Here with this process's ulimits, and some that were named.
+func commandHere(args []string, dir string, named map[string]int64) (api.Command, error) {
+	command, err := script.Here(args, dir)
+	command.Ulimits, command.InheritedUlimits = named, ulimit.Values(ulimit.Inherited())
+	return command, err
 }
 
 // readScript returns the script, if there is one, and takes in its options.

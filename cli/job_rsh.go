@@ -31,7 +31,7 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 			if own, _ := os.Hostname(); request.Host == own && !strings.Contains(","+os.Getenv("XCE_HOSTS")+",", ","+own+",") {
 				request.Host = os.Getenv("XCE_HOST")
 			}
-			if request.Command, err = script.Here([]string{"/bin/sh", "-c", strings.Join(args[1:], " ")}, ""); err != nil {
+			if request.Command, err = commandHere([]string{"/bin/sh", "-c", strings.Join(args[1:], " ")}, "", nil); err != nil {
 				return err
 			}
 			return a.exec(cmd.Context(), request, false)

@@ -80,6 +80,8 @@ runs in, unless --job names another.`,
 	flags.Var(intoOptional(&request.Rank, atLeast[int32](0)), "rank", "only on the job's host number `N`, from 0")
 	flags.Var(into(&request.Host, parseText), "host", "only on the host `NAME`")
 	flags.BoolVar(&request.EachTask, "each-task", false, "once for each of the job's tasks")
+	ulimits := map[string]int64{}
+	addUlimitFlag(flags, ulimits)
 	pty := flags.Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		args = orShell(args, *pty)
@@ -94,7 +96,7 @@ runs in, unless --job names another.`,
 				return usagef("this is not inside a job; name one with --job ID")
 			}
 		}
-		if request.Command, err = script.Here(args, ""); err != nil {
+		if request.Command, err = commandHere(args, "", ulimits); err != nil {
 			return err
 		}
 		return a.exec(cmd.Context(), request, *pty)

@@ -79,6 +79,16 @@ type Command struct {
 	Error  string   `json:"error,omitempty"`
 	Append *bool    `json:"append,omitempty"` // whether the files keep what they hold; by default only in later attempts
 
+	// Ulimits sets soft limits: as, core, data, fsize, memlock, rss and stack in bytes, cpu in seconds, nofile
+	// and nproc. -1 is unlimited. A host cuts one to its hard limit, and says so on the task's standard error.
+	Ulimits map[string]int64 `json:"ulimits,omitempty" format:"2"`
+	// InheritedUlimits are those that the caller merely has. Ulimits win over them, and a host cuts
+	// them in silence. A limit that is in neither is the host's, also in a step.
+	InheritedUlimits map[string]int64 `json:"inherited_ulimits,omitempty" format:"2"`
+	// OwnTmpDir makes the TMPDIR in Env stand. Without it, one that a host lacks, or that is
+	// another job's, gives way to the job's private folder. TMPDIR:=TEXT always stands.
+	OwnTmpDir bool `json:"own_tmpdir,omitempty" format:"2"`
+
 	// TaskGPUs shows each task its own so many of the GPUs on its host. By default it sees them all.
 	TaskGPUs uint16 `json:"task_gpus,omitempty"`
 
@@ -87,6 +97,9 @@ type Command struct {
 	Attach   bool    `json:"attach,omitempty"`
 	Terminal *Window `json:"terminal,omitempty"`
 }
+
+// Unlimited is the value of a ulimit that limits nothing.
+const Unlimited = -1
 
 // Limits on a Command, in bytes.
 const (

@@ -18,7 +18,8 @@ const defaultUmask = 0o022
 // checkArgs, and its groups to the caller.
 func launchOf(command *api.Command) (*model.Launch, error) {
 	env, err := environmentOf(command.Env)
-	err = cmp.Or(err, checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
+	ulimits, ulimitErr := ulimitsOf(command)
+	err = cmp.Or(err, ulimitErr, checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
 		checkFileName("the output file's name", command.Output), checkFileName("the error file's name", command.Error))
 	umask := *cmp.Or(command.Umask, new(uint32(defaultUmask)))
 	switch {
@@ -30,12 +31,19 @@ func launchOf(command *api.Command) (*model.Launch, error) {
 		return nil, invalid("the umask must be from 0 to 0777, not %#o", umask)
 	case command.Terminal != nil && !command.Attach:
 		return nil, invalid("a terminal needs a client at its other end; set attach, or use xce job run --pty")
+	case command.OwnTmpDir && !hasEntry(command.Env, "TMPDIR=") && !hasEntry(command.Env, "TMPDIR:="):
+		return nil, invalid("own_tmpdir keeps the TMPDIR in env, and there is none")
 	}
 	return &model.Launch{
 		Args: command.Args, Script: model.TextOf(command.Script), Env: model.TextOf(env), Dir: model.TextOf(command.Dir),
 		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
 		Append: command.Append, Umask: umask, TaskGPUs: command.TaskGPUs, Attach: command.Attach, Terminal: command.Terminal,
+		Ulimits: ulimits, OwnTmpDir: command.OwnTmpDir || hasEntry(command.Env, "TMPDIR:="),
 	}, nil
+}
+
+func hasEntry(env []string, prefix string) bool {
+	return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
 }
 
 func checkArgs(args []string, launch *model.Launch) error {

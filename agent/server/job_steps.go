@@ -49,11 +49,16 @@ func startStep(ctx context.Context, c *call, request api.StepStartRequest) (api.
 	}
 	request.Dir = cmp.Or(request.Dir, e.Job.Launch.Dir.String())
 	command, err := stepOf(&request)
+	if err == nil {
+		err = checkStepUlimits(c.Leadership.View(), e.Run, &request)
+	}
 	if err != nil {
 		return api.StepID{}, err
 	}
 	if command.Target = target; len(request.Env) == 0 {
-		command.Launch.Env = e.Job.Launch.Env
+		command.Launch.Env, command.Launch.OwnTmpDir = e.Job.Launch.Env, e.Job.Launch.OwnTmpDir
+	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && hasEntry(request.Env, "TMPDIR=") {
+		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
 	}
 	// The tasks run as the job's owner, so an admin's groups must not go with them.
 	command.Launch.GID, command.Launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups

@@ -116,6 +116,9 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
 	spec.Launch.GID, spec.Launch.Groups = c.GID, c.GIDs
+	if len(r.Ulimits) > 0 {
+		spec.Request.Format = model.Format2
+	}
 
 	command := &state.Submit{Spec: spec, Hold: r.Hold}
 	if len(r.Commands) == 0 {

@@ -33,6 +33,11 @@ func Exportable(env []string) []string {
 	})
 }
 
+// SetsTmpDir reports whether any of some entries gives TMPDIR a value.
+func SetsTmpDir(entries []string) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
+}
+
 // EnclosingJob returns the job and the attempt that this process is part of, if any.
 func EnclosingJob() (id string, attempt int32) {
 	id = os.Getenv("XCE_JOB_ID")

@@ -36,6 +36,7 @@ type Record struct {
 	RequestNumber int `cbor:",omitempty"` // of a job or run
 	ScriptNumber  int `cbor:",omitempty"` // of a job
 	EnvNumber     int `cbor:",omitempty"`
+	UlimitsNumber int `cbor:",omitempty" format:"2"`
 }
 
 // HistoryRecord stores an account's History.
@@ -99,7 +100,8 @@ func putAll[K, V any](w *recorder, rows *table[K, V], record func(K, V) Record) 
 func (w *recorder) job(_ model.JobID, job *model.Job) Record {
 	bare, launch := *job, *job.Launch
 	record := Record{Job: &bare, RequestNumber: w.request(job.Request), ScriptNumber: w.text(launch.Script), EnvNumber: w.text(launch.Env)}
-	launch.Script, launch.Env = model.Text{}, model.Text{}
+	record.UlimitsNumber = w.text(launch.Ulimits)
+	launch.Script, launch.Env, launch.Ulimits = model.Text{}, model.Text{}, model.Text{}
 	bare.Request, bare.Launch = nil, &launch
 	return record
 }
@@ -180,6 +182,7 @@ func (r *restorer) add(record Record) error {
 	case record.Job != nil:
 		job := record.Job
 		job.Request, job.Launch.Script, job.Launch.Env = r.requests[record.RequestNumber], r.texts[record.ScriptNumber], r.texts[record.EnvNumber]
+		job.Launch.Ulimits = r.texts[record.UlimitsNumber]
 		r.putJob(nil, job)
 	case record.Run != nil:
 		record.Run.Request = r.requests[record.RequestNumber]
@@ -237,7 +240,7 @@ func (r *restorer) resolves(record Record) bool {
 		return false
 	case job != nil:
 		return job.ID != 0 && r.Job(job.ID) == nil && job.Launch != nil && (job.Array == nil || len(job.Array.Spans) > 0) &&
-			max(uint(record.ScriptNumber), uint(record.EnvNumber)) < uint(len(r.texts))
+			max(uint(record.ScriptNumber), uint(record.EnvNumber), uint(record.UlimitsNumber)) < uint(len(r.texts))
 	}
 	return r.Job(run.ID.Ref.Job) != nil && r.Run(run.ID.Ref) == nil && len(run.Allocation.Shares) > 0 &&
 		(!isLive(run) || !slices.ContainsFunc(run.Held().Shares, func(share model.Share) bool { return r.Host(share.Host) == nil }))

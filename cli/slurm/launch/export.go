@@ -20,7 +20,7 @@ import (
 
 const standardPath = "/usr/local/bin:/usr/bin:/bin"
 
-// surroundings returns a command with the directory, umask and exported environment of a job or a step.
+// surroundings returns a command with the directory, umask, ulimits and exported environment of a job or a step.
 func (c *command) surroundings(ctx context.Context, args []string, step bool) (api.Command, error) {
 	o := &c.options
 	command, err := script.Here(args, o.value("chdir"))
@@ -31,9 +31,11 @@ func (c *command) surroundings(ctx context.Context, args []string, step bool) (a
 	if !step {
 		env = slices.DeleteFunc(env, describesJob)
 	}
+	// salloc's command is a child of this process. Were the limits read, it would get Go's raised one on open files.
 	if c.kind != salloc {
-		env = slices.Insert(env, 0, "TMPDIR=/tmp") // scripts count on it; one that was exported comes later, and wins
+		o.propagate(&command)
 	}
+	command.OwnTmpDir = script.SetsTmpDir(splitExport(o.value("export")))
 	if c.kind == srun && onlyIn(command.Dir, args[0]) {
 		command.Args = append([]string{"./" + args[0]}, args[1:]...)
 	}
