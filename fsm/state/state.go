@@ -44,7 +44,6 @@ type State struct {
 	// Indexes, which a restore rebuilds.
 	indexes
 	vacant     Ledger // the same workers with no jobs
-	format     uint8  // see commonFormat
 	timers     table[timer, none]
 	expiries   table[timer, none]
 	failedRuns int64 // see failedRunsOf

@@ -113,10 +113,12 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 	}
 	place := step.Shares[rank]
 	share := run.Allocation.Shares[place]
+	memCap := share.MemCap
+	share.MemCap, share.MemEstimate = 0, 0
 	setting := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
 		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Terms.Held, max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
-		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0,
+		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: severalTasks(run, step) && request.Tasks != request.Hosts,
 	}
 	if job.Array != nil {
