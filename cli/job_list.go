@@ -108,6 +108,10 @@ func briefHosts(hosts []string) string {
 // jobInfo gives the short reason for a job's state, and an array's progress.
 func jobInfo(job *api.Job) string {
 	switch {
+	case job.Stuck != "":
+		rest := *job
+		rest.Stuck = ""
+		return strings.TrimPrefix(jobInfo(&rest)+", stuck "+job.Stuck, ", ")
 	case job.Array != nil && job.Reason != "" && job.Reason != string(model.Failed):
 		return formatProgress(job.Array.Counts) + " (" + job.Reason + ")"
 	case job.Array != nil:

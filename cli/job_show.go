@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/ulimit"
 	"xce/cli/render"
 )
 
@@ -63,6 +66,11 @@ func jobPage(job api.Job) *render.Page {
 	if details.Error != details.Output {
 		page.Add("Error", details.Error)
 	}
+	var limits []string
+	for _, name := range slices.Sorted(maps.Keys(details.Ulimits)) {
+		limits = append(limits, name+"="+ulimit.Format(name, details.Ulimits[name]))
+	}
+	page.Add("Ulimits", strings.Join(limits, " "))
 	page.Add("Key", details.Key)
 	return &page
 }
@@ -80,6 +88,11 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	page.Add("Slots", fmt.Sprint(job.Slots, each))
 	if job.Mem > 0 {
 		page.Add("Memory", formatSize(job.Mem)+each)
+	}
+	if job.MemCap > 0 && len(details.Allocation) > 1 {
+		page.Add("Memory cap", formatSize(job.MemCap)+" on each host")
+	} else {
+		page.Add("Memory cap", formatSize(job.MemCap))
 	}
 	page.Add("Resources", formatAmounts(job.Resources))
 	if details.HostCount > 0 && details.HostCount < job.Tasks {

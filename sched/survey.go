@@ -95,6 +95,8 @@ func (g *group) cause(policy *model.Policy) string {
 		return "excluded by the job"
 	case state.OtherUser:
 		return "limited to another user's jobs"
+	case state.TooOld:
+		return "on an xce that is too old for the job's options"
 	case state.LacksLabel:
 		return "without the label " + name
 	case state.TooSmall:

@@ -23,10 +23,13 @@ type Job struct {
 	Detail   string `json:"detail" cbor:"detail,omitempty"`
 	ExitCode *int32 `json:"exit_code" cbor:"exit_code,omitempty"`
 	Attempt  int32  `json:"attempt" cbor:"attempt,omitempty"` // 0 before the first
+	// Stuck says where a task is stuck, or was when it ended: "on HOST" and, for the owner and admins, ": WHAT".
+	Stuck string `json:"stuck,omitempty"`
 
 	Hosts     []string         `json:"hosts"`
-	Slots     int64            `json:"slots"`                    // for each task
-	Mem       int64            `json:"mem" cbor:"mem,omitempty"` // for each task
+	Slots     int64            `json:"slots"`                            // for each task
+	Mem       int64            `json:"mem" cbor:"mem,omitempty"`         // for each task
+	MemCap    int64            `json:"mem_cap" cbor:"mem_cap,omitempty"` // on each host, for a job that named no memory; 0 for none
 	Tasks     int32            `json:"tasks"`
 	Resources map[string]int64 `json:"resources,omitempty"`
 	Priority  int32            `json:"priority" cbor:"priority,omitempty"`
@@ -88,6 +91,9 @@ type Details struct {
 	Output  string   `json:"output,omitempty"`
 	Error   string   `json:"error,omitempty"`
 	Key     string   `json:"key,omitempty"`
+	// Ulimits are the soft limits that were named, and InheritedUlimits the submitter's others. -1 is unlimited.
+	Ulimits          map[string]int64 `json:"ulimits,omitempty"`
+	InheritedUlimits map[string]int64 `json:"inherited_ulimits,omitempty"`
 }
 
 // HostShare is one host's part of a job.
@@ -96,6 +102,7 @@ type HostShare struct {
 	Tasks     int32               `json:"tasks"`
 	Resources map[string]int64    `json:"resources"`
 	Devices   map[string][]string `json:"devices,omitempty"`
+	MemCap    int64               `json:"mem_cap,omitempty"` // for a job that named no memory
 }
 
 // Step describes a set of tasks that were started together. Step 0 is the

@@ -92,6 +92,9 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 		row.Array.Indexes = job.Array.Format(elems)
 		started, end = d.addUpRuns(&row, job, elems)
 	}
+	if run := d.firstStuck(job, elems); run != nil {
+		row.Stuck = d.stuck(job, run)
+	}
 	row.StartTime, row.EndTime = timeOrNull(started), timeOrNull(end)
 	if started != 0 {
 		row.RunTime = api.SecondsOf(cmp.Or(end, d.now).Sub(started))
@@ -131,7 +134,7 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 	for run := range d.view.Runs(job.ID, elems) {
 		started, end = min(cmp.Or(started, run.Started), run.Started), max(end, run.Ended)
 		used = model.Consumption{PeakMem: max(used.PeakMem, run.Used.PeakMem), CPU: used.CPU + run.Used.CPU}
-		row.Attempt = max(row.Attempt, run.Attempt)
+		row.Attempt, row.MemCap = max(row.Attempt, run.Attempt), max(row.MemCap, run.Allocation.MemCap())
 		if over || run.Ended == 0 {
 			for _, share := range run.Allocation.Shares {
 				hosts[share.Host] = true

@@ -37,11 +37,24 @@ func worker(view *state.State, host *state.Host) api.Worker {
 	}
 	if node := view.Node(host.Name); node != nil {
 		out.Address, out.Version = node.Addr, node.Version
+		// Until the controllers have been upgraded, they store no host's format.
+		if host.Format < model.Format2 && view.Format() >= model.Format2 {
+			out.NotEnforced = append(slices.Clip(out.NotEnforced), tooOld(node))
+		}
 	}
 	for _, amount := range slices.Concat(host.Capacity, host.Used) {
 		out.Resources[amount.Name] = api.Resource{Total: host.Capacity.Get(amount.Name), Used: host.Used.Get(amount.Name)}
 	}
 	return out
+}
+
+// tooOld says which of a host's two processes keeps it from governing its jobs.
+func tooOld(node *model.Node) string {
+	const lacks = "ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
+	if node.Format < model.Format2 {
+		return lacks + "its agent is too old; upgrade it"
+	}
+	return lacks + "its supervisor is too old, and is replaced once it has no jobs"
 }
 
 // Queues describes all queues, in the policy's order.
@@ -68,7 +81,8 @@ func queue(view *state.State, q *model.Queue) api.Queue {
 		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
 		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: labelMap(q.Require),
 		DefaultTime: limitOrNull(q.DefaultTime), MaxTime: limitOrNull(q.MaxTime), DefaultMem: q.DefaultMem, MaxMem: q.MaxMem,
-		Preempts: q.Preempts, Waiting: load.Waiting, Running: load.Running,
+		DefaultMemPerSlot: q.DefaultMemPerSlot,
+		Preempts:          q.Preempts, Waiting: load.Waiting, Running: load.Running,
 	}
 }
 

@@ -19,9 +19,10 @@ type Jobs struct {
 	viewer *model.Caller
 
 	explainer   *Explainer
-	explanation *sched.Explanation       // of this view; nil until it is needed
-	resumed     bool                     // it answers for a later page of a list
-	hostsInUse  map[model.JobID][]string // of arrays; made when first needed
+	explanation *sched.Explanation           // of this view; nil until it is needed
+	resumed     bool                         // it answers for a later page of a list
+	hostsInUse  map[model.JobID][]string     // of arrays; made when first needed
+	stuckRuns   map[model.JobID][]*model.Run // the same
 }
 
 // JobsOf prepares to describe jobs. Now may be later than the view's last entry.

@@ -42,6 +42,15 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.Reason, row.Detail = suspension(run), d.interruption(e)
 	default:
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
+		if run.LateExit {
+			row.Detail = joined("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
+		}
+	}
+	row.MemCap = run.Allocation.MemCap()
+	if row.Stuck = d.stuck(e.Job, run); run.Stuck > 0 {
+		row.Detail = joined("; ", "it is stuck "+row.Stuck, row.Detail)
+	} else if row.Stuck != "" {
+		row.Detail = joined("; ", row.Detail, "it was stuck "+row.Stuck)
 	}
 	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)
 	row.RunTime, row.PeakMem, row.CPUTime = api.SecondsOf(run.RunTime(d.now)), run.Used.PeakMem, api.SecondsOf(run.Used.CPU)
@@ -61,7 +70,7 @@ func suspension(run *model.Run) string {
 
 // detail is the run's own, unless it may name the owner's files.
 func (d *Jobs) detail(e Element) string {
-	if e.Run.Reason == model.LaunchFailed && !d.mayLookInto(e.Job) {
+	if e.Run.PrivateDetail() && !d.mayLookInto(e.Job) {
 		return ""
 	}
 	return e.Run.Detail
@@ -101,6 +110,8 @@ func (d *Jobs) interruption(e Element) string {
 		doing = "it was preempted by a more urgent job, and resumes once its slots are free"
 	case run.Prologs > 0:
 		doing = "its command waits for the site's prolog on " + brief(d.hookHosts(run))
+	case run.OverMemory != "":
+		doing = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
 	}
 	var silent []string
 	for _, share := range e.Run.Allocation.Shares {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/agent/ulimit"
 	"xce/fsm/model"
 	"xce/sched"
 )
@@ -25,6 +26,7 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 		row = d.groupRow(job, elems, count(d.view, job, elems))
 		row.Details = d.details(job, job.Request, 0, false)
 		d.addUpRuns(&row, job, elems)
+		row.Detail = joined("; ", row.Detail, d.stuckElement(job, elems))
 	}
 	// That the next element is about to start says nothing of an array that runs.
 	if why, waits := d.whyAny(job, elems); waits && (why.Reason != "" || row.State != model.Runs) {
@@ -69,6 +71,9 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 	}
 	launch := job.Launch
 	details.Command, details.Dir, details.Key = launch.Args, launch.Dir.String(), job.Key
+	limits := model.UlimitsOf(launch.Ulimits)
+	details.Ulimits = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
+	details.InheritedUlimits = ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
 	if one {
 		details.Output, details.Error = launch.PathsAt(model.Place{Job: job.ID, Index: index})
 	} else {
@@ -80,7 +85,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 func allocation(run *model.Run) []api.HostShare {
 	shares := make([]api.HostShare, len(run.Allocation.Shares))
 	for i, share := range run.Allocation.Shares {
-		shares[i] = api.HostShare{Host: share.Host, Tasks: share.Tasks, Resources: amountMap(share.Amounts), Devices: map[string][]string{}}
+		shares[i] = api.HostShare{Host: share.Host, Tasks: share.Tasks, Resources: amountMap(share.Amounts), Devices: map[string][]string{}, MemCap: share.MemCap}
 		for _, devices := range share.Devices {
 			shares[i].Devices[devices.Resource] = devices.IDs
 		}
@@ -129,6 +134,9 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		why.Detail = fmt.Sprintf("none of its elements waits: %d running, %d suspended, %d done, %d failed",
 			counts.Running, counts.Suspended, counts.Done, counts.Failed)
 	}
+	if !single(target, job, elems) {
+		why.Detail = joined("; ", why.Detail, d.stuckElement(job, elems))
+	}
 	return why, nil
 }
 
@@ -150,7 +158,7 @@ func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, wait
 func (d *Jobs) doing(e Element) string {
 	row := d.elementRow(e)
 	switch {
-	case !e.Ended() && e.Run.Fate == model.Undecided && !e.Run.Suspended():
+	case !e.Ended() && e.Run.Fate == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:
 		return joined("; ", fmt.Sprintf("it has been running on %s since %s", brief(row.Hosts), clock(e.Run.Started)), row.Detail)
 	case !e.Ended():
 		return row.Detail

@@ -122,7 +122,7 @@ func (q *Query) word(f *fact) api.Event {
 	case api.EventArrayEnded:
 		event.State, event.Detail = outcome(job.Failed > 0), fmt.Sprintf("%d of %d failed", job.Failed, job.Array.Size())
 	}
-	if f.reason == model.LaunchFailed && (q.viewer == nil || !q.viewer.Owns(job)) {
+	if f.run != nil && f.run.PrivateDetail() && (q.viewer == nil || !q.viewer.Owns(job)) {
 		event.Detail = "" // it may name the owner's files
 	}
 	return event

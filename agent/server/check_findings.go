@@ -22,6 +22,7 @@ const (
 	checkVoters      = "voters"
 	checkContact     = "contact"
 	checkTasks       = "tasks"
+	checkLaunch      = "launch"
 	checkClock       = "clock"
 	checkDisk        = "disk"
 	checkCertificate = "certificate"
@@ -144,6 +145,9 @@ func judgeRecord(member *model.Node, host *state.Host, version string, now model
 		found = append(found, finding(checkContact, member.Name,
 			"start its agent, or mend its network; if it is gone for good, run xce cluster remove NAME", "it is UNAVAIL, with %d jobs", host.Jobs))
 	}
+	if host != nil && !away {
+		found = append(found, judgeLaunches(host)...)
+	}
 	if member.Expires != 0 && member.Expires.Sub(now) < leastValidity {
 		found = append(found, finding(checkCertificate, member.Name,
 			"start its agent, which renews it, or see its log; if it is gone for good, run xce cluster remove NAME",
@@ -152,6 +156,15 @@ func judgeRecord(member *model.Node, host *state.Host, version string, now model
 	if member.Version != "" && member.Version != version && !away {
 		found = append(found, finding(checkVersion, member.Name, "finish the upgrade: restart the agents that run the older one, one at a time",
 			"it runs xce %s, and the leader runs %s", member.Version, version))
+	}
+	return found
+}
+
+func judgeLaunches(host *state.Host) (found []api.Finding) {
+	if host.Fault != "" {
+		found = append(found, finding(checkLaunch, host.Name, "mend that; it then resumes by itself", "it cannot launch jobs: %s", host.Fault))
+	} else if cause, drained := strings.CutPrefix(host.DrainReason, state.CannotLaunch); drained {
+		found = append(found, finding(checkLaunch, host.Name, "mend that, and run xce worker resume NAME", "it was drained when it could not launch a job: %s", cause))
 	}
 	return found
 }

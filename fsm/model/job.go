@@ -15,6 +15,8 @@ type Spec struct {
 	Spread    Spread       `cbor:",omitempty"`
 	KeepGoing bool         `cbor:",omitempty"` // a rank that fails does not end the others
 
+	MemPerSlot bool `cbor:",omitempty" format:"2"` // its memory came from default_mem_per_slot, and follows its slots and its queue
+
 	Labels  []Label  `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
 	Warning *Warning `cbor:",omitempty"`
 }

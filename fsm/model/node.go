@@ -73,7 +73,7 @@ type Worker struct {
 
 	Draining    bool
 	DrainReason string
-	Ailing      bool `cbor:",omitempty"` // it is drained only for its Ailment, and resumes when that ends
+	Ailing      bool `cbor:",omitempty"` // it is drained only for its Ailment or Fault, and resumes when that ends
 }
 
 // Expected reports whether the worker is thought to be there, but has yet to report.

@@ -43,6 +43,15 @@ type Run struct {
 	// Unconfirmed lists hosts that were given up for lost while they had tasks.
 	Unconfirmed []string
 
+	// Stuck counts the live tasks that are stuck.
+	Stuck int32 `cbor:",omitempty" format:"2"`
+	// WasStuck says, as "on HOST: WHAT", where the first task was that ended while stuck.
+	WasStuck string `cbor:",omitempty" format:"2"`
+	// OverMemory says where the kernel first killed one of its processes for memory. It cannot end as DONE.
+	OverMemory string `cbor:",omitempty" format:"2"`
+	// LateExit says that a lost host has since come back with the command's exit code.
+	LateExit bool `cbor:",omitempty" format:"2"`
+
 	Reason Reason
 	Detail string
 	Code   int32 // the exit status, or NoCode
@@ -105,6 +114,11 @@ func (r *Run) Held() Allocation {
 		return held.Without(Slots)
 	}
 	return held
+}
+
+// PrivateDetail reports whether Detail may name the owner's files.
+func (r *Run) PrivateDetail() bool {
+	return r.Reason == LaunchFailed || r.Reason == Timeout && (r.Code == NoCode || r.WasStuck != "")
 }
 
 // Consumption is what processes were measured to use.

@@ -8,6 +8,7 @@ type Task struct {
 	ID      TaskID
 	Issued  uint64 // the log index that created it
 	Started bool   // its worker has reported it running
+	Stuck   string `cbor:",omitempty" format:"2"` // what its worker last said that it is stuck on; it may name the owner's files
 }
 
 // Phase is how far a task has come on its host. It only rises.
@@ -27,7 +28,7 @@ type Outcome uint8
 const (
 	Exited      Outcome = iota + 1 // by itself or by a signal, with Code
 	TimedOut                       // killed at its time limit
-	OverMemory                     // killed at its memory limit
+	OverMemory                     // the kernel killed one of its processes for memory; its Code may be 0
 	Unlaunched                     // never started, through a fault of the job, such as a missing command
 	HostFault                      // never started, through a fault of the host, such as a full spool
 	Forestalled                    // never started, because it was killed or recalled first
@@ -42,6 +43,11 @@ type Status struct {
 	Code    int32       `cbor:",omitempty"` // the exit status, or 128 plus the signal
 	Detail  string      `cbor:",omitempty"` // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`
+}
+
+// HasCode reports whether the task has ended with an exit status.
+func (s *Status) HasCode() bool {
+	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != Forestalled && s.Outcome != Lost
 }
 
 // Control is the part of a task's desired state that changes while it lives.

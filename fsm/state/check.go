@@ -103,12 +103,13 @@ func (c *checker) elements(job *model.Job) {
 
 func (c *checker) tasksAndSteps() {
 	ofRun, ofStep := map[model.Ref]int32{}, map[stepKey]int32{}
-	prologs, busy := map[model.Ref]int32{}, map[model.Ref][]int64{}
+	prologs, stuck, busy := map[model.Ref]int32{}, map[model.Ref]int32{}, map[model.Ref][]int64{}
 	for task := range c.tasks.values() {
 		ref := task.ID.Run.Ref
 		c.expect(c.liveRun(task.ID.Run) != nil, "task %s has outlived its run", task.ID)
 		c.expect(c.Host(task.Host) != nil, "task %s is on %s, which is not a worker", task.ID, task.Host)
 		ofRun[ref]++
+		stuck[ref] += stuckCount(task)
 		ofStep[stepKey{ref, task.ID.Step}]++
 		if task.ID.Step == model.HookStep && !task.Started {
 			prologs[ref]++
@@ -128,6 +129,7 @@ func (c *checker) tasksAndSteps() {
 	for ref, run := range c.runs.all() {
 		c.expect(c.Job(ref.Job) != nil, "run %s has no job", run.ID)
 		c.expect(run.Live == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.Live, ofRun[ref])
+		c.expect(run.Stuck == stuck[ref], "run %s counts %d stuck tasks, and has %d", run.ID, run.Stuck, stuck[ref])
 		c.expect(isLive(run) == (run.Live > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
 		c.expect(slices.Equal(run.Busy, busy[ref]), "run %s counts %v slots as held by steps, and they hold %v", run.ID, run.Busy, busy[ref])
 		c.expect(run.Prologs == prologs[ref] || run.Fate != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.Prologs, prologs[ref])
@@ -184,7 +186,7 @@ func (c *checker) usage() {
 			}
 			for limit := range c.Policy.Limits {
 				if instance, counts := c.instanceFor(limit, run.Request, share.Host); counts {
-					counted.add(instance, share.Amounts)
+					counted.add(instance, share.CountedIn(&c.Policy.Limits[limit]))
 					once[instance] = oneJob
 				}
 			}

@@ -24,6 +24,7 @@ const (
 	NotListed
 	Avoided
 	OtherUser
+	TooOld
 	LacksLabel
 	TooSmall
 	NotOK
@@ -44,6 +45,9 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 	}
 	if host.OnlyUID != 0 && host.OnlyUID != request.UID {
 		return Obstacle{Cause: OtherUser}
+	}
+	if max(host.Format, model.Format1) < request.Format {
+		return Obstacle{Cause: TooOld}
 	}
 	for _, required := range [...][]model.Label{request.Require, c.labels} {
 		for _, label := range required {

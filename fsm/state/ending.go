@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,9 @@ const (
 	firstBackOff   = time.Second
 	longestBackOff = 5 * time.Minute
 )
+
+// codeKilled is the exit status that SIGKILL gives.
+const codeKilled = 137
 
 // CannotLaunch begins the reason for draining a faulty worker. Its own words follow.
 const CannotLaunch = "cannot launch: "
@@ -57,6 +61,13 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	case model.HostFault, model.Forestalled:
 		code, ran = model.NoCode, false
 	}
+	overMemory := status.Outcome == model.OverMemory && s.Format() >= model.Format2
+	if overMemory {
+		status.Detail = cmp.Or(status.Detail, "the kernel killed one of its processes for memory")
+		if task.ID.Step > 0 {
+			code = cmp.Or(code, codeKilled) // its caller has only this to go by
+		}
+	}
 	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status.Detail)
 	if code != 0 && step.Terms.FailFast && step.Live > 0 && !step.Killed {
 		s.killStep(old, *step)
@@ -67,8 +78,17 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		run.Busy = model.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -held)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
+	if run.Stuck -= stuckCount(task); task.Stuck != "" && code == model.NoCode {
+		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
+	}
+	if overMemory {
+		run.OverMemory = cmp.Or(run.OverMemory, onHost(task.Host, status.Detail))
+	}
 	if run.Fate == model.Undecided {
 		s.judgeTask(&run, step, task.Host, status).passOn(&run)
+	}
+	if commandEnded := run.Fate == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
+		verdict{model.Finish, model.OutOfMemory, run.OverMemory}.passOn(&run)
 	}
 	switch {
 	case run.Live == 0:
@@ -98,18 +118,18 @@ func (s *State) leaveStep(id model.TaskID, code int32, detail string) *model.Ste
 
 // judgeTask returns what the way in which one task ended means for its run. A
 // task of a later step answers to whoever started it, unless the job as a
-// whole lost a host or overran its memory.
+// whole lost a host.
 func (s *State) judgeTask(run *model.Run, step *model.Step, host string, status model.Status) verdict {
 	job, detail := s.Job(run.ID.Ref.Job), status.Detail
 	if detail != "" || step.Number == model.HookStep {
-		detail = fmt.Sprintf("on %s: %s", host, detail)
+		detail = onHost(host, detail)
 	}
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault:
 		return verdict{model.Withdraw, model.LaunchFailed, detail}
 	case step.Number == model.HookStep, outcome == model.Lost:
 		return lost(detail)
-	case outcome == model.OverMemory:
+	case outcome == model.OverMemory && (step.Number == 0 || s.Format() < model.Format2):
 		return verdict{model.Finish, model.OutOfMemory, detail}
 	case step.Number > 0:
 		return verdict{}

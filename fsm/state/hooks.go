@@ -35,23 +35,25 @@ func (s *State) passProlog(ref model.Ref) {
 	for number := range run.Steps {
 		for rank, share := range s.Step(ref, number).Shares {
 			host, id := run.Allocation.Shares[share].Host, model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
-			if s.Task(host, id) != nil {
-				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index})
+			if task := s.Task(host, id); task != nil {
+				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index, Stuck: task.Stuck})
 				s.touch(host)
 			}
 		}
 	}
 }
 
-// followHealth drains a worker for as long as its health check fails. A drain
-// for any other cause is left as it is.
+// followHealth drains a worker for as long as its health check fails, or it says
+// that it cannot launch. A drain for any other cause is left as it is.
 func followHealth(worker *model.Worker) {
 	if worker.Draining && !worker.Ailing {
 		return
 	}
-	worker.Ailing = worker.Ailment != ""
+	worker.Ailing = worker.Ailment != "" || worker.Fault != ""
 	worker.Draining, worker.DrainReason = worker.Ailing, ""
-	if worker.Ailing {
+	if worker.Fault != "" {
+		worker.DrainReason = CannotLaunch + worker.Fault
+	} else if worker.Ailing {
 		worker.DrainReason = checkFailed + worker.Ailment
 	}
 }

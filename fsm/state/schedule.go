@@ -109,6 +109,9 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	}
 	s.addHookStep(run)
 	s.issue(run, &model.Step{Shares: spread(allocation, job.Spread)})
+	for i := range allocation.Shares {
+		s.touch(allocation.Shares[i].Host) // even one with no task keeps its share for the run
+	}
 	s.remember(run.Request, 0)
 	s.putRun(old, run)
 	s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"xce/fsm/model"
@@ -85,35 +84,16 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 		s.touch(c.Worker)
 	}
 	for _, status := range c.Tasks {
+		// Once the host has seen the loss, an exit may be that of its own kill.
+		if c.Seen < old.Doubt && s.Task(c.Worker, status.ID) == nil && s.isLateExit(c.Worker, status) {
+			s.noteLateExit(status)
+		}
 		s.advance(c.Worker, status)
 	}
 	if c.Boot != old.Boot {
 		s.loseRuns(c.Worker, "the host restarted")
 	}
 	return Result{}
-}
-
-// advance moves a task forward to what its worker says of it.
-func (s *State) advance(host string, status model.Status) {
-	task := s.Task(host, status.ID)
-	switch {
-	case status.Outcome != model.HostFault:
-	case status.ID.Step == model.HookStep: // even for a run that has been given up
-		s.drain(host, HookFailed+status.Detail)
-	case task != nil:
-		s.drain(host, CannotLaunch+status.Detail)
-	}
-	switch {
-	case task == nil:
-	case status.Phase == model.Ended:
-		s.endTask(task, status)
-	case status.Phase == model.Running && !task.Started:
-		started := *task
-		started.Started = true
-		if s.putTask(&started); task.ID.Step == model.HookStep {
-			s.passProlog(task.ID.Run.Ref)
-		}
-	}
 }
 
 func (c *Expect) apply(s *State, _ *model.Caller) Result {
@@ -178,7 +158,7 @@ func (s *State) giveUp(host, why string) {
 // loseRuns ends a host's tasks, and dooms every run that has a share of it.
 func (s *State) loseRuns(host, why string) {
 	for _, run := range slices.Collect(s.RunsOn(host)) {
-		s.decide(run.ID.Ref, lost(fmt.Sprintf("on %s: %s", host, why)))
+		s.decide(run.ID.Ref, lost(onHost(host, why)))
 	}
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.endTask(task, model.Status{Outcome: model.Lost, Detail: why})
@@ -189,6 +169,9 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 	host, refused := s.FindHost(c.Worker)
 	if refused != nil {
 		return Result{Refusal: refused}
+	}
+	if c.Resume && host.Ailing && host.Fault != "" {
+		return refuse(model.Conflict, "%s resumes by itself once it can launch jobs; xce worker show %[1]s says why it cannot", c.Worker)
 	}
 	if c.Resume && host.Ailing {
 		return refuse(model.Conflict, "%s resumes by itself once its health check passes; xce worker show %[1]s says why it does not", c.Worker)

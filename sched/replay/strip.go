@@ -77,7 +77,9 @@ func (s Stripper) record(record state.Record) state.Record {
 		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {
 			run.Detail = withholdCause(run.Detail)
 		}
+		run.WasStuck = withholdCause(run.WasStuck)
 	})
+	edit(&record.Task, func(task *model.Task) { task.Stuck = withhold(task.Stuck) })
 	edit(&record.Step, func(step *model.Step) {
 		if step.Name, step.Detail = "", withhold(step.Detail); step.Launch != nil {
 			step.Launch = &model.Launch{}

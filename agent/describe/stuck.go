@@ -1,0 +1,64 @@
+package describe
+
+import (
+	"fmt"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// stuck says where a run is stuck, or was as it ended, or returns "".
+func (d *Jobs) stuck(job *model.Job, run *model.Run) string {
+	where := run.WasStuck
+	if task := d.stuckTask(run); task != nil {
+		where = fmt.Sprintf("on %s: %s", task.Host, task.Stuck)
+	}
+	if !d.mayLookInto(job) {
+		where, _, _ = strings.Cut(where, ": ")
+	}
+	return where
+}
+
+func (d *Jobs) stuckTask(run *model.Run) *model.Task {
+	if run.Stuck == 0 {
+		return nil
+	}
+	for _, share := range run.Allocation.Shares {
+		for task := range d.view.TasksOn(share.Host) {
+			if task.ID.Run == run.ID && task.Stuck != "" {
+				return task
+			}
+		}
+	}
+	return nil
+}
+
+// firstStuck returns the live run of the lowest of some elements that is stuck, or nil.
+func (d *Jobs) firstStuck(job *model.Job, elems model.Elements) (first *model.Run) {
+	if job.Running == 0 {
+		return nil
+	}
+	if d.stuckRuns == nil {
+		d.stuckRuns = map[model.JobID][]*model.Run{}
+		for run := range d.view.LiveRuns() {
+			if id := run.ID.Ref.Job; run.Stuck > 0 {
+				d.stuckRuns[id] = append(d.stuckRuns[id], run)
+			}
+		}
+	}
+	for _, run := range d.stuckRuns[job.ID] {
+		if elem := run.ID.Ref.Elem; elems.Has(elem) && (first == nil || elem < first.ID.Ref.Elem) {
+			first = run
+		}
+	}
+	return first
+}
+
+// stuckElement names the first of some elements that is stuck, if one is.
+func (d *Jobs) stuckElement(job *model.Job, elems model.Elements) string {
+	run := d.firstStuck(job, elems)
+	if run == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s is stuck %s", job.Label(run.ID.Ref.Elem), d.stuck(job, run))
+}

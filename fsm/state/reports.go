@@ -1,0 +1,97 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// IsNews reports whether a status from a worker's call would change the state, and so must be
+// logged. Seen is the index of the last reply that the worker acted on.
+func (s *State) IsNews(worker string, seen uint64, status model.Status) bool {
+	switch task := s.Task(worker, status.ID); {
+	case task != nil:
+		return status.Phase == model.Ended || status.Phase == model.Running && !task.Started || s.Format() >= model.Format2 && status.Detail != task.Stuck
+	case status.ID.Step == model.HookStep:
+		return status.Outcome == model.HostFault // a late epilog's failure still drains the host
+	}
+	host := s.Host(worker)
+	return host != nil && seen < host.Doubt && s.isLateExit(worker, status)
+}
+
+// advance moves a task forward to what its worker says of it.
+func (s *State) advance(host string, status model.Status) {
+	task := s.Task(host, status.ID)
+	switch {
+	case status.Outcome != model.HostFault:
+	case status.ID.Step == model.HookStep: // even for a run that has been given up
+		s.drain(host, HookFailed+status.Detail)
+	case task != nil && s.Host(host).Format < model.Format2: // a later one says in its offer when it cannot launch
+		s.drain(host, CannotLaunch+status.Detail)
+	}
+	if task == nil {
+		return
+	}
+	if status.Phase == model.Ended {
+		s.endTask(task, status)
+		return
+	}
+	if s.Format() >= model.Format2 && status.Detail != task.Stuck {
+		task = s.noteStuck(task, status.Detail)
+	}
+	if status.Phase == model.Running && !task.Started {
+		started := *task
+		started.Started = true
+		if s.putTask(&started); task.ID.Step == model.HookStep {
+			s.passProlog(task.ID.Run.Ref)
+		}
+	}
+}
+
+// noteStuck stores what a task is stuck on, or that it no longer is, and returns its new record.
+func (s *State) noteStuck(old *model.Task, what string) *model.Task {
+	task := *old
+	task.Stuck = what
+	s.putTask(&task)
+	s.editRun(task.ID.Run.Ref, func(run *model.Run) { run.Stuck += stuckCount(&task) - stuckCount(old) })
+	return &task
+}
+
+func stuckCount(task *model.Task) int32 {
+	if task.Stuck == "" {
+		return 0
+	}
+	return 1
+}
+
+// isLateExit reports whether a status has a new exit code for a command that was lost with its host.
+func (s *State) isLateExit(host string, status model.Status) bool {
+	run := s.Run(status.ID.Run.Ref)
+	switch {
+	case s.Format() < model.Format2 || status.ID.Step != 0 || !status.HasCode():
+		return false
+	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, host):
+		return false
+	}
+	return !run.LateExit || s.Step(run.ID.Ref, 0).Code == 0 && status.Code != 0
+}
+
+// noteLateExit gives a lost run the exit code that its host has come back with. Its fate stands.
+func (s *State) noteLateExit(status model.Status) {
+	step := *s.Step(status.ID.Run.Ref, 0)
+	step.Code = status.Code
+	// The command as a whole did not succeed if a rank on another host was killed.
+	if i := slices.IndexFunc(step.Failed, func(f model.Failure) bool { return f.Code != model.NoCode }); i >= 0 && step.Code == 0 {
+		step.Code = step.Failed[i].Code
+	}
+	s.putStep(&step)
+	s.editRun(step.Ref, func(run *model.Run) {
+		if run.LateExit = true; !isLive(run) {
+			run.Code = step.Code
+		}
+	})
+}
+
+// onHost says where a task's detail comes from.
+func onHost(host, detail string) string { return fmt.Sprintf("on %s: %s", host, detail) }
