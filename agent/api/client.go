@@ -93,7 +93,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 	if reader, ok := any(request).(follower); ok && !reader.follows() {
 		effect = Reads
 	}
-	answer, err := c.deliver(ctx, message, effect)
+	answer, err := c.deliver(ctx, request, message, effect)
 	if err != nil {
 		return reply, err
 	}
@@ -113,7 +113,7 @@ func (e Endpoint[Request, Reply]) Try(ctx context.Context, c *Client, request Re
 	return wire.DecodeKnown[Reply](answer)
 }
 
-func (c *Client) deliver(ctx context.Context, message wire.Message, effect Effect) (wire.Answer, error) {
+func (c *Client) deliver(ctx context.Context, request any, message wire.Message, effect Effect) (wire.Answer, error) {
 	began := time.Now()
 	if c.Timeout > 0 {
 		bound := c.Timeout
@@ -139,6 +139,13 @@ func (c *Client) deliver(ctx context.Context, message wire.Message, effect Effec
 			sent, err = answer.Header.Get(wire.HeaderUntouched) == "", answer.Refusal()
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
+		case request != nil && isTooNew(answer):
+			// The id stays, since a newer leader may have obeyed an earlier try.
+			if message.Body, err = olderBody(request, answer.Refusal()); err != nil {
+				return wire.Answer{}, err
+			}
+			request = nil
+			continue
 		case effect == Changes && answer.ShutsOut() && (inDoubt || answer.Header.Get(wire.HeaderUntouched) == ""):
 			// The caller has lost its standing, perhaps after the change was made.
 			return wire.Answer{}, noAnswer(message.Path, answer.Refusal(), true)

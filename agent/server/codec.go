@@ -102,7 +102,7 @@ func decode(message wire.Message, into any) error {
 		return decodeJSON(message.Body, into)
 	}
 	if err := model.Decoding().Unmarshal(message.Body, into); err != nil {
-		return invalid("the request is malformed, or is for a newer version of xce: %.200s", err.Error())
+		return invalid("%s: %.200s", wire.TooNew, err.Error())
 	}
 	return nil
 }

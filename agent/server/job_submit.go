@@ -50,6 +50,9 @@ func vetSubmit(ctx context.Context, c *call, command *state.Submit, r *api.Submi
 			return reply, err
 		}
 	}
+	if err := view.Gate(view.Fit(command)); err != nil {
+		return reply, err
+	}
 	request, refused := command.Vet(view, &c.Caller)
 	switch {
 	case refused != nil && r.DryRun:

@@ -52,7 +52,8 @@ func (c *call) revisePolicy(ctx context.Context, request api.ConfigRequest) (*st
 		return nil, api.ConfigReply{}, err
 	}
 	reply := api.ConfigReply{Changes: append([]string{}, policyfile.Diff(view.Policy, next)...), Warnings: policyWarnings(view, next)}
-	return &state.SetPolicy{Policy: next, Base: view.PolicyVersion, Changes: reply.Changes}, reply, nil
+	command := &state.SetPolicy{Policy: next, Base: view.PolicyVersion, Changes: reply.Changes}
+	return command, reply, view.Gate(command)
 }
 
 // policyWarnings says where a valid policy does not fit the cluster as it is.

@@ -53,8 +53,7 @@ func (s *Server) syncWorker(ctx context.Context, c *call, request model.SyncRequ
 	}
 	// A long detail is cut, not refused, so that the exit that it goes with is never held up.
 	for i := range request.Tasks {
-		detail := &request.Tasks[i].Detail
-		*detail = (*detail)[:min(len(*detail), maxDetail)]
+		request.Tasks[i].Detail = clip(request.Tasks[i].Detail, maxDetail)
 	}
 	reply, err := s.Dispatcher.Sync(ctx, request)
 	foldEnvironments(reply.Launches)

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // The formats. Each adds fields and commands to the one before, and a node that
@@ -57,24 +58,32 @@ func FieldFormat(field reflect.StructField) uint8 {
 	return max(uint8(format), Format1)
 }
 
+// SharedTmpDir is the variable that stands in for a private TMPDIR, which the first format lacks. Scripts count on one.
+const SharedTmpDir = "TMPDIR=/tmp"
+
+// SetsTmpDir reports whether an entry of an environment gives TMPDIR a value.
+func SetsTmpDir(entry string) bool {
+	return strings.HasPrefix(entry, "TMPDIR=") || strings.HasPrefix(entry, "TMPDIR:=")
+}
+
 // For returns the launch without what a reader of a format does not know and nobody asked for by name.
 func (l *Launch) For(format uint8) *Launch {
-	if format >= Format2 || l == nil || l.Ulimits == (Text{}) && !l.OwnTmpDir {
+	if format >= Format2 || l == nil {
 		return l
 	}
 	older := *l
-	older.Ulimits, older.OwnTmpDir = l.NamedUlimits(), false
+	older.Ulimits, older.OwnTmpDir = UlimitsText(l.namedUlimits()), false
+	if env := l.Env.String(); env != "" && !slices.ContainsFunc(strings.Split(env, "\x00"), SetsTmpDir) {
+		older.Env = TextOf(env + "\x00" + SharedTmpDir)
+	}
 	return &older
 }
 
-// NamedUlimits returns those of Ulimits that were asked for.
-func (l *Launch) NamedUlimits() Text {
-	return UlimitsText(slices.DeleteFunc(UlimitsOf(l.Ulimits), func(limit Ulimit) bool { return !limit.Named }))
-}
-
 // RunsOn reports whether a host of a format can do all that the launch asks for by name.
-func (l *Launch) RunsOn(format uint8) bool {
-	return format >= NewestFormat || FormatOf(l.For(format)) <= max(format, Format1)
+func (l *Launch) RunsOn(format uint8) bool { return format >= Format2 || len(l.namedUlimits()) == 0 }
+
+func (l *Launch) namedUlimits() []Ulimit {
+	return slices.DeleteFunc(UlimitsOf(l.Ulimits), func(limit Ulimit) bool { return !limit.Named })
 }
 
 // For returns the offer as a reader of a format can take it. In the first, a failed

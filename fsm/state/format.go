@@ -78,16 +78,3 @@ func (s *State) tooOld(node *model.Node) *model.Error {
 	}
 	return nil
 }
-
-// hostTooOld refuses a step that would run, on one of the given shares, without something that it names.
-func (s *State) hostTooOld(launch *model.Launch, run *model.Run, shares []int32) *model.Error {
-	if launch.RunsOn(model.Format1) {
-		return nil
-	}
-	for _, share := range shares {
-		if host := s.Host(run.Allocation.Shares[share].Host); host != nil && !launch.RunsOn(host.Format) {
-			return refusal(model.Conflict, "%s runs an xce that is too old to set ulimits; name none, or submit the job with --ulimit so that it gets newer hosts", host.Name)
-		}
-	}
-	return nil
-}

@@ -31,9 +31,7 @@ func (s Stripper) Command(command state.Command) error {
 			c.Variants[i].Args = nil
 		}
 	case *state.StartStep:
-		// Whether a host may run the step depends on the limits that it names.
-		edit(&c.Launch, func(launch *model.Launch) { *launch = model.Launch{Ulimits: launch.NamedUlimits()} })
-		c.Name = ""
+		c.Launch, c.Name = &model.Launch{}, ""
 	case *state.Modify:
 		c.Labels = nil
 	case *state.SetPolicy:
@@ -71,7 +69,7 @@ func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
 }
 
 func (s Stripper) record(record state.Record) state.Record {
-	record.ScriptNumber, record.EnvNumber = 0, 0
+	record.ScriptNumber, record.EnvNumber, record.UlimitsNumber = 0, 0, 0
 	edit(&record.Job, func(job *model.Job) { s.spec(&job.Spec) })
 	edit(&record.Run, func(run *model.Run) {
 		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"xce/agent/wire"
+	"xce/fsm/model"
+)
+
+// A leader of the first release refuses a request for any field that it does not know.
+// Commands add some to every submit and step, so those are sent again without.
+
+// inheritor is a request that can do without what its caller merely inherited.
+type inheritor interface{ forFormat1() any }
+
+func (r SubmitRequest) forFormat1() any {
+	r.Command.dropInherited()
+	return r
+}
+
+func (r StepStartRequest) forFormat1() any {
+	r.Command.dropInherited()
+	return r
+}
+
+func (c *Command) dropInherited() {
+	c.InheritedUlimits, c.OwnTmpDir = nil, false
+	if len(c.Env) > 0 && !slices.ContainsFunc(c.Env, model.SetsTmpDir) {
+		c.Env = append(slices.Clip(c.Env), model.SharedTmpDir)
+	}
+}
+
+// olderBody returns the body to send in place of one that was refused as too new, or why there is none.
+func olderBody(request any, refusal error) ([]byte, error) {
+	r, ok := request.(inheritor)
+	if !ok {
+		return nil, refusal
+	}
+	older := r.forFormat1()
+	if model.FormatOf(older) > model.Format1 {
+		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for that; name no ulimits, or upgrade the controllers")
+	}
+	return model.Encoding().Marshal(older)
+}
+
+func isTooNew(answer wire.Answer) bool {
+	return answer.Status == http.StatusBadRequest && wire.IsTooNew(answer.Refusal())
+}
