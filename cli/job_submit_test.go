@@ -151,3 +151,22 @@ func TestSubmitNamesAJobWhoseIDItCannotPrint(t *testing.T) {
 	equal(t, Run([]string{"job", "submit", "true"}, nil, stdout, &stderr), exitFailed)
 	equal(t, strings.Contains(stderr.String(), "job 5 was submitted"), true)
 }
+
+func TestUlimitsAndTmpDirAreSent(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"1"}})
+	t.Chdir(t.TempDir())
+	t.Setenv("TMPDIR", "/inherited")
+	const text = "#XCE --ulimit stack=64M --ulimit NOFILE=100,core=0 --env TMPDIR=/own\ntrue\n"
+	if err := os.WriteFile("job.sh", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.expect(0, "", "job submit true")
+	f.expect(0, "", "job submit --ulimit nofile=200 --ulimit cpu=unlimited --script job.sh")
+	f.expect(2, "--ulimit: stack: 8192 needs a unit", "job submit --ulimit stack=8192 true")
+	f.expect(2, `--ulimit: "files" is not a ulimit`, "job exec --job 1 --ulimit files=1 true")
+
+	plain, named := requests()[0], requests()[1]
+	equal(t, fmt.Sprint(len(plain.InheritedUlimits), plain.Ulimits, plain.OwnTmpDir), "10 map[] false")
+	equal(t, fmt.Sprint(len(named.InheritedUlimits), named.Ulimits, named.OwnTmpDir), "10 map[core:0 cpu:-1 nofile:200 stack:67108864] true")
+}

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"testing"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+func TestNamedUlimitsWinAndNeedANewHost(t *testing.T) {
+	inherited := map[string]int64{"stack": 8192, "core": 0}
+	for want, c := range map[string]struct {
+		named  map[string]int64
+		format uint8
+	}{
+		"core=0 stack=8192":          {nil, 0},
+		"core=0 !nofile=5 !stack=-1": {map[string]int64{"STACK": api.Unlimited, "nofile": 5}, model.Format2},
+	} {
+		got, err := plainSubmit(func(r *api.SubmitRequest) { r.Ulimits, r.InheritedUlimits = c.named, inherited })
+		noError(t, err)
+		if got.Spec.Launch.Ulimits.String() != want || got.Spec.Request.Format != c.format {
+			t.Errorf("%v gave %q and format %d, want %q", c.named, got.Spec.Launch.Ulimits, got.Spec.Request.Format, want)
+		}
+	}
+}
+
+func TestBadUlimitsAreRefused(t *testing.T) {
+	for words, limits := range map[string]map[string]int64{
+		`"stak" is not a ulimit (did you mean "stack"?)`: {"stak": 1},
+		"stack is given twice":                           {"stack": 1, "Stack": 2},
+		"-1 for unlimited, not -2":                       {"core": -2},
+	} {
+		_, err := plainSubmit(func(r *api.SubmitRequest) { r.Ulimits = limits })
+		wantInvalid(t, err, words)
+		_, err = plainSubmit(func(r *api.SubmitRequest) { r.InheritedUlimits = limits })
+		wantInvalid(t, err, words)
+	}
+}
+
+func TestTmpDirStandsOnlyIfAskedFor(t *testing.T) {
+	for _, c := range []struct {
+		entry       string
+		asked, want bool
+	}{{"TMPDIR=/a", false, false}, {"TMPDIR=/a", true, true}, {"TMPDIR:=/a/{job}", false, true}, {"MY_TMPDIR:=/a", false, false}} {
+		got, err := plainSubmit(func(r *api.SubmitRequest) { r.Env, r.OwnTmpDir = []string{c.entry}, c.asked })
+		if err != nil || got.Spec.Launch.OwnTmpDir != c.want {
+			t.Errorf("%+v gave the opposite, or %v", c, err)
+		}
+	}
+	_, err := plainSubmit(func(r *api.SubmitRequest) { r.OwnTmpDir = true })
+	wantInvalid(t, err, "there is none")
+}
