@@ -19,6 +19,10 @@ const (
 	firstPause    = 5 * time.Millisecond
 	longestPause  = 500 * time.Millisecond
 	worryAfter    = 5 * time.Second // a failover is over before anything is logged
+
+	// How long a running node waits for its disk. Gossip's news waits meanwhile for the first.
+	contactsWriteLimit    = time.Second
+	credentialsWriteLimit = 10 * time.Second
 )
 
 // announce keeps the leader's knowledge of this node current, and this node's
@@ -80,8 +84,8 @@ func (m *member) announceOnce(ctx context.Context) (internode.Standing, error) {
 	if err != nil {
 		return standing, err
 	}
-	m.remember(standing.Controllers)
-	if m.announced.reach(); standing.Settled {
+	m.announced.reach() // the worker waits for this, and must not for the disk
+	if m.remember(standing.Controllers); standing.Settled {
 		m.settled.reach()
 	}
 	return standing, cmp.Or(m.useGossipKey(standing.GossipKey), unrenewed)
@@ -115,7 +119,7 @@ func (m *member) remember(known []internode.Contact) {
 	if known = slices.Compact(known); slices.Equal(known, m.dir.read().Controllers) {
 		return
 	}
-	if err := m.dir.update(func(r *record) { r.Controllers = known }); err != nil {
+	if err := m.dir.tryUpdate(contactsWriteLimit, func(r *record) { r.Controllers = known }); err != nil {
 		m.log.Warn("cannot store the controllers' addresses", "error", err)
 	}
 }

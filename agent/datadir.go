@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"xce/agent/internode"
 	"xce/agent/pki"
@@ -69,8 +71,16 @@ type dataDir struct {
 	unmake func()
 	isNew  bool // it held no record
 
-	mu     sync.Mutex
-	record record
+	mu      sync.Mutex // never held during I/O, since every forwarded call may read the record
+	record  record
+	writing *recordWrite // the one that is under way, if any
+}
+
+// recordWrite is a change of the record that is being stored.
+type recordWrite struct {
+	began time.Time
+	done  chan struct{}
+	err   error
 }
 
 func openDataDir(path string) (*dataDir, error) {
@@ -161,10 +171,45 @@ func (d *dataDir) read() record {
 }
 
 // update changes the record, durably or not at all.
-func (d *dataDir) update(change func(*record)) error {
+func (d *dataDir) update(change func(*record)) error { return d.tryUpdate(math.MaxInt64, change) }
+
+// tryUpdate is update for a running node, which must go on while its disk hangs. It gives
+// up on a write, its own or the one before, that is older than limit. That one may yet take effect.
+func (d *dataDir) tryUpdate(limit time.Duration, change func(*record)) error {
+	for {
+		write, own := d.startWrite(change)
+		select {
+		case <-write.done:
+			if own {
+				return write.err
+			}
+		case <-time.After(limit - time.Since(write.began)):
+			return d.unwritable(fmt.Errorf("the disk has not answered for %s", time.Since(write.began).Round(time.Second)))
+		}
+	}
+}
+
+// startWrite returns the write that is under way, or else starts the caller's.
+func (d *dataDir) startWrite(change func(*record)) (write *recordWrite, own bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	next := d.record
+	if d.writing != nil {
+		return d.writing, false
+	}
+	write = &recordWrite{began: time.Now(), done: make(chan struct{})}
+	d.writing = write
+	go func() {
+		write.err = d.write(change)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.writing = nil
+		close(write.done)
+	}()
+	return write, true
+}
+
+func (d *dataDir) write(change func(*record)) error {
+	next := d.read()
 	change(&next)
 	data, err := json.MarshalIndent(next, "", "\t")
 	if err == nil {
@@ -173,6 +218,8 @@ func (d *dataDir) update(change func(*record)) error {
 	if err != nil {
 		return d.unwritable(err)
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	d.record = next
 	return nil
 }

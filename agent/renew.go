@@ -81,7 +81,7 @@ func (m *member) useGossipKey(key pki.GossipKey) error {
 }
 
 func (m *member) editCredentials(edit func(*pki.Credentials)) error {
-	return m.dir.update(func(r *record) {
+	return m.dir.tryUpdate(credentialsWriteLimit, func(r *record) {
 		credentials := *r.Credentials
 		edit(&credentials)
 		r.Credentials = &credentials

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -18,22 +20,47 @@ import (
 	"xce/fsm/state"
 )
 
-// catchUpLimit is how long a controller may take to reach the leader's index.
-const catchUpLimit = 15 * time.Second
+const (
+	// catchUpLimit is how long a controller may take to reach the leader's index.
+	catchUpLimit = 15 * time.Second
+	// diskLimit is how long a disk may take before it counts as hung. It is well within visitLimit.
+	diskLimit = 5 * time.Second
+)
+
+// diskChecks are a node's tries of its own disk.
+type diskChecks struct {
+	write SharedCalls[int64]
+	spool SharedCalls[[]model.Status]
+}
 
 // vitals is a node's part in a check. The tasks come from the supervisor's
 // spool, so they owe nothing to what the agent has reported.
 func (s *Server) vitals(ctx context.Context, _ api.None) (vitals internode.Vitals, err error) {
-	if vitals.FreeBytes, err = tryDisk(filepath.Dir(s.WorkerDir)); err != nil {
-		vitals.DiskFault = wire.Cause(err)
-	}
-	if vitals.Tasks, err = supervisor.Recorded(s.WorkerDir); err != nil {
+	var disk sync.WaitGroup
+	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
+	vitals.Tasks, err = s.disk.spool.Do("", diskLimit, func() ([]model.Status, error) { return supervisor.Recorded(s.WorkerDir) })
+	switch {
+	case errors.Is(err, errHung):
+		vitals.TasksFault = "the disk hangs, with " + err.Error()
+	case err != nil:
 		vitals.TasksFault = err.Error()
-	} else if !supervisorAnswers(ctx, s.WorkerDir) {
+	case !supervisorAnswers(ctx, s.WorkerDir):
 		vitals.TasksFault = "its supervisor does not answer"
 	}
+	disk.Wait()
 	vitals.Clock = time.Now()
 	return vitals, nil
+}
+
+func (s *Server) checkDisk() (free int64, fault string) {
+	free, err := s.disk.write.Do("", diskLimit, func() (int64, error) { return tryDisk(filepath.Dir(s.WorkerDir)) })
+	switch {
+	case errors.Is(err, errHung):
+		fault = "the disk hangs, with " + err.Error()
+	case err != nil:
+		fault = wire.Cause(err)
+	}
+	return free, fault
 }
 
 // supervisorAnswers asks for a task that cannot exist. With no supervisor, the answer is the same.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os/exec"
 	"os/user"
 	"slices"
@@ -27,19 +28,22 @@ const (
 // directory names users and groups. Without cgo, Go reads only the files in
 // /etc, so it asks getent about whoever is not there.
 type directory struct {
+	files    SharedCalls[*user.User]
+	programs SharedCalls[string]
+
 	mu      sync.Mutex
-	lookups map[string]*lookup // by command line
+	lookups map[string]lookup // by command line
 }
 
 type lookup struct {
 	began  time.Time
-	result func() (string, error)
+	output string
 }
 
 // name fills in the names for a voucher's ids. A user who has none goes by number.
 func (d *directory) name(voucher *internode.Voucher) error {
 	voucher.Name = strconv.Itoa(int(voucher.UID))
-	entry, err := d.user(voucher.Name, user.LookupId)
+	entry, err := d.user(voucher.Name, true)
 	if err != nil {
 		return err
 	}
@@ -52,7 +56,7 @@ func (d *directory) name(voucher *internode.Voucher) error {
 
 // byName returns the ids and groups that a user would have after logging in.
 func (d *directory) byName(name string) (voucher internode.Voucher, err error) {
-	entry, err := d.user(name, user.Lookup)
+	entry, err := d.user(name, false)
 	if err != nil {
 		return voucher, err
 	}
@@ -76,9 +80,18 @@ func (d *directory) byName(name string) (voucher internode.Voucher, err error) {
 	return voucher, err
 }
 
-func (d *directory) user(key string, inFiles func(string) (*user.User, error)) (*user.User, error) {
-	if entry, err := inFiles(key); err == nil {
+func (d *directory) user(key string, byID bool) (*user.User, error) {
+	// A name may be all digits, so the key of the call says which it is.
+	entry, err := d.files.Do(fmt.Sprint(byID, key), lookupLimit, func() (*user.User, error) {
+		if byID {
+			return user.LookupId(key)
+		}
+		return user.Lookup(key)
+	})
+	if err == nil {
 		return entry, nil
+	} else if errors.Is(err, errHung) {
+		return nil, errSilentDirectory("/etc/passwd", err)
 	}
 	if strings.HasPrefix(key, "-") || strings.ContainsFunc(key, unicode.IsControl) || len(key) > maxUserName {
 		return nil, nil
@@ -109,36 +122,50 @@ func (d *directory) groupNames(gids []uint32) ([]string, error) {
 func (d *directory) run(program string, args ...string) (string, error) {
 	key := program + " " + strings.Join(args, " ")
 	d.mu.Lock()
-	if len(d.lookups) == 0 || len(d.lookups) > maxLookups {
-		d.lookups = map[string]*lookup{}
-	}
-	current := d.lookups[key]
-	if current == nil || time.Since(current.began) > lookupLife {
-		current = &lookup{time.Now(), sync.OnceValues(func() (string, error) { return ask(program, args) })}
-		d.lookups[key] = current
-	}
+	last, known := d.lookups[key]
 	d.mu.Unlock()
-
-	output, err := current.result()
-	if err != nil {
-		d.mu.Lock()
-		delete(d.lookups, key)
-		d.mu.Unlock()
+	if known && time.Since(last.began) <= lookupLife {
+		return last.output, nil
 	}
-	return output, err
+	output, err := d.programs.Do(key, lookupLimit, func() (string, error) {
+		began := time.Now()
+		output, err := ask(program, args)
+		if err == nil {
+			d.keep(key, lookup{began, output})
+		}
+		return output, err
+	})
+	if err != nil {
+		return "", errSilentDirectory(program, err)
+	}
+	return output, nil
 }
 
-// ask fails if the database is silent, because a user who went by another name
-// would slip out of their limits.
+func (d *directory) keep(key string, answer lookup) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.lookups) == 0 || len(d.lookups) > maxLookups {
+		d.lookups = map[string]lookup{}
+	}
+	d.lookups[key] = answer
+}
+
+// errSilentDirectory refuses a call, because a user who went by another name would slip out of their limits.
+func errSilentDirectory(source string, err error) error {
+	return model.Errorf(model.Unavailable, "the host's user database does not answer (%s: %v)", source, err)
+}
+
+// ask has a shell find and start the program. PATH may lead to a hung file server,
+// and while an exec of this process's own hangs, Go cannot run any goroutine.
 func ask(program string, args []string) (string, error) {
 	const someKeyUnknown = 2
 	ctx, cancel := context.WithTimeout(context.Background(), lookupLimit)
 	defer cancel()
-	command := exec.CommandContext(ctx, program, args...)
+	command := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `command -v "$0" >/dev/null || exit 2; exec "$0" "$@"`, program}, args...)...)
 	command.WaitDelay = time.Second
 	output, err := command.Output()
-	if err != nil && !errors.Is(err, exec.ErrNotFound) && command.ProcessState.ExitCode() != someKeyUnknown {
-		return "", model.Errorf(model.Unavailable, "the host's user database does not answer (%s: %v)", program, err)
+	if errors.Is(err, fs.ErrNotExist) || command.ProcessState.ExitCode() == someKeyUnknown {
+		err = nil // a host without the shell or the program has only its files
 	}
-	return string(output), nil
+	return string(output), err
 }

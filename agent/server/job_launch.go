@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"maps"
-	"os/user"
 	"path"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func (c *call) supplyDefaults(command *api.Command) error {
 	if command.Dir != "" && len(command.Env) > 0 {
 		return nil
 	}
-	entry, err := c.server.users.user(c.Name, user.Lookup)
+	entry, err := c.server.users.user(c.Name, false)
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,7 @@ type Server struct {
 	backups    backups
 	crowd      crowd
 	dashboard  dashboard
+	disk       diskChecks
 	events     *events.Stream
 	explainer  describe.Explainer
 	keyHolders keyHolders

@@ -4,10 +4,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/server"
 )
 
 // certificate is the site's own, or else the node's.
@@ -27,10 +29,14 @@ type certificateFiles struct {
 	cert, key string
 	log       hclog.Logger
 
-	mu       sync.Mutex
-	loaded   *tls.Certificate
+	loading  server.SharedCalls[struct{}]
+	loaded   atomic.Pointer[tls.Certificate]
 	modified [2]time.Time // of the files, when they were last read
+	failing  atomic.Bool
 }
+
+// loadLimit is how long a handshake waits for the files, which may be on a hung file server.
+const loadLimit = time.Second
 
 func openCertificate(cert, key string, log hclog.Logger) (*certificateFiles, error) {
 	files := &certificateFiles{cert: cert, key: key, log: log}
@@ -44,7 +50,7 @@ func (f *certificateFiles) load() error {
 			modified[i] = info.ModTime()
 		}
 	}
-	if f.loaded != nil && modified == f.modified {
+	if f.loaded.Load() != nil && modified == f.modified {
 		return nil
 	}
 	f.modified = modified
@@ -52,16 +58,15 @@ func (f *certificateFiles) load() error {
 	if err != nil {
 		return fmt.Errorf("cannot use the certificate %s with the key %s: %w; check --http-cert and --http-key", f.cert, f.key, err)
 	}
-	f.loaded = &pair
+	f.loaded.Store(&pair)
 	return nil
 }
 
-// current keeps the last good pair while the files are half replaced.
+// current keeps the last good pair while the files are half replaced, or cannot be read.
 func (f *certificateFiles) current() *tls.Certificate {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err := f.load(); err != nil {
-		f.log.Warn("keeping the dashboard's last certificate", "error", err)
+	_, err := f.loading.Do("", loadLimit, func() (struct{}, error) { return struct{}{}, f.load() })
+	if failed := f.failing.Swap(err != nil); err != nil && !failed {
+		f.log.Warn("keeping the dashboard's last certificate", "file", f.cert, "error", err)
 	}
-	return f.loaded
+	return f.loaded.Load()
 }
