@@ -155,7 +155,7 @@ func (f *forecast) settle() bool {
 			f.release(*h)
 		}
 	}
-	f.promised = found.Allocation
+	f.promised, f.exact = found.Allocation, onItsHosts // others that end at the same time may still be in its ledger
 	f.ledger.Charge(f.request, found.Allocation, +1)
 	return true
 }
