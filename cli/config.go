@@ -99,7 +99,7 @@ func inJSONUnits(key string, value any) any {
 		}
 	case string:
 		switch key {
-		case "mem", "default_mem", "max_mem":
+		case "mem", "default_mem", "default_mem_per_slot", "max_mem":
 			bytes, _ := units.ParseSize(value)
 			return bytes
 		case "worker_timeout", "kill_grace", "keep_finished", "half_life", "default_time", "max_time":

@@ -44,7 +44,11 @@ func queuePage(q api.Queue) *render.Page {
 	page.Add("Requires", formatLabels(q.Require))
 	page.Add("Default time", formatLimit(q.DefaultTime))
 	page.Add("Max time", formatLimit(q.MaxTime))
-	page.Add("Default memory", formatSize(q.DefaultMem))
+	if q.DefaultMemPerSlot > 0 {
+		page.Add("Default memory", formatSize(q.DefaultMemPerSlot)+" for each slot")
+	} else {
+		page.Add("Default memory", formatSize(q.DefaultMem))
+	}
 	page.Add("Max memory", formatSize(q.MaxMem))
 	page.Add("Preempts", strings.Join(q.Preempts, ", "))
 	return &page

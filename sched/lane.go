@@ -30,8 +30,9 @@ type lane struct {
 	offers []offer // up to a window
 	best   int     // in offers
 
-	floor  *model.Request // stands for a part of the lane
-	passed state.Size     // the last that the sieve let through in this read
+	floor  *model.Request  // stands for a part of the lane
+	each   [2]model.Amount // its PerTask
+	passed state.Size      // the last that the sieve let through in this read
 }
 
 type offer struct {
@@ -154,12 +155,15 @@ func (l *lane) admits(size state.Size) bool {
 // sized returns a request like the lane's that fits wherever one of at least that size does.
 func (l *lane) sized(size state.Size) *model.Request {
 	if l.floor == nil {
-		floor := *l.tree.Request
-		floor.PerTask = model.Amounts{{Name: model.Mem}, {Name: model.Slots}}
-		l.floor = &floor
+		l.floor = new(*l.tree.Request)
 	}
 	r := l.floor
-	r.Tasks, r.Limit, r.PerTask[0].N, r.PerTask[1].N = size.Tasks, size.Limit, size.TaskMem, int64(size.Slots)
+	// Memory is listed even as 0, or limits would count a cap that a job which names a little does not have.
+	l.each = [...]model.Amount{{Name: model.Mem, N: size.TaskMem}, {Name: model.Slots, N: int64(size.Slots)}}
+	r.Tasks, r.Limit, r.PerTask = size.Tasks, size.Limit, l.each[:]
+	if size.OpenMem {
+		r.PerTask = l.each[1:]
+	}
 	if size.Limit == state.NoLimit {
 		r.Limit = 0
 	}

@@ -21,9 +21,16 @@ func (d dice) policy() string {
 		"scheduler: {policy: "+d.pick("default", "easy", "fcfs")+"}",
 		"limits: [{name: a, per: ["+d.pick("", "user", "user, host", "project, queue")+"], max: {"+d.pick("slots: 5", "mem: 6G", "jobs: 2", "gpu: 2, vcs: 1")+"}},"+
 			" {name: b, match: {hosts: [w0, w1]}, max: {slots: 7}}]",
+		d.memoryLimits(),
 		"shares: {projects: {chip: 3}}",
 		"reservations: [{name: r, hosts: [w0], start: 2030-01-01T01:00:00Z, duration: 2h, users: ["+d.pick("", "ann")+"]}]",
 	)
+}
+
+// memoryLimits are such that a job which names no memory can meet them.
+func (d dice) memoryLimits() string {
+	return "limits: [{name: a, per: [" + d.pick("", "user", "user, host", "host") + "], max: {mem: " + d.pick("3G", "7G", "20G") + "}}," +
+		" {name: b, match: {hosts: [w0, 'x0*']}, per: [" + d.pick("", "user", "host") + "], max: {mem: " + d.pick("0", "2G", "9G") + "}}]"
 }
 
 func (d dice) job(options ...string) string {
@@ -40,10 +47,10 @@ func (d dice) job(options ...string) string {
 }
 
 func (d dice) cluster(t *testing.T) *cluster {
-	c := newCluster(t)
+	c := newCluster(t).upgraded()
 	c.unchecked = true
 	c.do("policy", "resources: {vcs: 3}")
-	c.do("policy", "queues: [{name: normal}, {name: urgent, priority: 9, preempts: [normal]}, {name: first, priority: 5}]")
+	c.do("policy", "queues: [{name: normal}, {name: urgent, priority: 9, preempts: [normal]}, {name: first, priority: 5, max_mem: 9G}]")
 	for i := range 3 + d.IntN(2) {
 		c.do("worker", fmt.Sprintf("w%d %s mem=8G %s", i, d.pick("slots=2", "slots=4", "slots=8"), d.pick("", "gpu=2")))
 	}
@@ -90,6 +97,9 @@ func (c *cluster) checkedPass() int {
 	}
 	c.pass()
 	c.must(c.Check())
+	for _, start := range plan.Start {
+		c.checkCapped(c.Run(start.Ref))
+	}
 	for host := range c.Hosts() {
 		for _, used := range host.Used {
 			if host.Free(used.Name) < 0 {
@@ -119,7 +129,7 @@ func TestBackfillNeverDelaysTheFirstBlockedJob(t *testing.T) {
 	for seed := range uint64(80) {
 		d := dice{rand.New(rand.NewPCG(seed, 1))}
 		c := d.cluster(t)
-		c.do("policy", "limits: [{name: a, per: ["+d.pick("", "user", "host")+"], max: {slots: 9}}]")
+		c.do("policy", "limits: [{name: a, per: ["+d.pick("", "user", "host")+"], max: {"+d.pick("slots: 9", "mem: 12G")+"}}]")
 		stream := func(n int) {
 			for range n {
 				c.do("submit", d.job(d.pick("time=1m", "time=7m", "time=30m", "time=2h")))

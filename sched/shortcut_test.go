@@ -14,6 +14,9 @@ import (
 // oddJob is unlike any other in memory or time.
 func (d dice) oddJob() string {
 	words := []string{d.pick("ann", "bob", "cat"), fmt.Sprintf("mem=%dM", 1+d.IntN(9000)), d.pick(fmt.Sprintf("time=%dm", 1+d.IntN(300)), "time=1h", "time=0")}
+	if d.IntN(3) == 0 {
+		words[1] = "mem=0"
+	}
 	for _, choices := range [][]string{
 		{"slots=2", "slots=4", "exclusive"}, {"gpu=1", "vcs=1", "avoid=w0"}, {"hosts=2", "tasks=5", "tasks=3 hosts=2"}, {"priority=1", "priority=-1"}, {"queue=first"},
 	} {
@@ -32,6 +35,9 @@ func (d dice) crowded(t *testing.T, jobs int) *cluster {
 	}
 	for range 2 {
 		c.do("policy", strings.Replace(d.policy(), "fcfs", "easy", 1))
+	}
+	if d.IntN(2) == 0 {
+		c.do("policy", d.memoryLimits())
 	}
 	for i := range jobs {
 		if c.do("submit", d.oddJob()); i%40 == 0 {

@@ -25,7 +25,7 @@ func survey(at site, request *model.Request) Why {
 	claim := at.ledger.Claim(request, at.at)
 	switch obstacle := claim.Admit(); obstacle.Cause {
 	case state.OverLimit:
-		return Why{Reason: Limit, Detail: overLimit(policy, obstacle)}
+		return Why{Reason: Limit, Detail: overLimit(policy, request, obstacle)}
 	case state.PoolFull:
 		if obstacle.Need > obstacle.Capacity {
 			return Why{Reason: Resources, Detail: fmt.Sprintf("%s: the cluster has only %d; the job needs %d", obstacle.Name, obstacle.Capacity, obstacle.Need)}
@@ -56,7 +56,7 @@ func survey(at site, request *model.Request) Why {
 	}
 	why.Detail = strings.Join(parts, "; ")
 	if found := fit(request, at); found.obstacle.Cause == state.OverLimit {
-		why.Reason, why.Detail = Limit, overLimit(policy, found.obstacle)
+		why.Reason, why.Detail = Limit, overLimit(policy, request, found.obstacle)
 	} else if len(groups) > 0 && groups[0].obstacle.Cause == state.Reserved {
 		why.Reason, why.ExpectedStart = Reservation, reservationNamed(policy, groups[0].obstacle.Name).End
 	}
@@ -144,7 +144,7 @@ func reservationNamed(policy *model.Policy, name string) *model.Reservation {
 	return &policy.Reservations[slices.IndexFunc(policy.Reservations, func(r model.Reservation) bool { return r.Name == name })]
 }
 
-func overLimit(policy *model.Policy, o state.Obstacle) string {
+func overLimit(policy *model.Policy, request *model.Request, o state.Obstacle) string {
 	limit, amount := &policy.Limits[o.Instance.Limit], func(n int64) string { return units.Quantity(o.Name, n) }
 	who := "its jobs use"
 	switch {
@@ -162,13 +162,17 @@ func overLimit(policy *model.Policy, o state.Obstacle) string {
 	if limit.Per.Host {
 		capacity += " on " + o.Instance.Host
 	}
+	need := "the job needs " + amount(o.Need)
+	if o.Name == model.Mem && request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) == 0 {
+		need += ", the most that it may use without --mem"
+	}
 	if o.Capacity == 0 {
-		return fmt.Sprintf("limit %s allows no %s; the job needs %s", limit.Name, o.Name, amount(o.Need))
+		return fmt.Sprintf("limit %s allows no %s; %s", limit.Name, o.Name, need)
 	}
 	if o.Need > o.Capacity { // what is in use is beside the point
-		return fmt.Sprintf("limit %s allows only %s; the job needs %s", limit.Name, capacity, amount(o.Need))
+		return fmt.Sprintf("limit %s allows only %s; %s", limit.Name, capacity, need)
 	}
-	return fmt.Sprintf("limit %s: %s %s of %s; the job needs %s", limit.Name, who, amount(o.Used), capacity, amount(o.Need))
+	return fmt.Sprintf("limit %s: %s %s of %s; %s", limit.Name, who, amount(o.Used), capacity, need)
 }
 
 func shape(request *model.Request) string {

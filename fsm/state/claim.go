@@ -15,6 +15,7 @@ type Claim struct {
 	at       model.Time
 	perHost  model.Amounts
 	labels   []model.Label // that its queue requires
+	openMem  bool          // see claim_memory.go
 	admitted bool
 	taken    model.Allocation
 	spent    []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
@@ -22,7 +23,7 @@ type Claim struct {
 
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
-	claim := Claim{ledger: l, request: request, at: at}
+	claim := Claim{ledger: l, request: request, at: at, openMem: l.format >= model.Format2 && namesNoMem(request)}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
 		claim.labels = queue.Require
 	}
@@ -53,6 +54,9 @@ func (c *Claim) Admit() Obstacle {
 		for _, most := range limit.Max {
 			need := c.once(most.Name) + int64(request.Tasks)*request.PerTask.Get(most.Name) +
 				int64(max(request.Hosts, 1))*c.perHost.Get(most.Name)
+			if most.Name == model.Mem {
+				need += c.memCap(everyHost, request.Tasks, request.Width())
+			}
 			if need > 0 && used.Get(most.Name)+need > most.N {
 				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
 			}
@@ -125,9 +129,9 @@ func excludes(r *model.Reservation, request *model.Request, host string) bool {
 
 func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 	l := c.ledger
-	counted := c.admitted && tasks == c.request.Tasks && !c.request.Exclusive // just as Admit did
+	checked := c.admitted && tasks == c.request.Tasks && !c.request.Exclusive // just as Admit did
 	for index := range l.Policy.Limits {
-		if counted && spansAllHosts(&l.Policy.Limits[index]) {
+		if limit := &l.Policy.Limits[index]; checked && spansAllHosts(limit) && (!c.openMem || limit.Max.Get(model.Mem) == 0) {
 			continue
 		}
 		instance, counts := l.instanceFor(index, c.request, host.Name)
@@ -136,7 +140,7 @@ func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 		}
 		used := l.instances.get(instance)
 		for _, most := range l.Policy.Limits[index].Max {
-			need := c.once(most.Name) + c.need(most.Name, host, tasks)
+			need := c.once(most.Name) + c.counted(most.Name, host, tasks)
 			if c.spent != nil {
 				need += c.spent[index].Get(most.Name)
 			}
@@ -154,7 +158,9 @@ func (c *Claim) Take(host *Host, tasks int32) {
 	if tasks > 1 || len(c.perHost) > 0 || c.request.Exclusive {
 		amounts = c.perHost.Plus(amounts, int64(tasks)).With(model.Slots, c.need(model.Slots, host, tasks))
 	}
-	c.taken.Shares = append(c.taken.Shares, model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts})
+	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts}
+	c.capMem(&share)
+	c.taken.Shares = append(c.taken.Shares, share)
 	if tasks == c.request.Tasks {
 		return
 	}
@@ -163,7 +169,7 @@ func (c *Claim) Take(host *Host, tasks int32) {
 			if c.spent == nil {
 				c.spent = make([]model.Amounts, len(c.ledger.Policy.Limits))
 			}
-			c.spent[index] = c.spent[index].Plus(amounts, 1)
+			c.spent[index] = c.spent[index].Plus(share.CountedIn(&c.ledger.Policy.Limits[index]), 1)
 		}
 	}
 }

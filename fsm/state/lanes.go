@@ -31,6 +31,9 @@ type Size struct {
 	Tasks, Slots     int32
 	TaskMem, HostMem int64
 	Limit            time.Duration // NoLimit for none
+	// OpenMem is set if it names no memory and runs on one host. Limits then count
+	// its cap, which grows with its size. On several hosts, that may not be so on each.
+	OpenMem bool
 }
 
 // NoLimit is longer than any time limit.
@@ -38,12 +41,14 @@ const NoLimit = time.Duration(1<<63 - 1)
 
 // SizeOf returns a request's size.
 func SizeOf(r *model.Request) Size {
-	return Size{r.Tasks, int32(r.PerTask.Get(model.Slots)), r.PerTask.Get(model.Mem), r.PerHost.Get(model.Mem), cmp.Or(r.Limit, NoLimit)}
+	return Size{r.Tasks, int32(r.PerTask.Get(model.Slots)), r.PerTask.Get(model.Mem), r.PerHost.Get(model.Mem), cmp.Or(r.Limit, NoLimit),
+		namesNoMem(r) && (r.Hosts == 1 || r.Tasks == 1)}
 }
 
 // Min returns the largest size that is within both.
 func (a Size) Min(b Size) Size {
-	return Size{min(a.Tasks, b.Tasks), min(a.Slots, b.Slots), min(a.TaskMem, b.TaskMem), min(a.HostMem, b.HostMem), min(a.Limit, b.Limit)}
+	return Size{min(a.Tasks, b.Tasks), min(a.Slots, b.Slots), min(a.TaskMem, b.TaskMem), min(a.HostMem, b.HostMem), min(a.Limit, b.Limit),
+		a.OpenMem && b.OpenMem}
 }
 
 // Lanes yields every lane, by project and then by user.

@@ -248,7 +248,7 @@ func (s *State) vacate(worker *model.Worker) {
 // Vacant returns a draft of the ledger as it would be if no job ran.
 func (s *State) Vacant() *Ledger {
 	draft := s.vacant.Draft()
-	draft.Policy = s.Policy
+	draft.Policy, draft.format = s.Policy, s.format
 	return draft
 }
 

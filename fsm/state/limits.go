@@ -89,13 +89,14 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 				if sum != nil && next != instance && !yield(instance, sum) {
 					return
 				}
+				amounts := held.Shares[i].CountedIn(&l.Policy.Limits[index])
 				if sum == nil || next != instance {
-					instance, sum = next, held.Shares[i].Amounts.Plus(oneJob, 1)
+					instance, sum = next, amounts.Plus(oneJob, 1)
 					if len(held.Pooled) > 0 {
 						sum = sum.Plus(held.Pooled, 1)
 					}
 				} else {
-					sum = sum.Plus(held.Shares[i].Amounts, 1)
+					sum = sum.Plus(amounts, 1)
 				}
 			}
 			if sum != nil && !yield(instance, sum) {

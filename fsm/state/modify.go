@@ -102,18 +102,44 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 	if err := request.Check(); err != nil {
 		return refusal(model.Invalid, "%s", err)
 	}
-	if request.Queue != old.Queue {
-		return s.enterQueue(&request, by)
+	return c.fitQueue(s, spec, old, by)
+}
+
+// fitQueue gives a revised job its queue's defaults, and holds it to the bounds.
+// What is left alone stays as it is, even if those have changed.
+func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *model.Caller) *model.Error {
+	request, queue := spec.Request, s.Policy.Queue(spec.Request.Queue)
+	moved, memChanged := request.Queue != old.Queue, c.reviseMem(spec, old, queue)
+	switch {
+	case moved:
+		return s.enterQueue(request, by)
+	case queue == nil:
+		return nil
+	case memChanged:
+		defaultMem(request, queue)
 	}
-	// What is left alone stays as it is, even if the queue's defaults have changed.
-	queue, resized := s.Policy.Queue(request.Queue), len(change.PerTask) > 0 || request.PerHost.Get(model.Mem) != old.PerHost.Get(model.Mem)
-	if queue == nil || c.Limit == nil && !resized {
+	if c.Limit == nil && len(c.Change.PerTask) == 0 && request.PerHost.Get(model.Mem) == old.PerHost.Get(model.Mem) {
 		return nil
 	}
-	if _, given := change.PerTask.Lookup(model.Mem); given {
-		defaultMem(&request, queue)
+	return withinQueue(request, queue)
+}
+
+// reviseMem takes away memory that came from default_mem_per_slot, if the job's slots or queue
+// have changed. It reports whether a job that now has none is to get its queue's default.
+func (c *Modify) reviseMem(spec *model.Spec, old *model.Request, queue *model.Queue) bool {
+	request, followed := spec.Request, spec.MemPerSlot
+	if _, given := c.Change.PerTask.Lookup(model.Mem); given {
+		spec.MemPerSlot = takesMemPerSlot(request, queue)
+		return true
 	}
-	return withinQueue(&request, queue)
+	if queue == nil || request.Queue == old.Queue && request.PerTask.Get(model.Slots) == old.PerTask.Get(model.Slots) && request.Exclusive == old.Exclusive {
+		return false
+	}
+	if followed {
+		request.PerTask = request.PerTask.With(model.Mem, 0)
+	}
+	spec.MemPerSlot = takesMemPerSlot(request, queue)
+	return followed || spec.MemPerSlot
 }
 
 func relabel(labels, changes []model.Label) []model.Label {

@@ -39,6 +39,7 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
+	spec.MemPerSlot = takesMemPerSlot(spec.Request, s.Policy.Queue(request.Queue))
 	spec.Request = s.ClassOf(request)
 	all := model.Between(0, spec.Array.Size())
 	for i := range count {
@@ -76,10 +77,20 @@ func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Erro
 	return withinQueue(request, queue)
 }
 
+func takesMemPerSlot(request *model.Request, queue *model.Queue) bool {
+	return queue != nil && queue.DefaultMemPerSlot > 0 && namesNoMem(request)
+}
+
 func defaultMem(request *model.Request, queue *model.Queue) {
-	if request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) == 0 {
-		request.PerTask = request.PerTask.With(model.Mem, queue.DefaultMem)
+	if request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) > 0 {
+		return
 	}
+	mem := queue.DefaultMem
+	// How many slots an exclusive job has depends on its host, so that one is capped as it is placed.
+	if queue.DefaultMemPerSlot > 0 && !request.Exclusive {
+		mem = min(memTimes(queue.DefaultMemPerSlot, request.PerTask.Get(model.Slots)), cmp.Or(queue.MaxMem, model.MaxAmount))
+	}
+	request.PerTask = request.PerTask.With(model.Mem, mem)
 }
 
 func withinQueue(request *model.Request, queue *model.Queue) *model.Error {

@@ -94,7 +94,8 @@ func (c *scontrol) showPartitions(name string) error {
 			pairs("OverTimeLimit", "NONE", "PreemptMode", either(preempted, "SUSPEND", "OFF")),
 			pairs("State", either(queue.Open, "UP", "INACTIVE"), "TotalCPUs", cpus, "TotalNodes", len(members), "SelectTypeParameters", "NONE"),
 			pairs("JobDefaults", null),
-			pairs("DefMemPerNode", megabytes(queue.DefaultMem), "MaxMemPerNode", megabytes(queue.MaxMem)),
+			pairs(either(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), megabytes(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
+				"MaxMemPerNode", megabytes(queue.MaxMem)),
 			fmt.Sprintf("TRES=cpu=%d,mem=%s,node=%d,billing=%[1]d", cpus, memory(mem), len(members)))
 	}
 	if !found {

@@ -15,7 +15,7 @@ queues:
     default_mem: 1GB
   - name: regression    # takes what is idle, and gives it back
     max_time: 12h
-    default_mem: 1GB
+    default_mem_per_slot: 1GB
   - name: urgent
     priority: 100
     groups: [tapeout]

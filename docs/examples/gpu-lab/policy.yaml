@@ -4,7 +4,7 @@ queues:
     default: true
     require: {kind: cpu}
     default_time: 4h
-    default_mem: 2GB
+    default_mem_per_slot: 2GB
   - name: train
     priority: 10
     require: {kind: gpu}

@@ -12,7 +12,7 @@ import (
 
 func readQueues(v value, current *model.Policy) []model.Queue {
 	items := v.namedItems("queue", "default", "priority", "users", "groups", "require",
-		"default_time", "max_time", "default_mem", "max_mem", "preempts", "closed")
+		"default_time", "max_time", "default_mem", "default_mem_per_slot", "max_mem", "preempts", "closed")
 	if len(items) == 0 {
 		queues := model.DefaultPolicy().Queues
 		queues[0].Closed = isClosed(current, queues[0].Name)
@@ -45,6 +45,8 @@ func readQueue(item named, closed bool) model.Queue {
 		DefaultMem:  f["default_mem"].size(),
 		MaxMem:      f["max_mem"].size(),
 		Closed:      f["closed"].boolOr(closed),
+
+		DefaultMemPerSlot: f["default_mem_per_slot"].size(),
 	}
 	above := func(usual, most value) {
 		usual.fail("queue %q: %s %.40q is above %s %.40q; lower the one or raise the other", item.name, usual.key, usual.text(), most.key, most.text())
@@ -52,11 +54,17 @@ func readQueue(item named, closed bool) model.Queue {
 	if queue.MaxTime > 0 && queue.DefaultTime > queue.MaxTime {
 		above(f["default_time"], f["max_time"])
 	}
-	if queue.MaxMem > 0 && queue.DefaultMem > queue.MaxMem {
-		above(f["default_mem"], f["max_mem"])
+	mem := f["default_mem"]
+	if queue.DefaultMemPerSlot > 0 {
+		if mem = f["default_mem_per_slot"]; queue.DefaultMem > 0 {
+			mem.fail("queue %q has both default_mem, which is for each task, and default_mem_per_slot; keep one", item.name)
+		}
 	}
-	if queue.DefaultMem > model.MaxAmount {
-		f["default_mem"].fail("default_mem: %s is more than any job may ask for; a bare number is megabytes", units.Size(queue.DefaultMem))
+	if queue.MaxMem > 0 && mem.size() > queue.MaxMem {
+		above(mem, f["max_mem"])
+	}
+	if mem.size() > model.MaxAmount {
+		mem.fail("%s: %s is more than any job may ask for; a bare number is megabytes", mem.key, units.Size(mem.size()))
 	}
 	return queue
 }

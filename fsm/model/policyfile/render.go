@@ -77,6 +77,7 @@ func outlineQueue(q model.Queue) *yaml.Node {
 		field{"default_time", unlessZero(q.DefaultTime, duration)},
 		field{"max_time", unlessZero(q.MaxTime, duration)},
 		field{"default_mem", unlessZero(q.DefaultMem, size)},
+		field{"default_mem_per_slot", unlessZero(q.DefaultMemPerSlot, size)},
 		field{"max_mem", unlessZero(q.MaxMem, size)},
 		field{"preempts", words(q.Preempts)},
 		field{"closed", unlessZero(q.Closed, plain)},

@@ -105,6 +105,9 @@ func drawPolicy(t *rapid.T) *model.Policy {
 		if coin() {
 			q.MaxTime, q.MaxMem = q.DefaultTime+span(0), q.DefaultMem+number(0, 1<<49)
 		}
+		if coin() {
+			q.DefaultMem, q.DefaultMemPerSlot = 0, q.DefaultMem
+		}
 		for _, key := range slices.Sorted(slices.Values(some(text))) {
 			q.Require = append(q.Require, model.Label{Key: key, Value: text.Draw(t, "label")})
 		}

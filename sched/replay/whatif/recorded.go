@@ -47,7 +47,13 @@ type event struct {
 func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
 	start := recording.Start.Fork()
 	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
-	start.Apply(start.Index+1, start.Now, []state.Command{&state.SetPolicy{Policy: r.amend(start.Policy), Base: start.PolicyVersion}})
+	commands := []state.Command{&state.SetPolicy{Policy: r.amend(start.Policy), Base: start.PolicyVersion}}
+	for node := range start.Nodes() {
+		if node.Role == model.RoleController {
+			commands = append(commands, upgraded(*node))
+		}
+	}
+	start.Apply(start.Index+1, start.Now, commands)
 	original := r.study()
 	if !r.fitted {
 		return nil, r.unfit
@@ -59,6 +65,13 @@ func Rerun(recording *replay.Recording, files []policyfile.File, progress Progre
 	strangers := slices.DeleteFunc(r.named, func(user string) bool { return r.known[user] })
 	slices.Sort(strangers)
 	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.unfit, Strangers: slices.Compact(strangers)}, nil
+}
+
+// upgraded enrolls a node as running this build, so that the simulation has
+// today's rules whichever release made the recording.
+func upgraded(node model.Node) *state.Enroll {
+	node.Format = model.NewestFormat
+	return &state.Enroll{Node: node}
 }
 
 // amend applies the files to a recorded policy. They may name a queue that it
@@ -179,13 +192,15 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		return func(s *simulation) { s.intervene(s.verdict(c.Worker, told[c.Worker])) }
 	case *state.Lose:
 		return func(s *simulation) { s.intervene((*state.Lose)(s.verdict(c.Worker, told[c.Worker]))) }
+	case *state.Enroll:
+		command = upgraded(c.Node)
 	case *state.Remove:
 		command = &state.Remove{Name: c.Name, Force: true} // it may have other jobs now
 	case *state.Retire:
 		if node := played.Node(c.Worker); node != nil {
 			return func(s *simulation) {
 				s.intervene(&state.Remove{Name: node.Name, Force: true})
-				s.intervene(&state.Enroll{Node: *node})
+				s.intervene(upgraded(*node))
 			}
 		}
 	}

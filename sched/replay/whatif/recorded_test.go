@@ -125,6 +125,22 @@ func TestArraysAndDependencies(t *testing.T) {
 	}
 }
 
+func TestAnOldRecordingIsSimulatedUnderTodaysRules(t *testing.T) {
+	for _, fromTheStart := range []bool{true, false} {
+		c := newTape(noLimits, 2)
+		controller := &state.Enroll{Node: model.Node{Name: "old", Role: model.RoleController, Format: model.Format1}}
+		if c.log(0, controller); fromTheStart {
+			c.begin()
+		}
+		c.log(0, controller)
+		c.submit(0)
+		c.submit(0)
+		c.end(10, 1, 0, 0)
+		c.end(10, 2, 0, 0)
+		c.expect(t, "0+10 0+10", "limits: [{name: mem, max: {mem: 1G}}]", "0+10 10+10")
+	}
+}
+
 func TestRetriesKeepTheirOwnTimes(t *testing.T) {
 	c := newTape(noLimits, 2)
 	c.submit(0, func(spec *model.Spec) { spec.Retries = 1 })

@@ -39,18 +39,23 @@ func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Pr
 	return s.run(progress)
 }
 
-// joins adds the hosts. A trace says nothing of memory or labels, so they have
-// all that a queue could ask for.
+// memPerSlot is a common size. It decides what a limit counts for a job that has no default.
+const memPerSlot = 4 << 30
+
+// joins adds a controller and the hosts. A trace says nothing of memory or labels,
+// so they have all that a queue could ask for.
 func (m Machine) joins(policy *model.Policy) []state.Command {
 	var labels []model.Label
+	mem := int64(memPerSlot)
 	for _, queue := range policy.Queues {
-		labels = append(labels, queue.Require...)
+		labels, mem = append(labels, queue.Require...), max(mem, queue.DefaultMem, queue.DefaultMemPerSlot)
 	}
+	mem = min(mem, 1<<62/max(m.Slots, 1))
 	slices.SortFunc(labels, model.Label.Compare)
-	var commands []state.Command
+	commands := []state.Command{&state.Enroll{Node: model.Node{Name: "controller", Role: model.RoleController, Format: model.NewestFormat}}}
 	for i := range m.Hosts {
-		name := fmt.Sprint("host", i+1)
-		capacity := model.Amounts{{Name: model.Mem, N: 1 << 62 / m.Hosts}, {Name: model.Slots, N: (m.Slots + m.Hosts - 1 - i) / m.Hosts}}
+		name, slots := fmt.Sprint("host", i+1), (m.Slots+m.Hosts-1-i)/m.Hosts
+		capacity := model.Amounts{{Name: model.Mem, N: mem * slots}, {Name: model.Slots, N: slots}}
 		commands = append(commands, &state.Enroll{Node: model.Node{Name: name, Role: model.RoleWorker}},
 			&state.Report{Worker: name, Sequence: 1, Offer: &model.Offer{Capacity: capacity, Labels: labels}})
 	}

@@ -72,6 +72,14 @@ func TestTraces(t *testing.T) {
 			trace: fourJobs, policy: easy + "queues: [{name: all, default: true, max_time: 100s, default_mem: 1GB, require: {os: aix}}]",
 			want: "0+100 90+50 0+30", skipped: trace.Skipped{"refused by the policy": 1},
 		},
+		"memory for each slot counts in a limit": {
+			trace: "; MaxProcs: 4\n1 0 -1 10 2\n2 0 -1 10 1\n3 0 -1 10 1", want: "0+10 0+10 10+10",
+			policy: easy + "queues: [{name: all, default_mem_per_slot: 100G}]\nlimits: [{name: mem, max: {mem: 300G}}]",
+		},
+		"so does a job with no default": {
+			trace: "; MaxProcs: 4\n1 0 -1 10 1\n2 0 -1 10 1\n3 0 -1 10 1", want: "0+10 0+10 10+10",
+			policy: easy + "limits: [{name: mem, max: {mem: 8G}}]",
+		},
 		"a group as a project": {
 			trace: fourJobs, policy: easy + "limits: [{name: none, match: {projects: [2]}, max: {slots: 0}}]", want: "0+100 90+50",
 			skipped: trace.Skipped{"could never start": 2},
