@@ -42,15 +42,32 @@ func TestWhatIsLeftBehindIsListed(t *testing.T) {
 	result, err := importFiles(map[string]string{"slurm.conf": sample(t, "slurm.conf") + "Include gone.conf\nDownNodes=cpu01 State=DOWN\n"})
 	notes := strings.Join(result.Notes, "\n")
 	for _, want := range []string{
-		"slurm.conf:5: AccountingStorageEnforce", "slurm.conf:10: PriorityWeightAge", "slurm.conf:14: DefMemPerCPU", "slurm.conf:15: Epilog",
+		"slurm.conf:5: AccountingStorageEnforce", "slurm.conf:10: PriorityWeightAge", "slurm.conf:15: Epilog",
 		"slurm.conf:24: MaxNodes", "slurm.conf:27: State: old is closed", "slurm.conf:28: Include", "slurm.conf:29: DownNodes", "SlurmctldHost, AccountingStoragePass",
 	} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("no %q: %v\n%s", want, err, notes)
 		}
 	}
-	if strings.Contains(notes, "secret") || strings.Contains(notes, "MaxTime") {
+	if strings.Contains(notes, "secret") || strings.Contains(notes, "MaxTime") || strings.Contains(notes, "DefMemPerCPU") {
 		t.Errorf("too much is listed:\n%s", notes)
+	}
+}
+
+func TestAPartitionsDefaultMemoryOverridesTheClusters(t *testing.T) {
+	for text, want := range map[string]string{
+		"DefMemPerCPU=2048\nClusterName=c":                                           "default_mem_per_slot: 2GB",
+		"DefMemPerCPU=2048\nPartitionName=p DefMemPerCPU=512":                        "default_mem_per_slot: 512MB",
+		"DefMemPerCPU=2048\nPartitionName=p DefMemPerNode=512":                       "default_mem: 512MB",
+		"DefMemPerNode=2048\nPartitionName=p DefMemPerCPU=512":                       "default_mem_per_slot: 512MB",
+		"PartitionName=DEFAULT DefMemPerNode=2048\nPartitionName=p defmempercpu=512": "default_mem_per_slot: 512MB",
+		"DefMemPerCPU=2048\nPartitionName=p MaxMemPerNode=1024":                      "default_mem_per_slot: 1GB",
+	} {
+		result, err := importFiles(map[string]string{"slurm.conf": text})
+		if policy := string(result.Policy); err != nil || !strings.Contains(policy, want) || strings.Count(policy, "default_mem") != 1 ||
+			strings.Contains(strings.Join(result.Notes, "\n"), "no such setting") {
+			t.Errorf("%q: want %s, got %v %q\n%s", text, want, err, result.Notes, policy)
+		}
 	}
 }
 

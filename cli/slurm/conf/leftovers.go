@@ -49,8 +49,8 @@ func advice(key string) string {
 		return "set prolog, epilog or health-check in each worker's own configuration file"
 	case hasPrefix(key, "priority"):
 		return "xce orders jobs by queue, priority and fair share; set the weights under shares"
-	case hasPrefix(key, "defmempercpu maxmempercpu"):
-		return "a queue's default_mem and max_mem are for each task, however many slots it has; choose them yourself"
+	case hasPrefix(key, "maxmempercpu"):
+		return "a queue's max_mem is for each task, however many slots it has; choose it yourself"
 	case hasPrefix(key, "oversubscribe shared"):
 		return "xce gives a slot to one job at a time; use more --slots to oversubscribe, and --exclusive for whole hosts"
 	case key == "downnodes":

@@ -15,6 +15,7 @@ const maxPartitions = 1000
 
 func (m *importer) importPartitions(all hosts) {
 	if len(m.partitions) == 0 {
+		m.cluster.importMemory(&m.policy.Queues[0])
 		return
 	}
 	if len(m.partitions) > maxPartitions {
@@ -59,13 +60,12 @@ func (s section) queue() model.Queue {
 		Name:     s.name,
 		Priority: int32(s.number(1, "PriorityTier", "Priority") - 1),
 		MaxTime:  s.duration("MaxTime"), DefaultTime: s.duration("DefaultTime"),
-		MaxMem: s.memory("MaxMemPerNode"), DefaultMem: s.memory("DefMemPerNode"),
 	}
-	if queue.MaxTime > 0 && queue.DefaultTime > queue.MaxTime || queue.MaxMem > 0 && queue.DefaultMem > queue.MaxMem {
+	if queue.MaxTime > 0 && queue.DefaultTime > queue.MaxTime {
 		s.note(at, "a default of %s is above its maximum, and is lowered to it", s.name)
-		queue.DefaultTime = min(queue.DefaultTime, cmp.Or(queue.MaxTime, queue.DefaultTime))
-		queue.DefaultMem = min(queue.DefaultMem, cmp.Or(queue.MaxMem, queue.DefaultMem))
+		queue.DefaultTime = queue.MaxTime
 	}
+	s.importMemory(&queue)
 	if groups, _ := s.find("AllowGroups"); s.yes("RootOnly") {
 		queue.Allowed.Users = []string{"root"}
 	} else if !strings.EqualFold(groups.value, "all") {
@@ -90,18 +90,33 @@ func (s section) queue() model.Queue {
 	return queue
 }
 
-// memory returns a partition's setting, or else the cluster's.
-func (s section) memory(key string) int64 {
+func (s section) importMemory(queue *model.Queue) {
+	_, queue.MaxMem = s.memory("MaxMemPerNode")
+	at, usual := s.memory("DefMemPerNode", "DefMemPerCPU")
+	if queue.MaxMem > 0 && usual > queue.MaxMem {
+		s.note(at, "a default of %s is above its maximum, and is lowered to it", queue.Name)
+		usual = queue.MaxMem
+	}
+	if at.is("DefMemPerCPU") {
+		queue.DefaultMemPerSlot = usual
+	} else {
+		queue.DefaultMem = usual
+	}
+}
+
+// memory returns a partition's last setting of some that exclude each other, or else the cluster's.
+func (s section) memory(keys ...string) (at setting, bytes int64) {
+	s.cluster.find(keys...) // one that every partition overrides is not left behind
 	for _, from := range []section{s, s.cluster} {
-		if at, given := from.find(key); given {
-			megabytes := from.number(0, key)
-			if megabytes > 0 {
+		if at, given := from.find(keys...); given {
+			megabytes := from.number(0, keys...)
+			if megabytes > 0 && !at.is("DefMemPerCPU") {
 				s.note(at, "carried over, but xce counts it for each task")
 			}
-			return megabytes << 20
+			return at, megabytes << 20
 		}
 	}
-	return 0
+	return setting{}, 0
 }
 
 // importPreemption lets a queue preempt the lower ones that allow it and that share a node with it.

@@ -20,16 +20,20 @@ queues:
     require: {queue-batch: "true"}
     default_time: 1h
     max_time: 2d
+    default_mem_per_slot: 2000MB
   - name: gpu
     groups: [ml, vision]
     require: {queue-gpu: "true"}
     max_time: 2d
+    default_mem_per_slot: 2000MB
   - name: urgent
     priority: 9
     max_time: 30m
+    default_mem_per_slot: 2000MB
     max_mem: 8GB
     preempts: [batch]
   - name: old
+    default_mem_per_slot: 2000MB
     closed: true
 
 shares:
