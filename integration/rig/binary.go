@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-var binary struct {
+var built struct {
 	once sync.Once
 	path string
 	dir  string // made for the build
@@ -21,21 +21,21 @@ var binary struct {
 // at the first call, where every user may run it.
 func Binary(t T) string {
 	t.Helper()
-	binary.once.Do(func() {
+	built.once.Do(func() {
 		if given := os.Getenv("XCE_TEST_BINARY"); given != "" {
-			binary.path, binary.err = filepath.Abs(given)
+			built.path, built.err = filepath.Abs(given)
 		} else {
-			binary.err = build()
+			built.err = build()
 		}
 	})
-	must(t, binary.err)
-	return binary.path
+	must(t, built.err)
+	return built.path
 }
 
 // RemoveBinary deletes what Binary has built.
 func RemoveBinary() {
-	if binary.dir != "" {
-		_ = os.RemoveAll(binary.dir)
+	if built.dir != "" {
+		_ = os.RemoveAll(built.dir)
 	}
 }
 
@@ -46,16 +46,16 @@ func build() error {
 	}
 	root := filepath.Dir(strings.TrimSpace(string(goMod)))
 	declareInputs(root)
-	if binary.dir, err = openTempDir("xce-bin-"); err != nil {
+	if built.dir, err = openTempDir("xce-bin-"); err != nil {
 		return err
 	}
-	binary.path = filepath.Join(binary.dir, "xce")
-	cmd := exec.Command("go", "build", "-trimpath", "-o", binary.path, ".")
+	built.path = filepath.Join(built.dir, "xce")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", built.path, ".")
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building xce: %w\n%s", err, output)
 	}
-	return os.Chmod(binary.path, 0o755)
+	return os.Chmod(built.path, 0o755)
 }
 
 // declareInputs lists the source folders, because go test repeats a cached

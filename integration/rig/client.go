@@ -15,6 +15,7 @@ type Client struct {
 	env   []string
 	stdin string
 	uid   int
+	shell string
 }
 
 // Result is how a command ended.
@@ -36,6 +37,9 @@ func (c Client) WithDir(dir string) Client { c.dir = dir; return c }
 // WithStdin gives text to each command.
 func (c Client) WithStdin(text string) Client { c.stdin = text; return c }
 
+// WithShell runs each command from a shell that has first run script, such as "ulimit -n 99".
+func (c Client) WithShell(script string) Client { c.shell = script; return c }
+
 // WithEnv sets variables, each KEY=VALUE.
 func (c Client) WithEnv(variables ...string) Client {
 	c.env = slices.Concat(c.env, variables)
@@ -44,7 +48,11 @@ func (c Client) WithEnv(variables ...string) Client {
 
 // Command prepares a command, for a caller that wants its pipes or its process.
 func (c Client) Command(args ...string) *exec.Cmd {
-	cmd := command(slices.Concat(asUser(c.uid), []string{Binary(c.t)}, args))
+	prefix := asUser(c.uid)
+	if c.shell != "" {
+		prefix = append(prefix, Shell(c.shell)...)
+	}
+	cmd := command(slices.Concat(prefix, []string{Binary(c.t)}, args))
 	cmd.Dir, cmd.Env = c.dir, append(cmd.Env, c.env...)
 	if c.stdin != "" {
 		cmd.Stdin = strings.NewReader(c.stdin)

@@ -21,6 +21,8 @@ type Spec struct {
 	Flags  []string // for xce agent; they win over the rig's
 	Prefix []string // runs the agent, and must exec it: ip netns exec NAME
 	UID    int      // runs the agent as another user, which takes root
+
+	DefaultSlots bool // leaves their number to the agent
 }
 
 // Node is one agent, and a Client of its socket.
@@ -49,15 +51,16 @@ func (c *Cluster) Prepare(spec Spec) *Node {
 		spec.Addr = c.Address()
 	}
 	spec.Flags = slices.Clone(spec.Flags)
-	home, err := os.MkdirTemp(c.Dir, spec.Name+"-")
-	must(c.t, err)
-	must(c.t, os.Chmod(home, 0o755))
+	home := c.folder(spec.Name + "-")
 	if spec.UID != 0 {
 		must(c.t, os.Chown(home, spec.UID, spec.UID))
 	}
 	n := &Node{
 		Spec: &spec, process: &process{exited: make(chan struct{})},
 		DataDir: filepath.Join(home, "data"), Socket: filepath.Join(home, "sock"), logFile: filepath.Join(home, "log"),
+	}
+	if i := slices.Index(spec.Flags, "--data-dir"); i >= 0 {
+		n.DataDir = spec.Flags[i+1]
 	}
 	close(n.process.exited)
 	n.Client = Client{t: c.t, dir: c.Work, env: []string{"XCE_ADDR=" + n.Socket}}
@@ -76,11 +79,15 @@ func (n *Node) For(t T) *Node {
 
 // Args returns the arguments that Start gives to xce.
 func (n *Node) Args() []string {
-	slots := "0"
-	if n.Worker {
-		slots = "4"
+	args := []string{"agent", "--name", n.Name, "--bind", n.Addr, "--data-dir", n.DataDir, "--socket", n.Socket}
+	switch {
+	case n.DefaultSlots:
+	case n.Worker:
+		args = append(args, "--slots", "4")
+	default:
+		args = append(args, "--slots", "0")
 	}
-	return append([]string{"agent", "--name", n.Name, "--bind", n.Addr, "--data-dir", n.DataDir, "--socket", n.Socket, "--slots", slots}, n.Flags...)
+	return append(args, n.Flags...)
 }
 
 // Start runs the agent, and waits only until its socket answers or it exits.
@@ -110,7 +117,7 @@ func (n *Node) Start() {
 // AwaitReady waits until the node votes, if it is a controller, and is OK, if it has slots.
 func (n *Node) AwaitReady() {
 	n.t.Helper()
-	hasSlots, args := false, n.Args()
+	hasSlots, args := n.DefaultSlots, n.Args()
 	for i, arg := range args[1:] {
 		if args[i] == "--slots" {
 			hasSlots = arg != "0"

@@ -18,6 +18,14 @@ func command(argv []string) *exec.Cmd {
 	return cmd
 }
 
+// run runs a tool that has to succeed.
+func run(t T, argv ...string) {
+	t.Helper()
+	if output, err := command(argv).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", strings.Join(argv, " "), err, output)
+	}
+}
+
 // asUser returns the words that run a command as uid, with the same number for its group.
 func asUser(uid int) []string {
 	if uid == 0 {

@@ -42,6 +42,7 @@ type Cluster struct {
 	t     T
 	mu    sync.Mutex
 	nodes []*Node
+	last  []func() // see afterClose
 }
 
 // New returns a cluster that has no nodes yet.
@@ -52,6 +53,7 @@ func New(t T) *Cluster {
 	must(t, err)
 	c := &Cluster{Dir: dir, Work: filepath.Join(dir, "work"), t: t}
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	t.Cleanup(c.dismantle)
 	t.Cleanup(c.close)
 	t.Cleanup(c.verify)
 	must(t, os.Mkdir(c.Work, 0o777))
@@ -164,6 +166,28 @@ func (c *Cluster) close() {
 		}
 		defer n.StopSupervisor() // deferred, so that a fatal one does not spare the rest
 	}
+}
+
+// afterClose has something that nodes use removed once they have gone.
+func (c *Cluster) afterClose(remove func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.last = append(c.last, remove)
+}
+
+func (c *Cluster) dismantle() {
+	for _, remove := range c.last {
+		defer remove() // deferred, so that a fatal one does not spare the rest
+	}
+}
+
+// folder makes a new one in Dir, which every user may enter.
+func (c *Cluster) folder(prefix string) string {
+	c.t.Helper()
+	dir, err := os.MkdirTemp(c.Dir, prefix)
+	must(c.t, err)
+	must(c.t, os.Chmod(dir, 0o755))
+	return dir
 }
 
 // Eventually waits until condition holds. What says what is awaited.
