@@ -37,13 +37,8 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 		report.Offer = &offer
 	}
 	for _, status := range call.Tasks {
-		switch task := view.Task(call.Worker, status.ID); {
-		case task == nil:
-			report.Strays = report.Strays || status.Phase != model.Ended
-			if status.ID.Step == model.HookStep && status.Outcome == model.HostFault {
-				report.Tasks = append(report.Tasks, status) // a late epilog's failure still drains the host
-			}
-		case status.Phase == model.Ended, status.Phase == model.Running && !task.Started:
+		report.Strays = report.Strays || status.Phase != model.Ended && view.Task(call.Worker, status.ID) == nil
+		if view.IsNews(call.Worker, call.Seen, status) {
 			report.Tasks = append(report.Tasks, status)
 		}
 	}
