@@ -12,11 +12,11 @@ import (
 	"xce/integration/rig"
 )
 
-// manualPages returns the README and the docs, by path.
+// manualPages returns the README, the changelog and the docs, by path.
 func manualPages(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("../docs/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range append(paths, "../README.md", "../CHANGELOG.md") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -125,9 +125,10 @@ func (s site) exercise(stage, wide string) {
 }
 
 const (
-	upgradePolicy = "settings: {trust_worker_root: true}\nqueues: [{name: normal, default: true}, {name: capped, max_mem: 256M}]\n"
-	newerPolicy   = "queues: [{name: normal, default: true, default_mem_per_slot: 64M}]\n"
-	batchScript   = "#!/bin/sh\n#SBATCH -n 2\necho $SLURM_JOB_ID $SLURM_NTASKS $TMPDIR\nsrun sh -c 'echo rank $SLURM_PROCID' | sort\n"
+	upgradePolicy = "settings: {trust_worker_root: true}\nqueues: [{name: normal, default: true}, {name: capped, max_mem: 256M}]\n" +
+		"limits: [{name: memory, per: [user], max: {mem: 1000G}}]\n"
+	newerPolicy = "queues: [{name: normal, default: true, default_mem_per_slot: 64M}]\n"
+	batchScript = "#!/bin/sh\n#SBATCH -n 2\necho $SLURM_JOB_ID $SLURM_NTASKS $TMPDIR\nsrun sh -c 'echo rank $SLURM_PROCID' | sort\n"
 )
 
 // wantNothingNew checks that what needs format 2 by name is refused, whoever leads.

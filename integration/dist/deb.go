@@ -25,7 +25,7 @@ Description: batch scheduler for compute clusters
  keep their state in a replicated log, and jobs run on through restarts and
  upgrades of the service.
 `
-	changelogFormat = "xce (%s) unstable; urgency=medium\n\n  * The changes are in the git history.\n\n -- %s  %s\n"
+	changelogFormat = "xce (%s) unstable; urgency=medium\n\n  * The changes are in CHANGELOG.md.\n\n -- %s  %s\n"
 )
 
 // debianVersion keeps the order of semantic versions, in which 1.0.0-rc1 comes before 1.0.0.

@@ -82,7 +82,7 @@ func readRelease(path string) (*release, error) {
 		case err != nil:
 		case entry.IsDir() && name != "." && !strings.HasPrefix(name, "docs"):
 			return fs.SkipDir
-		case !entry.IsDir() && (name == "README.md" || strings.HasPrefix(name, "docs/")):
+		case !entry.IsDir() && (name == "README.md" || name == "CHANGELOG.md" || strings.HasPrefix(name, "docs/")):
 			var data []byte
 			data, err = os.ReadFile(name)
 			r.docs = append(r.docs, file{name, 0o644, data})
