@@ -41,12 +41,16 @@ type Config struct {
 	SnapshotEvery   uint64
 	CertificateLife time.Duration // 0 for the default
 	Hooks           worker.Hooks
+	ScratchDir      string
 
 	describesWorker bool
+	measured        []string // the parts of the offer that were not given
 }
 
 // NewConfig returns the defaults for this host.
-func NewConfig() Config { return Config{Offer: worker.Detect(), LogLevel: hclog.Info} }
+func NewConfig() Config {
+	return Config{Offer: worker.Detect(), LogLevel: hclog.Info, measured: []string{model.Slots, model.Mem}}
+}
 
 // Option is both a flag and a key of the configuration file.
 type Option struct {
@@ -69,8 +73,9 @@ func Options() []Option {
 			func(c *Config, text string) error { c.Advertise = text; _, err := wire.ParseAddress(text); return err }},
 		{"socket", "take commands at `PATH` (default " + wire.SystemSocket + " for root, else ~/.local/state/xce/xce.sock)", false,
 			func(c *Config, text string) error { c.Socket = text; return nil }},
-		{"slots", "offer `N` slots; 0 to run no jobs (default one for each core)", false, (*Config).setSlots},
-		{"mem", "offer `SIZE` of memory (default all)", false, offering(withMem)},
+		{"slots", "offer `N` slots; 0 to run no jobs (default one for each core that its cgroup allows)", false, (*Config).setSlots},
+		{"mem", "offer `SIZE` of memory (default what its cgroup allows, less a reserve for xce itself)", false, (*Config).setMem},
+		{"scratch-dir", "make each job's TMPDIR in `DIR` (default /var/tmp)", false, (*Config).setScratchDir},
 		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offering(worker.WithResource)},
 		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offering(worker.WithDevice)},
 		{"label", "carry the label `KEY=VALUE`", true, offering(withLabel)},
@@ -112,6 +117,21 @@ func (c *Config) setCertificateLife(text string) (err error) {
 func (c *Config) setSlots(text string) error {
 	slots, err := parseCount(text, model.MaxSlots)
 	c.Offer.Capacity = c.Offer.Capacity.With(model.Slots, int64(slots))
+	c.measured = slices.DeleteFunc(slices.Clone(c.measured), func(name string) bool { return name == model.Slots })
+	return err
+}
+
+func (c *Config) setMem(text string) error {
+	c.measured = slices.DeleteFunc(slices.Clone(c.measured), func(name string) bool { return name == model.Mem })
+	return offering(withMem)(c, text)
+}
+
+// setScratchDir does not look at the folder, which may hang. The supervisor makes it, or says why it cannot.
+func (c *Config) setScratchDir(text string) (err error) {
+	if c.describesWorker = true; text == "" {
+		return errors.New("give a folder, such as /scratch")
+	}
+	c.ScratchDir, err = absolute(text)
 	return err
 }
 

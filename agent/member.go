@@ -184,7 +184,8 @@ func (m *member) openController(ctx context.Context, config Config) error {
 func (m *member) openWorker(ctx context.Context, config Config) error {
 	w, err := worker.Open(worker.Config{
 		Name: m.identity.Name, Dir: m.dir.join(workerDir), Socket: config.Socket,
-		Incarnation: m.dir.read().Incarnation, Offer: config.Offer, Hooks: config.Hooks, Sync: m.sync, Log: m.log,
+		Incarnation: m.dir.read().Incarnation, Offer: config.Offer, Measured: config.measured, ScratchDir: config.ScratchDir,
+		Hooks: config.Hooks, Sync: m.sync, Log: m.log,
 	})
 	if err != nil {
 		return err

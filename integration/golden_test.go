@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 	"xce/integration/rig"
 	"xce/sched/replay"
@@ -144,7 +144,7 @@ func writeGolden(t *testing.T) {
 	submit("--after", "ok:"+goldenRunning, "true")
 	awaitSpool := func(what string, holds func([]model.Status) bool) {
 		rig.Eventually(t, what+" to be in the spool", func() bool {
-			tasks, _ := supervisor.Recorded(filepath.Join(n.DataDir, "worker"))
+			tasks, _ := spool.Recorded(filepath.Join(n.DataDir, "worker"))
 			return holds(tasks)
 		})
 	}

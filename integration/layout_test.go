@@ -25,6 +25,8 @@ var layers = [][]string{
 	{"agent"},
 	{"agent/server", "agent/web"},
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
+	{"agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs"},
+	{"agent/supervisor/core", "agent/supervisor/protocol"},
 	{"agent/internode"},
 	{"agent/api"},
 	{"agent/wire", "agent/pki", "agent/ulimit", "agent/logsink"},
@@ -39,7 +41,7 @@ var layers = [][]string{
 }
 
 // pureCores must give the same answers on every machine and in every replay.
-var pureCores = []string{"node/leader", "sched", "fsm/state", "fsm/model", "fsm/model/policyfile"}
+var pureCores = []string{"agent/supervisor/core", "node/leader", "sched", "fsm/state", "fsm/model", "fsm/model/policyfile"}
 
 func layerOf(pkg string) int {
 	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) })

@@ -15,6 +15,7 @@ import (
 	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/supervisor"
+	"xce/agent/supervisor/spool"
 	"xce/agent/wire"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -38,7 +39,7 @@ type diskChecks struct {
 func (s *Server) vitals(ctx context.Context, _ api.None) (vitals internode.Vitals, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
-	vitals.Tasks, err = s.disk.spool.Do("", diskLimit, func() ([]model.Status, error) { return supervisor.Recorded(s.WorkerDir) })
+	vitals.Tasks, err = s.disk.spool.Do("", diskLimit, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
 	switch {
 	case errors.Is(err, errHung):
 		vitals.TasksFault = "the disk hangs, with " + err.Error()

@@ -24,8 +24,8 @@ func (s *Server) writeStream(ctx context.Context, request internode.HostWriteReq
 	return supervisor.Write(ctx, s.WorkerDir, request)
 }
 
-func readFile(_ context.Context, request internode.FileRequest) ([]byte, error) {
-	return supervisor.ReadFile(request)
+func readFile(ctx context.Context, request internode.FileRequest) ([]byte, error) {
+	return supervisor.ReadFile(ctx, request)
 }
 
 func (s *Server) answerHere(ctx context.Context, route route, message wire.Message) wire.Answer {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"xce/agent/internode"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -22,9 +22,10 @@ func strictlyRead() map[string]reflect.Type {
 	messages := map[string]reflect.Type{
 		"record":            reflect.TypeFor[state.Record](),
 		"voucher":           reflect.TypeFor[internode.Voucher](),
-		"supervisor-hello":  reflect.TypeFor[supervisor.Hello](),
-		"supervisor-orders": reflect.TypeFor[supervisor.Orders](),
-		"supervisor-check":  reflect.TypeFor[supervisor.Check](),
+		"supervisor-hello":  reflect.TypeFor[protocol.Hello](),
+		"supervisor-orders": reflect.TypeFor[protocol.Orders](),
+		"supervisor-update": reflect.TypeFor[protocol.Update](),
+		"supervisor-check":  reflect.TypeFor[protocol.Check](),
 	}
 	for kind := range 256 {
 		if command := state.NewCommand(uint8(kind)); command != nil {

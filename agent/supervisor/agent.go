@@ -9,19 +9,22 @@ import (
 	"slices"
 	"syscall"
 
+	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
 // agent is the one connection whose orders count.
 type agent struct {
 	wire    *wire
+	format  uint8
 	changes map[model.TaskID]model.Status // not yet sent
 	changed bell
 }
 
 // serveAgent obeys a new agent until it leaves or is replaced.
-func (s *supervisor) serveAgent(w *wire) {
-	a := &agent{wire: w, changes: map[model.TaskID]model.Status{}, changed: newBell()}
+func (s *supervisor) serveAgent(w *wire, format uint8) {
+	a := &agent{wire: w, format: min(format, protocol.Format), changes: map[model.TaskID]model.Status{}, changed: newBell()}
 	hello, ok := s.admit(a)
 	if !ok {
 		return
@@ -30,10 +33,10 @@ func (s *supervisor) serveAgent(w *wire) {
 	if w.send(hello) != nil {
 		return
 	}
-	go s.report(a)
+	go s.sendUpdates(a)
 	for {
-		var orders Orders
-		if err := w.receive(&orders); err != nil {
+		orders := new(protocol.Orders)
+		if err := w.receive(orders); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
 			}
@@ -43,21 +46,22 @@ func (s *supervisor) serveAgent(w *wire) {
 	}
 }
 
-func (s *supervisor) admit(a *agent) (Hello, bool) {
+func (s *supervisor) admit(a *agent) (protocol.Hello, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing {
-		return Hello{}, false
+		return protocol.Hello{}, false
 	}
 	if s.agent != nil {
 		s.agent.wire.Close()
 	}
 	s.agent, s.expectsAgent = a, false
-	hello := Hello{Boot: s.boot, Unenforced: s.containment.unenforced}
-	for _, t := range s.tasks {
-		hello.Tasks = append(hello.Tasks, t.status)
+	hello := protocol.Hello{Boot: s.boot, Tasks: s.core.Statuses(), Unenforced: s.host.Unenforced}
+	if a.format >= model.Format2 {
+		jobs := s.host.Capacity.ForJobs()
+		hello.Format, hello.Fault = a.format, s.core.Fault()
+		hello.Capacity = model.AmountsOf(map[string]int64{model.Slots: jobs.CPUs, model.Mem: jobs.Mem})
 	}
-	slices.SortFunc(hello.Tasks, byID)
 	return hello, true
 }
 
@@ -71,15 +75,62 @@ func (s *supervisor) dismiss(a *agent) {
 	s.idle.ring()
 }
 
-// report sends changes as fast as the agent takes them. A slow agent gets larger
+func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
+	if settings := orders.Settings; settings != nil {
+		s.host.Offer(settings.Slots, settings.Mem)
+		s.scratch.use(settings.ScratchDir)
+	}
+	if holdings := orders.Holdings; holdings != nil {
+		s.host.Hold(*holdings)
+		s.scratch.hold(*holdings)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.agent != from {
+		return
+	}
+	// A reader may have been excused until now.
+	for _, steer := range orders.Control {
+		if control, _ := s.core.Control(steer.ID); control.Suspend {
+			s.renewPatience(steer.ID)
+		}
+	}
+	for _, id := range orders.Forget {
+		s.renewPatience(id)
+	}
+	s.stepLocked(core.Ordered{Orders: orders})
+}
+
+// report passes a status on. The caller holds the lock.
+func (s *supervisor) report(status model.Status) {
+	if st := s.streams[status.ID]; st != nil && status.Phase == model.Ended {
+		st.end()
+	}
+	if s.agent != nil {
+		s.agent.changes[status.ID] = status
+		s.notifyAgent()
+	}
+}
+
+func (s *supervisor) notifyAgent() {
+	if s.agent != nil {
+		s.agent.changed.ring()
+	}
+}
+
+// sendUpdates sends changes as fast as the agent takes them. A slow agent gets larger
 // batches, and holds nothing up.
-func (s *supervisor) report(a *agent) {
+func (s *supervisor) sendUpdates(a *agent) {
 	for range a.changed {
 		s.mu.Lock()
-		changes := slices.SortedFunc(maps.Values(a.changes), byID)
+		update := protocol.Update{Tasks: slices.SortedFunc(maps.Values(a.changes), byID), Fault: s.core.Fault()}
 		clear(a.changes)
 		s.mu.Unlock()
-		if len(changes) > 0 && a.wire.send(changes) != nil {
+		var message any = update
+		if a.format < model.Format2 {
+			message = update.Tasks
+		}
+		if a.wire.send(message) != nil {
 			return
 		}
 	}

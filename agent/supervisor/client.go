@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -13,6 +14,8 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -27,19 +30,20 @@ type Conn struct {
 	Outdated bool // the supervisor's binary had been replaced when this was made
 
 	wire    *wire
+	format  uint8
 	sending sync.Mutex
 }
 
 // Connect makes the caller the agent of the supervisor in dir. If there is none,
 // it first starts this program as "supervisor DIR".
-func Connect(dir string) (*Conn, Hello, error) {
+func Connect(dir string) (*Conn, protocol.Hello, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, Hello{}, err
+		return nil, protocol.Hello{}, err
 	}
 	h, err := makeHome(dir)
 	if err != nil {
-		return nil, Hello{}, fmt.Errorf("making the supervisor's directory: %w", err)
+		return nil, protocol.Hello{}, fmt.Errorf("making the supervisor's directory: %w", err)
 	}
 	defer h.Close()
 
@@ -48,19 +52,22 @@ func Connect(dir string) (*Conn, Hello, error) {
 	deadline := began.Add(connectPatience)
 	for {
 		// A supervisor that is about to exit hangs up, and then frees the lock.
-		conn, hello, err := join(h, deadline)
+		conn, hello, err := join(h, protocol.Format, deadline)
+		if errors.Is(err, io.EOF) {
+			conn, hello, err = join(h, 0, deadline)
+		}
 		if err == nil || model.KindOf(err) != "" || time.Now().After(deadline) {
 			return conn, hello, err
 		}
 		if exit == nil && !h.occupied() {
 			if exit, err = startSupervisor(h); err != nil {
-				return nil, Hello{}, fmt.Errorf("starting the supervisor: %w", err)
+				return nil, protocol.Hello{}, fmt.Errorf("starting the supervisor: %w", err)
 			}
 		}
 		select {
 		case err := <-exit:
 			if err != nil && !h.occupied() {
-				return nil, Hello{}, fmt.Errorf("starting the supervisor: %w", err)
+				return nil, protocol.Hello{}, fmt.Errorf("starting the supervisor: %w", err)
 			}
 			exit = nil
 		case <-time.After(backoff(began)):
@@ -68,39 +75,41 @@ func Connect(dir string) (*Conn, Hello, error) {
 	}
 }
 
-func join(h home, deadline time.Time) (*Conn, Hello, error) {
+func join(h home, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
 	conn, err := h.dial()
 	if err != nil {
-		return nil, Hello{}, fmt.Errorf("calling the supervisor in %s: %w", h.Name(), cause(err))
+		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", h.Name(), cause(err))
 	}
 	_ = conn.SetDeadline(deadline)
-	var hello Hello
-	w, err := open(conn, opening{}, &hello)
+	var hello protocol.Hello
+	w, err := open(conn, opening{Format: format}, &hello)
 	if err != nil {
 		conn.Close()
-		return nil, Hello{}, err
+		return nil, protocol.Hello{}, err
 	}
 	_ = conn.SetDeadline(time.Time{})
-	return &Conn{wire: w, Outdated: outdated(conn)}, hello, nil
+	return &Conn{wire: w, format: hello.Format, Outdated: outdated(conn)}, hello, nil
 }
 
 // Send passes orders on. It does not wait for them to be obeyed. After an error the
 // connection is of no more use.
-func (c *Conn) Send(orders Orders) error {
+func (c *Conn) Send(orders protocol.Orders) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	_ = c.wire.SetWriteDeadline(time.Now().Add(sendPatience))
 	return c.wire.send(orders)
 }
 
-// Receive waits for tasks to change phase, and returns the latest status of
-// each. It fails once the supervisor is gone or has taken another agent.
-func (c *Conn) Receive() ([]model.Status, error) {
-	var changes []model.Status
-	if err := c.wire.receive(&changes); err != nil {
-		return nil, fmt.Errorf("lost the supervisor: %w", err)
+// Receive waits for something to change. It fails once the supervisor is gone or has taken another agent.
+func (c *Conn) Receive() (update protocol.Update, err error) {
+	var message any = &update
+	if c.format < model.Format2 {
+		message = &update.Tasks
 	}
-	return changes, nil
+	if err := c.wire.receive(message); err != nil {
+		return protocol.Update{}, fmt.Errorf("lost the supervisor: %w", err)
+	}
+	return update, nil
 }
 
 // Close leaves the supervisor. Its tasks run on.
@@ -118,9 +127,9 @@ func Write(ctx context.Context, dir string, request internode.HostWriteRequest) 
 	return reply.Written, err
 }
 
-// Run has the supervisor in dir run a health check, and says how that failed, if it did.
-func (c Check) Run(ctx context.Context, dir string) (fault string, err error) {
-	reply, err := exchange(ctx, dir, opening{Check: &c}, 2*(c.Hook.Timeout+hookGrace+hookPatience))
+// Check has the supervisor in dir run a health check, and says how that failed, if it did.
+func Check(ctx context.Context, dir string, check protocol.Check) (fault string, err error) {
+	reply, err := exchange(ctx, dir, opening{Check: &check}, 2*(check.Hook.Timeout+core.HookOverrun))
 	return reply.Fault, err
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"xce/agent/supervisor/protocol"
 )
 
 func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
@@ -25,7 +27,7 @@ func TestCheckThatTheSupervisorCutsShortIsNoVerdict(t *testing.T) {
 	h.succeed(h.shell(`printf '#!/bin/sh\n: >"$0.began"\nexec sleep 600\n' >` + program + " && chmod +x " + program))
 	result := make(chan error, 1)
 	go func() {
-		_, err := Check{Hook: Hook{Path: program, Timeout: time.Hour}}.Run(t.Context(), h.dir)
+		_, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: program, Timeout: time.Hour}})
 		result <- err
 	}()
 	h.eventually("the check has begun", func() bool { _, err := os.Stat(program + ".began"); return err == nil })
@@ -39,9 +41,9 @@ func TestTailKeepsOneShortCleanLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "",
 		"\n \n":                   "",
-		"one\ntwo\n\n":            ": two",
-		"10%\r20%\r\n":            ": 20%",
-		"a\x00b\x1b[0m\xff":       ": a b [0m?",
+		"one\ntwo\n\n":            "two",
+		"10%\r20%\r\n":            "20%",
+		"a\x00b\x1b[0m\xff":       "a b [0m?",
 		string(make([]byte, 1e6)): "",
 	} {
 		var output tail

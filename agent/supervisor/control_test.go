@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/core"
 	"xce/fsm/model"
 )
 
@@ -66,7 +67,7 @@ func testLeftovers(h *host) {
 
 func testKillAtAnyMoment(h *host) {
 	early := h.shell("echo ran")
-	h.send(Orders{Start: []Process{early}, Control: []Steer{{early.ID, model.Control{Kill: true}}, {early.ID, model.Control{}}}})
+	h.send(Orders{Start: []Process{early}, Control: []Steer{{ID: early.ID, Control: model.Control{Kill: true}}, {ID: early.ID}}})
 	h.expect(early, model.Forestalled, model.NoCode)
 
 	var tasks []Process
@@ -159,7 +160,7 @@ func testSignals(h *host) {
 	h.steer(p, p.Control) // a stale one
 	h.steer(p, control)
 	h.eventually("three have arrived", func() bool { return strings.Count(h.output(p), "got") >= 3 })
-	h.pass(2 * signalGap)
+	h.pass(2 * core.SignalGap)
 	equal(h, strings.Count(h.output(p), "got-1"), 2)
 	equal(h, strings.Count(h.output(p), "got-2"), 1)
 
@@ -227,4 +228,17 @@ func testSupervisorDeath(h *host) {
 	equal(h, h.statuses[done.ID].Code, 4)
 	_, err := os.Stat(strings.TrimSpace(string(script)))
 	equal(h, os.IsNotExist(err), true)
+}
+
+func TestAWarningForTheFirstProcessAloneComesOnce(t *testing.T) {
+	h := newHost(t, withoutCgroups)
+	p := h.shell(`trap 'echo warned' USR1; trap 'kill -0 $! && echo spared; exit' USR2; sleep 600 & echo ready; while :; do wait $! || kill -0 $! || exit 9; done`)
+	h.awaitOutput(h.start(p), "ready")
+	control := model.Control{Warn: int32(unix.SIGUSR1) | model.Alone, WarnAt: time.Millisecond}
+	h.steer(p, control)
+	h.awaitOutput(p, "warned")
+	control.Signals = []int32{int32(unix.SIGUSR2) | model.Alone}
+	h.steer(p, control)
+	h.await(p, model.Ended)
+	equal(t, strings.Join(strings.Fields(h.output(p)), " "), "ready warned spared")
 }

@@ -5,8 +5,8 @@
 // and exits once it has neither an agent nor a task. [Serve] is its body;
 // [Connect], [Read], [Write] and [ReadFile] run in the agent.
 //
-// Each task has one goroutine, which launches it, makes its processes match its
-// control, and reports its end once none of them is left. Orders only change
-// the control and wake that goroutine, so it does not matter when they arrive.
-// A run's prolog and epilog are one more task, which has no process between them.
+// Package core decides, and this one carries its effects out. Any call on a disk or on a
+// user's path may never return, so none is made under the lock that the core steps under:
+// the spool has its writer, scratch folders have a bounded number of goroutines, and
+// users' paths are left to the processes of package spawn.
 package supervisor

@@ -4,8 +4,10 @@ package supervisor
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/internode"
+	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 )
 
@@ -24,7 +29,7 @@ func TestControlWithoutRoot(t *testing.T) { testControl(t, setup{UID: int(ann.UI
 
 // On a hybrid host this tries the v1 freezer.
 func TestControlWithoutV2(t *testing.T) {
-	mounts, err := os.ReadFile(mountTable)
+	mounts, err := os.ReadFile(isolate.MountTable)
 	check(t, err)
 	table := filepath.Join(t.TempDir(), "mounts")
 	check(t, os.WriteFile(table, []byte(strings.ReplaceAll(string(mounts), "cgroup2", "hidden")), 0o644))
@@ -46,7 +51,7 @@ func TestMemoryCap(t *testing.T) {
 	}
 	contains(t, h.expect(h.start(capped("exec "+hog(200))), model.OverMemory, 137).Detail, "memory limit of 64")
 	h.expect(h.start(capped(hog(200)+" || exit 1")), model.OverMemory, 1)
-	contains(t, h.expect(h.start(capped(hog(200)+"; true")), model.Exited, 0).Detail, "memory limit")
+	contains(t, h.expect(h.start(capped(hog(200)+"; true")), model.OverMemory, 0).Detail, "memory limit")
 	if peak := h.expect(h.start(capped(hog(40)+"; exit 1")), model.Exited, 1).Used.PeakMem; peak < 40<<20 || peak > 64<<20 {
 		t.Errorf("a peak of %d bytes", peak)
 	}
@@ -64,7 +69,34 @@ func TestMemoryCap(t *testing.T) {
 	h.awaitOutput(holder, "ready")
 	step := capped(hog(30) + "; exit 1")
 	step.ID, step.ID.Step = holder.ID, 1
-	h.expect(h.start(step), model.OverMemory, 1)
+	h.start(step)
+	// The kernel picks the larger, and only that task is held to have lost a process.
+	h.expect(step, model.Exited, 1)
+	h.steer(holder, model.Control{Kill: true})
+	h.expect(holder, model.OverMemory, 137)
+}
+
+// groupOf finds a task's cgroup for a controller, from its /proc/self/cgroup.
+func groupOf(membership, controller string) (group string, unified bool) {
+	for line := range strings.Lines(membership) {
+		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(fields) == 3 && slices.Contains(strings.Split(fields[1], ","), controller) {
+			return "/sys/fs/cgroup/" + controller + fields[2], false
+		} else if len(fields) == 3 && fields[1] == "" {
+			group = "/sys/fs/cgroup" + filepath.Dir(fields[2])
+		}
+	}
+	return group, true
+}
+
+func countGroups(root string) (count int) {
+	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			count++
+		}
+		return nil
+	})
+	return count
 }
 
 func TestCgroupsAreBeneathOursAndRemoved(t *testing.T) {
@@ -72,46 +104,41 @@ func TestCgroupsAreBeneathOursAndRemoved(t *testing.T) {
 	p := h.shell("cat /proc/self/cgroup; echo ready; sleep 600")
 	p.Slots, p.Mem = 3, 64<<20
 	h.awaitOutput(h.start(p), "ready")
-	mounts, err := os.ReadFile(mountTable)
+	recorded, err := spool.Read(filepath.Join(h.dir, spool.File), spool.File)
 	check(t, err)
-	home, err := openHome(h.dir)
-	check(t, err)
-	defer home.Close()
-	spool, err := readSpool(home)
-	check(t, err)
-	own, err := os.ReadFile("/proc/self/cgroup")
-	check(t, err)
+	roots := recorded.Cgroups
+	equal(t, len(roots) > 0, true)
 
-	cpu := ownCgroup(string(mounts), h.output(p), "cpu")
-	if cpu != "" {
-		equal(t, cpu.number("cpu.shares", ""), 307)
-		equal(t, strings.HasPrefix(string(cpu), string(ownCgroup(string(mounts), string(own), "cpu"))+"/xce-"), true)
+	if cpu, unified := groupOf(h.output(p), "cpu"); unified {
+		equal(t, procfs.Read(cpu+"/cpu.weight"), "30\n")
 	} else {
-		equal(t, ownCgroup(string(mounts), h.output(p), "").number("../cpu.weight", ""), 3*slotWeight)
+		own, _ := groupOf(procfs.Read("/proc/self/cgroup"), "cpu")
+		equal(t, procfs.Read(cpu+"/cpu.shares"), "307\n")
+		equal(t, strings.HasPrefix(cpu, filepath.Join(own, "xce-")), true)
 	}
 	h.steer(p, model.Control{Kill: true})
 	h.await(p, model.Ended)
 	missing := h.command("true", strings.Repeat("x", 1<<20))
 	missing.Slots = 2
 	h.expect(h.start(missing), model.Unlaunched, 126)
-
-	equal(t, len(spool.header.Cgroups) > 0, true)
-	for _, root := range spool.header.Cgroups {
-		equal(t, len(root.tree()), 1)
+	for _, root := range roots {
+		equal(t, countGroups(root) <= 2, true) // with the one for unreserved memory
 	}
-	// What is kept for tasks of one slot does not grow with their number.
+
+	// What is kept for tasks of one slot does not grow with their number, or add to what the next is found to use.
+	busy := h.expect(h.start(h.shell("i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done")), model.Exited, 0).Used.CPU
 	for range 3 {
-		if cpu := ownCgroup(string(mounts), h.succeed(h.command("cat", "/proc/self/cgroup")), "cpu"); cpu.has(".") && cpu != "" {
-			equal(t, cpu.number("cpu.shares", ""), 102)
+		if used := h.expect(h.start(h.command("true")), model.Exited, 0).Used.CPU; used <= 0 || used >= busy {
+			t.Errorf("a task that did nothing used %v, after one that used %v", used, busy)
 		}
 	}
-	for _, root := range spool.header.Cgroups {
-		equal(t, len(root.tree()) <= 2, true)
+	for _, root := range roots {
+		equal(t, countGroups(root) <= 4, true)
 	}
 	h.conn.Close()
 	h.awaitDeath(h.pid)
-	for _, root := range spool.header.Cgroups {
-		equal(t, root.has("."), false)
+	for _, root := range roots {
+		equal(t, countGroups(root), 0)
 	}
 }
 
@@ -139,9 +166,9 @@ func TestTasksHaveOnlyTheirUsersRights(t *testing.T) {
 	}
 	equal(t, h.output(Process{Output: h.path("roots")}), "kept")
 
-	_, err := ReadFile(internode.FileRequest{Path: h.path("roots"), UID: ann.UID, GID: ann.GID})
+	_, err := ReadFile(t.Context(), internode.FileRequest{Path: h.path("roots"), UID: ann.UID, GID: ann.GID})
 	equal(t, model.KindOf(err), model.Forbidden)
-	data, err := ReadFile(internode.FileRequest{Path: p.Output, UID: ann.UID, GID: ann.GID, Groups: ann.Groups})
+	data, err := ReadFile(t.Context(), internode.FileRequest{Path: p.Output, UID: ann.UID, GID: ann.GID, Groups: ann.Groups})
 	check(t, err)
 	equal(t, string(data), h.output(p))
 
@@ -174,6 +201,8 @@ func TestFullSpoolIsTheHostsFault(t *testing.T) {
 	p := h.start(h.shell("echo ran"))
 	contains(t, h.expect(p, model.HostFault, model.NoCode).Detail, "spool", "no space left")
 	equal(t, h.output(p), "")
+	contains(t, h.fault, "spool", "no space left")
 	check(t, os.Remove(disk+"/filler"))
+	h.until("the host finds that it can launch again", func() bool { return h.fault == "" })
 	equal(t, h.succeed(h.shell("echo ran")), "ran\n")
 }

@@ -15,7 +15,6 @@ import (
 // The files in a supervisor's directory.
 const (
 	socketFile = "socket"
-	spoolFile  = "spool"
 	logFile    = "log"
 )
 
@@ -69,6 +68,7 @@ func (h home) listen() (*net.UnixListener, error) {
 		return nil, fmt.Errorf("making a socket in %s: %w", h.Name(), cause(err))
 	}
 	listener.SetUnlinkOnClose(false)
+	_ = os.Chmod(path, 0o600) // the directory keeps others out meanwhile
 	return listener, nil
 }
 

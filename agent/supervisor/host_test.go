@@ -17,7 +17,19 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
+)
+
+type (
+	Hello   = protocol.Hello
+	Orders  = protocol.Orders
+	Process = protocol.Process
+	Steer   = protocol.Steer
+	User    = protocol.User
 )
 
 const patience = 30 * time.Second
@@ -46,7 +58,7 @@ type setup struct {
 	ReaderPatience time.Duration
 	OutputLinger   time.Duration
 	TrapPatience   time.Duration
-	Inheritance    bool // it starts with an open descriptor and an ignored signal
+	Inheritance    bool // it starts with an open descriptor, an ignored signal and an oom_score_adj
 }
 
 // withoutCgroups behaves the same for root and for anyone else.
@@ -54,7 +66,7 @@ var withoutCgroups = setup{Mounts: os.DevNull}
 
 func (s setup) apply() {
 	if s.Mounts != "" {
-		mountTable = s.Mounts
+		isolate.MountTable = s.Mounts
 	}
 	if s.ReaderPatience != 0 {
 		readerPatience = s.ReaderPatience
@@ -63,11 +75,12 @@ func (s setup) apply() {
 		outputLinger = s.OutputLinger
 	}
 	if s.TrapPatience != 0 {
-		trapPatience = s.TrapPatience
+		core.HandlerTimeout = s.TrapPatience
 	}
 	if s.Inheritance {
 		signal.Ignore(unix.SIGTSTP, unix.SIGQUIT)
 		_, _ = unix.Open(os.DevNull, unix.O_RDONLY, 0)
+		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 	}
 	if s.UID != 0 {
 		// After that it is as if the user had started it.
@@ -81,6 +94,7 @@ func (s setup) apply() {
 type host struct {
 	testing.TB
 	dir, work string // the supervisor's, and the tasks'
+	scratch   string
 	user      User
 	setup     setup
 
@@ -88,6 +102,7 @@ type host struct {
 	hello    Hello
 	pid      int // the supervisor's
 	statuses map[model.TaskID]model.Status
+	fault    string
 	jobs     model.JobID
 }
 
@@ -95,12 +110,13 @@ func newHost(t testing.TB, setup setup) *host {
 	base, err := os.MkdirTemp("", "supervisor-test-")
 	check(t, err)
 	h := &host{
-		TB: t, dir: filepath.Join(base, strings.Repeat("long", 40)), work: filepath.Join(base, "work"),
+		TB: t, dir: filepath.Join(base, strings.Repeat("long", 40)), work: filepath.Join(base, "work"), scratch: filepath.Join(base, "scratch"),
 		setup: setup, user: User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid())},
 	}
 	data, err := json.Marshal(setup)
 	check(t, errors.Join(err, os.WriteFile(h.dir+".setup", data, 0o644), os.Chmod(base, 0o755),
-		os.Mkdir(h.dir, 0o700), os.Mkdir(h.work, 0o700), os.Chmod(h.work, 0o777)))
+		os.Mkdir(h.dir, 0o700), os.Mkdir(h.work, 0o700), os.Chmod(h.work, 0o777),
+		os.Mkdir(h.scratch, 0o700), os.Chmod(h.scratch, 0o777|os.ModeSticky)))
 	if setup.UID != 0 {
 		h.user = User{UID: uint32(setup.UID), GID: uint32(setup.UID)}
 		check(t, os.Chown(h.dir, setup.UID, setup.UID))
@@ -142,6 +158,7 @@ func (h *host) connect() {
 		check(h, err)
 		h.pid = int(peer.Pid)
 	}))
+	h.send(Orders{Settings: &protocol.Settings{ScratchDir: h.scratch, Slots: 4}})
 }
 
 // command describes a new task, whose output goes to a file of its own.
@@ -172,24 +189,31 @@ func (h *host) start(p Process) Process {
 
 func (h *host) steer(p Process, control model.Control) {
 	h.Helper()
-	h.send(Orders{Control: []Steer{{p.ID, control}}})
+	h.send(Orders{Control: []Steer{{ID: p.ID, Control: control}}})
+}
+
+// until takes the supervisor's updates until something holds.
+func (h *host) until(what string, holds func() bool) {
+	h.Helper()
+	check(h, h.conn.wire.SetReadDeadline(time.Now().Add(patience)))
+	for !holds() {
+		update, err := h.conn.Receive()
+		if err != nil {
+			h.Fatalf("waiting until %s: %v", what, err)
+		}
+		for _, status := range update.Tasks {
+			if last := h.statuses[status.ID]; status.Phase < last.Phase || last.Phase == model.Ended {
+				h.Errorf("%+v follows %+v", status, last)
+			}
+			h.statuses[status.ID] = status
+		}
+		h.fault = update.Fault
+	}
 }
 
 func (h *host) await(p Process, phase model.Phase) model.Status {
 	h.Helper()
-	check(h, h.conn.wire.SetReadDeadline(time.Now().Add(patience)))
-	for h.statuses[p.ID].Phase < phase {
-		changes, err := h.conn.Receive()
-		if err != nil {
-			h.Fatalf("waiting for phase %d of %q: %v", phase, p.Args, err)
-		}
-		for _, status := range changes {
-			if status.Phase <= h.statuses[status.ID].Phase {
-				h.Errorf("%+v follows %+v", status, h.statuses[status.ID])
-			}
-			h.statuses[status.ID] = status
-		}
-	}
+	h.until(fmt.Sprintf("%.200q is in phase %d", p.Args, phase), func() bool { return h.statuses[p.ID].Phase >= phase })
 	return h.statuses[p.ID]
 }
 
@@ -241,7 +265,7 @@ func (h *host) awaitOutput(p Process, want string) {
 func (h *host) pids(p Process, n int) (pids []int) {
 	h.Helper()
 	h.eventually("the task has printed its pids", func() bool {
-		pids, _ = readPIDs(p.Output)
+		pids, _ = procfs.PIDs(p.Output)
 		return len(pids) >= n
 	})
 	return pids
@@ -249,7 +273,7 @@ func (h *host) pids(p Process, n int) (pids []int) {
 
 func alive(pid int) bool {
 	_, err := os.Stat("/proc/" + strconv.Itoa(pid))
-	return !errors.Is(err, fs.ErrNotExist) && !isZombie(pid)
+	return !errors.Is(err, fs.ErrNotExist) && !procfs.IsZombie(pid)
 }
 
 func (h *host) awaitDeath(pid int) {

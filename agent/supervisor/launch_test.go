@@ -51,6 +51,7 @@ func TestTaskInheritsNothing(t *testing.T) {
 	equal(t, h.succeed(h.command("ls", "/proc/self/fd")), "0\n1\n2\n3\n") // 3 is the listing
 	contains(t, h.succeed(h.command("cat", "/proc/self/status")), "SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000")
 	equal(t, h.succeed(h.command("env")), "PATH=/usr/bin:/bin\n")
+	equal(t, h.succeed(h.command("cat", "/proc/self/oom_score_adj")), "0\n")
 	stat := strings.Fields(h.succeed(h.command("cat", "/proc/self/stat")))
 	equal(t, stat[5], stat[0]) // it leads its session
 }
@@ -137,7 +138,7 @@ func TestHungLaunchesHoldUpNothing(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, withoutCgroups)
 	var hung []Process
-	for range 2 * launchThreads {
+	for range 16 {
 		p := h.shell("echo through")
 		check(t, unix.Mkfifo(p.Output, 0o666))
 		hung = append(hung, h.start(p))
@@ -150,7 +151,12 @@ func TestHungLaunchesHoldUpNothing(t *testing.T) {
 	text, err := io.ReadAll(fifo)
 	check(t, err)
 	equal(t, string(text), "through\n")
-	for _, p := range hung[1:] {
+
+	h.until("a launch says what it waits for", func() bool { return h.statuses[hung[1].ID].Detail != "" })
+	equal(t, h.statuses[hung[1].ID], model.Status{ID: hung[1].ID, Phase: model.Starting, Detail: fmt.Sprintf("opening the output file %q", hung[1].Output)})
+	h.steer(hung[1], model.Control{Limit: time.Second})
+	h.expect(hung[1], model.TimedOut, model.NoCode)
+	for _, p := range hung[2:] {
 		h.steer(p, model.Control{Kill: true})
 		h.expect(p, model.Forestalled, model.NoCode)
 	}
@@ -166,16 +172,16 @@ func BenchmarkLaunch(b *testing.B) {
 			for started, ended := 0, 0; ended < b.N; {
 				for ; started < min(b.N, ended+64); started++ {
 					p := h.command("/bin/sh", "-c", "true")
-					p.Output, p.Error = os.DevNull, os.DevNull
+					p.Output, p.Error, p.TmpDir = os.DevNull, os.DevNull, true
 					orders.Start = append(orders.Start, p)
 				}
 				if len(orders.Start) > 0 {
 					h.send(orders)
 					orders = Orders{}
 				}
-				changes, err := h.conn.Receive()
+				update, err := h.conn.Receive()
 				check(b, err)
-				for _, status := range changes {
+				for _, status := range update.Tasks {
 					if status.Phase == model.Ended {
 						equal(b, status.Outcome, model.Exited)
 						orders.Forget = append(orders.Forget, status.ID)

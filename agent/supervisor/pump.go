@@ -1,9 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,14 +37,11 @@ func (st *stream) connect(files *stdio) {
 	st.announce()
 }
 
-func (st *stream) pump(stderr bool, from, file *os.File) {
+func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 	buffer := make([]byte, pumpBuffer)
 	pass := func(data []byte) {
 		if file != nil {
-			if _, err := file.Write(data); err != nil {
-				st.failCopy(fmt.Errorf("cannot write the output file %q: %w", file.Name(), cause(err)))
-				file = nil
-			}
+			_, _ = file.socket.Write(data) // a failure shows when the copy is finished
 		}
 		st.put(stderr, data)
 	}
@@ -75,44 +73,43 @@ func readNow(from *os.File, buffer []byte) (n int) {
 	return n
 }
 
-func (st *stream) failCopy(err error) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.copyErr = err
-}
-
-// finish ends the stream of a task that has no process left. It returns once
+// drain takes the last output of a task that has no process left. It returns once
 // the output files are whole, or says why they are not.
-func (st *stream) finish() error {
+func (st *stream) drain() (fault string) {
 	st.mu.Lock()
 	files := st.files
 	st.draining = true
 	st.announce()
 	st.mu.Unlock()
-
-	if files != nil {
-		for _, from := range files.own[1:] {
-			_ = from.SetReadDeadline(time.Now()) // fails for one that is absent or closed
-		}
-		drained := make(chan struct{})
-		go func() {
-			st.pumps.Wait()
-			files.closeOwnEnds()
-			close(drained)
-		}()
-		select {
-		case <-drained:
-		case <-time.After(copyPatience):
-			st.failCopy(errors.New("the output file is incomplete: writing to it has stalled"))
-		}
+	if files == nil {
+		return ""
 	}
 
+	for _, from := range files.own[1:] {
+		_ = from.SetReadDeadline(time.Now()) // fails for one that is absent or closed
+	}
+	copies, deadline := slices.Compact(slices.Clone(files.copies[:]))[1:], time.Now().Add(copyPatience)
+	copies = slices.DeleteFunc(copies, func(c *fileCopy) bool { return c == nil })
+	for _, c := range copies {
+		_ = c.socket.SetDeadline(deadline)
+	}
+	st.pumps.Wait()
+	for _, c := range copies {
+		fault = cmp.Or(fault, c.finish())
+	}
+	if fault != "" && time.Now().After(deadline) {
+		return "the output file is incomplete: writing to it has stalled"
+	}
+	return fault
+}
+
+// end tells the reader that no more output will come.
+func (st *stream) end() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	st.finished = true
+	st.draining, st.finished = true, true
 	st.keepAlive()
 	st.announce()
-	return st.copyErr
 }
 
 func (st *stream) write(input api.Input) (api.WriteReply, error) {

@@ -10,10 +10,12 @@ import (
 	"runtime"
 	"strconv"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/logsink"
+	"xce/agent/supervisor/core"
+	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
 
@@ -27,6 +29,9 @@ const (
 // once it has neither an agent nor a task. SIGTERM makes it kill its tasks and
 // return.
 func Serve(dir string) error {
+	sink := logsink.New(os.Stderr) // which is a file on the data disk
+	log.SetOutput(sink)
+	defer sink.Flush(time.Second)
 	terminate := detach()
 	h, err := makeHome(dir)
 	if err != nil {
@@ -42,8 +47,7 @@ func Serve(dir string) error {
 	if err != nil {
 		return err
 	}
-	defer s.containment.close()
-	defer s.abandonCheck()
+	defer s.close()
 	if err := s.listen(); err != nil {
 		return err
 	}
@@ -76,24 +80,17 @@ func Serve(dir string) error {
 	return nil
 }
 
-// detach rids the process of what it has inherited and tasks would inherit in
-// turn. It returns a channel for SIGTERM.
+// detach rids the process of what it has inherited, and has the kernel spare it when
+// memory runs out. It returns a channel for SIGTERM.
 func detach() <-chan os.Signal {
-	unix.Umask(0o077)
-	// A thread keeps its processor while it forks, so leave some for the rest.
-	runtime.GOMAXPROCS(launchThreads + 2)
+	unix.Umask(0o022)
+	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))                    // more would only cost threads
+	ulimit.Inherited()                                              // now, since to learn them lowers one for a moment
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-900"), 0) // it takes a privilege
 
-	// A caught signal is reset by exec, but an ignored one stays ignored.
 	terminate := make(chan os.Signal, 1)
 	signal.Notify(terminate, unix.SIGTERM)
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT)
-	ignored := readSignalSet(os.Getpid(), "SigIgn")
-	for sig := unix.Signal(1); sig <= model.MaxSignal; sig++ {
-		if ignored.has(sig) {
-			var byDefault [4]uint64 // a sigaction of zeros; signal.Reset would restore the ignoring
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&byDefault)), 0, model.MaxSignal/8, 0, 0)
-		}
-	}
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGPIPE)
 
 	// Go opens everything close-on-exec, so any other descriptor is inherited.
 	open, _ := os.ReadDir("/proc/self/fd")
@@ -135,14 +132,9 @@ func (s *supervisor) listen() error {
 // unreachable reports whether the supervisor has no agent and no way to get one.
 func (s *supervisor) unreachable() bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.agent == nil && !s.home.has(socketFile)
-}
-
-func (s *supervisor) isClosing() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.closing
+	alone := s.agent == nil
+	s.mu.Unlock()
+	return alone && !s.home.has(socketFile)
 }
 
 func (s *supervisor) answer(conn net.Conn) {
@@ -159,11 +151,9 @@ func (s *supervisor) answer(conn net.Conn) {
 	case request.Write != nil:
 		reply.Written, err = s.write(*request.Write)
 	case request.Check != nil:
-		if reply.Fault = s.checkHealth(request.Check); s.isClosing() {
-			return // it may have been killed for that, which says nothing of the host
-		}
+		reply.Fault = s.checkHealth(core.CheckAsked{Check: *request.Check})
 	default:
-		s.serveAgent(w)
+		s.serveAgent(w, request.Format)
 		return
 	}
 	reply.Refusal, _ = errors.AsType[*model.Error](err)

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 )
 
@@ -88,13 +90,13 @@ func TestDeletedDirectory(t *testing.T) {
 func TestDeletedFilesAreMadeAgain(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, withoutCgroups)
-	check(t, errors.Join(os.Remove(filepath.Join(h.dir, socketFile)), os.Remove(filepath.Join(h.dir, spoolFile))))
+	check(t, errors.Join(os.Remove(filepath.Join(h.dir, socketFile)), os.Remove(filepath.Join(h.dir, spool.File))))
 	p := h.start(h.command("sleep", "600"))
 	h.await(p, model.Running)
 	h.conn.Close()
 	h.connect()
 	equal(t, h.statuses[p.ID].Phase, model.Running)
-	for _, name := range []string{socketFile, spoolFile, logFile} {
+	for _, name := range []string{socketFile, spool.File, logFile} {
 		info, err := os.Stat(filepath.Join(h.dir, name))
 		check(t, err)
 		equal(t, info.Mode().Perm()&0o077, 0)
@@ -110,7 +112,7 @@ func TestDeletedFilesAreMadeAgain(t *testing.T) {
 func TestUnknownVersionsAreRefused(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, spoolFile), []byte("xce spool 99\n"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, spool.File), []byte("xce spool 99\n"), 0o600))
 	_, _, err := Connect(dir)
 	if err == nil {
 		t.Fatal("the spool was accepted")
@@ -136,43 +138,6 @@ func TestUnknownVersionsAreRefused(t *testing.T) {
 	contains(t, err.Error(), `"xce supervisor 99"`)
 }
 
-func TestSpoolStaysSmallAndSurvivesDamage(t *testing.T) {
-	t.Parallel()
-	h, err := openHome(t.TempDir())
-	check(t, err)
-	defer h.Close()
-	s, err := readSpool(h)
-	check(t, err)
-	defer s.close()
-	id := func(job int) model.TaskID {
-		return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: model.JobID(job)}}}
-	}
-	kept := ended(id(0), model.Exited, 3, "")
-	check(t, s.record(kept))
-	for job := 1; job < 3*spoolSlack; job++ {
-		check(t, errors.Join(s.markStart(id(job)), s.record(model.Status{ID: id(job)})))
-	}
-	check(t, s.markStart(id(1)))
-	data, err := os.ReadFile(h.path(spoolFile))
-	check(t, err)
-	if len(data) > 32*spoolSlack {
-		t.Errorf("two tasks take %d bytes", len(data))
-	}
-
-	whole, err := readSpool(h)
-	check(t, err)
-	equal(t, whole.header.ID, s.header.ID)
-	equal(t, len(whole.tasks), 2)
-
-	for _, damaged := range [][]byte{data[:len(data)-1], append(data, 0, 0, 0), make([]byte, 100), nil} {
-		check(t, os.WriteFile(h.path(spoolFile), damaged, 0o600))
-		read, err := readSpool(h)
-		check(t, err)
-		equal(t, read.header.ID == s.header.ID, false) // so no absent task counts as never started
-		equal(t, read.tasks[kept.ID] == kept, len(damaged) > 100)
-	}
-}
-
 func TestManyTasksNeedFewThreads(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, setup{})
@@ -180,7 +145,7 @@ func TestManyTasksNeedFewThreads(t *testing.T) {
 	var kills []Steer
 	for range 400 {
 		p := h.command("sleep", "600")
-		tasks, kills = append(tasks, p), append(kills, Steer{p.ID, model.Control{Kill: true, Grace: time.Hour}})
+		tasks, kills = append(tasks, p), append(kills, Steer{ID: p.ID, Control: model.Control{Kill: true, Grace: time.Hour}})
 	}
 	h.send(Orders{Start: tasks})
 	for _, p := range tasks {
@@ -190,7 +155,7 @@ func TestManyTasksNeedFewThreads(t *testing.T) {
 	for _, p := range tasks {
 		h.expect(p, model.Exited, 143)
 	}
-	if threads, err := strconv.Atoi(procValue(h.pid, "status", "Threads:")); err != nil || threads > len(tasks)/2 {
+	if threads, err := strconv.Atoi(procfs.Of(h.pid, "status", "Threads:")); err != nil || threads > len(tasks)/2 {
 		t.Errorf("%d threads, %v", threads, err)
 	}
 }

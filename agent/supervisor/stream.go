@@ -26,7 +26,6 @@ type stream struct {
 	draining  bool  // the task has ended, so what is left in its pipes is bounded
 	finished  bool  // no more chunks will come
 	pumps     sync.WaitGroup
-	copyErr   error
 
 	delivered bool // a client has had the end; under the supervisor's lock
 

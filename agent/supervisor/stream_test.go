@@ -9,6 +9,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/core"
 	"xce/fsm/model"
 )
 
@@ -161,9 +162,10 @@ func TestUnreadOutputExpires(t *testing.T) {
 // Its reader may be a "job exec" that was stopped with it.
 func TestAStoppedTaskWaitsForItsReader(t *testing.T) {
 	for _, stopped := range []bool{false, true} {
-		s, id := &supervisor{streams: map[model.TaskID]*stream{}}, model.TaskID{}
-		s.tasks = map[model.TaskID]*task{id: {wish: wish{Control: model.Control{Suspend: stopped}}}}
-		st := s.newStream(id)
+		s, id := &supervisor{streams: map[model.TaskID]*stream{}, core: core.New()}, model.TaskID{Rank: 1}
+		s.core.Step(1, core.Ordered{Orders: &Orders{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
+		s.newStream(id)
+		st := s.streams[id]
 		st.asked = st.asked.Add(-readerPatience)
 		s.giveUpOnReader(id, st)
 		st.timer.Stop()

@@ -15,13 +15,12 @@ var (
 )
 
 // newStream makes a task's stream. The caller holds the lock.
-func (s *supervisor) newStream(id model.TaskID) *stream {
+func (s *supervisor) newStream(id model.TaskID) {
 	st := &stream{changed: make(chan struct{}), asked: time.Now()}
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.timer = time.AfterFunc(readerPatience, func() { s.giveUpOnReader(id, st) })
 	s.streams[id] = st
-	return st
 }
 
 // streamOf returns nil for a task that has no stream, none yet, or none any more.
@@ -76,10 +75,10 @@ func (s *supervisor) giveUpOnReader(id model.TaskID, st *stream) {
 	defer s.mu.Unlock()
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	t := s.tasks[id]
+	control, known := s.core.Control(id)
 	switch {
 	case time.Since(st.asked) < st.patience():
-	case t != nil && (st.finished && s.agent != nil || !st.finished && t.Suspend):
+	case known && (st.finished && s.agent != nil || !st.finished && control.Suspend):
 		st.keepAlive()
 	case st.finished:
 		if s.streams[id] == st {

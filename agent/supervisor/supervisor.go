@@ -1,159 +1,189 @@
 package supervisor
 
 import (
+	"fmt"
 	"log"
 	"net"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 )
 
 // supervisor is the state of the process.
 type supervisor struct {
-	home        home
-	identity    string
-	boot        string
-	listener    net.Listener
-	reaper      *reaper
-	launcher    *launcher
-	containment *containment
-	leaseAlarm  alarm
-	idle        bell // there may be no more reason to live
-
-	hookRuns  atomic.Uint32
-	checking  sync.Mutex
-	lastCheck atomic.Pointer[hookRun]
+	home       home
+	boot       string
+	listener   net.Listener
+	host       *isolate.Host
+	spawners   *spawn.Pool
+	scratch    *scratch
+	copiers    copiers
+	spool      *spool.Writer
+	leaseAlarm alarm
+	idle       bell // there may be no more reason to live
+	// turns bounds how many tasks work on their cgroups at once. Each such call
+	// blocks a thread, and the kernel serves them one by one anyway.
+	turns chan struct{}
 
 	mu           sync.Mutex
-	spool        *spool
-	tasks        map[model.TaskID]*task
-	live         int // tasks that have not ended
-	attended     map[model.RunID]*attendance
+	core         *core.Core
+	tasks        map[model.TaskID]*task // from their launch until they hold nothing
+	timers       map[model.TaskID]*time.Timer
 	streams      map[model.TaskID]*stream
-	lease        time.Duration
+	checkers     []chan<- string // who waits for the health check
 	agent        *agent
 	expectsAgent bool
 	closing      bool // it takes no more agents or orders
 }
 
-const supervisorDied = "its supervisor died, or its host rebooted"
-
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(h home) (*supervisor, error) {
 	s := &supervisor{
-		home: h, idle: newBell(), expectsAgent: true,
-		tasks: map[model.TaskID]*task{}, streams: map[model.TaskID]*stream{}, attended: map[model.RunID]*attendance{},
+		home: h, idle: newBell(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
+		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*stream{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
 		return nil, err
 	}
-	if s.identity, err = h.identity(); err != nil {
-		return nil, err
-	}
-	if s.spool, err = readSpool(h); err != nil {
-		return nil, err
-	}
-	if s.reaper, err = newReaper(); err != nil {
-		return nil, err
-	}
-	s.leaseAlarm, err = newAlarm(func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.enforceLease()
-	})
+	identity, err := h.identity()
 	if err != nil {
 		return nil, err
 	}
-	s.boot = strings.TrimSpace(string(kernelBoot)) + "/" + s.spool.header.ID
+	last, err := spool.Read(h.path(spool.File), filepath.Join(h.Name(), spool.File))
+	if err != nil {
+		return nil, err
+	}
+	reaper, err := spawn.NewReaper()
+	if err != nil {
+		return nil, err
+	}
+	if s.leaseAlarm, err = newAlarm(func() { s.step(core.LeaseAlarm{}) }); err != nil {
+		return nil, err
+	}
+	s.boot = strings.TrimSpace(string(kernelBoot)) + "/" + last.ID
 
-	killSurvivors(s.identity, s.spool)
-	removeScripts(s.identity)
-	s.containment = newContainment(s.identity, s.reaper)
-	s.launcher = newLauncher()
+	tasks, hooks := last.Tasks()
+	isolate.KillSurvivors(identity, last.Cgroups, slices.ContainsFunc(tasks, func(t model.Status) bool { return t.Phase != model.Ended }))
+	s.host = isolate.Open(identity, reaper, func(id model.TaskID, outcome model.Outcome, detail string) {
+		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
+	})
+	s.spawners = spawn.NewPool(reaper, s.host.Capacity.Spawners())
+	s.scratch = newScratch(h.Name(), identity+last.ID, spawn.NewPool(reaper, spawn.LeastStalled))
+	last.Cgroups = s.host.Roots()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id, status := range s.spool.tasks {
-		if hooks := s.spool.hooks[id]; hooks != nil {
-			s.inherit(status, hooks)
-			continue
-		}
-		if status.Phase != model.Ended {
-			status = ended(id, model.Lost, model.NoCode, supervisorDied)
-			s.spool.apply(status)
-		}
-		s.tasks[id] = &task{status: status}
-	}
-	s.spool.header.Cgroups = s.containment.cgroups.roots()
-	if err := s.spool.flush(); err != nil {
-		log.Printf("cannot write the spool: %v", cause(err)) // each start tries again
-	}
+	s.spool = spool.NewWriter(last, h.path(spool.File), s.spoolWritten)
+	s.stepLocked(core.Recovered{Tasks: tasks, Hooks: hooks})
 	return s, nil
 }
 
-func (s *supervisor) obey(from *agent, orders Orders) {
+func (s *supervisor) step(event core.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.agent != from || s.closing {
-		return
+	s.stepLocked(event)
+}
+
+func (s *supervisor) stepLocked(event core.Event) {
+	for _, effect := range s.core.Step(BootClock(), event) {
+		s.carryOut(effect)
 	}
-	if orders.Lease != 0 {
-		s.enforceLease()
-		s.lease = orders.Lease
-		s.leaseAlarm.set(s.lease)
-	}
-	for _, process := range orders.Start {
-		if s.tasks[process.ID] == nil {
-			s.start(process)
-		}
-	}
-	for _, steer := range orders.Control {
-		if t := s.tasks[steer.ID]; t != nil {
-			if t.Suspend {
-				s.renewPatience(steer.ID)
-			}
-			t.steer(steer.Control)
-		}
-	}
-	var forgotten []model.Status
-	for _, id := range orders.Forget {
-		if t := s.tasks[id]; t != nil && t.status.Phase == model.Ended {
-			delete(s.tasks, id)
-			s.renewPatience(id)
-			forgotten = append(forgotten, model.Status{ID: id})
-		}
-	}
-	if len(forgotten) > 0 {
-		_ = s.spool.record(forgotten...) // at worst they are reported again
+	if s.agent == nil || s.closing {
+		s.idle.ring()
 	}
 }
 
-func (s *supervisor) leaseValid() bool { return BootClock() < s.lease }
-
-func (s *supervisor) enforceLease() {
-	if s.lease == 0 || s.leaseValid() {
-		return
-	}
-	s.lease = 0
-	for _, t := range s.tasks {
-		if t.leased {
-			t.condemn("its lease ran out")
+// carryOut only starts what an effect asks for, unless that cannot block.
+func (s *supervisor) carryOut(effect core.Effect) {
+	switch e := effect.(type) {
+	case core.Accepted:
+		if e.Attach {
+			s.newStream(e.ID)
 		}
+	case core.Report:
+		s.report(e.Status)
+	case core.ReportFault:
+		if fault := s.core.Fault(); fault != "" {
+			log.Printf("cannot launch: %s", fault)
+		} else {
+			log.Print("launching again")
+		}
+		s.notifyAgent()
+	case core.Checked:
+		for _, checker := range s.checkers {
+			checker <- e.Fault
+		}
+		s.checkers = nil
+	case core.Record:
+		s.spool.Add(spool.Record{Status: e.Status, Hooks: e.Hooks}, e.Confirm)
+	case core.SetTimer:
+		s.setTimer(e.ID, e.At)
+	case core.SetLeaseAlarm:
+		s.leaseAlarm.set(e.At)
+	case core.Launch:
+		s.tasks[e.ID] = s.newTask(e)
+	case core.CancelLaunch:
+		s.tasks[e.ID].cancel()
+	case core.Signal:
+		s.tasks[e.ID].enqueue(func(t *task) { t.signal(e.Signal) })
+	case core.Freeze:
+		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Freeze(e.Frozen) })
+	case core.Kill:
+		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Kill() })
+	case core.ReadHandlers:
+		s.tasks[e.ID].enqueue((*task).readHandlers)
+	case core.Collect:
+		s.tasks[e.ID].enqueue((*task).collect)
+	default:
+		panic(fmt.Sprintf("unknown effect %T", e))
 	}
 }
 
-// publish changes a task's status. The caller holds the lock.
-func (s *supervisor) publish(t *task, status model.Status) {
-	t.status = status
-	if s.agent != nil {
-		s.agent.changes[status.ID] = status
-		s.agent.changed.ring()
+func (s *supervisor) setTimer(id model.TaskID, at time.Duration) {
+	switch timer := s.timers[id]; {
+	case at == 0:
+		timer.Stop()
+		delete(s.timers, id)
+	case timer != nil:
+		timer.Reset(at - BootClock())
+	default:
+		s.timers[id] = time.AfterFunc(at-BootClock(), func() { s.step(core.Timer{ID: id}) })
 	}
+}
+
+func (s *supervisor) spoolWritten(confirm []model.TaskID, err error) {
+	fault := ""
+	if err != nil {
+		fault = fmt.Sprintf("cannot write the spool in %s: %v", s.home.Name(), cause(err))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range confirm {
+		s.stepLocked(core.Marked{ID: id, Fault: fault})
+	}
+	if s.agent == nil || s.closing {
+		s.idle.ring()
+	}
+}
+
+// checkHealth runs a health check, and says how it failed, if it did.
+func (s *supervisor) checkHealth(event core.CheckAsked) string {
+	verdict := make(chan string, 1)
+	s.mu.Lock()
+	s.checkers = append(s.checkers, verdict)
+	s.stepLocked(event)
+	s.mu.Unlock()
+	return <-verdict // or the supervisor exits first
 }
 
 // shutDown kills every task, and has the supervisor exit when they have ended.
@@ -162,9 +192,7 @@ func (s *supervisor) shutDown(why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closing = true
-	for _, t := range s.tasks {
-		t.condemn(why)
-	}
+	s.stepLocked(core.ShutDown{Why: why})
 }
 
 // retire reports whether the supervisor should exit. If so, it admits no agent
@@ -172,12 +200,31 @@ func (s *supervisor) shutDown(why string) {
 func (s *supervisor) retire() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.live > 0 || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput()) {
+	if s.core.Live() || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput() || s.scratch.holdsAny()) {
 		return false
 	}
-	if s.spool.flush() != nil && len(s.tasks) > 0 && !s.closing {
+	if busy, err := s.spool.State(); !s.closing && (busy || err != nil && len(s.core.Statuses()) > 0) {
 		return false // it alone knows how they ended
 	}
 	s.closing = true
+	s.stepLocked(core.ShutDown{Why: "the supervisor is exiting"})
 	return true
+}
+
+// closeTimeout bounds the wait for the last of a supervisor's work, which may be on a hung disk.
+const closeTimeout = 5 * time.Second
+
+// close follows retire.
+func (s *supervisor) close() {
+	s.scratch.hold(nil)
+	done := func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		busy, _ := s.spool.State()
+		return s.core.Empty() && !busy && s.scratch.removing.Load() == 0
+	}
+	for began := time.Now(); !done() && time.Since(began) < closeTimeout; {
+		time.Sleep(backoff(began))
+	}
+	s.host.Close()
 }

@@ -1,180 +1,110 @@
 package supervisor
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
-	"log"
-	"syscall"
+	"slices"
 
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
 
-// task is what a task's goroutine shares with the rest, under the supervisor's lock.
+// stage is one thing that a task needs before it starts.
+type stage struct {
+	// prepare adds to the task's launch. It returns soon after ctx ends, and an error that
+	// is no *spawn.Failure is the host's fault.
+	prepare func(t *task, ctx context.Context) error
+	// remove follows prepare, even one that failed, once the task has no process. It may be nil.
+	remove func(t *task)
+}
+
+// stages are prepared in this order, and removed in the opposite one. A spawner does the rest.
+func stages() []stage {
+	return []stage{
+		{(*task).writeScript, (*task).removeScript},
+		{(*task).makeTmpDir, (*task).releaseTmpDir},
+		{(*task).chooseUlimits, nil},
+		{(*task).openStdio, (*task).closeStdio},
+		{(*task).isolate, nil}, // it is released first, since that tells whether a process is left
+	}
+}
+
+// task carries out the effects on one task's processes, in order.
 type task struct {
-	status model.Status
-	leased bool
-	wish
-	changed   bell // the wish
-	committed bool // its start is marked, and can no longer be called off
+	s       *supervisor
+	id      model.TaskID
+	purpose core.Purpose
+	cancel  context.CancelFunc
+
+	// Until it has started:
+	process *protocol.Process
+	launch  *spawn.Launch
+
+	prepared  int // stages
+	script    *folder
+	tmpDir    *folder
+	stream    *stream // if it is attached
+	files     *stdio
+	note      string // what its stages have to say of it
+	processes *isolate.Task
+	first     *spawn.Child
+
+	// Under the supervisor's lock:
+	exit  spawn.Exit
+	queue []func(*task) // the first is being done
 }
 
-// wish is what should become of a task.
-type wish struct {
-	model.Control
-	doom string // why it must die at once, if it must
+// newTask begins a launch. The caller holds the lock.
+func (s *supervisor) newTask(launch core.Launch) *task {
+	ctx, cancel := context.WithCancel(context.Background())
+	t := &task{s: s, id: launch.ID, purpose: launch.Purpose, cancel: cancel, process: launch.Process, stream: s.streams[launch.ID]}
+	go t.start(ctx)
+	return t
 }
 
-func (t *task) steer(control model.Control) {
-	control.Kill = control.Kill || t.Kill
-	if len(control.Signals) < len(t.Signals) {
-		control.Signals = t.Signals
+func (t *task) start(ctx context.Context) {
+	defer t.cancel()
+	p := t.process
+	t.launch = &spawn.Launch{Args: p.Args, Env: p.Env, Dir: p.Dir, Umask: p.Umask}
+	var user *protocol.User
+	var err error
+	if t.purpose == core.ForJob {
+		user, err = &p.User, mayRun(p.User)
 	}
-	t.Control = control
-	t.changed.ring()
-}
-
-func (t *task) condemn(why string) {
-	if t.doom == "" {
-		t.doom = why
-		t.changed.ring()
+	for _, stage := range stages() {
+		if err == nil {
+			t.prepared++
+			err = stage.prepare(t, ctx)
+		}
 	}
-}
-
-func (s *supervisor) wishFor(t *task) wish {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return t.wish
-}
-
-// start takes on a new task. The caller holds the lock.
-func (s *supervisor) start(p Process) {
-	t := &task{leased: p.Leased, wish: wish{Control: p.Control}, changed: newBell()}
-	if p.Leased && !s.leaseValid() {
-		t.condemn("it has no lease")
+	if err == nil {
+		t.first, err = t.s.spawners.Launch(ctx, user, t.launch, t.stuck)
 	}
-	s.tasks[p.ID] = t
-	s.publish(t, model.Status{ID: p.ID, Phase: model.Starting})
-	s.count(t, +1)
-	if p.Hooks != nil {
-		go s.attend(t, p.ID, p.Hooks)
+	t.process, t.launch = nil, nil
+	t.files.closeGiven()
+	if err != nil {
+		t.finish(t.unstarted(err))
 		return
 	}
-	var attached *stream
-	if p.Attach {
-		attached = s.newStream(p.ID)
-	}
-	go s.run(t, &p, attached)
+	t.processes.Started(t.first)
+	t.connectStdio()
+	t.s.step(core.Started{ID: t.id})
+	t.first.OnExit(func(exit spawn.Exit) {
+		t.s.mu.Lock()
+		defer t.s.mu.Unlock()
+		t.exit = exit
+		t.s.stepLocked(core.Exited{ID: t.id, Code: exit.Code})
+	})
 }
 
-// run is a task's life.
-func (s *supervisor) run(t *task, p *Process, attached *stream) {
-	id := p.ID
-	var status model.Status
-	if f, err := s.launch(t, p, attached); err != nil {
-		status = unstarted(id, err)
-	} else {
-		s.mu.Lock()
-		s.publish(t, model.Status{ID: id, Phase: model.Running})
-		s.mu.Unlock()
-		status = s.watch(t, f)
-	}
-	if attached != nil {
-		if err := attached.finish(); err != nil && status.Detail == "" {
-			status.Detail = err.Error()
-		}
-	}
-	s.finish(t, status)
-}
-
-func (s *supervisor) finish(t *task, status model.Status) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.spool.record(status); err != nil && status.Outcome != model.HostFault {
-		log.Printf("cannot mark the end of %s: %v", status.ID, cause(err))
-	}
-	s.publish(t, status)
-	if s.count(t, -1); s.live == 0 && (s.agent == nil || s.closing) {
-		s.idle.ring()
-	}
-}
-
-// errSuspended puts a launch off until the task is resumed.
-var errSuspended = errors.New("suspended")
-
-// launch returns once the task runs or never will. It does not wait for a hung
-// launch that has been called off: that one cleans up after itself.
-func (s *supervisor) launch(t *task, p *Process, attached *stream) (*family, error) {
-	type result struct {
-		*family
-		err error
-	}
-	var pending chan result // nil between attempts
-	for {
-		s.mu.Lock()
-		err := s.objection(t)
-		s.mu.Unlock()
-		switch {
-		case err == nil && pending == nil:
-			done := make(chan result, 1)
-			s.launcher.do(func() {
-				f, err := s.spawn(t, p, attached)
-				done <- result{f, err}
-			})
-			pending = done
-		case err != nil && !errors.Is(err, errSuspended):
-			return nil, err
-		}
-		select {
-		case <-t.changed:
-		case r := <-pending:
-			if !errors.Is(r.err, errSuspended) {
-				return r.family, r.err
-			}
-			pending = nil
-		}
-	}
-}
-
-// objection says why a task may not start now. Only errSuspended ever passes.
-// The caller holds the lock.
-func (s *supervisor) objection(t *task) error {
-	if t.leased {
-		s.enforceLease()
-	}
-	switch {
-	case t.committed:
-		return nil
-	case t.Kill:
-		return &failure{outcome: model.Forestalled, code: model.NoCode, detail: "it was killed before it started"}
-	case t.doom != "":
-		return &failure{outcome: model.Forestalled, code: model.NoCode, detail: "it was not started, because " + t.doom}
-	case t.Suspend:
-		return errSuspended
-	}
-	return nil
-}
-
-// commit is the point of no return: whatever comes later finds a process.
-func (s *supervisor) commit(t *task) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.objection(t)
-	if err == nil {
-		err = s.spool.markStart(t.status.ID)
-	}
-	t.committed = err == nil
-	return err
-}
-
-// failure is a reason for not starting that is not the host's fault. Any other
-// error in a launch is.
-type failure struct {
-	outcome model.Outcome
-	code    int32
-	detail  string
-}
-
-func (f *failure) Error() string { return f.detail }
+func (t *task) stuck(on string) { t.s.step(core.Stuck{ID: t.id, On: on}) }
 
 // Exit statuses for a command that did not start, as shells have them.
 const (
@@ -182,28 +112,86 @@ const (
 	codeNotFound  = 127
 )
 
-// blame describes an error from something that the job asked for. It is the
-// job's fault unless the host has run out of something. EAGAIN may be the user's
-// own limit on processes, which must not drain one host after another.
-func blame(err error, format string, args ...any) error {
-	detail := fmt.Sprintf("%s: %v", fmt.Sprintf(format, args...), cause(err))
-	errno, _ := errors.AsType[syscall.Errno](err)
-	switch errno {
-	case syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE:
-		return errors.New(detail)
-	case syscall.ENOENT, syscall.ENOTDIR:
-		return &failure{model.Unlaunched, codeNotFound, detail}
+// unstarted says why a task has not started, and removes its stages.
+func (t *task) unstarted(err error) core.Event {
+	var usage isolate.Usage
+	if t.processes != nil {
+		usage = t.processes.Abandon(errors.Is(err, unix.ENOMEM))
 	}
-	return &failure{model.Unlaunched, codeCannotRun, detail}
+	t.removeStages()
+	status := core.Ended(t.id, model.Unlaunched, codeCannotRun, err.Error())
+	switch failure, _ := errors.AsType[*spawn.Failure](err); {
+	case errors.Is(err, context.Canceled):
+		return core.Cancelled{ID: t.id}
+	case usage.OverMemory != "":
+		status = core.Ended(t.id, model.OverMemory, 128+int32(unix.SIGKILL), usage.OverMemory)
+	case failure == nil || failure.Host:
+		status.Outcome, status.Code = model.HostFault, model.NoCode
+	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR):
+		status.Code = codeNotFound
+	}
+	return core.LaunchFailed{Status: status}
 }
 
-func unstarted(id model.TaskID, err error) model.Status {
-	if f, ok := errors.AsType[*failure](err); ok {
-		return ended(id, f.outcome, f.code, f.detail)
+func (t *task) removeStages() {
+	for _, stage := range slices.Backward(stages()[:t.prepared]) {
+		if stage.remove != nil {
+			stage.remove(t)
+		}
 	}
-	return ended(id, model.HostFault, model.NoCode, err.Error())
 }
 
-func ended(id model.TaskID, outcome model.Outcome, code int32, detail string) model.Status {
-	return model.Status{ID: id, Phase: model.Ended, Outcome: outcome, Code: code, Detail: detail}
+// finish gives the core a task's last event.
+func (t *task) finish(event core.Event) {
+	t.s.mu.Lock()
+	defer t.s.mu.Unlock()
+	delete(t.s.tasks, t.id)
+	t.s.stepLocked(event)
+}
+
+// enqueue has something done to a task that has started. The caller holds the lock.
+func (t *task) enqueue(do func(*task)) {
+	if t.queue = append(t.queue, do); len(t.queue) == 1 {
+		go t.work(do)
+	}
+}
+
+func (t *task) work(do func(*task)) {
+	for do != nil {
+		t.s.turns <- struct{}{}
+		do(t)
+		<-t.s.turns
+
+		t.s.mu.Lock()
+		if t.queue, do = t.queue[1:], nil; len(t.queue) > 0 {
+			do = t.queue[0]
+		}
+		t.s.mu.Unlock()
+	}
+}
+
+func (t *task) signal(signal int32) {
+	if plain := unix.Signal(signal &^ model.Alone); signal&model.Alone != 0 {
+		t.first.Signal(plain)
+	} else {
+		t.processes.Signal(plain)
+	}
+}
+
+func (t *task) readHandlers() { t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(t.first.PID)}) }
+
+func (t *task) collect() {
+	usage, released := t.processes.Release()
+	if !released {
+		t.s.step(core.Lingers{ID: t.id})
+		return
+	}
+	used := model.Consumption{
+		PeakMem: cmp.Or(usage.PeakMem, t.exit.Used.PeakMem), // the latter counts the spawner's, from before exec
+		CPU:     max(usage.CPU, t.exit.Used.CPU),
+	}
+	go func() { // this may wait, and so must not keep its turn
+		t.removeStages()
+		t.finish(core.Gone{ID: t.id, Used: used, OverMemory: usage.OverMemory, Detail: t.note})
+	}()
 }

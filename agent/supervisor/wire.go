@@ -11,6 +11,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -18,12 +19,15 @@ import (
 // supervisor outlives upgrades, so the two may differ.
 const protocolVersion = "xce supervisor 1\n"
 
-// opening is a caller's first message. An empty one makes the caller the agent,
-// and is answered by Hello. Any other gets one answer.
+// opening is a caller's first message. One that asks nothing makes the caller the
+// agent, and is answered by Hello. Any other gets one answer.
 type opening struct {
+	// Format is the latest that the agent speaks. A supervisor of Format1 hangs up on it.
+	Format uint8 `cbor:",omitempty" format:"2"`
+
 	Read  *internode.HostReadRequest  `cbor:",omitempty"`
 	Write *internode.HostWriteRequest `cbor:",omitempty"`
-	Check *Check                      `cbor:",omitempty"`
+	Check *protocol.Check             `cbor:",omitempty"`
 }
 
 type answer struct {

@@ -8,9 +8,11 @@ package worker
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -22,6 +24,10 @@ type Core struct {
 	seen     uint64
 	tasks    map[model.TaskID]*task
 	wanting  bool // the last reply left something unsaid
+
+	offer    model.Offer     // self's, as the supervisor has amended it
+	holdings []model.Holding // as last given to the supervisor
+	briefed  bool            // it has been given those and the settings
 }
 
 // Identity is what a worker is for one run of its agent.
@@ -33,6 +39,10 @@ type Identity struct {
 	Program     string // the path of this binary
 	Hooks       Hooks
 	AMD         bool // its GPUs are AMD's
+	ScratchDir  string
+	// Measured names the parts of the offer that no admin has set. They shrink
+	// to what the supervisor has, whose cgroups need not be the agent's.
+	Measured []string
 }
 
 type task struct {
@@ -44,27 +54,49 @@ type task struct {
 func NewCore(self Identity) *Core { return &Core{self: self} }
 
 // Adopt takes a supervisor's word for what the host has.
-func (c *Core) Adopt(hello supervisor.Hello) {
-	c.boot, c.self.Offer.Unenforced, c.wanting = hello.Boot, hello.Unenforced, true
+func (c *Core) Adopt(hello protocol.Hello) {
+	c.boot, c.wanting, c.briefed = hello.Boot, true, false
+	ailment := c.offer.Ailment
+	c.offer = c.self.Offer
+	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.Ailment = hello.Unenforced, hello.Format, oneLine(hello.Fault), ailment
+	for _, name := range c.self.Measured {
+		if has, known := hello.Capacity.Lookup(name); known {
+			c.offer.Capacity = c.offer.Capacity.With(name, min(has, c.offer.Capacity.Get(name)))
+		}
+	}
 	c.tasks = map[model.TaskID]*task{}
 	for _, status := range hello.Tasks {
 		c.tasks[status.ID] = &task{status: status}
 	}
 }
 
-// Observe takes the supervisor's word that tasks have moved on.
-func (c *Core) Observe(statuses []model.Status) {
-	for _, status := range statuses {
-		if known := c.tasks[status.ID]; known != nil && status.Phase > known.status.Phase {
-			known.status = status
-			// The whole run waits for word that a prolog has passed.
-			c.wanting = c.wanting || status.ID.Step == model.HookStep
+// oneLine fits a text in an offer, which the leader refuses if it is longer.
+func oneLine(text string) string {
+	text = strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+	return strings.ToValidUTF8(text[:min(len(text), 250)], "")
+}
+
+// Observe takes the supervisor's word that tasks have moved on, or are stuck.
+func (c *Core) Observe(update protocol.Update) {
+	for _, status := range update.Tasks {
+		known := c.tasks[status.ID]
+		if known == nil || known.status.Phase == model.Ended || status.Phase < known.status.Phase || status == known.status {
+			continue
 		}
+		// The whole run waits for word that a prolog has passed.
+		c.wanting = c.wanting || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
+		known.status = status
+	}
+	if fault := oneLine(update.Fault); fault != c.offer.Fault {
+		c.offer.Fault, c.wanting = fault, true
 	}
 }
 
 // Diagnose takes the health check's verdict: how it fails, or "".
-func (c *Core) Diagnose(ailment string) { c.self.Offer.Ailment, c.wanting = ailment, true }
+func (c *Core) Diagnose(ailment string) { c.offer.Ailment, c.wanting = oneLine(ailment), true }
+
+// Idle reports whether the supervisor has nothing that it would lose by exiting.
+func (c *Core) Idle() bool { return len(c.tasks) == 0 && len(c.holdings) == 0 }
 
 // HasNews reports whether the leader should hear from this worker now. An exit
 // is news until a reply has acknowledged it.
@@ -77,10 +109,10 @@ func (c *Core) HasNews() bool {
 	return c.wanting
 }
 
-// Launching counts the tasks that the supervisor has yet to start.
+// Launching counts the tasks that the supervisor is about to start.
 func (c *Core) Launching() (count int) {
 	for _, known := range c.tasks {
-		if known.status.Phase == model.Starting {
+		if known.status.Phase == model.Starting && known.status.Detail == "" {
 			count++
 		}
 	}
@@ -95,7 +127,7 @@ func (c *Core) Call() *model.SyncRequest {
 	c.sequence++
 	call := &model.SyncRequest{
 		Worker: c.self.Name, Boot: c.boot, Incarnation: c.self.Incarnation, Sequence: c.sequence,
-		Offer: c.self.Offer, Seen: c.seen, Hold: !c.HasNews(),
+		Offer: c.offer, Seen: c.seen, Hold: !c.HasNews(),
 	}
 	for _, id := range c.ids() {
 		call.Tasks = append(call.Tasks, c.tasks[id].status)
@@ -110,12 +142,15 @@ func (c *Core) ids() []model.TaskID {
 // Obey returns the orders that make the host match a reply. Asked is when the
 // call was made, on the boot clock. It reports false for a reply that is out of
 // date, such as one from a deposed leader.
-func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (supervisor.Orders, bool) {
-	var orders supervisor.Orders
+func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (protocol.Orders, bool) {
+	var orders protocol.Orders
 	if call.Sequence != c.sequence || call.Boot != c.boot || reply.Index < c.seen {
 		return orders, false
 	}
-	c.seen, c.wanting = reply.Index, false
+	c.seen, c.wanting = reply.Index, !c.told(call)
+	if c.offer.Format >= model.Format2 {
+		c.brief(reply.Holdings, &orders)
+	}
 	if reply.Lease > 0 {
 		orders.Lease = asked + reply.Lease
 	}
@@ -136,14 +171,30 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 			// It may need what they still hold. Their end is news, and brings it again.
 		default:
 			c.note(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
-			spell := c.self.process
-			if assignment.ID.Step == model.HookStep {
-				spell = c.self.hooks
-			}
-			orders.Start = append(orders.Start, spell(assignment, &reply.Launches[assignment.Setting.Launch]))
+			orders.Start = append(orders.Start, c.spell(assignment, &reply.Launches[assignment.Setting.Launch]))
 		}
 	}
 	return orders, true
+}
+
+// told reports whether a call had all that is now known of the host's faults and stuck tasks.
+func (c *Core) told(call *model.SyncRequest) bool {
+	return call.Offer.Fault == c.offer.Fault && !slices.ContainsFunc(call.Tasks, func(sent model.Status) bool {
+		known := c.tasks[sent.ID]
+		return known != nil && known.status.Detail != sent.Detail
+	})
+}
+
+// brief adds to the orders whatever the supervisor has yet to be told of the host.
+func (c *Core) brief(holdings []model.Holding, orders *protocol.Orders) {
+	if !c.briefed {
+		has := c.offer.Capacity
+		orders.Settings = &protocol.Settings{ScratchDir: c.self.ScratchDir, Slots: has.Get(model.Slots), Mem: has.Get(model.Mem)}
+	}
+	if !c.briefed || !slices.Equal(holdings, c.holdings) {
+		orders.Holdings = new(append([]model.Holding{}, holdings...)) // nil would mean no change
+	}
+	c.briefed, c.holdings = true, holdings
 }
 
 // spellOutHosts fills in the lists that the tasks of a step get only once, with the first of them.
@@ -162,7 +213,7 @@ func spellOutHosts(assignments []model.Assignment) {
 
 // clearOut forgets the ended tasks that a reply does not list and kills the
 // others. It reports whether there are any of those.
-func (c *Core) clearOut(reply *model.SyncReply, orders *supervisor.Orders) (strays bool) {
+func (c *Core) clearOut(reply *model.SyncReply, orders *protocol.Orders) (strays bool) {
 	for _, id := range c.ids() {
 		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
 		switch known := c.tasks[id]; {
@@ -183,9 +234,9 @@ func (c *Core) note(status model.Status) *task {
 	return c.tasks[status.ID]
 }
 
-func (t *task) steer(control model.Control, orders *supervisor.Orders) {
+func (t *task) steer(control model.Control, orders *protocol.Orders) {
 	if t.status.Phase != model.Ended && (t.control == nil || !t.control.Equal(&control)) {
 		t.control = &control
-		orders.Control = append(orders.Control, supervisor.Steer{ID: t.status.ID, Control: control})
+		orders.Control = append(orders.Control, protocol.Steer{ID: t.status.ID, Control: control})
 	}
 }

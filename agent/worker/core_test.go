@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -18,12 +18,12 @@ func assigning(id model.TaskID, setting model.Placement, launch model.Launch) *m
 
 func TestNothingStartsWhileAStrayLives(t *testing.T) {
 	stray, core := taskOf(1), NewCore(Identity{})
-	core.Adopt(supervisor.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
+	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
 	reply := assigning(taskOf(2), model.Placement{}, model.Launch{})
 	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 0 || len(orders.Control) != 1 || !orders.Control[0].Control.Kill {
 		t.Fatalf("beside a stray, the orders are %+v", orders)
 	}
-	core.Observe([]model.Status{{ID: stray, Phase: model.Ended}})
+	core.Observe(protocol.Update{Tasks: []model.Status{{ID: stray, Phase: model.Ended}}})
 	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 1 || !slices.Equal(orders.Forget, []model.TaskID{stray}) {
 		t.Fatalf("after its end, the orders are %+v", orders)
 	}
@@ -32,7 +32,7 @@ func TestNothingStartsWhileAStrayLives(t *testing.T) {
 func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 	offer, _ := WithResource(model.Offer{}, "gpu=2")
 	core := NewCore(Identity{Offer: offer})
-	core.Adopt(supervisor.Hello{})
+	core.Adopt(protocol.Hello{})
 	launch := model.Launch{Env: model.TextOf("A=1\x00XCE_JOB_ID=9\x00XCE_ARRAY_INDEX=3\x00CUDA_VISIBLE_DEVICES=1")}
 	orders, _ := core.Obey(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
 	for entry, want := range map[string]bool{
@@ -56,7 +56,7 @@ func TestAMDsRuntimesCountFromTheGPUsThatAreLeft(t *testing.T) {
 
 func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
 	core, second := NewCore(Identity{}), taskOf(1)
-	core.Adopt(supervisor.Hello{})
+	core.Adopt(protocol.Hello{})
 	reply := assigning(taskOf(1), model.Placement{Hosts: []string{"a", "b"}, HostTasks: []int32{2, 1}}, model.Launch{})
 	second.Rank = 1
 	reply.Tasks = append(reply.Tasks, model.Assignment{ID: second, Setting: &model.Placement{}})

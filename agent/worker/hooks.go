@@ -3,12 +3,12 @@ package worker
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -51,7 +51,7 @@ func (h *Hooks) idle() string {
 
 // hooks spells out an assignment of model.HookStep. Nothing in it comes from the
 // submitter's environment.
-func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) supervisor.Process {
+func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	setting, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
 	env := append(w.hostVariables(),
 		"XCE_ATTEMPT="+strconv.Itoa(int(setting.Attempt)),
@@ -68,9 +68,9 @@ func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) s
 	if setting.ArrayIndex >= 0 {
 		env = append(env, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
 	}
-	return supervisor.Process{ID: assignment.ID, Hooks: &supervisor.Hooks{
-		Prolog: supervisor.Hook{Path: w.Hooks.Prolog, Timeout: timeout},
-		Epilog: supervisor.Hook{Path: w.Hooks.Epilog, Timeout: timeout},
+	return protocol.Process{ID: assignment.ID, Hooks: &protocol.Hooks{
+		Prolog: protocol.Hook{Path: w.Hooks.Prolog, Timeout: timeout},
+		Epilog: protocol.Hook{Path: w.Hooks.Epilog, Timeout: timeout},
 		Env:    append(env, w.deviceVariables(setting.Share)...),
 	}}
 }
@@ -83,14 +83,14 @@ func (w *Identity) hostVariables() []string {
 // how it fails, or "".
 func (w *Worker) watchHealth(ctx context.Context, env []string) {
 	hooks, last := w.config.Hooks, unchecked
-	check := supervisor.Check{Hook: supervisor.Hook{Path: hooks.HealthCheck, Timeout: cmp.Or(hooks.HealthTimeout, healthTimeout)}, Env: env}
+	check := protocol.Check{Hook: protocol.Hook{Path: hooks.HealthCheck, Timeout: cmp.Or(hooks.HealthTimeout, healthTimeout)}, Env: env}
 	for ctx.Err() == nil {
-		ailment, err := check.Run(ctx, w.config.Dir)
+		ailment, err := supervisor.Check(ctx, w.config.Dir, check)
 		if err != nil { // the supervisor is gone, and Run is starting another
 			sleep(ctx, time.Second)
 			continue
 		}
-		if ailment = fmt.Sprintf("%.250s", ailment); ailment != last { // the leader refuses a longer one
+		if ailment != last {
 			if ailment != "" {
 				w.config.Log.Warn("the health check fails; taking no new jobs", "cause", ailment)
 			} else {

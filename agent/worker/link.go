@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
-// link is one connection to a supervisor. Statuses closes when that is gone.
+// link is one connection to a supervisor. Updates closes when that is gone.
 type link struct {
-	conn     *supervisor.Conn
-	statuses chan []model.Status
+	conn    *supervisor.Conn
+	updates chan protocol.Update
 }
 
 func (w *Worker) connect() error {
@@ -22,25 +23,25 @@ func (w *Worker) connect() error {
 		return err
 	}
 	w.core.Adopt(hello)
-	w.link = &link{conn, make(chan []model.Status, 64)}
+	w.link = &link{conn, make(chan protocol.Update, 64)}
 	go w.link.receive()
 	return nil
 }
 
 func (l *link) receive() {
-	defer close(l.statuses)
+	defer close(l.updates)
 	for {
-		statuses, err := l.conn.Receive()
+		update, err := l.conn.Receive()
 		if err != nil {
 			return
 		}
-		l.statuses <- statuses
+		l.updates <- update
 	}
 }
 
 func (l *link) close() {
 	_ = l.conn.Close() // all that it had is in the spool
-	for range l.statuses {
+	for range l.updates {
 	}
 }
 
@@ -78,16 +79,17 @@ func Abandon(dir string) error {
 	core.Adopt(hello)
 	for {
 		orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
+		orders.Settings = nil // which are not known here
 		if err := conn.Send(orders); err != nil || len(core.tasks) == 0 {
 			return err
 		}
 		if !slices.ContainsFunc(core.ids(), func(id model.TaskID) bool { return id.Step != model.HookStep }) {
 			patience.Stop() // hooks have time limits of their own, which may be longer
 		}
-		statuses, err := conn.Receive()
+		update, err := conn.Receive()
 		if err != nil {
 			return fmt.Errorf("%d tasks have not ended: %w", len(core.tasks), err)
 		}
-		core.Observe(statuses)
+		core.Observe(update)
 	}
 }

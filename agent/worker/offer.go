@@ -4,23 +4,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"xce/agent/supervisor/isolate"
 	"xce/fsm/model"
 )
 
-// Detect returns what this host has: its cores, its memory and any GPUs.
+// Detect returns what this host has for jobs: its cores, its memory and any GPUs.
 func Detect() model.Offer {
-	offer := model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: int64(runtime.NumCPU())}}, OnlyUID: uint32(os.Geteuid())}
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) == nil {
-		offer.Capacity = offer.Capacity.With(model.Mem, int64(info.Totalram)*int64(info.Unit))
-	}
+	has := isolate.Measure().ForJobs()
+	offer := model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
 	gpus, _ := countGPUs("/")
 	return withDevices(offer, model.GPU, numbered(gpus))
 }

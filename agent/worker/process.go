@@ -3,16 +3,27 @@ package worker
 import (
 	"slices"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
-// process spells out an assignment for the supervisor.
-func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch) supervisor.Process {
+// spell turns an assignment into what the supervisor needs to start it.
+func (c *Core) spell(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
+	if assignment.ID.Step == model.HookStep {
+		return c.self.hooks(assignment, step)
+	}
+	process := c.self.process(assignment, step)
+	if launch := step.Launch; c.offer.Format >= model.Format2 {
+		process.MemCap, process.Ulimits, process.TmpDir = assignment.Setting.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
+	}
+	return process
+}
+
+func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	id, setting, launch := assignment.ID, assignment.Setting, step.Launch
-	process := supervisor.Process{
+	process := protocol.Process{
 		ID: id, Control: assignment.Control, Leased: setting.Leased,
-		User: supervisor.User{UID: step.UID, GID: launch.GID, Groups: launch.Groups},
+		User: protocol.User{UID: step.UID, GID: launch.GID, Groups: launch.Groups},
 		Args: launch.Args, Script: launch.Script.String(), Env: w.environment(id, setting, step),
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: setting.Share.Amounts.Get(model.Slots), Mem: setting.Share.Amounts.Get(model.Mem),

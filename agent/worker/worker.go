@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor"
 	"xce/fsm/model"
@@ -41,6 +42,8 @@ type Config struct {
 	Socket      string // the agent's, for its tasks to call
 	Incarnation uint64
 	Offer       model.Offer
+	Measured    []string // as in Identity
+	ScratchDir  string   // empty for the default
 	Hooks       Hooks
 	Sync        func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
 	Log         hclog.Logger
@@ -71,9 +74,22 @@ func Open(config Config) (*Worker, error) {
 		return nil, err
 	}
 	_, amd := countGPUs("/")
-	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, amd}
+	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, amd, config.scratchDir(), config.Measured}
 	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
 	return w, w.connect()
+}
+
+// scratchDir prefers /var/tmp, since /tmp is often memory, which would count against the job.
+func (c *Config) scratchDir() string {
+	if c.ScratchDir != "" {
+		return c.ScratchDir
+	}
+	for _, dir := range [...]string{"/var/tmp", "/tmp"} {
+		if unix.Access(dir, unix.W_OK) == nil {
+			return dir
+		}
+	}
+	return "/var/tmp" // which the supervisor makes, or says why it cannot
 }
 
 var errSupervisorGone = errors.New("the supervisor is gone")
@@ -100,7 +116,7 @@ func (w *Worker) Run(ctx context.Context) error {
 			return err
 		default:
 			w.backOff(ctx, err)
-			if w.link.conn.Outdated && len(w.core.tasks) == 0 && time.Since(w.renewed) > renewPause {
+			if w.link.conn.Outdated && w.core.Idle() && time.Since(w.renewed) > renewPause {
 				w.renew(ctx)
 			}
 		}
@@ -128,14 +144,14 @@ func (w *Worker) exchange(ctx context.Context) error {
 	var startsDue <-chan time.Time
 	for {
 		select {
-		case statuses, open := <-w.link.statuses:
+		case update, open := <-w.link.updates:
 			if !open {
 				return errSupervisorGone
 			}
-			if w.core.Observe(statuses); call.Hold && w.core.HasNews() {
+			if w.core.Observe(update); call.Hold && w.core.HasNews() {
 				return nil
 			}
-			if call.Hold && startsDue == nil && slices.ContainsFunc(statuses, isRunning) {
+			if call.Hold && startsDue == nil && slices.ContainsFunc(update.Tasks, isRunning) {
 				startsDue = time.After(startDelay)
 			}
 		case ailment := <-w.verdicts:
@@ -162,11 +178,11 @@ func (w *Worker) gatherNews() {
 			late = time.After(longestGathering)
 		}
 		select {
-		case statuses, open := <-w.link.statuses:
+		case update, open := <-w.link.updates:
 			if !open {
 				return
 			}
-			w.core.Observe(statuses)
+			w.core.Observe(update)
 		case <-late:
 			return
 		}
@@ -180,7 +196,7 @@ func (w *Worker) obey(call *model.SyncRequest, asked time.Duration, reply *model
 	if !current {
 		return errors.New("the reply came from an earlier leader")
 	}
-	if orders.Lease == 0 && len(orders.Start)+len(orders.Control)+len(orders.Forget) == 0 {
+	if orders.Empty() {
 		return nil
 	}
 	if err := w.link.conn.Send(orders); err != nil {

@@ -15,7 +15,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/pki"
 	"xce/agent/server"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/agent/worker"
 	"xce/fsm"
 	"xce/fsm/model"
@@ -75,7 +75,7 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 	defer link.Close()
 	capacity := model.AmountsOf(map[string]int64{model.Slots: slotsEach, model.Mem: 64 << 30})
 	core := worker.NewCore(worker.Identity{Name: name, Incarnation: 1, Offer: model.Offer{Capacity: capacity}})
-	core.Adopt(supervisor.Hello{Boot: name})
+	core.Adopt(protocol.Hello{Boot: name, Format: protocol.Format})
 	var pause time.Duration
 	for ctx.Err() == nil {
 		call := core.Call()
@@ -87,14 +87,14 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 		}
 		pause = 0
 		orders, _ := core.Obey(call, 0, &reply)
-		core.Observe(f.pretend(orders))
+		core.Observe(protocol.Update{Tasks: f.pretend(orders)})
 		if len(orders.Start) > 0 {
 			core.Hurry()
 		}
 	}
 }
 
-func (f *fleet) pretend(orders supervisor.Orders) (statuses []model.Status) {
+func (f *fleet) pretend(orders protocol.Orders) (statuses []model.Status) {
 	f.started.Add(int64(len(orders.Start)))
 	f.ended.Add(int64(len(orders.Forget)))
 	for _, process := range orders.Start {

@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/agent/worker"
 	"xce/fsm/model"
 	"xce/node/leader"
@@ -115,12 +115,12 @@ func (a *agent) obey(c *call, reply *model.SyncReply) {
 }
 
 // order sends the orders that came of the view at a log index.
-func (a *agent) order(orders supervisor.Orders, index uint64) {
+func (a *agent) order(orders protocol.Orders, index uint64) {
 	w, l := a.w, a.link
 	if w.trace != nil && len(orders.Start)+len(orders.Control)+len(orders.Forget) > 0 {
-		shown := supervisor.Orders{Control: orders.Control, Forget: orders.Forget}
+		shown := protocol.Orders{Control: orders.Control, Forget: orders.Forget}
 		for _, p := range orders.Start {
-			shown.Start = append(shown.Start, supervisor.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
+			shown.Start = append(shown.Start, protocol.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
 		}
 		w.logf(a.host.name, "obeys view %d: %s", index, brief{shown})
 	}
@@ -149,7 +149,7 @@ func (a *agent) observe(l *link, status model.Status) {
 	if a.link != l {
 		return
 	}
-	a.core.Observe([]model.Status{status})
+	a.core.Observe(protocol.Update{Tasks: []model.Status{status}})
 	if a.call != nil && a.call.request.Hold && a.core.HasNews() {
 		a.hangUp()
 		a.exchange()

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
@@ -23,12 +23,12 @@ const (
 
 // task is a supervisor's task and, while its phase is Running, a real process.
 type task struct {
-	supervisor.Process // its Control is the latest
-	w                  *world
-	host               *host
-	status             model.Status
-	doomed             bool // it has no lease
-	launchAt           time.Duration
+	protocol.Process // its Control is the latest
+	w                *world
+	host             *host
+	status           model.Status
+	doomed           bool // it has no lease
+	launchAt         time.Duration
 
 	work       time.Duration // the run time after which it exits by itself
 	elapsed    time.Duration // run time up to since

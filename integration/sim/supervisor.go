@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
-// hostSupervisor keeps the promises of supervisor.Hello and supervisor.Orders.
+// hostSupervisor keeps the promises of protocol.Hello and protocol.Orders.
 // It stands for each of a host's supervisors in turn, and its tasks for their spool.
 type hostSupervisor struct {
 	host  *host
@@ -17,9 +17,9 @@ type hostSupervisor struct {
 	tasks []*task
 }
 
-func (s *hostSupervisor) admit(l *link) supervisor.Hello {
+func (s *hostSupervisor) admit(l *link) protocol.Hello {
 	s.link = l
-	hello := supervisor.Hello{Boot: s.host.bootID()}
+	hello := protocol.Hello{Boot: s.host.bootID()}
 	for _, t := range s.tasks {
 		hello.Tasks = append(hello.Tasks, t.status)
 	}
@@ -33,7 +33,7 @@ func (s *hostSupervisor) find(id model.TaskID) *task {
 	return nil
 }
 
-func (s *hostSupervisor) obey(from *link, orders supervisor.Orders, index uint64) {
+func (s *hostSupervisor) obey(from *link, orders protocol.Orders, index uint64) {
 	if s.link != from {
 		return
 	}
@@ -60,7 +60,7 @@ func (s *hostSupervisor) obey(from *link, orders supervisor.Orders, index uint64
 	}
 }
 
-func (s *hostSupervisor) start(process supervisor.Process) {
+func (s *hostSupervisor) start(process protocol.Process) {
 	t := &task{Process: process, w: s.host.w, host: s.host}
 	s.tasks = append(s.tasks, t)
 	t.doomed = t.Leased && s.host.bootClock() >= s.lease

@@ -1,0 +1,103 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
+)
+
+// copiers has one for each run with attached tasks whose output also goes to files.
+type copiers struct {
+	mu    sync.Mutex
+	byRun map[model.RunID]*copier
+}
+
+type copier struct {
+	*spawn.Copier
+	tasks int
+}
+
+// join returns the socket of a run's copier, which the first task starts.
+func (c *copiers) join(pool *spawn.Pool, run model.RunID, user protocol.User) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byRun[run] == nil {
+		started, err := pool.StartCopier(user)
+		if err != nil {
+			return 0, fmt.Errorf("cannot start a process to write output files: %w", err)
+		}
+		if c.byRun == nil {
+			c.byRun = map[model.RunID]*copier{}
+		}
+		c.byRun[run] = &copier{Copier: started}
+	}
+	c.byRun[run].tasks++
+	return c.byRun[run].Socket, nil
+}
+
+func (c *copiers) leave(run model.RunID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byRun[run].tasks--; c.byRun[run].tasks == 0 {
+		c.byRun[run].Close()
+		delete(c.byRun, run)
+	}
+}
+
+// fileCopy is a stream's way to a copier, and through that to a file.
+type fileCopy struct {
+	path   string
+	socket *os.File
+}
+
+// openCopies sends an attached task's output to the files that it names, too.
+func (t *task) openCopies() (err error) {
+	s, launch := t.files, &t.launch.Stdio
+	if launch.Paths = [3]string{1: t.process.Output, 2: t.process.Error}; launch.Paths == [3]string{} {
+		return nil
+	}
+	if launch.Copier, err = t.s.copiers.join(t.s.spawners, t.id.Run, s.user); err != nil {
+		return err
+	}
+	s.copier = true
+	for i, path := range launch.Paths {
+		switch {
+		case path == "":
+		case path == launch.Paths[i-1]:
+			s.copies[i] = s.copies[i-1]
+		default:
+			ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+			if err != nil {
+				return fmt.Errorf("cannot make a socket: %w", err)
+			}
+			s.copies[i], launch.Copies[i] = &fileCopy{path, pollable(ends[0], "copy")}, s.give(ends[1])
+		}
+	}
+	return nil
+}
+
+// finish waits until the file is whole, or returns why it is not.
+func (c *fileCopy) finish() string {
+	if raw, err := c.socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }) // if either fails, so does the read
+	}
+	answer, _ := io.ReadAll(io.LimitReader(c.socket, 200))
+	if string(answer) == spawn.CopyDone {
+		return ""
+	}
+	return fmt.Sprintf("cannot write the output file %q: %s", c.path, cmp.Or(string(answer), "the process that wrote it was killed"))
+}
+
+func (c *fileCopy) close() {
+	if c != nil {
+		c.socket.Close()
+	}
+}

@@ -1,0 +1,207 @@
+// Package core is what a supervisor decides, as a pure state machine: events and
+// times go in, and effects come out. The supervisor and the simulation drive the same one.
+//
+// No step waits for an effect. So a disk or a launch that never answers holds up
+// only the tasks that need the answer, and never a kill, a time limit or a lease.
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+// Core is not safe for concurrent use. All its times are on the host's boot clock.
+type Core struct {
+	now     time.Duration
+	effects []Effect
+
+	tasks map[model.TaskID]*task
+	live  int // the agent's tasks that have not ended
+	// others counts, for each run with hooks, its other tasks that have not ended.
+	others map[model.RunID]*hookedRun
+	lease  time.Duration // 0 once it has been enforced
+
+	lastOwn  uint32 // numbers the tasks that are the supervisor's own
+	check    *task  // the health check, until its processes are gone
+	selfTest selfTest
+	closing  bool
+}
+
+// New returns a core, whose first event must be Recovered.
+func New() *Core {
+	return &Core{tasks: map[model.TaskID]*task{}, others: map[model.RunID]*hookedRun{}}
+}
+
+// Step applies one event. The effects that concern one task must be carried out in order.
+func (c *Core) Step(now time.Duration, event Event) []Effect {
+	c.now, c.effects = now, nil
+	c.enforceLease() // first, so that nothing that comes late revives a task
+	event.apply(c)
+	return c.effects
+}
+
+// Statuses returns the agent's tasks, by id.
+func (c *Core) Statuses() (statuses []model.Status) {
+	for _, t := range c.sorted() {
+		if t.kind.reported() {
+			statuses = append(statuses, t.status)
+		}
+	}
+	return statuses
+}
+
+// Control returns what was last asked of a task, if it has not been forgotten.
+func (c *Core) Control(id model.TaskID) (model.Control, bool) {
+	if t := c.tasks[id]; t != nil {
+		return t.control, true
+	}
+	return model.Control{}, false
+}
+
+// Live reports whether any of the agent's tasks has not ended.
+func (c *Core) Live() bool { return c.live > 0 }
+
+// Empty reports whether it has no task that has not ended, the supervisor's own included.
+func (c *Core) Empty() bool {
+	return !slices.ContainsFunc(c.sorted(), func(t *task) bool { return t.stage != ended })
+}
+
+// Fault returns why the host can launch nothing, or "".
+func (c *Core) Fault() string { return c.selfTest.fault }
+
+func (c *Core) emit(effect Effect) { c.effects = append(c.effects, effect) }
+
+func (c *Core) sorted() []*task {
+	return slices.SortedFunc(maps.Values(c.tasks), func(a, b *task) int { return a.id.Compare(b.id) })
+}
+
+// update changes a task that has not ended, and then does whatever is due for it.
+func (c *Core) update(id model.TaskID, change func(*task)) {
+	if t := c.tasks[id]; t != nil && t.stage != ended {
+		t.tick(c.now)
+		change(t)
+		c.advance(t)
+	}
+}
+
+const supervisorDied = "its supervisor died, or its host rebooted"
+
+func (e Recovered) apply(c *Core) {
+	for _, status := range e.Tasks {
+		t := &task{id: status.ID, status: status, stage: ended}
+		if hooks := e.Hooks[status.ID]; hooks != nil {
+			c.resumeHooks(t, hooks)
+		} else if status.Phase != model.Ended {
+			t.status = Ended(t.id, model.Lost, model.NoCode, supervisorDied)
+			c.emit(Record{Status: t.status})
+		}
+		c.tasks[t.id] = t
+	}
+	for _, t := range c.sorted() {
+		c.advance(t)
+	}
+	c.scheduleSelfTest()
+}
+
+func (e Ordered) apply(c *Core) {
+	if c.closing {
+		return
+	}
+	if e.Lease != 0 {
+		c.lease = e.Lease
+		c.emit(SetLeaseAlarm{At: c.lease})
+		c.enforceLease()
+	}
+	var accepted []*task
+	for i := range e.Start {
+		if c.tasks[e.Start[i].ID] == nil {
+			accepted = append(accepted, c.accept(&e.Start[i]))
+		}
+	}
+	for _, steer := range e.Control {
+		c.update(steer.ID, func(t *task) { t.steer(steer.Control) })
+	}
+	for _, t := range accepted {
+		c.advance(t)
+	}
+	for _, id := range e.Forget {
+		if t := c.tasks[id]; t != nil && t.stage == ended {
+			delete(c.tasks, id)
+			c.emit(Record{Status: model.Status{ID: id}})
+		}
+	}
+}
+
+func (c *Core) accept(p *protocol.Process) *task {
+	t := c.add(command, p)
+	if p.Hooks != nil {
+		t.kind = hookStep
+	}
+	if p.Leased && c.lease == 0 {
+		t.killReason = "it has no lease"
+	}
+	c.count(t, +1)
+	c.emit(Accepted{p})
+	c.report(t, model.Status{ID: t.id, Phase: model.Starting})
+	return t
+}
+
+func (c *Core) add(kind kind, p *protocol.Process) *task {
+	t := &task{id: p.ID, kind: kind, process: p, control: p.Control, leased: p.Leased, since: c.now, outcome: model.Exited}
+	c.tasks[t.id] = t
+	return t
+}
+
+// addOwn adds a task that no agent knows of. No job has the id 0.
+func (c *Core) addOwn(kind kind, p *protocol.Process) *task {
+	c.lastOwn++
+	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastOwn}}
+	return c.add(kind, p)
+}
+
+func (c *Core) report(t *task, status model.Status) {
+	if t.status != status {
+		if t.status = status; t.kind.reported() {
+			c.emit(Report{status})
+		}
+	}
+}
+
+func (LeaseAlarm) apply(*Core) {} // Step has seen to it
+
+func (c *Core) enforceLease() {
+	if c.lease == 0 || c.now < c.lease {
+		return
+	}
+	c.lease = 0
+	for _, t := range c.sorted() {
+		if t.leased {
+			c.killNow(t, "its lease ran out")
+		}
+	}
+}
+
+func (e ShutDown) apply(c *Core) {
+	c.closing = true
+	for _, t := range c.sorted() {
+		if t.kind != jobHook { // no hook is cut short
+			c.killNow(t, e.Why)
+		}
+	}
+}
+
+// killNow ends a task with no grace.
+func (c *Core) killNow(t *task, why string) {
+	if t.killReason == "" {
+		c.update(t.id, func(t *task) { t.killReason = why })
+	}
+}
+
+// Ended returns the status of a task that has ended.
+func Ended(id model.TaskID, outcome model.Outcome, code int32, detail string) model.Status {
+	return model.Status{ID: id, Phase: model.Ended, Outcome: outcome, Code: code, Detail: detail}
+}

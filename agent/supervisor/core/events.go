@@ -1,0 +1,77 @@
+package core
+
+import (
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+// Event is something that has happened. One that concerns a task that has ended is ignored.
+type Event interface{ apply(*Core) }
+
+// From the last supervisor, the agent and the clock.
+type (
+	// Recovered has what the spool holds, with the hooks of the tasks that owe an epilog.
+	Recovered struct {
+		Tasks []model.Status
+		Hooks map[model.TaskID]*protocol.Hooks
+	}
+	// Ordered has a message from the agent.
+	Ordered struct{ *protocol.Orders }
+	// CheckAsked asks for a health check, which Checked answers.
+	CheckAsked struct{ protocol.Check }
+	// ShutDown kills every task. No orders are taken after it.
+	ShutDown struct{ Why string }
+	// Timer answers SetTimer. One that is early or repeated does no harm.
+	Timer struct{ ID model.TaskID }
+	// LeaseAlarm answers SetLeaseAlarm.
+	LeaseAlarm struct{}
+)
+
+// From the spool and from launches.
+type (
+	// Marked answers a Record that has Confirm. Fault says why it was not written.
+	Marked struct {
+		ID    model.TaskID
+		Fault string
+	}
+	// Stuck says what a launch has been waiting on for long, as in `opening the output file "/a"`.
+	Stuck struct {
+		ID model.TaskID
+		On string
+	}
+	// Started, LaunchFailed or Cancelled answers Launch.
+	Started struct{ ID model.TaskID }
+	// LaunchFailed has the task's last status.
+	LaunchFailed struct{ Status model.Status }
+	// Cancelled says that no process has started, or ever will.
+	Cancelled struct{ ID model.TaskID }
+)
+
+// From a task's processes.
+type (
+	// Exited says that the first process has ended. It follows Started.
+	Exited struct {
+		ID   model.TaskID
+		Code int32
+	}
+	// Lingers answers Collect while processes are left.
+	Lingers struct{ ID model.TaskID }
+	// Gone answers Collect once none is.
+	Gone struct {
+		ID         model.TaskID
+		Used       model.Consumption
+		OverMemory string // why the kernel killed one for memory, if it did
+		Detail     string // what became of its output or, for a hook, the last line of that
+	}
+	// Handlers answers ReadHandlers, with a bit for each signal that has one, from 1.
+	Handlers struct {
+		ID     model.TaskID
+		Caught uint64
+	}
+	// Evicted kills a task that endangers the host's other jobs.
+	Evicted struct {
+		ID      model.TaskID
+		Outcome model.Outcome
+		Detail  string
+	}
+)

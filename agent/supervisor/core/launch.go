@@ -1,0 +1,167 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+const (
+	// StuckAfter is how long a launch waits on one thing before that is reported.
+	StuckAfter = time.Second
+	// DiskTimeout is how long a launch waits for one of the host's own disks.
+	// The host is then at fault, and the job is better off elsewhere.
+	DiskTimeout = 5 * time.Second
+)
+
+// launchState is a task's way to its first process.
+type launchState struct {
+	markAsked time.Duration
+	stuckOn   string
+	cancelled *model.Status // what it ends as, if its launch can still be stopped
+}
+
+// advanceLaunch returns how long until more is due.
+func (c *Core) advanceLaunch(t *task) time.Duration {
+	if t.cancelled != nil {
+		return never
+	}
+	if status, stop := t.objection(); stop && t.stage == launching {
+		t.cancelled = &status
+		c.emit(CancelLaunch{t.id})
+		return never
+	} else if stop {
+		c.end(t, status)
+		return never
+	}
+
+	suspended := t.control.Suspend && t.kind == command // only a job is stopped, never its hooks
+	switch {
+	case t.stage == unmarked && (t.kind == jobHook || t.kind == healthCheck):
+		c.launch(t)
+	case t.stage == unmarked && !suspended:
+		c.mark(t)
+	case t.stage == marked && !suspended:
+		c.launch(t)
+	}
+
+	wait := never
+	if t.stage == marking {
+		wait = c.awaitMark(t)
+	}
+	if t.stuckOn != "" && t.control.Limit > 0 && !suspended {
+		wait = min(wait, max(t.control.Limit-t.elapsed, 0))
+	}
+	return wait
+}
+
+// objection returns the last status of a task that may no longer start.
+// The time limit counts only once it is stuck, or a short one would end a sound launch.
+func (t *task) objection() (model.Status, bool) {
+	outcome, detail := model.Forestalled, ""
+	switch {
+	case t.control.Kill:
+		detail = "it was killed before it started"
+	case t.killReason != "":
+		detail = "it was not started, because " + t.killReason
+	case t.stuckOn != "" && t.control.Limit > 0 && t.elapsed >= t.control.Limit:
+		outcome, detail = model.TimedOut, overLimit(t.control.Limit)
+	default:
+		return model.Status{}, false
+	}
+	return Ended(t.id, outcome, model.NoCode, detail), true
+}
+
+func overLimit(limit time.Duration) string {
+	return fmt.Sprintf("it reached its time limit of %s", units.Duration(limit))
+}
+
+// mark tells the next supervisor that a task may have started. None starts before that is written.
+func (c *Core) mark(t *task) {
+	t.stage, t.markAsked = marking, c.now
+	record := Record{Status: model.Status{ID: t.id}, Confirm: true}
+	if t.kind.reported() {
+		record.Status.Phase, record.Hooks = model.Starting, t.process.Hooks
+	}
+	c.emit(record)
+}
+
+func (c *Core) awaitMark(t *task) time.Duration {
+	switch waited := c.now - t.markAsked; {
+	case waited >= DiskTimeout:
+		c.end(t, Ended(t.id, model.HostFault, model.NoCode, "the disk of the data directory hangs, so the spool cannot be written"))
+		return never
+	case waited >= StuckAfter:
+		c.stick(t, "writing the spool in the host's data directory")
+		return DiskTimeout - waited
+	default:
+		return StuckAfter - waited
+	}
+}
+
+func (e Marked) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		if e.Fault != "" {
+			c.end(t, Ended(t.id, model.HostFault, model.NoCode, e.Fault))
+		} else {
+			t.stage = marked
+			c.stick(t, "")
+		}
+	})
+}
+
+func (c *Core) launch(t *task) {
+	switch t.kind {
+	case hookStep:
+		t.stage, t.hooks = running, t.process.Hooks
+	case diskTest:
+		c.end(t, Ended(t.id, model.Exited, 0, ""))
+	default:
+		t.stage = launching
+		c.emit(Launch{t.process, t.kind.purpose()})
+	}
+}
+
+func (k kind) purpose() Purpose {
+	switch k {
+	case command:
+		return ForJob
+	case launchTest:
+		return ForSelfTest
+	}
+	return ForHook
+}
+
+// stick reports what a task is stuck on, or with "" that it no longer is.
+func (c *Core) stick(t *task, on string) {
+	t.stuckOn = on
+	c.report(t, model.Status{ID: t.id, Phase: t.status.Phase, Detail: on})
+}
+
+func (e Stuck) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		if t.stage == launching {
+			c.stick(t, e.On)
+		}
+	})
+}
+
+func (e Started) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		if t.stuckOn == "" {
+			t.elapsed = 0
+		}
+		t.stage, t.process, t.stuckOn, t.startedAt = running, nil, "", t.elapsed
+		c.report(t, model.Status{ID: t.id, Phase: model.Running})
+	})
+}
+
+func (e LaunchFailed) apply(c *Core) {
+	c.update(e.Status.ID, func(t *task) { c.end(t, e.Status) })
+}
+
+func (e Cancelled) apply(c *Core) {
+	c.update(e.ID, func(t *task) { c.end(t, *t.cancelled) })
+}

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// A killed process that has not ended by then is reported as stuck.
+const unkillableAfter = 5 * time.Second
+
+// runState is a task that has processes.
+type runState struct {
+	startedAt time.Duration // on elapsed
+	frozen    bool
+
+	terminatedAt time.Duration // when it was sent SIGTERM, or 0
+	killedAt     time.Duration // when it was first sent SIGKILL, or 0
+
+	exitedAt   time.Duration // when its first process ended, or 0
+	code       int32
+	collecting bool
+	collectAt  time.Duration // when to look again for what outlived that process
+
+	signalState
+}
+
+// advanceRun makes a task's processes match its control, and returns how long until more is due.
+func (c *Core) advanceRun(t *task) time.Duration {
+	if t.collecting {
+		return never
+	}
+	wait := never
+	if t.exitedAt != 0 {
+		if wait = t.collectAt - c.now; wait <= 0 {
+			t.collecting = true
+			c.emit(Collect{t.id})
+			return never
+		}
+	}
+
+	want := &t.control
+	switch terminating := t.terminatedAt != 0; {
+	case t.killedAt != 0:
+	case t.exitedAt != 0 && !terminating: // leftovers get no grace
+		c.kill(t)
+	case t.killReason != "":
+		t.outcome, t.detail = model.Lost, "it was killed, because "+t.killReason
+		c.kill(t)
+	case terminating:
+		if c.now-t.terminatedAt >= want.Grace {
+			c.kill(t)
+		}
+	case want.Kill:
+		c.terminate(t)
+	case want.Limit > 0 && t.elapsed >= want.Limit:
+		t.outcome, t.detail = model.TimedOut, overLimit(want.Limit)
+		c.terminate(t)
+	case want.Suspend && slices.ContainsFunc(want.Signals[t.signalled:], isKill):
+		c.kill(t)
+	default:
+		c.freeze(t, want.Suspend)
+	}
+
+	switch {
+	case t.killedAt != 0:
+		return min(wait, c.awaitDeath(t))
+	case t.terminatedAt != 0:
+		wait = min(wait, t.terminatedAt+want.Grace-c.now)
+	case t.frozen:
+		return wait // signals keep until it is resumed
+	case want.Limit > 0:
+		wait = min(wait, want.Limit-t.elapsed, c.warn(t))
+	default: // a later step ends with the first, and is warned of that one's limit
+		wait = min(wait, c.warn(t))
+	}
+	return min(wait, c.deliver(t))
+}
+
+func (c *Core) freeze(t *task, frozen bool) {
+	if frozen != t.frozen {
+		t.frozen = frozen
+		c.emit(Freeze{t.id, frozen})
+	}
+}
+
+// terminate asks the processes to end, after any signals that were sent before.
+func (c *Core) terminate(t *task) {
+	t.terminatedAt = c.now
+	for ; t.signalled < len(t.control.Signals); t.signalled++ {
+		c.emit(Signal{t.id, t.control.Signals[t.signalled]})
+	}
+	if t.control.Grace <= 0 {
+		c.kill(t)
+		return
+	}
+	c.emit(Signal{t.id, sigTerm})
+	c.emit(Signal{t.id, sigCont})
+	c.freeze(t, false)
+}
+
+func (c *Core) kill(t *task) {
+	t.killedAt = cmp.Or(t.killedAt, c.now)
+	c.emit(Kill{t.id})
+}
+
+func (c *Core) awaitDeath(t *task) time.Duration {
+	if wait := t.killedAt + unkillableAfter - c.now; wait > 0 {
+		return wait
+	}
+	c.stick(t, "in the kernel, where SIGKILL does not end it, as on a hung disk or file server")
+	return never
+}
+
+func (e Evicted) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		if t.stage == running && t.killedAt == 0 && !t.collecting {
+			if t.outcome == model.Exited {
+				t.outcome, t.detail = e.Outcome, e.Detail
+			}
+			c.kill(t)
+		}
+	})
+}
+
+func (e Exited) apply(c *Core) {
+	c.update(e.ID, func(t *task) { t.exitedAt, t.code = c.now, e.Code })
+}
+
+// The kernel gives no notice of the end of a process that is not a child, so it is asked ever less often.
+func (e Lingers) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		t.collecting, t.collectAt = false, c.now+min(time.Millisecond+(c.now-t.exitedAt)/8, time.Second)
+		if t.killedAt != 0 {
+			c.kill(t) // the last may have missed one that was being forked
+		}
+	})
+}
+
+func (e Gone) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		status := Ended(t.id, t.outcome, t.code, t.detail)
+		if status.Used = e.Used; status.Outcome == model.Exited && e.OverMemory != "" {
+			status.Outcome, status.Detail = model.OverMemory, e.OverMemory
+		}
+		if t.kind == command {
+			status.Detail = cmp.Or(status.Detail, e.Detail)
+		} else {
+			t.lastLine = e.Detail
+		}
+		c.end(t, status)
+	})
+}

@@ -1,0 +1,72 @@
+package core
+
+import (
+	"strings"
+	"time"
+
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+const (
+	// A sound host tries its spool this often, so that it takes no job to find a hung disk.
+	diskTestEvery = 10 * time.Second
+	// A faulty host tries a whole launch this often.
+	launchTestEvery = time.Second
+)
+
+// selfTest finds that the host cannot launch, and that it can again.
+type selfTest struct {
+	fault  string
+	script int // the size of the largest that could not be launched, since a smaller might fit
+	task   *task
+}
+
+func (c *Core) noteFault(t *task, fault string) {
+	if t.process != nil {
+		c.selfTest.script = max(c.selfTest.script, len(t.process.Script))
+	}
+	was := c.selfTest.fault
+	if c.setFault(fault); was == "" {
+		c.scheduleSelfTest()
+	}
+}
+
+func (c *Core) setFault(fault string) {
+	if c.selfTest.fault != fault {
+		c.selfTest.fault = fault
+		c.emit(ReportFault{})
+	}
+}
+
+// scheduleSelfTest uses the timer of the zero id, which no task has.
+func (c *Core) scheduleSelfTest() {
+	if c.selfTest.fault == "" {
+		c.emit(SetTimer{At: c.now + diskTestEvery})
+	} else {
+		c.emit(SetTimer{At: c.now + launchTestEvery})
+	}
+}
+
+func (c *Core) startSelfTest() {
+	switch {
+	case c.closing || c.selfTest.task != nil:
+		return
+	case c.selfTest.fault == "":
+		c.selfTest.task = c.addOwn(diskTest, &protocol.Process{})
+	default:
+		c.selfTest.task = c.addOwn(launchTest, &protocol.Process{
+			Script: strings.Repeat("\n", max(c.selfTest.script, 1)), TmpDir: true, Control: model.Control{Limit: 2 * DiskTimeout},
+		})
+	}
+	c.advance(c.selfTest.task)
+}
+
+func (c *Core) endSelfTest(t *task) {
+	if t.kind == launchTest && t.status.Outcome == model.Exited && t.status.Code == 0 {
+		c.selfTest.script = 0
+		c.setFault("")
+	}
+	c.selfTest.task = nil
+	c.scheduleSelfTest()
+}

@@ -1,0 +1,84 @@
+package core
+
+import (
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Linux's numbers.
+const (
+	sigKill = 9
+	sigTerm = 15
+	sigCont = 18
+	sigStop = 19
+)
+
+// HandlerTimeout is how long a new task has to set a handler, while a signal waits for one. Tests lengthen it.
+var HandlerTimeout = time.Second
+
+const (
+	// A handler that is there before handlerSettling may be a shell's own, not yet the script's.
+	handlerSettling = time.Second / 10
+	handlerPoll     = time.Second / 100
+	// SignalGap keeps signals apart, or the kernel would merge and reorder them.
+	SignalGap = time.Second / 20
+)
+
+type signalState struct {
+	signalled int            // how many of the control's signals have been sent
+	nextAt    time.Duration  // the earliest time for another
+	warnedAt  *time.Duration // the WarnAt that has been obeyed
+
+	caught uint64 // as last read
+	readAt time.Duration
+}
+
+// deliver sends the next signal if it is due, and returns how long until one is.
+func (c *Core) deliver(t *task) time.Duration {
+	for signals := t.control.Signals; t.signalled < len(signals); t.signalled++ {
+		if c.now < t.nextAt {
+			return t.nextAt - c.now
+		}
+		if !c.readyFor(t, signals[t.signalled]) {
+			return handlerPoll
+		}
+		c.emit(Signal{t.id, signals[t.signalled]})
+		t.nextAt = c.now + SignalGap
+	}
+	return never
+}
+
+// warn sends the warning of the time limit if it is due, and returns how long until it is.
+func (c *Core) warn(t *task) time.Duration {
+	switch want := t.control; {
+	case want.Warn == 0 || t.warnedAt != nil && *t.warnedAt == want.WarnAt:
+	case t.elapsed < want.WarnAt:
+		return want.WarnAt - t.elapsed
+	case !c.readyFor(t, want.Warn):
+		return handlerPoll
+	default:
+		c.emit(Signal{t.id, want.Warn})
+		t.warnedAt = new(want.WarnAt)
+	}
+	return never
+}
+
+// readyFor reports whether a task has had its chance to set a handler.
+func (c *Core) readyFor(t *task, signal int32) bool {
+	number, age := signal&^model.Alone, t.elapsed-t.startedAt
+	if age >= HandlerTimeout || number == sigKill || number == sigStop || number > 0 && t.caught>>(number-1)&1 != 0 {
+		return true
+	}
+	if age >= handlerSettling && c.now >= t.readAt+handlerPoll {
+		t.readAt = c.now
+		c.emit(ReadHandlers{t.id})
+	}
+	return false
+}
+
+func (e Handlers) apply(c *Core) {
+	c.update(e.ID, func(t *task) { t.caught = e.Caught })
+}
+
+func isKill(signal int32) bool { return signal&^model.Alone == sigKill }

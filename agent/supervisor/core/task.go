@@ -1,0 +1,136 @@
+package core
+
+import (
+	"math"
+	"time"
+
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+type kind uint8
+
+const (
+	command  kind = iota // a job's
+	hookStep             // has no process, and runs a jobHook before its run's other tasks and after them
+	jobHook
+	healthCheck
+	diskTest   // only writes to the spool
+	launchTest // goes through a whole launch
+)
+
+// reported says whether the agent knows of such tasks.
+func (k kind) reported() bool { return k == command || k == hookStep }
+
+// stage is how far a task has come. It only rises.
+type stage uint8
+
+const (
+	unmarked stage = iota
+	marking
+	marked
+	launching
+	running
+	ended
+)
+
+type task struct {
+	id      model.TaskID
+	kind    kind
+	process *protocol.Process // nil once it is no longer needed
+	leased  bool
+	status  model.Status
+	stage   stage
+	timer   time.Duration // when it is set for, or 0
+
+	// What should become of it.
+	control    model.Control
+	killReason string // why it must die at once, if it must
+
+	elapsed time.Duration // toward its time limit, up to since
+	since   time.Duration
+	outcome model.Outcome // so far
+	detail  string
+
+	launchState
+	runState
+	hookState
+}
+
+// tick brings the time that counts toward the limit up to now.
+func (t *task) tick(now time.Duration) {
+	if !t.frozen && (t.stage == running || !t.control.Suspend) {
+		t.elapsed += now - t.since
+	}
+	t.since = now
+}
+
+func (t *task) steer(control model.Control) {
+	control.Kill = control.Kill || t.control.Kill
+	if len(control.Signals) < len(t.control.Signals) {
+		control.Signals = t.control.Signals
+	}
+	t.control = control
+}
+
+func (e Timer) apply(c *Core) {
+	if e.ID == (model.TaskID{}) {
+		c.startSelfTest()
+		return
+	}
+	c.update(e.ID, func(t *task) { t.timer = 0 })
+}
+
+// advance does what is due for a task, and sets its timer for when more will be.
+// It goes by the task's state alone, so it may be called at any time.
+func (c *Core) advance(t *task) {
+	wait := never
+	if t.stage < running {
+		wait = c.advanceLaunch(t)
+	}
+	switch {
+	case t.stage != running:
+	case t.kind == hookStep:
+		c.advanceHooks(t)
+	default:
+		wait = c.advanceRun(t)
+	}
+	if t.stage == ended {
+		return
+	}
+	if t.kind == jobHook || t.kind == healthCheck {
+		wait = min(wait, c.giveUpOnHook(t))
+	}
+	if wait != never && (t.timer == 0 || c.now+wait < t.timer) {
+		t.timer = c.now + wait
+		c.emit(SetTimer{t.id, t.timer})
+	}
+}
+
+// end takes the last status of a task that has no process left.
+func (c *Core) end(t *task, status model.Status) {
+	if t.timer != 0 {
+		c.emit(SetTimer{ID: t.id})
+	}
+	if status.Outcome == model.HostFault && t.stage < running && t.kind != jobHook && t.kind != healthCheck {
+		c.noteFault(t, status.Detail) // before the report, so that the agent has both at once
+		if t.kind == hookStep {
+			status.Outcome = model.Forestalled // its HostFault would be taken for a hook's, and drain the host for good
+		}
+	}
+	t.stage, t.process = ended, nil
+	c.report(t, status)
+	if t.kind.reported() {
+		c.emit(Record{Status: status})
+		c.count(t, -1)
+		return
+	}
+	delete(c.tasks, t.id)
+	if t.kind == jobHook || t.kind == healthCheck {
+		c.endHook(t)
+	} else {
+		c.endSelfTest(t)
+	}
+}

@@ -1,0 +1,71 @@
+package isolate
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/procfs"
+)
+
+// Capacity is what this process and its descendants may use: the machine's, or less if a cgroup above them says so.
+type Capacity struct{ CPUs, Mem, PIDs int64 }
+
+// Measure returns the present capacity.
+func Measure() Capacity {
+	c := Capacity{CPUs: int64(runtime.NumCPU()), Mem: math.MaxInt64, PIDs: math.MaxInt64} // NumCPU follows the cpuset
+	lower := func(have *int64, limit int64) {
+		if limit > 0 { // "max", -1 and a missing file all mean none
+			*have = min(*have, limit)
+		}
+	}
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info) // fails only for a bad address
+	lower(&c.Mem, int64(info.Totalram)*int64(info.Unit))
+	for _, file := range [...]string{"pid_max", "threads-max"} {
+		lower(&c.PIDs, procfs.Number(procfs.Read("/proc/sys/kernel/"+file), ""))
+	}
+	var own unix.Rlimit
+	if os.Geteuid() != 0 && unix.Getrlimit(unix.RLIMIT_NPROC, &own) == nil {
+		lower(&c.PIDs, int64(own.Cur))
+	}
+
+	locate := locator()
+	for _, controller := range [...]string{"", "memory", "cpu", "pids"} {
+		for g := locate(controller); g != "" && g.has("cgroup.procs"); g = cgroup(filepath.Dir(string(g))) {
+			for _, file := range [...]string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
+				lower(&c.Mem, g.number(file, ""))
+			}
+			lower(&c.PIDs, g.number("pids.max", ""))
+			quota, period, _ := strings.Cut(g.read("cpu.max"), " ")
+			lower(&c.CPUs, cores(procfs.Number(quota, ""), procfs.Number(period, "")))
+			lower(&c.CPUs, cores(g.number("cpu.cfs_quota_us", ""), g.number("cpu.cfs_period_us", "")))
+		}
+	}
+	return c
+}
+
+// cores rounds a CPU quota up.
+func cores(quota, period int64) int64 {
+	if quota <= 0 || period <= 0 {
+		return 0
+	}
+	return (quota + period - 1) / period
+}
+
+// ForJobs is what is left once xce's daemons, and the rest of the system, have their reserve.
+func (c Capacity) ForJobs() Capacity {
+	const megabyte = 1 << 20
+	mem := c.Mem - min(128*megabyte+c.Mem/32, c.Mem/4, 4096*megabyte)
+	return Capacity{c.CPUs, mem - mem%megabyte, c.PIDs - min(c.PIDs/4, 4096)}
+}
+
+// Spawners returns how many of those the reserve has room for, beside the daemons themselves.
+func (c Capacity) Spawners() int {
+	jobs := c.ForJobs()
+	return int(min((c.Mem-jobs.Mem)/(6<<20), (c.PIDs-jobs.PIDs)/10))
+}

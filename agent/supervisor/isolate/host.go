@@ -1,0 +1,174 @@
+// Package isolate keeps tasks from one another and from xce's daemons, and keeps track of their processes.
+//
+// With cgroups of either version, it makes this tree beneath the supervisor's own group:
+//
+//	xce-ID                 all jobs: the host's memory and pids, less the daemons' reserve
+//	├── RUN                a run that has reserved memory, capped at that
+//	│   └── task-N
+//	└── unreserved         the memory that is reserved for no run
+//	    └── RUN
+//	        └── task-N
+//
+// Each RUN has a CPU weight and a cap on pids. A v1 hierarchy has only the levels that its controllers need.
+package isolate
+
+import (
+	"cmp"
+	"log"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
+)
+
+const unreservedGroup = "unreserved"
+
+// Host is the best that this host offers for holding and limiting tasks.
+type Host struct {
+	Capacity   Capacity
+	Unenforced []string // in words
+
+	hierarchies
+	jobs     Capacity
+	reaper   *spawn.Reaper
+	lineages *lineages // nil where cgroups track processes
+	evict    func(id model.TaskID, outcome model.Outcome, detail string)
+	wake     chan struct{} // the monitor
+
+	mu          sync.Mutex
+	offer       Capacity // CPUs are slots
+	runs        map[model.RunID]*run
+	holdings    map[model.RunID]int64 // memory that is reserved, with or without a task
+	spare       []*run
+	named       int   // how many groups that can be reused there have been
+	reserved    int64 // by runs and holdings together
+	sharedSlots int64 // of the runs that have reserved no memory
+	plan        plan
+	sharedLimit int64 // on those runs' memory, as last set
+}
+
+// Open makes the groups for a supervisor's tasks. It calls evict for a task that must die for the others' sake.
+func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
+	h := &Host{
+		Capacity: Measure(), hierarchies: claimHierarchies(identity, reaper.CanStartIn), reaper: reaper, evict: evict,
+		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1),
+	}
+	h.jobs = h.Capacity.ForJobs()
+	h.offer, h.sharedLimit = h.jobs, h.jobs.Mem
+	enforce := func(by **hierarchy, what string, setUp func(*hierarchy) error) {
+		if *by != nil {
+			if err := setUp(*by); err != nil {
+				log.Print(err)
+				*by = nil
+			}
+		}
+		if *by == nil {
+			h.Unenforced = append(h.Unenforced, what)
+		}
+	}
+	enforce(&h.cpu, "CPU shares", func(in *hierarchy) error {
+		// Against the rest of the host, the tasks weigh as much as one process for each core.
+		return in.weigh(in.root, min(h.jobs.CPUs*processWeight, maxWeight))
+	})
+	enforce(&h.pids, "limits on processes", func(in *hierarchy) error { return in.root.set("pids.max", h.jobs.PIDs) })
+	enforce(&h.memory, "memory limits", h.setUpMemory)
+	if slices.Reverse(h.Unenforced); h.tracking == nil {
+		h.lineages = newLineages(identity, reaper)
+		h.Unenforced = append(h.Unenforced, "freezing (stop uses SIGSTOP)", "killing processes that hide from their job")
+	}
+	if len(h.all) > 0 {
+		go h.monitor()
+	}
+	return h
+}
+
+func (h *Host) setUpMemory(in *hierarchy) error {
+	_ = in.root.set("memory.use_hierarchy", 1) // only old kernels of v1 can lack it
+	unreserved := in.root.child(unreservedGroup)
+	err := cmp.Or(in.limitMemory(in.root, h.jobs.Mem), unreserved.make())
+	for controller, serving := range map[string]*hierarchy{"memory": in, "cpu": h.cpu, "pids": h.pids} {
+		if err == nil && in.unified && serving == in {
+			err = unreserved.set("cgroup.subtree_control", "+"+controller)
+		}
+	}
+	return err
+}
+
+// Offer says how many slots and how much memory the agent offers to jobs.
+func (h *Host) Offer(slots, mem int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.offer.CPUs, h.offer.Mem = max(slots, 1), cmp.Or(mem, h.jobs.Mem)
+	h.replan()
+}
+
+// Hold keeps memory for runs that may have no task here at present.
+func (h *Host) Hold(holdings []model.Holding) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.holdings, h.reserved = map[model.RunID]int64{}, 0
+	for _, holding := range holdings {
+		h.holdings[holding.Run] = holding.Mem
+		h.reserved += holding.Mem
+	}
+	for _, r := range h.runs {
+		h.reserved += h.unheld(r)
+	}
+	h.replan()
+}
+
+// unheld returns what a run has reserved, unless a holding counts that.
+func (h *Host) unheld(r *run) int64 {
+	if _, held := h.holdings[r.id]; held {
+		return 0
+	}
+	return r.reserved
+}
+
+// Roots returns the groups beneath which all tasks are.
+func (h *Host) Roots() (roots []string) {
+	for _, in := range h.all {
+		roots = append(roots, string(in.root))
+	}
+	return roots
+}
+
+// Close removes the groups.
+func (h *Host) Close() {
+	for _, in := range h.all {
+		if !in.root.remove() {
+			log.Printf("cannot remove the cgroup %s", in.root)
+		}
+	}
+}
+
+// survivorTimeout bounds the wait for killed processes that are stuck in the
+// kernel. They will never run their own code again.
+const survivorTimeout = 10 * time.Second
+
+// KillSurvivors ends whatever is left of an earlier supervisor's tasks. It knows them by
+// that one's Roots and, if any was unfinished, by their marks: never by a remembered pid.
+func KillSurvivors(identity string, roots []string, unfinished bool) {
+	// The list may come from a copy of a spool whose supervisor lives.
+	roots = slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return filepath.Base(root) != identity })
+	for began := time.Now(); time.Since(began) < survivorTimeout; time.Sleep(time.Millisecond + time.Since(began)/8) {
+		var marked []int
+		if unfinished {
+			marked = findMarked(firstMark(identity).sameSupervisor)
+			signalEach(marked, unix.SIGKILL)
+		}
+		roots = slices.DeleteFunc(roots, func(root string) bool {
+			cgroup(root).kill()
+			return cgroup(root).remove()
+		})
+		if len(marked) == 0 && len(roots) == 0 {
+			return
+		}
+	}
+	log.Print("some processes of the last supervisor's tasks were killed, but have not ended")
+}

@@ -1,0 +1,142 @@
+package isolate
+
+import (
+	"cmp"
+	"log"
+	"slices"
+	"strconv"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// shape is what a run's groups are set to.
+type shape struct {
+	slots    int64
+	reserved int64 // memory
+	memCap   int64 // 0 for none
+	shared   bool  // it lives on the memory that is reserved for no run
+	pids     int64
+}
+
+// run is the cgroups that limit what the tasks of one run use together.
+type run struct {
+	id   model.RunID
+	name string
+	shape
+
+	// Under the host's lock:
+	tasks      []*Task
+	everTasks  int
+	spareSince time.Time
+	cpuUsed    time.Duration // by the runs that had these groups before
+
+	preferred int // for the monitor alone: while above 0, its processes' oom_score_adj is kept up to date
+}
+
+// To make and remove groups is most of a short task's cost, so those of one-slot runs
+// are used again. A group's peak cannot be reset, so only if that has stayed small.
+const (
+	reusablePeak = 4 << 20
+	spareTimeout = 5 * time.Second
+)
+
+// pidsShare is a run's part of the host's pids, by its slots.
+func (h *Host) pidsShare(slots int64) int64 {
+	return h.jobs.PIDs * min(slots, h.offer.CPUs) / h.offer.CPUs
+}
+
+// pidsCap lets a run pass a small share, since few runs need theirs.
+func (h *Host) pidsCap(slots int64) int64 { return max(h.pidsShare(slots), min(h.jobs.PIDs/3, 32768)) }
+
+// path returns a run's group in one hierarchy.
+func (h *Host) path(in *hierarchy, r *run) cgroup {
+	if r.shared && in == h.memory {
+		return in.root.child(unreservedGroup).child(r.name)
+	}
+	return in.root.child(r.name)
+}
+
+// join finds or makes a run's groups, and reports whether the group of its first task is there already.
+func (h *Host) join(id model.RunID, want shape) (r *run, reused bool, err error) {
+	if r = h.runs[id]; r != nil {
+		return r, false, nil
+	}
+	for i, spare := range slices.Backward(h.spare) {
+		if spare.shape == want {
+			r, reused, h.spare = spare, true, slices.Delete(h.spare, i, i+1)
+			break
+		}
+	}
+	if r == nil {
+		r = &run{name: "run-" + id.String(), shape: want}
+		if want.slots == 1 {
+			h.named++
+			r.name = "slot-" + strconv.Itoa(h.named)
+		}
+		if err := h.makeGroups(r); err != nil {
+			h.removeGroups(r)
+			return nil, false, err
+		}
+	}
+	r.id, r.everTasks, h.runs[id] = id, 0, r
+	h.count(r, +1)
+	return r, reused, nil
+}
+
+func (h *Host) makeGroups(r *run) (err error) {
+	for _, in := range h.all {
+		err = cmp.Or(err, h.path(in, r).make())
+	}
+	if in := h.memory; err == nil && in != nil {
+		if r.memCap > 0 {
+			err = in.capMemory(h.path(in, r), r.memCap)
+		}
+		if in.unified { // so that each task counts its own kills
+			err = cmp.Or(err, h.path(in, r).set("cgroup.subtree_control", "+memory"))
+		}
+	}
+	if in := h.cpu; err == nil && in != nil {
+		err = in.weigh(h.path(in, r), slotsWeight(r.slots))
+	}
+	if in := h.pids; err == nil && in != nil {
+		err = h.path(in, r).set("pids.max", r.pids)
+	}
+	return err
+}
+
+func (h *Host) removeGroups(r *run) {
+	for _, in := range h.all {
+		if g := h.path(in, r); !g.remove() {
+			log.Printf("cannot remove the cgroup %s", g)
+		}
+	}
+}
+
+// leave follows the end of a run's last task.
+func (h *Host) leave(r *run, reusable bool) {
+	delete(h.runs, r.id)
+	if reusable {
+		r.spareSince, h.spare = time.Now(), append(h.spare, r)
+	} else {
+		h.removeGroups(r)
+	}
+	h.count(r, -1)
+}
+
+func (h *Host) count(r *run, sign int64) {
+	if h.reserved += sign * h.unheld(r); r.shared {
+		h.sharedSlots += sign * r.slots
+	}
+	h.replan()
+}
+
+func (h *Host) expireSpares() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for len(h.spare) > 0 && time.Since(h.spare[0].spareSince) > spareTimeout {
+		h.removeGroups(h.spare[0])
+		h.spare = h.spare[1:]
+	}
+	h.replan()
+}

@@ -1,0 +1,176 @@
+package isolate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// Task is the processes of one task. Its methods are for one goroutine at a time.
+type Task struct {
+	Container spawn.Container
+
+	host    *Host
+	id      model.TaskID
+	run     *run
+	name    string
+	tracker tracker
+	first   atomic.Pointer[spawn.Child]
+	touched bool // it was frozen or killed, or something outlived its first process
+}
+
+// Add makes a place for a task. One of no slots is the host's own, such as a hook: it is not among the jobs that share memory.
+func (h *Host) Add(p *protocol.Process) (*Task, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r, reused, err := h.join(p.ID.Run, shape{p.Slots, p.Mem, cmp.Or(p.Mem, p.MemCap), p.Mem == 0 && p.Slots > 0, h.pidsCap(p.Slots)})
+	if err != nil {
+		return nil, err
+	}
+	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.everTasks)}
+	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
+	for _, in := range h.all {
+		g := t.group(in)
+		if !reused && t.hasGroup(in) {
+			err = cmp.Or(err, g.make())
+		}
+		if in.unified {
+			t.Container.Unified = string(g)
+		} else {
+			t.Container.Legacy = append(t.Container.Legacy, string(g))
+		}
+	}
+	switch in := h.tracking; {
+	case in == nil:
+		lineage := h.lineages.track(t)
+		t.tracker, t.Container.Mark = lineage, uint64(lineage.mark)
+	case in.unified:
+		t.tracker = unifiedTracker{t.group(in)}
+	default:
+		t.tracker = freezerTracker{t.group(in)}
+	}
+	if err != nil {
+		t.leave(false)
+		return nil, err
+	}
+	return t, nil
+}
+
+// hasGroup reports whether tasks have groups of their own in a hierarchy.
+func (t *Task) hasGroup(in *hierarchy) bool { return in == t.host.tracking || in == t.host.memory }
+
+func (t *Task) group(in *hierarchy) cgroup {
+	if t.hasGroup(in) {
+		return t.host.path(in, t.run).child(t.name)
+	}
+	return t.host.path(in, t.run)
+}
+
+// Started tells it of its first process.
+func (t *Task) Started(first *spawn.Child) { t.first.Store(first) }
+
+// Signal reaches each process once: the first one's group in a single call,
+// which no fork can slip through, and then those that have left the group.
+func (t *Task) Signal(sig unix.Signal) {
+	first, members := t.first.Load(), t.tracker.members()
+	if first.SignalGroup(sig) {
+		members = slices.DeleteFunc(members, func(pid int) bool {
+			group, err := unix.Getpgid(pid)
+			return err != nil || group == first.PID
+		})
+	}
+	signalEach(members, sig)
+}
+
+// Freeze suspends or resumes them.
+func (t *Task) Freeze(frozen bool) {
+	t.touched = true
+	t.tracker.freeze(frozen)
+}
+
+// Kill may miss a process that is being forked.
+func (t *Task) Kill() {
+	t.touched = true
+	t.tracker.kill()
+	t.first.Load().SignalGroup(unix.SIGKILL) // root can leave any cgroup
+}
+
+// Usage is what a task's processes came to.
+type Usage struct {
+	model.Consumption        // 0 where the host cannot say
+	OverMemory        string // why the kernel killed one for memory, if it did
+}
+
+// Release gives up the task's place, unless it still has a process. It follows the end of the first.
+func (t *Task) Release() (usage Usage, released bool) {
+	if !t.tracker.empty() {
+		t.touched = true
+		return usage, false
+	}
+	h, r := t.host, t.run
+	if t.touched {
+		h.reaper.Collect() // or they would still show as zombies
+	}
+	cpu := t.tracker.cpu()
+	if h.memory != nil {
+		usage.PeakMem = h.memory.memoryPeak(h.path(h.memory, r))
+		if t.lostProcess() {
+			usage.OverMemory = r.overMemory(usage.PeakMem)
+		}
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if usage.CPU = cpu; t.name == "task-0" {
+		usage.CPU, r.cpuUsed = cpu-r.cpuUsed, cpu
+	}
+	small := h.memory == nil || usage.PeakMem > 0 && usage.PeakMem <= reusablePeak
+	t.leave(len(h.all) > 0 && r.slots == 1 && r.everTasks == 1 && small && !t.touched && usage.OverMemory == "")
+	return usage, true
+}
+
+// Abandon is Release for a task that never started. NoMemory says that its launch failed for lack of that.
+func (t *Task) Abandon(noMemory bool) (usage Usage) {
+	h, r := t.host, t.run
+	if h.memory != nil && (t.lostProcess() || noMemory && r.memCap > 0) {
+		usage.OverMemory = r.overMemory(0)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t.leave(false)
+	return usage
+}
+
+func (t *Task) lostProcess() bool { return t.host.memory.oomKills(t.group(t.host.memory)) > 0 }
+
+func (t *Task) leave(reusable bool) {
+	h, r := t.host, t.run
+	for _, in := range h.all {
+		if !reusable && t.hasGroup(in) {
+			t.group(in).remove() // if that fails, so will the run's, which says so
+		}
+	}
+	if r.tasks = slices.DeleteFunc(r.tasks, func(other *Task) bool { return other == t }); len(r.tasks) == 0 {
+		h.leave(r, reusable)
+	}
+}
+
+// overMemory says which limit a process was killed at. The kernel does not tell, so it goes by the run's peak.
+func (r *run) overMemory(peak int64) string {
+	switch {
+	case r.memCap > 0 && cmp.Or(peak, r.memCap) >= r.memCap-r.memCap/8:
+		return fmt.Sprintf("a process was killed at the job's memory limit of %s", units.Size(r.memCap))
+	case r.shared:
+		return "a process was killed when the host ran out of memory for jobs that reserve none; ask for enough with --mem"
+	}
+	return "a process was killed when the host ran out of memory, though the job was within its limit"
+}

@@ -1,0 +1,56 @@
+package isolate
+
+import (
+	"log"
+	"time"
+
+	"xce/agent/supervisor/procfs"
+)
+
+// tracker knows all the processes of one task, however they fork or detach. It is a
+// v2 cgroup, a v1 freezer group, or failing those a lineage.
+type tracker interface {
+	members() []int
+	freeze(frozen bool)
+	// kill sends SIGKILL to all. It may miss one that is being forked.
+	kill()
+	empty() bool
+	// cpu returns the time that has been used there, or 0 if it cannot say.
+	cpu() time.Duration
+}
+
+type unifiedTracker struct{ cgroup }
+
+func (t unifiedTracker) freeze(frozen bool) {
+	state := 0
+	if frozen {
+		state = 1
+	}
+	if err := t.set("cgroup.freeze", state); err != nil {
+		log.Print(err)
+	}
+}
+
+func (t unifiedTracker) empty() bool {
+	return procfs.Field(t.read("cgroup.events"), "populated ") != "1"
+}
+
+func (t unifiedTracker) cpu() time.Duration {
+	return time.Duration(t.number("cpu.stat", "usage_usec ")) * time.Microsecond
+}
+
+type freezerTracker struct{ cgroup }
+
+func (t freezerTracker) freeze(frozen bool) {
+	state := "THAWED"
+	if frozen {
+		state = "FROZEN"
+	}
+	if err := t.set("freezer.state", state); err != nil {
+		log.Print(err)
+	}
+}
+
+func (t freezerTracker) empty() bool { return len(t.members()) == 0 }
+
+func (t freezerTracker) cpu() time.Duration { return 0 }

@@ -1,0 +1,80 @@
+// Package procfs reads the kernel's small files, in /proc and in cgroups.
+//
+// Of a process it reads only status, limits and children. Others, such as stat and
+// cmdline, wait for locks that a process on a hung file system may hold.
+package procfs
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Read spares a file the half dozen calls that package os makes to see whether
+// it can be polled. What cannot be read is left out.
+func Read(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var text []byte
+	var buffer [2048]byte
+	for {
+		n, err := unix.Read(fd, buffer[:])
+		if n <= 0 && !errors.Is(err, unix.EINTR) {
+			return string(text)
+		}
+		text = append(text, buffer[:max(n, 0)]...)
+	}
+}
+
+// Field returns the word that follows key at the start of a line. It is empty if there is none.
+func Field(text, key string) string {
+	for line := range strings.Lines(text) {
+		if rest, found := strings.CutPrefix(line, key); found {
+			for word := range strings.FieldsSeq(rest) {
+				return word
+			}
+		}
+	}
+	return ""
+}
+
+// Number is Field for a figure. It is 0 if there is none.
+func Number(text, key string) int64 {
+	n, _ := strconv.ParseInt(Field(text, key), 10, 64)
+	return n
+}
+
+// Of returns a field of one of a process's files.
+func Of(pid int, file, key string) string {
+	return Field(Read("/proc/"+strconv.Itoa(pid)+"/"+file), key)
+}
+
+// Caught returns the signals that a process has handlers for, with a bit for each from 1.
+func Caught(pid int) uint64 {
+	set, _ := strconv.ParseUint(Of(pid, "status", "SigCgt:"), 16, 64)
+	return set
+}
+
+// IsZombie reports whether all of a process's threads have ended.
+func IsZombie(pid int) bool {
+	return Of(pid, "status", "State:") == "Z" && Of(pid, "status", "Threads:") == "1"
+}
+
+// PIDs reads a list of processes, and leaves this one out.
+func PIDs(path string) ([]int, error) {
+	text, err := os.ReadFile(path)
+	var pids []int
+	for word := range strings.FieldsSeq(string(text)) {
+		// A process in another pid namespace shows as 0, which kill takes for the caller's group.
+		if pid, _ := strconv.Atoi(word); pid > 0 && pid != os.Getpid() {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}

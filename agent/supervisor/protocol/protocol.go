@@ -1,0 +1,123 @@
+// Package protocol is what an agent and its supervisor tell each other.
+//
+// A supervisor outlives upgrades, and both sides refuse a field that they do not
+// know. So a connection has a format, and carries no field of a later one.
+package protocol
+
+import (
+	"time"
+
+	"xce/fsm/model"
+)
+
+// Format is the latest that this version speaks.
+const Format = model.Format2
+
+// Hello is the first thing that a supervisor tells an agent. By then it has
+// stopped listening to any earlier agent.
+type Hello struct {
+	// Boot names this boot of the host and this spool. While it stays the same,
+	// a task that is not in Tasks was never started or has been forgotten.
+	Boot       string
+	Tasks      []model.Status
+	Unenforced []string // what this host cannot contain, in words
+
+	Format   uint8         `cbor:",omitempty" format:"2"`
+	Fault    string        `cbor:",omitempty" format:"2"` // as in Update
+	Capacity model.Amounts `cbor:",omitempty" format:"2"` // the slots and memory that its cgroups leave for jobs
+}
+
+// Update is one message from the supervisor. In Format1 it is Tasks alone.
+type Update struct {
+	Tasks []model.Status // the latest of each that has changed
+	Fault string         `cbor:",omitempty"` // why the host can launch nothing at present
+}
+
+// Settings are what the agent was told of the host.
+type Settings struct {
+	ScratchDir string // where TMPDIRs are made
+	Slots, Mem int64  // that it offers
+}
+
+// Orders is one message from the agent. The supervisor obeys the fields in the
+// order in which they stand, and any message may be repeated without harm.
+type Orders struct {
+	// Each replaces the last, unless it is nil.
+	Settings *Settings        `cbor:",omitempty" format:"2"`
+	Holdings *[]model.Holding `cbor:",omitempty" format:"2"`
+
+	// Lease, unless 0, replaces the time on the boot clock at which every leased
+	// task is killed. A lease that had already run out is enforced first.
+	Lease   time.Duration
+	Start   []Process // ignored for a task that is already known
+	Control []Steer
+	Forget  []model.TaskID // ended tasks whose exit the cluster has recorded
+}
+
+// Empty reports whether there is nothing to obey.
+func (o *Orders) Empty() bool {
+	return o.Settings == nil && o.Holdings == nil && o.Lease == 0 && len(o.Start)+len(o.Control)+len(o.Forget) == 0
+}
+
+// Steer replaces a task's control.
+type Steer struct {
+	ID      model.TaskID
+	Control model.Control
+}
+
+// Process is all that is needed to start a task.
+type Process struct {
+	ID      model.TaskID
+	Control model.Control
+	Leased  bool
+	Hooks   *Hooks `cbor:",omitempty"` // for a task of model.HookStep, in place of all that follows
+
+	User   User
+	Args   []string // the command, found by the PATH in Env; with a script, only its arguments
+	Script string   // run by its #! line, or by /bin/sh
+	Env    []string
+	Dir    string
+	Umask  uint32
+
+	Output string // an absolute path; empty only if attached
+	Error  string // the same; it may equal Output
+	Append bool   // keep what the files hold
+
+	// Attach keeps standard output and error for Read, as well as writing any
+	// files, and takes standard input of rank 0 from Write.
+	Attach   bool
+	Terminal *model.Window
+
+	// What all the tasks of ID.Run on this host may use together.
+	Slots int64
+	Mem   int64 // reserved for them; 0 to share what is reserved for nobody
+
+	MemCap  int64          `cbor:",omitempty" format:"2"` // if Mem is 0; 0 for none
+	Ulimits []model.Ulimit `cbor:",omitempty" format:"2"`
+	// TmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
+	TmpDir bool `cbor:",omitempty" format:"2"`
+}
+
+// User is whose rights a task runs with, and its files are opened with.
+type User struct {
+	UID, GID uint32
+	Groups   []uint32
+}
+
+// Hooks are what a host runs before and after the tasks of one run.
+type Hooks struct {
+	Prolog, Epilog Hook
+	Env            []string
+}
+
+// Check is a health check.
+type Check struct {
+	Hook Hook
+	Env  []string
+}
+
+// Hook is a site's program, which runs with the supervisor's own rights.
+type Hook struct {
+	Path    string // empty if there is none
+	Timeout time.Duration
+}

@@ -1,0 +1,84 @@
+package spawn
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/protocol"
+)
+
+// Copier is a process that writes attached tasks' output to their files, so that the
+// supervisor holds none of those open. Each stream reaches it through a socket, at whose
+// end it answers with CopyDone, or with why the file is not whole.
+type Copier struct {
+	Socket  int // for Stdio.Copier
+	process *process
+}
+
+// StartCopier starts one that has a user's rights.
+func (p *Pool) StartCopier(user protocol.User) (*Copier, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(pair[1])
+	args := []string{copierName, strconv.Itoa(int(user.UID)), strconv.Itoa(int(user.GID))}
+	process, err := p.startProcess(args, pair[1], 2)
+	if err != nil {
+		unix.Close(pair[0])
+		return nil, err
+	}
+	return &Copier{pair[0], process}, nil
+}
+
+// Close kills it, in case a write hangs.
+func (c *Copier) Close() {
+	unix.Close(c.Socket)
+	c.process.kill()
+}
+
+// copyOutput is a copier's life. It gives up root, which quotas would not bind.
+func copyOutput(ids []string) error {
+	_ = os.WriteFile("/proc/self/comm", []byte(copierName), 0)
+	uid, _ := strconv.Atoi(ids[0]) // the pool wrote them
+	gid, _ := strconv.Atoi(ids[1])
+	if os.Geteuid() == 0 {
+		if err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(gid), syscall.Setuid(uid)); err != nil {
+			return err
+		}
+	}
+	var copies sync.WaitGroup
+	defer copies.Wait()
+	for {
+		_, fds, err := receive(socketFD, make([]byte, 1))
+		if err != nil {
+			return err
+		}
+		if len(fds) == 2 {
+			_ = unix.SetNonblock(fds[0], true) // so that a quiet stream costs no thread
+			copies.Go(func() { copyStream(os.NewFile(uintptr(fds[0]), "output"), os.NewFile(uintptr(fds[1]), "file")) })
+		}
+	}
+}
+
+func copyStream(from, to *os.File) {
+	defer from.Close()
+	_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from}) // plain writes, since the file is in append mode
+	err = cmp.Or(err, to.Close())
+	_, _ = io.Copy(io.Discard, from)
+	answer := CopyDone
+	if errno, failed := errors.AsType[syscall.Errno](err); failed {
+		answer = errno.Error()
+	}
+	_, _ = from.WriteString(answer) // the supervisor may have given up
+}
+
+// CopyDone is a copier's answer for a file that is whole.
+const CopyDone = "ok"

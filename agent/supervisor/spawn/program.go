@@ -1,0 +1,143 @@
+package spawn
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	shell       = "/bin/sh"
+	defaultPath = "/usr/local/bin:/usr/bin:/bin"
+)
+
+// findProgram looks a command up as a shell would, in the task's own PATH.
+func (s *spawner) findProgram(args, env []string) (string, error) {
+	if len(args) == 0 {
+		return "", jobFault(fs.ErrInvalid, "there is no command")
+	}
+	name := args[0]
+	if strings.Contains(name, "/") {
+		if err := s.runnable(name); err != nil {
+			return "", jobFault(err, "cannot run %q", name)
+		}
+		return name, nil
+	}
+	path := defaultPath
+	if i := findVariable(env, "PATH"); i >= 0 {
+		path = env[i][len("PATH="):]
+	}
+	var refusal error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT)}
+	for dir := range strings.SplitSeq(path, ":") {
+		program := cmp.Or(dir, ".") + "/" + name
+		err := s.runnable(program)
+		if _, waits := errors.AsType[*retry](err); err == nil || waits { // a later folder may have another program of that name
+			return program, err
+		}
+		if errors.Is(err, errNotExecutable) {
+			refusal = jobFault(err, "cannot run %q", program)
+		}
+	}
+	return "", refusal
+}
+
+func findVariable(env []string, name string) int {
+	return slices.IndexFunc(env, func(entry string) bool {
+		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
+	})
+}
+
+var errNotExecutable = errors.New("permission denied: it is not an executable file")
+
+// maxInterpreters is as deep as the kernel follows #! lines, with one more for a loader.
+const maxInterpreters = 6
+
+// runnable checks a program, and reads its start and that of each file that exec would
+// go on to. So a dead file server hangs this call, which can be cancelled, and is named.
+func (s *spawner) runnable(program string) error {
+	if _, err := s.reach(searching, program); err != nil {
+		return err
+	}
+	var stat unix.Stat_t
+	if err := unix.Stat(program, &stat); err != nil {
+		return err
+	}
+	if !isType(&stat, unix.S_IFREG) {
+		return unix.EACCES
+	}
+	if unix.Access(program, unix.X_OK) != nil {
+		return errNotExecutable
+	}
+	for range maxInterpreters {
+		head, err := readHead(program)
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return &retry{On: s.page.access().String() + ", which is under a lease"}
+		}
+		if program = nextProgram(head); program == "" {
+			break
+		}
+		if _, err := s.reach(loading, program); err != nil {
+			return err
+		}
+		if unix.Stat(program, &stat) != nil || !isType(&stat, unix.S_IFREG) {
+			break // exec will say so
+		}
+	}
+	return nil
+}
+
+func readHead(program string) ([]byte, error) {
+	fd, err := unix.Open(program, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	head := make([]byte, 4096)
+	n, err := unix.Pread(fd, head, 0)
+	return head[:max(n, 0)], err
+}
+
+// nextProgram returns the interpreter or the loader that the start of a program names, or "".
+func nextProgram(head []byte) string {
+	if bytes.HasPrefix(head, []byte("#!")) {
+		return Interpreter(string(head))[0]
+	}
+	// The offsets are those of 64-bit, little-endian ELF.
+	const headerSize, entrySize, ptInterp = 64, 56, 3
+	if len(head) < headerSize || !bytes.HasPrefix(head, []byte("\x7fELF\x02\x01")) {
+		return ""
+	}
+	le := binary.LittleEndian
+	from := func(offset uint64) []byte { return head[min(offset, uint64(len(head))):] }
+	entries := from(le.Uint64(head[32:]))
+	for count := le.Uint16(head[56:]); count > 0 && len(entries) >= entrySize; count, entries = count-1, entries[entrySize:] {
+		if le.Uint32(entries) == ptInterp {
+			if name, _, whole := bytes.Cut(from(le.Uint64(entries[8:])), []byte{0}); whole {
+				return string(name)
+			}
+		}
+	}
+	return ""
+}
+
+// Interpreter reads a #! line as the kernel does: a program, and at most one
+// argument. Starting that program directly works on a noexec file system too.
+func Interpreter(text string) []string {
+	line, _, _ := strings.Cut(text, "\n")
+	line, found := strings.CutPrefix(line, "#!")
+	line = strings.Trim(line, " \t")
+	if !found || line == "" {
+		return []string{shell}
+	}
+	if end := strings.IndexAny(line, " \t"); end >= 0 {
+		return []string{line[:end], strings.TrimLeft(line[end:], " \t")}
+	}
+	return []string{line}
+}

@@ -1,0 +1,65 @@
+package spawn
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/protocol"
+)
+
+type read struct {
+	Path         string
+	Offset, Most int64
+}
+
+// Read returns a piece of a regular file, read with a user's rights. Stuck is as for Launch.
+func (p *Pool) Read(ctx context.Context, user protocol.User, path string, offset, most int64, stuck func(on string)) ([]byte, error) {
+	answer, _, err := p.do(ctx, &request{User: &user, Read: &read{path, offset, most}}, stuck)
+	return answer.Data, err
+}
+
+func (s *spawner) readFile() ([]byte, error) {
+	_, err := s.reach(reading, s.Read.Path)
+	var data []byte
+	if err == nil {
+		data, err = s.Read.piece()
+	}
+	if err != nil {
+		return nil, jobFault(err, "cannot read %q", s.Read.Path)
+	}
+	return data, nil
+}
+
+func (r *read) piece() ([]byte, error) {
+	if r.Offset < 0 {
+		return nil, errors.New("the offset is negative")
+	}
+	// Look first: merely opening a FIFO or a device disturbs it.
+	var stat, null unix.Stat_t
+	if err := unix.Stat(r.Path, &stat); err != nil {
+		return nil, err
+	}
+	if !isType(&stat, unix.S_IFREG) {
+		if unix.Stat(os.DevNull, &null) == nil && isType(&stat, unix.S_IFCHR) && stat.Rdev == null.Rdev {
+			return nil, nil
+		}
+		return nil, errors.New("it is not a regular file")
+	}
+	fd, stat, err := openPath(r.Path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	data := make([]byte, min(max(stat.Size-r.Offset, 0), r.Most))
+	for have := 0; have < len(data); {
+		n, err := unix.Pread(fd, data[have:], r.Offset+int64(have))
+		if n <= 0 && !errors.Is(err, unix.EINTR) {
+			return data[:have], err
+		}
+		have += max(n, 0)
+	}
+	return data, nil
+}

@@ -1,0 +1,130 @@
+package spawn
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// The names under which this program is a spawner, or a copier.
+const (
+	spawnerName = "xce-spawner"
+	copierName  = "xce-copier"
+)
+
+// The descriptors that either is started with.
+const (
+	socketFD = 0
+	pageFD   = 1
+)
+
+// A process that a Pool started goes no further than this, whatever program it is.
+// That also spares it the start-up of most other packages.
+func init() {
+	var err error
+	switch os.Args[0] {
+	case spawnerName:
+		err = serve()
+	case copierName:
+		err = copyOutput(os.Args[1:])
+	default:
+		return
+	}
+	if !errors.Is(err, io.EOF) && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		fmt.Fprintln(os.Stderr, os.Args[0]+":", err)
+		unix.Exit(1)
+	}
+	unix.Exit(0)
+}
+
+// spawner is the state of such a process.
+type spawner struct {
+	page   *page
+	parent int
+	null   int
+
+	// For one request:
+	request
+	mounts  []string
+	dir     string   // where relative paths begin, if request.Resolve
+	files   []int    // to be closed, which never waits
+	outputs []output // the same, but it may
+}
+
+func serve() error {
+	runtime.LockOSThread() // ids and priorities are the thread's
+	s := &spawner{parent: os.Getppid()}
+	if err := s.setUp(); err != nil {
+		return err
+	}
+	buffer := make([]byte, 64<<10)
+	for {
+		s.request = request{}
+		var data []byte
+		for whole := false; !whole; {
+			n, fds, err := receive(socketFD, buffer)
+			if err == nil {
+				data, s.files = append(data, buffer[:n]...), append(s.files, fds...)
+				whole, err = unframe(data, &s.request)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		answer := frame(s.do())
+		for len(answer) > 0 {
+			n, err := unix.SendmsgN(socketFD, answer, nil, nil, unix.MSG_NOSIGNAL)
+			if err != nil && !errors.Is(err, unix.EINTR) {
+				return err
+			}
+			answer = answer[n:]
+		}
+		s.closeOutputs() // after the answer, since the task runs whether or not this hangs
+	}
+}
+
+// setUp rids the process of what it has inherited from the agent, and tasks would inherit
+// in turn. Without privileges some of that cannot be undone, and stays as it is.
+func (s *spawner) setUp() (err error) {
+	if s.page, err = mapPage(pageFD); err != nil {
+		return err
+	}
+	if s.null, err = unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+		return err
+	}
+	_ = os.WriteFile("/proc/self/comm", []byte(spawnerName), 0)
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0) // with a nice value of 0
+	const thisThread, noClass = 1, 0
+	_, _, _ = unix.RawSyscall(unix.SYS_IOPRIO_SET, thisThread, 0, noClass)
+	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0)
+	_ = unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0) // for the way back from a user's ids
+	s.page.thread.Store(int32(unix.Gettid()))
+	return nil
+}
+
+func (s *spawner) do() reply {
+	s.mounts, s.dir = nil, "/"
+	var data []byte
+	var err error
+	switch {
+	case s.Launch != nil:
+		err = s.launch()
+	case s.Read != nil:
+		err = s.asUser(func() (err error) { data, err = s.readFile(); return err })
+	default:
+		err = s.asUser(func() error { return emptyDir(s.Empty) })
+	}
+	for _, fd := range s.files {
+		unix.Close(fd)
+	}
+	s.files = s.files[:0]
+	s.page.show(access{})
+	answer := replyTo(err)
+	answer.Data = data
+	return answer
+}

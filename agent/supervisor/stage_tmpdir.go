@@ -1,0 +1,31 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// makeTmpDir offers a task its run's private TMPDIR. The spawner sees whether an inherited one stands.
+func (t *task) makeTmpDir(ctx context.Context) (err error) {
+	if !t.process.TmpDir {
+		return nil
+	}
+	var place string
+	t.tmpDir, place = t.s.scratch.tmpDir(t.id.Run, t.user())
+	if t.launch.TmpDir, err = t.tmpDir.await(ctx, "making a job's TMPDIR in "+place, t.stuck); err != nil {
+		return err
+	}
+	// Another job's would be removed under it.
+	t.launch.Env = slices.DeleteFunc(t.launch.Env, func(entry string) bool {
+		dir, is := strings.CutPrefix(entry, "TMPDIR=")
+		return is && inScratchFolder(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
+	})
+	return nil
+}
+
+func (t *task) releaseTmpDir() {
+	if t.tmpDir != nil {
+		t.s.scratch.releaseTmpDir(t.id.Run)
+	}
+}
