@@ -71,6 +71,13 @@ func TestAPartitionsDefaultMemoryOverridesTheClusters(t *testing.T) {
 	}
 }
 
+func TestANodeSetThatIsNotUsedIsNotListed(t *testing.T) {
+	result, err := importFiles(map[string]string{"slurm.conf": "NodeName=a\nNodeSet=s Nodes=a\nNodeSet=t Feature=ib\nPartitionName=p Nodes=a Default=YES"})
+	if err != nil || len(result.Notes) > 0 {
+		t.Errorf("got %v, %q", err, result.Notes)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "give the cluster's slurm.conf",

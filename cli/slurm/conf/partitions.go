@@ -14,6 +14,9 @@ import (
 const maxPartitions = 1000
 
 func (m *importer) importPartitions(all hosts) {
+	for _, set := range m.nodeSets {
+		set.find("Nodes", "Feature") // a set that no partition uses leaves nothing behind
+	}
 	if len(m.partitions) == 0 {
 		m.cluster.importMemory(&m.policy.Queues[0])
 		return
