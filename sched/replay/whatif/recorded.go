@@ -245,7 +245,10 @@ func (s *simulation) hear(c *state.Report) {
 		report.Offer = c.Offer
 		s.intervene(report)
 	}
-	if slices.ContainsFunc(c.Tasks, func(status model.Status) bool { return status.Outcome == model.HostFault }) {
+	// A newer host says in its offer when it cannot launch, and when it can again.
+	if host := s.Host(c.Worker); host != nil && slices.ContainsFunc(c.Tasks, func(status model.Status) bool {
+		return status.Outcome == model.HostFault && (status.ID.Step == model.HookStep || host.Format < model.Format2)
+	}) {
 		s.intervene(&state.Drain{Worker: c.Worker, Reason: "cannot launch"})
 	}
 }

@@ -141,6 +141,26 @@ func TestAnOldRecordingIsSimulatedUnderTodaysRules(t *testing.T) {
 	}
 }
 
+func TestAHostThatCouldNotLaunchComesBackInTheSimulationToo(t *testing.T) {
+	c := newTape(noLimits, 1)
+	c.log(0, &state.Enroll{Node: model.Node{Name: "head", Role: model.RoleController, Format: model.Format2}})
+	report := func(at int, fault string, tasks ...model.Status) {
+		offer := &model.Offer{Capacity: c.Host("a").Capacity, Format: model.Format2, Fault: fault}
+		c.log(at, &state.Report{Worker: "a", Sequence: c.Index + 1, Offer: offer, Tasks: tasks})
+	}
+	report(0, "")
+	c.submit(0)
+	failed := model.Status{ID: model.TaskID{Run: c.Run(model.Ref{Job: 1}).ID}, Phase: model.Ended, Outcome: model.HostFault, Code: model.NoCode}
+	report(0, "the disk is full", failed)
+	report(20, "")
+	c.end(30, 1, 0, 0)
+	c.submit(40)
+	c.end(45, 2, 0, 0)
+	if got := timesOf(must(Rerun(&c.Recording, filesOf(unchanged), nil)).Simulated); !strings.HasSuffix(got, " 0+5") {
+		t.Errorf("got %s; want the second job to start at once", got)
+	}
+}
+
 func TestRetriesKeepTheirOwnTimes(t *testing.T) {
 	c := newTape(noLimits, 2)
 	c.submit(0, func(spec *model.Spec) { spec.Retries = 1 })
