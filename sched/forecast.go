@@ -155,7 +155,10 @@ func (f *forecast) settle() bool {
 			f.release(*h)
 		}
 	}
-	f.promised, f.exact = found.Allocation, onItsHosts // others that end at the same time may still be in its ledger
+	if p.view.Format() >= model.Format2 {
+		f.exact = onItsHosts // others that end at the same time may still be in its ledger
+	}
+	f.promised = found.Allocation
 	f.ledger.Charge(f.request, found.Allocation, +1)
 	return true
 }

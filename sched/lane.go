@@ -137,6 +137,7 @@ func (l *lane) refused(request *model.Request) {
 
 // admits reports whether the sieve would let a class of some size through.
 func (l *lane) admits(size state.Size) bool {
+	size.OpenMem = size.OpenMem && l.pass.view.Format() >= model.Format2 // so that an older log's passes search as they did
 	if l.sieve == every || size == l.passed {
 		return true
 	}
