@@ -138,6 +138,8 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		s.tasks[e.ID].enqueue(func(t *task) { t.signal(e.Signal) })
 	case core.Freeze:
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Freeze(e.Frozen) })
+	case core.Terminate:
+		s.tasks[e.ID].enqueue((*task).terminate)
 	case core.Kill:
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Kill() })
 	case core.ReadHandlers:

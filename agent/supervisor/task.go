@@ -178,6 +178,11 @@ func (t *task) signal(signal int32) {
 	}
 }
 
+func (t *task) terminate() {
+	t.processes.Signal(unix.SIGTERM)
+	t.processes.Signal(unix.SIGCONT)
+}
+
 func (t *task) readHandlers() { t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(t.first.PID)}) }
 
 func (t *task) collect() {

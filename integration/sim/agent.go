@@ -38,7 +38,17 @@ type call struct {
 // link is one connection between an agent and a supervisor.
 type link struct {
 	agent   *agent
-	drained time.Duration // when all orders sent so far will have arrived
+	drained time.Duration     // when all orders sent so far will have arrived
+	updates []protocol.Update // on their way to the agent
+}
+
+func (l *link) send(update protocol.Update) {
+	l.updates = append(l.updates, update)
+	l.agent.after(l.agent.w.latency()/8, func() {
+		next := l.updates[0] // in order, whichever delay is over first
+		l.updates = l.updates[1:]
+		l.agent.observe(l, next)
+	})
 }
 
 func newAgent(h *host, offer model.Offer) *agent {
@@ -145,11 +155,11 @@ func (a *agent) backOff() {
 
 // observe takes the supervisor's word. A call that only waits for news is
 // dropped as soon as this side has some.
-func (a *agent) observe(l *link, status model.Status) {
+func (a *agent) observe(l *link, update protocol.Update) {
 	if a.link != l {
 		return
 	}
-	a.core.Observe(protocol.Update{Tasks: []model.Status{status}})
+	a.core.Observe(update)
 	if a.call != nil && a.call.request.Hold && a.core.HasNews() {
 		a.hangUp()
 		a.exchange()

@@ -31,7 +31,7 @@ var moments = map[string]func(w *world, send func()){
 		slow := w.hosts[2].supervisor
 		w.await("it is starting", time.Second, func() bool { return len(slow.tasks) == 1 })
 		launching := slow.tasks[0]
-		launching.launchAt += time.Second
+		launching.launchTime = time.Second
 		send()
 		w.expect(launching.status.Phase == model.Starting, "the launch is over")
 	},

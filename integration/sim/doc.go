@@ -1,4 +1,4 @@
-// Package sim runs the real state, scheduler, leader's core and worker's core on
+// Package sim runs the real state and scheduler, and the cores of the leader, the worker and the supervisor on
 // one goroutine, under seeded faults, and holds them to the five promises.
 //
 // What surrounds those cores is modelled:
@@ -7,7 +7,7 @@
 //	office.go      node's dispatcher: the leader's loops and its proposals
 //	office_sync.go node's dispatcher: a worker's call
 //	agent.go       worker.Worker
-//	supervisor.go  a host's supervisor and spool; process.go has its processes
+//	supervisor.go  a supervisor's driver; spool.go has its disk, and process.go its launches and processes
 //	network.go     messages and gossip
 //	client.go      users, who repeat a request until it is answered
 //

@@ -20,6 +20,8 @@ var faults = []move{
 	{"agent restarts with less", 1, onHost(shrinkHost)},
 	{"agent paused", 2, onHost(pauseAgent)},
 	{"supervisor crashes", 1, onHost(crashSupervisor)},
+	{"disk hangs", 2, onHost(hangDisk)},
+	{"file server hangs", 2, onHost(hangFileServer)},
 	{"host reboots", 1, onHost(rebootHost)},
 	{"host cut off", 5, onHost(cutHost)},
 	{"host cut off for long", 2, onHost(strandJobs)},
@@ -155,11 +157,32 @@ func pauseAgent(w *world, h *host) {
 
 func crashSupervisor(w *world, h *host) {
 	w.inject("supervisor crashes", h.name, 0)
-	h.supervisor.die()
+	var damage func(*spool)
 	if w.mishap("spool damaged", h.name, 1) {
-		h.supervisor.loseUnsyncedWrites()
+		damage = (*spool).loseUnsyncedWrites
 		h.boots++
 	}
+	h.supervisor.die(damage)
+}
+
+// hangDisk often cuts the host off too, so that only its leases keep jobs from running twice.
+func hangDisk(w *world, h *host) {
+	lasting := w.spell() + w.upTo(20*time.Second)
+	w.inject("disk hangs", h.name, lasting)
+	h.supervisor.spool.hungUntil = max(h.supervisor.spool.hungUntil, w.now+lasting)
+	if w.percent(40) {
+		w.after(w.upTo(time.Second), func() {
+			if !w.mix.healed {
+				strandJobs(w, h)
+			}
+		})
+	}
+}
+
+func hangFileServer(w *world, h *host) {
+	lasting := w.spell() + w.upTo(5*time.Second)
+	w.inject("file server hangs", h.name, lasting)
+	h.filesHungUntil = max(h.filesHungUntil, w.now+lasting)
 }
 
 func rebootHost(w *world, h *host) {

@@ -78,7 +78,7 @@ func (w *world) finished() bool {
 	for range w.raft.view.UnfinishedJobs("", 0) {
 		return false
 	}
-	return w.unanswered == 0 && w.allOK() && !slices.ContainsFunc(w.hosts, func(h *host) bool { return len(h.supervisor.tasks) > 0 })
+	return w.unanswered == 0 && w.allOK() && !slices.ContainsFunc(w.hosts, func(h *host) bool { return len(h.supervisor.core.Statuses()) > 0 })
 }
 
 func (w *world) allOK() bool {

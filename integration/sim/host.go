@@ -28,6 +28,8 @@ type host struct {
 	downUntil  time.Duration
 	supervisor *hostSupervisor
 
+	filesHungUntil time.Duration // no launch that begins before then ends before then
+
 	// It was in contact with the leader until wellAt. A call that the leader holds
 	// open is contact too, until holdEnds or until a fault strikes.
 	wellAt, holdEnds time.Duration
@@ -36,7 +38,7 @@ type host struct {
 
 func (w *world) addHost(offer model.Offer) *host {
 	h := &host{w: w, wire: wire{name: fmt.Sprintf("w%d", len(w.hosts)+1)}, offer: offer, drift: time.Duration(w.between(-10, 10))}
-	h.supervisor = &hostSupervisor{host: h}
+	h.supervisor = newSupervisor(h)
 	w.hosts = append(w.hosts, h)
 	h.join()
 	return h
@@ -68,8 +70,7 @@ func (h *host) leave() {
 	h.w.logf(h.name, "learns that it was removed")
 	h.stopAgent(0)
 	h.member = false
-	h.supervisor.die()
-	h.supervisor.tasks = nil
+	h.supervisor.die((*spool).erase)
 	h.boots++
 	h.w.after(h.w.upTo(2*time.Second), h.join)
 }
@@ -98,9 +99,8 @@ func (h *host) stopAgent(downFor time.Duration) {
 
 func (h *host) reboot(downFor time.Duration) {
 	h.stopAgent(downFor)
-	h.supervisor.die()
-	h.supervisor.loseUnsyncedWrites()
 	h.boots, h.bootedAt = h.boots+1, h.w.now
+	h.supervisor.die((*spool).loseUnsyncedWrites)
 }
 
 func (h *host) cutOff(d time.Duration, refuses bool) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
@@ -21,24 +22,25 @@ const (
 	codeTerminated = 128 + 15
 )
 
-// task is a supervisor's task and, while its phase is Running, a real process.
+// task is what a host's kernel makes of one: a launch, and then a process.
 type task struct {
 	protocol.Process // its Control is the latest
 	w                *world
 	host             *host
-	status           model.Status
-	doomed           bool // it has no lease
-	launchAt         time.Duration
+	status           model.Status // as its supervisor last reported it
+
+	launching  bool
+	launchTime time.Duration // more than the usual
+	alive      bool
+	awaitsKill bool
 
 	work       time.Duration // the run time after which it exits by itself
 	elapsed    time.Duration // run time up to since
 	since      time.Duration
 	frozen     bool
 	signalled  int
-	terminated bool // it has had SIGTERM, and dies at diesAt with lastCode
-	diesAt     time.Duration
-	lastCode   int32
-	outcome    model.Outcome
+	terminated bool // it has had SIGTERM
+	overMemory bool
 }
 
 func (t *task) ended() bool { return t.status.Phase == model.Ended }
@@ -52,128 +54,128 @@ func (t *task) getenv(name string) string {
 	return ""
 }
 
-func (t *task) steer(control model.Control) {
-	control.Kill = control.Kill || t.Control.Kill
-	if len(control.Signals) < len(t.Control.Signals) {
-		control.Signals = t.Control.Signals
-	}
-	t.Control = control
-	t.step()
-}
+func (t *task) tell(event core.Event) { t.host.supervisor.step(event) }
 
-func (t *task) wake(d time.Duration) { t.w.after(d, t.step) }
-
-// step does what is due. Like the supervisor's watcher, it may be called at any time.
-func (t *task) step() {
-	switch t.status.Phase {
-	case model.Starting:
-		t.launch()
-	case model.Running:
-		t.watch()
-	}
-}
+func (t *task) after(d time.Duration, do func()) { t.host.supervisor.after(d, do) }
 
 func (t *task) launch() {
 	w := t.w
-	t.host.supervisor.enforceLease()
-	switch {
-	case t.Control.Kill || t.doomed:
-		t.end(model.Forestalled, model.NoCode)
-	case t.Control.Suspend:
-	case w.now < t.launchAt:
-		t.wake(t.launchAt - w.now)
+	t.launching = true
+	if t.launchTime += w.latency(); w.mishap("slow launch", t.host.name, 1) {
+		t.launchTime += w.upTo(3 * time.Second)
+	}
+	t.launchTime = max(t.launchTime, t.host.filesHungUntil-w.now)
+	if t.launchTime > core.StuckAfter {
+		t.after(core.StuckAfter, func() {
+			if t.launching {
+				w.tally.seen["stuck launches"]++
+				t.tell(core.Stuck{ID: t.ID, On: "opening a file"})
+			}
+		})
+	}
+	t.after(t.launchTime, t.start)
+}
+
+// cancelLaunch is sometimes too late for one that does not hang.
+func (t *task) cancelLaunch() {
+	if t.launching && (t.launchTime > 10*time.Millisecond || t.w.percent(50)) {
+		t.launching = false
+		t.tell(core.Cancelled{ID: t.ID})
+	}
+}
+
+func (t *task) start() {
+	if !t.launching {
+		return
+	}
+	w := t.w
+	switch t.launching = false; {
 	case w.mishap("host cannot launch", t.host.name, 8):
-		t.end(model.HostFault, model.NoCode)
+		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
 	case w.mishap("launch fails", t.host.name, 8):
-		t.end(model.Unlaunched, 127)
+		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
 	default:
-		t.since, t.outcome = w.now, model.Exited
+		t.alive, t.since = true, w.now
 		t.work = w.upTo(pick(w, 20*time.Millisecond, 2*time.Second, 10*time.Second))
 		if t.Args[0] == grinds {
 			t.work += 3 * time.Second
 		}
-		t.publish(model.Status{Phase: model.Running})
 		w.truth.started(t)
-		t.watch()
+		t.tell(core.Started{ID: t.ID})
+		t.step()
 	}
 }
 
-func (t *task) watch() {
-	w, want := t.w, &t.Control
+// step lets the process run up to now. It may be called at any time.
+func (t *task) step() {
+	w := t.w
 	if !t.frozen {
 		t.elapsed += w.now - t.since
 	}
 	t.since = w.now
-	mortal := t.Args[0] != serves || w.closing
-	switch {
-	case t.doomed:
-		t.end(model.Lost, codeKilled)
-	case t.terminated:
-		if w.now >= t.diesAt {
-			t.end(t.outcome, t.lastCode)
-		}
-	case mortal && t.elapsed >= t.work && !t.frozen:
-		t.exit()
-	case want.Kill:
-		t.terminate()
-	case want.Limit > 0 && t.elapsed >= want.Limit:
-		t.outcome = model.TimedOut
-		t.terminate()
-	case want.Suspend:
-		t.frozen = true // signals keep until it is resumed
+	switch mortal := t.Args[0] != serves || w.closing; {
+	case !t.alive || !mortal || t.frozen || t.terminated:
+	case t.elapsed < t.work:
+		t.after(t.work-t.elapsed, t.step)
+	case w.sometimes("overruns its memory") && w.percent(10):
+		t.overMemory = true
+		t.exit(pick[int32](w, codeKilled, 0))
+	case w.sometimes("fails"):
+		t.exit(int32(w.between(1, 9)))
 	default:
-		t.frozen = false
-		t.deliver()
-		if mortal {
-			t.wake(t.work - t.elapsed)
-		}
-		if want.Limit > 0 {
-			t.wake(want.Limit - t.elapsed)
-		}
+		t.exit(0)
 	}
 }
 
-func (t *task) deliver() {
-	for ; t.signalled < len(t.Control.Signals); t.signalled++ {
-		t.w.truth.signalled(t, t.Control.Signals[t.signalled])
+func (t *task) freeze(frozen bool) {
+	t.step()
+	t.frozen = frozen
+	t.step()
+}
+
+func (t *task) signal(number int32) {
+	if t.alive {
+		t.w.truth.signalled(t, number)
+		t.signalled++
 	}
 }
 
 // terminate sends SIGTERM, which the process dies of, ignores or takes as a cue to exit cleanly.
 func (t *task) terminate() {
-	t.deliver()
-	t.terminated, t.frozen = true, false
-	wait, code := t.w.latency(), pick[int32](t.w, codeTerminated, codeTerminated, 0)
-	if t.w.sometimes("ignores SIGTERM") {
-		wait, code = t.Control.Grace, codeKilled
-	}
-	t.diesAt, t.lastCode = t.w.now+wait, code
-	t.wake(wait)
-}
-
-func (t *task) exit() {
-	switch w := t.w; {
-	case w.sometimes("overruns its memory") && w.percent(10):
-		t.end(model.OverMemory, codeKilled)
-	case w.sometimes("fails"):
-		t.end(model.Exited, int32(w.between(1, 9)))
-	default:
-		t.end(model.Exited, 0)
+	if t.terminated = true; !t.w.sometimes("ignores SIGTERM") {
+		code := pick[int32](t.w, codeTerminated, codeTerminated, 0)
+		t.after(t.w.latency(), func() { t.exit(code) })
 	}
 }
 
-func (t *task) end(outcome model.Outcome, code int32) {
-	t.publish(model.Status{Phase: model.Ended, Outcome: outcome, Code: code})
-	t.w.truth.ended(t)
+func (t *task) exit(code int32) {
+	if t.alive {
+		t.alive = false
+		t.tell(core.Exited{ID: t.ID, Code: code})
+	}
 }
 
-func (t *task) publish(status model.Status) {
-	status.ID = t.ID
-	t.status = status
-	if t.w.trace != nil {
+func (t *task) reported(status model.Status) {
+	if t.status = status; t.w.trace != nil {
 		t.w.logf(t.host.name, "%s", brief{status})
 	}
-	if l := t.host.supervisor.link; l != nil {
-		l.agent.after(t.w.latency()/8, func() { l.agent.observe(l, status) })
+	if t.ended() {
+		t.alive, t.launching = false, false
+		if status.Outcome == model.Lost && status.Code == codeKilled {
+			t.w.tally.seen["tasks whose lease ran out"]++
+		}
+		t.w.truth.ended(t)
+	}
+}
+
+// expectKill checks that a kill takes no longer than its grace, whatever hangs on the host.
+func (t *task) expectKill() {
+	if t.Control.Kill && !t.awaitsKill {
+		t.awaitsKill = true
+		t.after(longestGrace+time.Second, func() {
+			if !t.ended() {
+				t.w.fail(reaches, "the supervisor of %s was told to kill task %s, which has outlasted its grace", t.host.name, t.ID)
+			}
+		})
 	}
 }

@@ -1,29 +1,44 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
-// hostSupervisor keeps the promises of protocol.Hello and protocol.Orders.
-// It stands for each of a host's supervisors in turn, and its tasks for their spool.
+// hostSupervisor drives a supervisor's real core, and carries its effects out on a
+// model of the host. It stands for each of a host's supervisors in turn.
 type hostSupervisor struct {
 	host  *host
 	link  *link
-	lease time.Duration // on the boot clock
-	tasks []*task
+	core  *core.Core
+	spool spool
+	tasks []*task // the agent's, until they are forgotten
+
+	timers   map[model.TaskID]time.Duration
+	events   []core.Event // that effects have led to at once
+	stepping bool
+}
+
+func newSupervisor(h *host) *hostSupervisor {
+	s := &hostSupervisor{host: h}
+	s.spool.supervisor = s
+	s.start()
+	return s
+}
+
+func (s *hostSupervisor) start() {
+	s.core, s.timers, s.tasks = core.New(), map[model.TaskID]time.Duration{}, nil
+	s.step(core.Recovered{Tasks: slices.Clone(s.spool.written)})
 }
 
 func (s *hostSupervisor) admit(l *link) protocol.Hello {
 	s.link = l
-	hello := protocol.Hello{Boot: s.host.bootID()}
-	for _, t := range s.tasks {
-		hello.Tasks = append(hello.Tasks, t.status)
-	}
-	return hello
+	return protocol.Hello{Boot: s.host.bootID(), Tasks: s.core.Statuses(), Format: protocol.Format, Fault: s.core.Fault()}
 }
 
 func (s *hostSupervisor) find(id model.TaskID) *task {
@@ -37,78 +52,135 @@ func (s *hostSupervisor) obey(from *link, orders protocol.Orders, index uint64) 
 	if s.link != from {
 		return
 	}
-	if orders.Lease != 0 {
-		s.enforceLease()
-		s.lease = orders.Lease
-		s.host.w.after((s.lease-s.host.bootClock())*1000/(1000+s.host.drift)+time.Microsecond, s.enforceLease)
-	}
-	for _, process := range orders.Start {
-		if s.find(process.ID) == nil {
-			s.start(process)
-		}
-	}
-	for _, steer := range orders.Control {
-		if t := s.find(steer.ID); t != nil {
-			t.steer(steer.Control)
-		}
-	}
-	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool { return t.ended() && slices.Contains(orders.Forget, t.ID) })
+	s.step(core.Ordered{Orders: &orders})
+	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
+		var known bool
+		t.Control, known = s.core.Control(t.ID)
+		return !known
+	})
 	for _, t := range s.tasks {
 		if !t.ended() {
 			s.host.w.truth.steered(t, index)
+			t.expectKill()
 		}
 	}
 }
 
-func (s *hostSupervisor) start(process protocol.Process) {
-	t := &task{Process: process, w: s.host.w, host: s.host}
-	s.tasks = append(s.tasks, t)
-	t.doomed = t.Leased && s.host.bootClock() >= s.lease
-	t.publish(model.Status{Phase: model.Starting})
-	t.launchAt = t.w.now + t.w.latency()
-	if t.w.mishap("slow launch", s.host.name, 1) {
-		t.launchAt += t.w.upTo(3 * time.Second)
-	}
-	t.step()
-}
-
-func (s *hostSupervisor) enforceLease() {
-	if s.lease == 0 || s.host.bootClock() < s.lease {
+// step gives the core an event, and then those that its effects lead to.
+func (s *hostSupervisor) step(event core.Event) {
+	if s.events = append(s.events, event); s.stepping {
 		return
 	}
-	s.lease = 0
-	for _, t := range s.tasks {
-		if t.Leased && !t.ended() {
-			s.host.w.tally.seen["tasks whose lease ran out"]++
-			t.doomed = true
-			t.wake(t.w.latency())
+	s.stepping = true
+	for ; len(s.events) > 0; s.events = s.events[1:] {
+		var update protocol.Update
+		changed := false
+		for _, effect := range s.core.Step(s.host.bootClock(), s.events[0]) {
+			switch e := effect.(type) {
+			case core.Report:
+				update.Tasks, changed = append(update.Tasks, e.Status), true
+				s.find(e.Status.ID).reported(e.Status)
+			case core.ReportFault:
+				changed = true
+			default:
+				s.carryOut(effect)
+			}
+		}
+		if l := s.link; l != nil && changed {
+			update.Fault = s.core.Fault()
+			l.send(update)
 		}
 	}
+	s.stepping = false
 }
 
-// die kills the tasks. The next supervisor knows only those that the spool has.
-func (s *hostSupervisor) die() {
-	if l := s.link; l != nil {
-		l.agent.after(s.host.w.latency(), l.agent.reconnect)
-	}
-	s.link, s.lease = nil, 0
-	s.host.w.truth.struck(s.host)
-	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
-		marked := t.status.Phase != model.Starting
-		if !t.ended() {
-			t.end(model.Lost, model.NoCode)
+// after gives this supervisor an event later, unless it has died by then.
+func (s *hostSupervisor) after(d time.Duration, do func()) {
+	own := s.core
+	s.host.w.after(d, func() {
+		if s.core == own {
+			do()
 		}
-		return !marked
 	})
 }
 
-// loseUnsyncedWrites is what a power cut does to the spool.
-func (s *hostSupervisor) loseUnsyncedWrites() {
-	w := s.host.w
-	s.tasks = slices.DeleteFunc(s.tasks, func(*task) bool { return w.percent(40) })
+// at is after for a time on the boot clock.
+func (s *hostSupervisor) at(when time.Duration, do func()) {
+	s.after(max(when-s.host.bootClock(), 0)*1000/(1000+s.host.drift)+time.Microsecond, do)
+}
+
+func (s *hostSupervisor) carryOut(effect core.Effect) {
+	switch e := effect.(type) {
+	case core.Accepted:
+		s.tasks = append(s.tasks, &task{Process: *e.Process, w: s.host.w, host: s.host})
+	case core.Record:
+		s.spool.add(e)
+	case core.SetTimer:
+		if s.timers[e.ID] = e.At; e.At != 0 {
+			s.at(e.At, func() {
+				if s.timers[e.ID] == e.At {
+					s.step(core.Timer{ID: e.ID})
+				}
+			})
+		}
+	case core.SetLeaseAlarm:
+		s.at(e.At, func() { s.step(core.LeaseAlarm{}) })
+	case core.Launch:
+		if e.Purpose == core.ForSelfTest {
+			s.selfTest(e.ID)
+		} else {
+			s.find(e.ID).launch()
+		}
+	case core.CancelLaunch:
+		if t := s.find(e.ID); t != nil {
+			t.cancelLaunch()
+		}
+	case core.Signal:
+		s.find(e.ID).signal(e.Signal)
+	case core.Freeze:
+		s.find(e.ID).freeze(e.Frozen)
+	case core.Terminate:
+		s.find(e.ID).terminate()
+	case core.Kill:
+		s.find(e.ID).exit(codeKilled)
+	case core.ReadHandlers:
+		s.step(core.Handlers{ID: e.ID, Caught: 1<<64 - 1})
+	case core.Collect:
+		gone := core.Gone{ID: e.ID}
+		if t := s.find(e.ID); t != nil && t.overMemory {
+			gone.OverMemory = "it overran its memory"
+		}
+		s.step(gone)
+	default:
+		panic(fmt.Sprintf("the effect %T is not modelled", e))
+	}
+}
+
+func (s *hostSupervisor) selfTest(id model.TaskID) {
+	s.after(s.host.w.latency(), func() {
+		if s.host.w.mishap("host cannot launch", s.host.name, 2) {
+			s.step(core.LaunchFailed{Status: core.Ended(id, model.HostFault, model.NoCode, "it still cannot launch")})
+			return
+		}
+		s.step(core.Started{ID: id})
+		s.step(core.Exited{ID: id})
+	})
+}
+
+// die kills the tasks, and starts the next supervisor, which knows only what the spool has by then.
+func (s *hostSupervisor) die(damage func(*spool)) {
+	if l := s.link; l != nil {
+		l.agent.after(s.host.w.latency(), l.agent.reconnect)
+	}
+	s.link = nil
+	s.host.w.truth.struck(s.host)
 	for _, t := range s.tasks {
-		if w.percent(30) {
-			t.status = model.Status{ID: t.ID, Phase: model.Ended, Outcome: model.Lost, Code: model.NoCode}
+		if !t.ended() {
+			t.reported(core.Ended(t.ID, model.Lost, model.NoCode, ""))
 		}
 	}
+	if s.spool.pending = nil; damage != nil {
+		damage(&s.spool)
+	}
+	s.start()
 }

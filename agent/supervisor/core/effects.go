@@ -54,6 +54,8 @@ type (
 		ID     model.TaskID
 		Frozen bool
 	}
+	// Terminate sends SIGTERM to all, and SIGCONT so that one that is stopped sees it.
+	Terminate struct{ ID model.TaskID }
 	// Kill sends SIGKILL to all, frozen or not.
 	Kill struct{ ID model.TaskID }
 	// ReadHandlers asks which signals the first one catches.

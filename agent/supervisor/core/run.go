@@ -96,8 +96,7 @@ func (c *Core) terminate(t *task) {
 		c.kill(t)
 		return
 	}
-	c.emit(Signal{t.id, sigTerm})
-	c.emit(Signal{t.id, sigCont})
+	c.emit(Terminate{t.id})
 	c.freeze(t, false)
 }
 

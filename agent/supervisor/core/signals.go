@@ -9,8 +9,6 @@ import (
 // Linux's numbers.
 const (
 	sigKill = 9
-	sigTerm = 15
-	sigCont = 18
 	sigStop = 19
 )
 
