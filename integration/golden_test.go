@@ -18,14 +18,14 @@ import (
 	"xce/sched/replay"
 )
 
-var rewriteGolden = flag.Bool("rewrite-golden", false, "write "+golden+" anew; needs root")
+var rewriteGolden = flag.Bool("rewrite-golden", false, "write the newest format's golden files anew; needs root")
 
-// golden holds what the first version stored, which every later one must open.
-const golden = "testdata/golden/v1"
+// goldenDir holds what was stored in a format, which every later version must open.
+func goldenDir(format uint8) string { return "testdata/golden/v" + strconv.Itoa(int(format)) }
 
 const goldenPolicy = `
 settings: {keep_finished: 36500d}
-queues: [{name: normal, default: true}, {name: long, priority: 5}]
+queues: [{name: normal, default: true}, {name: long, priority: 5, default_mem_per_slot: 64M}]
 limits: [{name: slots-per-user, per: [user], max: {slots: 8}}]
 `
 
@@ -41,6 +41,13 @@ func TestGoldenFiles(t *testing.T) {
 	} else {
 		t.Parallel()
 	}
+	for format := model.Format1; format <= model.NewestFormat; format++ {
+		t.Run(filepath.Base(goldenDir(format)), func(t *testing.T) { openGolden(t, format) })
+	}
+}
+
+func openGolden(t *testing.T, format uint8) {
+	golden := goldenDir(format)
 	t.Run("data directory", func(t *testing.T) {
 		c := rig.New(t)
 		n := c.Prepare(rig.Spec{Name: "golden", Flags: []string{"--slots", "4"}})
@@ -48,7 +55,7 @@ func TestGoldenFiles(t *testing.T) {
 		d.check(os.CopyFS(n.DataDir, os.DirFS(golden+"/data")))
 		n.Start()
 		n.AwaitReady()
-		d.wantGoldenJobs()
+		d.wantGoldenJobs(format)
 		d.want("the exit status that only the spool knew", *d.wantExit(goldenInSpool, "failed").ExitCode, int32(7))
 		d.wantExit(goldenRunning, "host-lost")
 		d.wantExit(goldenDependent, "dependency")
@@ -62,12 +69,11 @@ func TestGoldenFiles(t *testing.T) {
 		file, err := filepath.Abs(golden + "/backup")
 		d.check(err)
 		d.Must("cluster", "restore", file)
-		d.wantGoldenJobs()
+		d.wantGoldenJobs(format)
 		d.wantExit(goldenInSpool, "host-lost")
 		d.wantState(goldenDependent, model.Hold)
 		d.wantSoundState()
 	})
-	// Its decisions are not verified, since the scheduler may change.
 	t.Run("recording", func(t *testing.T) {
 		d := desk{t: t}
 		recording, err := replay.Open(golden + "/recording")
@@ -77,6 +83,9 @@ func TestGoldenFiles(t *testing.T) {
 			view.Apply(entry.Index, entry.Time, entry.Commands)
 			d.check(view.Check())
 		}
+		_, err = recording.Verify()
+		d.check(err)
+		d.want("its format", view.Format(), format)
 		d.want("it is cut", recording.Cut, false)
 		d.want("jobs at its start", recording.Start.LastJob, model.JobID(1))
 		d.want("jobs at its end", view.LastJob, model.JobID(7))
@@ -91,7 +100,7 @@ func (d desk) wantSoundState() {
 	d.want("a recount disagrees", strings.Contains(d.findings(), "usage"), false)
 }
 
-func (d desk) wantGoldenJobs() {
+func (d desk) wantGoldenJobs(format uint8) {
 	d.t.Helper()
 	d.want("jobs", len(d.Jobs("--all")), 7)
 	d.wantDone(goldenDone, goldenArray)
@@ -99,6 +108,7 @@ func (d desk) wantGoldenJobs() {
 	d.want("the failure's status", *d.wantExit(goldenFailed, "failed").ExitCode, int32(3))
 	d.want("the array's elements", d.Job(goldenArray).Array.Done, int64(3))
 	d.wantState(goldenHeld, model.Hold)
+	d.want("the policy has a key of format 2", strings.Contains(d.Must("config", "show"), "default_mem_per_slot"), format >= model.Format2)
 	for command, texts := range map[string][]string{
 		"job show " + goldenHeld: {"nobody", "long", "kept for good"},
 		"config show":            {"slots-per-user", "long"},
@@ -138,7 +148,7 @@ func writeGolden(t *testing.T) {
 	d.wantDone(goldenArray)
 	n.Stop() // what came so far is in a snapshot, and the rest in the log
 	n.Start()
-	submit("--hold", "--queue", "long", "--time", "1h", "echo", "kept for good")
+	submit("--hold", "--queue", "long", "--time", "1h", "--ulimit", "nofile=77", "echo", "kept for good")
 	submit("sh", "-c", "trap 'exit 7' USR1; while sleep 0.1; do :; done")
 	submit("sleep", "600")
 	submit("--after", "ok:"+goldenRunning, "true")
@@ -165,6 +175,7 @@ func writeGolden(t *testing.T) {
 		return slices.ContainsFunc(tasks, func(task model.Status) bool { return task.Code == 7 })
 	})
 
+	golden := goldenDir(model.NewestFormat)
 	d.check(os.RemoveAll(golden))
 	files := map[string]string{"backup": d.path("backup"), "recording": d.path("recording")}
 	for _, name := range []string{"node.json", "raft/raft.db", "raft/snapshots/latest", "worker/spool"} {
