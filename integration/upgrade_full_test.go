@@ -127,7 +127,7 @@ func (s site) exercise(stage, wide string) {
 const (
 	upgradePolicy = "settings: {trust_worker_root: true}\nqueues: [{name: normal, default: true}, {name: capped, max_mem: 256M}]\n" +
 		"limits: [{name: memory, per: [user], max: {mem: 1000G}}]\n"
-	newerPolicy = "queues: [{name: normal, default: true, default_mem_per_slot: 64M}]\n"
+	newerPolicy = "queues: [{name: normal, default: true, default_mem_per_slot: 64M}, {name: capped}]\n"
 	batchScript = "#!/bin/sh\n#SBATCH -n 2\necho $SLURM_JOB_ID $SLURM_NTASKS $TMPDIR\nsrun sh -c 'echo rank $SLURM_PROCID' | sort\n"
 )
 
@@ -136,8 +136,8 @@ func (s site) wantNothingNew() {
 	s.t.Helper()
 	s.Refused(1, "too old", "job", "submit", "--ulimit", "nofile=77", "true")
 	s.write("newer.yaml", newerPolicy)
-	if result := s.Run("config", "apply", "newer.yaml"); result.Status == 0 {
-		s.t.Fatalf("a key of format 2 was accepted: %v", result)
+	if result := s.Run("config", "apply", "newer.yaml"); result.Status == 0 || !strings.Contains(result.Stderr, "too old") && !strings.Contains(result.Stderr, "default_mem_per_slot") {
+		s.t.Fatalf("a key of format 2 was not refused for that: %v", result)
 	}
 }
 
@@ -189,9 +189,14 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	s.run(s.released, "sim", "replay", "mixed.xrec", "--verify")
 
 	// The old binary opens what the new one wrote, and cluster check compares its state with that of the other old controller.
+	underNew := s.sh("echo >> under-new; exec sleep 600", "--on", "c2")
+	s.awaitLines("under-new", 1)
 	s.switchTo(s.released, "c2")
 	s.unseat("c1")
-	s.exercise("a controller has gone back", wide)
+	s.exercise("a controller has gone back, over a new supervisor", wide)
+	s.wantState(underNew, model.Runs)
+	s.Must("job", "kill", underNew)
+	s.wantExit(underNew, "killed")
 	s.switchTo(s.current, "c2")
 
 	s.switchTo(s.current, "c3")
@@ -238,7 +243,15 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	s.Must("cluster", "backup", "current.bak")
 	s.Must("sim", "replay", "released.xrec", "--verify")
 
-	t.Run("it is too late to go back", func(t *testing.T) {
+	t.Run("a worker may still go back", func(t *testing.T) {
+		n := s.Node("w2").For(t)
+		s.put("w2", s.released)
+		n.Stop()
+		n.Start()
+		d := newDesk(t, s.Cluster, n)
+		d.wantDone(d.Submit("--on", "w2", "true"))
+	})
+	t.Run("a controller may not", func(t *testing.T) {
 		n := s.Node("c3").For(t)
 		s.put("c3", s.released)
 		n.Stop()
@@ -251,9 +264,12 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		n.AwaitReady()
 	})
 	// restored runs the held sbatch job of a backup in a cluster of one.
-	restored := func(t *testing.T, binary, backup string) desk {
+	restored := func(t *testing.T, binary, backup string) {
 		fresh := site{desk: desk{t: t}, Cluster: rig.New(t)}
 		d := newDesk(t, fresh.Cluster, fresh.join("c1", binary, "2"))
+		if binary == s.released {
+			d.Refused(2, "newer xce", "cluster", "restore", s.path("current.bak"))
+		}
 		d.run(binary, "cluster", "restore", s.path(backup))
 		output := s.path("slurm-" + heldBatch + ".out")
 		d.check(os.Remove(output))
@@ -262,10 +278,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		text, err := os.ReadFile(output)
 		d.check(err)
 		d.want("its output", string(text), heldBatch+" 2 /tmp\nrank 0\nrank 1\n")
-		return d
 	}
 	t.Run("the release's backup", func(t *testing.T) { restored(t, s.current, "released.bak") })
-	t.Run("a backup from before the last controller", func(t *testing.T) {
-		restored(t, s.released, "mixed.bak").Refused(2, "newer xce", "cluster", "restore", s.path("current.bak"))
-	})
+	t.Run("a backup from before the last controller", func(t *testing.T) { restored(t, s.released, "mixed.bak") })
 }
