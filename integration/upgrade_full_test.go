@@ -268,7 +268,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		fresh := site{desk: desk{t: t}, Cluster: rig.New(t)}
 		d := newDesk(t, fresh.Cluster, fresh.join("c1", binary, "2"))
 		if binary == s.released {
-			d.Refused(2, "newer xce", "cluster", "restore", s.path("current.bak"))
+			d.Refused(1, "newer xce", "cluster", "restore", s.path("current.bak"))
 		}
 		d.run(binary, "cluster", "restore", s.path(backup))
 		output := s.path("slurm-" + heldBatch + ".out")
