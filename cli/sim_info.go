@@ -44,7 +44,7 @@ func (d *debugger) infoWorkers(string) error {
 }
 
 func (d *debugger) infoWorker(name string) error {
-	worker, err := views.Worker(d.View(), name)
+	worker, err := views.Worker(d.View(), name, nil)
 	if err != nil {
 		return err
 	}

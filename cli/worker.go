@@ -75,6 +75,18 @@ func workerPage(w api.Worker) *render.Page {
 	page.Add("Labels", formatLabels(w.Labels))
 	page.Add("Only for uid", formatCount(w.OnlyUID))
 	page.Add("Not enforced", w.NotEnforced...)
+	var failed []string
+	for _, f := range w.FailedLaunches {
+		line := fmt.Sprintf("job %s of %s", f.Job, f.User)
+		if f.PausedUntil != nil {
+			line += ", whose jobs keep off this host until " + formatTime(f.PausedUntil)
+		}
+		if f.Detail != "" {
+			line += ": " + f.Detail
+		}
+		failed = append(failed, line)
+	}
+	page.Add("Failed launches", failed...)
 	return &page
 }
 

@@ -55,7 +55,26 @@ func (f *placement) parts() []state.Part {
 // fit finds hosts that have room for a job in all the sites at once. It takes
 // the fullest that will do, which keeps whole hosts free for wide jobs.
 func fit(request *model.Request, sites ...site) placement {
-	return fitPreferring(nil, request, sites...)
+	return fitPreferring(furtherOn(sites[0].ledger, request), request, sites...)
+}
+
+// furtherOn returns a host to try first for a job that several have failed to launch. Hosts
+// that are set up alike are neighbours in the order, so it looks twice as far after each failure.
+func furtherOn(ledger *state.Ledger, request *model.Request) []string {
+	if len(request.Failed) < 3 || len(request.On) > 0 || request.Hosts != 1 && request.Tasks > 1 {
+		return nil
+	}
+	var open []string
+	distance := 1 << (len(request.Failed) % 11)
+	for host := range ledger.OpenHosts(needs(state.SizeOf(request), request.Tasks)) {
+		if open = append(open, host.Name); len(open) > distance {
+			break
+		}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	return open[distance%len(open):][:1]
 }
 
 // fitPreferring is fit, trying some hosts first.

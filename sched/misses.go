@@ -45,7 +45,7 @@ func (p *pass) fit(request *model.Request, sites ...site) placement {
 }
 
 func (p *pass) noteMiss(request *model.Request, sites []site, found placement) bool {
-	if found.obstacle.Cause != state.HostFull || found.met(state.OtherUser) {
+	if found.obstacle.Cause != state.HostFull || found.met(state.OtherUser) || found.met(state.FailsUser) {
 		return false
 	}
 	next := miss{request, state.SizeOf(request), slices.Clone(sites)}

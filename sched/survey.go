@@ -101,6 +101,10 @@ func (g *group) cause(policy *model.Policy) string {
 		return "without the label " + name
 	case state.TooSmall:
 		return "too small in " + name
+	case state.FailedJob:
+		return "left out for now, after failing to launch the job"
+	case state.FailsUser:
+		return "left out for now, after failing this user's launches"
 	case state.NotOK:
 		return name
 	case state.Reserved:
@@ -131,7 +135,7 @@ func (g *group) words(policy *model.Policy) string {
 	case state.Reserved:
 		r := reservationNamed(policy, o.Name)
 		return fmt.Sprintf("%s, from %s to %s, which the job could run into", words, clock(r.Start), clock(r.End))
-	case state.NotOK:
+	case state.NotOK, state.FailedJob, state.FailsUser:
 		if g.count == 1 {
 			return fmt.Sprintf("%s (%s)", words, g.host)
 		}

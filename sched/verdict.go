@@ -68,7 +68,7 @@ func (e *Explanation) judge(request *model.Request) Why {
 		if e.ideal == nil {
 			e.ideal = e.view.Ideal()
 		}
-		if why, never := impossible(e.ideal, request); never {
+		if why, never := impossible(e.ideal, request.WithFailed(nil, false)); never {
 			return why
 		}
 	}

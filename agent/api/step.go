@@ -43,6 +43,7 @@ type StepStatus struct {
 	ExitCode int32    `json:"exit_code"` // the first that was not 0
 	Detail   string   `json:"detail"`    // why, where that is not the command's own status
 	JobEnded bool     `json:"job_ended"`
+	Attempt  int32    `json:"attempt,omitempty"` // as Job has it; a placement in which nothing started does not count
 	// Failed lists, for a step of several tasks, the first few that failed and the one with the highest status.
 	Failed []Failure `json:"failed,omitempty"`
 }

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // DrainRequest stops placements on a worker.
 type DrainRequest struct {
 	Name   string `json:"name"`
@@ -8,16 +10,26 @@ type DrainRequest struct {
 
 // Worker describes a host that runs jobs.
 type Worker struct {
-	Name        string              `json:"name"`
-	State       WorkerState         `json:"state"`
-	Reason      string              `json:"reason"` // why it is drained
-	Address     string              `json:"address"`
-	Version     string              `json:"version"`
-	Labels      map[string]string   `json:"labels"`
-	Resources   map[string]Resource `json:"resources"`
-	Jobs        int                 `json:"jobs"`
-	OnlyUID     uint32              `json:"only_uid,omitempty"` // it runs only this user's jobs
-	NotEnforced []string            `json:"not_enforced"`
+	Name           string              `json:"name"`
+	State          WorkerState         `json:"state"`
+	Reason         string              `json:"reason"` // why it is drained, or else whose launches it fails
+	Address        string              `json:"address"`
+	Version        string              `json:"version"`
+	Labels         map[string]string   `json:"labels"`
+	Resources      map[string]Resource `json:"resources"`
+	Jobs           int                 `json:"jobs"`
+	OnlyUID        uint32              `json:"only_uid,omitempty"` // it runs only this user's jobs
+	NotEnforced    []string            `json:"not_enforced"`
+	FailedLaunches []FailedLaunch      `json:"failed_launches,omitempty"`
+}
+
+// FailedLaunch is a user's latest job that a worker failed to launch, and that then started elsewhere.
+type FailedLaunch struct {
+	User   string `json:"user"`
+	Job    string `json:"job"`
+	Detail string `json:"detail,omitempty"` // from WorkerShow, for that user and admins
+	// PausedUntil is set while the worker gets none of that user's jobs, other than those that name it.
+	PausedUntil *time.Time `json:"paused_until,omitempty"`
 }
 
 // Resource is how much of something a worker or the cluster has, and how much jobs hold.

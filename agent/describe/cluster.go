@@ -15,21 +15,21 @@ import (
 func Workers(view *state.State) []api.Worker {
 	var workers []api.Worker
 	for host := range view.Hosts() {
-		workers = append(workers, worker(view, host))
+		workers = append(workers, worker(view, host, nil))
 	}
 	return workers
 }
 
-// Worker describes one worker.
-func Worker(view *state.State, name string) (api.Worker, error) {
+// Worker describes one worker. A nil viewer is shown nothing that is private to a job's owner.
+func Worker(view *state.State, name string, viewer *model.Caller) (api.Worker, error) {
 	host, refused := view.FindHost(name)
 	if refused != nil {
 		return api.Worker{}, refused
 	}
-	return worker(view, host), nil
+	return worker(view, host, viewer), nil
 }
 
-func worker(view *state.State, host *state.Host) api.Worker {
+func worker(view *state.State, host *state.Host, viewer *model.Caller) api.Worker {
 	out := api.Worker{
 		Name: host.Name, State: host.State(), Reason: host.DrainReason, Labels: labelMap(host.Labels),
 		Resources: map[string]api.Resource{model.Slots: {}, model.Mem: {}},
@@ -42,10 +42,37 @@ func worker(view *state.State, host *state.Host) api.Worker {
 			out.NotEnforced = append(slices.Clip(out.NotEnforced), tooOld(node))
 		}
 	}
+	out.FailedLaunches = failedLaunches(host, viewer)
+	if len(out.FailedLaunches) > 0 && !host.Draining {
+		out.Reason = failsLaunches(out.FailedLaunches)
+	}
 	for _, amount := range slices.Concat(host.Capacity, host.Used) {
 		out.Resources[amount.Name] = api.Resource{Total: host.Capacity.Get(amount.Name), Used: host.Used.Get(amount.Name)}
 	}
 	return out
+}
+
+func failedLaunches(host *state.Host, viewer *model.Caller) (list []api.FailedLaunch) {
+	for _, f := range host.Failures {
+		if f.Job == 0 {
+			continue
+		}
+		failed := api.FailedLaunch{User: f.User, Job: f.Job.String(), PausedUntil: timeOrNull(f.Until)}
+		if viewer != nil && (viewer.Admin || viewer.UID == f.UID) {
+			failed.Detail = f.Detail
+		}
+		list = append(list, failed)
+	}
+	return list
+}
+
+func failsLaunches(list []api.FailedLaunch) string {
+	var users []string
+	var detail string
+	for _, failed := range list {
+		users, detail = append(users, failed.User), cmp.Or(detail, failed.Detail)
+	}
+	return joined(": ", "it fails to launch jobs of "+brief(users)+" that start elsewhere", detail)
 }
 
 // tooOld says which of a host's two processes keeps it from governing its jobs.

@@ -117,7 +117,7 @@ func TestWorker(t *testing.T) {
 	c := newCluster(t)
 	c.submit("")
 	c.schedule()
-	wantJSON(t, must(Worker(c.State, "w1")), `"state":"OK"`, `"labels":{}`, `"not_enforced":[]`, `"jobs":1`,
+	wantJSON(t, must(Worker(c.State, "w1", nil)), `"state":"OK"`, `"labels":{}`, `"not_enforced":[]`, `"jobs":1`,
 		`"resources":{"mem":{"total":0,"used":0},"slots":{"total":2,"used":1}}`)
 	wantJSON(t, Workers(state.New()), "[]")
 }

@@ -42,6 +42,9 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.Reason, row.Detail = suspension(run), d.interruption(e)
 	default:
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
+		if len(run.FailedOn) > 1 && run.Reason == model.LaunchFailed {
+			row.Detail = joined("; ", row.Detail, "it was tried on "+brief(run.FailedOn))
+		}
 		if run.LateExit {
 			row.Detail = joined("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
 		}
@@ -49,7 +52,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	row.MemCap = run.Allocation.MemCap()
 	if row.Stuck = d.stuck(e.Job, run); run.Stuck > 0 {
 		row.Detail = joined("; ", "it is stuck "+row.Stuck, row.Detail)
-	} else if row.Stuck != "" {
+	} else if row.Stuck != "" && !strings.Contains(row.Detail, model.WhileStuck) {
 		row.Detail = joined("; ", row.Detail, "it was stuck "+row.Stuck)
 	}
 	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)
@@ -70,8 +73,8 @@ func suspension(run *model.Run) string {
 
 // detail is the run's own, unless it may name the owner's files.
 func (d *Jobs) detail(e Element) string {
-	if e.Run.PrivateDetail() && !d.mayLookInto(e.Job) {
-		return ""
+	if !d.mayLookInto(e.Job) {
+		return e.Run.PublicDetail()
 	}
 	return e.Run.Detail
 }

@@ -127,6 +127,7 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		for _, hosts := range found.Hosts {
 			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))
 		}
+		why.Detail = joined("; ", why.Detail, d.failedLaunch(job))
 	case single(target, job, elems):
 		why.Detail = d.doing(Locate(d.view, job, elems[0].From))
 	default:
@@ -138,6 +139,18 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		why.Detail = joined("; ", why.Detail, d.stuckElement(job, elems))
 	}
 	return why, nil
+}
+
+// failedLaunch gives the owner of a waiting job the cause of a launch that failed, if one did.
+func (d *Jobs) failedLaunch(job *model.Job) string {
+	if job.Relaunch != nil && d.mayLookInto(job) {
+		for _, failed := range job.Relaunch.Failed {
+			if failed.Detail != "" {
+				return fmt.Sprintf("it failed to launch on %s: %s", failed.Host, failed.Detail)
+			}
+		}
+	}
+	return ""
 }
 
 // whyAny explains some elements by the one that is nearest to starting, if any waits.

@@ -87,7 +87,9 @@ func (n *narrator) waiting(old, job *model.Job) {
 	n.tellOf(api.EventReleased, job, old.Held.Without(job.Held))
 	n.tellOf(api.EventSuspended, job, job.Stopped.Without(old.Stopped))
 	n.tellOf(api.EventResumed, job, old.Stopped.Without(job.Stopped))
-	if !reflect.DeepEqual(&old.Spec, &job.Spec) {
+	was := old.Spec // the hosts that have failed it are no change of its owner's
+	was.Request = was.Request.WithFailed(job.Request.Failed, job.Request.LastResort)
+	if !reflect.DeepEqual(&was, &job.Spec) {
 		n.tell(fact{kind: api.EventModified, job: job})
 	}
 }

@@ -122,8 +122,8 @@ func (q *Query) word(f *fact) api.Event {
 	case api.EventArrayEnded:
 		event.State, event.Detail = outcome(job.Failed > 0), fmt.Sprintf("%d of %d failed", job.Failed, job.Array.Size())
 	}
-	if f.run != nil && f.run.PrivateDetail() && (q.viewer == nil || !q.viewer.Owns(job)) {
-		event.Detail = "" // it may name the owner's files
+	if f.run != nil && f.run.Ended != 0 && (q.viewer == nil || !q.viewer.Owns(job)) {
+		event.Detail = f.run.PublicDetail()
 	}
 	return event
 }

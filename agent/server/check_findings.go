@@ -166,6 +166,12 @@ func judgeLaunches(host *state.Host) (found []api.Finding) {
 	} else if cause, drained := strings.CutPrefix(host.DrainReason, state.CannotLaunch); drained {
 		found = append(found, finding(checkLaunch, host.Name, "mend that, and run xce worker resume NAME", "it was drained when it could not launch a job: %s", cause))
 	}
+	for _, f := range host.Failures {
+		if f.Job != 0 {
+			found = append(found, finding(checkLaunch, host.Name, "see whether it lacks a file system or a program; this clears when a job of that user starts there, or with xce worker resume NAME",
+				"it failed to launch job %d of %s, which then started elsewhere: %s", f.Job, f.User, f.Detail))
+		}
+	}
 	return found
 }
 

@@ -203,6 +203,7 @@ func (c *call) stepStatus(view *state.State, target model.Target, request api.St
 		status.Hosts = append(status.Hosts, e.Run.Allocation.Shares[share].Host)
 	}
 	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
+	status.Attempt = e.Run.Attempt
 	for _, failure := range step.Failed {
 		if failure.Code == model.NoCode {
 			failure.Code = statusForNoCode

@@ -34,6 +34,10 @@ func showing[Reply any](show func(*state.State, string) (Reply, error)) handler[
 	})
 }
 
+func showWorker(c *call, view *state.State, request api.NameRequest) (api.Worker, error) {
+	return describe.Worker(view, request.Name, c.viewer())
+}
+
 func aboutJobs[Request, Reply any](answer func(*describe.Jobs, Request) (Reply, error)) handler[Request, Reply] {
 	return reading(func(c *call, view *state.State, request Request) (Reply, error) {
 		return answer(c.server.explainer.JobsOf(view, c.Leadership.Now(), c.viewer()), request)

@@ -29,7 +29,7 @@ func (s *Server) table() []route {
 		serve(api.TaskWrite, anyone, s.writeTask, unmetered, postOnly),
 
 		serve(api.WorkerList, anyone|browsers, listing(describe.Workers)),
-		serve(api.WorkerShow, anyone|browsers, showing(describe.Worker)),
+		serve(api.WorkerShow, anyone|browsers, reading(showWorker)),
 		serve(api.WorkerDrain, admins|agentOwners, drainWorker),
 		serve(api.WorkerResume, admins|agentOwners, resumeWorker),
 

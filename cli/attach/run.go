@@ -57,27 +57,28 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 }
 
 func (s *Session) followAttempts(ctx context.Context, id string) error {
-	for last := uint32(0); ; {
-		status, err := s.awaitPlacement(ctx, id, last)
+	for last, attempt, begun := uint32(0), int32(1), false; ; {
+		status, err := s.awaitPlacement(ctx, id, last, !begun)
 		if err != nil || status.Serial == 0 {
 			return err
 		}
-		if last > 0 {
+		if last > 0 && status.Attempt > attempt {
 			s.remark("job %s starts again", id)
 		}
-		last = status.Serial
-		if _, err := s.followStep(ctx, status.StepID, len(status.Hosts)); err != nil {
+		last, attempt = status.Serial, max(attempt, status.Attempt)
+		if status, err = s.followStep(ctx, status.StepID, len(status.Hosts)); err != nil {
 			return err
 		}
+		begun = begun || status.Attempt > 0
 	}
 }
 
 // awaitPlacement returns the job's first placement after a given one, or none
-// if the job has ended.
-func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32) (api.StepStatus, error) {
+// if the job has ended. It may explain a wait that is not short.
+func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, explain bool) (api.StepStatus, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if after == 0 && (!s.Quiet || s.Waiting != nil) {
+	if explain && (!s.Quiet || s.Waiting != nil) {
 		defer time.AfterFunc(explainAfter, func() { s.explain(ctx, id) }).Stop()
 	}
 	for {

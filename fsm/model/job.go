@@ -43,6 +43,9 @@ type Job struct {
 	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and owed to them when they start
 	Dropped []Drop         `cbor:",omitempty"`
 
+	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
+	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
+
 	Placed  uint32 `cbor:",omitempty"` // the serial of its latest Run
 	Running int32  `cbor:",omitempty"` // elements in a live Run
 	Paused  int32  `cbor:",omitempty"` // those of them that are suspended

@@ -74,6 +74,8 @@ type Worker struct {
 	Draining    bool
 	DrainReason string
 	Ailing      bool `cbor:",omitempty"` // it is drained only for its Ailment or Fault, and resumes when that ends
+
+	Failures []UserFailures `cbor:",omitempty" format:"2"` // by uid
 }
 
 // Expected reports whether the worker is thought to be there, but has yet to report.

@@ -31,6 +31,10 @@ type Request struct {
 	Avoid   []string `cbor:",omitempty"` // the hosts that it must not use, sorted
 	Require []Label
 
+	// The state sets these two from the job's Relaunch.
+	Failed     []string `cbor:",omitempty" format:"2"` // the hosts that it keeps off for now, since they failed to launch it; sorted
+	LastResort bool     `cbor:",omitempty" format:"2"` // only hosts that fail its owner's launches are left to try
+
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
 
@@ -79,7 +83,17 @@ func (r *Request) Compare(o *Request) int {
 func (r *Request) CompareKind(o *Request) int {
 	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
 		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
-		slices.CompareFunc(r.Require, o.Require, Label.Compare))
+		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort))
+}
+
+// WithFailed returns the request with those two fields, which is r itself if it has them.
+func (r *Request) WithFailed(failed []string, lastResort bool) *Request {
+	if slices.Equal(r.Failed, failed) && r.LastResort == lastResort {
+		return r
+	}
+	changed := *r
+	changed.Failed, changed.LastResort = failed, lastResort
+	return &changed
 }
 
 // Named returns the named resources that the job asks for.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,6 +43,13 @@ type Run struct {
 	Busy []int64 `cbor:",omitempty"`
 	// Unconfirmed lists hosts that were given up for lost while they had tasks.
 	Unconfirmed []string
+
+	// Unlaunched says that its fate was decided by a launch that failed, and might work on another host.
+	Unlaunched bool `cbor:",omitempty" format:"2"`
+	// FailedOn lists, by name, the hosts on which this attempt has failed to launch, in this placement or an earlier one.
+	FailedOn []string `cbor:",omitempty" format:"2"`
+	// FailedLaunches counts those of the failures that may be the job's own fault.
+	FailedLaunches int32 `cbor:",omitempty" format:"2"`
 
 	// Stuck counts the live tasks that are stuck.
 	Stuck int32 `cbor:",omitempty" format:"2"`
@@ -116,9 +124,13 @@ func (r *Run) Held() Allocation {
 	return held
 }
 
-// PrivateDetail reports whether Detail may name the owner's files.
-func (r *Run) PrivateDetail() bool {
-	return r.Reason == LaunchFailed || r.Reason == Timeout && (r.Code == NoCode || r.WasStuck != "")
+// PublicDetail returns Detail without what may name the owner's files.
+func (r *Run) PublicDetail() string {
+	if r.Reason == LaunchFailed {
+		return ""
+	}
+	detail, _, _ := strings.Cut(r.Detail, WhileStuck)
+	return detail
 }
 
 // Consumption is what processes were measured to use.

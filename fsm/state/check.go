@@ -17,6 +17,7 @@ func (s *State) Check() error {
 	c.jobs()
 	c.tasksAndSteps()
 	c.usage()
+	c.failedLaunches()
 	c.indexes()
 	return errors.Join(c.faults...)
 }
@@ -236,6 +237,7 @@ func (c *checker) indexes() {
 		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},
 		{"preempted runs", sameKeys(&c.preempted, &fresh.preempted)},
 		{"timers", sameKeys(&c.timers, &fresh.timers) && sameKeys(&c.expiries, &fresh.expiries) && c.failedRuns == fresh.failedRuns},
+		{"workers' timers", sameKeys(&c.hostTimers, &fresh.hostTimers)},
 		{"receipts", sameKeys(&c.receiptAge, &fresh.receiptAge)},
 	} {
 		c.expect(index.same, "the index of %s is out of step", index.name)

@@ -27,6 +27,8 @@ const (
 	TooOld
 	LacksLabel
 	TooSmall
+	FailedJob // it has failed to launch this job
+	FailsUser // it fails launches of this user that work elsewhere
 	NotOK
 	Reserved
 	OverLimit
@@ -62,6 +64,13 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 				return Obstacle{Cause: TooSmall, Name: amount.Name, Capacity: capacity, Need: need}
 			}
 		}
+	}
+	if _, failed := slices.BinarySearch(request.Failed, host.Name); failed {
+		return Obstacle{Cause: FailedJob}
+	}
+	// A job that names its hosts is judged by its own launches alone.
+	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort && c.at < host.FailuresOf(request.UID).Until {
+		return Obstacle{Cause: FailsUser}
 	}
 	return Obstacle{}
 }

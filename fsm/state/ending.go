@@ -61,6 +61,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	case model.HostFault, model.Forestalled:
 		code, ran = model.NoCode, false
 	}
+	mayRelaunch := task.ID.Step == 0 && s.Format() >= model.Format2 && (status.Outcome == model.Unlaunched || status.Outcome == model.HostFault)
 	overMemory := status.Outcome == model.OverMemory && s.Format() >= model.Format2
 	if overMemory {
 		status.Detail = cmp.Or(status.Detail, "the kernel killed one of its processes for memory")
@@ -73,19 +74,26 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		s.killStep(old, *step)
 	}
 	run := *old
-	run.Live, run.Ran = run.Live-1, run.Ran || ran && step.Number != model.HookStep && run.Prologs == 0
+	run.Live, run.Ran = run.Live-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.Prologs == 0
 	if held := step.Terms.Held; held > 0 {
 		run.Busy = model.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -held)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
-	if run.Stuck -= stuckCount(task); task.Stuck != "" && code == model.NoCode {
-		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
+	run.Stuck -= stuckCount(task)
+	if what := stuckAtEnd(task, status); what != "" && s.Format() >= model.Format2 {
+		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, what))
 	}
 	if overMemory {
 		run.OverMemory = cmp.Or(run.OverMemory, onHost(task.Host, status.Detail))
 	}
 	if run.Fate == model.Undecided {
 		s.judgeTask(&run, step, task.Host, status).passOn(&run)
+		if mayRelaunch && status.Outcome == model.Unlaunched {
+			run.Fate, run.Unlaunched = model.Withdraw, true // until judgeLaunch knows what the other tasks did
+		}
+	}
+	if mayRelaunch && run.Fate == model.Withdraw {
+		s.launchFailed(&run, task.Host, status)
 	}
 	if commandEnded := run.Fate == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
 		verdict{model.Finish, model.OutOfMemory, run.OverMemory}.passOn(&run)
@@ -159,6 +167,9 @@ func (s *State) judgeTask(run *model.Run, step *model.Step, host string, status 
 // endRun frees what a run held, and carries out its fate. It takes the stored record, and a changed copy.
 func (s *State) endRun(old, run *model.Run) {
 	ref := run.ID.Ref
+	if run.Unlaunched && run.Fate == model.Withdraw {
+		s.judgeLaunch(run)
+	}
 	var lesson time.Duration
 	if run.Fate == model.Finish && run.Ran {
 		lesson = max(old.RunTime(s.Now), 1)

@@ -6,7 +6,7 @@ import (
 	"xce/fsm/model"
 )
 
-// indexes is what putJob and putRun keep for the scheduler and for listings.
+// indexes is what putJob, putRun and putWorker keep for the scheduler and for listings.
 type indexes struct {
 	classes    table[*model.Request, Class]
 	lanes      table[*model.Request, *Lane]
@@ -18,6 +18,7 @@ type indexes struct {
 	byDeadline table[deadlineKey, Ending]
 	byHost     table[hostRun, none]
 	preempted  table[model.Ref, none]
+	hostTimers table[hostTimer, none]
 	lastClass  uint64
 }
 
@@ -33,12 +34,13 @@ func newIndexes() indexes {
 		byDeadline: newTable[deadlineKey, Ending](deadlineKey.compare),
 		byHost:     newTable[hostRun, none](hostRun.compare),
 		preempted:  newTable[model.Ref, none](model.Ref.Compare),
+		hostTimers: newTable[hostTimer, none](hostTimer.compare),
 	}
 }
 
 func (x *indexes) detachIndexes() {
 	for _, t := range [...]interface{ detach() }{
-		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted,
+		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
 	} {
 		t.detach()
 	}

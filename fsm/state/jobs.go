@@ -83,6 +83,7 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 		job.Ended = 0
 	case !old.Finished():
 		job.Ended, job.Unmet, job.Early = s.Now, 0, false
+		forgetFailedLaunches(&job)
 		s.cutEdges(&job)
 	}
 	s.putJob(old, &job)
@@ -93,7 +94,8 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 // Old is nil for a new job, and job is nil for an expired one.
 func (s *State) putJob(old, job *model.Job) {
 	s.sawJob(old, job)
-	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin
+	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin ||
+		old.Relaunch.Due() != job.Relaunch.Due()
 	if old != nil && moved {
 		s.indexJob(old, -1)
 	}
@@ -130,6 +132,9 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 	}
 	if job.Early {
 		s.timers.keep(present, timer{job.Begin, whole}, none{})
+	}
+	if due := job.Relaunch.Due(); due != 0 {
+		s.timers.keep(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
 	}
 	user := job.Request.User
 	s.byUser.keep(present, userJob{user, job.ID}, none{})

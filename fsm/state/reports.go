@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -32,6 +33,10 @@ func (s *State) advance(host string, status model.Status) {
 	}
 	if task == nil {
 		return
+	}
+	began := status.Phase == model.Running || status.HasCode() && status.Outcome != model.Unlaunched
+	if began && !task.Started && task.ID.Step == 0 && s.Format() >= model.Format2 {
+		s.launched(s.Run(task.ID.Run.Ref), host)
 	}
 	if status.Phase == model.Ended {
 		s.endTask(task, status)
@@ -63,6 +68,18 @@ func stuckCount(task *model.Task) int32 {
 		return 0
 	}
 	return 1
+}
+
+// stuckAtEnd returns what a task was stuck on as it ended, or "".
+func stuckAtEnd(task *model.Task, status model.Status) string {
+	status.Phase = model.Ended // the state's own verdicts have none
+	if _, what, said := strings.Cut(status.Detail, model.WhileStuck); said && status.Outcome != model.Unlaunched {
+		return what
+	}
+	if status.HasCode() || status.Outcome == model.HostFault {
+		return ""
+	}
+	return task.Stuck
 }
 
 // isLateExit reports whether a status has a new exit code for a command that was lost with its host.

@@ -49,10 +49,14 @@ func (s *State) outOfReach(run *model.Run) string {
 // revive puts ended elements back in the queue, with their retries restored.
 func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 	for _, run := range s.collectRuns(id, elems) {
-		s.editRun(run.ID.Ref, func(run *model.Run) { run.Fate, run.Retried, run.Unconfirmed = model.Rerun, 0, nil })
+		s.editRun(run.ID.Ref, func(run *model.Run) {
+			run.Fate, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
+			run.FailedOn, run.FailedLaunches = nil, 0
+		})
 	}
 	job := s.editJob(id, func(job *model.Job) {
 		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
+		forgetFailedLaunches(job)
 		var drops []model.Drop
 		for _, drop := range job.Dropped {
 			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {

@@ -91,7 +91,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 		s.pickDevices(&allocation.Shares[i])
 	}
 	run := &model.Run{
-		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.Request, Allocation: allocation,
+		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.Request.WithFailed(nil, false), Allocation: allocation,
 		Attempt: 1, Steps: 1, Started: s.Now, Since: s.Now, Code: model.NoCode,
 	}
 	if job.Request.Rerunnable {
@@ -100,6 +100,9 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	old := s.Run(ref)
 	if old != nil {
 		run.Attempt, run.Retried = old.Attempt+1, old.Retried
+		if old.Unlaunched || !old.Ran {
+			run.FailedOn, run.FailedLaunches = old.FailedOn, old.FailedLaunches
+		}
 		s.deleteSteps(old)
 	}
 	for _, queued := range job.Signals {
@@ -114,7 +117,9 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	}
 	s.remember(run.Request, 0)
 	s.putRun(old, run)
-	s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
+	if paid := old != nil && old.Unlaunched && !old.Ran; !paid {
+		s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
+	}
 	elem := model.Only(ref.Elem)
 	s.editJob(job.ID, func(job *model.Job) {
 		leaveQueue(job, elem)

@@ -11,7 +11,7 @@ type Tick struct{}
 
 func (*Tick) apply(*State, *model.Caller) Result { return Result{} }
 
-// timer is a moment for an element, or for a wholeJob.
+// timer is a moment for an element, a wholeJob or a relaunchPause.
 type timer struct {
 	at  model.Time
 	ref model.Ref
@@ -30,6 +30,9 @@ func (s *State) NextDue() model.Time {
 	if next, exists := s.timers.first(); exists {
 		due = min(due, next.at)
 	}
+	if next, exists := s.hostTimers.first(); exists {
+		due = min(due, next.at)
+	}
 	for _, reservation := range s.Policy.Reservations {
 		if reservation.End > s.Now {
 			due = min(due, reservation.End)
@@ -39,6 +42,9 @@ func (s *State) NextDue() model.Time {
 }
 
 func (s *State) fireTimers() {
+	for next, exists := s.hostTimers.first(); exists && next.at <= s.Now; next, exists = s.hostTimers.first() {
+		s.ageFailures(next.host)
+	}
 	for {
 		next, exists := s.timers.first()
 		switch {
@@ -46,6 +52,8 @@ func (s *State) fireTimers() {
 			return
 		case next.ref.Elem == wholeJob:
 			s.editJob(next.ref.Job, func(job *model.Job) { job.Early = false })
+		case next.ref.Elem == relaunchPause:
+			s.endPause(s.Job(next.ref.Job))
 		default:
 			s.editRun(next.ref, func(run *model.Run) { run.NotBefore = 0 })
 			s.editJob(next.ref.Job, func(job *model.Job) { job.Delayed = job.Delayed.Without(model.Only(next.ref.Elem)) })

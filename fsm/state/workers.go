@@ -178,6 +178,9 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) {
 		worker.Draining, worker.DrainReason, worker.Ailing = !c.Resume, c.Reason, false
+		if c.Resume {
+			worker.Failures = nil
+		}
 		followHealth(worker)
 	})
 	return Result{}
@@ -195,8 +198,22 @@ func (s *State) drain(name, reason string) {
 }
 
 func (s *State) putWorker(worker *model.Worker) {
+	old := &model.Worker{}
+	if host := s.Host(worker.Name); host != nil {
+		old = host.Worker
+	}
 	s.Ledger.putWorker(worker)
 	s.vacate(worker)
+	if !slices.Equal(old.Failures, worker.Failures) {
+		s.vacant.putWorker(worker)
+		s.indexFailures(old, false)
+		s.indexFailures(worker, true)
+	}
+}
+
+func (s *State) deleteWorker(host *Host) {
+	s.indexFailures(host.Worker, false)
+	s.Ledger.deleteWorker(host)
 }
 
 func (s *State) editWorker(name string, edit func(*model.Worker)) {

@@ -32,6 +32,7 @@ func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
 	w.mix.healed = true
 	w.raft.elect()
 	w.ask(admin, &state.SetPolicy{Policy: policy}, nil)
+	w.ask(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.NewestFormat}}, nil)
 	for _, offer := range offers {
 		w.addHost(offer)
 	}
@@ -62,6 +63,7 @@ func (w *world) newOffer(nth int) model.Offer {
 	offer := model.Offer{Devices: []model.Devices{gpus}, Capacity: model.AmountsOf(map[string]int64{
 		model.Slots: pick[int64](w, 2, 2, 3, 4), model.Mem: pick[int64](w, 4, 8) * gibibyte, model.GPU: int64(len(gpus.IDs)),
 	})}
+	offer.Format = pick(w, model.Format1, model.NewestFormat, model.NewestFormat, model.NewestFormat)
 	if nth%2 == 0 {
 		offer.Labels = []model.Label{fastDisk}
 	}

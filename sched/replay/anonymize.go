@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,11 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	edit(&record.Worker, func(worker *model.Worker) {
 		a.offer(&worker.Offer)
 		worker.DrainReason = withhold(worker.DrainReason)
+		worker.Failures = mapped(worker.Failures, func(f model.UserFailures) model.UserFailures {
+			f.User, f.UID = a.user(f.User), a.uid(f.UID)
+			return f
+		})
+		slices.SortFunc(worker.Failures, func(x, y model.UserFailures) int { return cmp.Compare(x.UID, y.UID) })
 	})
 	edit(&record.Job, func(job *model.Job) {
 		job.Name = a.job(job.Name)

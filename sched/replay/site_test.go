@@ -43,6 +43,9 @@ func history(seed uint64, rounds int) *Recording {
 	policy.Limits = []model.Limit{{Name: "cap", Match: model.Match{Users: zoe}, Per: model.Per{User: true}, Max: slots(3)}}
 	policy.Reservations = []model.Reservation{{Name: "course", Hosts: []string{"w2"}, Start: 1, End: model.Time(10 * time.Minute), Users: zoe}}
 	s.log(&state.Elected{}, &state.SetPolicy{Policy: policy})
+	if seed%2 == 1 {
+		s.log(&state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.NewestFormat}})
+	}
 	for _, name := range []string{"w1", "w2"} {
 		report := s.report(name)
 		report.Offer = &model.Offer{Capacity: slots(3)}
@@ -109,6 +112,12 @@ func (s *site) anything() state.Command {
 				report.Tasks = append(report.Tasks, model.Status{
 					ID: task.ID, Phase: model.Ended, Outcome: outcomes[s.IntN(len(outcomes))], Code: s.Int32N(2), Detail: "no /SECRET",
 				})
+			} else if s.now.Format() >= model.Format2 {
+				stuck := model.Status{ID: task.ID, Phase: model.Starting, Detail: "opening /SECRET"}
+				if s.IntN(4) == 0 {
+					stuck.Phase, stuck.Outcome, stuck.Detail = model.Ended, model.Lost, "its lease ran out"+model.WhileStuck+stuck.Detail
+				}
+				report.Tasks = append(report.Tasks, stuck)
 			}
 		}
 		return report

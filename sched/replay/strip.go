@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"xce/fsm/model"
@@ -45,6 +46,8 @@ func (s Stripper) Command(command state.Command) error {
 		for i := range c.Tasks {
 			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
 				task.Detail = withhold(task.Detail)
+			} else {
+				task.Detail = withholdStuck(task.Detail)
 			}
 		}
 	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
@@ -70,12 +73,20 @@ func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
 
 func (s Stripper) record(record state.Record) state.Record {
 	record.ScriptNumber, record.EnvNumber, record.UlimitsNumber = 0, 0, 0
-	edit(&record.Job, func(job *model.Job) { s.spec(&job.Spec) })
+	edit(&record.Job, func(job *model.Job) {
+		s.spec(&job.Spec)
+		edit(&job.Relaunch, func(r *model.Relaunch) {
+			r.Failed = slices.Clone(r.Failed)
+			for i := range r.Failed {
+				r.Failed[i].Detail = withhold(r.Failed[i].Detail)
+			}
+		})
+	})
 	edit(&record.Run, func(run *model.Run) {
 		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {
 			run.Detail = withholdCause(run.Detail)
 		}
-		run.WasStuck = withholdCause(run.WasStuck)
+		run.Detail, run.WasStuck, run.OverMemory = withholdStuck(run.Detail), withholdCause(run.WasStuck), withholdStuck(run.OverMemory)
 	})
 	edit(&record.Task, func(task *model.Task) { task.Stuck = withhold(task.Stuck) })
 	edit(&record.Step, func(step *model.Step) {
@@ -84,7 +95,10 @@ func (s Stripper) record(record state.Record) state.Record {
 		}
 	})
 	edit(&record.Worker, func(worker *model.Worker) {
-		worker.Fault = withhold(worker.Fault)
+		worker.Fault, worker.Failures = withhold(worker.Fault), slices.Clone(worker.Failures)
+		for i := range worker.Failures {
+			worker.Failures[i].Detail = withhold(worker.Failures[i].Detail)
+		}
 		for _, cause := range []string{state.CannotLaunch, state.HookFailed} {
 			if strings.HasPrefix(worker.DrainReason, cause) {
 				worker.DrainReason = cause + withheld
@@ -116,6 +130,13 @@ func withhold(text string) string {
 func withholdCause(detail string) string {
 	if where, _, found := strings.Cut(detail, ": "); found {
 		return where + ": " + withheld
+	}
+	return detail
+}
+
+func withholdStuck(detail string) string {
+	if how, _, found := strings.Cut(detail, model.WhileStuck); found {
+		return how + model.WhileStuck + withheld
 	}
 	return detail
 }

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"xce/fsm/model"
+)
+
+const (
+	// failuresToPause is how many of a user's jobs must fail on a host in a row, and then start
+	// elsewhere, for the user's other jobs to keep off it. One job may just have a private directory.
+	failuresToPause = 3
+	failuresLife    = time.Hour // from the last failure
+	maxFailingUsers = 256       // that one worker keeps a record of
+)
+
+// hostTimer is when the first of a worker's UserFailures changes by itself.
+type hostTimer struct {
+	at   model.Time
+	host string
+}
+
+func (t hostTimer) compare(o hostTimer) int {
+	return cmp.Or(cmp.Compare(t.at, o.at), strings.Compare(t.host, o.host))
+}
+
+func (s *State) indexFailures(worker *model.Worker, present bool) {
+	due := model.Never
+	for _, f := range worker.Failures {
+		due = min(due, f.Expires, cmp.Or(f.Until, due))
+	}
+	if due != model.Never {
+		s.hostTimers.keep(present, hostTimer{due, worker.Name}, none{})
+	}
+}
+
+// ageFailures ends the pauses of a worker that are over, and drops the records that have expired.
+func (s *State) ageFailures(name string) {
+	worker := *s.Host(name).Worker
+	old := worker.Failures
+	worker.Failures = nil
+	for _, f := range old {
+		if f.Until <= s.Now {
+			f.Until = 0
+		}
+		if f.Expires > s.Now {
+			worker.Failures = append(worker.Failures, f)
+		}
+	}
+	s.putWorker(&worker)
+}
+
+// putFailures replaces a user's record on a worker. One with no Expires is removed.
+func (s *State) putFailures(host *Host, f model.UserFailures) {
+	worker := *host.Worker
+	list := slices.Clone(worker.Failures)
+	switch i, found := worker.FindFailures(f.UID); {
+	case found && f.Expires == 0:
+		list = slices.Delete(list, i, i+1)
+	case found:
+		list[i] = f
+	default:
+		list = slices.Insert(list, i, f)
+	}
+	if len(list) > maxFailingUsers {
+		first := slices.MinFunc(list, func(a, b model.UserFailures) int { return cmp.Compare(a.Expires, b.Expires) })
+		list = slices.DeleteFunc(list, func(f model.UserFailures) bool { return f.UID == first.UID })
+	}
+	worker.Failures = nilIfEmpty(list)
+	s.putWorker(&worker)
+}
+
+// renewFailures stores a user's record after a failure, with a pause if one is called for.
+func (s *State) renewFailures(host *Host, request *model.Request, f model.UserFailures) {
+	f.UID, f.User = request.UID, request.User
+	if f.InARow >= failuresToPause && f.Until == 0 {
+		f.Until, f.Pauses = s.endOfPause(f.Pauses), f.Pauses+1
+	}
+	// Whole minutes, so that most of a run of failures changes nothing.
+	f.Expires = s.Now.Add(failuresLife) - s.Now%model.Time(time.Minute)
+	if f != host.FailuresOf(f.UID) {
+		s.putFailures(host, f)
+	}
+}
+
+// userFailed notes a launch that failed on a host, whoever is at fault.
+func (s *State) userFailed(name string, request *model.Request) {
+	host := s.Host(name)
+	f := host.FailuresOf(request.UID)
+	f.Since = cmp.Or(f.Since, s.Now)
+	s.renewFailures(host, request, f)
+}
+
+// blame notes that a job which failed on a host has started elsewhere.
+func (s *State) blame(job *model.Job, failed model.FailedLaunch) {
+	host := s.Host(failed.Host)
+	if host == nil {
+		return
+	}
+	f := host.FailuresOf(job.Request.UID)
+	if f.Since != 0 && f.Since <= failed.Since && f.Job != job.ID {
+		f.InARow++
+	}
+	f.Job, f.Detail = job.ID, failed.Detail
+	s.renewFailures(host, job.Request, f)
+}
+
+// userLaunched notes that a job has started on a host, which therefore works for its owner.
+// The record of another job stays on show for as long as that job keeps off the host.
+func (s *State) userLaunched(name string, job *model.Job) {
+	host := s.Host(name)
+	old := host.FailuresOf(job.Request.UID)
+	if old.Expires == 0 {
+		return
+	}
+	f := model.UserFailures{UID: old.UID}
+	if other := s.unfinished.get(old.Job); other != nil && other.ID != job.ID {
+		if _, listed := other.Relaunch.Find(name); listed {
+			f.User, f.Expires, f.Job, f.Detail = old.User, old.Expires, old.Job, old.Detail
+		}
+	}
+	if f != old {
+		s.putFailures(host, f)
+	}
+}
