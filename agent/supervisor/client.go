@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -147,12 +148,7 @@ func call(ctx context.Context, dir string, id model.TaskID, request opening) (an
 }
 
 func exchange(ctx context.Context, dir string, request opening, patience time.Duration) (reply answer, err error) {
-	h, err := openHome(dir)
-	if err != nil {
-		return reply, err
-	}
-	conn, err := h.dial()
-	h.Close()
+	conn, err := dial(ctx, dir)
 	if err != nil {
 		return reply, err
 	}
@@ -161,6 +157,24 @@ func exchange(ctx context.Context, dir string, request opening, patience time.Du
 	_ = conn.SetDeadline(time.Now().Add(patience))
 	_, err = open(conn, request, &reply)
 	return reply, err
+}
+
+// dialing bounds the threads that hang if the data directory does.
+var dialing = newDisk()
+
+func dial(ctx context.Context, dir string) (net.Conn, error) {
+	select {
+	case dialing <- struct{}{}:
+		defer func() { <-dialing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	h, err := openHome(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	return h.dial()
 }
 
 func unknownTask(id model.TaskID) error {

@@ -76,11 +76,11 @@ func (s *spawner) runnable(program string) error {
 		return errNotExecutable
 	}
 	for range maxInterpreters {
-		head, err := readHead(program)
+		next, err := readNextProgram(program)
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			return &retry{On: s.page.access().String() + ", which is under a lease"}
 		}
-		if program = nextProgram(head); program == "" {
+		if program = next; program == "" {
 			break
 		}
 		if _, err := s.reach(loading, program); err != nil {
@@ -93,19 +93,24 @@ func (s *spawner) runnable(program string) error {
 	return nil
 }
 
-func readHead(program string) ([]byte, error) {
+func readNextProgram(program string) (string, error) {
 	fd, err := unix.Open(program, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer unix.Close(fd)
-	head := make([]byte, 4096)
-	n, err := unix.Pread(fd, head, 0)
-	return head[:max(n, 0)], err
+	return nextProgram(func(offset uint64) []byte {
+		piece := make([]byte, pieceSize)
+		n, _ := unix.Pread(fd, piece, int64(offset))
+		return piece[:max(n, 0)]
+	}), nil
 }
 
-// nextProgram returns the interpreter or the loader that the start of a program names, or "".
-func nextProgram(head []byte) string {
+const pieceSize = 4096
+
+// nextProgram returns the interpreter or the loader that a program names, or "". Read returns a piece of it.
+func nextProgram(read func(offset uint64) []byte) string {
+	head := read(0)
 	if bytes.HasPrefix(head, []byte("#!")) {
 		return Interpreter(string(head))[0]
 	}
@@ -114,14 +119,18 @@ func nextProgram(head []byte) string {
 	if len(head) < headerSize || !bytes.HasPrefix(head, []byte("\x7fELF\x02\x01")) {
 		return ""
 	}
+	from := func(offset uint64) []byte {
+		if offset < uint64(len(head))/2 { // as it is unless the program has been patched
+			return head[offset:]
+		}
+		return read(offset)
+	}
 	le := binary.LittleEndian
-	from := func(offset uint64) []byte { return head[min(offset, uint64(len(head))):] }
 	entries := from(le.Uint64(head[32:]))
 	for count := le.Uint16(head[56:]); count > 0 && len(entries) >= entrySize; count, entries = count-1, entries[entrySize:] {
 		if le.Uint32(entries) == ptInterp {
-			if name, _, whole := bytes.Cut(from(le.Uint64(entries[8:])), []byte{0}); whole {
-				return string(name)
-			}
+			name, _, _ := bytes.Cut(from(le.Uint64(entries[8:])), []byte{0})
+			return string(name)
 		}
 	}
 	return ""

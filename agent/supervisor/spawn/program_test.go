@@ -1,6 +1,7 @@
 package spawn
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -10,13 +11,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func nextIn(program []byte) string {
+	return nextProgram(func(offset uint64) []byte {
+		rest := program[min(offset, uint64(len(program))):]
+		return rest[:min(len(rest), pieceSize)]
+	})
+}
+
+// elf returns a header, one PT_INTERP entry, and the loader's name at an offset.
+func elf(offset int) []byte {
+	program := make([]byte, offset)
+	copy(program, "\x7fELF\x02\x01")
+	program[32], program[56], program[64] = 64, 1, 3
+	binary.LittleEndian.PutUint64(program[72:], uint64(offset))
+	return append(program, "/lib/ld.so\x00"...)
+}
+
 func FuzzNextProgram(f *testing.F) {
-	shell, _ := readHead("/bin/sh")
-	for _, seed := range []string{"echo", "#!", "#! /bin/sh -e \necho", "#!/usr/bin/env\t-S a  b", string(shell)} {
+	for _, seed := range []string{"echo", "#!", "#! /bin/sh -e \necho", "#!/usr/bin/env\t-S a  b", string(elf(120))} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if next := nextProgram([]byte(text)); next != "/bin/sh" && !strings.Contains(text, next) {
+		if next := nextIn([]byte(text)); next != "/bin/sh" && !strings.Contains(text, next) {
 			t.Errorf("%q is not in the program", next)
 		}
 		words := Interpreter(text)
@@ -27,12 +43,10 @@ func FuzzNextProgram(f *testing.F) {
 }
 
 func TestTheLoaderIsFound(t *testing.T) {
-	// An ELF header, one PT_INTERP entry at 64, and its text at 120.
-	head := make([]byte, 120)
-	copy(head, "\x7fELF\x02\x01")
-	head[32], head[56], head[64], head[72] = 64, 1, 3, 120
-	if got := nextProgram(append(head, "/lib/ld.so\x00"...)); got != "/lib/ld.so" {
-		t.Errorf("got %q", got)
+	for _, offset := range []int{120, pieceSize - 4, 1 << 20} {
+		if got := nextIn(elf(offset)); got != "/lib/ld.so" {
+			t.Errorf("at %d: got %q", offset, got)
+		}
 	}
 }
 

@@ -1,0 +1,243 @@
+package core
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+// script drives a core whose effects get only the answers that a test gives.
+type script struct {
+	*testing.T
+	*Core
+	now     time.Duration
+	timers  map[model.TaskID]time.Duration
+	effects []Effect // since the last expect
+}
+
+func newScript(t *testing.T, recovered Recovered) *script {
+	s := &script{T: t, Core: New(), now: time.Hour, timers: map[model.TaskID]time.Duration{}}
+	s.do(recovered)
+	return s
+}
+
+func (s *script) do(events ...Event) {
+	for _, event := range events {
+		for _, effect := range s.Step(s.now, event) {
+			switch e := effect.(type) {
+			case SetTimer:
+				s.timers[e.ID] = e.At
+			case SetLeaseAlarm:
+				s.timers[leaseAlarm] = e.At
+			default:
+				s.effects = append(s.effects, effect)
+			}
+		}
+	}
+}
+
+var leaseAlarm = model.TaskID{Rank: 1}
+
+// pass lets time go by, in which only the timers that were set wake the core.
+func (s *script) pass(d time.Duration) {
+	for end := s.now + d; s.now < end; {
+		s.now += 10 * time.Millisecond
+		for id, at := range s.timers {
+			if at == 0 || at > s.now {
+				continue
+			}
+			if delete(s.timers, id); id == leaseAlarm {
+				s.do(LeaseAlarm{})
+			} else {
+				s.do(Timer{id})
+			}
+		}
+	}
+}
+
+func (s *script) has(want Effect) bool {
+	return slices.ContainsFunc(s.effects, func(e Effect) bool { return reflect.DeepEqual(e, want) })
+}
+
+func (s *script) expect(want ...Effect) {
+	s.Helper()
+	for _, effect := range want {
+		if !s.has(effect) {
+			s.Fatalf("%T%+[1]v is not among %+v", effect, s.effects)
+		}
+	}
+	s.effects = nil
+}
+
+func (s *script) expectEnd(id model.TaskID, outcome model.Outcome, detail string) {
+	s.Helper()
+	if status := s.tasks[id].status; status.Phase != model.Ended || status.Outcome != outcome || !strings.Contains(status.Detail, detail) {
+		s.Fatalf("got %+v, want outcome %d and %q", status, outcome, detail)
+	}
+}
+
+// launches takes the launches that have been asked for.
+func (s *script) launches() (launches []Launch) {
+	for _, effect := range s.effects {
+		if launch, is := effect.(Launch); is {
+			launches = append(launches, launch)
+		}
+	}
+	s.effects = nil
+	return launches
+}
+
+func idOf(job model.JobID) model.TaskID {
+	return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}
+}
+
+func start(p protocol.Process) Ordered { return Ordered{&protocol.Orders{Start: []protocol.Process{p}}} }
+
+func steer(id model.TaskID, control model.Control) Ordered {
+	return Ordered{&protocol.Orders{Control: []protocol.Steer{{ID: id, Control: control}}}}
+}
+
+func (s *script) run(p protocol.Process) model.TaskID {
+	s.do(start(p), Marked{ID: p.ID}, Started{p.ID})
+	s.effects = nil
+	return p.ID
+}
+
+func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
+	s := newScript(t, Recovered{})
+	s.do(Ordered{&protocol.Orders{Lease: s.now + 3*time.Second}})
+	leased, limited := s.run(protocol.Process{ID: idOf(1), Leased: true}), s.run(protocol.Process{ID: idOf(2), Control: model.Control{Limit: 2 * time.Second}})
+	killed := s.run(protocol.Process{ID: idOf(3)})
+
+	s.do(start(protocol.Process{ID: idOf(4)}), steer(killed, model.Control{Kill: true}))
+	s.expect(Kill{killed})
+	s.pass(2 * time.Second)
+	s.expect(Kill{limited}, Report{model.Status{ID: idOf(4), Phase: model.Starting, Detail: "writing the spool in the host's data directory"}})
+	s.pass(time.Second)
+	s.expect(Kill{leased})
+	s.do(Exited{leased, 137}, Gone{ID: leased})
+	s.expectEnd(leased, model.Lost, "lease ran out")
+
+	s.pass(DiskTimeout - 3*time.Second)
+	s.expectEnd(idOf(4), model.HostFault, "hangs")
+	s.do(Marked{ID: idOf(4)})
+	if launches := s.launches(); len(launches) > 0 || s.Fault() == "" {
+		t.Fatalf("the fault is %q, and a late mark led to %+v", s.Fault(), launches)
+	}
+}
+
+func TestAnIdleHostFindsItsHungDiskAndItsRecovery(t *testing.T) {
+	s := newScript(t, Recovered{})
+	s.pass(diskTestEvery + DiskTimeout)
+	s.expect(ReportFault{})
+	s.pass(launchTestEvery)
+	test := s.selfTest.task.id
+	s.do(Marked{ID: test}, Started{test})
+	if launches := s.launches(); len(launches) != 1 || launches[0].Purpose != ForSelfTest || s.Fault() == "" {
+		t.Fatalf("the fault is %q, after %+v", s.Fault(), launches)
+	}
+	s.do(Exited{ID: test}, Gone{ID: test})
+	if s.expect(ReportFault{}); s.Fault() != "" || !s.Empty() || len(s.Statuses()) > 0 {
+		t.Errorf("the fault is %q, and the tasks are %+v", s.Fault(), s.tasks)
+	}
+}
+
+func TestTheTimeLimitCountsALaunchOnlyIfItIsStuck(t *testing.T) {
+	s := newScript(t, Recovered{})
+	slow, stuck, late := idOf(1), idOf(2), idOf(3)
+	for id, limit := range map[model.TaskID]time.Duration{slow: time.Second / 10, stuck: 2 * time.Second, late: 5 * time.Second} {
+		s.do(start(protocol.Process{ID: id, Control: model.Control{Limit: limit}}), Marked{ID: id})
+	}
+	s.pass(time.Second)
+	s.do(Started{slow}, Stuck{stuck, "there"}, Stuck{late, "there"})
+	if s.has(Kill{slow}) {
+		t.Fatal("a sound launch has used up the limit")
+	}
+	s.pass(time.Second)
+	s.expect(Kill{slow}, CancelLaunch{stuck})
+	s.do(Cancelled{stuck}, Started{late})
+	s.expectEnd(stuck, model.TimedOut, "time limit")
+	s.pass(3 * time.Second)
+	s.expect(Kill{late})
+}
+
+func TestAKillThatComesTooLateForTheLaunchReachesTheProcess(t *testing.T) {
+	s, id := newScript(t, Recovered{}), idOf(1)
+	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, steer(id, model.Control{Kill: true, Grace: time.Second}))
+	s.expect(CancelLaunch{id})
+	s.do(Started{id})
+	s.expect(Terminate{id})
+	s.pass(time.Second)
+	s.expect(Kill{id})
+	if s.pass(unkillableAfter); !strings.Contains(s.Statuses()[0].Detail, "SIGKILL does not end it") {
+		t.Errorf("it shows as %+v", s.Statuses())
+	}
+}
+
+func TestASuspensionDoesNotCountAgainstTheLimit(t *testing.T) {
+	s := newScript(t, Recovered{})
+	id := s.run(protocol.Process{ID: idOf(1), Control: model.Control{Limit: 2 * time.Second}})
+	s.pass(time.Second)
+	s.do(steer(id, model.Control{Limit: 2 * time.Second, Suspend: true}))
+	s.pass(5 * time.Second)
+	s.do(steer(id, model.Control{Limit: 2 * time.Second}))
+	if s.pass(time.Second - 10*time.Millisecond); s.has(Kill{id}) {
+		t.Fatal("it was killed early")
+	}
+	s.pass(10 * time.Millisecond)
+	s.expect(Freeze{id, true}, Freeze{id, false}, Kill{id})
+}
+
+func TestATaskThatLostAProcessForMemoryHasNotSucceeded(t *testing.T) {
+	s := newScript(t, Recovered{})
+	id := s.run(protocol.Process{ID: idOf(1)})
+	s.do(Exited{id, 0}, Gone{ID: id, OverMemory: "at the limit"})
+	s.expectEnd(id, model.OverMemory, "at the limit")
+}
+
+func hooked(job model.JobID) protocol.Process {
+	id := idOf(job)
+	id.Step = model.HookStep
+	return protocol.Process{ID: id, Hooks: &protocol.Hooks{
+		Prolog: protocol.Hook{Path: "/prolog", Timeout: time.Second}, Epilog: protocol.Hook{Path: "/epilog", Timeout: time.Second},
+	}}
+}
+
+func TestAHookThatCannotBeKilledFailsAllTheSame(t *testing.T) {
+	s, p := newScript(t, Recovered{}), hooked(1)
+	s.do(start(p), Marked{ID: p.ID})
+	s.do(Started{s.launches()[0].ID})
+	s.pass(time.Second + HookOverrun)
+	epilog := s.launches()[0]
+	s.do(Started{epilog.ID}, Exited{ID: epilog.ID}, Gone{ID: epilog.ID})
+	if s.expectEnd(p.ID, model.HostFault, "prolog reached its time limit"); epilog.Args[0] != "/epilog" || s.Fault() != "" || s.Live() {
+		t.Errorf("after %q, the fault is %q", epilog.Args, s.Fault())
+	}
+}
+
+func TestAFullSpoolIsNoFaultOfTheHooks(t *testing.T) {
+	s, p := newScript(t, Recovered{}), hooked(1)
+	s.do(start(p), Marked{p.ID, "no space"})
+	if s.expectEnd(p.ID, model.Forestalled, "no space"); s.Fault() != "no space" {
+		t.Errorf("the fault is %q", s.Fault())
+	}
+}
+
+func TestTheNextSupervisorRunsTheEpilogsThatAreOwed(t *testing.T) {
+	cut, passed := hooked(1), hooked(2)
+	s := newScript(t, Recovered{
+		Tasks: []model.Status{{ID: cut.ID, Phase: model.Starting}, {ID: idOf(2), Phase: model.Starting}, {ID: passed.ID, Phase: model.Running}},
+		Hooks: map[model.TaskID]*protocol.Hooks{cut.ID: cut.Hooks, passed.ID: passed.Hooks},
+	})
+	s.expectEnd(idOf(2), model.Lost, "supervisor died")
+	first := s.launches()
+	s.do(steer(passed.ID, model.Control{Kill: true}))
+	if second := s.launches(); len(first) != 1 || len(second) != 1 || first[0].Args[0] != "/epilog" || second[0].Args[0] != "/epilog" {
+		t.Errorf("it launched %+v, and then %+v", first, second)
+	}
+}
