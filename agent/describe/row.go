@@ -52,7 +52,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	row.MemCap = run.Allocation.MemCap()
 	if row.Stuck = d.stuck(e.Job, run); run.Stuck > 0 {
 		row.Detail = joined("; ", "it is stuck "+row.Stuck, row.Detail)
-	} else if row.Stuck != "" && !strings.Contains(row.Detail, model.WhileStuck) {
+	} else if row.Stuck != "" {
 		row.Detail = joined("; ", row.Detail, "it was stuck "+row.Stuck)
 	}
 	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)

@@ -40,8 +40,8 @@ func TestStuckJob(t *testing.T) {
 		wantJSON(t, c.why("1"), "is stuck on w1: opening /secret")
 		public()
 
-		c.end(id, model.Status{Outcome: model.TimedOut, Code: model.NoCode, Detail: "it reached its limit" + model.WhileStuck + stuck.Detail})
-		wantJSON(t, c.show("1"), `"reason":"timeout"`, "while it was stuck opening /secret")
+		c.end(id, model.Status{Outcome: model.TimedOut, Code: model.NoCode, Detail: "it reached its limit"})
+		wantJSON(t, c.show("1"), `"reason":"timeout"`, "it was stuck on w1: opening /secret")
 		public()
 	}
 }

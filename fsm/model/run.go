@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -124,13 +123,12 @@ func (r *Run) Held() Allocation {
 	return held
 }
 
-// PublicDetail returns Detail without what may name the owner's files.
+// PublicDetail returns Detail, unless it may name the owner's files.
 func (r *Run) PublicDetail() string {
 	if r.Reason == LaunchFailed {
 		return ""
 	}
-	detail, _, _ := strings.Cut(r.Detail, WhileStuck)
-	return detail
+	return r.Detail
 }
 
 // Consumption is what processes were measured to use.

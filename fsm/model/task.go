@@ -45,9 +45,6 @@ type Status struct {
 	Used    Consumption `cbor:",omitzero"`
 }
 
-// WhileStuck comes, in the Detail of a task that ended while it was stuck, before what it was stuck on.
-const WhileStuck = ", while it was stuck "
-
 // HasCode reports whether the task has ended with an exit status.
 func (s *Status) HasCode() bool {
 	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != Forestalled && s.Outcome != Lost

@@ -15,8 +15,11 @@ const (
 	longestBackOff = 5 * time.Minute
 )
 
-// codeKilled is the exit status that SIGKILL gives.
-const codeKilled = 137
+// The exit statuses that SIGKILL and SIGTERM give.
+const (
+	codeKilled     = 137
+	codeTerminated = 143
+)
 
 // CannotLaunch begins the reason for draining a faulty worker. Its own words follow.
 const CannotLaunch = "cannot launch: "
@@ -79,9 +82,10 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		run.Busy = model.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -held)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
-	run.Stuck -= stuckCount(task)
-	if what := stuckAtEnd(task, status); what != "" && s.Format() >= model.Format2 {
-		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, what))
+	// A task that exited unprompted had got past whatever it was stuck on.
+	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Fate != model.Undecided
+	if run.Stuck -= stuckCount(task); task.Stuck != "" && cutShort {
+		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
 	}
 	if overMemory {
 		run.OverMemory = cmp.Or(run.OverMemory, onHost(task.Host, status.Detail))

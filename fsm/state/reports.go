@@ -3,7 +3,6 @@ package state
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"xce/fsm/model"
 )
@@ -18,7 +17,7 @@ func (s *State) IsNews(worker string, seen uint64, status model.Status) bool {
 		return status.Outcome == model.HostFault // a late epilog's failure still drains the host
 	}
 	host := s.Host(worker)
-	return host != nil && seen < host.Doubt && s.isLateExit(worker, status)
+	return host != nil && s.isLateExit(host.Worker, seen, status)
 }
 
 // advance moves a task forward to what its worker says of it.
@@ -70,26 +69,16 @@ func stuckCount(task *model.Task) int32 {
 	return 1
 }
 
-// stuckAtEnd returns what a task was stuck on as it ended, or "".
-func stuckAtEnd(task *model.Task, status model.Status) string {
-	status.Phase = model.Ended // the state's own verdicts have none
-	if _, what, said := strings.Cut(status.Detail, model.WhileStuck); said && status.Outcome != model.Unlaunched {
-		return what
-	}
-	if status.HasCode() || status.Outcome == model.HostFault {
-		return ""
-	}
-	return task.Stuck
-}
-
 // isLateExit reports whether a status has a new exit code for a command that was lost with its host.
-func (s *State) isLateExit(host string, status model.Status) bool {
+func (s *State) isLateExit(worker *model.Worker, seen uint64, status model.Status) bool {
 	run := s.Run(status.ID.Run.Ref)
 	switch {
 	case s.Format() < model.Format2 || status.ID.Step != 0 || !status.HasCode():
 		return false
-	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, host):
+	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, worker.Name):
 		return false
+	case seen >= worker.Doubt && (status.Code == codeTerminated || status.Code == codeKilled):
+		return false // a host that has seen the loss kills what it still runs
 	}
 	return !run.LateExit || s.Step(run.ID.Ref, 0).Code == 0 && status.Code != 0
 }

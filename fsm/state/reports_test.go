@@ -84,7 +84,7 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 	}{
 		"killed":     {exited(model.Forestalled, model.NoCode), "on w1: opening /a"},
 		"timed out":  {exited(model.TimedOut, model.NoCode), "on w1: opening /a"},
-		"moved on":   {endedAs(model.Forestalled, "killed"+model.WhileStuck+"opening /b"), "on w1: opening /b"},
+		"unkillable": {exited(model.Exited, 137), "on w1: opening /a"},
 		"ran at all": {exited(model.Exited, 0), ""},
 	} {
 		r := newestRig(t, "w1")
@@ -99,7 +99,9 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 				t.Fatalf("%+v was not stored", status)
 			}
 		}
-		r.do(control(model.ActionKill, "1"))
+		if strings.Contains(name, "kill") {
+			r.do(control(model.ActionKill, "1"))
+		}
 		if r.tell("w1", 0, c.end); r.run().WasStuck != c.want {
 			t.Errorf("%s: it was stuck %q, want %q", name, r.run().WasStuck, c.want)
 		}
@@ -107,7 +109,7 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 }
 
 func TestALostJobGetsItsLateExitCodeAndNothingElse(t *testing.T) {
-	for _, code := range []int32{0, 3} {
+	for _, code := range []int32{0, 3, 143} {
 		r := newestRig(t, "w1")
 		r.submit(func(spec *model.Spec) { spec.Retries = 1 })
 		r.submit(after("ok:1"))
@@ -115,8 +117,8 @@ func TestALostJobGetsItsLateExitCodeAndNothingElse(t *testing.T) {
 		status, seen := exited(model.Exited, code), r.Index
 		status.ID = model.TaskID{Run: r.run().ID}
 		r.lose("w1")
-		if r.IsNews("w1", r.Index, status) || !r.IsNews("w1", seen, status) {
-			t.Fatal("only an exit from before the host saw the loss is the job's own")
+		if r.IsNews("w1", r.Index, status) == (code == 143) || !r.IsNews("w1", seen, status) {
+			t.Fatalf("an exit with %d is news unless it may be from the host's own kill", code)
 		}
 		r.do(&Report{Worker: "w1", Sequence: r.Index, Seen: seen, Tasks: []model.Status{status}})
 		r.expect("1", "host-lost")
@@ -169,7 +171,7 @@ func TestTheFirstFormatKeepsItsRules(t *testing.T) {
 	r.startStep()
 	r.tell("w1", 1, exited(model.OverMemory, 137))
 	r.expect("1", "ending")
-	r.tell("w1", 0, endedAs(model.Lost, "gone"+model.WhileStuck+"opening /a"))
+	r.tell("w1", 0, endedAs(model.Lost, "gone"))
 	r.runToEnd("2_1", 0)
 	r.start("2_2", "w1")
 	r.report("2_2", "w1", model.Unlaunched, 127)

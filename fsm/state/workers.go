@@ -84,8 +84,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 		s.touch(c.Worker)
 	}
 	for _, status := range c.Tasks {
-		// Once the host has seen the loss, an exit may be that of its own kill.
-		if c.Seen < old.Doubt && s.Task(c.Worker, status.ID) == nil && s.isLateExit(c.Worker, status) {
+		if s.Task(c.Worker, status.ID) == nil && s.isLateExit(old, c.Seen, status) {
 			s.noteLateExit(status)
 		}
 		s.advance(c.Worker, status)

@@ -115,7 +115,7 @@ func (s *site) anything() state.Command {
 			} else if s.now.Format() >= model.Format2 {
 				stuck := model.Status{ID: task.ID, Phase: model.Starting, Detail: "opening /SECRET"}
 				if s.IntN(4) == 0 {
-					stuck.Phase, stuck.Outcome, stuck.Detail = model.Ended, model.Lost, "its lease ran out"+model.WhileStuck+stuck.Detail
+					stuck.Phase, stuck.Outcome, stuck.Detail = model.Ended, model.Lost, "its lease ran out"
 				}
 				report.Tasks = append(report.Tasks, stuck)
 			}

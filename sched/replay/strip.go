@@ -46,8 +46,6 @@ func (s Stripper) Command(command state.Command) error {
 		for i := range c.Tasks {
 			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
 				task.Detail = withhold(task.Detail)
-			} else {
-				task.Detail = withholdStuck(task.Detail)
 			}
 		}
 	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
@@ -86,7 +84,7 @@ func (s Stripper) record(record state.Record) state.Record {
 		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {
 			run.Detail = withholdCause(run.Detail)
 		}
-		run.Detail, run.WasStuck, run.OverMemory = withholdStuck(run.Detail), withholdCause(run.WasStuck), withholdStuck(run.OverMemory)
+		run.WasStuck = withholdCause(run.WasStuck)
 	})
 	edit(&record.Task, func(task *model.Task) { task.Stuck = withhold(task.Stuck) })
 	edit(&record.Step, func(step *model.Step) {
@@ -130,13 +128,6 @@ func withhold(text string) string {
 func withholdCause(detail string) string {
 	if where, _, found := strings.Cut(detail, ": "); found {
 		return where + ": " + withheld
-	}
-	return detail
-}
-
-func withholdStuck(detail string) string {
-	if how, _, found := strings.Cut(detail, model.WhileStuck); found {
-		return how + model.WhileStuck + withheld
 	}
 	return detail
 }
