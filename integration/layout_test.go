@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"agent/server", "agent/web"},
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs"},
-	{"agent/supervisor/core", "agent/supervisor/protocol"},
+	{"agent/supervisor/core", "agent/supervisor/protocol", "agent/supervisor/topology"},
 	{"agent/internode"},
 	{"agent/api"},
 	{"agent/wire", "agent/pki", "agent/ulimit", "agent/logsink"},

@@ -1,0 +1,185 @@
+// Package topology reads how a host's hardware threads form cores, sockets and NUMA nodes, and chooses among them.
+package topology
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Machine is the part of a host that a process may use.
+type Machine struct {
+	Threads Set    // online, and within the process's affinity and cpuset
+	Offline Set    // present, but not online
+	Mems    Set    // the NUMA nodes whose memory it may use, with or without threads
+	Cores   []Core // that have any of Threads, by node and then with the fastest first
+	Nodes   []Node // the same, by ID
+}
+
+// Core is one, with those of its threads that may be used.
+type Core struct {
+	Threads []int
+	Socket  int // the kernel's number
+	Node    int // an index in Machine.Nodes
+
+	capacity int // its speed against the host's other cores, or 0
+}
+
+// Node is a NUMA node.
+type Node struct {
+	ID      int // the kernel's number, or Unknown
+	Threads Set
+
+	cores     []Core      // a part of Machine.Cores
+	distances map[int]int // by ID
+}
+
+// Unknown is the ID of the node of those threads that the kernel puts in none.
+const Unknown = -1
+
+// Read returns what this process may use, by /sys and /proc under root. It takes a
+// thread of which those say nothing, as in some sandboxes, for a core of its own.
+func Read(root string) *Machine {
+	cpus, nodes := filepath.Join(root, "sys/devices/system/cpu"), filepath.Join(root, "sys/devices/system/node")
+	status := readFile(root, "proc/self/status")
+	online := readSet(cpus, "online")
+	m := &Machine{Threads: within(online, wordAfter(status, "Cpus_allowed_list:"))}
+	if !online.Empty() {
+		m.Offline = readSet(cpus, "present").Without(online)
+	}
+	if m.Threads.Empty() {
+		m.Threads, _ = Parse("0-" + strconv.Itoa(runtime.NumCPU()-1))
+	}
+	m.Mems = within(m.readNodes(nodes), wordAfter(status, "Mems_allowed_list:"))
+	for i := range m.Nodes {
+		m.Nodes[i].cores = readCores(cpus, m.Nodes[i].Threads, i)
+		m.Cores = append(m.Cores, m.Nodes[i].cores...)
+	}
+	return m
+}
+
+// readFile returns nothing for a file that is missing.
+func readFile(path ...string) string {
+	text, _ := os.ReadFile(filepath.Join(path...))
+	return string(text)
+}
+
+func wordAfter(text, key string) string {
+	words := strings.Fields(text)
+	if i := slices.Index(words, key); i >= 0 && i+1 < len(words) {
+		return words[i+1]
+	}
+	return ""
+}
+
+func readNumber(path ...string) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(readFile(path...)))
+	return n
+}
+
+func readSet(path ...string) Set {
+	set, _ := Parse(readFile(path...))
+	return set
+}
+
+// within returns what the host has and a list allows. Either may be unknown.
+func within(has Set, list string) Set {
+	allowed, _ := Parse(list)
+	if has.Empty() || allowed.Empty() {
+		return has.Union(allowed)
+	}
+	return has.Intersect(allowed)
+}
+
+// readNodes fills in Nodes, and returns those that have memory.
+func (m *Machine) readNodes(dir string) (mems Set) {
+	var ids []int
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if id, err := strconv.ParseUint(strings.TrimPrefix(entry.Name(), "node"), 10, 16); err == nil {
+			ids = append(ids, int(id))
+		}
+	}
+	slices.Sort(ids)
+	left := m.Threads
+	for _, id := range ids {
+		files := filepath.Join(dir, "node"+strconv.Itoa(id))
+		if wordAfter(readFile(files, "meminfo"), "MemTotal:") != "0" {
+			mems = mems.Union(SetOf(id))
+		}
+		node := Node{ID: id, Threads: readSet(files, "cpulist").Intersect(left), distances: map[int]int{}}
+		if row := strings.Fields(readFile(files, "distance")); len(row) == len(ids) {
+			for i, word := range row {
+				node.distances[ids[i]], _ = strconv.Atoi(word)
+			}
+		}
+		if !node.Threads.Empty() {
+			m.Nodes, left = append(m.Nodes, node), left.Without(node.Threads)
+		}
+	}
+	if !left.Empty() {
+		m.Nodes = slices.Insert(m.Nodes, 0, Node{ID: Unknown, Threads: left})
+	}
+	return mems
+}
+
+// readCores goes by each thread's siblings, since core_id repeats within a socket on some machines.
+func readCores(dir string, threads Set, node int) (cores []Core) {
+	left := threads
+	for id := range threads.All() {
+		if !left.Has(id) {
+			continue
+		}
+		files := filepath.Join(dir, "cpu"+strconv.Itoa(id))
+		siblings := readSet(files, "topology/thread_siblings_list").Intersect(left).Union(SetOf(id))
+		left = left.Without(siblings)
+		cores = append(cores, Core{
+			Threads: siblings.IDs(), Node: node,
+			Socket:   readNumber(files, "topology/physical_package_id"),
+			capacity: readNumber(files, "cpu_capacity"),
+		})
+	}
+	// Where the kernel gives no capacity, as on Intel's hybrids, the fast cores are those with more threads.
+	slices.SortStableFunc(cores, func(a, b Core) int {
+		return cmp.Or(cmp.Compare(b.capacity, a.capacity), len(b.Threads)-len(a.Threads), a.Socket-b.Socket)
+	})
+	return cores
+}
+
+// Sockets returns the threads of each, in the order of Cores.
+func (m *Machine) Sockets() (sockets []Set) {
+	index := map[int]int{}
+	for _, core := range m.Cores {
+		if _, seen := index[core.Socket]; !seen {
+			index[core.Socket], sockets = len(sockets), append(sockets, Set{})
+		}
+		sockets[index[core.Socket]] = sockets[index[core.Socket]].Union(SetOf(core.Threads...))
+	}
+	return sockets
+}
+
+// ThreadsPerCore returns the most that any core has.
+func (m *Machine) ThreadsPerCore() (most int) {
+	for _, core := range m.Cores {
+		most = max(most, len(core.Threads))
+	}
+	return most
+}
+
+// LocalMems returns the nodes of some threads. For one whose memory cannot be used, it has the nearest whose memory can.
+func (m *Machine) LocalMems(threads Set) (mems Set) {
+	for _, node := range m.Nodes {
+		switch {
+		case node.Threads.Intersect(threads).Empty() || m.Mems.Empty():
+		case m.Mems.Has(node.ID):
+			mems = mems.Union(SetOf(node.ID))
+		default:
+			mems = mems.Union(SetOf(slices.MinFunc(m.Mems.IDs(), func(a, b int) int { return node.distances[a] - node.distances[b] })))
+		}
+	}
+	return mems
+}
