@@ -154,7 +154,7 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 	if reply.Lease > 0 {
 		orders.Lease = asked + reply.Lease
 	}
-	strays := c.clearOut(reply, &orders)
+	strays := c.clearOut(call, reply, &orders)
 	spellOutHosts(reply.Tasks)
 	for i := range reply.Tasks {
 		assignment := &reply.Tasks[i]
@@ -213,11 +213,13 @@ func spellOutHosts(assignments []model.Assignment) {
 
 // clearOut forgets the ended tasks that a reply does not list and kills the
 // others. It reports whether there are any of those.
-func (c *Core) clearOut(reply *model.SyncReply, orders *protocol.Orders) (strays bool) {
+func (c *Core) clearOut(call *model.SyncRequest, reply *model.SyncReply, orders *protocol.Orders) (strays bool) {
 	for _, id := range c.ids() {
 		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
 		switch known := c.tasks[id]; {
 		case assigned:
+		case known.status.Phase == model.Ended && !carriedEnd(call, id):
+			// It was given up, and how it ended is still news.
 		case known.status.Phase == model.Ended:
 			delete(c.tasks, id)
 			orders.Forget = append(orders.Forget, id)
@@ -227,6 +229,11 @@ func (c *Core) clearOut(reply *model.SyncReply, orders *protocol.Orders) (strays
 		}
 	}
 	return strays
+}
+
+func carriedEnd(call *model.SyncRequest, id model.TaskID) bool {
+	i, found := slices.BinarySearchFunc(call.Tasks, id, func(s model.Status, id model.TaskID) int { return s.ID.Compare(id) })
+	return found && call.Tasks[i].Phase == model.Ended
 }
 
 func (c *Core) note(status model.Status) *task {

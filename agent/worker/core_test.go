@@ -65,3 +65,32 @@ func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
 		t.Errorf("the second task has %q", env)
 	}
 }
+
+func TestAnEndIsKeptUntilACallHasCarriedIt(t *testing.T) {
+	id, core := taskOf(1), NewCore(Identity{})
+	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Running}}})
+	call := core.Call()
+	core.Observe(protocol.Update{Tasks: []model.Status{{ID: id, Phase: model.Ended, Code: 93}}})
+	if orders, _ := core.Obey(call, 0, &model.SyncReply{}); !orders.Empty() || !core.HasNews() {
+		t.Fatalf("before the end was told, the orders are %+v", orders)
+	}
+	if orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{}); !slices.Equal(orders.Forget, []model.TaskID{id}) {
+		t.Fatalf("after that they are %+v", orders)
+	}
+}
+
+func TestAStuckTaskAndAFaultAreNewsUntilACallHasCarriedThem(t *testing.T) {
+	id, core := taskOf(1), NewCore(Identity{})
+	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Starting}}})
+	reply := &model.SyncReply{Tasks: []model.Assignment{{ID: id}}}
+	for _, update := range []protocol.Update{{Tasks: []model.Status{{ID: id, Phase: model.Starting, Detail: "there"}}}, {Fault: "full"}} {
+		early := core.Call()
+		core.Observe(update)
+		if core.Obey(early, 0, reply); !core.HasNews() {
+			t.Errorf("%+v is no news", update)
+		}
+		if core.Obey(core.Call(), 0, reply); core.HasNews() {
+			t.Errorf("%+v is still news", update)
+		}
+	}
+}

@@ -96,7 +96,9 @@ func idOf(job model.JobID) model.TaskID {
 	return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}
 }
 
-func start(p protocol.Process) Ordered { return Ordered{&protocol.Orders{Start: []protocol.Process{p}}} }
+func start(p protocol.Process) Ordered {
+	return Ordered{&protocol.Orders{Start: []protocol.Process{p}}}
+}
 
 func steer(id model.TaskID, control model.Control) Ordered {
 	return Ordered{&protocol.Orders{Control: []protocol.Steer{{ID: id, Control: control}}}}

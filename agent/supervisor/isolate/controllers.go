@@ -60,17 +60,17 @@ func (h *hierarchy) memoryHeld(g cgroup) int64 {
 }
 
 // memoryPeak returns 0 if it cannot say.
-func (h *hierarchy) memoryPeak(g cgroup) int64 {
+func (h *hierarchy) memoryPeak(f *files, g cgroup) int64 {
 	if h.unified {
-		return g.number("memory.peak", "") // from Linux 5.19
+		return f.number(g, "memory.peak", "") // from Linux 5.19
 	}
-	return g.number("memory.max_usage_in_bytes", "")
+	return f.number(g, "memory.max_usage_in_bytes", "")
 }
 
 // oomKills counts the processes of a leaf that were killed for memory, whichever limit was reached.
-func (h *hierarchy) oomKills(g cgroup) int64 {
+func (h *hierarchy) oomKills(f *files, g cgroup) int64 {
 	if h.unified {
-		return g.number("memory.events", "oom_kill ")
+		return f.number(g, "memory.events", "oom_kill ")
 	}
-	return g.number("memory.oom_control", "oom_kill ")
+	return f.number(g, "memory.oom_control", "oom_kill ")
 }

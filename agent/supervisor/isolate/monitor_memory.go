@@ -89,7 +89,7 @@ func (m *memoryMonitor) prefer(r *run, victim bool) {
 			_ = writeFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", score) // it may have ended since
 		}
 		if t.lostProcess() {
-			m.evict(t.id, model.OverMemory, r.overMemory(m.memory.memoryPeak(m.path(m.memory, r))))
+			m.evict(t.id, model.OverMemory, r.overMemory(m.memory.memoryPeak(&r.files, m.path(m.memory, r))))
 		}
 	}
 }

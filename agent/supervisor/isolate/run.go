@@ -24,6 +24,7 @@ type run struct {
 	id   model.RunID
 	name string
 	shape
+	files files
 
 	// Under the host's lock:
 	tasks      []*Task
@@ -106,6 +107,7 @@ func (h *Host) makeGroups(r *run) (err error) {
 }
 
 func (h *Host) removeGroups(r *run) {
+	r.files.keepOpen(false)
 	for _, in := range h.all {
 		if g := h.path(in, r); !g.remove() {
 			log.Printf("cannot remove the cgroup %s", g)

@@ -37,6 +37,8 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 		return nil, err
 	}
 	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.everTasks)}
+	t.Container.Reused = reused
+	r.files.keepOpen(reused)
 	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
 	for _, in := range h.all {
 		g := t.group(in)
@@ -54,7 +56,7 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 		lineage := h.lineages.track(t)
 		t.tracker, t.Container.Mark = lineage, uint64(lineage.mark)
 	case in.unified:
-		t.tracker = unifiedTracker{t.group(in)}
+		t.tracker = unifiedTracker{t.group(in), &r.files}
 	default:
 		t.tracker = freezerTracker{t.group(in)}
 	}
@@ -122,7 +124,7 @@ func (t *Task) Release() (usage Usage, released bool) {
 	}
 	cpu := t.tracker.cpu()
 	if h.memory != nil {
-		usage.PeakMem = h.memory.memoryPeak(h.path(h.memory, r))
+		usage.PeakMem = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
 		if t.lostProcess() {
 			usage.OverMemory = r.overMemory(usage.PeakMem)
 		}
@@ -150,7 +152,9 @@ func (t *Task) Abandon(noMemory bool) (usage Usage) {
 	return usage
 }
 
-func (t *Task) lostProcess() bool { return t.host.memory.oomKills(t.group(t.host.memory)) > 0 }
+func (t *Task) lostProcess() bool {
+	return t.host.memory.oomKills(&t.run.files, t.group(t.host.memory)) > 0
+}
 
 func (t *Task) leave(reusable bool) {
 	h, r := t.host, t.run

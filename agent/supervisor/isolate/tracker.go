@@ -3,8 +3,6 @@ package isolate
 import (
 	"log"
 	"time"
-
-	"xce/agent/supervisor/procfs"
 )
 
 // tracker knows all the processes of one task, however they fork or detach. It is a
@@ -19,7 +17,10 @@ type tracker interface {
 	cpu() time.Duration
 }
 
-type unifiedTracker struct{ cgroup }
+type unifiedTracker struct {
+	cgroup
+	files *files
+}
 
 func (t unifiedTracker) freeze(frozen bool) {
 	state := 0
@@ -32,11 +33,11 @@ func (t unifiedTracker) freeze(frozen bool) {
 }
 
 func (t unifiedTracker) empty() bool {
-	return procfs.Field(t.read("cgroup.events"), "populated ") != "1"
+	return t.files.number(t.cgroup, "cgroup.events", "populated ") == 0
 }
 
 func (t unifiedTracker) cpu() time.Duration {
-	return time.Duration(t.number("cpu.stat", "usage_usec ")) * time.Microsecond
+	return time.Duration(t.files.number(t.cgroup, "cpu.stat", "usage_usec ")) * time.Microsecond
 }
 
 type freezerTracker struct{ cgroup }

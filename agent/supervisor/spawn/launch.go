@@ -29,6 +29,7 @@ type Launch struct {
 type Container struct {
 	Unified string   `cbor:",omitempty"` // its v2 cgroup
 	Legacy  []string `cbor:",omitempty"` // its v1 cgroups
+	Reused  bool     `cbor:",omitempty"` // others have had those before it, so they are worth keeping open; their paths never name other groups
 	Mark    uint64   `cbor:",omitempty"` // its soft limit on file locks, by which it is known without cgroups
 }
 
@@ -119,14 +120,24 @@ func (s *spawner) chooseTmpDir() error {
 	return nil
 }
 
+const maxKeptCgroups = 512
+
 // contain has the child enter its v1 cgroups, and returns a descriptor of its v2 group or -1.
 func (s *spawner) contain(setup *childSetup) (unified int, err error) {
 	open := func(path string, flags int) (int, error) {
+		fd, kept := s.cgroups[path]
+		if kept {
+			return fd, nil
+		}
 		fd, err := unix.Open(path, flags|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return -1, fmt.Errorf("cannot open %s: %w", path, err)
 		}
-		s.files = append(s.files, fd)
+		if s.Launch.Reused && len(s.cgroups) < maxKeptCgroups {
+			s.cgroups[path] = fd
+		} else {
+			s.files = append(s.files, fd)
+		}
 		return fd, nil
 	}
 	l := s.Launch

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	// activeSpawners is how many work at once, apart from those that have stalled.
+	// activeSpawners is the most that work at once, apart from those that have stalled.
 	activeSpawners = 4
 	// idleTimeout is short, so that an idle host has none.
 	idleTimeout = 2 * time.Second
@@ -35,7 +36,7 @@ type Pool struct {
 
 // NewPool returns a pool in which up to so many spawners may stall. Only one with a reaper can launch.
 func NewPool(reaper *Reaper, mostStalled int) *Pool {
-	return &Pool{reaper: reaper, turns: make(chan struct{}, activeSpawners), stalls: newStalls(mostStalled)}
+	return &Pool{reaper: reaper, turns: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(mostStalled)}
 }
 
 // Launch starts a task's first process, with a user's rights or for nil with this process's.

@@ -43,9 +43,10 @@ func init() {
 
 // spawner is the state of such a process.
 type spawner struct {
-	page   *page
-	parent int
-	null   int
+	page    *page
+	parent  int
+	null    int
+	cgroups map[string]int // open files of those that are used again and again
 
 	// For one request:
 	request
@@ -57,7 +58,7 @@ type spawner struct {
 
 func serve() error {
 	runtime.LockOSThread() // ids and priorities are the thread's
-	s := &spawner{parent: os.Getppid()}
+	s := &spawner{parent: os.Getppid(), cgroups: map[string]int{}}
 	if err := s.setUp(); err != nil {
 		return err
 	}
