@@ -3,8 +3,6 @@
 package integration
 
 import (
-	"errors"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,14 +22,16 @@ func TestContainmentEndsAJobThatOutgrowsItsMemory(t *testing.T) {
 		t.Errorf("the detail is %q", job.Detail)
 	}
 
-	// A step on another host is under the same limit, and takes the job with it.
-	id := f.sh(idles, "--mem", "64M", "--hosts", "2")
+	// A step on another host is under the same limit. The job goes on, but cannot end as DONE.
+	open := f.gate()
+	id := f.sh(`echo $$ >>pids; flock -s gate echo finished >end`, "--mem", "64M", "--hosts", "2")
 	f.awaitWords("pids", 1)
 	if got := f.Run("job", "exec", "--job", id, "--rank", "1", "sh", "-c", holds("256M")); got.Status != 128+9 {
 		t.Errorf("the step gave %v", got)
 	}
+	open()
 	f.wantEnd(id, model.OutOfMemory)
-	f.wantLiving("pids", 0)
+	f.wantWords("end", "finished")
 }
 
 func TestContainmentFreezesWhatSIGCONTWouldWake(t *testing.T) {
@@ -60,7 +60,7 @@ func TestContainmentFreezesWhatSIGCONTWouldWake(t *testing.T) {
 	f.wantLiving("pids", 0)
 }
 
-func TestContainmentDrainsAWorkerWhoseSpoolIsFull(t *testing.T) {
+func TestContainmentDrainsAWorkerWhileItsSpoolIsFull(t *testing.T) {
 	disk := t.TempDir()
 	if err := syscall.Mount("xce-spool", disk, "tmpfs", 0, "size=256k"); err != nil {
 		t.Fatalf("cannot mount a tmpfs: %v", err)
@@ -68,10 +68,6 @@ func TestContainmentDrainsAWorkerWhoseSpoolIsFull(t *testing.T) {
 	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
 	f := newFarm(t, 0)
 	w1 := f.addWorker("--data-dir", disk)
-	w1.DataDir = disk
 	rig.Eventually(t, "the supervisor", func() bool { return w1.SupervisorPID() != 0 })
-	if err := os.WriteFile(disk+"/filler", make([]byte, 1<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("filling the disk: %v", err)
-	}
-	f.wantJobsToMoveOn("1-200", "no space left") // more than the spool's last page can hold
+	f.wantJobsToMoveOn("1-200", "no space left", rig.Fill(t, disk)) // more than the spool's last page can hold
 }

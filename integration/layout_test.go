@@ -17,8 +17,8 @@ import (
 
 // layers lists every package. Each may import its own row and those below.
 var layers = [][]string{
-	{"integration", "integration/browser", "integration/chaos", "integration/curl", "integration/demo", "integration/dist", "integration/rig",
-		"integration/scale", "integration/sim", "integration/slurm"},
+	{"integration", "integration/browser", "integration/chaos", "integration/curl", "integration/demo", "integration/dist", "integration/host",
+		"integration/rig", "integration/scale", "integration/sim", "integration/slurm"},
 	{"."},
 	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm",
 		"cli/slurm/conf", "cli/slurm/hostlist", "cli/slurm/launch", "cli/slurm/option", "cli/slurm/status"},

@@ -137,7 +137,7 @@ func TestAnAgentThatCannotStartSaysWhy(t *testing.T) {
 		t.Helper()
 		n := c.Prepare(rig.Spec{Name: name, Worker: true, Flags: flags})
 		d.wantOneLine(1, text, n.Args()...)
-		if _, err := os.Stat(n.DataDir); err == nil {
+		if _, err := os.Stat(n.DataDir); err == nil && n.DataDir != c1.DataDir {
 			t.Errorf("the start that was refused with %q left a data directory", text)
 		}
 	}

@@ -32,18 +32,19 @@ func TestWorkerStaysOKWhenAJobCannotLaunch(t *testing.T) {
 	f.wantSlotsUsed("w1", 0)
 }
 
-func TestWorkerThatCannotWriteItsSpoolIsDrained(t *testing.T) {
+func TestWorkerThatCannotWriteItsSpoolIsDrainedUntilItCan(t *testing.T) {
 	f := newFarm(t, 1)
 	// Permissions would not stop root, but a folder in the file's place does.
 	spool := filepath.Join(f.workers[0].DataDir, "worker", "spool")
 	f.check(os.Remove(spool))
 	f.check(os.Mkdir(spool, 0o700))
-	f.wantJobsToMoveOn("1-3", "spool")
+	f.wantJobsToMoveOn("1-3", "spool", func() { f.check(os.Remove(spool)) })
 }
 
 // wantJobsToMoveOn expects w1 to be drained while it runs an array, and a new
-// worker to finish that, though each element needs its one retry.
-func (f *farm) wantJobsToMoveOn(indexes, cause string) {
+// worker to finish that, though each element needs its one retry. After
+// mend, w1 must come back by itself.
+func (f *farm) wantJobsToMoveOn(indexes, cause string, mend func()) {
 	id := f.sh(`[ $XCE_ATTEMPT = 2 ]`, "--array", indexes, "--retries", "1", "--output", os.DevNull)
 	if worker := f.AwaitWorker("w1", model.Drained); !strings.Contains(worker.Reason, cause) {
 		f.t.Errorf("w1 is drained for %q, not %q", worker.Reason, cause)
@@ -51,4 +52,8 @@ func (f *farm) wantJobsToMoveOn(indexes, cause string) {
 	f.addWorker()
 	f.wantEnd(id, "")
 	f.AwaitIdle()
+
+	mend()
+	f.wantEnd(f.Submit("--on", "w1", "true"), "")
+	f.AwaitWorker("w1", model.WorkerOK)
 }
