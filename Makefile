@@ -61,7 +61,7 @@ test-full:
 	@[ -n "$(FULL_TESTS)" ] || { echo "No test has the build tag full." >&2; exit 1; }
 	for script in integration/*/install.sh; do $$script || exit; done
 	@mkdir -p bin
-	set -o pipefail; $(RACE_TEST) -tags full -run '^($(FULL_TESTS))$$' -p 1 -timeout 20m -v \
+	set -o pipefail; $(RACE_TEST) -tags full -run '^($(FULL_TESTS))$$' -p 1 -parallel 6 -timeout 20m -v \
 		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log
 	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
 
