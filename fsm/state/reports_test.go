@@ -110,20 +110,20 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 
 func TestALostJobGetsItsLateExitCodeAndNothingElse(t *testing.T) {
 	for _, code := range []int32{0, 3, 143} {
-		r := newestRig(t, "w1")
+		r := newestRig(t, "w2")
 		r.submit(func(spec *model.Spec) { spec.Retries = 1 })
 		r.submit(after("ok:1"))
-		r.start("1", "w1")
+		r.start("1", "w2")
 		status, seen := exited(model.Exited, code), r.Index
 		status.ID = model.TaskID{Run: r.run().ID}
-		r.lose("w1")
-		if r.IsNews("w1", r.Index, status) == (code == 143) || !r.IsNews("w1", seen, status) {
+		r.lose("w2")
+		if r.IsNews("w2", r.Index, status) == (code == 143) || !r.IsNews("w2", seen, status) {
 			t.Fatalf("an exit with %d is news unless it may be from the host's own kill", code)
 		}
-		r.do(&Report{Worker: "w1", Sequence: r.Index, Seen: seen, Tasks: []model.Status{status}})
+		r.do(&Report{Worker: "w2", Sequence: r.Index, Seen: seen, Tasks: []model.Status{status}})
 		r.expect("1", "host-lost")
 		r.expect("2", "dependency")
-		if run := r.run(); run.Code != code || !run.LateExit || r.IsNews("w1", seen, status) {
+		if run := r.run(); run.Code != code || !run.LateExit || r.IsNews("w2", seen, status) {
 			t.Errorf("after a late exit with %d, the run is %+v", code, run)
 		}
 	}

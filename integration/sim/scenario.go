@@ -63,7 +63,6 @@ func (w *world) newOffer(nth int) model.Offer {
 	offer := model.Offer{Devices: []model.Devices{gpus}, Capacity: model.AmountsOf(map[string]int64{
 		model.Slots: pick[int64](w, 2, 2, 3, 4), model.Mem: pick[int64](w, 4, 8) * gibibyte, model.GPU: int64(len(gpus.IDs)),
 	})}
-	offer.Format = pick(w, model.Format1, model.NewestFormat, model.NewestFormat, model.NewestFormat)
 	if nth%2 == 0 {
 		offer.Labels = []model.Label{fastDisk}
 	}

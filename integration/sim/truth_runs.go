@@ -115,7 +115,9 @@ func (t *truth) noteEndings(view *state.State) {
 		case a.ran:
 			t.w.fail(startsOnce, "run %s has started, and the cluster takes it back as never started", a.id)
 		default:
-			t.w.tally.seen["runs withdrawn"]++
+			if t.w.tally.seen["runs withdrawn"]++; run.Unlaunched {
+				t.w.tally.seen["launches to be tried elsewhere"]++
+			}
 			a.withdrawn, a.owed = true, a.signals
 		}
 		a.current = nil
@@ -147,7 +149,7 @@ func (t *truth) checkVerdict(a *attempt, run *model.Run) {
 	case model.OutOfMemory:
 		holds = a.endedAs(model.OverMemory)
 	case model.LaunchFailed:
-		holds = a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.struck)
+		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.struck)) && run.Attempt > 0
 	case model.HostLost:
 		holds, broken = a.struck && !a.request.Rerunnable, reaches
 	}
