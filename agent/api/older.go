@@ -15,12 +15,12 @@ import (
 type inheritor interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
-	r.Command.dropInherited()
+	r.dropInherited()
 	return r
 }
 
 func (r StepStartRequest) forFormat1() any {
-	r.Command.dropInherited()
+	r.dropInherited()
 	return r
 }
 
