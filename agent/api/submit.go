@@ -81,10 +81,10 @@ type Command struct {
 
 	// Ulimits sets soft limits: as, core, data, fsize, memlock, rss and stack in bytes, cpu in seconds, nofile
 	// and nproc. -1 is unlimited. A host cuts one to its hard limit, and says so on the task's standard error.
-	Ulimits map[string]int64 `json:"ulimits,omitempty" format:"2"`
+	Ulimits Ulimits `json:"ulimits,omitempty" format:"2"`
 	// InheritedUlimits are those that the caller merely has. Ulimits win over them, and a host cuts
 	// them in silence. A limit that is in neither is the host's, also in a step.
-	InheritedUlimits map[string]int64 `json:"inherited_ulimits,omitempty" format:"2"`
+	InheritedUlimits Ulimits `json:"inherited_ulimits,omitempty" format:"2"`
 	// OwnTmpDir makes the TMPDIR in Env stand. Without it, one that a host lacks, or that is
 	// another job's, gives way to the job's private folder. TMPDIR:=TEXT always stands.
 	OwnTmpDir bool `json:"own_tmpdir,omitempty" format:"2"`
@@ -97,9 +97,6 @@ type Command struct {
 	Attach   bool    `json:"attach,omitempty"`
 	Terminal *Window `json:"terminal,omitempty"`
 }
-
-// Unlimited is the value of a ulimit that limits nothing.
-const Unlimited = -1
 
 // Limits on a Command, in bytes.
 const (

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"testing"
 
 	"xce/agent/api"
@@ -49,4 +50,19 @@ func TestTmpDirStandsOnlyIfAskedFor(t *testing.T) {
 	}
 	_, err := plainSubmit(func(r *api.SubmitRequest) { r.OwnTmpDir = true })
 	wantInvalid(t, err, "there is none")
+}
+
+func TestUlimitsInJSON(t *testing.T) {
+	var request api.SubmitRequest
+	noError(t, decodeJSON([]byte(`{"ulimits": {"stack": -1, "core": 0}, "inherited_ulimits": null}`), &request))
+	if got := fmt.Sprint(request.Ulimits, request.InheritedUlimits); got != "map[core:0 stack:-1] map[]" {
+		t.Errorf("they are %s", got)
+	}
+	for limits, words := range map[string]string{
+		`{"stack": null}`:          "write -1 for unlimited",
+		`{"stack": "64M"}`:         `"ulimits" has a JSON string where it takes a whole number`,
+		`{"stack": 1, "stack": 2}`: "given twice",
+	} {
+		wantInvalid(t, decodeJSON([]byte(`{"ulimits": `+limits+`}`), new(api.SubmitRequest)), words)
+	}
 }
