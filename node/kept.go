@@ -29,9 +29,9 @@ func (s *snapshotStore) kept() map[uint64]string {
 // keep gives the latest snapshot its second name. Of the others it leaves only
 // the oldest that the log, from its first index, still follows.
 func (s *snapshotStore) keep(first uint64) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	kept, latest := s.kept(), s.latest.Index
+	s.files.Lock()
+	defer s.files.Unlock()
+	kept, latest := s.kept(), s.meta().Index
 	oldest := latest
 	for index := range kept {
 		if index+1 >= first {

@@ -154,7 +154,7 @@ func (n *Node) LeaderAddr() string {
 	if n.watch.missesLeader() {
 		return ""
 	}
-	address, _ := n.raft.LeaderWithID()
+	address, _ := n.watch.leader()
 	_, addr := splitAddress(address)
 	return addr
 }

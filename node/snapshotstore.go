@@ -22,7 +22,9 @@ import (
 type snapshotStore struct {
 	dir string
 
-	mu     sync.Mutex
+	files sync.Mutex // held while files are renamed, linked or removed
+
+	mu     sync.Mutex         // never held during I/O, since the watch needs it
 	latest *raft.SnapshotMeta // nil if there is none
 }
 
@@ -103,15 +105,17 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 // install puts a finished file in place. A snapshot of this node's own may have
 // been overtaken by one from the leader.
 func (s *snapshotStore) install(path string, meta *raft.SnapshotMeta) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.latest != nil && s.latest.Index > meta.Index {
+	s.files.Lock()
+	defer s.files.Unlock()
+	if s.meta().Index > meta.Index {
 		return errors.New("a later snapshot is in place")
 	}
 	if err := os.Rename(path, s.path()); err != nil {
 		return err
 	}
+	s.mu.Lock()
 	s.latest = meta
+	s.mu.Unlock()
 	return syncDir(s.dir)
 }
 

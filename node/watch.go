@@ -34,6 +34,8 @@ type watch struct {
 
 	// missed is Raft's last contact with a leader, if the watch has given up on that one.
 	missed atomic.Pointer[time.Time]
+	// latest is the leader with the highest term that has answered the watch.
+	latest atomic.Pointer[answer]
 
 	// The rest belongs to run.
 	patience time.Duration
@@ -53,9 +55,10 @@ type vigil struct {
 
 type answer struct {
 	raft.RequestPreVoteResponse
-	err   error
-	from  raft.ServerID
-	vigil *vigil // in which it was asked
+	err     error
+	from    raft.ServerID
+	address raft.ServerAddress
+	vigil   *vigil // in which it was asked
 }
 
 func newWatch(t *transport) *watch {
@@ -115,7 +118,7 @@ func (w *watch) look() time.Duration {
 		w.contact = contact
 		w.heard()
 	}
-	switch address, leader := w.raft.LeaderWithID(); {
+	switch address, leader := w.leader(); {
 	case w.vigil.deserted || w.vigil.silence >= w.patience:
 		w.missed.Store(new(w.contact))
 		for _, voter := range voters {
@@ -138,6 +141,15 @@ func (w *watch) restart() {
 	w.missed.Store(nil)
 }
 
+// leader is Raft's, unless a later one has answered. While its disk hangs Raft
+// learns of no new term, and this node's worker must still reach the leader.
+func (w *watch) leader() (raft.ServerAddress, raft.ServerID) {
+	if latest := w.latest.Load(); latest != nil && latest.Term > w.raft.CurrentTerm() {
+		return latest.address, latest.from
+	}
+	return w.raft.LeaderWithID()
+}
+
 // missesLeader is safe to call from any goroutine.
 func (w *watch) missesLeader() bool {
 	missed := w.missed.Load()
@@ -150,7 +162,7 @@ func (w *watch) ask(id raft.ServerID, address raft.ServerAddress) {
 		return
 	}
 	w.asking[id] = true
-	last, a, urgent := w.lastEntry(), answer{from: id, vigil: w.vigil}, w.missed.Load() == nil
+	last, a, urgent := w.lastEntry(), answer{from: id, address: address, vigil: w.vigil}, w.missed.Load() == nil
 	go func() {
 		request := raft.RequestPreVoteRequest{RPCHeader: w.header(), LastLogTerm: last.term, LastLogIndex: last.index}
 		if a.err = w.RequestPreVote(id, address, &request, &a.RequestPreVoteResponse); a.err != nil && !urgent {
@@ -179,10 +191,13 @@ func (w *watch) reply(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteR
 
 func (w *watch) hear(a answer) {
 	if a.err == nil && a.Term != 0 && a.Term >= w.raft.CurrentTerm() {
+		if latest := w.latest.Load(); latest == nil || a.Term > latest.Term {
+			w.latest.Store(&a)
+		}
 		w.heard()
 		return
 	}
-	if _, leader := w.raft.LeaderWithID(); a.from == leader && (a.err == nil || errors.Is(a.err, syscall.ECONNREFUSED)) {
+	if _, leader := w.leader(); a.from == leader && (a.err == nil || errors.Is(a.err, syscall.ECONNREFUSED)) {
 		w.vigil.deserted = true
 	}
 	w.vigil.backers[a.from] = a.err == nil && a.Granted

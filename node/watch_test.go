@@ -133,3 +133,17 @@ func TestFollowerThatIsBusyStillConfirmsItsLeader(t *testing.T) {
 		t.Error("Raft acted on a heartbeat outside its main loop")
 	}
 }
+
+func TestFollowerThatIsBusyStillFindsTheNextLeader(t *testing.T) {
+	c := watched(t, 5)
+	c.write(1)
+	follower, answer := c.followers()[0], make(chan raft.RPCResponse)
+	follower.transport.inbox <- raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: follower.transport.header()}, RespChan: answer}
+	defer func() { <-answer }()
+	dead, _ := c.leader()
+	c.crash(dead)
+	eventually(t, "it names the next leader", func() bool {
+		next, _ := c.leader()
+		return next.name != dead.name && follower.LeaderAddr() == next.addr
+	})
+}
