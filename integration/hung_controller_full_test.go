@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"xce/fsm/model"
 	"xce/integration/rig"
@@ -24,7 +25,8 @@ func TestFollowerWithAHungDiskObeysKillsAndKeepsItsLeases(t *testing.T) {
 		Prefix: rig.Shell("exec 2>" + rig.Quote(filepath.Join(disk.Dir, "log"))),
 	})
 	defer disk.Thaw()
-	c1.Apply("settings: {worker_timeout: 15s}")
+	const workerTimeout = 15 * time.Second
+	c1.Apply("settings: {worker_timeout: " + workerTimeout.String() + "}")
 	start := func(name string) (id string, pid int) {
 		id = c1.Submit("--rerunnable", "sh", "-c", "echo $$ >"+name+"; exec sleep 600")
 		rig.Eventually(t, name+" to start", func() bool {
@@ -47,13 +49,14 @@ func TestFollowerWithAHungDiskObeysKillsAndKeepsItsLeases(t *testing.T) {
 		c2.Restart()
 		return c.Leader().Name == c1.Name
 	})
+	failedOver := time.Now()
 	hung.Must("job", "kill", second)
 	rig.Eventually(t, "the second job to die", func() bool { return !rig.Alive(secondPID) })
 
-	// The check waits 30 s for c3's copy of the state, which is longer than a lease lasts.
 	if got := c2.Run("cluster", "check", "--timeout", "80s"); got.Status != 1 || !strings.Contains(got.Stdout, "the disk hangs") {
 		t.Errorf("the check gave %v", got)
 	}
+	rig.Eventually(t, "the old leader's last lease to run out", func() bool { return time.Since(failedOver) > workerTimeout })
 	if job := c2.Job(kept); job.State != model.Runs || job.Attempt != 1 || !rig.Alive(keptPID) {
 		t.Errorf("the job that was left alone is %s, in attempt %d", job.State, job.Attempt)
 	}
