@@ -345,7 +345,7 @@ func TestRandomFaultsOfHostsAndElements(t *testing.T) {
 			f := newFlawed(t, hosts, 1+d.IntN(4), func(run *model.Run, host string) bool { return badHosts[host] || badRefs[run.ID.Ref] })
 			f.unchecked = seed%10 > 0
 			for range 1 + d.IntN(6) {
-				f.do("submit", d.pick("ann", "bob")+" "+d.pick("array=1-30", "array=1-30%2", "count=5", "on=w1,w2", "rerunnable"))
+				f.do("submit", d.pick("ann", "bob")+" "+d.pick("array=1-30", "array=1-30%2", "count=5", "on=w1,w2", "array=1-30 on=w1", "rerunnable"))
 				f.lasts[f.LastJob] = time.Duration(d.IntN(3)) * time.Second
 				for range d.IntN(3) {
 					badRefs[model.Ref{Job: f.LastJob, Elem: d.Int32N(f.Job(f.LastJob).Array.Size())}] = true
@@ -362,7 +362,7 @@ func TestRandomFaultsOfHostsAndElements(t *testing.T) {
 					t.Fatal("a restored state decides otherwise")
 				}
 			}
-			f.finish(20 * time.Minute)
+			f.finish(10 * time.Minute)
 			f.wantEnds()
 		})
 	}
@@ -377,4 +377,15 @@ func TestAJobThatPausesForItsOnlyHostIsNotCalledImpossible(t *testing.T) {
 	f.step("why 1 -> resources after failing to launch the job (w1)")
 	f.do("sleep", "10s")
 	f.step("pass -> 1@w1")
+}
+
+func TestAnArrayThatHasOnlyHostsAtFaultFailsPromptly(t *testing.T) {
+	for _, hosts := range []string{"on=w1", "on=w1,w2", "avoid=w3"} {
+		f := newFlawed(t, 3, 4, func(run *model.Run, host string) bool { return host != "w3" || run.ID.Ref.Job > 1 })
+		f.do("submit", "ann array=1-20")
+		f.finish(5 * time.Second)
+		f.do("submit", "ann array=1-50 "+hosts)
+		f.finish(5 * time.Second)
+		f.wantEnds()
+	}
 }

@@ -180,6 +180,9 @@ func (s *State) judgeLaunch(run *model.Run) {
 		run.Fate, run.Ran = model.Finish, true
 		r.Exhausted++
 		keep(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !own(host) })
+		if job.Array != nil && !fitsWithout(r.Hosts()) {
+			r.Failed = nil // the other elements have no better host to wait for
+		}
 		s.putRelaunch(job.ID, r, job.Request.LastResort)
 		return
 	case !fitsWithout(r.Hosts()):
