@@ -1,5 +1,5 @@
 // Package chaos tests real agents, each in a network namespace of its own, under
-// partitions, crashes, pauses and a full disk. It needs root:
+// partitions, crashes, pauses, full and hung disks, and hung launches. It needs root:
 //
 //	go test -tags full ./integration/chaos -v -seed 7 -duration 10m
 //

@@ -42,6 +42,10 @@ var (
 		{"worker killed", 0, crash},
 		{"worker paused", workerTimeout, freeze},
 		{"supervisor killed", 0, crashSupervisor},
+		{"worker's disk hung", 2*workerTimeout + time.Second, hangDisk},
+		{"worker's disk hung while it is cut off", 2*workerTimeout + time.Second, hangDiskAndCutOff},
+		{"launches hung", workerTimeout, hangLaunches(rig.Killable)},
+		{"launches hung beyond killing", workerTimeout, hangLaunches(rig.Unkillable)},
 	}
 )
 
@@ -66,6 +70,29 @@ func crash(_ *site, h *host) func() {
 func freeze(_ *site, h *host) func() {
 	h.Pause()
 	return h.Unpause
+}
+
+func hangDisk(_ *site, h *host) func() {
+	h.disk.Freeze()
+	return h.disk.Thaw
+}
+
+// hangDiskAndCutOff has leases run out on a host that cannot note anything.
+func hangDiskAndCutOff(s *site, h *host) func() {
+	h.disk.Freeze()
+	time.Sleep(time.Second) // for launches and exits to reach the disk
+	reconnect := cutOff(s, h)
+	return func() {
+		reconnect()
+		h.disk.Thaw()
+	}
+}
+
+func hangLaunches(how rig.Hang) func(*site, *host) func() {
+	return func(_ *site, h *host) func() {
+		h.server.Hang(how)
+		return h.server.Heal
+	}
 }
 
 func crashControllers(s *site, _ *host) func() {

@@ -40,6 +40,7 @@ type plan struct {
 	api.Options
 	seconds  float64
 	failures int // how many of its first attempts exit 1
+	output   string
 }
 
 // endless jobs outlast the test, unless they are killed.
@@ -49,6 +50,7 @@ func randomPlan(random *rand.Rand, name string) plan {
 	p := plan{seconds: []float64{0, 0.3, 1, 3, 8, endless}[random.IntN(6)]}
 	p.Name, p.TimeLimit = name, firstLimit
 	p.Hold, p.Rerunnable = random.IntN(6) == 0, random.IntN(2) == 0
+	p.output = []string{os.DevNull, servedNull}[random.IntN(2)]
 	if random.IntN(3) == 0 {
 		p.Key = name
 	}
@@ -64,7 +66,7 @@ func randomPlan(random *rand.Rand, name string) plan {
 func (p plan) request(dir string) api.SubmitRequest {
 	return api.SubmitRequest{Options: p.Options, Command: api.Command{
 		Script: witnessScript, Args: []string{fmt.Sprint(p.seconds), fmt.Sprint(p.failures)},
-		Dir: dir, Output: os.DevNull, Env: []string{"PATH=" + os.Getenv("PATH")},
+		Dir: dir, Output: p.output, Env: []string{"PATH=" + os.Getenv("PATH")},
 	}}
 }
 

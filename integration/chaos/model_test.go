@@ -63,7 +63,7 @@ type job struct {
 }
 
 // ownEnds are the reasons for which a job may end though nobody killed it.
-var ownEnds = []string{"", string(model.Failed), string(model.HostLost)}
+var ownEnds = []string{"", string(model.Failed), string(model.HostLost), string(model.LaunchFailed)}
 
 // futures returns all that a job may have become with no client's help.
 func (j job) futures() []job {

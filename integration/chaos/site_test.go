@@ -11,10 +11,7 @@ import (
 	"xce/integration/rig"
 )
 
-func TestMain(m *testing.M) {
-	defer rig.RemoveBinary()
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 // site is a cluster whose nodes each have a namespace.
 type site struct {
@@ -26,8 +23,10 @@ type site struct {
 
 type host struct {
 	*rig.Node
-	net  *namespace
-	disk string // a controller's small file system
+	net    *namespace
+	tmpfs  string          // holds a controller's data directory
+	disk   *rig.Disk       // holds a worker's
+	server *rig.FileServer // a worker's own
 }
 
 func newSite(t testing.TB) *site {
@@ -42,13 +41,25 @@ func (s *site) addController(name string) *host {
 	s.t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
 	h := s.add(rig.Spec{Name: name, Flags: []string{"--data-dir", disk}})
 	s.t.Cleanup(h.Kill) // before its disk goes
-	h.disk, s.controllers = disk, append(s.controllers, h)
+	h.tmpfs, s.controllers = disk, append(s.controllers, h)
 	return h
 }
 
+// servedNull leads to /dev/null by way of the host's file server. A launch with
+// this output hangs with the server, and a task that has started does not.
+const servedNull = "server-%h/null"
+
 func (s *site) addWorker(name string, flags ...string) *host {
+	disk, server := s.Disk(), s.FileServer()
+	if err := errors.Join(os.Symlink(server.Dir, s.Work+"/server-"+name), os.Symlink(os.DevNull, server.Export+"/null")); err != nil {
+		s.t.Fatal(err)
+	}
+	flags = append(flags, "--data-dir", disk.Dir+"/data")
+	if len(s.workers)%2 == 1 {
+		flags = append(flags, "--scratch-dir", disk.Dir)
+	}
 	h := s.add(rig.Spec{Name: name, Worker: true, Flags: flags})
-	s.workers = append(s.workers, h)
+	h.disk, h.server, s.workers = disk, server, append(s.workers, h)
 	return h
 }
 
@@ -59,18 +70,4 @@ func (s *site) add(spec rig.Spec) *host {
 }
 
 // fill leaves no room on a controller's disk.
-func (s *site) fill(h *host) (free func()) {
-	filler, err := os.Create(h.disk + "/filler")
-	for block := make([]byte, 1<<20); err == nil; {
-		_, err = filler.Write(block)
-	}
-	filler.Close()
-	if !errors.Is(err, syscall.ENOSPC) {
-		s.t.Fatalf("filling the disk of %s: %v", h.Name, err)
-	}
-	return func() {
-		if err := os.Remove(filler.Name()); err != nil {
-			s.t.Fatal(err)
-		}
-	}
-}
+func (s *site) fill(h *host) (free func()) { return rig.Fill(s.t, h.tmpfs) }

@@ -82,8 +82,9 @@ func (v visitor) runErrand(name string) (outcomes []string) {
 		v.t.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	id := v.must(dir, strings.Fields(fmt.Sprintf("job submit --quiet --key %s --name %[1]s --output /dev/null %s --script job.sh -- %v %d",
-		name, e.options, e.seconds, e.failures))...)
+	output := []string{os.DevNull, filepath.Join(v.Work, servedNull)}[v.random.IntN(2)]
+	id := v.must(dir, strings.Fields(fmt.Sprintf("job submit --quiet --key %s --name %[1]s --output %s %s --script job.sh -- %v %d",
+		name, output, e.options, e.seconds, e.failures))...)
 	next := v.must(dir, "job", "submit", "--quiet", "--key", "after-"+name, "--after", "ok:"+id, "touch", "followed")
 	for _, control := range e.controls {
 		time.Sleep(between(v.random, 0, 200*time.Millisecond))
@@ -107,7 +108,7 @@ func (v visitor) runErrand(name string) (outcomes []string) {
 			}
 		}
 		broken := brokenPromises(e.plan(), job, notes)
-		if reason := model.Reason(job.Reason); reason != e.ending && reason != model.HostLost {
+		if reason := model.Reason(job.Reason); reason != e.ending && reason != model.HostLost && reason != model.LaunchFailed {
 			broken = append(broken, "ended for the wrong reason")
 		}
 		if len(broken) > 0 {

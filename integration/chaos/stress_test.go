@@ -85,7 +85,7 @@ func BenchmarkStress(b *testing.B) {
 	}
 	survivable := func(deck []fault) []fault {
 		return slices.DeleteFunc(slices.Clone(deck), func(f fault) bool {
-			return strings.Contains(f.name, "killed") || strings.Contains(f.name, "disk")
+			return strings.Contains(f.name, "killed") || strings.Contains(f.name, "disk full")
 		})
 	}
 	torment(survivable(controllerFaults))

@@ -79,6 +79,8 @@ func brokenPromises(p plan, job api.Job, notes []note) (broken []string) {
 	breaks(job.State == model.Done && int(job.Attempt) <= p.failures, "is DONE, though it failed")
 	breaks(job.Reason == string(model.Failed) && int(job.Attempt) > p.failures, "is said to have failed by itself")
 	breaks(job.Reason == string(model.HostLost) && p.Rerunnable, "was not run again")
+	// An ordinary job that has started on another of its hosts may not start again.
+	breaks(job.Reason == string(model.LaunchFailed) && (p.Rerunnable || p.Hosts < 2), "was failed for its host's fault")
 	return broken
 }
 
