@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,19 +30,21 @@ const (
 // Config is how an agent was asked to run. What is empty has a default, or is
 // remembered from the last run.
 type Config struct {
-	DataDir, Socket string
-	Name            string
-	Bind, Advertise string
-	Offer           model.Offer
-	Join            []string
-	Token           string
-	HTTP            web.Config
-	LogLevel        hclog.Level
-	LogJSON         bool
-	SnapshotEvery   uint64
-	CertificateLife time.Duration // 0 for the default
-	Hooks           worker.Hooks
-	ScratchDir      string
+	DataDir, Socket  string
+	Name             string
+	Bind, Advertise  string
+	Offer            model.Offer
+	Join             []string
+	Token            string
+	HTTP             web.Config
+	LogLevel         hclog.Level
+	LogJSON          bool
+	SnapshotEvery    uint64
+	CertificateLife  time.Duration // 0 for the default
+	Hooks            worker.Hooks
+	ScratchDir       string
+	Confine          model.Confinement
+	ContainerRuntime string
 
 	describesWorker bool
 	measured        []string // the parts of the offer that were not given
@@ -76,6 +79,8 @@ func Options() []Option {
 		{"slots", "offer `N` slots; 0 to run no jobs (default one for each core that its cgroup allows)", false, (*Config).setSlots},
 		{"mem", "offer `SIZE` of memory (default what its cgroup allows, less a reserve for xce itself)", false, (*Config).setMem},
 		{"scratch-dir", "make each job's TMPDIR in `DIR` (default /var/tmp)", false, (*Config).setScratchDir},
+		{"cpu-bind", "keep each job to cores of its own, or not: `cores|none` (default cores, unless there are more slots than threads)", false, (*Config).setCPUBind},
+		{"container-runtime", "run containers with the program at `PATH` (default apptainer or singularity from PATH)", false, (*Config).setContainerRuntime},
 		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offering(worker.WithResource)},
 		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offering(worker.WithDevice)},
 		{"label", "carry the label `KEY=VALUE`", true, offering(withLabel)},
@@ -133,6 +138,14 @@ func (c *Config) setScratchDir(text string) (err error) {
 	}
 	c.ScratchDir, err = absolute(text)
 	return err
+}
+
+func (c *Config) setCPUBind(text string) error {
+	c.describesWorker = true
+	if c.Confine = map[string]model.Confinement{"cores": model.ConfineToCores, "none": model.ConfineNone}[strings.ToLower(text)]; c.Confine == 0 {
+		return fmt.Errorf("%.40q is not one of cores, none", text)
+	}
+	return nil
 }
 
 func (c *Config) setLogLevel(text string) error {
@@ -193,6 +206,9 @@ func (c *Config) complete() (err error) {
 	}
 	c.Token = cmp.Or(c.Token, os.Getenv("XCE_TOKEN"))
 
+	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.Confine == model.ConfineToCores && slots > int64(threads) {
+		return fmt.Errorf("--cpu-bind cores needs a hardware thread for each slot, and there are %d for %d; lower --slots, or leave it out", threads, slots)
+	}
 	if c.DataDir, err = findDataDir(c.DataDir); err != nil {
 		return err
 	}

@@ -185,6 +185,7 @@ func (m *member) openWorker(ctx context.Context, config Config) error {
 	w, err := worker.Open(worker.Config{
 		Name: m.identity.Name, Dir: m.dir.join(workerDir), Socket: config.Socket,
 		Incarnation: m.dir.read().Incarnation, Offer: config.Offer, Measured: config.measured, ScratchDir: config.ScratchDir,
+		Confine: config.Confine, ContainerRuntime: config.containerRuntime(),
 		Hooks: config.Hooks, Sync: m.sync, Log: m.log,
 	})
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 // layers lists every package. Each may import its own row and those below.
 var layers = [][]string{
 	{"integration", "integration/browser", "integration/chaos", "integration/curl", "integration/demo", "integration/dist", "integration/host",
+		"integration/container", "integration/gpu", "integration/mpi",
 		"integration/rig", "integration/scale", "integration/sim", "integration/slurm"},
 	{"."},
 	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm",
@@ -26,7 +27,7 @@ var layers = [][]string{
 	{"agent/server", "agent/web"},
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs"},
-	{"agent/supervisor/core", "agent/supervisor/protocol", "agent/supervisor/topology"},
+	{"agent/supervisor/core", "agent/supervisor/protocol", "agent/supervisor/topology", "agent/supervisor/devices", "agent/supervisor/pmi", "agent/gpu"},
 	{"agent/internode"},
 	{"agent/api"},
 	{"agent/wire", "agent/pki", "agent/ulimit", "agent/logsink"},

@@ -19,6 +19,7 @@ type agent struct {
 	wire    *wire
 	format  uint8
 	changes map[model.TaskID]model.Status // not yet sent
+	samples []model.Sample                // the same
 	changed bell
 }
 
@@ -56,10 +57,11 @@ func (s *supervisor) admit(a *agent) (protocol.Hello, bool) {
 		s.agent.wire.Close()
 	}
 	s.agent, s.expectsAgent = a, false
-	hello := protocol.Hello{Boot: s.boot, Tasks: s.core.Statuses(), Unenforced: s.host.Unenforced}
+	hello := protocol.Hello{Boot: s.boot, Tasks: model.StatusesFor(a.format, s.core.Statuses()), Unenforced: s.host.Unenforced}
 	if a.format >= model.Format2 {
 		jobs := s.host.Capacity.ForJobs()
 		hello.Format, hello.Fault = a.format, s.core.Fault()
+		hello.Topology, hello.Fences = s.host.Topology, s.host.Fences
 		hello.Capacity = model.AmountsOf(map[string]int64{model.Slots: jobs.CPUs, model.Mem: jobs.Mem})
 	}
 	return hello, true
@@ -77,13 +79,15 @@ func (s *supervisor) dismiss(a *agent) {
 
 func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
 	if settings := orders.Settings; settings != nil {
-		s.host.Offer(settings.Slots, settings.Mem)
+		s.settings.Store(settings)
+		s.host.Offer(settings)
 		s.scratch.use(settings.ScratchDir)
 	}
 	if holdings := orders.Holdings; holdings != nil {
 		s.host.Hold(*holdings)
 		s.scratch.hold(*holdings)
 	}
+	s.host.Steer(orders.Control)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.agent != from {
@@ -123,12 +127,13 @@ func (s *supervisor) notifyAgent() {
 func (s *supervisor) sendUpdates(a *agent) {
 	for range a.changed {
 		s.mu.Lock()
-		update := protocol.Update{Tasks: slices.SortedFunc(maps.Values(a.changes), byID), Fault: s.core.Fault()}
+		update := protocol.Update{Tasks: slices.SortedFunc(maps.Values(a.changes), byID), Fault: s.core.Fault(), Samples: a.samples}
 		clear(a.changes)
+		a.samples = nil
 		s.mu.Unlock()
 		var message any = update
 		if a.format < model.Format2 {
-			message = update.Tasks
+			message = model.StatusesFor(a.format, update.Tasks)
 		}
 		if a.wire.send(message) != nil {
 			return

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
@@ -27,6 +29,10 @@ type supervisor struct {
 	spawners   *spawn.Pool
 	scratch    *scratch
 	copiers    copiers
+	mpi        mpiHost
+	images     images
+	settings   atomic.Pointer[protocol.Settings]
+	started    bell // a task has
 	spool      *spool.Writer
 	leaseAlarm alarm
 	idle       bell // there may be no more reason to live
@@ -48,7 +54,7 @@ type supervisor struct {
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(h home) (*supervisor, error) {
 	s := &supervisor{
-		home: h, idle: newBell(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
+		home: h, idle: newBell(), started: newBell(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
 		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*stream{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -79,7 +85,9 @@ func newSupervisor(h home) (*supervisor, error) {
 	})
 	s.spawners = spawn.NewPool(reaper, s.host.Capacity.Spawners())
 	s.scratch = newScratch(h.Name(), identity+last.ID, spawn.NewPool(reaper, spawn.LeastStalled))
+	s.settings.Store(new(protocol.Settings))
 	last.Cgroups = s.host.Roots()
+	go s.sample()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -125,6 +133,7 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		}
 		s.checkers = nil
 	case core.Record:
+		e.Status.OwnPeak = 0 // so that the spool stays one that the last release can read
 		s.spool.Add(spool.Record{Status: e.Status, Hooks: e.Hooks}, e.Confirm)
 	case core.SetTimer:
 		s.setTimer(e.ID, e.At)

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -33,6 +32,8 @@ func stages() []stage {
 		{(*task).chooseUlimits, nil},
 		{(*task).openStdio, (*task).closeStdio},
 		{(*task).isolate, nil}, // it is released first, since that tells whether a process is left
+		{(*task).prepareMPI, (*task).removeMPI},
+		{(*task).prepareContainer, (*task).removeContainer},
 	}
 }
 
@@ -52,6 +53,8 @@ type task struct {
 	tmpDir    *folder
 	stream    *stream // if it is attached
 	files     *stdio
+	mpi       mpiTask
+	container containerTask
 	note      string // what its stages have to say of it
 	processes *isolate.Task
 	first     *spawn.Child
@@ -94,7 +97,9 @@ func (t *task) start(ctx context.Context) {
 		return
 	}
 	t.processes.Started(t.first)
+	t.s.started.ring()
 	t.connectStdio()
+	t.connectMPI()
 	t.s.step(core.Started{ID: t.id})
 	t.first.OnExit(func(exit spawn.Exit) {
 		t.s.mu.Lock()
@@ -186,17 +191,13 @@ func (t *task) terminate() {
 func (t *task) readHandlers() { t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(t.first.PID)}) }
 
 func (t *task) collect() {
-	usage, released := t.processes.Release()
+	usage, released := t.processes.Release(t.exit)
 	if !released {
 		t.s.step(core.Lingers{ID: t.id})
 		return
 	}
-	used := model.Consumption{
-		PeakMem: cmp.Or(usage.PeakMem, t.exit.Used.PeakMem), // the latter counts the spawner's, from before exec
-		CPU:     max(usage.CPU, t.exit.Used.CPU),
-	}
 	go func() { // this may wait, and so must not keep its turn
 		t.removeStages()
-		t.finish(core.Gone{ID: t.id, Used: used, OverMemory: usage.OverMemory, Detail: t.note})
+		t.finish(core.Gone{ID: t.id, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note})
 	}()
 }

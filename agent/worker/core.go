@@ -27,19 +27,22 @@ type Core struct {
 
 	offer    model.Offer     // self's, as the supervisor has amended it
 	holdings []model.Holding // as last given to the supervisor
+	samples  []model.Sample  // that no call has carried
 	briefed  bool            // it has been given those and the settings
 }
 
 // Identity is what a worker is for one run of its agent.
 type Identity struct {
-	Name        string
-	Incarnation uint64
-	Offer       model.Offer
-	Socket      string
-	Program     string // the path of this binary
-	Hooks       Hooks
-	AMD         bool // its GPUs are AMD's
-	ScratchDir  string
+	Name             string
+	Incarnation      uint64
+	Offer            model.Offer
+	Socket           string
+	Program          string // the path of this binary
+	Hooks            Hooks
+	AMD              bool // its GPUs are AMD's
+	ScratchDir       string
+	Confine          model.Confinement
+	ContainerRuntime string
 	// Measured names the parts of the offer that no admin has set. They shrink
 	// to what the supervisor has, whose cgroups need not be the agent's.
 	Measured []string
@@ -59,11 +62,14 @@ func (c *Core) Adopt(hello protocol.Hello) {
 	ailment := c.offer.Ailment
 	c.offer = c.self.Offer
 	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.Ailment = hello.Unenforced, hello.Format, oneLine(hello.Fault), ailment
+	c.offer.Containers = hello.Format >= model.Format2 && c.self.ContainerRuntime != ""
 	for _, name := range c.self.Measured {
 		if has, known := hello.Capacity.Lookup(name); known {
 			c.offer.Capacity = c.offer.Capacity.With(name, min(has, c.offer.Capacity.Get(name)))
 		}
 	}
+	c.offer.Topology = hello.Topology
+	c.offer.Topology.Confines = c.self.Confine != model.ConfineNone && c.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
 	c.tasks = map[model.TaskID]*task{}
 	for _, status := range hello.Tasks {
 		c.tasks[status.ID] = &task{status: status}
@@ -86,6 +92,9 @@ func (c *Core) Observe(update protocol.Update) {
 		// The whole run waits for word that a prolog has passed.
 		c.wanting = c.wanting || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
 		known.status = status
+	}
+	if update.Samples != nil {
+		c.samples = update.Samples
 	}
 	if fault := oneLine(update.Fault); fault != c.offer.Fault {
 		c.offer.Fault, c.wanting = fault, true
@@ -127,8 +136,9 @@ func (c *Core) Call() *model.SyncRequest {
 	c.sequence++
 	call := &model.SyncRequest{
 		Worker: c.self.Name, Boot: c.boot, Incarnation: c.self.Incarnation, Sequence: c.sequence,
-		Offer: c.offer, Seen: c.seen, Hold: !c.HasNews(),
+		Offer: c.offer, Seen: c.seen, Hold: !c.HasNews(), Samples: c.samples,
 	}
+	c.samples = nil
 	for _, id := range c.ids() {
 		call.Tasks = append(call.Tasks, c.tasks[id].status)
 	}
@@ -189,7 +199,10 @@ func (c *Core) told(call *model.SyncRequest) bool {
 func (c *Core) brief(holdings []model.Holding, orders *protocol.Orders) {
 	if !c.briefed {
 		has := c.offer.Capacity
-		orders.Settings = &protocol.Settings{ScratchDir: c.self.ScratchDir, Slots: has.Get(model.Slots), Mem: has.Get(model.Mem)}
+		orders.Settings = &protocol.Settings{
+			ScratchDir: c.self.ScratchDir, Slots: has.Get(model.Slots), Mem: has.Get(model.Mem),
+			Confine: c.self.Confine, ContainerRuntime: c.self.ContainerRuntime,
+		}
 	}
 	if !c.briefed || !slices.Equal(holdings, c.holdings) {
 		orders.Holdings = new(append([]model.Holding{}, holdings...)) // nil would mean no change

@@ -13,9 +13,18 @@ func (c *Core) spell(assignment *model.Assignment, step *model.StepLaunch) proto
 		return c.self.hooks(assignment, step)
 	}
 	process := c.self.process(assignment, step)
-	if launch := step.Launch; c.offer.Format >= model.Format2 {
-		process.MemCap, process.Ulimits, process.TmpDir = assignment.Setting.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
+	if c.offer.Format < model.Format2 {
+		return process
 	}
+	setting, launch := assignment.Setting, step.Launch
+	process.MemCap, process.Ulimits, process.TmpDir = setting.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
+	process.Confine, process.Binding, process.Container = setting.Confine, launch.Binding, launch.Container
+	_, rank := standing(assignment.ID, setting)
+	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: setting.Slots, Holds: setting.Holds}
+	if here := slices.Index(setting.Hosts, c.self.Name); here >= 0 && here < len(setting.StepTasks) {
+		process.Place.Tasks = setting.StepTasks[here]
+	}
+	c.self.spellMPI(&process, setting, step)
 	return process
 }
 

@@ -72,58 +72,6 @@ func (w *Identity) ownVariables(id model.TaskID, setting *model.Placement, step 
 	return append(own, w.deviceVariables(setting.Share)...)
 }
 
-// deviceVariables lists the devices that a task was given. For a kind that it
-// did not ask for the list is empty, so that it stays off other jobs' devices.
-func (w *Identity) deviceVariables(share model.Share) []string {
-	var variables []string
-	for _, offered := range w.Offer.Devices {
-		ids := share.DevicesOf(offered.Resource)
-		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
-		variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(ids, ","))
-		if offered.Resource == model.GPU {
-			variables = append(variables, w.gpuVariables(ids)...)
-		}
-	}
-	return variables
-}
-
-// gpuVariables are how the makers' runtimes learn which GPUs to use. AMD's apply
-// ROCR_VISIBLE_DEVICES first, and then the next two to what is left, counted from 0.
-func (w *Identity) gpuVariables(ids []string) []string {
-	given := strings.Join(ids, ",")
-	visible := given
-	if w.AMD {
-		visible = strings.Join(numbered(len(ids)), ",")
-	}
-	return []string{"ROCR_VISIBLE_DEVICES=" + given, "CUDA_VISIBLE_DEVICES=" + visible, "GPU_DEVICE_ORDINAL=" + visible, "ZE_AFFINITY_MASK=" + given}
-}
-
-// mpiVariables lets mpirun, in the command of a job of several tasks, start a
-// rank for each task or else for each slot. Later steps keep what their caller has.
-func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, inherited bool) map[string]string {
-	several := len(setting.Hosts) > 1 || setting.Share.Tasks > 1
-	if id.Step > 0 || !several && !inherited {
-		return map[string]string{}
-	}
-	ranks := make([]int64, len(setting.Hosts))
-	copy(ranks, setting.HostSlots)
-	for i, tasks := range setting.HostTasks {
-		if setting.ByTask {
-			ranks[i] = int64(tasks)
-		}
-	}
-	variables := model.MPIVariables(w.Program, setting.Hosts, ranks)
-	for name, value := range variables {
-		// The kernel refuses to start a process that has a longer one.
-		if !several || len(value) > maxVariable {
-			variables[name] = ""
-		}
-	}
-	return variables
-}
-
-const maxVariable = 127 << 10
-
 func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *model.Facts {
 	share, gpus := setting.Share, setting.Share.GPUs()
 	slots := share.Amounts.Get(model.Slots)

@@ -37,16 +37,18 @@ const (
 
 // Config is what a worker needs.
 type Config struct {
-	Name        string
-	Dir         string // the supervisor's
-	Socket      string // the agent's, for its tasks to call
-	Incarnation uint64
-	Offer       model.Offer
-	Measured    []string // as in Identity
-	ScratchDir  string   // empty for the default
-	Hooks       Hooks
-	Sync        func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
-	Log         hclog.Logger
+	Name             string
+	Dir              string // the supervisor's
+	Socket           string // the agent's, for its tasks to call
+	Incarnation      uint64
+	Offer            model.Offer
+	Measured         []string // as in Identity
+	ScratchDir       string   // empty for the default
+	Confine          model.Confinement
+	ContainerRuntime string // empty if there is none
+	Hooks            Hooks
+	Sync             func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
+	Log              hclog.Logger
 }
 
 // Worker drives a Core with a real supervisor and a real leader.
@@ -74,7 +76,8 @@ func Open(config Config) (*Worker, error) {
 		return nil, err
 	}
 	_, amd := countGPUs("/")
-	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, amd, config.scratchDir(), config.Measured}
+	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, amd, config.scratchDir(),
+		config.Confine, config.ContainerRuntime, config.Measured}
 	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
 	return w, w.connect()
 }

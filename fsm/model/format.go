@@ -13,7 +13,7 @@ import (
 // tag that says in which, as in format:"2", and is not written while it is empty.
 const (
 	Format1 uint8 = iota + 1
-	Format2       // ulimits, private TMPDIRs, shared memory limits, stuck and misplaced launches
+	Format2       // governing the host: memory, ulimits, cores, GPUs, MPI and containers
 
 	NewestFormat = Format2
 )
@@ -91,6 +91,18 @@ func (l *Launch) namedUlimits() []Ulimit {
 func (o Offer) For(format uint8) Offer {
 	if format < Format2 {
 		o.Format, o.Fault, o.Ailment = 0, "", cmp.Or(o.Ailment, o.Fault)
+		o.Topology, o.Containers = Topology{}, false
 	}
 	return o
+}
+
+// StatusesFor returns the statuses as a reader of a format can take them.
+func StatusesFor(format uint8, statuses []Status) []Status {
+	if format < Format2 {
+		statuses = slices.Clone(statuses)
+		for i := range statuses {
+			statuses[i].OwnPeak = 0
+		}
+	}
+	return statuses
 }

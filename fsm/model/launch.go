@@ -17,6 +17,10 @@ type Launch struct {
 	Ulimits   Text `cbor:",omitzero" format:"2"`  // see UlimitsText; a limit that is not there is the host's
 	OwnTmpDir bool `cbor:",omitempty" format:"2"` // the TMPDIR in Env was asked for, and stands even where it does not exist
 
+	Binding   *Binding   `cbor:",omitempty" format:"2"`
+	Container *Container `cbor:",omitempty" format:"2"`
+	MPI       MPI        `cbor:",omitempty" format:"2"`
+
 	TaskGPUs uint16 `cbor:",omitempty"` // each task sees its own so many of its step's GPUs; 0 for all
 
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks

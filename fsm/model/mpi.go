@@ -5,6 +5,17 @@ import (
 	"strings"
 )
 
+// MPI says how the tasks of a step are started as the ranks of one world.
+type MPI uint8
+
+// The ways.
+const (
+	MPIAuto MPI = iota // as their program needs
+	MPIPMI
+	MPIPMIx
+	MPINone
+)
+
 // MPIVariables returns what tells MPI's launchers of a job's hosts, each with its
 // number of ranks, and has them reach those through "xce job rsh".
 func MPIVariables(program string, hosts []string, ranks []int64) map[string]string {

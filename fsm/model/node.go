@@ -40,6 +40,9 @@ type Offer struct {
 	Format uint8 `cbor:",omitempty" format:"2"`
 	// Fault is why it can launch nothing, such as a hung disk. It keeps trying, and clears that itself.
 	Fault string `cbor:",omitempty" format:"2"`
+
+	Topology   Topology `cbor:",omitzero" format:"2"`
+	Containers bool     `cbor:",omitempty" format:"2"` // it has a runtime
 }
 
 // Equal reports whether two offers are the same.
@@ -47,6 +50,7 @@ func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
 		o.Hooked == other.Hooked && o.Ailment == other.Ailment && o.Format == other.Format && o.Fault == other.Fault &&
+		o.Topology == other.Topology && o.Containers == other.Containers &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
 		})

@@ -12,6 +12,8 @@ type SyncRequest struct {
 	Tasks       []Status // by id
 	Hold        bool     // it has no news, so the reply may wait until there is some
 	Seen        uint64   // the Index of the last reply that it acted on
+	// Samples, every few seconds, has each running task that has been measured. They replace the last.
+	Samples []Sample `cbor:",omitempty" format:"2"`
 }
 
 // SyncReply answers it: "here is all that you should have". A task that the
@@ -58,6 +60,10 @@ type Placement struct {
 	Share      Share   // this host's
 	Leased     bool    `cbor:",omitempty"`
 	MemCap     int64   `cbor:",omitempty" format:"2"` // on this host, for a run that has reserved no memory; 0 for none
+
+	Confine    Confinement `cbor:",omitempty" format:"2"` // the job's
+	Holds      bool        `cbor:",omitempty" format:"2"` // its step keeps its slots from other steps
+	RunDevices []Devices   `cbor:",omitempty" format:"2"` // all of the run's on this host, where Share has only the task's
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step

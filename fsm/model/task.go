@@ -40,9 +40,10 @@ type Status struct {
 	ID      TaskID
 	Phase   Phase
 	Outcome Outcome     `cbor:",omitempty"`
-	Code    int32       `cbor:",omitempty"` // the exit status, or 128 plus the signal
-	Detail  string      `cbor:",omitempty"` // how it ended or, until then, what it is stuck on
-	Used    Consumption `cbor:",omitzero"`
+	Code    int32       `cbor:",omitempty"`            // the exit status, or 128 plus the signal
+	Detail  string      `cbor:",omitempty"`            // how it ended or, until then, what it is stuck on
+	Used    Consumption `cbor:",omitzero"`             // its PeakMem is that of all the run's tasks on the host
+	OwnPeak int64       `cbor:",omitempty" format:"2"` // this task's alone; 0 if it is the same, or not known
 }
 
 // HasCode reports whether the task has ended with an exit status.

@@ -80,7 +80,11 @@ func toFormat1(reply *model.SyncReply) {
 		reply.Launches[i].Launch = reply.Launches[i].Launch.For(model.Format1)
 	}
 	for _, assignment := range reply.Tasks {
-		if s := assignment.Setting; s != nil && s.MemCap > 0 {
+		s := assignment.Setting
+		if s == nil {
+			continue
+		}
+		if s.Confine, s.Holds, s.RunDevices = 0, false, nil; s.MemCap > 0 {
 			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
 		}
 	}
@@ -120,6 +124,12 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Terms.Held, max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
 		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: severalTasks(run, step) && request.Tasks != request.Hosts,
+	}
+	if setting.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
+		setting.Confine = job.Launch.Binding.Confine
+	}
+	if len(setting.Share.GPUs()) != len(share.GPUs()) {
+		setting.RunDevices = share.Devices
 	}
 	if job.Array != nil {
 		setting.ArrayIndex = job.Array.Index(run.ID.Ref.Elem)

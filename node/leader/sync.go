@@ -42,6 +42,7 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 			report.Tasks = append(report.Tasks, status)
 		}
 	}
+	report.Tasks = model.StatusesFor(view.Format(), report.Tasks)
 	if report.Offer == nil && len(report.Tasks) == 0 && knows(host, call) && host.Reported &&
 		contact.judged != host.Epoch && report.Strays == (host.Doubt != 0) {
 		return nil, nil

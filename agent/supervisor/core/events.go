@@ -60,6 +60,7 @@ type (
 	Gone struct {
 		ID         model.TaskID
 		Used       model.Consumption
+		OwnPeak    int64
 		OverMemory string // why the kernel killed one for memory, if it did
 		Detail     string // what became of its output or, for a hook, the last line of that
 	}

@@ -141,7 +141,7 @@ func (e Lingers) apply(c *Core) {
 func (e Gone) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		status := Ended(t.id, t.outcome, t.code, t.detail)
-		if status.Used = e.Used; status.Outcome == model.Exited && e.OverMemory != "" {
+		if status.Used, status.OwnPeak = e.Used, e.OwnPeak; status.Outcome == model.Exited && e.OverMemory != "" {
 			status.Outcome, status.Detail = model.OverMemory, e.OverMemory
 		}
 		if t.kind == command {

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
@@ -31,6 +32,8 @@ const unreservedGroup = "unreserved"
 // Host is the best that this host offers for holding and limiting tasks.
 type Host struct {
 	Capacity   Capacity
+	Topology   model.Topology
+	Fences     bool     // it enforces Process.Deny
 	Unenforced []string // in words
 
 	hierarchies
@@ -100,12 +103,15 @@ func (h *Host) setUpMemory(in *hierarchy) error {
 }
 
 // Offer says how many slots and how much memory the agent offers to jobs.
-func (h *Host) Offer(slots, mem int64) {
+func (h *Host) Offer(settings *protocol.Settings) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.offer.CPUs, h.offer.Mem = max(slots, 1), cmp.Or(mem, h.jobs.Mem)
+	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
 	h.replan()
 }
+
+// Steer tells it of controls before they are obeyed.
+func (h *Host) Steer([]protocol.Steer) {}
 
 // Hold keeps memory for runs that may have no task here at present.
 func (h *Host) Hold(holdings []model.Holding) {

@@ -29,6 +29,7 @@ type run struct {
 	// Under the host's lock:
 	tasks      []*Task
 	everTasks  int
+	peak       int64 // of its memory, without file cache
 	spareSince time.Time
 	cpuUsed    time.Duration // by the runs that had these groups before
 
@@ -80,7 +81,7 @@ func (h *Host) join(id model.RunID, want shape) (r *run, reused bool, err error)
 			return nil, false, err
 		}
 	}
-	r.id, r.everTasks, h.runs[id] = id, 0, r
+	r.id, r.everTasks, r.peak, h.runs[id] = id, 0, 0, r
 	h.count(r, +1)
 	return r, reused, nil
 }

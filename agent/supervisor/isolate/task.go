@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +27,9 @@ type Task struct {
 	tracker tracker
 	first   atomic.Pointer[spawn.Child]
 	touched bool // it was frozen or killed, or something outlived its first process
+
+	measured  measured
+	cpuBefore time.Duration // that earlier tasks have used in its group
 }
 
 // Add makes a place for a task. One of no slots is the host's own, such as a hook: it is not among the jobs that share memory.
@@ -37,7 +41,11 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 		return nil, err
 	}
 	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.everTasks)}
-	t.Container.Reused = reused
+	t.measured.began = time.Now()
+	t.measured.due = t.measured.began.Add(firstSample)
+	if t.Container.Reused = reused; reused {
+		t.cpuBefore = r.cpuUsed
+	}
 	r.files.keepOpen(reused)
 	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
 	for _, in := range h.all {
@@ -108,12 +116,13 @@ func (t *Task) Kill() {
 
 // Usage is what a task's processes came to.
 type Usage struct {
-	model.Consumption        // 0 where the host cannot say
+	model.Consumption // as in a Status
+	OwnPeak           int64
 	OverMemory        string // why the kernel killed one for memory, if it did
 }
 
 // Release gives up the task's place, unless it still has a process. It follows the end of the first.
-func (t *Task) Release() (usage Usage, released bool) {
+func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 	if !t.tracker.empty() {
 		t.touched = true
 		return usage, false
@@ -122,20 +131,21 @@ func (t *Task) Release() (usage Usage, released bool) {
 	if t.touched {
 		h.reaper.Collect() // or they would still show as zombies
 	}
-	cpu := t.tracker.cpu()
+	cpu, peak := t.tracker.cpu(), int64(0)
 	if h.memory != nil {
-		usage.PeakMem = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
+		peak = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
 		if t.lostProcess() {
-			usage.OverMemory = r.overMemory(usage.PeakMem)
+			usage.OverMemory = r.overMemory(peak)
 		}
 	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if usage.CPU = cpu; t.name == "task-0" {
-		usage.CPU, r.cpuUsed = cpu-r.cpuUsed, cpu
+	usage.CPU, r.cpuUsed = max(cpu-t.cpuBefore, t.measured.used.CPU, first.Used.CPU), cpu
+	if usage.OwnPeak, usage.PeakMem = t.peaks(first, peak, usage.OverMemory != ""); usage.OwnPeak == usage.PeakMem {
+		usage.OwnPeak = 0
 	}
-	small := h.memory == nil || usage.PeakMem > 0 && usage.PeakMem <= reusablePeak
+	small := h.memory == nil || peak > 0 && peak <= reusablePeak
 	t.leave(len(h.all) > 0 && r.slots == 1 && r.everTasks == 1 && small && !t.touched && usage.OverMemory == "")
 	return usage, true
 }

@@ -22,21 +22,26 @@ type Hello struct {
 	Tasks      []model.Status
 	Unenforced []string // what this host cannot contain, in words
 
-	Format   uint8         `cbor:",omitempty" format:"2"`
-	Fault    string        `cbor:",omitempty" format:"2"` // as in Update
-	Capacity model.Amounts `cbor:",omitempty" format:"2"` // the slots and memory that its cgroups leave for jobs
+	Format   uint8          `cbor:",omitempty" format:"2"`
+	Fault    string         `cbor:",omitempty" format:"2"` // as in Update
+	Capacity model.Amounts  `cbor:",omitempty" format:"2"` // the slots and memory that its cgroups leave for jobs
+	Topology model.Topology `cbor:",omitzero" format:"2"`  // but for Confines
+	Fences   bool           `cbor:",omitempty" format:"2"` // it enforces Process.Deny
 }
 
 // Update is one message from the supervisor. In Format1 it is Tasks alone.
 type Update struct {
-	Tasks []model.Status // the latest of each that has changed
-	Fault string         `cbor:",omitempty"` // why the host can launch nothing at present
+	Tasks   []model.Status // the latest of each that has changed
+	Fault   string         `cbor:",omitempty"` // why the host can launch nothing at present
+	Samples []model.Sample `cbor:",omitempty"` // as in a SyncRequest
 }
 
 // Settings are what the agent was told of the host.
 type Settings struct {
-	ScratchDir string // where TMPDIRs are made
-	Slots, Mem int64  // that it offers
+	ScratchDir       string            // where TMPDIRs are made
+	Slots, Mem       int64             // that it offers
+	Confine          model.Confinement // the host's default
+	ContainerRuntime string            // its path, or empty
 }
 
 // Orders is one message from the agent. The supervisor obeys the fields in the
@@ -96,6 +101,23 @@ type Process struct {
 	Ulimits []model.Ulimit `cbor:",omitempty" format:"2"`
 	// TmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
 	TmpDir bool `cbor:",omitempty" format:"2"`
+
+	// The same for all the tasks of ID.Run on this host:
+	Confine  model.Confinement `cbor:",omitempty" format:"2"`
+	NearCPUs string            `cbor:",omitempty" format:"2"` // those nearest to its GPUs, as the kernel lists CPUs
+	Deny     []DeviceRange     `cbor:",omitempty" format:"2"` // the devices that it must not open
+
+	Place     Place            `cbor:",omitzero" format:"2"`
+	Binding   *model.Binding   `cbor:",omitempty" format:"2"`
+	MPI       *MPI             `cbor:",omitempty" format:"2"`
+	Container *model.Container `cbor:",omitempty" format:"2"`
+}
+
+// Place is where a task stands among those of its step on this host.
+type Place struct {
+	Rank, Tasks int32
+	Slots       int64 // its own
+	Holds       bool  `cbor:",omitempty"` // it keeps them from other steps
 }
 
 // User is whose rights a task runs with, and its files are opened with.

@@ -30,7 +30,8 @@ type Container struct {
 	Unified string   `cbor:",omitempty"` // its v2 cgroup
 	Legacy  []string `cbor:",omitempty"` // its v1 cgroups
 	Reused  bool     `cbor:",omitempty"` // others have had those before it, so they are worth keeping open; their paths never name other groups
-	Mark    uint64   `cbor:",omitempty"` // its soft limit on file locks, by which it is known without cgroups
+	Placement
+	Mark uint64 `cbor:",omitempty"` // its soft limit on file locks, by which it is known without cgroups
 }
 
 func (s *spawner) launch() error {
@@ -62,6 +63,7 @@ func (s *spawner) launch() error {
 	if err != nil {
 		return err
 	}
+	setup.place(&l.Placement)
 	setup.add("start a session", unix.SYS_SETSID)
 	setup.giveFiles(stdio[:]...)
 	if l.Terminal {
@@ -70,7 +72,7 @@ func (s *spawner) launch() error {
 	if s.changesUser() {
 		setup.becomeUser(s.User)
 	}
-	if warnings != "" {
+	if warnings += l.Note; warnings != "" {
 		setup.add(warnName, unix.SYS_WRITE, 2, address(&setup, &[]byte(warnings)[0]), uintptr(len(warnings)))
 	}
 	setup.setLimits(limits)
@@ -196,6 +198,9 @@ func (s *spawner) start(setup *childSetup, cgroup int, program string) error {
 		return fmt.Errorf("cannot start a process: %w", err)
 	}
 
+	var own unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for bad arguments
+	s.page.peak.Store(own.Maxrss<<10 + 1<<20)  // the kernel counts loosely
 	failed := s.page.failed
 	if failed.nth == 0 {
 		return nil

@@ -15,6 +15,7 @@ type page struct {
 	thread atomic.Int32 // the one that serves requests, once it does
 	pid    int32        // of the task, from the kernel
 	failed failedCall
+	peak   atomic.Int64 // of the spawner's own memory
 
 	// What the spawner is doing. Each change counts a step.
 	steps  atomic.Uint32

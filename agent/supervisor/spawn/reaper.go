@@ -25,16 +25,19 @@ type Reaper struct {
 
 // Child is a process that was started through a Pool.
 type Child struct {
-	PID    int
-	reaper *Reaper
-	exit   *Exit
-	onExit func(Exit)
+	PID       int
+	peakFloor int64
+	reaper    *Reaper
+	exit      *Exit
+	onExit    func(Exit)
 }
 
 // Exit is how a child ended.
 type Exit struct {
 	Code int32 // its status, or 128 plus the signal
 	Used model.Consumption
+	// PeakFloor is the peak of its spawner, whose memory it had until its exec. Used.PeakMem says nothing up to that.
+	PeakFloor int64
 }
 
 // NewReaper takes over all of the process's children, present and future.
@@ -116,7 +119,7 @@ func (r *Reaper) collectOne() bool {
 		r.mu.Unlock()
 		return pid > 0
 	}
-	exit := Exit{int32(status.ExitStatus()), model.Consumption{
+	exit := Exit{Code: int32(status.ExitStatus()), Used: model.Consumption{
 		PeakMem: usage.Maxrss << 10,
 		CPU:     time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
 	}}
@@ -140,11 +143,11 @@ func (r *Reaper) collectOne() bool {
 // OnExit has notify called once the child has ended, which may be at once. It must not wait.
 func (c *Child) OnExit(notify func(Exit)) {
 	c.reaper.mu.Lock()
-	exit := c.exit
-	c.onExit = notify
+	exit, tell := c.exit, func(exit Exit) { exit.PeakFloor = c.peakFloor; notify(exit) }
+	c.onExit = tell
 	c.reaper.mu.Unlock()
 	if exit != nil {
-		notify(*exit)
+		tell(*exit)
 	}
 }
 

@@ -72,7 +72,7 @@ func (t *try) run(ctx context.Context) (err error) {
 	case !answered && t.child != nil && failed.nth != 0:
 		err = jobFault(syscall.Errno(failed.errno), "cannot start a process")
 	case t.child != nil:
-		err = nil // whatever became of the spawner
+		err, t.child.peakFloor = nil, page.peak.Load() // whatever became of the spawner
 	case errors.Is(err, errSpawnerGone) && t.fresh && page.thread.Load() == 0:
 		err = fmt.Errorf("a spawner ended as it started (errno %d); see the supervisor's log", t.conn.process.failed.errno)
 	}

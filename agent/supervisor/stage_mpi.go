@@ -1,0 +1,14 @@
+package supervisor
+
+import "context"
+
+type (
+	mpiHost struct{}
+	mpiTask struct{}
+)
+
+func (t *task) prepareMPI(context.Context) error { return nil }
+
+func (t *task) connectMPI() {}
+
+func (t *task) removeMPI() {}
