@@ -1,0 +1,62 @@
+// Package devices keeps the processes of a cgroup from opening some character devices.
+//
+// Devices are denied by number, so a node that is made later, or under another name, is denied too.
+// A denial binds the groups beneath as well, and lasts until the group is removed.
+package devices
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/protocol"
+)
+
+// Deny adds to what a group may not open. The group is of cgroup v2 if unified, or else of v1's devices controller.
+func Deny(cgroup string, unified bool, ranges []protocol.DeviceRange) error {
+	if len(ranges) == 0 {
+		return nil
+	}
+	deny := denyByController
+	if unified {
+		deny = denyByProgram
+	}
+	if err := deny(cgroup, ranges); err != nil {
+		return fmt.Errorf("cannot deny devices to the cgroup %s: %w", cgroup, err)
+	}
+	return nil
+}
+
+// Probe returns why Deny would fail for the children of a group, or nil.
+func Probe(parent string, unified bool) error {
+	trial := filepath.Join(parent, "devices-probe")
+	if err := os.Mkdir(trial, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	defer os.Remove(trial)
+	return Deny(trial, unified, []protocol.DeviceRange{{Major: 1, FirstMinor: 7, LastMinor: 7}}) // any would do
+}
+
+// denyByController writes a rule for each device, since v1 has no ranges.
+func denyByController(cgroup string, ranges []protocol.DeviceRange) error {
+	fd, err := unix.Open(filepath.Join(cgroup, "devices.deny"), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	for _, r := range ranges {
+		for minor := uint64(r.FirstMinor); minor <= uint64(r.LastMinor); minor++ {
+			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+				_, err = unix.Write(fd, fmt.Appendf(nil, "c %d:%d rw", r.Major, minor))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
