@@ -35,13 +35,18 @@ func (s *supervisor) serveAgent(w *wire, format uint8) {
 		return
 	}
 	go s.sendUpdates(a)
-	for {
+	for last := new(protocol.Process); ; {
 		orders := new(protocol.Orders)
 		if err := w.receive(orders); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
 			}
 			return
+		}
+		for i := range orders.Start {
+			p := &orders.Start[i]
+			p.ShareTexts(last)
+			last = &protocol.Process{Script: p.Script, Args: p.Args, Env: slices.Clone(p.Env)} // its launch may change its own
 		}
 		s.obey(a, orders)
 	}

@@ -22,6 +22,7 @@ var faults = []move{
 	{"supervisor crashes", 1, onHost(crashSupervisor)},
 	{"disk hangs", 2, onHost(hangDisk)},
 	{"file server hangs", 2, onHost(hangFileServer)},
+	{"host lacks the files", 2, onHost(loseFiles)},
 	{"host reboots", 1, onHost(rebootHost)},
 	{"host cut off", 5, onHost(cutHost)},
 	{"host cut off for long", 2, onHost(strandJobs)},
@@ -177,6 +178,12 @@ func hangDisk(w *world, h *host) {
 			}
 		})
 	}
+}
+
+func loseFiles(w *world, h *host) {
+	lasting := w.spell() + w.upTo(20*time.Second)
+	w.inject("host lacks the files", h.name, lasting)
+	h.filesLostUntil = max(h.filesLostUntil, w.now+lasting)
 }
 
 func hangFileServer(w *world, h *host) {

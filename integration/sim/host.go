@@ -28,6 +28,7 @@ type host struct {
 	downUntil  time.Duration
 	supervisor *hostSupervisor
 
+	filesLostUntil time.Duration // every launch fails until then
 	filesHungUntil time.Duration // no launch that begins before then ends before then
 
 	// It was in contact with the leader until wellAt. A call that the leader holds

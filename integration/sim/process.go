@@ -92,7 +92,7 @@ func (t *task) start() {
 	switch t.launching = false; {
 	case w.mishap("host cannot launch", t.host.name, 8):
 		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
-	case w.mishap("launch fails", t.host.name, 8):
+	case w.now < t.host.filesLostUntil || w.mishap("launch fails", t.host.name, 8):
 		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
 	default:
 		t.alive, t.since = true, w.now

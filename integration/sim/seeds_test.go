@@ -71,7 +71,7 @@ func TestSeeds(t *testing.T) {
 		"evictions planned", "suspensions planned", "placements refused as stale", "exec steps", "keys found in use",
 		"hosts lost", "hosts removed", "tasks whose lease ran out", "runs withdrawn", "runs to be repeated",
 		"runs ended as done", "runs ended as killed", "runs ended as timeout", "runs ended as host-lost",
-		"requests logged again", "signals delivered", "stale calls refused", "stale replies refused",
+		"stuck launches", "requests logged again", "signals delivered", "stale calls refused", "stale replies refused",
 	} {
 		if counts.seen[name] == 0 && !t.Failed() {
 			t.Errorf("in %d seeds there were no %s", quickSeeds, name)

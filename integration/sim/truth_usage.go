@@ -30,6 +30,17 @@ func (a *attempt) holds(resource string, on func(host string) bool) (n int64) {
 	return n + a.Pooled.Get(resource)
 }
 
+// mayUse is holds with the memory that a job which reserves none is capped at.
+func (a *attempt) mayUse(resource string, on func(host string) bool) int64 {
+	n := a.holds(resource, on)
+	for _, share := range a.Shares {
+		if resource == model.Mem && on(share.Host) && !a.removed[share.Host] {
+			n += share.MemCap
+		}
+	}
+	return n
+}
+
 func (t *truth) heldOn(host, resource string) (n int64) {
 	for _, a := range t.live {
 		n += a.holds(resource, func(name string) bool { return name == host })
@@ -178,13 +189,13 @@ func (t *truth) checkLimits(a *attempt, policy *model.Policy) {
 				return among(limit.Match.Hosts, host) && (!limit.Per.Host || host == share.Host)
 			}
 			for _, most := range limit.Max {
-				if !counts(a.request) || a.holds(most.Name, on) == 0 {
+				if !counts(a.request) || a.mayUse(most.Name, on) == 0 {
 					continue
 				}
 				var held int64
 				for _, other := range t.live {
 					if counts(other.request) {
-						held += other.holds(most.Name, on)
+						held += other.mayUse(most.Name, on)
 					}
 				}
 				if held > most.N {
