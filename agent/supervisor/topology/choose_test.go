@@ -34,7 +34,7 @@ func TestChoose(t *testing.T) {
 		{"too few", two, "3,99", "", 2, "3"},
 		{"none", two, "0-7", "", 0, ""},
 	} {
-		if got := c.machine.Choose(set(t, c.free), c.n, set(t, c.near)).String(); got != c.want {
+		if got := c.machine.Choose(set(t, c.free), Want{Threads: c.n, Near: set(t, c.near)}).String(); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
@@ -65,7 +65,7 @@ func TestChooseProperties(t *testing.T) {
 				near = m.Nodes[random.IntN(len(m.Nodes))].Threads
 			}
 			n := random.IntN(free.Len() + 1)
-			got := m.Choose(free, n, near)
+			got := m.Choose(free, Want{Threads: n, Near: near})
 			if free.Intersect(near).Len() >= n {
 				free = free.Intersect(near)
 			}
@@ -97,6 +97,19 @@ func BenchmarkChoose(b *testing.B) {
 	m, random := regular(8, 32, 2).read(b), rand.New(rand.NewPCG(5, 6))
 	free := m.Threads.Without(randomSet(random, 300))
 	for b.Loop() {
-		m.Choose(free, 1+random.IntN(128), Set{})
+		m.Choose(free, Want{Threads: 1 + random.IntN(128)})
+	}
+}
+
+func TestChooseOneThreadOfEachCore(t *testing.T) {
+	m := regular(2, 2, 2).read(t)
+	for _, c := range []struct {
+		free string
+		n    int
+		want string
+	}{{"0-7", 2, "0,2"}, {"1-7", 2, "4,6"}, {"0-7", 4, "0,2,4,6"}, {"2-7", 4, "2-4,6"}} {
+		if got := m.Choose(set(t, c.free), Want{Threads: c.n, PerCore: 1}).String(); got != c.want {
+			t.Errorf("%d of %s: got %s, want %s", c.n, c.free, got, c.want)
+		}
 	}
 }
