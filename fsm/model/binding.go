@@ -1,5 +1,14 @@
 package model
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
 // Confinement says whether a job is kept to hardware threads of its own.
 type Confinement uint8
 
@@ -16,6 +25,7 @@ type Binding struct {
 
 	// CPU is what each task is bound to, in Slurm's words: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with
 	// CPUList, map_cpu, mask_cpu, map_ldom or mask_ldom. With auto it gets its slots' threads, and with "" it is not bound.
+	// Fit is auto if the step has a slot for each of the job's threads, and else "".
 	CPU     string   `cbor:",omitempty"`
 	CPUList []string `cbor:",omitempty"` // for each task of a host in turn, as typed
 	// Mem is none, local, rank or, with MemList, map_mem or mask_mem.
@@ -26,6 +36,116 @@ type Binding struct {
 	ThreadsPerCore int32 `cbor:",omitempty"` // the most that are used; 0 for all
 	TasksPerCore   int32 `cbor:",omitempty"` // the same
 	Verbose        bool  `cbor:",omitempty"` // each task says on its standard error how it is bound
+}
+
+// Bounds on a binding.
+const (
+	maxBindID   = 1<<16 - 1
+	maxBindList = 64 << 10 // bytes
+)
+
+// Check refuses a binding that no host could honour. Nil passes.
+func (b *Binding) Check() error {
+	switch {
+	case b == nil:
+		return nil
+	case b.Confine > ConfineNone:
+		return errors.New("a job's CPU binding is either cores or none")
+	case min(b.ThreadsPerCore, b.TasksPerCore) < 0 || max(b.ThreadsPerCore, b.TasksPerCore) > maxBindID:
+		return fmt.Errorf("the threads and the tasks for each core must be from 1 to %d", maxBindID)
+	}
+	return cmp.Or(
+		checkBinding("CPU", b.CPU, b.CPUList, "none auto fit threads cores sockets ldoms rank rank_ldom map_cpu mask_cpu map_ldom mask_ldom"),
+		checkBinding("memory", b.Mem, b.MemList, "none local rank map_mem mask_mem"))
+}
+
+func checkBinding(what, kind string, list []string, kinds string) error {
+	switch listed := strings.HasPrefix(kind, "map_") || strings.HasPrefix(kind, "mask_"); {
+	case kind != "" && !slices.Contains(strings.Fields(kinds), kind):
+		return fmt.Errorf("the %s binding %.40q is not one of %s", what, kind, strings.ReplaceAll(kinds, " ", ", "))
+	case listed && len(list) == 0:
+		return fmt.Errorf("the %s binding %s needs a list, as in %[2]s:1,2", what, kind)
+	case !listed && len(list) > 0:
+		return fmt.Errorf("the %s binding %q takes no list", what, kind)
+	case len(strings.Join(list, ",")) > maxBindList:
+		return fmt.Errorf("the list of a %s binding may have %d bytes; write a repeated entry as ENTRY*COUNT", what, maxBindList)
+	}
+	_, err := ParseBindList(kind, list)
+	return err
+}
+
+// BindList is the list of a map or a mask.
+type BindList []bindEntry
+
+type bindEntry struct {
+	ids   []int
+	tasks int
+}
+
+// ParseBindList reads the list of a binding of some kind. A map's entry is a number, in
+// decimal or after 0x, and a mask's is hexadecimal. Either may be followed by *COUNT.
+func ParseBindList(kind string, list []string) (entries BindList, err error) {
+	for _, text := range list {
+		value, count, repeated := strings.Cut(strings.ToLower(text), "*")
+		tasks := uint64(1)
+		if repeated {
+			if tasks, err = strconv.ParseUint(count, 10, 24); err != nil || tasks == 0 {
+				return nil, fmt.Errorf("%.40q in %s: a count of tasks must follow the *", text, kind)
+			}
+		}
+		ids, want := parseBindID(value), "a number up to "+strconv.Itoa(maxBindID)
+		if strings.HasPrefix(kind, "mask_") {
+			ids, want = parseBindMask(value), "a hexadecimal mask other than 0"
+		}
+		if len(ids) == 0 {
+			return nil, fmt.Errorf("%.40q in %s is not %s", text, kind, want)
+		}
+		entries = append(entries, bindEntry{ids, int(tasks)})
+	}
+	return entries, nil
+}
+
+func parseBindID(text string) []int {
+	base := 10
+	if digits, is := strings.CutPrefix(text, "0x"); is {
+		text, base = digits, 16
+	}
+	id, err := strconv.ParseUint(text, base, 16)
+	if err != nil {
+		return nil
+	}
+	return []int{int(id)}
+}
+
+func parseBindMask(text string) (ids []int) {
+	text = strings.TrimPrefix(text, "0x")
+	for place := range len(text) {
+		digit := strings.IndexByte("0123456789abcdef", text[len(text)-1-place])
+		if digit < 0 || 4*place > maxBindID {
+			return nil
+		}
+		for bit := range 4 {
+			if digit>>bit&1 != 0 {
+				ids = append(ids, 4*place+bit)
+			}
+		}
+	}
+	return ids
+}
+
+// For returns the CPUs or nodes of a host's nth task, from 0. A list that runs out begins again.
+func (l BindList) For(nth int) []int {
+	tasks := 0
+	for _, entry := range l {
+		tasks += entry.tasks
+	}
+	nth %= max(tasks, 1)
+	for _, entry := range l {
+		if nth -= entry.tasks; nth < 0 {
+			return entry.ids
+		}
+	}
+	return nil
 }
 
 // Topology counts the processors that a host's agent may use.
