@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"xce/fsm/model"
 	"xce/integration/rig"
 )
 
@@ -32,4 +33,20 @@ func TestAHostThatLacksTheHomesDoesNotEatTheQueue(t *testing.T) {
 
 	s.mkdir(w1.Path(home))
 	s.wantEnd(ann.Submit("--on", "w1", "true"), "")
+}
+
+func TestNoUserCanTakeAHostFromTheOthers(t *testing.T) {
+	s := newSite(t)
+	s.addWorker(nil)
+	s.addWorker(nil)
+	user := s.as(nobodyUID)
+	// These fail on w1 alone, as if the host were at fault.
+	s.mkdir("w2")
+	s.AwaitEnd(user.Submit("--array", "1-200", "--output", "%h/out", "true"))
+	// These would fail anywhere.
+	s.AwaitEnd(user.Submit("--array", "1-50", "--on", "w1", "--output", "/dev/full/out", "true"))
+	s.AwaitEnd(user.script("true", "--array", "1-50", "--on", "w1", "--output", os.DevNull, "--ulimit", "as=1K", "--ulimit", "nofile=0", "--ulimit", "nproc=0"))
+	s.AwaitEnd(user.script("true", "--array", "1-50", "--on", "w1", "--output", os.DevNull, "--mem", "4K"))
+	s.want("the worker's state", s.ShowWorker("w1").State, model.WorkerOK)
+	s.as(daemonUID).wantControl("w1")
 }
