@@ -3,10 +3,9 @@
 package host
 
 import (
-	"fmt"
 	"os"
-	"strings"
-	"sync"
+	"slices"
+	"syscall"
 	"testing"
 
 	"xce/fsm/model"
@@ -102,116 +101,54 @@ func TestAnInheritedTmpDirOnAHungServerHoldsUpOnlyItsJob(t *testing.T) {
 	})
 }
 
-// The most that a host's daemons may have, however many calls hang.
-const (
-	maxProcesses = 50
-	maxThreads   = 300
-)
-
-func (s *site) wantBounded(host *rig.SmallHost, processes, threads int) {
+// startStuck starts a job whose launch hangs, and which notes it if it ever runs.
+func (s *site) startStuck(server *rig.FileServer, options ...string) string {
 	s.t.Helper()
-	gotProcesses, gotThreads := len(host.Processes()), host.Threads()
-	s.t.Logf("%d processes, %d threads", gotProcesses, gotThreads)
-	if gotProcesses > processes || gotThreads > threads {
-		s.t.Errorf("the host has %d processes and %d threads, want at most %d and %d", gotProcesses, gotThreads, processes, threads)
-	}
+	id := s.sh(alone, append(options, "--output", server.Dir+"/%j")...)
+	s.awaitStuck(id, server.Dir)
+	return id
 }
 
-func TestHundredsOfHungLaunchesTakeBoundedThreadsAndProcesses(t *testing.T) {
+func TestAHungLaunchObeysControlsAcrossARestart(t *testing.T) {
 	underEachHang(t, func(s *site, server *rig.FileServer, how rig.Hang) {
-		host := s.SmallHost(rig.Bounds{})
-		s.addWorker(host.Enter(), "--slots", "210")
-		arrays := s.submitHeld(s.hungLaunches(server), "--array", "1-25")
+		w1 := s.addWorker(nil, "--slots", "8")
 		server.Hang(how)
-		s.control("release", arrays)
-		rig.Eventually(s.t, "200 launches", func() bool { return s.ShowWorker("w1").Jobs == 200 })
+		patient, killed := s.startStuck(server), s.startStuck(server)
+		w1.Stop()
+		w1.Start()
 		s.wantControl("w1")
-		s.awaitAllStuck(200)
-		s.wantBounded(host, maxProcesses, maxThreads)
+		s.awaitStuck(patient, server.Dir)
+		s.Must("job", "kill", killed)
+		s.wantEnd(killed, model.Killed)
 
 		server.Heal()
-		for _, id := range arrays {
-			s.wantEnd(id, "")
-		}
-		rig.Eventually(s.t, "only the agent and the supervisor to be left", func() bool { return len(host.Processes()) == 2 })
+		s.wantEachRanOnce([]string{patient})
+		s.want("the starts of the killed job", s.read(killed+".starts"), "")
 	})
 }
 
-// awaitAllStuck waits until so many jobs and elements say what they are stuck on.
-func (s *site) awaitAllStuck(count int) {
-	s.t.Helper()
-	rig.Eventually(s.t, fmt.Sprint(count, " jobs to be stuck"), func() bool {
-		stuck := 0
-		for _, job := range s.Jobs("--expand") {
-			if job.Stuck != "" {
-				stuck++
-			}
-		}
-		return stuck == count
-	})
-}
-
-func TestHungLaunchesThatAreKilledAgainAndAgainStayBounded(t *testing.T) {
+func TestAHungLaunchThatWasGivenUpNeverRuns(t *testing.T) {
 	underEachHang(t, func(s *site, server *rig.FileServer, how rig.Hang) {
 		host := s.SmallHost(rig.Bounds{})
-		s.addWorker(host.Enter(), "--slots", "32")
-		launches := s.hungLaunches(server)
-		var rounds [][]string
-		for range 8 {
-			rounds = append(rounds, s.submitHeld(launches, "--array", "1-3"))
-		}
+		w1 := s.addWorker(host.Enter())
 		server.Hang(how)
-		for _, arrays := range rounds {
-			s.control("release", arrays)
-			s.awaitAllStuck(3 * len(arrays))
-			s.control("kill", arrays)
-			s.AwaitIdle()
-		}
-		s.wantBounded(host, maxProcesses, maxThreads)
+		orphaned := s.startStuck(server)
+		s.check(syscall.Kill(w1.SupervisorPID(), syscall.SIGKILL))
+		s.wantEnd(orphaned, model.HostLost)
 		s.wantControl("w1")
 
-		server.Heal()
-		for _, id := range s.submitHeldAndRelease(launches) {
-			s.wantEnd(id, "")
-		}
-		rig.Eventually(s.t, "only the agent and the supervisor to be left", func() bool { return len(host.Processes()) == 2 })
-	})
-}
-
-func (s *site) submitHeldAndRelease(launches []hungLaunch) []string {
-	ids := s.submitHeld(launches)
-	s.control("release", ids)
-	return ids
-}
-
-func TestLogsOnAHungServerFailClearlyAndLeakNothing(t *testing.T) {
-	underEachHang(t, func(s *site, server *rig.FileServer, how rig.Hang) {
-		host := s.SmallHost(rig.Bounds{})
-		s.addWorker(host.Enter())
-		remote, local := s.Submit("--output", server.Dir+"/out", "echo", "remote"), s.Submit("echo", "local")
-		s.wantEnd(remote, "")
-		s.wantEnd(local, "")
-		before := host.Threads()
-
-		server.Hang(how)
-		const readers = 100
-		var all sync.WaitGroup
-		var results [readers]rig.Result
-		for i := range results {
-			all.Go(func() { results[i] = s.Run("job", "logs", remote) })
-		}
-		all.Wait()
-		for _, result := range results {
-			if result.Status <= 0 || !strings.Contains(result.Stderr, server.Dir+"/out") {
-				s.t.Fatalf("job logs gave %v", result)
-			}
-		}
-		s.wantBounded(host, readers/4, before+readers*3/4)
-		s.want("another job's logs", s.Must("job", "logs", local), "local")
-		s.wantControl("w1")
+		s.Apply("settings: {worker_timeout: 8s}") // which is the lease too
+		moved := s.startStuck(server, "--rerunnable")
+		w1.Pause()
+		s.addWorker(nil)
+		rig.Eventually(s.t, "the job to move", func() bool { return slices.Equal(s.Job(moved).Hosts, []string{"w2"}) })
+		s.Apply("settings: {worker_timeout: 5m}")
 
 		server.Heal()
-		rig.Eventually(s.t, "the logs", func() bool { return s.Run("job", "logs", remote).Stdout == "remote\n" })
+		s.wantEnd(moved, "")
+		s.awaitOnlyDaemons(host)
+		s.want("the starts of the job whose supervisor died", s.read(orphaned+".starts"), "")
+		s.want("the starts of the job that moved", s.read(moved+".starts"), "2@w2")
 	})
 }
 

@@ -4,7 +4,9 @@ package host
 
 import (
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"xce/fsm/model"
@@ -74,6 +76,25 @@ func TestMemoryThatIsReservedIsThereWhenItsJobWantsIt(t *testing.T) {
 	s.wantEnd(owner, "")
 	s.wantEnd(s.sh(fills(550)), "")
 	s.want("the daemons", daemons(w1), before)
+}
+
+// Files in memory stay charged to the host after their job, and no kill frees them.
+func TestMemoryLeftInFilesIsNotTakenFromAReservation(t *testing.T) {
+	s := newSite(t)
+	shm := s.mkdir("shm")
+	s.check(syscall.Mount("xce-test", shm, "tmpfs", 0, "size=1g"))
+	t.Cleanup(func() { _ = syscall.Unmount(shm, syscall.MNT_DETACH) })
+	w1 := s.addSmallWorker(rig.Bounds{Mem: 1 << 30})
+	before := daemons(w1)
+	owner := s.sh("echo up >up; "+awaits("late")+"; "+fills(450), "--mem", "500M")
+	s.awaitFile("up")
+
+	s.wantEnd(s.sh("dd if=/dev/zero of=shm/unreserved bs=1M count=900"), model.OutOfMemory)
+	s.touch("late")
+	s.wantEnd(owner, "")
+	s.check(os.Remove(shm + "/unreserved"))
+	s.want("the daemons", daemons(w1), before)
+	s.wantControl("w1")
 }
 
 func TestMemoryKillIsNeverDone(t *testing.T) {
