@@ -38,7 +38,7 @@ func TestAJobHasTheUlimitsOfTheShellThatLaunchedIt(t *testing.T) {
 func TestTightUlimitsBindOnlyTheirOwnJob(t *testing.T) {
 	s := newSite(t)
 	s.addWorker(nil, "--slots", "1")
-	const all = `cat /proc/self/limits`
+	const all = `grep -v locks /proc/self/limits` // without cgroups, that limit marks a task's processes
 	before := s.Must("job", "run", "sh", "-c", all)
 	for _, limit := range []string{"nofile=0", "nofile=4", "fsize=0", "as=1K", "data=1K", "stack=1K", "nproc=0", "cpu=1"} {
 		s.AwaitEnd(s.script("true", "--ulimit", limit)) // well or badly
