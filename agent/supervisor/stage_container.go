@@ -1,12 +1,22 @@
 package supervisor
 
-import "context"
+import (
+	"context"
+
+	"golang.org/x/sys/unix"
+)
 
 type (
 	images        struct{}
-	containerTask struct{}
+	containerTask struct{ pid int }
 )
 
 func (t *task) prepareContainer(context.Context) error { return nil }
 
+func (t *task) awaitContainer(context.Context) error { return nil }
+
+func (t *task) signalContainer(unix.Signal, bool) {}
+
 func (t *task) removeContainer() {}
+
+func (*images) close() {}
