@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -24,6 +25,8 @@ type jobOptions struct {
 	env                 []string
 	ulimits             map[string]int64
 	quiet, append       bool
+	mpi                 string
+	containerOptions
 
 	flags *pflag.FlagSet
 }
@@ -49,6 +52,8 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.EachHost, "each-host", false, "run the command on each host, not only the first")
 	flags.BoolVar(&o.EachTask, "each-task", false, "run the command once for each task")
 	flags.BoolVar(&o.KeepGoing, "keep-going", false, "let the other ranks finish when one fails")
+	flags.Var(into(&o.CPUBind, oneOfWords("cores", "none")), "cpu-bind", "keep it to cores of its own, or not: `cores|none` (default the host's)")
+	addMPIFlag(flags, &o.mpi)
 
 	flags.Var(onto(&o.On, parseText), "on", "use only the hosts `NAME,...`")
 	flags.Var(onto(&o.Avoid, parseText), "avoid", "keep off the hosts `NAME,...`")
@@ -70,6 +75,7 @@ func newJobOptions() *jobOptions {
 	flags.Var(into(&o.dir, parseText), "chdir", "run in `DIR` (default the current one)")
 	flags.Var(each(parseVariable, func(entry string) { o.env = append(o.env, entry) }), "env", "add `KEY=VALUE` to the environment; repeatable")
 	addUlimitFlag(flags, o.ulimits)
+	o.addFlags(flags)
 
 	flags.Var(into(&o.Key, parseText), "key", "your submits with the same `TEXT` are one job")
 	flags.BoolVar(&o.Hold, "hold", false, "do not start until released")
@@ -111,6 +117,19 @@ func addUlimitFlag(flags *pflag.FlagSet, limits map[string]int64) {
 		"ulimit", "set the soft limit `NAME=VALUE`, as in nofile=4096, stack=64M, cpu=90s or core=unlimited (default yours); repeatable")
 }
 
+func addMPIFlag(flags *pflag.FlagSet, mpi *string) {
+	flags.Var(into(mpi, oneOfWords("pmi", "pmix", "none")), "mpi", "join the tasks as MPI ranks by `pmi|pmix|none` (default as the program needs)")
+}
+
+func oneOfWords(words ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if word := strings.ToLower(text); slices.Contains(words, word) {
+			return word, nil
+		}
+		return "", fmt.Errorf("%.40q is not one of %s", text, strings.Join(words, ", "))
+	}
+}
+
 func setLabels(labels map[string]string) *value {
 	return each(parsePair, func(label model.Label) { labels[label.Key] = label.Value })
 }
@@ -147,6 +166,9 @@ func (o *jobOptions) over(directives []script.Directive) (*jobOptions, error) {
 	}
 	if len(o.Avoid) > 0 {
 		merged.Avoid = nil
+	}
+	if len(o.mounts) > 0 {
+		merged.mounts = nil
 	}
 	if o.EachHost || o.EachTask {
 		merged.EachHost, merged.EachTask = false, false

@@ -39,7 +39,19 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 	if err != nil {
 		return api.SubmitRequest{}, err
 	}
+	if len(s.mounts) > 0 && s.image == "" {
+		return api.SubmitRequest{}, usagef("--mount needs --container")
+	}
 	command, err := commandHere(args, s.dir, s.ulimits)
+	if command.MPI = s.mpi; err == nil {
+		command.Container, err = s.container()
+	}
+	if container := command.Container; container != nil {
+		for _, entry := range s.env {
+			name, _, _ := strings.Cut(entry, "=")
+			container.KeepEnv = append(container.KeepEnv, strings.TrimSuffix(name, ":"))
+		}
+	}
 	command.Env, command.OwnTmpDir = append(command.Env, s.env...), script.SetsTmpDir(s.env)
 	command.Script, command.Output, command.Error = text, s.output, s.errors
 	if s.append {

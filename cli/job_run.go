@@ -82,6 +82,13 @@ runs in, unless --job names another.`,
 	flags.BoolVar(&request.EachTask, "each-task", false, "once for each of the job's tasks")
 	ulimits := map[string]int64{}
 	addUlimitFlag(flags, ulimits)
+	var (
+		mpi    string
+		within containerOptions
+	)
+	addMPIFlag(flags, &mpi)
+	within.addFlags(flags)
+	flags.BoolVar(&request.NoContainer, "no-container", false, "run on the host itself, though the job has a container")
 	pty := flags.Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		args = orShell(args, *pty)
@@ -91,12 +98,19 @@ runs in, unless --job names another.`,
 		if request.Rank != nil && request.Host != "" {
 			return usagef("give --rank or --host, not both")
 		}
+		if request.NoContainer && (within.image != "" || len(within.mounts) > 0) {
+			return usagef("--no-container cannot go with --container or --mount")
+		}
 		if request.ID == "" {
 			if request.ID, request.Attempt = script.EnclosingJob(); request.ID == "" {
 				return usagef("this is not inside a job; name one with --job ID")
 			}
 		}
 		if request.Command, err = commandHere(args, "", ulimits); err != nil {
+			return err
+		}
+		request.MPI = mpi
+		if request.Container, err = within.container(); err != nil {
 			return err
 		}
 		return a.exec(cmd.Context(), request, *pty)

@@ -24,7 +24,7 @@ type placement struct {
 	obstacle state.Obstacle
 	short    int64  // if only full hosts were in the way, the tasks that found no room
 	looked   int    // how many hosts it asked
-	causes   uint16 // a bit for each answer that one gave
+	causes   uint32 // a bit for each answer that one gave
 }
 
 func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }

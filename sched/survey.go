@@ -97,6 +97,10 @@ func (g *group) cause(policy *model.Policy) string {
 		return "limited to another user's jobs"
 	case state.TooOld:
 		return "on an xce that is too old for the job's options"
+	case state.NoRuntime:
+		return "without a container runtime"
+	case state.SharesCores:
+		return "unable to give jobs their own cores, with more slots than hardware threads"
 	case state.LacksLabel:
 		return "without the label " + name
 	case state.TooSmall:

@@ -21,11 +21,20 @@ func (r SubmitRequest) forFormat1() any {
 
 func (r StepStartRequest) forFormat1() any {
 	r.dropInherited()
+	r.NoContainer = false
 	return r
 }
 
 func (c *Command) dropInherited() {
 	c.InheritedUlimits, c.OwnTmpDir = nil, false
+	if c.MPI == "none" {
+		c.MPI = ""
+	}
+	if b := c.Binding; b != nil && !(&model.Binding{
+		CPU: b.CPU, Mem: b.Mem, ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore, Verbose: b.Verbose,
+	}).Named() {
+		c.Binding = nil
+	}
 	if len(c.Env) > 0 && !slices.ContainsFunc(c.Env, model.SetsTmpDir) {
 		c.Env = append(slices.Clip(c.Env), model.SharedTmpDir)
 	}
@@ -39,7 +48,7 @@ func olderBody(request any, refusal error) ([]byte, error) {
 	}
 	older := r.forFormat1()
 	if model.FormatOf(older) > model.Format1 {
-		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for that; name no ulimits, or upgrade the controllers")
+		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for that; name no ulimits, binding, MPI or container, or upgrade the controllers")
 	}
 	return model.Encoding().Marshal(older)
 }

@@ -17,6 +17,8 @@ type StepStartRequest struct {
 	Name      string  `json:"name,omitempty"` // by default the command's
 	TimeLimit Seconds `json:"time_limit,omitempty"`
 	FailFast  bool    `json:"fail_fast,omitempty"` // a task that fails ends the others
+	// NoContainer starts the tasks on the host itself, though the job has a container.
+	NoContainer bool `json:"no_container,omitempty" format:"2"`
 	Command
 }
 

@@ -47,6 +47,8 @@ type Options struct {
 	Avoid     []string          `json:"avoid,omitempty"`
 	Require   map[string]string `json:"require,omitempty"`
 	Exclusive bool              `json:"exclusive,omitempty"`
+	// CPUBind is cores, to keep the job to cores of its own, or none. By default each host decides.
+	CPUBind string `json:"cpu_bind,omitempty" format:"2"`
 
 	TimeLimit  Seconds    `json:"time_limit,omitempty"`
 	Warning    *Warning   `json:"warning,omitempty"`
@@ -88,6 +90,13 @@ type Command struct {
 	// OwnTmpDir makes the TMPDIR in Env stand. Without it, one that a host lacks, or that is
 	// another job's, gives way to the job's private folder. TMPDIR:=TEXT always stands.
 	OwnTmpDir bool `json:"own_tmpdir,omitempty" format:"2"`
+
+	// MPI is pmi, pmix or none: how the tasks are joined as the ranks of one world. By default it
+	// is what their program needs or, in a step that is not for one chosen host, the job's.
+	MPI     string   `json:"mpi,omitempty" format:"2"`
+	Binding *Binding `json:"binding,omitempty" format:"2"`
+	// Container is by default none or, in a step, the job's.
+	Container *Container `json:"container,omitempty" format:"2"`
 
 	// TaskGPUs shows each task its own so many of the GPUs on its host. By default it sees them all.
 	TaskGPUs uint16 `json:"task_gpus,omitempty"`

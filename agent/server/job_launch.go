@@ -18,7 +18,11 @@ const defaultUmask = 0o022
 func launchOf(command *api.Command) (*model.Launch, error) {
 	env, err := environmentOf(command.Env)
 	ulimits, ulimitErr := ulimitsOf(command)
-	err = cmp.Or(err, ulimitErr, checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
+	mpi, mpiErr := mpiOf(command.MPI)
+	binding, bindingErr := bindingOf(command.Binding)
+	container, containerErr := containerOf(command.Container)
+	err = cmp.Or(err, ulimitErr, mpiErr, bindingErr, containerErr,
+		checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
 		checkFileName("the output file's name", command.Output), checkFileName("the error file's name", command.Error))
 	umask := *cmp.Or(command.Umask, new(uint32(defaultUmask)))
 	switch {
@@ -38,6 +42,7 @@ func launchOf(command *api.Command) (*model.Launch, error) {
 		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
 		Append: command.Append, Umask: umask, TaskGPUs: command.TaskGPUs, Attach: command.Attach, Terminal: command.Terminal,
 		Ulimits: ulimits, OwnTmpDir: command.OwnTmpDir || hasEntry(command.Env, "TMPDIR:="),
+		MPI: mpi, Binding: binding, Container: container,
 	}, nil
 }
 

@@ -50,7 +50,10 @@ func startStep(ctx context.Context, c *call, request api.StepStartRequest) (api.
 	request.Dir = cmp.Or(request.Dir, e.Job.Launch.Dir.String())
 	command, err := stepOf(&request)
 	if err == nil {
-		err = checkStepUlimits(c.Leadership.View(), e.Run, &request)
+		err = inherit(command.Launch, e.Job.Launch, &request)
+	}
+	if err == nil {
+		err = checkStepHosts(c.Leadership.View(), e.Run, command)
 	}
 	if err != nil {
 		return api.StepID{}, err

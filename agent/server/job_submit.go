@@ -119,8 +119,8 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
 	spec.Launch.GID, spec.Launch.Groups = c.GID, c.GIDs
-	if len(r.Ulimits) > 0 {
-		spec.Request.Format = model.Format2
+	if err := addNeeds(&spec, r.CPUBind); err != nil {
+		return nil, err
 	}
 
 	command := &state.Submit{Spec: spec, Hold: r.Hold}

@@ -8,7 +8,6 @@ import (
 	"xce/agent/api"
 	"xce/agent/ulimit"
 	"xce/fsm/model"
-	"xce/fsm/state"
 )
 
 // ulimitsOf lays a command's named limits over its inherited ones. They come
@@ -42,19 +41,4 @@ func checkUlimits(given map[string]int64) (map[string]uint64, error) {
 		checked[name] = uint64(given[typed])
 	}
 	return checked, nil
-}
-
-// checkStepUlimits refuses a step that names a limit if it may run on a host that would ignore it.
-func checkStepUlimits(view *state.State, run *model.Run, r *api.StepStartRequest) error {
-	if len(r.Ulimits) == 0 || run == nil {
-		return nil
-	}
-	for i, name := range run.Allocation.Hosts() {
-		chosen := cmp.Or(r.Host, name) == name && (r.Rank == nil || int(*r.Rank) == i) &&
-			(r.Layout == nil || len(r.Layout.On) == 0 || slices.Contains(r.Layout.On, name))
-		if host := view.Host(name); chosen && host != nil && host.Format < model.Format2 {
-			return model.Errorf(model.Conflict, "%s runs a version of xce that cannot set ulimits; name none, or upgrade it", name)
-		}
-	}
-	return nil
 }

@@ -73,6 +73,12 @@ func (l *Launch) For(format uint8) *Launch {
 	}
 	older := *l
 	older.Ulimits, older.OwnTmpDir = UlimitsText(l.namedUlimits()), false
+	if older.MPI == MPINone {
+		older.MPI = MPIAuto
+	}
+	if !l.Binding.Named() {
+		older.Binding = nil
+	}
 	if env := l.Env.String(); env != "" && !slices.ContainsFunc(strings.Split(env, "\x00"), SetsTmpDir) {
 		older.Env = TextOf(env + "\x00" + SharedTmpDir)
 	}
@@ -80,7 +86,28 @@ func (l *Launch) For(format uint8) *Launch {
 }
 
 // RunsOn reports whether a host of a format can do all that the launch asks for by name.
-func (l *Launch) RunsOn(format uint8) bool { return format >= Format2 || len(l.namedUlimits()) == 0 }
+func (l *Launch) RunsOn(format uint8) bool { return format >= Format2 || l.NewFeature() == "" }
+
+// NewFeature says, as in "run containers", what the launch asks for that the first format lacks, if anything.
+func (l *Launch) NewFeature() string {
+	switch {
+	case l.Container != nil:
+		return "run containers"
+	case l.MPI != MPIAuto && l.MPI != MPINone:
+		return "serve MPI"
+	case l.Binding.Named():
+		return "bind tasks"
+	case len(l.namedUlimits()) > 0:
+		return "set ulimits"
+	}
+	return ""
+}
+
+// Named reports whether a binding asks for more than a host that binds nothing does anyway.
+func (b *Binding) Named() bool {
+	return b != nil && (b.Confine != ConfineByDefault || b.CPU != "" && b.CPU != "auto" && b.CPU != "none" ||
+		b.Mem != "" && b.Mem != "none" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose)
+}
 
 func (l *Launch) namedUlimits() []Ulimit {
 	return slices.DeleteFunc(UlimitsOf(l.Ulimits), func(limit Ulimit) bool { return !limit.Named })

@@ -31,6 +31,9 @@ type Request struct {
 	Avoid   []string `cbor:",omitempty"` // the hosts that it must not use, sorted
 	Require []Label
 
+	Container bool `cbor:",omitempty" format:"2"` // its hosts need a container runtime
+	OwnCores  bool `cbor:",omitempty" format:"2"` // its hosts need a hardware thread for each slot
+
 	// The state sets these two from the job's Relaunch.
 	Failed     []string `cbor:",omitempty" format:"2"` // the hosts that it keeps off for now, since they failed to launch it; sorted
 	LastResort bool     `cbor:",omitempty" format:"2"` // only hosts that fail its owner's launches are left to try
@@ -83,7 +86,8 @@ func (r *Request) Compare(o *Request) int {
 func (r *Request) CompareKind(o *Request) int {
 	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
 		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
-		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort))
+		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort),
+		compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores))
 }
 
 // WithFailed returns the request with those two fields, which is r itself if it has them.

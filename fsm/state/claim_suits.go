@@ -25,6 +25,8 @@ const (
 	Avoided
 	OtherUser
 	TooOld
+	NoRuntime   // for containers
+	SharesCores // it offers more slots than it has hardware threads
 	LacksLabel
 	TooSmall
 	FailedJob // it has failed to launch this job
@@ -50,6 +52,12 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 	}
 	if max(host.Format, model.Format1) < request.Format {
 		return Obstacle{Cause: TooOld}
+	}
+	if request.Container && !host.Containers {
+		return Obstacle{Cause: NoRuntime}
+	}
+	if request.OwnCores && host.Capacity.Get(model.Slots) > int64(host.Topology.Threads) {
+		return Obstacle{Cause: SharesCores}
 	}
 	for _, required := range [...][]model.Label{request.Require, c.labels} {
 		for _, label := range required {

@@ -1,0 +1,23 @@
+package api
+
+// Binding says where a command's tasks run, and where their memory is, within what their job has on a host.
+type Binding struct {
+	// CPU is what each task is bound to: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with CPUList, map_cpu,
+	// mask_cpu, map_ldom or mask_ldom, all as in Slurm. With auto it gets the threads of its slots, if its host can do that.
+	CPU string `json:"cpu,omitempty"`
+	// CPUList has a number or a hexadecimal mask for each task of a host in turn. ENTRY*N stands for N of them.
+	CPUList []string `json:"cpu_list,omitempty"`
+	// Mem is none, local, rank or, with MemList, map_mem or mask_mem.
+	Mem       string   `json:"mem,omitempty"`
+	MemList   []string `json:"mem_list,omitempty"`
+	MemPrefer bool     `json:"mem_prefer,omitempty"` // memory may come from elsewhere once those nodes are full
+
+	// ThreadsPerCore is the most threads of a core that are used. The job or step holds the slots of the others too.
+	ThreadsPerCore int32 `json:"threads_per_core,omitempty"`
+	// TasksPerCore is the most tasks that share a core.
+	TasksPerCore int32 `json:"tasks_per_core,omitempty"`
+	Verbose      bool  `json:"verbose,omitempty"` // each task says on its standard error how it is bound
+}
+
+// MaxBindList is the most entries that a list in a Binding may stand for.
+const MaxBindList = 8192
