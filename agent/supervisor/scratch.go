@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
@@ -30,6 +31,7 @@ import (
 type scratch struct {
 	host, own    string // how the names of all this directory's supervisors begin, and those of this one
 	scriptDir    string
+	noExec       bool // that is mounted so
 	scripts, tmp disk
 	removers     *spawn.Pool
 	removing     atomic.Int32
@@ -51,9 +53,9 @@ const (
 	removalWait = time.Second
 )
 
-func newScratch(home, identity string, removers *spawn.Pool) *scratch {
+func newScratch(home string, removers *spawn.Pool) *scratch {
 	hostname, _ := os.Hostname()
-	sum := sha256.Sum256([]byte(identity + hostname))
+	sum := sha256.Sum256([]byte(hostname + procfs.Read("/etc/machine-id") + home)) // none of which a reboot changes
 	s := &scratch{
 		host: fmt.Sprintf("xce-%x-", sum[:hostDigits/2]), scriptDir: home,
 		scripts: newDisk(), tmp: newDisk(), removers: removers, tmpDirs: map[model.RunID]*tmpDir{},
@@ -61,6 +63,8 @@ func newScratch(home, identity string, removers *spawn.Pool) *scratch {
 	if s.own = s.host + rand.Text()[:ownLetters]; os.Geteuid() == 0 {
 		s.scriptDir = "/run" // which every user can reach, and none can fill
 	}
+	var mount unix.Statfs_t
+	s.noExec = unix.Statfs(s.scriptDir, &mount) == nil && mount.Flags&unix.ST_NOEXEC != 0
 	s.sweep(s.scripts, s.scriptDir)
 	return s
 }
@@ -203,9 +207,12 @@ func (s *scratch) remove(d disk, path string) {
 	try := func() {
 		if err = unix.Rmdir(path); errors.Is(err, unix.ENOTDIR) { // its owner has put something else there
 			err = unix.Unlink(path)
-		} else if errors.Is(err, unix.ENOTEMPTY) && unix.Lstat(path, &stat) == nil && int(stat.Uid) == os.Geteuid() &&
-			unix.Unlink(path+scriptName) == nil {
-			err = unix.Rmdir(path)
+		} else if errors.Is(err, unix.ENOTEMPTY) {
+			if unseen := unix.Lstat(path, &stat); unseen != nil {
+				err = unseen
+			} else if int(stat.Uid) == os.Geteuid() && unix.Unlink(path+scriptName) == nil {
+				err = unix.Rmdir(path)
+			}
 		}
 	}
 	if d.do(try); errors.Is(err, unix.ENOTEMPTY) {

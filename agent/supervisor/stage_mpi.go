@@ -4,7 +4,7 @@ import "context"
 
 type (
 	mpiHost struct{}
-	mpiTask struct{}
+	mpiTask struct{ abort int32 }
 )
 
 func (t *task) prepareMPI(context.Context) error { return nil }

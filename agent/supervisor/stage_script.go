@@ -24,7 +24,7 @@ func (t *task) writeScript(ctx context.Context) error {
 		return nil
 	}
 	places := t.s.scratch.scriptPlaces()
-	if len(text) > largeScript {
+	if len(text) > largeScript || t.s.scratch.noExec { // there a script could not run itself again
 		slices.Reverse(places)
 	}
 	t.script = t.s.scratch.scripts.make(func() (dir string, err error) {
@@ -68,7 +68,7 @@ func (t *task) removeScript() {
 
 // user returns whose the task's files are.
 func (t *task) user() protocol.User {
-	if t.purpose != core.ForJob {
+	if t.purpose == core.ForHook || os.Geteuid() != 0 {
 		return protocol.User{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}
 	}
 	return t.process.User

@@ -84,7 +84,7 @@ func newSupervisor(h home) (*supervisor, error) {
 		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
 	})
 	s.spawners = spawn.NewPool(reaper, s.host.Capacity.Spawners())
-	s.scratch = newScratch(h.Name(), identity+last.ID, spawn.NewPool(reaper, spawn.LeastStalled))
+	s.scratch = newScratch(h.Name(), spawn.NewPool(reaper, spawn.LeastStalled))
 	s.settings.Store(new(protocol.Settings))
 	last.Cgroups = s.host.Roots()
 	go s.sample()
@@ -162,6 +162,7 @@ func (s *supervisor) carryOut(effect core.Effect) {
 
 func (s *supervisor) setTimer(id model.TaskID, at time.Duration) {
 	switch timer := s.timers[id]; {
+	case at == 0 && timer == nil:
 	case at == 0:
 		timer.Stop()
 		delete(s.timers, id)
@@ -227,6 +228,7 @@ const closeTimeout = 5 * time.Second
 
 // close follows retire.
 func (s *supervisor) close() {
+	s.images.close()
 	s.scratch.hold(nil)
 	done := func() bool {
 		s.mu.Lock()

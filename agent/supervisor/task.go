@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -92,6 +93,9 @@ func (t *task) start(ctx context.Context) {
 	}
 	t.process, t.launch = nil, nil
 	t.files.closeGiven()
+	if err == nil {
+		err = t.awaitContainer(ctx)
+	}
 	if err != nil {
 		t.finish(t.unstarted(err))
 		return
@@ -176,19 +180,24 @@ func (t *task) work(do func(*task)) {
 }
 
 func (t *task) signal(signal int32) {
-	if plain := unix.Signal(signal &^ model.Alone); signal&model.Alone != 0 {
+	switch plain, alone := unix.Signal(signal&^model.Alone), signal&model.Alone != 0; {
+	case t.container.pid != 0:
+		t.signalContainer(plain, alone)
+	case alone:
 		t.first.Signal(plain)
-	} else {
+	default:
 		t.processes.Signal(plain)
 	}
 }
 
 func (t *task) terminate() {
-	t.processes.Signal(unix.SIGTERM)
-	t.processes.Signal(unix.SIGCONT)
+	t.signal(int32(unix.SIGTERM))
+	t.signal(int32(unix.SIGCONT))
 }
 
-func (t *task) readHandlers() { t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(t.first.PID)}) }
+func (t *task) readHandlers() {
+	t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(cmp.Or(t.container.pid, t.first.PID))})
+}
 
 func (t *task) collect() {
 	usage, released := t.processes.Release(t.exit)
@@ -198,6 +207,6 @@ func (t *task) collect() {
 	}
 	go func() { // this may wait, and so must not keep its turn
 		t.removeStages()
-		t.finish(core.Gone{ID: t.id, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note})
+		t.finish(core.Gone{ID: t.id, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})
 	}()
 }

@@ -128,7 +128,7 @@ func StatusesFor(format uint8, statuses []Status) []Status {
 	if format < Format2 {
 		statuses = slices.Clone(statuses)
 		for i := range statuses {
-			statuses[i].OwnPeak = 0
+			statuses[i].OwnPeak, statuses[i].EndsStep = 0, false
 		}
 	}
 	return statuses

@@ -28,6 +28,8 @@ type SyncReply struct {
 	Lease time.Duration
 	// Crowd is how many workers the leader has, so that they can spread their return after losing it.
 	Crowd int32
+	// Format is the lower of the host's and the controllers'; 0 stands for Format1.
+	Format uint8 `cbor:",omitempty" format:"2"`
 	// Holdings are the live runs that have a share of this host and of others, by id.
 	// Such a run may have no task here for a while, and keeps its memory and its TMPDIR.
 	Holdings []Holding `cbor:",omitempty" format:"2"`

@@ -243,3 +243,11 @@ func TestTheNextSupervisorRunsTheEpilogsThatAreOwed(t *testing.T) {
 		t.Errorf("it launched %+v, and then %+v", first, second)
 	}
 }
+
+func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
+	s, id := newScript(t, Recovered{}), idOf(1)
+	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, Stuck{id, "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
+	s.expect(CancelLaunch{id})
+	s.do(Cancelled{id})
+	s.expectEnd(id, model.Exited, "SIGKILL")
+}

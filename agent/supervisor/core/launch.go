@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"xce/fsm/model"
@@ -60,7 +61,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 // objection returns the last status of a task that may no longer start.
 // The time limit counts only once it is stuck, or a short one would end a sound launch.
 func (t *task) objection() (model.Status, bool) {
-	outcome, detail := model.Forestalled, ""
+	outcome, code, detail := model.Forestalled, int32(model.NoCode), ""
 	switch {
 	case t.control.Kill:
 		detail = "it was killed before it started"
@@ -68,10 +69,12 @@ func (t *task) objection() (model.Status, bool) {
 		detail = "it was not started, because " + t.killReason
 	case t.stuckOn != "" && t.control.Limit > 0 && t.elapsed >= t.control.Limit:
 		outcome, detail = model.TimedOut, overLimit(t.control.Limit)
+	case t.stuckOn != "" && slices.ContainsFunc(t.control.Signals, isKill): // any other signal waits for the process
+		outcome, code, detail = model.Exited, 128+sigKill, "it was sent SIGKILL before it started"
 	default:
 		return model.Status{}, false
 	}
-	return Ended(t.id, outcome, model.NoCode, detail), true
+	return Ended(t.id, outcome, code, detail), true
 }
 
 func overLimit(limit time.Duration) string {

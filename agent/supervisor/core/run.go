@@ -144,6 +144,9 @@ func (e Gone) apply(c *Core) {
 		if status.Used, status.OwnPeak = e.Used, e.OwnPeak; status.Outcome == model.Exited && e.OverMemory != "" {
 			status.Outcome, status.Detail = model.OverMemory, e.OverMemory
 		}
+		if e.Abort != 0 {
+			status.Code, status.EndsStep = e.Abort, true
+		}
 		if t.kind == command {
 			status.Detail = cmp.Or(status.Detail, e.Detail)
 		} else {

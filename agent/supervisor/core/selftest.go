@@ -18,13 +18,17 @@ const (
 // selfTest finds that the host cannot launch, and that it can again.
 type selfTest struct {
 	fault  string
-	script int // the size of the largest that could not be launched, since a smaller might fit
+	script int           // the size of the largest that could not be launched, since a smaller might fit
+	user   protocol.User // whose that was, since a disk may refuse only some
 	task   *task
 }
 
 func (c *Core) noteFault(t *task, fault string) {
 	if t.process != nil {
 		c.selfTest.script = max(c.selfTest.script, len(t.process.Script))
+	}
+	if t.kind == command {
+		c.selfTest.user = t.process.User
 	}
 	was := c.selfTest.fault
 	if c.setFault(fault); was == "" {
@@ -56,7 +60,8 @@ func (c *Core) startSelfTest() {
 		c.selfTest.task = c.addOwn(diskTest, &protocol.Process{})
 	default:
 		c.selfTest.task = c.addOwn(launchTest, &protocol.Process{
-			Script: strings.Repeat("\n", max(c.selfTest.script, 1)), TmpDir: true, Control: model.Control{Limit: 2 * DiskTimeout},
+			Script: strings.Repeat("\n", max(c.selfTest.script, 1)), TmpDir: true, User: c.selfTest.user,
+			Control: model.Control{Limit: 2 * DiskTimeout},
 		})
 	}
 	c.advance(c.selfTest.task)

@@ -111,9 +111,7 @@ func (c *Core) advance(t *task) {
 
 // end takes the last status of a task that has no process left.
 func (c *Core) end(t *task, status model.Status) {
-	if t.timer != 0 {
-		c.emit(SetTimer{ID: t.id})
-	}
+	c.emit(SetTimer{ID: t.id})
 	if status.Outcome == model.HostFault && t.stage < running && t.kind != jobHook && t.kind != healthCheck {
 		c.noteFault(t, status.Detail) // before the report, so that the agent has both at once
 		if t.kind == hookStep {

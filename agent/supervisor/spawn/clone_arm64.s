@@ -31,7 +31,7 @@ next:
 	TBZ  $63, R0, next
 
 fail:
-	NEG  R0
+	NEG  R0, R0
 	MOVW R0, 4(R13)
 	MOVW R11, 0(R13)
 	MOVD $127, R0

@@ -112,7 +112,7 @@ func (p *Pool) take(t *try) (*conn, error) {
 	who := t.request.owner()
 	t.stallEnded, t.request.Resolve = p.stalls.ended, len(p.stalls.all) > 0
 	var err error
-	if t.request.Avoid, err = p.stalls.toAvoid(who); err != nil {
+	if t.request.Avoid, err = p.stalls.toAvoid(who, t.request.User == nil && len(t.request.Launch.Args) > 0); err != nil {
 		p.mu.Unlock()
 		return nil, err
 	}

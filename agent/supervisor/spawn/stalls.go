@@ -40,8 +40,9 @@ func (s *stalls) remove(c *conn) {
 }
 
 // toAvoid returns the paths and mounts that an owner's next request must keep off, or why it cannot be tried at all.
-func (s *stalls) toAvoid(who owner) (avoid []access, err error) {
-	if len(s.all) >= s.total {
+// A hook is held only to its owner's bound, since its failure would drain the host for good.
+func (s *stalls) toAvoid(who owner, hook bool) (avoid []access, err error) {
+	if len(s.all) >= s.total && !hook {
 		return nil, fmt.Errorf("%d launches hang on file systems that do not answer", len(s.all))
 	}
 	own := 0

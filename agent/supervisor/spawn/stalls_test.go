@@ -16,7 +16,7 @@ func TestStallsKeepOffOnlyWhatWouldHangToo(t *testing.T) {
 	}
 	expect := func(who owner, a access, want bool) {
 		t.Helper()
-		avoid, err := s.toAvoid(who)
+		avoid, err := s.toAvoid(who, false)
 		if got := slices.ContainsFunc(avoid, func(stalled access) bool { return stalled.covers(a) }); got != want || err != nil {
 			t.Errorf("uid %d keeps off %+v: %v, %v", who, a, got, err)
 		}
@@ -42,12 +42,15 @@ func TestStallsKeepOffOnlyWhatWouldHangToo(t *testing.T) {
 	for i := range s.perOwner - s.perMount {
 		add(ann, 1, entering, fmt.Sprint("/own", i))
 	}
-	if _, err := s.toAvoid(ann); replyTo(err).Retry == nil {
+	if _, err := s.toAvoid(ann, false); replyTo(err).Retry == nil {
 		t.Errorf("at her bound, ann gets %v", err)
 	}
 	expect(bob, write, false)
 	add(3, s.total-len(s.all), entering, "/more")
-	if _, err := s.toAvoid(bob); err == nil || !replyTo(err).Failure.Host {
+	if _, err := s.toAvoid(bob, false); err == nil || !replyTo(err).Failure.Host {
 		t.Errorf("at the host's bound, bob gets %v", err)
+	}
+	if _, err := s.toAvoid(-1, true); err != nil {
+		t.Errorf("there a hook gets %v", err)
 	}
 }

@@ -91,7 +91,8 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 		if !slices.ContainsFunc(s.outputs, func(o output) bool { return o.fifo }) {
 			return -1, &retry{On: s.page.access().String()}
 		}
-		time.Sleep(time.Second / 10) // to close the other would end its reader's input
+		s.page.show(access{Verb: opening, Path: path}) // which says nothing of its mount
+		time.Sleep(time.Second / 10)                   // to close the other would end its reader's input
 		fd, stat, err = openPath(path, flags|unix.O_NONBLOCK)
 	}
 	if errors.Is(err, unix.ELOOP) {

@@ -32,8 +32,8 @@ type try struct {
 	hasTurn    bool
 	stallEnded <-chan struct{}
 
-	steps    uint32 // the spawner's, when last looked at
-	stepping time.Time
+	steps           uint32 // the spawner's, when last looked at
+	began, stepping time.Time
 
 	reply reply
 	child *Child
@@ -104,7 +104,8 @@ func (t *try) exchange(ctx context.Context) error {
 			fds = append(fds, *fd)
 		}
 	}
-	t.steps, t.stepping = c.page.steps.Load(), time.Now()
+	t.steps, t.began = c.page.steps.Load(), time.Now()
+	t.stepping = t.began
 	_ = c.socket.SetDeadline(t.stepping.Add(stallAfter)) // fails only once it is closed
 	var in []byte
 	for whole := false; !whole; {
@@ -137,8 +138,11 @@ func (t *try) look(ctx context.Context) error {
 		t.conn.process.kill() // before the caller is told, so that it empties no file after that
 		return ctx.Err()
 	}
-	if steps := page.steps.Load(); steps != t.steps || t.running() {
-		t.steps, t.stepping = steps, now
+	// One that makes slow steps for long, as along a PATH on a slow server, has stalled too.
+	steps := page.steps.Load()
+	moved := steps != t.steps && now.Sub(t.began) < core.StuckAfter
+	if t.steps = steps; moved || t.running() {
+		t.stepping = now
 	} else {
 		at := t.pool.stall(t.conn)
 		t.giveUpTurn()
