@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/devices"
 	"xce/agent/supervisor/procfs"
 )
 
@@ -26,11 +27,14 @@ type hierarchy struct {
 	own     cgroup // where it was started
 	root    cgroup // beneath own, for its tasks
 	unified bool
+	// optional says that it serves only for cpusets or devices, so that most runs need no group in it.
+	optional bool
 }
 
 // hierarchies says which serves each purpose, or nil if none can. On most hosts one serves all.
 type hierarchies struct {
 	tracking, memory, cpu, pids *hierarchy // the first finds, freezes and kills a task's processes
+	cpuset, devices             *hierarchy
 	all                         []*hierarchy
 }
 
@@ -53,7 +57,7 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 		if i := slices.IndexFunc(found.all, func(h *hierarchy) bool { return h.own == own }); i >= 0 {
 			return found.all[i] // v1 controllers may be mounted together
 		}
-		h := &hierarchy{own, own.child(identity), controller == ""}
+		h := &hierarchy{own, own.child(identity), controller == "", controller == "cpuset" || controller == "devices"}
 		if own == "" || unix.Access(own.file("cgroup.procs"), unix.W_OK) != nil || h.root.make() != nil {
 			return nil
 		}
@@ -76,6 +80,13 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 		found.tracking = claim("freezer")
 	}
 	found.memory, found.cpu, found.pids = choose("memory"), choose("cpu"), choose("pids")
+	found.cpuset = choose("cpuset")
+	fences := func(in *hierarchy) bool { return in != nil && devices.Probe(string(in.root), in.unified) == nil }
+	if fences(unified) { // which needs no controller
+		found.devices = unified
+	} else if legacy := claim("devices"); fences(legacy) {
+		found.devices = legacy
+	}
 	return found
 }
 

@@ -9,7 +9,8 @@
 //	    └── RUN
 //	        └── task-N
 //
-// Each RUN has a CPU weight and a cap on pids. A v1 hierarchy has only the levels that its controllers need.
+// Each RUN has a CPU weight, a cap on pids and, where it needs them, a cpuset and a list of devices that it may not open.
+// A v1 hierarchy has only the levels that its controllers need.
 package isolate
 
 import (
@@ -24,6 +25,7 @@ import (
 
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/topology"
 	"xce/fsm/model"
 )
 
@@ -53,14 +55,19 @@ type Host struct {
 	sharedSlots int64 // of the runs that have reserved no memory
 	plan        plan
 	sharedLimit int64 // on those runs' memory, as last set
+	cpus
+	cpusetPassed bool // down to the runs' v2 groups
 }
 
 // Open makes the groups for a supervisor's tasks. It calls evict for a task that must die for the others' sake.
 func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
 	h := &Host{
-		Capacity: Measure(), hierarchies: claimHierarchies(identity, reaper.CanStartIn), reaper: reaper, evict: evict,
+		Capacity: Measure(), reaper: reaper, evict: evict,
 		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1),
 	}
+	h.useMachine(topology.Read("/"))
+	keepingAffinity(func() { h.hierarchies = claimHierarchies(identity, reaper.CanStartIn) })
+	h.Fences = h.devices != nil
 	h.jobs = h.Capacity.ForJobs()
 	h.offer, h.sharedLimit = h.jobs, h.jobs.Mem
 	enforce := func(by **hierarchy, what string, setUp func(*hierarchy) error) {
@@ -74,6 +81,7 @@ func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, out
 			h.Unenforced = append(h.Unenforced, what)
 		}
 	}
+	enforce(&h.cpuset, "confinement to cores (jobs can undo their affinity)", h.setUpCpuset)
 	enforce(&h.cpu, "CPU shares", func(in *hierarchy) error {
 		// Against the rest of the host, the tasks weigh as much as one process for each core.
 		return in.weigh(in.root, min(h.jobs.CPUs*processWeight, maxWeight))
@@ -88,6 +96,14 @@ func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, out
 		go h.monitor()
 	}
 	return h
+}
+
+func (h *Host) useMachine(m *topology.Machine) {
+	h.machine, h.affinity, h.grants, h.suspended = m, ownAffinity(), map[model.RunID]*grant{}, map[model.TaskID]bool{}
+	h.Topology = model.Topology{
+		Sockets: int32(len(m.Sockets())), Nodes: int32(len(m.Nodes)), Cores: int32(len(m.Cores)),
+		Threads: int32(m.Threads.Len()), ThreadsPerCore: int32(m.ThreadsPerCore()),
+	}
 }
 
 func (h *Host) setUpMemory(in *hierarchy) error {
@@ -108,12 +124,13 @@ func (h *Host) Offer(settings *protocol.Settings) {
 	defer h.mu.Unlock()
 	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
 	h.replan()
+	h.enough = settings.Slots <= int64(h.Topology.Threads)
+	h.confines = h.enough && settings.Confine != model.ConfineNone
+	h.followMachine()
+	h.settle()
 }
 
-// Steer tells it of controls before they are obeyed.
-func (h *Host) Steer([]protocol.Steer) {}
-
-// Hold keeps memory for runs that may have no task here at present.
+// Hold keeps memory and threads for runs that may have no task here at present.
 func (h *Host) Hold(holdings []model.Holding) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -124,6 +141,9 @@ func (h *Host) Hold(holdings []model.Holding) {
 	}
 	for _, r := range h.runs {
 		h.reserved += h.unheld(r)
+	}
+	for id := range h.grants {
+		h.dropIdleGrant(id)
 	}
 	h.replan()
 }

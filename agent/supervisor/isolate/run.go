@@ -2,11 +2,16 @@ package isolate
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"log"
 	"slices"
 	"strconv"
 	"time"
 
+	"xce/agent/supervisor/devices"
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/topology"
 	"xce/fsm/model"
 )
 
@@ -17,6 +22,9 @@ type shape struct {
 	memCap   int64 // 0 for none
 	shared   bool  // it lives on the memory that is reserved for no run
 	pids     int64
+
+	hasCpuset bool
+	denied    string // the devices that it may not open, as text, since a denial cannot be lifted
 }
 
 // run is the cgroups that limit what the tasks of one run use together.
@@ -28,6 +36,7 @@ type run struct {
 
 	// Under the host's lock:
 	tasks      []*Task
+	cpuset     topology.Set // as last set
 	everTasks  int
 	peak       int64 // of its memory, without file cache
 	spareSince time.Time
@@ -59,35 +68,79 @@ func (h *Host) path(in *hierarchy, r *run) cgroup {
 	return in.root.child(r.name)
 }
 
+// hierarchiesOf yields those in which a run has a group.
+func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
+	return func(yield func(*hierarchy) bool) {
+		for _, in := range h.all {
+			if needed := !in.optional || in == h.cpuset && r.hasCpuset || in == h.devices && r.denied != ""; needed && !yield(in) {
+				return
+			}
+		}
+	}
+}
+
+func (h *Host) shapeOf(p *protocol.Process, g *grant) shape {
+	s := shape{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
+	if s.hasCpuset = h.cpuset != nil && g != nil && g.confined; h.devices != nil && len(p.Deny) > 0 {
+		s.denied = fmt.Sprint(p.Deny)
+	}
+	return s
+}
+
+// takeSpare prefers groups whose cpuset is right already.
+func (h *Host) takeSpare(want shape, g *grant) *run {
+	best := -1
+	for i, spare := range slices.Backward(h.spare) {
+		if spare.shape != want {
+			continue
+		}
+		if exact := !want.hasCpuset || spare.cpuset == g.threads; exact || best < 0 {
+			if best = i; exact {
+				break
+			}
+		}
+	}
+	if best < 0 {
+		return nil
+	}
+	r := h.spare[best]
+	h.spare = slices.Delete(h.spare, best, best+1)
+	return r
+}
+
 // join finds or makes a run's groups, and reports whether the group of its first task is there already.
-func (h *Host) join(id model.RunID, want shape) (r *run, reused bool, err error) {
+func (h *Host) join(p *protocol.Process, g *grant) (r *run, reused bool, err error) {
+	id := p.ID.Run
 	if r = h.runs[id]; r != nil {
 		return r, false, nil
 	}
-	for i, spare := range slices.Backward(h.spare) {
-		if spare.shape == want {
-			r, reused, h.spare = spare, true, slices.Delete(h.spare, i, i+1)
-			break
-		}
-	}
-	if r == nil {
+	want := h.shapeOf(p, g)
+	r = h.takeSpare(want, g)
+	if reused = r != nil; !reused {
 		r = &run{name: "run-" + id.String(), shape: want}
 		if want.slots == 1 {
 			h.named++
 			r.name = "slot-" + strconv.Itoa(h.named)
 		}
-		if err := h.makeGroups(r); err != nil {
-			h.removeGroups(r)
-			return nil, false, err
-		}
+		err = h.makeGroups(r, p.Deny)
+	}
+	if err == nil && g != nil {
+		err = h.setCpuset(r, g.threads)
+	}
+	if err != nil {
+		h.removeGroups(r)
+		return nil, false, err
+	}
+	if g != nil {
+		g.run = r
 	}
 	r.id, r.everTasks, r.peak, h.runs[id] = id, 0, 0, r
 	h.count(r, +1)
 	return r, reused, nil
 }
 
-func (h *Host) makeGroups(r *run) (err error) {
-	for _, in := range h.all {
+func (h *Host) makeGroups(r *run, deny []protocol.DeviceRange) (err error) {
+	for in := range h.hierarchiesOf(r) {
 		err = cmp.Or(err, h.path(in, r).make())
 	}
 	if in := h.memory; err == nil && in != nil {
@@ -104,12 +157,15 @@ func (h *Host) makeGroups(r *run) (err error) {
 	if in := h.pids; err == nil && in != nil {
 		err = h.path(in, r).set("pids.max", r.pids)
 	}
+	if in := h.devices; err == nil && r.denied != "" {
+		err = devices.Deny(string(h.path(in, r)), in.unified, deny)
+	}
 	return err
 }
 
 func (h *Host) removeGroups(r *run) {
 	r.files.keepOpen(false)
-	for _, in := range h.all {
+	for in := range h.hierarchiesOf(r) {
 		if g := h.path(in, r); !g.remove() {
 			log.Printf("cannot remove the cgroup %s", g)
 		}
@@ -119,6 +175,10 @@ func (h *Host) removeGroups(r *run) {
 // leave follows the end of a run's last task.
 func (h *Host) leave(r *run, reusable bool) {
 	delete(h.runs, r.id)
+	if g := h.grants[r.id]; g != nil {
+		g.run = nil
+		h.dropIdleGrant(r.id)
+	}
 	if reusable {
 		r.spareSince, h.spare = time.Now(), append(h.spare, r)
 	} else {

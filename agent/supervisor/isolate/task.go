@@ -28,6 +28,9 @@ type Task struct {
 	first   atomic.Pointer[spawn.Child]
 	touched bool // it was frozen or killed, or something outlived its first process
 
+	step *boundStep // nil if it has no binding
+	rank int        // in that
+
 	measured  measured
 	cpuBefore time.Duration // that earlier tasks have used in its group
 }
@@ -36,8 +39,10 @@ type Task struct {
 func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	r, reused, err := h.join(p.ID.Run, shape{p.Slots, p.Mem, cmp.Or(p.Mem, p.MemCap), p.Mem == 0 && p.Slots > 0, h.pidsCap(p.Slots)})
+	grant := h.grantFor(p)
+	r, reused, err := h.join(p, grant)
 	if err != nil {
+		h.dropIdleGrant(p.ID.Run)
 		return nil, err
 	}
 	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.everTasks)}
@@ -48,7 +53,7 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	r.files.keepOpen(reused)
 	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
-	for _, in := range h.all {
+	for in := range h.hierarchiesOf(r) {
 		g := t.group(in)
 		if !reused && t.hasGroup(in) {
 			err = cmp.Or(err, g.make())
@@ -68,6 +73,11 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	default:
 		t.tracker = freezerTracker{t.group(in)}
 	}
+	if err == nil && grant != nil {
+		if unmet := t.bind(grant, p); unmet != nil {
+			err = &spawn.Failure{Detail: unmet.Error()}
+		}
+	}
 	if err != nil {
 		t.leave(false)
 		return nil, err
@@ -86,7 +96,14 @@ func (t *Task) group(in *hierarchy) cgroup {
 }
 
 // Started tells it of its first process.
-func (t *Task) Started(first *spawn.Child) { t.first.Store(first) }
+func (t *Task) Started(first *spawn.Child) {
+	t.first.Store(first)
+	if h := t.host; h.unsettled.Load() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.settle()
+	}
+}
 
 // Signal reaches each process once: the first one's group in a single call,
 // which no fork can slip through, and then those that have left the group.
@@ -173,8 +190,13 @@ func (t *Task) leave(reusable bool) {
 			t.group(in).remove() // if that fails, so will the run's, which says so
 		}
 	}
+	t.unbind(h.grants[r.id])
+	delete(h.suspended, t.id)
 	if r.tasks = slices.DeleteFunc(r.tasks, func(other *Task) bool { return other == t }); len(r.tasks) == 0 {
 		h.leave(r, reusable)
+	}
+	if h.unsettled.Load() {
+		h.settle()
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 // Want describes the threads that a job needs.
 type Want struct {
 	Threads int
-	PerCore int // the most on one core, as long as there are other cores; 0 for all
-	Near    Set // such as those on its GPUs' nodes
+	Whole   bool // cores that are wholly free count for more than all else
+	Near    Set  // such as the threads on its GPUs' nodes
 }
 
 // Choose returns as many of the free threads as are wanted, or all if there are no more. In order of weight, they are
@@ -22,27 +22,26 @@ func (m *Machine) Choose(free Set, want Want) Set {
 	if free = free.Intersect(m.Threads); free.Len() <= want.Threads {
 		return free
 	}
-	s := search{free, cmp.Or(want.PerCore, MaxID)}
-	if nearby := (search{free.Intersect(want.Near), s.perCore}); nearby.total(m.Cores) >= want.Threads {
-		s = nearby
+	if want.Whole {
+		if whole := free.Without(m.coresOf(m.Threads.Without(free))); whole.Len() >= want.Threads {
+			free = whole
+		}
 	}
-	n := min(want.Threads, s.total(m.Cores))
-	chosen := s.take(s.chooseNodes(m, n, want.Near), n)
-	if want.Threads -= n; want.Threads > 0 {
-		return chosen.Union(m.Choose(free.Without(chosen), want))
+	if near := free.Intersect(want.Near); near.Len() >= want.Threads {
+		free = near
 	}
-	return chosen
+	return take(m.chooseNodes(free, want.Threads, want.Near), free, want.Threads)
 }
 
-type search struct {
-	free    Set
-	perCore int
-}
-
-// offer returns how many threads a core can give, and whether all of it is free.
-func (s search) offer(core Core) (threads int, whole bool) {
-	free := core.count(s.free)
-	return min(free, s.perCore), free == len(core.Threads)
+// coresOf returns some threads with their siblings.
+func (m *Machine) coresOf(threads Set) Set {
+	var ids []int
+	for _, core := range m.Cores {
+		if core.count(threads) > 0 {
+			ids = append(ids, core.Threads...)
+		}
+	}
+	return SetOf(ids...)
 }
 
 func (c Core) count(among Set) (n int) {
@@ -54,20 +53,11 @@ func (c Core) count(among Set) (n int) {
 	return n
 }
 
-func (s search) total(cores []Core) (total int) {
-	for _, core := range cores {
-		threads, _ := s.offer(core)
-		total += threads
-	}
-	return total
-}
-
-func (s search) take(nodes []*Node, n int) Set {
+func take(nodes []*Node, free Set, n int) Set {
 	chosen := make([]int, 0, n)
-	take := func(core Core) {
-		most := min(n, len(chosen)+s.perCore)
+	takeFrom := func(core Core) {
 		for _, id := range core.Threads {
-			if s.free.Has(id) && len(chosen) < most {
+			if free.Has(id) && len(chosen) < n {
 				chosen = append(chosen, id)
 			}
 		}
@@ -75,17 +65,17 @@ func (s search) take(nodes []*Node, n int) Set {
 	var shared []Core
 	for _, node := range nodes {
 		for _, core := range node.cores {
-			if threads, whole := s.offer(core); whole {
-				take(core)
-			} else if threads > 0 {
+			if has := core.count(free); has == len(core.Threads) {
+				takeFrom(core)
+			} else if has > 0 {
 				shared = append(shared, core)
 			}
 		}
 	}
 	if len(chosen) < n {
-		slices.SortStableFunc(shared, func(a, b Core) int { return b.count(s.free) - a.count(s.free) })
+		slices.SortStableFunc(shared, func(a, b Core) int { return b.count(free) - a.count(free) })
 		for _, core := range shared {
-			take(core)
+			takeFrom(core)
 		}
 	}
 	return SetOf(chosen...)
@@ -101,14 +91,14 @@ type vacancy struct {
 }
 
 // vacancies returns the nodes, with the most free threads first.
-func (s search) vacancies(m *Machine, near Set) []vacancy {
+func (m *Machine) vacancies(free, near Set) []vacancy {
 	all := make([]vacancy, len(m.Nodes))
 	for i := range all {
 		v := &all[i]
 		v.node = &m.Nodes[i]
 		for _, core := range v.node.cores {
-			threads, whole := s.offer(core)
-			if v.free += threads; whole {
+			threads := core.count(free)
+			if v.free += threads; threads == len(core.Threads) {
 				v.whole += threads
 			}
 			if near.Has(core.Threads[0]) {
@@ -121,8 +111,8 @@ func (s search) vacancies(m *Machine, near Set) []vacancy {
 }
 
 // chooseNodes returns the fewest that have n free threads between them.
-func (s search) chooseNodes(m *Machine, n int, near Set) (chosen []*Node) {
-	left, wantWhole := s.vacancies(m, near), n
+func (m *Machine) chooseNodes(free Set, n int, near Set) (chosen []*Node) {
+	left, wantWhole := m.vacancies(free, near), n
 	for n > 0 {
 		least := n // any node with this many can be one of the fewest
 		for i := 0; left[i].free < least; i++ {

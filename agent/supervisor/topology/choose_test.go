@@ -101,15 +101,9 @@ func BenchmarkChoose(b *testing.B) {
 	}
 }
 
-func TestChooseOneThreadOfEachCore(t *testing.T) {
-	m := regular(2, 2, 2).read(t)
-	for _, c := range []struct {
-		free string
-		n    int
-		want string
-	}{{"0-7", 2, "0,2"}, {"1-7", 2, "4,6"}, {"0-7", 4, "0,2,4,6"}, {"2-7", 4, "2-4,6"}} {
-		if got := m.Choose(set(t, c.free), Want{Threads: c.n, PerCore: 1}).String(); got != c.want {
-			t.Errorf("%d of %s: got %s, want %s", c.n, c.free, got, c.want)
-		}
+func TestChooseWholeCoresOnTwoNodes(t *testing.T) {
+	m := regular(2, 3, 2).read(t)
+	if got := m.Choose(set(t, "0-2,4,6-7"), Want{Threads: 4, Whole: true}).String(); got != "0-1,6-7" {
+		t.Errorf("got %s", got)
 	}
 }

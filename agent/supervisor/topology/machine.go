@@ -183,3 +183,46 @@ func (m *Machine) LocalMems(threads Set) (mems Set) {
 	}
 	return mems
 }
+
+// NodesOf returns some threads with all the others of their nodes.
+func (m *Machine) NodesOf(threads Set) (all Set) {
+	for _, node := range m.Nodes {
+		if !node.Threads.Intersect(threads).Empty() {
+			all = all.Union(node.Threads)
+		}
+	}
+	return all
+}
+
+// inOrder lists threads core by core.
+func (m *Machine) inOrder(threads Set) (ids []int) {
+	for _, core := range m.Cores {
+		for _, id := range core.Threads {
+			if threads.Has(id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return append(ids, threads.Without(m.Threads).IDs()...)
+}
+
+// Mover returns what becomes of an affinity when its job moves from some threads to others.
+// Parts that were distinct stay so if there are enough, and what was not bound within the job is left alone.
+func (m *Machine) Mover(from, to Set) func(affinity Set) Set {
+	before, after := m.inOrder(from), m.inOrder(to)
+	return func(affinity Set) Set {
+		switch {
+		case affinity == from:
+			return to
+		case !affinity.Within(from), len(before) < len(after) && affinity.Within(to):
+			return affinity
+		}
+		var ids []int
+		for i, id := range before {
+			if affinity.Has(id) {
+				ids = append(ids, after[i%len(after)])
+			}
+		}
+		return SetOf(ids...)
+	}
+}

@@ -1,6 +1,8 @@
 package topology
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"math/bits"
@@ -116,6 +118,22 @@ func (s Set) Words() []uint64 {
 		words[i/8] |= uint64(s.bitmap[i]) << (i % 8 * 8)
 	}
 	return words
+}
+
+// SetOfWords is the reverse of Words.
+func SetOfWords(words []uint64) Set {
+	var bitmap []byte
+	for _, word := range words {
+		bitmap = binary.LittleEndian.AppendUint64(bitmap, word)
+	}
+	return setOfBitmap(bitmap)
+}
+
+// Mask returns the set as Slurm prints it, as in 0xF0.
+func (s Set) Mask() string {
+	bitmap := []byte(s.bitmap)
+	slices.Reverse(bitmap)
+	return "0x" + cmp.Or(strings.TrimLeft(fmt.Sprintf("%X", bitmap), "0"), "0")
 }
 
 // Union returns the members of either.
