@@ -123,3 +123,23 @@ func describeBinding(p *protocol.Process, what string, set topology.Set) string 
 	}
 	return fmt.Sprintf("%s - %s, task %2d %2d: mask %s set\n", what, cmp.Or(host, "localhost"), p.ID.Rank, p.Place.Rank, set.Mask())
 }
+
+// Environment returns a task's, with what its placement adds. Open MPI's mpirun ignores its own affinity, and binds ranks from
+// the first core of its cpuset. So where jobs have one in common, it is told to bind none, unless the job has the host to itself.
+func (t *Task) Environment(env []string) []string {
+	h, r := t.host, t.run
+	h.mu.Lock()
+	g := h.grants[r.id]
+	piles := g != nil && !r.hasCpuset && (g.confined && g.threads != h.machine.Threads || !h.enough && r.slots < h.offer.CPUs)
+	h.mu.Unlock()
+	if !piles {
+		return env
+	}
+	env = slices.Clip(env)
+	for _, name := range [...]string{"OMPI_MCA_rtc=", "PRTE_MCA_rtc="} { // versions 4 and 5
+		if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name) }) {
+			env = append(env, name+"^hwloc")
+		}
+	}
+	return env
+}
