@@ -55,7 +55,9 @@ const (
 
 func newScratch(home string, removers *spawn.Pool) *scratch {
 	hostname, _ := os.Hostname()
-	sum := sha256.Sum256([]byte(hostname + procfs.Read("/etc/machine-id") + home)) // none of which a reboot changes
+	var dir unix.Stat_t
+	_ = unix.Stat(home, &dir)
+	sum := sha256.Sum256(fmt.Append(nil, hostname, procfs.Read("/etc/machine-id"), home, dir.Ino)) // none of which a reboot changes
 	s := &scratch{
 		host: fmt.Sprintf("xce-%x-", sum[:hostDigits/2]), scriptDir: home,
 		scripts: newDisk(), tmp: newDisk(), removers: removers, tmpDirs: map[model.RunID]*tmpDir{},
