@@ -10,7 +10,7 @@ import (
 func (a *app) jobCommand() *cobra.Command {
 	return group("job", "Submit, watch and control jobs",
 		a.submitCommand(), a.runCommand(), a.execCommand(), a.rshCommand(),
-		a.listCommand(), a.logsCommand(), a.waitCommand(),
+		a.listCommand(), a.topCommand(), a.logsCommand(), a.waitCommand(),
 		askAboutJob(a, "show", "Describe a job, an array or one element", "  xce job show 17\n  xce job show 17_3 --json", api.JobShow, jobPage),
 		askAboutJob(a, "why", "Explain why a job waits", "  xce job why 18", api.JobWhy, whyPage),
 		a.controlCommand(model.ActionKill, "End jobs: SIGTERM, then SIGKILL after kill_grace"),

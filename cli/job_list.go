@@ -23,12 +23,8 @@ func (a *app) listCommand() *cobra.Command {
   xce job list --expand --state exit 17`,
 		Args: jobIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				// A list only leaves out an id that never existed. A wait that is not held refuses it.
-				if _, err := call(cmd.Context(), a, api.JobWait, api.WaitRequest{IDs: args}); err != nil {
-					return err
-				}
-				request.IDs, request.All = args, true
+			if err := a.nameJobs(cmd.Context(), &request, args); err != nil {
+				return err
 			}
 			if a.json {
 				list := render.NewList[api.Job](a.stdout)
@@ -55,11 +51,27 @@ func (a *app) listCommand() *cobra.Command {
 	flags.BoolVarP(&request.All, "all", "a", false, "finished jobs too")
 	flags.Var(onto(&request.States, oneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
 		"state", "only jobs in `STATE,...`: PEND, HOLD, RUN, SUSP, DONE or EXIT")
+	addJobFilters(cmd, &request)
+	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")
+	return a.withTable(cmd)
+}
+
+func addJobFilters(cmd *cobra.Command, request *api.ListRequest) {
+	flags := cmd.Flags()
 	flags.Var(into(&request.User, parseText), "user", "only the jobs of `USER`")
 	flags.Var(into(&request.Queue, parseText), "queue", "only the jobs in `QUEUE`")
 	flags.Var(into(&request.Name, parseText), "name", "only the jobs called `NAME`")
-	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")
-	return a.withTable(cmd)
+}
+
+// nameJobs narrows a list to some ids, if there are any.
+func (a *app) nameJobs(ctx context.Context, request *api.ListRequest, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	request.IDs, request.All = ids, true
+	// A list only leaves out an id that never existed. A wait that is not held refuses it.
+	_, err := call(ctx, a, api.JobWait, api.WaitRequest{IDs: ids})
+	return err
 }
 
 // eachJob visits the jobs on every page of a list, each with the ids that it stands for.

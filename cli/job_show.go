@@ -71,6 +71,7 @@ func jobPage(job api.Job) *render.Page {
 		limits = append(limits, name+"="+ulimit.Format(name, details.Ulimits[name]))
 	}
 	page.Add("Ulimits", strings.Join(limits, " "))
+	addSurroundings(&page, details)
 	page.Add("Key", details.Key)
 	return &page
 }
@@ -116,8 +117,7 @@ func addHistory(page *render.Page, job api.Job, details *api.Details) {
 	page.Add("Ended", formatTime(job.EndTime))
 	page.Add("Attempt", formatCount(job.Attempt))
 	page.Add("Run time", formatElapsed(job.RunTime))
-	page.Add("CPU time", formatElapsed(job.CPUTime))
-	page.Add("Peak memory", formatSize(job.PeakMem))
+	addUse(page, job)
 
 	var hosts, steps []string
 	for _, share := range details.Allocation {
@@ -141,7 +141,7 @@ func addHistory(page *render.Page, job api.Job, details *api.Details) {
 		if step.Name != "" {
 			state += " (" + step.Name + ")"
 		}
-		steps = append(steps, fmt.Sprintf("%d: %s, %s", step.Number, plural(step.Tasks, "task"), state))
+		steps = append(steps, fmt.Sprintf("%d: %s, %s", step.Number, plural(step.Tasks, "task"), state+formatStepUse(step.Use)))
 	}
 	if len(steps) > 1 {
 		page.Add("Steps", steps...)

@@ -67,6 +67,11 @@ func workerPage(w api.Worker) *render.Page {
 	page.Add("Jobs", fmt.Sprint(w.Jobs))
 	page.Add("Slots", inUse(model.Slots))
 	page.Add("Memory", inUse(model.Mem))
+	if t := w.Topology; t != nil {
+		page.Add("Processors", strings.Join([]string{plural(t.Sockets, "socket"), plural(t.NUMANodes, "NUMA node"), plural(t.Cores, "core"), plural(t.Threads, "thread")}, ", "))
+		page.Add("CPU binding", map[bool]string{true: "each job has cores of its own", false: "none; jobs share the cores"}[t.Confines])
+	}
+	page.Add("Containers", formatFlag(w.Containers))
 	var others []string
 	for _, name := range otherResources(w) {
 		others = append(others, name+": "+inUse(name))

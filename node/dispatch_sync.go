@@ -34,6 +34,17 @@ func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.Sy
 	return *reply, nil
 }
 
+// Samples returns the latest of a worker's tasks. There are none unless this node leads.
+func (d *Dispatcher) Samples(worker string) model.HostSamples {
+	o := d.officeFor(d.node.Leadership())
+	if o == nil {
+		return model.HostSamples{}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.core.Samples(worker, o.uptime())
+}
+
 // refillPatience is the longest that a reply waits for a pass.
 const refillPatience = 200 * time.Millisecond
 

@@ -39,11 +39,29 @@ type Job struct {
 	StartTime  *time.Time `json:"start_time" cbor:"start_time,omitempty"`
 	EndTime    *time.Time `json:"end_time" cbor:"end_time,omitempty"`
 	RunTime    Seconds    `json:"run_time" cbor:"run_time,omitempty"`
-	PeakMem    int64      `json:"peak_mem" cbor:"peak_mem,omitempty"` // in a list, 0 for a whole array
-	CPUTime    Seconds    `json:"cpu_time" cbor:"cpu_time,omitempty"` // in a list, 0 for a whole array
+	// PeakMem is the most that it has had on any one host, without file cache. In a list, it is 0 for a whole array.
+	PeakMem int64 `json:"peak_mem" cbor:"peak_mem,omitempty"`
+	// CPUTime is the sum over all hosts. In a list, it is 0 for a whole array.
+	CPUTime Seconds `json:"cpu_time" cbor:"cpu_time,omitempty"`
+	// MemNow is what it has on the host where it has most. It is null unless it runs and is measured on every host.
+	MemNow *int64 `json:"mem_now" cbor:"mem_now,omitempty"`
+	Use    *Use   `json:"use,omitempty"` // once it has started; in a list, only while it runs
 
 	Array    *ArraySummary `json:"array,omitempty"` // for several elements
 	*Details               // from JobShow, or where a list asks for them
+}
+
+// Use compares what a job has used with what it was given. What is not known is null.
+type Use struct {
+	Slots int64 `json:"slots"` // on all its hosts; for an array, of its largest element
+	Mem   int64 `json:"mem"`   // reserved on the host where it has most; 0 for none
+
+	CPUNow        *float64 `json:"cpu_now"`        // how many processors it has kept busy in the last few seconds
+	CPUEfficiency *float64 `json:"cpu_efficiency"` // CPU time, as a part of its slots' time; 1 is all
+	MemEfficiency *float64 `json:"mem_efficiency"` // peak memory, as a part of mem or else of mem_cap
+	// Unmeasured lists the hosts from which figures are missing, or are over 30 s old.
+	// The job's cpu_time and peak_mem are then only the least that it has used.
+	Unmeasured []string `json:"unmeasured,omitempty"`
 }
 
 // ArraySummary counts an array's elements by state.
@@ -94,6 +112,11 @@ type Details struct {
 	// Ulimits are the soft limits that were named, and InheritedUlimits the submitter's others. -1 is unlimited.
 	Ulimits          map[string]int64 `json:"ulimits,omitempty"`
 	InheritedUlimits map[string]int64 `json:"inherited_ulimits,omitempty"`
+	// These are as in the submit.
+	CPUBind   string     `json:"cpu_bind,omitempty"`
+	Binding   *Binding   `json:"binding,omitempty"`
+	MPI       string     `json:"mpi,omitempty"`
+	Container *Container `json:"container,omitempty"`
 }
 
 // HostShare is one host's part of a job.
@@ -116,6 +139,23 @@ type Step struct {
 	ExitCode  *int32     `json:"exit_code"`
 	StartTime time.Time  `json:"start_time"`
 	EndTime   *time.Time `json:"end_time"`
+	Use       *StepUse   `json:"use,omitempty"` // absent unless some task has been measured
+}
+
+// StepUse sums up what a step's own tasks have used.
+type StepUse struct {
+	Tasks      int32   `json:"tasks"` // that have been measured, and that these figures are of
+	CPUTime    Seconds `json:"cpu_time"`
+	MinCPUTime Seconds `json:"min_cpu_time"` // of any one task
+	MinCPURank uint32  `json:"min_cpu_rank"`
+	MinCPUHost string  `json:"min_cpu_host"`
+	SumOfPeaks int64   `json:"sum_of_peaks"` // of each task's peak memory
+	MaxPeak    int64   `json:"max_peak"`     // the highest of those
+	MaxRank    uint32  `json:"max_rank"`
+	MaxHost    string  `json:"max_host"`
+	// MemNow is the sum over the tasks that still run, of which there are Running. It is null if there are none, or one is unmeasured.
+	MemNow  *int64 `json:"mem_now"`
+	Running int32  `json:"running"`
 }
 
 // Why explains a job that waits. For one that does not, Reason is empty and

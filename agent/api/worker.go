@@ -21,6 +21,18 @@ type Worker struct {
 	OnlyUID        uint32              `json:"only_uid,omitempty"` // it runs only this user's jobs
 	NotEnforced    []string            `json:"not_enforced"`
 	FailedLaunches []FailedLaunch      `json:"failed_launches,omitempty"`
+	Topology       *Topology           `json:"topology"`   // null if the host does not say
+	Containers     bool                `json:"containers"` // it has a runtime for them
+}
+
+// Topology counts the processors that a worker's agent may use.
+type Topology struct {
+	Sockets        int32 `json:"sockets"`
+	NUMANodes      int32 `json:"numa_nodes"`
+	Cores          int32 `json:"cores"`
+	Threads        int32 `json:"threads"`
+	ThreadsPerCore int32 `json:"threads_per_core"` // the most that a core has
+	Confines       bool  `json:"confines"`         // by default, it keeps each job to cores of its own
 }
 
 // FailedLaunch is a user's latest job that a worker failed to launch, and that then started elsewhere.

@@ -129,11 +129,11 @@ func (d *Jobs) hostsOfArray(id model.JobID) []string {
 // addUpRuns fills in what only a group's runs can tell, as far as their records
 // are kept, and returns its first start and, once it has ended, its last end.
 func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (started, end model.Time) {
-	var used model.Consumption
+	var used usage
 	hosts, over := map[string]bool{}, ended(row.State)
 	for run := range d.view.Runs(job.ID, elems) {
 		started, end = min(cmp.Or(started, run.Started), run.Started), max(end, run.Ended)
-		used = model.Consumption{PeakMem: max(used.PeakMem, run.Used.PeakMem), CPU: used.CPU + run.Used.CPU}
+		used.add(d, run)
 		row.Attempt, row.MemCap = max(row.Attempt, run.Attempt), max(row.MemCap, run.Allocation.MemCap())
 		if over || run.Ended == 0 {
 			for _, share := range run.Allocation.Shares {
@@ -141,7 +141,8 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 			}
 		}
 	}
-	row.Hosts, row.PeakMem, row.CPUTime = slices.Sorted(maps.Keys(hosts)), used.PeakMem, api.SecondsOf(used.CPU)
+	row.Hosts = slices.Sorted(maps.Keys(hosts))
+	used.fill(row)
 	if !over {
 		return started, 0
 	}

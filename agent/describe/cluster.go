@@ -33,7 +33,10 @@ func worker(view *state.State, host *state.Host, viewer *model.Caller) api.Worke
 	out := api.Worker{
 		Name: host.Name, State: host.State(), Reason: host.DrainReason, Labels: labelMap(host.Labels),
 		Resources: map[string]api.Resource{model.Slots: {}, model.Mem: {}},
-		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, NotEnforced: host.Unenforced,
+		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, NotEnforced: host.Unenforced, Containers: host.Containers,
+	}
+	if t := host.Topology; t.Threads > 0 {
+		out.Topology = &api.Topology{Sockets: t.Sockets, NUMANodes: t.Nodes, Cores: t.Cores, Threads: t.Threads, ThreadsPerCore: t.ThreadsPerCore, Confines: t.Confines}
 	}
 	if node := view.Node(host.Name); node != nil {
 		out.Address, out.Version = node.Addr, node.Version

@@ -23,6 +23,9 @@ type Jobs struct {
 	resumed     bool                         // it answers for a later page of a list
 	hostsInUse  map[model.JobID][]string     // of arrays; made when first needed
 	stuckRuns   map[model.JobID][]*model.Run // the same
+
+	samplesOf func(host string) model.HostSamples   // nil in a replay
+	liveTasks map[string]map[model.RunID][]liveTask // by host; each is made when first needed
 }
 
 // JobsOf prepares to describe jobs. Now may be later than the view's last entry.

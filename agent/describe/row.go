@@ -57,6 +57,9 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	}
 	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)
 	row.RunTime, row.PeakMem, row.CPUTime = api.SecondsOf(run.RunTime(d.now)), run.Used.PeakMem, api.SecondsOf(run.Used.CPU)
+	if run.Ended == 0 {
+		d.addUse(&row, run)
+	}
 	return row
 }
 

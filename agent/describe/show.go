@@ -22,6 +22,9 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 		e := Locate(d.view, job, elems[0].From)
 		row = d.elementRow(e)
 		row.Details = d.elementDetails(e)
+		if e.placed() && e.Run.Ended != 0 {
+			d.addUse(&row, e.Run)
+		}
 	} else {
 		row = d.groupRow(job, elems, count(d.view, job, elems))
 		row.Details = d.details(job, job.Request, 0, false)
@@ -71,6 +74,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 	}
 	launch := job.Launch
 	details.Command, details.Dir, details.Key = launch.Args, launch.Dir.String(), job.Key
+	addSurroundings(details, launch)
 	limits := model.UlimitsOf(launch.Ulimits)
 	details.Ulimits = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
 	details.InheritedUlimits = ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
@@ -108,6 +112,7 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 			steps[number].ExitCode = codeOrNull(step.Code)
 		}
 	}
+	d.addStepUse(steps, run)
 	return steps
 }
 

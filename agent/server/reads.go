@@ -40,7 +40,8 @@ func showWorker(c *call, view *state.State, request api.NameRequest) (api.Worker
 
 func aboutJobs[Request, Reply any](answer func(*describe.Jobs, Request) (Reply, error)) handler[Request, Reply] {
 	return reading(func(c *call, view *state.State, request Request) (Reply, error) {
-		return answer(c.server.explainer.JobsOf(view, c.Leadership.Now(), c.viewer()), request)
+		jobs := c.server.explainer.JobsOf(view, c.Leadership.Now(), c.viewer())
+		return answer(jobs.WithSamples(c.server.Dispatcher.Samples), request)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 const (
 	maxOffered = 256 // of each: resources, labels, and things that are not enforced
 	maxDetail  = 2 * maxPath
+	maxThreads = 1 << 16
 )
 
 // checkOffer keeps what the accounting takes for granted true of every worker.
@@ -36,7 +37,10 @@ func checkOffer(offer *model.Offer) error {
 	if !slices.IsSortedFunc(offer.Labels, model.Label.Compare) {
 		return invalid("labels must be in order")
 	}
-	err := cmp.Or(checkText("the health check's output", offer.Ailment, maxLine), checkText("the host's fault", offer.Fault, maxLine))
+	if offer.Containers && offer.Format < model.Format2 {
+		return invalid("a worker of the first format cannot run containers")
+	}
+	err := cmp.Or(checkTopology(offer.Topology), checkText("the health check's output", offer.Ailment, maxLine), checkText("the host's fault", offer.Fault, maxLine))
 	for _, label := range offer.Labels {
 		err = cmp.Or(err, checkLabel(label))
 	}
@@ -50,6 +54,15 @@ func checkOffer(offer *model.Offer) error {
 		err = cmp.Or(err, checkDevices(devices, offer.Capacity.Get(devices.Resource)))
 	}
 	return err
+}
+
+// checkTopology asks little more than that the counts are possible, since virtual machines report odd ones.
+func checkTopology(t model.Topology) error {
+	counts := []int32{t.Sockets, t.Nodes, t.Cores, t.Threads, t.ThreadsPerCore}
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxThreads || max(t.Cores, t.ThreadsPerCore) > t.Threads || t.Confines && t.Threads == 0 {
+		return invalid("no host has %d sockets, %d NUMA nodes, %d cores and %d threads, with up to %d in a core", t.Sockets, t.Nodes, t.Cores, t.Threads, t.ThreadsPerCore)
+	}
+	return nil
 }
 
 func checkDevices(devices model.Devices, count int64) error {

@@ -16,7 +16,7 @@ import (
 
 // Names lists the commands.
 func Names() []string {
-	return []string{"sbatch", "srun", "salloc", "squeue", "sacct", "scancel", "scontrol", "sinfo", "sacctmgr"}
+	return []string{"sbatch", "srun", "salloc", "squeue", "sacct", "scancel", "scontrol", "sinfo", "sacctmgr", "sstat", "seff"}
 }
 
 // Provides reports whether name is one of the commands.

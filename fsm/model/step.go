@@ -24,6 +24,36 @@ type Step struct {
 	Code    int32     // the first status that was not 0, or NoCode
 	Detail  string    // why, where that status is not the command's own
 	Failed  []Failure `cbor:",omitempty"` // only in a step of several tasks
+
+	// Used is of the tasks that have ended. It is nil for a run's only task, whose figures are the run's.
+	Used *StepUse `cbor:",omitempty" format:"2"`
+}
+
+// StepUse sums up what some of a step's tasks have used.
+type StepUse struct {
+	Tasks      int32 // that were measured
+	CPU        time.Duration
+	MinCPU     time.Duration
+	MinCPURank uint32 `cbor:",omitempty"`
+	SumOfPeaks int64
+	MaxPeak    int64
+	MaxRank    uint32 `cbor:",omitempty"`
+}
+
+// With returns the sums with one more task. U may be nil.
+func (u *StepUse) With(rank uint32, used Consumption) *StepUse {
+	sum := StepUse{MinCPU: used.CPU, MinCPURank: rank, MaxRank: rank}
+	if u != nil {
+		sum = *u
+	}
+	sum.Tasks, sum.CPU, sum.SumOfPeaks = sum.Tasks+1, sum.CPU+used.CPU, sum.SumOfPeaks+used.PeakMem
+	if used.CPU < sum.MinCPU {
+		sum.MinCPU, sum.MinCPURank = used.CPU, rank
+	}
+	if used.PeakMem > sum.MaxPeak {
+		sum.MaxPeak, sum.MaxRank = used.PeakMem, rank
+	}
+	return &sum
 }
 
 // HookStep is the number of a step that no user sees. It has a task on each of

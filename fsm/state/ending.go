@@ -72,7 +72,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 			code = cmp.Or(code, codeKilled) // its caller has only this to go by
 		}
 	}
-	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status.Detail)
+	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status)
 	if code != 0 && step.Terms.FailFast && step.Live > 0 && !step.Killed {
 		s.killStep(old, *step)
 	}
@@ -113,10 +113,15 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 }
 
 // leaveStep counts a task's end in its step, which it returns.
-func (s *State) leaveStep(id model.TaskID, code int32, detail string) *model.Step {
+func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *model.Step {
 	step := *s.Step(id.Run.Ref, id.Step)
 	if step.Code == 0 && code != 0 {
-		step.Code, step.Detail = code, detail
+		step.Code, step.Detail = code, status.Detail
+	}
+	if own := (model.Consumption{PeakMem: cmp.Or(status.OwnPeak, status.Used.PeakMem), CPU: status.Used.CPU}); own != (model.Consumption{}) && s.Format() >= model.Format2 {
+		if id.Step > 0 || len(step.Shares) > 1 || s.Run(id.Run.Ref).Steps > 1 {
+			step.Used = step.Used.With(id.Rank, own)
+		}
 	}
 	if code != 0 && len(step.Shares) > 1 && !step.Killed {
 		step.Failed = model.NoteFailure(step.Failed, model.Failure{Rank: id.Rank, Code: code})

@@ -1,9 +1,9 @@
 // Package leader is what the elected controller decides, as a pure core: views,
 // calls, hints and times go in, and commands and replies come out.
 //
-// It keeps only what the log cannot know: when each worker was last heard, and
-// what it has been told. A new leader starts with neither, and so waits out
-// every timeout afresh.
+// It keeps only what the log cannot know: when each worker was last heard, what
+// it has been told, and what its tasks use. A new leader starts with none of
+// that, and so waits out every timeout afresh.
 package leader
 
 import (
@@ -38,6 +38,9 @@ type contact struct {
 	// judged is the epoch in which it was found absent. Until the verdict has
 	// been applied, which ends that epoch, it is told nothing.
 	judged uint64
+
+	samples []model.RatedSample // by id
+	sampled time.Duration       // when they arrived, on the caller's clock
 }
 
 // New begins a term, from a view in which its Elected has been applied. All

@@ -31,6 +31,7 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 	}
 	contact.incarnation, contact.sequence, contact.heard = call.Incarnation, call.Sequence, c.awake
 	contact.due = c.awake + holdUnder(view.Policy.Settings.WorkerTimeout)
+	contact.keepSamples(view, call, now)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
 	if offer := call.Offer.For(view.Format()); host == nil || !host.Equal(&offer) {

@@ -181,12 +181,18 @@ func newCanned(t *testing.T) *canned {
 	throttled := func(j *api.Job) { j.Throttle = 2 }
 	gpu := cannedWorker("g1", model.WorkerOK, 8, 2)
 	gpu.Labels, gpu.Resources["gpu"] = map[string]string{"kind": "gpu", "ib": "true"}, api.Resource{Total: 4, Used: 1}
+	gpu.Topology = &api.Topology{Sockets: 2, NUMANodes: 2, Cores: 4, Threads: 8, ThreadsPerCore: 2}
 	drained := cannedWorker("n4", model.Drained, 4, 0)
 	drained.Reason = "bad disk"
 	return (&canned{
 		expired: []api.Outcome{{ID: "1", State: model.Done}, {ID: "2_3", State: model.Exit}},
 		jobs: []api.Job{
-			cannedJob("3", "ok", model.Done, "", ran(0, 0), func(j *api.Job) { j.Mem, j.PeakMem, j.CPUTime = 100<<20, 1234<<10, 61.5 }),
+			cannedJob("3", "ok", model.Done, "", ran(0, 0), func(j *api.Job) {
+				j.Mem, j.PeakMem, j.CPUTime = 100<<20, 25<<20, 61.5
+				j.Allocation = []api.HostShare{{Host: "n1", Resources: map[string]int64{model.Slots: 1, model.Mem: j.Mem}}}
+				j.Steps[0].Use = &api.StepUse{Tasks: 1, CPUTime: 1.5, SumOfPeaks: 1234 << 10, MaxPeak: 1234 << 10, MaxHost: "n1"}
+				j.Steps[1].Use = &api.StepUse{Tasks: 2, CPUTime: 60, MinCPUTime: 20, SumOfPeaks: 24 << 20, MaxPeak: 20 << 20, MaxRank: 1, MaxHost: "n1"}
+			}),
 			cannedJob("4", "bad", model.Exit, "failed", ran(3, 2)),
 			cannedJob("5", "killed", model.Exit, "killed", ran(143), func(j *api.Job) { j.Detail = "by ann" }),
 			cannedJob("6", "slow", model.Exit, "timeout", ran(143)),
@@ -195,6 +201,8 @@ func newCanned(t *testing.T) *canned {
 			cannedJob("9", "averyverylongname", model.Runs, "", ran(-1, -1), func(j *api.Job) {
 				j.Hosts, j.Tasks, j.Slots, j.Mem, j.TimeLimit = []string{"n10", "n1", "n2"}, 3, 2, 512<<20, new(api.Seconds(26*3600))
 				j.Resources = map[string]int64{"matlab": 2, "gpu": 1}
+				j.Steps[0].Use = &api.StepUse{Tasks: 1, MaxPeak: 1 << 20, MemNow: new(int64(1 << 20)), Running: 1}
+				j.Steps[1].Use = &api.StepUse{Tasks: 3, CPUTime: 300, MaxPeak: 90 << 20, MaxHost: "n2", MemNow: new(int64(100 << 20)), Running: 2}
 			}),
 			cannedJob("10_1", "arr", model.Runs, "", ran(-1), throttled),
 			cannedJob("10_[2-3]", "arr", model.Pend, "array-throttle", throttled),

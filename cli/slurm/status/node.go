@@ -41,6 +41,19 @@ func (n *node) cpus() api.Resource { return n.Resources[model.Slots] }
 
 func (n *node) memory() api.Resource { return n.Resources[model.Mem] }
 
+// shape is a node's sockets, the cores in each, and the threads in each of those.
+type shape struct{ sockets, cores, threads int64 }
+
+// shape makes each slot a socket where the host does not say, as Slurm does with a node that only has CPUs.
+func (n *node) shape() shape {
+	t := n.Topology
+	if t == nil {
+		return shape{n.cpus().Total, 1, 1}
+	}
+	sockets := int64(max(t.Sockets, 1))
+	return shape{sockets, (int64(t.Cores) + sockets - 1) / sockets, int64(t.ThreadsPerCore)}
+}
+
 // usable is false for a node whose free processors count as "other".
 func (n *node) usable() bool { return n.State == model.WorkerOK || n.State == model.Reconciling }
 

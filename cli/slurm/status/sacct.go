@@ -15,7 +15,7 @@ import (
 const (
 	sacctUsual = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 	sacctBrief = "JobID,State,ExitCode"
-	sacctLong  = "JobID,JobIDRaw,JobName,Partition,MaxRSS,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
+	sacctLong  = "JobID,JobIDRaw,JobName,Partition,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
 )
 
 type sacct struct {
@@ -40,16 +40,13 @@ func (s *session) sacct(args []string) error {
 	}
 	fields := c.fields()
 	if c.listFields {
-		for row := range slices.Chunk(fields, 4) {
-			var line string
-			for _, f := range row {
-				line += fit(f.key(), 20, false)
-			}
-			s.println(line[:len(line)-1])
-		}
+		s.listFields(fields)
 		return nil
 	}
-	table, err := c.table(fields)
+	if len(c.format) == 0 {
+		c.format = option.SplitList(cmp.Or(os.Getenv("SACCT_FORMAT"), sacctUsual))
+	}
+	table, err := s.recordTable(c.style, fields, c.format, true)
 	if err != nil {
 		return err
 	}
@@ -175,34 +172,4 @@ func (c *sacct) inWindow(j *job) bool {
 		}
 		return j.state == state && overlaps(j.EndTime, j.EndTime)
 	})
-}
-
-func (c *sacct) table(fields []tableField[record]) (*table[record], error) {
-	if len(c.format) == 0 {
-		c.format = option.SplitList(cmp.Or(os.Getenv("SACCT_FORMAT"), sacctUsual))
-	}
-	var format []string
-	for _, item := range c.format {
-		if !strings.EqualFold(item, "all") {
-			format = append(format, strings.Fields(item)...)
-			continue
-		}
-		for _, f := range fields {
-			format = append(format, f.key())
-		}
-	}
-	table, err := newTable(c.style, slices.Concat(fields, blankFields()), format)
-	if err != nil {
-		return nil, fmt.Errorf("%w; sacct --helpformat lists those that xce has", err)
-	}
-	var blank []string
-	for i, column := range table.columns {
-		if column.text == nil {
-			table.columns[i].text, blank = constant[record](""), append(blank, column.key())
-		}
-	}
-	if len(blank) > 0 {
-		c.note("sacct: warning: left blank, since xce does not record them: " + strings.Join(blank, ", "))
-	}
-	return table, nil
 }

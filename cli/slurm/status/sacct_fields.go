@@ -65,12 +65,6 @@ func (r record) times() (start, end *time.Time) {
 	return &r.step.StartTime, r.step.EndTime
 }
 
-// carriesUse reports whether this is the step that shows what the job was measured to use. xce measures a job as a whole.
-func (r record) carriesUse() bool {
-	return r.step != nil && r.step.Number == 0 && r.step.EndTime != nil
-}
-
-// fields is in alphabetical order, which decides what an abbreviation means.
 func (c *sacct) fields() []tableField[record] {
 	known := func(text func(record) string) func(record) string {
 		return func(r record) string { return either(r.expired, "", text(r)) }
@@ -96,7 +90,7 @@ func (c *sacct) fields() []tableField[record] {
 			return c.moment(at(r.job), "Unknown")
 		}
 	}
-	return []tableField[record]{
+	return byName(append(useFields(func(bytes int64) string { return c.size(bytes, 'K') }, meanOfPeaks), []tableField[record]{
 		{"Account", 10, known(record.account)},
 		{"AllocCPUS", 10, cpus},
 		{"AllocNodes", 10, func(r record) string { return number(len(r.hosts())) }},
@@ -122,7 +116,6 @@ func (c *sacct) fields() []tableField[record] {
 		{"JobID", -12, record.id},
 		{"JobIDRaw", -12, func(r record) string { return r.withStep(r.rawID()) }},
 		{"JobName", 10, record.name},
-		{"MaxRSS", 10, func(r record) string { return either(r.carriesUse(), c.size(r.PeakMem, 'K'), "") }},
 		{"NCPUS", 10, cpus},
 		{"NNodes", 8, known(nodes)},
 		{"NodeList", 15, func(r record) string { return cmp.Or(hostList(r.hosts()), "None assigned") }},
@@ -158,12 +151,12 @@ func (c *sacct) fields() []tableField[record] {
 		{"TimelimitRaw", 10, ofJob(func(j *job) string {
 			return limitOr(j.TimeLimit, func(limit api.Seconds) string { return number(int64(math.Ceil(float64(limit) / 60))) }, "UNLIMITED")
 		})},
-		{"TotalCPU", 10, func(r record) string { return cpuClock(either(r.step == nil || r.carriesUse(), r.CPUTime, 0)) }},
+		{"TotalCPU", 10, record.totalCPU},
 		{"UID", 6, ofJob(func(j *job) string { return number(j.UID) })},
 		{"User", 9, ofJob(func(j *job) string { return j.User })},
 		{"WCKey", 10, label("wckey")},
 		{"WorkDir", 20, ofJob(func(j *job) string { return j.Dir })},
-	}
+	}...))
 }
 
 // blankFields are the rest of Slurm's. Most are blank there too unless a site gathers them, so whoever asks for them copes with that.
@@ -174,11 +167,11 @@ func blankFields() (fields []tableField[record]) {
 		names string
 	}{
 		{8, "MaxPages"},
-		{10, "AssocID AveCPU AveCPUFreq AvePages AveRSS AveVMSize BlockID Container DBIndex Flags Layout MaxRSSNode MaxRSSTask MaxVMSize McsLabel " +
-			"MinCPU MinCPUNode MinCPUTask QOSRAW ReqCPUFreq ResvCPU ResvCPURAW SystemCPU UserCPU WCKeyID"},
+		{10, "AssocID AveCPUFreq AvePages AveVMSize BlockID Container DBIndex Flags Layout MaxVMSize McsLabel " +
+			"QOSRAW ReqCPUFreq ResvCPU ResvCPURAW SystemCPU UserCPU WCKeyID"},
 		{12, "MaxDiskRead MaxDiskWrite MaxPagesNode MaxPagesTask"},
 		{14, "AdminComment AveDiskRead AveDiskWrite ConsumedEnergy MaxVMSizeNode MaxVMSizeTask ReqCPUFreqGov ReqCPUFreqMax ReqCPUFreqMin ReservationId " +
-			"TRESUsageInAve TRESUsageInMax TRESUsageInMin TRESUsageInTot"},
+			"TRESUsageInMin"},
 		{17, "ConsumedEnergyRaw MaxDiskReadNode MaxDiskReadTask MaxDiskWriteNode MaxDiskWriteTask TRESUsageOutAve TRESUsageOutMax TRESUsageOutMin TRESUsageOutTot"},
 		{20, "SubmitLine TRESUsageInMaxNode TRESUsageInMaxTask TRESUsageInMinNode TRESUsageInMinTask " +
 			"TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMinNode TRESUsageOutMinTask"},

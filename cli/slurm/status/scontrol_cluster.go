@@ -51,14 +51,14 @@ func (c *scontrol) writeNode(n *node, queues []api.Queue) {
 	joined := func(parts ...string) string { return strings.Join(option.SplitList(strings.Join(parts, ",")), ",") }
 	allocated := joined("cpu="+number(cpus.Used), either(mem.Used > 0, "mem="+memory(mem.Used), ""), n.gres("gres/%s=%d", true))
 	c.writeRecord(
-		pairs("NodeName", n.Name, "CoresPerSocket", 1),
+		pairs("NodeName", n.Name, "CoresPerSocket", n.shape().cores),
 		pairs("CPUAlloc", cpus.Used, "CPUEfctv", cpus.Total, "CPUTot", cpus.Total, "CPULoad", "N/A"),
 		pairs("AvailableFeatures", n.features()),
 		pairs("ActiveFeatures", n.features()),
 		pairs("Gres", cmp.Or(n.gres("%s:%d", false), null)),
 		pairs("NodeAddr", n.address(), "NodeHostName", n.Name),
-		pairs("RealMemory", mem.Total/megabyte, "AllocMem", mem.Used/megabyte, "FreeMem", "N/A", "Sockets", cpus.Total, "Boards", 1),
-		pairs("State", n.state().flags, "ThreadsPerCore", 1, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
+		pairs("RealMemory", mem.Total/megabyte, "AllocMem", mem.Used/megabyte, "FreeMem", "N/A", "Sockets", n.shape().sockets, "Boards", 1),
+		pairs("State", n.state().flags, "ThreadsPerCore", n.shape().threads, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
 		ifSet("Partitions", strings.Join(partitions, ",")),
 		pairs("CfgTRES", joined("cpu="+number(cpus.Total), "mem="+memory(mem.Total), "billing="+number(cpus.Total), n.gres("gres/%s=%d", false))),
 		pairs("AllocTRES", either(cpus.Used > 0, allocated, "")),

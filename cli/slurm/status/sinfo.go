@@ -113,7 +113,7 @@ func (c *sinfo) show() error {
 
 // gather puts on one line the nodes that agree in every field that is shown, other than those that sum them up.
 func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]) (sets []*nodeSet) {
-	summing := "NDCFA" + either(c.exact, "", "cmzX")
+	summing := "NDCFA" + either(c.exact, "", "cmzXYZ")
 	shown.columns = slices.DeleteFunc(slices.Clone(shown.columns), func(c column[*nodeSet]) bool { return strings.IndexByte(summing, c.code) >= 0 })
 	for i := range shown.columns {
 		shown.columns[i].width, shown.columns[i].suffix = 0, "\n"

@@ -59,6 +59,9 @@ func (n *node) features() string { return cmp.Or(features(n.Labels, ","), null) 
 func nodeFields() []field[*nodeSet] {
 	always := constant[*nodeSet]
 	cpus := least(func(n *node) int64 { return n.cpus().Total })
+	sockets := least(func(n *node) int64 { return n.shape().sockets })
+	cores := least(func(n *node) int64 { return n.shape().cores })
+	threads := least(func(n *node) int64 { return n.shape().threads })
 	return []field[*nodeSet]{
 		{'a', "available", "AVAIL", func(s *nodeSet) string { return either(s.queue.Open, "up", "inact") }},
 		{'b', "features_act", "ACTIVE_FEATURES", ofNode((*node).features)},
@@ -79,7 +82,7 @@ func nodeFields() []field[*nodeSet] {
 		{'u', "user", "USER", always("Unknown")},
 		{'v', "version", "VERSION", ofNode(func(n *node) string { return cmp.Or(n.Version, "N/A") })},
 		{'w', "weight", "WEIGHT", always("1")},
-		{'z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return cpus(s) + ":1:1" }},
+		{'z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return sockets(s) + ":" + cores(s) + ":" + threads(s) }},
 		{'A', "nodeai", "NODES(A/I)", func(s *nodeSet) string { n, _ := s.tallies(); return number(n.allocated) + "/" + number(n.idle) }},
 		{'B', "maxcpuspernode", "MAX_CPUS_PER_NODE", always("UNLIMITED")},
 		{'C', "cpusstate", "CPUS(A/I/O/T)", func(s *nodeSet) string { _, cpus := s.tallies(); return cpus.String() }},
@@ -98,9 +101,9 @@ func nodeFields() []field[*nodeSet] {
 		{'T', "statelong", "STATE", ofNode(func(n *node) string { return n.state().long })},
 		{'U', "userlong", "USER", always("Unknown")},
 		{'V', "cluster", "CLUSTER", always("N/A")},
-		{'X', "sockets", "SOCKETS", cpus},
-		{'Y', "cores", "CORES", always("1")},
-		{'Z', "threads", "THREADS", always("1")},
+		{'X', "sockets", "SOCKETS", sockets},
+		{'Y', "cores", "CORES", cores},
+		{'Z', "threads", "THREADS", threads},
 		{0, "allocmem", "ALLOCMEM", ofNode(func(n *node) string { return number(n.memory().Used / megabyte) })},
 		{0, "gresused", "GRES_USED", func(s *nodeSet) string { return gresOf(s, true) }},
 		{0, "statecomplete", "STATECOMPLETE", ofNode(func(n *node) string { return strings.ToLower(n.state().flags) })},

@@ -1,5 +1,5 @@
 // Package status is Slurm's commands that show and steer what has been
-// submitted: squeue, sacct, sinfo, scancel, scontrol and sacctmgr.
+// submitted: squeue, sacct, sstat, seff, sinfo, scancel, scontrol and sacctmgr.
 //
 // Workflow engines take a job's absence from a list for its end. So a command
 // writes nothing until it has its whole answer, and an outage leaves no header.
@@ -29,6 +29,7 @@ type session struct {
 	stdout, stderr io.Writer
 	out            bytes.Buffer // the result so far
 	failed         bool         // a fault has been reported, and the command went on
+	status         int          // to exit with if it fails; 0 for 1
 
 	now        time.Time
 	timeFormat string
@@ -57,7 +58,7 @@ func (s *session) finish(err error) int {
 		s.complain(s.name + ": error: " + err.Error())
 	}
 	if s.failed {
-		return 1
+		return max(s.status, 1)
 	}
 	return 0
 }
@@ -71,6 +72,10 @@ func (s *session) run(args []string) error {
 		return s.squeue(args)
 	case "sacct":
 		return s.sacct(args)
+	case "sstat":
+		return s.sstat(args)
+	case "seff":
+		return s.seff(args)
 	case "sinfo":
 		return s.sinfo(args)
 	case "scancel":

@@ -54,7 +54,9 @@ func TestOutput(t *testing.T) {
 			"10_[2-3,5,7,9%2]|PENDING|None assigned", "10_4|PENDING|None assigned"},
 		{"sacct -nbP -j 1,2_3,99", "1|COMPLETED|0:0", "2_3|FAILED|1:0"},
 		{"sacct -nbp -j 3.0,4.batch --delimiter=,", "3.0,COMPLETED,0:0,", "4.batch,FAILED,3:0,"},
-		{"sacct -nP -j 3 -o elapsed,cputimeraw,totalcpu,maxrss,reqmem", "00:01:00|60|01:01.500||100M", "00:01:00|60|01:01.500|1234K|", "00:01:00|60|00:00:00||"},
+		{"sacct -nP -j 3 -o elapsed,cputimeraw,totalcpu,maxrss,reqmem", "00:01:00|60|01:01.500||100M", "00:01:00|60|00:01.500|1234K|", "00:01:00|60|01:00.000|20M|"},
+		{"sacct -nP -j 3.0 -o avecpu,mincpu,averss,maxrssnode,maxrsstask,tresusageintot", "00:00:30|00:00:20|12M|n1|1|cpu=00:01:00,mem=24M"},
+		{"sacct -nP -j 8,11 -o jobid,totalcpu,maxrss", "8||", "8.batch||", "11|00:00:00|"},
 		{"sacct -nP -j 3.extern,3.batch -o jobid", "3.batch"},
 		{"sacct -nXP -j 3,8 -o jobid,systemcomment", "3|", "8|n1 fell silent"},
 		{"sacct -nXP -j 9 -o reqmem,alloctres,timelimitraw", "1.50G|billing=6,cpu=6,gres/gpu=3,mem=1.50G,node=3|1560"},
@@ -66,6 +68,21 @@ func TestOutput(t *testing.T) {
 		{"sacct -anXP -o jobid -s cd,f,to -S 11:00 -E now", "3", "4", "6"},
 		{"sacct -anXP -o jobid -S 2020-01-01 -E 2020-01-02"},
 
+		{"sstat -j 9 -o jobid,maxrss,averss,avecpu",
+			"JobID            MaxRSS     AveRSS     AveCPU ", "------------ ---------- ---------- ---------- ", "9.0                 90M        50M   00:01:40 "},
+		{"sstat -anP 9 -o jobid,maxrss --noconvert", "9.batch|1048576", "9.0|94371840"},
+		{"sstat -np -j 9.batch --format=JobID,NTasks,Nodelist", "9.batch|1|n1|"},
+		{"sstat -nP -j 9", "9.0|||||90M|n2|0|50M|||||00:00:00||0|00:01:40|1||||||||||||||cpu=00:01:40,mem=50M|mem=90M||||||cpu=00:05:00,mem=100M||||||||"},
+		{"seff 3", "Job ID: 3", "Cluster: xce", "User/Group: ann/root", "State: COMPLETED (exit code 0)", "Cores: 1",
+			"CPU Utilized: 00:01:02", "CPU Efficiency: 102.50% of 00:01:00 core-walltime", "Job Wall-clock time: 00:01:00",
+			"Memory Utilized: 25.00 MB", "Memory Efficiency: 25.00% of 100.00 MB (100.00 MB/node)"},
+		{"seff 8", "Job ID: 8", "Cluster: xce", "User/Group: ann/root", "State: NODE_FAIL (exit code 1)", "Cores: 1",
+			"Job Wall-clock time: 00:01:00", "Efficiency not available, since figures from its hosts are missing."},
+		{"seff 10_4", "Job ID: 100000000004", "Array Job ID: 10_4", "Cluster: xce", "User/Group: ann/root", "State: PENDING", "Cores: 1",
+			"Efficiency not available for jobs in the PENDING state."},
+
+		{"sinfo -h -n g1 -o %z·%X·%Y·%Z", "2:2:2 2 2 2"},
+		{"sinfo -h -n n1 -p batch -o %z", "4:1:1"},
 		{"sinfo", "PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST",
 			"batch*       up   infinite      1  down* n3", "batch*       up   infinite      1  drain n4", "batch*       up   infinite      1    mix g1",
 			"batch*       up   infinite      1  alloc n1", "batch*       up   infinite      2   idle n[2,10]", "gpu       inact    2:00:00      1    mix g1"},
@@ -99,7 +116,7 @@ func TestRecords(t *testing.T) {
 	for _, test := range [][]string{
 		{"scontrol show jobid -dd 4", "JobId=4 JobName=bad\n   UserId=ann(1000) ", "\n   JobState=FAILED Reason=NonZeroExitCode Dependency=(null)\n", " ExitCode=3:0\n   DerivedExitCode=2:0\n"},
 		{"scontrol show job=100000000001", "JobId=100000000001 ArrayJobId=10 ArrayTaskId=1 ArrayTaskThrottle=2 JobName=arr\n", "RunTime=00:30:00 TimeLimit=UNLIMITED"},
-		{"scontrol show node g1", "CPUAlloc=2 CPUEfctv=8 CPUTot=8", "State=MIXED ", "Partitions=batch,gpu\n", "AllocTRES=cpu=2,gres/gpu=1\n\n"},
+		{"scontrol show node g1", "CoresPerSocket=2", "Sockets=2", "ThreadsPerCore=2", "CPUAlloc=2 CPUEfctv=8 CPUTot=8", "State=MIXED ", "Partitions=batch,gpu\n", "AllocTRES=cpu=2,gres/gpu=1\n\n"},
 		{"scontrol -o show partition gpu", " MaxTime=02:00:00 ", " Nodes=g1 ", " State=INACTIVE TotalCPUs=8 TotalNodes=1 "},
 		{"scontrol show config", "\nMinJobAge               = 300 sec\n", "\nMaxArraySize            = 10000000\n"},
 	} {
@@ -130,6 +147,11 @@ func TestRefusals(t *testing.T) {
 		"sacct -S foo":                 "--starttime",
 		"sacct -T":                     `"--truncate"`,
 		"sacct -u no-such-user":        "Invalid user id: no-such-user",
+		"sstat":                        "You didn't give me any jobs to stat.",
+		"sstat -j 9 -o state":          `Invalid field requested: "state"`,
+		"sstat -i 9":                   `"--pidformat"`,
+		"seff":                         "Usage: seff",
+		"seff 9.0":                     "is a step",
 		"sinfo -t foo":                 `Bad state string: "foo"`,
 		"scancel":                      "No job identification provided",
 		"scancel --name=":              "--name needs a value",
@@ -190,7 +212,7 @@ func TestOutageLeavesNoOutput(t *testing.T) {
 	for _, line := range []string{
 		"squeue", "squeue -h -j 99,98", "squeue -j 3", "squeue --start", "squeue -s", "sacct -a", "sacct -j 9", "sinfo", "sinfo -T",
 		"scancel 9", "scancel -u ann", "scontrol show job", "scontrol show job 9", "scontrol show node", "scontrol show config",
-		"scontrol ping", "scontrol hold 11", "sacctmgr list user",
+		"scontrol ping", "scontrol hold 11", "sacctmgr list user", "sstat 9", "seff 3",
 	} {
 		c := newCanned(t)
 		c.run(t, line)
@@ -203,9 +225,28 @@ func TestOutageLeavesNoOutput(t *testing.T) {
 	}
 }
 
+func TestUseThatIsNotThere(t *testing.T) {
+	c := newCanned(t)
+	for _, test := range []struct {
+		line, stdout, stderr string
+		status               int
+	}{
+		{"sstat -nP -o jobid -j 3,9", "9.0\n", "sstat: error: No steps running for job 3\n", 0},
+		{"sstat -nP -o jobid -j 9.5", "", "sstat: error: StepId=9.5 not found running.\n", 0},
+		{"sstat -nP -o jobid,maxrss -j 10", "10_1.batch|\n", "sstat: warning: there are no recent figures for 10_1.batch\n", 0},
+		{"seff 99", "", "Job not found.\n", 2},
+		{"seff 1", "", "Job not found. Its record has expired.\n", 2},
+		{"seff 10", "", "Badly formatted array jobid 10; name one element, as in 10_1\n", 3},
+	} {
+		if stdout, stderr, status := c.run(t, test.line); stdout != test.stdout || stderr != test.stderr || status != test.status {
+			t.Errorf("%s: status %d, stdout %q, stderr %q", test.line, status, stdout, stderr)
+		}
+	}
+}
+
 func TestUnrecordedFieldsAreBlank(t *testing.T) {
-	stdout, stderr, status := newCanned(t).run(t, "sacct -nXP -j 3 -o jobid,submitline,averss")
-	if stdout != "3||\n" || !strings.HasSuffix(stderr, "does not record them: SubmitLine, AveRSS\n") || status != 0 {
+	stdout, stderr, status := newCanned(t).run(t, "sacct -nXP -j 3 -o jobid,submitline,avevmsize")
+	if stdout != "3||\n" || !strings.HasSuffix(stderr, "does not record them: SubmitLine, AveVMSize\n") || status != 0 {
 		t.Errorf("status %d, stdout %q, stderr %q", status, stdout, stderr)
 	}
 }

@@ -1,0 +1,36 @@
+package describe
+
+import (
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// addSurroundings gives a launch's binding, MPI and container, as a submit spells them.
+func addSurroundings(details *api.Details, launch *model.Launch) {
+	switch launch.MPI {
+	case model.MPIPMI:
+		details.MPI = "pmi"
+	case model.MPIPMIx:
+		details.MPI = "pmix"
+	case model.MPINone:
+		details.MPI = "none"
+	}
+	if b := launch.Binding; b != nil {
+		details.CPUBind = map[model.Confinement]string{model.ConfineToCores: "cores", model.ConfineNone: "none"}[b.Confine]
+		if b.CPU != "" || b.Mem != "" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose {
+			details.Binding = &api.Binding{
+				CPU: b.CPU, CPUList: b.CPUList, Mem: b.Mem, MemList: b.MemList, MemPrefer: b.MemPrefer,
+				ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore, Verbose: b.Verbose,
+			}
+		}
+	}
+	if c := launch.Container; c != nil {
+		details.Container = &api.Container{
+			Image: c.Image, WorkDir: c.WorkDir, Name: c.Name, ImageEnv: c.ImageEnv, KeepEnv: c.KeepEnv,
+			NoHome: c.NoHome, Writable: c.Writable, RemapRoot: c.RemapRoot, Entrypoint: c.Entrypoint,
+		}
+		for _, mount := range c.Mounts {
+			details.Container.Mounts = append(details.Container.Mounts, api.Mount(mount))
+		}
+	}
+}

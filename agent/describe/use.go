@@ -1,0 +1,155 @@
+package describe
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	// maxFigureAge is how far behind a running job's figures may be before they count as missing.
+	maxFigureAge = 30 * time.Second
+	// maxSampleAge leaves room for the time that a sample spends on its host.
+	maxSampleAge = 20 * time.Second
+)
+
+// WithSamples has running jobs described by the leader's samples, and returns d.
+func (d *Jobs) WithSamples(of func(host string) model.HostSamples) *Jobs {
+	d.samplesOf = of
+	return d
+}
+
+// liveTask is a task that has not ended.
+type liveTask struct {
+	id      model.TaskID
+	sample  *model.RatedSample // nil if there is none
+	missing bool               // it should have a recent one by now, and has not
+}
+
+// liveTasksOf returns a run's on one host, other than those of hooks.
+func (d *Jobs) liveTasksOf(run *model.Run, host string) []liveTask {
+	if run.Ended != 0 {
+		return nil
+	}
+	if byRun, made := d.liveTasks[host]; made {
+		return byRun[run.ID]
+	}
+	var samples model.HostSamples
+	if d.samplesOf != nil {
+		samples = d.samplesOf(host)
+	}
+	byRun := map[model.RunID][]liveTask{}
+	for task := range d.view.TasksOn(host) {
+		if task.ID.Step == model.HookStep {
+			continue
+		}
+		live := liveTask{id: task.ID, sample: samples.Of(task.ID), missing: samples.Age > maxSampleAge}
+		if live.sample == nil {
+			worker := d.view.Host(host)
+			live.missing = worker.Format < model.Format2 || worker.Absent || task.Started && d.age(task.ID) > maxFigureAge
+		}
+		byRun[task.ID.Run] = append(byRun[task.ID.Run], live)
+	}
+	if d.liveTasks == nil {
+		d.liveTasks = map[string]map[model.RunID][]liveTask{}
+	}
+	d.liveTasks[host] = byRun
+	return byRun[run.ID]
+}
+
+// age returns how long ago a task was told to start.
+func (d *Jobs) age(id model.TaskID) time.Duration {
+	run := d.view.Run(id.Run.Ref)
+	return d.now.Sub(max(d.view.Step(id.Run.Ref, id.Step).Started, run.Started.Add(run.Prepared)))
+}
+
+// usage adds up what runs have used: the tasks that have ended by their
+// records, and the others by their samples.
+type usage struct {
+	model.Consumption
+	slots, mem, memCap int64 // the most that any of them has
+
+	slotSeconds, cpuSeconds float64 // of the runs that have been measured, as of now
+
+	sampled, unrated   bool
+	memNow, milliCores int64
+	missing, tooNew    []string // hosts with tasks that have no recent sample
+}
+
+func (d *Jobs) addUse(row *api.Job, run *model.Run) {
+	var used usage
+	used.add(d, run)
+	used.fill(row)
+}
+
+func (u *usage) add(d *Jobs, run *model.Run) {
+	used, slots := run.Used, int64(0)
+	var sinceSamples float64 // CPU seconds, at each task's last rate
+	for i := range run.Allocation.Shares {
+		share, memNow := &run.Allocation.Shares[i], int64(0)
+		for _, task := range d.liveTasksOf(run, share.Host) {
+			s := task.sample
+			if task.missing {
+				u.missing = append(u.missing, share.Host)
+			} else if s == nil {
+				u.tooNew = append(u.tooNew, share.Host)
+			}
+			if s == nil {
+				continue
+			}
+			used = model.Consumption{PeakMem: max(used.PeakMem, s.RunPeak, s.Used.PeakMem), CPU: used.CPU + s.Used.CPU}
+			memNow, u.sampled, u.unrated = memNow+s.Mem, true, u.unrated || s.MilliCores == model.NoRate
+			if s.MilliCores > 0 && !run.Suspended() {
+				u.milliCores += s.MilliCores
+				sinceSamples += float64(s.MilliCores) / 1000 * min(max(d.age(task.id)-s.Elapsed, 0), maxFigureAge).Seconds()
+			}
+		}
+		slots += share.Amounts.Get(model.Slots)
+		u.memNow, u.mem, u.memCap = max(u.memNow, memNow), max(u.mem, share.Amounts.Get(model.Mem)), max(u.memCap, share.MemCap)
+	}
+	u.PeakMem, u.CPU, u.slots = max(u.PeakMem, used.PeakMem, u.memNow), u.CPU+used.CPU, max(u.slots, slots)
+	if run.Reason == model.HostLost && len(run.Unconfirmed) == 0 && run.Ran {
+		u.missing = append(u.missing, run.Allocation.Hosts()...) // one of them lost its tasks, and their figures
+	}
+	u.missing = append(u.missing, run.Unconfirmed...)
+	if used != (model.Consumption{}) {
+		u.slotSeconds += float64(slots) * run.RunTime(d.now).Seconds()
+		u.cpuSeconds += used.CPU.Seconds() + sinceSamples
+	}
+}
+
+func (u *usage) fill(row *api.Job) {
+	if u.slots == 0 {
+		return
+	}
+	row.PeakMem, row.CPUTime, row.Use = u.PeakMem, api.SecondsOf(u.CPU), &api.Use{Slots: u.slots, Mem: u.mem}
+	if u.Consumption == (model.Consumption{}) {
+		u.missing = append(u.missing, u.tooNew...)
+	}
+	if slices.Sort(u.missing); len(u.missing) > 0 {
+		row.Use.Unmeasured = slices.Compact(u.missing)
+		return
+	}
+	row.Use.CPUEfficiency = ratio(u.cpuSeconds, u.slotSeconds)
+	if u.PeakMem > 0 {
+		row.Use.MemEfficiency = ratio(float64(u.PeakMem), float64(cmp.Or(u.mem, u.memCap)))
+	}
+	if u.sampled {
+		row.MemNow = new(u.memNow)
+	}
+	if u.sampled && !u.unrated {
+		row.Use.CPUNow = ratio(float64(u.milliCores), 1000)
+	}
+}
+
+// ratio is to four decimal places, and nil for a whole of 0.
+func ratio(part, whole float64) *float64 {
+	if whole <= 0 {
+		return nil
+	}
+	return new(math.Round(part/whole*1e4) / 1e4)
+}

@@ -1,0 +1,53 @@
+package status
+
+import (
+	"fmt"
+
+	"xce/agent/api"
+)
+
+// useFields are those of sacct and sstat that sum up a step's tasks. Each is blank unless some have been measured.
+// Size spells an amount of memory, and mean gives a step's average memory and what that is the average of.
+func useFields(size func(int64) string, mean func(*api.StepUse) (average, total int64)) []tableField[record] {
+	measured := func(text func(*api.StepUse) string) func(record) string {
+		return func(r record) string {
+			if r.step == nil || r.step.Use == nil {
+				return ""
+			}
+			return text(r.step.Use)
+		}
+	}
+	tres := func(cpu api.Seconds, mem int64) string { return fmt.Sprintf("cpu=%s,mem=%s", clock(cpu), size(mem)) }
+	aveCPU := func(u *api.StepUse) api.Seconds { return u.CPUTime / api.Seconds(u.Tasks) }
+	aveRSS := func(u *api.StepUse) int64 { average, _ := mean(u); return average }
+	return []tableField[record]{
+		{"AveCPU", 10, measured(func(u *api.StepUse) string { return clock(aveCPU(u)) })},
+		{"AveRSS", 10, measured(func(u *api.StepUse) string { return size(aveRSS(u)) })},
+		{"MaxRSS", 10, measured(func(u *api.StepUse) string { return size(u.MaxPeak) })},
+		{"MaxRSSNode", 10, measured(func(u *api.StepUse) string { return u.MaxHost })},
+		{"MaxRSSTask", 10, measured(func(u *api.StepUse) string { return number(u.MaxRank) })},
+		{"MinCPU", 10, measured(func(u *api.StepUse) string { return clock(u.MinCPUTime) })},
+		{"MinCPUNode", 10, measured(func(u *api.StepUse) string { return u.MinCPUHost })},
+		{"MinCPUTask", 10, measured(func(u *api.StepUse) string { return number(u.MinCPURank) })},
+		{"TRESUsageInAve", 14, measured(func(u *api.StepUse) string { return tres(aveCPU(u), aveRSS(u)) })},
+		{"TRESUsageInMax", 14, measured(func(u *api.StepUse) string { return "mem=" + size(u.MaxPeak) })},
+		{"TRESUsageInTot", 14, measured(func(u *api.StepUse) string { _, total := mean(u); return tres(u.CPUTime, total) })},
+	}
+}
+
+func meanOfPeaks(u *api.StepUse) (average, total int64) {
+	return u.SumOfPeaks / int64(u.Tasks), u.SumOfPeaks
+}
+
+// totalCPU is blank for what has run and has not been measured.
+func (r record) totalCPU() string {
+	switch {
+	case r.step != nil && r.step.Use != nil:
+		return cpuClock(r.step.Use.CPUTime)
+	case r.step == nil && !r.expired && (r.StartTime == nil || r.measured()):
+		return cpuClock(r.CPUTime)
+	}
+	return ""
+}
+
+func (j *job) measured() bool { return j.CPUTime > 0 || j.PeakMem > 0 }
