@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"xce/agent/gpu"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
@@ -29,6 +30,8 @@ type Core struct {
 	holdings []model.Holding // as last given to the supervisor
 	samples  []model.Sample  // that no call has carried
 	briefed  bool            // it has been given those and the settings
+
+	gpus gpus
 }
 
 // Identity is what a worker is for one run of its agent.
@@ -39,7 +42,6 @@ type Identity struct {
 	Socket           string
 	Program          string // the path of this binary
 	Hooks            Hooks
-	AMD              bool // its GPUs are AMD's
 	ScratchDir       string
 	Confine          model.Confinement
 	ContainerRuntime string
@@ -51,10 +53,14 @@ type Identity struct {
 type task struct {
 	status  model.Status
 	control *model.Control // as last given to the supervisor; nil if that is unknown
+	// unfenced is set if it was started with every GPU open to it, on a host that could have fenced it.
+	unfenced bool
 }
 
 // NewCore returns a core, which needs Adopt before anything else.
-func NewCore(self Identity) *Core { return &Core{self: self} }
+func NewCore(self Identity) *Core {
+	return &Core{self: self, gpus: gpus{Inventory: gpu.Inventory{Declared: declaredGPUs(self.Offer)}}}
+}
 
 // Adopt takes a supervisor's word for what the host has.
 func (c *Core) Adopt(hello protocol.Hello) {
@@ -70,6 +76,8 @@ func (c *Core) Adopt(hello protocol.Hello) {
 	}
 	c.offer.Topology = hello.Topology
 	c.offer.Topology.Confines = c.self.Confine != model.ConfineNone && c.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
+	c.gpus.hostFences = hello.Fences
+	c.offerGPUs()
 	c.tasks = map[model.TaskID]*task{}
 	for _, status := range hello.Tasks {
 		c.tasks[status.ID] = &task{status: status}
@@ -158,6 +166,7 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 		return orders, false
 	}
 	c.seen, c.wanting = reply.Index, !c.told(call)
+	c.heedLeader(reply.Format)
 	if c.offer.Format >= model.Format2 {
 		c.brief(reply.Holdings, &orders)
 	}
@@ -179,6 +188,8 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 			c.wanting = true
 		case strays:
 			// It may need what they still hold. Their end is news, and brings it again.
+		case c.gpus.Stalled && len(runGPUs(assignment.Setting)) > 0:
+			// The driver's next answer is news too.
 		default:
 			c.note(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
 			orders.Start = append(orders.Start, c.spell(assignment, &reply.Launches[assignment.Setting.Launch]))
@@ -187,9 +198,9 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 	return orders, true
 }
 
-// told reports whether a call had all that is now known of the host's faults and stuck tasks.
+// told reports whether a call had all that is now known of the host and its stuck tasks.
 func (c *Core) told(call *model.SyncRequest) bool {
-	return call.Offer.Fault == c.offer.Fault && !slices.ContainsFunc(call.Tasks, func(sent model.Status) bool {
+	return call.Offer.Equal(&c.offer) && !slices.ContainsFunc(call.Tasks, func(sent model.Status) bool {
 		known := c.tasks[sent.ID]
 		return known != nil && known.status.Detail != sent.Detail
 	})

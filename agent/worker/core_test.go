@@ -45,15 +45,6 @@ func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 	}
 }
 
-func TestAMDsRuntimesCountFromTheGPUsThatAreLeft(t *testing.T) {
-	for amd, visible := range map[bool]string{false: "2,3", true: "0,1"} {
-		variables := (&Identity{AMD: amd}).gpuVariables([]string{"2", "3"})
-		if !slices.Contains(variables, "ROCR_VISIBLE_DEVICES=2,3") || !slices.Contains(variables, "CUDA_VISIBLE_DEVICES="+visible) {
-			t.Errorf("with AMD %v: %q", amd, variables)
-		}
-	}
-}
-
 func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
 	core, second := NewCore(Identity{}), taskOf(1)
 	core.Adopt(protocol.Hello{})

@@ -51,7 +51,7 @@ func (h *Hooks) idle() string {
 
 // hooks spells out an assignment of model.HookStep. Nothing in it comes from the
 // submitter's environment.
-func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
+func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch, devices []string) protocol.Process {
 	setting, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
 	env := append(w.hostVariables(),
 		"XCE_ATTEMPT="+strconv.Itoa(int(setting.Attempt)),
@@ -71,7 +71,7 @@ func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch) p
 	return protocol.Process{ID: assignment.ID, Hooks: &protocol.Hooks{
 		Prolog: protocol.Hook{Path: w.Hooks.Prolog, Timeout: timeout},
 		Epilog: protocol.Hook{Path: w.Hooks.Epilog, Timeout: timeout},
-		Env:    append(env, w.deviceVariables(setting.Share)...),
+		Env:    append(env, devices...),
 	}}
 }
 

@@ -3,7 +3,6 @@ package worker
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,26 +11,10 @@ import (
 	"xce/fsm/model"
 )
 
-// Detect returns what this host has for jobs: its cores, its memory and any GPUs.
+// Detect returns what this host has for jobs: its cores and its memory. A worker adds the GPUs as it finds them.
 func Detect() model.Offer {
 	has := isolate.Measure().ForJobs()
-	offer := model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
-	gpus, _ := countGPUs("/")
-	return withDevices(offer, model.GPU, numbered(gpus))
-}
-
-// countGPUs counts NVIDIA's device files or, failing those, the nodes of AMD's
-// compute driver that are not processors.
-func countGPUs(root string) (count int, amd bool) {
-	if nvidia, _ := filepath.Glob(filepath.Join(root, "dev/nvidia[0-9]*")); len(nvidia) > 0 {
-		return len(nvidia), false
-	}
-	nodes, _ := filepath.Glob(filepath.Join(root, "sys/class/kfd/kfd/topology/nodes/*/gpu_id"))
-	nodes = slices.DeleteFunc(nodes, func(path string) bool {
-		id, err := os.ReadFile(path)
-		return err != nil || strings.TrimSpace(string(id)) == "0"
-	})
-	return len(nodes), len(nodes) > 0
+	return model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
 }
 
 // WithResource adds NAME=N to an offer. GPUs are devices.
@@ -61,7 +44,10 @@ func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 		if err != nil || n < 0 || n > model.MaxDevices {
 			return offer, fmt.Errorf("resource %.80q: give a count up to %d, as in %s=4, or a list, as in %[3]s=0,2", text, model.MaxDevices, name)
 		}
-		return withDevices(offer, name, numbered(n)), nil
+		if offer = withDevices(offer, name, numbered(n)); n == 0 && name == model.GPU {
+			offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: []string{}}) // for declaredGPUs
+		}
+		return offer, nil
 	}
 	ids := strings.Split(strings.TrimSuffix(value, ","), ",")
 	for i, id := range ids {
@@ -73,6 +59,16 @@ func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 		}
 	}
 	return withDevices(offer, name, ids), nil
+}
+
+// declaredGPUs is nil if the admin has not said which GPUs to offer, and empty for none.
+func declaredGPUs(offer model.Offer) []string {
+	for _, devices := range offer.Devices {
+		if devices.Resource == model.GPU {
+			return devices.IDs
+		}
+	}
+	return nil
 }
 
 func cutResource(text string) (name, value string, err error) {

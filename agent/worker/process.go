@@ -10,15 +10,20 @@ import (
 // spell turns an assignment into what the supervisor needs to start it.
 func (c *Core) spell(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	if assignment.ID.Step == model.HookStep {
-		return c.self.hooks(assignment, step)
+		return c.self.hooks(assignment, step, c.deviceVariables(assignment.Setting, false))
 	}
+	fenced := c.fences(assignment)
 	process := c.self.process(assignment, step)
+	process.Env = c.environment(assignment.ID, assignment.Setting, step, fenced)
 	if c.offer.Format < model.Format2 {
 		return process
 	}
 	setting, launch := assignment.Setting, step.Launch
 	process.MemCap, process.Ulimits, process.TmpDir = setting.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
 	process.Confine, process.Binding, process.Container = setting.Confine, launch.Binding, launch.Container
+	if process.NearCPUs = c.gpus.NearCPUs(runGPUs(setting)); fenced {
+		process.Deny = c.gpus.Deny(runGPUs(setting))
+	}
 	_, rank := standing(assignment.ID, setting)
 	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: setting.Slots, Holds: setting.Holds}
 	if here := slices.Index(setting.Hosts, c.self.Name); here >= 0 && here < len(setting.StepTasks) {
@@ -33,7 +38,7 @@ func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch)
 	process := protocol.Process{
 		ID: id, Control: assignment.Control, Leased: setting.Leased,
 		User: protocol.User{UID: step.UID, GID: launch.GID, Groups: launch.Groups},
-		Args: launch.Args, Script: launch.Script.String(), Env: w.environment(id, setting, step),
+		Args: launch.Args, Script: launch.Script.String(),
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: setting.Share.Amounts.Get(model.Slots), Mem: setting.Share.Amounts.Get(model.Mem),
 	}

@@ -8,26 +8,39 @@ import (
 
 // deviceVariables lists the devices that a task was given. For a kind that it
 // did not ask for the list is empty, so that it stays off other jobs' devices.
-func (w *Identity) deviceVariables(share model.Share) []string {
-	var variables []string
-	for _, offered := range w.Offer.Devices {
-		ids := share.DevicesOf(offered.Resource)
-		name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
-		variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(ids, ","))
-		if offered.Resource == model.GPU {
-			variables = append(variables, w.gpuVariables(ids)...)
+func (c *Core) deviceVariables(setting *model.Placement, fenced bool) (variables []string) {
+	for _, offered := range c.self.Offer.Devices {
+		if offered.Resource != model.GPU {
+			name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
+			variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(setting.Share.DevicesOf(offered.Resource), ","))
 		}
+	}
+	if ids := setting.Share.GPUs(); c.gpus.Managed() || len(ids) > 0 {
+		variables = append(variables, "XCE_GPU_DEVICES="+strings.Join(ids, ","))
+		variables = append(variables, c.gpus.Variables(ids, runGPUs(setting), fenced)...)
 	}
 	return variables
 }
 
-// gpuVariables are how the makers' runtimes learn which GPUs to use. AMD's apply
-// ROCR_VISIBLE_DEVICES first, and then the next two to what is left, counted from 0.
-func (w *Identity) gpuVariables(ids []string) []string {
-	given := strings.Join(ids, ",")
-	visible := given
-	if w.AMD {
-		visible = strings.Join(numbered(len(ids)), ",")
+// runGPUs are all that a task's run holds on this host.
+func runGPUs(setting *model.Placement) []string {
+	share := setting.Share
+	if setting.RunDevices != nil {
+		share.Devices = setting.RunDevices
 	}
-	return []string{"ROCR_VISIBLE_DEVICES=" + given, "CUDA_VISIBLE_DEVICES=" + visible, "GPU_DEVICE_ORDINAL=" + visible, "ZE_AFFINITY_MASK=" + given}
+	return share.GPUs()
+}
+
+// fences decides whether a new task is kept from the GPUs of others. The fence is its run's,
+// so it goes by any task that the run already has here.
+func (c *Core) fences(assignment *model.Assignment) bool {
+	if !c.gpus.hostFences || !c.gpus.Managed() {
+		return false
+	}
+	unfenced := !c.gpus.canFence(runGPUs(assignment.Setting))
+	for id, other := range c.tasks {
+		unfenced = unfenced || other.unfenced && id.Run == assignment.ID.Run
+	}
+	c.tasks[assignment.ID].unfenced = unfenced
+	return !unfenced
 }

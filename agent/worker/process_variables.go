@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"xce/agent/gpu"
 	"xce/fsm/model"
 )
 
 // environment is the submitter's, with the task's own variables in place of any
 // that it inherited from a job that submitted it.
-func (w *Identity) environment(id model.TaskID, setting *model.Placement, step *model.StepLaunch) []string {
+func (c *Core) environment(id model.TaskID, setting *model.Placement, step *model.StepLaunch, fenced bool) []string {
 	var given, derived []string
 	fromJob := false
 	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
@@ -25,12 +26,17 @@ func (w *Identity) environment(id model.TaskID, setting *model.Placement, step *
 	}
 
 	// An empty value in unsettled takes the variable away.
-	unsettled := w.mpiVariables(id, setting, fromJob)
+	unsettled := c.self.mpiVariables(id, setting, fromJob)
 	if len(derived) > 0 {
 		values, _ := facts(id, setting, step).Derive(derived) // the server has vetted them
 		maps.Copy(unsettled, values)
 	}
-	own := w.ownVariables(id, setting, step)
+	if c.gpus.Managed() {
+		for _, name := range gpu.Selectors {
+			unsettled[name] = ""
+		}
+	}
+	own := append(c.self.ownVariables(id, setting, step), c.deviceVariables(setting, fenced)...)
 	isOwn := func(name string) bool {
 		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
 			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
@@ -69,7 +75,7 @@ func (w *Identity) ownVariables(id model.TaskID, setting *model.Placement, step 
 	if setting.ArrayIndex >= 0 {
 		own = append(own, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
 	}
-	return append(own, w.deviceVariables(setting.Share)...)
+	return own
 }
 
 func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *model.Facts {

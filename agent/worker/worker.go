@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sys/unix"
 
+	"xce/agent/gpu"
 	"xce/agent/supervisor"
 	"xce/fsm/model"
 	"xce/node/leader"
@@ -58,6 +59,7 @@ type Worker struct {
 	link   *link
 
 	verdicts chan string // of the health check
+	gpus     <-chan gpu.Inventory
 
 	pause   time.Duration
 	failing time.Time // since when calls have failed; zero if the last did not
@@ -75,8 +77,7 @@ func Open(config Config) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, amd := countGPUs("/")
-	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, amd, config.scratchDir(),
+	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, config.scratchDir(),
 		config.Confine, config.ContainerRuntime, config.Measured}
 	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
 	return w, w.connect()
@@ -101,9 +102,10 @@ var errSupervisorGone = errors.New("the supervisor is gone")
 // returns an error if this agent may no longer speak for the node.
 func (w *Worker) Run(ctx context.Context) error {
 	defer func() { w.link.close() }()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w.watchGPUs(ctx)
 	if w.config.Hooks.HealthCheck != "" {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
 		go w.watchHealth(ctx, w.core.self.hostVariables())
 		w.awaitFirstVerdict()
 	}
@@ -160,6 +162,10 @@ func (w *Worker) exchange(ctx context.Context) error {
 		case ailment := <-w.verdicts:
 			w.core.Diagnose(ailment)
 			return nil // whatever the reply, it was made for a host in other health
+		case inventory := <-w.gpus:
+			if w.core.Discover(inventory); call.Hold {
+				return nil
+			}
 		case <-startsDue:
 			w.core.Hurry()
 			return nil

@@ -55,7 +55,7 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		reply.Tasks = append(reply.Tasks, assignment)
 	}
 	if format >= model.Format2 {
-		reply.Holdings = holdings(view, call.Worker)
+		reply.Format, reply.Holdings = format, holdings(view, call.Worker)
 	} else {
 		toFormat1(reply)
 	}

@@ -1,0 +1,114 @@
+package worker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"xce/agent/gpu"
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+func gpuHost(offer model.Offer, fences bool) *Core {
+	core := NewCore(Identity{Offer: offer})
+	core.Adopt(protocol.Hello{Format: model.Format2, Fences: fences})
+	inventory := gpu.Inventory{Maker: gpu.NVIDIA, Declared: declaredGPUs(offer)}
+	for minor := range uint32(3) {
+		inventory.Devices = append(inventory.Devices, gpu.Device{
+			ID: fmt.Sprint(minor), Node: gpu.Number{Major: 195, Minor: minor}, Model: "Tesla T4", NearCPUs: fmt.Sprint(minor * 8),
+		})
+	}
+	core.Discover(inventory)
+	return core
+}
+
+// launchOnGPU2 assigns a step of a run that holds GPUs 1 and 2, and describes what is started.
+func launchOnGPU2(core *Core, step uint32, format uint8) string {
+	setting := model.Placement{Share: model.Share{Devices: []model.Devices{{Resource: model.GPU, IDs: []string{"2"}}}}}
+	if format >= model.Format2 {
+		setting.RunDevices = []model.Devices{{Resource: model.GPU, IDs: []string{"1", "2"}}}
+	}
+	id := taskOf(1)
+	id.Step = step
+	reply := assigning(id, setting, model.Launch{Env: model.TextOf("ROCR_VISIBLE_DEVICES=1\x00CUDA_DEVICE_ORDER=FASTEST_FIRST")})
+	for _, earlier := range slices.Backward(core.ids()) {
+		reply.Tasks = slices.Insert(reply.Tasks, 0, model.Assignment{ID: earlier})
+	}
+	reply.Format = format
+	orders, _ := core.Obey(core.Call(), 0, reply)
+	if len(orders.Start) == 0 {
+		return "nothing"
+	}
+	p := orders.Start[0]
+	if p.Hooks != nil {
+		p.Env = p.Hooks.Env
+	}
+	return fmt.Sprint(slices.DeleteFunc(p.Env, func(entry string) bool { return !strings.Contains(entry, "DEVICE") }), p.Deny, p.NearCPUs)
+}
+
+const (
+	withinFence = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID] [{195 0 0} {195 3 247}]8,16"
+	noFence     = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=2 CUDA_DEVICE_ORDER=PCI_BUS_ID] []"
+)
+
+func TestVariablesAgreeWithTheFence(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		fences     bool
+		step       uint32
+		format     uint8
+		want       string
+		unenforced bool
+	}{
+		{"a task", true, 0, model.Format2, withinFence, false},
+		{"a hook", true, model.HookStep, model.Format2, noFence, false},
+		{"a host that cannot fence", false, 0, model.Format2, noFence + "8,16", true},
+		{"an old leader", true, 0, 0, noFence + "16", true},
+	} {
+		core := gpuHost(model.Offer{}, c.fences)
+		if got := launchOnGPU2(core, c.step, c.format); got != c.want {
+			t.Errorf("%s: %s, want %s", c.name, got, c.want)
+		}
+		if got := core.Call().Offer.Unenforced; slices.Contains(got, unfencedGPUs) != c.unenforced {
+			t.Errorf("%s: not enforced are %q", c.name, got)
+		}
+	}
+}
+
+func TestARunThatBeganUnfencedStaysSo(t *testing.T) {
+	core := gpuHost(model.Offer{}, true)
+	launchOnGPU2(core, 0, 0)
+	if got := launchOnGPU2(core, 1, model.Format2); got != noFence+"8,16" {
+		t.Error(got)
+	}
+}
+
+func TestAGPUTaskWaitsForTheDriver(t *testing.T) {
+	core := gpuHost(model.Offer{}, true)
+	sound := core.gpus.Inventory
+	core.Discover(gpu.Inventory{Stalled: true})
+	if got := launchOnGPU2(core, 0, model.Format2); got != "nothing" || len(core.offer.Devices) > 0 {
+		t.Errorf("it offers %+v, and starts %s", core.offer, got)
+	}
+	core.Discover(sound)
+	if news, got := core.HasNews(), launchOnGPU2(core, 0, model.Format2); !news || got != withinFence {
+		t.Error(news, got)
+	}
+}
+
+func TestTheAdminsWordStands(t *testing.T) {
+	labelled := model.Offer{Labels: []model.Label{{Key: "gpu_type", Value: "small"}}}
+	for text, want := range map[string]string{
+		"scratch=0": "[{gpu [0 1 2]}] [gpu_model=Tesla_T4 gpu_type=small] true",
+		"gpu=0,2":   "[{gpu [0 2]}] [gpu_model=Tesla_T4 gpu_type=small] true",
+		"gpu=0":     "[] [gpu_type=small] false",
+	} {
+		declared, _ := WithResource(labelled, text)
+		core := gpuHost(declared, true)
+		if got := fmt.Sprint(core.offer.Devices, core.offer.Labels, core.gpus.Managed()); got != want {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+	}
+}
