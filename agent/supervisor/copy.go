@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
@@ -26,11 +25,11 @@ type copier struct {
 }
 
 // join returns the socket of a run's copier, which the first task starts.
-func (c *copiers) join(pool *spawn.Pool, run model.RunID, user protocol.User) (int, error) {
+func (c *copiers) join(run model.RunID, start func() (*spawn.Copier, error)) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byRun[run] == nil {
-		started, err := pool.StartCopier(user)
+		started, err := start()
 		if err != nil {
 			return 0, fmt.Errorf("cannot start a process to write output files: %w", err)
 		}
@@ -59,12 +58,17 @@ type fileCopy struct {
 }
 
 // openCopies sends an attached task's output to the files that it names, too.
-func (t *task) openCopies() (err error) {
+func (t *task) openCopies() error {
 	s, launch := t.files, &t.launch.Stdio
 	if launch.Paths = [3]string{1: t.process.Output, 2: t.process.Error}; launch.Paths == [3]string{} {
 		return nil
 	}
-	if launch.Copier, err = t.s.copiers.join(t.s.spawners, t.id.Run, s.user); err != nil {
+	groups, err := t.processes.CopierGroups()
+	if err != nil {
+		return err
+	}
+	start := func() (*spawn.Copier, error) { return t.s.spawners.StartCopier(s.user, groups, t.launch.Ulimits) }
+	if launch.Copier, err = t.s.copiers.join(t.id.Run, start); err != nil {
 		return err
 	}
 	s.copier = true

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 )
@@ -205,4 +207,54 @@ func TestFullSpoolIsTheHostsFault(t *testing.T) {
 	check(t, os.Remove(disk+"/filler"))
 	h.until("the host finds that it can launch again", func() bool { return h.fault == "" })
 	equal(t, h.succeed(h.shell("echo ran")), "ran\n")
+}
+
+func TestOutputThatIsCopiedCountsAgainstItsJob(t *testing.T) {
+	h := newHost(t, setup{})
+	check(t, unix.Mount("tmpfs", h.work, "tmpfs", 0, "size=200m"))
+	t.Cleanup(func() { check(t, unix.Unmount(h.work, unix.MNT_DETACH)) })
+	p := h.attached("head -c 60M /dev/zero")
+	p.Mem, p.Output = 30<<20, h.path("large")
+	for c := h.follow(p); !c.eof; c.stdout.Reset() {
+		c.read()
+	}
+	equal(t, h.await(p, model.Ended).Outcome, model.OverMemory)
+
+	p = h.attached("head -c 3M /dev/zero")
+	p.Output, p.Ulimits = h.path("limited"), []model.Ulimit{{Name: "fsize", Soft: 1 << 20}}
+	h.follow(p).readAll()
+	contains(t, h.await(p, model.Ended).Detail, "file too large")
+	equal(t, len(h.output(p)), 1<<20)
+}
+
+func TestHooksAreOutsideTheLimitsOfJobs(t *testing.T) {
+	h := newHost(t, setup{})
+	check(t, os.WriteFile(h.path("check"), []byte("#!/bin/sh\ncat /proc/self/cgroup >$0.out\n"), 0o755))
+	fault, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: h.path("check"), Timeout: patience}})
+	check(t, err)
+	equal(t, fault, "")
+	job, hook := h.succeed(h.command("cat", "/proc/self/cgroup")), procfs.Read(h.path("check.out"))
+	for _, controller := range []string{"memory", "pids"} {
+		jobs, _ := groupOf(job, controller)
+		root := regexp.MustCompile(`^.*/xce-[0-9a-f]+-[0-9a-f]+/`).FindString(jobs)
+		if its, _ := groupOf(hook, controller); root == "" || strings.HasPrefix(its, root) {
+			t.Errorf("for %s a hook is in %s, and a job in %s", controller, its, jobs)
+		}
+	}
+}
+
+func TestATaskIsNotOverWhileItsCgroupCannotBeRead(t *testing.T) {
+	h := newHost(t, setup{})
+	p := h.start(h.shell(scatter + "wait"))
+	pids := h.pids(p, 4)
+	h.await(p, model.Running)
+	var limit unix.Rlimit
+	check(t, unix.Prlimit(h.pid, unix.RLIMIT_NOFILE, nil, &limit))
+	check(t, unix.Prlimit(h.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Max: limit.Max}, nil))
+	h.steer(p, model.Control{Kill: true})
+	h.awaitDeath(pids[0])
+	h.until("it shows as stuck, or ends", func() bool { return h.statuses[p.ID].Detail != "" || h.statuses[p.ID].Phase == model.Ended })
+	check(t, unix.Prlimit(h.pid, unix.RLIMIT_NOFILE, &limit, nil))
+	h.await(p, model.Ended)
+	h.expectDead(pids)
 }

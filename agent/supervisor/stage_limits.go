@@ -36,7 +36,7 @@ func (t *task) isolate(context.Context) (err error) {
 	t.s.turns <- struct{}{}
 	defer func() { <-t.s.turns }()
 	if t.processes, err = t.s.host.Add(t.process); err == nil {
-		t.launch.Container = t.processes.Container
+		t.launch.Container, t.launch.Env = t.processes.Container, t.processes.Environment(t.launch.Env)
 	}
 	return err
 }

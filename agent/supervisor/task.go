@@ -31,8 +31,8 @@ func stages() []stage {
 		{(*task).writeScript, (*task).removeScript},
 		{(*task).makeTmpDir, (*task).releaseTmpDir},
 		{(*task).chooseUlimits, nil},
-		{(*task).openStdio, (*task).closeStdio},
 		{(*task).isolate, nil}, // it is released first, since that tells whether a process is left
+		{(*task).openStdio, (*task).closeStdio},
 		{(*task).prepareMPI, (*task).removeMPI},
 		{(*task).prepareContainer, (*task).removeContainer},
 	}

@@ -15,7 +15,9 @@ type files struct {
 	fds map[string]int // by path; nil while none is kept
 }
 
-func (f *files) number(g cgroup, file, key string) int64 {
+func (f *files) number(g cgroup, file, key string) int64 { return procfs.Number(f.read(g, file), key) }
+
+func (f *files) read(g cgroup, file string) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	path := g.file(file)
@@ -27,11 +29,11 @@ func (f *files) number(g cgroup, file, key string) int64 {
 		}
 	}
 	if !open {
-		return g.number(file, key)
+		return g.read(file)
 	}
 	var text [512]byte // enough for each figure that is read this way
 	n, _ := unix.Pread(fd, text[:], 0)
-	return procfs.Number(string(text[:max(n, 0)]), key)
+	return string(text[:max(n, 0)])
 }
 
 // keepOpen says whether to keep files open from now on.

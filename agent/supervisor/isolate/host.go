@@ -8,6 +8,7 @@
 //	└── unreserved         the memory that is reserved for no run
 //	    └── RUN
 //	        └── task-N
+//	xce-ID-hooks           outside those limits, so that no job can make a hook fail
 //
 // Each RUN has a CPU weight, a cap on pids and, where it needs them, a cpuset and a list of devices that it may not open.
 // A v1 hierarchy has only the levels that its controllers need.
@@ -15,9 +16,11 @@ package isolate
 
 import (
 	"cmp"
+	"crypto/rand"
 	"log"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,7 +32,10 @@ import (
 	"xce/fsm/model"
 )
 
-const unreservedGroup = "unreserved"
+const (
+	unreservedGroup = "unreserved"
+	hooksSuffix     = "-hooks"
+)
 
 // Host is the best that this host offers for holding and limiting tasks.
 type Host struct {
@@ -50,9 +56,11 @@ type Host struct {
 	runs        map[model.RunID]*run
 	holdings    map[model.RunID]int64 // memory that is reserved, with or without a task
 	spare       []*run
-	named       int   // how many groups that can be reused there have been
-	reserved    int64 // by runs and holdings together
-	sharedSlots int64 // of the runs that have reserved no memory
+	nonce       string   // in the names of its groups, since an earlier supervisor's may hold processes that cannot be killed
+	named       int      // how many runs' groups it has made
+	unremoved   []cgroup // that still had a process
+	reserved    int64    // by runs and holdings together
+	sharedSlots int64    // of the runs that have reserved no memory
 	plan        plan
 	sharedLimit int64 // on those runs' memory, as last set
 	cpus
@@ -63,7 +71,7 @@ type Host struct {
 func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
 	h := &Host{
 		Capacity: Measure(), reaper: reaper, evict: evict,
-		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1),
+		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1), nonce: strings.ToLower(rand.Text()[:4]),
 	}
 	h.useMachine(topology.Read("/"))
 	keepingAffinity(func() { h.hierarchies = claimHierarchies(identity, reaper.CanStartIn) })
@@ -159,16 +167,18 @@ func (h *Host) unheld(r *run) int64 {
 // Roots returns the groups beneath which all tasks are.
 func (h *Host) Roots() (roots []string) {
 	for _, in := range h.all {
-		roots = append(roots, string(in.root))
+		if roots = append(roots, string(in.root)); in == h.tracking {
+			roots = append(roots, string(in.root)+hooksSuffix)
+		}
 	}
 	return roots
 }
 
 // Close removes the groups.
 func (h *Host) Close() {
-	for _, in := range h.all {
-		if !in.root.remove() {
-			log.Printf("cannot remove the cgroup %s", in.root)
+	for _, root := range h.Roots() {
+		if !cgroup(root).remove() {
+			log.Printf("cannot remove the cgroup %s", root)
 		}
 	}
 }
@@ -181,7 +191,7 @@ const survivorTimeout = 10 * time.Second
 // that one's Roots and, if any was unfinished, by their marks: never by a remembered pid.
 func KillSurvivors(identity string, roots []string, unfinished bool) {
 	// The list may come from a copy of a spool whose supervisor lives.
-	roots = slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return filepath.Base(root) != identity })
+	roots = slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return strings.TrimSuffix(filepath.Base(root), hooksSuffix) != identity })
 	for began := time.Now(); time.Since(began) < survivorTimeout; time.Sleep(time.Millisecond + time.Since(began)/8) {
 		var marked []int
 		if unfinished {

@@ -31,7 +31,7 @@ type plan struct {
 // share of it. They are the kernel's first victims if its owners come to need it.
 func (h *Host) replan() {
 	offered := min(h.offer.Mem, h.jobs.Mem)
-	next := plan{active: len(h.runs)+len(h.spare) > 0, limit: max(offered-h.reserved, minCap)}
+	next := plan{active: len(h.runs)+len(h.spare)+len(h.unremoved) > 0, limit: max(offered-h.reserved, minCap)}
 	next.limit = max(next.limit, offered/h.offer.CPUs*min(max(h.sharedSlots, 1), h.offer.CPUs)/2)
 	if next.limit > h.sharedLimit && h.memory != nil { // at once, since a task may be about to need it
 		h.sharedLimit = next.limit
@@ -55,10 +55,11 @@ func (h *Host) monitor() {
 	memory := memoryMonitor{Host: h}
 	for {
 		began := time.Now()
-		h.expireSpares()
+		h.tidy()
 		h.mu.Lock()
 		plan, runs := h.plan, slices.Collect(maps.Values(h.runs))
 		h.mu.Unlock()
+		runs = slices.DeleteFunc(runs, func(r *run) bool { return !r.isJob() })
 
 		wait := longestPoll
 		if h.memory != nil {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"log"
 	"slices"
-	"strconv"
 	"time"
 
 	"xce/agent/supervisor/devices"
@@ -38,6 +36,7 @@ type run struct {
 	tasks      []*Task
 	cpuset     topology.Set // as last set
 	everTasks  int
+	hasCopier  bool
 	peak       int64 // of its memory, without file cache
 	spareSince time.Time
 	cpuUsed    time.Duration // by the runs that had these groups before
@@ -60,8 +59,14 @@ func (h *Host) pidsShare(slots int64) int64 {
 // pidsCap lets a run pass a small share, since few runs need theirs.
 func (h *Host) pidsCap(slots int64) int64 { return max(h.pidsShare(slots), min(h.jobs.PIDs/3, 32768)) }
 
+// isJob is false for a hook or a self-test, which is tracked and not limited.
+func (r *run) isJob() bool { return r.slots > 0 }
+
 // path returns a run's group in one hierarchy.
 func (h *Host) path(in *hierarchy, r *run) cgroup {
+	if !r.isJob() {
+		return (in.root + hooksSuffix).child(r.name)
+	}
 	if r.shared && in == h.memory {
 		return in.root.child(unreservedGroup).child(r.name)
 	}
@@ -72,7 +77,8 @@ func (h *Host) path(in *hierarchy, r *run) cgroup {
 func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
 	return func(yield func(*hierarchy) bool) {
 		for _, in := range h.all {
-			if needed := !in.optional || in == h.cpuset && r.hasCpuset || in == h.devices && r.denied != ""; needed && !yield(in) {
+			needed := !in.optional || in == h.cpuset && r.hasCpuset || in == h.devices && r.denied != ""
+			if (in == h.tracking || needed && r.isJob()) && !yield(in) {
 				return
 			}
 		}
@@ -117,10 +123,10 @@ func (h *Host) join(p *protocol.Process, g *grant) (r *run, reused bool, err err
 	want := h.shapeOf(p, g)
 	r = h.takeSpare(want, g)
 	if reused = r != nil; !reused {
-		r = &run{name: "run-" + id.String(), shape: want}
+		h.named++
+		r = &run{name: fmt.Sprintf("run-%s-%s%d", id, h.nonce, h.named), shape: want}
 		if want.slots == 1 {
-			h.named++
-			r.name = "slot-" + strconv.Itoa(h.named)
+			r.name = fmt.Sprintf("slot-%s%d", h.nonce, h.named)
 		}
 		err = h.makeGroups(r, p.Deny)
 	}
@@ -140,6 +146,11 @@ func (h *Host) join(p *protocol.Process, g *grant) (r *run, reused bool, err err
 }
 
 func (h *Host) makeGroups(r *run, deny []protocol.DeviceRange) (err error) {
+	if in := h.tracking; !r.isJob() && in != nil {
+		return cmp.Or((in.root + hooksSuffix).make(), h.path(in, r).make())
+	} else if !r.isJob() {
+		return nil
+	}
 	for in := range h.hierarchiesOf(r) {
 		err = cmp.Or(err, h.path(in, r).make())
 	}
@@ -167,7 +178,7 @@ func (h *Host) removeGroups(r *run) {
 	r.files.keepOpen(false)
 	for in := range h.hierarchiesOf(r) {
 		if g := h.path(in, r); !g.remove() {
-			log.Printf("cannot remove the cgroup %s", g)
+			h.unremoved = append(h.unremoved, g)
 		}
 	}
 }
@@ -194,9 +205,11 @@ func (h *Host) count(r *run, sign int64) {
 	h.replan()
 }
 
-func (h *Host) expireSpares() {
+// tidy removes the groups that are no longer needed.
+func (h *Host) tidy() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.unremoved = slices.DeleteFunc(h.unremoved, cgroup.remove)
 	for len(h.spare) > 0 && time.Since(h.spare[0].spareSince) > spareTimeout {
 		h.removeGroups(h.spare[0])
 		h.spare = h.spare[1:]

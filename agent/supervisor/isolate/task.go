@@ -28,6 +28,8 @@ type Task struct {
 	first   atomic.Pointer[spawn.Child]
 	touched bool // it was frozen or killed, or something outlived its first process
 
+	copied bool // its output goes through a copier
+
 	step *boundStep // nil if it has no binding
 	rank int        // in that
 
@@ -35,7 +37,7 @@ type Task struct {
 	cpuBefore time.Duration // that earlier tasks have used in its group
 }
 
-// Add makes a place for a task. One of no slots is the host's own, such as a hook: it is not among the jobs that share memory.
+// Add makes a place for a task. One of no slots is the host's own, such as a hook.
 func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -95,6 +97,26 @@ func (t *Task) group(in *hierarchy) cgroup {
 	return t.host.path(in, t.run)
 }
 
+const copierGroup = "copier"
+
+// CopierGroups returns those for the process that writes the run's output files. It
+// is held to the run's limits, and is none of its tasks: it has work to finish after them.
+func (t *Task) CopierGroups() (groups []string, err error) {
+	h, r := t.host, t.run
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t.copied, r.hasCopier = true, true
+	for in := range h.hierarchiesOf(r) {
+		g := h.path(in, r)
+		if t.hasGroup(in) {
+			g = g.child(copierGroup)
+			err = cmp.Or(err, g.make())
+		}
+		groups = append(groups, string(g))
+	}
+	return groups, err
+}
+
 // Started tells it of its first process.
 func (t *Task) Started(first *spawn.Child) {
 	t.first.Store(first)
@@ -149,9 +171,9 @@ func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 		h.reaper.Collect() // or they would still show as zombies
 	}
 	cpu, peak := t.tracker.cpu(), int64(0)
-	if h.memory != nil {
+	if h.memory != nil && r.isJob() {
 		peak = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
-		if t.lostProcess() {
+		if t.lostProcess() || t.copied && h.memory.oomKills(&r.files, h.path(h.memory, r).child(copierGroup)) > 0 {
 			usage.OverMemory = r.overMemory(peak)
 		}
 	}
@@ -163,14 +185,14 @@ func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 		usage.OwnPeak = 0
 	}
 	small := h.memory == nil || peak > 0 && peak <= reusablePeak
-	t.leave(len(h.all) > 0 && r.slots == 1 && r.everTasks == 1 && small && !t.touched && usage.OverMemory == "")
+	t.leave(len(h.all) > 0 && r.slots == 1 && r.everTasks == 1 && !r.hasCopier && small && !t.touched && usage.OverMemory == "")
 	return usage, true
 }
 
 // Abandon is Release for a task that never started. NoMemory says that its launch failed for lack of that.
 func (t *Task) Abandon(noMemory bool) (usage Usage) {
 	h, r := t.host, t.run
-	if h.memory != nil && (t.lostProcess() || noMemory && r.memCap > 0) {
+	if h.memory != nil && r.isJob() && (t.lostProcess() || noMemory && r.memCap > 0) {
 		usage.OverMemory = r.overMemory(0)
 	}
 	h.mu.Lock()
@@ -185,9 +207,9 @@ func (t *Task) lostProcess() bool {
 
 func (t *Task) leave(reusable bool) {
 	h, r := t.host, t.run
-	for _, in := range h.all {
+	for in := range h.hierarchiesOf(r) {
 		if !reusable && t.hasGroup(in) {
-			t.group(in).remove() // if that fails, so will the run's, which says so
+			t.group(in).remove() // if that fails, the run's is tried again
 		}
 	}
 	t.unbind(h.grants[r.id])

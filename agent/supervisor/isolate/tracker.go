@@ -3,6 +3,8 @@ package isolate
 import (
 	"log"
 	"time"
+
+	"xce/agent/supervisor/procfs"
 )
 
 // tracker knows all the processes of one task, however they fork or detach. It is a
@@ -32,8 +34,10 @@ func (t unifiedTracker) freeze(frozen bool) {
 	}
 }
 
+// A group that cannot be read, as for lack of a descriptor, may have processes.
 func (t unifiedTracker) empty() bool {
-	return t.files.number(t.cgroup, "cgroup.events", "populated ") == 0
+	populated := procfs.Field(t.files.read(t.cgroup, "cgroup.events"), "populated ")
+	return populated == "0" || populated == "" && !t.has(".")
 }
 
 func (t unifiedTracker) cpu() time.Duration {
@@ -52,6 +56,11 @@ func (t freezerTracker) freeze(frozen bool) {
 	}
 }
 
-func (t freezerTracker) empty() bool { return len(t.members()) == 0 }
+func (t freezerTracker) empty() bool {
+	if t.read("freezer.state") == "" {
+		return !t.has(".")
+	}
+	return len(t.members()) == 0
+}
 
 func (t freezerTracker) cpu() time.Duration { return 0 }

@@ -23,6 +23,7 @@ type measured struct {
 	began, due time.Time
 	used       model.Consumption
 	mem        int64
+	elapsed    time.Duration
 }
 
 // Sample looks at the runs that are due for it, and returns what is known of every task that has been looked at.
@@ -31,7 +32,7 @@ func (h *Host) Sample() (samples []model.Sample, live bool) {
 	h.mu.Lock()
 	var due [][]*Task
 	for _, r := range h.runs {
-		if slices.ContainsFunc(r.tasks, func(t *Task) bool { return t.first.Load() != nil && now.After(t.measured.due) }) {
+		if r.isJob() && slices.ContainsFunc(r.tasks, func(t *Task) bool { return t.first.Load() != nil && now.After(t.measured.due) }) {
 			due = append(due, slices.Clone(r.tasks))
 		}
 	}
@@ -44,8 +45,8 @@ func (h *Host) Sample() (samples []model.Sample, live bool) {
 	defer h.mu.Unlock()
 	for r := range maps.Values(h.runs) {
 		for _, t := range r.tasks {
-			if m := &t.measured; m.used != (model.Consumption{}) && r.slots > 0 {
-				samples = append(samples, model.Sample{ID: t.id, Used: m.used, Mem: m.mem, RunPeak: r.peak})
+			if m := &t.measured; m.used != (model.Consumption{}) {
+				samples = append(samples, model.Sample{ID: t.id, Used: m.used, Mem: m.mem, RunPeak: r.peak, Elapsed: m.elapsed})
 			}
 		}
 	}
@@ -66,6 +67,7 @@ func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 		}
 		m := &t.measured
 		m.mem, m.due, sum = mems[i], now.Add(min(max(now.Sub(m.began)/4, firstSample), longestSample)), sum+mems[i]
+		m.elapsed = now.Sub(m.began)
 		m.used = model.Consumption{PeakMem: max(m.used.PeakMem, m.mem), CPU: max(m.used.CPU, cpus[i]-t.cpuBefore)}
 	}
 	r.peak = max(r.peak, sum)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
 )
 
 // Copier is a process that writes attached tasks' output to their files, so that the
@@ -22,14 +24,15 @@ type Copier struct {
 	process *process
 }
 
-// StartCopier starts one that has a user's rights.
-func (p *Pool) StartCopier(user protocol.User) (*Copier, error) {
+// StartCopier starts one that has a user's rights, is in a job's cgroups, and keeps to its limit on the size of files.
+func (p *Pool) StartCopier(user protocol.User, cgroups []string, limits []model.Ulimit) (*Copier, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(pair[1])
-	args := []string{copierName, strconv.Itoa(int(user.UID)), strconv.Itoa(int(user.GID))}
+	size := model.UlimitsText(slices.DeleteFunc(slices.Clone(limits), func(limit model.Ulimit) bool { return limit.Name != "fsize" }))
+	args := append([]string{copierName, strconv.Itoa(int(user.UID)), strconv.Itoa(int(user.GID)), size.String()}, cgroups...)
 	process, err := p.startProcess(args, pair[1], 2)
 	if err != nil {
 		unix.Close(pair[0])
@@ -45,10 +48,20 @@ func (c *Copier) Close() {
 }
 
 // copyOutput is a copier's life. It gives up root, which quotas would not bind.
-func copyOutput(ids []string) error {
+func copyOutput(args []string) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(copierName), 0)
-	uid, _ := strconv.Atoi(ids[0]) // the pool wrote them
-	gid, _ := strconv.Atoi(ids[1])
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)
+	uid, _ := strconv.Atoi(args[0]) // the pool wrote them
+	gid, _ := strconv.Atoi(args[1])
+	limits, _ := cutLimits(model.UlimitsOf(model.TextOf(args[2])))
+	for _, limit := range limits {
+		_ = unix.Setrlimit(limit.resource, &limit.value) // it is within the hard one
+	}
+	// Only now: until its exec it shared the supervisor's memory, and the job's limit could have killed both.
+	for _, group := range args[3:] {
+		// The groups are gone if the job has ended already, and then little is left to write.
+		_ = os.WriteFile(group+"/cgroup.procs", []byte("0"), 0)
+	}
 	if os.Geteuid() == 0 {
 		if err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(gid), syscall.Setuid(uid)); err != nil {
 			return err
