@@ -60,3 +60,14 @@ func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	r.cpuset = threads
 	return nil
 }
+
+// CpusetCores returns how many cores the run's cpuset has a part of, or 0 if it has none of its own.
+func (t *Task) CpusetCores() int {
+	h := t.host
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if g := h.grants[t.id.Run]; t.run.hasCpuset && g.confined {
+		return h.machine.CountCores(g.threads)
+	}
+	return 0
+}

@@ -176,7 +176,7 @@ func (s *Step) tooFewCores(m *Machine) error {
 		limit = fmt.Sprintf("--ntasks-per-core=%d", s.TasksPerCore)
 	}
 	return fmt.Errorf("%d tasks do not fit with %s, since the job's CPUs on this host (%s) are on %d cores; give that option to the job too",
-		s.Tasks, limit, s.Job, m.thin(s.Job, 1).Len())
+		s.Tasks, limit, s.Job, m.CountCores(s.Job))
 }
 
 // division is what a step's tasks have taken so far.

@@ -170,6 +170,9 @@ func (m *Machine) ThreadsPerCore() (most int) {
 	return most
 }
 
+// CountCores returns how many cores some threads are on.
+func (m *Machine) CountCores(threads Set) int { return m.thin(threads, 1).Len() }
+
 // LocalMems returns the nodes of some threads. For one whose memory cannot be used, it has the nearest whose memory can.
 func (m *Machine) LocalMems(threads Set) (mems Set) {
 	for _, node := range m.Nodes {
