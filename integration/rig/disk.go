@@ -24,13 +24,13 @@ const (
 	fiThaw   = 0xc0045878
 )
 
-// Disk mounts an empty disk of 64 MB.
+// Disk mounts an empty disk, just large enough for cluster check to find no fault with it.
 func (c *Cluster) Disk() *Disk {
 	c.t.Helper()
 	home := c.folder("disk-")
 	d, image := &Disk{Dir: filepath.Join(home, "mount"), t: c.t}, filepath.Join(home, "image")
 	must(c.t, os.Mkdir(d.Dir, 0o755))
-	run(c.t, "mkfs.ext4", "-q", "-m", "0", image, "64M")
+	run(c.t, "mkfs.ext4", "-q", "-m", "0", image, "320M")
 	run(c.t, "mount", "-o", "loop", image, d.Dir)
 
 	// A frozen disk would outlive a test that crashed, so a process waits to thaw and unmount it.
