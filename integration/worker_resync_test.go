@@ -99,8 +99,8 @@ func TestWorkerLeavesNoChildOfAJobThatEndsAfterARestart(t *testing.T) {
 }
 
 func TestWorkerLosesItsJobsAtOnceWhenItReboots(t *testing.T) {
-	f := newFarm(t, 0)
-	w1 := f.addWorker("--scratch-dir", f.path("scratch")) // whose folders go with the cluster's
+	f := newFarm(t, 1)
+	w1 := f.workers[0]
 	ordinary := f.sh(idles)
 	rerunnable := f.sh(`[ $XCE_ATTEMPT = 2 ] || { `+idles+`; }`, "--rerunnable")
 	f.awaitWords("pids", 2)

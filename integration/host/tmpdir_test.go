@@ -118,6 +118,16 @@ func TestTmpDirOutlivesTheAgentButNotTheSupervisor(t *testing.T) {
 	s.wantEnd(id, model.HostLost)
 	s.awaitGone(dir)
 
+	// A power cut may lose the spool too.
+	dir = s.awaitFile(s.sh(usesTmpDir+"; "+idles) + ".tmpdir")
+	w1.Kill()
+	supervisor := w1.SupervisorPID()
+	s.check(syscall.Kill(supervisor, syscall.SIGKILL))
+	rig.Eventually(t, "the supervisor to die", func() bool { return !rig.Alive(supervisor) })
+	s.check(os.Remove(filepath.Join(w1.DataDir, "worker", "spool")))
+	w1.Start()
+	s.awaitGone(dir)
+
 	dir = s.awaitFile(s.sh(usesTmpDir+"; "+idles) + ".tmpdir")
 	w1.Stop()
 	w1.StopSupervisor()
