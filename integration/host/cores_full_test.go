@@ -107,10 +107,14 @@ func testPreemption(s *site, uid int) {
 }
 
 // Open MPI binds its ranks from the first core that it may use.
-func TestTwoMpirunsHaveTheirOwnCores(t *testing.T) {
+func TestTwoMpirunsHaveTheirOwnCores(t *testing.T) { testTwoMpiruns(t, nil) }
+
+func TestTwoMpirunsWithoutCpusets(t *testing.T) { testTwoMpiruns(t, rig.Without("/sys/fs/cgroup")) }
+
+func testTwoMpiruns(t *testing.T, surroundings []string) {
 	s := newSite(t)
 	prefix, both := onTwoThreads(t)
-	s.addWorker(prefix, "--slots", "2")
+	s.addWorker(append(surroundings, prefix...), "--slots", "2")
 	rig.WriteProgram(t, s.path("rank"), []byte("#!/bin/sh\n"+idles+"\n"))
 	var pids []int
 	for range 2 { // in a network namespace, since mpirun listens on every address

@@ -1,8 +1,8 @@
 #!/bin/sh
-# Installs what the host tests need to make disks and to boot a virtual machine.
+# Installs what the host tests need to make disks, to run mpirun and to boot a virtual machine.
 # The kernel is only unpacked: it does not become this machine's.
 set -e
-packages="e2fsprogs mount util-linux qemu-system-x86 busybox-static cpio"
+packages="e2fsprogs mount util-linux qemu-system-x86 busybox-static cpio iproute2 openmpi-bin"
 kernel=/var/cache/xce-tests/vmlinuz
 # shellcheck disable=SC2086
 dpkg -s $packages >/dev/null 2>&1 && [ -s $kernel ] && exit

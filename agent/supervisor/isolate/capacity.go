@@ -38,12 +38,12 @@ func Measure() Capacity {
 	for _, controller := range [...]string{"", "memory", "cpu", "pids"} {
 		for g := locate(controller); g != "" && g.has("cgroup.procs"); g = cgroup(filepath.Dir(string(g))) {
 			for _, file := range [...]string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
-				lower(&c.Mem, g.number(file, ""))
+				lower(&c.Mem, g.number(file))
 			}
-			lower(&c.PIDs, g.number("pids.max", ""))
+			lower(&c.PIDs, g.number("pids.max"))
 			quota, period, _ := strings.Cut(g.read("cpu.max"), " ")
 			lower(&c.CPUs, cores(procfs.Number(quota, ""), procfs.Number(period, "")))
-			lower(&c.CPUs, cores(g.number("cpu.cfs_quota_us", ""), g.number("cpu.cfs_period_us", "")))
+			lower(&c.CPUs, cores(g.number("cpu.cfs_quota_us"), g.number("cpu.cfs_period_us")))
 		}
 	}
 	return c

@@ -22,8 +22,8 @@ func (g cgroup) has(file string) bool { return unix.Access(g.file(file), unix.F_
 
 func (g cgroup) read(file string) string { return procfs.Read(g.file(file)) }
 
-// number returns the figure after key in a file, or 0 if there is none.
-func (g cgroup) number(file, key string) int64 { return procfs.Number(g.read(file), key) }
+// number returns the figure in a file, or 0 if there is none.
+func (g cgroup) number(file string) int64 { return procfs.Number(g.read(file), "") }
 
 // make leaves the group readable, since runtimes look their limits up.
 func (g cgroup) make() error {

@@ -56,7 +56,7 @@ func (h *hierarchy) memoryHeld(g cgroup) int64 {
 		usage, prefix = "memory.current", ""
 	}
 	stat := g.read("memory.stat")
-	return max(g.number(usage, "")-procfs.Number(stat, prefix+"active_file ")-procfs.Number(stat, prefix+"inactive_file "), 0)
+	return max(g.number(usage)-procfs.Number(stat, prefix+"active_file ")-procfs.Number(stat, prefix+"inactive_file "), 0)
 }
 
 // memoryPeak returns 0 if it cannot say.

@@ -91,7 +91,7 @@ func TestRunsHaveTheirOwnThreads(t *testing.T) {
 	h.wantStart(process(1, 1, 1), "0")
 	h.wantStart(near, "4-5")
 	h.wantStart(free, "")
-	h.wantStart(process(4, 0, 0), "") // a hook
+	h.wantStart(process(4, 0, 0), "0-7") // a hook
 }
 
 func TestPreemption(t *testing.T) {

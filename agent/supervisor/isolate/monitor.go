@@ -98,12 +98,12 @@ func largest(runs []*run, has func(*run) int64) (most *run, amount int64) {
 
 // checkPIDs is for several runs that fork without end at once. A run's cap stops one or two.
 func (h *Host) checkPIDs(runs []*run) time.Duration {
-	used := h.pids.root.number("pids.current", "")
+	used := h.pids.root.number("pids.current")
 	if used < h.jobs.PIDs/4 {
 		return longestPoll
 	}
 	if used > h.jobs.PIDs-h.jobs.PIDs/8 {
-		worst, has := largest(runs, func(r *run) int64 { return h.path(h.pids, r).number("pids.current", "") })
+		worst, has := largest(runs, func(r *run) int64 { return h.path(h.pids, r).number("pids.current") })
 		h.mu.Lock()
 		over := worst != nil && has > h.pidsShare(worst.slots)
 		h.mu.Unlock()

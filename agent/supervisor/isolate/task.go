@@ -75,7 +75,10 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	default:
 		t.tracker = freezerTracker{t.group(in)}
 	}
-	if err == nil && grant != nil {
+	if grant == nil {
+		h.followMachine()
+		t.Container.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
+	} else if err == nil {
 		if unmet := t.bind(grant, p); unmet != nil {
 			err = &spawn.Failure{Detail: unmet.Error()}
 		}
