@@ -62,7 +62,8 @@ func (t *truth) checkRepeat(latest *attempt) {
 		repeats++
 		if a.request.Rerunnable {
 			rerunnable++
-		} else if a.exited(func(s model.Status) bool { return s.Outcome == model.Exited && s.Code > 0 && s.Code < 128 }) {
+		} else if a.exited(func(s model.Status) bool { return s.Outcome == model.Exited && s.Code > 0 && s.Code < 128 }) ||
+			slices.ContainsFunc(a.signals, func(s signal) bool { return s.number == codeKilled-128 }) && a.endedAs(model.Exited) {
 			failures++
 		}
 	}
