@@ -3,6 +3,7 @@ package scale
 import (
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,6 +79,32 @@ func BenchmarkMillionWaiting(b *testing.B) {
 	failover, resync := s.failOver(workers)
 	b.ReportMetric(failover.Seconds(), "failover-s")
 	b.ReportMetric(resync.Seconds(), "resync-s")
+}
+
+// BenchmarkSamples measures the leader's processor time with and without samples, in
+// turns, so that a change in the machine's speed falls on both.
+func BenchmarkSamples(b *testing.B) {
+	const running, turns = workers * slotsEach, 3
+	s := newSite(b, workers)
+	s.submitFor(running/api.MaxBulk, api.MaxBulk)
+	s.awaitStarts(running)
+	leader := s.Leader()
+	time.Sleep(2 * samplePeriod) // for the starts to be logged
+	var without, with float64
+	for range turns {
+		s.sampling.Store(false)
+		without += coreShare(b, 2*samplePeriod, leader.PID()) / turns
+		s.sampling.Store(true)
+		with += coreShare(b, 2*samplePeriod, leader.PID()) / turns
+	}
+	b.ReportMetric(without, "leader-without-%")
+	b.ReportMetric(with, "leader-with-%")
+	b.ReportMetric(with-without, "samples-%")
+	var top string
+	b.ReportMetric(milliseconds(timed(func() { top = leader.Must("job", "top", "--no-header") })), "top-ms")
+	if rows, measured := strings.Count(top, "\n")+1, strings.Count(top, "MB  "); rows != running || measured != running {
+		b.Fatalf("job top has %d rows, and the present memory in %d", rows, measured)
+	}
 }
 
 func (s *site) awaitStarts(count int64) {

@@ -28,6 +28,7 @@ const slotsEach = 16
 // it starts, and any other runs until it is killed.
 type fleet struct {
 	started, ended, killed atomic.Int64
+	sampling               atomic.Bool // the workers send samples of their tasks
 
 	first *pki.Identity
 }
@@ -77,8 +78,12 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 	core := worker.NewCore(worker.Identity{Name: name, Incarnation: 1, Offer: model.Offer{Capacity: capacity}})
 	core.Adopt(protocol.Hello{Boot: name, Format: protocol.Format})
 	var pause time.Duration
+	began, sampleDue := time.Now(), time.Now().Add(rand.N(samplePeriod))
 	for ctx.Err() == nil {
 		call := core.Call()
+		if late := time.Since(sampleDue); late >= 0 && f.sampling.Load() {
+			call.Samples, sampleDue = samplesOf(call.Tasks, time.Since(began)), time.Now().Add(samplePeriod-late%samplePeriod)
+		}
 		reply, err := link.Sync(ctx, *call)
 		if err != nil {
 			pause = min(max(2*pause, 10*time.Millisecond), 400*time.Millisecond)
@@ -92,6 +97,17 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 			core.Hurry()
 		}
 	}
+}
+
+// samplePeriod is how often a supervisor reports on tasks that have run for a while.
+const samplePeriod = 8 * time.Second
+
+func samplesOf(tasks []model.Status, elapsed time.Duration) (samples []model.Sample) {
+	for _, task := range tasks {
+		mem := 1<<29 + rand.Int64N(1<<28)
+		samples = append(samples, model.Sample{ID: task.ID, Used: model.Consumption{PeakMem: 1 << 30, CPU: elapsed}, Mem: mem, RunPeak: 1 << 30, Elapsed: elapsed})
+	}
+	return samples
 }
 
 func (f *fleet) pretend(orders protocol.Orders) (statuses []model.Status) {

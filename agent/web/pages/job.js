@@ -3,7 +3,7 @@
 import { Refusal, call, live, unlessAborted } from './api.js';
 import { key } from './chart.js';
 import { h, update } from './dom.js';
-import { amount, count, duration, moment, plural, size } from './format.js';
+import { amount, count, duration, moment, percent, plural, size } from './format.js';
 import { arrayStates, pagedJobs, progress } from './jobs.js';
 import { outputCard } from './output.js';
 import { address, badge, card, confirmed, facts, hostLink, jobLink } from './parts.js';
@@ -83,6 +83,10 @@ function details(job) {
   ].filter(Boolean).join(', ');
   const link = (/** @type {string} */ field) => h('a', { href: address('jobs', { [field]: job[field] }) }, job[field]);
   const quoted = (/** @type {string} */ word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const used = (/** @type {string | false} */ figure, /** @type {number | null | undefined} */ part, /** @type {string} */ whole) => {
+    if (job.use?.unmeasured) return figure ? `at least ${figure}` : 'unknown';
+    return figure && (part ? `${figure} (${percent(part)} ${whole})` : figure);
+  };
   return facts({
     Array: job.id.includes('_') ? jobLink(job.id.split('_')[0]) : job.array?.indexes,
     User: link('user'),
@@ -96,8 +100,9 @@ function details(job) {
     Hosts: job.hosts.length > 0 && [
       job.hosts.slice(0, mostHosts).map((host) => [hostLink(host), ' ']), job.hosts.length > mostHosts && `+${count(job.hosts.length - mostHosts)}`],
     'Exit code': job.exit_code,
-    'CPU time': job.cpu_time >= 1 && duration(job.cpu_time),
-    'Peak memory': job.peak_mem > 0 && size(job.peak_mem),
+    'CPU time': used(job.cpu_time >= 1 && duration(job.cpu_time), job.use?.cpu_efficiency, 'of its slots'),
+    'Memory now': typeof job.mem_now === 'number' && size(job.mem_now),
+    'Peak memory': used(job.peak_mem > 0 && size(job.peak_mem), job.use?.mem_efficiency, job.use?.mem ? 'of its request' : 'of its cap'),
     Command: job.command?.length > 0 && h('code', job.command.map(quoted).join(' ')),
     Script: job.script && h('code', job.script),
     Directory: job.dir && h('code', job.dir),
