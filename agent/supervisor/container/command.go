@@ -1,0 +1,61 @@
+package container
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/procfs"
+	"xce/fsm/model"
+)
+
+// host is what decides how the runtime can work here, for this user.
+type host struct {
+	cannotMount bool // the image is a file, and FUSE is closed to the user
+	weakRoot    bool // the user is root without all capabilities, which the runtime would ask for
+	amd         bool
+}
+
+func findHost(image string) host {
+	const oldCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // those that every kernel has
+	effective, _ := strconv.ParseUint(procfs.Of(os.Getpid(), "status", "CapEff:"), 16, 64)
+	h := host{weakRoot: os.Geteuid() == 0 && effective&oldCapabilities != oldCapabilities, amd: exists("/dev/kfd")}
+	if info, err := os.Stat(image); err == nil && !info.IsDir() {
+		h.cannotMount = unix.Access("/dev/fuse", unix.R_OK|unix.W_OK) != nil
+	}
+	return h
+}
+
+func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
+
+// command returns the runtime's arguments, up to the image.
+func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
+	args := []string{p.Runtime, "exec", "--no-eval", "--pwd", "/"}
+	// Where the maker is not known, a job has the variables of both.
+	nvidia, amd := lookUp(p.Env, "CUDA_VISIBLE_DEVICES") != "", lookUp(p.Env, "ROCR_VISIBLE_DEVICES") != ""
+	amd = amd && (h.amd || !nvidia)
+	for _, flag := range [...]struct {
+		name string
+		set  bool
+	}{
+		{"--nv", nvidia && !amd}, {"--rocm", amd}, {"--no-home", p.NoHome}, {"--writable", p.Writable},
+		{"--fakeroot", p.RemapRoot && os.Geteuid() != 0}, {"--unsquash", h.cannotMount}, {"--userns", h.weakRoot},
+	} {
+		if flag.set {
+			args = append(args, flag.name)
+		}
+	}
+	for _, mount := range mounts {
+		// This form is CSV, so it has quoting, which that of --bind has not.
+		spec := "type=bind," + quote("source="+mount.Source) + "," + quote("destination="+mount.Target)
+		if mount.ReadOnly {
+			spec += ",ro"
+		}
+		args = append(args, "--mount", spec)
+	}
+	return append(args, image)
+}
+
+func quote(field string) string { return `"` + strings.ReplaceAll(field, `"`, `""`) + `"` }

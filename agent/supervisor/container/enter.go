@@ -1,0 +1,148 @@
+package container
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/spawn"
+)
+
+// enter runs in the container, and becomes the command. It returns only an error that it could not report.
+func enter(savedAt string, afterEntrypoint bool) error {
+	saved, err := strconv.Atoi(savedAt)
+	if err != nil {
+		return err
+	}
+	p, err := loadPlan(saved)
+	if err != nil {
+		return fmt.Errorf("the descriptors that the container was given have been closed: %w", err)
+	}
+	found := os.Environ()
+	if afterEntrypoint {
+		p.ImageEnv, p.KeepEnv = true, nil // what the entry point has set stands
+	} else if isEnrootImage() {
+		found = addEnrootVariables(found)
+	}
+	env := appendFolder(p.commandEnv(found), "PATH", commandsDir)
+	if drivers, _ := os.ReadDir(driverLibraries); len(drivers) > 0 {
+		env = appendFolder(env, "LD_LIBRARY_PATH", driverLibraries)
+	}
+	unix.Umask(int(p.Umask))
+	if entrypoint := findEntrypoint(); p.Entrypoint && !afterEntrypoint && entrypoint != nil {
+		_ = os.Chdir(cmp.Or(p.WorkDir, p.Dir)) // the entry point may be what makes it
+		err := unix.Exec(entrypoint[0], slices.Concat(entrypoint, p.Self, []string{execWord, savedAt}), env)
+		return fmt.Errorf("cannot run the image's entry point: %w", err)
+	}
+
+	held, err := receiveFiles(p.Held, 4)
+	if err != nil {
+		return fmt.Errorf("the descriptors that the container was given have been closed: %w", err)
+	}
+	unix.Close(saved)
+	link := reporter(held[3])
+	link.fail(p.becomeCommand(link, held[:3], env))
+	return nil
+}
+
+func findEntrypoint() []string {
+	const runscript = "/.singularity.d/runscript"
+	if isEnrootImage() {
+		return []string{shell, enrootScript}
+	} else if exists(runscript) {
+		return []string{runscript}
+	}
+	return nil
+}
+
+const shell = "/bin/sh"
+
+func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
+	dir := cmp.Or(p.WorkDir, p.Dir)
+	if err := unix.Chdir(dir); err != nil {
+		return fmt.Errorf("cannot enter the working directory %q in the container: %w", dir, err)
+	}
+	env = set(env, "PWD", dir)
+	program, err := findProgram(p.Program, lookUp(env, "PATH"))
+	if err != nil {
+		return err
+	}
+	if p.Args[0] != p.Program {
+		if len(p.Self) > 1 { // the helper needs the same libraries
+			p.Args, p.Inherited = slices.Concat(p.Self, p.Args[1:]), []int{p.Held}
+		}
+		program = p.Args[0]
+	}
+	for _, fd := range p.Inherited {
+		unix.CloseOnExec(fd)
+	}
+	// A session of its own keeps the terminal's signals, and the job's, from the runtime's processes.
+	_, _ = unix.Setsid() // fails only if it has one
+	if err = setStreams(streams...); err == nil && p.Terminal {
+		err = unix.IoctlSetInt(0, unix.TIOCSCTTY, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot give the command its standard streams: %w", err)
+	}
+	limits, warnings := spawn.CutLimits(p.Ulimits)
+	fmt.Fprint(os.Stderr, warnings)
+
+	link.send(Report{Ready: true})
+	if n, err := unix.Read(int(link), make([]byte, 1)); n != 1 {
+		return fmt.Errorf("the supervisor has gone: %w", err)
+	}
+	err = execute(program, p.Args, env, limits)
+	if errors.Is(err, unix.ENOEXEC) { // as shells do
+		err = execute(shell, slices.Concat([]string{shell, program}, p.Args[1:]), env, limits)
+	}
+	if errors.Is(err, unix.ENOENT) {
+		return fmt.Errorf("cannot run the interpreter or loader that %q names in the container: %w", program, err)
+	}
+	return fmt.Errorf("cannot run %q in the container: %w", program, err)
+}
+
+func findProgram(name, path string) (string, error) {
+	if strings.Contains(name, "/") {
+		if err := unix.Access(name, unix.X_OK); err != nil {
+			return "", fmt.Errorf("cannot run %q in the container: %w", name, err)
+		}
+		return name, nil
+	}
+	for _, dir := range filepath.SplitList(path) {
+		program := cmp.Or(dir, ".") + "/" + name
+		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && unix.Access(program, unix.X_OK) == nil {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("cannot run %q, which is not in the container's PATH: %w", name, unix.ENOENT)
+}
+
+// execute sets the limits at the last moment, since Go could not go on under some. It puts them back if it fails.
+func execute(program string, args, env []string, limits []spawn.Limit) error {
+	var vectors [3][]*byte
+	for i, texts := range [...][]string{{program}, args, env} {
+		var err error
+		if vectors[i], err = syscall.SlicePtrFromStrings(texts); err != nil {
+			return err
+		}
+	}
+	before := make([]unix.Rlimit, len(limits))
+	for i := range limits {
+		_ = unix.Prlimit(0, limits[i].Resource, &limits[i].Value, &before[i]) // they are within the hard ones
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE,
+		uintptr(unsafe.Pointer(vectors[0][0])), uintptr(unsafe.Pointer(&vectors[1][0])), uintptr(unsafe.Pointer(&vectors[2][0])))
+	for i := range limits {
+		_ = unix.Prlimit(0, limits[i].Resource, &before[i], nil)
+	}
+	return errno
+}

@@ -1,0 +1,156 @@
+package container
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func find(env []string, name string) int {
+	return slices.IndexFunc(env, func(entry string) bool { return nameOf(entry) == name })
+}
+
+func nameOf(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	return name
+}
+
+func lookUp(env []string, name string) string {
+	if i := find(env, name); i >= 0 {
+		return strings.TrimPrefix(env[i][len(name):], "=")
+	}
+	return ""
+}
+
+func set(env []string, name, value string) []string {
+	if i := find(env, name); i >= 0 {
+		env[i] = name + "=" + value
+		return env
+	}
+	return append(env, name+"="+value)
+}
+
+func hasAnyPrefix(name string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// runtimeNames begin the variables of the runtimes.
+var runtimeNames = []string{"APPTAINER", "SINGULARITY"}
+
+// namesContainer reports whether a variable is one by which a runtime tells a process what it runs in.
+func namesContainer(name string) bool {
+	runtime, rest, _ := strings.Cut(name, "_")
+	return slices.Contains(runtimeNames, runtime) && (rest == "CONTAINER" || rest == "NAME")
+}
+
+// describesJob reports whether a variable says what the task has been given, which no image can know.
+func describesJob(name string) bool {
+	return hasAnyPrefix(name, "XCE_", "SLURM_", "PMI_", "PMIX_", "HYDRA_") || slices.Contains([]string{
+		"TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
+	}, name)
+}
+
+// runtimeEnv returns the runtime's variables. To fetch an image it gets all of the job's, for the sake of proxies
+// and credentials. To run one it gets so few that any other which turns up in the container is the image's.
+func (p *Plan) runtimeEnv(all bool) []string {
+	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
+		name := nameOf(entry)
+		return namesContainer(name) || !all && name != "HOME" && !describesJob(name) && !hasAnyPrefix(name, runtimeNames...)
+	})
+	// It looks for its helpers, such as squashfuse, in PATH.
+	path := []string{filepath.Dir(p.Runtime)}
+	if real, err := filepath.EvalSymlinks(p.Runtime); err == nil {
+		path = append(path, filepath.Dir(real))
+	}
+	path = append(slices.Compact(path), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+	if jobs := lookUp(p.Env, "PATH"); jobs != "" {
+		path = append(path, jobs)
+	}
+	env = set(set(env, "PATH", strings.Join(path, ":")), "TMPDIR", p.StepDir)
+
+	defaults := [][2]string{{"TMPDIR", p.StepDir}}
+	if p.ImageDir != "" {
+		defaults = append(defaults, [2]string{"CACHEDIR", p.cacheDir()})
+	}
+	if p.RemapRoot { // only the user's own id is mapped, and no library is preloaded
+		defaults = append(defaults, [2]string{"IGNORE_SUBUID", "1"}, [2]string{"IGNORE_FAKEROOT_COMMAND", "1"})
+	}
+	for _, d := range defaults {
+		if !slices.ContainsFunc(runtimeNames, func(runtime string) bool { return lookUp(env, runtime+"_"+d[0]) != "" }) {
+			for _, runtime := range runtimeNames {
+				env = set(env, runtime+"_"+d[0], d[1])
+			}
+		}
+	}
+	return env
+}
+
+// driverLibraries is where --nv and --rocm put the host's.
+const driverLibraries = "/.singularity.d/libs"
+
+// commandEnv merges the job's variables with those found in the container.
+func (p *Plan) commandEnv(found []string) []string {
+	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
+		name := nameOf(entry)
+		return isSearchPath(name) && !slices.Contains(p.KeepEnv, name)
+	})
+	for _, entry := range found {
+		name, value, _ := strings.Cut(entry, "=")
+		ofRuntime := hasAnyPrefix(name, runtimeNames...) || name == "USER_PATH"
+		if namesContainer(name) || !ofRuntime && !describesJob(name) && (find(env, name) < 0 || p.imageWins(name)) {
+			env = set(env, name, value)
+		}
+	}
+	// These are for the container alone. The runtime has set them too, but keeps only UTF-8.
+	for _, entry := range p.Env {
+		prefix, given, _ := strings.Cut(entry, "ENV_")
+		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && find(found, name) >= 0 && !isSearchPath(name) {
+			env = set(env, name, value)
+		}
+	}
+	return env
+}
+
+// isSearchPath reports whether a variable lists folders, which on the host are others than in an image.
+func isSearchPath(name string) bool { return name == "PATH" || name == "LD_LIBRARY_PATH" }
+
+func (p *Plan) imageWins(name string) bool {
+	switch {
+	case slices.Contains(p.KeepEnv, name):
+		return false
+	case name == "HOME":
+		return p.RemapRoot // whose home is mounted on /root
+	}
+	return p.ImageEnv
+}
+
+// appendFolder adds to a variable such as PATH.
+func appendFolder(env []string, name, folder string) []string {
+	folders := filepath.SplitList(lookUp(env, name))
+	if slices.Contains(folders, folder) {
+		return env
+	}
+	return set(env, name, strings.Join(append(folders, folder), ":"))
+}
+
+// An image that enroot has made for pyxis keeps its entry point and its variables in files that the runtime does not read.
+const enrootScript, enrootVariables = "/etc/rc", "/etc/environment"
+
+func isEnrootImage() bool {
+	return exists(enrootScript) && exists(enrootVariables) && !exists("/.singularity.d/env/10-docker2singularity.sh")
+}
+
+func addEnrootVariables(env []string) []string {
+	text, _ := os.ReadFile(enrootVariables)
+	for line := range strings.Lines(string(text)) {
+		name, value, is := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
+			value = value[1 : len(value)-1]
+		}
+		if is && name != "" && name[0] != '#' {
+			env = set(env, name, value)
+		}
+	}
+	return env
+}

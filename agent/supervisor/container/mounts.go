@@ -1,0 +1,118 @@
+package container
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// commandsDir is where a container has xce, and Slurm's commands if the job has them.
+const commandsDir = "/.xce/bin"
+
+// findMounts returns the job's mounts, and those of what every task needs.
+func (s *starter) findMounts() ([]model.Mount, error) {
+	for _, mount := range s.Mounts {
+		s.doing("looking at the mount source %q", mount.Source)
+		if _, err := os.Stat(mount.Source); err != nil {
+			return nil, fmt.Errorf("cannot mount %q in the container: %w", mount.Source, cause(err))
+		}
+	}
+	s.doing("looking for xce's commands in PATH")
+	program, _ := os.Executable() // if it has been removed, the container does without
+	needed := append([]string{s.Dir, lookUp(s.Env, "TMPDIR"), program}, s.Folders...)
+	// The socket is a new file after each start of the agent.
+	if socket := lookUp(s.Env, "XCE_ADDR"); isSystemFolder(filepath.Dir(socket)) {
+		needed = append(needed, socket)
+	} else {
+		needed = append(needed, filepath.Dir(socket))
+	}
+	needed = slices.DeleteFunc(needed, func(path string) bool { return !filepath.IsAbs(path) || !exists(path) })
+	commands, err := s.linkCommands(program)
+	return arrangeMounts(append(slices.Clone(s.Mounts), commands), needed), err
+}
+
+// arrangeMounts adds paths that are to be the same inside as outside, unless they would
+// hide the image's system or override a mount. Each mount comes before those beneath it.
+func arrangeMounts(mounts []model.Mount, needed []string) []model.Mount {
+	for _, path := range needed {
+		path = filepath.Clean(path)
+		covered := slices.ContainsFunc(mounts, func(m model.Mount) bool { return strings.HasPrefix(path+"/", filepath.Clean(m.Target)+"/") })
+		if !covered && !isSystemFolder(path) {
+			mounts = append(mounts, model.Mount{Source: path, Target: path})
+		}
+	}
+	slices.SortStableFunc(mounts, func(a, b model.Mount) int {
+		return cmp.Compare(strings.Count(filepath.Clean(a.Target), "/"), strings.Count(filepath.Clean(b.Target), "/"))
+	})
+	return mounts
+}
+
+func isSystemFolder(path string) bool {
+	name := strings.TrimPrefix(strings.TrimPrefix(path, "/usr"), "/local")
+	return slices.Contains([]string{"", "/", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/var", "/run", "/dev", "/proc", "/sys"}, name) && path != "/local"
+}
+
+// linkCommands fills the folder for commandsDir, which other tasks of the step may be doing too.
+func (s *starter) linkCommands(program string) (model.Mount, error) {
+	dir := filepath.Join(s.StepDir, "bin")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
+	}
+	for _, name := range append(otherNames(program, lookUp(s.Env, "PATH")), "xce") {
+		if err := os.Symlink(program, filepath.Join(dir, name)); err != nil && !os.IsExist(err) {
+			return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
+		}
+	}
+	return model.Mount{Source: dir, Target: commandsDir}, nil
+}
+
+// otherNames returns the links to a program that stand beside the srun in a PATH.
+func otherNames(program, path string) (names []string) {
+	own, err := os.Stat(program)
+	isOwn := func(dir, name string) bool {
+		info, err := os.Stat(filepath.Join(dir, name))
+		return err == nil && os.SameFile(info, own)
+	}
+	for _, dir := range filepath.SplitList(path) {
+		if err != nil || !isOwn(dir, "srun") {
+			continue
+		}
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if isOwn(dir, entry.Name()) {
+				names = append(names, entry.Name())
+			}
+		}
+		break
+	}
+	return names
+}
+
+// makeMountPoints does for a writable folder what the runtime does only for images that are not.
+// Where it cannot, the runtime says which is missing.
+func makeMountPoints(image string, mounts []model.Mount, env []string) {
+	root, err := os.OpenRoot(image)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	mounts = slices.Clone(mounts)
+	for _, path := range [...]string{lookUp(env, "HOME"), "/root", "/tmp", "/var/tmp", "/etc/hosts", "/etc/resolv.conf", "/usr/bin/nvidia-smi"} {
+		mounts = append(mounts, model.Mount{Source: path, Target: path})
+	}
+	for _, mount := range mounts {
+		target := "." + filepath.Clean(mount.Target)
+		if info, err := os.Stat(mount.Source); err == nil && info.IsDir() {
+			_ = root.MkdirAll(target, 0o755)
+		} else if err == nil && root.MkdirAll(filepath.Dir(target), 0o755) == nil {
+			if file, err := root.OpenFile(target, os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+				file.Close()
+			}
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"xce/fsm/model"
+)
+
+// Plan says how to start a command in a container. Every process that reads it is the same binary, so it has no version.
+type Plan struct {
+	model.Container
+	Runtime  string
+	Job      model.JobID
+	Program  string   // the job's own, though a helper of xce's may come before it in Args
+	Dir      string   // the job's
+	Folders  []string // that hold files of the task's, such as its script
+	Terminal bool
+	Umask    uint32
+	Ulimits  []model.Ulimit // for the command alone
+
+	// Folders of the user's on this host:
+	StepDir  string // for as long as the step has tasks here
+	RunDir   string // for as long as the job is here; only if the container has a name
+	ImageDir string // for the user's pulled images; only if one may be needed
+
+	// The first process adds:
+	Args, Env []string
+	Self      []string // the command that runs this program in the container
+	Held      int      // a socket, in whose queue the standard streams and the link wait
+	Inherited []int    // the descriptors that the command does not get
+}
+
+// IsRemote tells an image that has to be pulled from a path.
+func IsRemote(image string) bool { return image != "" && image[0] != '/' }
+
+// Report is what a starting container tells the supervisor.
+type Report struct {
+	Doing   string // as in `pulling the image "docker://alpine"`
+	Failure string
+	Errno   int
+	// Ready says that the sender is about to become the command. It waits for an answer.
+	Ready bool
+}
+
+const maxReport = 16 << 10
+
+// reporter is the task's end of a Link.
+type reporter int
+
+func (r reporter) send(report Report) {
+	report.Doing, report.Failure = fmt.Sprintf("%.1000s", report.Doing), fmt.Sprintf("%.1000s", report.Failure)
+	data, err := model.Encoding().Marshal(report)
+	if err != nil {
+		panic(err) // only for a field of a type that CBOR cannot hold
+	}
+	_ = unix.Sendmsg(int(r), data, nil, nil, unix.MSG_NOSIGNAL) // if the supervisor has gone, so will this process
+}
+
+func (r reporter) doing(format string, args ...any) {
+	r.send(Report{Doing: fmt.Sprintf(format, args...)})
+}
+
+func (r reporter) fail(err error) {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	r.send(Report{Failure: err.Error(), Errno: int(errno)})
+}
+
+// save returns a descriptor of a file in memory that holds the plan.
+func (p *Plan) save() (int, error) {
+	data, err := model.Encoding().Marshal(p)
+	if err != nil {
+		return -1, err
+	}
+	fd, err := unix.MemfdCreate("xce-container", unix.MFD_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	for len(data) > 0 {
+		n, err := unix.Write(fd, data)
+		if err != nil {
+			unix.Close(fd)
+			return -1, err
+		}
+		data = data[n:]
+	}
+	return fd, nil
+}
+
+func loadPlan(fd int) (*Plan, error) {
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return nil, err
+	}
+	data, plan := make([]byte, stat.Size), new(Plan)
+	if _, err := unix.Pread(fd, data, 0); err != nil {
+		return nil, err
+	}
+	return plan, model.Decoding().Unmarshal(data, plan)
+}
+
+func socketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+}
+
+func sendFiles(socket int, fds ...int) error {
+	return unix.Sendmsg(socket, []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
+}
+
+func receiveFiles(socket, count int) ([]int, error) {
+	control := make([]byte, unix.CmsgSpace(4*count))
+	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == count {
+			return fds, nil
+		}
+	}
+	return nil, io.ErrUnexpectedEOF
+}
+
+// complaint picks the cause of a failure out of what a runtime has printed.
+func complaint(output string) string {
+	output = strings.TrimSpace(output)
+	start := strings.LastIndexByte(output, '\n') + 1
+	for _, label := range [...]string{"ERROR  :", "FATAL:"} {
+		if at := strings.LastIndex(output, label); at >= 0 {
+			start = at + len(label)
+		}
+	}
+	words := strings.FieldsFunc(strings.ReplaceAll(output[start:], "\x1b[0m", ""), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+	return fmt.Sprintf("%.600s", strings.ToValidUTF8(strings.Join(words, " "), "?"))
+}
+
+// cause leaves out the path of an error, for a message that has named it.
+func cause(err error) error {
+	if named, is := errors.AsType[*os.PathError](err); is {
+		return named.Err
+	}
+	return err
+}

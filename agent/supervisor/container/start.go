@@ -1,0 +1,183 @@
+package container
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/procfs"
+)
+
+// This program is a step on the way into a container if it is run by a path in selfPrefix, with one of these words.
+const (
+	selfPrefix = "/proc/self/"
+	startWord  = "container-start" // on the host
+	enterWord  = "container-enter" // in the container
+	execWord   = "container-exec"  // there, after the image's entry point
+)
+
+// Such a process goes no further than this. It is still on its first thread, which has the parent-death signal.
+func init() {
+	if len(os.Args) < 3 || !strings.HasPrefix(os.Args[0], selfPrefix) {
+		return
+	}
+	var err error
+	switch word := os.Args[1]; word {
+	case startWord:
+		err = start(os.Args[2:])
+	case enterWord, execWord:
+		err = enter(os.Args[2], word == execWord)
+	default:
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	unix.Exit(1)
+}
+
+// start becomes the runtime. It returns only an error that it could not report.
+func start(args []string) error {
+	link, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return err
+	}
+	fds, err := receiveFiles(link, 3)
+	if err != nil {
+		return err
+	}
+	plan, err := loadPlan(fds[0])
+	if err == nil {
+		plan.Args, plan.Env = args, os.Environ()
+		err = (&starter{plan, reporter(link)}).run(fds[1], fds[2])
+	}
+	reporter(link).fail(err)
+	return nil
+}
+
+// starter is a task's first process, until it becomes the runtime.
+type starter struct {
+	*Plan
+	reporter
+}
+
+func (s *starter) run(log, input int) error {
+	unix.Umask(0o077) // for its own files; the command gets the job's
+	mounts, err := s.findMounts()
+	if err != nil {
+		return err
+	}
+	image, err := s.prepareImage()
+	if err != nil {
+		return err
+	}
+	if s.Writable {
+		makeMountPoints(image, mounts, s.Env)
+	}
+	s.doing("starting the container of %q", cmp.Or(s.Image, s.Name))
+	args, env := s.command(image, mounts, findHost(image)), s.runtimeEnv(false)
+	command, err := s.handOver(log, input)
+	if err != nil {
+		return fmt.Errorf("cannot prepare a container: %w", err)
+	}
+	err = unix.Exec(s.Runtime, append(args, command...), env)
+	return fmt.Errorf("cannot run the container runtime %q: %w", s.Runtime, err)
+}
+
+// handOver leaves open what this program needs in the container, and returns the command that runs it there.
+// The runtime's own output goes to the log.
+func (s *starter) handOver(log, input int) ([]string, error) {
+	if err := s.openSelf(); err != nil {
+		return nil, err
+	}
+	// The runtime's processes keep all that they inherit, so they would hide the end of a stream or of the link.
+	held, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	if err := sendFiles(held[0], input, 1, 2, int(s.reporter)); err != nil {
+		return nil, err
+	}
+	if s.Held, err = s.inherit(held[1]); err != nil {
+		return nil, err
+	}
+	saved, err := s.save()
+	if err == nil {
+		saved, err = s.inherit(saved)
+	}
+	if err != nil {
+		return nil, err
+	}
+	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(s.Self, []string{enterWord, strconv.Itoa(saved)}), setStreams(null, log, log)
+}
+
+func setStreams(fds ...int) error {
+	for place, fd := range fds {
+		if err := unix.Dup3(fd, place, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstInherited is above the descriptors that an entry point's shell may use for itself.
+const firstInherited = 32
+
+func (s *starter) inherit(fd int) (int, error) {
+	copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD, firstInherited)
+	s.Inherited = append(s.Inherited, copied)
+	return copied, err
+}
+
+// openSelf sets Self. It names this very file, even if an upgrade has replaced it.
+// A build that is not static brings its loader and libraries too, which the image may lack.
+func (s *starter) openSelf() error {
+	open := func(path string) (string, error) {
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err == nil {
+			fd, err = s.inherit(fd)
+		}
+		return selfPrefix + "fd/" + strconv.Itoa(fd), err
+	}
+	program, err := open(selfPrefix + "exe")
+	if err != nil {
+		return err
+	}
+	var loader string
+	var libraries []string
+	for _, path := range sharedObjects(procfs.Read(selfPrefix + "maps")) {
+		opened, err := open(path)
+		if err != nil {
+			return err
+		}
+		if strings.HasPrefix(filepath.Base(path), "ld-") {
+			loader = opened
+		} else {
+			libraries = append(libraries, opened)
+		}
+	}
+	if s.Self = []string{program}; loader != "" {
+		s.Self = []string{loader, "--preload", strings.Join(libraries, " "), program}
+	}
+	return nil
+}
+
+func sharedObjects(maps string) (paths []string) {
+	for line := range strings.Lines(maps) {
+		_, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		if name := filepath.Base(path); strings.Contains(name, ".so.") || strings.HasSuffix(name, ".so") {
+			paths = append(paths, "/"+path)
+		}
+	}
+	return slices.Compact(paths)
+}

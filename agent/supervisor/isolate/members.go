@@ -1,0 +1,24 @@
+package isolate
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// Members returns the task's processes.
+func (t *Task) Members() []int { return t.tracker.members() }
+
+// SignalBut is Signal for a task whose command is not its first process. It spares those that serve the command.
+func (t *Task) SignalBut(sig unix.Signal, command int, spared []int) {
+	inGroup := false
+	others := slices.DeleteFunc(t.tracker.members(), func(pid int) bool {
+		group, err := unix.Getpgid(pid)
+		inGroup = inGroup || group == command
+		return err != nil || group == command || slices.Contains(spared, pid)
+	})
+	if inGroup { // so the number is no stranger's
+		_ = unix.Kill(-command, sig) // they may have gone since
+	}
+	signalEach(others, sig)
+}
