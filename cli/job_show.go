@@ -89,6 +89,8 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	page.Add("Slots", fmt.Sprint(job.Slots, each))
 	if job.Mem > 0 {
 		page.Add("Memory", formatSize(job.Mem)+each)
+	} else if details.AllMem {
+		page.Add("Memory", "all of each host's")
 	}
 	if job.MemCap > 0 && len(details.Allocation) > 1 {
 		page.Add("Memory cap", formatSize(job.MemCap)+" on each host")
@@ -96,6 +98,14 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 		page.Add("Memory cap", formatSize(job.MemCap))
 	}
 	page.Add("Resources", formatAmounts(job.Resources))
+	switch {
+	case details.GPUsPerTask > 0:
+		page.Add("GPUs", fmt.Sprint(job.GPUs, " in all, ", details.GPUsPerTask, " for each task"))
+	case details.TasksPerGPU > 0:
+		page.Add("GPUs", fmt.Sprint(job.GPUs, " in all, one for every ", plural(details.TasksPerGPU, "task")))
+	case job.GPUs > 0 && (job.Resources["gpu"] == 0 || details.AllResources):
+		page.Add("GPUs", fmt.Sprint(job.GPUs, " in all"))
+	}
 	if details.HostCount > 0 && details.HostCount < job.Tasks {
 		page.Add("Spread over", plural(details.HostCount, "host"))
 	}

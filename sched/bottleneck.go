@@ -38,6 +38,15 @@ func (p *pass) kindOf(request *model.Request) bottleneck {
 			names = append(names, "+"+amount.Name)
 		}
 	}
+	if request.GPUs != (model.GPUShape{}) && request.PerHost.Get(model.GPU) == 0 {
+		names = append(names, "+"+model.GPU)
+	}
+	if request.Container {
+		names = append(names, "(container)")
+	}
+	if request.OwnCores {
+		names = append(names, "(cores)")
+	}
 	if key.name = strings.Join(names, " "); slices.Contains(p.kinds, key) {
 		return key
 	}

@@ -21,6 +21,8 @@ func (p *pass) site(ledger *state.Ledger) site { return site{ledger, p.view.Now}
 // placement is where a job fits or, if nowhere, the obstacle that says most.
 type placement struct {
 	model.Allocation
+	withExtra []string // the hosts that hold an extra GPU, sorted
+
 	obstacle state.Obstacle
 	short    int64  // if only full hosts were in the way, the tasks that found no room
 	looked   int    // how many hosts it asked
@@ -47,7 +49,8 @@ func (f *placement) rationed() bool {
 func (f *placement) parts() []state.Part {
 	parts := make([]state.Part, len(f.Shares))
 	for i := range f.Shares {
-		parts[i] = state.Part{Host: f.Shares[i].Host, Tasks: f.Shares[i].Tasks}
+		_, extra := slices.BinarySearch(f.withExtra, f.Shares[i].Host)
+		parts[i] = state.Part{Host: f.Shares[i].Host, Tasks: f.Shares[i].Tasks, ExtraGPU: extra}
 	}
 	return parts
 }
@@ -96,22 +99,35 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 			return placement{obstacle: obstacle}
 		}
 	}
-	least, left, slots := int32(1), request.Tasks, request.PerTask.Get(model.Slots)
+	group, left, extras := request.Group(), request.Tasks, request.ExtraGPUs()
+	least, slots := group, request.PerTask.Get(model.Slots)
 	if hosts > 0 {
-		least = left / hosts
+		least = left / group / hosts * group
 	}
+	setExtraGPU := func(extra bool) {
+		for i := range claims {
+			claims[i].SetExtraGPU(extra)
+		}
+	}
+	var withExtra []string
 	missed := placement{obstacle: state.Obstacle{Cause: state.HostFull}}
 	for host := range candidates(sites[0].ledger, request, least, preferred) {
 		takes := func(tasks int32) bool { return missed.note(checkAll(sites, claims, host, tasks)) }
 		var tasks int32
 		missed.looked++
+		// A host takes one of the extra GPUs if it can, or if all that are left must.
+		extra := extras > 0
+		if setExtraGPU(extra); extra && extras < hosts && !takes(least) {
+			extra = false
+			setExtraGPU(false)
+		}
 		switch {
 		case hosts == 0:
-			most := int(min(int64(left), max(host.Free(model.Slots), 0)/slots))
-			tasks = int32(sort.Search(most, func(n int) bool { return !takes(int32(n + 1)) }))
-		case left > hosts*least && takes(least+1):
-			tasks, hosts = least+1, hosts-1
-		case left < hosts*(least+1) && takes(least):
+			most := int(min(int64(left), max(host.Free(model.Slots), 0)/slots)) / int(group)
+			tasks = group * int32(sort.Search(most, func(n int) bool { return !takes(group * int32(n+1)) }))
+		case left > hosts*least && takes(least+group):
+			tasks, hosts = least+group, hosts-1
+		case left < hosts*(least+group) && takes(least):
 			tasks, hosts = least, hosts-1
 		}
 		if tasks == 0 {
@@ -120,10 +136,14 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 		for i := range claims {
 			claims[i].Take(host, tasks)
 		}
+		if extra {
+			withExtra, extras = append(withExtra, host.Name), extras-1
+		}
 		if left -= tasks; left == 0 {
 			found := claims[0].Allocation()
 			slices.SortFunc(found.Shares, func(a, b model.Share) int { return cmp.Compare(a.Host, b.Host) })
-			return placement{Allocation: found}
+			slices.Sort(withExtra)
+			return placement{Allocation: found, withExtra: withExtra}
 		}
 	}
 	if missed.obstacle.Cause == state.HostFull {
@@ -189,8 +209,6 @@ func needs(size state.Size, tasks int32) (slots, mem int64) {
 
 // leastTasks returns the fewest tasks that a host must have room for to be of use.
 func leastTasks(request *model.Request) int32 {
-	if request.Hosts == 0 {
-		return 1
-	}
-	return request.Tasks / request.Hosts
+	least, _ := request.TasksOnHost()
+	return least
 }

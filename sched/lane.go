@@ -171,8 +171,8 @@ func (l *lane) sized(size state.Size) *model.Request {
 	if size.HostMem != r.PerHost.Get(model.Mem) {
 		r.PerHost = r.PerHost.With(model.Mem, size.HostMem)
 	}
-	if r.Hosts == 0 && (r.Exclusive || len(r.PerHost) > 0) {
-		r.Tasks = 1 // smaller tasks may be spread over more hosts, and so count for more in a limit
+	if r.Hosts == 0 && (r.Varies() || len(r.PerHost) > 0) {
+		r.Tasks = r.Group() // smaller tasks may be spread over more hosts, and so count for more in a limit
 	}
 	return r
 }

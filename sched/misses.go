@@ -36,7 +36,7 @@ func (p *pass) fit(request *model.Request, sites ...site) placement {
 	if long := found.looked >= longSearch; (long || p.refusals > thorough) && p.noteMiss(request, sites, found) && long {
 		// If the least of its kind fails too, that spares a search for each smaller size.
 		least := *request
-		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1), model.Amounts{{Name: model.Mem}, {Name: model.Slots, N: 1}}, least.Named()
+		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1)*least.Group(), model.Amounts{{Name: model.Mem}, {Name: model.Slots, N: 1}}, least.Named()
 		if !p.missed(&least, sites) {
 			p.noteMiss(&least, sites, fit(&least, sites...))
 		}

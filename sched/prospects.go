@@ -41,7 +41,7 @@ func (p *pass) openLanes() (lanes []*state.Lane) {
 
 // leastOf returns the slots and memory without which a host is of no use to a lane.
 func leastOf(lane *state.Lane) (slots, mem int64) {
-	return needs(lane.Least, leastTasks(&model.Request{Hosts: lane.Request.Hosts, Tasks: lane.Least.Tasks}))
+	return needs(lane.Least, leastTasks(&model.Request{Hosts: lane.Request.Hosts, Tasks: lane.Least.Tasks, GPUs: lane.Request.GPUs}))
 }
 
 // worthGoingOn reports whether a job could still start from a queue of at most the given priority.

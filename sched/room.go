@@ -40,11 +40,8 @@ func (r *room) enough(run *model.Run) bool {
 }
 
 func (r *room) count(host *state.Host) {
-	most := int64(r.request.Tasks)
-	if hosts := int64(r.request.Hosts); hosts > 0 {
-		most = (most + hosts - 1) / hosts
-	}
-	most = min(most, max(host.Free(model.Slots), 0)/r.request.PerTask.Get(model.Slots))
+	_, asked := r.request.TasksOnHost()
+	most := min(int64(asked), max(host.Free(model.Slots), 0)/r.request.PerTask.Get(model.Slots))
 	tasks := int64(sort.Search(int(most), func(n int) bool { return !r.holds(host.Name, int32(n+1)) }))
 	if tasks < int64(leastTasks(r.request)) {
 		tasks = 0

@@ -171,7 +171,7 @@ func overLimit(policy *model.Policy, request *model.Request, o state.Obstacle) s
 		capacity += " on " + o.Instance.Host
 	}
 	need := "the job needs " + amount(o.Need)
-	if o.Name == model.Mem && request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) == 0 {
+	if o.Name == model.Mem && !request.AllMem && request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) == 0 {
 		need += ", the most that it may use without --mem"
 	}
 	if o.Capacity == 0 {
@@ -184,6 +184,9 @@ func overLimit(policy *model.Policy, request *model.Request, o state.Obstacle) s
 }
 
 func shape(request *model.Request) string {
+	if gpus := request.GPUs.Total; gpus > 0 {
+		return fmt.Sprintf("%d GPUs on %d hosts", gpus, request.Hosts)
+	}
 	switch request.Hosts {
 	case 0:
 		return fmt.Sprintf("%d tasks", request.Tasks)

@@ -79,6 +79,9 @@ func (p *pass) findSuspects(request *model.Request) *suspects {
 		return host
 	}
 	prey, needs := p.preyOf(request).runs, request.PerHost.Plus(request.PerTask, int64(request.Tasks))
+	if request.GPUs != (model.GPUShape{}) {
+		needs = needs.With(model.GPU, request.GPUsInAll())
+	}
 	runs := make([]scored, 0, len(prey))
 	for _, run := range prey {
 		next := scored{run, relief(needs, run), run.Request.Width(), run.Started, run.ID.Ref, nil}

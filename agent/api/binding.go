@@ -4,6 +4,7 @@ package api
 type Binding struct {
 	// CPU is what each task is bound to: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with CPUList, map_cpu,
 	// mask_cpu, map_ldom or mask_ldom, all as in Slurm. With auto it gets the threads of its slots, if its host can do that.
+	// Fit is auto if the tasks have a slot for each of the job's threads there, and else none.
 	CPU string `json:"cpu,omitempty"`
 	// CPUList has a number or a hexadecimal mask for each task of a host in turn. ENTRY*N stands for N of them.
 	CPUList []string `json:"cpu_list,omitempty"`
@@ -18,6 +19,3 @@ type Binding struct {
 	TasksPerCore int32 `json:"tasks_per_core,omitempty"`
 	Verbose      bool  `json:"verbose,omitempty"` // each task says on its standard error how it is bound
 }
-
-// MaxBindList is the most entries that a list in a Binding may stand for.
-const MaxBindList = 8192

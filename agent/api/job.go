@@ -32,8 +32,10 @@ type Job struct {
 	MemCap    int64            `json:"mem_cap" cbor:"mem_cap,omitempty"` // on each host, for a job that named no memory; 0 for none
 	Tasks     int32            `json:"tasks"`
 	Resources map[string]int64 `json:"resources,omitempty"`
-	Priority  int32            `json:"priority" cbor:"priority,omitempty"`
-	TimeLimit *Seconds         `json:"time_limit" cbor:"time_limit,omitempty"`
+	// GPUs is how many it has over all its hosts or, while it waits, the fewest that it needs. Resources has none that depend on the host.
+	GPUs      int64    `json:"gpus,omitempty"`
+	Priority  int32    `json:"priority" cbor:"priority,omitempty"`
+	TimeLimit *Seconds `json:"time_limit" cbor:"time_limit,omitempty"`
 
 	SubmitTime time.Time  `json:"submit_time"`
 	StartTime  *time.Time `json:"start_time" cbor:"start_time,omitempty"`
@@ -92,14 +94,20 @@ type Details struct {
 	Require    map[string]string `json:"require,omitempty"`
 	Exclusive  bool              `json:"exclusive"`
 	Rerunnable bool              `json:"rerunnable"`
-	Retries    int32             `json:"retries"`
-	Throttle   int32             `json:"throttle,omitempty"` // the most elements that may run at once
-	After      []string          `json:"after,omitempty"`
-	Begin      *time.Time        `json:"begin,omitempty"`
-	Attached   bool              `json:"attached,omitempty"` // a client exchanges input and output with it
-	Ending     bool              `json:"ending,omitempty"`   // its tasks have been told to end
-	Allocation []HostShare       `json:"allocation,omitempty"`
-	Steps      []Step            `json:"steps,omitempty"`
+	// These four are as in the submit.
+	GPUsPerTask  int32 `json:"gpus_per_task,omitempty"`
+	TasksPerGPU  int32 `json:"tasks_per_gpu,omitempty"`
+	AllMem       bool  `json:"all_mem,omitempty"`
+	AllResources bool  `json:"all_resources,omitempty"`
+
+	Retries    int32       `json:"retries"`
+	Throttle   int32       `json:"throttle,omitempty"` // the most elements that may run at once
+	After      []string    `json:"after,omitempty"`
+	Begin      *time.Time  `json:"begin,omitempty"`
+	Attached   bool        `json:"attached,omitempty"` // a client exchanges input and output with it
+	Ending     bool        `json:"ending,omitempty"`   // its tasks have been told to end
+	Allocation []HostShare `json:"allocation,omitempty"`
+	Steps      []Step      `json:"steps,omitempty"`
 
 	// Only the owner and admins see these.
 	Command []string `json:"command,omitempty"`

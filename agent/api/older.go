@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -16,12 +18,21 @@ type inheritor interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
 	r.dropInherited()
+	r.AllMem, r.AllResources = false, false
+	request := model.Request{Tasks: cmp.Or(r.Tasks, r.Hosts), Hosts: r.Hosts, PerHost: model.AmountsOf(r.Resources),
+		GPUs: model.GPUShape{Total: r.GPUs, PerTask: r.GPUsPerTask, TasksEach: r.TasksPerGPU}}
+	if request.GPUs != (model.GPUShape{}) && r.Hosts > 0 {
+		resources := map[string]int64{}
+		maps.Copy(resources, r.Resources)
+		resources[model.GPU] = request.MostGPUs()
+		r.Resources, r.GPUs, r.GPUsPerTask, r.TasksPerGPU = resources, 0, 0, 0
+	}
 	return r
 }
 
 func (r StepStartRequest) forFormat1() any {
 	r.dropInherited()
-	r.NoContainer = false
+	r.NoContainer, r.Layout = false, r.Layout.For(model.Format1)
 	return r
 }
 

@@ -43,6 +43,14 @@ type Options struct {
 	EachTask  bool             `json:"each_task,omitempty"`
 	KeepGoing bool             `json:"keep_going,omitempty"` // a rank that fails does not end the others
 
+	// These three let hosts hold different numbers of GPUs. Give at most one.
+	GPUs        int32 `json:"gpus,omitempty" format:"2"`          // in all, as evenly as can be over Hosts
+	GPUsPerTask int32 `json:"gpus_per_task,omitempty" format:"2"` // see also TaskGPUs
+	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"` // Tasks must be a multiple
+
+	AllMem       bool `json:"all_mem,omitempty" format:"2"`       // in place of Mem: all of each host's, up to the queue's max_mem
+	AllResources bool `json:"all_resources,omitempty" format:"2"` // with Exclusive: also all of each host's GPUs and other named resources
+
 	On        []string          `json:"on,omitempty"`
 	Avoid     []string          `json:"avoid,omitempty"`
 	Require   map[string]string `json:"require,omitempty"`

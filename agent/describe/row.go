@@ -13,7 +13,7 @@ import (
 func asked(id string, job *model.Job, request *model.Request) api.Job {
 	row := api.Job{
 		ID: id, Name: job.Name, User: request.User, Queue: request.Queue, Project: request.Project,
-		Slots: request.PerTask.Get(model.Slots), Mem: request.PerTask.Get(model.Mem), Tasks: request.Tasks,
+		Slots: request.PerTask.Get(model.Slots), Mem: request.PerTask.Get(model.Mem), Tasks: request.Tasks, GPUs: request.GPUsInAll(),
 		Priority: request.Priority, TimeLimit: limitOrNull(request.Limit), SubmitTime: job.Submitted.Wall(),
 	}
 	if len(request.PerHost) > 0 {
@@ -49,7 +49,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 			row.Detail = joined("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
 		}
 	}
-	row.MemCap = run.Allocation.MemCap()
+	row.MemCap, row.GPUs = run.Allocation.MemCap(), run.Allocation.Total().Get(model.GPU)
 	if row.Stuck = d.stuck(e.Job, run); run.Stuck > 0 {
 		row.Detail = joined("; ", "it is stuck "+row.Stuck, row.Detail)
 	} else if row.Stuck != "" {

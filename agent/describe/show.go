@@ -62,6 +62,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
 		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
+		GPUsPerTask: request.GPUs.PerTask, TasksPerGPU: request.GPUs.TasksEach, AllMem: request.AllMem, AllResources: request.AllResources,
 	}
 	if job.Array != nil {
 		details.Throttle = job.Array.Throttle

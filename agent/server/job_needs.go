@@ -17,6 +17,7 @@ func addNeeds(spec *model.Spec, cpuBind string) error {
 		launch.Binding = cmp.Or(launch.Binding, &model.Binding{})
 		launch.Binding.Confine = confine
 	}
+	request.Cores = coreUse(launch)
 	if request.Container = launch.Container != nil; request.Container && launch.Container.Image == "" {
 		return invalid("a job's container needs an image")
 	}
@@ -24,6 +25,18 @@ func addNeeds(spec *model.Spec, cpuBind string) error {
 		request.Format = model.Format2
 	}
 	return err
+}
+
+func coreUse(launch *model.Launch) model.CoreUse {
+	if launch.Binding == nil {
+		return model.CoreUse{}
+	}
+	return model.CoreUse{Threads: launch.Binding.ThreadsPerCore, Tasks: launch.Binding.TasksPerCore}
+}
+
+// bindEachTask gives each task threads of its own, unless the launch says how they are bound.
+func bindEachTask(launch *model.Launch) {
+	launch.Binding = cmp.Or(launch.Binding, &model.Binding{CPU: "auto"})
 }
 
 // inherit gives a step what it takes from its job's launch.

@@ -36,7 +36,8 @@ func requestOf(o *api.Options) (*model.Request, error) {
 		Project: o.Project, Queue: o.Queue, Priority: o.Priority, Exclusive: o.Exclusive, Rerunnable: o.Rerunnable,
 		Hosts: o.Hosts, Tasks: cmp.Or(o.Tasks, o.Hosts, 1),
 		PerTask: model.Amounts{{Name: model.Slots, N: cmp.Or(o.Slots, 1)}}.With(model.Mem, o.Mem),
-		PerHost: model.AmountsOf(o.Resources),
+		PerHost: model.AmountsOf(o.Resources), AllMem: o.AllMem, AllResources: o.AllResources,
+		GPUs: model.GPUShape{Total: o.GPUs, PerTask: o.GPUsPerTask, TasksEach: o.TasksPerGPU},
 	}
 	switch _, named := o.Resources[model.Mem]; {
 	case named:

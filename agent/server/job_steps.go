@@ -68,8 +68,8 @@ func startStep(ctx context.Context, c *call, request api.StepStartRequest) (api.
 	if c.is(workerRoots) {
 		command.Within = c.Node
 	}
-	if mustWait(c.Leadership.View(), e.Run, command.Layout) {
-		defer c.awaitRoom(ctx, e.Run.ID.Ref, command.Layout)()
+	if mustWait(c.Leadership.View(), e.Run, command) {
+		defer c.awaitRoom(ctx, e.Run.ID.Ref, command)()
 	}
 	// Even with no room: this may be a repeat, whose first try took the slots.
 	result, err := c.change(ctx, command)
@@ -98,30 +98,31 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 	}
 	command := &state.StartStep{
 		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
-		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast,
+		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: coreUse(launch),
 	}
 	if r.EachTask {
 		command.Spread = model.EachTask
+		bindEachTask(launch)
 	}
 	return command, nil
 }
 
 // mustWait reports whether other steps hold the slots or GPUs that a layout needs.
-func mustWait(view *state.State, run *model.Run, layout *model.Layout) bool {
-	if layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
+func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
+	if step.Layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
 		return false
 	}
-	shares, err := layout.Place(run.Allocation, run.Busy, view.TakenGPUs(run, layout))
+	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), run.Busy, view.TakenGPUs(run, step.Layout))
 	return shares == nil && err == nil
 }
 
 // awaitRoom returns when a layout has room, or has waited for long enough. Steps
 // that have waited start one at a time, or each slot that came free would cost
 // a log entry for every one of them.
-func (c *call) awaitRoom(ctx context.Context, ref model.Ref, layout *model.Layout) (started func()) {
+func (c *call) awaitRoom(ctx context.Context, ref model.Ref, step *state.StartStep) (started func()) {
 	ctx, release := context.WithTimeout(ctx, api.MaxHold)
 	defer release()
-	hasRoom := func(view *state.State) bool { return !mustWait(view, view.Run(ref), layout) }
+	hasRoom := func(view *state.State) bool { return !mustWait(view, view.Run(ref), step) }
 	for {
 		if c.server.awaitJob(ctx, ref.Job, hasRoom); ctx.Err() != nil {
 			return func() {}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -84,8 +83,14 @@ func misfit(view *state.State, request model.Request) string {
 			return "there is no worker " + name
 		}
 	}
-	hosts := cmp.Or(request.Hosts, request.Tasks)
-	request.Hosts, request.Tasks = 1, (request.Tasks+hosts-1)/hosts
+	least, most := request.TasksOnHost()
+	if request.Hosts == 0 {
+		most = least
+	}
+	if request.GPUs.Total > 0 {
+		request.GPUs.Total = int32(request.MostGPUs())
+	}
+	request.Hosts, request.Tasks = 1, most
 	return sched.Impossible(view, &request)
 }
 
@@ -119,6 +124,9 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
 	spec.Launch.GID, spec.Launch.Groups = c.GID, c.GIDs
+	if r.EachTask {
+		bindEachTask(spec.Launch)
+	}
 	if err := addNeeds(&spec, r.CPUBind); err != nil {
 		return nil, err
 	}

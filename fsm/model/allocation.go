@@ -22,7 +22,12 @@ type Share struct {
 	// A job that names no memory reserves none, and has one of these instead.
 	MemCap      int64 `cbor:",omitempty" format:"2"` // the most that its host lets it use
 	MemEstimate int64 `cbor:",omitempty" format:"2"` // if nothing caps it, what a limit that comes later counts
+
+	Idle int64 `cbor:",omitempty" format:"2"` // of its slots, those that it holds only so that its cores are its own
 }
+
+// UsableSlots returns the slots that the job may run on.
+func (s *Share) UsableSlots() int64 { return s.Amounts.Get(Slots) - s.Idle }
 
 // CountedIn returns what the share adds to a limit that matches it.
 func (s *Share) CountedIn(limit *Limit) Amounts {

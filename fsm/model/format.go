@@ -105,7 +105,7 @@ func (l *Launch) NewFeature() string {
 
 // Named reports whether a binding asks for more than a host that binds nothing does anyway.
 func (b *Binding) Named() bool {
-	return b != nil && (b.Confine != ConfineByDefault || b.CPU != "" && b.CPU != "auto" && b.CPU != "none" ||
+	return b != nil && (b.Confine != ConfineByDefault || !slices.Contains([]string{"", "none", "auto", "fit"}, b.CPU) ||
 		b.Mem != "" && b.Mem != "none" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose)
 }
 

@@ -18,7 +18,10 @@ type Layout struct {
 
 	// GPUs is how many of the job's GPUs the step has to itself on each host. Without it, it sees all and holds none.
 	GPUs        *int64 `json:"gpus,omitempty"`
-	GPUsPerTask bool   `json:"gpus_per_task,omitempty"` // so many for each task there
+	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // so many for each task there
+	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // so many over all its hosts, as evenly as they allow
+	// TasksPerGPU, in place of GPUs, gives it one for every so many tasks on a host.
+	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"`
 
 	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
 	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
@@ -33,6 +36,8 @@ func (l *Layout) Check() error {
 		return fmt.Errorf("slots must be from 1 to %d", MaxSlots)
 	case l.GPUs != nil && *l.GPUs < 0:
 		return errors.New("a step's GPUs cannot be negative")
+	case l.TasksPerGPU < 0 || l.TasksPerGPU > 0 && l.GPUs != nil || l.GPUsInAll && (l.GPUs == nil || l.GPUsPerTask):
+		return errors.New("a step asks for GPUs in one way: for each host, for each task, in all, or by a positive number of tasks for each")
 	case l.PerHost < 0 || len(l.On) > MaxOnHosts:
 		return fmt.Errorf("a step may name %d hosts, and its tasks for each cannot be negative", MaxOnHosts)
 	}
@@ -47,10 +52,10 @@ func (l *Layout) Held() int64 {
 	return l.Slots
 }
 
-// Place returns each rank's place in the allocation, given the slots and GPUs that
-// other steps hold on each share. It returns none if the step must wait for those
-// to end, and an error if it could never start. On must be sorted.
-func (l *Layout) Place(allocation Allocation, busy []int64, taken GPUSets) ([]int32, error) {
+// Place returns each rank's place in the allocation, given for each share the slots that a task
+// takes, or nil for Slots, and the slots and GPUs that other steps hold. It returns none if the
+// step must wait for those to end, and an error if it could never start. On must be sorted.
+func (l *Layout) Place(allocation Allocation, each, busy []int64, taken GPUSets) ([]int32, error) {
 	hosts := slices.Sorted(slices.Values(allocation.Hosts()))
 	for _, host := range l.On {
 		if _, held := slices.BinarySearch(hosts, host); !held {
@@ -60,33 +65,38 @@ func (l *Layout) Place(allocation Allocation, busy []int64, taken GPUSets) ([]in
 	if have := cmp.Or(len(l.On), len(hosts)); int(l.Hosts) > have {
 		return nil, fmt.Errorf("the step asks for %d hosts, and has %d to choose from", l.Hosts, have)
 	}
-	idle := l.spread(l.room(allocation, nil, nil))
+	idle := l.spread(l.room(allocation, each, nil, nil))
 	switch {
-	case idle == nil && l.GPUs != nil:
+	case idle == nil && l.WantsGPUs():
 		return nil, errors.New("the step asks for more slots or GPUs than the job has on its hosts")
+	case idle == nil && each != nil:
+		return nil, errors.New("the step asks for more cores than the job has on its hosts; give the job the same bound on threads or tasks for each core")
 	case idle == nil:
 		return nil, errors.New("the step asks for more slots than the job has on its hosts")
 	case l.Held() == 0 || busy == nil:
 		return idle, nil
 	}
-	return l.spread(l.room(allocation, busy, taken)), nil
+	return l.spread(l.room(allocation, each, busy, taken)), nil
 }
 
 // opening is room for so many tasks on one share.
-type opening struct{ share, tasks int32 }
+type opening struct{ share, tasks, gpus int32 }
 
-func (l *Layout) room(allocation Allocation, busy []int64, taken GPUSets) (openings []opening) {
+func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) (openings []opening) {
 	for i, share := range allocation.Shares {
-		free := share.Amounts.Get(Slots)
+		free, slots, gpus := share.Amounts.Get(Slots), l.Slots, len(share.GPUs())-len(taken.On(int32(i)))
+		if each != nil {
+			slots = each[i]
+		}
 		if busy != nil {
 			free -= busy[i]
 		}
-		tasks := l.tasksWithin(int64(len(share.GPUs())-len(taken.On(int32(i)))), int64(cmp.Or(l.PerHost, l.Tasks)))
+		tasks := l.tasksWithin(int64(gpus), int64(cmp.Or(l.PerHost, l.Tasks)))
 		if !l.Overcommit {
-			tasks = min(tasks, free/l.Slots)
+			tasks = min(tasks, free/slots)
 		}
 		if _, named := slices.BinarySearch(l.On, share.Host); tasks > 0 && !share.Vacated && (named || len(l.On) == 0) {
-			openings = append(openings, opening{int32(i), int32(tasks)})
+			openings = append(openings, opening{int32(i), int32(tasks), int32(gpus)})
 		}
 	}
 	return openings
@@ -97,11 +107,26 @@ func (l *Layout) spread(openings []opening) []int32 {
 	if len(openings) < int(l.Hosts) {
 		return nil
 	}
-	if shares := deal(slices.Clone(openings[:l.Hosts]), l.Tasks); shares != nil {
+	if shares := l.dealToFirst(openings); shares != nil {
 		return shares
 	}
 	slices.SortStableFunc(openings, func(a, b opening) int { return cmp.Compare(b.tasks, a.tasks) })
-	return deal(openings[:l.Hosts], l.Tasks)
+	if shares := l.dealToFirst(openings); shares != nil || !l.GPUsInAll {
+		return shares
+	}
+	slices.SortStableFunc(openings, func(a, b opening) int { return cmp.Compare(b.gpus, a.gpus) })
+	return l.dealToFirst(openings)
+}
+
+func (l *Layout) dealToFirst(openings []opening) []int32 {
+	var gpus int64
+	for _, open := range openings[:l.Hosts] {
+		gpus += int64(open.gpus)
+	}
+	if l.GPUsInAll && gpus < *l.GPUs {
+		return nil
+	}
+	return deal(slices.Clone(openings[:l.Hosts]), l.Tasks)
 }
 
 // deal gives each opening one task at a time, until all are placed or none has room.
@@ -118,16 +143,16 @@ func deal(openings []opening, tasks int32) (shares []int32) {
 	return nil
 }
 
-// Occupy returns the busy slots of an allocation after tasks have taken some on
-// their shares or, with a negative number, given them back. It is nil if none are.
-func Occupy(busy []int64, allocation Allocation, shares []int32, slots int64) []int64 {
-	if slots == 0 {
+// Occupy returns the busy slots of an allocation after tasks of the step have taken theirs on
+// some shares or, with a sign of -1, given them back. It is nil if none are.
+func (s *Step) Occupy(busy []int64, allocation Allocation, shares []int32, sign int64) []int64 {
+	if s.Terms.Held == 0 {
 		return busy
 	}
 	changed := make([]int64, len(allocation.Shares))
 	copy(changed, busy)
 	for _, share := range shares {
-		changed[share] += slots
+		changed[share] += sign * s.Held(share)
 	}
 	if slices.Max(changed) == 0 {
 		return nil

@@ -27,13 +27,19 @@ func (s Share) WithGPUs(ids []string) Share {
 	return s
 }
 
+// WantsGPUs reports whether the step sees only some of the job's GPUs.
+func (l *Layout) WantsGPUs() bool { return l != nil && (l.GPUs != nil || l.TasksPerGPU > 0) }
+
 // tasksWithin returns how many of so many tasks a host's free GPUs will do for.
 func (l *Layout) tasksWithin(free, tasks int64) int64 {
 	switch {
+	case l.TasksPerGPU > 0:
+		return min(tasks, free*int64(l.TasksPerGPU))
 	case l.GPUs == nil || *l.GPUs == 0:
 		return tasks
 	case l.GPUsPerTask:
 		return min(tasks, free / *l.GPUs)
+	case l.GPUsInAll && free > 0:
 	case free < *l.GPUs:
 		return 0
 	}
@@ -42,22 +48,57 @@ func (l *Layout) tasksWithin(free, tasks int64) int64 {
 
 // ChooseGPUs returns the first free GPUs for the ranks that Place has placed, or nil if the layout asks for none in particular.
 func (l *Layout) ChooseGPUs(allocation Allocation, shares []int32, taken GPUSets) GPUSets {
-	if l == nil || l.GPUs == nil {
+	if !l.WantsGPUs() {
 		return nil
 	}
 	chosen := make(GPUSets, len(allocation.Shares))
-	for _, share := range shares {
-		var next int32
-		if have := chosen[share]; len(have) > 0 && !l.GPUsPerTask {
-			continue
-		} else if len(have) > 0 {
-			next = have[len(have)-1] + 1
-		}
-		for need := *l.GPUs; need > 0; next++ {
-			if _, held := slices.BinarySearch(taken.On(share), next); !held {
+	for share, need := range l.countGPUs(allocation, shares, taken) {
+		for next := int32(0); need > 0; next++ {
+			if _, held := slices.BinarySearch(taken.On(int32(share)), next); !held {
 				chosen[share], need = append(chosen[share], next), need-1
 			}
 		}
 	}
 	return chosen
+}
+
+// countGPUs returns how many the step gets on each share.
+func (l *Layout) countGPUs(allocation Allocation, shares []int32, taken GPUSets) []int64 {
+	counts := make([]int64, len(allocation.Shares))
+	if l.GPUsInAll {
+		var openings []opening
+		for _, share := range slices.Compact(slices.Clone(shares)) {
+			if free := len(allocation.Shares[share].GPUs()) - len(taken.On(share)); free > 0 {
+				openings = append(openings, opening{share: share, tasks: int32(free)})
+			}
+		}
+		shares = deal(openings, int32(*l.GPUs))
+	}
+	for _, share := range shares {
+		counts[share]++
+	}
+	for share, tasks := range counts {
+		switch {
+		case tasks == 0 || l.GPUsInAll:
+		case l.TasksPerGPU > 0:
+			counts[share] = divideUp(tasks, int64(l.TasksPerGPU))
+		case l.GPUsPerTask:
+			counts[share] *= *l.GPUs
+		default:
+			counts[share] = *l.GPUs
+		}
+	}
+	return counts
+}
+
+// For returns the layout as a controller of a format can take it. The first knows only the same number of GPUs for each host or task.
+func (l *Layout) For(format uint8) *Layout {
+	if format >= Format2 || l == nil {
+		return l
+	}
+	older := *l
+	if older.TasksPerGPU, older.GPUsInAll = 0, false; l.GPUsInAll && l.GPUs != nil {
+		older.GPUs = new(divideUp(*l.GPUs, int64(max(l.Hosts, 1))))
+	}
+	return &older
 }

@@ -28,13 +28,14 @@ func TestLayoutPlace(t *testing.T) {
 		{Layout{Tasks: 4, Hosts: 4, Slots: 1}, nil, ""},
 		{Layout{Tasks: 1, Hosts: 1, Slots: 1, On: []string{"w9"}}, nil, ""},
 	} {
-		shares, err := test.layout.Place(allocation, test.busy, nil)
+		shares, err := test.layout.Place(allocation, nil, test.busy, nil)
 		if got := fmt.Sprint(shares); (err != nil) != (test.want == "") || err == nil && got != test.want {
 			t.Errorf("%+v with %v busy: got %s, %v; want %s", test.layout, test.busy, got, err, test.want)
 		}
 	}
-	busy := Occupy(nil, allocation, []int32{1, 1}, 2)
-	if freed := Occupy(busy, allocation, []int32{1, 1}, -2); fmt.Sprint(busy) != "[0 4 0]" || freed != nil {
+	step := Step{Terms: Terms{Held: 2}}
+	busy := step.Occupy(nil, allocation, []int32{1, 1}, +1)
+	if freed := step.Occupy(busy, allocation, []int32{1, 1}, -1); fmt.Sprint(busy) != "[0 4 0]" || freed != nil {
 		t.Errorf("%v were busy, and then %v", busy, freed)
 	}
 }
@@ -81,7 +82,7 @@ func TestLayoutGPUs(t *testing.T) {
 		{3, 1, 2, true, "refused"},
 	} {
 		layout := Layout{Tasks: test.tasks, Hosts: test.hosts, Slots: 1, GPUs: &test.gpus, GPUsPerTask: test.perTask}
-		shares, err := layout.Place(allocation, []int64{2, 1}, taken)
+		shares, err := layout.Place(allocation, nil, []int64{2, 1}, taken)
 		got := fmt.Sprint(shares, layout.ChooseGPUs(allocation, shares, taken))
 		if err != nil {
 			got = "refused"

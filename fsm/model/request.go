@@ -27,6 +27,12 @@ type Request struct {
 	PerHost   Amounts // named resources, or memory; a cluster-wide one counts once for the job
 	Exclusive bool    // take every slot of each host
 
+	// What these take depends on the host.
+	AllResources bool     `cbor:",omitempty" format:"2"` // with Exclusive: also all its GPUs and other named resources
+	AllMem       bool     `cbor:",omitempty" format:"2"` // as far as its queue's max_mem allows
+	GPUs         GPUShape `cbor:",omitzero" format:"2"`
+	Cores        CoreUse  `cbor:",omitzero" format:"2"`
+
 	On      []string // the hosts that it may use, sorted; empty for any
 	Avoid   []string `cbor:",omitempty"` // the hosts that it must not use, sorted
 	Require []Label
@@ -87,7 +93,8 @@ func (r *Request) CompareKind(o *Request) int {
 	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
 		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
 		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort),
-		compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores))
+		compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores), compareBool(r.AllResources, o.AllResources), compareBool(r.AllMem, o.AllMem),
+		r.GPUs.compare(o.GPUs), cmp.Compare(r.Cores.Threads, o.Cores.Threads), cmp.Compare(r.Cores.Tasks, o.Cores.Tasks))
 }
 
 // WithFailed returns the request with those two fields, which is r itself if it has them.
@@ -166,5 +173,5 @@ func (r *Request) Check() error {
 			return err
 		}
 	}
-	return nil
+	return r.checkShape()
 }

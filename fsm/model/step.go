@@ -27,6 +27,16 @@ type Step struct {
 
 	// Used is of the tasks that have ended. It is nil for a run's only task, whose figures are the run's.
 	Used *StepUse `cbor:",omitempty" format:"2"`
+	// HeldOn takes the place of Terms.Held for each share, where the hosts' cores make them differ.
+	HeldOn []int64 `cbor:",omitempty" format:"2"`
+}
+
+// Held returns the slots that each of its tasks on a share keeps from other steps.
+func (s *Step) Held(share int32) int64 {
+	if s.HeldOn != nil {
+		return s.HeldOn[share]
+	}
+	return s.Terms.Held
 }
 
 // StepUse sums up what some of a step's tasks have used.

@@ -119,7 +119,7 @@ func (c *checker) tasksAndSteps() {
 			if busy[ref] == nil {
 				busy[ref] = make([]int64, len(run.Allocation.Shares))
 			}
-			busy[ref][step.Shares[task.ID.Rank]] += step.Terms.Held
+			busy[ref][step.Shares[task.ID.Rank]] += step.Held(step.Shares[task.ID.Rank])
 		}
 	}
 	for key, step := range c.steps.all() {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"xce/fsm/model"
@@ -10,22 +11,24 @@ import (
 // what may go where. The scheduler searches with it, `why` reports its
 // obstacles, and the state asks it again as it applies a placement.
 type Claim struct {
-	ledger   *Ledger
-	request  *model.Request
-	at       model.Time
-	perHost  model.Amounts
-	labels   []model.Label // that its queue requires
-	openMem  bool          // see claim_memory.go
-	admitted bool
-	taken    model.Allocation
-	spent    []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
+	ledger           *Ledger
+	request          *model.Request
+	at               model.Time
+	perHost          model.Amounts
+	labels           []model.Label // that its queue requires
+	openMem          bool          // see claim_memory.go
+	maxMem           int64         // its queue's
+	varies, extraGPU bool
+	admitted         bool
+	taken            model.Allocation
+	spent            []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
 }
 
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
-	claim := Claim{ledger: l, request: request, at: at, openMem: l.format >= model.Format2 && namesNoMem(request)}
+	claim := Claim{ledger: l, request: request, at: at, varies: request.Varies(), openMem: l.format >= model.Format2 && namesNoMem(request)}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
-		claim.labels = queue.Require
+		claim.labels, claim.maxMem = queue.Require, queue.MaxMem
 	}
 	for _, amount := range request.PerHost {
 		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled {
@@ -34,8 +37,18 @@ func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 			claim.perHost = append(claim.perHost, amount)
 		}
 	}
+	// These are listed so that they are checked; need works out how much they are.
+	if request.GPUs != (model.GPUShape{}) && claim.perHost.Get(model.GPU) == 0 {
+		claim.perHost = append(claim.perHost, model.Amount{Name: model.GPU})
+	}
+	if request.AllMem {
+		claim.perHost = append(claim.perHost, model.Amount{Name: model.Mem})
+	}
 	return claim
 }
+
+// SetExtraGPU says whether the hosts that are checked and taken next are among the request's ExtraGPUs.
+func (c *Claim) SetExtraGPU(extra bool) { c.extraGPU = extra }
 
 // Admit checks what does not depend on the choice of hosts: cluster-wide
 // resources, and limits that span all hosts.
@@ -56,6 +69,8 @@ func (c *Claim) Admit() Obstacle {
 				int64(max(request.Hosts, 1))*c.perHost.Get(most.Name)
 			if most.Name == model.Mem {
 				need += c.memCap(everyHost, request.Tasks, request.Width())
+			} else if most.Name == model.GPU && request.GPUs != (model.GPUShape{}) {
+				need = request.GPUsInAll()
 			}
 			if need > 0 && used.Get(most.Name)+need > most.N {
 				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
@@ -92,7 +107,7 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	if reservation := c.reservedBy(host); reservation != nil {
 		return Obstacle{Cause: Reserved, Name: reservation.Name}
 	}
-	for _, amounts := range [...]model.Amounts{c.request.PerTask, c.perHost} {
+	for _, amounts := range c.wanted(host) {
 		for _, amount := range amounts {
 			// A host that has shrunk may have less than none free, which does not hinder a need of none.
 			if need := c.need(amount.Name, host, tasks); need > max(host.Free(amount.Name), 0) {
@@ -103,10 +118,40 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	return c.withinLimits(host, tasks)
 }
 
+// wanted names the resources that the job may need on a host.
+func (c *Claim) wanted(host *Host) [3]model.Amounts {
+	if c.request.AllResources {
+		return [...]model.Amounts{c.request.PerTask, c.perHost, host.Capacity}
+	}
+	return [...]model.Amounts{c.request.PerTask, c.perHost, nil}
+}
+
+// need returns what so many tasks take of a resource on a host. It never falls as they rise.
 func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
-	need := int64(tasks)*c.request.PerTask.Get(resource) + c.perHost.Get(resource)
-	if c.request.Exclusive && resource == model.Slots {
-		return max(need, host.Capacity.Get(model.Slots))
+	r := c.request
+	need := int64(tasks)*r.PerTask.Get(resource) + c.perHost.Get(resource)
+	if !c.varies {
+		return need
+	}
+	var whole bool
+	switch resource {
+	case model.Slots:
+		need, whole = int64(tasks)*r.Cores.SlotsFor(r.PerTask.Get(model.Slots), host.Topology.ThreadsPerCore), r.Exclusive
+	case model.Mem:
+		if r.AllMem {
+			return max(min(host.Capacity.Get(model.Mem), cmp.Or(c.maxMem, model.MaxAmount)), 1)
+		}
+	default:
+		if resource == model.GPU && r.GPUs != (model.GPUShape{}) {
+			if need = r.GPUsOn(tasks); c.extraGPU {
+				need++
+			}
+		}
+		_, pooled := c.ledger.Policy.Resources.Lookup(resource)
+		whole = r.AllResources && !pooled
+	}
+	if whole {
+		return max(need, host.Capacity.Get(resource))
 	}
 	return need
 }
@@ -129,7 +174,7 @@ func excludes(r *model.Reservation, request *model.Request, host string) bool {
 
 func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 	l := c.ledger
-	checked := c.admitted && tasks == c.request.Tasks && !c.request.Exclusive // just as Admit did
+	checked := c.admitted && tasks == c.request.Tasks && !c.varies // just as Admit did
 	for index := range l.Policy.Limits {
 		if limit := &l.Policy.Limits[index]; checked && spansAllHosts(limit) && (!c.openMem || limit.Max.Get(model.Mem) == 0) {
 			continue
@@ -155,10 +200,17 @@ func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 // Take adds tasks on a host that Check has found clear, and that is not yet taken.
 func (c *Claim) Take(host *Host, tasks int32) {
 	amounts := c.request.PerTask
-	if tasks > 1 || len(c.perHost) > 0 || c.request.Exclusive {
-		amounts = c.perHost.Plus(amounts, int64(tasks)).With(model.Slots, c.need(model.Slots, host, tasks))
+	if c.varies {
+		amounts = nil
+		for _, wanted := range c.wanted(host) {
+			for _, amount := range wanted {
+				amounts = amounts.With(amount.Name, c.need(amount.Name, host, tasks))
+			}
+		}
+	} else if tasks > 1 || len(c.perHost) > 0 {
+		amounts = c.perHost.Plus(amounts, int64(tasks))
 	}
-	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts}
+	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts, Idle: c.request.Cores.Idle(amounts.Get(model.Slots), host.Topology.ThreadsPerCore)}
 	c.capMem(&share)
 	c.taken.Shares = append(c.taken.Shares, share)
 	if tasks == c.request.Tasks {

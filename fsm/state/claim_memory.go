@@ -15,7 +15,7 @@ import (
 // as 0 does not: that is how the scheduler asks about the least of several jobs.
 func namesNoMem(request *model.Request) bool {
 	_, listed := request.PerTask.Lookup(model.Mem)
-	return !listed && request.PerHost.Get(model.Mem) == 0
+	return !listed && !request.AllMem && request.PerHost.Get(model.Mem) == 0
 }
 
 // everyHost stands for the hosts of a job, before they are chosen.

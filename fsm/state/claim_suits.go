@@ -66,7 +66,7 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 			}
 		}
 	}
-	for _, amounts := range [...]model.Amounts{request.PerTask, c.perHost} {
+	for _, amounts := range c.wanted(host) {
 		for _, amount := range amounts {
 			if need, capacity := c.need(amount.Name, host, tasks), host.Capacity.Get(amount.Name); need > capacity {
 				return Obstacle{Cause: TooSmall, Name: amount.Name, Capacity: capacity, Need: need}

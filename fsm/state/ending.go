@@ -78,9 +78,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	run := *old
 	run.Live, run.Ran = run.Live-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.Prologs == 0
-	if held := step.Terms.Held; held > 0 {
-		run.Busy = model.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -held)
-	}
+	run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
 	// A task that exited unprompted had got past whatever it was stuck on.
 	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Fate != model.Undecided

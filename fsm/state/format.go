@@ -38,11 +38,11 @@ func (s *State) Fit(command Command) Command {
 		return &once
 	case *Submit:
 		submit := *c
-		submit.Spec.Launch = c.Spec.Launch.For(format)
+		submit.Spec.Launch, submit.Spec.Request = c.Spec.Launch.For(format), c.Spec.Request.For(format)
 		return &submit
 	case *StartStep:
 		start := *c
-		start.Launch = c.Launch.For(format)
+		start.Launch, start.Layout = c.Launch.For(format), c.Layout.For(format)
 		return &start
 	}
 	return command

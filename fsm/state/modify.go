@@ -86,6 +86,7 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		set(&request.Tasks, change.Tasks)
 		request.Tasks = max(request.Tasks, request.Hosts)
 	}
+	reviseShape(&request, old, change)
 	for _, amount := range change.PerTask {
 		request.PerTask = request.PerTask.With(amount.Name, amount.N)
 	}
@@ -103,6 +104,20 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		return refusal(model.Invalid, "%s", err)
 	}
 	return c.fitQueue(s, spec, old, by)
+}
+
+// reviseShape takes away what a change replaces, of the amounts that depend on the host.
+func reviseShape(request, old *model.Request, change *Change) {
+	request.AllResources = request.AllResources && request.Exclusive
+	if _, given := change.PerTask.Lookup(model.Mem); given {
+		request.AllMem = false
+	}
+	if _, given := change.PerHost.Lookup(model.GPU); given {
+		request.GPUs = model.GPUShape{}
+	}
+	if request.GPUs.Total > 0 && request.Hosts == 0 {
+		request.Hosts = min(old.Hosts, request.Tasks)
+	}
 }
 
 // fitQueue gives a revised job its queue's defaults, and holds it to the bounds.

@@ -28,8 +28,9 @@ type Start struct {
 
 // Part is so many tasks on one host.
 type Part struct {
-	Host  string `cbor:"1,keyasint"`
-	Tasks int32  `cbor:"2,keyasint"`
+	Host     string `cbor:"1,keyasint"`
+	Tasks    int32  `cbor:"2,keyasint"`
+	ExtraGPU bool   `cbor:"3,keyasint,omitempty" format:"2"` // see Request.ExtraGPUs
 }
 
 // Empty reports whether the pass decided nothing.
@@ -71,19 +72,22 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 // Allocate returns the allocation that parts make, if they are what the request
 // asks for and there is room for them at the given time.
 func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (model.Allocation, bool) {
-	claim, tasks := l.Claim(request, at), request.Tasks
+	claim, tasks, extras := l.Claim(request, at), request.Tasks, request.ExtraGPUs()
 	if claim.Admit().Cause != Clear || request.Hosts != 0 && int(request.Hosts) != len(parts) {
 		return model.Allocation{}, false
 	}
 	for _, part := range parts {
 		host := l.Host(part.Host)
-		if host == nil || claim.Check(host, part.Tasks).Cause != Clear {
+		if claim.SetExtraGPU(part.ExtraGPU); part.ExtraGPU {
+			extras--
+		}
+		if host == nil || part.Tasks%request.Group() != 0 || claim.Check(host, part.Tasks).Cause != Clear {
 			return model.Allocation{}, false
 		}
 		claim.Take(host, part.Tasks)
 		tasks -= part.Tasks
 	}
-	return claim.Allocation(), tasks == 0
+	return claim.Allocation(), tasks == 0 && extras == 0
 }
 
 func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation) {

@@ -29,6 +29,24 @@ type StartStep struct {
 	Name     string        `cbor:",omitempty"`
 	Limit    time.Duration `cbor:",omitempty"`
 	FailFast bool          `cbor:",omitempty"`
+	Cores    model.CoreUse `cbor:",omitzero" format:"2"`
+}
+
+// Slots returns what each task of the layout takes on each of a run's shares, or nil if that is just the layout's slots.
+func (c *StartStep) Slots(s *State, run *model.Run) []int64 {
+	if c.Layout == nil || c.Cores == (model.CoreUse{}) {
+		return nil
+	}
+	each := slices.Repeat([]int64{c.Layout.Slots}, len(run.Allocation.Shares))
+	for i, name := range run.Allocation.Hosts() {
+		if host := s.Host(name); host != nil {
+			each[i] = c.Cores.SlotsFor(c.Layout.Slots, host.Topology.ThreadsPerCore)
+		}
+	}
+	if slices.Max(each) == c.Layout.Slots {
+		return nil
+	}
+	return each
 }
 
 // KillStep kills the tasks of one step that StartStep began.
@@ -105,10 +123,11 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	}
 	shares := spread(run.Allocation, c.Spread)
 	var taken model.GPUSets
+	each := c.Slots(s, run)
 	if c.Layout != nil {
 		var err error
 		taken = s.TakenGPUs(run, c.Layout)
-		if shares, err = c.Layout.Place(run.Allocation, run.Busy, taken); err != nil {
+		if shares, err = c.Layout.Place(run.Allocation, each, run.Busy, taken); err != nil {
 			return refuse(model.Invalid, "%s", err)
 		} else if shares == nil {
 			return Result{Serial: run.ID.Serial}
@@ -131,9 +150,14 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		Terms: model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
 		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}
+	if step.Terms.Held > 0 && each != nil {
+		if step.Terms.Held = slices.Max(each); slices.Min(each) < step.Terms.Held {
+			step.HeldOn = each
+		}
+	}
 	s.editRun(ref, func(run *model.Run) {
 		s.issue(run, step)
-		run.Steps, run.Busy = run.Steps+1, model.Occupy(run.Busy, run.Allocation, shares, step.Terms.Held)
+		run.Steps, run.Busy = run.Steps+1, step.Occupy(run.Busy, run.Allocation, shares, +1)
 	})
 	return Result{Serial: run.ID.Serial, Step: step.Number}
 }

@@ -9,7 +9,7 @@ import (
 // TakenGPUs returns those of a run's GPUs that a layout must keep off. A step
 // holds its GPUs on a host for as long as it has a task there.
 func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
-	if layout.Held() == 0 || layout.GPUs == nil || run.Busy == nil {
+	if layout.Held() == 0 || !layout.WantsGPUs() || run.Busy == nil {
 		return nil
 	}
 	taken := make(model.GPUSets, len(run.Allocation.Shares))

@@ -82,7 +82,7 @@ func takesMemPerSlot(request *model.Request, queue *model.Queue) bool {
 }
 
 func defaultMem(request *model.Request, queue *model.Queue) {
-	if request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) > 0 {
+	if request.AllMem || request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) > 0 {
 		return
 	}
 	mem := queue.DefaultMem

@@ -51,7 +51,7 @@ func TestLaunchOverHosts(t *testing.T) {
 		"files":       {`srun -Q -N2 -n4 -o '%N.%n' echo x; tail w?.?`, "==> w1.0 <==\nx\nx\n\n==> w2.1 <==\nx\nx"},
 		"excluded":    {`job -x w1 --wrap 'echo $SLURM_NODELIST'; job -w 'w[1-2]' --wrap 'echo $SLURM_NNODES'`, "w2\n2"},
 		"range":       {`job -N1-2 -n6 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "3,3"},
-		"host memory": {`id=$(sbatch --parsable -W -n6 --mem=1G --wrap true); $XCE job show --json $id | grep -c '"mem": 1073741824'`, "3"},
+		"host memory": {`id=$(sbatch --parsable -W -n6 --mem=1G --wrap true); scontrol -d show job $id | grep -c ' Mem=1024 '`, "2"},
 		"array": {`job -a 4 --wrap 'echo $((SLURM_JOB_ID % 1000)); srun -o s.%j echo step; cat s.$SLURM_JOB_ID; squeue -h -j $SLURM_JOB_ID -o %K'
 			job -d afterok:$(ls s.* | cut -c3-) --wrap 'echo next'`, "4\nstep\n4\nnext"},
 		"cluster":   {`sbatch -M xce --wrap true | anonymous; sbatch --parsable -M xce --wrap true | cut -d';' -f2`, "Submitted batch job N on cluster xce\nxce"},
@@ -61,8 +61,8 @@ func TestLaunchOverHosts(t *testing.T) {
 			'until test -e up; do sleep 0.1; done; kill -USR1 $!; wait'; salloc -Q sh job.sh || true`, "got"},
 		"left allocation": {`id=$(salloc --no-shell 2>&1 | sed -n 's/.*Granted job allocation //p'); srun --jobid=$id echo in; $XCE job kill $id >/dev/null`, "in"},
 		"revoked":         {`salloc -Q sh -c '$XCE job kill $SLURM_JOB_ID >/dev/null; exec sleep 600' 2>&1 | anonymous`, "salloc: Job allocation N has been revoked."},
-		"refused by name": {`sbatch --tmp=1G --wrap true 2>&1; srun --mpi=pmix true 2>&1 | cut -d';' -f1`,
-			"sbatch: error: --tmp is not supported by xce; leave it out\nsrun: error: --mpi=pmix is not supported by xce"},
+		"refused by name": {`sbatch --tmp=1G --wrap true 2>&1; srun --mpi=cray_shasta true 2>&1 | cut -d';' -f1`,
+			"sbatch: error: --tmp is not supported by xce; leave it out\nsrun: error: Invalid --mpi specification: \"cray_shasta\" is not supported by xce"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s.For(t).AwaitIdle() // the last case's job may not have ended, and would change where this one goes
@@ -83,6 +83,16 @@ func TestLaunchWithGPUs(t *testing.T) {
 		"srun alone":  {`srun -Q -ww1 -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES | sort`, "0\n1"},
 		"all or none": {`job -ww1 --gres=gpu:2 --wrap "srun ` + seen + `; srun --gres=none ` + seen + `"`, "w1:0,1\nw1:"},
 		"too many":    {`job --gres=gpu:1 --wrap 'srun -G2 true 2>&1 | grep -c "more slots or GPUs"'; sbatch -G5 --wrap true 2>&1 | grep -c 'needs 5'`, "1\n1"},
+		"exclusive":   {`srun -Q --exclusive -ww1 sh -c 'echo $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES'`, "4 0,1"},
+		"uneven tasks": {`srun -Q -N2 -n3 --gpus-per-task=1 sh -c 'echo $SLURMD_NODENAME:$CUDA_VISIBLE_DEVICES $SLURM_JOB_ID' >out; cut -d' ' -f1 out | sort; gpus $(cut -d' ' -f2 out)`,
+			"w1:0\nw1:1\nw2:0\n3"},
+		"uneven total": {`job -G3 --wrap "echo \$SLURM_JOB_ID >id; srun -G3 ` + seen + ` | sort"; gpus $(cat id)`, "w1:0,1\nw2:0\n3"},
+		"tasks for each": {`srun -Q -n4 --ntasks-per-gpu=2 sh -c 'echo $SLURM_PROCID:$CUDA_VISIBLE_DEVICES; echo $SLURM_JOB_ID >id' | sort; gpus $(cat id)`,
+			"0:0\n1:0\n2:1\n3:1\n2"},
+		"tasks for each, inherited": {`job -N2 -n6 --ntasks-per-gpu=2 --wrap "echo \$SLURM_JOB_ID >id; srun ` + seen + ` | sort"; gpus $(cat id)`,
+			"w1:0\nw1:0\nw1:1\nw1:1\nw2:0\nw2:0\n3"},
+		"tasks apart": {`for w in w1 w2; do salloc -Q -w $w --gres=gpu:1 --no-shell; done; srun -Q -n2 --gpus-per-task=1 printenv SLURMD_NODENAME | sort; $XCE job kill --all >/dev/null`,
+			"w1\nw2"},
 		// The third has a slot, but must wait for a GPU.
 		"steps": {`job -ww1 -n3 --gres=gpu:2 --wrap "for i in 1 2; do srun -n1 -G1 ` + hold + ` & done; until test -e on.0 -a -e on.1; do sleep 0.1; done
 			srun -n1 -G1 ls go 2>err & until grep -qs 'nodes are busy' err; do sleep 0.1; done; touch go; wait"`, "go"},
@@ -93,6 +103,20 @@ func TestLaunchWithGPUs(t *testing.T) {
 				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
 			}
 		})
+	}
+}
+
+func TestNoMemoryStandsForAll(t *testing.T) {
+	s := newSite(t, "4", "w1")
+	all := s.output(`sbatch --parsable --mem=0 --wrap 'echo up >up; until test -e go; do sleep 0.1; done'`)
+	s.awaitText("up", "up")
+	other := s.output(`sbatch --parsable --mem=1M --wrap true`)
+	if held, why := s.Job(all).Allocation[0].Resources[model.Mem], s.Must("job", "why", other); held != 16<<30 || !strings.Contains(why, "short of free mem") {
+		t.Errorf("the first job holds %d bytes, and of the second: %s", held, why)
+	}
+	s.output("touch go")
+	if job := s.AwaitEnd(other); job.State != model.Done {
+		t.Errorf("the second job is %s", job.State)
 	}
 }
 

@@ -166,7 +166,8 @@ func visible(share model.Share, step *model.Step, rank uint32, launch *model.Lau
 	}
 	if each, ids := int(launch.TaskGPUs), share.GPUs(); each > 0 && each < len(ids) {
 		first, _ := slices.BinarySearch(step.Shares, place)
-		from := (int(rank) - first) % (len(ids) / each) * each // with too few, tasks share in turn
+		tasks := tasksOn(step, place)
+		from := (int(rank) - first) * min(len(ids)/each, tasks) / tasks * each // with too few, neighbouring ranks share
 		share = share.WithGPUs(ids[from : from+each])
 	}
 	return share

@@ -117,6 +117,9 @@ func (n *narrator) arrival(job *model.Job) {
 	}
 	request := job.Request
 	wants := amounts(slices.Concat(request.PerTask, request.PerHost))
+	if request.GPUs != (model.GPUShape{}) {
+		wants += fmt.Sprintf(", %d GPUs in all", request.GPUsInAll())
+	}
 	if request.Tasks > 1 {
 		wants += fmt.Sprintf(", %d tasks", request.Tasks)
 	}

@@ -2,9 +2,8 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"math"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -12,31 +11,151 @@ import (
 	"xce/fsm/model"
 )
 
-// taskGPUs is the count in --gpus-per-task, whose value gres vets.
-func (o *options) taskGPUs() uint16 {
-	if !o.has("gpus-per-task") {
+// gpuCount is the count in an option of the form [TYPE:]N, whose value gres vets.
+func (o *options) gpuCount(name string) int64 {
+	if !o.has(name) {
 		return 0
 	}
-	amounts, _, _ := option.ParseGres("gpu:" + o.value("gpus-per-task"))
-	return uint16(min(amounts[model.GPU], math.MaxUint16))
+	amounts, _, _ := option.ParseGres("gpu:" + o.value(name))
+	return amounts[model.GPU]
+}
+
+// hostGPUs is how many GPUs were asked for on each host as such.
+func (o *options) hostGPUs() int64 {
+	amounts, _, _ := option.ParseGres(o.value("gres"))
+	return max(amounts[model.GPU], o.gpuCount("gpus-per-node"))
+}
+
+// taskGPUs is how many GPUs each task is shown, or 0 for all.
+func (o *options) taskGPUs() uint16 {
+	if o.has("ntasks-per-gpu") {
+		return 1
+	}
+	return uint16(min(o.gpuCount("gpus-per-task"), math.MaxUint16))
+}
+
+// tasksPerGPU reads --ntasks-per-gpu.
+func (o *options) tasksPerGPU() int32 {
+	if rival := o.first("gpus-per-task", "ntasks-per-node"); rival != "" && o.has("ntasks-per-gpu") {
+		o.fail("--ntasks-per-gpu and --%s are mutually exclusive", rival)
+	}
+	return o.count("ntasks-per-gpu")
+}
+
+// groupTasks applies --ntasks-per-gpu, from which the tasks or the GPUs follow. It returns
+// the tasks for each GPU, or 0 if the GPUs on a host are as other options have set them.
+func (o *options) groupTasks(s *shape, onHost int64) int32 {
+	each, total := int64(o.tasksPerGPU()), min(o.gpuCount("gpus"), math.MaxInt32)
+	switch {
+	case each == 0:
+		return 0
+	case onHost > 0 && (o.hostGPUs() > 0 || total < int64(s.hosts) || s.tasks > 0 && int64(s.tasks) != total*each):
+		s.perHost = int32(min(each*onHost, model.MaxTasks))
+		return 0
+	case total > 0:
+		s.tasks = int32(min(total*each, model.MaxTasks+1))
+	case s.tasks == 0:
+		o.fail("--ntasks-per-gpu needs --ntasks, or GPUs from --gpus or --gres")
+	case int64(s.tasks)%each != 0:
+		o.fail("--ntasks=%d is not a multiple of --ntasks-per-gpu=%d", s.tasks, each)
+	}
+	if s.hosts == 0 && len(s.on) == 0 {
+		s.hosts = 1
+	}
+	return int32(each)
+}
+
+// shapeGPUs makes a job hold just the GPUs that it asks for, where its hosts cannot all have
+// the same number. It returns the most that one host needs.
+func (o *options) shapeGPUs(job *api.Options, tasksEach int32, anyHosts bool) int64 {
+	perHost, perTask, total := o.hostGPUs(), min(o.gpuCount("gpus-per-task"), model.MaxTasks+1), o.gpuCount("gpus")
+	tasks, hosts := int64(job.Tasks), int64(job.Hosts)
+	var shape model.GPUShape
+	switch {
+	case tasksEach > 0:
+		shape.TasksEach = tasksEach
+	case perTask > 0 && total <= perTask*tasks:
+		shape.PerTask = int32(perTask)
+	case perHost > 0 || total <= hosts || total > model.MaxTasks || job.Exclusive:
+		return job.Resources[model.GPU]
+	case total%tasks == 0:
+		shape.PerTask, anyHosts = int32(total/tasks), false
+	default:
+		shape.Total, anyHosts = int32(total), false
+	}
+	if anyHosts {
+		job.Hosts = 0
+	}
+	request := model.Request{Tasks: job.Tasks, Hosts: job.Hosts, GPUs: shape, PerHost: model.Amounts{}.With(model.GPU, perHost)}
+	if least, most := request.TasksOnHost(); !anyHosts && request.ExtraGPUs() == 0 && request.GPUsOn(least) == request.GPUsOn(most) {
+		job.Resources[model.GPU] = request.MostGPUs()
+		return request.MostGPUs()
+	}
+	job.GPUs, job.GPUsPerTask, job.TasksPerGPU = shape.Total, shape.PerTask, shape.TasksEach
+	if job.Resources[model.GPU] = perHost; perHost == 0 {
+		delete(job.Resources, model.GPU)
+	}
+	return request.MostGPUs()
+}
+
+// spreadGPUs settles the hosts of a job that asked for GPUs in all or by task. Tasks that bring their own GPUs go on
+// whatever hosts have room, if the cluster can do that. Otherwise it takes the fewest hosts that have them, if any number has.
+func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
+	o := &c.options
+	if o.first("gpus", "gpus-per-task", "ntasks-per-gpu") == "" || len(s.on) > 0 {
+		return
+	}
+	if loose := s; s.hosts == 0 && s.perHost == 0 && o.hostGPUs() == 0 && job.Tasks > 1 {
+		loose.anyHosts = true
+		anywhere := *job
+		if c.resources(&anywhere, loose); anywhere.Hosts == 0 {
+			if warnings, err := c.dryRun(ctx, &anywhere); err == nil && len(warnings) == 0 {
+				*job = anywhere
+				return
+			}
+		}
+	}
+	s.hosts = job.Hosts
+	onHost := c.resources(new(api.Options), s)
+	gpus := int32(min(min(onHost, model.MaxTasks)*int64(job.Hosts), model.MaxTasks))
+	most := min(gpus, cmp.Or(s.mostHosts, gpus), cmp.Or(s.tasks, gpus), job.Hosts+mostTries)
+	if job.Hosts >= most || !c.tooBig(ctx, job) {
+		return
+	}
+	for s.hosts++; s.hosts <= most; s.hosts++ {
+		if wider := *job; c.resources(&wider, s) < onHost {
+			if warnings, err := c.dryRun(ctx, &wider); err == nil && len(warnings) == 0 {
+				*job = wider
+				return
+			}
+		}
+	}
 }
 
 // claimGPUs gives a step the GPUs that it asks for, or else those that its job asked for each task.
 func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, program string) {
 	o, layout := &c.options, request.Layout
-	// One task of these starts all of a host's MPI ranks.
-	startsRanks := slices.Contains([]string{"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"}, filepath.Base(program))
-	if o.first("gres", "gpus", "gpus-per-node", "gpus-per-task") == "" {
-		if job.taskGPUs == "" || startsRanks || layout.Tasks > cmp.Or(job.tasks, int32(len(job.hosts))) {
+	if o.first("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {
+		switch {
+		case startsRanks(program) || layout.Tasks > cmp.Or(job.tasks, int32(len(job.hosts))):
+			return
+		case job.taskGPUs != "":
+			o.layer["gpus-per-task"] = setting{job.taskGPUs, "SLURM_GPUS_PER_TASK"}
+		case job.gpuTasks > 0:
+			request.TaskGPUs, layout.TasksPerGPU = 1, job.gpuTasks
 			return
 		}
-		o.layer["gpus-per-task"] = setting{job.taskGPUs, "SLURM_GPUS_PER_TASK"}
 	}
 	amounts, _ := o.gres(&shape{tasks: layout.Tasks, hosts: layout.Hosts, perHost: layout.PerHost})
 	gpus, named := amounts[model.GPU]
+	each, total := o.tasksPerGPU(), o.gpuCount("gpus")
 	switch request.TaskGPUs = o.taskGPUs(); {
-	case request.TaskGPUs > 0:
+	case each > 0 && o.hostGPUs() == 0 && (total == 0 || total*int64(each) == int64(layout.Tasks)):
+		layout.TasksPerGPU = each
+	case each == 0 && request.TaskGPUs > 0:
 		layout.GPUs, layout.GPUsPerTask = new(int64(request.TaskGPUs)), true
+	case o.hostGPUs() == 0 && layout.Hosts > 1 && total > int64(layout.Hosts):
+		layout.GPUs, layout.GPUsInAll = &total, true
 	case named || strings.EqualFold(o.value("gres"), "none") || o.first("gpus", "gpus-per-node", "gpus-per-task") != "":
 		layout.GPUs = &gpus
 	}

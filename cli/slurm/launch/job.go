@@ -59,9 +59,16 @@ const mostTries = 64
 
 // tooBig reports whether the cluster says that a job could not start on the hosts that it has.
 func (c *command) tooBig(ctx context.Context, job *api.Options) bool {
+	warnings, err := c.dryRun(ctx, job)
+	return err == nil && len(warnings) > 0
+}
+
+func (c *command) dryRun(ctx context.Context, job *api.Options) (warnings []string, err error) {
 	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
+	c.bindJob(&request.Command)
+	request.Container = c.options.container(false)
 	reply, err := api.JobSubmit.Call(ctx, c.client, request)
-	return err == nil && len(reply.Warnings) > 0
+	return reply.Warnings, err
 }
 
 // widen takes the fewest hosts of a range on which the tasks could fit.
@@ -72,22 +79,6 @@ func (c *command) widen(ctx context.Context, job *api.Options, s shape) {
 		}
 		s.hosts = job.Hosts + 1
 		c.resources(job, s)
-	}
-}
-
-// spreadGPUs takes the fewest hosts that have the GPUs which were asked for in all or by task, if any number of hosts has.
-func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
-	gpus := int32(min(job.Resources[model.GPU]*int64(job.Hosts), model.MaxTasks))
-	most := min(gpus, cmp.Or(s.mostHosts, gpus), cmp.Or(s.tasks, gpus), job.Hosts+mostTries)
-	if c.options.first("gpus", "gpus-per-task") == "" || len(s.on) > 0 || job.Hosts >= most || !c.tooBig(ctx, job) {
-		return
-	}
-	for s.hosts = job.Hosts + 1; s.hosts <= most; s.hosts++ {
-		wider := *job
-		if c.resources(&wider, s); wider.Resources[model.GPU] < job.Resources[model.GPU] && !c.tooBig(ctx, &wider) {
-			*job = wider
-			return
-		}
 	}
 }
 

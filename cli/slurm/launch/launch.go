@@ -49,6 +49,9 @@ func (c *command) run(ctx context.Context, args []string) error {
 		return err
 	case typed.has("help"), typed.has("usage"):
 		return c.help()
+	case choices(typed) != "":
+		_, err = fmt.Fprint(c.stdout, choices(typed))
+		return err
 	case len(operands) > 0 && operands[0] == ":", c.kind == srun && slices.Contains(operands, ":"):
 		return optionErrorf("a : begins another part of a heterogeneous job, which is not supported by xce; to pass it to a program, use sh -c")
 	case c.kind == sbatch:

@@ -17,7 +17,7 @@ import (
 // prepare reads a command line whose words may begin with variables. The command has no cluster.
 func prepare(t *testing.T, k kind, line, input string) (c *command, typed layer, operands []string, stderr *strings.Builder) {
 	words := strings.Fields(line)
-	for ; len(words) > 0 && strings.HasPrefix(words[0], "S"); words = words[1:] {
+	for ; len(words) > 0 && strings.ContainsAny(words[0][:1], "SP"); words = words[1:] {
 		name, value, _ := strings.Cut(words[0], "=")
 		t.Setenv(name, value)
 	}
@@ -74,8 +74,21 @@ func TestBatchMessages(t *testing.T) {
 		{"", "-d afterok:1?afterok:2", 255, "line 3: --dependency with alternatives"},
 		{"-t later", "-t 5", 255, "error: Invalid --time"},
 		{"SBATCH_RESERVATION=class", "", 255, "SBATCH_RESERVATION: --reservation is not supported"},
-		{"", "--hint=nomultithread", 0, "Warning: line 3: --hint has no effect"},
-		{"--threads-per-core=1", "", 0, "Warning: --threads-per-core has no effect"},
+		{"--threads-per-core=1", "--hint=nomultithread", 0, "Warning: line 3: --hint cannot go with --threads-per-core"},
+		{"", "--hint=fast", 255, `line 3: Invalid --hint specification: "fast" is not one of`},
+		{"", "--mem-bind=sort", 255, `"sort" is not supported`},
+		{"", "--mem-bind=prefer", 255, "prefer needs nodes"},
+		{"", "--mem-bind=map_mem:0,x", 255, `"x" in map_mem is not a number`},
+		{"", "--container-mounts=/a", 255, "line 3: --container-mounts needs --container-image"},
+		{"", "--container-name=a", 255, "line 3: --container-name needs --container-image"},
+		{"--container-image=a", "--container-mounts=/a:b", 255, "with an absolute DST"},
+		{"--container-image=a", "--container-mounts=/a:/b:ro+noexec", 255, `the flag "noexec" is not supported`},
+		{"--container-image=a", "--container-save=b.sqsh", 255, "--container-save is not supported"},
+		{"--container-image=dockerd://a", "", 255, "dockerd:// is not supported"},
+		{"--container=/bundle", "", 255, "give an image with --container-image"},
+		{"-n3 --ntasks-per-gpu=2", "", 255, "--ntasks=3 is not a multiple"},
+		{"--ntasks-per-gpu=2", "", 255, "--ntasks-per-gpu needs --ntasks"},
+		{"-n2 --ntasks-per-gpu=2", "--gpus-per-task=1", 255, "--ntasks-per-gpu and --gpus-per-task are mutually exclusive"},
 		{"-v", "", 0, "Warning: --verbose has no effect"},
 		{"-p short,long", "", 0, "takes the first, short"},
 	} {

@@ -13,7 +13,7 @@ import (
 	"xce/cli/slurm/option"
 )
 
-// layer holds options by their long names. Of two uses, the later counts.
+// layer holds options by their long names. Of two uses, the later counts, but pyxis's lists add up.
 type layer map[string]setting
 
 type setting struct {
@@ -38,11 +38,30 @@ func (l layer) where(name string) string {
 
 func (l layer) add(given []option.Given, source string) {
 	for _, o := range given {
-		l[o.Name] = setting{o.Value, source}
-		if opposite, ok := map[string]string{"requeue": "no-requeue", "no-requeue": "requeue"}[o.Name]; ok {
-			delete(l, opposite)
+		if (o.Name == "container-mounts" || o.Name == "container-env") && l.has(o.Name) {
+			o.Value = l.value(o.Name) + "," + o.Value
 		}
+		l[o.Name] = setting{o.Value, source}
+		delete(l, opposite(o.Name))
 	}
+}
+
+// opposite returns the option that undoes one, if there is any.
+func opposite(name string) string {
+	switch plain, negative := strings.CutPrefix(name, "no-"); {
+	case name == "container-writable":
+		return "container-readonly"
+	case name == "container-readonly":
+		return "container-writable"
+	case negative:
+		return plain
+	}
+	return "no-" + name
+}
+
+// fromVariable reports whether an option came from the environment, where the job or a profile may have put it.
+func (l layer) fromVariable(name string) bool {
+	return l[name].source != "" && !strings.HasPrefix(l[name].source, "line ")
 }
 
 // fromEnvironment reads a command's input variables. A step reads few, since most
@@ -55,7 +74,7 @@ func (c *command) fromEnvironment(step bool) layer {
 			case value == "":
 			case o.Value == option.Required:
 				l[o.Long] = setting{value, variable}
-			case !slices.Contains([]string{"0", "no", "off"}, strings.ToLower(value)):
+			case !slices.Contains([]string{"0", "no", "off", "false"}, strings.ToLower(value)):
 				l[o.Long] = setting{"", variable}
 			}
 		}
@@ -65,8 +84,16 @@ func (c *command) fromEnvironment(step bool) layer {
 
 // variablesFor returns those that set an option. The last wins.
 func (c *command) variablesFor(o known, step bool) []string {
-	if c.kind == srun {
+	upper, prefix := strings.ToUpper(strings.ReplaceAll(o.Long, "-", "_")), map[kind]string{sbatch: "SBATCH_", srun: "SLURM_", salloc: "SALLOC_"}[c.kind]
+	switch {
+	case strings.HasPrefix(o.Long, "container-"):
+		return []string{"PYXIS_" + upper}
+	case o.Long == "hint":
+		return []string{"SLURM_HINT", prefix + upper}
+	case c.kind == srun:
 		switch o.Long {
+		case "mem-bind", "threads-per-core", "ntasks-per-core": // a step has its job's
+			return []string{prefix + upper}
 		case "export":
 			return []string{"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}
 		case "output":
@@ -79,14 +106,14 @@ func (c *command) variablesFor(o known, step bool) []string {
 	}
 	name := o.variable
 	if name == byName {
-		name = strings.ToUpper(strings.ReplaceAll(o.Long, "-", "_"))
+		name = upper
 	} else if c.kind == srun && name == "" {
 		name = map[string]string{"ntasks": "NTASKS", "nodes": "NNODES", "ntasks-per-node": "NTASKS_PER_NODE"}[o.Long]
 	}
 	if name == "" || step && o.in == all {
 		return nil
 	}
-	return []string{map[kind]string{sbatch: "SBATCH_", srun: "SLURM_", salloc: "SALLOC_"}[c.kind] + name}
+	return []string{prefix + name}
 }
 
 // options are all the layers together. Their readers note the first bad value in err.
@@ -110,6 +137,7 @@ func (c *command) settle(layers ...layer) error {
 				maps.DeleteFunc(merged, func(name string, _ setting) bool { return slices.Contains(group, name) })
 			}
 		}
+		maps.DeleteFunc(merged, func(name string, _ setting) bool { return l.has(opposite(name)) })
 		maps.Copy(merged, l)
 	}
 	c.options = options{layer: merged}

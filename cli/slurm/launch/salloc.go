@@ -31,6 +31,10 @@ func (c *command) salloc(ctx context.Context, typed layer, args []string) (err e
 	if request.Options, err = c.job(ctx, "interactive"); err != nil {
 		return err
 	}
+	c.bindJob(&request.Command)
+	if request.Container = c.options.container(false); c.options.err != nil {
+		return c.options.err
+	}
 	if c.options.has("no-shell") {
 		if len(args) > 0 {
 			return optionErrorf("--no-shell runs nothing; leave it or the command out")

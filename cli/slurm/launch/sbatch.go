@@ -73,7 +73,8 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 	if request.Command, err = c.surroundings(ctx, operands[min(1, len(operands)):], false); err != nil {
 		return request, err
 	}
-	request.Script, request.MustFit = batch.text, true
+	request.Script, request.MustFit, request.Container = batch.text, true, o.container(false)
+	c.bindJob(&request.Command)
 	if path, err := filepath.Abs(batch.path); err == nil && batch.path != "" && len(path) <= maxLabel {
 		request.Labels["script"] = path
 	}

@@ -20,6 +20,7 @@ type shape struct {
 	tasks, perHost, slots int32
 	hosts, mostHosts      int32
 	on, avoid             []string
+	anyHosts              bool // tasks that bring their own GPUs may go on any number
 }
 
 func (o *options) shape() shape {
@@ -112,31 +113,41 @@ func (o *options) gres(s *shape) (amounts map[string]int64, labels map[string]st
 	return amounts, labels
 }
 
-// resources fills in what a job asks of its hosts.
-func (c *command) resources(job *api.Options, s shape) {
+// resources fills in what a job asks of its hosts, and returns the most GPUs that it asks of one.
+func (c *command) resources(job *api.Options, s shape) int64 {
 	o := &c.options
 	job.Resources, job.Require = o.gres(&s)
-	gpus := min(job.Resources[model.GPU], math.MaxInt32) // so that no product overflows
-	if perGPU := o.first("ntasks-per-gpu", "cpus-per-gpu", "mem-per-gpu"); perGPU != "" && gpus == 0 {
-		o.fail("--%s needs GPUs; ask for them with --gpus or --gres", perGPU)
-	}
-	if n := o.count("ntasks-per-gpu"); n > 0 {
-		s.perHost = int32(min(int64(n)*gpus, model.MaxTasks))
-	}
+	tasksEach := o.groupTasks(&s, min(job.Resources[model.GPU], math.MaxInt32))
 	c.complete(&s)
 	job.Tasks, job.Hosts, job.Slots, job.On, job.Avoid = s.tasks, s.hosts, int64(max(s.slots, 1)), s.on, s.avoid
+	job.Exclusive, job.AllResources = o.has("exclusive"), o.has("exclusive")
+	job.GPUs, job.GPUsPerTask, job.TasksPerGPU = 0, 0, 0
+	onHost := min(o.shapeGPUs(job, tasksEach, s.anyHosts), math.MaxInt32) // so that no product overflows
+	if perGPU := o.first("cpus-per-gpu", "mem-per-gpu"); perGPU != "" && onHost == 0 {
+		o.fail("--%s needs GPUs; ask for them with --gpus or --gres", perGPU)
+	}
+	// So many tasks share so many GPUs.
+	gpus, tasks, byTask := onHost, max(job.Tasks/max(job.Hosts, 1), 1), job.GPUsPerTask+job.TasksPerGPU > 0 && o.hostGPUs() == 0
+	if byTask {
+		gpus, tasks = int64(max(job.GPUsPerTask, 1)), max(job.TasksPerGPU, 1)
+	}
 	if n := o.count("cpus-per-gpu"); n > 0 {
-		job.Hosts = max(job.Hosts, 1)
-		job.Slots = max(job.Slots, divideUp(int64(n)*gpus, int64(max(job.Tasks/job.Hosts, 1))))
+		if job.Slots = max(job.Slots, divideUp(int64(n)*gpus, int64(tasks))); !byTask {
+			job.Hosts = max(job.Hosts, 1)
+		}
 	}
 
 	job.Mem = min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount/job.Slots+1) * job.Slots
 	perHost := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-gpu", option.ParseSize), model.MaxAmount/max(gpus, 1)+1)*gpus
-	if job.Tasks == 1 || job.Tasks == job.Hosts {
+	switch job.HostMem = 0; {
+	case byTask && o.has("mem-per-gpu"):
+		job.Mem = divideUp(perHost, int64(tasks))
+	case job.Tasks == 1 || job.Tasks == job.Hosts:
 		job.Mem += perHost
-	} else {
+	default:
 		job.HostMem = perHost
 	}
+	job.AllMem = o.first("mem", "mem-per-cpu") != "" && job.Mem+job.HostMem == 0
 
 	maps.Copy(job.Require, read(o, "constraint", option.ParseConstraint))
 	maps.Copy(job.Resources, read(o, "licenses", func(text string) (map[string]int64, error) {
@@ -146,5 +157,5 @@ func (c *command) resources(job *api.Options, s shape) {
 		}
 		return amounts, err
 	}))
-	job.Exclusive = o.has("exclusive")
+	return onHost
 }

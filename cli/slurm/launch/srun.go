@@ -50,7 +50,14 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	request.EachTask, request.KeepGoing = true, !c.failFast()
-	request.TaskGPUs = o.taskGPUs()
+	request.TaskGPUs, request.Container = o.taskGPUs(), o.container(false)
+	usual := "auto"
+	if request.Exclusive && o.first("cpus-per-task", "exact") == "" {
+		usual = "none"
+	}
+	if c.bindTasks(&request.Command, args[0], usual); o.err != nil {
+		return o.err
+	}
 	request.Env = slices.Concat(request.Env, c.jobVariables(&request.Options, nil), c.stepVariables(request.Tasks))
 	if o.has("test-only") {
 		return c.rehearse(ctx, request)

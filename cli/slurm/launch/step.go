@@ -25,6 +25,7 @@ type allocation struct {
 	shape
 	hostSlots map[string]int32
 	taskGPUs  string   // as --gpus-per-task was given
+	gpuTasks  int32    // its --ntasks-per-gpu
 	variables []string // those that describe it, if this process lacks them
 }
 
@@ -44,7 +45,7 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
 		found := &allocation{id: id, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
 			shape:    shape{tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK")},
-			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK")}
+			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), gpuTasks: number("SLURM_NTASKS_PER_GPU")}
 		for i, slots := range strings.SplitN(os.Getenv("SLURM_JOB_CPUS_PER_NODE"), ",", len(hosts)) {
 			found.hostSlots[hosts[i]], _ = parseCount(slots)
 		}
@@ -88,6 +89,12 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 		return err
 	}
 	c.claimGPUs(job, &request, args[0])
+	usual := "fit"
+	if o.first("cpus-per-task", "exact", "exclusive") != "" || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
+		usual = "auto"
+	}
+	c.bindTasks(&request.Command, args[0], usual)
+	request.Container = o.container(true)
 	if err := c.checkShared(ctx, job, request.Layout); err != nil {
 		return err
 	}
@@ -142,6 +149,9 @@ func (c *command) layout(job *allocation) *model.Layout {
 	if len(hosts) == 0 {
 		o.fail("--exclude leaves none of the job's hosts")
 	}
+	if s.tasks == 0 {
+		s.tasks = int32(min(min(o.gpuCount("gpus"), model.MaxTasks)*int64(o.count("ntasks-per-gpu")), model.MaxTasks+1))
+	}
 	s.hosts = max(s.hosts, min(cmp.Or(s.mostHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.tasks, model.MaxTasks)))
 	switch whole := int(s.hosts) == len(job.hosts); {
 	case s.tasks > 0 || s.perHost > 0:
@@ -189,7 +199,11 @@ func (c *command) checkShared(ctx context.Context, within *allocation, layout *m
 		return err
 	}
 	held := job.Allocation[0].Resources
-	if most := held[model.Mem]; most > 0 && mem > most {
+	var most int64
+	for _, share := range job.Allocation {
+		most = max(most, share.Resources[model.Mem])
+	}
+	if most > 0 && mem > most {
 		return slurmErrorf("Unable to create step for job %s: Memory specification can not be satisfied: the job has %d MB on a host", job.ID, most>>20)
 	}
 	for name, n := range amounts {

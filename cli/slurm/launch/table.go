@@ -65,13 +65,13 @@ var table = [...]entry{
 	{all, "N|nodes=MIN[-MAX]", obeyed, "the number of hosts", ""},
 	{all, "ntasks-per-node|tasks-per-node=N", obeyed, "tasks on each host", ""},
 	{all, "c|cpus-per-task=N", obeyed, "slots for each task", ""},
-	{all, "mem=SIZE", obeyed, "memory on each host", "MEM_PER_NODE"},
+	{all, "mem=SIZE", obeyed, "memory on each host; 0 for all of it", "MEM_PER_NODE"},
 	{all, "mem-per-cpu=SIZE", obeyed, "memory for each slot", byName},
 	{all, "gres=NAME[:TYPE][:N]", obeyed, "resources on each host", byName},
 	{all, "G|gpus=[TYPE:]N", obeyed, "GPUs in all", byName},
 	{all, "gpus-per-node=[TYPE:]N", obeyed, "GPUs on each host", byName},
 	{all, "gpus-per-task=[TYPE:]N", obeyed, "GPUs for each task", byName},
-	{all, "ntasks-per-gpu=N", perJob, "tasks for each GPU", ""},
+	{all, "ntasks-per-gpu=N", obeyed, "tasks for each GPU", ""},
 	{all, "cpus-per-gpu=N", perJob, "slots for each GPU", byName},
 	{all, "mem-per-gpu=SIZE", perJob, "memory for each GPU", byName},
 	{all, "L|licenses=NAME[:N]", perJob, "cluster-wide resources", ""},
@@ -80,6 +80,28 @@ var table = [...]entry{
 	{all, "x|exclude=HOSTS", obeyed, "keep off these hosts", ""},
 	{all, "C|constraint=FEATURES", perJob, "use only hosts with the labels FEATURE=true", byName},
 	{all, "exclusive[=]", obeyed, "share no host with another job, or no slot with another step", byName},
+
+	{srun, "cpu-bind|cpu_bind=TYPE", obeyed, "bind each task to none, threads, cores, sockets, ldoms or a map; help lists them", byName},
+	{all, "mem-bind|mem_bind=TYPE", obeyed, "bind each task's memory to none, local or a map; help lists them", byName},
+	{all, "hint=HINT", obeyed, "compute_bound, memory_bound, multithread or nomultithread", byName},
+	{all, "threads-per-core=N", obeyed, "use N threads of each core, and hold whole cores", byName},
+	{all, "ntasks-per-core=N", obeyed, "put at most N tasks on a core", ""},
+	{srun, "mpi=TYPE", obeyed, "none, pmi2 or pmix; by default what the program needs", "MPI_TYPE"},
+	{srun, "exact", obeyed, "bind each task to its own slots", ""},
+
+	{all, "container-image=IMAGE", obeyed, "run in [USER@][REGISTRY#]IMAGE[:TAG], or an image file", ""},
+	{all, "container-mounts=SRC:DST[:ro],...", obeyed, "show these paths in the container", ""},
+	{all, "container-workdir=DIR", obeyed, "run in DIR within the container", ""},
+	{all, "container-name=NAME", obeyed, "share the container among the job's steps that give this name", ""},
+	{all, "container-env=NAME,...", obeyed, "let these variables win over the image's", ""},
+	{all, "container-writable", obeyed, "let the image's files be changed", ""},
+	{all, "container-readonly", obeyed, "do not, which is the default", ""},
+	{all, "container-mount-home", obeyed, "mount your home, which is the default", ""},
+	{all, "no-container-mount-home", obeyed, "do not", ""},
+	{all, "container-remap-root", obeyed, "appear as root in the container", ""},
+	{all, "no-container-remap-root", obeyed, "do not, which is the default", ""},
+	{sbatch | srun, "container-entrypoint", obeyed, "give the command to the image's entry point", ""},
+	{all, "no-container-entrypoint", obeyed, "do not, which is the default", ""},
 
 	{all, "D|chdir|workdir=DIR", obeyed, "run in DIR", ""},
 	{sbatch | srun, "o|output=FILE", obeyed, "write output to FILE; it may hold %j %A %a %x %u %N %n %s %t %J", byName},
@@ -124,17 +146,12 @@ var table = [...]entry{
 	{sbatch | salloc, "wait-all-nodes=", already, "0 1", ""},
 	{sbatch, "i|input=", already, "/dev/null none", byName},
 	{sbatch, "kill-on-invalid-dep=", already, "yes", ""},
-	{srun, "mpi=", already, "none", "MPI_TYPE"},
-	{srun, "exact", already, "*", ""},
 	{srun, "X|disable-status", already, "*", ""},
 	{srun, "quit-on-interrupt", already, "*", ""},
 	{salloc, "no-bell", already, "*", ""},
 
-	{srun, "cpu-bind|cpu_bind=", hint, "none no q quiet quiet,none q,none", byName},
-	{all, "mem-bind=", hint, "none no", byName},
-	{all, "hint=", hint, "multithread", byName},
 	{all, "gres-flags=", hint, "disable-binding", byName},
-	{all, "threads-per-core= ntasks-per-core= v|verbose", hint, "", ""},
+	{all, "v|verbose", hint, "", ""},
 	{srun, "W|wait=", hint, "0", byName},
 
 	{all, "h|help", obeyed, "print this", ""},
@@ -147,8 +164,9 @@ var table = [...]entry{
 	{sbatch | salloc, "O|overcommit", refused, "", byName},
 	{srun | salloc, "I|immediate[=]", refused, "", byName},
 	{srun, "bcast[=] epilog= prolog= task-epilog= task-prolog=", refused, "", byName},
+	{all, "container-save= container-entrypoint-log", refused, "", ""},
 	{sbatch, "batch=", refused, "", ""},
-	{salloc, "bell K|kill-command[=]", refused, "", ""},
+	{salloc, "bell container-entrypoint K|kill-command[=]", refused, "", ""},
 	{srun, "accel-bind= bcast-exclude= compress[=] external-launcher het-group= msg-timeout= multi-prog Z|no-allocate " +
 		"resv-ports[=] send-libs[=] slurmd-debug= T|threads=", refused, "", ""},
 }
@@ -179,10 +197,10 @@ func (o known) met(value string) bool {
 func (o known) refusal(value string) string {
 	var advice string
 	switch {
+	case o.Long == "container":
+		return "--container is not supported by xce, which runs no OCI bundles; give an image with --container-image"
 	case o.treatment == refused:
 		return "--" + o.Long + " is not supported by xce; leave it out"
-	case o.Long == "mpi" && !o.met(value):
-		advice = "start the ranks with mpirun, which needs no options here"
 	case o.treatment == already && !o.met(value):
 		advice = "it takes only " + strings.Fields(o.help)[0]
 	case (o.Long == "exclusive" || o.Long == "get-user-env") && strings.Trim(value, "0123456789LS") != "":

@@ -18,7 +18,7 @@ import (
 // in, and so would mislead a job that it submits.
 func describesJob(entry string) bool {
 	name, ours := strings.CutPrefix(entry, "SLURM_")
-	return ours && slices.ContainsFunc(strings.Fields("JOB ARRAY_ STEP NTASKS NPROCS NNODES NODE TASK CPUS_ MEM_PER_ GPUS PROCID LOCALID GTIDS RESTART_COUNT"),
+	return ours && slices.ContainsFunc(strings.Fields("JOB ARRAY_ STEP NTASKS NPROCS NNODES NODE TASK CPUS_ MEM_PER_ GPUS PROCID LOCALID GTIDS RESTART_COUNT THREADS_PER_CORE"),
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
@@ -49,6 +49,7 @@ func (c *command) jobVariables(job *api.Options, array *model.Array) []string {
 		"account": "JOB_ACCOUNT", "qos": "JOB_QOS", "dependency": "JOB_DEPENDENCY", "licenses": "JOB_LICENSES",
 		"cpus-per-task": "CPUS_PER_TASK", "ntasks-per-node": "NTASKS_PER_NODE", "ntasks-per-gpu": "NTASKS_PER_GPU", "cpus-per-gpu": "CPUS_PER_GPU",
 		"gpus": "GPUS", "gpus-per-node": "GPUS_PER_NODE", "gpus-per-task": "GPUS_PER_TASK",
+		"hint": "HINT", "mem-bind": "MEM_BIND", "threads-per-core": "THREADS_PER_CORE", "ntasks-per-core": "NTASKS_PER_CORE",
 	} {
 		if value := o.value(name); value != "" {
 			env = append(env, "SLURM_"+variable+"="+value)

@@ -68,7 +68,23 @@ func (j *job) cpus() (n int64) {
 
 func (j *job) askedCPUs() int64 { return j.Slots * int64(j.Tasks) }
 
-func (j *job) memory() int64 { return j.Mem*int64(j.Tasks) + j.Resources[model.Mem]*j.nodes() }
+func (j *job) memory() int64 {
+	if j.AllMem {
+		return j.allocated()[model.Mem]
+	}
+	return j.Mem*int64(j.Tasks) + j.Resources[model.Mem]*j.nodes()
+}
+
+// allocated sums what the job has on its hosts.
+func (j *job) allocated() map[string]int64 {
+	sum := map[string]int64{}
+	for _, share := range j.Allocation {
+		for name, n := range share.Resources {
+			sum[name] += n
+		}
+	}
+	return sum
+}
 
 func (j *job) memoryPerNode() int64 {
 	return j.Mem*((int64(j.Tasks)+j.nodes()-1)/j.nodes()) + j.Resources[model.Mem]
@@ -109,6 +125,15 @@ func (j *job) licences() string { return j.counted("", true) }
 
 func (j *job) gres() string { return j.counted("gres:", false) }
 
+// gpusPerTask and gpusPerJob are for GPUs of which hosts may hold different numbers.
+func (j *job) gpusPerTask() string {
+	return either(j.GPUsPerTask > 0, fmt.Sprint("gres:gpu:", j.GPUsPerTask), "")
+}
+
+func (j *job) gpusPerJob() string {
+	return either(j.GPUs > 0 && j.GPUsPerTask == 0 && j.Resources[model.GPU] == 0, fmt.Sprint("gres:gpu:", j.GPUs), "")
+}
+
 // tres lists the job's trackable resources, in the order of the controller's commands.
 func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
 	parts := []string{"cpu=" + number(cpus)}
@@ -116,8 +141,17 @@ func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
 		parts = append(parts, "mem="+spellMemory(j.memory()))
 	}
 	parts = append(parts, "node="+number(j.nodes()), "billing="+number(cpus))
+	gres := j.allocated()
 	for _, name := range j.resources(false) {
-		parts = append(parts, "gres/"+name+"="+number(j.Resources[name]*j.nodes()))
+		gres[name] = cmp.Or(gres[name], j.Resources[name]*j.nodes())
+	}
+	if _, pooled := j.pooled.Lookup(model.GPU); !pooled {
+		gres[model.GPU] = max(gres[model.GPU], j.GPUs)
+	}
+	for _, name := range slices.Sorted(maps.Keys(gres)) {
+		if name != model.Slots && name != model.Mem && gres[name] > 0 {
+			parts = append(parts, "gres/"+name+"="+number(gres[name]))
+		}
 	}
 	return parts
 }

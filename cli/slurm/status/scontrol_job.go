@@ -92,7 +92,9 @@ func (c *scontrol) writeJob(j *job) {
 		ifSet("StdErr", j.path(j.Error)),
 		either(j.Attached, "", "StdIn=/dev/null"),
 		ifSet("StdOut", j.path(j.Output)),
+		ifSet("TresPerJob", j.gpusPerJob()),
 		ifSet("TresPerNode", j.gres()),
+		ifSet("TresPerTask", j.gpusPerTask()),
 		ifSet("MailUser", j.Labels["mail-user"]),
 		ifSet("MailType", j.Labels["mail-type"]),
 	)...)

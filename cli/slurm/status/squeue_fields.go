@@ -82,8 +82,8 @@ func (s *session) jobFields() []field[*job] {
 		{0, "stderr", "STDERR", func(j *job) string { return j.path(j.Error) }},
 		{0, "stdin", "STDIN", always("/dev/null")},
 		{0, "stdout", "STDOUT", func(j *job) string { return j.path(j.Output) }},
-		{0, "tres-per-job", "TRES_PER_JOB", always("N/A")}, // all are counted for each node
-		{0, "tres-per-task", "TRES_PER_TASK", always("N/A")},
+		{0, "tres-per-job", "TRES_PER_JOB", func(j *job) string { return cmp.Or(j.gpusPerJob(), "N/A") }},
+		{0, "tres-per-task", "TRES_PER_TASK", func(j *job) string { return cmp.Or(j.gpusPerTask(), "N/A") }},
 		{0, "tres-alloc tres", "TRES_ALLOC", func(j *job) string { return strings.Join(j.tres(j.cpus(), memory), ",") }},
 	}
 }

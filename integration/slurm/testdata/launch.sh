@@ -14,3 +14,6 @@ script() { printf '%s\n' '#!/bin/sh' "$@" >job.sh; }
 
 # anonymous hides job ids.
 anonymous() { sed -E 's/[0-9]+/N/g'; }
+
+# gpus prints how many a job held in all.
+gpus() { sacct -nPX -j "$1" -o AllocTRES | sed 's/.*gres.gpu=\([0-9]*\).*/\1/'; }

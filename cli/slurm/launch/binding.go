@@ -1,0 +1,171 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// startsRanks reports whether one task of a program starts all of a host's MPI ranks.
+// What the job asked for each task is then meant for those ranks, and not for it.
+func startsRanks(program string) bool {
+	return slices.Contains([]string{"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"}, filepath.Base(program))
+}
+
+// binding reads the options that say where tasks run, and where their memory is.
+func (c *command) binding() api.Binding {
+	o := &c.options
+	b, mem, hint := read(o, "cpu-bind", parseCPUBind), read(o, "mem-bind", parseMemBind), read(o, "hint", parseHint)
+	b.Mem, b.MemList, b.MemPrefer, b.Verbose = mem.Mem, mem.MemList, mem.MemPrefer, b.Verbose || mem.Verbose
+	b.ThreadsPerCore, b.TasksPerCore = o.count("threads-per-core"), o.count("ntasks-per-core")
+	rivals := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
+		return !o.has(name) || name == "cpu-bind" && b.CPU == ""
+	})
+	written := func(name string) bool { return !o.fromVariable(name) }
+	switch at := slices.IndexFunc(rivals, written); {
+	case !o.has("hint"):
+	case written("hint") && at >= 0:
+		c.remarkf("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.where("hint"), rivals[at])
+		delete(o.layer, "hint")
+	case written("hint"):
+		b.CPU, b.CPUList, b.ThreadsPerCore, b.TasksPerCore = hint.CPU, nil, hint.ThreadsPerCore, 0
+		for _, name := range rivals {
+			delete(o.layer, name)
+		}
+	default: // the job's, whose idle threads a step keeps off however it binds its tasks
+		b.CPU, b.ThreadsPerCore = cmp.Or(b.CPU, hint.CPU), cmp.Or(b.ThreadsPerCore, hint.ThreadsPerCore)
+	}
+	if b.CPU == "" && b.ThreadsPerCore > 0 && b.TasksPerCore == 0 {
+		b.CPU = "threads"
+	}
+	return b
+}
+
+// bindJob gives a job of sbatch or salloc the cores that its steps will need. Its own command is bound to none in particular.
+func (c *command) bindJob(command *api.Command) {
+	if b := c.binding(); b.ThreadsPerCore > 0 || b.TasksPerCore > 0 {
+		command.Binding = &api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore}
+	}
+}
+
+// bindTasks sets how srun's tasks are bound and joined. Unless an option says otherwise, they are bound as usual says.
+func (c *command) bindTasks(command *api.Command, program, usual string) {
+	o := &c.options
+	b := c.binding()
+	command.MPI, command.Binding = read(o, "mpi", parseMPI), &b
+	if o.has("overcommit") && o.fromVariable("ntasks-per-core") {
+		b.TasksPerCore = 0
+	}
+	switch {
+	case startsRanks(program):
+		if command.MPI = "none"; !o.has("cpu-bind") || o.fromVariable("cpu-bind") {
+			b = api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore}
+		}
+	case b.TasksPerCore == 0:
+		b.CPU = cmp.Or(b.CPU, usual)
+	}
+}
+
+func parseMPI(text string) (string, error) {
+	switch word := strings.ToLower(text); {
+	case word == "none":
+		return word, nil
+	case word == "pmi2":
+		return "pmi", nil
+	case word == "pmix", len(word) == len("pmix_v5") && word >= "pmix_v1" && word <= "pmix_v9":
+		return "pmix", nil
+	}
+	return "", fmt.Errorf("%.40q is not supported by xce; write none, pmi2 or pmix, or leave it out", text)
+}
+
+func parseHint(text string) (b api.Binding, err error) {
+	for word := range strings.SplitSeq(strings.ToLower(text), ",") {
+		switch word {
+		case "compute_bound", "memory_bound":
+			b = api.Binding{CPU: "cores", ThreadsPerCore: 1}
+		case "nomultithread":
+			b = api.Binding{CPU: "threads", ThreadsPerCore: 1}
+		case "multithread":
+			b = api.Binding{CPU: "auto"}
+		default:
+			return b, fmt.Errorf("%.40q is not one of compute_bound, memory_bound, multithread, nomultithread", word)
+		}
+	}
+	return b, nil
+}
+
+const (
+	cpuBindWords = "none threads cores sockets ldoms rank rank_ldom map_cpu mask_cpu map_ldom mask_ldom"
+	memBindWords = "none local rank map_mem mask_mem prefer nosort"
+)
+
+func parseCPUBind(text string) (api.Binding, error) {
+	given, err := parseBind(text, cpuBindWords)
+	return api.Binding{CPU: given.kind, CPUList: given.list, Verbose: given.verbose},
+		cmp.Or(err, (&model.Binding{CPU: given.kind, CPUList: given.list}).Check())
+}
+
+func parseMemBind(text string) (api.Binding, error) {
+	given, err := parseBind(text, memBindWords)
+	if given.prefer && cmp.Or(given.kind, "none") == "none" {
+		err = cmp.Or(err, errors.New("prefer needs nodes to prefer, as in prefer,local"))
+	}
+	return api.Binding{Mem: given.kind, MemList: given.list, MemPrefer: given.prefer, Verbose: given.verbose},
+		cmp.Or(err, (&model.Binding{Mem: given.kind, MemList: given.list}).Check())
+}
+
+// bindOption is the value of --cpu-bind or --mem-bind.
+type bindOption struct {
+	kind            string
+	list            []string
+	verbose, prefer bool
+}
+
+// parseBind reads [quiet|verbose,]KIND[:LIST]. Commas part the list's entries too, and no word could be an entry.
+func parseBind(text, known string) (b bindOption, err error) {
+	words := append(strings.Fields(known), "quiet", "verbose")
+	short := map[string]string{
+		"q": "quiet", "v": "verbose", "p": "prefer", "no": "none", "thread": "threads", "core": "cores", "socket": "sockets", "ldom": "ldoms",
+		"mapcpu": "map_cpu", "maskcpu": "mask_cpu", "mapmem": "map_mem", "maskmem": "mask_mem",
+	}
+	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
+		word, entry, listed := strings.Cut(strings.Replace(item, "=", ":", 1), ":")
+		switch word = cmp.Or(short[word], word); {
+		case b.list != nil && !slices.Contains(words, word):
+			b.list = append(b.list, item)
+		case !slices.Contains(words, word):
+			return b, fmt.Errorf("%.40q is not supported by xce; it takes %s", word, strings.Join(words, ", "))
+		case listed:
+			b.kind, b.list = word, []string{entry}
+		case word == "quiet", word == "verbose":
+			b.verbose = word == "verbose"
+		case word == "prefer":
+			b.prefer = true
+		case word != "nosort": // no host sorts its free pages
+			b.kind, b.list = word, nil
+		}
+	}
+	return b, nil
+}
+
+// choices returns what --mpi=list, or help as the value of an option that binds, prints.
+func choices(typed layer) string {
+	if strings.EqualFold(typed.value("mpi"), "list") {
+		return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
+	}
+	for _, o := range [...][2]string{
+		{"cpu-bind", cpuBindWords + " quiet verbose"}, {"mem-bind", memBindWords + " quiet verbose"},
+		{"hint", "compute_bound memory_bound multithread nomultithread"},
+	} {
+		if strings.EqualFold(typed.value(o[0]), "help") {
+			return "--" + o[0] + " takes:\n\t" + strings.ReplaceAll(o[1], " ", "\n\t") + "\n"
+		}
+	}
+	return ""
+}
