@@ -80,7 +80,7 @@ func (w *Identity) ownVariables(id model.TaskID, setting *model.Placement, step 
 
 func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *model.Facts {
 	share, gpus := setting.Share, setting.Share.GPUs()
-	slots := share.Amounts.Get(model.Slots)
+	slots := share.UsableSlots()
 	hostRank, localRank := standing(id, setting)
 	var hosts []string
 	var tasks []int32
