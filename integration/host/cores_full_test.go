@@ -5,6 +5,7 @@ package host
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"xce/agent/supervisor/topology"
@@ -124,4 +125,28 @@ func testTwoMpiruns(t *testing.T, surroundings []string) {
 		pids = append(pids, pid)
 	}
 	s.wantApart("under mpirun", both, pids[0], pids[1])
+}
+
+func TestCoresOfStepsThatRunTogether(t *testing.T) {
+	s := newSite(t).withSlurm()
+	prefix, both := onTwoThreads(t)
+	s.addWorker(prefix, "--slots", "2")
+	s.script(`for step in a b; do srun -n1 --exact sh -c "echo \$\$ >$step; exec sleep 600" & done; wait`, "--slots", "2")
+	var pids []int
+	for _, step := range []string{"a", "b"} {
+		pid, err := strconv.Atoi(s.awaitFile(step))
+		s.check(err)
+		pids = append(pids, pid)
+	}
+	s.wantApart("as steps", both, pids[0], pids[1])
+}
+
+func TestCoresOfEachTask(t *testing.T) {
+	s := newSite(t).withSlurm()
+	prefix, both := onTwoThreads(t)
+	s.addWorker(prefix, "--slots", "2")
+	s.output(s.sh(showCPUs+" >$XCE_RANK", "--tasks", "2", "--each-task"))
+	s.want("the tasks' CPUs", s.read("0")+" "+s.read("1"), strings.Trim(fmt.Sprint(both.IDs()), "[]"))
+	s.wantIn("a verbose binding", s.shell("srun -n2 --cpu-bind=verbose,threads true 2>&1"),
+		"cpu-bind=MASK - w1, task  1  1: mask "+topology.SetOf(both.IDs()[1]).Mask()+" set")
 }
