@@ -80,7 +80,7 @@ func failsLaunches(list []api.FailedLaunch) string {
 
 // tooOld says which of a host's two processes keeps it from governing its jobs.
 func tooOld(node *model.Node) string {
-	const lacks = "ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
+	const lacks = "cores and GPUs of a job's own, ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
 	if node.Format < model.Format2 {
 		return lacks + "its agent is too old; upgrade it"
 	}

@@ -105,7 +105,7 @@ func TestEachStepHasItsOwnUse(t *testing.T) {
 	if !between(spinner[0], 0.99, 1.5) || spinner[1] > 40*megabyte || batch[0] > 0.9 || !between(batch[1], 1, 59*megabyte) ||
 		!between(holders[1], 120*megabyte, 140*megabyte) || !between(holders[2], 90*megabyte, 110*megabyte) || holders[3] != 1 ||
 		!between(job[0]-batch[0]-spinner[0]-holders[0], -0.01, 0.01) {
-		t.Errorf("sacct says %.2f", rows)
+		t.Errorf("sacct says %v", rows)
 	}
 	if page := s.output("seff " + id); !strings.Contains(page, "Memory Utilized: 18") || !strings.Contains(page, "of 1000.00 MB (500.00 MB/node)") {
 		t.Errorf("seff says:\n%s", page)
