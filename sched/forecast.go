@@ -144,6 +144,9 @@ func (f *forecast) settle() bool {
 	if found.rationed() && p.catchUp(f.outlook, inItsLimits) {
 		found = fitPreferring(f.freed, f.request, sites...)
 	}
+	if found.rationed() && len(f.freed) > 0 && f.request.Hosts != 1 && f.request.Varies() && p.view.Format() >= model.Format2 {
+		found = fit(f.request, sites...) // on other hosts, it may count for less in a limit
+	}
 	if f.short = found.short; !found.ok() {
 		return false
 	}

@@ -33,8 +33,20 @@ func (d dice) memoryLimits() string {
 		" {name: b, match: {hosts: [w0, 'x0*']}, per: [" + d.pick("", "user", "host") + "], max: {mem: " + d.pick("0", "2G", "9G") + "}}]"
 }
 
+// shape asks for amounts that depend on the host.
+func (d dice) shape() string {
+	return d.pick("tasks=3 gpus-per-task=1", "tasks=3 hosts=2 gpus-per-task=1", "tasks=2 gpus-per-task=1", "tasks=2 tasks-per-gpu=2", "tasks=6 tasks-per-gpu=2",
+		"tasks=6 hosts=2 tasks-per-gpu=2", "hosts=2 gpus=3", "tasks=3 hosts=2 gpus=3", "whole", "whole hosts=2", "container", "own-cores",
+		"threads-per-core=1", "tasks=5 threads-per-core=1", "slots=3 tasks-per-core=1")
+}
+
+func (d dice) hardware() string { return d.pick("", "threads=8 smt=2", "threads=4 smt=1 runtime") }
+
 func (d dice) job(options ...string) string {
 	words := append([]string{d.pick("ann", "bob", "cat")}, options...)
+	if d.IntN(4) == 0 {
+		return strings.Join(append(words, d.shape(), d.pick("", "mem=1G", "all-mem"), d.pick("", "rerunnable")), " ")
+	}
 	for _, choices := range [][]string{
 		{"slots=2", "slots=4", "exclusive"}, {"mem=1G", "mem=5G"}, {"gpu=1", "vcs=1", "vcs=2"}, {"hosts=2", "tasks=5", "tasks=3 hosts=2"},
 		{"project=chip"}, {"array=1-4", "array=1-6%2"}, {"rerunnable"}, {"on=w0,w2", "avoid=w0"},
@@ -52,7 +64,7 @@ func (d dice) cluster(t *testing.T) *cluster {
 	c.do("policy", "resources: {vcs: 3}")
 	c.do("policy", "queues: [{name: normal}, {name: urgent, priority: 9, preempts: [normal]}, {name: first, priority: 5, max_mem: 9G}]")
 	for i := range 3 + d.IntN(2) {
-		c.do("worker", fmt.Sprintf("w%d %s mem=8G %s", i, d.pick("slots=2", "slots=4", "slots=8"), d.pick("", "gpu=2")))
+		c.do("worker", fmt.Sprintf("w%d %s mem=8G %s %s", i, d.pick("slots=2", "slots=4", "slots=8"), d.pick("", "gpu=1", "gpu=2", "gpu=2"), d.hardware()))
 	}
 	return c
 }
@@ -99,6 +111,7 @@ func (c *cluster) checkedPass() int {
 	c.must(c.Check())
 	for _, start := range plan.Start {
 		c.checkCapped(c.Run(start.Ref))
+		c.checkShape(c.Run(start.Ref))
 	}
 	for host := range c.Hosts() {
 		for _, used := range host.Used {
@@ -124,6 +137,26 @@ func (c *cluster) checkedPass() int {
 	return len(plan.Start)
 }
 
+// checkShape works out by itself what a run should hold, of the amounts that depend on its hosts.
+func (c *cluster) checkShape(run *model.Run) {
+	r, gpus := run.Request, run.Allocation.Total().Get(model.GPU)
+	want := int64(r.GPUs.Total + r.GPUs.PerTask*r.Tasks)
+	if r.GPUs.TasksEach > 0 {
+		want = int64(r.Tasks / r.GPUs.TasksEach)
+	}
+	if want > 0 && gpus != want {
+		c.Fatalf("%+v holds %d GPUs", r, gpus)
+	}
+	for _, share := range run.Allocation.Shares {
+		host, has := c.Host(share.Host), share.Amounts.Get
+		if r.AllResources && has(model.GPU) != host.Capacity.Get(model.GPU) || r.AllMem && has(model.Mem) != host.Capacity.Get(model.Mem) ||
+			r.Container && !host.Containers || r.OwnCores && host.Capacity.Get(model.Slots) > int64(host.Topology.Threads) ||
+			r.Cores.Threads == 1 && has(model.Slots) != int64(share.Tasks*max(host.Topology.ThreadsPerCore, 1)) {
+			c.Fatalf("%+v holds %+v of %+v", r, share, host.Offer)
+		}
+	}
+}
+
 func TestBackfillNeverDelaysTheFirstBlockedJob(t *testing.T) {
 	promises := 0
 	for seed := range uint64(80) {
@@ -137,7 +170,7 @@ func TestBackfillNeverDelaysTheFirstBlockedJob(t *testing.T) {
 			c.pass()
 		}
 		stream(12)
-		c.do("submit", "ann queue=first "+d.pick("tasks=8", "vcs=3", "hosts=3 slots=2", "exclusive mem=8G"))
+		c.do("submit", "ann queue=first "+d.pick("tasks=8", "vcs=3", "hosts=3 slots=2", "exclusive mem=8G", "whole all-mem", "tasks=4 threads-per-core=1", "hosts=2 gpus=3"))
 		wide := model.Ref{Job: c.LastJob}
 		promised := Explain(c.State).Why(c.Job(wide.Job), 0).ExpectedStart
 		if promised <= c.Now {

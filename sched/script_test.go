@@ -21,7 +21,7 @@ import (
 // has one step a line; what follows " -> " is what the step must answer.
 //
 //	policy YAML              apply one section, in flow style
-//	worker NAME slots=4 ...  also mem, gpu, any resource, and @label=value
+//	worker NAME slots=4 ...  also mem, gpu, any resource, @label=value, threads=N, smt=N and runtime
 //	submit USER KEY=VALUE... options as on the command line; count=N repeats
 //	pass                     answers with its decisions
 //	end JOB...               the jobs' tasks exit
@@ -179,6 +179,12 @@ func (c *cluster) addWorker(name string, options []string) {
 		key, value, _ := strings.Cut(option, "=")
 		if label, is := strings.CutPrefix(key, "@"); is {
 			offer.Labels = append(offer.Labels, model.Label{Key: label, Value: value})
+		} else if key == "threads" {
+			offer.Topology.Threads = int32(c.quantity(key, value))
+		} else if key == "smt" {
+			offer.Topology.ThreadsPerCore = int32(c.quantity(key, value))
+		} else if key == "runtime" {
+			offer.Containers = true
 		} else {
 			offer.Capacity = offer.Capacity.With(key, c.quantity(key, value))
 		}
@@ -217,6 +223,19 @@ func (c *cluster) submit(user string, options []string) string {
 			request.Require = []model.Label{{Key: key, Value: value}}
 		case "exclusive":
 			request.Exclusive = true
+		case "whole":
+			request.Exclusive, request.AllResources = true, true
+		case "all-mem":
+			request.AllMem = true
+		case "container":
+			request.Container = true
+		case "own-cores":
+			request.OwnCores = true
+		case "gpus", "gpus-per-task", "tasks-per-gpu", "threads-per-core", "tasks-per-core":
+			*map[string]*int32{
+				"gpus": &request.GPUs.Total, "gpus-per-task": &request.GPUs.PerTask, "tasks-per-gpu": &request.GPUs.TasksEach,
+				"threads-per-core": &request.Cores.Threads, "tasks-per-core": &request.Cores.Tasks,
+			}[key] = int32(c.quantity(key, value))
 		case "rerunnable":
 			request.Rerunnable = true
 		case "array":

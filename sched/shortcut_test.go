@@ -17,6 +17,9 @@ func (d dice) oddJob() string {
 	if d.IntN(3) == 0 {
 		words[1] = "mem=0"
 	}
+	if d.IntN(4) == 0 {
+		return strings.Join(append(words, d.shape(), d.pick("", "all-mem mem=0")), " ")
+	}
 	for _, choices := range [][]string{
 		{"slots=2", "slots=4", "exclusive"}, {"gpu=1", "vcs=1", "avoid=w0"}, {"hosts=2", "tasks=5", "tasks=3 hosts=2"}, {"priority=1", "priority=-1"}, {"queue=first"},
 	} {
@@ -31,7 +34,7 @@ func (d dice) oddJob() string {
 func (d dice) crowded(t *testing.T, jobs int) *cluster {
 	c := d.cluster(t)
 	for i := range 16 {
-		c.do("worker", fmt.Sprintf("x%02d %s mem=8G", i, d.pick("slots=4", "slots=8")))
+		c.do("worker", fmt.Sprintf("x%02d %s mem=8G %s %s", i, d.pick("slots=4", "slots=8"), d.pick("", "", "gpu=1", "gpu=4"), d.hardware()))
 	}
 	for range 2 {
 		c.do("policy", strings.Replace(d.policy(), "fcfs", "easy", 1))

@@ -52,3 +52,17 @@ func TestAnOldLeaderNeverGetsASubmitWithoutWhatItNames(t *testing.T) {
 	_, err := client.Submit(t.Context(), SubmitRequest{Command: Command{Ulimits: map[string]int64{"core": 0}}})
 	wantError(t, err, model.Conflict, "upgrade the controllers")
 }
+
+func TestAnOldLeaderGetsWhatSlurmsCommandsUsedToAskFor(t *testing.T) {
+	client, _, accepted := firstRelease(t)
+	_, err := client.Submit(t.Context(), SubmitRequest{
+		Options: Options{Hosts: 2, Tasks: 3, GPUsPerTask: 1, AllMem: true, Exclusive: true, AllResources: true},
+		Command: Command{MPI: "none", Binding: &Binding{CPU: "fit"}},
+	})
+	check(t, err)
+	if got := <-accepted; got.Resources["gpu"] != 2 || !got.Exclusive {
+		t.Errorf("it got %+v", got.Options)
+	}
+	_, err = client.Submit(t.Context(), SubmitRequest{Command: Command{Binding: &Binding{CPU: "cores"}}})
+	wantError(t, err, model.Conflict, "upgrade the controllers")
+}

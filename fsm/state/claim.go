@@ -211,7 +211,7 @@ func (c *Claim) Take(host *Host, tasks int32) {
 		amounts = c.perHost.Plus(amounts, int64(tasks))
 	}
 	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts, Idle: c.request.Cores.Idle(amounts.Get(model.Slots), host.Topology.ThreadsPerCore)}
-	c.capMem(&share)
+	c.capMem(host, &share)
 	c.taken.Shares = append(c.taken.Shares, share)
 	if tasks == c.request.Tasks {
 		return

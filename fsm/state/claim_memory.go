@@ -76,17 +76,25 @@ func memTimes(each, n int64) int64 {
 // counted returns what a limit would count of a resource for so many tasks on a host.
 func (c *Claim) counted(resource string, host *Host, tasks int32) int64 {
 	if resource == model.Mem && c.openMem {
-		return c.memCap(host.Name, tasks, c.need(model.Slots, host, tasks))
+		return c.memCap(host.Name, tasks, c.slotsForMem(host, tasks))
 	}
 	return c.need(resource, host, tasks)
 }
 
+// slotsForMem returns the slots by which a cap is reckoned. Those that only fill up a core depend on the host, so they do not count.
+func (c *Claim) slotsForMem(host *Host, tasks int32) int64 {
+	if c.request.Exclusive {
+		return c.need(model.Slots, host, tasks)
+	}
+	return int64(tasks) * c.request.PerTask.Get(model.Slots)
+}
+
 // capMem gives a share its cap or, if nothing bounds it, an estimate.
-func (c *Claim) capMem(share *model.Share) {
+func (c *Claim) capMem(host *Host, share *model.Share) {
 	if !c.openMem {
 		return
 	}
-	slots := share.Amounts.Get(model.Slots)
+	slots := c.slotsForMem(host, share.Tasks)
 	if share.MemCap = c.memCap(share.Host, share.Tasks, slots); share.MemCap == 0 {
 		share.MemEstimate = c.ledger.memShare(slots)
 	}

@@ -81,6 +81,7 @@ func (s *site) report(worker string) *state.Report {
 func (s *site) anything() state.Command {
 	by, secret := people[s.IntN(len(people))], model.TextOf("SECRET")
 	launch := &model.Launch{Args: []string{"SECRET"}, Script: secret, Env: secret, Dir: secret, Output: secret, Error: secret}
+	launch.Container = &model.Container{Image: "/SECRET", Mounts: []model.Mount{{Source: "/SECRET", Target: "/SECRET"}}, WorkDir: "/SECRET", Name: "SECRET"}
 	target := model.Target{Job: max(s.now.LastJob, 5) - model.JobID(s.IntN(5))}
 	once := &state.Once{By: by, ID: [16]byte{byte(s.now.Index), byte(s.now.Index >> 8)}}
 	switch s.IntN(12) {
