@@ -180,7 +180,7 @@ func TestAJobThatNamesNoMemoryFitsEveryLimitAboveNoneWhenAlone(t *testing.T) {
 	for seed := range uint64(200) {
 		d := dice{rand.New(rand.NewPCG(seed, 4))}
 		c := d.cluster(t)
-		c.do("submit", d.job()+" mem=0")
+		c.do("submit", strings.Replace(d.job(), "all-mem", "", 1)+" mem=0")
 		if plan := Pass(c.State); plan.Empty() {
 			continue
 		}

@@ -126,7 +126,21 @@ func (l *Layout) dealToFirst(openings []opening) []int32 {
 	if l.GPUsInAll && gpus < *l.GPUs {
 		return nil
 	}
-	return deal(slices.Clone(openings[:l.Hosts]), l.Tasks)
+	// Tasks that share a GPU go to one host, if the counts allow that.
+	group, chosen := max(l.TasksPerGPU, 1), slices.Clone(openings[:l.Hosts])
+	if l.PerHost > 0 || l.Tasks%group != 0 || l.Tasks/group < l.Hosts {
+		group = 1
+	}
+	for i := range chosen {
+		if chosen[i].tasks /= group; chosen[i].tasks == 0 {
+			return nil
+		}
+	}
+	shares := slices.Repeat(deal(chosen, l.Tasks/group), int(group))
+	if slices.Sort(shares); len(shares) == 0 {
+		return nil
+	}
+	return shares
 }
 
 // deal gives each opening one task at a time, until all are placed or none has room.
