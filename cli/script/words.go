@@ -38,7 +38,7 @@ func split(line string, rules syntax) ([]string, error) {
 			if inWord {
 				words, word, inWord = append(words, string(word)), word[:0], false
 			}
-		case c == '#' && (!inWord || rules == slurmDirective):
+		case c == '#' && (!inWord || rules == slurmDirective && !namesImage(words, word)):
 			i = len(line)
 		case c == '\'' || c == '"':
 			quote, inWord = c, true
@@ -62,4 +62,10 @@ func split(line string, rules syntax) ([]string, error) {
 		words = append(words, string(word))
 	}
 	return words, nil
+}
+
+// namesImage reports whether a word is pyxis's REGISTRY#IMAGE. Slurm would cut that at the #, and pull an image named REGISTRY.
+func namesImage(before []string, word []byte) bool {
+	const option = "--container-image"
+	return strings.HasPrefix(string(word), option+"=") || len(before) > 0 && before[len(before)-1] == option
 }

@@ -69,7 +69,7 @@ func TestPyxisOptions(t *testing.T) {
 			"{image:docker://r.io/a,mounts:[{source:/d}],workdir:/w,image_env:true,keep_env:[A,B],remap_root:true}",
 	} {
 		t.Run(line, func(t *testing.T) {
-			request, stderr, _ := batchRequest(t, line, `#SBATCH --container-image="r.io#a" --container-mounts=/a --container-writable`,
+			request, stderr, _ := batchRequest(t, line, `#SBATCH --container-image=r.io#a --container-mounts=/a --container-writable`,
 				"#SBATCH --container-mounts=/b:/c:ro+rprivate --no-container-mount-home")
 			if got := asJSON(request.Container); got != want || stderr != "" {
 				t.Errorf("got %s, %s", got, stderr)
