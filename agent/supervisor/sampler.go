@@ -14,9 +14,9 @@ const (
 
 // sample measures the tasks for as long as there are any, and starts again when it is rung.
 func (s *supervisor) sample() {
-	var reported time.Time
 	for range s.started {
 		newest := time.Now()
+		reported := newest
 		for live := true; live; {
 			began := time.Now()
 			var samples []model.Sample
