@@ -191,6 +191,7 @@ func (m *member) openWorker(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	m.loops.Go(func() { m.server.RelayBarriers(ctx) })
 	m.loops.Go(func() {
 		if err := w.Run(ctx); err != nil {
 			m.end(err)

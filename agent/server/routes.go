@@ -76,10 +76,12 @@ func (s *Server) table() []route {
 		serve(internode.NodeLeave, members, s.removeCaller),
 		serve(internode.NodePing, members, plain(answerPing)),
 		serve(internode.WorkerSync, members, s.syncWorker),
+		serve(internode.StepBarrier, members, s.awaitBarrier),
 
 		serve(internode.NodeProbe, controllers, plain(s.answerProbe)),
 		serve(internode.HostRead, controllers, plain(s.readStream)),
 		serve(internode.HostWrite, controllers, plain(s.writeStream)),
+		serve(internode.HostMeet, controllers, plain(s.meet)),
 		serve(internode.HostFile, controllers, plain(readFile)),
 		serve(internode.HostLink, controllers, plain(s.makeLink)),
 		serve(internode.HostVitals, controllers, plain(s.vitals)),

@@ -97,8 +97,13 @@ func join(h home, format uint8, deadline time.Time) (*Conn, protocol.Hello, erro
 func (c *Conn) Send(orders protocol.Orders) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	_ = c.wire.SetWriteDeadline(time.Now().Add(sendPatience))
-	return c.wire.send(orders)
+	for _, part := range orders.Split() {
+		_ = c.wire.SetWriteDeadline(time.Now().Add(sendPatience))
+		if err := c.wire.send(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Receive waits for something to change. It fails once the supervisor is gone or has taken another agent.

@@ -152,6 +152,11 @@ func (s *supervisor) answer(conn net.Conn) {
 		reply.Written, err = s.write(*request.Write)
 	case request.Check != nil:
 		reply.Fault = s.checkHealth(core.CheckAsked{Check: *request.Check})
+	case request.Meet != nil:
+		reply.Barrier = s.meet(*request.Meet)
+	case request.Relay:
+		s.serveRelay(w)
+		return
 	default:
 		s.serveAgent(w, request.Format)
 		return

@@ -142,7 +142,7 @@ func (t *task) closeStdio() {
 		return
 	}
 	if t.stream != nil {
-		t.note = t.stream.drain()
+		t.note = cmp.Or(t.note, t.stream.drain())
 	} else {
 		_ = s.own[1].SetReadDeadline(time.Now().Add(hookDrain)) // fails if there is no pipe
 		s.reading.Wait()

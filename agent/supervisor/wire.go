@@ -28,6 +28,10 @@ type opening struct {
 	Read  *internode.HostReadRequest  `cbor:",omitempty"`
 	Write *internode.HostWriteRequest `cbor:",omitempty"`
 	Check *protocol.Check             `cbor:",omitempty"`
+
+	Meet *internode.MeetRequest `cbor:",omitempty" format:"2"`
+	// Relay is answered by a BarrierRequest, when there is one, and the caller answers that.
+	Relay bool `cbor:",omitempty" format:"2"`
 }
 
 type answer struct {
@@ -35,6 +39,8 @@ type answer struct {
 	Written api.WriteReply
 	Fault   string `cbor:",omitempty"` // of a check
 	Refusal *model.Error
+
+	Barrier *internode.BarrierReply `cbor:",omitempty" format:"2"`
 }
 
 // wire carries messages over one connection.

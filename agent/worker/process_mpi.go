@@ -1,29 +1,37 @@
 package worker
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
-// mpiVariables lets mpirun, in the command of a job of several tasks, start a
-// rank for each task or else for each slot. Later steps keep what their caller has.
-func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, inherited bool) map[string]string {
-	several := len(setting.Hosts) > 1 || setting.Share.Tasks > 1
-	if id.Step > 0 || !several && !inherited {
-		return map[string]string{}
-	}
-	ranks := make([]int64, len(setting.Hosts))
-	copy(ranks, setting.HostSlots)
-	for i, tasks := range setting.HostTasks {
-		if setting.ByTask {
-			ranks[i] = int64(tasks)
+// mpiVariables lets mpirun, in a job's command, start a rank for each task or else for each slot.
+// Later steps keep what their caller has. It also takes away what made that caller a rank.
+func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, given, derived []string) map[string]string {
+	variables := map[string]string{}
+	// A job of one slot needs none, and under Slurm's commands mpirun goes by Slurm's.
+	needed := id.Step == 0 && (len(setting.Hosts) > 1 || setting.ByTask || setting.Share.UsableSlots() > 1) &&
+		!slices.ContainsFunc(derived, describesSlurm)
+	if needed || id.Step == 0 && slices.Contains(given, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
+		variables = model.MPIVariables(w.Program, setting.Hosts, mpirunRanks(setting))
+		for name, value := range variables {
+			// The kernel refuses to start a process that has a longer one.
+			if !needed || len(value) > maxVariable {
+				variables[name] = ""
+			}
 		}
 	}
-	variables := model.MPIVariables(w.Program, setting.Hosts, ranks)
-	for name, value := range variables {
-		// The kernel refuses to start a process that has a longer one.
-		if !several || len(value) > maxVariable {
-			variables[name] = ""
+	if slices.ContainsFunc(given, func(entry string) bool { return hasPrefix(entry, "PMI_RANK=", "PMIX_RANK=") }) {
+		ofJob := model.MPIVariables("", nil, nil)
+		for _, entry := range given {
+			name, _, _ := strings.Cut(entry, "=")
+			if _, keep := ofJob[name]; !keep && describesRank(entry) {
+				variables[name] = ""
+			}
 		}
 	}
 	return variables
@@ -31,4 +39,53 @@ func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, inher
 
 const maxVariable = 127 << 10
 
-func (w *Identity) spellMPI(*protocol.Process, *model.Placement, *model.StepLaunch) {}
+func describesSlurm(entry string) bool { return strings.HasPrefix(entry, "SLURM_JOB_ID:=") }
+
+// describesRank reports whether a variable is one that a supervisor or an MPI's launcher gives to a rank.
+func describesRank(entry string) bool {
+	if parameter, is := strings.CutPrefix(entry, "OMPI_MCA_"); is {
+		return hasPrefix(parameter, "ess", "orte_", "pmix=", "plm=", "schizo=", "initial_wdir=", "num_procs=", "cpu_type=", "mpi_oversubscribe=", "shmem_RUNTIME") ||
+			strings.Contains(parameter, "_backing_directory=/dev/shm/xce-")
+	}
+	return !hasPrefix(entry, "PMIX_MCA_", "PMIX_PREFIX=", "PMIX_INSTALL_PREFIX=") && hasPrefix(entry, "PMI_", "PMIX_", "MPI_LOCAL", "MPIR_CVAR_PMI_VERSION=1", "PRTE_LAUNCHED=",
+		"OMPI_COMM_WORLD_", "OMPI_WORLD_", "OMPI_UNIVERSE_SIZE=", "OMPI_APP_CTX_", "OMPI_NUM_APP_CTX=", "OMPI_FIRST_RANKS=", "OMPI_ARGV=", "OMPI_COMMAND=", "OMPI_FILE_LOCATION=")
+}
+
+func hasPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// mpirunRanks returns how many ranks each of a job's hosts has room for.
+func mpirunRanks(setting *model.Placement) []int64 {
+	ranks := make([]int64, len(setting.Hosts))
+	if copy(ranks, setting.HostSlots); len(ranks) == 1 {
+		ranks[0] = setting.Share.UsableSlots()
+	}
+	for i, tasks := range setting.HostTasks {
+		if setting.ByTask {
+			ranks[i] = int64(tasks)
+		}
+	}
+	return ranks
+}
+
+func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement, step *model.StepLaunch) {
+	var mpi protocol.MPI
+	if way := step.Launch.MPI; setting.Ranks > 1 && way != model.MPINone {
+		host, _ := standing(process.ID, setting)
+		mpi.Tasks = slices.DeleteFunc(slices.Clone(setting.StepTasks), func(tasks int32) bool { return tasks == 0 })
+		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
+	}
+	command := process.ID.Step == 0
+	mpi.Hybrid = command && setting.ByTask && process.Slots > int64(setting.Share.Tasks)
+	if command && process.ID.Rank == 0 && len(setting.Hosts) > 1 && slices.Contains(process.Env, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
+		var text []byte
+		for i, ranks := range mpirunRanks(setting) {
+			text = fmt.Appendf(text, "%s slots=%d\n", setting.Hosts[i], ranks)
+		}
+		mpi.Hostfile = string(text)
+	}
+	if mpi.Hybrid || mpi.Hostfile != "" || len(mpi.Tasks) > 0 {
+		process.MPI = &mpi
+	}
+}

@@ -16,17 +16,16 @@ import (
 // that it inherited from a job that submitted it.
 func (c *Core) environment(id model.TaskID, setting *model.Placement, step *model.StepLaunch, fenced bool) []string {
 	var given, derived []string
-	fromJob := false
 	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
 		if _, _, is := model.CutDerived(entry); is {
 			derived = append(derived, entry)
 		} else if entry != "" {
-			given, fromJob = append(given, entry), fromJob || entry == "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh"
+			given = append(given, entry)
 		}
 	}
 
 	// An empty value in unsettled takes the variable away.
-	unsettled := c.self.mpiVariables(id, setting, fromJob)
+	unsettled := c.self.mpiVariables(id, setting, given, derived)
 	if len(derived) > 0 {
 		values, _ := facts(id, setting, step).Derive(derived) // the server has vetted them
 		maps.Copy(unsettled, values)

@@ -16,10 +16,17 @@ const (
 	MPINone
 )
 
+// HostfileVariable names the file in which Open MPI 5 finds a job's hosts. It takes them in no other way.
+const HostfileVariable = "PRTE_MCA_prte_default_hostfile"
+
 // MPIVariables returns what tells MPI's launchers of a job's hosts, each with its
-// number of ranks, and has them reach those through "xce job rsh".
+// number of ranks, and has them reach those through "xce job rsh". An empty value takes a variable away.
 func MPIVariables(program string, hosts []string, ranks []int64) map[string]string {
 	var colons, spaces []string
+	local := ""
+	if len(hosts) == 1 {
+		hosts, local = []string{"localhost"}, fmt.Sprint(ranks[0])
+	}
 	for i, host := range hosts {
 		colons, spaces = append(colons, fmt.Sprint(host, ":", ranks[i])), append(spaces, fmt.Sprint(host, " ", ranks[i]))
 	}
@@ -29,13 +36,16 @@ func MPIVariables(program string, hosts []string, ranks []int64) map[string]stri
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_LAUNCHER_EXEC": program, "HYDRA_LAUNCHER_EXTRA_ARGS": "job rsh",
 		// Ranks get the environment through that. MPICH's own copy would name the first host, and its GPUs.
 		"HYDRA_ENV": "none",
+
+		"OMPI_MCA_orte_default_dash_host": strings.Join(colons, ","),
+		"PRTE_MCA_prte_set_default_slots": local, HostfileVariable: "",
 	}
-	for prefix, runtime := range map[string]string{"OMPI_MCA_": "orte", "PRTE_MCA_": "prte"} { // Open MPI 4, and 5
-		variables[prefix+runtime+"_default_dash_host"] = strings.Join(colons, ",")
-		variables[prefix+runtime+"_keep_fqdn_hostnames"] = "1"
-		variables[prefix+runtime+"_leave_session_attached"] = "1" // what leaves its task behind is killed
-		variables[prefix+"plm_rsh_agent"] = program + " job rsh"
-		variables[prefix+"plm_rsh_no_tree_spawn"] = "1"
+	for _, names := range [...][2]string{{"OMPI_MCA_orte_", "OMPI_MCA_plm_rsh_"}, {"PRTE_MCA_prte_", "PRTE_MCA_plm_ssh_"}} { // Open MPI 4, and 5
+		variables[names[0]+"keep_fqdn_hostnames"] = "1"
+		variables[names[0]+"leave_session_attached"] = "1" // what leaves its task behind is killed
+		variables[names[1]+"agent"] = program + " job rsh"
+		variables[names[1]+"no_tree_spawn"] = "1"
+		variables[names[1]+"num_concurrent"] = fmt.Sprint(max(len(hosts), 128)) // since none leaves
 	}
 	return variables
 }

@@ -73,7 +73,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		}
 	}
 	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status)
-	if code != 0 && step.Terms.FailFast && step.Live > 0 && !step.Killed {
+	if (code != 0 && step.Terms.FailFast || status.EndsStep) && step.Live > 0 && !step.Killed {
 		s.killStep(old, *step)
 	}
 	run := *old
@@ -156,7 +156,7 @@ func (s *State) judgeTask(run *model.Run, step *model.Step, host string, status 
 		return verdict{model.Withdraw, model.LaunchFailed, detail}
 	case outcome == model.Forestalled:
 		return lost(detail)
-	case step.Live > 0 && (job.KeepGoing || step.Code == 0):
+	case step.Live > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
 		return verdict{}
 	case step.Code == 0:
 		return verdict{fate: model.Finish}

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Installs the MPI libraries and the workflow engine that the full tests run.
+# Installs the workflow engine that the full tests run.
 set -e
-packages="gcc libc6-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev snakemake"
+packages="snakemake"
 # shellcheck disable=SC2086
 dpkg -s $packages >/dev/null 2>&1 && exit
 apt-get update -q

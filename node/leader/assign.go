@@ -121,9 +121,9 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 	share.MemCap, share.MemEstimate = 0, 0
 	setting := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
-		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Terms.Held, max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
+		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Held(place), max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
 		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
-		ByTask: severalTasks(run, step) && request.Tasks != request.Hosts,
+		ByTask: request.Tasks != request.Hosts,
 	}
 	if setting.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
 		setting.Confine = job.Launch.Binding.Confine
@@ -148,7 +148,7 @@ func listHosts(setting *model.Placement, run *model.Run, step *model.Step) {
 		setting.HostTasks = append(setting.HostTasks, share.Tasks)
 		if severalTasks(run, step) {
 			setting.StepTasks = append(setting.StepTasks, int32(tasksOn(step, int32(i))))
-			setting.HostSlots = append(setting.HostSlots, share.Amounts.Get(model.Slots))
+			setting.HostSlots = append(setting.HostSlots, share.UsableSlots())
 		}
 	}
 }

@@ -75,11 +75,15 @@ func (c *childSetup) resetSignals() {
 // place than its own number, the caller has none that another place needs.
 func (c *childSetup) giveFiles(fds ...int) {
 	for place, fd := range fds {
-		if fd == place {
-			c.add("keep a descriptor", unix.SYS_FCNTL, uintptr(fd), unix.F_SETFD, 0)
-		} else {
-			c.add("copy a descriptor", unix.SYS_DUP3, uintptr(fd), uintptr(place), 0)
-		}
+		c.giveFile(fd, place)
+	}
+}
+
+func (c *childSetup) giveFile(fd, place int) {
+	if fd == place {
+		c.add("keep a descriptor", unix.SYS_FCNTL, uintptr(fd), unix.F_SETFD, 0)
+	} else {
+		c.add("copy a descriptor", unix.SYS_DUP3, uintptr(fd), uintptr(place), 0)
 	}
 }
 

@@ -23,6 +23,7 @@ type Launch struct {
 	Stdio
 	Ulimits []model.Ulimit `cbor:",omitempty"`
 	Container
+	Rank *Rank `cbor:",omitempty"`
 }
 
 // Container is where a process is born.
@@ -49,6 +50,9 @@ func (s *spawner) launch() error {
 		if err == nil && (s.User != nil || len(l.Args) > 0) {
 			program, err = s.findProgram(l.Args, l.Env)
 		}
+		if err == nil && l.Rank != nil {
+			program, err = s.addHelper(program)
+		}
 		if err == nil {
 			stdio, files, err = s.openStdio()
 		}
@@ -66,6 +70,9 @@ func (s *spawner) launch() error {
 	setup.place(&l.Placement)
 	setup.add("start a session", unix.SYS_SETSID)
 	setup.giveFiles(stdio[:]...)
+	if l.PMI != 0 {
+		setup.giveFile(l.PMI, PMIFD)
+	}
 	if l.Terminal {
 		setup.add("take its terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0)
 	}

@@ -30,12 +30,8 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 		}
 		return name, nil
 	}
-	path := defaultPath
-	if i := findVariable(env, "PATH"); i >= 0 {
-		path = env[i][len("PATH="):]
-	}
 	var refusal error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT)}
-	for dir := range strings.SplitSeq(path, ":") {
+	for dir := range strings.SplitSeq(searchPath(env), ":") {
 		program := cmp.Or(dir, ".") + "/" + name
 		err := s.runnable(program)
 		if _, waits := errors.AsType[*retry](err); err == nil || waits { // a later folder may have another program of that name
@@ -46,6 +42,13 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 		}
 	}
 	return "", refusal
+}
+
+func searchPath(env []string) string {
+	if i := findVariable(env, "PATH"); i >= 0 {
+		return env[i][len("PATH="):]
+	}
+	return defaultPath
 }
 
 func findVariable(env []string, name string) int {

@@ -20,11 +20,13 @@ type Stdio struct {
 	// from its socket is written to the file, by the process at the other end of Copier.
 	Copies [3]int
 	Copier int `cbor:",omitempty"`
+
+	PMI int `cbor:",omitempty"` // a socket that the task gets as PMIFD
 }
 
 // descriptors returns those that travel with a request, in their order there.
 func (s *Stdio) descriptors() (fds []*int) {
-	for _, fd := range [...]*int{&s.Given[0], &s.Given[1], &s.Given[2], &s.Copies[1], &s.Copies[2], &s.Copier} {
+	for _, fd := range [...]*int{&s.Given[0], &s.Given[1], &s.Given[2], &s.Copies[1], &s.Copies[2], &s.Copier, &s.PMI} {
 		if *fd != 0 {
 			fds = append(fds, fd)
 		}

@@ -1,0 +1,181 @@
+package openmpi
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/spawn"
+)
+
+// launcher is the mpirun of one installation.
+type launcher struct {
+	path string // empty if the command needs none
+	orte bool   // it is of Open MPI 4 or older
+}
+
+// findLauncher returns the one that came with the library that a command loads. With anyway,
+// and for a command that does not show one, it takes the one beside the program, or from PATH.
+func findLauncher(program string, args []string, anyway bool) (launcher, error) {
+	library, _ := spawn.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
+	var folders []string
+	switch {
+	case library != "":
+		library, _ = filepath.EvalSymlinks(library)
+		library, _ = filepath.Abs(library)
+		for dir := path.Dir(library); dir != "/"; dir = path.Dir(dir) {
+			folders = append(folders, path.Join(path.Dir(dir), "bin"))
+		}
+	case !anyway || hasPrefix(path.Base(program), "mpirun", "mpiexec", "orte", "prte", "hydra_"):
+		return launcher{}, nil
+	case !hasPrefix(program, "/usr/bin/", "/bin/"): // as a conda environment's python
+		folders = append(folders, path.Dir(program))
+	}
+	if anyway {
+		folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
+	}
+	for _, dir := range folders {
+		if found := launcherIn(dir); found.path != "" {
+			return found, nil
+		}
+	}
+	if library != "" {
+		return launcher{}, fmt.Errorf("the program uses Open MPI's %s, and no mpirun is installed with that; install it, or give --mpi=pmix with it in PATH", library)
+	}
+	return launcher{}, nil
+}
+
+func launcherIn(dir string) launcher {
+	dir, _ = filepath.Abs(dir)
+	has := func(name string) bool { return unix.Access(path.Join(dir, name), unix.X_OK) == nil }
+	switch {
+	case has("orterun"):
+		return launcher{path.Join(dir, "orterun"), true}
+	case has("mpirun.openmpi"): // where mpirun may be another MPI's
+		return launcher{path: path.Join(dir, "mpirun.openmpi")}
+	case has("mpirun") && has("ompi_info"):
+		return launcher{path: path.Join(dir, "mpirun")}
+	}
+	return launcher{}
+}
+
+// The launcher knows hosts by number. It need not reach them by name, and several may be one machine.
+const hostPrefix = "xce-host-"
+
+// The variables by which a stub finds this program, and its helper. Each host's daemon has its own.
+const (
+	selfVariable  = "XCE_MPI_HELPER"
+	worldVariable = "XCE_MPI_WORLD"
+)
+
+func self() string { return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe" }
+
+// startLauncher returns once the commands of the other hosts' daemons have been put.
+func (h *helper) startLauncher() (err error) {
+	hosts, size := make([]string, len(h.Tasks)), int32(0)
+	for i, tasks := range h.Tasks {
+		hosts[i], size = fmt.Sprint(hostPrefix, i, ":", tasks), size+tasks
+	}
+	hosts[0] = fmt.Sprint("localhost:", h.Tasks[0])
+	args := []string{h.launcher.path, "--allow-run-as-root", "--stdin", "none", "--host", strings.Join(hosts, ","), "-n", fmt.Sprint(size),
+		"--map-by", "slot:OVERSUBSCRIBE", "--bind-to", "none"}
+	option, shell := "--prtemca", "ssh"
+	if h.launcher.orte {
+		option, shell = "--mca", "rsh"
+		args = append(args, option, "if_base_do_not_resolve", "1", "--noprefix", "--launch-agent", path.Join(path.Dir(h.launcher.path), "orted"))
+	}
+	if !h.Alone {
+		args = append(args, "--leave-session-attached", option, "plm", shell, option, "plm_"+shell+"_no_tree_spawn", "1",
+			option, "plm_"+shell+"_num_concurrent", fmt.Sprint(len(hosts)),
+			option, "plm_"+shell+"_agent", strings.Join([]string{self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
+		if !h.launcher.orte && onlyLoopback() {
+			args = append(args, option, "prte_if_include", "lo")
+		}
+	}
+	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubName, worldVariable))
+	if h.daemon, err = h.startApart(args, &unix.SysProcAttr{}); err != nil {
+		return err
+	}
+	for range len(hosts) - 1 {
+		c, err := h.nextCaller()
+		if err != nil {
+			return err
+		}
+		c.conn.Close()
+		// Its first word ends with the daemon. A shell that forked for that would unblock the signals.
+		host, first := c.words[0], c.words[1]
+		daemon := strings.LastIndexByte(first, ';') + 1
+		command := first[:daemon] + " exec " + first[daemon:] + " " + strings.Join(c.words[2:], " ")
+		// A daemon never runs the stand-in for ssh, but insists that it exists.
+		if err := h.pmi.putLong(host, strings.ReplaceAll(command, self(), "/bin/false")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *helper) startDaemon() error {
+	command, err := h.pmi.getLong(fmt.Sprint(hostPrefix, h.Host))
+	if err != nil {
+		return err
+	}
+	args := []string{"/bin/sh", "-c", command}
+	if name, _ := os.Hostname(); h.isTaken(name) {
+		if h.daemon, err = h.startRenamed(args); err == nil {
+			return nil
+		}
+		if err := h.pmi.putLong(namesakeKey, name); err != nil {
+			return err
+		}
+	}
+	h.daemon, err = h.startApart(args, &unix.SysProcAttr{})
+	return err
+}
+
+// startApart starts a launcher or a daemon, which the signals that are meant for the task's command must not reach.
+func (h *helper) startApart(args []string, how *unix.SysProcAttr) (*process, error) {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		// Of the others, it would take Slurm's for its allocation, and pass the rest on as if they were every rank's.
+		return describesGuard(entry) || steersLauncher(entry) || hasPrefix(entry, "SLURM_", "PMI_")
+	})
+	env = append(env, selfVariable+"="+self(), worldVariable+"="+path.Base(h.Folder))
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	how.Setsid = true
+	started, err := startDeaf(args, &os.ProcAttr{Env: env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: how})
+	if err != nil {
+		return nil, fmt.Errorf("cannot start Open MPI's launcher: %w", err)
+	}
+	return started, nil
+}
+
+// steersLauncher reports whether a variable says where or how ranks are started, which here is settled.
+func steersLauncher(entry string) bool {
+	name, is := strings.CutPrefix(entry, "OMPI_MCA_")
+	if !is {
+		name, is = strings.CutPrefix(entry, "PRTE_MCA_")
+	}
+	if rest, cut := strings.CutPrefix(name, "orte_"); cut {
+		name = rest
+	}
+	return is && hasPrefix(strings.TrimPrefix(name, "prte_"),
+		"plm", "ras", "rmaps", "hwloc_", "default_", "set_default_slots", "leave_session_attached", "if_base_do_not_resolve", "launch_agent", "rankfile")
+}
+
+// onlyLoopback reports whether this machine has no other network, so that all of the step's
+// hosts must be workers on it. Open MPI uses loopback only when it is told to.
+func onlyLoopback() bool {
+	interfaces, err := net.Interfaces()
+	return err == nil && os.Getenv("OMPI_MCA_btl_tcp_if_exclude") == "" &&
+		!slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })
+}

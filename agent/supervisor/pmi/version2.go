@@ -1,0 +1,120 @@
+package pmi
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const lengthSize = 6
+
+// cutFrame reads a message of PMI-2: its length in six characters, and then such as
+// "cmd=kvs-get;key=a;". It returns nil until one is whole.
+func cutFrame(data []byte) (request, []byte, error) {
+	if len(data) < lengthSize {
+		return nil, nil, nil
+	}
+	length, err := strconv.Atoi(strings.TrimSpace(string(data[:lengthSize])))
+	if err != nil || length < 0 || length > maxMessage {
+		return nil, nil, fmt.Errorf("%q in place of a length of up to %d", data[:lengthSize], maxMessage)
+	}
+	if data = data[lengthSize:]; len(data) < length {
+		return nil, nil, nil
+	}
+	r := request{}
+	for text := string(data[:length]); text != ""; {
+		var name string
+		name, text, _ = strings.Cut(text, "=")
+		r[name], text = cutValue(text)
+	}
+	if r["cmd"] == "" {
+		return nil, nil, fmt.Errorf("a message without a command, %.40q", data[:length])
+	}
+	return r, data[length:], nil
+}
+
+// cutValue reads up to a semicolon. Two of those stand for one within the value.
+func cutValue(text string) (value, rest string) {
+	end := 0
+	for ; end < len(text) && (text[end] != ';' || strings.HasPrefix(text[end:], ";;")); end++ {
+		if text[end] == ';' {
+			end++
+		}
+	}
+	return strings.ReplaceAll(text[:end], ";;", ";"), text[min(end+1, len(text)):]
+}
+
+// reply2 answers the client's request with names and values in turn, which by default say that all is well.
+func (c *client) reply2(fields ...string) {
+	head := []string{"cmd", c.request["cmd"] + "-response"}
+	if thread, has := c.request["thrid"]; has {
+		head = append(head, "thrid", thread)
+	}
+	if len(fields) == 0 || fields[0] != "rc" {
+		head = append(head, "rc", "0")
+	}
+	var body []byte
+	for fields = append(head, fields...); len(fields) > 0; fields = fields[2:] {
+		body = fmt.Appendf(body, "%s=%s;", fields[0], strings.ReplaceAll(fields[1], ";", ";;"))
+	}
+	c.out = fmt.Appendf(c.out, "%-*d%s", lengthSize, len(body), body)
+}
+
+func (c *client) replyDone(refusal string) {
+	if refusal == "" {
+		c.reply2()
+	} else {
+		c.reply2("rc", "-1", "errmsg", refusal)
+	}
+}
+
+func (c *client) replyFound(value string, found bool) {
+	if found {
+		c.reply2("found", "TRUE", "value", value)
+	} else {
+		c.reply2("found", "FALSE")
+	}
+}
+
+func (w *World) answer2(rank int, c *client) {
+	switch r := c.request; r["cmd"] {
+	case "fullinit":
+		c.reply2("pmi-version", "2", "pmi-subversion", "0", "rank", strconv.Itoa(rank), "size", strconv.Itoa(w.size),
+			"appnum", "0", "debugged", "FALSE", "pmiverbose", "FALSE")
+	case "job-getid":
+		c.reply2("jobid", w.name)
+	case "kvs-put":
+		c.replyDone(w.put(r["key"], r["value"]))
+	case "kvs-fence":
+		w.enter(c)
+	case "kvs-get":
+		c.replyFound(w.get(r["key"]))
+	case "info-getjobattr":
+		if r["key"] == "universeSize" {
+			c.replyFound(strconv.Itoa(w.size), true)
+		} else {
+			c.replyFound(w.mapping, r["key"] == mappingKey && w.mapping != "")
+		}
+	case "info-putnodeattr":
+		c.replyDone(w.store(w.attributes, r["key"], r["value"]))
+	case "info-getnodeattr":
+		w.answerAttribute(c)
+	case "abort":
+		w.abort(rank, r["exitcode"], r["msg"])
+	case "finalize":
+		c.version = 0
+		c.reply2()
+	case "spawn":
+		w.refuseSpawn(rank)
+	default:
+		c.replyDone("not_supported")
+	}
+}
+
+func (w *World) answerAttribute(c *client) {
+	value, found := w.attributes[c.request["key"]]
+	if c.awaiting = attribute; found || !strings.EqualFold(c.request["wait"], "true") {
+		c.awaiting = nothing
+		c.replyFound(value, found)
+	}
+}

@@ -1,0 +1,282 @@
+// Package pmi serves versions 1 and 2 of the Process Management Interface, by which the
+// ranks of an MPI program find each other. It does no I/O.
+//
+// Ranks put keys, meet at a barrier, and then get each other's keys. Each host of a step has a
+// [World] for its own ranks, and one of them also has the [Meeting] of the hosts.
+package pmi
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxName, maxKey, maxValue = 256, 256, 1024
+	maxMessage                = 4096
+
+	// MaxPuts bounds what one host brings to one barrier, and MaxKeys what a world holds, in bytes.
+	MaxPuts, MaxKeys = 8 << 20, 64 << 20
+	// Below that, a world has room by its size.
+	baseRoom, rankRoom = 1 << 20, 16 << 10
+	keyOverhead        = 64
+)
+
+// World is one host's part of an MPI world. Ranks are numbered as in the whole of it.
+// It is not safe for concurrent use.
+type World struct {
+	name        string
+	size, first int
+	mapping     string
+	ranks       []client
+
+	keys, attributes map[string]string
+	room             int
+	puts             []byte // since the last barrier: each key and each value ends in a NUL
+
+	round   uint32 // barriers passed
+	entered int
+	ended   int // the first of its ranks to end, or -1
+	failure *Failure
+}
+
+// client is one rank's connection.
+type client struct {
+	version  int // 0 before its init, and after its finalize
+	in, out  []byte
+	awaiting awaited
+	request  request // that it awaits the answer to
+	ended    bool
+}
+
+type awaited uint8
+
+const (
+	nothing awaited = iota
+	barrier
+	attribute
+)
+
+// Failure is why a world cannot go on.
+type Failure struct {
+	Code   int32 // for its ranks to end with; never 0
+	Reason string
+}
+
+// NewWorld returns the part of host number here. Tasks has the number of ranks on each host.
+func NewWorld(name string, tasks []int32, here int) *World {
+	w := &World{
+		name: name, mapping: mapping(tasks), ranks: make([]client, tasks[here]), ended: -1,
+		keys: map[string]string{}, attributes: map[string]string{},
+	}
+	for host, count := range tasks {
+		if host == here {
+			w.first = w.size
+		}
+		w.size += int(count)
+	}
+	w.room = min(baseRoom+rankRoom*w.size, MaxKeys)
+	return w
+}
+
+// mapping tells ranks which of them share a host, as blocks of (first host, hosts, ranks on each).
+// Without it they go by the hosts' names.
+func mapping(tasks []int32) string {
+	text := []byte("(vector")
+	for from, to := 0, 0; from < len(tasks); from = to {
+		for to < len(tasks) && tasks[to] == tasks[from] {
+			to++
+		}
+		if text = fmt.Appendf(text, ",(%d,%d,%d)", from, to-from, tasks[from]); len(text) >= maxValue-1 {
+			return ""
+		}
+	}
+	return string(text) + ")"
+}
+
+// Size returns the number of ranks on all hosts.
+func (w *World) Size() int { return w.size }
+
+// Receive takes what a rank has sent. It reports whether other ranks may now have answers.
+func (w *World) Receive(rank int, data []byte) (othersAnswered bool) {
+	c, known := &w.ranks[rank-w.first], len(w.attributes)
+	c.in = append(c.in, data...)
+	w.serve(rank)
+	if len(w.attributes) == known {
+		w.checkWaits()
+		return false
+	}
+	w.resume()
+	return true
+}
+
+// Take returns what is to be sent to a rank. While it waits for more, nothing should be read from it.
+func (w *World) Take(rank int) (data []byte, waits bool) {
+	c := &w.ranks[rank-w.first]
+	data, c.out = c.out, nil
+	return data, c.awaiting != nothing && !c.ended
+}
+
+func (w *World) serve(rank int) {
+	c := &w.ranks[rank-w.first]
+	for c.awaiting == nothing && w.failure == nil {
+		cut, answer := cutLine, w.answer1
+		if c.version == 2 {
+			cut, answer = cutFrame, w.answer2
+		}
+		r, rest, err := cut(c.in)
+		if err != nil {
+			w.Fail(1, fmt.Sprintf("rank %d sent %v on its PMI_FD", rank, err))
+		}
+		if r == nil {
+			break
+		}
+		c.in, c.request = rest, r
+		answer(rank, c)
+	}
+	if w.failure != nil {
+		c.in = nil
+	}
+}
+
+// resume serves the ranks whose wait is over.
+func (w *World) resume() {
+	for known := -1; known != len(w.attributes); {
+		known = len(w.attributes)
+		for i := range w.ranks {
+			if c := &w.ranks[i]; c.awaiting == attribute {
+				w.answerAttribute(c)
+			}
+			w.serve(w.first + i)
+		}
+	}
+	w.checkWaits()
+}
+
+// store returns why a key cannot be kept, or "".
+func (w *World) store(in map[string]string, key, value string) string {
+	if key == "" || len(key) > maxKey || len(value) > maxValue || strings.Contains(key+value, "\x00") {
+		return "invalid_key_or_value"
+	}
+	need := len(key) + len(value) + keyOverhead
+	if old, has := in[key]; has {
+		need = len(value) - len(old)
+	}
+	if need > w.room {
+		return "too_many_keys"
+	}
+	w.room -= need
+	in[strings.Clone(key)] = strings.Clone(value) // or they would keep their whole message
+	return ""
+}
+
+func (w *World) put(key, value string) string {
+	if len(w.puts)+len(key)+len(value)+2 > min(MaxPuts, baseRoom+rankRoom*w.size) {
+		return "too_many_keys"
+	}
+	refusal := w.store(w.keys, key, value)
+	if refusal == "" {
+		w.puts = fmt.Appendf(w.puts, "%s\x00%s\x00", key, value)
+	}
+	return refusal
+}
+
+const mappingKey = "PMI_process_mapping"
+
+func (w *World) get(key string) (string, bool) {
+	if key == mappingKey {
+		return w.mapping, w.mapping != ""
+	}
+	value, found := w.keys[key]
+	return value, found
+}
+
+func (w *World) enter(c *client) { c.awaiting, w.entered = barrier, w.entered+1 }
+
+// Barrier returns the number of the next barrier, from 0, and how many of this host's ranks wait at it.
+func (w *World) Barrier() (round uint32, entered int) { return w.round, w.entered }
+
+// Puts returns what this host brings to that barrier.
+func (w *World) Puts() []byte { return w.puts }
+
+// Release ends the barrier that all of this host's ranks wait at. It takes the puts of all hosts.
+func (w *World) Release(puts []byte) {
+	for len(puts) > 0 {
+		var key, value []byte
+		key, puts, _ = bytes.Cut(puts, []byte{0})
+		value, puts, _ = bytes.Cut(puts, []byte{0})
+		if w.store(w.keys, string(key), string(value)) != "" {
+			w.Fail(1, TooManyKeys)
+			return
+		}
+	}
+	w.round, w.entered, w.puts = w.round+1, 0, nil
+	for i := range w.ranks {
+		c := &w.ranks[i]
+		if c.awaiting = nothing; c.version == 2 {
+			c.reply2()
+		} else {
+			c.reply1("barrier_out", "rc=0")
+		}
+	}
+	w.resume()
+}
+
+// TooManyKeys is a reason for a failure.
+const TooManyKeys = "its ranks have put more keys than PMI has room for"
+
+// Absent is the reason for a failure when a rank has ended that others wait for.
+func Absent(rank int) string {
+	return fmt.Sprintf("rank %d ended without reaching a point at which the other ranks of its MPI world wait for it, such as MPI_Init", rank)
+}
+
+// End notes that a rank has ended with an exit status, or has failed to start.
+func (w *World) End(rank int, code int32) {
+	c := &w.ranks[rank-w.first]
+	if c.ended, c.in = true, nil; w.ended < 0 {
+		w.ended = rank
+	}
+	if c.version != 0 {
+		w.Fail(code, fmt.Sprintf("rank %d ended with status %d before MPI_Finalize", rank, code))
+	}
+	w.checkWaits()
+}
+
+// checkWaits fails a world in which a rank would wait for ever.
+func (w *World) checkWaits() {
+	if w.ended < 0 {
+		return
+	}
+	waiting, working := false, false
+	for i := range w.ranks {
+		c := &w.ranks[i]
+		waiting, working = waiting || c.awaiting == attribute, working || c.awaiting == nothing && !c.ended
+	}
+	if w.entered > 0 || waiting && !working {
+		w.Fail(1, Absent(w.ended))
+	}
+}
+
+func (w *World) abort(rank int, code, message string) {
+	number, _ := strconv.Atoi(code)
+	reason := fmt.Sprintf("rank %d aborted its MPI world", rank)
+	if message = strings.Join(strings.Fields(message), " "); message != "" {
+		reason += fmt.Sprintf(": %.300s", strings.ToValidUTF8(message, "?"))
+	}
+	w.Fail(int32(uint8(number)), reason)
+}
+
+func (w *World) refuseSpawn(rank int) {
+	w.Fail(1, fmt.Sprintf("rank %d called MPI_Comm_spawn, which PMI in xce does not offer; start the program with mpirun", rank))
+}
+
+// Fail ends the world, unless it has failed already.
+func (w *World) Fail(code int32, reason string) {
+	if w.failure == nil {
+		w.failure = &Failure{max(code, 1), reason}
+	}
+}
+
+// Failure returns nil unless the world has failed.
+func (w *World) Failure() *Failure { return w.failure }
