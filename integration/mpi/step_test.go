@@ -29,8 +29,8 @@ func TestStepIsOneWorld(t *testing.T) {
 		}
 		s.expect("srun -w w1 -n2 "+l.name, onOneHost)
 		s.expect("srun -N2 -n3 "+l.name+" share", "0/3 met 2 task 0 on w1\n1/3 met 2 task 1 on w1\n2/3 met 1 task 2 on w2")
-		s.expect("srun -w w1 -n2 --mpi=none "+map[bool]string{true: "env -u SLURM_JOBID -u SLURM_NODELIST "}[l.open()]+l.name,
-			"0/1 met 1 task 0 on w1\n0/1 met 1 task 1 on w1")
+		// On its own, Open MPI 5 would leave its shared memory behind.
+		s.expect("OMPI_MCA_btl=self xce job run --tasks 2 --each-task --mpi none "+l.name, "0/1 met 1 task 0 on w1\n0/1 met 1 task 1 on w1")
 
 		// Each rank has the output and the status of its own task.
 		s.fails("srun -N2 -n4 -o out.%t "+l.name+" fail 2", 5, "task 2")
@@ -166,7 +166,7 @@ func TestJobOfARankIsNoRank(t *testing.T) {
 	s := newSite(t, 1, "4", "w1")
 	s.Apply("queues: [{name: batch, default: true}]\nsettings: {trust_worker_root: true}\n")
 	s.forEachLibrary(func(s *site, l library) {
-		s.expect(fmt.Sprintf(`PATH=%s:$PATH xce job run --tasks 2 --each-task --mpi pmix sh -c '"$XCE" job run %s' | cut -c1-9`, l.path, l.name), "0/1 met 1\n0/1 met 1")
+		s.expect(fmt.Sprintf(`export OMPI_MCA_btl=self; PATH=%s:$PATH xce job run --tasks 2 --each-task --mpi pmix sh -c '"$XCE" job run %s' | cut -c1-9`, l.path, l.name), "0/1 met 1\n0/1 met 1")
 	})
 	s.expect(`srun -n2 sh -c '"$XCE" job run env' | grep -c '^PMI\|schizo\|^MPI'; true`, "0")
 }

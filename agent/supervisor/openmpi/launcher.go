@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -79,6 +80,9 @@ func self() string { return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe" }
 
 // startLauncher returns once the commands of the other hosts' daemons have been put.
 func (h *helper) startLauncher() (err error) {
+	if !h.Alone && !h.launcher.orte && onlyLoopback() {
+		return errors.New("the daemons of Open MPI 5 cannot use loopback, and this machine has no other network interface; add one, or use one host")
+	}
 	hosts, size := make([]string, len(h.Tasks)), int32(0)
 	for i, tasks := range h.Tasks {
 		hosts[i], size = fmt.Sprint(hostPrefix, i, ":", tasks), size+tasks
@@ -95,9 +99,6 @@ func (h *helper) startLauncher() (err error) {
 		args = append(args, "--leave-session-attached", option, "plm", shell, option, "plm_"+shell+"_no_tree_spawn", "1",
 			option, "plm_"+shell+"_num_concurrent", fmt.Sprint(len(hosts)),
 			option, "plm_"+shell+"_agent", strings.Join([]string{self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
-		if !h.launcher.orte && onlyLoopback() {
-			args = append(args, option, "prte_if_include", "lo")
-		}
 	}
 	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubName, worldVariable))
 	if h.daemon, err = h.startApart(args, &unix.SysProcAttr{}); err != nil {
@@ -176,6 +177,5 @@ func steersLauncher(entry string) bool {
 // hosts must be workers on it. Open MPI uses loopback only when it is told to.
 func onlyLoopback() bool {
 	interfaces, err := net.Interfaces()
-	return err == nil && os.Getenv("OMPI_MCA_btl_tcp_if_exclude") == "" &&
-		!slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })
+	return err == nil && !slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })
 }

@@ -41,6 +41,11 @@ func start(program string, args []string, attributes *os.ProcAttr) (*process, er
 func startDeaf(args []string, attributes *os.ProcAttr) (*process, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	// Or it would outlast SIGTERM by all of the task's grace. This is the main thread, as in any init.
+	if attributes.Sys == nil {
+		attributes.Sys = &unix.SysProcAttr{}
+	}
+	attributes.Sys.Pdeathsig = unix.SIGKILL
 	var blocked, before unix.Sigset_t
 	for _, sig := range taskSignals() {
 		blocked.Val[0] |= 1 << (sig.(unix.Signal) - 1)

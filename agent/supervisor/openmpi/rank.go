@@ -251,7 +251,7 @@ func (h *helper) rankVariables(fromStub []string) []string {
 	if h.Crowded {
 		defaults = append(defaults, "OMPI_MCA_mpi_yield_when_idle=1")
 	}
-	if !h.Alone && onlyLoopback() {
+	if !h.Alone && onlyLoopback() && os.Getenv("OMPI_MCA_btl_tcp_if_exclude") == "" {
 		defaults = append(defaults, "OMPI_MCA_btl_tcp_if_include=lo")
 	}
 	return WithDefaults(env, defaults...)
