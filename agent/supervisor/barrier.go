@@ -103,7 +103,7 @@ func (s *supervisor) askLeader(ctx context.Context, request internode.BarrierReq
 func Meet(ctx context.Context, dir string, request internode.MeetRequest) (internode.BarrierReply, error) {
 	reply, err := exchange(ctx, dir, opening{Meet: &request}, 2*api.MaxHold)
 	if err != nil || reply.Barrier == nil {
-		return internode.BarrierReply{}, cmp.Or(ctx.Err(), error(model.Errorf(model.Unavailable, "the supervisor does not answer: %v", err)))
+		return internode.BarrierReply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "the supervisor does not answer: %v", err))
 	}
 	return *reply.Barrier, nil
 }

@@ -37,6 +37,9 @@ func (t *task) prepareMPI(ctx context.Context) error {
 			return err
 		}
 	}
+	if mpi.Alone && t.process.Container == nil {
+		t.launch.Rank = &spawn.Rank{}
+	}
 	if t.id.Step == 0 {
 		t.chooseMPIRunBinding(mpi)
 	}
@@ -82,10 +85,12 @@ func (t *task) joinWorld(mpi *protocol.MPI) error {
 		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", w.pmi.Size()),
 		fmt.Sprint("MPI_LOCALRANKID=", p.Place.Rank), fmt.Sprint("MPI_LOCALNRANKS=", w.local),
 	}
-	if address := t.s.mpi.pmix.address; address != "" {
-		variables = append(variables, openmpi.Guard(address, w.secret, t.id.Rank)...)
+	if launch.Env = openmpi.WithDefaults(launch.Env, variables...); mpi.Alone {
+		return nil
 	}
-	launch.Env = openmpi.WithDefaults(launch.Env, variables...)
+	if address := t.s.mpi.pmix.address; address != "" {
+		launch.Env = openmpi.WithDefaults(launch.Env, openmpi.Guard(address, w.secret, t.id.Rank)...)
+	}
 
 	plan := openmpi.Plan{
 		Rank: t.id.Rank, Host: mpi.Host, First: p.Place.Rank == 0, Alone: w.alone, PMIx: mpi.PMIx, Folder: w.folder,

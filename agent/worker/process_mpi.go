@@ -71,10 +71,16 @@ func mpirunRanks(setting *model.Placement) []int64 {
 
 func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement, step *model.StepLaunch) {
 	var mpi protocol.MPI
-	if way := step.Launch.MPI; setting.Ranks > 1 && way != model.MPINone {
+	switch way := step.Launch.MPI; {
+	case setting.Ranks > 1 && way != model.MPINone:
 		host, _ := standing(process.ID, setting)
 		mpi.Tasks = slices.DeleteFunc(slices.Clone(setting.StepTasks), func(tasks int32) bool { return tasks == 0 })
 		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
+	case strings.Contains(step.Launch.Env.String(), "SLURM_STEP_ID:="):
+		mpi.Alone, mpi.PMIx = way != model.MPIPMIx, way == model.MPIPMIx
+		if way == model.MPIPMI || way == model.MPIPMIx {
+			mpi.Tasks = []int32{1}
+		}
 	}
 	command := process.ID.Step == 0
 	mpi.Hybrid = command && setting.ByTask && process.Slots > int64(setting.Share.Tasks)
@@ -85,7 +91,7 @@ func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement,
 		}
 		mpi.Hostfile = string(text)
 	}
-	if mpi.Hybrid || mpi.Hostfile != "" || len(mpi.Tasks) > 0 {
+	if mpi.Alone || mpi.Hybrid || mpi.Hostfile != "" || len(mpi.Tasks) > 0 {
 		process.MPI = &mpi
 	}
 }

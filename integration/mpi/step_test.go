@@ -30,11 +30,12 @@ func TestStepIsOneWorld(t *testing.T) {
 		s.expect("srun -w w1 -n2 "+l.name, onOneHost)
 		s.expect("srun -N2 -n3 "+l.name+" share", "0/3 met 2 task 0 on w1\n1/3 met 2 task 1 on w1\n2/3 met 1 task 2 on w2")
 		// On its own, Open MPI 5 would leave its shared memory behind.
-		s.expect("OMPI_MCA_btl=self xce job run --tasks 2 --each-task --mpi none "+l.name, "0/1 met 1 task 0 on w1\n0/1 met 1 task 1 on w1")
+		s.expect("OMPI_MCA_btl=self srun -w w1 -n2 --mpi=none "+l.name, "0/1 met 1 task 0 on w1\n0/1 met 1 task 1 on w1")
+		s.expect("for way in '' --mpi=pmi2 --mpi=pmix; do OMPI_MCA_btl=self srun -w w1 -n1 $way "+l.name+"; done | uniq -c | xargs", "3 0/1 met 1 task 0 on w1")
 
 		// Each rank has the output and the status of its own task.
-		s.fails("srun -N2 -n4 -o out.%t "+l.name+" fail 2", 5, "task 2")
-		s.expect("cat out.3", "3/4 met 4 task 3 on w2")
+		s.fails("srun -N2 -n4 -o out.%t "+l.name+" fail 0", 5, "task 0")
+		s.expect("cat out.3", "3/4 met 4 task 3 on w2\nlasted")
 	})
 	s.run("PMI-2", func(s *site) {
 		s.compile("gcc %s -lpmi2", "pmi2.c", "pmi2")
@@ -62,6 +63,7 @@ func TestHiddenProgramIsNeverSeparateWorlds(t *testing.T) {
 		} else {
 			s.expect("srun -N2 -n4 "+hidden, overTwoHosts)
 		}
+		s.fails("xce job run --tasks 2 --each-task env -i "+filepath.Join(s.bin, l.name), 126, "env -i would")
 		// Within a task, mpirun makes a world of its own.
 		s.expect(fmt.Sprintf("xce job run --hosts 2 --slots 2 $XCE job exec %s --host localhost:2 -n 2 %s | cut -c1-9", l.mpirun, l.name),
 			"0/2 met 2\n0/2 met 2\n1/2 met 2\n1/2 met 2")
@@ -81,11 +83,13 @@ func TestFailedRankEndsItsStep(t *testing.T) {
 	s := newSite(t, 1, "2", "w1", "w2")
 	s.forEachLibrary(func(s *site, l library) {
 		line := "salloc -Q -n4 srun " + l.name
-		if result := s.shell(line + " abort 3"); result.Status == 0 || !strings.Contains(result.Stderr, "exit code 7") { // others may fail in turn
-			s.t.Errorf("after an abort: %v", result)
+		// The status is not always the first, since other ranks may fail in turn.
+		for what, says := range map[string]string{"abort 3": "exit code 7", "leave 1": "exit code"} {
+			if result := s.shell(line + " " + what); result.Status <= 0 || !strings.Contains(result.Stderr, says) {
+				s.t.Errorf("%s: %v", what, result)
+			}
 		}
 		s.fails(line+" crash 2", 137, "rank 2 ended with status 137")
-		s.fails(line+" leave 1", 1, "before MPI_Finalize")
 		s.fails(line+" absent 3", 1, "rank 3 ended without reaching")
 
 		job := s.AwaitEnd(s.output("xce job submit --quiet --tasks 2 --each-task --mem 200M " + l.name + " eat 1"))

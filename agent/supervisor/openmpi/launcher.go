@@ -25,7 +25,10 @@ type launcher struct {
 // findLauncher returns the one that came with the library that a command loads. With anyway,
 // and for a command that does not show one, it takes the one beside the program, or from PATH.
 func findLauncher(program string, args []string, anyway bool) (launcher, error) {
-	library, _ := spawn.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
+	library, err := spawn.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
+	if err != nil {
+		return launcher{}, err
+	}
 	var folders []string
 	switch {
 	case library != "":

@@ -177,7 +177,8 @@ const (
 
 // run runs the task's command, and returns its status.
 func (h *helper) run(program string, args []string, stub caller) int {
-	env, initialized, err := relayPMIx(h.rankVariables(stub.words))
+	env := h.rankVariables(stub.words)
+	pmix, err := relayPMIx(env)
 	if err != nil {
 		return report(err)
 	}
@@ -190,10 +191,10 @@ func (h *helper) run(program string, args []string, stub caller) int {
 		return cannotRun(program, err)
 	}
 	select {
-	case <-initialized:
+	case <-pmix.called:
 	case <-command.ended():
 		select {
-		case <-initialized:
+		case <-pmix.called:
 		default: // it is no MPI program, or else the others are not to wait for it
 			if stub.conn.Close(); h.daemon != nil {
 				h.daemon.endsWithin(failureWait)
@@ -207,7 +208,11 @@ func (h *helper) run(program string, args []string, stub caller) int {
 	select {
 	case <-command.ended():
 	case <-stub.gone:
-		if !command.endsWithin(ownEndWait) {
+		// After its MPI_Finalize it has no need of the launcher.
+		for was := pmix.inUse(); !command.endsWithin(ownEndWait); was = pmix.inUse() {
+			if !was || !pmix.inUse() {
+				continue
+			}
 			h.pmi.abort(errors.New("Open MPI's launcher has ended it, as it does after MPI_Abort or when a rank ends before MPI_Finalize")) //nolint:staticcheck // a name
 			command.endsWithin(abortWait)
 			return 1

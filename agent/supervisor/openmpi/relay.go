@@ -5,14 +5,22 @@ import (
 	"io"
 	"net"
 	"strings"
-	"sync"
+	"sync/atomic"
 )
 
-// relayPMIx has the variables name a port of this process in place of the launcher's. It closes initialized at the first call there.
-func relayPMIx(env []string) (_ []string, initialized <-chan struct{}, err error) {
+// pmixRelay is the port that a command takes for its launcher's.
+type pmixRelay struct {
+	called  chan struct{} // closed at its first MPI_Init
+	clients atomic.Int32
+}
+
+func (r *pmixRelay) inUse() bool { return r.clients.Load() > 0 }
+
+// relayPMIx changes the variables to name that port.
+func relayPMIx(env []string) (*pmixRelay, error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var server string
 	for i, entry := range env {
@@ -21,21 +29,27 @@ func relayPMIx(env []string) (_ []string, initialized <-chan struct{}, err error
 		}
 	}
 	if server == "" {
-		return nil, nil, errors.New("the launcher of this Open MPI offers no PMIx over TCP, as those from version 3 on do; start the program with mpirun")
+		return nil, errors.New("the launcher of this Open MPI offers no PMIx over TCP, as those from version 3 on do; start the program with mpirun")
 	}
-	called := make(chan struct{})
-	note := sync.OnceFunc(func() { close(called) })
+	r := &pmixRelay{called: make(chan struct{})}
 	go func() {
-		for {
+		for calls := 1; ; calls++ {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			note()
-			go relay(client, server)
+			if r.clients.Add(1); calls == 1 {
+				close(r.called)
+			} else if calls == 2 {
+				report(errors.New("a second program in this task has called MPI_Init, which Open MPI may not survive; give each its own step"))
+			}
+			go func() {
+				defer r.clients.Add(-1)
+				relay(client, server)
+			}()
 		}
 	}()
-	return env, called, nil
+	return r, nil
 }
 
 // relay does not pass on that the server has gone. The client would exit at once, where it is owed its grace.

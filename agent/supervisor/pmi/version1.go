@@ -30,7 +30,7 @@ func cutLine(data []byte) (request, []byte, error) {
 		}
 	}
 	if r["cmd"] == "" && r["mcmd"] == "" {
-		return nil, nil, fmt.Errorf("%.40q, which is no command,", line) //nolint:staticcheck // it is part of a sentence
+		return nil, nil, fmt.Errorf("a line with no command, %.40q", line)
 	}
 	return r, rest, nil
 }

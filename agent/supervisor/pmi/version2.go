@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const lengthSize = 6
+const (
+	lengthSize  = 6
+	threadField = "thrid" //nolint:misspell // PMI's name
+)
 
 // cutFrame reads a message of PMI-2: its length in six characters, and then such as
 // "cmd=kvs-get;key=a;". It returns nil until one is whole.
@@ -47,8 +50,8 @@ func cutValue(text string) (value, rest string) {
 // reply2 answers the client's request with names and values in turn, which by default say that all is well.
 func (c *client) reply2(fields ...string) {
 	head := []string{"cmd", c.request["cmd"] + "-response"}
-	if thread, has := c.request["thrid"]; has {
-		head = append(head, "thrid", thread)
+	if thread, has := c.request[threadField]; has {
+		head = append(head, threadField, thread)
 	}
 	if len(fields) == 0 || fields[0] != "rc" {
 		head = append(head, "rc", "0")

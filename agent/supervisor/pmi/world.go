@@ -127,7 +127,7 @@ func (w *World) serve(rank int) {
 		}
 		r, rest, err := cut(c.in)
 		if err != nil {
-			w.Fail(1, fmt.Sprintf("rank %d sent %v on its PMI_FD", rank, err))
+			w.Fail(1, fmt.Sprintf("on its PMI_FD, rank %d sent %v", rank, err))
 		}
 		if r == nil {
 			break

@@ -43,9 +43,9 @@ func TestRanksOfBothVersionsMeetAcrossHosts(t *testing.T) {
 
 	say(c, 2, init2)
 	expect(t, c, 3, init2, "cmd=response_to_init rc=0 pmi_version=2 pmi_subversion=0\n")
-	expect(t, c, 3, frame("cmd=info-getnodeattr;thrid=9;key=n;wait=TRUE;"), "")
+	expect(t, c, 3, frame("cmd=info-getnodeattr;"+threadField+"=9;key=n;wait=TRUE;"), "")
 	say(c, 2, frame("cmd=info-putnodeattr;key=n;value=v;")+frame("cmd=kvs-put;key=b;value=x;;y;")+frame("cmd=kvs-fence;"))
-	expect(t, c, 3, frame("cmd=kvs-fence;"), frame("cmd=info-getnodeattr-response;thrid=9;rc=0;found=TRUE;value=v;"))
+	expect(t, c, 3, frame("cmd=kvs-fence;"), frame("cmd=info-getnodeattr-response;"+threadField+"=9;rc=0;found=TRUE;value=v;"))
 
 	var m Meeting
 	for _, host := range []int32{2, 0, 2, 0, 1} { // calls are repeated

@@ -54,5 +54,12 @@ int main(int argc, char **argv)
 	MPI_Barrier(MPI_COMM_WORLD);
 	printf("%d/%d met %d task %d on %s\n", rank, size, met, task, getenv("XCE_HOST"));
 	MPI_Finalize();
-	return told("fail", rank) ? 5 : 0;
+	if (told("fail", rank))
+		return 5;
+	if (!strcmp(what, "fail") && rank == 3) {
+		/* Open MPI's launcher goes with rank 0, and a rank that still needed it would be ended 2 s later. */
+		sleep(getenv("OMPI_COMM_WORLD_RANK") ? 5 : 0);
+		puts("lasted");
+	}
+	return 0;
 }
