@@ -134,5 +134,7 @@ func (t *task) removeMPI() {
 	m.socket.Close()
 	if failure := m.world.leave(t.id, t.exit.Code); failure != nil {
 		m.abort, t.note = failure.Code, failure.Reason
+	} else if t.exit.Code == 128+int32(unix.SIGPIPE) && m.world.isUsed() { // MPICH shuts the socket down as it finalizes
+		t.note = "it died of SIGPIPE, as a second MPI program in one task does; give each its own step"
 	}
 }

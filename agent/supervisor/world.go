@@ -212,6 +212,12 @@ func (w *world) terminate(id model.TaskID) {
 	}
 }
 
+func (w *world) isUsed() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.used
+}
+
 // leave follows a task's end. It returns the failure that the task is to report, if any.
 func (w *world) leave(id model.TaskID, code int32) (failure *pmi.Failure) {
 	w.change(func() {
@@ -222,7 +228,6 @@ func (w *world) leave(id model.TaskID, code int32) (failure *pmi.Failure) {
 	if delete(w.running, id); !w.killed {
 		failure = w.pmi.Failure()
 	}
-	used := w.used
 	w.mu.Unlock()
 
 	h := &w.s.mpi
@@ -233,7 +238,7 @@ func (w *world) leave(id model.TaskID, code int32) (failure *pmi.Failure) {
 		delete(h.worlds, w.id)
 	}
 	h.mu.Unlock()
-	if scratch := w.s.scratch; last && used {
+	if scratch := w.s.scratch; last && w.isUsed() {
 		scratch.discard(scratch.scripts.make(func() (string, error) { return w.folder, nil }))
 	}
 	return failure

@@ -62,6 +62,7 @@ func TestHiddenProgramIsNeverSeparateWorlds(t *testing.T) {
 			s.fails("xce job run --tasks 2 --each-task "+hidden, 1, "give --mpi=pmix")
 		} else {
 			s.expect("srun -N2 -n4 "+hidden, overTwoHosts)
+			s.fails("srun -n2 sh -c 'mpich; mpich'", 141, "second MPI program")
 		}
 		s.fails("xce job run --tasks 2 --each-task env -i "+filepath.Join(s.bin, l.name), 126, "env -i would")
 		// Within a task, mpirun makes a world of its own.
