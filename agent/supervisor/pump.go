@@ -78,7 +78,7 @@ func readNow(from *os.File, buffer []byte) (n int) {
 func (st *stream) drain() (fault string) {
 	st.mu.Lock()
 	files := st.files
-	st.draining = true
+	st.draining = st.draining || files != nil // a launch may begin again
 	st.announce()
 	st.mu.Unlock()
 	if files == nil {

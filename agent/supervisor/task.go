@@ -76,7 +76,7 @@ func (s *supervisor) newTask(launch core.Launch) *task {
 func (t *task) start(ctx context.Context) {
 	defer t.cancel()
 	p := t.process
-	t.launch = &spawn.Launch{Args: p.Args, Env: p.Env, Dir: p.Dir, Umask: p.Umask}
+	t.launch = &spawn.Launch{Args: p.Args, Env: slices.Clone(p.Env), Dir: p.Dir, Umask: p.Umask}
 	var user *protocol.User
 	var err error
 	if t.purpose == core.ForJob {

@@ -251,3 +251,18 @@ func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 	s.do(Cancelled{id})
 	s.expectEnd(id, model.Exited, "SIGKILL")
 }
+
+func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
+	s, id := newScript(t, Recovered{}), idOf(1)
+	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), Marked{ID: id}, Stuck{id, "pulling"})
+	s.do(steer(id, model.Control{Suspend: true}))
+	s.expect(CancelLaunch{id})
+	if s.do(Cancelled{id}); len(s.launches()) != 0 || s.Statuses()[0].Phase != model.Starting {
+		t.Fatalf("while suspended it shows as %+v, after %+v", s.Statuses(), s.launches())
+	}
+	if s.do(steer(id, model.Control{})); len(s.launches()) != 1 {
+		t.Fatalf("once resumed, its launches are %+v", s.launches())
+	}
+	s.do(Stuck{id, "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), Cancelled{id})
+	s.expectEnd(id, model.Forestalled, "killed")
+}

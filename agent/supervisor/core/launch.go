@@ -22,6 +22,7 @@ type launchState struct {
 	markAsked time.Duration
 	stuckOn   string
 	cancelled *model.Status // what it ends as, if its launch can still be stopped
+	postponed bool          // its launch is being stopped, to begin again when it is resumed
 }
 
 // advanceLaunch returns how long until more is due.
@@ -46,6 +47,9 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 		c.mark(t)
 	case t.stage == marked && !suspended:
 		c.launch(t)
+	case t.stage == launching && suspended && !t.postponed && t.worksWhileStuck():
+		t.postponed = true
+		c.emit(CancelLaunch{t.id})
 	}
 
 	wait := never
@@ -56,6 +60,13 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 		wait = min(wait, max(t.control.Limit-t.elapsed, 0))
 	}
 	return wait
+}
+
+// worksWhileStuck reports whether a slow launch uses the host, as the pull of an image does, and can begin again.
+// A rank cannot, since its world would count it as gone.
+func (t *task) worksWhileStuck() bool {
+	p := t.process
+	return t.stuckOn != "" && p.Container != nil && (p.MPI == nil || len(p.MPI.Tasks) == 0)
 }
 
 // objection returns the last status of a task that may no longer start.
@@ -166,5 +177,12 @@ func (e LaunchFailed) apply(c *Core) {
 }
 
 func (e Cancelled) apply(c *Core) {
-	c.update(e.ID, func(t *task) { c.end(t, *t.cancelled) })
+	c.update(e.ID, func(t *task) {
+		if t.cancelled != nil {
+			c.end(t, *t.cancelled)
+		} else {
+			t.stage, t.postponed = marked, false
+			c.stick(t, "")
+		}
+	})
 }

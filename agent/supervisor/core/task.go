@@ -24,7 +24,7 @@ const (
 // reported says whether the agent knows of such tasks.
 func (k kind) reported() bool { return k == command || k == hookStep }
 
-// stage is how far a task has come. It only rises.
+// stage is how far a task has come. Only a postponed launch goes back.
 type stage uint8
 
 const (

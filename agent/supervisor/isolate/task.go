@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/devices"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
@@ -55,6 +56,9 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	r.files.keepOpen(reused)
 	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
+	if h.devices != nil && len(p.Deny) > 0 && r.denied == "" {
+		err = t.fenceLate(p.Deny)
+	}
 	for in := range h.hierarchiesOf(r) {
 		g := t.group(in)
 		if !reused && t.hasGroup(in) {
@@ -88,6 +92,17 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// fenceLate fences a task whose run began before its host fenced any. The earlier tasks
+// stay as they are, since they know their GPUs by the host's numbers.
+func (t *Task) fenceLate(deny []protocol.DeviceRange) error {
+	in := t.host.devices
+	g := t.group(in)
+	if !in.unified { // there the run had no group, so only the tasks from now on are in it
+		t.run.denied = fmt.Sprint(deny)
+	}
+	return cmp.Or(g.make(), devices.Deny(string(g), in.unified, deny))
 }
 
 // hasGroup reports whether tasks have groups of their own in a hierarchy.

@@ -23,6 +23,7 @@ type measured struct {
 	began, due time.Time
 	used       model.Consumption
 	mem        int64
+	mapped     int64 // the most of files
 	elapsed    time.Duration
 }
 
@@ -54,7 +55,7 @@ func (h *Host) Sample() (samples []model.Sample, live bool) {
 }
 
 func (h *Host) sampleRun(tasks []*Task, now time.Time) {
-	mems, cpus := make([]int64, len(tasks)), make([]time.Duration, len(tasks))
+	mems, cpus := make([]resident, len(tasks)), make([]time.Duration, len(tasks))
 	for i, t := range tasks {
 		mems[i], cpus[i] = t.look()
 	}
@@ -66,18 +67,25 @@ func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 			continue
 		}
 		m := &t.measured
-		m.mem, m.due, sum = mems[i], now.Add(min(max(now.Sub(m.began)/4, firstSample), longestSample)), sum+mems[i]
+		m.mem, m.mapped, sum = mems[i].anonymous, max(m.mapped, mems[i].mapped), sum+mems[i].anonymous
 		m.elapsed = now.Sub(m.began)
+		m.due = now.Add(min(max(m.elapsed/4, firstSample), longestSample))
 		m.used = model.Consumption{PeakMem: max(m.used.PeakMem, m.mem), CPU: max(m.used.CPU, cpus[i]-t.cpuBefore)}
 	}
 	r.peak = max(r.peak, sum)
 }
 
+// resident is memory that is in use.
+type resident struct {
+	anonymous int64 // not file cache, nor the kernel's own
+	mapped    int64 // of files
+}
+
 // look returns a task's present memory, and the CPU time that has been used in its group.
-func (t *Task) look() (mem int64, cpu time.Duration) {
+func (t *Task) look() (mem resident, cpu time.Duration) {
 	in := t.host.memory
 	if in != nil {
-		mem = in.anonymous(t.group(in))
+		mem = in.resident(t.group(in))
 	}
 	if cpu = t.tracker.cpu(); in != nil && cpu != 0 {
 		return mem, cpu
@@ -87,7 +95,8 @@ func (t *Task) look() (mem int64, cpu time.Duration) {
 		dir := "/proc/" + strconv.Itoa(pid)
 		if in == nil {
 			status := procfs.Read(dir + "/status")
-			mem += (procfs.Number(status, "RssAnon:") + procfs.Number(status, "RssShmem:")) << 10
+			mem.anonymous += (procfs.Number(status, "RssAnon:") + procfs.Number(status, "RssShmem:")) << 10
+			mem.mapped = max(mem.mapped, procfs.Number(status, "RssFile:")<<10)
 		}
 		if byProcess {
 			cpu += cpuOf(procfs.Read(dir + "/stat")) // which may hang, and then holds up only samples
@@ -106,26 +115,27 @@ func cpuOf(stat string) (cpu time.Duration) {
 	return cpu
 }
 
-// anonymous returns the memory of a group that is not file cache, or the kernel's own.
-func (h *hierarchy) anonymous(g cgroup) int64 {
+func (h *hierarchy) resident(g cgroup) resident {
 	stat := g.read("memory.stat")
 	if h.unified {
-		return procfs.Number(stat, "anon ") + procfs.Number(stat, "shmem ")
+		return resident{procfs.Number(stat, "anon ") + procfs.Number(stat, "shmem "), procfs.Number(stat, "file_mapped ")}
 	}
-	return procfs.Number(stat, "total_rss ") + procfs.Number(stat, "total_shmem ")
+	return resident{procfs.Number(stat, "total_rss ") + procfs.Number(stat, "total_shmem "), procfs.Number(stat, "total_mapped_file ")}
 }
 
 // peaks returns the most memory that a task that has ended had, and that its run has had, without file cache.
 //
 // Samples miss a short spike, which the largest process's own peak catches unless it is below its
-// spawner's. Neither can be above the kernel's peak, and where that is small it is the best figure.
+// spawner's, or is mostly mapped files. Neither can be above the kernel's peak, and where that is small it is the best figure.
 func (t *Task) peaks(exit spawn.Exit, kernel int64, atLimit bool) (own, run int64) {
 	own = t.measured.used.PeakMem
 	switch small := kernel > 0 && kernel <= exit.PeakFloor; {
 	case atLimit, small && t.run.everTasks == 1:
 		own = max(own, kernel)
-	case exit.Used.PeakMem > exit.PeakFloor || own == 0:
-		own = max(own, exit.Used.PeakMem)
+	case own == 0:
+		own = exit.Used.PeakMem
+	case exit.Used.PeakMem > max(exit.PeakFloor, 2*t.measured.mapped):
+		own = max(own, exit.Used.PeakMem-t.measured.mapped)
 	}
 	if kernel > 0 {
 		own = min(own, kernel)

@@ -57,7 +57,7 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	case "ldoms":
 		return m.divide(s, partsIn(nodes, s.Job))
 	}
-	unbound, threads, nodes := m.thin(s.Job, s.ThreadsPerCore), s.Job.IDs(), partsIn(nodes, s.Job)
+	unbound, threads, nodes := m.thin(s.Job, s.ThreadsPerCore), slices.Concat(s.Job.Without(s.Busy).IDs(), s.Job.Intersect(s.Busy).IDs()), partsIn(nodes, s.Job)
 	for i := range bound {
 		b := &bound[i]
 		switch named := SetOf(list.For(i)...); kind {
@@ -65,6 +65,7 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 			b.Affinity = unbound
 		case "rank":
 			b.Affinity = SetOf(threads[i%len(threads)])
+			b.Held = b.Affinity
 		case "rank_ldom":
 			b.Affinity = nodes[i%len(nodes)]
 		case "map_cpu", "mask_cpu":

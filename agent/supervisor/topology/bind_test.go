@@ -32,6 +32,7 @@ func TestBind(t *testing.T) {
 		{cpu: "sockets", tasks: 3, slots: 1, want: "0-3 4-7 0-3"},
 		{cpu: "ldoms", job: "2-7", tasks: 2, slots: 2, want: "2-3 4-7"},
 		{cpu: "rank", job: "4-5", tasks: 3, slots: 1, want: "4 5 4"},
+		{cpu: "rank", job: "4-5", busy: "4", tasks: 1, slots: 1, want: "5"},
 		{cpu: "rank_ldom", tasks: 2, slots: 1, want: "0-3 4-7"},
 		{cpu: "map_cpu:7,0*2", tasks: 4, slots: 1, want: "7 0 0 7"},
 		{cpu: "mask_cpu:0x0c,30", tasks: 2, slots: 2, want: "2-3 4-5"},
