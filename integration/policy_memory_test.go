@@ -44,8 +44,8 @@ func TestPolicyForJobsThatNameNoMemory(t *testing.T) {
 		s.Apply("queues: [{name: normal, max_mem: 32G}]")
 		s.prints("job show "+s.running(""), "Memory cap: 32.00 GB")
 		id := slurm(s, "sbatch", "--parsable", "--mem=0", "--wrap", "sleep 600")
-		if job := s.AwaitState(id, model.Runs); job.MemCap != 32<<30 {
-			s.t.Errorf("with --mem=0 the cap is %d", job.MemCap)
+		if job := s.AwaitState(id, model.Runs); job.Use == nil || job.Use.Mem != 16<<30 { // all that the host has
+			s.t.Errorf("with --mem=0 it has %+v", job.Use)
 		}
 	})
 

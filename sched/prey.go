@@ -34,7 +34,7 @@ func (p *pass) preyOf(request *model.Request) *prey {
 
 // mayPreempt rules out what it can before a search for victims, which is dear.
 func (p *pass) mayPreempt(request *model.Request) bool {
-	if len(p.view.Policy.Queue(request.Queue).Preempts) == 0 || !p.possible(request) {
+	if len(p.view.Policy.Queue(request.Queue).Preempts) == 0 || request.Doubted || !p.possible(request) {
 		return false
 	}
 	soon := p.afterEndings().ledger

@@ -236,13 +236,13 @@ func TestAJobThatWorksNowhereFailsPromptly(t *testing.T) {
 
 func TestAJobThatWorksNowhereWaitsOnlyMinutesForFullHosts(t *testing.T) {
 	for _, submit := range []string{"ann", "ann array=1-1000"} {
-		f := newFlawed(t, 2, 16, nowhere)
+		f := newFlawed(t, 3, 16, nowhere)
 		f.unchecked = true
 		f.occupy("w2", 10*time.Hour)
 		f.do("submit", submit)
 		f.finish(6 * time.Minute)
 		f.wantEnds()
-		f.wantLaunches(1100)
+		f.wantLaunches(1300)
 	}
 }
 
@@ -388,4 +388,54 @@ func TestAnArrayThatHasOnlyHostsAtFaultFailsPromptly(t *testing.T) {
 		f.finish(5 * time.Second)
 		f.wantEnds()
 	}
+}
+
+func TestOneBadHostFailsNoJobWhileTheGoodOneIsFull(t *testing.T) {
+	f := newFlawed(t, 2, 4, on("w1"))
+	f.unchecked = true
+	f.occupy("w2", time.Hour)
+	f.do("submit", "ann array=1-30")
+	f.do("submit", "ann")
+	f.finish(2 * time.Hour)
+	f.wantEnds()
+}
+
+func TestAJobThatWorksNowherePreemptsOnlyOnce(t *testing.T) {
+	f := newFlawed(t, 5, 1, nowhere)
+	f.do("policy", "queues: [{name: normal}, {name: urgent, priority: 9, preempts: [normal]}]")
+	for _, host := range []string{"w2", "w3", "w4", "w5"} {
+		f.do("submit", "zed rerunnable on="+host)
+		f.lasts[f.LastJob] = time.Hour
+	}
+	f.runFor(time.Second)
+	f.do("submit", "ann queue=urgent")
+	f.runFor(10 * time.Minute)
+	attempts := int32(0)
+	for job := range model.JobID(4) {
+		attempts += f.Run(model.Ref{Job: job + 1}).Attempt
+	}
+	if attempts != 5 {
+		t.Errorf("the four other jobs have had %d attempts", attempts)
+	}
+}
+
+func TestOneBadElementDoesNotHoldUpItsArray(t *testing.T) {
+	f := newFlawed(t, 2, 4, func(run *model.Run, _ string) bool { return run.ID.Ref.Elem == 2 })
+	f.unchecked = true
+	f.occupy("w2", time.Hour)
+	f.do("submit", "ann array=1-8%1")
+	if f.runFor(5 * time.Minute); f.Job(2).Waiting.Count()+f.Job(2).Running != 1 {
+		t.Errorf("the array is %+v", f.Job(2))
+	}
+	f.finish(2 * time.Hour)
+	f.wantEnds()
+}
+
+func TestAJobOnSeveralHostsMakesNoTrialOfABadOne(t *testing.T) {
+	f := newFlawed(t, 3, 4, on("w1"))
+	f.do("submit", "ann count=3")
+	f.finish(time.Second)
+	f.runFor(time.Minute)
+	f.do("submit", "ann tasks=2 hosts=2")
+	f.step("pass -> 4@w2+w3")
 }

@@ -88,7 +88,7 @@ func (n *narrator) waiting(old, job *model.Job) {
 	n.tellOf(api.EventSuspended, job, job.Stopped.Without(old.Stopped))
 	n.tellOf(api.EventResumed, job, old.Stopped.Without(job.Stopped))
 	was := old.Spec // the hosts that have failed it are no change of its owner's
-	was.Request = was.Request.WithFailed(job.Request.Failed, job.Request.LastResort)
+	was.Request = was.Request.WithTrials(job.Request.Failed, job.Request.LastResort, job.Request.Doubted)
 	if !reflect.DeepEqual(&was, &job.Spec) {
 		n.tell(fact{kind: api.EventModified, job: job})
 	}

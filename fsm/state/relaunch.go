@@ -20,8 +20,10 @@ const (
 	maxFailedHosts    = 128 // that one job keeps off
 	// A job that has run out of hosts so many times, with no element starting, tries each further element once.
 	maxExhausted = 4
-	// relaunchWait is how long a job that has started nowhere waits for room on a host that it has not tried.
+	// relaunchWait is how long a job that has started nowhere, and has failed on most of its hosts, waits for room on the others.
 	relaunchWait = 5 * time.Minute
+	// A job that has started nowhere stops preempting others once it has failed on so many hosts.
+	failuresToDoubt = 2
 
 	// A host is tried again after a pause, which is twice as long each time.
 	firstPause   = 10 * time.Second
@@ -57,10 +59,22 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 		failed = r.Hosts()
 	}
 	s.editJob(id, func(job *model.Job) {
-		if job.Relaunch, job.Request = r, job.Request.WithFailed(failed, lastResort); len(r.Failed) == 0 && r.Exhausted == 0 {
+		job.Relaunch = r
+		job.Request = job.Request.WithTrials(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToDoubt)
+		if len(r.Failed) == 0 && r.Exhausted == 0 {
 			job.Relaunch = nil
 		}
 	})
+}
+
+// unexplainedFailures counts the hosts that have failed a job, and are not known to be at fault.
+func (s *State) unexplainedFailures(job *model.Job) (n int) {
+	for _, failed := range job.Relaunch.Failed {
+		if failed.Since != 0 && !s.atFault(job, failed.Host) {
+			n++
+		}
+	}
+	return n
 }
 
 func forgetFailedLaunches(job *model.Job) {
@@ -124,7 +138,7 @@ func (s *State) launched(run *model.Run, host string) {
 	if job.Relaunch == nil {
 		return
 	}
-	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 {
+	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.Launched && job.Request.Doubted {
 		r := relaunchOf(job)
 		if r.Exhausted = 0; listed {
 			r.Failed = slices.Delete(r.Failed, i, i+1)
@@ -159,11 +173,11 @@ func (s *State) judgeLaunch(run *model.Run) {
 	r := relaunchOf(job)
 	atFault := func(host string) bool { return s.atFault(job, host) }
 	blameless := slices.DeleteFunc(slices.Clone(run.FailedOn), atFault)
-	overdue := !job.Launched && slices.ContainsFunc(blameless, func(host string) bool {
+	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(blameless, func(host string) bool {
 		i, listed := r.Find(host)
 		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= relaunchWait && slices.Contains(run.Allocation.Hosts(), host)
 	})
-	if overdue {
+	if overdue && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
 		r.Exhausted = maxExhausted
 	}
 	// If only hosts that are at fault have failed it, it waits even for one that is away.
@@ -193,10 +207,29 @@ func (s *State) judgeLaunch(run *model.Run) {
 		}
 	}
 	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailed(r.Hosts(), false), false))
+	triedAgain := func(host string) bool {
+		i, listed := r.Find(host)
+		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= firstPause && !atFault(host)
+	}
+	if job.Launched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), triedAgain) {
+		run.NotBefore = r.Until.Add(time.Second) // so that another element makes the next trial
+	}
+}
+
+// countHostsFor returns the number of hosts that could take a task of a request if no job ran.
+func (s *State) countHostsFor(request *model.Request) (n int) {
+	vacant := s.Vacant()
+	claim := vacant.Claim(request.WithFailed(nil, true), s.Now)
+	for host := range vacant.Hosts() {
+		if claim.Check(host, 1).Cause == Clear {
+			n++
+		}
+	}
+	return n
 }
 
 // couldRun reports whether there would be hosts for a request if no job ran. It counts
-// those that are reconciling and, if asked to, those that are drained or out of contact.
+// those that are reconciling and, if asked to, those that are drained, reserved or out of contact.
 func (s *State) couldRun(request *model.Request, evenAway bool) bool {
 	vacant := s.Vacant()
 	claim := vacant.Claim(request, s.Now)
@@ -204,16 +237,20 @@ func (s *State) couldRun(request *model.Request, evenAway bool) bool {
 	if request.Hosts > 0 {
 		least, most = request.Tasks/request.Hosts, (request.Tasks+request.Hosts-1)/request.Hosts
 	}
+	fits := func(host *Host, tasks int32) bool {
+		cause := claim.Check(host, tasks).Cause
+		return cause == Clear || evenAway && cause == Reserved
+	}
 	var hosts, spare int32 // that take the least, and the tasks that they take beyond it
 	for host := range vacant.Hosts() {
 		if state := host.State(); state != model.WorkerOK && (evenAway || state == model.Reconciling && !host.Draining) {
 			host = &Host{Worker: &model.Worker{Name: host.Name, Offer: host.Offer, Reported: true, Failures: host.Failures}}
 		}
-		if claim.Check(host, least).Cause != Clear {
+		if !fits(host, least) {
 			continue
 		}
 		hosts++
-		spare += int32(sort.Search(int(most-least), func(n int) bool { return claim.Check(host, least+int32(n)+1).Cause != Clear }))
+		spare += int32(sort.Search(int(most-least), func(n int) bool { return !fits(host, least+int32(n)+1) }))
 		if hosts >= request.Hosts && cmp.Or(request.Hosts, hosts)*least+spare >= request.Tasks {
 			return true
 		}

@@ -84,7 +84,7 @@ func toFormat1(reply *model.SyncReply) {
 		if s == nil {
 			continue
 		}
-		if s.Confine, s.Holds, s.RunDevices = 0, false, nil; s.MemCap > 0 {
+		if s.Confine, s.Holds, s.RunDevices, s.Share.Idle = 0, false, nil, 0; s.MemCap > 0 {
 			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
 		}
 	}
