@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
 	{"agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs",
 		"agent/supervisor/container", "agent/supervisor/openmpi"},
-	{"agent/supervisor/core", "agent/supervisor/protocol", "agent/supervisor/topology", "agent/supervisor/devices", "agent/supervisor/pmi", "agent/gpu"},
+	{"agent/supervisor/core", "agent/supervisor/pmi", "agent/supervisor/protocol", "agent/supervisor/topology", "agent/supervisor/devices", "agent/supervisor/pmi", "agent/gpu"},
 	{"agent/internode"},
 	{"agent/api"},
 	{"agent/wire", "agent/pki", "agent/ulimit", "agent/logsink"},

@@ -430,12 +430,3 @@ func TestOneBadElementDoesNotHoldUpItsArray(t *testing.T) {
 	f.finish(2 * time.Hour)
 	f.wantEnds()
 }
-
-func TestAJobOnSeveralHostsMakesNoTrialOfABadOne(t *testing.T) {
-	f := newFlawed(t, 3, 4, on("w1"))
-	f.do("submit", "ann count=3")
-	f.finish(time.Second)
-	f.runFor(time.Minute)
-	f.do("submit", "ann tasks=2 hosts=2")
-	f.step("pass -> 4@w2+w3")
-}

@@ -77,11 +77,8 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 		return Obstacle{Cause: FailedJob}
 	}
 	// A job that names its hosts is judged by its own launches alone.
-	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort {
-		// One that may span hosts makes no trial, since that would cost it the ranks that did start.
-		if f := host.FailuresOf(request.UID); c.at < f.Until || request.Hosts != 1 && request.Tasks > 1 && f.InARow >= failuresToPause {
-			return Obstacle{Cause: FailsUser}
-		}
+	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort && c.at < host.FailuresOf(request.UID).Until {
+		return Obstacle{Cause: FailsUser}
 	}
 	return Obstacle{}
 }
