@@ -40,6 +40,9 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 	} else if len(t.process.Args) > 0 {
 		plan.Program = t.process.Args[0]
 	}
+	if t.mpi.hostfile != nil {
+		plan.Folders = append(plan.Folders, t.mpi.hostfile.path)
+	}
 	if err := t.reachContainerPaths(ctx); err != nil {
 		return err
 	}

@@ -37,6 +37,9 @@ func enter(savedAt string, afterEntrypoint bool) error {
 	if drivers, _ := os.ReadDir(driverLibraries); len(drivers) > 0 {
 		env = appendFolder(env, "LD_LIBRARY_PATH", driverLibraries)
 	}
+	if ownNamespace, _ := os.Readlink(userNamespace); ownNamespace != p.Namespace {
+		env = withoutMemoryAccess(env)
+	}
 	unix.Umask(int(p.Umask))
 	if entrypoint := findEntrypoint(); p.Entrypoint && !afterEntrypoint && entrypoint != nil {
 		_ = os.Chdir(cmp.Or(p.WorkDir, p.Dir)) // the entry point may be what makes it
@@ -58,13 +61,15 @@ func findEntrypoint() []string {
 	const runscript = "/.singularity.d/runscript"
 	if isEnrootImage() {
 		return []string{shell, enrootScript}
-	} else if exists(runscript) {
+	}
+	// An image that was built without one has a script that only says so.
+	if text, err := os.ReadFile(runscript); err == nil && !strings.Contains(string(text), "There is no runscript defined") {
 		return []string{runscript}
 	}
 	return nil
 }
 
-const shell = "/bin/sh"
+const shell, userNamespace = "/bin/sh", selfPrefix + "ns/user"
 
 func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
 	dir := cmp.Or(p.WorkDir, p.Dir)

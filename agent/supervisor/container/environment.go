@@ -125,6 +125,24 @@ func (p *Plan) imageWins(name string) bool {
 	return p.ImageEnv
 }
 
+// withoutMemoryAccess tells MPI libraries that ranks cannot look into one another, as they cannot from
+// separate user namespaces. They then copy through shared memory, where some would otherwise fail.
+func withoutMemoryAccess(env []string) []string {
+	if lookUp(env, "PMI_SIZE") == "" && !strings.Contains(lookUp(env, "XCE_HOSTS"), ",") {
+		return env
+	}
+	for _, entry := range [...]string{
+		"UCX_POSIX_USE_PROC_LINK=n", "UCX_TLS=^cma", "FI_SHM_DISABLE_CMA=1", "MPIR_CVAR_CH4_CMA_ENABLE=0",
+		"UCX_TCP_PUT_ENABLE=n", // UCX would use that in place of CMA, and MPICH then hangs in MPI_Finalize
+		"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma", // Open MPI 4, and 5
+	} {
+		if find(env, nameOf(entry)) < 0 {
+			env = append(env, entry)
+		}
+	}
+	return env
+}
+
 // appendFolder adds to a variable such as PATH.
 func appendFolder(env []string, name, folder string) []string {
 	folders := filepath.SplitList(lookUp(env, name))

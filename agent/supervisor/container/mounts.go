@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"xce/fsm/model"
@@ -101,6 +103,10 @@ func makeMountPoints(image string, mounts []model.Mount, env []string) {
 		return
 	}
 	defer root.Close()
+	account, _ := exec.Command("/usr/bin/getent", "passwd", strconv.Itoa(os.Geteuid())).Output()
+	if fields := strings.Split(string(account), ":"); len(fields) > 5 { // the runtime mounts a home even if there is none
+		_ = root.MkdirAll("."+filepath.Clean(fields[5]), 0o755)
+	}
 	mounts = slices.Clone(mounts)
 	for _, path := range [...]string{lookUp(env, "HOME"), "/root", "/tmp", "/var/tmp", "/etc/hosts", "/etc/resolv.conf", "/usr/bin/nvidia-smi"} {
 		mounts = append(mounts, model.Mount{Source: path, Target: path})

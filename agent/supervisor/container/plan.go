@@ -33,6 +33,7 @@ type Plan struct {
 
 	// The first process adds:
 	Args, Env []string
+	Namespace string   // its user namespace
 	Self      []string // the command that runs this program in the container
 	Held      int      // a socket, in whose queue the standard streams and the link wait
 	Inherited []int    // the descriptors that the command does not get

@@ -55,6 +55,7 @@ func start(args []string) error {
 	plan, err := loadPlan(fds[0])
 	if err == nil {
 		plan.Args, plan.Env = args, os.Environ()
+		plan.Namespace, _ = os.Readlink(userNamespace) // a kernel may have none
 		err = (&starter{plan, reporter(link)}).run(fds[1], fds[2])
 	}
 	reporter(link).fail(err)
