@@ -133,7 +133,7 @@ func withoutMemoryAccess(env []string) []string {
 	}
 	for _, entry := range [...]string{
 		"UCX_POSIX_USE_PROC_LINK=n", "UCX_TLS=^cma", "FI_SHM_DISABLE_CMA=1", "MPIR_CVAR_CH4_CMA_ENABLE=0",
-		"UCX_TCP_PUT_ENABLE=n", // UCX would use that in place of CMA, and MPICH then hangs in MPI_Finalize
+		"UCX_TCP_PUT_ENABLE=n",                                                // UCX would use that in place of CMA, and MPICH then hangs in MPI_Finalize
 		"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma", // Open MPI 4, and 5
 	} {
 		if find(env, nameOf(entry)) < 0 {
