@@ -73,9 +73,9 @@ func (t *task) openCopies() error {
 	}
 	s.copier = true
 	for i, path := range launch.Paths {
-		switch {
-		case path == "":
-		case path == launch.Paths[i-1]:
+		switch path {
+		case "":
+		case launch.Paths[i-1]:
 			s.copies[i] = s.copies[i-1]
 		default:
 			ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)

@@ -48,7 +48,7 @@ func (p *process) kill() {
 // reap follows the end of its socket.
 func (p *process) reap() {
 	for p.child == nil {
-		if _, err := unix.Wait4(int(p.pid), nil, 0, nil); err != unix.EINTR { //nolint:errorlint // it is a bare errno
+		if _, err := unix.Wait4(int(p.pid), nil, 0, nil); err != unix.EINTR {
 			return
 		}
 	}
