@@ -122,7 +122,14 @@ func TestAPullThatHangsOrFails(t *testing.T) {
 	s.Must("job", "kill", first)
 	s.AwaitState(first, model.Exit)
 	rig.Eventually(t, "the other job to take the pull over", func() bool { return r.layers.Load() == 2 })
+
+	last := s.Submit("--container", r.name, "true")
+	s.awaitStuck(last, "pulling the image")
+	s.Must("job", "stop", waiting)
+	rig.Eventually(t, "a stopped job to give the pull up", func() bool { return r.layers.Load() == 3 })
 	r.hangs.Store(false)
+	s.wantDone(last)
+	s.Must("job", "resume", waiting)
 	s.wantDone(waiting)
 	s.wantNothingLeft(2)
 }
