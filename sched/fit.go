@@ -58,7 +58,27 @@ func (f *placement) parts() []state.Part {
 // fit finds hosts that have room for a job in all the sites at once. It takes
 // the fullest that will do, which keeps whole hosts free for wide jobs.
 func fit(request *model.Request, sites ...site) placement {
-	return fitPreferring(furtherOn(sites[0].ledger, request), request, sites...)
+	found := fitPreferring(furtherOn(sites[0].ledger, request), request, sites...)
+	if len(found.Shares) < 2 {
+		return found
+	}
+	// One failed launch would cost it the ranks that did start, so it keeps off doubtful hosts where it can.
+	fails := func(host *state.Host) bool { return host.FailuresOf(request.UID).InARow > 0 }
+	if !slices.ContainsFunc(found.Shares, func(share model.Share) bool { return fails(sites[0].ledger.Host(share.Host)) }) {
+		return found
+	}
+	wary := *request
+	wary.Avoid = slices.Clone(request.Avoid)
+	for host := range sites[0].ledger.Hosts() {
+		if fails(host) {
+			wary.Avoid = append(wary.Avoid, host.Name)
+		}
+	}
+	slices.Sort(wary.Avoid)
+	if other := fitPreferring(nil, &wary, sites...); other.ok() {
+		return other
+	}
+	return found
 }
 
 // furtherOn returns a host to try first for a job that several have failed to launch. Hosts

@@ -430,3 +430,13 @@ func TestOneBadElementDoesNotHoldUpItsArray(t *testing.T) {
 	f.finish(2 * time.Hour)
 	f.wantEnds()
 }
+
+func TestAJobOnSeveralHostsTriesABadOneLast(t *testing.T) {
+	f := newFlawed(t, 3, 4, on("w1"))
+	f.do("submit", "ann count=3")
+	f.finish(time.Second)
+	f.runFor(time.Minute)
+	f.do("submit", "ann tasks=2 hosts=2")
+	f.do("submit", "ann tasks=3 hosts=3")
+	f.step("pass -> 4@w2+w3 5@w1+w2+w3")
+}
