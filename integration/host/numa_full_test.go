@@ -61,7 +61,6 @@ func TestOnTwoNUMANodes(t *testing.T) {
 
 // delegated is the prefix that gives an agent a cgroup with every controller, as systemd would.
 func (s *site) delegated() []string {
-	s.check(os.WriteFile("/sys/fs/cgroup/cgroup.subtree_control", []byte("+cpuset"), 0))
 	return s.SmallHost(rig.Bounds{}).Enter()
 }
 

@@ -44,7 +44,7 @@ func (c *Cluster) SmallHost(bounds Bounds) *SmallHost {
 		settings := bound.v1
 		if unified {
 			settings = bound.v2
-			if err := os.WriteFile(own+"/cgroup.subtree_control", []byte("+"+bound.controller), 0); err != nil {
+			if err := os.WriteFile(own+"/cgroup.subtree_control", []byte("+cpuset +"+bound.controller), 0); err != nil { // as systemd delegates
 				c.t.Fatalf("under cgroup v2 a small host can be made only from the root cgroup: %v", err)
 			}
 		}
