@@ -104,7 +104,7 @@ func (c *childSetup) exec(program string, args, env []string) (*call, error) {
 
 // cloneArgs is the kernel's struct clone_args.
 type cloneArgs struct {
-	flags, _, childTID, parentTID, exitSignal, stack, stackSize, tls, setTID, setTIDSize, cgroup uint64
+	flags, pidFD, childTID, parentTID, exitSignal, stack, stackSize, tls, setTID, setTIDSize, cgroup uint64 //nolint:unused // the kernel reads them
 }
 
 // start makes the child, in the v2 group that cgroup is open on unless that is -1. The kernel
