@@ -30,12 +30,14 @@ func TestControlWithCgroups(t *testing.T) { testControl(t, setup{}) }
 func TestControlWithoutRoot(t *testing.T) { testControl(t, setup{UID: int(ann.UID)}) }
 
 // On a hybrid host this tries the v1 freezer.
-func TestControlWithoutV2(t *testing.T) {
+func TestControlWithoutV2(t *testing.T) { testControl(t, withoutV2(t)) }
+
+func withoutV2(t *testing.T) setup {
 	mounts, err := os.ReadFile(isolate.MountTable)
 	check(t, err)
 	table := filepath.Join(t.TempDir(), "mounts")
 	check(t, os.WriteFile(table, []byte(strings.ReplaceAll(string(mounts), "cgroup2", "hidden")), 0o644))
-	testControl(t, setup{Mounts: table})
+	return setup{Mounts: table}
 }
 
 // hog holds that many megabytes for a moment.
@@ -257,4 +259,28 @@ func TestATaskIsNotOverWhileItsCgroupCannotBeRead(t *testing.T) {
 	check(t, unix.Prlimit(h.pid, unix.RLIMIT_NOFILE, &limit, nil))
 	h.await(p, model.Ended)
 	h.expectDead(pids)
+}
+
+// A run that began before the controllers were upgraded has tasks with no fence.
+func TestAStepIsFencedInARunThatIsNot(t *testing.T) {
+	setups := []setup{{}}
+	if strings.Contains(procfs.Read("/proc/self/cgroup"), ":devices:") { // v1's controller
+		setups = append(setups, withoutV2(t))
+	}
+	for _, setup := range setups {
+		h := newHost(t, setup)
+		const read = "head -c1 /dev/zero >/dev/null"
+		first := h.start(h.shell("echo ready; until [ -e " + h.path("go") + " ]; do sleep 0.01; done; " + read))
+		h.awaitOutput(first, "ready\n")
+		id := first.ID
+		for range 2 {
+			later := h.shell(read)
+			id.Step++
+			later.ID, later.Deny = id, []protocol.DeviceRange{{Major: 1, FirstMinor: 5, LastMinor: 5}}
+			h.expect(h.start(later), model.Exited, 1)
+			contains(t, h.output(later), "not permitted")
+		}
+		check(t, os.WriteFile(h.path("go"), nil, 0o644))
+		h.expect(first, model.Exited, 0)
+	}
 }
