@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"xce/agent/supervisor/core"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -155,6 +156,7 @@ func (t *truth) settled() {
 		case p.terminated:
 		case want.Suspend && !p.frozen:
 			t.w.fail(reaches, "task %s was stopped, and runs on", p.ID)
+		case t.w.now-p.since <= core.HandlerTimeout+time.Duration(len(want.Signals))*core.SignalGap: // it may still set a handler
 		case !p.frozen && p.signalled != len(want.Signals):
 			t.w.fail(reaches, "task %s was sent the signals %v, and got %d", p.ID, want.Signals, p.signalled)
 		}
