@@ -34,7 +34,7 @@ func launchOf(command *api.Command) (*model.Launch, error) {
 		return nil, invalid("the umask must be from 0 to 0777, not %#o", umask)
 	case command.Terminal != nil && !command.Attach:
 		return nil, invalid("a terminal needs a client at its other end; set attach, or use xce job run --pty")
-	case command.OwnTmpDir && !hasEntry(command.Env, "TMPDIR=") && !hasEntry(command.Env, "TMPDIR:="):
+	case command.OwnTmpDir && !slices.ContainsFunc(command.Env, model.SetsTmpDir):
 		return nil, invalid("own_tmpdir keeps the TMPDIR in env, and there is none")
 	}
 	return &model.Launch{

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/openmpi"
 	"xce/agent/supervisor/protocol"
@@ -66,10 +67,10 @@ func (t *task) prepareMPI(ctx context.Context) error {
 // That gives a rank only one core, and in version 5 refuses to give a core to two.
 func (t *task) chooseMPIRunBinding(mpi *protocol.MPI) {
 	if mpi.Hybrid {
-		t.launch.Env = openmpi.WithDefaults(t.launch.Env, "OMPI_MCA_hwloc_base_binding_policy=none")
+		t.launch.Env = environ.WithDefaults(t.launch.Env, "OMPI_MCA_hwloc_base_binding_policy=none")
 	}
 	if slots := t.process.Slots; mpi.Hybrid || (slots > 1 || mpi.Hostfile != "") && int64(t.processes.CpusetCores()) < slots {
-		t.launch.Env = openmpi.WithDefaults(t.launch.Env, "PRTE_MCA_hwloc_default_binding_policy=none")
+		t.launch.Env = environ.WithDefaults(t.launch.Env, "PRTE_MCA_hwloc_default_binding_policy=none")
 	}
 }
 
@@ -85,11 +86,11 @@ func (t *task) joinWorld(mpi *protocol.MPI) error {
 		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", w.pmi.Size()),
 		fmt.Sprint("MPI_LOCALRANKID=", p.Place.Rank), fmt.Sprint("MPI_LOCALNRANKS=", w.local),
 	}
-	if launch.Env = openmpi.WithDefaults(launch.Env, variables...); mpi.Alone {
+	if launch.Env = environ.WithDefaults(launch.Env, variables...); mpi.Alone {
 		return nil
 	}
 	if address := t.s.mpi.pmix.address; address != "" {
-		launch.Env = openmpi.WithDefaults(launch.Env, openmpi.Guard(address, w.secret, t.id.Rank)...)
+		launch.Env = environ.WithDefaults(launch.Env, openmpi.Guard(address, w.secret, t.id.Rank)...)
 	}
 
 	plan := openmpi.Plan{

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
@@ -25,7 +26,7 @@ func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, given
 			}
 		}
 	}
-	if slices.ContainsFunc(given, func(entry string) bool { return hasPrefix(entry, "PMI_RANK=", "PMIX_RANK=") }) {
+	if slices.ContainsFunc(given, func(entry string) bool { return environ.HasPrefix(entry, "PMI_RANK=", "PMIX_RANK=") }) {
 		ofJob := model.MPIVariables("", nil, nil)
 		for _, entry := range given {
 			name, _, _ := strings.Cut(entry, "=")
@@ -44,15 +45,11 @@ func describesSlurm(entry string) bool { return strings.HasPrefix(entry, "SLURM_
 // describesRank reports whether a variable is one that a supervisor or an MPI's launcher gives to a rank.
 func describesRank(entry string) bool {
 	if parameter, is := strings.CutPrefix(entry, "OMPI_MCA_"); is {
-		return hasPrefix(parameter, "ess", "orte_", "pmix=", "plm=", "schizo=", "initial_wdir=", "num_procs=", "cpu_type=", "mpi_oversubscribe=", "shmem_RUNTIME") ||
+		return environ.HasPrefix(parameter, "ess", "orte_", "pmix=", "plm=", "schizo=", "initial_wdir=", "num_procs=", "cpu_type=", "mpi_oversubscribe=", "shmem_RUNTIME") ||
 			strings.Contains(parameter, "_backing_directory=/dev/shm/xce-")
 	}
-	return !hasPrefix(entry, "PMIX_MCA_", "PMIX_PREFIX=", "PMIX_INSTALL_PREFIX=") && hasPrefix(entry, "PMI_", "PMIX_", "MPI_LOCAL", "MPIR_CVAR_PMI_VERSION=1", "PRTE_LAUNCHED=",
+	return !environ.HasPrefix(entry, "PMIX_MCA_", "PMIX_PREFIX=", "PMIX_INSTALL_PREFIX=") && environ.HasPrefix(entry, "PMI_", "PMIX_", "MPI_LOCAL", "MPIR_CVAR_PMI_VERSION=1", "PRTE_LAUNCHED=",
 		"OMPI_COMM_WORLD_", "OMPI_WORLD_", "OMPI_UNIVERSE_SIZE=", "OMPI_APP_CTX_", "OMPI_NUM_APP_CTX=", "OMPI_FIRST_RANKS=", "OMPI_ARGV=", "OMPI_COMMAND=", "OMPI_FILE_LOCATION=")
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // mpirunRanks returns how many ranks each of a job's hosts has room for.

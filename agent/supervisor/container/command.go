@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/procfs"
 	"xce/fsm/model"
 )
@@ -34,7 +35,7 @@ func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
 	args := []string{p.Runtime, "exec", "--no-eval", "--pwd", "/"}
 	// Where the maker is not known, a job has the variables of both.
-	nvidia, amd := lookUp(p.Env, "CUDA_VISIBLE_DEVICES") != "", lookUp(p.Env, "ROCR_VISIBLE_DEVICES") != ""
+	nvidia, amd := environ.Get(p.Env, "CUDA_VISIBLE_DEVICES") != "", environ.Get(p.Env, "ROCR_VISIBLE_DEVICES") != ""
 	amd = amd && (h.amd || !nvidia)
 	for _, flag := range [...]struct {
 		name string

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"xce/agent/environ"
 	"xce/fsm/model"
 )
 
@@ -90,14 +91,14 @@ func TestRuntimeEnv(t *testing.T) {
 		"https_proxy": "", "TMPDIR": "/step", "APPTAINER_TMPDIR": "/step", "APPTAINER_BIND": "/site", "APPTAINER_CONTAINER": "",
 		"SINGULARITY_CACHEDIR": "/own", "APPTAINER_CACHEDIR": "",
 	} {
-		if got := lookUp(env, name); got != want {
+		if got := environ.Get(env, name); got != want {
 			t.Errorf("%s is %q", name, got)
 		}
 	}
-	if path := lookUp(env, "PATH"); !strings.HasPrefix(path, "/missing/bin:") || !strings.HasSuffix(path, ":/job") {
+	if path := environ.Get(env, "PATH"); !strings.HasPrefix(path, "/missing/bin:") || !strings.HasSuffix(path, ":/job") {
 		t.Errorf("PATH is %q", path)
 	}
-	if lookUp(plan.runtimeEnv(true), "https_proxy") != "p" {
+	if environ.Get(plan.runtimeEnv(true), "https_proxy") != "p" {
 		t.Error("a pull does not get the job's proxy")
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
 )
 
@@ -76,8 +77,8 @@ func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
 	if err := unix.Chdir(dir); err != nil {
 		return fmt.Errorf("cannot enter the working directory %q in the container: %w", dir, err)
 	}
-	env = set(env, "PWD", dir)
-	program, err := findProgram(p.Program, lookUp(env, "PATH"))
+	env = environ.Set(env, "PWD", dir)
+	program, err := findProgram(p.Program, environ.Get(env, "PATH"))
 	if err != nil {
 		return err
 	}

@@ -5,35 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"xce/agent/environ"
 )
-
-func find(env []string, name string) int {
-	return slices.IndexFunc(env, func(entry string) bool { return nameOf(entry) == name })
-}
-
-func nameOf(entry string) string {
-	name, _, _ := strings.Cut(entry, "=")
-	return name
-}
-
-func lookUp(env []string, name string) string {
-	if i := find(env, name); i >= 0 {
-		return strings.TrimPrefix(env[i][len(name):], "=")
-	}
-	return ""
-}
-
-func set(env []string, name, value string) []string {
-	if i := find(env, name); i >= 0 {
-		env[i] = name + "=" + value
-		return env
-	}
-	return append(env, name+"="+value)
-}
-
-func hasAnyPrefix(name string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
 
 // runtimeNames begin the variables of the runtimes.
 var runtimeNames = []string{"APPTAINER", "SINGULARITY"}
@@ -46,7 +20,7 @@ func namesContainer(name string) bool {
 
 // describesJob reports whether a variable says what the task has been given, which no image can know.
 func describesJob(name string) bool {
-	return hasAnyPrefix(name, "XCE_", "SLURM_", "PMI_", "PMIX_", "HYDRA_") || slices.Contains([]string{
+	return environ.HasPrefix(name, "XCE_", "SLURM_", "PMI_", "PMIX_", "HYDRA_") || slices.Contains([]string{
 		"TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
 	}, name)
 }
@@ -55,8 +29,8 @@ func describesJob(name string) bool {
 // and credentials. To run one it gets so few that any other which turns up in the container is the image's.
 func (p *Plan) runtimeEnv(all bool) []string {
 	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
-		name := nameOf(entry)
-		return namesContainer(name) || !all && name != "HOME" && !describesJob(name) && !hasAnyPrefix(name, runtimeNames...)
+		name := environ.Name(entry)
+		return namesContainer(name) || !all && name != "HOME" && !describesJob(name) && !environ.HasPrefix(name, runtimeNames...)
 	})
 	// It looks for its helpers, such as squashfuse, in PATH.
 	path := []string{filepath.Dir(p.Runtime)}
@@ -64,10 +38,10 @@ func (p *Plan) runtimeEnv(all bool) []string {
 		path = append(path, filepath.Dir(real))
 	}
 	path = append(slices.Compact(path), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-	if jobs := lookUp(p.Env, "PATH"); jobs != "" {
+	if jobs := environ.Get(p.Env, "PATH"); jobs != "" {
 		path = append(path, jobs)
 	}
-	env = set(set(env, "PATH", strings.Join(path, ":")), "TMPDIR", p.StepDir)
+	env = environ.Set(environ.Set(env, "PATH", strings.Join(path, ":")), "TMPDIR", p.StepDir)
 
 	defaults := [][2]string{{"TMPDIR", p.StepDir}}
 	if p.ImageDir != "" {
@@ -77,9 +51,9 @@ func (p *Plan) runtimeEnv(all bool) []string {
 		defaults = append(defaults, [2]string{"IGNORE_SUBUID", "1"}, [2]string{"IGNORE_FAKEROOT_COMMAND", "1"})
 	}
 	for _, d := range defaults {
-		if !slices.ContainsFunc(runtimeNames, func(runtime string) bool { return lookUp(env, runtime+"_"+d[0]) != "" }) {
+		if !slices.ContainsFunc(runtimeNames, func(runtime string) bool { return environ.Get(env, runtime+"_"+d[0]) != "" }) {
 			for _, runtime := range runtimeNames {
-				env = set(env, runtime+"_"+d[0], d[1])
+				env = environ.Set(env, runtime+"_"+d[0], d[1])
 			}
 		}
 	}
@@ -92,21 +66,21 @@ const driverLibraries = "/.singularity.d/libs"
 // commandEnv merges the job's variables with those found in the container.
 func (p *Plan) commandEnv(found []string) []string {
 	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
-		name := nameOf(entry)
+		name := environ.Name(entry)
 		return isSearchPath(name) && !slices.Contains(p.KeepEnv, name)
 	})
 	for _, entry := range found {
 		name, value, _ := strings.Cut(entry, "=")
-		ofRuntime := hasAnyPrefix(name, runtimeNames...) || name == "USER_PATH"
-		if namesContainer(name) || !ofRuntime && !describesJob(name) && (find(env, name) < 0 || p.imageWins(name)) {
-			env = set(env, name, value)
+		ofRuntime := environ.HasPrefix(name, runtimeNames...) || name == "USER_PATH"
+		if namesContainer(name) || !ofRuntime && !describesJob(name) && (environ.Index(env, name) < 0 || p.imageWins(name)) {
+			env = environ.Set(env, name, value)
 		}
 	}
 	// These are for the container alone. The runtime has set them too, but keeps only UTF-8.
 	for _, entry := range p.Env {
 		prefix, given, _ := strings.Cut(entry, "ENV_")
-		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && find(found, name) >= 0 && !isSearchPath(name) {
-			env = set(env, name, value)
+		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && environ.Index(found, name) >= 0 && !isSearchPath(name) {
+			env = environ.Set(env, name, value)
 		}
 	}
 	return env
@@ -128,28 +102,23 @@ func (p *Plan) imageWins(name string) bool {
 // withoutMemoryAccess tells MPI libraries that ranks cannot look into one another, as they cannot from
 // separate user namespaces. They then copy through shared memory, where some would otherwise fail.
 func withoutMemoryAccess(env []string) []string {
-	if lookUp(env, "PMI_SIZE") == "" && !strings.Contains(lookUp(env, "XCE_HOSTS"), ",") {
+	if environ.Get(env, "PMI_SIZE") == "" && !strings.Contains(environ.Get(env, "XCE_HOSTS"), ",") {
 		return env
 	}
-	for _, entry := range [...]string{
+	return environ.WithDefaults(env,
 		"UCX_POSIX_USE_PROC_LINK=n", "UCX_TLS=^cma", "FI_SHM_DISABLE_CMA=1", "MPIR_CVAR_CH4_CMA_ENABLE=0",
 		"UCX_TCP_PUT_ENABLE=n",                                                // UCX would use that in place of CMA, and MPICH then hangs in MPI_Finalize
 		"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma", // Open MPI 4, and 5
-	} {
-		if find(env, nameOf(entry)) < 0 {
-			env = append(env, entry)
-		}
-	}
-	return env
+	)
 }
 
 // appendFolder adds to a variable such as PATH.
 func appendFolder(env []string, name, folder string) []string {
-	folders := filepath.SplitList(lookUp(env, name))
+	folders := filepath.SplitList(environ.Get(env, name))
 	if slices.Contains(folders, folder) {
 		return env
 	}
-	return set(env, name, strings.Join(append(folders, folder), ":"))
+	return environ.Set(env, name, strings.Join(append(folders, folder), ":"))
 }
 
 // An image that enroot has made for pyxis keeps its entry point and its variables in files that the runtime does not read.
@@ -167,7 +136,7 @@ func addEnrootVariables(env []string) []string {
 			value = value[1 : len(value)-1]
 		}
 		if is && name != "" && name[0] != '#' {
-			env = set(env, name, value)
+			env = environ.Set(env, name, value)
 		}
 	}
 	return env

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"xce/agent/environ"
 	"xce/fsm/model"
 )
 
@@ -26,9 +27,9 @@ func (s *starter) findMounts() ([]model.Mount, error) {
 	}
 	s.doing("looking for xce's commands in PATH")
 	program, _ := os.Executable() // if it has been removed, the container does without
-	needed := append([]string{s.Dir, lookUp(s.Env, "TMPDIR"), program}, s.Folders...)
+	needed := append([]string{s.Dir, environ.Get(s.Env, "TMPDIR"), program}, s.Folders...)
 	// The socket is a new file after each start of the agent.
-	if socket := lookUp(s.Env, "XCE_ADDR"); isSystemFolder(filepath.Dir(socket)) {
+	if socket := environ.Get(s.Env, "XCE_ADDR"); isSystemFolder(filepath.Dir(socket)) {
 		needed = append(needed, socket)
 	} else {
 		needed = append(needed, filepath.Dir(socket))
@@ -65,7 +66,7 @@ func (s *starter) linkCommands(program string) (model.Mount, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
 	}
-	for _, name := range append(otherNames(program, lookUp(s.Env, "PATH")), "xce") {
+	for _, name := range append(otherNames(program, environ.Get(s.Env, "PATH")), "xce") {
 		if err := os.Symlink(program, filepath.Join(dir, name)); err != nil && !os.IsExist(err) {
 			return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
 		}
@@ -108,7 +109,7 @@ func makeMountPoints(image string, mounts []model.Mount, env []string) {
 		_ = root.MkdirAll("."+filepath.Clean(fields[5]), 0o755)
 	}
 	mounts = slices.Clone(mounts)
-	for _, path := range [...]string{lookUp(env, "HOME"), "/root", "/tmp", "/var/tmp", "/etc/hosts", "/etc/resolv.conf", "/usr/bin/nvidia-smi"} {
+	for _, path := range [...]string{environ.Get(env, "HOME"), "/root", "/tmp", "/var/tmp", "/etc/hosts", "/etc/resolv.conf", "/usr/bin/nvidia-smi"} {
 		mounts = append(mounts, model.Mount{Source: path, Target: path})
 	}
 	for _, mount := range mounts {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/topology"
@@ -117,10 +117,7 @@ func (h *Host) bindMemory(place *spawn.Placement, nodes topology.Set, prefer boo
 
 // describeBinding has the form of Slurm's line, less the process id.
 func describeBinding(p *protocol.Process, what string, set topology.Set) string {
-	host := ""
-	if i := slices.IndexFunc(p.Env, func(entry string) bool { return strings.HasPrefix(entry, "XCE_HOST=") }); i >= 0 {
-		_, host, _ = strings.Cut(p.Env[i], "=")
-	}
+	host := environ.Get(p.Env, "XCE_HOST")
 	return fmt.Sprintf("%s - %s, task %2d %2d: mask %s set\n", what, cmp.Or(host, "localhost"), p.ID.Rank, p.Place.Rank, set.Mask())
 }
 
@@ -135,11 +132,5 @@ func (t *Task) Environment(env []string) []string {
 	if !piles {
 		return env
 	}
-	env = slices.Clip(env)
-	for _, name := range [...]string{"OMPI_MCA_rtc=", "PRTE_MCA_rtc="} { // versions 4 and 5
-		if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name) }) {
-			env = append(env, name+"^hwloc")
-		}
-	}
-	return env
+	return environ.WithDefaults(slices.Clip(env), "OMPI_MCA_rtc=^hwloc", "PRTE_MCA_rtc=^hwloc") // versions 4 and 5
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
 )
 
@@ -37,9 +38,9 @@ func findLauncher(program string, args []string, anyway bool) (launcher, error) 
 		for dir := path.Dir(library); dir != "/"; dir = path.Dir(dir) {
 			folders = append(folders, path.Join(path.Dir(dir), "bin"))
 		}
-	case !anyway || hasPrefix(path.Base(program), "mpirun", "mpiexec", "orte", "prte", "hydra_"):
+	case !anyway || environ.HasPrefix(path.Base(program), "mpirun", "mpiexec", "orte", "prte", "hydra_"):
 		return launcher{}, nil
-	case !hasPrefix(program, "/usr/bin/", "/bin/"): // as a conda environment's python
+	case !environ.HasPrefix(program, "/usr/bin/", "/bin/"): // as a conda environment's python
 		folders = append(folders, path.Dir(program))
 	}
 	if anyway {
@@ -147,7 +148,7 @@ func (h *helper) startDaemon() error {
 func (h *helper) startApart(args []string, how *unix.SysProcAttr) (*process, error) {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		// Of the others, it would take Slurm's for its allocation, and pass the rest on as if they were every rank's.
-		return describesGuard(entry) || steersLauncher(entry) || hasPrefix(entry, "SLURM_", "PMI_")
+		return describesGuard(entry) || steersLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
 	})
 	env = append(env, selfVariable+"="+self(), worldVariable+"="+path.Base(h.Folder))
 	null, err := os.Open(os.DevNull)
@@ -172,7 +173,7 @@ func steersLauncher(entry string) bool {
 	if rest, cut := strings.CutPrefix(name, "orte_"); cut {
 		name = rest
 	}
-	return is && hasPrefix(strings.TrimPrefix(name, "prte_"),
+	return is && environ.HasPrefix(strings.TrimPrefix(name, "prte_"),
 		"plm", "ras", "rmaps", "hwloc_", "default_", "set_default_slots", "leave_session_attached", "if_base_do_not_resolve", "launch_agent", "rankfile")
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
 )
 
@@ -237,7 +238,7 @@ func (h *helper) run(program string, args []string, stub caller) int {
 func (h *helper) rankVariables(fromStub []string) []string {
 	env := slices.DeleteFunc(os.Environ(), describesGuard)
 	for _, entry := range fromStub {
-		if hasPrefix(entry, "OMPI_", "PMIX_", "OPAL_", "PRTE_LAUNCHED=", "PRTE_SHARED_FS=") && !steersLauncher(entry) {
+		if environ.HasPrefix(entry, "OMPI_", "PMIX_", "OPAL_", "PRTE_LAUNCHED=", "PRTE_SHARED_FS=") && !steersLauncher(entry) {
 			name, _, _ := strings.Cut(entry, "=")
 			env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
 		}
@@ -259,22 +260,7 @@ func (h *helper) rankVariables(fromStub []string) []string {
 	if !h.Alone && onlyLoopback() && os.Getenv("OMPI_MCA_btl_tcp_if_exclude") == "" {
 		defaults = append(defaults, "OMPI_MCA_btl_tcp_if_include=lo")
 	}
-	return WithDefaults(env, defaults...)
-}
-
-// WithDefaults adds each entry to an environment that lacks its variable.
-func WithDefaults(env []string, entries ...string) []string {
-	for _, entry := range entries {
-		name, _, _ := strings.Cut(entry, "=")
-		if name += "="; !slices.ContainsFunc(env, func(old string) bool { return strings.HasPrefix(old, name) }) {
-			env = append(env, entry)
-		}
-	}
-	return env
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	return environ.WithDefaults(env, defaults...)
 }
 
 // Guard returns the variables that make a PMIx client call an address, and name its world there.
@@ -288,5 +274,5 @@ func Guard(address, world string, rank uint32) []string {
 }
 
 func describesGuard(entry string) bool {
-	return hasPrefix(entry, "PMIX_NAMESPACE=", "PMIX_RANK=", "PMIX_SERVER_URI", "OMPI_MCA_schizo=^orte")
+	return environ.HasPrefix(entry, "PMIX_NAMESPACE=", "PMIX_RANK=", "PMIX_SERVER_URI", "OMPI_MCA_schizo=^orte")
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/environ"
 	"xce/fsm/model"
 )
 
@@ -114,7 +115,7 @@ func (s *spawner) chooseTmpDir() error {
 	if l.TmpDir == "" {
 		return nil
 	}
-	i := findVariable(l.Env, "TMPDIR")
+	i := environ.Index(l.Env, "TMPDIR")
 	if i < 0 {
 		l.Env = append(l.Env, "TMPDIR="+l.TmpDir)
 		return nil

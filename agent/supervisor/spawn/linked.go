@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"xce/agent/environ"
 )
 
 // dynamic is what an ELF file asks of the loader.
@@ -115,7 +117,7 @@ func (l *linker) open(name string) (dynamic, bool) {
 // find returns the path of a library that a file needs, or "".
 func (l *linker) find(name string, by dynamic) (string, dynamic) {
 	var fromEnv []string
-	if i := findVariable(l.env, "LD_LIBRARY_PATH"); i >= 0 {
+	if i := environ.Index(l.env, "LD_LIBRARY_PATH"); i >= 0 {
 		fromEnv = strings.Split(l.env[i][len("LD_LIBRARY_PATH="):], ":")
 	}
 	folders := slices.Concat(fromEnv, by.folders)

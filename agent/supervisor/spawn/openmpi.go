@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"xce/agent/environ"
 )
 
 // PMIFD is the descriptor on which a task finds Stdio.PMI. Shells take only one digit, and scripts tend to use the lowest and 9.
@@ -29,7 +31,7 @@ func (s *spawner) addHelper(program string) (string, error) {
 		return err
 	})
 	if _, waits := errors.AsType[*retry](err); len(l.Rank.Helper) == 0 && !waits {
-		if i := findVariable(l.Env, "SLURM_STEP_ID"); i >= 0 && library != "" { // with which Open MPI 4 refuses to run alone
+		if i := environ.Index(l.Env, "SLURM_STEP_ID"); i >= 0 && library != "" { // with which Open MPI 4 refuses to run alone
 			l.Env = slices.Delete(l.Env, i, i+1)
 		}
 		return program, nil

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"xce/agent/environ"
 )
 
 const (
@@ -45,16 +46,10 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 }
 
 func searchPath(env []string) string {
-	if i := findVariable(env, "PATH"); i >= 0 {
+	if i := environ.Index(env, "PATH"); i >= 0 {
 		return env[i][len("PATH="):]
 	}
 	return defaultPath
-}
-
-func findVariable(env []string, name string) int {
-	return slices.IndexFunc(env, func(entry string) bool {
-		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
-	})
 }
 
 var errNotExecutable = errors.New("permission denied: it is not an executable file")
