@@ -46,7 +46,7 @@ func (s *supervisor) serveAgent(w *wire, format uint8) {
 		for i := range orders.Start {
 			p := &orders.Start[i]
 			p.ShareTexts(last)
-			last = &protocol.Process{Script: p.Script, Args: p.Args, Env: slices.Clone(p.Env)} // its launch may change its own
+			last = &protocol.Process{Script: p.Script, Args: p.Args, Env: p.Env}
 		}
 		s.obey(a, orders)
 	}

@@ -19,7 +19,6 @@ import (
 type containerTask struct {
 	link    *container.Link
 	folders []*imageFolder
-	runDir  bool // it counts among the users of its run's TMPDIR
 
 	// Once the command has started:
 	pid     int   // its first process
@@ -56,9 +55,7 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 		}
 	}
 	if c.Name != "" {
-		dir, place := t.s.scratch.tmpDir(t.id.Run, user)
-		t.container.runDir = true
-		if plan.RunDir, err = dir.await(ctx, "making a job's TMPDIR in "+place, t.stuck); err != nil {
+		if plan.RunDir, err = t.useTmpDir(ctx); err != nil {
 			return err
 		}
 	}
@@ -174,8 +171,5 @@ func (t *task) removeContainer() {
 	}
 	for _, f := range c.folders {
 		t.s.images.release(f)
-	}
-	if c.runDir {
-		t.s.scratch.releaseTmpDir(t.id.Run)
 	}
 }

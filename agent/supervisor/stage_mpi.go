@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -32,7 +31,6 @@ func (t *task) prepareMPI(ctx context.Context) error {
 		return nil
 	}
 	mpi := cmp.Or(t.process.MPI, &protocol.MPI{})
-	t.launch.Env = slices.Clip(t.launch.Env)
 	if len(mpi.Tasks) > 0 {
 		if err := t.joinWorld(mpi); err != nil {
 			return err
@@ -47,17 +45,7 @@ func (t *task) prepareMPI(ctx context.Context) error {
 	if mpi.Hostfile == "" {
 		return nil
 	}
-	scratch, user := t.s.scratch, t.user()
-	t.mpi.hostfile = scratch.scripts.make(func() (dir string, err error) {
-		for _, place := range scratch.scriptPlaces() {
-			dir = scratch.newName(place)
-			if err = createScript(dir, mpi.Hostfile, user); err == nil {
-				return dir, nil
-			}
-			err = fmt.Errorf("cannot write a job's list of hosts in %s: %w", place, cause(err))
-		}
-		return "", err
-	})
+	t.mpi.hostfile = t.s.scratch.writeText(t.s.scratch.scriptPlaces(), "list of hosts", mpi.Hostfile, t.user())
 	dir, err := t.mpi.hostfile.await(ctx, "writing a job's list of hosts", t.stuck)
 	t.launch.Env = append(t.launch.Env, model.HostfileVariable+"="+dir+scriptName)
 	return err

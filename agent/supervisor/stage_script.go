@@ -27,16 +27,7 @@ func (t *task) writeScript(ctx context.Context) error {
 	if len(text) > largeScript || t.s.scratch.noExec { // there a script could not run itself again
 		slices.Reverse(places)
 	}
-	t.script = t.s.scratch.scripts.make(func() (dir string, err error) {
-		for _, place := range places {
-			dir = t.s.scratch.newName(place)
-			if err = createScript(dir, text, user); err == nil {
-				return dir, nil
-			}
-			err = fmt.Errorf("cannot write a job's script in %s: %w", place, cause(err))
-		}
-		return "", err
-	})
+	t.script = t.s.scratch.writeText(places, "script", text, user)
 	dir, err := t.script.await(ctx, "writing a job's script in "+places[0], t.stuck)
 	if err == nil && t.purpose == core.ForJob {
 		t.launch.Args = slices.Concat(spawn.Interpreter(text), []string{dir + scriptName}, t.launch.Args)
@@ -45,6 +36,20 @@ func (t *task) writeScript(ctx context.Context) error {
 }
 
 const scriptName = "/script"
+
+// writeText begins to make a folder, in the first place that will do, whose scriptName holds a text. What names that in errors.
+func (s *scratch) writeText(places []string, what, text string, user protocol.User) *folder {
+	return s.scripts.make(func() (dir string, err error) {
+		for _, place := range places {
+			dir = s.newName(place)
+			if err = createScript(dir, text, user); err == nil {
+				return dir, nil
+			}
+			err = fmt.Errorf("cannot write a job's %s in %s: %w", what, place, cause(err))
+		}
+		return "", err
+	})
+}
 
 func createScript(dir, text string, user protocol.User) error {
 	if err := os.Mkdir(dir, 0o711); err != nil {

@@ -11,9 +11,7 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	if !t.process.TmpDir {
 		return nil
 	}
-	var place string
-	t.tmpDir, place = t.s.scratch.tmpDir(t.id.Run, t.user())
-	if t.launch.TmpDir, err = t.tmpDir.await(ctx, "making a job's TMPDIR in "+place, t.stuck); err != nil {
+	if t.launch.TmpDir, err = t.useTmpDir(ctx); err != nil {
 		return err
 	}
 	// Another job's would be removed under it.
@@ -22,6 +20,15 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 		return is && inScratchFolder(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
 	})
 	return nil
+}
+
+// useTmpDir returns the run's, among whose users the task counts once.
+func (t *task) useTmpDir(ctx context.Context) (string, error) {
+	var place string
+	if t.tmpDir == nil {
+		t.tmpDir, place = t.s.scratch.tmpDir(t.id.Run, t.user())
+	}
+	return t.tmpDir.await(ctx, "making a job's TMPDIR in "+place, t.stuck)
 }
 
 func (t *task) releaseTmpDir() {

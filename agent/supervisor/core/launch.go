@@ -41,7 +41,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 
 	suspended := t.control.Suspend && t.kind == command // only a job is stopped, never its hooks
 	switch {
-	case t.stage == unmarked && (t.kind == jobHook || t.kind == healthCheck):
+	case t.stage == unmarked && t.kind.isHook():
 		c.launch(t)
 	case t.stage == unmarked && !suspended:
 		c.mark(t)

@@ -24,6 +24,9 @@ const (
 // reported says whether the agent knows of such tasks.
 func (k kind) reported() bool { return k == command || k == hookStep }
 
+// isHook says whether such tasks run a program of the site's.
+func (k kind) isHook() bool { return k == jobHook || k == healthCheck }
+
 // stage is how far a task has come. Only a postponed launch goes back.
 type stage uint8
 
@@ -100,7 +103,7 @@ func (c *Core) advance(t *task) {
 	if t.stage == ended {
 		return
 	}
-	if t.kind == jobHook || t.kind == healthCheck {
+	if t.kind.isHook() {
 		wait = min(wait, c.giveUpOnHook(t))
 	}
 	if wait != never && (t.timer == 0 || c.now+wait < t.timer) {
@@ -112,7 +115,7 @@ func (c *Core) advance(t *task) {
 // end takes the last status of a task that has no process left.
 func (c *Core) end(t *task, status model.Status) {
 	c.emit(SetTimer{ID: t.id})
-	if status.Outcome == model.HostFault && t.stage < running && t.kind != jobHook && t.kind != healthCheck {
+	if status.Outcome == model.HostFault && t.stage < running && !t.kind.isHook() {
 		c.noteFault(t, status.Detail) // before the report, so that the agent has both at once
 		if t.kind == hookStep {
 			status.Outcome = model.Forestalled // its HostFault would be taken for a hook's, and drain the host for good
@@ -126,7 +129,7 @@ func (c *Core) end(t *task, status model.Status) {
 		return
 	}
 	delete(c.tasks, t.id)
-	if t.kind == jobHook || t.kind == healthCheck {
+	if t.kind.isHook() {
 		c.endHook(t)
 	} else {
 		c.endSelfTest(t)
