@@ -53,9 +53,9 @@ func copyOutput(args []string) error {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)
 	uid, _ := strconv.Atoi(args[0]) // the pool wrote them
 	gid, _ := strconv.Atoi(args[1])
-	limits, _ := cutLimits(model.UlimitsOf(model.TextOf(args[2])))
+	limits, _ := CutLimits(model.UlimitsOf(model.TextOf(args[2])))
 	for _, limit := range limits {
-		_ = unix.Setrlimit(limit.resource, &limit.value) // it is within the hard one
+		_ = unix.Setrlimit(limit.Resource, &limit.Value) // it is within the hard one
 	}
 	// Only now: until its exec it shared the supervisor's memory, and the job's limit could have killed both.
 	for _, group := range args[3:] {

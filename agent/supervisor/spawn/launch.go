@@ -43,7 +43,7 @@ func (s *spawner) launch() error {
 
 	var program string
 	var stdio, files [3]int
-	limits, warnings := cutLimits(l.Ulimits)
+	limits, warnings := CutLimits(l.Ulimits)
 	err := s.asUser(func() (err error) {
 		if err = s.enterDir(); err == nil {
 			err = s.chooseTmpDir()
@@ -161,7 +161,7 @@ func (s *spawner) contain(setup *childSetup) (unified int, err error) {
 	if l.Mark != 0 {
 		var locks unix.Rlimit
 		if _ = unix.Getrlimit(unix.RLIMIT_LOCKS, &locks); l.Mark <= locks.Max { // or it is known by its session alone
-			setup.setLimits([]limit{{unix.RLIMIT_LOCKS, unix.Rlimit{Cur: l.Mark, Max: locks.Max}}})
+			setup.setLimits([]Limit{{unix.RLIMIT_LOCKS, unix.Rlimit{Cur: l.Mark, Max: locks.Max}}})
 		}
 	}
 	if l.Unified == "" {

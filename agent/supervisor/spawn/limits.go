@@ -11,16 +11,17 @@ import (
 	"xce/fsm/model"
 )
 
-type limit struct {
-	resource int
-	value    unix.Rlimit
+// Limit is a resource limit as the kernel takes it.
+type Limit struct {
+	Resource int
+	Value    unix.Rlimit
 }
 
 const warnName = "warn"
 
-// cutLimits returns the limits that a task must set, each within the host's hard
+// CutLimits returns the limits that a task must set, each within the host's hard
 // one, and a line of warning for each that was asked for by name and had to be cut.
-func cutLimits(wanted []model.Ulimit) (limits []limit, warnings string) {
+func CutLimits(wanted []model.Ulimit) (limits []Limit, warnings string) {
 	for _, kind := range ulimit.Kinds {
 		i := slices.IndexFunc(wanted, func(limit model.Ulimit) bool { return limit.Name == kind.Name })
 		var own unix.Rlimit
@@ -36,14 +37,14 @@ func cutLimits(wanted []model.Ulimit) (limits []limit, warnings string) {
 			warnings += fmt.Sprintf("xce: the limit %s is %d and not %s, since this host allows no more\n", kind.Name, own.Max, asked)
 		}
 		if soft := min(want.Soft, own.Max); soft != own.Cur {
-			limits = append(limits, limit{kind.Resource, unix.Rlimit{Cur: soft, Max: own.Max}})
+			limits = append(limits, Limit{kind.Resource, unix.Rlimit{Cur: soft, Max: own.Max}})
 		}
 	}
 	return limits, warnings
 }
 
-func (c *childSetup) setLimits(limits []limit) {
+func (c *childSetup) setLimits(limits []Limit) {
 	for i := range limits {
-		c.add("set a limit", unix.SYS_PRLIMIT64, 0, uintptr(limits[i].resource), address(c, &limits[i].value), 0)
+		c.add("set a limit", unix.SYS_PRLIMIT64, 0, uintptr(limits[i].Resource), address(c, &limits[i].Value), 0)
 	}
 }

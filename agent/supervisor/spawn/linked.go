@@ -32,11 +32,7 @@ func readDynamic(name string) (d dynamic, isELF bool) {
 		return d, false
 	}
 	defer unix.Close(fd)
-	d, isELF = parseDynamic(func(offset uint64) []byte {
-		piece := make([]byte, pieceSize)
-		n, _ := unix.Pread(fd, piece, int64(offset))
-		return piece[:max(n, 0)]
-	})
+	d, isELF = parseDynamic(piecesOf(fd))
 	for i, folder := range d.folders {
 		if strings.Contains(folder, "ORIGIN") {
 			resolved, _ := filepath.EvalSymlinks(name)

@@ -25,7 +25,7 @@ func (p *Pool) startProcess(args []string, socket, page int) (*process, error) {
 	setup.dieWith(os.Getpid())
 	setup.resetSignals()
 	// This very file, even if an upgrade has replaced it.
-	if _, err := setup.exec("/proc/self/exe", args, []string{"GOMAXPROCS=1", "GOGC=50"}); err != nil {
+	if _, err := setup.exec(Self, args, []string{"GOMAXPROCS=1", "GOGC=50"}); err != nil {
 		return nil, err
 	}
 	if p.reaper == nil {

@@ -97,14 +97,19 @@ func readNextProgram(program string) (string, error) {
 		return "", err
 	}
 	defer unix.Close(fd)
-	return nextProgram(func(offset uint64) []byte {
-		piece := make([]byte, pieceSize)
-		n, _ := unix.Pread(fd, piece, int64(offset))
-		return piece[:max(n, 0)]
-	}), nil
+	return nextProgram(piecesOf(fd)), nil
 }
 
 const pieceSize = 4096
+
+// piecesOf returns a function that reads what it can of a file from an offset.
+func piecesOf(fd int) func(offset uint64) []byte {
+	return func(offset uint64) []byte {
+		piece := make([]byte, pieceSize)
+		n, _ := unix.Pread(fd, piece, int64(offset))
+		return piece[:max(n, 0)]
+	}
+}
 
 // nextProgram returns the interpreter or the loader that a program names, or "". Read returns a piece of it.
 func nextProgram(read func(offset uint64) []byte) string {
