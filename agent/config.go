@@ -142,9 +142,11 @@ func (c *Config) setScratchDir(text string) (err error) {
 
 func (c *Config) setCPUBind(text string) error {
 	c.describesWorker = true
-	if c.Confine = map[string]model.Confinement{"cores": model.ConfineToCores, "none": model.ConfineNone}[strings.ToLower(text)]; c.Confine == 0 {
+	confine := slices.Index(model.ConfinementWords[:], strings.ToLower(text))
+	if confine <= 0 {
 		return fmt.Errorf("%.40q is not one of cores, none", text)
 	}
+	c.Confine = model.Confinement(confine)
 	return nil
 }
 

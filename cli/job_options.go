@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -52,7 +51,7 @@ func newJobOptions() *jobOptions {
 	flags.BoolVar(&o.EachHost, "each-host", false, "run the command on each host, not only the first")
 	flags.BoolVar(&o.EachTask, "each-task", false, "run the command once for each task")
 	flags.BoolVar(&o.KeepGoing, "keep-going", false, "let the other ranks finish when one fails")
-	flags.Var(into(&o.CPUBind, oneOfWords("cores", "none")), "cpu-bind", "keep it to cores of its own, or not: `cores|none` (default the host's)")
+	flags.Var(into(&o.CPUBind, oneOf("cores", "none")), "cpu-bind", "keep it to cores of its own, or not: `cores|none` (default the host's)")
 	addMPIFlag(flags, &o.mpi)
 
 	flags.Var(onto(&o.On, parseText), "on", "use only the hosts `NAME,...`")
@@ -118,16 +117,7 @@ func addUlimitFlag(flags *pflag.FlagSet, limits map[string]int64) {
 }
 
 func addMPIFlag(flags *pflag.FlagSet, mpi *string) {
-	flags.Var(into(mpi, oneOfWords("pmi", "pmix", "none")), "mpi", "join the tasks as MPI ranks by `pmi|pmix|none` (default as the program needs)")
-}
-
-func oneOfWords(words ...string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if word := strings.ToLower(text); slices.Contains(words, word) {
-			return word, nil
-		}
-		return "", fmt.Errorf("%.40q is not one of %s", text, strings.Join(words, ", "))
-	}
+	flags.Var(into(mpi, oneOf("pmi", "pmix", "none")), "mpi", "join the tasks as MPI ranks by `pmi|pmix|none` (default as the program needs)")
 }
 
 func setLabels(labels map[string]string) *value {

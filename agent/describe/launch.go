@@ -7,16 +7,9 @@ import (
 
 // addSurroundings gives a launch's binding, MPI and container, as a submit spells them.
 func addSurroundings(details *api.Details, launch *model.Launch) {
-	switch launch.MPI {
-	case model.MPIPMI:
-		details.MPI = "pmi"
-	case model.MPIPMIx:
-		details.MPI = "pmix"
-	case model.MPINone:
-		details.MPI = "none"
-	}
+	details.MPI = launch.MPI.Word()
 	if b := launch.Binding; b != nil {
-		details.CPUBind = map[model.Confinement]string{model.ConfineToCores: "cores", model.ConfineNone: "none"}[b.Confine]
+		details.CPUBind = b.Confine.Word()
 		if b.CPU != "" || b.Mem != "" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose {
 			details.Binding = &api.Binding{
 				CPU: b.CPU, CPUList: b.CPUList, Mem: b.Mem, MemList: b.MemList, MemPrefer: b.MemPrefer,

@@ -1,24 +1,26 @@
 package server
 
 import (
+	"slices"
+
 	"xce/agent/api"
 	"xce/fsm/model"
 )
 
 func confinementOf(word string) (model.Confinement, error) {
-	confine, known := map[string]model.Confinement{"": model.ConfineByDefault, "cores": model.ConfineToCores, "none": model.ConfineNone}[word]
-	if !known {
+	confine := slices.Index(model.ConfinementWords[:], word)
+	if confine < 0 {
 		return 0, invalid("cpu_bind must be cores or none, not %.40q", word)
 	}
-	return confine, nil
+	return model.Confinement(confine), nil
 }
 
 func mpiOf(word string) (model.MPI, error) {
-	mpi, known := map[string]model.MPI{"": model.MPIAuto, "pmi": model.MPIPMI, "pmix": model.MPIPMIx, "none": model.MPINone}[word]
-	if !known {
+	mpi := slices.Index(model.MPIWords[:], word)
+	if mpi < 0 {
 		return 0, invalid("mpi must be pmi, pmix or none, not %.40q", word)
 	}
-	return mpi, nil
+	return model.MPI(mpi), nil
 }
 
 func bindingOf(b *api.Binding) (*model.Binding, error) {

@@ -19,6 +19,19 @@ const (
 	ConfineNone
 )
 
+// ConfinementWords has users' word for each.
+var ConfinementWords = [...]string{ConfineToCores: "cores", ConfineNone: "none"}
+
+// Word returns "" for the default, and for one that is unknown.
+func (c Confinement) Word() string { return wordAt(ConfinementWords[:], int(c)) }
+
+func wordAt(words []string, i int) string {
+	if i < len(words) {
+		return words[i]
+	}
+	return ""
+}
+
 // Binding says where a step's tasks run, and where their memory is, within what their job has on a host.
 type Binding struct {
 	Confine Confinement `cbor:",omitempty"` // counts only in a job's own launch

@@ -16,6 +16,12 @@ const (
 	MPINone
 )
 
+// MPIWords has users' word for each.
+var MPIWords = [...]string{MPIPMI: "pmi", MPIPMIx: "pmix", MPINone: "none"}
+
+// Word returns "" for the default, and for one that is unknown.
+func (m MPI) Word() string { return wordAt(MPIWords[:], int(m)) }
+
 // HostfileVariable names the file in which Open MPI 5 finds a job's hosts. It takes them in no other way.
 const HostfileVariable = "PRTE_MCA_prte_default_hostfile"
 
