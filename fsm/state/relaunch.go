@@ -173,9 +173,12 @@ func (s *State) judgeLaunch(run *model.Run) {
 	r := relaunchOf(job)
 	atFault := func(host string) bool { return s.atFault(job, host) }
 	blameless := slices.DeleteFunc(slices.Clone(run.FailedOn), atFault)
-	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(blameless, func(host string) bool {
+	failingFor := func(host string, long time.Duration) bool {
 		i, listed := r.Find(host)
-		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= relaunchWait && slices.Contains(run.Allocation.Hosts(), host)
+		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= long
+	}
+	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(blameless, func(host string) bool {
+		return failingFor(host, relaunchWait) && slices.Contains(run.Allocation.Hosts(), host)
 	})
 	if overdue && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
 		r.Exhausted = maxExhausted
@@ -207,10 +210,7 @@ func (s *State) judgeLaunch(run *model.Run) {
 		}
 	}
 	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailed(r.Hosts(), false), false))
-	triedAgain := func(host string) bool {
-		i, listed := r.Find(host)
-		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= firstPause && !atFault(host)
-	}
+	triedAgain := func(host string) bool { return failingFor(host, firstPause) && !atFault(host) }
 	if job.Launched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), triedAgain) {
 		run.NotBefore = r.Until.Add(time.Second) // so that another element makes the next trial
 	}
