@@ -133,7 +133,7 @@ func (s *State) launched(run *model.Run, host string) {
 	job := s.Job(run.ID.Ref.Job)
 	s.userLaunched(host, job)
 	if job.Array != nil && !job.Launched {
-		s.editJob(job.ID, func(job *model.Job) { job.Launched = true })
+		job = s.editJob(job.ID, func(job *model.Job) { job.Launched = true })
 	}
 	if job.Relaunch == nil {
 		return

@@ -128,3 +128,16 @@ func TestCheckRecountsFailedLaunches(t *testing.T) {
 		t.Error("a request that does not follow from the job's failures went unnoticed")
 	}
 }
+
+func TestAnArrayMayPreemptAgainOnceAnElementHasStarted(t *testing.T) {
+	r := newestRig(t, "w1", "w2", "w3")
+	r.submit(array("1-3"))
+	r.failToLaunch("1_1", "w1")
+	if r.failToLaunch("1_1", "w2"); !r.Job(1).Request.Doubted {
+		t.Fatal("it may still preempt after failing on two hosts")
+	}
+	r.start("1_2", "w3")
+	if r.report("1_2", "w3", model.Exited, 0); r.Job(1).Request.Doubted {
+		t.Error("it may not preempt, though an element has started")
+	}
+}
