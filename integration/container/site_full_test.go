@@ -3,13 +3,11 @@
 package container
 
 import (
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"xce/agent/api"
@@ -17,21 +15,7 @@ import (
 	"xce/integration/rig"
 )
 
-// TestMain runs the tests in a network namespace of their own, since MPI listens on every address.
-func TestMain(m *testing.M) {
-	const marker = "XCE_TEST_ISOLATED"
-	if os.Getenv(marker) != "" || len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") { // the latter is a file server
-		rig.Main(m)
-		return
-	}
-	const setUp = `ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 10.9.0.1/24 dev v0 &&
-		ip link set v0 up && ip link set v1 up`
-	unshare, err := exec.LookPath("unshare")
-	if err == nil {
-		err = syscall.Exec(unshare, slices.Concat([]string{unshare, "--net"}, rig.Shell(setUp), os.Args), append(os.Environ(), marker+"=1"))
-	}
-	log.Fatal(err)
-}
+func TestMain(m *testing.M) { rig.MainInOwnNetwork(m) }
 
 const tools = "/var/cache/xce-tests/apptainer/bin/"
 

@@ -3,7 +3,6 @@
 package mpi
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,25 +15,7 @@ import (
 	"xce/integration/rig"
 )
 
-// TestMain runs the tests in a network namespace of their own, since MPI listens on every address.
-// That has an interface besides loopback, as a real host does.
-func TestMain(m *testing.M) {
-	const marker = "XCE_TEST_ISOLATED"
-	if os.Getenv(marker) != "" {
-		rig.Main(m)
-		return
-	}
-	const setUp = `ip link set lo up && ip link add v0 type veth peer name v1 && ip address add 10.9.0.1/24 dev v0 &&
-		ip link set v0 up && ip link set v1 up && exec "$@"`
-	cmd := exec.Command("unshare", slices.Concat([]string{"--net", "sh", "-c", setUp, "sh"}, os.Args)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), marker+"=1"), os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
-		if _, ran := errors.AsType[*exec.ExitError](err); !ran {
-			fmt.Fprintln(os.Stderr, err)
-		}
-		os.Exit(1)
-	}
-}
+func TestMain(m *testing.M) { rig.MainInOwnNetwork(m) }
 
 // library is an installation of MPI.
 type library struct {
