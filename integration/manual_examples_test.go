@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"xce/fsm/model"
@@ -40,13 +39,8 @@ func (r manualReader) example(page, text string) string {
 
 func (r manualReader) write(name, text string) string {
 	r.t.Helper()
-	// A process that another test forks meanwhile would keep the file busy, so that it could not be run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
 	path := filepath.Join(r.Work, name)
-	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
-		r.t.Fatal(err)
-	}
+	rig.WriteProgram(r.t, path, []byte(text))
 	return path
 }
 

@@ -51,7 +51,7 @@ func (s *site) host(name, fuseMode string, flags ...string) *rig.Node {
 	script := "mkdir -p " + dev + " && mount -t tmpfs xce-rig " + dev + " && mknod -m " + fuseMode + " " + dev + "/fuse c 10 229" +
 		" && mount --bind " + dev + "/fuse /dev/fuse"
 	return s.Add(rig.Spec{
-		Name: name, Worker: true, Prefix: append([]string{"unshare", "--mount", "--propagation", "private"}, rig.Shell(script)...),
+		Name: name, Worker: true, Prefix: rig.PrivateMounts(script),
 		Flags: append([]string{"--container-runtime", tools + "apptainer", "--scratch-dir", s.scratch}, flags...),
 	})
 }

@@ -61,7 +61,7 @@ func (h *host) start(flags ...string) {
 	for _, name := range []string{"dev", "proc/driver", "proc/devices", "sys/class", "sys/bus"} {
 		script += " && mount --bind " + rig.Quote(h.path(name)) + " /" + name
 	}
-	prefix := append([]string{"unshare", "--mount", "--propagation", "private"}, rig.Shell(script+" && mount -o remount,bind,dev /dev")...)
+	prefix := rig.PrivateMounts(script + " && mount -o remount,bind,dev /dev")
 	h.Node = h.cluster.Add(rig.Spec{Name: "g1", Prefix: prefix, Flags: append([]string{"--slots", "16"}, flags...)})
 	bin := filepath.Join(h.cluster.Dir, "bin")
 	h.Must("slurm", "install", bin)

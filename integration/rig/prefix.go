@@ -16,7 +16,7 @@ func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\'
 
 // Without is the Prefix that starts an agent in a mount namespace where dir is empty. It takes root.
 func Without(dir string) []string {
-	return privateMounts("mount -t tmpfs -o size=1m,mode=755 xce-rig " + Quote(dir))
+	return PrivateMounts("mount -t tmpfs -o size=1m,mode=755 xce-rig " + Quote(dir))
 }
 
 // SmallTmp is the Prefix that starts an agent in a mount namespace whose /tmp
@@ -35,10 +35,11 @@ func (c *Cluster) SmallTmp() []string {
 				" && mount --bind " + Quote(path) + " " + Quote(target)
 		}
 	}
-	return privateMounts(script + " && mount --no-mtab --move " + Quote(tmp) + " /tmp")
+	return PrivateMounts(script + " && mount --no-mtab --move " + Quote(tmp) + " /tmp")
 }
 
-func privateMounts(script string) []string {
+// PrivateMounts is Shell in a mount namespace of its own. It takes root.
+func PrivateMounts(script string) []string {
 	return append([]string{"unshare", "--mount", "--propagation", "private"}, Shell(script)...)
 }
 
