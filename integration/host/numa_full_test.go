@@ -3,35 +3,15 @@
 package host
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"xce/fsm/model"
 	"xce/integration/rig"
 )
-
-// numaInit runs TestOnTwoNUMANodes again, inside the machine.
-const numaInit = `#!/bin/busybox sh
-/bin/busybox --install -s /bin
-export PATH=/bin XCE_TEST_BINARY=/opt/xce XCE_TEST_GUEST=1
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs devtmpfs /dev
-mount -t cgroup2 cgroup2 /sys/fs/cgroup
-ip link set lo up
-/opt/host.test -test.v -test.run '^TestOnTwoNUMANodes$' </dev/null
-echo "the tests exited with $?"
-poweroff -f
-`
 
 // The machine has cgroup v2. Its nodes have the threads 0-3 and 4-7, and its cores 0-1, 2-3 and so on.
 func TestOnTwoNUMANodes(t *testing.T) {
@@ -115,27 +95,11 @@ func (s *site) checkMove() {
 	s.AwaitIdle()
 }
 
+// bootTwoNodes runs TestOnTwoNUMANodes again, inside the machine.
 func bootTwoNodes(t *testing.T) {
-	dir, image := t.TempDir(), guestImage(t)
-	rig.WriteProgram(t, filepath.Join(dir, "init"), []byte(numaInit))
-	replaceInit := exec.Command("sh", "-c", "echo init | cpio --create --format newc --quiet >>"+rig.Quote(image)) // the kernel unpacks each archive in turn
-	replaceInit.Dir = dir
-	if output, err := replaceInit.CombinedOutput(); err != nil {
-		t.Fatalf("adding to the initramfs: %v\n%s", err, output)
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 12*time.Minute)
-	defer cancel()
+	image := guestImage(t, "-test.run '^TestOnTwoNUMANodes$'")
 	// With a thread for each of the eight CPUs, a busy machine would leave them spinning on each other's locks.
-	cmd := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "Nehalem", "-m", "1G", "-smp", "8,sockets=2,cores=2,threads=2",
+	boot(t, image, "", "-accel", "tcg,thread=single", "-m", "1G", "-smp", "8,sockets=2,cores=2,threads=2",
 		"-object", "memory-backend-ram,id=a,size=512M", "-numa", "node,cpus=0-3,memdev=a",
-		"-object", "memory-backend-ram,id=b,size=512M", "-numa", "node,cpus=4-7,memdev=b",
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-nic", "none", "-no-reboot", "-kernel", kernel, "-initrd", image,
-		"-append", "console=ttyS0 loglevel=3 panic=-1 mitigations=off cgroup_no_v1=all")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	output, err := cmd.CombinedOutput()
-	console := regexp.MustCompile(`(?m)^=== .*\n|\r`).ReplaceAllString(string(output), "")
-	t.Logf("the console:\n%s", console)
-	if err != nil || !strings.Contains(console, "the tests exited with 0\n") || !strings.Contains(console, "--- PASS") {
-		t.Errorf("the test did not pass in the virtual machine (qemu: %v)", err)
-	}
+		"-object", "memory-backend-ram,id=b,size=512M", "-numa", "node,cpus=4-7,memdev=b")
 }
