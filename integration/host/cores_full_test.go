@@ -4,7 +4,6 @@ package host
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -120,9 +119,7 @@ func testTwoMpiruns(t *testing.T, surroundings []string) {
 	var pids []int
 	for range 2 { // in a network namespace, since mpirun listens on every address
 		id := s.Submit("unshare", "--net", "sh", "-c", "ip link set lo up && HWLOC_COMPONENTS=-gl exec mpirun.openmpi --allow-run-as-root -n 1 ./rank")
-		pid, err := strconv.Atoi(s.awaitFile(id + ".pid"))
-		s.check(err)
-		pids = append(pids, pid)
+		pids = append(pids, s.awaitPID(id+".pid"))
 	}
 	s.wantApart("under mpirun", both, pids[0], pids[1])
 }
@@ -132,13 +129,7 @@ func TestCoresOfStepsThatRunTogether(t *testing.T) {
 	prefix, both := onTwoThreads(t)
 	s.addWorker(prefix, "--slots", "2")
 	s.script(`for step in a b; do srun -n1 --exact sh -c "echo \$\$ >$step; exec sleep 600" & done; wait`, "--slots", "2")
-	var pids []int
-	for _, step := range []string{"a", "b"} {
-		pid, err := strconv.Atoi(s.awaitFile(step))
-		s.check(err)
-		pids = append(pids, pid)
-	}
-	s.wantApart("as steps", both, pids[0], pids[1])
+	s.wantApart("as steps", both, s.awaitPID("a"), s.awaitPID("b"))
 }
 
 func TestCoresOfEachTask(t *testing.T) {

@@ -2,7 +2,6 @@ package host
 
 import (
 	"regexp"
-	"strconv"
 	"testing"
 
 	"xce/fsm/model"
@@ -21,8 +20,7 @@ func testLateExit(t *testing.T, cutOff, reconnect func(*rig.Node)) {
 	w1 := s.addWorker(nil)
 	id := s.sh("echo $$ >pid; " + awaits("go") + "; exit 93")
 	dependent := s.Submit("--after", "ok:"+id, "true")
-	pid, err := strconv.Atoi(s.awaitFile("pid"))
-	s.check(err)
+	pid := s.awaitPID("pid")
 
 	cutOff(w1)
 	s.touch("go")

@@ -82,9 +82,7 @@ func awaits(name string) string { return "until [ -e " + name + " ]; do sleep 0.
 func (s *site) startIdler(options ...string) (id string, pid int) {
 	s.t.Helper()
 	id = s.sh(idles, options...)
-	pid, err := strconv.Atoi(s.awaitFile(id + ".pid"))
-	s.check(err)
-	return id, pid
+	return id, s.awaitPID(id + ".pid")
 }
 
 func (s *site) path(name string) string {
@@ -122,6 +120,13 @@ func (s *site) awaitFile(name string) (text string) {
 	s.t.Helper()
 	rig.Eventually(s.t, "something in "+name, func() bool { text = s.read(name); return text != "" })
 	return text
+}
+
+func (s *site) awaitPID(name string) int {
+	s.t.Helper()
+	pid, err := strconv.Atoi(s.awaitFile(name))
+	s.check(err)
+	return pid
 }
 
 func (s *site) awaitGone(name string) {

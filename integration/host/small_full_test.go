@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,8 +55,7 @@ func TestFreezeHoldsAJobThatSIGCONTWouldWake(t *testing.T) {
 	s := newSite(t)
 	s.addSmallWorker(rig.Bounds{Mem: 1 << 30})
 	id := s.sh(`echo $$ >pid; while :; do echo >>ticks; sleep 0.05; done`)
-	pid, err := strconv.Atoi(s.awaitFile("pid"))
-	s.check(err)
+	pid := s.awaitPID("pid")
 	ticks := func() int { text, _ := os.ReadFile(s.path("ticks")); return len(text) }
 	meanwhile := func() int {
 		before := ticks()
