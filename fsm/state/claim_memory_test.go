@@ -6,13 +6,9 @@ import (
 	"xce/fsm/model"
 )
 
-func (r *rig) enrollController(format uint8) {
-	r.do(&Enroll{Node: model.Node{Name: "controller", Role: model.RoleController, Format: format}})
-}
-
 func TestMemoryIsCappedOnlyOnceEveryControllerWould(t *testing.T) {
 	r := newRig(t, "w1")
-	r.enrollController(model.Format1)
+	r.do(controller("controller", model.Format1))
 	r.policy(func(p *model.Policy) {
 		p.Limits = []model.Limit{{Name: "m", Max: model.Amounts{{Name: model.Mem, N: 1 << 30}}}}
 	})
@@ -22,7 +18,7 @@ func TestMemoryIsCappedOnlyOnceEveryControllerWould(t *testing.T) {
 	if run := r.Run(r.ref("1_2")); model.FormatOf(run) != model.Format1 {
 		t.Errorf("an old controller could not read %+v", run.Allocation)
 	}
-	r.enrollController(model.Format2)
+	r.do(controller("controller", model.Format2))
 	r.start("1_3", "w1")
 	if got := r.Run(r.ref("1_3")).Allocation.MemCap(); got != 1<<30 || r.place("1_4", "w1") {
 		t.Errorf("the first has a cap of %d, and the second must wait for it", got)
@@ -58,7 +54,7 @@ func TestDefaultMemoryForEachSlotFollowsAModify(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.enrollController(model.Format2)
+			r.do(controller("controller", model.Format2))
 			r.policy(func(p *model.Policy) {
 				p.Queues = []model.Queue{
 					{Name: "q", Default: true, DefaultMemPerSlot: gb, MaxMem: 4 * gb},

@@ -10,7 +10,7 @@ import (
 // newestRig has a controller and workers of the newest format.
 func newestRig(t *testing.T, workers ...string) *rig {
 	r := newRig(t, workers...)
-	r.do(&Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.NewestFormat}})
+	r.do(controller("c1", model.NewestFormat))
 	for _, name := range workers {
 		r.offer(name, func(offer *model.Offer) { offer.Format = model.NewestFormat })
 	}
