@@ -23,6 +23,11 @@ type Job struct {
 	Detail   string `json:"detail" cbor:"detail,omitempty"`
 	ExitCode *int32 `json:"exit_code" cbor:"exit_code,omitempty"`
 	Attempt  int32  `json:"attempt" cbor:"attempt,omitempty"` // 0 before the first
+	// ElementID is the job id that an element of sbatch's array has to itself. In a row of several elements it is
+	// the first one's, and the others follow, but the array's last element always has the array's own id.
+	ElementID uint64 `json:"element_id,omitempty"`
+	// ByAdmin says that an admin has held or stopped it, so that only an admin can undo that.
+	ByAdmin bool `json:"by_admin,omitempty"`
 	// Stuck says where a task is stuck, or was when it ended: "on HOST" and, for the owner and admins, ": WHAT".
 	Stuck string `json:"stuck,omitempty"`
 
@@ -99,6 +104,10 @@ type Details struct {
 	TasksPerGPU  int32 `json:"tasks_per_gpu,omitempty"`
 	AllMem       bool  `json:"all_mem,omitempty"`
 	AllResources bool  `json:"all_resources,omitempty"`
+
+	// Frontend is sbatch, srun or salloc, for a job that one of those submitted.
+	Frontend  string `json:"frontend,omitempty"`
+	Singleton bool   `json:"singleton,omitempty"`
 
 	Retries    int32       `json:"retries"`
 	Throttle   int32       `json:"throttle,omitempty"` // the most elements that may run at once

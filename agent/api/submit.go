@@ -67,6 +67,11 @@ type Options struct {
 	Retries    int32      `json:"retries,omitempty"`
 	Key        string     `json:"key,omitempty"`
 	Hold       bool       `json:"hold,omitempty"`
+	// Singleton makes the job wait for the caller's earlier jobs of the same name.
+	Singleton bool `json:"singleton,omitempty" format:"2"`
+
+	// Frontend is sbatch, srun or salloc, for a job that expects Slurm's variables and ids.
+	Frontend string `json:"frontend,omitempty" format:"2"`
 }
 
 // Warning is a signal that a job gets some time before its limit.

@@ -25,6 +25,9 @@ func asked(id string, job *model.Job, request *model.Request) api.Job {
 func (d *Jobs) elementRow(e Element) api.Job {
 	row, run := asked(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
 	row.State = e.State
+	if e.Job.ElementIDs {
+		row.ElementID = uint64(e.Job.ElementID(e.Elem))
+	}
 	if run != nil {
 		row.Attempt = run.Attempt
 	}

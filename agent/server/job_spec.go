@@ -12,7 +12,7 @@ import (
 
 // specOf returns a job's spec, but for its name, its owner and its launch.
 func specOf(o *api.Options) (spec model.Spec, err error) {
-	spec = model.Spec{Key: o.Key, Retries: o.Retries, KeepGoing: o.KeepGoing}
+	spec = model.Spec{Key: o.Key, Retries: o.Retries, KeepGoing: o.KeepGoing, Frontend: model.Frontend(o.Frontend), Singleton: o.Singleton}
 	if o.EachHost {
 		spec.Spread = model.EachHost
 	} else if o.EachTask {

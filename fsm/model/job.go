@@ -17,6 +17,9 @@ type Spec struct {
 
 	MemPerSlot bool `cbor:",omitempty" format:"2"` // its memory came from default_mem_per_slot, and follows its slots and its queue
 
+	Frontend  Frontend `cbor:",omitempty" format:"2"`
+	Singleton bool     `cbor:",omitempty" format:"2"` // it waits for its owner's earlier jobs of the same name
+
 	Labels  []Label  `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
 	Warning *Warning `cbor:",omitempty"`
 }
@@ -29,6 +32,8 @@ type Job struct {
 	Submitted Time
 	Started   Time `cbor:",omitempty"` // when its first element did
 	Ended     Time `cbor:",omitempty"` // when its last element did
+
+	ElementIDs bool `cbor:",omitempty" format:"2"` // it is an array, and has reserved a job id for each element; see ElementID
 
 	Waiting Elements `cbor:",omitempty"`
 	// Why a waiting element may not start. Each of these lies within Waiting.
