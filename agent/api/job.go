@@ -99,6 +99,14 @@ type Details struct {
 	Require    map[string]string `json:"require,omitempty"`
 	Exclusive  bool              `json:"exclusive"`
 	Rerunnable bool              `json:"rerunnable"`
+	// These are as in the submit.
+	EachHost  bool     `json:"each_host,omitempty"`
+	EachTask  bool     `json:"each_task,omitempty"`
+	KeepGoing bool     `json:"keep_going,omitempty"`
+	Warning   *Warning `json:"warning,omitempty"`
+	HostMem   int64    `json:"host_mem,omitempty"`
+	// Hold says that it waits for a release or, of an array, that some element does.
+	Hold bool `json:"hold,omitempty"`
 	// These four are as in the submit.
 	GPUsPerTask  int32 `json:"gpus_per_task,omitempty"`
 	TasksPerGPU  int32 `json:"tasks_per_gpu,omitempty"`
@@ -134,6 +142,11 @@ type Details struct {
 	Binding   *Binding   `json:"binding,omitempty"`
 	MPI       string     `json:"mpi,omitempty"`
 	Container *Container `json:"container,omitempty"`
+	Append    *bool      `json:"append,omitempty"`
+	Umask     *uint32    `json:"umask,omitempty"`
+	OwnTmpDir bool       `json:"own_tmpdir,omitempty"`
+	TaskGPUs  uint16     `json:"task_gpus,omitempty"`
+	Terminal  *Window    `json:"terminal,omitempty"`
 }
 
 // HostShare is one host's part of a job.
