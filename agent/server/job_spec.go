@@ -18,6 +18,9 @@ func specOf(o *api.Options) (spec model.Spec, err error) {
 	} else if o.EachTask {
 		spec.Spread = model.EachTask
 	}
+	if o.Frontend != "" && spec.Frontend.Dialect() == "" {
+		return spec, invalid("the front end must be sbatch, srun or salloc, not %.40q", o.Frontend)
+	}
 	var requestErr, beginErr, afterErr, arrayErr, labelErr, warningErr error
 	spec.Warning, warningErr = warningOf(o.Warning)
 	spec.Labels, labelErr = jobLabelsOf(o.Labels)

@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // Frontend names the command of another scheduler that a job or a step was
 // started with. It is empty for xce's own.
 type Frontend string
@@ -24,4 +26,23 @@ func (f Frontend) Dialect() Dialect {
 		return Slurm
 	}
 	return ""
+}
+
+// SubmittedWith returns the job's front end. The first format has no field for it, so
+// a job that was stored in that is known by the variables that only these commands asked for.
+func (s *Spec) SubmittedWith() Frontend {
+	if s.Frontend != "" || s.Launch == nil {
+		return s.Frontend
+	}
+	switch env, args := s.Launch.Env.String(), s.Launch.Args; {
+	case len(args) == 3 && args[2] == "while sleep 86400; do :; done": // --no-shell, which asked for none
+		return Salloc
+	case !strings.Contains(env, "\x00SLURM_JOBID:={job}") || !strings.Contains(env, "\x00SLURM_RESTART_COUNT:={restarts}"):
+		return ""
+	case s.Launch.Script != Text{}:
+		return Sbatch
+	case s.Spread == EachTask:
+		return Srun
+	}
+	return Salloc
 }

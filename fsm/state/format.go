@@ -39,6 +39,7 @@ func (s *State) Fit(command Command) Command {
 	case *Submit:
 		submit := *c
 		submit.Spec.Launch, submit.Spec.Request = c.Spec.Launch.For(format), c.Spec.Request.For(format)
+		submit.Spec.Frontend = ""
 		return &submit
 	case *StartStep:
 		start := *c

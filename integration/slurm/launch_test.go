@@ -127,7 +127,7 @@ func TestLaunchKeepsLabels(t *testing.T) {
 	s.Must("job", "modify", id, "--label", "mail-type=", "--label", "ticket=5")
 	job := s.Job(id)
 	got := fmt.Sprint(job.State, job.Labels, job.Project, job.Rerunnable, *job.TimeLimit, job.Priority)
-	if want := fmt.Sprint(model.Hold, map[string]string{"comment": "a b", "ticket": "5", "via": "sbatch"}, "chip", true, 91*60, -7); got != want {
+	if want := fmt.Sprint(model.Hold, map[string]string{"comment": "a b", "ticket": "5"}, "chip", true, 91*60, -7); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

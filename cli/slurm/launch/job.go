@@ -20,7 +20,7 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 	queue, otherQueues, _ := strings.Cut(o.value("partition"), ",")
 	job := api.Options{
 		Name: cmp.Or(o.value("job-name"), defaultName), Queue: queue, Project: o.value("account"),
-		Labels: map[string]string{"via": c.name}, Hold: o.has("hold"), Rerunnable: o.has("requeue"),
+		Frontend: c.name, Labels: map[string]string{}, Hold: o.has("hold"), Rerunnable: o.has("requeue"),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), Warning: read(o, "signal", c.parseWarning),
 		Priority: read(o, "priority", parsePriority) - read(o, "nice", func(text string) (int32, error) { return parsePriority(cmp.Or(text, "100")) }),
 	}
@@ -111,7 +111,7 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	return warning, err
 }
 
-// depend fills in a job's dependencies. A singleton waits for the user's unfinished jobs of the same name.
+// depend fills in a job's dependencies.
 func (c *command) depend(ctx context.Context, job *api.Options) error {
 	after, singleton, err := option.ParseDependencies(c.options.value("dependency"))
 	if err != nil {
@@ -120,6 +120,12 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	if job.After = after; !singleton {
 		return nil
 	}
+	job.Singleton = true
+	if _, err := c.dryRun(ctx, &api.Options{Singleton: true}); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "too old") {
+		return nil
+	}
+	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.
+	job.Singleton = false
 	for other, err := range c.client.Jobs(ctx, api.ListRequest{User: option.Me(), Name: job.Name}) {
 		if err != nil {
 			return err
