@@ -59,7 +59,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 // details gives one element's paths, or else the patterns that they follow.
 func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one bool) *api.Details {
 	details := &api.Details{
-		Frontend: string(job.Frontend), Singleton: job.Singleton,
+		Frontend: string(job.SubmittedWith()), Singleton: job.Singleton,
 		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
 		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
