@@ -225,6 +225,8 @@ type ControlRequest struct {
 	Signal int32    `json:"signal,omitempty"`
 	Aim    Aim      `json:"aim,omitzero"`    // whom the signal is for
 	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
+	// UserHold makes a hold one that the job's owner may release, even if an admin places it.
+	UserHold bool `json:"user_hold,omitempty"`
 }
 
 // ControlReply says what was recorded. A job that is refused does not hold up the others.

@@ -36,6 +36,11 @@ func (r StepStartRequest) forFormat1() any {
 	return r
 }
 
+func (r ControlRequest) forFormat1() any {
+	r.UserHold = false // there, every hold is one
+	return r
+}
+
 func (c *Command) dropInherited() {
 	c.InheritedUlimits, c.OwnTmpDir = nil, false
 	if c.MPI == "none" {

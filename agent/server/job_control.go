@@ -32,9 +32,11 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 		return nil, invalid("%s takes no signal; use the action signal", r.Action)
 	case r.Action != model.ActionRequeue && r.Force:
 		return nil, invalid("only requeue can be forced")
+	case r.Action != model.ActionHold && r.UserHold:
+		return nil, invalid("user_hold goes only with the action hold")
 	}
 	targets, err := describe.ParseIDs(r.IDs)
-	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force}
+	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold}
 	if err == nil && r.Action == model.ActionSignal {
 		command.Signal, err = signalOf(r.Signal, r.Aim)
 	}

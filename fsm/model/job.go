@@ -48,6 +48,8 @@ type Job struct {
 	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and owed to them when they start
 	Dropped []Drop         `cbor:",omitempty"`
 
+	Restricted *Restrictions `cbor:",omitempty" format:"2"` // nil unless an admin has restricted it
+
 	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
 	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
 

@@ -17,6 +17,8 @@ type Control struct {
 	All     bool
 	Signal  int32
 	Force   bool
+
+	UserHold bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
 }
 
 // selection is the elements of one job that a control names.

@@ -41,6 +41,10 @@ func (s *State) Fit(command Command) Command {
 		submit.Spec.Launch, submit.Spec.Request = c.Spec.Launch.For(format), c.Spec.Request.For(format)
 		submit.Spec.Frontend = ""
 		return &submit
+	case *Control:
+		control := *c
+		control.UserHold = false // in the first format, every hold is one
+		return &control
 	case *StartStep:
 		start := *c
 		start.Launch, start.Layout = c.Launch.For(format), c.Layout.For(format)
