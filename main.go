@@ -9,9 +9,11 @@ import (
 
 	"xce/cli"
 	"xce/cli/slurm"
+	"xce/fsm/model/zone"
 )
 
 func main() {
+	zone.Adopt()
 	if name := filepath.Base(os.Args[0]); slurm.Provides(name) {
 		os.Exit(slurm.Run(context.Background(), name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}

@@ -19,11 +19,11 @@ func (a *app) auditCommand() *cobra.Command {
 				return err
 			}
 			return tabulate(a, entries, []string{"TIME", "USER", "NODE", "TOKEN", "ACTION", "DETAIL"}, func(e api.AuditEntry) []string {
-				return []string{formatTime(&e.Time), e.User, e.Node, e.Token, e.Action, e.Detail}
+				return []string{formatTime(&e.Time), e.User, e.Node, e.Token, e.Action, inLocalTime(e.Detail)}
 			})
 		},
 	}
 	cmd.Flags().Var(intoOptional(&request.Since, fromNow(parseSince)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
 	cmd.Flags().Var(into(&request.User, parseText), "user", "only what `USER` did")
-	return a.withTable(cmd)
+	return a.withTimes(a.withTable(cmd))
 }

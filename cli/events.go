@@ -43,7 +43,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.Var(into(&request.User, parseText), "user", "only the events of the jobs of `USER`")
 	flags.Var(onto(&request.Kinds, oneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
-	return a.withTable(cmd)
+	return a.withTimes(a.withTable(cmd))
 }
 
 func parsePlace(text string) (string, error) {

@@ -16,7 +16,7 @@ import (
 
 // askAboutJob makes a command that prints one page about a job.
 func askAboutJob[T any](a *app, verb, short, example string, endpoint api.Endpoint[api.JobRequest, T], page func(T) *render.Page) *cobra.Command {
-	return a.withJSON(&cobra.Command{
+	return a.withTimes(a.withJSON(&cobra.Command{
 		Use:     verb + " ID",
 		Short:   short,
 		Example: example,
@@ -28,7 +28,7 @@ func askAboutJob[T any](a *app, verb, short, example string, endpoint api.Endpoi
 			}
 			return describe(a, answer, page)
 		},
-	})
+	}))
 }
 
 func jobPage(job api.Job) *render.Page {
@@ -38,7 +38,7 @@ func jobPage(job api.Job) *render.Page {
 	page.Add("Name", job.Name)
 	page.Add("State", string(job.State))
 	page.Add("Reason", job.Reason)
-	page.Add("Detail", job.Detail)
+	page.Add("Detail", inLocalTime(job.Detail))
 	if job.ExitCode != nil {
 		page.Add("Exit code", fmt.Sprint(*job.ExitCode))
 	}
@@ -162,7 +162,7 @@ func whyPage(why api.Why) *render.Page {
 	var page render.Page
 	page.Add("Job", why.ID)
 	page.Add("Reason", why.Reason)
-	page.Add("Detail", why.Detail)
+	page.Add("Detail", inLocalTime(why.Detail))
 	var hosts []string
 	for _, cause := range why.Hosts {
 		hosts = append(hosts, plural(cause.Count, "host")+": "+cause.Cause)

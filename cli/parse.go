@@ -118,53 +118,6 @@ func parseTimeLimit(text string) (api.Seconds, error) {
 	return api.SecondsOf(d), err
 }
 
-// parseTime reads RFC 3339, or a local date with or without a time.
-func parseTime(text string) (time.Time, bool) {
-	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, model.TimeOf(t).Wall().Equal(t) // the cluster's clock spans five centuries
-		}
-	}
-	return time.Time{}, false
-}
-
-// parseBegin reads a time, a time of day, which is its next occurrence, or +DURATION.
-func parseBegin(text string, now time.Time) (time.Time, error) {
-	if delay, relative := strings.CutPrefix(strings.TrimPrefix(text, "now"), "+"); relative {
-		d, err := units.ParseDuration(delay)
-		return now.Add(d), err
-	}
-	if text == "now" {
-		return now, nil
-	}
-	if t, ok := parseTime(text); ok {
-		return t, nil
-	}
-	for _, day := range []time.Time{now, now.AddDate(0, 0, 1)} {
-		if t, ok := parseTime(day.Format(time.DateOnly) + "T" + text); ok && t.After(now) {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a time; write it like 18:00, 2030-01-31T18:00 or +2h", text)
-}
-
-// parseSince reads a time, or how long ago it was.
-func parseSince(text string, now time.Time) (time.Time, error) {
-	if t, ok := parseTime(text); ok {
-		return t, nil
-	}
-	// Without a unit, 2030-01 would be read as days and hours, and 09:00 as minutes.
-	if d, err := units.ParseDuration(text); err == nil && strings.Trim(text, "0123456789.:- ") != "" {
-		return now.Add(-d), nil
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a time; write it like 2030-01-31, 2030-01-31T18:00, or 7d for that long ago", text)
-}
-
-func fromNow(parse func(string, time.Time) (time.Time, error)) func(string) (time.Time, error) {
-	return func(text string) (time.Time, error) { return parse(text, time.Now()) }
-}
-
 // parseSignal reads what Slurm's commands do, and has a hint for a name that is mistyped.
 func parseSignal(text string) (int32, error) {
 	if signal, err := option.ParseSignal(text); err == nil {

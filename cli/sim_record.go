@@ -17,6 +17,7 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/fsm/model/zone"
 	"xce/fsm/state"
 	"xce/sched/replay"
 )
@@ -51,6 +52,9 @@ may make one. A FILE that exists is kept, as FILE.old.`,
 		Example: "  xce sim record today.xrec --for 8h\n  xce sim record incident.xrec --since 2h --for 0s --anonymize",
 		Args:    exactly("FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := zone.Check(); err != nil && r.since != nil { // it says how far back it reaches
+				return err
+			}
 			if r.since != nil && r.since.After(time.Now()) {
 				return usagef("--since: %s is in the future", formatTime(r.since))
 			}

@@ -60,7 +60,7 @@ func (a *app) simReplayCommand() *cobra.Command {
 	cmd.Flags().Var(into(&reportName, parseText), "report", reportUsage)
 	cmd.MarkFlagsMutuallyExclusive("interactive", "config")
 	cmd.MarkFlagsMutuallyExclusive("interactive", "report")
-	return cmd
+	return a.withTimes(cmd)
 }
 
 // blameVersion adds to a difference the likeliest cause, if there is one.

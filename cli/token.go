@@ -63,7 +63,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Var(into(&request.User, parseText), "user", "only those of `USER`")
-	return a.withTable(cmd)
+	return a.withTimes(a.withTable(cmd))
 }
 
 func (a *app) tokenRevokeCommand() *cobra.Command {

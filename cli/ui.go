@@ -36,5 +36,5 @@ controller that has.`,
 		},
 	}
 	cmd.Flags().Var(into(&ttl, parsePositiveDuration), "ttl", "the link works for this `DURATION`, of up to an hour (default 5m)")
-	return a.withJSON(cmd)
+	return a.withTimes(a.withJSON(cmd))
 }

@@ -17,7 +17,7 @@ import (
 func (a *app) workerCommand() *cobra.Command {
 	return group("worker", "See, drain and remove the hosts that run jobs",
 		listNamed(a, "List the workers, with what is used of each", api.WorkerList, workerColumns, workerRow),
-		showNamed(a, "Describe a worker", api.WorkerShow, workerPage),
+		a.withTimes(showNamed(a, "Describe a worker", api.WorkerShow, workerPage)),
 		a.drainCommand(),
 		a.switchNamed("resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
 		a.workerRemoveCommand())

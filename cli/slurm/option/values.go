@@ -12,6 +12,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/fsm/model/zone"
 )
 
 // ParseLimit reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, and rounds it up to whole
@@ -71,7 +72,11 @@ func ParseSignal(text string) (int32, error) {
 // ParseTime reads a moment: now[{+|-}COUNT[UNIT]], a date, a time of day, or both.
 // A time of day alone is its next occurrence or, with past, today's.
 func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
-	t, ok := parseTime(strings.ToLower(strings.TrimSpace(text)), now, past)
+	lower := strings.ToLower(strings.TrimSpace(text))
+	if err := zone.Check(); err != nil && !strings.HasPrefix(lower, "now") {
+		return time.Time{}, err
+	}
+	t, ok := parseTime(lower, now, past)
 	if !ok {
 		return t, fmt.Errorf("%.40q is not a time; write it like 16:00, 2030-01-31T16:00:00 or now+2hours", text)
 	}
@@ -103,8 +108,9 @@ func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// at refuses no time that the clocks skip or repeat, since Slurm does not, and has no way to name an offset.
 func at(day, clock time.Time) time.Time {
-	return time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, day.Location())
+	return zone.First(time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC), day.Location())
 }
 
 func parseOffset(text string) (time.Duration, bool) {
@@ -139,13 +145,13 @@ func parseDate(text string, now time.Time, past bool) (time.Time, bool) {
 		return now.AddDate(0, 0, 1), true
 	}
 	for _, layout := range []string{time.DateOnly, "01/02/06", "01.02.06", "010206", "01/02", "01.02", "0102"} {
-		day, err := time.ParseInLocation(layout, text, now.Location())
+		day, err := time.ParseInLocation(layout+" 15", text+" 12", now.Location()) // midnight may not exist
 		if err != nil {
 			continue
 		}
 		if day.Year() == 0 {
 			day = day.AddDate(now.Year(), 0, 0)
-			if past && day.After(now) {
+			if past && at(day, time.Time{}).After(now) {
 				day = day.AddDate(-1, 0, 0)
 			} else if !past && day.Before(at(now, time.Time{})) {
 				day = day.AddDate(1, 0, 0)

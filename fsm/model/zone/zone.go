@@ -1,0 +1,91 @@
+// Package zone gives TZ the meaning that it has to date(1), and reads local times.
+//
+// Go finds a zone by its name or its path, and takes anything else for UTC in silence.
+package zone
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+func setting() string { return strings.TrimPrefix(os.Getenv("TZ"), ":") }
+
+// Adopt sets time.Local where Go would not: by a POSIX rule, or from TZDIR. It must come before any goroutine starts.
+func Adopt() {
+	tz := setting()
+	if tz == "" || filepath.IsAbs(tz) {
+		return
+	}
+	if location := fromRule(tz); location != nil {
+		time.Local = location
+	} else if dir := os.Getenv("TZDIR"); dir != "" {
+		data, _ := os.ReadFile(filepath.Join(dir, tz)) // failing that, Go looks in the usual places
+		if location, err := time.LoadLocationFromTZData(tz, data); err == nil {
+			time.Local = location
+		}
+	}
+}
+
+// Check refuses a TZ that names no zone. Whatever reads or prints a local time calls it first.
+func Check() error {
+	tz := setting()
+	// Images without zone files often set one of these.
+	if slices.Contains([]string{"", "UTC", "GMT", "Etc/UTC", "Etc/GMT"}, tz) || time.Local.String() != "UTC" {
+		return nil
+	}
+	return fmt.Errorf("TZ is %.80q, and this host has no such time zone; set it like Europe/Berlin or CET-1CEST,M3.5.0,M10.5.0/3, or unset it", os.Getenv("TZ"))
+}
+
+// fromRule returns nil unless rule is like CET-1CEST,M3.5.0,M10.5.0/3. Go evaluates such a rule only as the end of a
+// zone file (RFC 8536), so this makes a file with no transitions, and with one nameless type that shows if the rule fails.
+func fromRule(rule string) *time.Location {
+	block := append([]byte("TZif2"), make([]byte, 15+4*4)...)
+	block = binary.BigEndian.AppendUint32(block, 1) // types
+	block = binary.BigEndian.AppendUint32(block, 1) // bytes of names
+	block = append(block, make([]byte, 6+1)...)
+	location, err := time.LoadLocationFromTZData("Local", slices.Concat(block, block, []byte("\n"+rule+"\n")))
+	if err != nil {
+		return nil
+	}
+	// Go would take Etc/GMT+3 for a rule, and UTC+0100 for a hundred hours.
+	for _, month := range []time.Month{time.January, time.July} {
+		name, offset := time.Date(2001, month, 1, 0, 0, 0, 0, location).Zone()
+		if name == "" || strings.ContainsAny(name, "/_ .") || max(offset, -offset) > 25*3600 {
+			return nil
+		}
+	}
+	return location
+}
+
+// Instants returns the moments, in order, at which the clocks of a zone show the date and time that wall has in UTC.
+// There are none in the hour that the clocks skip, and two in the one that they repeat.
+func Instants(wall time.Time, location *time.Location) (instants []time.Time) {
+	for _, side := range []time.Duration{-window, window} {
+		offset := offsetAt(wall.Add(side), location)
+		if at := wall.Add(-offset).In(location); offsetAt(at, location) == offset && !slices.ContainsFunc(instants, at.Equal) {
+			instants = append(instants, at)
+		}
+	}
+	return instants
+}
+
+// First returns the first of Instants or, as mktime does, a skipped time as the clocks would have shown it.
+func First(wall time.Time, location *time.Location) time.Time {
+	if instants := Instants(wall, location); len(instants) > 0 {
+		return instants[0]
+	}
+	return wall.Add(-offsetAt(wall.Add(-window), location)).In(location)
+}
+
+// window is longer than any zone's offset, and shorter than the time between two changes of it.
+const window = 26 * time.Hour
+
+func offsetAt(at time.Time, location *time.Location) time.Duration {
+	_, seconds := at.In(location).Zone()
+	return time.Duration(seconds) * time.Second
+}
