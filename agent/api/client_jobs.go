@@ -48,13 +48,13 @@ func (c *Client) JobPages(ctx context.Context, request ListRequest) iter.Seq2[Li
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		request := request
-		page, err := JobList.Call(ctx, c, request)
+		page, err := c.jobPage(ctx, request)
 		for err == nil && page.Cursor != "" {
 			current, fetched := page, make(chan struct{})
 			request.Cursor = page.Cursor
 			go func() {
 				defer close(fetched)
-				page, err = JobList.Call(ctx, c, request)
+				page, err = c.jobPage(ctx, request)
 			}()
 			if !yield(current, nil) {
 				return

@@ -22,6 +22,20 @@ type ListRequest struct {
 	Since  *time.Time `json:"since,omitempty"`  // leave out those that ended before
 	IDs    []string   `json:"ids,omitempty"`    // only these; unknown ones are left out
 
+	// A job must pass every filter that is given, and passes a list by matching any one item.
+	Users    []string `json:"users,omitempty" format:"2"`
+	Queues   []string `json:"queues,omitempty" format:"2"`
+	Projects []string `json:"projects,omitempty" format:"2"` // "" for the jobs that have none
+	Names    []string `json:"names,omitempty" format:"2"`
+	// NamePattern is a shell's pattern, such as regr*, for the whole name. A name that equals it matches too.
+	NamePattern string `json:"name_pattern,omitempty" format:"2"`
+	// Hosts picks the jobs and elements that run on one of these, or that ended there. An array is listed by its elements.
+	Hosts []string `json:"hosts,omitempty" format:"2"`
+	// Labels holds KEY=VALUE. For each key, a job must have one of the values; an empty value matches a job without that label.
+	Labels    []string   `json:"labels,omitempty" format:"2"`
+	Resources []string   `json:"resources,omitempty" format:"2"` // the names of licences or other resources that it asks for
+	Until     *time.Time `json:"until,omitempty" format:"2"`     // leave out those that were submitted after
+
 	Expand bool `json:"expand,omitempty"` // list an array by its elements
 	// Fold lets consecutive elements share a row, such as 17_[4-900], if they stand alike and have no run on record.
 	Fold    bool `json:"fold,omitempty"`

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"xce/agent/api"
 	"xce/fsm/model"
@@ -25,7 +23,7 @@ const (
 type page struct {
 	*Jobs
 	api.ListRequest
-	since model.Time
+	filter
 	rows  []api.Job
 	spent int
 }
@@ -47,7 +45,10 @@ func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	p := d.newPage(request)
+	p, err := d.newPage(request)
+	if err != nil {
+		return reply, err
+	}
 	if !d.resumed {
 		reply.Expired = d.expired(targets)
 	}
@@ -64,18 +65,16 @@ func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 	return reply, nil
 }
 
-func (d *Jobs) newPage(request api.ListRequest) *page {
-	p := &page{Jobs: d, ListRequest: request}
+func (d *Jobs) newPage(request api.ListRequest) (p *page, err error) {
+	p = &page{Jobs: d, ListRequest: request}
 	if len(p.States) == 0 {
 		p.States = everyState()
 		if !p.All {
 			p.States = slices.DeleteFunc(p.States, ended)
 		}
 	}
-	if p.Search = strings.ToLower(p.Search); p.Since != nil {
-		p.since = model.Time(p.Since.Sub(time.Unix(0, 0))) // Sub saturates where UnixNano overflows
-	}
-	return p
+	p.filter, err = filterOf(&request)
+	return p, err
 }
 
 func everyState() []model.State {
@@ -132,6 +131,9 @@ func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*model.Job, selection] {
 	return func(yield func(*model.Job, selection) bool) {
 		if len(targets) == 0 && p.Host == "" {
+			if len(p.Users) == 1 && p.User == "" {
+				p.User = p.Users[0]
+			}
 			for job := range p.view.Browse(state.Browse{User: p.User, Finished: p.wants(model.Done, model.Exit), Downward: p.Newest, From: from}) {
 				if !yield(job, selection{}) {
 					return
@@ -159,20 +161,12 @@ func (p *page) wants(states ...model.State) bool {
 	return slices.ContainsFunc(states, func(state model.State) bool { return slices.Contains(p.States, state) })
 }
 
-func (p *page) matches(job *model.Job) bool {
-	differs := func(wanted, actual string) bool { return wanted != "" && wanted != actual }
-	if job.Ended != 0 && job.Ended < p.since || differs(p.User, job.Request.User) || differs(p.Queue, job.Request.Queue) || differs(p.Name, job.Name) {
-		return false
-	}
-	return p.Search == "" || strings.Contains(strings.ToLower(job.Name), p.Search)
-}
-
 // add lists a job from an element on. If the page fills, it returns where the next begins.
 func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, full bool) {
 	if p.spent++; p.spent > pageEffort {
 		return from, true
 	}
-	if !p.matches(job) {
+	if !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
 		return 0, false
 	}
 	elems := chosen.elems
@@ -180,11 +174,11 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 		elems = job.All()
 	}
 	// Elements that were singled out get a row each, as they do with Expand.
-	named := p.Host != "" || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
+	named := p.Host != "" || p.hosts != nil || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
 	if job.Array == nil || p.Expand || named {
 		return p.addElements(job, elems, from)
 	}
-	if counts := count(p.view, job, elems); p.wants(overall(counts)) {
+	if counts := count(p.view, job, elems); p.wants(overall(counts)) && p.passesRequest(job.Request) {
 		if p.atLimit() {
 			return 0, true
 		}
@@ -203,7 +197,7 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 			return elem, true
 		}
 		e := Locate(p.view, job, elem)
-		wanted := p.wants(e.State) && !e.endedBefore(p.since)
+		wanted := p.wants(e.State) && p.passesElement(e)
 		if next = elem + 1; p.Fold || !wanted {
 			next = e.alikeUntil(p.view, elems)
 		}

@@ -1,0 +1,84 @@
+package describe
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+const (
+	maxFilterItems = 100_000 // in all the lists of one request, but for its ids
+	maxPattern     = 1024
+)
+
+// filter is what a ListRequest asks of a job, apart from its state.
+type filter struct {
+	users, queues, projects, names, hosts, resources model.AnyOf
+
+	labels       model.LabelFilter
+	fitsPattern  func(name string) bool
+	queue        string
+	search       string
+	since, until model.Time
+}
+
+func filterOf(r *api.ListRequest) (f filter, err error) {
+	if n := len(r.Users) + len(r.Queues) + len(r.Projects) + len(r.Names) + len(r.Hosts) + len(r.Labels) + len(r.Resources); n > maxFilterItems {
+		return f, model.Errorf(model.Invalid, "the filters list %d values, which is above the limit of %d", n, maxFilterItems)
+	}
+	if len(r.NamePattern) > maxPattern {
+		return f, model.Errorf(model.Invalid, "the pattern has %d bytes, which is above the limit of %d", len(r.NamePattern), maxPattern)
+	}
+	f = filter{
+		users: both(r.User, r.Users), names: both(r.Name, r.Names), queues: model.AnyOfThese(r.Queues), projects: model.AnyOfThese(r.Projects),
+		hosts: model.AnyOfThese(r.Hosts), resources: model.AnyOfThese(r.Resources), fitsPattern: model.NameMatcher(r.NamePattern),
+		queue: r.Queue, search: strings.ToLower(r.Search), since: timeOr(r.Since, 0), until: timeOr(r.Until, model.Never),
+	}
+	f.labels, err = model.ParseLabelFilter(r.Labels)
+	return f, err
+}
+
+// both joins a filter of one value and a filter of several.
+func both(one string, several []string) model.AnyOf {
+	switch set := model.AnyOfThese(several); {
+	case one == "":
+		return set
+	case set.Allows(one):
+		return model.AnyOf{one: true}
+	}
+	return model.AnyOf{}
+}
+
+func timeOr(at *time.Time, otherwise model.Time) model.Time {
+	if at == nil {
+		return otherwise
+	}
+	return model.Time(at.Sub(time.Unix(0, 0))) // Sub saturates where UnixNano overflows
+}
+
+// passesJob tests what all the elements of a job have in common.
+func (f *filter) passesJob(job *model.Job) bool {
+	labelOf := func(key string) string {
+		if i := slices.IndexFunc(job.Labels, func(label model.Label) bool { return label.Key == key }); i >= 0 {
+			return job.Labels[i].Value
+		}
+		return ""
+	}
+	return (job.Ended == 0 || job.Ended >= f.since) && job.Submitted <= f.until && f.users.Allows(job.Request.User) &&
+		(f.queue == "" || f.queue == job.Request.Queue) && f.names.Allows(job.Name) && f.fitsPattern(job.Name) &&
+		(len(f.labels) == 0 || f.labels.Allows(labelOf)) && (f.search == "" || strings.Contains(strings.ToLower(job.Name), f.search))
+}
+
+// passesRequest tests what elements may differ in, since a modify leaves those that have started as they are.
+func (f *filter) passesRequest(request *model.Request) bool {
+	return f.queues.Allows(request.Queue) && f.projects.Allows(request.Project) &&
+		(f.resources == nil || slices.ContainsFunc(request.PerHost, func(amount model.Amount) bool { return amount.N > 0 && f.resources[amount.Name] }))
+}
+
+func (f *filter) passesElement(e Element) bool {
+	onHost := func(share model.Share) bool { return f.hosts[share.Host] }
+	return !e.endedBefore(f.since) && f.passesRequest(e.request()) && (f.hosts == nil || e.placed() && slices.ContainsFunc(e.Run.Allocation.Shares, onHost))
+}
