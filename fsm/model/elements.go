@@ -2,6 +2,7 @@ package model
 
 import (
 	"iter"
+	"slices"
 	"sort"
 )
 
@@ -114,3 +115,9 @@ func (e Elements) Without(other Elements) Elements {
 
 // Intersect returns the elements that are in both sets.
 func (e Elements) Intersect(other Elements) Elements { return e.Without(e.Without(other)) }
+
+// Ranges yields the set's ranges in order.
+func (e Elements) Ranges() iter.Seq[Range] { return slices.Values(e) }
+
+// Equal reports whether two sets have the same elements.
+func (e Elements) Equal(other Elements) bool { return slices.Equal(e, other) }
