@@ -38,7 +38,7 @@ func (d *Jobs) mayLookInto(job *model.Job) bool { return d.viewer != nil && d.vi
 
 // single reports whether a target stands for one element, not for a group of them.
 func single(target model.Target, job *model.Job, elems model.Elements) bool {
-	return job.Array == nil || target.Indexes != nil && elems.Count() == 1
+	return job.Array == nil || (target.Indexes != nil || target.Job != job.ID) && elems.Count() == 1
 }
 
 func timeOrNull(at model.Time) *time.Time {

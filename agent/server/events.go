@@ -3,10 +3,12 @@ package server
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"xce/agent/api"
 	"xce/agent/events"
+	"xce/fsm/model"
 )
 
 // eventPace lets entries gather, so that one who follows makes few calls however busy the log is.
@@ -15,11 +17,17 @@ const eventPace = 20 * time.Millisecond
 // listEvents answers with the first page that has events, or with an empty one
 // once there is no more to read or to wait for.
 func (s *Server) listEvents(ctx context.Context, c *call, request api.EventsRequest) (page api.EventsReply, err error) {
-	query, err := events.NewQuery(request, c.viewer())
+	view, err := c.read(ctx)
 	if err != nil {
 		return page, err
 	}
-	if _, err := c.read(ctx); err != nil {
+	for i, id := range request.IDs {
+		if number, err := strconv.ParseUint(id, 10, 63); err == nil { // it may be an element's
+			request.IDs[i] = view.Resolve(model.Target{Job: model.JobID(number)}).String()
+		}
+	}
+	query, err := events.NewQuery(request, c.viewer())
+	if err != nil {
 		return page, err
 	}
 	held, release := context.WithTimeout(ctx, api.MaxHold)

@@ -8,8 +8,9 @@ import (
 
 // Break marks a restore or a recovery, before which history may have been lost.
 // The ids above After and up to Through were skipped, since lost jobs may have had them.
+// The long ids of elements are skipped in the same way.
 type Break struct {
-	Index          uint64 // 0 if it was in another cluster's log
+	Index          uint64 // 0 if it was in another cluster's log, or lost nothing
 	After, Through model.JobID
 }
 

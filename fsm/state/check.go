@@ -15,6 +15,7 @@ func (s *State) Check() error {
 	c := checker{State: s}
 	c.expect(s.Policy.Shares.HalfLife > 0, "the policy has no half-life")
 	c.jobs()
+	c.turns()
 	c.tasksAndSteps()
 	c.usage()
 	c.failedLaunches()
@@ -38,7 +39,9 @@ func (c *checker) jobs() {
 	for edge := range c.edges.all() {
 		job, parent := c.unfinished.get(edge.Job), c.Job(edge.On.Job)
 		c.expect(job != nil, "job %d has ended, but has an open dependency", edge.Job)
-		if job != nil && job.After[edge.Nth].When == model.AfterEach {
+		if edge == singletonEdge(edge.Job) {
+			unmet[edge.Job]++
+		} else if job != nil && job.After[edge.Nth].When == model.AfterEach {
 			c.expect(job.Array != nil && (parent == nil || parent.Array != nil), "job %d pairs elements with job %d, and one is no array", job.ID, edge.On.Job)
 		} else if job != nil {
 			unmet[job.ID]++
@@ -47,8 +50,11 @@ func (c *checker) jobs() {
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}
+	var taken model.JobID
 	for job := range c.Jobs(0) {
-		c.expect(job.ID <= c.LastJob, "job %d is above the last id", job.ID)
+		c.expect(job.ID > taken, "job %d has the id of another's element", job.ID)
+		taken = job.LastID()
+		c.expect(taken <= c.LastJob, "job %d is above the last id", job.ID)
 		c.expect(job.Finished() == (job.Ended != 0), "job %d's end time does not match its elements", job.ID)
 		c.expect(job.Unmet == unmet[job.ID], "job %d counts %d open dependencies, and has %d", job.ID, job.Unmet, unmet[job.ID])
 		c.shape(job)
@@ -232,6 +238,8 @@ func (c *checker) indexes() {
 		{"lanes", c.sameLanes(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
+		{"jobs by name", sameKeys(&c.byName, &fresh.byName) && sameRows(&c.singletons, &fresh.singletons)},
+		{"tombstones", sameKeys(&c.forgettable, &fresh.forgettable)},
 		{"jobs by queue", sameRows(&c.censuses, &fresh.censuses)},
 		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
 		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},

@@ -11,7 +11,7 @@ import (
 type Edge struct {
 	On  model.Ref // an element, or wholeJob, or anyElement
 	Job model.JobID
-	Nth int32 // its place in the job's After
+	Nth int32 // its place in the job's After; -1 in a singletonEdge
 }
 
 // Stand-ins for an element number.
@@ -78,6 +78,9 @@ func (s *State) OpenDependencies(job *model.Job) []model.Dependency {
 }
 
 func (s *State) cutEdges(job *model.Job) {
+	if job.Singleton {
+		s.edges.delete(singletonEdge(job.ID))
+	}
 	for nth := range job.After {
 		s.edges.delete(edgeOf(job, nth))
 	}
@@ -89,7 +92,9 @@ func (s *State) await(job *model.Job, elems model.Elements) {
 		return
 	}
 	s.editJob(job.ID, func(job *model.Job) {
-		job.Unmet = 0
+		if job.Unmet = 0; s.lacksTurn(job) {
+			job.Unmet++
+		}
 		for nth, dep := range job.After {
 			s.edges.set(edgeOf(job, nth), none{})
 			if dep.When == model.AfterEach {

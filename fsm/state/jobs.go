@@ -38,6 +38,7 @@ func (s *State) Job(id model.JobID) *model.Job {
 
 // Find returns the job and the elements that a target names, or says why not.
 func (s *State) Find(target model.Target) (*model.Job, model.Elements, *model.Error) {
+	target = s.Resolve(target)
 	job := s.Job(target.Job)
 	if job != nil {
 		if elems := target.In(job.Array); len(elems) > 0 {
@@ -52,7 +53,10 @@ func (s *State) Find(target model.Target) (*model.Job, model.Elements, *model.Er
 
 // CheckExisted refuses a target that names no job or element, present or expired.
 func (s *State) CheckExisted(target model.Target) *model.Error {
+	target = s.Resolve(target)
 	switch array, known := s.arrayOf(target.Job); {
+	case target.Indexes != nil && s.reserverOf(target.Job) != nil:
+		return refusal(model.NotFound, "job %d is not an array, but the element %s; name it as either", target.Job, s.Resolve(model.Target{Job: target.Job}))
 	case s.Job(target.Job) == nil && !s.Expired(target.Job):
 		return refusal(model.NotFound, "job %d does not exist; see xce job list --all", target.Job)
 	case !known || len(target.In(array)) > 0:
@@ -86,8 +90,7 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 		forgetFailedLaunches(&job)
 		s.cutEdges(&job)
 	}
-	s.putJob(old, &job)
-	return &job
+	return s.putJobInTurn(old, &job)
 }
 
 // putJob replaces a job's record and every index entry that follows from it.
@@ -100,6 +103,7 @@ func (s *State) putJob(old, job *model.Job) {
 		s.indexJob(old, -1)
 	}
 	s.recount(old, job)
+	s.indexName(old, job)
 	if job != nil {
 		if moved {
 			s.indexJob(job, +1)

@@ -55,7 +55,7 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 	if receipt := s.receipts.get(receiptKey{c.By.UID, c.ID}); receipt != nil {
 		return receipt.Result
 	}
-	result := s.obeyAndAudit(c.Command, &c.By)
+	result := s.obeyAndAudit(s.resolveTargets(c.Command), &c.By)
 	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Steady, Result: result})
 	return result
 }

@@ -20,7 +20,7 @@ func (s *State) Pack(w io.Writer) error {
 	encoder := model.Encoding().NewEncoder(buffered)
 	for record := range s.Records() {
 		if record.Header != nil {
-			record.Header = &Header{Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks}
+			record.Header = &Header{Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks, TombstonesFrom: s.TombstonesFrom}
 		}
 		if backedUp(record) == (Record{}) {
 			continue

@@ -215,7 +215,7 @@ func (r *restorer) add(record Record) error {
 	case record.Failures != nil:
 		r.failures.set(record.Failures.First, record.Failures)
 	case record.Tombstone != nil:
-		r.tombstones.set(record.Tombstone.Job, record.Tombstone)
+		r.putTombstone(record.Tombstone)
 	case record.Token != nil:
 		r.tokens.set(record.Token.ID, record.Token)
 	case record.SignOut != nil:

@@ -161,6 +161,7 @@ func (s *State) takeOver(past *State) {
 		s.putRun(nil, run)
 	}
 	s.steps, s.edges, s.histories, s.failures, s.tombstones = past.steps, past.edges, past.histories, past.failures, past.tombstones
+	s.forgettable, s.TombstonesFrom = past.forgettable, past.TombstonesFrom
 
 	own := s.usage
 	s.usage, s.FoldedBefore = past.usage, past.FoldedBefore

@@ -69,6 +69,9 @@ type Header struct {
 	Removals      uint64 // of nodes; it numbers the gossip key
 	Revocations   uint64
 	Breaks        []Break `cbor:",omitempty"`
+
+	// Every expired array from this id on has its Tombstone. It is 0 until an array takes ids for its elements.
+	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`
 }
 
 // longestStride is the most that one entry adds to Steady. A longer gap may be

@@ -26,12 +26,16 @@ func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) 
 	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
 		return nil, refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
 	}
+	if len(c.Variants) > 1 && s.takesElementIDs(&c.Spec) {
+		return nil, refusal(model.Invalid, "an array from %s takes an id for each element, so it cannot go with a list of commands; submit each by itself", c.Spec.Frontend)
+	}
 	request.Endorsed = by.Admin && request.Priority > 0
-	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&c.Spec))
+	spec := s.resolveDependencies(c.Spec)
+	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec))
 }
 
 func (c *Submit) apply(s *State, by *model.Caller) Result {
-	spec, count := c.Spec, max(len(c.Variants), 1)
+	spec, count := s.resolveDependencies(c.Spec), max(len(c.Variants), 1)
 	if id, used := s.byKey.find(userKey{spec.Request.UID, spec.Key}); used {
 		return Result{Job: id, Count: 1, Existing: true}
 	}
@@ -42,9 +46,14 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 	spec.MemPerSlot = takesMemPerSlot(spec.Request, s.Policy.Queue(request.Queue))
 	spec.Request = s.ClassOf(request)
 	all := model.Between(0, spec.Array.Size())
+	ids, elementIDs := model.JobID(count), s.takesElementIDs(&spec)
+	if elementIDs {
+		ids = model.JobID(spec.Array.Size())
+		s.countTombstones()
+	}
+	first := s.takeIDs(ids)
 	for i := range count {
-		s.LastJob++
-		job := &model.Job{Spec: spec, ID: s.LastJob, Submitted: s.Now, Waiting: all, Early: spec.Begin > s.Now}
+		job := &model.Job{Spec: spec, ID: first + model.JobID(i), ElementIDs: elementIDs, Submitted: s.Now, Waiting: all, Early: spec.Begin > s.Now}
 		if len(c.Variants) > 0 {
 			launch := *spec.Launch
 			launch.Args = c.Variants[i].Args
@@ -53,10 +62,9 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 		if c.Hold {
 			job.Held = all
 		}
-		s.putJob(nil, job)
-		s.await(job, all)
+		s.await(s.putJobInTurn(nil, job), all)
 	}
-	return Result{Job: s.LastJob - model.JobID(count-1), Count: int32(count)}
+	return Result{Job: first, Count: int32(count)}
 }
 
 // enterQueue checks that a caller may put a request in its queue, and fills in

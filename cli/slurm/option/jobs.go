@@ -10,11 +10,10 @@ import (
 	"xce/fsm/model"
 )
 
-// IndexDigits is how many of the last digits of an array element's number are its index.
-// Scripts do arithmetic on SLURM_JOB_ID, so 17_3 is also 170000000003, far above any job's id.
+// IndexDigits is how many of the last digits of a long id are the element's index; see model.LongIDBase.
 const IndexDigits = 10
 
-// Number spells the id of a job or of one element as a number.
+// Number spells the id of a job as a number, and that of an element as its long id.
 func Number(id string) string {
 	job, index, element := strings.Cut(id, "_")
 	if !element {
@@ -25,13 +24,10 @@ func Number(id string) string {
 
 // JobID undoes Number, and returns any other text as it is.
 func JobID(text string) string {
-	digits := strings.TrimLeft(text, "0")
-	cut := len(digits) - IndexDigits
-	if cut < 1 || strings.Trim(digits, "0123456789") != "" {
-		return text
+	if number, err := strconv.ParseUint(text, 10, 64); err == nil && model.JobID(number).IsLong() {
+		return fmt.Sprint(number/model.LongIDBase, "_", number%model.LongIDBase)
 	}
-	index, _ := strconv.ParseUint(digits[cut:], 10, 64) // they are digits
-	return fmt.Sprint(digits[:cut], "_", index)
+	return text
 }
 
 // ParseID reads 17, 17_3 or its Number, 17_[1-5%2] as squeue shows it, or 17_*.

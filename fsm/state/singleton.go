@@ -1,0 +1,162 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// A singleton may start only while no other job of its owner and name runs, and no earlier one waits.
+// So at most one job of a name has the turn, and a change to any job moves it at most once.
+// Every singleton that does not have the turn counts one more unmet dependency.
+
+type jobName struct {
+	uid  uint32
+	name string
+}
+
+func nameOf(job *model.Job) jobName { return jobName{job.Request.UID, job.Name} }
+
+func (k jobName) compare(o jobName) int {
+	if k.uid != o.uid {
+		return cmp.Compare(k.uid, o.uid)
+	}
+	return strings.Compare(k.name, o.name)
+}
+
+// namedJob files an unfinished job under its name, those that run first. It is zero for any other.
+type namedJob struct {
+	jobName
+	idle bool // none of its elements runs
+	job  model.JobID
+}
+
+func namedJobOf(job *model.Job) namedJob {
+	if job == nil || job.Finished() {
+		return namedJob{}
+	}
+	return namedJob{nameOf(job), job.Running == 0, job.ID}
+}
+
+func (k namedJob) compare(o namedJob) int {
+	switch order := k.jobName.compare(o.jobName); {
+	case order != 0:
+		return order
+	case k.idle == o.idle:
+		return cmp.Compare(k.job, o.job)
+	case k.idle:
+		return +1
+	}
+	return -1
+}
+
+// indexName keeps the index of names in step with a job.
+func (s *State) indexName(old, job *model.Job) {
+	was, is := namedJobOf(old), namedJobOf(job)
+	if was == is {
+		return
+	}
+	file := func(key namedJob, job *model.Job, sign int64) {
+		if key.job == 0 {
+			return
+		}
+		s.byName.keep(sign > 0, key, none{})
+		if job.Singleton {
+			update(&s.singletons, key.jobName, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
+		}
+	}
+	file(was, old, -1)
+	file(is, job, +1)
+}
+
+// firstNamed returns the first job of a name, from the given place on. It is zero if there is none.
+func (s *State) firstNamed(from namedJob) namedJob {
+	for key := range s.byName.from(from) {
+		if key.jobName == from.jobName {
+			return key
+		}
+		break
+	}
+	return namedJob{}
+}
+
+// blockerOf returns a job that would keep a singleton of that name and id waiting, or 0.
+func (s *State) blockerOf(name jobName, id model.JobID) model.JobID {
+	other := s.firstNamed(namedJob{jobName: name})
+	if other.job == id {
+		other = s.firstNamed(namedJob{name, other.idle, id + 1})
+	}
+	if other.idle && other.job > id {
+		return 0
+	}
+	return other.job
+}
+
+// SingletonBlocker returns a job of the same name that a singleton waits for, or nil.
+func (s *State) SingletonBlocker(job *model.Job) *model.Job {
+	if !s.lacksTurn(job) {
+		return nil
+	}
+	return s.Job(s.blockerOf(nameOf(job), job.ID))
+}
+
+// singletonEdge is open while a singleton does not have the turn. It is filed under no job.
+func singletonEdge(id model.JobID) Edge { return Edge{Job: id, Nth: -1} }
+
+func (s *State) lacksTurn(job *model.Job) bool {
+	_, open := s.edges.find(singletonEdge(job.ID))
+	return open
+}
+
+// putJobInTurn is putJob for a job that is new or has changed. It passes the turn on among
+// the singletons of the job's old and new names, and returns the job as it then is.
+func (s *State) putJobInTurn(old, job *model.Job) *model.Job {
+	if namedJobOf(old) == namedJobOf(job) || !job.Singleton && s.singletons.len() == 0 {
+		s.putJob(old, job)
+		return job
+	}
+	// Only the first job of a name can have the turn.
+	firsts := func() (model.JobID, model.JobID) {
+		return s.firstNamed(namedJob{jobName: nameOf(cmp.Or(old, job))}).job, s.firstNamed(namedJob{jobName: nameOf(job)}).job
+	}
+	a, b := firsts()
+	s.putJob(old, job)
+	c, d := firsts()
+	for _, id := range [...]model.JobID{a, b, c, d, job.ID} {
+		s.checkTurn(s.unfinished.get(id))
+	}
+	return s.Job(job.ID)
+}
+
+func (s *State) checkTurn(job *model.Job) {
+	if job == nil || !job.Singleton {
+		return
+	}
+	blocked := s.blockerOf(nameOf(job), job.ID) != 0
+	if blocked == s.lacksTurn(job) {
+		return
+	}
+	s.edges.keep(blocked, singletonEdge(job.ID), none{})
+	s.editJob(job.ID, func(job *model.Job) {
+		if blocked {
+			job.Unmet++
+		} else {
+			job.Unmet--
+		}
+	})
+}
+
+// turns checks that exactly those singletons wait that the rule says.
+func (c *checker) turns() {
+	running, waiting := map[jobName]int{}, map[jobName]bool{}
+	for job := range c.unfinished.values() {
+		running[nameOf(job)] += int(min(job.Running, 1))
+	}
+	for job := range c.unfinished.values() {
+		name := nameOf(job)
+		blocked := waiting[name] || running[name] > int(min(job.Running, 1))
+		c.expect(c.lacksTurn(job) == (job.Singleton && blocked), "job %d is out of turn among the jobs of its name", job.ID)
+		waiting[name] = true
+	}
+}
