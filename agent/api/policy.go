@@ -19,9 +19,10 @@ type ConfigReply struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Config is the policy in force, as a file that can be applied.
+// Config is the policy in force.
 type Config struct {
-	YAML string `json:"yaml"`
+	YAML   string  `json:"yaml"`             // a file that can be applied; later releases add keys to it
+	Policy *Policy `json:"policy,omitempty"` // for programs to read
 }
 
 // Queue describes a queue and counts its jobs and elements.

@@ -56,7 +56,7 @@ func aboutJob[Reply any](answer func(*describe.Jobs, model.Target) (Reply, error
 }
 
 func showConfig(view *state.State) api.Config {
-	return api.Config{YAML: string(policyfile.Render(view.Policy))}
+	return api.Config{YAML: string(policyfile.Render(view.Policy)), Policy: api.PolicyOf(view.Policy)}
 }
 
 func reportUsage(c *call, view *state.State, request api.UsageRequest) ([]api.Usage, error) {

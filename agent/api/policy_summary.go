@@ -1,0 +1,78 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/model/policyfile"
+)
+
+// Policy is the sections of the policy in force that have no route of their own, as queues and limits do.
+type Policy struct {
+	WorkerTimeout   Seconds `json:"worker_timeout"`
+	KillGrace       Seconds `json:"kill_grace"`
+	KeepFinished    Seconds `json:"keep_finished"`
+	MaxFinished     int64   `json:"max_finished"`
+	MaxUserJobs     int64   `json:"max_user_jobs"`
+	TrustWorkerRoot bool    `json:"trust_worker_root"`
+
+	Scheduler  string `json:"scheduler"`  // default, easy or fcfs
+	Preemptive bool   `json:"preemptive"` // some queue preempts another
+
+	AdminUsers  []string `json:"admin_users"`
+	AdminGroups []string `json:"admin_groups"`
+
+	Resources map[string]int64 `json:"resources"` // the cluster-wide ones, such as licences
+
+	ProjectShares map[string]int64 `json:"project_shares"`
+	UserShares    map[string]int64 `json:"user_shares"`
+	HalfLife      Seconds          `json:"half_life"`
+
+	Reservations []Reservation `json:"reservations"`
+}
+
+// Reservation keeps hosts for some users or, if it names none, for maintenance.
+type Reservation struct {
+	Name  string    `json:"name"`
+	Hosts []string  `json:"hosts"` // names or patterns; empty for all
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+	Users []string  `json:"users"`
+}
+
+// PolicyOf describes a policy.
+func PolicyOf(p *model.Policy) *Policy {
+	counts := func(amounts model.Amounts) map[string]int64 {
+		out := make(map[string]int64, len(amounts))
+		for _, amount := range amounts {
+			out[amount.Name] = amount.N
+		}
+		return out
+	}
+	s := p.Settings
+	out := &Policy{
+		WorkerTimeout: SecondsOf(s.WorkerTimeout), KillGrace: SecondsOf(s.KillGrace), KeepFinished: SecondsOf(s.KeepFinished),
+		MaxFinished: s.MaxFinished, MaxUserJobs: s.MaxUserJobs, TrustWorkerRoot: s.TrustWorkerRoot,
+		Scheduler: p.Scheduler.Policy, Preemptive: p.Preemptive(), AdminUsers: p.Admins.Users, AdminGroups: p.Admins.Groups,
+		Resources: counts(p.Resources), ProjectShares: counts(p.Shares.Projects), UserShares: counts(p.Shares.Users), HalfLife: SecondsOf(p.Shares.HalfLife),
+	}
+	for _, r := range p.Reservations {
+		out.Reservations = append(out.Reservations, Reservation{r.Name, r.Hosts, r.Start.Wall(), r.End.Wall(), r.Users})
+	}
+	return out
+}
+
+// Policy returns the policy in force. Unlike the file, it can be read whatever keys a later release adds.
+func (c *Client) Policy(ctx context.Context) (*Policy, error) {
+	config, err := ConfigShow.Call(ctx, c, None{})
+	if err != nil || config.Policy != nil {
+		return config.Policy, err
+	}
+	// Only a leader of the first release sends the file alone, and all of its keys are known.
+	policy, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy", Data: []byte(config.YAML)}})
+	if err != nil {
+		return nil, err
+	}
+	return PolicyOf(policy), nil
+}
