@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"sched", "sched/replay"},
 	{"fsm"},
 	{"fsm/state"},
-	{"fsm/model", "fsm/model/policyfile", "fsm/model/units"},
+	{"fsm/model", "fsm/model/policyfile", "fsm/model/units", "fsm/model/zone"},
 	{"docs"},
 }
 
