@@ -135,7 +135,9 @@ func (c *sacct) setWindow(start, end string) (err error) {
 	case byState:
 		c.start = c.now
 	default:
-		c.start = time.Date(c.now.Year(), c.now.Month(), c.now.Day(), 0, 0, 0, 0, time.Local)
+		if c.start, err = option.ParseTime("today", c.now, true); err != nil {
+			return err
+		}
 	}
 	if end != "" {
 		if c.end, err = option.ParseTime(end, c.now, true); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/slurm/hostlist"
+	"xce/fsm/model/zone"
 )
 
 const (
@@ -67,6 +68,7 @@ func (s *session) moment(at *time.Time, none string) string {
 	if at == nil || at.IsZero() {
 		return none
 	}
+	s.zoneErr = zone.Check()
 	t := at.Local()
 	switch s.timeFormat {
 	case "", "standard":

@@ -10,6 +10,7 @@ import (
 	"xce/agent/api"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
+	"xce/fsm/model/zone"
 )
 
 // minJobAge is how long a finished job stays in the lists that name neither jobs nor job names.
@@ -190,6 +191,7 @@ func (c *squeue) heading(found bool, header string) {
 
 func (s *session) writeHeader(header string, dated, namesCluster bool) {
 	if dated {
+		s.zoneErr = zone.Check()
 		s.println(s.now.Format("Mon Jan 02 15:04:05 2006"))
 	}
 	if namesCluster {

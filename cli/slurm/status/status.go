@@ -33,6 +33,7 @@ type session struct {
 
 	now        time.Time
 	timeFormat string
+	zoneErr    error // the result has a time, and TZ names no zone
 
 	client *api.Client
 	policy *model.Policy
@@ -116,6 +117,9 @@ func (s *session) println(line string) {
 }
 
 func (s *session) flush() error {
+	if s.zoneErr != nil {
+		return s.zoneErr
+	}
 	_, err := s.out.WriteTo(s.stdout)
 	return err
 }
