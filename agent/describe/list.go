@@ -116,7 +116,7 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 // expired tells how the named jobs ended whose records are gone.
 func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 	for _, target := range targets {
-		if d.view.Expired(target.Job) && d.view.CheckExisted(target) == nil {
+		if target = d.view.Resolve(target); d.view.Expired(target.Job) && d.view.CheckExisted(target) == nil {
 			outcome := api.Outcome{ID: target.String(), State: model.Done}
 			if _, failed := d.view.ExpiredOutcome(target); failed > 0 {
 				outcome.State = model.Exit

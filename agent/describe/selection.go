@@ -50,6 +50,7 @@ type selection struct {
 func selectJobs(view *state.State, targets []model.Target) []selection {
 	byJob := map[model.JobID][]model.Target{}
 	for _, target := range targets {
+		target = view.Resolve(target)
 		if others := byJob[target.Job]; target.Indexes == nil {
 			byJob[target.Job] = []model.Target{target}
 		} else if len(others) == 0 || others[0].Indexes != nil {
