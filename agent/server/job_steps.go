@@ -38,6 +38,7 @@ func (c *call) readElement(ctx context.Context, id string) (model.Target, descri
 	if err != nil {
 		return target, describe.Element{}, err
 	}
+	target = view.Resolve(target)
 	e, err := c.element(view, target)
 	return target, e, err
 }
