@@ -174,6 +174,9 @@ func (e *Explanation) dependencies(job *model.Job) string {
 	const shown = 5
 	open := e.view.OpenDependencies(job)
 	var parts []string
+	if other := e.view.SingletonBlocker(job); other != nil {
+		parts = append(parts, fmt.Sprintf("singleton (job %d has the same name: %d running, %d waiting)", other.ID, other.Running, other.Waiting.Count()))
+	}
 	for _, dep := range open[:min(len(open), shown)] {
 		part := fmt.Sprintf("%.60s", dep)
 		if parent := e.view.Job(dep.On.Job); parent != nil && !parent.Finished() {
