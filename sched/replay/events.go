@@ -23,7 +23,11 @@ type Event struct {
 
 // Concerns reports whether the event happened to a job, or to some of its elements.
 func (e Event) Concerns(target model.Target) bool {
-	return e.job != nil && e.job.ID == target.Job && len(e.elems.Intersect(target.In(e.job.Array))) > 0
+	if e.job == nil {
+		return false
+	}
+	target = e.job.Resolve(target)
+	return e.job.ID == target.Job && len(e.elems.Intersect(target.In(e.job.Array))) > 0
 }
 
 // narrator tells what one entry did, from its commands and the states around it.

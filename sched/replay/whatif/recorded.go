@@ -177,7 +177,10 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		r.lastJob = result.Job + model.JobID(result.Count) - 1
 		r.known[c.Spec.Request.User] = true
 		submit := *c
-		submit.Spec.Key = ""
+		submit.Spec.Key, submit.Spec.After = "", slices.Clone(c.Spec.After)
+		for i, dep := range c.Spec.After { // the simulation may refuse the array whose element it names
+			submit.Spec.After[i].On = played.Resolve(dep.On)
+		}
 		return func(s *simulation) { r.submit(s, asGiven(&submit), &submit.Spec, result) }
 	case *state.Control:
 		if result.Count == 0 {
