@@ -81,7 +81,7 @@ func measureRaft(e *exposition, controller *node.Node) {
 }
 
 func measureJobs(e *exposition, view *state.State) {
-	e.counter("jobs_submitted_total", "Job ids given out; an array has one.", float64(view.LastJob))
+	e.counter("jobs_submitted_total", "Job ids given out; an array has one, or with sbatch one for each element.", float64(view.LastJob))
 	e.begin("gauge", "jobs", "Jobs and array elements. Those that have ended count until keep_finished has passed.")
 	censuses := map[string]state.Census{}
 	for _, queue := range view.Policy.Queues {
