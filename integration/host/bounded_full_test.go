@@ -50,6 +50,20 @@ func TestHundredsOfHungLaunchesTakeBoundedThreadsAndProcesses(t *testing.T) {
 	})
 }
 
+// Each has a path of its own, so only their mount tells that the next would hang too.
+func TestHungOutputFilesHoldUpNoOtherLaunchOfTheirOwner(t *testing.T) {
+	underEachHang(t, func(s *site, server *rig.FileServer, how rig.Hang) {
+		s.addWorker(nil, "--slots", "50")
+		array := s.Submit("--hold", "--array", "1-40", "--output", server.Dir+"/out-%a", "true")
+		server.Hang(how)
+		s.Must("job", "release", array)
+		s.awaitAllStuck(40)
+		s.wantEnd(s.Submit("true"), "")
+		server.Heal()
+		s.wantEnd(array, "")
+	})
+}
+
 // awaitAllStuck waits until so many jobs and elements say what they are stuck on.
 func (s *site) awaitAllStuck(count int) {
 	s.t.Helper()

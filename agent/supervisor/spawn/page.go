@@ -43,12 +43,13 @@ const (
 	reading
 	closing
 	opening
+	lookingUp // a name on the way to opening, which is a read
 )
 
 var verbs = [...]string{
 	entering: "entering the working directory", checkingTmp: "looking at TMPDIR", searching: "looking for the program",
 	loading: "reading the interpreter or loader", executing: "running the program", reading: "reading the file",
-	closing: "closing the output file", opening: "opening the output file",
+	closing: "closing the output file", opening: "opening the output file", lookingUp: "opening the output file",
 }
 
 // access is the use of a path.

@@ -28,15 +28,16 @@ func (s *spawner) reach(verb verb, name string) (string, error) {
 	if path.IsAbs(name) {
 		at = "/"
 	}
+	lookup := verb
+	if verb == opening {
+		lookup = lookingUp
+	}
 	for links := 0; len(rest) > 0 && links < maxLinks; {
 		next := path.Join(at, rest[0])
 		rest = rest[1:]
-		// Even on the way to a write, to look a name up is a read.
-		step := access{Verb: verb, Path: name, Mount: s.mountOf(next)}
-		if err := s.avoid(access{Verb: reading, Path: name, Mount: step.Mount}, step); err != nil {
+		if err := s.begin(access{lookup, name, s.mountOf(next)}); err != nil {
 			return name, err
 		}
-		s.page.show(step)
 		target, err := os.Readlink(next)
 		if err != nil {
 			at = next
@@ -49,19 +50,12 @@ func (s *spawner) reach(verb verb, name string) (string, error) {
 	return at, s.begin(access{verb, name, s.mountOf(at)})
 }
 
+// begin shows an access, or returns a retry if others have stalled on its like.
 func (s *spawner) begin(a access) error {
-	if err := s.avoid(a, a); err != nil {
-		return err
+	if slices.ContainsFunc(s.Avoid, func(stalled access) bool { return stalled.covers(a) }) {
+		return &retry{On: a.String() + ", where other launches hang", Avoided: true}
 	}
 	s.page.show(a)
-	return nil
-}
-
-// avoid returns a retry, worded by shown, if others have stalled on such an access.
-func (s *spawner) avoid(a, shown access) error {
-	if slices.ContainsFunc(s.Avoid, func(stalled access) bool { return stalled.covers(a) }) {
-		return &retry{On: shown.String() + ", where other launches hang", Avoided: true}
-	}
 	return nil
 }
 
