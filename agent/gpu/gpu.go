@@ -65,20 +65,36 @@ func (in *Inventory) Managed() bool {
 }
 
 // Offered returns the ids that jobs may be given.
-func (in *Inventory) Offered() (ids []string) {
+func (in *Inventory) Offered() []string {
 	if in.Stalled {
 		return nil
 	}
+	return slices.DeleteFunc(in.ids(), func(id string) bool {
+		device := in.find(id)
+		return device != nil && device.Lost
+	})
+}
+
+// Missing returns the ids that a fault keeps from jobs. A card whose MIG instances were changed has none.
+func (in *Inventory) Missing() (ids []string) {
+	for _, id := range in.ids() {
+		device := in.find(id)
+		sameCard := func(other Device) bool { return !other.Lost && other.Address != "" && other.Address == device.Address }
+		if in.Stalled || device != nil && device.Lost && !slices.ContainsFunc(in.Devices, sameCard) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (in *Inventory) ids() (ids []string) {
 	if ids = slices.Clone(in.Declared); ids == nil {
 		for i := range in.Devices {
 			ids = append(ids, in.Devices[i].ID)
 		}
 		slices.SortFunc(ids, byNumber)
 	}
-	return slices.DeleteFunc(ids, func(id string) bool {
-		device := in.find(id)
-		return device != nil && device.Lost
-	})
+	return ids
 }
 
 func byNumber(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }

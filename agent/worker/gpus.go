@@ -48,6 +48,7 @@ func (c *Core) heedLeader(format uint8) {
 func (c *Core) offerGPUs() {
 	ids := c.gpus.Offered()
 	c.offer = withDevices(c.offer, model.GPU, ids)
+	c.offer.LostGPUs = c.gpus.Missing()
 
 	c.offer.Labels = slices.Clone(c.self.Offer.Labels)
 	for _, label := range c.gpus.Labels() {

@@ -118,7 +118,7 @@ func (l *Launch) namedUlimits() []Ulimit {
 func (o Offer) For(format uint8) Offer {
 	if format < Format2 {
 		o.Format, o.Fault, o.Ailment = 0, "", cmp.Or(o.Ailment, o.Fault)
-		o.Topology, o.Containers = Topology{}, false
+		o.Topology, o.Containers, o.LostGPUs = Topology{}, false, nil
 	}
 	return o
 }

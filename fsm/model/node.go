@@ -43,6 +43,7 @@ type Offer struct {
 
 	Topology   Topology `cbor:",omitzero" format:"2"`
 	Containers bool     `cbor:",omitempty" format:"2"` // it has a runtime
+	LostGPUs   []string `cbor:",omitempty" format:"2"` // the ids of those that it should offer, and cannot
 }
 
 // Equal reports whether two offers are the same.
@@ -50,7 +51,7 @@ func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
 		o.Hooked == other.Hooked && o.Ailment == other.Ailment && o.Format == other.Format && o.Fault == other.Fault &&
-		o.Topology == other.Topology && o.Containers == other.Containers &&
+		o.Topology == other.Topology && o.Containers == other.Containers && slices.Equal(o.LostGPUs, other.LostGPUs) &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
 		})
