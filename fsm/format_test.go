@@ -136,6 +136,9 @@ func TestStoredNumbersArePinned(t *testing.T) {
 
 // describe names a type, and adds the fields of the structs within it to shapes.
 func describe(t reflect.Type, shapes map[string]string) string {
+	if t == reflect.TypeFor[model.Elements]() {
+		t = reflect.TypeFor[[]model.Range]() // as it writes itself
+	}
 	switch t.Kind() {
 	case reflect.Pointer:
 		return "*" + describe(t.Elem(), shapes)

@@ -16,7 +16,7 @@ func whole(job *model.Job, elems model.Elements) bool { return elems.Count() == 
 // count sorts some of a job's elements by state. For a whole job it reads only
 // counters and ranges.
 func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
-	waiting, held, stopped := job.Waiting, job.Held, job.Stopped.Without(job.Held)
+	waiting, held, stopped := job.Waiting, job.Held, job.Suspended()
 	running, paused, failed := job.Running-job.Paused, job.Paused, job.Failed
 	if !whole(job, elems) {
 		waiting, held, stopped = waiting.Intersect(elems), held.Intersect(elems), stopped.Intersect(elems)
@@ -49,9 +49,9 @@ func countsOf(state model.State, n int32) api.Counts {
 func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
 	var dropped model.Elements
 	for _, drop := range job.Dropped {
-		dropped = dropped.Union(drop.Elements)
+		dropped = dropped.Union(drop.Elements.Intersect(elems))
 	}
-	return dropped.Intersect(elems)
+	return dropped
 }
 
 // overall is the state of a group: that of its liveliest element.
@@ -173,7 +173,7 @@ func (d *Jobs) firstFailed(job *model.Job, elems model.Elements, counts api.Coun
 
 // mostTelling returns the waiting element of a group that is nearest to starting.
 func mostTelling(job *model.Job, elems model.Elements) (int32, bool) {
-	for _, candidates := range []model.Elements{job.Ready(), job.Waiting.Without(job.Held).Without(job.Stopped), job.Waiting} {
+	for _, candidates := range []model.Elements{job.Ready(), job.Pending(), job.Waiting} {
 		if elem, some := candidates.Intersect(elems).Next(0); some {
 			return elem, true
 		}

@@ -1,8 +1,6 @@
 package describe
 
 import (
-	"sort"
-
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -93,13 +91,13 @@ func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 
 // nextEdge returns the first element after elem that is in a set if elem is not, or the other way round.
 func nextEdge(set model.Elements, elem int32) int32 {
-	switch i := sort.Search(len(set), func(i int) bool { return set[i].To > elem }); {
-	case i == len(set):
+	switch next, some := set.Next(elem); {
+	case !some:
 		return model.MaxArraySize
-	case set[i].From <= elem:
-		return set[i].To
+	case next == elem:
+		return set.NextAbsent(elem)
 	default:
-		return set[i].From
+		return next
 	}
 }
 

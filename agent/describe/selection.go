@@ -72,7 +72,7 @@ func selectJobs(view *state.State, targets []model.Target) []selection {
 func Named(job *model.Job, targets []model.Target) (elems model.Elements) {
 	var ranges []model.Range
 	for _, target := range targets {
-		ranges = append(ranges, target.In(job.Array)...)
+		ranges = slices.AppendSeq(ranges, target.In(job.Array).Ranges())
 	}
 	slices.SortFunc(ranges, func(a, b model.Range) int { return cmp.Compare(a.From, b.From) })
 	for _, r := range ranges {

@@ -51,6 +51,9 @@ type shape struct {
 }
 
 func addShapes(shapes map[string]shape, place string, t reflect.Type, s shape) {
+	if t == reflect.TypeFor[model.Elements]() {
+		t = reflect.TypeFor[[]model.Range]() // as it writes itself
+	}
 	for s.kind = ""; t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Array || t.Kind() == reflect.Map; t = t.Elem() {
 		if t.Kind() == reflect.Map {
 			s.kind += "map[" + t.Key().Kind().String() + "]"
@@ -67,7 +70,8 @@ func addShapes(shapes map[string]shape, place string, t reflect.Type, s shape) {
 		if field.IsExported() && name != "-" && (!field.Anonymous || name != "") {
 			addShapes(shapes, place+"."+cmp.Or(name, field.Name), field.Type, shape{
 				format: max(s.format, model.FieldFormat(field)), message: s.message, tag: field.Tag.Get("format"),
-				optional: strings.Contains(options, "omitzero") || strings.Contains(options, "omitempty") && field.Type.Kind() != reflect.Struct,
+				optional: strings.Contains(options, "omitzero") || strings.Contains(options, "omitempty") && field.Type.Kind() != reflect.Struct &&
+					field.Type != reflect.TypeFor[model.Elements](),
 			})
 		}
 	}

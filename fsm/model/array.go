@@ -177,7 +177,7 @@ func (a *Array) Translate(other *Array, elems Elements) Elements {
 // Format writes the indexes of some elements in the notation of ParseArray.
 func (a *Array) Format(elems Elements) string {
 	var parts []string
-	for _, r := range elems {
+	for r := range elems.Ranges() {
 		for r.From < r.To {
 			span := a.spanOf(r.From)
 			to := min(r.To, span.Elem+span.Count)

@@ -12,10 +12,13 @@ func TestCodecKeepsAnyBytesAndLongLists(t *testing.T) {
 		Waiting     Elements
 		Policy      *Policy
 	}
-	want := stored{Argument: "caf\xe9", Text: TextOf("\xff"), Waiting: make(Elements, 200_000), Policy: DefaultPolicy()}
+	want := stored{Argument: "caf\xe9", Text: TextOf("\xff"), Policy: DefaultPolicy()}
+	for i := range int32(200_000) {
+		want.Waiting = want.Waiting.Append(2*i, 2*i+1)
+	}
 	var got stored
 	if err := Decoding().Unmarshal(must(Encoding().Marshal(want)), &got); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %q, %q and %d ranges, %v", got.Argument, got.Text, len(got.Waiting), err)
+		t.Errorf("got %q, %q and %d elements, %v", got.Argument, got.Text, got.Waiting.Count(), err)
 	}
 }
 

@@ -35,12 +35,12 @@ type Job struct {
 
 	ElementIDs bool `cbor:",omitempty" format:"2"` // it is an array, and has reserved a job id for each element; see ElementID
 
-	Waiting Elements `cbor:",omitempty"`
+	Waiting Elements `cbor:",omitzero"`
 	// Why a waiting element may not start. Each of these lies within Waiting.
-	Held     Elements `cbor:",omitempty"`
-	Stopped  Elements `cbor:",omitempty"`
-	Unpaired Elements `cbor:",omitempty"` // waits for its partners in each: dependencies
-	Delayed  Elements `cbor:",omitempty"` // waits for a retry's back-off
+	Held     Elements `cbor:",omitzero"`
+	Stopped  Elements `cbor:",omitzero"`
+	Unpaired Elements `cbor:",omitzero"` // waits for its partners in each: dependencies
+	Delayed  Elements `cbor:",omitzero"` // waits for a retry's back-off
 	// Unmet counts the other dependencies that are still open.
 	Unmet int32 `cbor:",omitempty"`
 	Early bool  `cbor:",omitempty"` // Begin has not come
@@ -57,6 +57,8 @@ type Job struct {
 	Running int32  `cbor:",omitempty"` // elements in a live Run
 	Paused  int32  `cbor:",omitempty"` // those of them that are suspended
 	Failed  int32  `cbor:",omitempty"` // elements that ended as EXIT
+
+	parts *waitingParts // see CacheReady
 }
 
 // QueuedSignal is a signal for elements that have not started.
@@ -84,7 +86,7 @@ func (j *Job) Ready() Elements {
 	if j.Unmet > 0 || j.Early {
 		return nil
 	}
-	return j.Waiting.Without(j.Held).Without(j.Stopped).Without(j.Unpaired).Without(j.Delayed)
+	return j.waitingParts().ready
 }
 
 // Headroom returns how many more elements the array's throttle lets start.

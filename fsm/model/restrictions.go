@@ -6,8 +6,8 @@ import "time"
 // A zero field restricts nothing.
 type Restrictions struct {
 	// An element stays in these two when it ends, so that it cannot be killed and requeued.
-	Held    Elements `cbor:",omitempty"`
-	Stopped Elements `cbor:",omitempty"`
+	Held    Elements `cbor:",omitzero"`
+	Stopped Elements `cbor:",omitzero"`
 
 	MaxPriority *int32        `cbor:",omitempty"`
 	MaxTime     time.Duration `cbor:",omitempty"`

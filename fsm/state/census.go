@@ -45,7 +45,7 @@ func (c *Census) add(job *model.Job, sign int64) {
 	c.Waiting += sign * int64(waiting)
 	c.Running += sign * int64(job.Running)
 	c.Held += sign * int64(job.Held.Count())
-	c.Stopped += sign * int64(job.Stopped.Without(job.Held).Count())
+	c.Stopped += sign * int64(job.Suspended().Count())
 	c.Paused += sign * int64(job.Paused)
 	c.Done += sign * int64(job.Array.Size()-waiting-job.Running-job.Failed)
 	c.Failed += sign * int64(job.Failed)

@@ -103,7 +103,7 @@ func (c *checker) elements(job *model.Job) {
 			paused++
 		}
 	}
-	c.expect(slices.Equal(delayed, job.Delayed), "job %d delays %v, and has timers for %v", job.ID, job.Delayed, delayed)
+	c.expect(delayed.Equal(job.Delayed), "job %d delays %v, and has timers for %v", job.ID, job.Delayed, delayed)
 	c.expect([3]int32{running, paused, failed} == [3]int32{job.Running, job.Paused, job.Failed},
 		"job %d counts %d running, %d paused and %d failed, and has %d, %d and %d", job.ID, job.Running, job.Paused, job.Failed, running, paused, failed)
 }

@@ -55,6 +55,9 @@ func isReady(job *model.Job) bool { return job != nil && job.Headroom() > 0 && l
 
 // reclass moves a job out of and into its class as its record changes.
 func (s *State) reclass(old, job *model.Job) {
+	if job != nil {
+		job.CacheReady()
+	}
 	was, is := isReady(old), isReady(job)
 	if was && is && old.Request == job.Request {
 		return

@@ -128,7 +128,7 @@ func (s *State) spreadNews() {
 		}
 		if parent.Array != nil {
 			collect(anyElement, anyElement)
-			for _, r := range elems {
+			for r := range elems.Ranges() {
 				collect(parent.Array.Index(r.From), parent.Array.Index(r.To-1))
 			}
 		}

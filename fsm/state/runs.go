@@ -56,7 +56,7 @@ func isLive(run *model.Run) bool { return run != nil && run.Ended == 0 }
 // Runs yields the latest runs of some of a job's elements.
 func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for _, r := range elems {
+		for r := range elems.Ranges() {
 			for ref, run := range s.runs.from(model.Ref{Job: id, Elem: r.From}) {
 				if ref.Job != id || ref.Elem >= r.To {
 					break

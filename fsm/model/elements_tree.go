@@ -1,0 +1,210 @@
+package model
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"sort"
+)
+
+// maxFlat is the most ranges that are kept as a list, which every change copies.
+const maxFlat = 32
+
+// part is one range of a flat set or, with halves, the whole of a larger set.
+type part struct {
+	From   int32 // its first element
+	to     int32 // one past its last
+	halves *halves
+}
+
+// halves is a set cut in two at its splitPoint.
+type halves struct {
+	low, high     Elements
+	count, ranges int32
+}
+
+// splitPoint returns the multiple of the highest power of two that lies strictly
+// between from and to. It does not depend on the set's history, so sets are cut at the same places.
+func splitPoint(from, to int32) int32 {
+	shift := bits.Len32(uint32(from^(to-1))) - 1
+	return (to - 1) >> shift << shift
+}
+
+func (e Elements) tree() *halves {
+	if len(e) != 1 {
+		return nil
+	}
+	return e[0].halves
+}
+
+// end returns one past the last element of a set that is not empty.
+func (e Elements) end() int32 { return e[len(e)-1].to }
+
+func (e Elements) rangeCount() int32 {
+	if tree := e.tree(); tree != nil {
+		return tree.ranges
+	}
+	return int32(len(e))
+}
+
+// same reports whether two sets are one in memory.
+func (e Elements) same(other Elements) bool {
+	return len(e) == len(other) && (len(e) == 0 || &e[0] == &other[0])
+}
+
+// spans reports whether e is one range, within which the other set lies.
+func (e Elements) spans(other Elements) bool {
+	return e.rangeCount() == 1 && e[0].From <= other[0].From && e.end() >= other.end()
+}
+
+// walk yields the stored ranges, of which two may touch at a split point.
+func (e Elements) walk(yield func(part) bool) bool {
+	if tree := e.tree(); tree != nil {
+		return tree.low.walk(yield) && tree.high.walk(yield)
+	}
+	return !slices.ContainsFunc(e, func(p part) bool { return !yield(p) })
+}
+
+func appendPart(parts []part, from, to int32) []part {
+	if last := len(parts) - 1; last >= 0 && parts[last].to == from {
+		parts[last].to = to
+		return parts
+	}
+	return append(parts, part{From: from, to: to})
+}
+
+// treeOf gives a list of ranges of any length its proper form.
+func treeOf(list Elements) Elements {
+	switch {
+	case len(list) == 0:
+		return nil
+	case len(list) <= maxFlat:
+		return list
+	}
+	low, high := list.cut(splitPoint(list[0].From, list.end()))
+	own := func(half Elements) Elements {
+		if len(half) <= maxFlat {
+			return slices.Clone(half) // so that it does not keep the whole list in memory
+		}
+		return treeOf(half)
+	}
+	return join(own(low), own(high))
+}
+
+// cut divides a set at the split point of a span that holds it. A tree
+// is either cut there already, or lies wholly on one side.
+func (e Elements) cut(at int32) (low, high Elements) {
+	switch {
+	case e.end() <= at:
+		return e, nil
+	case e[0].From >= at:
+		return nil, e
+	case e.tree() != nil:
+		return e.tree().low, e.tree().high
+	}
+	i := sort.Search(len(e), func(i int) bool { return e[i].to > at })
+	if e[i].From >= at {
+		return e[:i:i], e[i:]
+	}
+	low, high = slices.Clone(e[:i+1]), slices.Clone(e[i:])
+	low[i].to, high[0].From = at, at
+	return low, high
+}
+
+// join undoes cut.
+func join(low, high Elements) Elements {
+	if len(low) == 0 {
+		return high
+	} else if len(high) == 0 {
+		return low
+	}
+	ranges := low.rangeCount() + high.rangeCount()
+	if low.end() == high[0].From {
+		ranges--
+	}
+	if ranges > maxFlat {
+		return Elements{{low[0].From, high.end(), &halves{low, high, low.Count() + high.Count(), ranges}}}
+	}
+	flat := append(make([]part, 0, ranges), low...)
+	return append(appendPart(flat, high[0].From, high[0].to), high[1:]...)
+}
+
+// membership says which elements of two sets an operation keeps.
+type membership uint8
+
+const (
+	inFirst membership = 1 << iota // and not in the second
+	inSecond
+	inBoth
+)
+
+func (keep membership) pick(kind membership, e Elements) Elements {
+	if keep&kind == 0 || len(e) == 0 {
+		return nil
+	}
+	return e
+}
+
+// combine returns an operand itself, or a half of one, wherever that is the answer.
+func combine(a, b Elements, keep membership) Elements {
+	switch {
+	case len(b) == 0:
+		return keep.pick(inFirst, a)
+	case len(a) == 0:
+		return keep.pick(inSecond, b)
+	case a.same(b):
+		return keep.pick(inBoth, a)
+	case keep&inSecond == 0 && (a.end() <= b[0].From || b.end() <= a[0].From):
+		return keep.pick(inFirst, a)
+	case keep&inSecond == 0 && b.spans(a):
+		return keep.pick(inBoth, a)
+	case keep == inBoth && a.spans(b), keep == inFirst|inBoth|inSecond && b.spans(a):
+		return b
+	case keep == inFirst|inBoth|inSecond && a.spans(b):
+		return a
+	case a.tree() == nil && b.tree() == nil:
+		return combineFlat(a, b, keep)
+	}
+	at := splitPoint(min(a[0].From, b[0].From), max(a.end(), b.end()))
+	aLow, aHigh := a.cut(at)
+	bLow, bHigh := b.cut(at)
+	low, high := combine(aLow, bLow, keep), combine(aHigh, bHigh, keep)
+	if low.same(aLow) && high.same(aHigh) {
+		return a
+	}
+	return join(low, high)
+}
+
+func combineFlat(first, second Elements, keep membership) Elements {
+	var space [2 * maxFlat]part
+	out, a, b := space[:0], first, second
+	for at := min(a[0].From, b[0].From); len(a)+len(b) > 0; {
+		inA, endA := a.stretchAt(at)
+		inB, endB := b.stretchAt(at)
+		end := min(endA, endB)
+		if inA && inB && keep&inBoth != 0 || inA && !inB && keep&inFirst != 0 || inB && !inA && keep&inSecond != 0 {
+			out = appendPart(out, at, end)
+		}
+		if at = end; inA && endA == end {
+			a = a[1:]
+		}
+		if inB && endB == end {
+			b = b[1:]
+		}
+	}
+	if slices.Equal(out, []part(first)) {
+		return first
+	}
+	return treeOf(append([]part(nil), out...))
+}
+
+// stretchAt says whether a number is in a list's first range, and up to where that stays so.
+func (e Elements) stretchAt(at int32) (in bool, end int32) {
+	switch {
+	case len(e) == 0:
+		return false, math.MaxInt32
+	case e[0].From > at:
+		return false, e[0].From
+	}
+	return true, e[0].to
+}
