@@ -153,26 +153,72 @@ func (a *Array) Element(index int32) (int32, bool) {
 	if a == nil {
 		return 0, false
 	}
-	i := sort.Search(len(a.Spans), func(i int) bool { return a.Spans[i].last() >= index })
-	if i == len(a.Spans) || index < a.Spans[i].First || (index-a.Spans[i].First)%a.Spans[i].Step != 0 {
-		return 0, false
+	if elem := a.ElementFrom(index); elem < a.Size() && a.Index(elem) == index {
+		return elem, true
 	}
-	return a.Spans[i].Elem + (index-a.Spans[i].First)/a.Spans[i].Step, true
+	return 0, false
+}
+
+// ElementFrom returns the first element whose index is at least the given one, or Size if there is none.
+func (a *Array) ElementFrom(index int32) int32 {
+	i := sort.Search(len(a.Spans), func(i int) bool { return a.Spans[i].last() >= index })
+	if i == len(a.Spans) {
+		return a.Size()
+	}
+	span := a.Spans[i]
+	if index <= span.First {
+		return span.Elem
+	}
+	return span.Elem + (index-span.First-1)/span.Step + 1
+}
+
+// Covers reports whether a has every index of another array.
+func (a *Array) Covers(other *Array) bool {
+	for theirs := int32(0); theirs < other.Size(); theirs++ {
+		index := other.Index(theirs)
+		elem, found := a.Element(index)
+		if !found {
+			return false
+		}
+		if own, span := a.spanOf(elem), other.spanOf(theirs); span.Step%own.Step == 0 {
+			theirs += (min(own.last(), span.last()) - index) / span.Step
+		}
+	}
+	return true
 }
 
 // Translate returns a's elements that have the indexes of some elements of another array.
-func (a *Array) Translate(other *Array, elems Elements) Elements {
-	if slices.Equal(a.Spans, other.Spans) {
+// Where the two have the same step, it takes a range at a time.
+func (a *Array) Translate(other *Array, elems Elements) (out Elements) {
+	if a == other || len(a.Spans) <= fewSpans && slices.Equal(a.Spans, other.Spans) {
 		return elems
 	}
-	var out Elements
-	for theirs := range elems.All() {
-		if elem, ok := a.Element(other.Index(theirs)); ok {
-			out = out.Append(elem, elem+1)
+	for theirs, more := elems.Next(0); more; theirs, more = elems.Next(theirs) {
+		index := other.Index(theirs)
+		elem := a.ElementFrom(index)
+		if elem == a.Size() {
+			break
 		}
+		if next := a.Index(elem); next > index {
+			theirs = other.ElementFrom(next)
+			continue
+		}
+		own, span := a.spanOf(elem), other.spanOf(theirs)
+		count := min(own.Elem+own.Count-elem, span.Elem+span.Count-theirs)
+		if own.Step != span.Step || count == 1 {
+			out, theirs = out.Append(elem, elem+1), theirs+1
+			continue
+		}
+		for r := range elems.Intersect(Between(theirs, theirs+count)).Ranges() {
+			out = out.Append(r.From-theirs+elem, r.To-theirs+elem)
+		}
+		theirs += count
 	}
 	return out
 }
+
+// fewSpans is how many spans are quicker to compare than to search.
+const fewSpans = 16
 
 // Format writes the indexes of some elements in the notation of ParseArray.
 func (a *Array) Format(elems Elements) string {

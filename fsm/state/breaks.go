@@ -51,9 +51,7 @@ func (s *State) holdEveryJob() {
 // rejudge settles the dependencies that a restore left open. Any others that
 // are open stay so.
 func (s *State) rejudge(job *model.Job) {
-	for nth := range job.After {
-		s.judge(edgeOf(job, nth), job.Array, job.Waiting)
-	}
+	s.judgeAll(job, job.Waiting)
 }
 
 // Recover makes one controller's copy the truth, after the others were lost for

@@ -240,6 +240,7 @@ func (c *checker) indexes() {
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
 		{"jobs by name", sameKeys(&c.byName, &fresh.byName) && sameRows(&c.singletons, &fresh.singletons)},
 		{"tombstones", sameKeys(&c.forgettable, &fresh.forgettable)},
+		{"dependencies", c.sameFiledEdges(fresh)},
 		{"jobs by queue", sameRows(&c.censuses, &fresh.censuses)},
 		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
 		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"xce/fsm/model"
 )
@@ -41,12 +42,12 @@ func (s *State) checkDependencies(spec *model.Spec) *model.Error {
 		case refused != nil:
 			return refusal(refused.Kind, "dependency %.60s: %s", dep, refused.Message)
 		case !known:
-		case dep.On.Indexes != nil && dep.On.In(parent).Count() != dep.On.Indexes.Size():
+		case dep.On.Indexes != nil && !parent.Covers(dep.On.Indexes):
 			return refusal(model.NotFound, "dependency %.60s: the array's indexes are %.60s", dep, parent)
 		case dep.When != model.AfterEach:
 		case parent == nil:
 			return refusal(model.Invalid, "dependency %s: job %d is not an array; use ok:%[2]d", dep, dep.On.Job)
-		case parent.Translate(spec.Array, model.Between(0, spec.Array.Size())).Count() != spec.Array.Size():
+		case !mayLackPartners(spec) && !parent.Covers(spec.Array):
 			return refusal(model.Invalid, "dependency %s: some indexes have no partner in job %d, which has %.60s", dep, dep.On.Job, parent)
 		}
 	}
@@ -70,7 +71,7 @@ func edgeOf(job *model.Job, nth int) Edge {
 func (s *State) OpenDependencies(job *model.Job) []model.Dependency {
 	var open []model.Dependency
 	for nth, dep := range job.After {
-		if _, exists := s.edges.find(edgeOf(job, nth)); exists && (dep.When != model.AfterEach || len(job.Unpaired) > 0) {
+		if s.isOpen(edgeOf(job, nth)) && (dep.When != model.AfterEach || len(job.Unpaired) > 0) {
 			open = append(open, dep)
 		}
 	}
@@ -82,7 +83,7 @@ func (s *State) cutEdges(job *model.Job) {
 		s.edges.delete(singletonEdge(job.ID))
 	}
 	for nth := range job.After {
-		s.edges.delete(edgeOf(job, nth))
+		s.putEdge(job, nth, false)
 	}
 }
 
@@ -95,145 +96,134 @@ func (s *State) await(job *model.Job, elems model.Elements) {
 		if job.Unmet = 0; s.lacksTurn(job) {
 			job.Unmet++
 		}
+		paired := false
 		for nth, dep := range job.After {
-			s.edges.set(edgeOf(job, nth), none{})
-			if dep.When == model.AfterEach {
-				job.Unpaired = job.Unpaired.Union(elems)
+			if s.putEdge(job, nth, true); dep.When == model.AfterEach {
+				paired = true
 			} else {
 				job.Unmet++
 			}
 		}
+		if paired {
+			job.Unpaired = job.Unpaired.Union(elems)
+		}
 	})
-	for nth := range job.After {
-		s.judge(edgeOf(job, nth), job.Array, elems)
+	s.judgeAll(job, elems)
+}
+
+// judgeAll settles what it can of a job's open dependencies. For each:, it looks only at the given elements.
+func (s *State) judgeAll(job *model.Job, elems model.Elements) {
+	paired := false
+	for nth, dep := range job.After {
+		switch edge := edgeOf(job, nth); {
+		case !s.isOpen(edge):
+		case dep.When != model.AfterEach:
+			s.settle(edge, s.statusOf(job, edge.Nth))
+		case !paired:
+			paired = true
+			s.pair(job, everyPartner, elems.Intersect(s.Job(job.ID).Unpaired))
+		}
 	}
 }
 
 // spreadNews settles the dependencies that starts and ends bear on, and those
 // that settling them bears on in turn.
 func (s *State) spreadNews() {
-	for ; len(s.news) > 0; s.news = s.news[1:] {
-		parent, elems := s.Job(s.news[0].job), s.news[0].elems
-		var edges []Edge
-		collect := func(first, last int32) {
-			for edge := range s.edges.from(Edge{On: model.Ref{Job: parent.ID, Elem: first}}) {
-				if edge.On.Job != parent.ID || edge.On.Elem > last {
-					break
-				}
-				edges = append(edges, edge)
-			}
+	for len(s.news) > 0 {
+		batch := slices.DeleteFunc(s.news, func(n news) bool { return !s.hasDependents(n.job) })
+		if s.news = nil; s.Format() >= model.Format2 {
+			batch = mergeByJob(batch)
 		}
-		if len(parent.Waiting) == 0 {
-			collect(wholeJob, wholeJob)
-		}
-		if parent.Array != nil {
-			collect(anyElement, anyElement)
-			for r := range elems.Ranges() {
-				collect(parent.Array.Index(r.From), parent.Array.Index(r.To-1))
-			}
-		}
-		for _, edge := range edges {
-			if maySettle(s.Job(edge.Job).After[edge.Nth].On.Indexes, parent, elems) {
-				s.judge(edge, parent.Array, elems)
-			}
+		for _, n := range batch {
+			s.judgeDependents(s.Job(n.job), n.elems)
 		}
 	}
 }
 
-// maySettle reports whether news of some elements could settle a dependency on
-// listed indexes. It spares reading the whole list at each start and end.
-func maySettle(listed *model.Array, parent *model.Job, elems model.Elements) bool {
-	if listed == nil {
-		return true
+// mergeByJob leaves one piece of news for each job, so that its dependents are looked at once.
+func mergeByJob(all []news) (merged []news) {
+	slices.SortFunc(all, func(a, b news) int { return cmp.Compare(a.job, b.job) })
+	for _, n := range all {
+		if last := len(merged) - 1; last >= 0 && merged[last].job == n.job {
+			merged[last].elems = merged[last].elems.Union(n.elems)
+		} else {
+			merged = append(merged, n)
+		}
 	}
-	last, _ := parent.Array.Element(listed.Index(listed.Size() - 1))
-	return !parent.Waiting.Has(last) && len(listed.Translate(parent.Array, elems)) > 0
+	return merged
 }
 
-// judge settles an open dependency if it can. For each:, it looks only at the
-// indexes of the given elements of the given array.
-func (s *State) judge(edge Edge, array *model.Array, elems model.Elements) {
-	if _, open := s.edges.find(edge); !open {
+// judgeDependents settles the dependencies that a change in some elements of a job bears on.
+// A job that several of them fail at once names the first, so their order is part of the state.
+func (s *State) judgeDependents(parent *model.Job, elems model.Elements) {
+	var edges []Edge
+	if parent.Finished() {
+		edges = appendEdges(edges, &s.edges, parent.ID, wholeJob, wholeJob)
+	} else if len(parent.Waiting) == 0 {
+		edges = appendEdges(edges, &s.startEdges, parent.ID, wholeJob, wholeJob)
+	}
+	for _, edge := range edges {
+		s.judge(edge)
+	}
+	if parent.Array == nil {
 		return
 	}
-	job := s.Job(edge.Job)
-	dep := job.After[edge.Nth]
-	if dep.When == model.AfterEach {
-		s.pair(job, job.Array.Translate(array, elems).Intersect(job.Unpaired))
-		return
+	s.judgeLists(parent, elems)
+	edges = edges[:0]
+	for r := range elems.Ranges() {
+		edges = appendEdges(edges, &s.edges, parent.ID, parent.Array.Index(r.From), parent.Array.Index(r.To-1))
 	}
-	waiting, running, failed := s.outlook(dep.On)
-	if waiting || running && dep.When != model.AfterStart {
-		return
-	}
-	s.edges.delete(edge)
-	job = s.editJob(job.ID, func(job *model.Job) { job.Unmet-- })
-	if dep.When == model.AfterOK && failed {
-		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep))
-	} else if dep.When == model.AfterFail && !failed {
-		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep))
+	for _, edge := range edges {
+		s.judge(edge)
 	}
 }
 
-// outlook says whether any of a target's elements wait, run, or have failed.
-func (s *State) outlook(target model.Target) (waiting, running, failed bool) {
-	if target.Indexes != nil {
-		sorted := s.sortOut(target.Job, target.Indexes, model.Between(0, target.Indexes.Size()))
-		return len(sorted.waiting) > 0, len(sorted.running) > 0, len(sorted.failed) > 0
-	}
-	if job := s.Job(target.Job); job != nil {
-		return len(job.Waiting) > 0, job.Running > 0, job.Failed > 0
-	}
-	return false, false, s.failedLongAgo(target.Job)
-}
-
-// pair frees the elements whose partners are all DONE, and drops those with one that failed.
-func (s *State) pair(job *model.Job, elems model.Elements) {
-	for _, dep := range job.After {
-		if dep.When != model.AfterEach || len(elems) == 0 {
+// judgeLists is judgeDependents for the dependencies that are filed under anyElement.
+func (s *State) judgeLists(parent *model.Job, elems model.Elements) {
+	var edges []Edge
+	statuses := map[Edge]parentStatus{}
+	for serial, list := range s.listsNear(parent, elems) { // in any order, since the edges are then sorted
+		if !listsAny(parent.Array, list.indexes, elems) {
 			continue
 		}
-		failed := s.sortOut(dep.On.Job, job.Array, elems).failed
-		s.drop(job.ID, failed, model.Unsatisfied, fmt.Sprintf("it needed %s, and its partner there ended as EXIT", dep))
-		elems = elems.Without(failed)
-	}
-	for _, dep := range job.After {
-		if dep.When == model.AfterEach {
-			sorted := s.sortOut(dep.On.Job, job.Array, elems)
-			elems = elems.Without(sorted.waiting).Without(sorted.running)
+		if list.when == model.AfterEach {
+			edges = s.appendListEdges(edges, serial)
+		} else if status := s.listStatus(list); !status.pending {
+			for _, edge := range s.appendListEdges(nil, serial) {
+				edges, statuses[edge] = append(edges, edge), status
+			}
 		}
 	}
-	if len(elems) > 0 {
-		s.editJob(job.ID, func(job *model.Job) { job.Unpaired = job.Unpaired.Without(elems) })
+	slices.SortFunc(edges, Edge.compare)
+	for _, edge := range edges {
+		if status, listed := statuses[edge]; listed {
+			s.settle(edge, status)
+		} else if job := s.Job(edge.Job); s.isOpen(edge) {
+			s.pair(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.Unpaired))
+		}
+	}
+	if !parent.Finished() || s.Format() < model.Format2 {
+		return
+	}
+	for _, edge := range appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement) {
+		if job := s.Job(edge.Job); mayLackPartners(&job.Spec) && job.After[edge.Nth].When == model.AfterEach && !parent.Array.Covers(job.Array) {
+			s.pair(job, int(edge.Nth), job.Unpaired)
+		}
 	}
 }
 
-// sorting divides elements by how far they have come. The rest are DONE.
-type sorting struct{ waiting, running, failed model.Elements }
+func (s *State) judge(edge Edge) { s.settle(edge, s.statusOf(s.Job(edge.Job), edge.Nth)) }
 
-// sortOut sorts some elements of an array by what has become of the elements
-// with the same indexes in another job, whose record may have expired.
-func (s *State) sortOut(id model.JobID, array *model.Array, elems model.Elements) sorting {
-	job := s.Job(id)
-	if job == nil {
-		return sorting{failed: s.failedAmong(id, array, elems)}
+// settle closes an open dependency other than each:, unless it is pending.
+func (s *State) settle(edge Edge, status parentStatus) {
+	if status.pending || !s.isOpen(edge) {
+		return
 	}
-	theirs := s.sort(job, job.Array.Translate(array, elems))
-	return sorting{array.Translate(job.Array, theirs.waiting), array.Translate(job.Array, theirs.running), array.Translate(job.Array, theirs.failed)}
-}
-
-func (s *State) sort(job *model.Job, elems model.Elements) sorting {
-	sorted := sorting{waiting: elems.Intersect(job.Waiting)}
-	elems = elems.Without(job.Waiting)
-	for run := range s.Runs(job.ID, elems) {
-		if elem := run.ID.Ref.Elem; run.Ended == 0 {
-			sorted.running = sorted.running.Append(elem, elem+1)
-		} else if run.Reason != "" {
-			sorted.failed = sorted.failed.Append(elem, elem+1)
-		}
+	s.putEdge(s.Job(edge.Job), int(edge.Nth), false)
+	job := s.editJob(edge.Job, func(job *model.Job) { job.Unmet-- })
+	if dep := job.After[edge.Nth]; dep.When == model.AfterOK && status.failed {
+		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep))
+	} else if dep.When == model.AfterFail && !status.failed {
+		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep))
 	}
-	for _, drop := range job.Dropped {
-		sorted.failed = sorted.failed.Union(elems.Intersect(drop.Elements))
-	}
-	return sorted
 }

@@ -121,25 +121,60 @@ func TestListedElementsMayEndInAnyOrder(t *testing.T) {
 	r.expect("2", "ready")
 }
 
-// BenchmarkArrayWithListedDependency runs an array, half of which another job waits for.
-func BenchmarkArrayWithListedDependency(b *testing.B) {
-	const size = 4000
-	offer := &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}
-	for b.Loop() {
-		s := New()
-		s.Apply(1, 1, []Command{
-			&Enroll{Node: model.Node{Name: "w1"}}, &Report{Worker: "w1", Sequence: 1, Offer: offer},
-			submission(array("1-4000")), submission(after("ok:1_[2-4000:2]")),
-		})
-		for elem := range int32(size) {
-			run := model.RunID{Ref: model.Ref{Job: 1, Elem: elem}, Serial: uint32(elem + 1)}
-			s.Apply(s.Index+1, 1, []Command{
-				&Schedule{Start: []Start{{Ref: run.Ref, Parts: []Part{{Host: "w1", Tasks: 1}}}}},
-				&Report{Worker: "w1", Sequence: s.Index + 1, Tasks: []model.Status{{ID: model.TaskID{Run: run}, Phase: model.Ended, Outcome: model.Exited}}},
-			})
+func TestAftercorrNeedsTheWholeJobWhereThereIsNoPartner(t *testing.T) {
+	for code, want := range []string{"ready", "dependency"} {
+		r := newestRig(t, "w1")
+		r.submit(array("1-2"))
+		r.submit(sbatch, after("each:1"))
+		r.submit(sbatch, array("2-3"), after("each:1"))
+		r.submit(sbatch, array("7-8"), after("each:2"))
+		r.runToEnd("1_2", 0)
+		r.expect("2", "blocked")
+		r.expect("3_2", "ready")
+		r.expect("3_3", "blocked")
+		r.runToEnd("1_1", int32(code))
+		r.expect("2", want)
+		r.expect("3_3", want)
+		if code == 0 {
+			r.expect("5_7", "blocked")
+			r.runToEnd("2", 0)
 		}
-		if len(s.Job(2).Ready()) == 0 {
-			b.Fatal("the dependency was not met")
+		r.expect("5_7", want)
+		r.sleep(8 * day)
+		r.submit(sbatch, array("2-3"), after("each:1"))
+		r.expect("7_2", "ready")
+		r.expect("7_3", want)
+	}
+}
+
+func TestAListWaitsAgainForAnElementThatIsRequeued(t *testing.T) {
+	r := newestRig(t, "w1")
+	r.submit(array("1-4"))
+	r.submit(after("ok:1_[1-3]"))
+	r.submit(after("ok:1_[1-3]"))
+	r.runToEnd("1_1", 1)
+	r.runToEnd("1_2", 0)
+	r.do(control(model.ActionKill, "3"))
+	r.do(control(model.ActionRequeue, "1_1"))
+	r.runToEnd("1_3", 0)
+	r.expect("2", "blocked")
+	r.runToEnd("1_1", 0)
+	r.expect("2", "ready")
+}
+
+func TestEachWaitsForEveryPartnerInAnyOrder(t *testing.T) {
+	for _, order := range [][]int{{1, 2, 3, 4}, {4, 3, 2, 1}, {3, 1, 4, 2}} {
+		r := newestRig(t, "w1")
+		for range order {
+			r.submit(array("1-2"))
 		}
+		r.submit(array("1-2"), after("each:1:2:3:4"))
+		for _, id := range order {
+			r.expect("5_1", "blocked")
+			r.runToEnd(fmt.Sprint(id, "_1"), 0)
+		}
+		r.expect("5_1", "ready")
+		r.do(control(model.ActionKill, "3"))
+		r.expect("5_2", "dependency")
 	}
 }

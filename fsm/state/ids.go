@@ -80,10 +80,17 @@ func (s *State) resolveTargets(command Command) Command {
 }
 
 // resolveDependencies returns a spec whose dependencies name no element by its own id.
+// Slurm's aftercorr becomes ok: where one of the two jobs is no array.
 func (s *State) resolveDependencies(spec model.Spec) model.Spec {
 	spec.After = slices.Clone(spec.After)
 	for i, dep := range spec.After {
-		spec.After[i].On = s.Resolve(dep.On)
+		dep.On = s.Resolve(dep.On)
+		if dep.When == model.AfterEach && mayLackPartners(&spec) {
+			if parent, known := s.arrayOf(dep.On.Job); spec.Array == nil || known && parent == nil {
+				dep.When = model.AfterOK
+			}
+		}
+		spec.After[i] = dep
 	}
 	return spec
 }

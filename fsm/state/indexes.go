@@ -23,6 +23,11 @@ type indexes struct {
 	byName      table[namedJob, none]
 	singletons  table[jobName, int64]    // how many are unfinished
 	forgettable table[model.JobID, none] // tombstones
+	startEdges  table[Edge, none]        // start: on a whole job
+	lists       table[indexList, sharedList]
+	listEdges   table[listEdge, none]
+	listPieces  table[listPiece, indexList]
+	lastList    uint64
 	lastClass   uint64
 }
 
@@ -39,6 +44,10 @@ func newIndexes() indexes {
 		byHost:      newTable[hostRun, none](hostRun.compare),
 		preempted:   newTable[model.Ref, none](model.Ref.Compare),
 		hostTimers:  newTable[hostTimer, none](hostTimer.compare),
+		startEdges:  newTable[Edge, none](Edge.compare),
+		lists:       newTable[indexList, sharedList](indexList.compare),
+		listEdges:   newTable[listEdge, none](listEdge.compare),
+		listPieces:  newTable[listPiece, indexList](listPiece.compare),
 		byName:      newTable[namedJob, none](namedJob.compare),
 		singletons:  newTable[jobName, int64](jobName.compare),
 		forgettable: newTable[model.JobID, none](cmp.Compare),
@@ -48,7 +57,7 @@ func newIndexes() indexes {
 func (x *indexes) detachIndexes() {
 	for _, t := range [...]interface{ detach() }{
 		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
-		&x.byName, &x.singletons, &x.forgettable,
+		&x.byName, &x.singletons, &x.forgettable, &x.startEdges, &x.lists, &x.listEdges, &x.listPieces,
 	} {
 		t.detach()
 	}

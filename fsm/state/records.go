@@ -205,7 +205,9 @@ func (r *restorer) add(record Record) error {
 		r.putWorker(record.Worker)
 		r.revise(record.Worker.Name)
 	case record.Edge != nil:
-		r.edges.set(*record.Edge, none{})
+		if !r.restoreEdge(*record.Edge) {
+			return errors.New("a dependency is none of its job's")
+		}
 	case record.Receipt != nil:
 		r.putReceipt(record.Receipt)
 	case record.History != nil:

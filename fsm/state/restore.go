@@ -160,7 +160,10 @@ func (s *State) takeOver(past *State) {
 	for run := range past.runs.values() {
 		s.putRun(nil, run)
 	}
-	s.steps, s.edges, s.histories, s.failures, s.tombstones = past.steps, past.edges, past.histories, past.failures, past.tombstones
+	for edge := range past.edges.all() {
+		s.restoreEdge(edge)
+	}
+	s.steps, s.histories, s.failures, s.tombstones = past.steps, past.histories, past.failures, past.tombstones
 	s.forgettable, s.TombstonesFrom = past.forgettable, past.TombstonesFrom
 
 	own := s.usage

@@ -104,10 +104,7 @@ func (s *State) SingletonBlocker(job *model.Job) *model.Job {
 // singletonEdge is open while a singleton does not have the turn. It is filed under no job.
 func singletonEdge(id model.JobID) Edge { return Edge{Job: id, Nth: -1} }
 
-func (s *State) lacksTurn(job *model.Job) bool {
-	_, open := s.edges.find(singletonEdge(job.ID))
-	return open
-}
+func (s *State) lacksTurn(job *model.Job) bool { return s.isOpen(singletonEdge(job.ID)) }
 
 // putJobInTurn is putJob for a job that is new or has changed. It passes the turn on among
 // the singletons of the job's old and new names, and returns the job as it then is.

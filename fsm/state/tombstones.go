@@ -75,12 +75,19 @@ func (s *State) failedLongAgo(id model.JobID) bool {
 
 func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elements) model.Elements {
 	if tombstone := s.tombstones.get(id); tombstone != nil {
-		return elems.Intersect(array.Translate(tombstone.Array, tombstone.Failed))
+		return array.Translate(tombstone.Array, tombstone.Array.Translate(array, elems).Intersect(tombstone.Failed))
 	}
 	if s.failedLongAgo(id) {
 		return elems
 	}
 	return nil
+}
+
+func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
+	if tombstone := s.tombstones.get(id); tombstone != nil {
+		return listsAny(tombstone.Array, listed, tombstone.Failed)
+	}
+	return s.failedLongAgo(id)
 }
 
 // noteFailures sets the bits of the ids from first to last.

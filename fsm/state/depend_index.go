@@ -1,0 +1,204 @@
+package state
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// The indexes here let a start or an end find the dependencies that it may settle,
+// without reading the others on the same job.
+
+// indexList is the indexes of an array that some dependencies wait for: those that they
+// list, or for each: those of the dependent array. Dependencies with equal lists share one.
+type indexList struct {
+	job     model.JobID
+	when    model.Condition
+	pieces  int32 // that it is filed in
+	indexes *model.Array
+}
+
+// maxPieces bounds the entries that one job's lists add to the index, beyond one for each.
+const maxPieces = 64
+
+// listOf returns the list of a dependency that is filed under anyElement.
+func listOf(job *model.Job, nth int32) indexList {
+	dep := job.After[nth]
+	list := indexList{dep.On.Job, dep.When, 1, dep.On.Indexes}
+	if dep.When == model.AfterEach {
+		list.indexes = job.Array
+	}
+	if spans := list.indexes.Spans; len(spans) > 1 || spans[0].Step > 1 {
+		list.pieces = min(list.indexes.Size(), max(maxPieces/int32(len(job.After)), 1))
+	}
+	return list
+}
+
+func (k indexList) compare(o indexList) int {
+	if order := cmp.Or(cmp.Compare(k.job, o.job), cmp.Compare(k.when, o.when), cmp.Compare(k.pieces, o.pieces)); order != 0 || k.indexes == o.indexes {
+		return order
+	}
+	return slices.CompareFunc(k.indexes.Spans, o.indexes.Spans, func(a, b model.Span) int {
+		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Count, b.Count))
+	})
+}
+
+// sharedList is what is kept once for all the dependencies with one list.
+type sharedList struct {
+	serial uint64 // differs between replicas, so it decides nothing
+	edges  int32
+	// blocker is the element that last kept them waiting. The next search begins there,
+	// so that all searches together read the list about once.
+	blocker int32
+}
+
+type listEdge struct {
+	list uint64
+	edge Edge
+}
+
+func (k listEdge) compare(o listEdge) int {
+	return cmp.Or(cmp.Compare(k.list, o.list), k.edge.compare(o.edge))
+}
+
+// listPiece files a part of a list under the smallest aligned block of 1<<level indexes that holds it.
+type listPiece struct {
+	job          model.JobID
+	level, block int32
+	list         uint64
+}
+
+func (k listPiece) compare(o listPiece) int {
+	return cmp.Or(cmp.Compare(k.job, o.job), cmp.Compare(k.level, o.level), cmp.Compare(k.block, o.block), cmp.Compare(k.list, o.list))
+}
+
+// putEdge opens or closes a job's nth dependency.
+func (s *State) putEdge(job *model.Job, nth int, open bool) {
+	edge := edgeOf(job, nth)
+	if s.isOpen(edge) == open {
+		return
+	}
+	s.edges.keep(open, edge, none{})
+	switch {
+	case edge.On.Elem == anyElement:
+		s.indexListEdge(listOf(job, edge.Nth), edge, open)
+	case edge.On.Elem == wholeJob && job.After[nth].When == model.AfterStart:
+		s.startEdges.keep(open, edge, none{})
+	}
+}
+
+func (s *State) isOpen(edge Edge) bool {
+	_, open := s.edges.find(edge)
+	return open
+}
+
+// restoreEdge opens an edge that was stored.
+func (s *State) restoreEdge(edge Edge) bool {
+	switch job := s.Job(edge.Job); {
+	case edge == singletonEdge(edge.Job):
+		s.edges.set(edge, none{})
+	case job == nil || uint(edge.Nth) >= uint(len(job.After)) || edge != edgeOf(job, int(edge.Nth)):
+		return false
+	default:
+		s.putEdge(job, int(edge.Nth), true)
+	}
+	return true
+}
+
+func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
+	shared, existed := s.lists.find(list)
+	if !existed {
+		s.lastList++
+		shared.serial = s.lastList
+	}
+	if s.listEdges.keep(open, listEdge{shared.serial, edge}, none{}); open {
+		shared.edges++
+	} else {
+		shared.edges--
+	}
+	s.lists.keep(shared.edges > 0, list, shared)
+	if existed && shared.edges > 0 {
+		return
+	}
+	size, pieces := int64(list.indexes.Size()), int64(list.pieces)
+	for i := range pieces {
+		first, last := list.indexes.Index(int32(size*i/pieces)), list.indexes.Index(int32(size*(i+1)/pieces-1))
+		level := int32(bits.Len32(uint32(first ^ last)))
+		s.listPieces.keep(open, listPiece{list.job, level, first >> level, shared.serial}, list)
+	}
+}
+
+// listsNear returns, by serial, the lists that may have the indexes of some elements of an array.
+func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]indexList {
+	lists := map[uint64]indexList{}
+	for level, more := s.levelFrom(parent.ID, 0); more; level, more = s.levelFrom(parent.ID, level+1) {
+		var next int32 // the blocks before it have been read
+		for r := range elems.Ranges() {
+			first, last := max(parent.Array.Index(r.From)>>level, next), parent.Array.Index(r.To-1)>>level
+			for piece, list := range s.listPieces.from(listPiece{job: parent.ID, level: level, block: first}) {
+				if piece.job != parent.ID || piece.level != level || piece.block > last {
+					break
+				}
+				lists[piece.list] = list
+			}
+			next = last + 1
+		}
+	}
+	return lists
+}
+
+// levelFrom returns the lowest level, from the given one on, at which a job has lists.
+func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
+	for piece := range s.listPieces.from(listPiece{job: id, level: level}) {
+		return piece.level, piece.job == id
+	}
+	return 0, false
+}
+
+// appendListEdges appends the edges that share a list.
+func (s *State) appendListEdges(edges []Edge, serial uint64) []Edge {
+	for key := range s.listEdges.from(listEdge{list: serial}) {
+		if key.list != serial {
+			break
+		}
+		edges = append(edges, key.edge)
+	}
+	return edges
+}
+
+// appendEdges appends the edges that are filed under a job, from one index or stand-in to another.
+func appendEdges(edges []Edge, from *table[Edge, none], id model.JobID, first, last int32) []Edge {
+	for edge := range from.from(Edge{On: model.Ref{Job: id, Elem: first}}) {
+		if edge.On.Job != id || edge.On.Elem > last {
+			break
+		}
+		edges = append(edges, edge)
+	}
+	return edges
+}
+
+func (s *State) hasDependents(id model.JobID) bool {
+	for edge := range s.edges.from(Edge{On: model.Ref{Job: id, Elem: anyElement}}) {
+		return edge.On.Job == id
+	}
+	return false
+}
+
+// filedEdges lists what the indexes hold, without what differs between replicas.
+func (s *State) filedEdges() (edges []Edge, pieces int) {
+	for shared := range s.lists.values() {
+		edges = s.appendListEdges(edges, shared.serial)
+	}
+	for edge := range s.startEdges.all() {
+		edges = append(edges, edge)
+	}
+	return edges, s.listPieces.len()
+}
+
+func (c *checker) sameFiledEdges(fresh *State) bool {
+	kept, keptPieces := c.filedEdges()
+	built, builtPieces := fresh.filedEdges()
+	return slices.Equal(kept, built) && keptPieces == builtPieces && c.listEdges.len() == fresh.listEdges.len()
+}

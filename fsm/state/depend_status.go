@@ -1,0 +1,110 @@
+package state
+
+import "xce/fsm/model"
+
+// parentStatus says whether a dependency must go on waiting and, if not, whether any element that it names has failed.
+type parentStatus struct{ pending, failed bool }
+
+// statusOf looks at the elements that a dependency other than each: names.
+func (s *State) statusOf(job *model.Job, nth int32) parentStatus {
+	dep := job.After[nth]
+	if dep.On.Indexes.Size() > 1 {
+		return s.listStatus(listOf(job, nth))
+	}
+	status, _ := s.statusFrom(dep, 0)
+	return status
+}
+
+func (s *State) listStatus(list indexList) parentStatus {
+	shared := s.lists.get(list)
+	status, blocker := s.statusFrom(model.Dependency{When: list.when, On: model.Target{Job: list.job, Indexes: list.indexes}}, shared.blocker)
+	if status.pending && blocker != shared.blocker {
+		shared.blocker = blocker
+		s.lists.set(list, shared)
+	}
+	return status
+}
+
+// statusFrom also returns a listed element that is pending, for which it looks first from the given one on.
+func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatus, blocker int32) {
+	parent, listed := s.Job(dep.On.Job), dep.On.Indexes
+	switch {
+	case parent == nil && listed == nil:
+		return parentStatus{failed: s.failedLongAgo(dep.On.Job)}, 0
+	case parent == nil:
+		return parentStatus{failed: s.failedOneOf(dep.On.Job, listed)}, 0
+	case listed == nil:
+		return parentStatus{len(parent.Waiting) > 0 || parent.Running > 0 && dep.When != model.AfterStart, parent.Failed > 0}, 0
+	}
+	next, pending := parent.Waiting.Next, parent.Waiting.Has
+	if parent.Running > 0 && dep.When != model.AfterStart {
+		next = func(elem int32) (int32, bool) {
+			waiting, waits := parent.Waiting.Next(elem)
+			if placed, exists := s.nextPlaced(parent.ID, elem); exists && (!waits || placed < waiting) {
+				return placed, true
+			}
+			return waiting, waits
+		}
+		pending = func(elem int32) bool {
+			return parent.Waiting.Has(elem) || isLive(s.Run(model.Ref{Job: parent.ID, Elem: elem}))
+		}
+	}
+	if blocker, status.pending = firstListed(parent.Array, listed, from, next, pending); !status.pending && from > 0 {
+		blocker, status.pending = firstListed(parent.Array, listed, 0, next, pending)
+	}
+	status.failed = !status.pending && (dep.When == model.AfterOK || dep.When == model.AfterFail) && s.anyFailed(parent, listed)
+	return status, blocker
+}
+
+// anyFailed reports whether one of the listed elements, which have all ended, has failed.
+func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
+	for _, drop := range parent.Dropped {
+		if listsAny(parent.Array, listed, drop.Elements) {
+			return true
+		}
+	}
+	if failedRunsOf(parent) == 0 {
+		return false
+	}
+	_, found := firstListed(parent.Array, listed, 0,
+		func(elem int32) (int32, bool) { return s.nextPlaced(parent.ID, elem) },
+		func(elem int32) bool { return s.Run(model.Ref{Job: parent.ID, Elem: elem}).Reason != "" })
+	return found
+}
+
+// nextPlaced returns the first element, from the given one on, that has a run.
+func (s *State) nextPlaced(id model.JobID, elem int32) (int32, bool) {
+	for ref := range s.runs.from(model.Ref{Job: id, Elem: elem}) {
+		return ref.Elem, ref.Job == id
+	}
+	return 0, false
+}
+
+// listsAny reports whether a list has the index of one of an array's elements.
+func listsAny(array, listed *model.Array, elems model.Elements) bool {
+	_, found := firstListed(array, listed, 0, elems.Next, elems.Has)
+	return found
+}
+
+// firstListed returns the first element of an array, from the given one on, that is listed, that next
+// gives, and that is wanted. It skips ahead in the list and by next in turn, so the shorter sets its cost.
+func firstListed(array, listed *model.Array, elem int32, next func(int32) (int32, bool), wanted func(int32) bool) (int32, bool) {
+	for elem < array.Size() {
+		place := listed.ElementFrom(array.Index(elem))
+		if place == listed.Size() {
+			break
+		}
+		index := listed.Index(place)
+		var more bool
+		if elem, more = next(array.ElementFrom(index)); !more {
+			break
+		}
+		if array.Index(elem) == index {
+			if wanted(elem) {
+				return elem, true
+			}
+			elem++
+		}
+	}
+	return 0, false
+}
