@@ -18,9 +18,15 @@ type inheritor interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
 	r.dropInherited()
-	r.AllMem, r.AllResources, r.Frontend = false, false, ""
+	r.AllMem, r.AllResources = false, false
 	request := model.Request{Tasks: cmp.Or(r.Tasks, r.Hosts), Hosts: r.Hosts, PerHost: model.AmountsOf(r.Resources),
+		PerTask: model.Amounts{}.With(model.Slots, max(r.Slots, 1)), Exclusive: r.Exclusive,
 		GPUs: model.GPUShape{Total: r.GPUs, PerTask: r.GPUsPerTask, TasksEach: r.TasksPerGPU}}
+	if frontend := model.Frontend(r.Frontend); frontend.Dialect() != "" {
+		array, _ := model.ParseArray(r.Array) // nil for none, and the leader refuses a bad one
+		r.Env, r.Frontend = slices.Concat(r.Env, frontend.Variables(&request, array, model.SlurmVariablesIn(slices.Values(r.Env)))), ""
+		r.Output, r.Error = model.PatternForFormat1(r.Output, r.Name, array != nil, 0), model.PatternForFormat1(r.Error, r.Name, array != nil, 0)
+	}
 	if request.GPUs != (model.GPUShape{}) && r.Hosts > 0 {
 		resources := map[string]int64{}
 		maps.Copy(resources, r.Resources)

@@ -90,7 +90,7 @@ type Command struct {
 	Env    []string `json:"env,omitempty"`
 	Dir    string   `json:"dir,omitempty"` // absolute; by default the user's home
 	Umask  *uint32  `json:"umask,omitempty"`
-	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r %h are id, index, rank and host
+	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r %h are id, index, rank and host; with Frontend, %i %x are element id and name
 	Error  string   `json:"error,omitempty"`
 	Append *bool    `json:"append,omitempty"` // whether the files keep what they hold; by default only in later attempts
 

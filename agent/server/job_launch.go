@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"maps"
+	"net"
 	"path"
 	"slices"
 	"strings"
@@ -15,15 +16,18 @@ const defaultUmask = 0o022
 
 // launchOf vets the surroundings of a command. Its arguments are left to
 // checkArgs, and its groups to the caller.
-func launchOf(command *api.Command) (*model.Launch, error) {
-	env, err := environmentOf(command.Env)
+func launchOf(command *api.Command) (*model.Launch, error) { return launchFor("", command) }
+
+// launchFor is launchOf for a job that may have a front end.
+func launchFor(frontend model.Frontend, command *api.Command) (*model.Launch, error) {
+	env, err := environmentOf(command.Env, frontend)
 	ulimits, ulimitErr := ulimitsOf(command)
 	mpi, mpiErr := mpiOf(command.MPI)
 	binding, bindingErr := bindingOf(command.Binding)
 	container, containerErr := containerOf(command.Container)
 	err = cmp.Or(err, ulimitErr, mpiErr, bindingErr, containerErr,
 		checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
-		checkFileName("the output file's name", command.Output), checkFileName("the error file's name", command.Error))
+		checkFileName("the output file's name", command.Output, frontend), checkFileName("the error file's name", command.Error, frontend))
 	umask := *cmp.Or(command.Umask, new(uint32(defaultUmask)))
 	switch {
 	case err != nil:
@@ -80,13 +84,17 @@ func checkScript(script string) error {
 	return nil
 }
 
-func checkFileName(what, pattern string) error {
-	return cmp.Or(checkText(what, pattern, maxPath), asInvalid(model.CheckPattern(pattern)))
+func checkFileName(what, pattern string, frontend model.Frontend) error {
+	older := pattern
+	if frontend != "" {
+		older = model.PatternForFormat1(pattern, "", false, 0)
+	}
+	return cmp.Or(checkText(what, pattern, maxPath), asInvalid(model.CheckPattern(older)))
 }
 
 // environmentOf sorts the variables, so that equal environments are stored
 // once. Secrets stay out of the log, and the worker sets the directory's.
-func environmentOf(entries []string) (string, error) {
+func environmentOf(entries []string, frontend model.Frontend) (string, error) {
 	byName := make(map[string]string, len(entries))
 	for _, entry := range entries {
 		name, _, found := strings.Cut(entry, "=")
@@ -105,6 +113,9 @@ func environmentOf(entries []string) (string, error) {
 		if _, _, is := model.CutDerived(entry); is {
 			derived = append(derived, entry)
 		}
+	}
+	if frontend != "" && len(derived) > model.MaxOwnDerived {
+		return "", invalid("a job of %s may have %d variables of the form NAME:=TEXT", frontend, model.MaxOwnDerived)
 	}
 	if derived != nil {
 		if _, err := new(model.Facts).Derive(derived); err != nil {
@@ -140,4 +151,14 @@ func (c *call) supplyDefaults(command *api.Command) error {
 		}
 	}
 	return nil
+}
+
+// withLaunchAddress tells srun's tasks the address of the host that srun runs on, which scripts take for a meeting point.
+func (c *call) withLaunchAddress(launch *model.Launch) *model.Launch {
+	node := c.Leadership.View().Node(c.Via)
+	if node == nil || c.Token != "" { // a token's bearer may be anywhere
+		return launch
+	}
+	address, _, _ := net.SplitHostPort(node.Addr)
+	return launch.With([]string{"SLURM_LAUNCH_NODE_IPADDR=" + address, "SLURM_SRUN_COMM_HOST=" + address})
 }

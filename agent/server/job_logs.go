@@ -70,7 +70,9 @@ func (s *Server) readOutput(ctx context.Context, view *state.State, e describe.E
 	}
 	share := step.Shares[request.Rank] // step 0 has a task on every host, or on the first alone
 	host := run.Allocation.Shares[share].Host
-	path, errorPath := launch.PathsAt(model.Place{Job: e.Job.ID, Index: e.Index(), Rank: request.Rank, Host: host, HostRank: uint32(share)})
+	place := e.Job.Place(e.Elem)
+	place.Rank, place.Host, place.HostRank = request.Rank, host, uint32(share)
+	path, errorPath := launch.PathsAt(place)
 	if request.Stderr {
 		path = errorPath
 	}

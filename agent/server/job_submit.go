@@ -19,6 +19,9 @@ func submitJob(ctx context.Context, c *call, request api.SubmitRequest) (api.Sub
 	if err != nil {
 		return api.SubmitReply{}, err
 	}
+	if command.Spec.Frontend == model.Srun {
+		command.Spec.Launch = c.withLaunchAddress(command.Spec.Launch)
+	}
 	if request.MustFit || request.DryRun {
 		if reply, err := vetSubmit(ctx, c, command, &request); err != nil || request.DryRun {
 			return reply, err
@@ -119,7 +122,7 @@ func submitOf(c *call, r *api.SubmitRequest) (*state.Submit, error) {
 	if err := checkCopies(&spec, len(r.Commands)); err != nil {
 		return nil, err
 	}
-	if spec.Launch, err = launchOf(&r.Command); err != nil {
+	if spec.Launch, err = launchFor(spec.Frontend, &r.Command); err != nil {
 		return nil, err
 	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
@@ -157,6 +160,8 @@ func checkCombination(r *api.SubmitRequest) error {
 		return invalid("a key names one job, so it cannot go with a list of commands")
 	case r.Attach && (bulk || r.Array != ""):
 		return invalid("a client attaches to one job, not to an array or a list of commands; use xce job submit")
+	case bulk && r.Frontend != "":
+		return invalid("a front end submits one job at a time, not a list of commands")
 	case r.EachHost && r.EachTask:
 		return invalid("the command runs either on each host or for each task; choose one")
 	}

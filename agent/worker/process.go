@@ -42,7 +42,7 @@ func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch)
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: setting.Share.Amounts.Get(model.Slots), Mem: setting.Share.Amounts.Get(model.Mem),
 	}
-	place := model.Place{Job: id.Run.Ref.Job, Index: setting.ArrayIndex, Step: id.Step, Rank: id.Rank, Host: w.Name}
+	place := model.Place{Job: id.Run.Ref.Job, Index: setting.ArrayIndex, ElementID: setting.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: w.Name}
 	place.HostRank, _ = standing(id, setting)
 	process.Output, process.Error = launch.PathsAt(place)
 	if process.Append = setting.Attempt > 1; launch.Append != nil {
@@ -56,7 +56,7 @@ func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch)
 }
 
 // sharesFiles reports whether another rank or element writes to one of a task's
-// files, which then must not be emptied.
+// files, which then must not be emptied. As in Slurm, each element of sbatch's does empty them.
 func sharesFiles(place model.Place, setting *model.Placement, launch *model.Launch) bool {
 	output, errors := launch.PathsAt(place)
 	same := func(other model.Place) bool {
@@ -69,5 +69,5 @@ func sharesFiles(place model.Place, setting *model.Placement, launch *model.Laun
 	if here := slices.Index(setting.Hosts, place.Host); here >= 0 && here < len(setting.StepTasks) && setting.StepTasks[here] == 1 {
 		rank.Host, rank.HostRank = "", place.HostRank+1 // any other rank is on another host
 	}
-	return setting.Ranks > 1 && same(rank) || place.Index >= 0 && same(element)
+	return setting.Ranks > 1 && same(rank) || place.Index >= 0 && place.ElementID == 0 && same(element)
 }

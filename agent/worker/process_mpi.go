@@ -73,7 +73,7 @@ func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement,
 		host, _ := standing(process.ID, setting)
 		mpi.Tasks = slices.DeleteFunc(slices.Clone(setting.StepTasks), func(tasks int32) bool { return tasks == 0 })
 		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
-	case strings.Contains(step.Launch.Env.String(), "SLURM_STEP_ID:="):
+	case step.Launch.FromSrun():
 		mpi.Alone, mpi.PMIx = way != model.MPIPMIx, way == model.MPIPMIx
 		if way == model.MPIPMI || way == model.MPIPMIx {
 			mpi.Tasks = []int32{1}

@@ -27,8 +27,11 @@ func (c *Core) environment(id model.TaskID, setting *model.Placement, step *mode
 	// An empty value in unsettled takes the variable away.
 	unsettled := c.self.mpiVariables(id, setting, given, derived)
 	if len(derived) > 0 {
-		values, _ := facts(id, setting, step).Derive(derived) // the server has vetted them
-		maps.Copy(unsettled, values)
+		maps.Copy(unsettled, derive(derived, facts(id, setting, step), setting))
+	}
+	slurmTask := unsettled["SLURM_PROCID"] != ""
+	if slurmTask {
+		unsettled[model.SlurmTaskPID] = ""
 	}
 	if c.gpus.Managed() {
 		for _, name := range gpu.Selectors {
@@ -53,6 +56,9 @@ func (c *Core) environment(id model.TaskID, setting *model.Placement, step *mode
 		}
 	}
 	slices.Sort(env[kept:])
+	if slurmTask && c.offer.Format >= model.Format2 {
+		env = append(env, model.SlurmTaskPID+"=") // for the supervisor to fill in
+	}
 	return append(env, own...)
 }
 
@@ -81,13 +87,7 @@ func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *m
 	share, gpus := setting.Share, setting.Share.GPUs()
 	slots := share.UsableSlots()
 	hostRank, localRank := standing(id, setting)
-	var hosts []string
-	var tasks []int32
-	for i, n := range setting.StepTasks {
-		if n > 0 {
-			hosts, tasks = append(hosts, setting.Hosts[i]), append(tasks, n)
-		}
-	}
+	hosts, tasks := stepHosts(setting)
 	neighbours := []int64{int64(id.Rank - localRank)}
 	for len(tasks) > 0 && len(neighbours) < int(tasks[hostRank]) {
 		neighbours = append(neighbours, neighbours[0]+int64(len(neighbours)))
@@ -106,6 +106,16 @@ func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *m
 		f.Index = fmt.Sprint(setting.ArrayIndex)
 	}
 	return f
+}
+
+// stepHosts returns the hosts that have tasks of a step, and how many. A job of one task lists none.
+func stepHosts(setting *model.Placement) (hosts []string, tasks []int32) {
+	for i, n := range setting.StepTasks {
+		if n > 0 {
+			hosts, tasks = append(hosts, setting.Hosts[i]), append(tasks, n)
+		}
+	}
+	return hosts, tasks
 }
 
 // standing returns the number of a task's host among those of its step, and its own on that host.

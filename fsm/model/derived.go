@@ -42,9 +42,34 @@ func CutDerived(entry string) (name, template string, derived bool) {
 	return name, template, derived
 }
 
+// With returns the launch with more entries in its environment. Each takes the place of any earlier one for its variable.
+func (l *Launch) With(entries []string) *Launch {
+	last, size := make(map[string]int, len(entries)), len(l.Env.String())
+	for i, entry := range entries {
+		name, _, _ := CutDerived(entry)
+		last[name], size = i, size+len(entry)+1
+	}
+	env := make([]byte, 0, size+1)
+	for entry := range strings.SplitSeq(l.Env.String(), "\x00") {
+		name, _, _ := CutDerived(entry)
+		if _, replaced := last[name]; !replaced && entry != "" {
+			env = append(append(env, entry...), 0)
+		}
+	}
+	for i, entry := range entries {
+		if name, _, _ := CutDerived(entry); last[name] == i {
+			env = append(append(env, entry...), 0)
+		}
+	}
+	changed := *l
+	changed.Env = TextOf(string(env[:max(len(env)-1, 0)]))
+	return &changed
+}
+
 // Limits on derived variables. One word may stand for thousands of hosts.
 const (
 	maxDerived       = 256
+	MaxOwnDerived    = 192 // in a job with a front end, which adds its own
 	maxTemplateWords = 16
 )
 
@@ -69,7 +94,7 @@ func (f *Facts) Derive(entries []string) (map[string]string, error) {
 				return nil, fmt.Errorf("variable %.40s has an unknown word {%.40s}; use one of %s",
 					name, word, strings.Join(slices.Sorted(maps.Keys(words)), ", "))
 			}
-			parts[i+1], known = fmt.Sprintf("%0*s%s", int(width), value, text), known && value != ""
+			parts[i+1], known = strings.Repeat("0", max(int(width)-len(value), 0))+value+text, known && value != ""
 		}
 		if values[name] = ""; known {
 			values[name] = strings.Join(parts, "")

@@ -85,6 +85,30 @@ func (l *Launch) For(format uint8) *Launch {
 	return &older
 }
 
+// WithNamesForFormat1 returns the launch with the names of its files, and an element's id, as the first format can take them.
+func (l *Launch) WithNamesForFormat1(name string, array bool, elementID JobID) *Launch {
+	older := *l
+	older.Output = TextOf(PatternForFormat1(l.Output.String(), name, array, elementID))
+	older.Error = TextOf(PatternForFormat1(l.Error.String(), name, array, elementID))
+	if elementID != 0 && strings.Contains(l.Env.String(), "SLURM_JOB_ID:=") {
+		return older.With([]string{"SLURM_JOB_ID:=" + elementID.String(), "SLURM_JOBID:=" + elementID.String()})
+	}
+	return &older
+}
+
+// For returns the spec as a controller of a format can take it. In the first, a job has its front end's variables in its environment.
+func (s Spec) For(format uint8) Spec {
+	if format >= Format2 || s.Launch == nil {
+		return s
+	}
+	if s.Frontend != "" {
+		given := SlurmVariablesIn(strings.SplitSeq(s.Launch.Env.String(), "\x00"))
+		s.Launch, s.Frontend = s.Launch.With(s.Frontend.Variables(s.Request, s.Array, given)), ""
+	}
+	s.Launch, s.Request = s.Launch.For(format).WithNamesForFormat1(s.Name, s.Array != nil, 0), s.Request.For(format)
+	return s
+}
+
 // RunsOn reports whether a host of a format can do all that the launch asks for by name.
 func (l *Launch) RunsOn(format uint8) bool { return format >= Format2 || l.NewFeature() == "" }
 

@@ -10,10 +10,28 @@ import (
 // Place is what the names of a task's files may depend on.
 type Place struct {
 	Job        JobID
-	Index      int32 // -1 for a plain job, whose %a is 0
+	Index      int32  // -1 for a plain job, whose %a is 0
+	ElementID  JobID  // 0 for a plain job, and for an element that has only a long id
+	Name       string // the job's; if it is not known, %x stays as it is
 	Step, Rank uint32
 	Host       string // if it is not known, %h stays as it is
 	HostRank   uint32 // among the step's hosts
+}
+
+// Place returns that of an element's command, on a host that is not known.
+func (j *Job) Place(elem int32) Place {
+	if j.Array == nil {
+		return Place{Job: j.ID, Index: -1, Name: j.Name}
+	}
+	return Place{Job: j.ID, Index: j.Array.Index(elem), ElementID: j.ElementID(elem), Name: j.Name}
+}
+
+// ownID is the number that an element, or a plain job, has to itself.
+func (p Place) ownID() JobID {
+	if p.Index < 0 {
+		return p.Job
+	}
+	return cmp.Or(p.ElementID, p.Job*LongIDBase+JobID(p.Index))
 }
 
 // PathsAt returns the absolute paths that a task's two streams are written to.
@@ -52,7 +70,7 @@ func (p Place) Path(dir, pattern string) string {
 		return ""
 	}
 	var path strings.Builder
-	if pattern[0] != '/' {
+	if pattern[0] != '/' && !(strings.HasPrefix(pattern, "%x") && strings.HasPrefix(p.Name, "/")) {
 		// Not path.Join, which would resolve ".." without regard to links.
 		path.WriteString(strings.TrimSuffix(dir, "/") + "/")
 	}
@@ -66,6 +84,10 @@ func (p Place) Path(dir, pattern string) string {
 		switch width, letter, pattern = cutField(rest); letter {
 		case "j":
 			field = p.Job.String()
+		case "i":
+			field = p.ownID().String()
+		case "x":
+			field, width = cmp.Or(p.Name, "%x"), 0
 		case "a":
 			field = strconv.Itoa(int(max(p.Index, 0)))
 		case "r":
@@ -83,6 +105,31 @@ func (p Place) Path(dir, pattern string) string {
 	}
 }
 
+// PatternForFormat1 returns a pattern without %x and %i, which the first format lacks. An element with no id of its own has its long id.
+func PatternForFormat1(pattern, name string, array bool, elementID JobID) string {
+	var older strings.Builder
+	for {
+		text, field, found := strings.Cut(pattern, "%")
+		if older.WriteString(text); !found {
+			return older.String()
+		}
+		width, letter, rest := cutField(field)
+		switch digits := field[:len(field)-len(rest)-len(letter)]; {
+		case letter == "x":
+			older.WriteString(strings.ReplaceAll(name, "%", "%%"))
+		case letter != "i":
+			older.WriteString("%" + digits + letter)
+		case !array:
+			older.WriteString("%" + digits + "j")
+		case elementID == 0:
+			older.WriteString("%j%10a")
+		default:
+			fmt.Fprintf(&older, "%0*d", width, elementID)
+		}
+		pattern = rest
+	}
+}
+
 // cutField reads what follows a %: a width of up to two digits, and a letter.
 func cutField(text string) (width int, letter, rest string) {
 	digits := min(2, len(text)-len(strings.TrimLeft(text, "0123456789")))
@@ -91,7 +138,7 @@ func cutField(text string) (width int, letter, rest string) {
 	return width, text[digits:end], text[end:]
 }
 
-// CheckPattern refuses a file name pattern that Path could not expand.
+// CheckPattern refuses a file name pattern that Path could not expand, or that has %x or %i, which are for front ends.
 func CheckPattern(pattern string) error {
 	for _, field, found := strings.Cut(pattern, "%"); found; {
 		_, letter, rest := cutField(field)

@@ -54,6 +54,7 @@ type Assignment struct {
 type Placement struct {
 	Launch     int32 `cbor:",omitempty"` // its place in the reply's Launches
 	ArrayIndex int32 // -1 if the job is not an array
+	ElementID  JobID `cbor:",omitempty" format:"2"` // if its array has reserved ids
 	Attempt    int32
 	Ranks      int32 // in its step
 	Slots      int64 // its part of Share's

@@ -38,8 +38,7 @@ func (s *State) Fit(command Command) Command {
 		return &once
 	case *Submit:
 		submit := *c
-		submit.Spec.Launch, submit.Spec.Request = c.Spec.Launch.For(format), c.Spec.Request.For(format)
-		submit.Spec.Frontend = ""
+		submit.Spec = c.Spec.For(format)
 		return &submit
 	case *Control:
 		control := *c

@@ -27,6 +27,7 @@ func weight(setting *model.Placement, launches []model.StepLaunch) int {
 func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 	reply, room := &model.SyncReply{Index: view.Index}, replyRoom
 	format := min(call.Offer.Format, view.Format())
+	launches := launcher{view: view, format: format}
 	var listed model.TaskID // rank 0 of the last step whose hosts are in the reply
 	for task := range view.TasksOn(call.Worker) {
 		ref := task.ID.Run.Ref
@@ -41,13 +42,13 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 			assignment.Control.Kill = true // the host has gone back to an older xce since the task was issued
 		}
 		if isNew && !assignment.Control.Kill && room > 0 {
-			launches := len(reply.Launches)
-			assignment.Setting = setting(view.Job(ref.Job), run, step, task.ID.Rank, reply)
+			job, before := view.Job(ref.Job), len(reply.Launches)
+			assignment.Setting = setting(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
 			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != listed {
 				listHosts(assignment.Setting, run, step)
 				listed = first
 			}
-			room -= weight(assignment.Setting, reply.Launches[launches:])
+			room -= weight(assignment.Setting, reply.Launches[before:])
 		}
 		if run.Lease > 0 {
 			reply.Lease = min(cmp.Or(reply.Lease, run.Lease), run.Lease)
@@ -84,7 +85,7 @@ func toFormat1(reply *model.SyncReply) {
 		if s == nil {
 			continue
 		}
-		if s.Confine, s.Holds, s.RunDevices, s.Share.Idle = 0, false, nil, 0; s.MemCap > 0 {
+		if s.Confine, s.Holds, s.RunDevices, s.Share.Idle, s.ElementID = 0, false, nil, 0, 0; s.MemCap > 0 {
 			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
 		}
 	}
@@ -106,11 +107,11 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 }
 
 // setting describes a task that is new to its worker, adding its launch to the reply.
-func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, reply *model.SyncReply) *model.Placement {
+func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, start *model.Launch, reply *model.SyncReply) *model.Placement {
 	request := run.Request
 	launch := model.StepLaunch{
 		Name: job.Name, User: request.User, UID: request.UID, Queue: request.Queue, Project: request.Project,
-		Launch: cmp.Or(step.Launch, job.Launch),
+		Launch: start,
 	}
 	if n := len(reply.Launches); n == 0 || reply.Launches[n-1] != launch {
 		reply.Launches = append(reply.Launches, launch)
@@ -132,7 +133,7 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, repl
 		setting.RunDevices = share.Devices
 	}
 	if job.Array != nil {
-		setting.ArrayIndex = job.Array.Index(run.ID.Ref.Elem)
+		setting.ArrayIndex, setting.ElementID = job.Array.Index(run.ID.Ref.Elem), job.ElementID(run.ID.Ref.Elem)
 	}
 	return setting
 }

@@ -3,7 +3,6 @@
 package hostlist
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"xce/fsm/model"
 )
 
 // What one list may stand for.
@@ -131,71 +132,28 @@ func expandRanges(ranges string) ([]string, error) {
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
-			numbers = append(numbers, padded(n, len(from)))
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(from), n))
 		}
 	}
 	return numbers, nil
 }
 
-func padded(n uint64, width int) string { return fmt.Sprintf("%0*d", width, n) }
-
-// host is a name, cut before the number that it ends with.
-type host struct {
-	prefix, digits string
-	number         uint64
-}
-
-func split(name string) host {
-	prefix := strings.TrimRight(name, "0123456789")
-	number, err := strconv.ParseUint(name[len(prefix):], 10, 63)
-	if err != nil {
-		return host{prefix: name}
-	}
-	return host{prefix, name[len(prefix):], number}
-}
-
 // Compare orders names as Slurm does, with node2 before node10.
-func Compare(a, b string) int {
-	x, y := split(a), split(b)
-	return cmp.Or(cmp.Compare(x.prefix, y.prefix), cmp.Compare(len(x.digits), len(y.digits)), cmp.Compare(x.number, y.number))
-}
+func Compare(a, b string) int { return model.CompareHosts(a, b) }
 
 // Compress writes hosts as a list that Expand gives back in the same order. Sort them by Compare for a shorter one.
-func Compress(names []string) string {
-	var patterns []string
-	for len(names) > 0 {
-		first, n := split(names[0]), 1
-		alike := []host{first}
-		for ; n < len(names) && first.digits != ""; n++ {
-			next := split(names[n])
-			if next.prefix != first.prefix || next.digits == "" {
-				break
-			}
-			alike = append(alike, next)
-		}
-		if n == 1 {
-			patterns = append(patterns, names[0])
-		} else {
-			patterns = append(patterns, first.prefix+"["+compressNumbers(alike)+"]")
-		}
-		names = names[n:]
-	}
-	return strings.Join(patterns, ",")
-}
+func Compress(names []string) string { return model.CompressHosts(names) }
 
-func compressNumbers(hosts []host) string {
-	var ranges []string
-	for len(hosts) > 0 {
-		first, n := hosts[0], 1
-		for n < len(hosts) && hosts[n].digits == padded(first.number+uint64(n), len(first.digits)) {
-			n++
+// Counts reads a number for each of so many hosts, from a list such as 4(x2),1. Those that it cannot read are 0.
+func Counts(list string, hosts int) []int32 {
+	counts := make([]int32, 0, hosts)
+	for item := range strings.SplitSeq(list, ",") {
+		number, times, _ := strings.Cut(strings.TrimSuffix(item, ")"), "(x")
+		n, _ := strconv.ParseUint(number, 10, 31)
+		repeats, _ := strconv.Atoi(times)
+		for range min(max(repeats, 1), hosts-len(counts)) {
+			counts = append(counts, int32(n))
 		}
-		if n == 1 {
-			ranges = append(ranges, first.digits)
-		} else {
-			ranges = append(ranges, first.digits+"-"+hosts[n-1].digits)
-		}
-		hosts = hosts[n:]
 	}
-	return strings.Join(ranges, ",")
+	return counts[:hosts]
 }

@@ -39,6 +39,9 @@ func (c *command) surroundings(ctx context.Context, args []string, step bool) (a
 	if c.kind == srun && onlyIn(command.Dir, args[0]) {
 		command.Args = append([]string{"./" + args[0]}, args[1:]...)
 	}
+	if c.kind == srun && command.Umask != nil {
+		env = append(env, fmt.Sprintf("SLURM_UMASK=%04o", *command.Umask))
+	}
 	command.Env = withOwnSrun(env)
 	command.Append = read(o, "open-mode", func(mode string) (*bool, error) {
 		if mode == "" || !strings.ContainsAny(mode[:1], "aAtT") {
@@ -84,7 +87,7 @@ func (c *command) exported(ctx context.Context, own []string) (env []string, err
 		}
 		env = append(env, item)
 	}
-	if c.kind == sbatch && !everything && o.has("export") {
+	if c.kind == sbatch && o.has("export") && (!everything || len(items) > 1) {
 		env = append(env, "SLURM_EXPORT_ENV="+list)
 	}
 	return script.Exportable(env), nil

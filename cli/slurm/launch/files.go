@@ -1,11 +1,11 @@
 package launch
 
 import (
-	"fmt"
 	"os"
 	"strings"
 
 	"xce/cli/slurm/option"
+	"xce/fsm/model"
 )
 
 // naming is what a file name pattern of Slurm's needs in order to become one of xce's.
@@ -13,6 +13,8 @@ type naming struct {
 	name  string
 	array bool
 	batch bool // for the batch script, which is no step
+	// elementID is that of the element in which a step runs, if its array has reserved ids.
+	elementID uint64
 }
 
 // pattern translates a file name. A field that Slurm does not know stays as it is.
@@ -37,15 +39,18 @@ func (n naming) pattern(text string) string {
 		}
 		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s"
 		if n.array {
-			job, index = fmt.Sprintf("%%j%%%da", option.IndexDigits), "%"+width+"a"
+			job, index = "%"+width+"i", "%"+width+"a"
 		}
-		jobStep := job + ".%s"
+		jobStep, name := job, "%x"
 		if n.batch {
-			jobStep, step = job, "batch"
+			step = "batch"
+		} else {
+			job, name = model.PatternForFormat1(job, "", n.array, model.JobID(n.elementID)), literal(n.name)
+			jobStep = job + ".%s"
 		}
 		replacement, known := map[string]string{
 			"%": "%%", "j": job, "J": jobStep, "A": "%" + width + "j", "a": index, "s": step,
-			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": literal(n.name), "u": literal(option.Me()),
+			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": name, "u": literal(option.Me()),
 		}[rest[:min(1, len(rest))]]
 		if text = field; known {
 			text = rest[1:]

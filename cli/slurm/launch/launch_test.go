@@ -50,7 +50,7 @@ func TestBatchOptions(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			request, stderr, status := batchRequest(t, line)
-			request.Name, request.Labels = "", nil
+			request.Name, request.Labels, request.Frontend = "", nil, ""
 			if got, _ := json.Marshal(request.Options); string(got) != "{"+want+"}" || stderr != "" || status != 0 {
 				t.Errorf("status %d, %s\n got %s\nwant {%s}", status, stderr, got, want)
 			}
@@ -160,11 +160,11 @@ func FuzzPattern(f *testing.F) {
 	f.Add("%x-%A_%3a.%J.%%.%z%0012t%", "100%j", true, false)
 	f.Add(`a\%j`, "", false, true)
 	f.Fuzz(func(t *testing.T, text, name string, array, batch bool) {
-		names := naming{name, array, batch}
-		if err := model.CheckPattern(names.pattern(text)); err != nil {
+		names := naming{name: name, array: array, batch: batch}
+		if err := model.CheckPattern(model.PatternForFormat1(names.pattern(text), name, array, 0)); err != nil {
 			t.Errorf("%q: %v", text, err)
 		}
-		if got := (model.Place{Job: 17}).Path("", names.pattern("/%x.")); got != "/"+name+"." {
+		if got := (model.Place{Job: 17, Name: name}).Path("", names.pattern("/%x.")); got != "/"+name+"." && name != "" {
 			t.Errorf("the name %q gives %q", name, got)
 		}
 	})

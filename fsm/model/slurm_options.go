@@ -1,0 +1,110 @@
+package model
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+)
+
+// Variables are some of an environment's, by name. That of an entry NAME:=TEXT ends with the colon.
+type Variables map[string]string
+
+// SlurmVariablesIn picks Slurm's from an environment.
+func SlurmVariablesIn(env iter.Seq[string]) Variables {
+	found := Variables{}
+	for entry := range env {
+		if strings.HasPrefix(entry, "SLURM_") {
+			name, value, _ := strings.Cut(entry, "=")
+			found[name] = value
+		}
+	}
+	return found
+}
+
+// count returns the number in a value of the form [TYPE:]N, or 0.
+func (v Variables) count(name string) int64 {
+	n, _ := strconv.ParseInt(v[name][strings.LastIndex(v[name], ":")+1:], 10, 32)
+	return n
+}
+
+// optionVariables returns the entries that repeat a job's options. Slurm sets most of those only for an option
+// that was given, so the front end leaves a variable for each in the job's environment, and here it is brought
+// up to date. One of the form NAME:=TEXT is the user's own, and stands.
+func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, licences Amounts) (env []string) {
+	set := func(name, value string) {
+		_, own := given[name+":"]
+		switch {
+		case own || value == given[name]:
+		case value == "":
+			env = append(env, name+":=")
+		default:
+			env = append(env, name+"="+value)
+		}
+	}
+	// setCount keeps the type that stands before a number of GPUs.
+	setCount := func(name string, n int64, wanted bool) {
+		if kind := given[name][:strings.LastIndex(given[name], ":")+1]; n > 0 && wanted {
+			set(name, kind+strconv.FormatInt(n, 10))
+		} else {
+			set(name, "")
+		}
+	}
+	asked := func(name string) bool { return given[name] != "" }
+
+	slots, counted := r.PerTask.Get(Slots), frontend.countsTasks(r, given)
+	if r.Project != "" || given["SLURM_JOB_ACCOUNT"] != "default" { // which stands for no project
+		set("SLURM_JOB_ACCOUNT", r.Project)
+	}
+	set("SLURM_JOB_QOS", j.label("qos"))
+	set("SLURM_JOB_LICENSES", licencesOf(r, licences))
+	setCount("SLURM_NTASKS", int64(r.Tasks), counted)
+	setCount("SLURM_NPROCS", int64(r.Tasks), counted)
+	setCount("SLURM_CPUS_PER_TASK", slots, asked("SLURM_CPUS_PER_TASK") || slots > 1 && !asked("SLURM_CPUS_PER_GPU"))
+
+	// The others are worked out for the host that gets the most.
+	_, most := r.TasksOnHost()
+	tasks, gpus := int64(most), r.MostGPUs()
+	perHost := given.count("SLURM_NTASKS_PER_NODE")
+	if perHost > 0 && (given.count("SLURM_NTASKS") != int64(r.Tasks) || divideUp(int64(r.Tasks), perHost) != int64(r.Hosts)) {
+		setCount("SLURM_NTASKS_PER_NODE", tasks, r.Hosts > 0)
+	}
+
+	setCount("SLURM_GPUS", r.GPUsInAll(), asked("SLURM_GPUS"))
+	setCount("SLURM_GPUS_PER_NODE", max(r.PerHost.Get(GPU), min(gpus, given.count("SLURM_GPUS_PER_NODE"))), asked("SLURM_GPUS_PER_NODE"))
+	setCount("SLURM_GPUS_PER_TASK", min(gpus/tasks, given.count("SLURM_GPUS_PER_TASK")), true)
+	if gpus == 0 {
+		set("SLURM_NTASKS_PER_GPU", "")
+	} else {
+		setCount("SLURM_NTASKS_PER_GPU", max(divideUp(tasks, gpus), given.count("SLURM_NTASKS_PER_GPU")), asked("SLURM_NTASKS_PER_GPU"))
+	}
+	// What was asked for each GPU has been rounded up to so much for each task.
+	perGPU := func(name string, amount int64) {
+		if spare := amount - given.count(name)*gpus; spare < 0 || spare >= tasks || gpus == 0 {
+			setCount(name, amount/max(gpus, 1), asked(name) && gpus > 0)
+		}
+	}
+	mem := r.PerTask.Get(Mem)*tasks + r.PerHost.Get(Mem)
+	perGPU("SLURM_CPUS_PER_GPU", slots*tasks)
+	perGPU("SLURM_MEM_PER_GPU", mem>>20)
+
+	perSlot := r.PerHost.Get(Mem) == 0 && (j.MemPerSlot || asked("SLURM_MEM_PER_CPU"))
+	setCount("SLURM_MEM_PER_CPU", r.PerTask.Get(Mem)/slots>>20, perSlot)
+	if _, own := given["SLURM_MEM_PER_NODE:"]; mem > 0 && !perSlot && (gpus == 0 || !asked("SLURM_MEM_PER_GPU")) && !own {
+		env = append(env, "SLURM_MEM_PER_NODE:={mem_mb}")
+	} else {
+		set("SLURM_MEM_PER_NODE", "")
+	}
+	return env
+}
+
+// licencesOf lists what a request takes of the cluster-wide resources.
+func licencesOf(r *Request, licences Amounts) string {
+	var taken []string
+	for _, amount := range r.PerHost {
+		if _, shared := licences.Lookup(amount.Name); shared {
+			taken = append(taken, fmt.Sprint(amount.Name, ":", amount.N))
+		}
+	}
+	return strings.Join(taken, ",")
+}

@@ -1,0 +1,32 @@
+package leader
+
+import (
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// launcher gives the tasks of one reply their launches. Those of a step, and the elements of an array, share one where they can.
+type launcher struct {
+	view   *state.State
+	format uint8
+
+	// The last launch, and what it was made for.
+	launch *model.Launch
+	run    *model.Run
+	step   *model.Launch
+}
+
+func (l *launcher) of(job *model.Job, run *model.Run, step *model.Step) *model.Launch {
+	older := l.format < model.Format2 && job.Frontend != ""
+	// The variables of an exclusive job depend on its hosts, and an older host is told of an element's id in them.
+	alike := l.run != nil && l.run.ID.Ref.Job == job.ID && l.run.Request.Compare(run.Request) == 0 &&
+		!run.Request.Exclusive && !older
+	if l.step == step.Launch && (l.run == run || alike) {
+		return l.launch
+	}
+	l.launch, l.run, l.step = job.LaunchFor(run, step, l.view.Policy.Resources), run, step.Launch
+	if older {
+		l.launch = l.launch.WithNamesForFormat1(job.Name, job.Array != nil, job.Place(run.ID.Ref.Elem).ElementID)
+	}
+	return l.launch
+}
