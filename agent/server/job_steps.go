@@ -64,6 +64,9 @@ func startStep(ctx context.Context, c *call, request api.StepStartRequest) (api.
 	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && hasEntry(request.Env, "TMPDIR=") {
 		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
 	}
+	if len(request.Env) > 0 && command.Launch.FromSrun() {
+		command.Launch = c.withLaunchAddress(command.Launch)
+	}
 	// The tasks run as the job's owner, so an admin's groups must not go with them.
 	command.Launch.GID, command.Launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
 	if c.is(workerRoots) {

@@ -16,12 +16,11 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/attach"
-	"xce/fsm/model"
 )
 
 // placeholder is the command of a job that salloc holds. It prints the variables
 // that its worker filled in, and ends with the status that it is given.
-const placeholder = `env | grep '^SLURM_'; echo; read -r status; exit "${status:-1}"`
+const placeholder = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
 func (c *command) salloc(ctx context.Context, typed layer, args []string) (err error) {
 	if err := c.settle(c.fromEnvironment(false), typed); err != nil {
@@ -35,6 +34,7 @@ func (c *command) salloc(ctx context.Context, typed layer, args []string) (err e
 	if request.Container = c.options.container(false); c.options.err != nil {
 		return c.options.err
 	}
+	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	if c.options.has("no-shell") {
 		if len(args) > 0 {
 			return optionErrorf("--no-shell runs nothing; leave it or the command out")
@@ -45,15 +45,6 @@ func (c *command) salloc(ctx context.Context, typed layer, args []string) (err e
 	if err != nil {
 		return err
 	}
-	for _, entry := range c.jobVariables(&request.Options, nil) {
-		// The name may hold a line break.
-		if name, _, derived := model.CutDerived(entry); derived && name != "SLURM_JOB_NAME" {
-			request.Env = append(request.Env, entry)
-		} else if !derived {
-			here.Env = append(here.Env, entry)
-		}
-	}
-	here.Env = append(here.Env, "SLURM_JOB_NAME="+request.Name)
 	return c.hold(ctx, request, here)
 }
 
@@ -76,18 +67,20 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 
 	id := ""
 	for lines := bufio.NewReader(variables); ; {
-		line, readErr := lines.ReadString('\n')
+		line, readErr := lines.ReadString(0)
 		if readErr != nil {
 			<-held.Done()
 			return cmp.Or(c.refused(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
 		}
-		if line = strings.TrimSuffix(line, "\n"); line == "" {
+		if line = strings.TrimSuffix(line, "\x00"); line == "" {
 			break
 		}
 		if value, ok := strings.CutPrefix(line, "SLURM_JOB_ID="); ok {
 			id = value
 		}
-		here.Env = append(here.Env, line)
+		if strings.HasPrefix(line, "SLURM_") {
+			here.Env = append(here.Env, line)
+		}
 	}
 	go io.Copy(io.Discard, variables) //nolint:errcheck // a requeued job prints them again
 	c.remarkf("Granted job allocation %s", id)

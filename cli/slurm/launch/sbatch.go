@@ -85,7 +85,7 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 	}
 	request.Output = names.pattern(cmp.Or(o.value("output"), usual))
 	request.Error = names.pattern(o.value("error"))
-	request.Env = append(request.Env, c.jobVariables(&request.Options, array)...)
+	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	request.Append = cmp.Or(request.Append, new(false)) // also in a later attempt, as in Slurm
 	return request, o.err
 }

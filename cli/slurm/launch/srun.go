@@ -58,7 +58,7 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	if c.bindTasks(&request.Command, args[0], usual); o.err != nil {
 		return o.err
 	}
-	request.Env = slices.Concat(request.Env, c.jobVariables(&request.Options, nil), c.stepVariables(request.Tasks))
+	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	if o.has("test-only") {
 		return c.rehearse(ctx, request)
 	}

@@ -19,9 +19,10 @@ import (
 
 // allocation is the job that srun runs in, with the defaults that it gives its steps.
 type allocation struct {
-	id, name string
-	attempt  int32
-	hosts    []string
+	id, name  string
+	elementID uint64 // if it is an element with an id of its own
+	attempt   int32
+	hosts     []string
 	shape
 	hostSlots map[string]int32
 	taskGPUs  string   // as --gpus-per-task was given
@@ -37,17 +38,25 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	if cmp.Or(named, id, own) == "" {
 		return nil, nil
 	}
+	var elementID uint64
+	if array, _, element := strings.Cut(own, "_"); element && id != "" && array == os.Getenv("SLURM_ARRAY_JOB_ID") {
+		// The last element's id is also the whole array's, so the step names its element by index.
+		if elementID, _ = strconv.ParseUint(id, 10, 64); named == id {
+			named = own
+		}
+		id = own
+	}
 	number := func(variable string) int32 {
 		n, _ := parseCount(os.Getenv(variable)) // 0 stands for none
 		return n
 	}
 	hosts, _ := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
 	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
-		found := &allocation{id: id, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
+		found := &allocation{id: id, elementID: elementID, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
 			shape:    shape{tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK")},
 			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), gpuTasks: number("SLURM_NTASKS_PER_GPU")}
-		for i, slots := range strings.SplitN(os.Getenv("SLURM_JOB_CPUS_PER_NODE"), ",", len(hosts)) {
-			found.hostSlots[hosts[i]], _ = parseCount(slots)
+		for i, slots := range hostlist.Counts(os.Getenv("SLURM_JOB_CPUS_PER_NODE"), len(hosts)) {
+			found.hostSlots[hosts[i]] = slots
 		}
 		return found, nil
 	}
@@ -56,13 +65,14 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	switch {
 	case err != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(named, own, id), err)
-	case named == "" && id == "" && job.Details != nil && job.Labels["via"] != "":
+	case named == "" && id == "" && job.Details != nil && job.Frontend != "":
 		return nil, nil // its script has unset SLURM_JOB_ID, which is how one asks for a new job
 	case len(job.Hosts) == 0 || job.EndTime != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
 	}
-	found := &allocation{id: job.ID, name: job.Name, hosts: job.Hosts, hostSlots: map[string]int32{}, variables: []string{
-		"SLURM_JOB_ID=" + option.Number(job.ID), "SLURM_JOBID=" + option.Number(job.ID), "SLURM_JOB_NAME=" + job.Name,
+	found := &allocation{id: job.ID, elementID: job.ElementID, name: job.Name, hosts: job.Hosts, hostSlots: map[string]int32{}, variables: []string{
+		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // the worker puts in an element's own id
+		"SLURM_JOB_NAME=" + job.Name,
 		"SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
 		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
 	}}
@@ -108,7 +118,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if o.has("job-name") {
 		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
 	}
-	streams, err := c.streams(&request.Command, naming{name: job.name, array: strings.Contains(job.id, "_")}, request.Layout.Tasks)
+	streams, err := c.streams(&request.Command, naming{name: job.name, array: strings.Contains(job.id, "_"), elementID: job.elementID}, request.Layout.Tasks)
 	if err != nil {
 		return err
 	}

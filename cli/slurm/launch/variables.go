@@ -22,7 +22,7 @@ func describesJob(entry string) bool {
 
 // jobVariables say who submitted a job, where, and with which options. As the job starts, the
 // leader brings them up to date and adds the rest; see model.Job.LaunchFor.
-func (c *command) jobVariables(job *api.Options, _ *model.Array) []string {
+func (c *command) jobVariables(job *api.Options) []string {
 	o := &c.options
 	dir, _ := os.Getwd()
 	host, _ := os.Hostname()
