@@ -16,6 +16,7 @@ import (
 
 	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
 )
 
 // enter runs in the container, and becomes the command. It returns only an error that it could not report.
@@ -40,6 +41,9 @@ func enter(savedAt string, afterEntrypoint bool) error {
 	}
 	if ownNamespace, _ := os.Readlink(userNamespace); ownNamespace != p.Namespace {
 		env = withoutMemoryAccess(env)
+	}
+	if environ.Index(env, model.SlurmTaskPID) >= 0 {
+		env = environ.Set(env, model.SlurmTaskPID, fmt.Sprint(os.Getpid()))
 	}
 	unix.Umask(int(p.Umask))
 	if entrypoint := findEntrypoint(); p.Entrypoint && !afterEntrypoint && entrypoint != nil {

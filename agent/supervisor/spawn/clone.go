@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"runtime"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -92,14 +93,25 @@ const execName = "exec"
 func (c *childSetup) exec(program string, args, env []string) (*call, error) {
 	vectors := [3][]string{{program}, args, env}
 	var starts [3]**byte
+	pidAt := slices.Index(env, model.SlurmTaskPID+"=")
 	for i, vector := range vectors {
 		pointers, err := syscall.SlicePtrFromStrings(vector)
 		if err != nil {
 			return nil, err
 		}
-		starts[i] = &pointers[0]
+		if starts[i] = &pointers[0]; i == 2 && pidAt >= 0 {
+			pointers[pidAt] = c.withOwnPID(env[pidAt])
+		}
 	}
 	return c.add(execName, unix.SYS_EXECVE, address(c, *starts[0]), address(c, starts[1]), address(c, starts[2])), nil
+}
+
+// withOwnPID returns a text to which the child appends its process id. The link /proc/self has that in decimal.
+func (c *childSetup) withOwnPID(text string) *byte {
+	const digits = 10
+	buffer := append([]byte(text), make([]byte, digits+1)...)
+	c.add("read its process id", unix.SYS_READLINKAT, 0, address(c, &[]byte("/proc/self\x00")[0]), address(c, &buffer[len(text)]), digits)
+	return &buffer[0]
 }
 
 // cloneArgs is the kernel's struct clone_args.
