@@ -45,11 +45,13 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 }
 
 func (d *Jobs) elementDetails(e Element) *api.Details {
-	details := d.details(e.Job, e.request(), e.Index(), true)
+	details := d.details(e.Job, e.request(), e.Elem, true)
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
 		if d.mayLookInto(e.Job) {
-			details.Output, details.Error = e.Job.Launch.PathsAt(model.Place{Job: e.Job.ID, Index: e.Index(), Host: e.Run.Allocation.Shares[0].Host})
+			place := e.Job.Place(e.Elem)
+			place.Host = e.Run.Allocation.Shares[0].Host
+			details.Output, details.Error = e.Job.Launch.PathsAt(place)
 		}
 		details.Ending = e.Run.Ended == 0 && e.Run.Fate != model.Undecided
 	}
@@ -57,7 +59,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 }
 
 // details gives one element's paths, or else the patterns that they follow.
-func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one bool) *api.Details {
+func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one bool) *api.Details {
 	details := &api.Details{
 		Frontend: string(job.SubmittedWith()), Singleton: job.Singleton,
 		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
@@ -81,7 +83,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, index int32, one 
 	details.Ulimits = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
 	details.InheritedUlimits = ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
 	if one {
-		details.Output, details.Error = launch.PathsAt(model.Place{Job: job.ID, Index: index})
+		details.Output, details.Error = launch.PathsAt(job.Place(elem))
 	} else {
 		details.Output, details.Error = launch.Patterns(true, 0, 0)
 	}
