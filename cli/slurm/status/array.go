@@ -28,7 +28,7 @@ func (j *job) path(file string) string {
 		return file
 	}
 	element, _ := model.ParseTarget(j.ID) // the cluster wrote it
-	return model.Place{Job: element.Job, Index: element.Indexes.Index(0)}.Path(j.Dir, file)
+	return model.Place{Job: element.Job, Index: element.Indexes.Index(0), ElementID: model.JobID(j.ElementID), Name: j.Name}.Path(j.Dir, file)
 }
 
 // gatherer passes jobs on, but joins the elements of an array that never started and stand alike, as in 17_[2,5-9%2].
