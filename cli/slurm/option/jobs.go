@@ -56,6 +56,9 @@ var conditions = [...]condition{
 	{"after", model.AfterStart}, {"afterany", model.AfterAny}, {"afterok", model.AfterOK}, {"afternotok", model.AfterFail}, {"aftercorr", model.AfterEach},
 }
 
+// maxListedFailures is as many dependencies as a job may have.
+const maxListedFailures = 10_000
+
 // ParseDependencies reads --dependency as xce's dependencies, such as ok:17, and reports
 // whether singleton is among them. An id that stands alone has the condition before it, or else afterany.
 func ParseDependencies(text string) (after []string, singleton bool, err error) {
@@ -73,7 +76,17 @@ func ParseDependencies(text string) (after []string, singleton bool, err error) 
 			if err != nil {
 				return nil, false, fmt.Errorf("%.60q is not after, afterok, afternotok, afterany or aftercorr with job ids, or singleton", item)
 			}
-			after = append(after, model.Dependency{When: when, On: target}.String())
+			if when != model.AfterFail || target.Indexes == nil {
+				after = append(after, model.Dependency{When: when, On: target}.String())
+				continue
+			}
+			// Slurm needs each listed element to fail, where fail: needs one.
+			if len(after)+int(target.Indexes.Size()) > maxListedFailures {
+				return nil, false, fmt.Errorf("afternotok may list %d elements; name the whole array, which needs one to fail", maxListedFailures)
+			}
+			for elem := range target.Indexes.Size() {
+				after = append(after, fmt.Sprintf("%s:%d_%d", when, target.Job, target.Indexes.Index(elem)))
+			}
 		}
 	}
 	return after, singleton, nil
