@@ -60,7 +60,7 @@ func (s *Server) readOutput(ctx context.Context, view *state.State, e describe.E
 	case never && e.Drop != nil:
 		return nil, errNeverStarted(target, e.Drop.Reason, e.Drop.Detail)
 	case run == nil:
-		return nil, model.Errorf(model.NotFound, "the record of job %s has expired (see keep_finished), so its host is no longer known", target)
+		return nil, model.Errorf(model.NotFound, "the record of job %s has expired (see %s), so its host is no longer known", target, view.ExpiredBy(target.Job))
 	case e.Ended() && !run.Ran && run.Attempt == 1:
 		return nil, errNeverStarted(target, run.Reason, run.Detail)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Limits on the audit trail. What others than admins do fills at most half of
-// it, so they cannot push out more than that.
+// it, so they cannot push out more than that, and the busiest of them makes the room.
 const (
 	maxAuditEntries = 20_000
 	maxAuditDetail  = 2048 // bytes
@@ -67,6 +67,9 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 	switch {
 	case s.minorTrail.len() > maxAuditEntries/2:
 		oldest, _ := s.minorTrail.first()
+		if s.Format() >= model.Format2 {
+			oldest = uint64(s.minorByUser.firstToGo().at)
+		}
 		s.dropAudit(oldest)
 	case s.trail.len() > maxAuditEntries:
 		oldest, _ := s.trail.first()
@@ -75,14 +78,16 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 	return result
 }
 
-func (s *State) putAudit(entry *AuditEntry) {
-	s.trail.set(entry.Number, entry)
-	s.minorTrail.keep(!entry.Admin, entry.Number, none{})
-}
+func (s *State) putAudit(entry *AuditEntry) { s.keepAudit(true, entry) }
 
-func (s *State) dropAudit(number uint64) {
-	s.trail.delete(number)
-	s.minorTrail.delete(number)
+func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.trail.get(number)) }
+
+func (s *State) keepAudit(present bool, entry *AuditEntry) {
+	s.trail.keep(present, entry.Number, entry)
+	if !entry.Admin {
+		s.minorTrail.keep(present, entry.Number, none{})
+		s.minorByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // numbers go in order of time
+	}
 }
 
 // deed words a command that is about to be obeyed. A command stays out of the

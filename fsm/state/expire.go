@@ -9,19 +9,58 @@ import (
 // expiryBatch bounds the clearing up that one entry does.
 const expiryBatch = 4096
 
-// nextExpiry returns the oldest record of a finished job, or of a DONE element
-// of an array, and when it is to go.
+// fileExpiry adds or removes the record of a finished job, or of a DONE element of an array.
+func (s *State) fileExpiry(present bool, job *model.Job, ended timer) {
+	weight := int64(1)
+	if ended.ref.Elem == wholeJob {
+		weight += failedRunsOf(job)
+	}
+	s.expiries.keep(present, ended, none{})
+	s.finishedByUser.keep(present, job.Request.User, ended, weight)
+}
+
+// overMaxFinished reports whether a record must go before its time.
+func (s *State) overMaxFinished() bool {
+	kept, most := int64(s.expiries.len()), s.Policy.Settings.MaxFinished
+	return kept > most || kept > 1 && kept+s.failedRuns > most // an array that is alone stays
+}
+
+// nextExpiry returns the record that is to go next, and when.
 func (s *State) nextExpiry() (model.Ref, model.Time) {
 	oldest, exists := s.expiries.first()
-	switch kept, most := int64(s.expiries.len()), s.Policy.Settings.MaxFinished; {
-	case !exists:
-		return model.Ref{}, model.Never
-	case kept > most, kept > 1 && kept+s.failedRuns > most: // no array pushes itself out
-		return oldest.ref, s.Now
-	}
 	// Whole seconds, so that one wake-up serves many.
 	due := oldest.at.Add(s.Policy.Settings.KeepFinished + time.Second)
-	return oldest.ref, due - due%model.Time(time.Second)
+	switch due -= due % model.Time(time.Second); {
+	case !exists:
+		return model.Ref{}, model.Never
+	case !s.overMaxFinished():
+		return oldest.ref, due
+	case s.Format() < model.Format2 || due <= s.Now:
+		return oldest.ref, s.Now
+	}
+	return s.finishedByUser.firstToGo().ref, s.Now
+}
+
+// noteExpiry notes which setting makes the next record go, which is of the given job.
+func (s *State) noteExpiry(id model.JobID) {
+	switch oldest, _ := s.expiries.first(); {
+	case s.Format() < model.Format2:
+	case oldest.ref.Job == id && s.Now.Sub(oldest.at) >= s.Policy.Settings.KeepFinished:
+		s.ExpiredByAge = max(s.ExpiredByAge, id)
+	default:
+		s.ExpiredByCount = max(s.ExpiredByCount, id)
+	}
+}
+
+// ExpiredBy names the setting by which a record of a job has expired, or both if it may have been either.
+func (s *State) ExpiredBy(id model.JobID) string {
+	switch byAge, byCount := id <= s.ExpiredByAge, id <= s.ExpiredByCount; {
+	case byCount && !byAge:
+		return "max_finished"
+	case byAge && !byCount, s.Format() < model.Format2: // receipts hold these words, so the first format keeps its own
+		return "keep_finished"
+	}
+	return "keep_finished and max_finished"
 }
 
 // failedRunsOf counts the records of a finished array's failed elements, which go only with the array.
@@ -43,12 +82,13 @@ func (s *State) expire() {
 		s.forgetIdleAccounts()
 	}
 	for range expiryBatch {
-		switch ref, due := s.nextExpiry(); {
-		case due > s.Now:
+		ref, due := s.nextExpiry()
+		if due > s.Now {
 			return
-		case ref.Elem == wholeJob:
+		}
+		if s.noteExpiry(ref.Job); ref.Elem == wholeJob {
 			s.expireJob(s.Job(ref.Job))
-		default:
+		} else {
 			s.deleteRun(s.Run(ref))
 		}
 	}

@@ -48,7 +48,7 @@ func (s *State) Find(target model.Target) (*model.Job, model.Elements, *model.Er
 	if refused := s.CheckExisted(target); refused != nil {
 		return nil, nil, refused
 	}
-	return nil, nil, refusal(model.NotFound, "job %d has ended and its record has expired (see keep_finished)", target.Job)
+	return nil, nil, refusal(model.NotFound, "job %d has ended and its record has expired (see %s)", target.Job, s.ExpiredBy(target.Job))
 }
 
 // CheckExisted refuses a target that names no job or element, present or expired.
@@ -130,7 +130,7 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		s.byKey.keep(present, userKey{job.Request.UID, job.Key}, job.ID)
 	}
 	if job.Finished() {
-		s.expiries.keep(present, timer{job.Ended, whole}, none{})
+		s.fileExpiry(present, job, timer{job.Ended, whole})
 		s.failedRuns += sign * failedRunsOf(job)
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -56,7 +57,19 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 		return receipt.Result
 	}
 	result := s.obeyAndAudit(s.resolveTargets(c.Command), &c.By)
-	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Steady, Result: result})
+	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Steady, Result: s.shortened(result)})
+	return result
+}
+
+// maxReceiptRefusals keeps one user's mistaken ids from filling every controller's memory.
+const maxReceiptRefusals = 1000
+
+// shortened returns a result as a receipt keeps it.
+func (s *State) shortened(result Result) Result {
+	if more := len(result.Skipped) - maxReceiptRefusals; more > 0 && s.Format() >= model.Format2 {
+		rest := refusal(model.Conflict, "it was refused for %d more of the jobs named; see xce job list", more)
+		result.Skipped = slices.Concat(result.Skipped[:maxReceiptRefusals], []model.Error{*rest})
+	}
 	return result
 }
 

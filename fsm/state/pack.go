@@ -20,7 +20,10 @@ func (s *State) Pack(w io.Writer) error {
 	encoder := model.Encoding().NewEncoder(buffered)
 	for record := range s.Records() {
 		if record.Header != nil {
-			record.Header = &Header{Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks, TombstonesFrom: s.TombstonesFrom}
+			record.Header = &Header{
+				Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks,
+				TombstonesFrom: s.TombstonesFrom, ExpiredByAge: s.ExpiredByAge, ExpiredByCount: s.ExpiredByCount,
+			}
 		}
 		if backedUp(record) == (Record{}) {
 			continue

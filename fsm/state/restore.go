@@ -165,6 +165,7 @@ func (s *State) takeOver(past *State) {
 	}
 	s.steps, s.histories, s.failures, s.tombstones = past.steps, past.histories, past.failures, past.tombstones
 	s.forgettable, s.TombstonesFrom = past.forgettable, past.TombstonesFrom
+	s.ExpiredByAge, s.ExpiredByCount = past.ExpiredByAge, past.ExpiredByCount
 
 	own := s.usage
 	s.usage, s.FoldedBefore = past.usage, past.FoldedBefore

@@ -227,7 +227,7 @@ func (s *State) indexRun(run *model.Run, present bool) {
 	case run.NotBefore != 0:
 		s.timers.keep(present, timer{run.NotBefore, ref}, none{})
 	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
-		s.expiries.keep(present, timer{run.Ended, ref}, none{})
+		s.fileExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
 	}
 }
 

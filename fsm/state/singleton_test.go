@@ -22,7 +22,7 @@ func TestSingletonsRunOneAtATime(t *testing.T) {
 		r.submit(named("s"), singleton)
 	}
 	r.submit(named("other"), singleton)
-	r.submit(named("s"), singleton, func(spec *model.Spec) { spec.Request.User, spec.Request.UID = bob.Name, bob.UID })
+	r.submit(named("s"), singleton, ofBob)
 	r.expect("5", "ready")
 	r.expect("6", "ready")
 	for id := model.JobID(1); id <= 4; id++ {

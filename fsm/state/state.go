@@ -43,12 +43,14 @@ type State struct {
 
 	// Indexes, which a restore rebuilds.
 	indexes
-	vacant     Ledger // the same workers with no jobs
-	timers     table[timer, none]
-	expiries   table[timer, none]
-	failedRuns int64 // see failedRunsOf
-	receiptAge table[receiptAge, none]
-	minorTrail table[uint64, none] // the entries of callers who were not admins
+	vacant         Ledger // the same workers with no jobs
+	timers         table[timer, none]
+	expiries       table[timer, none]
+	failedRuns     int64       // see failedRunsOf
+	finishedByUser userRecords // the expiries
+	receiptAge     table[receiptAge, none]
+	minorTrail     table[uint64, none] // the entries of callers who were not admins
+	minorByUser    userRecords         // the same
 
 	// What the entry being applied has done so far.
 	changes Changes
@@ -72,6 +74,8 @@ type Header struct {
 
 	// Every expired array from this id on has its Tombstone. It is 0 until an array takes ids for its elements.
 	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`
+	// The highest ids of which a record has gone by keep_finished, and by max_finished.
+	ExpiredByAge, ExpiredByCount model.JobID `cbor:",omitempty" format:"2"`
 }
 
 // longestStride is the most that one entry adds to Steady. A longer gap may be
@@ -109,6 +113,9 @@ func New() *State {
 		timers:     newTable[timer, none](timer.compare),
 		expiries:   newTable[timer, none](timer.compare),
 		receiptAge: newTable[receiptAge, none](receiptAge.compare),
+
+		finishedByUser: newUserRecords(),
+		minorByUser:    newUserRecords(),
 	}
 }
 
@@ -123,6 +130,7 @@ func (s *State) Fork() *State {
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
 		&next.tokens, &next.signOuts, &next.trail, &next.minorTrail, &next.timers, &next.expiries, &next.receiptAge,
+		&next.finishedByUser, &next.minorByUser,
 	} {
 		t.detach()
 	}

@@ -1,0 +1,77 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+)
+
+// userRecords files the records that share a bounded space by user, so that
+// room is made at the cost of whoever takes the most of it.
+type userRecords struct {
+	records table[userRecord, none]
+	loads   table[string, userLoad]
+	byLoad  table[userLoad, none]
+}
+
+type userRecord struct {
+	user string
+	timer
+}
+
+func (k userRecord) compare(o userRecord) int {
+	if k.user != o.user {
+		return strings.Compare(k.user, o.user)
+	}
+	return k.timer.compare(o.timer)
+}
+
+// userLoad orders users, the heaviest first. Names break no tie, since an anonymized recording has others.
+type userLoad struct {
+	weight int64
+	oldest timer
+}
+
+func (k userLoad) compare(o userLoad) int {
+	if k.weight != o.weight {
+		return cmp.Compare(o.weight, k.weight)
+	}
+	return k.oldest.compare(o.oldest)
+}
+
+func newUserRecords() userRecords {
+	return userRecords{
+		newTable[userRecord, none](userRecord.compare), newTable[string, userLoad](strings.Compare), newTable[userLoad, none](userLoad.compare),
+	}
+}
+
+func (u *userRecords) detach() {
+	u.records.detach()
+	u.loads.detach()
+	u.byLoad.detach()
+}
+
+// keep adds or removes a record.
+func (u *userRecords) keep(present bool, user string, record timer, weight int64) {
+	before := u.records.len()
+	u.records.keep(present, userRecord{user, record}, none{})
+	load := u.loads.get(user)
+	u.byLoad.delete(load)
+	if load.weight += weight * int64(u.records.len()-before); load.weight > 0 {
+		for first := range u.records.from(userRecord{user: user}) {
+			load.oldest = first.timer
+			break
+		}
+		u.byLoad.set(load, none{})
+	}
+	u.loads.keep(load.weight > 0, user, load)
+}
+
+// firstToGo returns the oldest record of the heaviest user.
+func (u *userRecords) firstToGo() timer {
+	load, _ := u.byLoad.first()
+	return load.oldest
+}
+
+func (u *userRecords) same(o *userRecords) bool {
+	return sameKeys(&u.records, &o.records) && sameRows(&u.loads, &o.loads) && sameKeys(&u.byLoad, &o.byLoad)
+}
