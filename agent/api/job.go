@@ -170,6 +170,9 @@ type Step struct {
 	StartTime time.Time  `json:"start_time"`
 	EndTime   *time.Time `json:"end_time"`
 	Use       *StepUse   `json:"use,omitempty"` // absent unless some task has been measured
+	// WaitStatus is the highest of its tasks', once it has ended: the exit status times 256, or else the
+	// signal that ended the task. It is absent if all succeeded, or if their hosts did not say.
+	WaitStatus int32 `json:"wait_status,omitempty"`
 }
 
 // StepUse sums up what a step's own tasks have used.

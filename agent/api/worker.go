@@ -21,8 +21,15 @@ type Worker struct {
 	OnlyUID        uint32              `json:"only_uid,omitempty"` // it runs only this user's jobs
 	NotEnforced    []string            `json:"not_enforced"`
 	FailedLaunches []FailedLaunch      `json:"failed_launches,omitempty"`
-	Topology       *Topology           `json:"topology"`   // null if the host does not say
-	Containers     bool                `json:"containers"` // it has a runtime for them
+	Topology       *Topology           `json:"topology"`       // null if the host does not say
+	Containers     bool                `json:"containers"`     // it has a runtime for them
+	Load           *HostLoad           `json:"load,omitempty"` // absent unless it is in contact, and says
+}
+
+// HostLoad is how busy a worker's kernel said that it was, with jobs or anything else, in the worker's last call.
+type HostLoad struct {
+	Average float64 `json:"average"`  // over five minutes
+	FreeMem int64   `json:"free_mem"` // without file cache
 }
 
 // Topology counts the processors that a worker's agent may use.

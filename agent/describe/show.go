@@ -113,7 +113,7 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 			steps[number].Hosts = append(steps[number].Hosts, run.Allocation.Shares[share].Host)
 		}
 		if step.Ended != 0 {
-			steps[number].ExitCode = codeOrNull(step.Code)
+			steps[number].ExitCode, steps[number].WaitStatus = codeOrNull(step.Code), step.WaitStatus
 		}
 	}
 	d.addStepUse(steps, run)

@@ -35,7 +35,9 @@ func showing[Reply any](show func(*state.State, string) (Reply, error)) handler[
 }
 
 func showWorker(c *call, view *state.State, request api.NameRequest) (api.Worker, error) {
-	return describe.Worker(view, request.Name, c.viewer())
+	worker, err := describe.Worker(view, request.Name, c.viewer())
+	c.server.addLoad(&worker)
+	return worker, err
 }
 
 func aboutJobs[Request, Reply any](answer func(*describe.Jobs, Request) (Reply, error)) handler[Request, Reply] {

@@ -28,7 +28,7 @@ func (s *Server) table() []route {
 		serve(api.TaskRead, anyone, s.readTask, unmetered, postOnly),
 		serve(api.TaskWrite, anyone, s.writeTask, unmetered, postOnly),
 
-		serve(api.WorkerList, anyone|browsers, listing(describe.Workers)),
+		serve(api.WorkerList, anyone|browsers, reading(listWorkers)),
 		serve(api.WorkerShow, anyone|browsers, reading(showWorker)),
 		serve(api.WorkerDrain, admins|agentOwners, drainWorker),
 		serve(api.WorkerResume, admins|agentOwners, resumeWorker),

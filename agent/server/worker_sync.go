@@ -18,6 +18,7 @@ func (s *Server) Sync(ctx context.Context, report model.SyncRequest) (model.Sync
 	// It asks anew each time, so that no newer leader ever takes the host for an old one.
 	if wire.IsTooNew(err) {
 		report.Offer, report.Samples, report.Tasks = report.Offer.For(model.Format1), nil, model.StatusesFor(model.Format1, report.Tasks)
+		report.Load = nil
 		reply, err = s.sendReport(ctx, report)
 	}
 	switch {

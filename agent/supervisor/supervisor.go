@@ -133,7 +133,7 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		}
 		s.checkers = nil
 	case core.Record:
-		e.Status.OwnPeak = 0 // so that the spool stays one that the last release can read
+		e.Status.OwnPeak, e.Status.WaitStatus = 0, 0 // so that the spool stays one that the last release can read
 		s.spool.Add(spool.Record{Status: e.Status, Hooks: e.Hooks}, e.Confirm)
 	case core.SetTimer:
 		s.setTimer(e.ID, e.At)

@@ -207,6 +207,6 @@ func (t *task) collect() {
 	}
 	go func() { // this may wait, and so must not keep its turn
 		t.removeStages()
-		t.finish(core.Gone{ID: t.id, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})
+		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})
 	}()
 }

@@ -141,6 +141,7 @@ func (w *Worker) exchange(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	call, asked := w.core.Call(), supervisor.BootClock()
+	call.Load = hostLoad()
 	answered := make(chan answer, 1)
 	go func() {
 		reply, err := w.config.Sync(ctx, *call)

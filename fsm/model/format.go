@@ -152,7 +152,7 @@ func StatusesFor(format uint8, statuses []Status) []Status {
 	if format < Format2 {
 		statuses = slices.Clone(statuses)
 		for i := range statuses {
-			statuses[i].OwnPeak, statuses[i].EndsStep = 0, false
+			statuses[i].OwnPeak, statuses[i].WaitStatus, statuses[i].EndsStep = 0, 0, false
 		}
 	}
 	return statuses

@@ -25,10 +25,18 @@ type RatedSample struct {
 // NoRate stands for a rate that takes another sample to tell.
 const NoRate = -1
 
+// HostLoad is how busy a host's kernel says that it is, with jobs or anything else. It is never logged.
+type HostLoad struct {
+	_       struct{} `cbor:",toarray"`
+	Average uint32   // the load average over five minutes, in hundredths
+	FreeMem uint64   // without file cache
+}
+
 // HostSamples is the latest that a leader has of one host.
 type HostSamples struct {
 	Tasks []RatedSample // by id; never changed
 	Age   time.Duration // since they arrived
+	Load  *HostLoad     // as of its last call; nil if it did not say
 }
 
 // Of returns a task's sample, or nil.

@@ -25,6 +25,8 @@ type Step struct {
 	Detail  string    // why, where that status is not the command's own
 	Failed  []Failure `cbor:",omitempty"` // only in a step of several tasks
 
+	// WaitStatus is the highest that any of its tasks has ended with.
+	WaitStatus int32 `cbor:",omitempty" format:"2"`
 	// Used is of the tasks that have ended. It is nil for a run's only task, whose figures are the run's.
 	Used *StepUse `cbor:",omitempty" format:"2"`
 	// HeldOn takes the place of Terms.Held for each share, where the hosts' cores make them differ.

@@ -13,7 +13,8 @@ type SyncRequest struct {
 	Hold        bool     // it has no news, so the reply may wait until there is some
 	Seen        uint64   // the Index of the last reply that it acted on
 	// Samples, every few seconds, has each running task that has been measured. They replace the last.
-	Samples []Sample `cbor:",omitempty" format:"2"`
+	Samples []Sample  `cbor:",omitempty" format:"2"`
+	Load    *HostLoad `cbor:",omitempty" format:"2"`
 }
 
 // SyncReply answers it: "here is all that you should have". A task that the

@@ -44,6 +44,8 @@ type Status struct {
 	Detail  string      `cbor:",omitempty"`            // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`             // its PeakMem is that of all the run's tasks on the host
 	OwnPeak int64       `cbor:",omitempty" format:"2"` // this task's alone; 0 if it is the same, or not known
+	// WaitStatus is the exit status times 256, or else the signal that ended it. It is 0 if that is not known.
+	WaitStatus int32 `cbor:",omitempty" format:"2"`
 	// EndsStep says that it was a rank of an MPI world that has failed, so that the step's other tasks are killed.
 	EndsStep bool `cbor:",omitempty" format:"2"`
 }

@@ -116,6 +116,9 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 	if step.Code == 0 && code != 0 {
 		step.Code, step.Detail = code, status.Detail
 	}
+	if s.Format() >= model.Format2 {
+		step.WaitStatus = max(step.WaitStatus, status.WaitStatus)
+	}
 	if own := (model.Consumption{PeakMem: cmp.Or(status.OwnPeak, status.Used.PeakMem), CPU: status.Used.CPU}); own != (model.Consumption{}) && s.Format() >= model.Format2 {
 		if id.Step > 0 || len(step.Shares) > 1 || s.Run(id.Run.Ref).Steps > 1 {
 			step.Used = step.Used.With(id.Rank, own)

@@ -41,6 +41,7 @@ type contact struct {
 
 	samples []model.RatedSample // by id
 	sampled time.Duration       // when they arrived, on the caller's clock
+	load    *model.HostLoad
 }
 
 // New begins a term, from a view in which its Elected has been applied. All

@@ -14,7 +14,7 @@ const youngTask = 30 * time.Second
 // keepSamples replaces a worker's samples with those in its call. It keeps at
 // most one for each task that the worker should have, which bounds them.
 func (c *contact) keepSamples(view *state.State, call *model.SyncRequest, now time.Duration) {
-	if len(call.Samples) == 0 && len(call.Tasks) > 0 {
+	if c.load = call.Load; len(call.Samples) == 0 && len(call.Tasks) > 0 {
 		return
 	}
 	var kept []model.RatedSample
@@ -50,5 +50,5 @@ func (c *Core) Samples(worker string, now time.Duration) model.HostSamples {
 	if contact == nil {
 		return model.HostSamples{}
 	}
-	return model.HostSamples{Tasks: contact.samples, Age: now - contact.sampled}
+	return model.HostSamples{Tasks: contact.samples, Age: now - contact.sampled, Load: contact.load}
 }

@@ -61,6 +61,7 @@ type (
 		ID         model.TaskID
 		Used       model.Consumption
 		OwnPeak    int64
+		WaitStatus int32  // of its first process
 		Abort      int32  // unless 0, the status with which it has aborted its MPI world
 		OverMemory string // why the kernel killed one for memory, if it did
 		Detail     string // what became of its output or, for a hook, the last line of that

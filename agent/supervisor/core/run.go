@@ -144,8 +144,8 @@ func (e Gone) apply(c *Core) {
 		if status.Used, status.OwnPeak = e.Used, e.OwnPeak; status.Outcome == model.Exited && e.OverMemory != "" {
 			status.Outcome, status.Detail = model.OverMemory, e.OverMemory
 		}
-		if e.Abort != 0 {
-			status.Code, status.EndsStep = e.Abort, true
+		if status.WaitStatus = e.WaitStatus; e.Abort != 0 {
+			status.Code, status.WaitStatus, status.EndsStep = e.Abort, e.Abort&0xff<<8, true
 		}
 		if t.kind == command {
 			status.Detail = cmp.Or(status.Detail, e.Detail)

@@ -35,7 +35,9 @@ type Child struct {
 // Exit is how a child ended.
 type Exit struct {
 	Code int32 // its status, or 128 plus the signal
-	Used model.Consumption
+	// WaitStatus tells a signal from an exit status above 128, as in a model.Status.
+	WaitStatus int32
+	Used       model.Consumption
 	// PeakFloor is the peak of its spawner, whose memory it had until its exec. Used.PeakMem says nothing up to that.
 	PeakFloor int64
 }
@@ -123,8 +125,8 @@ func (r *Reaper) collectOne() bool {
 		PeakMem: usage.Maxrss << 10,
 		CPU:     time.Duration(usage.Utime.Nano() + usage.Stime.Nano()),
 	}}
-	if status.Signaled() {
-		exit.Code = 128 + int32(status.Signal())
+	if exit.WaitStatus = exit.Code << 8; status.Signaled() {
+		exit.Code, exit.WaitStatus = 128+int32(status.Signal()), int32(status.Signal())
 	}
 	var notify func(Exit)
 	if c := r.find(pid); c != nil {
