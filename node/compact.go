@@ -20,7 +20,6 @@ const (
 // compact takes a snapshot whenever the log has grown enough. Raft's own trigger
 // counts only entries, which differ in size ten thousandfold.
 func (n *Node) compact() {
-	failing := false
 	for receive(n.ctx, n.logs.grown) {
 		if n.logs.newEntries.Load() < n.config.SnapshotEvery &&
 			n.logs.newBytes.Load() < n.bytesBetweenSnapshots() {
@@ -28,13 +27,12 @@ func (n *Node) compact() {
 		}
 		err := n.snapshot(n.ctx)
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
-			failing = false
+			n.snapshotErr.set(nil)
 			continue
 		}
-		if !failing && n.ctx.Err() == nil {
+		if n.snapshotErr.set(err) == nil && n.ctx.Err() == nil {
 			n.log.Error("cannot take a snapshot, so the log grows; will keep trying", "error", err)
 		}
-		failing = true
 		receive(n.ctx, time.After(snapshotRetry))
 		signal(n.logs.grown)
 	}
@@ -79,7 +77,7 @@ func (n *Node) trailingEntries() uint64 {
 
 // lastSnapshot is no more than a courtesy: the log holds everything.
 func (n *Node) lastSnapshot() {
-	if n.ctx.Err() != nil || n.logs.refusing.Load() || n.fsm.View().Index <= n.snapshots.meta().Index {
+	if n.ctx.Err() != nil || n.logs.disk.blocked() != nil || n.fsm.View().Index <= n.snapshots.meta().Index {
 		return
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, lastSnapshotLimit)

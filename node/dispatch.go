@@ -89,7 +89,9 @@ func (o *office) schedule(ctx context.Context) {
 	defer alarm.Stop()
 	for ctx.Err() == nil {
 		changed, view, began := o.node.FSM().Changed(), o.View(), time.Now()
+		o.node.passing.begin()
 		command := leader.Next(view, o.Now())
+		o.node.passing.end()
 		o.node.passes.since(began)
 		if command != nil {
 			if _, err := o.Propose(ctx, command); err == nil {
@@ -140,6 +142,7 @@ func (o *office) insist(command state.Command) {
 		o.log.Warn("worker is unavailable; its jobs run on", "worker", verdict.Worker)
 	case *state.Lose:
 		o.log.Warn("worker passed worker_timeout; its jobs are lost", "worker", verdict.Worker)
+		o.node.losses.Add(1)
 	}
 	outcome := o.Enqueue(command)
 	go func() {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state"
 	"xce/node/leader"
 )
 
@@ -52,25 +53,53 @@ const refillPatience = 200 * time.Millisecond
 // that the reply to an exit can bring the next task, and spare a call.
 func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 	o.mu.Lock()
-	report, err := o.core.Heard(o.View(), call, o.uptime())
+	view := o.View()
+	report, err := o.core.Heard(view, call, o.uptime())
 	if report == nil {
 		o.mu.Unlock()
 		return err
 	}
 	logged := o.Enqueue(report)
 	o.mu.Unlock()
-	select {
-	case outcome := <-logged:
-		if outcome.Err != nil {
-			return outcome.Err
+	for late := time.Tick(leader.Hold(view, call.Worker)); ; {
+		select {
+		case outcome := <-logged:
+			if isStall(outcome.Err) && canWait(view, report) {
+				logged = nil // or the worker would call again at once
+				continue
+			} else if outcome.Err != nil {
+				return outcome.Err
+			}
+			if losesTasks(view, report) {
+				o.node.losses.Add(1)
+			}
+			if outcome.Result.Refusal == nil && slices.ContainsFunc(report.Tasks, hasEnded) {
+				o.scheduled.await(ctx, outcome.Index, refillPatience)
+			}
+			return outcome.Result.Err()
+		case <-late:
+			if (logged == nil || o.node.waitsForDisks()) && canWait(view, report) {
+				call.Hold = false
+				return nil
+			}
+		case <-ctx.Done():
+			return errHungUp
 		}
-		if outcome.Result.Refusal == nil && slices.ContainsFunc(report.Tasks, hasEnded) {
-			o.scheduled.await(ctx, outcome.Index, refillPatience)
-		}
-		return outcome.Result.Err()
-	case <-ctx.Done():
-		return errHungUp
 	}
+}
+
+// canWait reports whether a worker may be answered, and so keep its leases, though no disk
+// takes its report. It sends the same news for as long as replies list those tasks.
+func canWait(view *state.State, report *state.Report) bool {
+	host := view.Host(report.Worker)
+	return host != nil && host.Reported && !host.Absent &&
+		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
+}
+
+func losesTasks(view *state.State, report *state.Report) bool {
+	host := view.Host(report.Worker)
+	return host != nil && host.Jobs > 0 &&
+		(host.Boot != report.Boot || slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return status.Outcome == model.Lost }))
 }
 
 func hasEnded(status model.Status) bool { return status.Phase == model.Ended }

@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
+var errBusy = errors.New("it is waiting for its disk")
+
 // serve takes incoming calls until the node stops.
 func (t *transport) serve(w *watch) {
 	for {
@@ -36,7 +38,7 @@ func (t *transport) deliver(call raft.RPC) {
 		trim(request, t.raft.AppliedIndex())
 	}
 	if !t.offer(call, callTimeout/2) {
-		call.Respond(nil, errors.New("it is waiting for its disk"))
+		call.Respond(nil, errBusy)
 	}
 }
 
@@ -78,7 +80,7 @@ func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {
 			t.deliver(call)
 			return
 		}
-		call.Respond(&raft.AppendEntriesResponse{RPCHeader: t.header(), Term: term, Success: true}, nil)
+		call.Respond(t.heartbeatReply(term), nil)
 		select {
 		case t.inbox <- raft.RPC{Command: call.Command, RespChan: make(chan raft.RPCResponse, 1)}:
 		default: // it will hear the next

@@ -15,6 +15,12 @@ type installer struct {
 	cache raft.LogStore
 }
 
+func (i installer) Apply(entry *raft.Log) any {
+	i.node.applying.begin()
+	defer i.node.applying.end()
+	return i.FSM.Apply(entry)
+}
+
 // Restore is called once a leader's snapshot is in place.
 func (i installer) Restore(source io.ReadCloser) error {
 	i.node.logs.insist(func() error { return i.node.dropStale(i.cache) })

@@ -65,6 +65,7 @@ func (n *Node) followLeadership(leading <-chan bool) {
 		l := &Leadership{node: n, term: n.raft.CurrentTerm(), reconfigure: make(chan struct{}, 1)}
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
 		l.queue.filled = make(chan struct{}, 1)
+		n.term.Store(l)
 		retired := make(chan struct{})
 		go func() {
 			l.lead()

@@ -33,9 +33,10 @@ type logStore struct {
 	grown      chan struct{}
 
 	last     atomic.Pointer[position] // of the last entry stored, if any follows the snapshot
-	refusing atomic.Bool              // the last write failed
-	alone    atomic.Bool              // no other controller votes
+	alone    atomic.Bool              // no other controller could take over from this one
 	voteTerm []byte                   // of the vote that Raft is storing
+
+	disk disk
 }
 
 // position names an entry. Logs that hold the same one are equal up to it.
@@ -55,13 +56,17 @@ func (s *logStore) StoreLogs(entries []*raft.Log) error {
 	// after one, Raft would still count on the entries that it had just cut off for these.
 	if last := s.last.Load(); s.alone.Load() || last != nil && entries[0].Index <= last.index {
 		s.insist(store)
-	} else if err := s.wrote(store()); err != nil {
+	} else if err := s.try(store); err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		s.count(entry)
 	}
 	return nil
+}
+
+func (s *logStore) DeleteRange(first, last uint64) error {
+	return s.disk.write(func() error { return s.BoltStore.DeleteRange(first, last) })
 }
 
 func (s *logStore) count(entry *raft.Log) {
@@ -103,18 +108,19 @@ func (s *logStore) holds(p position) bool {
 // insist repeats a write until the disk takes it. It is for Raft's goroutines,
 // and ends the caller's if the node stops first.
 func (s *logStore) insist(write func() error) {
-	for s.wrote(write()) != nil {
+	for s.try(write) != nil {
 		if !receive(s.ctx, time.After(retryEvery)) {
 			runtime.Goexit()
 		}
 	}
 }
 
-// wrote reports when the disk begins to refuse writes, and when it stops.
-func (s *logStore) wrote(err error) error {
-	switch was := s.refusing.Swap(err != nil); {
+// try makes a write, and reports when the disk begins to refuse them, and when it stops.
+func (s *logStore) try(write func() error) error {
+	err := s.disk.write(write)
+	switch was := s.disk.writeErr.set(err) != nil; {
 	case err != nil && !was:
-		s.log.Error("cannot write the log, so this controller accepts no change; free some space on its disk", "error", err)
+		s.log.Error("cannot write the log, so this controller accepts no change; mend its disk, or free some space there", "error", err)
 	case err == nil && was:
 		s.log.Info("the log can be written again")
 	}

@@ -23,7 +23,8 @@ type Voter struct {
 	Name  string
 	Addr  string
 	Voter bool
-	Alive bool // it answers the leader
+	Alive bool   // it answers the leader
+	Fault string // why it does not keep up, though it is there
 }
 
 // Voters lists the controllers by name.
@@ -31,10 +32,14 @@ func (l *Leadership) Voters() []Voter {
 	var voters []Voter
 	for _, server := range l.node.transport.servers() {
 		name, addr := splitAddress(server.Address)
-		voters = append(voters, Voter{
-			Name: name, Addr: addr, Voter: server.Suffrage == raft.Voter,
-			Alive: name == l.node.config.Name || l.node.transport.alive(server.ID),
-		})
+		voter := Voter{Name: name, Addr: addr, Voter: server.Suffrage == raft.Voter, Alive: true}
+		if name != l.node.config.Name {
+			contact := l.node.transport.contact(server.ID)
+			voter.Alive, voter.Fault = contact.alive(), contact.fault()
+		} else if fault := l.node.Fault(); fault != nil {
+			voter.Fault = fault.Error()
+		}
+		voters = append(voters, voter)
 	}
 	slices.SortFunc(voters, func(a, b Voter) int { return cmp.Compare(a.Name, b.Name) })
 	return voters
@@ -136,7 +141,7 @@ func (l *Leadership) handOver() {
 	ctx, cancel := context.WithTimeout(l.ctx, handOverLimit)
 	defer cancel()
 	for _, server := range votersOf(n.transport.servers()) {
-		if string(server.ID) != n.config.Name && n.transport.alive(server.ID) {
+		if string(server.ID) != n.config.Name && n.transport.contact(server.ID).able() {
 			// If it fails, they hold an election.
 			_ = n.await(ctx, func() raft.Future { return n.raft.LeadershipTransferToServer(server.ID, server.Address) })
 			return

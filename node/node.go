@@ -10,6 +10,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -68,6 +69,13 @@ type Node struct {
 	tasks sync.WaitGroup
 
 	commits, passes stopwatch
+	losses          atomic.Uint64
+
+	// What the monitor watches, besides the disk.
+	committing, applying, passing timedWork
+	snapshotErr                   lastError
+	stall                         stall
+	term                          atomic.Pointer[Leadership] // the last that began, ready or not
 
 	failing sync.Once
 	closing sync.Once
@@ -85,7 +93,7 @@ func Open(config Config) (*Node, error) {
 	if config.SnapshotEvery == 0 {
 		config.SnapshotEvery = defaultSnapshotEvery
 	}
-	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
+	n := &Node{config: config, log: config.Log, elected: make(chan struct{}), stall: stall{began: make(chan struct{})}}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	leading := make(chan bool) // unlike LeaderCh, it drops no change
@@ -105,6 +113,8 @@ func Open(config Config) (*Node, error) {
 	}
 	n.tasks.Go(func() { n.followLeadership(leading) })
 	n.tasks.Go(n.compact)
+	n.tasks.Go(n.probeDisk)
+	n.tasks.Go(n.monitor)
 	return n, nil
 }
 

@@ -29,17 +29,24 @@ type Outcome struct {
 	Err    error
 }
 
-// Propose logs a command and waits until it has been applied. The result and
-// the error are those of its Outcome.
+// Propose logs a command and waits until it has been applied, or the log stalls.
+// The result and the error are those of its Outcome.
 func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.Result, error) {
 	if ctx.Err() != nil {
 		return state.Result{}, unavailable(context.Cause(ctx))
 	}
-	select {
-	case outcome := <-l.Enqueue(command):
-		return outcome.Result, outcome.Err
-	case <-ctx.Done():
-		return state.Result{}, uncertain(context.Cause(ctx))
+	for done := l.Enqueue(command); ; {
+		cause, _, stalled := l.node.stall.read()
+		if cause != nil && len(done) == 0 {
+			return state.Result{}, uncertain(cause)
+		}
+		select {
+		case outcome := <-done:
+			return outcome.Result, outcome.Err
+		case <-stalled:
+		case <-ctx.Done():
+			return state.Result{}, uncertain(context.Cause(ctx))
+		}
 	}
 }
 
@@ -51,8 +58,8 @@ func (l *Leadership) Enqueue(command state.Command) <-chan Outcome {
 	command = view.Fit(command)
 	if err := view.Gate(command); err != nil {
 		done <- Outcome{Err: err}
-	} else if l.node.logs.refusing.Load() {
-		done <- Outcome{Err: model.Errorf(model.Unavailable, "%s cannot write its log; free some space on its disk", l.node.config.Name)}
+	} else if err := l.node.stall.refusal(); err != nil {
+		done <- Outcome{Err: err}
 	} else if encoded, err := encode(command); err != nil {
 		done <- Outcome{Err: err}
 	} else if !l.queue.push(proposal{encoded, done}) {
@@ -107,6 +114,8 @@ func (l *Leadership) settle(proposals batch) {
 }
 
 func (l *Leadership) commit(entry []byte) ([]state.Result, error) {
+	l.node.committing.begin()
+	defer l.node.committing.end()
 	for l.ctx.Err() == nil {
 		future := l.node.raft.Apply(entry, offerTimeout)
 		if err := future.Error(); errors.Is(err, raft.ErrEnqueueTimeout) {

@@ -46,9 +46,10 @@ type Stats struct {
 	CommitIndex uint64
 	// These cover the terms in which it has led.
 	Commits, Passes Timings
+	Losses          uint64 // the times that a worker lost tasks: to a reboot, its supervisor's death or worker_timeout
 }
 
 // Stats waits for nothing, so it answers with no quorum too.
 func (n *Node) Stats() Stats {
-	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.read(), Passes: n.passes.read()}
+	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.read(), Passes: n.passes.read(), Losses: n.losses.Load()}
 }

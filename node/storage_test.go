@@ -189,10 +189,10 @@ func TestFullDisk(t *testing.T) {
 			t.Error("a snapshot was taken")
 		}
 		l.Enqueue(enroll("waiting", ""))
-		eventually(t, "it fails to store an entry", m.logs.refusing.Load)
+		eventually(t, "it fails to store an entry", func() bool { return m.stall.refusal() != nil })
 		_, err := l.Propose(t.Context(), enroll("refused", ""))
 		wantKind(t, err, model.Unavailable)
-		if view, readErr := l.Read(t.Context()); readErr != nil || !holds(view, marks...) || !strings.Contains(err.Error(), "disk") {
+		if view, readErr := l.Read(t.Context()); readErr != nil || !holds(view, marks...) || !strings.Contains(err.Error(), "cannot write its log: file too large") {
 			t.Errorf("a read gave %v, and a change %v", readErr, err)
 		}
 		return m
@@ -218,10 +218,10 @@ func TestFullDisk(t *testing.T) {
 	if logs.StoreLog(&raft.Log{Index: 2, Term: 1}) == nil {
 		t.Error("an entry was stored")
 	}
-	logs.refusing.Store(false)
+	logs.disk.writeErr.set(nil)
 	replaced := make(chan error)
 	go func() { replaced <- logs.StoreLog(&raft.Log{Index: 1, Term: 2}) }()
-	eventually(t, "it fails to replace the entry", logs.refusing.Load)
+	eventually(t, "it fails to replace the entry", func() bool { return logs.disk.blocked() != nil })
 	limit(roomy.Cur)
 	check(t, <-replaced)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -15,7 +15,6 @@ const (
 	callTimeout = 5 * time.Second
 	pooledConns = 3 // to each peer: entries, heartbeats and probes
 	retryEvery  = 100 * time.Millisecond
-	aliveWithin = 2 * time.Second
 	// bytesPerCall lets a follower on a slow link catch up, within callTimeout each time.
 	bytesPerCall = 2 << 20
 )
@@ -35,15 +34,12 @@ type transport struct {
 	ready chan struct{} // closed once raft is set
 
 	moving sync.Map // the new address of a server, while that is being logged
+	// resigned is the last term that this node gave up. Raft may lead on in it while
+	// it waits for the disk, but nothing of that term is sent.
+	resigned atomic.Uint64
 
 	mu       sync.Mutex
 	contacts map[raft.ServerID]contact
-}
-
-// contact is how the last call to a peer went.
-type contact struct {
-	at  time.Time
-	err error
 }
 
 func newTransport(ctx context.Context, config Config, logs *logStore, snapshots *snapshotStore) *transport {
@@ -64,16 +60,18 @@ func newTransport(ctx context.Context, config Config, logs *logStore, snapshots 
 // backs off to ten seconds, in which a controller that is back is no use.
 func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	<-t.ready
-	isHeartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0
 	request.Entries = fitCall(request.Entries) // Raft goes by what is left in the request
 	for address := target; ; {
+		if request.Term == t.resigned.Load() {
+			return errDeposed
+		}
 		err := t.persist(func() error { return t.NetworkTransport.AppendEntries(id, address, request, reply) })
-		t.note(id, err)
-		if next, moving := t.moving.Load(id); moving && next != target && !isHeartbeat {
+		t.note(id, request, reply, err)
+		if next, moving := t.moving.Load(id); moving && next != target && !isHeartbeat(request) {
 			// After a success, Raft would read the server's record as it is being replaced.
 			return errors.New("its address is changing")
 		}
-		if err == nil || isHeartbeat || !receive(t.ctx, time.After(retryEvery)) {
+		if err == nil || isHeartbeat(request) || !receive(t.ctx, time.After(retryEvery)) {
 			return err
 		}
 		server, member := findServer(t.servers(), string(id))
@@ -137,33 +135,7 @@ func (t *transport) lastEntry() position {
 
 // leads reports whether this node still leads a term that it has led.
 func (t *transport) leads(term uint64) bool {
-	return t.raft.State() == raft.Leader && t.raft.CurrentTerm() == term
+	return t.raft.State() == raft.Leader && t.raft.CurrentTerm() == term && t.resigned.Load() != term
 }
 
-func (t *transport) note(id raft.ServerID, err error) {
-	t.mu.Lock()
-	last := t.contacts[id]
-	t.contacts[id] = contact{time.Now(), err}
-	t.mu.Unlock()
-	switch {
-	case err != nil && last.err == nil && t.ctx.Err() == nil:
-		t.log.Warn("a controller does not answer", "name", id, "error", err)
-	case err == nil && last.err != nil:
-		t.log.Info("a controller answers again", "name", id)
-	}
-}
-
-func (t *transport) alive(id raft.ServerID) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	last := t.contacts[id]
-	return last.err == nil && time.Since(last.at) < aliveWithin
-}
-
-// refusedSince reports whether nothing listened at a peer's address, at the last call and after a time.
-func (t *transport) refusedSince(id raft.ServerID, since time.Time) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	last := t.contacts[id]
-	return errors.Is(last.err, syscall.ECONNREFUSED) && last.at.After(since)
-}
+func (t *transport) leading() bool { return t.leads(t.raft.CurrentTerm()) }

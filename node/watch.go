@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"sync/atomic"
 	"syscall"
@@ -105,13 +106,17 @@ func (w *watch) listen(until <-chan time.Time) {
 // look returns the pause until the next.
 func (w *watch) look() time.Duration {
 	voters := votersOf(w.servers())
-	w.logs.alone.Store(len(voters) == 1 && voters[0].ID == w.id)
-	if w.raft.State() == raft.Leader {
+	leading := w.leading()
+	w.logs.alone.Store(len(voters) == 1 && voters[0].ID == w.id || leading && !w.hasSuccessor())
+	if leading {
 		w.restart()
 		if !w.isMajority(voters, func(id raft.ServerID) bool { return !w.refusedSince(id, w.followed) }) {
 			w.standDown(w.raft.CurrentTerm()) // so that commands are refused, not left in doubt
 		}
 		return restEvery
+	}
+	if term := w.resigned.Load(); w.raft.State() == raft.Leader && w.raft.CurrentTerm() == term {
+		w.standDown(term)
 	}
 	w.followed = time.Now()
 	if contact := w.raft.LastContact(); !contact.Equal(w.contact) {
@@ -147,13 +152,16 @@ func (w *watch) leader() (raft.ServerAddress, raft.ServerID) {
 	if latest := w.latest.Load(); latest != nil && latest.Term > w.raft.CurrentTerm() {
 		return latest.address, latest.from
 	}
-	return w.raft.LeaderWithID()
+	if address, id := w.raft.LeaderWithID(); id != w.id || w.leading() {
+		return address, id
+	}
+	return "", ""
 }
 
 // missesLeader is safe to call from any goroutine.
 func (w *watch) missesLeader() bool {
 	missed := w.missed.Load()
-	return missed != nil && missed.Equal(w.raft.LastContact()) && w.raft.State() != raft.Leader
+	return missed != nil && missed.Equal(w.raft.LastContact()) && !w.leading()
 }
 
 // ask sends a pre-vote for term 0, which Raft never does, and which reply answers.
@@ -176,7 +184,8 @@ func (w *watch) ask(id raft.ServerID, address raft.ServerAddress) {
 }
 
 // reply gives this node's term if it leads, and says whether it backs the caller.
-// Of two that ask each other, only one is backed, so votes are seldom split.
+// Of two that ask each other, only one is backed, so votes are seldom split. A node
+// whose disk hangs could store no vote, and one with any other fault lets the caller go first.
 func (w *watch) reply(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteResponse {
 	reply := &raft.RequestPreVoteResponse{RPCHeader: w.header()}
 	if term := w.raft.CurrentTerm(); w.leads(term) {
@@ -184,8 +193,9 @@ func (w *watch) reply(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteR
 	}
 	caller, last := raft.ServerID(request.ID), w.lastEntry()
 	_, votes := findServer(votersOf(w.servers()), string(caller))
-	reply.Granted = votes && w.missesLeader() &&
-		cmp.Or(cmp.Compare(request.LastLogTerm, last.term), cmp.Compare(request.LastLogIndex, last.index), cmp.Compare(w.id, caller)) > 0
+	ahead := cmp.Or(cmp.Compare(request.LastLogTerm, last.term), cmp.Compare(request.LastLogIndex, last.index))
+	reply.Granted = votes && w.missesLeader() && !w.logs.disk.hangs() &&
+		(ahead > 0 || ahead == 0 && (caller < w.id || w.logs.disk.fault() != nil))
 	return reply
 }
 
@@ -207,7 +217,7 @@ func (w *watch) hear(a answer) {
 // standIfBacked does not ask that this node votes. If its removal is in its own
 // log alone, nobody else can win, and it must lead until that is committed.
 func (w *watch) standIfBacked() {
-	if !w.missesLeader() || !w.isMajority(votersOf(w.servers()), func(id raft.ServerID) bool { return w.vigil.backers[id] }) {
+	if !w.missesLeader() || !w.mayStand() || !w.isMajority(votersOf(w.servers()), func(id raft.ServerID) bool { return w.vigil.backers[id] }) {
 		return
 	}
 	// A candidate would wait out its timeout. Only a later term makes it a follower again.
@@ -218,6 +228,13 @@ func (w *watch) standIfBacked() {
 		w.patience = adapt(w.patience, 0, w.patience) // in case the election is slow
 		w.restart()
 	}
+}
+
+// mayStand keeps a node with a faulty disk out of elections. Only a write shows that the log
+// can be written again, so once probes pass, it stands if nobody else has.
+func (w *watch) mayStand() bool {
+	d := &w.logs.disk
+	return d.fault() == nil || !d.hangs() && d.probeErr.get() == nil && w.vigil.silence >= raftTimeout/2
 }
 
 // isMajority counts this node, and the other voters that pass a test.
@@ -237,7 +254,10 @@ func (w *watch) standDown(term uint64) bool {
 }
 
 // tell makes a call on this node's own Raft, unless that is busy: later, the call might be out of date.
+// It does not wait for a Raft that then waits for the disk.
 func (w *watch) tell(command any) bool {
 	done := make(chan raft.RPCResponse, 1)
-	return w.offer(raft.RPC{Command: command, RespChan: done}, lookEvery) && receive(w.ctx, done)
+	ctx, cancel := context.WithTimeout(w.ctx, slowAfter)
+	defer cancel()
+	return w.offer(raft.RPC{Command: command, RespChan: done}, lookEvery) && receive(ctx, done)
 }

@@ -1,0 +1,155 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+const (
+	monitorEvery = 250 * time.Millisecond
+	// stuckAfter is how long one entry may take to apply, or one pass to make.
+	stuckAfter = 10 * time.Second
+	// lastingAfter lets a successor that was busy for a moment come forward.
+	lastingAfter = 2 * time.Second
+)
+
+// monitor has a leader that cannot write give up the lead. It runs apart from Raft,
+// whose main loop waits for the disk while its heartbeats go on.
+func (n *Node) monitor() {
+	for last, tick := time.Now(), time.Tick(monitorEvery); receive(n.ctx, tick); {
+		passed := min(time.Since(last), 2*monitorEvery)
+		last = time.Now()
+		for _, work := range []*timedWork{&n.logs.disk.writes, &n.logs.disk.probes, &n.committing, &n.applying, &n.passing} {
+			work.pass(passed)
+		}
+		n.reviewLead()
+	}
+}
+
+// reviewLead keeps the lead if no other controller could take it. Reads and leases need no disk.
+func (n *Node) reviewLead() {
+	t, term := n.transport, n.raft.CurrentTerm()
+	if fault := n.logs.disk.fault(); fault != nil && t.leads(term) && t.hasSuccessor() {
+		n.log.Error("giving up the lead, since this controller cannot write its log", "error", fault)
+		t.resigned.Store(term)
+	}
+	if l := n.term.Load(); l != nil && l.term == t.resigned.Load() {
+		l.end(errDeposed)
+	}
+	var cause error
+	if t.leads(term) {
+		cause = n.stallCause()
+	}
+	switch was := n.stall.set(cause); {
+	case cause != nil && was == nil:
+		n.log.Error("accepting no change, and no other controller can take over; jobs run on", "error", cause)
+	case cause == nil && was != nil && t.leads(term):
+		n.log.Info("accepting changes again")
+	}
+}
+
+// stallCause says why this leader can commit nothing, or returns nil.
+func (n *Node) stallCause() error {
+	if blocked := n.logs.disk.blocked(); blocked != nil {
+		return n.cannotWrite(blocked)
+	}
+	if names := n.transport.missedForQuorum(); n.committing.age() >= hungAfter && names != nil {
+		return fmt.Errorf("too few controllers can write their logs; see the disks of %s", strings.Join(names, " and "))
+	}
+	return nil
+}
+
+func (n *Node) cannotWrite(cause error) error {
+	return fmt.Errorf("%s cannot write its log: %w", n.config.Name, cause)
+}
+
+// waitsForDisks reports whether a commit that is late has a disk to blame.
+func (n *Node) waitsForDisks() bool {
+	return !n.logs.disk.ready() || n.transport.missedForQuorum() != nil
+}
+
+// Faults is what keeps a controller from its work. Each is nil if there is none.
+type Faults struct {
+	Disk     error // it hangs, or refuses writes
+	Stuck    error // the state machine or the scheduler makes no progress
+	Snapshot error // the last one failed, so the log grows
+}
+
+// Faults waits for nothing.
+func (n *Node) Faults() Faults {
+	faults := Faults{Disk: n.logs.disk.fault(), Snapshot: n.snapshotErr.get()}
+	if age := n.applying.age(); age >= stuckAfter {
+		faults.Stuck = fmt.Errorf("its state machine has been at one entry for %s", units.Duration(age.Round(time.Second)))
+	} else if age := n.passing.age(); age >= stuckAfter {
+		faults.Stuck = fmt.Errorf("its scheduler has been at one pass for %s", units.Duration(age.Round(time.Second)))
+	}
+	return faults
+}
+
+// Fault says why this controller cannot do its work, or returns nil.
+func (n *Node) Fault() error {
+	faults := n.Faults()
+	if faults.Disk != nil {
+		return n.cannotWrite(faults.Disk)
+	} else if faults.Stuck != nil {
+		return fmt.Errorf("%s is stuck: %w", n.config.Name, faults.Stuck)
+	}
+	cause, _, _ := n.stall.read()
+	return cause
+}
+
+// StallError refuses a change, which has not been logged, because the leader can
+// commit nothing and has no successor.
+type StallError struct {
+	error
+	Lasting bool // it has been so for a while, so a caller should not wait
+}
+
+func (e StallError) Unwrap() error { return e.error }
+
+func isStall(err error) bool {
+	_, stalled := errors.AsType[StallError](err)
+	return stalled
+}
+
+// stall is a time in which a leader can commit nothing.
+type stall struct {
+	mu    sync.Mutex
+	cause error
+	since time.Time
+	began chan struct{} // closed while there is a cause
+}
+
+func (s *stall) set(cause error) (was error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch was, s.cause = s.cause, cause; {
+	case cause != nil && was == nil:
+		s.since = time.Now()
+		close(s.began)
+	case cause == nil && was != nil:
+		s.began = make(chan struct{})
+	}
+	return was
+}
+
+func (s *stall) read() (cause error, since time.Time, began <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cause, s.since, s.began
+}
+
+// refusal returns nil unless there is a stall.
+func (s *stall) refusal() error {
+	cause, since, _ := s.read()
+	if cause == nil {
+		return nil
+	}
+	return StallError{model.Errorf(model.Unavailable, "%v", cause), time.Since(since) >= lastingAfter}
+}
