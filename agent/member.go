@@ -110,7 +110,7 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 
 	m.server = server.New(server.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
-		WorkerDir: m.dir.join(workerDir), Controllers: m.controllers, Log: m.log,
+		Worker: m.isWorker, WorkerDir: m.dir.join(workerDir), Controllers: m.controllers, Log: m.log,
 		Probed: func(probe internode.Probe) (internode.Pulse, error) { return m.answerProbe(ctx, probe) },
 	})
 	if m.dispatcher != nil {
@@ -192,6 +192,7 @@ func (m *member) openWorker(ctx context.Context, config Config) error {
 		return err
 	}
 	m.loops.Go(func() { m.server.RelayBarriers(ctx) })
+	m.loops.Go(func() { m.server.WatchSupervisor(ctx) })
 	m.loops.Go(func() {
 		if err := w.Run(ctx); err != nil {
 			m.end(err)

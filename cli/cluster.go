@@ -43,6 +43,11 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			fmt.Fprintln(a.stdout)
+			for _, c := range cluster.Controllers {
+				if c.Fault != "" {
+					fmt.Fprintf(a.stdout, "Fault of %s: %s\n", c.Name, c.Fault)
+				}
+			}
 			return a.printCounts(cluster)
 		},
 	})
@@ -68,7 +73,7 @@ func controllerState(c api.Controller, leader string) string {
 	switch {
 	case c.Name == leader:
 		return "LEADER"
-	case !c.Alive:
+	case !c.Alive, c.Voter && c.Fault != "":
 		return "UNAVAIL"
 	case !c.Voter:
 		return "JOINING"
@@ -127,7 +132,10 @@ func (a *app) waitForCluster(ctx context.Context, workers, controllers int, boun
 func shortfall(cluster api.Cluster, workers, controllers int) string {
 	voters := 0
 	for _, controller := range cluster.Controllers {
-		if controller.Voter && controller.Alive {
+		if controller.Name == cluster.Leader && controller.Fault != "" {
+			return controller.Fault
+		}
+		if controller.Voter && controller.Alive && controller.Fault == "" {
 			voters++
 		}
 	}

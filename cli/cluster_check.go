@@ -19,7 +19,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Look for faults, and say what to do about each. It exits 1 if there are any. Only an admin may.
 
 It recounts usage, compares the controllers' state, and each worker's tasks with its
-assignments, and tests clocks, disks, certificates, versions and the number of voters.`,
+assignments, and tests clocks, disks, snapshots, certificates, versions and the number of
+voters. It finds stuck jobs, lost GPUs, and hosts that a fault or a hook has drained.`,
 		Args: exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// An outage is known within --timeout, however long a check may take.

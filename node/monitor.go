@@ -104,6 +104,9 @@ func (n *Node) Fault() error {
 	return cause
 }
 
+// Stalled reports whether this controller leads, can commit nothing, and has no successor.
+func (n *Node) Stalled() bool { return n.stall.refusal() != nil }
+
 // StallError refuses a change, which has not been logged, because the leader can
 // commit nothing and has no successor.
 type StallError struct {

@@ -137,6 +137,9 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		case err != nil:
 		case answer.Status == http.StatusServiceUnavailable:
 			sent, err = answer.Header.Get(wire.HeaderUntouched) == "", answer.Refusal()
+			if c.Timeout > 0 && answer.RetryAfter() > max(c.Timeout, time.Second) { // the outage is expected to outlast this call
+				return wire.Answer{}, noAnswer(message.Path, err, inDoubt || sent && effect == Changes)
+			}
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):

@@ -19,6 +19,7 @@ type Controller struct {
 	Voter   bool   `json:"voter"`
 	Alive   bool   `json:"alive"`
 	Version string `json:"version"`
+	Fault   string `json:"fault,omitempty"` // why it cannot do its part, though its agent runs
 }
 
 // JoinRequest moves the local agent into another cluster.

@@ -9,9 +9,14 @@ import (
 
 // Routes by which a leader examines nodes.
 var (
-	HostVitals = api.Endpoint[api.None, Vitals]{Path: "/node/v1/vitals", Effect: api.Reads}
+	HostVitals = api.Endpoint[VitalsRequest, Vitals]{Path: "/node/v1/vitals", Effect: api.Reads}
 	HostCopy   = api.Endpoint[CopyRequest, Copy]{Path: "/node/v1/copy", Effect: api.Reads}
 )
+
+// VitalsRequest asks for what an older leader could not read.
+type VitalsRequest struct {
+	Controller bool `cbor:",omitempty" format:"2"` // the faults that only a controller can have
+}
 
 // Vitals is what a node says of its host.
 type Vitals struct {
@@ -20,6 +25,9 @@ type Vitals struct {
 	DiskFault  string // why a file cannot be stored there
 	Tasks      []model.Status
 	TasksFault string // why Tasks is unknown, or may not move on
+
+	StuckFault    string `cbor:",omitempty" format:"2"` // how its state machine or scheduler is stuck
+	SnapshotFault string `cbor:",omitempty" format:"2"` // why its last snapshot failed
 }
 
 // CopyRequest asks a controller about its copy of the state, once that has reached an index.

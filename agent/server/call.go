@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"xce/agent/api"
 	"xce/agent/pki"
 	"xce/agent/wire"
 	"xce/fsm"
@@ -100,7 +101,22 @@ func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r reques
 			s.Log.Error("a call failed", "route", r.Path, "error", err)
 		}
 	}
+	if stall, refused := errors.AsType[node.StallError](err); refused && c.changes <= 1 {
+		return refuseInStall(r, stall)
+	}
 	return respond(r.Message, reply, err)
+}
+
+// stallAdvice is the Retry-After of a lasting stall, in seconds. It is beyond a command's usual timeout.
+const stallAdvice = "60"
+
+// refuseInStall has a command fail at once, unless it is a running job's, which may yet outlast the stall.
+func refuseInStall(r request, stall node.StallError) wire.Answer {
+	answer := turnAway(r.Message, stall)
+	if stall.Lasting && r.Path != api.StepStart.Path && r.Path != api.StepKill.Path {
+		answer.Header.Set(wire.HeaderRetryAfter, stallAdvice)
+	}
+	return answer
 }
 
 // enrollFounder makes the first node a member before anything else happens,

@@ -33,18 +33,17 @@ func (s *Server) checkCluster(ctx context.Context, c *call, _ api.None) (api.Che
 	if err != nil {
 		return api.Checkup{}, err
 	}
-	var ofCopies []api.Finding
-	var copies sync.WaitGroup
-	copies.Go(func() { ofCopies = s.compareCopies(ctx, view, c.Leadership.Voters()) })
+	compared := make(chan []api.Finding, 1)
+	go func(start *state.State) { compared <- s.compareCopies(ctx, start, c.Leadership.Voters()) }(view)
 	visits := s.visitAll(ctx, view, settleLimit)
-	copies.Wait()
+	ofCopies := s.awaitCopies(ctx, compared)
 	if ctx.Err() != nil {
 		return api.Checkup{}, ctx.Err()
 	}
 
 	// What has changed meanwhile is judged as it is now.
 	view, now := c.Leadership.View(), c.Leadership.Now()
-	findings := slices.Concat(ofCopies, judgeVoters(c.Leadership.Voters()), judgeClusterClock(now, time.Now()))
+	findings := slices.Concat(ofCopies, judgeVoters(c.Leadership.Voters(), s.Identity.Name), judgeClusterClock(now, time.Now()))
 	for _, v := range visits {
 		if member := view.Node(v.member.Name); member != nil {
 			findings = append(findings, judgeRecord(member, view.Host(member.Name), wire.Version(), now)...)
@@ -53,6 +52,22 @@ func (s *Server) checkCluster(ctx context.Context, c *call, _ api.None) (api.Che
 	}
 	slices.SortStableFunc(findings, func(a, b api.Finding) int { return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Node, b.Node)) })
 	return api.Checkup{Nodes: len(visits), Findings: append([]api.Finding{}, findings...)}, nil
+}
+
+// awaitCopies gives up once this leader's own disk is at fault, since the comparison reads its log.
+func (s *Server) awaitCopies(ctx context.Context, compared <-chan []api.Finding) []api.Finding {
+	for tick := time.Tick(settlePause); ; {
+		select {
+		case findings := <-compared:
+			return findings
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if fault := s.Node.Faults().Disk; fault != nil {
+			return []api.Finding{finding(checkState, s.Identity.Name, "mend its disk, and check again", "the copies of the state were not compared: %v", fault)}
+		}
+	}
 }
 
 // visitAll asks every node for its vitals, and again those that are in doubt,
@@ -115,10 +130,11 @@ func (s *Server) visit(ctx context.Context, v *visit) {
 
 // askVitals leaves no connection open, or a check would leave thousands.
 func (s *Server) askVitals(ctx context.Context, member *model.Node) (internode.Vitals, error) {
+	request := internode.VitalsRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
 	if member.ID == s.Identity.ID {
-		return s.vitals(ctx, api.None{})
+		return s.vitals(ctx, request)
 	}
-	message, err := wire.Encode(internode.HostVitals.Path, api.None{})
+	message, err := wire.Encode(internode.HostVitals.Path, request)
 	if err != nil {
 		return internode.Vitals{}, err
 	}
@@ -137,7 +153,7 @@ func (s *Server) compareCopies(ctx context.Context, start *state.State, voters [
 	var mu sync.Mutex
 	inParallel(voters, func(voter node.Voter) {
 		member := start.Node(voter.Name)
-		if member == nil || !voter.Voter || !voter.Alive {
+		if member == nil || !voter.Voter || !voter.Alive || voter.Fault != "" && member.ID != s.Identity.ID {
 			return
 		}
 		found := s.compareCopy(ctx, start, member)
@@ -155,8 +171,9 @@ func (s *Server) compareCopy(ctx context.Context, start *state.State, member *mo
 	ask := func() (internode.Copy, error) {
 		return callMember(ctx, s, member, internode.HostCopy, internode.CopyRequest{AtLeast: start.Index})
 	}
+	asked := time.Now()
 	theirs, err := ask()
-	if err != nil { // a short stall may have cost the connection
+	if err != nil && time.Since(asked) < catchUpLimit { // a short stall may have cost the connection
 		theirs, err = ask()
 	}
 	var ours []byte

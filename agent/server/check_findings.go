@@ -23,6 +23,10 @@ const (
 	checkContact     = "contact"
 	checkTasks       = "tasks"
 	checkLaunch      = "launch"
+	checkHook        = "hook"
+	checkGPU         = "gpu"
+	checkStuck       = "stuck"
+	checkSnapshot    = "snapshot"
 	checkClock       = "clock"
 	checkDisk        = "disk"
 	checkCertificate = "certificate"
@@ -48,14 +52,15 @@ type visit struct {
 	skew    time.Duration
 
 	// What has been so at every answer.
-	unreported     bool
-	missing, extra []model.TaskID
+	unreported            bool
+	missing, extra, stuck []model.TaskID
+	stuckOn               string // of one of those
 }
 
 // hear takes an answer that was given between two times, and two views.
 func (v *visit) hear(vitals internode.Vitals, asked, answered time.Time, before, after *state.State) {
 	name, running := v.member.Name, map[model.TaskID]bool{}
-	var missing, extra []model.TaskID
+	var missing, extra, stuck []model.TaskID
 	for _, status := range vitals.Tasks {
 		running[status.ID] = status.Phase != model.Ended
 		inEpilog := status.ID.Step == model.HookStep
@@ -69,9 +74,16 @@ func (v *visit) hear(vitals internode.Vitals, asked, answered time.Time, before,
 			missing = append(missing, task.ID)
 		}
 	}
+	for _, task := range stuckTasks(after, name) {
+		stuck = append(stuck, task.ID)
+	}
 	unreported := after.Host(name) != nil && !after.Host(name).Reported
 	if v.vitals != nil {
 		missing, extra, unreported = inBoth(v.missing, missing), inBoth(v.extra, extra), unreported && v.unreported
+		stuck = inBoth(v.stuck, stuck)
+	}
+	if v.stuck = stuck; len(stuck) > 0 {
+		v.stuckOn = after.Task(name, stuck[0]).Stuck
 	}
 	vitals.Tasks = nil // thousands of hosts' would add up
 	v.vitals, v.missing, v.extra, v.unreported = &vitals, missing, extra, unreported
@@ -87,7 +99,7 @@ func inBoth(earlier, later []model.TaskID) []model.TaskID {
 }
 
 func (v *visit) inDoubt() bool {
-	return v.silence != nil || v.unreported || v.vitals != nil && v.vitals.TasksFault != "" || len(v.missing)+len(v.extra) > 0
+	return v.silence != nil || v.unreported || v.vitals != nil && v.vitals.TasksFault != "" || len(v.missing)+len(v.extra)+len(v.stuck) > 0
 }
 
 func (v *visit) findings() (found []api.Finding) {
@@ -108,6 +120,12 @@ func (v *visit) findings() (found []api.Finding) {
 	add(len(v.missing) > 0, checkTasks, stuck, "it should run tasks of %s, and does not", jobsOf(v.missing))
 	add(len(v.extra) > 0, checkTasks, stuck, "it still runs tasks of %s, and should not", jobsOf(v.extra))
 	add(v.vitals.TasksFault != "", checkTasks, stuck, "its tasks are out of reach: %s", v.vitals.TasksFault)
+	add(len(v.stuck) > 0, checkStuck, "mend what they wait for, such as a file server or a driver; a process that cannot be killed may need a reboot",
+		"tasks of %s are stuck there: %s", jobsOf(v.stuck), v.stuckOn)
+
+	add(v.vitals.StuckFault != "", checkState, "restart its agent, and report this as a bug", "%s", v.vitals.StuckFault)
+	add(v.vitals.SnapshotFault != "", checkSnapshot, "mend that, or free some space on its disk; it keeps trying",
+		"it cannot take a snapshot, so its log grows: %s", v.vitals.SnapshotFault)
 
 	const ntp = "run NTP on both; jobs are safe, but their times may be wrong"
 	add(v.skew > mostSkew, checkClock, ntp, "its clock is %s ahead of the leader's", roughly(v.skew))
@@ -137,16 +155,11 @@ func jobsOf(tasks []model.TaskID) string {
 	return "jobs " + strings.Join(ids, ", ")
 }
 
-// judgeRecord goes by what the state knows of a node. A worker that was drained
-// and switched off is no fault, until its certificate is at stake.
+// judgeRecord goes by what the state knows of a node.
 func judgeRecord(member *model.Node, host *state.Host, version string, now model.Time) (found []api.Finding) {
 	away := host != nil && host.Absent
-	if away && (!host.Draining || host.Jobs > 0) {
-		found = append(found, finding(checkContact, member.Name,
-			"start its agent, or mend its network; if it is gone for good, run xce cluster remove NAME", "it is UNAVAIL, with %d jobs", host.Jobs))
-	}
-	if host != nil && !away {
-		found = append(found, judgeLaunches(host)...)
+	if host != nil {
+		found = judgeHost(host)
 	}
 	if member.Expires != 0 && member.Expires.Sub(now) < leastValidity {
 		found = append(found, finding(checkCertificate, member.Name,
@@ -160,28 +173,17 @@ func judgeRecord(member *model.Node, host *state.Host, version string, now model
 	return found
 }
 
-func judgeLaunches(host *state.Host) (found []api.Finding) {
-	if host.Fault != "" {
-		found = append(found, finding(checkLaunch, host.Name, "mend that; it then resumes by itself", "it cannot launch jobs: %s", host.Fault))
-	} else if cause, drained := strings.CutPrefix(host.DrainReason, state.CannotLaunch); drained {
-		found = append(found, finding(checkLaunch, host.Name, "mend that, and run xce worker resume NAME", "it was drained when it could not launch a job: %s", cause))
-	}
-	for _, f := range host.Failures {
-		if f.Job != 0 {
-			found = append(found, finding(checkLaunch, host.Name, "see whether it lacks a file system or a program; this clears when a job of that user starts there, or with xce worker resume NAME",
-				"it failed to launch job %d of %s, which then started elsewhere: %s", f.Job, f.User, f.Detail))
-		}
-	}
-	return found
-}
-
-func judgeVoters(controllers []node.Voter) (found []api.Finding) {
+// judgeVoters leaves the faults of the leader itself to its vitals.
+func judgeVoters(controllers []node.Voter, leader string) (found []api.Finding) {
 	voters := 0
 	for _, controller := range controllers {
 		if controller.Voter {
 			voters++
 		}
 		switch {
+		case controller.Fault != "" && controller.Name != leader:
+			found = append(found, finding(checkVoters, controller.Name, "mend its disk or its network, or see its log; it then catches up by itself",
+				"%s, so fewer failures can be borne", controller.Fault))
 		case !controller.Alive:
 			found = append(found, finding(checkVoters, controller.Name, "start it; if it is gone for good, run xce cluster remove NAME and join another",
 				"it does not follow the leader, so fewer failures can be borne"))

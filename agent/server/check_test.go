@@ -173,6 +173,8 @@ func TestCheckJudgesVitals(t *testing.T) {
 		{func(v *internode.Vitals) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},
 		{func(v *internode.Vitals) { v.FreeBytes = 1 << 20 }, "disk w1: its data directory's disk has only", false},
 		{func(v *internode.Vitals) { v.Tasks, v.TasksFault = nil, "unreadable" }, "tasks w1: its tasks are out of reach", false},
+		{func(v *internode.Vitals) { v.SnapshotFault = "no room" }, "snapshot w1: it cannot take a snapshot, so its log grows: no room", false},
+		{func(v *internode.Vitals) { v.StuckFault = "it is stuck" }, "state w1: it is stuck", false},
 		{func(v *internode.Vitals) { v.Tasks = nil }, "tasks w1: it should run tasks of job 1,", true},
 		{func(v *internode.Vitals) { v.Tasks = []model.Status{task(1, model.Running), task(2, model.Running)} }, "tasks w1: it still runs tasks of job 2,", true},
 	} {
@@ -208,7 +210,7 @@ func TestCheckJudgesRecordsVotersAndTheClusterClock(t *testing.T) {
 	member := func(version string, left time.Duration) *model.Node {
 		return &model.Node{Name: "w1", Version: version, Expires: now.Add(left)}
 	}
-	away, drained := &state.Host{Worker: &model.Worker{Absent: true}}, &state.Host{Worker: &model.Worker{Absent: true, Draining: true}}
+	away, drained := &state.Host{Worker: &model.Worker{Name: "w1", Absent: true}}, &state.Host{Worker: &model.Worker{Name: "w1", Absent: true, Draining: true}}
 	expectFindings(t, judgeRecord(member("v2", 20*day), nil, "v2", now))
 	expectFindings(t, judgeRecord(member("v1", 20*day), drained, "v2", now))
 	expectFindings(t, judgeRecord(member("v2", 20*day), away, "v2", now), "contact w1: it is UNAVAIL")
@@ -221,11 +223,13 @@ func TestCheckJudgesRecordsVotersAndTheClusterClock(t *testing.T) {
 		}
 		return more
 	}
-	expectFindings(t, judgeVoters(voters(1)))
-	expectFindings(t, judgeVoters(voters(3)))
-	expectFindings(t, judgeVoters(voters(4)), "voters : 4 controllers vote")
-	expectFindings(t, judgeVoters(voters(2, node.Voter{Name: "x", Voter: true})), "voters x: it does not follow")
-	expectFindings(t, judgeVoters(voters(1, node.Voter{Name: "x", Alive: true})), "voters x: it does not vote")
+	expectFindings(t, judgeVoters(voters(1), "c0"))
+	expectFindings(t, judgeVoters(voters(3), "c0"))
+	expectFindings(t, judgeVoters(voters(4), "c0"), "voters : 4 controllers vote")
+	expectFindings(t, judgeVoters(voters(2, node.Voter{Name: "x", Voter: true}), "c0"), "voters x: it does not follow")
+	expectFindings(t, judgeVoters(voters(1, node.Voter{Name: "x", Alive: true}), "c0"), "voters x: it does not vote")
+
+	expectFindings(t, judgeVoters(voters(2, node.Voter{Name: "x", Voter: true, Alive: true, Fault: "it lags"}), "c0"), "voters x: it lags")
 
 	expectFindings(t, judgeClusterClock(now, now.Wall()))
 	expectFindings(t, judgeClusterClock(now.Add(time.Hour), now.Wall()), "clock : the cluster's clock is 1h ahead")

@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/supervisor"
 	"xce/agent/supervisor/spool"
@@ -36,7 +35,7 @@ type diskChecks struct {
 
 // vitals is a node's part in a check. The tasks come from the supervisor's
 // spool, so they owe nothing to what the agent has reported.
-func (s *Server) vitals(ctx context.Context, _ api.None) (vitals internode.Vitals, err error) {
+func (s *Server) vitals(_ context.Context, request internode.VitalsRequest) (vitals internode.Vitals, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
 	vitals.Tasks, err = s.disk.spool.Do("", diskLimit, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
@@ -45,12 +44,27 @@ func (s *Server) vitals(ctx context.Context, _ api.None) (vitals internode.Vital
 		vitals.TasksFault = "the disk hangs, with " + err.Error()
 	case err != nil:
 		vitals.TasksFault = err.Error()
-	case !supervisorAnswers(ctx, s.WorkerDir):
-		vitals.TasksFault = "its supervisor does not answer"
+	default:
+		if err := s.pingSupervisor(); s.Worker || !errors.Is(err, supervisor.ErrNotRunning) {
+			vitals.TasksFault = errorText(err)
+		}
 	}
 	disk.Wait()
+	if s.Node != nil {
+		faults := s.Node.Faults()
+		if vitals.DiskFault = cmp.Or(vitals.DiskFault, errorText(faults.Disk)); request.Controller {
+			vitals.StuckFault, vitals.SnapshotFault = errorText(faults.Stuck), errorText(faults.Snapshot)
+		}
+	}
 	vitals.Clock = time.Now()
 	return vitals, nil
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
 }
 
 func (s *Server) checkDisk() (free int64, fault string) {
@@ -62,14 +76,6 @@ func (s *Server) checkDisk() (free int64, fault string) {
 		fault = wire.Cause(err)
 	}
 	return free, fault
-}
-
-// supervisorAnswers asks for a task that cannot exist. With no supervisor, the answer is the same.
-func supervisorAnswers(ctx context.Context, dir string) bool {
-	ctx, cancel := context.WithTimeout(ctx, wire.Patience)
-	defer cancel()
-	_, err := supervisor.Read(ctx, dir, internode.HostReadRequest{})
-	return model.KindOf(err) == model.NotFound
 }
 
 // tryDisk stores a file in a folder, and says how much room there is.

@@ -124,8 +124,6 @@ func (s *Server) checkMove(ctx context.Context, known *model.Node, addr string) 
 		known.Name, known.Addr)
 }
 
-func answerPing(context.Context, api.None) (api.None, error) { return api.None{}, nil }
-
 func (s *Server) removeNode(ctx context.Context, c *call, request api.RemoveRequest) (api.None, error) {
 	if err := checkText("the node's name", request.Name, maxWord); err != nil {
 		return api.None{}, err
@@ -190,7 +188,7 @@ func (s *Server) clusterStatus(ctx context.Context, c *call, _ api.None) (api.Cl
 		}
 		controller := api.Controller{Name: member.Name, Address: member.Addr, Version: member.Version}
 		if i := slices.IndexFunc(voters, func(voter node.Voter) bool { return voter.Name == member.Name }); i >= 0 {
-			controller.Voter, controller.Alive = voters[i].Voter, voters[i].Alive
+			controller.Voter, controller.Alive, controller.Fault = voters[i].Voter, voters[i].Alive, voters[i].Fault
 		}
 		status.Controllers = append(status.Controllers, controller)
 	}

@@ -74,7 +74,7 @@ func (s *Server) table() []route {
 		serve(internode.NodeAnnounce, members|lapsedMembers, s.announce),
 		serve(internode.NodeRenew, members|lapsedMembers, s.renew),
 		serve(internode.NodeLeave, members, s.removeCaller),
-		serve(internode.NodePing, members, plain(answerPing)),
+		serve(internode.NodePing, members, s.answerPing),
 		serve(internode.WorkerSync, members, s.syncWorker),
 		serve(internode.StepBarrier, members, s.awaitBarrier),
 

@@ -34,6 +34,7 @@ type Config struct {
 	Node       *node.Node
 	Dispatcher *node.Dispatcher
 
+	Worker    bool // it has slots
 	WorkerDir string
 	// Controllers lists the addresses at which to look for the leader.
 	Controllers func() []string
@@ -62,6 +63,7 @@ type Server struct {
 	disk       diskChecks
 	events     *events.Stream
 	explainer  describe.Explainer
+	health     health
 	keyHolders keyHolders
 
 	roster   chan struct{} // held while the list of nodes is checked and changed
@@ -96,12 +98,6 @@ func (s *Server) Leave(ctx context.Context, request api.LeaveRequest) error {
 // Renew makes one try of having a new key certified for this node.
 func (s *Server) Renew(ctx context.Context, request []byte) ([]byte, error) {
 	return callLeader(ctx, s, internode.NodeRenew, request)
-}
-
-// Ping returns nil if a leader answers this node.
-func (s *Server) Ping(ctx context.Context) error {
-	_, err := callLeader(ctx, s, internode.NodePing, api.None{})
-	return err
 }
 
 // Seal holds off every change until unseal is called, so that the state which

@@ -41,6 +41,12 @@ func checkOffer(offer *model.Offer) error {
 		return invalid("a worker of the first format cannot run containers")
 	}
 	err := cmp.Or(checkTopology(offer.Topology), checkText("the health check's output", offer.Ailment, maxLine), checkText("the host's fault", offer.Fault, maxLine))
+	if len(offer.LostGPUs) > model.MaxDevices {
+		return invalid("a worker may have up to %d GPUs", model.MaxDevices)
+	}
+	for _, id := range offer.LostGPUs {
+		err = cmp.Or(err, checkText("a lost GPU's id", id, maxLine))
+	}
 	for _, label := range offer.Labels {
 		err = cmp.Or(err, checkLabel(label))
 	}

@@ -13,7 +13,7 @@ import (
 // Sync makes one try of the local worker's call. When it loses its leader it
 // holds back, and leaves the search for the next one to the try after.
 func (s *Server) Sync(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
-	report.Offer.Fault = clip(report.Offer.Fault, maxLine)
+	report.Offer.Fault = clip(s.health.launchFault(report.Offer.Fault), maxLine)
 	reply, err := s.sendReport(ctx, report)
 	// It asks anew each time, so that no newer leader ever takes the host for an old one.
 	if wire.IsTooNew(err) {

@@ -26,8 +26,9 @@ const maxResources = 64
 func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	behind := s.behind.Load()
-	e.gauge("healthy", "1 if a leader answers this node.", oneIf(behind.err == nil && ping(r.Context(), behind.server) == nil))
+	e.gauge("healthy", "1 if this node can do its work.", oneIf(behind.err == nil && behind.server.Health(r.Context()) == nil))
 	if self := behind.server; self != nil {
+		measureHost(&e, self)
 		s.measureNode(&e, self)
 		if self.Node != nil {
 			measureRaft(&e, self.Node)
@@ -40,6 +41,18 @@ func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	measureProcess(&e, s.started)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = e.WriteTo(w) // a scraper that has gone will come again
+}
+
+func measureHost(e *exposition, self *server.Server) {
+	if free, err := self.FreeBytes(); err == nil { // or else the node is not healthy
+		e.gauge("disk_free_bytes", "The room on the disk of the data directory.", float64(free))
+	}
+	e.gauge("time_seconds", "The time, by this host's clock and, from the leader, by the cluster's.", float64(time.Now().Unix()), "clock", "host")
+	if self.Node != nil {
+		if leadership := self.Node.Leadership(); leadership != nil {
+			e.sample(float64(leadership.Now().Wall().Unix()), "clock", "cluster")
+		}
+	}
 }
 
 func (s *Site) measureNode(e *exposition, self *server.Server) {
@@ -70,13 +83,19 @@ func measureRaft(e *exposition, controller *node.Node) {
 	e.gauge("raft_applied_index", "The last entry of commands that this controller has applied.", float64(controller.FSM().View().Index))
 	e.histogram("raft_commit_duration_seconds", "How long this controller, as leader, took to commit and apply an entry.", stats.Commits)
 	e.histogram("scheduler_pass_duration_seconds", "How long this controller, as leader, took over a pass.", stats.Passes)
+	faults := controller.Faults()
+	e.gauge("raft_writable", "1 unless this controller's disk hangs, or refuses writes.", oneIf(faults.Disk == nil))
+	e.gauge("raft_snapshot_failing", "1 if this controller's last snapshot failed.", oneIf(faults.Snapshot != nil))
+	e.counter("worker_losses_total", "The times that a worker lost its tasks, as seen by this controller as leader.", float64(stats.Losses))
 	if leadership != nil {
-		alive := map[bool]float64{}
+		alive, faulty := map[bool]float64{}, 0.0
 		for _, voter := range leadership.Voters() {
 			alive[voter.Alive]++
+			faulty += oneIf(voter.Fault != "" || voter.Alive && !voter.Voter)
 		}
 		e.gauge("controllers", "Controllers, by whether they answer the leader.", alive[true], "state", "up")
 		e.sample(alive[false], "state", "down")
+		e.gauge("controllers_faulty", "Controllers that run, but cannot write, lag behind or do not vote yet.", faulty)
 	}
 }
 
@@ -113,6 +132,12 @@ func measureWorkers(e *exposition, view *state.State) {
 	for _, state := range []model.WorkerState{model.WorkerOK, model.Reconciling, model.Unavail, model.Draining, model.Drained} {
 		e.sample(counts[state], "state", string(state))
 	}
+	e.begin("gauge", "workers_faulty", "Workers, by what is wrong with them. An admin's drain is no fault.")
+	faulty := server.FaultyWorkers(view)
+	for _, fault := range slices.Sorted(maps.Keys(faulty)) {
+		e.sample(float64(faulty[fault]), "fault", fault)
+	}
+	e.gauge("versions", "How many versions of xce the nodes run.", float64(server.Versions(view)))
 }
 
 func measureResources(e *exposition, view *state.State) {

@@ -1,12 +1,10 @@
 package web
 
 import (
-	"context"
 	"embed"
 	"encoding/json"
 	"net/http"
 	"path"
-	"time"
 
 	"xce/agent/server"
 	"xce/agent/wire"
@@ -19,9 +17,6 @@ var pages embed.FS
 // contentPolicy lets a page load nothing but this site's files, and turn no text into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-
-// pingLimit is well within the time that probes and scrapers wait.
-const pingLimit = 2 * time.Second
 
 // routes opens health, metrics and signing in and out to anyone. The pages need a
 // session, and the server says who may call each route under /v1.
@@ -93,25 +88,19 @@ type health struct {
 	Detail string     `json:"detail,omitempty"`
 }
 
-// serveHealth says whether a command given to this node would be answered.
+// serveHealth says whether this node can do its work.
 func (s *Site) serveHealth(w http.ResponseWriter, r *http.Request) {
 	behind, reply := s.behind.Load(), health{Status: "ok"}
 	err := behind.err
 	if err == nil {
 		reply.Node, reply.Role = behind.server.Identity.Name, behind.server.Identity.Role
-		err = ping(r.Context(), behind.server)
+		err = behind.server.Health(r.Context())
 	}
 	status := http.StatusOK
 	if err != nil {
 		status, reply.Status, reply.Detail = http.StatusServiceUnavailable, "unavailable", err.Error()
 	}
 	writeJSON(w, status, reply)
-}
-
-func ping(ctx context.Context, node *server.Server) error {
-	ctx, cancel := context.WithTimeout(ctx, pingLimit)
-	defer cancel()
-	return node.Ping(ctx)
 }
 
 func refuse(w http.ResponseWriter, status int, err error) {

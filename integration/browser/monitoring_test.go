@@ -88,9 +88,9 @@ func checkDocs(t *testing.T, metrics string) {
 	must(t, err)
 	manual, err := os.ReadFile("../../docs/monitoring.md")
 	must(t, err)
-	named := regexp.MustCompile(`(xce_\w+)(?:\{(\w+="\w+")\})?`).FindAllStringSubmatch(string(alerts)+string(manual), -1)
+	named := regexp.MustCompile(`(xce_\w+)(?:\{(\w+)!?(="\w+")\})?`).FindAllStringSubmatch(string(alerts)+string(manual), -1)
 	for _, parts := range named {
-		if !regexp.MustCompile(`(?m)^(# TYPE )?` + parts[1] + `\b.*` + parts[2]).MatchString(metrics) {
+		if !regexp.MustCompile(`(?m)^(# TYPE )?` + parts[1] + `\b.*` + parts[2] + parts[3]).MatchString(metrics) {
 			t.Errorf("the docs name %s, which is not served", parts[0])
 		}
 	}

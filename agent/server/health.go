@@ -1,0 +1,138 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/supervisor"
+	"xce/agent/wire"
+	"xce/fsm/model"
+)
+
+const (
+	// healthLimit is well within the time that probes and scrapers wait.
+	healthLimit = 2 * time.Second
+
+	// A host takes no more jobs once its supervisor has missed this many pings in a row.
+	missedPings = 3
+	pingEvery   = 3 * time.Second
+)
+
+// health is what a node keeps to judge itself by. Anyone may ask, so callers share each try.
+type health struct {
+	pings            SharedCalls[struct{}]
+	free             SharedCalls[int64]
+	cannotLaunch     atomic.Bool // as the worker last reported
+	supervisorSilent atomic.Bool
+}
+
+// Health says why this node cannot do its work, or returns nil. It answers within
+// healthLimit whatever hangs, and names no user, job or path.
+func (s *Server) Health(ctx context.Context) error {
+	if s.Node != nil {
+		if fault := s.Node.Fault(); fault != nil {
+			return fault
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, healthLimit)
+	defer cancel()
+	var ofWorker error
+	var worker sync.WaitGroup
+	if s.Worker {
+		worker.Go(func() { ofWorker = s.workerHealth() })
+	}
+	_, ofLeader := callLeader(ctx, s, internode.NodePing, api.None{})
+	worker.Wait()
+	return cmp.Or(ofWorker, ofLeader)
+}
+
+func (s *Server) workerHealth() error {
+	if err := s.pingSupervisor(); err != nil {
+		return fmt.Errorf("%s cannot launch jobs: %w", s.Identity.Name, err)
+	}
+	if s.health.cannotLaunch.Load() {
+		return fmt.Errorf("%s cannot launch jobs, as when its disk hangs or is full; xce worker show %[1]s says why", s.Identity.Name)
+	}
+	return nil
+}
+
+// answerPing is the leader's part in a node's health. A controller that a hook has drained still answers commands.
+func (s *Server) answerPing(ctx context.Context, c *call, _ api.None) (api.None, error) {
+	view, err := c.read(ctx)
+	if err != nil && ctx.Err() != nil {
+		return api.None{}, model.Errorf(model.Unavailable, "the leader, %s, does not hear from most of the controllers", s.Identity.Name)
+	} else if err != nil {
+		return api.None{}, err
+	}
+	if fault := s.Node.Fault(); fault != nil && (s.Node.Stalled() || s.Node.Faults().Stuck != nil) {
+		return api.None{}, model.Errorf(model.Unavailable, "the leader accepts no change: %v", fault)
+	}
+	if c.peer.Role == model.RoleController {
+		for _, voter := range c.Leadership.Voters() {
+			if voter.Name == c.Node && voter.Fault != "" {
+				return api.None{}, model.Errorf(model.Unavailable, "%s is of no use to the leader: %s", c.Node, voter.Fault)
+			}
+		}
+	} else if host := view.Host(c.Node); host != nil {
+		if fault := drainFault(host); fault != nil {
+			return api.None{}, model.Errorf(model.Unavailable, "%s is drained, since %s; xce worker show %[1]s says more", c.Node, fault.problem)
+		}
+	}
+	return api.None{}, nil
+}
+
+func (s *Server) pingSupervisor() error {
+	_, err := s.health.pings.Do("", wire.Patience, func() (struct{}, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), wire.Patience)
+		defer cancel()
+		return struct{}{}, supervisor.Ping(ctx, s.WorkerDir)
+	})
+	if errors.Is(err, errHung) {
+		return supervisor.ErrSilent
+	}
+	return err
+}
+
+// WatchSupervisor keeps jobs off this host while its supervisor is silent, until ctx ends.
+// The worker cannot tell, since a supervisor that has no news says nothing either.
+func (s *Server) WatchSupervisor(ctx context.Context) {
+	for missed := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingEvery):
+		}
+		if missed++; !errors.Is(s.pingSupervisor(), supervisor.ErrSilent) {
+			missed = 0
+		}
+		if silent := missed >= missedPings; s.health.supervisorSilent.Swap(silent) != silent && silent {
+			s.Log.Warn("the supervisor does not answer; taking no new jobs until it does")
+		}
+	}
+}
+
+// launchFault completes the worker's word on why the host cannot launch.
+func (h *health) launchFault(reported string) string {
+	if h.cannotLaunch.Store(reported != ""); reported == "" && h.supervisorSilent.Load() {
+		return supervisor.ErrSilent.Error()
+	}
+	return reported
+}
+
+// FreeBytes returns the room on the disk of the data directory.
+func (s *Server) FreeBytes() (int64, error) {
+	return s.health.free.Do("", healthLimit/2, func() (int64, error) {
+		var disk syscall.Statfs_t
+		err := syscall.Statfs(filepath.Dir(s.WorkerDir), &disk)
+		return int64(disk.Bavail) * disk.Bsize, err
+	})
+}
