@@ -143,6 +143,10 @@ func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) 
 func (e *Explanation) gate(job *model.Job, elem int32) (Why, bool) {
 	queue := job.Request.Queue
 	switch {
+	case job.Restrictions().Held.Has(elem):
+		return Why{Reason: Held, Detail: "an admin has held it, until an admin runs: xce job release " + job.Label(elem)}, true
+	case job.Restrictions().Stopped.Has(elem):
+		return Why{Reason: Held, Detail: "an admin has stopped it, until an admin runs: xce job resume " + job.Label(elem)}, true
 	case job.Held.Has(elem):
 		return Why{Reason: Held, Detail: "it is held until: xce job release " + job.Label(elem)}, true
 	case job.Stopped.Has(elem):
@@ -155,6 +159,9 @@ func (e *Explanation) gate(job *model.Job, elem int32) (Why, bool) {
 		run := e.view.Run(model.Ref{Job: job.ID, Elem: elem})
 		detail := fmt.Sprintf("attempt %d exited with %d; retry %d of %d follows after a pause of %s",
 			run.Attempt, run.Code, run.Retried, job.Retries, units.Duration(run.NotBefore.Sub(run.Ended)))
+		if run.Fate == model.Rerun {
+			detail = "it was requeued while other users' jobs waited, so it pauses to let them go first"
+		}
 		return Why{Reason: Held, Detail: detail, ExpectedStart: run.NotBefore}, true
 	case e.view.Policy.Queue(queue) == nil:
 		return Why{Reason: QueueClosed, Detail: fmt.Sprintf("queue %s no longer exists; move the job with xce job modify %d --queue", queue, job.ID)}, true

@@ -2,6 +2,8 @@ package sched
 
 import (
 	"container/heap"
+	"slices"
+	"strings"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -18,13 +20,13 @@ type turns struct {
 	scratch [window]offer
 }
 
-// order ranks the users of the open lanes, which are sorted by project and user.
+// order ranks the users of the open lanes.
 func (p *pass) order() *turns {
 	t := &turns{pass: p, root: contender{standing: &standing{}}, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
 	users := make([]contender, len(p.lanes))
-	for lanes := p.lanes; len(lanes) > 0; users = users[1:] {
-		first, n := lanes[0].Request, 1
-		for n < len(lanes) && lanes[n].Request.User == first.User && lanes[n].Request.Project == first.Project {
+	for lanes := p.lanesByAccount(); len(lanes) > 0; users = users[1:] {
+		n := 1
+		for n < len(lanes) && p.compareAccounts(lanes[0], lanes[n]) == 0 {
 			n++
 		}
 		users[0].lanes, lanes = lanes[:n], lanes[n:]
@@ -39,9 +41,26 @@ func (p *pass) order() *turns {
 	return t
 }
 
+// lanesByAccount sorts the open lanes by project and user. They already are, unless some project is not listed.
+func (p *pass) lanesByAccount() []*state.Lane {
+	if slices.IsSortedFunc(p.lanes, p.compareAccounts) {
+		return p.lanes
+	}
+	return slices.SortedStableFunc(slices.Values(p.lanes), p.compareAccounts)
+}
+
+func (p *pass) compareAccounts(a, b *state.Lane) int {
+	if x, y := a.Request.Project, b.Request.Project; x != y {
+		if order := strings.Compare(p.view.ShareProject(x), p.view.ShareProject(y)); order != 0 {
+			return order
+		}
+	}
+	return strings.Compare(a.Request.User, b.Request.User)
+}
+
 // enter adds a user, at the best place that the tops of their lanes allow.
 func (t *turns) enter(user *contender) {
-	accounts := state.AccountsOf(user.lanes[0].Request)
+	accounts := t.pass.view.AccountsOf(user.lanes[0].Request)
 	if n := len(t.root.members); n == 0 || t.root.members[n-1].account != accounts[0] {
 		t.root.members = append(t.root.members, &contender{standing: new(t.standingOf(accounts[0]))})
 	}
@@ -70,7 +89,7 @@ func (t *turns) refine(project *contender) {
 
 // weigh gives a user the place of the best of their lines.
 func (t *turns) weigh(user *contender) {
-	user.standing = new(t.standingOf(state.AccountsOf(user.lanes[0].Request)[1]))
+	user.standing = new(t.standingOf(t.pass.view.AccountsOf(user.lanes[0].Request)[1]))
 	best, found := t.jumper(user)
 	for _, tree := range user.lanes {
 		var next line

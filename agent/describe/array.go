@@ -82,6 +82,7 @@ func groupID(job *model.Job, elems model.Elements) string {
 func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts) api.Job {
 	row := asked(groupID(job, elems), job, job.Request)
 	row.State, row.Array = overall(counts), &api.ArraySummary{Counts: counts}
+	row.ByAdmin = d.byAdmin(job, elems)
 	started, end := job.Started, job.Ended
 	if whole(job, elems) {
 		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))

@@ -148,14 +148,26 @@ func limit(view *state.State, index int) api.Limit {
 			out.Per = append(out.Per, [...]string{"user", "queue", "project", "host"}[i])
 		}
 	}
+	note := func(instance state.Instance, resource string, accounted, capacity int64) {
+		out.Usage = append(out.Usage, api.LimitUsage{
+			User: instance.User, Queue: instance.Queue, Project: instance.Project, Host: instance.Host,
+			Resource: resource, Accounted: accounted, Capacity: capacity,
+		})
+	}
+	mostPending, boundsPending := l.MaxPending()
 	for instance, used := range view.Instances(index) {
 		for _, most := range l.Max {
-			out.Usage = append(out.Usage, api.LimitUsage{
-				User: instance.User, Queue: instance.Queue, Project: instance.Project, Host: instance.Host,
-				Resource: most.Name, Accounted: used.Get(most.Name), Capacity: most.N,
-			})
+			if most.Name != model.Pending || !boundsPending {
+				note(instance, most.Name, used.Get(most.Name), most.N)
+			}
 		}
 	}
+	for instance, waiting := range view.Pending(index) {
+		note(instance, model.Pending, waiting, mostPending)
+	}
+	slices.SortStableFunc(out.Usage, func(a, b api.LimitUsage) int {
+		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Project, b.Project))
+	})
 	return out
 }
 

@@ -84,6 +84,7 @@ func waitsAlike(a, b *model.Job, elem int32) bool {
 	return a.Request == b.Request && a.Unmet == b.Unmet && a.Early == b.Early
 }
 
-func waitingSets(job *model.Job) [5]model.Elements {
-	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed}
+func waitingSets(job *model.Job) [7]model.Elements {
+	byAdmin := job.Restrictions()
+	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed, byAdmin.Held, byAdmin.Stopped}
 }

@@ -24,7 +24,7 @@ func asked(id string, job *model.Job, request *model.Request) api.Job {
 
 func (d *Jobs) elementRow(e Element) api.Job {
 	row, run := asked(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
-	row.State = e.State
+	row.State, row.ByAdmin = e.State, !e.Ended() && e.Job.ByAdmin(e.Elem)
 	if e.Job.ElementIDs {
 		row.ElementID = uint64(e.Job.ElementID(e.Elem))
 	}
@@ -33,7 +33,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	}
 	switch {
 	case e.Waits:
-		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeued(e)
+		row.Reason, row.Detail = d.reason(e.Job, e.Elem), joined("; ", restrained(e), d.requeued(e))
 		return row
 	case e.Drop != nil:
 		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, timeOrNull(e.Drop.At)
@@ -64,6 +64,34 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		d.addUse(&row, run)
 	}
 	return row
+}
+
+// restrained says that an admin has held or stopped an element, if one has.
+func restrained(e Element) string {
+	switch r := e.Job.Restrictions(); {
+	case r.Held.Has(e.Elem):
+		return "an admin has held it, until an admin runs: xce job release " + e.Job.Label(e.Elem)
+	case r.Stopped.Has(e.Elem):
+		return "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
+	}
+	return ""
+}
+
+// byAdmin reports whether an admin has held or stopped any of some elements that have not ended.
+func (d *Jobs) byAdmin(job *model.Job, elems model.Elements) bool {
+	if job.Restricted == nil {
+		return false
+	}
+	marked := job.Restricted.Held.Intersect(elems).Union(job.Restricted.Stopped.Intersect(elems))
+	if marked.Intersect(job.Waiting).Count() > 0 {
+		return true
+	}
+	for run := range d.view.Runs(job.ID, marked) {
+		if run.Ended == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // suspension names what has frozen a live run, if anything has.
@@ -111,6 +139,10 @@ func (d *Jobs) interruption(e Element) string {
 		} else {
 			doing = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
 		}
+	case run.Stopped && e.Job.ByAdmin(e.Elem):
+		doing = restrained(e)
+	case run.Stopped && run.Deadline() != model.Never:
+		doing = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
 	case run.Stopped:
 		doing = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
 	case run.Preempted && d.view.Barred(run):

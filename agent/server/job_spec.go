@@ -13,6 +13,7 @@ import (
 // specOf returns a job's spec, but for its name, its owner and its launch.
 func specOf(o *api.Options) (spec model.Spec, err error) {
 	spec = model.Spec{Key: o.Key, Retries: o.Retries, KeepGoing: o.KeepGoing, Frontend: model.Frontend(o.Frontend), Singleton: o.Singleton}
+	spec.HostsNamed, spec.TasksNamed = o.Hosts > 0, o.Tasks > 0 && o.Frontend == "" // front ends always give their tasks
 	if o.EachHost {
 		spec.Spread = model.EachHost
 	} else if o.EachTask {

@@ -51,6 +51,9 @@ func (c *call) revisePolicy(ctx context.Context, request api.ConfigRequest) (*st
 	if err != nil {
 		return nil, api.ConfigReply{}, err
 	}
+	if err := checkEnforced(view, next); err != nil {
+		return nil, api.ConfigReply{}, err
+	}
 	reply := api.ConfigReply{Changes: append([]string{}, policyfile.Diff(view.Policy, next)...), Warnings: policyWarnings(view, next)}
 	command := &state.SetPolicy{Policy: next, Base: view.PolicyVersion, Changes: reply.Changes}
 	return command, reply, view.Gate(command)
@@ -91,16 +94,21 @@ func policyWarnings(view *state.State, next *model.Policy) (warnings []string) {
 		warnOfHosts("limit", limit.Name, limit.Match.Hosts)
 		for _, most := range limit.Max {
 			_, pooled := next.Resources.Lookup(most.Name)
-			if !pooled && !offered[most.Name] && most.Name != model.Slots && most.Name != model.Mem && most.Name != model.Jobs {
+			if !pooled && !offered[most.Name] && !slices.Contains([]string{model.Slots, model.Mem, model.Jobs, model.Pending}, most.Name) {
 				warn("limit %s caps %s, which neither a worker nor the policy's resources offer", limit.Name, most.Name)
 			}
 		}
+	}
+	if shares := next.Shares; next.Scheduler.Policy != model.PolicyDefault && slices.ContainsFunc(slices.Concat(shares.Projects, shares.Users), weighted) {
+		warn("the weights under shares have no effect while scheduler.policy is %s", next.Scheduler.Policy)
 	}
 	for _, reservation := range next.Reservations {
 		warnOfHosts("reservation", reservation.Name, reservation.Hosts)
 	}
 	return warnings
 }
+
+func weighted(share model.Amount) bool { return share.N != 1 }
 
 func openQueue(ctx context.Context, c *call, request api.NameRequest) (api.None, error) {
 	return c.setQueue(ctx, &state.SetQueue{Name: request.Name})

@@ -12,6 +12,8 @@ const (
 	Mem   = "mem" // bytes
 	GPU   = "gpu"
 	Jobs  = "jobs" // counted by limits only
+
+	Pending = "pending" // waiting elements; see Limit.MaxPending
 )
 
 // Amount is a quantity of one named resource.

@@ -20,6 +20,10 @@ type Spec struct {
 	Frontend  Frontend `cbor:",omitempty" format:"2"`
 	Singleton bool     `cbor:",omitempty" format:"2"` // it waits for its owner's earlier jobs of the same name
 
+	// It asked for that number, so a change of the other one leaves it alone.
+	HostsNamed bool `cbor:",omitempty" format:"2"`
+	TasksNamed bool `cbor:",omitempty" format:"2"`
+
 	Labels  []Label  `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
 	Warning *Warning `cbor:",omitempty"`
 }

@@ -84,7 +84,7 @@ type Queue struct {
 }
 
 // Shares weighs projects against each other, and the users within a project.
-// Whoever is not listed has 1.
+// A user who is not listed has 1. So have all the projects that are not listed, together.
 type Shares struct {
 	Projects Amounts
 	Users    Amounts
@@ -97,6 +97,12 @@ type Limit struct {
 	Match Match
 	Per   Per
 	Max   Amounts // zeros are kept: they forbid the resource
+}
+
+// MaxPending returns how many matching elements may wait, if the limit says. A waiting job is on no host.
+func (l *Limit) MaxPending() (most int64, bounded bool) {
+	most, bounded = l.Max.Lookup(Pending)
+	return most, bounded && !l.Per.Host && len(l.Match.Hosts) == 0
 }
 
 // Match selects jobs and hosts. An empty list matches all. A host may be a

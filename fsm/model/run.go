@@ -22,13 +22,15 @@ type Run struct {
 	Ended     Time
 	NotBefore Time          // the end of a retry's back-off, while it lasts
 	Since     Time          // the last time that Elapsed was brought up to date
-	Elapsed   time.Duration // run time up to Since, without suspensions
+	Elapsed   time.Duration // run time up to Since; see ClockStopped
 
 	// Control lives here, in the same record as the order to start.
 	Stopped   bool    // by a user; it keeps all that it holds
 	Preempted bool    // by the scheduler; it lends out its slots
 	Signals   []int32 // each with its Aim attached
 	Fate      Fate
+	// StopCounts says that its owner stopped it, so that its time runs on.
+	StopCounts bool `cbor:",omitempty" format:"2"`
 
 	Steps uint32 // how many it has had
 	Live  int32  // tasks that have not ended
@@ -84,9 +86,12 @@ const (
 // Suspended reports whether the run's tasks should be frozen.
 func (r *Run) Suspended() bool { return r.Stopped || r.Preempted }
 
-// RunTime returns how long it has run by now, without suspensions.
+// ClockStopped reports whether the run is suspended by a preemption or an admin, so that its time limit waits.
+func (r *Run) ClockStopped() bool { return r.Preempted || r.Stopped && !r.StopCounts }
+
+// RunTime returns how long it has run by now, without the time for which its clock was stopped.
 func (r *Run) RunTime(now Time) time.Duration {
-	if r.Ended != 0 || r.Suspended() {
+	if r.Ended != 0 || r.ClockStopped() {
 		return r.Elapsed
 	}
 	return r.Elapsed + now.Sub(r.Since)
@@ -105,7 +110,7 @@ func (r *Run) Deadline() Time {
 	switch {
 	case r.Fate != Undecided:
 		return r.Since
-	case r.Request.Limit == 0 || r.Suspended():
+	case r.Request.Limit == 0 || r.ClockStopped():
 		return Never
 	}
 	return r.Since.Add(r.Prepared + r.Request.Limit - r.Elapsed)

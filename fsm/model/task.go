@@ -67,10 +67,13 @@ type Control struct {
 	// Warn, unless 0, is a signal to deliver once, when the run time reaches WarnAt.
 	Warn   int32         `cbor:",omitempty"`
 	WarnAt time.Duration `cbor:",omitempty"`
+
+	// StopCounts makes the time for which it is suspended count as run time.
+	StopCounts bool `cbor:",omitempty" format:"2"`
 }
 
 // Equal reports whether two controls of one task are the same.
 func (c *Control) Equal(o *Control) bool {
 	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace &&
-		c.Warn == o.Warn && c.WarnAt == o.WarnAt
+		c.Warn == o.Warn && c.WarnAt == o.WarnAt && c.StopCounts == o.StopCounts
 }

@@ -187,7 +187,7 @@ func (c *checker) usage() {
 		held, once := run.Held(), map[any]model.Amounts{pool{}: nil}
 		for _, share := range held.Shares {
 			counted.add(share.Host, slices.Concat(share.Amounts, oneJob))
-			for _, account := range AccountsOf(run.Request) {
+			for _, account := range c.AccountsOf(run.Request) {
 				counted.add(account, share.Amounts)
 				once[account] = nil
 			}
@@ -237,6 +237,7 @@ func (c *checker) indexes() {
 		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len() && sameKeys(&c.classes, &fresh.classes)},
 		{"lanes", c.sameLanes(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
+		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
 		{"jobs by name", sameKeys(&c.byName, &fresh.byName) && sameRows(&c.singletons, &fresh.singletons)},
 		{"tombstones", sameKeys(&c.forgettable, &fresh.forgettable)},

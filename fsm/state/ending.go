@@ -198,6 +198,8 @@ func (s *State) endRun(old, run *model.Run) {
 		run.Retried++
 	case !run.Ran:
 		run.Attempt--
+	case s.mustYield(run):
+		run.NotBefore = s.Now.Add(firstBackOff)
 	}
 	s.putSteered(old, run)
 	elem := model.Only(ref.Elem)

@@ -28,8 +28,9 @@ func (a Account) compare(o Account) int {
 }
 
 // AccountsOf returns a request's project and user.
-func AccountsOf(request *model.Request) [2]Account {
-	return [2]Account{{Project: request.Project}, {Project: request.Project, User: request.User}}
+func (l *Ledger) AccountsOf(request *model.Request) [2]Account {
+	project := l.ShareProject(request.Project)
+	return [2]Account{{Project: project}, {Project: project, User: request.User}}
 }
 
 // History is what an account has done lately.
@@ -87,7 +88,7 @@ func (s *State) age(history History, holding int64) History {
 
 // remember must precede any change in what a request's accounts hold.
 func (s *State) remember(request *model.Request, ran time.Duration) {
-	for _, account := range AccountsOf(request) {
+	for _, account := range s.AccountsOf(request) {
 		history := s.histories.get(account)
 		if history.At == s.Now && ran == 0 {
 			continue
@@ -100,14 +101,13 @@ func (s *State) remember(request *model.Request, ran time.Duration) {
 }
 
 func (s *State) noteJump(request *model.Request) {
-	update(&s.histories, AccountsOf(request)[1], func(history History) (History, bool) {
+	update(&s.histories, s.AccountsOf(request)[1], func(history History) (History, bool) {
 		history.Jumped = s.Now
 		return history, true
 	})
 }
 
-// forgetIdleAccounts drops the histories that have decayed to nothing. Anyone
-// may name a new project, so they would otherwise pile up for ever.
+// forgetIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
 func (s *State) forgetIdleAccounts() {
 	for _, account := range slices.Collect(s.Accounts()) {
 		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.get(account).At) > leastMemory {

@@ -39,6 +39,7 @@ func (s *State) Fit(command Command) Command {
 	case *Submit:
 		submit := *c
 		submit.Spec = c.Spec.For(format)
+		submit.Spec.HostsNamed, submit.Spec.TasksNamed = false, false
 		return &submit
 	case *Control:
 		control := *c

@@ -103,6 +103,7 @@ func (s *State) putJob(old, job *model.Job) {
 		s.indexJob(old, -1)
 	}
 	s.recount(old, job)
+	s.countPending(old, job)
 	s.indexName(old, job)
 	if job != nil {
 		if moved {

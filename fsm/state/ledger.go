@@ -19,6 +19,7 @@ type Ledger struct {
 	open      table[openKey, *Host] // the hosts that take jobs and have a free slot
 	expected  table[string, none]   // the hosts that have yet to report to this leader
 	instances table[Instance, model.Amounts]
+	pending   table[Instance, int64] // waiting elements; see pending.go
 	accounts  table[Account, model.Amounts]
 	pooled    model.Amounts // cluster-wide resources in use
 	capacity  model.Amounts // of all workers
@@ -82,6 +83,7 @@ func newLedger(policy *model.Policy) Ledger {
 		open:      newTable[openKey, *Host](openKey.compare),
 		expected:  newTable[string, none](strings.Compare),
 		instances: newTable[Instance, model.Amounts](Instance.compare),
+		pending:   newTable[Instance, int64](Instance.compare),
 		accounts:  newTable[Account, model.Amounts](Account.compare),
 	}
 }
@@ -105,6 +107,7 @@ func (l *Ledger) detach() {
 	l.open.detach()
 	l.expected.detach()
 	l.instances.detach()
+	l.pending.detach()
 	l.accounts.detach()
 }
 
@@ -172,7 +175,7 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 // Attribute is Charge for the job's accounts, which bear on its turn but not on whether it fits.
 func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
-	for _, account := range AccountsOf(request) {
+	for _, account := range l.AccountsOf(request) {
 		add(&l.accounts, account, total, sign)
 	}
 }

@@ -47,7 +47,7 @@ func (l *Ledger) instanceFor(index int, request *model.Request, host string) (In
 		instance.Queue = request.Queue
 	}
 	if limit.Per.Project {
-		instance.Project = request.Project
+		instance.Project = l.limitProject(limit, request)
 	}
 	if limit.Per.Host {
 		instance.Host = host
@@ -64,8 +64,8 @@ func (l *Ledger) Compete(a, b *model.Request) bool {
 	}
 	for index := range l.Policy.Limits {
 		limit := &l.Policy.Limits[index]
-		if (!limit.Per.User || a.User == b.User) && (!limit.Per.Queue || a.Queue == b.Queue) && (!limit.Per.Project || a.Project == b.Project) &&
-			matches(limit, a) && matches(limit, b) {
+		if (!limit.Per.User || a.User == b.User) && (!limit.Per.Queue || a.Queue == b.Queue) &&
+			(!limit.Per.Project || l.limitProject(limit, a) == l.limitProject(limit, b)) && matches(limit, a) && matches(limit, b) {
 			return true
 		}
 	}
@@ -109,6 +109,13 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
 	for instance, amounts := range l.Counted(request, held) {
 		add(&l.instances, instance, amounts, sign)
+	}
+}
+
+func (s *State) recountLimits() {
+	s.instances = newTable[Instance, model.Amounts](Instance.compare)
+	for run := range s.LiveRuns() {
+		s.chargeLimits(run.Request, run.Held(), +1)
 	}
 }
 

@@ -51,10 +51,24 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused := c.revise(s, &spec, by); refused != nil {
 		return Result{Refusal: refused}
 	}
-	if c.Limit != nil {
-		if refused := s.retime(s.collectRuns(job.ID, sorted.running), *c.Limit, by); refused != nil {
+	if refused := s.admitPending(spec.Request, job.Request, int64(sorted.waiting.Count())); refused != nil {
+		return Result{Refusal: refused}
+	}
+	if job.Restricted != nil && !by.Admin {
+		if refused := c.checkRestrictions(s, job, &spec, elems); refused != nil {
 			return Result{Refusal: refused}
 		}
+	}
+	var running []*model.Run
+	if c.Limit != nil {
+		running = s.collectRuns(job.ID, sorted.running)
+		if refused := s.retime(running, *c.Limit, by); refused != nil {
+			return Result{Refusal: refused}
+		}
+	}
+	if binds := s.restricts(by, job); binds || by.Admin && job.Restricted != nil {
+		restrictions := c.restrictions(s, job, &spec, elems, running, binds)
+		s.editJob(job.ID, func(job *model.Job) { job.Restrict(restrictions) })
 	}
 	if elems.Count() == job.Array.Size() || waits {
 		s.editJob(job.ID, func(job *model.Job) { job.Spec, job.Early = spec, spec.Begin > s.Now })
@@ -85,6 +99,9 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		set(&request.Hosts, change.Hosts)
 		set(&request.Tasks, change.Tasks)
 		request.Tasks = max(request.Tasks, request.Hosts)
+		if s.Format() >= model.Format2 {
+			keepNamedCounts(spec, &request, change)
+		}
 	}
 	reviseShape(&request, old, change)
 	for _, amount := range change.PerTask {
@@ -104,6 +121,21 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 		return refusal(model.Invalid, "%s", err)
 	}
 	return c.fitQueue(s, spec, old, by)
+}
+
+// keepNamedCounts keeps the hosts or the tasks that a job asked for, when a change names only the other.
+// A count that it never named follows, as at a submit.
+func keepNamedCounts(spec *model.Spec, request *model.Request, change *Change) {
+	old := spec.Request
+	// Jobs of the first format lack the marks, which only tell equal counts from a default.
+	hosts, tasks := spec.HostsNamed || old.Hosts > 0 && old.Tasks > 1, spec.TasksNamed || old.Tasks != old.Hosts
+	if change.Hosts == nil && hosts {
+		request.Hosts = old.Hosts
+	}
+	if change.Tasks == nil && tasks {
+		request.Tasks = old.Tasks
+	}
+	spec.HostsNamed, spec.TasksNamed = hosts || change.Hosts != nil, tasks || change.Tasks != nil
 }
 
 // reviseShape takes away what a change replaces, of the amounts that depend on the host.
@@ -185,7 +217,8 @@ func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller)
 	extends := false
 	for _, run := range runs {
 		// A run stays in its queue when the rest of its array moves.
-		if queue := s.Policy.Queue(run.Request.Queue); queue != nil {
+		queue := s.Policy.Queue(run.Request.Queue)
+		if queue != nil {
 			if refused := withinQueue(&model.Request{Limit: limit}, queue); refused != nil {
 				return refused
 			}
@@ -193,12 +226,14 @@ func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller)
 		if old := run.Request.Limit; old == 0 || limit != 0 && limit <= old || by.Admin {
 			continue
 		}
-		extends = true
+		if extends = true; queue == nil && s.Format() >= model.Format2 {
+			return refusal(model.Forbidden, "queue %q has been removed, so only an admin may extend the job's time limit", run.Request.Queue)
+		}
 		if reservation := s.overrun(run, limit); reservation != nil {
 			return refusal(model.Forbidden, "with that time limit the job could run into reservation %s; ask for less, or ask an admin", reservation.Name)
 		}
 	}
-	if extends && slices.ContainsFunc(slices.Collect(s.Lanes()), func(lane *Lane) bool { return lane.Request.UID != by.UID }) {
+	if extends && s.othersWait(by.UID) {
 		return refusal(model.Forbidden, "only an admin may extend a running job's time limit while other users' jobs wait")
 	}
 	for _, run := range runs {

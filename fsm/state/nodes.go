@@ -51,7 +51,7 @@ func (s *State) putNode(name string, node *model.Node) {
 		return
 	}
 	before := s.Format()
-	if s.format = s.commonFormat(); s.Format() > before {
+	if s.setFormat(s.commonFormat()); s.Format() > before {
 		for host := range s.Hosts() {
 			s.touch(host.Name) // so that it calls again, and the rest of its offer is logged
 		}

@@ -44,9 +44,10 @@ func (c *SetQueue) apply(s *State, _ *model.Caller) Result {
 func (s *State) setPolicy(policy *model.Policy) {
 	old := s.Policy
 	s.Policy, s.PolicyVersion = policy, s.PolicyVersion+1
-	s.instances = newTable[Instance, model.Amounts](Instance.compare)
-	for run := range s.LiveRuns() {
-		s.chargeLimits(run.Request, run.Held(), +1)
+	if s.Format() >= model.Format2 && !sameProjects(old, policy) {
+		s.regroup()
+	} else if s.recountLimits(); !samePendingInstances(old, policy) {
+		s.recountPending()
 	}
 	if old.Settings != policy.Settings {
 		for host := range s.Hosts() {

@@ -117,7 +117,7 @@ func (s *State) adopt(backup io.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	past.format = s.format // a backup holds no nodes
+	past.setFormat(s.format) // a backup holds no nodes
 	past.loseEveryRun("it was running when the backup was made")
 	past.holdEveryJob()
 	s.takeOver(past)

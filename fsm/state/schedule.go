@@ -95,7 +95,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 		s.pickDevices(&allocation.Shares[i])
 	}
 	run := &model.Run{
-		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.Request.WithFailed(nil, false), Allocation: allocation,
+		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.RequestFor(ref.Elem).WithFailed(nil, false), Allocation: allocation,
 		Attempt: 1, Steps: 1, Started: s.Now, Since: s.Now, Code: model.NoCode,
 	}
 	if job.Request.Rerunnable {

@@ -31,7 +31,8 @@ func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) 
 	}
 	request.Endorsed = by.Admin && request.Priority > 0
 	spec := s.resolveDependencies(c.Spec)
-	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec))
+	elements := int64(max(len(c.Variants), 1)) * int64(spec.Array.Size())
+	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec), s.admitPending(&request, nil, elements))
 }
 
 func (c *Submit) apply(s *State, by *model.Caller) Result {
@@ -76,8 +77,9 @@ func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Erro
 		return refused
 	case queue.Closed:
 		return refusal(model.Conflict, "queue %q is closed; use another, or ask an admin to open it", queue.Name)
-	case !queue.Allowed.Empty() && !queue.Allowed.Include(by.Name, by.Groups) && !by.Admin:
-		return refusal(model.Forbidden, "%s may not use queue %q; see who may with xce queue show %s", by.Name, queue.Name, queue.Name)
+	}
+	if refused := mayUse(queue, by); refused != nil {
+		return refused
 	}
 	request.Queue = queue.Name
 	request.Limit = cmp.Or(request.Limit, queue.DefaultTime, queue.MaxTime)

@@ -80,7 +80,8 @@ func toFormat1(reply *model.SyncReply) {
 	for i := range reply.Launches {
 		reply.Launches[i].Launch = reply.Launches[i].Launch.For(model.Format1)
 	}
-	for _, assignment := range reply.Tasks {
+	for i, assignment := range reply.Tasks {
+		reply.Tasks[i].Control.StopCounts = false
 		s := assignment.Setting
 		if s == nil {
 			continue
@@ -93,6 +94,7 @@ func toFormat1(reply *model.SyncReply) {
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {
 	control := model.Control{Kill: run.Fate != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
+	control.StopCounts = run.Suspended() && !run.ClockStopped()
 	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
 	if run.Request.Limit > 0 {
 		control.Warn, control.WarnAt = view.Job(run.ID.Ref.Job).Warning.For(step, run.Request.Limit)

@@ -19,10 +19,11 @@ const (
 
 // launchState is a task's way to its first process.
 type launchState struct {
-	markAsked time.Duration
-	stuckOn   string
-	cancelled *model.Status // what it ends as, if its launch can still be stopped
-	postponed bool          // its launch is being stopped, to begin again when it is resumed
+	markAsked  time.Duration
+	stuckOn    string
+	stoppedFor time.Duration // by its owner; this counts even if the launch is sound
+	cancelled  *model.Status // what it ends as, if its launch can still be stopped
+	postponed  bool          // its launch is being stopped, to begin again when it is resumed
 }
 
 // advanceLaunch returns how long until more is due.
@@ -56,8 +57,8 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 	if t.stage == marking {
 		wait = c.awaitMark(t)
 	}
-	if t.stuckOn != "" && t.control.Limit > 0 && !suspended {
-		wait = min(wait, max(t.control.Limit-t.elapsed, 0))
+	if t.control.Limit > 0 && (t.control.StopCounts || t.stuckOn != "" && !suspended) {
+		wait = min(wait, max(t.control.Limit-t.launchTime(), 0))
 	}
 	return wait
 }
@@ -69,8 +70,16 @@ func (t *task) worksWhileStuck() bool {
 	return t.stuckOn != "" && p.Container != nil && (p.MPI == nil || len(p.MPI.Tasks) == 0)
 }
 
+// launchTime returns what counts toward the time limit of a task that has not started.
+// The launch itself does only once it is stuck, or a short limit would end a sound one.
+func (t *task) launchTime() time.Duration {
+	if t.stuckOn == "" {
+		return t.stoppedFor
+	}
+	return t.elapsed
+}
+
 // objection returns the last status of a task that may no longer start.
-// The time limit counts only once it is stuck, or a short one would end a sound launch.
 func (t *task) objection() (model.Status, bool) {
 	outcome, code, detail := model.Forestalled, int32(model.NoCode), ""
 	switch {
@@ -78,7 +87,7 @@ func (t *task) objection() (model.Status, bool) {
 		detail = "it was killed before it started"
 	case t.killReason != "":
 		detail = "it was not started, because " + t.killReason
-	case t.stuckOn != "" && t.control.Limit > 0 && t.elapsed >= t.control.Limit:
+	case t.control.Limit > 0 && t.launchTime() >= t.control.Limit:
 		outcome, detail = model.TimedOut, overLimit(t.control.Limit)
 	case t.stuckOn != "" && slices.ContainsFunc(t.control.Signals, isKill): // any other signal waits for the process
 		outcome, code, detail = model.Exited, 128+sigKill, "it was sent SIGKILL before it started"
@@ -164,9 +173,7 @@ func (e Stuck) apply(c *Core) {
 
 func (e Started) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
-		if t.stuckOn == "" {
-			t.elapsed = 0
-		}
+		t.elapsed = t.launchTime()
 		t.stage, t.process, t.stuckOn, t.startedAt = running, nil, "", t.elapsed
 		c.report(t, model.Status{ID: t.id, Phase: model.Running})
 	})

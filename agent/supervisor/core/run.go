@@ -69,6 +69,8 @@ func (c *Core) advanceRun(t *task) time.Duration {
 		return min(wait, c.awaitDeath(t))
 	case t.terminatedAt != 0:
 		wait = min(wait, t.terminatedAt+want.Grace-c.now)
+	case t.frozen && want.StopCounts && want.Limit > 0:
+		return min(wait, want.Limit-t.elapsed)
 	case t.frozen:
 		return wait // signals keep until it is resumed
 	case want.Limit > 0:

@@ -64,8 +64,11 @@ type task struct {
 
 // tick brings the time that counts toward the limit up to now.
 func (t *task) tick(now time.Duration) {
-	if !t.frozen && (t.stage == running || !t.control.Suspend) {
+	if t.control.StopCounts || !t.frozen && (t.stage == running || !t.control.Suspend) {
 		t.elapsed += now - t.since
+	}
+	if t.control.StopCounts && t.stage < running {
+		t.stoppedFor += now - t.since
 	}
 	t.since = now
 }

@@ -47,7 +47,7 @@ func (v value) amounts(example string, vet func(string) error, quantity func(val
 
 func readResources(v value) model.Amounts {
 	return v.amounts("{matlab: 10}", checkResource, func(count value) int64 {
-		if count.key == model.Slots || count.key == model.Mem || count.key == model.Jobs {
+		if count.key == model.Slots || count.key == model.Mem || count.key == model.Jobs || count.key == model.Pending {
 			count.fail("resources: %q cannot be a cluster-wide count; cap it under limits", count.key)
 		}
 		return count.numberOr(0, 0, maxCount)
@@ -87,6 +87,9 @@ func readLimits(v value, queues []string) []model.Limit {
 		}
 		if len(limit.Max) == 0 {
 			item.fail("limit %q caps nothing; add a line like max: {slots: 8}", limit.Name)
+		}
+		if _, given := limit.Max.Lookup(model.Pending); given && (limit.Per.Host || len(limit.Match.Hosts) > 0) {
+			item.fail("limit %q caps pending jobs by host, but a job that waits has none; give pending a limit of its own", limit.Name)
 		}
 		limits = append(limits, limit)
 	}

@@ -44,7 +44,7 @@ func (s *simulation) obey(run *model.Run) {
 		return
 	case run.Fate != model.Undecided:
 		p.actual = ending{outcome: model.Exited, code: killedCode}
-	case run.Suspended():
+	case run.ClockStopped():
 		return
 	case limit > 0 && p.natural.after > limit && limit != p.natural.despite:
 		p.actual = ending{after: limit, outcome: model.TimedOut, code: killedCode}

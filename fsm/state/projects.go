@@ -1,0 +1,76 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"xce/fsm/model"
+)
+
+// Anyone may name any project. So that making them up gains nothing, all that the
+// policy does not list count as one: the project with no name.
+
+func lists(policy *model.Policy, project string) bool {
+	_, listed := slices.BinarySearchFunc(policy.Shares.Projects, project, func(share model.Amount, name string) int { return strings.Compare(share.Name, name) })
+	return listed
+}
+
+func sameProjects(a, b *model.Policy) bool {
+	return slices.EqualFunc(a.Shares.Projects, b.Shares.Projects, func(x, y model.Amount) bool { return x.Name == y.Name })
+}
+
+// ShareProject returns the project whose share a project's jobs use.
+func (l *Ledger) ShareProject(project string) string {
+	if project == "" || l.format < model.Format2 || lists(l.Policy, project) {
+		return project
+	}
+	return ""
+}
+
+// limitProject returns the project whose instance of a limit a request counts in. Where
+// the policy lists none, real projects cannot be told from made-up ones, and each has its own.
+func (l *Ledger) limitProject(limit *model.Limit, request *model.Request) string {
+	if len(l.Policy.Shares.Projects) == 0 || len(limit.Match.Projects) > 0 {
+		return request.Project
+	}
+	return l.ShareProject(request.Project)
+}
+
+// regroup moves usage to the accounts and instances in which it counts, now that the format or the listed projects have changed.
+func (s *State) regroup() {
+	for _, account := range slices.Collect(s.Accounts()) {
+		if account.Project == s.ShareProject(account.Project) {
+			continue
+		}
+		history, into := s.History(account), Account{s.ShareProject(account.Project), account.User}
+		sum := s.History(into)
+		sum.Average, sum.Jumped = min(sum.Average+history.Average, Whole), max(sum.Jumped, history.Jumped)
+		if sum.LastRuns[0] == 0 {
+			sum.LastRuns = history.LastRuns
+		}
+		s.histories.set(into, sum)
+		s.histories.delete(account)
+	}
+	for run := range s.LiveRuns() {
+		s.remember(run.Request, 0)
+	}
+	for account := range s.accounts.all() {
+		if history, known := s.histories.find(account); known {
+			s.histories.set(account, s.age(history, s.Holding(account)))
+		}
+	}
+	s.accounts = newTable[Account, model.Amounts](Account.compare)
+	for run := range s.LiveRuns() {
+		s.Attribute(run.Request, run.Held(), +1)
+	}
+	s.recountLimits()
+	s.recountPending()
+}
+
+// setFormat changes what Format returns, with all that follows from it.
+func (s *State) setFormat(format uint8) {
+	before := s.Format()
+	if s.format = format; s.Format() != before {
+		s.regroup()
+	}
+}

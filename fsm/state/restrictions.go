@@ -1,0 +1,119 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// restricts reports whether what a caller does to a job binds its owner. An admin's own job is like anyone's.
+func (s *State) restricts(by *model.Caller, job *model.Job) bool {
+	return by.Admin && by.UID != job.Request.UID && s.Format() >= model.Format2
+}
+
+// lockedFor returns those of some elements that an admin has held or stopped, unless the caller is one.
+func lockedFor(by *model.Caller, marked, elems model.Elements) model.Elements {
+	if by.Admin {
+		return nil
+	}
+	return elems.Intersect(marked)
+}
+
+func adminOnly(job *model.Job, elems model.Elements, done, undo string) *model.Error {
+	id := job.ID.String()
+	if job.Array != nil && elems.Count() < job.Array.Size() {
+		id += "_[" + job.Array.Format(elems) + "]"
+	}
+	return refusal(model.Forbidden, "an admin has %s job %.60s, so only an admin may %s it", done, id, undo)
+}
+
+// checkRestrictions refuses a change that would undo an admin's. Spec is the job's with the change made.
+func (c *Modify) checkRestrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements) *model.Error {
+	r, old, request := job.Restrictions(), job.Request, spec.Request
+	refuse := func(format string, args ...any) *model.Error {
+		return refusal(model.Forbidden, "an admin has "+format+", and only an admin may undo that", args...)
+	}
+	switch moved := request.Queue != old.Queue; {
+	case r.MaxPriority != nil && (request.Priority > *r.MaxPriority || moved && s.outranks(request.Queue, old.Queue)):
+		return refuse("lowered the priority of job %d to %d", job.ID, *r.MaxPriority)
+	case r.Queue && moved && s.Policy.Queue(old.Queue) != nil:
+		return refuse("moved job %d to queue %s", job.ID, old.Queue)
+	case r.Project && request.Project != old.Project:
+		return refuse("moved job %d to project %q", job.ID, old.Project)
+	case spec.Begin < min(r.NotBefore, job.Begin) && r.NotBefore > s.Now:
+		return refuse("put job %d off until %s", job.ID, r.NotBefore.Wall().Format(time.RFC3339))
+	case c.Change.Throttle != nil && exceeds(*c.Change.Throttle, r.MaxThrottle):
+		return refuse("throttled job %d to %d at once", job.ID, r.MaxThrottle)
+	}
+	for _, cut := range r.TimeCuts {
+		if c.Limit != nil && exceeds(*c.Limit, cut.Limit) && cut.Elements.Intersect(elems).Count() > 0 {
+			return refuse("cut the time limit of job %.60s to %s", c.Target, units.Duration(cut.Limit))
+		}
+	}
+	return nil
+}
+
+// exceeds compares two bounds of which 0 is none.
+func exceeds[N int32 | time.Duration](a, b N) bool { return b != 0 && (a == 0 || a > b) }
+
+func (s *State) outranks(queue, other string) bool {
+	a, b := s.Policy.Queue(queue), s.Policy.Queue(other)
+	return a != nil && b != nil && a.Priority > b.Priority
+}
+
+// restrictions returns the job's after an admin's change. What is tightened becomes a bound for
+// the owner. What is eased moves its bound, or lifts it if it goes back to the default.
+func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements, running []*model.Run, binds bool) model.Restrictions {
+	r, change, old, request := job.Restrictions(), &c.Change, job.Request, spec.Request
+	if change.Priority != nil {
+		if r.MaxPriority = nil; binds && request.Priority < max(old.Priority, 0) {
+			r.MaxPriority = change.Priority
+		}
+	}
+	if request.Queue != old.Queue {
+		r.Queue = binds && !s.outranks(request.Queue, old.Queue)
+	}
+	if request.Project != old.Project {
+		r.Project = binds
+	}
+	if change.Begin != nil {
+		later := spec.Begin > job.Begin || r.NotBefore != 0
+		if r.NotBefore = 0; binds && later && spec.Begin > s.Now {
+			r.NotBefore = spec.Begin
+		}
+	}
+	if change.Throttle != nil {
+		lower := exceeds(job.Array.Throttle, *change.Throttle) || r.MaxThrottle != 0
+		if r.MaxThrottle = 0; binds && lower {
+			r.MaxThrottle = *change.Throttle
+		}
+	}
+	if c.Limit != nil {
+		shorter := exceeds(old.Limit, *c.Limit) || slices.ContainsFunc(running, func(run *model.Run) bool { return exceeds(run.Request.Limit, *c.Limit) })
+		r.TimeCuts = recut(r.TimeCuts, elems, *c.Limit, binds, shorter)
+	}
+	return r
+}
+
+func recut(cuts []model.TimeCut, elems model.Elements, limit time.Duration, binds, shorter bool) (out []model.TimeCut) {
+	var bound model.Elements
+	if shorter {
+		bound = elems
+	}
+	for _, cut := range cuts {
+		bound = bound.Union(cut.Elements.Intersect(elems))
+		if cut.Elements = cut.Elements.Without(elems); cut.Elements.Count() > 0 {
+			out = append(out, cut)
+		}
+	}
+	if !binds || limit == 0 || bound.Count() == 0 {
+		return out
+	}
+	if i := slices.IndexFunc(out, func(cut model.TimeCut) bool { return cut.Limit == limit }); i >= 0 {
+		out[i].Elements = out[i].Elements.Union(bound)
+		return out
+	}
+	return append(out, model.TimeCut{Elements: bound, Limit: limit})
+}
