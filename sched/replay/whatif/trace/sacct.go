@@ -11,6 +11,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/fsm/model/zone"
 )
 
 const sacctCommand = "sacct -a -X -P -S DATE -o JobID,User,Account,Partition,Submit,Start,End,Elapsed,Timelimit,NCPUS"
@@ -20,29 +21,19 @@ const earliestUnixTime = 100_000_000
 
 // sacct reads the output of sacct -P or -p, by its header line.
 type sacct struct {
-	trace   *Trace
-	header  string
-	columns map[string]int // by name, in lower case
-	fields  int
-	change  map[model.Time]int64 // in the CPUs that were in use
-	widest  int64
+	trace *Trace
+	sacctHeader
+	change map[model.Time]int64 // in the CPUs that were in use
+	widest int64
+
+	lastSubmit        model.Time
+	repeated, skipped int  // rows with a local time that the clocks repeat, or skip
+	local             bool // some time had no zone
 }
 
-func isSacctHeader(line string) bool {
-	words := strings.FieldsFunc(strings.ToLower(line), func(r rune) bool { return r < 'a' || r > 'z' })
-	return slices.Contains(words, "jobid") || slices.Contains(words, "jobidraw") ||
-		strings.Contains(line, "|") && slices.Contains(words, "submit")
-}
-
-func newSacct(t *Trace, header string) (*sacct, error) {
-	if !strings.Contains(header, "|") {
-		return nil, fmt.Errorf(`its columns are not parted by "|"; make it with %s`, sacctCommand)
-	}
-	names := strings.Split(strings.ToLower(header), "|")
-	f := &sacct{trace: t, header: header, columns: map[string]int{}, fields: len(names), change: map[model.Time]int64{}}
-	for i, name := range names {
-		f.columns[strings.TrimSpace(name)] = i
-	}
+// setHeader takes the columns of the rows that follow. Several outputs may come one after the other.
+func (f *sacct) setHeader(header sacctHeader) error {
+	f.sacctHeader = header
 	var missing []string
 	need := func(name string, present bool) {
 		if !present {
@@ -52,12 +43,18 @@ func newSacct(t *Trace, header string) (*sacct, error) {
 	need("JobID", f.has("jobid") || f.has("jobidraw"))
 	need("Submit", f.has("submit"))
 	need("Elapsed", f.has("elapsed") || f.has("elapsedraw") || f.has("start") && f.has("end"))
-	need("Timelimit", f.has("timelimit") || f.has("timelimitraw"))
 	need("NCPUS", f.has("ncpus") || f.has("alloccpus") || f.has("reqcpus"))
 	if len(missing) > 0 {
-		return nil, fmt.Errorf("it has no column %s; make it with %s", strings.Join(missing, " or "), sacctCommand)
+		return fmt.Errorf("it has no column %s; make it with %s", strings.Join(missing, " or "), sacctCommand)
 	}
-	return f, nil
+	if doubt := "it has no column Timelimit, so each job's limit is its run time, which flatters backfill"; !f.hasLimit() && !slices.Contains(f.trace.Doubts, doubt) {
+		f.trace.Doubts = append(f.trace.Doubts, doubt)
+	}
+	return nil
+}
+
+func (f *sacct) hasLimit() bool {
+	return f.has("timelimit") || f.has("timelimitraw")
 }
 
 func (f *sacct) has(column string) bool {
@@ -66,26 +63,30 @@ func (f *sacct) has(column string) bool {
 }
 
 func (f *sacct) read(line string) error {
-	if line == f.header { // several outputs, one after the other
-		return nil
-	}
-	r := row{columns: f.columns, cells: strings.Split(line, "|")}
+	r := row{columns: f.columns, cells: f.cells(line)}
 	if len(r.cells) != f.fields {
 		return fmt.Errorf("it has %d fields, and the header has %d", len(r.cells), f.fields)
 	}
-	if strings.Contains(r.text("jobid")+r.text("jobidraw"), ".") || strings.Trim(line, "| ") == "" { // a step, or an empty row
+	if strings.Contains(r.text("jobid")+r.text("jobidraw"), ".") || strings.Trim(line, delimiters+`" `) == "" { // a step, or an empty row
 		return nil
 	}
-	start, end := r.time("start"), r.time("end")
+	submits, starts, ends := r.times("submit"), r.times("start"), r.times("end")
 	job := Job{
-		Submit: r.time("submit"),
-		Run:    cmp.Or(r.count("elapsedraw", time.Second), r.duration("elapsed")),
-		Limit:  cmp.Or(r.count("timelimitraw", time.Minute), r.duration("timelimit")),
-		Width:  cmp.Or(r.cpus("alloccpus"), r.cpus("ncpus"), r.cpus("reqcpus")),
-		User:   r.text("user"), Group: r.text("account"), Queue: r.text("partition"),
+		Run:   cmp.Or(r.count("elapsedraw", time.Second), r.duration("elapsed")),
+		Limit: cmp.Or(r.count("timelimitraw", time.Minute), r.duration("timelimit")),
+		Width: cmp.Or(r.cpus("alloccpus"), r.cpus("ncpus"), r.cpus("reqcpus")),
+		User:  r.text("user"), Group: r.text("account"), Queue: r.text("partition"),
+	}
+	var start, end model.Time
+	job.Submit, start, end = f.choose(submits, starts, ends, job.Run)
+	if f.local = f.local || r.local; r.skipped {
+		f.skipped++
 	}
 	if !f.has("elapsed") && !f.has("elapsedraw") && start != 0 && end != 0 {
 		job.Run = end.Sub(start)
+	}
+	if !f.hasLimit() {
+		job.Limit = job.Run
 	}
 	switch {
 	case r.fault != nil:
@@ -100,6 +101,42 @@ func (f *sacct) read(line string) error {
 		}
 	}
 	return nil
+}
+
+// choose settles the times that fall in an hour that the clocks repeat. A job starts after its submit, and runs for as long as
+// it did, and sacct lists jobs in the order of their submits.
+func (f *sacct) choose(submits, starts, ends [2]model.Time, run time.Duration) (submit, start, end model.Time) {
+	submit, start, end = submits[0], starts[0], ends[0]
+	if submit != submits[1] || start != starts[1] || end != ends[1] {
+		f.repeated++
+	}
+	if submit < f.lastSubmit && f.lastSubmit <= submits[1] && (start == 0 || submits[1] <= starts[1]) {
+		submit = submits[1]
+	}
+	if start < submit || run > 0 && end.Sub(starts[1]) >= run {
+		start = starts[1]
+	}
+	if end < start {
+		end = ends[1]
+	}
+	f.lastSubmit = submit
+	return submit, start, end
+}
+
+// finish says what was assumed of the times.
+func (f *sacct) finish() error {
+	if !f.local {
+		return nil
+	}
+	if f.repeated > 0 {
+		f.trace.Doubts = append(f.trace.Doubts, fmt.Sprintf(
+			"the clocks went back, so the times of some jobs (%d) are ambiguous, and were settled by their order; SLURM_TIME_FORMAT=%%s makes an exact export", f.repeated))
+	}
+	if f.skipped > 0 {
+		f.trace.Doubts = append(f.trace.Doubts, fmt.Sprintf(
+			"some jobs (%d) have times that the local clocks skipped; set TZ to the zone in which sacct was run", f.skipped))
+	}
+	return zone.Check()
 }
 
 func (f *sacct) size() (int64, string) {
@@ -120,6 +157,8 @@ type row struct {
 	columns map[string]int
 	cells   []string
 	fault   error
+
+	local, skipped bool // some time had no zone; the clocks never showed it
 }
 
 func (r *row) text(column string) string {
@@ -142,16 +181,36 @@ func cell[T any](r *row, column, kind string, parse func(string) (T, bool)) (val
 	return value
 }
 
-func (r *row) time(column string) model.Time {
-	return cell(r, column, "a time like 2030-01-31T08:00:00; unset SLURM_TIME_FORMAT", func(text string) (model.Time, bool) {
-		for _, layout := range [...]string{"2006-01-02T15:04:05", time.DateTime, time.RFC3339} {
-			if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-				return model.TimeOf(at), at.Unix() >= 0 && at.Unix() < maxSeconds
-			}
+// times returns the earliest and the latest moment that a cell may mean.
+func (r *row) times(column string) [2]model.Time {
+	return cell(r, column, "a time like 2030-01-31T08:00:00; unset SLURM_TIME_FORMAT", func(text string) ([2]model.Time, bool) {
+		instants := r.instants(strings.Replace(text, " ", "T", 1))
+		if len(instants) == 0 {
+			n, ok := number(text)
+			at := model.Time(seconds(max(n, 0)))
+			return [2]model.Time{at, at}, ok && n >= earliestUnixTime
 		}
-		n, ok := number(text)
-		return model.Time(seconds(max(n, 0))), ok && n >= earliestUnixTime
+		first, last := instants[0], instants[len(instants)-1]
+		return [2]model.Time{model.TimeOf(first), model.TimeOf(last)}, first.Unix() >= 0 && last.Unix() < maxSeconds
 	})
+}
+
+func (r *row) instants(text string) []time.Time {
+	const layout = "2006-01-02T15:04:05"
+	if wall, err := time.Parse(layout, text); err == nil {
+		r.local = true
+		if instants := zone.Instants(wall, time.Local); len(instants) > 0 {
+			return instants
+		}
+		r.skipped = true
+		return []time.Time{zone.First(wall, time.Local)}
+	}
+	for _, offset := range [...]string{"Z07:00", "Z0700"} {
+		if at, err := time.Parse(layout+offset, text); err == nil {
+			return []time.Time{at}
+		}
+	}
+	return nil
 }
 
 func (r *row) duration(column string) time.Duration {

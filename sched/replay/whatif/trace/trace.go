@@ -57,6 +57,7 @@ type Trace struct {
 	Sized   string // how that is known, in words
 	Skipped Skipped
 	Faults  []string // the first few malformed lines
+	Doubts  []string // what had to be assumed
 }
 
 // format reads the lines of one kind of file into a trace.
@@ -76,25 +77,38 @@ func Read(source io.Reader) (*Trace, error) {
 	lines.Buffer(nil, maxLine)
 	lines.Split(scanLines)
 	var reader format = &swf{trace: t, start: undated}
-	number := 0
+	history := &sacct{trace: t, change: map[model.Time]int64{}}
+	number, padded := 0, false
 	for lines.Scan() {
 		if number++; number > maxLines {
 			return nil, fmt.Errorf("it is above the limit of %d lines; split it", maxLines)
 		}
-		switch line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff")); {
+		raw := strings.TrimPrefix(lines.Text(), "\ufeff")
+		line := strings.TrimSpace(raw)
+		switch header, isHeader := parseHeader(raw); {
 		case number == 1 && strings.Contains(line, "\x00"):
 			return nil, errors.New("it is not plain or gzipped text; unpack it, or save it as UTF-8")
 		case line == "" || line[0] == '#':
-		case len(t.Jobs) == 0 && line[0] != ';' && isSacctHeader(line):
-			if reader, err = newSacct(t, line); err != nil {
+		case isHeader && (reader == history || len(t.Jobs) == 0 && line[0] != ';'):
+			if err := history.setHeader(header); err != nil {
 				return nil, err
 			}
+			reader = history
+		case reader == history:
+			t.fault(number, reader.read(raw)) // a tab may end it
 		default:
+			padded = padded || line[0] != ';' && len(t.Jobs) == 0 && isPaddedHeader(line)
 			t.fault(number, reader.read(line))
 		}
 	}
 	if err := lines.Err(); err != nil {
 		return nil, explain(err, number+1)
+	}
+	if padded && reader != history {
+		return nil, fmt.Errorf(`its columns are not parted by "|"; make it with %s`, sacctCommand)
+	}
+	if err := history.finish(); err != nil {
+		return nil, err
 	}
 	if len(t.Jobs) == 0 {
 		return nil, t.whyEmpty()

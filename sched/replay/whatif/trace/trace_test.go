@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // spell writes the machine's size, "submit run/limit width user,group,queue" for each job, and what was skipped.
@@ -53,28 +54,51 @@ const (
 func TestRead(t *testing.T) {
 	const clean = header + first + second
 	for name, c := range map[string]struct{ text, want string }{
-		"clean":        {clean, "8; " + both},
-		"gzip":         {gzipped(clean), "8; " + both},
-		"windows":      {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "8; " + both},
-		"lone CR":      {strings.ReplaceAll(clean, "\n", "\r"), "8; " + both},
-		"tabs":         {strings.ReplaceAll(clean, " ", "\t"), "8; " + both},
-		"unsorted":     {second + " ; JobID 2 came early\n\n" + first + header, "8; " + both},
-		"MaxNodes":     {"; MaxProcs: -1\n;MaxNodes:7 (one is down)\n" + first + second, "7; " + both},
-		"no header":    {first + second, "6; " + both},
-		"ragged":       {"1 0.0 5 1e2 3 -1 -1 2.0 300 -1 1 7.0 8 -1 9 -1 -1 -1 4 4 ; note\n2 60 5 50 6", "6; " + both},
-		"a fraction":   {"1 0 0 0.25 1", "1; 0 0.25/0.25 x1 ,,"},
-		"unknown":      {clean + "3 -1 0 5 1\n4 9 0 0 1\n5 9 0 -1 1\n6 9 0 5 -1\n7 9 0 1e17 1", "8; " + both + "; impossibly long or wide (1), no run time (2), no submit time (1), no width (1)"},
-		"malformed":    {clean + "3 NaN 0 5 1", "8; " + both + `; malformed line (1); line 5: field 2 is "NaN", which is not a number`},
-		"sacct":        {history, historyJobs},
-		"sacct -p":     {strings.ReplaceAll(history, "\n", "|\r\n"), historyJobs},
-		"two headers":  {history + columns, historyJobs},
-		"an empty row": {history + "|||||||||\n", historyJobs},
-		"raw columns":  {"TimelimitRaw|ElapsedRaw|AllocCPUS|ReqCPUS|JobIDRaw|Submit\n2|30|0|3|5|1900000000", "3; 0 30/120 x3 ,,"},
-		"start to end": {"JobID|Submit|Start|End|Timelimit|ReqCPUS\n5|1900000000|1900000010|1900000030|01:00|2", "2; 0 20/60 x2 ,,"},
+		"clean":         {clean, "8; " + both},
+		"gzip":          {gzipped(clean), "8; " + both},
+		"windows":       {"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), "8; " + both},
+		"lone CR":       {strings.ReplaceAll(clean, "\n", "\r"), "8; " + both},
+		"tabs":          {strings.ReplaceAll(clean, " ", "\t"), "8; " + both},
+		"unsorted":      {second + " ; JobID 2 came early\n\n" + first + header, "8; " + both},
+		"MaxNodes":      {"; MaxProcs: -1\n;MaxNodes:7 (one is down)\n" + first + second, "7; " + both},
+		"no header":     {first + second, "6; " + both},
+		"ragged":        {"1 0.0 5 1e2 3 -1 -1 2.0 300 -1 1 7.0 8 -1 9 -1 -1 -1 4 4 ; note\n2 60 5 50 6", "6; " + both},
+		"a fraction":    {"1 0 0 0.25 1", "1; 0 0.25/0.25 x1 ,,"},
+		"unknown":       {clean + "3 -1 0 5 1\n4 9 0 0 1\n5 9 0 -1 1\n6 9 0 5 -1\n7 9 0 1e17 1", "8; " + both + "; impossibly long or wide (1), no run time (2), no submit time (1), no width (1)"},
+		"malformed":     {clean + "3 NaN 0 5 1", "8; " + both + `; malformed line (1); line 5: field 2 is "NaN", which is not a number`},
+		"sacct":         {history, historyJobs},
+		"sacct -p":      {strings.ReplaceAll(history, "\n", "|\r\n"), historyJobs},
+		"two headers":   {history + columns, historyJobs},
+		"an empty row":  {history + "|||||||||\n", historyJobs},
+		"submit.sh":     {"JobID|JobName|Submit|Elapsed|Timelimit|NCPUS\n4|submit.sh|1900000000|01:00|02:00|2\n5|JobID|1900000000|01:00|02:00|1", "2; 0 60/120 x2 ,,; 0 60/120 x1 ,,"},
+		"odd names":     {"JobID|JobName|Submit|Elapsed|Timelimit|NCPUS\n4|a|b|1900000000|01:00|02:00|2\n5|\"x|1900000000|01:00|02:00|1", "2; 0 60/120 x2 ,,; 0 60/120 x1 ,,"},
+		"quoted":        {`"` + strings.NewReplacer("|", `"|"`, "\n", "\"\n\"").Replace(strings.TrimSpace(history)) + `"`, historyJobs},
+		"commas":        {strings.ReplaceAll(history, "|", ","), historyJobs},
+		"sacct, tabs":   {strings.ReplaceAll(history, "|", "\t"), historyJobs},
+		"no Timelimit":  {"JobID|Submit|Elapsed|NCPUS\n5|1900000000|01:00|2", "2; 0 60/60 x2 ,,"},
+		"other columns": {"JobID|Submit|Elapsed|NCPUS\n5|1900000000|01:00|2\nNCPUS|Elapsed|Submit|JobID\n3|02:00|1900000009|6", "3; 0 60/60 x2 ,,; 9 120/120 x3 ,,"},
+		"raw columns":   {"TimelimitRaw|ElapsedRaw|AllocCPUS|ReqCPUS|JobIDRaw|Submit\n2|30|0|3|5|1900000000", "3; 0 30/120 x3 ,,"},
+		"start to end":  {"JobID|Submit|Start|End|Timelimit|ReqCPUS\n5|1900000000|1900000010|1900000030|01:00|2", "2; 0 20/60 x2 ,,"},
 	} {
 		if got := spell(c.text); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
+	}
+}
+
+func TestSubmitsKeepTheirOrderWhenTheClocksGoBack(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Skip("this host has no zone files")
+	}
+	defer func(local *time.Location) { time.Local = local }(time.Local)
+	time.Local = berlin
+	const text = `JobID|Submit|Start|End|Timelimit|NCPUS
+1|2030-10-27T02:40:00|2030-10-27T02:50:00|2030-10-27T02:10:00|30:00|1
+2|2030-10-27T02:05:00|2030-10-27T02:10:00|2030-10-27T03:00:00|59:00|1
+`
+	if got, want := spell(text), "1; 0 1200/1800 x1 ,,; 1500 3000/3540 x1 ,,"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -87,7 +111,7 @@ func TestRefusals(t *testing.T) {
 		"\xff\xfe1\x00":                 "UTF-8",
 		packed[:len(packed)-9]:          "cut short",
 		strings.Repeat("1", maxLine+1):  "line 1 is above the limit",
-		"JobID|Submit|Elapsed\n1|2|3":   "no column Timelimit or NCPUS; make it with sacct",
+		"JobID|Submit|Elapsed\n1|2|3":   "no column NCPUS; make it with sacct",
 		"JobID  JobName\n-----  ------": `not parted by "|"`,
 		columns + "1|a|b|c|47493.3|Unknown|Unknown|00:01:00|01:00|1": `submit is "47493.3"`,
 		columns + "1|a|b|c|10 Jan|Unknown|Unknown|00:01:00|01:00|1":  `submit is "10 Jan"`,
