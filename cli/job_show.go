@@ -35,6 +35,7 @@ func jobPage(job api.Job) *render.Page {
 	var page render.Page
 	details := cmp.Or(job.Details, &api.Details{})
 	page.Add("Job", job.ID)
+	page.Add("Slurm id", onlyIf(job.ElementID != 0 && job.Array == nil, fmt.Sprint(job.ElementID)))
 	page.Add("Name", job.Name)
 	page.Add("State", string(job.State))
 	page.Add("Reason", job.Reason)
@@ -46,6 +47,8 @@ func jobPage(job api.Job) *render.Page {
 		page.Add("Array", job.Array.Indexes)
 		page.Add("Progress", formatProgress(job.Array.Counts))
 	}
+	page.Add("Throttle", onlyIf(details.Throttle > 0, plural(details.Throttle, "element")+" at once"))
+	page.Add("Submitted by", details.Frontend)
 	page.Add("User", job.User)
 	page.Add("Queue", job.Queue)
 	page.Add("Project", job.Project)
@@ -65,6 +68,15 @@ func jobPage(job api.Job) *render.Page {
 	page.Add("Output", details.Output)
 	if details.Error != details.Output {
 		page.Add("Error", details.Error)
+	}
+	if details.Append != nil {
+		page.Add("Append", map[bool]string{true: "yes", false: "no"}[*details.Append])
+	}
+	if len(details.Env) > 0 {
+		page.Add("Environment", plural(len(details.Env), "variable")+" (shown by --json)")
+	}
+	if details.Umask != nil {
+		page.Add("Umask", fmt.Sprintf("%04o", *details.Umask))
 	}
 	var limits []string
 	for _, name := range slices.Sorted(maps.Keys(details.Ulimits)) {
@@ -97,7 +109,7 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	} else {
 		page.Add("Memory cap", formatSize(job.MemCap))
 	}
-	page.Add("Resources", formatAmounts(job.Resources))
+	page.Add("Resources", formatAmounts(job.Resources), onlyIf(details.AllResources, "all of each host's"))
 	switch {
 	case details.GPUsPerTask > 0:
 		page.Add("GPUs", fmt.Sprint(job.GPUs, " in all, ", details.GPUsPerTask, " for each task"))
@@ -106,16 +118,23 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	case job.GPUs > 0 && (job.Resources["gpu"] == 0 || details.AllResources):
 		page.Add("GPUs", fmt.Sprint(job.GPUs, " in all"))
 	}
+	page.Add("GPUs shown", onlyIf(details.TaskGPUs > 0, fmt.Sprint(details.TaskGPUs, " to each task")))
 	if details.HostCount > 0 && details.HostCount < job.Tasks {
 		page.Add("Spread over", plural(details.HostCount, "host"))
 	}
+	page.Add("Each host", formatFlag(details.EachHost))
+	page.Add("Each task", formatFlag(details.EachTask))
+	page.Add("Keep going", formatFlag(details.KeepGoing))
 	page.Add("Only on", strings.Join(details.On, ","))
 	page.Add("Not on", strings.Join(details.Avoid, ","))
 	page.Add("Requires", formatLabels(details.Require))
 	page.Add("Exclusive", formatFlag(details.Exclusive))
 	page.Add("Time limit", formatLimit(job.TimeLimit))
+	page.Add("Warn", formatWarning(details.Warning))
+	page.Add("Hold", formatFlag(details.Hold))
 	page.Add("Not before", formatTime(details.Begin))
 	page.Add("After", strings.Join(details.After, " "))
+	page.Add("Singleton", formatFlag(details.Singleton))
 	page.Add("Rerunnable", formatFlag(details.Rerunnable))
 	page.Add("Retries", formatCount(details.Retries))
 }

@@ -5,13 +5,25 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"xce/agent/api"
 	"xce/cli/render"
 )
 
-// addSurroundings describes a job's binding, MPI and container.
+// addSurroundings describes a job's streams, binding, MPI and container.
 func addSurroundings(page *render.Page, details *api.Details) {
+	for _, entry := range details.Env {
+		if dir, is := strings.CutPrefix(entry, "TMPDIR="); is && details.OwnTmpDir {
+			page.Add("TMPDIR", dir)
+		}
+	}
+	page.Add("Attached", formatFlag(details.Attached))
+	if w := details.Terminal; w != nil {
+		page.Add("Terminal", fmt.Sprintf("%d columns, %d rows", w.Cols, w.Rows))
+	}
 	page.Add("CPU binding", details.CPUBind)
 	if b := details.Binding; b != nil {
 		listed := func(kind string, list []string) string {
@@ -34,6 +46,19 @@ func addSurroundings(page *render.Page, details *api.Details) {
 		}
 		page.Add("Mounts", mounts...)
 	}
+}
+
+// formatWarning writes a warning as --warn takes it, and whom it is for.
+func formatWarning(w *api.Warning) string {
+	if w == nil {
+		return ""
+	}
+	name := cmp.Or(strings.TrimPrefix(unix.SignalName(syscall.Signal(w.Signal)), "SIG"), fmt.Sprint(w.Signal))
+	steps := onlyIf(w.Aim.Execs, "to the steps after the command")
+	if w.Aim.Step != nil {
+		steps = fmt.Sprint("to step ", *w.Aim.Step)
+	}
+	return joinSet(name+"@"+formatLimit(&w.Before), steps, onlyIf(w.Aim.Alone, "only to each task's first process"))
 }
 
 func onlyIf(condition bool, text string) string {

@@ -5,8 +5,10 @@ import (
 	"xce/fsm/model"
 )
 
-// addSurroundings gives a launch's binding, MPI and container, as a submit spells them.
+// addSurroundings gives a launch's settings, as a submit spells them.
 func addSurroundings(details *api.Details, launch *model.Launch) {
+	details.Append, details.Umask, details.OwnTmpDir = launch.Append, new(launch.Umask), launch.OwnTmpDir
+	details.TaskGPUs, details.Terminal = launch.TaskGPUs, launch.Terminal
 	details.MPI = launch.MPI.Word()
 	if b := launch.Binding; b != nil {
 		details.CPUBind = b.Confine.Word()
@@ -26,4 +28,12 @@ func addSurroundings(details *api.Details, launch *model.Launch) {
 			details.Container.Mounts = append(details.Container.Mounts, api.Mount(mount))
 		}
 	}
+}
+
+func warning(w *model.Warning) *api.Warning {
+	if w == nil {
+		return nil
+	}
+	signal, aim := model.DetachAim(w.Signal)
+	return &api.Warning{Signal: signal, Before: api.SecondsOf(w.Before), Aim: aim}
 }

@@ -28,6 +28,7 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 	} else {
 		row = d.groupRow(job, elems, count(d.view, job, elems))
 		row.Details = d.details(job, job.Request, 0, false)
+		row.Hold = row.Array != nil && row.Array.Held > 0
 		d.addUpRuns(&row, job, elems)
 		row.Detail = joined("; ", row.Detail, d.stuckElement(job, elems))
 	}
@@ -46,6 +47,7 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 
 func (d *Jobs) elementDetails(e Element) *api.Details {
 	details := d.details(e.Job, e.request(), e.Elem, true)
+	details.Hold = e.Job.Held.Has(e.Elem)
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
 		if d.mayLookInto(e.Job) {
@@ -67,6 +69,8 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
 		GPUsPerTask: request.GPUs.PerTask, TasksPerGPU: request.GPUs.TasksEach, AllMem: request.AllMem, AllResources: request.AllResources,
 	}
+	details.EachHost, details.EachTask, details.KeepGoing = job.Spread == model.EachHost, job.Spread == model.EachTask, job.KeepGoing
+	details.HostMem, details.Warning, details.Hold = request.PerHost.Get(model.Mem), warning(job.Warning), len(job.Held) > 0
 	if job.Array != nil {
 		details.Throttle = job.Array.Throttle
 	}
