@@ -75,6 +75,9 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: stderr})
 	stderr.OnDrop = func(lines int) { log.Error("lines were dropped, since the log could not be written", "lines", lines) }
 
+	for _, remark := range remarksOn(cmd.Flags(), nil) {
+		log.Warn(remark)
+	}
 	err := agent.Run(ctx, config, log)
 	switch {
 	case errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin):

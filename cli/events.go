@@ -17,7 +17,10 @@ import (
 )
 
 func (a *app) eventsCommand() *cobra.Command {
-	var request api.EventsRequest
+	var (
+		request api.EventsRequest
+		typed   []string
+	)
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show what has happened to jobs, workers and the policy",
@@ -32,18 +35,36 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if request.Follow {
 				request.From = cmp.Or(request.From, api.FromNow)
+			} else if len(request.IDs) > 0 { // one who follows may wait for a job to come
+				if err := a.checkSomeJobs(cmd.Context(), request.IDs); err != nil {
+					return err
+				}
 			}
-			return a.printEvents(cmd.Context(), request)
+			users, err := a.knownUsers(cmd.Context(), typed)
+			if err != nil {
+				return err
+			}
+			return a.printEvents(cmd.Context(), request, users)
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing new events")
 	flags.Var(into(&request.From, parsePlace), "from", "begin at a log `INDEX`, a cursor, oldest or now (default oldest; with --follow, now)")
-	flags.Var(each(parseJobList, func(ids []string) { request.IDs = append(request.IDs, ids...) }), "job", "only the events of the jobs or elements `ID,...`")
-	flags.Var(into(&request.User, parseText), "user", "only the events of the jobs of `USER`")
+	flags.Var(gatherLists(&request.IDs, parseJobList), "job", "only the events of the jobs or elements `ID,...`")
+	flags.Var(onto(&typed, parseText), "user", "only the events of the jobs of `USER,...`")
 	flags.Var(onto(&request.Kinds, oneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
 	return a.withTimes(a.withTable(cmd))
+}
+
+// checkSomeJobs refuses ids of which none ever existed, and warns if only some did.
+func (a *app) checkSomeJobs(ctx context.Context, ids []string) error {
+	err := a.checkJobs(ctx, ids)
+	if model.KindOf(err) == model.NotFound && slices.ContainsFunc(ids, func(id string) bool { return a.checkJobs(ctx, []string{id}) == nil }) {
+		a.notef("warning: %v", err)
+		return nil
+	}
+	return err
 }
 
 func parsePlace(text string) (string, error) {
@@ -64,10 +85,16 @@ func parseJobList(text string) ([]string, error) {
 	return ids, nil
 }
 
-func (a *app) printEvents(ctx context.Context, request api.EventsRequest) error {
+func (a *app) printEvents(ctx context.Context, request api.EventsRequest, users []string) error {
 	client, err := a.connect()
 	if err != nil {
 		return err
+	}
+	if len(users) == 1 { // the cluster filters by only one
+		request.User = users[0]
+	}
+	others := func(event api.Event) bool {
+		return len(users) > 1 && (event.ID == "" || !slices.Contains(users, event.User))
 	}
 	write, finish := a.eventWriter(request.Follow)
 	var cursor string
@@ -80,7 +107,7 @@ func (a *app) printEvents(ctx context.Context, request api.EventsRequest) error 
 		if cursor == "" && page.From != "1" && cmp.Or(request.From, api.FromOldest) == api.FromOldest {
 			a.notef("events before index %s are no longer kept", page.From)
 		}
-		if err := write(page.Events); err != nil {
+		if err := write(slices.DeleteFunc(page.Events, others)); err != nil {
 			return err
 		}
 		cursor = page.Cursor

@@ -19,6 +19,7 @@ type value struct {
 	given []string
 
 	mayBeEmpty bool // it holds a list, and "" adds nothing to that
+	addsUp     bool // a repeat adds to the earlier values, and replaces none
 }
 
 func (v *value) Set(text string) error {
@@ -53,9 +54,23 @@ func intoOptional[T any](target **T, parse func(string) (T, error)) *value {
 	return each(parse, func(parsed T) { *target = &parsed })
 }
 
-// onto returns a flag whose values, each a comma-separated list, add up.
+// gather returns a flag whose values add up.
+func gather[T any](target *[]T, parse func(string) (T, error)) *value {
+	return gatherLists(target, func(text string) ([]T, error) {
+		item, err := parse(text)
+		return []T{item}, err
+	})
+}
+
+// onto is like gather, for values that are comma-separated lists.
 func onto[T any](target *[]T, parse func(string) (T, error)) *value {
-	return each(listOf(parse), func(parsed []T) { *target = append(*target, parsed...) })
+	return gatherLists(target, listOf(parse))
+}
+
+func gatherLists[T any](target *[]T, parse func(string) ([]T, error)) *value {
+	v := each(parse, func(parsed []T) { *target = append(*target, parsed...) })
+	v.addsUp = true
+	return v
 }
 
 // explainFlag rewords an error from pflag so that it says what to do.

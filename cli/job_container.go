@@ -19,7 +19,7 @@ type containerOptions struct {
 
 func (o *containerOptions) addFlags(flags *pflag.FlagSet) {
 	flags.Var(into(&o.image, parseText), "container", "run each task in `IMAGE`: a file, a folder or a docker:// name")
-	flags.Var(each(parseMount, func(mount api.Mount) { o.mounts = append(o.mounts, mount) }),
+	flags.Var(gather(&o.mounts, parseMount),
 		"mount", "show the host's `SRC[:DST[:ro]]` in the container; repeatable")
 }
 

@@ -21,7 +21,7 @@ func TestContainerAndBindingOptions(t *testing.T) {
 		{"--container a.sif --mount in:/in:ro --mount /b:/c --cpu-bind cores --mpi pmix --env PATH=/bin",
 			`cores pmix {"image":"./a.sif","mounts":[{"source":"./in","target":"/in","read_only":true},{"source":"/b","target":"/c"}],"keep_env":["PATH"]}`},
 	} {
-		f.expect(0, "", "job submit --script job.sh "+c[0])
+		f.expect(0, onlyIf(i > 0, "overrides"), "job submit --script job.sh "+c[0])
 		r := requests()[i]
 		equal(t, r.CPUBind+" "+r.MPI+" "+strings.ReplaceAll(asJSON(r.Container), dir, "."), c[1])
 	}

@@ -15,15 +15,16 @@ import (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	var request api.ListRequest
+	var request jobFilter
 	cmd := &cobra.Command{
 		Use:   "list [ID]...",
 		Short: "List unfinished jobs, or the named ones",
 		Example: `  xce job list --user ann --state pend,run
+  xce job list --all --name 'regr*'
   xce job list --expand --state exit 17`,
 		Args: jobIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.nameJobs(cmd.Context(), &request, args); err != nil {
+			if err := request.settle(cmd.Context(), a, args); err != nil {
 				return err
 			}
 			if a.json {
@@ -51,37 +52,20 @@ func (a *app) listCommand() *cobra.Command {
 	flags.BoolVarP(&request.All, "all", "a", false, "finished jobs too")
 	flags.Var(onto(&request.States, oneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
 		"state", "only jobs in `STATE,...`: PEND, HOLD, RUN, SUSP, DONE or EXIT")
-	addJobFilters(cmd, &request)
+	request.addFlags(cmd)
 	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")
 	return a.withTable(cmd)
 }
 
-func addJobFilters(cmd *cobra.Command, request *api.ListRequest) {
-	flags := cmd.Flags()
-	flags.Var(into(&request.User, parseText), "user", "only the jobs of `USER`")
-	flags.Var(into(&request.Queue, parseText), "queue", "only the jobs in `QUEUE`")
-	flags.Var(into(&request.Name, parseText), "name", "only the jobs called `NAME`")
-}
-
-// nameJobs narrows a list to some ids, if there are any.
-func (a *app) nameJobs(ctx context.Context, request *api.ListRequest, ids []string) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	request.IDs, request.All = ids, true
-	// A list only leaves out an id that never existed. A wait that is not held refuses it.
-	_, err := call(ctx, a, api.JobWait, api.WaitRequest{IDs: ids})
-	return err
-}
-
 // eachJob visits the jobs on every page of a list, each with the ids that it stands for.
-func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*api.Job, iter.Seq[string]) error) error {
+func (a *app) eachJob(ctx context.Context, request jobFilter, visit func(*api.Job, iter.Seq[string]) error) error {
 	client, err := a.connect()
 	if err != nil {
 		return err
 	}
 	request.Fold = request.Expand // elements that are alike cross the wire once
-	for page, err := range client.JobPages(ctx, request) {
+	named := request.nameTest()
+	for page, err := range client.JobPages(ctx, request.ListRequest) {
 		if err != nil {
 			return err
 		}
@@ -90,6 +74,9 @@ func (a *app) eachJob(ctx context.Context, request api.ListRequest, visit func(*
 		}
 		for i := range page.Jobs {
 			job := &page.Jobs[i]
+			if !named(job.Name) {
+				continue
+			}
 			ids := slices.Values([]string{job.ID})
 			if request.Fold {
 				ids, job.Array = job.ElementIDs(), nil

@@ -24,6 +24,7 @@ type jobOptions struct {
 	env                 []string
 	ulimits             map[string]int64
 	quiet, append       bool
+	ignoreForeign       bool
 	mpi                 string
 	containerOptions
 
@@ -63,8 +64,9 @@ func newJobOptions() *jobOptions {
 	flags.Var(intoOptional(&o.Warning, parseWarning), "warn", "send a signal some time before that: `SIGNAL@DURATION`")
 	flags.Var(intoOptional(&o.Begin, fromNow(parseBegin)), "begin", "do not start before `TIME`: 18:00, 2030-01-31T18:00 or +2h")
 	flags.Var(into(&o.Array, vetted(model.ParseArray)), "array", "an element for each of `INDEXES`: 1-100[:STEP][,...][%MAX]")
-	flags.Var(each(vetted(model.ParseDependencies), func(text string) { o.After = append(o.After, text) }),
+	flags.Var(gather(&o.After, vetted(model.ParseDependencies)),
 		"after", "wait for `WHEN:ID`, where WHEN is ok, fail, any, start or each; repeatable")
+	flags.BoolVar(&o.Singleton, "singleton", false, "wait until your earlier jobs of the same name have ended")
 	flags.BoolVar(&o.Rerunnable, "rerunnable", false, "it may start again if its host is lost")
 	flags.Var(into(&o.Retries, atLeast[int32](0)), "retries", "start again up to `N` times after a non-zero exit")
 
@@ -79,6 +81,7 @@ func newJobOptions() *jobOptions {
 	flags.Var(into(&o.Key, parseText), "key", "your submits with the same `TEXT` are one job")
 	flags.BoolVar(&o.Hold, "hold", false, "do not start until released")
 	flags.BoolVar(&o.quiet, "quiet", false, "print the id alone")
+	flags.BoolVar(&o.ignoreForeign, "ignore-foreign", false, "pass over a script's #SBATCH, #BSUB, #PBS and #$ lines")
 	return o
 }
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,12 +38,19 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 		return api.SubmitRequest{}, usageError{err}
 	}
 	text, err := s.readScript(a)
+	if err == nil && s.script == "" {
+		err = s.checkCommands(a, args)
+	}
 	if err != nil {
 		return api.SubmitRequest{}, err
 	}
 	if len(s.mounts) > 0 && s.image == "" {
 		return api.SubmitRequest{}, usagef("--mount needs --container")
 	}
+	if a.json && s.quiet {
+		return api.SubmitRequest{}, usagef("give --json or --quiet, not both")
+	}
+	a.warn(s.ineffective())
 	command, err := commandHere(args, s.dir, s.ulimits)
 	if command.MPI = s.mpi; err == nil {
 		command.Container, err = s.container()
@@ -61,6 +70,26 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 	return api.SubmitRequest{Options: s.Options, Command: command}, err
 }
 
+// ineffective names the options that will not do what they seem to.
+func (o *jobOptions) ineffective() (warnings []string) {
+	if o.KeepGoing && !o.EachHost && !o.EachTask {
+		warnings = append(warnings, "--keep-going does nothing, since the command runs only once; add --each-host or --each-task")
+	}
+	if o.flags.Changed("mem") && o.Mem == 0 {
+		warnings = append(warnings, "--mem 0 names no memory, so the queue's default holds; it does not mean all of a host's, as in Slurm")
+	}
+	// A minute allows for "now", and for a slow script.
+	if o.Begin != nil && time.Since(*o.Begin) > time.Minute {
+		warnings = append(warnings, "--begin: "+formatTime(o.Begin)+" has passed, so the job does not wait")
+	}
+	for _, entry := range o.env {
+		if name, _, _ := strings.Cut(entry, "="); slices.Contains([]string{"PWD", "OLDPWD", "XCE_CREDENTIAL", "XCE_TOKEN"}, name) {
+			warnings = append(warnings, "--env: "+name+" is never passed on to a job")
+		}
+	}
+	return warnings
+}
+
 // commandHere is script.Here with this process's ulimits, and some that were named.
 func commandHere(args []string, dir string, named map[string]int64) (api.Command, error) {
 	command, err := script.Here(args, dir)
@@ -78,15 +107,8 @@ func (s *submission) readScript(a *app) (string, error) {
 		return "", err
 	}
 	text, label, name := string(data), fileLabel(s.script), filepath.Base(s.script)
-	directives, err := script.Directives(text, "#XCE")
-	if err == nil {
-		s.jobOptions, err = s.over(directives)
-	}
-	if err != nil {
+	if err := s.takeDirectives(a, label, text); err != nil {
 		return "", fmt.Errorf("%s: %w", label, err)
-	}
-	if len(directives) == 0 && strings.Contains(text, "\n#SBATCH ") {
-		a.notef("warning: %s has #SBATCH lines, which only sbatch reads; this command reads #XCE lines", label)
 	}
 	if s.script == "-" {
 		name = "stdin"

@@ -46,8 +46,6 @@ Output goes to xce-ID.out unless --output names another file.`,
 	cmd.Flags().Var(into(&from, parseText), "from", "submit a job for each line of `FILE` (- for standard input)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case a.json && s.quiet:
-			return usagef("give --json or --quiet, not both")
 		case from != "" && (len(args) > 0 || s.script != ""):
 			return usagef("--from takes the place of a command or --script; give only one")
 		case from != "" && s.Key != "":
@@ -62,7 +60,7 @@ Output goes to xce-ID.out unless --output names another file.`,
 			return err
 		}
 		if from != "" {
-			return a.submitFrom(cmd.Context(), from, request, s.quiet)
+			return a.submitFrom(cmd.Context(), from, request, s)
 		}
 		reply, err := call(cmd.Context(), a, api.JobSubmit, request)
 		if err != nil {
@@ -90,7 +88,7 @@ func (s submitted) line(quiet bool) string {
 
 // submitFrom submits the commands in a file, once all of them are known to be
 // well formed. If a batch fails, the ids of those before it are still printed.
-func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitRequest, quiet bool) (err error) {
+func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitRequest, s *submission) (err error) {
 	data, err := a.readFile(file, maxCommandsFile)
 	if err != nil {
 		return err
@@ -98,6 +96,9 @@ func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitReq
 	commands, err := script.Commands(string(data), batchBytes)
 	if err != nil {
 		return fmt.Errorf("%s: %w", fileLabel(file), err)
+	}
+	if err := s.checkCommands(a, commands...); err != nil {
+		return err
 	}
 	var (
 		accepted int
@@ -123,7 +124,7 @@ func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitReq
 			if job := (submitted{ID: id, Queue: reply.Queue}); a.json {
 				jobs = append(jobs, job)
 			} else {
-				lines.WriteString(job.line(quiet) + "\n")
+				lines.WriteString(job.line(s.quiet) + "\n")
 			}
 		}
 		if _, err := io.WriteString(a.stdout, lines.String()); err != nil {

@@ -53,8 +53,9 @@ true
 	if err := os.WriteFile("train.sh", []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	f.expect(0, "", "job submit --slots 4 --hold=false --each-task --resource gpu=3,fpga=0 --require os=b "+
-		"--after any:3 --on b --env A=line --script ./train.sh -- x y")
+	f.expect(0, "./train.sh: the command line overrides its --slots, --resource gpu, --resource fpga, --each-host, --on, --require os, --after, --env A, --hold\n",
+		"job submit --slots 4 --hold=false --each-task --resource gpu=3,fpga=0 --require os=b "+
+			"--after any:3 --on b --env A=line --script ./train.sh -- x y")
 	request := requests()[0]
 	equal(t, asJSON(request.Options), `{"name":"train.sh","queue":"long","slots":4,"resources":{"gpu":3,"lic":2},"each_task":true,`+
 		`"on":["b"],"require":{"os":"b","rack":"1"},"exclusive":true,"after":["any:3"]}`)
@@ -162,7 +163,7 @@ func TestUlimitsAndTmpDirAreSent(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.expect(0, "", "job submit true")
-	f.expect(0, "", "job submit --ulimit nofile=200 --ulimit cpu=unlimited --script job.sh")
+	f.expect(0, "overrides its --ulimit nofile", "job submit --ulimit nofile=200 --ulimit cpu=unlimited --script job.sh")
 	f.expect(2, "--ulimit: stack: 8192 needs a unit", "job submit --ulimit stack=8192 true")
 	f.expect(2, `--ulimit: "files" is not a ulimit`, "job exec --job 1 --ulimit files=1 true")
 

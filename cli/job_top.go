@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) topCommand() *cobra.Command {
-	request, order := api.ListRequest{Expand: true}, "cpu"
+	request, order := jobFilter{ListRequest: api.ListRequest{Expand: true}}, "cpu"
 	cmd := &cobra.Command{
 		Use:   "top [ID]...",
 		Short: "Show what running jobs use, against what they asked for",
@@ -24,7 +24,7 @@ func (a *app) topCommand() *cobra.Command {
   xce job top --host w7 --sort mem`,
 		Args: jobIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.nameJobs(cmd.Context(), &request, args); err != nil {
+			if err := request.settle(cmd.Context(), a, args); err != nil {
 				return err
 			}
 			if len(request.States) == 0 {
@@ -40,6 +40,9 @@ func (a *app) topCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(args) > 0 && len(jobs) == 0 {
+				a.notef("nothing that was named is running; see xce job list")
+			}
 			slices.SortStableFunc(jobs, func(x, y api.Job) int { return cmp.Compare(topRank(&y, order), topRank(&x, order)) })
 			if a.json {
 				return render.JSON(a.stdout, jobs)
@@ -51,10 +54,10 @@ func (a *app) topCommand() *cobra.Command {
 			return table.Flush()
 		},
 	}
-	addJobFilters(cmd, &request)
+	request.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.Var(onto(&request.States, oneOf(model.Runs, model.Susp)), "state", "only jobs in `STATE,...`: RUN or SUSP")
-	flags.Var(into(&request.Host, parseText), "host", "only the jobs that run on `HOST`")
+	flags.Var(onto(&request.hosts, parseText), "host", "only the jobs that run on `HOST,...`")
 	flags.Var(into(&order, oneOf("cpu", "mem", "id")), "sort", "order by `KEY`: cpu or mem, from the most in use now, or id (default cpu)")
 	return a.withTable(cmd)
 }

@@ -29,7 +29,7 @@ func TestTop(t *testing.T) {
 		"2   RUN    ann   1m    4      2.50     2m        50%   1.00GB  100.00MB  256.00MB  25%   a      x\n"+
 		"1   RUN    ann   1m    1      ?        ?         ?     -       ?         ?         -     a      x\n"+
 		"3   RUN    ann   1m    1      ?        ?         ?     -       ?         ?         -     a      x\n")
-	if request := requests()[0]; request.User != "ann" || request.Host != "a" || !request.Expand || len(request.States) != 2 {
+	if request := requests()[len(requests())-1]; request.User != "ann" || request.Host != "a" || !request.Expand || len(request.States) != 2 {
 		t.Errorf("it asked for %+v", request)
 	}
 	equal(t, f.expect(0, "", "job top --sort id --no-header")[:2], "1 ")

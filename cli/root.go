@@ -30,7 +30,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			return err
 		}
 		err := cmd.ValidateFlagGroups()
-		parsed = err == nil
+		if parsed = err == nil; parsed && cmd.Name() != "agent" { // which has a log for that
+			a.remarkOn(cmd)
+		}
 		return err
 	}
 	err := root.Execute()
@@ -41,6 +43,12 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = usageError{err}
 	}
 	return a.finish(err)
+}
+
+func (a *app) remarkOn(cmd *cobra.Command) {
+	for _, remark := range remarksOn(cmd.Flags(), nil) {
+		a.notef("%s", remark)
+	}
 }
 
 // Commands returns the tree of commands, from which the manual pages are made.

@@ -56,7 +56,7 @@ func (a *app) simReplayCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVarP(&interactive, "interactive", "i", false, "step through it, with commands from the terminal or a pipe")
 	cmd.Flags().BoolVar(&verify, "verify", false, "recompute every session, and exit 1 at the first that differs")
-	cmd.Flags().Var(each(parseText, func(name string) { configs = append(configs, name) }), "config", "decide afresh with the policy sections in `FILE`, and compare the outcomes")
+	cmd.Flags().Var(gather(&configs, parseText), "config", "decide afresh with the policy sections in `FILE`, and compare the outcomes")
 	cmd.Flags().Var(into(&reportName, parseText), "report", reportUsage)
 	cmd.MarkFlagsMutuallyExclusive("interactive", "config")
 	cmd.MarkFlagsMutuallyExclusive("interactive", "report")

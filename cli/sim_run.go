@@ -32,7 +32,7 @@ func (a *app) simRunCommand() *cobra.Command {
 	})
 	flags := cmd.Flags()
 	flags.Var(into(&o.policy, oneOf(model.PolicyDefault, model.PolicyEASY, model.PolicyFCFS)), "policy", "the scheduler's policy, by `NAME`: default, easy or fcfs")
-	flags.Var(each(parseText, func(name string) { o.configs = append(o.configs, name) }), "config", "a policy `FILE`, as for config apply")
+	flags.Var(gather(&o.configs, parseText), "config", "a policy `FILE`, as for config apply")
 	flags.Var(into(&o.hosts, atLeast[int32](1)), "hosts", "simulate `N` hosts (default 1)")
 	flags.Var(into(&o.slots, atLeast[int32](1)), "slots", "give each host `N` slots (default: the trace's machine, shared out)")
 	flags.Var(into(&o.report, parseText), "report", reportUsage)
@@ -94,6 +94,9 @@ func (a *app) readTrace(name string) (*trace.Trace, error) {
 	t, err := trace.Read(source)
 	if err != nil {
 		return nil, cannotRead(name, err)
+	}
+	for _, doubt := range t.Doubts {
+		a.notef("warning: %s: %s", fileLabel(name), doubt)
 	}
 	for _, fault := range t.Faults {
 		a.notef("warning: %s: skipped %s", fileLabel(name), fault)

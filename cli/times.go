@@ -168,3 +168,9 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 func fromNow(parse func(string, time.Time) (time.Time, error)) func(string) (time.Time, error) {
 	return func(text string) (time.Time, error) { return parse(text, time.Now()) }
 }
+
+func (a *app) warnOfFuture(since *time.Time) {
+	if since != nil && time.Until(*since) > time.Minute {
+		a.notef("warning: --since: %s is in the future", formatTime(since))
+	}
+}

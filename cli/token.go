@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"context"
 	"encoding/hex"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,13 +50,13 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) tokenListCommand() *cobra.Command {
-	var request api.TokenListRequest
+	var typed []string
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the tokens that are good: your own or, for an admin, all",
 		Args:  exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			tokens, err := call(cmd.Context(), a, api.TokenList, request)
+			tokens, err := a.tokensOf(cmd.Context(), typed)
 			if err != nil {
 				return err
 			}
@@ -62,39 +65,74 @@ func (a *app) tokenListCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Var(into(&request.User, parseText), "user", "only those of `USER`")
+	cmd.Flags().Var(onto(&typed, parseText), "user", "only those of `USER,...`")
 	return a.withTimes(a.withTable(cmd))
 }
 
+// tokensOf asks about each user in turn, so that the cluster refuses one whose tokens are not the caller's to see.
+func (a *app) tokensOf(ctx context.Context, users []string) (tokens []api.TokenInfo, err error) {
+	if len(users) == 0 {
+		return call(ctx, a, api.TokenList, api.TokenListRequest{})
+	}
+	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
+		own, err := call(ctx, a, api.TokenList, api.TokenListRequest{User: user})
+		if err == nil && len(own) == 0 {
+			_, err = a.knownUsers(ctx, []string{user})
+		}
+		if err != nil {
+			return nil, err
+		}
+		tokens = append(tokens, own...)
+	}
+	return tokens, nil
+}
+
 func (a *app) tokenRevokeCommand() *cobra.Command {
-	var request api.RevokeRequest
+	var users []string
 	cmd := &cobra.Command{
 		Use:   "revoke ID | TOKEN | --user USER",
 		Short: "End a token, or all of a user's",
 		Long: `End a token, named by its id or given whole ("-" reads it from standard input).
 Nodes that it has admitted stay; remove those with "xce cluster remove".`,
 		Example: "  xce token revoke 3f9c0a7be1d24c55\n  xce token revoke --user ann",
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if len(args) > 1 || (len(args) == 1) == (request.User != "") {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 || (len(args) == 1) == (len(users) > 0) {
 				return usagef("give one id or token, or else --user")
 			}
-			if len(args) == 1 {
-				if request.ID, err = a.tokenID(args[0]); err != nil {
-					return err
-				}
+			if len(users) > 0 {
+				return a.revokeUsers(cmd.Context(), users)
 			}
-			revoked, err := call(cmd.Context(), a, api.TokenRevoke, request)
+			id, err := a.tokenID(args[0])
 			if err != nil {
 				return err
 			}
-			if request.User == "" {
-				return report(a, revoked, "Revoked token %s", request.ID)
+			revoked, err := call(cmd.Context(), a, api.TokenRevoke, api.RevokeRequest{ID: id})
+			if err != nil {
+				return err
 			}
-			return report(a, revoked, "Revoked %s of %s, and any sessions at dashboards", plural(revoked.Tokens, "token"), request.User)
+			return report(a, revoked, "Revoked token %s", id)
 		},
 	}
-	cmd.Flags().Var(into(&request.User, parseText), "user", "all tokens and dashboard sessions of `USER`")
+	cmd.Flags().Var(onto(&users, parseText), "user", "all tokens and dashboard sessions of `USER,...`")
 	return a.withJSON(cmd)
+}
+
+// revokeUsers goes on past a user who is refused, since the others' tokens must end all the same.
+func (a *app) revokeUsers(ctx context.Context, users []string) (refusals error) {
+	var (
+		sum  api.RevokeReply
+		done []string
+	)
+	for _, user := range users {
+		revoked, err := call(ctx, a, api.TokenRevoke, api.RevokeRequest{User: user})
+		if refusals = errors.Join(refusals, err); err == nil {
+			sum.Tokens, done = sum.Tokens+revoked.Tokens, append(done, user)
+		}
+	}
+	if len(done) == 0 {
+		return refusals
+	}
+	return errors.Join(refusals, report(a, sum, "Revoked %s of %s, and any sessions at dashboards", plural(sum.Tokens, "token"), strings.Join(done, ", ")))
 }
 
 // tokenID never quotes its text, which may be most of a secret.

@@ -24,6 +24,7 @@ func (a *app) usageCommand() *cobra.Command {
 			if asCSV && a.json {
 				return usagef("give --csv or --json, not both")
 			}
+			a.warnOfFuture(request.Since)
 			totals, err := call(cmd.Context(), a, api.UsageReport, request)
 			if err != nil {
 				return err

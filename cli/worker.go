@@ -116,6 +116,6 @@ func (a *app) drainCommand() *cobra.Command {
 			return report(a, request, "Draining worker %s", request.Name)
 		},
 	}
-	cmd.Flags().StringVar(&request.Reason, "reason", "", "`TEXT` that tells others why")
+	cmd.Flags().Var(into(&request.Reason, anyText), "reason", "`TEXT` that tells others why")
 	return a.withJSON(cmd)
 }

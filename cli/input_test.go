@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+func TestOtherSchedulersDirectivesAreNeverDropped(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"1"}})
+	for _, c := range []struct {
+		lines, options string
+		status         int
+		message        string
+	}{
+		{"#BSUB -n 4", "", exitFailed, "line 2: xce does not read #BSUB lines, so the job would lack this -n; give --slots"},
+		{"#SBATCH -J name", "", exitFailed, "submit it with sbatch"},
+		{"#SBATCH\t--ntasks=4", "--slots 4", exitFailed, "#SBATCH"},
+		{"  #PBS -l select=2:ncpus=4", "", exitFailed, "#PBS"},
+		{"#$ -pe smp 4", "", exitFailed, "#$"},
+		{"set -e\n#BSUB -n 4", "", exitFailed, "line 3"},
+		{"#XCE --name a\n#SBATCH -n4", "", exitFailed, "-n4; give --slots"},
+		{"#XCE --slots 4\n#BSUB -n 4 -J 'a[1-9]'", "", exitFailed, "give --array"},
+		{"#XCE --slots 4\n#PBS -l nodes=1:ppn=4,walltime=1:00:00", "", exitFailed, "give --time"},
+		{"#XCE --slots 4\n#SBATCH -n 4 -t 60 -o log", "--time 1h", 0, "its #SBATCH lines are not read"},
+		{"#XCE --name a\n#$ -notify", "", 0, "its #$ lines are not read"},
+		{"#BSUB -n 4", "--ignore-foreign", 0, ""},
+		{"#XCE --ignore-foreign\n#BSUB -n 4", "", 0, ""},
+		{"##SBATCH -n 4\n#$ ----\n#$HOME is shared\n#PBS_JOBID is not set", "", 0, ""},
+		{"bsub <<END\n#BSUB -n 4\nEND", "", 0, ""},
+	} {
+		f.stdin = "#!/bin/sh\n" + c.lines + "\ntrue\n"
+		before := len(requests())
+		f.expect(c.status, c.message, "job submit --script - "+c.options)
+		equal(t, len(requests()) > before, c.status == 0)
+	}
+}
+
+func TestAScriptAsTheCommandLosesNoDirective(t *testing.T) {
+	f := newFakeAgent(t)
+	always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"1"}})
+	t.Chdir(t.TempDir())
+	for name, line := range map[string]string{"own": "#XCE --slots 4", "lsf": "#BSUB -n 4", "plain": "# nothing"} {
+		equal(t, os.WriteFile(name, []byte("#!/bin/sh\n"+line+"\ntrue\n"), 0o600), nil)
+	}
+	f.expect(exitFailed, "write --script ./own", "job submit ./own")
+	f.expect(exitFailed, "write --script ./own", "job run ./own")
+	f.expect(exitFailed, "./lsf: line 2", "job submit ./lsf")
+	f.stdin = "./plain\n./own 1\n"
+	f.expect(exitFailed, "write --script ./own", "job submit --from -")
+	f.expect(0, "not read", "job submit --slots 4 ./lsf")
+	for _, rest := range []string{"--slots 2 ./own", "sh ./own", "./plain", "./absent", "/dev/null"} {
+		f.expect(0, "", "job submit "+rest)
+	}
+}
+
+func TestWhatCouldBeMeantOtherwiseIsSpelledOut(t *testing.T) {
+	f := newFakeAgent(t)
+	always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"7"}})
+	always(f, api.JobModify, api.ModifyReply{})
+	for options, message := range map[string]string{
+		"--time 4:00":                       "--time 4:00 means 4 minutes; for hours and minutes write 4:00:00",
+		"--time 01:30":                      "means 1 minute and 30 seconds",
+		"--time 90":                         "--time 90 means 90 minutes",
+		"--warn USR1@60":                    "means 60 minutes",
+		"--begin +2":                        "--begin +2 means 2 minutes",
+		"--timeout 30":                      "--timeout 30 means 30 minutes",
+		"--mem 4":                           "--mem 4 means 4 megabytes",
+		"--mem 0":                           "names no memory",
+		"--slots 2 --slots 4":               "--slots is given more than once, and only the last counts",
+		"--require os=a --require os=b":     "--require os is given more than once",
+		"--resource gpu=1,gpu=2":            "--resource gpu is given more than once",
+		"--keep-going":                      "--keep-going does nothing",
+		"--begin 2020-01-31":                "has passed",
+		"--env PWD=/":                       "PWD is never passed on",
+		"--time 4:00:00 --mem 4G":           "",
+		"--time 1-12 --slots 2 --slots 2":   "",
+		"--on a --on b --env A=1 --env B=2": "",
+		"--after ok:1 --after ok:2":         "",
+	} {
+		equal(t, f.expect(0, message, "job submit --quiet "+options+" true"), "7\n")
+	}
+	f.expect(0, "means 4 minutes", "job modify 7 --time 4:00")
+	f.stdin = "#XCE --time 4:00\ntrue\n"
+	f.expect(0, "standard input: --time 4:00 means 4 minutes", "job submit --script -")
+	f.stdin = "#XCE --quiet\ntrue\n"
+	f.expect(exitUsage, "not both", "job submit --json --script -")
+}
+
+func TestFiltersAddUpAndRefuseWhatStandsForNothing(t *testing.T) {
+	f := newFakeAgent(t)
+	var last api.ListRequest
+	on(f, api.JobList, func(r api.ListRequest) (api.ListReply, error) {
+		switch last = r; {
+		case r.Queue == "nromal":
+			return api.ListReply{}, model.Errorf(model.NotFound, "no queue nromal")
+		case r.User != "" && r.User != "only-in-the-cluster":
+			return api.ListReply{}, nil
+		}
+		return api.ListReply{Jobs: []api.Job{{ID: "1", Name: "regr-a"}, {ID: "2", Name: "lint"}, {ID: "3", Name: "x,y"}}}, nil
+	})
+	always(f, api.UsageReport, []api.Usage{{Name: "has-left-us"}})
+	always(f, api.TokenList, nil)
+	always(f, api.AuditList, nil)
+	sent := func(line string) string {
+		f.expect(0, "", line)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		return asJSON([]any{last.Users, last.Queues, last.NamePattern})
+	}
+	equal(t, sent("job list --name regr* --queue a --queue b,c --user root,only-in-the-cluster"), `[["only-in-the-cluster","root"],["a","b","c"],"regr*"]`)
+	equal(t, sent("job list --user 0 --user has-left-us"), `[["0","has-left-us","root"],null,""]`)
+	for names, want := range map[string]int{"regr*,lint": 2, "x,y --name l?nt": 2, "a,b": 0} {
+		equal(t, strings.Count(f.expect(0, "", "job list --no-header --name "+names), "\n"), want)
+	}
+	f.expect(exitFailed, "no queue nromal", "job list --queue normal,nromal")
+	for _, command := range []string{"job list", "job top", "events", "audit", "token list"} {
+		equal(t, f.expect(exitFailed, `no user "has-left-uz" on this host, or in the cluster's records (did you mean "has-left-us"?)`, command+" --user has-left-uz"), "")
+	}
+}
+
+func TestRevokeReachesEveryUser(t *testing.T) {
+	f := newFakeAgent(t)
+	requests := always(f, api.TokenRevoke, api.RevokeReply{Tokens: 2})
+	equal(t, f.expect(0, "", "token revoke --user ann --user bob"), "Revoked 4 tokens of ann, bob, and any sessions at dashboards\n")
+	equal(t, requests()[0].User+requests()[1].User, "annbob")
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"xce/cli/script"
+)
+
+const (
+	xceMarker = "#XCE"
+	// maxHead is how much of a command's file is searched for directives.
+	maxHead = 64 << 10
+	// maxCommandsRead bounds the files that are searched for one --from.
+	maxCommandsRead = 100
+)
+
+// takeDirectives lays the command line over a script's #XCE lines.
+func (s *submission) takeDirectives(a *app, label, text string) error {
+	directives, err := script.Directives(text, xceMarker)
+	if err != nil {
+		return err
+	}
+	written, err := newJobOptions().over(directives)
+	if err != nil {
+		return err
+	}
+	typed := s.jobOptions
+	if s.jobOptions, err = typed.over(directives); err != nil {
+		return err
+	}
+	if err := s.checkForeign(a, label, text, len(directives) > 0); err != nil {
+		return err
+	}
+	for _, remark := range remarksOn(written.flags, typed.flags) {
+		a.notef("%s: %s", label, remark)
+	}
+	if names := typed.overrides(written); len(names) > 0 {
+		a.notef("%s: the command line overrides its %s", label, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// overrides names what a script asked for, and does not get because of o.
+func (o *jobOptions) overrides(written *jobOptions) (names []string) {
+	written.flags.VisitAll(func(flag *pflag.Flag) {
+		typed := settingsOf(o.flags.Lookup(flag.Name))
+		for _, old := range settingsOf(flag) {
+			sameKey := slices.ContainsFunc(typed, func(s setting) bool { return s.key == old.key })
+			respread := flag.Name == "each-host" && written.EachHost && o.EachTask || flag.Name == "each-task" && written.EachTask && o.EachHost
+			if name := old.name(flag); (respread || sameKey && !slices.Contains(typed, old)) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	})
+	return names
+}
+
+// checkForeign refuses a script whose directives for another scheduler ask for something that xce has not been asked for.
+// Unless it was written with xce in mind, any such directive does.
+func (o *jobOptions) checkForeign(a *app, label, text string, forXce bool) error {
+	foreign := script.ForeignDirectives(text)
+	if len(foreign) == 0 || o.ignoreForeign {
+		return nil
+	}
+	first := foreign[0]
+	otherwise := "or add --ignore-foreign to run it without"
+	if first.Marker == "#SBATCH" {
+		otherwise = "submit it with sbatch (see xce slurm install), " + otherwise
+	}
+	for _, line := range foreign {
+		for _, need := range line.Needs {
+			if !slices.ContainsFunc(need.Options, o.flags.Changed) {
+				return fmt.Errorf("line %d: xce does not read %s lines, so the job would lack this %.40s; give --%s%s, %s",
+					line.Line, line.Marker, need.Word, need.Options[0], onlyIf(!forXce, " and the rest in #XCE lines"), otherwise)
+			}
+		}
+	}
+	if !forXce {
+		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, otherwise)
+	}
+	a.notef("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
+	return nil
+}
+
+// checkCommands refuses a script that is given as the command, and so has no directive read, if it would lack what one asks for.
+func (s *submission) checkCommands(a *app, commands ...[]string) error {
+	read := map[string]bool{}
+	for _, command := range commands {
+		// A bare name is for the worker's PATH to find, and a container has files of its own.
+		if len(command) == 0 || !strings.Contains(command[0], "/") || read[command[0]] || s.image != "" || len(read) == maxCommandsRead {
+			continue
+		}
+		name, path := command[0], command[0]
+		if read[name] = true; !filepath.IsAbs(name) {
+			path = filepath.Join(s.dir, name)
+		}
+		text := headOf(path)
+		directives, _ := script.Directives(text, xceMarker) // it is only a command, and may hold anything
+		for _, directive := range directives {
+			written := newJobOptions()
+			lacks := written.parseDirective(directive.Words) != nil
+			written.flags.Visit(func(flag *pflag.Flag) { lacks = lacks || !s.flags.Changed(flag.Name) })
+			if lacks {
+				return fmt.Errorf("%s: line %d: #XCE lines count only with --script; write --script %[1]s, or name the script's interpreter to run it without them",
+					name, directive.Line)
+			}
+		}
+		if err := s.checkForeign(a, name, text, true); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// headOf returns the comments with which a file begins, if it can be read here.
+func headOf(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxHead))
+	var head strings.Builder
+	for line := range strings.Lines(string(data)) {
+		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
+			break
+		}
+		head.WriteString(line)
+	}
+	return head.String()
+}

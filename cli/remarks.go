@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"xce/fsm/model/units"
+)
+
+// What a flag takes is told by the word that stands for its value in its help, so that a new flag gets these remarks too.
+
+// remarksOn says how those of some flags were understood that could have been meant otherwise.
+// It passes over what the same flag of winner, which may be nil, replaces.
+func remarksOn(flags, winner *pflag.FlagSet) (remarks []string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		v, ok := flag.Value.(*value)
+		if !ok || len(v.given) == 0 {
+			return
+		}
+		if text := v.given[len(v.given)-1]; winner == nil || !winner.Changed(flag.Name) {
+			if reading := readingOf(placeholder(flag), text); reading != "" {
+				remarks = append(remarks, fmt.Sprintf("--%s %s means %s", flag.Name, text, reading))
+			}
+		}
+		if v.addsUp {
+			return
+		}
+		last := map[string]string{}
+		for _, s := range settingsOf(flag) {
+			remark := s.name(flag) + " is given more than once, and only the last counts"
+			if earlier, repeated := last[s.key]; repeated && earlier != s.value && !slices.Contains(remarks, remark) {
+				remarks = append(remarks, remark)
+			}
+			last[s.key] = s.value
+		}
+	})
+	return remarks
+}
+
+func placeholder(flag *pflag.Flag) string {
+	word, _ := pflag.UnquoteUsage(flag)
+	return word
+}
+
+// readingOf spells out a size or a duration that has no unit, since other schedulers have other defaults.
+func readingOf(kind, text string) string {
+	switch kind {
+	case "SIGNAL@DURATION":
+		_, text, _ = strings.Cut(text, "@")
+		return durationReading(text)
+	case "TIME":
+		if delay, relative := cutDelay(text); relative {
+			return durationReading(delay)
+		}
+	case "DURATION":
+		return durationReading(text)
+	case "SIZE":
+		if bytes, err := units.ParseSize(text); err == nil && bytes > 0 && strings.Trim(text, "0123456789. ") == "" {
+			return fmt.Sprintf("%s megabytes; write %[1]sM, or another unit, to say so", strings.TrimSpace(text))
+		}
+	}
+	return ""
+}
+
+func durationReading(text string) string {
+	text = strings.TrimSpace(text)
+	if d, err := units.ParseDuration(text); err != nil || d == 0 || strings.Trim(text, "0123456789.:") != "" || strings.Count(text, ":") > 1 {
+		return ""
+	}
+	count := func(number, unit string) string { return number + " " + unit + onlyIf(number != "1", "s") }
+	minutes, seconds, parted := strings.Cut(text, ":")
+	if !parted {
+		return fmt.Sprintf("%s; write %sm, or another unit, to say so", count(text, "minute"), text)
+	}
+	var parts []string
+	for i, number := range []string{minutes, seconds} {
+		if number = strings.TrimLeft(number, "0"); number != "" {
+			parts = append(parts, count(number, []string{"minute", "second"}[i]))
+		}
+	}
+	return fmt.Sprintf("%s; for hours and minutes write %s:00", strings.Join(parts, " and "), text)
+}
+
+// setting is a value of a flag, with its key if the flag has a value for each key.
+type setting struct{ key, value string }
+
+func (s setting) name(flag *pflag.Flag) string {
+	return strings.TrimSpace("--" + flag.Name + " " + s.key)
+}
+
+func settingsOf(flag *pflag.Flag) (settings []setting) {
+	kind := placeholder(flag)
+	for _, text := range givenValues(flag) {
+		items := []string{text}
+		if strings.HasPrefix(kind, "NAME=") || strings.HasSuffix(kind, ",...") {
+			items = strings.Split(text, ",")
+		}
+		for _, item := range items {
+			key, value, keyed := strings.Cut(item, "=")
+			switch {
+			case !strings.Contains(kind, "="):
+				settings = append(settings, setting{value: item})
+			case keyed && flag.Name == "ulimit":
+				settings = append(settings, setting{strings.ToLower(strings.TrimSpace(key)), value})
+			case keyed:
+				settings = append(settings, setting{strings.TrimSpace(key), value})
+			}
+		}
+	}
+	return settings
+}

@@ -1,0 +1,87 @@
+package script
+
+import (
+	"slices"
+	"strings"
+)
+
+// Foreign is another scheduler's directive.
+type Foreign struct {
+	Line   int
+	Marker string
+	Needs  []Need
+}
+
+// Need is something that a directive asks for, and without which a job gives a wrong result.
+type Need struct {
+	Word    string   // as it was written
+	Options []string // those of xce's that ask for the same kind of thing
+}
+
+// spellings gives, for each kind of need, how each scheduler asks for it. One that ends in = is within a value, as of -l.
+func spellings(marker string) [][2]string {
+	const size, mem, limit, resource, array, after = "slots tasks hosts exclusive", "mem", "time", "resource", "array", "after singleton"
+	switch marker {
+	case "#SBATCH":
+		return [][2]string{
+			{size, "-n -c -N --ntasks --cpus-per --nodes --exclusive"}, {mem, "--mem"}, {limit, "-t --time"},
+			{resource, "-G --gpus --gres -L --licenses"}, {array, "-a --array"}, {after, "-d --dependency"},
+		}
+	case "#BSUB":
+		return [][2]string{{size, "-n -x"}, {mem, "-M mem="}, {limit, "-W"}, {resource, "-gpu"}, {array, "-J["}, {after, "-w"}}
+	case "#PBS":
+		return [][2]string{{size, "nodes= select= ncpus= procs="}, {mem, "mem="}, {limit, "walltime="}, {resource, "gpus="}, {array, "-J -t"}, {after, "depend="}}
+	}
+	return [][2]string{{size, "-pe"}, {mem, "mem= mem_free="}, {limit, "h_rt="}, {resource, "gpu="}, {array, "-t"}, {after, "-hold_jid"}}
+}
+
+// ForeignDirectives returns the lines that Slurm, LSF, PBS or Grid Engine would take options from.
+func ForeignDirectives(text string) (found []Foreign) {
+	number, begun := 0, false
+	for line := range strings.Lines(text) {
+		number++
+		line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark))
+		if line != "" && line[0] != '#' {
+			if begun = true; strings.Contains(line, "<<") { // what follows may be a script that this one submits
+				break
+			}
+			continue
+		}
+		for _, marker := range []string{"#SBATCH", "#PBS", "#BSUB", "#$"} {
+			options, marked := strings.CutPrefix(line, marker)
+			options = strings.TrimSpace(options)
+			isOption := strings.HasPrefix(options, "-") && strings.Trim(options, "- ") != ""
+			// Slurm and PBS stop reading at the first command.
+			if marked && isOption && (!begun || marker == "#BSUB" || marker == "#$") {
+				found = append(found, Foreign{number, marker, needsOf(marker, options)})
+			}
+		}
+	}
+	return found
+}
+
+func needsOf(marker, options string) (needs []Need) {
+	options, _, _ = strings.Cut(options, " #")
+	words := strings.Fields(options)
+	for _, kind := range spellings(marker) {
+		for spelling := range strings.FieldsSeq(kind[1]) {
+			if i := slices.IndexFunc(words, func(word string) bool { return spells(word, spelling, options) }); i >= 0 {
+				needs = append(needs, Need{words[i], strings.Fields(kind[0])})
+				break
+			}
+		}
+	}
+	return needs
+}
+
+func spells(word, spelling, line string) bool {
+	switch {
+	case strings.HasSuffix(spelling, "="):
+		return strings.Contains(word, spelling)
+	case spelling == "-J[": // LSF's arrays are in the name
+		return strings.HasPrefix(word, "-J") && strings.Contains(line, "[")
+	}
+	rest, found := strings.CutPrefix(word, spelling)
+	// A short option's value may be attached, but -notify is no -n.
+	return found && (strings.HasPrefix(spelling, "--") || rest == "" || rest[0] < 'a' || rest[0] > 'z')
+}
