@@ -102,7 +102,10 @@ func (s *submission) checkCommands(a *app, commands ...[]string) error {
 			path = filepath.Join(s.dir, name)
 		}
 		text := headOf(path)
-		directives, _ := script.Directives(text, xceMarker) // it is only a command, and may hold anything
+		directives, err := script.Directives(text, xceMarker)
+		if err != nil && strings.Contains(text, xceMarker+" --") { // otherwise it is only a command, and may hold anything
+			return fmt.Errorf("%s: %w", name, err)
+		}
 		for _, directive := range directives {
 			written := newJobOptions()
 			lacks := written.parseDirective(directive.Words) != nil

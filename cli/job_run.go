@@ -42,6 +42,9 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 		if request.Array != "" {
 			return usagef("an array has no one output to stream; use \"xce job submit --array\", then \"xce job wait\"")
 		}
+		if s.append && s.output == "" && s.errors == "" {
+			a.notef("warning: --append does nothing, since job run writes only the files that --output and --error name")
+		}
 		session, err := a.session(*pty, s.quiet)
 		if err != nil {
 			return err

@@ -20,9 +20,15 @@ func remarksOn(flags, winner *pflag.FlagSet) (remarks []string) {
 		if !ok || len(v.given) == 0 {
 			return
 		}
-		if text := v.given[len(v.given)-1]; winner == nil || !winner.Changed(flag.Name) {
-			if reading := readingOf(placeholder(flag), text); reading != "" {
-				remarks = append(remarks, fmt.Sprintf("--%s %s means %s", flag.Name, text, reading))
+		counting := v.given[len(v.given)-1:]
+		if strings.Contains(placeholder(flag), "=") {
+			counting = v.given
+		} else if winner != nil && winner.Changed(flag.Name) {
+			counting = nil
+		}
+		for _, text := range counting {
+			if remark := readingOf(flag, text); remark != "" {
+				remarks = append(remarks, "--"+remark)
 			}
 		}
 		if v.addsUp {
@@ -45,8 +51,17 @@ func placeholder(flag *pflag.Flag) string {
 	return word
 }
 
-// readingOf spells out a size or a duration that has no unit, since other schedulers have other defaults.
-func readingOf(kind, text string) string {
+// readingOf says how a flag takes a text, if that is in doubt.
+func readingOf(flag *pflag.Flag, text string) string {
+	meaning := meaningOf(placeholder(flag), text)
+	if key, _, keyed := strings.Cut(text, "="); keyed { // a variable may hold a secret
+		text = key + "=..."
+	}
+	return onlyIf(meaning != "", flag.Name+" "+text+" means "+meaning)
+}
+
+// meaningOf spells out, above all, a size or a duration that has no unit, since other schedulers have other defaults.
+func meaningOf(kind, text string) string {
 	switch kind {
 	case "SIGNAL@DURATION":
 		_, text, _ = strings.Cut(text, "@")
@@ -54,6 +69,13 @@ func readingOf(kind, text string) string {
 	case "TIME":
 		if delay, relative := cutDelay(text); relative {
 			return durationReading(delay)
+		}
+		return monthsReading(text)
+	case "KEY=VALUE":
+		// Unlike sbatch's --export, these take no list. In OPTS=a=1,b=2 nobody meant one.
+		_, value, _ := strings.Cut(text, "=")
+		if first, rest, _ := strings.Cut(value, ","); !strings.ContainsAny(first, "= ") && strings.Contains(rest, "=") {
+			return "one value, commas and all; repeat the flag for each key"
 		}
 	case "DURATION":
 		return durationReading(text)
@@ -68,20 +90,27 @@ func readingOf(kind, text string) string {
 func durationReading(text string) string {
 	text = strings.TrimSpace(text)
 	if d, err := units.ParseDuration(text); err != nil || d == 0 || strings.Trim(text, "0123456789.:") != "" || strings.Count(text, ":") > 1 {
-		return ""
+		return monthsReading(text)
 	}
-	count := func(number, unit string) string { return number + " " + unit + onlyIf(number != "1", "s") }
 	minutes, seconds, parted := strings.Cut(text, ":")
 	if !parted {
-		return fmt.Sprintf("%s; write %sm, or another unit, to say so", count(text, "minute"), text)
+		return fmt.Sprintf("%s; write %sm, or another unit, to say so", counted(text, "minute"), text)
 	}
 	var parts []string
 	for i, number := range []string{minutes, seconds} {
 		if number = strings.TrimLeft(number, "0"); number != "" {
-			parts = append(parts, count(number, []string{"minute", "second"}[i]))
+			parts = append(parts, counted(number, []string{"minute", "second"}[i]))
 		}
 	}
 	return fmt.Sprintf("%s; for hours and minutes write %s:00", strings.Join(parts, " and "), text)
+}
+
+func counted(number, unit string) string { return number + " " + unit + onlyIf(number != "1", "s") }
+
+// monthsReading is for those to whom a capital M is a month, as it is to systemd.
+func monthsReading(text string) string {
+	number, found := strings.CutSuffix(text, "M")
+	return onlyIf(found && strings.Trim(number, "0123456789") == "", counted(number, "minute")+"; write months as days")
 }
 
 // setting is a value of a flag, with its key if the flag has a value for each key.

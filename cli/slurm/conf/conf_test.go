@@ -71,6 +71,13 @@ func TestAPartitionsDefaultMemoryOverridesTheClusters(t *testing.T) {
 	}
 }
 
+func TestANodeThatNoLineDescribesIsListed(t *testing.T) {
+	result, err := importFiles(map[string]string{"slurm.conf": "NodeName=a1\nPartitionName=p Nodes=a[1-3] Default=YES"})
+	if notes := strings.Join(result.Notes, "\n"); err != nil || !strings.Contains(notes, "no NodeName line describes a[2-3]") {
+		t.Errorf("got %q, %v", notes, err)
+	}
+}
+
 func TestANodeSetThatIsNotUsedIsNotListed(t *testing.T) {
 	result, err := importFiles(map[string]string{"slurm.conf": "NodeName=a\nNodeSet=s Nodes=a\nNodeSet=t Feature=ib\nPartitionName=p Nodes=a Default=YES"})
 	if err != nil || len(result.Notes) > 0 {

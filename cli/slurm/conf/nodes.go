@@ -86,6 +86,7 @@ func (s section) members(all hosts, sets []section) map[string]bool {
 	names, err := hostlist.Expand(at.value)
 	s.fail(at, err)
 	members := map[string]bool{}
+	var undefined []string
 	for _, name := range names {
 		i := slices.IndexFunc(sets, func(set section) bool { return set.name == name })
 		switch {
@@ -104,8 +105,12 @@ func (s section) members(all hosts, sets []section) map[string]bool {
 		default:
 			if members[name] = true; all[name] == nil && len(all) < hostlist.MaxHosts {
 				all[name] = &host{} // its line may be in a file that could not be read
+				undefined = append(undefined, name)
 			}
 		}
+	}
+	if len(undefined) > 0 {
+		s.note(at, "no NodeName line describes %.80s, so no flags are known for them", hostlist.Compress(undefined))
 	}
 	return members
 }

@@ -25,6 +25,7 @@ type sacct struct {
 	sacctHeader
 	change map[model.Time]int64 // in the CPUs that were in use
 	widest int64
+	steps  int // rows
 
 	lastSubmit        model.Time
 	repeated, skipped int  // rows with a local time that the clocks repeat, or skip
@@ -67,7 +68,11 @@ func (f *sacct) read(line string) error {
 	if len(r.cells) != f.fields {
 		return fmt.Errorf("it has %d fields, and the header has %d", len(r.cells), f.fields)
 	}
-	if strings.Contains(r.text("jobid")+r.text("jobidraw"), ".") || strings.Trim(line, delimiters+`" `) == "" { // a step, or an empty row
+	if strings.Contains(r.text("jobid")+r.text("jobidraw"), ".") {
+		f.steps++
+		return nil
+	}
+	if strings.Trim(line, delimiters+`" `) == "" {
 		return nil
 	}
 	submits, starts, ends := r.times("submit"), r.times("start"), r.times("end")

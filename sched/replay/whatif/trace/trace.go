@@ -93,7 +93,10 @@ func Read(source io.Reader) (*Trace, error) {
 			if err := history.setHeader(header); err != nil {
 				return nil, err
 			}
-			reader = history
+			if reader != history { // what came before was a title, and no job
+				reader = history
+				clear(t.Skipped)
+			}
 		case reader == history:
 			t.fault(number, reader.read(raw)) // a tab may end it
 		default:
@@ -111,7 +114,7 @@ func Read(source io.Reader) (*Trace, error) {
 		return nil, err
 	}
 	if len(t.Jobs) == 0 {
-		return nil, t.whyEmpty()
+		return nil, t.whyEmpty(history.steps)
 	}
 	t.Slots, t.Sized = reader.size()
 	slices.SortStableFunc(t.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
@@ -153,9 +156,11 @@ func (t *Trace) fault(line int, err error) {
 	}
 }
 
-func (t *Trace) whyEmpty() error {
+func (t *Trace) whyEmpty(steps int) error {
 	const formats = "give a trace in the Standard Workload Format, or the output of " + sacctCommand
 	switch {
+	case len(t.Skipped) == 0 && steps > 0:
+		return errors.New(`every JobID has a ".", as a step's has; ` + formats)
 	case len(t.Skipped) == 0:
 		return errors.New("it holds no jobs; " + formats)
 	case len(t.Faults) > 0:

@@ -68,6 +68,7 @@ func TestRead(t *testing.T) {
 		"malformed":     {clean + "3 NaN 0 5 1", "8; " + both + `; malformed line (1); line 5: field 2 is "NaN", which is not a number`},
 		"sacct":         {history, historyJobs},
 		"sacct -p":      {strings.ReplaceAll(history, "\n", "|\r\n"), historyJobs},
+		"a title":       {"Jobs of May\n" + history, historyJobs + `; line 1: "Jobs of May" has too few fields for a job; they are parted by spaces`},
 		"two headers":   {history + columns, historyJobs},
 		"an empty row":  {history + "|||||||||\n", historyJobs},
 		"submit.sh":     {"JobID|JobName|Submit|Elapsed|Timelimit|NCPUS\n4|submit.sh|1900000000|01:00|02:00|2\n5|JobID|1900000000|01:00|02:00|1", "2; 0 60/120 x2 ,,; 0 60/120 x1 ,,"},
@@ -107,6 +108,7 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		header:                          "holds no jobs",
 		"1 0 0 -1 1":                    "no run time (1)",
+		columns + "1.0|||||||||":        "as a step's has",
 		"1,0,0,5,1":                     "line 1",
 		"\xff\xfe1\x00":                 "UTF-8",
 		packed[:len(packed)-9]:          "cut short",
