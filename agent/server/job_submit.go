@@ -107,7 +107,7 @@ func warningsFor(view *state.State, job *model.Job, prioritySet bool) (warnings 
 	if prioritySet && job.Request.Rank() < job.Request.Priority {
 		warnings = append(warnings, "a priority above 0 orders only your own jobs; only an admin can put a job ahead of other users'")
 	}
-	return warnings
+	return append(warnings, doubtsAbout(view, job)...)
 }
 
 // submitOf checks all of a submit that does not depend on the state.
