@@ -116,6 +116,12 @@ type Details struct {
 	// Frontend is sbatch, srun or salloc, for a job that one of those submitted.
 	Frontend  string `json:"frontend,omitempty"`
 	Singleton bool   `json:"singleton,omitempty"`
+	// MemPerSlot says that its memory was given for each slot, by --mem-per-cpu or by its queue.
+	MemPerSlot bool `json:"mem_per_slot,omitempty"`
+	// ArraySize counts the elements of its whole array.
+	ArraySize int32 `json:"array_size,omitempty"`
+	// Awaits lists what it still waits for: those of After that are open, with _* after a whole array's id, and singleton.
+	Awaits []string `json:"awaits,omitempty"`
 
 	Retries    int32       `json:"retries"`
 	Throttle   int32       `json:"throttle,omitempty"` // the most elements that may run at once

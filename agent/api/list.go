@@ -57,6 +57,8 @@ type ListReply struct {
 type Outcome struct {
 	ID    string `json:"id"`
 	State State  `json:"state"`
+	// ElementID is set if the element was asked for by it.
+	ElementID uint64 `json:"element_id,omitempty"`
 }
 
 // ElementIDs yields the ids that a row stands for, in a list that was asked for with Expand and Fold.

@@ -157,6 +157,8 @@ type ModifyRequest struct {
 	Throttle  *int32             `json:"throttle,omitempty"` // an array's %MAX; 0 for none
 
 	Rerunnable *bool `json:"rerunnable,omitempty"`
+	// HostMem replaces the memory for each task with so much on each host.
+	HostMem *int64 `json:"host_mem,omitempty"`
 
 	Labels map[string]string `json:"labels,omitempty"` // each is set, also while it runs; an empty value removes it
 }

@@ -115,11 +115,14 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 
 // expired tells how the named jobs ended whose records are gone.
 func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
-	for _, target := range targets {
-		if target = d.view.Resolve(target); d.view.Expired(target.Job) && d.view.CheckExisted(target) == nil {
+	for _, given := range targets {
+		if target := d.view.Resolve(given); d.view.Expired(target.Job) && d.view.CheckExisted(target) == nil {
 			outcome := api.Outcome{ID: target.String(), State: model.Done}
 			if _, failed := d.view.ExpiredOutcome(target); failed > 0 {
 				outcome.State = model.Exit
+			}
+			if given.Job != target.Job {
+				outcome.ElementID = uint64(given.Job)
 			}
 			outcomes = append(outcomes, outcome)
 		}
@@ -221,6 +224,7 @@ func (p *page) stretchRow(first Element, end int32) api.Job {
 	if several {
 		elems := model.Between(first.Elem, end)
 		indexes := job.Array.Format(elems)
+		row.ElementID = uint64(job.ElementID(first.Elem))
 		row.ID, row.Array = job.ID.String()+"_["+indexes+"]", &api.ArraySummary{Indexes: indexes, Counts: countsOf(e.State, elems.Count())}
 	}
 	switch {

@@ -72,8 +72,9 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 	details.EachHost, details.EachTask, details.KeepGoing = job.Spread == model.EachHost, job.Spread == model.EachTask, job.KeepGoing
 	details.HostMem, details.Warning, details.Hold = request.PerHost.Get(model.Mem), warning(job.Warning), len(job.Held) > 0
 	if job.Array != nil {
-		details.Throttle = job.Array.Throttle
+		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
 	}
+	details.MemPerSlot, details.Awaits = memPerSlot(job, request), d.awaits(job)
 	for _, dependency := range job.After {
 		details.After = append(details.After, dependency.String())
 	}
