@@ -17,7 +17,7 @@ func controlJobs(ctx context.Context, c *call, request api.ControlRequest) (api.
 	if err != nil {
 		return api.ControlReply{}, err
 	}
-	result, err := c.change(ctx, command)
+	result, err := c.control(ctx, command)
 	return api.ControlReply{Jobs: int(result.Count), Refused: result.Skipped}, err
 }
 
@@ -36,6 +36,9 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 		return nil, invalid("user_hold goes only with the action hold")
 	}
 	targets, err := describe.ParseIDs(r.IDs)
+	if err == nil {
+		targets, err = withoutRepeats(targets), checkScattered(targets)
+	}
 	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold}
 	if err == nil && r.Action == model.ActionSignal {
 		command.Signal, err = signalOf(r.Signal, r.Aim)

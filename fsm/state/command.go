@@ -47,6 +47,8 @@ type Result struct {
 	Serial   uint32        `cbor:",omitempty"` // of the run in which a step was started
 	Step     uint32        `cbor:",omitempty"`
 	Skipped  []model.Error `cbor:",omitempty"` // the jobs that a control was refused for
+
+	Next *ControlCursor `cbor:",omitempty" format:"2"` // where a control with an Effort stopped
 }
 
 // Err returns the refusal, if there was one.

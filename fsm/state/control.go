@@ -1,6 +1,10 @@
 package state
 
-import "xce/fsm/model"
+import (
+	"math"
+
+	"xce/fsm/model"
+)
 
 // A user's name follows each of these, in the detail of how a job ended.
 const (
@@ -19,6 +23,10 @@ type Control struct {
 	Force   bool
 
 	UserHold bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
+
+	// With Effort, it stops once that is spent, and its result says where. See InParts.
+	Effort int32         `cbor:",omitempty" format:"2"`
+	From   ControlCursor `cbor:",omitzero" format:"2"`
 }
 
 // selection is the elements of one job that a control names.
@@ -30,36 +38,52 @@ type selection struct {
 	live    []*model.Run
 }
 
-func (c *Control) apply(s *State, by *model.Caller) Result {
-	targets := c.Targets
-	if c.All {
-		targets = nil
-		for job := range s.UnfinishedJobs(by.Name, 0) {
-			if job.Request.UID == by.UID {
-				targets = append(targets, model.Target{Job: job.ID})
-			}
-		}
+func (c *Control) apply(s *State, by *model.Caller) (result Result) {
+	left := math.MaxInt
+	if c.Effort > 0 {
+		left, result.Next = int(c.Effort), &ControlCursor{Target: int32(len(c.Targets))}
 	}
-	var result Result
-	for _, target := range targets {
-		job, elems, refused := s.owned(target, by)
-		if refused == nil {
-			chosen := selection{target: target, job: job, elems: elems, waiting: elems.Intersect(job.Waiting)}
-			for run := range s.Runs(job.ID, elems) {
-				if isLive(run) {
-					chosen.live = append(chosen.live, run)
-				}
-			}
-			if c.All && c.Action == model.ActionHold && len(chosen.waiting) == 0 {
-				continue
-			}
-			refused = c.act(s, by, chosen)
+	for at, target := range c.targets(s, by) {
+		if left <= 0 {
+			*result.Next = at
+			break
 		}
-		if refused != nil {
-			result.Skipped = append(result.Skipped, *refused)
-		} else {
-			result.Count++
+		var from int32
+		if at == (ControlCursor{Job: c.From.Job}) {
+			from = c.From.Elem
 		}
+		written := len(s.changes.Jobs) + len(s.changes.Workers)
+		if at.Elem = c.obeyFor(s, by, target, from, left, &result); at.Elem > 0 {
+			*result.Next = at
+			break
+		}
+		left -= effortOf(target, s.Job(target.Job)) + len(s.changes.Jobs) + len(s.changes.Workers) - written
 	}
 	return result
+}
+
+// obeyFor acts on a target from an element on, and returns the first that is left for the next part, or 0.
+func (c *Control) obeyFor(s *State, by *model.Caller, target model.Target, from int32, effort int, result *Result) (next int32) {
+	begun := from > 0 // an earlier part has counted it, and the rest may have ended since
+	job, elems, refused := s.owned(target, by)
+	if refused == nil {
+		var chosen selection
+		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), effort)
+		if c.Action == model.ActionHold && len(chosen.waiting) == 0 && c.All {
+			return 0
+		}
+		if begun && c.Action != model.ActionRequeue && len(chosen.waiting)+len(chosen.live) == 0 {
+			return 0
+		}
+		chosen.target = target
+		refused = c.act(s, by, chosen)
+	}
+	switch {
+	case refused != nil && (!begun || job != nil):
+		result.Skipped = append(result.Skipped, *refused)
+		return 0
+	case !begun:
+		result.Count++
+	}
+	return next
 }

@@ -206,7 +206,7 @@ func (s *State) endRun(old, run *model.Run) {
 	s.editJob(ref.Job, func(job *model.Job) {
 		job.Running--
 		if run.Fate != model.Finish {
-			rejoinQueue(job, run, elem)
+			s.rejoinQueue(job, run, elem)
 		} else if run.Reason != "" {
 			job.Failed++
 		}
@@ -215,7 +215,7 @@ func (s *State) endRun(old, run *model.Run) {
 }
 
 // rejoinQueue makes an element wait again, with the controls that its run could not obey.
-func rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
+func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
 	job.Waiting = job.Waiting.Union(elem)
 	if run.NotBefore != 0 {
 		job.Delayed = job.Delayed.Union(elem)
@@ -225,9 +225,26 @@ func rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
 	}
 	if !run.Ran {
 		for _, signal := range run.Signals {
-			job.Signals = append(slices.Clip(job.Signals), model.QueuedSignal{Elements: elem, Signal: signal})
+			s.queueSignal(job, elem, signal)
 		}
 	}
+}
+
+// queueSignal owes a signal to waiting elements of a job that is being edited. They share
+// an entry with others where that keeps each one's signals in order, so the list stays short.
+func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) {
+	shared := -1
+	for i := len(job.Signals) - 1; s.Format() >= model.Format2 && i >= 0 && len(job.Signals[i].Elements.Intersect(elems)) == 0; i-- {
+		if job.Signals[i].Signal == signal {
+			shared = i
+		}
+	}
+	if shared < 0 {
+		job.Signals = append(slices.Clip(job.Signals), model.QueuedSignal{Elements: elems, Signal: signal})
+		return
+	}
+	job.Signals = slices.Clone(job.Signals)
+	job.Signals[shared].Elements = job.Signals[shared].Elements.Union(elems)
 }
 
 // confirmed reports whether every host that was given up on while it had tasks

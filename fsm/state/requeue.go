@@ -1,10 +1,6 @@
 package state
 
-import (
-	"slices"
-
-	"xce/fsm/model"
-)
+import "xce/fsm/model"
 
 // rerun makes running and ended elements wait again. Without force, a new
 // attempt starts only once the last is known to be over.
@@ -73,11 +69,16 @@ func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 func (s *State) abandon(run *model.Run, detail string) {
 	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = nil })
 	for _, host := range run.Allocation.Hosts() {
-		for _, task := range slices.Collect(s.TasksOn(host)) {
-			if task.ID.Run == run.ID {
-				s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
-				s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})
+		var tasks []*model.Task
+		for key, task := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID}}) {
+			if key.host != host || key.id.Run != run.ID {
+				break
 			}
+			tasks = append(tasks, task)
+		}
+		for _, task := range tasks {
+			s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+			s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})
 		}
 	}
 }

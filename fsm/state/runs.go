@@ -28,6 +28,9 @@ func deadlineOf(run *model.Run) deadlineKey {
 	return deadlineKey{run.Deadline(), run.Started, run.ID.Ref}
 }
 
+// anyHost is where byHost files every live run once more, so that they can be walked by id.
+const anyHost = ""
+
 type hostRun struct {
 	host string
 	ref  model.Ref
@@ -124,6 +127,46 @@ func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
 	}
 }
 
+// NextLive returns the first element of a job, at or after elem, that is in a live run.
+func (s *State) NextLive(job *model.Job, elem int32) (next int32, some bool) {
+	if job.Running > 0 {
+		walk(&s.byHost, hostRun{anyHost, model.Ref{Job: job.ID, Elem: elem}}, false, func(key hostRun, _ none) bool {
+			next, some = key.ref.Elem, key.host == anyHost && key.ref.Job == job.ID
+			return false
+		})
+	}
+	return next, some
+}
+
+// LiveRunsOf yields the live runs of some of a job's elements, however many others have ended.
+func (s *State) LiveRunsOf(job *model.Job, elems model.Elements) iter.Seq[*model.Run] {
+	return func(yield func(*model.Run) bool) {
+		for from, more := elems.Next(0); more; from, more = elems.Next(from) {
+			live, some := s.NextLive(job, from)
+			if !some || elems.Has(live) && !yield(s.Run(model.Ref{Job: job.ID, Elem: live})) {
+				return
+			}
+			from = live + 1
+		}
+	}
+}
+
+// RunningJobs yields by id, from the given one on, the jobs that have a live run.
+func (s *State) RunningJobs(from model.JobID, downward bool) iter.Seq[*model.Job] {
+	first := model.Ref{Job: from}
+	if downward {
+		first.Elem = model.MaxArraySize
+	}
+	return func(yield func(*model.Job) bool) {
+		var last model.JobID
+		walk(&s.byHost, hostRun{anyHost, first}, downward, func(key hostRun, _ none) bool {
+			repeated := key.ref.Job == last
+			last = key.ref.Job
+			return key.host == anyHost && (repeated || yield(s.unfinished.get(last)))
+		})
+	}
+}
+
 // PreemptedRuns yields the runs that have lent out their slots, by id.
 func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
@@ -215,6 +258,7 @@ func (s *State) hold(run *model.Run, sign int64) {
 	for i := range held.Shares {
 		s.byHost.keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
 	}
+	s.byHost.keep(sign > 0, hostRun{anyHost, run.ID.Ref}, none{})
 	if run.Preempted {
 		s.preempted.keep(sign > 0, run.ID.Ref, none{})
 	}
