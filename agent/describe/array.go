@@ -87,7 +87,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	if whole(job, elems) {
 		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))
 		if job.Running > 0 {
-			row.Hosts = d.hostsOfArray(job.ID)
+			row.Hosts = d.hostsOfArray(job)
 		}
 	} else {
 		row.Array.Indexes = job.Array.Format(elems)
@@ -113,18 +113,15 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	return row
 }
 
-// hostsOfArray returns the hosts on which an array runs now. Live runs are few
-// beside the ended ones of a large array, so it goes through those, once.
-func (d *Jobs) hostsOfArray(id model.JobID) []string {
-	if d.hostsInUse == nil {
-		d.hostsInUse = map[model.JobID][]string{}
-		for run := range d.view.LiveRuns() {
-			for _, share := range run.Allocation.Shares {
-				d.hostsInUse[run.ID.Ref.Job] = append(d.hostsInUse[run.ID.Ref.Job], share.Host)
-			}
+// hostsOfArray returns the hosts on which an array runs now.
+func (d *Jobs) hostsOfArray(job *model.Job) []string {
+	hosts := map[string]bool{}
+	for run := range d.view.LiveRunsOf(job, job.All()) {
+		for _, share := range run.Allocation.Shares {
+			hosts[share.Host] = true
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(d.hostsInUse[id])))
+	return slices.Sorted(maps.Keys(hosts))
 }
 
 // addUpRuns fills in what only a group's runs can tell, as far as their records

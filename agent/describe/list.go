@@ -26,6 +26,9 @@ type page struct {
 	filter
 	rows  []api.Job
 	spent int
+
+	effort int
+	places places
 }
 
 // List returns a page of jobs, in order of id.
@@ -66,7 +69,8 @@ func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 }
 
 func (d *Jobs) newPage(request api.ListRequest) (p *page, err error) {
-	p = &page{Jobs: d, ListRequest: request}
+	// Each page reads the ids afresh, so there is room for a row of each.
+	p = &page{Jobs: d, ListRequest: request, effort: pageEffort + 2*rowEffort*len(request.IDs)}
 	if len(p.States) == 0 {
 		p.States = everyState()
 		if !p.All {
@@ -74,6 +78,7 @@ func (d *Jobs) newPage(request api.ListRequest) (p *page, err error) {
 		}
 	}
 	p.filter, err = filterOf(&request)
+	p.places = p.placesToLook()
 	return p, err
 }
 
@@ -134,10 +139,7 @@ func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*model.Job, selection] {
 	return func(yield func(*model.Job, selection) bool) {
 		if len(targets) == 0 && p.Host == "" {
-			if len(p.Users) == 1 && p.User == "" {
-				p.User = p.Users[0]
-			}
-			for job := range p.view.Browse(state.Browse{User: p.User, Finished: p.wants(model.Done, model.Exit), Downward: p.Newest, From: from}) {
+			for job := range p.browse(from) {
 				if !yield(job, selection{}) {
 					return
 				}
@@ -160,16 +162,27 @@ func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*m
 	}
 }
 
+func (p *page) browse(from model.JobID) iter.Seq[*model.Job] {
+	if p.places == (places{live: p.places.live}) {
+		return p.view.RunningJobs(from, p.Newest)
+	}
+	user := p.User
+	if len(p.Users) == 1 {
+		user = p.Users[0]
+	}
+	return p.view.Browse(state.Browse{User: user, Finished: p.places.ended, Downward: p.Newest, From: from})
+}
+
 func (p *page) wants(states ...model.State) bool {
 	return slices.ContainsFunc(states, func(state model.State) bool { return slices.Contains(p.States, state) })
 }
 
 // add lists a job from an element on. If the page fills, it returns where the next begins.
 func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, full bool) {
-	if p.spent++; p.spent > pageEffort {
+	if p.spent++; p.spent > p.effort {
 		return from, true
 	}
-	if !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
+	if !p.places.haveSomeOf(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
 		return 0, false
 	}
 	elems := chosen.elems
@@ -196,8 +209,11 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 
 func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (next int32, full bool) {
 	for elem, more := elems.Next(from); more; elem, more = elems.Next(next) {
-		if p.spent++; p.spent > pageEffort {
+		if p.spent++; p.spent > p.effort {
 			return elem, true
+		}
+		if next = p.places.next(p.view, job, elem); next > elem {
+			continue
 		}
 		e := Locate(p.view, job, elem)
 		wanted := p.wants(e.State) && p.passesElement(e)
@@ -243,6 +259,9 @@ func (p *page) put(row api.Job) {
 		p.rows = slices.Grow(p.rows, 3*len(p.rows)+1)
 	}
 	p.rows, p.spent = append(p.rows, row), p.spent+rowEffort+len(row.Hosts)
+	if row.Array != nil {
+		p.spent += len(row.Array.Indexes) / effortBytes
+	}
 	if d := row.Details; d != nil {
 		size := len(d.Dir) + len(d.Output) + len(d.Error)
 		for _, word := range d.Command {

@@ -127,8 +127,8 @@ func (w *Watch) Unfinished(view *state.State) model.JobID {
 		if w.rest[0].targets[0].Indexes == nil {
 			return job.ID
 		}
-		for elem, more := elems.Next(w.elem); more; elem, more = elems.Next(elem + 1) {
-			if w.elem = elem; !Locate(view, job, elem).Ended() {
+		for elem, more := elems.Next(w.elem); more; elem, more = elems.Next(w.elem) {
+			if w.elem = unfinished.next(view, job, elem); w.elem == elem {
 				return job.ID
 			}
 		}

@@ -1,0 +1,59 @@
+package describe
+
+import (
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// places says where the elements may be that a list wants, so that it need not look at the others.
+type places struct{ pending, held, stopped, live, ended bool }
+
+var unfinished = places{pending: true, held: true, stopped: true, live: true}
+
+// placesToLook leaves out those that are empty in the whole cluster.
+func (p *page) placesToLook() places {
+	var some places
+	for _, census := range p.view.Censuses() {
+		some.pending = some.pending || census.Waiting > census.Held+census.Stopped
+		some.held, some.stopped = some.held || census.Held > 0, some.stopped || census.Stopped > 0
+	}
+	if p.hosts != nil {
+		some = places{}
+	}
+	return places{
+		pending: some.pending && p.wants(model.Pend), held: some.held && p.wants(model.Hold), stopped: some.stopped && p.wants(model.Susp),
+		live: p.wants(model.Runs, model.Susp), ended: p.wants(model.Done, model.Exit),
+	}
+}
+
+// haveSomeOf reads only a job's record, so it may say yes wrongly but never no.
+func (in places) haveSomeOf(job *model.Job) bool {
+	return in.pending && len(job.Waiting) > 0 || in.held && len(job.Held) > 0 || in.stopped && len(job.Stopped) > 0 ||
+		in.live && job.Running > 0 || in.ended && (job.Placed > 0 || job.Failed > 0)
+}
+
+// next returns a job's first element, at or after elem, that may be in one of the places, or MaxArraySize.
+func (in places) next(view *state.State, job *model.Job, elem int32) int32 {
+	first := int32(model.MaxArraySize)
+	consider := func(next int32, some bool) {
+		if some {
+			first = min(first, next)
+		}
+	}
+	if in.ended {
+		consider(job.Waiting.NextAbsent(elem), true)
+	}
+	if in.pending {
+		consider(job.Pending().Next(elem))
+	}
+	if in.held {
+		consider(job.Held.Next(elem))
+	}
+	if in.stopped {
+		consider(job.Suspended().Next(elem))
+	}
+	if in.live && first > elem {
+		consider(view.NextLive(job, elem))
+	}
+	return first
+}
