@@ -18,7 +18,7 @@ import (
 // layers lists every package. Each may import its own row and those below.
 var layers = [][]string{
 	{"integration", "integration/browser", "integration/chaos", "integration/curl", "integration/demo", "integration/dist", "integration/host",
-		"integration/container", "integration/gpu", "integration/mpi",
+		"integration/container", "integration/gpu", "integration/growth", "integration/mpi",
 		"integration/rig", "integration/scale", "integration/sim", "integration/slurm"},
 	{"."},
 	{"cli", "cli/attach", "cli/render", "cli/repl", "cli/script", "cli/slurm",

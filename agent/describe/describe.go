@@ -21,8 +21,7 @@ type Jobs struct {
 	explainer   *Explainer
 	explanation *sched.Explanation           // of this view; nil until it is needed
 	resumed     bool                         // it answers for a later page of a list
-	hostsInUse  map[model.JobID][]string     // of arrays; made when first needed
-	stuckRuns   map[model.JobID][]*model.Run // the same
+	stuckRuns   map[model.JobID][]*model.Run // of arrays; made when first needed
 
 	samplesOf func(host string) model.HostSamples   // nil in a replay
 	liveTasks map[string]map[model.RunID][]liveTask // by host; each is made when first needed

@@ -137,9 +137,7 @@ func (s *State) signal(chosen selection, signal int32) *model.Error {
 		return refusal(model.Conflict, "job %.60s has been sent %d signals, which is the limit", chosen.target, maxSignals)
 	}
 	if len(chosen.waiting) > 0 {
-		s.editJob(chosen.job.ID, func(job *model.Job) {
-			job.Signals = append(slices.Clip(job.Signals), model.QueuedSignal{Elements: chosen.waiting, Signal: signal})
-		})
+		s.editJob(chosen.job.ID, func(job *model.Job) { s.queueSignal(job, chosen.waiting, signal) })
 	}
 	for _, run := range chosen.live {
 		s.steer(run.ID.Ref, func(run *model.Run) { run.Signals = append(slices.Clip(run.Signals), signal) })

@@ -186,6 +186,9 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		if result.Count == 0 {
 			return nil
 		}
+		whole := *c
+		whole.Effort = 0 // with other jobs running, it would stop somewhere else than where its next part begins
+		command = &whole
 	case *state.SetPolicy:
 		policy := r.amend(c.Policy)
 		return func(s *simulation) { s.intervene(asGiven(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion})) }
