@@ -157,5 +157,5 @@ func eventInfo(event api.Event) string {
 	if event.ExitCode != nil && *event.ExitCode != 0 {
 		parts = append(parts, fmt.Sprint("exit code ", *event.ExitCode))
 	}
-	return strings.Join(slices.DeleteFunc(append(parts, event.Detail), func(part string) bool { return part == "" }), ", ")
+	return strings.Join(slices.DeleteFunc(append(parts, inLocalTime(event.Detail)), func(part string) bool { return part == "" }), ", ")
 }
