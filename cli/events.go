@@ -35,16 +35,19 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if request.Follow {
 				request.From = cmp.Or(request.From, api.FromNow)
-			} else if len(request.IDs) > 0 { // one who follows may wait for a job to come
-				if err := a.checkSomeJobs(cmd.Context(), request.IDs); err != nil {
-					return err
-				}
 			}
-			users, err := a.knownUsers(cmd.Context(), typed)
-			if err != nil {
+			// Events outlast records, and come for jobs and users that are yet to be, so a name that is unknown is no error.
+			ctx := cmd.Context()
+			users, err := a.knownUsers(ctx, typed)
+			if err == nil && len(request.IDs) > 0 {
+				err = a.checkJobs(ctx, request.IDs)
+			}
+			if model.KindOf(err) == model.NotFound {
+				a.notef("warning: %v", err)
+			} else if err != nil {
 				return err
 			}
-			return a.printEvents(cmd.Context(), request, users)
+			return a.printEvents(ctx, request, users)
 		},
 	}
 	flags := cmd.Flags()
@@ -55,16 +58,6 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.Var(onto(&request.Kinds, oneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
 	return a.withTimes(a.withTable(cmd))
-}
-
-// checkSomeJobs refuses ids of which none ever existed, and warns if only some did.
-func (a *app) checkSomeJobs(ctx context.Context, ids []string) error {
-	err := a.checkJobs(ctx, ids)
-	if model.KindOf(err) == model.NotFound && slices.ContainsFunc(ids, func(id string) bool { return a.checkJobs(ctx, []string{id}) == nil }) {
-		a.notef("warning: %v", err)
-		return nil
-	}
-	return err
 }
 
 func parsePlace(text string) (string, error) {

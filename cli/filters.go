@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -90,18 +89,16 @@ func (a *app) checkJobs(ctx context.Context, ids []string) error {
 	return err
 }
 
-// knownUsers refuses a user of whom neither this host nor the cluster knows, and adds the name of one that is given by number.
+// knownUsers adds the names of users that are given by number. Its error names one of whom neither this host nor the cluster knows.
 func (a *app) knownUsers(ctx context.Context, typed []string) (users []string, err error) {
 	for _, user := range typed {
 		name, _, found := option.LookUpUser(user)
-		if !found {
-			if err := a.checkUser(ctx, user); err != nil {
-				return nil, err
-			}
+		if !found && err == nil {
+			err = a.checkUser(ctx, user)
 		}
 		users = append(users, user, name)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(users))), nil
+	return slices.Compact(slices.Sorted(slices.Values(users))), err
 }
 
 // checkUser looks for any trace of a user in the cluster, which may have users that this host lacks, or had.
@@ -125,6 +122,6 @@ func (a *app) checkUser(ctx context.Context, user string) error {
 	if entries, _ := call(ctx, a, api.AuditList, api.AuditRequest{User: user}); len(entries) > 0 {
 		return nil
 	}
-	return fmt.Errorf("there is no user %.80q on this host, or in the cluster's records%s%s", user,
+	return model.Errorf(model.NotFound, "there is no user %.80q on this host, or in the cluster's records%s%s", user,
 		model.Suggest(user, names), onlyIf(strings.ContainsAny(user, "*?["), "; --user takes names, not patterns"))
 }

@@ -121,7 +121,7 @@ func TestFiltersAddUpAndRefuseWhatStandsForNothing(t *testing.T) {
 		equal(t, strings.Count(f.expect(0, "", "job list --no-header --name "+names), "\n"), want)
 	}
 	f.expect(exitFailed, "no queue nromal", "job list --queue normal,nromal")
-	for _, command := range []string{"job list", "job top", "events", "audit", "token list"} {
+	for _, command := range []string{"job list", "job top", "audit", "token list"} {
 		equal(t, f.expect(exitFailed, `no user "has-left-uz" on this host, or in the cluster's records (did you mean "has-left-us"?)`, command+" --user has-left-uz"), "")
 	}
 }

@@ -26,7 +26,8 @@ func TestInputIsNeverDropped(t *testing.T) {
 		d.want("regr*", len(d.Jobs("--name", "regr*")), 2)
 		d.want("two patterns", len(d.Jobs("--name", "regr/?", "--name", "*-b", "--queue", "normal,other")), 2)
 		d.wantOneLine(1, "nobody-here", "job", "list", "--user", "nobody-here")
-		d.wantOneLine(1, "99999", "events", "--job", "99999")
+		d.wantOneLine(0, "99999", "events", "--no-header", "--job", "99999")
+		d.wantOneLine(0, "nobody-here", "events", "--no-header", "--user", "nobody-here")
 	})
 	run("options that do nothing", func(d desk) {
 		for options, want := range map[string]string{
