@@ -46,6 +46,9 @@ type Config struct {
 	Confine          model.Confinement
 	ContainerRuntime string
 
+	OnRead  func(option, text string) // is told of each value that ReadFile takes
+	Remarks []string                  // on how the settings were understood; logged once the agent runs
+
 	describesWorker bool
 	measured        []string // the parts of the offer that were not given
 }

@@ -46,6 +46,9 @@ func (c *Config) ReadFile(path string) error {
 			if err := option.Set(c, value.Value); err != nil {
 				return at(value, fmt.Errorf("%s: %w", key.Value, err))
 			}
+			if c.OnRead != nil {
+				c.OnRead(option.Name, value.Value)
+			}
 		}
 	}
 	return nil

@@ -74,6 +74,9 @@ func (a *agent) startMember() error {
 	a.member = m
 	a.log.Info("running", "name", identity.Name, "role", identity.Role, "address", m.place.advertise.String(),
 		"slots", a.config.Offer.Capacity.Get(model.Slots), "socket", a.config.Socket)
+	for _, remark := range a.config.Remarks {
+		a.log.Warn(remark)
+	}
 	return nil
 }
 

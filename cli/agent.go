@@ -5,11 +5,13 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"xce/agent"
 	"xce/agent/logsink"
@@ -38,6 +40,12 @@ the same data directory, it is the same node, and remembers its name and address
 		Args: exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config := agent.NewConfig()
+			config.Remarks = remarksOn(cmd.Flags(), nil)
+			config.OnRead = func(option, text string) {
+				if remark := remarkOnFile(cmd.Flags().Lookup(option), text); remark != "" {
+					config.Remarks = append(config.Remarks, file+": "+remark)
+				}
+			}
 			if file != "" {
 				if err := config.ReadFile(file); err != nil {
 					return err
@@ -64,6 +72,14 @@ the same data directory, it is the same node, and remembers its name and address
 	return cmd
 }
 
+// remarkOnFile says if a value in the configuration file gives way to its flag, or else how it is taken if that is in doubt.
+func remarkOnFile(flag *pflag.Flag, text string) string {
+	if given := givenValues(flag); len(given) > 0 && !strings.Contains(placeholder(flag), "=") {
+		return onlyIf(given[len(given)-1] != text, "the command line overrides its "+flag.Name)
+	}
+	return readingOf(flag, text)
+}
+
 func runAgent(cmd *cobra.Command, config agent.Config) error {
 	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
@@ -75,9 +91,6 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: stderr})
 	stderr.OnDrop = func(lines int) { log.Error("lines were dropped, since the log could not be written", "lines", lines) }
 
-	for _, remark := range remarksOn(cmd.Flags(), nil) {
-		log.Warn(remark)
-	}
 	err := agent.Run(ctx, config, log)
 	switch {
 	case errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin):

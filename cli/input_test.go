@@ -94,6 +94,14 @@ func TestWhatCouldBeMeantOtherwiseIsSpelledOut(t *testing.T) {
 	f.expect(exitUsage, "not both", "job submit --json --script -")
 }
 
+func TestTheAgentsFileIsSpelledOutToo(t *testing.T) {
+	flags := agentCommand().Flags()
+	equal(t, flags.Parse([]string{"--slots", "4"}), nil)
+	equal(t, remarkOnFile(flags.Lookup("hook-timeout"), "30"), "hook-timeout 30 means 30 minutes; write 30m, or another unit, to say so")
+	equal(t, remarkOnFile(flags.Lookup("slots"), "8"), "the command line overrides its slots")
+	equal(t, remarkOnFile(flags.Lookup("slots"), "4"), "")
+}
+
 func TestFiltersAddUpAndRefuseWhatStandsForNothing(t *testing.T) {
 	f := newFakeAgent(t)
 	var last api.ListRequest
