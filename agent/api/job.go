@@ -105,7 +105,7 @@ type Details struct {
 	KeepGoing bool     `json:"keep_going,omitempty"`
 	Warning   *Warning `json:"warning,omitempty"`
 	HostMem   int64    `json:"host_mem,omitempty"`
-	// Hold says that it waits for a release or, of an array, that some element does.
+	// Hold says that it waits for a release, or would if it were requeued, or, of an array, that some element does.
 	Hold bool `json:"hold,omitempty"`
 	// These four are as in the submit.
 	GPUsPerTask  int32 `json:"gpus_per_task,omitempty"`
@@ -236,6 +236,10 @@ type ControlRequest struct {
 	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
 	// UserHold makes a hold one that the job's owner may release, even if an admin places it.
 	UserHold bool `json:"user_hold,omitempty"`
+	// AdminHold makes an admin's hold one that only an admin may release, even of their own job.
+	AdminHold bool `json:"admin_hold,omitempty"`
+	// HoldRunning extends a hold to what has started, which runs on, and is held if it is requeued before a release.
+	HoldRunning bool `json:"hold_running,omitempty"`
 }
 
 // ControlReply says what was recorded. A job that is refused does not hold up the others.

@@ -43,7 +43,7 @@ func (r StepStartRequest) forFormat1() any {
 }
 
 func (r ControlRequest) forFormat1() any {
-	r.UserHold = false // there, every hold is one
+	r.UserHold, r.AdminHold, r.HoldRunning = false, false, false // there, every hold is a user's, and of what waits
 	return r
 }
 

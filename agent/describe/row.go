@@ -42,7 +42,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.ExitCode, row.Detail = new(int32(0)), "its record has expired"
 		return row
 	case run.Ended == 0:
-		row.Reason, row.Detail = suspension(run), d.interruption(e)
+		row.Reason, row.Detail, row.ByAdmin = suspension(run), d.interruption(e), row.ByAdmin || run.HoldByAdmin
 	default:
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
 		if len(run.FailedOn) > 1 && run.Reason == model.LaunchFailed {

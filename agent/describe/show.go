@@ -47,7 +47,7 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 
 func (d *Jobs) elementDetails(e Element) *api.Details {
 	details := d.details(e.Job, e.request(), e.Elem, true)
-	details.Hold = e.Job.Held.Has(e.Elem)
+	details.Hold = e.Job.Held.Has(e.Elem) || e.placed() && !e.Ended() && e.Run.HoldNext
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
 		if d.mayLookInto(e.Job) {

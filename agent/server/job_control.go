@@ -32,14 +32,16 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 		return nil, invalid("%s takes no signal; use the action signal", r.Action)
 	case r.Action != model.ActionRequeue && r.Force:
 		return nil, invalid("only requeue can be forced")
-	case r.Action != model.ActionHold && r.UserHold:
-		return nil, invalid("user_hold goes only with the action hold")
+	case r.Action != model.ActionHold && (r.UserHold || r.AdminHold || r.HoldRunning):
+		return nil, invalid("user_hold, admin_hold and hold_running go only with the action hold")
+	case r.UserHold && r.AdminHold:
+		return nil, invalid("give either user_hold or admin_hold")
 	}
 	targets, err := describe.ParseIDs(r.IDs)
 	if err == nil {
 		targets, err = withoutRepeats(targets), checkScattered(targets)
 	}
-	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold}
+	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold, AdminHold: r.AdminHold, HoldRunning: r.HoldRunning}
 	if err == nil && r.Action == model.ActionSignal {
 		command.Signal, err = signalOf(r.Signal, r.Aim)
 	}

@@ -58,6 +58,9 @@ type Run struct {
 	WasStuck string `cbor:",omitempty" format:"2"`
 	// OverMemory says where the kernel first killed one of its processes for memory. It cannot end as DONE.
 	OverMemory string `cbor:",omitempty" format:"2"`
+	// HoldNext holds its element if that waits again. With HoldByAdmin, only an admin may release it.
+	HoldNext    bool `cbor:",omitempty" format:"2"`
+	HoldByAdmin bool `cbor:",omitempty" format:"2"`
 	// LateExit says that a lost host has since come back with the command's exit code.
 	LateExit bool `cbor:",omitempty" format:"2"`
 

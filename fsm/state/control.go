@@ -22,7 +22,9 @@ type Control struct {
 	Signal  int32
 	Force   bool
 
-	UserHold bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
+	UserHold    bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
+	AdminHold   bool `cbor:",omitempty" format:"2"` // an admin's hold is one even on their own job
+	HoldRunning bool `cbor:",omitempty" format:"2"` // what has started is held once it waits again
 
 	// With Effort, it stops once that is spent, and its result says where. See InParts.
 	Effort int32         `cbor:",omitempty" format:"2"`

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"xce/fsm/model"
@@ -18,16 +19,17 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 		return c.requeue(s, by, chosen)
 	case len(chosen.waiting)+len(chosen.live) == 0:
 		return refusal(model.Conflict, "job %.60s has already ended", chosen.target)
-	case c.Action == model.ActionHold && len(chosen.waiting) == 0:
+	case c.Action == model.ActionHold && len(chosen.waiting) == 0 && !c.HoldRunning:
 		return refusal(model.Conflict, "job %.60s has already started; use xce job stop to pause it", chosen.target)
 	case c.Action == model.ActionSignal:
 		return s.signal(chosen, c.Signal)
 	}
 	switch c.Action {
 	case model.ActionHold:
-		s.holdElements(chosen, by, c.UserHold)
+		s.holdElements(chosen, by, c)
+		c.holdRuns(s, chosen, by)
 	case model.ActionRelease:
-		return s.release(chosen, by)
+		return cmp.Or(s.release(chosen, by), s.releaseRuns(chosen, by))
 	case model.ActionStop:
 		s.stop(chosen, by)
 	case model.ActionResume:
@@ -36,14 +38,14 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 	return nil
 }
 
-func (s *State) holdElements(chosen selection, by *model.Caller, userHold bool) {
+func (s *State) holdElements(chosen selection, by *model.Caller, c *Control) {
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Held = job.Held.Union(chosen.waiting)
 		switch r := job.Restrictions(); {
-		case userHold && by.Admin:
+		case c.UserHold && by.Admin:
 			r.Held = r.Held.Without(chosen.waiting)
 			job.Restrict(r)
-		case s.restricts(by, job):
+		case c.holdsAsAdmin(s, by, job):
 			r.Held = r.Held.Union(chosen.waiting)
 			job.Restrict(r)
 		}

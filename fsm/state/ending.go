@@ -223,6 +223,7 @@ func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements)
 	if run.Stopped {
 		job.Stopped = job.Stopped.Union(elem)
 	}
+	carryHold(job, run, elem)
 	if !run.Ran {
 		for _, signal := range run.Signals {
 			s.queueSignal(job, elem, signal)

@@ -43,7 +43,7 @@ func (s *State) Fit(command Command) Command {
 		return &submit
 	case *Control:
 		control := *c
-		control.UserHold = false // in the first format, every hold is one
+		control.UserHold, control.AdminHold, control.HoldRunning = false, false, false // in the first format, every hold is a user's, and of what waits
 		return &control
 	case *StartStep:
 		start := *c
