@@ -18,7 +18,7 @@ type inheritor interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
 	r.dropInherited()
-	r.AllMem, r.AllResources = false, false
+	r.AllMem, r.AllResources, r.MemBasis = false, false, ""
 	request := model.Request{Tasks: cmp.Or(r.Tasks, r.Hosts), Hosts: r.Hosts, PerHost: model.AmountsOf(r.Resources),
 		PerTask: model.Amounts{}.With(model.Slots, max(r.Slots, 1)), Exclusive: r.Exclusive,
 		GPUs: model.GPUShape{Total: r.GPUs, PerTask: r.GPUsPerTask, TasksEach: r.TasksPerGPU}}

@@ -48,6 +48,9 @@ type Options struct {
 	GPUsPerTask int32 `json:"gpus_per_task,omitempty" format:"2"` // see also TaskGPUs
 	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"` // Tasks must be a multiple
 
+	// MemBasis is slot or host, if the memory was worked out from so much for each. A change to the job then keeps that.
+	MemBasis string `json:"mem_basis,omitempty" format:"2"`
+
 	AllMem       bool `json:"all_mem,omitempty" format:"2"`       // in place of Mem: all of each host's, up to the queue's max_mem
 	AllResources bool `json:"all_resources,omitempty" format:"2"` // with Exclusive: also all of each host's GPUs and other named resources
 
@@ -132,6 +135,8 @@ type SubmitReply struct {
 	Queue    string   `json:"queue"`
 	Existing bool     `json:"existing"` // the key was in use, and the id is that job's
 	Warnings []string `json:"warnings,omitempty"`
+	// HasRoom says, after a dry run, that what is free now would hold the job.
+	HasRoom bool `json:"has_room,omitempty"`
 }
 
 // ModifyRequest changes a waiting job, or the time limit of a running one.
@@ -159,6 +164,9 @@ type ModifyRequest struct {
 	Rerunnable *bool `json:"rerunnable,omitempty"`
 	// HostMem replaces the memory for each task with so much on each host.
 	HostMem *int64 `json:"host_mem,omitempty"`
+
+	// MemBasis is slot or host, if Mem is for each of those and not for each task.
+	MemBasis string `json:"mem_basis,omitempty" format:"2"`
 
 	Labels map[string]string `json:"labels,omitempty"` // each is set, also while it runs; an empty value removes it
 }

@@ -31,7 +31,7 @@ func specOf(o *api.Options) (spec model.Spec, err error) {
 	if o.Array != "" {
 		spec.Array, arrayErr = model.ParseArray(o.Array)
 	}
-	return spec, cmp.Or(requestErr, beginErr, afterErr, asInvalid(arrayErr), labelErr, warningErr,
+	return spec, cmp.Or(model.MemBasis(o.MemBasis).Check(), requestErr, beginErr, afterErr, asInvalid(arrayErr), labelErr, warningErr,
 		checkText("the name", o.Name, maxLine), checkText("the key", o.Key, maxLine), checkRange("retries", o.Retries, 0, maxRetries))
 }
 

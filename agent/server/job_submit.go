@@ -71,6 +71,8 @@ func vetSubmit(ctx context.Context, c *call, command *state.Submit, r *api.Submi
 	if r.DryRun {
 		if why := sched.Impossible(view, request); why != "" {
 			reply.Warnings = []string{"the job could not start as the cluster is now: " + why}
+		} else {
+			reply.HasRoom = sched.HasRoom(view, request)
 		}
 	}
 	return reply, nil

@@ -3,6 +3,7 @@ package leader
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -97,7 +98,7 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 	control.StopCounts = run.Suspended() && !run.ClockStopped()
 	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
 	if run.Request.Limit > 0 {
-		control.Warn, control.WarnAt = view.Job(run.ID.Ref.Job).Warning.For(step, run.Request.Limit)
+		control.Warn, control.WarnAt = warning(view.Job(run.ID.Ref.Job), run.Request.Limit).For(step, run.Request.Limit)
 	}
 	if step.Number == 0 {
 		control.Limit = run.Request.Limit // later steps end with the first
@@ -106,6 +107,16 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 		control.Grace = view.Policy.Settings.KillGrace
 	}
 	return control
+}
+
+// warning holds back that of a front end's job, which at the very start would come before any step is there to get it.
+func warning(job *model.Job, limit time.Duration) *model.Warning {
+	const settle = 10 * time.Second
+	w := job.Warning
+	if w == nil || limit <= settle || w.Before <= limit-settle || job.SubmittedWith() == "" {
+		return w
+	}
+	return &model.Warning{Signal: w.Signal, Before: limit - settle}
 }
 
 // setting describes a task that is new to its worker, adding its launch to the reply.

@@ -83,8 +83,8 @@ func TestPyxisOptions(t *testing.T) {
 
 func TestGPUsAreCountedExactly(t *testing.T) {
 	for line, want := range map[string]string{
-		"-N2 -n4 --gpus-per-task=2":                                   "slots:1,resources:{gpu:4},hosts:2,tasks:4",
-		"-n9 --ntasks-per-node=4 --gpus-per-task=1":                   "slots:1,resources:{gpu:3},hosts:3,tasks:9",
+		"-N2 -n4 --gpus-per-task=2":                                   "slots:1,hosts:2,tasks:4,gpus_per_task:2",
+		"-n9 --ntasks-per-node=4 --gpus-per-task=1":                   "slots:1,hosts:3,tasks:9,gpus_per_task:1",
 		"-N2 -n3 --gpus-per-task=2 --cpus-per-gpu=3 --mem-per-gpu=1M": "slots:6,mem:2097152,hosts:2,tasks:3,gpus_per_task:2",
 		"-N2 -G3":                             "slots:1,hosts:2,tasks:2,gpus:3",
 		"-N2 -n3 -G3":                         "slots:1,hosts:2,tasks:3,gpus_per_task:1",

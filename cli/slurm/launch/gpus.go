@@ -87,7 +87,9 @@ func (o *options) shapeGPUs(job *api.Options, tasksEach int32, anyHosts bool) in
 		job.Hosts = 0
 	}
 	request := model.Request{Tasks: job.Tasks, Hosts: job.Hosts, GPUs: shape, PerHost: model.Amounts{}.With(model.GPU, perHost)}
-	if least, most := request.TasksOnHost(); !anyHosts && request.ExtraGPUs() == 0 && request.GPUsOn(least) == request.GPUsOn(most) {
+	// GPUs that were asked for each task stay so, and follow a change in the number of tasks.
+	byTask := anyHosts || shape.PerTask > 0 && perTask > 0
+	if least, most := request.TasksOnHost(); !byTask && request.ExtraGPUs() == 0 && request.GPUsOn(least) == request.GPUsOn(most) {
 		job.Resources[model.GPU] = request.MostGPUs()
 		return request.MostGPUs()
 	}
@@ -109,7 +111,7 @@ func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 		loose.anyHosts = true
 		anywhere := *job
 		if c.resources(&anywhere, loose); anywhere.Hosts == 0 {
-			if warnings, err := c.dryRun(ctx, &anywhere); err == nil && len(warnings) == 0 {
+			if reply, err := c.dryRun(ctx, &anywhere); err == nil && len(reply.Warnings) == 0 {
 				*job = anywhere
 				return
 			}
@@ -124,7 +126,7 @@ func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 	}
 	for s.hosts++; s.hosts <= most; s.hosts++ {
 		if wider := *job; c.resources(&wider, s) < onHost {
-			if warnings, err := c.dryRun(ctx, &wider); err == nil && len(warnings) == 0 {
+			if reply, err := c.dryRun(ctx, &wider); err == nil && len(reply.Warnings) == 0 {
 				*job = wider
 				return
 			}

@@ -17,13 +17,13 @@ import (
 // job turns the options into those of an xce job.
 func (c *command) job(ctx context.Context, defaultName string) (api.Options, error) {
 	o := &c.options
-	queue, otherQueues, _ := strings.Cut(o.value("partition"), ",")
 	job := api.Options{
-		Name: cmp.Or(o.value("job-name"), defaultName), Queue: queue, Project: o.value("account"),
-		Frontend: c.name, Labels: map[string]string{}, Hold: o.has("hold"), Rerunnable: o.has("requeue"),
+		Name: cmp.Or(o.value("job-name"), defaultName), Project: o.value("account"),
+		Frontend: c.name, Labels: map[string]string{}, Hold: o.has("hold") || o.value("priority") == "0", Rerunnable: o.has("requeue"),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), Warning: read(o, "signal", c.parseWarning),
 		Priority: read(o, "priority", parsePriority) - read(o, "nice", func(text string) (int32, error) { return parsePriority(cmp.Or(text, "100")) }),
 	}
+	job.Priority = max(-model.MaxPriority, min(job.Priority, model.MaxPriority))
 	for _, known := range knownOf(c.kind) {
 		if value := o.value(known.Long); known.treatment == label && value != "" {
 			job.Labels[known.Long] = value
@@ -38,51 +38,24 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 	if o.has("begin") {
 		job.Begin = new(read(o, "begin", func(text string) (time.Time, error) { return option.ParseTime(text, time.Now(), false) }))
 	}
-	// A warning at the very start would come before any step is there to get it.
-	if settle := api.SecondsOf(10 * time.Second); job.Warning != nil && job.TimeLimit > 0 {
-		job.Warning.Before = min(job.Warning.Before, job.TimeLimit-settle)
-	}
 	shape := o.shape()
-	if c.resources(&job, shape); o.err != nil {
+	if c.resources(&job, shape); o.err == nil {
+		o.checkConflicts(&job, shape)
+	}
+	if c.checkMailType(); o.err != nil {
 		return job, o.err
 	}
-	if c.warnOfHints(); otherQueues != "" {
-		c.remarkf("Warning: %sa job waits in one partition in xce, so this one takes the first, %s", o.where("partition"), queue)
+	c.warnOfHints()
+	if err := c.chooseQueue(ctx, &job, shape); err != nil {
+		return job, c.refused(err)
 	}
-	c.widen(ctx, &job, shape)
-	c.spreadGPUs(ctx, &job, shape)
 	return job, c.refused(c.depend(ctx, &job))
 }
 
-// mostTries bounds the numbers of hosts that are put to the cluster for one job.
-const mostTries = 64
-
-// tooBig reports whether the cluster says that a job could not start on the hosts that it has.
-func (c *command) tooBig(ctx context.Context, job *api.Options) bool {
-	warnings, err := c.dryRun(ctx, job)
-	return err == nil && len(warnings) > 0
-}
-
-func (c *command) dryRun(ctx context.Context, job *api.Options) (warnings []string, err error) {
-	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
-	c.bindJob(&request.Command)
-	request.Container = c.options.container(false)
-	reply, err := api.JobSubmit.Call(ctx, c.client, request)
-	return reply.Warnings, err
-}
-
-// widen takes the fewest hosts of a range on which the tasks could fit.
-func (c *command) widen(ctx context.Context, job *api.Options, s shape) {
-	for tries := 0; s.tasks > 0 && job.Hosts < min(s.mostHosts, s.tasks) && tries < mostTries; tries++ {
-		if !c.tooBig(ctx, job) {
-			return
-		}
-		s.hosts = job.Hosts + 1
-		c.resources(job, s)
-	}
-}
-
 func parsePriority(text string) (int32, error) {
+	if strings.EqualFold(text, "top") {
+		return model.MaxPriority, nil
+	}
 	n, err := option.ParseInt[int32](text)
 	return max(-model.MaxPriority, min(n, model.MaxPriority)), err
 }

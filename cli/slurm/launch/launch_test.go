@@ -39,14 +39,17 @@ func batchRequest(t *testing.T, line string, script ...string) (request api.Subm
 
 func TestBatchOptions(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                      `"slots":1,"hosts":1,"tasks":1`,
-		"-n8 -c2 --mem-per-cpu=1G":              `"slots":2,"mem":2147483648,"tasks":8`,
-		"-N2 --ntasks-per-node=4 --mem=1G":      `"slots":1,"host_mem":1073741824,"hosts":2,"tasks":8`,
-		"-n9 --ntasks-per-node=4":               `"slots":1,"hosts":3,"tasks":9`,
-		"--gres=gpu:a100:2 --cpus-per-gpu=3":    `"slots":6,"resources":{"gpu":2},"hosts":1,"tasks":1,"require":{"gpu_type":"a100"}`,
-		"-w n[2,1],n2 -x m -L vcs:2":            `"slots":1,"resources":{"vcs":2},"hosts":2,"tasks":2,"on":["n1","n2"],"avoid":["m"]`,
-		"-a [1-9]%0 -d afterok:3,4 -A default":  `"slots":1,"hosts":1,"tasks":1,"array":"1-9","after":["ok:3","ok:4"]`,
-		"SBATCH_TIMELIMIT=5 --hint=multithread": `"slots":1,"hosts":1,"tasks":1,"time_limit":300`,
+		"":                                       `"slots":1,"hosts":1,"tasks":1`,
+		"-n8 -c2 --mem-per-cpu=1G":               `"slots":2,"mem":2147483648,"tasks":8,"mem_basis":"slot"`,
+		"-N2 --ntasks-per-node=4 --mem=1G":       `"slots":1,"host_mem":1073741824,"hosts":2,"tasks":8,"mem_basis":"host"`,
+		"--priority=9 --nice=3":                  `"priority":6,"slots":1,"hosts":1,"tasks":1`,
+		"--priority=0 --exclusive -s":            `"slots":1,"hosts":1,"tasks":1,"hold":true`,
+		"SBATCH_MEM_PER_NODE=5 --mem-per-cpu=1M": `"slots":1,"mem":1048576,"hosts":1,"tasks":1,"mem_basis":"slot"`,
+		"-n9 --ntasks-per-node=4":                `"slots":1,"hosts":3,"tasks":9`,
+		"--gres=gpu:a100:2 --cpus-per-gpu=3":     `"slots":6,"resources":{"gpu":2},"hosts":1,"tasks":1,"require":{"gpu_type":"a100"}`,
+		"-w n[2,1],n2 -x m -L vcs:2":             `"slots":1,"resources":{"vcs":2},"hosts":2,"tasks":2,"on":["n1","n2"],"avoid":["m"]`,
+		"-a [1-9]%0 -d afterok:3,4 -A default":   `"slots":1,"hosts":1,"tasks":1,"array":"1-9","after":["ok:3","ok:4"]`,
+		"SBATCH_TIMELIMIT=5 --hint=multithread":  `"slots":1,"hosts":1,"tasks":1,"time_limit":300`,
 	} {
 		t.Run(line, func(t *testing.T) {
 			request, stderr, status := batchRequest(t, line)
@@ -89,8 +92,21 @@ func TestBatchMessages(t *testing.T) {
 		{"-n3 --ntasks-per-gpu=2", "", 255, "--ntasks=3 is not a multiple"},
 		{"--ntasks-per-gpu=2", "", 255, "--ntasks-per-gpu needs --ntasks"},
 		{"-n2 --ntasks-per-gpu=2", "--gpus-per-task=1", 255, "--ntasks-per-gpu and --gpus-per-task are mutually exclusive"},
-		{"-v", "", 0, "Warning: --verbose has no effect"},
-		{"-p short,long", "", 0, "takes the first, short"},
+		{"--mail-type=BOGUS", "", 255, `Invalid --mail-type specification: "BOGUS"`},
+		{"--mail-type=end,FAILED", "", 0, `Warning: "FAILED" in --mail-type is no event`},
+		{"--mem-per-cpu=1G", "--mem=1G", 1, "line 3: --mem and --mem-per-cpu are mutually exclusive"},
+		{"-c2 -G1", "--cpus-per-gpu=4", 1, "--cpus-per-task and --cpus-per-gpu are mutually exclusive"},
+		{"--gres=gpu:2", "--gpus-per-node=1", 1, "--gres asks for 2 GPUs on each host and --gpus-per-node for 1"},
+		{"--gres=gpu:2 -N1", "--gpus=4", 1, "--gpus=4 is not what 1 hosts have at 2 each"},
+		{"-n3 --gpus-per-task=1", "--gpus=2", 1, "--gpus=2 is not what 3 tasks have"},
+		{"--gres=gpu:1", "--gpus-per-task=2", 1, "--gpus-per-task=2 is more than the 1 GPUs"},
+		{"--gres=gpu:a100:1", "--gpus=v100:1", 1, "type a100 and --gpus for v100"},
+		{"-w n1,n2", "-x n2", 1, "n2 is in both --nodelist and --exclude"},
+		{"-w n1 -n4", "--ntasks-per-node=2", 255, "--nodelist names 1 of 2 hosts"},
+		{"-t5", "--time-min=10", 1, "Invalid time-min specification"},
+		{"--gres-flags=enforce-binding", "", 255, "--gres-flags=enforce-binding is not supported"},
+		{"", "-t5\n#PBS -l nodes=2", 1, "line 4: xce does not read #PBS lines"},
+		{"", "-t5\ntrue\n#BSUB -n 4", 1, "line 5: xce does not read #BSUB lines"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			_, stderr, status := batchRequest(t, test.line, "#SBATCH -J name", "#SBATCH "+test.directive)
@@ -98,6 +114,13 @@ func TestBatchMessages(t *testing.T) {
 				t.Errorf("status %d, stderr %q", status, stderr)
 			}
 		})
+	}
+}
+
+func TestVerboseListsTheOptions(t *testing.T) {
+	_, stderr, status := batchRequest(t, "-v --ignore-pbs", "#SBATCH -t5", "#PBS -l nodes=2")
+	if want := "it: defined options it: ignore-pbs : set it: time : 5 it: verbose : set it: end of defined options"; status != 0 || strings.Join(strings.Fields(stderr), " ") != want {
+		t.Errorf("status %d, stderr %q", status, stderr)
 	}
 }
 

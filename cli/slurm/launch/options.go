@@ -2,7 +2,6 @@ package launch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -53,6 +52,10 @@ func opposite(name string) string {
 		return "container-readonly"
 	case name == "container-readonly":
 		return "container-writable"
+	case name == "exclusive":
+		return "oversubscribe"
+	case name == "oversubscribe":
+		return "exclusive"
 	case negative:
 		return plain
 	}
@@ -122,23 +125,25 @@ type options struct {
 	err error
 }
 
-// alternatives are options of which a higher layer's one replaces a lower's other.
-var alternatives = [...][]string{{"mem", "mem-per-cpu", "mem-per-gpu"}, {"requeue", "no-requeue"}, {"nodelist", "nodefile"}, {"nice", "priority"}}
+// rivals are options of which only one can be obeyed. As in Slurm, one that is written wins over one from a variable.
+var rivals = [...][]string{{"mem", "mem-per-cpu", "mem-per-gpu"}, {"cpus-per-task", "cpus-per-gpu"}, {"nodelist", "nodefile"}}
 
 // settle lays each layer over the one before, and refuses what cannot be obeyed.
 func (c *command) settle(layers ...layer) error {
 	merged := layer{}
 	for _, l := range layers {
-		for _, group := range alternatives {
-			given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !l.has(name) })
-			if len(given) > 1 {
-				return errors.New("--" + strings.Join(given, " and --") + " are mutually exclusive")
-			} else if len(given) == 1 {
-				maps.DeleteFunc(merged, func(name string, _ setting) bool { return slices.Contains(group, name) })
-			}
-		}
 		maps.DeleteFunc(merged, func(name string, _ setting) bool { return l.has(opposite(name)) })
 		maps.Copy(merged, l)
+	}
+	for _, group := range rivals {
+		given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !merged.has(name) })
+		if written := slices.DeleteFunc(slices.Clone(given), merged.fromVariable); len(written) > 0 {
+			given = written
+		}
+		if len(given) > 1 {
+			return fmt.Errorf("%s--%s are mutually exclusive", merged.where(given[0]), strings.Join(given, " and --"))
+		}
+		maps.DeleteFunc(merged, func(name string, _ setting) bool { return slices.Contains(group, name) && name != given[0] })
 	}
 	c.options = options{layer: merged}
 	for _, o := range knownOf(c.kind) {
@@ -153,8 +158,15 @@ func (c *command) settle(layers ...layer) error {
 	return c.options.err
 }
 
-// warnOfHints names the options that are accepted, but change nothing.
+// warnOfHints names the options that are accepted, but change nothing. With --verbose, it first lists all that were given.
 func (c *command) warnOfHints() {
+	if c.options.has("verbose") {
+		c.notef("defined options")
+		for _, name := range slices.Sorted(maps.Keys(c.options.layer)) {
+			c.notef("%-20s: %s", name, cmp.Or(c.options.value(name), "set"))
+		}
+		c.notef("end of defined options")
+	}
 	for _, o := range knownOf(c.kind) {
 		if o.treatment == hint && c.options.has(o.Long) && !o.met(c.options.value(o.Long)) {
 			c.remarkf("Warning: %s--%s has no effect in xce", c.options.where(o.Long), o.Long)

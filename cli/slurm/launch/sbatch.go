@@ -3,7 +3,6 @@ package launch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -54,11 +53,11 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 		err = c.settle(batch.options, c.fromEnvironment(false), typed)
 	}
 	o := &c.options
-	switch marker := batch.foreignMarker(); {
+	switch marker, line := batch.foreignDirective(); {
 	case err != nil:
 		return request, err
-	case marker != "" && len(batch.options) == 0 && !o.has("ignore-pbs"):
-		return request, errors.New("xce does not read " + marker + " lines; write them as #SBATCH lines, or give --ignore-pbs")
+	case marker != "" && !typed.has("wrap") && !o.has("ignore-pbs"):
+		return request, fmt.Errorf("line %d: xce does not read %s lines, which Slurm would obey; write them as #SBATCH lines, or give --ignore-pbs", line, marker)
 	}
 	if request.Options, err = c.job(ctx, batch.name); err != nil {
 		return request, err

@@ -100,15 +100,20 @@ func directives(text string) (layer, error) {
 	return written, nil
 }
 
-// foreignMarker returns #PBS or #BSUB, if such a line stands above the first command.
-func (s *batchScript) foreignMarker() string {
+// foreignDirective finds the first #PBS or #BSUB line that Slurm would obey. It reads those among the first hundred other lines too.
+func (s *batchScript) foreignDirective() (marker string, number int) {
+	others := 0
 	for line := range strings.Lines(s.text) {
-		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
-			break
+		if number++; line[0] != '#' && line != "\n" {
+			if others++; others >= 100 {
+				break
+			}
 		}
-		if marker, _, _ := strings.Cut(line, " "); marker == "#PBS" || marker == "#BSUB" {
-			return marker
+		for _, marker := range []string{"#PBS", "#BSUB"} {
+			if rest, marked := strings.CutPrefix(line, marker); marked && strings.HasPrefix(strings.TrimSpace(rest), "-") {
+				return marker, number
+			}
 		}
 	}
-	return ""
+	return "", 0
 }

@@ -147,7 +147,13 @@ func (c *command) resources(job *api.Options, s shape) int64 {
 	default:
 		job.HostMem = perHost
 	}
-	job.AllMem = o.first("mem", "mem-per-cpu") != "" && job.Mem+job.HostMem == 0
+	switch job.AllMem = o.first("mem", "mem-per-cpu") != "" && job.Mem+job.HostMem == 0; {
+	case job.AllMem:
+	case o.has("mem-per-cpu"):
+		job.MemBasis = string(model.MemForSlot)
+	case o.has("mem"):
+		job.MemBasis = string(model.MemForHost)
+	}
 
 	maps.Copy(job.Require, read(o, "constraint", option.ParseConstraint))
 	maps.Copy(job.Resources, read(o, "licenses", func(text string) (map[string]int64, error) {

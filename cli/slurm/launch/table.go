@@ -48,7 +48,7 @@ const byName = "*"
 // table has every option of Slurm's three commands, so that a prefix is as unique here as there.
 var table = [...]entry{
 	{all, "J|job-name=NAME", obeyed, "the name of the job or step", byName},
-	{all, "p|partition=QUEUE", perJob, "the queue to wait in", byName},
+	{all, "p|partition=QUEUE,...", perJob, "the queue to wait in; of several, the first that has room", byName},
 	{all, "A|account=PROJECT", perJob, "the project to account to", byName},
 	{all, "t|time=LIMIT", obeyed, "MINUTES, HH:MM:SS or DAYS-HH:MM:SS", "TIMELIMIT"},
 	{all, "signal=[B:]SIGNAL[@SECONDS]", perJob, "signal the steps, or with B: the script, before the limit", byName},
@@ -63,6 +63,7 @@ var table = [...]entry{
 
 	{all, "n|ntasks=N", obeyed, "the number of tasks", ""},
 	{all, "N|nodes=MIN[-MAX]", obeyed, "the number of hosts", ""},
+	{all, "use-min-nodes", obeyed, "of a range of hosts take the fewest, not all that are free", ""},
 	{all, "ntasks-per-node|tasks-per-node=N", obeyed, "tasks on each host", ""},
 	{all, "c|cpus-per-task=N", obeyed, "slots for each task", ""},
 	{all, "mem=SIZE", obeyed, "memory on each host; 0 for all of it", "MEM_PER_NODE"},
@@ -117,6 +118,7 @@ var table = [...]entry{
 	{sbatch, "ignore-pbs", obeyed, "take #PBS and #BSUB lines for comments", byName},
 	{sbatch | srun, "test-only", obeyed, "check the job, and submit nothing", ""},
 	{all, "Q|quiet", obeyed, "print errors only", ""},
+	{all, "v|verbose", obeyed, "list the options that were given", ""},
 
 	{srun, "jobid=ID", obeyed, "start a step within this job", ""},
 	{srun, "r|relative=N", obeyed, "start at the job's host number N", ""},
@@ -139,9 +141,9 @@ var table = [...]entry{
 	{all, "M|clusters|cluster=", already, option.Cluster + " all", byName},
 	{all, "m|distribution=", already, "block block:* block:block block:cyclic", byName},
 	{all, "time-min=", already, "*", ""},
-	{all, "use-min-nodes", already, "*", ""},
 	{all, "s|oversubscribe", already, "*", ""},
 	{all, "gpu-bind=", already, "none closest", byName},
+	{all, "gres-flags=", already, "disable-binding", byName},
 	{all, "profile=", already, "none", byName},
 	{sbatch | salloc, "wait-all-nodes=", already, "0 1", ""},
 	{sbatch, "i|input=", already, "/dev/null none", byName},
@@ -150,8 +152,6 @@ var table = [...]entry{
 	{srun, "quit-on-interrupt", already, "*", ""},
 	{salloc, "no-bell", already, "*", ""},
 
-	{all, "gres-flags=", hint, "disable-binding", byName},
-	{all, "v|verbose", hint, "", ""},
 	{srun, "W|wait=", hint, "0", byName},
 
 	{all, "h|help", obeyed, "print this", ""},

@@ -1,0 +1,87 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+)
+
+// checkConflicts refuses a job's options where obeying one would drop another.
+func (o *options) checkConflicts(job *api.Options, s shape) {
+	if i := slices.IndexFunc(s.on, func(host string) bool {
+		_, avoided := slices.BinarySearch(s.avoid, host)
+		return avoided
+	}); i >= 0 {
+		o.conflict("%.64s is in both --nodelist and --exclude", s.on[i])
+	}
+	if len(s.on) > 0 && int(job.Hosts) > len(s.on) {
+		o.fail("--nodelist names %d of %d hosts, which xce does not support; name them all", len(s.on), job.Hosts)
+	}
+	if least := api.SecondsOf(read(o, "time-min", option.ParseLimit)); job.TimeLimit > 0 && least > job.TimeLimit {
+		o.conflict("Invalid time-min specification: it is above --time")
+	}
+	o.checkGPUCounts(job, s)
+	o.checkGPUTypes()
+}
+
+// conflict is fail for options that are each well formed, which Slurm does not take for bad usage.
+func (o *options) conflict(format string, args ...any) {
+	o.err = cmp.Or(o.err, fmt.Errorf(format, args...))
+}
+
+func (o *options) checkGPUCounts(job *api.Options, s shape) {
+	amounts, _, _ := option.ParseGres(o.value("gres"))
+	perHost, perTask, total := o.hostGPUs(), o.gpuCount("gpus-per-task"), o.gpuCount("gpus")
+	hosts := int64(max(job.Hosts, 1))
+	switch other := o.gpuCount("gpus-per-node"); {
+	case amounts[model.GPU] > 0 && other > 0 && amounts[model.GPU] != other:
+		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", amounts[model.GPU], other)
+	case total > 0 && perHost > 0 && (total%perHost != 0 || total/perHost < hosts || total/perHost > max(hosts, int64(s.mostHosts))):
+		o.conflict("--gpus=%d is not what %d hosts have at %d each; give GPUs either in all or for each host", total, hosts, perHost)
+	case total > 0 && perTask > 0 && (total%perTask != 0 || total/perTask != int64(job.Tasks)):
+		o.conflict("--gpus=%d is not what %d tasks have at --gpus-per-task=%d; give one", total, job.Tasks, perTask)
+	case perHost > 0 && perTask > perHost:
+		o.conflict("--gpus-per-task=%d is more than the %d GPUs that are asked for on each host", perTask, perHost)
+	}
+}
+
+func (o *options) checkGPUTypes() {
+	const label = model.GPU + "_type"
+	first, kind := "", ""
+	for _, name := range []string{"gres", "gpus", "gpus-per-node", "gpus-per-task", "constraint"} {
+		var labels map[string]string
+		switch name { // resources has vetted them
+		case "gres":
+			_, labels, _ = option.ParseGres(o.value(name))
+		case "constraint":
+			labels, _ = option.ParseConstraint(o.value(name))
+		default:
+			_, labels, _ = option.ParseGres("gpu:" + o.value(name))
+		}
+		if kind == "" {
+			first, kind = name, labels[label]
+		} else if cmp.Or(labels[label], kind) != kind {
+			o.conflict("--%s asks for GPUs of the type %s and --%s for %s; a host has one type", first, kind, name, labels[label])
+		}
+	}
+}
+
+// checkMailType refuses a list in which Slurm would find no event, and names the other words that it would skip.
+func (c *command) checkMailType() {
+	const events = "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS"
+	o := &c.options
+	words := strings.Split(o.value("mail-type"), ",")
+	unknown := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(strings.Fields(events), strings.ToUpper(word)) })
+	switch {
+	case !o.has("mail-type") || len(unknown) == 0:
+	case len(unknown) == len(words):
+		o.fail("%sInvalid --mail-type specification: %.40q is not one of %s", o.where("mail-type"), unknown[0], strings.ReplaceAll(events, " ", ", "))
+	default:
+		c.remarkf("Warning: %s%.40q in --mail-type is no event, and is skipped, as in Slurm", o.where("mail-type"), unknown[0])
+	}
+}
