@@ -42,18 +42,25 @@ func TestLaunchOverHosts(t *testing.T) {
 	s := newSite(t, "4", "w1", "w2")
 	const where = `sh -c 'echo \$SLURM_PROCID \$SLURMD_NODENAME \$SLURM_NODEID \$SLURM_LOCALID'`
 	for name, test := range map[string]struct{ line, want string }{
-		"job":      {`job -N2 -n3 -c2 --wrap 'echo $SLURM_JOB_NODELIST $SLURM_TASKS_PER_NODE $SLURM_JOB_CPUS_PER_NODE'`, "w1,w2 2,1 4,2"},
-		"step":     {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
-		"one each": {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},
-		"chosen":   {`job -N2 --wrap "for how in -ww2 -xw1 -r1; do srun \$how ` + where + `; done"`, "0 w2 0 0\n0 w2 0 0\n0 w2 0 0"},
+		"job": {`job -N2 -n3 -c2 --wrap 'echo $SLURM_JOB_NODELIST $SLURM_TASKS_PER_NODE $SLURM_JOB_CPUS_PER_NODE'`, "w[1-2] 2,1 4,2"},
+		"compressed": {`job -N2 --ntasks-per-node=2 --wrap 'echo $SLURM_TASKS_PER_NODE $SLURM_JOB_CPUS_PER_NODE; scontrol show hostnames
+			srun sh -c "echo \$SLURM_STEP_NODELIST \$SLURM_STEP_TASKS_PER_NODE" | uniq -c | xargs'; salloc -Q -N2 printenv SLURM_NODELIST`,
+			"2(x2) 2(x2)\nw1\nw2\n4 w[1-2] 2(x2)\nw[1-2]"},
+		"as many as fit": {`job -N2 --exclusive --wrap 'srun -c2 echo x | wc -l'; job -N2 --exclusive -c2 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "4\n2(x2)"},
+		"free hosts":     {`job -N1-3 --wrap 'echo $SLURM_NNODES'; job -N1-3 --use-min-nodes --wrap 'echo $SLURM_NNODES'`, "2\n1"},
+		"process id":     {`job --wrap 'echo $(($$ - SLURM_TASK_PID)); srun sh -c "echo \$((\$\$ - SLURM_TASK_PID))"'`, "0\n0"},
+		"shared file":    {`echo old >out; job -a 1-3%1 --wrap 'echo $SLURM_ARRAY_TASK_ID'`, "3"},
+		"step":           {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
+		"one each":       {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},
+		"chosen":         {`job -N2 --wrap "for how in -ww2 -xw1 -r1; do srun \$how ` + where + `; done"`, "0 w2 0 0\n0 w2 0 0\n0 w2 0 0"},
 		"side by side": {`job -N2 --wrap 'for i in 1 2; do srun -N1 -n1 sh -c "touch on.\$XCE_HOST; until test -e on.w1 -a -e on.w2; do sleep 0.1; done" & done; wait; ls on.*'`,
 			"on.w1\non.w2"},
 		"files":       {`srun -Q -N2 -n4 -o '%N.%n' echo x; tail w?.?`, "==> w1.0 <==\nx\nx\n\n==> w2.1 <==\nx\nx"},
 		"excluded":    {`job -x w1 --wrap 'echo $SLURM_NODELIST'; job -w 'w[1-2]' --wrap 'echo $SLURM_NNODES'`, "w2\n2"},
-		"range":       {`job -N1-2 -n6 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "3,3"},
+		"range":       {`job -N1-2 -n6 --wrap 'echo $SLURM_TASKS_PER_NODE'`, "3(x2)"},
 		"host memory": {`id=$(sbatch --parsable -W -n6 --mem=1G --wrap true); scontrol -d show job $id | grep -c ' Mem=1024 '`, "2"},
-		"array": {`job -a 4 --wrap 'echo $((SLURM_JOB_ID % 1000)); srun -o s.%j echo step; cat s.$SLURM_JOB_ID; squeue -h -j $SLURM_JOB_ID -o %K'
-			job -d afterok:$(ls s.* | cut -c3-) --wrap 'echo next'`, "4\nstep\n4\nnext"},
+		"array": {`id=$(sbatch --parsable -W -a 4,6 -o 'o.%j' --wrap 'echo $SLURM_JOB_ID $SLURM_ARRAY_TASK_ID; srun -o s.%j printenv SLURM_JOB_ID')
+			for n in $((id+1)) $id; do cat o.$n s.$n | sed "s/^$n/own/"; done; job -d afterok:$((id+1)) --wrap 'echo next'`, "own 4\nown\nown 6\nown\nnext"},
 		"cluster":   {`sbatch -M xce --wrap true | anonymous; sbatch --parsable -M xce --wrap true | cut -d';' -f2`, "Submitted batch job N on cluster xce\nxce"},
 		"plain job": {`$XCE job run --quiet --hosts 2 sh -c 'srun printenv SLURMD_NODENAME | sort; $XCE job rsh w2 echo \$XCE_HOST'`, "w1\nw2\nw2"},
 		"nested":    {`job --wrap 'srun srun echo inner'`, "inner"},
@@ -68,6 +75,37 @@ func TestLaunchOverHosts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s.For(t).AwaitIdle() // the last case's job may not have ended, and would change where this one goes
 			if got := s.within(t).output(test.line); got != test.want {
+				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
+			}
+		})
+	}
+}
+
+func TestVariablesFollowAChange(t *testing.T) {
+	s := newSite(t, "8", "w1", "w2")
+	s.Apply("queues: [{name: batch, default: true}, {name: short, max_time: 5m}]\nresources: {matlab: 4}\n")
+	// after changes a held job, runs it, and prints what its script and then a task see.
+	const after = `after() {
+		id=$(sbatch --parsable -H -o out.%x $1 --wrap "echo $3; srun sh -c 'echo $3' | uniq -c | xargs") &&
+		eval "$2" >/dev/null && scontrol release $id && $XCE job wait $id >/dev/null 2>&1 && cat out.${4:-wrap}; }
+		`
+	const update = `scontrol update JobId=$id `
+	for name, test := range map[string]struct{ line, want string }{
+		"tasks": {`after -n4 '` + update + `NumTasks=2' '$SLURM_NTASKS $SLURM_NPROCS'`, "2 2\n2 2 2"},
+		"hosts": {`after '-N1 --ntasks-per-node=4' '` + update + `NumNodes=2' '$SLURM_NNODES $SLURM_NTASKS_PER_NODE $SLURM_TASKS_PER_NODE'`, "2 2 2(x2)\n4 2 2 2(x2)"},
+		"names": {`after '-J a -A x -q low' '` + update + `JobName=b Account=y QOS=high Partition=short' '$SLURM_JOB_NAME $SLURM_JOB_ACCOUNT $SLURM_JOB_QOS $SLURM_JOB_PARTITION' b`,
+			"b y high short\n1 b y high short"},
+		"licences":        {`after '-L matlab' '$XCE job modify $id --resource matlab=3' '$SLURM_JOB_LICENSES'`, "matlab:3\n1 matlab:3"},
+		"memory by CPU":   {`after --mem-per-cpu=100 '` + update + `CPUsPerTask=3' '$SLURM_CPUS_PER_TASK $SLURM_MEM_PER_CPU $SLURM_MEM_PER_NODE'`, "3 100\n1 3 100"},
+		"memory by node":  {`after --mem=100 '` + update + `NumTasks=2' '$SLURM_MEM_PER_NODE'`, "100\n2 100"},
+		"memory replaced": {`after '-N1 -n2 --mem-per-cpu=100' '` + update + `MinMemoryNode=300' '$SLURM_MEM_PER_CPU $SLURM_MEM_PER_NODE'`, "300\n2 300"},
+		"partitions": {`for t in 1 10; do job -p short,batch -t $t --wrap 'echo $SLURM_JOB_PARTITION'; done; sbatch -p batch,nope --wrap true 2>&1 | grep -c 'Invalid partition'`,
+			"short\nbatch\n1"},
+		"requeued": {`id=$(sbatch --parsable -W -o out --wrap 'echo try $SLURM_RESTART_COUNT'); scontrol requeue $id; $XCE job wait $id >/dev/null 2>&1; cat out`, "try 1"},
+		"exported": {`job --export=ALL,SLURM_NTASKS=7,SLURM_CPUS_PER_TASK=3,SLURM_JOB_NAME=x --wrap 'echo $SLURM_NTASKS $SLURM_CPUS_PER_TASK $SLURM_JOB_NAME'`, "7 1 wrap"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := s.within(t).output(after + test.line); got != test.want {
 				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
 			}
 		})

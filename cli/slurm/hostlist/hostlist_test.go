@@ -79,3 +79,11 @@ func FuzzExpandUndoesCompress(f *testing.F) {
 		}
 	})
 }
+
+func TestCounts(t *testing.T) {
+	for list, want := range map[string][]int32{"8(x2),4": {8, 8, 4}, "8,4,4": {8, 4, 4}, "2(x9)": {2, 2, 2}, "1,x": {1, 0, 0}} {
+		if got := Counts(list, 3); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v", list, got)
+		}
+	}
+}
