@@ -2,6 +2,7 @@ package leader
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"xce/fsm/model"
@@ -127,6 +128,27 @@ func TestNewsOfFormat2IsLoggedOnceAndOnlyThen(t *testing.T) {
 		}
 		if c.sync("w2", offerOf(model.Format2)); c.view.Host("w2").State() != model.WorkerOK {
 			t.Errorf("format %d: a host whose fault has ended is %s", format, c.view.Host("w2").State())
+		}
+	}
+}
+
+func TestElementsOfSbatchOnNewAndOldHosts(t *testing.T) {
+	c := newCluster(t, model.Format2)
+	array, _ := model.ParseArray("1-2")
+	request := &model.Request{Hosts: 1, Tasks: 1, PerTask: model.Amounts{{Name: model.Slots, N: 1}}}
+	c.log(&state.Submit{Spec: model.Spec{Name: "a", Frontend: model.Sbatch, Array: array, Request: request, Launch: &model.Launch{Output: model.TextOf("%x.%i")}}})
+	for elem := range int32(2) {
+		c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1, Elem: elem}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}})
+	}
+	reply, _ := c.sync("w1", offerOf(model.Format2))
+	if len(reply.Launches) != 1 || reply.Tasks[0].Setting.ElementID != 2 || reply.Tasks[1].Setting.ElementID != 1 {
+		t.Errorf("a new host got %+v", reply)
+	}
+	reply, _ = c.sync("w1", offerOf(0))
+	for i, id := range []string{"2", "1"} {
+		launch := reply.Launches[reply.Tasks[i].Setting.Launch].Launch
+		if model.FormatOf(reply) != model.Format1 || launch.Output.String() != "a."+id || !strings.Contains(launch.Env.String(), "SLURM_JOB_ID:="+id+"\x00") {
+			t.Errorf("an old host got the output %s and the environment %q", launch.Output, launch.Env)
 		}
 	}
 }

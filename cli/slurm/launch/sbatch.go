@@ -89,7 +89,7 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 	return request, o.err
 }
 
-// awaitBatch exits as the job did or, for an array, as its worst element.
+// awaitBatch exits as the job did or, for an array, as its worst element. As in Slurm, a script that a signal ended gives 1.
 func (c *command) awaitBatch(ctx context.Context, id string) error {
 	progress, err := c.client.Wait(ctx, id)
 	for ; model.KindOf(err) == model.Unavailable && ctx.Err() == nil; progress, err = c.client.Wait(ctx, id) {
@@ -99,13 +99,17 @@ func (c *command) awaitBatch(ctx context.Context, id string) error {
 		return err
 	}
 	worst := exitStatus(exitFailed)
-	for job, err := range c.client.Jobs(ctx, api.ListRequest{IDs: []string{id}, States: []model.State{model.Exit}, Expand: true, Fold: true}) {
+	for job, err := range c.client.Jobs(ctx, api.ListRequest{IDs: []string{id}, States: []model.State{model.Exit}, Expand: true, Fold: true, Details: true}) {
 		if err != nil {
 			return err
 		}
-		if job.Reason == string(model.Failed) {
+		if job.Reason == string(model.Failed) && !endedBySignal(&job) {
 			worst = max(worst, statusOf(&job))
 		}
 	}
 	return worst
+}
+
+func endedBySignal(job *api.Job) bool {
+	return job.Details != nil && len(job.Steps) > 0 && job.Steps[0].WaitStatus%256 != 0
 }
