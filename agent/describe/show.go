@@ -63,7 +63,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 // details gives one element's paths, or else the patterns that they follow.
 func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one bool) *api.Details {
 	details := &api.Details{
-		Frontend: string(job.SubmittedWith()), Singleton: job.Singleton,
+		Frontend: string(job.SubmittedWith()), Singleton: job.Singleton, MemBasis: string(job.MemBasis),
 		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
 		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
 		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
@@ -74,7 +74,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 	if job.Array != nil {
 		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
 	}
-	details.MemPerSlot, details.Awaits = memPerSlot(job, request), d.awaits(job)
+	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.awaits(job)
 	for _, dependency := range job.After {
 		details.After = append(details.After, dependency.String())
 	}

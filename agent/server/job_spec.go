@@ -14,6 +14,9 @@ import (
 func specOf(o *api.Options) (spec model.Spec, err error) {
 	spec = model.Spec{Key: o.Key, Retries: o.Retries, KeepGoing: o.KeepGoing, Frontend: model.Frontend(o.Frontend), Singleton: o.Singleton}
 	spec.HostsNamed, spec.TasksNamed = o.Hosts > 0, o.Tasks > 0 && o.Frontend == "" // front ends always give their tasks
+	if o.Mem+o.HostMem > 0 {
+		spec.MemBasis = model.MemBasis(o.MemBasis)
+	}
 	if o.EachHost {
 		spec.Spread = model.EachHost
 	} else if o.EachTask {

@@ -17,6 +17,8 @@ type Spec struct {
 
 	MemPerSlot bool `cbor:",omitempty" format:"2"` // its memory came from default_mem_per_slot, and follows its slots and its queue
 
+	MemBasis MemBasis `cbor:",omitempty" format:"2"`
+
 	Frontend  Frontend `cbor:",omitempty" format:"2"`
 	Singleton bool     `cbor:",omitempty" format:"2"` // it waits for its owner's earlier jobs of the same name
 

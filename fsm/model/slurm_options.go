@@ -88,7 +88,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	perGPU("SLURM_CPUS_PER_GPU", slots*tasks)
 	perGPU("SLURM_MEM_PER_GPU", mem>>20)
 
-	perSlot := r.PerHost.Get(Mem) == 0 && (j.MemPerSlot || asked("SLURM_MEM_PER_CPU"))
+	perSlot := j.HasMemPerSlot(r)
 	setCount("SLURM_MEM_PER_CPU", r.PerTask.Get(Mem)/slots>>20, perSlot)
 	if _, own := given["SLURM_MEM_PER_NODE:"]; mem > 0 && !perSlot && (gpus == 0 || !asked("SLURM_MEM_PER_GPU")) && !own {
 		env = append(env, "SLURM_MEM_PER_NODE:={mem_mb}")

@@ -27,6 +27,8 @@ type Change struct {
 	Require                *[]model.Label
 	Exclusive, Rerunnable  *bool
 	Begin                  *model.Time
+
+	MemBasis model.MemBasis `cbor:",omitempty" format:"2"` // what the memory in PerTask is for, if not for each task
 }
 
 func (c *Modify) apply(s *State, by *model.Caller) Result {
@@ -103,6 +105,8 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 			keepNamedCounts(spec, &request, change)
 		}
 	}
+	c = c.withMemory(spec, &request)
+	change = &c.Change
 	reviseShape(&request, old, change)
 	for _, amount := range change.PerTask {
 		request.PerTask = request.PerTask.With(amount.Name, amount.N)
