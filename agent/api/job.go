@@ -105,12 +105,8 @@ type Details struct {
 	KeepGoing bool     `json:"keep_going,omitempty"`
 	Warning   *Warning `json:"warning,omitempty"`
 	HostMem   int64    `json:"host_mem,omitempty"`
-<<<<<<< Updated upstream
-	// Hold says that it waits for a release, or would if it were requeued, or, of an array, that some element does.
-=======
 	MemBasis  string   `json:"mem_basis,omitempty"`
-	// Hold says that it waits for a release or, of an array, that some element does.
->>>>>>> Stashed changes
+	// Hold says that it waits for a release, or would if it were requeued, or, of an array, that some element does.
 	Hold bool `json:"hold,omitempty"`
 	// These four are as in the submit.
 	GPUsPerTask  int32 `json:"gpus_per_task,omitempty"`
