@@ -23,6 +23,7 @@ type pipeline struct {
 const everyCondition = "ok fail any start each"
 
 var pipelines = []pipeline{
+	{"no-dependents", "none", func(p *pipelineRun, _ string) { p.parentArray() }}, // for comparison
 	{"whole", everyCondition, func(p *pipelineRun, when string) {
 		p.parentArray()
 		p.submit(array(fmt.Sprint("1-", p.n)), after(when+":1"))
@@ -131,16 +132,16 @@ func newPipelineRun(t testing.TB, n int) *pipelineRun {
 
 // finish ends the parents in an order, and sees that nothing still waits for them.
 func (p *pipelineRun) finish(order, failing string) {
+	if failing != "killed" {
+		for _, ref := range p.parents {
+			p.start(ref)
+		}
+	}
 	switch order {
 	case "reversed":
 		slices.Reverse(p.parents)
 	case "scattered":
 		rand.New(rand.NewPCG(1, 2)).Shuffle(len(p.parents), func(i, j int) { p.parents[i], p.parents[j] = p.parents[j], p.parents[i] })
-	}
-	for _, ref := range p.parents {
-		if failing != "killed" {
-			p.start(ref)
-		}
 	}
 	for _, ref := range p.parents {
 		if failing == "killed" {
