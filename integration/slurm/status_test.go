@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func TestStatusFollowsJobs(t *testing.T) {
 	awaitAnswer(t, "squeue -h -o %i:%t:%r", "2_[3-1000000%2]:PD:JobArrayTaskLimit 2_1:R:None 2_2:R:None")
 	wantAnswer(t, "sacct -nXP -j 2_500,2_501 -o jobid,state", "2_500|PENDING 2_501|PENDING")
 	wantAnswer(t, "sinfo -h -o %P:%t:%C", "normal*:mix:2/2/0/4")
-	wantAnswer(t, "scontrol hold 2_[3-9]", "")
+	wantAnswer(t, "scontrol uhold 2_[3-9]", "")
 	wantAnswer(t, "scontrol update JobId=2 TimeLimit=90 Comment=later", "")
 	wantAnswer(t, "squeue -h -j 2_[9-11] -r -S i -o %i:%r:%l:%k",
 		"2_9:JobHeldUser:1:30:00:later 2_10:JobArrayTaskLimit:1:30:00:later 2_11:JobArrayTaskLimit:1:30:00:later")
@@ -74,9 +75,40 @@ func TestStatusFollowsJobs(t *testing.T) {
 	c1.Apply("settings: {keep_finished: 1s}")
 	rig.Eventually(t, "the records expire", func() bool { return len(c1.Jobs("--all")) == 0 })
 	wantAnswer(t, "sacct -nP -j 1,2_7,3 -o JobID,State", "1|FAILED 2_7|FAILED 3|COMPLETED")
-	wantAnswer(t, "squeue -h -j 3", "")
-	if got := ask(t, rig.Patience, "squeue -j 4"); got.Status != 1 || !strings.Contains(got.Stderr, "Invalid job id") {
-		t.Errorf("a job that was never submitted: %v", got)
+	for _, line := range []string{"squeue -j 3", "squeue -t all -j 3", "scontrol show job 3", "squeue -j 4"} {
+		if got := ask(t, rig.Patience, line); got.Status != 1 || !strings.Contains(got.Stderr, "Invalid job id") {
+			t.Errorf("%s: %v", line, got)
+		}
+	}
+}
+
+// The values are those that Slurm 22.05 gives, but for the ids of elements, which it deals out as they start.
+func TestStatusOfSlurmsJobs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "4", "n1")
+	await := func(line, want string) {
+		t.Helper()
+		rig.Eventually(t, line+" gives "+want, func() bool { return strings.Join(strings.Fields(s.output(line)), " ") == want })
+	}
+	s.output(`sbatch --wrap 'kill -9 $$'; sbatch --wrap 'exit 137'; sbatch --wrap 'srun sh -c "kill -9 \$\$"; true'`)
+	await("sacct -nP -j 1,2,3 -o jobid,state,exitcode",
+		"1|FAILED|0:9 1.batch|CANCELLED|0:9 2|FAILED|9:0 2.batch|FAILED|9:0 3|COMPLETED|0:0 3.batch|COMPLETED|0:0 3.0|CANCELLED|0:9")
+
+	s.output("sbatch -J a -a 1-3%1 --mem-per-cpu=50 -c2 -o %j.out --wrap 'sleep 600'; sbatch -J a -d afterany:1,afterok:4,singleton --mem=100 --wrap true")
+	await("squeue -h -S i -o '%i|%A|%t|%m|%E'", "4_1|5|R|50M|(null) 4_[2-3%1]|4|PD|50M|(null) 7|7|PD|100M|afterok:4_*(unfulfilled),singleton(unfulfilled)")
+	await("squeue -hr -j 4 -t pd -O stdout:0 | xargs -n1 basename", "6.out 4.out")
+	await("sacct -nXP --name a -o jobid,jobidraw", "4_1|5")
+	await("scontrol update JobId=7 NumTasks=3 && squeue -h -j 7 -O tres-alloc:0", "cpu=3,mem=100M,node=1,billing=3")
+	await("scontrol update JobId=7 MinMemoryCPU=20 && scontrol update JobId=7 CPUsPerTask=2 && squeue -h -j 7 -O minmemory:0:,tres-alloc:0", "20M:cpu=6,mem=120M,node=1,billing=6")
+
+	s.output("scontrol hold 5")
+	await("squeue -h -j 5 -o %T:%r:%Q", "RUNNING:JobHeldAdmin:0")
+	s.output("scontrol requeue 5")
+	await("squeue -h -j 5 -o %i:%A:%T:%r", "4_1:5:PENDING:JobHeldAdmin")
+	await("scontrol uhold 5 && squeue -h -j 5 -o %r", "JobHeldUser")
+
+	if load := s.output("sinfo -h -o '%O %e'"); !regexp.MustCompile(`^\d+\.\d\d [1-9]\d*$`).MatchString(load) {
+		t.Errorf("the load and the free memory are %q", load)
 	}
 }
 

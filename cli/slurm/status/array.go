@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"xce/agent/api"
@@ -16,10 +17,27 @@ func eachElement(j *job, visit func(*job)) {
 	}
 	element := *j
 	element.Array, element.unfolded = nil, true
+	next := j.ElementID
 	for element.ID = range j.ElementIDs() {
-		element.indexes = element.ID[len(j.base)+1:]
+		if element.indexes = element.ID[len(j.base)+1:]; next != 0 {
+			element.ElementID, next = j.wrapID(next), next+1
+		}
 		visit(&element)
 	}
+}
+
+// wrapID turns the id that follows the array's reserved ones into the array's own, which its last element has.
+func (j *job) wrapID(id uint64) uint64 {
+	base, _ := strconv.ParseUint(j.base, 10, 64) // the cluster wrote it
+	return either(id == base+uint64(j.ArraySize), base, id)
+}
+
+// hasLast reports whether the element that has the array's own id is in the row.
+func (j *job) hasLast() bool {
+	if j.Array == nil || j.ElementID == 0 {
+		return j.isLast()
+	}
+	return number(int64(j.wrapID(j.ElementID+uint64(j.Array.Total)-1))) == j.base
 }
 
 // path returns one of the job's files, which an element that shared a row has only as a pattern.
@@ -33,14 +51,15 @@ func (j *job) path(file string) string {
 
 // gatherer passes jobs on, but joins the elements of an array that never started and stand alike, as in 17_[2,5-9%2].
 type gatherer struct {
-	visit   func(*job)
-	partial bool // only some elements were asked for, so the throttle is left out
-	groups  []*group
+	visit  func(*job)
+	query  *query
+	groups []*group
 }
 
 type group struct {
-	first *job
-	spans []model.Span
+	first   *job
+	spans   []model.Span
+	hasLast bool
 }
 
 func (g *gatherer) add(j *job) {
@@ -48,7 +67,7 @@ func (g *gatherer) add(j *job) {
 		g.flush()
 	}
 	array, err := model.ParseArray(j.indexes)
-	if err != nil || j.StartTime != nil || j.state == completed || j.expired {
+	if err != nil || j.StartTime != nil || j.Attempt > 0 || j.state == completed || j.expired {
 		eachElement(j, g.visit)
 		return
 	}
@@ -57,16 +76,21 @@ func (g *gatherer) add(j *job) {
 		i, g.groups = len(g.groups), append(g.groups, &group{first: j})
 	}
 	g.groups[i].spans = append(g.groups[i].spans, array.Spans...)
+	g.groups[i].hasLast = g.groups[i].hasLast || j.hasLast()
 }
 
 // flush must follow the last add.
 func (g *gatherer) flush() {
 	for _, group := range g.groups {
-		j := group.first
-		if len(group.spans) > 1 || group.spans[0].Count > 1 {
+		// In Slurm the array's own record stands for a range, until its last element starts.
+		j, partial := group.first, g.query.singlesOut(group.first)
+		if len(group.spans) > 1 || group.spans[0].Count > 1 || group.hasLast && !partial {
+			if j.askedByOwnID = false; group.hasLast {
+				j.ElementID = 0
+			}
 			j.indexes = formatSpans(group.spans)
 			j.Array = &api.ArraySummary{Indexes: j.indexes}
-			if j.Throttle > 0 && !g.partial {
+			if j.Throttle > 0 && !partial {
 				j.indexes += "%" + number(j.Throttle)
 			}
 			j.ID = j.base + "_[" + j.indexes + "]"

@@ -13,7 +13,6 @@ import (
 
 	"xce/agent/api"
 	"xce/fsm/model"
-	"xce/fsm/model/policyfile"
 )
 
 // noon is the time of every test. It is local, so the output is the same in any zone.
@@ -32,6 +31,7 @@ type canned struct {
 	mu        sync.Mutex
 	answers   int // how many calls it answers before it loses its leader; negative for all
 	lastCalls []any
+	lastList  api.ListRequest
 }
 
 func (c *canned) start(t *testing.T) *canned {
@@ -89,9 +89,14 @@ func (c *canned) answer(path string, body []byte) any {
 	case api.QueueList.Path:
 		return c.queues
 	case api.ConfigShow.Path:
-		policy := model.DefaultPolicy()
-		policy.Resources, policy.Shares.Projects = model.Amounts{{Name: "matlab", N: 10}}, model.Amounts{{Name: "chip", N: 3}}
-		return api.Config{YAML: string(policyfile.Render(policy))}
+		return map[string]any{"yaml": "from_a_later_release: 1", "policy": map[string]any{
+			"keep_finished": 3600, "resources": map[string]int{"matlab": 10}, "project_shares": map[string]int{"chip": 3}, "from_a_later_release": 1,
+		}}
+	case api.LimitList.Path:
+		return []api.Limit{}
+	case api.JobShow.Path:
+		id := decoded[api.JobRequest](body).ID
+		return c.jobs[slices.IndexFunc(c.jobs, func(j api.Job) bool { return j.ID == id })]
 	case api.UsageReport.Path:
 		return []api.Usage{}
 	case api.JobControl.Path:
@@ -103,23 +108,29 @@ func (c *canned) answer(path string, body []byte) any {
 }
 
 func (c *canned) list(request api.ListRequest) (reply api.ListReply) {
-	named := func(id string) bool {
+	c.lastList = request
+	named := func(id string, own uint64) bool {
 		base, _, _ := strings.Cut(id, "_")
-		return slices.Contains(request.IDs, id) || slices.Contains(request.IDs, base)
+		return slices.Contains(request.IDs, id) || slices.Contains(request.IDs, base) || slices.Contains(request.IDs, number(int64(own)))
 	}
 	for _, gone := range c.expired {
-		if named(gone.ID) && request.Cursor == "" {
+		if named(gone.ID, gone.ElementID) && request.Cursor == "" {
 			reply.Expired = append(reply.Expired, gone)
 		}
 	}
 	for i := len(request.Cursor); i < len(c.jobs); i++ {
-		j := c.jobs[i]
-		if (len(request.IDs) == 0 || named(j.ID)) && (j.EndTime == nil || request.All && (request.Since == nil || !j.EndTime.Before(*request.Since))) {
+		if j := c.jobs[i]; (len(request.IDs) == 0 || named(j.ID, j.ElementID)) && passes(&request, &j) {
 			reply.Jobs, reply.Cursor = []api.Job{j}, strings.Repeat("+", i+1)
 			break
 		}
 	}
 	return reply
+}
+
+func passes(r *api.ListRequest, j *api.Job) bool {
+	return (j.EndTime == nil || (r.All || len(r.States) > 0) && (r.Since == nil || !j.EndTime.Before(*r.Since))) &&
+		allows(r.States, j.State) && allows(r.Users, j.User) && allows(r.Queues, j.Queue) && allows(r.Names, j.Name) &&
+		(len(r.Hosts) == 0 || slices.ContainsFunc(j.Hosts, func(host string) bool { return slices.Contains(r.Hosts, host) }))
 }
 
 // run takes a command line whose words are separated by spaces, and in which · stands for a space within a word.
@@ -145,10 +156,11 @@ func (c *canned) run(t *testing.T, line string) (stdout, stderr string, status i
 func cannedJob(id, name string, state model.State, reason string, edits ...func(*api.Job)) api.Job {
 	j := api.Job{
 		ID: id, Name: name, User: "ann", Queue: "batch", State: state, Reason: reason, Slots: 1, Tasks: 1, SubmitTime: *ago(time.Hour),
-		Details: &api.Details{UID: 1000, Labels: map[string]string{"via": "sbatch"}},
+		Details: &api.Details{UID: 1000, Frontend: "sbatch"},
 	}
 	if _, indexes, several := strings.Cut(id, "["); several {
-		j.Array = &api.ArraySummary{Indexes: strings.TrimSuffix(indexes, "]")}
+		array, _ := model.ParseArray(strings.TrimSuffix(indexes, "]"))
+		j.Array = &api.ArraySummary{Indexes: strings.TrimSuffix(indexes, "]"), Counts: api.Counts{Total: int64(array.Size())}}
 	}
 	for _, edit := range edits {
 		edit(&j)
@@ -181,7 +193,10 @@ func newCanned(t *testing.T) *canned {
 	throttled := func(j *api.Job) { j.Throttle = 2 }
 	gpu := cannedWorker("g1", model.WorkerOK, 8, 2)
 	gpu.Labels, gpu.Resources["gpu"] = map[string]string{"kind": "gpu", "ib": "true"}, api.Resource{Total: 4, Used: 1}
+	gpu.Load = &api.HostLoad{Average: 1.5, FreeMem: 900 << 20}
 	gpu.Topology = &api.Topology{Sockets: 2, NUMANodes: 2, Cores: 4, Threads: 8, ThreadsPerCore: 2}
+	full := cannedWorker("n1", model.WorkerOK, 4, 4)
+	full.Load = &api.HostLoad{Average: 12, FreeMem: 100 << 20}
 	drained := cannedWorker("n4", model.Drained, 4, 0)
 	drained.Reason = "bad disk"
 	return (&canned{
@@ -209,10 +224,10 @@ func newCanned(t *testing.T) *canned {
 			cannedJob("10_4", "arr", model.Hold, "held", throttled),
 			cannedJob("10_[5-9:2]", "arr", model.Pend, "array-throttle", throttled),
 			cannedJob("11", "dep\x1b[0m", model.Pend, "dependency", func(j *api.Job) { j.After, j.User, j.Queue = []string{"ok:9"}, "bob", "gpu" }),
-			cannedJob("12", "dying", model.Runs, "", ran(-1), func(j *api.Job) { j.Ending, j.Labels["via"] = true, "srun" }),
+			cannedJob("12", "dying", model.Runs, "", ran(-1), func(j *api.Job) { j.Ending, j.Frontend = true, "srun" }),
 		},
 		workers: []api.Worker{
-			gpu, cannedWorker("n1", model.WorkerOK, 4, 4), cannedWorker("n10", model.WorkerOK, 8, 0), cannedWorker("n2", model.WorkerOK, 4, 0),
+			gpu, full, cannedWorker("n10", model.WorkerOK, 8, 0), cannedWorker("n2", model.WorkerOK, 4, 0),
 			cannedWorker("n3", model.Unavail, 4, 0), drained,
 		},
 		queues: []api.Queue{

@@ -19,39 +19,64 @@ type job struct {
 	state  jobState
 	reason string
 
-	base     string // the id without any index
-	indexes  string // "3", or "4-9%2" for several; empty for a plain job
-	pooled   model.Amounts
-	expected *time.Time // when the scheduler expects it to start, if it was asked
-	unfolded bool       // it came in one row with other elements
-	expired  bool       // nothing is known of it but how it ended
+	base     string           // the id without any index
+	indexes  string           // "3", or "4-9%2" for several; empty for a plain job
+	pooled   map[string]int64 // the cluster's licences
+	expected *time.Time       // when the scheduler expects it to start, if it was asked
+	unfolded bool             // it came in one row with other elements
+	expired  bool             // nothing is known of it but how it ended
+
+	askedByOwnID bool
 }
 
-func newJob(row api.Job, pooled model.Amounts) *job {
+func newJob(row api.Job, pooled map[string]int64) *job {
 	if row.Details == nil {
 		row.Details = &api.Details{}
 	}
 	j := &job{Job: row, pooled: pooled}
-	j.state, j.reason = standing(&row)
+	j.state, j.reason = stateAndReason(&row)
 	j.base, j.indexes, _ = strings.Cut(row.ID, "_")
 	j.indexes = strings.Trim(j.indexes, "[]")
 	return j
 }
 
-// rawID is what the job sees as SLURM_JOB_ID.
-func (j *job) rawID() string { return either(j.Array != nil, j.base, option.Number(j.ID)) }
+// ownID is what the job, or the first element of the row, sees as SLURM_JOB_ID.
+func (j *job) ownID() string {
+	switch {
+	case j.ElementID != 0:
+		return number(int64(j.ElementID))
+	case j.Array != nil:
+		return j.base
+	}
+	return option.Number(j.ID)
+}
+
+// rawID is ownID, but Slurm shows an element under its array's id until it starts.
+func (j *job) rawID() string {
+	if j.ElementID != 0 && j.state == pending && j.Attempt == 0 && !j.askedByOwnID {
+		return j.base
+	}
+	return j.ownID()
+}
+
+// isLast reports whether it is the element that has its array's own id.
+func (j *job) isLast() bool { return j.ElementID != 0 && j.ownID() == j.base }
 
 // via names the command that made the job. One that xce's own submitted is like sbatch's.
-func (j *job) via() string { return cmp.Or(j.Labels["via"], "sbatch") }
+func (j *job) via() string { return cmp.Or(j.Frontend, "sbatch") }
 
 func (j *job) account() string { return cmp.Or(j.Project, option.DefaultAccount) }
 
-func (j *job) qos() string { return cmp.Or(j.Labels["qos"], "normal") }
+const defaultQOS = "normal"
 
-func (j *job) held() bool { return j.reason == heldByUser }
+func (j *job) qos() string { return cmp.Or(j.Labels["qos"], defaultQOS) }
 
-// priority is 0 for a held job, and only for that.
-func (j *job) priority() int32 { return either(j.held(), 0, max(j.Priority, 1)) }
+func (j *job) held() bool { return j.reason == heldByUser || j.reason == heldByAdmin }
+
+// priority is 0 for a held or suspended job, and only for those.
+func (j *job) priority() int32 {
+	return either(j.held() || j.state == suspended, 0, max(j.Priority, 1))
+}
 
 func (j *job) nice() int32 { return max(-j.Priority, 0) }
 
@@ -90,6 +115,14 @@ func (j *job) memoryPerNode() int64 {
 	return j.Mem*((int64(j.Tasks)+j.nodes()-1)/j.nodes()) + j.Resources[model.Mem]
 }
 
+// minMemory is the memory as it was asked for: for each CPU, or else for each node.
+func (j *job) minMemory() int64 {
+	if j.MemPerSlot {
+		return j.Mem / j.Slots
+	}
+	return j.memoryPerNode()
+}
+
 func (j *job) batchHost() string {
 	if len(j.Hosts) == 0 {
 		return ""
@@ -99,7 +132,7 @@ func (j *job) batchHost() string {
 
 // command is the script's path, or else the program.
 func (j *job) command() string {
-	if j.Labels["via"] == "sbatch" || len(j.Command) == 0 {
+	if j.Frontend == "sbatch" || len(j.Command) == 0 {
 		return cmp.Or(j.Labels["script"], null)
 	}
 	return j.Command[0]
@@ -108,7 +141,7 @@ func (j *job) command() string {
 // resources returns the names of the licences, or else of what it takes on each host.
 func (j *job) resources(licences bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(j.Resources)), func(name string) bool {
-		_, pooled := j.pooled.Lookup(name)
+		_, pooled := j.pooled[name]
 		return name == model.Mem || pooled != licences
 	})
 }
@@ -145,7 +178,7 @@ func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
 	for _, name := range j.resources(false) {
 		gres[name] = cmp.Or(gres[name], j.Resources[name]*j.nodes())
 	}
-	if _, pooled := j.pooled.Lookup(model.GPU); !pooled {
+	if _, pooled := j.pooled[model.GPU]; !pooled {
 		gres[model.GPU] = max(gres[model.GPU], j.GPUs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(gres)) {
@@ -157,11 +190,12 @@ func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
 }
 
 func (j *job) dependency() string {
-	if j.state != pending || j.reason != "Dependency" && !j.held() {
-		return null
+	awaits := either(j.state == pending, j.Awaits, nil)
+	if len(awaits) == 0 && j.reason == "Dependency" {
+		awaits = j.After // a leader of the first release does not say which are open
 	}
 	var open []string
-	for _, dependency := range j.After {
+	for _, dependency := range awaits {
 		open = append(open, option.SpellDependency(dependency)+"(unfulfilled)")
 	}
 	return cmp.Or(strings.Join(open, ","), null)
@@ -169,7 +203,7 @@ func (j *job) dependency() string {
 
 // eligible is nil while the job waits for something other than time or room.
 func (j *job) eligible() *time.Time {
-	if j.held() || j.reason == "Dependency" || j.reason == "JobArrayTaskLimit" {
+	if j.state == pending && j.held() || j.reason == "Dependency" || j.reason == neverSatisfied || j.reason == "JobArrayTaskLimit" {
 		return nil
 	}
 	if j.Begin != nil && j.Begin.After(j.SubmitTime) {

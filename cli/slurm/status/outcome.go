@@ -15,37 +15,59 @@ type exit struct{ status, signal int32 }
 
 func (e exit) String() string { return fmt.Sprintf("%d:%d", e.status, e.signal) }
 
-// signalled reads a status as the signal that it stands for, if it can.
-func signalled(code *int32) exit {
-	if code == nil {
+func (e exit) waitStatus() int32 { return e.status<<8 | e.signal }
+
+// exitOf gives the highest of a step's tasks, or the first failure where their hosts told no more.
+func exitOf(st api.Step) exit {
+	switch {
+	case st.WaitStatus != 0:
+		return exit{status: st.WaitStatus >> 8, signal: st.WaitStatus & 0x7f}
+	case st.ExitCode == nil:
 		return exit{}
 	}
-	if *code > 128 {
-		return exit{signal: *code - 128}
-	}
-	return exit{status: *code}
+	return exit{status: *st.ExitCode}
 }
 
+// accounted is how sacct shows it, which takes 128 off a status that is as high.
+func (e exit) accounted() exit { return exit{e.status & 0x7f, e.signal} }
+
+// exit is what Slurm's controller shows.
 func (j *job) exit() exit {
+	var command exit
+	if len(j.Steps) > 0 {
+		_, command = j.outcomeOf(j.Steps[0])
+	} else if j.ExitCode != nil {
+		command.status = *j.ExitCode
+	}
 	switch {
 	case j.state == outOfMemory:
-		return exit{signal: 125}
-	case j.state == failed && j.ExitCode != nil && *j.ExitCode != 0:
-		return exit{status: *j.ExitCode}
-	case j.state == failed || j.state == nodeFail:
+		return outOfMemoryExit
+	case j.state == nodeFail || j.state == failed && command == exit{}:
 		return exit{status: 1}
 	}
-	return exit{}
+	return either(j.state.ended(), command, exit{})
+}
+
+var outOfMemoryExit = exit{signal: 125}
+
+// recordedExit is what Slurm's database has, where a job that Slurm ended has no status.
+func (j *job) recordedExit() exit {
+	return either(j.state == cancelled || j.state == timedOut, exit{}, j.exit())
 }
 
 // derivedExit is the highest status of the steps that the job started.
 func (j *job) derivedExit() (worst exit) {
 	for _, step := range j.steps() {
-		if step.id != batchStep && step.state == failed {
-			worst.status = max(worst.status, step.exit.status)
+		if step.id != batchStep && step.exit.waitStatus() > worst.waitStatus() && (step.state == failed || !j.wasEnded()) {
+			worst = step.exit
 		}
 	}
 	return worst
+}
+
+// wasEnded reports whether xce has signalled the job's tasks in order to end it.
+func (j *job) wasEnded() bool {
+	return j.state == cancelled || j.state == timedOut || j.state == completing
 }
 
 // systemComment gives the cause of an end that was neither the job's doing nor a user's, such as a missing folder.
@@ -94,17 +116,20 @@ func (j *job) steps() (steps []*step) {
 }
 
 func (j *job) outcomeOf(st api.Step) (jobState, exit) {
-	switch ended := signalled(st.ExitCode); {
+	ended := exitOf(st)
+	// A host of the first release reports a signal only as 128 plus its number.
+	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasEnded() || j.state == outOfMemory) {
+		ended = exit{signal: ended.status - 128}
+	}
+	switch {
 	case st.EndTime == nil:
 		return either(j.state == suspended, suspended, running), exit{}
 	case st.ExitCode == nil:
 		return cancelled, exit{}
 	case *st.ExitCode == 0:
 		return completed, exit{}
-	case ended.signal != 0 && j.state == outOfMemory:
-		return outOfMemory, j.exit()
-	case ended.signal != 0 && (st.Killed || j.state == cancelled || j.state == timedOut || j.state == completing):
-		return cancelled, ended
+	case *st.ExitCode > 128 && j.state == outOfMemory:
+		return outOfMemory, outOfMemoryExit
 	}
-	return failed, exit{status: *st.ExitCode}
+	return either(ended.signal != 0, cancelled, failed), ended
 }

@@ -20,8 +20,19 @@ type query struct {
 	users, partitions, names, accounts, qos, wckeys, licences, nodes []string
 
 	finished bool // those too, if they ended at or after since
-	since    *time.Time
+	expired  bool // and those of ids whose records are gone
+	// These only spare the cluster rows that the command would leave out.
+	inStates     []api.State
+	since, until *time.Time
+
+	named map[string]bool // ids, as a set
 }
+
+// minJobAge is how long Slurm's controller knows a finished job. Only sacct and seff know it after that.
+const minJobAge = 5 * time.Minute
+
+// recent leaves out what Slurm's controller would have forgotten.
+func (q *query) recent(now time.Time) { q.since = new(now.Add(-minJobAge)) }
 
 // addIDs takes ids such as 17, 17_3, 17_[1-5%2] and 17.batch.
 func (q *query) addIDs(words []string) error {
@@ -33,6 +44,10 @@ func (q *query) addIDs(words []string) error {
 			return fmt.Errorf("%s: %.60s", "Invalid job id", word)
 		}
 		id := target.String()
+		if q.named == nil {
+			q.named = map[string]bool{}
+		}
+		q.named[id] = true
 		if q.ids, whole[id] = append(q.ids, id), whole[id] || !hasStep; hasStep {
 			if q.steps == nil {
 				q.steps = map[string][]string{}
@@ -50,11 +65,19 @@ func (q *query) addIDs(words []string) error {
 
 // stepsOf returns the steps that were asked for, or nil for the job with all of them.
 func (q *query) stepsOf(j *job) []string {
-	if steps := q.steps[j.ID]; steps != nil {
-		return steps
+	var steps []string
+	for _, id := range []string{j.ID, j.base, j.ownID()} {
+		if q.named[id] && q.steps[id] == nil {
+			return nil
+		}
+		steps = append(steps, q.steps[id]...)
 	}
-	return q.steps[j.base]
+	slices.Sort(steps)
+	return slices.Compact(steps)
 }
+
+// singlesOut reports whether an element was asked for by an id of its own, and not as a part of its array.
+func (q *query) singlesOut(j *job) bool { return j.indexes != "" && !q.named[j.base] && len(q.ids) > 0 }
 
 // expandNodes turns the host lists in q.nodes into names.
 func (q *query) expandNodes() (err error) {
@@ -67,30 +90,35 @@ func allows[T comparable](wanted []T, actual T) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, actual)
 }
 
-func (q *query) matches(j *job) bool {
-	onNode := func(host string) bool { _, found := slices.BinarySearch(q.nodes, host); return found }
-	return allows(q.users, j.User) && allows(q.partitions, j.Queue) && allows(q.names, j.Name) && allows(q.accounts, j.account()) &&
-		allows(q.qos, j.qos()) && allows(q.wckeys, j.Labels["wckey"]) &&
-		(len(q.licences) == 0 || slices.ContainsFunc(q.licences, func(name string) bool { return j.Resources[name] > 0 })) &&
-		(len(q.nodes) == 0 || slices.ContainsFunc(j.Hosts, onNode))
+// request leaves every filter to the cluster.
+func (q *query) request() api.ListRequest {
+	r := api.ListRequest{
+		IDs: q.ids, All: q.finished, States: q.inStates, Since: q.since, Until: q.until, Expand: true, Fold: true, Details: true,
+		Users: q.users, Queues: q.partitions, Names: q.names, Projects: q.accounts, Hosts: q.nodes, Resources: q.licences,
+	}
+	if slices.Contains(q.accounts, option.DefaultAccount) {
+		r.Projects = append(slices.Clip(q.accounts), "")
+	}
+	for _, qos := range q.qos {
+		if r.Labels = append(r.Labels, "qos="+qos); qos == defaultQOS {
+			r.Labels = append(r.Labels, "qos=")
+		}
+	}
+	for _, wckey := range q.wckeys {
+		r.Labels = append(r.Labels, "wckey="+wckey)
+	}
+	return r
 }
 
 // eachJob visits what a query matches, by id. Elements that are alike and have not run come as one.
 func (s *session) eachJob(q *query, visit func(*job)) error {
-	request := api.ListRequest{IDs: q.ids, All: q.finished, Since: q.since, Expand: true, Fold: true, Details: true}
-	if len(q.users) == 1 {
-		request.User = q.users[0]
-	}
-	if len(q.names) == 1 {
-		request.Name = q.names[0]
-	}
-	for page, err := range s.client.JobPages(s.ctx, request) {
+	for page, err := range s.client.JobPages(s.ctx, q.request()) {
 		if err != nil {
 			return err
 		}
 		// Only the id says that these are wanted, since the rest is forgotten.
-		for _, gone := range either(q.finished, page.Expired, nil) {
-			j := newJob(api.Job{ID: gone.ID, State: gone.State}, nil)
+		for _, gone := range either(q.expired, page.Expired, nil) {
+			j := newJob(api.Job{ID: gone.ID, State: gone.State, ElementID: gone.ElementID}, nil)
 			if j.expired = true; strings.Contains(gone.ID, "[") {
 				j.Array = &api.ArraySummary{Indexes: j.indexes}
 			}
@@ -101,16 +129,16 @@ func (s *session) eachJob(q *query, visit func(*job)) error {
 			if err != nil {
 				return err
 			}
-			if j := newJob(row, pooled); q.matches(j) {
-				visit(j)
-			}
+			j := newJob(row, pooled)
+			j.askedByOwnID = q.named[j.ownID()]
+			visit(j)
 		}
 	}
 	return nil
 }
 
 // licencesFor returns the cluster's licences, if a job's resources have to be told from them.
-func (s *session) licencesFor(row *api.Job) (model.Amounts, error) {
+func (s *session) licencesFor(row *api.Job) (map[string]int64, error) {
 	for name := range row.Resources {
 		if name != model.Mem {
 			if err := s.loadPolicy(); err != nil {
@@ -127,9 +155,13 @@ func (s *session) jobs(q *query) (jobs []*job, err error) {
 	return jobs, err
 }
 
-// wasAccepted reports whether the job in an id was ever submitted.
-func (s *session) wasAccepted(id string) (bool, error) {
+// isKnown reports whether Slurm's controller would know the job in an id, or any element of its array.
+func (s *session) isKnown(id string) (bool, error) {
+	var q query
+	q.recent(s.now)
 	base, _, _ := strings.Cut(id, "_")
-	page, err := call(s, api.JobList, api.ListRequest{IDs: []string{base}, All: true})
-	return len(page.Jobs)+len(page.Expired) > 0, err
+	for _, err := range s.client.Jobs(s.ctx, api.ListRequest{IDs: []string{base}, All: true, Since: q.since, Limit: 1}) {
+		return err == nil, err
+	}
+	return false, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"xce/agent/api"
 	"xce/cli/slurm/option"
 )
 
@@ -25,6 +26,7 @@ type sacct struct {
 	format     []string
 	states     []jobState
 	start, end time.Time // of the window; a zero end is now
+	horizon    time.Time // an end that has yet to come
 	unit       string
 
 	allocations, duplicates, noConvert, listFields bool
@@ -67,11 +69,11 @@ func (s *session) sacct(args []string) error {
 		}
 	}
 	// An element that was named gets a row under that name, where its caller will look for it.
-	gather, named := gatherer{visit: write}, c.namesElements()
+	gather := gatherer{visit: write, query: &c.query}
 	err = s.eachJob(&c.query, func(j *job) {
 		switch found = true; {
 		case !c.inWindow(j):
-		case named:
+		case c.singlesOut(j):
 			eachElement(j, write)
 		default:
 			gather.add(j)
@@ -149,18 +151,37 @@ func (c *sacct) setWindow(start, end string) (err error) {
 	}
 	// This host's clock may be behind the leader's, and must not hide a new job.
 	if !c.end.Before(c.now) {
-		c.end = time.Time{}
+		c.horizon, c.end = c.end, time.Time{}
 	}
-	if c.finished = true; len(c.ids) == 0 {
+	c.finished, c.expired, c.inStates = true, true, c.sourcesInWindow()
+	if !c.start.IsZero() {
 		c.since = &c.start
 	}
+	if !c.end.IsZero() {
+		c.until = new(c.end.Truncate(time.Second).Add(time.Second - 1))
+	}
 	return nil
+}
+
+// sourcesInWindow returns xce's states that a job may now be in if it had one of the wanted ones in the window.
+func (c *sacct) sourcesInWindow() []api.State {
+	states, past := slices.Clone(c.states), c.start.Before(c.now)
+	if past && slices.Contains(states, pending) {
+		return nil
+	}
+	if slices.Contains(states, running) {
+		states = append(states, either(past, []jobState{suspended, completed, failed}, []jobState{suspended})...)
+	}
+	return sources(states)
 }
 
 // inWindow reports whether a job existed, or was in one of the wanted states, at some time in the window.
 func (c *sacct) inWindow(j *job) bool {
 	overlaps := func(from, to *time.Time) bool {
 		return (c.end.IsZero() || from == nil || !from.Truncate(time.Second).After(c.end)) && (to == nil || !to.Before(c.start))
+	}
+	if len(c.ids) == 0 && j.state == pending && !c.eligibleInWindow(j) {
+		return false
 	}
 	if len(c.states) == 0 {
 		return overlaps(&j.SubmitTime, j.EndTime)
@@ -174,4 +195,13 @@ func (c *sacct) inWindow(j *job) bool {
 		}
 		return j.state == state && overlaps(j.EndTime, j.EndTime)
 	})
+}
+
+// eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists no other unless it is named.
+func (c *sacct) eligibleInWindow(j *job) bool {
+	eligible := j.eligible()
+	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.horizon) {
+		return false
+	}
+	return c.end.IsZero() || !eligible.Truncate(time.Second).After(c.end)
 }

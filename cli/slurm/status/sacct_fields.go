@@ -78,10 +78,11 @@ func (c *sacct) fields() []tableField[record] {
 		})
 	}
 	label := func(key string) func(record) string { return ofJob(func(j *job) string { return j.Labels[key] }) }
-	cpus := func(r record) string { return number(r.allocCPUs()) }
+	cpus := known(func(r record) string { return number(r.allocCPUs()) })
 	nodes := func(r record) string { return number(cmp.Or(int64(len(r.hosts())), r.nodes())) }
 	cpuTime := func(r record) api.Seconds { return r.elapsed(c.now) * api.Seconds(r.allocCPUs()) }
 	waited := ofJob(func(j *job) string { return clock(j.waited(c.now)) })
+	waitedCPU := func(j *job) api.Seconds { return api.Seconds(int64(j.waited(c.now)) * j.askedCPUs()) }
 	since := func(at func(*job) *time.Time) func(record) string {
 		return func(r record) string {
 			if r.step != nil {
@@ -107,9 +108,9 @@ func (c *sacct) fields() []tableField[record] {
 		{"End", 19, func(r record) string { _, end := r.times(); return c.moment(end, "Unknown") }},
 		{"ExitCode", 8, func(r record) string {
 			if r.step != nil {
-				return r.step.exit.String()
+				return r.step.exit.accounted().String()
 			}
-			return r.exit().String()
+			return r.recordedExit().accounted().String()
 		}},
 		{"GID", 6, ofJob(func(j *job) string { return number(j.GID) })},
 		{"Group", 9, ofJob(func(j *job) string { return c.groupName(j.GID) })},
@@ -118,7 +119,7 @@ func (c *sacct) fields() []tableField[record] {
 		{"JobName", 10, record.name},
 		{"NCPUS", 10, cpus},
 		{"NNodes", 8, known(nodes)},
-		{"NodeList", 15, func(r record) string { return cmp.Or(hostList(r.hosts()), "None assigned") }},
+		{"NodeList", 15, known(func(r record) string { return cmp.Or(hostList(r.hosts()), "None assigned") })},
 		{"NTasks", 8, func(r record) string {
 			if r.step == nil {
 				return ""
@@ -134,6 +135,8 @@ func (c *sacct) fields() []tableField[record] {
 		{"ReqMem", 10, ofJob(func(j *job) string { return c.size(j.memory(), 'M') })},
 		{"ReqNodes", 8, known(nodes)},
 		{"ReqTRES", 10, ofJob(func(j *job) string { return c.tres(j, j.askedCPUs()) })},
+		{"ResvCPU", 10, ofJob(func(j *job) string { return clock(waitedCPU(j)) })},
+		{"ResvCPURAW", 10, ofJob(func(j *job) string { return number(int64(waitedCPU(j))) })},
 		{"Reservation", 20, constant[record]("")},
 		{"Reserved", 10, waited},
 		{"Start", 19, func(r record) string {
@@ -168,7 +171,7 @@ func blankFields() (fields []tableField[record]) {
 	}{
 		{8, "MaxPages"},
 		{10, "AssocID AveCPUFreq AvePages AveVMSize BlockID Container DBIndex Flags Layout MaxVMSize McsLabel " +
-			"QOSRAW ReqCPUFreq ResvCPU ResvCPURAW SystemCPU UserCPU WCKeyID"},
+			"QOSRAW ReqCPUFreq SystemCPU UserCPU WCKeyID"},
 		{12, "MaxDiskRead MaxDiskWrite MaxPagesNode MaxPagesTask"},
 		{14, "AdminComment AveDiskRead AveDiskWrite ConsumedEnergy MaxVMSizeNode MaxVMSizeTask ReqCPUFreqGov ReqCPUFreqMax ReqCPUFreqMin ReservationId " +
 			"TRESUsageInMin"},

@@ -3,12 +3,12 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"xce/agent/api"
 	"xce/cli/slurm/option"
-	"xce/fsm/model"
 )
 
 const sacctmgrUsage = "list|show user|account|association|cluster|qos [NAME] [withassoc] [where user=|account=LIST] [format=LIST]"
@@ -112,14 +112,11 @@ func (c *sacctmgr) listOne(name string) func() ([]association, error) {
 }
 
 // known returns the users or projects that have run jobs or have shares, and some more.
-func (c *sacctmgr) known(by string, shares model.Amounts, more ...string) ([]string, error) {
+func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]string, error) {
 	usage, err := call(c.session, api.UsageReport, api.UsageRequest{By: by})
-	names := slices.Clone(more)
+	names := slices.AppendSeq(slices.Clone(more), maps.Keys(shares))
 	for _, row := range usage {
 		names = append(names, cmp.Or(row.Name, option.DefaultAccount))
-	}
-	for _, share := range shares {
-		names = append(names, share.Name)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
@@ -132,14 +129,18 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 			real = append(real, name)
 		}
 	}
-	if users, err = c.known("user", c.policy.Shares.Users, append(real, option.Me())...); err != nil {
+	if users, err = c.known("user", c.policy.UserShares, append(real, option.Me())...); err != nil {
+		return nil, nil, err
+	}
+	limits, err := call(c.session, api.LimitList, api.None{})
+	if err != nil {
 		return nil, nil, err
 	}
 	projects := []string{option.DefaultAccount}
-	for _, limit := range c.policy.Limits {
-		projects = append(projects, limit.Match.Projects...)
+	for _, limit := range limits {
+		projects = append(projects, limit.Match["projects"]...)
 	}
-	accounts, err = c.known("project", c.policy.Shares.Projects, projects...)
+	accounts, err = c.known("project", c.policy.ProjectShares, projects...)
 	return slices.DeleteFunc(users, func(name string) bool { return !allows(c.users, name) && !slices.Contains(real, name) }),
 		slices.DeleteFunc(accounts, func(name string) bool { return !allows(c.accounts, name) }), err
 }
@@ -171,12 +172,12 @@ func (c *sacctmgr) fields() []tableField[association] {
 	always := constant[association]
 	account := func(a association) string { return a.account }
 	share := func(a association) string {
-		return number(max(1, either(a.user == "", c.policy.Shares.Projects.Get(a.account), c.policy.Shares.Users.Get(a.user))))
+		return number(max(1, either(a.user == "", c.policy.ProjectShares[a.account], c.policy.UserShares[a.user])))
 	}
 	fields := []tableField[association]{
 		{"Account", 10, account},
 		{"AdminLevel:Admin", 9, func(a association) string {
-			return either(a.user == "root" || slices.Contains(c.policy.Admins.Users, a.user), "Administrator", "None")
+			return either(a.user == "root" || slices.Contains(c.policy.AdminUsers, a.user), "Administrator", "None")
 		}},
 		{"Cluster", 10, always(option.Cluster)},
 		{"DefaultAccount:Def Acct", 10, always(option.DefaultAccount)},

@@ -48,7 +48,7 @@ func (s *session) scontrol(args []string) error {
 	case is("version", 4):
 		s.println(option.Version)
 		return noOperands(words)
-	case !is("show", 2) && !is("update", 1) && !is("write", 2) && actionOf(command) == "":
+	case !is("show", 2) && !is("update", 1) && !is("write", 2) && controlOf(command).Action == "":
 		return unsupported("command", command)
 	case len(words) == 0:
 		return verbatim("too few arguments for keyword:" + command)
@@ -59,7 +59,7 @@ func (s *session) scontrol(args []string) error {
 	case is("write", 2):
 		return c.writeScript(words)
 	}
-	return c.steer(actionOf(command), words)
+	return c.steer(controlOf(command), words)
 }
 
 func (c *scontrol) show(words []string) error {
@@ -108,13 +108,15 @@ func (c *scontrol) showHosts(list string, lines func([]string) []string) error {
 	return err
 }
 
-// writeRecord writes the lines about one thing, leaving out the empty ones.
-func (c *scontrol) writeRecord(lines ...string) {
+func (c *scontrol) writeRecord(lines ...string) { c.println(c.record(lines...)) }
+
+// record joins the lines about one thing, leaving out the empty ones.
+func (c *scontrol) record(lines ...string) string {
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	for i := range lines {
 		lines[i] = render.Safe(lines[i])
 	}
-	c.println(strings.Join(lines, either(c.oneLiner, " ", "\n   ")) + either(c.oneLiner, "", "\n"))
+	return strings.Join(lines, either(c.oneLiner, " ", "\n   ")) + either(c.oneLiner, "", "\n")
 }
 
 // pairs writes KEY=VALUE for each two arguments.

@@ -52,12 +52,12 @@ func (c *scontrol) writeNode(n *node, queues []api.Queue) {
 	allocated := joined("cpu="+number(cpus.Used), either(mem.Used > 0, "mem="+memory(mem.Used), ""), n.gres("gres/%s=%d", true))
 	c.writeRecord(
 		pairs("NodeName", n.Name, "CoresPerSocket", n.shape().cores),
-		pairs("CPUAlloc", cpus.Used, "CPUEfctv", cpus.Total, "CPUTot", cpus.Total, "CPULoad", "N/A"),
+		pairs("CPUAlloc", cpus.Used, "CPUEfctv", cpus.Total, "CPUTot", cpus.Total, "CPULoad", cpuLoad([]*node{n})),
 		pairs("AvailableFeatures", n.features()),
 		pairs("ActiveFeatures", n.features()),
 		pairs("Gres", cmp.Or(n.gres("%s:%d", false), null)),
-		pairs("NodeAddr", n.address(), "NodeHostName", n.Name),
-		pairs("RealMemory", mem.Total/megabyte, "AllocMem", mem.Used/megabyte, "FreeMem", "N/A", "Sockets", n.shape().sockets, "Boards", 1),
+		pairs("NodeAddr", n.address(), "NodeHostName", n.Name, "Version", slurmVersion()),
+		pairs("RealMemory", mem.Total/megabyte, "AllocMem", mem.Used/megabyte, "FreeMem", freeMem([]*node{n}), "Sockets", n.shape().sockets, "Boards", 1),
 		pairs("State", n.state().flags, "ThreadsPerCore", n.shape().threads, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
 		ifSet("Partitions", strings.Join(partitions, ",")),
 		pairs("CfgTRES", joined("cpu="+number(cpus.Total), "mem="+memory(mem.Total), "billing="+number(cpus.Total), n.gres("gres/%s=%d", false))),
@@ -81,8 +81,7 @@ func (c *scontrol) showPartitions(name string) error {
 		for _, n := range members {
 			cpus, mem = cpus+n.cpus().Total, mem+n.memory().Total
 		}
-		preempted := slices.ContainsFunc(queues, func(other api.Queue) bool { return slices.Contains(other.Preempts, queue.Name) })
-		megabytes := func(bytes int64) string { return either(bytes == 0, "UNLIMITED", number(bytes/megabyte)) }
+		bound := func(bytes int64) string { return either(bytes == 0, "UNLIMITED", number(bytes/megabyte)) }
 		c.writeRecord(
 			pairs("PartitionName", queue.Name),
 			pairs("AllowGroups", cmp.Or(strings.Join(queue.Groups, ","), "ALL"), "AllowAccounts", "ALL", "AllowQos", "ALL"),
@@ -91,11 +90,11 @@ func (c *scontrol) showPartitions(name string) error {
 			pairs("MaxNodes", "UNLIMITED", "MaxTime", limitOr(queue.MaxTime, clock, "UNLIMITED"), "MinNodes", 0, "LLN", "NO", "MaxCPUsPerNode", "UNLIMITED"),
 			pairs("Nodes", cmp.Or(nodeNames(members), null)),
 			pairs("PriorityJobFactor", 1, "PriorityTier", tier(&queue), "RootOnly", "NO", "ReqResv", "NO", "OverSubscribe", "NO"),
-			pairs("OverTimeLimit", "NONE", "PreemptMode", either(preempted, "SUSPEND", "OFF")),
+			pairs("OverTimeLimit", "NONE", "PreemptMode", preemptMode(&queue, queues)),
 			pairs("State", either(queue.Open, "UP", "INACTIVE"), "TotalCPUs", cpus, "TotalNodes", len(members), "SelectTypeParameters", "NONE"),
 			pairs("JobDefaults", null),
-			pairs(either(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), megabytes(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
-				"MaxMemPerNode", megabytes(queue.MaxMem)),
+			pairs(either(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), bound(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
+				"MaxMemPerNode", bound(queue.MaxMem)),
 			fmt.Sprintf("TRES=cpu=%d,mem=%s,node=%d,billing=%[1]d", cpus, memory(mem), len(members)))
 	}
 	if !found {
@@ -105,7 +104,7 @@ func (c *scontrol) showPartitions(name string) error {
 }
 
 type reservation struct {
-	model.Reservation
+	api.Reservation
 	state, start, end, duration string
 	nodes                       []*node
 }
@@ -120,7 +119,7 @@ func (s *session) loadReservations() (reservations []reservation, err error) {
 		return nil, err
 	}
 	for _, r := range s.policy.Reservations {
-		if start, end := r.Start.Wall(), r.End.Wall(); end.After(s.now) {
+		if start, end := r.Start, r.End; end.After(s.now) {
 			reservations = append(reservations, reservation{
 				r, either(start.After(s.now), "INACTIVE", "ACTIVE"), s.moment(&start, ""), s.moment(&end, ""), clock(api.SecondsOf(end.Sub(start))),
 				slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !model.MatchesHost(r.Hosts, n.Name) }),
@@ -171,6 +170,9 @@ func (c *scontrol) showLicences(name string) error {
 	return nil
 }
 
+// slurmVersion is the release whose behaviour the commands follow, which is what clients choose their options by.
+func slurmVersion() string { return strings.TrimPrefix(option.Version, "slurm ") }
+
 // showConfig has the settings that clients read, and that have a counterpart in xce.
 func (c *scontrol) showConfig() error {
 	if err := c.loadPolicy(); err != nil {
@@ -178,29 +180,28 @@ func (c *scontrol) showConfig() error {
 	}
 	policy := c.policy
 	var licences []string
-	for _, licence := range policy.Resources {
+	for _, licence := range model.AmountsOf(policy.Resources) {
 		licences = append(licences, licence.Name+":"+number(licence.N))
 	}
-	_, version, _ := strings.Cut(option.Version, " ")
 	c.println("Configuration data as of " + c.moment(&c.now, ""))
 	for _, setting := range [][2]string{
 		{"AccountingStorageEnforce", "none"},
 		{"AccountingStorageType", "accounting_storage/slurmdbd"}, // which tells a client that sacct works
 		{"ClusterName", option.Cluster},
 		{"JobRequeue", "0"},
-		{"KillWait", fmt.Sprintf("%.0f sec", policy.Settings.KillGrace.Seconds())},
+		{"KillWait", fmt.Sprintf("%.0f sec", policy.KillGrace)},
 		{"Licenses", cmp.Or(strings.Join(licences, ","), null)},
 		{"MaxArraySize", number(model.MaxArraySize)},
-		{"MaxJobCount", number(policy.Settings.MaxUserJobs)},
+		{"MaxJobCount", number(policy.MaxUserJobs)},
 		{"MaxStepCount", number(model.MaxSteps)},
-		{"MinJobAge", fmt.Sprintf("%.0f sec", minJobAge.Seconds())},
-		{"PreemptType", either(policy.Preemptive(), "preempt/partition_prio", "preempt/none")},
-		{"PriorityType", either(policy.Scheduler.Policy == model.PolicyDefault, "priority/multifactor", "priority/basic")},
-		{"SchedulerType", either(policy.Scheduler.Policy == model.PolicyFCFS, "sched/builtin", "sched/backfill")},
+		{"MinJobAge", fmt.Sprintf("%.0f sec", min(api.SecondsOf(minJobAge), policy.KeepFinished))},
+		{"PreemptType", either(policy.Preemptive, "preempt/partition_prio", "preempt/none")},
+		{"PriorityType", either(policy.Scheduler == model.PolicyDefault, "priority/multifactor", "priority/basic")},
+		{"SchedulerType", either(policy.Scheduler == model.PolicyFCFS, "sched/builtin", "sched/backfill")},
 		{"SelectType", "select/cons_tres"},
 		{"SelectTypeParameters", "CR_CPU_MEMORY"},
-		{"SlurmdTimeout", fmt.Sprintf("%.0f sec", policy.Settings.WorkerTimeout.Seconds())},
-		{"SLURM_VERSION", version},
+		{"SlurmdTimeout", fmt.Sprintf("%.0f sec", policy.WorkerTimeout)},
+		{"SLURM_VERSION", slurmVersion()},
 	} {
 		c.println(fmt.Sprintf("%-23s = %s", setting[0], setting[1]))
 	}

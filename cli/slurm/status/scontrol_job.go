@@ -3,17 +3,17 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"xce/agent/api"
 	"xce/fsm/model"
 )
 
-// named prepares to list one job or, for "", the unfinished ones and those that ended lately.
+// named prepares to list one job or, for "", all.
 func (c *scontrol) named(id string) (*query, error) {
 	q := &query{finished: true}
-	if id == "" {
-		q.since = new(c.now.Add(-minJobAge))
-	} else if q.addIDs([]string{id}) != nil {
+	if q.recent(c.now); id != "" && q.addIDs([]string{id}) != nil {
 		return nil, verbatim("scontrol_print_job error: Invalid job id specified")
 	}
 	return q, nil
@@ -24,32 +24,35 @@ func (c *scontrol) showJobs(id string) error {
 	if err != nil {
 		return err
 	}
-	found := false
-	gather := gatherer{visit: c.writeJob, partial: q.namesElements()}
+	var records []string
+	gather := gatherer{query: q, visit: func(j *job) {
+		// An array's last element asks by the array's id, and finds itself first.
+		records = slices.Insert(records, either(j.isLast() && q.named[j.base], 0, len(records)), c.jobRecord(j))
+	}}
 	err = c.eachJob(q, func(j *job) {
-		if found = true; id != "" && j.state == pending && j.indexes == "" && j.eligible() != nil {
+		if id != "" && j.state == pending && j.indexes == "" && j.eligible() != nil {
 			_ = c.forecast(j) // the record is true without it
 		}
 		gather.add(j)
 	})
-	if gather.flush(); err != nil || found {
+	gather.flush()
+	for _, record := range records {
+		c.println(record)
+	}
+	if err != nil || len(records) > 0 {
 		return err
 	}
 	if id == "" {
 		c.none("jobs")
 		return nil
 	}
-	if accepted, err := c.wasAccepted(q.ids[0]); !accepted {
+	if known, err := c.isKnown(q.ids[0]); !known {
 		return cmp.Or(err, error(invalidJobID))
 	}
 	return c.notFound("Job", id)
 }
 
-func (c *scontrol) writeJob(j *job) {
-	if j.expired {
-		c.writeRecord(pairs("JobId", j.ID), pairs("JobState", j.state, "Reason", j.reason), pairs("ExitCode", j.exit()), "Comment=its record has expired")
-		return
-	}
+func (c *scontrol) jobRecord(j *job) string {
 	identity := pairs("JobId", j.rawID())
 	if j.indexes != "" {
 		identity += " " + pairs("ArrayJobId", j.base, "ArrayTaskId", j.indexes) + either(j.Throttle > 0, " "+pairs("ArrayTaskThrottle", j.Throttle), "")
@@ -81,8 +84,8 @@ func (c *scontrol) writeJob(j *job) {
 		}
 		lines = append(lines, "  "+pairs("Nodes", share.Host, "Mem", share.Resources[model.Mem]/megabyte, "GRES", strings.Join(devices, ",")))
 	}
-	c.writeRecord(append(lines,
-		pairs("MinCPUsNode", j.Slots, "MinMemoryNode", memory(j.memoryPerNode()), "MinTmpDiskNode", 0),
+	return c.record(append(lines,
+		pairs("MinCPUsNode", j.Slots, either(j.MemPerSlot, "MinMemoryCPU", "MinMemoryNode"), memory(j.minMemory()), "MinTmpDiskNode", 0),
 		pairs("Features", cmp.Or(features(j.Require, "&"), null), "DelayBoot", "00:00:00"),
 		pairs("OverSubscribe", j.overSubscribe(), "Contiguous", 0, "Licenses", cmp.Or(j.licences(), null), "Network", null),
 		pairs("Command", j.command()),
@@ -108,7 +111,7 @@ func (c *scontrol) showSteps(id string) error {
 		return err
 	}
 	found := false
-	q.finished = false
+	q.inStates = []api.State{model.Runs, model.Susp}
 	err = c.eachJob(q, func(j *job) {
 		for _, st := range j.steps() {
 			if st.EndTime == nil && allows(q.stepsOf(j), st.id) {

@@ -9,23 +9,24 @@ import (
 	"xce/fsm/model"
 )
 
-func actionOf(command string) model.Action {
+// controlOf returns what a command asks for, which has no action if it is none of these.
+func controlOf(command string) api.ControlRequest {
 	switch is := func(keyword string, least int) bool { return abbreviates(command, keyword, least) }; {
-	case is("hold", 4) || is("holdu", 5) || is("uhold", 5):
-		return model.ActionHold
+	case is("hold", 4):
+		return api.ControlRequest{Action: model.ActionHold, HoldRunning: true, AdminHold: true}
+	case is("holdu", 5) || is("uhold", 5):
+		return api.ControlRequest{Action: model.ActionHold, HoldRunning: true, UserHold: true}
 	case is("release", 3):
-		return model.ActionRelease
+		return api.ControlRequest{Action: model.ActionRelease}
 	case is("suspend", 2):
-		return model.ActionStop
+		return api.ControlRequest{Action: model.ActionStop}
 	case is("resume", 3):
-		return model.ActionResume
+		return api.ControlRequest{Action: model.ActionResume}
 	case is("requeue", 3):
-		return model.ActionRequeue
+		return api.ControlRequest{Action: model.ActionRequeue}
 	}
-	return ""
+	return api.ControlRequest{}
 }
-
-const hasStarted = "Job is no longer pending execution"
 
 // obstacle says why an action does not apply to a job, if it does not.
 func obstacle(action model.Action, j *job) string {
@@ -34,8 +35,6 @@ func obstacle(action model.Action, j *job) string {
 		return "Job has already finished"
 	case j.state == pending && (action == model.ActionStop || action == model.ActionRequeue):
 		return "Job is pending execution"
-	case j.state != pending && action == model.ActionHold:
-		return hasStarted
 	case j.State != model.Susp && action == model.ActionResume:
 		return "Job is not suspended"
 	}
@@ -43,20 +42,20 @@ func obstacle(action model.Action, j *job) string {
 }
 
 // steer takes ids, with or without JobId=, and JobName=NAME.
-func (c *scontrol) steer(action model.Action, words []string) error {
+func (c *scontrol) steer(request api.ControlRequest, words []string) error {
 	for _, word := range words {
 		key, value, keyed := strings.Cut(word, "=")
 		if keyed && (strings.EqualFold(key, "jobname") || strings.EqualFold(key, "name")) && value != "" {
-			if err := c.steerOne(action, value, &query{names: []string{value}}); err != nil {
+			if err := c.steerOne(request, value, &query{names: []string{value}}); err != nil {
 				return err
 			}
 			continue
 		}
 		ids := option.SplitList(either(keyed && abbreviates(key, "jobid", 3), value, word))
 		for _, id := range either(len(ids) == 0, []string{word}, ids) {
-			if q := (&query{finished: true}); q.addIDs([]string{id}) != nil || q.steps != nil {
+			if q := (&query{finished: true, expired: true}); q.addIDs([]string{id}) != nil || q.steps != nil {
 				c.complain("Invalid job id specified for job " + id)
-			} else if err := c.steerOne(action, id, q); err != nil {
+			} else if err := c.steerOne(request, id, q); err != nil {
 				return err
 			}
 		}
@@ -65,39 +64,37 @@ func (c *scontrol) steer(action model.Action, words []string) error {
 }
 
 // steerOne acts on those of a job's elements that it can, and fails only if there are none.
-func (c *scontrol) steerOne(action model.Action, name string, q *query) error {
+func (c *scontrol) steerOne(request api.ControlRequest, name string, q *query) error {
 	var ids, stopped []string
-	cause, started := "Invalid job id specified", false
+	cause := "Invalid job id specified"
 	err := c.eachJob(q, func(j *job) {
-		if blocked := obstacle(action, j); blocked != "" {
-			cause, started = blocked, started || blocked == hasStarted
-		} else if ids = append(ids, j.ID); action == model.ActionRelease && j.State == model.Susp && j.held() {
+		if blocked := obstacle(request.Action, j); blocked != "" {
+			cause = blocked
+		} else if ids = append(ids, j.ID); request.Action == model.ActionRelease && j.State == model.Susp && j.state == pending {
 			stopped = append(stopped, j.ID)
 		}
 	})
 	if err != nil {
 		return err
 	}
-	if len(ids) == 0 && started {
-		c.note("scontrol: warning: job " + name + " has started, so it is not held; see scontrol suspend")
-	} else if len(ids) == 0 {
+	if len(ids) == 0 {
 		c.complain(cause + " for job " + name)
 	}
 	// A job that was stopped while it waited is shown as held, so releasing it has to resume it.
-	if err := c.control(model.ActionResume, stopped); err != nil {
+	if err := c.control(api.ControlRequest{Action: model.ActionResume}, stopped); err != nil {
 		return err
 	}
-	return c.control(action, ids)
+	return c.control(request, ids)
 }
 
-func (c *scontrol) control(action model.Action, ids []string) error {
-	for some := range slices.Chunk(ids, idsPerCall) {
-		reply, err := call(c.session, api.JobControl, api.ControlRequest{Action: action, IDs: some})
+func (c *scontrol) control(request api.ControlRequest, ids []string) error {
+	for request.IDs = range slices.Chunk(ids, idsPerCall) {
+		reply, err := call(c.session, api.JobControl, request)
 		if err != nil {
 			return err
 		}
 		for _, refusal := range reply.Refused {
-			c.complain("scontrol: error: " + refusal.Message)
+			c.complain("scontrol: error: " + either(refusal.Kind == model.Forbidden, "Access/permission denied: ", "") + refusal.Message)
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,30 +14,31 @@ import (
 	"xce/fsm/model"
 )
 
-// settings is the KEY=VALUE words of an update.
-type settings map[string]string
+// settings is the KEY=VALUE words of an update, in order.
+type settings []setting
 
-// take removes a key, which may have been abbreviated, and returns its value.
-func (s settings) take(keyword string, least int) (value string, found bool) {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if abbreviates(key, keyword, least) {
-			value, found = s[key], true
-			delete(s, key)
-		}
-	}
+type setting struct{ key, value string }
+
+// take removes a key, which may have been abbreviated, and returns its last value.
+func (s *settings) take(keyword string, least int) (value string, found bool) {
+	*s = slices.DeleteFunc(*s, func(given setting) bool {
+		matches := abbreviates(given.key, keyword, least)
+		value, found = either(matches, given.value, value), found || matches
+		return matches
+	})
 	return value, found
 }
 
 // refuseRest names a key that nobody took.
 func (s settings) refuseRest() error {
 	if len(s) > 0 {
-		return unsupported("update of", slices.Min(slices.Collect(maps.Keys(s))))
+		return unsupported("update of", s[0].key)
 	}
 	return nil
 }
 
 func (c *scontrol) update(words []string) error {
-	given := settings{}
+	var given settings
 	for i := 0; i < len(words); i++ {
 		key, value, paired := strings.Cut(words[i], "=")
 		if !paired {
@@ -47,8 +47,10 @@ func (c *scontrol) update(words []string) error {
 			}
 			value = words[i]
 		}
-		name := strings.TrimRight(key, "+-") // TimeLimit+=5 is TimeLimit=+5
-		given[name] = key[len(name):] + value
+		if name := strings.TrimRight(key, "+-"); abbreviates(name, "TimeLimit", 5) {
+			key, value = name, key[len(name):]+value // TimeLimit+=5 is TimeLimit=+5
+		}
+		given = append(given, setting{key, value})
 	}
 	if ids, found := given.take("jobid", 3); found {
 		return c.updateJobs(option.SplitList(ids), given)
@@ -79,6 +81,9 @@ func (c *scontrol) updateNodes(list string, given settings) error {
 	}
 	if err := c.checkNodes(names); err != nil {
 		return err
+	}
+	if !drain && reason != "" {
+		c.note("scontrol: warning: a node that is back in service has no Reason")
 	}
 	for _, name := range names {
 		if drain {
@@ -111,24 +116,24 @@ func (c *scontrol) updateJobs(ids []string, given settings) error {
 		return verbatim("No changes specified")
 	}
 	for _, id := range ids {
-		q := &query{finished: true}
-		if err := q.addIDs([]string{id}); err != nil {
-			return err
+		q := &query{finished: true, expired: true}
+		if q.addIDs([]string{id}) != nil || q.steps != nil {
+			return verbatim("Invalid job id specified for job " + id)
 		}
 		jobs, err := c.jobs(q)
 		if err != nil {
 			return err
 		}
-		live := slices.IndexFunc(jobs, func(j *job) bool { return !j.state.ended() })
-		if live < 0 {
-			c.complain(either(len(jobs) == 0, "Invalid job id specified", "Job has already finished") + " for job " + id)
+		known := len(jobs) > 0
+		if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.state.ended() }); len(jobs) == 0 {
+			c.complain(either(known, "Job has already finished", "Invalid job id specified") + " for job " + id)
 			continue
 		}
-		edit := jobEdit{given: maps.Clone(given), job: jobs[live], request: api.ModifyRequest{ID: q.ids[0]}}
-		if err := edit.read(c.session); err != nil {
+		edit := newJobEdit(c.session, q, jobs, slices.Clone(given))
+		if err := edit.read(); err != nil {
 			return err
 		}
-		if err := c.apply(&edit); err != nil {
+		if err := c.apply(edit); err != nil {
 			return err
 		}
 	}
@@ -138,7 +143,7 @@ func (c *scontrol) updateJobs(ids []string, given settings) error {
 func (c *scontrol) apply(edit *jobEdit) error {
 	id := edit.request.ID
 	if !reflect.DeepEqual(edit.request, api.ModifyRequest{ID: id}) {
-		reply, err := call(c.session, api.JobModify, edit.request)
+		reply, err := edit.send()
 		if model.KindOf(err) == model.Unavailable {
 			return err
 		} else if err != nil {
@@ -149,5 +154,8 @@ func (c *scontrol) apply(edit *jobEdit) error {
 			c.note("scontrol: warning: " + warning)
 		}
 	}
-	return c.control(model.ActionHold, either(edit.hold, []string{id}, nil))
+	if edit.then == "" {
+		return nil
+	}
+	return c.steerOne(controlOf(edit.then), id, edit.query)
 }

@@ -30,7 +30,7 @@ func (s *session) seff(args []string) error {
 	if len(operands) != 1 {
 		return verbatim("Usage: seff [OPTION]... JOBID")
 	}
-	q := query{finished: true}
+	q := query{finished: true, expired: true}
 	if err := q.addIDs(operands); err != nil {
 		return err
 	}
@@ -58,14 +58,14 @@ func (s *session) seff(args []string) error {
 }
 
 func (s *session) writeEfficiency(j *job) {
-	s.println("Job ID: " + j.rawID())
+	s.println("Job ID: " + j.ownID())
 	if j.indexes != "" {
 		s.println("Array Job ID: " + j.ID)
 	}
 	s.println("Cluster: " + option.Cluster)
 	s.println("User/Group: " + render.Safe(j.User+"/"+s.groupName(j.GID)))
 	state := either(j.state == completing, running, j.state)
-	s.println("State: " + string(state) + either(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.exit().status)))
+	s.println("State: " + string(state) + either(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.recordedExit().status)))
 	if j.cpus() == 1 {
 		s.println("Cores: 1")
 	} else {

@@ -22,6 +22,8 @@ type nodeSet struct {
 	queue *api.Queue
 	place int // of the queue, in the policy
 	nodes []*node
+
+	preemptMode string
 }
 
 func (s *session) sinfo(args []string) error {
@@ -113,7 +115,7 @@ func (c *sinfo) show() error {
 
 // gather puts on one line the nodes that agree in every field that is shown, other than those that sum them up.
 func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]) (sets []*nodeSet) {
-	summing := "NDCFA" + either(c.exact, "", "cmzXYZ")
+	summing := "NDCFA" + either(c.exact, "", "cemzOXYZ")
 	shown.columns = slices.DeleteFunc(slices.Clone(shown.columns), func(c column[*nodeSet]) bool { return strings.IndexByte(summing, c.code) >= 0 })
 	for i := range shown.columns {
 		shown.columns[i].width, shown.columns[i].suffix = 0, "\n"
@@ -124,7 +126,7 @@ func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]
 	}
 	alike, counted := map[string]*nodeSet{}, map[member]bool{}
 	for place := range queues {
-		queue, empty := &queues[place], true
+		queue, mode, empty := &queues[place], preemptMode(&queues[place], queues), true
 		if !allows(c.partitions, queue.Name) {
 			continue
 		}
@@ -132,7 +134,7 @@ func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]
 			if !n.in(queue) || !c.wants(n) {
 				continue
 			}
-			own := &nodeSet{queue, place, []*node{n}}
+			own := &nodeSet{queue, place, []*node{n}, mode}
 			key := shown.line(own)
 			set := alike[key]
 			if empty = false; set == nil || c.byNode {
@@ -143,7 +145,7 @@ func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]
 			counted[member{set, n}] = true
 		}
 		if empty && !c.byNode && shown.uses("PR") {
-			sets = append(sets, &nodeSet{queue: queue, place: place})
+			sets = append(sets, &nodeSet{queue: queue, place: place, preemptMode: mode})
 		}
 	}
 	return sets

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -29,6 +30,33 @@ func least(amount func(*node) int64) func(*nodeSet) string {
 		}
 		return number(low) + either(high > low, "+", "")
 	}
+}
+
+// loadRange gives the lowest and the highest of a figure among the nodes that report it.
+func loadRange(nodes []*node, format string, figure func(*api.HostLoad) float64) string {
+	var figures []float64
+	for _, n := range nodes {
+		if n.Load != nil {
+			figures = append(figures, figure(n.Load))
+		}
+	}
+	if len(figures) == 0 {
+		return "N/A"
+	}
+	low, high := fmt.Sprintf(format, slices.Min(figures)), fmt.Sprintf(format, slices.Max(figures))
+	return low + either(high == low, "", "-"+high)
+}
+
+func cpuLoad(nodes []*node) string {
+	return loadRange(nodes, "%.2f", func(load *api.HostLoad) float64 { return load.Average })
+}
+
+func freeMem(nodes []*node) string {
+	return loadRange(nodes, "%.0f", func(load *api.HostLoad) float64 { return float64(load.FreeMem / megabyte) })
+}
+
+func preemptMode(queue *api.Queue, queues []api.Queue) string {
+	return either(slices.ContainsFunc(queues, func(other api.Queue) bool { return slices.Contains(other.Preempts, queue.Name) }), "SUSPEND", "OFF")
 }
 
 // tally counts nodes or processors as allocated, idle and other.
@@ -67,7 +95,7 @@ func nodeFields() []field[*nodeSet] {
 		{'b', "features_act", "ACTIVE_FEATURES", ofNode((*node).features)},
 		{'c', "cpus", "CPUS", cpus},
 		{'d', "disk", "TMP_DISK", always("0")},
-		{'e', "freemem", "FREE_MEM", always("N/A")},
+		{'e', "freemem", "FREE_MEM", func(s *nodeSet) string { return freeMem(s.nodes) }},
 		{'f', "features", "AVAIL_FEATURES", ofNode((*node).features)},
 		{'g', "groups", "GROUPS", func(s *nodeSet) string { return cmp.Or(strings.Join(s.queue.Groups, ","), "all") }},
 		{'h', "oversubscribe", "OVERSUBSCRIBE", always("NO")},
@@ -80,7 +108,7 @@ func nodeFields() []field[*nodeSet] {
 		{'s', "size", "JOB_SIZE", always("1-infinite")},
 		{'t', "statecompact", "STATE", ofNode(func(n *node) string { return n.state().short })},
 		{'u', "user", "USER", always("Unknown")},
-		{'v', "version", "VERSION", ofNode(func(n *node) string { return cmp.Or(n.Version, "N/A") })},
+		{'v', "version", "VERSION", ofNode(func(n *node) string { return either(n.Version == "", "N/A", slurmVersion()) })},
 		{'w', "weight", "WEIGHT", always("1")},
 		{'z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return sockets(s) + ":" + cores(s) + ":" + threads(s) }},
 		{'A', "nodeai", "NODES(A/I)", func(s *nodeSet) string { n, _ := s.tallies(); return number(n.allocated) + "/" + number(n.idle) }},
@@ -93,8 +121,9 @@ func nodeFields() []field[*nodeSet] {
 		{'H', "timestamp", "TIMESTAMP", always("Unknown")},
 		{'I', "priorityjobfactor", "PRIO_JOB_FACTOR", always("1")},
 		{'L', "defaulttime", "DEFAULTTIME", func(s *nodeSet) string { return limitOr(s.queue.DefaultTime, briefClock, "n/a") }},
+		{'M', "preemptmode", "PREEMPT_MODE", func(s *nodeSet) string { return s.preemptMode }},
 		{'N', "nodelist", "NODELIST", func(s *nodeSet) string { return nodeNames(s.nodes) }},
-		{'O', "cpusload", "CPU_LOAD", always("N/A")},
+		{'O', "cpusload", "CPU_LOAD", func(s *nodeSet) string { return cpuLoad(s.nodes) }},
 		{'P', "partition", "PARTITION", func(s *nodeSet) string { return s.queue.Name + either(s.queue.Default, "*", "") }},
 		{'R', "partitionname", "PARTITION", func(s *nodeSet) string { return s.queue.Name }},
 		{'S', "allocnodes", "ALLOCNODES", always("all")},
@@ -127,6 +156,10 @@ func nodeRank(code byte) func(*nodeSet) string {
 		return func(s *nodeSet) string { return number(s.place) }
 	case 't', 'T':
 		return ofNode(func(n *node) string { return number(n.state().rank) })
+	case 'O':
+		return func(s *nodeSet) string {
+			return loadRange(s.nodes, "%.0f", func(load *api.HostLoad) float64 { return 100 * load.Average })
+		}
 	case 'l':
 		return func(s *nodeSet) string {
 			return limitOr(s.queue.MaxTime, func(limit api.Seconds) string { return number(int64(limit)) }, "~")

@@ -147,6 +147,11 @@ func size(bytes int64, unit byte) string {
 
 func memory(bytes int64) string { return size(bytes, 'M') }
 
+// megabytes is memory as --noconvert has it.
+func megabytes(bytes int64) string {
+	return either(bytes == 0, "0", number((bytes+megabyte-1)/megabyte)+"M")
+}
+
 func hostList(hosts []string) string {
 	return hostlist.Compress(slices.SortedFunc(slices.Values(hosts), hostlist.Compare))
 }

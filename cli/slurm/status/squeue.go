@@ -5,16 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"xce/agent/api"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
 	"xce/fsm/model/zone"
 )
-
-// minJobAge is how long a finished job stays in the lists that name neither jobs nor job names.
-const minJobAge = 5 * time.Minute
 
 // maxForecasts bounds the jobs whose expected start --start asks for. Only the first few in line have one.
 const maxForecasts = 100
@@ -28,6 +24,7 @@ type squeue struct {
 	states                                                      []jobState
 	format, longFormat, sort, iterate                           string
 	noHeader, long, start, byElement, byStep, namesCluster, own bool
+	noConvert                                                   bool
 	stranger                                                    string
 }
 
@@ -64,9 +61,9 @@ func (c *squeue) readArgs(args []string) error {
 		format("O|Format", &c.longFormat).or("SQUEUE_FORMAT2"), format("o|format", &c.format).or("SQUEUE_FORMAT"),
 		text("S|sort", &c.sort).or("SQUEUE_SORT"), text("i|iterate", &c.iterate),
 		toggle("h|noheader", &c.noHeader), toggle("l|long", &c.long), toggle("start", &c.start),
-		toggle("r|array", &c.byElement).or("SQUEUE_ARRAY"), clusters(&c.namesCluster),
+		toggle("r|array", &c.byElement).or("SQUEUE_ARRAY"), toggle("noconvert", &c.noConvert), clusters(&c.namesCluster),
 		given("a|all"), given("hide"), given("local"), given("federation"), given("sibling"), given("P|priority"),
-	}, refuse("json yaml v|verbose noconvert array-unique R|reservation="))
+	}, refuse("json yaml v|verbose array-unique R|reservation="))
 	if err != nil {
 		return err
 	}
@@ -85,7 +82,11 @@ func (c *squeue) readArgs(args []string) error {
 	if c.states, err = parseStates(states); err != nil {
 		return err
 	}
-	c.finished = !c.byStep && slices.ContainsFunc(c.states, jobState.ended)
+	if !c.byStep {
+		c.inStates = sources(c.states)
+	} else {
+		c.inStates = []api.State{model.Runs, model.Susp}
+	}
 	if err := cmp.Or(noOperands(operands), c.addIDs(ids), c.expandNodes()); err != nil {
 		return err
 	}
@@ -115,7 +116,7 @@ func (c *squeue) showJobs() error {
 	} else if c.long {
 		format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 	}
-	fields := c.jobFields()
+	fields := c.jobFields(either(c.noConvert, megabytes, memory))
 	layout, err := parseLayout(fields, cmp.Or(c.format, format), c.longFormat)
 	if err != nil {
 		return err
@@ -128,7 +129,7 @@ func (c *squeue) showJobs() error {
 	var forecastErr error
 	forecasts := either(c.start || len(c.ids) == 1 && layout.uses("Se"), maxForecasts, 0)
 	add := func(j *job) { lines.add(j, layout.line(j)) }
-	gather := gatherer{visit: add, partial: c.namesElements()}
+	gather := gatherer{visit: add, query: &c.query}
 	found, err := c.list(func(j *job) {
 		if j.state == pending && j.eligible() != nil && forecasts > 0 && forecastErr == nil {
 			forecasts, forecastErr = forecasts-1, c.forecast(j)
@@ -148,10 +149,6 @@ func (c *squeue) showJobs() error {
 	return nil
 }
 
-func (q *query) namesElements() bool {
-	return slices.ContainsFunc(q.ids, func(id string) bool { return strings.Contains(id, "_") })
-}
-
 // forecast asks when a waiting job is expected to start.
 func (s *session) forecast(j *job) error {
 	why, err := call(s, api.JobWhy, api.JobRequest{ID: j.ID})
@@ -163,9 +160,7 @@ func (s *session) forecast(j *job) error {
 
 // list visits the wanted jobs, and reports whether there were any.
 func (c *squeue) list(visit func(*job)) (found bool, err error) {
-	if len(c.ids)+len(c.names) == 0 {
-		c.since = new(c.now.Add(-minJobAge))
-	}
+	c.recent(c.now)
 	err = c.eachJob(&c.query, func(j *job) {
 		if found = true; allows(c.states, j.state) {
 			visit(j)
@@ -174,7 +169,7 @@ func (c *squeue) list(visit func(*job)) (found bool, err error) {
 	if err != nil || found || len(c.ids) != 1 {
 		return found, err
 	}
-	if accepted, err := c.wasAccepted(c.ids[0]); !accepted {
+	if known, err := c.isKnown(c.ids[0]); !known {
 		return false, cmp.Or(err, error(invalidJobID))
 	}
 	return false, nil

@@ -12,7 +12,7 @@ import (
 )
 
 // jobFields has those with codes in the order of %all.
-func (s *session) jobFields() []field[*job] {
+func (s *session) jobFields(spellMemory func(int64) string) []field[*job] {
 	always := constant[*job]
 	label := func(key string) func(*job) string { return func(j *job) string { return cmp.Or(j.Labels[key], null) } }
 	return []field[*job]{
@@ -28,7 +28,7 @@ func (s *session) jobFields() []field[*job] {
 		{'j', "name", "NAME", func(j *job) string { return j.Name }},
 		{'k', "comment", "COMMENT", label("comment")},
 		{'l', "timelimit", "TIME_LIMIT", func(j *job) string { return limitOr(j.TimeLimit, briefClock, "UNLIMITED") }},
-		{'m', "minmemory", "MIN_MEMORY", func(j *job) string { return memory(j.memoryPerNode()) }},
+		{'m', "minmemory", "MIN_MEMORY", func(j *job) string { return spellMemory(j.minMemory()) }},
 		{'n', "reqnodes", "REQ_NODES", func(j *job) string { return hostList(j.On) }},
 		{'o', "command", "COMMAND", (*job).command},
 		{'p', "priority", "PRIORITY", func(j *job) string { return fmt.Sprintf("%.14f", float64(j.priority())/math.MaxUint32) }},
@@ -70,9 +70,9 @@ func (s *session) jobFields() []field[*job] {
 		{0, "batchflag", "BATCH_FLAG", func(j *job) string { return bit(j.via() == "sbatch") }},
 		{0, "cluster", "CLUSTER", always(option.Cluster)},
 		{0, "cpus-per-task cpuspertask", "CPUS_PER_TASK", func(j *job) string { return number(j.Slots) }},
-		{0, "derivedec", "DERIVED_EC", func(j *job) string { return j.derivedExit().waitStatus() }},
+		{0, "derivedec", "DERIVED_EC", func(j *job) string { return number(j.derivedExit().waitStatus()) }},
 		{0, "eligibletime", "ELIGIBLE_TIME", func(j *job) string { return s.moment(j.eligible(), "N/A") }},
-		{0, "exit_code", "EXIT_CODE", func(j *job) string { return j.exit().waitStatus() }},
+		{0, "exit_code", "EXIT_CODE", func(j *job) string { return number(j.exit().waitStatus()) }},
 		{0, "numtasks", "TASKS", func(j *job) string { return number(j.Tasks) }},
 		{0, "pendingtime", "PENDING_TIME", func(j *job) string {
 			return number(int64(cmp.Or(j.StartTime, j.EndTime, &s.now).Sub(j.SubmitTime).Seconds()))
@@ -84,13 +84,11 @@ func (s *session) jobFields() []field[*job] {
 		{0, "stdout", "STDOUT", func(j *job) string { return j.path(j.Output) }},
 		{0, "tres-per-job", "TRES_PER_JOB", func(j *job) string { return cmp.Or(j.gpusPerJob(), "N/A") }},
 		{0, "tres-per-task", "TRES_PER_TASK", func(j *job) string { return cmp.Or(j.gpusPerTask(), "N/A") }},
-		{0, "tres-alloc tres", "TRES_ALLOC", func(j *job) string { return strings.Join(j.tres(j.cpus(), memory), ",") }},
+		{0, "tres-alloc tres", "TRES_ALLOC", func(j *job) string { return strings.Join(j.tres(j.cpus(), spellMemory), ",") }},
 	}
 }
 
 func bit(set bool) string { return either(set, "1", "0") }
-
-func (e exit) waitStatus() string { return number(e.status<<8 | e.signal) }
 
 func (j *job) overSubscribe() string { return either(j.Exclusive, "NO", "OK") }
 
@@ -107,7 +105,7 @@ func (s *session) jobRank(code byte) func(*job) string {
 	const last = "~"
 	switch code {
 	case 'p', 'Q':
-		return func(j *job) string { return number(either(j.held(), 0, j.Priority+model.MaxPriority+1)) }
+		return func(j *job) string { return number(either(j.priority() == 0, 0, j.Priority+model.MaxPriority+1)) }
 	case 'M':
 		return func(j *job) string { return seconds(j.RunTime) }
 	case 'l':
@@ -115,7 +113,7 @@ func (s *session) jobRank(code byte) func(*job) string {
 	case 'L':
 		return func(j *job) string { return limitOr(j.timeLeft(), seconds, last) }
 	case 'm':
-		return func(j *job) string { return number(j.memoryPerNode()) }
+		return func(j *job) string { return number(j.minMemory()) }
 	case 'V':
 		return func(j *job) string { return number(j.SubmitTime.UnixNano()) }
 	case 'S', 'e':

@@ -7,6 +7,7 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/slurm/option"
+	"xce/fsm/model"
 )
 
 // sstatUsual has Slurm's columns in Slurm's order, since scripts cut them out by number.
@@ -56,10 +57,11 @@ func (c *sstat) show() error {
 		return err
 	}
 	table.writeHeader(c.session)
+	c.inStates = []api.State{model.Runs, model.Susp}
 	shown := map[string]bool{}
 	err = c.eachJob(&c.query, func(j *job) {
 		for _, st := range c.runningSteps(j) {
-			for _, id := range []string{j.ID, j.base} {
+			for _, id := range []string{j.ID, j.base, j.ownID()} {
 				shown[id], shown[id+"."+st.id] = true, true
 			}
 			if st.Use == nil || st.Use.MemNow == nil {
@@ -87,6 +89,9 @@ func (c *sstat) show() error {
 
 // runningSteps gives by default the first that srun started, or else the batch script's.
 func (c *sstat) runningSteps(j *job) []*step {
+	if j.ElementID != 0 && !c.named[j.ID] && !c.named[j.ownID()] && c.named[j.base] {
+		return nil // here an array's id is that of its last element
+	}
 	wanted := c.stepsOf(j)
 	steps := slices.DeleteFunc(j.steps(), func(st *step) bool { return st.EndTime != nil || !allows(wanted, st.id) })
 	if wanted != nil || c.allSteps || len(steps) == 0 {
@@ -100,7 +105,7 @@ func (c *sstat) fields() []tableField[record] {
 	spell := func(bytes int64) string { return either(c.noConvert, number(bytes), size(bytes, 'K')) }
 	meanNow := func(u *api.StepUse) (average, total int64) { return *u.MemNow / int64(u.Running), *u.MemNow }
 	return byName(append(useFields(spell, meanNow), []tableField[record]{
-		{"JobID", -12, record.id},
+		{"JobID", -12, func(r record) string { return r.withStep(either(r.ElementID == 0, r.ID, r.ownID())) }},
 		{"Nodelist", 20, func(r record) string { return hostList(r.hosts()) }},
 		{"NTasks", 8, func(r record) string { return number(r.step.Tasks) }},
 	}...))

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -65,33 +66,59 @@ func parseStates(words []string) (states []jobState, err error) {
 	return states, nil
 }
 
-// standing gives Slurm's state and reason for a job.
-func standing(j *api.Job) (jobState, string) {
-	switch {
+// sources returns xce's states in which a job may have one of Slurm's, or nil for any.
+func sources(states []jobState) (found []api.State) {
+	for _, state := range states {
+		switch state {
+		case pending:
+			found = append(found, model.Pend, model.Hold, model.Susp)
+		case completing:
+			found = append(found, model.Runs, model.Susp)
+		case suspended:
+			found = append(found, model.Susp)
+		case completed:
+			found = append(found, model.Done)
+		default: // a state that no job has gets the shortest list
+			found = append(found, either(state.ended(), model.Exit, model.Runs))
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// stateAndReason gives Slurm's for a job.
+func stateAndReason(j *api.Job) (jobState, string) {
+	switch held := either(j.ByAdmin, heldByAdmin, heldByUser); {
 	case j.State == model.Done:
 		return completed, "None"
+	case j.State == model.Exit && j.Reason == string(model.Failed) && len(j.Steps) > 0 && exitOf(j.Steps[0]).signal != 0:
+		return failed, "JobLaunchFailure" // which is what Slurm 22.05 calls it
 	case j.State == model.Exit:
 		return failure(model.Reason(j.Reason))
 	case j.Ending:
 		return completing, "None"
 	case j.State == model.Runs:
-		return running, "None"
+		return running, either(j.Hold, held, "None")
 	case j.State == model.Susp && j.StartTime != nil:
-		return suspended, "None"
+		return suspended, either(j.Hold, held, "None")
 	case j.State != model.Pend:
-		return pending, heldByUser
+		return pending, held
 	}
 	return pending, waitingFor(j.Reason)
 }
 
-const heldByUser = "JobHeldUser"
+const (
+	heldByUser     = "JobHeldUser"
+	heldByAdmin    = "JobHeldAdmin"
+	neverSatisfied = "DependencyNeverSatisfied"
+)
 
 func failure(reason model.Reason) (jobState, string) {
 	switch reason {
 	case model.Killed:
 		return cancelled, "None"
 	case model.Unsatisfied:
-		return cancelled, "DependencyNeverSatisfied"
+		return cancelled, neverSatisfied
 	case model.Timeout:
 		return timedOut, "TimeLimit"
 	case model.OutOfMemory:

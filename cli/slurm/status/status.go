@@ -19,7 +19,6 @@ import (
 	"xce/cli/render"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
-	"xce/fsm/model/policyfile"
 )
 
 // session is one run of a command.
@@ -36,7 +35,7 @@ type session struct {
 	zoneErr    error // the result has a time, and TZ names no zone
 
 	client *api.Client
-	policy *model.Policy
+	policy *api.Policy
 	groups map[uint32]string
 }
 
@@ -155,13 +154,9 @@ func call[Request, Reply any](s *session, endpoint api.Endpoint[Request, Reply],
 }
 
 // loadPolicy fills s.policy.
-func (s *session) loadPolicy() error {
-	if s.policy != nil {
-		return nil
-	}
-	config, err := call(s, api.ConfigShow, api.None{})
-	if err == nil {
-		s.policy, err = policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy", Data: []byte(config.YAML)}})
+func (s *session) loadPolicy() (err error) {
+	if s.policy == nil {
+		s.policy, err = s.client.Policy(s.ctx)
 	}
 	return err
 }

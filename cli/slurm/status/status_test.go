@@ -8,8 +8,7 @@ import (
 )
 
 func TestOutput(t *testing.T) {
-	c := newCanned(t)
-	for _, test := range [][]string{
+	newCanned(t).wantLines(t, [][]string{
 		{"squeue",
 			"             JOBID PARTITION     NAME     USER ST       TIME  NODES NODELIST(REASON)",
 			"                12     batch    dying      ann CG      30:00      1 n1",
@@ -26,12 +25,10 @@ func TestOutput(t *testing.T) {
 		{"squeue -h -s 12 -o %i", "12.0"},
 		{"squeue --user=ann --states=PD --noheader --format=%i -r -S i", "10_2", "10_3", "10_4", "10_5", "10_7", "10_9"},
 		{"squeue --states=R,S,CG -h -o %i·%t -S -i", "12 CG", "10_1 R", "9 R"},
-		{"squeue --format=%i|%T|%R --states=all -h --name ok,bad,slow", "3|COMPLETED|n1", "4|FAILED|(NonZeroExitCode)", "6|TIMEOUT|(TimeLimit)"},
+		{"squeue --states=all -h --name ok,bad,slow"},
 		{"squeue -h -t cd,f"},
-		{"squeue -h -j 3"},
-		{"squeue -h -j 1"},
 		{"squeue -h -j 99,98"},
-		{"squeue -h -j 1,2_3 -t all -o %i·%T", "1 COMPLETED", "2_3 FAILED"},
+		{"squeue -h -j 1,2_3 -t all"},
 		{"squeue -h -j 9 -o %C|%D|%m|%b|%W|%L|%S|%e|%a", "6|3|512M|gres:gpu:1|matlab:2|1-01:30:00|2030-01-31T11:30:00|2030-02-01T13:30:00|default"},
 		{"squeue -h -j 10 -S i -o %A|%F|%K", "100000000001|10|1", "100000000004|10|4", "10|10|2-3,5,7,9%2"},
 		{"squeue -h -p gpu -o %E", "afterok:9(unfulfilled)"},
@@ -82,6 +79,8 @@ func TestOutput(t *testing.T) {
 			"Efficiency not available for jobs in the PENDING state."},
 
 		{"sinfo -h -n g1 -o %z·%X·%Y·%Z", "2:2:2 2 2 2"},
+		{"sinfo -h -p batch -n g1,n1,n2 -o %O·%e·%M", "1.50-12.00 100-900 OFF"},
+		{"sinfo -hN -p batch -n g1,n1,n2 -S -O -o %N·%O·%e", "n2 N/A N/A", "n1 12.00 100", "g1 1.50 900"},
 		{"sinfo -h -n n1 -p batch -o %z", "4:1:1"},
 		{"sinfo", "PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST",
 			"batch*       up   infinite      1  down* n3", "batch*       up   infinite      1  drain n4", "batch*       up   infinite      1    mix g1",
@@ -98,25 +97,18 @@ func TestOutput(t *testing.T) {
 		{"scontrol show hostlist n2,n1,n3", "n[2,1,3]"},
 		{"scontrol show hostlistsorted n2,n1,n3", "n[1-3]"},
 		{"scontrol show lic", "LicenseName=matlab", "    Total=10 Used=2 Free=8 Reserved=0 Remote=no"},
-		{"scontrol -o show job 1", "JobId=1 JobState=COMPLETED Reason=None ExitCode=0:0 Comment=its record has expired"},
 		{"sacctmgr -nP list user root format=DefaultAccount", "default"},
 		{"sacctmgr -n -s list user root format=account%10", "      chip ", "   default "},
 		{"sacctmgr -P show assoc where user=root account=chip format=cluster,account,user,maxwall", "Cluster|Account|User|MaxWall", "xce|chip|root|"},
 		{"sacctmgr --version", "slurm 22.05.8"},
-	} {
-		want := strings.Join(append(test[1:], ""), "\n")
-		if stdout, stderr, status := c.run(t, test[0]); stdout != want || stderr != "" || status != 0 {
-			t.Errorf("%s: status %d, %s\n%s\nwant\n%s", test[0], status, stderr, stdout, want)
-		}
-	}
+	})
 }
 
 func TestRecords(t *testing.T) {
 	c := newCanned(t)
 	for _, test := range [][]string{
-		{"scontrol show jobid -dd 4", "JobId=4 JobName=bad\n   UserId=ann(1000) ", "\n   JobState=FAILED Reason=NonZeroExitCode Dependency=(null)\n", " ExitCode=3:0\n   DerivedExitCode=2:0\n"},
 		{"scontrol show job=100000000001", "JobId=100000000001 ArrayJobId=10 ArrayTaskId=1 ArrayTaskThrottle=2 JobName=arr\n", "RunTime=00:30:00 TimeLimit=UNLIMITED"},
-		{"scontrol show node g1", "CoresPerSocket=2", "Sockets=2", "ThreadsPerCore=2", "CPUAlloc=2 CPUEfctv=8 CPUTot=8", "State=MIXED ", "Partitions=batch,gpu\n", "AllocTRES=cpu=2,gres/gpu=1\n\n"},
+		{"scontrol show node g1", "CPULoad=1.50\n", " FreeMem=900 ", "CoresPerSocket=2", "Sockets=2", "ThreadsPerCore=2", "CPUAlloc=2 CPUEfctv=8 CPUTot=8", "State=MIXED ", "Partitions=batch,gpu\n", "AllocTRES=cpu=2,gres/gpu=1\n\n"},
 		{"scontrol -o show partition gpu", " MaxTime=02:00:00 ", " Nodes=g1 ", " State=INACTIVE TotalCPUs=8 TotalNodes=1 "},
 		{"scontrol show config", "\nMinJobAge               = 300 sec\n", "\nMaxArraySize            = 10000000\n"},
 	} {
@@ -133,6 +125,10 @@ func TestRefusals(t *testing.T) {
 	c := newCanned(t)
 	for line, want := range map[string]string{
 		"squeue -j 99":                 "slurm_load_jobs error: Invalid job id specified",
+		"squeue -j 1":                  "slurm_load_jobs error: Invalid job id specified",
+		"squeue -j 3 -t all":           "slurm_load_jobs error: Invalid job id specified",
+		"scontrol show job 1":          "slurm_load_jobs error: Invalid job id specified",
+		"scontrol show job 3":          "slurm_load_jobs error: Invalid job id specified",
 		"squeue -j abc":                "Invalid job id: abc",
 		"squeue 3":                     `unexpected argument "3"`,
 		"squeue -t foo":                "Invalid job state specified: foo",
@@ -192,11 +188,12 @@ func TestChanges(t *testing.T) {
 		"scancel -b -s 10 9":                                 `{"action":"signal","ids":["9"],"signal":10,"aim":{"step":0,"alone":true}}`,
 		"scancel -f -s TERM 9":                               `{"action":"signal","ids":["9"],"signal":15}`,
 		"scancel -s INT 9.0":                                 `{"action":"signal","ids":["9"],"signal":2,"aim":{"step":1}}`,
-		"scontrol hold jobid=11":                             `{"action":"hold","ids":["11"]}`,
+		"scontrol hold jobid=11":                             `{"action":"hold","ids":["11"],"admin_hold":true,"hold_running":true}`,
+		"scontrol uhold 9":                                   `{"action":"hold","ids":["9"],"user_hold":true,"hold_running":true}`,
 		"scontrol requeue 10,4":                              `{"action":"requeue","ids":["10_1"]},{"action":"requeue","ids":["4"]}`,
 		"scontrol update job 9 TimeLimit-=60":                `{"id":"9","time_limit":90000}`,
 		"scontrol update JobId=11 Account=default QOS=high":  `{"id":"11","project":"","labels":{"qos":"high"}}`,
-		"scontrol update JobId=11 Priority=0":                `{"action":"hold","ids":["11"]}`,
+		"scontrol update JobId=11 Priority=0":                `{"action":"hold","ids":["11"],"admin_hold":true,"hold_running":true}`,
 		"scontrol update JobId=11 Name=x Nice=5 Comment=a·b": `{"id":"11","name":"x","priority":-5,"labels":{"comment":"a b"}}`,
 	} {
 		stdout, stderr, status := c.run(t, line)

@@ -39,15 +39,15 @@ func meanOfPeaks(u *api.StepUse) (average, total int64) {
 	return u.SumOfPeaks / int64(u.Tasks), u.SumOfPeaks
 }
 
-// totalCPU is blank for what has run and has not been measured.
+// totalCPU is blank where the figures were lost, with a host or with the record.
 func (r record) totalCPU() string {
 	switch {
 	case r.step != nil && r.step.Use != nil:
 		return cpuClock(r.step.Use.CPUTime)
-	case r.step == nil && !r.expired && (r.StartTime == nil || r.measured()):
+	case r.step == nil && r.measured():
 		return cpuClock(r.CPUTime)
 	}
-	return ""
+	return either(r.expired || r.state == nodeFail, "", cpuClock(0))
 }
 
 func (j *job) measured() bool { return j.CPUTime > 0 || j.PeakMem > 0 }
