@@ -100,7 +100,7 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	}
 	page.Add("Slots", fmt.Sprint(job.Slots, each))
 	if job.Mem > 0 {
-		page.Add("Memory", formatSize(job.Mem)+each)
+		page.Add("Memory", formatSize(job.Mem)+each, onlyIf(details.MemBasis != "", "(asked for by the "+details.MemBasis+")"))
 	} else if details.AllMem {
 		page.Add("Memory", "all of each host's")
 	}

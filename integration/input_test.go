@@ -74,7 +74,7 @@ func everyOptionIsShown(d desk, socket string) {
 	// Each has a value and, after a space, whatever else that needs.
 	values := map[string]string{
 		"name": `"n"`, "queue": `"other"`, "project": `"p"`, "priority": `-1`, "labels": `{"a":"b"}`,
-		"slots": `2`, "mem": `1048576`, "host_mem": `1048576`, "resources": `{"fpga":1}`, "hosts": `2 "tasks":4`, "tasks": `2`,
+		"slots": `2`, "mem": `1048576`, "host_mem": `1048576`, "mem_basis": `"slot" "mem":1048576`, "resources": `{"fpga":1}`, "hosts": `2 "tasks":4`, "tasks": `2`,
 		"each_host": `true`, "each_task": `true`, "keep_going": `true`,
 		"gpus": `2`, "gpus_per_task": `1`, "tasks_per_gpu": `1`, "all_mem": `true`, "all_resources": `true "exclusive":true`,
 		"on": `["c1"]`, "avoid": `["c1"]`, "require": `{"a":"b"}`, "exclusive": `true`, "cpu_bind": `"none"`,
