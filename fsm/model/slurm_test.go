@@ -78,3 +78,14 @@ func TestPatternsOfFrontEnds(t *testing.T) {
 		}
 	}
 }
+
+// The leader pays this once for each job in a reply, however many of its elements start.
+func BenchmarkLaunchFor(b *testing.B) {
+	env := strings.Repeat("SOME_VARIABLE=/with/a/value/of/the/usual/length\x00", 80) + "SLURM_SUBMIT_DIR=/home"
+	array, _ := ParseArray("1-1000")
+	job := &Job{Spec: Spec{Frontend: Sbatch, Array: array, Launch: &Launch{Env: TextOf(env)}}}
+	run := &Run{Request: &Request{Tasks: 1, Hosts: 1, PerTask: Amounts{}.With(Slots, 1)}}
+	for b.Loop() {
+		job.LaunchFor(run, &Step{}, nil)
+	}
+}
