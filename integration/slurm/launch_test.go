@@ -93,7 +93,7 @@ func TestVariablesFollowAChange(t *testing.T) {
 	const update = `scontrol update JobId=$id `
 	for name, test := range map[string]struct{ line, want string }{
 		"tasks": {`after -n4 '` + update + `NumTasks=2' '$SLURM_NTASKS $SLURM_NPROCS'`, "2 2\n2 2 2"},
-		"hosts": {`after '-N1 --ntasks-per-node=4' '` + update + `NumNodes=2' '$SLURM_NNODES $SLURM_NTASKS_PER_NODE $SLURM_TASKS_PER_NODE'`, "2 2 2(x2)\n4 2 2 2(x2)"},
+		"hosts": {`after '-N1 --ntasks-per-node=4' '` + update + `NumNodes=2' '$SLURM_NNODES $SLURM_NTASKS_PER_NODE $SLURM_TASKS_PER_NODE'`, "2 4 4(x2)\n8 2 4 4(x2)"},
 		"names": {`after '-J a -A x -q low' '` + update + `JobName=b Account=y QOS=high Partition=short' '$SLURM_JOB_NAME $SLURM_JOB_ACCOUNT $SLURM_JOB_QOS $SLURM_JOB_PARTITION' b`,
 			"b y high short\n1 b y high short"},
 		"licences":        {`after '-L matlab' '$XCE job modify $id --resource matlab=3' '$SLURM_JOB_LICENSES'`, "matlab:3\n1 matlab:3"},
