@@ -133,7 +133,7 @@ func shortfall(cluster api.Cluster, workers, controllers int) string {
 	voters := 0
 	for _, controller := range cluster.Controllers {
 		if controller.Name == cluster.Leader && controller.Fault != "" {
-			return controller.Fault
+			return fmt.Sprintf("%s leads, but %s", controller.Name, controller.Fault)
 		}
 		if controller.Voter && controller.Alive && controller.Fault == "" {
 			voters++

@@ -132,15 +132,14 @@ func TestLoneControllerWithAHungDiskSaysSoAndKeepsItsJobs(t *testing.T) {
 	if got := s.Refused(3, cause, "job", "submit", "--name", "refused", "true"); strings.Contains(got.Stderr, "unknown") {
 		t.Errorf("a submit that was not logged gave %v", got)
 	}
-	s.Refused(1, cause, "cluster", "wait", "--timeout", "5s")
+	s.Refused(1, "c1 leads, but it cannot write its log", "cluster", "wait", "--timeout", "5s")
 	if got := s.Run("cluster", "check"); got.Status != 1 || !strings.Contains(got.Stdout, "the disk hangs") {
 		t.Errorf("the check gave %v", got)
 	}
 	s.wantUnharmed(kept, keptPID, began)
 
 	s.disk.Thaw()
-	s.wantDone(ending)
+	s.wantDone(s.Submit("true"), ending)
 	s.awaitPage("/healthz", http.StatusOK, "ok")
-	s.wantDone(s.Submit("true"))
 	s.want("the jobs of the refused submit", len(s.Jobs("--all", "--name", "refused")), 0)
 }

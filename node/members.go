@@ -36,7 +36,7 @@ func (l *Leadership) Voters() []Voter {
 		if name != l.node.config.Name {
 			contact := l.node.transport.contact(server.ID)
 			voter.Alive, voter.Fault = contact.alive(), contact.fault()
-		} else if fault := l.node.Fault(); fault != nil {
+		} else if fault := l.node.faultOf("it"); fault != nil {
 			voter.Fault = fault.Error()
 		}
 		voters = append(voters, voter)

@@ -57,7 +57,7 @@ func (n *Node) reviewLead() {
 // stallCause says why this leader can commit nothing, or returns nil.
 func (n *Node) stallCause() error {
 	if blocked := n.logs.disk.blocked(); blocked != nil {
-		return n.cannotWrite(blocked)
+		return cannotWrite(n.config.Name, blocked)
 	}
 	if names := n.transport.missedForQuorum(); n.committing.age() >= hungAfter && names != nil {
 		return fmt.Errorf("too few controllers can write their logs; see the disks of %s", strings.Join(names, " and "))
@@ -65,8 +65,8 @@ func (n *Node) stallCause() error {
 	return nil
 }
 
-func (n *Node) cannotWrite(cause error) error {
-	return fmt.Errorf("%s cannot write its log: %w", n.config.Name, cause)
+func cannotWrite(subject string, cause error) error {
+	return fmt.Errorf("%s cannot write its log: %w", subject, cause)
 }
 
 // waitsForDisks reports whether a commit that is late has a disk to blame.
@@ -93,15 +93,16 @@ func (n *Node) Faults() Faults {
 }
 
 // Fault says why this controller cannot do its work, or returns nil.
-func (n *Node) Fault() error {
+func (n *Node) Fault() error { return n.faultOf(n.config.Name) }
+
+func (n *Node) faultOf(subject string) error {
 	faults := n.Faults()
 	if faults.Disk != nil {
-		return n.cannotWrite(faults.Disk)
+		return cannotWrite(subject, faults.Disk)
 	} else if faults.Stuck != nil {
-		return fmt.Errorf("%s is stuck: %w", n.config.Name, faults.Stuck)
+		return fmt.Errorf("%s is stuck: %w", subject, faults.Stuck)
 	}
-	cause, _, _ := n.stall.read()
-	return cause
+	return n.stall.read().cause
 }
 
 // Stalled reports whether this controller leads, can commit nothing, and has no successor.
@@ -123,8 +124,12 @@ func isStall(err error) bool {
 
 // stall is a time in which a leader can commit nothing.
 type stall struct {
-	mu    sync.Mutex
-	cause error
+	mu sync.Mutex
+	stallState
+}
+
+type stallState struct {
+	cause error // nil if there is no stall
 	since time.Time
 	began chan struct{} // closed while there is a cause
 }
@@ -142,17 +147,17 @@ func (s *stall) set(cause error) (was error) {
 	return was
 }
 
-func (s *stall) read() (cause error, since time.Time, began <-chan struct{}) {
+func (s *stall) read() stallState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.cause, s.since, s.began
+	return s.stallState
 }
 
 // refusal returns nil unless there is a stall.
 func (s *stall) refusal() error {
-	cause, since, _ := s.read()
-	if cause == nil {
+	now := s.read()
+	if now.cause == nil {
 		return nil
 	}
-	return StallError{model.Errorf(model.Unavailable, "%v", cause), time.Since(since) >= lastingAfter}
+	return StallError{model.Errorf(model.Unavailable, "%v", now.cause), time.Since(now.since) >= lastingAfter}
 }

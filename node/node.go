@@ -93,7 +93,8 @@ func Open(config Config) (*Node, error) {
 	if config.SnapshotEvery == 0 {
 		config.SnapshotEvery = defaultSnapshotEvery
 	}
-	n := &Node{config: config, log: config.Log, elected: make(chan struct{}), stall: stall{began: make(chan struct{})}}
+	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
+	n.stall.began = make(chan struct{})
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	leading := make(chan bool) // unlike LeaderCh, it drops no change

@@ -36,14 +36,14 @@ func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.
 		return state.Result{}, unavailable(context.Cause(ctx))
 	}
 	for done := l.Enqueue(command); ; {
-		cause, _, stalled := l.node.stall.read()
-		if cause != nil && len(done) == 0 {
-			return state.Result{}, uncertain(cause)
+		stall := l.node.stall.read()
+		if stall.cause != nil && len(done) == 0 {
+			return state.Result{}, uncertain(stall.cause)
 		}
 		select {
 		case outcome := <-done:
 			return outcome.Result, outcome.Err
-		case <-stalled:
+		case <-stall.began:
 		case <-ctx.Done():
 			return state.Result{}, uncertain(context.Cause(ctx))
 		}

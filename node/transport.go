@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	callTimeout = 5 * time.Second
-	pooledConns = 3 // to each peer: entries, heartbeats and probes
-	retryEvery  = 100 * time.Millisecond
+	callTimeout     = 5 * time.Second
+	pooledConns     = 3 // to each peer: entries, heartbeats and probes
+	retryEvery      = 100 * time.Millisecond
+	storeAgainAfter = 500 * time.Millisecond
 	// bytesPerCall lets a follower on a slow link catch up, within callTimeout each time.
 	bytesPerCall = 2 << 20
 )
@@ -71,6 +72,9 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			// After a success, Raft would read the server's record as it is being replaced.
 			return errors.New("its address is changing")
 		}
+		if err == nil && !isHeartbeat(request) && cannotStore(request, reply) {
+			reply.NoRetryBackoff = receive(t.ctx, time.After(storeAgainAfter))
+		}
 		if err == nil || isHeartbeat(request) || !receive(t.ctx, time.After(retryEvery)) {
 			return err
 		}
@@ -80,6 +84,11 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 		}
 		address = server.Address
 	}
+}
+
+// cannotStore tells a follower whose disk refuses entries from one that has a later term, or lacks earlier ones.
+func cannotStore(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) bool {
+	return !reply.Success && !reply.NoRetryBackoff && reply.Term == request.Term
 }
 
 func fitCall(entries []*raft.Log) []*raft.Log {

@@ -20,6 +20,8 @@ const DefaultTimeout = 30 * time.Second
 const (
 	firstPause = 10 * time.Millisecond
 	lastPause  = 200 * time.Millisecond
+	// lastingGrace is how long a leader may take to find that its disk is back.
+	lastingGrace = 3 * time.Second
 )
 
 // Client calls a cluster. Several goroutines may use it at once.
@@ -125,8 +127,9 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		defer cancel()
 	}
 
-	var cause error  // of the last try that ran its course
-	var inDoubt bool // a change may have reached the leader
+	var cause error       // of the last try that ran its course
+	var inDoubt bool      // a change may have reached the leader
+	var lasting time.Time // since when the cluster has expected its outage to outlast this call
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
 		answer, sent, err := c.transport.send(ctx, message)
 		if _, final := errors.AsType[*model.Error](err); final {
@@ -137,7 +140,11 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		case err != nil:
 		case answer.Status == http.StatusServiceUnavailable:
 			sent, err = answer.Header.Get(wire.HeaderUntouched) == "", answer.Refusal()
-			if c.Timeout > 0 && answer.RetryAfter() > max(c.Timeout, time.Second) { // the outage is expected to outlast this call
+			if c.Timeout == 0 || answer.RetryAfter() <= max(c.Timeout, time.Second) {
+				lasting = time.Time{}
+			} else if lasting.IsZero() {
+				lasting = time.Now()
+			} else if time.Since(lasting) > lastingGrace {
 				return wire.Answer{}, noAnswer(message.Path, err, inDoubt || sent && effect == Changes)
 			}
 		case answer.Status == http.StatusTooManyRequests:

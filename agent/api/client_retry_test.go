@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"xce/agent/wire"
@@ -58,4 +59,23 @@ func TestWhatARefusalMeansAfterEarlierTries(t *testing.T) {
 			t.Errorf("%s: got %v, want kind %q", name, err, c.want)
 		}
 	}
+}
+
+func TestOutageThatWillOutlastACallEndsItEarly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stalled := cannedRefusal(http.StatusServiceUnavailable, model.Unavailable, http.Header{wire.HeaderRetryAfter: {"60"}, wire.HeaderUntouched: {"1"}})
+		call := func(timeout time.Duration, answers ...wire.Answer) (time.Duration, error) {
+			began := time.Now()
+			_, err := QueueOpen.Call(t.Context(), &Client{Timeout: timeout, transport: &canned{answers}}, NameRequest{})
+			return time.Since(began).Truncate(time.Second), err
+		}
+		for timeout, want := range map[time.Duration]time.Duration{DefaultTimeout: lastingGrace, time.Minute: time.Minute} {
+			if took, err := call(timeout, stalled); took != want || model.KindOf(err) != model.Unavailable || strings.Contains(err.Error(), "unknown") {
+				t.Errorf("with a timeout of %v, it gave %v after %v", timeout, err, took)
+			}
+		}
+		if _, err := call(DefaultTimeout, stalled, stalled, wire.Answer{Status: http.StatusOK, Body: []byte{0xa0}}); err != nil {
+			t.Errorf("just as the outage ended, it gave %v", err)
+		}
+	})
 }

@@ -110,7 +110,7 @@ func (s *Server) lead(ctx context.Context, leadership *node.Leadership, r reques
 // stallAdvice is the Retry-After of a lasting stall, in seconds. It is beyond a command's usual timeout.
 const stallAdvice = "60"
 
-// refuseInStall has a command fail at once, unless it is a running job's, which may yet outlast the stall.
+// refuseInStall has a command fail promptly, unless it is a running job's, which may yet outlast the stall.
 func refuseInStall(r request, stall node.StallError) wire.Answer {
 	answer := turnAway(r.Message, stall)
 	if stall.Lasting && r.Path != api.StepStart.Path && r.Path != api.StepKill.Path {

@@ -65,7 +65,7 @@ func (s *Server) awaitCopies(ctx context.Context, compared <-chan []api.Finding)
 		case <-tick:
 		}
 		if fault := s.Node.Faults().Disk; fault != nil {
-			return []api.Finding{finding(checkState, s.Identity.Name, "mend its disk, and check again", "the copies of the state were not compared: %v", fault)}
+			return []api.Finding{finding(checkState, s.Identity.Name, "mend its disk, and check again", "the copies of the state could not be compared: %v", fault)}
 		}
 	}
 }

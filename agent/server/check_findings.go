@@ -9,6 +9,7 @@ import (
 	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/wire"
+	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
 	"xce/fsm/state"
@@ -166,9 +167,13 @@ func judgeRecord(member *model.Node, host *state.Host, version string, now model
 			"start its agent, which renews it, or see its log; if it is gone for good, run xce cluster remove NAME",
 			"its certificate has not been renewed, and is valid until %s", member.Expires.Wall().Format(time.DateOnly)))
 	}
-	if member.Version != "" && member.Version != version && !away {
-		found = append(found, finding(checkVersion, member.Name, "finish the upgrade: restart the agents that run the older one, one at a time",
-			"it runs xce %s, and the leader runs %s", member.Version, version))
+	const upgrade = "finish the upgrade: restart the agents that run the older one, one at a time"
+	switch {
+	case member.Version == "" || away:
+	case member.Version != version:
+		found = append(found, finding(checkVersion, member.Name, upgrade, "it runs xce %s, and the leader runs %s", member.Version, version))
+	case member.Format != fsm.Format: // builds need not have versions of their own
+		found = append(found, finding(checkVersion, member.Name, upgrade, "its xce has format %d, and the leader's has %d", member.Format, fsm.Format))
 	}
 	return found
 }

@@ -116,7 +116,7 @@ func Versions(view *state.State) int {
 	versions := map[string]bool{}
 	for member := range view.Nodes() {
 		if member.Version != "" && !isAbsent(view, member) {
-			versions[member.Version] = true
+			versions[fmt.Sprint(member.Version, " ", member.Format)] = true
 		}
 	}
 	return len(versions)

@@ -208,13 +208,14 @@ func TestCheckJudgesRecordsVotersAndTheClusterClock(t *testing.T) {
 	const day = 24 * time.Hour
 	now := model.TimeOf(time.Now())
 	member := func(version string, left time.Duration) *model.Node {
-		return &model.Node{Name: "w1", Version: version, Expires: now.Add(left)}
+		return &model.Node{Name: "w1", Version: version, Format: fsm.Format, Expires: now.Add(left)}
 	}
 	away, drained := &state.Host{Worker: &model.Worker{Name: "w1", Absent: true}}, &state.Host{Worker: &model.Worker{Name: "w1", Absent: true, Draining: true}}
 	expectFindings(t, judgeRecord(member("v2", 20*day), nil, "v2", now))
 	expectFindings(t, judgeRecord(member("v1", 20*day), drained, "v2", now))
 	expectFindings(t, judgeRecord(member("v2", 20*day), away, "v2", now), "contact w1: it is UNAVAIL")
 	expectFindings(t, judgeRecord(member("v1", 20*day), nil, "v2", now), "version w1: it runs xce v1")
+	expectFindings(t, judgeRecord(&model.Node{Name: "w1", Version: "v2", Format: model.Format1}, nil, "v2", now), "version w1: its xce has format 1")
 	expectFindings(t, judgeRecord(member("v2", day), drained, "v2", now), "certificate w1: its certificate has not been renewed")
 
 	voters := func(n int, more ...node.Voter) []node.Voter {

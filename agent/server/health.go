@@ -22,6 +22,8 @@ const (
 	// healthLimit is well within the time that probes and scrapers wait.
 	healthLimit = 2 * time.Second
 
+	fullBelow = 256 << 10 // bytes free
+
 	// A host takes no more jobs once its supervisor has missed this many pings in a row.
 	missedPings = 3
 	pingEvery   = 3 * time.Second
@@ -61,6 +63,9 @@ func (s *Server) workerHealth() error {
 	}
 	if s.health.cannotLaunch.Load() {
 		return fmt.Errorf("%s cannot launch jobs, as when its disk hangs or is full; xce worker show %[1]s says why", s.Identity.Name)
+	}
+	if free, err := s.FreeBytes(); err == nil && free < fullBelow {
+		return fmt.Errorf("the disk of the data directory of %s is full", s.Identity.Name)
 	}
 	return nil
 }
