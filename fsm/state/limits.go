@@ -47,7 +47,7 @@ func (l *Ledger) instanceFor(index int, request *model.Request, host string) (In
 		instance.Queue = request.Queue
 	}
 	if limit.Per.Project {
-		instance.Project = l.limitProject(limit, request)
+		instance.Project = l.limitProject(request)
 	}
 	if limit.Per.Host {
 		instance.Host = host
@@ -65,7 +65,7 @@ func (l *Ledger) Compete(a, b *model.Request) bool {
 	for index := range l.Policy.Limits {
 		limit := &l.Policy.Limits[index]
 		if (!limit.Per.User || a.User == b.User) && (!limit.Per.Queue || a.Queue == b.Queue) &&
-			(!limit.Per.Project || l.limitProject(limit, a) == l.limitProject(limit, b)) && matches(limit, a) && matches(limit, b) {
+			(!limit.Per.Project || l.limitProject(a) == l.limitProject(b)) && matches(limit, a) && matches(limit, b) {
 			return true
 		}
 	}

@@ -10,13 +10,18 @@ import (
 // Anyone may name any project. So that making them up gains nothing, all that the
 // policy does not list count as one: the project with no name.
 
+// lists reports whether a project has a weight, or some limit names it.
 func lists(policy *model.Policy, project string) bool {
 	_, listed := slices.BinarySearchFunc(policy.Shares.Projects, project, func(share model.Amount, name string) int { return strings.Compare(share.Name, name) })
+	for i := 0; !listed && i < len(policy.Limits); i++ {
+		listed = slices.Contains(policy.Limits[i].Match.Projects, project)
+	}
 	return listed
 }
 
 func sameProjects(a, b *model.Policy) bool {
-	return slices.EqualFunc(a.Shares.Projects, b.Shares.Projects, func(x, y model.Amount) bool { return x.Name == y.Name })
+	return slices.EqualFunc(a.Shares.Projects, b.Shares.Projects, func(x, y model.Amount) bool { return x.Name == y.Name }) &&
+		slices.EqualFunc(a.Limits, b.Limits, func(x, y model.Limit) bool { return slices.Equal(x.Match.Projects, y.Match.Projects) })
 }
 
 // ShareProject returns the project whose share a project's jobs use.
@@ -28,9 +33,9 @@ func (l *Ledger) ShareProject(project string) string {
 }
 
 // limitProject returns the project whose instance of a limit a request counts in. Where
-// the policy lists none, real projects cannot be told from made-up ones, and each has its own.
-func (l *Ledger) limitProject(limit *model.Limit, request *model.Request) string {
-	if len(l.Policy.Shares.Projects) == 0 || len(limit.Match.Projects) > 0 {
+// the shares list none, real projects cannot be told from made-up ones, and each has its own.
+func (l *Ledger) limitProject(request *model.Request) string {
+	if len(l.Policy.Shares.Projects) == 0 {
 		return request.Project
 	}
 	return l.ShareProject(request.Project)

@@ -44,4 +44,8 @@ func TestUnlistedProjectsShareALimitOnceSomeAreListed(t *testing.T) {
 		t.Error("a made-up project escaped the limit")
 	}
 	r.start("4", "w1")
+	r.policy(func(p *model.Policy) {
+		p.Limits = append(p.Limits, model.Limit{Name: "c", Match: model.Match{Projects: []string{"c"}}, Max: atMost(model.Slots, 1)})
+	})
+	r.start("3", "w1")
 }

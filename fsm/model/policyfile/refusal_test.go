@@ -90,6 +90,9 @@ func TestRefusals(t *testing.T) {
 		{queue + "preempts: normal\n- name: normal", `3: preempts: queue "a" (priority 0) cannot preempt "normal" (priority 0)`},
 
 		{limit + "per: user", `2: limit "a" caps nothing`},
+		{limit + "per: host\n  max: {pending: 5}", `2: limit "a" caps pending jobs by host`},
+		{limit + "match: {hosts: [a]}\n  max: {pending: 5}", `2: limit "a" caps pending jobs by host`},
+		{"resources: {pending: 5}", `1: resources: "pending" cannot be a cluster-wide count`},
 		{limit + "per: [users]", `3: per: "users" is not one of user, queue, project, host (did you mean "user"?)`},
 		{limit + "max: {memory: 4GB}", `3: max: unknown resource "memory" (did you mean "mem"?)`},
 		{limit + "max: {mem: 4,32GB}", `3: max: "32GB" has no value`},
