@@ -33,7 +33,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	}
 	switch {
 	case e.Waits:
-		row.Reason, row.Detail = d.reason(e.Job, e.Elem), joined("; ", restrained(e), d.requeued(e))
+		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeued(e)
 		return row
 	case e.Drop != nil:
 		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, timeOrNull(e.Drop.At)
@@ -64,17 +64,6 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		d.addUse(&row, run)
 	}
 	return row
-}
-
-// restrained says that an admin has held or stopped an element, if one has.
-func restrained(e Element) string {
-	switch r := e.Job.Restrictions(); {
-	case r.Held.Has(e.Elem):
-		return "an admin has held it, until an admin runs: xce job release " + e.Job.Label(e.Elem)
-	case r.Stopped.Has(e.Elem):
-		return "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
-	}
-	return ""
 }
 
 // byAdmin reports whether an admin has held or stopped any of some elements that have not ended.
@@ -140,7 +129,7 @@ func (d *Jobs) interruption(e Element) string {
 			doing = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
 		}
 	case run.Stopped && e.Job.ByAdmin(e.Elem):
-		doing = restrained(e)
+		doing = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
 	case run.Stopped && run.Deadline() != model.Never:
 		doing = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
 	case run.Stopped:
