@@ -236,7 +236,7 @@ type ControlRequest struct {
 	Aim    Aim      `json:"aim,omitzero"`    // whom the signal is for
 	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
 	// UserHold makes a hold one that the job's owner may release, even if an admin places it.
-	UserHold bool `json:"user_hold,omitempty"`
+	UserHold bool `json:"user_hold,omitempty" format:"2"`
 	// AdminHold makes an admin's hold one that only an admin may release, even of their own job.
 	AdminHold bool `json:"admin_hold,omitempty"`
 	// HoldRunning extends a hold to what has started, which runs on, and is held if it is requeued before a release.

@@ -14,7 +14,7 @@ export function sharesPage({ signal }) {
   const list = h('div');
   live(list, signal, async (ask) => card('Projects and their users', h('span.dim', 'The mark is what the weights give, among those who have jobs running.'), table({
     'Account.subject': (share) => (share.user
-      ? h('a.member', { href: address('jobs', { user: share.user }) }, share.user) : h('b', share.project || 'no project')),
+      ? h('a.member', { href: address('jobs', { user: share.user }) }, share.user) : h('b', share.project || 'unlisted projects')),
     'Weight.number': (share) => count(share.weight),
     'Holds now.wide': (share) => h('span.gauge.long',
       h('span.marked', bar(share.holding, share.user ? 'mem' : 'slots'), share.due > 0 && h('i', { '--at': share.due })), percent(share.holding)),
