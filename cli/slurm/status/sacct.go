@@ -200,7 +200,7 @@ func (c *sacct) inWindow(j *job) bool {
 // eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists no other unless it is named.
 func (c *sacct) eligibleInWindow(j *job) bool {
 	eligible := j.eligible()
-	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.horizon) {
+	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.now) && eligible.After(c.horizon) {
 		return false
 	}
 	return c.end.IsZero() || !eligible.Truncate(time.Second).After(c.end)
