@@ -162,8 +162,6 @@ type ModifyRequest struct {
 	Throttle  *int32             `json:"throttle,omitempty"` // an array's %MAX; 0 for none
 
 	Rerunnable *bool `json:"rerunnable,omitempty"`
-	// HostMem replaces the memory for each task with so much on each host.
-	HostMem *int64 `json:"host_mem,omitempty"`
 
 	// MemBasis is slot or host, if Mem is for each of those and not for each task.
 	MemBasis string `json:"mem_basis,omitempty" format:"2"`

@@ -82,7 +82,7 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	// What is given is checked as it would be in a submit that left the rest out.
 	spec, err := specOf(&api.Options{
 		Name: given(r.Name), Queue: given(r.Queue), Project: given(r.Project), Priority: given(r.Priority),
-		Slots: given(r.Slots), Mem: given(r.Mem), HostMem: given(r.HostMem), MemBasis: r.MemBasis,
+		Slots: given(r.Slots), Mem: given(r.Mem), MemBasis: r.MemBasis,
 		Resources: r.Resources, Hosts: given(r.Hosts), Tasks: given(r.Tasks),
 		Labels: r.Labels, On: given(r.On), Avoid: given(r.Avoid), Require: given(r.Require), TimeLimit: given(r.TimeLimit), Begin: r.Begin, Retries: given(r.Retries),
 	})
@@ -104,10 +104,10 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	if r.Mem == nil && r.MemBasis != "" {
 		return nil, invalid("mem_basis says what mem is for, so give that too")
 	}
-	if r.Mem != nil || r.HostMem != nil { // each replaces the other
+	if r.Mem != nil {
 		change.MemBasis = spec.MemBasis
-		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: given(r.Mem)})
-		change.PerHost = append(change.PerHost, model.Amount{Name: model.Mem, N: given(r.HostMem)})
+		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: *r.Mem})
+		change.PerHost = append(change.PerHost, model.Amount{Name: model.Mem}) // it replaces any for each host
 	}
 	if r.Slots != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *r.Slots})
