@@ -46,7 +46,7 @@ func (c *checker) jobs() {
 		} else if job != nil {
 			unmet[job.ID]++
 			// A restore may end the parent of a held job, which is judged when it is released.
-			c.expect(parent != nil && !parent.Finished() || len(job.Held) > 0 && len(c.Breaks) > 0,
+			c.expect(parent != nil && !parent.Finished() || c.inBacklog(edge.On.Job) || len(job.Held) > 0 && len(c.Breaks) > 0,
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}

@@ -118,7 +118,7 @@ func (s *State) judgeAll(job *model.Job, elems model.Elements) {
 		switch edge := edgeOf(job, nth); {
 		case !s.isOpen(edge):
 		case dep.When != model.AfterEach:
-			s.settle(edge, s.statusOf(job, edge.Nth))
+			s.judge(edge)
 		case !paired:
 			paired = true
 			s.pair(job, everyPartner, elems.Intersect(s.Job(job.ID).Unpaired))
@@ -129,7 +129,7 @@ func (s *State) judgeAll(job *model.Job, elems model.Elements) {
 // spreadNews settles the dependencies that starts and ends bear on, and those
 // that settling them bears on in turn.
 func (s *State) spreadNews() {
-	for len(s.news) > 0 {
+	for s.judged = 0; len(s.news) > 0; {
 		batch := slices.DeleteFunc(s.news, func(n news) bool { return !s.hasDependents(n.job) })
 		if s.news = nil; s.Format() >= model.Format2 {
 			batch = mergeByJob(batch)
@@ -162,61 +162,62 @@ func (s *State) judgeDependents(parent *model.Job, elems model.Elements) {
 	} else if len(parent.Waiting) == 0 {
 		edges = appendEdges(edges, &s.startEdges, parent.ID, wholeJob, wholeJob)
 	}
-	for _, edge := range edges {
-		s.judge(edge)
-	}
-	if parent.Array == nil {
+	if !s.judgeEdges(parent.ID, edges, s.judge) || parent.Array == nil || !s.judgeLists(parent, elems) {
 		return
 	}
-	s.judgeLists(parent, elems)
 	edges = edges[:0]
 	for r := range elems.Ranges() {
 		edges = appendEdges(edges, &s.edges, parent.ID, parent.Array.Index(r.From), parent.Array.Index(r.To-1))
 	}
+	s.judgeEdges(parent.ID, edges, s.judge)
+}
+
+// judgeEdges calls judge for those of some edges on a job that are still open. It reports whether it got through them.
+func (s *State) judgeEdges(id model.JobID, edges []Edge, judge func(Edge)) bool {
 	for _, edge := range edges {
-		s.judge(edge)
+		if s.putOff(id, 1) {
+			return false
+		}
+		if s.isOpen(edge) {
+			judge(edge)
+		}
 	}
+	return true
 }
 
 // judgeLists is judgeDependents for the dependencies that are filed under anyElement.
-func (s *State) judgeLists(parent *model.Job, elems model.Elements) {
+func (s *State) judgeLists(parent *model.Job, elems model.Elements) bool {
 	var edges []Edge
-	statuses := map[Edge]parentStatus{}
 	for serial, list := range s.listsNear(parent, elems) { // in any order, since the edges are then sorted
-		if !listsAny(parent.Array, list.indexes, elems) {
-			continue
-		}
-		if list.when == model.AfterEach {
+		if listsAny(parent.Array, list.indexes, elems) && (list.when == model.AfterEach || !s.listStatus(list).pending) {
 			edges = s.appendListEdges(edges, serial)
-		} else if status := s.listStatus(list); !status.pending {
-			for _, edge := range s.appendListEdges(nil, serial) {
-				edges, statuses[edge] = append(edges, edge), status
-			}
 		}
+	}
+	if s.putOff(parent.ID, len(edges)) {
+		return false
 	}
 	slices.SortFunc(edges, Edge.compare)
-	for _, edge := range edges {
-		if status, listed := statuses[edge]; listed {
-			s.settle(edge, status)
-		} else if job := s.Job(edge.Job); s.isOpen(edge) {
+	done := s.judgeEdges(parent.ID, edges, func(edge Edge) {
+		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
 			s.pair(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.Unpaired))
+		} else {
+			s.judge(edge)
 		}
+	})
+	if !done || !parent.Finished() || s.Format() < model.Format2 {
+		return done
 	}
-	if !parent.Finished() || s.Format() < model.Format2 {
-		return
-	}
-	for _, edge := range appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement) {
+	return s.judgeEdges(parent.ID, appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement), func(edge Edge) {
 		if job := s.Job(edge.Job); mayLackPartners(&job.Spec) && job.After[edge.Nth].When == model.AfterEach && !parent.Array.Covers(job.Array) {
 			s.pair(job, int(edge.Nth), job.Unpaired)
 		}
-	}
+	})
 }
 
-func (s *State) judge(edge Edge) { s.settle(edge, s.statusOf(s.Job(edge.Job), edge.Nth)) }
-
-// settle closes an open dependency other than each:, unless it is pending.
-func (s *State) settle(edge Edge, status parentStatus) {
-	if status.pending || !s.isOpen(edge) {
+// judge closes an open dependency other than each:, unless it is pending.
+func (s *State) judge(edge Edge) {
+	status := s.statusOf(s.Job(edge.Job), edge.Nth)
+	if status.pending {
 		return
 	}
 	s.putEdge(s.Job(edge.Job), int(edge.Nth), false)

@@ -150,6 +150,9 @@ func (p *pipelineRun) finish(order, failing string) {
 			p.end(ref, failing == "all" || failing == "half" && (int(ref.Job)+int(ref.Elem))%2 == 0)
 		}
 	}
+	for p.backlog.len() > 0 {
+		p.do(&Tick{})
+	}
 	for job := range p.UnfinishedJobs("", 0) {
 		if !job.Ready().Equal(job.Waiting) {
 			p.Fatalf("job %d still waits", job.ID)

@@ -12,6 +12,7 @@ const everyPartner = -1
 // pair frees the elements whose partners are all DONE, and drops those with one that failed.
 // What has changed is their partners in the job's nth dependency.
 func (s *State) pair(job *model.Job, nth int, elems model.Elements) {
+	s.judged++
 	first, last := nth, nth
 	if nth == everyPartner || s.Format() < model.Format2 {
 		first, last = 0, len(job.After)-1

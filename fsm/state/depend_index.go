@@ -52,6 +52,9 @@ type sharedList struct {
 	// blocker is the element that last kept them waiting. The next search begins there,
 	// so that all searches together read the list about once.
 	blocker int32
+	// The status is worked out once for all of them. It holds while the parent has this very record.
+	of     *model.Job
+	status parentStatus
 }
 
 type listEdge struct {
@@ -81,6 +84,7 @@ func (s *State) putEdge(job *model.Job, nth int, open bool) {
 		return
 	}
 	s.edges.keep(open, edge, none{})
+	s.judged++
 	switch {
 	case edge.On.Elem == anyElement:
 		s.indexListEdge(listOf(job, edge.Nth), edge, open)

@@ -16,12 +16,18 @@ func (s *State) statusOf(job *model.Job, nth int32) parentStatus {
 }
 
 func (s *State) listStatus(list indexList) parentStatus {
-	shared := s.lists.get(list)
-	status, blocker := s.statusFrom(model.Dependency{When: list.when, On: model.Target{Job: list.job, Indexes: list.indexes}}, shared.blocker)
-	if status.pending && blocker != shared.blocker {
-		shared.blocker = blocker
-		s.lists.set(list, shared)
+	shared, parent := s.lists.get(list), s.Job(list.job)
+	if parent != nil && shared.of == parent {
+		return shared.status
 	}
+	status, blocker := s.statusFrom(model.Dependency{When: list.when, On: model.Target{Job: list.job, Indexes: list.indexes}}, shared.blocker)
+	if !status.pending {
+		shared.of, shared.status = parent, status
+	} else if blocker == shared.blocker {
+		return status
+	}
+	shared.blocker = blocker
+	s.lists.set(list, shared)
 	return status
 }
 

@@ -40,7 +40,7 @@ func (s *State) Pack(w io.Writer) error {
 func backedUp(r Record) Record {
 	return Record{
 		Header: r.Header, Policy: r.Policy, Worker: r.Worker, Text: r.Text, Request: r.Request, Job: r.Job, Run: r.Run, Step: r.Step,
-		Task: r.Task, Edge: r.Edge, History: r.History, Usage: r.Usage, Failures: r.Failures, Tombstone: r.Tombstone,
+		Task: r.Task, Edge: r.Edge, Backlog: r.Backlog, History: r.History, Usage: r.Usage, Failures: r.Failures, Tombstone: r.Tombstone,
 	}
 }
 

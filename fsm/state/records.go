@@ -23,6 +23,7 @@ type Record struct {
 	Step      *model.Step    `cbor:",omitempty"`
 	Task      *model.Task    `cbor:",omitempty"`
 	Edge      *Edge          `cbor:",omitempty"`
+	Backlog   *Edge          `cbor:",omitempty" format:"2"`
 	Receipt   *Receipt       `cbor:",omitempty"`
 	History   *HistoryRecord `cbor:",omitempty"`
 	Usage     *UsageRecord   `cbor:",omitempty"`
@@ -66,6 +67,7 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.steps, func(_ stepKey, step *model.Step) Record { return Record{Step: step} })
 		putAll(&w, &s.tasks, func(_ taskKey, task *model.Task) Record { return Record{Task: task} })
 		putAll(&w, &s.edges, func(edge Edge, _ none) Record { return Record{Edge: &edge} })
+		putAll(&w, &s.backlog, func(_ model.JobID, next Edge) Record { return Record{Backlog: &next} })
 		putAll(&w, &s.receipts, func(_ receiptKey, receipt *Receipt) Record { return Record{Receipt: receipt} })
 		putAll(&w, &s.histories, func(a Account, h History) Record { return Record{History: &HistoryRecord{a, h}} })
 		putAll(&w, &s.usage, func(key UsageKey, used Usage) Record { return Record{Usage: &UsageRecord{key, used}} })
@@ -156,7 +158,7 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 		}
 		r.changes.Jobs = r.changes.Jobs[:0]
 	}
-	r.changes = Changes{}
+	r.changes, r.judged = Changes{}, 0
 	return r.State, nil
 }
 
@@ -208,6 +210,8 @@ func (r *restorer) add(record Record) error {
 		if !r.restoreEdge(*record.Edge) {
 			return errors.New("a dependency is none of its job's")
 		}
+	case record.Backlog != nil:
+		r.backlog.set(record.Backlog.On.Job, *record.Backlog)
 	case record.Receipt != nil:
 		r.putReceipt(record.Receipt)
 	case record.History != nil:

@@ -163,6 +163,7 @@ func (s *State) takeOver(past *State) {
 	for edge := range past.edges.all() {
 		s.restoreEdge(edge)
 	}
+	s.backlog = past.backlog
 	s.steps, s.histories, s.failures, s.tombstones = past.steps, past.histories, past.failures, past.tombstones
 	s.forgettable, s.TombstonesFrom = past.forgettable, past.TombstonesFrom
 	s.ExpiredByAge, s.ExpiredByCount = past.ExpiredByAge, past.ExpiredByCount

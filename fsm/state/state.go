@@ -31,6 +31,7 @@ type State struct {
 	steps      table[stepKey, *model.Step]
 	tasks      table[taskKey, *model.Task]
 	edges      table[Edge, none]
+	backlog    table[model.JobID, Edge] // the next of a job's dependents to be judged
 	receipts   table[receiptKey, *Receipt]
 	histories  table[Account, History]
 	usage      table[UsageKey, Usage]
@@ -55,6 +56,7 @@ type State struct {
 	// What the entry being applied has done so far.
 	changes Changes
 	news    []news
+	judged  int      // dependencies, by the present command
 	witness *Witness // nil but in a replay for events
 }
 
@@ -101,6 +103,7 @@ func New() *State {
 		steps:      newTable[stepKey, *model.Step](stepKey.compare),
 		tasks:      newTable[taskKey, *model.Task](taskKey.compare),
 		edges:      newTable[Edge, none](Edge.compare),
+		backlog:    newTable[model.JobID, Edge](cmp.Compare),
 		receipts:   newTable[receiptKey, *Receipt](receiptKey.compare),
 		histories:  newTable[Account, History](Account.compare),
 		usage:      newTable[UsageKey, Usage](UsageKey.compare),
@@ -127,7 +130,7 @@ func (s *State) Fork() *State {
 	next.vacant.detach()
 	next.detachIndexes()
 	for _, t := range [...]interface{ detach() }{
-		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges,
+		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges, &next.backlog,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
 		&next.tokens, &next.signOuts, &next.trail, &next.minorTrail, &next.timers, &next.expiries, &next.receiptAge,
 		&next.finishedByUser, &next.minorByUser,
@@ -147,9 +150,12 @@ func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Resul
 	for i, command := range commands {
 		results[i] = s.obey(command, &system)
 	}
+	if s.backlog.len() > 0 {
+		s.judgeBacklog()
+	}
 	s.expire()
 	changes := s.changes
-	s.changes, s.news = Changes{}, nil
+	s.changes, s.news, s.judged = Changes{}, nil, 0
 	slices.Sort(changes.Workers)
 	slices.Sort(changes.Jobs)
 	changes.Workers, changes.Jobs = slices.Compact(changes.Workers), slices.Compact(changes.Jobs)

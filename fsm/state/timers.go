@@ -26,6 +26,9 @@ func (t timer) compare(o timer) int {
 
 // NextDue returns the next time at which the clock alone changes something.
 func (s *State) NextDue() model.Time {
+	if s.backlog.len() > 0 {
+		return s.Now
+	}
 	_, due := s.nextExpiry()
 	if next, exists := s.timers.first(); exists {
 		due = min(due, next.at)

@@ -1,0 +1,47 @@
+package state
+
+import "xce/fsm/model"
+
+// A job may have millions of dependents, directly or down a chain. So that its end does not
+// hold up other commands, those beyond a bound are left in a backlog, and each later entry judges some.
+const (
+	judgedPerCommand = 1 << 14
+	judgedPerEntry   = 1 << 12 // of the backlog
+)
+
+// putOff reports whether the command has done too much to judge so many more of
+// a job's dependents. If so, it leaves them all in the backlog.
+func (s *State) putOff(id model.JobID, more int) bool {
+	if s.judged+more <= judgedPerCommand || s.Format() < model.Format2 {
+		return false
+	}
+	s.backlog.set(id, Edge{On: model.Ref{Job: id, Elem: anyElement}})
+	return true
+}
+
+// judgeBacklog goes on through the dependents of the jobs in the backlog, which may have expired.
+func (s *State) judgeBacklog() {
+	for s.judged = 0; s.backlog.len() > 0 && s.judged < judgedPerEntry; s.judged++ {
+		id, _ := s.backlog.first()
+		var edge Edge
+		for edge = range s.edges.from(s.backlog.get(id)) {
+			break
+		}
+		if edge.On.Job != id {
+			s.backlog.delete(id)
+			continue
+		}
+		s.backlog.set(id, Edge{edge.On, edge.Job, edge.Nth + 1})
+		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
+			s.pair(job, int(edge.Nth), job.Unpaired)
+		} else {
+			s.judge(edge)
+		}
+	}
+	s.spreadNews()
+}
+
+func (s *State) inBacklog(id model.JobID) bool {
+	_, found := s.backlog.find(id)
+	return found
+}
