@@ -29,7 +29,7 @@ var (
 	// StepWait waits for a step to be placed, or to end.
 	StepWait = Endpoint[StepWaitRequest, StepStatus]{"/v1/step/wait", Waits}
 	// StepKill ends a step's tasks.
-	StepKill = Endpoint[StepID, None]{"/v1/step/kill", Changes}
+	StepKill = Endpoint[StepKillRequest, None]{"/v1/step/kill", Changes}
 	// TaskRead reads an attached task's output.
 	TaskRead = Endpoint[ReadRequest, ReadReply]{"/v1/task/read", Waits}
 	// TaskWrite gives input to an attached task.

@@ -29,6 +29,20 @@ type StepID struct {
 	Step   uint32 `json:"step"`
 }
 
+// StepKillRequest ends a step's tasks, or signals them.
+type StepKillRequest struct {
+	StepID
+	// Force sends SIGKILL at once, unless the job is already being ended. It may name step 0, and then kills the job.
+	Force bool `json:"force,omitempty" format:"2"`
+	// Signal, unless 0, is only sent: to each task's first process, as srun passes one on.
+	Signal int32 `json:"signal,omitempty" format:"2"`
+}
+
+func (r StepKillRequest) forFormat1() any {
+	r.Force = false
+	return r
+}
+
 // StepWaitRequest waits, for at most MaxHold, until a step has ended. With a
 // Serial of 0 it waits instead for the job's command to be placed, with a serial
 // above After, or for the job to end.
@@ -48,6 +62,9 @@ type StepStatus struct {
 	Attempt  int32    `json:"attempt,omitempty"` // as Job has it; a placement in which nothing started does not count
 	// Failed lists, for a step of several tasks, the first few that failed and the one with the highest status.
 	Failed []Failure `json:"failed,omitempty"`
+	// These two are as in Failure, for ExitCode.
+	Signaled   bool `json:"signaled,omitempty" format:"2"`
+	OverMemory bool `json:"out_of_memory,omitempty" format:"2"`
 }
 
 // ReadRequest waits, for at most MaxHold, for an attached task's output.
@@ -71,10 +88,11 @@ type Chunk struct {
 	Data   []byte `json:"data"`
 }
 
-// WriteRequest gives input, a window size, or both, to rank 0 of an attached
+// WriteRequest gives input, a window size, or both, to a task of an attached
 // step. It waits at most MaxHold for the task to take the data.
 type WriteRequest struct {
 	StepID
+	Rank uint32 `json:"rank,omitempty" format:"2"` // one above 0 takes input only if its command has EachInput
 	Input
 }
 

@@ -116,7 +116,7 @@ func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
 	if step.Layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
 		return false
 	}
-	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), run.Busy, view.TakenGPUs(run, step.Layout))
+	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), view.BusySlots(run), view.TakenGPUs(run, step.Layout))
 	return shares == nil && err == nil
 }
 
@@ -138,8 +138,12 @@ func (c *call) awaitRoom(ctx context.Context, ref model.Ref, step *state.StartSt
 	}
 }
 
-func killStep(ctx context.Context, c *call, request api.StepID) (api.None, error) {
-	if request.Step == 0 {
+func killStep(ctx context.Context, c *call, kill api.StepKillRequest) (api.None, error) {
+	request := kill.StepID
+	if kill.Force && kill.Signal != 0 {
+		return api.None{}, invalid("give either force or a signal")
+	}
+	if request.Step == 0 && (!kill.Force || c.is(workerRoots)) {
 		return api.None{}, invalid("step 0 is the job's own command; end it with xce job kill")
 	}
 	if request.Serial == 0 {
@@ -152,7 +156,14 @@ func killStep(ctx context.Context, c *call, request api.StepID) (api.None, error
 	if placedAs(e, request) && request.Step >= e.Run.Steps {
 		return api.None{}, errNoStep(request)
 	}
-	_, err = c.change(ctx, &state.KillStep{Target: target, Serial: request.Serial, Step: request.Step})
+	if kill.Signal != 0 {
+		signal, err := signalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
+		if err == nil && placedAs(e, request) {
+			_, err = c.change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal})
+		}
+		return api.None{}, err
+	}
+	_, err = c.change(ctx, &state.KillStep{Target: target, Serial: request.Serial, Step: request.Step, Force: kill.Force})
 	return api.None{}, err
 }
 
@@ -211,7 +222,7 @@ func (c *call) stepStatus(view *state.State, target model.Target, request api.St
 		status.Hosts = append(status.Hosts, e.Run.Allocation.Shares[share].Host)
 	}
 	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
-	status.Attempt = e.Run.Attempt
+	status.Attempt, status.Signaled, status.OverMemory = e.Run.Attempt, step.Signaled, step.OverMemory
 	for _, failure := range step.Failed {
 		if failure.Code == model.NoCode {
 			failure.Code = statusForNoCode

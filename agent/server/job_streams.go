@@ -35,7 +35,7 @@ func (s *Server) writeTask(ctx context.Context, c *call, request api.WriteReques
 		return api.WriteReply{}, invalid("input goes in pieces of up to %d bytes, at offsets from 0", api.MaxChunk)
 	}
 	written := api.WriteReply{Offset: request.Offset}
-	over, err := s.reachTask(ctx, c, request.StepID, 0, func(ctx context.Context, host string, id model.TaskID) error {
+	over, err := s.reachTask(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
 		reply, err := callNode(ctx, s, host, internode.HostWrite, internode.HostWriteRequest{Task: id, Input: request.Input})
 		if err == nil {
 			written = reply

@@ -39,12 +39,6 @@ func (st *stream) connect(files *stdio) {
 
 func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 	buffer := make([]byte, pumpBuffer)
-	pass := func(data []byte) {
-		if file != nil {
-			_, _ = file.socket.Write(data) // a failure shows when the copy is finished
-		}
-		st.put(stderr, data)
-	}
 	for {
 		n, err := from.Read(buffer)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -53,7 +47,7 @@ func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 		if err != nil { // a terminal ends with EIO rather than EOF
 			return
 		}
-		pass(buffer[:n])
+		st.pass(stderr, file, buffer[:n])
 	}
 	// The task has ended. Take what it left, without waiting for more.
 	for drained := 0; drained < maxDrain; {
@@ -61,9 +55,16 @@ func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 		if n <= 0 {
 			return
 		}
-		pass(buffer[:n])
+		st.pass(stderr, file, buffer[:n])
 		drained += n
 	}
+}
+
+func (st *stream) pass(stderr bool, file *fileCopy, data []byte) {
+	if file != nil {
+		_, _ = file.socket.Write(data) // a failure shows when the copy is finished
+	}
+	st.put(stderr, data)
 }
 
 func readNow(from *os.File, buffer []byte) (n int) {

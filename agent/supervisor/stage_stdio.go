@@ -37,7 +37,7 @@ const hookDrain = time.Second
 
 func (t *task) openStdio(context.Context) error {
 	p, launch := t.process, &t.launch.Stdio
-	launch.Append = p.Append
+	launch.Append, launch.Input = p.Append, p.Input
 	if t.purpose == core.ForJob && !p.Attach {
 		output := cmp.Or(p.Output, os.DevNull)
 		launch.Paths = [3]string{1: output, 2: cmp.Or(p.Error, output)}
@@ -52,7 +52,7 @@ func (t *task) openStdio(context.Context) error {
 		return err
 	case p.Terminal != nil && p.ID.Rank == 0:
 		return cmp.Or(s.openTerminal(launch, *p.Terminal), t.openCopies())
-	case p.ID.Rank == 0:
+	case p.Input == "" && (p.ID.Rank == 0 || p.EachInput):
 		if err := s.openPipe(launch, 0); err != nil {
 			return err
 		}

@@ -149,6 +149,8 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Freeze(e.Frozen) })
 	case core.Terminate:
 		s.tasks[e.ID].enqueue((*task).terminate)
+	case core.Announce:
+		s.tasks[e.ID].enqueue(func(t *task) { t.announce(e.Cause) })
 	case core.Kill:
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Kill() })
 	case core.ReadHandlers:

@@ -56,7 +56,8 @@ type task struct {
 	files     *stdio
 	mpi       mpiTask
 	container containerTask
-	note      string // what its stages have to say of it
+	notices   *notices // nil unless it is Slurm's
+	note      string   // what its stages have to say of it
 	processes *isolate.Task
 	first     *spawn.Child
 
@@ -77,6 +78,7 @@ func (t *task) start(ctx context.Context) {
 	defer t.cancel()
 	p := t.process
 	t.launch = &spawn.Launch{Args: p.Args, Env: slices.Clone(p.Env), Dir: p.Dir, Umask: p.Umask}
+	t.notices = noticesOf(p)
 	var user *protocol.User
 	var err error
 	if t.purpose == core.ForJob {
@@ -206,6 +208,7 @@ func (t *task) collect() {
 		return
 	}
 	go func() { // this may wait, and so must not keep its turn
+		t.finishNotices(usage)
 		t.removeStages()
 		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})
 	}()

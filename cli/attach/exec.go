@@ -27,12 +27,20 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 	if err != nil {
 		return api.StepStatus{}, err
 	}
+	if s.Created != nil {
+		s.Created(step)
+	}
 	kill := func() error {
-		_, err := api.StepKill.Call(ctx, s.Client, step)
+		_, err := api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step})
 		return err
 	}
-	watch.forward("the step", kill, kill)
-	s.relay(ctx, relayed, step.ID, model.Aim{Step: &step.Step})
+	send := func(signal int32) error { return s.signalStep(ctx, step, signal) }
+	sendInterrupt := func() error { return send(interrupt) }
+	if s.React == nil {
+		sendInterrupt = kill
+	}
+	watch.forward("the step", sendInterrupt, kill)
+	s.relay(ctx, relayed, send)
 
 	ranks, err := s.countRanks(ctx, request, step)
 	if err != nil {
@@ -46,6 +54,15 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 		return status, model.Errorf(model.NotFound, "the attempt of job %s ended before the step's status was known", step.ID)
 	}
 	return status, s.output.failure(status.ExitCode == 0)
+}
+
+func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32) error {
+	aim := model.Aim{Step: &step.Step, Alone: s.Alone}
+	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
+	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker controls no job, but does its job's steps
+		_, err = api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
+	}
+	return err
 }
 
 // startStep waits, if it is called from within a job, for an agent that is

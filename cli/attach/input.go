@@ -3,68 +3,68 @@ package attach
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"sync"
-	"syscall"
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/wire"
 	"xce/fsm/model"
 )
 
-const readSize = 256 << 10
+// maxInFlight bounds the input that is on its way to all ranks together.
+const maxInFlight = 8 << 20
 
-// input is standard input. What one attempt has not taken goes to the next.
-type input struct {
-	start   sync.Once
-	pieces  chan []byte // closed at the end of input
-	err     error       // why it ended, once pieces is closed
-	pending []byte
-	ended   bool
-}
+var errInputTooNew = errors.New("the leading controller runs an xce that gives input only to task 0")
 
-// read runs until the input ends or the process does: a read cannot be cancelled.
-func (in *input) read(from io.Reader) {
-	defer close(in.pieces)
-	buffer := make([]byte, readSize)
-	for {
-		n, err := from.Read(buffer)
-		if n > 0 {
-			in.pieces <- append([]byte(nil), buffer[:n]...)
-		}
+// sendInput feeds the ranks that take input, until none takes more.
+func (s *Session) sendInput(ctx context.Context, step api.StepID, ranks int, fail func(error)) {
+	var fed, unfed []uint32
+	for rank := range uint32(ranks) {
 		switch {
-		case errors.Is(err, syscall.EIO) && terminalOf(from) >= 0:
-			time.Sleep(retryPause) // in the background, until the shell brings us forward
-		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves it open only for writing
-			return
-		case err != nil:
-			in.err = fmt.Errorf("cannot read standard input: %w", err)
-			return
+		case s.Feeds == nil && rank == 0, s.Feeds != nil && s.Feeds(rank):
+			fed = append(fed, rank)
+		case s.Feeds != nil:
+			unfed = append(unfed, rank)
 		}
+	}
+	base := s.input.begin(s.Stdin, fed, func(rank uint32) {
+		s.note("task %d takes no input, and no more can be kept for it, so the other tasks wait for theirs", rank)
+	})
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	for _, rank := range unfed {
+		writers.Go(func() { // if this fails, so do the writes to the others
+			_ = s.feed(ctx, api.WriteRequest{StepID: step, Rank: rank}, func(int64) ([]byte, bool, error) { return nil, true, nil }, func(int64) {})
+		})
+	}
+	tooNew := sync.OnceFunc(func() { s.note("warning: %v", errInputTooNew) })
+	for i, rank := range fed {
+		most := int64(readSize) // the first is often the only one that reads
+		if i > 0 {
+			most = min(max(maxInFlight/int64(len(fed)), 4<<10), readSize)
+		}
+		writers.Go(func() {
+			defer s.input.leave(rank)
+			taken := func(offset int64) { s.input.advance(rank, base+offset) }
+			err := s.feed(ctx, api.WriteRequest{StepID: step, Rank: rank}, func(offset int64) ([]byte, bool, error) { return s.input.at(ctx, base+offset, most) }, taken)
+			switch {
+			case wire.IsTooNew(err) && fed[0] == 0:
+				tooNew()
+			case wire.IsTooNew(err):
+				fail(errInputTooNew)
+			case err != nil:
+				fail(err)
+			}
+		})
 	}
 }
 
-// sendInput feeds rank 0 until it takes no more.
-func (s *Session) sendInput(ctx context.Context, step api.StepID) error {
-	in := &s.input
-	in.start.Do(func() {
-		in.pieces = make(chan []byte, 1)
-		go in.read(s.Stdin)
-	})
-	for offset := int64(0); ; {
-		if len(in.pending) == 0 && !in.ended {
-			select {
-			case piece, more := <-in.pieces:
-				in.pending, in.ended = piece, !more
-			case <-ctx.Done():
-				return nil
-			}
+// feed writes to one task until it takes no more.
+func (s *Session) feed(ctx context.Context, request api.WriteRequest, at func(offset int64) ([]byte, bool, error), taken func(offset int64)) (err error) {
+	for {
+		if request.Data, request.EOF, err = at(request.Offset); err != nil {
+			return err
 		}
-		if in.ended && in.err != nil {
-			return in.err
-		}
-		request := api.WriteRequest{StepID: step, Input: api.Input{Offset: offset, Data: in.pending, EOF: in.ended}}
 		written, err := persist(ctx, s, api.TaskWrite, request)
 		if ctx.Err() != nil || model.KindOf(err) == model.NotFound {
 			return nil
@@ -72,12 +72,11 @@ func (s *Session) sendInput(ctx context.Context, step api.StepID) error {
 		if err != nil {
 			return err
 		}
-		taken := min(max(0, written.Offset-offset), int64(len(in.pending)))
-		in.pending, offset = in.pending[taken:], offset+taken
-		if written.Closed {
+		request.Offset += min(max(0, written.Offset-request.Offset), int64(len(request.Data)))
+		if taken(request.Offset); written.Closed {
 			return nil
 		}
-		if in.ended {
+		if request.EOF {
 			time.Sleep(retryPause) // it had no room for the end of input yet
 		}
 	}

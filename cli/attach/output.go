@@ -78,3 +78,14 @@ func (s *stream) flush() {
 	s.output.write(s.to, s.partial)
 	s.partial = s.partial[:0]
 }
+
+// close follows a task's last output.
+func (s *stream) close() {
+	s.flush()
+	if lines, ok := s.to.(LineEnder); ok && lines.MidLine() {
+		s.output.write(s.to, []byte{'\n'})
+	}
+}
+
+// LineEnder is a writer, of Session.Outputs, whose last line must be ended if its task does not.
+type LineEnder interface{ MidLine() bool }

@@ -35,16 +35,19 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 		return s.awaitEnd(context.WithoutCancel(ctx), id)
 	}
 
+	if s.Created != nil {
+		s.Created(api.StepID{ID: id})
+	}
 	control := func(request api.ControlRequest) error {
 		request.IDs = []string{id}
 		_, err := api.JobControl.Call(ctx, s.Client, request) // a refusal means that it has ended
 		return err
 	}
-	watch.forward("job "+id,
-		func() error { return control(api.ControlRequest{Action: model.ActionSignal, Signal: interrupt}) },
-		func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
-
-	s.relay(ctx, relayed, id, model.Aim{})
+	send := func(signal int32) error {
+		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: model.Aim{Alone: s.Alone}})
+	}
+	watch.forward("job "+id, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
+	s.relay(ctx, relayed, send)
 
 	if err := s.followAttempts(ctx, id); err != nil {
 		return api.Job{}, watch.abandon(err)

@@ -38,22 +38,34 @@ type Session struct {
 	Unbuffered bool
 	// Relay lists signals that are passed on to the tasks as they are.
 	Relay []os.Signal
+	// Alone keeps the signals that are passed on from the tasks' children.
+	Alone bool
+	// React, if set, says what a signal to this process does while the tasks exist.
+	React func(received os.Signal) Reaction
+	// Feeds, if set, picks the ranks that each get all of Stdin, in place of rank 0. The command must have EachInput.
+	Feeds func(rank uint32) bool
+	// Stragglers, if set, is called StragglerWait after the first task has ended, if others have not. Those are then killed.
+	Stragglers    func()
+	StragglerWait time.Duration
 
 	// Outputs, if set, takes the place of Stdout and Stderr. It is called for one rank at a time.
 	Outputs func(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error)
 	// Waiting, if set, is called once if the job or step does not start soon, in place of a note.
 	Waiting func(job string)
+	// Created, if set, is told of the step or, with no serial, of the job, as soon as that exists.
+	Created func(api.StepID)
 	// Placed, if set, is called before the streams of each placement are carried.
 	Placed func(job string)
 
 	// Last is the latest step that was followed, as it ended.
 	Last api.StepStatus
 
-	input   input
+	input   backlog
 	output  output
+	watch   *watcher
 	console console
 	outage  sync.Once
-	placed  atomic.Bool // a step's tasks exist, so that a signal can reach them
+	placed  atomic.Pointer[api.StepID] // while a step's tasks exist, so that a signal can reach them
 }
 
 // ExitStatus ends a command that has already said all that it has to.

@@ -21,6 +21,16 @@ const (
 	killGrace = time.Second
 )
 
+// Reaction is what a signal to this process does to the tasks. 0 is nothing.
+type Reaction uint8
+
+// The reactions, of which Interrupt may go with another.
+const (
+	Interrupt Reaction = 1 << iota // SIGINT
+	Kill                           // with the cluster's grace
+	Abort                          // SIGKILL
+)
+
 // watcher turns this process's signals into controls. The first Ctrl-C is
 // passed on, the next kills, and one more leaves without waiting.
 type watcher struct {
@@ -37,7 +47,7 @@ type watcher struct {
 func (s *Session) watchSignals(ctx context.Context) (context.Context, *watcher) {
 	w := &watcher{session: s, signals: make(chan os.Signal, 4), started: make(chan struct{})}
 	ctx, w.cancel = context.WithCancelCause(ctx)
-	s.output.broken = make(chan struct{})
+	s.output.broken, s.watch = make(chan struct{}), w
 
 	// With these ignored, a closed pipe and a read in the background are errors.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGTTIN)
@@ -87,14 +97,47 @@ func (w *watcher) run(ctx context.Context) {
 			}
 			w.cancel(givenUp{fmt.Errorf("left without waiting; %s may still be running", w.what)})
 		case killed:
-		case ctrlC && !interrupted && w.session.placed.Load():
-			interrupted = true
-			go w.sendInterrupt(ctx)
 		default:
-			killed = true
-			go w.sendKill(answered)
+			reaction := w.reactionTo(received, interrupted)
+			interrupted, killed = interrupted || ctrlC, reaction&(Kill|Abort) != 0
+			go w.carryOut(ctx, reaction, answered)
 		}
 	}
+}
+
+// reactionTo takes nil for output that cannot be written.
+func (w *watcher) reactionTo(received os.Signal, interrupted bool) Reaction {
+	switch s := w.session; {
+	case received == nil || s.placed.Load() == nil:
+	case s.React != nil:
+		return s.React(received)
+	case received == syscall.SIGINT && !interrupted:
+		return Interrupt
+	}
+	return Kill
+}
+
+func (w *watcher) carryOut(ctx context.Context, reaction Reaction, answered chan<- struct{}) {
+	if reaction&Interrupt != 0 {
+		w.sendInterrupt(ctx)
+	}
+	switch {
+	case reaction&Abort != 0:
+		w.sendKill(func() error { return w.abort(ctx) }, answered)
+	case reaction&Kill != 0:
+		w.sendKill(w.kill, answered)
+	}
+}
+
+// abort kills with no grace, or failing that with.
+func (w *watcher) abort(ctx context.Context) error {
+	if step := w.session.placed.Load(); step != nil {
+		_, err := api.StepKill.Call(ctx, w.session.Client, api.StepKillRequest{StepID: *step, Force: true})
+		if err == nil || model.KindOf(err) == model.Unavailable {
+			return err
+		}
+	}
+	return w.kill()
 }
 
 func (w *watcher) sendInterrupt(ctx context.Context) {
@@ -103,10 +146,10 @@ func (w *watcher) sendInterrupt(ctx context.Context) {
 	}
 }
 
-func (w *watcher) sendKill(answered chan<- struct{}) {
+func (w *watcher) sendKill(kill func() error, answered chan<- struct{}) {
 	defer close(answered)
 	// Any other refusal means that there is nothing left to kill.
-	if err := w.kill(); model.KindOf(err) == model.Unavailable {
+	if err := kill(); model.KindOf(err) == model.Unavailable {
 		w.cancel(givenUp{fmt.Errorf("%s may still be running: %w", w.what, err)})
 	}
 }
@@ -121,15 +164,14 @@ func (s *Session) collectRelayed() chan os.Signal {
 }
 
 // relay passes signals on until ctx ends.
-func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, job string, aim model.Aim) {
+func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, send func(signal int32) error) {
 	go func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
 			case received := <-signals:
-				request := api.ControlRequest{Action: model.ActionSignal, IDs: []string{job}, Signal: int32(received.(syscall.Signal)), Aim: aim}
-				if _, err := api.JobControl.Call(ctx, s.Client, request); err != nil && ctx.Err() == nil {
+				if err := send(int32(received.(syscall.Signal))); err != nil && ctx.Err() == nil {
 					s.note("the signal %q was not passed on: %v", received, err)
 				}
 			}

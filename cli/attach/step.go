@@ -28,22 +28,20 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	if err != nil {
 		return api.StepStatus{}, err
 	}
-	s.placed.Store(true)
-	defer s.placed.Store(false)
+	s.placed.Store(&step)
+	defer s.placed.Store(nil)
 	s.output.begin()
 	if s.Terminal {
 		defer s.console.makeRaw(s.Stdin)()
 		writers.Go(func() { s.sendWindow(ctx, step) })
 	}
-	writers.Go(func() {
-		if err := s.sendInput(ctx, step); err != nil {
-			fail(err)
-		}
-	})
+	writers.Go(func() { s.sendInput(ctx, step, ranks, fail) })
 
 	var ended atomic.Bool
+	firstEnded := sync.OnceFunc(func() { go s.endStragglers(ctx, &ended) })
 	for rank := range uint32(ranks) {
 		readers.Go(func() {
+			defer firstEnded()
 			if err := s.copyOutput(ctx, api.ReadRequest{StepID: step, Rank: rank}, &streams[rank][0], &streams[rank][1], &ended); err != nil {
 				fail(err)
 			}
@@ -65,6 +63,20 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	}
 	s.Last = status
 	return status, context.Cause(ctx)
+}
+
+func (s *Session) endStragglers(ctx context.Context, ended *atomic.Bool) {
+	if s.Stragglers == nil {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(s.StragglerWait):
+		if !ended.Load() {
+			s.Stragglers()
+			_ = s.watch.abort(ctx) // if the cluster is out of reach, they run on
+		}
+	}
 }
 
 // streamsOf returns the standard output and error of each rank.
@@ -97,8 +109,8 @@ func (s *Session) awaitStep(ctx context.Context, step api.StepID) (api.StepStatu
 
 // copyOutput copies one task's output to its end.
 func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdout, stderr *stream, ended *atomic.Bool) error {
-	defer stdout.flush()
-	defer stderr.flush()
+	defer stdout.close()
+	defer stderr.close()
 
 	for hostSilent := false; ; {
 		piece, err := try(ctx, s, api.TaskRead, request)

@@ -25,6 +25,8 @@ type Layout struct {
 
 	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
 	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
+	// Whole waits for all the job's slots on its hosts, and holds them. Overlap and Overcommit undo it.
+	Whole bool `json:"whole,omitempty" format:"2"`
 }
 
 // Check refuses a layout that no allocation could meet.
@@ -89,7 +91,9 @@ func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) 
 			slots = each[i]
 		}
 		if busy != nil {
-			free -= busy[i]
+			if free -= busy[i]; l.Whole && busy[i] > 0 {
+				continue
+			}
 		}
 		tasks := l.tasksWithin(int64(gpus), int64(cmp.Or(l.PerHost, l.Tasks)))
 		if !l.Overcommit {

@@ -91,13 +91,14 @@ func (l *Layout) countGPUs(allocation Allocation, shares []int32, taken GPUSets)
 	return counts
 }
 
-// For returns the layout as a controller of a format can take it. The first knows only the same number of GPUs for each host or task.
+// For returns the layout as a controller of a format can take it. The first knows only the same number of GPUs for each host or task,
+// and steps that hold just their tasks' slots.
 func (l *Layout) For(format uint8) *Layout {
 	if format >= Format2 || l == nil {
 		return l
 	}
 	older := *l
-	if older.TasksPerGPU, older.GPUsInAll = 0, false; l.GPUsInAll && l.GPUs != nil {
+	if older.TasksPerGPU, older.GPUsInAll, older.Whole = 0, false, false; l.GPUsInAll && l.GPUs != nil {
 		older.GPUs = new(divideUp(*l.GPUs, int64(max(l.Hosts, 1))))
 	}
 	return &older

@@ -31,6 +31,12 @@ type Step struct {
 	Used *StepUse `cbor:",omitempty" format:"2"`
 	// HeldOn takes the place of Terms.Held for each share, where the hosts' cores make them differ.
 	HeldOn []int64 `cbor:",omitempty" format:"2"`
+
+	Forced  bool `cbor:",omitempty" format:"2"` // its tasks are killed with no grace
+	Aborted bool `cbor:",omitempty" format:"2"` // a rank has ended its MPI world, so the others' ends are no failures
+	// These two are as in Failure, for Code.
+	Signaled   bool `cbor:",omitempty" format:"2"`
+	OverMemory bool `cbor:",omitempty" format:"2"`
 }
 
 // Held returns the slots that each of its tasks on a share keeps from other steps.
@@ -82,23 +88,38 @@ type Terms struct {
 	Limit    time.Duration `cbor:",omitempty"` // on its own run time
 	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others
 	Offset   time.Duration `cbor:",omitempty"` // the CommandTime of its run when it began
+	// Whole keeps all the slots of a host from other steps, while it has a task there.
+	Whole bool `cbor:",omitempty" format:"2"`
 }
 
 // Failure is a task that ended with a status other than 0.
 type Failure struct {
 	Rank uint32 `json:"rank"`
 	Code int32  `json:"exit_code"`
+
+	Signaled   bool `json:"signaled,omitempty" format:"2"`      // exit_code is 128 plus the signal that ended it
+	OverMemory bool `json:"out_of_memory,omitempty" format:"2"` // the kernel killed one of its processes for memory
 }
 
 const maxFailures = 32
 
-// NoteFailure adds to a step's failures. Past a few dozen, it keeps only a new highest.
+// NoteFailure adds to a step's failures. Past a few dozen, it keeps only a new highest, and the first
+// that a signal or a lack of memory ended.
 func NoteFailure(failures []Failure, failure Failure) []Failure {
-	if len(failures) == maxFailures {
-		if slices.ContainsFunc(failures, func(old Failure) bool { return old.Code >= failure.Code }) {
+	if len(failures) >= maxFailures {
+		alike := func(old Failure) bool {
+			return old.Signaled == failure.Signaled && old.OverMemory == failure.OverMemory
+		}
+		if slices.ContainsFunc(failures, func(old Failure) bool { return alike(old) && old.Code >= failure.Code }) {
 			return failures
 		}
-		failures = failures[:maxFailures-1]
+		// It takes the place of the last of its kind, unless that is also the first.
+		for i := len(failures) - 1; i >= maxFailures-1; i-- {
+			if alike(failures[i]) && slices.IndexFunc(failures, alike) < i {
+				failures = slices.Delete(slices.Clone(failures), i, i+1)
+				break
+			}
+		}
 	}
 	return append(slices.Clip(failures), failure)
 }

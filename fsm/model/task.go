@@ -39,7 +39,7 @@ const (
 type Status struct {
 	ID      TaskID
 	Phase   Phase
-	Outcome Outcome     `cbor:",omitempty"`
+	Outcome Outcome     `cbor:",omitempty"`            // before its end, only TimedOut, for a task whose run is to end at once
 	Code    int32       `cbor:",omitempty"`            // the exit status, or 128 plus the signal
 	Detail  string      `cbor:",omitempty"`            // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`             // its PeakMem is that of all the run's tasks on the host
@@ -55,6 +55,18 @@ func (s *Status) HasCode() bool {
 	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != Forestalled && s.Outcome != Lost
 }
 
+// KillCause is why a task is killed, for the line that Slurm's jobs get about it.
+type KillCause uint8
+
+// The causes.
+const (
+	ByCancel KillCause = iota
+	ByTimeLimit
+	ByRequeue
+	ByPreemption
+	ByHostLoss
+)
+
 // Control is the part of a task's desired state that changes while it lives.
 // It is a level: obeying it twice is the same as obeying it once.
 type Control struct {
@@ -63,6 +75,7 @@ type Control struct {
 	Signals []int32       `cbor:",omitempty"` // only grows; each is delivered once, in order
 	Limit   time.Duration `cbor:",omitempty"` // on run time without suspensions; 0 for none
 	Grace   time.Duration `cbor:",omitempty"` // from SIGTERM to SIGKILL, for a kill or the limit
+	Cause   KillCause     `cbor:",omitempty" format:"2"`
 
 	// Warn, unless 0, is a signal to deliver once, when the run time reaches WarnAt.
 	Warn   int32         `cbor:",omitempty"`
@@ -75,5 +88,5 @@ type Control struct {
 // Equal reports whether two controls of one task are the same.
 func (c *Control) Equal(o *Control) bool {
 	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace &&
-		c.Warn == o.Warn && c.WarnAt == o.WarnAt && c.StopCounts == o.StopCounts
+		c.Warn == o.Warn && c.WarnAt == o.WarnAt && c.StopCounts == o.StopCounts && c.Cause == o.Cause
 }

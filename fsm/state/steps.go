@@ -49,11 +49,13 @@ func (c *StartStep) Slots(s *State, run *model.Run) []int64 {
 	return each
 }
 
-// KillStep kills the tasks of one step that StartStep began.
+// KillStep kills the tasks of one step that StartStep began or, with Force, of any step.
 type KillStep struct {
 	Target model.Target
 	Serial uint32
 	Step   uint32
+	// Force leaves them no grace, unless their run is ending and has given them some.
+	Force bool `cbor:",omitempty" format:"2"`
 }
 
 type stepKey struct {
@@ -127,7 +129,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	if c.Layout != nil {
 		var err error
 		taken = s.TakenGPUs(run, c.Layout)
-		if shares, err = c.Layout.Place(run.Allocation, each, run.Busy, taken); err != nil {
+		if shares, err = c.Layout.Place(run.Allocation, each, s.BusySlots(run), taken); err != nil {
 			return refuse(model.Invalid, "%s", err)
 		} else if shares == nil {
 			return Result{Serial: run.ID.Serial}
@@ -150,6 +152,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		Terms: model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
 		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}
+	step.Terms.Whole = step.Terms.Held > 0 && c.Layout.Whole
 	if step.Terms.Held > 0 && each != nil {
 		if step.Terms.Held = slices.Max(each); slices.Min(each) < step.Terms.Held {
 			step.HeldOn = each
@@ -195,8 +198,18 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	if run := s.liveRun(model.RunID{Ref: ref, Serial: c.Serial}); run != nil && c.Step < run.Steps {
-		s.killStep(run, *s.Step(ref, c.Step))
+	run := s.liveRun(model.RunID{Ref: ref, Serial: c.Serial})
+	if run == nil || c.Step >= run.Steps {
+		return Result{}
+	}
+	// A run's end reaches the srun within it as SIGTERM, maybe before its host has reported the time limit.
+	if c.Force && (run.Fate != model.Undecided || run.Request.Limit > 0 && run.CommandTime(s.Now) >= run.Request.Limit) {
+		return Result{}
+	}
+	step := *s.Step(ref, c.Step)
+	step.Forced = step.Forced || c.Force
+	if s.killStep(run, step); c.Force && c.Step == 0 {
+		s.overrule(ref, model.Killed, KilledBy+by.Name)
 	}
 	return Result{}
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"slices"
 
 	"xce/fsm/model"
@@ -14,20 +15,47 @@ func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
 	}
 	taken := make(model.GPUSets, len(run.Allocation.Shares))
 	for i, host := range run.Allocation.Hosts() {
+		for step := range s.holdersOn(host, run) {
+			taken[i] = append(taken[i], step.GPUs.On(int32(i))...)
+		}
+		slices.Sort(taken[i])
+	}
+	return taken
+}
+
+// BusySlots returns, for each of a run's shares, the slots that a new step must keep off; nil for none.
+func (s *State) BusySlots(run *model.Run) []int64 {
+	busy := slices.Clone(run.Busy)
+	for i := range busy {
+		share := &run.Allocation.Shares[i]
+		if busy[i] == 0 {
+			continue
+		}
+		for step := range s.holdersOn(share.Host, run) {
+			if step.Terms.Whole {
+				busy[i] = share.Amounts.Get(model.Slots)
+			}
+			break // such a step is the only one there
+		}
+	}
+	return busy
+}
+
+// holdersOn yields those of a run's steps that hold slots on a host.
+func (s *State) holdersOn(host string, run *model.Run) iter.Seq[*model.Step] {
+	return func(yield func(*model.Step) bool) {
 		var last uint32 // step 0 holds none
-		for key := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID}}) {
+		for key := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID, Step: 1}}) {
 			if key.host != host || key.id.Run != run.ID {
-				break
+				return
 			}
 			if key.id.Step == last {
 				continue
 			}
 			last = key.id.Step
-			if step := s.Step(run.ID.Ref, last); step.Terms.Held > 0 {
-				taken[i] = append(taken[i], step.GPUs.On(int32(i))...)
+			if step := s.Step(run.ID.Ref, last); step.Terms.Held > 0 && !yield(step) {
+				return
 			}
 		}
-		slices.Sort(taken[i])
 	}
-	return taken
 }

@@ -56,6 +56,11 @@ type (
 	}
 	// Terminate sends SIGTERM to all, and SIGCONT so that one that is stopped sees it.
 	Terminate struct{ ID model.TaskID }
+	// Announce writes to the standard error of a task of Slurm's that its step is being ended.
+	Announce struct {
+		ID    model.TaskID
+		Cause model.KillCause
+	}
 	// Kill sends SIGKILL to all, frozen or not.
 	Kill struct{ ID model.TaskID }
 	// ReadHandlers asks which signals the first one catches.

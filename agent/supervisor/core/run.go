@@ -52,12 +52,18 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	case terminating:
 		if c.now-t.terminatedAt >= want.Grace {
 			c.kill(t)
+		} else if t.childrenSpared && t.exitedAt != 0 {
+			t.childrenSpared = false
+			c.emit(Terminate{t.id})
 		}
 	case want.Kill:
-		c.terminate(t)
+		c.terminate(t, want.Cause)
 	case want.Limit > 0 && t.elapsed >= want.Limit:
 		t.outcome, t.detail = model.TimedOut, overLimit(want.Limit)
-		c.terminate(t)
+		c.terminate(t, model.ByTimeLimit)
+		if t.slurm && t.id.Step == 0 { // the run's other steps must not wait for a script that waits for them
+			c.report(t, model.Status{ID: t.id, Phase: model.Running, Outcome: model.TimedOut})
+		}
 	case want.Suspend && slices.ContainsFunc(want.Signals[t.signalled:], isKill):
 		c.kill(t)
 	default:
@@ -89,8 +95,9 @@ func (c *Core) freeze(t *task, frozen bool) {
 }
 
 // terminate asks the processes to end, after any signals that were sent before.
-func (c *Core) terminate(t *task) {
+func (c *Core) terminate(t *task, cause model.KillCause) {
 	t.terminatedAt = c.now
+	c.announce(t, cause)
 	for ; t.signalled < len(t.control.Signals); t.signalled++ {
 		c.emit(Signal{t.id, t.control.Signals[t.signalled]})
 	}
@@ -98,7 +105,12 @@ func (c *Core) terminate(t *task) {
 		c.kill(t)
 		return
 	}
-	c.emit(Terminate{t.id})
+	if t.childrenSpared = t.slurm; t.childrenSpared {
+		c.emit(Signal{t.id, sigCont})
+		c.emit(Signal{t.id, sigTerm | model.Alone})
+	} else {
+		c.emit(Terminate{t.id})
+	}
 	c.freeze(t, false)
 }
 

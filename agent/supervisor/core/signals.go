@@ -9,6 +9,8 @@ import (
 // Linux's numbers.
 const (
 	sigKill = 9
+	sigTerm = 15
+	sigCont = 18
 	sigStop = 19
 )
 
@@ -40,6 +42,9 @@ func (c *Core) deliver(t *task) time.Duration {
 		}
 		if !c.readyFor(t, signals[t.signalled]) {
 			return handlerPoll
+		}
+		if number := signals[t.signalled] &^ model.Alone; number == sigTerm || number == sigKill {
+			c.announce(t, model.ByCancel)
 		}
 		c.emit(Signal{t.id, signals[t.signalled]})
 		t.nextAt = c.now + SignalGap

@@ -59,6 +59,7 @@ type task struct {
 
 	launchState
 	runState
+	slurmState
 	hookState
 }
 

@@ -176,6 +176,7 @@ type Usage struct {
 	model.Consumption // as in a Status
 	OwnPeak           int64
 	OverMemory        string // why the kernel killed one for memory, if it did
+	OOMKills          int64
 }
 
 // Release gives up the task's place, unless it still has a process. It follows the end of the first.
@@ -192,7 +193,7 @@ func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 	if h.memory != nil && r.isJob() {
 		peak = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
 		if t.lostProcess() || t.copied && h.memory.oomKills(&r.files, h.path(h.memory, r).child(copierGroup)) > 0 {
-			usage.OverMemory = r.overMemory(peak)
+			usage.OverMemory, usage.OOMKills = r.overMemory(peak), h.memory.oomKills(&r.files, t.group(h.memory))
 		}
 	}
 

@@ -111,6 +111,19 @@ type Process struct {
 	Binding   *model.Binding   `cbor:",omitempty" format:"2"`
 	MPI       *MPI             `cbor:",omitempty" format:"2"`
 	Container *model.Container `cbor:",omitempty" format:"2"`
+
+	Input     string `cbor:",omitempty" format:"2"` // the absolute path of its standard input, if that is a file
+	EachInput bool   `cbor:",omitempty" format:"2"` // it takes standard input from Write, whatever its rank
+	Slurm     *Slurm `cbor:",omitempty" format:"2"`
+}
+
+// Slurm has a task ended as Slurm would: SIGTERM goes first to its first process alone, and its standard error says why.
+type Slurm struct {
+	Job   model.JobID // the element's own id
+	Step  uint32      `cbor:",omitempty"` // as Slurm counts
+	Batch bool        `cbor:",omitempty"` // it is the script, which is no step
+	// Host is the node's name if it is the first of the step, and else empty. Only that one tells of a kill.
+	Host string `cbor:",omitempty"`
 }
 
 // Place is where a task stands among those of its step on this host.

@@ -117,6 +117,8 @@ func (s *spawner) do() reply {
 		err = s.launch()
 	case s.Read != nil:
 		err = s.asUser(func() (err error) { data, err = s.readFile(); return err })
+	case s.Append != nil:
+		err = s.asUser(s.appendToFile)
 	default:
 		err = s.asUser(func() error { return emptyDir(s.Empty) })
 	}

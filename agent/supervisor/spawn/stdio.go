@@ -12,6 +12,7 @@ import (
 type Stdio struct {
 	Paths  [3]string // of the files for output and error, which may be the same
 	Append bool      `cbor:",omitempty"`
+	Input  string    `cbor:",omitempty"` // the path of the file for input
 
 	// Given are descriptors that the task gets as they are; 0 for none.
 	Given    [3]int
@@ -52,7 +53,11 @@ func (s *spawner) openStdio() (stdio, files [3]int, err error) {
 		*fd = s.files[i]
 	}
 
-	files[0] = s.null
+	if files[0] = s.null; l.Input != "" {
+		if files[0], err = s.openInput(l.Input); err != nil {
+			return stdio, files, jobFault(err, "cannot open the input file %q", l.Input)
+		}
+	}
 	for i := 1; i < 3; i++ {
 		switch path := l.Paths[i]; path {
 		case "":
@@ -80,6 +85,17 @@ func (s *Stdio) passCopies(files [3]int) {
 			_ = unix.Sendmsg(s.Copier, []byte{0}, unix.UnixRights(socket, files[i]), nil, unix.MSG_NOSIGNAL)
 		}
 	}
+}
+
+func (s *spawner) openInput(path string) (int, error) {
+	if _, err := s.reach(reading, path); err != nil {
+		return -1, err
+	}
+	fd, _, err := openPath(path, unix.O_RDONLY|unix.O_NOCTTY)
+	if err == nil {
+		s.outputs = append(s.outputs, output{fd: fd, access: s.page.access()})
+	}
+	return fd, err
 }
 
 func (s *spawner) openOutput(path string, keep bool) (int, error) {

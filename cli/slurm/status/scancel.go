@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"syscall"
@@ -52,7 +53,10 @@ func (s *session) scancel(args []string) error {
 	if err := cmp.Or(c.addIDs(ids), c.expandNodes()); err != nil {
 		return err
 	}
-	if c.signal == int32(syscall.SIGKILL) {
+	const sigKill = int32(syscall.SIGKILL)
+	if c.batch = c.batch && !c.full; c.batch {
+		c.signal = cmp.Or(c.signal, sigKill) // only the script is killed, so the job fails
+	} else if c.signal == sigKill {
 		c.signal = 0
 	}
 	return c.run()
@@ -73,6 +77,9 @@ func (c *scancel) run() error {
 	var jobs []*job
 	seen := map[string]bool{}
 	err := c.eachJob(&c.query, func(j *job) {
+		if j.ElementID != 0 {
+			seen[fmt.Sprint(j.ElementID)] = true
+		}
 		if seen[j.base] = true; allows(c.states, j.state) {
 			jobs = append(jobs, j)
 		}
@@ -93,9 +100,13 @@ func (c *scancel) run() error {
 
 // act cancels or signals jobs or their steps. Those that cannot take a signal are a fault only if they were named.
 func (c *scancel) act(jobs []*job, named bool) error {
-	var plain, aimed []string
+	ids := map[audience][]string{}
 	for _, j := range jobs {
-		switch steps := c.stepsOf(j); {
+		switch steps := c.stepsNamed(j); {
+		case j.state == pending && c.batch && c.signal == int32(syscall.SIGKILL) && steps == nil:
+			if err := c.control(api.ControlRequest{Action: model.ActionKill}, []string{j.ID}); err != nil {
+				return err
+			}
 		case j.state == pending && (c.signal != 0 || steps != nil):
 			if named && (j.indexes == "" || len(jobs) == 1) {
 				c.fault(j.ID, "Job is pending execution", true)
@@ -104,20 +115,73 @@ func (c *scancel) act(jobs []*job, named bool) error {
 			if err := c.actOnSteps(j, steps); err != nil {
 				return err
 			}
-		case c.signal != 0 && !c.full && (c.batch || j.Labels["via"] == "sbatch" || j.via() == "salloc"):
-			aimed = append(aimed, j.ID)
-		case c.signal == 0 && len(c.states)+len(c.nodes)+len(c.ids) == 0:
-			plain = append(plain, j.base) // the whole array, whatever has started or been requeued meanwhile
+		case c.batch && !hasScript(j):
+			c.fault(j.ID, "Job script not specified", true)
+		case c.signal != 0:
+			ids[c.audienceIn(j)] = append(ids[c.audienceIn(j)], j.ID)
+		case len(c.states)+len(c.nodes)+len(c.ids)+len(c.partitions)+len(c.accounts) == 0:
+			// The whole array, whatever has started or been requeued meanwhile. Elements may differ in those five.
+			ids[everyProcess] = append(ids[everyProcess], j.base)
 		default:
-			plain = append(plain, j.ID)
+			ids[everyProcess] = append(ids[everyProcess], j.ID)
 		}
 	}
-	request := api.ControlRequest{Action: either(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal}
-	if err := c.control(request, slices.Compact(plain)); err != nil {
-		return err
+	for _, to := range slices.Sorted(maps.Keys(ids)) {
+		request := api.ControlRequest{Action: either(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal, Aim: to.aim(c.signal)}
+		if err := c.control(request, slices.Compact(ids[to])); err != nil {
+			return err
+		}
 	}
-	request.Aim = either(c.batch, model.Aim{Step: new(uint32(0)), Alone: true}, model.Aim{Execs: true})
-	return c.control(request, aimed)
+	return nil
+}
+
+// audience is those of a job's processes that a signal is for.
+type audience int
+
+const (
+	everyProcess audience = iota
+	everyTask
+	laterSteps
+	scriptAlone
+	scriptAndChildren // which include srun, and that passes the signal on or ends its step
+)
+
+func hasScript(j *job) bool {
+	return j.Frontend != string(model.Srun) && j.Frontend != string(model.Salloc)
+}
+
+func (c *scancel) audienceIn(j *job) audience {
+	switch frontend := model.Frontend(j.Frontend); {
+	case c.batch:
+		return scriptAlone
+	case frontend == "":
+		return everyProcess
+	case frontend == model.Srun:
+		return everyTask
+	case frontend == model.Sbatch && c.full:
+		return scriptAndChildren
+	}
+	return laterSteps
+}
+
+func (a audience) aim(signal int32) model.Aim {
+	switch a {
+	case everyTask:
+		return model.Aim{}.AsSlurm(signal)
+	case laterSteps:
+		return model.Aim{Execs: true}.AsSlurm(signal)
+	case scriptAlone, scriptAndChildren:
+		return model.Aim{Step: new(uint32(0)), Alone: a == scriptAlone}
+	}
+	return model.Aim{}
+}
+
+// stepsNamed also knows an element by its own id.
+func (c *scancel) stepsNamed(j *job) []string {
+	if steps := c.steps[fmt.Sprint(j.ElementID)]; steps != nil {
+		return steps
+	}
+	return c.stepsOf(j)
 }
 
 func (c *scancel) actOnSteps(j *job, wanted []string) error {
@@ -128,9 +192,10 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 		case i < 0:
 			c.fault(j.ID+"."+id, "Invalid job id specified", true)
 		case c.signal != 0:
-			aim := model.Aim{Step: &steps[i].Number, Alone: id == batchStep && !c.full}
+			aim := model.Aim{Step: &steps[i].Number}.AsSlurm(c.signal)
+			aim.Alone = aim.Alone && (id != batchStep || !c.full)
 			err = c.control(api.ControlRequest{Action: model.ActionSignal, Signal: c.signal, Aim: aim}, []string{j.ID})
-		case steps[i].Number == 0:
+		case id == batchStep:
 			err = c.control(api.ControlRequest{Action: model.ActionKill}, []string{j.ID})
 		default:
 			err = c.killStep(j.ID, steps[i].Number)
@@ -142,10 +207,11 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 	return nil
 }
 
+// killStep gives no grace, as Slurm gives none to a step.
 func (c *scancel) killStep(id string, number uint32) error {
 	placement, err := call(c.session, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}})
 	if err == nil && placement.Serial != 0 {
-		_, err = call(c.session, api.StepKill, api.StepID{ID: id, Serial: placement.Serial, Step: number})
+		_, err = call(c.session, api.StepKill, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
 	}
 	return err
 }

@@ -1,0 +1,84 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+// noticeTimeout is how long a file that does not answer may delay the report of a task's end.
+const noticeTimeout = 2 * time.Second
+
+// notices are the lines that Slurm's daemon adds to a task's standard error, and that scripts look for.
+type notices struct {
+	protocol.Slurm
+	user    protocol.User
+	path    string // of its error file
+	writing sync.WaitGroup
+}
+
+func noticesOf(p *protocol.Process) *notices {
+	if p.Slurm == nil {
+		return nil
+	}
+	return &notices{Slurm: *p.Slurm, user: p.User, path: cmp.Or(p.Error, p.Output, os.DevNull)}
+}
+
+var causeWords = map[model.KillCause]string{
+	model.ByTimeLimit: " DUE TO TIME LIMIT", model.ByRequeue: " DUE TO JOB REQUEUE", model.ByPreemption: " DUE TO PREEMPTION",
+	model.ByHostLoss: " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
+}
+
+func (t *task) announce(cause model.KillCause) {
+	n, now := t.notices, time.Now()
+	subject := fmt.Sprintf("STEP %d.%d", n.Job, n.Step)
+	if n.Batch {
+		subject = fmt.Sprintf("JOB %d", n.Job)
+	}
+	t.notify(func() string { // the first use of the time zone reads a file
+		return fmt.Sprintf("*** %s ON %s CANCELLED AT %s%s ***", subject, n.Host, now.Format("2006-01-02T15:04:05"), causeWords[cause])
+	})
+}
+
+// finishNotices tells of processes that were killed for memory, and waits for the lines that go to a file.
+func (t *task) finishNotices(usage isolate.Usage) {
+	n := t.notices
+	if n == nil {
+		return
+	}
+	if usage.OverMemory != "" {
+		step := fmt.Sprint(n.Step)
+		if n.Batch {
+			step = "batch"
+		}
+		t.notify(func() string {
+			return fmt.Sprintf("Detected %d oom-kill event(s) in StepId=%d.%s. Some of your processes may have been killed by the cgroup out-of-memory handler.",
+				max(usage.OOMKills, 1), n.Job, step)
+		})
+	}
+	n.writing.Wait()
+}
+
+// notify only starts to write a line. One that cannot be written is dropped.
+func (t *task) notify(words func() string) {
+	line := func(end string) []byte { return []byte("slurmstepd: error: " + words() + end) }
+	switch n, st := t.notices, t.stream; {
+	case st != nil && t.files.terminal:
+		st.pumps.Go(func() { st.pass(false, t.files.copies[1], line("\r\n")) })
+	case st != nil:
+		st.pumps.Go(func() { st.pass(true, t.files.copies[2], line("\n")) })
+	case n.path != os.DevNull:
+		n.writing.Go(func() {
+			ctx, cancel := context.WithTimeout(context.Background(), noticeTimeout)
+			defer cancel()
+			_ = t.s.spawners.Append(ctx, n.user, n.path, line("\n"))
+		})
+	}
+}

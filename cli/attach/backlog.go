@@ -1,0 +1,200 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	readSize = 256 << 10
+	// maxRecent is how much input is kept in memory for the ranks that are behind.
+	maxRecent = 4 << 20
+	// maxBacklog is how far a rank may fall behind before it holds the others up.
+	maxBacklog = 1 << 30
+	// stallAfter is how long the others wait for a rank that takes nothing, before its input goes to a file.
+	stallAfter = time.Second / 2
+)
+
+// backlog is standard input, from the slowest rank's offset on. It reads only a little ahead of the
+// fastest. What one attempt has not taken goes to the next.
+type backlog struct {
+	start sync.Once
+	moved chan struct{} // rings when an offset has changed
+
+	mu      sync.Mutex
+	grown   chan struct{}    // closed and replaced when there is more, or the end
+	offsets map[uint32]int64 // of the ranks that still take input
+	taken   int64            // the highest that any has had
+	recent  []byte           // what is just before end; its bytes never change
+	spill   *os.File         // what is before that, at its offset modulo maxBacklog
+	end     int64
+	ended   bool
+	err     error // why it ended
+}
+
+// begin admits the ranks of a placement, and returns the offset from which they read.
+func (b *backlog) begin(from io.Reader, ranks []uint32, heldUp func(rank uint32)) int64 {
+	b.start.Do(func() {
+		b.moved, b.grown = make(chan struct{}, 1), make(chan struct{})
+		go b.read(from, sync.OnceFunc(func() { _, rank, _ := b.span(); heldUp(rank) }))
+	})
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.offsets = map[uint32]int64{}
+	for _, rank := range ranks {
+		b.offsets[rank] = b.taken
+	}
+	b.ring()
+	return b.taken
+}
+
+func (b *backlog) ring() {
+	select {
+	case b.moved <- struct{}{}:
+	default:
+	}
+}
+
+func (b *backlog) advance(rank uint32, offset int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.offsets[rank], b.taken = offset, max(b.taken, offset)
+	b.ring()
+}
+
+func (b *backlog) leave(rank uint32) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.offsets, rank)
+	b.ring()
+}
+
+// at waits for the input from an offset on, and returns up to so much of it, and whether it ends there.
+func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for offset == b.end && !b.ended && ctx.Err() == nil {
+		grown := b.grown
+		b.mu.Unlock()
+		select {
+		case <-grown:
+		case <-ctx.Done():
+		}
+		b.mu.Lock()
+	}
+	switch first := b.end - int64(len(b.recent)); {
+	case offset == b.end:
+		return nil, b.ended, b.err
+	case offset >= first:
+		data = b.recent[offset-first:][:min(most, b.end-offset)]
+	default:
+		data = make([]byte, min(most, first-offset, maxBacklog-offset%maxBacklog))
+		if _, err = b.spill.ReadAt(data, offset%maxBacklog); err != nil {
+			return nil, false, fmt.Errorf("cannot read back standard input: %w", err)
+		}
+	}
+	return data, b.ended && b.err == nil && offset+int64(len(data)) == b.end, nil
+}
+
+// read runs until the input ends or the process does: a read cannot be cancelled.
+func (b *backlog) read(from io.Reader, heldUp func()) {
+	buffer := make([]byte, readSize)
+	for ended := false; !ended; {
+		b.awaitRoom(heldUp)
+		n, err := from.Read(buffer)
+		switch {
+		case errors.Is(err, syscall.EIO) && terminalOf(from) >= 0:
+			time.Sleep(retryPause) // in the background, until the shell brings us forward
+			err = nil
+		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves it open only for writing
+			ended, err = true, nil
+		case err != nil:
+			ended, err = true, fmt.Errorf("cannot read standard input: %w", err)
+		}
+		b.mu.Lock()
+		b.recent, b.end, b.ended, b.err = append(b.recent, buffer[:n]...), b.end+int64(n), ended, err
+		close(b.grown)
+		b.grown = make(chan struct{})
+		b.mu.Unlock()
+	}
+}
+
+// span returns the lowest offset and its rank, and whether some rank is about to need more.
+func (b *backlog) span() (slowest int64, rank uint32, wanted bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	slowest, rank = b.taken, math.MaxUint32
+	for other, offset := range b.offsets {
+		if offset < slowest || offset == slowest && other < rank {
+			slowest, rank = offset, other
+		}
+		wanted = wanted || b.end-offset <= readSize
+	}
+	return slowest, rank, wanted
+}
+
+// awaitRoom returns when more input is wanted, and there is memory for it. Only its goroutine changes recent and end.
+func (b *backlog) awaitRoom(heldUp func()) {
+	for last, since := int64(-1), time.Now(); ; {
+		slowest, _, wanted := b.span()
+		if slowest != last {
+			last, since = slowest, time.Now()
+		}
+		behind := b.end - slowest
+		spilled := behind > int64(len(b.recent))
+		if !spilled {
+			b.keep(behind)
+		}
+		var stalled <-chan time.Time
+		switch waited := time.Since(since); {
+		case !wanted:
+		case len(b.recent) < maxRecent:
+			return
+		case (spilled || waited >= stallAfter) && behind <= maxBacklog && b.spillRecent():
+			return
+		case waited < stallAfter:
+			stalled = time.After(stallAfter - waited)
+		default:
+			heldUp()
+		}
+		select {
+		case <-b.moved:
+		case <-stalled:
+		}
+	}
+}
+
+// keep lets go of all but the last bytes in memory.
+func (b *backlog) keep(n int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.recent = b.recent[int64(len(b.recent))-n:]
+}
+
+// spillRecent moves what is in memory to a file that has no name, and reports whether it could.
+func (b *backlog) spillRecent() bool {
+	if b.spill == nil {
+		file, err := os.CreateTemp("", "xce-input-")
+		if err != nil {
+			return false
+		}
+		os.Remove(file.Name())
+		b.spill = file
+	}
+	for data := b.recent; len(data) > 0; {
+		at := (b.end - int64(len(data))) % maxBacklog
+		n, err := b.spill.WriteAt(data[:min(int64(len(data)), maxBacklog-at)], at)
+		if data = data[n:]; err != nil {
+			return false
+		}
+	}
+	b.keep(0)
+	return true
+}

@@ -1,0 +1,55 @@
+package state
+
+import (
+	"fmt"
+	"strings"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// noteEnd counts the way in which a task ended in its step, which is being edited.
+func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.Status) {
+	failure, counts := model.Failure{Rank: rank, Code: code}, !step.Killed
+	if s.Format() >= model.Format2 {
+		failure.Signaled, failure.OverMemory = status.WaitStatus&0xff != 0 && code != model.NoCode, status.Outcome == model.OverMemory
+		counts = counts || !step.Aborted && code != model.NoCode
+		step.Aborted = step.Aborted || status.EndsStep
+	}
+	if step.Code == 0 && code != 0 {
+		step.Code, step.Detail, step.Signaled, step.OverMemory = code, status.Detail, failure.Signaled, failure.OverMemory
+	}
+	if code != 0 && len(step.Shares) > 1 && counts {
+		step.Failed = model.NoteFailure(step.Failed, failure)
+	}
+}
+
+// isOverTime reports whether a command that still runs says that its run has reached the time limit, and that is news.
+func (s *State) isOverTime(status model.Status) bool {
+	if s.Format() < model.Format2 || status.Outcome != model.TimedOut || status.Phase != model.Running || status.ID.Step != 0 {
+		return false
+	}
+	run := s.liveRun(status.ID.Run)
+	return run != nil && run.Fate == model.Undecided
+}
+
+func (s *State) endOverTime(task *model.Task) {
+	ref := task.ID.Run.Ref
+	detail := fmt.Sprintf("it reached its time limit of %s", units.Duration(s.Run(ref).Request.Limit))
+	s.decide(ref, verdict{model.Finish, model.Timeout, onHost(task.Host, detail)})
+}
+
+// KillCause says why a run's tasks are killed, if they are.
+func KillCause(run *model.Run) model.KillCause {
+	switch {
+	case run.Reason == model.Timeout:
+		return model.ByTimeLimit
+	case run.Reason == model.HostLost:
+		return model.ByHostLoss
+	case run.Fate != model.Rerun:
+		return model.ByCancel
+	case strings.HasPrefix(run.Detail, RequeuedBy):
+		return model.ByRequeue
+	}
+	return model.ByPreemption
+}
