@@ -48,7 +48,7 @@ func (r ControlRequest) forFormat1() any {
 }
 
 func (c *Command) dropInherited() {
-	c.InheritedUlimits, c.OwnTmpDir = nil, false
+	c.InheritedUlimits, c.OwnTmpDir, c.EachInput = nil, false, false
 	if c.MPI == "none" {
 		c.MPI = ""
 	}

@@ -121,6 +121,10 @@ type Command struct {
 	// and writes only the files that are named.
 	Attach   bool    `json:"attach,omitempty"`
 	Terminal *Window `json:"terminal,omitempty"`
+	// EachInput, with Attach, lets every rank take input through TaskWrite. Each waits for the end of its own.
+	EachInput bool `json:"each_input,omitempty" format:"2"`
+	// Input is a file, named as Output is, that each task reads as its standard input.
+	Input string `json:"input,omitempty" format:"2"`
 }
 
 // Limits on a Command, in bytes.

@@ -27,7 +27,8 @@ func launchFor(frontend model.Frontend, command *api.Command) (*model.Launch, er
 	container, containerErr := containerOf(command.Container)
 	err = cmp.Or(err, ulimitErr, mpiErr, bindingErr, containerErr,
 		checkScript(command.Script), checkText("the directory", command.Dir, maxPath),
-		checkFileName("the output file's name", command.Output, frontend), checkFileName("the error file's name", command.Error, frontend))
+		checkFileName("the output file's name", command.Output, frontend), checkFileName("the error file's name", command.Error, frontend),
+		checkFileName("the input file's name", command.Input, frontend))
 	umask := *cmp.Or(command.Umask, new(uint32(defaultUmask)))
 	switch {
 	case err != nil:
@@ -38,6 +39,8 @@ func launchFor(frontend model.Frontend, command *api.Command) (*model.Launch, er
 		return nil, invalid("the umask must be from 0 to 0777, not %#o", umask)
 	case command.Terminal != nil && !command.Attach:
 		return nil, invalid("a terminal needs a client at its other end; set attach, or use xce job run --pty")
+	case command.EachInput && !command.Attach, command.Input != "" && (command.EachInput || command.Terminal != nil):
+		return nil, invalid("input comes either from a file or, with attach, from a client; choose one")
 	case command.OwnTmpDir && !slices.ContainsFunc(command.Env, model.SetsTmpDir):
 		return nil, invalid("own_tmpdir keeps the TMPDIR in env, and there is none")
 	}
@@ -46,7 +49,7 @@ func launchFor(frontend model.Frontend, command *api.Command) (*model.Launch, er
 		Output: model.TextOf(command.Output), Error: model.TextOf(command.Error),
 		Append: command.Append, Umask: umask, TaskGPUs: command.TaskGPUs, Attach: command.Attach, Terminal: command.Terminal,
 		Ulimits: ulimits, OwnTmpDir: command.OwnTmpDir || hasEntry(command.Env, "TMPDIR:="),
-		MPI: mpi, Binding: binding, Container: container,
+		MPI: mpi, Binding: binding, Container: container, Input: model.TextOf(command.Input), EachInput: command.EachInput,
 	}, nil
 }
 

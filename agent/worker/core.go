@@ -99,6 +99,7 @@ func (c *Core) Observe(update protocol.Update) {
 		}
 		// The whole run waits for word that a prolog has passed.
 		c.wanting = c.wanting || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
+		c.wanting = c.wanting || status.Phase == model.Running && status.Outcome == model.TimedOut
 		known.status = status
 	}
 	if update.Samples != nil {

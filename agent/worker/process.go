@@ -29,6 +29,7 @@ func (c *Core) spell(assignment *model.Assignment, step *model.StepLaunch) proto
 	if here := slices.Index(setting.Hosts, c.self.Name); here >= 0 && here < len(setting.StepTasks) {
 		process.Place.Tasks = setting.StepTasks[here]
 	}
+	process.Slurm = c.self.slurm(assignment.ID, setting, launch)
 	c.self.spellMPI(&process, setting, step)
 	return process
 }
@@ -45,6 +46,7 @@ func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch)
 	place := model.Place{Job: id.Run.Ref.Job, Index: setting.ArrayIndex, ElementID: setting.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: w.Name}
 	place.HostRank, _ = standing(id, setting)
 	process.Output, process.Error = launch.PathsAt(place)
+	process.Input, process.EachInput = place.Path(process.Dir, launch.Input.String()), launch.EachInput
 	if process.Append = setting.Attempt > 1; launch.Append != nil {
 		process.Append = *launch.Append
 	}

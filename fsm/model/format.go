@@ -73,7 +73,7 @@ func (l *Launch) For(format uint8) *Launch {
 	}
 	older := *l
 	older.Ulimits, older.OwnTmpDir = UlimitsText(l.namedUlimits()), false
-	if older.MPI == MPINone {
+	if older.EachInput = false; older.MPI == MPINone {
 		older.MPI = MPIAuto
 	}
 	if !l.Binding.Named() {
@@ -119,6 +119,8 @@ func (l *Launch) NewFeature() string {
 		return "run containers"
 	case l.MPI != MPIAuto && l.MPI != MPINone:
 		return "serve MPI"
+	case l.Input.String() != "":
+		return "read input from a file"
 	case l.Binding.Named():
 		return "bind tasks"
 	case len(l.namedUlimits()) > 0:

@@ -25,6 +25,9 @@ type Launch struct {
 
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks
 	Terminal *Window `cbor:",omitempty"` // rank 0 gets a pseudo-terminal of this size
+
+	Input     Text `cbor:",omitzero" format:"2"`  // a file name pattern, for each task's standard input
+	EachInput bool `cbor:",omitempty" format:"2"` // every rank takes input from the client, not only rank 0
 }
 
 // Window is a terminal's size.

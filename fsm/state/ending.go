@@ -113,9 +113,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 // leaveStep counts a task's end in its step, which it returns.
 func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *model.Step {
 	step := *s.Step(id.Run.Ref, id.Step)
-	if step.Code == 0 && code != 0 {
-		step.Code, step.Detail = code, status.Detail
-	}
+	s.noteEnd(&step, id.Rank, code, status)
 	if s.Format() >= model.Format2 {
 		step.WaitStatus = max(step.WaitStatus, status.WaitStatus)
 	}
@@ -123,9 +121,6 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 		if id.Step > 0 || len(step.Shares) > 1 || s.Run(id.Run.Ref).Steps > 1 {
 			step.Used = step.Used.With(id.Rank, own)
 		}
-	}
-	if code != 0 && len(step.Shares) > 1 && !step.Killed {
-		step.Failed = model.NoteFailure(step.Failed, model.Failure{Rank: id.Rank, Code: code})
 	}
 	if step.Live--; step.Live == 0 {
 		step.Ended, step.Launch = s.Now, nil

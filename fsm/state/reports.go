@@ -12,7 +12,8 @@ import (
 func (s *State) IsNews(worker string, seen uint64, status model.Status) bool {
 	switch task := s.Task(worker, status.ID); {
 	case task != nil:
-		return status.Phase == model.Ended || status.Phase == model.Running && !task.Started || s.Format() >= model.Format2 && status.Detail != task.Stuck
+		return status.Phase == model.Ended || status.Phase == model.Running && !task.Started || s.Format() >= model.Format2 && status.Detail != task.Stuck ||
+			s.isOverTime(status)
 	case status.ID.Step == model.HookStep:
 		return status.Outcome == model.HostFault // a late epilog's failure still drains the host
 	}
@@ -40,6 +41,9 @@ func (s *State) advance(host string, status model.Status) {
 	if status.Phase == model.Ended {
 		s.endTask(task, status)
 		return
+	}
+	if s.isOverTime(status) {
+		s.endOverTime(task)
 	}
 	if s.Format() >= model.Format2 && status.Detail != task.Stuck {
 		task = s.noteStuck(task, status.Detail)

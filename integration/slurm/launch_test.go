@@ -68,7 +68,7 @@ func TestLaunchOverHosts(t *testing.T) {
 		"relayed": {`script 'srun sh -c "trap \"echo got; exit\" USR1; touch up; while :; do sleep 0.1; done" 2>/dev/null &' \
 			'until test -e up; do sleep 0.1; done; kill -USR1 $!; wait'; salloc -Q sh job.sh || true`, "got"},
 		"left allocation": {`id=$(salloc --no-shell 2>&1 | sed -n 's/.*Granted job allocation //p'); srun --jobid=$id echo in; $XCE job kill $id >/dev/null`, "in"},
-		"revoked":         {`salloc -Q sh -c '$XCE job kill $SLURM_JOB_ID >/dev/null; exec sleep 600' 2>&1 | anonymous`, "salloc: Job allocation N has been revoked."},
+		"revoked":         {`salloc -Q -K sh -c '$XCE job kill $SLURM_JOB_ID >/dev/null; exec sleep 600' 2>&1 | anonymous`, "salloc: Job allocation N has been revoked."},
 		"choices":         {`srun --mpi=list | tail -n3 | xargs; srun --cpu-bind=help | grep -c mask_cpu`, "none pmi2 pmix\n1"},
 		"refused by name": {`sbatch --tmp=1G --wrap true 2>&1; srun --mpi=cray_shasta true 2>&1 | cut -d';' -f1`,
 			"sbatch: error: --tmp is not supported by xce; leave it out\nsrun: error: Invalid --mpi specification: \"cray_shasta\" is not supported by xce"},

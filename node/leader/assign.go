@@ -34,6 +34,9 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		ref := task.ID.Run.Ref
 		run, step := view.Run(ref), view.Step(ref, task.ID.Step)
 		assignment := model.Assignment{ID: task.ID, Started: task.Started, Control: control(view, run, step)}
+		if assignment.Control.Kill && format >= model.Format2 {
+			assignment.Control.Cause = state.KillCause(run)
+		}
 		if run.Prologs > 0 && task.ID.Step != model.HookStep && !assignment.Control.Kill {
 			continue // it waits for every host's prolog
 		}
@@ -103,7 +106,7 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 	if step.Number == 0 {
 		control.Limit = run.Request.Limit // later steps end with the first
 	}
-	if control.Kill || control.Limit > 0 {
+	if (control.Kill || control.Limit > 0) && !step.Forced {
 		control.Grace = view.Policy.Settings.KillGrace
 	}
 	return control

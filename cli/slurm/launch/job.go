@@ -45,7 +45,7 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 	if c.checkMailType(); o.err != nil {
 		return job, o.err
 	}
-	c.warnOfHints()
+	c.listOptions()
 	if err := c.chooseQueue(ctx, &job, shape); err != nil {
 		return job, c.refused(err)
 	}
@@ -72,7 +72,7 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	}
 	signal, err := option.ParseSignal(name)
 	before, timeErr := strconv.ParseUint(seconds, 10, 16)
-	warning := &api.Warning{Signal: signal, Before: api.Seconds(max(before, 1)), Aim: model.Aim{Execs: c.kind != srun}}
+	warning := &api.Warning{Signal: signal, Before: api.Seconds(max(before, 1)), Aim: model.Aim{Execs: c.kind != srun}.AsSlurm(signal)}
 	switch {
 	case timeErr != nil:
 		return nil, fmt.Errorf("%.40q is not a number of seconds up to 65535", seconds)

@@ -158,19 +158,14 @@ func (c *command) settle(layers ...layer) error {
 	return c.options.err
 }
 
-// warnOfHints names the options that are accepted, but change nothing. With --verbose, it first lists all that were given.
-func (c *command) warnOfHints() {
+// listOptions is --verbose.
+func (c *command) listOptions() {
 	if c.options.has("verbose") {
 		c.notef("defined options")
 		for _, name := range slices.Sorted(maps.Keys(c.options.layer)) {
 			c.notef("%-20s: %s", name, cmp.Or(c.options.value(name), "set"))
 		}
 		c.notef("end of defined options")
-	}
-	for _, o := range knownOf(c.kind) {
-		if o.treatment == hint && c.options.has(o.Long) && !o.met(c.options.value(o.Long)) {
-			c.remarkf("Warning: %s--%s has no effect in xce", c.options.where(o.Long), o.Long)
-		}
 	}
 }
 

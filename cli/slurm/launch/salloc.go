@@ -4,18 +4,15 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"xce/agent/api"
 	"xce/cli/attach"
+	"xce/fsm/model"
 )
 
 // placeholder is the command of a job that salloc holds. It prints the variables
@@ -31,6 +28,7 @@ func (c *command) salloc(ctx context.Context, typed layer, args []string) (err e
 		return err
 	}
 	c.bindJob(&request.Command)
+	c.killCommand()
 	if request.Container = c.options.container(false); c.options.err != nil {
 		return c.options.err
 	}
@@ -53,6 +51,8 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 	input, release := io.Pipe()
 	variables, output := io.Pipe()
 	session := &attach.Session{Client: c.client, Stdin: input, Stdout: output, Stderr: c.stderr, Note: c.notef, Quiet: true}
+	local := &localCommand{command: c}
+	session.React = local.react
 	c.narrateWait(session, func(string) {})
 	var job api.Job
 	var err error
@@ -91,41 +91,22 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 		here.Env = append(here.Env, "XCE_CREDENTIAL="+credential) // it stays on this machine
 	}
 
-	status := c.runHere(held, here)
-	if held.Err() != nil {
-		c.notef("Job allocation %s has been revoked.", id)
-		return cmp.Or(status, exitFailed)
+	ran := local.start(here)
+	var status exitStatus
+	select {
+	case status = <-ran:
+	case <-held.Done():
+		if job.Reason == string(model.Timeout) {
+			c.notef("Job %s has exceeded its time limit and its allocation has been revoked.", id)
+		} else {
+			c.notef("Job allocation %s has been revoked.", id)
+		}
+		return local.afterRevocation(ran)
 	}
 	c.remarkf("Relinquishing job allocation %s", id)
 	fmt.Fprintln(release, int(status))
 	<-held.Done()
 	return cmp.Or[error](err, status)
-}
-
-// runHere runs salloc's command, or a shell, and hangs up on it if ctx ends.
-func (c *command) runHere(ctx context.Context, here api.Command) exitStatus {
-	args, goodbye := here.Args, syscall.SIGTERM
-	if len(args) == 0 {
-		args, goodbye = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}, syscall.SIGHUP
-	}
-	// The session ignores these, which a child would inherit.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGTTIN)
-	for _, entry := range here.Env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			os.Setenv("PATH", path) // for the search below, which must find this srun
-		}
-	}
-	child := exec.CommandContext(ctx, args[0], args[1:]...)
-	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, c.stdin, c.stdout, c.stderr
-	child.Cancel = func() error { return child.Process.Signal(goodbye) }
-	if err := child.Run(); child.ProcessState == nil {
-		c.notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
-		return exitFailed
-	}
-	if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return exitStatus(128 + status.Signal())
-	}
-	return exitStatus(child.ProcessState.ExitCode())
 }
 
 // leaveAllocation is --no-shell: the job stays until it is cancelled or out of time.

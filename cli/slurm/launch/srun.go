@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"xce/agent/api"
 	"xce/cli/attach"
@@ -18,11 +18,15 @@ import (
 )
 
 func (c *command) srun(ctx context.Context, typed layer, args []string) error {
+	if named := os.Getenv(orphanVariable); named != "" {
+		return c.killOrphan(ctx, named)
+	}
 	within, err := c.enclosing(ctx, typed.value("jobid"))
 	if err == nil {
 		err = c.settle(c.fromEnvironment(within != nil), typed)
 	}
-	switch {
+	c.stragglerWait()
+	switch err = cmp.Or(err, c.options.err); {
 	case err != nil:
 		return err
 	case len(args) == 0 && !c.options.has("test-only"):
@@ -79,6 +83,9 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	if job.State == model.Exit && job.Reason != string(model.Failed) && job.Reason != string(model.LaunchFailed) {
 		c.notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
 	}
+	if ended := job.Reason == string(model.Killed) || job.Reason == string(model.Timeout); ended && session.Last.Ended {
+		return status // as in Slurm, tasks that end well when told to have succeeded
+	}
 	return cmp.Or(status, statusOf(&job))
 }
 
@@ -91,12 +98,27 @@ func (c *command) failFast() bool {
 	})
 }
 
+func (c *command) stragglerWait() time.Duration {
+	return read(&c.options, "wait", func(text string) (time.Duration, error) {
+		seconds, err := strconv.ParseUint(text, 10, 31)
+		if err != nil {
+			return 0, errors.New("write a number of seconds, or 0 for no limit")
+		}
+		return time.Duration(seconds) * time.Second, nil
+	})
+}
+
 func (c *command) session(s *streams) *attach.Session {
-	return &attach.Session{
+	session := &attach.Session{
 		Client: c.client, Stdin: s.input, Outputs: s.of, Note: c.notef, Quiet: true,
 		Terminal: c.options.has("pty"), Unbuffered: c.options.has("unbuffered") && !c.options.has("label"),
-		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM},
+		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.feeds,
+		Created: func(step api.StepID) { s.release = guard(step) },
 	}
+	if wait := c.stragglerWait(); wait > 0 {
+		session.StragglerWait, session.Stragglers = wait, func() { c.remarkf("First task exited %ds ago", wait/time.Second) }
+	}
+	return session
 }
 
 // narrateWait says in Slurm's words that a job waits, and when that is over.
@@ -117,36 +139,4 @@ func (c *command) narrateWait(session *attach.Session, placed func(id string)) {
 		}
 		placed(id)
 	}
-}
-
-// reportTasks names the tasks that failed, and returns the highest of their statuses.
-func (c *command) reportTasks(step api.StepStatus) (highest exitStatus) {
-	if step.Detail != "" {
-		c.notef("error: %s", step.Detail)
-	}
-	failed := step.Failed
-	if len(step.Hosts) == 1 && step.ExitCode != 0 {
-		failed = []model.Failure{{Code: step.ExitCode}}
-	}
-	// Slurm gives the errno for a command that cannot start, where xce follows the shell.
-	errnos := map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}
-	for i := range failed {
-		if errno, known := errnos[failed[i].Code]; known && strings.HasPrefix(step.Detail, "cannot run ") {
-			failed[i].Code = int32(errno)
-		}
-	}
-	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })
-	for len(failed) > 0 {
-		first, n := failed[0], 1
-		for n < len(failed) && failed[n] == (model.Failure{Rank: first.Rank + uint32(n), Code: first.Code}) && step.Hosts[failed[n].Rank] == step.Hosts[first.Rank] {
-			n++
-		}
-		tasks := fmt.Sprint("task ", first.Rank)
-		if n > 1 {
-			tasks = fmt.Sprintf("tasks %d-%d", first.Rank, failed[n-1].Rank)
-		}
-		c.notef("error: %s: %s: Exited with exit code %d", step.Hosts[first.Rank], tasks, first.Code)
-		highest, failed = max(highest, exitStatus(first.Code)), failed[n:]
-	}
-	return cmp.Or(highest, exitStatus(step.ExitCode))
 }

@@ -62,6 +62,9 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	}
 
 	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: cmp.Or(named, own, id)})
+	if err == nil && job.Array != nil {
+		job, err = c.lastElement(ctx, job)
+	}
 	switch {
 	case err != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(named, own, id), err)
@@ -85,6 +88,15 @@ func (c *command) enclosing(ctx context.Context, named string) (*allocation, err
 	return found, nil
 }
 
+// lastElement returns the element whose id, in Slurm, is also its array's.
+func (c *command) lastElement(ctx context.Context, array api.Job) (api.Job, error) {
+	indexes, err := model.ParseArray(array.Array.Indexes)
+	if err != nil {
+		return array, err
+	}
+	return api.JobShow.Call(ctx, c.client, api.JobRequest{ID: fmt.Sprint(array.ID, "_", indexes.Index(indexes.Size()-1))})
+}
+
 // runStep is srun within a job.
 func (c *command) runStep(ctx context.Context, job *allocation, args []string) (err error) {
 	o := &c.options
@@ -100,7 +112,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	}
 	c.claimGPUs(job, &request, args[0])
 	usual := "fit"
-	if o.first("cpus-per-task", "exact", "exclusive") != "" || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
+	if o.exact() || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
 		usual = "auto"
 	}
 	c.bindTasks(&request.Command, args[0], usual)
@@ -113,8 +125,11 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 			c.remarkf("Warning: --%s is for a new job, and this is a step of job %s", known.Long, job.id)
 		}
 	}
-	c.warnOfHints()
+	c.listOptions()
 	request.Env = slices.Concat(request.Env, job.variables, c.stepVariables(request.Layout.Tasks))
+	if l := request.Layout; o.exact() && !l.Overcommit && l.Tasks%max(l.Hosts, 1) == 0 {
+		request.Env = append(request.Env, fmt.Sprint("SLURM_CPUS_ON_NODE:=", int64(l.Tasks/max(l.Hosts, 1))*l.Slots))
+	}
 	if o.has("job-name") {
 		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
 	}
@@ -124,11 +139,16 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	}
 	defer streams.close()
 
-	session, started := c.session(streams), false
+	session, started, waited := c.session(streams), false, false
 	session.Waiting = func(id string) {
+		waited = true
 		c.remarkf("Job %s step creation temporarily disabled, retrying (Requested nodes are busy)", id)
 	}
-	session.Placed = func(string) { started = true }
+	session.Placed = func(id string) {
+		if started = true; waited {
+			c.remarkf("Step created for job %s", id)
+		}
+	}
 	step, err := session.Exec(ctx, request)
 	if err != nil && !started {
 		return slurmErrorf("Unable to create step for job %s: %w", job.id, err)
@@ -137,6 +157,9 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	}
 	return c.reportTasks(step)
 }
+
+// exact reports whether a step is to hold only its tasks' slots, and not all of the job's on its hosts.
+func (o *options) exact() bool { return o.first("cpus-per-task", "exact", "exclusive") != "" }
 
 // layout completes a step's options from its job's.
 func (c *command) layout(job *allocation) *model.Layout {
@@ -184,9 +207,10 @@ func (c *command) layout(job *allocation) *model.Layout {
 		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.has("overcommit"),
 		// The step that called this one holds slots, and would wait for it for ever.
 		Overlap: o.has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
+		Whole:   !o.exact(),
 	}
-	// The job's slots for each task hold for as many tasks as it asked for.
-	if s.slots == 0 && job.slots > 0 && s.tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
+	// A step that has the hosts to itself divides them as the job would, for as many tasks as that asked for.
+	if layout.Whole && job.slots > 0 && s.tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
 		layout.Slots = int64(job.slots)
 	}
 	if len(hosts) != len(job.hosts) || len(s.on) > 0 {

@@ -17,6 +17,8 @@ import (
 // differ by task are written on their hosts, and a file for all of them here.
 type streams struct {
 	input          io.Reader
+	feeds          func(rank uint32) bool // nil if only task 0 gets input
+	release        func()                 // ends the guard, once there is one
 	stdout, stderr destination
 	dir            string
 	keep           bool
@@ -28,6 +30,7 @@ type streams struct {
 type destination struct {
 	writer  io.Writer
 	pattern string
+	only    *uint32 // if set, other tasks' output is dropped
 }
 
 func (c *command) streams(command *api.Command, names naming, tasks int32) (*streams, error) {
@@ -42,8 +45,8 @@ func (c *command) streams(command *api.Command, names naming, tasks int32) (*str
 		switch {
 		case text == "" || strings.EqualFold(text, "all"):
 			return destination{writer: otherwise}, ""
-		case strings.Trim(text, "0123456789") == "":
-			o.fail("--%s with a task's number is not supported by xce; name a file, such as ./%s", name, text)
+		case taskNumber(text, tasks) != nil:
+			return destination{writer: otherwise, only: taskNumber(text, tasks)}, ""
 		case !perTask(pattern):
 			return destination{pattern: pattern}, ""
 		case o.has("label"):
@@ -54,26 +57,61 @@ func (c *command) streams(command *api.Command, names naming, tasks int32) (*str
 	s.stdout, command.Output = route("output", c.stdout)
 	s.stderr, command.Error = route("error", c.stderr)
 
-	switch input := o.value("input"); {
+	if o.err != nil {
+		return nil, o.err
+	}
+	return s, s.routeInput(command, o, names, tasks)
+}
+
+// taskNumber returns the task that a stream's option names, or nil. As in Slurm, a number that is no task's names a file.
+func taskNumber(text string, tasks int32) *uint32 {
+	if n, err := strconv.ParseUint(text, 10, 31); err == nil && int32(n) < tasks {
+		return new(uint32(n))
+	}
+	return nil
+}
+
+func (s *streams) routeInput(command *api.Command, o *options, names naming, tasks int32) error {
+	input := o.value("input")
+	only := taskNumber(input, tasks)
+	switch pattern := names.pattern(input); {
 	case strings.EqualFold(input, "none"):
 		s.input = strings.NewReader("")
-	case input == "" || input == "0" || strings.EqualFold(input, "all") && tasks == 1:
-	case strings.Trim(input, "0123456789") == "" || tasks > 1 || strings.Contains(input, "%"):
-		o.fail("--input=%.40s is not supported by xce here, since only task 0 gets input; use --input=0 and redirect", input)
-	case o.err == nil:
-		file, err := os.Open(input)
+		return nil
+	case input == "" || strings.EqualFold(input, "all") || only != nil:
+	case o.has("pty"):
+		return optionErrorf("--pty gives task 0 your terminal, so it cannot read a file; leave --pty or --input out")
+	case strings.Contains(strings.ReplaceAll(pattern, "%%", ""), "%"):
+		s.input, command.Input = strings.NewReader(""), pattern
+		return nil
+	default:
+		file, err := os.Open(strings.ReplaceAll(pattern, "%%", "%"))
 		if err != nil {
-			return nil, fmt.Errorf("--input: %w", err)
+			return slurmErrorf("Could not open stdin file: %w", err)
 		}
 		s.input, s.files[""] = file, file
 	}
-	return s, o.err
+	// In a batch script it is mostly /dev/null, which every task has anyway.
+	if command.EachInput = tasks > 1 && !o.has("pty") && (only == nil || *only > 0) && !isNull(s.input); command.EachInput {
+		s.feeds = func(rank uint32) bool { return only == nil || rank == *only }
+	}
+	return nil
+}
+
+func isNull(input io.Reader) bool {
+	file, ok := input.(*os.File)
+	if !ok {
+		return false
+	}
+	own, err := file.Stat()
+	null, nullErr := os.Stat(os.DevNull)
+	return err == nil && nullErr == nil && os.SameFile(own, null)
 }
 
 // of returns the writers for one task.
 func (s *streams) of(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error) {
-	if stdout, err = s.open(s.stdout, step); err == nil {
-		stderr, err = s.open(s.stderr, step)
+	if stdout, err = s.open(s.stdout, step, rank); err == nil {
+		stderr, err = s.open(s.stderr, step, rank)
 	}
 	if err == nil && s.labelWidth > 0 {
 		prefix := fmt.Appendf(nil, "%*d: ", s.labelWidth, rank)
@@ -82,7 +120,10 @@ func (s *streams) of(step api.StepID, rank uint32) (stdout, stderr io.Writer, er
 	return stdout, stderr, err
 }
 
-func (s *streams) open(to destination, step api.StepID) (io.Writer, error) {
+func (s *streams) open(to destination, step api.StepID, rank uint32) (io.Writer, error) {
+	if to.only != nil && *to.only != rank {
+		return io.Discard, nil
+	}
 	if to.writer != nil {
 		return to.writer, nil
 	}
@@ -105,6 +146,9 @@ func (s *streams) open(to destination, step api.StepID) (io.Writer, error) {
 }
 
 func (s *streams) close() {
+	if s.release != nil {
+		s.release()
+	}
 	for _, file := range s.files {
 		file.Close()
 	}
@@ -116,6 +160,9 @@ type labeller struct {
 	prefix  []byte
 	midLine bool
 }
+
+// MidLine implements attach.LineEnder.
+func (l *labeller) MidLine() bool { return l.midLine }
 
 func (l *labeller) Write(data []byte) (int, error) {
 	var out []byte

@@ -26,7 +26,6 @@ const (
 	perJob                   // for a job; a step has its job's
 	label                    // kept with the job under the option's name
 	already                  // accepted with those values that ask for what xce does anyway
-	hint                     // the same, and any other value with a warning: the job runs as it would, if not as fast
 	refused
 )
 
@@ -88,7 +87,7 @@ var table = [...]entry{
 	{all, "threads-per-core=N", obeyed, "use N threads of each core, and hold whole cores", byName},
 	{all, "ntasks-per-core=N", obeyed, "put at most N tasks on a core", ""},
 	{srun, "mpi=TYPE", obeyed, "none, pmi2 or pmix; by default what the program needs", "MPI_TYPE"},
-	{srun, "exact", obeyed, "bind each task to its own slots", ""},
+	{srun, "exact", obeyed, "hold only the tasks' slots, so that other steps can run beside this one", byName},
 
 	{all, "container-image=IMAGE", obeyed, "run in [USER@][REGISTRY#]IMAGE[:TAG], or an image file", ""},
 	{all, "container-mounts=SRC:DST[:ro],...", obeyed, "show these paths in the container", ""},
@@ -125,7 +124,11 @@ var table = [...]entry{
 	{srun, "overlap", obeyed, "share slots with other steps", byName},
 	{srun, "O|overcommit", obeyed, "allow a step more tasks than slots", byName},
 	{srun, "K|kill-on-bad-exit[=0|1]", obeyed, "end all tasks when one fails", "KILL_BAD_EXIT"},
-	{srun, "i|input=FILE", obeyed, "give task 0 FILE as its input, or none", "STDINMODE"},
+	{srun, "W|wait=SECONDS", obeyed, "kill the other tasks this long after the first has ended", byName},
+	{srun, "X|disable-status", obeyed, "pass each Ctrl-C on to the tasks", byName},
+	{srun, "quit-on-interrupt", obeyed, "kill the tasks at the first Ctrl-C", ""},
+	{salloc, "K|kill-command[=SIGNAL]", obeyed, "signal the command if the allocation is revoked", "KILL_CMD"},
+	{srun, "i|input=FILE", obeyed, "input goes to all tasks, none or task N, or comes from FILE", "STDINMODE"},
 	{srun, "l|label", obeyed, "put the task's number before each line", "LABELIO"},
 	{srun, "u|unbuffered", obeyed, "do not wait for whole lines", "UNBUFFEREDIO"},
 	{srun, "pty", obeyed, "give task 0 a terminal", ""},
@@ -148,11 +151,7 @@ var table = [...]entry{
 	{sbatch | salloc, "wait-all-nodes=", already, "0 1", ""},
 	{sbatch, "i|input=", already, "/dev/null none", byName},
 	{sbatch, "kill-on-invalid-dep=", already, "yes", ""},
-	{srun, "X|disable-status", already, "*", ""},
-	{srun, "quit-on-interrupt", already, "*", ""},
 	{salloc, "no-bell", already, "*", ""},
-
-	{srun, "W|wait=", hint, "0", byName},
 
 	{all, "h|help", obeyed, "print this", ""},
 	{all, "usage", obeyed, "print this", ""},
@@ -166,7 +165,7 @@ var table = [...]entry{
 	{srun, "bcast[=] epilog= prolog= task-epilog= task-prolog=", refused, "", byName},
 	{all, "container-save= container-entrypoint-log", refused, "", ""},
 	{sbatch, "batch=", refused, "", ""},
-	{salloc, "bell container-entrypoint K|kill-command[=]", refused, "", ""},
+	{salloc, "bell container-entrypoint", refused, "", ""},
 	{srun, "accel-bind= bcast-exclude= compress[=] external-launcher het-group= msg-timeout= multi-prog Z|no-allocate " +
 		"resv-ports[=] send-libs[=] slurmd-debug= T|threads=", refused, "", ""},
 }

@@ -1,0 +1,100 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"xce/agent/api"
+	"xce/cli/attach"
+	"xce/cli/slurm/option"
+)
+
+// localCommand is what salloc runs on this machine.
+type localCommand struct {
+	*command
+	process atomic.Pointer[os.Process] // nil until it has started
+	hungUp  atomic.Bool
+}
+
+func (c *command) interactive() bool {
+	file, ok := c.stdin.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// killCommand returns the signal that the command gets if the allocation is revoked, or 0.
+func (c *command) killCommand() syscall.Signal {
+	return read(&c.options, "kill-command", func(text string) (syscall.Signal, error) {
+		switch {
+		case text != "":
+			number, err := option.ParseSignal(text)
+			return syscall.Signal(number), err
+		case c.interactive():
+			return syscall.SIGHUP, nil
+		}
+		return syscall.SIGTERM, nil
+	})
+}
+
+// react gives the allocation up, but for the keys of a terminal, which are the command's.
+func (l *localCommand) react(received os.Signal) attach.Reaction {
+	switch process := l.process.Load(); {
+	case process == nil:
+	case received == syscall.SIGHUP:
+		l.hungUp.Store(true)
+	case received == syscall.SIGTERM:
+		_ = process.Signal(received) // it may have ended
+	case l.interactive():
+		return 0
+	}
+	return attach.Kill
+}
+
+// start runs the command, or a shell, and sends its status. As in Slurm, that does not tell which signal ended it.
+func (l *localCommand) start(here api.Command) <-chan exitStatus {
+	args := here.Args
+	if len(args) == 0 {
+		args = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+	}
+	// The session ignores these, which a child would inherit.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGTTIN)
+	for _, entry := range here.Env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			os.Setenv("PATH", path) // for the search below, which must find this srun
+		}
+	}
+	child, ran := exec.Command(args[0], args[1:]...), make(chan exitStatus, 1)
+	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, l.stdin, l.stdout, l.stderr
+	if err := child.Start(); err != nil {
+		l.notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
+		ran <- exitFailed
+		return ran
+	}
+	l.process.Store(child.Process)
+	go func() {
+		if _ = child.Wait(); child.ProcessState.ExitCode() < 0 {
+			ran <- exitFailed
+		} else {
+			ran <- exitStatus(child.ProcessState.ExitCode())
+		}
+	}()
+	return ran
+}
+
+// afterRevocation lets the command run to its end, unless salloc has been hung up on.
+func (l *localCommand) afterRevocation(ran <-chan exitStatus) exitStatus {
+	if process, goodbye := l.process.Load(), l.killCommand(); process != nil && goodbye != 0 {
+		_ = process.Signal(goodbye) // it may have ended
+	}
+	if l.hungUp.Load() {
+		return exitFailed
+	}
+	return <-ran
+}

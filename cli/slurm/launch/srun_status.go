@@ -1,0 +1,71 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// reportTasks names the tasks that failed, and returns srun's status.
+func (c *command) reportTasks(step api.StepStatus) exitStatus {
+	if step.Detail != "" {
+		c.notef("error: %s", step.Detail)
+	}
+	failed := slices.Clone(step.Failed)
+	if len(step.Hosts) == 1 && step.ExitCode != 0 {
+		failed = []model.Failure{{Code: step.ExitCode, Signaled: step.Signaled, OverMemory: step.OverMemory}}
+	}
+	// Slurm gives the errno for a command that cannot start, where xce follows the shell.
+	errnos := map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}
+	for i := range failed {
+		if errno, known := errnos[failed[i].Code]; known && strings.HasPrefix(step.Detail, "cannot run ") {
+			failed[i].Code = int32(errno)
+		}
+	}
+	status := cmp.Or(statusOfTasks(failed), exitStatus(step.ExitCode))
+	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })
+	for len(failed) > 0 {
+		first, next, n := failed[0], failed[0], 0
+		for n < len(failed) && failed[n] == next && step.Hosts[next.Rank] == step.Hosts[first.Rank] {
+			n, next.Rank = n+1, next.Rank+1
+		}
+		tasks := fmt.Sprint("task ", first.Rank)
+		if n > 1 {
+			tasks = fmt.Sprintf("tasks %d-%d", first.Rank, failed[n-1].Rank)
+		}
+		c.notef("error: %s: %s: %s", step.Hosts[first.Rank], tasks, wordsFor(first))
+		failed = failed[n:]
+	}
+	return status
+}
+
+// statusOfTasks takes failures in the order in which they came. As in Slurm, a lack of
+// memory counts most, then the first signal, and then the highest exit status.
+func statusOfTasks(failed []model.Failure) (highest exitStatus) {
+	if slices.ContainsFunc(failed, func(f model.Failure) bool { return f.OverMemory }) {
+		return exitFailed
+	}
+	for _, failure := range failed {
+		if failure.Signaled {
+			return exitStatus(failure.Code)
+		}
+		highest = max(highest, exitStatus(failure.Code))
+	}
+	return highest
+}
+
+func wordsFor(failure model.Failure) string {
+	switch {
+	case failure.OverMemory:
+		return "Out Of Memory"
+	case failure.Signaled:
+		name := syscall.Signal(failure.Code - 128).String()
+		return strings.ToUpper(name[:1]) + name[1:]
+	}
+	return fmt.Sprint("Exited with exit code ", failure.Code)
+}
