@@ -54,7 +54,7 @@ test-race:
 	$(RACE_TEST) -parallel 6 ./agent/... ./cli/... ./fsm ./gossip ./node ./integration/scale
 
 # The tests that need root, cgroups, network namespaces or other programs, which
-# each folder's install.sh provides. A skip is a failure.
+# each folder's install.sh provides. A skip is a failure. The whole output is in bin/test-full.log.
 test-full: SHELL := bash
 test-full:
 	@[ "$$(id -u)" = 0 ] || { echo "make test-full needs root; make test does not." >&2; exit 1; }
@@ -62,7 +62,7 @@ test-full:
 	for script in integration/*/install.sh; do $$script || exit; done
 	@mkdir -p bin
 	set -o pipefail; $(RACE_TEST) -tags full -run '^($(FULL_TESTS))$$' -p 1 -parallel 6 -timeout 20m -v \
-		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log
+		$(sort $(dir $(FULL_FILES))) | tee bin/test-full.log | grep --line-buffered -vE '^=== |\[INFO\]'
 	@! grep -E -e '--- SKIP|no tests to run' bin/test-full.log || { echo "Those tests did not run." >&2; exit 1; }
 
 demo: bin/xce
