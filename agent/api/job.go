@@ -238,9 +238,9 @@ type ControlRequest struct {
 	// UserHold makes a hold one that the job's owner may release, even if an admin places it.
 	UserHold bool `json:"user_hold,omitempty" format:"2"`
 	// AdminHold makes an admin's hold one that only an admin may release, even of their own job.
-	AdminHold bool `json:"admin_hold,omitempty"`
+	AdminHold bool `json:"admin_hold,omitempty" format:"2"`
 	// HoldRunning extends a hold to what has started, which runs on, and is held if it is requeued before a release.
-	HoldRunning bool `json:"hold_running,omitempty"`
+	HoldRunning bool `json:"hold_running,omitempty" format:"2"`
 }
 
 // ControlReply says what was recorded. A job that is refused does not hold up the others.
