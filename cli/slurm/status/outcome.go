@@ -28,8 +28,11 @@ func exitOf(st api.Step) exit {
 	return exit{status: *st.ExitCode}
 }
 
-// accounted is how sacct shows it, which takes 128 off a status that is as high.
-func (e exit) accounted() exit { return exit{e.status & 0x7f, e.signal} }
+// accounted is how sacct shows a step's exit, or its job's. It takes 128 off a status that is as
+// high, unless a host of the first release reported it, when it may stand for a signal.
+func (e exit) accounted(st api.Step) exit {
+	return either(st.WaitStatus == 0, e, exit{e.status & 0x7f, e.signal})
+}
 
 // exit is what Slurm's controller shows.
 func (j *job) exit() exit {

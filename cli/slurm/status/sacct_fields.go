@@ -108,9 +108,12 @@ func (c *sacct) fields() []tableField[record] {
 		{"End", 19, func(r record) string { _, end := r.times(); return c.moment(end, "Unknown") }},
 		{"ExitCode", 8, func(r record) string {
 			if r.step != nil {
-				return r.step.exit.accounted().String()
+				return r.step.exit.accounted(r.step.Step).String()
 			}
-			return r.recordedExit().accounted().String()
+			if len(r.Steps) == 0 {
+				return r.recordedExit().String()
+			}
+			return r.recordedExit().accounted(r.Steps[0]).String()
 		}},
 		{"GID", 6, ofJob(func(j *job) string { return number(j.GID) })},
 		{"Group", 9, ofJob(func(j *job) string { return c.groupName(j.GID) })},
