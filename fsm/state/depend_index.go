@@ -79,11 +79,10 @@ func (k listPiece) compare(o listPiece) int {
 
 // putEdge opens or closes a job's nth dependency.
 func (s *State) putEdge(job *model.Job, nth int, open bool) {
-	edge := edgeOf(job, nth)
-	if s.isOpen(edge) == open {
+	edge, before := edgeOf(job, nth), s.edges.len()
+	if s.edges.keep(open, edge, none{}); s.edges.len() == before {
 		return
 	}
-	s.edges.keep(open, edge, none{})
 	s.judged++
 	switch {
 	case edge.On.Elem == anyElement:
