@@ -180,6 +180,8 @@ type Step struct {
 	// WaitStatus is the highest of its tasks', once it has ended: the exit status times 256, or else the
 	// signal that ended the task. It is absent if all succeeded, or if their hosts did not say.
 	WaitStatus int32 `json:"wait_status,omitempty"`
+	// OverMemory says that it failed because the kernel killed one of its processes for memory.
+	OverMemory bool `json:"over_memory,omitempty"`
 }
 
 // StepUse sums up what a step's own tasks have used.

@@ -119,6 +119,7 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 		}
 		if step.Ended != 0 {
 			steps[number].ExitCode, steps[number].WaitStatus = codeOrNull(step.Code), step.WaitStatus
+			steps[number].OverMemory = step.OverMemory
 		}
 	}
 	d.addStepUse(steps, run)

@@ -46,14 +46,15 @@ func TestSignalsAndStatuses(t *testing.T) {
 		cannedJob("5", "srun", model.Exit, "failed", justEnded(9), func(j *api.Job) { j.Frontend = "srun" }),
 		cannedJob("6", "label", model.Exit, "failed", justEnded(3<<8), func(j *api.Job) { j.Labels = map[string]string{"via": "srun"} }),
 		cannedJob("7", "older host", model.Exit, "failed", ran(137)),
+		cannedJob("8", "big step", model.Runs, "", ran(-1, 137), func(j *api.Job) { j.Steps[1].WaitStatus, j.Steps[1].OverMemory = 9, true }),
 	}}).start(t)
 	c.wantLines(t, [][]string{
 		{"sacct -anP -o jobid,state,exitcode,derivedexitcode",
 			"1|FAILED|0:9|0:0", "1.batch|CANCELLED|0:9|", "2|FAILED|9:0|0:0", "2.batch|FAILED|9:0|",
 			"3|COMPLETED|0:0|139:0", "3.batch|COMPLETED|0:0|", "3.0|CANCELLED|0:9|", "3.1|FAILED|11:0|", "3.2|FAILED|2:0|",
 			"4|CANCELLED by 1000|0:0|0:0", "4.batch|CANCELLED|0:15|", "5|FAILED|0:9|0:9", "5.0|CANCELLED|0:9|", "6|FAILED|3:0|0:0", "6.batch|FAILED|3:0|",
-			"7|FAILED|137:0|0:0", "7.batch|FAILED|137:0|"},
-		{"squeue -h -t all -S i -O jobid:|,reason:|,exit_code:|",
+			"7|FAILED|137:0|0:0", "7.batch|FAILED|137:0|", "8|RUNNING|0:0|0:125", "8.batch|RUNNING|0:0|", "8.0|OUT_OF_MEMORY|0:125|"},
+		{"squeue -h -t cd,f,ca -S i -O jobid:|,reason:|,exit_code:|",
 			"1|JobLaunchFailure|9|", "2|NonZeroExitCode|35072|", "3|None|0|", "4|None|15|", "5|JobLaunchFailure|9|", "6|NonZeroExitCode|768|"},
 		{"squeue -h -j 2"},
 		{"squeue -h -t f,cd -n status,steps -S i -o %i|%T|%R", "2|FAILED|(NonZeroExitCode)", "3|COMPLETED|n1"},

@@ -129,10 +129,10 @@ func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 		return either(j.state == suspended, suspended, running), exit{}
 	case st.ExitCode == nil:
 		return cancelled, exit{}
+	case st.OverMemory, j.state == outOfMemory && *st.ExitCode > 128 && st.WaitStatus == 0:
+		return outOfMemory, outOfMemoryExit
 	case *st.ExitCode == 0:
 		return completed, exit{}
-	case *st.ExitCode > 128 && j.state == outOfMemory:
-		return outOfMemory, outOfMemoryExit
 	}
 	return either(ended.signal != 0, cancelled, failed), ended
 }
