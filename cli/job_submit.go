@@ -105,7 +105,7 @@ func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitReq
 		warned   []string
 		jobs     []submitted
 	)
-	for request.Commands = range batches(commands) {
+	for request.Commands = range batches(commands, request.After) {
 		reply, callErr := call(ctx, a, api.JobSubmit, request)
 		if callErr != nil && accepted == 0 {
 			return callErr
@@ -140,7 +140,9 @@ func (a *app) submitFrom(ctx context.Context, file string, request api.SubmitReq
 }
 
 // batches cuts commands into runs that one request can carry.
-func batches(commands [][]string) iter.Seq[[][]string] {
+func batches(commands [][]string, after []string) iter.Seq[[][]string] {
+	dependencies := strings.Count(strings.Join(after, ""), ":") // a colon comes before each
+	most := min(api.MaxBulk, max(1, api.MaxBulkDependencies/max(1, dependencies)))
 	const wordOverhead = 5 // the most that CBOR adds
 	return func(yield func([][]string) bool) {
 		start, bytes := 0, 0
@@ -149,7 +151,7 @@ func batches(commands [][]string) iter.Seq[[][]string] {
 			for _, word := range command {
 				size += len(word) + wordOverhead
 			}
-			if i > start && (i-start == api.MaxBulk || bytes+size > batchBytes) {
+			if i > start && (i-start == most || bytes+size > batchBytes) {
 				if !yield(commands[start:i]) {
 					return
 				}

@@ -24,6 +24,9 @@ const CannotFit = "the cluster cannot run this job: "
 // MaxBulk is the most commands that one SubmitRequest may hold.
 const MaxBulk = 2000
 
+// MaxBulkDependencies bounds the commands of one SubmitRequest, times the dependencies of each.
+const MaxBulkDependencies = 200_000
+
 // Options describe a job. Zero values mean the defaults.
 type Options struct {
 	Name     string `json:"name,omitempty"`

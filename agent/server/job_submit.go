@@ -173,6 +173,9 @@ func checkCombination(r *api.SubmitRequest) error {
 // checkCopies bounds what a list of commands multiplies. A small request could
 // otherwise cost every controller gigabytes, and again at each restart.
 func checkCopies(spec *model.Spec, commands int) error {
+	if commands*len(spec.After) > api.MaxBulkDependencies {
+		return invalid("each of %d commands has %d dependencies, and the limit is %d in all; send fewer at once", commands, len(spec.After), api.MaxBulkDependencies)
+	}
 	entries := len(spec.After) + len(spec.Labels)
 	for _, dependency := range spec.After {
 		entries += int(dependency.On.Indexes.Size()) - 1

@@ -205,6 +205,12 @@ func (a *Array) Translate(other *Array, elems Elements) (out Elements) {
 		}
 		own, span := a.spanOf(elem), other.spanOf(theirs)
 		count := min(own.Elem+own.Count-elem, span.Elem+span.Count-theirs)
+		if own.Step > span.Step && own.Step%span.Step == 0 && count > 1 { // the other has every index of a's here, and more
+			end := min(elems.NextAbsent(theirs), span.Elem+span.Count)
+			last := min(other.Index(end-1), own.last())
+			out, theirs = out.Append(elem, elem+(last-index)/own.Step+1), other.ElementFrom(last+1)
+			continue
+		}
 		if own.Step != span.Step || count == 1 {
 			out, theirs = out.Append(elem, elem+1), theirs+1
 			continue

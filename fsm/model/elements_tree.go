@@ -57,6 +57,22 @@ func (e Elements) spans(other Elements) bool {
 	return e.rangeCount() == 1 && e[0].From <= other[0].From && e.end() >= other.end()
 }
 
+// around returns the smallest subtree of e that has all of it within the span of another set.
+func (e Elements) around(other Elements) Elements {
+	from, to := other[0].From, other.end()
+	for tree := e.tree(); tree != nil; tree = e.tree() {
+		switch {
+		case to <= tree.high[0].From:
+			e = tree.low
+		case from >= tree.low.end():
+			e = tree.high
+		default:
+			return e
+		}
+	}
+	return e
+}
+
 // walk yields the stored ranges, of which two may touch at a split point.
 func (e Elements) walk(yield func(part) bool) bool {
 	if tree := e.tree(); tree != nil {
@@ -123,7 +139,12 @@ func join(low, high Elements) Elements {
 		ranges--
 	}
 	if ranges > maxFlat {
-		return Elements{{low[0].From, high.end(), &halves{low, high, low.Count() + high.Count(), ranges}}}
+		both := &struct { // in one allocation
+			whole  [1]part
+			halves halves
+		}{halves: halves{low, high, low.Count() + high.Count(), ranges}}
+		both.whole[0] = part{low[0].From, high.end(), &both.halves}
+		return both.whole[:]
 	}
 	flat := append(make([]part, 0, ranges), low...)
 	return append(appendPart(flat, high[0].From, high[0].to), high[1:]...)
@@ -147,6 +168,12 @@ func (keep membership) pick(kind membership, e Elements) Elements {
 
 // combine returns an operand itself, or a half of one, wherever that is the answer.
 func combine(a, b Elements, keep membership) Elements {
+	if len(a) > 0 && len(b) > 0 && keep&inSecond == 0 {
+		b = b.around(a) // the rest of it has no bearing
+	}
+	if len(a) > 0 && len(b) > 0 && keep&inFirst == 0 {
+		a = a.around(b)
+	}
 	switch {
 	case len(b) == 0:
 		return keep.pick(inFirst, a)

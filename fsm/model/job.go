@@ -92,7 +92,7 @@ func (j *Job) Ready() Elements {
 	if j.Unmet > 0 || j.Early {
 		return nil
 	}
-	return j.waitingParts().ready
+	return j.unblocked()
 }
 
 // Headroom returns how many more elements the array's throttle lets start.

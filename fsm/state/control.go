@@ -54,12 +54,12 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 		if at == (ControlCursor{Job: c.From.Job}) {
 			from = c.From.Elem
 		}
-		written := len(s.changes.Jobs) + len(s.changes.Workers)
+		estimate, written := effortOf(target, s.Job(target.Job)), len(s.changes.Jobs)+len(s.changes.Workers)
 		if at.Elem = c.obeyFor(s, by, target, from, left, &result); at.Elem > 0 {
 			*result.Next = at
 			break
 		}
-		left -= effortOf(target, s.Job(target.Job)) + len(s.changes.Jobs) + len(s.changes.Workers) - written
+		left -= estimate + len(s.changes.Jobs) + len(s.changes.Workers) - written
 	}
 	return result
 }
@@ -71,7 +71,7 @@ func (c *Control) obeyFor(s *State, by *model.Caller, target model.Target, from 
 	if refused == nil {
 		var chosen selection
 		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), effort)
-		if c.Action == model.ActionHold && len(chosen.waiting) == 0 && c.All {
+		if c.Action == model.ActionHold && len(chosen.waiting) == 0 && (c.All || begun) {
 			return 0
 		}
 		if begun && c.Action != model.ActionRequeue && len(chosen.waiting)+len(chosen.live) == 0 {

@@ -10,10 +10,11 @@ import (
 )
 
 // A large control is logged in parts, so that other users' commands come in between.
-// A unit of effort is about one record written, or some microseconds.
+// A unit of effort is about one record written, or some microseconds. Where a part ends is in the state, so these belong to the format.
 const (
 	partEffort  = 10_000
 	partTargets = partEffort / 2
+	partRanges  = 5 * partEffort // of any one set of a job's elements
 )
 
 // ControlCursor is how far a control has come.
@@ -26,11 +27,8 @@ type ControlCursor struct {
 // InParts has a control obeyed one bounded part at a time, and adds up the results. Each part
 // follows from the result before it, so a repeat that is answered from receipts makes the same parts.
 func (c *Control) InParts(obey func(*Control) (Result, error)) (sum Result, err error) {
-	rest, part := c.Targets, *c
-	if part.Effort = partEffort; c.newestFirst() && len(rest) > partTargets {
-		rest = slices.Clone(rest)
-		slices.SortStableFunc(rest, func(a, b model.Target) int { return cmp.Compare(b.Job, a.Job) })
-	}
+	rest, part := c.inOrder(), *c
+	part.Effort = partEffort
 	for {
 		part.Targets = rest[:min(len(rest), partTargets)]
 		result, err := obey(new(part))
@@ -43,6 +41,30 @@ func (c *Control) InParts(obey func(*Control) (Result, error)) (sum Result, err 
 			return sum, nil
 		}
 	}
+}
+
+// inOrder sorts a long list of targets, so that a part changes records that lie together.
+// A short one stays as it was given, and so do its refusals.
+func (c *Control) inOrder() []model.Target {
+	const short = 100
+	if len(c.Targets) <= short {
+		return c.Targets
+	}
+	first := func(target model.Target) int32 {
+		if target.Indexes == nil {
+			return -1
+		}
+		return target.Indexes.Spans[0].First
+	}
+	return slices.SortedFunc(slices.Values(c.Targets), func(a, b model.Target) int {
+		switch {
+		case a.Job == b.Job:
+			return cmp.Compare(first(a), first(b))
+		case c.newestFirst():
+			return cmp.Compare(b.Job, a.Job)
+		}
+		return cmp.Compare(a.Job, b.Job)
+	})
 }
 
 // newestFirst keeps a job from starting between two parts, because one that it waited for has gone.
@@ -84,6 +106,9 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 
 // choose selects a job's elements as far as some effort lasts. It returns the first that is left for later, or 0.
 func (c *Control) choose(s *State, job *model.Job, elems model.Elements, effort int) (chosen selection, next int32) {
+	if next = c.fragmentsEnd(job, elems); next > 0 {
+		elems = elems.Intersect(model.Between(0, next))
+	}
 	chosen = selection{job: job, elems: elems, waiting: elems.Intersect(job.Waiting)}
 	if c.Action == model.ActionHold {
 		effort = math.MaxInt // it leaves runs alone
@@ -111,11 +136,43 @@ func (c *Control) choose(s *State, job *model.Job, elems model.Elements, effort 
 	return chosen, next
 }
 
+// fragmentsEnd returns the element before which a part must end, for the many ranges that it would go through, or 0.
+func (c *Control) fragmentsEnd(job *model.Job, elems model.Elements) int32 {
+	if c.Effort == 0 || elems.Count() <= partRanges {
+		return 0
+	}
+	first, some := elems.Next(0)
+	if c.Action != model.ActionRequeue { // a part must have something to act on, or it would be refused
+		if first, some = elems.Intersect(job.Waiting).Next(0); !some {
+			return 0
+		}
+	}
+	end, r := int32(model.MaxArraySize), job.Restrictions()
+	sets := []model.Elements{elems, job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed, r.Held, r.Stopped}
+	for _, drop := range job.Dropped {
+		sets = append(sets, drop.Elements)
+	}
+	for _, set := range sets {
+		seen := 0
+		for r := range set.Intersect(model.Between(first, end)).Ranges() {
+			if seen++; seen > partRanges {
+				end = r.From
+				break
+			}
+		}
+	}
+	next, _ := elems.Next(end)
+	return next
+}
+
 // effortOf estimates what a target takes beside the records that it changes.
 func effortOf(target model.Target, job *model.Job) int {
 	const elementsPerUnit, signalsPerUnit = 32, 8
 	effort := 1 + int(target.Indexes.Size())/elementsPerUnit
 	if job != nil {
+		if target.Indexes == nil {
+			effort += job.Fragments() / elementsPerUnit
+		}
 		effort += len(job.After) + len(job.Signals)/signalsPerUnit
 	}
 	return effort

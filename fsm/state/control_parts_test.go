@@ -105,3 +105,23 @@ func TestQueuedSignalsShareEntriesAndKeepTheirOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestAFragmentedArrayIsControlledInParts(t *testing.T) {
+	r := newRig(t)
+	r.do(controller("c1", model.Format2))
+	r.submit(array("1-250000"))
+	for _, c := range []struct {
+		action        model.Action
+		id            string
+		waiting, held int32
+	}{
+		{model.ActionHold, "1_[1-250000:2]", 250_000, 125_000}, {model.ActionKill, "1_[1-110000]", 140_000, 70_000},
+		{model.ActionRelease, "1", 140_000, 0}, {model.ActionKill, "1_[110001-250000:2]", 70_000, 0}, {model.ActionRequeue, "1", 250_000, 0},
+	} {
+		parts := 0
+		sum, _ := control(c.action, c.id).InParts(func(part *Control) (Result, error) { parts++; return r.try(part), nil })
+		if job := r.Job(1); sum.Count != 1 || sum.Skipped != nil || parts < 2 || job.Waiting.Count() != c.waiting || job.Held.Count() != c.held {
+			t.Fatalf("%s in %d parts gave %+v, with %d waiting and %d held", c.action, parts, sum, job.Waiting.Count(), job.Held.Count())
+		}
+	}
+}

@@ -78,7 +78,9 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	run := *old
 	run.Live, run.Ran = run.Live-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.Prologs == 0
-	run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
+	if run.Busy != nil { // abandon frees them all at once
+		run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
+	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
 	// A task that exited unprompted had got past whatever it was stuck on.
 	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Fate != model.Undecided

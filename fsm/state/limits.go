@@ -112,13 +112,6 @@ func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sig
 	}
 }
 
-func (s *State) recountLimits() {
-	s.instances = newTable[Instance, model.Amounts](Instance.compare)
-	for run := range s.LiveRuns() {
-		s.chargeLimits(run.Request, run.Held(), +1)
-	}
-}
-
 // Instances yields the instances of a limit that are in use, with their usage.
 func (l *Ledger) Instances(limit int) iter.Seq2[Instance, model.Amounts] {
 	return func(yield func(Instance, model.Amounts) bool) {

@@ -43,15 +43,6 @@ func (l *Ledger) addPending(job *model.Job, sign int64) {
 	}
 }
 
-func (s *State) recountPending() {
-	s.pending = newTable[Instance, int64](Instance.compare)
-	if slices.ContainsFunc(s.Policy.Limits, boundsPending) {
-		for job := range s.unfinished.values() {
-			s.addPending(job, +1)
-		}
-	}
-}
-
 func boundsPending(limit model.Limit) bool {
 	_, bounded := limit.MaxPending()
 	return bounded

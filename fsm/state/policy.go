@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"xce/fsm/model"
@@ -46,8 +47,10 @@ func (s *State) setPolicy(policy *model.Policy) {
 	s.Policy, s.PolicyVersion = policy, s.PolicyVersion+1
 	if s.Format() >= model.Format2 && !sameProjects(old, policy) {
 		s.regroup()
-	} else if s.recountLimits(); !samePendingInstances(old, policy) {
-		s.recountPending()
+	} else if !reflect.DeepEqual(old.Limits, policy.Limits) {
+		if s.recountLimits(); !samePendingInstances(old, policy) {
+			s.recountPending()
+		}
 	}
 	if old.Settings != policy.Settings {
 		for host := range s.Hosts() {

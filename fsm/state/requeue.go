@@ -67,7 +67,7 @@ func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 // abandon ends a live run without waiting for its hosts. They kill its tasks
 // when they hear, and take no new ones until they have.
 func (s *State) abandon(run *model.Run, detail string) {
-	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = nil })
+	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed, run.Busy = nil, nil })
 	for _, host := range run.Allocation.Hosts() {
 		var tasks []*model.Task
 		for key, task := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID}}) {
@@ -76,8 +76,10 @@ func (s *State) abandon(run *model.Run, detail string) {
 			}
 			tasks = append(tasks, task)
 		}
-		for _, task := range tasks {
+		if len(tasks) > 0 {
 			s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+		}
+		for _, task := range tasks {
 			s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})
 		}
 	}

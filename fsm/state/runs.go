@@ -87,8 +87,11 @@ type Ending struct {
 
 // EndingOf returns a live run's Ending.
 func EndingOf(run *model.Run) Ending {
-	shares := run.Held().Shares
-	if len(shares) != 1 {
+	shares := run.Allocation.Shares
+	if len(shares) > 1 && !shares[0].Vacated && !shares[1].Vacated { // spares reading them all as each task ends
+		return Ending{Run: run, At: run.Deadline()}
+	}
+	if shares = run.Held().Shares; len(shares) != 1 {
 		return Ending{Run: run, At: run.Deadline()}
 	}
 	return Ending{run, run.Deadline(), shares[0].Host, shares[0].Amounts.Get(model.Slots), shares[0].Amounts.Get(model.Mem)}

@@ -44,11 +44,14 @@ func (s *State) NextDue() model.Time {
 	return due
 }
 
+// timerBatch bounds the timers that one entry fires. The others are still due after it.
+const timerBatch = 10_000
+
 func (s *State) fireTimers() {
 	for next, exists := s.hostTimers.first(); exists && next.at <= s.Now; next, exists = s.hostTimers.first() {
 		s.ageFailures(next.host)
 	}
-	for {
+	for fired := 0; fired < timerBatch || s.Format() < model.Format2; fired++ {
 		next, exists := s.timers.first()
 		switch {
 		case !exists || next.at > s.Now:
