@@ -62,10 +62,11 @@ var pipelines = []pipeline{
 		}
 	}},
 	{"most-dependencies", everyCondition, func(p *pipelineRun, when string) {
+		words := []string{when}
 		for range p.n / 3 { // 10,000 is the limit
-			when += fmt.Sprint(":", p.parentJob(array("1")))
+			words = append(words, p.parentJob(array("1")).String())
 		}
-		p.submit(array("1"), after(when))
+		p.submit(array("1"), after(strings.Join(words, ":")))
 	}},
 }
 
