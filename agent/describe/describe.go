@@ -23,8 +23,7 @@ type Jobs struct {
 	resumed     bool                         // it answers for a later page of a list
 	stuckRuns   map[model.JobID][]*model.Run // of arrays; made when first needed
 
-	samplesOf func(host string) model.HostSamples   // nil in a replay
-	liveTasks map[string]map[model.RunID][]liveTask // by host; each is made when first needed
+	samplesOf func(host string) model.HostSamples // nil in a replay
 }
 
 // JobsOf prepares to describe jobs. Now may be later than the view's last entry.

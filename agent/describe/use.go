@@ -31,19 +31,15 @@ type liveTask struct {
 }
 
 // liveTasksOf returns a run's on one host, other than those of hooks.
-func (d *Jobs) liveTasksOf(run *model.Run, host string) []liveTask {
+func (d *Jobs) liveTasksOf(run *model.Run, host string) (tasks []liveTask) {
 	if run.Ended != 0 {
 		return nil
-	}
-	if byRun, made := d.liveTasks[host]; made {
-		return byRun[run.ID]
 	}
 	var samples model.HostSamples
 	if d.samplesOf != nil {
 		samples = d.samplesOf(host)
 	}
-	byRun := map[model.RunID][]liveTask{}
-	for task := range d.view.TasksOn(host) {
+	for task := range d.view.TasksOf(run.ID, host) {
 		if task.ID.Step == model.HookStep {
 			continue
 		}
@@ -52,13 +48,9 @@ func (d *Jobs) liveTasksOf(run *model.Run, host string) []liveTask {
 			worker := d.view.Host(host)
 			live.missing = worker.Format < model.Format2 || worker.Absent || task.Started && d.age(task.ID) > maxFigureAge
 		}
-		byRun[task.ID.Run] = append(byRun[task.ID.Run], live)
+		tasks = append(tasks, live)
 	}
-	if d.liveTasks == nil {
-		d.liveTasks = map[string]map[model.RunID][]liveTask{}
-	}
-	d.liveTasks[host] = byRun
-	return byRun[run.ID]
+	return tasks
 }
 
 // age returns how long ago a task was told to start.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"slices"
 
 	"xce/fsm/model"
@@ -16,8 +17,21 @@ func ownersOf(request *model.Request) owners {
 // runGroup is the live runs that every limit treats alike, but for their hosts.
 type runGroup struct {
 	request *model.Request
-	held    []model.Allocation
+	runs    []*countedRun
 	sums    [2]model.Amounts // for the limits that do not bound memory, and for those that do
+	matched bool             // by the limit that is being counted
+}
+
+type countedRun struct {
+	group *runGroup
+	held  model.Allocation
+	once  model.Amounts // the job itself, and its licences
+	in    *model.Limit  // the last limit in which those were counted
+}
+
+type countedShare struct {
+	run   *countedRun
+	share *model.Share
 }
 
 // recountLimits counts all live runs afresh. There may be a thousand limits and
@@ -27,24 +41,32 @@ func (s *State) recountLimits() {
 	if len(s.Policy.Limits) == 0 {
 		return
 	}
-	var groups []*runGroup
-	byOwners := map[owners]*runGroup{}
-	for run := range s.LiveRuns() {
-		group := byOwners[ownersOf(run.Request)]
+	groups, byHost := map[owners]*runGroup{}, map[string][]countedShare{}
+	for live := range s.LiveRuns() {
+		group := groups[ownersOf(live.Request)]
 		if group == nil {
-			group = &runGroup{request: run.Request}
-			groups, byOwners[ownersOf(run.Request)] = append(groups, group), group
+			group = &runGroup{request: live.Request}
+			groups[ownersOf(live.Request)] = group
 		}
-		group.held = append(group.held, run.Held())
+		run := &countedRun{group: group, held: live.Held()}
+		group.runs, run.once = append(group.runs, run), oneJob.Plus(run.held.Pooled, 1)
+		for i, share := range run.held.Shares {
+			byHost[share.Host] = append(byHost[share.Host], countedShare{run, &run.held.Shares[i]})
+		}
 	}
+	hosts := slices.Sorted(maps.Keys(byHost))
 	for index := range s.Policy.Limits {
-		if limit := &s.Policy.Limits[index]; limit.Per.Host || len(limit.Match.Hosts) > 0 {
-			s.recountByHost(index, groups)
-			continue
+		limit := &s.Policy.Limits[index]
+		byHosts := limit.Per.Host || len(limit.Match.Hosts) > 0
+		for _, group := range groups { // these are sums, so their order does not matter
+			if group.matched = matches(limit, group.request); group.matched && !byHosts {
+				instance, _ := s.instanceFor(index, group.request, "")
+				add(&s.instances, instance, group.sum(limit), +1)
+			}
 		}
-		for _, group := range groups {
-			if instance, counts := s.instanceFor(index, group.request, ""); counts {
-				add(&s.instances, instance, group.sum(&s.Policy.Limits[index]), +1)
+		for _, host := range hosts {
+			if byHosts && model.MatchesHost(limit.Match.Hosts, host) {
+				s.recountOn(index, host, byHost[host])
 			}
 		}
 	}
@@ -58,51 +80,37 @@ func (g *runGroup) sum(limit *model.Limit) model.Amounts {
 	if *sum != nil {
 		return *sum
 	}
-	for _, held := range g.held {
-		for i := range held.Shares {
-			*sum = sum.Plus(held.Shares[i].CountedIn(limit), 1)
+	for _, run := range g.runs {
+		for i := range run.held.Shares {
+			*sum = sum.Plus(run.held.Shares[i].CountedIn(limit), 1)
 		}
-		if len(held.Shares) > 0 {
-			*sum = sum.Plus(held.Pooled, 1).Plus(oneJob, 1)
+		if len(run.held.Shares) > 0 {
+			*sum = sum.Plus(run.once, 1)
 		}
 	}
 	return *sum
 }
 
-func (s *State) recountByHost(index int, groups []*runGroup) {
+func (s *State) recountOn(index int, host string, shares []countedShare) {
 	limit := &s.Policy.Limits[index]
-	var hosts map[string]bool // that it matches
-	for _, group := range groups {
-		if !matches(limit, group.request) {
+	var open Instance
+	var sum model.Amounts
+	for _, held := range shares {
+		if !held.run.group.matched {
 			continue
 		}
-		if hosts == nil {
-			hosts = s.hostsMatching(limit.Match.Hosts)
+		instance, _ := s.instanceFor(index, held.run.group.request, host)
+		if instance != open && sum != nil {
+			add(&s.instances, open, sum, +1)
+			sum = nil
 		}
-		for _, held := range group.held {
-			counted := false
-			for i := range held.Shares {
-				if share := &held.Shares[i]; hosts[share.Host] {
-					amounts := share.CountedIn(limit)
-					if !counted || limit.Per.Host {
-						amounts, counted = amounts.Plus(oneJob, 1).Plus(held.Pooled, 1), true
-					}
-					instance, _ := s.instanceFor(index, group.request, share.Host)
-					add(&s.instances, instance, amounts, +1)
-				}
-			}
+		if open, sum = instance, sum.Plus(held.share.CountedIn(limit), 1); limit.Per.Host || held.run.in != limit {
+			sum, held.run.in = sum.Plus(held.run.once, 1), limit
 		}
 	}
-}
-
-func (s *State) hostsMatching(patterns []string) map[string]bool {
-	hosts := map[string]bool{}
-	for host := range s.Hosts() {
-		if model.MatchesHost(patterns, host.Name) {
-			hosts[host.Name] = true
-		}
+	if sum != nil {
+		add(&s.instances, open, sum, +1)
 	}
-	return hosts
 }
 
 // recountPending counts all waiting elements afresh.

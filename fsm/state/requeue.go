@@ -1,6 +1,10 @@
 package state
 
-import "xce/fsm/model"
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
 
 // rerun makes running and ended elements wait again. Without force, a new
 // attempt starts only once the last is known to be over.
@@ -69,13 +73,7 @@ func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 func (s *State) abandon(run *model.Run, detail string) {
 	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed, run.Busy = nil, nil })
 	for _, host := range run.Allocation.Hosts() {
-		var tasks []*model.Task
-		for key, task := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID}}) {
-			if key.host != host || key.id.Run != run.ID {
-				break
-			}
-			tasks = append(tasks, task)
-		}
+		tasks := slices.Collect(s.TasksOf(run.ID, host))
 		if len(tasks) > 0 {
 			s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
 		}

@@ -130,6 +130,17 @@ func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
 	}
 }
 
+// TasksOf yields the tasks that a run has on a host.
+func (s *State) TasksOf(id model.RunID, host string) iter.Seq[*model.Task] {
+	return func(yield func(*model.Task) bool) {
+		for key, task := range s.tasks.from(taskKey{host, model.TaskID{Run: id}}) {
+			if key.host != host || key.id.Run != id || !yield(task) {
+				return
+			}
+		}
+	}
+}
+
 // NextLive returns the first element of a job, at or after elem, that is in a live run.
 func (s *State) NextLive(job *model.Job, elem int32) (next int32, some bool) {
 	if job.Running > 0 {
