@@ -28,7 +28,7 @@ var (
 	StepStart = Endpoint[StepStartRequest, StepID]{"/v1/step/start", Changes}
 	// StepWait waits for a step to be placed, or to end.
 	StepWait = Endpoint[StepWaitRequest, StepStatus]{"/v1/step/wait", Waits}
-	// StepKill ends a step's tasks.
+	// StepKill ends a step's tasks, or signals them.
 	StepKill = Endpoint[StepKillRequest, None]{"/v1/step/kill", Changes}
 	// TaskRead reads an attached task's output.
 	TaskRead = Endpoint[ReadRequest, ReadReply]{"/v1/task/read", Waits}

@@ -143,6 +143,7 @@ func killStep(ctx context.Context, c *call, kill api.StepKillRequest) (api.None,
 	if kill.Force && kill.Signal != 0 {
 		return api.None{}, invalid("give either force or a signal")
 	}
+	kill.Force = kill.Force && c.Leadership.View().Format() >= model.Format2
 	if request.Step == 0 && (!kill.Force || c.is(workerRoots)) {
 		return api.None{}, invalid("step 0 is the job's own command; end it with xce job kill")
 	}

@@ -74,13 +74,11 @@ func (c *scancel) run() error {
 	}
 	var stranger string
 	c.users, stranger = userNames(c.users)
+	c.inStates = sources(c.states)
 	var jobs []*job
 	seen := map[string]bool{}
 	err := c.eachJob(&c.query, func(j *job) {
-		if j.ElementID != 0 {
-			seen[fmt.Sprint(j.ElementID)] = true
-		}
-		if seen[j.base] = true; allows(c.states, j.state) {
+		if seen[j.base], seen[j.ownID()] = true, true; allows(c.states, j.state) {
 			jobs = append(jobs, j)
 		}
 	})
@@ -102,7 +100,7 @@ func (c *scancel) run() error {
 func (c *scancel) act(jobs []*job, named bool) error {
 	ids := map[audience][]string{}
 	for _, j := range jobs {
-		switch steps := c.stepsNamed(j); {
+		switch steps := c.stepsOf(j); {
 		case j.state == pending && c.batch && c.signal == int32(syscall.SIGKILL) && steps == nil:
 			if err := c.control(api.ControlRequest{Action: model.ActionKill}, []string{j.ID}); err != nil {
 				return err
@@ -176,14 +174,6 @@ func (a audience) aim(signal int32) model.Aim {
 	return model.Aim{}
 }
 
-// stepsNamed also knows an element by its own id.
-func (c *scancel) stepsNamed(j *job) []string {
-	if steps := c.steps[fmt.Sprint(j.ElementID)]; steps != nil {
-		return steps
-	}
-	return c.stepsOf(j)
-}
-
 func (c *scancel) actOnSteps(j *job, wanted []string) error {
 	steps := j.steps()
 	for _, id := range wanted {
@@ -212,6 +202,9 @@ func (c *scancel) killStep(id string, number uint32) error {
 	placement, err := call(c.session, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}})
 	if err == nil && placement.Serial != 0 {
 		_, err = call(c.session, api.StepKill, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
+	}
+	if number == 0 && model.KindOf(err) == model.Invalid { // until all controllers are upgraded, it ends only with its job
+		return c.control(api.ControlRequest{Action: model.ActionKill}, []string{id})
 	}
 	return err
 }
