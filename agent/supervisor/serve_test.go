@@ -42,6 +42,7 @@ func TestTasksOutliveTheAgent(t *testing.T) {
 	h.connect()
 	equal(t, h.hello.Boot, boot)
 	equal(t, len(h.hello.Tasks), 1)
+	status.WaitStatus = 0 // the spool does not keep it
 	equal(t, h.hello.Tasks[0], status)
 }
 

@@ -76,7 +76,7 @@ func (b *backlog) leave(rank uint32) {
 	b.ring()
 }
 
-// at waits for the input from an offset on, and returns up to so much of it, and whether it ends there.
+// at waits for the input from an offset on, and returns up to so much of it, or that it ends there.
 func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -100,7 +100,7 @@ func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last
 			return nil, false, fmt.Errorf("cannot read back standard input: %w", err)
 		}
 	}
-	return data, b.ended && b.err == nil && offset+int64(len(data)) == b.end, nil
+	return data, false, nil
 }
 
 // read runs until the input ends or the process does: a read cannot be cancelled.
