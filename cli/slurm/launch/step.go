@@ -111,6 +111,9 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 		return err
 	}
 	c.claimGPUs(job, &request, args[0])
+	if l := request.Layout; l.TasksPerGPU > 0 || l.GPUs != nil && *l.GPUs > 0 {
+		l.Whole = false // or the job's other GPUs would stand idle
+	}
 	usual := "fit"
 	if o.exact() || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
 		usual = "auto"
