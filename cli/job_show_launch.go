@@ -21,6 +21,9 @@ func addSurroundings(page *render.Page, details *api.Details) {
 		}
 	}
 	page.Add("Attached", formatFlag(details.Attached))
+	if page.Add("Input", details.Input); details.EachInput {
+		page.Add("Input", "from the client, for any rank")
+	}
 	if w := details.Terminal; w != nil {
 		page.Add("Terminal", fmt.Sprintf("%d columns, %d rows", w.Cols, w.Rows))
 	}

@@ -154,6 +154,8 @@ type Details struct {
 	OwnTmpDir bool       `json:"own_tmpdir,omitempty"`
 	TaskGPUs  uint16     `json:"task_gpus,omitempty"`
 	Terminal  *Window    `json:"terminal,omitempty"`
+	Input     string     `json:"input,omitempty"`
+	EachInput bool       `json:"each_input,omitempty"`
 }
 
 // HostShare is one host's part of a job.

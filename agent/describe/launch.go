@@ -9,6 +9,7 @@ import (
 func addSurroundings(details *api.Details, launch *model.Launch) {
 	details.Append, details.Umask, details.OwnTmpDir = launch.Append, new(launch.Umask), launch.OwnTmpDir
 	details.TaskGPUs, details.Terminal = launch.TaskGPUs, launch.Terminal
+	details.Input, details.EachInput = launch.Input.String(), launch.EachInput
 	details.MPI = launch.MPI.Word()
 	if b := launch.Binding; b != nil {
 		details.CPUBind = b.Confine.Word()
