@@ -76,6 +76,9 @@ func modifyJob(ctx context.Context, c *call, request api.ModifyRequest) (reply a
 
 func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	target, err := describe.ParseID(r.ID)
+	if err == nil {
+		err = checkScattered([]model.Target{target})
+	}
 	if err != nil {
 		return nil, err
 	}

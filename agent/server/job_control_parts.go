@@ -8,7 +8,7 @@ import (
 	"xce/fsm/state"
 )
 
-// maxScattered bounds the elements that one control names by ranges with a step. Each may become a range of its own in the state.
+// maxScattered bounds the elements that one control or modify names by ranges with a step. Each may become a range of its own in the state.
 const maxScattered = 1_000_000
 
 // control has a control obeyed, in as many entries as it takes.
@@ -23,6 +23,7 @@ func (c *call) control(ctx context.Context, command *state.Control) (state.Resul
 		if parts++; parts > 1 {
 			ctx = c.Leadership.Context() // once begun, it is finished even if its caller has gone
 		}
+		c.changes = byte(min(parts, 2)) // a refusal of any but the first leaves the request half done
 		return c.propose(ctx, &state.Once{ID: id, By: c.Caller, Command: part})
 	})
 }

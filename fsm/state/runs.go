@@ -59,14 +59,19 @@ func isLive(run *model.Run) bool { return run != nil && run.Ended == 0 }
 // Runs yields the latest runs of some of a job's elements.
 func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for r := range elems.Ranges() {
-			for ref, run := range s.runs.from(model.Ref{Job: id, Elem: r.From}) {
-				if ref.Job != id || ref.Elem >= r.To {
+		// It seeks in the set and in the runs by turns, so it costs no more than the smaller of them.
+		for from, more := elems.Next(0); more; from, more = elems.Next(from) {
+			end, going := elems.NextAbsent(from), false
+			for ref, run := range s.runs.from(model.Ref{Job: id, Elem: from}) {
+				if ref.Job == id && ref.Elem >= end {
+					from, going = ref.Elem, true
+				}
+				if ref.Job != id || going || !yield(run) {
 					break
 				}
-				if !yield(run) {
-					return
-				}
+			}
+			if !going {
+				return
 			}
 		}
 	}
