@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -40,7 +41,7 @@ the same data directory, it is the same node, and remembers its name and address
 		Args: exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config := agent.NewConfig()
-			config.Remarks = remarksOn(cmd.Flags(), nil)
+			config.Remarks = slices.Concat(remarksOn(cmd.Flags(), nil))
 			config.OnRead = func(option, text string) {
 				if remark := remarkOnFile(cmd.Flags().Lookup(option), text); remark != "" {
 					config.Remarks = append(config.Remarks, file+": "+remark)

@@ -27,6 +27,9 @@ type app struct {
 	json     bool
 	noHeader bool
 
+	// terse drops the notes that only restate a documented rule, and silent also those on values that may be misread.
+	terse, silent bool
+
 	client *api.Client
 }
 
@@ -71,6 +74,20 @@ func call[Request, Reply any](ctx context.Context, a *app, endpoint api.Endpoint
 // notef writes one line for the user on stderr.
 func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "xce:", render.Safe(fmt.Sprintf(format, args...)))
+}
+
+// doubtf is notef for input that may have been meant otherwise.
+func (a *app) doubtf(format string, args ...any) {
+	if !a.silent {
+		a.notef(format, args...)
+	}
+}
+
+// remindf is notef for a documented rule that has set some input aside.
+func (a *app) remindf(format string, args ...any) {
+	if !a.terse {
+		a.notef(format, args...)
+	}
 }
 
 func (a *app) warn(warnings []string) {

@@ -20,9 +20,12 @@ func (a *app) auditCommand() *cobra.Command {
 		Args:    exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.warnOfFuture(request.Since)
-			users, err := a.knownUsers(cmd.Context(), typed)
+			users, err := a.resolveUsers(cmd.Context(), typed)
 			if err != nil {
 				return err
+			}
+			if len(users) == 1 { // the cluster filters by only one
+				request.User = users[0]
 			}
 			entries, err := call(cmd.Context(), a, api.AuditList, request)
 			if err != nil {

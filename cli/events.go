@@ -36,16 +36,18 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 			if request.Follow {
 				request.From = cmp.Or(request.From, api.FromNow)
 			}
-			// Events outlast records, and come for jobs and users that are yet to be, so a name that is unknown is no error.
 			ctx := cmd.Context()
-			users, err := a.knownUsers(ctx, typed)
-			if err == nil && len(request.IDs) > 0 {
+			users, err := a.resolveUsers(ctx, typed)
+			if err != nil {
+				return err
+			}
+			if len(request.IDs) > 0 {
 				err = a.checkJobs(ctx, request.IDs)
 			}
-			if model.KindOf(err) == model.NotFound {
-				a.notef("warning: %v", err)
-			} else if err != nil {
+			if unavailable(err) {
 				return err
+			} else if err != nil { // events outlast records, and may come for a job that is yet to be submitted
+				a.notef("warning: %v", err)
 			}
 			return a.printEvents(ctx, request, users)
 		},

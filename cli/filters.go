@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// jobFilter is what job list and job top select by. A name that stands for nothing is refused, lest it pass for an empty list.
+// jobFilter is what job list and job top select by. An unknown queue or host is refused, so that it does not look like an empty list.
 type jobFilter struct {
 	api.ListRequest
 	users, queues, hosts, names []string
@@ -39,7 +39,7 @@ func (f *jobFilter) settle(ctx context.Context, a *app, ids []string) (err error
 			return err
 		}
 	}
-	if f.Users, err = a.knownUsers(ctx, f.users); err != nil {
+	if f.Users, err = a.resolveUsers(ctx, f.users); err != nil {
 		return err
 	}
 	if len(f.Users) == 1 {
@@ -89,20 +89,22 @@ func (a *app) checkJobs(ctx context.Context, ids []string) error {
 	return err
 }
 
-// knownUsers adds the names of users that are given by number. Its error names one of whom neither this host nor the cluster knows.
-func (a *app) knownUsers(ctx context.Context, typed []string) (users []string, err error) {
+// resolveUsers adds the names of users that are given by number, and warns of each whom neither this host nor the cluster knows.
+func (a *app) resolveUsers(ctx context.Context, typed []string) (users []string, err error) {
 	for _, user := range typed {
 		name, _, found := option.LookUpUser(user)
-		if !found && err == nil {
-			err = a.checkUser(ctx, user)
+		if !found {
+			if err := a.warnIfUnknown(ctx, user); err != nil {
+				return nil, err
+			}
 		}
 		users = append(users, user, name)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(users))), err
+	return slices.Compact(slices.Sorted(slices.Values(users))), nil
 }
 
-// checkUser looks for any trace of a user in the cluster, which may have users that this host lacks, or had.
-func (a *app) checkUser(ctx context.Context, user string) error {
+// warnIfUnknown looks for any trace of a user in the cluster, which may have users that this host lacks, or had.
+func (a *app) warnIfUnknown(ctx context.Context, user string) error {
 	jobs, err := call(ctx, a, api.JobList, api.ListRequest{All: true, User: user, Limit: 1})
 	if err != nil || len(jobs.Jobs) > 0 {
 		return err
@@ -122,6 +124,7 @@ func (a *app) checkUser(ctx context.Context, user string) error {
 	if entries, _ := call(ctx, a, api.AuditList, api.AuditRequest{User: user}); len(entries) > 0 {
 		return nil
 	}
-	return model.Errorf(model.NotFound, "there is no user %.80q on this host, or in the cluster's records%s%s", user,
+	a.notef("warning: there is no user %.80q on this host, or in the cluster's records%s%s", user,
 		model.Suggest(user, names), onlyIf(strings.ContainsAny(user, "*?["), "; --user takes names, not patterns"))
+	return nil
 }

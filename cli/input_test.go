@@ -28,6 +28,9 @@ func TestOtherSchedulersDirectivesAreNeverDropped(t *testing.T) {
 		{"#XCE --slots 4\n#PBS -l nodes=1:ppn=4,walltime=1:00:00", "", exitFailed, "give --time"},
 		{"#XCE --slots 4\n#SBATCH -n 4 -t 60 -o log", "--time 1h", 0, "its #SBATCH lines are not read"},
 		{"#XCE --name a\n#$ -notify", "", 0, "its #$ lines are not read"},
+		{"#XCE --name a\n#SBATCH -N 1 -n1 --cpus-per-task=1", "", 0, "its #SBATCH lines are not read"},
+		{"#XCE --name a\n#SBATCH -N 1 --ntasks=1 --ntasks-per-node=11", "", exitFailed, "--ntasks-per-node=11; give --slots"},
+		{"#XCE --name a\n#PBS -lselect=4:ncpus=1", "", exitFailed, "give --slots"},
 		{"#BSUB -n 4", "--ignore-foreign", 0, ""},
 		{"#XCE --ignore-foreign\n#BSUB -n 4", "", 0, ""},
 		{"##SBATCH -n 4\n#$ ----\n#$HOME is shared\n#PBS_JOBID is not set", "", 0, ""},
@@ -44,7 +47,7 @@ func TestAScriptAsTheCommandLosesNoDirective(t *testing.T) {
 	f := newFakeAgent(t)
 	always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"1"}})
 	t.Chdir(t.TempDir())
-	for name, line := range map[string]string{"own": "#XCE --slots 4", "lsf": "#BSUB -n 4", "plain": "# nothing"} {
+	for name, line := range map[string]string{"own": "#XCE --slots 4", "lsf": "#BSUB -n 4", "plain": "# nothing", "both": "#XCE --ignore-foreign\n#BSUB -n 4"} {
 		equal(t, os.WriteFile(name, []byte("#!/bin/sh\n"+line+"\ntrue\n"), 0o600), nil)
 	}
 	f.expect(exitFailed, "write --script ./own", "job submit ./own")
@@ -53,7 +56,9 @@ func TestAScriptAsTheCommandLosesNoDirective(t *testing.T) {
 	f.stdin = "./plain\n./own 1\n"
 	f.expect(exitFailed, "write --script ./own", "job submit --from -")
 	f.expect(0, "not read", "job submit --slots 4 ./lsf")
-	for _, rest := range []string{"--slots 2 ./own", "sh ./own", "./plain", "./absent", "/dev/null"} {
+	f.expect(0, "own: its directives are not read, since sh runs it", "job submit sh own")
+	f.expect(0, "lsf: its directives are not read", "job submit /bin/bash lsf")
+	for _, rest := range []string{"--slots 2 ./own", "--quiet sh ./own", "sh -c own", "./both", "./plain", "./absent", "/dev/null"} {
 		f.expect(0, "", "job submit "+rest)
 	}
 }
@@ -65,11 +70,13 @@ func TestWhatCouldBeMeantOtherwiseIsSpelledOut(t *testing.T) {
 	for options, message := range map[string]string{
 		"--time 4:00":                       "--time 4:00 means 4 minutes; for hours and minutes write 4:00:00",
 		"--time 01:30":                      "means 1 minute and 30 seconds",
-		"--time 90":                         "--time 90 means 90 minutes",
+		"--time 90":                         "",
 		"--warn USR1@60":                    "means 60 minutes",
 		"--begin +2":                        "--begin +2 means 2 minutes",
 		"--timeout 30":                      "--timeout 30 means 30 minutes",
 		"--mem 4":                           "--mem 4 means 4 megabytes",
+		"--mem 4000000":                     "means 4000000 megabytes",
+		"--time 30 --mem 512":               "",
 		"--time 1M":                         "means 1 minute",
 		"--env A=1,B=2 --env C=3":           "--env A=... means one value",
 		"--env A=1,2 --env B=x=1,y=2":       "",
@@ -77,7 +84,7 @@ func TestWhatCouldBeMeantOtherwiseIsSpelledOut(t *testing.T) {
 		"--slots 2 --slots 4":               "--slots is given more than once, and only the last counts",
 		"--require os=a --require os=b":     "--require os is given more than once",
 		"--resource gpu=1,gpu=2":            "--resource gpu is given more than once",
-		"--keep-going":                      "--keep-going does nothing",
+		"--keep-going":                      "",
 		"--begin 2020-01-31":                "has passed",
 		"--env PWD=/":                       "PWD is never passed on",
 		"--time 4:00:00 --mem 4G":           "",
@@ -85,13 +92,24 @@ func TestWhatCouldBeMeantOtherwiseIsSpelledOut(t *testing.T) {
 		"--on a --on b --env A=1 --env B=2": "",
 		"--after ok:1 --after ok:2":         "",
 	} {
-		equal(t, f.expect(0, message, "job submit --quiet "+options+" true"), "7\n")
+		equal(t, f.expect(0, message, "job submit "+options+" true"), "Submitted job 7 to queue \n")
 	}
+	// A program's output has only what is in doubt, and that of job run --quiet nothing.
+	f.stdin = "#XCE --slots 2\n#SBATCH -J a\ntrue\n"
+	f.expect(0, "the command line overrides its --slots", "job submit --slots 4 --script -")
+	for _, flag := range []string{"--quiet", "--json"} {
+		f.expect(0, "", "job submit --slots 3 --slots 4 --script - "+flag)
+		f.expect(0, "means 4 minutes", "job submit --time 4:00 "+flag+" true")
+	}
+	var stderr strings.Builder
+	Run(strings.Fields("job run --quiet --time 4:00 --mem 0 --array 1-2 true"), nil, nil, &stderr)
+	equal(t, strings.HasPrefix(stderr.String(), "xce: an array has no one output"), true)
 	f.expect(0, "means 4 minutes", "job modify 7 --time 4:00")
 	f.stdin = "#XCE --time 4:00\ntrue\n"
 	f.expect(0, "standard input: --time 4:00 means 4 minutes", "job submit --script -")
 	f.stdin = "#XCE --quiet\ntrue\n"
-	f.expect(exitUsage, "not both", "job submit --json --script -")
+	equal(t, strings.Contains(f.expect(0, "", "job submit --json --script -"), `"id": "7"`), true)
+	f.expect(exitUsage, "not both", "job submit --json --quiet true")
 }
 
 func TestTheAgentsFileIsSpelledOutToo(t *testing.T) {
@@ -102,7 +120,7 @@ func TestTheAgentsFileIsSpelledOutToo(t *testing.T) {
 	equal(t, remarkOnFile(flags.Lookup("slots"), "4"), "")
 }
 
-func TestFiltersAddUpAndRefuseWhatStandsForNothing(t *testing.T) {
+func TestFiltersAddUpAndReportUnknownNames(t *testing.T) {
 	f := newFakeAgent(t)
 	var last api.ListRequest
 	on(f, api.JobList, func(r api.ListRequest) (api.ListReply, error) {
@@ -130,7 +148,7 @@ func TestFiltersAddUpAndRefuseWhatStandsForNothing(t *testing.T) {
 	}
 	f.expect(exitFailed, "no queue nromal", "job list --queue normal,nromal")
 	for _, command := range []string{"job list", "job top", "audit", "token list"} {
-		equal(t, f.expect(exitFailed, `no user "has-left-uz" on this host, or in the cluster's records (did you mean "has-left-us"?)`, command+" --user has-left-uz"), "")
+		equal(t, f.expect(0, `warning: there is no user "has-left-uz" on this host, or in the cluster's records (did you mean "has-left-us"?)`, command+" --no-header --user has-left-uz"), "")
 	}
 }
 

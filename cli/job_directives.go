@@ -35,14 +35,13 @@ func (s *submission) takeDirectives(a *app, label, text string) error {
 	if s.jobOptions, err = typed.over(directives); err != nil {
 		return err
 	}
+	a.terse = a.terse || s.quiet
 	if err := s.checkForeign(a, label, text, len(directives) > 0); err != nil {
 		return err
 	}
-	for _, remark := range remarksOn(written.flags, typed.flags) {
-		a.notef("%s: %s", label, remark)
-	}
+	a.remark(label+": ", written.flags, typed.flags)
 	if names := typed.overrides(written); len(names) > 0 {
-		a.notef("%s: the command line overrides its %s", label, strings.Join(names, ", "))
+		a.remindf("%s: the command line overrides its %s", label, strings.Join(names, ", "))
 	}
 	return nil
 }
@@ -85,41 +84,69 @@ func (o *jobOptions) checkForeign(a *app, label, text string, forXce bool) error
 	if !forXce {
 		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, otherwise)
 	}
-	a.notef("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
+	a.remindf("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
 	return nil
 }
 
-// checkCommands refuses a script that is given as the command, and so has no directive read, if it would lack what one asks for.
+// checkCommands looks for scripts that are given as commands, and so have no directive read. If a job would lack what one asks
+// for, it is refused. One that is given to a shell only gets a note, since that is the way to run it without its directives.
 func (s *submission) checkCommands(a *app, commands ...[]string) error {
 	read := map[string]bool{}
 	for _, command := range commands {
-		// A bare name is for the worker's PATH to find, and a container has files of its own.
-		if len(command) == 0 || !strings.Contains(command[0], "/") || read[command[0]] || s.image != "" || len(read) == maxCommandsRead {
+		name, byShell := scriptOf(command)
+		// A container has files of its own.
+		if name == "" || read[name] || s.image != "" || len(read) == maxCommandsRead {
 			continue
 		}
-		name, path := command[0], command[0]
-		if read[name] = true; !filepath.IsAbs(name) {
-			path = filepath.Join(s.dir, name)
-		}
-		text := headOf(path)
-		directives, err := script.Directives(text, xceMarker)
-		if err != nil && strings.Contains(text, xceMarker+" --") { // otherwise it is only a command, and may hold anything
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		for _, directive := range directives {
-			written := newJobOptions()
-			lacks := written.parseDirective(directive.Words) != nil
-			written.flags.Visit(func(flag *pflag.Flag) { lacks = lacks || !s.flags.Changed(flag.Name) })
-			if lacks {
-				return fmt.Errorf("%s: line %d: #XCE lines count only with --script; write --script %[1]s, or name the script's interpreter to run it without them",
-					name, directive.Line)
-			}
-		}
-		if err := s.checkForeign(a, name, text, true); err != nil {
+		read[name] = true
+		if err := s.checkUnread(a, name); err != nil && byShell {
+			a.remindf("%s: its directives are not read, since %s runs it; they count only with --script", name, command[0])
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// scriptOf returns the file that a command runs, unless that is a bare name for the worker's PATH to find.
+func scriptOf(command []string) (name string, byShell bool) {
+	if len(command) == 0 {
+		return "", false
+	}
+	if len(command) > 1 && slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh"}, filepath.Base(command[0])) {
+		return onlyIf(!strings.HasPrefix(command[1], "-"), command[1]), true
+	}
+	return onlyIf(strings.Contains(command[0], "/"), command[0]), false
+}
+
+// checkUnread returns an error if a script's directives ask for something that the command line does not.
+func (s *submission) checkUnread(a *app, name string) error {
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(s.dir, name)
+	}
+	text := headOf(path)
+	directives, err := script.Directives(text, xceMarker)
+	if err != nil && strings.Contains(text, xceMarker+" --") { // otherwise it is only a command, and may hold anything
+		return err
+	}
+	ignoresForeign := false
+	for _, directive := range directives {
+		written := newJobOptions()
+		lacks := written.parseDirective(directive.Words) != nil
+		written.flags.Visit(func(flag *pflag.Flag) {
+			lacks = lacks || flag.Name != "ignore-foreign" && !s.flags.Changed(flag.Name)
+		})
+		if lacks {
+			return fmt.Errorf("line %d: #XCE lines count only with --script; write --script %s, or name the script's interpreter to run it without them",
+				directive.Line, name)
+		}
+		ignoresForeign = ignoresForeign || written.ignoreForeign
+	}
+	if ignoresForeign {
+		return nil
+	}
+	return s.checkForeign(a, name, text, true)
 }
 
 // headOf returns the comments with which a file begins, if it can be read here.

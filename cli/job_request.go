@@ -47,10 +47,9 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 	if len(s.mounts) > 0 && s.image == "" {
 		return api.SubmitRequest{}, usagef("--mount needs --container")
 	}
-	if a.json && s.quiet {
-		return api.SubmitRequest{}, usagef("give --json or --quiet, not both")
+	for _, warning := range s.ineffective() {
+		a.doubtf("warning: %s", warning)
 	}
-	a.warn(s.ineffective())
 	command, err := commandHere(args, s.dir, s.ulimits)
 	if command.MPI = s.mpi; err == nil {
 		command.Container, err = s.container()
@@ -72,9 +71,6 @@ func (s *submission) request(a *app, args []string) (api.SubmitRequest, error) {
 
 // ineffective names the options that will not do what they seem to.
 func (o *jobOptions) ineffective() (warnings []string) {
-	if o.KeepGoing && !o.EachHost && !o.EachTask {
-		warnings = append(warnings, "--keep-going does nothing, since the command runs only once; add --each-host or --each-task")
-	}
 	if o.flags.Changed("mem") && o.Mem == 0 {
 		warnings = append(warnings, "--mem 0 names no memory, so the queue's default holds; it does not mean all of a host's, as in Slurm")
 	}

@@ -25,7 +25,7 @@ Ctrl-C interrupts the job, and a second one kills it.`,
   xce job run --pty --resource gpu=1`,
 	}
 	s := newSubmission(cmd)
-	cmd.Flags().Lookup("quiet").Usage = "do not say why the job waits"
+	cmd.Flags().Lookup("quiet").Usage = "print no notes, such as why the job waits"
 	cmd.Flags().Lookup("array").Hidden = true
 	pty := cmd.Flags().Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +43,7 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 			return usagef("an array has no one output to stream; use \"xce job submit --array\", then \"xce job wait\"")
 		}
 		if s.append && s.output == "" && s.errors == "" {
-			a.notef("warning: --append does nothing, since job run writes only the files that --output and --error name")
+			a.doubtf("warning: --append does nothing, since job run writes only the files that --output and --error name")
 		}
 		session, err := a.session(*pty, s.quiet)
 		if err != nil {

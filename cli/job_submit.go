@@ -46,6 +46,8 @@ Output goes to xce-ID.out unless --output names another file.`,
 	cmd.Flags().Var(into(&from, parseText), "from", "submit a job for each line of `FILE` (- for standard input)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
+		case a.json && s.quiet:
+			return usagef("give --json or --quiet, not both")
 		case from != "" && (len(args) > 0 || s.script != ""):
 			return usagef("--from takes the place of a command or --script; give only one")
 		case from != "" && s.Key != "":

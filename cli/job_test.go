@@ -84,8 +84,8 @@ func TestRunFollowsEveryAttempt(t *testing.T) {
 			return api.WriteReply{}, gone
 		}
 		input = append(input[:r.Offset], r.Data[:min(2, len(r.Data))]...) // it takes little at a time
-		inputEnded = r.EOF
-		return api.WriteReply{Offset: int64(len(input)), Closed: r.EOF}, nil
+		inputEnded = r.EOF && len(r.Data) <= 2
+		return api.WriteReply{Offset: int64(len(input)), Closed: inputEnded}, nil
 	})
 	on(f, api.TaskRead, func(r api.ReadRequest) (api.ReadReply, error) {
 		switch {

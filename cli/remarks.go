@@ -12,9 +12,20 @@ import (
 
 // What a flag takes is told by the word that stands for its value in its help, so that a new flag gets these remarks too.
 
-// remarksOn says how those of some flags were understood that could have been meant otherwise.
-// It passes over what the same flag of winner, which may be nil, replaces.
-func remarksOn(flags, winner *pflag.FlagSet) (remarks []string) {
+// remark prints remarksOn's notes, each after a prefix.
+func (a *app) remark(prefix string, flags, winner *pflag.FlagSet) {
+	readings, repeats := remarksOn(flags, winner)
+	for _, reading := range readings {
+		a.doubtf("%s%s", prefix, reading)
+	}
+	for _, repeat := range repeats {
+		a.remindf("%s%s", prefix, repeat)
+	}
+}
+
+// remarksOn says how ambiguous values were read, and which flags were repeated so that a value was lost.
+// It skips a value that the same flag of winner, which may be nil, replaces.
+func remarksOn(flags, winner *pflag.FlagSet) (readings, repeats []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		v, ok := flag.Value.(*value)
 		if !ok || len(v.given) == 0 {
@@ -28,7 +39,7 @@ func remarksOn(flags, winner *pflag.FlagSet) (remarks []string) {
 		}
 		for _, text := range counting {
 			if remark := readingOf(flag, text); remark != "" {
-				remarks = append(remarks, "--"+remark)
+				readings = append(readings, "--"+remark)
 			}
 		}
 		if v.addsUp {
@@ -37,13 +48,13 @@ func remarksOn(flags, winner *pflag.FlagSet) (remarks []string) {
 		last := map[string]string{}
 		for _, s := range settingsOf(flag) {
 			remark := s.name(flag) + " is given more than once, and only the last counts"
-			if earlier, repeated := last[s.key]; repeated && earlier != s.value && !slices.Contains(remarks, remark) {
-				remarks = append(remarks, remark)
+			if earlier, repeated := last[s.key]; repeated && earlier != s.value && !slices.Contains(repeats, remark) {
+				repeats = append(repeats, remark)
 			}
 			last[s.key] = s.value
 		}
 	})
-	return remarks
+	return readings, repeats
 }
 
 func placeholder(flag *pflag.Flag) string {
@@ -53,6 +64,9 @@ func placeholder(flag *pflag.Flag) string {
 
 // readingOf says how a flag takes a text, if that is in doubt.
 func readingOf(flag *pflag.Flag, text string) string {
+	if flag.Name == "time" && isNumber(text) { // minutes, as in Slurm and LSF
+		return ""
+	}
 	meaning := meaningOf(placeholder(flag), text)
 	if key, _, keyed := strings.Cut(text, "="); keyed { // a variable may hold a secret
 		text = key + "=..."
@@ -80,12 +94,15 @@ func meaningOf(kind, text string) string {
 	case "DURATION":
 		return durationReading(text)
 	case "SIZE":
-		if bytes, err := units.ParseSize(text); err == nil && bytes > 0 && strings.Trim(text, "0123456789. ") == "" {
+		// So few were likely meant as gigabytes, and so many as kilobytes or bytes.
+		if bytes, err := units.ParseSize(text); err == nil && isNumber(text) && (bytes > 0 && bytes < 100<<20 || bytes >= 1_000_000<<20) {
 			return fmt.Sprintf("%s megabytes; write %[1]sM, or another unit, to say so", strings.TrimSpace(text))
 		}
 	}
 	return ""
 }
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789. ") == "" }
 
 func durationReading(text string) string {
 	text = strings.TrimSpace(text)

@@ -46,9 +46,10 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 func (a *app) remarkOn(cmd *cobra.Command) {
-	for _, remark := range remarksOn(cmd.Flags(), nil) {
-		a.notef("%s", remark)
-	}
+	quiet, _ := cmd.Flags().GetBool("quiet")
+	// The stderr of job run is the job's own, so --quiet adds nothing to it.
+	a.terse, a.silent = quiet || a.json, quiet && cmd.Name() == "run"
+	a.remark("", cmd.Flags(), nil)
 }
 
 // Commands returns the tree of commands, from which the manual pages are made.

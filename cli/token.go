@@ -77,7 +77,7 @@ func (a *app) tokensOf(ctx context.Context, users []string) (tokens []api.TokenI
 	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
 		own, err := call(ctx, a, api.TokenList, api.TokenListRequest{User: user})
 		if err == nil && len(own) == 0 {
-			_, err = a.knownUsers(ctx, []string{user})
+			_, err = a.resolveUsers(ctx, []string{user})
 		}
 		if err != nil {
 			return nil, err

@@ -1,9 +1,6 @@
 package script
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Foreign is another scheduler's directive.
 type Foreign struct {
@@ -65,13 +62,24 @@ func needsOf(marker, options string) (needs []Need) {
 	words := strings.Fields(options)
 	for _, kind := range spellings(marker) {
 		for spelling := range strings.FieldsSeq(kind[1]) {
-			if i := slices.IndexFunc(words, func(word string) bool { return spells(word, spelling, options) }); i >= 0 {
-				needs = append(needs, Need{words[i], strings.Fields(kind[0])})
-				break
+			for i, word := range words {
+				if spells(word, spelling, options) && (!strings.HasPrefix(kind[0], "slots") || !asksForOne(words[i:])) {
+					needs = append(needs, Need{word, strings.Fields(kind[0])})
+				}
 			}
 		}
 	}
 	return needs
+}
+
+// asksForOne reports whether the first option among some words is like -n1, -N 1 or --nodes=1, which every job has.
+func asksForOne(words []string) bool {
+	name := strings.TrimRight(words[0], "=0123456789")
+	value := strings.TrimPrefix(words[0][len(name):], "=")
+	if value == "" && len(words) > 1 {
+		value = words[1]
+	}
+	return value == "1" && strings.HasPrefix(name, "-") && !strings.Contains(name, "=")
 }
 
 func spells(word, spelling, line string) bool {

@@ -34,8 +34,8 @@ func Adopt() {
 // Check refuses a TZ that names no zone. Whatever reads or prints a local time calls it first.
 func Check() error {
 	tz := setting()
-	// Images without zone files often set one of these.
-	if slices.Contains([]string{"", "UTC", "GMT", "Etc/UTC", "Etc/GMT"}, tz) || time.Local.String() != "UTC" {
+	// Images without zone files often set one of these. The last means the same as no TZ.
+	if slices.Contains([]string{"", "UTC", "GMT", "Etc/UTC", "Etc/GMT", "/etc/localtime"}, tz) || time.Local.String() != "UTC" {
 		return nil
 	}
 	return fmt.Errorf("TZ is %.80q, and this host has no such time zone; set it like Europe/Berlin or CET-1CEST,M3.5.0,M10.5.0/3, or unset it", os.Getenv("TZ"))
