@@ -25,7 +25,7 @@ func TestInputIsNeverDropped(t *testing.T) {
 		d.Submit("--hold", "--name", "regr-b", "true")
 		d.want("regr*", len(d.Jobs("--name", "regr*")), 2)
 		d.want("two patterns", len(d.Jobs("--name", "regr/?", "--name", "*-b", "--queue", "normal,other")), 2)
-		d.wantOneLine(1, "nobody-here", "job", "list", "--user", "nobody-here")
+		d.wantOneLine(0, "nobody-here", "job", "list", "--no-header", "--user", "nobody-here")
 		d.wantOneLine(0, "99999", "events", "--no-header", "--job", "99999")
 		d.wantOneLine(0, "nobody-here", "events", "--no-header", "--user", "nobody-here")
 	})
