@@ -13,7 +13,7 @@ import (
 // A unit of effort is about one record written, or some microseconds. Where a part ends is in the state, so these belong to the format.
 const (
 	partEffort  = 10_000
-	partTargets = partEffort / 2
+	partTargets = partEffort / 5 // few enough that most parts get through all that they carry
 	partRanges  = 5 * partEffort // of any one set of a job's elements
 )
 
