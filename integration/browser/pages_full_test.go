@@ -70,7 +70,7 @@ func TestPagesInChromium(t *testing.T) {
 		b.click("//nav/a[.='Limits']")
 		b.await("td", "|Slots|67%|2|3|")
 		b.click("//nav/a[.='Fair share']")
-		b.await("td", "|"+hostile+"|1|50%|100%|")
+		b.await("td", "|unlisted projects|1|50%|100%|")
 	})
 	step("why, hold, release and kill", func(t *testing.T, b tab, c1 *rig.Node) {
 		b.open(home + "#/jobs/" + waiting)
