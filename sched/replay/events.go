@@ -138,7 +138,10 @@ func (n *narrator) arrival(job *model.Job) {
 
 func (n *narrator) control(c *state.Control, result state.Result, by string) {
 	targets := c.Targets
-	if c.All {
+	if result.Next != nil { // the next part names the rest again
+		targets = targets[:result.Next.Target]
+	}
+	if c.All && c.From == (state.ControlCursor{}) {
 		for job := range n.before.UnfinishedJobs(by, 0) {
 			targets = append(targets, model.Target{Job: job.ID})
 		}

@@ -92,3 +92,25 @@ func TestEveryJobsStoryIsTold(t *testing.T) {
 		}
 	}
 }
+
+func TestAControlInPartsIsToldOnceForEachJob(t *testing.T) {
+	for _, control := range []*state.Control{{All: true}, {Targets: []model.Target{{Job: 1}, {Job: 2}, {Job: 3}}}} {
+		s, by := site{Rand: rand.New(rand.NewPCG(1, 0)), now: state.New()}, people[0]
+		spec := model.Spec{Request: &model.Request{User: by.Name, UID: by.UID, Tasks: 1, PerTask: slots(1)}, Launch: &model.Launch{}}
+		s.log(&state.Once{By: by, Command: &state.Submit{Spec: spec, Variants: make([]state.Variant, 3)}})
+		control.Action = model.ActionHold
+		parts := byte(0)
+		_, err := control.InParts(func(part *state.Control) (state.Result, error) {
+			parts, part.Effort = parts+1, 1
+			return s.log(&state.Once{ID: [16]byte{parts}, By: by, Command: part})[0], nil
+		})
+		check(t, err)
+		told := 0
+		for _, event := range NewPlayer(&Recording{Start: state.New(), Entries: s.entries}).Step() {
+			told += strings.Count(event.Text, "asks to hold")
+		}
+		if parts != 3 || told != 3 {
+			t.Errorf("%+v: %d parts told of %d holds; want 3 of each", control, parts, told)
+		}
+	}
+}

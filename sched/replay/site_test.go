@@ -34,6 +34,7 @@ var people = []model.Caller{
 }
 
 // history records so many rounds of a busy cluster, from its first entry.
+// Odd seeds have the newest format, and higher ones use more features.
 func history(seed uint64, rounds int) *Recording {
 	s := site{Rand: rand.New(rand.NewPCG(seed, 0)), now: state.New()}
 	policy, zoe := model.DefaultPolicy(), []string{people[0].Name}
@@ -42,17 +43,25 @@ func history(seed uint64, rounds int) *Recording {
 	policy.Shares.Users = model.AmountsOf(map[string]int64{people[0].Name: 3, people[2].Name: 2})
 	policy.Limits = []model.Limit{{Name: "cap", Match: model.Match{Users: zoe}, Per: model.Per{User: true}, Max: slots(3)}}
 	policy.Reservations = []model.Reservation{{Name: "course", Hosts: []string{"w2"}, Start: 1, End: model.Time(10 * time.Minute), Users: zoe}}
+	if seed > 8 {
+		policy.Settings.MaxFinished = 4
+		policy.Limits = append(policy.Limits, model.Limit{Name: "backlog", Per: model.Per{User: true}, Max: model.Amounts{{Name: model.Pending, N: 9}}})
+	}
 	s.log(&state.Elected{}, &state.SetPolicy{Policy: policy})
+	var format uint8
 	if seed%2 == 1 {
-		s.log(&state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.NewestFormat}})
+		format = model.NewestFormat
+		s.log(&state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}})
 	}
 	for _, name := range []string{"w1", "w2"} {
 		report := s.report(name)
-		report.Offer = &model.Offer{Capacity: slots(3)}
+		report.Offer = &model.Offer{Capacity: slots(3), Format: format}
 		s.log(&state.Enroll{Node: model.Node{Name: name, ID: name, Role: model.RoleWorker}}, report)
 	}
 	for range rounds {
-		s.log(s.anything())
+		if s.log(s.anything()); seed > 4 && format >= model.Format2 {
+			s.log(s.anythingNew())
+		}
 		plan := sched.Pass(s.now)
 		if s.IntN(4) == 0 { // the log moves on during the pass
 			s.log(s.anything())
@@ -67,10 +76,11 @@ func history(seed uint64, rounds int) *Recording {
 
 func slots(n int64) model.Amounts { return model.Amounts{{Name: model.Slots, N: n}} }
 
-func (s *site) log(commands ...state.Command) {
+func (s *site) log(commands ...state.Command) []state.Result {
 	entry := Entry{s.now.Index + 1 + s.Uint64N(2), s.now.Now.Add(time.Duration(1+s.IntN(20)) * time.Second), commands}
-	s.now.Apply(entry.Index, entry.Time, commands)
+	results, _ := s.now.Apply(entry.Index, entry.Time, commands)
 	s.entries = append(s.entries, entry)
+	return results
 }
 
 func (s *site) report(worker string) *state.Report {
@@ -122,6 +132,31 @@ func (s *site) anything() state.Command {
 			}
 		}
 		return report
+	}
+	return once
+}
+
+// anythingNew returns a command that uses what the second format added.
+func (s *site) anythingNew() state.Command {
+	by, target := people[s.IntN(len(people))], model.Target{Job: max(s.now.LastJob, 8) - model.JobID(s.IntN(8))}
+	by.Admin = by.Name == people[0].Name
+	once := &state.Once{By: by, ID: [16]byte{byte(s.now.Index), byte(s.now.Index >> 8)}}
+	switch s.IntN(8) {
+	case 0:
+		request := &model.Request{User: by.Name, UID: by.UID, Project: []string{"", "p", "q"}[s.IntN(3)], Tasks: 1, PerTask: slots(1), Limit: time.Hour}
+		once.Command = &state.Submit{Spec: model.Spec{
+			Name: []string{"zNAMED", "aNAMED"}[s.IntN(2)], Request: request, Launch: &model.Launch{Input: model.TextOf("SECRET")},
+			Array: &model.Array{Spans: []model.Span{{First: 1, Step: 1, Count: 1 + s.Int32N(3)}}}, Frontend: model.Sbatch, Singleton: s.IntN(2) == 0,
+			Labels: []model.Label{{Key: "SECRET", Value: "SECRET"}},
+		}}
+	case 1:
+		once.Command = &state.Modify{Target: target, Limit: new(time.Duration(1+s.IntN(9)) * time.Minute), Change: state.Change{Priority: new(s.Int32N(5) - 2)}}
+	case 2:
+		once.Command = &state.Control{Action: model.ActionHold, Targets: []model.Target{target}, HoldRunning: true}
+	case 3:
+		once.Command = &state.Control{Action: []model.Action{model.ActionStop, model.ActionRequeue}[s.IntN(2)], Targets: []model.Target{target}}
+	default:
+		once.Command = &state.Control{Action: []model.Action{model.ActionRelease, model.ActionResume}[s.IntN(2)], All: true, Effort: 1 + s.Int32N(9)}
 	}
 	return once
 }

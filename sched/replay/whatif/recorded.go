@@ -162,7 +162,9 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 	asGiven := func(inner state.Command) state.Command { return inner }
 	if once, is := command.(*state.Once); is {
 		command = once.Command
-		asGiven = func(inner state.Command) state.Command { return &state.Once{ID: once.ID, By: once.By, Command: inner} }
+		by := once.By
+		by.Admin = by.Admin || played.Format() < model.Format2 && lifts(command) && len(result.Skipped) == 0
+		asGiven = func(inner state.Command) state.Command { return &state.Once{ID: once.ID, By: by, Command: inner} }
 	}
 	switch c := command.(type) {
 	case *state.Schedule:
@@ -211,6 +213,13 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		}
 	}
 	return func(s *simulation) { s.intervene(asGiven(command)) }
+}
+
+// lifts reports whether a command is a release or a resume. In the first format an owner's
+// lifted an admin's hold or stop too, and the job must not wait for ever in the simulation.
+func lifts(command state.Command) bool {
+	control, is := command.(*state.Control)
+	return is && (control.Action == model.ActionRelease || control.Action == model.ActionResume)
 }
 
 // submit gives jobs the ids that they had, by which later commands name them.

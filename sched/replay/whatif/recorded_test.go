@@ -141,6 +141,18 @@ func TestAnOldRecordingIsSimulatedUnderTodaysRules(t *testing.T) {
 	}
 }
 
+func TestAnOwnersReleaseOfAnAdminsHoldInAnOldRecordingStands(t *testing.T) {
+	c := newTape(oneAtOnce, 1)
+	c.log(0, &state.Enroll{Node: model.Node{Name: "old", Role: model.RoleController, Format: model.Format1}})
+	c.submit(0)
+	c.submit(0)
+	c.log(1, &state.Once{By: model.Caller{Name: "root", Admin: true}, Command: &state.Control{Action: model.ActionHold, Targets: []model.Target{{Job: 2}}}})
+	c.end(10, 1, 0, 0)
+	c.control(20, model.ActionRelease, 2)
+	c.end(25, 2, 0, 0)
+	c.expect(t, "0+10 20+5", noLimits, "0+10 20+5")
+}
+
 func TestAHostThatCouldNotLaunchComesBackInTheSimulationToo(t *testing.T) {
 	c := newTape(noLimits, 1)
 	c.log(0, &state.Enroll{Node: model.Node{Name: "head", Role: model.RoleController, Format: model.Format2}})
