@@ -13,6 +13,9 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 	if refused := s.rerun(chosen, RequeuedBy+by.Name, c.Force); refused != nil {
 		return refused
 	}
+	if again.Count() > 0 {
+		s.endRaise(job, by)
+	}
 	if job.Restricted != nil {
 		s.editJob(job.ID, func(job *model.Job) {
 			r := job.Restrictions()
@@ -26,7 +29,7 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 // admitAgain checks the requeue of some elements, of which so many have ended.
 func (s *State) admitAgain(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
 	r, request := job.Restrictions(), job.Request
-	if held := lockedFor(by, r.Held, elems); held.Count() > 0 {
+	if held := lockedFor(by, r.Held.Union(s.heldAsTheyEnded(job, elems)), elems); held.Count() > 0 {
 		return adminOnly(job, held, "held", "requeue")
 	}
 	if stopped := lockedFor(by, r.Stopped, elems); stopped.Count() > 0 {

@@ -35,6 +35,16 @@ func (s *State) releaseRuns(chosen selection, by *model.Caller) *model.Error {
 	return nil
 }
 
+// heldAsTheyEnded returns those of some elements that an admin held while they ran, and that have ended since.
+func (s *State) heldAsTheyEnded(job *model.Job, elems model.Elements) (held model.Elements) {
+	for run := range s.Runs(job.ID, elems) {
+		if run.HoldByAdmin && run.Fate == model.Finish {
+			held = held.Append(run.ID.Ref.Elem, run.ID.Ref.Elem+1)
+		}
+	}
+	return held
+}
+
 // carryHold holds an element that waits again, if its run was marked.
 func carryHold(job *model.Job, run *model.Run, elem model.Elements) {
 	if run.HoldNext {

@@ -56,6 +56,9 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused := s.admitPending(spec.Request, job.Request, int64(sorted.waiting.Count())); refused != nil {
 		return Result{Refusal: refused}
 	}
+	if refused := s.checkGrants(job, &spec, by); refused != nil {
+		return Result{Refusal: refused}
+	}
 	if job.Restricted != nil && !by.Admin {
 		if refused := c.checkRestrictions(s, job, &spec, elems); refused != nil {
 			return Result{Refusal: refused}

@@ -1,0 +1,44 @@
+package state
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+)
+
+// An admin may raise a job's priority, or move it to a queue that its owner may not use.
+// That is granted for the job as it was, so the owner cannot use it for more.
+
+// checkGrants refuses an owner's change that would make such a job bigger. Spec is the job's with the change made.
+func (s *State) checkGrants(job *model.Job, spec *model.Spec, by *model.Caller) *model.Error {
+	if by.Admin || s.Format() < model.Format2 || !asksForMore(&job.Spec, spec) {
+		return nil
+	}
+	if spec.Request.Endorsed {
+		return refusal(model.Forbidden, "an admin has raised the priority of job %d, so only an admin may move it or have it ask for more; to give that up, set its priority to 0", job.ID)
+	}
+	if queue := s.Policy.Queue(spec.Request.Queue); queue != nil {
+		return mayUse(queue, by)
+	}
+	return nil
+}
+
+func asksForMore(old, next *model.Spec) bool {
+	a, b := old.Request, next.Request
+	had, has := a.PerHost.Plus(a.PerTask, int64(a.Tasks)), b.PerHost.Plus(b.PerTask, int64(b.Tasks))
+	return b.Queue != a.Queue || b.Tasks > a.Tasks || b.Hosts > a.Hosts || b.Exclusive && !a.Exclusive || exceeds(b.Limit, a.Limit) ||
+		slices.ContainsFunc(has, func(amount model.Amount) bool { return amount.N > had.Get(amount.Name) }) ||
+		has.Get(model.Mem) == 0 && had.Get(model.Mem) > 0 || // it may then use any amount
+		next.Retries > old.Retries || old.Array != nil && exceeds(next.Array.Throttle, old.Array.Throttle)
+}
+
+// endRaise takes a raised priority from a job that its owner has requeued. It could otherwise go first for ever.
+func (s *State) endRaise(job *model.Job, by *model.Caller) {
+	if job.Request.Endorsed && !by.Admin && s.Format() >= model.Format2 {
+		s.editJob(job.ID, func(job *model.Job) {
+			request := *job.Request
+			request.Endorsed = false
+			job.Request = &request
+		})
+	}
+}
