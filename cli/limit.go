@@ -14,10 +14,22 @@ import (
 
 func (a *app) limitCommand() *cobra.Command {
 	return group("limit", "See the limits, and how much of each is used",
-		listNamed(a, "List the limits", api.LimitList, []string{"NAME", "PER", "MAX", "MATCH"}, func(l api.Limit) []string {
-			return []string{l.Name, strings.Join(l.Per, ","), formatAmounts(l.Max), formatLists(l.Match)}
+		listNamed(a, "List the limits", api.LimitList, []string{"NAME", "PER", "MOST_USED", "MAX", "MATCH"}, func(l api.Limit) []string {
+			return []string{l.Name, strings.Join(l.Per, ","), formatAmounts(mostUsed(l)), formatAmounts(l.Max), formatLists(l.Match)}
 		}),
 		a.showLimitCommand())
+}
+
+// mostUsed returns, for each resource that a limit caps, the most that any of its instances uses.
+func mostUsed(limit api.Limit) map[string]int64 {
+	most := map[string]int64{}
+	for name := range limit.Max {
+		most[name] = 0
+	}
+	for _, usage := range limit.Usage {
+		most[usage.Resource] = max(most[usage.Resource], usage.Accounted)
+	}
+	return most
 }
 
 func (a *app) showLimitCommand() *cobra.Command {
