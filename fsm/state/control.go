@@ -71,7 +71,7 @@ func (c *Control) obeyFor(s *State, by *model.Caller, target model.Target, from 
 	if refused == nil {
 		var chosen selection
 		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), effort)
-		if c.Action == model.ActionHold && len(chosen.waiting) == 0 && (c.All || begun) {
+		if c.leavesRunsAlone() && len(chosen.waiting) == 0 && (c.All || begun) {
 			return 0
 		}
 		if begun && c.Action != model.ActionRequeue && len(chosen.waiting)+len(chosen.live) == 0 {
@@ -83,9 +83,13 @@ func (c *Control) obeyFor(s *State, by *model.Caller, target model.Target, from 
 	switch {
 	case refused != nil && (!begun || job != nil):
 		result.Skipped = append(result.Skipped, *refused)
-		return 0
+		if c.Action != model.ActionRelease && c.Action != model.ActionResume { // those two still free all that the caller may
+			return 0
+		}
 	case !begun:
 		result.Count++
 	}
 	return next
 }
+
+func (c *Control) leavesRunsAlone() bool { return c.Action == model.ActionHold && !c.HoldRunning }

@@ -19,7 +19,7 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 		return c.requeue(s, by, chosen)
 	case len(chosen.waiting)+len(chosen.live) == 0:
 		return refusal(model.Conflict, "job %.60s has already ended", chosen.target)
-	case c.Action == model.ActionHold && len(chosen.waiting) == 0 && !c.HoldRunning:
+	case c.leavesRunsAlone() && len(chosen.waiting) == 0:
 		return refusal(model.Conflict, "job %.60s has already started; use xce job stop to pause it", chosen.target)
 	case c.Action == model.ActionSignal:
 		return s.signal(chosen, c.Signal)

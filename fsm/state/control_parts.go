@@ -110,8 +110,8 @@ func (c *Control) choose(s *State, job *model.Job, elems model.Elements, effort 
 		elems = elems.Intersect(model.Between(0, next))
 	}
 	chosen = selection{job: job, elems: elems, waiting: elems.Intersect(job.Waiting)}
-	if c.Action == model.ActionHold {
-		effort = math.MaxInt // it leaves runs alone
+	if c.leavesRunsAlone() {
+		effort = math.MaxInt
 	}
 	runs := s.LiveRunsOf(job, elems)
 	if c.Action == model.ActionRequeue {

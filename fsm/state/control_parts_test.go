@@ -85,6 +85,31 @@ func TestTheRestOfAnArrayMayEndBetweenParts(t *testing.T) {
 	}
 }
 
+func TestARefusalInOnePartStillFreesTheRest(t *testing.T) {
+	r := halfwayRig(t)
+	r.do(r.as(ann, control(model.ActionStop, "1")))
+	r.do(r.as(system, control(model.ActionStop, "1_1")))
+	if sum, _ := r.inSmallParts(control(model.ActionResume, "1"), func() {}); sum.Count != 0 || len(sum.Skipped) != 1 {
+		t.Errorf("got %+v", sum)
+	}
+	if !r.Run(r.ref("1_1")).Stopped || r.Run(r.ref("1_5")).Stopped || len(r.Job(1).Stopped) > 0 {
+		t.Error("it should resume all but 1_1")
+	}
+}
+
+func TestAHoldOfAllReachesWhatRunsInParts(t *testing.T) {
+	r := halfwayRig(t)
+	r.do(control(model.ActionKill, "1_[4,6]"))
+	if sum, parts := r.inSmallParts(&Control{Action: model.ActionHold, All: true, HoldRunning: true}, func() {}); sum.Count != 3 || parts < 5 {
+		t.Errorf("%d parts gave %+v", parts, sum)
+	}
+	for run := range r.LiveRuns() {
+		if !run.HoldNext {
+			t.Errorf("%s would not be held", run.ID)
+		}
+	}
+}
+
 func TestQueuedSignalsShareEntriesAndKeepTheirOrder(t *testing.T) {
 	r, job := halfwayRig(t), &model.Job{}
 	sent := [][]int32{{10, 12, 10}, {10, 12, 10}, {12, 10}, {10}}

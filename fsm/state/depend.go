@@ -178,9 +178,11 @@ func (s *State) judgeEdges(id model.JobID, edges []Edge, judge func(Edge)) bool 
 		if s.putOff(id, 1) {
 			return false
 		}
+		before := s.judged
 		if s.isOpen(edge) {
 			judge(edge)
 		}
+		s.judged = max(s.judged, before+1) // one that stays open takes time too
 	}
 	return true
 }

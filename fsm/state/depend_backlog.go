@@ -4,7 +4,8 @@ import "xce/fsm/model"
 
 // A job may have millions of dependents, directly or down a chain. So that its end does not
 // hold up other commands, those beyond a bound are left in a backlog, and each later entry judges some.
-const (
+// The bounds decide what an entry does, so they belong to the format, and only tests change them.
+var (
 	judgedPerCommand = 1 << 14
 	judgedPerEntry   = 1 << 12 // of the backlog
 )
@@ -20,15 +21,24 @@ func (s *State) putOff(id model.JobID, more int) bool {
 }
 
 // judgeBacklog goes on through the dependents of the jobs in the backlog, which may have expired.
+// Entries begin with each job in turn, since an array comes back to the backlog as often as its elements end.
 func (s *State) judgeBacklog() {
+	var id model.JobID
+	skip := s.Index % uint64(s.backlog.len())
+	for id = range s.backlog.all() {
+		if skip == 0 {
+			break
+		}
+		skip--
+	}
 	for s.judged = 0; s.backlog.len() > 0 && s.judged < judgedPerEntry; s.judged++ {
-		id, _ := s.backlog.first()
 		var edge Edge
 		for edge = range s.edges.from(s.backlog.get(id)) {
 			break
 		}
 		if edge.On.Job != id {
 			s.backlog.delete(id)
+			id, _ = s.backlog.first()
 			continue
 		}
 		s.backlog.set(id, Edge{edge.On, edge.Job, edge.Nth + 1})

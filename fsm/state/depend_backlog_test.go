@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"testing"
 
 	"xce/fsm/model"
@@ -28,5 +29,40 @@ func TestVeryManyDependentsAreJudgedOverSeveralEntries(t *testing.T) {
 	r.expect("2", "ready")
 	if r.edges.len() != 0 || r.unfinished.len() != len(many.Variants) {
 		t.Errorf("%d dependencies are open, and %d jobs unfinished", r.edges.len(), r.unfinished.len())
+	}
+}
+
+func lowerBacklogBounds(t *testing.T) {
+	command, entry := judgedPerCommand, judgedPerEntry
+	judgedPerCommand, judgedPerEntry = 2, 2
+	t.Cleanup(func() { judgedPerCommand, judgedPerEntry = command, entry })
+}
+
+func TestABusyArrayDoesNotKeepOthersInTheBacklog(t *testing.T) {
+	lowerBacklogBounds(t)
+	r := newestRig(t)
+	r.submit(array("1-20"))
+	r.submit()
+	for range 4 {
+		r.submit(array("1-20"), after("each:1"))
+		r.submit(after("any:2"))
+	}
+	r.do(control(model.ActionKill, "1_20"))
+	r.do(control(model.ActionKill, "2"))
+	for index := 1; index < 10; index++ {
+		r.do(control(model.ActionKill, fmt.Sprint("1_", index)))
+	}
+	r.expect("10", "ready")
+}
+
+func TestDependenciesThatStayOpenCountTowardTheBound(t *testing.T) {
+	lowerBacklogBounds(t)
+	r := newestRig(t, "w1")
+	r.submit(array("1-2"))
+	for range 5 {
+		r.submit(after("ok:1_1"))
+	}
+	if r.start("1_1", "w1"); !r.inBacklog(1) {
+		t.Error("one entry has looked at them all")
 	}
 }
