@@ -65,7 +65,8 @@ func (v *visit) hear(vitals internode.Vitals, asked, answered time.Time, before,
 	for _, status := range vitals.Tasks {
 		running[status.ID] = status.Phase != model.Ended
 		inEpilog := status.ID.Step == model.HookStep
-		if running[status.ID] && !inEpilog && before.Task(name, status.ID) == nil && after.Task(name, status.ID) == nil {
+		// A disk that takes no writes has no record of an exit.
+		if running[status.ID] && !inEpilog && vitals.DiskFault == "" && before.Task(name, status.ID) == nil && after.Task(name, status.ID) == nil {
 			extra = append(extra, status.ID)
 		}
 	}

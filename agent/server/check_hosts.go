@@ -7,6 +7,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/supervisor"
+	"xce/agent/supervisor/container"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -89,8 +90,7 @@ func judgeHost(host *state.Host) (found []api.Finding) {
 // stuckTasks leaves out those that prepare a container's image, which may rightly take long.
 func stuckTasks(view *state.State, host string) (stuck []*model.Task) {
 	for task := range view.TasksOn(host) {
-		begins := func(words string) bool { return strings.HasPrefix(task.Stuck, words) }
-		if task.Stuck != "" && !begins("pulling the image") && !begins("making a writable copy") && !begins("waiting for another task to prepare") {
+		if task.Stuck != "" && !container.PreparesImage(task.Stuck) {
 			stuck = append(stuck, task)
 		}
 	}

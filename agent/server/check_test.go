@@ -173,6 +173,7 @@ func TestCheckJudgesVitals(t *testing.T) {
 		{func(v *internode.Vitals) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},
 		{func(v *internode.Vitals) { v.FreeBytes = 1 << 20 }, "disk w1: its data directory's disk has only", false},
 		{func(v *internode.Vitals) { v.Tasks, v.TasksFault = nil, "unreadable" }, "tasks w1: its tasks are out of reach", false},
+		{func(v *internode.Vitals) { v.DiskFault, v.Tasks = "read-only", append(v.Tasks, task(3, model.Running)) }, "disk w1: its data directory cannot be written", false},
 		{func(v *internode.Vitals) { v.SnapshotFault = "no room" }, "snapshot w1: it cannot take a snapshot, so its log grows: no room", false},
 		{func(v *internode.Vitals) { v.StuckFault = "it is stuck" }, "state w1: it is stuck", false},
 		{func(v *internode.Vitals) { v.Tasks = nil }, "tasks w1: it should run tasks of job 1,", true},
