@@ -139,7 +139,7 @@ func TestLoneControllerWithAHungDiskSaysSoAndKeepsItsJobs(t *testing.T) {
 	s.wantUnharmed(kept, keptPID, began)
 
 	s.disk.Thaw()
-	s.wantDone(s.Submit("true"), ending)
 	s.awaitPage("/healthz", http.StatusOK, "ok")
+	s.wantDone(s.Submit("true"), ending)
 	s.want("the jobs of the refused submit", len(s.Jobs("--all", "--name", "refused")), 0)
 }

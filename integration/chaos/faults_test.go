@@ -32,6 +32,8 @@ var (
 		{"leader killed", 0, crash},
 		{"leader paused", 2 * time.Second, freeze},
 		{"leader's disk full", 2 * time.Second, (*site).fill},
+		{"leader's disk hung", 9 * time.Second, hangDisk},
+		{"every controller's disk hung", 10 * time.Second, hangControllersDisks},
 		{"all controllers killed", 0, crashControllers},
 	}
 	workerFaults = []fault{
@@ -75,6 +77,18 @@ func freeze(_ *site, h *host) func() {
 func hangDisk(_ *site, h *host) func() {
 	h.disk.Freeze()
 	return h.disk.Thaw
+}
+
+// hangControllersDisks leaves the leader with no successor.
+func hangControllersDisks(s *site, _ *host) func() {
+	for _, h := range s.controllers {
+		h.disk.Freeze()
+	}
+	return func() {
+		for _, h := range s.controllers {
+			h.disk.Thaw()
+		}
+	}
 }
 
 // hangDiskAndCutOff has leases run out on a host that cannot note anything.

@@ -5,7 +5,6 @@ package chaos
 import (
 	"errors"
 	"os"
-	"syscall"
 	"testing"
 
 	"xce/integration/rig"
@@ -24,8 +23,7 @@ type site struct {
 type host struct {
 	*rig.Node
 	net    *namespace
-	tmpfs  string          // holds a controller's data directory
-	disk   *rig.Disk       // holds a worker's
+	disk   *rig.Disk       // holds its data directory
 	server *rig.FileServer // a worker's own
 }
 
@@ -34,14 +32,9 @@ func newSite(t testing.TB) *site {
 }
 
 func (s *site) addController(name string) *host {
-	disk := s.t.TempDir()
-	if err := syscall.Mount("xce-chaos", disk, "tmpfs", 0, "size=128m"); err != nil {
-		s.t.Fatalf("cannot mount a tmpfs: %v", err)
-	}
-	s.t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
-	h := s.add(rig.Spec{Name: name, Flags: []string{"--data-dir", disk}})
-	s.t.Cleanup(h.Kill) // before its disk goes
-	h.tmpfs, s.controllers = disk, append(s.controllers, h)
+	disk := s.Disk()
+	h := s.add(rig.Spec{Name: name, Flags: []string{"--data-dir", disk.Dir + "/data"}})
+	h.disk, s.controllers = disk, append(s.controllers, h)
 	return h
 }
 
@@ -70,4 +63,4 @@ func (s *site) add(spec rig.Spec) *host {
 }
 
 // fill leaves no room on a controller's disk.
-func (s *site) fill(h *host) (free func()) { return rig.Fill(s.t, h.tmpfs) }
+func (s *site) fill(h *host) (free func()) { return rig.Fill(s.t, h.disk.Dir) }
