@@ -64,7 +64,7 @@ func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 	for late := time.Tick(leader.Hold(view, call.Worker)); ; {
 		select {
 		case outcome := <-logged:
-			if isStall(outcome.Err) && canWait(view, report) {
+			if isStall(outcome.Err) && leader.CanWait(view, report) {
 				logged = nil // or the worker would call again at once
 				continue
 			} else if outcome.Err != nil {
@@ -78,7 +78,7 @@ func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 			}
 			return outcome.Result.Err()
 		case <-late:
-			if (logged == nil || o.node.waitsForDisks()) && canWait(view, report) {
+			if (logged == nil || o.node.waitsForDisks()) && leader.CanWait(view, report) {
 				call.Hold = false
 				return nil
 			}
@@ -86,14 +86,6 @@ func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
 			return errHungUp
 		}
 	}
-}
-
-// canWait reports whether a worker may be answered, and so keep its leases, though no disk
-// takes its report. It sends the same news for as long as replies list those tasks.
-func canWait(view *state.State, report *state.Report) bool {
-	host := view.Host(report.Worker)
-	return host != nil && host.Reported && !host.Absent &&
-		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
 }
 
 func losesTasks(view *state.State, report *state.Report) bool {

@@ -83,14 +83,16 @@ func (l *Leadership) lead() {
 		return
 	}
 	l.clock.start(l.View().Now)
-	go l.announce(l.Enqueue(&state.Elected{}))
+	go l.announce()
 	l.write()
 }
 
 // announce makes the leadership known, once its first command has been applied.
-func (l *Leadership) announce(elected <-chan Outcome) {
-	if outcome := <-elected; outcome.Err != nil {
-		return // the term is over
+func (l *Leadership) announce() {
+	for (<-l.Enqueue(&state.Elected{})).Err != nil { // a stall refuses it, and the term goes on
+		if !receive(l.ctx, time.After(retryPause)) {
+			return
+		}
 	}
 	n := l.node
 	n.mu.Lock()

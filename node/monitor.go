@@ -39,12 +39,16 @@ func (n *Node) reviewLead() {
 		n.log.Error("giving up the lead, since this controller cannot write its log", "error", fault)
 		t.resigned.Store(term)
 	}
-	if l := n.term.Load(); l != nil && l.term == t.resigned.Load() {
+	l := n.term.Load()
+	if l != nil && l.term == t.resigned.Load() {
 		l.end(errDeposed)
 	}
 	var cause error
 	if t.leads(term) {
 		cause = n.stallCause()
+	}
+	if cause != nil && l != nil {
+		l.queue.drain().fail(stallError(cause, false)) // or they would act long after their callers gave up
 	}
 	switch was := n.stall.set(cause); {
 	case cause != nil && was == nil:
@@ -117,6 +121,10 @@ type StallError struct {
 
 func (e StallError) Unwrap() error { return e.error }
 
+func stallError(cause error, lasting bool) error {
+	return StallError{model.Errorf(model.Unavailable, "%v", cause), lasting}
+}
+
 func isStall(err error) bool {
 	_, stalled := errors.AsType[StallError](err)
 	return stalled
@@ -159,5 +167,5 @@ func (s *stall) refusal() error {
 	if now.cause == nil {
 		return nil
 	}
-	return StallError{model.Errorf(model.Unavailable, "%v", now.cause), time.Since(now.since) >= lastingAfter}
+	return stallError(now.cause, time.Since(now.since) >= lastingAfter)
 }

@@ -32,6 +32,9 @@ func hang(t *testing.T, m *member, waited time.Duration) (release func()) {
 func (c *cluster) awaitSuccessorOf(old *member) (next *member) {
 	c.t.Helper()
 	eventually(c.t, old.name+" names its successor", func() bool {
+		if l := old.Leadership(); l != nil {
+			_ = l.Confirm(c.t.Context()) // only heartbeats say that a disk which was slow is ready again
+		}
 		next, _ = c.leader()
 		return next != old && old.LeaderAddr() == next.addr
 	})
@@ -74,7 +77,10 @@ func TestIdleLeaderWhoseDiskFailsIsReplacedAndWinsNoElection(t *testing.T) {
 	next := c.awaitSuccessorOf(failing)
 
 	// Its log is as long as any, and its vote is needed.
-	c.awaitMarks(failing, c.write(1))
+	marks := c.write(1)
+	for _, m := range c.members {
+		c.awaitMarks(m, marks)
+	}
 	c.crash(next)
 	c.write(1)
 	if last, _ := c.leader(); last == failing {
@@ -109,6 +115,42 @@ func TestHungLeaderWithNoSuccessorRefusesChangesAndAnswersReads(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Otherwise a change could act hours after its caller gave up.
+func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
+	c := watched(t, 1)
+	m, l := c.leader()
+	release := hang(t, m, 0)
+	first := l.Enqueue(enroll("in doubt", ""))
+	eventually(t, "the first is being committed, or is refused", func() bool { return m.committing.age() > 0 || len(first) > 0 })
+	queued := l.Enqueue(enroll("queued", ""))
+	eventually(t, "the second is answered", func() bool {
+		m.logs.disk.writes.pass(hungAfter)
+		return len(queued) > 0
+	})
+	if err := (<-queued).Err; !isStall(err) {
+		t.Errorf("it gave %v", err)
+	}
+	release()
+	logged := (<-first).Err == nil
+	if c.write(1); holds(l.View(), "queued") || holds(l.View(), "in doubt") != logged {
+		t.Error("the state differs from the answers")
+	}
+}
+
+// The stall outlasts the write by up to one look of the monitor.
+func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
+	c := watched(t, 1)
+	for range 3 {
+		m, last := c.leader()
+		eventually(t, "it holds an election", func() bool {
+			m.stall.set(errors.New("the disk was full"))
+			return m.watch.tell(&raft.TimeoutNowRequest{RPCHeader: m.transport.header()})
+		})
+		eventually(t, "it leads again", func() bool { l := m.Leadership(); return l != nil && l != last })
+	}
+	c.write(1)
 }
 
 func TestLeaderThatWaitsForItsFollowersDisksSaysSo(t *testing.T) {

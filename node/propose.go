@@ -192,10 +192,18 @@ func (q *queue) take() batch {
 	return taken
 }
 
-func (q *queue) close() batch {
+// drain removes every proposal.
+func (q *queue) drain() batch {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	left := q.waiting
-	q.waiting, q.closed = nil, true
+	q.waiting = nil
 	return left
+}
+
+func (q *queue) close() batch {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	return q.drain()
 }

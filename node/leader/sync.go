@@ -2,6 +2,7 @@ package leader
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"xce/fsm/model"
@@ -49,6 +50,14 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 		return nil, nil
 	}
 	return report, nil
+}
+
+// CanWait reports whether a worker may be answered, and so keep its leases, though no disk
+// takes its report. It sends the same news for as long as replies list those tasks.
+func CanWait(view *state.State, report *state.Report) bool {
+	host := view.Host(report.Worker)
+	return host != nil && host.Reported && !host.Absent &&
+		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
 }
 
 func knows(host *state.Host, call *model.SyncRequest) bool {
