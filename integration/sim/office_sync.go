@@ -40,6 +40,10 @@ func (o *office) sync(v *visit) {
 		o.hold(v)
 		return
 	}
+	if leader.CanWait(o.view, report) && o.w.mishap("report not logged before the reply", o.name, 4) {
+		o.answerUnlogged(v, report)
+		return
+	}
 	o.propose(report, func(result state.Result, err error) {
 		if err == nil {
 			err = result.Err()
@@ -48,6 +52,16 @@ func (o *office) sync(v *visit) {
 			o.finish(v, nil, err)
 		} else {
 			o.hold(v)
+		}
+	})
+}
+
+// answerUnlogged is a leader whose disk hangs. The report is refused, or is logged after the reply.
+func (o *office) answerUnlogged(v *visit, report *state.Report) {
+	o.after(leader.Hold(o.view, v.request.Worker), func() {
+		v.holdOver = true
+		if o.hold(v); o.w.percent(50) {
+			o.insist(report)
 		}
 	})
 }
