@@ -72,14 +72,14 @@ func (e *Explanation) Why(job *model.Job, elem int32) Why {
 	if e.pass == nil || why.ExpectedStart != 0 {
 		return why
 	}
-	// Only a job with a reservation has been promised a time.
-	waiter := e.pass.verdicts[e.view.ClassOf(job.Request)].waiter
+	// Only a job with a backfill reservation has an expected start.
+	waiter := e.pass.classResults[e.view.ClassOf(job.Request)].waiter
 	if waiter == nil || waiter.ref != (model.Ref{Job: job.ID, Elem: elem}) {
 		return why
 	}
 	for key, waiters := range e.pass.blocked {
 		if slices.Contains(waiters, waiter) && e.pass.firstAt(key) == waiter && e.keepsItsTime(waiter) {
-			why.ExpectedStart = waiter.outlook.at
+			why.ExpectedStart = waiter.backfillPlan.at
 		}
 	}
 	return why
@@ -87,50 +87,50 @@ func (e *Explanation) Why(job *model.Job, elem int32) Why {
 
 // keepsItsTime reports whether a job's reservation has a time, and leaves room
 // for those of the jobs before it, which were made apart from it.
-func (e *Explanation) keepsItsTime(waiter *blocked) bool {
-	own := waiter.outlook
+func (e *Explanation) keepsItsTime(waiter *blockedJob) bool {
+	own := waiter.backfillPlan
 	if own.at == model.Never {
 		return false
 	}
 	for key := range e.pass.blocked {
 		e.pass.firstAt(key)
 	}
-	return e.leavesRoom(waiter) || e.pass.catchUp(own, everywhere) && e.leavesRoom(waiter)
+	return e.leavesRoom(waiter) || e.pass.releaseEnded(own, scopeAll) && e.leavesRoom(waiter)
 }
 
-func (e *Explanation) leavesRoom(waiter *blocked) bool {
-	own := waiter.outlook
+func (e *Explanation) leavesRoom(waiter *blockedJob) bool {
+	own := waiter.backfillPlan
 	ledger := own.ledger.Branch()
-	ledger.Charge(waiter.request, own.promised, -1)
-	for _, before := range e.pass.blocked[anything] {
+	ledger.Charge(waiter.request, own.reserved, -1)
+	for _, before := range e.pass.blocked[anyBottleneck] {
 		if before == waiter {
 			break
 		}
-		if other := before.outlook; other != nil && other.at < waiter.request.EndFrom(own.at) && own.at < before.request.EndFrom(other.at) {
-			ledger.Charge(before.request, other.promised, +1)
+		if other := before.backfillPlan; other != nil && other.at < waiter.request.EndFrom(own.at) && own.at < before.request.EndFrom(other.at) {
+			ledger.Charge(before.request, other.reserved, +1)
 		}
 	}
-	found := fit(waiter.request, site{ledger, own.at})
+	found := fit(waiter.request, scenario{ledger, own.at})
 	return found.ok()
 }
 
 // explain answers for an element, or else returns the class whose answer it shares.
 func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) {
-	if why, gated := e.gate(job, elem); gated {
+	if why, ineligible := e.explainIneligible(job, elem); ineligible {
 		return why, nil
 	}
 	if e.pass == nil {
 		e.pass, e.starts, e.byClass = newPass(e.view), map[model.JobID]int32{}, map[*model.Request]Why{}
-		e.pass.verdicts = map[*model.Request]verdict{}
+		e.pass.classResults = map[*model.Request]classResult{}
 		for _, start := range e.pass.run().Start {
 			e.starts[start.Ref.Job]++
 		}
 	}
 	ref := model.Ref{Job: job.ID, Elem: elem}
-	if _, starts := e.pass.altered[ref]; starts {
+	if _, starts := e.pass.planned[ref]; starts {
 		return Why{Detail: "it is about to start", ExpectedStart: e.view.Now}, nil
 	}
-	if slices.ContainsFunc(e.pass.blocked[preemption], func(waiter *blocked) bool { return waiter.ref == ref }) {
+	if slices.ContainsFunc(e.pass.blocked[preemption], func(waiter *blockedJob) bool { return waiter.ref == ref }) {
 		return Why{Reason: Resources, Detail: "it starts as soon as the jobs that are making way for it have ended"}, nil
 	}
 	if job.Headroom() <= e.starts[job.ID] {
@@ -139,8 +139,8 @@ func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) 
 	return Why{}, e.view.ClassOf(job.Request)
 }
 
-// gate explains an element that is not in line at all.
-func (e *Explanation) gate(job *model.Job, elem int32) (Why, bool) {
+// explainIneligible explains an element that the scheduler does not consider, such as one that is held.
+func (e *Explanation) explainIneligible(job *model.Job, elem int32) (Why, bool) {
 	queue := job.Request.Queue
 	switch {
 	case job.Restrictions().Held.Has(elem):
@@ -154,7 +154,7 @@ func (e *Explanation) gate(job *model.Job, elem int32) (Why, bool) {
 	case job.Unmet > 0 || job.Unpaired.Has(elem):
 		return Why{Reason: Dependency, Detail: e.dependencies(job)}, true
 	case job.Early:
-		return Why{Reason: Held, Detail: "it may not begin before " + clock(job.Begin), ExpectedStart: job.Begin}, true
+		return Why{Reason: Held, Detail: "it may not begin before " + formatTime(job.Begin), ExpectedStart: job.Begin}, true
 	case job.Delayed.Has(elem):
 		run := e.view.Run(model.Ref{Job: job.ID, Elem: elem})
 		detail := fmt.Sprintf("attempt %d exited with %d; retry %d of %d follows after a pause of %s",
@@ -206,14 +206,14 @@ func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 		}
 		ledger.Charge(h.request, h.held, -1)
 	}
-	found := fit(request, site{ledger, at})
+	found := fit(request, scenario{ledger, at})
 	return found.ok()
 }
 
 // Impossible says why no job's end and no worker's return would let a request
 // start, or returns "" if one would.
 func Impossible(view *state.State, request *model.Request) string {
-	if found := fit(request, site{view.Vacant(), model.Never}); found.ok() {
+	if found := fit(request, scenario{view.Vacant(), model.Never}); found.ok() {
 		return ""
 	}
 	why, _ := impossible(view.Ideal(), request)
@@ -221,15 +221,15 @@ func Impossible(view *state.State, request *model.Request) string {
 }
 
 func impossible(ideal *state.Ledger, request *model.Request) (Why, bool) {
-	someday := site{ideal, model.Never}
-	if found := fit(request, someday); found.ok() {
+	anyTime := scenario{ideal, model.Never}
+	if found := fit(request, anyTime); found.ok() {
 		return Why{}, false
 	}
-	why := survey(someday, request)
+	why := explainNoFit(anyTime, request)
 	if len(why.Hosts) > 0 && why.Reason == Resources {
 		why.Reason = NoSuchHost
 	}
 	return why, true
 }
 
-func clock(at model.Time) string { return at.Wall().Format(time.RFC3339) }
+func formatTime(at model.Time) string { return at.Wall().Format(time.RFC3339) }

@@ -10,39 +10,39 @@ import (
 	"xce/fsm/state"
 )
 
-// site is a ledger, and the time at which a job would start in it.
-type site struct {
+// scenario is a ledger, and the time at which a job would start in it.
+type scenario struct {
 	ledger *state.Ledger
 	at     model.Time
 }
 
-func (p *pass) site(ledger *state.Ledger) site { return site{ledger, p.view.Now} }
+func (p *pass) nowIn(ledger *state.Ledger) scenario { return scenario{ledger, p.view.Now} }
 
-// placement is where a job fits or, if nowhere, the obstacle that says most.
+// placement is where a job fits or, if it fits nowhere, the most informative obstacle.
 type placement struct {
 	model.Allocation
 	withExtra []string // the hosts that hold an extra GPU, sorted
 
-	obstacle state.Obstacle
-	short    int64  // if only full hosts were in the way, the tasks that found no room
-	looked   int    // how many hosts it asked
-	causes   uint32 // a bit for each answer that one gave
+	obstacle     state.Obstacle
+	missingTasks int64  // if only full hosts were in the way, the tasks that found no room
+	hostsChecked int    // how many hosts the search checked
+	causes       uint32 // a bit for each state.Cause that some host gave
 }
 
 func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }
 
-func (f *placement) met(cause state.Cause) bool { return f.causes&(1<<cause) != 0 }
+func (f *placement) sawCause(cause state.Cause) bool { return f.causes&(1<<cause) != 0 }
 
-// note keeps what a host has answered, and reports whether it is clear.
-func (f *placement) note(obstacle state.Obstacle) bool {
+// record notes the result of checking a host, and reports whether the host can be used.
+func (f *placement) record(obstacle state.Obstacle) bool {
 	if f.causes |= 1 << obstacle.Cause; obstacle.Cause == state.OverLimit {
 		f.obstacle = obstacle
 	}
 	return obstacle.Cause == state.Clear
 }
 
-// rationed reports whether a limit or a licence was in the way.
-func (f *placement) rationed() bool {
+// hitLimit reports whether a limit or a licence was in the way.
+func (f *placement) hitLimit() bool {
 	return f.obstacle.Cause == state.OverLimit || f.obstacle.Cause == state.PoolFull
 }
 
@@ -55,35 +55,35 @@ func (f *placement) parts() []state.Part {
 	return parts
 }
 
-// fit finds hosts that have room for a job in all the sites at once. It takes
-// the fullest that will do, which keeps whole hosts free for wide jobs.
-func fit(request *model.Request, sites ...site) placement {
-	found := fitPreferring(furtherOn(sites[0].ledger, request), request, sites...)
+// fit finds hosts that have room for a job in all the scenarios at once. It takes
+// the fullest hosts that suffice, which keeps whole hosts free for wide jobs.
+func fit(request *model.Request, scenarios ...scenario) placement {
+	found := fitPreferring(hostAfterFailures(scenarios[0].ledger, request), request, scenarios...)
 	if len(found.Shares) < 2 {
 		return found
 	}
-	// One failed launch would cost it the ranks that did start, so it keeps off doubtful hosts where it can.
+	// One failed launch would also end the ranks that did start, so avoid hosts with recent failures if possible.
 	fails := func(host *state.Host) bool { return host.FailuresOf(request.UID).InARow > 0 }
-	if !slices.ContainsFunc(found.Shares, func(share model.Share) bool { return fails(sites[0].ledger.Host(share.Host)) }) {
+	if !slices.ContainsFunc(found.Shares, func(share model.Share) bool { return fails(scenarios[0].ledger.Host(share.Host)) }) {
 		return found
 	}
-	wary := *request
-	wary.Avoid = slices.Clone(request.Avoid)
-	for host := range sites[0].ledger.Hosts() {
+	avoiding := *request
+	avoiding.Avoid = slices.Clone(request.Avoid)
+	for host := range scenarios[0].ledger.Hosts() {
 		if fails(host) {
-			wary.Avoid = append(wary.Avoid, host.Name)
+			avoiding.Avoid = append(avoiding.Avoid, host.Name)
 		}
 	}
-	slices.Sort(wary.Avoid)
-	if other := fitPreferring(nil, &wary, sites...); other.ok() {
+	slices.Sort(avoiding.Avoid)
+	if other := fitPreferring(nil, &avoiding, scenarios...); other.ok() {
 		return other
 	}
 	return found
 }
 
-// furtherOn returns a host to try first for a job that several have failed to launch. Hosts
+// hostAfterFailures returns a host to try first for a job that several have failed to launch. Hosts
 // that are set up alike are neighbours in the order, so it looks twice as far after each failure.
-func furtherOn(ledger *state.Ledger, request *model.Request) []string {
+func hostAfterFailures(ledger *state.Ledger, request *model.Request) []string {
 	if len(request.Failed) < 3 || len(request.On) > 0 || request.Hosts != 1 && request.Tasks > 1 {
 		return nil
 	}
@@ -101,20 +101,20 @@ func furtherOn(ledger *state.Ledger, request *model.Request) []string {
 }
 
 // fitPreferring is fit, trying some hosts first.
-func fitPreferring(preferred []string, request *model.Request, sites ...site) placement {
+func fitPreferring(preferred []string, request *model.Request, scenarios ...scenario) placement {
 	if request.Hosts == 0 && request.Tasks > 1 && len(preferred) == 0 {
-		if together := gather(nil, request, 1, sites); together.ok() {
+		if together := pickHosts(nil, request, 1, scenarios); together.ok() {
 			return together
 		}
 	}
-	return gather(preferred, request, request.Hosts, sites)
+	return pickHosts(preferred, request, request.Hosts, scenarios)
 }
 
-// gather spreads the tasks evenly over so many hosts or, for 0, over whatever has room.
-func gather(preferred []string, request *model.Request, hosts int32, sites []site) placement {
+// pickHosts spreads the tasks evenly over the given number of hosts or, if that is 0, over whatever has room.
+func pickHosts(preferred []string, request *model.Request, hosts int32, scenarios []scenario) placement {
 	claims := make([]state.Claim, 0, 3) // mostly enough, and so on the stack
-	for _, site := range sites {
-		claims = append(claims, site.ledger.Claim(request, site.at))
+	for _, scenario := range scenarios {
+		claims = append(claims, scenario.ledger.Claim(request, scenario.at))
 		if obstacle := claims[len(claims)-1].Admit(); obstacle.Cause != state.Clear {
 			return placement{obstacle: obstacle}
 		}
@@ -130,11 +130,11 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 		}
 	}
 	var withExtra []string
-	missed := placement{obstacle: state.Obstacle{Cause: state.HostFull}}
-	for host := range candidates(sites[0].ledger, request, least, preferred) {
-		takes := func(tasks int32) bool { return missed.note(checkAll(sites, claims, host, tasks)) }
+	failure := placement{obstacle: state.Obstacle{Cause: state.HostFull}}
+	for host := range candidateHosts(scenarios[0].ledger, request, least, preferred) {
+		takes := func(tasks int32) bool { return failure.record(checkAll(scenarios, claims, host, tasks)) }
 		var tasks int32
-		missed.looked++
+		failure.hostsChecked++
 		// A host takes one of the extra GPUs if it can, or if all that are left must.
 		extra := extras > 0
 		if setExtraGPU(extra); extra && extras < hosts && !takes(least) {
@@ -166,26 +166,26 @@ func gather(preferred []string, request *model.Request, hosts int32, sites []sit
 			return placement{Allocation: found, withExtra: withExtra}
 		}
 	}
-	if missed.obstacle.Cause == state.HostFull {
-		missed.short = int64(left)
+	if failure.obstacle.Cause == state.HostFull {
+		failure.missingTasks = int64(left)
 	}
-	return missed
+	return failure
 }
 
-// checkAll returns the first obstacle, in any of the sites, to so many tasks on a host of the first.
-func checkAll(sites []site, claims []state.Claim, host *state.Host, tasks int32) (obstacle state.Obstacle) {
+// checkAll returns the first obstacle, in any scenario, to placing the tasks on a host. The host is from the first scenario.
+func checkAll(scenarios []scenario, claims []state.Claim, host *state.Host, tasks int32) (obstacle state.Obstacle) {
 	for i := 0; i < len(claims) && obstacle.Cause == state.Clear; i++ {
 		if i > 0 {
-			host = sites[i].ledger.Host(host.Name)
+			host = scenarios[i].ledger.Host(host.Name)
 		}
 		obstacle = claims[i].Check(host, tasks)
 	}
 	return obstacle
 }
 
-// roomOn returns no fewer than the tasks that a host could take. Until the
-// hosts that have been freed make up what a search was short of, another is in vain.
-func roomOn(at site, request *model.Request, name string) int64 {
+// roomOn returns an upper bound on the tasks that a host could take. A failed search is not worth
+// repeating until the freed hosts have room for the tasks that it was missing.
+func roomOn(at scenario, request *model.Request, name string) int64 {
 	claim, host := at.ledger.Claim(request, at.at), at.ledger.Host(name)
 	if claim.Check(host, leastTasks(request)).Cause != state.Clear {
 		return 0
@@ -193,8 +193,8 @@ func roomOn(at site, request *model.Request, name string) int64 {
 	return host.Free(model.Slots) / request.PerTask.Get(model.Slots)
 }
 
-// candidates yields, once each, the hosts that may have room for so many of a job's tasks.
-func candidates(ledger *state.Ledger, request *model.Request, tasks int32, preferred []string) iter.Seq[*state.Host] {
+// candidateHosts yields, once each, the hosts that may have room for so many of a job's tasks.
+func candidateHosts(ledger *state.Ledger, request *model.Request, tasks int32, preferred []string) iter.Seq[*state.Host] {
 	return func(yield func(*state.Host) bool) {
 		var tried map[string]bool
 		for _, name := range preferred {
@@ -231,4 +231,10 @@ func needs(size state.Size, tasks int32) (slots, mem int64) {
 func leastTasks(request *model.Request) int32 {
 	least, _ := request.TasksOnHost()
 	return least
+}
+
+// HasRoom reports whether what is free now would hold a request. It takes no account of the jobs that wait.
+func HasRoom(view *state.State, request *model.Request) bool {
+	found := fit(request, scenario{&view.Ledger, view.Now})
+	return found.ok()
 }

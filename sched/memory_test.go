@@ -202,7 +202,7 @@ func TestASmallJobIsFoundBehindManyThatNameNoMemory(t *testing.T) {
 	c.do("policy", "limits: [{name: m, max: {mem: 5G}}]")
 	c.do("submit", "ann time=1h")
 	c.step("pass -> 1@w1")
-	for i := range 3 * maxDeadEnds {
+	for i := range 3 * maxFailedSearches {
 		c.do("submit", fmt.Sprintf("ann time=%ds", 1+i))
 	}
 	c.do("submit", "ann mem=1G time=1m")

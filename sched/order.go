@@ -9,44 +9,43 @@ import (
 	"xce/fsm/state"
 )
 
-// turns hands out lines in order. It is a tree of heaps: projects, the users in
-// each, and each user's lines. A start changes its account's standing, so only
-// the path to it is put in order again. Most users get no turn in most passes,
-// so a user's lines are kept only from the first.
-type turns struct {
+// jobOrder yields the classes of waiting jobs in scheduling order. It is a tree of heaps: projects, the users in
+// each, and each user's classes. A start changes only its own accounts' usage, so only the path to it is reordered.
+// Most users get no turn in most passes, so a user's children are built only at that user's first turn.
+type jobOrder struct {
 	pass    *pass
-	root    contender
+	root    orderNode
 	byCost  bool
-	scratch [window]offer
+	scratch [maxLookahead]sizedClass
 }
 
-// order ranks the users of the open lanes.
-func (p *pass) order() *turns {
-	t := &turns{pass: p, root: contender{standing: &standing{}}, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
-	users := make([]contender, len(p.lanes))
-	for lanes := p.lanesByAccount(); len(lanes) > 0; users = users[1:] {
+// order ranks the users who have jobs waiting in open queues.
+func (p *pass) order() *jobOrder {
+	o := &jobOrder{pass: p, root: orderNode{accountNode: &accountNode{}}, byCost: p.view.Policy.Scheduler.Policy == model.PolicyDefault}
+	users := make([]orderNode, len(p.groups))
+	for groups := p.groupsByAccount(); len(groups) > 0; users = users[1:] {
 		n := 1
-		for n < len(lanes) && p.compareAccounts(lanes[0], lanes[n]) == 0 {
+		for n < len(groups) && p.compareAccounts(groups[0], groups[n]) == 0 {
 			n++
 		}
-		users[0].lanes, lanes = lanes[:n], lanes[n:]
-		t.enter(&users[0])
+		users[0].groups, groups = groups[:n], groups[n:]
+		o.addUser(&users[0])
 	}
-	for _, project := range t.root.members {
-		heap.Init(&project.members)
-		t.refine(project)
-		t.locate(project)
+	for _, project := range o.root.children {
+		heap.Init(&project.children)
+		o.evaluateFirst(project)
+		o.updateKey(project)
 	}
-	heap.Init(&t.root.members)
-	return t
+	heap.Init(&o.root.children)
+	return o
 }
 
-// lanesByAccount sorts the open lanes by project and user. They already are, unless some project is not listed.
-func (p *pass) lanesByAccount() []*state.Lane {
-	if slices.IsSortedFunc(p.lanes, p.compareAccounts) {
-		return p.lanes
+// groupsByAccount sorts the open groups by project and user. They are already sorted, unless some project is not listed.
+func (p *pass) groupsByAccount() []*state.Lane {
+	if slices.IsSortedFunc(p.groups, p.compareAccounts) {
+		return p.groups
 	}
-	return slices.SortedStableFunc(slices.Values(p.lanes), p.compareAccounts)
+	return slices.SortedStableFunc(slices.Values(p.groups), p.compareAccounts)
 }
 
 func (p *pass) compareAccounts(a, b *state.Lane) int {
@@ -58,182 +57,182 @@ func (p *pass) compareAccounts(a, b *state.Lane) int {
 	return strings.Compare(a.Request.User, b.Request.User)
 }
 
-// enter adds a user, at the best place that the tops of their lanes allow.
-func (t *turns) enter(user *contender) {
-	accounts := t.pass.view.AccountsOf(user.lanes[0].Request)
-	if n := len(t.root.members); n == 0 || t.root.members[n-1].account != accounts[0] {
-		t.root.members = append(t.root.members, &contender{standing: new(t.standingOf(accounts[0]))})
+// addUser adds a user with the best key that any of their groups could give. evaluate finds the real one.
+func (o *jobOrder) addUser(user *orderNode) {
+	accounts := o.pass.view.AccountsOf(user.groups[0].Request)
+	if n := len(o.root.children); n == 0 || o.root.children[n-1].account != accounts[0] {
+		o.root.children = append(o.root.children, &orderNode{accountNode: new(o.accountNodeOf(accounts[0]))})
 	}
-	project := t.root.members[len(t.root.members)-1]
-	project.members = append(project.members, user)
-	for i, tree := range user.lanes {
-		if t.byCost && t.pass.view.Now.Sub(tree.Earliest) > longWait { // it may hold a jumper
-			t.weigh(user)
+	project := o.root.children[len(o.root.children)-1]
+	project.children = append(project.children, user)
+	for i, tree := range user.groups {
+		if o.byCost && o.pass.view.Now.Sub(tree.Earliest) > longWait { // the group may hold an overdue job
+			o.evaluate(user)
 			return
 		}
-		next := place{queuePriority: t.pass.view.Policy.Queue(tree.Request.Queue).Priority, rank: tree.TopRank, job: tree.Oldest}
-		if i == 0 || next.before(&user.place) {
-			user.place = next
+		next := sortKey{queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority, rank: tree.TopRank, job: tree.Oldest}
+		if i == 0 || next.before(&user.sortKey) {
+			user.sortKey = next
 		}
 	}
-	user.place.cost = t.standingOf(accounts[1]).use
+	user.sortKey.cost = o.accountNodeOf(accounts[1]).usageCost
 }
 
-// refine weighs a project's users until the first is surely first.
-func (t *turns) refine(project *contender) {
-	for len(project.members) > 0 && project.members[0].standing == nil {
-		t.weigh(project.members[0])
-		heap.Fix(&project.members, 0)
+// evaluateFirst evaluates a project's users until the first in its heap has a real key.
+func (o *jobOrder) evaluateFirst(project *orderNode) {
+	for len(project.children) > 0 && project.children[0].accountNode == nil {
+		o.evaluate(project.children[0])
+		heap.Fix(&project.children, 0)
 	}
 }
 
-// weigh gives a user the place of the best of their lines.
-func (t *turns) weigh(user *contender) {
-	user.standing = new(t.standingOf(t.pass.view.AccountsOf(user.lanes[0].Request)[1]))
-	best, found := t.jumper(user)
-	for _, tree := range user.lanes {
-		var next line
-		l := t.laneOf(user, tree)
-		l.offers = t.scratch[:0]
-		l.advance(&next)
-		if a := t.placeOf(&next); !found {
+// evaluate gives a user the key of their best class.
+func (o *jobOrder) evaluate(user *orderNode) {
+	user.accountNode = new(o.accountNodeOf(o.pass.view.AccountsOf(user.groups[0].Request)[1]))
+	best, found := o.overdueCursor(user)
+	for _, tree := range user.groups {
+		var next classCursor
+		g := o.newGroupCursor(user, tree)
+		g.lookahead = o.scratch[:0]
+		g.advance(&next)
+		if a := o.sortKeyOf(&next); !found {
 			best, found = next, true
-		} else if b := t.placeOf(&best); a.before(&b) {
+		} else if b := o.sortKeyOf(&best); a.before(&b) {
 			best = next
 		}
 	}
-	t.offer(user, t.placeOf(&best), best.size)
+	o.setKey(user, o.sortKeyOf(&best), best.size)
 }
 
-func (t *turns) standingOf(account state.Account) standing {
-	if !t.byCost {
-		return standing{account: account}
+func (o *jobOrder) accountNodeOf(account state.Account) accountNode {
+	if !o.byCost {
+		return accountNode{account: account}
 	}
-	history, holding := t.pass.view.Standing(account)
-	return standing{account: account, history: history, use: t.pass.use(account, &history, holding)}
+	history, holding := o.pass.view.Standing(account)
+	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, holding)}
 }
 
-func (t *turns) laneOf(user *contender, tree *state.Lane) lane {
-	l := lane{pass: t.pass, tree: tree, queuePriority: t.pass.view.Policy.Queue(tree.Request.Queue).Priority}
-	if t.byCost {
-		l.history = &user.history
+func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.Lane) groupCursor {
+	g := groupCursor{pass: o.pass, tree: tree, queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority}
+	if o.byCost {
+		g.history = &user.history
 	}
-	return l
+	return g
 }
 
-// jumper returns the line of a user's oldest overdue job, if it is time for another.
-func (t *turns) jumper(user *contender) (line, bool) {
-	p := t.pass
-	if !t.byCost || p.view.Now.Sub(user.history.Jumped) <= overdueEvery {
-		return line{}, false
+// overdueCursor returns a cursor at a user's oldest overdue job, unless one of theirs has gone ahead within overdueEvery.
+func (o *jobOrder) overdueCursor(user *orderNode) (classCursor, bool) {
+	p := o.pass
+	if !o.byCost || p.view.Now.Sub(user.history.Jumped) <= overdueEvery {
+		return classCursor{}, false
 	}
 	var oldest *state.Class
-	for _, tree := range user.lanes {
-		looks := window
+	for _, tree := range user.groups {
+		looks := maxLookahead
 		oldest = p.oldestOverdue(tree, oldest, &looks)
 	}
 	if oldest == nil {
-		return line{}, false
+		return classCursor{}, false
 	}
-	jumper := lineOf(oldest, p.view.Policy.Queue(oldest.Request.Queue).Priority, p.size(oldest.Request, &user.history))
-	jumper.overdue = true
-	return jumper, true
+	overdue := newClassCursor(oldest, p.view.Policy.Queue(oldest.Request.Queue).Priority, p.size(oldest.Request, &user.history))
+	overdue.overdue = true
+	return overdue, true
 }
 
-// unfold gives a user the first line of each of their lanes.
-func (t *turns) unfold(user *contender) {
-	jumper, jumps := t.jumper(user)
-	if jumps {
-		user.members = append(user.members, t.contenderOf(jumper))
+// expand gives a user a child for the first class of each of their groups.
+func (o *jobOrder) expand(user *orderNode) {
+	overdue, hasOverdue := o.overdueCursor(user)
+	if hasOverdue {
+		user.children = append(user.children, o.nodeOf(overdue))
 	}
-	for _, tree := range user.lanes {
-		l := t.laneOf(user, tree)
-		var first line
-		if l.skip = jumper.class; l.advance(&first) {
-			c := t.contenderOf(first)
-			c.lane, user.members = &l, append(user.members, c)
+	for _, tree := range user.groups {
+		g := o.newGroupCursor(user, tree)
+		var first classCursor
+		if g.skip = overdue.class; g.advance(&first) {
+			c := o.nodeOf(first)
+			c.group, user.children = &g, append(user.children, c)
 		}
 	}
-	user.lanes = nil
-	heap.Init(&user.members)
+	user.groups = nil
+	heap.Init(&user.children)
 }
 
-func (t *turns) contenderOf(line line) *contender {
-	return &contender{place: t.placeOf(&line), line: &line}
+func (o *jobOrder) nodeOf(cursor classCursor) *orderNode {
+	return &orderNode{sortKey: o.sortKeyOf(&cursor), cursor: &cursor}
 }
 
-func (t *turns) placeOf(line *line) place {
-	request := line.class.Request
-	place := place{line.queuePriority, request.Rank(), line.overdue, request.Priority, 0, line.id}
-	if t.byCost {
-		place.cost = int64(age(line.since, line.size))
+func (o *jobOrder) sortKeyOf(cursor *classCursor) sortKey {
+	request := cursor.class.Request
+	key := sortKey{cursor.queuePriority, request.Rank(), cursor.overdue, request.Priority, 0, cursor.id}
+	if o.byCost {
+		key.cost = int64(effectiveSubmitTime(cursor.since, cursor.size))
 	}
-	return place
+	return key
 }
 
-// offer places an account by its first member's place and, for a user, that job's size.
-func (t *turns) offer(c *contender, first place, size int64) {
-	c.place = first
-	c.place.ownPriority = 0
-	if t.byCost {
-		c.place.cost = c.use + size
+// setKey sets an account's key from that of its first child and, for a user, that job's size.
+func (o *jobOrder) setKey(c *orderNode, first sortKey, size int64) {
+	c.sortKey = first
+	c.sortKey.ownPriority = 0
+	if o.byCost {
+		c.sortKey.cost = c.usageCost + size
 	}
 }
 
-// locate places an account.
-func (t *turns) locate(c *contender) {
-	if first := c.members[0]; first.line != nil {
-		t.offer(c, first.place, first.line.size)
+// updateKey recomputes an account's key.
+func (o *jobOrder) updateKey(c *orderNode) {
+	if first := c.children[0]; first.cursor != nil {
+		o.setKey(c, first.sortKey, first.cursor.size)
 	} else {
-		t.offer(c, first.place, 0)
+		o.setKey(c, first.sortKey, 0)
 	}
 }
 
-func (t *turns) more() bool { return len(t.root.members) > 0 }
+func (o *jobOrder) more() bool { return len(o.root.children) > 0 }
 
-// queuePriority is that of the first line.
-func (t *turns) queuePriority() int32 { return t.root.members[0].place.queuePriority }
+// queuePriority returns the queue priority of the first class.
+func (o *jobOrder) queuePriority() int32 { return o.root.children[0].sortKey.queuePriority }
 
-func (t *turns) first() *line {
-	user := t.root.members[0].members[0]
-	if user.lanes != nil {
-		t.unfold(user)
+func (o *jobOrder) first() *classCursor {
+	user := o.root.children[0].children[0]
+	if user.groups != nil {
+		o.expand(user)
 	}
-	return user.members[0].line
+	return user.children[0].cursor
 }
 
-// next ends the first line's turn. Unless it was served, it gets no other.
-func (t *turns) next(served bool) {
-	project := t.root.members[0]
-	user := project.members[0]
-	c := user.members[0]
-	stays := served && c.line.moveUp(t.pass.view)
-	var regular *contender
-	if c.lane != nil {
+// next ends the first class's turn. A class that did not start gets no other turn.
+func (o *jobOrder) next(started bool) {
+	project := o.root.children[0]
+	user := project.children[0]
+	c := user.children[0]
+	stays := started && c.cursor.advance(o.pass.view)
+	var regular *orderNode
+	if c.group != nil {
 		if stays {
-			regular = t.contenderOf(*c.line)
-		} else if !served {
-			c.lane.refused(c.line.class.Request)
+			regular = o.nodeOf(*c.cursor)
+		} else if !started {
+			c.group.refused(c.cursor.class.Request)
 		}
-		stays = c.lane.advance(c.line)
+		stays = c.group.advance(c.cursor)
 	}
-	c.place = t.placeOf(c.line)
-	if user.members.settle(stays); regular != nil {
-		heap.Push(&user.members, regular)
+	c.sortKey = o.sortKeyOf(c.cursor)
+	if user.children.fixFirst(stays); regular != nil {
+		heap.Push(&user.children, regular)
 	}
-	t.step(project, served)
-	t.refine(project)
-	t.step(&t.root, served)
+	o.reorder(project, started)
+	o.evaluateFirst(project)
+	o.reorder(&o.root, started)
 }
 
-// step puts an account's members in order again, after the first has had a turn.
-func (t *turns) step(c *contender, served bool) {
-	first := c.members[0]
-	if len(first.members) > 0 {
-		if t.byCost && (served || t.pass.reheld) {
-			first.use = t.pass.use(first.account, &first.history, t.pass.ledger.Holding(first.account))
+// reorder puts an account's children in order again, after the first has had a turn.
+func (o *jobOrder) reorder(c *orderNode, started bool) {
+	first := c.children[0]
+	if len(first.children) > 0 {
+		if o.byCost && (started || o.pass.changesRuns) {
+			first.usageCost = o.pass.usageCost(first.account, &first.history, o.pass.ledger.Holding(first.account))
 		}
-		t.locate(first)
+		o.updateKey(first)
 	}
-	c.members.settle(len(first.members) > 0)
+	c.children.fixFirst(len(first.children) > 0)
 }

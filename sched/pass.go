@@ -4,16 +4,15 @@
 // calls and counts nothing itself: it tries its plan on a draft of the state's
 // own ledger. For each class of waiting jobs it takes these steps:
 //
-//	order    whose turn it is                                 order.go, lane.go, cost.go
-//	admit    whether the queue, licences and limits allow it  pass.go
-//	fit      on which hosts there is room                     fit.go
-//	reserve  whether it would delay a blocked job before it   reserve.go, outlook.go
-//	preempt  failing that, which jobs could make way for it   preempt.go, victims.go
+//	order     which class goes next                                     order*.go, *_cursor.go
+//	fit       whether licences and limits allow it, and on which hosts  fit*.go
+//	backfill  whether it would delay a blocked job that is ahead of it  backfill*.go
+//	preempt   if it does not fit, which running jobs to preempt for it  preempt*.go
 //
-// Whole parts of the backlog are skipped when their least could not start (lane.go),
-// and the pass stops once nothing more can (prospects.go).
+// The pass skips parts of the backlog whose smallest request cannot start (group_cursor.go),
+// and stops once nothing more can start (stop_early.go).
 //
-// Explain runs the same pass and keeps what it found.
+// Explain runs the same pass and keeps what it found (explain*.go).
 package sched
 
 import (
@@ -32,34 +31,34 @@ func Pass(view *state.State) *state.Schedule { return newPass(view).run() }
 
 type pass struct {
 	view   *state.State
-	ledger *state.Ledger // the view's, with the plan so far
+	ledger *state.Ledger // the view's ledger, with the plan so far charged to it
 	plan   *state.Schedule
 	parts  int
 	slots  int64 // of the whole cluster; at least 1
 
-	prospects
-	lanes    []*state.Lane // of the open queues
-	refusals int           // see lane.go
-	deadEnds deadEnds
+	stopBounds
+	groups         []*state.Lane // those of the open queues
+	refusals       int           // how many classes could not start; see group_cursor.go
+	failedSearches failedSearches
 
-	idle   *state.Ledger // as it would be if no job ran
-	misses []miss        // see misses.go
-	hits   []hit
-	hints  []string
+	idle        *state.Ledger // the ledger as it would be if no job ran
+	failedFits  []failedFit   // these three are caches; see fit_cache.go
+	recentFits  []recentFit
+	recentHosts []string
 
-	altered  map[model.Ref]*holding    // what the plan starts or changes
-	reheld   bool                      // it changes some
-	blocked  map[bottleneck][]*blocked // the jobs that could not start, in order
-	kinds    []bottleneck              // those that are hosts
-	outlooks []*outlook                // the futures that have been promised
-	soon     *outlook                  // the one after the jobs that are ending have ended
-	lenders  []*model.Run              // preempted runs that have not had their turn, the most urgent first
-	stuck    *model.Run                // one that has had its turn, and could not resume
+	planned       map[model.Ref]*holding       // the runs that the plan starts or changes
+	changesRuns   bool                         // the plan changes a live run
+	blocked       map[bottleneck][]*blockedJob // the jobs that could not start, in order
+	kinds         []bottleneck                 // the bottlenecks that are kinds of host
+	backfillPlans []*backfillPlan              // one for each backfill reservation
+	afterKills    *backfillPlan                // the plan in which the runs that are being killed have ended
+	suspended     []*model.Run                 // preempted runs that have not had their turn, the most urgent first
+	notResumed    *model.Run                   // a preempted run that had its turn, and could not resume
 
-	prey     map[string]*prey             // for the queues that are preempting
-	suspects map[*model.Request]*suspects // and for their classes
+	preemptible      map[string]*preemptible              // by preempting queue
+	victimCandidates map[*model.Request]*victimCandidates // by preempting class
 
-	verdicts map[*model.Request]verdict // kept only to explain
+	classResults map[*model.Request]classResult // nil unless the pass is made for Explain
 }
 
 // holding is what a run holds, and until when.
@@ -81,14 +80,14 @@ func newPass(view *state.State) *pass {
 
 func (p *pass) run() *state.Schedule {
 	for run := range p.view.PreemptedRuns() {
-		p.lend(run)
+		p.queueForResume(run)
 	}
-	if p.lanes = p.openLanes(); len(p.lanes) > 0 && p.worthGoingOn(math.MaxInt32) && (p.anyFits() || p.verdicts != nil) {
-		for turns := p.order(); turns.more() && p.worthGoingOn(turns.queuePriority()); {
-			line := turns.first()
-			line.open(p.view)
-			p.resumeDownTo(line.queuePriority)
-			turns.next(p.serve(line))
+	if p.groups = p.openGroups(); len(p.groups) > 0 && p.mayStartMore(math.MaxInt32) && (p.anyFits() || p.classResults != nil) {
+		for order := p.order(); order.more() && p.mayStartMore(order.queuePriority()); {
+			cursor := order.first()
+			cursor.open(p.view)
+			p.resumeDownTo(cursor.queuePriority)
+			order.next(p.tryStart(cursor))
 		}
 	}
 	if p.parts < maxParts {
@@ -97,69 +96,70 @@ func (p *pass) run() *state.Schedule {
 	return p.plan
 }
 
-// serve tries to start the first element in a line, and reports whether the
-// line can move up.
-func (p *pass) serve(line *line) bool {
-	request := line.class.Request
+// tryStart tries to start the element at a cursor, and reports whether the cursor can advance.
+func (p *pass) tryStart(cursor *classCursor) bool {
+	request := cursor.class.Request
 	found, ahead := p.attempt(request)
 	if found.ok() {
-		p.start(line, found)
+		p.start(cursor, found)
 		return true
 	}
-	if p.preempt(line) {
+	if p.preempt(cursor) {
 		return true
 	}
-	waiter := &blocked{request: request, ref: line.ref()}
+	waiter := &blockedJob{request: request, ref: cursor.ref()}
 	if ahead == nil {
 		p.block(waiter, found.obstacle)
 	}
-	if p.verdicts != nil {
-		p.verdicts[request] = verdict{waiter: waiter, ahead: ahead, limited: found.obstacle.Cause == state.OverLimit, ledger: p.ledger.Branch(), lender: p.stuck}
+	if p.classResults != nil {
+		p.classResults[request] = classResult{
+			waiter: waiter, ahead: ahead, limited: found.obstacle.Cause == state.OverLimit, ledger: p.ledger.Branch(), notResumed: p.notResumed,
+		}
 	}
 	return false
 }
 
-func (p *pass) start(line *line, found placement) {
-	ref, request := line.ref(), line.class.Request
+func (p *pass) start(cursor *classCursor, found placement) {
+	ref, request := cursor.ref(), cursor.class.Request
 	if n := len(p.plan.Start); n == cap(p.plan.Start) {
 		p.plan.Start = slices.Grow(p.plan.Start, n) // append would grow a long plan by only a quarter
 	}
-	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: line.overdue})
+	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: cursor.overdue})
 	p.parts += len(found.Shares)
-	p.hold(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
+	p.addHolding(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
 }
 
-// hold charges the ledger, and every future that the holding lasts into.
-func (p *pass) hold(h holding) {
-	if p.altered == nil {
-		p.altered = map[model.Ref]*holding{}
+// addHolding charges a holding to the ledger, and to every backfill plan that it overlaps.
+func (p *pass) addHolding(h holding) {
+	if p.planned == nil {
+		p.planned = map[model.Ref]*holding{}
 	}
-	p.altered[h.ref] = &h
+	p.planned[h.ref] = &h
 	p.ledger.Charge(h.request, h.held, +1)
 	p.ledger.Attribute(h.request, h.held, +1)
-	for _, future := range p.outlooks {
-		if future.reachedBy(h.until) {
-			future.ledger.Charge(h.request, h.held, +1)
-			delete(future.released, h.ref)
+	for _, backfill := range p.backfillPlans {
+		if backfill.overlaps(h.until) {
+			backfill.ledger.Charge(h.request, h.held, +1)
+			delete(backfill.released, h.ref)
 		} else {
-			future.released[h.ref] = true
+			backfill.released[h.ref] = true
 		}
 	}
 }
 
-// rehold replaces what a live run holds.
-func (p *pass) rehold(run *model.Run, held model.Allocation, until model.Time) {
-	old, altered := p.altered[run.ID.Ref]
-	if !altered {
+// replaceHolding replaces what a live run holds.
+func (p *pass) replaceHolding(run *model.Run, held model.Allocation, until model.Time) {
+	old, planned := p.planned[run.ID.Ref]
+	if !planned {
 		old = new(holdingOf(run))
 	}
 	p.ledger.Charge(old.request, old.held, -1)
 	p.ledger.Attribute(old.request, old.held, -1)
-	for _, future := range p.outlooks {
-		if !future.released[old.ref] {
-			future.ledger.Charge(old.request, old.held, -1)
+	for _, backfill := range p.backfillPlans {
+		if !backfill.released[old.ref] {
+			backfill.ledger.Charge(old.request, old.held, -1)
 		}
 	}
-	p.misses, p.reheld = nil, true
-	p.hold(holding{old.ref, old.request, held, until, nil})
+	p.failedFits, p.changesRuns = nil, true
+	p.addHolding(holding{old.ref, old.request, held, until, nil})
 }

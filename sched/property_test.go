@@ -178,7 +178,7 @@ func TestBackfillNeverDelaysTheFirstBlockedJob(t *testing.T) {
 		}
 		for promises++; c.Run(wide) == nil; stream(2) {
 			if c.Now >= promised {
-				t.Fatalf("seed %d: job %d has not started by %s: %s", seed, wide.Job, clock(promised), c.do("why", wide.Job.String()))
+				t.Fatalf("seed %d: job %d has not started by %s: %s", seed, wide.Job, formatTime(promised), c.do("why", wide.Job.String()))
 			}
 			live := slices.Collect(c.LiveRuns())
 			c.clock = live[0].Deadline()

@@ -62,16 +62,16 @@ func TestSkippingMissesNoJobThatCouldStart(t *testing.T) {
 			}
 		}
 		p := newPass(c.State)
-		p.verdicts = map[*model.Request]verdict{}
+		p.classResults = map[*model.Request]classResult{}
 		if plan := p.run(); !reflect.DeepEqual(plan, Pass(c.State)) {
 			t.Fatalf("seed %d: the pass that explains differs from the one that decides", seed)
 		}
 		for class := range c.Classes() {
-			if _, started := p.altered[model.Ref{Job: class.Head}]; started || p.verdicts[class.Request].waiter != nil {
+			if _, started := p.planned[model.Ref{Job: class.Head}]; started || p.classResults[class.Request].waiter != nil {
 				continue
 			}
 			skipped++
-			p.misses = nil
+			p.failedFits = nil
 			if found, _ := p.attempt(class.Request); found.ok() {
 				t.Errorf("seed %d: job %d was skipped, and could have started", seed, class.Head)
 			}
@@ -87,7 +87,7 @@ func TestSkippingMissesNoJobThatCouldStart(t *testing.T) {
 func earliest(c *cluster, request *model.Request) model.Time {
 	ledger, at := c.Draft(), c.Now
 	for run := range c.LiveRuns() {
-		if found := fit(request, site{ledger, c.Now}); found.ok() {
+		if found := fit(request, scenario{ledger, c.Now}); found.ok() {
 			break
 		}
 		at = max(at, run.Deadline())
@@ -96,7 +96,7 @@ func earliest(c *cluster, request *model.Request) model.Time {
 	return at
 }
 
-func TestALazyOutlookAnswersAsAWholeOneDoes(t *testing.T) {
+func TestALazyBackfillPlanAnswersAsAWholeOneDoes(t *testing.T) {
 	compared := 0
 	for seed := range uint64(20) {
 		d := dice{rand.New(rand.NewPCG(seed, 3))}
@@ -109,16 +109,16 @@ func TestALazyOutlookAnswersAsAWholeOneDoes(t *testing.T) {
 		for _, request := range requests[:min(len(requests), 15)] {
 			lazy, whole := newPass(c.State), newPass(c.State)
 			for _, p := range []*pass{lazy, whole} {
-				p.block(&blocked{request: request}, state.Obstacle{Cause: state.HostFull})
+				p.block(&blockedJob{request: request}, state.Obstacle{Cause: state.HostFull})
 			}
-			first := whole.firstAt(anything)
+			first := whole.firstAt(anyBottleneck)
 			if first == nil {
 				continue
 			}
-			if want := earliest(c, request); first.outlook.at != want {
-				t.Errorf("seed %d: %+v is promised %s, not %s", seed, request, clock(first.outlook.at), clock(want))
+			if want := earliest(c, request); first.backfillPlan.at != want {
+				t.Errorf("seed %d: %+v is reserved for %s, not %s", seed, request, formatTime(first.backfillPlan.at), formatTime(want))
 			}
-			whole.catchUp(first.outlook, everywhere)
+			whole.releaseEnded(first.backfillPlan, scopeAll)
 			for _, later := range requests {
 				got, _ := lazy.attempt(later)
 				want, ahead := whole.attempt(later)
@@ -168,15 +168,15 @@ func TestBackfillGivesUpAtTheSamePlaceAfterARestoreAndOnlyForThatUser(t *testing
 	c.step("pass -> 1@w1")
 	c.do("submit", "ann mem=16G")
 	// Each is too long or too big, and any two together seem neither.
-	for i := range 4 * maxDeadEnds {
+	for i := range 4 * maxFailedSearches {
 		c.do("submit", fmt.Sprintf([]string{"ann mem=1G time=%dm", "ann mem=%dM time=1m"}[i%2], 5000+i))
 	}
 	c.do("submit", "ann mem=1G time=1m")
 	last := c.LastJob.String()
 	c.step("pass -> nothing")
 	c.step("why " + last + " -> priority backfill does not look this far")
-	c.must(c.Check()) // which compares the lanes, node for node, with those of a restore
-	// That ann has run out of dead ends leaves bob enough for his few.
+	c.must(c.Check()) // which compares the class groups, node for node, with those of a restore
+	// That ann has used up her failed searches leaves bob enough for his few.
 	for i := range 40 {
 		c.do("submit", fmt.Sprintf([]string{"bob mem=1G time=%dm priority=-1", "bob mem=%dM time=1m priority=-1"}[i%2], 5000+i))
 	}

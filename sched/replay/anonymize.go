@@ -66,7 +66,7 @@ func (a *Anonymizer) Command(command state.Command) {
 	case *state.Report:
 		edit(&c.Offer, a.offer)
 	case *state.Drain:
-		c.Reason = withhold(c.Reason)
+		c.Reason = redact(c.Reason)
 	case *state.IssueToken:
 		c.User = a.user(c.User)
 	case *state.RevokeTokens:
@@ -92,7 +92,7 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	edit(&record.Request, a.request)
 	edit(&record.Worker, func(worker *model.Worker) {
 		a.offer(&worker.Offer)
-		worker.DrainReason = withhold(worker.DrainReason)
+		worker.DrainReason = redact(worker.DrainReason)
 		worker.Failures = mapped(worker.Failures, func(f model.UserFailures) model.UserFailures {
 			f.User, f.UID = a.user(f.User), a.uid(f.UID)
 			return f
@@ -118,10 +118,10 @@ func (a *Anonymizer) request(request *model.Request) {
 	request.User, request.UID = a.user(request.User), a.uid(request.UID)
 }
 
-// offer also withholds what is not enforced, which can quote the path of a user's cgroup.
+// offer also redacts the list of what is not enforced, which can quote the path of a user's cgroup.
 func (a *Anonymizer) offer(offer *model.Offer) {
-	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, withhold)
-	offer.Ailment = withhold(offer.Ailment)
+	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, redact)
+	offer.Ailment = redact(offer.Ailment)
 }
 
 func (a *Anonymizer) detail(detail string) string {

@@ -30,7 +30,7 @@ func (e Event) Concerns(target model.Target) bool {
 	return e.job.ID == target.Job && len(e.elems.Intersect(target.In(e.job.Array))) > 0
 }
 
-// narrator tells what one entry did, from its commands and the states around it.
+// narrator describes what one entry did, from its commands and the states before and after it.
 type narrator struct {
 	before, after *state.State
 	events        []Event
@@ -56,26 +56,26 @@ func narrate(before, after *state.State, commands []state.Command, results []sta
 	return n.events
 }
 
-func (n *narrator) say(format string, args ...any) { n.sayOf(nil, nil, format, args...) }
+func (n *narrator) add(format string, args ...any) { n.addForJob(nil, nil, format, args...) }
 
-func (n *narrator) sayOf(job *model.Job, elems model.Elements, format string, args ...any) {
+func (n *narrator) addForJob(job *model.Job, elems model.Elements, format string, args ...any) {
 	n.events = append(n.events, Event{n.after.Now, fmt.Sprintf(format, args...), job, elems})
 }
 
-func (n *narrator) sayOfTarget(target model.Target, format string, args ...any) {
+func (n *narrator) addForTarget(target model.Target, format string, args ...any) {
 	job, elems, _ := n.after.Find(target)
-	n.sayOf(job, elems, format, args...)
+	n.addForJob(job, elems, format, args...)
 }
 
-func (n *narrator) sayOfElement(ref model.Ref, what string) {
-	n.sayOf(n.before.Job(ref.Job), model.Only(ref.Elem), "job %s %s", label(n.before, ref), what)
+func (n *narrator) addForElement(ref model.Ref, what string) {
+	n.addForJob(n.before.Job(ref.Job), model.Only(ref.Elem), "job %s %s", label(n.before, ref), what)
 }
 
 func (n *narrator) command(command state.Command, result state.Result, by string) {
 	if once, ok := command.(*state.Once); ok {
 		command, by = once.Command, once.By.Name
 		if result.Refusal != nil {
-			n.say("%s is refused: %s", by, result.Refusal.Message)
+			n.add("%s is refused: %s", by, result.Refusal.Message)
 		}
 	}
 	if result.Refusal != nil {
@@ -91,27 +91,27 @@ func (n *narrator) command(command state.Command, result state.Result, by string
 	case *state.Control:
 		n.control(c, result, by)
 	case *state.Modify:
-		n.sayOfTarget(c.Target, "%s modifies job %s", by, c.Target)
+		n.addForTarget(c.Target, "%s modifies job %s", by, c.Target)
 	case *state.StartStep:
-		n.sayOfTarget(c.Target, "job %s starts step %d", c.Target, result.Step)
+		n.addForTarget(c.Target, "job %s starts step %d", c.Target, result.Step)
 	case *state.SetPolicy:
-		n.say("%s changes the policy: %s", by, strings.Join(policyfile.Diff(n.before.Policy, c.Policy), "; "))
+		n.add("%s changes the policy: %s", by, strings.Join(policyfile.Diff(n.before.Policy, c.Policy), "; "))
 	case *state.SetQueue:
 		verb := "opens"
 		if c.Closed {
 			verb = "closes"
 		}
-		n.say("%s %s queue %s", by, verb, c.Name)
+		n.add("%s %s queue %s", by, verb, c.Name)
 	case *state.Elected:
-		n.say("a leader takes office")
+		n.add("a leader takes office")
 	case *state.Enroll:
 		if n.before.Node(c.Node.Name) == nil {
-			n.say("%s joins as a %s", c.Node.Name, c.Node.Role)
+			n.add("%s joins as a %s", c.Node.Name, c.Node.Role)
 		}
 	case *state.Remove:
-		n.say("%s is removed from the cluster", c.Name)
+		n.add("%s is removed from the cluster", c.Name)
 	case *state.Lose:
-		n.say("worker %s passes worker_timeout", c.Worker)
+		n.add("worker %s passes worker_timeout", c.Worker)
 	}
 }
 
@@ -133,7 +133,7 @@ func (n *narrator) arrival(job *model.Job) {
 	if job.Array != nil {
 		wants += fmt.Sprintf(", %d elements", job.Array.Size())
 	}
-	n.sayOf(job, job.All(), "job %d (%s) arrives from %s in %s: %s", job.ID, job.Name, request.User, request.Queue, wants)
+	n.addForJob(job, job.All(), "job %d (%s) arrives from %s in %s: %s", job.ID, job.Name, request.User, request.Queue, wants)
 }
 
 func (n *narrator) control(c *state.Control, result state.Result, by string) {
@@ -147,28 +147,28 @@ func (n *narrator) control(c *state.Control, result state.Result, by string) {
 		}
 	}
 	for _, target := range targets {
-		n.sayOfTarget(target, "%s asks to %s job %s", by, c.Action, target)
+		n.addForTarget(target, "%s asks to %s job %s", by, c.Action, target)
 	}
 	for _, skipped := range result.Skipped {
-		n.say("%s is refused: %s", by, skipped.Message)
+		n.add("%s is refused: %s", by, skipped.Message)
 	}
 }
 
 func (n *narrator) plan(plan *state.Schedule) {
 	for _, id := range plan.Suspend {
-		n.sayOfElement(id.Ref, "is to be suspended for a more urgent job")
+		n.addForElement(id.Ref, "is to be suspended for a more urgent job")
 	}
 	for _, id := range plan.Evict {
-		n.sayOfElement(id.Ref, "is to be requeued for a more urgent job")
+		n.addForElement(id.Ref, "is to be requeued for a more urgent job")
 	}
 	for _, id := range plan.Resume {
-		n.sayOfElement(id.Ref, "is to resume")
+		n.addForElement(id.Ref, "is to resume")
 	}
 	for _, start := range plan.Start {
 		if old, run := n.before.Run(start.Ref), n.after.Run(start.Ref); run != nil && (old == nil || old.ID != run.ID) {
-			n.sayOfElement(start.Ref, "starts on "+places(start.Parts))
+			n.addForElement(start.Ref, "starts on "+places(start.Parts))
 		} else {
-			n.sayOfElement(start.Ref, "was to start on "+places(start.Parts)+", but that no longer holds")
+			n.addForElement(start.Ref, "was to start on "+places(start.Parts)+", but that no longer holds")
 		}
 	}
 }
@@ -177,45 +177,45 @@ func (n *narrator) worker(name string) {
 	old, host := n.before.Host(name), n.after.Host(name)
 	switch {
 	case host == nil && old != nil:
-		n.say("%s is no longer a worker", name)
+		n.add("%s is no longer a worker", name)
 	case host == nil:
 	case old == nil || !slices.Equal(old.Capacity, host.Capacity):
-		n.say("worker %s is %s, and offers %s", name, host.State(), amounts(host.Capacity))
+		n.add("worker %s is %s, and offers %s", name, host.State(), amounts(host.Capacity))
 	case old.Boot != host.Boot:
-		n.say("worker %s has rebooted, and is %s", name, host.State())
+		n.add("worker %s has rebooted, and is %s", name, host.State())
 	case old.State() != host.State():
-		n.say("worker %s is %s%s", name, host.State(), because(host.DrainReason))
+		n.add("worker %s is %s%s", name, host.State(), inParens(host.DrainReason))
 	}
 }
 
 // exits looks for ended runs on the workers that changed, since an array may
 // have a million elsewhere.
 func (n *narrator) exits(workers []string) {
-	told := map[model.RunID]bool{}
+	listed := map[model.RunID]bool{}
 	for _, name := range workers {
 		for old := range n.before.RunsOn(name) {
 			run := n.after.Run(old.ID.Ref)
-			if told[old.ID] || run != nil && run.ID == old.ID && run.Ended == 0 {
+			if listed[old.ID] || run != nil && run.ID == old.ID && run.Ended == 0 {
 				continue
 			}
-			told[old.ID] = true
+			listed[old.ID] = true
 			switch {
 			case run == nil || run.ID != old.ID:
-				n.sayOfElement(old.ID.Ref, "ends")
+				n.addForElement(old.ID.Ref, "ends")
 			case run.Fate != model.Finish:
-				n.sayOfElement(old.ID.Ref, "waits again"+because(cmp.Or(run.Detail, string(run.Reason))))
+				n.addForElement(old.ID.Ref, "waits again"+inParens(cmp.Or(run.Detail, string(run.Reason))))
 			case run.Reason == "":
-				n.sayOfElement(old.ID.Ref, "ends as DONE")
+				n.addForElement(old.ID.Ref, "ends as DONE")
 			case run.Reason == model.Failed:
-				n.sayOfElement(old.ID.Ref, fmt.Sprintf("ends as EXIT: failed with exit code %d", run.Code))
+				n.addForElement(old.ID.Ref, fmt.Sprintf("ends as EXIT: failed with exit code %d", run.Code))
 			default:
-				n.sayOfElement(old.ID.Ref, fmt.Sprintf("ends as EXIT: %s%s", run.Reason, because(run.Detail)))
+				n.addForElement(old.ID.Ref, fmt.Sprintf("ends as EXIT: %s%s", run.Reason, inParens(run.Detail)))
 			}
 		}
 	}
 }
 
-// drops tells of the elements that ended without starting.
+// drops describes the elements that ended without starting.
 func (n *narrator) drops(id model.JobID) {
 	job := n.after.Job(id)
 	if job == nil {
@@ -231,11 +231,11 @@ func (n *narrator) drops(id model.JobID) {
 		} else if job.Array != nil {
 			which += fmt.Sprintf(" (%d of its elements)", count)
 		}
-		n.sayOf(job, drop.Elements, "job %s ends as EXIT without starting: %s%s", which, drop.Reason, because(drop.Detail))
+		n.addForJob(job, drop.Elements, "job %s ends as EXIT without starting: %s%s", which, drop.Reason, inParens(drop.Detail))
 	}
 }
 
-func because(detail string) string {
+func inParens(detail string) string {
 	if detail == "" {
 		return ""
 	}

@@ -6,8 +6,8 @@ import "xce/fsm/state"
 // share whatever did not change between them.
 const maxCheckpoints = 64
 
-// Player moves through a recording in either direction. It stands at the start
-// (0), just after a session (from 1), or at the end (one past the last session).
+// Player moves through a recording in either direction. Its position is the start (0),
+// just after a session (from 1), or the end (one past the last session).
 type Player struct {
 	recording *Recording
 	sessions  []Session
@@ -31,18 +31,18 @@ func NewPlayer(recording *Recording) *Player {
 // Sessions counts the recording's sessions.
 func (p *Player) Sessions() int { return len(p.sessions) }
 
-// At returns the last place that the player has reached.
+// At returns the last position that the player has reached.
 func (p *Player) At() int { return p.at }
 
-// End returns the place after the recording's last entry.
+// End returns the position after the recording's last entry.
 func (p *Player) End() int { return len(p.sessions) + 1 }
 
-// View returns the state where the player stands. It never changes.
+// View returns the state at the player's position. That state never changes.
 func (p *Player) View() *state.State { return p.view }
 
-// Seek goes to a place, or as near to it as there is.
-func (p *Player) Seek(place int) {
-	p.at = min(max(place, 0), p.End())
+// Seek goes to a position, or to the nearest that exists.
+func (p *Player) Seek(position int) {
+	p.at = min(max(position, 0), p.End())
 	target := p.entriesBy(p.at)
 	if nearest := min(target/p.stride, len(p.checkpoints)-1); target < p.applied || nearest*p.stride > p.applied {
 		p.view, p.applied = p.checkpoints[nearest], nearest*p.stride
@@ -52,7 +52,7 @@ func (p *Player) Seek(place int) {
 	}
 }
 
-// Step goes to the next place, and returns what happened on the way.
+// Step goes to the next position, and returns what happened on the way.
 func (p *Player) Step() (events []Event) {
 	for goal := min(p.at+1, p.End()); p.at < goal; {
 		events = append(events, p.Next()...)
@@ -60,8 +60,8 @@ func (p *Player) Step() (events []Event) {
 	return events
 }
 
-// Next applies one entry, and returns what happened. A job can wait for hours
-// between two sessions, and only there can one ask why.
+// Next applies one entry, and returns what happened. It lets a user stop between
+// two sessions, to ask why a job waited there.
 func (p *Player) Next() (events []Event) {
 	if p.at == p.End() {
 		return nil
@@ -77,7 +77,7 @@ func (p *Player) Next() (events []Event) {
 	return events
 }
 
-// Between reports whether Next has gone beyond the place that At returns.
+// Between reports whether Next has gone beyond the position that At returns.
 func (p *Player) Between() bool { return p.applied > p.entriesBy(p.at) }
 
 // Deciding reports whether the next session was made from this state, or an earlier one.
@@ -85,17 +85,17 @@ func (p *Player) Deciding() bool {
 	return p.at < len(p.sessions) && p.sessions[p.at].Plan.View <= p.view.Index
 }
 
-func (p *Player) entriesBy(place int) int {
-	switch place {
+func (p *Player) entriesBy(position int) int {
+	switch position {
 	case 0:
 		return 0
 	case p.End():
 		return len(p.recording.Entries)
 	}
-	return p.sessions[place-1].Entry + 1
+	return p.sessions[position-1].Entry + 1
 }
 
-// apply goes on until so many entries are applied, and returns what the last one did.
+// apply applies entries until the given number have been, and returns what the last one did.
 func (p *Player) apply(until int) (results []state.Result, changes state.Changes) {
 	p.view = p.view.Fork()
 	for _, entry := range p.recording.Entries[p.applied:until] {

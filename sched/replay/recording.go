@@ -72,11 +72,10 @@ func Open(path string) (*Recording, error) {
 	return recording, nil
 }
 
-// The ways in which a file can be of no use, besides fsm.ErrDamaged and
-// fsm.ErrNewer. Each completes a sentence that begins with its name.
+// These say why a file is unusable, besides fsm.ErrDamaged and fsm.ErrNewer. Each follows the file's name in a message.
 var (
-	errForeign = errors.New(`is not a recording; "xce sim record" makes one`)
-	errNoStart = errors.New("is cut short before the end of its starting state, so there is nothing to replay")
+	errNotRecording = errors.New(`is not a recording; "xce sim record" makes one`)
+	errNoStart      = errors.New("is cut short before the end of its starting state, so there is nothing to replay")
 )
 
 // Read reads what a Writer wrote, or as much of it as there is.
@@ -98,7 +97,7 @@ func Read(r io.Reader) (*Recording, error) {
 	}
 
 	recording := &Recording{Start: start}
-	stream := &watchedReader{source: flate.NewReader(content)}
+	stream := &lastErrorReader{source: flate.NewReader(content)}
 	err = recording.readEntries(stream)
 	switch {
 	case chunks.fault != nil:
@@ -124,7 +123,7 @@ func readMagic(source io.Reader) error {
 	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	case n == 0 || !strings.HasPrefix(magic, string(header[:min(n, len(magic))])):
-		return errForeign
+		return errNotRecording
 	case n < len(header):
 		return errNoStart
 	case header[len(magic)] == 0:
@@ -157,13 +156,13 @@ func (r *Recording) readEntries(stream io.Reader) error {
 	}
 }
 
-// watchedReader remembers how its source ended.
-type watchedReader struct {
+// lastErrorReader keeps the last error that its source returned.
+type lastErrorReader struct {
 	source io.Reader
 	err    error
 }
 
-func (w *watchedReader) Read(p []byte) (int, error) {
+func (w *lastErrorReader) Read(p []byte) (int, error) {
 	var n int
 	n, w.err = w.source.Read(p)
 	return n, w.err

@@ -53,8 +53,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		data []byte
 		want error
 	}{
-		"empty":     {nil, errForeign},
-		"text":      {[]byte("1 0 5 60 4\n"), errForeign},
+		"empty":     {nil, errNotRecording},
+		"text":      {[]byte("1 0 5 60 4\n"), errNotRecording},
 		"newer":     {slices.Concat([]byte(magic), []byte{format + 1}, good[len(magic)+1:]), fsm.ErrNewer},
 		"two":       {slices.Concat(good, good), fsm.ErrDamaged},
 		"backwards": {written(t, whole), fsm.ErrDamaged},
@@ -84,7 +84,7 @@ func FuzzRead(f *testing.F) {
 			if err == nil && !bytes.Equal(plain(t, got), plain(t, read(t, written(t, got)))) {
 				t.Error("it changes when it is written and read again")
 			}
-			known := []error{nil, errForeign, errNoStart, fsm.ErrDamaged, fsm.ErrNewer}
+			known := []error{nil, errNotRecording, errNoStart, fsm.ErrDamaged, fsm.ErrNewer}
 			if !slices.ContainsFunc(known, func(kind error) bool { return errors.Is(err, kind) }) {
 				t.Errorf("it is refused with %q, which does not say what the file is", err)
 			}

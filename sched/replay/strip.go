@@ -13,8 +13,8 @@ import (
 	"xce/fsm/state"
 )
 
-// withheld stands for a text that may name a command, a path or a person.
-const withheld = "(not recorded)"
+// redacted replaces a text that may name a command, a path or a person.
+const redacted = "(not recorded)"
 
 // Stripper takes out what is private to a job's owner. No decision depends on
 // any of it, except on which keys are equal, so those become salted hashes.
@@ -38,14 +38,14 @@ func (s Stripper) Command(command state.Command) error {
 	case *state.SetPolicy:
 		c.Changes = nil
 	case *state.Note:
-		c.Detail = withhold(c.Detail)
+		c.Detail = redact(c.Detail)
 	case *state.Stage:
 		c.Data = nil
 	case *state.Report:
-		edit(&c.Offer, func(offer *model.Offer) { offer.Fault = withhold(offer.Fault) })
+		edit(&c.Offer, func(offer *model.Offer) { offer.Fault = redact(offer.Fault) })
 		for i := range c.Tasks {
 			if task := &c.Tasks[i]; task.Outcome != model.Lost && task.Outcome != model.OverMemory {
-				task.Detail = withhold(task.Detail)
+				task.Detail = redact(task.Detail)
 			}
 		}
 	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
@@ -76,34 +76,34 @@ func (s Stripper) record(record state.Record) state.Record {
 		edit(&job.Relaunch, func(r *model.Relaunch) {
 			r.Failed = slices.Clone(r.Failed)
 			for i := range r.Failed {
-				r.Failed[i].Detail = withhold(r.Failed[i].Detail)
+				r.Failed[i].Detail = redact(r.Failed[i].Detail)
 			}
 		})
 	})
 	edit(&record.Run, func(run *model.Run) {
 		if run.Reason != model.HostLost && run.Reason != model.OutOfMemory {
-			run.Detail = withholdCause(run.Detail)
+			run.Detail = redactCause(run.Detail)
 		}
-		run.WasStuck = withholdCause(run.WasStuck)
+		run.WasStuck = redactCause(run.WasStuck)
 	})
-	edit(&record.Task, func(task *model.Task) { task.Stuck = withhold(task.Stuck) })
+	edit(&record.Task, func(task *model.Task) { task.Stuck = redact(task.Stuck) })
 	edit(&record.Step, func(step *model.Step) {
-		if step.Name, step.Detail = "", withhold(step.Detail); step.Launch != nil {
+		if step.Name, step.Detail = "", redact(step.Detail); step.Launch != nil {
 			step.Launch = &model.Launch{}
 		}
 	})
 	edit(&record.Worker, func(worker *model.Worker) {
-		worker.Fault, worker.Failures = withhold(worker.Fault), slices.Clone(worker.Failures)
+		worker.Fault, worker.Failures = redact(worker.Fault), slices.Clone(worker.Failures)
 		for i := range worker.Failures {
-			worker.Failures[i].Detail = withhold(worker.Failures[i].Detail)
+			worker.Failures[i].Detail = redact(worker.Failures[i].Detail)
 		}
 		for _, cause := range []string{state.CannotLaunch, state.HookFailed} {
 			if strings.HasPrefix(worker.DrainReason, cause) {
-				worker.DrainReason = cause + withheld
+				worker.DrainReason = cause + redacted
 			}
 		}
 	})
-	// A receipt only keeps a repeat from acting. Its answer went to one user.
+	// Replay needs a receipt only to ignore a repeat. The result in it was meant for one user.
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.Result = state.Result{} })
 	return record
 }
@@ -117,23 +117,23 @@ func (s Stripper) spec(spec *model.Spec) {
 	}
 }
 
-func withhold(text string) string {
+func redact(text string) string {
 	if text == "" {
 		return ""
 	}
-	return withheld
+	return redacted
 }
 
-// withholdCause takes the host's own words out of "on HOST: ...".
-func withholdCause(detail string) string {
+// redactCause redacts what follows the host in "on HOST: ...".
+func redactCause(detail string) string {
 	if where, _, found := strings.Cut(detail, ": "); found {
-		return where + ": " + withheld
+		return where + ": " + redacted
 	}
 	return detail
 }
 
-// edit points to a changed copy, since a record shares its parts with the
-// state. It leaves nil alone.
+// edit replaces a pointer with one to a changed copy, since a record shares its
+// parts with the state. It leaves a nil pointer alone.
 func edit[T any](pointer **T, change func(*T)) {
 	if *pointer != nil {
 		copied := **pointer

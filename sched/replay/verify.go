@@ -72,8 +72,7 @@ func (r *Recording) Verify() (same int, err error) {
 	return same, nil
 }
 
-// Versions lists those of xce that the controllers ran. Only they are sure to
-// decide as was recorded.
+// Versions lists the versions of xce that the controllers ran. Another version may decide differently.
 func (r *Recording) Versions() (versions []string) {
 	note := func(node *model.Node) {
 		if node.Role == model.RoleController && node.Version != "" && !slices.Contains(versions, node.Version) {
@@ -107,7 +106,7 @@ func difference(view *state.State, recorded, fresh *state.Schedule) string {
 	return ""
 }
 
-// decisions spells out all of a plan.
+// decisions describes each decision of a plan.
 func decisions(view *state.State, plan *state.Schedule) (lines []string) {
 	for _, list := range []struct {
 		verb string

@@ -8,16 +8,16 @@ import (
 	"xce/fsm/state"
 )
 
-// blindGuess is the run time of a job with no limit, if no job at all ran to its end.
-const blindGuess = time.Minute
+// defaultGuess is the run time of a job with no limit, if no job at all ran to its end.
+const defaultGuess = time.Minute
 
 // history is what a recording shows of how long jobs take, and how they end.
 type history struct {
-	attempts map[model.Ref][]*attempt
-	atLeast  map[model.Ref]time.Duration // for runs that were not seen to their end
-	doomed   map[model.RunID]model.Time  // when a live run's fate was decided
-	evicted  map[model.RunID]bool
-	guessed  map[model.Ref]bool
+	attempts  map[model.Ref][]*attempt
+	atLeast   map[model.Ref]time.Duration // for runs that were not seen to their end
+	decidedAt map[model.RunID]model.Time  // when it was decided that a live run must end
+	evicted   map[model.RunID]bool
+	guessed   map[model.Ref]bool
 
 	// Of the runs that ended by themselves.
 	byJob  map[model.JobID]mean
@@ -28,7 +28,7 @@ type history struct {
 // attempt is a run that ended by itself or, if until is set, was ended from
 // outside at that time.
 type attempt struct {
-	ending
+	runResult
 	until model.Time
 }
 
@@ -44,7 +44,7 @@ func (m mean) with(d time.Duration) mean {
 func newHistory() *history {
 	return &history{
 		attempts: map[model.Ref][]*attempt{}, atLeast: map[model.Ref]time.Duration{},
-		doomed: map[model.RunID]model.Time{}, evicted: map[model.RunID]bool{}, guessed: map[model.Ref]bool{},
+		decidedAt: map[model.RunID]model.Time{}, evicted: map[model.RunID]bool{}, guessed: map[model.Ref]bool{},
 		byJob: map[model.JobID]mean{}, byUser: map[string]mean{},
 	}
 }
@@ -55,27 +55,27 @@ func (h *history) noteEvictions(plan *state.Schedule) {
 	}
 }
 
-// learn is told of every change to a recorded run.
-func (h *history) learn(run *model.Run, now model.Time) {
-	if run.Fate != model.Undecided && h.doomed[run.ID] == 0 {
-		h.doomed[run.ID] = now
+// noteRun is called for every change to a recorded run.
+func (h *history) noteRun(run *model.Run, now model.Time) {
+	if run.Fate != model.Undecided && h.decidedAt[run.ID] == 0 {
+		h.decidedAt[run.ID] = now
 	}
 	if run.Ended == 0 {
 		return
 	}
-	ref, doomed := run.ID.Ref, h.doomed[run.ID]
-	delete(h.doomed, run.ID)
-	a := &attempt{ending: ending{after: run.Elapsed, outcome: model.Exited, code: run.Code, despite: run.Request.Limit}}
+	ref, decidedAt := run.ID.Ref, h.decidedAt[run.ID]
+	delete(h.decidedAt, run.ID)
+	a := &attempt{runResult: runResult{after: run.Elapsed, outcome: model.Exited, code: run.Code, exceededLimit: run.Request.Limit}}
 	switch {
 	case run.Fate == model.Withdraw:
 		return // its host failed it, and it waits again
 	case run.Fate == model.Rerun && h.evicted[run.ID]:
-		h.outlasted(run, now)
+		h.noteUnfinished(run, now)
 		return
 	case run.Fate == model.Rerun, run.Reason == model.Killed:
-		a.until, a.code = doomed, killedCode
+		a.until, a.code = decidedAt, killedCode
 	case run.Reason == model.HostLost:
-		a.until, a.outcome = doomed, model.Lost
+		a.until, a.outcome = decidedAt, model.Lost
 	case run.Reason == model.Timeout:
 		a.outcome = model.TimedOut
 	case run.Reason == model.OutOfMemory:
@@ -89,26 +89,25 @@ func (h *history) learn(run *model.Run, now model.Time) {
 	}
 }
 
-// outlasted notes that a run would have gone on.
-func (h *history) outlasted(run *model.Run, now model.Time) {
+// noteUnfinished records that a run would have taken longer than it was seen to.
+func (h *history) noteUnfinished(run *model.Run, now model.Time) {
 	h.atLeast[run.ID.Ref] = max(h.atLeast[run.ID.Ref], run.RunTime(now))
 }
 
-// ending gives a simulated run the first recorded attempt that is still to
-// come. Further runs repeat the last.
-func (h *history) ending(run *model.Run, now model.Time) *ending {
+// runResult returns, for a simulated run, the first recorded attempt that has not been used. Further runs repeat the last.
+func (h *history) runResult(run *model.Run, now model.Time) *runResult {
 	attempts := h.attempts[run.ID.Ref]
 	for i, a := range attempts {
 		switch {
 		case a.until > now:
-			// Just long enough for what ended it to come first.
-			return &ending{after: run.RunTime(now) + a.until.Sub(now) + 1, outcome: a.outcome, code: a.code}
-		case a.until == 0 && (!a.spent || i == len(attempts)-1 && h.atLeast[run.ID.Ref] <= a.after):
-			return &a.ending
+			// It lasts just past the recorded event that ended it.
+			return &runResult{after: run.RunTime(now) + a.until.Sub(now) + 1, outcome: a.outcome, code: a.code}
+		case a.until == 0 && (!a.used || i == len(attempts)-1 && h.atLeast[run.ID.Ref] <= a.after):
+			return &a.runResult
 		}
 	}
 	h.guessed[run.ID.Ref] = true
 	limit := run.Request.Limit
-	guess := cmp.Or(h.byJob[run.ID.Ref.Job].value, h.byUser[run.Request.User].value, h.all.value, limit, blindGuess)
-	return &ending{after: max(min(guess, cmp.Or(limit, guess)), h.atLeast[run.ID.Ref]), outcome: model.Exited}
+	guess := cmp.Or(h.byJob[run.ID.Ref.Job].value, h.byUser[run.Request.User].value, h.all.value, limit, defaultGuess)
+	return &runResult{after: max(min(guess, cmp.Or(limit, guess)), h.atLeast[run.ID.Ref]), outcome: model.Exited}
 }

@@ -105,7 +105,7 @@ func (o *Outcome) refuse(why error, jobs int) {
 // Figure is one figure of a summary, for people to read.
 type Figure struct{ Name, Value string }
 
-// Figures spells out the waits.
+// Figures formats the waits.
 func (w Waits) Figures() []Figure {
 	figures := []Figure{{"Jobs", fmt.Sprint(w.Jobs)}, {"Mean wait", ""}, {"Longest wait", ""}, {"Mean bounded slowdown", ""}}
 	if w.Jobs > 0 {
@@ -114,7 +114,7 @@ func (w Waits) Figures() []Figure {
 	return figures
 }
 
-// Figures spells out the summary.
+// Figures formats the summary.
 func (s *Summary) Figures() []Figure {
 	return append(s.Waits.Figures(), Figure{"Utilization", fmt.Sprintf("%.1f%%", 100*s.Utilization)}, Figure{"Skipped", fmt.Sprint(s.Skipped)})
 }

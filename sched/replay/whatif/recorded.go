@@ -17,7 +17,7 @@ type Comparison struct {
 	Guessed             int   // jobs whose run time the recording does not show
 	Unfit               error // why the files could not replace some of the recorded policies
 
-	// Strangers are users that only the files name, as real names are to an anonymous recording.
+	// Strangers lists the users that the files name and the recording does not, such as real names with an anonymized one.
 	Strangers []string
 }
 
@@ -26,45 +26,44 @@ type recorded struct {
 	*history
 	recording *replay.Recording
 	files     []policyfile.File
-	events    []event // that have yet to happen
+	events    []event // those that have yet to be delivered
 	lastJob   model.JobID
 	refused   map[model.JobID]bool // in the simulation
 
-	fitted bool // the files have been applied to some policy
-	unfit  error
+	overrode    bool // the files have been applied to some policy
+	overrideErr error
 
-	named []string        // users, by the amended policies
+	named []string        // the users that the overridden policies name
 	known map[string]bool // users of the recorded jobs and policies
 }
 
 type event struct {
-	at     model.Time
-	happen func(*simulation)
+	at      model.Time
+	deliver func(*simulation)
 }
 
-// Rerun decides a recording afresh, with the sections that the files hold in
-// place of those of each policy in it.
+// Rerun simulates a recording's inputs, with the files' sections in place of those of each policy in it.
 func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
 	start := recording.Start.Fork()
 	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
-	commands := []state.Command{&state.SetPolicy{Policy: r.amend(start.Policy), Base: start.PolicyVersion}}
+	commands := []state.Command{&state.SetPolicy{Policy: r.override(start.Policy), Base: start.PolicyVersion}}
 	for node := range start.Nodes() {
 		if node.Role == model.RoleController {
 			commands = append(commands, upgraded(*node))
 		}
 	}
 	start.Apply(start.Index+1, start.Now, commands)
-	original := r.study()
-	if !r.fitted {
-		return nil, r.unfit
+	original := r.playOriginal()
+	if !r.overrode {
+		return nil, r.overrideErr
 	}
 	simulated, err := newSimulation(start, r).run(progress)
 	if err != nil {
 		return nil, err
 	}
-	strangers := slices.DeleteFunc(r.named, func(user string) bool { return r.known[user] })
-	slices.Sort(strangers)
-	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.unfit, Strangers: slices.Compact(strangers)}, nil
+	unknown := slices.DeleteFunc(r.named, func(user string) bool { return r.known[user] })
+	slices.Sort(unknown)
+	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.overrideErr, Strangers: slices.Compact(unknown)}, nil
 }
 
 // upgraded enrolls a node as running this build, so that the simulation has
@@ -74,19 +73,19 @@ func upgraded(node model.Node) *state.Enroll {
 	return &state.Enroll{Node: node}
 }
 
-// amend applies the files to a recorded policy. They may name a queue that it
-// does not have yet, and then it stays as it was.
-func (r *recorded) amend(policy *model.Policy) *model.Policy {
-	amended, err := policyfile.Apply(policy, r.files)
+// override applies the files to a recorded policy. If they do not fit it, as when they name a queue
+// that it does not have yet, it is returned unchanged.
+func (r *recorded) override(policy *model.Policy) *model.Policy {
+	overridden, err := policyfile.Apply(policy, r.files)
 	if err != nil {
-		r.unfit = err
+		r.overrideErr = err
 		return policy
 	}
 	for _, user := range usersOf(policy) {
 		r.known[user] = true
 	}
-	r.fitted, r.named = true, append(r.named, usersOf(amended)...)
-	return amended
+	r.overrode, r.named = true, append(r.named, usersOf(overridden)...)
+	return overridden
 }
 
 // usersOf lists the users whose jobs a policy singles out.
@@ -106,59 +105,58 @@ func usersOf(policy *model.Policy) (users []string) {
 	return users
 }
 
-// study plays the recording as it happened, to measure it and to collect its
+// playOriginal plays the recording as it happened, to measure it and to collect its
 // events and run times.
-func (r *recorded) study() *Outcome {
+func (r *recorded) playOriginal() *Outcome {
 	played := r.recording.Start.Fork()
 	for job := range played.UnfinishedJobs("", 0) {
 		r.known[job.Request.User] = true
 	}
-	w := newWatch(played, func(run *model.Run) { r.learn(run, played.Now) })
+	w := newCollector(played, func(run *model.Run) { r.noteRun(run, played.Now) })
 	for _, entry := range r.recording.Entries {
-		told := r.toldTimes(played, entry.Commands)
+		lastContact := r.lastContactTimes(played, entry.Commands)
 		results, changes := played.Apply(entry.Index, entry.Time, entry.Commands)
 		for i, command := range entry.Commands {
 			if results[i].Refusal != nil {
 				continue
 			}
-			if happen := r.translate(played, command, results[i], told); happen != nil {
-				r.events = append(r.events, event{played.Now, happen})
+			if deliver := r.translate(played, command, results[i], lastContact); deliver != nil {
+				r.events = append(r.events, event{played.Now, deliver})
 			}
 		}
-		w.see(entry.Commands, changes)
+		w.observe(entry.Commands, changes)
 	}
 	for run := range played.LiveRuns() {
-		r.outlasted(run, played.Now)
+		r.noteUnfinished(run, played.Now)
 	}
 	return w.finish("still waiting when the recording ended")
 }
 
-// toldTimes returns, for the workers that an entry finds to be gone with tasks
-// that they never heard of, when they were last told anything.
-func (r *recorded) toldTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
+// lastContactTimes returns when the leader last answered each worker that an entry declares
+// absent or lost, if that worker has tasks that it never received.
+func (r *recorded) lastContactTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
 	for _, command := range commands {
-		verdict, _ := command.(*state.Absent)
+		absent, _ := command.(*state.Absent)
 		if lose, is := command.(*state.Lose); is {
-			verdict = (*state.Absent)(lose)
+			absent = (*state.Absent)(lose)
 		}
-		if verdict == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(verdict.Worker)), func(task *model.Task) bool { return task.Issued > verdict.Told }) {
+		if absent == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(absent.Worker)), func(task *model.Task) bool { return task.Issued > absent.Told }) {
 			continue
 		}
 		if times == nil {
 			times = map[string]model.Time{}
 		}
-		times[verdict.Worker] = r.recording.Start.Now
+		times[absent.Worker] = r.recording.Start.Now
 		entries := r.recording.Entries
-		if later, _ := slices.BinarySearchFunc(entries, verdict.Told+1, func(e replay.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); later > 0 {
-			times[verdict.Worker] = entries[later-1].Time
+		if later, _ := slices.BinarySearchFunc(entries, absent.Told+1, func(e replay.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); later > 0 {
+			times[absent.Worker] = entries[later-1].Time
 		}
 	}
 	return times
 }
 
-// translate returns what a command that was obeyed means for a simulation, or
-// nil if it means nothing.
-func (r *recorded) translate(played *state.State, command state.Command, result state.Result, told map[string]model.Time) func(*simulation) {
+// translate returns the simulation's event for a command that succeeded, or nil if it needs none.
+func (r *recorded) translate(played *state.State, command state.Command, result state.Result, lastContact map[string]model.Time) func(*simulation) {
 	asGiven := func(inner state.Command) state.Command { return inner }
 	if once, is := command.(*state.Once); is {
 		command = once.Command
@@ -192,14 +190,14 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		whole.Effort = 0 // with other jobs running, it would stop somewhere else than where its next part begins
 		command = &whole
 	case *state.SetPolicy:
-		policy := r.amend(c.Policy)
-		return func(s *simulation) { s.intervene(asGiven(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion})) }
+		policy := r.override(c.Policy)
+		return func(s *simulation) { s.applyExternal(asGiven(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion})) }
 	case *state.Report:
-		return func(s *simulation) { s.hear(c) }
+		return func(s *simulation) { s.applyHostReport(c) }
 	case *state.Absent:
-		return func(s *simulation) { s.intervene(s.verdict(c.Worker, told[c.Worker])) }
+		return func(s *simulation) { s.applyExternal(s.absentCommand(c.Worker, lastContact[c.Worker])) }
 	case *state.Lose:
-		return func(s *simulation) { s.intervene((*state.Lose)(s.verdict(c.Worker, told[c.Worker]))) }
+		return func(s *simulation) { s.applyExternal((*state.Lose)(s.absentCommand(c.Worker, lastContact[c.Worker]))) }
 	case *state.Enroll:
 		command = upgraded(c.Node)
 	case *state.Remove:
@@ -207,12 +205,12 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 	case *state.Retire:
 		if node := played.Node(c.Worker); node != nil {
 			return func(s *simulation) {
-				s.intervene(&state.Remove{Name: node.Name, Force: true})
-				s.intervene(upgraded(*node))
+				s.applyExternal(&state.Remove{Name: node.Name, Force: true})
+				s.applyExternal(upgraded(*node))
 			}
 		}
 	}
-	return func(s *simulation) { s.intervene(asGiven(command)) }
+	return func(s *simulation) { s.applyExternal(asGiven(command)) }
 }
 
 // lifts reports whether a command is a release or a resume. In the first format an owner's
@@ -233,7 +231,7 @@ func (r *recorded) submit(s *simulation, command state.Command, spec *model.Spec
 		refusal = result.Err()
 	}
 	if refusal != nil {
-		s.watch.outcome.refuse(refusal, int(was.Count)*int(spec.Array.Size()))
+		s.collector.outcome.refuse(refusal, int(was.Count)*int(spec.Array.Size()))
 		for i := range model.JobID(was.Count) {
 			r.refused[was.Job+i] = true
 		}
@@ -247,37 +245,37 @@ func (r *recorded) next() model.Time {
 	return r.events[0].at
 }
 
-func (r *recorded) happen(s *simulation) {
+func (r *recorded) deliver(s *simulation) {
 	first := r.events[0]
 	r.events = r.events[1:]
-	first.happen(s)
+	first.deliver(s)
 }
 
-// hear takes from a recorded report what it says of the host, and leaves what it says of tasks.
-func (s *simulation) hear(c *state.Report) {
+// applyHostReport applies what a recorded report says of its host, and ignores what it says of tasks.
+func (s *simulation) applyHostReport(c *state.Report) {
 	if host := s.Host(c.Worker); host == nil || !host.Reported || c.Offer != nil || c.Boot != host.Boot || c.Incarnation != host.Incarnation {
 		report := s.reportOf(&model.Worker{Name: c.Worker, Boot: c.Boot, Incarnation: c.Incarnation})
 		report.Offer = c.Offer
-		s.intervene(report)
+		s.applyExternal(report)
 	}
 	// A newer host says in its offer when it cannot launch, and when it can again.
 	if host := s.Host(c.Worker); host != nil && slices.ContainsFunc(c.Tasks, func(status model.Status) bool {
 		return status.Outcome == model.HostFault && (status.ID.Step == model.HookStep || host.Format < model.Format2)
 	}) {
-		s.intervene(&state.Drain{Worker: c.Worker, Reason: "cannot launch"})
+		s.applyExternal(&state.Drain{Worker: c.Worker, Reason: "cannot launch"})
 	}
 }
 
-// verdict finds a worker absent. Unless told is 0, it never heard of the runs placed since then.
-func (s *simulation) verdict(worker string, told model.Time) *state.Absent {
-	verdict := &state.Absent{Worker: worker, Told: s.Index}
+// absentCommand declares a worker absent. Unless lastContact is 0, it never received the runs placed since then.
+func (s *simulation) absentCommand(worker string, lastContact model.Time) *state.Absent {
+	absent := &state.Absent{Worker: worker, Told: s.Index}
 	if host := s.Host(worker); host != nil {
-		verdict.Epoch = host.Epoch
+		absent.Epoch = host.Epoch
 	}
 	for task := range s.TasksOn(worker) {
-		if told != 0 && !task.Started && s.Run(task.ID.Run.Ref).Started >= told {
-			verdict.Told = min(verdict.Told, task.Issued-1)
+		if lastContact != 0 && !task.Started && s.Run(task.ID.Run.Ref).Started >= lastContact {
+			absent.Told = min(absent.Told, task.Issued-1)
 		}
 	}
-	return verdict
+	return absent
 }

@@ -14,14 +14,14 @@ import (
 	"xce/sched"
 )
 
-// workload is all that comes from outside a cluster.
+// workload supplies the events that come from outside a cluster.
 type workload interface {
 	// next returns the time of the next event, or Never.
 	next() model.Time
-	// happen gives that event to the simulation.
-	happen(s *simulation)
-	// ending says how a run that has just started would end if left alone.
-	ending(run *model.Run, now model.Time) *ending
+	// deliver applies that event to the simulation.
+	deliver(s *simulation)
+	// runResult says how a run that has just started would end if left alone.
+	runResult(run *model.Run, now model.Time) *runResult
 }
 
 // Progress is told, now and then, how many jobs have started.
@@ -31,33 +31,33 @@ const progressEvery = 1024 // instants
 
 type simulation struct {
 	*state.State
-	workload workload
-	watch    *watch
-	now      model.Time
+	workload  workload
+	collector *collector
+	now       model.Time
 
-	processes map[model.Ref]*process
-	exits     exits
-	unheard   []*process // they have ended on hosts that are out of contact
+	processes  map[model.Ref]*process
+	exits      exits
+	unreported []*process // those that have ended on hosts that are out of contact
 }
 
 // newSimulation takes over a state, which it changes in place.
 func newSimulation(start *state.State, load workload) *simulation {
 	s := &simulation{State: start, workload: load, now: start.Now, processes: map[model.Ref]*process{}}
-	s.watch = newWatch(start, s.obey)
+	s.collector = newCollector(start, s.onRunChange)
 	return s
 }
 
 // run goes on until nothing more can happen. Jobs that still wait then never start.
 func (s *simulation) run(progress Progress) (*Outcome, error) {
 	for instants := 1; s.now != model.Never; instants++ {
-		if err := s.settle(); err != nil {
+		if err := s.runInstant(); err != nil {
 			return nil, err
 		}
 		if progress != nil && instants%progressEvery == 0 {
-			progress(len(s.watch.outcome.Jobs))
+			progress(len(s.collector.outcome.Jobs))
 		}
 		next := min(s.workload.next(), s.exits.next())
-		if s.watch.waiting > 0 {
+		if s.collector.waiting > 0 {
 			next = min(next, s.NextDue())
 		}
 		s.now = max(s.now, next)
@@ -65,15 +65,14 @@ func (s *simulation) run(progress Progress) (*Outcome, error) {
 	if len(s.exits) > 0 {
 		return nil, fmt.Errorf("the jobs would run beyond the year %d, where xce's clock ends; simulate fewer, or on more slots", model.Never.Wall().Year())
 	}
-	return s.watch.finish("could never start"), nil
+	return s.collector.finish("could never start"), nil
 }
 
-// settle plays out one instant: ends, then what comes from outside, then passes
-// until one decides nothing.
-func (s *simulation) settle() error {
+// runInstant simulates one instant: exits, then the workload's events, then passes until one decides nothing.
+func (s *simulation) runInstant() error {
 	s.reportExits()
 	for s.workload.next() <= s.now {
-		s.workload.happen(s)
+		s.workload.deliver(s)
 	}
 	if s.Now < s.now {
 		s.apply(&state.Tick{})
@@ -93,22 +92,22 @@ func (s *simulation) settle() error {
 func (s *simulation) apply(command state.Command) (state.Result, state.Changes) {
 	commands := []state.Command{command}
 	results, changes := s.Apply(s.Index+1, s.now, commands)
-	s.watch.see(commands, changes)
+	s.collector.observe(commands, changes)
 	return results[0], changes
 }
 
-// intervene applies a command that may concern workers. Those in contact answer at once.
-func (s *simulation) intervene(command state.Command) {
+// applyExternal applies a command from the workload. Workers that it concerns report at once, if they are in contact.
+func (s *simulation) applyExternal(command state.Command) {
 	_, changes := s.apply(command)
 	for _, name := range changes.Workers {
 		if host := s.Host(name); host != nil && host.Reported && host.Doubt != 0 {
 			s.apply(s.reportOf(host.Worker))
 		}
 	}
-	for _, p := range s.unheard {
+	for _, p := range s.unreported {
 		if p.run.Ended == 0 {
-			s.obey(p.run)
+			s.onRunChange(p.run)
 		}
 	}
-	s.unheard = nil
+	s.unreported = nil
 }

@@ -23,28 +23,28 @@ type traced struct {
 	machine  Machine
 	projects map[string]bool // those that the policy names
 	uids     map[string]uint32
-	endings  []ending // by job id, from 1
+	results  []runResult // by job id, from 1
 	launch   model.Launch
 }
 
 // RunTrace simulates a trace on an empty machine.
 func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Progress) (*Outcome, error) {
 	load := &traced{jobs: t.Jobs, machine: machine, projects: projectsOf(policy), uids: map[string]uint32{}}
-	forgetful := *policy
-	forgetful.Settings.MaxFinished = 0 // nothing in a trace refers to a job that has ended
+	noRecords := *policy
+	noRecords.Settings.MaxFinished = 0 // nothing in a trace refers to a job that has ended
 	start := state.New()
-	start.Apply(1, load.next(), append(machine.joins(policy), &state.SetPolicy{Policy: &forgetful}))
+	start.Apply(1, load.next(), append(machine.enrollCommands(policy), &state.SetPolicy{Policy: &noRecords}))
 	s := newSimulation(start, load)
-	maps.Copy(s.watch.outcome.Skipped, t.Skipped)
+	maps.Copy(s.collector.outcome.Skipped, t.Skipped)
 	return s.run(progress)
 }
 
 // memPerSlot is a common size. It decides what a limit counts for a job that has no default.
 const memPerSlot = 4 << 30
 
-// joins adds a controller and the hosts. A trace says nothing of memory or labels,
+// enrollCommands adds a controller and the hosts. A trace says nothing of memory or labels,
 // so they have all that a queue could ask for.
-func (m Machine) joins(policy *model.Policy) []state.Command {
+func (m Machine) enrollCommands(policy *model.Policy) []state.Command {
 	var labels []model.Label
 	mem := int64(memPerSlot)
 	for _, queue := range policy.Queues {
@@ -82,24 +82,24 @@ func (t *traced) next() model.Time {
 	return t.jobs[0].Submit
 }
 
-func (t *traced) happen(s *simulation) {
+func (t *traced) deliver(s *simulation) {
 	job := &t.jobs[0]
 	t.jobs = t.jobs[1:]
 	if job.Width > t.machine.Slots {
-		s.watch.outcome.skip("wider than the machine", 1)
+		s.collector.outcome.skip("wider than the machine", 1)
 		return
 	}
 	request := t.request(job, s.Policy)
 	if request.Check() != nil {
-		s.watch.outcome.skip("wider than a job may be", 1)
+		s.collector.outcome.skip("wider than a job may be", 1)
 		return
 	}
 	result, _ := s.apply(&state.Submit{Spec: model.Spec{Request: request, Launch: &t.launch}})
 	if result.Refusal != nil {
-		s.watch.outcome.refuse(result.Refusal, 1)
+		s.collector.outcome.refuse(result.Refusal, 1)
 		return
 	}
-	t.endings = append(t.endings, ending{after: job.Run, outcome: model.Exited})
+	t.results = append(t.results, runResult{after: job.Run, outcome: model.Exited})
 }
 
 func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
@@ -122,4 +122,6 @@ func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
 	return request
 }
 
-func (t *traced) ending(run *model.Run, _ model.Time) *ending { return &t.endings[run.ID.Ref.Job-1] }
+func (t *traced) runResult(run *model.Run, _ model.Time) *runResult {
+	return &t.results[run.ID.Ref.Job-1]
+}

@@ -11,30 +11,29 @@ import (
 
 const killedCode = 128 + 15 // by SIGTERM
 
-// ending is how long a run takes, without suspensions, and what its tasks then report.
-type ending struct {
+// runResult is how long a run takes, without suspensions, and what its tasks then report.
+type runResult struct {
 	after   time.Duration
 	outcome model.Outcome
 	code    int32
-	// despite is a time limit that the run is known to have outlasted, by the
-	// time that it took to launch or to kill.
-	despite time.Duration
-	spent   bool // a simulated run has come to it
+	// exceededLimit is a time limit that the recorded run passed, only because it took time to launch or to kill.
+	exceededLimit time.Duration
+	used          bool // a simulated run has ended with it
 }
 
 // process is a live run, as its hosts know it.
 type process struct {
 	run     *model.Run
-	natural *ending
-	actual  ending // with its limit and its fate
-	version int    // rises whenever its exit is moved
+	natural *runResult
+	actual  runResult // natural, cut short by its time limit or a kill
+	version int       // rises whenever its exit is moved
 }
 
-// obey is told of every change to a run, and moves its exit to match.
-func (s *simulation) obey(run *model.Run) {
+// onRunChange is called for every change to a run, and moves its exit to match.
+func (s *simulation) onRunChange(run *model.Run) {
 	p := s.processes[run.ID.Ref]
 	if p == nil {
-		p = &process{natural: s.workload.ending(run, s.now)}
+		p = &process{natural: s.workload.runResult(run, s.now)}
 		s.processes[run.ID.Ref] = p
 	}
 	p.run, p.actual, p.version = run, *p.natural, p.version+1
@@ -43,11 +42,11 @@ func (s *simulation) obey(run *model.Run) {
 		delete(s.processes, run.ID.Ref)
 		return
 	case run.Fate != model.Undecided:
-		p.actual = ending{outcome: model.Exited, code: killedCode}
+		p.actual = runResult{outcome: model.Exited, code: killedCode}
 	case run.ClockStopped():
 		return
-	case limit > 0 && p.natural.after > limit && limit != p.natural.despite:
-		p.actual = ending{after: limit, outcome: model.TimedOut, code: killedCode}
+	case limit > 0 && p.natural.after > limit && limit != p.natural.exceededLimit:
+		p.actual = runResult{after: limit, outcome: model.TimedOut, code: killedCode}
 	}
 	heap.Push(&s.exits, exit{s.now.Add(max(0, p.actual.after-run.RunTime(s.now))), p, p.version})
 }
@@ -56,11 +55,11 @@ func (s *simulation) obey(run *model.Run) {
 func (s *simulation) reportExits() {
 	for s.exits.next() <= s.now {
 		p := heap.Pop(&s.exits).(exit).process
-		reports, heard := s.reportsOf(p)
-		if !heard {
-			s.unheard = append(s.unheard, p)
+		reports, reachable := s.reportsOf(p)
+		if !reachable {
+			s.unreported = append(s.unreported, p)
 		} else if p.run.Fate == model.Undecided {
-			p.natural.spent = true
+			p.natural.used = true
 		}
 		for _, report := range reports {
 			s.apply(report)
@@ -69,9 +68,9 @@ func (s *simulation) reportExits() {
 }
 
 // reportsOf ends all of a run's tasks, unless one of their hosts is out of contact.
-func (s *simulation) reportsOf(p *process) (reports []*state.Report, heard bool) {
-	heard = true
-	tell := func(number uint32, status model.Status) {
+func (s *simulation) reportsOf(p *process) (reports []*state.Report, reachable bool) {
+	reachable = true
+	addStatus := func(number uint32, status model.Status) {
 		step := s.Step(p.run.ID.Ref, number)
 		if step == nil {
 			return
@@ -83,7 +82,7 @@ func (s *simulation) reportsOf(p *process) (reports []*state.Report, heard bool)
 			}
 			if len(reports) == 0 || reports[len(reports)-1].Worker != name {
 				host := s.Host(name)
-				heard = heard && host.Reported
+				reachable = reachable && host.Reported
 				report := s.reportOf(host.Worker)
 				report.Sequence += uint64(len(reports)) // a host comes once for each step
 				reports = append(reports, report)
@@ -93,18 +92,18 @@ func (s *simulation) reportsOf(p *process) (reports []*state.Report, heard bool)
 		}
 	}
 	// Hooks take no time of their own here: the length of a recorded run includes theirs.
-	tell(model.HookStep, model.Status{Phase: model.Running})
+	addStatus(model.HookStep, model.Status{Phase: model.Running})
 	for number := range p.run.Steps {
-		tell(number, model.Status{Phase: model.Ended, Outcome: p.actual.outcome, Code: p.actual.code})
+		addStatus(number, model.Status{Phase: model.Ended, Outcome: p.actual.outcome, Code: p.actual.code})
 	}
-	tell(model.HookStep, model.Status{Phase: model.Ended, Outcome: model.Exited})
-	if !heard {
+	addStatus(model.HookStep, model.Status{Phase: model.Ended, Outcome: model.Exited})
+	if !reachable {
 		return nil, false
 	}
 	return reports, true
 }
 
-// reportOf returns a worker's next report, with no news in it.
+// reportOf returns a worker's next report, with no tasks in it.
 func (s *simulation) reportOf(worker *model.Worker) *state.Report {
 	return &state.Report{Worker: worker.Name, Boot: worker.Boot, Incarnation: worker.Incarnation, Sequence: s.sequence(worker.Name), Seen: s.Index}
 }

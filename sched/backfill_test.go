@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestBackfillUnderALimitCountsOnAllJobsThatEndByThePromise(t *testing.T) {
+func TestBackfillUnderALimitCountsOnAllJobsThatEndByTheReservedTime(t *testing.T) {
 	// A log in the first format must be decided as it was.
 	for want, c := range map[string]*cluster{"6@w1": newCluster(t).upgraded(), "nothing": newCluster(t)} {
 		for line := range strings.Lines(`policy scheduler: {policy: easy}

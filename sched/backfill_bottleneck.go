@@ -8,16 +8,16 @@ import (
 	"xce/fsm/state"
 )
 
-// bottleneck is something that jobs queue for. The first job blocked on each
-// gets a reservation, and so does the first of all; otherwise one that waits
-// for a licence would leave the hosts to be nibbled away from a wide one.
+// bottleneck is something that jobs wait for: a licence, a limit or a kind of host. The first job blocked on each
+// gets a backfill reservation, as does the first blocked job of all. With only that last one, small jobs could
+// starve a wide job while the first job waits for a licence.
 type bottleneck struct {
 	cause    state.Cause
 	name     string // of a pool, or of a kind of host
 	instance state.Instance
 }
 
-var anything = bottleneck{}
+var anyBottleneck = bottleneck{}
 
 // maxKinds bounds the reservations of hosts in one pass. Further kinds share the last.
 const maxKinds = 16
@@ -61,7 +61,7 @@ func limitOf(instance state.Instance) bottleneck {
 	return bottleneck{cause: state.OverLimit, instance: instance}
 }
 
-func (p *pass) block(waiter *blocked, obstacle state.Obstacle) {
+func (p *pass) block(waiter *blockedJob, obstacle state.Obstacle) {
 	var key bottleneck
 	switch obstacle.Cause {
 	case state.PoolFull:
@@ -72,8 +72,8 @@ func (p *pass) block(waiter *blocked, obstacle state.Obstacle) {
 		key = p.kindOf(waiter.request)
 	}
 	if p.blocked == nil {
-		p.blocked = map[bottleneck][]*blocked{}
+		p.blocked = map[bottleneck][]*blockedJob{}
 	}
 	p.blocked[key] = append(p.blocked[key], waiter)
-	p.blocked[anything] = append(p.blocked[anything], waiter)
+	p.blocked[anyBottleneck] = append(p.blocked[anyBottleneck], waiter)
 }

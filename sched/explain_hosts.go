@@ -11,16 +11,15 @@ import (
 	"xce/fsm/state"
 )
 
-// group is the hosts that fail a job for one cause.
-type group struct {
+// hostGroup is the hosts that fail a job for one cause.
+type hostGroup struct {
 	count    int
-	host     string         // the one that comes nearest
+	host     string         // the host that comes nearest to fitting
 	obstacle state.Obstacle // on that host
 }
 
-// survey asks every host the question that placement asks, for a request that
-// does not fit, and sums up the answers.
-func survey(at site, request *model.Request) Why {
+// explainNoFit checks every host as placement does, for a request that does not fit, and sums up the results.
+func explainNoFit(at scenario, request *model.Request) Why {
 	policy := at.ledger.Policy
 	claim := at.ledger.Claim(request, at.at)
 	switch obstacle := claim.Admit(); obstacle.Cause {
@@ -37,11 +36,11 @@ func survey(at site, request *model.Request) Why {
 	why := Why{Reason: Resources}
 	var parts []string
 	if usable > 0 {
-		parts = append(parts, fmt.Sprintf("only %s, which is not enough for %s", countHosts(usable, "has room", "have room"), shape(request)))
+		parts = append(parts, fmt.Sprintf("only %s, which is not enough for %s", countHosts(usable, "has room", "have room"), describeShape(request)))
 	}
 	for _, g := range groups {
 		why.Hosts = append(why.Hosts, HostCount{g.cause(policy), g.count})
-		parts = append(parts, g.words(policy))
+		parts = append(parts, g.describe(policy))
 	}
 	for _, name := range request.On {
 		if at.ledger.Host(name) == nil && len(parts) < 10 {
@@ -63,31 +62,31 @@ func survey(at site, request *model.Request) Why {
 	return why
 }
 
-// groupHosts returns the failing hosts by cause, the most passing cause first,
+// groupHosts returns the failing hosts by cause, the most temporary cause first,
 // and how many hosts have room for a part of the job.
-func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request) (groups []group, usable int) {
+func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request) (groups []hostGroup, usable int) {
 	for host := range ledger.Hosts() {
 		obstacle := claim.Check(host, leastTasks(request))
 		if obstacle.Cause == state.Clear {
 			usable++
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g group) bool {
+		i := slices.IndexFunc(groups, func(g hostGroup) bool {
 			return g.obstacle.Cause == obstacle.Cause && g.obstacle.Name == obstacle.Name && g.obstacle.Instance.Limit == obstacle.Instance.Limit
 		})
 		if i < 0 {
-			i, groups = len(groups), append(groups, group{host: host.Name, obstacle: obstacle})
+			i, groups = len(groups), append(groups, hostGroup{host: host.Name, obstacle: obstacle})
 		}
 		g := &groups[i]
 		if g.count++; obstacle.Capacity-obstacle.Used > g.obstacle.Capacity-g.obstacle.Used {
 			g.host, g.obstacle = host.Name, obstacle
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(b.obstacle.Cause, a.obstacle.Cause) })
+	slices.SortStableFunc(groups, func(a, b hostGroup) int { return cmp.Compare(b.obstacle.Cause, a.obstacle.Cause) })
 	return groups, usable
 }
 
-func (g *group) cause(policy *model.Policy) string {
+func (g *hostGroup) cause(policy *model.Policy) string {
 	switch name := g.obstacle.Name; g.obstacle.Cause {
 	case state.NotListed:
 		return "not named by --on"
@@ -120,10 +119,10 @@ func (g *group) cause(policy *model.Policy) string {
 	}
 }
 
-func (g *group) words(policy *model.Policy) string {
+func (g *hostGroup) describe(policy *model.Policy) string {
 	o := g.obstacle
 	amount := func(n int64) string { return units.Quantity(o.Name, n) }
-	words := countHosts(g.count, "is ", "are ") + g.cause(policy)
+	text := countHosts(g.count, "is ", "are ") + g.cause(policy)
 	switch o.Cause {
 	case state.TooSmall:
 		if o.Capacity == 0 {
@@ -133,19 +132,19 @@ func (g *group) words(policy *model.Policy) string {
 			}
 			return countHosts(g.count, "has no ", "have no ") + o.Name + model.Suggest(o.Name, pooled)
 		}
-		return fmt.Sprintf("%s (the job needs %s; the most that any has is %s, on %s)", words, amount(o.Need), amount(o.Capacity), g.host)
+		return fmt.Sprintf("%s (the job needs %s; the most that any has is %s, on %s)", text, amount(o.Need), amount(o.Capacity), g.host)
 	case state.HostFull:
-		return fmt.Sprintf("%s (the job needs %s; at best %s of %s are in use, on %s)", words, amount(o.Need), amount(min(o.Used, o.Capacity)), amount(o.Capacity), g.host)
+		return fmt.Sprintf("%s (the job needs %s; at best %s of %s are in use, on %s)", text, amount(o.Need), amount(min(o.Used, o.Capacity)), amount(o.Capacity), g.host)
 	case state.Reserved:
 		r := reservationNamed(policy, o.Name)
-		return fmt.Sprintf("%s, from %s to %s, which the job could run into", words, clock(r.Start), clock(r.End))
+		return fmt.Sprintf("%s, from %s to %s, which the job could run into", text, formatTime(r.Start), formatTime(r.End))
 	case state.NotOK, state.FailedJob, state.FailsUser:
 		if g.count == 1 {
-			return fmt.Sprintf("%s (%s)", words, g.host)
+			return fmt.Sprintf("%s (%s)", text, g.host)
 		}
-		return fmt.Sprintf("%s (such as %s)", words, g.host)
+		return fmt.Sprintf("%s (such as %s)", text, g.host)
 	}
-	return words
+	return text
 }
 
 func reservationNamed(policy *model.Policy, name string) *model.Reservation {
@@ -185,7 +184,7 @@ func overLimit(policy *model.Policy, request *model.Request, o state.Obstacle) s
 	return fmt.Sprintf("limit %s: %s %s of %s; %s", limit.Name, who, amount(o.Used), capacity, need)
 }
 
-func shape(request *model.Request) string {
+func describeShape(request *model.Request) string {
 	if gpus := request.GPUs.Total; gpus > 0 {
 		return fmt.Sprintf("%d GPUs on %d hosts", gpus, request.Hosts)
 	}

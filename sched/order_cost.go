@@ -8,19 +8,17 @@ import (
 	"xce/fsm/state"
 )
 
-// The default policy, among jobs of equal priority: projects go by their use
-// of the cluster, for their weight. Within a project the user goes first whose
-// use, plus the size of the job that they offer, is least. A user offers their
-// jobs in order of age, except that a big one counts as younger, by up to
-// longWait. And once an hour, each user's oldest job goes ahead of everything
-// if it is overdue, so that nothing starves.
+// The default policy orders jobs of equal priority as follows. Projects go by their use of the cluster, divided by
+// their weight. Within a project, the user goes first whose use plus the size of their next job is least. A user's
+// jobs go oldest first, but a big job counts as up to longWait younger. Once an hour each user's oldest job
+// goes ahead of all others if it is overdue, so that nothing starves.
 const (
 	// Use is the share held now for holdFor, plus the average share for averageFor.
 	holdFor    = 10 * time.Minute
 	averageFor = 4 * time.Hour
 
 	smallJob  = 3600 // slot-seconds; below this, all sizes are alike
-	sizeDelay = 1000 // seconds of age that a job gives up for each that it would take of the whole cluster
+	sizeDelay = 1000 // a job counts as this many seconds younger for each second that it would take of the whole cluster
 
 	longWait     = 60 * time.Hour
 	overdueEvery = time.Hour
@@ -30,8 +28,8 @@ const (
 	maxCost       = 1 << 61
 )
 
-// use returns the cost of what an account holds and has lately held, for its weight.
-func (p *pass) use(account state.Account, history *state.History, holding int64) int64 {
+// usageCost returns the cost of what an account holds and has lately held, for its weight.
+func (p *pass) usageCost(account state.Account, history *state.History, holding int64) int64 {
 	weight := p.view.Policy.Shares.Projects.Get(account.Project)
 	if account.User != "" {
 		weight = p.view.Policy.Shares.Users.Get(account.User)
@@ -58,8 +56,8 @@ func (p *pass) size(request *model.Request, history *state.History) int64 {
 	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
 }
 
-// age returns when a job of some size counts as having been submitted.
-func age(submitted model.Time, size int64) model.Time {
+// effectiveSubmitTime returns when a job of some size counts as having been submitted.
+func effectiveSubmitTime(submitted model.Time, size int64) model.Time {
 	if size == 0 {
 		return submitted
 	}
@@ -73,7 +71,7 @@ func (p *pass) overdue(class *state.Class) bool {
 	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {
 		return false
 	}
-	return p.possible(request)
+	return p.fitsIdleCluster(request)
 }
 
 func seconds(d time.Duration) int64 { return int64(d / time.Second) }

@@ -1,0 +1,102 @@
+package sched
+
+import (
+	"slices"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// blockedJob is a job for which there was no room at its turn.
+type blockedJob struct {
+	request      *model.Request
+	ref          model.Ref
+	tried        bool
+	backfillPlan *backfillPlan // its reservation, once tried; nil if no job's end would let it start
+}
+
+// attempt finds room for a job now, without delaying a job that has a backfill reservation.
+// If only such a reservation is in its way, it also returns the job that has it.
+func (p *pass) attempt(request *model.Request) (placement, *blockedJob) {
+	found := p.fit(request, p.nowIn(p.ledger))
+	if !found.ok() || p.blocked == nil {
+		return found, nil
+	}
+	return p.backfill(request, found)
+}
+
+// backfill places a job that fits now so that it delays no job that has a
+// reservation. If it cannot, it also returns the first that is in its way.
+func (p *pass) backfill(request *model.Request, found placement) (placement, *blockedJob) {
+	scenarios := []scenario{p.nowIn(p.ledger)}
+	for _, ahead := range p.reservedBefore(request, found.Allocation) {
+		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS {
+			return placement{obstacle: state.Obstacle{Cause: state.HostFull}}, ahead
+		}
+		if ahead.backfillPlan.overlaps(request.EndFrom(p.view.Now)) {
+			scenarios = append(scenarios, p.nowIn(ahead.backfillPlan.ledger))
+			found = p.fit(request, scenarios...)
+			for _, backfill := range p.backfillPlans {
+				if found.hitLimit() && slices.Contains(scenarios, p.nowIn(backfill.ledger)) && p.releaseEnded(backfill, scopeLimits) {
+					found = p.fit(request, scenarios...)
+				}
+			}
+			if !found.ok() {
+				return found, ahead
+			}
+		}
+	}
+	return found, nil
+}
+
+// reservedBefore returns the blocked jobs that a job with the given allocation must not
+// delay. A reservation is worked out only when some job could be in its way.
+func (p *pass) reservedBefore(request *model.Request, held model.Allocation) []*blockedJob {
+	if p.blocked == nil {
+		return nil
+	}
+	var reserved []*blockedJob
+	consider := func(key bottleneck) {
+		if first := p.firstAt(key); first != nil && !slices.Contains(reserved, first) {
+			reserved = append(reserved, first)
+		}
+	}
+	consider(preemption)
+	consider(anyBottleneck)
+	for _, kind := range p.kinds {
+		consider(kind)
+	}
+	for _, amount := range held.Pooled {
+		consider(bottleneck{cause: state.PoolFull, name: amount.Name})
+	}
+	for instance := range p.ledger.Counted(request, held) {
+		consider(limitOf(instance))
+	}
+	return reserved
+}
+
+// anyReservation reports whether some blocked job can be given a reservation. It avoids working one out where it can.
+func (p *pass) anyReservation() bool {
+	waiters := p.blocked[anyBottleneck]
+	if len(waiters) > 0 && len(p.view.Policy.Reservations) == 0 && p.fitsIdleCluster(waiters[len(waiters)-1].request) {
+		return true
+	}
+	return p.firstAt(anyBottleneck) != nil
+}
+
+// firstAt returns the first job at a bottleneck that can be given a reservation, or nil.
+func (p *pass) firstAt(key bottleneck) *blockedJob {
+	for waiters := p.blocked[key]; len(waiters) > 0; waiters = p.blocked[key] {
+		first := waiters[0]
+		if !first.tried {
+			if first.tried, first.backfillPlan = true, p.reserve(first.request); first.backfillPlan != nil {
+				p.backfillPlans = append(p.backfillPlans, first.backfillPlan)
+			}
+		}
+		if first.backfillPlan != nil {
+			return first
+		}
+		p.blocked[key] = waiters[1:]
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package sched
+
+import (
+	"math"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// reservationSearch looks for the earliest time at which a blocked job fits, and builds its backfillPlan.
+type reservationSearch struct {
+	*backfillPlan
+	pass         *pass
+	claim        state.Claim
+	shortfalls   map[string]*shortfall
+	freed        []string // hosts that have gained room for the job; taking these first leaves idle ones to others
+	missingTasks int64    // placement is not tried again until the freed hosts have room for this many tasks
+}
+
+// shortfall is how much more of one resource must be freed before a host has room for a part of the job.
+type shortfall struct {
+	resource string
+	size     int64
+	stale    bool // some runs that have ended on the host are still in the ledger
+}
+
+// reserve makes a backfill reservation: it ends running jobs, in the order of their time limits, until a request fits.
+// It counts on hosts that are only reconciling, or every failover would void the reservation.
+func (p *pass) reserve(request *model.Request) *backfillPlan {
+	if !p.fitsIdleCluster(request) {
+		return nil
+	}
+	s := reservationSearch{pass: p, shortfalls: map[string]*shortfall{}}
+	s.backfillPlan = &backfillPlan{ledger: p.ledger.Branch().Reconciled(), at: p.view.Now, released: map[model.Ref]bool{}, request: request}
+	s.claim = s.ledger.Claim(request, p.view.Now)
+	// Jobs that are due at the same time all count as ended by then. For one host, the first that is freed will do.
+	oneHost := request.Hosts == 1 || request.Tasks == 1
+	for h := range p.holdingsByEnd(s.canSkip) {
+		if s.missingTasks <= 0 && (h.until > s.at || h.until == model.Never || oneHost && len(s.freed) > 0) && s.tryPlace() {
+			return s.backfillPlan
+		}
+		s.end(h)
+	}
+	if s.tryPlace() {
+		return s.backfillPlan
+	}
+	if s.freed = nil; s.tryPlace() { // on fewer hosts, it may count for less in a limit
+		return s.backfillPlan
+	}
+	return nil
+}
+
+func (s *reservationSearch) end(h holding) {
+	if s.at = max(s.at, h.until); h.until == model.Never && h.run != nil {
+		s.last = h.run
+	}
+	if !s.released[h.ref] { // or it went with another that ends at the same time
+		if h.run != nil && s.deferRelease(state.EndingOf(h.run)) {
+			return
+		}
+		s.release(h)
+	}
+	for i := range h.held.Shares {
+		name := h.held.Shares[i].Host
+		if lack := s.shortfalls[name]; lack != nil && lack.stale {
+			s.releaseHost(name)
+		}
+		if s.measure(name).size == 0 {
+			if room := roomOn(s.pass.nowIn(s.ledger), s.request, name); room > 0 {
+				s.freed, s.missingTasks = append(s.freed, name), s.missingTasks-room
+			} else {
+				s.missingTasks = 0 // a limit is in the way, which a job elsewhere may lift
+			}
+		}
+	}
+}
+
+// canSkip reports whether the search can pass over a run without fetching it.
+func (s *reservationSearch) canSkip(ref model.Ref, ending state.Ending) bool {
+	return s.missingTasks > 0 && !s.released[ref] && s.deferRelease(ending)
+}
+
+// deferRelease reports whether a run can stay in the ledger, because its host would lack room even without it.
+func (s *reservationSearch) deferRelease(ending state.Ending) bool {
+	if ending.Host == "" || s.scope != scopeHosts && s.ledger.Compete(s.request, ending.Run.Request) {
+		return false
+	}
+	lack := s.shortfalls[ending.Host]
+	if lack == nil {
+		lack = s.measure(ending.Host)
+	}
+	var freed int64
+	switch lack.resource {
+	case "":
+	case model.Slots:
+		freed = ending.Slots
+	case model.Mem:
+		freed = ending.Mem
+	default:
+		freed = ending.Run.Held().Shares[0].Amounts.Get(lack.resource)
+	}
+	if freed >= lack.size {
+		return false
+	}
+	lack.size, lack.stale = lack.size-freed, true
+	return true
+}
+
+func (s *reservationSearch) measure(name string) *shortfall {
+	lack := s.shortfalls[name]
+	if lack == nil {
+		lack = &shortfall{}
+		s.shortfalls[name] = lack
+	}
+	switch obstacle := s.claim.Check(s.ledger.Host(name), leastTasks(s.request)); obstacle.Cause {
+	case state.Clear, state.OverLimit:
+		*lack = shortfall{}
+	case state.HostFull:
+		*lack = shortfall{resource: obstacle.Name, size: obstacle.Used + obstacle.Need - obstacle.Capacity}
+	default:
+		*lack = shortfall{size: math.MaxInt64}
+	}
+	return lack
+}
+
+// releaseHost releases the runs that have ended on a host.
+func (s *reservationSearch) releaseHost(name string) {
+	for run := range s.pass.view.RunsOn(name) {
+		if s.hasEnded(run) && !s.released[run.ID.Ref] && !s.pass.inPlan(run) {
+			s.release(holdingOf(run))
+		}
+	}
+}
+
+// tryPlace tries to place the request, and charges it to the plan if it fits.
+func (s *reservationSearch) tryPlace() bool {
+	p := s.pass
+	// It keeps off hosts that are reserved for others now, or will be by then.
+	scenarios := []scenario{p.nowIn(s.ledger)}
+	if s.at != model.Never && len(p.view.Policy.Reservations) > 0 {
+		scenarios = append(scenarios, scenario{s.ledger, s.at})
+	}
+	found := fitPreferring(s.freed, s.request, scenarios...)
+	if found.hitLimit() && p.releaseEnded(s.backfillPlan, scopeLimits) {
+		found = fitPreferring(s.freed, s.request, scenarios...)
+	}
+	if found.hitLimit() && len(s.freed) > 0 && s.request.Hosts != 1 && s.request.Varies() && p.view.Format() >= model.Format2 {
+		found = fit(s.request, scenarios...) // on other hosts, it may count for less in a limit
+	}
+	if s.missingTasks = found.missingTasks; !found.ok() {
+		return false
+	}
+	for _, share := range found.Shares {
+		s.releaseHost(share.Host)
+	}
+	for _, h := range p.planned {
+		if h.until <= s.at && h.until != model.Never && !s.released[h.ref] {
+			s.release(*h)
+		}
+	}
+	if p.view.Format() >= model.Format2 {
+		s.scope = scopeHosts // others that end at the same time may still be in its ledger
+	}
+	s.reserved = found.Allocation
+	s.ledger.Charge(s.request, found.Allocation, +1)
+	return true
+}

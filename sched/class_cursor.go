@@ -1,0 +1,54 @@
+package sched
+
+import (
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// classCursor iterates over the elements of one class that are ready to start: by job, and then by element.
+type classCursor struct {
+	class         *state.Class
+	queuePriority int32
+	size          int64
+	overdue       bool // applies only to its first element
+
+	id       model.JobID
+	since    model.Time
+	job      *model.Job // nil until open is called
+	ready    model.Elements
+	elem     int32
+	headroom int32
+}
+
+func newClassCursor(class *state.Class, queuePriority int32, size int64) classCursor {
+	return classCursor{class: class, queuePriority: queuePriority, size: size, id: class.Head, since: class.Since}
+}
+
+func (c *classCursor) ref() model.Ref { return model.Ref{Job: c.id, Elem: c.elem} }
+
+// open looks up the first job. That is deferred because most cursors never get a turn.
+func (c *classCursor) open(view *state.State) {
+	if c.job == nil {
+		c.moveTo(view.Job(c.id))
+	}
+}
+
+func (c *classCursor) moveTo(job *model.Job) {
+	c.id, c.since, c.job = job.ID, job.Submitted, job
+	c.ready, c.headroom = job.Ready(), job.Headroom()
+	c.elem = c.ready[0].From
+}
+
+// advance goes on to the next element, and reports whether there is one.
+func (c *classCursor) advance(view *state.State) bool {
+	c.overdue = false
+	if next, more := c.ready.Next(c.elem + 1); more && c.headroom > 1 {
+		c.elem, c.headroom = next, c.headroom-1
+		return true
+	}
+	job := view.NextInClass(*c.class, c.id)
+	if job != nil {
+		c.moveTo(job)
+	}
+	return job != nil
+}

@@ -1,0 +1,74 @@
+package sched
+
+import (
+	"container/heap"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// orderNode is a node of a jobOrder. A leaf is a class of jobs, and an inner node is an account: a project or a user.
+type orderNode struct {
+	sortKey sortKey
+	cursor  *classCursor
+	group   *groupCursor  // if set, it supplies the next class once this one has had its turn
+	groups  []*state.Lane // a user's groups, until they are expanded into children
+	// This is nil for a leaf, and for a user who has not been evaluated. Such a user's key is the best that it could be.
+	*accountNode
+}
+
+// accountNode is the part of an orderNode that only an account has.
+type accountNode struct {
+	children  nodeHeap
+	account   state.Account
+	history   state.History
+	usageCost int64 // see order_cost.go
+}
+
+// sortKey orders nodes, field by field. An account has the key of its first child, with a cost of its own.
+type sortKey struct {
+	queuePriority int32
+	rank          int32
+	overdue       bool
+	ownPriority   int32 // counts only among one user's classes
+	cost          int64 // see order_cost.go; 0 under the other policies
+	job           model.JobID
+}
+
+func (a *sortKey) before(b *sortKey) bool {
+	switch {
+	case a.queuePriority != b.queuePriority:
+		return a.queuePriority > b.queuePriority
+	case a.rank != b.rank:
+		return a.rank > b.rank
+	case a.overdue != b.overdue:
+		return a.overdue
+	case a.ownPriority != b.ownPriority:
+		return a.ownPriority > b.ownPriority
+	case a.cost != b.cost && !a.overdue:
+		return a.cost < b.cost
+	}
+	return a.job < b.job
+}
+
+type nodeHeap []*orderNode
+
+// fixFirst restores the heap's order after the first node has changed, or removes that node if it does not stay.
+func (h *nodeHeap) fixFirst(stays bool) {
+	if stays {
+		heap.Fix(h, 0)
+	} else {
+		heap.Pop(h)
+	}
+}
+
+func (h nodeHeap) Len() int           { return len(h) }
+func (h nodeHeap) Less(i, j int) bool { return h[i].sortKey.before(&h[j].sortKey) }
+func (h nodeHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *nodeHeap) Push(c any)        { *h = append(*h, c.(*orderNode)) }
+
+func (h *nodeHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

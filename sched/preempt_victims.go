@@ -1,0 +1,128 @@
+package sched
+
+import (
+	"iter"
+	"slices"
+	"sort"
+
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// releaseVictim frees on a ledger what preempting a run would or, with a sign of -1,
+// takes it back. A requeued run frees all that it holds, a suspended one only its slots.
+func releaseVictim(ledger *state.Ledger, victim *model.Run, sign int64) {
+	ledger.Charge(victim.Request, victim.Held(), -sign)
+	if !victim.Request.Rerunnable {
+		ledger.Charge(victim.Request, victim.Held().Without(model.Slots), sign)
+	}
+}
+
+// chooseVictims returns as few runs as it can find whose preemption lets a
+// request fit in all the backfill plans, and where it then fits.
+func (p *pass) chooseVictims(request *model.Request, backfills []*backfillPlan) ([]*model.Run, placement) {
+	victims, found := p.takeVictims(request, backfills, p.candidateOrder(request, true))
+	if len(victims) > 1 && request.Hosts == 0 && request.Tasks > 1 {
+		// Tasks that may go anywhere can do better with a few big victims than with one from each host.
+		if fewer, there := p.takeVictims(request, backfills, p.candidateOrder(request, false)); there.ok() && len(fewer) < len(victims) {
+			return fewer, there
+		}
+	}
+	return victims, found
+}
+
+// takeVictims takes victims until a request fits, and then drops those that it does not need.
+func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, candidateOrder iter.Seq[*model.Run]) ([]*model.Run, placement) {
+	scenarios := make([]scenario, len(backfills))
+	for i, backfill := range backfills {
+		scenarios[i] = p.nowIn(backfill.ledger.Branch())
+	}
+	move := func(victim *model.Run, sign int64) {
+		for i, backfill := range backfills {
+			if !backfill.released[victim.ID.Ref] {
+				releaseVictim(scenarios[i].ledger, victim, sign)
+			}
+		}
+	}
+	found := fit(request, scenarios...)
+	if found.ok() {
+		return nil, found
+	}
+	room := newRoomCount(request, scenarios, found.missingTasks)
+	var victims []*model.Run
+	for victim := range candidateOrder {
+		victims = append(victims, victim)
+		if move(victim, +1); room.enough(victim) {
+			if found = fit(request, scenarios...); found.ok() {
+				break
+			}
+		}
+	}
+	if !found.ok() {
+		return nil, found
+	}
+	// The last victim made the request fit, but may have made earlier ones unnecessary.
+	for i := len(victims) - 2; i >= 0; i-- {
+		if move(victims[i], -1); room.enough(victims[i]) {
+			if spared := fit(request, scenarios...); spared.ok() {
+				victims, found = slices.Delete(victims, i, i+1), spared
+				continue
+			}
+		}
+		move(victims[i], +1)
+		room.enough(victims[i])
+	}
+	return victims, found
+}
+
+// roomCount counts, host by host, the tasks of a request that there is room for, ignoring
+// limits. While the total is too small, a search of all hosts cannot succeed.
+type roomCount struct {
+	request   *model.Request
+	scenarios []scenario
+	claims    []state.Claim
+	on        map[string]int64
+	total     int64
+}
+
+// newRoomCount begins the count, after a search that found no room for missingTasks tasks.
+func newRoomCount(request *model.Request, scenarios []scenario, missingTasks int64) *roomCount {
+	r := &roomCount{request: request, scenarios: scenarios, on: map[string]int64{}}
+	for _, scenario := range scenarios {
+		r.claims = append(r.claims, scenario.ledger.Claim(request, scenario.at))
+	}
+	if missingTasks < int64(request.Tasks) || request.Hosts > 1 {
+		for host := range candidateHosts(scenarios[0].ledger, request, leastTasks(request), nil) {
+			r.count(host)
+		}
+	}
+	return r
+}
+
+// enough recounts the hosts of a run that was released or restored, and reports whether all tasks have room.
+func (r *roomCount) enough(run *model.Run) bool {
+	for _, share := range run.Held().Shares {
+		r.count(r.scenarios[0].ledger.Host(share.Host))
+	}
+	return r.total >= int64(r.request.Tasks)
+}
+
+func (r *roomCount) count(host *state.Host) {
+	_, asked := r.request.TasksOnHost()
+	most := min(int64(asked), max(host.Free(model.Slots), 0)/r.request.PerTask.Get(model.Slots))
+	tasks := int64(sort.Search(int(most), func(n int) bool { return !r.holds(host.Name, int32(n+1)) }))
+	if tasks < int64(leastTasks(r.request)) {
+		tasks = 0
+	}
+	r.total += tasks - r.on[host.Name]
+	r.on[host.Name] = tasks
+}
+
+func (r *roomCount) holds(name string, tasks int32) bool {
+	for i, scenario := range r.scenarios {
+		if cause := r.claims[i].Check(scenario.ledger.Host(name), tasks).Cause; cause != state.Clear && cause != state.OverLimit {
+			return false
+		}
+	}
+	return true
+}
