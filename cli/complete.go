@@ -12,31 +12,32 @@ import (
 	"github.com/spf13/pflag"
 
 	"xce/agent/api"
+	"xce/cli/base"
 	"xce/cli/render"
 )
 
-const completedJobs = 500 // the newest
+const maxCompletedJobs = 500 // the newest
 
-// completionPatience is short, since somebody is waiting at a prompt. Tests lengthen it.
-var completionPatience = time.Second / 2
+// completionTimeout is short, since somebody is waiting at a prompt. Tests lengthen it.
+var completionTimeout = time.Second / 2
 
 // candidates lists the words that could stand somewhere. It has none if the cluster does not answer.
 type candidates func(context.Context) []cobra.Completion
 
-// teachCompletion tells a command, and those beneath it, which of their arguments
+// addCompletion tells a command, and those beneath it, which of their arguments
 // and flags name things in the cluster. The rest complete as file names.
-func (a *app) teachCompletion(cmd *cobra.Command) {
-	workers := listed(a, api.WorkerList, func(w api.Worker) string { return w.Name })
-	queues := listed(a, api.QueueList, func(q api.Queue) string { return q.Name })
+func addCompletion(a *base.App, cmd *cobra.Command) {
+	workers := namesFrom(a, api.WorkerList, func(w api.Worker) string { return w.Name })
+	queues := namesFrom(a, api.QueueList, func(q api.Queue) string { return q.Name })
 	named := map[string]candidates{
 		"worker": workers, "cluster": workers, "queue": queues,
-		"limit": listed(a, api.LimitList, func(l api.Limit) string { return l.Name }),
+		"limit": namesFrom(a, api.LimitList, func(l api.Limit) string { return l.Name }),
 	}
-	flags := map[string]candidates{"queue": queues, "on": workers, "avoid": workers, "host": workers, "job": a.jobCandidates(false)}
+	flags := map[string]candidates{"queue": queues, "on": workers, "avoid": workers, "host": workers, "job": jobCandidates(a, false)}
 
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if list := flags[flag.Name]; list != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, offer(list, 0, -1)) // the flag exists, and comes once
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeWith(list, 0, -1)) // the flag exists, and comes once
 		}
 	})
 	// The usage line says what each argument is. The root has none.
@@ -48,22 +49,22 @@ func (a *app) teachCompletion(cmd *cobra.Command) {
 		switch kind, group := strings.Trim(word, "[]."), cmd.Parent().Name(); {
 		case kind == "ID" && group == "job":
 			ended := slices.Contains([]string{"show", "logs", "list", "requeue"}, cmd.Name())
-			cmd.ValidArgsFunction = offer(a.jobCandidates(ended), i, last)
+			cmd.ValidArgsFunction = completeWith(jobCandidates(a, ended), i, last)
 		case word == "NAME" && named[group] != nil:
-			cmd.ValidArgsFunction = offer(named[group], i, last)
+			cmd.ValidArgsFunction = completeWith(named[group], i, last)
 		}
 	}
 	for _, child := range cmd.Commands() {
-		a.teachCompletion(child)
+		addCompletion(a, child)
 	}
 }
 
-// offer completes the arguments from first to last, or to any number if that is
+// completeWith completes the arguments from first to last, or to any number if that is
 // negative. In a list with commas it completes the last item.
-func offer(list candidates, first, last int) cobra.CompletionFunc {
+func completeWith(list candidates, first, last int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
 		if len(args) >= first && (last < 0 || len(args) <= last) {
-			ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+			ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 			defer cancel()
 			before := typed[:strings.LastIndexByte(typed, ',')+1]
 			for _, word := range list(ctx) {
@@ -76,9 +77,9 @@ func offer(list candidates, first, last int) cobra.CompletionFunc {
 	}
 }
 
-func listed[T any](a *app, endpoint api.Endpoint[api.None, []T], name func(T) string) candidates {
+func namesFrom[T any](a *base.App, endpoint api.Endpoint[api.None, []T], name func(T) string) candidates {
 	return func(ctx context.Context) (words []cobra.Completion) {
-		items, _ := call(ctx, a, endpoint, api.None{})
+		items, _ := base.Call(ctx, a, endpoint, api.None{})
 		for _, item := range items {
 			words = append(words, name(item))
 		}
@@ -87,23 +88,23 @@ func listed[T any](a *app, endpoint api.Endpoint[api.None, []T], name func(T) st
 }
 
 // jobCandidates lists the caller's jobs, or for root everyone's.
-func (a *app) jobCandidates(ended bool) candidates {
+func jobCandidates(a *base.App, ended bool) candidates {
 	return func(ctx context.Context) (words []cobra.Completion) {
-		request := api.ListRequest{All: ended, Newest: true, Limit: completedJobs}
+		request := api.ListRequest{All: ended, Newest: true, Limit: maxCompletedJobs}
 		if os.Getuid() != 0 {
 			request.User = cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
 		}
-		page, _ := call(ctx, a, api.JobList, request)
+		page, _ := base.Call(ctx, a, api.JobList, request)
 		for _, job := range page.Jobs {
 			id, _, _ := strings.Cut(job.ID, "_") // the whole array
-			words = append(words, cobra.CompletionWithDesc(id, string(job.State)+" "+inert(job.Name)))
+			words = append(words, cobra.CompletionWithDesc(id, string(job.State)+" "+shellSafe(job.Name)))
 		}
 		return words
 	}
 }
 
-// inert keeps of a job's name what no shell's completion script can take for more than text.
-func inert(name string) string {
+// shellSafe keeps of a job's name what no shell's completion script can take for more than text.
+func shellSafe(name string) string {
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune("$`\\\"'", r) {
 			return -1

@@ -1,4 +1,4 @@
-package cli
+package cli_test
 
 import (
 	"bytes"
@@ -7,25 +7,27 @@ import (
 	"testing"
 
 	"xce/agent/api"
+	"xce/cli"
+	"xce/cli/clitest"
 	"xce/fsm/model"
 )
 
 // completions returns what a shell is offered at the end of a line, and then cobra's directive.
 func completions(t *testing.T, line string) string {
 	var stdout bytes.Buffer
-	equal(t, Run(strings.Split("__complete "+line, " "), nil, &stdout, io.Discard), 0)
+	clitest.Equal(t, cli.Run(strings.Split("__complete "+line, " "), nil, &stdout, io.Discard), 0)
 	return strings.ReplaceAll(strings.TrimSpace(stdout.String()), "\n", "|")
 }
 
 func TestCompletionKnowsTheCluster(t *testing.T) {
-	f := newFakeAgent(t)
-	patience := completionPatience
-	t.Cleanup(func() { completionPatience = patience })
-	completionPatience = api.DefaultTimeout
-	always(f, api.WorkerList, []api.Worker{{Name: "w1"}, {Name: "gpu1"}})
-	always(f, api.QueueList, []api.Queue{{Name: "normal"}})
-	always(f, api.LimitList, []api.Limit{{Name: "mem"}})
-	lists := always(f, api.JobList, api.ListReply{Jobs: []api.Job{
+	f := clitest.NewAgent(t)
+	timeout := *cli.CompletionTimeout
+	t.Cleanup(func() { *cli.CompletionTimeout = timeout })
+	*cli.CompletionTimeout = api.DefaultTimeout
+	clitest.Always(f, api.WorkerList, []api.Worker{{Name: "w1"}, {Name: "gpu1"}})
+	clitest.Always(f, api.QueueList, []api.Queue{{Name: "normal"}})
+	clitest.Always(f, api.LimitList, []api.Limit{{Name: "mem"}})
+	lists := clitest.Always(f, api.JobList, api.ListReply{Jobs: []api.Job{
 		{ID: "21", State: model.Runs, Name: "$(a)"}, {ID: "17_[1-9]", State: model.Pend, Name: "b"},
 	}})
 	for _, c := range [][2]string{
@@ -41,11 +43,11 @@ func TestCompletionKnowsTheCluster(t *testing.T) {
 		{"queue close ", "normal|:36"},
 		{"limit show ", "mem|:36"},
 	} {
-		equal(t, completions(t, c[0]), c[1])
+		clitest.Equal(t, completions(t, c[0]), c[1])
 	}
-	equal(t, [2]bool{lists()[0].All, lists()[1].All}, [2]bool{false, true})
+	clitest.Equal(t, [2]bool{lists()[0].All, lists()[1].All}, [2]bool{false, true})
 
-	completionPatience = patience
-	t.Setenv("XCE_ADDR", f.socket+".gone")
-	equal(t, completions(t, "job kill "), ":36")
+	*cli.CompletionTimeout = timeout
+	t.Setenv("XCE_ADDR", f.Socket+".gone")
+	clitest.Equal(t, completions(t, "job kill "), ":36")
 }

@@ -1,5 +1,5 @@
-// Package cli is the command line. Each command parses its arguments, calls the
-// cluster through package api, and prints.
+// Package cli is the root of the command line: it dispatches to the commands in packages job, admin
+// and sim, and provides help and completion.
 package cli
 
 import (
@@ -11,16 +11,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/wire"
+	"xce/cli/admin"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/job"
+	"xce/cli/sim"
 	"xce/fsm/model"
 )
 
 // Run carries out one command line and returns its exit status.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	root := a.rootCommand(args)
+	a := &base.App{Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	root := rootCommand(a, args)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
-		a.teachCompletion(root)
+		addCompletion(a, root)
 	}
 
 	// Whatever goes wrong before a command's own code runs is bad usage.
@@ -30,32 +35,23 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			return err
 		}
 		err := cmd.ValidateFlagGroups()
-		if parsed = err == nil; parsed && cmd.Name() != "agent" { // which has a log for that
-			a.remarkOn(cmd)
+		if parsed = err == nil; parsed && cmd.Name() != "agent" { // the agent writes these notes to its log
+			a.ExplainFlags(cmd)
 		}
 		return err
 	}
 	err := root.Execute()
-	if a.client != nil {
-		a.client.Close()
-	}
+	a.Close()
 	if err != nil && !parsed {
-		err = usageError{err}
+		err = base.BadUsage(err)
 	}
-	return a.finish(err)
-}
-
-func (a *app) remarkOn(cmd *cobra.Command) {
-	quiet, _ := cmd.Flags().GetBool("quiet")
-	// The stderr of job run is the job's own, so --quiet adds nothing to it.
-	a.terse, a.silent = quiet || a.json, quiet && cmd.Name() == "run"
-	a.remark("", cmd.Flags(), nil)
+	return a.Finish(err)
 }
 
 // Commands returns the tree of commands, from which the manual pages are made.
-func Commands() *cobra.Command { return new(app).rootCommand(nil) }
+func Commands() *cobra.Command { return rootCommand(new(base.App), nil) }
 
-func (a *app) rootCommand(args []string) *cobra.Command {
+func rootCommand(a *base.App, args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "xce",
 		Short: "A batch scheduler for compute clusters",
@@ -71,39 +67,20 @@ does not answer.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return explainFlag(cmd.Flags(), err) })
-	job := a.jobCommand()
-	a.addClientFlags(job)
-	root.AddCommand(job)
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return arg.ExplainError(cmd.Flags(), err) })
+	root.AddCommand(job.Command(a))
 	// Scripts run job commands by the thousand, and each would pay for building the rest.
-	if len(args) == 0 || args[0] != job.Name() {
-		a.addOtherCommands(root)
+	if len(args) == 0 || args[0] != "job" {
+		root.AddCommand(admin.Commands(a)...)
+		root.AddCommand(sim.Command(a), versionCommand(a))
 	}
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	return root
-}
-
-func (a *app) addOtherCommands(root *cobra.Command) {
-	for _, cmd := range []*cobra.Command{
-		a.clusterCommand(), a.workerCommand(), a.tokenCommand(), a.joinCommand(), a.configCommand(), a.queueCommand(),
-		a.limitCommand(), a.usageCommand(), a.uiCommand(), a.eventsCommand(), a.auditCommand(),
-	} {
-		a.addClientFlags(cmd)
-		root.AddCommand(cmd)
-	}
-	root.AddCommand(a.simCommand(), agentCommand(), supervisorCommand(), a.versionCommand())
-	root.AddCommand(a.slurmCommand())
-}
-
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short}
-	cmd.AddCommand(commands...)
-	return cmd
 }
 
 // refuseUnknownCommands makes a mistyped command an error at every depth. Left
@@ -125,7 +102,7 @@ func refuseUnknownCommands(parent *cobra.Command) {
 		case len(args) > 0:
 			return unknownCommand(cmd, args[0])
 		case cmd.HasParent():
-			return usagef("%q needs a command: %s", cmd.CommandPath(), strings.Join(commandNames(cmd), ", "))
+			return base.Usagef("%q needs a command: %s", cmd.CommandPath(), strings.Join(commandNames(cmd), ", "))
 		}
 		return cmd.Help()
 	}
@@ -144,7 +121,7 @@ func unknownCommand(parent *cobra.Command, typed string) error {
 			}
 		}
 	}
-	return usagef("unknown command %.60q%s; see %q", typed, hint, parent.CommandPath()+" --help")
+	return base.Usagef("unknown command %.60q%s; see %q", typed, hint, parent.CommandPath()+" --help")
 }
 
 func commandNames(parent *cobra.Command) []string {
@@ -172,14 +149,14 @@ func helpCommand() *cobra.Command {
 	}
 }
 
-func (a *app) versionCommand() *cobra.Command {
-	return a.withJSON(&cobra.Command{
+func versionCommand(a *base.App) *cobra.Command {
+	return a.WithJSON(&cobra.Command{
 		Use:   "version",
 		Short: "Print this binary's version",
-		Args:  exactly(),
+		Args:  arg.Exactly(),
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			return report(a, map[string]string{"version": wire.Version(), "go": runtime.Version(), "platform": platform},
+			return base.PrintResult(a, map[string]string{"version": wire.Version(), "go": runtime.Version(), "platform": platform},
 				"xce %s (%s, %s)", wire.Version(), runtime.Version(), platform)
 		},
 	})

@@ -1,19 +1,16 @@
-package cli
+package cli_test
 
 import (
-	"encoding/json"
-	"os"
-	"regexp"
-	"strings"
 	"testing"
 
 	"xce/agent/api"
+	"xce/cli/base"
+	"xce/cli/clitest"
 	"xce/fsm/model"
-	"xce/fsm/model/policyfile"
 )
 
 func TestBadUsage(t *testing.T) {
-	f := newFakeAgent(t)
+	f := clitest.NewAgent(t)
 	for _, name := range []string{"XCE_JOB_ID", "XCE_JOIN", "XCE_TOKEN"} {
 		t.Setenv(name, "")
 	}
@@ -69,87 +66,25 @@ func TestBadUsage(t *testing.T) {
 		"usage --csv --json":                  "not both",
 		"usage --since 2030-01":               "not a time",
 	} {
-		equal(t, f.expect(exitUsage, message, line), "")
+		clitest.Equal(t, f.Expect(base.ExitUsage, message, line), "")
 	}
 }
 
 func TestAnOutageIsNeverAnEmptyList(t *testing.T) {
-	f := newFakeAgent(t)
-	on(f, api.JobList, func(api.ListRequest) (api.ListReply, error) {
+	f := clitest.NewAgent(t)
+	clitest.On(f, api.JobList, func(api.ListRequest) (api.ListReply, error) {
 		return api.ListReply{}, model.Errorf(model.Unavailable, "no leader")
 	})
-	equal(t, f.expect(exitUnavailable, "no answer", "job list --json --timeout 50ms"), "")
+	clitest.Equal(t, f.Expect(base.ExitUnavailable, "no answer", "job list --json --timeout 50ms"), "")
 	for _, line := range []string{"job list", "job wait 1", "job run true", "cluster wait --timeout 50ms"} {
-		equal(t, f.expect(exitUnavailable, "no agent", "--addr "+f.socket+".absent "+line), "")
+		clitest.Equal(t, f.Expect(base.ExitUnavailable, "no agent", "--addr "+f.Socket+".absent "+line), "")
 	}
 }
 
 func TestARefusalStaysText(t *testing.T) {
-	f := newFakeAgent(t)
-	on(f, api.QueueShow, func(r api.NameRequest) (api.Queue, error) {
+	f := clitest.NewAgent(t)
+	clitest.On(f, api.QueueShow, func(r api.NameRequest) (api.Queue, error) {
 		return api.Queue{}, model.Errorf(model.NotFound, "no queue %s", r.Name)
 	})
-	f.expect(exitFailed, `xce: no queue \x1b[2J\n`+"\n", "queue show", "\x1b[2J\n")
-}
-
-func TestClusterWait(t *testing.T) {
-	f := newFakeAgent(t)
-	calls := 0
-	on(f, api.ClusterStatus, func(api.None) (api.Cluster, error) {
-		calls++
-		return api.Cluster{Leader: "c1", Workers: map[model.WorkerState]int{model.WorkerOK: min(calls, 3)}}, nil
-	})
-	f.expect(0, "", "cluster wait --workers 3")
-	f.expectAtTimeout(exitFailed, "3 of 4 workers are OK", "cluster wait --workers 4")
-}
-
-func TestJoinFallsBackToTheEnvironment(t *testing.T) {
-	f := newFakeAgent(t)
-	requests := always(f, api.ClusterJoin, api.Membership{})
-	t.Setenv("XCE_JOIN", "a:1, b:2")
-	t.Setenv("XCE_TOKEN", "secret")
-	f.expect(0, "", "join")
-	equal(t, strings.Join(requests()[0].Addresses, " ")+" "+requests()[0].Token, "a:1 b:2 secret")
-}
-
-func TestPolicyOutput(t *testing.T) {
-	f := newFakeAgent(t)
-	always(f, api.UsageReport, []api.Usage{{Name: `=cmd,"x"`, Jobs: 2, SlotHours: 1.5}})
-	equal(t, f.expect(0, "", "usage --by Project --csv"),
-		"project,jobs,slot_hours,mem_gb_hours,gpu_hours\n\"'=cmd,\"\"x\"\"\",2,1.500000,0.000000,0.000000\n")
-
-	always(f, api.LimitShow, api.Limit{Usage: []api.LimitUsage{{User: "ann", Resource: "mem", Accounted: 18022400, Capacity: 4638564679}}})
-	equal(t, f.expect(0, "", "limit show m --no-header"), "ann  -  -  -  mem  17.19 MB  4.32 GB\n")
-
-	always(f, api.LimitList, nil)
-	equal(t, f.expect(0, "", "limit list --json"), "[]\n")
-}
-
-func TestThePolicyInJSONHasBytesAndSeconds(t *testing.T) {
-	policy, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Data: []byte(`
-queues: [{name: normal, require: {mem: big}, default_time: 1h, max_time: 2h, default_mem: 1K, max_mem: 2K}]
-limits: [{name: cap, max: {mem: 4.32GB, slots: 8}}]`)}})
-	equal(t, err, nil)
-	f := newFakeAgent(t)
-	always(f, api.ConfigShow, api.Config{YAML: string(policyfile.Render(policy))})
-	output := f.expect(0, "", "config show --json")
-
-	var shown map[string]any
-	equal(t, json.Unmarshal([]byte(output), &shown), nil)
-	delete(shown, "yaml")
-	equal(t, asJSON(shown["limits"]), `[{"max":{"mem":4638564679,"slots":8},"name":"cap"}]`)
-	equal(t, asJSON(shown["queues"]),
-		`[{"default":true,"default_mem":1024,"default_time":3600,"max_mem":2048,"max_time":7200,"name":"normal","require":{"mem":"big"}}]`)
-	equal(t, regexp.MustCompile(`"\d[^"]*"`).FindString(asJSON(shown)), "")
-
-	_, err = policyfile.Apply(policy, []policyfile.File{{Data: []byte(output)}})
-	equal(t, err != nil && strings.Contains(err.Error(), `unknown key "yaml"`), true)
-}
-
-func TestAnEmptyPolicyFileGetsAWarning(t *testing.T) {
-	f := newFakeAgent(t)
-	always(f, api.ConfigApply, api.ConfigReply{})
-	f.expect(0, "warning: "+os.DevNull+" holds no section", "config apply "+os.DevNull)
-	f.stdin = "limits:"
-	f.expect(0, "", "config apply -")
+	f.Expect(base.ExitFailed, `xce: no queue \x1b[2J\n`+"\n", "queue show", "\x1b[2J\n")
 }

@@ -97,13 +97,13 @@ func marshal(pointer any, indent string) ([]byte, error) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	err := encoder.Encode(pointer)
-	return escapeSuspects(bytes.TrimSpace(out.Bytes())), err
+	return escapeUnsafe(bytes.TrimSpace(out.Bytes())), err
 }
 
-// escapeSuspects escapes the controls that JSON allows in a string but a
+// escapeUnsafe escapes the controls that JSON allows in a string but a
 // terminal would obey.
-func escapeSuspects(data []byte) []byte {
-	unescaped := func(r rune) bool { return r > ' ' && suspect(r) }
+func escapeUnsafe(data []byte) []byte {
+	unescaped := func(r rune) bool { return r > ' ' && isUnsafe(r) }
 	if !bytes.ContainsFunc(data, unescaped) {
 		return data
 	}

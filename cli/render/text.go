@@ -16,13 +16,13 @@ import (
 // Safe spells out, as Go escapes, whatever could move a terminal's cursor,
 // change its state or reorder a line.
 func Safe(text string) string {
-	if !strings.ContainsFunc(text, suspect) {
+	if !strings.ContainsFunc(text, isUnsafe) {
 		return text
 	}
 	var out strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
-		if suspect(r) {
+		if isUnsafe(r) {
 			quoted := strconv.Quote(text[:size])
 			out.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -33,7 +33,7 @@ func Safe(text string) string {
 	return out.String()
 }
 
-func suspect(r rune) bool {
+func isUnsafe(r rune) bool {
 	const nonJoiner, joiner = 0x200c, 0x200d // Persian and emoji are spelled with these
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f

@@ -36,7 +36,7 @@ type Prompt struct {
 
 var errQuit = errors.New("quit")
 
-// Run obeys commands until quit, or the end of the input.
+// Run executes commands until quit, or the end of the input.
 func (p Prompt) Run(in io.Reader, out io.Writer) error {
 	p.Commands = append(slices.Clip(p.Commands),
 		Command{Name: "help", Help: "list the commands", Run: func(string) error { return p.help(out) }},
@@ -52,7 +52,7 @@ func (p Prompt) Run(in io.Reader, out io.Writer) error {
 		} else if err != nil {
 			return err
 		}
-		if err := p.obey(strings.Fields(line)); errors.Is(err, errQuit) {
+		if err := p.execute(strings.Fields(line)); errors.Is(err, errQuit) {
 			return nil
 		} else if err != nil {
 			p.Report(err)
@@ -75,7 +75,7 @@ func fromPipe(in io.Reader) func() (string, error) {
 	}
 }
 
-func (p Prompt) obey(words []string) error {
+func (p Prompt) execute(words []string) error {
 	if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 		return nil
 	}

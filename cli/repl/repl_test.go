@@ -63,7 +63,7 @@ func FuzzLine(f *testing.F) {
 		if completed, _ := prompt.complete(line); !strings.HasPrefix(completed, line) {
 			t.Errorf("Tab turns %q into %q", line, completed)
 		}
-		if err := prompt.obey(strings.Fields(line)); err != nil && !errors.Is(err, errQuit) {
+		if err := prompt.execute(strings.Fields(line)); err != nil && !errors.Is(err, errQuit) {
 			prompt.Report(err)
 		}
 		if strings.Count(out.String(), "\n") > 1 {

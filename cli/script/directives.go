@@ -18,7 +18,7 @@ type Directive struct {
 // a marker such as "#XCE". A line that was meant as one is never skipped.
 func Directives(text, marker string) ([]Directive, error) {
 	return scan(text, func(comment string, firstCommand int) ([]string, error) {
-		if comment = strings.TrimSpace(comment); !resembles(comment, marker) {
+		if comment = strings.TrimSpace(comment); !looksLikeDirective(comment, marker) {
 			return nil, nil
 		}
 		return directiveWords(comment, marker, firstCommand)
@@ -86,9 +86,9 @@ func directiveWords(line, marker string, firstCommand int) ([]string, error) {
 	return words, err
 }
 
-// resembles reports whether a comment was meant as a directive. Prose that
+// looksLikeDirective reports whether a comment was meant as a directive. Prose that
 // starts with the marker's word, and the name of a variable, were not.
-func resembles(comment, marker string) bool {
+func looksLikeDirective(comment, marker string) bool {
 	if rest, exact := strings.CutPrefix(comment, marker); exact {
 		return !strings.HasPrefix(rest, "_")
 	}

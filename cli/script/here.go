@@ -24,8 +24,8 @@ func Here(args []string, dir string) (api.Command, error) {
 	return api.Command{Args: args, Env: Exportable(os.Environ()), Dir: absolute, Umask: new(uint32(mask))}, nil
 }
 
-// Exportable drops from an environment xce's secrets, what is no variable, and what
-// the worker would take for NAME:=TEXT.
+// Exportable drops from an environment xce's secrets, entries that are not NAME=VALUE, and entries
+// that the worker would read as a NAME:=TEXT template.
 func Exportable(env []string) []string {
 	return slices.DeleteFunc(env, func(entry string) bool {
 		name, _, found := strings.Cut(entry, "=")

@@ -1,5 +1,5 @@
 // Package script gathers what users submit: scripts with their directives, lists
-// of commands, and the surroundings in which those are to run.
+// of commands, and the environment in which those are to run.
 package script
 
 import (

@@ -1,0 +1,159 @@
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+	"xce/fsm/state"
+)
+
+const (
+	backupTries = 5 // each change of leader uses one try
+	// restorePace is the time allowed for each piece of a backup to be restored.
+	restoreTimePerChunk = 10 * time.Second
+)
+
+func backupCommand(a *base.App) *cobra.Command {
+	return a.WithJSON(&cobra.Command{
+		Use:   "backup FILE",
+		Short: "Save the jobs, policy and usage, while the cluster runs",
+		Long: `Save the jobs, policy and usage, while the cluster runs. Only an admin may.
+
+FILE is replaced only once the new backup is whole and on disk. It holds every job's
+script and environment, so only you can read it. It holds none of the cluster's keys.`,
+		Example: "  xce cluster backup /srv/backup/xce-$(date +%F).bak",
+		Args:    arg.Exactly("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			defer stop()
+			size, err := backUp(ctx, a, args[0])
+			if ctx.Err() != nil && err != nil {
+				return fmt.Errorf("interrupted; %s is as it was", args[0])
+			} else if err != nil {
+				return err
+			}
+			return base.PrintResult(a, map[string]any{"file": args[0], "bytes": size}, "Wrote %s (%s)", args[0], units.Size(size))
+		},
+	})
+}
+
+func backUp(ctx context.Context, a *base.App, name string) (size int64, err error) {
+	path := base.FollowLinks(name)
+	if info, err := os.Stat(name); name == "-" || err == nil && !info.Mode().IsRegular() {
+		return 0, fmt.Errorf("%s is not a regular file; name the file to write the backup to", name)
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".xce-backup-")
+	if err != nil {
+		return 0, base.CannotWrite(name, err)
+	}
+	defer os.Remove(draft.Name())
+	defer draft.Close()
+
+	for try := 1; try == 1 || try <= backupTries && model.KindOf(err) == model.NotFound; try++ {
+		size, err = download(ctx, a, draft)
+	}
+	if model.KindOf(err) != "" {
+		return 0, err
+	}
+	if err == nil {
+		_, err = fsm.CheckBackup(io.NewSectionReader(draft, 0, size), size, "")
+		if errors.Is(err, fsm.ErrNewer) {
+			err = nil // it is whole, and the cluster that wrote it can read it
+		}
+	}
+	if err = cmp.Or(err, draft.Truncate(size), draft.Sync()); err == nil {
+		err = renameDurably(draft.Name(), path)
+	}
+	if err != nil {
+		return 0, base.CannotWrite(name, err)
+	}
+	return size, nil
+}
+
+func download(ctx context.Context, a *base.App, file *os.File) (size int64, err error) {
+	for piece := (api.BackupPiece{}); !piece.Last; size += int64(len(piece.Data)) {
+		if piece, err = base.Call(ctx, a, api.ClusterBackup, api.BackupRequest{ID: piece.ID, Offset: size}); err != nil {
+			return 0, err
+		}
+		if _, err := file.WriteAt(piece.Data, size); err != nil {
+			return 0, err
+		}
+	}
+	return size, nil
+}
+
+func renameDurably(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(to))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // the folder can be written but not read
+	} else if err != nil {
+		return err
+	}
+	return cmp.Or(dir.Sync(), dir.Close())
+}
+
+func restoreCommand(a *base.App) *cobra.Command {
+	return a.WithJSON(&cobra.Command{
+		Use:   "restore FILE",
+		Short: "Bring back a backup's jobs, policy and usage",
+		Long: `Bring back a backup's jobs, policy and usage, in a running cluster that has no jobs.
+The cluster keeps its own nodes and keys. Only an admin may.
+
+Jobs that were waiting come back held, since they may have run after the backup was
+made. Those that were running end as host-lost. New ids begin far ahead.`,
+		Example: "  xce cluster restore /srv/backup/xce.bak",
+		Args:    arg.Exactly("FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			restored, err := restoreBackup(cmd.Context(), a, args[0])
+			if err != nil {
+				return err
+			}
+			return base.PrintResult(a, restored, "Restored %d jobs; those that waited are held, and the next id is %s", restored.Jobs, restored.NextID)
+		},
+	})
+}
+
+func restoreBackup(ctx context.Context, a *base.App, name string) (restored api.RestoreReply, err error) {
+	// It is read once, so that what is sent is what was validated, and it can be a pipe.
+	data, err := a.ReadFile(name, state.MaxBackupBytes)
+	if err != nil {
+		return restored, err
+	}
+	if _, err := fsm.CheckBackup(bytes.NewReader(data), int64(len(data)), ""); errors.Is(err, fsm.ErrNewer) {
+		return restored, fmt.Errorf("%s %w; upgrade xce", base.FileLabel(name), err)
+	} else if err != nil {
+		return restored, fmt.Errorf("%s %w; nothing was changed, so try another copy or an earlier backup", base.FileLabel(name), err)
+	}
+	upload, pieces := api.UploadRequest{ID: rand.Text()}, 0
+	for upload.Data = range slices.Chunk(data, api.MaxPiece) {
+		if _, err := base.Call(ctx, a, api.ClusterUpload, upload); err != nil {
+			return restored, err
+		}
+		upload.Offset, pieces = upload.Offset+int64(len(upload.Data)), pieces+1
+	}
+	a.ExtendTimeout(time.Duration(pieces) * restoreTimePerChunk)
+	return base.Call(ctx, a, api.ClusterRestore, api.RestoreRequest{ID: upload.ID})
+}

@@ -1,0 +1,114 @@
+package admin
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"xce/agent/api"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/format"
+	"xce/cli/render"
+	"xce/fsm/model/policyfile"
+	"xce/fsm/model/units"
+)
+
+func configCommand(a *base.App) *cobra.Command {
+	return base.Group("config", "Set the cluster's policy",
+		sendConfigCommand(a, "apply", "Replace the sections of the policy that the files hold", "Applied", api.ConfigApply),
+		sendConfigCommand(a, "check", "Validate files, and show what they would change", "Valid; would apply", api.ConfigCheck),
+		showConfigCommand(a))
+}
+
+func sendConfigCommand(a *base.App, verb, short, done string, endpoint api.Endpoint[api.ConfigRequest, api.ConfigReply]) *cobra.Command {
+	return a.WithJSON(&cobra.Command{
+		Use:     verb + " FILE...",
+		Short:   short,
+		Example: "  xce config " + verb + " policy.yaml limits.yaml",
+		Args:    arg.Exactly("FILE..."),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			var request api.ConfigRequest
+			for _, name := range names {
+				data, err := a.ReadFile(name, policyfile.MaxFileSize)
+				if err != nil {
+					return err
+				}
+				if (policyfile.File{Data: data}).Blank() {
+					a.Notef(`warning: %s holds no section, so it changes nothing; a key alone, such as "limits:", resets one`, base.FileLabel(name))
+				}
+				request.Files = append(request.Files, api.File{Name: base.FileLabel(name), Data: data})
+			}
+			reply, err := base.Call(cmd.Context(), a, endpoint, request)
+			if err != nil {
+				return err
+			}
+			a.Warn(reply.Warnings)
+			if a.JSON || len(reply.Changes) == 0 {
+				return base.PrintResult(a, reply, "Valid; no changes")
+			}
+			for _, change := range reply.Changes {
+				if err := a.Printf("%s", change); err != nil {
+					return err
+				}
+			}
+			return a.Printf("%s %s", done, format.Plural(len(reply.Changes), "change"))
+		},
+	})
+}
+
+func showConfigCommand(a *base.App) *cobra.Command {
+	return a.WithJSON(&cobra.Command{
+		Use:     "show",
+		Short:   "Print the policy in force, as a file that can be applied",
+		Example: "  xce config show > policy.yaml",
+		Args:    arg.Exactly(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := base.Call(cmd.Context(), a, api.ConfigShow, api.None{})
+			if err != nil {
+				return err
+			}
+			if !a.JSON {
+				_, err := io.WriteString(a.Stdout, config.YAML)
+				return err
+			}
+			var sections map[string]any
+			if err := yaml.Unmarshal([]byte(config.YAML), &sections); err != nil {
+				return fmt.Errorf("cannot convert the policy to JSON: %w", err)
+			}
+			inJSONUnits("", sections)
+			// This key also keeps the JSON from being applied, which would take its seconds for minutes.
+			sections["yaml"] = config.YAML
+			return render.JSON(a.Stdout, sections)
+		},
+	})
+}
+
+// inJSONUnits turns the sizes and durations within a value of the policy into
+// bytes and seconds. The cluster wrote them, so they are well formed.
+func inJSONUnits(key string, value any) any {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			inJSONUnits(key, item)
+		}
+	case map[string]any:
+		for inner := range value {
+			if key != "require" { // the keys of labels are the site's own words
+				value[inner] = inJSONUnits(inner, value[inner])
+			}
+		}
+	case string:
+		switch key {
+		case "mem", "default_mem", "default_mem_per_slot", "max_mem":
+			bytes, _ := units.ParseSize(value)
+			return bytes
+		case "worker_timeout", "kill_grace", "keep_finished", "half_life", "default_time", "max_time":
+			d, _ := units.ParseDuration(value)
+			return api.SecondsOf(d)
+		}
+	}
+	return value
+}

@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/format"
+	"xce/cli/render"
+	"xce/fsm/model/units"
+)
+
+func limitCommand(a *base.App) *cobra.Command {
+	return base.Group("limit", "See the limits, and how much of each is used",
+		listNamed(a, "List the limits", api.LimitList, []string{"NAME", "PER", "MOST_USED", "MAX", "MATCH"}, func(l api.Limit) []string {
+			return []string{l.Name, strings.Join(l.Per, ","), format.Amounts(mostUsed(l)), format.Amounts(l.Max), format.Lists(l.Match)}
+		}),
+		showLimitCommand(a))
+}
+
+// mostUsed returns, for each resource that a limit caps, the most that any of its instances uses.
+func mostUsed(limit api.Limit) map[string]int64 {
+	most := map[string]int64{}
+	for name := range limit.Max {
+		most[name] = 0
+	}
+	for _, usage := range limit.Usage {
+		most[usage.Resource] = max(most[usage.Resource], usage.Accounted)
+	}
+	return most
+}
+
+func showLimitCommand(a *base.App) *cobra.Command {
+	return a.WithTable(&cobra.Command{
+		Use:   "show NAME",
+		Short: "Describe a limit, and list its instances that are in use",
+		Args:  arg.Exactly("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			limit, err := base.Call(cmd.Context(), a, api.LimitShow, api.NameRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return PrintLimit(a, limit)
+		},
+	})
+}
+
+// PrintLimit prints the output of limit show.
+func PrintLimit(a *base.App, limit api.Limit) error {
+	if a.JSON {
+		return render.JSON(a.Stdout, limit)
+	}
+	if !a.NoHeader {
+		if err := limitPage(limit).Write(a.Stdout); err != nil {
+			return err
+		}
+		fmt.Fprintln(a.Stdout)
+	}
+	columns := []string{"USER", "QUEUE", "PROJECT", "HOST", "RESOURCE", "ACCOUNTED", "CAPACITY"}
+	return base.PrintTable(a, limit.Usage, columns, func(u api.LimitUsage) []string {
+		return []string{u.User, u.Queue, u.Project, u.Host, u.Resource,
+			units.Quantity(u.Resource, u.Accounted), units.Quantity(u.Resource, u.Capacity)}
+	})
+}
+
+func limitPage(limit api.Limit) *render.Page {
+	var page render.Page
+	page.Add("Limit", limit.Name)
+	page.Add("Matches", cmp.Or(format.Lists(limit.Match), "all jobs"))
+	page.Add("Per", strings.Join(limit.Per, ", "))
+	page.Add("Max", format.Amounts(limit.Max))
+	return &page
+}

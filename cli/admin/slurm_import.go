@@ -1,0 +1,32 @@
+package admin
+
+import (
+	"github.com/spf13/cobra"
+
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/slurm/conf"
+)
+
+func slurmImportCommand(a *base.App) *cobra.Command {
+	return &cobra.Command{
+		Use:     "import FILE",
+		Short:   "Print the policy that matches a slurm.conf, and list what cannot be carried over",
+		Example: "  xce slurm import /etc/slurm/slurm.conf > policy.yaml",
+		Args:    arg.Exactly("FILE"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			result, err := conf.Import(args[0], func(name string) ([]byte, error) { return a.ReadFile(name, conf.MaxFileSize) })
+			if err != nil {
+				return err
+			}
+			if len(result.Notes) > 0 {
+				a.Notef("not carried over, or not exactly:")
+			}
+			for _, note := range result.Notes {
+				a.Notef("  %s", note)
+			}
+			_, err = a.Stdout.Write(result.Policy)
+			return err
+		},
+	}
+}

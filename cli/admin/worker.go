@@ -1,0 +1,127 @@
+package admin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/format"
+	"xce/cli/render"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+func workerCommand(a *base.App) *cobra.Command {
+	return base.Group("worker", "See, drain and remove the hosts that run jobs",
+		listNamed(a, "List the workers, with what is used of each", api.WorkerList, WorkerColumns, WorkerRow),
+		a.WithTimes(showNamed(a, "Describe a worker", api.WorkerShow, WorkerPage)),
+		drainCommand(a),
+		switchNamed(a, "resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
+		workerRemoveCommand(a))
+}
+
+// workerRemoveCommand is like cluster remove, but refuses a live controller that has no slots, so that a typing error cannot remove one.
+func workerRemoveCommand(a *base.App) *cobra.Command {
+	cmd := removeCommand(a)
+	cmd.Short = "Take a worker out of the cluster, even if it is a controller too"
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		name := args[0]
+		if _, err := base.Call(cmd.Context(), a, api.WorkerShow, api.NameRequest{Name: name}); model.KindOf(err) != model.NotFound {
+			return err
+		}
+		cluster, err := base.Call(cmd.Context(), a, api.ClusterStatus, api.None{})
+		if slices.ContainsFunc(cluster.Controllers, func(c api.Controller) bool { return c.Name == name && c.Alive }) {
+			return fmt.Errorf("%s is a controller, and no worker; to take it out all the same, run xce cluster remove %[1]s", name)
+		}
+		return err
+	}
+	return cmd
+}
+
+// WorkerColumns are the columns of worker list.
+var WorkerColumns = []string{"NAME", "STATE", "JOBS", "SLOTS", "MEMORY", "RESOURCES", "REASON"}
+
+// WorkerRow returns the cells of WorkerColumns.
+func WorkerRow(w api.Worker) []string {
+	inUse := func(name string) string {
+		return units.Quantity(name, w.Resources[name].Used) + "/" + units.Quantity(name, w.Resources[name].Total)
+	}
+	var others []string
+	for _, name := range otherResources(w) {
+		others = append(others, name+"="+inUse(name))
+	}
+	return []string{w.Name, string(w.State), fmt.Sprint(w.Jobs), inUse(model.Slots), inUse(model.Mem), strings.Join(others, ","), w.Reason}
+}
+
+// WorkerPage is the output of worker show.
+func WorkerPage(w api.Worker) *render.Page {
+	inUse := func(name string) string {
+		return units.Quantity(name, w.Resources[name].Used) + " of " + units.Quantity(name, w.Resources[name].Total) + " used"
+	}
+	var page render.Page
+	page.Add("Worker", w.Name)
+	page.Add("State", string(w.State))
+	page.Add("Reason", w.Reason)
+	page.Add("Address", w.Address)
+	page.Add("Version", w.Version)
+	page.Add("Jobs", fmt.Sprint(w.Jobs))
+	page.Add("Slots", inUse(model.Slots))
+	page.Add("Memory", inUse(model.Mem))
+	if t := w.Topology; t != nil {
+		page.Add("Processors", strings.Join([]string{format.Plural(t.Sockets, "socket"), format.Plural(t.NUMANodes, "NUMA node"), format.Plural(t.Cores, "core"), format.Plural(t.Threads, "thread")}, ", "))
+		page.Add("CPU binding", map[bool]string{true: "each job has cores of its own", false: "none; jobs share the cores"}[t.Confines])
+	}
+	page.Add("Containers", format.Yes(w.Containers))
+	var others []string
+	for _, name := range otherResources(w) {
+		others = append(others, name+": "+inUse(name))
+	}
+	page.Add("Resources", others...)
+	page.Add("Labels", format.Labels(w.Labels))
+	page.Add("Only for uid", format.Count(w.OnlyUID))
+	page.Add("Not enforced", w.NotEnforced...)
+	var failed []string
+	for _, f := range w.FailedLaunches {
+		line := fmt.Sprintf("job %s of %s", f.Job, f.User)
+		if f.PausedUntil != nil {
+			line += ", whose jobs keep off this host until " + format.Time(f.PausedUntil)
+		}
+		if f.Detail != "" {
+			line += ": " + f.Detail
+		}
+		failed = append(failed, line)
+	}
+	page.Add("Failed launches", failed...)
+	return &page
+}
+
+func otherResources(w api.Worker) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.Resources)), func(name string) bool {
+		return name == model.Slots || name == model.Mem
+	})
+}
+
+func drainCommand(a *base.App) *cobra.Command {
+	var request api.DrainRequest
+	cmd := &cobra.Command{
+		Use:     "drain NAME",
+		Short:   "Start no more jobs on a worker; those on it run to their end",
+		Example: "  xce worker drain w7 --reason 'new disk'",
+		Args:    arg.Exactly("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Name = args[0]
+			if _, err := base.Call(cmd.Context(), a, api.WorkerDrain, request); err != nil {
+				return err
+			}
+			return base.PrintResult(a, request, "Draining worker %s", request.Name)
+		},
+	}
+	cmd.Flags().Var(arg.Into(&request.Reason, arg.AnyText), "reason", "`TEXT` that tells others why")
+	return a.WithJSON(cmd)
+}

@@ -1,0 +1,136 @@
+package arg
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/api"
+	"xce/cli/slurm/option"
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// ParseText refuses the empty value that an unset shell variable gives.
+func ParseText(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("the value is empty")
+	}
+	return text, nil
+}
+
+// AnyText accepts any text, even none.
+func AnyText(text string) (string, error) { return text, nil }
+
+// AtLeast reads whole numbers from least up.
+func AtLeast[N int32 | int64 | uint32](least N) func(string) (N, error) {
+	return func(text string) (N, error) {
+		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+		switch {
+		case errors.Is(err, strconv.ErrSyntax):
+			return 0, fmt.Errorf("%.40q is not a whole number", text)
+		case n < int64(least):
+			return 0, fmt.Errorf("%.40s is too small; it must be at least %d", text, least)
+		case err != nil || int64(N(n)) != n:
+			return 0, fmt.Errorf("%.40s is too large", text)
+		}
+		return N(n), nil
+	}
+}
+
+// OneOf reads one of some choices, in any letter case.
+func OneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(text string) (T, error) {
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			if names[i] = string(choice); strings.EqualFold(text, names[i]) {
+				return choice, nil
+			}
+		}
+		return "", fmt.Errorf("%.40q is not one of %s%s", text, strings.Join(names, ", "), model.Suggest(text, names))
+	}
+}
+
+// ListOf reads a comma-separated list.
+func ListOf[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(text string) ([]T, error) {
+		var items []T
+		for part := range strings.SplitSeq(text, ",") {
+			item, err := parse(strings.TrimSpace(part))
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
+		return items, nil
+	}
+}
+
+// Validated checks a text with a parser and returns it unchanged, for the server to parse again.
+func Validated[T any](parse func(string) (T, error)) func(string) (string, error) {
+	return func(text string) (string, error) {
+		_, err := parse(text)
+		return text, err
+	}
+}
+
+// ParsePair reads KEY=VALUE.
+func ParsePair(text string) (model.Label, error) {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return model.Label{}, fmt.Errorf("%.60q is not KEY=VALUE", text)
+	}
+	return model.Label{Key: key, Value: value}, nil
+}
+
+// ParseAmount reads NAME=N, for a resource other than slots and memory.
+func ParseAmount(text string) (model.Amount, error) {
+	name, count, ok := strings.Cut(text, "=")
+	switch {
+	case !ok:
+		return model.Amount{}, fmt.Errorf("%.60q is not NAME=N; write it like gpu=1", text)
+	case name == model.Slots || name == model.Mem:
+		return model.Amount{}, fmt.Errorf("ask for %s with --%[1]s", name)
+	}
+	if err := model.CheckName("resource", name); err != nil {
+		return model.Amount{}, err
+	}
+	n, err := AtLeast[int64](0)(count)
+	return model.Amount{Name: name, N: n}, err
+}
+
+// ParsePositiveDuration reads a duration of at least 1ms.
+func ParsePositiveDuration(text string) (time.Duration, error) {
+	d, err := units.ParseDuration(text)
+	if err == nil && d < time.Millisecond {
+		err = fmt.Errorf("%.40q is too short; it must be at least 1ms", text)
+	}
+	return d, err
+}
+
+// ParseTimeLimit reads a duration, or 0 for none.
+func ParseTimeLimit(text string) (api.Seconds, error) {
+	if d, err := units.ParseDuration(text); err != nil || d == 0 {
+		return 0, err
+	}
+	d, err := ParsePositiveDuration(text)
+	return api.SecondsOf(d), err
+}
+
+// ParseSignal reads a signal's name or number, and suggests a name for one that is mistyped.
+func ParseSignal(text string) (int32, error) {
+	if signal, err := option.ParseSignal(text); err == nil {
+		return signal, nil
+	}
+	var known []string
+	for signal := syscall.SIGHUP; signal <= syscall.SIGSYS; signal++ {
+		known = append(known, strings.TrimPrefix(unix.SignalName(signal), "SIG"))
+	}
+	return 0, fmt.Errorf("%.40q is not a signal%s; give a name such as USR1, or a number from 1 to %d",
+		text, model.Suggest(strings.TrimPrefix(strings.ToUpper(text), "SIG"), known), model.MaxSignal)
+}

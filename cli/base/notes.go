@@ -1,0 +1,65 @@
+package base
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"xce/cli/arg"
+	"xce/cli/format"
+	"xce/cli/render"
+)
+
+// Notef writes one line for the user on stderr.
+func (a *App) Notef(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, "xce:", render.Safe(fmt.Sprintf(format, args...)))
+}
+
+// Warn prints each warning on stderr.
+func (a *App) Warn(warnings []string) {
+	for _, warning := range warnings {
+		a.Notef("warning: %s", warning)
+	}
+}
+
+// Cautionf prints a note on input that may have been meant otherwise. Only "job run --quiet" suppresses it.
+func (a *App) Cautionf(format string, args ...any) {
+	if !a.silent {
+		a.Notef(format, args...)
+	}
+}
+
+// Infof prints a note on input that a documented rule overrides or ignores. --quiet and --json suppress it.
+func (a *App) Infof(format string, args ...any) {
+	if !a.Terse {
+		a.Notef(format, args...)
+	}
+}
+
+// ExplainFlags sets which notes a command prints, and prints those on its flags.
+func (a *App) ExplainFlags(cmd *cobra.Command) {
+	quiet, _ := cmd.Flags().GetBool("quiet")
+	// The stderr of job run is the job's own, so --quiet adds nothing to it.
+	a.Terse, a.silent = quiet || a.JSON, quiet && cmd.Name() == "run"
+	a.NoteFlags("", cmd.Flags(), nil)
+}
+
+// NoteFlags prints what arg.Notes returns, each line after a prefix.
+func (a *App) NoteFlags(prefix string, flags, winner *pflag.FlagSet) {
+	readings, repeats := arg.Notes(flags, winner)
+	for _, reading := range readings {
+		a.Cautionf("%s%s", prefix, reading)
+	}
+	for _, repeat := range repeats {
+		a.Infof("%s%s", prefix, repeat)
+	}
+}
+
+// WarnIfFuture warns of a --since that can match nothing yet.
+func (a *App) WarnIfFuture(since *time.Time) {
+	if since != nil && time.Until(*since) > time.Minute {
+		a.Notef("warning: --since: %s is in the future", format.Time(since))
+	}
+}

@@ -1,0 +1,171 @@
+package job
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/format"
+	"xce/cli/script"
+)
+
+const (
+	xceMarker = "#XCE"
+	// maxHead is how much of a command's file is searched for directives.
+	maxHead = 64 << 10
+	// maxCommandsRead bounds the files that are searched for one --from.
+	maxCommandsRead = 100
+)
+
+// applyDirectives merges a script's #XCE lines with the command line, which wins.
+func (s *submission) applyDirectives(a *base.App, label, text string) error {
+	directives, err := script.Directives(text, xceMarker)
+	if err != nil {
+		return err
+	}
+	written, err := newOptions().mergeOver(directives)
+	if err != nil {
+		return err
+	}
+	typed := s.options
+	if s.options, err = typed.mergeOver(directives); err != nil {
+		return err
+	}
+	a.Terse = a.Terse || s.quiet
+	if err := s.checkForeign(a, label, text, len(directives) > 0); err != nil {
+		return err
+	}
+	a.NoteFlags(label+": ", written.flags, typed.flags)
+	if names := typed.overrides(written); len(names) > 0 {
+		a.Infof("%s: the command line overrides its %s", label, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// overrides names what a script asked for, and does not get because of o.
+func (o *options) overrides(written *options) (names []string) {
+	written.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "each-host" && written.EachHost && o.EachTask || flag.Name == "each-task" && written.EachTask && o.EachHost {
+			names = append(names, "--"+flag.Name)
+		} else {
+			names = append(names, arg.Overridden(flag, o.flags.Lookup(flag.Name))...)
+		}
+	})
+	return names
+}
+
+// checkForeign refuses a script whose directives for another scheduler ask for something that xce has not been asked for.
+// Unless it was written with xce in mind, any such directive does.
+func (o *options) checkForeign(a *base.App, label, text string, forXce bool) error {
+	foreign := script.ForeignDirectives(text)
+	if len(foreign) == 0 || o.ignoreForeign {
+		return nil
+	}
+	first := foreign[0]
+	otherwise := "or add --ignore-foreign to run it without"
+	if first.Marker == "#SBATCH" {
+		otherwise = "submit it with sbatch (see xce slurm install), " + otherwise
+	}
+	for _, line := range foreign {
+		for _, need := range line.Needs {
+			if !slices.ContainsFunc(need.Options, o.flags.Changed) {
+				return fmt.Errorf("line %d: xce does not read %s lines, so the job would lack this %.40s; give --%s%s, %s",
+					line.Line, line.Marker, need.Word, need.Options[0], format.OnlyIf(!forXce, " and the rest in #XCE lines"), otherwise)
+			}
+		}
+	}
+	if !forXce {
+		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, otherwise)
+	}
+	a.Infof("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
+	return nil
+}
+
+// checkCommands looks for scripts that are given as commands, and so have no directive read. If a job would lack what one asks
+// for, it is refused. One that is given to a shell only gets a note, since that is the way to run it without its directives.
+func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
+	read := map[string]bool{}
+	for _, command := range commands {
+		name, byShell := scriptOf(command)
+		// A container has files of its own.
+		if name == "" || read[name] || s.image != "" || len(read) == maxCommandsRead {
+			continue
+		}
+		read[name] = true
+		if err := s.checkUnread(a, name); err != nil && byShell {
+			a.Infof("%s: its directives are not read, since %s runs it; they count only with --script", name, command[0])
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// scriptOf returns the file that a command runs, unless that is a bare name for the worker's PATH to find.
+func scriptOf(command []string) (name string, byShell bool) {
+	if len(command) == 0 {
+		return "", false
+	}
+	if len(command) > 1 && slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh"}, filepath.Base(command[0])) {
+		return format.OnlyIf(!strings.HasPrefix(command[1], "-"), command[1]), true
+	}
+	return format.OnlyIf(strings.Contains(command[0], "/"), command[0]), false
+}
+
+// checkUnread returns an error if a script's directives ask for something that the command line does not.
+func (s *submission) checkUnread(a *base.App, name string) error {
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(s.dir, name)
+	}
+	text := headOf(path)
+	directives, err := script.Directives(text, xceMarker)
+	if err != nil && strings.Contains(text, xceMarker+" --") { // otherwise it is only a command, and may hold anything
+		return err
+	}
+	ignoresForeign := false
+	for _, directive := range directives {
+		written := newOptions()
+		lacks := written.parseDirective(directive.Words) != nil
+		written.flags.Visit(func(flag *pflag.Flag) {
+			lacks = lacks || flag.Name != "ignore-foreign" && !s.flags.Changed(flag.Name)
+		})
+		if lacks {
+			return fmt.Errorf("line %d: #XCE lines count only with --script; write --script %s, or name the script's interpreter to run it without them",
+				directive.Line, name)
+		}
+		ignoresForeign = ignoresForeign || written.ignoreForeign
+	}
+	if ignoresForeign {
+		return nil
+	}
+	return s.checkForeign(a, name, text, true)
+}
+
+// headOf returns the comments with which a file begins, if it can be read here.
+func headOf(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxHead))
+	var head strings.Builder
+	for line := range strings.Lines(string(data)) {
+		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
+			break
+		}
+		head.WriteString(line)
+	}
+	return head.String()
+}

@@ -1,0 +1,3 @@
+package job
+
+const BatchBytes = batchBytes

@@ -1,0 +1,118 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"xce/agent/api"
+	"xce/cli/arg"
+	"xce/cli/base"
+	"xce/cli/format"
+	"xce/cli/render"
+	"xce/fsm/model"
+)
+
+func listCommand(a *base.App) *cobra.Command {
+	var request filter
+	cmd := &cobra.Command{
+		Use:   "list [ID]...",
+		Short: "List unfinished jobs, or the named ones",
+		Example: `  xce job list --user ann --state pend,run
+  xce job list --all --name 'regr*'
+  xce job list --expand --state exit 17`,
+		Args: arg.JobIDs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := request.resolve(cmd.Context(), a, args); err != nil {
+				return err
+			}
+			if a.JSON {
+				list := render.NewList[api.Job](a.Stdout)
+				if err := eachJob(cmd.Context(), a, request, list.AddCopies); err != nil {
+					return err
+				}
+				return list.Close()
+			}
+			table := render.NewTable(a.Stdout, !a.NoHeader, ListColumns...)
+			err := eachJob(cmd.Context(), a, request, func(job *api.Job, ids iter.Seq[string]) error {
+				row := ListRow(job)
+				for row[0] = range ids {
+					table.Row(row...)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+			return table.Flush()
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&request.All, "all", "a", false, "finished jobs too")
+	flags.Var(arg.AppendList(&request.States, arg.OneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
+		"state", "only jobs in `STATE,...`: PEND, HOLD, RUN, SUSP, DONE or EXIT")
+	request.addFlags(cmd)
+	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")
+	return a.WithTable(cmd)
+}
+
+// eachJob visits the jobs on every page of a list, each with the ids that it stands for.
+func eachJob(ctx context.Context, a *base.App, request filter, visit func(*api.Job, iter.Seq[string]) error) error {
+	client, err := a.Connect()
+	if err != nil {
+		return err
+	}
+	request.Fold = request.Expand // the server sends identical elements as one row
+	named := request.nameMatcher()
+	for page, err := range client.JobPages(ctx, request.ListRequest) {
+		if err != nil {
+			return err
+		}
+		for _, gone := range page.Expired {
+			a.Notef("job %s ended as %s, and its record has expired", gone.ID, gone.State)
+		}
+		for i := range page.Jobs {
+			job := &page.Jobs[i]
+			if !named(job.Name) {
+				continue
+			}
+			ids := slices.Values([]string{job.ID})
+			if request.Fold {
+				ids, job.Array = job.ElementIDs(), nil
+			}
+			if err := visit(job, ids); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ListColumns are the columns of job list.
+var ListColumns = []string{"ID", "STATE", "USER", "QUEUE", "TIME", "HOSTS", "INFO", "NAME"}
+
+// ListRow returns the cells of ListColumns. The name comes last, so that its spaces and its width disturb no other column.
+func ListRow(job *api.Job) []string {
+	return []string{job.ID, string(job.State), job.User, job.Queue, format.Elapsed(job.RunTime), format.Hosts(job.Hosts), jobInfo(job), job.Name}
+}
+
+// jobInfo gives the short reason for a job's state, and an array's progress.
+func jobInfo(job *api.Job) string {
+	switch {
+	case job.Stuck != "":
+		rest := *job
+		rest.Stuck = ""
+		return strings.TrimPrefix(jobInfo(&rest)+", stuck "+job.Stuck, ", ")
+	case job.Array != nil && job.Reason != "" && job.Reason != string(model.Failed):
+		return format.Progress(job.Array.Counts) + " (" + job.Reason + ")"
+	case job.Array != nil:
+		return format.Progress(job.Array.Counts)
+	case job.Reason == string(model.Failed) && job.ExitCode != nil:
+		return fmt.Sprintf("%s(%d)", job.Reason, *job.ExitCode)
+	}
+	return job.Reason
+}
