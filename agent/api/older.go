@@ -70,7 +70,7 @@ func olderBody(request any, refusal error) ([]byte, error) {
 	}
 	older := r.forFormat1()
 	if model.FormatOf(older) > model.Format1 {
-		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for that; name no ulimits, binding, MPI or container, or upgrade the controllers")
+		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for one of these options, such as ulimits, binding, MPI, a container, singleton, an input file or a signal to one step; leave it out, or upgrade the controllers")
 	}
 	return model.Encoding().Marshal(older)
 }

@@ -211,9 +211,10 @@ func TestCommandsDoNotMultiplyALongList(t *testing.T) {
 		})
 		return err
 	}
-	if err := submit("ok:1_[1-100]"+strings.Repeat(":2", 100), "1-1000000"); err != nil {
+	if err := submit("ok:1_[1-100]"+strings.Repeat(":2", 99), "1-1000000"); err != nil {
 		t.Error(err)
 	}
+	wantInvalid(t, submit("ok"+strings.Repeat(":2", api.MaxBulkDependencies/api.MaxBulk+1), ""), "101 dependencies")
 	var squares []string
 	for i := range 2000 {
 		squares = append(squares, strconv.Itoa(i*i))
