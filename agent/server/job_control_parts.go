@@ -16,13 +16,16 @@ func (c *call) control(ctx context.Context, command *state.Control) (state.Resul
 	if c.Leadership.View().Format() < model.Format2 {
 		return c.change(ctx, command)
 	}
+	if ctx.Err() != nil {
+		return state.Result{}, ctx.Err()
+	}
+	// Once the first part is proposed, the rest follow even if the caller has gone.
+	ctx = c.Leadership.Context()
 	var parts uint32
 	return command.InParts(func(part *state.Control) (state.Result, error) {
 		id := c.id
 		binary.LittleEndian.PutUint32(id[:], binary.LittleEndian.Uint32(id[:])+parts)
-		if parts++; parts > 1 {
-			ctx = c.Leadership.Context() // once begun, it is finished even if its caller has gone
-		}
+		parts++
 		c.changes = byte(min(parts, 2)) // a refusal of any but the first leaves the request half done
 		return c.propose(ctx, &state.Once{ID: id, By: c.Caller, Command: part})
 	})

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
 	"xce/agent/api"
 	"xce/fsm/model"
+	"xce/fsm/state"
 )
 
 func TestAControlOfManyIDsIsLoggedInParts(t *testing.T) {
@@ -30,4 +32,39 @@ func TestAControlOfManyIDsIsLoggedInParts(t *testing.T) {
 	}
 	_, err = api.JobControl.Call(t.Context(), client, api.ControlRequest{Action: model.ActionKill, IDs: []string{"1_[1-3000000:2]"}})
 	refused(t, err, model.Invalid, "ranges with a step")
+}
+
+func TestAControlInPartsActsOnceAndWhole(t *testing.T) {
+	c1 := foundPeer(t)
+	_, err := c1.local().Submit(t.Context(), api.SubmitRequest{Options: api.Options{Array: "1-20000"}, Command: api.Command{Args: []string{"true"}, Dir: "/"}})
+	noError(t, err)
+	request := api.ControlRequest{Action: model.ActionKill}
+	for i := range 9000 {
+		request.IDs = append(request.IDs, fmt.Sprint("1_", 2*i+1))
+	}
+	// try calls before with the number of each part that it is about to propose.
+	try := func(ctx context.Context, before func(part int) error) (api.ControlReply, error) {
+		parts := 0
+		c := &call{Caller: model.Caller{Name: "root", Admin: true}, Leadership: c1.leadership(), server: c1.Server, id: [16]byte{1}}
+		c.standing = func(*state.State) error { parts++; return before(parts) }
+		return controlJobs(ctx, c, request)
+	}
+	killed := func() int32 { return c1.leadership().View().Job(1).Failed }
+
+	_, err = try(t.Context(), func(part int) error {
+		if part == 3 {
+			return model.Errorf(model.Unavailable, "the leader has changed")
+		}
+		return nil
+	})
+	if refused(t, err, model.Unavailable, "has changed"); killed() == 0 || killed() >= 9000 {
+		t.Fatalf("two parts killed %d", killed())
+	}
+
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	reply, err := try(ctx, func(int) error { hangUp(); return nil })
+	if err != nil || reply.Jobs != 9000 || len(reply.Refused) > 0 || killed() != 9000 {
+		t.Errorf("a repeat whose caller hung up gave %+v, %v, and %d are killed", reply, err, killed())
+	}
 }
