@@ -44,12 +44,14 @@ const (
 	closing
 	opening
 	lookingUp // a name on the way to opening, which is a read
+	awaitingWriter
 )
 
 var verbs = [...]string{
 	entering: "entering the working directory", checkingTmp: "looking at TMPDIR", searching: "looking for the program",
 	loading: "reading the interpreter or loader", executing: "running the program", reading: "reading the file",
 	closing: "closing the output file", opening: "opening the output file", lookingUp: "opening the output file",
+	awaitingWriter: "waiting for a writer to the input file",
 }
 
 // access is the use of a path.
@@ -71,6 +73,9 @@ func (a access) writes() bool { return a.Verb == opening || a.Verb == closing }
 
 // covers reports whether a stall at a would hold up other too.
 func (a access) covers(other access) bool {
+	if a.Verb == awaitingWriter && other.Verb != awaitingWriter { // the other may be that writer
+		return false
+	}
 	return (a.Path == "" || a.Path == other.Path) && (a.Mount == "" || a.Mount == other.Mount) && (other.writes() || !a.writes())
 }
 

@@ -91,9 +91,17 @@ func (s *spawner) openInput(path string) (int, error) {
 	if _, err := s.reach(reading, path); err != nil {
 		return -1, err
 	}
+	at := s.page.access()
+	var stat unix.Stat_t
+	fifo := unix.Stat(path, &stat) == nil && isType(&stat, unix.S_IFIFO)
+	if fifo { // this wait says nothing of its mount
+		if err := s.begin(access{Verb: awaitingWriter, Path: path}); err != nil {
+			return -1, err
+		}
+	}
 	fd, _, err := openPath(path, unix.O_RDONLY|unix.O_NOCTTY)
 	if err == nil {
-		s.outputs = append(s.outputs, output{fd: fd, access: s.page.access()})
+		s.outputs = append(s.outputs, output{fd, at, fifo})
 	}
 	return fd, err
 }
