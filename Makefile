@@ -51,7 +51,7 @@ test:
 
 # The pure packages have no race to find, and the detector slows them tenfold.
 test-race:
-	$(RACE_TEST) -parallel 6 ./agent/... ./cli/... ./fsm ./gossip ./node ./integration/scale
+	$(RACE_TEST) -parallel 6 ./agent/... ./cli/... ./fsm ./gossip ./node/... ./integration/scale
 
 # The tests that need root, cgroups, network namespaces or other programs, which
 # each folder's install.sh provides. A skip is a failure. The whole output is in bin/test-full.log.

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"syscall"
 
+	"xce/agent/datadir"
 	"xce/agent/wire"
 	"xce/fsm/model"
 )
 
-// place is where a node listens, and where others reach it.
-type place struct{ bind, advertise netip.AddrPort }
+// addresses is where a node listens, and where others reach it.
+type addresses struct{ bind, advertise netip.AddrPort }
 
 // route leads from one of this host's addresses to a controller's.
 type route struct{ from, to netip.Addr }
@@ -51,11 +52,11 @@ func ipOf(ip net.IP) netip.Addr {
 	return addr.Unmap()
 }
 
-// place works out a node's addresses, given its route to the controllers if it has one.
-func (r record) place(way route) (p place, err error) {
+// addressesOf works out a node's addresses, given its route to the controllers if it has one.
+func addressesOf(r datadir.Record, via route) (p addresses, err error) {
 	host := cmp.Or(r.Interface, "127.0.0.1")
-	if way.leavesLoopback() {
-		host = way.from.String()
+	if via.leavesLoopback() {
+		host = via.from.String()
 	}
 	if p.bind, err = resolve(cmp.Or(r.Bind, host), wire.DefaultPort, "--bind"); err != nil {
 		return p, err
@@ -63,8 +64,8 @@ func (r record) place(way route) (p place, err error) {
 	switch p.advertise = p.bind; {
 	case r.Advertise != "":
 		p.advertise, err = resolve(r.Advertise, p.bind.Port(), "--advertise")
-	case p.bind.Addr().IsUnspecified() && way.leavesLoopback():
-		p.advertise = netip.AddrPortFrom(way.from, p.bind.Port())
+	case p.bind.Addr().IsUnspecified() && via.leavesLoopback():
+		p.advertise = netip.AddrPortFrom(via.from, p.bind.Port())
 	case p.bind.Addr().IsUnspecified():
 		var main netip.Addr
 		main, err = mainAddress()
@@ -76,21 +77,21 @@ func (r record) place(way route) (p place, err error) {
 		err = fmt.Errorf("other nodes cannot reach %s; give --advertise one of this host's own addresses", p.advertise)
 	case r.Bind == "" && p.bind.Addr().IsLoopback() && !advertised.IsLoopback():
 		err = fmt.Errorf("nothing would listen at %s; give --bind as well as --advertise", p.advertise)
-	case advertised.IsLoopback() && way.leavesLoopback() && way.from != way.to:
+	case advertised.IsLoopback() && via.leavesLoopback() && via.from != via.to:
 		err = fmt.Errorf("the controller at %s cannot reach this node at %s; restart the agent with --bind %s",
-			way.to, p.advertise, netip.AddrPortFrom(way.from, p.bind.Port()))
+			via.to, p.advertise, netip.AddrPortFrom(via.from, p.bind.Port()))
 	}
 	return p, err
 }
 
-// placeAtStart follows the host if its address has changed, but never moves a
+// addressesAtStart follows the host if its address has changed, but never moves a
 // node off loopback unasked.
-func (r record) placeAtStart() (place, error) {
-	if last, err := r.place(route{}); err == nil && last.bind.Addr().IsLoopback() {
+func addressesAtStart(r datadir.Record) (addresses, error) {
+	if last, err := addressesOf(r, route{}); err == nil && last.bind.Addr().IsLoopback() {
 		return last, nil
 	}
-	way, _ := findRoute(context.Background(), r.otherControllers()) // with none, it stays where it was
-	return r.place(way)
+	via, _ := findRoute(context.Background(), r.OtherControllers()) // with none, it stays where it was
+	return addressesOf(r, via)
 }
 
 func resolve(text string, defaultPort uint16, flag string) (netip.AddrPort, error) {
@@ -145,18 +146,18 @@ func gossipAddress(addr string) string {
 }
 
 // listen opens a node's port, if the two that gossip needs are free as well.
-func (p place) listen() (net.Listener, error) {
+func (p addresses) listen() (net.Listener, error) {
 	addr := p.bind.String()
 	listener, err := net.Listen("tcp", addr)
 	if errors.Is(err, syscall.EADDRNOTAVAIL) {
 		return nil, fmt.Errorf("%s is not an address of this host; give another with --bind", p.bind.Addr())
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot listen at %s: %w; free the port, or choose another with --bind", addr, cause(err))
+		return nil, fmt.Errorf("cannot listen at %s: %w; free the port, or choose another with --bind", addr, datadir.Errno(err))
 	}
 	if err := checkFree(gossipAddress(addr)); err != nil {
 		_ = listener.Close()
 		return nil, fmt.Errorf("cannot gossip at %s, the port after this node's own: %w; free it, or choose another with --bind",
-			gossipAddress(addr), cause(err))
+			gossipAddress(addr), datadir.Errno(err))
 	}
 	return listener, nil
 }
@@ -175,7 +176,7 @@ func checkFree(addr string) error {
 }
 
 // check finds out whether listen would succeed.
-func (p place) check() error {
+func (p addresses) check() error {
 	listener, err := p.listen()
 	if err != nil {
 		return err

@@ -14,6 +14,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"xce/agent/config"
+	"xce/agent/datadir"
 	"xce/agent/server"
 	"xce/agent/web"
 	"xce/agent/wire"
@@ -21,62 +23,62 @@ import (
 )
 
 // agent is the process. One goroutine starts and stops its member, and runs
-// every move between clusters.
+// every join and leave.
 type agent struct {
-	config Config
+	conf   config.Config
 	log    hclog.Logger
-	dir    *dataDir
+	dir    *datadir.Dir
 	socket *server.Socket
 	site   *web.Site // nil without --http
 
-	member *member // nil before the first, and once the node has been removed
-	moves  chan func(context.Context)
-	broken error // a move could be neither finished nor undone
+	member  *member // nil before the first, and once the node has been removed
+	changes chan func(context.Context)
+	fatal   error // a join or leave could be neither finished nor undone
 }
 
 // Run runs an agent until ctx ends. Its tasks run on after it.
-func Run(ctx context.Context, config Config, log hclog.Logger) error {
-	if err := config.complete(); err != nil {
+func Run(ctx context.Context, conf config.Config, log hclog.Logger) error {
+	if err := conf.Complete(); err != nil {
 		return err
 	}
-	dir, err := openDataDir(config.DataDir)
+	dir, err := datadir.Open(conf.DataDir)
 	if err != nil {
 		return err
 	}
-	a := &agent{config: config, log: log, dir: dir, moves: make(chan func(context.Context))}
+	a := &agent{conf: conf, log: log, dir: dir, changes: make(chan func(context.Context))}
 	err = a.run(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = nil
 	}
-	dir.close(err != nil)
+	dir.Close(err != nil)
 	return err
 }
 
 func (a *agent) run(ctx context.Context) (err error) {
-	if err := a.adoptConfig(); err != nil {
+	if err := a.mergeConfig(); err != nil {
 		return err
 	}
-	unmake, err := makeDir(filepath.Dir(a.config.Socket))
+	undo, err := datadir.MakeDir(filepath.Dir(a.conf.Socket))
 	if err != nil {
-		return fmt.Errorf("cannot make a folder for the socket %s: %w; choose another --socket", a.config.Socket, cause(err))
+		return fmt.Errorf("cannot make a folder for the socket %s: %w; choose another --socket", a.conf.Socket, datadir.Errno(err))
 	}
 	defer func() {
 		if err != nil {
-			unmake()
+			undo()
 		}
 	}()
-	if a.config.HTTP.Addr != "" {
-		if a.site, err = web.Open(a.config.HTTP, a.log); err != nil {
+	if a.conf.HTTP.Addr != "" {
+		if a.site, err = web.Open(a.conf.HTTP, a.log); err != nil {
 			return err
 		}
 		defer a.site.Close()
 	}
-	if a.socket, err = server.OpenSocket(a.config.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
+	if a.socket, err = server.OpenSocket(a.conf.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
 		return err
 	}
 	defer func() {
 		if err == nil { // it was told to stop, and cannot know whether that is a restart
-			_ = wire.ExpectBack(a.config.Socket, time.Now().Add(wire.ReturnTime)) // at worst, commands fail at once
+			_ = wire.ExpectBack(a.conf.Socket, time.Now().Add(wire.ReturnTime)) // at worst, commands fail at once
 		}
 		a.socket.Close()
 	}()
@@ -88,12 +90,12 @@ func (a *agent) run(ctx context.Context) (err error) {
 	return a.serve(ctx)
 }
 
-// adoptConfig merges what was given into what is remembered, in memory alone.
-func (a *agent) adoptConfig() error {
-	given, self := a.config, &a.dir.record
-	if self.Phase == joined || self.Phase == entering {
+// mergeConfig merges what was given into what is remembered, in memory alone.
+func (a *agent) mergeConfig() error {
+	given, self := a.conf, a.dir.Read()
+	if self.Phase == datadir.Joined || self.Phase == datadir.Entering {
 		if given.Name != "" && given.Name != self.Name {
-			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.path, self.Name, given.Name)
+			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.Path, self.Name, given.Name)
 		}
 	} else if self.Name = cmp.Or(given.Name, self.Name); self.Name == "" {
 		host, _ := os.Hostname() // an empty name is refused next
@@ -106,22 +108,23 @@ func (a *agent) adoptConfig() error {
 		self.Bind, self.Advertise = given.Bind, ""
 	}
 	self.Advertise = cmp.Or(given.Advertise, self.Advertise)
-	if given.describesWorker && !given.isWorker() {
+	a.dir.Stage(self)
+	if given.HasWorkerOptions && !given.IsWorker() {
 		a.log.Warn("a node with no slots runs no jobs, so its memory, resources, labels and hooks are not used")
 	}
 	return nil
 }
 
-// begin takes up where the last run left off, and then obeys --join.
+// begin resumes from the phase in the record, and then acts on --join.
 func (a *agent) begin(ctx context.Context) (err error) {
-	joining := len(a.config.Join) > 0
-	switch phase := a.dir.read().Phase; {
-	case phase == removed:
-		err = a.retire()
-	case phase != blank:
+	joining := len(a.conf.Join) > 0
+	switch phase := a.dir.Read().Phase; {
+	case phase == datadir.Removed:
+		err = a.becomeRemoved()
+	case phase != datadir.Blank:
 		err = a.startMember()
 	case !joining:
-		err = a.found(false)
+		err = a.bootstrap(false)
 	}
 	if err == nil && joining {
 		err = a.joinAtStart(ctx)
@@ -131,13 +134,13 @@ func (a *agent) begin(ctx context.Context) (err error) {
 
 func (a *agent) serve(ctx context.Context) error {
 	sample := time.Tick(server.SampleEvery)
-	for first := a.member; a.broken == nil; {
+	for first := a.member; a.fatal == nil; {
 		var ended <-chan error
 		if a.member != nil {
 			a.use(a.member.server)
 			ended = a.member.ended
 		} else {
-			a.refuse(server.Removed(a.dir.read().Name))
+			a.refuse(server.Removed(a.dir.Read().Name))
 		}
 		select {
 		case <-ctx.Done():
@@ -147,33 +150,33 @@ func (a *agent) serve(ctx context.Context) error {
 			if a.member != nil {
 				a.member.server.Sample()
 			}
-		case move := <-a.moves:
-			move(ctx)
+		case change := <-a.changes:
+			change(ctx)
 		case err := <-ended:
 			if model.KindOf(err) != model.Removed {
 				return err
 			}
 			removedWhileDown := a.member == first && first.announced.Err() == nil
-			if a.broken = a.retire(); a.broken == nil && removedWhileDown && len(a.config.Join) > 0 {
-				a.broken = a.joinAtStart(ctx)
+			if a.fatal = a.becomeRemoved(); a.fatal == nil && removedWhileDown && len(a.conf.Join) > 0 {
+				a.fatal = a.joinAtStart(ctx)
 			}
 		}
 	}
-	return a.broken
+	return a.fatal
 }
 
-// inTurn runs a move on the agent's goroutine. The move's ctx ends with the
+// serially runs a change of cluster on the agent's goroutine. Its ctx ends with the
 // caller's, or with the agent.
-func (a *agent) inTurn(ctx context.Context, move func(context.Context) error) error {
+func (a *agent) serially(ctx context.Context, change func(context.Context) error) error {
 	done := make(chan error, 1)
 	run := func(agentCtx context.Context) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(agentCtx, cancel)()
-		done <- move(ctx)
+		done <- change(ctx)
 	}
 	select {
-	case a.moves <- run:
+	case a.changes <- run:
 		return <-done
 	case <-ctx.Done():
 		return model.Errorf(model.Unavailable, "the agent is busy joining or leaving a cluster")

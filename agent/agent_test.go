@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -17,6 +19,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"xce/agent/api"
+	"xce/agent/config"
+	"xce/agent/datadir"
 	"xce/agent/pki"
 	"xce/agent/wire"
 	"xce/fsm/model"
@@ -42,43 +46,43 @@ func freeAddress() string {
 }
 
 // newConfig is for a node with no slots, which needs no supervisor.
-func newConfig(t *testing.T, name string) Config {
+func newConfig(t *testing.T, name string) config.Config {
 	dir, err := os.MkdirTemp("", "xce") // t.TempDir may be too long for a socket
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return Config{Name: name, Bind: freeAddress(), DataDir: filepath.Join(dir, "data"), Socket: filepath.Join(dir, "run/socket")}
+	return config.Config{Name: name, Bind: freeAddress(), DataDir: filepath.Join(dir, "data"), Socket: filepath.Join(dir, "run/socket")}
 }
 
 type running struct {
-	Config
+	config.Config
 	*api.Client
 	t    *testing.T
 	stop func()
 }
 
-func start(t *testing.T, config Config) *running {
+func start(t *testing.T, conf config.Config) *running {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
-	go func() { done <- Run(ctx, config, hclog.NewNullLogger()) }()
-	client, err := api.NewClient(config.Socket, "")
+	go func() { done <- Run(ctx, conf, hclog.NewNullLogger()) }()
+	client, err := api.NewClient(conf.Socket, "")
 	check(t, err)
-	a := &running{config, client, t, sync.OnceFunc(func() {
+	a := &running{conf, client, t, sync.OnceFunc(func() {
 		client.Close()
 		cancel()
 		check(t, <-done)
 	})}
 	t.Cleanup(a.stop)
 	eventually(t, "the socket opens", func() bool {
-		conn, err := net.Dial("unix", config.Socket)
+		conn, err := net.Dial("unix", conf.Socket)
 		return err == nil && conn.Close() == nil || len(done) > 0
 	})
 	return a
 }
 
-func refusal(t *testing.T, config Config) error {
+func refusal(t *testing.T, conf config.Config) error {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	return Run(ctx, config, hclog.NewNullLogger())
+	return Run(ctx, conf, hclog.NewNullLogger())
 }
 
 func eventually(t *testing.T, what string, condition func() bool) {
@@ -96,10 +100,10 @@ func (a *running) token(role model.Role) string {
 	return token.Token
 }
 
-func (a *running) inviting(name string, role model.Role) Config {
-	config := newConfig(a.t, name)
-	config.Join, config.Token = []string{a.Bind}, a.token(role)
-	return config
+func (a *running) joinerConfig(name string, role model.Role) config.Config {
+	conf := newConfig(a.t, name)
+	conf.Join, conf.Token = []string{a.Bind}, a.token(role)
+	return conf
 }
 
 func (a *running) join(to *running, role model.Role) error {
@@ -120,10 +124,11 @@ func (a *running) sees(voters ...*running) {
 	})
 }
 
-func (a *running) record() record {
-	dir := &dataDir{path: a.DataDir}
-	check(a.t, dir.load())
-	return dir.record
+func (a *running) record() datadir.Record {
+	var record datadir.Record
+	data, err := os.ReadFile(filepath.Join(a.DataDir, datadir.RecordFile))
+	check(a.t, cmp.Or(err, json.Unmarshal(data, &record)))
+	return record
 }
 
 func TestRestartedItIsTheSameNode(t *testing.T) {
@@ -140,20 +145,20 @@ func TestRestartedItIsTheSameNode(t *testing.T) {
 	second.Name, second.Bind = "", ""
 	again := start(t, second)
 	again.sees(first)
-	if info, err := os.Stat(filepath.Join(again.DataDir, recordFile)); err != nil || info.Mode() != 0o600 || again.record().Incarnation != 2 {
+	if info, err := os.Stat(filepath.Join(again.DataDir, datadir.RecordFile)); err != nil || info.Mode() != 0o600 || again.record().Incarnation != 2 {
 		t.Errorf("the record is %v, %v, of incarnation %d", info.Mode(), err, again.record().Incarnation)
 	}
 }
 
 func TestTheCertificateNamesTheDashboard(t *testing.T) {
 	t.Parallel()
-	config := newConfig(t, "c1")
-	config.HTTP.Addr, config.HTTP.URL = freeAddress(), &url.URL{Scheme: "https", Host: "xce.example.org:8443"}
-	c1 := start(t, config)
+	conf := newConfig(t, "c1")
+	conf.HTTP.Addr, conf.HTTP.URL = freeAddress(), &url.URL{Scheme: "https", Host: "xce.example.org:8443"}
+	c1 := start(t, conf)
 	c1.sees(c1)
 	identity, err := c1.record().Credentials.Identity()
 	check(t, err)
-	for _, host := range []string{netip.MustParseAddrPort(config.HTTP.Addr).Addr().String(), "xce.example.org", "c1"} {
+	for _, host := range []string{netip.MustParseAddrPort(conf.HTTP.Addr).Addr().String(), "xce.example.org", "c1"} {
 		check(t, identity.Certificate().Leaf.VerifyHostname(host))
 	}
 }
@@ -171,25 +176,25 @@ func TestRefusedFirstStartLeavesNothing(t *testing.T) {
 	check(t, err)
 	defer packets.Close()
 
-	for words, spoil := range map[string]func(*Config){
-		"cannot listen":           func(c *Config) { c.Bind = c1.Bind },
-		"cannot gossip":           func(c *Config) { c.Bind = busy.String() },
-		"is in use by another":    func(c *Config) { c.Socket = c1.Socket },
-		"cannot write":            func(c *Config) { c.DataDir = filepath.Join(c1.DataDir, recordFile, "data") },
-		"shorter --socket":        func(c *Config) { c.Socket += strings.Repeat("x", 100) },
-		"--join needs --token":    func(c *Config) { c.Token = "" },
-		"--token needs --join":    func(c *Config) { c.Join = nil },
-		"cut short":               func(c *Config) { c.Token = token[:60] },
-		"belongs to another node": func(c *Config) { c.Name = "c1" },
-		"another cluster": func(c *Config) {
+	for words, spoil := range map[string]func(*config.Config){
+		"cannot listen":           func(c *config.Config) { c.Bind = c1.Bind },
+		"cannot gossip":           func(c *config.Config) { c.Bind = busy.String() },
+		"is in use by another":    func(c *config.Config) { c.Socket = c1.Socket },
+		"cannot write":            func(c *config.Config) { c.DataDir = filepath.Join(c1.DataDir, datadir.RecordFile, "data") },
+		"shorter --socket":        func(c *config.Config) { c.Socket += strings.Repeat("x", 100) },
+		"--join needs --token":    func(c *config.Config) { c.Token = "" },
+		"--token needs --join":    func(c *config.Config) { c.Join = nil },
+		"cut short":               func(c *config.Config) { c.Token = token[:60] },
+		"belongs to another node": func(c *config.Config) { c.Name = "c1" },
+		"another cluster": func(c *config.Config) {
 			c.Token = stranger.Authority.Sign(pki.Token{Role: model.RoleWorker, Expires: time.Now().Add(time.Hour)})
 		},
 	} {
-		config := newConfig(t, "w1")
-		config.Join, config.Token = []string{c1.Bind}, token
-		parent := filepath.Dir(config.DataDir)
-		spoil(&config)
-		wantError(t, refusal(t, config), words)
+		conf := newConfig(t, "w1")
+		conf.Join, conf.Token = []string{c1.Bind}, token
+		parent := filepath.Dir(conf.DataDir)
+		spoil(&conf)
+		wantError(t, refusal(t, conf), words)
 		if left, _ := os.ReadDir(parent); len(left) > 0 {
 			t.Errorf("%s: it left %v", words, left)
 		}
@@ -201,7 +206,7 @@ func TestUnreadableDataIsRefusedAndKept(t *testing.T) {
 	c1 := start(t, newConfig(t, "c1"))
 	c1.sees(c1)
 	c1.stop()
-	path, log := filepath.Join(c1.DataDir, recordFile), filepath.Join(c1.DataDir, raftDir)
+	path, log := filepath.Join(c1.DataDir, datadir.RecordFile), filepath.Join(c1.DataDir, datadir.RaftDir)
 	good, err := os.ReadFile(path)
 	check(t, err)
 	for text, words := range map[string]string{
@@ -246,9 +251,9 @@ func TestJoinAndLeave(t *testing.T) {
 func TestJoinWaitsForTheController(t *testing.T) {
 	t.Parallel()
 	c1 := start(t, newConfig(t, "c1"))
-	config := c1.inviting("c2", model.RoleController)
+	conf := c1.joinerConfig("c2", model.RoleController)
 	c1.stop()
-	c2 := start(t, config)
+	c2 := start(t, conf)
 	eventually(t, "it says why it waits", func() bool {
 		_, err := api.ClusterStatus.Try(t.Context(), c2.Client, api.None{})
 		return strings.Contains(err.Error(), "still trying to join")
@@ -263,7 +268,7 @@ func TestRemovedNodeStaysUpAndJoinsAfresh(t *testing.T) {
 		_, err := api.ClusterRemove.Call(t.Context(), c1.Client, api.RemoveRequest{Name: "c2"})
 		check(t, err)
 	}
-	c2 := start(t, c1.inviting("c2", model.RoleController))
+	c2 := start(t, c1.joinerConfig("c2", model.RoleController))
 	c2.sees(c1, c2)
 	remove()
 	eventually(t, "it has given up its secrets", func() bool { return c2.record().Credentials == nil })
@@ -280,7 +285,7 @@ func TestRemovedNodeStaysUpAndJoinsAfresh(t *testing.T) {
 func TestANodeAndItsCopyCannotBothRun(t *testing.T) {
 	t.Parallel()
 	c1 := start(t, newConfig(t, "c1"))
-	w1 := start(t, c1.inviting("w1", model.RoleWorker))
+	w1 := start(t, c1.joinerConfig("w1", model.RoleWorker))
 	w1.sees(c1)
 	w1.stop()
 	clone := newConfig(t, "")
@@ -288,8 +293,8 @@ func TestANodeAndItsCopyCannotBothRun(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	ended := make(chan error)
-	for _, config := range []Config{w1.Config, clone} {
-		go func() { ended <- Run(ctx, config, hclog.NewNullLogger()) }()
+	for _, conf := range []config.Config{w1.Config, clone} {
+		go func() { ended <- Run(ctx, conf, hclog.NewNullLogger()) }()
 		w1.sees(c1)
 	}
 	wantError(t, <-ended, "this data directory is a copy")
@@ -300,25 +305,25 @@ func TestANodeAndItsCopyCannotBothRun(t *testing.T) {
 func TestARecoveryThatWasCutShortIsFinished(t *testing.T) {
 	t.Parallel()
 	c1 := start(t, newConfig(t, "c1"))
-	c2 := start(t, c1.inviting("c2", model.RoleController))
+	c2 := start(t, c1.joinerConfig("c2", model.RoleController))
 	c2.sees(c1, c2)
 	c2.stop()
 	c1.stop()
 	recovery, err := Recover(c1.DataDir, true)
 	check(t, err)
-	dir := &dataDir{path: c1.DataDir}
-	check(t, dir.load())
+	dir := &datadir.Dir{Path: c1.DataDir}
 	// Take back none of its renames, then one, then both.
-	undo := [][2]string{{dir.join(raftDir), dir.join(revivedDir)}, {recovery.OldLog, dir.join(raftDir)}}
+	undo := [][2]string{{dir.Join(datadir.RaftDir), dir.Join(datadir.RecoveredDir)}, {recovery.OldLog, dir.Join(datadir.RaftDir)}}
 	for undone := range len(undo) + 1 {
 		for _, rename := range undo[:undone] {
 			check(t, os.Rename(rename[0], rename[1]))
 		}
-		check(t, dir.update(func(r *record) { r.OldLog = filepath.Base(recovery.OldLog) }))
+		dir.Stage(c1.record())
+		check(t, dir.Update(func(r *datadir.Record) { r.OldLog = filepath.Base(recovery.OldLog) }))
 		c1 = start(t, c1.Config)
 		c1.sees(c1)
 		c1.stop()
-		if check(t, dir.load()); dir.record.OldLog != "" || !dir.has(filepath.Base(recovery.OldLog)) {
+		if c1.record().OldLog != "" || !dir.Has(filepath.Base(recovery.OldLog)) {
 			t.Errorf("with %d renames left, the old log was not put aside", undone)
 		}
 	}
@@ -327,7 +332,7 @@ func TestARecoveryThatWasCutShortIsFinished(t *testing.T) {
 func TestNodesFindControllersThatHaveMoved(t *testing.T) {
 	t.Parallel()
 	c1 := start(t, newConfig(t, "c1"))
-	w1, c2 := start(t, c1.inviting("w1", model.RoleWorker)), start(t, c1.inviting("c2", model.RoleController))
+	w1, c2 := start(t, c1.joinerConfig("w1", model.RoleWorker)), start(t, c1.joinerConfig("c2", model.RoleController))
 	w1.sees(c1, c2)
 	c1.stop()
 	c2.stop()

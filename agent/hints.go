@@ -11,14 +11,14 @@ import (
 
 // followGossip runs until gossip closes.
 func (m *member) followGossip(ctx context.Context) {
-	type rumour struct {
+	type hint struct {
 		of   string
 		left bool
 	}
-	var checking sync.Map // so that a flood of rumours costs two calls for each worker at a time
+	var checking sync.Map // so that a flood of hints costs two calls for each worker at a time
 	for event := range m.gossip.Events() {
 		if worker := m.wouldPause(event); worker != nil {
-			key := rumour{event.Name, event.Left}
+			key := hint{event.Name, event.Left}
 			if _, busy := checking.LoadOrStore(key, nil); !busy {
 				m.loops.Go(func() {
 					defer checking.Delete(key)
@@ -29,9 +29,9 @@ func (m *member) followGossip(ctx context.Context) {
 			m.dispatcher.Hint(event)
 		}
 		if event.Role == model.RoleController && !event.Left {
-			m.remember(m.dir.read().Controllers)
+			m.storeControllers(m.dir.Read().Controllers)
 			if m.announced.Err() == nil {
-				m.askAgain()
+				m.announceNow()
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func (m *member) wouldPause(event gossip.Event) *model.Node {
 }
 
 // checkHint asks the worker itself, over TLS. Whoever holds the gossip key can
-// say anything of anyone, and a change of that key makes the living seem dead.
+// say anything of anyone, and a change of that key makes live nodes seem dead.
 func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip.Event) {
 	pulse, err := m.server.Probe(ctx, worker, internode.Probe{})
 	switch {
@@ -71,11 +71,11 @@ func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (intern
 		return internode.Pulse{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
 	}
 	if len(probe.Controllers) > 0 {
-		m.remember(probe.Controllers)
-		m.askAgain()
+		m.storeControllers(probe.Controllers)
+		m.announceNow()
 	}
 	return internode.Pulse{
-		Addr: m.place.advertise.String(), Incarnation: m.dir.read().Incarnation, GossipGeneration: m.gossipKey.Load().Generation,
+		Addr: m.addrs.advertise.String(), Incarnation: m.dir.Read().Incarnation, GossipGeneration: m.gossipKey.Load().Generation,
 	}, nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/config"
+	"xce/agent/datadir"
 	"xce/agent/internode"
 	"xce/agent/pki"
 	"xce/agent/wire"
@@ -27,7 +29,7 @@ func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membersh
 		return api.Membership{}, err
 	}
 	var m *member
-	err = a.inTurn(ctx, func(ctx context.Context) error {
+	err = a.serially(ctx, func(ctx context.Context) error {
 		err := a.join(ctx, addrs, token)
 		m = a.member
 		return err
@@ -35,7 +37,7 @@ func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membersh
 	if err != nil {
 		return api.Membership{}, err
 	}
-	membership := api.Membership{Name: m.identity.Name, Role: m.identity.Role, Address: m.place.advertise.String()}
+	membership := api.Membership{Name: m.identity.Name, Role: m.identity.Role, Address: m.addrs.advertise.String()}
 	select {
 	case <-m.settled.Done():
 		return membership, nil
@@ -56,9 +58,9 @@ func parseNodeToken(text string) (pki.Token, error) {
 
 // joinAtStart obeys --join, for as long as the controllers are merely out of reach.
 func (a *agent) joinAtStart(ctx context.Context) error {
-	token, err := parseNodeToken(a.config.Token)
-	if a.config.Token == "" {
-		err = ErrNoToken
+	token, err := parseNodeToken(a.conf.Token)
+	if a.conf.Token == "" {
+		err = config.ErrNoToken
 	}
 	if m := a.member; m != nil {
 		if err == nil && token.Pin == m.identity.Pin {
@@ -75,7 +77,7 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 		return err
 	}
 
-	if self := a.dir.read(); self.Phase == removed && self.JoinedWith == token.ID.String() {
+	if self := a.dir.Read(); self.Phase == datadir.Removed && self.JoinedWith == token.ID.String() {
 		// Otherwise a reboot would undo the removal.
 		a.log.Warn("ignoring --join, since this node was removed after it had used that token; give a new one, or run `xce join`")
 		return nil
@@ -83,7 +85,7 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 
 	var said time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := a.join(ctx, a.config.Join, token)
+		err := a.join(ctx, a.conf.Join, token)
 		if model.KindOf(err) != model.Unavailable {
 			return err
 		}
@@ -102,14 +104,14 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 
 // join makes one try. The node is as it was unless it has been admitted.
 func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if m := a.member; m != nil && m.identity.Pin == token.Pin {
 		if err := m.confirm(ctx, token.Role); model.KindOf(err) != model.Removed {
 			return err
 		}
-		if a.broken = a.retire(); a.broken != nil {
-			return a.broken
+		if a.fatal = a.becomeRemoved(); a.fatal != nil {
+			return a.fatal
 		}
 	}
 	if a.member != nil {
@@ -120,38 +122,38 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 		defer unseal()
 	}
 
-	way, err := findRoute(ctx, addrs)
+	via, err := findRoute(ctx, addrs)
 	if err != nil {
 		return err
 	}
-	place, err := a.dir.read().place(way)
-	if err == nil && (a.member == nil || a.member.place.bind != place.bind) {
-		err = place.check()
+	own, err := addressesOf(a.dir.Read(), via)
+	if err == nil && (a.member == nil || a.member.addrs.bind != own.bind) {
+		err = own.check()
 	}
 	if err != nil {
 		return model.Errorf(model.Conflict, "%v", err)
 	}
-	credentials, controllers, err := a.apply(ctx, addrs, token, place)
+	credentials, controllers, err := a.requestAdmission(ctx, addrs, token, own)
 	if err != nil {
 		return err
 	}
-	return a.enter(func(r *record) {
+	return a.switchCluster(func(r *datadir.Record) {
 		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, controllers, false, false
 		r.JoinedWith = token.ID.String()
 		if r.Bind == "" {
-			r.Interface = place.bind.Addr().String()
+			r.Interface = own.bind.Addr().String()
 		}
 	})
 }
 
-// apply asks the cluster to admit this node.
-func (a *agent) apply(ctx context.Context, addrs []string, token pki.Token, at place) (pki.Credentials, []internode.Contact, error) {
-	if a.dir.read().NextKey == nil {
-		if err := a.dir.update(func(r *record) { r.NextKey = pki.NewKey() }); err != nil {
+// requestAdmission asks the cluster to admit this node.
+func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.Token, at addresses) (pki.Credentials, []internode.Contact, error) {
+	if a.dir.Read().NextKey == nil {
+		if err := a.dir.Update(func(r *datadir.Record) { r.NextKey = pki.NewKey() }); err != nil {
 			return pki.Credentials{}, nil, err
 		}
 	}
-	self := a.dir.read()
+	self := a.dir.Read()
 	// Each try has its own order, so that one controller that is cut off cannot stop them all.
 	addrs = slices.Clone(addrs)
 	rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
@@ -185,9 +187,9 @@ func (m *member) sealIfAlone(ctx context.Context) (unseal func(), err error) {
 	if m.node.Load() == nil {
 		return nil, others
 	}
-	// A lone controller leads at once; one that is slow to has company.
-	wait := callLimit
-	if len(m.dir.read().otherControllers()) > 0 {
+	// A lone controller leads at once; one that is slow to lead is not alone.
+	wait := callTimeout
+	if len(m.dir.Read().OtherControllers()) > 0 {
 		wait = 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)

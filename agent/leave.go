@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/datadir"
 	"xce/agent/pki"
 	"xce/agent/server"
 	"xce/fsm/model"
@@ -12,26 +13,26 @@ import (
 
 // Leave takes the node out of its cluster, into a new one of its own.
 func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
-	return a.inTurn(ctx, func(ctx context.Context) error {
+	return a.serially(ctx, func(ctx context.Context) error {
 		if a.member != nil {
-			if a.dir.read().Left {
+			if a.dir.Read().Left {
 				// A repeat, after an answer that was lost, finds nothing more to do.
 				if unseal, err := a.member.sealIfAlone(ctx); err == nil {
 					unseal()
 					return nil
 				}
 			}
-			if err := a.member.resign(ctx, request); err != nil {
+			if err := a.member.requestRemoval(ctx, request); err != nil {
 				return err
 			}
 		}
-		return a.found(true)
+		return a.bootstrap(true)
 	})
 }
 
-// resign has the cluster remove this node. It takes two tries if the node leads.
-func (m *member) resign(ctx context.Context, request api.LeaveRequest) error {
-	limited, cancel := context.WithTimeout(ctx, worryAfter)
+// requestRemoval has the cluster remove this node. It takes two tries if the node leads.
+func (m *member) requestRemoval(ctx context.Context, request api.LeaveRequest) error {
+	limited, cancel := context.WithTimeout(ctx, warnAfter)
 	defer cancel()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := m.server.Leave(limited, request)
@@ -53,13 +54,13 @@ func (m *member) resign(ctx context.Context, request api.LeaveRequest) error {
 	}
 }
 
-// found makes the node a new cluster of one.
-func (a *agent) found(leaving bool) error {
-	self := a.dir.read()
+// bootstrap makes the node a new cluster of one.
+func (a *agent) bootstrap(leaving bool) error {
+	self := a.dir.Read()
 	if a.member == nil {
-		place, err := self.place(route{})
+		own, err := addressesOf(self, route{})
 		if err == nil {
-			err = place.check()
+			err = own.check()
 		}
 		if err != nil {
 			return err
@@ -69,32 +70,34 @@ func (a *agent) found(leaving bool) error {
 	if err != nil {
 		return err
 	}
-	return a.enter(func(r *record) { r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, nil, true, leaving })
-}
-
-// enter gives the node new credentials, and starts it afresh. The one write of
-// the record decides which cluster a crash leaves it in.
-func (a *agent) enter(change func(*record)) error {
-	a.stopMember("the agent is moving to another cluster")
-	a.broken = a.dir.update(func(r *record) {
-		change(r)
-		r.Phase, r.NextKey = entering, nil
+	return a.switchCluster(func(r *datadir.Record) {
+		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, nil, true, leaving
 	})
-	if a.broken == nil {
-		a.broken = a.startMember()
-	}
-	return a.broken
 }
 
-// retire makes a removed node give up its secrets, its log and its tasks.
-func (a *agent) retire() error {
+// switchCluster gives the node new credentials, and starts it afresh. The one write of
+// the record decides which cluster a crash leaves it in.
+func (a *agent) switchCluster(change func(*datadir.Record)) error {
+	a.stopMember("the agent is moving to another cluster")
+	a.fatal = a.dir.Update(func(r *datadir.Record) {
+		change(r)
+		r.Phase, r.NextKey = datadir.Entering, nil
+	})
+	if a.fatal == nil {
+		a.fatal = a.startMember()
+	}
+	return a.fatal
+}
+
+// becomeRemoved makes a removed node give up its secrets, its log and its tasks.
+func (a *agent) becomeRemoved() error {
 	a.stopMember("this node has been removed")
-	err := a.dir.update(func(r *record) {
-		r.Phase, r.Credentials, r.Controllers, r.Founder, r.Left = removed, nil, nil, false, false
+	err := a.dir.Update(func(r *datadir.Record) {
+		r.Phase, r.Credentials, r.Controllers, r.Founder, r.Left = datadir.Removed, nil, nil, false, false
 	})
 	if err != nil {
 		return err
 	}
-	a.log.Warn(server.Removed(a.dir.read().Name).Error())
+	a.log.Warn(server.Removed(a.dir.Read().Name).Error())
 	return forgetCluster(a.dir)
 }

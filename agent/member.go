@@ -9,6 +9,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"xce/agent/config"
+	"xce/agent/datadir"
 	"xce/agent/internode"
 	"xce/agent/pki"
 	"xce/agent/server"
@@ -17,13 +19,14 @@ import (
 	"xce/fsm/model"
 	"xce/gossip"
 	"xce/node"
+	"xce/node/dispatch"
 )
 
 // member is the running parts of one incarnation of a node.
 type member struct {
 	identity *pki.Identity
-	place    place
-	dir      *dataDir
+	addrs    addresses
+	dir      *datadir.Dir
 	log      hclog.Logger
 	isWorker bool
 	http     web.Config
@@ -31,14 +34,14 @@ type member struct {
 	port       *server.Port
 	gossip     *gossip.Gossip
 	node       atomic.Pointer[node.Node] // nil unless a controller; gossip asks while it opens
-	dispatcher *node.Dispatcher
+	dispatcher *dispatch.Dispatcher
 	server     *server.Server
 
 	announcing sync.Mutex // held for each announcement, and so for each change of keys
 	gossipKey  atomic.Pointer[pki.GossipKey]
 
-	announced, settled milestone
-	recheck            chan struct{}
+	announced, settled latch
+	reannounce         chan struct{}
 	ended              chan error // the first reason why it cannot go on
 
 	cancel context.CancelFunc
@@ -47,19 +50,19 @@ type member struct {
 
 // startMember starts the node that the record describes.
 func (a *agent) startMember() error {
-	self := a.dir.read()
+	self := a.dir.Read()
 	identity, err := self.Credentials.Identity()
 	if err != nil {
 		return err
 	}
 	m := &member{
-		identity: identity, dir: a.dir, log: a.log, isWorker: a.config.isWorker(), http: a.config.HTTP,
-		announced: newMilestone(), settled: newMilestone(), recheck: make(chan struct{}, 1), ended: make(chan error, 1),
+		identity: identity, dir: a.dir, log: a.log, isWorker: a.conf.IsWorker(), http: a.conf.HTTP,
+		announced: newLatch(), settled: newLatch(), reannounce: make(chan struct{}, 1), ended: make(chan error, 1),
 	}
-	if m.place, err = self.placeAtStart(); err != nil {
+	if m.addrs, err = addressesAtStart(self); err != nil {
 		return err
 	}
-	listener, err := m.place.listen()
+	listener, err := m.addrs.listen()
 	if err != nil {
 		return err
 	}
@@ -67,33 +70,33 @@ func (a *agent) startMember() error {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	m.cancel = cancel
-	if err := m.open(ctx, a.config); err != nil {
+	if err := m.open(ctx, a.conf); err != nil {
 		m.stop()
 		return err
 	}
 	a.member = m
-	a.log.Info("running", "name", identity.Name, "role", identity.Role, "address", m.place.advertise.String(),
-		"slots", a.config.Offer.Capacity.Get(model.Slots), "socket", a.config.Socket)
-	for _, remark := range a.config.Remarks {
+	a.log.Info("running", "name", identity.Name, "role", identity.Role, "address", m.addrs.advertise.String(),
+		"slots", a.conf.Offer.Capacity.Get(model.Slots), "socket", a.conf.Socket)
+	for _, remark := range a.conf.Remarks {
 		a.log.Warn(remark)
 	}
 	return nil
 }
 
-func (m *member) open(ctx context.Context, config Config) (err error) {
+func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 	if err := m.prepare(); err != nil {
 		return err
 	}
 	if authority := m.identity.Authority; authority != nil {
-		authority.Life = config.CertificateLife
+		authority.Life = conf.CertificateLife
 		if err := m.certifySelf(); err != nil {
 			return err
 		}
 	}
-	self, addr := m.dir.read(), m.place.advertise.String()
+	self, addr := m.dir.Read(), m.addrs.advertise.String()
 	m.gossipKey.Store(&self.Credentials.GossipKey)
 	m.gossip, err = gossip.Start(gossip.Config{
-		Name: self.Name, Bind: gossipAddress(m.place.bind.String()), Advertise: gossipAddress(addr), Key: m.gossipKey.Load().Secret,
+		Name: self.Name, Bind: gossipAddress(m.addrs.bind.String()), Advertise: gossipAddress(addr), Key: m.gossipKey.Load().Secret,
 		Self:  gossip.Member{Name: self.Name, Addr: addr, Role: m.identity.Role, Incarnation: self.Incarnation},
 		Seeds: m.seeds, Log: m.log.Named("gossip"),
 	})
@@ -101,19 +104,19 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	if m.identity.Role == model.RoleController {
-		if err := m.openController(ctx, config); err != nil {
+		if err := m.openController(ctx, conf); err != nil {
 			return err
 		}
 	}
-	if self.Phase == entering {
-		if err := m.dir.update(func(r *record) { r.Phase = joined }); err != nil {
+	if self.Phase == datadir.Entering {
+		if err := m.dir.Update(func(r *datadir.Record) { r.Phase = datadir.Joined }); err != nil {
 			return err
 		}
 	}
 
 	m.server = server.New(server.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
-		Worker: m.isWorker, WorkerDir: m.dir.join(workerDir), Controllers: m.controllers, Log: m.log,
+		Worker: m.isWorker, WorkerDir: m.dir.Join(datadir.WorkerDir), Controllers: m.controllers, Log: m.log,
 		Probed: func(probe internode.Probe) (internode.Pulse, error) { return m.answerProbe(ctx, probe) },
 	})
 	if m.dispatcher != nil {
@@ -128,68 +131,68 @@ func (m *member) open(ctx context.Context, config Config) (err error) {
 	m.loops.Go(func() { m.announce(ctx) })
 	m.loops.Go(func() { m.followGossip(ctx) })
 	if m.isWorker {
-		return m.openWorker(ctx, config)
+		return m.openWorker(ctx, conf)
 	}
 	return nil
 }
 
 // prepare makes the data directory ready for a new incarnation.
 func (m *member) prepare() error {
-	switch self := m.dir.read(); {
-	case self.Phase == entering:
+	switch self := m.dir.Read(); {
+	case self.Phase == datadir.Entering:
 		if err := forgetCluster(m.dir); err != nil {
 			return err
 		}
-	case m.identity.Role == model.RoleController && !m.dir.has(raftDir):
+	case m.identity.Role == model.RoleController && !m.dir.Has(datadir.RaftDir):
 		// It would vote as if it had never acknowledged anything.
 		return fmt.Errorf("%s is missing; put it back or else, with an empty --data-dir, start a new cluster or join again after `xce cluster remove %s`",
-			m.dir.join(raftDir), self.Name)
+			m.dir.Join(datadir.RaftDir), self.Name)
 	}
-	return m.dir.update(func(r *record) {
+	return m.dir.Update(func(r *datadir.Record) {
 		if r.Incarnation++; r.Bind == "" {
-			r.Interface = m.place.bind.Addr().String()
+			r.Interface = m.addrs.bind.Addr().String()
 		}
 	})
 }
 
 // forgetCluster ends the tasks, and deletes the log, of a cluster that the node is no longer in.
-func forgetCluster(dir *dataDir) error {
-	if dir.has(workerDir) {
-		if err := worker.Abandon(dir.join(workerDir)); err != nil {
+func forgetCluster(dir *datadir.Dir) error {
+	if dir.Has(datadir.WorkerDir) {
+		if err := worker.Abandon(dir.Join(datadir.WorkerDir)); err != nil {
 			return fmt.Errorf("cannot end the tasks of this node's last cluster: %w; end them, and start the agent again", err)
 		}
 	}
-	if err := os.RemoveAll(dir.join(raftDir)); err != nil {
-		return dir.unwritable(err)
+	if err := os.RemoveAll(dir.Join(datadir.RaftDir)); err != nil {
+		return dir.Unwritable(err)
 	}
 	return nil
 }
 
-func (m *member) openController(ctx context.Context, config Config) error {
-	self := m.dir.read()
+func (m *member) openController(ctx context.Context, conf config.Config) error {
+	self := m.dir.Read()
 	controller, err := node.Open(node.Config{
-		Dir: m.dir.join(raftDir), Name: self.Name, Addr: m.place.advertise.String(),
-		Bootstrap: self.Founder && self.Phase == entering,
+		Dir: m.dir.Join(datadir.RaftDir), Name: self.Name, Addr: m.addrs.advertise.String(),
+		Bootstrap: self.Founder && self.Phase == datadir.Entering,
 		Listener:  m.port.Raft(), Dial: m.port.DialRaft, Resolve: m.resolve,
-		SnapshotEvery: config.SnapshotEvery, Fatal: m.end, Log: m.log,
+		SnapshotEvery: conf.SnapshotEvery, Fatal: m.end, Log: m.log,
 	})
 	if err != nil {
 		return err
 	}
 	m.node.Store(controller)
 	m.gossip.Kick() // the state knows more seeds
-	m.dispatcher = node.NewDispatcher(controller, m.log)
+	m.dispatcher = dispatch.New(controller, m.log)
 	m.loops.Go(func() { m.dispatcher.Run(ctx) })
-	m.loops.Go(func() { paceCollector(ctx, func() int { return controller.FSM().View().HostCount() }) })
+	m.loops.Go(func() { tuneGC(ctx, func() int { return controller.FSM().View().HostCount() }) })
 	return nil
 }
 
-func (m *member) openWorker(ctx context.Context, config Config) error {
+func (m *member) openWorker(ctx context.Context, conf config.Config) error {
 	w, err := worker.Open(worker.Config{
-		Name: m.identity.Name, Dir: m.dir.join(workerDir), Socket: config.Socket,
-		Incarnation: m.dir.read().Incarnation, Offer: config.Offer, Measured: config.measured, ScratchDir: config.ScratchDir,
-		Confine: config.Confine, ContainerRuntime: config.containerRuntime(),
-		Hooks: config.Hooks, Sync: m.sync, Log: m.log,
+		Name: m.identity.Name, Dir: m.dir.Join(datadir.WorkerDir), Socket: conf.Socket,
+		Incarnation: m.dir.Read().Incarnation, Offer: conf.Offer, Measured: conf.Measured, ScratchDir: conf.ScratchDir,
+		Confine: conf.Confine, ContainerRuntime: conf.FindContainerRuntime(),
+		Hooks: conf.Hooks, Sync: m.sync, Log: m.log,
 	})
 	if err != nil {
 		return err
@@ -239,13 +242,13 @@ func (m *member) stop() {
 	}
 }
 
-// milestone is done once it has been reached.
-type milestone struct {
+// latch is done once it has been set.
+type latch struct {
 	context.Context
-	reach context.CancelFunc
+	set context.CancelFunc
 }
 
-func newMilestone() (m milestone) {
-	m.Context, m.reach = context.WithCancel(context.Background())
+func newLatch() (m latch) {
+	m.Context, m.set = context.WithCancel(context.Background())
 	return m
 }

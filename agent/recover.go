@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"xce/agent/config"
+	"xce/agent/datadir"
 	"xce/agent/wire"
 	"xce/fsm"
 	"xce/fsm/model"
@@ -38,9 +39,9 @@ func Recover(dataDir string, act bool) (Recovery, error) {
 	if err != nil {
 		return Recovery{}, err
 	}
-	defer dir.close(false)
-	self := dir.read()
-	remains, err := node.ReadRemains(node.Config{Dir: dir.join(raftDir), Name: self.Name})
+	defer dir.Close(false)
+	self := dir.Read()
+	remains, err := node.ReadRemains(node.Config{Dir: dir.Join(datadir.RaftDir), Name: self.Name})
 	if err != nil {
 		return Recovery{}, err
 	}
@@ -56,37 +57,37 @@ func Recover(dataDir string, act bool) (Recovery, error) {
 	case len(recovery.Lost) == 0:
 		return recovery, fmt.Errorf("%s is the only controller already, so there is nothing to recover; start its agent", self.Name)
 	case act:
-		oldLog := fmt.Sprintf("%s.before-%d", raftDir, remains.Index)
-		if recovery.OldLog = dir.join(oldLog); dir.has(oldLog) {
+		oldLog := fmt.Sprintf("%s.before-%d", datadir.RaftDir, remains.Index)
+		if recovery.OldLog = dir.Join(oldLog); dir.Has(oldLog) {
 			return recovery, fmt.Errorf("%s is left from an earlier recovery; move it out of the data directory", recovery.OldLog)
 		}
-		err = revive(dir, remains, member, recovery)
+		err = recoverLog(dir, remains, member, recovery)
 		recovery.Recovered = err == nil
 	}
 	return recovery, err
 }
 
-func openStopped(path string) (*dataDir, error) {
-	path, err := findDataDir(path)
+func openStopped(path string) (*datadir.Dir, error) {
+	path, err := config.FindDataDir(path)
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(filepath.Join(path, raftDir))
+	info, err := os.Stat(filepath.Join(path, datadir.RaftDir))
 	if errors.Is(err, fs.ErrNotExist) { // a recovery may have been cut short
-		info, err = os.Stat(filepath.Join(path, revivedDir))
+		info, err = os.Stat(filepath.Join(path, datadir.RecoveredDir))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a controller's data directory (%s: %w); give the --data-dir of one that has survived", path, raftDir, cause(err))
+		return nil, fmt.Errorf("%s is not a controller's data directory (%s: %w); give the --data-dir of one that has survived", path, datadir.RaftDir, datadir.Errno(err))
 	}
 	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
 		return nil, fmt.Errorf("%s belongs to uid %d; run this as that user, or the agent could not read what it writes", path, owner)
 	}
-	return openDataDir(path)
+	return datadir.Open(path)
 }
 
-// revive works in another folder, so that a failure leaves the log as it was.
-func revive(dir *dataDir, remains *node.Remains, self *model.Node, recovery Recovery) error {
-	draft := dir.join(revivedDir)
+// recoverLog works in another folder, so that a failure leaves the log as it was.
+func recoverLog(dir *datadir.Dir, remains *node.Remains, self *model.Node, recovery Recovery) error {
+	draft := dir.Join(datadir.RecoveredDir)
 	note := &state.Once{
 		ID: wire.NewRequestID(), By: model.Caller{Name: operator(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
 		Command: &state.Note{Action: "cluster recover", Detail: fmt.Sprintf("from entry %d, without %s", recovery.Index, strings.Join(recovery.Lost, ", "))},
@@ -98,30 +99,12 @@ func revive(dir *dataDir, remains *node.Remains, self *model.Node, recovery Reco
 	}
 	if err != nil {
 		_ = os.RemoveAll(draft) // the next try does it again
-		return dir.unwritable(err)
+		return dir.Unwritable(err)
 	}
-	if err := dir.update(func(r *record) { r.Controllers, r.OldLog = nil, filepath.Base(recovery.OldLog) }); err != nil {
+	if err := dir.Update(func(r *datadir.Record) { r.Controllers, r.OldLog = nil, filepath.Base(recovery.OldLog) }); err != nil {
 		return err
 	}
-	return dir.finishRecovery()
-}
-
-// finishRecovery puts a revived log in place. It takes up wherever a crash left off.
-func (d *dataDir) finishRecovery() (err error) {
-	oldLog := d.read().OldLog
-	if oldLog == "" {
-		return nil
-	}
-	if d.has(revivedDir) && d.has(raftDir) {
-		err = os.Rename(d.join(raftDir), d.join(oldLog))
-	}
-	if err == nil && d.has(revivedDir) {
-		err = os.Rename(d.join(revivedDir), d.join(raftDir))
-	}
-	if err = cmp.Or(err, syncDir(d.path)); err != nil {
-		return d.unwritable(err)
-	}
-	return d.update(func(r *record) { r.OldLog = "" })
+	return dir.FinishRecovery()
 }
 
 func operator() string {

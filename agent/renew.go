@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"xce/agent/datadir"
 	"xce/agent/pki"
 )
 
@@ -39,8 +40,8 @@ func (m *member) certifySelf() error {
 
 // hosts lists what a browser or curl may call this node.
 func (m *member) hosts() []string {
-	self := m.dir.read()
-	given := []string{self.Bind, self.Advertise, m.place.advertise.Addr().WithZone("").String(), m.http.Addr}
+	self := m.dir.Read()
+	given := []string{self.Bind, self.Advertise, m.addrs.advertise.Addr().WithZone("").String(), m.http.Addr}
 	if m.http.URL != nil {
 		given = append(given, m.http.URL.Hostname())
 	}
@@ -63,8 +64,8 @@ func isDNSName(host string) bool {
 	return host != "" && !strings.ContainsFunc(host, func(r rune) bool { return r == ':' || r > '~' })
 }
 
-// useGossipKey changes keys at one stroke. Members that have yet to do so seem
-// dead for a moment, which the leader checks before it believes.
+// useGossipKey replaces the key, with no period in which both work. Members that have yet to do so seem
+// dead for a moment, which the leader checks before it acts.
 func (m *member) useGossipKey(key pki.GossipKey) error {
 	if m.gossipKey.Load().Equal(key) {
 		return nil
@@ -81,7 +82,7 @@ func (m *member) useGossipKey(key pki.GossipKey) error {
 }
 
 func (m *member) editCredentials(edit func(*pki.Credentials)) error {
-	return m.dir.tryUpdate(credentialsWriteLimit, func(r *record) {
+	return m.dir.TryUpdate(credentialsWriteTimeout, func(r *datadir.Record) {
 		credentials := *r.Credentials
 		edit(&credentials)
 		r.Credentials = &credentials

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"xce/node/wait"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // compact takes a snapshot whenever the log has grown enough. Raft's own trigger
 // counts only entries, which differ in size ten thousandfold.
 func (n *Node) compact() {
-	for receive(n.ctx, n.logs.grown) {
+	for wait.Receive(n.ctx, n.logs.grown) {
 		if n.logs.newEntries.Load() < n.config.SnapshotEvery &&
 			n.logs.newBytes.Load() < n.bytesBetweenSnapshots() {
 			continue
@@ -33,8 +35,8 @@ func (n *Node) compact() {
 		if n.snapshotErr.set(err) == nil && n.ctx.Err() == nil {
 			n.log.Error("cannot take a snapshot, so the log grows; will keep trying", "error", err)
 		}
-		receive(n.ctx, time.After(snapshotRetry))
-		signal(n.logs.grown)
+		wait.Sleep(n.ctx, snapshotRetry)
+		wait.Notify(n.logs.grown)
 	}
 }
 

@@ -3,11 +3,11 @@ package node
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/state"
+	"xce/node/wait"
 )
 
 // Read returns a view that holds every change acknowledged before the call.
@@ -91,7 +91,7 @@ func (l *Leadership) count(servers []raft.Server, ticket uint64) (votes int, lan
 func (l *Leadership) probe(server raft.Server, ticket uint64) {
 	accepted := l.node.transport.heartbeat(server, l.term)
 	if !accepted {
-		receive(l.ctx, time.After(retryEvery))
+		wait.Sleep(l.ctx, retryEvery)
 	}
 	p := &l.probes
 	p.mu.Lock()

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"xce/fsm/model/units"
+	"xce/node/wait"
 )
 
 const (
@@ -25,43 +25,6 @@ const (
 	probeName  = "probe"
 	probeRoom  = 256 << 10 // a disk with less is full
 )
-
-// timedWork measures how long some work has gone on with none of it finishing.
-// The monitor adds the time, and leaves out any in which the process did not run.
-type timedWork struct {
-	mu      sync.Mutex
-	running int
-	waited  time.Duration
-}
-
-func (w *timedWork) begin() { w.add(1) }
-
-func (w *timedWork) end() { w.add(-1) }
-
-func (w *timedWork) add(count int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.running += count; count <= 0 {
-		w.waited = 0
-	}
-}
-
-// restart counts afresh for whatever is under way.
-func (w *timedWork) restart() { w.add(0) }
-
-func (w *timedWork) pass(d time.Duration) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.running > 0 {
-		w.waited += d
-	}
-}
-
-func (w *timedWork) age() time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.waited
-}
 
 // lastError is how something went the last time. Any goroutine may use it.
 type lastError struct{ atomic.Pointer[error] }
@@ -82,19 +45,19 @@ func (e *lastError) get() error {
 
 // disk knows whether the log can be written, from its own writes and from probes beside it.
 type disk struct {
-	writes, probes     timedWork
+	writes, probes     wait.Work
 	writeErr, probeErr lastError
 }
 
 // write times a write of the log. While those finish, a probe that waits is no sign of a hang.
 func (d *disk) write(do func() error) error {
-	d.writes.begin()
-	defer d.writes.end()
-	defer d.probes.restart()
+	d.writes.Begin()
+	defer d.writes.End()
+	defer d.probes.Reset()
 	return do()
 }
 
-func (d *disk) waited() time.Duration { return max(d.writes.age(), d.probes.age()) }
+func (d *disk) waited() time.Duration { return max(d.writes.Age(), d.probes.Age()) }
 
 func (d *disk) hangs() bool { return d.waited() >= hungAfter }
 
@@ -122,10 +85,10 @@ func bare(err error) error {
 // probeDisk finds a fault while nothing is logged. It takes two failures in a row.
 func (n *Node) probeDisk() {
 	d, failed := &n.logs.disk, false
-	for receive(n.ctx, time.After(probeEvery)) {
-		d.probes.begin()
+	for wait.Sleep(n.ctx, probeEvery) {
+		d.probes.Begin()
 		err := probe(filepath.Join(n.config.Dir, probeName))
-		d.probes.end()
+		d.probes.End()
 		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 			continue // the log is open already
 		}

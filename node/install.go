@@ -16,8 +16,8 @@ type installer struct {
 }
 
 func (i installer) Apply(entry *raft.Log) any {
-	i.node.applying.begin()
-	defer i.node.applying.end()
+	i.node.applying.Begin()
+	defer i.node.applying.End()
 	return i.FSM.Apply(entry)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/wait"
 )
 
 var errDeposed = errors.New("this controller no longer leads")
@@ -61,7 +62,7 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 // followLeadership hears true and false in turn. Raft waits for each to be
 // heard, so it cannot begin a term while the last one's writer still runs.
 func (n *Node) followLeadership(leading <-chan bool) {
-	for receive(n.ctx, leading) {
+	for wait.Receive(n.ctx, leading) {
 		l := &Leadership{node: n, term: n.raft.CurrentTerm(), reconfigure: make(chan struct{}, 1)}
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
 		l.queue.filled = make(chan struct{}, 1)
@@ -71,9 +72,9 @@ func (n *Node) followLeadership(leading <-chan bool) {
 			l.lead()
 			close(retired)
 		}()
-		receive(n.ctx, leading)
+		wait.Receive(n.ctx, leading)
 		l.end(errDeposed)
-		receive(n.ctx, retired)
+		wait.Receive(n.ctx, retired)
 	}
 }
 
@@ -90,7 +91,7 @@ func (l *Leadership) lead() {
 // announce makes the leadership known, once its first command has been applied.
 func (l *Leadership) announce() {
 	for (<-l.Enqueue(&state.Elected{})).Err != nil { // a stall refuses it, and the term goes on
-		if !receive(l.ctx, time.After(retryPause)) {
+		if !wait.Sleep(l.ctx, retryEvery) {
 			return
 		}
 	}

@@ -3,11 +3,9 @@ package node
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -199,26 +197,6 @@ func BenchmarkPropose(b *testing.B) {
 				all.Wait()
 			})
 		}
-	}
-}
-
-// The spinners stand for long listings, a snapshot or a pass.
-func BenchmarkGiveWayBesideLongWork(b *testing.B) {
-	var over atomic.Bool
-	defer over.Store(true)
-	for range 2 * runtime.GOMAXPROCS(0) {
-		go func() {
-			for !over.Load() {
-				_ = time.Now()
-			}
-		}()
-	}
-	for b.Loop() {
-		var callers sync.WaitGroup
-		for range 256 {
-			callers.Go(GiveWay)
-		}
-		callers.Wait()
 	}
 }
 

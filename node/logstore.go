@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
@@ -17,6 +16,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"xce/fsm"
+	"xce/node/wait"
 )
 
 // logStore is bolt with a checksum on all that Raft stores, which bolt lacks, and
@@ -73,7 +73,7 @@ func (s *logStore) count(entry *raft.Log) {
 	s.last.Store(&position{entry.Term, entry.Index})
 	s.newEntries.Add(1)
 	s.newBytes.Add(int64(len(entry.Data)))
-	signal(s.grown)
+	wait.Notify(s.grown)
 }
 
 func (s *logStore) GetLog(index uint64, entry *raft.Log) error {
@@ -109,7 +109,7 @@ func (s *logStore) holds(p position) bool {
 // and ends the caller's if the node stops first.
 func (s *logStore) insist(write func() error) {
 	for s.try(write) != nil {
-		if !receive(s.ctx, time.After(retryEvery)) {
+		if !wait.Sleep(s.ctx, retryEvery) {
 			runtime.Goexit()
 		}
 	}

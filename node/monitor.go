@@ -9,6 +9,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/node/wait"
 )
 
 const (
@@ -22,11 +23,11 @@ const (
 // monitor has a leader that cannot write give up the lead. It runs apart from Raft,
 // whose main loop waits for the disk while its heartbeats go on.
 func (n *Node) monitor() {
-	for last, tick := time.Now(), time.Tick(monitorEvery); receive(n.ctx, tick); {
+	for last, tick := time.Now(), time.Tick(monitorEvery); wait.Receive(n.ctx, tick); {
 		passed := min(time.Since(last), 2*monitorEvery)
 		last = time.Now()
-		for _, work := range []*timedWork{&n.logs.disk.writes, &n.logs.disk.probes, &n.committing, &n.applying, &n.passing} {
-			work.pass(passed)
+		for _, work := range []*wait.Work{&n.logs.disk.writes, &n.logs.disk.probes, &n.committing, &n.applying, &n.passing} {
+			work.Advance(passed)
 		}
 		n.reviewLead()
 	}
@@ -63,7 +64,7 @@ func (n *Node) stallCause() error {
 	if blocked := n.logs.disk.blocked(); blocked != nil {
 		return cannotWrite(n.config.Name, blocked)
 	}
-	if names := n.transport.missedForQuorum(); n.committing.age() >= hungAfter && names != nil {
+	if names := n.transport.missedForQuorum(); n.committing.Age() >= hungAfter && names != nil {
 		return fmt.Errorf("too few controllers can write their logs; see the disks of %s", strings.Join(names, " and "))
 	}
 	return nil
@@ -73,8 +74,8 @@ func cannotWrite(subject string, cause error) error {
 	return fmt.Errorf("%s cannot write its log: %w", subject, cause)
 }
 
-// waitsForDisks reports whether a commit that is late has a disk to blame.
-func (n *Node) waitsForDisks() bool {
+// WaitsForDisks reports whether a slow or faulty disk, here or on the followers, may be delaying commits.
+func (n *Node) WaitsForDisks() bool {
 	return !n.logs.disk.ready() || n.transport.missedForQuorum() != nil
 }
 
@@ -88,9 +89,9 @@ type Faults struct {
 // Faults waits for nothing.
 func (n *Node) Faults() Faults {
 	faults := Faults{Disk: n.logs.disk.fault(), Snapshot: n.snapshotErr.get()}
-	if age := n.applying.age(); age >= stuckAfter {
+	if age := n.applying.Age(); age >= stuckAfter {
 		faults.Stuck = fmt.Errorf("its state machine has been at one entry for %s", units.Duration(age.Round(time.Second)))
-	} else if age := n.passing.age(); age >= stuckAfter {
+	} else if age := n.passing.Age(); age >= stuckAfter {
 		faults.Stuck = fmt.Errorf("its scheduler has been at one pass for %s", units.Duration(age.Round(time.Second)))
 	}
 	return faults
@@ -125,7 +126,8 @@ func stallError(cause error, lasting bool) error {
 	return StallError{model.Errorf(model.Unavailable, "%v", cause), lasting}
 }
 
-func isStall(err error) bool {
+// IsStall reports whether an error is a StallError.
+func IsStall(err error) bool {
 	_, stalled := errors.AsType[StallError](err)
 	return stalled
 }

@@ -19,10 +19,10 @@ import (
 func hang(t *testing.T, m *member, waited time.Duration) (release func()) {
 	answer := make(chan raft.RPCResponse)
 	m.transport.inbox <- raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: m.transport.header()}, RespChan: answer}
-	m.logs.disk.writes.begin()
-	m.logs.disk.writes.pass(waited)
+	m.logs.disk.writes.Begin()
+	m.logs.disk.writes.Advance(waited)
 	release = sync.OnceFunc(func() {
-		m.logs.disk.writes.end()
+		m.logs.disk.writes.End()
 		<-answer
 	})
 	t.Cleanup(release)
@@ -123,13 +123,13 @@ func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
 	m, l := c.leader()
 	release := hang(t, m, 0)
 	first := l.Enqueue(enroll("in doubt", ""))
-	eventually(t, "the first is being committed, or is refused", func() bool { return m.committing.age() > 0 || len(first) > 0 })
+	eventually(t, "the first is being committed, or is refused", func() bool { return m.committing.Age() > 0 || len(first) > 0 })
 	queued := l.Enqueue(enroll("queued", ""))
 	eventually(t, "the second is answered", func() bool {
-		m.logs.disk.writes.pass(hungAfter)
+		m.logs.disk.writes.Advance(hungAfter)
 		return len(queued) > 0
 	})
-	if err := (<-queued).Err; !isStall(err) {
+	if err := (<-queued).Err; !IsStall(err) {
 		t.Errorf("it gave %v", err)
 	}
 	release()
@@ -161,7 +161,7 @@ func TestLeaderThatWaitsForItsFollowersDisksSaysSo(t *testing.T) {
 	release := hang(t, follower, hungAfter)
 	done := l.Enqueue(enroll("late", ""))
 	eventually(t, "it stalls", func() bool {
-		m.committing.pass(hungAfter)
+		m.committing.Advance(hungAfter)
 		return m.Stalled()
 	})
 	if fault := m.Fault(); fault == nil || !strings.HasSuffix(fault.Error(), "see the disks of "+follower.name) {
@@ -173,22 +173,22 @@ func TestLeaderThatWaitsForItsFollowersDisksSaysSo(t *testing.T) {
 
 func TestOnlyAWriteThatIsOverdueIsAFault(t *testing.T) {
 	var d disk
-	d.probes.begin()
+	d.probes.Begin()
 	for range 100 {
 		_ = d.write(func() error {
-			d.writes.pass(hungAfter - time.Second)
-			d.probes.pass(hungAfter - time.Second)
+			d.writes.Advance(hungAfter - time.Second)
+			d.probes.Advance(hungAfter - time.Second)
 			if d.fault() != nil || d.ready() {
 				t.Fatalf("a slow disk has the fault %v, or is ready", d.fault())
 			}
 			return nil
 		})
 	}
-	if d.probes.pass(hungAfter); !d.hangs() {
+	if d.probes.Advance(hungAfter); !d.hangs() {
 		t.Error("a probe that is overdue is no hang")
 	}
-	d.probes.end()
-	if d.probes.pass(time.Hour); !d.ready() {
+	d.probes.End()
+	if d.probes.Advance(time.Hour); !d.ready() {
 		t.Error("an idle disk is not ready")
 	}
 }
@@ -218,13 +218,13 @@ func TestStuckStateMachineAndFailingSnapshotsAreFaults(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, 4)
 	m, _ := c.leader()
-	m.applying.begin()
+	m.applying.Begin()
 	eventually(t, "it is stuck", func() bool {
-		m.applying.pass(stuckAfter)
+		m.applying.Advance(stuckAfter)
 		fault := m.Fault()
 		return fault != nil && strings.Contains(fault.Error(), "state machine")
 	})
-	m.applying.end()
+	m.applying.End()
 
 	dir := filepath.Join(m.dir, snapshotsDir)
 	check(t, os.Rename(dir, dir+".away"))

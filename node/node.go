@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm"
+	"xce/node/wait"
 )
 
 const (
@@ -72,7 +73,7 @@ type Node struct {
 	losses          atomic.Uint64
 
 	// What the monitor watches, besides the disk.
-	committing, applying, passing timedWork
+	committing, applying, passing wait.Work
 	snapshotErr                   lastError
 	stall                         stall
 	term                          atomic.Pointer[Leadership] // the last that began, ready or not
@@ -208,22 +209,5 @@ func (n *Node) await(ctx context.Context, start func() raft.Future) error {
 		return context.Cause(ctx)
 	case <-n.ctx.Done():
 		return context.Cause(n.ctx)
-	}
-}
-
-// receive waits for a channel, and reports false if ctx ends first.
-func receive[T any](ctx context.Context, from <-chan T) bool {
-	select {
-	case <-from:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/wait"
 )
 
 // maxCommandBytes is the largest encoded command that the log takes.
@@ -88,7 +89,7 @@ func encode(command state.Command) ([]byte, error) {
 // while one entry is committed makes the next, so batches grow with the load.
 func (l *Leadership) write() {
 	context.AfterFunc(l.ctx, func() { l.queue.close().fail(unavailable(context.Cause(l.ctx))) })
-	for receive(l.ctx, l.queue.filled) {
+	for wait.Receive(l.ctx, l.queue.filled) {
 		if proposals := l.queue.take(); len(proposals) > 0 {
 			l.settle(proposals)
 		}
@@ -114,8 +115,8 @@ func (l *Leadership) settle(proposals batch) {
 }
 
 func (l *Leadership) commit(entry []byte) ([]state.Result, error) {
-	l.node.committing.begin()
-	defer l.node.committing.end()
+	l.node.committing.Begin()
+	defer l.node.committing.End()
 	for l.ctx.Err() == nil {
 		future := l.node.raft.Apply(entry, offerTimeout)
 		if err := future.Error(); errors.Is(err, raft.ErrEnqueueTimeout) {
@@ -168,7 +169,7 @@ func (q *queue) push(p proposal) bool {
 		return false
 	}
 	q.waiting = append(q.waiting, p)
-	signal(q.filled)
+	wait.Notify(q.filled)
 	return true
 }
 
@@ -185,7 +186,7 @@ func (q *queue) take() batch {
 	}
 	taken := q.waiting[:count]
 	if q.waiting = q.waiting[count:]; len(q.waiting) > 0 {
-		signal(q.filled)
+		wait.Notify(q.filled)
 	} else {
 		q.waiting = nil
 	}

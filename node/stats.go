@@ -53,3 +53,16 @@ type Stats struct {
 func (n *Node) Stats() Stats {
 	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.read(), Passes: n.passes.read(), Losses: n.losses.Load()}
 }
+
+// BeginPass times a pass of the scheduler, for Stats and Faults, until done is called.
+func (n *Node) BeginPass() (done func()) {
+	began := time.Now()
+	n.passing.Begin()
+	return func() {
+		n.passing.End()
+		n.passes.since(began)
+	}
+}
+
+// CountLoss adds one to Stats.Losses.
+func (n *Node) CountLoss() { n.losses.Add(1) }

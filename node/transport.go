@@ -9,6 +9,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"xce/node/wait"
 )
 
 const (
@@ -73,9 +75,9 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			return errors.New("its address is changing")
 		}
 		if err == nil && !isHeartbeat(request) && cannotStore(request, reply) {
-			reply.NoRetryBackoff = receive(t.ctx, time.After(storeAgainAfter))
+			reply.NoRetryBackoff = wait.Sleep(t.ctx, storeAgainAfter)
 		}
-		if err == nil || isHeartbeat(request) || !receive(t.ctx, time.After(retryEvery)) {
+		if err == nil || isHeartbeat(request) || !wait.Sleep(t.ctx, retryEvery) {
 			return err
 		}
 		server, member := findServer(t.servers(), string(id))

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"xce/node/wait"
 )
 
 // No single setting of Raft's timeouts suits both a quiet machine and a starved one:
@@ -174,7 +176,7 @@ func (w *watch) ask(id raft.ServerID, address raft.ServerAddress) {
 	go func() {
 		request := raft.RequestPreVoteRequest{RPCHeader: w.header(), LastLogTerm: last.term, LastLogIndex: last.index}
 		if a.err = w.RequestPreVote(id, address, &request, &a.RequestPreVoteResponse); a.err != nil && !urgent {
-			receive(w.ctx, time.After(restEvery))
+			wait.Sleep(w.ctx, restEvery)
 		}
 		select {
 		case w.answers <- a:
@@ -259,5 +261,5 @@ func (w *watch) tell(command any) bool {
 	done := make(chan raft.RPCResponse, 1)
 	ctx, cancel := context.WithTimeout(w.ctx, slowAfter)
 	defer cancel()
-	return w.offer(raft.RPC{Command: command, RespChan: done}, lookEvery) && receive(ctx, done)
+	return w.offer(raft.RPC{Command: command, RespChan: done}, lookEvery) && wait.Receive(ctx, done)
 }

@@ -19,6 +19,7 @@ import (
 	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/node"
+	"xce/node/dispatch"
 )
 
 // peer is a node on loopback, with real TLS and Raft but no gossip or worker.
@@ -84,7 +85,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 			Listener: p.port.Raft(), Dial: p.port.DialRaft,
 		})
 		noError(t, err)
-		config.Dispatcher = node.NewDispatcher(config.Node, log)
+		config.Dispatcher = dispatch.New(config.Node, log)
 	}
 	p.Server = New(config)
 	if p.Node != nil {

@@ -18,7 +18,7 @@ import (
 	"xce/agent/pki"
 	"xce/agent/wire"
 	"xce/fsm/model"
-	"xce/node"
+	"xce/node/dispatch"
 )
 
 const (
@@ -71,7 +71,7 @@ func (p *Port) accept() {
 	config := p.identity.ServerTLS("h2", "http/1.1", raftProtocol)
 	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		if !slices.Contains(hello.SupportedProtos, raftProtocol) {
-			node.GiveWay()
+			dispatch.Yield()
 		}
 		return nil, nil
 	}

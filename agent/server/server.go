@@ -23,6 +23,7 @@ import (
 	"xce/agent/pki"
 	"xce/fsm/state"
 	"xce/node"
+	"xce/node/dispatch"
 )
 
 // Config is what a server is made of.
@@ -32,7 +33,7 @@ type Config struct {
 
 	// Both are nil unless this is a controller.
 	Node       *node.Node
-	Dispatcher *node.Dispatcher
+	Dispatcher *dispatch.Dispatcher
 
 	Worker    bool // it has slots
 	WorkerDir string

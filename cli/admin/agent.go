@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent"
+	"xce/agent/config"
 	"xce/agent/logsink"
 	"xce/agent/supervisor"
 	"xce/cli/arg"
@@ -22,7 +23,7 @@ import (
 
 func agentCommand() *cobra.Command {
 	type setting struct {
-		option agent.Option
+		option config.Option
 		text   string
 	}
 	var (
@@ -41,40 +42,40 @@ the same data directory, it is the same node, and remembers its name and address
   xce agent --join 10.0.0.1:7460 --token "$TOKEN" --resource gpu=4 --label rack=a`,
 		Args: arg.Exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config := agent.NewConfig()
-			config.Remarks = slices.Concat(arg.Notes(cmd.Flags(), nil))
-			config.OnRead = func(option, text string) {
+			conf := config.New()
+			conf.Remarks = slices.Concat(arg.Notes(cmd.Flags(), nil))
+			conf.OnRead = func(option, text string) {
 				if note := arg.NoteOnConfigFile(cmd.Flags().Lookup(option), text); note != "" {
-					config.Remarks = append(config.Remarks, file+": "+note)
+					conf.Remarks = append(conf.Remarks, file+": "+note)
 				}
 			}
 			if file != "" {
-				if err := config.ReadFile(file); err != nil {
+				if err := conf.ReadFile(file); err != nil {
 					return err
 				}
 			}
 			for _, s := range settings {
-				if err := s.option.Set(&config, s.text); err != nil {
+				if err := s.option.Set(&conf, s.text); err != nil {
 					return base.Usagef("--%s: %w", s.option.Name, err)
 				}
 			}
-			if err := config.HTTP.Check(); err != nil {
+			if err := conf.HTTP.Check(); err != nil {
 				return base.BadUsage(err)
 			}
-			return runAgent(cmd, config)
+			return runAgent(cmd, conf)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.Var(arg.Into(&file, arg.ParseText), "config", "read a YAML `FILE` whose keys are these flags' names; flags win")
-	for _, option := range agent.Options() {
+	for _, option := range config.Options() {
 		collect := arg.Each(arg.ParseText, func(text string) { settings = append(settings, setting{option, text}) })
 		flags.VarPF(collect, option.Name, "", option.Usage).Hidden = option.Usage == ""
 	}
 	return cmd
 }
 
-func runAgent(cmd *cobra.Command, config agent.Config) error {
+func runAgent(cmd *cobra.Command, conf config.Config) error {
 	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
 	context.AfterFunc(ctx, restore) // a second signal does not wait
@@ -82,14 +83,14 @@ func runAgent(cmd *cobra.Command, config agent.Config) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or the agent would die with its log's reader
 	stderr := logsink.New(cmd.ErrOrStderr())
 	defer stderr.Flush(2 * time.Second)
-	log := hclog.New(&hclog.LoggerOptions{Level: config.LogLevel, JSONFormat: config.LogJSON, Output: stderr})
+	log := hclog.New(&hclog.LoggerOptions{Level: conf.LogLevel, JSONFormat: conf.LogJSON, Output: stderr})
 	stderr.OnDrop = func(lines int) { log.Error("lines were dropped, since the log could not be written", "lines", lines) }
 
-	err := agent.Run(ctx, config, log)
+	err := agent.Run(ctx, conf, log)
 	switch {
-	case errors.Is(err, agent.ErrNoToken) || errors.Is(err, agent.ErrNoJoin):
+	case errors.Is(err, config.ErrNoToken) || errors.Is(err, config.ErrNoJoin):
 		err = base.BadUsage(err)
-	case err != nil && config.LogJSON && log.IsError():
+	case err != nil && conf.LogJSON && log.IsError():
 		// The last line is the one that a log's reader most needs to parse.
 		log.Error("cannot go on", "error", err)
 		if base.IsUnavailable(err) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"xce/agent"
+	"xce/agent/config"
 	"xce/cli"
 )
 
@@ -43,12 +43,12 @@ func TestAPageHasItsOwnAndInheritedFlags(t *testing.T) {
 }
 
 func TestSampleConfigCanBeFilledIn(t *testing.T) {
-	path, config := filepath.Join(t.TempDir(), "agent.yaml"), agent.NewConfig()
+	path, conf := filepath.Join(t.TempDir(), "agent.yaml"), config.New()
 	text := strings.NewReplacer("#name: NAME", "name: w7", "#label: [KEY=VALUE]", "label: [rack=a]").Replace(string(sampleConfig()))
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := config.ReadFile(path); err != nil || config.Name != "w7" || len(config.Offer.Labels) != 1 {
-		t.Errorf("read %+v: %v", config, err)
+	if err := conf.ReadFile(path); err != nil || conf.Name != "w7" || len(conf.Offer.Labels) != 1 {
+		t.Errorf("read %+v: %v", conf, err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"xce/agent"
+	"xce/agent/config"
 	"xce/cli"
 )
 
@@ -116,7 +116,7 @@ func sampleConfig() []byte {
 # With nothing set, the host is a cluster of one that only it can reach. To let
 # others join, set bind. To join another, set join and token, or run "xce join".
 `)
-	for _, option := range agent.Options() {
+	for _, option := range config.Options() {
 		if option.Usage == "" {
 			continue
 		}

@@ -1,10 +1,11 @@
-package agent
+package config
 
 import (
 	"fmt"
 	"os/exec"
 	"time"
 
+	"xce/agent/datadir"
 	"xce/fsm/model/units"
 )
 
@@ -28,12 +29,12 @@ func hookOptions() []Option {
 }
 
 func (c *Config) setHook(path *string, text string) (err error) {
-	c.describesWorker = true
+	c.HasWorkerOptions = true
 	if *path, err = absolute(text); err != nil {
 		return err
 	}
 	if _, err := exec.LookPath(*path); err != nil {
-		return fmt.Errorf("cannot run %.200q: %w; give the path of an executable file, without arguments", *path, cause(err))
+		return fmt.Errorf("cannot run %.200q: %w; give the path of an executable file, without arguments", *path, datadir.Errno(err))
 	}
 	return nil
 }
@@ -43,4 +44,19 @@ func setHookTime(d *time.Duration, text string) (err error) {
 		return fmt.Errorf("%.40q must be above 0 and at most a day", text)
 	}
 	return err
+}
+
+func (c *Config) setContainerRuntime(text string) error { return c.setHook(&c.ContainerRuntime, text) }
+
+// FindContainerRuntime returns the path of the host's container runtime, or "" if it has none.
+func (c *Config) FindContainerRuntime() string {
+	if c.ContainerRuntime != "" {
+		return c.ContainerRuntime
+	}
+	for _, name := range [...]string{"apptainer", "singularity"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return ""
 }

@@ -1,4 +1,4 @@
-package agent
+package config
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"xce/agent/datadir"
 	"xce/fsm/model"
 )
 
@@ -63,7 +64,7 @@ func readYAML(path string) (*yaml.Node, error) {
 		data, err = io.ReadAll(io.LimitReader(file, maxConfigFile+1))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; check --config", path, cause(err))
+		return nil, fmt.Errorf("cannot read %s: %w; check --config", path, datadir.Errno(err))
 	}
 	if len(data) > maxConfigFile {
 		return nil, fmt.Errorf("%s is above the limit of 1 MB; check --config", path)

@@ -1,7 +1,6 @@
-package agent
+package config
 
 import (
-	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -83,34 +82,16 @@ func FuzzReadFile(f *testing.F) {
 	})
 }
 
-func TestPlace(t *testing.T) {
-	via := func(from, to string) route { return route{netip.MustParseAddr(from), netip.MustParseAddr(to)} }
-	remote, here := via("10.0.0.2", "10.0.0.1"), via("10.0.0.2", "10.0.0.2")
-	for _, test := range []struct {
-		self record
-		way  route
-		want string
-	}{
-		{record{}, route{}, "127.0.0.1:7460 as 127.0.0.1:7460"},
-		{record{}, via("127.0.0.1", "127.0.0.9"), "127.0.0.1:7460 as 127.0.0.1:7460"},
-		{record{}, remote, "10.0.0.2:7460 as 10.0.0.2:7460"},
-		{record{Interface: "10.0.0.9"}, remote, "10.0.0.2:7460 as 10.0.0.2:7460"},
-		{record{Interface: "10.0.0.9"}, route{}, "10.0.0.9:7460 as 10.0.0.9:7460"},
-		{record{Bind: "10.1.1.1:80"}, remote, "10.1.1.1:80 as 10.1.1.1:80"},
-		{record{Bind: ":80"}, remote, "0.0.0.0:80 as 10.0.0.2:80"},
-		{record{Bind: "0.0.0.0:80", Advertise: "10.2.2.2"}, remote, "0.0.0.0:80 as 10.2.2.2:80"},
-		{record{Bind: "127.0.0.1:80"}, here, "127.0.0.1:80 as 127.0.0.1:80"},
-		{record{Bind: "127.0.0.1:80"}, remote, "restart the agent with --bind 10.0.0.2:80"},
-		{record{Advertise: "10.2.2.2"}, route{}, "give --bind as well"},
-		{record{Bind: ":80", Advertise: "0.0.0.0"}, route{}, "other nodes cannot reach"},
-	} {
-		place, err := test.self.place(test.way)
-		got := place.bind.String() + " as " + place.advertise.String()
-		if err != nil {
-			got = err.Error()
-		}
-		if !strings.Contains(got, test.want) {
-			t.Errorf("%+v by %v: got %s, want %s", test.self, test.way, got, test.want)
-		}
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, words string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %v, want one line with %q", err, words)
 	}
 }

@@ -1,4 +1,5 @@
-package agent
+// Package config is an agent's options, as flags and as keys of its YAML file.
+package config
 
 import (
 	"cmp"
@@ -49,13 +50,13 @@ type Config struct {
 	OnRead  func(option, text string) // is told of each value that ReadFile takes
 	Remarks []string                  // on how the settings were understood; logged once the agent runs
 
-	describesWorker bool
-	measured        []string // the parts of the offer that were not given
+	HasWorkerOptions bool     // one was given that only a node with slots uses
+	Measured         []string // the parts of the offer that were not given
 }
 
-// NewConfig returns the defaults for this host.
-func NewConfig() Config {
-	return Config{Offer: worker.Detect(), LogLevel: hclog.Info, measured: []string{model.Slots, model.Mem}}
+// New returns the defaults for this host.
+func New() Config {
+	return Config{Offer: worker.Detect(), LogLevel: hclog.Info, Measured: []string{model.Slots, model.Mem}}
 }
 
 // Option is both a flag and a key of the configuration file.
@@ -84,9 +85,9 @@ func Options() []Option {
 		{"scratch-dir", "make each job's TMPDIR in `DIR` (default /var/tmp)", false, (*Config).setScratchDir},
 		{"cpu-bind", "keep each job to cores of its own, or not: `cores|none` (default cores, unless there are more slots than threads)", false, (*Config).setCPUBind},
 		{"container-runtime", "run containers with the program at `PATH` (default apptainer or singularity from PATH)", false, (*Config).setContainerRuntime},
-		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offering(worker.WithResource)},
-		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offering(worker.WithDevice)},
-		{"label", "carry the label `KEY=VALUE`", true, offering(withLabel)},
+		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offerSetter(worker.WithResource)},
+		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offerSetter(worker.WithDevice)},
+		{"label", "carry the label `KEY=VALUE`", true, offerSetter(withLabel)},
 		{"join", "join the controllers at `HOST:PORT[,...]`, unless a member already (default $XCE_JOIN)", false,
 			func(c *Config, text string) (err error) { c.Join, err = wire.ParseAddresses(text); return err }},
 		{"token", "the `TOKEN` to join with (default $XCE_TOKEN)", false,
@@ -125,18 +126,18 @@ func (c *Config) setCertificateLife(text string) (err error) {
 func (c *Config) setSlots(text string) error {
 	slots, err := parseCount(text, model.MaxSlots)
 	c.Offer.Capacity = c.Offer.Capacity.With(model.Slots, int64(slots))
-	c.measured = slices.DeleteFunc(slices.Clone(c.measured), func(name string) bool { return name == model.Slots })
+	c.Measured = slices.DeleteFunc(slices.Clone(c.Measured), func(name string) bool { return name == model.Slots })
 	return err
 }
 
 func (c *Config) setMem(text string) error {
-	c.measured = slices.DeleteFunc(slices.Clone(c.measured), func(name string) bool { return name == model.Mem })
-	return offering(withMem)(c, text)
+	c.Measured = slices.DeleteFunc(slices.Clone(c.Measured), func(name string) bool { return name == model.Mem })
+	return offerSetter(withMem)(c, text)
 }
 
 // setScratchDir does not look at the folder, which may hang. The supervisor makes it, or says why it cannot.
 func (c *Config) setScratchDir(text string) (err error) {
-	if c.describesWorker = true; text == "" {
+	if c.HasWorkerOptions = true; text == "" {
 		return errors.New("give a folder, such as /scratch")
 	}
 	c.ScratchDir, err = absolute(text)
@@ -144,7 +145,7 @@ func (c *Config) setScratchDir(text string) (err error) {
 }
 
 func (c *Config) setCPUBind(text string) error {
-	c.describesWorker = true
+	c.HasWorkerOptions = true
 	confine := slices.Index(model.ConfinementWords[:], strings.ToLower(text))
 	if confine <= 0 {
 		return fmt.Errorf("%.40q is not one of cores, none", text)
@@ -167,9 +168,9 @@ func (c *Config) setLogFormat(text string) error {
 	return nil
 }
 
-func offering(with func(model.Offer, string) (model.Offer, error)) func(*Config, string) error {
+func offerSetter(with func(model.Offer, string) (model.Offer, error)) func(*Config, string) error {
 	return func(c *Config, text string) (err error) {
-		c.describesWorker = true
+		c.HasWorkerOptions = true
 		c.Offer, err = with(c.Offer, text)
 		return err
 	}
@@ -191,16 +192,17 @@ func withLabel(offer model.Offer, text string) (model.Offer, error) {
 	return offer, model.CheckName("label", key)
 }
 
-func (c *Config) isWorker() bool { return c.Offer.Capacity.Get(model.Slots) > 0 }
+// IsWorker reports whether the node has slots.
+func (c *Config) IsWorker() bool { return c.Offer.Capacity.Get(model.Slots) > 0 }
 
-// The faults in pairing --join with --token.
+// The errors in pairing --join with --token.
 var (
 	ErrNoToken = errors.New("--join needs --token or XCE_TOKEN; make one on a controller with `xce token create --role worker`")
 	ErrNoJoin  = errors.New("--token needs --join or XCE_JOIN, with the address of a controller")
 )
 
-// complete fills in what depends on the user and the environment.
-func (c *Config) complete() (err error) {
+// Complete fills in what depends on the user and the environment.
+func (c *Config) Complete() (err error) {
 	if fallback := os.Getenv("XCE_JOIN"); len(c.Join) == 0 && fallback != "" {
 		if c.Join, err = wire.ParseAddresses(fallback); err != nil {
 			return fmt.Errorf("XCE_JOIN: %w", err)
@@ -214,7 +216,7 @@ func (c *Config) complete() (err error) {
 	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.Confine == model.ConfineToCores && slots > int64(threads) {
 		return fmt.Errorf("--cpu-bind cores needs a hardware thread for each slot, and there are %d for %d; lower --slots, or leave it out", threads, slots)
 	}
-	if c.DataDir, err = findDataDir(c.DataDir); err != nil {
+	if c.DataDir, err = FindDataDir(c.DataDir); err != nil {
 		return err
 	}
 	if c.Socket, err = absolute(cmp.Or(c.Socket, wire.DefaultSocket())); err != nil {
@@ -226,8 +228,8 @@ func (c *Config) complete() (err error) {
 	return nil
 }
 
-// findDataDir returns the directory that was given, or else this user's default.
-func findDataDir(given string) (string, error) {
+// FindDataDir returns the directory that was given, or else this user's default.
+func FindDataDir(given string) (string, error) {
 	if os.Geteuid() == 0 {
 		given = cmp.Or(given, systemDataDir)
 	}

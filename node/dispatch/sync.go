@@ -1,4 +1,4 @@
-package node
+package dispatch
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node"
 	"xce/node/leader"
 )
 
@@ -14,19 +15,19 @@ var errNotLeading = model.Errorf(model.Unavailable, "this controller does not le
 
 // Sync answers a worker's call.
 func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.SyncReply, error) {
-	o := d.officeFor(d.node.Leadership())
-	if o == nil {
+	l := d.loopFor(d.node.Leadership())
+	if l == nil {
 		return model.SyncReply{}, errNotLeading
 	}
 	var reply *model.SyncReply
-	err := o.hear(ctx, &call)
+	err := l.logReport(ctx, &call)
 	if err == nil {
-		reply, err = o.answer(ctx, &call)
+		reply, err = l.answer(ctx, &call)
 	}
-	// A lease or a dismissal is final, so it must not come from a deposed leader.
+	// A worker acts for good on a lease or on an order to stop, so a deposed leader must send neither.
 	if final := model.KindOf(err) == model.Removed || model.KindOf(err) == model.Conflict; final || err == nil && reply.Lease > 0 {
-		if doubt := o.Confirm(ctx); doubt != nil {
-			err = doubt
+		if deposed := l.Confirm(ctx); deposed != nil {
+			err = deposed
 		}
 	}
 	if err != nil {
@@ -35,55 +36,55 @@ func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.Sy
 	return *reply, nil
 }
 
-// Samples returns the latest of a worker's tasks. There are none unless this node leads.
+// Samples returns the latest usage of a worker's tasks. There are none unless this node leads.
 func (d *Dispatcher) Samples(worker string) model.HostSamples {
-	o := d.officeFor(d.node.Leadership())
-	if o == nil {
+	l := d.loopFor(d.node.Leadership())
+	if l == nil {
 		return model.HostSamples{}
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.core.Samples(worker, o.uptime())
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.core.Samples(worker, l.uptime())
 }
 
-// refillPatience is the longest that a reply waits for a pass.
-const refillPatience = 200 * time.Millisecond
+// passTimeout is the longest that a reply waits for a pass.
+const passTimeout = 200 * time.Millisecond
 
-// hear logs whatever is news in a call. It then gives the scheduler a moment, so
-// that the reply to an exit can bring the next task, and spare a call.
-func (o *office) hear(ctx context.Context, call *model.SyncRequest) error {
-	o.mu.Lock()
-	view := o.View()
-	report, err := o.core.Heard(view, call, o.uptime())
+// logReport logs what has changed on a worker. It then waits briefly for the scheduler, so
+// that the reply to an exit can bring the next task, which saves a call.
+func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) error {
+	l.mu.Lock()
+	view := l.View()
+	report, err := l.core.Heard(view, call, l.uptime())
 	if report == nil {
-		o.mu.Unlock()
+		l.mu.Unlock()
 		return err
 	}
-	logged := o.Enqueue(report)
-	o.mu.Unlock()
+	logged := l.Enqueue(report)
+	l.mu.Unlock()
 	for late := time.Tick(leader.Hold(view, call.Worker)); ; {
 		select {
 		case outcome := <-logged:
-			if isStall(outcome.Err) && leader.CanWait(view, report) {
+			if node.IsStall(outcome.Err) && leader.CanWait(view, report) {
 				logged = nil // or the worker would call again at once
 				continue
 			} else if outcome.Err != nil {
 				return outcome.Err
 			}
 			if losesTasks(view, report) {
-				o.node.losses.Add(1)
+				l.node.CountLoss()
 			}
 			if outcome.Result.Refusal == nil && slices.ContainsFunc(report.Tasks, hasEnded) {
-				o.scheduled.await(ctx, outcome.Index, refillPatience)
+				l.scheduled.await(ctx, outcome.Index, passTimeout)
 			}
 			return outcome.Result.Err()
 		case <-late:
-			if (logged == nil || o.node.waitsForDisks()) && leader.CanWait(view, report) {
+			if (logged == nil || l.node.WaitsForDisks()) && leader.CanWait(view, report) {
 				call.Hold = false
 				return nil
 			}
 		case <-ctx.Done():
-			return errHungUp
+			return errCutOff
 		}
 	}
 }
@@ -96,17 +97,17 @@ func losesTasks(view *state.State, report *state.Report) bool {
 
 func hasEnded(status model.Status) bool { return status.Phase == model.Ended }
 
-var errHungUp = model.Errorf(model.Unavailable, "the call was cut off")
+var errCutOff = model.Errorf(model.Unavailable, "the call was cut off")
 
-func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.SyncReply, error) {
-	hold, holdOver := time.NewTimer(leader.Hold(o.View(), call.Worker)), false
+func (l *leaderLoop) answer(ctx context.Context, call *model.SyncRequest) (*model.SyncReply, error) {
+	hold, holdOver := time.NewTimer(leader.Hold(l.View(), call.Worker)), false
 	defer hold.Stop()
 	// A worker that has hung up is told nothing, so that its new tasks can still be recalled.
-	for GiveWay(); ctx.Err() == nil; GiveWay() {
-		changed := o.node.FSM().WorkerChanged(call.Worker)
-		o.mu.Lock()
-		reply, err := o.core.Reply(o.View(), call, holdOver)
-		o.mu.Unlock()
+	for Yield(); ctx.Err() == nil; Yield() {
+		changed := l.node.FSM().WorkerChanged(call.Worker)
+		l.mu.Lock()
+		reply, err := l.core.Reply(l.View(), call, holdOver)
+		l.mu.Unlock()
 		if reply != nil || err != nil {
 			return reply, err
 		}
@@ -114,10 +115,10 @@ func (o *office) answer(ctx context.Context, call *model.SyncRequest) (*model.Sy
 		case <-changed:
 		case <-hold.C:
 			holdOver = true
-		case <-o.Context().Done():
+		case <-l.Context().Done():
 			return nil, errNotLeading
 		case <-ctx.Done():
 		}
 	}
-	return nil, errHungUp
+	return nil, errCutOff
 }

@@ -9,17 +9,17 @@ import (
 )
 
 // Go lets garbage grow as large as the live heap, and a controller's is mostly
-// waiting jobs, which make none. Garbage comes of running jobs, so room for it
+// waiting jobs, which make none. Garbage comes of running jobs, so the headroom
 // goes by the number of workers.
 const (
-	leastRoomPercent = 35
-	mostRoomPercent  = 200
-	baseRoom         = 8 << 20
-	roomPerWorker    = 128 << 10
+	minGCPercent      = 35
+	maxGCPercent      = 200
+	baseHeadroom      = 8 << 20
+	headroomPerWorker = 128 << 10
 )
 
-// paceCollector does so until ctx ends, unless the admin has set GOGC.
-func paceCollector(ctx context.Context, workers func() int) {
+// tuneGC adjusts the garbage collector until ctx ends, unless the admin has set GOGC.
+func tuneGC(ctx context.Context, workers func() int) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -28,8 +28,8 @@ func paceCollector(ctx context.Context, workers func() int) {
 	for tick, set := time.Tick(time.Second), uint64(100); ; {
 		runtime.ReadMemStats(&heap)
 		live := heap.NextGC * 100 / (100 + set)
-		room := uint64(baseRoom + workers()*roomPerWorker)
-		percent := min(max(100*room/(live+1), leastRoomPercent), mostRoomPercent)
+		room := uint64(baseHeadroom + workers()*headroomPerWorker)
+		percent := min(max(100*room/(live+1), minGCPercent), maxGCPercent)
 		if percent != set {
 			debug.SetGCPercent(int(percent))
 			set = percent

@@ -1,0 +1,219 @@
+// Package datadir is an agent's data directory: its lock, its layout, and the record
+// of the node's name, addresses and credentials.
+package datadir
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// What a data directory holds.
+const (
+	lockFile     = "lock"
+	RecordFile   = "node.json"
+	RaftDir      = "raft"
+	RecoveredDir = "raft.new" // the log that a recovery has made
+	WorkerDir    = "worker"
+
+	dataFormat = 1
+)
+
+// Dir is a data directory, locked.
+type Dir struct {
+	Path  string
+	lock  *os.File
+	undo  func()
+	isNew bool // it held no record
+
+	mu      sync.Mutex // never held during I/O, since every forwarded call may read the record
+	record  Record
+	writing *recordWrite // the one that is under way, if any
+}
+
+// recordWrite is a change of the record that is being stored.
+type recordWrite struct {
+	began time.Time
+	done  chan struct{}
+	err   error
+}
+
+// Open makes the directory if need be, locks it, and reads the record.
+func Open(path string) (*Dir, error) {
+	d := &Dir{Path: path, record: Record{Format: dataFormat}}
+	var err error
+	if d.undo, err = MakeDir(path); err == nil {
+		d.lock, err = os.OpenFile(d.Join(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, d.Unwritable(err)
+	}
+	if err := syscall.Flock(int(d.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = d.lock.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("cannot lock the data directory %s: %w; choose a --data-dir on a local disk", path, err)
+		}
+		pid, _ := os.ReadFile(d.Join(lockFile))
+		return nil, fmt.Errorf("the data directory %s is in use by another agent (pid %s); stop that one, or choose another --data-dir",
+			path, bytes.TrimSpace(pid))
+	}
+	_, _ = fmt.Fprintf(d.lock, "%-10d\n", os.Getpid()) // only for that message
+	if err = d.load(); err == nil {
+		err = d.FinishRecovery()
+	}
+	if err != nil {
+		d.Close(true)
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Dir) load() error {
+	path := d.Join(RecordFile)
+	data, err := os.ReadFile(path)
+	if d.isNew = errors.Is(err, fs.ErrNotExist); d.isNew {
+		for _, name := range []string{RaftDir, WorkerDir} {
+			if d.Has(name) {
+				return fmt.Errorf("%s has %s/ but no %s; put that file back, or choose an empty --data-dir", d.Path, name, RecordFile)
+			}
+		}
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot read %s: %w; run the agent as the user who owns it, or choose another --data-dir", path, Errno(err))
+	}
+
+	d.record = Record{}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&d.record); d.record.Format > dataFormat {
+		return fmt.Errorf("%s has format %d, and this xce reads up to %d; upgrade xce on this host", d.Path, d.record.Format, dataFormat)
+	}
+	if err == nil {
+		err = d.record.check()
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged (%w); put back a copy, or remove this node from its cluster and join with an empty --data-dir", path, err)
+	}
+	return nil
+}
+
+// Join returns the path of a name in the directory.
+func (d *Dir) Join(name string) string { return filepath.Join(d.Path, name) }
+
+// Has reports false only if a name is sure not to exist.
+func (d *Dir) Has(name string) bool {
+	_, err := os.Lstat(d.Join(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Read returns the record, without waiting for the disk.
+func (d *Dir) Read() Record {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.record
+}
+
+// Stage changes the record in memory. The next Update stores it.
+func (d *Dir) Stage(record Record) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.record = record
+}
+
+// Update changes the record, durably or not at all.
+func (d *Dir) Update(change func(*Record)) error { return d.TryUpdate(math.MaxInt64, change) }
+
+// TryUpdate is Update for a running node, which must go on while its disk hangs. It gives
+// up on a write, its own or the one before, that is older than limit. That one may yet take effect.
+func (d *Dir) TryUpdate(limit time.Duration, change func(*Record)) error {
+	for {
+		write, own := d.startWrite(change)
+		select {
+		case <-write.done:
+			if own {
+				return write.err
+			}
+		case <-time.After(limit - time.Since(write.began)):
+			return d.Unwritable(fmt.Errorf("the disk has not answered for %s", time.Since(write.began).Round(time.Second)))
+		}
+	}
+}
+
+// startWrite returns the write that is under way, or else starts the caller's.
+func (d *Dir) startWrite(change func(*Record)) (write *recordWrite, own bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.writing != nil {
+		return d.writing, false
+	}
+	write = &recordWrite{began: time.Now(), done: make(chan struct{})}
+	d.writing = write
+	go func() {
+		write.err = d.write(change)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.writing = nil
+		close(write.done)
+	}()
+	return write, true
+}
+
+func (d *Dir) write(change func(*Record)) error {
+	next := d.Read()
+	change(&next)
+	data, err := json.MarshalIndent(next, "", "\t")
+	if err == nil {
+		err = replaceFile(d.Join(RecordFile), append(data, '\n'))
+	}
+	if err != nil {
+		return d.Unwritable(err)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.record = next
+	return nil
+}
+
+// Unwritable words the error of a failed write, with advice.
+func (d *Dir) Unwritable(err error) error {
+	return fmt.Errorf("cannot write in the data directory %s: %w; mend that, or choose another --data-dir", d.Path, Errno(err))
+}
+
+// Close unlocks. A first start that was refused leaves nothing behind.
+func (d *Dir) Close(refused bool) {
+	if refused && d.isNew && d.Read().Phase == Blank {
+		_ = os.Remove(d.Join(RecordFile))
+		_ = os.Remove(d.Join(lockFile))
+		d.undo()
+	}
+	// Closing is not enough: a child that has forked and not yet run its program shares the lock.
+	_ = syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN)
+	_ = d.lock.Close()
+}
+
+// FinishRecovery puts a recovered log in place. It can be repeated after a crash.
+func (d *Dir) FinishRecovery() (err error) {
+	oldLog := d.Read().OldLog
+	if oldLog == "" {
+		return nil
+	}
+	if d.Has(RecoveredDir) && d.Has(RaftDir) {
+		err = os.Rename(d.Join(RaftDir), d.Join(oldLog))
+	}
+	if err == nil && d.Has(RecoveredDir) {
+		err = os.Rename(d.Join(RecoveredDir), d.Join(RaftDir))
+	}
+	if err = cmp.Or(err, syncDir(d.Path)); err != nil {
+		return d.Unwritable(err)
+	}
+	return d.Update(func(r *Record) { r.OldLog = "" })
+}

@@ -1,0 +1,25 @@
+package dispatch
+
+import (
+	"runtime"
+	"sync"
+)
+
+// callsPerYield is how many callers go on for each turn of Go's run queue. While long
+// work keeps every core busy, a turn takes ten milliseconds or more.
+const callsPerYield = 64
+
+var yield struct { // one for the process, as the run queue is
+	sync.Mutex
+	calls uint
+}
+
+// Yield gives up the CPU every 64 calls, so that workers' requests do not starve Raft.
+// One entry may wake thousands of workers' calls, and a failover brings as many handshakes.
+func Yield() {
+	yield.Lock()
+	defer yield.Unlock()
+	if yield.calls++; yield.calls%callsPerYield == 0 {
+		runtime.Gosched()
+	}
+}

@@ -1,0 +1,70 @@
+// Package wait has the ways in which the packages under node wait, and measures how long work has waited.
+package wait
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Receive waits for a channel, and reports false if ctx ends first.
+func Receive[T any](ctx context.Context, from <-chan T) bool {
+	select {
+	case <-from:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Sleep reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool { return Receive(ctx, time.After(d)) }
+
+// Notify sends on a channel, unless that would block.
+func Notify(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+// Work measures how long some operations have run with none of them finishing.
+// It reads no clock: its owner adds the time, and leaves out any in which the process did not run.
+type Work struct {
+	mu      sync.Mutex
+	running int
+	waited  time.Duration
+}
+
+// Begin counts one more operation as running.
+func (w *Work) Begin() { w.add(1) }
+
+// End counts one as finished, and sets the age to 0.
+func (w *Work) End() { w.add(-1) }
+
+// Reset sets the age to 0.
+func (w *Work) Reset() { w.add(0) }
+
+func (w *Work) add(count int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running += count; count <= 0 {
+		w.waited = 0
+	}
+}
+
+// Advance adds to the age, if any operation is running.
+func (w *Work) Advance(d time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running > 0 {
+		w.waited += d
+	}
+}
+
+// Age is how long the running operations have waited.
+func (w *Work) Age() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.waited
+}
