@@ -39,7 +39,7 @@ func (*Note) apply(*State, *model.Caller) Result { return Result{} }
 // Audit yields the entries that are kept, from a number on.
 func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
 	return func(yield func(*AuditEntry) bool) {
-		for _, entry := range s.trail.from(from) {
+		for _, entry := range s.trail.From(from) {
 			if !yield(entry) {
 				return
 			}
@@ -65,14 +65,14 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 		Number: s.LastAudit, Time: s.Now, User: by.Name, Admin: by.Admin, Via: by.Via, Token: by.Token, Action: action, Detail: detail,
 	})
 	switch {
-	case s.minorTrail.len() > maxAuditEntries/2:
-		oldest, _ := s.minorTrail.first()
+	case s.minorTrail.Len() > maxAuditEntries/2:
+		oldest, _ := s.minorTrail.First()
 		if s.Format() >= model.Format2 {
 			oldest = uint64(s.minorByUser.firstToGo().at)
 		}
 		s.dropAudit(oldest)
-	case s.trail.len() > maxAuditEntries:
-		oldest, _ := s.trail.first()
+	case s.trail.Len() > maxAuditEntries:
+		oldest, _ := s.trail.First()
 		s.dropAudit(oldest)
 	}
 	return result
@@ -80,12 +80,12 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 
 func (s *State) putAudit(entry *AuditEntry) { s.keepAudit(true, entry) }
 
-func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.trail.get(number)) }
+func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.trail.Get(number)) }
 
 func (s *State) keepAudit(present bool, entry *AuditEntry) {
-	s.trail.keep(present, entry.Number, entry)
+	s.trail.Keep(present, entry.Number, entry)
 	if !entry.Admin {
-		s.minorTrail.keep(present, entry.Number, none{})
+		s.minorTrail.Keep(present, entry.Number, none{})
 		s.minorByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // numbers go in order of time
 	}
 }

@@ -47,12 +47,12 @@ func TestAuditIsBoundedAndUsersCannotFlushIt(t *testing.T) {
 	}
 	s.obeyAndAudit(&Note{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
 	flood(&ann)
-	if first := s.trail.get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.trail.len() != maxAuditEntries/2+1 {
-		t.Errorf("%d entries are kept, and the first is %.60v", s.trail.len(), first)
+	if first := s.trail.Get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.trail.Len() != maxAuditEntries/2+1 {
+		t.Errorf("%d entries are kept, and the first is %.60v", s.trail.Len(), first)
 	}
 	flood(&boss)
-	if s.trail.len() != maxAuditEntries || s.minorTrail.len() != 0 {
-		t.Errorf("%d entries are kept, and %d of them are a user's", s.trail.len(), s.minorTrail.len())
+	if s.trail.Len() != maxAuditEntries || s.minorTrail.Len() != 0 {
+		t.Errorf("%d entries are kept, and %d of them are a user's", s.trail.Len(), s.minorTrail.Len())
 	}
 }
 
@@ -68,16 +68,16 @@ func TestTokensAreBounded(t *testing.T) {
 		t.Error("the limit must bind the user, and not an admin")
 	}
 	r.sleep(time.Hour)
-	if issue(ann).Refusal != nil || r.tokens.len() != 1 {
-		t.Errorf("%d tokens are kept after the rest have expired", r.tokens.len())
+	if issue(ann).Refusal != nil || r.tokens.Len() != 1 {
+		t.Errorf("%d tokens are kept after the rest have expired", r.tokens.Len())
 	}
 
 	r.do(r.as(ann, &RevokeTokens{User: ann.Name}))
-	if r.tokens.len() != 0 || r.SignedOut(ann.Name) != r.Now {
-		t.Errorf("%d tokens are left, and the sessions ended at %d", r.tokens.len(), r.SignedOut(ann.Name))
+	if r.tokens.Len() != 0 || r.SignedOut(ann.Name) != r.Now {
+		t.Errorf("%d tokens are left, and the sessions ended at %d", r.tokens.Len(), r.SignedOut(ann.Name))
 	}
 	r.sleep(longestSession)
-	if r.do(r.as(boss, &RevokeTokens{User: bob.Name})); r.signOuts.len() != 1 {
-		t.Errorf("%d sign-outs are kept", r.signOuts.len())
+	if r.do(r.as(boss, &RevokeTokens{User: bob.Name})); r.signOuts.Len() != 1 {
+		t.Errorf("%d sign-outs are kept", r.signOuts.Len())
 	}
 }

@@ -67,7 +67,7 @@ func (c *Recover) apply(s *State, by *model.Caller) Result {
 	}
 	// A worker forgets a task whose end was logged. Told that the task has
 	// started, it reports it lost, and does not start it again.
-	for _, task := range slices.Collect(s.tasks.values()) {
+	for _, task := range slices.Collect(s.tasks.Values()) {
 		started := *task
 		started.Started = true
 		s.putTask(&started)

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Browse chooses the jobs that State.Browse yields, and their order.
@@ -29,11 +30,11 @@ func (s *State) UnfinishedJobs(user string, from model.JobID) iter.Seq[*model.Jo
 func (s *State) Browse(b Browse) iter.Seq[*model.Job] {
 	unfinished := func(yield func(*model.Job) bool) {
 		if b.User == "" {
-			walk(&s.unfinished, b.From, b.Downward, func(_ model.JobID, job *model.Job) bool { return yield(job) })
+			cow.Walk(&s.unfinished, b.From, b.Downward, func(_ model.JobID, job *model.Job) bool { return yield(job) })
 			return
 		}
-		walk(&s.byUser, userJob{b.User, b.From}, b.Downward, func(key userJob, _ none) bool {
-			return key.user == b.User && yield(s.unfinished.get(key.job))
+		cow.Walk(&s.byUser, userJob{b.User, b.From}, b.Downward, func(key userJob, _ none) bool {
+			return key.user == b.User && yield(s.unfinished.Get(key.job))
 		})
 	}
 	if !b.Finished {
@@ -44,7 +45,7 @@ func (s *State) Browse(b Browse) iter.Seq[*model.Job] {
 		defer stop()
 		job, more := next()
 		going := true
-		walk(&s.finished, b.From, b.Downward, func(id model.JobID, finished *model.Job) bool {
+		cow.Walk(&s.finished, b.From, b.Downward, func(id model.JobID, finished *model.Job) bool {
 			for ; going && more && (job.ID < id) != b.Downward; job, more = next() {
 				going = yield(job)
 			}

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Load counts the unfinished jobs and elements in a queue.
@@ -19,10 +20,10 @@ type Census struct {
 }
 
 // QueueLoad counts what is unfinished in a queue.
-func (s *State) QueueLoad(queue string) Load { return s.censuses.get(queue).Load }
+func (s *State) QueueLoad(queue string) Load { return s.censuses.Get(queue).Load }
 
 // Censuses yields the census of each queue that has jobs, even if it has been removed.
-func (s *State) Censuses() iter.Seq2[string, Census] { return s.censuses.all() }
+func (s *State) Censuses() iter.Seq2[string, Census] { return s.censuses.All() }
 
 // recount keeps the censuses in step with a job.
 func (s *State) recount(old, job *model.Job) {
@@ -30,7 +31,7 @@ func (s *State) recount(old, job *model.Job) {
 		s.recount(old, nil)
 		old = nil
 	}
-	update(&s.censuses, cmp.Or(job, old).Request.Queue, func(census Census) (Census, bool) {
+	cow.Update(&s.censuses, cmp.Or(job, old).Request.Queue, func(census Census) (Census, bool) {
 		census.add(old, -1)
 		census.add(job, +1)
 		return census, census != Census{}

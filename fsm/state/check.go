@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Check recounts the state from its records, by other means than those that
@@ -36,8 +37,8 @@ func (c *checker) expect(holds bool, format string, args ...any) {
 
 func (c *checker) jobs() {
 	unmet := map[model.JobID]int32{}
-	for edge := range c.edges.all() {
-		job, parent := c.unfinished.get(edge.Job), c.Job(edge.On.Job)
+	for edge := range c.edges.All() {
+		job, parent := c.unfinished.Get(edge.Job), c.Job(edge.On.Job)
 		c.expect(job != nil, "job %d has ended, but has an open dependency", edge.Job)
 		if edge == singletonEdge(edge.Job) {
 			unmet[edge.Job]++
@@ -111,7 +112,7 @@ func (c *checker) elements(job *model.Job) {
 func (c *checker) tasksAndSteps() {
 	ofRun, ofStep := map[model.Ref]int32{}, map[stepKey]int32{}
 	prologs, stuck, busy := map[model.Ref]int32{}, map[model.Ref]int32{}, map[model.Ref][]int64{}
-	for task := range c.tasks.values() {
+	for task := range c.tasks.Values() {
 		ref := task.ID.Run.Ref
 		c.expect(c.liveRun(task.ID.Run) != nil, "task %s has outlived its run", task.ID)
 		c.expect(c.Host(task.Host) != nil, "task %s is on %s, which is not a worker", task.ID, task.Host)
@@ -128,12 +129,12 @@ func (c *checker) tasksAndSteps() {
 			busy[ref][step.Shares[task.ID.Rank]] += step.Held(step.Shares[task.ID.Rank])
 		}
 	}
-	for key, step := range c.steps.all() {
+	for key, step := range c.steps.All() {
 		run := c.Run(key.ref)
 		c.expect(run != nil && (key.number < run.Steps || key.number == model.HookStep), "step %d of job %d has no run", key.number, key.ref.Job)
 		c.expect(step.Live == ofStep[key], "step %d of job %d counts %d tasks, and has %d", key.number, key.ref.Job, step.Live, ofStep[key])
 	}
-	for ref, run := range c.runs.all() {
+	for ref, run := range c.runs.All() {
 		c.expect(c.Job(ref.Job) != nil, "run %s has no job", run.ID)
 		c.expect(run.Live == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.Live, ofRun[ref])
 		c.expect(run.Stuck == stuck[ref], "run %s counts %d stuck tasks, and has %d", run.ID, run.Stuck, stuck[ref])
@@ -173,17 +174,17 @@ func (c *checker) usage() {
 		kept.add(host.Name, host.Used.With(model.Jobs, int64(host.Jobs)))
 		counted.add(capacity{}, host.Capacity)
 	}
-	for instance, used := range c.instances.all() {
+	for instance, used := range c.instances.All() {
 		kept.add(instance, used)
 	}
-	for account, held := range c.accounts.all() {
+	for account, held := range c.accounts.All() {
 		kept.add(account, held)
 	}
-	for run := range c.runs.values() {
+	for run := range c.runs.Values() {
 		if !isLive(run) {
 			continue
 		}
-		c.expect(c.byDeadline.get(deadlineOf(run)) == EndingOf(run), "run %s is out of date in the index by deadline", run.ID)
+		c.expect(c.byDeadline.Get(deadlineOf(run)) == EndingOf(run), "run %s is out of date in the index by deadline", run.ID)
 		held, once := run.Held(), map[any]model.Amounts{pool{}: nil}
 		for _, share := range held.Shares {
 			counted.add(share.Host, slices.Concat(share.Amounts, oneJob))
@@ -234,7 +235,7 @@ func (c *checker) indexes() {
 	}{
 		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
 		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
-		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.len() == fresh.ready.len() && sameKeys(&c.classes, &fresh.classes)},
+		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.Len() == fresh.ready.Len() && sameKeys(&c.classes, &fresh.classes)},
 		{"lanes", c.sameLanes(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
@@ -259,7 +260,7 @@ func (c *checker) indexes() {
 func (s *State) lines() [][]model.JobID {
 	var lines [][]model.JobID
 	for class := range s.Classes() {
-		line := []model.JobID{class.Head, s.classes.get(class.Request).Head}
+		line := []model.JobID{class.Head, s.classes.Get(class.Request).Head}
 		for job := s.NextInClass(class, 0); job != nil; job = s.NextInClass(class, job.ID) {
 			line = append(line, job.ID)
 		}
@@ -268,15 +269,15 @@ func (s *State) lines() [][]model.JobID {
 	return lines
 }
 
-func sameKeys[K comparable, V any](a, b *table[K, V]) bool {
-	for key := range a.all() {
-		if _, shared := b.find(key); !shared {
+func sameKeys[K comparable, V any](a, b *cow.Table[K, V]) bool {
+	for key := range a.All() {
+		if _, shared := b.Find(key); !shared {
 			return false
 		}
 	}
-	return a.len() == b.len()
+	return a.Len() == b.Len()
 }
 
-func sameRows[K, V comparable](a, b *table[K, V]) bool {
-	return maps.Equal(maps.Collect(a.all()), maps.Collect(b.all()))
+func sameRows[K, V comparable](a, b *cow.Table[K, V]) bool {
+	return maps.Equal(maps.Collect(a.All()), maps.Collect(b.All()))
 }

@@ -17,7 +17,7 @@ func (c *checker) failedLaunches() {
 		}
 		c.expect(slices.Equal(job.Request.Failed, paused), "job %d keeps off %v, and should keep off %v", job.ID, job.Request.Failed, paused)
 	}
-	for run := range c.runs.values() {
+	for run := range c.runs.Values() {
 		c.expect(len(run.FailedOn) <= maxFailedOn && rising(run.FailedOn), "run %s's failed launches are too many, or out of order", run.ID)
 	}
 	for host := range c.Hosts() {

@@ -63,7 +63,7 @@ func (c *Claim) Admit() Obstacle {
 		if !counts {
 			continue
 		}
-		used := l.instances.get(instance)
+		used := l.instances.Get(instance)
 		for _, most := range limit.Max {
 			need := c.once(most.Name) + int64(request.Tasks)*request.PerTask.Get(most.Name) +
 				int64(max(request.Hosts, 1))*c.perHost.Get(most.Name)
@@ -183,7 +183,7 @@ func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 		if !counts {
 			continue
 		}
-		used := l.instances.get(instance)
+		used := l.instances.Get(instance)
 		for _, most := range l.Policy.Limits[index].Max {
 			need := c.once(most.Name) + c.counted(most.Name, host, tasks)
 			if c.spent != nil {

@@ -42,9 +42,9 @@ func (s *State) Classes() iter.Seq[Class] {
 
 // NextInClass returns the class's first job, other than its head, with an id above after, or nil.
 func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
-	for key := range s.ready.from(readyKey{class.serial, after + 1}) {
+	for key := range s.ready.From(readyKey{class.serial, after + 1}) {
 		if key.class == class.serial {
-			return s.unfinished.get(key.job)
+			return s.unfinished.Get(key.job)
 		}
 		break
 	}
@@ -71,32 +71,32 @@ func (s *State) reclass(old, job *model.Job) {
 }
 
 func (s *State) leaveClass(job *model.Job) {
-	class := s.classes.get(job.Request)
+	class := s.classes.Get(job.Request)
 	if class.Head == job.ID {
 		job = s.NextInClass(class, job.ID)
 		s.leadClass(class, job)
 	}
 	if job != nil {
-		s.ready.delete(readyKey{class.serial, job.ID})
+		s.ready.Delete(readyKey{class.serial, job.ID})
 	}
 }
 
 func (s *State) joinClass(job *model.Job) {
-	switch class, exists := s.classes.find(job.Request); {
+	switch class, exists := s.classes.Find(job.Request); {
 	case !exists:
 		s.lastClass++
 		s.leadClass(Class{Request: job.Request, serial: s.lastClass}, job)
 	case job.ID < class.Head:
-		s.ready.set(readyKey{class.serial, class.Head}, none{})
+		s.ready.Set(readyKey{class.serial, class.Head}, none{})
 		s.leadClass(class, job)
 	default:
-		s.ready.set(readyKey{class.serial, job.ID}, none{})
+		s.ready.Set(readyKey{class.serial, job.ID}, none{})
 	}
 }
 
 // leadClass gives a class another head, and with it another place in its lane. With none, it is gone.
 func (s *State) leadClass(class Class, head *model.Job) {
-	lane := s.lanes.get(class.Request)
+	lane := s.lanes.Get(class.Request)
 	if class.Head != 0 {
 		lane = lane.without(class)
 	}
@@ -104,14 +104,14 @@ func (s *State) leadClass(class Class, head *model.Job) {
 		class.Head, class.Since = head.ID, head.Submitted
 		lane = lane.with(class)
 	}
-	s.classes.keep(head != nil, class.Request, class)
-	s.lanes.keep(lane != nil, class.Request, lane)
+	s.classes.Keep(head != nil, class.Request, class)
+	s.lanes.Keep(lane != nil, class.Request, lane)
 }
 
 // ClassOf returns the equal request by which a class is known or, if there is
 // no such class, the one that it was given.
 func (s *State) ClassOf(request *model.Request) *model.Request {
-	if class, exists := s.classes.find(request); exists {
+	if class, exists := s.classes.Find(request); exists {
 		return class.Request
 	}
 	return request

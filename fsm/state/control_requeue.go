@@ -38,7 +38,7 @@ func (s *State) admitAgain(job *model.Job, elems model.Elements, ended int64, by
 	if s.restricts(by, job) {
 		return nil // an admin may be putting back what a fault has ended
 	}
-	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
+	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
 		return refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end", request.User, have, most)
 	}
 	if queue := s.Policy.Queue(request.Queue); queue != nil {

@@ -80,7 +80,7 @@ func (s *State) OpenDependencies(job *model.Job) []model.Dependency {
 
 func (s *State) cutEdges(job *model.Job) {
 	if job.Singleton {
-		s.edges.delete(singletonEdge(job.ID))
+		s.edges.Delete(singletonEdge(job.ID))
 	}
 	for nth := range job.After {
 		s.putEdge(job, nth, false)

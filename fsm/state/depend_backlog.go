@@ -16,7 +16,7 @@ func (s *State) putOff(id model.JobID, more int) bool {
 	if s.judged+more <= judgedPerCommand || s.Format() < model.Format2 {
 		return false
 	}
-	s.backlog.set(id, Edge{On: model.Ref{Job: id, Elem: anyElement}})
+	s.backlog.Set(id, Edge{On: model.Ref{Job: id, Elem: anyElement}})
 	return true
 }
 
@@ -24,24 +24,24 @@ func (s *State) putOff(id model.JobID, more int) bool {
 // Entries begin with each job in turn, since an array comes back to the backlog as often as its elements end.
 func (s *State) judgeBacklog() {
 	var id model.JobID
-	skip := s.Index % uint64(s.backlog.len())
-	for id = range s.backlog.all() {
+	skip := s.Index % uint64(s.backlog.Len())
+	for id = range s.backlog.All() {
 		if skip == 0 {
 			break
 		}
 		skip--
 	}
-	for s.judged = 0; s.backlog.len() > 0 && s.judged < judgedPerEntry; s.judged++ {
+	for s.judged = 0; s.backlog.Len() > 0 && s.judged < judgedPerEntry; s.judged++ {
 		var edge Edge
-		for edge = range s.edges.from(s.backlog.get(id)) {
+		for edge = range s.edges.From(s.backlog.Get(id)) {
 			break
 		}
 		if edge.On.Job != id {
-			s.backlog.delete(id)
-			id, _ = s.backlog.first()
+			s.backlog.Delete(id)
+			id, _ = s.backlog.First()
 			continue
 		}
-		s.backlog.set(id, Edge{edge.On, edge.Job, edge.Nth + 1})
+		s.backlog.Set(id, Edge{edge.On, edge.Job, edge.Nth + 1})
 		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
 			s.pair(job, int(edge.Nth), job.Unpaired)
 		} else {
@@ -52,6 +52,6 @@ func (s *State) judgeBacklog() {
 }
 
 func (s *State) inBacklog(id model.JobID) bool {
-	_, found := s.backlog.find(id)
+	_, found := s.backlog.Find(id)
 	return found
 }

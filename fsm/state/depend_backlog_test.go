@@ -27,8 +27,8 @@ func TestVeryManyDependentsAreJudgedOverSeveralEntries(t *testing.T) {
 		r.Apply(r.Index+1, r.clock, nil)
 	}
 	r.expect("2", "ready")
-	if r.edges.len() != 0 || r.unfinished.len() != len(many.Variants) {
-		t.Errorf("%d dependencies are open, and %d jobs unfinished", r.edges.len(), r.unfinished.len())
+	if r.edges.Len() != 0 || r.unfinished.Len() != len(many.Variants) {
+		t.Errorf("%d dependencies are open, and %d jobs unfinished", r.edges.Len(), r.unfinished.Len())
 	}
 }
 

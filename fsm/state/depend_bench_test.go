@@ -151,7 +151,7 @@ func (p *pipelineRun) finish(order, failing string) {
 			p.end(ref, failing == "all" || failing == "half" && (int(ref.Job)+int(ref.Elem))%2 == 0)
 		}
 	}
-	for p.backlog.len() > 0 {
+	for p.backlog.Len() > 0 {
 		p.do(&Tick{})
 	}
 	for job := range p.UnfinishedJobs("", 0) {

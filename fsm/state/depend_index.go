@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // The indexes here let a start or an end find the dependencies that it may settle,
@@ -79,8 +80,8 @@ func (k listPiece) compare(o listPiece) int {
 
 // putEdge opens or closes a job's nth dependency.
 func (s *State) putEdge(job *model.Job, nth int, open bool) {
-	edge, before := edgeOf(job, nth), s.edges.len()
-	if s.edges.keep(open, edge, none{}); s.edges.len() == before {
+	edge, before := edgeOf(job, nth), s.edges.Len()
+	if s.edges.Keep(open, edge, none{}); s.edges.Len() == before {
 		return
 	}
 	s.judged++
@@ -88,12 +89,12 @@ func (s *State) putEdge(job *model.Job, nth int, open bool) {
 	case edge.On.Elem == anyElement:
 		s.indexListEdge(listOf(job, edge.Nth), edge, open)
 	case edge.On.Elem == wholeJob && job.After[nth].When == model.AfterStart:
-		s.startEdges.keep(open, edge, none{})
+		s.startEdges.Keep(open, edge, none{})
 	}
 }
 
 func (s *State) isOpen(edge Edge) bool {
-	_, open := s.edges.find(edge)
+	_, open := s.edges.Find(edge)
 	return open
 }
 
@@ -101,7 +102,7 @@ func (s *State) isOpen(edge Edge) bool {
 func (s *State) restoreEdge(edge Edge) bool {
 	switch job := s.Job(edge.Job); {
 	case edge == singletonEdge(edge.Job):
-		s.edges.set(edge, none{})
+		s.edges.Set(edge, none{})
 	case job == nil || uint(edge.Nth) >= uint(len(job.After)) || edge != edgeOf(job, int(edge.Nth)):
 		return false
 	default:
@@ -111,17 +112,17 @@ func (s *State) restoreEdge(edge Edge) bool {
 }
 
 func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
-	shared, existed := s.lists.find(list)
+	shared, existed := s.lists.Find(list)
 	if !existed {
 		s.lastList++
 		shared.serial = s.lastList
 	}
-	if s.listEdges.keep(open, listEdge{shared.serial, edge}, none{}); open {
+	if s.listEdges.Keep(open, listEdge{shared.serial, edge}, none{}); open {
 		shared.edges++
 	} else {
 		shared.edges--
 	}
-	s.lists.keep(shared.edges > 0, list, shared)
+	s.lists.Keep(shared.edges > 0, list, shared)
 	if existed && shared.edges > 0 {
 		return
 	}
@@ -129,7 +130,7 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 	for i := range pieces {
 		first, last := list.indexes.Index(int32(size*i/pieces)), list.indexes.Index(int32(size*(i+1)/pieces-1))
 		level := int32(bits.Len32(uint32(first ^ last)))
-		s.listPieces.keep(open, listPiece{list.job, level, first >> level, shared.serial}, list)
+		s.listPieces.Keep(open, listPiece{list.job, level, first >> level, shared.serial}, list)
 	}
 }
 
@@ -140,7 +141,7 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 		var next int32 // the blocks before it have been read
 		for r := range elems.Ranges() {
 			first, last := max(parent.Array.Index(r.From)>>level, next), parent.Array.Index(r.To-1)>>level
-			for piece, list := range s.listPieces.from(listPiece{job: parent.ID, level: level, block: first}) {
+			for piece, list := range s.listPieces.From(listPiece{job: parent.ID, level: level, block: first}) {
 				if piece.job != parent.ID || piece.level != level || piece.block > last {
 					break
 				}
@@ -154,7 +155,7 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 
 // levelFrom returns the lowest level, from the given one on, at which a job has lists.
 func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
-	for piece := range s.listPieces.from(listPiece{job: id, level: level}) {
+	for piece := range s.listPieces.From(listPiece{job: id, level: level}) {
 		return piece.level, piece.job == id
 	}
 	return 0, false
@@ -162,7 +163,7 @@ func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
 
 // appendListEdges appends the edges that share a list.
 func (s *State) appendListEdges(edges []Edge, serial uint64) []Edge {
-	for key := range s.listEdges.from(listEdge{list: serial}) {
+	for key := range s.listEdges.From(listEdge{list: serial}) {
 		if key.list != serial {
 			break
 		}
@@ -172,8 +173,8 @@ func (s *State) appendListEdges(edges []Edge, serial uint64) []Edge {
 }
 
 // appendEdges appends the edges that are filed under a job, from one index or stand-in to another.
-func appendEdges(edges []Edge, from *table[Edge, none], id model.JobID, first, last int32) []Edge {
-	for edge := range from.from(Edge{On: model.Ref{Job: id, Elem: first}}) {
+func appendEdges(edges []Edge, from *cow.Table[Edge, none], id model.JobID, first, last int32) []Edge {
+	for edge := range from.From(Edge{On: model.Ref{Job: id, Elem: first}}) {
 		if edge.On.Job != id || edge.On.Elem > last {
 			break
 		}
@@ -183,7 +184,7 @@ func appendEdges(edges []Edge, from *table[Edge, none], id model.JobID, first, l
 }
 
 func (s *State) hasDependents(id model.JobID) bool {
-	for edge := range s.edges.from(Edge{On: model.Ref{Job: id, Elem: anyElement}}) {
+	for edge := range s.edges.From(Edge{On: model.Ref{Job: id, Elem: anyElement}}) {
 		return edge.On.Job == id
 	}
 	return false
@@ -191,17 +192,17 @@ func (s *State) hasDependents(id model.JobID) bool {
 
 // filedEdges lists what the indexes hold, without what differs between replicas.
 func (s *State) filedEdges() (edges []Edge, pieces int) {
-	for shared := range s.lists.values() {
+	for shared := range s.lists.Values() {
 		edges = s.appendListEdges(edges, shared.serial)
 	}
-	for edge := range s.startEdges.all() {
+	for edge := range s.startEdges.All() {
 		edges = append(edges, edge)
 	}
-	return edges, s.listPieces.len()
+	return edges, s.listPieces.Len()
 }
 
 func (c *checker) sameFiledEdges(fresh *State) bool {
 	kept, keptPieces := c.filedEdges()
 	built, builtPieces := fresh.filedEdges()
-	return slices.Equal(kept, built) && keptPieces == builtPieces && c.listEdges.len() == fresh.listEdges.len()
+	return slices.Equal(kept, built) && keptPieces == builtPieces && c.listEdges.Len() == fresh.listEdges.Len()
 }

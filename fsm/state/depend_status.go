@@ -16,7 +16,7 @@ func (s *State) statusOf(job *model.Job, nth int32) parentStatus {
 }
 
 func (s *State) listStatus(list indexList) parentStatus {
-	shared, parent := s.lists.get(list), s.Job(list.job)
+	shared, parent := s.lists.Get(list), s.Job(list.job)
 	if parent != nil && shared.of == parent {
 		return shared.status
 	}
@@ -27,7 +27,7 @@ func (s *State) listStatus(list indexList) parentStatus {
 		return status
 	}
 	shared.blocker = blocker
-	s.lists.set(list, shared)
+	s.lists.Set(list, shared)
 	return status
 }
 
@@ -80,7 +80,7 @@ func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
 
 // nextPlaced returns the first element, from the given one on, that has a run.
 func (s *State) nextPlaced(id model.JobID, elem int32) (int32, bool) {
-	for ref := range s.runs.from(model.Ref{Job: id, Elem: elem}) {
+	for ref := range s.runs.From(model.Ref{Job: id, Elem: elem}) {
 		return ref.Elem, ref.Job == id
 	}
 	return 0, false

@@ -69,7 +69,7 @@ func overdue(s *State) (Edge, bool) {
 		sorted := s.sort(parent, elems)
 		return len(sorted.waiting) > 0 || len(sorted.running) > 0 && dep.When != model.AfterStart
 	}
-	for edge := range s.edges.all() {
+	for edge := range s.edges.All() {
 		job := s.Job(edge.Job)
 		if edge == singletonEdge(edge.Job) {
 			continue
@@ -119,7 +119,7 @@ func TestARestoredStateActsAsTheOneThatAppliedTheLog(t *testing.T) {
 				t.Fatalf("seed %d, entry %d: the states differ", seed, entry)
 			case !bytes.Equal(before, encoded(t, view)):
 				t.Fatalf("seed %d, entry %d: it has changed the view before it", seed, entry)
-			case stuck && g.backlog.len() == 0:
+			case stuck && g.backlog.Len() == 0:
 				t.Fatalf("seed %d, entry %d: nothing will settle %+v", seed, entry, edge)
 			}
 			// The view is checked after its fork has changed, in case they share an index.
@@ -129,7 +129,7 @@ func TestARestoredStateActsAsTheOneThatAppliedTheLog(t *testing.T) {
 			g.continueControl(commands[0], results[0])
 			before = after
 			for what, happened := range map[string]bool{
-				"backlog": g.backlog.len() > 0, "control in parts": g.partial != nil, "singleton": g.singletons.len() > 0,
+				"backlog": g.backlog.Len() > 0, "control in parts": g.partial != nil, "singleton": g.singletons.Len() > 0,
 				"expired array with element ids": floor(&g.tombstones, g.LastJob).job() != nil, "expiry by count": g.ExpiredByCount > 0,
 			} {
 				seen[what] = seen[what] || happened

@@ -54,7 +54,7 @@ func (s *State) overrule(ref model.Ref, reason model.Reason, detail string) {
 // endTask records a task's end, draws the consequences for its run, and ends
 // the run with its last task.
 func (s *State) endTask(task *model.Task, status model.Status) {
-	s.tasks.delete(taskKey{task.Host, task.ID})
+	s.tasks.Delete(taskKey{task.Host, task.ID})
 	s.touch(task.Host)
 
 	code, ran := status.Code, true
@@ -127,7 +127,7 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 	if step.Live--; step.Live == 0 {
 		step.Ended, step.Launch = s.Now, nil
 	}
-	s.steps.keep(step.Live > 0 || step.Number != model.HookStep, stepKey{step.Ref, step.Number}, &step)
+	s.steps.Keep(step.Live > 0 || step.Number != model.HookStep, stepKey{step.Ref, step.Number}, &step)
 	return &step
 }
 

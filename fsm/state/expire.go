@@ -15,19 +15,19 @@ func (s *State) fileExpiry(present bool, job *model.Job, ended timer) {
 	if ended.ref.Elem == wholeJob {
 		weight += failedRunsOf(job)
 	}
-	s.expiries.keep(present, ended, none{})
+	s.expiries.Keep(present, ended, none{})
 	s.finishedByUser.keep(present, job.Request.User, ended, weight)
 }
 
 // overMaxFinished reports whether a record must go before its time.
 func (s *State) overMaxFinished() bool {
-	kept, most := int64(s.expiries.len()), s.Policy.Settings.MaxFinished
+	kept, most := int64(s.expiries.Len()), s.Policy.Settings.MaxFinished
 	return kept > most || kept > 1 && kept+s.failedRuns > most // an array that is alone stays
 }
 
 // nextExpiry returns the record that is to go next, and when.
 func (s *State) nextExpiry() (model.Ref, model.Time) {
-	oldest, exists := s.expiries.first()
+	oldest, exists := s.expiries.First()
 	// Whole seconds, so that one wake-up serves many.
 	due := oldest.at.Add(s.Policy.Settings.KeepFinished + time.Second)
 	switch due -= due % model.Time(time.Second); {
@@ -43,7 +43,7 @@ func (s *State) nextExpiry() (model.Ref, model.Time) {
 
 // noteExpiry notes which setting makes the next record go, which is of the given job.
 func (s *State) noteExpiry(id model.JobID) {
-	switch oldest, _ := s.expiries.first(); {
+	switch oldest, _ := s.expiries.First(); {
 	case s.Format() < model.Format2:
 	case oldest.ref.Job == id && s.Now.Sub(oldest.at) >= s.Policy.Settings.KeepFinished:
 		s.ExpiredByAge = max(s.ExpiredByAge, id)

@@ -76,8 +76,8 @@ func TestIndexesOfAnArrayThatEndedAlikeAreKeptForAWhile(t *testing.T) {
 		r.submit()
 		r.runToEnd(r.LastJob.String(), 0)
 	}
-	if r.sleep(8 * day); r.tombstones.len() != 1 || r.tombstones.get(2) == nil {
-		t.Errorf("%d tombstones are kept, want that of job 2 alone", r.tombstones.len())
+	if r.sleep(8 * day); r.tombstones.Len() != 1 || r.tombstones.Get(2) == nil {
+		t.Errorf("%d tombstones are kept, want that of job 2 alone", r.tombstones.Len())
 	}
 	r.submit(after("ok:1_1"), after("ok:2_1"), after("fail:3_2"))
 	r.runToEnd(r.LastJob.String(), 0)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Whole is all of the cluster, in the fixed-point unit of shares.
@@ -44,7 +45,7 @@ type History struct {
 // Accounts yields every account that has a history: each project, and then its users.
 func (s *State) Accounts() iter.Seq[Account] {
 	return func(yield func(Account) bool) {
-		for account := range s.histories.all() {
+		for account := range s.histories.All() {
 			if !yield(account) {
 				return
 			}
@@ -64,12 +65,12 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 }
 
 // Holding returns the share that an account holds now.
-func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.get(account)) }
+func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.Get(account)) }
 
 // Standing returns an account's history, brought up to now, and the share that it holds.
 func (s *State) Standing(account Account) (History, int64) {
 	holding := s.Holding(account)
-	return s.age(s.histories.get(account), holding), holding
+	return s.age(s.histories.Get(account), holding), holding
 }
 
 // History returns an account's history, brought up to now.
@@ -89,19 +90,19 @@ func (s *State) age(history History, holding int64) History {
 // remember must precede any change in what a request's accounts hold.
 func (s *State) remember(request *model.Request, ran time.Duration) {
 	for _, account := range s.AccountsOf(request) {
-		history := s.histories.get(account)
+		history := s.histories.Get(account)
 		if history.At == s.Now && ran == 0 {
 			continue
 		}
 		if history = s.age(history, s.Holding(account)); ran > 0 {
 			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
 		}
-		s.histories.set(account, history)
+		s.histories.Set(account, history)
 	}
 }
 
 func (s *State) noteJump(request *model.Request) {
-	update(&s.histories, s.AccountsOf(request)[1], func(history History) (History, bool) {
+	cow.Update(&s.histories, s.AccountsOf(request)[1], func(history History) (History, bool) {
 		history.Jumped = s.Now
 		return history, true
 	})
@@ -110,8 +111,8 @@ func (s *State) noteJump(request *model.Request) {
 // forgetIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
 func (s *State) forgetIdleAccounts() {
 	for _, account := range slices.Collect(s.Accounts()) {
-		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.get(account).At) > leastMemory {
-			s.histories.delete(account)
+		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > leastMemory {
+			s.histories.Delete(account)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // takeIDs gives out consecutive job ids, and returns the first.
@@ -45,8 +46,8 @@ func (s *State) reserverOf(id model.JobID) *model.Job {
 }
 
 // floor returns the row with the highest id up to the given one, or nil.
-func floor[V any](t *table[model.JobID, *V], id model.JobID) (found *V) {
-	walk(t, id, true, func(_ model.JobID, row *V) bool {
+func floor[V any](t *cow.Table[model.JobID, *V], id model.JobID) (found *V) {
+	cow.Walk(t, id, true, func(_ model.JobID, row *V) bool {
 		found = row
 		return false
 	})

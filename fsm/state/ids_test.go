@@ -57,7 +57,7 @@ func TestCommandsTakeAnElementsID(t *testing.T) {
 	}
 	r.refuses(submission(after("ok:2_1")), "the element 1_1")
 	r.do(r.as(system, control(model.ActionRelease, "4")))
-	if entry := r.trail.get(r.LastAudit); entry.Detail != "1_3 of ann" {
+	if entry := r.trail.Get(r.LastAudit); entry.Detail != "1_3 of ann" {
 		t.Errorf("the audit trail has %+v", entry)
 	}
 }
@@ -100,8 +100,8 @@ func TestTombstonesGoByNumberOnceIDsLeap(t *testing.T) {
 	for range tombstoneSpan {
 		kill("1-2")
 	}
-	if r.tombstones.len() != tombstoneSpan+1 || r.tombstones.get(small) != nil {
-		t.Errorf("%d tombstones are kept", r.tombstones.len())
+	if r.tombstones.Len() != tombstoneSpan+1 || r.tombstones.Get(small) != nil {
+		t.Errorf("%d tombstones are kept", r.tombstones.Len())
 	}
 	r.expectOutcome(small+2, 1, 1)
 	r.expectOutcome(large+999_999, 1, 1)

@@ -5,60 +5,61 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // indexes is what putJob, putRun and putWorker keep for the scheduler and for listings.
 type indexes struct {
-	classes     table[*model.Request, Class]
-	lanes       table[*model.Request, *Lane]
-	ready       table[readyKey, none]
-	byUser      table[userJob, none]
-	byKey       table[userKey, model.JobID]
-	userJobs    table[string, int64]
-	censuses    table[string, Census]
-	byDeadline  table[deadlineKey, Ending]
-	byHost      table[hostRun, none]
-	preempted   table[model.Ref, none]
-	hostTimers  table[hostTimer, none]
-	byName      table[namedJob, none]
-	singletons  table[jobName, int64]    // how many are unfinished
-	forgettable table[model.JobID, none] // tombstones
-	startEdges  table[Edge, none]        // start: on a whole job
-	lists       table[indexList, sharedList]
-	listEdges   table[listEdge, none]
-	listPieces  table[listPiece, indexList]
+	classes     cow.Table[*model.Request, Class]
+	lanes       cow.Table[*model.Request, *Lane]
+	ready       cow.Table[readyKey, none]
+	byUser      cow.Table[userJob, none]
+	byKey       cow.Table[userKey, model.JobID]
+	userJobs    cow.Table[string, int64]
+	censuses    cow.Table[string, Census]
+	byDeadline  cow.Table[deadlineKey, Ending]
+	byHost      cow.Table[hostRun, none]
+	preempted   cow.Table[model.Ref, none]
+	hostTimers  cow.Table[hostTimer, none]
+	byName      cow.Table[namedJob, none]
+	singletons  cow.Table[jobName, int64]    // how many are unfinished
+	forgettable cow.Table[model.JobID, none] // tombstones
+	startEdges  cow.Table[Edge, none]        // start: on a whole job
+	lists       cow.Table[indexList, sharedList]
+	listEdges   cow.Table[listEdge, none]
+	listPieces  cow.Table[listPiece, indexList]
 	lastList    uint64
 	lastClass   uint64
 }
 
 func newIndexes() indexes {
 	return indexes{
-		classes:     newTable[*model.Request, Class]((*model.Request).Compare),
-		lanes:       newTable[*model.Request, *Lane](compareLanes),
-		ready:       newTable[readyKey, none](readyKey.compare),
-		byUser:      newTable[userJob, none](userJob.compare),
-		byKey:       newTable[userKey, model.JobID](userKey.compare),
-		userJobs:    newTable[string, int64](strings.Compare),
-		censuses:    newTable[string, Census](strings.Compare),
-		byDeadline:  newTable[deadlineKey, Ending](deadlineKey.compare),
-		byHost:      newTable[hostRun, none](hostRun.compare),
-		preempted:   newTable[model.Ref, none](model.Ref.Compare),
-		hostTimers:  newTable[hostTimer, none](hostTimer.compare),
-		startEdges:  newTable[Edge, none](Edge.compare),
-		lists:       newTable[indexList, sharedList](indexList.compare),
-		listEdges:   newTable[listEdge, none](listEdge.compare),
-		listPieces:  newTable[listPiece, indexList](listPiece.compare),
-		byName:      newTable[namedJob, none](namedJob.compare),
-		singletons:  newTable[jobName, int64](jobName.compare),
-		forgettable: newTable[model.JobID, none](cmp.Compare),
+		classes:     cow.New[*model.Request, Class]((*model.Request).Compare),
+		lanes:       cow.New[*model.Request, *Lane](compareLanes),
+		ready:       cow.New[readyKey, none](readyKey.compare),
+		byUser:      cow.New[userJob, none](userJob.compare),
+		byKey:       cow.New[userKey, model.JobID](userKey.compare),
+		userJobs:    cow.New[string, int64](strings.Compare),
+		censuses:    cow.New[string, Census](strings.Compare),
+		byDeadline:  cow.New[deadlineKey, Ending](deadlineKey.compare),
+		byHost:      cow.New[hostRun, none](hostRun.compare),
+		preempted:   cow.New[model.Ref, none](model.Ref.Compare),
+		hostTimers:  cow.New[hostTimer, none](hostTimer.compare),
+		startEdges:  cow.New[Edge, none](Edge.compare),
+		lists:       cow.New[indexList, sharedList](indexList.compare),
+		listEdges:   cow.New[listEdge, none](listEdge.compare),
+		listPieces:  cow.New[listPiece, indexList](listPiece.compare),
+		byName:      cow.New[namedJob, none](namedJob.compare),
+		singletons:  cow.New[jobName, int64](jobName.compare),
+		forgettable: cow.New[model.JobID, none](cmp.Compare),
 	}
 }
 
 func (x *indexes) detachIndexes() {
-	for _, t := range [...]interface{ detach() }{
+	for _, t := range [...]interface{ Detach() }{
 		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.censuses, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
 		&x.byName, &x.singletons, &x.forgettable, &x.startEdges, &x.lists, &x.listEdges, &x.listPieces,
 	} {
-		t.detach()
+		t.Detach()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 type userJob struct {
@@ -30,10 +31,10 @@ func (k userKey) compare(o userKey) int {
 
 // Job returns a job whose record has not expired, or nil.
 func (s *State) Job(id model.JobID) *model.Job {
-	if job := s.unfinished.get(id); job != nil {
+	if job := s.unfinished.Get(id); job != nil {
 		return job
 	}
-	return s.finished.get(id)
+	return s.finished.Get(id)
 }
 
 // Find returns the job and the elements that a target names, or says why not.
@@ -109,14 +110,14 @@ func (s *State) putJob(old, job *model.Job) {
 		if moved {
 			s.indexJob(job, +1)
 		} else {
-			s.jobTable(job).set(job.ID, job)
+			s.jobTable(job).Set(job.ID, job)
 		}
 		s.changes.Jobs = append(s.changes.Jobs, job.ID)
 	}
 	s.reclass(old, job)
 }
 
-func (s *State) jobTable(job *model.Job) *table[model.JobID, *model.Job] {
+func (s *State) jobTable(job *model.Job) *cow.Table[model.JobID, *model.Job] {
 	if job.Finished() {
 		return &s.finished
 	}
@@ -125,10 +126,10 @@ func (s *State) jobTable(job *model.Job) *table[model.JobID, *model.Job] {
 
 func (s *State) indexJob(job *model.Job, sign int64) {
 	present := sign > 0
-	s.jobTable(job).keep(present, job.ID, job)
+	s.jobTable(job).Keep(present, job.ID, job)
 	whole := model.Ref{Job: job.ID, Elem: wholeJob}
 	if job.Key != "" {
-		s.byKey.keep(present, userKey{job.Request.UID, job.Key}, job.ID)
+		s.byKey.Keep(present, userKey{job.Request.UID, job.Key}, job.ID)
 	}
 	if job.Finished() {
 		s.fileExpiry(present, job, timer{job.Ended, whole})
@@ -136,14 +137,14 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		return
 	}
 	if job.Early {
-		s.timers.keep(present, timer{job.Begin, whole}, none{})
+		s.timers.Keep(present, timer{job.Begin, whole}, none{})
 	}
 	if due := job.Relaunch.Due(); due != 0 {
-		s.timers.keep(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
+		s.timers.Keep(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
 	}
 	user := job.Request.User
-	s.byUser.keep(present, userJob{user, job.ID}, none{})
-	update(&s.userJobs, user, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
+	s.byUser.Keep(present, userJob{user, job.ID}, none{})
+	cow.Update(&s.userJobs, user, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
 }
 
 // leaveQueue takes elements out of Waiting and of all that lies within it.

@@ -52,7 +52,7 @@ func (a Size) Min(b Size) Size {
 }
 
 // Lanes yields every lane, by project and then by user.
-func (s *State) Lanes() iter.Seq[*Lane] { return s.lanes.values() }
+func (s *State) Lanes() iter.Seq[*Lane] { return s.lanes.Values() }
 
 // compareLanes orders requests by all that the classes of a lane have in common.
 func compareLanes(a, b *model.Request) int {

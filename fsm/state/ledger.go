@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Ledger is what there is and who holds it. Usage is keyed by resource name,
@@ -15,12 +16,12 @@ import (
 type Ledger struct {
 	Policy *model.Policy
 
-	hosts     table[string, *Host]
-	open      table[openKey, *Host] // the hosts that take jobs and have a free slot
-	expected  table[string, none]   // the hosts that have yet to report to this leader
-	instances table[Instance, model.Amounts]
-	pending   table[Instance, int64] // waiting elements; see pending.go
-	accounts  table[Account, model.Amounts]
+	hosts     cow.Table[string, *Host]
+	open      cow.Table[openKey, *Host] // the hosts that take jobs and have a free slot
+	expected  cow.Table[string, none]   // the hosts that have yet to report to this leader
+	instances cow.Table[Instance, model.Amounts]
+	pending   cow.Table[Instance, int64] // waiting elements; see pending.go
+	accounts  cow.Table[Account, model.Amounts]
 	pooled    model.Amounts // cluster-wide resources in use
 	capacity  model.Amounts // of all workers
 	format    uint8         // see State.Format
@@ -79,12 +80,12 @@ func (k openKey) compare(o openKey) int {
 func newLedger(policy *model.Policy) Ledger {
 	return Ledger{
 		Policy:    policy,
-		hosts:     newTable[string, *Host](strings.Compare),
-		open:      newTable[openKey, *Host](openKey.compare),
-		expected:  newTable[string, none](strings.Compare),
-		instances: newTable[Instance, model.Amounts](Instance.compare),
-		pending:   newTable[Instance, int64](Instance.compare),
-		accounts:  newTable[Account, model.Amounts](Account.compare),
+		hosts:     cow.New[string, *Host](strings.Compare),
+		open:      cow.New[openKey, *Host](openKey.compare),
+		expected:  cow.New[string, none](strings.Compare),
+		instances: cow.New[Instance, model.Amounts](Instance.compare),
+		pending:   cow.New[Instance, int64](Instance.compare),
+		accounts:  cow.New[Account, model.Amounts](Account.compare),
 	}
 }
 
@@ -103,22 +104,22 @@ func (l *Ledger) Branch() *Ledger {
 }
 
 func (l *Ledger) detach() {
-	l.hosts.detach()
-	l.open.detach()
-	l.expected.detach()
-	l.instances.detach()
-	l.pending.detach()
-	l.accounts.detach()
+	l.hosts.Detach()
+	l.open.Detach()
+	l.expected.Detach()
+	l.instances.Detach()
+	l.pending.Detach()
+	l.accounts.Detach()
 }
 
 // Host returns a worker, or nil.
-func (l *Ledger) Host(name string) *Host { return l.hosts.get(name) }
+func (l *Ledger) Host(name string) *Host { return l.hosts.Get(name) }
 
 // Hosts yields all workers by name.
-func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.values() }
+func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.Values() }
 
 // HostCount returns the number of workers.
-func (l *Ledger) HostCount() int { return l.hosts.len() }
+func (l *Ledger) HostCount() int { return l.hosts.Len() }
 
 // OpenHosts yields the hosts that take jobs and have at least so many free
 // slots and so much free memory: the fullest first, by slots and then by memory.
@@ -126,7 +127,7 @@ func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		for from, more := (openKey{slots: slots, mem: mem}), true; more; {
 			more = false
-			l.open.root.ascend(&from, l.open.compare, func(key openKey, host *Host) bool {
+			cow.Walk(&l.open, from, false, func(key openKey, host *Host) bool {
 				if key.mem < mem {
 					from.slots, more = key.slots, true
 					return false
@@ -161,7 +162,7 @@ func (l *Ledger) Pooled() model.Amounts { return l.pooled }
 func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int64) {
 	for i := range held.Shares {
 		share := &held.Shares[i]
-		old := l.hosts.get(share.Host)
+		old := l.hosts.Get(share.Host)
 		host := *old
 		host.Used, host.Jobs = host.Used.Plus(share.Amounts, sign), host.Jobs+int32(sign)
 		l.putHost(old, &host)
@@ -181,8 +182,8 @@ func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign i
 }
 
 // add adds to the amounts under a key. Where they come to nothing, there is no row.
-func add[K any](t *table[K, model.Amounts], key K, amounts model.Amounts, sign int64) {
-	update(t, key, func(sum model.Amounts) (model.Amounts, bool) {
+func add[K any](t *cow.Table[K, model.Amounts], key K, amounts model.Amounts, sign int64) {
+	cow.Update(t, key, func(sum model.Amounts) (model.Amounts, bool) {
 		sum = sum.Plus(amounts, sign)
 		return sum, len(sum) > 0
 	})
@@ -192,15 +193,15 @@ func (l *Ledger) putHost(old, host *Host) {
 	var key openKey
 	if host.isOpen() {
 		key = host.openKey()
-		l.open.set(key, host)
+		l.open.Set(key, host)
 	}
 	if old.isOpen() && old.openKey() != key {
-		l.open.delete(old.openKey())
+		l.open.Delete(old.openKey())
 	}
 	if host == nil {
-		l.hosts.delete(old.Name)
+		l.hosts.Delete(old.Name)
 	} else {
-		l.hosts.set(host.Name, host)
+		l.hosts.Set(host.Name, host)
 	}
 }
 
@@ -208,7 +209,7 @@ func (l *Ledger) putHost(old, host *Host) {
 func (l *Ledger) putWorker(worker *model.Worker) {
 	var host Host
 	var had model.Amounts
-	old := l.hosts.get(worker.Name)
+	old := l.hosts.Get(worker.Name)
 	if old != nil {
 		host, had = *old, old.Capacity
 	}
@@ -216,7 +217,7 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 		l.capacity = l.capacity.Plus(had, -1).Plus(worker.Capacity, 1)
 	}
 	if is := worker.Expected(); is || old != nil && old.Expected() {
-		l.expected.keep(is, worker.Name, none{})
+		l.expected.Keep(is, worker.Name, none{})
 	}
 	host.Worker = worker
 	l.putHost(old, &host)
@@ -224,14 +225,14 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 
 func (l *Ledger) deleteWorker(host *Host) {
 	l.capacity = l.capacity.Plus(host.Capacity, -1)
-	l.expected.delete(host.Name)
+	l.expected.Delete(host.Name)
 	l.putHost(host, nil)
 }
 
 // Reconciled makes a draft what it will be once the workers that are expected
 // have reported, and returns it.
 func (l *Ledger) Reconciled() *Ledger {
-	for name, more := l.expected.first(); more; name, more = l.expected.first() {
+	for name, more := l.expected.First(); more; name, more = l.expected.First() {
 		worker := *l.Host(name).Worker
 		worker.Reported = true
 		l.putWorker(&worker)
@@ -267,7 +268,7 @@ func (s *State) Ideal() *Ledger {
 }
 
 func (s *State) revise(name string) {
-	if old := s.hosts.get(name); old != nil {
+	if old := s.hosts.Get(name); old != nil {
 		host := *old
 		host.Revision = s.Index
 		s.putHost(old, &host)

@@ -106,8 +106,8 @@ func TestUsageOutlivesJobsAndLeavesOutLentSlots(t *testing.T) {
 	r.report("1", "w1", model.Exited, 0)
 	r.sleep(60 * day)
 	expect(0, Usage{1, 3 * hour, 2 * 1024 * hour, 0})
-	if r.Job(1) != nil || r.usage.len() != 1 {
-		t.Errorf("the job is kept, or its %d rows were not folded", r.usage.len())
+	if r.Job(1) != nil || r.usage.Len() != 1 {
+		t.Errorf("the job is kept, or its %d rows were not folded", r.usage.Len())
 	}
 }
 
@@ -126,9 +126,9 @@ func TestAverageHalvesEachHalfLifeHoweverOftenItIsUpdated(t *testing.T) {
 func TestCheckFindsWhatIsOutOfStep(t *testing.T) {
 	for name, spoil := range map[string]func(*State){
 		"frozen usage": func(s *State) { run := s.Run(model.Ref{Job: 1}); s.Charge(run.Request, run.Held(), +1) },
-		"lost task":    func(s *State) { key, _ := s.tasks.first(); s.tasks.delete(key) },
-		"lost place":   func(s *State) { key, _ := s.ready.first(); s.ready.delete(key) },
-		"wrong least":  func(s *State) { key, _ := s.lanes.first(); s.lanes.get(key).Least.Slots++ },
+		"lost task":    func(s *State) { key, _ := s.tasks.First(); s.tasks.Delete(key) },
+		"lost place":   func(s *State) { key, _ := s.ready.First(); s.ready.Delete(key) },
+		"wrong least":  func(s *State) { key, _ := s.lanes.First(); s.lanes.Get(key).Least.Slots++ },
 	} {
 		r := newRig(t, "w1")
 		r.submit()

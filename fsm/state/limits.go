@@ -115,7 +115,7 @@ func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sig
 // Instances yields the instances of a limit that are in use, with their usage.
 func (l *Ledger) Instances(limit int) iter.Seq2[Instance, model.Amounts] {
 	return func(yield func(Instance, model.Amounts) bool) {
-		for instance, used := range l.instances.from(Instance{Limit: limit}) {
+		for instance, used := range l.instances.From(Instance{Limit: limit}) {
 			if instance.Limit != limit || !yield(instance, used) {
 				return
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // owners is what limits match requests by, and are kept per.
@@ -37,7 +38,7 @@ type countedShare struct {
 // recountLimits counts all live runs afresh. There may be a thousand limits and
 // many more runs, so each limit is matched once against a group of runs, and once against a host.
 func (s *State) recountLimits() {
-	s.instances = newTable[Instance, model.Amounts](Instance.compare)
+	s.instances = cow.New[Instance, model.Amounts](Instance.compare)
 	if len(s.Policy.Limits) == 0 {
 		return
 	}
@@ -115,17 +116,17 @@ func (s *State) recountOn(index int, host string, shares []countedShare) {
 
 // recountPending counts all waiting elements afresh.
 func (s *State) recountPending() {
-	s.pending = newTable[Instance, int64](Instance.compare)
+	s.pending = cow.New[Instance, int64](Instance.compare)
 	if !slices.ContainsFunc(s.Policy.Limits, boundsPending) {
 		return
 	}
 	waiting := map[owners]int64{}
-	for job := range s.unfinished.values() {
+	for job := range s.unfinished.Values() {
 		waiting[ownersOf(job.Request)] += int64(job.Waiting.Count())
 	}
 	for of, count := range waiting { // sums, so their order does not matter
 		for instance := range s.pendingInstances(&model.Request{User: of.user, Queue: of.queue, Project: of.project}) {
-			update(&s.pending, instance, func(sum int64) (int64, bool) { return sum + count, sum+count != 0 })
+			cow.Update(&s.pending, instance, func(sum int64) (int64, bool) { return sum + count, sum+count != 0 })
 		}
 	}
 }

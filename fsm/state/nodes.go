@@ -21,10 +21,10 @@ type Remove struct {
 }
 
 // Node returns a member of the cluster, or nil.
-func (s *State) Node(name string) *model.Node { return s.nodes.get(name) }
+func (s *State) Node(name string) *model.Node { return s.nodes.Get(name) }
 
 // Nodes yields the members by name.
-func (s *State) Nodes() iter.Seq[*model.Node] { return s.nodes.values() }
+func (s *State) Nodes() iter.Seq[*model.Node] { return s.nodes.Values() }
 
 func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 	node := c.Node
@@ -43,9 +43,9 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 func (s *State) putNode(name string, node *model.Node) {
 	old := s.Node(name)
 	if node == nil {
-		s.nodes.delete(name)
+		s.nodes.Delete(name)
 	} else {
-		s.nodes.set(name, node)
+		s.nodes.Set(name, node)
 	}
 	if !isController(old) && !isController(node) {
 		return

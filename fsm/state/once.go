@@ -53,7 +53,7 @@ func (k receiptAge) compare(o receiptAge) int {
 }
 
 func (c *Once) apply(s *State, _ *model.Caller) Result {
-	if receipt := s.receipts.get(receiptKey{c.By.UID, c.ID}); receipt != nil {
+	if receipt := s.receipts.Get(receiptKey{c.By.UID, c.ID}); receipt != nil {
 		return receipt.Result
 	}
 	result := s.obeyAndAudit(s.resolveTargets(c.Command), &c.By)
@@ -75,19 +75,19 @@ func (s *State) shortened(result Result) Result {
 
 func (s *State) putReceipt(receipt *Receipt) {
 	key := receiptKey{receipt.UID, receipt.ID}
-	s.receipts.set(key, receipt)
-	s.receiptAge.set(receiptAge{receipt.At, key}, none{})
+	s.receipts.Set(key, receipt)
+	s.receiptAge.Set(receiptAge{receipt.At, key}, none{})
 }
 
 // expireReceipts goes by Steady, so that no change of a clock makes a request act twice.
 func (s *State) expireReceipts() {
 	for range expiryBatch {
-		oldest, ok := s.receiptAge.first()
+		oldest, ok := s.receiptAge.First()
 		if !ok || s.Steady-oldest.at < receiptLife {
 			return
 		}
-		s.receiptAge.delete(oldest)
-		s.receipts.delete(oldest.key)
+		s.receiptAge.Delete(oldest)
+		s.receipts.Delete(oldest.key)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // A limit's "pending" bounds the elements that wait. It is checked as users add to them, and
@@ -36,7 +37,7 @@ func (l *Ledger) addPending(job *model.Job, sign int64) {
 		return
 	}
 	for instance := range l.pendingInstances(job.Request) {
-		update(&l.pending, instance, func(count int64) (int64, bool) {
+		cow.Update(&l.pending, instance, func(count int64) (int64, bool) {
 			count += sign * int64(job.Waiting.Count())
 			return count, count != 0
 		})
@@ -59,7 +60,7 @@ func samePendingInstances(a, b *model.Policy) bool {
 // Pending yields the instances of a limit in which elements wait, with how many do.
 func (l *Ledger) Pending(limit int) iter.Seq2[Instance, int64] {
 	return func(yield func(Instance, int64) bool) {
-		for instance, count := range l.pending.from(Instance{Limit: limit}) {
+		for instance, count := range l.pending.From(Instance{Limit: limit}) {
 			if instance.Limit != limit || !yield(instance, count) {
 				return
 			}
@@ -79,7 +80,7 @@ func (s *State) admitPending(request, from *model.Request, more int64) *model.Er
 				continue
 			}
 		}
-		switch name, waiting := s.Policy.Limits[instance.Limit].Name, s.pending.get(instance); {
+		switch name, waiting := s.Policy.Limits[instance.Limit].Name, s.pending.Get(instance); {
 		case more > most:
 			return refusal(model.Conflict, "limit %s allows %d pending jobs or array elements, and this would add %d; see xce limit show %[1]s", name, most, more)
 		case waiting+more > most:

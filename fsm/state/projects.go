@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Anyone may name any project. So that making them up gains nothing, all that the
@@ -53,18 +54,18 @@ func (s *State) regroup() {
 		if sum.LastRuns[0] == 0 {
 			sum.LastRuns = history.LastRuns
 		}
-		s.histories.set(into, sum)
-		s.histories.delete(account)
+		s.histories.Set(into, sum)
+		s.histories.Delete(account)
 	}
 	for run := range s.LiveRuns() {
 		s.remember(run.Request, 0)
 	}
-	for account := range s.accounts.all() {
-		if history, known := s.histories.find(account); known {
-			s.histories.set(account, s.age(history, s.Holding(account)))
+	for account := range s.accounts.All() {
+		if history, known := s.histories.Find(account); known {
+			s.histories.Set(account, s.age(history, s.Holding(account)))
 		}
 	}
-	s.accounts = newTable[Account, model.Amounts](Account.compare)
+	s.accounts = cow.New[Account, model.Amounts](Account.compare)
 	for run := range s.LiveRuns() {
 		s.Attribute(run.Request, run.Held(), +1)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Record is one piece of a snapshot. Exactly one of its pointers is set. A
@@ -55,7 +56,7 @@ type UsageRecord struct {
 // Records yields all that a snapshot must hold. Equal states yield equal records.
 func (s *State) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		w := recorder{yield: yield, texts: map[model.Text]int{}, requests: newTable[*model.Request, int]((*model.Request).Compare)}
+		w := recorder{yield: yield, texts: map[model.Text]int{}, requests: cow.New[*model.Request, int]((*model.Request).Compare)}
 		header := s.Header
 		w.put(Record{Header: &header})
 		w.put(Record{Policy: s.Policy})
@@ -86,13 +87,13 @@ type recorder struct {
 	yield    func(Record) bool
 	stopped  bool
 	texts    map[model.Text]int
-	requests table[*model.Request, int]
+	requests cow.Table[*model.Request, int]
 }
 
 func (w *recorder) put(record Record) { w.stopped = w.stopped || !w.yield(record) }
 
-func putAll[K, V any](w *recorder, rows *table[K, V], record func(K, V) Record) {
-	for key, value := range rows.all() {
+func putAll[K, V any](w *recorder, rows *cow.Table[K, V], record func(K, V) Record) {
+	for key, value := range rows.All() {
 		if w.put(record(key, value)); w.stopped {
 			return
 		}
@@ -115,10 +116,10 @@ func (w *recorder) run(_ model.Ref, run *model.Run) Record {
 }
 
 func (w *recorder) request(request *model.Request) int {
-	number, stored := w.requests.find(request)
+	number, stored := w.requests.Find(request)
 	if !stored {
-		number = w.requests.len() + 1
-		w.requests.set(request, number)
+		number = w.requests.Len() + 1
+		w.requests.Set(request, number)
 		// It stands for all that are equal to it, whichever of them came first.
 		plain := *request
 		plain.PerHost, plain.On, plain.Require = nilIfEmpty(plain.PerHost), nilIfEmpty(plain.On), nilIfEmpty(plain.Require)
@@ -211,21 +212,21 @@ func (r *restorer) add(record Record) error {
 			return errors.New("a dependency is none of its job's")
 		}
 	case record.Backlog != nil:
-		r.backlog.set(record.Backlog.On.Job, *record.Backlog)
+		r.backlog.Set(record.Backlog.On.Job, *record.Backlog)
 	case record.Receipt != nil:
 		r.putReceipt(record.Receipt)
 	case record.History != nil:
-		r.histories.set(record.History.Account, record.History.History)
+		r.histories.Set(record.History.Account, record.History.History)
 	case record.Usage != nil:
-		r.usage.set(record.Usage.Key, record.Usage.Usage)
+		r.usage.Set(record.Usage.Key, record.Usage.Usage)
 	case record.Failures != nil:
-		r.failures.set(record.Failures.First, record.Failures)
+		r.failures.Set(record.Failures.First, record.Failures)
 	case record.Tombstone != nil:
 		r.putTombstone(record.Tombstone)
 	case record.Token != nil:
-		r.tokens.set(record.Token.ID, record.Token)
+		r.tokens.Set(record.Token.ID, record.Token)
 	case record.SignOut != nil:
-		r.signOuts.set(record.SignOut.User, record.SignOut.At)
+		r.signOuts.Set(record.SignOut.User, record.SignOut.At)
 	case record.Audit != nil:
 		r.putAudit(record.Audit)
 	case record.Piece != nil:

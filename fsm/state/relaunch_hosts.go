@@ -33,7 +33,7 @@ func (s *State) indexFailures(worker *model.Worker, present bool) {
 		due = min(due, f.Expires, cmp.Or(f.Until, due))
 	}
 	if due != model.Never {
-		s.hostTimers.keep(present, hostTimer{due, worker.Name}, none{})
+		s.hostTimers.Keep(present, hostTimer{due, worker.Name}, none{})
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *State) userLaunched(name string, job *model.Job) {
 		return
 	}
 	f := model.UserFailures{UID: old.UID}
-	if other := s.unfinished.get(old.Job); other != nil && other.ID != job.ID {
+	if other := s.unfinished.Get(old.Job); other != nil && other.ID != job.ID {
 		if _, listed := other.Relaunch.Find(name); listed {
 			f.User, f.Expires, f.Job, f.Detail = old.User, old.Expires, old.Job, old.Detail
 		}

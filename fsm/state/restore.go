@@ -51,18 +51,18 @@ func (s *State) Staged(upload string) (content io.Reader, size int64) {
 
 // CanAdopt refuses a cluster that has jobs, since a backup's have the same ids.
 func (s *State) CanAdopt() *model.Error {
-	if s.unfinished.len()+s.finished.len() == 0 {
+	if s.unfinished.Len()+s.finished.Len() == 0 {
 		return nil
 	}
 	if index := s.LastBreak(); index != 0 && s.LastJob == s.Breaks[len(s.Breaks)-1].Through {
 		return refusal(model.Conflict, "this cluster has jobs: it has been restored already, and nothing was submitted since; see xce job list --all")
 	}
-	if s.unfinished.len() == 0 {
+	if s.unfinished.Len() == 0 {
 		return refusal(model.Conflict, "this cluster has jobs (%d finished), whose ids a backup may use; restore into a new cluster, "+
-			"or first apply `settings: {keep_finished: 1s}` to forget them", s.finished.len())
+			"or first apply `settings: {keep_finished: 1s}` to forget them", s.finished.Len())
 	}
 	return refusal(model.Conflict, "this cluster has jobs (%d unfinished, %d finished); restore into a new cluster, which has none",
-		s.unfinished.len(), s.finished.len())
+		s.unfinished.Len(), s.finished.Len())
 }
 
 var errUploadGone = refuse(model.Conflict, "the upload was given up, or another restore has begun; run the restore again")
@@ -107,7 +107,7 @@ func (c *Adopt) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Invalid, "the backup cannot be read (%v); restore it with the xce that made it, or a newer one", err)
 	}
 	*s = *next
-	return Result{Job: s.LastJob + 1, Count: int32(s.unfinished.len() + s.finished.len())}
+	return Result{Job: s.LastJob + 1, Count: int32(s.unfinished.Len() + s.finished.Len())}
 }
 
 // adopt may leave the state half changed if it fails.
@@ -157,10 +157,10 @@ func (s *State) takeOver(past *State) {
 	for job := range past.Jobs(0) {
 		s.putJob(nil, job)
 	}
-	for run := range past.runs.values() {
+	for run := range past.runs.Values() {
 		s.putRun(nil, run)
 	}
-	for edge := range past.edges.all() {
+	for edge := range past.edges.All() {
 		s.restoreEdge(edge)
 	}
 	s.backlog = past.backlog
@@ -170,7 +170,7 @@ func (s *State) takeOver(past *State) {
 
 	own := s.usage
 	s.usage, s.FoldedBefore = past.usage, past.FoldedBefore
-	for key, used := range own.all() {
+	for key, used := range own.All() {
 		key.From, _ = s.period(key.From)
 		s.bill(key, used)
 	}

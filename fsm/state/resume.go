@@ -17,7 +17,7 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 	}
 	for instance, amounts := range l.Counted(run.Request, run.Allocation) {
 		most, capped := l.Policy.Limits[instance.Limit].Max.Lookup(model.Slots)
-		if used := l.instances.get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
+		if used := l.instances.Get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 type deadlineKey struct {
@@ -44,7 +45,7 @@ func (k hostRun) compare(o hostRun) int {
 }
 
 // Run returns an element's latest run, or nil.
-func (s *State) Run(ref model.Ref) *model.Run { return s.runs.get(ref) }
+func (s *State) Run(ref model.Ref) *model.Run { return s.runs.Get(ref) }
 
 // liveRun returns the run with that very id, if it has not ended.
 func (s *State) liveRun(id model.RunID) *model.Run {
@@ -62,7 +63,7 @@ func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] 
 		// It seeks in the set and in the runs by turns, so it costs no more than the smaller of them.
 		for from, more := elems.Next(0); more; from, more = elems.Next(from) {
 			end, going := elems.NextAbsent(from), false
-			for ref, run := range s.runs.from(model.Ref{Job: id, Elem: from}) {
+			for ref, run := range s.runs.From(model.Ref{Job: id, Elem: from}) {
 				if ref.Job == id && ref.Elem >= end {
 					from, going = ref.Elem, true
 				}
@@ -105,7 +106,7 @@ func EndingOf(run *model.Run) Ending {
 // Endings yields all live runs by deadline, and the oldest first among equals.
 func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
 	return func(yield func(model.Ref, Ending) bool) {
-		for key, ending := range s.byDeadline.all() {
+		for key, ending := range s.byDeadline.All() {
 			if !yield(key.ref, ending) {
 				return
 			}
@@ -116,7 +117,7 @@ func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
 // LiveRuns yields the runs of Endings.
 func (s *State) LiveRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for ending := range s.byDeadline.values() {
+		for ending := range s.byDeadline.Values() {
 			if !yield(ending.Run) {
 				return
 			}
@@ -127,7 +128,7 @@ func (s *State) LiveRuns() iter.Seq[*model.Run] {
 // RunsOn yields the live runs that have a share of a host.
 func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for key := range s.byHost.from(hostRun{host: host}) {
+		for key := range s.byHost.From(hostRun{host: host}) {
 			if key.host != host || !yield(s.Run(key.ref)) {
 				return
 			}
@@ -138,7 +139,7 @@ func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
 // TasksOf yields the tasks that a run has on a host.
 func (s *State) TasksOf(id model.RunID, host string) iter.Seq[*model.Task] {
 	return func(yield func(*model.Task) bool) {
-		for key, task := range s.tasks.from(taskKey{host, model.TaskID{Run: id}}) {
+		for key, task := range s.tasks.From(taskKey{host, model.TaskID{Run: id}}) {
 			if key.host != host || key.id.Run != id || !yield(task) {
 				return
 			}
@@ -149,7 +150,7 @@ func (s *State) TasksOf(id model.RunID, host string) iter.Seq[*model.Task] {
 // NextLive returns the first element of a job, at or after elem, that is in a live run.
 func (s *State) NextLive(job *model.Job, elem int32) (next int32, some bool) {
 	if job.Running > 0 {
-		walk(&s.byHost, hostRun{anyHost, model.Ref{Job: job.ID, Elem: elem}}, false, func(key hostRun, _ none) bool {
+		cow.Walk(&s.byHost, hostRun{anyHost, model.Ref{Job: job.ID, Elem: elem}}, false, func(key hostRun, _ none) bool {
 			next, some = key.ref.Elem, key.host == anyHost && key.ref.Job == job.ID
 			return false
 		})
@@ -178,10 +179,10 @@ func (s *State) RunningJobs(from model.JobID, downward bool) iter.Seq[*model.Job
 	}
 	return func(yield func(*model.Job) bool) {
 		var last model.JobID
-		walk(&s.byHost, hostRun{anyHost, first}, downward, func(key hostRun, _ none) bool {
+		cow.Walk(&s.byHost, hostRun{anyHost, first}, downward, func(key hostRun, _ none) bool {
 			repeated := key.ref.Job == last
 			last = key.ref.Job
-			return key.host == anyHost && (repeated || yield(s.unfinished.get(last)))
+			return key.host == anyHost && (repeated || yield(s.unfinished.Get(last)))
 		})
 	}
 }
@@ -189,7 +190,7 @@ func (s *State) RunningJobs(from model.JobID, downward bool) iter.Seq[*model.Job
 // PreemptedRuns yields the runs that have lent out their slots, by id.
 func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for ref := range s.preempted.all() {
+		for ref := range s.preempted.All() {
 			if !yield(s.Run(ref)) {
 				return
 			}
@@ -254,10 +255,10 @@ func (s *State) putRun(old, run *model.Run) {
 		}
 	}
 	if run == nil {
-		s.runs.delete(old.ID.Ref)
+		s.runs.Delete(old.ID.Ref)
 		return
 	}
-	s.runs.set(run.ID.Ref, run)
+	s.runs.Set(run.ID.Ref, run)
 	if moved && isLive(run) {
 		s.hold(run, +1)
 	}
@@ -275,20 +276,20 @@ func (s *State) hold(run *model.Run, sign int64) {
 	s.Charge(run.Request, held, sign)
 	s.Attribute(run.Request, held, sign)
 	for i := range held.Shares {
-		s.byHost.keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
+		s.byHost.Keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
 	}
-	s.byHost.keep(sign > 0, hostRun{anyHost, run.ID.Ref}, none{})
+	s.byHost.Keep(sign > 0, hostRun{anyHost, run.ID.Ref}, none{})
 	if run.Preempted {
-		s.preempted.keep(sign > 0, run.ID.Ref, none{})
+		s.preempted.Keep(sign > 0, run.ID.Ref, none{})
 	}
 }
 
 func (s *State) indexRun(run *model.Run, present bool) {
 	switch ref := run.ID.Ref; {
 	case isLive(run):
-		s.byDeadline.keep(present, deadlineOf(run), EndingOf(run))
+		s.byDeadline.Keep(present, deadlineOf(run), EndingOf(run))
 	case run.NotBefore != 0:
-		s.timers.keep(present, timer{run.NotBefore, ref}, none{})
+		s.timers.Keep(present, timer{run.NotBefore, ref}, none{})
 	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
 		s.fileExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
 	}

@@ -54,7 +54,7 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 	}
 	var result Result
 	for _, start := range c.Start {
-		job := s.unfinished.get(start.Ref.Job)
+		job := s.unfinished.Get(start.Ref.Job)
 		if job == nil || job.Headroom() == 0 || !job.Ready().Has(start.Ref.Elem) || !s.QueueOpen(job.Request.Queue) {
 			continue
 		}

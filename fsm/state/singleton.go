@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // A singleton may start only while no other job of its owner and name runs, and no earlier one waits.
@@ -61,9 +62,9 @@ func (s *State) indexName(old, job *model.Job) {
 		if key.job == 0 {
 			return
 		}
-		s.byName.keep(sign > 0, key, none{})
+		s.byName.Keep(sign > 0, key, none{})
 		if job.Singleton {
-			update(&s.singletons, key.jobName, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
+			cow.Update(&s.singletons, key.jobName, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
 		}
 	}
 	file(was, old, -1)
@@ -72,7 +73,7 @@ func (s *State) indexName(old, job *model.Job) {
 
 // firstNamed returns the first job of a name, from the given place on. It is zero if there is none.
 func (s *State) firstNamed(from namedJob) namedJob {
-	for key := range s.byName.from(from) {
+	for key := range s.byName.From(from) {
 		if key.jobName == from.jobName {
 			return key
 		}
@@ -109,7 +110,7 @@ func (s *State) lacksTurn(job *model.Job) bool { return s.isOpen(singletonEdge(j
 // putJobInTurn is putJob for a job that is new or has changed. It passes the turn on among
 // the singletons of the job's old and new names, and returns the job as it then is.
 func (s *State) putJobInTurn(old, job *model.Job) *model.Job {
-	if namedJobOf(old) == namedJobOf(job) || !job.Singleton && s.singletons.len() == 0 {
+	if namedJobOf(old) == namedJobOf(job) || !job.Singleton && s.singletons.Len() == 0 {
 		s.putJob(old, job)
 		return job
 	}
@@ -121,7 +122,7 @@ func (s *State) putJobInTurn(old, job *model.Job) *model.Job {
 	s.putJob(old, job)
 	c, d := firsts()
 	for _, id := range [...]model.JobID{a, b, c, d, job.ID} {
-		s.checkTurn(s.unfinished.get(id))
+		s.checkTurn(s.unfinished.Get(id))
 	}
 	return s.Job(job.ID)
 }
@@ -134,7 +135,7 @@ func (s *State) checkTurn(job *model.Job) {
 	if blocked == s.lacksTurn(job) {
 		return
 	}
-	s.edges.keep(blocked, singletonEdge(job.ID), none{})
+	s.edges.Keep(blocked, singletonEdge(job.ID), none{})
 	s.editJob(job.ID, func(job *model.Job) {
 		if blocked {
 			job.Unmet++
@@ -147,10 +148,10 @@ func (s *State) checkTurn(job *model.Job) {
 // turns checks that exactly those singletons wait that the rule says.
 func (c *checker) turns() {
 	running, waiting := map[jobName]int{}, map[jobName]bool{}
-	for job := range c.unfinished.values() {
+	for job := range c.unfinished.Values() {
 		running[nameOf(job)] += int(min(job.Running, 1))
 	}
-	for job := range c.unfinished.values() {
+	for job := range c.unfinished.Values() {
 		name := nameOf(job)
 		blocked := waiting[name] || running[name] > int(min(job.Running, 1))
 		c.expect(c.lacksTurn(job) == (job.Singleton && blocked), "job %d is out of turn among the jobs of its name", job.ID)

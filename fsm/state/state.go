@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // State is the cluster at one log index. Once it has been forked or shown to
@@ -24,34 +25,34 @@ type State struct {
 	Ledger
 
 	// Records, which a snapshot stores. The workers are in the Ledger.
-	nodes      table[string, *model.Node]
-	unfinished table[model.JobID, *model.Job]
-	finished   table[model.JobID, *model.Job]
-	runs       table[model.Ref, *model.Run]
-	steps      table[stepKey, *model.Step]
-	tasks      table[taskKey, *model.Task]
-	edges      table[Edge, none]
-	backlog    table[model.JobID, Edge] // the next of a job's dependents to be judged
-	receipts   table[receiptKey, *Receipt]
-	histories  table[Account, History]
-	usage      table[UsageKey, Usage]
-	failures   table[model.JobID, *Failures]
-	tombstones table[model.JobID, *Tombstone]
-	tokens     table[string, *Token]
-	signOuts   table[string, model.Time]
-	trail      table[uint64, *AuditEntry]
+	nodes      cow.Table[string, *model.Node]
+	unfinished cow.Table[model.JobID, *model.Job]
+	finished   cow.Table[model.JobID, *model.Job]
+	runs       cow.Table[model.Ref, *model.Run]
+	steps      cow.Table[stepKey, *model.Step]
+	tasks      cow.Table[taskKey, *model.Task]
+	edges      cow.Table[Edge, none]
+	backlog    cow.Table[model.JobID, Edge] // the next of a job's dependents to be judged
+	receipts   cow.Table[receiptKey, *Receipt]
+	histories  cow.Table[Account, History]
+	usage      cow.Table[UsageKey, Usage]
+	failures   cow.Table[model.JobID, *Failures]
+	tombstones cow.Table[model.JobID, *Tombstone]
+	tokens     cow.Table[string, *Token]
+	signOuts   cow.Table[string, model.Time]
+	trail      cow.Table[uint64, *AuditEntry]
 	pieces     []Piece // of a backup on its way in; only ever replaced, or appended to a copy
 
 	// Indexes, which a restore rebuilds.
 	indexes
 	vacant         Ledger // the same workers with no jobs
-	timers         table[timer, none]
-	expiries       table[timer, none]
+	timers         cow.Table[timer, none]
+	expiries       cow.Table[timer, none]
 	failedRuns     int64       // see failedRunsOf
 	finishedByUser userRecords // the expiries
-	receiptAge     table[receiptAge, none]
-	minorTrail     table[uint64, none] // the entries of callers who were not admins
-	minorByUser    userRecords         // the same
+	receiptAge     cow.Table[receiptAge, none]
+	minorTrail     cow.Table[uint64, none] // the entries of callers who were not admins
+	minorByUser    userRecords             // the same
 
 	// What the entry being applied has done so far.
 	changes Changes
@@ -59,6 +60,9 @@ type State struct {
 	judged  int      // dependencies, by the present command
 	witness *Witness // nil but in a replay for events
 }
+
+// none is the value of a table that is only a set.
+type none = struct{}
 
 // Header is the part of the state that is not in tables.
 type Header struct {
@@ -96,26 +100,26 @@ func New() *State {
 		Ledger:     newLedger(model.DefaultPolicy()),
 		indexes:    newIndexes(),
 		vacant:     newLedger(nil),
-		nodes:      newTable[string, *model.Node](cmp.Compare),
-		unfinished: newTable[model.JobID, *model.Job](cmp.Compare),
-		finished:   newTable[model.JobID, *model.Job](cmp.Compare),
-		runs:       newTable[model.Ref, *model.Run](model.Ref.Compare),
-		steps:      newTable[stepKey, *model.Step](stepKey.compare),
-		tasks:      newTable[taskKey, *model.Task](taskKey.compare),
-		edges:      newTable[Edge, none](Edge.compare),
-		backlog:    newTable[model.JobID, Edge](cmp.Compare),
-		receipts:   newTable[receiptKey, *Receipt](receiptKey.compare),
-		histories:  newTable[Account, History](Account.compare),
-		usage:      newTable[UsageKey, Usage](UsageKey.compare),
-		failures:   newTable[model.JobID, *Failures](cmp.Compare),
-		tombstones: newTable[model.JobID, *Tombstone](cmp.Compare),
-		tokens:     newTable[string, *Token](cmp.Compare),
-		signOuts:   newTable[string, model.Time](cmp.Compare),
-		trail:      newTable[uint64, *AuditEntry](cmp.Compare),
-		minorTrail: newTable[uint64, none](cmp.Compare),
-		timers:     newTable[timer, none](timer.compare),
-		expiries:   newTable[timer, none](timer.compare),
-		receiptAge: newTable[receiptAge, none](receiptAge.compare),
+		nodes:      cow.New[string, *model.Node](cmp.Compare),
+		unfinished: cow.New[model.JobID, *model.Job](cmp.Compare),
+		finished:   cow.New[model.JobID, *model.Job](cmp.Compare),
+		runs:       cow.New[model.Ref, *model.Run](model.Ref.Compare),
+		steps:      cow.New[stepKey, *model.Step](stepKey.compare),
+		tasks:      cow.New[taskKey, *model.Task](taskKey.compare),
+		edges:      cow.New[Edge, none](Edge.compare),
+		backlog:    cow.New[model.JobID, Edge](cmp.Compare),
+		receipts:   cow.New[receiptKey, *Receipt](receiptKey.compare),
+		histories:  cow.New[Account, History](Account.compare),
+		usage:      cow.New[UsageKey, Usage](UsageKey.compare),
+		failures:   cow.New[model.JobID, *Failures](cmp.Compare),
+		tombstones: cow.New[model.JobID, *Tombstone](cmp.Compare),
+		tokens:     cow.New[string, *Token](cmp.Compare),
+		signOuts:   cow.New[string, model.Time](cmp.Compare),
+		trail:      cow.New[uint64, *AuditEntry](cmp.Compare),
+		minorTrail: cow.New[uint64, none](cmp.Compare),
+		timers:     cow.New[timer, none](timer.compare),
+		expiries:   cow.New[timer, none](timer.compare),
+		receiptAge: cow.New[receiptAge, none](receiptAge.compare),
 
 		finishedByUser: newUserRecords(),
 		minorByUser:    newUserRecords(),
@@ -129,13 +133,13 @@ func (s *State) Fork() *State {
 	next.detach()
 	next.vacant.detach()
 	next.detachIndexes()
-	for _, t := range [...]interface{ detach() }{
+	for _, t := range [...]interface{ Detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges, &next.backlog,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
 		&next.tokens, &next.signOuts, &next.trail, &next.minorTrail, &next.timers, &next.expiries, &next.receiptAge,
 		&next.finishedByUser, &next.minorByUser,
 	} {
-		t.detach()
+		t.Detach()
 	}
 	return &next
 }
@@ -150,7 +154,7 @@ func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Resul
 	for i, command := range commands {
 		results[i] = s.obey(command, &system)
 	}
-	if s.backlog.len() > 0 {
+	if s.backlog.Len() > 0 {
 		s.judgeBacklog()
 	}
 	s.expire()

@@ -81,16 +81,16 @@ func (k taskKey) compare(o taskKey) int {
 
 // Step returns a step of an element's latest run, or nil.
 func (s *State) Step(ref model.Ref, number uint32) *model.Step {
-	return s.steps.get(stepKey{ref, number})
+	return s.steps.Get(stepKey{ref, number})
 }
 
 // Task returns a task that has not ended, or nil.
-func (s *State) Task(host string, id model.TaskID) *model.Task { return s.tasks.get(taskKey{host, id}) }
+func (s *State) Task(host string, id model.TaskID) *model.Task { return s.tasks.Get(taskKey{host, id}) }
 
 // TasksOn yields the tasks that a host should have, by id.
 func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
 	return func(yield func(*model.Task) bool) {
-		for key, task := range s.tasks.from(taskKey{host: host}) {
+		for key, task := range s.tasks.From(taskKey{host: host}) {
 			if key.host != host || !yield(task) {
 				return
 			}
@@ -222,12 +222,12 @@ func (s *State) killStep(run *model.Run, step model.Step) {
 	}
 }
 
-func (s *State) putStep(step *model.Step) { s.steps.set(stepKey{step.Ref, step.Number}, step) }
+func (s *State) putStep(step *model.Step) { s.steps.Set(stepKey{step.Ref, step.Number}, step) }
 
-func (s *State) putTask(task *model.Task) { s.tasks.set(taskKey{task.Host, task.ID}, task) }
+func (s *State) putTask(task *model.Task) { s.tasks.Set(taskKey{task.Host, task.ID}, task) }
 
 func (s *State) deleteSteps(run *model.Run) {
 	for number := range run.Steps {
-		s.steps.delete(stepKey{run.ID.Ref, number})
+		s.steps.Delete(stepKey{run.ID.Ref, number})
 	}
 }

@@ -45,7 +45,7 @@ func (s *State) BusySlots(run *model.Run) []int64 {
 func (s *State) holdersOn(host string, run *model.Run) iter.Seq[*model.Step] {
 	return func(yield func(*model.Step) bool) {
 		var last uint32 // step 0 holds none
-		for key := range s.tasks.from(taskKey{host, model.TaskID{Run: run.ID, Step: 1}}) {
+		for key := range s.tasks.From(taskKey{host, model.TaskID{Run: run.ID, Step: 1}}) {
 			if key.host != host || key.id.Run != run.ID {
 				return
 			}

@@ -23,7 +23,7 @@ type Variant struct {
 // Vet returns a submit's request with its queue's defaults, or why the state would refuse it.
 func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) {
 	request := *c.Spec.Request
-	if have, most := s.userJobs.get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
+	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
 		return nil, refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
 	}
 	if len(c.Variants) > 1 && s.takesElementIDs(&c.Spec) {
@@ -37,7 +37,7 @@ func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) 
 
 func (c *Submit) apply(s *State, by *model.Caller) Result {
 	spec, count := s.resolveDependencies(c.Spec), max(len(c.Variants), 1)
-	if id, used := s.byKey.find(userKey{spec.Request.UID, spec.Key}); used {
+	if id, used := s.byKey.Find(userKey{spec.Request.UID, spec.Key}); used {
 		return Result{Job: id, Count: 1, Existing: true}
 	}
 	request, refused := c.Vet(s, by)

@@ -26,14 +26,14 @@ func (t timer) compare(o timer) int {
 
 // NextDue returns the next time at which the clock alone changes something.
 func (s *State) NextDue() model.Time {
-	if s.backlog.len() > 0 {
+	if s.backlog.Len() > 0 {
 		return s.Now
 	}
 	_, due := s.nextExpiry()
-	if next, exists := s.timers.first(); exists {
+	if next, exists := s.timers.First(); exists {
 		due = min(due, next.at)
 	}
-	if next, exists := s.hostTimers.first(); exists {
+	if next, exists := s.hostTimers.First(); exists {
 		due = min(due, next.at)
 	}
 	for _, reservation := range s.Policy.Reservations {
@@ -48,11 +48,11 @@ func (s *State) NextDue() model.Time {
 const timerBatch = 10_000
 
 func (s *State) fireTimers() {
-	for next, exists := s.hostTimers.first(); exists && next.at <= s.Now; next, exists = s.hostTimers.first() {
+	for next, exists := s.hostTimers.First(); exists && next.at <= s.Now; next, exists = s.hostTimers.First() {
 		s.ageFailures(next.host)
 	}
 	for fired := 0; fired < timerBatch || s.Format() < model.Format2; fired++ {
-		next, exists := s.timers.first()
+		next, exists := s.timers.First()
 		switch {
 		case !exists || next.at > s.Now:
 			return

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Limits on the tokens that are good at one time. Users who are not admins
@@ -51,13 +52,13 @@ type RevokeTokens struct {
 }
 
 // Token returns a token that has not been revoked, or nil. It may have expired.
-func (s *State) Token(id string) *Token { return s.tokens.get(id) }
+func (s *State) Token(id string) *Token { return s.tokens.Get(id) }
 
 // Tokens yields what Token finds, by id.
-func (s *State) Tokens() iter.Seq[*Token] { return s.tokens.values() }
+func (s *State) Tokens() iter.Seq[*Token] { return s.tokens.Values() }
 
 // SignedOut returns when a user's sessions were last ended, or 0.
-func (s *State) SignedOut(user string) model.Time { return s.signOuts.get(user) }
+func (s *State) SignedOut(user string) model.Time { return s.signOuts.Get(user) }
 
 // Concerns reports whether a caller may see and revoke the token.
 func (t *Token) Concerns(by *model.Caller) bool {
@@ -83,11 +84,11 @@ func (c *IssueToken) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Conflict, "%s has %d tokens, which is the limit; revoke some (see xce token list)", c.User, own)
 	}
 	for _, id := range expired {
-		s.tokens.delete(id)
+		s.tokens.Delete(id)
 	}
 	const unit = model.Time(time.Millisecond) // of a token's text
 	expires := s.Now.Add(c.Life) / unit * unit
-	s.tokens.set(c.ID, &Token{ID: c.ID, Role: c.Role, User: c.User, By: by.Name, Created: s.Now, Expires: expires})
+	s.tokens.Set(c.ID, &Token{ID: c.ID, Role: c.Role, User: c.User, By: by.Name, Created: s.Now, Expires: expires})
 	return Result{}
 }
 
@@ -107,19 +108,19 @@ func (c *RevokeTokens) apply(s *State, by *model.Caller) Result {
 		s.signOut(c.User)
 	}
 	for _, token := range chosen {
-		s.tokens.delete(token.ID)
+		s.tokens.Delete(token.ID)
 	}
 	s.Revocations++
 	return Result{Count: int32(len(chosen))}
 }
 
 func (s *State) signOut(user string) {
-	kept := newTable[string, model.Time](cmp.Compare)
-	for name, at := range s.signOuts.all() {
+	kept := cow.New[string, model.Time](cmp.Compare)
+	for name, at := range s.signOuts.All() {
 		if s.Now.Sub(at) < longestSession {
-			kept.set(name, at)
+			kept.Set(name, at)
 		}
 	}
-	kept.set(user, s.Now)
+	kept.Set(user, s.Now)
 	s.signOuts = kept
 }

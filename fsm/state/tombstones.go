@@ -47,7 +47,7 @@ func (s *State) arrayOf(id model.JobID) (array *model.Array, known bool) {
 	if job := s.Job(id); job != nil {
 		return job.Array, true
 	}
-	if tombstone := s.tombstones.get(id); tombstone != nil {
+	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return tombstone.Array, true
 	}
 	if s.TombstonesFrom != 0 {
@@ -69,12 +69,12 @@ func (s *State) ExpiredOutcome(target model.Target) (elements, failed int32) {
 }
 
 func (s *State) failedLongAgo(id model.JobID) bool {
-	block, bit := s.failures.get(id-id%failuresBlock), id%failuresBlock
+	block, bit := s.failures.Get(id-id%failuresBlock), id%failuresBlock
 	return block != nil && block.Bits[bit/8]&(1<<(bit%8)) != 0
 }
 
 func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elements) model.Elements {
-	if tombstone := s.tombstones.get(id); tombstone != nil {
+	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return array.Translate(tombstone.Array, tombstone.Array.Translate(array, elems).Intersect(tombstone.Failed))
 	}
 	if s.failedLongAgo(id) {
@@ -84,7 +84,7 @@ func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elem
 }
 
 func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
-	if tombstone := s.tombstones.get(id); tombstone != nil {
+	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return listsAny(tombstone.Array, listed, tombstone.Failed)
 	}
 	return s.failedLongAgo(id)
@@ -94,13 +94,13 @@ func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
 func (s *State) noteFailures(first, last model.JobID) {
 	for id := first; id <= last; {
 		block := Failures{First: id - id%failuresBlock}
-		if old := s.failures.get(block.First); old != nil {
+		if old := s.failures.Get(block.First); old != nil {
 			block = *old
 		}
 		for ; id <= last && id < block.First+failuresBlock; id++ {
 			block.Bits[id%failuresBlock/8] |= 1 << (id % 8)
 		}
-		s.failures.set(block.First, &block)
+		s.failures.Set(block.First, &block)
 	}
 }
 
@@ -117,12 +117,12 @@ func (s *State) keepOutcome(job *model.Job) {
 		}
 	}
 	if !counted {
-		if old := s.tombstones.get(job.ID - tombstoneSpan); old != nil && old.forgettable() {
+		if old := s.tombstones.Get(job.ID - tombstoneSpan); old != nil && old.forgettable() {
 			s.forgetTombstone(old)
 		}
-	} else if s.forgettable.len() > tombstoneSpan {
-		oldest, _ := s.forgettable.first()
-		s.forgetTombstone(s.tombstones.get(oldest))
+	} else if s.forgettable.Len() > tombstoneSpan {
+		oldest, _ := s.forgettable.First()
+		s.forgetTombstone(s.tombstones.Get(oldest))
 		s.TombstonesFrom = max(s.TombstonesFrom, oldest+1)
 	}
 }
@@ -136,14 +136,14 @@ func (s *State) countTombstones() {
 }
 
 func (s *State) putTombstone(tombstone *Tombstone) {
-	s.tombstones.set(tombstone.Job, tombstone)
-	s.forgettable.keep(tombstone.forgettable(), tombstone.Job, none{})
+	s.tombstones.Set(tombstone.Job, tombstone)
+	s.forgettable.Keep(tombstone.forgettable(), tombstone.Job, none{})
 }
 
 func (s *State) forgetTombstone(tombstone *Tombstone) {
 	if array := tombstone.job(); array != nil && len(tombstone.Failed) > 0 {
 		s.noteFailures(array.ID, array.LastID())
 	}
-	s.tombstones.delete(tombstone.Job)
-	s.forgettable.delete(tombstone.Job)
+	s.tombstones.Delete(tombstone.Job)
+	s.forgettable.Delete(tombstone.Job)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Usage is kept by the hour for five weeks, and by the day after that.
@@ -73,7 +74,7 @@ func (s *State) unbilled(run *model.Run, at model.Time) iter.Seq2[UsageKey, Usag
 }
 
 func (s *State) bill(key UsageKey, used Usage) {
-	update(&s.usage, key, func(sum Usage) (Usage, bool) { return sum.plus(used), true })
+	cow.Update(&s.usage, key, func(sum Usage) (Usage, bool) { return sum.plus(used), true })
 }
 
 // UsageSince yields usage from the row that since falls in, with that of live
@@ -81,7 +82,7 @@ func (s *State) bill(key UsageKey, used Usage) {
 func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
 	return func(yield func(UsageKey, Usage) bool) {
 		from, _ := s.period(since)
-		for key, used := range s.usage.from(UsageKey{From: from}) {
+		for key, used := range s.usage.From(UsageKey{From: from}) {
 			if !yield(key, used) {
 				return
 			}
@@ -103,7 +104,7 @@ func (s *State) foldUsage() bool {
 		return false
 	}
 	var hours []UsageRecord
-	for key, used := range s.usage.from(UsageKey{From: s.FoldedBefore}) {
+	for key, used := range s.usage.From(UsageKey{From: s.FoldedBefore}) {
 		if key.From >= cutoff {
 			break
 		}
@@ -111,7 +112,7 @@ func (s *State) foldUsage() bool {
 	}
 	s.FoldedBefore = cutoff
 	for _, hour := range hours {
-		s.usage.delete(hour.Key)
+		s.usage.Delete(hour.Key)
 		hour.Key.From, _ = s.period(hour.Key.From)
 		s.bill(hour.Key, hour.Usage)
 	}

@@ -3,14 +3,16 @@ package state
 import (
 	"cmp"
 	"strings"
+
+	"xce/fsm/state/cow"
 )
 
 // userRecords files the records that share a bounded space by user, so that
 // room is made at the cost of whoever takes the most of it.
 type userRecords struct {
-	records table[userRecord, none]
-	loads   table[string, userLoad]
-	byLoad  table[userLoad, none]
+	records cow.Table[userRecord, none]
+	loads   cow.Table[string, userLoad]
+	byLoad  cow.Table[userLoad, none]
 }
 
 type userRecord struct {
@@ -40,35 +42,35 @@ func (k userLoad) compare(o userLoad) int {
 
 func newUserRecords() userRecords {
 	return userRecords{
-		newTable[userRecord, none](userRecord.compare), newTable[string, userLoad](strings.Compare), newTable[userLoad, none](userLoad.compare),
+		cow.New[userRecord, none](userRecord.compare), cow.New[string, userLoad](strings.Compare), cow.New[userLoad, none](userLoad.compare),
 	}
 }
 
-func (u *userRecords) detach() {
-	u.records.detach()
-	u.loads.detach()
-	u.byLoad.detach()
+func (u *userRecords) Detach() {
+	u.records.Detach()
+	u.loads.Detach()
+	u.byLoad.Detach()
 }
 
 // keep adds or removes a record.
 func (u *userRecords) keep(present bool, user string, record timer, weight int64) {
-	before := u.records.len()
-	u.records.keep(present, userRecord{user, record}, none{})
-	load := u.loads.get(user)
-	u.byLoad.delete(load)
-	if load.weight += weight * int64(u.records.len()-before); load.weight > 0 {
-		for first := range u.records.from(userRecord{user: user}) {
+	before := u.records.Len()
+	u.records.Keep(present, userRecord{user, record}, none{})
+	load := u.loads.Get(user)
+	u.byLoad.Delete(load)
+	if load.weight += weight * int64(u.records.Len()-before); load.weight > 0 {
+		for first := range u.records.From(userRecord{user: user}) {
 			load.oldest = first.timer
 			break
 		}
-		u.byLoad.set(load, none{})
+		u.byLoad.Set(load, none{})
 	}
-	u.loads.keep(load.weight > 0, user, load)
+	u.loads.Keep(load.weight > 0, user, load)
 }
 
 // firstToGo returns the oldest record of the heaviest user.
 func (u *userRecords) firstToGo() timer {
-	load, _ := u.byLoad.first()
+	load, _ := u.byLoad.First()
 	return load.oldest
 }
 

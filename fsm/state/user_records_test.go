@@ -25,7 +25,7 @@ func TestTheHeaviestUsersRecordsExpireFirst(t *testing.T) {
 			r.sleep(1)
 			r.runToEnd(fmt.Sprint("5_", index+1), code)
 		}
-		if r.Job(1) == nil || r.Job(2) == nil || r.Job(3) == nil || r.Job(4) != nil || r.expiries.len() > 10 {
+		if r.Job(1) == nil || r.Job(2) == nil || r.Job(3) == nil || r.Job(4) != nil || r.expiries.Len() > 10 {
 			t.Errorf("the wrong records were kept when the elements exited with %d", code)
 		}
 		if got := r.ExpiredBy(4); got != "max_finished" {
@@ -46,7 +46,7 @@ func TestOneUserCannotFlushAnothersAuditEntries(t *testing.T) {
 	for range maxAuditEntries / 2 {
 		r.obeyAndAudit(&Note{Action: "flood"}, &ann)
 	}
-	if r.trail.get(1) == nil || r.trail.get(2) != nil {
+	if r.trail.Get(1) == nil || r.trail.Get(2) != nil {
 		t.Error("the wrong entry was dropped")
 	}
 }

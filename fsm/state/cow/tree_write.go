@@ -1,8 +1,8 @@
-package state
+package cow
 
 import "slices"
 
-func writeRow[K, V any](t *table[K, V], wanted bool, key K, value V) {
+func writeRow[K, V any](t *Table[K, V], wanted bool, key K, value V) {
 	if !wanted {
 		if deleteUnder(writableRoot(t), key, t.compare) {
 			t.size--
@@ -21,8 +21,8 @@ func writeRow[K, V any](t *table[K, V], wanted bool, key K, value V) {
 	}
 }
 
-// update replaces the value under a key, or the zero value, in one descent. Unless it is wanted, there is then no row.
-func update[K, V any](t *table[K, V], key K, change func(V) (value V, wanted bool)) {
+// Update replaces the value under a key, or the zero value, in one descent. Unless it is wanted, there is then no row.
+func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, wanted bool)) {
 	n := writableRoot(t)
 	i, found := n.search(key, t.compare)
 	for n.children != nil {
@@ -37,11 +37,11 @@ func update[K, V any](t *table[K, V], key K, change func(V) (value V, wanted boo
 		n.values = unshared(n.values)
 		n.values[i] = value
 	} else {
-		t.keep(wanted, key, value)
+		t.Keep(wanted, key, value)
 	}
 }
 
-func writableRoot[K, V any](t *table[K, V]) *treeNode[K, V] {
+func writableRoot[K, V any](t *Table[K, V]) *treeNode[K, V] {
 	if t.owner == nil {
 		t.owner = &owner{}
 	}

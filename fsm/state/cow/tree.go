@@ -1,4 +1,4 @@
-package state
+package cow
 
 // fanOut is small, because every log entry copies the paths that it writes.
 const fanOut = 16

@@ -1,0 +1,97 @@
+// Package cow has the copy-on-write table in which the state keeps its records and indexes.
+//
+// To fork a Table, copy it by value and call Detach on each copy that will be written to.
+// The copies then share their nodes, and a write copies only the nodes on its own path.
+package cow
+
+import "iter"
+
+// Table is an ordered map that can be forked in constant time.
+type Table[K, V any] struct {
+	root    *treeNode[K, V]
+	size    int
+	owner   *owner // nil until its first write since it was detached
+	compare func(a, b K) int
+	// write is a field because every package that imports this one compiles each
+	// table's methods again, with all that they call. That doubled the build's time.
+	write func(t *Table[K, V], wanted bool, key K, value V)
+}
+
+// New returns an empty table that is ordered by compare.
+func New[K, V any](compare func(a, b K) int) Table[K, V] {
+	return Table[K, V]{root: &treeNode[K, V]{}, compare: compare, write: writeRow[K, V]}
+}
+
+// Detach makes a table that was copied by value stop writing to shared nodes.
+func (t *Table[K, V]) Detach() { t.owner = nil }
+
+// Len returns the number of rows.
+func (t *Table[K, V]) Len() int { return t.size }
+
+// Find returns the value under a key, and whether there is one.
+func (t *Table[K, V]) Find(key K) (value V, found bool) {
+	for n := t.root; ; {
+		i, found := n.search(key, t.compare)
+		switch {
+		case n.children != nil:
+			n = n.children[i]
+		case found:
+			return n.values[i], true
+		default:
+			return value, false
+		}
+	}
+}
+
+// Get returns the value under a key, or the zero value.
+func (t *Table[K, V]) Get(key K) V {
+	value, _ := t.Find(key)
+	return value
+}
+
+// Set adds or replaces a row.
+func (t *Table[K, V]) Set(key K, value V) { t.write(t, true, key, value) }
+
+// Delete removes a row, if there is one.
+func (t *Table[K, V]) Delete(key K) { t.write(t, false, key, *new(V)) }
+
+// Keep sets the row if it is wanted, and deletes it if not.
+func (t *Table[K, V]) Keep(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
+
+// First returns the lowest key.
+func (t *Table[K, V]) First() (key K, exists bool) {
+	n := t.root
+	for n.children != nil {
+		n = n.children[0]
+	}
+	if t.size == 0 {
+		return key, false
+	}
+	return n.keys[0], true
+}
+
+// All yields the rows in order. The table must not change meanwhile.
+func (t *Table[K, V]) All() iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) { t.root.ascend(nil, t.compare, yield) }
+}
+
+// Values yields the values in order. The table must not change meanwhile.
+func (t *Table[K, V]) Values() iter.Seq[V] {
+	return func(yield func(V) bool) {
+		t.root.ascend(nil, t.compare, func(_ K, value V) bool { return yield(value) })
+	}
+}
+
+// From yields the rows at and after key. The table must not change meanwhile.
+func (t *Table[K, V]) From(key K) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) { t.root.ascend(&key, t.compare, yield) }
+}
+
+// Walk yields the rows from a key on, in either direction. It and Update are not methods, so that only their callers compile them.
+func Walk[K, V any](t *Table[K, V], from K, downward bool, yield func(K, V) bool) {
+	if downward {
+		descend(t.root, &from, t.compare, yield)
+	} else {
+		t.root.ascend(&from, t.compare, yield)
+	}
+}
