@@ -39,7 +39,7 @@ func WriteBackup(w io.Writer, view *state.State) error {
 	return err
 }
 
-// CheckBackup vets a whole backup of a known size, without decoding it, and
+// CheckBackup checks a whole backup of a known size, without decoding it, and
 // returns the command that restores it once it is staged as an upload. Unless
 // reading fails, its error is ErrNoBackup, ErrDamaged or ErrNewer.
 func CheckBackup(r io.Reader, size int64, upload string) (*state.Adopt, error) {

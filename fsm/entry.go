@@ -17,7 +17,7 @@ const Format = model.NewestFormat
 // Format, or the first leader to be upgraded would stop its followers.
 const layout uint8 = 1
 
-// The ways in which stored data can be unusable. Each completes a sentence that
+// Errors for stored data that cannot be used. Each message completes a sentence that
 // begins with the name of the data.
 var (
 	ErrDamaged = errors.New("is damaged")
@@ -54,7 +54,7 @@ func (e Entry) Encode() ([]byte, error) {
 	return Seal(e.Time, commands), nil
 }
 
-// EncodeCommand does the costly part of encoding an entry, ahead of Seal.
+// EncodeCommand encodes one command for Seal, so that this slow step can be done ahead of it.
 func EncodeCommand(command state.Command) ([]byte, error) {
 	body, err := model.Encoding().Marshal(command)
 	if err != nil {
@@ -79,7 +79,7 @@ func Seal(now model.Time, commands [][]byte) []byte {
 	return data
 }
 
-// CheckEntry vets an entry's format and checksum, without decoding it.
+// CheckEntry checks an entry's format and checksum, without decoding it.
 func CheckEntry(data []byte) error {
 	if len(data) < commandsAt {
 		return fmt.Errorf("%w (it is cut short)", ErrDamaged)

@@ -154,7 +154,8 @@ func describe(t reflect.Type, shapes map[string]string) string {
 			var fields strings.Builder
 			for field := range t.Fields() {
 				if field.IsExported() || field.Anonymous || field.Name == "_" {
-					fmt.Fprintf(&fields, "\t%s\n", strings.TrimSpace(field.Name+" "+describe(field.Type, shapes)+" "+string(field.Tag)))
+					name, tag := storedName(field)
+					fmt.Fprintf(&fields, "\t%s\n", strings.TrimSpace(name+" "+describe(field.Type, shapes)+" "+tag))
 				}
 			}
 			if fields.Len() == 0 {
@@ -167,6 +168,15 @@ func describe(t reflect.Type, shapes map[string]string) string {
 	default:
 		return t.Kind().String()
 	}
+}
+
+// storedName returns a field's name on disk, and its tag without that, so that renaming a tagged field changes nothing.
+func storedName(field reflect.StructField) (name, tag string) {
+	name, options, _ := strings.Cut(field.Tag.Get("cbor"), ",")
+	if name == "" || strings.Contains(options, "keyasint") {
+		return field.Name, string(field.Tag)
+	}
+	return name, strings.TrimPrefix(strings.Replace(string(field.Tag), `cbor:"`+name, `cbor:"`, 1), `cbor:""`)
 }
 
 func BenchmarkSnapshot(b *testing.B) {

@@ -21,7 +21,7 @@ import (
 //	checksum 4 bytes, CRC-32C of the CBOR
 //	CBOR
 //
-// gzip's trailer is the end mark and the checksum of the whole. Each record has
+// gzip's trailer is the end marker and the checksum of the whole. Each record has
 // its own so that the state is never built from a damaged one. Quicker codecs
 // would add to the start-up of every command, and gzip is linked anyway.
 const (

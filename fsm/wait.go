@@ -8,8 +8,8 @@ import (
 	"xce/fsm/state"
 )
 
-// Changed returns a channel that the next entry closes. Take the channel first
-// and the view second, and no change can slip between them.
+// Changed returns a channel that the next entry closes. Get the channel first
+// and the view second, and no change is missed.
 func (f *FSM) Changed() <-chan struct{} { return f.waiters.on(anyEntry) }
 
 // WorkerChanged is like Changed, for entries that concern one worker. Rarely,

@@ -17,7 +17,7 @@ const (
 )
 
 // Array maps the indexes that a user chose onto element numbers 0, 1, 2...
-// Only the edges of the system see indexes. A nil Array is a plain job, which
+// Indexes appear only in input and output. A nil Array is a plain job, which
 // has the single element 0.
 type Array struct {
 	Spans    []Span // ascending, and not interleaved
@@ -62,7 +62,7 @@ func parseArray(text string) (*Array, error) {
 		}
 		array.Spans = append(array.Spans, span)
 	}
-	if array.Spans = untangle(array.Spans, size); len(array.Spans) > MaxArraySpans {
+	if array.Spans = normalizeSpans(array.Spans, size); len(array.Spans) > MaxArraySpans {
 		return nil, fmt.Errorf("more than %d separate ranges; split it", MaxArraySpans)
 	}
 	for i := 1; i < len(array.Spans); i++ {
@@ -102,8 +102,8 @@ func parseIndex(text string) (int32, error) {
 	return int32(n), err
 }
 
-// untangle rewrites spans of so many indexes as ascending ones that do not interleave.
-func untangle(spans []Span, size int64) []Span {
+// normalizeSpans rewrites spans of so many indexes as ascending ones that do not interleave.
+func normalizeSpans(spans []Span, size int64) []Span {
 	if len(spans) == 1 {
 		return spans
 	}

@@ -51,7 +51,7 @@ type Job struct {
 	Unmet int32 `cbor:",omitempty"`
 	Early bool  `cbor:",omitempty"` // Begin has not come
 
-	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and owed to them when they start
+	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and delivered when they start
 	Dropped []Drop         `cbor:",omitempty"`
 
 	Restricted *Restrictions `cbor:",omitempty" format:"2"` // nil unless an admin has restricted it
@@ -87,7 +87,7 @@ func (j *Job) All() Elements { return Between(0, j.Array.Size()) }
 // Finished reports whether every element has ended.
 func (j *Job) Finished() bool { return len(j.Waiting) == 0 && j.Running == 0 }
 
-// Ready returns the elements that wait for nothing but their turn.
+// Ready returns the elements that may start as soon as the scheduler places them.
 func (j *Job) Ready() Elements {
 	if j.Unmet > 0 || j.Early {
 		return nil

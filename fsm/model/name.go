@@ -9,7 +9,7 @@ import (
 
 const maxNameLength = 64
 
-// CheckName vets the name of a node, queue, limit or resource. Such names go
+// CheckName checks the name of a node, queue, limit or resource. Such names go
 // into lists, variables and certificates, so they are kept plain.
 func CheckName(kind, name string) error {
 	odd := strings.IndexFunc(name, func(r rune) bool {
@@ -24,13 +24,13 @@ func CheckName(kind, name string) error {
 // MatchesHost reports whether a list of names or patterns is empty or takes in host.
 func MatchesHost(patterns []string, host string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, host) // patterns are vetted with the policy
+		matched, _ := path.Match(pattern, host) // patterns are validated with the policy
 		return matched
 	})
 }
 
 // Suggest returns ` (did you mean "long"?)` for the known name nearest to a
-// mistyped one, or "" if none is near. The shorter a word, the fewer slips it may have.
+// mistyped one, or "" if none is near. The shorter a word, the fewer typos it may have.
 func Suggest(typed string, known []string) string {
 	plain := func(name string) string { return strings.ToLower(strings.TrimLeft(name, "-")) }
 	typed = plain(typed)

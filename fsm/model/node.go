@@ -26,15 +26,15 @@ type Node struct {
 // MaxDevices is the most units of one resource that a worker may hand out by index.
 const MaxDevices = 1024
 
-// Offer is what a worker has to give.
+// Offer is a worker's resources, labels and health, as it reports them.
 type Offer struct {
 	Capacity   Amounts
 	Devices    []Devices // for the resources that are handed out by index
 	Labels     []Label   // sorted
 	OnlyUID    uint32    // an agent that is not root runs only its own user's jobs
-	Unenforced []string  // what the host cannot contain, in words
-	Hooked     bool      `cbor:",omitempty"` // it has a prolog or an epilog
-	Ailment    string    `cbor:",omitempty"` // why its health check fails, if it does
+	Unenforced []string  // the kinds of isolation that the host lacks, in words
+	Hooked     bool      `cbor:",omitempty"`        // it has a prolog or an epilog
+	Ailment    string    `cbor:"Ailment,omitempty"` // why its health check fails, if it does
 
 	// Format is the lower of its agent's and its supervisor's; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
@@ -68,17 +68,17 @@ type Worker struct {
 	Sequence    uint64 // of the last report that was logged
 
 	// Epoch is the log index at which it joined, was last found absent, or got a
-	// new leader. A verdict on its silence holds only in the epoch it was made in.
+	// new leader. An Absent or Lose command applies only in the epoch that it names.
 	Epoch    uint64
 	Reported bool // to this leader, since it was last away
-	Absent   bool // it left, or fell silent
+	Absent   bool // it left, or has stopped calling
 	// Doubt, unless 0, is the log index since which it may be running tasks
 	// that are not assigned to it.
-	Doubt uint64
+	Doubt uint64 `cbor:"Doubt"`
 
 	Draining    bool
 	DrainReason string
-	Ailing      bool `cbor:",omitempty"` // it is drained only for its Ailment or Fault, and resumes when that ends
+	Ailing      bool `cbor:"Ailing,omitempty"` // it is drained only for its Ailment or Fault, and resumes when that ends
 
 	Failures []UserFailures `cbor:",omitempty" format:"2"` // by uid
 }

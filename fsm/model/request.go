@@ -12,14 +12,14 @@ import (
 )
 
 // Request is everything that the scheduler knows of a job. Waiting jobs with
-// equal requests form one class, which a pass judges once.
+// equal requests form one class, which a scheduling pass evaluates once.
 type Request struct {
-	User     string
-	UID      uint32
-	Project  string
-	Queue    string
-	Priority int32
-	Endorsed bool // an admin set the priority, so it may outrank other users
+	User          string
+	UID           uint32
+	Project       string
+	Queue         string
+	Priority      int32
+	AdminPriority bool `cbor:"Endorsed"` // an admin set the priority, so it may outrank other users
 
 	Tasks     int32   // at least 1
 	Hosts     int32   // spread the tasks evenly over exactly this many; 0 for whatever fits
@@ -41,9 +41,9 @@ type Request struct {
 	OwnCores  bool `cbor:",omitempty" format:"2"` // its hosts need a hardware thread for each slot
 
 	// The state sets these three from the job's Relaunch.
-	Failed     []string `cbor:",omitempty" format:"2"` // the hosts that it keeps off for now, since they failed to launch it; sorted
-	LastResort bool     `cbor:",omitempty" format:"2"` // only hosts that fail its owner's launches are left to try
-	Doubted    bool     `cbor:",omitempty" format:"2"` // it may work nowhere, so no job is preempted for it
+	Failed     []string `cbor:",omitempty" format:"2"`        // the hosts that it keeps off for now, since they failed to launch it; sorted
+	LastResort bool     `cbor:",omitempty" format:"2"`        // only hosts that fail its owner's launches are left to try
+	Doubted    bool     `cbor:"Doubted,omitempty" format:"2"` // it may work nowhere, so no job is preempted for it
 
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
@@ -63,7 +63,7 @@ func (l Label) Compare(other Label) int {
 
 // Rank is the priority that counts against other users' jobs.
 func (r *Request) Rank() int32 {
-	if r.Endorsed {
+	if r.AdminPriority {
 		return r.Priority
 	}
 	return min(r.Priority, 0)
@@ -86,7 +86,7 @@ func (r *Request) Compare(o *Request) int {
 		return c
 	}
 	return cmp.Or(strings.Compare(r.User, o.User), strings.Compare(r.Project, o.Project), r.CompareKind(o), r.PerHost.Compare(o.PerHost),
-		compareBool(r.Endorsed, o.Endorsed), compareBool(r.Rerunnable, o.Rerunnable))
+		compareBool(r.AdminPriority, o.AdminPriority), compareBool(r.Rerunnable, o.Rerunnable))
 }
 
 // CompareKind orders requests by what they ask of hosts, other than tasks, slots, memory and time.

@@ -14,7 +14,7 @@ type Run struct {
 	Attempt    int32 // counts from 1; a placement in which nothing started is not counted
 	Retried    int32 // how many of the job's retries the element has used
 
-	// Lease is how long a rerunnable run may go on without word from a leader.
+	// Lease is how long a rerunnable run may go on without contact with a leader.
 	// It is fixed at placement, so that every later leader knows how long to wait.
 	Lease time.Duration
 
@@ -24,11 +24,11 @@ type Run struct {
 	Since     Time          // the last time that Elapsed was brought up to date
 	Elapsed   time.Duration // run time up to Since; see ClockStopped
 
-	// Control lives here, in the same record as the order to start.
+	// Stops, kills and signals are in the same record as the order to start, so they cannot overtake it.
 	Stopped   bool    // by a user; it keeps all that it holds
-	Preempted bool    // by the scheduler; it lends out its slots
+	Preempted bool    // by the scheduler; other jobs may use its slots
 	Signals   []int32 // each with its Aim attached
-	Fate      Fate
+	Fate      Fate    `cbor:"Fate"`
 	// StopCounts says that its owner stopped it, so that its time runs on.
 	StopCounts bool `cbor:",omitempty" format:"2"`
 
@@ -42,10 +42,10 @@ type Run struct {
 	Prepared time.Duration `cbor:",omitempty"`
 	// Busy is, for each share, the slots that steps hold against each other; nil for none.
 	Busy []int64 `cbor:",omitempty"`
-	// Unconfirmed lists hosts that were given up for lost while they had tasks.
+	// Unconfirmed lists hosts that were declared lost while they had tasks.
 	Unconfirmed []string
 
-	// Unlaunched says that its fate was decided by a launch that failed, and might work on another host.
+	// Unlaunched says that it is ending because a launch failed that might work on another host.
 	Unlaunched bool `cbor:",omitempty" format:"2"`
 	// FailedOn lists, by name, the hosts on which this attempt has failed to launch, in this placement or an earlier one.
 	FailedOn []string `cbor:",omitempty" format:"2"`
@@ -73,11 +73,11 @@ type Run struct {
 // NoCode stands for the exit status of a command that has none.
 const NoCode = -1
 
-// Fate is what becomes of a run once its tasks are gone. Any fate but
+// Fate says what happens to a run's element once its tasks are gone. Any value but
 // Undecided is an order to kill them.
 type Fate uint8
 
-// The fates.
+// The values of Fate.
 const (
 	Undecided Fate = iota
 	Finish         // the element ends, with the run's Reason

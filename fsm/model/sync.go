@@ -10,7 +10,7 @@ type SyncRequest struct {
 	Sequence    uint64 // rises with every call
 	Offer       Offer
 	Tasks       []Status // by id
-	Hold        bool     // it has no news, so the reply may wait until there is some
+	Hold        bool     // it has nothing new to report, so the reply may wait for a change
 	Seen        uint64   // the Index of the last reply that it acted on
 	// Samples, every few seconds, has each running task that has been measured. They replace the last.
 	Samples []Sample  `cbor:",omitempty" format:"2"`
@@ -28,7 +28,7 @@ type SyncReply struct {
 	// made. It is 0 if there are none.
 	Lease time.Duration
 	// Crowd is how many workers the leader has, so that they can spread their return after losing it.
-	Crowd int32
+	Crowd int32 `cbor:"Crowd"`
 	// Format is the lower of the host's and the controllers'; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
 	// Holdings are the live runs that have a share of this host and of others, by id.
@@ -47,7 +47,7 @@ type Assignment struct {
 	ID      TaskID
 	Started bool       `cbor:",omitempty"` // the cluster knows that it started, so it must not start again
 	Control Control    `cbor:",omitzero"`
-	Setting *Placement `cbor:",omitempty"` // only for a task that the worker did not report
+	Setting *Placement `cbor:"Setting,omitempty"` // only for a task that the worker did not report
 }
 
 // Placement tells a task where it stands in its job. Its four lists by host are

@@ -31,7 +31,7 @@ const (
 	OverMemory                     // the kernel killed one of its processes for memory; its Code may be 0
 	Unlaunched                     // never started, through a fault of the job, such as a missing command
 	HostFault                      // never started, through a fault of the host, such as a full spool
-	Forestalled                    // never started, because it was killed or recalled first
+	Forestalled                    // never started, because it was killed or unassigned first
 	Lost                           // may have run; its supervisor died, its host rebooted, or its lease ran out
 )
 
@@ -68,7 +68,7 @@ const (
 )
 
 // Control is the part of a task's desired state that changes while it lives.
-// It is a level: obeying it twice is the same as obeying it once.
+// It is idempotent: applying it twice is the same as applying it once.
 type Control struct {
 	Kill    bool          `cbor:",omitempty"` // once set, it stays set
 	Suspend bool          `cbor:",omitempty"`

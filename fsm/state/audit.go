@@ -12,8 +12,8 @@ import (
 	"xce/fsm/model"
 )
 
-// Limits on the audit trail. What others than admins do fills at most half of
-// it, so they cannot push out more than that, and the busiest of them makes the room.
+// Limits on the audit trail. Entries of users who are not admins fill at most half of it.
+// Beyond that, the user with the most entries loses their oldest.
 const (
 	maxAuditEntries = 20_000
 	maxAuditDetail  = 2048 // bytes
@@ -39,7 +39,7 @@ func (*Note) apply(*State, *model.Caller) Result { return Result{} }
 // Audit yields the entries that are kept, from a number on.
 func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
 	return func(yield func(*AuditEntry) bool) {
-		for _, entry := range s.trail.From(from) {
+		for _, entry := range s.auditLog.From(from) {
 			if !yield(entry) {
 				return
 			}
@@ -47,10 +47,10 @@ func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
 	}
 }
 
-// obeyAndAudit is the way of every command that a caller gives.
-func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
-	action, detail := s.deed(command, by)
-	result := s.obey(command, by)
+// applyAndAudit applies a caller's command, and adds it to the audit trail.
+func (s *State) applyAndAudit(command Command, by *model.Caller) Result {
+	action, detail := s.describeForAudit(command, by)
+	result := s.applyCommand(command, by)
 	if _, control := command.(*Control); action == "" || result.Refusal != nil || control && result.Count == 0 {
 		return result
 	}
@@ -65,14 +65,14 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 		Number: s.LastAudit, Time: s.Now, User: by.Name, Admin: by.Admin, Via: by.Via, Token: by.Token, Action: action, Detail: detail,
 	})
 	switch {
-	case s.minorTrail.Len() > maxAuditEntries/2:
-		oldest, _ := s.minorTrail.First()
+	case s.nonAdminAudit.Len() > maxAuditEntries/2:
+		oldest, _ := s.nonAdminAudit.First()
 		if s.Format() >= model.Format2 {
-			oldest = uint64(s.minorByUser.firstToGo().at)
+			oldest = uint64(s.nonAdminAuditByUser.nextToEvict().at)
 		}
 		s.dropAudit(oldest)
-	case s.trail.Len() > maxAuditEntries:
-		oldest, _ := s.trail.First()
+	case s.auditLog.Len() > maxAuditEntries:
+		oldest, _ := s.auditLog.First()
 		s.dropAudit(oldest)
 	}
 	return result
@@ -80,19 +80,19 @@ func (s *State) obeyAndAudit(command Command, by *model.Caller) Result {
 
 func (s *State) putAudit(entry *AuditEntry) { s.keepAudit(true, entry) }
 
-func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.trail.Get(number)) }
+func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.auditLog.Get(number)) }
 
 func (s *State) keepAudit(present bool, entry *AuditEntry) {
-	s.trail.Keep(present, entry.Number, entry)
+	s.auditLog.Keep(present, entry.Number, entry)
 	if !entry.Admin {
-		s.minorTrail.Keep(present, entry.Number, none{})
-		s.minorByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // numbers go in order of time
+		s.nonAdminAudit.Keep(present, entry.Number, none{})
+		s.nonAdminAuditByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // numbers go in order of time
 	}
 }
 
-// deed words a command that is about to be obeyed. A command stays out of the
+// describeForAudit describes a command that is about to be applied. A command stays out of the
 // trail only if it is given no action here, so a new kind cannot be forgotten.
-func (s *State) deed(command Command, by *model.Caller) (action, detail string) {
+func (s *State) describeForAudit(command Command, by *model.Caller) (action, detail string) {
 	switch c := command.(type) {
 	case *Submit:
 		return "", ""

@@ -42,17 +42,17 @@ func TestAuditIsBoundedAndUsersCannotFlushIt(t *testing.T) {
 	s := New()
 	flood := func(by *model.Caller) {
 		for range maxAuditEntries + 1 {
-			s.obeyAndAudit(&Note{Action: "flood"}, by)
+			s.applyAndAudit(&Note{Action: "flood"}, by)
 		}
 	}
-	s.obeyAndAudit(&Note{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
+	s.applyAndAudit(&Note{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
 	flood(&ann)
-	if first := s.trail.Get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.trail.Len() != maxAuditEntries/2+1 {
-		t.Errorf("%d entries are kept, and the first is %.60v", s.trail.Len(), first)
+	if first := s.auditLog.Get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.auditLog.Len() != maxAuditEntries/2+1 {
+		t.Errorf("%d entries are kept, and the first is %.60v", s.auditLog.Len(), first)
 	}
 	flood(&boss)
-	if s.trail.Len() != maxAuditEntries || s.minorTrail.Len() != 0 {
-		t.Errorf("%d entries are kept, and %d of them are a user's", s.trail.Len(), s.minorTrail.Len())
+	if s.auditLog.Len() != maxAuditEntries || s.nonAdminAudit.Len() != 0 {
+		t.Errorf("%d entries are kept, and %d of them are a user's", s.auditLog.Len(), s.nonAdminAudit.Len())
 	}
 }
 

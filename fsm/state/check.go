@@ -16,7 +16,7 @@ func (s *State) Check() error {
 	c := checker{State: s}
 	c.expect(s.Policy.Shares.HalfLife > 0, "the policy has no half-life")
 	c.jobs()
-	c.turns()
+	c.singletonRule()
 	c.tasksAndSteps()
 	c.usage()
 	c.failedLaunches()
@@ -46,7 +46,7 @@ func (c *checker) jobs() {
 			c.expect(job.Array != nil && (parent == nil || parent.Array != nil), "job %d pairs elements with job %d, and one is no array", job.ID, edge.On.Job)
 		} else if job != nil {
 			unmet[job.ID]++
-			// A restore may end the parent of a held job, which is judged when it is released.
+			// A restore may end the parent of a held job, whose dependencies are evaluated when it is released.
 			c.expect(parent != nil && !parent.Finished() || c.inBacklog(edge.On.Job) || len(job.Held) > 0 && len(c.Breaks) > 0,
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
@@ -63,7 +63,7 @@ func (c *checker) jobs() {
 	}
 }
 
-// shape checks what the API sees to in a new job, since a backup's come from outside.
+// shape checks what the API validates in a new job, since a backup's come from outside.
 func (c *checker) shape(job *model.Job) {
 	r := job.Request
 	c.expect(r.PerTask.Get(model.Slots) > 0 && r.Tasks > 0 && r.Hosts >= 0 && r.Hosts <= r.Tasks, "job %d asks for no slots or no tasks on some host", job.ID)
@@ -241,15 +241,15 @@ func (c *checker) indexes() {
 		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
 		{"jobs by name", sameKeys(&c.byName, &fresh.byName) && sameRows(&c.singletons, &fresh.singletons)},
-		{"tombstones", sameKeys(&c.forgettable, &fresh.forgettable)},
-		{"dependencies", c.sameFiledEdges(fresh)},
-		{"jobs by queue", sameRows(&c.censuses, &fresh.censuses)},
+		{"tombstones", sameKeys(&c.removable, &fresh.removable)},
+		{"dependencies", c.sameIndexedEdges(fresh)},
+		{"jobs by queue", sameRows(&c.queueCounts, &fresh.queueCounts)},
 		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
 		{"runs by host", sameKeys(&c.byHost, &fresh.byHost)},
 		{"preempted runs", sameKeys(&c.preempted, &fresh.preempted)},
 		{"timers", sameKeys(&c.timers, &fresh.timers) && sameKeys(&c.expiries, &fresh.expiries) && c.failedRuns == fresh.failedRuns},
 		{"workers' timers", sameKeys(&c.hostTimers, &fresh.hostTimers)},
-		{"records by user", c.finishedByUser.same(&fresh.finishedByUser) && c.minorByUser.same(&fresh.minorByUser)},
+		{"records by user", c.finishedByUser.same(&fresh.finishedByUser) && c.nonAdminAuditByUser.same(&fresh.nonAdminAuditByUser)},
 		{"receipts", sameKeys(&c.receiptAge, &fresh.receiptAge)},
 	} {
 		c.expect(index.same, "the index of %s is out of step", index.name)

@@ -7,8 +7,8 @@ import (
 	"xce/fsm/model"
 )
 
-// Claim builds one job's allocation, host by host, and is the only judge of
-// what may go where. The scheduler searches with it, `why` reports its
+// Claim builds one job's allocation, host by host, and alone decides
+// whether a job may use a host. The scheduler searches with it, `why` reports its
 // obstacles, and the state asks it again as it applies a placement.
 type Claim struct {
 	ledger           *Ledger
@@ -98,7 +98,7 @@ func (c *Claim) once(resource string) int64 {
 
 // Check returns what keeps so many of the job's tasks off a host.
 func (c *Claim) Check(host *Host, tasks int32) Obstacle {
-	if obstacle := c.suits(host, tasks); obstacle.Cause != Clear {
+	if obstacle := c.checkStatic(host, tasks); obstacle.Cause != Clear {
 		return obstacle
 	}
 	if state := host.State(); state != model.WorkerOK {

@@ -7,7 +7,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Class is the jobs with one request that wait for nothing but their turn.
+// Class is the jobs with one request that are ready to start.
 // They go in order of id, so a pass looks only at the first.
 type Class struct {
 	Request *model.Request
@@ -16,7 +16,7 @@ type Class struct {
 	serial  uint64     // differs between replicas, so it decides nothing
 }
 
-// readyKey files the jobs that are behind the head of their class.
+// readyKey indexes the jobs that are behind the head of their class.
 type readyKey struct {
 	class uint64
 	job   model.JobID
@@ -53,8 +53,8 @@ func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
 
 func isReady(job *model.Job) bool { return job != nil && job.Headroom() > 0 && len(job.Ready()) > 0 }
 
-// reclass moves a job out of and into its class as its record changes.
-func (s *State) reclass(old, job *model.Job) {
+// updateClass moves a job out of and into its class as its record changes.
+func (s *State) updateClass(old, job *model.Job) {
 	if job != nil {
 		job.CacheReady()
 	}
@@ -74,7 +74,7 @@ func (s *State) leaveClass(job *model.Job) {
 	class := s.classes.Get(job.Request)
 	if class.Head == job.ID {
 		job = s.NextInClass(class, job.ID)
-		s.leadClass(class, job)
+		s.setClassHead(class, job)
 	}
 	if job != nil {
 		s.ready.Delete(readyKey{class.serial, job.ID})
@@ -85,17 +85,17 @@ func (s *State) joinClass(job *model.Job) {
 	switch class, exists := s.classes.Find(job.Request); {
 	case !exists:
 		s.lastClass++
-		s.leadClass(Class{Request: job.Request, serial: s.lastClass}, job)
+		s.setClassHead(Class{Request: job.Request, serial: s.lastClass}, job)
 	case job.ID < class.Head:
 		s.ready.Set(readyKey{class.serial, class.Head}, none{})
-		s.leadClass(class, job)
+		s.setClassHead(class, job)
 	default:
 		s.ready.Set(readyKey{class.serial, job.ID}, none{})
 	}
 }
 
-// leadClass gives a class another head, and with it another place in its lane. With none, it is gone.
-func (s *State) leadClass(class Class, head *model.Job) {
+// setClassHead gives a class another head, and with it another place in its lane. With none, it is gone.
+func (s *State) setClassHead(class Class, head *model.Job) {
 	lane := s.lanes.Get(class.Request)
 	if class.Head != 0 {
 		lane = lane.without(class)

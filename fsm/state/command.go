@@ -13,7 +13,7 @@ type Command interface {
 	apply(s *State, by *model.Caller) Result
 }
 
-// system gives the commands that no user gave.
+// system is the caller of the commands that no user gave.
 var system = model.Caller{Name: "xce", Admin: true}
 
 // kinds numbers the commands as the log stores them. Add only at the end.

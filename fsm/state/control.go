@@ -12,7 +12,7 @@ const (
 	RequeuedBy = "requeued by "
 )
 
-// Control changes what is wanted of some jobs, or of all the caller's
+// Control changes the desired state of some jobs, or of all the caller's
 // unfinished ones. It sends nothing: it writes to the same records from which
 // workers learn what to start, so it cannot be overtaken, dropped or early.
 type Control struct {
@@ -55,7 +55,7 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 			from = c.From.Elem
 		}
 		estimate, written := effortOf(target, s.Job(target.Job)), len(s.changes.Jobs)+len(s.changes.Workers)
-		if at.Elem = c.obeyFor(s, by, target, from, left, &result); at.Elem > 0 {
+		if at.Elem = c.applyToTarget(s, by, target, from, left, &result); at.Elem > 0 {
 			*result.Next = at
 			break
 		}
@@ -64,8 +64,8 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 	return result
 }
 
-// obeyFor acts on a target from an element on, and returns the first that is left for the next part, or 0.
-func (c *Control) obeyFor(s *State, by *model.Caller, target model.Target, from int32, effort int, result *Result) (next int32) {
+// applyToTarget acts on a target from an element on, and returns the first that is left for the next part, or 0.
+func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target, from int32, effort int, result *Result) (next int32) {
 	begun := from > 0 // an earlier part has counted it, and the rest may have ended since
 	job, elems, refused := s.owned(target, by)
 	if refused == nil {

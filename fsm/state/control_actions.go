@@ -63,7 +63,7 @@ func (s *State) release(chosen selection, by *model.Caller) *model.Error {
 		job.Restrict(r)
 	})
 	if len(s.Breaks) > 0 && (locked.Count() == 0 || freed.Count() > 0) {
-		s.rejudge(chosen.job)
+		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore may have left some open
 	}
 	if locked.Count() > 0 {
 		return adminOnly(chosen.job, locked, "held", "release")
@@ -81,7 +81,7 @@ func (s *State) stop(chosen selection, by *model.Caller) {
 		}
 	})
 	for _, run := range chosen.live {
-		s.steer(run.ID.Ref, func(run *model.Run) {
+		s.editRunControl(run.ID.Ref, func(run *model.Run) {
 			run.StopCounts = !binds && !chosen.job.ByAdmin(run.ID.Ref.Elem) && s.countsStops(run)
 			run.Stopped = true
 		})
@@ -106,7 +106,7 @@ func (s *State) resume(chosen selection, by *model.Caller) *model.Error {
 	})
 	for _, run := range chosen.live {
 		if freed.Has(run.ID.Ref.Elem) {
-			s.steer(run.ID.Ref, func(run *model.Run) { run.Stopped, run.StopCounts = false, false })
+			s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Stopped, run.StopCounts = false, false })
 		}
 	}
 	if locked.Count() > 0 {
@@ -128,7 +128,7 @@ func (s *State) kill(chosen selection, detail string) {
 	s.drop(chosen.job.ID, chosen.waiting, model.Killed, detail)
 	for _, run := range chosen.live {
 		if run.Fate != model.Finish {
-			s.overrule(run.ID.Ref, model.Killed, detail)
+			s.terminate(run.ID.Ref, model.Killed, detail)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (s *State) signal(chosen selection, signal int32) *model.Error {
 		s.editJob(chosen.job.ID, func(job *model.Job) { s.queueSignal(job, chosen.waiting, signal) })
 	}
 	for _, run := range chosen.live {
-		s.steer(run.ID.Ref, func(run *model.Run) { run.Signals = append(slices.Clip(run.Signals), signal) })
+		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Signals = append(slices.Clip(run.Signals), signal) })
 	}
 	return nil
 }

@@ -24,16 +24,16 @@ type ControlCursor struct {
 	Elem   int32       `cbor:",omitempty"` // the next target is done below this element
 }
 
-// InParts has a control obeyed one bounded part at a time, and adds up the results. Each part
+// InParts applies a control one bounded part at a time, and adds up the results. Each part
 // follows from the result before it, so a repeat that is answered from receipts makes the same parts.
-func (c *Control) InParts(obey func(*Control) (Result, error)) (sum Result, err error) {
+func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err error) {
 	rest, part := c.inOrder(), *c
 	part.Effort = partEffort
 	for {
 		part.Targets = rest[:min(len(rest), partTargets)]
-		result, err := obey(new(part))
+		result, err := apply(new(part))
 		sum.Count, sum.Skipped = sum.Count+result.Count, append(sum.Skipped, result.Skipped...)
-		if err != nil || result.Next == nil { // an earlier try had it obeyed whole
+		if err != nil || result.Next == nil { // an earlier try applied it whole
 			return sum, err
 		}
 		rest, part.From = rest[result.Next.Target:], ControlCursor{Job: result.Next.Job, Elem: result.Next.Elem}

@@ -6,7 +6,7 @@ import "xce/fsm/model"
 func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.Error {
 	job, again := chosen.job, chosen.elems.Without(chosen.waiting)
 	if s.Format() >= model.Format2 && again.Count() > 0 {
-		if refused := s.admitAgain(job, again, int64(again.Count())-int64(len(chosen.live)), by); refused != nil {
+		if refused := s.admitRequeue(job, again, int64(again.Count())-int64(len(chosen.live)), by); refused != nil {
 			return refused
 		}
 	}
@@ -26,8 +26,8 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 	return nil
 }
 
-// admitAgain checks the requeue of some elements, of which so many have ended.
-func (s *State) admitAgain(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
+// admitRequeue checks the requeue of some elements, of which so many have ended.
+func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
 	r, request := job.Restrictions(), job.Request
 	if held := lockedFor(by, r.Held.Union(s.heldAsTheyEnded(job, elems)), elems); held.Count() > 0 {
 		return adminOnly(job, held, "held", "requeue")

@@ -8,14 +8,14 @@ import (
 	"xce/fsm/model"
 )
 
-// Edge is a dependency that is still open, filed under the event that may settle it.
+// Edge is a dependency that is still open, indexed by the event that may settle it.
 type Edge struct {
 	On  model.Ref // an element, or wholeJob, or anyElement
 	Job model.JobID
 	Nth int32 // its place in the job's After; -1 in a singletonEdge
 }
 
-// Stand-ins for an element number.
+// Special values in place of an element number.
 const (
 	wholeJob   = -1
 	anyElement = -2
@@ -25,9 +25,9 @@ func (e Edge) compare(o Edge) int {
 	return cmp.Or(e.On.Compare(o.On), cmp.Compare(e.Job, o.Job), cmp.Compare(e.Nth, o.Nth))
 }
 
-// news says that some elements of a job have started or ended. It is queued,
+// parentChange says that some elements of a job have started or ended. It is queued,
 // not acted on at once, so that a long chain fails without deep recursion.
-type news struct {
+type parentChange struct {
 	job   model.JobID
 	elems model.Elements
 }
@@ -47,14 +47,14 @@ func (s *State) checkDependencies(spec *model.Spec) *model.Error {
 		case dep.When != model.AfterEach:
 		case parent == nil:
 			return refusal(model.Invalid, "dependency %s: job %d is not an array; use ok:%[2]d", dep, dep.On.Job)
-		case !mayLackPartners(spec) && !parent.Covers(spec.Array):
+		case !followsAftercorr(spec) && !parent.Covers(spec.Array):
 			return refusal(model.Invalid, "dependency %s: some indexes have no partner in job %d, which has %.60s", dep, dep.On.Job, parent)
 		}
 	}
 	return nil
 }
 
-// edgeOf returns where a job's nth dependency is filed.
+// edgeOf returns the edge of a job's nth dependency.
 func edgeOf(job *model.Job, nth int) Edge {
 	dep := job.After[nth]
 	on := model.Ref{Job: dep.On.Job, Elem: wholeJob}
@@ -78,7 +78,7 @@ func (s *State) OpenDependencies(job *model.Job) []model.Dependency {
 	return open
 }
 
-func (s *State) cutEdges(job *model.Job) {
+func (s *State) closeEdges(job *model.Job) {
 	if job.Singleton {
 		s.edges.Delete(singletonEdge(job.ID))
 	}
@@ -87,13 +87,13 @@ func (s *State) cutEdges(job *model.Job) {
 	}
 }
 
-// await makes elements that have just joined the queue wait for the job's dependencies.
-func (s *State) await(job *model.Job, elems model.Elements) {
+// addDependencies makes elements that have just joined the queue wait for the job's dependencies.
+func (s *State) addDependencies(job *model.Job, elems model.Elements) {
 	if len(job.After) == 0 {
 		return
 	}
 	s.editJob(job.ID, func(job *model.Job) {
-		if job.Unmet = 0; s.lacksTurn(job) {
+		if job.Unmet = 0; s.singletonBlocked(job) {
 			job.Unmet++
 		}
 		paired := false
@@ -108,116 +108,116 @@ func (s *State) await(job *model.Job, elems model.Elements) {
 			job.Unpaired = job.Unpaired.Union(elems)
 		}
 	})
-	s.judgeAll(job, elems)
+	s.evaluateAll(job, elems)
 }
 
-// judgeAll settles what it can of a job's open dependencies. For each:, it looks only at the given elements.
-func (s *State) judgeAll(job *model.Job, elems model.Elements) {
+// evaluateAll settles what it can of a job's open dependencies. For each:, it looks only at the given elements.
+func (s *State) evaluateAll(job *model.Job, elems model.Elements) {
 	paired := false
 	for nth, dep := range job.After {
 		switch edge := edgeOf(job, nth); {
 		case !s.isOpen(edge):
 		case dep.When != model.AfterEach:
-			s.judge(edge)
+			s.evaluateEdge(edge)
 		case !paired:
 			paired = true
-			s.pair(job, everyPartner, elems.Intersect(s.Job(job.ID).Unpaired))
+			s.evaluateEach(job, allEachDependencies, elems.Intersect(s.Job(job.ID).Unpaired))
 		}
 	}
 }
 
-// spreadNews settles the dependencies that starts and ends bear on, and those
-// that settling them bears on in turn.
-func (s *State) spreadNews() {
-	for s.judged = 0; len(s.news) > 0; {
-		batch := slices.DeleteFunc(s.news, func(n news) bool { return !s.hasDependents(n.job) })
-		if s.news = nil; s.Format() >= model.Format2 {
+// propagateChanges evaluates the dependencies on the jobs that have started or ended, and
+// then those on the jobs that have ended as a result.
+func (s *State) propagateChanges() {
+	for s.evaluated = 0; len(s.parentChanges) > 0; {
+		batch := slices.DeleteFunc(s.parentChanges, func(c parentChange) bool { return !s.hasDependents(c.job) })
+		if s.parentChanges = nil; s.Format() >= model.Format2 {
 			batch = mergeByJob(batch)
 		}
-		for _, n := range batch {
-			s.judgeDependents(s.Job(n.job), n.elems)
+		for _, c := range batch {
+			s.evaluateDependents(s.Job(c.job), c.elems)
 		}
 	}
 }
 
-// mergeByJob leaves one piece of news for each job, so that its dependents are looked at once.
-func mergeByJob(all []news) (merged []news) {
-	slices.SortFunc(all, func(a, b news) int { return cmp.Compare(a.job, b.job) })
-	for _, n := range all {
-		if last := len(merged) - 1; last >= 0 && merged[last].job == n.job {
-			merged[last].elems = merged[last].elems.Union(n.elems)
+// mergeByJob leaves one change for each job, so that its dependents are evaluated once.
+func mergeByJob(all []parentChange) (merged []parentChange) {
+	slices.SortFunc(all, func(a, b parentChange) int { return cmp.Compare(a.job, b.job) })
+	for _, c := range all {
+		if last := len(merged) - 1; last >= 0 && merged[last].job == c.job {
+			merged[last].elems = merged[last].elems.Union(c.elems)
 		} else {
-			merged = append(merged, n)
+			merged = append(merged, c)
 		}
 	}
 	return merged
 }
 
-// judgeDependents settles the dependencies that a change in some elements of a job bears on.
+// evaluateDependents settles the dependencies that a change in some elements of a job affects.
 // A job that several of them fail at once names the first, so their order is part of the state.
-func (s *State) judgeDependents(parent *model.Job, elems model.Elements) {
+func (s *State) evaluateDependents(parent *model.Job, elems model.Elements) {
 	var edges []Edge
 	if parent.Finished() {
 		edges = appendEdges(edges, &s.edges, parent.ID, wholeJob, wholeJob)
 	} else if len(parent.Waiting) == 0 {
 		edges = appendEdges(edges, &s.startEdges, parent.ID, wholeJob, wholeJob)
 	}
-	if !s.judgeEdges(parent.ID, edges, s.judge) || parent.Array == nil || !s.judgeLists(parent, elems) {
+	if !s.evaluateEdges(parent.ID, edges, s.evaluateEdge) || parent.Array == nil || !s.evaluateLists(parent, elems) {
 		return
 	}
 	edges = edges[:0]
 	for r := range elems.Ranges() {
 		edges = appendEdges(edges, &s.edges, parent.ID, parent.Array.Index(r.From), parent.Array.Index(r.To-1))
 	}
-	s.judgeEdges(parent.ID, edges, s.judge)
+	s.evaluateEdges(parent.ID, edges, s.evaluateEdge)
 }
 
-// judgeEdges calls judge for those of some edges on a job that are still open. It reports whether it got through them.
-func (s *State) judgeEdges(id model.JobID, edges []Edge, judge func(Edge)) bool {
+// evaluateEdges calls evaluate for those of some edges on a job that are still open. It reports whether it got through them.
+func (s *State) evaluateEdges(id model.JobID, edges []Edge, evaluate func(Edge)) bool {
 	for _, edge := range edges {
-		if s.putOff(id, 1) {
+		if s.deferToBacklog(id, 1) {
 			return false
 		}
-		before := s.judged
+		before := s.evaluated
 		if s.isOpen(edge) {
-			judge(edge)
+			evaluate(edge)
 		}
-		s.judged = max(s.judged, before+1) // one that stays open takes time too
+		s.evaluated = max(s.evaluated, before+1) // one that stays open takes time too
 	}
 	return true
 }
 
-// judgeLists is judgeDependents for the dependencies that are filed under anyElement.
-func (s *State) judgeLists(parent *model.Job, elems model.Elements) bool {
+// evaluateLists is evaluateDependents for the dependencies that are indexed under anyElement.
+func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	var edges []Edge
 	for serial, list := range s.listsNear(parent, elems) { // in any order, since the edges are then sorted
 		if listsAny(parent.Array, list.indexes, elems) && (list.when == model.AfterEach || !s.listStatus(list).pending) {
 			edges = s.appendListEdges(edges, serial)
 		}
 	}
-	if s.putOff(parent.ID, len(edges)) {
+	if s.deferToBacklog(parent.ID, len(edges)) {
 		return false
 	}
 	slices.SortFunc(edges, Edge.compare)
-	done := s.judgeEdges(parent.ID, edges, func(edge Edge) {
+	done := s.evaluateEdges(parent.ID, edges, func(edge Edge) {
 		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
-			s.pair(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.Unpaired))
+			s.evaluateEach(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.Unpaired))
 		} else {
-			s.judge(edge)
+			s.evaluateEdge(edge)
 		}
 	})
 	if !done || !parent.Finished() || s.Format() < model.Format2 {
 		return done
 	}
-	return s.judgeEdges(parent.ID, appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement), func(edge Edge) {
-		if job := s.Job(edge.Job); mayLackPartners(&job.Spec) && job.After[edge.Nth].When == model.AfterEach && !parent.Array.Covers(job.Array) {
-			s.pair(job, int(edge.Nth), job.Unpaired)
+	return s.evaluateEdges(parent.ID, appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement), func(edge Edge) {
+		if job := s.Job(edge.Job); followsAftercorr(&job.Spec) && job.After[edge.Nth].When == model.AfterEach && !parent.Array.Covers(job.Array) {
+			s.evaluateEach(job, int(edge.Nth), job.Unpaired)
 		}
 	})
 }
 
-// judge closes an open dependency other than each:, unless it is pending.
-func (s *State) judge(edge Edge) {
+// evaluateEdge closes an open dependency other than each:, unless it is pending.
+func (s *State) evaluateEdge(edge Edge) {
 	status := s.statusOf(s.Job(edge.Job), edge.Nth)
 	if status.pending {
 		return

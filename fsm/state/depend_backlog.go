@@ -3,26 +3,26 @@ package state
 import "xce/fsm/model"
 
 // A job may have millions of dependents, directly or down a chain. So that its end does not
-// hold up other commands, those beyond a bound are left in a backlog, and each later entry judges some.
+// hold up other commands, those beyond a bound are left in a backlog, and each later entry evaluates some.
 // The bounds decide what an entry does, so they belong to the format, and only tests change them.
 var (
-	judgedPerCommand = 1 << 14
-	judgedPerEntry   = 1 << 12 // of the backlog
+	evaluationsPerCommand = 1 << 14
+	evaluationsPerEntry   = 1 << 12 // of the backlog
 )
 
-// putOff reports whether the command has done too much to judge so many more of
+// deferToBacklog reports whether the command has done too much to evaluate so many more of
 // a job's dependents. If so, it leaves them all in the backlog.
-func (s *State) putOff(id model.JobID, more int) bool {
-	if s.judged+more <= judgedPerCommand || s.Format() < model.Format2 {
+func (s *State) deferToBacklog(id model.JobID, more int) bool {
+	if s.evaluated+more <= evaluationsPerCommand || s.Format() < model.Format2 {
 		return false
 	}
 	s.backlog.Set(id, Edge{On: model.Ref{Job: id, Elem: anyElement}})
 	return true
 }
 
-// judgeBacklog goes on through the dependents of the jobs in the backlog, which may have expired.
+// evaluateBacklog evaluates the next dependents of the jobs in the backlog, which may have expired.
 // Entries begin with each job in turn, since an array comes back to the backlog as often as its elements end.
-func (s *State) judgeBacklog() {
+func (s *State) evaluateBacklog() {
 	var id model.JobID
 	skip := s.Index % uint64(s.backlog.Len())
 	for id = range s.backlog.All() {
@@ -31,7 +31,7 @@ func (s *State) judgeBacklog() {
 		}
 		skip--
 	}
-	for s.judged = 0; s.backlog.Len() > 0 && s.judged < judgedPerEntry; s.judged++ {
+	for s.evaluated = 0; s.backlog.Len() > 0 && s.evaluated < evaluationsPerEntry; s.evaluated++ {
 		var edge Edge
 		for edge = range s.edges.From(s.backlog.Get(id)) {
 			break
@@ -43,12 +43,12 @@ func (s *State) judgeBacklog() {
 		}
 		s.backlog.Set(id, Edge{edge.On, edge.Job, edge.Nth + 1})
 		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
-			s.pair(job, int(edge.Nth), job.Unpaired)
+			s.evaluateEach(job, int(edge.Nth), job.Unpaired)
 		} else {
-			s.judge(edge)
+			s.evaluateEdge(edge)
 		}
 	}
-	s.spreadNews()
+	s.propagateChanges()
 }
 
 func (s *State) inBacklog(id model.JobID) bool {

@@ -7,11 +7,11 @@ import (
 	"xce/fsm/model"
 )
 
-func TestVeryManyDependentsAreJudgedOverSeveralEntries(t *testing.T) {
+func TestVeryManyDependentsAreEvaluatedOverSeveralEntries(t *testing.T) {
 	r := newestRig(t)
 	r.policy(func(p *model.Policy) { p.Settings.MaxFinished = 1 })
 	many := submission(after("any:1"))
-	many.Variants = make([]Variant, judgedPerCommand+2*judgedPerEntry)
+	many.Variants = make([]Variant, evaluationsPerCommand+2*evaluationsPerEntry)
 	r.Apply(r.Index+1, r.clock, []Command{submission(array("1-2")), many, submission(array("1-2"), after("each:1")), submission()})
 	last := r.LastJob
 	r.Apply(r.Index+1, r.clock, []Command{submission(after("ok:1_2")), control(model.ActionKill, "1"), control(model.ActionKill, last.String())})
@@ -33,9 +33,9 @@ func TestVeryManyDependentsAreJudgedOverSeveralEntries(t *testing.T) {
 }
 
 func lowerBacklogBounds(t *testing.T) {
-	command, entry := judgedPerCommand, judgedPerEntry
-	judgedPerCommand, judgedPerEntry = 2, 2
-	t.Cleanup(func() { judgedPerCommand, judgedPerEntry = command, entry })
+	command, entry := evaluationsPerCommand, evaluationsPerEntry
+	evaluationsPerCommand, evaluationsPerEntry = 2, 2
+	t.Cleanup(func() { evaluationsPerCommand, evaluationsPerEntry = command, entry })
 }
 
 func TestABusyArrayDoesNotKeepOthersInTheBacklog(t *testing.T) {

@@ -15,16 +15,16 @@ import (
 // indexList is the indexes of an array that some dependencies wait for: those that they
 // list, or for each: those of the dependent array. Dependencies with equal lists share one.
 type indexList struct {
-	job     model.JobID
-	when    model.Condition
-	pieces  int32 // that it is filed in
-	indexes *model.Array
+	job      model.JobID
+	when     model.Condition
+	segments int32 // how many listSegments index it
+	indexes  *model.Array
 }
 
-// maxPieces bounds the entries that one job's lists add to the index, beyond one for each.
-const maxPieces = 64
+// maxSegments bounds the entries that one job's lists add to the index, beyond one for each.
+const maxSegments = 64
 
-// listOf returns the list of a dependency that is filed under anyElement.
+// listOf returns the list of a dependency that is indexed under anyElement.
 func listOf(job *model.Job, nth int32) indexList {
 	dep := job.After[nth]
 	list := indexList{dep.On.Job, dep.When, 1, dep.On.Indexes}
@@ -32,13 +32,13 @@ func listOf(job *model.Job, nth int32) indexList {
 		list.indexes = job.Array
 	}
 	if spans := list.indexes.Spans; len(spans) > 1 || spans[0].Step > 1 {
-		list.pieces = min(list.indexes.Size(), max(maxPieces/int32(len(job.After)), 1))
+		list.segments = min(list.indexes.Size(), max(maxSegments/int32(len(job.After)), 1))
 	}
 	return list
 }
 
 func (k indexList) compare(o indexList) int {
-	if order := cmp.Or(cmp.Compare(k.job, o.job), cmp.Compare(k.when, o.when), cmp.Compare(k.pieces, o.pieces)); order != 0 || k.indexes == o.indexes {
+	if order := cmp.Or(cmp.Compare(k.job, o.job), cmp.Compare(k.when, o.when), cmp.Compare(k.segments, o.segments)); order != 0 || k.indexes == o.indexes {
 		return order
 	}
 	return slices.CompareFunc(k.indexes.Spans, o.indexes.Spans, func(a, b model.Span) int {
@@ -67,14 +67,14 @@ func (k listEdge) compare(o listEdge) int {
 	return cmp.Or(cmp.Compare(k.list, o.list), k.edge.compare(o.edge))
 }
 
-// listPiece files a part of a list under the smallest aligned block of 1<<level indexes that holds it.
-type listPiece struct {
+// listSegment indexes a part of a list under the smallest aligned block of 1<<level indexes that holds it.
+type listSegment struct {
 	job          model.JobID
 	level, block int32
 	list         uint64
 }
 
-func (k listPiece) compare(o listPiece) int {
+func (k listSegment) compare(o listSegment) int {
 	return cmp.Or(cmp.Compare(k.job, o.job), cmp.Compare(k.level, o.level), cmp.Compare(k.block, o.block), cmp.Compare(k.list, o.list))
 }
 
@@ -84,7 +84,7 @@ func (s *State) putEdge(job *model.Job, nth int, open bool) {
 	if s.edges.Keep(open, edge, none{}); s.edges.Len() == before {
 		return
 	}
-	s.judged++
+	s.evaluated++
 	switch {
 	case edge.On.Elem == anyElement:
 		s.indexListEdge(listOf(job, edge.Nth), edge, open)
@@ -126,11 +126,11 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 	if existed && shared.edges > 0 {
 		return
 	}
-	size, pieces := int64(list.indexes.Size()), int64(list.pieces)
-	for i := range pieces {
-		first, last := list.indexes.Index(int32(size*i/pieces)), list.indexes.Index(int32(size*(i+1)/pieces-1))
+	size, segments := int64(list.indexes.Size()), int64(list.segments)
+	for i := range segments {
+		first, last := list.indexes.Index(int32(size*i/segments)), list.indexes.Index(int32(size*(i+1)/segments-1))
 		level := int32(bits.Len32(uint32(first ^ last)))
-		s.listPieces.Keep(open, listPiece{list.job, level, first >> level, shared.serial}, list)
+		s.listSegments.Keep(open, listSegment{list.job, level, first >> level, shared.serial}, list)
 	}
 }
 
@@ -141,11 +141,11 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 		var next int32 // the blocks before it have been read
 		for r := range elems.Ranges() {
 			first, last := max(parent.Array.Index(r.From)>>level, next), parent.Array.Index(r.To-1)>>level
-			for piece, list := range s.listPieces.From(listPiece{job: parent.ID, level: level, block: first}) {
-				if piece.job != parent.ID || piece.level != level || piece.block > last {
+			for segment, list := range s.listSegments.From(listSegment{job: parent.ID, level: level, block: first}) {
+				if segment.job != parent.ID || segment.level != level || segment.block > last {
 					break
 				}
-				lists[piece.list] = list
+				lists[segment.list] = list
 			}
 			next = last + 1
 		}
@@ -155,8 +155,8 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 
 // levelFrom returns the lowest level, from the given one on, at which a job has lists.
 func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
-	for piece := range s.listPieces.From(listPiece{job: id, level: level}) {
-		return piece.level, piece.job == id
+	for segment := range s.listSegments.From(listSegment{job: id, level: level}) {
+		return segment.level, segment.job == id
 	}
 	return 0, false
 }
@@ -172,7 +172,7 @@ func (s *State) appendListEdges(edges []Edge, serial uint64) []Edge {
 	return edges
 }
 
-// appendEdges appends the edges that are filed under a job, from one index or stand-in to another.
+// appendEdges appends the edges that are indexed under a job, from one index or special value to another.
 func appendEdges(edges []Edge, from *cow.Table[Edge, none], id model.JobID, first, last int32) []Edge {
 	for edge := range from.From(Edge{On: model.Ref{Job: id, Elem: first}}) {
 		if edge.On.Job != id || edge.On.Elem > last {
@@ -190,19 +190,19 @@ func (s *State) hasDependents(id model.JobID) bool {
 	return false
 }
 
-// filedEdges lists what the indexes hold, without what differs between replicas.
-func (s *State) filedEdges() (edges []Edge, pieces int) {
+// indexedEdges lists what the indexes hold, without what differs between replicas.
+func (s *State) indexedEdges() (edges []Edge, segments int) {
 	for shared := range s.lists.Values() {
 		edges = s.appendListEdges(edges, shared.serial)
 	}
 	for edge := range s.startEdges.All() {
 		edges = append(edges, edge)
 	}
-	return edges, s.listPieces.Len()
+	return edges, s.listSegments.Len()
 }
 
-func (c *checker) sameFiledEdges(fresh *State) bool {
-	kept, keptPieces := c.filedEdges()
-	built, builtPieces := fresh.filedEdges()
-	return slices.Equal(kept, built) && keptPieces == builtPieces && c.listEdges.Len() == fresh.listEdges.Len()
+func (c *checker) sameIndexedEdges(fresh *State) bool {
+	kept, keptSegments := c.indexedEdges()
+	built, builtSegments := fresh.indexedEdges()
+	return slices.Equal(kept, built) && keptSegments == builtSegments && c.listEdges.Len() == fresh.listEdges.Len()
 }

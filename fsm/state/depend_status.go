@@ -36,7 +36,7 @@ func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatu
 	parent, listed := s.Job(dep.On.Job), dep.On.Indexes
 	switch {
 	case parent == nil && listed == nil:
-		return parentStatus{failed: s.failedLongAgo(dep.On.Job)}, 0
+		return parentStatus{failed: s.expiredAsFailed(dep.On.Job)}, 0
 	case parent == nil:
 		return parentStatus{failed: s.failedOneOf(dep.On.Job, listed)}, 0
 	case listed == nil:

@@ -66,7 +66,7 @@ func overdue(s *State) (Edge, bool) {
 		if len(elems) == 0 { // an element with no partner
 			elems = parent.All()
 		}
-		sorted := s.sort(parent, elems)
+		sorted := s.statesOf(parent, elems)
 		return len(sorted.waiting) > 0 || len(sorted.running) > 0 && dep.When != model.AfterStart
 	}
 	for edge := range s.edges.All() {
@@ -108,6 +108,9 @@ func TestARestoredStateActsAsTheOneThatAppliedTheLog(t *testing.T) {
 				commands = append(commands, g.command())
 			}
 			view, restored, now := g.State, decoded(t, before), g.Now.Add(oneOf(g, 0, time.Second, 3*time.Second))
+			if !slices.Equal(tableSizes(view), tableSizes(restored)) {
+				t.Fatalf("seed %d, entry %d: the tables have %v rows, and %v once restored", seed, entry, tableSizes(view), tableSizes(restored))
+			}
 			g.State = view.Fork()
 			results, changes := g.Apply(view.Index+1, now, logged(t, commands))
 			theirResults, theirChanges := restored.Apply(view.Index+1, now, logged(t, commands))

@@ -24,38 +24,38 @@ const (
 // CannotLaunch begins the reason for draining a faulty worker. Its own words follow.
 const CannotLaunch = "cannot launch: "
 
-// verdict is a fate for a run, with its cause. The zero verdict decides nothing.
-type verdict struct {
+// decision says how a run is to end, and why. The zero value lets it go on.
+type decision struct {
 	fate   model.Fate
 	reason model.Reason
 	detail string
 }
 
-func (v verdict) passOn(run *model.Run) {
-	run.Fate, run.Reason, run.Detail = v.fate, v.reason, v.detail
+func (d decision) applyTo(run *model.Run) {
+	run.Fate, run.Reason, run.Detail = d.fate, d.reason, d.detail
 }
 
-// lost is the verdict on a run that has lost a part.
-func lost(detail string) verdict { return verdict{model.Withdraw, model.HostLost, detail} }
+// hostLost is the decision for a run that has lost a host or a task.
+func hostLost(detail string) decision { return decision{model.Withdraw, model.HostLost, detail} }
 
-// decide gives a live run its fate, which kills whatever tasks it still has.
-// The first cause stands: the deaths that it brings about are not new causes.
-func (s *State) decide(ref model.Ref, v verdict) {
+// decideOnce applies a decision to a live run that has none, which kills its remaining tasks.
+// The first cause is kept: the exits that follow from it are not new causes.
+func (s *State) decideOnce(ref model.Ref, d decision) {
 	if s.Run(ref).Fate == model.Undecided {
-		s.steer(ref, v.passOn)
+		s.editRunControl(ref, d.applyTo)
 	}
 }
 
-// overrule makes a live run its element's last, whatever fate it had.
-func (s *State) overrule(ref model.Ref, reason model.Reason, detail string) {
-	s.steer(ref, verdict{model.Finish, reason, detail}.passOn)
+// terminate kills a live run and ends its element, in place of any earlier decision.
+func (s *State) terminate(ref model.Ref, reason model.Reason, detail string) {
+	s.editRunControl(ref, decision{model.Finish, reason, detail}.applyTo)
 }
 
-// endTask records a task's end, draws the consequences for its run, and ends
+// endTask records a task's end, updates its step and run, and ends
 // the run with its last task.
 func (s *State) endTask(task *model.Task, status model.Status) {
 	s.tasks.Delete(taskKey{task.Host, task.ID})
-	s.touch(task.Host)
+	s.notifyWorker(task.Host)
 
 	code, ran := status.Code, true
 	switch status.Outcome {
@@ -82,7 +82,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
-	// A task that exited unprompted had got past whatever it was stuck on.
+	// A task that exited by itself had got past whatever it was stuck on.
 	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Fate != model.Undecided
 	if run.Stuck -= stuckCount(task); task.Stuck != "" && cutShort {
 		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
@@ -91,22 +91,22 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		run.OverMemory = cmp.Or(run.OverMemory, onHost(task.Host, status.Detail))
 	}
 	if run.Fate == model.Undecided {
-		s.judgeTask(&run, step, task.Host, status).passOn(&run)
+		s.decideAfterTask(&run, step, task.Host, status).applyTo(&run)
 		if mayRelaunch && status.Outcome == model.Unlaunched {
-			run.Fate, run.Unlaunched = model.Withdraw, true // until judgeLaunch knows what the other tasks did
+			run.Fate, run.Unlaunched = model.Withdraw, true // until decideRelaunch knows what the other tasks did
 		}
 	}
 	if mayRelaunch && run.Fate == model.Withdraw {
 		s.launchFailed(&run, task.Host, status)
 	}
 	if commandEnded := run.Fate == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
-		verdict{model.Finish, model.OutOfMemory, run.OverMemory}.passOn(&run)
+		decision{model.Finish, model.OutOfMemory, run.OverMemory}.applyTo(&run)
 	}
 	switch {
 	case run.Live == 0:
 		s.endRun(old, &run)
 	case run.Fate != old.Fate:
-		s.putSteered(old, &run)
+		s.putRunControl(old, &run)
 	default:
 		s.putRun(old, &run)
 	}
@@ -131,57 +131,57 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 	return &step
 }
 
-// judgeTask returns what the way in which one task ended means for its run. A
-// task of a later step answers to whoever started it, unless the job as a
+// decideAfterTask returns what the way in which one task ended means for its run. The
+// failure of a later step's task is left to whoever started the step, unless the job as a
 // whole lost a host.
-func (s *State) judgeTask(run *model.Run, step *model.Step, host string, status model.Status) verdict {
+func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, status model.Status) decision {
 	job, detail := s.Job(run.ID.Ref.Job), status.Detail
 	if detail != "" || step.Number == model.HookStep {
 		detail = onHost(host, detail)
 	}
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault:
-		return verdict{model.Withdraw, model.LaunchFailed, detail}
+		return decision{model.Withdraw, model.LaunchFailed, detail}
 	case step.Number == model.HookStep, outcome == model.Lost:
-		return lost(detail)
+		return hostLost(detail)
 	case outcome == model.OverMemory && (step.Number == 0 || s.Format() < model.Format2):
-		return verdict{model.Finish, model.OutOfMemory, detail}
+		return decision{model.Finish, model.OutOfMemory, detail}
 	case step.Number > 0:
-		return verdict{}
+		return decision{}
 	case outcome == model.TimedOut:
-		return verdict{model.Finish, model.Timeout, detail}
+		return decision{model.Finish, model.Timeout, detail}
 	case outcome == model.Unlaunched:
-		return verdict{model.Finish, model.LaunchFailed, detail}
+		return decision{model.Finish, model.LaunchFailed, detail}
 	case outcome == model.HostFault:
-		return verdict{model.Withdraw, model.LaunchFailed, detail}
+		return decision{model.Withdraw, model.LaunchFailed, detail}
 	case outcome == model.Forestalled:
-		return lost(detail)
+		return hostLost(detail)
 	case step.Live > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
-		return verdict{}
+		return decision{}
 	case step.Code == 0:
-		return verdict{fate: model.Finish}
+		return decision{fate: model.Finish}
 	}
 	if detail == "" && len(step.Failed) > 0 {
 		first := step.Failed[0]
 		detail = fmt.Sprintf("rank %d on %s exited with %d", first.Rank, run.Allocation.Shares[step.Shares[first.Rank]].Host, first.Code)
 	}
 	if run.Retried < job.Retries {
-		return verdict{model.Retry, model.Failed, detail}
+		return decision{model.Retry, model.Failed, detail}
 	}
-	return verdict{model.Finish, model.Failed, detail}
+	return decision{model.Finish, model.Failed, detail}
 }
 
-// endRun frees what a run held, and carries out its fate. It takes the stored record, and a changed copy.
+// endRun frees what a run held, and ends or requeues its element. It takes the stored record, and a changed copy.
 func (s *State) endRun(old, run *model.Run) {
 	ref := run.ID.Ref
 	if run.Unlaunched && run.Fate == model.Withdraw {
-		s.judgeLaunch(run)
+		s.decideRelaunch(run)
 	}
-	var lesson time.Duration
+	var runTime time.Duration
 	if run.Fate == model.Finish && run.Ran {
-		lesson = max(old.RunTime(s.Now), 1)
+		runTime = max(old.RunTime(s.Now), 1)
 	}
-	s.remember(run.Request, lesson)
+	s.updateHistory(run.Request, runTime)
 	run.Ended, run.Code = s.Now, s.Step(ref, 0).Code
 	switch {
 	case run.Fate == model.Finish:
@@ -198,7 +198,7 @@ func (s *State) endRun(old, run *model.Run) {
 	case s.mustYield(run):
 		run.NotBefore = s.Now.Add(firstBackOff)
 	}
-	s.putSteered(old, run)
+	s.putRunControl(old, run)
 	elem := model.Only(ref.Elem)
 	s.editJob(ref.Job, func(job *model.Job) {
 		job.Running--
@@ -208,10 +208,10 @@ func (s *State) endRun(old, run *model.Run) {
 			job.Failed++
 		}
 	})
-	s.news = append(s.news, news{ref.Job, elem})
+	s.parentChanges = append(s.parentChanges, parentChange{ref.Job, elem})
 }
 
-// rejoinQueue makes an element wait again, with the controls that its run could not obey.
+// rejoinQueue makes an element wait again, with the controls that its run could not carry out.
 func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
 	job.Waiting = job.Waiting.Union(elem)
 	if run.NotBefore != 0 {
@@ -228,7 +228,7 @@ func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements)
 	}
 }
 
-// queueSignal owes a signal to waiting elements of a job that is being edited. They share
+// queueSignal queues a signal for waiting elements of a job that is being edited. They share
 // an entry with others where that keeps each one's signals in order, so the list stays short.
 func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) {
 	shared := -1

@@ -9,8 +9,8 @@ import (
 // expiryBatch bounds the clearing up that one entry does.
 const expiryBatch = 4096
 
-// fileExpiry adds or removes the record of a finished job, or of a DONE element of an array.
-func (s *State) fileExpiry(present bool, job *model.Job, ended timer) {
+// indexExpiry adds or removes the record of a finished job, or of a DONE element of an array.
+func (s *State) indexExpiry(present bool, job *model.Job, ended timer) {
 	weight := int64(1)
 	if ended.ref.Elem == wholeJob {
 		weight += failedRunsOf(job)
@@ -38,7 +38,7 @@ func (s *State) nextExpiry() (model.Ref, model.Time) {
 	case s.Format() < model.Format2 || due <= s.Now:
 		return oldest.ref, s.Now
 	}
-	return s.finishedByUser.firstToGo().ref, s.Now
+	return s.finishedByUser.nextToEvict().ref, s.Now
 }
 
 // noteExpiry notes which setting makes the next record go, which is of the given job.
@@ -57,7 +57,7 @@ func (s *State) ExpiredBy(id model.JobID) string {
 	switch byAge, byCount := id <= s.ExpiredByAge, id <= s.ExpiredByCount; {
 	case byCount && !byAge:
 		return "max_finished"
-	case byAge && !byCount, s.Format() < model.Format2: // receipts hold these words, so the first format keeps its own
+	case byAge && !byCount, s.Format() < model.Format2: // receipts store this text, so it must not change in format 1
 		return "keep_finished"
 	}
 	return "keep_finished and max_finished"
@@ -77,9 +77,9 @@ func failedRunsOf(job *model.Job) int64 {
 
 func (s *State) expire() {
 	s.expireReceipts()
-	s.expirePieces()
+	s.expireChunks()
 	if s.foldUsage() {
-		s.forgetIdleAccounts()
+		s.deleteIdleAccounts()
 	}
 	for range expiryBatch {
 		ref, due := s.nextExpiry()

@@ -15,8 +15,8 @@ import (
 // Whole is all of the cluster, in the fixed-point unit of shares.
 const Whole = 1 << 50
 
-// leastMemory is how long an idle account's last runs count, however short the half-life.
-const leastMemory = 35 * day
+// minHistoryAge is how long an idle account's last runs count, however short the half-life.
+const minHistoryAge = 35 * day
 
 // Account is a project or, if User is set, one user within it.
 type Account struct{ Project, User string }
@@ -39,7 +39,7 @@ type History struct {
 	Average  int64 // of its share, decayed, as of At
 	At       model.Time
 	LastRuns [2]time.Duration // the latest first; 0 for none
-	Jumped   model.Time       // when one of its jobs last went ahead of its turn
+	Jumped   model.Time       // when one of its jobs last was started out of order, for having waited too long
 }
 
 // Accounts yields every account that has a history: each project, and then its users.
@@ -70,7 +70,7 @@ func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.Get(
 // Standing returns an account's history, brought up to now, and the share that it holds.
 func (s *State) Standing(account Account) (History, int64) {
 	holding := s.Holding(account)
-	return s.age(s.histories.Get(account), holding), holding
+	return s.decayHistory(s.histories.Get(account), holding), holding
 }
 
 // History returns an account's history, brought up to now.
@@ -79,46 +79,46 @@ func (s *State) History(account Account) History {
 	return history
 }
 
-func (s *State) age(history History, holding int64) History {
+func (s *State) decayHistory(history History, holding int64) History {
 	if history.At < s.Now {
-		history.Average = approach(history.Average, holding, s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
+		history.Average = decayToward(history.Average, holding, s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
 		history.At = s.Now
 	}
 	return history
 }
 
-// remember must precede any change in what a request's accounts hold.
-func (s *State) remember(request *model.Request, ran time.Duration) {
+// updateHistory brings a request's accounts up to now. Call it before any change in what they hold.
+func (s *State) updateHistory(request *model.Request, ran time.Duration) {
 	for _, account := range s.AccountsOf(request) {
 		history := s.histories.Get(account)
 		if history.At == s.Now && ran == 0 {
 			continue
 		}
-		if history = s.age(history, s.Holding(account)); ran > 0 {
+		if history = s.decayHistory(history, s.Holding(account)); ran > 0 {
 			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
 		}
 		s.histories.Set(account, history)
 	}
 }
 
-func (s *State) noteJump(request *model.Request) {
+func (s *State) noteQueueJump(request *model.Request) {
 	cow.Update(&s.histories, s.AccountsOf(request)[1], func(history History) (History, bool) {
 		history.Jumped = s.Now
 		return history, true
 	})
 }
 
-// forgetIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
-func (s *State) forgetIdleAccounts() {
+// deleteIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
+func (s *State) deleteIdleAccounts() {
 	for _, account := range slices.Collect(s.Accounts()) {
-		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > leastMemory {
+		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > minHistoryAge {
 			s.histories.Delete(account)
 		}
 	}
 }
 
-// approach moves an average toward a level, halving the gap every half-life.
-func approach(average, level int64, elapsed, halfLife time.Duration) int64 {
+// decayToward moves an average toward a level, halving the gap every half-life.
+func decayToward(average, level int64, elapsed, halfLife time.Duration) int64 {
 	const ln2 = Whole * 693_147_181 / 1_000_000_000
 	gap, sign := average-level, int64(1)
 	if gap < 0 {

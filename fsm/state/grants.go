@@ -14,7 +14,7 @@ func (s *State) checkGrants(job *model.Job, spec *model.Spec, by *model.Caller) 
 	if by.Admin || s.Format() < model.Format2 || !asksForMore(&job.Spec, spec) {
 		return nil
 	}
-	if spec.Request.Endorsed {
+	if spec.Request.AdminPriority {
 		return refusal(model.Forbidden, "an admin has raised the priority of job %d, so only an admin may move it or have it ask for more; to give that up, set its priority to 0", job.ID)
 	}
 	if queue := s.Policy.Queue(spec.Request.Queue); queue != nil {
@@ -34,10 +34,10 @@ func asksForMore(old, next *model.Spec) bool {
 
 // endRaise takes a raised priority from a job that its owner has requeued. It could otherwise go first for ever.
 func (s *State) endRaise(job *model.Job, by *model.Caller) {
-	if job.Request.Endorsed && !by.Admin && s.Format() >= model.Format2 {
+	if job.Request.AdminPriority && !by.Admin && s.Format() >= model.Format2 {
 		s.editJob(job.ID, func(job *model.Job) {
 			request := *job.Request
-			request.Endorsed = false
+			request.AdminPriority = false
 			job.Request = &request
 		})
 	}

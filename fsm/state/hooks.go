@@ -17,7 +17,7 @@ func (s *State) addHookStep(run *model.Run) {
 		}
 	}
 	if run.Prologs = int32(len(hooked)); run.Prologs > 0 {
-		s.issue(run, &model.Step{Number: model.HookStep, Shares: hooked})
+		s.createStep(run, &model.Step{Number: model.HookStep, Shares: hooked})
 	}
 }
 
@@ -37,15 +37,15 @@ func (s *State) passProlog(ref model.Ref) {
 			host, id := run.Allocation.Shares[share].Host, model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
 			if task := s.Task(host, id); task != nil {
 				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index, Stuck: task.Stuck})
-				s.touch(host)
+				s.notifyWorker(host)
 			}
 		}
 	}
 }
 
-// followHealth drains a worker for as long as its health check fails, or it says
+// drainByHealth drains a worker for as long as its health check fails, or it says
 // that it cannot launch. A drain for any other cause is left as it is.
-func followHealth(worker *model.Worker) {
+func drainByHealth(worker *model.Worker) {
 	if worker.Draining && !worker.Ailing {
 		return
 	}

@@ -10,8 +10,8 @@ import (
 // takeIDs gives out consecutive job ids, and returns the first.
 func (s *State) takeIDs(count model.JobID) model.JobID {
 	first := model.FreeIDs(s.LastJob, count)
-	if first > s.LastJob+1 { // it goes in front, since the last break is that of the latest restore
-		s.Breaks = slices.Concat([]Break{{After: s.LastJob, Through: first - 1}}, s.Breaks)
+	if first > s.LastJob+1 { // it goes in front, since the last gap is that of the latest restore
+		s.Breaks = slices.Concat([]IDGap{{After: s.LastJob, Through: first - 1}}, s.Breaks)
 	}
 	s.LastJob = first + count - 1
 	return first
@@ -26,16 +26,16 @@ func (s *State) takesElementIDs(spec *model.Spec) bool {
 // even if the array has expired. It returns any other target as it is.
 func (s *State) Resolve(target model.Target) model.Target {
 	if target.Indexes == nil {
-		if array := s.reserverOf(target.Job); array != nil {
+		if array := s.arrayReserving(target.Job); array != nil {
 			return array.Resolve(target)
 		}
 	}
 	return target
 }
 
-// reserverOf returns the array that gave one of its elements an id other than its own, or nil.
+// arrayReserving returns the array that gave one of its elements an id other than its own, or nil.
 // Of an expired array it has only the id and the indexes.
-func (s *State) reserverOf(id model.JobID) *model.Job {
+func (s *State) arrayReserving(id model.JobID) *model.Job {
 	// No job has an id within an array's range, so the array is the nearest below.
 	for _, job := range [...]*model.Job{floor(&s.unfinished, id), floor(&s.finished, id), floor(&s.tombstones, id).job()} {
 		if job != nil && job.ID < id && id <= job.LastID() {
@@ -86,7 +86,7 @@ func (s *State) resolveDependencies(spec model.Spec) model.Spec {
 	spec.After = slices.Clone(spec.After)
 	for i, dep := range spec.After {
 		dep.On = s.Resolve(dep.On)
-		if dep.When == model.AfterEach && mayLackPartners(&spec) {
+		if dep.When == model.AfterEach && followsAftercorr(&spec) {
 			if parent, known := s.arrayOf(dep.On.Job); spec.Array == nil || known && parent == nil {
 				dep.When = model.AfterOK
 			}

@@ -56,7 +56,7 @@ func (s *State) Find(target model.Target) (*model.Job, model.Elements, *model.Er
 func (s *State) CheckExisted(target model.Target) *model.Error {
 	target = s.Resolve(target)
 	switch array, known := s.arrayOf(target.Job); {
-	case target.Indexes != nil && s.reserverOf(target.Job) != nil:
+	case target.Indexes != nil && s.arrayReserving(target.Job) != nil:
 		return refusal(model.NotFound, "job %d is not an array, but the element %s; name it as either", target.Job, s.Resolve(model.Target{Job: target.Job}))
 	case s.Job(target.Job) == nil && !s.Expired(target.Job):
 		return refusal(model.NotFound, "job %d does not exist; see xce job list --all", target.Job)
@@ -88,22 +88,22 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 		job.Ended = 0
 	case !old.Finished():
 		job.Ended, job.Unmet, job.Early = s.Now, 0, false
-		forgetFailedLaunches(&job)
-		s.cutEdges(&job)
+		clearFailedLaunches(&job)
+		s.closeEdges(&job)
 	}
-	return s.putJobInTurn(old, &job)
+	return s.putJobAndSingletons(old, &job)
 }
 
 // putJob replaces a job's record and every index entry that follows from it.
 // Old is nil for a new job, and job is nil for an expired one.
 func (s *State) putJob(old, job *model.Job) {
-	s.sawJob(old, job)
+	s.observeJob(old, job)
 	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin ||
 		old.Relaunch.Due() != job.Relaunch.Due()
 	if old != nil && moved {
 		s.indexJob(old, -1)
 	}
-	s.recount(old, job)
+	s.updateQueueCounts(old, job)
 	s.countPending(old, job)
 	s.indexName(old, job)
 	if job != nil {
@@ -114,7 +114,7 @@ func (s *State) putJob(old, job *model.Job) {
 		}
 		s.changes.Jobs = append(s.changes.Jobs, job.ID)
 	}
-	s.reclass(old, job)
+	s.updateClass(old, job)
 }
 
 func (s *State) jobTable(job *model.Job) *cow.Table[model.JobID, *model.Job] {
@@ -132,7 +132,7 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		s.byKey.Keep(present, userKey{job.Request.UID, job.Key}, job.ID)
 	}
 	if job.Finished() {
-		s.fileExpiry(present, job, timer{job.Ended, whole})
+		s.indexExpiry(present, job, timer{job.Ended, whole})
 		s.failedRuns += sign * failedRunsOf(job)
 		return
 	}
@@ -183,5 +183,5 @@ func (s *State) drop(id model.JobID, elems model.Elements, reason model.Reason, 
 		}
 		job.Dropped = append(drops, drop)
 	})
-	s.news = append(s.news, news{id, elems})
+	s.parentChanges = append(s.parentChanges, parentChange{id, elems})
 }

@@ -10,7 +10,7 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Ledger is what there is and who holds it. Usage is keyed by resource name,
+// Ledger is the cluster's resources, and who holds them. Usage is keyed by resource name,
 // changes only in Charge and Attribute, and is never stored. The scheduler tries out its
 // plans on forks of it, so there is no second way of counting.
 type Ledger struct {
@@ -173,7 +173,7 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 	l.chargeLimits(request, held, sign)
 }
 
-// Attribute is Charge for the job's accounts, which bear on its turn but not on whether it fits.
+// Attribute is Charge for the job's accounts, which affect its order in the queue but not whether it fits.
 func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range l.AccountsOf(request) {
@@ -240,8 +240,8 @@ func (l *Ledger) Reconciled() *Ledger {
 	return l
 }
 
-// vacate keeps the vacant ledger in step with a worker. Most reports change nothing that placement sees.
-func (s *State) vacate(worker *model.Worker) {
+// updateVacant keeps the vacant ledger in step with a worker. Most reports change nothing that placement sees.
+func (s *State) updateVacant(worker *model.Worker) {
 	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
 	if old == nil || old.State() != host.State() || old.Expected() != worker.Expected() || old.Draining != worker.Draining ||
 		old.Doubt != worker.Doubt || !old.Equal(&worker.Offer) {
@@ -267,7 +267,7 @@ func (s *State) Ideal() *Ledger {
 	return draft
 }
 
-func (s *State) revise(name string) {
+func (s *State) bumpRevision(name string) {
 	if old := s.hosts.Get(name); old != nil {
 		host := *old
 		host.Revision = s.Index

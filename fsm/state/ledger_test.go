@@ -115,7 +115,7 @@ func TestAverageHalvesEachHalfLifeHoweverOftenItIsUpdated(t *testing.T) {
 	for _, steps := range []time.Duration{1, 7, 100_000} {
 		average := int64(Whole)
 		for range steps {
-			average = approach(average, 0, 90*time.Minute/steps, time.Hour)
+			average = decayToward(average, 0, 90*time.Minute/steps, time.Hour)
 		}
 		if got, want := float64(average)/Whole, math.Pow(2, -1.5); math.Abs(got-want) > 1e-4 {
 			t.Errorf("%d steps: %v, want %v", steps, got, want)

@@ -128,12 +128,12 @@ func TestStaleReportsAndVerdictsAreRefused(t *testing.T) {
 	r := newRig(t, "w1")
 	r.submit()
 	r.start("1", "w1")
-	verdict := &Lose{Worker: "w1", Epoch: r.Host("w1").Epoch}
+	decision := &Lose{Worker: "w1", Epoch: r.Host("w1").Epoch}
 	r.do(&Elected{})
 	r.do(&Report{Worker: "w1", Incarnation: 2, Sequence: 5})
 	exit := []model.Status{{ID: model.TaskID{Run: r.Run(r.ref("1")).ID}, Phase: model.Ended, Outcome: model.Exited}}
 	for _, stale := range []Command{
-		verdict, &Report{Worker: "w1", Incarnation: 1, Sequence: 99, Tasks: exit}, &Report{Worker: "w1", Incarnation: 2, Sequence: 5, Tasks: exit},
+		decision, &Report{Worker: "w1", Incarnation: 1, Sequence: 99, Tasks: exit}, &Report{Worker: "w1", Incarnation: 2, Sequence: 5, Tasks: exit},
 	} {
 		if r.try(stale).Refusal == nil {
 			t.Errorf("%+v was obeyed", stale)

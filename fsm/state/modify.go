@@ -36,10 +36,10 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	sorted, onlyTime := s.sort(job, elems), reflect.ValueOf(c.Change).IsZero()
-	waits := len(sorted.waiting) > 0
+	states, onlyTime := s.statesOf(job, elems), reflect.ValueOf(c.Change).IsZero()
+	waits := len(states.waiting) > 0
 	switch {
-	case !waits && len(sorted.running) == 0:
+	case !waits && len(states.running) == 0:
 		return refuse(model.Conflict, "job %.60s has already ended", c.Target)
 	case !waits && !onlyTime:
 		return refuse(model.Conflict, "job %.60s is running, so only its time limit can change", c.Target)
@@ -53,7 +53,7 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused := c.revise(s, &spec, by); refused != nil {
 		return Result{Refusal: refused}
 	}
-	if refused := s.admitPending(spec.Request, job.Request, int64(sorted.waiting.Count())); refused != nil {
+	if refused := s.admitPending(spec.Request, job.Request, int64(states.waiting.Count())); refused != nil {
 		return Result{Refusal: refused}
 	}
 	if refused := s.checkGrants(job, &spec, by); refused != nil {
@@ -66,8 +66,8 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	}
 	var running []*model.Run
 	if c.Limit != nil {
-		running = s.collectRuns(job.ID, sorted.running)
-		if refused := s.retime(running, *c.Limit, by); refused != nil {
+		running = s.collectRuns(job.ID, states.running)
+		if refused := s.setTimeLimit(running, *c.Limit, by); refused != nil {
 			return Result{Refusal: refused}
 		}
 	}
@@ -97,7 +97,7 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 	set(&request.Exclusive, change.Exclusive)
 	set(&request.Rerunnable, change.Rerunnable)
 	if change.Priority != nil {
-		request.Priority, request.Endorsed = *change.Priority, by.Admin && *change.Priority > 0
+		request.Priority, request.AdminPriority = *change.Priority, by.Admin && *change.Priority > 0
 	}
 	if change.Hosts != nil || change.Tasks != nil {
 		request.Hosts, request.Tasks = 0, 0
@@ -217,10 +217,10 @@ func set[T any](field, value *T) {
 	}
 }
 
-// retime changes the time limit of live runs. Backfill may have started them
+// setTimeLimit changes the time limit of live runs. Backfill may have started them
 // on the strength of the old one, so only an admin extends it while others wait,
 // or into a reservation.
-func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
+func (s *State) setTimeLimit(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
 	extends := false
 	for _, run := range runs {
 		// A run stays in its queue when the rest of its array moves.
@@ -236,7 +236,7 @@ func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller)
 		if extends = true; queue == nil && s.Format() >= model.Format2 {
 			return refusal(model.Forbidden, "queue %q has been removed, so only an admin may extend the job's time limit", run.Request.Queue)
 		}
-		if reservation := s.overrun(run, limit); reservation != nil {
+		if reservation := s.overlappedReservation(run, limit); reservation != nil {
 			return refusal(model.Forbidden, "with that time limit the job could run into reservation %s; ask for less, or ask an admin", reservation.Name)
 		}
 	}
@@ -246,13 +246,13 @@ func (s *State) retime(runs []*model.Run, limit time.Duration, by *model.Caller)
 	for _, run := range runs {
 		request := *run.Request
 		request.Limit = limit
-		s.steer(run.ID.Ref, func(run *model.Run) { run.Request = &request })
+		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Request = &request })
 	}
 	return nil
 }
 
-// overrun returns a reservation for others that the time added to a run could fall in.
-func (s *State) overrun(run *model.Run, limit time.Duration) *model.Reservation {
+// overlappedReservation returns a reservation for others that the time added to a run could fall in.
+func (s *State) overlappedReservation(run *model.Run, limit time.Duration) *model.Reservation {
 	old, added := run.Request.Limit, *run.Request
 	added.Limit = max(limit-old, 0)
 	claim := s.Claim(&added, s.Now.Add(old-run.CommandTime(s.Now)))

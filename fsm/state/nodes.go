@@ -53,7 +53,7 @@ func (s *State) putNode(name string, node *model.Node) {
 	before := s.Format()
 	if s.setFormat(s.commonFormat()); s.Format() > before {
 		for host := range s.Hosts() {
-			s.touch(host.Name) // so that it calls again, and the rest of its offer is logged
+			s.notifyWorker(host.Name) // so that it calls again, and the rest of its offer is logged
 		}
 	}
 }
@@ -96,12 +96,12 @@ func (s *State) retire(name string) {
 	if s.Host(name) == nil {
 		return
 	}
-	s.giveUp(name, "the host was removed from the cluster")
+	s.giveUpHost(name, "the host was removed from the cluster")
 	for _, run := range slices.Collect(s.RunsOn(name)) {
-		s.remember(run.Request, 0)
-		s.steer(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.Vacating(name) })
+		s.updateHistory(run.Request, 0)
+		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.Vacating(name) })
 	}
 	s.deleteWorker(s.Host(name))
 	s.vacant.deleteWorker(s.vacant.Host(name))
-	s.touch(name)
+	s.notifyWorker(name)
 }

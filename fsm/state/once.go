@@ -27,7 +27,7 @@ type Once struct {
 type Receipt struct {
 	UID    uint32
 	ID     [16]byte
-	At     time.Duration // on Steady
+	At     time.Duration // on Monotonic
 	Result Result
 }
 
@@ -56,8 +56,8 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 	if receipt := s.receipts.Get(receiptKey{c.By.UID, c.ID}); receipt != nil {
 		return receipt.Result
 	}
-	result := s.obeyAndAudit(s.resolveTargets(c.Command), &c.By)
-	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Steady, Result: s.shortened(result)})
+	result := s.applyAndAudit(s.resolveTargets(c.Command), &c.By)
+	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Monotonic, Result: s.shortened(result)})
 	return result
 }
 
@@ -79,11 +79,11 @@ func (s *State) putReceipt(receipt *Receipt) {
 	s.receiptAge.Set(receiptAge{receipt.At, key}, none{})
 }
 
-// expireReceipts goes by Steady, so that no change of a clock makes a request act twice.
+// expireReceipts goes by Monotonic, so that no change of a clock makes a request act twice.
 func (s *State) expireReceipts() {
 	for range expiryBatch {
 		oldest, ok := s.receiptAge.First()
-		if !ok || s.Steady-oldest.at < receiptLife {
+		if !ok || s.Monotonic-oldest.at < receiptLife {
 			return
 		}
 		s.receiptAge.Delete(oldest)

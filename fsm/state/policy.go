@@ -46,7 +46,7 @@ func (s *State) setPolicy(policy *model.Policy) {
 	old := s.Policy
 	s.Policy, s.PolicyVersion = policy, s.PolicyVersion+1
 	if s.Format() >= model.Format2 && !sameProjects(old, policy) {
-		s.regroup()
+		s.regroupProjects()
 	} else if !reflect.DeepEqual(old.Limits, policy.Limits) {
 		if s.recountLimits(); !samePendingInstances(old, policy) {
 			s.recountPending()
@@ -54,7 +54,7 @@ func (s *State) setPolicy(policy *model.Policy) {
 	}
 	if old.Settings != policy.Settings {
 		for host := range s.Hosts() {
-			s.touch(host.Name)
+			s.notifyWorker(host.Name)
 		}
 	}
 }

@@ -42,8 +42,8 @@ func (l *Ledger) limitProject(request *model.Request) string {
 	return l.ShareProject(request.Project)
 }
 
-// regroup moves usage to the accounts and instances in which it counts, now that the format or the listed projects have changed.
-func (s *State) regroup() {
+// regroupProjects moves usage to the accounts and instances in which it counts, now that the format or the listed projects have changed.
+func (s *State) regroupProjects() {
 	for _, account := range slices.Collect(s.Accounts()) {
 		if account.Project == s.ShareProject(account.Project) {
 			continue
@@ -58,11 +58,11 @@ func (s *State) regroup() {
 		s.histories.Delete(account)
 	}
 	for run := range s.LiveRuns() {
-		s.remember(run.Request, 0)
+		s.updateHistory(run.Request, 0)
 	}
 	for account := range s.accounts.All() {
 		if history, known := s.histories.Find(account); known {
-			s.histories.Set(account, s.age(history, s.Holding(account)))
+			s.histories.Set(account, s.decayHistory(history, s.Holding(account)))
 		}
 	}
 	s.accounts = cow.New[Account, model.Amounts](Account.compare)
@@ -77,6 +77,6 @@ func (s *State) regroup() {
 func (s *State) setFormat(format uint8) {
 	before := s.Format()
 	if s.format = format; s.Format() != before {
-		s.regroup()
+		s.regroupProjects()
 	}
 }

@@ -15,11 +15,11 @@ func TestUnlistedProjectsAreOneAccount(t *testing.T) {
 	r.start("1", "w1")
 	r.start("2", "w1")
 	r.sleep(time.Hour)
-	past := r.History(Account{Project: "a"}).Average + r.History(Account{Project: "b"}).Average
+	backup := r.History(Account{Project: "a"}).Average + r.History(Account{Project: "b"}).Average
 
 	r.do(controller("c1", model.Format2))
 	history, holding := r.Standing(Account{})
-	if accounts := slices.Collect(r.Accounts()); !slices.Equal(accounts, []Account{{}, {User: "ann"}}) || history.Average != past || holding != Whole/2 {
+	if accounts := slices.Collect(r.Accounts()); !slices.Equal(accounts, []Account{{}, {User: "ann"}}) || history.Average != backup || holding != Whole/2 {
 		t.Fatalf("the accounts are %v, and the first has %+v and holds %d", accounts, history, holding)
 	}
 

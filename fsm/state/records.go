@@ -9,7 +9,7 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Record is one piece of a snapshot. Exactly one of its pointers is set. A
+// Record is one chunk of a snapshot. Exactly one of its pointers is set. A
 // request or a long text is stored once, and later records refer to it by its
 // number, from 1.
 type Record struct {
@@ -33,7 +33,7 @@ type Record struct {
 	Token     *Token         `cbor:",omitempty"`
 	SignOut   *SignOut       `cbor:",omitempty"`
 	Audit     *AuditEntry    `cbor:",omitempty"`
-	Piece     *Piece         `cbor:",omitempty"`
+	Piece     *BackupChunk   `cbor:"Piece,omitempty"`
 
 	RequestNumber int `cbor:",omitempty"` // of a job or run
 	ScriptNumber  int `cbor:",omitempty"` // of a job
@@ -76,9 +76,9 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.tombstones, func(_ model.JobID, tombstone *Tombstone) Record { return Record{Tombstone: tombstone} })
 		putAll(&w, &s.tokens, func(_ string, token *Token) Record { return Record{Token: token} })
 		putAll(&w, &s.signOuts, func(user string, at model.Time) Record { return Record{SignOut: &SignOut{user, at}} })
-		putAll(&w, &s.trail, func(_ uint64, entry *AuditEntry) Record { return Record{Audit: entry} })
-		for _, piece := range s.pieces {
-			w.put(Record{Piece: &piece})
+		putAll(&w, &s.auditLog, func(_ uint64, entry *AuditEntry) Record { return Record{Audit: entry} })
+		for _, chunk := range s.chunks {
+			w.put(Record{Piece: &chunk})
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (w *recorder) text(text model.Text) int {
 // Restore rebuilds a state, with its usage and indexes, from its records. It
 // keeps the records that it is given.
 func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
-	defer catchMisfit(&err)
+	defer catchInconsistency(&err)
 	r := restorer{State: New(), texts: []model.Text{{}}, requests: []*model.Request{nil}}
 	for record, err := range records {
 		if err == nil {
@@ -159,13 +159,13 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 		}
 		r.changes.Jobs = r.changes.Jobs[:0]
 	}
-	r.changes, r.judged = Changes{}, 0
+	r.changes, r.evaluated = Changes{}, 0
 	return r.State, nil
 }
 
-// catchMisfit is deferred by code that works on records from outside, since transitions
-// take theirs to fit together. The panic's text is left out: it differs between builds.
-func catchMisfit(err *error) {
+// catchInconsistency is deferred by code that works on records from outside, since transitions
+// assume consistent records, and may panic on others. The panic's text is left out: it differs between builds.
+func catchInconsistency(err *error) {
 	if recover() != nil {
 		*err = errors.New("its records do not fit together")
 	}
@@ -206,7 +206,7 @@ func (r *restorer) add(record Record) error {
 		r.putNode(record.Node.Name, record.Node)
 	case record.Worker != nil:
 		r.putWorker(record.Worker)
-		r.revise(record.Worker.Name)
+		r.bumpRevision(record.Worker.Name)
 	case record.Edge != nil:
 		if !r.restoreEdge(*record.Edge) {
 			return errors.New("a dependency is none of its job's")
@@ -230,7 +230,7 @@ func (r *restorer) add(record Record) error {
 	case record.Audit != nil:
 		r.putAudit(record.Audit)
 	case record.Piece != nil:
-		r.pieces = append(r.pieces, *record.Piece)
+		r.chunks = append(r.chunks, *record.Piece)
 	default:
 		return errors.New("a record is empty")
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"compress/flate"
 	"io"
+	"reflect"
+	"slices"
 	"testing"
 
 	"xce/fsm/model"
@@ -15,6 +17,82 @@ func TestEqualRequestsAreStoredAlike(t *testing.T) {
 	for record := range r.Records() {
 		if record.Request != nil && record.Request.On != nil {
 			t.Error("an empty list is stored apart from none, so replicas' snapshots can differ")
+		}
+	}
+}
+
+// fill sets every field within a value to something other than zero.
+func fill(t *testing.T, path string, v reflect.Value) {
+	switch {
+	case v.Type() == reflect.TypeFor[model.Text]():
+		v.Set(reflect.ValueOf(model.TextOf("a")))
+	case v.Type() == reflect.TypeFor[model.Elements]():
+		v.Set(reflect.ValueOf(model.Only(0)))
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, path, v.Elem())
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if name := path + "." + field.Name; field.IsExported() {
+				fill(t, name, value)
+			} else if field.Name != "_" && name != "Record.Job.parts" { // a cache
+				t.Errorf("%s is not exported, so no snapshot has it", name)
+			}
+		}
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fallthrough
+	case v.Kind() == reflect.Array:
+		fill(t, path, v.Index(0))
+	case v.Kind() == reflect.String:
+		v.SetString("a")
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(1)
+	default:
+		v.SetUint(1)
+	}
+}
+
+// filledRecords returns one record of each kind, with every field set.
+func filledRecords(t *testing.T) (records []Record) {
+	var all Record
+	fill(t, "Record", reflect.ValueOf(&all).Elem())
+	all.Job.After[0].On.Indexes.Spans[0].Elem = 0 // the index of dependencies reads it
+	*all.Edge = edgeOf(all.Job, 0)
+	for field, value := range reflect.ValueOf(all).Fields() {
+		if value.Kind() == reflect.Pointer {
+			record := Record{RequestNumber: 1, ScriptNumber: 1, EnvNumber: 1, UlimitsNumber: 1}
+			reflect.ValueOf(&record).Elem().FieldByIndex(field.Index).Set(value)
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+func TestASnapshotKeepsEveryFieldOfEveryRecord(t *testing.T) {
+	s, err := Restore(func(yield func(Record, error) bool) {
+		for _, record := range filledRecords(t) {
+			if !yield(record, nil) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s = decoded(t, encoded(t, s))
+	stored := slices.Collect(s.Records())
+	stored = append(stored, Record{Job: s.Job(1)}, Record{Run: s.Run(model.Ref{Job: 1, Elem: 1})}) // with their requests and texts
+	for _, want := range filledRecords(t) {
+		for field, value := range reflect.ValueOf(want).Fields() {
+			same := func(got Record) bool {
+				return reflect.DeepEqual(reflect.ValueOf(got).FieldByIndex(field.Index).Interface(), value.Interface())
+			}
+			if value.Kind() == reflect.Pointer && !value.IsNil() && !slices.ContainsFunc(stored, same) {
+				t.Errorf("a snapshot has lost the %s record, or a field of it", field.Name)
+			}
 		}
 	}
 }

@@ -23,7 +23,7 @@ const (
 	// relaunchWait is how long a job that has started nowhere, and has failed on most of its hosts, waits for room on the others.
 	relaunchWait = 5 * time.Minute
 	// A job that has started nowhere stops preempting others once it has failed on so many hosts.
-	failuresToDoubt = 2
+	failuresToStopPreempting = 2
 
 	// A host is tried again after a pause, which is twice as long each time.
 	firstPause   = 10 * time.Second
@@ -60,7 +60,7 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 	}
 	s.editJob(id, func(job *model.Job) {
 		job.Relaunch = r
-		job.Request = job.Request.WithTrials(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToDoubt)
+		job.Request = job.Request.WithTrials(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToStopPreempting)
 		if len(r.Failed) == 0 && r.Exhausted == 0 {
 			job.Relaunch = nil
 		}
@@ -77,7 +77,7 @@ func (s *State) unexplainedFailures(job *model.Job) (n int) {
 	return n
 }
 
-func forgetFailedLaunches(job *model.Job) {
+func clearFailedLaunches(job *model.Job) {
 	job.Relaunch, job.Request = nil, job.Request.WithFailed(nil, false)
 }
 
@@ -148,7 +148,7 @@ func (s *State) launched(run *model.Run, host string) {
 	s.confirmFailures(run)
 }
 
-// confirmFailures blames the hosts on which a run's element failed, now that it has started on another.
+// confirmFailures marks as at fault the hosts on which a run's element failed, now that it has started on another.
 func (s *State) confirmFailures(run *model.Run) {
 	for _, host := range run.FailedOn {
 		job := s.Job(run.ID.Ref.Job)
@@ -156,14 +156,14 @@ func (s *State) confirmFailures(run *model.Run) {
 			r := relaunchOf(job)
 			r.Failed[i].Confirmed = true
 			s.putRelaunch(job.ID, r, job.Request.LastResort)
-			s.blame(job, r.Failed[i])
+			s.blameHost(job, r.Failed[i])
 		}
 	}
 }
 
-// judgeLaunch decides whether an element whose launch has failed waits for another host, or ends.
+// decideRelaunch decides whether an element whose launch has failed waits for another host, or ends.
 // The run is being edited, and its last task has gone.
-func (s *State) judgeLaunch(run *model.Run) {
+func (s *State) decideRelaunch(run *model.Run) {
 	own := func(host string) bool { return slices.Contains(run.FailedOn, host) }
 	// Another rank may have been reported as running before this one failed.
 	if run.Ran && len(run.Unconfirmed) == 0 && slices.ContainsFunc(s.Step(run.ID.Ref, 0).Shares, func(i int32) bool { return !own(run.Allocation.Shares[i].Host) }) {
@@ -172,12 +172,12 @@ func (s *State) judgeLaunch(run *model.Run) {
 	job := s.Job(run.ID.Ref.Job)
 	r := relaunchOf(job)
 	atFault := func(host string) bool { return s.atFault(job, host) }
-	blameless := slices.DeleteFunc(slices.Clone(run.FailedOn), atFault)
+	unexplained := slices.DeleteFunc(slices.Clone(run.FailedOn), atFault)
 	failingFor := func(host string, long time.Duration) bool {
 		i, listed := r.Find(host)
 		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= long
 	}
-	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(blameless, func(host string) bool {
+	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(unexplained, func(host string) bool {
 		return failingFor(host, relaunchWait) && slices.Contains(run.Allocation.Hosts(), host)
 	})
 	if overdue && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
@@ -185,14 +185,14 @@ func (s *State) judgeLaunch(run *model.Run) {
 	}
 	// If only hosts that are at fault have failed it, it waits even for one that is away.
 	fitsWithout := func(failed []string) bool {
-		return s.couldRun(job.Request.WithFailed(failed, true), len(blameless) == 0)
+		return s.couldRun(job.Request.WithFailed(failed, true), len(unexplained) == 0)
 	}
 	keep := func(wanted func(host string) bool) {
 		r.Failed = slices.DeleteFunc(r.Failed, func(f model.FailedLaunch) bool { return !wanted(f.Host) })
 	}
 
 	switch {
-	case run.Ran && !run.Request.Rerunnable, r.Exhausted >= maxExhausted && len(blameless) > 0,
+	case run.Ran && !run.Request.Rerunnable, r.Exhausted >= maxExhausted && len(unexplained) > 0,
 		run.FailedLaunches >= maxFailedLaunches, len(run.FailedOn) >= maxFailedOn, !fitsWithout(run.FailedOn):
 		run.Fate, run.Ran = model.Finish, true
 		r.Exhausted++

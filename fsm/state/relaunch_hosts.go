@@ -94,8 +94,8 @@ func (s *State) userFailed(name string, request *model.Request) {
 	s.renewFailures(host, request, f)
 }
 
-// blame notes that a job which failed on a host has started elsewhere.
-func (s *State) blame(job *model.Job, failed model.FailedLaunch) {
+// blameHost notes that a job which failed on a host has started elsewhere.
+func (s *State) blameHost(job *model.Job, failed model.FailedLaunch) {
 	host := s.Host(failed.Host)
 	if host == nil {
 		return

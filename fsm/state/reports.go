@@ -87,7 +87,7 @@ func (s *State) isLateExit(worker *model.Worker, seen uint64, status model.Statu
 	return !run.LateExit || s.Step(run.ID.Ref, 0).Code == 0 && status.Code != 0
 }
 
-// noteLateExit gives a lost run the exit code that its host has come back with. Its fate stands.
+// noteLateExit gives a lost run the exit code that its host has come back with. The run still counts as lost.
 func (s *State) noteLateExit(status model.Status) {
 	step := *s.Step(status.ID.Run.Ref, 0)
 	step.Code = status.Code

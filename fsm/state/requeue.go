@@ -11,17 +11,17 @@ import (
 func (s *State) rerun(chosen selection, detail string, force bool) *model.Error {
 	runs := s.collectRuns(chosen.job.ID, chosen.elems.Without(chosen.waiting))
 	for _, run := range runs {
-		if host := s.outOfReach(run); host != "" && !force {
+		if host := s.unreachableHost(run); host != "" && !force {
 			return refusal(model.Conflict, "job %s may still be running on %s, which is out of contact; wait for it, or add --force to risk two copies",
 				chosen.job.Label(run.ID.Ref.Elem), host)
 		}
 	}
-	sorted := s.sort(chosen.job, chosen.elems)
-	if ended := chosen.elems.Without(sorted.waiting).Without(sorted.running); len(ended) > 0 {
-		s.revive(chosen.job.ID, ended, sorted.failed.Count())
+	states := s.statesOf(chosen.job, chosen.elems)
+	if ended := chosen.elems.Without(states.waiting).Without(states.running); len(ended) > 0 {
+		s.requeueEnded(chosen.job.ID, ended, states.failed.Count())
 	}
 	for _, run := range chosen.live {
-		s.steer(run.ID.Ref, func(run *model.Run) {
+		s.editRunControl(run.ID.Ref, func(run *model.Run) {
 			run.Fate, run.Reason, run.Detail, run.Stopped = model.Rerun, "", detail, false
 		})
 		if force {
@@ -31,8 +31,8 @@ func (s *State) rerun(chosen selection, detail string, force bool) *model.Error 
 	return nil
 }
 
-// outOfReach returns a host on which a run may be going on unseen, or "".
-func (s *State) outOfReach(run *model.Run) string {
+// unreachableHost returns a host on which a run may be going on unseen, or "".
+func (s *State) unreachableHost(run *model.Run) string {
 	if !run.Request.Rerunnable && !s.confirmed(run) {
 		return run.Unconfirmed[0]
 	}
@@ -46,8 +46,8 @@ func (s *State) outOfReach(run *model.Run) string {
 	return ""
 }
 
-// revive puts ended elements back in the queue, with their retries restored.
-func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
+// requeueEnded puts ended elements back in the queue, with their retries restored.
+func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32) {
 	for _, run := range s.collectRuns(id, elems) {
 		s.editRun(run.ID.Ref, func(run *model.Run) {
 			run.Fate, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
@@ -56,7 +56,7 @@ func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 	}
 	job := s.editJob(id, func(job *model.Job) {
 		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
-		forgetFailedLaunches(job)
+		clearFailedLaunches(job)
 		var drops []model.Drop
 		for _, drop := range job.Dropped {
 			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {
@@ -65,7 +65,7 @@ func (s *State) revive(id model.JobID, elems model.Elements, failed int32) {
 		}
 		job.Dropped = drops
 	})
-	s.await(job, elems)
+	s.addDependencies(job, elems)
 }
 
 // abandon ends a live run without waiting for its hosts. They kill its tasks

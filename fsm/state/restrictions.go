@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model/units"
 )
 
-// restricts reports whether what a caller does to a job binds its owner. An admin's own job is like anyone's.
+// restricts reports whether what a caller does to a job is something that its owner may not undo. An admin's own job is like anyone's.
 func (s *State) restricts(by *model.Caller, job *model.Job) bool {
 	return by.Admin && by.UID != job.Request.UID && s.Format() >= model.Format2
 }

@@ -29,7 +29,7 @@ func deadlineOf(run *model.Run) deadlineKey {
 	return deadlineKey{run.Deadline(), run.Started, run.ID.Ref}
 }
 
-// anyHost is where byHost files every live run once more, so that they can be walked by id.
+// anyHost is the key under which byHost indexes every live run once more, so that they can be walked by id.
 const anyHost = ""
 
 type hostRun struct {
@@ -187,7 +187,7 @@ func (s *State) RunningJobs(from model.JobID, downward bool) iter.Seq[*model.Job
 	}
 }
 
-// PreemptedRuns yields the runs that have lent out their slots, by id.
+// PreemptedRuns yields the runs that are suspended by a preemption, by id.
 func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
 		for ref := range s.preempted.All() {
@@ -207,22 +207,22 @@ func (s *State) editRun(ref model.Ref, edit func(*model.Run)) *model.Run {
 	return &run
 }
 
-// steer is editRun for a change of a live run's control.
-func (s *State) steer(ref model.Ref, edit func(*model.Run)) {
+// editRunControl is editRun for a change that the run's hosts must carry out, such as a kill or a stop.
+func (s *State) editRunControl(ref model.Ref, edit func(*model.Run)) {
 	old := s.Run(ref)
 	run := *old
 	edit(&run)
-	s.putSteered(old, &run)
+	s.putRunControl(old, &run)
 }
 
-// putSteered is putRun that settles the run's clock and bill, and has its hosts told.
-func (s *State) putSteered(old, run *model.Run) {
+// putRunControl is putRun that also brings the run's elapsed time and usage up to now, and notifies its hosts.
+func (s *State) putRunControl(old, run *model.Run) {
 	for key, used := range s.unbilled(old, old.Since) {
 		s.bill(key, used)
 	}
 	run.Elapsed, run.Since = old.RunTime(s.Now), s.Now
 	if old.Preempted != run.Preempted {
-		s.remember(run.Request, 0)
+		s.updateHistory(run.Request, 0)
 	}
 	s.putRun(old, run)
 	if isPaused(old) != isPaused(run) {
@@ -235,7 +235,7 @@ func (s *State) putSteered(old, run *model.Run) {
 		})
 	}
 	for i := range run.Allocation.Shares {
-		s.touch(run.Allocation.Shares[i].Host)
+		s.notifyWorker(run.Allocation.Shares[i].Host)
 	}
 }
 
@@ -244,11 +244,11 @@ func isPaused(run *model.Run) bool { return isLive(run) && run.Suspended() }
 // putRun replaces a run's record and all that follows from it. It is the one
 // place where usage changes, whatever the cause and whatever state the hosts are in.
 func (s *State) putRun(old, run *model.Run) {
-	s.sawRun(old, run)
+	s.observeRun(old, run)
 	moved := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
 	if old != nil {
 		if moved && isLive(old) {
-			s.hold(old, -1)
+			s.chargeRun(old, -1)
 		}
 		if !isLive(old) || !isLive(run) || deadlineOf(old) != deadlineOf(run) {
 			s.indexRun(old, false)
@@ -260,7 +260,7 @@ func (s *State) putRun(old, run *model.Run) {
 	}
 	s.runs.Set(run.ID.Ref, run)
 	if moved && isLive(run) {
-		s.hold(run, +1)
+		s.chargeRun(run, +1)
 	}
 	s.indexRun(run, true)
 	s.changes.Jobs = append(s.changes.Jobs, run.ID.Ref.Job)
@@ -271,7 +271,7 @@ func sameHolding(a, b *model.Run) bool {
 	return a.Preempted == b.Preempted && &a.Allocation.Shares[0] == &b.Allocation.Shares[0]
 }
 
-func (s *State) hold(run *model.Run, sign int64) {
+func (s *State) chargeRun(run *model.Run, sign int64) {
 	held := run.Held()
 	s.Charge(run.Request, held, sign)
 	s.Attribute(run.Request, held, sign)
@@ -291,7 +291,7 @@ func (s *State) indexRun(run *model.Run, present bool) {
 	case run.NotBefore != 0:
 		s.timers.Keep(present, timer{run.NotBefore, ref}, none{})
 	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
-		s.fileExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
+		s.indexExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
 	}
 }
 

@@ -23,7 +23,7 @@ type Schedule struct {
 type Start struct {
 	Ref    model.Ref `cbor:"1,keyasint"`
 	Parts  []Part    `cbor:"2,keyasint"`
-	Jumped bool      `cbor:"3,keyasint,omitempty"` // it went ahead of its turn, for having waited too long
+	Jumped bool      `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
 }
 
 // Part is so many tasks on one host.
@@ -39,17 +39,17 @@ func (c *Schedule) Empty() bool { return len(c.Suspend)+len(c.Evict)+len(c.Resum
 func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 	for _, id := range c.Suspend {
 		if run := s.liveRun(id); run != nil && run.Fate == model.Undecided {
-			s.steer(id.Ref, func(run *model.Run) { run.Preempted = true })
+			s.editRunControl(id.Ref, func(run *model.Run) { run.Preempted = true })
 		}
 	}
 	for _, id := range c.Evict {
 		if s.liveRun(id) != nil {
-			s.decide(id.Ref, verdict{fate: model.Rerun, detail: "preempted by a more urgent job"})
+			s.decideOnce(id.Ref, decision{fate: model.Rerun, detail: "preempted by a more urgent job"})
 		}
 	}
 	for _, id := range c.Resume {
 		if run := s.liveRun(id); run != nil && run.Preempted && run.Fate == model.Undecided && s.CanResume(run) && !s.Barred(run) {
-			s.steer(id.Ref, func(run *model.Run) { run.Preempted = false })
+			s.editRunControl(id.Ref, func(run *model.Run) { run.Preempted = false })
 		}
 	}
 	var result Result
@@ -62,7 +62,7 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 			s.start(job, start.Ref, allocation)
 			result.Count++
 			if start.Jumped {
-				s.noteJump(job.Request)
+				s.noteQueueJump(job.Request)
 			}
 		}
 	}
@@ -115,11 +115,11 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 		}
 	}
 	s.addHookStep(run)
-	s.issue(run, &model.Step{Shares: spread(allocation, job.Spread)})
+	s.createStep(run, &model.Step{Shares: spread(allocation, job.Spread)})
 	for i := range allocation.Shares {
-		s.touch(allocation.Shares[i].Host) // even one with no task keeps its share for the run
+		s.notifyWorker(allocation.Shares[i].Host) // even one with no task keeps its share for the run
 	}
-	s.remember(run.Request, 0)
+	s.updateHistory(run.Request, 0)
 	s.putRun(old, run)
 	if paid := old != nil && old.Unlaunched && !old.Ran; !paid {
 		s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
@@ -132,7 +132,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 			job.Started = s.Now
 		}
 	})
-	s.news = append(s.news, news{job.ID, elem})
+	s.parentChanges = append(s.parentChanges, parentChange{job.ID, elem})
 }
 
 // pickDevices gives a share the first free units of each resource that its host

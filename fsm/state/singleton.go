@@ -9,8 +9,8 @@ import (
 )
 
 // A singleton may start only while no other job of its owner and name runs, and no earlier one waits.
-// So at most one job of a name has the turn, and a change to any job moves it at most once.
-// Every singleton that does not have the turn counts one more unmet dependency.
+// So at most one singleton of a name is unblocked, and a change to any job affects only a few others.
+// Every blocked singleton counts one more unmet dependency.
 
 type jobName struct {
 	uid  uint32
@@ -26,7 +26,7 @@ func (k jobName) compare(o jobName) int {
 	return strings.Compare(k.name, o.name)
 }
 
-// namedJob files an unfinished job under its name, those that run first. It is zero for any other.
+// namedJob indexes an unfinished job under its name, those that run first. It is zero for any other.
 type namedJob struct {
 	jobName
 	idle bool // none of its elements runs
@@ -96,25 +96,25 @@ func (s *State) blockerOf(name jobName, id model.JobID) model.JobID {
 
 // SingletonBlocker returns a job of the same name that a singleton waits for, or nil.
 func (s *State) SingletonBlocker(job *model.Job) *model.Job {
-	if !s.lacksTurn(job) {
+	if !s.singletonBlocked(job) {
 		return nil
 	}
 	return s.Job(s.blockerOf(nameOf(job), job.ID))
 }
 
-// singletonEdge is open while a singleton does not have the turn. It is filed under no job.
+// singletonEdge is open while a singleton is blocked. It has no parent job.
 func singletonEdge(id model.JobID) Edge { return Edge{Job: id, Nth: -1} }
 
-func (s *State) lacksTurn(job *model.Job) bool { return s.isOpen(singletonEdge(job.ID)) }
+func (s *State) singletonBlocked(job *model.Job) bool { return s.isOpen(singletonEdge(job.ID)) }
 
-// putJobInTurn is putJob for a job that is new or has changed. It passes the turn on among
+// putJobAndSingletons is putJob for a job that is new or has changed. It blocks or unblocks
 // the singletons of the job's old and new names, and returns the job as it then is.
-func (s *State) putJobInTurn(old, job *model.Job) *model.Job {
+func (s *State) putJobAndSingletons(old, job *model.Job) *model.Job {
 	if namedJobOf(old) == namedJobOf(job) || !job.Singleton && s.singletons.Len() == 0 {
 		s.putJob(old, job)
 		return job
 	}
-	// Only the first job of a name can have the turn.
+	// Only the first job of a name can be unblocked.
 	firsts := func() (model.JobID, model.JobID) {
 		return s.firstNamed(namedJob{jobName: nameOf(cmp.Or(old, job))}).job, s.firstNamed(namedJob{jobName: nameOf(job)}).job
 	}
@@ -122,17 +122,17 @@ func (s *State) putJobInTurn(old, job *model.Job) *model.Job {
 	s.putJob(old, job)
 	c, d := firsts()
 	for _, id := range [...]model.JobID{a, b, c, d, job.ID} {
-		s.checkTurn(s.unfinished.Get(id))
+		s.updateSingleton(s.unfinished.Get(id))
 	}
 	return s.Job(job.ID)
 }
 
-func (s *State) checkTurn(job *model.Job) {
+func (s *State) updateSingleton(job *model.Job) {
 	if job == nil || !job.Singleton {
 		return
 	}
 	blocked := s.blockerOf(nameOf(job), job.ID) != 0
-	if blocked == s.lacksTurn(job) {
+	if blocked == s.singletonBlocked(job) {
 		return
 	}
 	s.edges.Keep(blocked, singletonEdge(job.ID), none{})
@@ -145,8 +145,8 @@ func (s *State) checkTurn(job *model.Job) {
 	})
 }
 
-// turns checks that exactly those singletons wait that the rule says.
-func (c *checker) turns() {
+// singletonRule checks that exactly those singletons wait that the rule says.
+func (c *checker) singletonRule() {
 	running, waiting := map[jobName]int{}, map[jobName]bool{}
 	for job := range c.unfinished.Values() {
 		running[nameOf(job)] += int(min(job.Running, 1))
@@ -154,7 +154,7 @@ func (c *checker) turns() {
 	for job := range c.unfinished.Values() {
 		name := nameOf(job)
 		blocked := waiting[name] || running[name] > int(min(job.Running, 1))
-		c.expect(c.lacksTurn(job) == (job.Singleton && blocked), "job %d is out of turn among the jobs of its name", job.ID)
+		c.expect(c.singletonBlocked(job) == (job.Singleton && blocked), "job %d is out of turn among the jobs of its name", job.ID)
 		waiting[name] = true
 	}
 }

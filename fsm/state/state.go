@@ -1,4 +1,4 @@
-// Package state is the cluster's one copy of the truth: the commands that the
+// Package state is the cluster's replicated state machine: the commands that the
 // log holds, the transitions that they make, and the indexes that readers use.
 //
 // It is pure. Time comes from the log, and nothing depends on map order or
@@ -32,7 +32,7 @@ type State struct {
 	steps      cow.Table[stepKey, *model.Step]
 	tasks      cow.Table[taskKey, *model.Task]
 	edges      cow.Table[Edge, none]
-	backlog    cow.Table[model.JobID, Edge] // the next of a job's dependents to be judged
+	backlog    cow.Table[model.JobID, Edge] // the next of a job's dependents to be evaluated
 	receipts   cow.Table[receiptKey, *Receipt]
 	histories  cow.Table[Account, History]
 	usage      cow.Table[UsageKey, Usage]
@@ -40,25 +40,25 @@ type State struct {
 	tombstones cow.Table[model.JobID, *Tombstone]
 	tokens     cow.Table[string, *Token]
 	signOuts   cow.Table[string, model.Time]
-	trail      cow.Table[uint64, *AuditEntry]
-	pieces     []Piece // of a backup on its way in; only ever replaced, or appended to a copy
+	auditLog   cow.Table[uint64, *AuditEntry]
+	chunks     []BackupChunk // of a backup on its way in; only ever replaced, or appended to a copy
 
 	// Indexes, which a restore rebuilds.
 	indexes
-	vacant         Ledger // the same workers with no jobs
-	timers         cow.Table[timer, none]
-	expiries       cow.Table[timer, none]
-	failedRuns     int64       // see failedRunsOf
-	finishedByUser userRecords // the expiries
-	receiptAge     cow.Table[receiptAge, none]
-	minorTrail     cow.Table[uint64, none] // the entries of callers who were not admins
-	minorByUser    userRecords             // the same
+	vacant              Ledger // the same workers with no jobs
+	timers              cow.Table[timer, none]
+	expiries            cow.Table[timer, none]
+	failedRuns          int64       // see failedRunsOf
+	finishedByUser      userRecords // the expiries, by user
+	receiptAge          cow.Table[receiptAge, none]
+	nonAdminAudit       cow.Table[uint64, none] // the audit entries of callers who were not admins
+	nonAdminAuditByUser userRecords             // the same, by user
 
 	// What the entry being applied has done so far.
-	changes Changes
-	news    []news
-	judged  int      // dependencies, by the present command
-	witness *Witness // nil but in a replay for events
+	changes       Changes
+	parentChanges []parentChange
+	evaluated     int      // how many dependencies the present command has evaluated
+	observer      *Witness // nil but in a replay for events
 }
 
 // none is the value of a table that is only a set.
@@ -68,15 +68,15 @@ type none = struct{}
 type Header struct {
 	Index         uint64 // of the last entry applied
 	Now           model.Time
-	Steady        time.Duration // time that has surely passed: Now without its leaps
-	Term          uint64        // the index at which the present leader took office
+	Monotonic     time.Duration `cbor:"Steady"` // time that has surely passed: Now without its forward jumps
+	Term          uint64        // the index at which the present leader was elected
 	LastJob       model.JobID
 	PolicyVersion uint64
 	FoldedBefore  model.Time // older usage is kept by the day
 	LastAudit     uint64
 	Removals      uint64 // of nodes; it numbers the gossip key
 	Revocations   uint64
-	Breaks        []Break `cbor:",omitempty"`
+	Breaks        []IDGap `cbor:"Breaks,omitempty"`
 
 	// Every expired array from this id on has its Tombstone. It is 0 until an array takes ids for its elements.
 	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`
@@ -84,11 +84,11 @@ type Header struct {
 	ExpiredByAge, ExpiredByCount model.JobID `cbor:",omitempty" format:"2"`
 }
 
-// longestStride is the most that one entry adds to Steady. A longer gap may be
+// maxMonotonicStep is the most that one entry adds to Monotonic. A longer gap may be
 // a wall clock that was set forward, or a new leader's that is ahead.
-const longestStride = 30 * time.Second
+const maxMonotonicStep = 30 * time.Second
 
-// Changes says whom an entry concerns, so that only they are woken.
+// Changes lists the workers and jobs that an entry changed, so that only their waiters are woken.
 type Changes struct {
 	Workers []string
 	Jobs    []model.JobID
@@ -97,32 +97,32 @@ type Changes struct {
 // New returns the state before the first entry.
 func New() *State {
 	return &State{
-		Ledger:     newLedger(model.DefaultPolicy()),
-		indexes:    newIndexes(),
-		vacant:     newLedger(nil),
-		nodes:      cow.New[string, *model.Node](cmp.Compare),
-		unfinished: cow.New[model.JobID, *model.Job](cmp.Compare),
-		finished:   cow.New[model.JobID, *model.Job](cmp.Compare),
-		runs:       cow.New[model.Ref, *model.Run](model.Ref.Compare),
-		steps:      cow.New[stepKey, *model.Step](stepKey.compare),
-		tasks:      cow.New[taskKey, *model.Task](taskKey.compare),
-		edges:      cow.New[Edge, none](Edge.compare),
-		backlog:    cow.New[model.JobID, Edge](cmp.Compare),
-		receipts:   cow.New[receiptKey, *Receipt](receiptKey.compare),
-		histories:  cow.New[Account, History](Account.compare),
-		usage:      cow.New[UsageKey, Usage](UsageKey.compare),
-		failures:   cow.New[model.JobID, *Failures](cmp.Compare),
-		tombstones: cow.New[model.JobID, *Tombstone](cmp.Compare),
-		tokens:     cow.New[string, *Token](cmp.Compare),
-		signOuts:   cow.New[string, model.Time](cmp.Compare),
-		trail:      cow.New[uint64, *AuditEntry](cmp.Compare),
-		minorTrail: cow.New[uint64, none](cmp.Compare),
-		timers:     cow.New[timer, none](timer.compare),
-		expiries:   cow.New[timer, none](timer.compare),
-		receiptAge: cow.New[receiptAge, none](receiptAge.compare),
+		Ledger:        newLedger(model.DefaultPolicy()),
+		indexes:       newIndexes(),
+		vacant:        newLedger(nil),
+		nodes:         cow.New[string, *model.Node](cmp.Compare),
+		unfinished:    cow.New[model.JobID, *model.Job](cmp.Compare),
+		finished:      cow.New[model.JobID, *model.Job](cmp.Compare),
+		runs:          cow.New[model.Ref, *model.Run](model.Ref.Compare),
+		steps:         cow.New[stepKey, *model.Step](stepKey.compare),
+		tasks:         cow.New[taskKey, *model.Task](taskKey.compare),
+		edges:         cow.New[Edge, none](Edge.compare),
+		backlog:       cow.New[model.JobID, Edge](cmp.Compare),
+		receipts:      cow.New[receiptKey, *Receipt](receiptKey.compare),
+		histories:     cow.New[Account, History](Account.compare),
+		usage:         cow.New[UsageKey, Usage](UsageKey.compare),
+		failures:      cow.New[model.JobID, *Failures](cmp.Compare),
+		tombstones:    cow.New[model.JobID, *Tombstone](cmp.Compare),
+		tokens:        cow.New[string, *Token](cmp.Compare),
+		signOuts:      cow.New[string, model.Time](cmp.Compare),
+		auditLog:      cow.New[uint64, *AuditEntry](cmp.Compare),
+		nonAdminAudit: cow.New[uint64, none](cmp.Compare),
+		timers:        cow.New[timer, none](timer.compare),
+		expiries:      cow.New[timer, none](timer.compare),
+		receiptAge:    cow.New[receiptAge, none](receiptAge.compare),
 
-		finishedByUser: newUserRecords(),
-		minorByUser:    newUserRecords(),
+		finishedByUser:      newUserRecords(),
+		nonAdminAuditByUser: newUserRecords(),
 	}
 }
 
@@ -136,8 +136,8 @@ func (s *State) Fork() *State {
 	for _, t := range [...]interface{ Detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges, &next.backlog,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
-		&next.tokens, &next.signOuts, &next.trail, &next.minorTrail, &next.timers, &next.expiries, &next.receiptAge,
-		&next.finishedByUser, &next.minorByUser,
+		&next.tokens, &next.signOuts, &next.auditLog, &next.nonAdminAudit, &next.timers, &next.expiries, &next.receiptAge,
+		&next.finishedByUser, &next.nonAdminAuditByUser,
 	} {
 		t.Detach()
 	}
@@ -145,36 +145,36 @@ func (s *State) Fork() *State {
 }
 
 // Apply applies one log entry: it moves the clock, does what has come due, and
-// then obeys each command in turn.
+// then applies each command in turn.
 func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Result, Changes) {
 	now = max(s.Now, now)
-	s.Index, s.Now, s.Steady = index, now, s.Steady+min(now.Sub(s.Now), longestStride)
+	s.Index, s.Now, s.Monotonic = index, now, s.Monotonic+min(now.Sub(s.Now), maxMonotonicStep)
 	s.fireTimers()
 	results := make([]Result, len(commands))
 	for i, command := range commands {
-		results[i] = s.obey(command, &system)
+		results[i] = s.applyCommand(command, &system)
 	}
 	if s.backlog.Len() > 0 {
-		s.judgeBacklog()
+		s.evaluateBacklog()
 	}
 	s.expire()
 	changes := s.changes
-	s.changes, s.news, s.judged = Changes{}, nil, 0
+	s.changes, s.parentChanges, s.evaluated = Changes{}, nil, 0
 	slices.Sort(changes.Workers)
 	slices.Sort(changes.Jobs)
 	changes.Workers, changes.Jobs = slices.Compact(changes.Workers), slices.Compact(changes.Jobs)
 	for _, name := range changes.Workers {
-		s.revise(name)
+		s.bumpRevision(name)
 	}
 	return results, changes
 }
 
-func (s *State) obey(command Command, by *model.Caller) Result {
+func (s *State) applyCommand(command Command, by *model.Caller) Result {
 	result := command.apply(s, by)
-	s.spreadNews()
-	s.sawCommand(command)
+	s.propagateChanges()
+	s.observeCommand(command)
 	return result
 }
 
-// touch notes that what a worker should be told has changed.
-func (s *State) touch(worker string) { s.changes.Workers = append(s.changes.Workers, worker) }
+// notifyWorker notes that what a worker should be told has changed.
+func (s *State) notifyWorker(worker string) { s.changes.Workers = append(s.changes.Workers, worker) }

@@ -20,6 +20,13 @@ func tablesIn(v reflect.Value) (tables []reflect.Value) {
 	return tables
 }
 
+func tableSizes(s *State) (sizes []int64) {
+	for _, table := range tablesIn(reflect.ValueOf(s).Elem()) {
+		sizes = append(sizes, table.FieldByName("size").Int())
+	}
+	return sizes
+}
+
 // A table that Fork forgot would be written to under the readers of the state before.
 func TestForkDetachesEveryTable(t *testing.T) {
 	s := New()

@@ -159,7 +159,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		}
 	}
 	s.editRun(ref, func(run *model.Run) {
-		s.issue(run, step)
+		s.createStep(run, step)
 		run.Steps, run.Busy = run.Steps+1, step.Occupy(run.Busy, run.Allocation, shares, +1)
 	})
 	return Result{Serial: run.ID.Serial, Step: step.Number}
@@ -181,14 +181,14 @@ func spread(allocation model.Allocation, how model.Spread) []int32 {
 	return shares
 }
 
-// issue creates a step and its tasks, and counts those in a run that is being edited.
-func (s *State) issue(run *model.Run, step *model.Step) {
+// createStep creates a step and its tasks, and counts those in a run that is being edited.
+func (s *State) createStep(run *model.Run, step *model.Step) {
 	step.Ref, step.Started, step.Live = run.ID.Ref, s.Now, int32(len(step.Shares))
 	s.putStep(step)
 	for rank, share := range step.Shares {
 		host := run.Allocation.Shares[share].Host
 		s.putTask(&model.Task{Host: host, ID: model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}, Issued: s.Index})
-		s.touch(host)
+		s.notifyWorker(host)
 	}
 	run.Live += step.Live
 }
@@ -209,7 +209,7 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 	step := *s.Step(ref, c.Step)
 	step.Forced = step.Forced || c.Force
 	if s.killStep(run, step); c.Force && c.Step == 0 {
-		s.overrule(ref, model.Killed, KilledBy+by.Name)
+		s.terminate(ref, model.Killed, KilledBy+by.Name)
 	}
 	return Result{}
 }
@@ -218,7 +218,7 @@ func (s *State) killStep(run *model.Run, step model.Step) {
 	step.Killed = true
 	s.putStep(&step)
 	for _, share := range step.Shares {
-		s.touch(run.Allocation.Shares[share].Host)
+		s.notifyWorker(run.Allocation.Shares[share].Host)
 	}
 }
 

@@ -24,7 +24,7 @@ func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.
 	}
 }
 
-// isOverTime reports whether a command that still runs says that its run has reached the time limit, and that is news.
+// isOverTime reports whether a command that still runs says that its run has reached the time limit, and the state does not know that yet.
 func (s *State) isOverTime(status model.Status) bool {
 	if s.Format() < model.Format2 || status.Outcome != model.TimedOut || status.Phase != model.Running || status.ID.Step != 0 {
 		return false
@@ -36,7 +36,7 @@ func (s *State) isOverTime(status model.Status) bool {
 func (s *State) endOverTime(task *model.Task) {
 	ref := task.ID.Run.Ref
 	detail := fmt.Sprintf("it reached its time limit of %s", units.Duration(s.Run(ref).Request.Limit))
-	s.decide(ref, verdict{model.Finish, model.Timeout, onHost(task.Host, detail)})
+	s.decideOnce(ref, decision{model.Finish, model.Timeout, onHost(task.Host, detail)})
 }
 
 // KillCause says why a run's tasks are killed, if they are.

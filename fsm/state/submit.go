@@ -29,7 +29,7 @@ func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) 
 	if len(c.Variants) > 1 && s.takesElementIDs(&c.Spec) {
 		return nil, refusal(model.Invalid, "an array from %s takes an id for each element, so it cannot go with a list of commands; submit each by itself", c.Spec.Frontend)
 	}
-	request.Endorsed = by.Admin && request.Priority > 0
+	request.AdminPriority = by.Admin && request.Priority > 0
 	spec := s.resolveDependencies(c.Spec)
 	elements := int64(max(len(c.Variants), 1)) * int64(spec.Array.Size())
 	return &request, cmp.Or(s.enterQueue(&request, by), s.checkDependencies(&spec), s.admitPending(&request, nil, elements))
@@ -63,7 +63,7 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 		if c.Hold {
 			job.Held = all
 		}
-		s.await(s.putJobInTurn(nil, job), all)
+		s.addDependencies(s.putJobAndSingletons(nil, job), all)
 	}
 	return Result{Job: first, Count: int32(count)}
 }

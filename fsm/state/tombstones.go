@@ -23,8 +23,8 @@ type Tombstone struct {
 
 const tombstoneSpan = 1 << 16
 
-// forgettable reports whether Failures can tell the outcome of each element, in a block or two.
-func (t *Tombstone) forgettable() bool {
+// removable reports whether Failures can tell the outcome of each element, in a block or two.
+func (t *Tombstone) removable() bool {
 	size := t.Array.Size()
 	return len(t.Failed) == 0 || t.Failed.Count() == size && (!t.ElementIDs || size <= failuresBlock)
 }
@@ -39,7 +39,7 @@ func (t *Tombstone) job() *model.Job {
 
 // Expired reports whether a job existed and its record is gone. An element's own id is no job's: Resolve it first.
 func (s *State) Expired(id model.JobID) bool {
-	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.skipped(id) && s.reserverOf(id) == nil
+	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.skipped(id) && s.arrayReserving(id) == nil
 }
 
 // arrayOf returns the indexes of a job that existed, or nil if it was no array.
@@ -68,7 +68,7 @@ func (s *State) ExpiredOutcome(target model.Target) (elements, failed int32) {
 	return elems.Count(), s.failedAmong(target.Job, array, elems).Count()
 }
 
-func (s *State) failedLongAgo(id model.JobID) bool {
+func (s *State) expiredAsFailed(id model.JobID) bool {
 	block, bit := s.failures.Get(id-id%failuresBlock), id%failuresBlock
 	return block != nil && block.Bits[bit/8]&(1<<(bit%8)) != 0
 }
@@ -77,7 +77,7 @@ func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elem
 	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return array.Translate(tombstone.Array, tombstone.Array.Translate(array, elems).Intersect(tombstone.Failed))
 	}
-	if s.failedLongAgo(id) {
+	if s.expiredAsFailed(id) {
 		return elems
 	}
 	return nil
@@ -87,7 +87,7 @@ func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
 	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return listsAny(tombstone.Array, listed, tombstone.Failed)
 	}
-	return s.failedLongAgo(id)
+	return s.expiredAsFailed(id)
 }
 
 // noteFailures sets the bits of the ids from first to last.
@@ -111,18 +111,18 @@ func (s *State) keepOutcome(job *model.Job) {
 	}
 	counted := s.TombstonesFrom != 0
 	if job.Array != nil {
-		tombstone := &Tombstone{job.ID, job.Array, s.sort(job, job.All()).failed, job.ElementIDs}
-		if counted || !tombstone.forgettable() || !s.Expired(job.ID+tombstoneSpan) {
+		tombstone := &Tombstone{job.ID, job.Array, s.statesOf(job, job.All()).failed, job.ElementIDs}
+		if counted || !tombstone.removable() || !s.Expired(job.ID+tombstoneSpan) {
 			s.putTombstone(tombstone)
 		}
 	}
 	if !counted {
-		if old := s.tombstones.Get(job.ID - tombstoneSpan); old != nil && old.forgettable() {
-			s.forgetTombstone(old)
+		if old := s.tombstones.Get(job.ID - tombstoneSpan); old != nil && old.removable() {
+			s.deleteTombstone(old)
 		}
-	} else if s.forgettable.Len() > tombstoneSpan {
-		oldest, _ := s.forgettable.First()
-		s.forgetTombstone(s.tombstones.Get(oldest))
+	} else if s.removable.Len() > tombstoneSpan {
+		oldest, _ := s.removable.First()
+		s.deleteTombstone(s.tombstones.Get(oldest))
 		s.TombstonesFrom = max(s.TombstonesFrom, oldest+1)
 	}
 }
@@ -137,13 +137,13 @@ func (s *State) countTombstones() {
 
 func (s *State) putTombstone(tombstone *Tombstone) {
 	s.tombstones.Set(tombstone.Job, tombstone)
-	s.forgettable.Keep(tombstone.forgettable(), tombstone.Job, none{})
+	s.removable.Keep(tombstone.removable(), tombstone.Job, none{})
 }
 
-func (s *State) forgetTombstone(tombstone *Tombstone) {
+func (s *State) deleteTombstone(tombstone *Tombstone) {
 	if array := tombstone.job(); array != nil && len(tombstone.Failed) > 0 {
 		s.noteFailures(array.ID, array.LastID())
 	}
 	s.tombstones.Delete(tombstone.Job)
-	s.forgettable.Delete(tombstone.Job)
+	s.removable.Delete(tombstone.Job)
 }

@@ -7,8 +7,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// userRecords files the records that share a bounded space by user, so that
-// room is made at the cost of whoever takes the most of it.
+// userRecords indexes by user the records that share a bounded space, so that
+// the user who has the most is the one who loses a record.
 type userRecords struct {
 	records cow.Table[userRecord, none]
 	loads   cow.Table[string, userLoad]
@@ -68,8 +68,8 @@ func (u *userRecords) keep(present bool, user string, record timer, weight int64
 	u.loads.Keep(load.weight > 0, user, load)
 }
 
-// firstToGo returns the oldest record of the heaviest user.
-func (u *userRecords) firstToGo() timer {
+// nextToEvict returns the oldest record of the heaviest user.
+func (u *userRecords) nextToEvict() timer {
 	load, _ := u.byLoad.First()
 	return load.oldest
 }

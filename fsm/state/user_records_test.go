@@ -44,9 +44,9 @@ func TestOneUserCannotFlushAnothersAuditEntries(t *testing.T) {
 	r := newestRig(t)
 	r.do(r.as(bob, &Note{Action: "kept"}))
 	for range maxAuditEntries / 2 {
-		r.obeyAndAudit(&Note{Action: "flood"}, &ann)
+		r.applyAndAudit(&Note{Action: "flood"}, &ann)
 	}
-	if r.trail.Get(1) == nil || r.trail.Get(2) != nil {
+	if r.auditLog.Get(1) == nil || r.auditLog.Get(2) != nil {
 		t.Error("the wrong entry was dropped")
 	}
 }

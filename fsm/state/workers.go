@@ -11,7 +11,7 @@ import (
 // to this leader.
 type Elected struct{}
 
-// Report is the news in a worker's call. Reports may be repeated, late or out
+// Report is what has changed in a worker's call. Reports may be repeated, late or out
 // of order, and cannot move a task backward.
 type Report struct {
 	Worker      string
@@ -30,9 +30,9 @@ type Expect struct {
 	Incarnation uint64
 }
 
-// Absent says that a worker has left or fallen silent. Nothing that it may be
+// Absent says that a worker has left or stopped calling. Nothing that it may be
 // running is touched. Tasks issued after Told were never shown to it, and are
-// recalled where that costs their job nothing.
+// taken back where that does their job no harm.
 type Absent struct {
 	Worker string
 	Epoch  uint64
@@ -72,7 +72,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	worker.Boot, worker.Incarnation, worker.Sequence = c.Boot, c.Incarnation, c.Sequence
 	worker.Reported, worker.Absent = true, false
 	set(&worker.Offer, c.Offer)
-	followHealth(&worker)
+	drainByHealth(&worker)
 	switch {
 	case c.Strays:
 		worker.Doubt = cmp.Or(worker.Doubt, s.Index)
@@ -81,7 +81,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	}
 	s.putWorker(&worker)
 	if worker.Doubt != old.Doubt {
-		s.touch(c.Worker)
+		s.notifyWorker(c.Worker)
 	}
 	for _, status := range c.Tasks {
 		if s.Task(c.Worker, status.ID) == nil && s.isLateExit(old, c.Seen, status) {
@@ -107,43 +107,43 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the verdict is out of date")
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Epoch, worker.Reported, worker.Absent = s.Index, false, true })
-	untold, inRun := s.untold(c.Worker, c.Told), map[model.RunID]int32{}
-	for _, task := range untold {
+	unsent, inRun := s.unsentTasks(c.Worker, c.Told), map[model.RunID]int32{}
+	for _, task := range unsent {
 		inRun[task.ID.Run]++
 	}
-	for _, task := range untold {
+	for _, task := range unsent {
 		// A job that may have begun elsewhere, and cannot begin again, waits for the host.
 		run := s.Run(task.ID.Run.Ref)
 		unbegun := !run.Ran && run.Live == inRun[run.ID]
 		if run.Fate != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
-			s.recall(task)
+			s.cancelUnsent(task)
 		}
 	}
 	return Result{}
 }
 
-// untold returns a host's tasks that are later than any view that it was shown.
-func (s *State) untold(host string, told uint64) []*model.Task {
+// unsentTasks returns a host's tasks that were created after the last view that it was sent.
+func (s *State) unsentTasks(host string, told uint64) []*model.Task {
 	return slices.DeleteFunc(slices.Collect(s.TasksOn(host)), func(task *model.Task) bool { return task.Issued <= told })
 }
 
-func (s *State) recall(task *model.Task) {
+func (s *State) cancelUnsent(task *model.Task) {
 	s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
 }
 
 func (c *Lose) apply(s *State, by *model.Caller) Result {
 	result := (*Absent)(c).apply(s, by)
 	if result.Refusal == nil {
-		for _, task := range s.untold(c.Worker, c.Told) {
-			s.recall(task)
+		for _, task := range s.unsentTasks(c.Worker, c.Told) {
+			s.cancelUnsent(task)
 		}
-		s.giveUp(c.Worker, "no word from the host within worker_timeout")
+		s.giveUpHost(c.Worker, "no word from the host within worker_timeout")
 	}
 	return result
 }
 
-// giveUp stops waiting for a host whose tasks may still be running.
-func (s *State) giveUp(host, why string) {
+// giveUpHost stops waiting for a host whose tasks may still be running.
+func (s *State) giveUpHost(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
 		run := s.Run(task.ID.Run.Ref)
@@ -154,10 +154,10 @@ func (s *State) giveUp(host, why string) {
 	s.loseRuns(host, why)
 }
 
-// loseRuns ends a host's tasks, and dooms every run that has a share of it.
+// loseRuns ends a host's tasks, and marks as lost every run that has a share of it.
 func (s *State) loseRuns(host, why string) {
 	for _, run := range slices.Collect(s.RunsOn(host)) {
-		s.decide(run.ID.Ref, lost(onHost(host, why)))
+		s.decideOnce(run.ID.Ref, hostLost(onHost(host, why)))
 	}
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.endTask(task, model.Status{Outcome: model.Lost, Detail: why})
@@ -180,7 +180,7 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 		if c.Resume {
 			worker.Failures = nil
 		}
-		followHealth(worker)
+		drainByHealth(worker)
 	})
 	return Result{}
 }
@@ -202,7 +202,7 @@ func (s *State) putWorker(worker *model.Worker) {
 		old = host.Worker
 	}
 	s.Ledger.putWorker(worker)
-	s.vacate(worker)
+	s.updateVacant(worker)
 	if !slices.Equal(old.Failures, worker.Failures) {
 		s.vacant.putWorker(worker)
 		s.indexFailures(old, false)
@@ -219,7 +219,7 @@ func (s *State) editWorker(name string, edit func(*model.Worker)) {
 	worker := *s.Host(name).Worker
 	edit(&worker)
 	s.putWorker(&worker)
-	s.touch(name)
+	s.notifyWorker(name)
 }
 
 // FindHost returns a worker, or says that there is none of that name.

@@ -38,8 +38,8 @@ const (
 	HostFull
 )
 
-// suits checks what no job's end can change.
-func (c *Claim) suits(host *Host, tasks int32) Obstacle {
+// checkStatic checks the conditions that do not depend on what runs on the host.
+func (c *Claim) checkStatic(host *Host, tasks int32) Obstacle {
 	request := c.request
 	if _, listed := slices.BinarySearch(request.On, host.Name); !listed && len(request.On) > 0 {
 		return Obstacle{Cause: NotListed}
@@ -76,7 +76,7 @@ func (c *Claim) suits(host *Host, tasks int32) Obstacle {
 	if _, failed := slices.BinarySearch(request.Failed, host.Name); failed {
 		return Obstacle{Cause: FailedJob}
 	}
-	// A job that names its hosts is judged by its own launches alone.
+	// A job that names its hosts is kept off them only by its own failed launches.
 	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort && c.at < host.FailuresOf(request.UID).Until {
 		return Obstacle{Cause: FailsUser}
 	}

@@ -25,7 +25,7 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 }
 
 // Barred reports whether a preempted run would now take hosts from the users of a
-// reservation, though it was due to end before that. Maintenance bars nothing: a
+// reservation, though it was due to end before that. A reservation with no users does not count: a
 // job that is frozen is as much in its way, and has no chance to finish first.
 func (s *State) Barred(run *model.Run) bool {
 	due, left := run.Request.EndFrom(run.Started), run.Request.Limit-run.CommandTime(s.Now)

@@ -65,8 +65,8 @@ func TestRestoreBringsBackJobsPolicyAndUsage(t *testing.T) {
 	r.clock = old.clock.Add(24 * time.Hour)
 	restore := r.as(system, r.upload(old.State))
 	first := r.do(restore)
-	if first.Count != 6 || first.Job != 2*skippedIDs+1 || len(r.pieces) != 0 {
-		t.Fatalf("got %+v, and %d pieces are left", first, len(r.pieces))
+	if first.Count != 6 || first.Job != 2*skippedIDs+1 || len(r.chunks) != 0 {
+		t.Fatalf("got %+v, and %d pieces are left", first, len(r.chunks))
 	}
 	for label, want := range map[string]string{
 		"1": "done", "2": "host-lost", "3_1": "host-lost", "3_2": "blocked", "4": "blocked", "6_1": "blocked",
@@ -89,7 +89,7 @@ func TestRestoreBringsBackJobsPolicyAndUsage(t *testing.T) {
 	r.refuses(&Adopt{Upload: "u"}, "has jobs")
 }
 
-func TestDependenciesOnLostJobsAreJudgedAtRelease(t *testing.T) {
+func TestDependenciesOnLostJobsAreEvaluatedAtRelease(t *testing.T) {
 	r := newRig(t, "w1", "w2")
 	r.do(r.upload(busyRig(t).State))
 	r.do(control(model.ActionRelease, "4"))
@@ -134,11 +134,11 @@ func TestUploadsSurviveSnapshotsAndAreNeverMixed(t *testing.T) {
 
 	r.do(&Stage{Upload: "other", Data: []byte{0}})
 	r.refuses(adopt, "another restore")
-	for r.Steady-staged.Steady <= receiptLife {
+	for r.Monotonic-staged.Monotonic <= receiptLife {
 		r.sleep(time.Minute)
 	}
-	if len(r.pieces) != 0 || r.LastJob != 0 {
-		t.Fatalf("%d pieces are left, and the last job is %d", len(r.pieces), r.LastJob)
+	if len(r.chunks) != 0 || r.LastJob != 0 {
+		t.Fatalf("%d pieces are left, and the last job is %d", len(r.chunks), r.LastJob)
 	}
 
 	var err error

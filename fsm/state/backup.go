@@ -35,7 +35,7 @@ func (s *State) Pack(w io.Writer) error {
 	return cmp.Or(buffered.Flush(), stream.Close())
 }
 
-// backedUp leaves out who the cluster is: its nodes, credentials, receipts and
+// backedUp leaves out the cluster's identity: its nodes, credentials, receipts and
 // audit trail. Workers are there only to account for what ran on them.
 func backedUp(r Record) Record {
 	return Record{

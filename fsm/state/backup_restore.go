@@ -9,14 +9,14 @@ import (
 	"xce/fsm/model"
 )
 
-// A restore goes through the log like any other change. Raft's own way installs
+// A restore goes through the log like any other change. Raft's Restore installs
 // a snapshot that no quorum has agreed to, and a leader that was deposed just
 // then would differ from the others for good.
 
 // MaxBackupBytes is the size of the largest backup that can be staged.
 const MaxBackupBytes = 2 << 30
 
-// Stage stores the next piece of a backup, which is too large for one entry.
+// Stage stores the next chunk of a backup, which is too large for one entry.
 // Offset 0 begins an upload, in place of any other. A repeat does no harm.
 type Stage struct {
 	Upload string
@@ -24,10 +24,10 @@ type Stage struct {
 	Data   []byte
 }
 
-// Piece is what a Stage has stored.
-type Piece struct {
+// BackupChunk is a part of an upload that a Stage command has stored.
+type BackupChunk struct {
 	Stage
-	At time.Duration // on Steady
+	At time.Duration // on Monotonic
 }
 
 // Adopt makes the jobs, policy and usage of a staged backup this cluster's own.
@@ -40,13 +40,13 @@ type Adopt struct {
 
 // Staged returns all that has come of an upload, and its size.
 func (s *State) Staged(upload string) (content io.Reader, size int64) {
-	var pieces []io.Reader
-	for _, piece := range s.pieces {
-		if piece.Upload == upload {
-			pieces, size = append(pieces, bytes.NewReader(piece.Data)), size+int64(len(piece.Data))
+	var chunks []io.Reader
+	for _, chunk := range s.chunks {
+		if chunk.Upload == upload {
+			chunks, size = append(chunks, bytes.NewReader(chunk.Data)), size+int64(len(chunk.Data))
 		}
 	}
-	return io.MultiReader(pieces...), size
+	return io.MultiReader(chunks...), size
 }
 
 // CanAdopt refuses a cluster that has jobs, since a backup's have the same ids.
@@ -79,16 +79,16 @@ func (c *Stage) apply(s *State, _ *model.Caller) Result {
 	case size+int64(len(c.Data)) > MaxBackupBytes:
 		return refuse(model.Invalid, "the backup is above the limit of %d GB", MaxBackupBytes>>30)
 	case size == 0:
-		s.pieces = nil
+		s.chunks = nil
 	}
-	s.pieces = append(slices.Clip(s.pieces), Piece{*c, s.Steady})
+	s.chunks = append(slices.Clip(s.chunks), BackupChunk{*c, s.Monotonic})
 	return Result{}
 }
 
-// expirePieces drops an upload whose sender has gone away.
-func (s *State) expirePieces() {
-	if n := len(s.pieces); n > 0 && s.Steady-s.pieces[n-1].At >= receiptLife {
-		s.pieces = nil
+// expireChunks drops an upload whose sender has gone away.
+func (s *State) expireChunks() {
+	if n := len(s.chunks); n > 0 && s.Monotonic-s.chunks[n-1].At >= receiptLife {
+		s.chunks = nil
 	}
 }
 
@@ -111,24 +111,24 @@ func (c *Adopt) apply(s *State, _ *model.Caller) Result {
 }
 
 // adopt may leave the state half changed if it fails.
-func (s *State) adopt(backup io.Reader) (err error) {
-	defer catchMisfit(&err)
-	past, err := unpack(backup)
+func (s *State) adopt(content io.Reader) (err error) {
+	defer catchInconsistency(&err)
+	backup, err := unpack(content)
 	if err != nil {
 		return err
 	}
-	past.setFormat(s.format) // a backup holds no nodes
-	past.loseEveryRun("it was running when the backup was made")
-	past.holdEveryJob()
-	s.takeOver(past)
-	s.pieces = nil
+	backup.setFormat(s.format) // a backup holds no nodes
+	backup.loseEveryRun("it was running when the backup was made")
+	backup.holdEveryJob()
+	s.importJobs(backup)
+	s.chunks = nil
 	return nil
 }
 
 // Rehearse tries a restore on a fork and recounts the outcome, which would be too
 // late once it is logged. It returns a refusal, or else what does not add up.
 func (s *State) Rehearse(command *Adopt) (err error) {
-	defer catchMisfit(&err)
+	defer catchInconsistency(&err)
 	trial := s.Fork()
 	results, _ := trial.Apply(s.Index+1, s.Now, []Command{command})
 	if err := results[0].Err(); err != nil {
@@ -141,47 +141,47 @@ func (s *State) Rehearse(command *Adopt) (err error) {
 // billed for the time since.
 func (s *State) loseEveryRun(why string) {
 	for _, run := range slices.Collect(s.LiveRuns()) {
-		s.overrule(run.ID.Ref, model.HostLost, why)
+		s.terminate(run.ID.Ref, model.HostLost, why)
 	}
 	for _, host := range slices.Collect(s.Hosts()) {
-		s.giveUp(host.Name, why)
+		s.giveUpHost(host.Name, why)
 	}
-	// Whatever depends on them is judged only once it is released. Until then
+	// Whatever depends on them is evaluated only once it is released. Until then
 	// they can be requeued, and a pipeline survives.
-	s.news = nil
+	s.parentChanges = nil
 }
 
-// takeOver puts in another state's jobs, none of which runs.
-func (s *State) takeOver(past *State) {
-	s.setPolicy(past.Policy)
-	for job := range past.Jobs(0) {
+// importJobs copies in the jobs of a backup's state, none of which runs.
+func (s *State) importJobs(backup *State) {
+	s.setPolicy(backup.Policy)
+	for job := range backup.Jobs(0) {
 		s.putJob(nil, job)
 	}
-	for run := range past.runs.Values() {
+	for run := range backup.runs.Values() {
 		s.putRun(nil, run)
 	}
-	for edge := range past.edges.All() {
+	for edge := range backup.edges.All() {
 		s.restoreEdge(edge)
 	}
-	s.backlog = past.backlog
-	s.steps, s.histories, s.failures, s.tombstones = past.steps, past.histories, past.failures, past.tombstones
-	s.forgettable, s.TombstonesFrom = past.forgettable, past.TombstonesFrom
-	s.ExpiredByAge, s.ExpiredByCount = past.ExpiredByAge, past.ExpiredByCount
+	s.backlog = backup.backlog
+	s.steps, s.histories, s.failures, s.tombstones = backup.steps, backup.histories, backup.failures, backup.tombstones
+	s.removable, s.TombstonesFrom = backup.removable, backup.TombstonesFrom
+	s.ExpiredByAge, s.ExpiredByCount = backup.ExpiredByAge, backup.ExpiredByCount
 
 	own := s.usage
-	s.usage, s.FoldedBefore = past.usage, past.FoldedBefore
+	s.usage, s.FoldedBefore = backup.usage, backup.FoldedBefore
 	for key, used := range own.All() {
 		key.From, _ = s.period(key.From)
 		s.bill(key, used)
 	}
 
-	var breaks []Break
-	for _, theirs := range past.Breaks {
-		breaks = append(breaks, Break{After: theirs.After, Through: theirs.Through})
+	var breaks []IDGap
+	for _, theirs := range backup.Breaks {
+		breaks = append(breaks, IDGap{After: theirs.After, Through: theirs.Through})
 	}
 	for _, ours := range s.Breaks {
-		breaks = append(breaks, Break{Index: ours.Index})
+		breaks = append(breaks, IDGap{Index: ours.Index})
 	}
 	s.Breaks = breaks
-	s.skipIDs(past.LastJob)
+	s.skipIDs(backup.LastJob)
 }

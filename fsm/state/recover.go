@@ -6,22 +6,22 @@ import (
 	"xce/fsm/model"
 )
 
-// Break marks a restore or a recovery, before which history may have been lost.
-// The ids above After and up to Through were skipped, since lost jobs may have had them.
+// IDGap is a range of job ids that a restore or a recovery skipped.
+// The ids above After and up to Through are never given out, since jobs in the lost history may have had them.
 // The long ids of elements are skipped in the same way.
-type Break struct {
+type IDGap struct {
 	Index          uint64 // 0 if it was in another cluster's log, or lost nothing
 	After, Through model.JobID
 }
 
-// What a break skips: more than is used between two backups, and little enough
+// What a restore or recovery skips: more than is used between two backups, and little enough
 // that job ids still fit the 32 bits in which other tools keep them.
 const (
 	skippedIDs     = 10_000_000
 	skippedSerials = 1 << 24
 )
 
-// LastBreak returns the index of the latest break in this cluster's log, or 0.
+// LastBreak returns the index of the latest restore or recovery in this cluster's log, or 0.
 func (s *State) LastBreak() uint64 {
 	if len(s.Breaks) == 0 {
 		return 0
@@ -30,13 +30,13 @@ func (s *State) LastBreak() uint64 {
 }
 
 func (s *State) skipped(id model.JobID) bool {
-	return slices.ContainsFunc(s.Breaks, func(b Break) bool { return b.After < id && id <= b.Through })
+	return slices.ContainsFunc(s.Breaks, func(b IDGap) bool { return b.After < id && id <= b.Through })
 }
 
-// skipIDs makes a break after the last id that is known, and goes on from a round number.
+// skipIDs leaves a gap after the last id that is known, and goes on from a round number.
 func (s *State) skipIDs(known model.JobID) {
 	s.LastJob = (max(known, s.LastJob)/skippedIDs + 2) * skippedIDs
-	s.Breaks = append(slices.Clip(s.Breaks), Break{s.Index, known, s.LastJob})
+	s.Breaks = append(slices.Clip(s.Breaks), IDGap{s.Index, known, s.LastJob})
 }
 
 // holdEveryJob holds whatever waits, since it may have run in the history that was lost.
@@ -48,13 +48,7 @@ func (s *State) holdEveryJob() {
 	}
 }
 
-// rejudge settles the dependencies that a restore left open. Any others that
-// are open stay so.
-func (s *State) rejudge(job *model.Job) {
-	s.judgeAll(job, job.Waiting)
-}
-
-// Recover makes one controller's copy the truth, after the others were lost for
+// Recover makes one controller's copy the cluster's state, after the others were lost for
 // good. The copy may lack the end of the log, which workers have acted on, so
 // it assumes that anything may have happened there. It is never logged.
 type Recover struct{ Survivor string }
@@ -62,7 +56,7 @@ type Recover struct{ Survivor string }
 func (c *Recover) apply(s *State, by *model.Caller) Result {
 	for _, run := range slices.Collect(s.LiveRuns()) {
 		if run.Fate != model.Finish && (run.Fate != model.Undecided || run.Prologs > 0) {
-			s.overrule(run.ID.Ref, model.HostLost, "it was about to start, and may have, when the quorum was lost")
+			s.terminate(run.ID.Ref, model.HostLost, "it was about to start, and may have, when the quorum was lost")
 		}
 	}
 	// A worker forgets a task whose end was logged. Told that the task has
@@ -78,7 +72,7 @@ func (c *Recover) apply(s *State, by *model.Caller) Result {
 	}
 	for _, node := range slices.Collect(s.Nodes()) {
 		if node.Role == model.RoleController && node.Name != c.Survivor {
-			s.obey(&Remove{Name: node.Name, Force: true}, by)
+			s.applyCommand(&Remove{Name: node.Name, Force: true}, by)
 		}
 	}
 	s.holdEveryJob()

@@ -20,21 +20,21 @@ type Census struct {
 }
 
 // QueueLoad counts what is unfinished in a queue.
-func (s *State) QueueLoad(queue string) Load { return s.censuses.Get(queue).Load }
+func (s *State) QueueLoad(queue string) Load { return s.queueCounts.Get(queue).Load }
 
-// Censuses yields the census of each queue that has jobs, even if it has been removed.
-func (s *State) Censuses() iter.Seq2[string, Census] { return s.censuses.All() }
+// Censuses yields the counts of each queue that has jobs, even if it has been removed.
+func (s *State) Censuses() iter.Seq2[string, Census] { return s.queueCounts.All() }
 
-// recount keeps the censuses in step with a job.
-func (s *State) recount(old, job *model.Job) {
+// updateQueueCounts keeps the counts in step with a job.
+func (s *State) updateQueueCounts(old, job *model.Job) {
 	if old != nil && job != nil && old.Request.Queue != job.Request.Queue {
-		s.recount(old, nil)
+		s.updateQueueCounts(old, nil)
 		old = nil
 	}
-	cow.Update(&s.censuses, cmp.Or(job, old).Request.Queue, func(census Census) (Census, bool) {
-		census.add(old, -1)
-		census.add(job, +1)
-		return census, census != Census{}
+	cow.Update(&s.queueCounts, cmp.Or(job, old).Request.Queue, func(counts Census) (Census, bool) {
+		counts.add(old, -1)
+		counts.add(job, +1)
+		return counts, counts != Census{}
 	})
 }
 
