@@ -50,12 +50,13 @@ var layers = [][]string{
 	{"sched", "sched/replay"},
 	{"fsm"},
 	{"fsm/state"},
+	{"fsm/state/cow"},
 	{"fsm/model", "fsm/model/policyfile", "fsm/model/units", "fsm/model/zone"},
 	{"docs"},
 }
 
 // pureCores must give the same answers on every machine and in every replay.
-var pureCores = []string{"agent/supervisor/core", "node/leader", "sched", "fsm/state", "fsm/model", "fsm/model/policyfile"}
+var pureCores = []string{"agent/supervisor/core", "node/leader", "sched", "fsm/state", "fsm/state/cow", "fsm/model", "fsm/model/policyfile"}
 
 func layerOf(pkg string) int {
 	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) })
