@@ -84,6 +84,7 @@ func everyOptionIsShown(d desk, socket string) {
 		"output": `"/o"`, "error": `"/e"`, "append": `true`, "ulimits": `{"nofile":99}`, "inherited_ulimits": `{"nofile":99}`, "own_tmpdir": `true`,
 		"mpi": `"pmi"`, "binding": `{"cpu":"cores"}`, "container": `{"image":"/a.sif"}`, "task_gpus": `1 "resources":{"gpu":1}`,
 		"attach": `true`, "terminal": `{"rows":24,"cols":80} "attach":true`,
+		"input": `"/i"`, "each_input": `true "attach":true`,
 	}
 	client, err := api.NewClient(socket, "")
 	d.check(err)
