@@ -27,10 +27,6 @@ func addSurroundings(page *render.Page, details *api.Details) {
 	if w := details.Terminal; w != nil {
 		page.Add("Terminal", fmt.Sprintf("%d columns, %d rows", w.Cols, w.Rows))
 	}
-	page.Add("Input", details.Input)
-	if details.EachInput {
-		page.Add("Input", "from the client, for every rank")
-	}
 	page.Add("CPU binding", details.CPUBind)
 	if b := details.Binding; b != nil {
 		listed := func(kind string, list []string) string {
