@@ -14,7 +14,7 @@ import (
 // maxInFlight bounds the input that is on its way to all ranks together.
 const maxInFlight = 8 << 20
 
-var errInputTooNew = errors.New("the leading controller runs an xce that gives input only to task 0")
+var errInputTooNew = errors.New("the leading controller or a task's host has yet to be upgraded, and gives input only to task 0")
 
 // sendInput feeds the ranks that take input, until none takes more.
 func (s *Session) sendInput(ctx context.Context, step api.StepID, ranks int, fail func(error)) {

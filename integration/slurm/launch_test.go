@@ -50,6 +50,7 @@ func TestLaunchOverHosts(t *testing.T) {
 		"free hosts":     {`job -N1-3 --wrap 'echo $SLURM_NNODES'; job -N1-3 --use-min-nodes --wrap 'echo $SLURM_NNODES'`, "2\n1"},
 		"process id":     {`job --wrap 'echo $(($$ - SLURM_TASK_PID)); srun sh -c "echo \$((\$\$ - SLURM_TASK_PID))"'`, "0\n0"},
 		"signalled":      {`job --wrap 'kill -9 $$'; echo $?; job --wrap 'exit 137'; echo $?; job -a 1-3 --wrap '[ $SLURM_ARRAY_TASK_ID = 2 ] && kill $$; exit 3'; echo $?`, "1\n137\n3"},
+		"never started":  {`sbatch --parsable -W -H --wrap true >id 2>err & until test -s id; do sleep 0.1; done; scancel $(cat id); wait $!; echo $?; grep -c 'before it started' err`, "1\n1"},
 		"shared file":    {`echo old >out; job -a 1-3%1 --wrap 'echo $SLURM_ARRAY_TASK_ID'`, "3"},
 		"step":           {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
 		"one each":       {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -161,4 +162,29 @@ func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, prog
 	case named || strings.EqualFold(o.value("gres"), "none") || o.first("gpus", "gpus-per-node", "gpus-per-task") != "":
 		layout.GPUs = &gpus
 	}
+}
+
+// checkClosest refuses --gpu-bind=closest where Slurm would show a task only some of the GPUs that xce shows it.
+// On is the hosts that the tasks may run on, or empty for any.
+func (c *command) checkClosest(ctx context.Context, on []string) error {
+	o := &c.options
+	if !strings.EqualFold(o.value("gpu-bind"), "closest") || o.taskGPUs() > 0 {
+		return nil
+	}
+	workers, err := api.WorkerList.Call(ctx, c.client, api.None{})
+	if host := hostWithFarGPUs(workers, on); host != "" {
+		return optionErrorf("%s--gpu-bind=closest is not supported by xce on a host with several sockets and GPUs, such as %s; "+
+			"give each task its own with --gpus-per-task or --ntasks-per-gpu, or leave it out", o.where("gpu-bind"), host)
+	}
+	return err
+}
+
+// hostWithFarGPUs returns a host on which some GPUs may be nearer to a task than others, or "".
+func hostWithFarGPUs(workers []api.Worker, on []string) string {
+	for _, worker := range workers {
+		if worker.Topology != nil && worker.Topology.Sockets > 1 && worker.Resources[model.GPU].Total > 1 && (len(on) == 0 || slices.Contains(on, worker.Name)) {
+			return worker.Name
+		}
+	}
+	return ""
 }

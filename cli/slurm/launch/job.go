@@ -39,11 +39,17 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 		job.Begin = new(read(o, "begin", func(text string) (time.Time, error) { return option.ParseTime(text, time.Now(), false) }))
 	}
 	shape := o.shape()
-	if c.resources(&job, shape); o.err == nil {
+	gpusOnHost := c.resources(&job, shape)
+	if o.err == nil {
 		o.checkConflicts(&job, shape)
 	}
 	if c.checkMailType(); o.err != nil {
 		return job, o.err
+	}
+	if gpusOnHost > 1 || job.Exclusive {
+		if err := c.checkClosest(ctx, shape.on); err != nil {
+			return job, c.refused(err)
+		}
 	}
 	c.listOptions()
 	if err := c.chooseQueue(ctx, &job, shape); err != nil {

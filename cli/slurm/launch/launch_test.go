@@ -228,3 +228,24 @@ func FuzzDirectives(f *testing.F) {
 		}
 	})
 }
+
+func TestGridEngineLines(t *testing.T) {
+	if _, stderr, status := batchRequest(t, "", "#$ -pe smp 4"); status != 0 || !strings.Contains(stderr, "Warning: line 2: #$ lines") {
+		t.Errorf("status %d, stderr %q", status, stderr)
+	}
+	if _, stderr, status := batchRequest(t, "", "#$ -pe smp 4", "#SBATCH -c4"); status != 0 || stderr != "" {
+		t.Errorf("beside #SBATCH lines: status %d, stderr %q", status, stderr)
+	}
+}
+
+func TestClosestGPUs(t *testing.T) {
+	worker := func(name string, sockets int32, gpus int64) api.Worker {
+		return api.Worker{Name: name, Topology: &api.Topology{Sockets: sockets}, Resources: map[string]api.Resource{model.GPU: {Total: gpus}}}
+	}
+	workers := []api.Worker{{Name: "older"}, worker("small", 1, 4), worker("single", 2, 1), worker("big", 2, 4)}
+	for hosts, want := range map[string]string{"": "big", "small big": "big", "older small single": ""} {
+		if got := hostWithFarGPUs(workers, strings.Fields(hosts)); got != want {
+			t.Errorf("among %q: got %q, want %q", hosts, got, want)
+		}
+	}
+}

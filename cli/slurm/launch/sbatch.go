@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"xce/agent/api"
@@ -59,6 +60,9 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 	case marker != "" && !typed.has("wrap") && !o.has("ignore-pbs"):
 		return request, fmt.Errorf("line %d: xce does not read %s lines, which Slurm would obey; write them as #SBATCH lines, or give --ignore-pbs", line, marker)
 	}
+	if line := batch.gridEngineDirective(); line > 0 && !o.has("ignore-pbs") {
+		c.remarkf("Warning: line %d: #$ lines are Grid Engine's, and only comments here, as in Slurm; write them as #SBATCH lines", line)
+	}
 	if request.Options, err = c.job(ctx, batch.name); err != nil {
 		return request, err
 	}
@@ -98,13 +102,18 @@ func (c *command) awaitBatch(ctx context.Context, id string) error {
 	if err != nil || progress.Failed == 0 {
 		return err
 	}
-	worst := exitStatus(exitFailed)
+	worst, explained := exitStatus(exitFailed), false
 	for job, err := range c.client.Jobs(ctx, api.ListRequest{IDs: []string{id}, States: []model.State{model.Exit}, Expand: true, Fold: true, Details: true}) {
 		if err != nil {
 			return err
 		}
 		if job.Reason == string(model.Failed) && !endedBySignal(&job) {
 			worst = max(worst, statusOf(&job))
+		}
+		// Slurm exits with 0 here, and there is no output file to say what happened.
+		if job.StartTime == nil && !explained {
+			explained = true
+			c.notef("error: job %s ended before it started: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
 		}
 	}
 	return worst

@@ -117,3 +117,16 @@ func (s *batchScript) foreignDirective() (marker string, number int) {
 	}
 	return "", 0
 }
+
+// gridEngineDirective returns the number of the first #$ line, unless the script also has #SBATCH lines, and so was written for both.
+func (s *batchScript) gridEngineDirective() int {
+	if s.options == nil || len(s.options) > 0 { // nil for --wrap
+		return 0
+	}
+	for _, directive := range script.ForeignDirectives(s.text) {
+		if directive.Marker == "#$" {
+			return directive.Line
+		}
+	}
+	return 0
+}

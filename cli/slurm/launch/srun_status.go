@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"xce/agent/api"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -20,12 +21,8 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 	if len(step.Hosts) == 1 && step.ExitCode != 0 {
 		failed = []model.Failure{{Code: step.ExitCode, Signaled: step.Signaled, OverMemory: step.OverMemory}}
 	}
-	// Slurm gives the errno for a command that cannot start, where xce follows the shell.
-	errnos := map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}
 	for i := range failed {
-		if errno, known := errnos[failed[i].Code]; known && strings.HasPrefix(step.Detail, "cannot run ") {
-			failed[i].Code = int32(errno)
-		}
+		failed[i].Code = cmp.Or(option.ExecErrno(failed[i].Code, step.Detail), failed[i].Code)
 	}
 	status := cmp.Or(statusOfTasks(failed), exitStatus(step.ExitCode))
 	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })

@@ -114,6 +114,11 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if l := request.Layout; l.TasksPerGPU > 0 || l.GPUs != nil && *l.GPUs > 0 {
 		l.Whole = false // or the job's other GPUs would stand idle
 	}
+	if gpus := request.Layout.GPUs; request.TaskGPUs == 0 && (gpus == nil || *gpus > 1) {
+		if err := c.checkClosest(ctx, job.hosts); err != nil {
+			return err
+		}
+	}
 	usual := "fit"
 	if o.exact() || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
 		usual = "auto"

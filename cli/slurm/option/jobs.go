@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"xce/fsm/model"
 )
@@ -100,4 +101,13 @@ func SpellDependency(dependency string) string {
 		}
 	}
 	return dependency
+}
+
+// ExecErrno returns the error's number, which is Slurm's exit status for a program that could not be started, where
+// xce has the shell's 126 or 127. It returns 0 for any other failure.
+func ExecErrno(status int32, detail string) int32 {
+	if !strings.Contains(detail, "cannot run ") {
+		return 0
+	}
+	return int32(map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}[status])
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/wire"
 	"xce/fsm/model"
 )
 
@@ -27,6 +28,7 @@ type canned struct {
 	workers []api.Worker
 	queues  []api.Queue
 	socket  string
+	old     bool // it knows no filter by several users, like the first release
 
 	mu        sync.Mutex
 	answers   int // how many calls it answers before it loses its leader; negative for all
@@ -70,6 +72,9 @@ func (c *canned) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// A client takes this status as final, and so does not spend its timeout on trying again.
 		w.WriteHeader(http.StatusBadGateway)
 		reply = model.Error{Kind: model.Unavailable, Message: "there is no leader"}
+	} else if c.old && r.URL.Path == api.JobList.Path && decoded[api.ListRequest](body).Users != nil {
+		w.WriteHeader(http.StatusBadRequest)
+		reply = model.Error{Kind: model.Invalid, Message: wire.TooNew}
 	} else {
 		c.answers--
 		reply = c.answer(r.URL.Path, body)

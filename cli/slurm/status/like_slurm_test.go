@@ -99,6 +99,7 @@ func TestElementIDs(t *testing.T) {
 		"sstat -nP -o jobid 20.batch":  "20.batch\n",
 		"sstat -nP -o jobid 23.batch":  "23.batch\n",
 		"sstat -nP -o jobid -aj 20_3,": "23.batch\n",
+		"sstat -nP -o jobid -aj 20":    "23.batch\n20.batch\n",
 	} {
 		if stdout, stderr, _ := c.run(t, line); !strings.HasPrefix(stdout, want) || strings.Contains(stderr, "error") {
 			t.Errorf("%s: %s%s", line, stdout, stderr)
@@ -181,6 +182,37 @@ func TestUpdateChangesWhatItNames(t *testing.T) {
 		calls, _ := json.Marshal(c.lastCalls)
 		if want[0] == '{' && (status != 0 || string(calls) != "["+want+"]") || want[0] != '{' && (status != 1 || c.lastCalls != nil || !strings.Contains(stderr, want)) {
 			t.Errorf("%s: status %d, %s\n got %s\nwant %s", words, status, stderr, calls, want)
+		}
+	}
+}
+
+func TestFailedLaunches(t *testing.T) {
+	because := func(detail string) func(*api.Job) { return func(j *api.Job) { j.Detail = detail } }
+	c := (&canned{jobs: []api.Job{
+		cannedJob("1", "j", model.Exit, "launch-failed", ran(126), because(`cannot open "/none/out": no such file or directory`)),
+		cannedJob("2", "j", model.Exit, "launch-failed", ran(127), because(`cannot run "/none": no such file or directory`)),
+		cannedJob("3", "j", model.Exit, "failed", ran(127)),
+	}}).start(t)
+	c.wantLines(t, [][]string{{"sacct -nP -j 1,2,3 -o jobid,state,exitcode",
+		"1|FAILED|0:53", "1.batch|CANCELLED|0:53", "2|FAILED|2:0", "2.batch|FAILED|2:0", "3|FAILED|127:0", "3.batch|FAILED|127:0"}})
+}
+
+func TestRequeueHold(t *testing.T) {
+	c := (&canned{jobs: []api.Job{cannedJob("1", "j", model.Runs, "", ran(-1)), cannedJob("2", "j", model.Done, "", ran(0))}}).start(t)
+	_, stderr, status := c.run(t, "scontrol requeuehold 2,1")
+	want := `[{"action":"hold","ids":["1"],"admin_hold":true,"hold_running":true},{"action":"requeue","ids":["1"]}]`
+	if calls, _ := json.Marshal(c.lastCalls); string(calls) != want || status != 1 || !strings.Contains(stderr, "only while it runs, for job 2") {
+		t.Errorf("status %d, %s%s", status, stderr, calls)
+	}
+}
+
+func TestLabelNamesTheFrontendOnlyToAnOldLeader(t *testing.T) {
+	labelled := func(j *api.Job) { j.Frontend, j.Labels = "", map[string]string{"via": "sbatch"} }
+	for old, want := range map[bool]bool{true: true, false: false} {
+		c := (&canned{old: old, jobs: []api.Job{cannedJob("1", "j", model.Runs, "", ran(-1), labelled)}}).start(t)
+		_, stderr, _ := c.run(t, "scancel -s USR1 1")
+		if calls, _ := json.Marshal(c.lastCalls); stderr != "" || strings.Contains(string(calls), `"execs":true`) != want {
+			t.Errorf("old leader %v: %s%s", old, stderr, calls)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -51,7 +52,8 @@ func (j *job) exit() exit {
 	return either(j.state.ended(), command, exit{})
 }
 
-var outOfMemoryExit = exit{signal: 125}
+// Slurm shows the low bits of two of its own error numbers as signals.
+var outOfMemoryExit, setupFailedExit = exit{signal: 125}, exit{signal: 53}
 
 // recordedExit is what Slurm's database has, where a job that Slurm ended has no status.
 func (j *job) recordedExit() exit {
@@ -124,11 +126,16 @@ func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasEnded() || j.state == outOfMemory) {
 		ended = exit{signal: ended.status - 128}
 	}
-	switch {
+	switch errno := option.ExecErrno(ended.status, j.Detail); {
 	case st.EndTime == nil:
 		return either(j.state == suspended, suspended, running), exit{}
 	case st.ExitCode == nil:
 		return cancelled, exit{}
+	case st.Number == 0 && j.Reason == string(model.LaunchFailed):
+		if errno != 0 {
+			return failed, exit{status: errno}
+		}
+		return cancelled, setupFailedExit
 	case st.OverMemory, j.state == outOfMemory && *st.ExitCode > 128 && st.WaitStatus == 0:
 		return outOfMemory, outOfMemoryExit
 	case *st.ExitCode == 0:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/wire"
 	"xce/cli/slurm/hostlist"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
@@ -129,10 +130,31 @@ func (s *session) eachJob(q *query, visit func(*job)) error {
 			if err != nil {
 				return err
 			}
+			if err := s.fillFrontend(&row); err != nil {
+				return err
+			}
 			j := newJob(row, pooled)
 			j.askedByOwnID = q.named[j.ownID()]
 			visit(j)
 		}
+	}
+	return nil
+}
+
+// fillFrontend reads a job's front end from its label, but only under a leader of the first release, which has no field for it.
+func (s *session) fillFrontend(row *api.Job) error {
+	if row.Details == nil || row.Frontend != "" || model.Frontend(row.Labels["via"]).Dialect() == "" {
+		return nil
+	}
+	if s.oldLeader == nil {
+		_, err := call(s, api.JobList, api.ListRequest{IDs: []string{row.ID}, Users: []string{row.User}, Limit: 1}) // it knows no Users
+		if err != nil && !wire.IsTooNew(err) {
+			return err
+		}
+		s.oldLeader = new(err != nil)
+	}
+	if *s.oldLeader {
+		row.Frontend = row.Labels["via"]
 	}
 	return nil
 }

@@ -24,13 +24,17 @@ func controlOf(command string) api.ControlRequest {
 		return api.ControlRequest{Action: model.ActionResume}
 	case is("requeue", 3):
 		return api.ControlRequest{Action: model.ActionRequeue}
+	case is("requeuehold", 9):
+		return api.ControlRequest{Action: model.ActionRequeue, HoldRunning: true}
 	}
 	return api.ControlRequest{}
 }
 
 // obstacle says why an action does not apply to a job, if it does not.
-func obstacle(action model.Action, j *job) string {
-	switch {
+func obstacle(request api.ControlRequest, j *job) string {
+	switch action := request.Action; {
+	case j.state.ended() && action == model.ActionRequeue && request.HoldRunning:
+		return "Job has already finished, and xce takes requeuehold only while it runs,"
 	case j.state.ended() && (action != model.ActionRequeue || j.expired):
 		return "Job has already finished"
 	case j.state == pending && (action == model.ActionStop || action == model.ActionRequeue):
@@ -68,7 +72,7 @@ func (c *scontrol) steerOne(request api.ControlRequest, name string, q *query) e
 	var ids, stopped []string
 	cause := "Invalid job id specified"
 	err := c.eachJob(q, func(j *job) {
-		if blocked := obstacle(request.Action, j); blocked != "" {
+		if blocked := obstacle(request, j); blocked != "" {
 			cause = blocked
 		} else if ids = append(ids, j.ID); request.Action == model.ActionRelease && j.State == model.Susp && j.state == pending {
 			stopped = append(stopped, j.ID)
@@ -84,7 +88,22 @@ func (c *scontrol) steerOne(request api.ControlRequest, name string, q *query) e
 	if err := c.control(api.ControlRequest{Action: model.ActionResume}, stopped); err != nil {
 		return err
 	}
+	if request.Action == model.ActionRequeue && request.HoldRunning {
+		return c.requeueHeld(ids)
+	}
 	return c.control(request, ids)
+}
+
+// requeueHeld holds first, so that no job starts again in between.
+func (c *scontrol) requeueHeld(ids []string) error {
+	failedBefore := c.failed
+	c.failed = false
+	err := c.control(controlOf("hold"), ids)
+	if err == nil && !c.failed {
+		err = c.control(controlOf("requeue"), ids)
+	}
+	c.failed = c.failed || failedBefore
+	return err
 }
 
 func (c *scontrol) control(request api.ControlRequest, ids []string) error {

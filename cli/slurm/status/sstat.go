@@ -89,7 +89,7 @@ func (c *sstat) show() error {
 
 // runningSteps gives by default the first that srun started, or else the batch script's.
 func (c *sstat) runningSteps(j *job) []*step {
-	if j.ElementID != 0 && !c.named[j.ID] && !c.named[j.ownID()] && c.named[j.base] {
+	if j.ElementID != 0 && !c.allSteps && !c.named[j.ID] && !c.named[j.ownID()] && c.named[j.base] {
 		return nil // here an array's id is that of its last element
 	}
 	wanted := c.stepsOf(j)

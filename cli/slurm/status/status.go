@@ -34,9 +34,10 @@ type session struct {
 	timeFormat string
 	zoneErr    error // the result has a time, and TZ names no zone
 
-	client *api.Client
-	policy *api.Policy
-	groups map[uint32]string
+	client    *api.Client
+	policy    *api.Policy
+	oldLeader *bool // whether the leader runs the first release; nil until it has been asked
+	groups    map[uint32]string
 }
 
 // Run runs the named command, and returns its exit status.
