@@ -123,6 +123,8 @@ type Details struct {
 	ArraySize int32 `json:"array_size,omitempty"`
 	// Awaits lists what it still waits for: those of After that are open, with _* after a whole array's id, and singleton.
 	Awaits []string `json:"awaits,omitempty"`
+	// Unblocked is when its holds and dependencies, other than each:, last ended.
+	Unblocked *time.Time `json:"unblocked,omitempty"`
 
 	Retries    int32       `json:"retries"`
 	Throttle   int32       `json:"throttle,omitempty"` // the most elements that may run at once

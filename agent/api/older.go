@@ -25,6 +25,9 @@ func (r SubmitRequest) forFormat1() any {
 	if frontend := model.Frontend(r.Frontend); frontend.Dialect() != "" {
 		array, _ := model.ParseArray(r.Array) // nil for none, and the leader refuses a bad one
 		r.Env, r.Frontend = slices.Concat(r.Env, frontend.Variables(&request, array, model.SlurmVariablesIn(slices.Values(r.Env)))), ""
+		labels := map[string]string{}
+		maps.Copy(labels, r.Labels)
+		labels["via"], r.Labels = string(frontend), labels // which is how such a leader's replies name the front end
 		r.Output, r.Error = model.PatternForFormat1(r.Output, r.Name, array != nil, 0), model.PatternForFormat1(r.Error, r.Name, array != nil, 0)
 	}
 	if request.GPUs != (model.GPUShape{}) && r.Hosts > 0 {

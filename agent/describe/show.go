@@ -75,6 +75,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
 	}
 	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.awaits(job)
+	details.Unblocked = timeOrNull(job.Unblocked)
 	for _, dependency := range job.After {
 		details.After = append(details.After, dependency.String())
 	}

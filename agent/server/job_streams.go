@@ -7,6 +7,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/wire"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -36,6 +37,9 @@ func (s *Server) writeTask(ctx context.Context, c *call, request api.WriteReques
 	}
 	written := api.WriteReply{Offset: request.Offset}
 	over, err := s.reachTask(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
+		if known := c.Leadership.View().Host(host); request.Rank > 0 && len(request.Data) > 0 && known != nil && known.Format < model.Format2 {
+			return invalid("%s: host %s gives input only to rank 0", wire.TooNew, host)
+		}
 		reply, err := callNode(ctx, s, host, internode.HostWrite, internode.HostWriteRequest{Task: id, Input: request.Input})
 		if err == nil {
 			written = reply

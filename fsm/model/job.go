@@ -39,6 +39,8 @@ type Job struct {
 	Started   Time `cbor:",omitempty"` // when its first element did
 	Ended     Time `cbor:",omitempty"` // when its last element did
 
+	Unblocked Time `cbor:",omitempty" format:"2"` // when its holds and dependencies, other than each:, last ended
+
 	ElementIDs bool `cbor:",omitempty" format:"2"` // it is an array, and has reserved a job id for each element; see ElementID
 
 	Waiting Elements `cbor:",omitzero"`

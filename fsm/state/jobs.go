@@ -85,6 +85,9 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 	switch {
 	case !job.Finished():
 		job.Ended = 0
+		if isBlocked(old) && !isBlocked(&job) && len(job.Waiting) > 0 && s.Format() >= model.Format2 {
+			job.Unblocked = s.Now
+		}
 	case !old.Finished():
 		job.Ended, job.Unmet, job.Early = s.Now, 0, false
 		forgetFailedLaunches(&job)
@@ -92,6 +95,8 @@ func (s *State) editJob(id model.JobID, edit func(*model.Job)) *model.Job {
 	}
 	return s.putJobInTurn(old, &job)
 }
+
+func isBlocked(job *model.Job) bool { return job.Unmet > 0 || len(job.Held) > 0 }
 
 // putJob replaces a job's record and every index entry that follows from it.
 // Old is nil for a new job, and job is nil for an expired one.

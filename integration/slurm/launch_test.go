@@ -51,10 +51,13 @@ func TestLaunchOverHosts(t *testing.T) {
 		"process id":     {`job --wrap 'echo $(($$ - SLURM_TASK_PID)); srun sh -c "echo \$((\$\$ - SLURM_TASK_PID))"'`, "0\n0"},
 		"signalled":      {`job --wrap 'kill -9 $$'; echo $?; job --wrap 'exit 137'; echo $?; job -a 1-3 --wrap '[ $SLURM_ARRAY_TASK_ID = 2 ] && kill $$; exit 3'; echo $?`, "1\n137\n3"},
 		"never started":  {`sbatch --parsable -W -H --wrap true >id 2>err & until test -s id; do sleep 0.1; done; scancel $(cat id); wait $!; echo $?; grep -c 'before it started' err`, "1\n1"},
-		"shared file":    {`echo old >out; job -a 1-3%1 --wrap 'echo $SLURM_ARRAY_TASK_ID'`, "3"},
-		"step":           {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
-		"one each":       {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},
-		"chosen":         {`job -N2 --wrap "for how in -ww2 -xw1 -r1; do srun \$how ` + where + `; done"`, "0 w2 0 0\n0 w2 0 0\n0 w2 0 0"},
+		"eligible": {`export SLURM_TIME_FORMAT=%s; first=$(sbatch --parsable -H --wrap true); next=$(sbatch --parsable -d afterok:$first --wrap true)
+			now=$(date +%s); until test $(date +%s) -gt $now; do sleep 0.1; done; scontrol release $first; $XCE job wait $next >/dev/null 2>&1
+			for at in $(sacct -nXP -j $first,$next -o Eligible); do echo $((at > now)); done`, "1\n1"},
+		"shared file": {`echo old >out; job -a 1-3%1 --wrap 'echo $SLURM_ARRAY_TASK_ID'`, "3"},
+		"step":        {`job -N2 -n3 --wrap "srun ` + where + ` | sort"`, "0 w1 0 0\n1 w1 0 1\n2 w2 1 0"},
+		"one each":    {`job -N2 -n4 --wrap "srun --ntasks-per-node=1 ` + where + ` | sort"`, "0 w1 0 0\n1 w2 1 0"},
+		"chosen":      {`job -N2 --wrap "for how in -ww2 -xw1 -r1; do srun \$how ` + where + `; done"`, "0 w2 0 0\n0 w2 0 0\n0 w2 0 0"},
 		"side by side": {`job -N2 --wrap 'for i in 1 2; do srun -N1 -n1 sh -c "touch on.\$XCE_HOST; until test -e on.w1 -a -e on.w2; do sleep 0.1; done" & done; wait; ls on.*'`,
 			"on.w1\non.w2"},
 		"files":       {`srun -Q -N2 -n4 -o '%N.%n' echo x; tail w?.?`, "==> w1.0 <==\nx\nx\n\n==> w2.1 <==\nx\nx"},

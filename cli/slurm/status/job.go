@@ -206,10 +206,15 @@ func (j *job) eligible() *time.Time {
 	if j.state == pending && j.held() || j.reason == "Dependency" || j.reason == neverSatisfied || j.reason == "JobArrayTaskLimit" {
 		return nil
 	}
-	if j.Begin != nil && j.Begin.After(j.SubmitTime) {
-		return j.Begin
+	eligible := &j.SubmitTime
+	if j.Begin != nil && j.Begin.After(*eligible) {
+		eligible = j.Begin
 	}
-	return &j.SubmitTime
+	// An array has one such time, which may be of other elements.
+	if j.Unblocked != nil && j.Unblocked.After(*eligible) && (j.StartTime == nil || !j.Unblocked.After(*j.StartTime)) {
+		eligible = j.Unblocked
+	}
+	return eligible
 }
 
 // waited is how long it has been eligible without starting.
