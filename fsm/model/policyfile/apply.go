@@ -1,5 +1,5 @@
 // Package policyfile reads policy from YAML files, writes it back, and says
-// how two policies differ.
+// how two policies differ. The table in keys.go drives all three.
 package policyfile
 
 import (
@@ -31,33 +31,14 @@ type File struct {
 // the file and line of one fault. current is never changed.
 func Apply(current *model.Policy, files []File) (*model.Policy, error) {
 	var fault error
-	sections := readSections(files, &fault)
-	next := *current
-	if v, given := sections["settings"]; given {
-		next.Settings = readSettings(v)
+	given, next := readSections(files, &fault), *current
+	for _, section := range sections(&next, current) {
+		if v, found := given[section.name]; found {
+			section.read(v)
+		}
 	}
-	if v, given := sections["scheduler"]; given {
-		next.Scheduler = readScheduler(v)
-	}
-	if v, given := sections["admins"]; given {
-		next.Admins = readPeople(v.record("users", "groups"))
-	}
-	if v, given := sections["resources"]; given {
-		next.Resources = readResources(v)
-	}
-	if v, given := sections["queues"]; given {
-		next.Queues = readQueues(v, current)
-	}
-	if v, given := sections["shares"]; given {
-		next.Shares = readShares(v)
-	}
-	if v, given := sections["limits"]; given {
-		next.Limits = readLimits(v, next.QueueNames())
-	} else {
-		checkKeptLimits(sections["queues"], &next)
-	}
-	if v, given := sections["reservations"]; given {
-		next.Reservations = readReservations(v)
+	if _, found := given["limits"]; !found {
+		checkKeptLimits(given["queues"], &next)
 	}
 	if fault != nil {
 		return nil, fault
@@ -70,21 +51,20 @@ func Apply(current *model.Policy, files []File) (*model.Policy, error) {
 
 // readSections gathers the top-level keys of every document in every file.
 func readSections(files []File, fault *error) record {
-	known := []string{"settings", "scheduler", "admins", "resources", "queues", "shares", "limits", "reservations"}
-	sections := record{}
+	known, given := keyNames(sections(new(model.Policy), nil)), record{}
 	for _, file := range files {
 		for _, document := range parse(file, fault) {
 			for _, section := range document.entries(`sections, such as "queues:" or "limits:"`) {
-				if first, given := sections[section.key]; given {
+				if first, repeated := given[section.key]; repeated {
 					section.fail("section %q is also given at %s:%d; keep each section in one place", section.key, first.file, first.line)
 				} else if !slices.Contains(known, section.key) {
 					section.failUnknown(known)
 				}
-				sections[section.key] = section
+				given[section.key] = section
 			}
 		}
 	}
-	return sections
+	return given
 }
 
 // Blank reports whether a file is well formed and has no section, as after a failed export.

@@ -14,7 +14,7 @@ import (
 )
 
 // names reads a list, a single name, or "ann, bob", and drops repeats.
-func (v value) names(vet func(string) error) []string {
+func (v value) names(check func(string) error) []string {
 	var out []string
 	seen := map[string]bool{}
 	for _, item := range v.oneOrMore() {
@@ -27,7 +27,7 @@ func (v value) names(vet func(string) error) []string {
 		}
 		for _, name := range names {
 			if name = strings.TrimSpace(name); !seen[name] && *v.fault == nil {
-				item.check(vet(name))
+				item.check(check(name))
 				out, seen[name] = append(out, name), true
 			}
 		}
@@ -35,7 +35,7 @@ func (v value) names(vet func(string) error) []string {
 	return out
 }
 
-// checkText vets words that come from outside xce. They may be nearly
+// checkText checks words that come from outside xce. They may be nearly
 // anything, so it refuses only what would silently match nothing.
 func checkText(text string) error {
 	switch {
@@ -49,7 +49,7 @@ func checkText(text string) error {
 	return nil
 }
 
-// checkWords vets the name of a group, project or label, which may have spaces.
+// checkWords checks the name of a group, project or label, which may have spaces.
 func checkWords(name string) error {
 	switch {
 	case name == "":
@@ -69,7 +69,7 @@ func checkUser(name string) error {
 	return checkWords(name)
 }
 
-// checkHost vets a worker's name, or a pattern that could match one.
+// checkHost checks a worker's name, or a pattern that could match one.
 func checkHost(pattern string) error {
 	if !strings.ContainsAny(pattern, "*?[]") {
 		return model.CheckName("host", pattern)
@@ -95,7 +95,7 @@ func isNumberRange(class string) bool {
 		(strings.Contains(class, ",") || ranged && (len(from) != 1 || len(to) != 1 || from > to))
 }
 
-// checkResource vets a resource's name. Any name may be a resource, so a limit
+// checkResource checks a resource's name. Any name may be a resource, so a limit
 // on a misspelt built-in one would be accepted and never hold.
 func checkResource(name string) error {
 	meant := map[string]string{
@@ -107,7 +107,7 @@ func checkResource(name string) error {
 	return model.CheckName("resource", name)
 }
 
-// oneOf vets a choice among fixed words, in any letter case.
+// oneOf checks a choice among fixed words, in any letter case.
 func oneOf(words ...string) func(string) error {
 	return func(word string) error {
 		if slices.Contains(words, strings.ToLower(word)) {
@@ -117,7 +117,10 @@ func oneOf(words ...string) func(string) error {
 	}
 }
 
-// existing vets the name of a queue.
+// checkedLater accepts the names of queues, which checks.go checks once all queues are read.
+func checkedLater(string) error { return nil }
+
+// existing checks the name of a queue.
 func existing(queues []string) func(string) error {
 	sorted := slices.Sorted(slices.Values(queues))
 	return func(name string) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -37,96 +36,8 @@ type field struct {
 	node *yaml.Node
 }
 
-// outline spells out a policy's sections, for Render and Diff alike.
-func outline(p *model.Policy) []field {
-	return []field{
-		{"settings", block(
-			field{"worker_timeout", duration(p.Settings.WorkerTimeout)},
-			field{"kill_grace", duration(p.Settings.KillGrace)},
-			field{"keep_finished", duration(p.Settings.KeepFinished)},
-			field{"max_finished", plain(p.Settings.MaxFinished)},
-			field{"max_user_jobs", plain(p.Settings.MaxUserJobs)},
-			field{"trust_worker_root", plain(p.Settings.TrustWorkerRoot)},
-		)},
-		{"scheduler", block(field{"policy", word(p.Scheduler.Policy)})},
-		{"admins", block(field{"users", words(p.Admins.Users)}, field{"groups", words(p.Admins.Groups)})},
-		{"resources", block(counts(p.Resources)...)},
-		{"queues", list(p.Queues, outlineQueue)},
-		{"shares", block(
-			field{"projects", inline(counts(p.Shares.Projects)...)},
-			field{"users", inline(counts(p.Shares.Users)...)},
-			field{"half_life", duration(p.Shares.HalfLife)},
-		)},
-		{"limits", list(p.Limits, outlineLimit)},
-		{"reservations", list(p.Reservations, outlineReservation)},
-	}
-}
-
-func outlineQueue(q model.Queue) *yaml.Node {
-	var labels []field
-	for _, label := range q.Require {
-		labels = append(labels, field{label.Key, word(label.Value)})
-	}
-	return block(
-		field{"name", word(q.Name)},
-		field{"default", unlessZero(q.Default, plain)},
-		field{"priority", unlessZero(q.Priority, plain)},
-		field{"users", words(q.Allowed.Users)},
-		field{"groups", words(q.Allowed.Groups)},
-		field{"require", inline(labels...)},
-		field{"default_time", unlessZero(q.DefaultTime, duration)},
-		field{"max_time", unlessZero(q.MaxTime, duration)},
-		field{"default_mem", unlessZero(q.DefaultMem, size)},
-		field{"default_mem_per_slot", unlessZero(q.DefaultMemPerSlot, size)},
-		field{"max_mem", unlessZero(q.MaxMem, size)},
-		field{"preempts", words(q.Preempts)},
-		field{"closed", unlessZero(q.Closed, plain)},
-	)
-}
-
-func outlineLimit(l model.Limit) *yaml.Node {
-	var per []string
-	for i, kept := range []bool{l.Per.User, l.Per.Queue, l.Per.Project, l.Per.Host} {
-		if kept {
-			per = append(per, []string{"user", "queue", "project", "host"}[i])
-		}
-	}
-	most := counts(l.Max)
-	for i, amount := range l.Max {
-		if amount.Name == model.Mem {
-			most[i].node = size(amount.N)
-		}
-	}
-	return block(
-		field{"name", word(l.Name)},
-		field{"match", inline(
-			field{"users", words(l.Match.Users)},
-			field{"queues", words(l.Match.Queues)},
-			field{"projects", words(l.Match.Projects)},
-			field{"hosts", words(l.Match.Hosts)},
-		)},
-		field{"per", words(per)},
-		field{"max", inline(most...)},
-	)
-}
-
-func outlineReservation(r model.Reservation) *yaml.Node {
-	return block(
-		field{"name", word(r.Name)},
-		field{"hosts", words(r.Hosts)},
-		field{"start", plain(r.Start.Wall().Format(time.RFC3339Nano))},
-		field{"end", plain(r.End.Wall().Format(time.RFC3339Nano))},
-		field{"users", words(r.Users)},
-	)
-}
-
-func counts(amounts model.Amounts) []field {
-	var fields []field
-	for _, amount := range amounts {
-		fields = append(fields, field{amount.Name, plain(amount.N)})
-	}
-	return fields
-}
+// outline returns a policy's sections as YAML, for Render and Diff alike.
+func outline(p *model.Policy) []field { return writeKeys(sections(p, p)) }
 
 func block(fields ...field) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
@@ -168,15 +79,6 @@ func word(text string) *yaml.Node {
 }
 
 func plain[T any](v T) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)} }
-
-func unlessZero[T comparable](v T, write func(T) *yaml.Node) *yaml.Node {
-	if v == *new(T) {
-		return nil
-	}
-	return write(v)
-}
-
-func duration(d time.Duration) *yaml.Node { return plain(units.Duration(d)) }
 
 // size picks a short spelling, in a large unit, that reads back to exactly n bytes.
 func size(n int64) *yaml.Node {

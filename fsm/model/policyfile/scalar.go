@@ -23,10 +23,7 @@ func (v value) text() string {
 	return strings.TrimSpace(v.node.Value)
 }
 
-func (v value) boolOr(fallback bool) bool {
-	if v.blank() {
-		return fallback
-	}
+func (v value) boolean() bool {
 	switch strings.ToLower(v.text()) {
 	case "true", "yes", "y", "on", "1":
 		return true
@@ -37,10 +34,7 @@ func (v value) boolOr(fallback bool) bool {
 	return false
 }
 
-func (v value) numberOr(fallback, least, most int64) int64 {
-	if v.blank() {
-		return fallback
-	}
+func (v value) number(least, most int64) int64 {
 	// 8.0 is 8, but 8.000 may be eight thousand.
 	digits := strings.TrimSuffix(strings.ReplaceAll(v.text(), "_", ""), ".0")
 	n, err := strconv.ParseInt(digits, 10, 64)
@@ -59,10 +53,7 @@ func (v value) size() int64 {
 	return n
 }
 
-func (v value) durationOr(fallback, least time.Duration) time.Duration {
-	if v.blank() {
-		return fallback
-	}
+func (v value) duration(least time.Duration) time.Duration {
 	d, err := units.ParseDuration(v.text())
 	v.check(err)
 	if d < least {

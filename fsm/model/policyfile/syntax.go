@@ -32,7 +32,7 @@ func parse(file File, fault *error) []value {
 	budget := maxExpanded
 	for _, root := range roots {
 		document := start.child("", root)
-		if document.vet(root, 0, &budget); *fault != nil {
+		if document.checkNode(root, 0, &budget); *fault != nil {
 			return nil
 		}
 		documents = append(documents, document)
@@ -99,9 +99,9 @@ func explain(err error, lines []string) string {
 
 const tooDeep = "nested beyond the limit of 32 levels; look for unclosed brackets or an alias that contains itself"
 
-// vet walks a node as the readers will, through its aliases, and charges each
+// checkNode walks a node as the readers will, through its aliases, and charges each
 // visit to the budget.
-func (v value) vet(node *yaml.Node, depth int, budget *int) {
+func (v value) checkNode(node *yaml.Node, depth int, budget *int) {
 	plainTags := []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge"}
 	v.line = node.Line
 	*budget -= 1 + len(node.Value)
@@ -112,12 +112,12 @@ func (v value) vet(node *yaml.Node, depth int, budget *int) {
 	case *budget < 0:
 		v.fail("aliases expand the file beyond the limit of 2 MB; use fewer")
 	case node.Kind == yaml.AliasNode:
-		v.vet(node.Alias, depth+1, budget)
+		v.checkNode(node.Alias, depth+1, budget)
 	case !slices.Contains(plainTags, node.Tag):
 		v.fail("%.40q is a YAML tag, which policy files do not use; write the value itself, in quotes if it starts with !", node.Tag)
 	default:
 		for _, child := range node.Content {
-			v.vet(child, depth+1, budget)
+			v.checkNode(child, depth+1, budget)
 		}
 	}
 }

@@ -175,13 +175,12 @@ type named struct {
 }
 
 // namedItems reads a list of records, each with a name of its own.
-func (v value) namedItems(kind string, keys ...string) []named {
+func (v value) namedItems(kind string, keys []string) []named {
 	items := v.items(fmt.Sprintf(`a list, with "- name: ..." for each %s`, kind))
 	if len(items) > maxItems {
 		items[maxItems].fail("more than the limit of %d %ss; merge some", maxItems, kind)
 		return nil
 	}
-	keys = append([]string{"name"}, keys...)
 	var out []named
 	lines := map[string]int{}
 	for _, item := range items {

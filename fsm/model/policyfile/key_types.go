@@ -1,0 +1,152 @@
+package policyfile
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"xce/fsm/model"
+	"xce/fsm/model/units"
+)
+
+// key is a row of the table in keys.go, bound to one field.
+type key struct {
+	name  string
+	read  func(value)       // sets the field, or fails
+	write func() *yaml.Node // nil if there is nothing to write
+	field any               // a pointer; if set, a list's item omits the key while the field is zero
+}
+
+// newKey makes a key that leaves its field alone if it is blank.
+func newKey[F any](name string, field *F, read func(value) F, write func(F) *yaml.Node) key {
+	return key{name, func(v value) {
+		if !v.blank() {
+			*field = read(v)
+		}
+	}, func() *yaml.Node { return write(*field) }, field}
+}
+
+func keyNames(keys []key) []string {
+	names := make([]string, len(keys))
+	for i := range keys {
+		names[i] = keys[i].name
+	}
+	return names
+}
+
+func readKeys(keys []key, given record) {
+	for _, k := range keys {
+		k.read(given[k.name])
+	}
+}
+
+func writeKeys(keys []key) []field {
+	fields := make([]field, len(keys))
+	for i, k := range keys {
+		fields[i] = field{k.name, k.write()}
+	}
+	return fields
+}
+
+// section is a section with fixed keys. Reading it first resets it.
+func section[F any](name string, field *F, defaults F, keys ...key) key {
+	return key{name: name, write: func() *yaml.Node { return block(writeKeys(keys)...) }, read: func(v value) {
+		*field = defaults
+		readKeys(keys, v.record(keyNames(keys)...))
+	}}
+}
+
+// wholeSection is a section whose keys are the user's own words.
+func wholeSection[F any](name string, field *F, read func(value) F, write func(F) *yaml.Node) key {
+	return key{name: name, read: func(v value) { *field = read(v) }, write: func() *yaml.Node { return write(*field) }}
+}
+
+// listSection is a list of named items. Check is called once all have been read.
+func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check func(value, []named)) key {
+	isZero := func(k key) bool { return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero() }
+	writeItem := func(item T) *yaml.Node { return block(writeKeys(slices.DeleteFunc(keysOf(&item), isZero))...) }
+	return key{name: name, write: func() *yaml.Node { return list(*field, writeItem) }, read: func(v value) {
+		items := v.namedItems(strings.TrimSuffix(name, "s"), keyNames(keysOf(new(T))))
+		*field = nil
+		for _, item := range items {
+			var next T
+			readKeys(keysOf(&next), item.fields)
+			*field = append(*field, next)
+		}
+		check(v, items)
+	}}
+}
+
+func nestedKey(name string, keys ...key) key {
+	return key{
+		name:  name,
+		read:  func(v value) { readKeys(keys, v.record(keyNames(keys)...)) },
+		write: func() *yaml.Node { return inline(writeKeys(keys)...) },
+	}
+}
+
+func boolKey(name string, field *bool) key { return newKey(name, field, value.boolean, plain) }
+
+func sizeKey(name string, field *int64) key { return newKey(name, field, value.size, size) }
+
+func numberKey[N int32 | int64](name string, field *N, least, most int64) key {
+	return newKey(name, field, func(v value) N { return N(v.number(least, most)) }, plain)
+}
+
+func durationKey(name string, field *time.Duration, least time.Duration) key {
+	return newKey(name, field, func(v value) time.Duration { return v.duration(least) }, func(d time.Duration) *yaml.Node { return plain(units.Duration(d)) })
+}
+
+func timeKey(name string, field *model.Time) key {
+	return newKey(name, field, func(v value) model.Time { return v.clusterTime(v.instant()) }, func(t model.Time) *yaml.Node {
+		return plain(t.Wall().Format(time.RFC3339Nano))
+	})
+}
+
+// spanKey is another way to give an end: as a duration from a start that has been read. It is never written.
+func spanKey(name string, start, end *model.Time) key {
+	return key{name: name, write: func() *yaml.Node { return nil }, read: func(v value) {
+		if !v.blank() && *start != 0 {
+			*end = v.clusterTime(start.Wall().Add(v.duration(time.Second)))
+		}
+	}}
+}
+
+func namesKey(name string, field *[]string, check func(string) error) key {
+	return newKey(name, field, func(v value) []string { return v.names(check) }, words)
+}
+
+func choiceKey(name string, field *string, choices ...string) key {
+	return newKey(name, field, func(v value) string {
+		v.check(oneOf(choices...)(v.text()))
+		return strings.ToLower(v.text())
+	}, word)
+}
+
+// flagsKey is a list of words, each of which sets the field at its own index.
+func flagsKey(name string, choices []string, fields ...*bool) key {
+	return key{name: name, read: func(v value) {
+		for _, given := range v.names(oneOf(choices...)) {
+			if i := slices.Index(choices, strings.ToLower(given)); i >= 0 {
+				*fields[i] = true
+			}
+		}
+	}, write: func() *yaml.Node {
+		var set []string
+		for i, field := range fields {
+			if *field {
+				set = append(set, choices[i])
+			}
+		}
+		return words(set)
+	}}
+}
+
+func weightsKey(name string, field *model.Amounts, example string, check func(string) error) key {
+	return newKey(name, field, func(v value) model.Amounts {
+		return v.amounts(example, check, func(weight value) int64 { return weight.number(1, maxShare) })
+	}, func(weights model.Amounts) *yaml.Node { return inline(counts(weights)...) })
+}

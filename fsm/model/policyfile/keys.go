@@ -1,0 +1,86 @@
+package policyfile
+
+import (
+	"math"
+	"time"
+
+	"xce/fsm/model"
+)
+
+// This file is the table of keys. A key's row says how it is read, checked and written, and so
+// also how it is compared. A key that a file leaves out has its value in model.DefaultPolicy, or else zero.
+// Rules that concern several keys are in checks.go.
+
+// sections returns the top-level keys, bound to the fields of p. Current is the policy in force.
+func sections(p, current *model.Policy) []key {
+	defaults := model.DefaultPolicy()
+	return []key{
+		section("settings", &p.Settings, defaults.Settings,
+			durationKey("worker_timeout", &p.Settings.WorkerTimeout, time.Second),
+			durationKey("kill_grace", &p.Settings.KillGrace, 0),
+			durationKey("keep_finished", &p.Settings.KeepFinished, time.Second),
+			numberKey("max_finished", &p.Settings.MaxFinished, 1, maxCount),
+			numberKey("max_user_jobs", &p.Settings.MaxUserJobs, 1, maxCount),
+			boolKey("trust_worker_root", &p.Settings.TrustWorkerRoot),
+		),
+		section("scheduler", &p.Scheduler, defaults.Scheduler,
+			choiceKey("policy", &p.Scheduler.Policy, model.PolicyDefault, model.PolicyFCFS, model.PolicyEASY),
+		),
+		section("admins", &p.Admins, defaults.Admins,
+			namesKey("users", &p.Admins.Users, checkUser),
+			namesKey("groups", &p.Admins.Groups, checkWords),
+		),
+		wholeSection("resources", &p.Resources, readResources, writeResources),
+		listSection("queues", &p.Queues, queueKeys, func(v value, items []named) { finishQueues(v, items, p, current) }),
+		section("shares", &p.Shares, defaults.Shares,
+			weightsKey("projects", &p.Shares.Projects, "{chip: 3, ml: 1}", checkWords),
+			weightsKey("users", &p.Shares.Users, "{ann: 2}", checkUser),
+			durationKey("half_life", &p.Shares.HalfLife, time.Second),
+		),
+		listSection("limits", &p.Limits, limitKeys, func(_ value, items []named) { checkLimits(items, p) }),
+		listSection("reservations", &p.Reservations, reservationKeys, func(_ value, items []named) { checkReservations(items, p) }),
+	}
+}
+
+func queueKeys(q *model.Queue) []key {
+	return []key{
+		newKey("name", &q.Name, value.text, word),
+		boolKey("default", &q.Default),
+		numberKey("priority", &q.Priority, math.MinInt32, math.MaxInt32),
+		namesKey("users", &q.Allowed.Users, checkUser),
+		namesKey("groups", &q.Allowed.Groups, checkWords),
+		newKey("require", &q.Require, readLabels, writeLabels),
+		durationKey("default_time", &q.DefaultTime, 0),
+		durationKey("max_time", &q.MaxTime, 0),
+		sizeKey("default_mem", &q.DefaultMem),
+		sizeKey("default_mem_per_slot", &q.DefaultMemPerSlot),
+		sizeKey("max_mem", &q.MaxMem),
+		namesKey("preempts", &q.Preempts, checkedLater),
+		boolKey("closed", &q.Closed),
+	}
+}
+
+func limitKeys(l *model.Limit) []key {
+	return []key{
+		newKey("name", &l.Name, value.text, word),
+		nestedKey("match",
+			namesKey("users", &l.Match.Users, checkUser),
+			namesKey("queues", &l.Match.Queues, checkedLater),
+			namesKey("projects", &l.Match.Projects, checkWords),
+			namesKey("hosts", &l.Match.Hosts, checkHost),
+		),
+		flagsKey("per", []string{"user", "queue", "project", "host"}, &l.Per.User, &l.Per.Queue, &l.Per.Project, &l.Per.Host),
+		newKey("max", &l.Max, readMax, writeMax),
+	}
+}
+
+func reservationKeys(r *model.Reservation) []key {
+	return []key{
+		newKey("name", &r.Name, value.text, word),
+		namesKey("hosts", &r.Hosts, checkHost),
+		timeKey("start", &r.Start),
+		timeKey("end", &r.End),
+		spanKey("duration", &r.Start, &r.End),
+		namesKey("users", &r.Users, checkUser),
+	}
+}
