@@ -61,12 +61,16 @@ func (s Stripper) Command(command state.Command) error {
 func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
 	return func(yield func(state.Record) bool) {
 		for record := range view.Records() {
-			private := record.Text != nil || record.Audit != nil || record.SignOut != nil || record.Piece != nil
-			if !private && !yield(s.record(record)) {
+			if !isPrivate(record) && !yield(s.record(record)) {
 				return
 			}
 		}
 	}
+}
+
+// isPrivate reports whether a record is left out whole.
+func isPrivate(record state.Record) bool {
+	return record.Text != nil || record.Audit != nil || record.SignOut != nil || record.Piece != nil
 }
 
 func (s Stripper) record(record state.Record) state.Record {
