@@ -11,33 +11,34 @@ import (
 
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/socket"
 	"xce/fsm/model"
 )
 
 // agent is the one connection whose orders count.
 type agent struct {
-	wire    *wire
+	conn    *socket.Conn
 	format  uint8
 	changes map[model.TaskID]model.Status // not yet sent
 	samples []model.Sample                // the same
-	changed bell
+	changed notifier
 }
 
 // serveAgent obeys a new agent until it leaves or is replaced.
-func (s *supervisor) serveAgent(w *wire, format uint8) {
-	a := &agent{wire: w, format: min(format, protocol.Format), changes: map[model.TaskID]model.Status{}, changed: newBell()}
+func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
+	a := &agent{conn: w, format: min(format, protocol.Format), changes: map[model.TaskID]model.Status{}, changed: newNotifier()}
 	hello, ok := s.admit(a)
 	if !ok {
 		return
 	}
 	defer s.dismiss(a)
-	if w.send(hello) != nil {
+	if w.Send(hello) != nil {
 		return
 	}
 	go s.sendUpdates(a)
 	for last := new(protocol.Process); ; {
 		orders := new(protocol.Orders)
-		if err := w.receive(orders); err != nil {
+		if err := w.Receive(orders); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
 			}
@@ -59,7 +60,7 @@ func (s *supervisor) admit(a *agent) (protocol.Hello, bool) {
 		return protocol.Hello{}, false
 	}
 	if s.agent != nil {
-		s.agent.wire.Close()
+		s.agent.conn.Close()
 	}
 	s.agent, s.expectsAgent = a, false
 	hello := protocol.Hello{Boot: s.boot, Tasks: model.StatusesFor(a.format, s.core.Statuses()), Unenforced: s.host.Unenforced}
@@ -79,18 +80,18 @@ func (s *supervisor) dismiss(a *agent) {
 		s.agent = nil
 	}
 	close(a.changed)
-	s.idle.ring()
+	s.idle.notify()
 }
 
 func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
 	if settings := orders.Settings; settings != nil {
 		s.settings.Store(settings)
 		s.host.Offer(settings)
-		s.scratch.use(settings.ScratchDir)
+		s.scratch.SetDir(settings.ScratchDir)
 	}
 	if holdings := orders.Holdings; holdings != nil {
 		s.host.Hold(*holdings)
-		s.scratch.hold(*holdings)
+		s.scratch.Hold(*holdings)
 	}
 	s.host.Steer(orders.Control)
 	s.mu.Lock()
@@ -101,11 +102,11 @@ func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
 	// A reader may have been excused until now.
 	for _, steer := range orders.Control {
 		if control, _ := s.core.Control(steer.ID); control.Suspend {
-			s.renewPatience(steer.ID)
+			s.keepStreamAlive(steer.ID)
 		}
 	}
 	for _, id := range orders.Forget {
-		s.renewPatience(id)
+		s.keepStreamAlive(id)
 	}
 	s.stepLocked(core.Ordered{Orders: orders})
 }
@@ -113,7 +114,7 @@ func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
 // report passes a status on. The caller holds the lock.
 func (s *supervisor) report(status model.Status) {
 	if st := s.streams[status.ID]; st != nil && status.Phase == model.Ended {
-		st.end()
+		st.End()
 	}
 	if s.agent != nil {
 		s.agent.changes[status.ID] = status
@@ -123,7 +124,7 @@ func (s *supervisor) report(status model.Status) {
 
 func (s *supervisor) notifyAgent() {
 	if s.agent != nil {
-		s.agent.changed.ring()
+		s.agent.changed.notify()
 	}
 }
 
@@ -140,7 +141,7 @@ func (s *supervisor) sendUpdates(a *agent) {
 		if a.format < model.Format2 {
 			message = model.StatusesFor(a.format, update.Tasks)
 		}
-		if a.wire.send(message) != nil {
+		if a.conn.Send(message) != nil {
 			return
 		}
 	}

@@ -15,8 +15,11 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/socket"
+	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
 
@@ -30,7 +33,7 @@ var sendPatience = 15 * time.Second
 type Conn struct {
 	Outdated bool // the supervisor's binary had been replaced when this was made
 
-	wire    *wire
+	conn    *socket.Conn
 	format  uint8
 	sending sync.Mutex
 }
@@ -42,54 +45,54 @@ func Connect(dir string) (*Conn, protocol.Hello, error) {
 	if err != nil {
 		return nil, protocol.Hello{}, err
 	}
-	h, err := makeHome(dir)
+	d, err := socket.MakeDir(dir)
 	if err != nil {
 		return nil, protocol.Hello{}, fmt.Errorf("making the supervisor's directory: %w", err)
 	}
-	defer h.Close()
+	defer d.Close()
 
 	var exit <-chan error // of the supervisor that this call has started, while it lives
 	began := time.Now()
 	deadline := began.Add(connectPatience)
 	for {
 		// A supervisor that is about to exit hangs up, and then frees the lock.
-		conn, hello, err := join(h, protocol.Format, deadline)
+		conn, hello, err := join(d, protocol.Format, deadline)
 		if errors.Is(err, io.EOF) {
-			conn, hello, err = join(h, 0, deadline)
+			conn, hello, err = join(d, 0, deadline)
 		}
 		if err == nil || model.KindOf(err) != "" || time.Now().After(deadline) {
 			return conn, hello, err
 		}
-		if exit == nil && !h.occupied() {
-			if exit, err = startSupervisor(h); err != nil {
+		if exit == nil && !d.Locked() {
+			if exit, err = startSupervisor(d); err != nil {
 				return nil, protocol.Hello{}, fmt.Errorf("starting the supervisor: %w", err)
 			}
 		}
 		select {
 		case err := <-exit:
-			if err != nil && !h.occupied() {
+			if err != nil && !d.Locked() {
 				return nil, protocol.Hello{}, fmt.Errorf("starting the supervisor: %w", err)
 			}
 			exit = nil
-		case <-time.After(backoff(began)):
+		case <-time.After(clock.Backoff(began)):
 		}
 	}
 }
 
-func join(h home, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
-	conn, err := h.dial()
+func join(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
+	conn, err := d.Dial()
 	if err != nil {
-		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", h.Name(), cause(err))
+		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", d.Name(), spawn.Cause(err))
 	}
 	_ = conn.SetDeadline(deadline)
 	var hello protocol.Hello
-	w, err := open(conn, opening{Format: format}, &hello)
+	w, err := socket.Open(conn, socket.Request{Format: format}, &hello)
 	if err != nil {
 		conn.Close()
 		return nil, protocol.Hello{}, err
 	}
 	_ = conn.SetDeadline(time.Time{})
-	return &Conn{wire: w, format: hello.Format, Outdated: outdated(conn)}, hello, nil
+	return &Conn{conn: w, format: hello.Format, Outdated: outdated(conn)}, hello, nil
 }
 
 // Send passes orders on. It does not wait for them to be obeyed. After an error the
@@ -98,8 +101,8 @@ func (c *Conn) Send(orders protocol.Orders) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	for _, part := range orders.Split() {
-		_ = c.wire.SetWriteDeadline(time.Now().Add(sendPatience))
-		if err := c.wire.send(part); err != nil {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(sendPatience))
+		if err := c.conn.Send(part); err != nil {
 			return err
 		}
 	}
@@ -112,47 +115,47 @@ func (c *Conn) Receive() (update protocol.Update, err error) {
 	if c.format < model.Format2 {
 		message = &update.Tasks
 	}
-	if err := c.wire.receive(message); err != nil {
+	if err := c.conn.Receive(message); err != nil {
 		return protocol.Update{}, fmt.Errorf("lost the supervisor: %w", err)
 	}
 	return update, nil
 }
 
 // Close leaves the supervisor. Its tasks run on.
-func (c *Conn) Close() error { return c.wire.Close() }
+func (c *Conn) Close() error { return c.conn.Close() }
 
 // Read waits up to api.MaxHold for an attached task's output.
 func Read(ctx context.Context, dir string, request internode.HostReadRequest) (api.ReadReply, error) {
-	reply, err := call(ctx, dir, request.Task, opening{Read: &request})
+	reply, err := call(ctx, dir, request.Task, socket.Request{Read: &request})
 	return reply.Output, err
 }
 
 // Write waits up to api.MaxHold for an attached task to take input.
 func Write(ctx context.Context, dir string, request internode.HostWriteRequest) (api.WriteReply, error) {
-	reply, err := call(ctx, dir, request.Task, opening{Write: &request})
+	reply, err := call(ctx, dir, request.Task, socket.Request{Write: &request})
 	return reply.Written, err
 }
 
 // Check has the supervisor in dir run a health check, and says how that failed, if it did.
 func Check(ctx context.Context, dir string, check protocol.Check) (fault string, err error) {
-	reply, err := exchange(ctx, dir, opening{Check: &check}, 2*(check.Hook.Timeout+core.HookOverrun))
+	reply, err := exchange(ctx, dir, socket.Request{Check: &check}, 2*(check.Hook.Timeout+core.HookOverrun))
 	return reply.Fault, err
 }
 
-func call(ctx context.Context, dir string, id model.TaskID, request opening) (answer, error) {
+func call(ctx context.Context, dir string, id model.TaskID, request socket.Request) (socket.Reply, error) {
 	reply, err := exchange(ctx, dir, request, 2*api.MaxHold)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return answer{}, unknownTask(id) // without a supervisor there are no tasks
+		return socket.Reply{}, socket.UnknownTask(id) // without a supervisor there are no tasks
 	case err != nil:
-		return answer{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "%v", err))
+		return socket.Reply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "%v", err))
 	case reply.Refusal != nil:
-		return answer{}, reply.Refusal
+		return socket.Reply{}, reply.Refusal
 	}
 	return reply, nil
 }
 
-func exchange(ctx context.Context, dir string, request opening, patience time.Duration) (reply answer, err error) {
+func exchange(ctx context.Context, dir string, request socket.Request, patience time.Duration) (reply socket.Reply, err error) {
 	conn, err := dial(ctx, dir)
 	if err != nil {
 		return reply, err
@@ -160,12 +163,12 @@ func exchange(ctx context.Context, dir string, request opening, patience time.Du
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(patience))
-	_, err = open(conn, request, &reply)
+	_, err = socket.Open(conn, request, &reply)
 	return reply, err
 }
 
 // dialing bounds the threads that hang if the data directory does.
-var dialing = newDisk()
+var dialing = make(chan struct{}, 4)
 
 func dial(ctx context.Context, dir string) (net.Conn, error) {
 	select {
@@ -174,14 +177,10 @@ func dial(ctx context.Context, dir string) (net.Conn, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	h, err := openHome(dir)
+	d, err := socket.OpenDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer h.Close()
-	return h.dial()
-}
-
-func unknownTask(id model.TaskID) error {
-	return model.Errorf(model.NotFound, "this host holds no input or output of task %s", id)
+	defer d.Close()
+	return d.Dial()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/socket"
 )
 
 func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
@@ -16,7 +17,7 @@ func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
 	sendPatience = time.Millisecond
 	near, far := net.Pipe()
 	defer far.Close()
-	if err := (&Conn{wire: &wire{Conn: near}}).Send(Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatal("got", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
 	"xce/fsm/model"
 )
@@ -179,10 +180,10 @@ func testLease(h *host) {
 	h.expect(h.start(leased("true")), model.Forestalled, model.NoCode)
 
 	p, ordinary := leased(`trap "" TERM; `+scatter+"wait"), h.shell(untilTold)
-	h.send(Orders{Lease: BootClock() + time.Hour, Start: []Process{p, ordinary}})
+	h.send(Orders{Lease: clock.Boot() + time.Hour, Start: []Process{p, ordinary}})
 	pids := h.pids(p, 4)
 	h.steer(p, model.Control{Suspend: true})
-	h.send(Orders{Lease: BootClock() + 50*time.Millisecond})
+	h.send(Orders{Lease: clock.Boot() + 50*time.Millisecond})
 	h.conn.Close() // it needs no agent
 	for _, pid := range pids {
 		h.awaitDeath(pid)
@@ -193,10 +194,10 @@ func testLease(h *host) {
 
 	// A renewal that comes too late revives nothing.
 	p = leased("sleep 600")
-	h.send(Orders{Lease: BootClock() + time.Hour, Start: []Process{p}})
+	h.send(Orders{Lease: clock.Boot() + time.Hour, Start: []Process{p}})
 	h.await(p, model.Running)
 	h.send(Orders{Lease: 1})
-	h.send(Orders{Lease: BootClock() + time.Hour})
+	h.send(Orders{Lease: clock.Boot() + time.Hour})
 	h.expect(p, model.Lost, 137)
 	h.tell()
 	h.expect(ordinary, model.Exited, 0)

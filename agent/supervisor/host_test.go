@@ -17,10 +17,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/socket"
+	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
@@ -69,10 +72,10 @@ func (s setup) apply() {
 		isolate.MountTable = s.Mounts
 	}
 	if s.ReaderPatience != 0 {
-		readerPatience = s.ReaderPatience
+		stream.ReaderTimeout = s.ReaderPatience
 	}
 	if s.OutputLinger != 0 {
-		outputLinger = s.OutputLinger
+		stream.OutputTimeout = s.OutputLinger
 	}
 	if s.TrapPatience != 0 {
 		core.HandlerTimeout = s.TrapPatience
@@ -122,7 +125,7 @@ func newHost(t testing.TB, setup setup) *host {
 		check(t, os.Chown(h.dir, setup.UID, setup.UID))
 	}
 	t.Cleanup(func() {
-		if log, _ := os.ReadFile(filepath.Join(h.dir, logFile)); t.Failed() || strings.Contains(string(log), "DATA RACE") {
+		if log, _ := os.ReadFile(filepath.Join(h.dir, socket.LogFile)); t.Failed() || strings.Contains(string(log), "DATA RACE") {
 			t.Errorf("the supervisor's log:\n%s", log)
 		}
 		if h.conn != nil {
@@ -151,7 +154,7 @@ func (h *host) connect() {
 	for _, status := range hello.Tasks {
 		h.statuses[status.ID] = status
 	}
-	raw, err := conn.wire.Conn.(*net.UnixConn).SyscallConn()
+	raw, err := conn.conn.Conn.(*net.UnixConn).SyscallConn()
 	check(h, err)
 	check(h, raw.Control(func(fd uintptr) {
 		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
@@ -195,7 +198,7 @@ func (h *host) steer(p Process, control model.Control) {
 // until takes the supervisor's updates until something holds.
 func (h *host) until(what string, holds func() bool) {
 	h.Helper()
-	check(h, h.conn.wire.SetReadDeadline(time.Now().Add(patience)))
+	check(h, h.conn.conn.SetReadDeadline(time.Now().Add(patience)))
 	for !holds() {
 		update, err := h.conn.Receive()
 		if err != nil {
@@ -249,7 +252,7 @@ func (h *host) output(p Process) string {
 
 func (h *host) eventually(what string, holds func() bool) {
 	h.Helper()
-	for began := time.Now(); !holds(); time.Sleep(backoff(began)) {
+	for began := time.Now(); !holds(); time.Sleep(clock.Backoff(began)) {
 		if time.Since(began) > patience {
 			h.Fatalf("gave up waiting until %s", what)
 		}

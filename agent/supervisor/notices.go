@@ -68,17 +68,15 @@ func (t *task) finishNotices(usage isolate.Usage) {
 
 // notify only starts to write a line. One that cannot be written is dropped.
 func (t *task) notify(words func() string) {
-	line := func(end string) []byte { return []byte("slurmstepd: error: " + words() + end) }
-	switch n, st := t.notices, t.stream; {
-	case st != nil && t.files.terminal:
-		st.pumps.Go(func() { st.pass(false, t.files.copies[1], line("\r\n")) })
-	case st != nil:
-		st.pumps.Go(func() { st.pass(true, t.files.copies[2], line("\n")) })
+	line := func() string { return "slurmstepd: error: " + words() }
+	switch n := t.notices; {
+	case t.stream != nil:
+		t.stream.AddLine(line)
 	case n.path != os.DevNull:
 		n.writing.Go(func() {
 			ctx, cancel := context.WithTimeout(context.Background(), noticeTimeout)
 			defer cancel()
-			_ = t.s.spawners.Append(ctx, n.user, n.path, line("\n"))
+			_ = t.s.spawners.Append(ctx, n.user, n.path, []byte(line()+"\n"))
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/socket"
 )
 
 // What Ping finds.
@@ -18,7 +19,7 @@ var (
 
 // Ping asks the supervisor in dir for a task that cannot exist, which every version answers.
 func Ping(ctx context.Context, dir string) error {
-	switch _, err := exchange(ctx, dir, opening{Read: &internode.HostReadRequest{}}, api.MaxHold); {
+	switch _, err := exchange(ctx, dir, socket.Request{Read: &internode.HostReadRequest{}}, api.MaxHold); {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):

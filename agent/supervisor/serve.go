@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/logsink"
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/socket"
 	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
@@ -33,17 +35,17 @@ func Serve(dir string) error {
 	log.SetOutput(sink)
 	defer sink.Flush(time.Second)
 	terminate := detach()
-	h, err := makeHome(dir)
+	d, err := socket.MakeDir(dir)
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(h) // the lock must last as long as the process
-	for began := time.Now(); h.lock() != nil; time.Sleep(backoff(began)) {
+	defer runtime.KeepAlive(d) // the lock must last as long as the process
+	for began := time.Now(); d.Lock() != nil; time.Sleep(clock.Backoff(began)) {
 		if time.Since(began) > lockPatience {
 			return fmt.Errorf("cannot lock %s; another supervisor is using it", dir)
 		}
 	}
-	s, err := newSupervisor(h)
+	s, err := newSupervisor(d)
 	if err != nil {
 		return err
 	}
@@ -51,14 +53,14 @@ func Serve(dir string) error {
 	if err := s.listen(); err != nil {
 		return err
 	}
-	if err := h.onDeletion(s.idle.ring); err != nil {
+	if err := onDeletion(d.Path("."), s.idle.notify); err != nil {
 		log.Printf("cannot watch %s: %v", dir, err)
 	}
 	time.AfterFunc(agentPatience, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.expectsAgent = false
-		s.idle.ring()
+		s.idle.notify()
 	})
 
 	var recheck <-chan time.Time
@@ -103,9 +105,9 @@ func detach() <-chan os.Signal {
 	return terminate
 }
 
-// listen makes the socket, or makes it again.
+// Listen makes the socket, or makes it again.
 func (s *supervisor) listen() error {
-	listener, err := s.home.listen()
+	listener, err := s.dir.Listen()
 	if err != nil {
 		return err
 	}
@@ -134,17 +136,17 @@ func (s *supervisor) unreachable() bool {
 	s.mu.Lock()
 	alone := s.agent == nil
 	s.mu.Unlock()
-	return alone && !s.home.has(socketFile)
+	return alone && !s.dir.HasSocket()
 }
 
 func (s *supervisor) answer(conn net.Conn) {
 	defer conn.Close()
-	w, err := greet(conn)
-	var request opening
-	if err != nil || w.receive(&request) != nil {
+	w, err := socket.Handshake(conn)
+	var request socket.Request
+	if err != nil || w.Receive(&request) != nil {
 		return
 	}
-	var reply answer
+	var reply socket.Reply
 	switch {
 	case request.Read != nil:
 		reply.Output, err = s.read(*request.Read)
@@ -152,17 +154,17 @@ func (s *supervisor) answer(conn net.Conn) {
 		reply.Written, err = s.write(*request.Write)
 	case request.Check != nil:
 		reply.Fault = s.checkHealth(core.CheckAsked{Check: *request.Check})
-	case request.Meet != nil:
-		reply.Barrier = s.meet(*request.Meet)
+	case request.Gather != nil:
+		reply.Barrier = s.mpi.Gather(*request.Gather)
 	case request.Relay:
-		s.serveRelay(w)
+		s.mpi.ServeRelay(w)
 		return
 	default:
 		s.serveAgent(w, request.Format)
 		return
 	}
 	reply.Refusal, _ = errors.AsType[*model.Error](err)
-	if w.send(reply) == nil && reply.Output.EOF {
+	if w.Send(reply) == nil && reply.Output.EOF {
 		s.delivered(request.Read.Task)
 	}
 }

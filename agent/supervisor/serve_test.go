@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/socket"
 	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
 )
@@ -91,13 +92,13 @@ func TestDeletedDirectory(t *testing.T) {
 func TestDeletedFilesAreMadeAgain(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, withoutCgroups)
-	check(t, errors.Join(os.Remove(filepath.Join(h.dir, socketFile)), os.Remove(filepath.Join(h.dir, spool.File))))
+	check(t, errors.Join(os.Remove(filepath.Join(h.dir, socket.File)), os.Remove(filepath.Join(h.dir, spool.File))))
 	p := h.start(h.command("sleep", "600"))
 	h.await(p, model.Running)
 	h.conn.Close()
 	h.connect()
 	equal(t, h.statuses[p.ID].Phase, model.Running)
-	for _, name := range []string{socketFile, spool.File, logFile} {
+	for _, name := range []string{socket.File, spool.File, socket.LogFile} {
 		info, err := os.Stat(filepath.Join(h.dir, name))
 		check(t, err)
 		equal(t, info.Mode().Perm()&0o077, 0)
@@ -120,10 +121,10 @@ func TestUnknownVersionsAreRefused(t *testing.T) {
 	}
 	contains(t, err.Error(), `unknown format "xce spool 99"`)
 
-	h, err := openHome(dir)
+	h, err := socket.OpenDir(dir)
 	check(t, err)
 	defer h.Close()
-	listener, err := h.listen()
+	listener, err := h.Listen()
 	check(t, err)
 	defer listener.Close()
 	go func() {

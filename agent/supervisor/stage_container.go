@@ -10,15 +10,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/container"
 	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/spawn"
 )
 
 // containerTask is what a task has if it runs in a container.
 type containerTask struct {
 	link    *container.Link
-	folders []*imageFolder
+	folders []*scratch.ImageFolder
 
 	// Once the command has started:
 	pid     int   // its first process
@@ -35,22 +37,22 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 		return &spawn.Failure{Detail: "this host has no container runtime; install Apptainer, or give its agent --container-runtime"}
 	}
 	if t.script != nil {
-		plan.Program, plan.Folders = spawn.Interpreter(t.process.Script)[0], []string{t.script.path}
+		plan.Program, plan.Folders = spawn.Interpreter(t.process.Script)[0], []string{t.script.Path()}
 	} else if len(t.process.Args) > 0 {
 		plan.Program = t.process.Args[0]
 	}
 	if t.mpi.hostfile != nil {
-		plan.Folders = append(plan.Folders, t.mpi.hostfile.path)
+		plan.Folders = append(plan.Folders, t.mpi.hostfile.Path())
 	}
 	if err := t.reachContainerPaths(ctx); err != nil {
 		return err
 	}
 	user := t.user()
-	if plan.StepDir, err = t.useFolder(ctx, imageKey{run: t.id.Run, step: t.id.Step}); err != nil {
+	if plan.StepDir, err = t.useFolder(ctx, scratch.ImageKey{Run: t.id.Run, Step: t.id.Step}); err != nil {
 		return err
 	}
 	if container.IsRemote(c.Image) {
-		if plan.ImageDir, err = t.useFolder(ctx, imageKey{uid: user.UID, image: c.Image}); err != nil {
+		if plan.ImageDir, err = t.useFolder(ctx, scratch.ImageKey{UID: user.UID, Image: c.Image}); err != nil {
 			return err
 		}
 	}
@@ -82,10 +84,10 @@ func (t *task) reachContainerPaths(ctx context.Context) error {
 	return nil
 }
 
-func (t *task) useFolder(ctx context.Context, key imageKey) (string, error) {
-	f := t.s.images.use(t.s.scratch, key, t.user())
+func (t *task) useFolder(ctx context.Context, key scratch.ImageKey) (string, error) {
+	f := t.s.scratch.UseImage(key, t.user())
 	t.container.folders = append(t.container.folders, f)
-	return f.await(ctx, "making a container's folder in "+f.place, t.stuck)
+	return f.Await(ctx, "making a container's folder in "+f.Parent, t.stuck)
 }
 
 // awaitContainer follows the start of the first process, and returns once the command has started too.
@@ -114,7 +116,7 @@ func (t *task) awaitContainer(ctx context.Context) error {
 		case <-time.After(core.StuckAfter):
 		}
 	}
-	for began := time.Now(); len(exited) == 0 || len(t.processes.Members()) > 0; time.Sleep(backoff(began)) {
+	for began := time.Now(); len(exited) == 0 || len(t.processes.Members()) > 0; time.Sleep(clock.Backoff(began)) {
 		t.processes.Kill()
 	}
 	if errors.Is(err, errRuntimeEnded) {
@@ -170,6 +172,6 @@ func (t *task) removeContainer() {
 		c.link.Close()
 	}
 	for _, f := range c.folders {
-		t.s.images.release(f)
+		t.s.scratch.ReleaseImage(f)
 	}
 }

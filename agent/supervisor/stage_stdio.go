@@ -15,18 +15,17 @@ import (
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
-// stdio is the pipes or the terminal of a hook or of an attached task: input, output and
-// error, in that order. They are the user's, so that the task can open /dev/stdout.
+// stdio is the pipes or the terminal of a hook or of an attached task.
+// They are the user's, so that the task can open /dev/stdout.
 type stdio struct {
-	user     protocol.User
-	own      [3]*os.File // the supervisor's ends
-	copies   [3]*fileCopy
-	terminal bool
-	given    []int // the other ends, until the task has them
-	copier   bool  // it counts among the users of its run's
+	stream.Files
+	user   protocol.User
+	given  []int // the task's ends, until the task has them
+	copier bool  // it counts among the users of its run's copier
 
 	hookOutput tail
 	reading    sync.WaitGroup
@@ -68,7 +67,7 @@ func (s *stdio) openPipe(launch *spawn.Stdio, n int) error {
 	if n == 0 {
 		ends[0], ends[1] = ends[1], ends[0]
 	}
-	s.own[n], launch.Given[n] = pollable(ends[0], "pipe"), s.give(ends[1])
+	s.Ends[n], launch.Given[n] = pollable(ends[0], "pipe"), s.give(ends[1])
 	return nil
 }
 
@@ -88,7 +87,7 @@ func (s *stdio) give(fd int) int {
 func (s *stdio) openTerminal(launch *spawn.Stdio, size model.Window) error {
 	master, slave, err := pty.Open()
 	if err != nil { // jobs can use them all up, and most need none
-		return &spawn.Failure{Detail: fmt.Sprintf("cannot make a terminal: %v", cause(err))}
+		return &spawn.Failure{Detail: fmt.Sprintf("cannot make a terminal: %v", spawn.Cause(err))}
 	}
 	defer master.Close()
 	defer slave.Close()
@@ -97,24 +96,14 @@ func (s *stdio) openTerminal(launch *spawn.Stdio, size model.Window) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	s.own[0], s.terminal = pollable(own, "terminal"), true
-	s.own[1] = s.own[0]
+	s.Ends[0], s.Terminal = pollable(own, "terminal"), true
+	s.Ends[1] = s.Ends[0]
 	theirs, err := unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
 	launch.Given, launch.Terminal = [3]int{s.give(theirs), theirs, theirs}, true
-	return cmp.Or(slave.Chmod(0o600), resize(s.own[0], size))
-}
-
-func resize(terminal *os.File, size model.Window) error {
-	raw, err := terminal.SyscallConn()
-	if err != nil {
-		return err
-	}
-	return cmp.Or(raw.Control(func(fd uintptr) {
-		err = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Cols})
-	}), err)
+	return cmp.Or(slave.Chmod(0o600), stream.Resize(s.Ends[0], size))
 }
 
 // closeGiven follows a launch, whether or not that has succeeded.
@@ -130,9 +119,9 @@ func (s *stdio) closeGiven() {
 func (t *task) connectStdio() {
 	switch s := t.files; {
 	case t.stream != nil:
-		t.stream.connect(s)
+		t.stream.Connect(&s.Files)
 	case s != nil:
-		s.reading.Go(func() { _, _ = io.Copy(&s.hookOutput, s.own[1]) })
+		s.reading.Go(func() { _, _ = io.Copy(&s.hookOutput, s.Ends[1]) })
 	}
 }
 
@@ -142,16 +131,13 @@ func (t *task) closeStdio() {
 		return
 	}
 	if t.stream != nil {
-		t.note = cmp.Or(t.note, t.stream.drain())
+		t.note = cmp.Or(t.note, t.stream.Drain())
 	} else {
-		_ = s.own[1].SetReadDeadline(time.Now().Add(hookDrain)) // fails if there is no pipe
+		_ = s.Ends[1].SetReadDeadline(time.Now().Add(hookDrain)) // fails if there is no pipe
 		s.reading.Wait()
 		t.note = s.hookOutput.lastLine()
 	}
-	for i := range s.own { // to close a file twice, or a nil one, is harmless
-		s.own[i].Close()
-		s.copies[i].close()
-	}
+	s.Close()
 	if s.copier {
 		t.s.copiers.leave(t.id.Run)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"xce/agent/supervisor/scratch"
 )
 
 // makeTmpDir offers a task its run's private TMPDIR. The spawner sees whether an inherited one stands.
@@ -17,22 +19,22 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	// Another job's would be removed under it.
 	t.launch.Env = slices.DeleteFunc(t.launch.Env, func(entry string) bool {
 		dir, is := strings.CutPrefix(entry, "TMPDIR=")
-		return is && inScratchFolder(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
+		return is && scratch.Contains(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
 	})
 	return nil
 }
 
 // useTmpDir returns the run's, among whose users the task counts once.
 func (t *task) useTmpDir(ctx context.Context) (string, error) {
-	var place string
+	var parent string
 	if t.tmpDir == nil {
-		t.tmpDir, place = t.s.scratch.tmpDir(t.id.Run, t.user())
+		t.tmpDir, parent = t.s.scratch.TmpDir(t.id.Run, t.user())
 	}
-	return t.tmpDir.await(ctx, "making a job's TMPDIR in "+place, t.stuck)
+	return t.tmpDir.Await(ctx, "making a job's TMPDIR in "+parent, t.stuck)
 }
 
 func (t *task) releaseTmpDir() {
 	if t.tmpDir != nil {
-		t.s.scratch.releaseTmpDir(t.id.Run)
+		t.s.scratch.ReleaseTmpDir(t.id.Run)
 	}
 }

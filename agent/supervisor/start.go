@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/clock"
+	"xce/agent/supervisor/socket"
 )
 
 const maxLog = 1 << 20 // a longer log is emptied when a supervisor starts
@@ -38,12 +41,12 @@ func startCommand(dir string) ([]string, error) {
 }
 
 // startSupervisor returns a channel that tells how the new process has ended.
-func startSupervisor(h home) (<-chan error, error) {
-	argv, err := startCommand(h.Name())
+func startSupervisor(d socket.Dir) (<-chan error, error) {
+	argv, err := startCommand(d.Name())
 	if err != nil {
 		return nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(h.Name(), logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(d.Name(), socket.LogFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +97,12 @@ func outdated(conn net.Conn) bool {
 
 // AwaitExit waits for the supervisor in dir to exit, for no longer than patience.
 func AwaitExit(dir string, patience time.Duration) {
-	h, err := openHome(dir)
+	d, err := socket.OpenDir(dir)
 	if err != nil {
 		return
 	}
-	defer h.Close()
-	for began := time.Now(); h.occupied() && time.Since(began) < patience; {
-		time.Sleep(backoff(began))
+	defer d.Close()
+	for began := time.Now(); d.Locked() && time.Since(began) < patience; {
+		time.Sleep(clock.Backoff(began))
 	}
 }

@@ -2,14 +2,17 @@ package supervisor
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
@@ -104,7 +107,7 @@ func TestOutputWaitsForItsReader(t *testing.T) {
 	equal(t, c.write(api.Input{Data: []byte("only for rank 0")}), api.WriteReply{Closed: true})
 	h.eventually("the buffer is full", func() bool { return len(h.output(p)) >= api.MaxChunk })
 	h.pass(100 * time.Millisecond)
-	if held := len(h.output(p)); held > api.MaxChunk+2*pumpBuffer {
+	if held := len(h.output(p)); held > api.MaxChunk+2*stream.BufferSize {
 		t.Fatalf("%d bytes were taken without a reader", held)
 	}
 	c.read()
@@ -162,14 +165,17 @@ func TestUnreadOutputExpires(t *testing.T) {
 // Its reader may be a "job exec" that was stopped with it.
 func TestAStoppedTaskWaitsForItsReader(t *testing.T) {
 	for _, stopped := range []bool{false, true} {
-		s, id := &supervisor{streams: map[model.TaskID]*stream{}, core: core.New()}, model.TaskID{Rank: 1}
-		s.core.Step(1, core.Ordered{Orders: &Orders{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
-		s.newStream(id)
-		st := s.streams[id]
-		st.asked = st.asked.Add(-readerPatience)
-		s.giveUpOnReader(id, st)
-		st.timer.Stop()
-		equal(t, st.abandoned, !stopped)
+		synctest.Test(t, func(t *testing.T) {
+			s, id := &supervisor{streams: map[model.TaskID]*attachment{}, core: core.New()}, model.TaskID{Rank: 1}
+			s.core.Step(1, core.Ordered{Orders: &Orders{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
+			s.newStream(id)
+			input, err := os.Open(os.DevNull)
+			check(t, err)
+			s.streams[id].Connect(&stream.Files{Ends: [3]*os.File{input}})
+			time.Sleep(stream.ReaderTimeout + time.Second)
+			abandoned := errors.Is(input.Close(), os.ErrClosed)
+			equal(t, abandoned, !stopped)
+		})
 	}
 }
 

@@ -1,30 +1,28 @@
 package supervisor
 
 import (
-	"time"
-
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/socket"
+	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
-// How long a stream waits for somebody to ask for its output. Tests shorten them.
-var (
-	readerPatience = 5 * time.Minute // while its task lives; then it stops holding the task up
-	outputLinger   = time.Minute     // after that; then it is dropped
-)
+// attachment is the stream of an attached task.
+type attachment struct {
+	*stream.Stream
+	delivered bool // a client has read it to its end
+}
 
 // newStream makes a task's stream. The caller holds the lock.
 func (s *supervisor) newStream(id model.TaskID) {
-	st := &stream{changed: make(chan struct{}), asked: time.Now()}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	st.timer = time.AfterFunc(readerPatience, func() { s.giveUpOnReader(id, st) })
+	st := &attachment{}
+	st.Stream = stream.New(func() { s.expireStream(id, st) })
 	s.streams[id] = st
 }
 
 // streamOf returns nil for a task that has no stream, none yet, or none any more.
-func (s *supervisor) streamOf(id model.TaskID) *stream {
+func (s *supervisor) streamOf(id model.TaskID) *attachment {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.streams[id]
@@ -32,16 +30,16 @@ func (s *supervisor) streamOf(id model.TaskID) *stream {
 
 func (s *supervisor) read(request internode.HostReadRequest) (api.ReadReply, error) {
 	if st := s.streamOf(request.Task); st != nil {
-		return st.read(request.Offset)
+		return st.Read(request.Offset)
 	}
-	return api.ReadReply{}, unknownTask(request.Task)
+	return api.ReadReply{}, socket.UnknownTask(request.Task)
 }
 
 func (s *supervisor) write(request internode.HostWriteRequest) (api.WriteReply, error) {
 	if st := s.streamOf(request.Task); st != nil {
-		return st.write(request.Input)
+		return st.Write(request.Input)
 	}
-	return api.WriteReply{}, unknownTask(request.Task)
+	return api.WriteReply{}, socket.UnknownTask(request.Task)
 }
 
 // delivered notes that a stream no longer keeps the supervisor alive. It stays
@@ -51,7 +49,7 @@ func (s *supervisor) delivered(id model.TaskID) {
 	defer s.mu.Unlock()
 	if st := s.streams[id]; st != nil {
 		st.delivered = true
-		s.idle.ring()
+		s.idle.notify()
 	}
 }
 
@@ -65,54 +63,26 @@ func (s *supervisor) holdsOutput() bool {
 	return false
 }
 
-// giveUpOnReader ends the input of a task whose reader is overdue or, if the task
-// has ended, drops its output.
+// expireStream gives up on a reader that is overdue.
 //
 // A reader is excused while it cannot ask: it may be part of a job that is stopped,
 // and it asks through the leader, which is out of reach until it has heard of the end.
-func (s *supervisor) giveUpOnReader(id model.TaskID, st *stream) {
+func (s *supervisor) expireStream(id model.TaskID, st *attachment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	st.mu.Lock()
-	defer st.mu.Unlock()
 	control, known := s.core.Control(id)
-	switch {
-	case time.Since(st.asked) < st.patience():
-	case known && (st.finished && s.agent != nil || !st.finished && control.Suspend):
-		st.keepAlive()
-	case st.finished:
+	if st.Expire(func(ended bool) bool { return known && (ended && s.agent != nil || !ended && control.Suspend) }) {
 		if s.streams[id] == st {
 			delete(s.streams, id)
 		}
-		s.idle.ring()
-	default:
-		st.abandoned = true
-		st.announce()
-		if st.files != nil {
-			st.files.own[0].Close() // which hangs a terminal up
-		}
+		s.idle.notify()
 	}
 }
 
-// renewPatience gives a reader its full time again, since it may have been
+// keepStreamAlive gives a reader its full time again, since it may have been
 // excused until now. The caller holds the lock.
-func (s *supervisor) renewPatience(id model.TaskID) {
+func (s *supervisor) keepStreamAlive(id model.TaskID) {
 	if st := s.streams[id]; st != nil {
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		st.keepAlive()
+		st.KeepAlive()
 	}
-}
-
-// keepAlive starts the wait for the next reader anew.
-func (st *stream) keepAlive() {
-	st.abandoned, st.asked = false, time.Now()
-	st.timer.Reset(st.patience())
-}
-
-func (st *stream) patience() time.Duration {
-	if st.finished {
-		return outputLinger
-	}
-	return readerPatience
 }

@@ -12,9 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/isolate"
+	"xce/agent/supervisor/mpi"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/scratch"
+	"xce/agent/supervisor/socket"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
@@ -22,20 +26,19 @@ import (
 
 // supervisor is the state of the process.
 type supervisor struct {
-	home       home
+	dir        socket.Dir
 	boot       string
 	listener   net.Listener
 	host       *isolate.Host
 	spawners   *spawn.Pool
-	scratch    *scratch
+	scratch    *scratch.Manager
 	copiers    copiers
-	mpi        mpiHost
-	images     images
+	mpi        *mpi.Host
 	settings   atomic.Pointer[protocol.Settings]
-	started    bell // a task has
+	started    notifier // a task has
 	spool      *spool.Writer
 	leaseAlarm alarm
-	idle       bell // there may be no more reason to live
+	idle       notifier // there may be no more reason to live
 	// turns bounds how many tasks work on their cgroups at once. Each such call
 	// blocks a thread, and the kernel serves them one by one anyway.
 	turns chan struct{}
@@ -44,7 +47,7 @@ type supervisor struct {
 	core         *core.Core
 	tasks        map[model.TaskID]*task // from their launch until they hold nothing
 	timers       map[model.TaskID]*time.Timer
-	streams      map[model.TaskID]*stream
+	streams      map[model.TaskID]*attachment
 	checkers     []chan<- string // who waits for the health check
 	agent        *agent
 	expectsAgent bool
@@ -52,20 +55,20 @@ type supervisor struct {
 }
 
 // newSupervisor takes over from the last supervisor of a directory.
-func newSupervisor(h home) (*supervisor, error) {
+func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s := &supervisor{
-		home: h, idle: newBell(), started: newBell(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
-		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*stream{},
+		dir: d, idle: newNotifier(), started: newNotifier(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
+		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*attachment{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
 		return nil, err
 	}
-	identity, err := h.identity()
+	identity, err := d.Identity()
 	if err != nil {
 		return nil, err
 	}
-	last, err := spool.Read(h.path(spool.File), filepath.Join(h.Name(), spool.File))
+	last, err := spool.Read(d.Path(spool.File), filepath.Join(d.Name(), spool.File))
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +87,15 @@ func newSupervisor(h home) (*supervisor, error) {
 		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
 	})
 	s.spawners = spawn.NewPool(reaper, s.host.Capacity.Spawners())
-	s.scratch = newScratch(h.Name(), spawn.NewPool(reaper, spawn.LeastStalled))
+	s.scratch = scratch.New(d.Name(), spawn.NewPool(reaper, spawn.LeastStalled))
+	s.mpi = mpi.NewHost(s.scratch, s.killRank)
 	s.settings.Store(new(protocol.Settings))
 	last.Cgroups = s.host.Roots()
 	go s.sample()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spool = spool.NewWriter(last, h.path(spool.File), s.spoolWritten)
+	s.spool = spool.NewWriter(last, d.Path(spool.File), s.spoolWritten)
 	s.stepLocked(core.Recovered{Tasks: tasks, Hooks: hooks})
 	return s, nil
 }
@@ -103,11 +107,11 @@ func (s *supervisor) step(event core.Event) {
 }
 
 func (s *supervisor) stepLocked(event core.Event) {
-	for _, effect := range s.core.Step(BootClock(), event) {
+	for _, effect := range s.core.Step(clock.Boot(), event) {
 		s.carryOut(effect)
 	}
 	if s.agent == nil || s.closing {
-		s.idle.ring()
+		s.idle.notify()
 	}
 }
 
@@ -169,16 +173,16 @@ func (s *supervisor) setTimer(id model.TaskID, at time.Duration) {
 		timer.Stop()
 		delete(s.timers, id)
 	case timer != nil:
-		timer.Reset(at - BootClock())
+		timer.Reset(at - clock.Boot())
 	default:
-		s.timers[id] = time.AfterFunc(at-BootClock(), func() { s.step(core.Timer{ID: id}) })
+		s.timers[id] = time.AfterFunc(at-clock.Boot(), func() { s.step(core.Timer{ID: id}) })
 	}
 }
 
 func (s *supervisor) spoolWritten(confirm []model.TaskID, err error) {
 	fault := ""
 	if err != nil {
-		fault = fmt.Sprintf("cannot write the spool in %s: %v", s.home.Name(), cause(err))
+		fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), spawn.Cause(err))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -186,7 +190,7 @@ func (s *supervisor) spoolWritten(confirm []model.TaskID, err error) {
 		s.stepLocked(core.Marked{ID: id, Fault: fault})
 	}
 	if s.agent == nil || s.closing {
-		s.idle.ring()
+		s.idle.notify()
 	}
 }
 
@@ -214,7 +218,7 @@ func (s *supervisor) shutDown(why string) {
 func (s *supervisor) retire() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.core.Live() || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput() || s.scratch.holdsAny()) {
+	if s.core.Live() || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput() || s.scratch.HoldsAny()) {
 		return false
 	}
 	if busy, err := s.spool.State(); !s.closing && (busy || err != nil && len(s.core.Statuses()) > 0) {
@@ -230,16 +234,15 @@ const closeTimeout = 5 * time.Second
 
 // close follows retire.
 func (s *supervisor) close() {
-	s.images.close()
-	s.scratch.hold(nil)
+	s.scratch.Close()
 	done := func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		busy, _ := s.spool.State()
-		return s.core.Empty() && !busy && s.scratch.removing.Load() == 0
+		return s.core.Empty() && !busy && !s.scratch.Busy()
 	}
 	for began := time.Now(); !done() && time.Since(began) < closeTimeout; {
-		time.Sleep(backoff(began))
+		time.Sleep(clock.Backoff(began))
 	}
 	s.host.Close()
 }

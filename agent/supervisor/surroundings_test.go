@@ -13,6 +13,7 @@ import (
 
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/scratch"
 	"xce/fsm/model"
 )
 
@@ -129,7 +130,7 @@ func TestAHostWithoutScratchSpaceSaysSoAndRecovers(t *testing.T) {
 	contains(t, h.fault, "TMPDIR in "+h.path("scratch"), "not a directory")
 
 	script := h.command()
-	script.Script = "echo ran; exit\n" + strings.Repeat("#\n", largeScript)
+	script.Script = "echo ran; exit\n" + strings.Repeat("#\n", scratch.LargeScript)
 	equal(t, h.succeed(script), "ran\n")
 
 	check(t, os.Remove(h.path("scratch")))

@@ -12,6 +12,7 @@ import (
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
@@ -50,9 +51,9 @@ type task struct {
 	launch  *spawn.Launch
 
 	prepared  int // stages
-	script    *folder
-	tmpDir    *folder
-	stream    *stream // if it is attached
+	script    *scratch.Folder
+	tmpDir    *scratch.Folder
+	stream    *attachment // if it is attached
 	files     *stdio
 	mpi       mpiTask
 	container containerTask
@@ -103,7 +104,7 @@ func (t *task) start(ctx context.Context) {
 		return
 	}
 	t.processes.Started(t.first)
-	t.s.started.ring()
+	t.s.started.notify()
 	t.connectStdio()
 	t.connectMPI()
 	t.s.step(core.Started{ID: t.id})

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/gpu"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/clock"
 	"xce/fsm/model"
 	"xce/node/leader"
 )
@@ -140,7 +140,7 @@ func (w *Worker) exchange(ctx context.Context) error {
 	w.gatherNews()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	call, asked := w.core.Call(), supervisor.BootClock()
+	call, asked := w.core.Call(), clock.Boot()
 	call.Load = hostLoad()
 	answered := make(chan answer, 1)
 	go func() {

@@ -113,3 +113,12 @@ func receive(socket int, buffer []byte) (n int, fds []int, err error) {
 	}
 	return n, fds, err
 }
+
+// Cause strips an error to its errno, if it has one, for a message that names
+// the path in a better way.
+func Cause(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return err
+}

@@ -1,4 +1,6 @@
-package supervisor
+// Package stream carries the input and output of an attached task, between its pipes or terminal and a
+// client that may come and go. It holds output until the client has acknowledged it, and can copy it to files.
+package stream
 
 import (
 	"fmt"
@@ -10,13 +12,13 @@ import (
 	"xce/fsm/model"
 )
 
-// stream connects an attached task with a client that may come and go.
-type stream struct {
-	mu      sync.Mutex
-	changed chan struct{} // closed and replaced at each change
-	files   *stdio        // nil until the task runs
-	timer   *time.Timer   // runs while nobody asks
-	asked   time.Time
+// Stream connects an attached task with a client that may come and go.
+type Stream struct {
+	mu       sync.Mutex
+	changed  chan struct{} // closed and replaced at each change
+	files    *Files        // nil until the task runs
+	timer    *time.Timer   // runs while nobody asks
+	lastRead time.Time
 
 	chunks    []api.Chunk
 	offset    int64 // of the first chunk
@@ -27,21 +29,28 @@ type stream struct {
 	finished  bool  // no more chunks will come
 	pumps     sync.WaitGroup
 
-	delivered bool // a client has had the end; under the supervisor's lock
-
 	writing sync.Mutex // held for all of a write, and guards what follows
 	written api.WriteReply
 	midLine bool // the input so far does not end with a line
 }
 
-func (st *stream) announce() {
+// New returns a stream. It calls timeout whenever Expire may be due.
+func New(timeout func()) *Stream {
+	st := &Stream{changed: make(chan struct{}), lastRead: time.Now()}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.timer = time.AfterFunc(ReaderTimeout, timeout)
+	return st
+}
+
+func (st *Stream) broadcast() {
 	close(st.changed)
 	st.changed = make(chan struct{})
 }
 
 // await waits until ready, or until the deadline unless that is nil. The caller
 // holds the stream's lock, which is released meanwhile.
-func (st *stream) await(deadline <-chan time.Time, ready func() bool) {
+func (st *Stream) await(deadline <-chan time.Time, ready func() bool) {
 	for late := false; !late && !ready(); {
 		changed := st.changed
 		st.mu.Unlock()
@@ -54,7 +63,8 @@ func (st *stream) await(deadline <-chan time.Time, ready func() bool) {
 	}
 }
 
-func (st *stream) read(offset int64) (api.ReadReply, error) {
+// Read acknowledges the output before offset, and waits up to api.MaxHold for more.
+func (st *Stream) Read(offset int64) (api.ReadReply, error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.keepAlive()
@@ -81,8 +91,8 @@ func (st *stream) read(offset int64) (api.ReadReply, error) {
 	return out, nil
 }
 
-// release lets go of the first bytes.
-func (st *stream) release(n int) {
+// release drops the first n bytes.
+func (st *Stream) release(n int) {
 	if n == 0 {
 		return
 	}
@@ -94,11 +104,11 @@ func (st *stream) release(n int) {
 	if st.chunks = slices.Delete(st.chunks, 0, whole); n > 0 {
 		st.chunks[0].Data = st.chunks[0].Data[n:]
 	}
-	st.announce()
+	st.broadcast()
 }
 
 // put adds output. It waits while the buffer is full and a reader may come.
-func (st *stream) put(stderr bool, data []byte) {
+func (st *Stream) put(stderr bool, data []byte) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	hasRoom := func() bool { return st.size < api.MaxChunk }
@@ -112,17 +122,17 @@ func (st *stream) put(stderr bool, data []byte) {
 	}
 }
 
-func (st *stream) append(stderr bool, data []byte) {
+func (st *Stream) append(stderr bool, data []byte) {
 	if n := len(st.chunks); n == 0 || st.chunks[n-1].Stderr != stderr {
 		st.chunks = append(st.chunks, api.Chunk{Stderr: stderr})
 	}
 	last := &st.chunks[len(st.chunks)-1]
 	last.Data = append(last.Data, data...)
 	st.size += len(data)
-	st.announce()
+	st.broadcast()
 }
 
-func (st *stream) noteDropped() {
+func (st *Stream) noteDropped() {
 	if st.dropped > 0 {
 		st.append(true, fmt.Appendf(nil, "\nxce: %d bytes of output were dropped while nobody read them\n", st.dropped))
 		st.dropped = 0

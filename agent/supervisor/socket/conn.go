@@ -1,4 +1,4 @@
-package supervisor
+package socket
 
 import (
 	"bufio"
@@ -19,9 +19,9 @@ import (
 // supervisor outlives upgrades, so the two may differ.
 const protocolVersion = "xce supervisor 1\n"
 
-// opening is a caller's first message. One that asks nothing makes the caller the
-// agent, and is answered by Hello. Any other gets one answer.
-type opening struct {
+// Request is a caller's first message. One that asks nothing makes the caller the
+// agent, and is answered by Hello. Any other gets one Reply.
+type Request struct {
 	// Format is the latest that the agent speaks. A supervisor of Format1 hangs up on it.
 	Format uint8 `cbor:",omitempty" format:"2"`
 
@@ -29,12 +29,13 @@ type opening struct {
 	Write *internode.HostWriteRequest `cbor:",omitempty"`
 	Check *protocol.Check             `cbor:",omitempty"`
 
-	Meet *internode.MeetRequest `cbor:",omitempty" format:"2"`
+	Gather *internode.MeetRequest `cbor:"Meet,omitempty" format:"2"`
 	// Relay is answered by a BarrierRequest, when there is one, and the caller answers that.
 	Relay bool `cbor:",omitempty" format:"2"`
 }
 
-type answer struct {
+// Reply answers any Request but an agent's or a relay's.
+type Reply struct {
 	Output  api.ReadReply
 	Written api.WriteReply
 	Fault   string `cbor:",omitempty"` // of a check
@@ -43,14 +44,14 @@ type answer struct {
 	Barrier *internode.BarrierReply `cbor:",omitempty" format:"2"`
 }
 
-// wire carries messages over one connection.
-type wire struct {
+// Conn carries messages over one connection.
+type Conn struct {
 	net.Conn
 	in *cbor.Decoder
 }
 
-// greet exchanges versions. A mismatch is of the kind Conflict.
-func greet(conn net.Conn) (*wire, error) {
+// Handshake exchanges versions. A mismatch is of the kind Conflict.
+func Handshake(conn net.Conn) (*Conn, error) {
 	if _, err := io.WriteString(conn, protocolVersion); err != nil {
 		return nil, err
 	}
@@ -64,26 +65,33 @@ func greet(conn net.Conn) (*wire, error) {
 			"the other side speaks %.40q, and this version speaks %q; let the host's tasks end before changing versions",
 			strings.TrimSpace(string(version)), strings.TrimSpace(protocolVersion))
 	}
-	return &wire{Conn: conn, in: model.Decoding().NewDecoder(in)}, nil
+	return &Conn{Conn: conn, in: model.Decoding().NewDecoder(in)}, nil
 }
 
-func (w *wire) send(message any) error {
-	return model.Encoding().NewEncoder(w.Conn).Encode(message)
+// Send writes one message.
+func (c *Conn) Send(message any) error {
+	return model.Encoding().NewEncoder(c.Conn).Encode(message)
 }
 
-func (w *wire) receive(message any) error { return w.in.Decode(message) }
+// Receive reads one message.
+func (c *Conn) Receive(message any) error { return c.in.Decode(message) }
 
-// open begins a connection from the caller's side.
-func open(conn net.Conn, request opening, reply any) (*wire, error) {
-	w, err := greet(conn)
+// Open begins a connection from the caller's side.
+func Open(conn net.Conn, request Request, reply any) (*Conn, error) {
+	c, err := Handshake(conn)
 	if err == nil {
-		err = w.send(request)
+		err = c.Send(request)
 	}
 	if err == nil {
-		err = w.receive(reply)
+		err = c.Receive(reply)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("calling the supervisor: %w", err)
 	}
-	return w, nil
+	return c, nil
+}
+
+// UnknownTask is the refusal of a Read or Write for a task that has no stream.
+func UnknownTask(id model.TaskID) error {
+	return model.Errorf(model.NotFound, "this host holds no input or output of task %s", id)
 }

@@ -1,15 +1,13 @@
 package supervisor
 
 import (
-	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
@@ -51,12 +49,6 @@ func (c *copiers) leave(run model.RunID) {
 	}
 }
 
-// fileCopy is a stream's way to a copier, and through that to a file.
-type fileCopy struct {
-	path   string
-	socket *os.File
-}
-
 // openCopies sends an attached task's output to the files that it names, too.
 func (t *task) openCopies() error {
 	s, launch := t.files, &t.launch.Stdio
@@ -76,32 +68,14 @@ func (t *task) openCopies() error {
 		switch path {
 		case "":
 		case launch.Paths[i-1]:
-			s.copies[i] = s.copies[i-1]
+			s.Copies[i] = s.Copies[i-1]
 		default:
 			ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 			if err != nil {
 				return fmt.Errorf("cannot make a socket: %w", err)
 			}
-			s.copies[i], launch.Copies[i] = &fileCopy{path, pollable(ends[0], "copy")}, s.give(ends[1])
+			s.Copies[i], launch.Copies[i] = &stream.Copy{Path: path, Socket: pollable(ends[0], "copy")}, s.give(ends[1])
 		}
 	}
 	return nil
-}
-
-// finish waits until the file is whole, or returns why it is not.
-func (c *fileCopy) finish() string {
-	if raw, err := c.socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }) // if either fails, so does the read
-	}
-	answer, _ := io.ReadAll(io.LimitReader(c.socket, 200))
-	if string(answer) == spawn.CopyDone {
-		return ""
-	}
-	return fmt.Sprintf("cannot write the output file %q: %s", c.path, cmp.Or(string(answer), "the process that wrote it was killed"))
-}
-
-func (c *fileCopy) close() {
-	if c != nil {
-		c.socket.Close()
-	}
 }

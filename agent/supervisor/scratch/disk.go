@@ -1,4 +1,4 @@
-package supervisor
+package scratch
 
 import (
 	"context"
@@ -15,8 +15,8 @@ type disk chan struct{}
 
 func newDisk() disk { return make(disk, 4) }
 
-// folder is one that is being made, or has been. Its fields are set once made is closed.
-type folder struct {
+// Folder is a folder that is being made, or has been. Its path and err are set once made is closed.
+type Folder struct {
 	disk disk
 	made chan struct{}
 	path string // empty if there is none
@@ -25,8 +25,8 @@ type folder struct {
 
 var errDiskHangs = errors.New("the disk hangs")
 
-func (d disk) make(create func() (path string, err error)) *folder {
-	f := &folder{disk: d, made: make(chan struct{})}
+func (d disk) make(create func() (path string, err error)) *Folder {
+	f := &Folder{disk: d, made: make(chan struct{})}
 	go func() {
 		defer close(f.made)
 		select {
@@ -40,8 +40,8 @@ func (d disk) make(create func() (path string, err error)) *folder {
 	return f
 }
 
-// await returns the folder's path. What says what the wait is for.
-func (f *folder) await(ctx context.Context, what string, stuck func(on string)) (string, error) {
+// Await returns the folder's path. If the wait is long, it passes what to stuck.
+func (f *Folder) Await(ctx context.Context, what string, stuck func(on string)) (string, error) {
 	timer, told := time.NewTimer(core.StuckAfter), false
 	defer timer.Stop()
 	for {
@@ -70,8 +70,11 @@ func (d disk) do(work func()) {
 	work()
 }
 
+// Path returns the folder's path, once Await has succeeded.
+func (f *Folder) Path() string { return f.path }
+
 // exists reports whether the folder has been made by now.
-func (f *folder) exists() bool {
+func (f *Folder) exists() bool {
 	select {
 	case <-f.made:
 		return f.path != ""

@@ -1,4 +1,4 @@
-package supervisor
+package mpi
 
 import (
 	"bytes"
@@ -8,48 +8,44 @@ import (
 	"time"
 )
 
-// pmixListener catches a program that needs PMIx, and was not started through its launcher. Left to itself,
-// each copy would run as a world of one. Tasks are told that this is their PMIx server, and mpirun tells its own
-// ranks otherwise. A client's first message holds the name of its world, which is all that is read of it.
-type pmixListener struct {
-	address string // empty if there is none
-}
-
 const (
 	pmixCallers   = 256 // at once
-	pmixPatience  = 5 * time.Second
+	pmixTimeout   = 5 * time.Second
 	pmixFirstSize = 1024
 
 	needsLauncher = "its program needs PMIx, as Open MPI does, but that did not show in its command, so the tasks would not have been one MPI world; " +
 		"give --mpi=pmix with that MPI's mpirun in PATH, start it with mpirun, or give --mpi=none for separate copies"
 )
 
-func (l *pmixListener) listen(s *supervisor) {
+// listenForPMIx detects a program that needs PMIx, and was not started through its launcher. Left to itself,
+// each copy would run as a world of one. Tasks are told that this is their PMIx server, and mpirun tells its own
+// ranks otherwise. A client's first message holds the name of its world, which is all that is read of it.
+func (h *Host) listenForPMIx() {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil { // Open MPI cannot start on such a host
 		log.Printf("cannot listen for PMIx: %v", err)
 		return
 	}
-	l.address = listener.Addr().String()
+	h.PMIxAddress = listener.Addr().String()
 	go func() {
-		for turns := make(chan struct{}, pmixCallers); ; {
+		for slots := make(chan struct{}, pmixCallers); ; {
 			conn, err := listener.Accept()
 			if err != nil { // out of descriptors
 				time.Sleep(time.Second / 10)
 				continue
 			}
-			turns <- struct{}{}
+			slots <- struct{}{}
 			go func() {
-				defer func() { <-turns }()
-				s.refusePMIx(conn)
+				defer func() { <-slots }()
+				h.refusePMIx(conn)
 			}()
 		}
 	}()
 }
 
-func (s *supervisor) refusePMIx(conn net.Conn) {
+func (h *Host) refusePMIx(conn net.Conn) {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(pmixPatience))
+	_ = conn.SetDeadline(time.Now().Add(pmixTimeout))
 	first := make([]byte, pmixFirstSize)
 	for have := 0; have < len(first); {
 		n, err := conn.Read(first[have:])
@@ -57,20 +53,20 @@ func (s *supervisor) refusePMIx(conn net.Conn) {
 			return
 		}
 		have += n
-		if w := s.mpi.named(first[:have]); w != nil {
-			w.change(func() { w.pmi.Fail(1, needsLauncher) })
+		if w := h.worldNamedIn(first[:have]); w != nil {
+			w.update(func() { w.pmi.Fail(1, needsLauncher) })
 			_, _ = io.CopyN(io.Discard, conn, pmixFirstSize) // if it were hung up on, it would go on without
 			return
 		}
 	}
 }
 
-// named returns the world whose secret is in a message, or nil.
-func (h *mpiHost) named(message []byte) *world {
+// worldNamedIn returns the world whose secret is in a message, or nil.
+func (h *Host) worldNamedIn(message []byte) *World {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, w := range h.worlds {
-		if bytes.Contains(message, []byte(w.secret)) {
+		if bytes.Contains(message, []byte(w.Secret)) {
 			return w
 		}
 	}

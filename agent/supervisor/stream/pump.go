@@ -1,4 +1,4 @@
-package supervisor
+package stream
 
 import (
 	"cmp"
@@ -14,31 +14,32 @@ import (
 )
 
 const (
-	pumpBuffer = 32 << 10
-	// maxDrain is the most that a pipe can hold. More comes from a stranger that
+	// BufferSize is the most that is read from a task at once.
+	BufferSize = 32 << 10
+	// maxDrain is the most that a pipe can hold. More comes from another process that
 	// was handed the other end.
 	maxDrain = 1 << 20
-	// copyPatience is how long a stalled output file may delay a task's end.
-	copyPatience = 10 * time.Second
-	endOfInput   = "\x04" // as typed at a terminal
+	// copyTimeout is how long a stalled output file may delay a task's end.
+	copyTimeout = 10 * time.Second
+	endOfInput  = "\x04" // as typed at a terminal
 )
 
-// connect starts moving the output of a task that now runs.
-func (st *stream) connect(files *stdio) {
+// Connect starts moving the output of a task that now runs.
+func (st *Stream) Connect(files *Files) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.files = files
 	st.keepAlive()
 	for fd := 1; fd <= 2; fd++ {
-		if files.own[fd] != nil {
-			st.pumps.Go(func() { st.pump(fd == 2, files.own[fd], files.copies[fd]) })
+		if files.Ends[fd] != nil {
+			st.pumps.Go(func() { st.pump(fd == 2, files.Ends[fd], files.Copies[fd]) })
 		}
 	}
-	st.announce()
+	st.broadcast()
 }
 
-func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
-	buffer := make([]byte, pumpBuffer)
+func (st *Stream) pump(stderr bool, from *os.File, file *Copy) {
+	buffer := make([]byte, BufferSize)
 	for {
 		n, err := from.Read(buffer)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -47,7 +48,7 @@ func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 		if err != nil { // a terminal ends with EIO rather than EOF
 			return
 		}
-		st.pass(stderr, file, buffer[:n])
+		st.forward(stderr, file, buffer[:n])
 	}
 	// The task has ended. Take what it left, without waiting for more.
 	for drained := 0; drained < maxDrain; {
@@ -55,16 +56,27 @@ func (st *stream) pump(stderr bool, from *os.File, file *fileCopy) {
 		if n <= 0 {
 			return
 		}
-		st.pass(stderr, file, buffer[:n])
+		st.forward(stderr, file, buffer[:n])
 		drained += n
 	}
 }
 
-func (st *stream) pass(stderr bool, file *fileCopy, data []byte) {
+func (st *Stream) forward(stderr bool, file *Copy, data []byte) {
 	if file != nil {
-		_, _ = file.socket.Write(data) // a failure shows when the copy is finished
+		_, _ = file.Socket.Write(data) // a failure shows when the copy is finished
 	}
 	st.put(stderr, data)
+}
+
+// AddLine adds a line to the standard error of a task that runs, or to its terminal. It does not wait for that.
+func (st *Stream) AddLine(line func() string) {
+	st.pumps.Go(func() {
+		if files := st.files; files.Terminal {
+			st.forward(false, files.Copies[1], []byte(line()+"\r\n"))
+		} else {
+			st.forward(true, files.Copies[2], []byte(line()+"\n"))
+		}
+	})
 }
 
 func readNow(from *os.File, buffer []byte) (n int) {
@@ -74,25 +86,25 @@ func readNow(from *os.File, buffer []byte) (n int) {
 	return n
 }
 
-// drain takes the last output of a task that has no process left. It returns once
+// Drain takes the last output of a task that has no process left. It returns once
 // the output files are whole, or says why they are not.
-func (st *stream) drain() (fault string) {
+func (st *Stream) Drain() (fault string) {
 	st.mu.Lock()
 	files := st.files
 	st.draining = st.draining || files != nil // a launch may begin again
-	st.announce()
+	st.broadcast()
 	st.mu.Unlock()
 	if files == nil {
 		return ""
 	}
 
-	for _, from := range files.own[1:] {
+	for _, from := range files.Ends[1:] {
 		_ = from.SetReadDeadline(time.Now()) // fails for one that is absent or closed
 	}
-	copies, deadline := slices.Compact(slices.Clone(files.copies[:]))[1:], time.Now().Add(copyPatience)
-	copies = slices.DeleteFunc(copies, func(c *fileCopy) bool { return c == nil })
+	copies, deadline := slices.Compact(slices.Clone(files.Copies[:]))[1:], time.Now().Add(copyTimeout)
+	copies = slices.DeleteFunc(copies, func(c *Copy) bool { return c == nil })
 	for _, c := range copies {
-		_ = c.socket.SetDeadline(deadline)
+		_ = c.Socket.SetDeadline(deadline)
 	}
 	st.pumps.Wait()
 	for _, c := range copies {
@@ -104,34 +116,35 @@ func (st *stream) drain() (fault string) {
 	return fault
 }
 
-// end tells the reader that no more output will come.
-func (st *stream) end() {
+// End tells the reader that no more output will come.
+func (st *Stream) End() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.draining, st.finished = true, true
 	st.keepAlive()
-	st.announce()
+	st.broadcast()
 }
 
-func (st *stream) write(input api.Input) (api.WriteReply, error) {
+// Write waits up to api.MaxHold for the task to take input.
+func (st *Stream) Write(input api.Input) (api.WriteReply, error) {
 	deadline := time.Now().Add(api.MaxHold)
 	st.mu.Lock()
 	st.await(time.After(api.MaxHold), func() bool { return st.files != nil || st.draining })
-	files, over := st.files, st.draining
+	files, ended := st.files, st.draining
 	st.mu.Unlock()
 	if files == nil {
-		return api.WriteReply{Closed: over}, nil
+		return api.WriteReply{Closed: ended}, nil
 	}
-	stdin := files.own[0]
-	if files.terminal && input.Rows > 0 && input.Cols > 0 {
-		_ = resize(stdin, model.Window{Rows: input.Rows, Cols: input.Cols}) // fails once the task has ended
+	stdin := files.Ends[0]
+	if files.Terminal && input.Rows > 0 && input.Cols > 0 {
+		_ = Resize(stdin, model.Window{Rows: input.Rows, Cols: input.Cols}) // fails once the task has ended
 	}
 
 	st.writing.Lock()
 	defer st.writing.Unlock()
 	taken := &st.written
 	// Setting the deadline fails if there is no input, or it has been closed.
-	if taken.Closed = taken.Closed || over || stdin.SetWriteDeadline(deadline) != nil; taken.Closed {
+	if taken.Closed = taken.Closed || ended || stdin.SetWriteDeadline(deadline) != nil; taken.Closed {
 		return *taken, nil
 	}
 	if len(input.Data) == 0 && !input.EOF {
@@ -160,14 +173,14 @@ func (st *stream) write(input api.Input) (api.WriteReply, error) {
 	return *taken, nil
 }
 
-func (st *stream) endInput(files *stdio) error {
-	if !files.terminal {
-		return files.own[0].Close()
+func (st *Stream) endInput(files *Files) error {
+	if !files.Terminal {
+		return files.Ends[0].Close()
 	}
 	keys := endOfInput
 	if st.midLine { // the first only ends the line
 		keys += endOfInput
 	}
-	_, err := files.own[0].WriteString(keys)
+	_, err := files.Ends[0].WriteString(keys)
 	return err
 }

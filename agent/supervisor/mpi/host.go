@@ -1,0 +1,60 @@
+// Package mpi serves PMI to the ranks on one host, and takes their barriers to the step's other hosts.
+// A world is the ranks of one step, as in MPI_COMM_WORLD. Package pmi has the protocol itself.
+package mpi
+
+import (
+	"crypto/rand"
+	"fmt"
+	"sync"
+
+	"xce/agent/supervisor/pmi"
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/scratch"
+	"xce/fsm/model"
+)
+
+type stepID struct {
+	run  model.RunID
+	step uint32
+}
+
+// Host has the MPI worlds of one supervisor. Its lock comes before a world's, and that before any which kill takes.
+type Host struct {
+	scratch *scratch.Manager
+	kill    func(id model.TaskID) (already bool)
+	calls   chan relayCall
+
+	mu       sync.Mutex
+	worlds   map[stepID]*World // nil until the first
+	barriers map[stepID]*barrier
+	// PMIxAddress is that of listenForPMIx, or empty. It is set by the time that Join returns.
+	PMIxAddress string
+}
+
+// NewHost returns a host. It calls kill for each rank of a world that has failed, and kill reports whether that task was being killed already.
+func NewHost(folders *scratch.Manager, kill func(id model.TaskID) (already bool)) *Host {
+	return &Host{scratch: folders, kill: kill, calls: make(chan relayCall), barriers: map[stepID]*barrier{}}
+}
+
+// Join counts a task among the members of its step's world, which the first one makes. Leave must follow.
+func (h *Host) Join(id model.TaskID, mpi *protocol.MPI) *World {
+	step := stepID{id.Run, id.Step}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.worlds == nil {
+		h.worlds = map[stepID]*World{}
+		h.listenForPMIx()
+		h.scratch.Sweep(sharedMemory)
+	}
+	w := h.worlds[step]
+	if w == nil {
+		name := fmt.Sprintf("xce_%d_%d_%d_%d", id.Run.Ref.Job, id.Run.Ref.Elem, id.Run.Serial, id.Step)
+		w = &World{
+			host: h, id: step, OneHost: len(mpi.Tasks) == 1, LocalRanks: int(mpi.Tasks[mpi.Host]), Secret: rand.Text(), Folder: h.scratch.NewName(sharedMemory),
+			pmi: pmi.NewWorld(name, mpi.Tasks, int(mpi.Host)), running: map[model.TaskID]bool{}, cancelCall: func() {},
+		}
+		w.answered, h.worlds[step] = sync.NewCond(&w.mu), w
+	}
+	w.members++
+	return w
+}

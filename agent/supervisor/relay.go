@@ -1,0 +1,66 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/supervisor/clock"
+	"xce/agent/supervisor/socket"
+	"xce/fsm/model"
+)
+
+// RelayBarriers has call answer the barriers of the supervisor in dir, until ctx ends. It runs in the agent.
+func RelayBarriers(ctx context.Context, dir string, call func(context.Context, internode.BarrierRequest) (internode.BarrierReply, error)) {
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for answered := time.Now(); ctx.Err() == nil; {
+		w, request, err := nextBarrier(ctx, dir)
+		if err != nil { // there is no supervisor at present, or an older one
+			select {
+			case <-ctx.Done():
+			case <-time.After(clock.Backoff(answered) + time.Second/10):
+			}
+			continue
+		}
+		answered = time.Now()
+		calls.Go(func() {
+			defer w.Close()
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			go func() {
+				_, _ = w.Read(make([]byte, 1)) // until the supervisor loses interest
+				cancel()
+			}()
+			if reply, err := call(ctx, request); err == nil {
+				_ = w.SetDeadline(time.Now().Add(sendPatience))
+				_ = w.Send(reply) // or it asks again
+			}
+		})
+	}
+}
+
+// nextBarrier leaves a connection open until the supervisor has a use for it.
+func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request internode.BarrierRequest, err error) {
+	conn, err := dial(ctx, dir)
+	if err != nil {
+		return nil, request, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if w, err = socket.Open(conn, socket.Request{Relay: true}, &request); err != nil {
+		conn.Close()
+	}
+	return w, request, err
+}
+
+// Meet waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the first.
+func Meet(ctx context.Context, dir string, request internode.MeetRequest) (internode.BarrierReply, error) {
+	reply, err := exchange(ctx, dir, socket.Request{Gather: &request}, 2*api.MaxHold)
+	if err != nil || reply.Barrier == nil {
+		return internode.BarrierReply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "the supervisor does not answer: %v", err))
+	}
+	return *reply.Barrier, nil
+}

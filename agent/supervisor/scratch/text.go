@@ -1,0 +1,59 @@
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/spawn"
+)
+
+// LargeScript is the size above which a script goes to a disk first, and not to /run, which is memory.
+const LargeScript = 64 << 10
+
+// TextFile ends the path of the file in a folder from WriteScript or WriteText.
+const TextFile = "/script"
+
+// WriteScript begins to make a folder whose TextFile is a script. It also returns the parent directory that it tries first.
+func (m *Manager) WriteScript(text string, user protocol.User) (*Folder, string) {
+	parents := m.textDirs()
+	if len(text) > LargeScript || m.noExec { // there a script could not run itself again
+		slices.Reverse(parents)
+	}
+	return m.writeText(parents, "script", text, user), parents[0]
+}
+
+// WriteText begins to make a folder whose TextFile holds a text. Errors call that text what.
+func (m *Manager) WriteText(what, text string, user protocol.User) *Folder {
+	return m.writeText(m.textDirs(), what, text, user)
+}
+
+// writeText uses the first of parents that will do.
+func (m *Manager) writeText(parents []string, what, text string, user protocol.User) *Folder {
+	return m.scripts.make(func() (dir string, err error) {
+		for _, parent := range parents {
+			dir = m.NewName(parent)
+			if err = createTextFile(dir, text, user); err == nil {
+				return dir, nil
+			}
+			err = fmt.Errorf("cannot write a job's %s in %s: %w", what, parent, spawn.Cause(err))
+		}
+		return "", err
+	})
+}
+
+func createTextFile(dir, text string, user protocol.User) error {
+	if err := os.Mkdir(dir, 0o711); err != nil {
+		return err
+	}
+	err := os.WriteFile(dir+TextFile, []byte(text), 0o500)
+	if err == nil && os.Geteuid() == 0 {
+		err = os.Chown(dir+TextFile, int(user.UID), int(user.GID))
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(dir))
+	}
+	return nil
+}
