@@ -44,12 +44,12 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 
 	ranks, err := s.countRanks(ctx, request, step)
 	if err != nil {
-		return api.StepStatus{}, watch.abandon(err)
+		return api.StepStatus{}, watch.killAfterError(err)
 	}
 	status, err := s.followStep(ctx, step, ranks)
 	switch {
 	case err != nil:
-		return status, watch.abandon(err)
+		return status, watch.killAfterError(err)
 	case !status.Ended:
 		return status, model.Errorf(model.NotFound, "the attempt of job %s ended before the step's status was known", step.ID)
 	}
@@ -86,7 +86,7 @@ func (s *Session) countRanks(ctx context.Context, request api.StepStartRequest, 
 		return 1, nil
 	}
 	// StepWait knows too, but holds its answer while the step runs.
-	job, err := persist(ctx, s, api.JobShow, api.JobRequest{ID: step.ID})
+	job, err := callWithRetry(ctx, s, api.JobShow, api.JobRequest{ID: step.ID})
 	if err == nil && job.Details != nil {
 		for _, known := range job.Steps {
 			if known.Number == step.Step {
@@ -94,6 +94,6 @@ func (s *Session) countRanks(ctx context.Context, request api.StepStartRequest, 
 			}
 		}
 	}
-	status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
+	status, err := callWithRetry(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
 	return len(status.Hosts), err
 }

@@ -65,7 +65,7 @@ func (s *Session) feed(ctx context.Context, request api.WriteRequest, at func(of
 		if request.Data, request.EOF, err = at(request.Offset); err != nil {
 			return err
 		}
-		written, err := persist(ctx, s, api.TaskWrite, request)
+		written, err := callWithRetry(ctx, s, api.TaskWrite, request)
 		if ctx.Err() != nil || model.KindOf(err) == model.NotFound {
 			return nil
 		}

@@ -39,7 +39,7 @@ func (o *output) lose(err error) {
 	o.lost = err
 }
 
-// failure keeps output that is incomplete from passing for a success.
+// failure returns an error if output was lost or could not be written, so that the command does not report success.
 func (o *output) failure(succeeded bool) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -25,7 +25,7 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 		return api.Job{}, err
 	}
 	for _, warning := range reply.Warnings {
-		s.remark("warning: %s", warning)
+		s.noteUnlessQuiet("warning: %s", warning)
 	}
 	id := reply.IDs[0]
 	if reply.Existing {
@@ -50,9 +50,9 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	s.relay(ctx, relayed, send)
 
 	if err := s.followAttempts(ctx, id); err != nil {
-		return api.Job{}, watch.abandon(err)
+		return api.Job{}, watch.killAfterError(err)
 	}
-	job, err := persist(ctx, s, api.JobShow, api.JobRequest{ID: id})
+	job, err := callWithRetry(ctx, s, api.JobShow, api.JobRequest{ID: id})
 	if err == nil {
 		err = s.output.failure(job.ExitCode != nil && *job.ExitCode == 0)
 	}
@@ -66,7 +66,7 @@ func (s *Session) followAttempts(ctx context.Context, id string) error {
 			return err
 		}
 		if last > 0 && status.Attempt > attempt {
-			s.remark("job %s starts again", id)
+			s.noteUnlessQuiet("job %s starts again", id)
 		}
 		last, attempt = status.Serial, max(attempt, status.Attempt)
 		if status, err = s.followStep(ctx, status.StepID, len(status.Hosts)); err != nil {
@@ -85,7 +85,7 @@ func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, e
 		defer time.AfterFunc(explainAfter, func() { s.explain(ctx, id) }).Stop()
 	}
 	for {
-		status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}, After: after})
+		status, err := callWithRetry(ctx, s, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}, After: after})
 		if err != nil || status.Serial > after {
 			return status, err
 		}
@@ -98,19 +98,19 @@ func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, e
 func (s *Session) explain(ctx context.Context, id string) {
 	if s.Waiting != nil {
 		s.Waiting(id)
-	} else if why, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
+	} else if why, err := callOnce(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
 		s.note("job %s waits (%s): %s", id, why.Reason, why.Detail)
 	}
 }
 
 func (s *Session) awaitEnd(ctx context.Context, id string) (api.Job, error) {
 	for {
-		progress, err := persist(ctx, s, api.JobWait, api.WaitRequest{IDs: []string{id}, Timeout: api.SecondsOf(api.MaxHold)})
+		progress, err := callWithRetry(ctx, s, api.JobWait, api.WaitRequest{IDs: []string{id}, Timeout: api.SecondsOf(api.MaxHold)})
 		if err != nil {
 			return api.Job{}, err
 		}
 		if progress.Finished {
-			return persist(ctx, s, api.JobShow, api.JobRequest{ID: id})
+			return callWithRetry(ctx, s, api.JobShow, api.JobRequest{ID: id})
 		}
 	}
 }

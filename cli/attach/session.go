@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	// tryLength is how long an outage lasts before the user hears of it.
-	tryLength  = api.MaxHold + 10*time.Second
-	retryPause = 200 * time.Millisecond
+	// callTimeout is how long an outage lasts before the user hears of it.
+	callTimeout = api.MaxHold + 10*time.Second
+	retryPause  = 200 * time.Millisecond
 )
 
 // Session attaches this process to one job or step.
 type Session struct {
 	// Client's Timeout bounds the start and any kill. In between, the session
-	// rides out outages of any length.
+	// retries through outages of any length.
 	Client         *api.Client
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -38,7 +38,7 @@ type Session struct {
 	Unbuffered bool
 	// Relay lists signals that are passed on to the tasks as they are.
 	Relay []os.Signal
-	// Alone keeps the signals that are passed on from the tasks' children.
+	// Alone sends relayed signals only to each task's first process, not to its children.
 	Alone bool
 	// React, if set, says what a signal to this process does while the tasks exist.
 	React func(received os.Signal) Reaction
@@ -60,9 +60,9 @@ type Session struct {
 	// Last is the latest step that was followed, as it ended.
 	Last api.StepStatus
 
-	input   backlog
+	input   inputBuffer
 	output  output
-	watch   *watcher
+	watch   *signalHandler
 	console console
 	outage  sync.Once
 	placed  atomic.Pointer[api.StepID] // while a step's tasks exist, so that a signal can reach them
@@ -74,37 +74,37 @@ type ExitStatus int
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func (s *Session) note(format string, args ...any) {
-	s.console.cooked(func() { s.Note(format, args...) })
+	s.console.withNormalMode(func() { s.Note(format, args...) })
 }
 
-func (s *Session) remark(format string, args ...any) {
+func (s *Session) noteUnlessQuiet(format string, args ...any) {
 	if !s.Quiet {
 		s.note(format, args...)
 	}
 }
 
-// try makes one call, for as long as a failover could take.
-func try[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, tryLength)
+// callOnce makes one call, for as long as a failover could take.
+func callOnce[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return endpoint.Call(ctx, s.Client, request)
 }
 
-// persist repeats a call that is safe to repeat until the cluster answers it.
-func persist[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
+// callWithRetry repeats a call that is safe to repeat until the cluster answers it.
+func callWithRetry[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
 	for {
-		reply, err := try(ctx, s, endpoint, request)
+		reply, err := callOnce(ctx, s, endpoint, request)
 		if model.KindOf(err) != model.Unavailable {
 			return reply, err
 		}
-		if !s.rideOut(ctx, err) {
+		if !s.waitToRetry(ctx, err) {
 			return reply, context.Cause(ctx)
 		}
 	}
 }
 
-// rideOut pauses after a call that got no answer, and reports whether to go on.
-func (s *Session) rideOut(ctx context.Context, cause error) bool {
+// waitToRetry pauses after a call that got no answer, and reports whether to go on.
+func (s *Session) waitToRetry(ctx context.Context, cause error) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -15,7 +15,7 @@ import (
 
 const (
 	interrupt = int32(syscall.SIGINT)
-	// startGrace is how long a signal waits for the answer that names what to kill.
+	// startGrace is how long a signal waits for the submit to return the id to kill.
 	startGrace = 2 * time.Second
 	// killGrace is how long the last Ctrl-C waits for the kill to be recorded.
 	killGrace = time.Second
@@ -31,9 +31,9 @@ const (
 	Abort                          // SIGKILL
 )
 
-// watcher turns this process's signals into controls. The first Ctrl-C is
+// signalHandler turns this process's signals into controls. The first Ctrl-C is
 // passed on, the next kills, and one more leaves without waiting.
-type watcher struct {
+type signalHandler struct {
 	session *Session
 	signals chan os.Signal
 	started chan struct{} // closed once the fields below are set
@@ -44,8 +44,8 @@ type watcher struct {
 }
 
 // watchSignals returns a context that ends if the session is to be given up.
-func (s *Session) watchSignals(ctx context.Context) (context.Context, *watcher) {
-	w := &watcher{session: s, signals: make(chan os.Signal, 4), started: make(chan struct{})}
+func (s *Session) watchSignals(ctx context.Context) (context.Context, *signalHandler) {
+	w := &signalHandler{session: s, signals: make(chan os.Signal, 4), started: make(chan struct{})}
 	ctx, w.cancel = context.WithCancelCause(ctx)
 	s.output.broken, s.watch = make(chan struct{}), w
 
@@ -59,20 +59,20 @@ func (s *Session) watchSignals(ctx context.Context) (context.Context, *watcher) 
 	return ctx, w
 }
 
-func (w *watcher) stop() {
+func (w *signalHandler) stop() {
 	signal.Stop(w.signals)
 	w.cancel(nil)
 }
 
-// forward says what the signals are for, once that exists.
-func (w *watcher) forward(what string, interrupt, kill func() error) {
+// forward sets the target of the signals, once the job or step exists.
+func (w *signalHandler) forward(what string, interrupt, kill func() error) {
 	w.what, w.interrupt, w.kill = what, interrupt, kill
 	close(w.started)
 }
 
-func (w *watcher) run(ctx context.Context) {
+func (w *signalHandler) run(ctx context.Context) {
 	broken, interrupted, killed := w.session.output.broken, false, false
-	answered := make(chan struct{}) // closed when the kill is
+	answered := make(chan struct{}) // closed when the cluster has answered the kill
 	for {
 		var received os.Signal
 		select {
@@ -95,18 +95,18 @@ func (w *watcher) run(ctx context.Context) {
 			case <-answered:
 			case <-time.After(killGrace):
 			}
-			w.cancel(givenUp{fmt.Errorf("left without waiting; %s may still be running", w.what)})
+			w.cancel(killTriedError{fmt.Errorf("left without waiting; %s may still be running", w.what)})
 		case killed:
 		default:
 			reaction := w.reactionTo(received, interrupted)
 			interrupted, killed = interrupted || ctrlC, reaction&(Kill|Abort) != 0
-			go w.carryOut(ctx, reaction, answered)
+			go w.apply(ctx, reaction, answered)
 		}
 	}
 }
 
-// reactionTo takes nil for output that cannot be written.
-func (w *watcher) reactionTo(received os.Signal, interrupted bool) Reaction {
+// reactionTo decides what a signal does. A nil signal means that the output could not be written.
+func (w *signalHandler) reactionTo(received os.Signal, interrupted bool) Reaction {
 	switch s := w.session; {
 	case received == nil || s.placed.Load() == nil:
 	case s.React != nil:
@@ -117,7 +117,7 @@ func (w *watcher) reactionTo(received os.Signal, interrupted bool) Reaction {
 	return Kill
 }
 
-func (w *watcher) carryOut(ctx context.Context, reaction Reaction, answered chan<- struct{}) {
+func (w *signalHandler) apply(ctx context.Context, reaction Reaction, answered chan<- struct{}) {
 	if reaction&Interrupt != 0 {
 		w.sendInterrupt(ctx)
 	}
@@ -129,8 +129,8 @@ func (w *watcher) carryOut(ctx context.Context, reaction Reaction, answered chan
 	}
 }
 
-// abort kills with no grace, or failing that with.
-func (w *watcher) abort(ctx context.Context) error {
+// abort kills the step with no grace period. If the cluster refuses that, it falls back to an ordinary kill.
+func (w *signalHandler) abort(ctx context.Context) error {
 	if step := w.session.placed.Load(); step != nil {
 		_, err := api.StepKill.Call(ctx, w.session.Client, api.StepKillRequest{StepID: *step, Force: true})
 		if err == nil || model.KindOf(err) == model.Unavailable {
@@ -140,17 +140,17 @@ func (w *watcher) abort(ctx context.Context) error {
 	return w.kill()
 }
 
-func (w *watcher) sendInterrupt(ctx context.Context) {
+func (w *signalHandler) sendInterrupt(ctx context.Context) {
 	if err := w.interrupt(); err != nil && ctx.Err() == nil {
 		w.session.note("%s was not interrupted: %v", w.what, err)
 	}
 }
 
-func (w *watcher) sendKill(kill func() error, answered chan<- struct{}) {
+func (w *signalHandler) sendKill(kill func() error, answered chan<- struct{}) {
 	defer close(answered)
 	// Any other refusal means that there is nothing left to kill.
 	if err := kill(); model.KindOf(err) == model.Unavailable {
-		w.cancel(givenUp{fmt.Errorf("%s may still be running: %w", w.what, err)})
+		w.cancel(killTriedError{fmt.Errorf("%s may still be running: %w", w.what, err)})
 	}
 }
 
@@ -179,14 +179,14 @@ func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, send func
 	}()
 }
 
-// givenUp ends a session whose kill has been tried already.
-type givenUp struct{ error }
+// killTriedError marks an error after which a kill has already been sent.
+type killTriedError struct{ error }
 
-func (g givenUp) Unwrap() error { return g.error }
+func (g killTriedError) Unwrap() error { return g.error }
 
-// abandon kills what nobody will follow any more, because of err.
-func (w *watcher) abandon(err error) error {
-	if _, tried := errors.AsType[givenUp](err); !tried {
+// killAfterError kills the job or step, since err has ended the session that follows it.
+func (w *signalHandler) killAfterError(err error) error {
+	if _, tried := errors.AsType[killTriedError](err); !tried {
 		if killErr := w.kill(); model.KindOf(killErr) == model.Unavailable {
 			return fmt.Errorf("%w; %s may still be running", err, w.what)
 		}

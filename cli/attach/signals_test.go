@@ -13,7 +13,7 @@ func TestLeavingDoesNotCancelAKillOnItsWay(t *testing.T) {
 	for takes, want := range map[time.Duration]time.Duration{killGrace / 2: killGrace / 2, time.Hour: killGrace} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
-			w := &watcher{session: new(Session), signals: make(chan os.Signal, 2), started: make(chan struct{}), cancel: cancel}
+			w := &signalHandler{session: new(Session), signals: make(chan os.Signal, 2), started: make(chan struct{}), cancel: cancel}
 			w.forward("job 1", nil, func() error {
 				select {
 				case <-time.After(takes):

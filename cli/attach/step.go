@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-const keepPlaceInterval = 15 * time.Second
+const keepAliveInterval = 15 * time.Second
 
 // followStep carries a step's streams until it has ended and its output is
 // drained. If its placement is gone, the status is the zero one.
@@ -97,7 +97,7 @@ func (s *Session) streamsOf(step api.StepID, ranks int) (streams [][2]stream, er
 
 func (s *Session) awaitStep(ctx context.Context, step api.StepID) (api.StepStatus, error) {
 	for {
-		status, err := persist(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
+		status, err := callWithRetry(ctx, s, api.StepWait, api.StepWaitRequest{StepID: step})
 		switch {
 		case model.KindOf(err) == model.NotFound, err == nil && status.Serial != step.Serial:
 			return api.StepStatus{}, nil
@@ -113,13 +113,13 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 	defer stderr.close()
 
 	for hostSilent := false; ; {
-		piece, err := try(ctx, s, api.TaskRead, request)
+		piece, err := callOnce(ctx, s, api.TaskRead, request)
 		switch {
 		case model.KindOf(err) == model.Unavailable:
 			// The cluster will come back, but the host of an ended task may never.
 			again := hostSilent
 			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostSilent || !again {
-				if !s.rideOut(ctx, err) {
+				if !s.waitToRetry(ctx, err) {
 					return nil
 				}
 				continue
@@ -135,7 +135,7 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 		for _, chunk := range piece.Chunks {
 			request.Offset += int64(len(chunk.Data))
 		}
-		written := s.keepPlace(ctx, request)
+		written := s.keepOutputAlive(ctx, request)
 		for _, chunk := range piece.Chunks {
 			if chunk.Stderr {
 				stderr.write(chunk.Data)
@@ -149,17 +149,17 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 	}
 }
 
-// keepPlace goes on asking for output until stop is called. A host drops what
-// nobody asks for, and a pager can hold up our writes for hours.
-func (s *Session) keepPlace(ctx context.Context, next api.ReadRequest) (stop func()) {
+// keepOutputAlive repeats a read until stop is called. A host drops output that
+// nobody asks for, and a pager can block our writes for hours.
+func (s *Session) keepOutputAlive(ctx context.Context, next api.ReadRequest) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(keepPlaceInterval):
-				_, _ = try(ctx, s, api.TaskRead, next) // the same is read again in its turn
+			case <-time.After(keepAliveInterval):
+				_, _ = callOnce(ctx, s, api.TaskRead, next) // the same is read again in its turn
 			}
 		}
 	}()
@@ -167,6 +167,6 @@ func (s *Session) keepPlace(ctx context.Context, next api.ReadRequest) (stop fun
 }
 
 func (s *Session) clusterAnswers(ctx context.Context, id string) bool {
-	_, err := try(ctx, s, api.JobWhy, api.JobRequest{ID: id})
+	_, err := callOnce(ctx, s, api.JobWhy, api.JobRequest{ID: id})
 	return model.KindOf(err) != model.Unavailable
 }

@@ -43,7 +43,7 @@ func (s *Session) sendWindow(ctx context.Context, step api.StepID) {
 	for {
 		size := s.window()
 		request := api.WriteRequest{StepID: step, Input: api.Input{Rows: size.Rows, Cols: size.Cols}}
-		if _, err := persist(ctx, s, api.TaskWrite, request); err != nil {
+		if _, err := callWithRetry(ctx, s, api.TaskWrite, request); err != nil {
 			return
 		}
 		select {
@@ -54,7 +54,7 @@ func (s *Session) sendWindow(ctx context.Context, step api.StepID) {
 	}
 }
 
-// console is the user's terminal, which is raw while a task's stands in for it.
+// console is the user's terminal. It is in raw mode while a task has a pseudo-terminal.
 type console struct {
 	mu    sync.Mutex
 	fd    int
@@ -77,8 +77,8 @@ func (c *console) makeRaw(stdin any) (restore func()) {
 	}
 }
 
-// cooked runs write with the terminal as the user had it, so that lines end properly.
-func (c *console) cooked(write func()) {
+// withNormalMode runs write with the terminal as the user had it, so that lines end properly.
+func (c *console) withNormalMode(write func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.saved != nil && term.Restore(c.fd, c.saved) == nil {

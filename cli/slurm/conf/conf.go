@@ -1,4 +1,4 @@
-// Package conf turns a slurm.conf into policy, and says what it had to leave behind.
+// Package conf converts a slurm.conf to a policy, and lists the settings that it could not convert.
 package conf
 
 import (
@@ -24,7 +24,7 @@ type Result struct {
 	Notes  []string // a line for each thing that was not carried over, or not exactly
 }
 
-// section is the settings of the cluster, of some nodes or of a partition. What is never taken is reported.
+// section is the settings of the cluster, of some nodes or of a partition. A setting that is never read gets a note.
 type section struct {
 	*importer
 	name     string
@@ -62,7 +62,7 @@ func Import(name string, read func(name string) ([]byte, error)) (Result, error)
 	if m.err != nil {
 		return Result{}, m.err
 	}
-	m.noteLeftovers(r.lines)
+	m.noteUnused(r.lines)
 
 	policy := slices.Concat([]byte(hosts.comment()), changedSections(m.policy))
 	if _, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy made of " + name, Data: policy}}); err != nil {
@@ -71,7 +71,7 @@ func Import(name string, read func(name string) ([]byte, error)) (Result, error)
 	return Result{policy, m.notes}, nil
 }
 
-// changedSections leaves out the sections that are as usual, so that applying the file does not reset them.
+// changedSections omits the sections that have their defaults, so that applying the file does not reset them.
 func changedSections(policy *model.Policy) []byte {
 	usual := bytes.Split(policyfile.Render(model.DefaultPolicy()), []byte("\n\n"))
 	var changed [][]byte

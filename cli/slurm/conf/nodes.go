@@ -11,7 +11,7 @@ import (
 	"xce/cli/slurm/option"
 )
 
-// host is what a node's agent has to be told, since policy describes no hosts.
+// host holds the flags for a node's agent. The policy does not describe hosts.
 type host struct {
 	flags      string
 	features   []string

@@ -15,7 +15,7 @@ const maxPartitions = 1000
 
 func (m *importer) importPartitions(all hosts) {
 	for _, set := range m.nodeSets {
-		set.find("Nodes", "Feature") // a set that no partition uses leaves nothing behind
+		set.find("Nodes", "Feature") // mark these as read, so that an unused set gets no note
 	}
 	if len(m.partitions) == 0 {
 		m.cluster.importMemory(&m.policy.Queues[0])
@@ -109,7 +109,7 @@ func (s section) importMemory(queue *model.Queue) {
 
 // memory returns a partition's last setting of some that exclude each other, or else the cluster's.
 func (s section) memory(keys ...string) (at setting, bytes int64) {
-	s.cluster.find(keys...) // one that every partition overrides is not left behind
+	s.cluster.find(keys...) // mark it as read, even if every partition overrides it
 	for _, from := range []section{s, s.cluster} {
 		if at, given := from.find(keys...); given {
 			megabytes := from.number(0, keys...)

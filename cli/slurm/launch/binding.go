@@ -12,9 +12,9 @@ import (
 	"xce/fsm/model"
 )
 
-// startsRanks reports whether one task of a program starts all of a host's MPI ranks.
+// isMPILauncher reports whether one task of a program starts all of a host's MPI ranks.
 // What the job asked for each task is then meant for those ranks, and not for it.
-func startsRanks(program string) bool {
+func isMPILauncher(program string) bool {
 	return slices.Contains([]string{"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"}, filepath.Base(program))
 }
 
@@ -24,18 +24,18 @@ func (c *command) binding() api.Binding {
 	b, mem, hint := read(o, "cpu-bind", parseCPUBind), read(o, "mem-bind", parseMemBind), read(o, "hint", parseHint)
 	b.Mem, b.MemList, b.MemPrefer, b.Verbose = mem.Mem, mem.MemList, mem.MemPrefer, b.Verbose || mem.Verbose
 	b.ThreadsPerCore, b.TasksPerCore = o.count("threads-per-core"), o.count("ntasks-per-core")
-	rivals := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
+	exclusiveGroups := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
 		return !o.has(name) || name == "cpu-bind" && b.CPU == ""
 	})
 	written := func(name string) bool { return !o.fromVariable(name) }
-	switch at := slices.IndexFunc(rivals, written); {
+	switch at := slices.IndexFunc(exclusiveGroups, written); {
 	case !o.has("hint"):
 	case written("hint") && at >= 0:
-		c.remarkf("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.where("hint"), rivals[at])
+		c.infof("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.where("hint"), exclusiveGroups[at])
 		delete(o.layer, "hint")
 	case written("hint"):
 		b.CPU, b.CPUList, b.ThreadsPerCore, b.TasksPerCore = hint.CPU, nil, hint.ThreadsPerCore, 0
-		for _, name := range rivals {
+		for _, name := range exclusiveGroups {
 			delete(o.layer, name)
 		}
 	default: // the job's, whose idle threads a step keeps off however it binds its tasks
@@ -54,8 +54,8 @@ func (c *command) bindJob(command *api.Command) {
 	}
 }
 
-// bindTasks sets how srun's tasks are bound and joined. Unless an option says otherwise, they are bound as usual says.
-func (c *command) bindTasks(command *api.Command, program, usual string) {
+// bindTasks sets the CPU and memory binding and the MPI type of srun's tasks. Fallback is the binding if no option gives one.
+func (c *command) bindTasks(command *api.Command, program, fallback string) {
 	o := &c.options
 	b := c.binding()
 	command.MPI, command.Binding = read(o, "mpi", parseMPI), &b
@@ -63,12 +63,12 @@ func (c *command) bindTasks(command *api.Command, program, usual string) {
 		b.TasksPerCore = 0
 	}
 	switch {
-	case startsRanks(program):
+	case isMPILauncher(program):
 		if command.MPI = "none"; !o.has("cpu-bind") || o.fromVariable("cpu-bind") {
 			b = api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore}
 		}
 	case b.TasksPerCore == 0:
-		b.CPU = cmp.Or(b.CPU, usual)
+		b.CPU = cmp.Or(b.CPU, fallback)
 	}
 }
 
@@ -127,7 +127,7 @@ type bindOption struct {
 	verbose, prefer bool
 }
 
-// parseBind reads [quiet|verbose,]KIND[:LIST]. Commas part the list's entries too, and no word could be an entry.
+// parseBind reads [quiet|verbose,]KIND[:LIST]. Commas also separate the list's entries, which never look like keywords.
 func parseBind(text, known string) (b bindOption, err error) {
 	words := append(strings.Fields(known), "quiet", "verbose")
 	short := map[string]string{
@@ -154,16 +154,16 @@ func parseBind(text, known string) (b bindOption, err error) {
 	return b, nil
 }
 
-// choices returns what --mpi=list, or help as the value of an option that binds, prints.
-func choices(typed layer) string {
-	if strings.EqualFold(typed.value("mpi"), "list") {
+// valueHelp returns what --mpi=list, or help as the value of an option that binds, prints.
+func valueHelp(cmdLine layer) string {
+	if strings.EqualFold(cmdLine.value("mpi"), "list") {
 		return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
 	}
 	for _, o := range [...][2]string{
 		{"cpu-bind", cpuBindWords + " quiet verbose"}, {"mem-bind", memBindWords + " quiet verbose"},
 		{"hint", "compute_bound memory_bound multithread nomultithread"},
 	} {
-		if strings.EqualFold(typed.value(o[0]), "help") {
+		if strings.EqualFold(cmdLine.value(o[0]), "help") {
 			return "--" + o[0] + " takes:\n\t" + strings.ReplaceAll(o[1], " ", "\n\t") + "\n"
 		}
 	}

@@ -29,8 +29,8 @@ func TestStepBindings(t *testing.T) {
 		"SLURM_HINT=nomultithread SLURM_MPI_TYPE=pmix /bin/orted":  "none{cpu:none,threads_per_core:1}",
 	} {
 		t.Run(line, func(t *testing.T) {
-			c, typed, args, _ := prepare(t, srun, line, "")
-			err := c.settle(c.fromEnvironment(true), typed)
+			c, cmdLine, args, _ := prepare(t, srun, line, "")
+			err := c.mergeOptions(c.fromEnvironment(true), cmdLine)
 			var command api.Command
 			c.bindTasks(&command, args[0], "fit")
 			if got := command.MPI + asJSON(command.Binding); got != want || err != nil || c.options.err != nil {
@@ -93,8 +93,8 @@ func TestGPUsAreCountedExactly(t *testing.T) {
 		"-N2 --gres=gpu:2 --ntasks-per-gpu=2": "slots:1,resources:{gpu:2},hosts:2,tasks:8",
 		"--exclusive --mem=0":                 "slots:1,hosts:1,tasks:1,all_mem:true,all_resources:true,exclusive:true",
 	} {
-		c, typed, _, _ := prepare(t, sbatch, line, "")
-		c.options.layer = typed
+		c, cmdLine, _, _ := prepare(t, sbatch, line, "")
+		c.options.layer = cmdLine
 		var job api.Options
 		if c.resources(&job, c.options.shape()); asJSON(job) != "{"+want+"}" || c.options.err != nil {
 			t.Errorf("%s: got %s, %v", line, asJSON(job), c.options.err)

@@ -29,7 +29,7 @@ func (o *options) checkConflicts(job *api.Options, s shape) {
 	o.checkGPUTypes()
 }
 
-// conflict is fail for options that are each well formed, which Slurm does not take for bad usage.
+// conflict records an error about options that are valid but incompatible. Unlike fail, it gives exit status 1, as Slurm does.
 func (o *options) conflict(format string, args ...any) {
 	o.err = cmp.Or(o.err, fmt.Errorf(format, args...))
 }
@@ -41,7 +41,7 @@ func (o *options) checkGPUCounts(job *api.Options, s shape) {
 	switch other := o.gpuCount("gpus-per-node"); {
 	case amounts[model.GPU] > 0 && other > 0 && amounts[model.GPU] != other:
 		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", amounts[model.GPU], other)
-	case total > 0 && perHost > 0 && (total%perHost != 0 || total/perHost < hosts || total/perHost > max(hosts, int64(s.mostHosts))):
+	case total > 0 && perHost > 0 && (total%perHost != 0 || total/perHost < hosts || total/perHost > max(hosts, int64(s.maxHosts))):
 		o.conflict("--gpus=%d is not what %d hosts have at %d each; give GPUs either in all or for each host", total, hosts, perHost)
 	case total > 0 && perTask > 0 && (total%perTask != 0 || total/perTask != int64(job.Tasks)):
 		o.conflict("--gpus=%d is not what %d tasks have at --gpus-per-task=%d; give one", total, job.Tasks, perTask)
@@ -55,7 +55,7 @@ func (o *options) checkGPUTypes() {
 	first, kind := "", ""
 	for _, name := range []string{"gres", "gpus", "gpus-per-node", "gpus-per-task", "constraint"} {
 		var labels map[string]string
-		switch name { // resources has vetted them
+		switch name { // the resources method has reported any bad value
 		case "gres":
 			_, labels, _ = option.ParseGres(o.value(name))
 		case "constraint":
@@ -82,6 +82,6 @@ func (c *command) checkMailType() {
 	case len(unknown) == len(words):
 		o.fail("%sInvalid --mail-type specification: %.40q is not one of %s", o.where("mail-type"), unknown[0], strings.ReplaceAll(events, " ", ", "))
 	default:
-		c.remarkf("Warning: %s%.40q in --mail-type is no event, and is skipped, as in Slurm", o.where("mail-type"), unknown[0])
+		c.infof("Warning: %s%.40q in --mail-type is no event, and is skipped, as in Slurm", o.where("mail-type"), unknown[0])
 	}
 }

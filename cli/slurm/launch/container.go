@@ -25,7 +25,7 @@ func (o *options) container(step bool) *api.Container {
 	}
 	// Variables that a profile sets for every container ask for none.
 	var written []string
-	for _, known := range knownOf(srun) {
+	for _, known := range optionsOf(srun) {
 		if strings.Contains(known.Long, "container-") && o.has(known.Long) && !o.fromVariable(known.Long) {
 			written = append(written, known.Long)
 		}
@@ -90,7 +90,7 @@ func parseMounts(text string) (mounts []api.Mount, err error) {
 		for _, flag := range strings.FieldsFunc(flags, func(r rune) bool { return r == '+' }) {
 			if flag == "ro" || flag == "rw" {
 				mount.ReadOnly = flag == "ro"
-			} else if !slices.Contains(strings.Fields(usualMountFlags), flag) {
+			} else if !slices.Contains(strings.Fields(defaultMountFlags), flag) {
 				err = cmp.Or(err, fmt.Errorf("the flag %.40q is not supported by xce; it takes ro and rw", flag))
 			}
 		}
@@ -102,5 +102,5 @@ func parseMounts(text string) (mounts []api.Mount, err error) {
 	return mounts, nil
 }
 
-// usualMountFlags ask for what the runtime does anyway.
-const usualMountFlags = "bind rbind private rprivate slave rslave nosuid nodev x-create=auto x-create=dir x-create=file"
+// defaultMountFlags ask for what the runtime does anyway.
+const defaultMountFlags = "bind rbind private rprivate slave rslave nosuid nodev x-create=auto x-create=dir x-create=file"

@@ -20,8 +20,8 @@ import (
 
 const standardPath = "/usr/local/bin:/usr/bin:/bin"
 
-// surroundings returns a command with the directory, umask, ulimits and exported environment of a job or a step.
-func (c *command) surroundings(ctx context.Context, args []string, step bool) (api.Command, error) {
+// commandWithEnv returns a command with the directory, umask, ulimits and exported environment of a job or a step.
+func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) (api.Command, error) {
 	o := &c.options
 	command, err := script.Here(args, o.value("chdir"))
 	if err != nil {
@@ -61,7 +61,7 @@ func onlyIn(dir, program string) bool {
 	return err == nil
 }
 
-// exported applies --export and its kin to this process's environment.
+// exported applies --export, --export-file and --get-user-env to this process's environment.
 func (c *command) exported(ctx context.Context, own []string) (env []string, err error) {
 	o := &c.options
 	list := cmp.Or(o.value("export"), "ALL")

@@ -8,8 +8,8 @@ import (
 	"xce/fsm/model"
 )
 
-// naming is what a file name pattern of Slurm's needs in order to become one of xce's.
-type naming struct {
+// patternContext holds the values that are needed to translate a Slurm file name pattern to xce's.
+type patternContext struct {
 	name  string
 	array bool
 	batch bool // for the batch script, which is no step
@@ -18,7 +18,7 @@ type naming struct {
 }
 
 // pattern translates a file name. A field that Slurm does not know stays as it is.
-func (n naming) pattern(text string) string {
+func (n patternContext) pattern(text string) string {
 	literal := strings.NewReplacer("%", "%%").Replace
 	switch {
 	case strings.EqualFold(text, "none"):

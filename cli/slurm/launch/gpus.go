@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// gpuCount is the count in an option of the form [TYPE:]N, whose value gres vets.
+// gpuCount returns the N of an option of the form [TYPE:]N. The gres method reports a bad value.
 func (o *options) gpuCount(name string) int64 {
 	if !o.has(name) {
 		return 0
@@ -37,8 +37,8 @@ func (o *options) taskGPUs() uint16 {
 
 // tasksPerGPU reads --ntasks-per-gpu.
 func (o *options) tasksPerGPU() int32 {
-	if rival := o.first("gpus-per-task", "ntasks-per-node"); rival != "" && o.has("ntasks-per-gpu") {
-		o.fail("--ntasks-per-gpu and --%s are mutually exclusive", rival)
+	if other := o.first("gpus-per-task", "ntasks-per-node"); other != "" && o.has("ntasks-per-gpu") {
+		o.fail("--ntasks-per-gpu and --%s are mutually exclusive", other)
 	}
 	return o.count("ntasks-per-gpu")
 }
@@ -101,8 +101,8 @@ func (o *options) shapeGPUs(job *api.Options, tasksEach int32, anyHosts bool) in
 	return request.MostGPUs()
 }
 
-// spreadGPUs settles the hosts of a job that asked for GPUs in all or by task. Tasks that bring their own GPUs go on
-// whatever hosts have room, if the cluster can do that. Otherwise it takes the fewest hosts that have them, if any number has.
+// spreadGPUs chooses the number of hosts for a job that asked for GPUs in total or per task. With GPUs per task it
+// leaves the number open, if the cluster supports that. Otherwise it picks the fewest hosts that have enough GPUs.
 func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 	o := &c.options
 	if o.first("gpus", "gpus-per-task", "ntasks-per-gpu") == "" || len(s.on) > 0 {
@@ -121,7 +121,7 @@ func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 	s.hosts = job.Hosts
 	onHost := c.resources(new(api.Options), s)
 	gpus := int32(min(min(onHost, model.MaxTasks)*int64(job.Hosts), model.MaxTasks))
-	most := min(gpus, cmp.Or(s.mostHosts, gpus), cmp.Or(s.tasks, gpus), job.Hosts+mostTries)
+	most := min(gpus, cmp.Or(s.maxHosts, gpus), cmp.Or(s.tasks, gpus), job.Hosts+maxDryRuns)
 	if job.Hosts >= most || !c.tooBig(ctx, job) {
 		return
 	}
@@ -140,7 +140,7 @@ func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, prog
 	o, layout := &c.options, request.Layout
 	if o.first("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {
 		switch {
-		case startsRanks(program) || layout.Tasks > cmp.Or(job.tasks, int32(len(job.hosts))):
+		case isMPILauncher(program) || layout.Tasks > cmp.Or(job.tasks, int32(len(job.hosts))):
 			return
 		case job.taskGPUs != "":
 			o.layer["gpus-per-task"] = setting{job.taskGPUs, "SLURM_GPUS_PER_TASK"}

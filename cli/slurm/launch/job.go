@@ -24,8 +24,8 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 		Priority: read(o, "priority", parsePriority) - read(o, "nice", func(text string) (int32, error) { return parsePriority(cmp.Or(text, "100")) }),
 	}
 	job.Priority = max(-model.MaxPriority, min(job.Priority, model.MaxPriority))
-	for _, known := range knownOf(c.kind) {
-		if value := o.value(known.Long); known.treatment == label && value != "" {
+	for _, known := range optionsOf(c.kind) {
+		if value := o.value(known.Long); known.handling == label && value != "" {
 			job.Labels[known.Long] = value
 		}
 	}
@@ -48,14 +48,14 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 	}
 	if gpusOnHost > 1 || job.Exclusive {
 		if err := c.checkClosest(ctx, shape.on); err != nil {
-			return job, c.refused(err)
+			return job, c.submitError(err)
 		}
 	}
 	c.listOptions()
 	if err := c.chooseQueue(ctx, &job, shape); err != nil {
-		return job, c.refused(err)
+		return job, c.submitError(err)
 	}
-	return job, c.refused(c.depend(ctx, &job))
+	return job, c.submitError(c.depend(ctx, &job))
 }
 
 func parsePriority(text string) (int32, error) {
@@ -114,8 +114,8 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	return nil
 }
 
-// rehearse is --test-only.
-func (c *command) rehearse(ctx context.Context, request api.SubmitRequest) error {
+// testOnly is --test-only.
+func (c *command) testOnly(ctx context.Context, request api.SubmitRequest) error {
 	request.DryRun = true
 	reply, err := api.JobSubmit.Call(ctx, c.client, request)
 	if err == nil && len(reply.Warnings) > 0 {
@@ -123,10 +123,10 @@ func (c *command) rehearse(ctx context.Context, request api.SubmitRequest) error
 	} else if err == nil {
 		c.notef("Job would be accepted using %d processors in partition %s", int64(request.Tasks)*request.Slots, reply.Queue)
 	}
-	return c.refused(err)
+	return c.submitError(err)
 }
 
-// statusOf is the exit status that stands for an ended job.
+// statusOf returns the exit status for a job that has ended.
 func statusOf(job *api.Job) exitStatus {
 	switch {
 	case job.State == model.Done:

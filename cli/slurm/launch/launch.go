@@ -41,25 +41,25 @@ func (c *command) run(ctx context.Context, args []string) error {
 		fmt.Fprintf(c.stderr, "Try \"%s --help\" for more information\n", c.name)
 		return exitStatus(exitUsage)
 	}
-	typed := layer{}
-	typed.add(given, "")
+	cmdLine := layer{}
+	cmdLine.add(given, "")
 	switch {
-	case typed.has("version"):
+	case cmdLine.has("version"):
 		_, err = fmt.Fprintln(c.stdout, option.Version)
 		return err
-	case typed.has("help"), typed.has("usage"):
+	case cmdLine.has("help"), cmdLine.has("usage"):
 		return c.help()
-	case choices(typed) != "":
-		_, err = fmt.Fprint(c.stdout, choices(typed))
+	case valueHelp(cmdLine) != "":
+		_, err = fmt.Fprint(c.stdout, valueHelp(cmdLine))
 		return err
 	case len(operands) > 0 && operands[0] == ":", c.kind == srun && slices.Contains(operands, ":"):
 		return optionErrorf("a : begins another part of a heterogeneous job, which is not supported by xce; to pass it to a program, use sh -c")
 	case c.kind == sbatch:
-		return c.sbatch(ctx, typed, operands)
+		return c.sbatch(ctx, cmdLine, operands)
 	case c.kind == srun:
-		return c.srun(ctx, typed, operands)
+		return c.srun(ctx, cmdLine, operands)
 	}
-	return c.salloc(ctx, typed, operands)
+	return c.salloc(ctx, cmdLine, operands)
 }
 
 // notef writes one line for the user on stderr.
@@ -67,8 +67,8 @@ func (c *command) notef(format string, args ...any) {
 	fmt.Fprintf(c.stderr, "%s: %s\n", c.name, render.Safe(fmt.Sprintf(format, args...)))
 }
 
-// remarkf is notef for what --quiet leaves out.
-func (c *command) remarkf(format string, args ...any) {
+// infof is notef for what --quiet leaves out.
+func (c *command) infof(format string, args ...any) {
 	if !c.options.has("quiet") {
 		c.notef(format, args...)
 	}
@@ -104,8 +104,8 @@ func (c *command) finish(err error) int {
 	return exitFailed
 }
 
-// refused puts before the cluster's own words those of Slurm's that clients look for.
-func (c *command) refused(err error) error {
+// submitError prefixes the cluster's error with the Slurm message that clients look for.
+func (c *command) submitError(err error) error {
 	if model.KindOf(err) == "" {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // prepare reads a command line whose words may begin with variables. The command has no cluster.
-func prepare(t *testing.T, k kind, line, input string) (c *command, typed layer, operands []string, stderr *strings.Builder) {
+func prepare(t *testing.T, k kind, line, input string) (c *command, cmdLine layer, operands []string, stderr *strings.Builder) {
 	words := strings.Fields(line)
 	for ; len(words) > 0 && strings.ContainsAny(words[0][:1], "SP"); words = words[1:] {
 		name, value, _ := strings.Cut(words[0], "=")
@@ -25,14 +25,14 @@ func prepare(t *testing.T, k kind, line, input string) (c *command, typed layer,
 	if err != nil {
 		t.Fatal(err)
 	}
-	typed, stderr = layer{}, &strings.Builder{}
-	typed.add(given, "")
-	return &command{name: "it", kind: k, stdin: strings.NewReader(input), stderr: stderr}, typed, operands, stderr
+	cmdLine, stderr = layer{}, &strings.Builder{}
+	cmdLine.add(given, "")
+	return &command{name: "it", kind: k, stdin: strings.NewReader(input), stderr: stderr}, cmdLine, operands, stderr
 }
 
 func batchRequest(t *testing.T, line string, script ...string) (request api.SubmitRequest, stderr string, status int) {
-	c, typed, operands, messages := prepare(t, sbatch, line, "#!/bin/sh\n"+strings.Join(script, "\n"))
-	request, err := c.batchRequest(t.Context(), typed, operands)
+	c, cmdLine, operands, messages := prepare(t, sbatch, line, "#!/bin/sh\n"+strings.Join(script, "\n"))
+	request, err := c.batchRequest(t.Context(), cmdLine, operands)
 	status = c.finish(err)
 	return request, messages.String(), status
 }
@@ -140,9 +140,9 @@ func TestProgramsAreFoundAsInSlurm(t *testing.T) {
 		}
 	}
 	for line, want := range map[string]string{"both a": "[both a]", "here a": "[./here a]", "-D bin here": "[here]"} {
-		c, typed, args, _ := prepare(t, srun, line, "")
-		c.options.layer = typed
-		if command, err := c.surroundings(t.Context(), args, true); err != nil || fmt.Sprint(command.Args) != want {
+		c, cmdLine, args, _ := prepare(t, srun, line, "")
+		c.options.layer = cmdLine
+		if command, err := c.commandWithEnv(t.Context(), args, true); err != nil || fmt.Sprint(command.Args) != want {
 			t.Errorf("srun %s: got %q, %v", line, command.Args, err)
 		}
 	}
@@ -162,10 +162,10 @@ func TestStepLayouts(t *testing.T) {
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Setenv("XCE_JOB_ID", "")
-			c, typed, _, _ := prepare(t, srun, "SLURM_JOB_ID=7 SLURM_JOB_NODELIST=n1,n2 SLURM_JOB_CPUS_PER_NODE=8,4 "+line, "")
-			job, err := c.enclosing(t.Context(), "")
+			c, cmdLine, _, _ := prepare(t, srun, "SLURM_JOB_ID=7 SLURM_JOB_NODELIST=n1,n2 SLURM_JOB_CPUS_PER_NODE=8,4 "+line, "")
+			job, err := c.enclosingJob(t.Context(), "")
 			if err == nil {
-				err = c.settle(c.fromEnvironment(true), typed)
+				err = c.mergeOptions(c.fromEnvironment(true), cmdLine)
 			}
 			if err != nil {
 				t.Fatal(err)
@@ -183,7 +183,7 @@ func FuzzPattern(f *testing.F) {
 	f.Add("%x-%A_%3a.%J.%%.%z%0012t%", "100%j", true, false)
 	f.Add(`a\%j`, "", false, true)
 	f.Fuzz(func(t *testing.T, text, name string, array, batch bool) {
-		names := naming{name: name, array: array, batch: batch}
+		names := patternContext{name: name, array: array, batch: batch}
 		if err := model.CheckPattern(model.PatternForFormat1(names.pattern(text), name, array, 0)); err != nil {
 			t.Errorf("%q: %v", text, err)
 		}
@@ -213,7 +213,7 @@ func FuzzDirectives(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lines string) {
 		c := &command{kind: sbatch, stderr: &strings.Builder{}}
 		written, err := directives("#!/bin/sh\n#SBATCH " + lines)
-		if err != nil || c.settle(written) != nil || written.has("nodefile") || strings.Contains(lines, "/") { // these would read files
+		if err != nil || c.mergeOptions(written) != nil || written.has("nodefile") || strings.Contains(lines, "/") { // these would read files
 			return
 		}
 		var job api.Options

@@ -12,7 +12,7 @@ import (
 	"xce/cli/slurm/option"
 )
 
-// layer holds options by their long names. Of two uses, the later counts, but pyxis's lists add up.
+// layer holds the options from one source, by long name. The last use wins, except that pyxis's lists are joined.
 type layer map[string]setting
 
 type setting struct {
@@ -71,7 +71,7 @@ func (l layer) fromVariable(name string) bool {
 // of those that it sees describe its job.
 func (c *command) fromEnvironment(step bool) layer {
 	l := layer{}
-	for _, o := range knownOf(c.kind) {
+	for _, o := range optionsOf(c.kind) {
 		for _, variable := range c.variablesFor(o, step) {
 			switch value := os.Getenv(variable); {
 			case value == "":
@@ -86,7 +86,7 @@ func (c *command) fromEnvironment(step bool) layer {
 }
 
 // variablesFor returns those that set an option. The last wins.
-func (c *command) variablesFor(o known, step bool) []string {
+func (c *command) variablesFor(o commandOption, step bool) []string {
 	upper, prefix := strings.ToUpper(strings.ReplaceAll(o.Long, "-", "_")), map[kind]string{sbatch: "SBATCH_", srun: "SLURM_", salloc: "SALLOC_"}[c.kind]
 	switch {
 	case strings.HasPrefix(o.Long, "container-"):
@@ -125,17 +125,17 @@ type options struct {
 	err error
 }
 
-// rivals are options of which only one can be obeyed. As in Slurm, one that is written wins over one from a variable.
-var rivals = [...][]string{{"mem", "mem-per-cpu", "mem-per-gpu"}, {"cpus-per-task", "cpus-per-gpu"}, {"nodelist", "nodefile"}}
+// exclusiveGroups are options of which only one can be obeyed. As in Slurm, one that is written wins over one from a variable.
+var exclusiveGroups = [...][]string{{"mem", "mem-per-cpu", "mem-per-gpu"}, {"cpus-per-task", "cpus-per-gpu"}, {"nodelist", "nodefile"}}
 
-// settle lays each layer over the one before, and refuses what cannot be obeyed.
-func (c *command) settle(layers ...layer) error {
+// mergeOptions merges the layers, later ones overriding earlier ones, and refuses unsupported options.
+func (c *command) mergeOptions(layers ...layer) error {
 	merged := layer{}
 	for _, l := range layers {
 		maps.DeleteFunc(merged, func(name string, _ setting) bool { return l.has(opposite(name)) })
 		maps.Copy(merged, l)
 	}
-	for _, group := range rivals {
+	for _, group := range exclusiveGroups {
 		given := slices.DeleteFunc(slices.Clone(group), func(name string) bool { return !merged.has(name) })
 		if written := slices.DeleteFunc(slices.Clone(given), merged.fromVariable); len(written) > 0 {
 			given = written
@@ -146,7 +146,7 @@ func (c *command) settle(layers ...layer) error {
 		maps.DeleteFunc(merged, func(name string, _ setting) bool { return slices.Contains(group, name) && name != given[0] })
 	}
 	c.options = options{layer: merged}
-	for _, o := range knownOf(c.kind) {
+	for _, o := range optionsOf(c.kind) {
 		if !merged.has(o.Long) {
 			continue
 		}
@@ -185,7 +185,7 @@ func (o *options) fail(format string, args ...any) {
 	o.err = cmp.Or(o.err, optionErrorf(format, args...))
 }
 
-// count reads a number of 1 or more. Slurm does not take a bad one for bad usage.
+// count reads a number of 1 or more. As in Slurm, a bad one gives exit status 1, not 255.
 func (o *options) count(name string) int32 {
 	n, err := parseCount(o.value(name))
 	if err != nil && o.has(name) {

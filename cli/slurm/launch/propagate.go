@@ -23,8 +23,8 @@ func (o *options) propagate(command *api.Command) {
 			return nil, nil
 		}
 		chosen := map[string]int64{}
-		for typed := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
-			name, err := ulimit.Name(typed)
+		for cmdLine := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+			name, err := ulimit.Name(cmdLine)
 			if err != nil {
 				return nil, err
 			}

@@ -19,8 +19,8 @@ import (
 // that its worker filled in, and ends with the status that it is given.
 const placeholder = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
-func (c *command) salloc(ctx context.Context, typed layer, args []string) (err error) {
-	if err := c.settle(c.fromEnvironment(false), typed); err != nil {
+func (c *command) salloc(ctx context.Context, cmdLine layer, args []string) (err error) {
+	if err := c.mergeOptions(c.fromEnvironment(false), cmdLine); err != nil {
 		return err
 	}
 	request := api.SubmitRequest{MustFit: true, Command: api.Command{Args: []string{"/bin/sh", "-c", placeholder}, Dir: "/", Env: []string{"PATH=" + standardPath}}}
@@ -37,23 +37,23 @@ func (c *command) salloc(ctx context.Context, typed layer, args []string) (err e
 		if len(args) > 0 {
 			return optionErrorf("--no-shell runs nothing; leave it or the command out")
 		}
-		return c.leaveAllocation(ctx, request)
+		return c.allocateWithoutShell(ctx, request)
 	}
-	here, err := c.surroundings(ctx, args, false)
+	here, err := c.commandWithEnv(ctx, args, false)
 	if err != nil {
 		return err
 	}
-	return c.hold(ctx, request, here)
+	return c.runInAllocation(ctx, request, here)
 }
 
-// hold runs a command here for as long as it has an allocation.
-func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.Command) error {
+// runInAllocation gets an allocation, runs a command on this host, and releases the allocation when the command ends.
+func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest, here api.Command) error {
 	input, release := io.Pipe()
 	variables, output := io.Pipe()
 	session := &attach.Session{Client: c.client, Stdin: input, Stdout: output, Stderr: c.stderr, Note: c.notef, Quiet: true}
 	local := &localCommand{command: c}
 	session.React = local.react
-	c.narrateWait(session, func(string) {})
+	c.reportWait(session, func(string) {})
 	var job api.Job
 	var err error
 	held, ended := context.WithCancel(ctx)
@@ -70,7 +70,7 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 		line, readErr := lines.ReadString(0)
 		if readErr != nil {
 			<-held.Done()
-			return cmp.Or(c.refused(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
+			return cmp.Or(c.submitError(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
 		}
 		if line = strings.TrimSuffix(line, "\x00"); line == "" {
 			break
@@ -83,7 +83,7 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 		}
 	}
 	go io.Copy(io.Discard, variables) //nolint:errcheck // a requeued job prints them again
-	c.remarkf("Granted job allocation %s", id)
+	c.infof("Granted job allocation %s", id)
 	here.Env = append(slices.DeleteFunc(here.Env, func(entry string) bool {
 		return strings.HasPrefix(entry, "XCE_ATTEMPT=") || strings.HasPrefix(entry, "XCE_ARRAY_INDEX=") || strings.HasPrefix(entry, "XCE_STEP=")
 	}), "XCE_JOB_ID="+id)
@@ -103,18 +103,18 @@ func (c *command) hold(ctx context.Context, request api.SubmitRequest, here api.
 		}
 		return local.afterRevocation(ran)
 	}
-	c.remarkf("Relinquishing job allocation %s", id)
+	c.infof("Relinquishing job allocation %s", id)
 	fmt.Fprintln(release, int(status))
 	<-held.Done()
 	return cmp.Or[error](err, status)
 }
 
-// leaveAllocation is --no-shell: the job stays until it is cancelled or out of time.
-func (c *command) leaveAllocation(ctx context.Context, request api.SubmitRequest) error {
+// allocateWithoutShell is --no-shell: the job stays until it is cancelled or out of time.
+func (c *command) allocateWithoutShell(ctx context.Context, request api.SubmitRequest) error {
 	request.Args, request.Output = []string{"/bin/sh", "-c", "while sleep 86400; do :; done"}, os.DevNull
 	reply, err := api.JobSubmit.Call(ctx, c.client, request)
 	if err != nil {
-		return c.refused(err)
+		return c.submitError(err)
 	}
 	for id := reply.IDs[0]; ; {
 		switch status, err := api.StepWait.Call(ctx, c.client, api.StepWaitRequest{StepID: api.StepID{ID: id}}); {
@@ -123,7 +123,7 @@ func (c *command) leaveAllocation(ctx context.Context, request api.SubmitRequest
 		case status.JobEnded:
 			return slurmErrorf("Job allocation %s has been revoked", id)
 		case status.Serial != 0:
-			c.remarkf("Granted job allocation %s", id)
+			c.infof("Granted job allocation %s", id)
 			return nil
 		}
 	}

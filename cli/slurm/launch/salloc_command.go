@@ -43,7 +43,7 @@ func (c *command) killCommand() syscall.Signal {
 	})
 }
 
-// react gives the allocation up, but for the keys of a terminal, which are the command's.
+// react releases the allocation on a signal, except for a terminal's Ctrl-C and Ctrl-\, which are meant for the command.
 func (l *localCommand) react(received os.Signal) attach.Reaction {
 	switch process := l.process.Load(); {
 	case process == nil:
@@ -90,8 +90,8 @@ func (l *localCommand) start(here api.Command) <-chan exitStatus {
 
 // afterRevocation lets the command run to its end, unless salloc has been hung up on.
 func (l *localCommand) afterRevocation(ran <-chan exitStatus) exitStatus {
-	if process, goodbye := l.process.Load(), l.killCommand(); process != nil && goodbye != 0 {
-		_ = process.Signal(goodbye) // it may have ended
+	if process, killSignal := l.process.Load(), l.killCommand(); process != nil && killSignal != 0 {
+		_ = process.Signal(killSignal) // it may have ended
 	}
 	if l.hungUp.Load() {
 		return exitFailed

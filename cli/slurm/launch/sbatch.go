@@ -16,17 +16,17 @@ import (
 // maxLabel is the longest value that a job's label may have.
 const maxLabel = 1024
 
-func (c *command) sbatch(ctx context.Context, typed layer, operands []string) error {
-	request, err := c.batchRequest(ctx, typed, operands)
+func (c *command) sbatch(ctx context.Context, cmdLine layer, operands []string) error {
+	request, err := c.batchRequest(ctx, cmdLine, operands)
 	switch {
 	case err != nil:
 		return err
 	case c.options.has("test-only"):
-		return c.rehearse(ctx, request)
+		return c.testOnly(ctx, request)
 	}
 	reply, err := api.JobSubmit.Call(ctx, c.client, request)
 	if err != nil {
-		return c.refused(err)
+		return c.submitError(err)
 	}
 	id := reply.IDs[0]
 	parsable, plain := id, id
@@ -44,24 +44,24 @@ func (c *command) sbatch(ctx context.Context, typed layer, operands []string) er
 	return c.awaitBatch(ctx, id)
 }
 
-func (c *command) batchRequest(ctx context.Context, typed layer, operands []string) (request api.SubmitRequest, err error) {
+func (c *command) batchRequest(ctx context.Context, cmdLine layer, operands []string) (request api.SubmitRequest, err error) {
 	// A bad option is reported before standard input is waited for.
-	if err := c.settle(typed); err != nil {
+	if err := c.mergeOptions(cmdLine); err != nil {
 		return request, err
 	}
-	batch, err := c.readScript(typed, operands)
+	batch, err := c.readScript(cmdLine, operands)
 	if err == nil {
-		err = c.settle(batch.options, c.fromEnvironment(false), typed)
+		err = c.mergeOptions(batch.options, c.fromEnvironment(false), cmdLine)
 	}
 	o := &c.options
 	switch marker, line := batch.foreignDirective(); {
 	case err != nil:
 		return request, err
-	case marker != "" && !typed.has("wrap") && !o.has("ignore-pbs"):
+	case marker != "" && !cmdLine.has("wrap") && !o.has("ignore-pbs"):
 		return request, fmt.Errorf("line %d: xce does not read %s lines, which Slurm would obey; write them as #SBATCH lines, or give --ignore-pbs", line, marker)
 	}
 	if line := batch.gridEngineDirective(); line > 0 && !o.has("ignore-pbs") {
-		c.remarkf("Warning: line %d: #$ lines are Grid Engine's, and only comments here, as in Slurm; write them as #SBATCH lines", line)
+		c.infof("Warning: line %d: #$ lines are Grid Engine's, and only comments here, as in Slurm; write them as #SBATCH lines", line)
 	}
 	if request.Options, err = c.job(ctx, batch.name); err != nil {
 		return request, err
@@ -73,7 +73,7 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 		}
 		request.Array = array.String()
 	}
-	if request.Command, err = c.surroundings(ctx, operands[min(1, len(operands)):], false); err != nil {
+	if request.Command, err = c.commandWithEnv(ctx, operands[min(1, len(operands)):], false); err != nil {
 		return request, err
 	}
 	request.Script, request.MustFit, request.Container = batch.text, true, o.container(false)
@@ -81,12 +81,12 @@ func (c *command) batchRequest(ctx context.Context, typed layer, operands []stri
 	if path, err := filepath.Abs(batch.path); err == nil && batch.path != "" && len(path) <= maxLabel {
 		request.Labels["script"] = path
 	}
-	names := naming{name: request.Name, array: array != nil, batch: true}
-	usual := "slurm-%j.out"
+	names := patternContext{name: request.Name, array: array != nil, batch: true}
+	fallback := "slurm-%j.out"
 	if names.array {
-		usual = "slurm-%A_%a.out"
+		fallback = "slurm-%A_%a.out"
 	}
-	request.Output = names.pattern(cmp.Or(o.value("output"), usual))
+	request.Output = names.pattern(cmp.Or(o.value("output"), fallback))
 	request.Error = names.pattern(o.value("error"))
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	request.Append = cmp.Or(request.Append, new(false)) // also in a later attempt, as in Slurm

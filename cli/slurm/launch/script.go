@@ -22,16 +22,16 @@ type batchScript struct {
 	options layer  // from its #SBATCH lines
 }
 
-func (c *command) readScript(typed layer, operands []string) (s batchScript, err error) {
-	if typed.has("wrap") {
+func (c *command) readScript(cmdLine layer, operands []string) (s batchScript, err error) {
+	if cmdLine.has("wrap") {
 		if len(operands) > 0 {
 			return s, slurmErrorf("Script arguments not permitted with --wrap option")
 		}
-		return batchScript{text: "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + typed.value("wrap") + "\n", name: "wrap"}, nil
+		return batchScript{text: "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + cmdLine.value("wrap") + "\n", name: "wrap"}, nil
 	}
 	from := c.stdin
 	if s.name = "sbatch"; len(operands) > 0 {
-		s.name, s.path = filepath.Base(operands[0]), findScript(operands[0], typed.value("chdir"))
+		s.name, s.path = filepath.Base(operands[0]), findScript(operands[0], cmdLine.value("chdir"))
 		file, err := os.Open(s.path)
 		if err != nil {
 			return s, slurmErrorf("Unable to open file %s: %w", operands[0], errors.Unwrap(err))
@@ -74,8 +74,8 @@ func readAll(from io.Reader) (string, error) {
 	return string(data), err
 }
 
-// directives reads a script's #SBATCH lines. Each stands alone: in Slurm, an
-// option that lacks its value takes the next line's option for it.
+// directives parses a script's #SBATCH lines, each on its own. In Slurm, an option that
+// lacks its value would take the next line's option as its value.
 func directives(text string) (layer, error) {
 	lines, err := script.SlurmDirectives(text)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // shape is how many tasks go on how many hosts. A zero was not asked for.
 type shape struct {
 	tasks, perHost, slots int32
-	hosts, mostHosts      int32
+	hosts, maxHosts       int32
 	on, avoid             []string
 	anyHosts              bool // tasks that bring their own GPUs may go on any number
 }
@@ -26,7 +26,7 @@ type shape struct {
 func (o *options) shape() shape {
 	s := shape{tasks: o.count("ntasks"), perHost: o.count("ntasks-per-node"), slots: o.count("cpus-per-task")}
 	nodes := read(o, "nodes", parseRange)
-	s.hosts, s.mostHosts = nodes[0], nodes[1]
+	s.hosts, s.maxHosts = nodes[0], nodes[1]
 	s.on, s.avoid = read(o, "nodelist", hostlist.Read), read(o, "exclude", hostlist.Read)
 	if o.has("nodefile") {
 		s.on = read(o, "nodefile", hostlist.ReadFile)
@@ -66,20 +66,20 @@ func (c *command) complete(s *shape) {
 		s.tasks = int32(min(int64(s.hosts)*int64(max(s.perHost, 1)), model.MaxTasks+1))
 	case s.hosts > s.tasks:
 		if c.options.has("nodes") {
-			c.remarkf("Warning: can't run %d processes on %d nodes, setting nnodes to %d", s.tasks, s.hosts, s.tasks)
+			c.infof("Warning: can't run %d processes on %d nodes, setting nnodes to %d", s.tasks, s.hosts, s.tasks)
 		}
 		s.hosts = s.tasks
 	case s.perHost > 0:
 		need := divideUp(s.tasks, s.perHost)
-		if s.mostHosts > 0 && need > s.mostHosts {
-			c.options.err = cmp.Or(c.options.err, fmt.Errorf("%d tasks do not fit on %d hosts at %d each; change --ntasks, --nodes or --ntasks-per-node", s.tasks, s.mostHosts, s.perHost))
+		if s.maxHosts > 0 && need > s.maxHosts {
+			c.options.err = cmp.Or(c.options.err, fmt.Errorf("%d tasks do not fit on %d hosts at %d each; change --ntasks, --nodes or --ntasks-per-node", s.tasks, s.maxHosts, s.perHost))
 		}
 		s.hosts = max(s.hosts, need)
 	}
 }
 
-// gres returns the resources that are asked for on each host, and the labels that stand for their types.
-// It settles the number of hosts where the GPUs depend on that.
+// gres returns the resources that are asked for on each host, and the labels for their types.
+// It also sets the number of hosts, where the GPU count depends on that.
 func (o *options) gres(s *shape) (amounts map[string]int64, labels map[string]string) {
 	amounts, labels = map[string]int64{}, map[string]string{}
 	add := func(name, prefix string) map[string]int64 {

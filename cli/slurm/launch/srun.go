@@ -17,13 +17,13 @@ import (
 	"xce/fsm/model"
 )
 
-func (c *command) srun(ctx context.Context, typed layer, args []string) error {
+func (c *command) srun(ctx context.Context, cmdLine layer, args []string) error {
 	if named := os.Getenv(orphanVariable); named != "" {
 		return c.killOrphan(ctx, named)
 	}
-	within, err := c.enclosing(ctx, typed.value("jobid"))
+	within, err := c.enclosingJob(ctx, cmdLine.value("jobid"))
 	if err == nil {
-		err = c.settle(c.fromEnvironment(within != nil), typed)
+		err = c.mergeOptions(c.fromEnvironment(within != nil), cmdLine)
 	}
 	c.stragglerWait()
 	switch err = cmp.Or(err, c.options.err); {
@@ -50,32 +50,32 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	if request.Options, err = c.job(ctx, filepath.Base(args[0])); err != nil {
 		return err
 	}
-	if request.Command, err = c.surroundings(ctx, args, false); err != nil {
+	if request.Command, err = c.commandWithEnv(ctx, args, false); err != nil {
 		return err
 	}
 	request.EachTask, request.KeepGoing = true, !c.failFast()
 	request.TaskGPUs, request.Container = o.taskGPUs(), o.container(false)
-	usual := "auto"
+	fallback := "auto"
 	if request.Exclusive && o.first("cpus-per-task", "exact") == "" {
-		usual = "none"
+		fallback = "none"
 	}
-	if c.bindTasks(&request.Command, args[0], usual); o.err != nil {
+	if c.bindTasks(&request.Command, args[0], fallback); o.err != nil {
 		return o.err
 	}
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	if o.has("test-only") {
-		return c.rehearse(ctx, request)
+		return c.testOnly(ctx, request)
 	}
-	streams, err := c.streams(&request.Command, naming{name: request.Name}, request.Tasks)
+	streams, err := c.streams(&request.Command, patternContext{name: request.Name}, request.Tasks)
 	if err != nil {
 		return err
 	}
 	defer streams.close()
 	session, placed := c.session(streams), false
-	c.narrateWait(session, func(string) { placed = true })
+	c.reportWait(session, func(string) { placed = true })
 	job, err := session.Run(ctx, request)
 	if err != nil && !placed {
-		return c.refused(err)
+		return c.submitError(err)
 	} else if err != nil {
 		return err
 	}
@@ -113,29 +113,29 @@ func (c *command) session(s *streams) *attach.Session {
 		Client: c.client, Stdin: s.input, Outputs: s.of, Note: c.notef, Quiet: true,
 		Terminal: c.options.has("pty"), Unbuffered: c.options.has("unbuffered") && !c.options.has("label"),
 		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.feeds,
-		Created: func(step api.StepID) { s.release = guard(step) },
+		Created: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },
 	}
 	if wait := c.stragglerWait(); wait > 0 {
-		session.StragglerWait, session.Stragglers = wait, func() { c.remarkf("First task exited %ds ago", wait/time.Second) }
+		session.StragglerWait, session.Stragglers = wait, func() { c.infof("First task exited %ds ago", wait/time.Second) }
 	}
 	return session
 }
 
-// narrateWait says in Slurm's words that a job waits, and when that is over.
-func (c *command) narrateWait(session *attach.Session, placed func(id string)) {
+// reportWait prints Slurm's messages when a job has to wait, and when it gets its resources.
+func (c *command) reportWait(session *attach.Session, placed func(id string)) {
 	var first sync.Once
 	waited := false
 	session.Waiting = func(id string) {
 		first.Do(func() {
 			if waited = true; c.kind == salloc {
-				c.remarkf("Pending job allocation %s", id)
+				c.infof("Pending job allocation %s", id)
 			}
-			c.remarkf("job %s queued and waiting for resources", id)
+			c.infof("job %s queued and waiting for resources", id)
 		})
 	}
 	session.Placed = func(id string) {
 		if first.Do(func() {}); waited {
-			c.remarkf("job %s has been allocated resources", id)
+			c.infof("job %s has been allocated resources", id)
 		}
 		placed(id)
 	}

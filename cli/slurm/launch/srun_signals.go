@@ -20,17 +20,17 @@ func (c *command) reactions() func(os.Signal) attach.Reaction {
 	return func(received os.Signal) attach.Reaction {
 		switch {
 		case received != syscall.SIGINT:
-			c.remarkf("forcing job termination")
+			c.infof("forcing job termination")
 			return attach.Abort
 		case c.options.has("quit-on-interrupt") || time.Since(interrupted) <= time.Second:
-			c.remarkf("sending Ctrl-C to the tasks")
-			c.remarkf("forcing job termination")
+			c.infof("sending Ctrl-C to the tasks")
+			c.infof("forcing job termination")
 			return attach.Interrupt | attach.Abort
 		case c.options.has("disable-status"):
-			c.remarkf("sending Ctrl-C to the tasks")
+			c.infof("sending Ctrl-C to the tasks")
 			return attach.Interrupt
 		}
-		c.remarkf("interrupt (one more within 1 sec to abort)")
+		c.infof("interrupt (one more within 1 sec to abort)")
 		interrupted = time.Now()
 		return 0
 	}
@@ -39,17 +39,17 @@ func (c *command) reactions() func(os.Signal) attach.Reaction {
 // orphanVariable has srun do nothing but kill the step that it names.
 const orphanVariable = "XCE_SRUN_ORPHAN"
 
-// guardScript waits for a line. If its input ends without one, srun was killed.
-const guardScript = `trap '' HUP INT QUIT TERM USR1 USR2; read -r line || exec "$0"`
+// watchdogScript waits for a line. If its input ends without one, srun was killed.
+const watchdogScript = `trap '' HUP INT QUIT TERM USR1 USR2; read -r line || exec "$0"`
 
-// guard starts a process that ends a step, or with no serial a job, if this one is killed before
+// startWatchdog starts a process that ends a step, or with no serial a job, if this one is killed before
 // it calls release. Where that cannot start, the tasks run on as those of xce job run do.
-func guard(step api.StepID) (release func()) {
+func startWatchdog(step api.StepID) (stopWatchdog func()) {
 	self, err := exec.LookPath(os.Args[0]) // not the binary, whose name says which command it is
 	if err != nil || filepath.Base(self) != "srun" {
 		return func() {}
 	}
-	shell := exec.Command("/bin/sh", "-c", guardScript, self)
+	shell := exec.Command("/bin/sh", "-c", watchdogScript, self)
 	shell.Env = append(os.Environ(), fmt.Sprintf("%s=%s %d %d", orphanVariable, step.ID, step.Serial, step.Step))
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a signal to srun's whole group must spare it
 	alive, err := shell.StdinPipe()

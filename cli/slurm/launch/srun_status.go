@@ -35,7 +35,7 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 		if n > 1 {
 			tasks = fmt.Sprintf("tasks %d-%d", first.Rank, failed[n-1].Rank)
 		}
-		c.notef("error: %s: %s: %s", step.Hosts[first.Rank], tasks, wordsFor(first))
+		c.notef("error: %s: %s: %s", step.Hosts[first.Rank], tasks, describeFailure(first))
 		failed = failed[n:]
 	}
 	return status
@@ -56,7 +56,7 @@ func statusOfTasks(failed []model.Failure) (highest exitStatus) {
 	return highest
 }
 
-func wordsFor(failure model.Failure) string {
+func describeFailure(failure model.Failure) string {
 	switch {
 	case failure.OverMemory:
 		return "Out Of Memory"

@@ -30,8 +30,8 @@ type allocation struct {
 	variables []string // those that describe it, if this process lacks them
 }
 
-// enclosing returns the job that srun is to start a step in, or nil.
-func (c *command) enclosing(ctx context.Context, named string) (*allocation, error) {
+// enclosingJob returns the job that srun is to start a step in, or nil.
+func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, error) {
 	named = option.JobID(named)
 	id := option.JobID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")))
 	own, attempt := script.EnclosingJob()
@@ -107,7 +107,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 		ID: job.id, Attempt: job.attempt, Name: cmp.Or(o.value("job-name"), filepath.Base(args[0])), Layout: c.layout(job),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), FailFast: c.failFast(),
 	}
-	if request.Command, err = c.surroundings(ctx, args, true); err != nil {
+	if request.Command, err = c.commandWithEnv(ctx, args, true); err != nil {
 		return err
 	}
 	c.claimGPUs(job, &request, args[0])
@@ -119,18 +119,18 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 			return err
 		}
 	}
-	usual := "fit"
+	fallback := "fit"
 	if o.exact() || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
-		usual = "auto"
+		fallback = "auto"
 	}
-	c.bindTasks(&request.Command, args[0], usual)
+	c.bindTasks(&request.Command, args[0], fallback)
 	request.Container = o.container(true)
 	if err := c.checkShared(ctx, job, request.Layout); err != nil {
 		return err
 	}
-	for _, known := range knownOf(srun) {
-		if o.has(known.Long) && (known.treatment == perJob || known.treatment == label) {
-			c.remarkf("Warning: --%s is for a new job, and this is a step of job %s", known.Long, job.id)
+	for _, known := range optionsOf(srun) {
+		if o.has(known.Long) && (known.handling == perJob || known.handling == label) {
+			c.infof("Warning: --%s is for a new job, and this is a step of job %s", known.Long, job.id)
 		}
 	}
 	c.listOptions()
@@ -141,7 +141,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if o.has("job-name") {
 		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
 	}
-	streams, err := c.streams(&request.Command, naming{name: job.name, array: strings.Contains(job.id, "_"), elementID: job.elementID}, request.Layout.Tasks)
+	streams, err := c.streams(&request.Command, patternContext{name: job.name, array: strings.Contains(job.id, "_"), elementID: job.elementID}, request.Layout.Tasks)
 	if err != nil {
 		return err
 	}
@@ -150,11 +150,11 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	session, started, waited := c.session(streams), false, false
 	session.Waiting = func(id string) {
 		waited = true
-		c.remarkf("Job %s step creation temporarily disabled, retrying (Requested nodes are busy)", id)
+		c.infof("Job %s step creation temporarily disabled, retrying (Requested nodes are busy)", id)
 	}
 	session.Placed = func(id string) {
 		if started = true; waited {
-			c.remarkf("Step created for job %s", id)
+			c.infof("Step created for job %s", id)
 		}
 	}
 	step, err := session.Exec(ctx, request)
@@ -169,7 +169,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 // exact reports whether a step is to hold only its tasks' slots, and not all of the job's on its hosts.
 func (o *options) exact() bool { return o.first("cpus-per-task", "exact", "exclusive") != "" }
 
-// layout completes a step's options from its job's.
+// layout returns a step's layout, taking what its options omit from the job.
 func (c *command) layout(job *allocation) *model.Layout {
 	o := &c.options
 	s, hosts := o.shape(), job.hosts
@@ -193,7 +193,7 @@ func (c *command) layout(job *allocation) *model.Layout {
 	if s.tasks == 0 {
 		s.tasks = int32(min(min(o.gpuCount("gpus"), model.MaxTasks)*int64(o.count("ntasks-per-gpu")), model.MaxTasks+1))
 	}
-	s.hosts = max(s.hosts, min(cmp.Or(s.mostHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.tasks, model.MaxTasks)))
+	s.hosts = max(s.hosts, min(cmp.Or(s.maxHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.tasks, model.MaxTasks)))
 	switch whole := int(s.hosts) == len(job.hosts); {
 	case s.tasks > 0 || s.perHost > 0:
 	case job.perHost > 0:
@@ -208,7 +208,7 @@ func (c *command) layout(job *allocation) *model.Layout {
 	default:
 		s.tasks = job.tasks
 	}
-	s.mostHosts = s.hosts
+	s.maxHosts = s.hosts
 	c.complete(&s)
 
 	layout := &model.Layout{
@@ -227,8 +227,8 @@ func (c *command) layout(job *allocation) *model.Layout {
 	return layout
 }
 
-// checkShared vets the memory and the resources other than GPUs that a step asks for. All the
-// steps on a host share the job's, so a step can be given neither more nor some of its own.
+// checkShared validates the memory and non-GPU resources that a step asks for. All steps on a host
+// share the job's, so a step can have neither more than the job nor a part of its own.
 func (c *command) checkShared(ctx context.Context, within *allocation, layout *model.Layout) error {
 	o := &c.options
 	if o.first("mem", "mem-per-cpu", "gres") == "" {

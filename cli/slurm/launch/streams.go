@@ -18,7 +18,7 @@ import (
 type streams struct {
 	input          io.Reader
 	feeds          func(rank uint32) bool // nil if only task 0 gets input
-	release        func()                 // ends the guard, once there is one
+	stopWatchdog   func()                 // nil until the watchdog has started
 	stdout, stderr destination
 	dir            string
 	keep           bool
@@ -33,7 +33,7 @@ type destination struct {
 	only    *uint32 // if set, other tasks' output is dropped
 }
 
-func (c *command) streams(command *api.Command, names naming, tasks int32) (*streams, error) {
+func (c *command) streams(command *api.Command, names patternContext, tasks int32) (*streams, error) {
 	o := &c.options
 	s := &streams{input: c.stdin, dir: command.Dir, keep: command.Append != nil && *command.Append, files: map[string]*os.File{}}
 	if o.has("label") {
@@ -71,7 +71,7 @@ func taskNumber(text string, tasks int32) *uint32 {
 	return nil
 }
 
-func (s *streams) routeInput(command *api.Command, o *options, names naming, tasks int32) error {
+func (s *streams) routeInput(command *api.Command, o *options, names patternContext, tasks int32) error {
 	input := o.value("input")
 	only := taskNumber(input, tasks)
 	switch pattern := names.pattern(input); {
@@ -115,7 +115,7 @@ func (s *streams) of(step api.StepID, rank uint32) (stdout, stderr io.Writer, er
 	}
 	if err == nil && s.labelWidth > 0 {
 		prefix := fmt.Appendf(nil, "%*d: ", s.labelWidth, rank)
-		stdout, stderr = &labeller{to: stdout, prefix: prefix}, &labeller{to: stderr, prefix: prefix}
+		stdout, stderr = &labelWriter{to: stdout, prefix: prefix}, &labelWriter{to: stderr, prefix: prefix}
 	}
 	return stdout, stderr, err
 }
@@ -146,25 +146,25 @@ func (s *streams) open(to destination, step api.StepID, rank uint32) (io.Writer,
 }
 
 func (s *streams) close() {
-	if s.release != nil {
-		s.release()
+	if s.stopWatchdog != nil {
+		s.stopWatchdog()
 	}
 	for _, file := range s.files {
 		file.Close()
 	}
 }
 
-// labeller puts a prefix before each line.
-type labeller struct {
+// labelWriter puts a prefix before each line.
+type labelWriter struct {
 	to      io.Writer
 	prefix  []byte
 	midLine bool
 }
 
 // MidLine implements attach.LineEnder.
-func (l *labeller) MidLine() bool { return l.midLine }
+func (l *labelWriter) MidLine() bool { return l.midLine }
 
-func (l *labeller) Write(data []byte) (int, error) {
+func (l *labelWriter) Write(data []byte) (int, error) {
 	var out []byte
 	for line := range bytes.Lines(data) {
 		if !l.midLine {

@@ -51,12 +51,12 @@ func (c *command) jobVariables(job *api.Options) []string {
 	if mode := o.value("open-mode"); mode != "" && c.kind == sbatch {
 		env = append(env, "SLURM_OPEN_MODE="+strings.ToLower(mode[:1]))
 	}
-	return append(env, o.exportedDescriptions(env)...)
+	return append(env, o.exportedJobVariables(env)...)
 }
 
-// exportedDescriptions returns the values that --export gives to variables which describe a job. As in
-// Slurm, those stand unless an option sets the variable too, or the job's placement does.
-func (o *options) exportedDescriptions(fromOptions []string) (env []string) {
+// exportedJobVariables returns the values that --export gives to the job's own SLURM_* variables. As in
+// Slurm, they are kept unless an option or the job's placement sets the same variable.
+func (o *options) exportedJobVariables(fromOptions []string) (env []string) {
 	set := model.SlurmVariablesIn(slices.Values(fromOptions))
 	for _, item := range splitExport(o.value("export")) {
 		name, value, given := strings.Cut(item, "=")

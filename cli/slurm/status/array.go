@@ -9,27 +9,27 @@ import (
 	"xce/fsm/model"
 )
 
-// eachElement visits a job, or one by one the elements that share it, which visit must not keep.
+// eachElement calls visit for a job, or for each element of a row that covers several. Visit must not keep the pointer.
 func eachElement(j *job, visit func(*job)) {
 	if j.Array == nil {
 		visit(j)
 		return
 	}
 	element := *j
-	element.Array, element.unfolded = nil, true
+	element.Array, element.fromRange = nil, true
 	next := j.ElementID
 	for element.ID = range j.ElementIDs() {
 		if element.indexes = element.ID[len(j.base)+1:]; next != 0 {
-			element.ElementID, next = j.wrapID(next), next+1
+			element.ElementID, next = j.reservedID(next), next+1
 		}
 		visit(&element)
 	}
 }
 
-// wrapID turns the id that follows the array's reserved ones into the array's own, which its last element has.
-func (j *job) wrapID(id uint64) uint64 {
+// reservedID maps the id just past the array's reserved range to the array's own id, which its last element has.
+func (j *job) reservedID(id uint64) uint64 {
 	base, _ := strconv.ParseUint(j.base, 10, 64) // the cluster wrote it
-	return either(id == base+uint64(j.ArraySize), base, id)
+	return ifElse(id == base+uint64(j.ArraySize), base, id)
 }
 
 // hasLast reports whether the element that has the array's own id is in the row.
@@ -37,20 +37,20 @@ func (j *job) hasLast() bool {
 	if j.Array == nil || j.ElementID == 0 {
 		return j.isLast()
 	}
-	return number(int64(j.wrapID(j.ElementID+uint64(j.Array.Total)-1))) == j.base
+	return number(int64(j.reservedID(j.ElementID+uint64(j.Array.Total)-1))) == j.base
 }
 
-// path returns one of the job's files, which an element that shared a row has only as a pattern.
+// path returns one of the job's file names. For an element that was expanded from a range, it fills in the pattern.
 func (j *job) path(file string) string {
-	if !j.unfolded {
+	if !j.fromRange {
 		return file
 	}
 	element, _ := model.ParseTarget(j.ID) // the cluster wrote it
 	return model.Place{Job: element.Job, Index: element.Indexes.Index(0), ElementID: model.JobID(j.ElementID), Name: j.Name}.Path(j.Dir, file)
 }
 
-// gatherer passes jobs on, but joins the elements of an array that never started and stand alike, as in 17_[2,5-9%2].
-type gatherer struct {
+// arrayGrouper forwards jobs to visit, but merges an array's unstarted elements that have the same state and reason, as in 17_[2,5-9%2].
+type arrayGrouper struct {
 	visit  func(*job)
 	query  *query
 	groups []*group
@@ -62,7 +62,7 @@ type group struct {
 	hasLast bool
 }
 
-func (g *gatherer) add(j *job) {
+func (g *arrayGrouper) add(j *job) {
 	if len(g.groups) > 0 && g.groups[0].first.base != j.base {
 		g.flush()
 	}
@@ -80,10 +80,10 @@ func (g *gatherer) add(j *job) {
 }
 
 // flush must follow the last add.
-func (g *gatherer) flush() {
+func (g *arrayGrouper) flush() {
 	for _, group := range g.groups {
 		// In Slurm the array's own record stands for a range, until its last element starts.
-		j, partial := group.first, g.query.singlesOut(group.first)
+		j, partial := group.first, g.query.namesElement(group.first)
 		if len(group.spans) > 1 || group.spans[0].Count > 1 || group.hasLast && !partial {
 			if j.askedByOwnID = false; group.hasLast {
 				j.ElementID = 0
@@ -100,7 +100,7 @@ func (g *gatherer) flush() {
 	g.groups = nil
 }
 
-// formatSpans spells out all but long ranges with a step, since some clients read only commas and dashes.
+// formatSpans lists each index of a stepped range, unless it is long, since some clients parse only commas and dashes.
 func formatSpans(spans []model.Span) string {
 	const spelledOut = 1000
 	var runs []model.Span
@@ -123,7 +123,7 @@ func formatSpans(spans []model.Span) string {
 	parts := make([]string, len(runs))
 	for i, run := range runs {
 		if parts[i] = number(run.First); run.Count > 1 {
-			parts[i] += "-" + number(run.First+(run.Count-1)*run.Step) + either(run.Step > 1, ":"+number(run.Step), "")
+			parts[i] += "-" + number(run.First+(run.Count-1)*run.Step) + ifElse(run.Step > 1, ":"+number(run.Step), "")
 		}
 	}
 	return strings.Join(parts, ",")

@@ -134,7 +134,7 @@ func (c *canned) list(request api.ListRequest) (reply api.ListReply) {
 
 func passes(r *api.ListRequest, j *api.Job) bool {
 	return (j.EndTime == nil || (r.All || len(r.States) > 0) && (r.Since == nil || !j.EndTime.Before(*r.Since))) &&
-		allows(r.States, j.State) && allows(r.Users, j.User) && allows(r.Queues, j.Queue) && allows(r.Names, j.Name) &&
+		matchesFilter(r.States, j.State) && matchesFilter(r.Users, j.User) && matchesFilter(r.Queues, j.Queue) && matchesFilter(r.Names, j.Name) &&
 		(len(r.Hosts) == 0 || slices.ContainsFunc(j.Hosts, func(host string) bool { return slices.Contains(r.Hosts, host) }))
 }
 

@@ -9,10 +9,10 @@ import (
 	"xce/cli/slurm/option"
 )
 
-// flag is an option, with what giving it does.
+// flag is a command-line option and its handler.
 type flag struct {
 	option.Spec
-	env string                   // a variable that stands in for it
+	env string                   // the environment variable that also sets it
 	set func(value string) error // nil if it is refused
 }
 
@@ -29,7 +29,7 @@ func text(names string, into *string) flag {
 	return newFlag(names+"=", func(value string) error { *into = value; return nil })
 }
 
-// list refuses an empty value, which is an unset variable more often than a wish for no filter.
+// list is an option with a comma-separated value. An empty value is an error, since it usually comes from an unset shell variable.
 func list(names string, into *[]string) flag {
 	f := newFlag(names+"=", nil)
 	f.set = func(value string) error {
@@ -43,8 +43,8 @@ func list(names string, into *[]string) flag {
 	return f
 }
 
-// given is for an option that asks for what is always so, such as --local where there are no federations.
-func given(names string) flag { return toggle(names, new(bool)) }
+// noOp is an option that asks for what xce always does, such as --local.
+func noOp(names string) flag { return toggle(names, new(bool)) }
 
 func refuse(spellings string) (flags []flag) {
 	for spelling := range strings.FieldsSeq(spellings) {
@@ -81,7 +81,7 @@ func (s *session) parse(args []string, usage string, groups ...[]flag) (operands
 	}
 	flags = append(flags, newFlag(helpNames, help), newFlag("V|version", func(string) error {
 		s.println(option.Version)
-		return errAnswered
+		return errDone
 	}))
 	specs := make([]option.Spec, len(flags))
 	for i := range flags {
@@ -89,7 +89,7 @@ func (s *session) parse(args []string, usage string, groups ...[]flag) (operands
 	}
 	uses, operands, err := option.Parse(specs, args)
 	if err != nil {
-		return nil, verbatim(fmt.Sprintf("%s: %v; try %[1]s --help", s.name, err))
+		return nil, bareError(fmt.Sprintf("%s: %v; try %[1]s --help", s.name, err))
 	}
 	for _, f := range flags {
 		if value := os.Getenv(f.env); value != "" && !slices.ContainsFunc(uses, func(use option.Given) bool { return use.Name == f.Long }) {
@@ -118,7 +118,7 @@ func (s *session) help(flags []flag, usage string) error {
 			s.println("  " + f.Names() + [...]string{option.Required: "=VALUE", option.Optional: "[=VALUE]"}[f.Value])
 		}
 	}
-	return errAnswered
+	return errDone
 }
 
 func noOperands(operands []string) error {
@@ -129,6 +129,6 @@ func noOperands(operands []string) error {
 }
 
 // abbreviates reports whether word is a keyword, in any letter case, or at least its first few letters.
-func abbreviates(word, keyword string, least int) bool {
-	return len(word) >= least && len(word) <= len(keyword) && strings.EqualFold(word, keyword[:len(word)])
+func abbreviates(word, keyword string, minLength int) bool {
+	return len(word) >= minLength && len(word) <= len(keyword) && strings.EqualFold(word, keyword[:len(word)])
 }

@@ -19,7 +19,7 @@ func FuzzLayout(f *testing.F) {
 	f.Add("JobID:.18,name,Partition:4|", true)
 	j, fields := newJob(cannedJob("9", oddName, model.Runs, "", ran(-1)), nil), (&session{now: noon}).jobFields(memory)
 	f.Fuzz(func(t *testing.T, format string, long bool) {
-		layout, err := parseLayout(fields, format, either(long, format, ""))
+		layout, err := parseLayout(fields, format, ifElse(long, format, ""))
 		if err != nil || len(format) > 200 || !utf8.ValidString(format) || strings.ContainsFunc(format, unicode.IsControl) {
 			return
 		}

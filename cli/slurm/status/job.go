@@ -19,21 +19,21 @@ type job struct {
 	state  jobState
 	reason string
 
-	base     string           // the id without any index
-	indexes  string           // "3", or "4-9%2" for several; empty for a plain job
-	pooled   map[string]int64 // the cluster's licences
-	expected *time.Time       // when the scheduler expects it to start, if it was asked
-	unfolded bool             // it came in one row with other elements
-	expired  bool             // nothing is known of it but how it ended
+	base            string           // the id without any index
+	indexes         string           // "3", or "4-9%2" for several; empty for a plain job
+	clusterLicences map[string]int64 // the cluster's licences
+	expected        *time.Time       // when the scheduler expects it to start, if it was asked
+	fromRange       bool             // it was expanded from a row of several elements
+	expired         bool             // its record has expired, and only its final state is known
 
 	askedByOwnID bool
 }
 
-func newJob(row api.Job, pooled map[string]int64) *job {
+func newJob(row api.Job, clusterLicences map[string]int64) *job {
 	if row.Details == nil {
 		row.Details = &api.Details{}
 	}
-	j := &job{Job: row, pooled: pooled}
+	j := &job{Job: row, clusterLicences: clusterLicences}
 	j.state, j.reason = stateAndReason(&row)
 	j.base, j.indexes, _ = strings.Cut(row.ID, "_")
 	j.indexes = strings.Trim(j.indexes, "[]")
@@ -62,8 +62,8 @@ func (j *job) rawID() string {
 // isLast reports whether it is the element that has its array's own id.
 func (j *job) isLast() bool { return j.ElementID != 0 && j.ownID() == j.base }
 
-// via names the command that made the job. One that xce's own submitted is like sbatch's.
-func (j *job) via() string { return cmp.Or(j.Frontend, "sbatch") }
+// submitCommand returns sbatch, srun or salloc. A job from xce job submit counts as sbatch's.
+func (j *job) submitCommand() string { return cmp.Or(j.Frontend, "sbatch") }
 
 func (j *job) account() string { return cmp.Or(j.Project, option.DefaultAccount) }
 
@@ -75,12 +75,12 @@ func (j *job) held() bool { return j.reason == heldByUser || j.reason == heldByA
 
 // priority is 0 for a held or suspended job, and only for those.
 func (j *job) priority() int32 {
-	return either(j.held() || j.state == suspended, 0, max(j.Priority, 1))
+	return ifElse(j.held() || j.state == suspended, 0, max(j.Priority, 1))
 }
 
 func (j *job) nice() int32 { return max(-j.Priority, 0) }
 
-func (j *job) restarts() int32 { return max(j.Attempt-either[int32](j.state == pending, 0, 1), 0) }
+func (j *job) restarts() int32 { return max(j.Attempt-ifElse[int32](j.state == pending, 0, 1), 0) }
 
 func (j *job) nodes() int64 { return int64(cmp.Or(len(j.Hosts), int(j.HostCount), 1)) }
 
@@ -141,8 +141,8 @@ func (j *job) command() string {
 // resources returns the names of the licences, or else of what it takes on each host.
 func (j *job) resources(licences bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(j.Resources)), func(name string) bool {
-		_, pooled := j.pooled[name]
-		return name == model.Mem || pooled != licences
+		_, clusterLicences := j.clusterLicences[name]
+		return name == model.Mem || clusterLicences != licences
 	})
 }
 
@@ -160,25 +160,25 @@ func (j *job) gres() string { return j.counted("gres:", false) }
 
 // gpusPerTask and gpusPerJob are for GPUs of which hosts may hold different numbers.
 func (j *job) gpusPerTask() string {
-	return either(j.GPUsPerTask > 0, fmt.Sprint("gres:gpu:", j.GPUsPerTask), "")
+	return ifElse(j.GPUsPerTask > 0, fmt.Sprint("gres:gpu:", j.GPUsPerTask), "")
 }
 
 func (j *job) gpusPerJob() string {
-	return either(j.GPUs > 0 && j.GPUsPerTask == 0 && j.Resources[model.GPU] == 0, fmt.Sprint("gres:gpu:", j.GPUs), "")
+	return ifElse(j.GPUs > 0 && j.GPUsPerTask == 0 && j.Resources[model.GPU] == 0, fmt.Sprint("gres:gpu:", j.GPUs), "")
 }
 
 // tres lists the job's trackable resources, in the order of the controller's commands.
-func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
+func (j *job) tres(cpus int64, formatMemory func(int64) string) []string {
 	parts := []string{"cpu=" + number(cpus)}
 	if j.memory() > 0 {
-		parts = append(parts, "mem="+spellMemory(j.memory()))
+		parts = append(parts, "mem="+formatMemory(j.memory()))
 	}
 	parts = append(parts, "node="+number(j.nodes()), "billing="+number(cpus))
 	gres := j.allocated()
 	for _, name := range j.resources(false) {
 		gres[name] = cmp.Or(gres[name], j.Resources[name]*j.nodes())
 	}
-	if _, pooled := j.pooled[model.GPU]; !pooled {
+	if _, clusterLicences := j.clusterLicences[model.GPU]; !clusterLicences {
 		gres[model.GPU] = max(gres[model.GPU], j.GPUs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(gres)) {
@@ -190,7 +190,7 @@ func (j *job) tres(cpus int64, spellMemory func(int64) string) []string {
 }
 
 func (j *job) dependency() string {
-	awaits := either(j.state == pending, j.Awaits, nil)
+	awaits := ifElse(j.state == pending, j.Awaits, nil)
 	if len(awaits) == 0 && j.reason == "Dependency" {
 		awaits = j.After // a leader of the first release does not say which are open
 	}

@@ -32,9 +32,9 @@ type column[T any] struct {
 
 // layout is a parsed --format or --Format.
 type layout[T any] struct {
-	prefix  string
-	columns []column[T]
-	uncut   string // the codes of fields whose values overflow a column
+	prefix      string
+	columns     []column[T]
+	untruncated string // the codes of fields whose values overflow a column
 }
 
 func byCode[T any](fields []field[T], code byte) (field[T], bool) {
@@ -92,7 +92,7 @@ func parseLong[T any](fields []field[T], format string) (l layout[T], err error)
 		if i < 0 {
 			return l, unsupported("field", name)
 		}
-		c, suffix, err := parseWidth[T](shape, either(shaped, 0, 20))
+		c, suffix, err := parseWidth[T](shape, ifElse(shaped, 0, 20))
 		if err != nil {
 			return l, err
 		}
@@ -102,10 +102,10 @@ func parseLong[T any](fields []field[T], format string) (l layout[T], err error)
 	return l, nil
 }
 
-func parseWidth[T any](shape string, usual int) (c column[T], rest string, err error) {
+func parseWidth[T any](shape string, fallback int) (c column[T], rest string, err error) {
 	shape, c.right = strings.CutPrefix(shape, ".")
 	rest = strings.TrimLeft(shape, "0123456789")
-	if c.width = usual; rest != shape {
+	if c.width = fallback; rest != shape {
 		if c.width, err = strconv.Atoi(shape[:len(shape)-len(rest)]); err != nil || c.width > maxWidth {
 			err = fmt.Errorf("a column may be %d wide at most", maxWidth)
 		}
@@ -121,18 +121,18 @@ func (l layout[T]) uses(codes string) bool {
 func (l layout[T]) header() string { return l.join("", func(c *column[T]) string { return c.header }) }
 
 func (l layout[T]) line(item T) string {
-	return l.join(l.uncut, func(c *column[T]) string { return render.Safe(c.text(item)) })
+	return l.join(l.untruncated, func(c *column[T]) string { return render.Safe(c.text(item)) })
 }
 
-func (l layout[T]) join(uncut string, cell func(*column[T]) string) string {
+func (l layout[T]) join(untruncated string, cell func(*column[T]) string) string {
 	var line strings.Builder
 	line.Grow(16 * len(l.columns))
 	line.WriteString(l.prefix)
 	for i := range l.columns {
 		c := &l.columns[i]
 		text := cell(c)
-		overflows := len(text) > c.width && strings.IndexByte(uncut, c.code) >= 0
-		line.WriteString(fit(text, either(overflows, 0, c.width), c.right))
+		overflows := len(text) > c.width && strings.IndexByte(untruncated, c.code) >= 0
+		line.WriteString(fit(text, ifElse(overflows, 0, c.width), c.right))
 		line.WriteString(c.suffix)
 	}
 	return line.String()
@@ -152,29 +152,29 @@ func fit(text string, width int, right bool) string {
 	}
 }
 
-// sorter holds finished lines, and no more of what they came from than it takes to order them.
+// sorter holds formatted lines and their sort keys, without the items that they came from.
 type sorter[T any] struct {
-	keys    []func(T) string
-	falling []bool
-	lines   [][]string // the keys, and then the line
+	keys       []func(T) string
+	descending []bool
+	lines      [][]string // the keys, and then the line
 }
 
 // newSorter reads a list such as "P,t,-p". Rank overrides the text of the fields that would sort wrongly by it.
 func newSorter[T any](fields []field[T], list string, rank func(code byte) func(T) string) (*sorter[T], error) {
 	var s sorter[T]
-	falling := false
+	descending := false
 	for i := range len(list) {
 		switch code := list[i]; code {
 		case ',', '+', '-':
-			falling = code == '-'
+			descending = code == '-'
 		default:
 			f, known := byCode(fields, code)
 			if known {
-				s.keys, s.falling, falling = append(s.keys, f.text), append(s.falling, falling), false
+				s.keys, s.descending, descending = append(s.keys, f.text), append(s.descending, descending), false
 			} else if code != '#' {
 				return nil, unsupported("sort field", list[i:i+1])
 			} else {
-				s.keys, s.falling = append(s.keys, constant[T]("")), append(s.falling, false)
+				s.keys, s.descending = append(s.keys, constant[T]("")), append(s.descending, false)
 			}
 			if key := rank(code); key != nil {
 				s.keys[len(s.keys)-1] = key
@@ -199,9 +199,9 @@ func (s *sorter[T]) drain(write func(string)) {
 		places[i] = i
 	}
 	slices.SortFunc(places, func(a, b int) int {
-		for k, falling := range s.falling {
+		for k, descending := range s.descending {
 			if x, y := s.lines[a][k], s.lines[b][k]; x != y {
-				return compareText(x, y) * either(falling, -1, 1)
+				return compareText(x, y) * ifElse(descending, -1, 1)
 			}
 		}
 		return cmp.Compare(a, b)

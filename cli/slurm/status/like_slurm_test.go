@@ -27,7 +27,7 @@ func justEnded(statuses ...int32) func(*api.Job) {
 	return func(j *api.Job) {
 		var codes []int32
 		for _, status := range statuses {
-			codes = append(codes, either(status&0x7f != 0, 128+status, status>>8))
+			codes = append(codes, ifElse(status&0x7f != 0, 128+status, status>>8))
 		}
 		ran(codes...)(j)
 		j.EndTime = ago(time.Minute)

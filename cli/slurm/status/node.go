@@ -57,7 +57,7 @@ func (n *node) shape() shape {
 // usable is false for a node whose free processors count as "other".
 func (n *node) usable() bool { return n.State == model.WorkerOK || n.State == model.Reconciling }
 
-// nodeState is one of Slurm's, in its three spellings.
+// nodeState is a Slurm node state in its three forms.
 type nodeState struct {
 	short, long, flags string
 	rank               int // sinfo lists them from the highest
@@ -118,7 +118,7 @@ func (n *node) gres(format string, used bool) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(n.Resources)) {
 		if resource := n.Resources[name]; name != model.Slots && name != model.Mem && (resource.Used > 0 || resource.Total > 0) {
-			parts = append(parts, fmt.Sprintf(format, name, either(used, resource.Used, resource.Total)))
+			parts = append(parts, fmt.Sprintf(format, name, ifElse(used, resource.Used, resource.Total)))
 		}
 	}
 	return strings.Join(parts, ",")

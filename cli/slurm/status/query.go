@@ -20,9 +20,9 @@ type query struct {
 
 	users, partitions, names, accounts, qos, wckeys, licences, nodes []string
 
-	finished bool // those too, if they ended at or after since
-	expired  bool // and those of ids whose records are gone
-	// These only spare the cluster rows that the command would leave out.
+	finished bool // include finished jobs that ended at or after since
+	expired  bool // include named jobs whose records have expired
+	// These filters only save work: the command checks the rows again.
 	inStates     []api.State
 	since, until *time.Time
 
@@ -32,8 +32,8 @@ type query struct {
 // minJobAge is how long Slurm's controller knows a finished job. Only sacct and seff know it after that.
 const minJobAge = 5 * time.Minute
 
-// recent leaves out what Slurm's controller would have forgotten.
-func (q *query) recent(now time.Time) { q.since = new(now.Add(-minJobAge)) }
+// onlyRecent limits the query to the finished jobs that Slurm's controller would still know.
+func (q *query) onlyRecent(now time.Time) { q.since = new(now.Add(-minJobAge)) }
 
 // addIDs takes ids such as 17, 17_3, 17_[1-5%2] and 17.batch.
 func (q *query) addIDs(words []string) error {
@@ -77,8 +77,10 @@ func (q *query) stepsOf(j *job) []string {
 	return slices.Compact(steps)
 }
 
-// singlesOut reports whether an element was asked for by an id of its own, and not as a part of its array.
-func (q *query) singlesOut(j *job) bool { return j.indexes != "" && !q.named[j.base] && len(q.ids) > 0 }
+// namesElement reports whether an element was asked for by an id of its own, and not as a part of its array.
+func (q *query) namesElement(j *job) bool {
+	return j.indexes != "" && !q.named[j.base] && len(q.ids) > 0
+}
 
 // expandNodes turns the host lists in q.nodes into names.
 func (q *query) expandNodes() (err error) {
@@ -87,11 +89,11 @@ func (q *query) expandNodes() (err error) {
 	return err
 }
 
-func allows[T comparable](wanted []T, actual T) bool {
+func matchesFilter[T comparable](wanted []T, actual T) bool {
 	return len(wanted) == 0 || slices.Contains(wanted, actual)
 }
 
-// request leaves every filter to the cluster.
+// request builds the list request, with every filter, so that the server does the filtering.
 func (q *query) request() api.ListRequest {
 	r := api.ListRequest{
 		IDs: q.ids, All: q.finished, States: q.inStates, Since: q.since, Until: q.until, Expand: true, Fold: true, Details: true,
@@ -117,8 +119,8 @@ func (s *session) eachJob(q *query, visit func(*job)) error {
 		if err != nil {
 			return err
 		}
-		// Only the id says that these are wanted, since the rest is forgotten.
-		for _, gone := range either(q.expired, page.Expired, nil) {
+		// An expired job matches by id alone, since its other fields are gone.
+		for _, gone := range ifElse(q.expired, page.Expired, nil) {
 			j := newJob(api.Job{ID: gone.ID, State: gone.State, ElementID: gone.ElementID}, nil)
 			if j.expired = true; strings.Contains(gone.ID, "[") {
 				j.Array = &api.ArraySummary{Indexes: j.indexes}
@@ -126,14 +128,14 @@ func (s *session) eachJob(q *query, visit func(*job)) error {
 			visit(j)
 		}
 		for _, row := range page.Jobs {
-			pooled, err := s.licencesFor(&row)
+			clusterLicences, err := s.licencesFor(&row)
 			if err != nil {
 				return err
 			}
 			if err := s.fillFrontend(&row); err != nil {
 				return err
 			}
-			j := newJob(row, pooled)
+			j := newJob(row, clusterLicences)
 			j.askedByOwnID = q.named[j.ownID()]
 			visit(j)
 		}
@@ -159,7 +161,7 @@ func (s *session) fillFrontend(row *api.Job) error {
 	return nil
 }
 
-// licencesFor returns the cluster's licences, if a job's resources have to be told from them.
+// licencesFor returns the cluster's licences, if they are needed to tell a job's licences from its per-host resources.
 func (s *session) licencesFor(row *api.Job) (map[string]int64, error) {
 	for name := range row.Resources {
 		if name != model.Mem {
@@ -180,7 +182,7 @@ func (s *session) jobs(q *query) (jobs []*job, err error) {
 // isKnown reports whether Slurm's controller would know the job in an id, or any element of its array.
 func (s *session) isKnown(id string) (bool, error) {
 	var q query
-	q.recent(s.now)
+	q.onlyRecent(s.now)
 	base, _, _ := strings.Cut(id, "_")
 	for _, err := range s.client.Jobs(s.ctx, api.ListRequest{IDs: []string{base}, All: true, Since: q.since, Limit: 1}) {
 		return err == nil, err

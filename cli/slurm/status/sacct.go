@@ -26,13 +26,13 @@ type sacct struct {
 	format     []string
 	states     []jobState
 	start, end time.Time // of the window; a zero end is now
-	horizon    time.Time // an end that has yet to come
+	futureEnd  time.Time // an end that has yet to come
 	unit       string
 
 	allocations, duplicates, noConvert, listFields bool
 
-	stranger string
-	uids     map[string]string
+	unknownUser string
+	uids        map[string]string
 }
 
 func (s *session) sacct(args []string) error {
@@ -62,26 +62,26 @@ func (s *session) sacct(args []string) error {
 		if wanted == nil || c.allocations {
 			s.println(table.line(record{job: j}))
 		}
-		for _, step := range either(c.allocations, nil, j.steps()) {
-			if allows(wanted, step.id) {
+		for _, step := range ifElse(c.allocations, nil, j.steps()) {
+			if matchesFilter(wanted, step.id) {
 				s.println(table.line(record{j, step}))
 			}
 		}
 	}
 	// An element that was named gets a row under that name, where its caller will look for it.
-	gather := gatherer{visit: write, query: &c.query}
+	grouper := arrayGrouper{visit: write, query: &c.query}
 	err = s.eachJob(&c.query, func(j *job) {
 		switch found = true; {
 		case !c.inWindow(j):
-		case c.singlesOut(j):
+		case c.namesElement(j):
 			eachElement(j, write)
 		default:
-			gather.add(j)
+			grouper.add(j)
 		}
 	})
-	gather.flush()
-	if err == nil && !found && c.stranger != "" {
-		return errors.New("Invalid user id: " + c.stranger)
+	grouper.flush()
+	if err == nil && !found && c.unknownUser != "" {
+		return errors.New("Invalid user id: " + c.unknownUser)
 	}
 	if c.duplicates && requeued != "" {
 		s.note("sacct: warning: xce keeps only the latest attempt of a requeued job, such as " + requeued)
@@ -102,7 +102,7 @@ func (c *sacct) readArgs(args []string) error {
 		list("A|accounts", &c.accounts), list("q|qos", &c.qos), list("W|wckeys", &c.wckeys), list("N|nodelist", &c.nodes),
 		list("o|format|fields", &c.format), adding("b|brief", sacctBrief), adding("l|long", sacctLong), toggle("e|helpformat", &c.listFields),
 		toggle("X|allocations", &c.allocations), toggle("D|duplicates", &c.duplicates), text("delimiter", &c.style.delimiter),
-		text("units", &c.unit), toggle("noconvert", &c.noConvert), clusters(new(bool)), given("L|allclusters"), given("local"), given("federation"),
+		text("units", &c.unit), toggle("noconvert", &c.noConvert), clusters(new(bool)), noOp("L|allclusters"), noOp("local"), noOp("federation"),
 	}, refuse("json yaml T|truncate c|completion B|batch-script env-vars v|verbose use-local-uid "+
 		"g|gid|group= i|nnodes= I|ncpus= k|timelimit-min= K|timelimit-max= C|constraints= R|reason= F|flags= x|associations= f|file= whole-hetjob="))
 	if err != nil {
@@ -117,7 +117,7 @@ func (c *sacct) readArgs(args []string) error {
 	case len(c.users)+len(ids) == 0 && os.Getuid() != 0:
 		c.users = []string{option.Me()}
 	}
-	c.users, c.stranger = userNames(c.users)
+	c.users, c.unknownUser = userNames(c.users)
 	if c.states, err = parseStates(states); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (c *sacct) setWindow(start, end string) (err error) {
 		if c.start, err = option.ParseTime(start, c.now, true); err != nil {
 			return fmt.Errorf("--starttime: %w", err)
 		}
-		c.end = either(byState, c.start, c.end)
+		c.end = ifElse(byState, c.start, c.end)
 	case len(c.ids) > 0:
 	case byState:
 		c.start = c.now
@@ -146,14 +146,14 @@ func (c *sacct) setWindow(start, end string) (err error) {
 			return fmt.Errorf("--endtime: %w", err)
 		}
 		if c.end.Before(c.start) {
-			return fmt.Errorf("the start time %s is after the end time; give an earlier --starttime", c.moment(&c.start, ""))
+			return fmt.Errorf("the start time %s is after the end time; give an earlier --starttime", c.formatTime(&c.start, ""))
 		}
 	}
 	// This host's clock may be behind the leader's, and must not hide a new job.
 	if !c.end.Before(c.now) {
-		c.horizon, c.end = c.end, time.Time{}
+		c.futureEnd, c.end = c.end, time.Time{}
 	}
-	c.finished, c.expired, c.inStates = true, true, c.sourcesInWindow()
+	c.finished, c.expired, c.inStates = true, true, c.nativeStatesInWindow()
 	if !c.start.IsZero() {
 		c.since = &c.start
 	}
@@ -163,16 +163,16 @@ func (c *sacct) setWindow(start, end string) (err error) {
 	return nil
 }
 
-// sourcesInWindow returns xce's states that a job may now be in if it had one of the wanted ones in the window.
-func (c *sacct) sourcesInWindow() []api.State {
+// nativeStatesInWindow returns xce's states that a job may now be in if it had one of the wanted ones in the window.
+func (c *sacct) nativeStatesInWindow() []api.State {
 	states, past := slices.Clone(c.states), c.start.Before(c.now)
 	if past && slices.Contains(states, pending) {
 		return nil
 	}
 	if slices.Contains(states, running) {
-		states = append(states, either(past, []jobState{suspended, completed, failed}, []jobState{suspended})...)
+		states = append(states, ifElse(past, []jobState{suspended, completed, failed}, []jobState{suspended})...)
 	}
-	return sources(states)
+	return nativeStates(states)
 }
 
 // inWindow reports whether a job existed, or was in one of the wanted states, at some time in the window.
@@ -200,7 +200,7 @@ func (c *sacct) inWindow(j *job) bool {
 // eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists no other unless it is named.
 func (c *sacct) eligibleInWindow(j *job) bool {
 	eligible := j.eligible()
-	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.now) && eligible.After(c.horizon) {
+	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.now) && eligible.After(c.futureEnd) {
 		return false
 	}
 	return c.end.IsZero() || !eligible.Truncate(time.Second).After(c.end)

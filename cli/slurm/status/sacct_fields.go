@@ -67,7 +67,7 @@ func (r record) times() (start, end *time.Time) {
 
 func (c *sacct) fields() []tableField[record] {
 	known := func(text func(record) string) func(record) string {
-		return func(r record) string { return either(r.expired, "", text(r)) }
+		return func(r record) string { return ifElse(r.expired, "", text(r)) }
 	}
 	ofJob := func(text func(*job) string) func(record) string {
 		return known(func(r record) string {
@@ -81,14 +81,14 @@ func (c *sacct) fields() []tableField[record] {
 	cpus := known(func(r record) string { return number(r.allocCPUs()) })
 	nodes := func(r record) string { return number(cmp.Or(int64(len(r.hosts())), r.nodes())) }
 	cpuTime := func(r record) api.Seconds { return r.elapsed(c.now) * api.Seconds(r.allocCPUs()) }
-	waited := ofJob(func(j *job) string { return clock(j.waited(c.now)) })
+	waited := ofJob(func(j *job) string { return formatDuration(j.waited(c.now)) })
 	waitedCPU := func(j *job) api.Seconds { return api.Seconds(int64(j.waited(c.now)) * j.askedCPUs()) }
 	since := func(at func(*job) *time.Time) func(record) string {
 		return func(r record) string {
 			if r.step != nil {
-				return c.moment(&r.step.StartTime, "")
+				return c.formatTime(&r.step.StartTime, "")
 			}
-			return c.moment(at(r.job), "Unknown")
+			return c.formatTime(at(r.job), "Unknown")
 		}
 	}
 	return byName(append(useFields(func(bytes int64) string { return c.size(bytes, 'K') }, meanOfPeaks), []tableField[record]{
@@ -99,21 +99,21 @@ func (c *sacct) fields() []tableField[record] {
 		{"Cluster", 10, constant[record](option.Cluster)},
 		{"Comment", 14, label("comment")},
 		{"Constraints", 19, ofJob(func(j *job) string { return features(j.Require, "&") })},
-		{"CPUTime", 10, func(r record) string { return clock(cpuTime(r)) }},
+		{"CPUTime", 10, func(r record) string { return formatDuration(cpuTime(r)) }},
 		{"CPUTimeRAW", 10, func(r record) string { return number(int64(cpuTime(r))) }},
 		{"DerivedExitCode", 15, ofJob(func(j *job) string { return j.derivedExit().String() })},
-		{"Elapsed", 10, func(r record) string { return clock(r.elapsed(c.now)) }},
+		{"Elapsed", 10, func(r record) string { return formatDuration(r.elapsed(c.now)) }},
 		{"ElapsedRaw", 10, func(r record) string { return number(int64(r.elapsed(c.now))) }},
 		{"Eligible", 19, since((*job).eligible)},
-		{"End", 19, func(r record) string { _, end := r.times(); return c.moment(end, "Unknown") }},
+		{"End", 19, func(r record) string { _, end := r.times(); return c.formatTime(end, "Unknown") }},
 		{"ExitCode", 8, func(r record) string {
 			if r.step != nil {
-				return r.step.exit.accounted(r.step.Step).String()
+				return r.step.exit.inSacct(r.step.Step).String()
 			}
 			if len(r.Steps) == 0 {
 				return r.recordedExit().String()
 			}
-			return r.recordedExit().accounted(r.Steps[0]).String()
+			return r.recordedExit().inSacct(r.Steps[0]).String()
 		}},
 		{"GID", 6, ofJob(func(j *job) string { return number(j.GID) })},
 		{"Group", 9, ofJob(func(j *job) string { return c.groupName(j.GID) })},
@@ -133,27 +133,27 @@ func (c *sacct) fields() []tableField[record] {
 		{"Planned", 10, waited},
 		{"Priority", 10, ofJob(func(j *job) string { return number(j.priority()) })},
 		{"QOS", 10, ofJob((*job).qos)},
-		{"Reason", 22, ofJob(func(j *job) string { return either(j.state == pending || j.state == cancelled, j.reason, "None") })},
-		{"ReqCPUS", 8, func(r record) string { return either(r.step == nil, number(r.askedCPUs()), cpus(r)) }},
+		{"Reason", 22, ofJob(func(j *job) string { return ifElse(j.state == pending || j.state == cancelled, j.reason, "None") })},
+		{"ReqCPUS", 8, func(r record) string { return ifElse(r.step == nil, number(r.askedCPUs()), cpus(r)) }},
 		{"ReqMem", 10, ofJob(func(j *job) string { return c.size(j.memory(), 'M') })},
 		{"ReqNodes", 8, known(nodes)},
 		{"ReqTRES", 10, ofJob(func(j *job) string { return c.tres(j, j.askedCPUs()) })},
-		{"ResvCPU", 10, ofJob(func(j *job) string { return clock(waitedCPU(j)) })},
+		{"ResvCPU", 10, ofJob(func(j *job) string { return formatDuration(waitedCPU(j)) })},
 		{"ResvCPURAW", 10, ofJob(func(j *job) string { return number(int64(waitedCPU(j))) })},
 		{"Reservation", 20, constant[record]("")},
 		{"Reserved", 10, waited},
 		{"Start", 19, func(r record) string {
 			start, end := r.times()
-			return c.moment(start, either(end == nil, "Unknown", "None"))
+			return c.formatTime(start, ifElse(end == nil, "Unknown", "None"))
 		}},
 		{"State", 10, c.state},
 		{"Submit", 19, since(func(j *job) *time.Time { return &j.SubmitTime })},
 		{"Suspended", 10, func(r record) string {
 			start, end := r.times()
-			return clock(api.SecondsOf(cmp.Or(end, &c.now).Sub(*cmp.Or(start, end, &c.now))) - r.runTime(c.now))
+			return formatDuration(api.SecondsOf(cmp.Or(end, &c.now).Sub(*cmp.Or(start, end, &c.now))) - r.runTime(c.now))
 		}},
 		{"SystemComment", 15, ofJob((*job).systemComment)},
-		{"Timelimit", 10, ofJob(func(j *job) string { return limitOr(j.TimeLimit, clock, "UNLIMITED") })},
+		{"Timelimit", 10, ofJob(func(j *job) string { return limitOr(j.TimeLimit, formatDuration, "UNLIMITED") })},
 		{"TimelimitRaw", 10, ofJob(func(j *job) string {
 			return limitOr(j.TimeLimit, func(limit api.Seconds) string { return number(int64(math.Ceil(float64(limit) / 60))) }, "UNLIMITED")
 		})},
@@ -165,7 +165,7 @@ func (c *sacct) fields() []tableField[record] {
 	}...))
 }
 
-// blankFields are the rest of Slurm's. Most are blank there too unless a site gathers them, so whoever asks for them copes with that.
+// blankFields returns Slurm's other fields. Slurm leaves most of them blank too unless a site collects them, so clients cope with that.
 // The command line is not kept, since a job's labels are public and --export or --wrap may hold secrets.
 func blankFields() (fields []tableField[record]) {
 	for _, group := range []struct {
@@ -193,7 +193,7 @@ func (c *sacct) state(r record) string {
 	if r.step != nil {
 		return string(r.step.state)
 	}
-	if name, killed := r.killer(); killed && r.state == cancelled {
+	if name, killed := r.cancelledBy(); killed && r.state == cancelled {
 		if name == r.User {
 			return "CANCELLED by " + number(r.UID)
 		}
@@ -202,7 +202,7 @@ func (c *sacct) state(r record) string {
 		}
 		return "CANCELLED by " + c.uids[name]
 	}
-	return string(either(r.state == completing, running, r.state))
+	return string(ifElse(r.state == completing, running, r.state))
 }
 
 func (c *sacct) size(bytes int64, unit byte) string {

@@ -13,7 +13,7 @@ import (
 
 const sacctmgrUsage = "list|show user|account|association|cluster|qos [NAME] [withassoc] [where user=|account=LIST] [format=LIST]"
 
-// association is a row of any listing. xce lets every user submit to every project, so each pair is one.
+// association is a user and an account. xce lets every user submit to every project, so every pair is one.
 type association struct{ user, account string }
 
 type sacctmgr struct {
@@ -28,7 +28,7 @@ type sacctmgr struct {
 func (s *session) sacctmgr(args []string) error {
 	c := sacctmgr{session: s}
 	words, err := s.parse(args, sacctmgrUsage, c.style.flags(), []flag{
-		toggle("s|associations", &c.withAssoc), given("i|immediate"), given("Q|quiet"), given("r|readonly"),
+		toggle("s|associations", &c.withAssoc), noOp("i|immediate"), noOp("Q|quiet"), noOp("r|readonly"),
 	}, refuse("v|verbose json yaml"))
 	switch {
 	case err != nil:
@@ -60,7 +60,7 @@ func (s *session) sacctmgr(args []string) error {
 }
 
 // list prints rows under the conditions in words. A bare word is added to names.
-func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), usual, more string) error {
+func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), fallback, more string) error {
 	var clusters []string
 	for _, word := range words {
 		key, value, keyed := strings.Cut(word, "=")
@@ -92,7 +92,7 @@ func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]associat
 		}
 		*into = append(*into, option.SplitList(value)...)
 	}
-	table, err := newTable(c.style, c.fields(), either(c.format != nil, c.format, option.SplitList(usual+either(c.withAssoc, more, ""))))
+	table, err := newTable(c.style, c.fields(), ifElse(c.format != nil, c.format, option.SplitList(fallback+ifElse(c.withAssoc, more, ""))))
 	if err != nil {
 		return err
 	}
@@ -101,14 +101,16 @@ func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]associat
 	}
 	found, err := rows()
 	table.writeHeader(c.session)
-	for _, row := range either(allows(clusters, option.Cluster), found, nil) {
+	for _, row := range ifElse(matchesFilter(clusters, option.Cluster), found, nil) {
 		c.println(table.line(row))
 	}
 	return err
 }
 
 func (c *sacctmgr) listOne(name string) func() ([]association, error) {
-	return func() ([]association, error) { return either(allows(c.others, name), []association{{}}, nil), nil }
+	return func() ([]association, error) {
+		return ifElse(matchesFilter(c.others, name), []association{{}}, nil), nil
+	}
 }
 
 // known returns the users or projects that have run jobs or have shares, and some more.
@@ -141,14 +143,14 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 		projects = append(projects, limit.Match["projects"]...)
 	}
 	accounts, err = c.known("project", c.policy.ProjectShares, projects...)
-	return slices.DeleteFunc(users, func(name string) bool { return !allows(c.users, name) && !slices.Contains(real, name) }),
-		slices.DeleteFunc(accounts, func(name string) bool { return !allows(c.accounts, name) }), err
+	return slices.DeleteFunc(users, func(name string) bool { return !matchesFilter(c.users, name) && !slices.Contains(real, name) }),
+		slices.DeleteFunc(accounts, func(name string) bool { return !matchesFilter(c.accounts, name) }), err
 }
 
 func (c *sacctmgr) listUsers() (rows []association, err error) {
 	users, accounts, err := c.usersAndAccounts()
 	for _, user := range users {
-		for _, account := range either(c.withAssoc, accounts, []string{""}) {
+		for _, account := range ifElse(c.withAssoc, accounts, []string{""}) {
 			rows = append(rows, association{user, account})
 		}
 	}
@@ -161,7 +163,7 @@ func (c *sacctmgr) listAccounts() (rows []association, err error) {
 		if !c.withAssoc || len(c.users) == 0 {
 			rows = append(rows, association{account: account})
 		}
-		for _, user := range either(c.withAssoc, users, nil) {
+		for _, user := range ifElse(c.withAssoc, users, nil) {
 			rows = append(rows, association{user, account})
 		}
 	}
@@ -172,12 +174,12 @@ func (c *sacctmgr) fields() []tableField[association] {
 	always := constant[association]
 	account := func(a association) string { return a.account }
 	share := func(a association) string {
-		return number(max(1, either(a.user == "", c.policy.ProjectShares[a.account], c.policy.UserShares[a.user])))
+		return number(max(1, ifElse(a.user == "", c.policy.ProjectShares[a.account], c.policy.UserShares[a.user])))
 	}
 	fields := []tableField[association]{
 		{"Account", 10, account},
 		{"AdminLevel:Admin", 9, func(a association) string {
-			return either(a.user == "root" || slices.Contains(c.policy.AdminUsers, a.user), "Administrator", "None")
+			return ifElse(a.user == "root" || slices.Contains(c.policy.AdminUsers, a.user), "Administrator", "None")
 		}},
 		{"Cluster", 10, always(option.Cluster)},
 		{"DefaultAccount:Def Acct", 10, always(option.DefaultAccount)},
@@ -195,7 +197,7 @@ func (c *sacctmgr) fields() []tableField[association] {
 		11: "GrpWall MaxCPUMins MaxSubmitPU MaxWall", 13: "GrpTRES GrpTRESMins MaxTRES MaxTRESMins MaxTRESPU", 14: "GrpTRESRunMins MaxTRESPerNode",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			fields = append(fields, tableField[association]{either(name == "DefaultQOS", name+":Def QOS", name), width, always("")})
+			fields = append(fields, tableField[association]{ifElse(name == "DefaultQOS", name+":Def QOS", name), width, always("")})
 		}
 	}
 	return fields

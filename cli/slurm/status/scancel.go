@@ -14,7 +14,7 @@ import (
 	"xce/fsm/model"
 )
 
-// idsPerCall keeps a control well within one log entry.
+// idsPerCall keeps each control request well below the size limit of a log entry.
 const idsPerCall = 10_000
 
 type scancel struct {
@@ -33,7 +33,7 @@ func (s *session) scancel(args []string) error {
 		list("p|partition", &c.partitions).or("SCANCEL_PARTITION"), list("A|account", &c.accounts).or("SCANCEL_ACCOUNT"),
 		list("q|qos", &c.qos).or("SCANCEL_QOS"), list("wckey", &c.wckeys).or("SCANCEL_WCKEY"), list("w|nodelist", &c.nodes),
 		list("t|state", &states).or("SCANCEL_STATE"), toggle("b|batch", &c.batch), toggle("f|full", &c.full),
-		toggle("Q|quiet", &c.quiet), toggle("v|verbose", &c.verbose), clusters(new(bool)), given("ctld"), given("H|hurry"),
+		toggle("Q|quiet", &c.quiet), toggle("v|verbose", &c.verbose), clusters(new(bool)), noOp("ctld"), noOp("H|hurry"),
 		newFlag("s|signal=", func(value string) (err error) { c.signal, err = option.ParseSignal(value); return err }),
 	}, refuse("i|interactive R|reservation= sibling="))
 	if err != nil {
@@ -66,39 +66,39 @@ func (c *scancel) run() error {
 	filtered := c.own || len(slices.Concat(c.users, c.names, c.partitions, c.accounts, c.qos, c.wckeys, c.nodes))+len(c.states) > 0
 	switch {
 	case !filtered && len(c.ids) == 0:
-		return verbatim("scancel: error: No job identification provided")
+		return bareError("scancel: error: No job identification provided")
 	case !filtered && c.signal == 0 && len(c.steps) == 0:
 		return c.control(api.ControlRequest{Action: model.ActionKill}, c.ids)
 	case c.own || len(c.users)+len(c.ids) == 0 && os.Getuid() != 0:
 		c.users = []string{option.Me()}
 	}
-	var stranger string
-	c.users, stranger = userNames(c.users)
-	c.inStates = sources(c.states)
+	var unknownUser string
+	c.users, unknownUser = userNames(c.users)
+	c.inStates = nativeStates(c.states)
 	var jobs []*job
 	seen := map[string]bool{}
 	err := c.eachJob(&c.query, func(j *job) {
-		if seen[j.base], seen[j.ownID()] = true, true; allows(c.states, j.state) {
+		if seen[j.base], seen[j.ownID()] = true, true; matchesFilter(c.states, j.state) {
 			jobs = append(jobs, j)
 		}
 	})
 	switch {
 	case err != nil:
 		return err
-	case len(seen) == 0 && stranger != "":
-		return errors.New("Invalid user name: " + stranger)
+	case len(seen) == 0 && unknownUser != "":
+		return errors.New("Invalid user name: " + unknownUser)
 	}
-	for _, id := range either(filtered, nil, c.ids) {
+	for _, id := range ifElse(filtered, nil, c.ids) {
 		if target, _ := model.ParseTarget(id); !seen[target.Job.String()] {
-			c.fault(id, "Invalid job id specified", c.signal != 0 || c.steps[id] != nil)
+			c.reportJobError(id, "Invalid job id specified", c.signal != 0 || c.steps[id] != nil)
 		}
 	}
 	return c.act(jobs, !filtered)
 }
 
-// act cancels or signals jobs or their steps. Those that cannot take a signal are a fault only if they were named.
+// act cancels or signals jobs or their steps. A pending job cannot be signalled, which is an error only if it was named.
 func (c *scancel) act(jobs []*job, named bool) error {
-	ids := map[audience][]string{}
+	ids := map[signalScope][]string{}
 	for _, j := range jobs {
 		switch steps := c.stepsOf(j); {
 		case j.state == pending && c.batch && c.signal == int32(syscall.SIGKILL) && steps == nil:
@@ -107,16 +107,16 @@ func (c *scancel) act(jobs []*job, named bool) error {
 			}
 		case j.state == pending && (c.signal != 0 || steps != nil):
 			if named && (j.indexes == "" || len(jobs) == 1) {
-				c.fault(j.ID, "Job is pending execution", true)
+				c.reportJobError(j.ID, "Job is pending execution", true)
 			}
 		case steps != nil:
 			if err := c.actOnSteps(j, steps); err != nil {
 				return err
 			}
 		case c.batch && !hasScript(j):
-			c.fault(j.ID, "Job script not specified", true)
+			c.reportJobError(j.ID, "Job script not specified", true)
 		case c.signal != 0:
-			ids[c.audienceIn(j)] = append(ids[c.audienceIn(j)], j.ID)
+			ids[c.signalScopeOf(j)] = append(ids[c.signalScopeOf(j)], j.ID)
 		case len(c.states)+len(c.nodes)+len(c.ids)+len(c.partitions)+len(c.accounts) == 0:
 			// The whole array, whatever has started or been requeued meanwhile. Elements may differ in those five.
 			ids[everyProcess] = append(ids[everyProcess], j.base)
@@ -125,7 +125,7 @@ func (c *scancel) act(jobs []*job, named bool) error {
 		}
 	}
 	for _, to := range slices.Sorted(maps.Keys(ids)) {
-		request := api.ControlRequest{Action: either(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal, Aim: to.aim(c.signal)}
+		request := api.ControlRequest{Action: ifElse(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal, Aim: to.aim(c.signal)}
 		if err := c.control(request, slices.Compact(ids[to])); err != nil {
 			return err
 		}
@@ -133,14 +133,14 @@ func (c *scancel) act(jobs []*job, named bool) error {
 	return nil
 }
 
-// audience is those of a job's processes that a signal is for.
-type audience int
+// signalScope says which of a job's processes get a signal.
+type signalScope int
 
 const (
-	everyProcess audience = iota
+	everyProcess signalScope = iota
 	everyTask
-	laterSteps
-	scriptAlone
+	srunSteps
+	scriptOnly
 	scriptAndChildren // which include srun, and that passes the signal on or ends its step
 )
 
@@ -148,10 +148,10 @@ func hasScript(j *job) bool {
 	return j.Frontend != string(model.Srun) && j.Frontend != string(model.Salloc)
 }
 
-func (c *scancel) audienceIn(j *job) audience {
+func (c *scancel) signalScopeOf(j *job) signalScope {
 	switch frontend := model.Frontend(j.Frontend); {
 	case c.batch:
-		return scriptAlone
+		return scriptOnly
 	case frontend == "":
 		return everyProcess
 	case frontend == model.Srun:
@@ -159,17 +159,17 @@ func (c *scancel) audienceIn(j *job) audience {
 	case frontend == model.Sbatch && c.full:
 		return scriptAndChildren
 	}
-	return laterSteps
+	return srunSteps
 }
 
-func (a audience) aim(signal int32) model.Aim {
+func (a signalScope) aim(signal int32) model.Aim {
 	switch a {
 	case everyTask:
 		return model.Aim{}.AsSlurm(signal)
-	case laterSteps:
+	case srunSteps:
 		return model.Aim{Execs: true}.AsSlurm(signal)
-	case scriptAlone, scriptAndChildren:
-		return model.Aim{Step: new(uint32(0)), Alone: a == scriptAlone}
+	case scriptOnly, scriptAndChildren:
+		return model.Aim{Step: new(uint32(0)), Alone: a == scriptOnly}
 	}
 	return model.Aim{}
 }
@@ -180,7 +180,7 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 		var err error
 		switch i := slices.IndexFunc(steps, func(st *step) bool { return st.id == id && st.EndTime == nil }); {
 		case i < 0:
-			c.fault(j.ID+"."+id, "Invalid job id specified", true)
+			c.reportJobError(j.ID+"."+id, "Invalid job id specified", true)
 		case c.signal != 0:
 			aim := model.Aim{Step: &steps[i].Number}.AsSlurm(c.signal)
 			aim.Alone = aim.Alone && (id != batchStep || !c.full)
@@ -197,7 +197,7 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 	return nil
 }
 
-// killStep gives no grace, as Slurm gives none to a step.
+// killStep sends SIGKILL with no grace period, as Slurm does for a step.
 func (c *scancel) killStep(id string, number uint32) error {
 	placement, err := call(c.session, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}})
 	if err == nil && placement.Serial != 0 {
@@ -210,8 +210,8 @@ func (c *scancel) killStep(id string, number uint32) error {
 }
 
 func (c *scancel) control(request api.ControlRequest, ids []string) error {
-	for _, id := range either(c.verbose, ids, nil) {
-		c.note("scancel: " + either(c.signal == 0, "Terminating job ", "Signal "+number(c.signal)+" to job ") + id)
+	for _, id := range ifElse(c.verbose, ids, nil) {
+		c.note("scancel: " + ifElse(c.signal == 0, "Terminating job ", "Signal "+number(c.signal)+" to job ") + id)
 	}
 	for request.IDs = range slices.Chunk(ids, idsPerCall) {
 		reply, err := call(c.session, api.JobControl, request)
@@ -221,7 +221,7 @@ func (c *scancel) control(request api.ControlRequest, ids []string) error {
 		for _, refusal := range reply.Refused {
 			line := "scancel: error: Kill job error: " + refusal.Message
 			if refusal.Kind != model.NotFound {
-				c.complain(line)
+				c.reportError(line)
 			} else if c.verbose {
 				c.note(line)
 			}
@@ -230,11 +230,11 @@ func (c *scancel) control(request api.ControlRequest, ids []string) error {
 	return nil
 }
 
-// fault reports a job that is not there to act on. As in Slurm, cancelling one is no failure.
-func (c *scancel) fault(id, cause string, fails bool) {
+// reportJobError reports a job or step that scancel cannot act on. As in Slurm, cancelling a missing job is not a failure.
+func (c *scancel) reportJobError(id, cause string, fails bool) {
 	line := "scancel: error: Kill job error on job id " + id + ": " + cause
 	if fails && !c.quiet {
-		c.complain(line)
+		c.reportError(line)
 	} else if c.verbose {
 		c.note(line)
 	}

@@ -32,7 +32,7 @@ func (s *session) scontrol(args []string) error {
 	c := scontrol{session: s}
 	words, err := s.parse(args, scontrolUsage, []flag{
 		toggle("o|oneliner", &c.oneLiner), toggle("d|details", &c.details), toggle("Q|quiet", &c.quiet), clusters(new(bool)),
-		given("a|all"), given("hide"), given("local"), given("federation"), given("sibling"), given("F|future"),
+		noOp("a|all"), noOp("hide"), noOp("local"), noOp("federation"), noOp("sibling"), noOp("F|future"),
 	}, refuse("json yaml v|verbose u|uid="))
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (s *session) scontrol(args []string) error {
 		return errors.New("xce has no prompt here; give a command, such as: scontrol show job")
 	}
 	command, words := words[0], words[1:]
-	is := func(keyword string, least int) bool { return abbreviates(command, keyword, least) }
+	is := func(keyword string, minLength int) bool { return abbreviates(command, keyword, minLength) }
 	switch {
 	case is("ping", 2):
 		return cmp.Or(noOperands(words), c.ping())
@@ -51,7 +51,7 @@ func (s *session) scontrol(args []string) error {
 	case !is("show", 2) && !is("update", 1) && !is("write", 2) && controlOf(command).Action == "":
 		return unsupported("command", command)
 	case len(words) == 0:
-		return verbatim("too few arguments for keyword:" + command)
+		return bareError("too few arguments for keyword:" + command)
 	case is("show", 2):
 		return c.show(words)
 	case is("update", 1):
@@ -59,7 +59,7 @@ func (s *session) scontrol(args []string) error {
 	case is("write", 2):
 		return c.writeScript(words)
 	}
-	return c.steer(controlOf(command), words)
+	return c.controlJobs(controlOf(command), words)
 }
 
 func (c *scontrol) show(words []string) error {
@@ -70,7 +70,7 @@ func (c *scontrol) show(words []string) error {
 	if err := noOperands(words); err != nil {
 		return err
 	}
-	is := func(keyword string, least int) bool { return abbreviates(entity, keyword, least) }
+	is := func(keyword string, minLength int) bool { return abbreviates(entity, keyword, minLength) }
 	switch {
 	case is("jobs", 1) || is("jobid", 4):
 		return c.showJobs(name)
@@ -116,7 +116,7 @@ func (c *scontrol) record(lines ...string) string {
 	for i := range lines {
 		lines[i] = render.Safe(lines[i])
 	}
-	return strings.Join(lines, either(c.oneLiner, " ", "\n   ")) + either(c.oneLiner, "", "\n")
+	return strings.Join(lines, ifElse(c.oneLiner, " ", "\n   ")) + ifElse(c.oneLiner, "", "\n")
 }
 
 // pairs writes KEY=VALUE for each two arguments.
@@ -150,7 +150,7 @@ func (c *scontrol) ping() error {
 	c.println("Slurmctld(primary) at " + cluster.Leader + " is UP")
 	backups := slices.DeleteFunc(cluster.Controllers, func(other api.Controller) bool { return other.Name == cluster.Leader })
 	for i, backup := range backups {
-		c.println("Slurmctld(backup" + either(len(backups) > 1, number(i+1), "") + ") at " + backup.Name + " is " + either(backup.Alive, "UP", "DOWN"))
+		c.println("Slurmctld(backup" + ifElse(len(backups) > 1, number(i+1), "") + ") at " + backup.Name + " is " + ifElse(backup.Alive, "UP", "DOWN"))
 	}
 	return nil
 }
@@ -160,7 +160,7 @@ func (c *scontrol) writeScript(words []string) error {
 	case !abbreviates(words[0], "batch_script", 5):
 		return unsupported("command", "write "+words[0])
 	case len(words) < 2:
-		return verbatim("too few arguments for keyword:write")
+		return bareError("too few arguments for keyword:write")
 	case len(words) > 3:
 		return noOperands(words[3:])
 	}

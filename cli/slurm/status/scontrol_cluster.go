@@ -49,7 +49,7 @@ func (c *scontrol) writeNode(n *node, queues []api.Queue) {
 	}
 	cpus, mem := n.cpus(), n.memory()
 	joined := func(parts ...string) string { return strings.Join(option.SplitList(strings.Join(parts, ",")), ",") }
-	allocated := joined("cpu="+number(cpus.Used), either(mem.Used > 0, "mem="+memory(mem.Used), ""), n.gres("gres/%s=%d", true))
+	allocated := joined("cpu="+number(cpus.Used), ifElse(mem.Used > 0, "mem="+memory(mem.Used), ""), n.gres("gres/%s=%d", true))
 	c.writeRecord(
 		pairs("NodeName", n.Name, "CoresPerSocket", n.shape().cores),
 		pairs("CPUAlloc", cpus.Used, "CPUEfctv", cpus.Total, "CPUTot", cpus.Total, "CPULoad", cpuLoad([]*node{n})),
@@ -61,7 +61,7 @@ func (c *scontrol) writeNode(n *node, queues []api.Queue) {
 		pairs("State", n.state().flags, "ThreadsPerCore", n.shape().threads, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
 		ifSet("Partitions", strings.Join(partitions, ",")),
 		pairs("CfgTRES", joined("cpu="+number(cpus.Total), "mem="+memory(mem.Total), "billing="+number(cpus.Total), n.gres("gres/%s=%d", false))),
-		pairs("AllocTRES", either(cpus.Used > 0, allocated, "")),
+		pairs("AllocTRES", ifElse(cpus.Used > 0, allocated, "")),
 		ifSet("Reason", n.reason()))
 }
 
@@ -81,19 +81,19 @@ func (c *scontrol) showPartitions(name string) error {
 		for _, n := range members {
 			cpus, mem = cpus+n.cpus().Total, mem+n.memory().Total
 		}
-		bound := func(bytes int64) string { return either(bytes == 0, "UNLIMITED", number(bytes/megabyte)) }
+		bound := func(bytes int64) string { return ifElse(bytes == 0, "UNLIMITED", number(bytes/megabyte)) }
 		c.writeRecord(
 			pairs("PartitionName", queue.Name),
 			pairs("AllowGroups", cmp.Or(strings.Join(queue.Groups, ","), "ALL"), "AllowAccounts", "ALL", "AllowQos", "ALL"),
-			pairs("AllocNodes", "ALL", "Default", either(queue.Default, "YES", "NO"), "QoS", "N/A"),
-			pairs("DefaultTime", limitOr(queue.DefaultTime, clock, "NONE"), "DisableRootJobs", "NO", "ExclusiveUser", "NO", "GraceTime", 0, "Hidden", "NO"),
-			pairs("MaxNodes", "UNLIMITED", "MaxTime", limitOr(queue.MaxTime, clock, "UNLIMITED"), "MinNodes", 0, "LLN", "NO", "MaxCPUsPerNode", "UNLIMITED"),
+			pairs("AllocNodes", "ALL", "Default", ifElse(queue.Default, "YES", "NO"), "QoS", "N/A"),
+			pairs("DefaultTime", limitOr(queue.DefaultTime, formatDuration, "NONE"), "DisableRootJobs", "NO", "ExclusiveUser", "NO", "GraceTime", 0, "Hidden", "NO"),
+			pairs("MaxNodes", "UNLIMITED", "MaxTime", limitOr(queue.MaxTime, formatDuration, "UNLIMITED"), "MinNodes", 0, "LLN", "NO", "MaxCPUsPerNode", "UNLIMITED"),
 			pairs("Nodes", cmp.Or(nodeNames(members), null)),
 			pairs("PriorityJobFactor", 1, "PriorityTier", tier(&queue), "RootOnly", "NO", "ReqResv", "NO", "OverSubscribe", "NO"),
 			pairs("OverTimeLimit", "NONE", "PreemptMode", preemptMode(&queue, queues)),
-			pairs("State", either(queue.Open, "UP", "INACTIVE"), "TotalCPUs", cpus, "TotalNodes", len(members), "SelectTypeParameters", "NONE"),
+			pairs("State", ifElse(queue.Open, "UP", "INACTIVE"), "TotalCPUs", cpus, "TotalNodes", len(members), "SelectTypeParameters", "NONE"),
 			pairs("JobDefaults", null),
-			pairs(either(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), bound(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
+			pairs(ifElse(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), bound(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
 				"MaxMemPerNode", bound(queue.MaxMem)),
 			fmt.Sprintf("TRES=cpu=%d,mem=%s,node=%d,billing=%[1]d", cpus, memory(mem), len(members)))
 	}
@@ -121,7 +121,7 @@ func (s *session) loadReservations() (reservations []reservation, err error) {
 	for _, r := range s.policy.Reservations {
 		if start, end := r.Start, r.End; end.After(s.now) {
 			reservations = append(reservations, reservation{
-				r, either(start.After(s.now), "INACTIVE", "ACTIVE"), s.moment(&start, ""), s.moment(&end, ""), clock(api.SecondsOf(end.Sub(start))),
+				r, ifElse(start.After(s.now), "INACTIVE", "ACTIVE"), s.formatTime(&start, ""), s.formatTime(&end, ""), formatDuration(api.SecondsOf(end.Sub(start))),
 				slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !model.MatchesHost(r.Hosts, n.Name) }),
 			})
 		}
@@ -145,7 +145,7 @@ func (c *scontrol) showReservations(name string) error {
 	for _, r := range reservations {
 		c.writeRecord(
 			pairs("ReservationName", r.Name, "StartTime", r.start, "EndTime", r.end, "Duration", r.duration),
-			pairs("Nodes", nodeNames(r.nodes), "NodeCnt", len(r.nodes), "Flags", either(len(r.Users) == 0, "MAINT,SPEC_NODES", "SPEC_NODES")),
+			pairs("Nodes", nodeNames(r.nodes), "NodeCnt", len(r.nodes), "Flags", ifElse(len(r.Users) == 0, "MAINT,SPEC_NODES", "SPEC_NODES")),
 			pairs("Users", cmp.Or(strings.Join(r.Users, ","), null), "State", r.state))
 	}
 	return nil
@@ -163,7 +163,7 @@ func (c *scontrol) showLicences(name string) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(cluster.Resources)) {
 		if licence := cluster.Resources[key]; name == "" || name == key {
-			c.println("LicenseName=" + key + either(c.oneLiner, " ", "\n    ") +
+			c.println("LicenseName=" + key + ifElse(c.oneLiner, " ", "\n    ") +
 				pairs("Total", licence.Total, "Used", licence.Used, "Free", max(licence.Total-licence.Used, 0), "Reserved", 0, "Remote", "no"))
 		}
 	}
@@ -183,7 +183,7 @@ func (c *scontrol) showConfig() error {
 	for _, licence := range model.AmountsOf(policy.Resources) {
 		licences = append(licences, licence.Name+":"+number(licence.N))
 	}
-	c.println("Configuration data as of " + c.moment(&c.now, ""))
+	c.println("Configuration data as of " + c.formatTime(&c.now, ""))
 	for _, setting := range [][2]string{
 		{"AccountingStorageEnforce", "none"},
 		{"AccountingStorageType", "accounting_storage/slurmdbd"}, // which tells a client that sacct works
@@ -195,9 +195,9 @@ func (c *scontrol) showConfig() error {
 		{"MaxJobCount", number(policy.MaxUserJobs)},
 		{"MaxStepCount", number(model.MaxSteps)},
 		{"MinJobAge", fmt.Sprintf("%.0f sec", min(api.SecondsOf(minJobAge), policy.KeepFinished))},
-		{"PreemptType", either(policy.Preemptive, "preempt/partition_prio", "preempt/none")},
-		{"PriorityType", either(policy.Scheduler == model.PolicyDefault, "priority/multifactor", "priority/basic")},
-		{"SchedulerType", either(policy.Scheduler == model.PolicyFCFS, "sched/builtin", "sched/backfill")},
+		{"PreemptType", ifElse(policy.Preemptive, "preempt/partition_prio", "preempt/none")},
+		{"PriorityType", ifElse(policy.Scheduler == model.PolicyDefault, "priority/multifactor", "priority/basic")},
+		{"SchedulerType", ifElse(policy.Scheduler == model.PolicyFCFS, "sched/builtin", "sched/backfill")},
 		{"SelectType", "select/cons_tres"},
 		{"SelectTypeParameters", "CR_CPU_MEMORY"},
 		{"SlurmdTimeout", fmt.Sprintf("%.0f sec", policy.WorkerTimeout)},

@@ -35,9 +35,9 @@ func newJobEdit(s *session, q *query, jobs []*job, given settings) *jobEdit {
 	return &jobEdit{session: s, query: q, given: given, jobs: jobs, job: jobs[max(waiting, 0)], request: api.ModifyRequest{ID: q.ids[0]}}
 }
 
-// change sets a field, if its key was given. Two keys for one field are a fault, since one would be lost.
-func change[T any](e *jobEdit, keyword string, least int, into **T, parse func(string) (T, error)) {
-	text, found := e.given.take(keyword, least)
+// change sets a field, if its key was given. Two keys for one field are an error, since one would be lost.
+func change[T any](e *jobEdit, keyword string, minLength int, into **T, parse func(string) (T, error)) {
+	text, found := e.given.take(keyword, minLength)
 	if !found {
 		return
 	}
@@ -59,7 +59,7 @@ func (e *jobEdit) read() error {
 	change(e, "JobName", 4, &r.Name, asIs)
 	change(e, "Name", 2, &r.Name, asIs)
 	change(e, "Partition", 2, &r.Queue, asIs)
-	change(e, "Account", 1, &r.Project, func(text string) (string, error) { return either(text == option.DefaultAccount, "", text), nil })
+	change(e, "Account", 1, &r.Project, func(text string) (string, error) { return ifElse(text == option.DefaultAccount, "", text), nil })
 	change(e, "ArrayTaskThrottle", 10, &r.Throttle, option.ParseInt)
 	change(e, "ExcNodeList", 3, &r.Avoid, hostlist.Expand)
 	change(e, "Requeue", 4, &r.Rerunnable, strconv.ParseBool)
@@ -68,11 +68,11 @@ func (e *jobEdit) read() error {
 	}
 	for _, label := range []string{"comment", "wckey", "qos"} {
 		if value, found := e.given.take(label, 3); found {
-			r.Labels = either(r.Labels == nil, map[string]string{}, r.Labels)
+			r.Labels = ifElse(r.Labels == nil, map[string]string{}, r.Labels)
 			r.Labels[label] = value
 		}
 	}
-	if (r.Name != nil || r.Labels != nil) && e.query.singlesOut(e.job) && e.job.ArraySize != 1 {
+	if (r.Name != nil || r.Labels != nil) && e.query.namesElement(e.job) && e.job.ArraySize != 1 {
 		e.fail(fmt.Errorf("an array's elements share their JobName, Comment, WCKey and QOS; update job %s as a whole", e.job.base))
 	}
 	e.readPriority()
@@ -92,7 +92,7 @@ func (e *jobEdit) readPriority() {
 	case e.job.reason == heldByAdmin:
 		e.then = "release"
 	case e.job.held():
-		e.fail(verbatim("Job is in held state, pending scheduler release for job " + r.ID))
+		e.fail(bareError("Job is in held state, pending scheduler release for job " + r.ID))
 	}
 	change(e, "Nice", 2, &r.Priority, func(text string) (int32, error) {
 		nice, err := option.ParseInt[int32](text)
@@ -100,7 +100,7 @@ func (e *jobEdit) readPriority() {
 	})
 }
 
-// readShape gives both counts, since a leader of the first release resets the one that is left out.
+// readShape sets both the task and the node count, since a leader of the first release resets the one that is omitted.
 func (e *jobEdit) readShape() {
 	r, j := &e.request, e.job
 	change(e, "NumTasks", 4, &r.Tasks, option.ParseInt)
@@ -119,13 +119,13 @@ func (e *jobEdit) tasksOn(hosts int32) int32 {
 	j := e.job
 	whole, err := call(e.session, api.JobShow, api.JobRequest{ID: j.base})
 	if e.fail(err); whole.Details == nil || j.Frontend == "" {
-		return max(hosts, either(j.Tasks == j.HostCount, 0, j.Tasks))
+		return max(hosts, ifElse(j.Tasks == j.HostCount, 0, j.Tasks))
 	}
 	given := model.SlurmVariablesIn(slices.Values(whole.Env))
 	if each, _ := option.ParseInt[int32](given["SLURM_NTASKS_PER_NODE"]); each > 0 && int64(each)*int64(j.HostCount) == int64(j.Tasks) {
 		return int32(min(int64(each)*int64(hosts), math.MaxInt32))
 	}
-	return max(hosts, either(j.Tasks == j.HostCount && given["SLURM_NTASKS"] == "", 0, j.Tasks))
+	return max(hosts, ifElse(j.Tasks == j.HostCount && given["SLURM_NTASKS"] == "", 0, j.Tasks))
 }
 
 func (e *jobEdit) readMemory() {
@@ -134,7 +134,7 @@ func (e *jobEdit) readMemory() {
 		return func(text string) (int64, error) {
 			r.MemBasis = string(basis)
 			bytes, err := option.ParseSize(text)
-			return bytes, cmp.Or(err, either(bytes == 0, errors.New("to ask for all of a node's memory, submit the job again with --mem=0"), nil))
+			return bytes, cmp.Or(err, ifElse(bytes == 0, errors.New("to ask for all of a node's memory, submit the job again with --mem=0"), nil))
 		}
 	}
 	change(e, "MinMemoryNode", 10, &r.Mem, sizeFor(model.MemForHost))
@@ -154,7 +154,7 @@ func (e *jobEdit) sharesNodes() bool {
 	return *cmp.Or(e.request.Tasks, &e.job.Tasks) > max(*cmp.Or(e.request.Hosts, &e.job.HostCount), 1)
 }
 
-// send also suits a leader of the first release, which takes memory only for each task.
+// send submits the change. It retries with memory per task for a leader of the first release, which knows no other kind.
 func (e *jobEdit) send() (api.ModifyReply, error) {
 	r := e.request
 	reply, err := call(e.session, api.JobModify, r)
@@ -181,7 +181,7 @@ func (e *jobEdit) limit(text string) (api.Seconds, error) {
 	if slices.ContainsFunc(e.jobs, func(j *job) bool { return j.TimeLimit == nil || *j.TimeLimit != *e.job.TimeLimit }) {
 		return 0, errors.New("the array's elements have different limits; give the new one, or name an element")
 	}
-	limit := *e.job.TimeLimit + api.SecondsOf(step)*either[api.Seconds](text[0] == '+', 1, -1)
+	limit := *e.job.TimeLimit + api.SecondsOf(step)*ifElse[api.Seconds](text[0] == '+', 1, -1)
 	if limit <= 0 {
 		return 0, errors.New("that would leave the job no time")
 	}

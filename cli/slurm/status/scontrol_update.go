@@ -20,16 +20,16 @@ type settings []setting
 type setting struct{ key, value string }
 
 // take removes a key, which may have been abbreviated, and returns its last value.
-func (s *settings) take(keyword string, least int) (value string, found bool) {
+func (s *settings) take(keyword string, minLength int) (value string, found bool) {
 	*s = slices.DeleteFunc(*s, func(given setting) bool {
-		matches := abbreviates(given.key, keyword, least)
-		value, found = either(matches, given.value, value), found || matches
+		matches := abbreviates(given.key, keyword, minLength)
+		value, found = ifElse(matches, given.value, value), found || matches
 		return matches
 	})
 	return value, found
 }
 
-// refuseRest names a key that nobody took.
+// refuseRest returns an error for the first key that was not taken.
 func (s settings) refuseRest() error {
 	if len(s) > 0 {
 		return unsupported("update of", s[0].key)
@@ -75,7 +75,7 @@ func (c *scontrol) updateNodes(list string, given settings) error {
 	case len(names) == 0 || state == "":
 		return errors.New("give NodeName=LIST, and State=DRAIN or State=RESUME")
 	case drain && reason == "":
-		return verbatim("You must specify a reason when DOWNING or DRAINING a node. Request denied")
+		return bareError("You must specify a reason when DOWNING or DRAINING a node. Request denied")
 	case !drain && !slices.Contains([]string{"resume", "undrain", "idle"}, strings.ToLower(state)):
 		return unsupported("node state", state)
 	}
@@ -107,18 +107,18 @@ func (c *scontrol) updatePartition(name string, given settings) error {
 	if name == "" || !open && !strings.EqualFold(state, "inactive") {
 		return errors.New("give PartitionName=NAME, and State=UP or State=INACTIVE")
 	}
-	_, err := call(c.session, either(open, api.QueueOpen, api.QueueClose), api.NameRequest{Name: name})
+	_, err := call(c.session, ifElse(open, api.QueueOpen, api.QueueClose), api.NameRequest{Name: name})
 	return err
 }
 
 func (c *scontrol) updateJobs(ids []string, given settings) error {
 	if len(given) == 0 || len(ids) == 0 {
-		return verbatim("No changes specified")
+		return bareError("No changes specified")
 	}
 	for _, id := range ids {
 		q := &query{finished: true, expired: true}
 		if q.addIDs([]string{id}) != nil || q.steps != nil {
-			return verbatim("Invalid job id specified for job " + id)
+			return bareError("Invalid job id specified for job " + id)
 		}
 		jobs, err := c.jobs(q)
 		if err != nil {
@@ -126,7 +126,7 @@ func (c *scontrol) updateJobs(ids []string, given settings) error {
 		}
 		known := len(jobs) > 0
 		if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.state.ended() }); len(jobs) == 0 {
-			c.complain(either(known, "Job has already finished", "Invalid job id specified") + " for job " + id)
+			c.reportError(ifElse(known, "Job has already finished", "Invalid job id specified") + " for job " + id)
 			continue
 		}
 		edit := newJobEdit(c.session, q, jobs, slices.Clone(given))
@@ -147,7 +147,7 @@ func (c *scontrol) apply(edit *jobEdit) error {
 		if model.KindOf(err) == model.Unavailable {
 			return err
 		} else if err != nil {
-			c.complain("scontrol: error: " + err.Error())
+			c.reportError("scontrol: error: " + err.Error())
 			return nil
 		}
 		for _, warning := range reply.Warnings {
@@ -157,5 +157,5 @@ func (c *scontrol) apply(edit *jobEdit) error {
 	if edit.then == "" {
 		return nil
 	}
-	return c.steerOne(controlOf(edit.then), id, edit.query)
+	return c.controlJob(controlOf(edit.then), id, edit.query)
 }

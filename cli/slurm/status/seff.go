@@ -28,7 +28,7 @@ func (s *session) seff(args []string) error {
 		return err
 	}
 	if len(operands) != 1 {
-		return verbatim("Usage: seff [OPTION]... JOBID")
+		return bareError("Usage: seff [OPTION]... JOBID")
 	}
 	q := query{finished: true, expired: true}
 	if err := q.addIDs(operands); err != nil {
@@ -45,13 +45,13 @@ func (s *session) seff(args []string) error {
 	switch {
 	case last == nil:
 		s.status = seffNotFound
-		return verbatim("Job not found.")
+		return bareError("Job not found.")
 	case last.expired:
 		s.status = seffNotFound
-		return verbatim("Job not found. Its record has expired.")
+		return bareError("Job not found. Its record has expired.")
 	case last.Array != nil:
 		s.status = seffWholeArray
-		return verbatim(fmt.Sprintf("Badly formatted array jobid %s; name one element, as in %[1]s_1", last.base))
+		return bareError(fmt.Sprintf("Badly formatted array jobid %s; name one element, as in %[1]s_1", last.base))
 	}
 	s.writeEfficiency(last)
 	return nil
@@ -64,8 +64,8 @@ func (s *session) writeEfficiency(j *job) {
 	}
 	s.println("Cluster: " + option.Cluster)
 	s.println("User/Group: " + render.Safe(j.User+"/"+s.groupName(j.GID)))
-	state := either(j.state == completing, running, j.state)
-	s.println("State: " + string(state) + either(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.recordedExit().status)))
+	state := ifElse(j.state == completing, running, j.state)
+	s.println("State: " + string(state) + ifElse(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.recordedExit().status)))
 	if j.cpus() == 1 {
 		s.println("Cores: 1")
 	} else {
@@ -77,7 +77,7 @@ func (s *session) writeEfficiency(j *job) {
 		s.println("Efficiency not available for jobs in the PENDING state.")
 		return
 	case j.StartTime != nil && (!j.measured() || j.Use != nil && len(j.Use.Unmeasured) > 0):
-		s.println("Job Wall-clock time: " + clock(j.RunTime))
+		s.println("Job Wall-clock time: " + formatDuration(j.RunTime))
 		s.println("Efficiency not available, since figures from its hosts are missing.")
 		return
 	}
@@ -87,9 +87,9 @@ func (s *session) writeEfficiency(j *job) {
 	if j.Use != nil && j.Use.CPUEfficiency != nil {
 		cpuPart = *j.Use.CPUEfficiency // which allows for the age of the samples
 	}
-	s.println("CPU Utilized: " + clock(api.Seconds(math.Round(float64(j.CPUTime)))))
-	s.println(fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime", 100*cpuPart, clock(slotTime)))
-	s.println("Job Wall-clock time: " + clock(j.RunTime))
+	s.println("CPU Utilized: " + formatDuration(api.Seconds(math.Round(float64(j.CPUTime)))))
+	s.println(fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime", 100*cpuPart, formatDuration(slotTime)))
+	s.println("Job Wall-clock time: " + formatDuration(j.RunTime))
 
 	// On several hosts the peaks are known only task by task, and need not have come at once.
 	used, estimated := j.PeakMem, false
@@ -106,13 +106,13 @@ func (s *session) writeEfficiency(j *job) {
 	if j.Mem > 0 && j.cpus() > j.nodes() {
 		each = seffSize(given/j.cpus()) + "/core"
 	}
-	s.println("Memory Utilized: " + seffSize(used) + either(estimated, " (estimated maximum)", ""))
-	s.println(fmt.Sprintf("Memory Efficiency: %.2f%% of %s (%s)", either(given > 0, 100*float64(used)/float64(given), 0), seffSize(given), each))
+	s.println("Memory Utilized: " + seffSize(used) + ifElse(estimated, " (estimated maximum)", ""))
+	s.println(fmt.Sprintf("Memory Efficiency: %.2f%% of %s (%s)", ifElse(given > 0, 100*float64(used)/float64(given), 0), seffSize(given), each))
 	if state == running {
 		s.println("WARNING: Efficiency statistics may be misleading for RUNNING jobs.")
 	}
 }
 
 func seffSize(bytes int64) string {
-	return either(bytes == 0, "0.00 MB", units.Size(max(bytes, 1024)))
+	return ifElse(bytes == 0, "0.00 MB", units.Size(max(bytes, 1024)))
 }

@@ -34,7 +34,7 @@ func (s *session) sinfo(args []string) error {
 		text("i|iterate", &c.iterate), toggle("h|noheader", &c.noHeader), toggle("l|long", &c.long), toggle("s|summarize", &c.summary),
 		toggle("N|Node", &c.byNode), toggle("R|list-reasons", &c.reasons), toggle("e|exact", &c.exact), toggle("d|dead", &c.dead),
 		toggle("r|responding", &c.responding), toggle("T|reservation", &c.reservations), clusters(&c.namesCluster),
-		given("a|all"), given("hide"), given("local"), given("federation"), given("noconvert"),
+		noOp("a|all"), noOp("hide"), noOp("local"), noOp("federation"), noOp("noconvert"),
 	}, refuse("json yaml v|verbose"))
 	if err = cmp.Or(err, noOperands(operands), c.expandNodes()); err != nil {
 		return err
@@ -47,10 +47,10 @@ func (s *session) sinfo(args []string) error {
 			return err
 		}
 	}
-	return s.repeat(c.iterate, either(c.reservations, c.showReservations, c.show))
+	return s.repeat(c.iterate, ifElse(c.reservations, c.showReservations, c.show))
 }
 
-// inAll tests states that are joined by &.
+// inAll reports whether a node is in all of the states that are joined by &.
 func inAll(n *node, words string) (all bool, err error) {
 	all = true
 	for word := range strings.SplitSeq(words, "&") {
@@ -68,17 +68,17 @@ func (c *sinfo) wants(n *node) bool {
 	return (named || len(c.nodes) == 0) && (inState || len(c.states) == 0) && (!c.dead || !n.responds()) && (!c.responding || n.responds())
 }
 
-// usualFormat has # for the width of the longest name.
-func (c *sinfo) usualFormat() string {
+// defaultFormat has # for the width of the longest name.
+func (c *sinfo) defaultFormat() string {
 	switch {
 	case c.summary:
 		return "%#P %.5a %.10l %.16F %N"
 	case c.byNode:
-		return either(c.long, "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "%#N %.6D %.#P %6t")
+		return ifElse(c.long, "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "%#N %.6D %.#P %6t")
 	case c.reasons:
-		return either(c.long, "%20E %12U %19H %6t %N", "%20E %9u %19H %N")
+		return ifElse(c.long, "%20E %12U %19H %6t %N", "%20E %9u %19H %N")
 	}
-	return "%#P %.5a %.10l " + either(c.long, "%.10s %.4r %.8h %.10g %.6D %.11T %N", "%.6D %.6t %N")
+	return "%#P %.5a %.10l " + ifElse(c.long, "%.10s %.4r %.8h %.10g %.6D %.11T %N", "%.6D %.6t %N")
 }
 
 func (c *sinfo) show() error {
@@ -91,19 +91,19 @@ func (c *sinfo) show() error {
 		nodeWidth = max(nodeWidth, len(n.Name))
 	}
 	for _, queue := range queues {
-		queueWidth = max(queueWidth, len(queue.Name)+either(queue.Default, 1, 0))
+		queueWidth = max(queueWidth, len(queue.Name)+ifElse(queue.Default, 1, 0))
 	}
-	format := strings.NewReplacer("#N", number(nodeWidth)+"N", "#P", number(queueWidth)+"P").Replace(c.usualFormat())
+	format := strings.NewReplacer("#N", number(nodeWidth)+"N", "#P", number(queueWidth)+"P").Replace(c.defaultFormat())
 	fields := nodeFields()
 	layout, err := parseLayout(fields, cmp.Or(c.format, format), c.longFormat)
 	if err != nil {
 		return err
 	}
-	lines, err := newSorter(fields, cmp.Or(c.sort, either(c.byNode, "N", "#,-t")), nodeRank)
+	lines, err := newSorter(fields, cmp.Or(c.sort, ifElse(c.byNode, "N", "#,-t")), nodeRank)
 	if err != nil {
 		return err
 	}
-	for _, set := range c.gather(nodes, queues, layout) {
+	for _, set := range c.groupNodes(nodes, queues, layout) {
 		lines.add(set, layout.line(set))
 	}
 	if !c.noHeader {
@@ -113,9 +113,9 @@ func (c *sinfo) show() error {
 	return nil
 }
 
-// gather puts on one line the nodes that agree in every field that is shown, other than those that sum them up.
-func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]) (sets []*nodeSet) {
-	summing := "NDCFA" + either(c.exact, "", "cemzOXYZ")
+// groupNodes puts on one line the nodes that agree in every field that is shown, other than those that sum them up.
+func (c *sinfo) groupNodes(nodes []*node, queues []api.Queue, shown layout[*nodeSet]) (sets []*nodeSet) {
+	summing := "NDCFA" + ifElse(c.exact, "", "cemzOXYZ")
 	shown.columns = slices.DeleteFunc(slices.Clone(shown.columns), func(c column[*nodeSet]) bool { return strings.IndexByte(summing, c.code) >= 0 })
 	for i := range shown.columns {
 		shown.columns[i].width, shown.columns[i].suffix = 0, "\n"
@@ -127,7 +127,7 @@ func (c *sinfo) gather(nodes []*node, queues []api.Queue, shown layout[*nodeSet]
 	alike, counted := map[string]*nodeSet{}, map[member]bool{}
 	for place := range queues {
 		queue, mode, empty := &queues[place], preemptMode(&queues[place], queues), true
-		if !allows(c.partitions, queue.Name) {
+		if !matchesFilter(c.partitions, queue.Name) {
 			continue
 		}
 		for _, n := range nodes {

@@ -21,14 +21,14 @@ func ofNode(text func(*node) string) func(*nodeSet) string {
 	}
 }
 
-// least gives the lowest amount in a set, with a plus if some have more.
-func least(amount func(*node) int64) func(*nodeSet) string {
+// lowestInSet gives the lowest amount in a set, with a plus if some have more.
+func lowestInSet(amount func(*node) int64) func(*nodeSet) string {
 	return func(set *nodeSet) string {
 		var low, high int64
 		for i, n := range set.nodes {
-			low, high = either(i == 0, amount(n), min(low, amount(n))), max(high, amount(n))
+			low, high = ifElse(i == 0, amount(n), min(low, amount(n))), max(high, amount(n))
 		}
-		return number(low) + either(high > low, "+", "")
+		return number(low) + ifElse(high > low, "+", "")
 	}
 }
 
@@ -44,7 +44,7 @@ func loadRange(nodes []*node, format string, figure func(*api.HostLoad) float64)
 		return "N/A"
 	}
 	low, high := fmt.Sprintf(format, slices.Min(figures)), fmt.Sprintf(format, slices.Max(figures))
-	return low + either(high == low, "", "-"+high)
+	return low + ifElse(high == low, "", "-"+high)
 }
 
 func cpuLoad(nodes []*node) string {
@@ -56,7 +56,7 @@ func freeMem(nodes []*node) string {
 }
 
 func preemptMode(queue *api.Queue, queues []api.Queue) string {
-	return either(slices.ContainsFunc(queues, func(other api.Queue) bool { return slices.Contains(other.Preempts, queue.Name) }), "SUSPEND", "OFF")
+	return ifElse(slices.ContainsFunc(queues, func(other api.Queue) bool { return slices.Contains(other.Preempts, queue.Name) }), "SUSPEND", "OFF")
 }
 
 // tally counts nodes or processors as allocated, idle and other.
@@ -70,8 +70,8 @@ func (set *nodeSet) tallies() (nodes, cpus tally) {
 	for _, n := range set.nodes {
 		used, free := n.cpus().Used, max(n.cpus().Total-n.cpus().Used, 0)
 		cpus.allocated += used
-		*either(n.usable(), &cpus.idle, &cpus.other) += free
-		*either(used > 0 && n.State != model.Unavail, &nodes.allocated, either(n.usable(), &nodes.idle, &nodes.other))++
+		*ifElse(n.usable(), &cpus.idle, &cpus.other) += free
+		*ifElse(used > 0 && n.State != model.Unavail, &nodes.allocated, ifElse(n.usable(), &nodes.idle, &nodes.other))++
 	}
 	return nodes, cpus
 }
@@ -86,12 +86,12 @@ func (n *node) features() string { return cmp.Or(features(n.Labels, ","), null) 
 // nodeFields has those with codes in the order of %all.
 func nodeFields() []field[*nodeSet] {
 	always := constant[*nodeSet]
-	cpus := least(func(n *node) int64 { return n.cpus().Total })
-	sockets := least(func(n *node) int64 { return n.shape().sockets })
-	cores := least(func(n *node) int64 { return n.shape().cores })
-	threads := least(func(n *node) int64 { return n.shape().threads })
+	cpus := lowestInSet(func(n *node) int64 { return n.cpus().Total })
+	sockets := lowestInSet(func(n *node) int64 { return n.shape().sockets })
+	cores := lowestInSet(func(n *node) int64 { return n.shape().cores })
+	threads := lowestInSet(func(n *node) int64 { return n.shape().threads })
 	return []field[*nodeSet]{
-		{'a', "available", "AVAIL", func(s *nodeSet) string { return either(s.queue.Open, "up", "inact") }},
+		{'a', "available", "AVAIL", func(s *nodeSet) string { return ifElse(s.queue.Open, "up", "inact") }},
 		{'b', "features_act", "ACTIVE_FEATURES", ofNode((*node).features)},
 		{'c', "cpus", "CPUS", cpus},
 		{'d', "disk", "TMP_DISK", always("0")},
@@ -99,8 +99,8 @@ func nodeFields() []field[*nodeSet] {
 		{'f', "features", "AVAIL_FEATURES", ofNode((*node).features)},
 		{'g', "groups", "GROUPS", func(s *nodeSet) string { return cmp.Or(strings.Join(s.queue.Groups, ","), "all") }},
 		{'h', "oversubscribe", "OVERSUBSCRIBE", always("NO")},
-		{'l', "time", "TIMELIMIT", func(s *nodeSet) string { return limitOr(s.queue.MaxTime, briefClock, "infinite") }},
-		{'m', "memory", "MEMORY", least(func(n *node) int64 { return n.memory().Total / megabyte })},
+		{'l', "time", "TIMELIMIT", func(s *nodeSet) string { return limitOr(s.queue.MaxTime, shortDuration, "infinite") }},
+		{'m', "memory", "MEMORY", lowestInSet(func(n *node) int64 { return n.memory().Total / megabyte })},
 		{'n', "nodehost", "HOSTNAMES", ofNode(func(n *node) string { return n.Name })},
 		{'o', "nodeaddr", "NODE_ADDR", ofNode((*node).address)},
 		{'p', "prioritytier", "PRIO_TIER", func(s *nodeSet) string { return number(tier(s.queue)) }},
@@ -108,7 +108,7 @@ func nodeFields() []field[*nodeSet] {
 		{'s', "size", "JOB_SIZE", always("1-infinite")},
 		{'t', "statecompact", "STATE", ofNode(func(n *node) string { return n.state().short })},
 		{'u', "user", "USER", always("Unknown")},
-		{'v', "version", "VERSION", ofNode(func(n *node) string { return either(n.Version == "", "N/A", slurmVersion()) })},
+		{'v', "version", "VERSION", ofNode(func(n *node) string { return ifElse(n.Version == "", "N/A", slurmVersion()) })},
 		{'w', "weight", "WEIGHT", always("1")},
 		{'z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return sockets(s) + ":" + cores(s) + ":" + threads(s) }},
 		{'A', "nodeai", "NODES(A/I)", func(s *nodeSet) string { n, _ := s.tallies(); return number(n.allocated) + "/" + number(n.idle) }},
@@ -120,11 +120,11 @@ func nodeFields() []field[*nodeSet] {
 		{'G', "gres", "GRES", func(s *nodeSet) string { return gresOf(s, false) }},
 		{'H', "timestamp", "TIMESTAMP", always("Unknown")},
 		{'I', "priorityjobfactor", "PRIO_JOB_FACTOR", always("1")},
-		{'L', "defaulttime", "DEFAULTTIME", func(s *nodeSet) string { return limitOr(s.queue.DefaultTime, briefClock, "n/a") }},
+		{'L', "defaulttime", "DEFAULTTIME", func(s *nodeSet) string { return limitOr(s.queue.DefaultTime, shortDuration, "n/a") }},
 		{'M', "preemptmode", "PREEMPT_MODE", func(s *nodeSet) string { return s.preemptMode }},
 		{'N', "nodelist", "NODELIST", func(s *nodeSet) string { return nodeNames(s.nodes) }},
 		{'O', "cpusload", "CPU_LOAD", func(s *nodeSet) string { return cpuLoad(s.nodes) }},
-		{'P', "partition", "PARTITION", func(s *nodeSet) string { return s.queue.Name + either(s.queue.Default, "*", "") }},
+		{'P', "partition", "PARTITION", func(s *nodeSet) string { return s.queue.Name + ifElse(s.queue.Default, "*", "") }},
 		{'R', "partitionname", "PARTITION", func(s *nodeSet) string { return s.queue.Name }},
 		{'S', "allocnodes", "ALLOCNODES", always("all")},
 		{'T', "statelong", "STATE", ofNode(func(n *node) string { return n.state().long })},
@@ -146,7 +146,7 @@ func gresOf(set *nodeSet, used bool) string {
 	return cmp.Or(set.nodes[0].gres("%s:%d", used), null)
 }
 
-// tier shows the usual priority of 0 as Slurm's usual tier of 1.
+// tier maps xce's default queue priority, 0, to Slurm's default tier, 1.
 func tier(queue *api.Queue) int64 { return int64(queue.Priority) + 1 }
 
 // nodeRank gives sort keys for the fields whose text is no guide to their order.

@@ -12,8 +12,8 @@ import (
 	"xce/fsm/model/zone"
 )
 
-// maxForecasts bounds the jobs whose expected start --start asks for. Only the first few in line have one.
-const maxForecasts = 100
+// maxStartEstimates bounds the jobs whose expected start --start asks for. Only the first few in line have one.
+const maxStartEstimates = 100
 
 // durationCodes are the fields that would mislead if they were cut short.
 const durationCodes = "lLM"
@@ -25,7 +25,7 @@ type squeue struct {
 	format, longFormat, sort, iterate                           string
 	noHeader, long, start, byElement, byStep, namesCluster, own bool
 	noConvert                                                   bool
-	stranger                                                    string
+	unknownUser                                                 string
 }
 
 func (s *session) squeue(args []string) error {
@@ -33,7 +33,7 @@ func (s *session) squeue(args []string) error {
 	if err := c.readArgs(args); err != nil {
 		return err
 	}
-	return s.repeat(c.iterate, either(c.byStep, c.showSteps, c.showJobs))
+	return s.repeat(c.iterate, ifElse(c.byStep, c.showSteps, c.showJobs))
 }
 
 func (c *squeue) readArgs(args []string) error {
@@ -48,7 +48,7 @@ func (c *squeue) readArgs(args []string) error {
 	format := func(names string, into *string) flag {
 		return newFlag(names+"=", func(value string) error {
 			c.format, c.longFormat = "", ""
-			*into = cmp.Or(value, either(into == &c.format, "%", ","))
+			*into = cmp.Or(value, ifElse(into == &c.format, "%", ","))
 			return nil
 		})
 	}
@@ -62,7 +62,7 @@ func (c *squeue) readArgs(args []string) error {
 		text("S|sort", &c.sort).or("SQUEUE_SORT"), text("i|iterate", &c.iterate),
 		toggle("h|noheader", &c.noHeader), toggle("l|long", &c.long), toggle("start", &c.start),
 		toggle("r|array", &c.byElement).or("SQUEUE_ARRAY"), toggle("noconvert", &c.noConvert), clusters(&c.namesCluster),
-		given("a|all"), given("hide"), given("local"), given("federation"), given("sibling"), given("P|priority"),
+		noOp("a|all"), noOp("hide"), noOp("local"), noOp("federation"), noOp("sibling"), noOp("P|priority"),
 	}, refuse("json yaml v|verbose array-unique R|reservation="))
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (c *squeue) readArgs(args []string) error {
 	if c.own {
 		c.users = []string{option.Me()}
 	}
-	c.users, c.stranger = userNames(c.users)
+	c.users, c.unknownUser = userNames(c.users)
 	if c.start && len(states) == 0 {
 		states = []string{"PD"}
 	}
@@ -83,7 +83,7 @@ func (c *squeue) readArgs(args []string) error {
 		return err
 	}
 	if !c.byStep {
-		c.inStates = sources(c.states)
+		c.inStates = nativeStates(c.states)
 	} else {
 		c.inStates = []api.State{model.Runs, model.Susp}
 	}
@@ -116,41 +116,41 @@ func (c *squeue) showJobs() error {
 	} else if c.long {
 		format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 	}
-	fields := c.jobFields(either(c.noConvert, megabytes, memory))
+	fields := c.jobFields(ifElse(c.noConvert, megabytes, memory))
 	layout, err := parseLayout(fields, cmp.Or(c.format, format), c.longFormat)
 	if err != nil {
 		return err
 	}
-	layout.uncut = durationCodes
+	layout.untruncated = durationCodes
 	lines, err := newSorter(fields, cmp.Or(c.sort, sort), c.jobRank)
 	if err != nil {
 		return err
 	}
-	var forecastErr error
-	forecasts := either(c.start || len(c.ids) == 1 && layout.uses("Se"), maxForecasts, 0)
+	var estimateErr error
+	estimatesLeft := ifElse(c.start || len(c.ids) == 1 && layout.uses("Se"), maxStartEstimates, 0)
 	add := func(j *job) { lines.add(j, layout.line(j)) }
-	gather := gatherer{visit: add, query: &c.query}
+	grouper := arrayGrouper{visit: add, query: &c.query}
 	found, err := c.list(func(j *job) {
-		if j.state == pending && j.eligible() != nil && forecasts > 0 && forecastErr == nil {
-			forecasts, forecastErr = forecasts-1, c.forecast(j)
+		if j.state == pending && j.eligible() != nil && estimatesLeft > 0 && estimateErr == nil {
+			estimatesLeft, estimateErr = estimatesLeft-1, c.loadExpectedStart(j)
 		}
 		if c.byElement {
 			eachElement(j, add)
 		} else {
-			gather.add(j)
+			grouper.add(j)
 		}
 	})
-	if err = cmp.Or(err, forecastErr); err != nil {
+	if err = cmp.Or(err, estimateErr); err != nil {
 		return err
 	}
-	gather.flush()
+	grouper.flush()
 	c.heading(found, layout.header())
 	lines.drain(c.println)
 	return nil
 }
 
-// forecast asks when a waiting job is expected to start.
-func (s *session) forecast(j *job) error {
+// loadExpectedStart asks when a waiting job is expected to start.
+func (s *session) loadExpectedStart(j *job) error {
 	why, err := call(s, api.JobWhy, api.JobRequest{ID: j.ID})
 	if j.expected = why.ExpectedStart; model.KindOf(err) == model.NotFound {
 		return nil
@@ -160,9 +160,9 @@ func (s *session) forecast(j *job) error {
 
 // list visits the wanted jobs, and reports whether there were any.
 func (c *squeue) list(visit func(*job)) (found bool, err error) {
-	c.recent(c.now)
+	c.onlyRecent(c.now)
 	err = c.eachJob(&c.query, func(j *job) {
-		if found = true; allows(c.states, j.state) {
+		if found = true; matchesFilter(c.states, j.state) {
 			visit(j)
 		}
 	})
@@ -176,8 +176,8 @@ func (c *squeue) list(visit func(*job)) (found bool, err error) {
 }
 
 func (c *squeue) heading(found bool, header string) {
-	if !found && c.stranger != "" {
-		c.note("squeue: error: Invalid user: " + c.stranger)
+	if !found && c.unknownUser != "" {
+		c.note("squeue: error: Invalid user: " + c.unknownUser)
 	}
 	if !c.noHeader {
 		c.writeHeader(header, c.long || c.iterate != "", c.namesCluster)
@@ -201,16 +201,16 @@ func (c *squeue) showSteps() error {
 	if err != nil {
 		return err
 	}
-	layout.uncut = durationCodes
+	layout.untruncated = durationCodes
 	lines, err := newSorter(fields, cmp.Or(c.sort, "P,i"), func(code byte) func(record) string {
-		return either(code == 'M', func(r record) string { return number(int64(r.elapsed(c.now))) }, nil)
+		return ifElse(code == 'M', func(r record) string { return number(int64(r.elapsed(c.now))) }, nil)
 	})
 	if err != nil {
 		return err
 	}
 	found, err := c.list(func(j *job) {
 		for _, step := range j.steps() {
-			if r := (record{j, step}); step.EndTime == nil && allows(c.stepsOf(j), step.id) {
+			if r := (record{j, step}); step.EndTime == nil && matchesFilter(c.stepsOf(j), step.id) {
 				lines.add(r, layout.line(r))
 			}
 		}

@@ -10,8 +10,8 @@ import (
 	"xce/fsm/model"
 )
 
-// sstatUsual has Slurm's columns in Slurm's order, since scripts cut them out by number.
-const sstatUsual = "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages," +
+// sstatDefaultFormat has Slurm's columns in Slurm's order, since scripts cut them out by number.
+const sstatDefaultFormat = "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages," +
 	"MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy," +
 	"MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite," +
 	"TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot," +
@@ -44,7 +44,7 @@ func (s *session) sstat(args []string) error {
 		return err
 	}
 	if len(c.ids) == 0 {
-		return verbatim("sstat: error: You didn't give me any jobs to stat.")
+		return bareError("sstat: error: You didn't give me any jobs to stat.")
 	}
 	return c.show()
 }
@@ -52,7 +52,7 @@ func (s *session) sstat(args []string) error {
 // show goes on past a job that has no such step running, and then still succeeds, as in Slurm.
 func (c *sstat) show() error {
 	named := len(c.format) > 0
-	table, err := c.recordTable(c.style, c.fields(), either(named, c.format, option.SplitList(sstatUsual)), named)
+	table, err := c.recordTable(c.style, c.fields(), ifElse(named, c.format, option.SplitList(sstatDefaultFormat)), named)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *sstat) runningSteps(j *job) []*step {
 		return nil // here an array's id is that of its last element
 	}
 	wanted := c.stepsOf(j)
-	steps := slices.DeleteFunc(j.steps(), func(st *step) bool { return st.EndTime != nil || !allows(wanted, st.id) })
+	steps := slices.DeleteFunc(j.steps(), func(st *step) bool { return st.EndTime != nil || !matchesFilter(wanted, st.id) })
 	if wanted != nil || c.allSteps || len(steps) == 0 {
 		return steps
 	}
@@ -102,10 +102,10 @@ func (c *sstat) runningSteps(j *job) []*step {
 }
 
 func (c *sstat) fields() []tableField[record] {
-	spell := func(bytes int64) string { return either(c.noConvert, number(bytes), size(bytes, 'K')) }
+	formatSize := func(bytes int64) string { return ifElse(c.noConvert, number(bytes), size(bytes, 'K')) }
 	meanNow := func(u *api.StepUse) (average, total int64) { return *u.MemNow / int64(u.Running), *u.MemNow }
-	return byName(append(useFields(spell, meanNow), []tableField[record]{
-		{"JobID", -12, func(r record) string { return r.withStep(either(r.ElementID == 0, r.ID, r.ownID())) }},
+	return byName(append(useFields(formatSize, meanNow), []tableField[record]{
+		{"JobID", -12, func(r record) string { return r.withStep(ifElse(r.ElementID == 0, r.ID, r.ownID())) }},
 		{"Nodelist", 20, func(r record) string { return hostList(r.hosts()) }},
 		{"NTasks", 8, func(r record) string { return number(r.step.Tasks) }},
 	}...))

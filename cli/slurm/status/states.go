@@ -10,7 +10,7 @@ import (
 	"xce/sched"
 )
 
-// jobState is one of Slurm's.
+// jobState is a Slurm job state.
 type jobState string
 
 const (
@@ -66,8 +66,8 @@ func parseStates(words []string) (states []jobState, err error) {
 	return states, nil
 }
 
-// sources returns xce's states in which a job may have one of Slurm's, or nil for any.
-func sources(states []jobState) (found []api.State) {
+// nativeStates returns xce's states in which a job may have one of Slurm's, or nil for any.
+func nativeStates(states []jobState) (found []api.State) {
 	for _, state := range states {
 		switch state {
 		case pending:
@@ -79,16 +79,16 @@ func sources(states []jobState) (found []api.State) {
 		case completed:
 			found = append(found, model.Done)
 		default: // a state that no job has gets the shortest list
-			found = append(found, either(state.ended(), model.Exit, model.Runs))
+			found = append(found, ifElse(state.ended(), model.Exit, model.Runs))
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
 }
 
-// stateAndReason gives Slurm's for a job.
+// stateAndReason returns a job's state and reason in Slurm's terms.
 func stateAndReason(j *api.Job) (jobState, string) {
-	switch held := either(j.ByAdmin, heldByAdmin, heldByUser); {
+	switch held := ifElse(j.ByAdmin, heldByAdmin, heldByUser); {
 	case j.State == model.Done:
 		return completed, "None"
 	case j.State == model.Exit && j.Reason == string(model.Failed) && len(j.Steps) > 0 && exitOf(j.Steps[0]).signal != 0:
@@ -98,13 +98,13 @@ func stateAndReason(j *api.Job) (jobState, string) {
 	case j.Ending:
 		return completing, "None"
 	case j.State == model.Runs:
-		return running, either(j.Hold, held, "None")
+		return running, ifElse(j.Hold, held, "None")
 	case j.State == model.Susp && j.StartTime != nil:
-		return suspended, either(j.Hold, held, "None")
+		return suspended, ifElse(j.Hold, held, "None")
 	case j.State != model.Pend:
 		return pending, held
 	}
-	return pending, waitingFor(j.Reason)
+	return pending, pendingReason(j.Reason)
 }
 
 const (
@@ -131,7 +131,7 @@ func failure(reason model.Reason) (jobState, string) {
 	return failed, "NonZeroExitCode"
 }
 
-func waitingFor(reason string) string {
+func pendingReason(reason string) string {
 	switch reason {
 	case sched.Resources:
 		return "Resources"
@@ -141,7 +141,7 @@ func waitingFor(reason string) string {
 		return "QOSResourceLimit"
 	case sched.Dependency:
 		return "Dependency"
-	case sched.Held: // by the clock, since the job is not in HOLD
+	case sched.Held: // it waits for its begin time, since a real hold has the state HOLD
 		return "BeginTime"
 	case sched.ArrayThrottle:
 		return "JobArrayTaskLimit"

@@ -1,4 +1,4 @@
-// Package status is Slurm's commands that show and steer what has been
+// Package status is Slurm's commands that show and control what has been
 // submitted: squeue, sacct, sstat, seff, sinfo, scancel, scontrol and sacctmgr.
 //
 // Workflow engines take a job's absence from a list for its end. So a command
@@ -27,7 +27,7 @@ type session struct {
 	name           string
 	stdout, stderr io.Writer
 	out            bytes.Buffer // the result so far
-	failed         bool         // a fault has been reported, and the command went on
+	failed         bool         // an error has been printed, and the command continued
 	status         int          // to exit with if it fails; 0 for 1
 
 	now        time.Time
@@ -48,15 +48,15 @@ func Run(ctx context.Context, client *api.Client, name string, args []string, st
 
 // finish writes the result or else the error, and returns the exit status.
 func (s *session) finish(err error) int {
-	if err == nil || errors.Is(err, errAnswered) {
+	if err == nil || errors.Is(err, errDone) {
 		err = s.flush()
 	}
-	if _, ok := errors.AsType[verbatim](err); ok {
-		s.complain(err.Error())
+	if _, ok := errors.AsType[bareError](err); ok {
+		s.reportError(err.Error())
 	} else if model.KindOf(err) == model.Unavailable {
-		s.complain(s.name + ": error: " + option.NoContact + ": " + err.Error())
+		s.reportError(s.name + ": error: " + option.NoContact + ": " + err.Error())
 	} else if err != nil {
-		s.complain(s.name + ": error: " + err.Error())
+		s.reportError(s.name + ": error: " + err.Error())
 	}
 	if s.failed {
 		return max(s.status, 1)
@@ -89,15 +89,15 @@ func (s *session) run(args []string) error {
 	return errors.New("xce has no such command")
 }
 
-// errAnswered ends a command early and well, as --version does.
-var errAnswered = errors.New("answered")
+// errDone ends a command early with success, as --version does.
+var errDone = errors.New("answered")
 
-// verbatim is a message that Slurm prints without the command's name, and that scripts look for.
-type verbatim string
+// bareError is a message that Slurm prints without the command's name, and that scripts look for.
+type bareError string
 
-func (v verbatim) Error() string { return string(v) }
+func (v bareError) Error() string { return string(v) }
 
-const invalidJobID = verbatim("slurm_load_jobs error: Invalid job id specified")
+const invalidJobID = bareError("slurm_load_jobs error: Invalid job id specified")
 
 func unsupported(what, name string) error {
 	return fmt.Errorf("xce does not support the %s %.60q", what, name)
@@ -105,8 +105,8 @@ func unsupported(what, name string) error {
 
 func (s *session) note(line string) { fmt.Fprintln(s.stderr, render.Safe(line)) }
 
-// complain reports a fault that makes the command fail, once it has done the rest.
-func (s *session) complain(line string) {
+// reportError prints an error. The command continues, and exits with a failure.
+func (s *session) reportError(line string) {
 	s.note(line)
 	s.failed = true
 }

@@ -250,7 +250,7 @@ func TestUnrecordedFieldsAreBlank(t *testing.T) {
 
 func TestTimeFormats(t *testing.T) {
 	for format, want := range map[string]string{"": "2030-01-30T10:00:00", "relative": "Ystday 10:00", "%d/%m %T%%": "30/01 10:00:00%"} {
-		if got := (&session{now: noon, timeFormat: format}).moment(ago(26*time.Hour), ""); got != want {
+		if got := (&session{now: noon, timeFormat: format}).formatTime(ago(26*time.Hour), ""); got != want {
 			t.Errorf("%q gives %s, want %s", format, got, want)
 		}
 	}

@@ -78,13 +78,13 @@ func (t *table[T]) line(item T) string {
 	return t.join(true, func(f tableField[T]) string { return render.Safe(f.text(item)) })
 }
 
-// join ends a cell that it has to cut with a plus, if it is to mark them.
+// join formats one line. With mark, a truncated cell ends in a plus.
 func (t *table[T]) join(mark bool, cell func(tableField[T]) string) string {
 	var line strings.Builder
 	for i, column := range t.columns {
 		text, width := cell(column), max(column.width, -column.width)
 		if t.parsable || t.parsable2 {
-			line.WriteString(text + either(t.parsable2 && i == len(t.columns)-1, "", t.delimiter))
+			line.WriteString(text + ifElse(t.parsable2 && i == len(t.columns)-1, "", t.delimiter))
 			continue
 		}
 		if mark && width > 0 && utf8.RuneCountInString(text) > width {

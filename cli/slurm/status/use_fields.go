@@ -6,8 +6,8 @@ import (
 	"xce/agent/api"
 )
 
-// useFields are those of sacct and sstat that sum up a step's tasks. Each is blank unless some have been measured.
-// Size spells an amount of memory, and mean gives a step's average memory and what that is the average of.
+// useFields returns the sacct and sstat fields for a step's resource use. They are blank unless some task has been measured.
+// Size formats an amount of memory, and mean returns a step's average and total memory.
 func useFields(size func(int64) string, mean func(*api.StepUse) (average, total int64)) []tableField[record] {
 	measured := func(text func(*api.StepUse) string) func(record) string {
 		return func(r record) string {
@@ -17,16 +17,18 @@ func useFields(size func(int64) string, mean func(*api.StepUse) (average, total 
 			return text(r.step.Use)
 		}
 	}
-	tres := func(cpu api.Seconds, mem int64) string { return fmt.Sprintf("cpu=%s,mem=%s", clock(cpu), size(mem)) }
+	tres := func(cpu api.Seconds, mem int64) string {
+		return fmt.Sprintf("cpu=%s,mem=%s", formatDuration(cpu), size(mem))
+	}
 	aveCPU := func(u *api.StepUse) api.Seconds { return u.CPUTime / api.Seconds(u.Tasks) }
 	aveRSS := func(u *api.StepUse) int64 { average, _ := mean(u); return average }
 	return []tableField[record]{
-		{"AveCPU", 10, measured(func(u *api.StepUse) string { return clock(aveCPU(u)) })},
+		{"AveCPU", 10, measured(func(u *api.StepUse) string { return formatDuration(aveCPU(u)) })},
 		{"AveRSS", 10, measured(func(u *api.StepUse) string { return size(aveRSS(u)) })},
 		{"MaxRSS", 10, measured(func(u *api.StepUse) string { return size(u.MaxPeak) })},
 		{"MaxRSSNode", 10, measured(func(u *api.StepUse) string { return u.MaxHost })},
 		{"MaxRSSTask", 10, measured(func(u *api.StepUse) string { return number(u.MaxRank) })},
-		{"MinCPU", 10, measured(func(u *api.StepUse) string { return clock(u.MinCPUTime) })},
+		{"MinCPU", 10, measured(func(u *api.StepUse) string { return formatDuration(u.MinCPUTime) })},
 		{"MinCPUNode", 10, measured(func(u *api.StepUse) string { return u.MinCPUHost })},
 		{"MinCPUTask", 10, measured(func(u *api.StepUse) string { return number(u.MinCPURank) })},
 		{"TRESUsageInAve", 14, measured(func(u *api.StepUse) string { return tres(aveCPU(u), aveRSS(u)) })},
@@ -43,11 +45,11 @@ func meanOfPeaks(u *api.StepUse) (average, total int64) {
 func (r record) totalCPU() string {
 	switch {
 	case r.step != nil && r.step.Use != nil:
-		return cpuClock(r.step.Use.CPUTime)
+		return cpuDuration(r.step.Use.CPUTime)
 	case r.step == nil && r.measured():
-		return cpuClock(r.CPUTime)
+		return cpuDuration(r.CPUTime)
 	}
-	return either(r.expired || r.state == nodeFail, "", cpuClock(0))
+	return ifElse(r.expired || r.state == nodeFail, "", cpuDuration(0))
 }
 
 func (j *job) measured() bool { return j.CPUTime > 0 || j.PeakMem > 0 }

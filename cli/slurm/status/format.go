@@ -20,7 +20,7 @@ const (
 
 func number[N int | int32 | int64 | uint32](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-func either[T any](condition bool, yes, no T) T {
+func ifElse[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes
 	}
@@ -29,8 +29,8 @@ func either[T any](condition bool, yes, no T) T {
 
 func constant[T any](text string) func(T) string { return func(T) string { return text } }
 
-// clock writes [DAYS-]HH:MM:SS.
-func clock(span api.Seconds) string {
+// formatDuration writes [DAYS-]HH:MM:SS.
+func formatDuration(span api.Seconds) string {
 	n := int64(max(span, 0))
 	text := time.Unix(n, 0).UTC().Format(time.TimeOnly)
 	if days := n / 86400; days > 0 {
@@ -39,32 +39,32 @@ func clock(span api.Seconds) string {
 	return text
 }
 
-// briefClock writes [[DAYS-]H:]M:SS.
-func briefClock(span api.Seconds) string {
-	text := clock(span)
+// shortDuration writes [[DAYS-]H:]M:SS.
+func shortDuration(span api.Seconds) string {
+	text := formatDuration(span)
 	if span >= 86400 {
 		return text
 	}
 	return strings.TrimPrefix(strings.TrimPrefix(text, "00:"), "0")
 }
 
-// cpuClock writes a short processor time as MM:SS.mmm.
-func cpuClock(span api.Seconds) string {
+// cpuDuration writes a short processor time as MM:SS.mmm.
+func cpuDuration(span api.Seconds) string {
 	if span == 0 || span >= 3600 {
-		return clock(span)
+		return formatDuration(span)
 	}
-	return fmt.Sprintf("%s.%03d", clock(span)[3:], span.Duration().Milliseconds()%1000)
+	return fmt.Sprintf("%s.%03d", formatDuration(span)[3:], span.Duration().Milliseconds()%1000)
 }
 
-func limitOr(limit *api.Seconds, spell func(api.Seconds) string, none string) string {
+func limitOr(limit *api.Seconds, formatValue func(api.Seconds) string, none string) string {
 	if limit == nil {
 		return none
 	}
-	return spell(*limit)
+	return formatValue(*limit)
 }
 
-// moment writes a time as SLURM_TIME_FORMAT asks.
-func (s *session) moment(at *time.Time, none string) string {
+// formatTime writes a time as SLURM_TIME_FORMAT asks.
+func (s *session) formatTime(at *time.Time, none string) string {
 	if at == nil || at.IsZero() {
 		return none
 	}
@@ -128,7 +128,7 @@ const sizeUnits = "KMGTP"
 // sizeIn writes bytes in one of sizeUnits.
 func sizeIn(bytes int64, unit byte) string {
 	n := float64(bytes) / float64(int64(1)<<(10*(1+strings.IndexByte(sizeUnits, unit))))
-	return strconv.FormatFloat(n, 'f', either(n == float64(int64(n)), 0, 2), 64) + string(unit)
+	return strconv.FormatFloat(n, 'f', ifElse(n == float64(int64(n)), 0, 2), 64) + string(unit)
 }
 
 // size writes bytes in a unit, or in the largest above it that comes out at a whole or a half.
@@ -149,7 +149,7 @@ func memory(bytes int64) string { return size(bytes, 'M') }
 
 // megabytes is memory as --noconvert has it.
 func megabytes(bytes int64) string {
-	return either(bytes == 0, "0", number((bytes+megabyte-1)/megabyte)+"M")
+	return ifElse(bytes == 0, "0", number((bytes+megabyte-1)/megabyte)+"M")
 }
 
 func hostList(hosts []string) string {
@@ -160,7 +160,7 @@ func hostList(hosts []string) string {
 func features(labels map[string]string, separator string) string {
 	var words []string
 	for key, value := range labels {
-		words = append(words, either(value == "" || value == "true", key, key+"="+value))
+		words = append(words, ifElse(value == "" || value == "true", key, key+"="+value))
 	}
 	slices.Sort(words)
 	return strings.Join(words, separator)

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 )
 
-func drain(t *testing.T, b *backlog, rank uint32, offset int64) (all []byte) {
+func drain(t *testing.T, b *inputBuffer, rank uint32, offset int64) (all []byte) {
 	for {
 		data, last, err := b.at(t.Context(), offset, 100_000)
 		if err != nil {
@@ -25,7 +25,7 @@ func TestARankThatTakesNothingCostsNoMemoryAndLosesNothing(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
 		input, _ := io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 3*maxRecent+5))
-		var b backlog
+		var b inputBuffer
 		b.begin(bytes.NewReader(input), []uint32{0, 1}, func(rank uint32) { t.Errorf("rank %d holds the other up", rank) })
 		for rank := range uint32(2) {
 			if got := drain(t, &b, rank, 0); !bytes.Equal(got, input) || len(b.recent) > maxRecent+readSize {
@@ -39,7 +39,7 @@ func TestARankThatTakesNothingCostsNoMemoryAndLosesNothing(t *testing.T) {
 func TestWithoutAFileTheOthersWaitForTheSlowestRank(t *testing.T) {
 	t.Setenv("TMPDIR", "/dev/null")
 	synctest.Test(t, func(t *testing.T) {
-		var b backlog
+		var b inputBuffer
 		b.begin(bytes.NewReader(make([]byte, 2*maxRecent)), []uint32{0, 1}, func(rank uint32) {
 			if b.leave(1); rank != 1 || b.end > maxRecent+readSize {
 				t.Errorf("rank %d is blamed after %d bytes", rank, b.end)
@@ -52,7 +52,7 @@ func TestWithoutAFileTheOthersWaitForTheSlowestRank(t *testing.T) {
 }
 
 func TestTheNextAttemptGetsWhatTheLastDidNotTake(t *testing.T) {
-	var b backlog
+	var b inputBuffer
 	b.begin(bytes.NewReader([]byte("abcdef")), []uint32{0}, nil)
 	if _, _, err := b.at(t.Context(), 0, 2); err != nil {
 		t.Fatal(err)

@@ -12,16 +12,16 @@ func isNumber(text string) bool {
 	return err == nil
 }
 
-// userNames turns numbers into names. It also returns one that this host does not know, if there is any:
-// the cluster may know it all the same, so that is worth saying only if no job is found.
-func userNames(users []string) (names []string, stranger string) {
+// userNames converts uids to names. It also returns a user that this host does not know, if any.
+// The cluster may still know that user, so callers report it only if no job is found.
+func userNames(users []string) (names []string, unknownUser string) {
 	for _, who := range users {
 		name, _, found := option.LookUpUser(who)
 		if names = append(names, name); !found {
-			stranger = who
+			unknownUser = who
 		}
 	}
-	return names, stranger
+	return names, unknownUser
 }
 
 func (s *session) groupName(gid uint32) string {

@@ -9,9 +9,9 @@ import (
 	"xce/fsm/model"
 )
 
-// controlOf returns what a command asks for, which has no action if it is none of these.
+// controlOf returns the request for an scontrol command. Its action is empty if the command is not a job control.
 func controlOf(command string) api.ControlRequest {
-	switch is := func(keyword string, least int) bool { return abbreviates(command, keyword, least) }; {
+	switch is := func(keyword string, minLength int) bool { return abbreviates(command, keyword, minLength) }; {
 	case is("hold", 4):
 		return api.ControlRequest{Action: model.ActionHold, HoldRunning: true, AdminHold: true}
 	case is("holdu", 5) || is("uhold", 5):
@@ -30,8 +30,8 @@ func controlOf(command string) api.ControlRequest {
 	return api.ControlRequest{}
 }
 
-// obstacle says why an action does not apply to a job, if it does not.
-func obstacle(request api.ControlRequest, j *job) string {
+// whyInapplicable says why an action does not apply to a job, if it does not.
+func whyInapplicable(request api.ControlRequest, j *job) string {
 	switch action := request.Action; {
 	case j.state.ended() && action == model.ActionRequeue && request.HoldRunning:
 		return "Job has already finished, and xce takes requeuehold only while it runs,"
@@ -45,21 +45,21 @@ func obstacle(request api.ControlRequest, j *job) string {
 	return ""
 }
 
-// steer takes ids, with or without JobId=, and JobName=NAME.
-func (c *scontrol) steer(request api.ControlRequest, words []string) error {
+// controlJobs applies a request to each word: an id, JobId=ID or JobName=NAME.
+func (c *scontrol) controlJobs(request api.ControlRequest, words []string) error {
 	for _, word := range words {
 		key, value, keyed := strings.Cut(word, "=")
 		if keyed && (strings.EqualFold(key, "jobname") || strings.EqualFold(key, "name")) && value != "" {
-			if err := c.steerOne(request, value, &query{names: []string{value}}); err != nil {
+			if err := c.controlJob(request, value, &query{names: []string{value}}); err != nil {
 				return err
 			}
 			continue
 		}
-		ids := option.SplitList(either(keyed && abbreviates(key, "jobid", 3), value, word))
-		for _, id := range either(len(ids) == 0, []string{word}, ids) {
+		ids := option.SplitList(ifElse(keyed && abbreviates(key, "jobid", 3), value, word))
+		for _, id := range ifElse(len(ids) == 0, []string{word}, ids) {
 			if q := (&query{finished: true, expired: true}); q.addIDs([]string{id}) != nil || q.steps != nil {
-				c.complain("Invalid job id specified for job " + id)
-			} else if err := c.steerOne(request, id, q); err != nil {
+				c.reportError("Invalid job id specified for job " + id)
+			} else if err := c.controlJob(request, id, q); err != nil {
 				return err
 			}
 		}
@@ -67,12 +67,12 @@ func (c *scontrol) steer(request api.ControlRequest, words []string) error {
 	return nil
 }
 
-// steerOne acts on those of a job's elements that it can, and fails only if there are none.
-func (c *scontrol) steerOne(request api.ControlRequest, name string, q *query) error {
+// controlJob applies a request to those of a job's elements that accept it, and fails only if none does.
+func (c *scontrol) controlJob(request api.ControlRequest, name string, q *query) error {
 	var ids, stopped []string
 	cause := "Invalid job id specified"
 	err := c.eachJob(q, func(j *job) {
-		if blocked := obstacle(request, j); blocked != "" {
+		if blocked := whyInapplicable(request, j); blocked != "" {
 			cause = blocked
 		} else if ids = append(ids, j.ID); request.Action == model.ActionRelease && j.State == model.Susp && j.state == pending {
 			stopped = append(stopped, j.ID)
@@ -82,7 +82,7 @@ func (c *scontrol) steerOne(request api.ControlRequest, name string, q *query) e
 		return err
 	}
 	if len(ids) == 0 {
-		c.complain(cause + " for job " + name)
+		c.reportError(cause + " for job " + name)
 	}
 	// A job that was stopped while it waited is shown as held, so releasing it has to resume it.
 	if err := c.control(api.ControlRequest{Action: model.ActionResume}, stopped); err != nil {
@@ -113,7 +113,7 @@ func (c *scontrol) control(request api.ControlRequest, ids []string) error {
 			return err
 		}
 		for _, refusal := range reply.Refused {
-			c.complain("scontrol: error: " + either(refusal.Kind == model.Forbidden, "Access/permission denied: ", "") + refusal.Message)
+			c.reportError("scontrol: error: " + ifElse(refusal.Kind == model.Forbidden, "Access/permission denied: ", "") + refusal.Message)
 		}
 	}
 	return nil

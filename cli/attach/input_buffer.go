@@ -16,34 +16,34 @@ const (
 	readSize = 256 << 10
 	// maxRecent is how much input is kept in memory for the ranks that are behind.
 	maxRecent = 4 << 20
-	// maxBacklog is how far a rank may fall behind before it holds the others up.
-	maxBacklog = 1 << 30
+	// maxLag is how far a rank may fall behind before it holds the others up.
+	maxLag = 1 << 30
 	// stallAfter is how long the others wait for a rank that takes nothing, before its input goes to a file.
 	stallAfter = time.Second / 2
 )
 
-// backlog is standard input, from the slowest rank's offset on. It reads only a little ahead of the
-// fastest. What one attempt has not taken goes to the next.
-type backlog struct {
+// inputBuffer holds standard input from the slowest rank's offset on, and reads only a little ahead of the
+// fastest rank. Input that one attempt has not consumed goes to the next.
+type inputBuffer struct {
 	start sync.Once
-	moved chan struct{} // rings when an offset has changed
+	moved chan struct{} // signalled when an offset has changed
 
 	mu      sync.Mutex
 	grown   chan struct{}    // closed and replaced when there is more, or the end
 	offsets map[uint32]int64 // of the ranks that still take input
 	taken   int64            // the highest that any has had
 	recent  []byte           // what is just before end; its bytes never change
-	spill   *os.File         // what is before that, at its offset modulo maxBacklog
+	spill   *os.File         // what is before that, at its offset modulo maxLag
 	end     int64
 	ended   bool
 	err     error // why it ended
 }
 
-// begin admits the ranks of a placement, and returns the offset from which they read.
-func (b *backlog) begin(from io.Reader, ranks []uint32, heldUp func(rank uint32)) int64 {
+// begin registers the ranks of a new placement, and returns the offset from which they read.
+func (b *inputBuffer) begin(from io.Reader, ranks []uint32, onBlocked func(rank uint32)) int64 {
 	b.start.Do(func() {
 		b.moved, b.grown = make(chan struct{}, 1), make(chan struct{})
-		go b.read(from, sync.OnceFunc(func() { _, rank, _ := b.span(); heldUp(rank) }))
+		go b.read(from, sync.OnceFunc(func() { _, rank, _ := b.span(); onBlocked(rank) }))
 	})
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -51,33 +51,33 @@ func (b *backlog) begin(from io.Reader, ranks []uint32, heldUp func(rank uint32)
 	for _, rank := range ranks {
 		b.offsets[rank] = b.taken
 	}
-	b.ring()
+	b.notify()
 	return b.taken
 }
 
-func (b *backlog) ring() {
+func (b *inputBuffer) notify() {
 	select {
 	case b.moved <- struct{}{}:
 	default:
 	}
 }
 
-func (b *backlog) advance(rank uint32, offset int64) {
+func (b *inputBuffer) advance(rank uint32, offset int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.offsets[rank], b.taken = offset, max(b.taken, offset)
-	b.ring()
+	b.notify()
 }
 
-func (b *backlog) leave(rank uint32) {
+func (b *inputBuffer) leave(rank uint32) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.offsets, rank)
-	b.ring()
+	b.notify()
 }
 
 // at waits for the input from an offset on, and returns up to so much of it, or that it ends there.
-func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
+func (b *inputBuffer) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for offset == b.end && !b.ended && ctx.Err() == nil {
@@ -95,8 +95,8 @@ func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last
 	case offset >= first:
 		data = b.recent[offset-first:][:min(most, b.end-offset)]
 	default:
-		data = make([]byte, min(most, first-offset, maxBacklog-offset%maxBacklog))
-		if _, err = b.spill.ReadAt(data, offset%maxBacklog); err != nil {
+		data = make([]byte, min(most, first-offset, maxLag-offset%maxLag))
+		if _, err = b.spill.ReadAt(data, offset%maxLag); err != nil {
 			return nil, false, fmt.Errorf("cannot read back standard input: %w", err)
 		}
 	}
@@ -104,10 +104,10 @@ func (b *backlog) at(ctx context.Context, offset, most int64) (data []byte, last
 }
 
 // read runs until the input ends or the process does: a read cannot be cancelled.
-func (b *backlog) read(from io.Reader, heldUp func()) {
+func (b *inputBuffer) read(from io.Reader, onBlocked func()) {
 	buffer := make([]byte, readSize)
 	for ended := false; !ended; {
-		b.awaitRoom(heldUp)
+		b.awaitRoom(onBlocked)
 		n, err := from.Read(buffer)
 		switch {
 		case errors.Is(err, syscall.EIO) && terminalOf(from) >= 0:
@@ -127,7 +127,7 @@ func (b *backlog) read(from io.Reader, heldUp func()) {
 }
 
 // span returns the lowest offset and its rank, and whether some rank is about to need more.
-func (b *backlog) span() (slowest int64, rank uint32, wanted bool) {
+func (b *inputBuffer) span() (slowest int64, rank uint32, wanted bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	slowest, rank = b.taken, math.MaxUint32
@@ -141,7 +141,7 @@ func (b *backlog) span() (slowest int64, rank uint32, wanted bool) {
 }
 
 // awaitRoom returns when more input is wanted, and there is memory for it. Only its goroutine changes recent and end.
-func (b *backlog) awaitRoom(heldUp func()) {
+func (b *inputBuffer) awaitRoom(onBlocked func()) {
 	for last, since := int64(-1), time.Now(); ; {
 		slowest, _, wanted := b.span()
 		if slowest != last {
@@ -157,12 +157,12 @@ func (b *backlog) awaitRoom(heldUp func()) {
 		case !wanted:
 		case len(b.recent) < maxRecent:
 			return
-		case (spilled || waited >= stallAfter) && behind <= maxBacklog && b.spillRecent():
+		case (spilled || waited >= stallAfter) && behind <= maxLag && b.spillRecent():
 			return
 		case waited < stallAfter:
 			stalled = time.After(stallAfter - waited)
 		default:
-			heldUp()
+			onBlocked()
 		}
 		select {
 		case <-b.moved:
@@ -171,15 +171,15 @@ func (b *backlog) awaitRoom(heldUp func()) {
 	}
 }
 
-// keep lets go of all but the last bytes in memory.
-func (b *backlog) keep(n int64) {
+// keep drops all but the last n bytes from memory.
+func (b *inputBuffer) keep(n int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.recent = b.recent[int64(len(b.recent))-n:]
 }
 
 // spillRecent moves what is in memory to a file that has no name, and reports whether it could.
-func (b *backlog) spillRecent() bool {
+func (b *inputBuffer) spillRecent() bool {
 	if b.spill == nil {
 		file, err := os.CreateTemp("", "xce-input-")
 		if err != nil {
@@ -189,8 +189,8 @@ func (b *backlog) spillRecent() bool {
 		b.spill = file
 	}
 	for data := b.recent; len(data) > 0; {
-		at := (b.end - int64(len(data))) % maxBacklog
-		n, err := b.spill.WriteAt(data[:min(int64(len(data)), maxBacklog-at)], at)
+		at := (b.end - int64(len(data))) % maxLag
+		n, err := b.spill.WriteAt(data[:min(int64(len(data)), maxLag-at)], at)
 		if data = data[n:]; err != nil {
 			return false
 		}

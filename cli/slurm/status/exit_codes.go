@@ -11,14 +11,14 @@ import (
 	"xce/fsm/state"
 )
 
-// exit is a status and a signal, of which at most one is not 0.
+// exit is an exit status and a signal, of which at most one is set.
 type exit struct{ status, signal int32 }
 
 func (e exit) String() string { return fmt.Sprintf("%d:%d", e.status, e.signal) }
 
 func (e exit) waitStatus() int32 { return e.status<<8 | e.signal }
 
-// exitOf gives the highest of a step's tasks, or the first failure where their hosts told no more.
+// exitOf returns the highest wait status of a step's tasks or, from an older host, the first failure's exit code.
 func exitOf(st api.Step) exit {
 	switch {
 	case st.WaitStatus != 0:
@@ -29,13 +29,13 @@ func exitOf(st api.Step) exit {
 	return exit{status: *st.ExitCode}
 }
 
-// accounted is how sacct shows a step's exit, or its job's. It takes 128 off a status that is as
+// inSacct is how sacct shows a step's exit, or its job's. It takes 128 off a status that is as
 // high, unless a host of the first release reported it, when it may stand for a signal.
-func (e exit) accounted(st api.Step) exit {
-	return either(st.WaitStatus == 0, e, exit{e.status & 0x7f, e.signal})
+func (e exit) inSacct(st api.Step) exit {
+	return ifElse(st.WaitStatus == 0, e, exit{e.status & 0x7f, e.signal})
 }
 
-// exit is what Slurm's controller shows.
+// exit returns the exit code that squeue and scontrol show.
 func (j *job) exit() exit {
 	var command exit
 	if len(j.Steps) > 0 {
@@ -49,46 +49,46 @@ func (j *job) exit() exit {
 	case j.state == nodeFail || j.state == failed && command == exit{}:
 		return exit{status: 1}
 	}
-	return either(j.state.ended(), command, exit{})
+	return ifElse(j.state.ended(), command, exit{})
 }
 
 // Slurm shows the low bits of two of its own error numbers as signals.
 var outOfMemoryExit, setupFailedExit = exit{signal: 125}, exit{signal: 53}
 
-// recordedExit is what Slurm's database has, where a job that Slurm ended has no status.
+// recordedExit returns the exit code that sacct shows, which is 0:0 for a job that was cancelled or timed out.
 func (j *job) recordedExit() exit {
-	return either(j.state == cancelled || j.state == timedOut, exit{}, j.exit())
+	return ifElse(j.state == cancelled || j.state == timedOut, exit{}, j.exit())
 }
 
 // derivedExit is the highest status of the steps that the job started.
 func (j *job) derivedExit() (worst exit) {
 	for _, step := range j.steps() {
-		if step.id != batchStep && step.exit.waitStatus() > worst.waitStatus() && (step.state == failed || !j.wasEnded()) {
+		if step.id != batchStep && step.exit.waitStatus() > worst.waitStatus() && (step.state == failed || !j.wasKilled()) {
 			worst = step.exit
 		}
 	}
 	return worst
 }
 
-// wasEnded reports whether xce has signalled the job's tasks in order to end it.
-func (j *job) wasEnded() bool {
+// wasKilled reports whether xce has signalled the job's tasks in order to end it.
+func (j *job) wasKilled() bool {
 	return j.state == cancelled || j.state == timedOut || j.state == completing
 }
 
 // systemComment gives the cause of an end that was neither the job's doing nor a user's, such as a missing folder.
 func (j *job) systemComment() string {
-	return either(j.Reason == string(model.LaunchFailed) || j.state == nodeFail, j.Detail, "")
+	return ifElse(j.Reason == string(model.LaunchFailed) || j.state == nodeFail, j.Detail, "")
 }
 
-// killer names who cancelled the job.
-func (j *job) killer() (string, bool) {
+// cancelledBy names who cancelled the job.
+func (j *job) cancelledBy() (string, bool) {
 	name, found := strings.CutPrefix(j.Detail, state.KilledBy)
 	return name, found && j.Reason == string(model.Killed)
 }
 
 const batchStep = "batch"
 
-// step is one of a job's, under Slurm's name for it.
+// step is a job step with Slurm's id, state and exit code.
 type step struct {
 	api.Step
 	id    string
@@ -97,16 +97,16 @@ type step struct {
 	cpus  int64
 }
 
-// steps gives the batch script a name, and numbers from 0 what srun started.
+// steps returns a job's steps with Slurm's ids: "batch" for the script, and numbers from 0 for srun's.
 func (j *job) steps() (steps []*step) {
 	for _, raw := range j.Steps {
 		st := &step{Step: raw, id: number(raw.Number), cpus: j.Slots * int64(raw.Tasks)}
 		switch {
-		case j.via() == "srun":
+		case j.submitCommand() == "srun":
 			st.Name = cmp.Or(st.Name, j.Name)
 		case raw.Number > 0:
 			st.id = number(raw.Number - 1)
-		case j.via() == "salloc":
+		case j.submitCommand() == "salloc":
 			continue
 		default:
 			st.id, st.Name = batchStep, batchStep
@@ -123,12 +123,12 @@ func (j *job) steps() (steps []*step) {
 func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	ended := exitOf(st)
 	// A host of the first release reports a signal only as 128 plus its number.
-	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasEnded() || j.state == outOfMemory) {
+	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasKilled() || j.state == outOfMemory) {
 		ended = exit{signal: ended.status - 128}
 	}
 	switch errno := option.ExecErrno(ended.status, j.Detail); {
 	case st.EndTime == nil:
-		return either(j.state == suspended, suspended, running), exit{}
+		return ifElse(j.state == suspended, suspended, running), exit{}
 	case st.ExitCode == nil:
 		return cancelled, exit{}
 	case st.Number == 0 && j.Reason == string(model.LaunchFailed):
@@ -141,5 +141,5 @@ func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	case *st.ExitCode == 0:
 		return completed, exit{}
 	}
-	return either(ended.signal != 0, cancelled, failed), ended
+	return ifElse(ended.signal != 0, cancelled, failed), ended
 }

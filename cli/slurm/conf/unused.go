@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// noteLeftovers reports every setting that nothing took. It gives no values, since some are passwords.
-func (m *importer) noteLeftovers(lines [][]setting) {
+// noteUnused reports every setting that was not read. It omits the values, since some are passwords.
+func (m *importer) noteUnused(lines [][]setting) {
 	var unneeded []string
 	seen := map[string]bool{}
 	for _, line := range lines {
@@ -19,7 +19,7 @@ func (m *importer) noteLeftovers(lines [][]setting) {
 			if m.taken[s] || seen[key] {
 				continue
 			}
-			if seen[key] = true; isPlumbing(key) {
+			if seen[key] = true; isSlurmInternal(key) {
 				unneeded = append(unneeded, s.key)
 			} else {
 				m.note(s, "%s", cmp.Or(advice(key), "xce has no such setting"))
@@ -35,7 +35,7 @@ func hasPrefix(key, prefixes string) bool {
 	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-func isPlumbing(key string) bool {
+func isSlurmInternal(key string) bool {
 	return key != "accountingstorageenforce" && hasPrefix(key, "slurmctld slurmd slurmuser slurmsched control backup auth cred crypto statesave "+
 		"accountingstor jobacctgather jobcomp proctrack plugindir communicationparameters messagetimeout treewidth debugflags logtimeformat "+
 		"switchtype selecttype grestypes nodeaddr nodehostname port")

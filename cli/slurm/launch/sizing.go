@@ -12,8 +12,8 @@ import (
 // Slurm lets a job leave its partition and its number of hosts open until it starts.
 // A job of xce's names one of each, so they are chosen here, by asking the cluster.
 
-// mostTries bounds the numbers of hosts that are put to the cluster for one job.
-const mostTries = 64
+// maxDryRuns bounds the numbers of hosts that are put to the cluster for one job.
+const maxDryRuns = 64
 
 func (c *command) dryRun(ctx context.Context, job *api.Options) (api.SubmitReply, error) {
 	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
@@ -41,7 +41,7 @@ func (c *command) chooseQueue(ctx context.Context, job *api.Options, s shape) er
 	for _, queue := range queues {
 		there := asked
 		there.Queue = queue
-		c.widen(ctx, &there, s)
+		c.addHostsToFit(ctx, &there, s)
 		c.spreadGPUs(ctx, &there, s)
 		c.takeFreeHosts(ctx, &there, s)
 		if len(queues) == 1 {
@@ -66,9 +66,9 @@ func (c *command) chooseQueue(ctx context.Context, job *api.Options, s shape) er
 	return nil
 }
 
-// widen takes the fewest hosts of a range on which the tasks could fit.
-func (c *command) widen(ctx context.Context, job *api.Options, s shape) {
-	for tries := 0; s.tasks > 0 && job.Hosts < min(s.mostHosts, s.tasks) && tries < mostTries; tries++ {
+// addHostsToFit takes the fewest hosts of a range on which the tasks could fit.
+func (c *command) addHostsToFit(ctx context.Context, job *api.Options, s shape) {
+	for tries := 0; s.tasks > 0 && job.Hosts < min(s.maxHosts, s.tasks) && tries < maxDryRuns; tries++ {
 		if !c.tooBig(ctx, job) {
 			return
 		}
@@ -77,9 +77,9 @@ func (c *command) widen(ctx context.Context, job *api.Options, s shape) {
 	}
 }
 
-// takeFreeHosts takes as many more hosts of a range as are free, as Slurm does, unless other options settle the number.
+// takeFreeHosts adds as many hosts of a range as are free, as Slurm does, unless other options fix the number.
 func (c *command) takeFreeHosts(ctx context.Context, job *api.Options, s shape) {
-	most := min(s.mostHosts, model.MaxTasks)
+	most := min(s.maxHosts, model.MaxTasks)
 	if s.tasks > 0 {
 		most = min(most, s.tasks)
 	}

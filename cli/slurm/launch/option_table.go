@@ -1,0 +1,239 @@
+package launch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"xce/cli/slurm/option"
+)
+
+// kind is a bit set of sbatch, srun and salloc.
+type kind uint8
+
+const (
+	sbatch kind = 1 << iota
+	srun
+	salloc
+	all = sbatch | srun | salloc
+)
+
+// handling says what xce does with an option.
+type handling uint8
+
+const (
+	supported handling = iota // for a job, and by srun for a step
+	perJob                    // for a job; a step has its job's
+	label                     // kept with the job under the option's name
+	noOp                      // accepted with those values that ask for what xce does anyway
+	unsupported
+)
+
+// entry is a row of the option table.
+type entry struct {
+	in kind
+	// spelling is for option.SpecOf. A row that describes no option may have several.
+	spelling string
+	handling handling
+	// help describes the option. For a noOp, it lists the accepted values, or is * for any.
+	help string
+	// variable sets it too, after SBATCH_, SALLOC_ or, for srun, SLURM_.
+	variable string
+}
+
+// byName means that the variable's name is the option's, in capitals.
+const byName = "*"
+
+// table lists every option of Slurm's three commands, supported or not, so that abbreviations resolve as they do in Slurm.
+var table = [...]entry{
+	{all, "J|job-name=NAME", supported, "the name of the job or step", byName},
+	{all, "p|partition=QUEUE,...", perJob, "the queue to wait in; of several, the first that has room", byName},
+	{all, "A|account=PROJECT", perJob, "the project to account to", byName},
+	{all, "t|time=LIMIT", supported, "MINUTES, HH:MM:SS or DAYS-HH:MM:SS", "TIMELIMIT"},
+	{all, "signal=[B:]SIGNAL[@SECONDS]", perJob, "signal the steps, or with B: the script, before the limit", byName},
+	{all, "b|begin=TIME", perJob, "do not start before 16:00, 2030-01-31T16:00 or now+2hours", ""},
+	{all, "d|dependency=LIST", perJob, "after, afterok, afternotok, afterany or aftercorr:ID..., or singleton", ""},
+	{all, "H|hold", perJob, "do not start until released", ""},
+	{all, "nice[=N]", perJob, "lower the priority by N (100)", ""},
+	{all, "priority=N", perJob, "a higher N goes first", ""},
+	{sbatch, "a|array=INDEXES", supported, "an element for each of 1-100[:STEP][,...][%MAX]", "ARRAY_INX"},
+	{sbatch, "requeue", supported, "it may start again if its host is lost", byName},
+	{sbatch, "no-requeue", supported, "it may not, which is the default", byName},
+
+	{all, "n|ntasks=N", supported, "the number of tasks", ""},
+	{all, "N|nodes=MIN[-MAX]", supported, "the number of hosts", ""},
+	{all, "use-min-nodes", supported, "of a range of hosts take the fewest, not all that are free", ""},
+	{all, "ntasks-per-node|tasks-per-node=N", supported, "tasks on each host", ""},
+	{all, "c|cpus-per-task=N", supported, "slots for each task", ""},
+	{all, "mem=SIZE", supported, "memory on each host; 0 for all of it", "MEM_PER_NODE"},
+	{all, "mem-per-cpu=SIZE", supported, "memory for each slot", byName},
+	{all, "gres=NAME[:TYPE][:N]", supported, "resources on each host", byName},
+	{all, "G|gpus=[TYPE:]N", supported, "GPUs in all", byName},
+	{all, "gpus-per-node=[TYPE:]N", supported, "GPUs on each host", byName},
+	{all, "gpus-per-task=[TYPE:]N", supported, "GPUs for each task", byName},
+	{all, "ntasks-per-gpu=N", supported, "tasks for each GPU", ""},
+	{all, "cpus-per-gpu=N", perJob, "slots for each GPU", byName},
+	{all, "mem-per-gpu=SIZE", perJob, "memory for each GPU", byName},
+	{all, "L|licenses=NAME[:N]", perJob, "cluster-wide resources", ""},
+	{all, "w|nodelist=HOSTS", supported, "run on these hosts", ""},
+	{all, "F|nodefile=FILE", supported, "run on the hosts that FILE lists", ""},
+	{all, "x|exclude=HOSTS", supported, "keep off these hosts", ""},
+	{all, "C|constraint=FEATURES", perJob, "use only hosts with the labels FEATURE=true", byName},
+	{all, "exclusive[=]", supported, "share no host with another job, or no slot with another step", byName},
+
+	{srun, "cpu-bind|cpu_bind=TYPE", supported, "bind each task to none, threads, cores, sockets, ldoms or a map; help lists them", byName},
+	{all, "mem-bind|mem_bind=TYPE", supported, "bind each task's memory to none, local or a map; help lists them", byName},
+	{all, "hint=HINT", supported, "compute_bound, memory_bound, multithread or nomultithread", byName},
+	{all, "threads-per-core=N", supported, "use N threads of each core, and hold whole cores", byName},
+	{all, "ntasks-per-core=N", supported, "put at most N tasks on a core", ""},
+	{srun, "mpi=TYPE", supported, "none, pmi2 or pmix; by default what the program needs", "MPI_TYPE"},
+	{srun, "exact", supported, "hold only the tasks' slots, so that other steps can run beside this one", byName},
+
+	{all, "container-image=IMAGE", supported, "run in [USER@][REGISTRY#]IMAGE[:TAG], or an image file", ""},
+	{all, "container-mounts=SRC:DST[:ro],...", supported, "show these paths in the container", ""},
+	{all, "container-workdir=DIR", supported, "run in DIR within the container", ""},
+	{all, "container-name=NAME", supported, "share the container among the job's steps that give this name", ""},
+	{all, "container-env=NAME,...", supported, "let these variables win over the image's", ""},
+	{all, "container-writable", supported, "let the image's files be changed", ""},
+	{all, "container-readonly", supported, "do not, which is the default", ""},
+	{all, "container-mount-home", supported, "mount your home, which is the default", ""},
+	{all, "no-container-mount-home", supported, "do not", ""},
+	{all, "container-remap-root", supported, "appear as root in the container", ""},
+	{all, "no-container-remap-root", supported, "do not, which is the default", ""},
+	{sbatch | srun, "container-entrypoint", supported, "give the command to the image's entry point", ""},
+	{all, "no-container-entrypoint", supported, "do not, which is the default", ""},
+
+	{all, "D|chdir|workdir=DIR", supported, "run in DIR", ""},
+	{sbatch | srun, "o|output=FILE", supported, "write output to FILE; it may hold %j %A %a %x %u %N %n %s %t %J", byName},
+	{sbatch | srun, "e|error=FILE", supported, "write standard error to its own FILE", byName},
+	{sbatch | srun, "open-mode=MODE", supported, "append or truncate", byName},
+	{sbatch | srun, "export=LIST", supported, "ALL, NONE, or [ALL,]NAME[=VALUE],...", byName},
+	{sbatch, "export-file=FILE", supported, "take the environment from FILE, with NUL between its entries", ""},
+	{sbatch, "get-user-env[=]", supported, "start from the environment of a login", byName},
+	{sbatch | srun, "propagate[=LIST]", supported, "which of your ulimits to pass on: ALL, NONE, or STACK,NOFILE,...", ""},
+	{sbatch, "wrap=COMMAND", supported, "run COMMAND with /bin/sh, in place of a script", ""},
+	{sbatch, "parsable", supported, "print the id alone", ""},
+	{sbatch, "W|wait", supported, "wait for the job, and exit with its status", byName},
+	{sbatch, "ignore-pbs", supported, "take #PBS and #BSUB lines for comments", byName},
+	{sbatch | srun, "test-only", supported, "check the job, and submit nothing", ""},
+	{all, "Q|quiet", supported, "print errors only", ""},
+	{all, "v|verbose", supported, "list the options that were given", ""},
+
+	{srun, "jobid=ID", supported, "start a step within this job", ""},
+	{srun, "r|relative=N", supported, "start at the job's host number N", ""},
+	{srun, "overlap", supported, "share slots with other steps", byName},
+	{srun, "O|overcommit", supported, "allow a step more tasks than slots", byName},
+	{srun, "K|kill-on-bad-exit[=0|1]", supported, "end all tasks when one fails", "KILL_BAD_EXIT"},
+	{srun, "W|wait=SECONDS", supported, "kill the other tasks this long after the first has ended", byName},
+	{srun, "X|disable-status", supported, "pass each Ctrl-C on to the tasks", byName},
+	{srun, "quit-on-interrupt", supported, "kill the tasks at the first Ctrl-C", ""},
+	{salloc, "K|kill-command[=SIGNAL]", supported, "signal the command if the allocation is revoked", "KILL_CMD"},
+	{srun, "i|input=FILE", supported, "input goes to all tasks, none or task N, or comes from FILE", "STDINMODE"},
+	{srun, "l|label", supported, "put the task's number before each line", "LABELIO"},
+	{srun, "u|unbuffered", supported, "do not wait for whole lines", "UNBUFFEREDIO"},
+	{srun, "pty", supported, "give task 0 a terminal", ""},
+	{srun, "E|preserve-env", supported, "leave SLURM_NTASKS and SLURM_NNODES as they are", ""},
+	{salloc, "no-shell", supported, "run nothing, and leave the job until it is cancelled", ""},
+
+	{all, "comment=TEXT", label, "", ""},
+	{all, "wckey=TEXT", label, "", byName},
+	{all, "q|qos=TEXT", label, "", byName},
+	{all, "mail-type=TEXT", label, "", ""},
+	{all, "mail-user=TEXT", label, "", ""},
+
+	{all, "M|clusters|cluster=", noOp, option.Cluster + " all", byName},
+	{all, "m|distribution=", noOp, "block block:* block:block block:cyclic", byName},
+	{all, "time-min=", noOp, "*", ""},
+	{all, "s|oversubscribe", noOp, "*", ""},
+	{all, "gpu-bind=", noOp, "none closest", byName},
+	{all, "gres-flags=", noOp, "disable-binding", byName},
+	{all, "profile=", noOp, "none", byName},
+	{sbatch | salloc, "wait-all-nodes=", noOp, "0 1", ""},
+	{sbatch, "i|input=", noOp, "/dev/null none", byName},
+	{sbatch, "kill-on-invalid-dep=", noOp, "yes", ""},
+	{salloc, "no-bell", noOp, "*", ""},
+
+	{all, "h|help", supported, "print this", ""},
+	{all, "usage", supported, "print this", ""},
+	{all, "V|version", supported, "print the release of Slurm that this command follows", ""},
+
+	{all, "container= S|core-spec= network= k|no-kill[=] reservation= spread-job thread-spec=", unsupported, "", byName},
+	{all, "acctg-freq= bb= bbf= cluster-constraint= contiguous cores-per-socket= cpu-freq= deadline= delay-boot= B|extra-node-info= gid= gpu-freq= " +
+		"gpus-per-socket= mcs-label= mincpus= ntasks-per-socket= power= prefer= reboot sockets-per-node= switches= tmp= uid= x11[=]", unsupported, "", ""},
+	{sbatch | salloc, "O|overcommit", unsupported, "", byName},
+	{srun | salloc, "I|immediate[=]", unsupported, "", byName},
+	{srun, "bcast[=] epilog= prolog= task-epilog= task-prolog=", unsupported, "", byName},
+	{all, "container-save= container-entrypoint-log", unsupported, "", ""},
+	{sbatch, "batch=", unsupported, "", ""},
+	{salloc, "bell container-entrypoint", unsupported, "", ""},
+	{srun, "accel-bind= bcast-exclude= compress[=] external-launcher het-group= msg-timeout= multi-prog Z|no-allocate " +
+		"resv-ports[=] send-libs[=] slurmd-debug= T|threads=", unsupported, "", ""},
+}
+
+// commandOption is a table entry, parsed for one command.
+type commandOption struct {
+	option.Spec
+	*entry
+}
+
+func optionsOf(command kind) (options []commandOption) {
+	for i := range table {
+		if row := &table[i]; row.in&command != 0 {
+			for spelling := range strings.FieldsSeq(row.spelling) {
+				options = append(options, commandOption{option.SpecOf(spelling), row})
+			}
+		}
+	}
+	return options
+}
+
+// isNoOp reports whether a value asks for what xce does anyway.
+func (o commandOption) isNoOp(value string) bool {
+	return o.help == "*" || slices.Contains(strings.Fields(o.help), strings.ToLower(value))
+}
+
+// refusal says why the option cannot be taken with a value, if it cannot.
+func (o commandOption) refusal(value string) string {
+	var advice string
+	switch {
+	case o.Long == "container":
+		return "--container is not supported by xce, which runs no OCI bundles; give an image with --container-image"
+	case o.handling == unsupported:
+		return "--" + o.Long + " is not supported by xce; leave it out"
+	case o.handling == noOp && !o.isNoOp(value):
+		advice = "it takes only " + strings.Fields(o.help)[0]
+	case (o.Long == "exclusive" || o.Long == "get-user-env") && strings.Trim(value, "0123456789LS") != "":
+		advice = "give --" + o.Long + " alone"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("--%s=%.40s is not supported by xce; %s", o.Long, value, advice)
+}
+
+func specsOf(command kind) (specs []option.Spec) {
+	for _, o := range optionsOf(command) {
+		specs = append(specs, o.Spec)
+	}
+	return specs
+}
+
+func (c *command) help() error {
+	var page strings.Builder
+	operands := map[kind]string{sbatch: "[SCRIPT [ARG...]]", srun: "COMMAND [ARG...]", salloc: "[COMMAND [ARG...]]"}[c.kind]
+	fmt.Fprintf(&page, "Usage: %s [OPTIONS] %s\n\nThis is xce's %[1]s. It refuses those of Slurm's options that it cannot obey.\n\n", c.name, operands)
+	for _, o := range optionsOf(c.kind) {
+		help := o.help
+		if o.handling == label {
+			help = "kept as a label of the job, and nothing more"
+		}
+		value := ""
+		if at := strings.IndexAny(o.spelling, "[="); at >= 0 && o.spelling[at:] != "[=]" {
+			value = o.spelling[at:]
+		}
+		if o.handling < noOp {
+			fmt.Fprintf(&page, "  %-36s %s\n", o.Names()+value, help)
+		}
+	}
+	_, err := fmt.Fprint(c.stdout, page.String())
+	return err
+}
