@@ -10,7 +10,7 @@ import (
 func (in *Inventory) next(r root) Inventory {
 	next := Inventory{Declared: in.Declared}
 	var found []Device
-	next.Maker, found = in.sight(r)
+	next.Maker, found = in.scan(r)
 	var known []Device
 	if next.Maker == in.Maker {
 		known = slices.Clone(in.Devices)
@@ -42,8 +42,8 @@ func (in *Inventory) next(r root) Inventory {
 	return next
 }
 
-// sight reads the drivers. It prefers NVIDIA's GPUs, since one of AMD's beside them is most often the processor's own.
-func (in *Inventory) sight(r root) (Maker, []Device) {
+// scan reads the drivers. It prefers NVIDIA's GPUs, since one of AMD's beside them is most often the processor's own.
+func (in *Inventory) scan(r root) (Maker, []Device) {
 	nodes, hadNVIDIA := r.nvidiaNodes(), in.Maker == NVIDIA && len(in.Devices) > 0
 	listed, lists := r.nvidiaListed(nodes)
 	switch {
@@ -60,7 +60,7 @@ func (in *Inventory) sight(r root) (Maker, []Device) {
 	return in.Maker, nil
 }
 
-// is reports whether two sightings are of one device. Minors may change when the driver is loaded again.
+// is reports whether two scans have found the same device. Minors may change when the driver is loaded again.
 func (d *Device) is(other Device) bool {
 	if d.Address != "" && other.Address != "" {
 		return d.Address == other.Address && d.Instance == other.Instance

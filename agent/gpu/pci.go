@@ -31,7 +31,7 @@ func (r root) fellOffBus(dir string) bool {
 		return false
 	}
 	defer config.Close()
-	// The class is read, since a virtual function that is sound has all ones for its vendor.
+	// The class is read, since a virtual function that is healthy has all ones for its vendor.
 	var class [4]byte
 	_, err = config.ReadAt(class[:], 8)
 	return err == nil && class == [4]byte{0xff, 0xff, 0xff, 0xff}

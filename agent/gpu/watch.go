@@ -17,7 +17,7 @@ type Watcher struct {
 	File     string   // where ids are kept for the next run of the agent
 	Declared []string // as in Inventory
 	Interval time.Duration
-	Patience time.Duration // with a driver that does not answer
+	Timeout  time.Duration // for a driver that does not answer
 	Log      hclog.Logger
 
 	saved []byte
@@ -44,7 +44,7 @@ func (w *Watcher) Watch(ctx context.Context) <-chan Inventory {
 			}
 			select {
 			case now = <-readings:
-			case <-time.After(w.Interval + w.Patience):
+			case <-time.After(w.Interval + w.Timeout):
 				now.Stalled = true
 			case <-ctx.Done():
 				return

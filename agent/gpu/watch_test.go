@@ -13,7 +13,7 @@ import (
 
 // watch returns a function that waits for an offer.
 func (h *host) watch(ctx context.Context) (await func(want string)) {
-	w := &Watcher{Root: h.path(), File: h.path("ids"), Interval: time.Millisecond, Patience: 100 * time.Millisecond, Log: hclog.NewNullLogger()}
+	w := &Watcher{Root: h.path(), File: h.path("ids"), Interval: time.Millisecond, Timeout: 100 * time.Millisecond, Log: hclog.NewNullLogger()}
 	changes := w.Watch(ctx)
 	return func(want string) {
 		h.t.Helper()

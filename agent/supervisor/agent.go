@@ -15,7 +15,7 @@ import (
 	"xce/fsm/model"
 )
 
-// agent is the one connection whose orders count.
+// agent is the one connection whose commands count.
 type agent struct {
 	conn    *socket.Conn
 	format  uint8
@@ -24,36 +24,36 @@ type agent struct {
 	changed notifier
 }
 
-// serveAgent obeys a new agent until it leaves or is replaced.
+// serveAgent applies a new agent's commands until it leaves or is replaced.
 func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
 	a := &agent{conn: w, format: min(format, protocol.Format), changes: map[model.TaskID]model.Status{}, changed: newNotifier()}
-	hello, ok := s.admit(a)
+	hello, ok := s.acceptAgent(a)
 	if !ok {
 		return
 	}
-	defer s.dismiss(a)
+	defer s.dropAgent(a)
 	if w.Send(hello) != nil {
 		return
 	}
 	go s.sendUpdates(a)
 	for last := new(protocol.Process); ; {
-		orders := new(protocol.Orders)
-		if err := w.Receive(orders); err != nil {
+		commands := new(protocol.Orders)
+		if err := w.Receive(commands); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
 			}
 			return
 		}
-		for i := range orders.Start {
-			p := &orders.Start[i]
+		for i := range commands.Start {
+			p := &commands.Start[i]
 			p.ShareTexts(last)
 			last = &protocol.Process{Script: p.Script, Args: p.Args, Env: p.Env}
 		}
-		s.obey(a, orders)
+		s.applyCommands(a, commands)
 	}
 }
 
-func (s *supervisor) admit(a *agent) (protocol.Hello, bool) {
+func (s *supervisor) acceptAgent(a *agent) (protocol.Hello, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing {
@@ -73,7 +73,7 @@ func (s *supervisor) admit(a *agent) (protocol.Hello, bool) {
 	return hello, true
 }
 
-func (s *supervisor) dismiss(a *agent) {
+func (s *supervisor) dropAgent(a *agent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.agent == a {
@@ -83,32 +83,32 @@ func (s *supervisor) dismiss(a *agent) {
 	s.idle.notify()
 }
 
-func (s *supervisor) obey(from *agent, orders *protocol.Orders) {
-	if settings := orders.Settings; settings != nil {
+func (s *supervisor) applyCommands(from *agent, commands *protocol.Orders) {
+	if settings := commands.Settings; settings != nil {
 		s.settings.Store(settings)
 		s.host.Offer(settings)
 		s.scratch.SetDir(settings.ScratchDir)
 	}
-	if holdings := orders.Holdings; holdings != nil {
+	if holdings := commands.Holdings; holdings != nil {
 		s.host.Hold(*holdings)
 		s.scratch.Hold(*holdings)
 	}
-	s.host.Steer(orders.Control)
+	s.host.NoteControls(commands.Control)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.agent != from {
 		return
 	}
 	// A reader may have been excused until now.
-	for _, steer := range orders.Control {
-		if control, _ := s.core.Control(steer.ID); control.Suspend {
-			s.keepStreamAlive(steer.ID)
+	for _, update := range commands.Control {
+		if control, _ := s.core.Control(update.ID); control.Suspend {
+			s.keepStreamAlive(update.ID)
 		}
 	}
-	for _, id := range orders.Forget {
+	for _, id := range commands.Forget {
 		s.keepStreamAlive(id)
 	}
-	s.stepLocked(core.Ordered{Orders: orders})
+	s.stepLocked(core.Ordered{Orders: commands})
 }
 
 // report passes a status on. The caller holds the lock.

@@ -23,10 +23,10 @@ import (
 	"xce/fsm/model"
 )
 
-const connectPatience = 30 * time.Second // longer than a supervisor takes to clear up after the last
+const connectTimeout = 30 * time.Second // longer than a supervisor takes to clear up after the last
 
-// sendPatience is how long a supervisor may take over one message. Tests shorten it.
-var sendPatience = 15 * time.Second
+// sendTimeout is how long a supervisor may take over one message. Tests shorten it.
+var sendTimeout = 15 * time.Second
 
 // Conn is an agent's connection to its supervisor. Send and Close may be called
 // from any goroutine, Receive from one at a time.
@@ -53,7 +53,7 @@ func Connect(dir string) (*Conn, protocol.Hello, error) {
 
 	var exit <-chan error // of the supervisor that this call has started, while it lives
 	began := time.Now()
-	deadline := began.Add(connectPatience)
+	deadline := began.Add(connectTimeout)
 	for {
 		// A supervisor that is about to exit hangs up, and then frees the lock.
 		conn, hello, err := join(d, protocol.Format, deadline)
@@ -95,13 +95,13 @@ func join(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello
 	return &Conn{conn: w, format: hello.Format, Outdated: outdated(conn)}, hello, nil
 }
 
-// Send passes orders on. It does not wait for them to be obeyed. After an error the
+// Send passes commands on. It does not wait for them to be applied. After an error the
 // connection is of no more use.
-func (c *Conn) Send(orders protocol.Orders) error {
+func (c *Conn) Send(commands protocol.Orders) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	for _, part := range orders.Split() {
-		_ = c.conn.SetWriteDeadline(time.Now().Add(sendPatience))
+	for _, part := range commands.Split() {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(sendTimeout))
 		if err := c.conn.Send(part); err != nil {
 			return err
 		}
@@ -155,14 +155,14 @@ func call(ctx context.Context, dir string, id model.TaskID, request socket.Reque
 	return reply, nil
 }
 
-func exchange(ctx context.Context, dir string, request socket.Request, patience time.Duration) (reply socket.Reply, err error) {
+func exchange(ctx context.Context, dir string, request socket.Request, timeout time.Duration) (reply socket.Reply, err error) {
 	conn, err := dial(ctx, dir)
 	if err != nil {
 		return reply, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(timeout))
 	_, err = socket.Open(conn, request, &reply)
 	return reply, err
 }

@@ -13,8 +13,8 @@ import (
 )
 
 func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
-	defer func(was time.Duration) { sendPatience = was }(sendPatience)
-	sendPatience = time.Millisecond
+	defer func(was time.Duration) { sendTimeout = was }(sendTimeout)
+	sendTimeout = time.Millisecond
 	near, far := net.Pipe()
 	defer far.Close()
 	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {

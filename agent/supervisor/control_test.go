@@ -148,7 +148,7 @@ func testSignals(h *host) {
 
 	// However slow the host, the rest get to set their traps.
 	patient := h.setup
-	patient.TrapPatience = time.Hour
+	patient.HandlerTimeout = time.Hour
 	h = newHost(h.TB, patient)
 
 	// The signals are there before the task is, and the traps come late.

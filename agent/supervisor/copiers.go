@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-// copiers has one for each run with attached tasks whose output also goes to files.
+// copiers has a copier process for each run with attached tasks whose output also goes to files.
 type copiers struct {
 	mu    sync.Mutex
 	byRun map[model.RunID]*copier

@@ -232,7 +232,7 @@ func TestOutputThatIsCopiedCountsAgainstItsJob(t *testing.T) {
 func TestHooksAreOutsideTheLimitsOfJobs(t *testing.T) {
 	h := newHost(t, setup{})
 	check(t, os.WriteFile(h.path("check"), []byte("#!/bin/sh\ncat /proc/self/cgroup >$0.out\n"), 0o755))
-	fault, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: h.path("check"), Timeout: patience}})
+	fault, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: h.path("check"), Timeout: testTimeout}})
 	check(t, err)
 	equal(t, fault, "")
 	job, hook := h.succeed(h.command("cat", "/proc/self/cgroup")), procfs.Read(h.path("check.out"))

@@ -35,7 +35,7 @@ type (
 	User    = protocol.User
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 // TestMain lets the test binary stand in for "xce supervisor DIR".
 func TestMain(m *testing.M) {
@@ -58,9 +58,9 @@ func TestMain(m *testing.M) {
 type setup struct {
 	Mounts         string // a mount table to use instead of the host's
 	UID            int
-	ReaderPatience time.Duration
-	OutputLinger   time.Duration
-	TrapPatience   time.Duration
+	ReaderTimeout  time.Duration
+	OutputTimeout  time.Duration
+	HandlerTimeout time.Duration
 	Inheritance    bool // it starts with an open descriptor, an ignored signal and an oom_score_adj
 }
 
@@ -71,14 +71,14 @@ func (s setup) apply() {
 	if s.Mounts != "" {
 		isolate.MountTable = s.Mounts
 	}
-	if s.ReaderPatience != 0 {
-		stream.ReaderTimeout = s.ReaderPatience
+	if s.ReaderTimeout != 0 {
+		stream.ReaderTimeout = s.ReaderTimeout
 	}
-	if s.OutputLinger != 0 {
-		stream.OutputTimeout = s.OutputLinger
+	if s.OutputTimeout != 0 {
+		stream.OutputTimeout = s.OutputTimeout
 	}
-	if s.TrapPatience != 0 {
-		core.HandlerTimeout = s.TrapPatience
+	if s.HandlerTimeout != 0 {
+		core.HandlerTimeout = s.HandlerTimeout
 	}
 	if s.Inheritance {
 		signal.Ignore(unix.SIGTSTP, unix.SIGQUIT)
@@ -179,9 +179,9 @@ func (h *host) shell(text string) Process { return h.command("sh", "-c", text) }
 
 func (h *host) path(name string) string { return filepath.Join(h.work, name) }
 
-func (h *host) send(orders Orders) {
+func (h *host) send(commands Orders) {
 	h.Helper()
-	check(h, h.conn.Send(orders))
+	check(h, h.conn.Send(commands))
 }
 
 func (h *host) start(p Process) Process {
@@ -198,7 +198,7 @@ func (h *host) steer(p Process, control model.Control) {
 // until takes the supervisor's updates until something holds.
 func (h *host) until(what string, holds func() bool) {
 	h.Helper()
-	check(h, h.conn.conn.SetReadDeadline(time.Now().Add(patience)))
+	check(h, h.conn.conn.SetReadDeadline(time.Now().Add(testTimeout)))
 	for !holds() {
 		update, err := h.conn.Receive()
 		if err != nil {
@@ -236,7 +236,7 @@ func (h *host) succeed(p Process) string {
 	return h.output(p)
 }
 
-// pass lets at least that much time go by in the supervisor, after all earlier orders.
+// pass lets at least that much time go by in the supervisor, after all earlier commands.
 func (h *host) pass(d time.Duration) {
 	h.Helper()
 	h.succeed(h.command("sleep", fmt.Sprint(d.Seconds())))
@@ -253,7 +253,7 @@ func (h *host) output(p Process) string {
 func (h *host) eventually(what string, holds func() bool) {
 	h.Helper()
 	for began := time.Now(); !holds(); time.Sleep(clock.Backoff(began)) {
-		if time.Since(began) > patience {
+		if time.Since(began) > testTimeout {
 			h.Fatalf("gave up waiting until %s", what)
 		}
 	}

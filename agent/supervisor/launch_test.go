@@ -168,23 +168,23 @@ func BenchmarkLaunch(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			h := newHost(b, setup)
 			b.ResetTimer()
-			var orders Orders
+			var commands Orders
 			for started, ended := 0, 0; ended < b.N; {
 				for ; started < min(b.N, ended+64); started++ {
 					p := h.command("/bin/sh", "-c", "true")
 					p.Output, p.Error, p.TmpDir = os.DevNull, os.DevNull, true
-					orders.Start = append(orders.Start, p)
+					commands.Start = append(commands.Start, p)
 				}
-				if len(orders.Start) > 0 {
-					h.send(orders)
-					orders = Orders{}
+				if len(commands.Start) > 0 {
+					h.send(commands)
+					commands = Orders{}
 				}
 				update, err := h.conn.Receive()
 				check(b, err)
 				for _, status := range update.Tasks {
 					if status.Phase == model.Ended {
 						equal(b, status.Outcome, model.Exited)
-						orders.Forget = append(orders.Forget, status.ID)
+						commands.Forget = append(commands.Forget, status.ID)
 						ended++
 					}
 				}

@@ -31,23 +31,23 @@ func noticesOf(p *protocol.Process) *notices {
 	return &notices{Slurm: *p.Slurm, user: p.User, path: cmp.Or(p.Error, p.Output, os.DevNull)}
 }
 
-var causeWords = map[model.KillCause]string{
+var causeSuffixes = map[model.KillCause]string{
 	model.ByTimeLimit: " DUE TO TIME LIMIT", model.ByRequeue: " DUE TO JOB REQUEUE", model.ByPreemption: " DUE TO PREEMPTION",
 	model.ByHostLoss: " DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS",
 }
 
-func (t *task) announce(cause model.KillCause) {
+func (t *task) writeKillNotice(cause model.KillCause) {
 	n, now := t.notices, time.Now()
 	subject := fmt.Sprintf("STEP %d.%d", n.Job, n.Step)
 	if n.Batch {
 		subject = fmt.Sprintf("JOB %d", n.Job)
 	}
-	t.notify(func() string { // the first use of the time zone reads a file
-		return fmt.Sprintf("*** %s ON %s CANCELLED AT %s%s ***", subject, n.Host, now.Format("2006-01-02T15:04:05"), causeWords[cause])
+	t.writeNotice(func() string { // the first use of the time zone reads a file
+		return fmt.Sprintf("*** %s ON %s CANCELLED AT %s%s ***", subject, n.Host, now.Format("2006-01-02T15:04:05"), causeSuffixes[cause])
 	})
 }
 
-// finishNotices tells of processes that were killed for memory, and waits for the lines that go to a file.
+// finishNotices writes the line about processes that were killed for memory, and waits for the lines that go to a file.
 func (t *task) finishNotices(usage isolate.Usage) {
 	n := t.notices
 	if n == nil {
@@ -58,7 +58,7 @@ func (t *task) finishNotices(usage isolate.Usage) {
 		if n.Batch {
 			step = "batch"
 		}
-		t.notify(func() string {
+		t.writeNotice(func() string {
 			return fmt.Sprintf("Detected %d oom-kill event(s) in StepId=%d.%s. Some of your processes may have been killed by the cgroup out-of-memory handler.",
 				max(usage.OOMKills, 1), n.Job, step)
 		})
@@ -66,9 +66,9 @@ func (t *task) finishNotices(usage isolate.Usage) {
 	n.writing.Wait()
 }
 
-// notify only starts to write a line. One that cannot be written is dropped.
-func (t *task) notify(words func() string) {
-	line := func() string { return "slurmstepd: error: " + words() }
+// writeNotice only starts to write a line. One that cannot be written is dropped.
+func (t *task) writeNotice(message func() string) {
+	line := func() string { return "slurmstepd: error: " + message() }
 	switch n := t.notices; {
 	case t.stream != nil:
 		t.stream.AddLine(line)

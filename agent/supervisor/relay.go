@@ -36,7 +36,7 @@ func RelayBarriers(ctx context.Context, dir string, call func(context.Context, i
 				cancel()
 			}()
 			if reply, err := call(ctx, request); err == nil {
-				_ = w.SetDeadline(time.Now().Add(sendPatience))
+				_ = w.SetDeadline(time.Now().Add(sendTimeout))
 				_ = w.Send(reply) // or it asks again
 			}
 		})

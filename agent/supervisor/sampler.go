@@ -12,7 +12,7 @@ const (
 	firstReport, longestReport = time.Second, 8 * time.Second
 )
 
-// sample measures the tasks for as long as there are any, and starts again when it is rung.
+// sample measures the tasks for as long as there are any, and starts again when a task starts.
 func (s *supervisor) sample() {
 	for range s.started {
 		newest := time.Now()

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	lockPatience  = time.Second      // an agent holds the lock for a moment, to see whether it is free
-	agentPatience = 10 * time.Second // for the first agent to call
+	lockTimeout   = time.Second      // an agent holds the lock for a moment, to see whether it is free
+	agentTimeout  = 10 * time.Second // for the first agent to call
 	deletionPause = time.Second / 4  // for a recursive removal to get from the socket to the directory
 )
 
@@ -41,7 +41,7 @@ func Serve(dir string) error {
 	}
 	defer runtime.KeepAlive(d) // the lock must last as long as the process
 	for began := time.Now(); d.Lock() != nil; time.Sleep(clock.Backoff(began)) {
-		if time.Since(began) > lockPatience {
+		if time.Since(began) > lockTimeout {
 			return fmt.Errorf("cannot lock %s; another supervisor is using it", dir)
 		}
 	}
@@ -56,7 +56,7 @@ func Serve(dir string) error {
 	if err := onDeletion(d.Path("."), s.idle.notify); err != nil {
 		log.Printf("cannot watch %s: %v", dir, err)
 	}
-	time.AfterFunc(agentPatience, func() {
+	time.AfterFunc(agentTimeout, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.expectsAgent = false
@@ -64,7 +64,7 @@ func Serve(dir string) error {
 	})
 
 	var recheck <-chan time.Time
-	for !s.retire() {
+	for !s.tryExit() {
 		select {
 		case <-s.idle:
 			if recheck == nil && s.unreachable() {

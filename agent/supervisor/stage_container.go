@@ -17,7 +17,7 @@ import (
 	"xce/agent/supervisor/spawn"
 )
 
-// containerTask is what a task has if it runs in a container.
+// containerTask is the state of a task that runs in a container.
 type containerTask struct {
 	link    *container.Link
 	folders []*scratch.ImageFolder
@@ -120,7 +120,7 @@ func (t *task) awaitContainer(ctx context.Context) error {
 		t.processes.Kill()
 	}
 	if errors.Is(err, errRuntimeEnded) {
-		why := cmp.Or(link.Complaint(), "it gave no reason")
+		why := cmp.Or(link.RuntimeError(), "it gave no reason")
 		return &spawn.Failure{Detail: fmt.Sprintf("the container ended with status %d before its command started: %s", (<-exited).Code, why)}
 	}
 	return err

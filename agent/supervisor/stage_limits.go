@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-func mayRun(user protocol.User) error {
+func checkUser(user protocol.User) error {
 	if self := os.Geteuid(); self != 0 && self != int(user.UID) {
 		return &spawn.Failure{Detail: fmt.Sprintf("this host's agent runs as uid %d, and cannot start a job of uid %d", self, user.UID)}
 	}
@@ -33,8 +33,8 @@ func (t *task) chooseUlimits(context.Context) error {
 }
 
 func (t *task) isolate(context.Context) (err error) {
-	t.s.turns <- struct{}{}
-	defer func() { <-t.s.turns }()
+	t.s.cgroupSlots <- struct{}{}
+	defer func() { <-t.s.cgroupSlots }()
 	if t.processes, err = t.s.host.Add(t.process); err == nil {
 		t.launch.Container, t.launch.Env = t.processes.Container, t.processes.Environment(t.launch.Env)
 	}

@@ -20,7 +20,7 @@ import (
 	"xce/fsm/model"
 )
 
-// mpiTask is what a task has if it is one of several, or may run mpirun.
+// mpiTask is the state of a task that is an MPI rank, or may run mpirun.
 type mpiTask struct {
 	hostfile *scratch.Folder
 	world    *mpi.World
@@ -81,7 +81,7 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 		return nil
 	}
 	if address := t.s.mpi.PMIxAddress; address != "" {
-		launch.Env = environ.WithDefaults(launch.Env, openmpi.Guard(address, w.Secret, t.id.Rank)...)
+		launch.Env = environ.WithDefaults(launch.Env, openmpi.DetectionVariables(address, w.Secret, t.id.Rank)...)
 	}
 
 	plan := openmpi.Plan{

@@ -34,7 +34,7 @@ func (t *task) removeScript() {
 	}
 }
 
-// user returns whose the task's files are.
+// user returns the owner of the task's files.
 func (t *task) user() protocol.User {
 	if t.purpose == core.ForHook || os.Geteuid() != 0 {
 		return protocol.User{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}

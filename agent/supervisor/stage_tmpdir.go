@@ -8,7 +8,7 @@ import (
 	"xce/agent/supervisor/scratch"
 )
 
-// makeTmpDir offers a task its run's private TMPDIR. The spawner sees whether an inherited one stands.
+// makeTmpDir offers a task its run's private TMPDIR. The spawner decides whether an inherited one is kept.
 func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	if !t.process.TmpDir {
 		return nil
@@ -24,7 +24,7 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	return nil
 }
 
-// useTmpDir returns the run's, among whose users the task counts once.
+// useTmpDir returns the run's TMPDIR, and counts the task once among its users.
 func (t *task) useTmpDir(ctx context.Context) (string, error) {
 	var parent string
 	if t.tmpDir == nil {

@@ -96,13 +96,13 @@ func outdated(conn net.Conn) bool {
 }
 
 // AwaitExit waits for the supervisor in dir to exit, for no longer than patience.
-func AwaitExit(dir string, patience time.Duration) {
+func AwaitExit(dir string, timeout time.Duration) {
 	d, err := socket.OpenDir(dir)
 	if err != nil {
 		return
 	}
 	defer d.Close()
-	for began := time.Now(); d.Locked() && time.Since(began) < patience; {
+	for began := time.Now(); d.Locked() && time.Since(began) < timeout; {
 		time.Sleep(clock.Backoff(began))
 	}
 }

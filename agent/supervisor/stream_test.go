@@ -134,7 +134,7 @@ func TestUnreadOutputKeepsTheSupervisor(t *testing.T) {
 
 func TestAbandonedTaskRunsOn(t *testing.T) {
 	t.Parallel()
-	h := newHost(t, setup{Mounts: os.DevNull, ReaderPatience: 50 * time.Millisecond})
+	h := newHost(t, setup{Mounts: os.DevNull, ReaderTimeout: 50 * time.Millisecond})
 	c := h.follow(h.attached("cat; head -c 5000000 /dev/zero"))
 	h.expect(c.task, model.Exited, 0)
 	c.readAll()
@@ -143,7 +143,7 @@ func TestAbandonedTaskRunsOn(t *testing.T) {
 
 func TestUnreadOutputExpires(t *testing.T) {
 	t.Parallel()
-	h := newHost(t, setup{Mounts: os.DevNull, OutputLinger: 20 * time.Millisecond})
+	h := newHost(t, setup{Mounts: os.DevNull, OutputTimeout: 20 * time.Millisecond})
 	c := h.follow(h.attached("echo kept"))
 	h.expect(c.task, model.Exited, 0)
 	h.pass(100 * time.Millisecond) // as in an outage, when nobody can ask and the end is not recorded

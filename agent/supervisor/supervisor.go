@@ -35,29 +35,29 @@ type supervisor struct {
 	copiers    copiers
 	mpi        *mpi.Host
 	settings   atomic.Pointer[protocol.Settings]
-	started    notifier // a task has
+	started    notifier // a task has started
 	spool      *spool.Writer
 	leaseAlarm alarm
-	idle       notifier // there may be no more reason to live
-	// turns bounds how many tasks work on their cgroups at once. Each such call
+	idle       notifier // the supervisor may be able to exit
+	// cgroupSlots bounds how many tasks work on their cgroups at once. Each such call
 	// blocks a thread, and the kernel serves them one by one anyway.
-	turns chan struct{}
+	cgroupSlots chan struct{}
 
 	mu           sync.Mutex
 	core         *core.Core
 	tasks        map[model.TaskID]*task // from their launch until they hold nothing
 	timers       map[model.TaskID]*time.Timer
 	streams      map[model.TaskID]*attachment
-	checkers     []chan<- string // who waits for the health check
+	checkWaiters []chan<- string // who waits for the health check
 	agent        *agent
 	expectsAgent bool
-	closing      bool // it takes no more agents or orders
+	closing      bool // it takes no more agents or commands
 }
 
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s := &supervisor{
-		dir: d, idle: newNotifier(), started: newNotifier(), turns: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
+		dir: d, idle: newNotifier(), started: newNotifier(), cgroupSlots: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
 		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*attachment{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -108,15 +108,15 @@ func (s *supervisor) step(event core.Event) {
 
 func (s *supervisor) stepLocked(event core.Event) {
 	for _, effect := range s.core.Step(clock.Boot(), event) {
-		s.carryOut(effect)
+		s.execute(effect)
 	}
 	if s.agent == nil || s.closing {
 		s.idle.notify()
 	}
 }
 
-// carryOut only starts what an effect asks for, unless that cannot block.
-func (s *supervisor) carryOut(effect core.Effect) {
+// execute carries an effect out. It only starts one that may block.
+func (s *supervisor) execute(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
 		if e.Attach {
@@ -132,10 +132,10 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		}
 		s.notifyAgent()
 	case core.Checked:
-		for _, checker := range s.checkers {
+		for _, checker := range s.checkWaiters {
 			checker <- e.Fault
 		}
-		s.checkers = nil
+		s.checkWaiters = nil
 	case core.Record:
 		e.Status.OwnPeak, e.Status.WaitStatus = 0, 0 // so that the spool stays one that the last release can read
 		s.spool.Add(spool.Record{Status: e.Status, Hooks: e.Hooks}, e.Confirm)
@@ -153,8 +153,8 @@ func (s *supervisor) carryOut(effect core.Effect) {
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Freeze(e.Frozen) })
 	case core.Terminate:
 		s.tasks[e.ID].enqueue((*task).terminate)
-	case core.Announce:
-		s.tasks[e.ID].enqueue(func(t *task) { t.announce(e.Cause) })
+	case core.WriteKillNotice:
+		s.tasks[e.ID].enqueue(func(t *task) { t.writeKillNotice(e.Cause) })
 	case core.Kill:
 		s.tasks[e.ID].enqueue(func(t *task) { t.processes.Kill() })
 	case core.ReadHandlers:
@@ -196,12 +196,12 @@ func (s *supervisor) spoolWritten(confirm []model.TaskID, err error) {
 
 // checkHealth runs a health check, and says how it failed, if it did.
 func (s *supervisor) checkHealth(event core.CheckAsked) string {
-	verdict := make(chan string, 1)
+	result := make(chan string, 1)
 	s.mu.Lock()
-	s.checkers = append(s.checkers, verdict)
+	s.checkWaiters = append(s.checkWaiters, result)
 	s.stepLocked(event)
 	s.mu.Unlock()
-	return <-verdict // or the supervisor exits first
+	return <-result // or the supervisor exits first
 }
 
 // shutDown kills every task, and has the supervisor exit when they have ended.
@@ -213,16 +213,16 @@ func (s *supervisor) shutDown(why string) {
 	s.stepLocked(core.ShutDown{Why: why})
 }
 
-// retire reports whether the supervisor should exit. If so, it admits no agent
+// tryExit reports whether the supervisor should exit. If so, it admits no agent
 // from then on: one that is calling starts the next supervisor instead.
-func (s *supervisor) retire() bool {
+func (s *supervisor) tryExit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.core.Live() || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput() || s.scratch.HoldsAny()) {
 		return false
 	}
 	if busy, err := s.spool.State(); !s.closing && (busy || err != nil && len(s.core.Statuses()) > 0) {
-		return false // it alone knows how they ended
+		return false // only this process knows how its tasks ended
 	}
 	s.closing = true
 	s.stepLocked(core.ShutDown{Why: "the supervisor is exiting"})
@@ -232,7 +232,7 @@ func (s *supervisor) retire() bool {
 // closeTimeout bounds the wait for the last of a supervisor's work, which may be on a hung disk.
 const closeTimeout = 5 * time.Second
 
-// close follows retire.
+// close releases what the supervisor holds, once tryExit has succeeded.
 func (s *supervisor) close() {
 	s.scratch.Close()
 	done := func() bool {

@@ -58,7 +58,7 @@ type task struct {
 	mpi       mpiTask
 	container containerTask
 	notices   *notices // nil unless it is Slurm's
-	note      string   // what its stages have to say of it
+	note      string   // a remark from a stage, for the task's status
 	processes *isolate.Task
 	first     *spawn.Child
 
@@ -83,7 +83,7 @@ func (t *task) start(ctx context.Context) {
 	var user *protocol.User
 	var err error
 	if t.purpose == core.ForJob {
-		user, err = &p.User, mayRun(p.User)
+		user, err = &p.User, checkUser(p.User)
 	}
 	for _, stage := range stages() {
 		if err == nil {
@@ -100,7 +100,7 @@ func (t *task) start(ctx context.Context) {
 		err = t.awaitContainer(ctx)
 	}
 	if err != nil {
-		t.finish(t.unstarted(err))
+		t.finish(t.launchFailure(err))
 		return
 	}
 	t.processes.Started(t.first)
@@ -124,8 +124,8 @@ const (
 	codeNotFound  = 127
 )
 
-// unstarted says why a task has not started, and removes its stages.
-func (t *task) unstarted(err error) core.Event {
+// launchFailure says why a task has not started, and removes its stages.
+func (t *task) launchFailure(err error) core.Event {
 	var usage isolate.Usage
 	if t.processes != nil {
 		usage = t.processes.Abandon(errors.Is(err, unix.ENOMEM))
@@ -170,9 +170,9 @@ func (t *task) enqueue(do func(*task)) {
 
 func (t *task) work(do func(*task)) {
 	for do != nil {
-		t.s.turns <- struct{}{}
+		t.s.cgroupSlots <- struct{}{}
 		do(t)
-		<-t.s.turns
+		<-t.s.cgroupSlots
 
 		t.s.mu.Lock()
 		if t.queue, do = t.queue[1:], nil; len(t.queue) > 0 {
@@ -208,7 +208,7 @@ func (t *task) collect() {
 		t.s.step(core.Lingers{ID: t.id})
 		return
 	}
-	go func() { // this may wait, and so must not keep its turn
+	go func() { // this may wait, and so must not hold one of cgroupSlots
 		t.finishNotices(usage)
 		t.removeStages()
 		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})

@@ -24,17 +24,17 @@ type Core struct {
 	sequence uint64
 	seen     uint64
 	tasks    map[model.TaskID]*task
-	wanting  bool // the last reply left something unsaid
+	dirty    bool // the leader should be called again at once
 
-	offer    model.Offer     // self's, as the supervisor has amended it
-	holdings []model.Holding // as last given to the supervisor
-	samples  []model.Sample  // that no call has carried
-	briefed  bool            // it has been given those and the settings
+	offer        model.Offer     // self's, as the supervisor has amended it
+	holdings     []model.Holding // as last given to the supervisor
+	samples      []model.Sample  // that no call has carried
+	settingsSent bool            // the supervisor has been given those and the settings
 
 	gpus gpus
 }
 
-// Identity is what a worker is for one run of its agent.
+// Identity is a worker's name and configuration, which are fixed for one run of its agent.
 type Identity struct {
 	Name             string
 	Incarnation      uint64
@@ -62,12 +62,12 @@ func NewCore(self Identity) *Core {
 	return &Core{self: self, gpus: gpus{Inventory: gpu.Inventory{Declared: declaredGPUs(self.Offer)}}}
 }
 
-// Adopt takes a supervisor's word for what the host has.
+// Adopt replaces what the core knows of the host with a supervisor's Hello.
 func (c *Core) Adopt(hello protocol.Hello) {
-	c.boot, c.wanting, c.briefed = hello.Boot, true, false
-	ailment := c.offer.Ailment
+	c.boot, c.dirty, c.settingsSent = hello.Boot, true, false
+	healthError := c.offer.Ailment
 	c.offer = c.self.Offer
-	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.Ailment = hello.Unenforced, hello.Format, oneLine(hello.Fault), ailment
+	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.Ailment = hello.Unenforced, hello.Format, oneLine(hello.Fault), healthError
 	c.offer.Containers = hello.Format >= model.Format2 && c.self.ContainerRuntime != ""
 	for _, name := range c.self.Measured {
 		if has, known := hello.Capacity.Lookup(name); known {
@@ -90,41 +90,41 @@ func oneLine(text string) string {
 	return strings.ToValidUTF8(text[:min(len(text), 250)], "")
 }
 
-// Observe takes the supervisor's word that tasks have moved on, or are stuck.
+// Observe applies an update from the supervisor.
 func (c *Core) Observe(update protocol.Update) {
 	for _, status := range update.Tasks {
 		known := c.tasks[status.ID]
 		if known == nil || known.status.Phase == model.Ended || status.Phase < known.status.Phase || status == known.status {
 			continue
 		}
-		// The whole run waits for word that a prolog has passed.
-		c.wanting = c.wanting || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
-		c.wanting = c.wanting || status.Phase == model.Running && status.Outcome == model.TimedOut
+		// The whole run waits until the leader hears that a prolog has passed.
+		c.dirty = c.dirty || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
+		c.dirty = c.dirty || status.Phase == model.Running && status.Outcome == model.TimedOut
 		known.status = status
 	}
 	if update.Samples != nil {
 		c.samples = update.Samples
 	}
 	if fault := oneLine(update.Fault); fault != c.offer.Fault {
-		c.offer.Fault, c.wanting = fault, true
+		c.offer.Fault, c.dirty = fault, true
 	}
 }
 
-// Diagnose takes the health check's verdict: how it fails, or "".
-func (c *Core) Diagnose(ailment string) { c.offer.Ailment, c.wanting = oneLine(ailment), true }
+// SetHealth records the health check's result: how it fails, or "".
+func (c *Core) SetHealth(healthError string) { c.offer.Ailment, c.dirty = oneLine(healthError), true }
 
 // Idle reports whether the supervisor has nothing that it would lose by exiting.
 func (c *Core) Idle() bool { return len(c.tasks) == 0 && len(c.holdings) == 0 }
 
 // HasNews reports whether the leader should hear from this worker now. An exit
-// is news until a reply has acknowledged it.
+// counts until a reply has acknowledged it.
 func (c *Core) HasNews() bool {
 	for _, known := range c.tasks {
 		if known.status.Phase == model.Ended {
 			return true
 		}
 	}
-	return c.wanting
+	return c.dirty
 }
 
 // Launching counts the tasks that the supervisor is about to start.
@@ -138,7 +138,7 @@ func (c *Core) Launching() (count int) {
 }
 
 // Hurry has the next call answered at once, so that dropping one never delays a lease.
-func (c *Core) Hurry() { c.wanting = true }
+func (c *Core) Hurry() { c.dirty = true }
 
 // Call returns the next call to make. Only its reply may be given to Obey.
 func (c *Core) Call() *model.SyncRequest {
@@ -158,72 +158,72 @@ func (c *Core) ids() []model.TaskID {
 	return slices.SortedFunc(maps.Keys(c.tasks), model.TaskID.Compare)
 }
 
-// Obey returns the orders that make the host match a reply. Asked is when the
+// Obey returns the commands that make the host match a reply. Asked is when the
 // call was made, on the boot clock. It reports false for a reply that is out of
 // date, such as one from a deposed leader.
 func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (protocol.Orders, bool) {
-	var orders protocol.Orders
+	var commands protocol.Orders
 	if call.Sequence != c.sequence || call.Boot != c.boot || reply.Index < c.seen {
-		return orders, false
+		return commands, false
 	}
-	c.seen, c.wanting = reply.Index, !c.told(call)
-	c.heedLeader(reply.Format)
+	c.seen, c.dirty = reply.Index, !c.isCurrent(call)
+	c.noteLeaderFormat(reply.Format)
 	if c.offer.Format >= model.Format2 {
-		c.brief(reply.Holdings, &orders)
+		c.addSettings(reply.Holdings, &commands)
 	}
 	if reply.Lease > 0 {
-		orders.Lease = asked + reply.Lease
+		commands.Lease = asked + reply.Lease
 	}
-	strays := c.clearOut(call, reply, &orders)
-	spellOutHosts(reply.Tasks)
+	strays := c.removeUnassigned(call, reply, &commands)
+	expandHosts(reply.Tasks)
 	for i := range reply.Tasks {
 		assignment := &reply.Tasks[i]
 		switch known := c.tasks[assignment.ID]; {
 		case known != nil:
-			known.steer(assignment.Control, &orders)
+			known.setControl(assignment.Control, &commands)
 		case assignment.Started:
-			c.note(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Lost, Detail: "the host has no record of the task"})
+			c.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Lost, Detail: "the host has no record of the task"})
 		case assignment.Control.Kill:
-			c.note(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Forestalled})
+			c.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Forestalled})
 		case assignment.Setting == nil:
-			c.wanting = true
+			c.dirty = true
 		case strays:
-			// It may need what they still hold. Their end is news, and brings it again.
+			// It may need what they still hold. Their end causes a call, whose reply lists it again.
 		case c.gpus.Stalled && len(runGPUs(assignment.Setting)) > 0:
-			// The driver's next answer is news too.
+			// The driver's next answer causes a call too.
 		default:
-			c.note(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
-			orders.Start = append(orders.Start, c.spell(assignment, &reply.Launches[assignment.Setting.Launch]))
+			c.track(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
+			commands.Start = append(commands.Start, c.buildProcess(assignment, &reply.Launches[assignment.Setting.Launch]))
 		}
 	}
-	return orders, true
+	return commands, true
 }
 
-// told reports whether a call had all that is now known of the host and its stuck tasks.
-func (c *Core) told(call *model.SyncRequest) bool {
+// isCurrent reports whether a call had all that is now known of the host and its stuck tasks.
+func (c *Core) isCurrent(call *model.SyncRequest) bool {
 	return call.Offer.Equal(&c.offer) && !slices.ContainsFunc(call.Tasks, func(sent model.Status) bool {
 		known := c.tasks[sent.ID]
 		return known != nil && known.status.Detail != sent.Detail
 	})
 }
 
-// brief adds to the orders whatever the supervisor has yet to be told of the host.
-func (c *Core) brief(holdings []model.Holding, orders *protocol.Orders) {
-	if !c.briefed {
+// addSettings adds to the commands whatever the supervisor has yet to be told of the host.
+func (c *Core) addSettings(holdings []model.Holding, commands *protocol.Orders) {
+	if !c.settingsSent {
 		has := c.offer.Capacity
-		orders.Settings = &protocol.Settings{
+		commands.Settings = &protocol.Settings{
 			ScratchDir: c.self.ScratchDir, Slots: has.Get(model.Slots), Mem: has.Get(model.Mem),
 			Confine: c.self.Confine, ContainerRuntime: c.self.ContainerRuntime,
 		}
 	}
-	if !c.briefed || !slices.Equal(holdings, c.holdings) {
-		orders.Holdings = new(append([]model.Holding{}, holdings...)) // nil would mean no change
+	if !c.settingsSent || !slices.Equal(holdings, c.holdings) {
+		commands.Holdings = new(append([]model.Holding{}, holdings...)) // nil would mean no change
 	}
-	c.briefed, c.holdings = true, holdings
+	c.settingsSent, c.holdings = true, holdings
 }
 
-// spellOutHosts fills in the lists that the tasks of a step get only once, with the first of them.
-func spellOutHosts(assignments []model.Assignment) {
+// expandHosts fills in the lists that the tasks of a step get only once, with the first of them.
+func expandHosts(assignments []model.Assignment) {
 	var last model.Placement
 	for _, assignment := range assignments {
 		switch s := assignment.Setting; {
@@ -236,21 +236,21 @@ func spellOutHosts(assignments []model.Assignment) {
 	}
 }
 
-// clearOut forgets the ended tasks that a reply does not list and kills the
+// removeUnassigned forgets the ended tasks that a reply does not list and kills the
 // others. It reports whether there are any of those.
-func (c *Core) clearOut(call *model.SyncRequest, reply *model.SyncReply, orders *protocol.Orders) (strays bool) {
+func (c *Core) removeUnassigned(call *model.SyncRequest, reply *model.SyncReply, commands *protocol.Orders) (strays bool) {
 	for _, id := range c.ids() {
 		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
 		switch known := c.tasks[id]; {
 		case assigned:
 		case known.status.Phase == model.Ended && !carriedEnd(call, id):
-			// It was given up, and how it ended is still news.
+			// The leader has given it up, but has yet to hear how it ended.
 		case known.status.Phase == model.Ended:
 			delete(c.tasks, id)
-			orders.Forget = append(orders.Forget, id)
+			commands.Forget = append(commands.Forget, id)
 		default:
 			strays = true
-			known.steer(model.Control{Kill: true}, orders)
+			known.setControl(model.Control{Kill: true}, commands)
 		}
 	}
 	return strays
@@ -261,14 +261,14 @@ func carriedEnd(call *model.SyncRequest, id model.TaskID) bool {
 	return found && call.Tasks[i].Phase == model.Ended
 }
 
-func (c *Core) note(status model.Status) *task {
+func (c *Core) track(status model.Status) *task {
 	c.tasks[status.ID] = &task{status: status}
 	return c.tasks[status.ID]
 }
 
-func (t *task) steer(control model.Control, orders *protocol.Orders) {
+func (t *task) setControl(control model.Control, commands *protocol.Orders) {
 	if t.status.Phase != model.Ended && (t.control == nil || !t.control.Equal(&control)) {
 		t.control = &control
-		orders.Control = append(orders.Control, protocol.Steer{ID: t.status.ID, Control: control})
+		commands.Control = append(commands.Control, protocol.Steer{ID: t.status.ID, Control: control})
 	}
 }

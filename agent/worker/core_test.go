@@ -12,20 +12,20 @@ func taskOf(job model.JobID) model.TaskID {
 	return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}
 }
 
-func assigning(id model.TaskID, setting model.Placement, launch model.Launch) *model.SyncReply {
-	return &model.SyncReply{Tasks: []model.Assignment{{ID: id, Setting: &setting}}, Launches: []model.StepLaunch{{Launch: &launch}}}
+func assigning(id model.TaskID, placement model.Placement, launch model.Launch) *model.SyncReply {
+	return &model.SyncReply{Tasks: []model.Assignment{{ID: id, Setting: &placement}}, Launches: []model.StepLaunch{{Launch: &launch}}}
 }
 
 func TestNothingStartsWhileAStrayLives(t *testing.T) {
 	stray, core := taskOf(1), NewCore(Identity{})
 	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
 	reply := assigning(taskOf(2), model.Placement{}, model.Launch{})
-	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 0 || len(orders.Control) != 1 || !orders.Control[0].Control.Kill {
-		t.Fatalf("beside a stray, the orders are %+v", orders)
+	if commands, _ := core.Obey(core.Call(), 0, reply); len(commands.Start) != 0 || len(commands.Control) != 1 || !commands.Control[0].Control.Kill {
+		t.Fatalf("beside a stray, the orders are %+v", commands)
 	}
 	core.Observe(protocol.Update{Tasks: []model.Status{{ID: stray, Phase: model.Ended}}})
-	if orders, _ := core.Obey(core.Call(), 0, reply); len(orders.Start) != 1 || !slices.Equal(orders.Forget, []model.TaskID{stray}) {
-		t.Fatalf("after its end, the orders are %+v", orders)
+	if commands, _ := core.Obey(core.Call(), 0, reply); len(commands.Start) != 1 || !slices.Equal(commands.Forget, []model.TaskID{stray}) {
+		t.Fatalf("after its end, the orders are %+v", commands)
 	}
 }
 
@@ -34,13 +34,13 @@ func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 	core := NewCore(Identity{Offer: offer})
 	core.Adopt(protocol.Hello{})
 	launch := model.Launch{Env: model.TextOf("A=1\x00XCE_JOB_ID=9\x00XCE_ARRAY_INDEX=3\x00CUDA_VISIBLE_DEVICES=1")}
-	orders, _ := core.Obey(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
+	commands, _ := core.Obey(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
 	for entry, want := range map[string]bool{
 		"A=1": true, "XCE_JOB_ID=2": true, "CUDA_VISIBLE_DEVICES=": true,
 		"XCE_JOB_ID=9": false, "XCE_ARRAY_INDEX=3": false, "CUDA_VISIBLE_DEVICES=1": false,
 	} {
-		if slices.Contains(orders.Start[0].Env, entry) != want {
-			t.Errorf("%s is there: want %v, in %q", entry, want, orders.Start[0].Env)
+		if slices.Contains(commands.Start[0].Env, entry) != want {
+			t.Errorf("%s is there: want %v, in %q", entry, want, commands.Start[0].Env)
 		}
 	}
 }
@@ -51,8 +51,8 @@ func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
 	reply := assigning(taskOf(1), model.Placement{Hosts: []string{"a", "b"}, HostTasks: []int32{2, 1}}, model.Launch{})
 	second.Rank = 1
 	reply.Tasks = append(reply.Tasks, model.Assignment{ID: second, Setting: &model.Placement{}})
-	orders, _ := core.Obey(core.Call(), 0, reply)
-	if env := orders.Start[1].Env; !slices.Contains(env, "XCE_HOSTS=a,b") || !slices.Contains(env, "XCE_HOST_TASKS=2,1") {
+	commands, _ := core.Obey(core.Call(), 0, reply)
+	if env := commands.Start[1].Env; !slices.Contains(env, "XCE_HOSTS=a,b") || !slices.Contains(env, "XCE_HOST_TASKS=2,1") {
 		t.Errorf("the second task has %q", env)
 	}
 }
@@ -62,11 +62,11 @@ func TestAnEndIsKeptUntilACallHasCarriedIt(t *testing.T) {
 	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Running}}})
 	call := core.Call()
 	core.Observe(protocol.Update{Tasks: []model.Status{{ID: id, Phase: model.Ended, Code: 93}}})
-	if orders, _ := core.Obey(call, 0, &model.SyncReply{}); !orders.Empty() || !core.HasNews() {
-		t.Fatalf("before the end was told, the orders are %+v", orders)
+	if commands, _ := core.Obey(call, 0, &model.SyncReply{}); !commands.Empty() || !core.HasNews() {
+		t.Fatalf("before the end was told, the orders are %+v", commands)
 	}
-	if orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{}); !slices.Equal(orders.Forget, []model.TaskID{id}) {
-		t.Fatalf("after that they are %+v", orders)
+	if commands, _ := core.Obey(core.Call(), 0, &model.SyncReply{}); !slices.Equal(commands.Forget, []model.TaskID{id}) {
+		t.Fatalf("after that they are %+v", commands)
 	}
 }
 

@@ -13,14 +13,14 @@ import (
 const (
 	gpuInterval = 2 * time.Second
 	// A driver that is starting several GPUs takes a while to answer.
-	gpuPatience = 30 * time.Second
-	// firstInventory is how long a new agent's first call waits for the driver, while leases run out.
-	firstInventory = time.Second
+	gpuTimeout = 30 * time.Second
+	// firstInventoryTimeout is how long a new agent's first call waits for the driver, while leases run out.
+	firstInventoryTimeout = time.Second
 
 	unfencedGPUs = "access to GPUs"
 )
 
-// gpus is what a core knows of the host's.
+// gpus is what a core knows of the host's GPUs.
 type gpus struct {
 	gpu.Inventory
 	hostFences bool
@@ -29,18 +29,18 @@ type gpus struct {
 
 func (g *gpus) canFence(ids []string) bool { return g.hostFences && !g.oldLeader && g.CanFence(ids) }
 
-// Discover takes the driver's word for the host's GPUs.
-func (c *Core) Discover(inventory gpu.Inventory) {
-	c.gpus.Inventory, c.wanting = inventory, true
+// SetGPUs records the GPUs that the driver lists.
+func (c *Core) SetGPUs(inventory gpu.Inventory) {
+	c.gpus.Inventory, c.dirty = inventory, true
 	c.offerGPUs()
 }
 
-func (c *Core) heedLeader(format uint8) {
+func (c *Core) noteLeaderFormat(format uint8) {
 	if old := format < model.Format2; old != c.gpus.oldLeader {
 		before := c.offer
 		c.gpus.oldLeader = old
 		c.offerGPUs()
-		c.wanting = c.wanting || !before.Equal(&c.offer)
+		c.dirty = c.dirty || !before.Equal(&c.offer)
 	}
 }
 
@@ -71,13 +71,13 @@ func (w *Worker) watchGPUs(ctx context.Context) {
 	}
 	watcher := gpu.Watcher{
 		Root: "/", File: filepath.Join(w.config.Dir, "gpus.json"), Declared: w.core.gpus.Declared,
-		Interval: gpuInterval, Patience: gpuPatience, Log: w.config.Log,
+		Interval: gpuInterval, Timeout: gpuTimeout, Log: w.config.Log,
 	}
 	w.gpus = watcher.Watch(ctx)
 	select {
 	case inventory := <-w.gpus:
-		w.core.Discover(inventory)
-	case <-time.After(firstInventory):
-		w.core.Discover(gpu.Inventory{Declared: watcher.Declared, Stalled: true})
+		w.core.SetGPUs(inventory)
+	case <-time.After(firstInventoryTimeout):
+		w.core.SetGPUs(gpu.Inventory{Declared: watcher.Declared, Stalled: true})
 	}
 }

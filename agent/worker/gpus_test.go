@@ -20,28 +20,28 @@ func gpuHost(offer model.Offer, fences bool) *Core {
 			ID: fmt.Sprint(minor), Node: gpu.Number{Major: 195, Minor: minor}, Model: "Tesla T4", NearCPUs: fmt.Sprint(minor * 8),
 		})
 	}
-	core.Discover(inventory)
+	core.SetGPUs(inventory)
 	return core
 }
 
 // launchOnGPU2 assigns a step of a run that holds GPUs 1 and 2, and describes what is started.
 func launchOnGPU2(core *Core, step uint32, format uint8) string {
-	setting := model.Placement{Share: model.Share{Devices: []model.Devices{{Resource: model.GPU, IDs: []string{"2"}}}}}
+	placement := model.Placement{Share: model.Share{Devices: []model.Devices{{Resource: model.GPU, IDs: []string{"2"}}}}}
 	if format >= model.Format2 {
-		setting.RunDevices = []model.Devices{{Resource: model.GPU, IDs: []string{"1", "2"}}}
+		placement.RunDevices = []model.Devices{{Resource: model.GPU, IDs: []string{"1", "2"}}}
 	}
 	id := taskOf(1)
 	id.Step = step
-	reply := assigning(id, setting, model.Launch{Env: model.TextOf("ROCR_VISIBLE_DEVICES=1\x00CUDA_DEVICE_ORDER=FASTEST_FIRST")})
+	reply := assigning(id, placement, model.Launch{Env: model.TextOf("ROCR_VISIBLE_DEVICES=1\x00CUDA_DEVICE_ORDER=FASTEST_FIRST")})
 	for _, earlier := range slices.Backward(core.ids()) {
 		reply.Tasks = slices.Insert(reply.Tasks, 0, model.Assignment{ID: earlier})
 	}
 	reply.Format = format
-	orders, _ := core.Obey(core.Call(), 0, reply)
-	if len(orders.Start) == 0 {
+	commands, _ := core.Obey(core.Call(), 0, reply)
+	if len(commands.Start) == 0 {
 		return "nothing"
 	}
-	p := orders.Start[0]
+	p := commands.Start[0]
 	if p.Hooks != nil {
 		p.Env = p.Hooks.Env
 	}
@@ -88,11 +88,11 @@ func TestARunThatBeganUnfencedStaysSo(t *testing.T) {
 func TestAGPUTaskWaitsForTheDriver(t *testing.T) {
 	core := gpuHost(model.Offer{}, true)
 	sound := core.gpus.Inventory
-	core.Discover(gpu.Inventory{Stalled: true})
+	core.SetGPUs(gpu.Inventory{Stalled: true})
 	if got := launchOnGPU2(core, 0, model.Format2); got != "nothing" || len(core.offer.Devices) > 0 {
 		t.Errorf("it offers %+v, and starts %s", core.offer, got)
 	}
-	core.Discover(sound)
+	core.SetGPUs(sound)
 	if news, got := core.HasNews(), launchOnGPU2(core, 0, model.Format2); !news || got != withinFence {
 		t.Error(news, got)
 	}

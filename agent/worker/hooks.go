@@ -19,9 +19,9 @@ const (
 	healthInterval = time.Minute
 )
 
-// firstVerdict is how long a new agent's first call waits for its health check,
-// so that a sound host is not shown as drained. It is short, since leases are running out.
-const firstVerdict = time.Second / 2
+// firstHealthTimeout is how long a new agent's first call waits for its health check,
+// so that a healthy host is not shown as drained. It is short, since leases are running out.
+const firstHealthTimeout = time.Second / 2
 
 // unchecked keeps jobs off a host until its health check has first passed.
 const unchecked = "no result yet, since the agent has just started"
@@ -36,12 +36,12 @@ type Hooks struct {
 	HealthTimeout, HealthInterval time.Duration
 }
 
-func (h *Hooks) surroundJobs() bool { return h.Prolog != "" || h.Epilog != "" }
+func (h *Hooks) hasJobHooks() bool { return h.Prolog != "" || h.Epilog != "" }
 
 // idle names an option that has no effect, or returns "".
 func (h *Hooks) idle() string {
 	switch {
-	case h.Timeout != 0 && !h.surroundJobs():
+	case h.Timeout != 0 && !h.hasJobHooks():
 		return "hook-timeout has no effect without a prolog or an epilog"
 	case h.HealthTimeout+h.HealthInterval != 0 && h.HealthCheck == "":
 		return "health-timeout and health-interval have no effect without a health-check"
@@ -49,24 +49,24 @@ func (h *Hooks) idle() string {
 	return ""
 }
 
-// hooks spells out an assignment of model.HookStep. Nothing in it comes from the
+// hooks builds the process for an assignment of model.HookStep. Nothing in it comes from the
 // submitter's environment.
 func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch, devices []string) protocol.Process {
-	setting, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
+	placement, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
 	env := append(w.hostVariables(),
-		"XCE_ATTEMPT="+strconv.Itoa(int(setting.Attempt)),
-		"XCE_HOSTS="+strings.Join(setting.Hosts, ","),
+		"XCE_ATTEMPT="+strconv.Itoa(int(placement.Attempt)),
+		"XCE_HOSTS="+strings.Join(placement.Hosts, ","),
 		"XCE_JOB_ID="+assignment.ID.Run.Ref.Job.String(),
 		"XCE_JOB_NAME="+step.Name,
 		"XCE_JOB_UID="+strconv.FormatUint(uint64(step.UID), 10),
 		"XCE_JOB_USER="+step.User,
-		"XCE_MEM="+strconv.FormatInt(setting.Share.Amounts.Get(model.Mem), 10),
+		"XCE_MEM="+strconv.FormatInt(placement.Share.Amounts.Get(model.Mem), 10),
 		"XCE_PROJECT="+step.Project,
 		"XCE_QUEUE="+step.Queue,
-		"XCE_SLOTS="+strconv.FormatInt(setting.Slots, 10),
+		"XCE_SLOTS="+strconv.FormatInt(placement.Slots, 10),
 	)
-	if setting.ArrayIndex >= 0 {
-		env = append(env, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
+	if placement.ArrayIndex >= 0 {
+		env = append(env, "XCE_ARRAY_INDEX="+strconv.Itoa(int(placement.ArrayIndex)))
 	}
 	return protocol.Process{ID: assignment.ID, Hooks: &protocol.Hooks{
 		Prolog: protocol.Hook{Path: w.Hooks.Prolog, Timeout: timeout},
@@ -79,38 +79,38 @@ func (w *Identity) hostVariables() []string {
 	return []string{"XCE_ADDR=" + w.Socket, "XCE_HOST=" + w.Name}
 }
 
-// watchHealth runs the health check until ctx ends, and sends each new verdict:
+// watchHealth runs the health check until ctx ends, and sends each new result:
 // how it fails, or "".
 func (w *Worker) watchHealth(ctx context.Context, env []string) {
 	hooks, last := w.config.Hooks, unchecked
 	check := protocol.Check{Hook: protocol.Hook{Path: hooks.HealthCheck, Timeout: cmp.Or(hooks.HealthTimeout, healthTimeout)}, Env: env}
 	for ctx.Err() == nil {
-		ailment, err := supervisor.Check(ctx, w.config.Dir, check)
+		healthError, err := supervisor.Check(ctx, w.config.Dir, check)
 		if err != nil { // the supervisor is gone, and Run is starting another
 			sleep(ctx, time.Second)
 			continue
 		}
-		if ailment != last {
-			if ailment != "" {
-				w.config.Log.Warn("the health check fails; taking no new jobs", "cause", ailment)
+		if healthError != last {
+			if healthError != "" {
+				w.config.Log.Warn("the health check fails; taking no new jobs", "cause", healthError)
 			} else {
 				w.config.Log.Info("the health check passes")
 			}
 			select {
-			case w.verdicts <- ailment:
+			case w.healthResults <- healthError:
 			case <-ctx.Done():
 			}
 		}
-		last = ailment
+		last = healthError
 		sleep(ctx, cmp.Or(hooks.HealthInterval, healthInterval))
 	}
 }
 
-func (w *Worker) awaitFirstVerdict() {
+func (w *Worker) awaitFirstHealthResult() {
 	select {
-	case ailment := <-w.verdicts:
-		w.core.Diagnose(ailment)
-	case <-time.After(firstVerdict):
-		w.core.Diagnose(unchecked)
+	case healthError := <-w.healthResults:
+		w.core.SetHealth(healthError)
+	case <-time.After(firstHealthTimeout):
+		w.core.SetHealth(unchecked)
 	}
 }

@@ -45,13 +45,13 @@ func (l *link) close() {
 	}
 }
 
-// renew leaves a supervisor that has no task, which makes it exit, and starts one from today's binary.
-func (w *Worker) renew(ctx context.Context) {
+// replaceSupervisor leaves a supervisor that has no task, which makes it exit, and starts one from today's binary.
+func (w *Worker) replaceSupervisor(ctx context.Context) {
 	w.config.Log.Info("replacing the supervisor, which runs an older binary")
 	w.link.close()
 	supervisor.AwaitExit(w.config.Dir, time.Second)
 	w.reconnect(ctx)
-	w.renewed = time.Now()
+	w.replaced = time.Now()
 }
 
 // reconnect starts a new supervisor, which kills what the old one left and reports it lost.
@@ -73,18 +73,18 @@ func Abandon(dir string) error {
 		return err
 	}
 	defer conn.Close()
-	patience := time.AfterFunc(callTimeout, func() { conn.Close() })
-	defer patience.Stop()
+	timeout := time.AfterFunc(callTimeout, func() { conn.Close() })
+	defer timeout.Stop()
 	core := NewCore(Identity{})
 	core.Adopt(hello)
 	for {
-		orders, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
-		orders.Settings = nil // which are not known here
-		if err := conn.Send(orders); err != nil || len(core.tasks) == 0 {
+		commands, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
+		commands.Settings = nil // which are not known here
+		if err := conn.Send(commands); err != nil || len(core.tasks) == 0 {
 			return err
 		}
 		if !slices.ContainsFunc(core.ids(), func(id model.TaskID) bool { return id.Step != model.HookStep }) {
-			patience.Stop() // hooks have time limits of their own, which may be longer
+			timeout.Stop() // hooks have time limits of their own, which may be longer
 		}
 		update, err := conn.Receive()
 		if err != nil {

@@ -8,25 +8,25 @@ import (
 
 // deviceVariables lists the devices that a task was given. For a kind that it
 // did not ask for the list is empty, so that it stays off other jobs' devices.
-func (c *Core) deviceVariables(setting *model.Placement, fenced bool) (variables []string) {
+func (c *Core) deviceVariables(placement *model.Placement, fenced bool) (variables []string) {
 	for _, offered := range c.self.Offer.Devices {
 		if offered.Resource != model.GPU {
 			name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
-			variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(setting.Share.DevicesOf(offered.Resource), ","))
+			variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(placement.Share.DevicesOf(offered.Resource), ","))
 		}
 	}
-	if ids := setting.Share.GPUs(); c.gpus.Managed() || len(ids) > 0 {
+	if ids := placement.Share.GPUs(); c.gpus.Managed() || len(ids) > 0 {
 		variables = append(variables, "XCE_GPU_DEVICES="+strings.Join(ids, ","))
-		variables = append(variables, c.gpus.Variables(ids, runGPUs(setting), fenced)...)
+		variables = append(variables, c.gpus.Variables(ids, runGPUs(placement), fenced)...)
 	}
 	return variables
 }
 
 // runGPUs are all that a task's run holds on this host.
-func runGPUs(setting *model.Placement) []string {
-	share := setting.Share
-	if setting.RunDevices != nil {
-		share.Devices = setting.RunDevices
+func runGPUs(placement *model.Placement) []string {
+	share := placement.Share
+	if placement.RunDevices != nil {
+		share.Devices = placement.RunDevices
 	}
 	return share.GPUs()
 }

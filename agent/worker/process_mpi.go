@@ -12,13 +12,13 @@ import (
 
 // mpiVariables lets mpirun, in a job's command, start a rank for each task or else for each slot.
 // Later steps keep what their caller has. It also takes away what made that caller a rank.
-func (w *Identity) mpiVariables(id model.TaskID, setting *model.Placement, given, derived []string) map[string]string {
+func (w *Identity) mpiVariables(id model.TaskID, placement *model.Placement, given, derived []string) map[string]string {
 	variables := map[string]string{}
 	// A job of one slot needs none, and under Slurm's commands mpirun goes by Slurm's.
-	needed := id.Step == 0 && (len(setting.Hosts) > 1 || setting.ByTask || setting.Share.UsableSlots() > 1) &&
+	needed := id.Step == 0 && (len(placement.Hosts) > 1 || placement.ByTask || placement.Share.UsableSlots() > 1) &&
 		!slices.ContainsFunc(derived, describesSlurm)
 	if needed || id.Step == 0 && slices.Contains(given, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
-		variables = model.MPIVariables(w.Program, setting.Hosts, mpirunRanks(setting))
+		variables = model.MPIVariables(w.Program, placement.Hosts, mpirunRanks(placement))
 		for name, value := range variables {
 			// The kernel refuses to start a process that has a longer one.
 			if !needed || len(value) > maxVariable {
@@ -53,25 +53,25 @@ func describesRank(entry string) bool {
 }
 
 // mpirunRanks returns how many ranks each of a job's hosts has room for.
-func mpirunRanks(setting *model.Placement) []int64 {
-	ranks := make([]int64, len(setting.Hosts))
-	if copy(ranks, setting.HostSlots); len(ranks) == 1 {
-		ranks[0] = setting.Share.UsableSlots()
+func mpirunRanks(placement *model.Placement) []int64 {
+	ranks := make([]int64, len(placement.Hosts))
+	if copy(ranks, placement.HostSlots); len(ranks) == 1 {
+		ranks[0] = placement.Share.UsableSlots()
 	}
-	for i, tasks := range setting.HostTasks {
-		if setting.ByTask {
+	for i, tasks := range placement.HostTasks {
+		if placement.ByTask {
 			ranks[i] = int64(tasks)
 		}
 	}
 	return ranks
 }
 
-func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement, step *model.StepLaunch) {
+func (w *Identity) addMPI(process *protocol.Process, placement *model.Placement, step *model.StepLaunch) {
 	var mpi protocol.MPI
 	switch way := step.Launch.MPI; {
-	case setting.Ranks > 1 && way != model.MPINone:
-		host, _ := standing(process.ID, setting)
-		mpi.Tasks = slices.DeleteFunc(slices.Clone(setting.StepTasks), func(tasks int32) bool { return tasks == 0 })
+	case placement.Ranks > 1 && way != model.MPINone:
+		host, _ := hostAndLocalRank(process.ID, placement)
+		mpi.Tasks = slices.DeleteFunc(slices.Clone(placement.StepTasks), func(tasks int32) bool { return tasks == 0 })
 		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
 	case step.Launch.FromSrun():
 		mpi.Alone, mpi.PMIx = way != model.MPIPMIx, way == model.MPIPMIx
@@ -80,11 +80,11 @@ func (w *Identity) spellMPI(process *protocol.Process, setting *model.Placement,
 		}
 	}
 	command := process.ID.Step == 0
-	mpi.Hybrid = command && setting.ByTask && process.Slots > int64(setting.Share.Tasks)
-	if command && process.ID.Rank == 0 && len(setting.Hosts) > 1 && slices.Contains(process.Env, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
+	mpi.Hybrid = command && placement.ByTask && process.Slots > int64(placement.Share.Tasks)
+	if command && process.ID.Rank == 0 && len(placement.Hosts) > 1 && slices.Contains(process.Env, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
 		var text []byte
-		for i, ranks := range mpirunRanks(setting) {
-			text = fmt.Appendf(text, "%s slots=%d\n", setting.Hosts[i], ranks)
+		for i, ranks := range mpirunRanks(placement) {
+			text = fmt.Appendf(text, "%s slots=%d\n", placement.Hosts[i], ranks)
 		}
 		mpi.Hostfile = string(text)
 	}

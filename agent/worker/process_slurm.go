@@ -1,24 +1,26 @@
 package worker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
 // derive fills in a task's variables. Under Slurm's commands, Slurm's have its forms of lists and an element's own id.
-func derive(entries []string, facts *model.Facts, setting *model.Placement) map[string]string {
+func derive(entries []string, facts *model.Facts, placement *model.Placement) map[string]string {
 	values, _ := facts.Derive(entries) // the server has vetted them
-	if values["SLURM_JOB_ID"] != "" && setting.ElementID != 0 {
-		values["SLURM_JOB_ID"], values["SLURM_JOBID"] = setting.ElementID.String(), setting.ElementID.String()
+	if values["SLURM_JOB_ID"] != "" && placement.ElementID != 0 {
+		values["SLURM_JOB_ID"], values["SLURM_JOBID"] = placement.ElementID.String(), placement.ElementID.String()
 	}
-	if len(setting.Hosts) > 1 && (values["SLURM_JOBID"] != "" || values["SLURM_STEPID"] != "") {
-		hosts, tasks := stepHosts(setting)
+	if len(placement.Hosts) > 1 && (values["SLURM_JOBID"] != "" || values["SLURM_STEPID"] != "") {
+		hosts, tasks := stepHosts(placement)
 		short := *facts
-		short.Hosts, short.StepHosts = model.CompressHosts(setting.Hosts), model.CompressHosts(hosts)
-		short.HostTasks, short.HostSlots = model.CompressCounts(setting.HostTasks), model.CompressCounts(setting.HostSlots)
+		short.Hosts, short.StepHosts = model.CompressHosts(placement.Hosts), model.CompressHosts(hosts)
+		short.HostTasks, short.HostSlots = model.CompressCounts(placement.HostTasks), model.CompressCounts(placement.HostSlots)
 		short.StepHostTasks = model.CompressCounts(tasks)
 		slurms, _ := short.Derive(slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
 			return !strings.HasPrefix(entry, "SLURM_") || !strings.Contains(entry, "host")
@@ -26,4 +28,23 @@ func derive(entries []string, facts *model.Facts, setting *model.Placement) map[
 		maps.Copy(values, slurms)
 	}
 	return values
+}
+
+// slurm returns the ids of a task of srun's, or sbatch's script, as Slurm would give them. For any other task it returns nil.
+func (w *Identity) slurm(id model.TaskID, placement *model.Placement, launch *model.Launch) *protocol.Slurm {
+	env := launch.Env.String()
+	if !strings.Contains(env, "SLURM_PROCID:=") {
+		return nil
+	}
+	s := &protocol.Slurm{Job: id.Run.Ref.Job, Step: max(id.Step, 1) - 1, Batch: !launch.FromSrun()}
+	if s.Batch && (id.Step > 0 || launch.Attach || !strings.Contains(env, "SLURM_JOBID:=")) {
+		return nil
+	}
+	if placement.ArrayIndex >= 0 {
+		s.Job = cmp.Or(placement.ElementID, s.Job*model.LongIDBase+model.JobID(placement.ArrayIndex))
+	}
+	if host, _ := hostAndLocalRank(id, placement); host == 0 {
+		s.Host = w.Name
+	}
+	return s
 }

@@ -14,7 +14,7 @@ import (
 
 // environment is the submitter's, with the task's own variables in place of any
 // that it inherited from a job that submitted it.
-func (c *Core) environment(id model.TaskID, setting *model.Placement, step *model.StepLaunch, fenced bool) []string {
+func (c *Core) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, fenced bool) []string {
 	var given, derived []string
 	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
 		if _, _, is := model.CutDerived(entry); is {
@@ -25,20 +25,20 @@ func (c *Core) environment(id model.TaskID, setting *model.Placement, step *mode
 	}
 
 	// An empty value in unsettled takes the variable away.
-	unsettled := c.self.mpiVariables(id, setting, given, derived)
+	overrides := c.self.mpiVariables(id, placement, given, derived)
 	if len(derived) > 0 {
-		maps.Copy(unsettled, derive(derived, facts(id, setting, step), setting))
+		maps.Copy(overrides, derive(derived, facts(id, placement, step), placement))
 	}
-	slurmTask := unsettled["SLURM_PROCID"] != ""
+	slurmTask := overrides["SLURM_PROCID"] != ""
 	if slurmTask {
-		unsettled[model.SlurmTaskPID] = ""
+		overrides[model.SlurmTaskPID] = ""
 	}
 	if c.gpus.Managed() {
 		for _, name := range gpu.Selectors {
-			unsettled[name] = ""
+			overrides[name] = ""
 		}
 	}
-	own := append(c.self.ownVariables(id, setting, step), c.deviceVariables(setting, fenced)...)
+	own := append(c.self.ownVariables(id, placement, step), c.deviceVariables(placement, fenced)...)
 	isOwn := func(name string) bool {
 		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
 			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
@@ -46,11 +46,11 @@ func (c *Core) environment(id model.TaskID, setting *model.Placement, step *mode
 	}
 	env := slices.DeleteFunc(given, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := unsettled[name]
+		_, replaced := overrides[name]
 		return replaced || isOwn(name)
 	})
 	kept := len(env)
-	for name, value := range unsettled {
+	for name, value := range overrides {
 		if value != "" && !isOwn(name) {
 			env = append(env, name+"="+value)
 		}
@@ -62,66 +62,66 @@ func (c *Core) environment(id model.TaskID, setting *model.Placement, step *mode
 	return append(env, own...)
 }
 
-func (w *Identity) ownVariables(id model.TaskID, setting *model.Placement, step *model.StepLaunch) []string {
+func (w *Identity) ownVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
 	own := []string{
 		"PWD=" + step.Launch.Dir.String(),
 		"XCE_ADDR=" + w.Socket,
-		"XCE_ATTEMPT=" + strconv.Itoa(int(setting.Attempt)),
+		"XCE_ATTEMPT=" + strconv.Itoa(int(placement.Attempt)),
 		"XCE_HOST=" + w.Name,
-		"XCE_HOSTS=" + strings.Join(setting.Hosts, ","),
-		"XCE_HOST_TASKS=" + list(setting.HostTasks),
+		"XCE_HOSTS=" + strings.Join(placement.Hosts, ","),
+		"XCE_HOST_TASKS=" + list(placement.HostTasks),
 		"XCE_JOB_ID=" + id.Run.Ref.Job.String(),
 		"XCE_JOB_NAME=" + step.Name,
 		"XCE_QUEUE=" + step.Queue,
 		"XCE_RANK=" + strconv.Itoa(int(id.Rank)),
-		"XCE_SLOTS=" + strconv.FormatInt(setting.Slots, 10),
+		"XCE_SLOTS=" + strconv.FormatInt(placement.Slots, 10),
 		"XCE_STEP=" + strconv.Itoa(int(id.Step)),
 	}
-	if setting.ArrayIndex >= 0 {
-		own = append(own, "XCE_ARRAY_INDEX="+strconv.Itoa(int(setting.ArrayIndex)))
+	if placement.ArrayIndex >= 0 {
+		own = append(own, "XCE_ARRAY_INDEX="+strconv.Itoa(int(placement.ArrayIndex)))
 	}
 	return own
 }
 
-func facts(id model.TaskID, setting *model.Placement, step *model.StepLaunch) *model.Facts {
-	share, gpus := setting.Share, setting.Share.GPUs()
+func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *model.Facts {
+	share, gpus := placement.Share, placement.Share.GPUs()
 	slots := share.UsableSlots()
-	hostRank, localRank := standing(id, setting)
-	hosts, tasks := stepHosts(setting)
+	hostRank, localRank := hostAndLocalRank(id, placement)
+	hosts, tasks := stepHosts(placement)
 	neighbours := []int64{int64(id.Rank - localRank)}
 	for len(tasks) > 0 && len(neighbours) < int(tasks[hostRank]) {
 		neighbours = append(neighbours, neighbours[0]+int64(len(neighbours)))
 	}
 	f := &model.Facts{
 		Job: id.Run.Ref.Job.String(), Name: step.Name, Queue: step.Queue,
-		Restarts: unlessZero(int64(setting.Attempt - 1)), Execs: fmt.Sprint(max(id.Step, 1) - 1),
-		Hosts: strings.Join(setting.Hosts, ","), HostCount: fmt.Sprint(len(setting.Hosts)),
-		HostTasks: list(setting.HostTasks), HostSlots: cmp.Or(list(setting.HostSlots), fmt.Sprint(slots)),
+		Restarts: unlessZero(int64(placement.Attempt - 1)), Execs: fmt.Sprint(max(id.Step, 1) - 1),
+		Hosts: strings.Join(placement.Hosts, ","), HostCount: fmt.Sprint(len(placement.Hosts)),
+		HostTasks: list(placement.HostTasks), HostSlots: cmp.Or(list(placement.HostSlots), fmt.Sprint(slots)),
 		StepHosts: cmp.Or(strings.Join(hosts, ","), share.Host), StepHostCount: fmt.Sprint(max(len(hosts), 1)), StepHostTasks: cmp.Or(list(tasks), "1"),
 		Host: share.Host, HostRank: fmt.Sprint(hostRank), Slots: fmt.Sprint(slots), MemMB: unlessZero(share.Amounts.Get(model.Mem) >> 20),
 		GPUs: strings.Join(gpus, ","), GPUCount: unlessZero(share.Amounts.Get(model.GPU)),
 		Rank: fmt.Sprint(id.Rank), LocalRank: fmt.Sprint(localRank), LocalRanks: list(neighbours),
 	}
-	if setting.ArrayIndex >= 0 {
-		f.Index = fmt.Sprint(setting.ArrayIndex)
+	if placement.ArrayIndex >= 0 {
+		f.Index = fmt.Sprint(placement.ArrayIndex)
 	}
 	return f
 }
 
 // stepHosts returns the hosts that have tasks of a step, and how many. A job of one task lists none.
-func stepHosts(setting *model.Placement) (hosts []string, tasks []int32) {
-	for i, n := range setting.StepTasks {
+func stepHosts(placement *model.Placement) (hosts []string, tasks []int32) {
+	for i, n := range placement.StepTasks {
 		if n > 0 {
-			hosts, tasks = append(hosts, setting.Hosts[i]), append(tasks, n)
+			hosts, tasks = append(hosts, placement.Hosts[i]), append(tasks, n)
 		}
 	}
 	return hosts, tasks
 }
 
-// standing returns the number of a task's host among those of its step, and its own on that host.
-func standing(id model.TaskID, setting *model.Placement) (hostRank, localRank uint32) {
+// hostAndLocalRank returns the number of a task's host among those of its step, and its own on that host.
+func hostAndLocalRank(id model.TaskID, placement *model.Placement) (hostRank, localRank uint32) {
 	localRank = id.Rank
-	for _, tasks := range setting.StepTasks {
+	for _, tasks := range placement.StepTasks {
 		if localRank < uint32(tasks) {
 			break
 		}

@@ -25,15 +25,15 @@ const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = 400 * time.Millisecond
 	// A failover is over before anything is logged about it.
-	worryAfter = 5 * time.Second
-	// renewPause is between tries to replace a supervisor that stays for the output that it holds.
-	renewPause = 5 * time.Second
+	warnAfter = 5 * time.Second
+	// replacePause is between tries to replace a supervisor that stays for the output that it holds.
+	replacePause = 5 * time.Second
 	// startDelay is how long a start goes unreported, so that a short task costs
 	// one report. Whoever follows the task's output waits as long.
 	startDelay = 250 * time.Millisecond
 	// That many launches take about as long as a call.
-	plentyToLaunch   = 12
-	longestGathering = 50 * time.Millisecond
+	batchThreshold = 12
+	maxBatchDelay  = 50 * time.Millisecond
 )
 
 // Config is what a worker needs.
@@ -58,13 +58,13 @@ type Worker struct {
 	core   *Core
 	link   *link
 
-	verdicts chan string // of the health check
-	gpus     <-chan gpu.Inventory
+	healthResults chan string // of the health check
+	gpus          <-chan gpu.Inventory
 
-	pause   time.Duration
-	failing time.Time // since when calls have failed; zero if the last did not
-	worried bool
-	renewed time.Time // when an outdated supervisor was last let go
+	pause    time.Duration
+	failing  time.Time // since when calls have failed; zero if the last did not
+	warned   bool
+	replaced time.Time // when an outdated supervisor was last let go
 }
 
 // Open connects to the host's supervisor, starting one if need be, and adopts its tasks.
@@ -72,14 +72,14 @@ func Open(config Config) (*Worker, error) {
 	if idle := config.Hooks.idle(); idle != "" {
 		config.Log.Warn(idle)
 	}
-	config.Offer.Hooked = config.Hooks.surroundJobs()
+	config.Offer.Hooked = config.Hooks.hasJobHooks()
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, config.scratchDir(),
 		config.Confine, config.ContainerRuntime, config.Measured}
-	w := &Worker{config: config, core: NewCore(self), verdicts: make(chan string)}
+	w := &Worker{config: config, core: NewCore(self), healthResults: make(chan string)}
 	return w, w.connect()
 }
 
@@ -98,7 +98,7 @@ func (c *Config) scratchDir() string {
 
 var errSupervisorGone = errors.New("the supervisor is gone")
 
-// Run keeps the host in step until ctx ends, and leaves its tasks running. It
+// Run keeps the host in sync until ctx ends, and leaves its tasks running. It
 // returns an error if this agent may no longer speak for the node.
 func (w *Worker) Run(ctx context.Context) error {
 	defer func() { w.link.close() }()
@@ -107,7 +107,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.watchGPUs(ctx)
 	if w.config.Hooks.HealthCheck != "" {
 		go w.watchHealth(ctx, w.core.self.hostVariables())
-		w.awaitFirstVerdict()
+		w.awaitFirstHealthResult()
 	}
 	for ctx.Err() == nil {
 		err := w.exchange(ctx)
@@ -121,8 +121,8 @@ func (w *Worker) Run(ctx context.Context) error {
 			return err
 		default:
 			w.backOff(ctx, err)
-			if w.link.conn.Outdated && w.core.Idle() && time.Since(w.renewed) > renewPause {
-				w.renew(ctx)
+			if w.link.conn.Outdated && w.core.Idle() && time.Since(w.replaced) > replacePause {
+				w.replaceSupervisor(ctx)
 			}
 		}
 	}
@@ -134,10 +134,10 @@ type answer struct {
 	err   error
 }
 
-// exchange makes one call and obeys the reply. A call that only waits for news
-// is dropped as soon as this side has some.
+// exchange makes one call and applies the reply. A long poll is
+// dropped as soon as this side has something to report.
 func (w *Worker) exchange(ctx context.Context) error {
-	w.gatherNews()
+	w.batchUpdates()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	call, asked := w.core.Call(), clock.Boot()
@@ -160,11 +160,11 @@ func (w *Worker) exchange(ctx context.Context) error {
 			if call.Hold && startsDue == nil && slices.ContainsFunc(update.Tasks, isRunning) {
 				startsDue = time.After(startDelay)
 			}
-		case ailment := <-w.verdicts:
-			w.core.Diagnose(ailment)
+		case healthError := <-w.healthResults:
+			w.core.SetHealth(healthError)
 			return nil // whatever the reply, it was made for a host in other health
 		case inventory := <-w.gpus:
-			if w.core.Discover(inventory); call.Hold {
+			if w.core.SetGPUs(inventory); call.Hold {
 				return nil
 			}
 		case <-startsDue:
@@ -174,18 +174,18 @@ func (w *Worker) exchange(ctx context.Context) error {
 			if got.err != nil {
 				return got.err
 			}
-			return w.obey(call, asked, &got.reply)
+			return w.apply(call, asked, &got.reply)
 		}
 	}
 }
 
-// gatherNews puts a call off while the supervisor has plenty still to launch. No
+// batchUpdates puts a call off while the supervisor has plenty still to launch. No
 // slot is idle for it, and more exits share one log entry.
-func (w *Worker) gatherNews() {
+func (w *Worker) batchUpdates() {
 	var late <-chan time.Time
-	for w.core.Launching() > plentyToLaunch {
+	for w.core.Launching() > batchThreshold {
 		if late == nil {
-			late = time.After(longestGathering)
+			late = time.After(maxBatchDelay)
 		}
 		select {
 		case update, open := <-w.link.updates:
@@ -201,15 +201,15 @@ func (w *Worker) gatherNews() {
 
 func isRunning(status model.Status) bool { return status.Phase == model.Running }
 
-func (w *Worker) obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
-	orders, current := w.core.Obey(call, asked, reply)
+func (w *Worker) apply(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
+	commands, current := w.core.Obey(call, asked, reply)
 	if !current {
 		return errors.New("the reply came from an earlier leader")
 	}
-	if orders.Empty() {
+	if commands.Empty() {
 		return nil
 	}
-	if err := w.link.conn.Send(orders); err != nil {
+	if err := w.link.conn.Send(commands); err != nil {
 		return fmt.Errorf("%w: %w", errSupervisorGone, err)
 	}
 	return nil
@@ -218,16 +218,16 @@ func (w *Worker) obey(call *model.SyncRequest, asked time.Duration, reply *model
 // backOff pauses after a failed call, and says when contact is lost and regained.
 func (w *Worker) backOff(ctx context.Context, err error) {
 	if err == nil {
-		if w.worried {
+		if w.warned {
 			w.config.Log.Info("back in contact with the leader")
 		}
-		w.pause, w.failing, w.worried = 0, time.Time{}, false
+		w.pause, w.failing, w.warned = 0, time.Time{}, false
 		return
 	}
 	if w.failing.IsZero() {
 		w.failing = time.Now()
-	} else if !w.worried && time.Since(w.failing) > worryAfter {
-		w.worried = true
+	} else if !w.warned && time.Since(w.failing) > warnAfter {
+		w.warned = true
 		w.config.Log.Warn("out of contact with the leader; tasks run on", "error", err)
 	}
 	w.pause = min(max(2*w.pause, firstPause), longestPause)

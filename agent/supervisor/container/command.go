@@ -15,14 +15,14 @@ import (
 // host is what decides how the runtime can work here, for this user.
 type host struct {
 	cannotMount bool // the image is a file, and FUSE is closed to the user
-	weakRoot    bool // the user is root without all capabilities, which the runtime would ask for
+	limitedRoot bool // the user is root without all capabilities, which the runtime would ask for
 	amd         bool
 }
 
 func findHost(image string) host {
 	const oldCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // those that every kernel has
 	effective, _ := strconv.ParseUint(procfs.Of(os.Getpid(), "status", "CapEff:"), 16, 64)
-	h := host{weakRoot: os.Geteuid() == 0 && effective&oldCapabilities != oldCapabilities, amd: exists("/dev/kfd")}
+	h := host{limitedRoot: os.Geteuid() == 0 && effective&oldCapabilities != oldCapabilities, amd: exists("/dev/kfd")}
 	if info, err := os.Stat(image); err == nil && !info.IsDir() {
 		h.cannotMount = unix.Access("/dev/fuse", unix.R_OK|unix.W_OK) != nil
 	}
@@ -42,7 +42,7 @@ func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
 		set  bool
 	}{
 		{"--nv", nvidia && !amd}, {"--rocm", amd}, {"--no-home", p.NoHome}, {"--writable", p.Writable},
-		{"--fakeroot", p.RemapRoot && os.Geteuid() != 0}, {"--unsquash", h.cannotMount}, {"--userns", h.weakRoot},
+		{"--fakeroot", p.RemapRoot && os.Geteuid() != 0}, {"--unsquash", h.cannotMount}, {"--userns", h.limitedRoot},
 	} {
 		if flag.set {
 			args = append(args, flag.name)

@@ -31,7 +31,7 @@ func TestCommand(t *testing.T) {
 		{env: both, want: " --nv"},
 		{env: both, host: host{amd: true}, want: " --rocm"},
 		{container: model.Container{NoHome: true, Writable: true, RemapRoot: true}, want: " --no-home --writable" + fakeroot},
-		{host: host{cannotMount: true, weakRoot: true}, want: " --unsquash --userns"},
+		{host: host{cannotMount: true, limitedRoot: true}, want: " --unsquash --userns"},
 	} {
 		plan := Plan{Container: c.container, Runtime: "/bin/apptainer", Env: strings.Fields(c.env)}
 		if got := strings.Join(plan.command("/a.sif", nil, c.host), " "); got != "/bin/apptainer exec --no-eval --pwd /"+c.want+" /a.sif" {
@@ -153,7 +153,7 @@ func TestComplaint(t *testing.T) {
 		"WARNING: a\n\x1b[31mFATAL:  \x1b[0m b\nc\xff\n": "b c?",
 		"\x1b[91mERROR  : no namespace\n\x1b[0m":         "no namespace",
 	} {
-		if got := complaint(output); got != want {
+		if got := runtimeError(output); got != want {
 			t.Errorf("%q gives %q", output, got)
 		}
 	}

@@ -48,7 +48,7 @@ func enter(savedAt string, afterEntrypoint bool) error {
 	unix.Umask(int(p.Umask))
 	if entrypoint := findEntrypoint(); p.Entrypoint && !afterEntrypoint && entrypoint != nil {
 		_ = os.Chdir(cmp.Or(p.WorkDir, p.Dir)) // the entry point may be what makes it
-		err := unix.Exec(entrypoint[0], slices.Concat(entrypoint, p.Self, []string{execWord, savedAt}), env)
+		err := unix.Exec(entrypoint[0], slices.Concat(entrypoint, p.Self, []string{execArg, savedAt}), env)
 		return fmt.Errorf("cannot run the image's entry point: %w", err)
 	}
 

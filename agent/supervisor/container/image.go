@@ -214,7 +214,7 @@ func (s *starter) runRuntime(args ...string) error {
 	cmd.Env = s.runtimeEnv(true)
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); exited && cmd.ProcessState.Exited() {
-		return errors.New(cmp.Or(complaint(string(output)), err.Error()))
+		return errors.New(cmp.Or(runtimeError(string(output)), err.Error()))
 	} else if err != nil {
 		return fmt.Errorf("the container runtime %q: %w", s.Runtime, cause(err))
 	}

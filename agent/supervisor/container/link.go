@@ -33,7 +33,7 @@ func Wrap(launch *spawn.Launch, plan Plan) (*Link, error) {
 		link.Close()
 		return nil, fmt.Errorf("cannot prepare a container: %w", err)
 	}
-	launch.Args = slices.Concat([]string{selfPrefix + "exe", startWord}, launch.Args)
+	launch.Args = slices.Concat([]string{selfPrefix + "exe", startArg}, launch.Args)
 	launch.Given[0], launch.Terminal, launch.Ulimits = theirs, false, ulimit.Inherited()
 	return link, nil
 }
@@ -98,15 +98,15 @@ func (l *Link) Proceed() { _, _ = l.socket.Write([]byte{0}) } // if that fails, 
 // HangUp has Next return what has been sent so far, and then an error.
 func (l *Link) HangUp() { _ = l.socket.CloseRead() } // fails only once it is closed
 
-// Complaint returns why the runtime failed, in its own words, or "".
-func (l *Link) Complaint() string {
+// RuntimeError returns why the runtime failed, in its own words, or "".
+func (l *Link) RuntimeError() string {
 	info, err := l.log.Stat()
 	if err != nil {
 		return ""
 	}
 	text := make([]byte, min(info.Size(), maxReport))
 	n, _ := l.log.ReadAt(text, info.Size()-int64(len(text)))
-	return complaint(string(text[:n]))
+	return runtimeError(string(text[:n]))
 }
 
 // Close may be repeated.

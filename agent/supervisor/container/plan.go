@@ -129,8 +129,8 @@ func receiveFiles(socket, count int) ([]int, error) {
 	return nil, io.ErrUnexpectedEOF
 }
 
-// complaint picks the cause of a failure out of what a runtime has printed.
-func complaint(output string) string {
+// runtimeError picks the cause of a failure out of what a runtime has printed.
+func runtimeError(output string) string {
 	output = strings.TrimSpace(output)
 	start := strings.LastIndexByte(output, '\n') + 1
 	for _, label := range [...]string{"ERROR  :", "FATAL:"} {

@@ -17,9 +17,9 @@ import (
 // This program is a step on the way into a container if it is run by a path in selfPrefix, with one of these words.
 const (
 	selfPrefix = "/proc/self/"
-	startWord  = "container-start" // on the host
-	enterWord  = "container-enter" // in the container
-	execWord   = "container-exec"  // there, after the image's entry point
+	startArg   = "container-start" // on the host
+	enterArg   = "container-enter" // in the container
+	execArg    = "container-exec"  // there, after the image's entry point
 )
 
 // Such a process goes no further than this. It is still on its first thread, which has the parent-death signal.
@@ -29,10 +29,10 @@ func init() {
 	}
 	var err error
 	switch word := os.Args[1]; word {
-	case startWord:
+	case startArg:
 		err = start(os.Args[2:])
-	case enterWord, execWord:
-		err = enter(os.Args[2], word == execWord)
+	case enterArg, execArg:
+		err = enter(os.Args[2], word == execArg)
 	default:
 		return
 	}
@@ -119,7 +119,7 @@ func (s *starter) handOver(log, input int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(s.Self, []string{enterWord, strconv.Itoa(saved)}), setStreams(null, log, log)
+	return slices.Concat(s.Self, []string{enterArg, strconv.Itoa(saved)}), setStreams(null, log, log)
 }
 
 func setStreams(fds ...int) error {

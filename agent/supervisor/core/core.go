@@ -21,19 +21,19 @@ type Core struct {
 
 	tasks map[model.TaskID]*task
 	live  int // the agent's tasks that have not ended
-	// others counts, for each run with hooks, its other tasks that have not ended.
-	others map[model.RunID]*hookedRun
-	lease  time.Duration // 0 once it has been enforced
+	// hookedRuns counts, for each run with hooks, its other tasks that have not ended.
+	hookedRuns map[model.RunID]*hookedRun
+	lease      time.Duration // 0 once it has been enforced
 
-	lastOwn  uint32 // numbers the tasks that are the supervisor's own
-	check    *task  // the health check, until its processes are gone
-	selfTest selfTest
-	closing  bool
+	lastInternal uint32 // numbers the tasks that are the supervisor's own
+	check        *task  // the health check, until its processes are gone
+	selfTest     selfTest
+	closing      bool
 }
 
 // New returns a core, whose first event must be Recovered.
 func New() *Core {
-	return &Core{tasks: map[model.TaskID]*task{}, others: map[model.RunID]*hookedRun{}}
+	return &Core{tasks: map[model.TaskID]*task{}, hookedRuns: map[model.RunID]*hookedRun{}}
 }
 
 // Step applies one event. The effects that concern one task must be carried out in order.
@@ -122,8 +122,8 @@ func (e Ordered) apply(c *Core) {
 			accepted = append(accepted, c.accept(&e.Start[i]))
 		}
 	}
-	for _, steer := range e.Control {
-		c.update(steer.ID, func(t *task) { t.steer(steer.Control) })
+	for _, update := range e.Control {
+		c.update(update.ID, func(t *task) { t.setControl(update.Control) })
 	}
 	for _, t := range accepted {
 		c.advance(t)
@@ -157,10 +157,10 @@ func (c *Core) add(kind kind, p *protocol.Process) *task {
 	return t
 }
 
-// addOwn adds a task that no agent knows of. No job has the id 0.
-func (c *Core) addOwn(kind kind, p *protocol.Process) *task {
-	c.lastOwn++
-	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastOwn}}
+// addInternal adds a hook or a self-test, which is not reported to the agent. No job has the id 0.
+func (c *Core) addInternal(kind kind, p *protocol.Process) *task {
+	c.lastInternal++
+	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastInternal}}
 	return c.add(kind, p)
 }
 
@@ -172,7 +172,7 @@ func (c *Core) report(t *task, status model.Status) {
 	}
 }
 
-func (LeaseAlarm) apply(*Core) {} // Step has seen to it
+func (LeaseAlarm) apply(*Core) {} // Step has enforced the lease already
 
 func (c *Core) enforceLease() {
 	if c.lease == 0 || c.now < c.lease {

@@ -31,20 +31,20 @@ type (
 		ID model.TaskID
 		At time.Duration
 	}
-	// SetLeaseAlarm replaces the alarm, which must ring on time even if the host has slept.
+	// SetLeaseAlarm replaces the alarm, which must fire on time even if the host has slept.
 	SetLeaseAlarm struct{ At time.Duration }
 )
 
 // For a task's processes.
 type (
-	// Launch starts the first.
+	// Launch starts the first process.
 	Launch struct {
 		*protocol.Process
 		Purpose Purpose
 	}
 	// CancelLaunch stops a launch, unless its process exists already.
 	CancelLaunch struct{ ID model.TaskID }
-	// Signal sends one to each or, if it has the bit model.Alone, to the first.
+	// Signal sends a signal to each process or, if it has the bit model.Alone, only to the first.
 	Signal struct {
 		ID     model.TaskID
 		Signal int32
@@ -56,14 +56,14 @@ type (
 	}
 	// Terminate sends SIGTERM to all, and SIGCONT so that one that is stopped sees it.
 	Terminate struct{ ID model.TaskID }
-	// Announce writes to the standard error of a task of Slurm's that its step is being ended.
-	Announce struct {
+	// WriteKillNotice writes to the standard error of a task of Slurm's that its step is being ended.
+	WriteKillNotice struct {
 		ID    model.TaskID
 		Cause model.KillCause
 	}
 	// Kill sends SIGKILL to all, frozen or not.
 	Kill struct{ ID model.TaskID }
-	// ReadHandlers asks which signals the first one catches.
+	// ReadHandlers asks which signals the first process catches.
 	ReadHandlers struct{ ID model.TaskID }
 	// Collect releases what the task holds, if no process is left.
 	Collect struct{ ID model.TaskID }

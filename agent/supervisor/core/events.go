@@ -19,7 +19,7 @@ type (
 	Ordered struct{ *protocol.Orders }
 	// CheckAsked asks for a health check, which Checked answers.
 	CheckAsked struct{ protocol.Check }
-	// ShutDown kills every task. No orders are taken after it.
+	// ShutDown kills every task. No commands are taken after it.
 	ShutDown struct{ Why string }
 	// Timer answers SetTimer. One that is early or repeated does no harm.
 	Timer struct{ ID model.TaskID }
@@ -56,14 +56,14 @@ type (
 	}
 	// Lingers answers Collect while processes are left.
 	Lingers struct{ ID model.TaskID }
-	// Gone answers Collect once none is.
+	// Gone answers Collect once no process is left.
 	Gone struct {
 		ID         model.TaskID
 		Used       model.Consumption
 		OwnPeak    int64
 		WaitStatus int32  // of its first process
 		Abort      int32  // unless 0, the status with which it has aborted its MPI world
-		OverMemory string // why the kernel killed one for memory, if it did
+		OverMemory string // why the kernel killed a process for memory, if it did
 		Detail     string // what became of its output or, for a hook, the last line of that
 	}
 	// Handlers answers ReadHandlers, with a bit for each signal that has one, from 1.

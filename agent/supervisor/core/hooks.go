@@ -14,7 +14,7 @@ import (
 const (
 	hookGrace = 2 * time.Second // from SIGTERM to SIGKILL, at a hook's time limit
 	// HookOverrun is how long past its time limit a hook may take to give its
-	// verdict. One that cannot be killed fails then, so that the host is drained all the same.
+	// result. One that cannot be killed fails then, so that the host is drained all the same.
 	HookOverrun = hookGrace + 5*time.Second
 
 	hookPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -27,10 +27,10 @@ type hookState struct {
 	result model.Status // what it ends as, unless its epilog fails
 
 	// For a jobHook or a healthCheck:
-	parent   *task
-	giveUpAt time.Duration
-	judged   bool
-	lastLine string
+	parent         *task
+	deadline       time.Duration
+	resultReported bool
+	lastLine       string
 }
 
 type hookPhase uint8
@@ -49,14 +49,14 @@ type hookedRun struct {
 	tasks    int // the others that have not ended
 }
 
-// count keeps track of the agent's tasks, as they come and go.
+// count updates the numbers of the agent's live tasks, in all and for each run with hooks.
 func (c *Core) count(t *task, change int) {
 	c.live += change
-	switch run := c.others[t.id.Run]; {
+	switch run := c.hookedRuns[t.id.Run]; {
 	case t.kind == hookStep && change > 0:
-		c.others[t.id.Run] = &hookedRun{hookStep: t}
+		c.hookedRuns[t.id.Run] = &hookedRun{hookStep: t}
 	case t.kind == hookStep:
-		delete(c.others, t.id.Run)
+		delete(c.hookedRuns, t.id.Run)
 	case run != nil:
 		if run.tasks += change; run.tasks == 0 {
 			c.advance(run.hookStep)
@@ -88,7 +88,7 @@ func (c *Core) advanceHooks(t *task) {
 	case t.killReason != "":
 		t.phase, t.result = beforeEpilog, Ended(t.id, model.Lost, model.NoCode, t.killReason)
 	}
-	if t.phase == beforeEpilog && c.others[t.id.Run].tasks <= 0 {
+	if t.phase == beforeEpilog && c.hookedRuns[t.id.Run].tasks <= 0 {
 		t.phase = inEpilog
 		c.runHook(t, t.hooks.Epilog, "epilog")
 	}
@@ -105,15 +105,15 @@ func (c *Core) runHook(parent *task, hook protocol.Hook, name string) {
 }
 
 func (c *Core) addHook(kind kind, hook protocol.Hook, name string, env []string) *task {
-	t := c.addOwn(kind, &protocol.Process{
+	t := c.addInternal(kind, &protocol.Process{
 		Args: []string{hook.Path}, Umask: 0o022, Env: slices.Concat(env, []string{"PATH=" + hookPath, "XCE_HOOK=" + name}),
 		Control: model.Control{Limit: hook.Timeout, Grace: hookGrace},
 	})
-	t.giveUpAt = c.now + hook.Timeout + HookOverrun
+	t.deadline = c.now + hook.Timeout + HookOverrun
 	return t
 }
 
-// afterHook takes the verdict of a prolog or an epilog: how it failed, or "".
+// afterHook takes the result of a prolog or an epilog: how it failed, or "".
 func (c *Core) afterHook(t *task, fault string) {
 	switch {
 	case t.phase == inProlog && fault == "":
@@ -130,23 +130,23 @@ func (c *Core) afterHook(t *task, fault string) {
 	c.advance(t)
 }
 
-// While the last check is stuck in the kernel, as on a dead file server, none is added to it.
+// While the last check is stuck in the kernel, as on a dead file server, no other is started.
 func (e CheckAsked) apply(c *Core) {
 	switch {
 	case c.closing:
 	case c.check == nil:
 		c.check = c.addHook(healthCheck, e.Hook, "health-check", e.Env)
 		c.advance(c.check)
-	case c.check.judged:
-		c.emit(Checked{c.check.overdue()})
+	case c.check.resultReported:
+		c.emit(Checked{c.check.timeoutMessage()})
 	}
 }
 
-func (c *Core) giveUpOnHook(t *task) time.Duration {
-	if c.now < t.giveUpAt {
-		return t.giveUpAt - c.now
+func (c *Core) enforceHookDeadline(t *task) time.Duration {
+	if c.now < t.deadline {
+		return t.deadline - c.now
 	}
-	c.judge(t, t.overdue())
+	c.reportResult(t, t.timeoutMessage())
 	return never
 }
 
@@ -156,32 +156,32 @@ func (c *Core) endHook(t *task) {
 	}
 	switch status := t.status; {
 	case status.Outcome == model.TimedOut:
-		c.judge(t, t.overdue())
+		c.reportResult(t, t.timeoutMessage())
 	case t.exitedAt == 0:
-		c.judge(t, "did not start: "+status.Detail)
+		c.reportResult(t, "did not start: "+status.Detail)
 	case status.Code != 0:
-		c.judge(t, fmt.Sprintf("exited with %d%s", status.Code, t.lastWords()))
+		c.reportResult(t, fmt.Sprintf("exited with %d%s", status.Code, t.lastOutput()))
 	default:
-		c.judge(t, "")
+		c.reportResult(t, "")
 	}
 }
 
-func (c *Core) judge(t *task, fault string) {
-	if t.judged {
+func (c *Core) reportResult(t *task, fault string) {
+	if t.resultReported {
 		return
 	}
-	if t.judged = true; t.kind == jobHook {
+	if t.resultReported = true; t.kind == jobHook {
 		c.afterHook(t.parent, fault)
 	} else if t.killReason == "" { // a check that was cut short says nothing of the host
 		c.emit(Checked{fault})
 	}
 }
 
-func (t *task) overdue() string {
-	return fmt.Sprintf("reached its time limit of %s%s", units.Duration(t.control.Limit), t.lastWords())
+func (t *task) timeoutMessage() string {
+	return fmt.Sprintf("reached its time limit of %s%s", units.Duration(t.control.Limit), t.lastOutput())
 }
 
-func (t *task) lastWords() string {
+func (t *task) lastOutput() string {
 	if t.stuckOn != "" {
 		return ": stuck " + t.stuckOn
 	}

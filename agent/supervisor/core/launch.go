@@ -17,13 +17,13 @@ const (
 	DiskTimeout = 5 * time.Second
 )
 
-// launchState is a task's way to its first process.
+// launchState is the state of a task until its first process exists.
 type launchState struct {
-	markAsked  time.Duration
-	stuckOn    string
-	stoppedFor time.Duration // by its owner; this counts even if the launch is sound
-	cancelled  *model.Status // what it ends as, if its launch can still be stopped
-	postponed  bool          // its launch is being stopped, to begin again when it is resumed
+	markRequested time.Duration
+	stuckOn       string
+	stoppedFor    time.Duration // by its owner; this counts even if the launch is not stuck
+	cancelled     *model.Status // what it ends as, if its launch can still be stopped
+	postponed     bool          // its launch is being stopped, to begin again when it is resumed
 }
 
 // advanceLaunch returns how long until more is due.
@@ -31,7 +31,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 	if t.cancelled != nil {
 		return never
 	}
-	if status, stop := t.objection(); stop && t.stage == launching {
+	if status, stop := t.reasonNotToStart(); stop && t.stage == launching {
 		t.cancelled = &status
 		c.emit(CancelLaunch{t.id})
 		return never
@@ -48,7 +48,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 		c.mark(t)
 	case t.stage == marked && !suspended:
 		c.launch(t)
-	case t.stage == launching && suspended && !t.postponed && t.worksWhileStuck():
+	case t.stage == launching && suspended && !t.postponed && t.busyWhileStuck():
 		t.postponed = true
 		c.emit(CancelLaunch{t.id})
 	}
@@ -63,15 +63,15 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 	return wait
 }
 
-// worksWhileStuck reports whether a slow launch uses the host, as the pull of an image does, and can begin again.
-// A rank cannot, since its world would count it as gone.
-func (t *task) worksWhileStuck() bool {
+// busyWhileStuck reports whether a slow launch uses the host, as the pull of an image does, and can begin again.
+// A rank cannot, since the other MPI ranks would count it as gone.
+func (t *task) busyWhileStuck() bool {
 	p := t.process
 	return t.stuckOn != "" && p.Container != nil && (p.MPI == nil || len(p.MPI.Tasks) == 0)
 }
 
 // launchTime returns what counts toward the time limit of a task that has not started.
-// The launch itself does only once it is stuck, or a short limit would end a sound one.
+// The launch itself does only once it is stuck, or a short limit would end a healthy one.
 func (t *task) launchTime() time.Duration {
 	if t.stuckOn == "" {
 		return t.stoppedFor
@@ -79,8 +79,8 @@ func (t *task) launchTime() time.Duration {
 	return t.elapsed
 }
 
-// objection returns the last status of a task that may no longer start.
-func (t *task) objection() (model.Status, bool) {
+// reasonNotToStart returns the final status of a task that may no longer start.
+func (t *task) reasonNotToStart() (model.Status, bool) {
 	outcome, code, detail := model.Forestalled, int32(model.NoCode), ""
 	switch {
 	case t.control.Kill:
@@ -88,7 +88,7 @@ func (t *task) objection() (model.Status, bool) {
 	case t.killReason != "":
 		detail = "it was not started, because " + t.killReason
 	case t.control.Limit > 0 && t.launchTime() >= t.control.Limit:
-		outcome, detail = model.TimedOut, overLimit(t.control.Limit)
+		outcome, detail = model.TimedOut, timeLimitMessage(t.control.Limit)
 	case t.stuckOn != "" && slices.ContainsFunc(t.control.Signals, isKill): // any other signal waits for the process
 		outcome, code, detail = model.Exited, 128+sigKill, "it was sent SIGKILL before it started"
 	default:
@@ -97,13 +97,13 @@ func (t *task) objection() (model.Status, bool) {
 	return Ended(t.id, outcome, code, detail), true
 }
 
-func overLimit(limit time.Duration) string {
+func timeLimitMessage(limit time.Duration) string {
 	return fmt.Sprintf("it reached its time limit of %s", units.Duration(limit))
 }
 
-// mark tells the next supervisor that a task may have started. None starts before that is written.
+// mark records in the spool, for the next supervisor, that a task may have started. No task starts before its mark is written.
 func (c *Core) mark(t *task) {
-	t.stage, t.markAsked = marking, c.now
+	t.stage, t.markRequested = marking, c.now
 	record := Record{Status: model.Status{ID: t.id}, Confirm: true}
 	if t.kind.reported() {
 		record.Status.Phase, record.Hooks = model.Starting, t.process.Hooks
@@ -112,12 +112,12 @@ func (c *Core) mark(t *task) {
 }
 
 func (c *Core) awaitMark(t *task) time.Duration {
-	switch waited := c.now - t.markAsked; {
+	switch waited := c.now - t.markRequested; {
 	case waited >= DiskTimeout:
 		c.end(t, Ended(t.id, model.HostFault, model.NoCode, "the disk of the data directory hangs, so the spool cannot be written"))
 		return never
 	case waited >= StuckAfter:
-		c.stick(t, "writing the spool in the host's data directory")
+		c.reportStuck(t, "writing the spool in the host's data directory")
 		return DiskTimeout - waited
 	default:
 		return StuckAfter - waited
@@ -130,7 +130,7 @@ func (e Marked) apply(c *Core) {
 			c.end(t, Ended(t.id, model.HostFault, model.NoCode, e.Fault))
 		} else {
 			t.stage = marked
-			c.stick(t, "")
+			c.reportStuck(t, "")
 		}
 	})
 }
@@ -157,8 +157,8 @@ func (k kind) purpose() Purpose {
 	return ForHook
 }
 
-// stick reports what a task is stuck on, or with "" that it no longer is.
-func (c *Core) stick(t *task, on string) {
+// reportStuck reports what a task is stuck on, or with "" that it no longer is.
+func (c *Core) reportStuck(t *task, on string) {
 	t.stuckOn = on
 	c.report(t, model.Status{ID: t.id, Phase: t.status.Phase, Detail: on})
 }
@@ -166,7 +166,7 @@ func (c *Core) stick(t *task, on string) {
 func (e Stuck) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		if t.stage == launching {
-			c.stick(t, e.On)
+			c.reportStuck(t, e.On)
 		}
 	})
 }
@@ -189,7 +189,7 @@ func (e Cancelled) apply(c *Core) {
 			c.end(t, *t.cancelled)
 		} else {
 			t.stage, t.postponed = marked, false
-			c.stick(t, "")
+			c.reportStuck(t, "")
 		}
 	})
 }

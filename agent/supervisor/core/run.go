@@ -11,9 +11,9 @@ import (
 // A killed process that has not ended by then is reported as stuck.
 const unkillableAfter = 5 * time.Second
 
-// runState is a task that has processes.
+// runState is the state of a task that has processes.
 type runState struct {
-	startedAt time.Duration // on elapsed
+	startedAt time.Duration // the value of elapsed when it started
 	frozen    bool
 
 	terminatedAt time.Duration // when it was sent SIGTERM, or 0
@@ -52,14 +52,14 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	case terminating:
 		if c.now-t.terminatedAt >= want.Grace {
 			c.kill(t)
-		} else if t.childrenSpared && t.exitedAt != 0 {
-			t.childrenSpared = false
+		} else if t.childrenAwaitTerm && t.exitedAt != 0 {
+			t.childrenAwaitTerm = false
 			c.emit(Terminate{t.id})
 		}
 	case want.Kill:
 		c.terminate(t, want.Cause)
 	case want.Limit > 0 && t.elapsed >= want.Limit:
-		t.outcome, t.detail = model.TimedOut, overLimit(want.Limit)
+		t.outcome, t.detail = model.TimedOut, timeLimitMessage(want.Limit)
 		c.terminate(t, model.ByTimeLimit)
 		if t.slurm && t.id.Step == 0 { // the run's other steps must not wait for a script that waits for them
 			c.report(t, model.Status{ID: t.id, Phase: model.Running, Outcome: model.TimedOut})
@@ -78,7 +78,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	case t.frozen && want.StopCounts && want.Limit > 0:
 		return min(wait, want.Limit-t.elapsed)
 	case t.frozen:
-		return wait // signals keep until it is resumed
+		return wait // signals are delivered once it is resumed
 	case want.Limit > 0:
 		wait = min(wait, want.Limit-t.elapsed, c.warn(t))
 	default: // a later step ends with the first, and is warned of that one's limit
@@ -97,7 +97,7 @@ func (c *Core) freeze(t *task, frozen bool) {
 // terminate asks the processes to end, after any signals that were sent before.
 func (c *Core) terminate(t *task, cause model.KillCause) {
 	t.terminatedAt = c.now
-	c.announce(t, cause)
+	c.writeKillNotice(t, cause)
 	for ; t.signalled < len(t.control.Signals); t.signalled++ {
 		c.emit(Signal{t.id, t.control.Signals[t.signalled]})
 	}
@@ -105,7 +105,7 @@ func (c *Core) terminate(t *task, cause model.KillCause) {
 		c.kill(t)
 		return
 	}
-	if t.childrenSpared = t.slurm; t.childrenSpared {
+	if t.childrenAwaitTerm = t.slurm; t.childrenAwaitTerm {
 		c.emit(Signal{t.id, sigCont})
 		c.emit(Signal{t.id, sigTerm | model.Alone})
 	} else {
@@ -123,7 +123,7 @@ func (c *Core) awaitDeath(t *task) time.Duration {
 	if wait := t.killedAt + unkillableAfter - c.now; wait > 0 {
 		return wait
 	}
-	c.stick(t, "in the kernel, where SIGKILL does not end it, as on a hung disk or file server")
+	c.reportStuck(t, "in the kernel, where SIGKILL does not end it, as on a hung disk or file server")
 	return never
 }
 
@@ -142,12 +142,12 @@ func (e Exited) apply(c *Core) {
 	c.update(e.ID, func(t *task) { t.exitedAt, t.code = c.now, e.Code })
 }
 
-// The kernel gives no notice of the end of a process that is not a child, so it is asked ever less often.
+// The kernel gives no notice of the end of a process that is not a child, so that is polled, with backoff.
 func (e Lingers) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		t.collecting, t.collectAt = false, c.now+min(time.Millisecond+(c.now-t.exitedAt)/8, time.Second)
 		if t.killedAt != 0 {
-			c.kill(t) // the last may have missed one that was being forked
+			c.kill(t) // the last SIGKILL may have missed a process that was being forked
 		}
 	})
 }

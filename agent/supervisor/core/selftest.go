@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// A sound host tries its spool this often, so that it takes no job to find a hung disk.
+	// A healthy host tries its spool this often, so that it takes no job to find a hung disk.
 	diskTestEvery = 10 * time.Second
 	// A faulty host tries a whole launch this often.
 	launchTestEvery = time.Second
 )
 
-// selfTest finds that the host cannot launch, and that it can again.
+// selfTest detects that the host cannot launch tasks, and when it can again.
 type selfTest struct {
 	fault  string
-	script int           // the size of the largest that could not be launched, since a smaller might fit
-	user   protocol.User // whose that was, since a disk may refuse only some
+	script int           // the size of the largest script that could not be launched, since a smaller might fit
+	user   protocol.User // the user of the failed launch, since a disk may refuse only some users
 	task   *task
 }
 
-func (c *Core) noteFault(t *task, fault string) {
+func (c *Core) recordFault(t *task, fault string) {
 	if t.process != nil {
 		c.selfTest.script = max(c.selfTest.script, len(t.process.Script))
 	}
@@ -57,9 +57,9 @@ func (c *Core) startSelfTest() {
 	case c.closing || c.selfTest.task != nil:
 		return
 	case c.selfTest.fault == "":
-		c.selfTest.task = c.addOwn(diskTest, &protocol.Process{})
+		c.selfTest.task = c.addInternal(diskTest, &protocol.Process{})
 	default:
-		c.selfTest.task = c.addOwn(launchTest, &protocol.Process{
+		c.selfTest.task = c.addInternal(launchTest, &protocol.Process{
 			Script: strings.Repeat("\n", max(c.selfTest.script, 1)), TmpDir: true, User: c.selfTest.user,
 			Control: model.Control{Limit: 2 * DiskTimeout},
 		})

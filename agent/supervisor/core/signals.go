@@ -18,9 +18,9 @@ const (
 var HandlerTimeout = time.Second
 
 const (
-	// A handler that is there before handlerSettling may be a shell's own, not yet the script's.
-	handlerSettling = time.Second / 10
-	handlerPoll     = time.Second / 100
+	// A handler that is there before handlerMinAge may be a shell's own, not yet the script's.
+	handlerMinAge = time.Second / 10
+	handlerPoll   = time.Second / 100
 	// SignalGap keeps signals apart, or the kernel would merge and reorder them.
 	SignalGap = time.Second / 20
 )
@@ -28,7 +28,7 @@ const (
 type signalState struct {
 	signalled int            // how many of the control's signals have been sent
 	nextAt    time.Duration  // the earliest time for another
-	warnedAt  *time.Duration // the WarnAt that has been obeyed
+	warnedAt  *time.Duration // the WarnAt that has been applied
 
 	caught uint64 // as last read
 	readAt time.Duration
@@ -40,11 +40,11 @@ func (c *Core) deliver(t *task) time.Duration {
 		if c.now < t.nextAt {
 			return t.nextAt - c.now
 		}
-		if !c.readyFor(t, signals[t.signalled]) {
+		if !c.readyForSignal(t, signals[t.signalled]) {
 			return handlerPoll
 		}
 		if number := signals[t.signalled] &^ model.Alone; number == sigTerm || number == sigKill {
-			c.announce(t, model.ByCancel)
+			c.writeKillNotice(t, model.ByCancel)
 		}
 		c.emit(Signal{t.id, signals[t.signalled]})
 		t.nextAt = c.now + SignalGap
@@ -58,7 +58,7 @@ func (c *Core) warn(t *task) time.Duration {
 	case want.Warn == 0 || t.warnedAt != nil && *t.warnedAt == want.WarnAt:
 	case t.elapsed < want.WarnAt:
 		return want.WarnAt - t.elapsed
-	case !c.readyFor(t, want.Warn):
+	case !c.readyForSignal(t, want.Warn):
 		return handlerPoll
 	default:
 		c.emit(Signal{t.id, want.Warn})
@@ -67,13 +67,13 @@ func (c *Core) warn(t *task) time.Duration {
 	return never
 }
 
-// readyFor reports whether a task has had its chance to set a handler.
-func (c *Core) readyFor(t *task, signal int32) bool {
+// readyForSignal reports whether a task has had its chance to set a handler.
+func (c *Core) readyForSignal(t *task, signal int32) bool {
 	number, age := signal&^model.Alone, t.elapsed-t.startedAt
 	if age >= HandlerTimeout || number == sigKill || number == sigStop || number > 0 && t.caught>>(number-1)&1 != 0 {
 		return true
 	}
-	if age >= handlerSettling && c.now >= t.readAt+handlerPoll {
+	if age >= handlerMinAge && c.now >= t.readAt+handlerPoll {
 		t.readAt = c.now
 		c.emit(ReadHandlers{t.id})
 	}

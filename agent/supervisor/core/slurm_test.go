@@ -14,7 +14,7 @@ func TestSlurmsTaskGetsSIGTERMBeforeItsChildren(t *testing.T) {
 	if s.pass(time.Second); s.has(Terminate{id}) || s.Statuses()[0] != (model.Status{ID: id, Phase: model.Running, Outcome: model.TimedOut}) {
 		t.Fatalf("at its limit it shows as %+v, after %+v", s.Statuses(), s.effects)
 	}
-	s.expect(Announce{id, model.ByTimeLimit}, Signal{id, sigCont}, Signal{id, sigTerm | model.Alone})
+	s.expect(WriteKillNotice{id, model.ByTimeLimit}, Signal{id, sigCont}, Signal{id, sigTerm | model.Alone})
 	s.do(Exited{ID: id}, Lingers{id})
 	s.expect(Terminate{id})
 	s.pass(10 * time.Millisecond)
@@ -34,8 +34,8 @@ func TestAStepsEndIsToldOnceByItsLowestRank(t *testing.T) {
 	s.do(Exited{ID: ids[0]})
 	kill := model.Control{Kill: true, Cause: model.ByPreemption}
 	s.do(steer(ids[2], kill), steer(ids[1], kill))
-	if s.has(Announce{ids[0], kill.Cause}) || s.has(Announce{ids[2], kill.Cause}) {
+	if s.has(WriteKillNotice{ids[0], kill.Cause}) || s.has(WriteKillNotice{ids[2], kill.Cause}) {
 		t.Errorf("another rank told it: %+v", s.effects)
 	}
-	s.expect(Announce{ids[1], kill.Cause}, Kill{ids[2]}, Kill{ids[1]})
+	s.expect(WriteKillNotice{ids[1], kill.Cause}, Kill{ids[2]}, Kill{ids[1]})
 }

@@ -27,7 +27,7 @@ func (k kind) reported() bool { return k == command || k == hookStep }
 // isHook says whether such tasks run a program of the site's.
 func (k kind) isHook() bool { return k == jobHook || k == healthCheck }
 
-// stage is how far a task has come. Only a postponed launch goes back.
+// stage is how far a task has come. A mark is the spool's record that it may have started. Only a postponed launch goes back.
 type stage uint8
 
 const (
@@ -48,7 +48,7 @@ type task struct {
 	stage   stage
 	timer   time.Duration // when it is set for, or 0
 
-	// What should become of it.
+	// Its desired state.
 	control    model.Control
 	killReason string // why it must die at once, if it must
 
@@ -74,7 +74,7 @@ func (t *task) tick(now time.Duration) {
 	t.since = now
 }
 
-func (t *task) steer(control model.Control) {
+func (t *task) setControl(control model.Control) {
 	control.Kill = control.Kill || t.control.Kill
 	if len(control.Signals) < len(t.control.Signals) {
 		control.Signals = t.control.Signals
@@ -90,7 +90,7 @@ func (e Timer) apply(c *Core) {
 	c.update(e.ID, func(t *task) { t.timer = 0 })
 }
 
-// advance does what is due for a task, and sets its timer for when more will be.
+// advance emits the effects that are due for a task, and sets its timer for the next.
 // It goes by the task's state alone, so it may be called at any time.
 func (c *Core) advance(t *task) {
 	wait := never
@@ -108,7 +108,7 @@ func (c *Core) advance(t *task) {
 		return
 	}
 	if t.kind.isHook() {
-		wait = min(wait, c.giveUpOnHook(t))
+		wait = min(wait, c.enforceHookDeadline(t))
 	}
 	if wait != never && (t.timer == 0 || c.now+wait < t.timer) {
 		t.timer = c.now + wait
@@ -116,11 +116,11 @@ func (c *Core) advance(t *task) {
 	}
 }
 
-// end takes the last status of a task that has no process left.
+// end records the final status of a task that has no process left.
 func (c *Core) end(t *task, status model.Status) {
 	c.emit(SetTimer{ID: t.id})
 	if status.Outcome == model.HostFault && t.stage < running && !t.kind.isHook() {
-		c.noteFault(t, status.Detail) // before the report, so that the agent has both at once
+		c.recordFault(t, status.Detail) // before the report, so that the agent has both at once
 		if t.kind == hookStep {
 			status.Outcome = model.Forestalled // its HostFault would be taken for a hook's, and drain the host for good
 		}

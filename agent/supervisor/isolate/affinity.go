@@ -24,7 +24,7 @@ func affinityOf(thread int) topology.Set {
 
 func ownAffinity() topology.Set { return affinityOf(os.Getpid()) }
 
-// setAffinity passes over a thread that has ended, or that has become another user's.
+// setAffinity skips a thread that has ended, or that has become another user's.
 func setAffinity(thread int, to topology.Set) {
 	if mask := to.Words(); len(mask) > 0 {
 		_, _, _ = unix.Syscall(unix.SYS_SCHED_SETAFFINITY, uintptr(thread), uintptr(8*len(mask)), uintptr(unsafe.Pointer(&mask[0])))
@@ -62,7 +62,7 @@ func keepingAffinity(change func()) {
 }
 
 // move gives a run that has processes other threads. Each keeps its place within the run, even if it has bound itself.
-func (h *Host) move(g *grant, threads topology.Set, confined bool) {
+func (h *Host) move(g *cpuAssignment, threads topology.Set, confined bool) {
 	all := h.machine.Threads
 	from, to := g.threads, threads
 	if confined && !g.confined {
@@ -77,7 +77,7 @@ func (h *Host) move(g *grant, threads topology.Set, confined bool) {
 		}
 		return pids
 	}
-	before, moved, limit := affinities(members()), h.machine.Mover(cmp.Or(from.Intersect(all), all), to), h.extent(g)
+	before, moved, limit := affinities(members()), h.machine.Mover(cmp.Or(from.Intersect(all), all), to), h.allowedThreads(g)
 	if err := h.setCpuset(g.run, limit); err != nil {
 		log.Print(err)
 	}
@@ -96,8 +96,8 @@ func (h *Host) move(g *grant, threads topology.Set, confined bool) {
 	}
 }
 
-// extent returns the threads on which a run's processes may be.
-func (h *Host) extent(g *grant) topology.Set {
+// allowedThreads returns the threads on which a run's processes may be.
+func (h *Host) allowedThreads(g *cpuAssignment) topology.Set {
 	if g.confined {
 		return g.threads
 	}

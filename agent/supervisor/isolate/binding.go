@@ -21,7 +21,7 @@ type boundStep struct {
 }
 
 // bind works out where a task's first process goes. An error is the job's fault.
-func (t *Task) bind(g *grant, p *protocol.Process) error {
+func (t *Task) bind(g *cpuAssignment, p *protocol.Process) error {
 	h, b, place := t.host, p.Binding, &t.Container.Placement
 	if b == nil {
 		if g.confined {
@@ -52,18 +52,18 @@ func (t *Task) bind(g *grant, p *protocol.Process) error {
 	return err
 }
 
-func (h *Host) bindStep(g *grant, p *protocol.Process) (*boundStep, error) {
+func (h *Host) bindStep(g *cpuAssignment, p *protocol.Process) (*boundStep, error) {
 	if step := g.steps[p.ID.Step]; step != nil {
 		return step, nil
 	}
-	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.Place.Tasks), 1), Slots: int(min(max(p.Place.Slots, 1), topology.MaxID)), Job: h.extent(g)}
+	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.Place.Tasks), 1), Slots: int(min(max(p.Place.Slots, 1), topology.MaxID)), Job: h.allowedThreads(g)}
 	switch kind := s.Kind(); {
 	case g.confined, kind == "", len(s.CPUList) > 0:
 	case kind == "auto": // nobody has asked for it by name
 		s.CPU = "none"
 	default: // so that the tasks of runs that are not confined do not all take the first threads
 		if g.threads.Empty() {
-			h.giveThreads(g)
+			h.assignThreads(g)
 		}
 		s.Job = g.threads
 	}
@@ -86,7 +86,7 @@ func (h *Host) bindStep(g *grant, p *protocol.Process) (*boundStep, error) {
 }
 
 // unbind frees a task's threads for other steps.
-func (t *Task) unbind(g *grant) {
+func (t *Task) unbind(g *cpuAssignment) {
 	if step := t.step; step != nil {
 		step.tasks[t.rank].Held = topology.Set{}
 		if step.live, step.ended = step.live-1, step.ended+1; step.ended == len(step.tasks) {
@@ -126,10 +126,10 @@ func describeBinding(p *protocol.Process, what string, set topology.Set) string 
 func (t *Task) Environment(env []string) []string {
 	h, r := t.host, t.run
 	h.mu.Lock()
-	g := h.grants[r.id]
-	piles := g != nil && !r.hasCpuset && (g.confined && g.threads != h.machine.Threads || !h.enough && r.slots < h.offer.CPUs)
+	g := h.cpuAssignments[r.id]
+	mpirunWouldOverlap := g != nil && !r.hasCpuset && (g.confined && g.threads != h.machine.Threads || !h.threadPerSlot && r.slots < h.offer.CPUs)
 	h.mu.Unlock()
-	if !piles {
+	if !mpirunWouldOverlap {
 		return env
 	}
 	return environ.WithDefaults(slices.Clip(env), "OMPI_MCA_rtc=^hwloc", "PRTE_MCA_rtc=^hwloc") // versions 4 and 5

@@ -19,7 +19,7 @@ const (
 
 func slotsWeight(slots int64) int64 { return min(max(slots, 1), maxWeight/slotWeight) * slotWeight }
 
-func (h *hierarchy) weigh(g cgroup, weight int64) error {
+func (h *hierarchy) setWeight(g cgroup, weight int64) error {
 	if h.unified {
 		return g.set("cpu.weight", weight)
 	}

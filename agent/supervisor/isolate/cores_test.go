@@ -42,7 +42,7 @@ func newTestHost(t *testing.T, threads int) testHost {
 			t.Fatal(err)
 		}
 	}
-	h := &Host{runs: map[model.RunID]*run{}, lineages: &lineages{}}
+	h := &Host{runs: map[model.RunID]*run{}, processTrees: &processTrees{}}
 	h.useMachine(topology.Read(root))
 	h.Offer(&protocol.Settings{Slots: int64(threads)})
 	return testHost{h, t}
@@ -64,7 +64,7 @@ func (h testHost) start(p *protocol.Process) *Task {
 }
 
 func (h testHost) suspend(task *Task, suspend bool) {
-	h.Steer([]protocol.Steer{{ID: task.id, Control: model.Control{Suspend: suspend}}})
+	h.NoteControls([]protocol.Steer{{ID: task.id, Control: model.Control{Suspend: suspend}}})
 }
 
 func (h testHost) wantStart(p *protocol.Process, want string) *Task {
@@ -78,7 +78,7 @@ func (h testHost) wantStart(p *protocol.Process, want string) *Task {
 
 func (h testHost) wantOn(task *Task, want string) {
 	h.t.Helper()
-	if got := h.extent(h.grants[task.id.Run]).String(); got != want {
+	if got := h.allowedThreads(h.cpuAssignments[task.id.Run]).String(); got != want {
 		h.t.Errorf("task %v is on %q, want %q", task.id, got, want)
 	}
 }
@@ -113,7 +113,7 @@ func TestSuspensionDuringALaunch(t *testing.T) {
 	h := newTestHost(t, 8)
 	h.wantStart(process(1, 0, 4), "0-3")
 	victim := process(2, 0, 4)
-	h.Steer([]protocol.Steer{{ID: victim.ID, Control: model.Control{Suspend: true}}})
+	h.NoteControls([]protocol.Steer{{ID: victim.ID, Control: model.Control{Suspend: true}}})
 	h.wantStart(victim, "4-7")
 	h.wantStart(process(3, 0, 4), "4-7")
 }
@@ -128,8 +128,8 @@ func TestAHoldingKeepsThreads(t *testing.T) {
 	h.wantStart(process(3, 0, 4), "0-3") // only a preemptor can be placed now
 	other.Abandon(false)
 	h.wantStart(process(1, 3, 4), "4-7").Abandon(false)
-	if h.Hold(nil); len(h.grants) != 1 {
-		t.Errorf("%d runs have threads, want 1", len(h.grants))
+	if h.Hold(nil); len(h.cpuAssignments) != 1 {
+		t.Errorf("%d runs have threads, want 1", len(h.cpuAssignments))
 	}
 }
 
@@ -229,15 +229,15 @@ func TestRunningRunsNeverShareAThread(t *testing.T) {
 		for id, j := range jobs {
 			holdings = append(holdings, model.Holding{Run: model.RunID{Serial: id}})
 			if j.task != nil && !j.stopped && !j.preempted {
-				threads := h.grants[j.task.id.Run].threads
+				threads := h.cpuAssignments[j.task.id.Run].threads
 				if int64(threads.Len()) != j.slots || !threads.Intersect(taken).Empty() {
 					t.Fatalf("turn %d: a run of %d slots has %s, and others have %s", turn, j.slots, threads, taken)
 				}
 				taken = taken.Union(threads)
 			}
 		}
-		if h.Hold(holdings); len(h.grants) != len(jobs) || len(h.suspended) > len(jobs) {
-			t.Fatalf("turn %d: %d grants and %d suspended tasks for %d runs", turn, len(h.grants), len(h.suspended), len(jobs))
+		if h.Hold(holdings); len(h.cpuAssignments) != len(jobs) || len(h.suspended) > len(jobs) {
+			t.Fatalf("turn %d: %d grants and %d suspended tasks for %d runs", turn, len(h.cpuAssignments), len(h.suspended), len(jobs))
 		}
 	}
 }

@@ -31,13 +31,13 @@ func (h *Host) limitToMachine() {
 	}
 }
 
-// passCpusetDown precedes the first use of a run's cpuset.
-func (h *Host) passCpusetDown() (err error) {
-	if in := h.cpuset; in.unified && !h.cpusetPassed {
+// enableCpuset precedes the first use of a run's cpuset.
+func (h *Host) enableCpuset() (err error) {
+	if in := h.cpuset; in.unified && !h.cpusetEnabled {
 		if err = in.root.set("cgroup.subtree_control", "+cpuset"); err == nil && in == h.memory {
 			err = in.root.child(unreservedGroup).set("cgroup.subtree_control", "+cpuset")
 		}
-		h.cpusetPassed = err == nil
+		h.cpusetEnabled = err == nil
 	}
 	return err
 }
@@ -47,7 +47,7 @@ func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	if !r.hasCpuset || r.cpuset == threads {
 		return nil
 	}
-	if err := h.passCpusetDown(); err != nil {
+	if err := h.enableCpuset(); err != nil {
 		return err
 	}
 	g := h.path(h.cpuset, r)
@@ -66,7 +66,7 @@ func (t *Task) CpusetCores() int {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if g := h.grants[t.id.Run]; t.run.hasCpuset && g.confined {
+	if g := h.cpuAssignments[t.id.Run]; t.run.hasCpuset && g.confined {
 		return h.machine.CountCores(g.threads)
 	}
 	return 0

@@ -71,7 +71,7 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 
 	unified := claim("")
 	choose := func(controller string) *hierarchy {
-		if unified != nil && unified.passDown(controller) {
+		if unified != nil && unified.enableController(controller) {
 			return unified
 		}
 		return claim(controller)
@@ -116,15 +116,15 @@ func ownCgroup(mounts, membership, controller string) cgroup {
 	return ""
 }
 
-// passDown gives a v2 controller to the children of the root, and reports whether
+// enableController gives a v2 controller to the children of the root, and reports whether
 // it could. One may fail alone, as cpu does while there are real-time processes.
-func (h *hierarchy) passDown(controller string) bool {
+func (h *hierarchy) enableController(controller string) bool {
 	if !slices.Contains(strings.Fields(h.own.read("cgroup.controllers")), controller) {
 		return false
 	}
 	var err error
 	if h.own.has("cgroup.type") { // the host's root group has no type, and may hold processes
-		err = h.vacate()
+		err = h.moveToLeaf()
 	}
 	for _, g := range []cgroup{h.own, h.root} {
 		if err == nil {
@@ -137,8 +137,8 @@ func (h *hierarchy) passDown(controller string) bool {
 	return err == nil
 }
 
-// vacate moves the supervisor and its agent to a leaf, if nobody else is with them.
-func (h *hierarchy) vacate() error {
+// moveToLeaf moves the supervisor and its agent to a leaf, if nobody else is with them.
+func (h *hierarchy) moveToLeaf() error {
 	others, err := procfs.PIDs(h.own.file("cgroup.procs"))
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ const (
 	hooksSuffix     = "-hooks"
 )
 
-// Host is the best that this host offers for holding and limiting tasks.
+// Host contains and limits tasks, with whatever cgroups this host has.
 type Host struct {
 	Capacity   Capacity
 	Topology   model.Topology
@@ -45,11 +45,11 @@ type Host struct {
 	Unenforced []string // in words
 
 	hierarchies
-	jobs     Capacity
-	reaper   *spawn.Reaper
-	lineages *lineages // nil where cgroups track processes
-	evict    func(id model.TaskID, outcome model.Outcome, detail string)
-	wake     chan struct{} // the monitor
+	jobs         Capacity
+	reaper       *spawn.Reaper
+	processTrees *processTrees // nil where cgroups track processes
+	evict        func(id model.TaskID, outcome model.Outcome, detail string)
+	wake         chan struct{} // the monitor
 
 	mu          sync.Mutex
 	offer       Capacity // CPUs are slots
@@ -57,17 +57,17 @@ type Host struct {
 	holdings    map[model.RunID]int64 // memory that is reserved, with or without a task
 	spare       []*run
 	nonce       string   // in the names of its groups, since an earlier supervisor's may hold processes that cannot be killed
-	named       int      // how many runs' groups it has made
+	groupsMade  int      // how many runs' groups it has made
 	unremoved   []cgroup // that still had a process
 	reserved    int64    // by runs and holdings together
 	sharedSlots int64    // of the runs that have reserved no memory
 	plan        plan
 	sharedLimit int64 // on those runs' memory, as last set
 	cpus
-	cpusetPassed bool // down to the runs' v2 groups
+	cpusetEnabled bool // down to the runs' v2 groups
 }
 
-// Open makes the groups for a supervisor's tasks. It calls evict for a task that must die for the others' sake.
+// Open makes the groups for a supervisor's tasks. It calls evict for a task that must be killed to protect the others.
 func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
 	h := &Host{
 		Capacity: Measure(), reaper: reaper, evict: evict,
@@ -92,12 +92,12 @@ func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, out
 	enforce(&h.cpuset, "confinement to cores (jobs can undo their affinity)", h.setUpCpuset)
 	enforce(&h.cpu, "CPU shares", func(in *hierarchy) error {
 		// Against the rest of the host, the tasks weigh as much as one process for each core.
-		return in.weigh(in.root, min(h.jobs.CPUs*processWeight, maxWeight))
+		return in.setWeight(in.root, min(h.jobs.CPUs*processWeight, maxWeight))
 	})
 	enforce(&h.pids, "limits on processes", func(in *hierarchy) error { return in.root.set("pids.max", h.jobs.PIDs) })
 	enforce(&h.memory, "memory limits", h.setUpMemory)
 	if slices.Reverse(h.Unenforced); h.tracking == nil {
-		h.lineages = newLineages(identity, reaper)
+		h.processTrees = newProcessTrees(identity, reaper)
 		h.Unenforced = append(h.Unenforced, "freezing (stop uses SIGSTOP)", "killing processes that hide from their job")
 	}
 	if len(h.all) > 0 {
@@ -107,7 +107,7 @@ func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, out
 }
 
 func (h *Host) useMachine(m *topology.Machine) {
-	h.machine, h.affinity, h.grants, h.suspended = m, ownAffinity(), map[model.RunID]*grant{}, map[model.TaskID]bool{}
+	h.machine, h.affinity, h.cpuAssignments, h.suspended = m, ownAffinity(), map[model.RunID]*cpuAssignment{}, map[model.TaskID]bool{}
 	h.Topology = model.Topology{
 		Sockets: int32(len(m.Sockets())), Nodes: int32(len(m.Nodes)), Cores: int32(len(m.Cores)),
 		Threads: int32(m.Threads.Len()), ThreadsPerCore: int32(m.ThreadsPerCore()),
@@ -132,10 +132,10 @@ func (h *Host) Offer(settings *protocol.Settings) {
 	defer h.mu.Unlock()
 	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
 	h.replan()
-	h.enough = settings.Slots <= int64(h.Topology.Threads)
-	h.confines = h.enough && settings.Confine != model.ConfineNone
-	h.followMachine()
-	h.settle()
+	h.threadPerSlot = settings.Slots <= int64(h.Topology.Threads)
+	h.confines = h.threadPerSlot && settings.Confine != model.ConfineNone
+	h.refreshMachine()
+	h.rebalance()
 }
 
 // Hold keeps memory and threads for runs that may have no task here at present.
@@ -148,16 +148,16 @@ func (h *Host) Hold(holdings []model.Holding) {
 		h.reserved += holding.Mem
 	}
 	for _, r := range h.runs {
-		h.reserved += h.unheld(r)
+		h.reserved += h.reservedOutsideHoldings(r)
 	}
-	for id := range h.grants {
-		h.dropIdleGrant(id)
+	for id := range h.cpuAssignments {
+		h.releaseIdleCPUs(id)
 	}
 	h.replan()
 }
 
-// unheld returns what a run has reserved, unless a holding counts that.
-func (h *Host) unheld(r *run) int64 {
+// reservedOutsideHoldings returns the memory that a run has reserved, unless a holding counts that.
+func (h *Host) reservedOutsideHoldings(r *run) int64 {
 	if _, held := h.holdings[r.id]; held {
 		return 0
 	}

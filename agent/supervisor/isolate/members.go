@@ -17,7 +17,7 @@ func (t *Task) SignalBut(sig unix.Signal, command int, spared []int) {
 		inGroup = inGroup || group == command
 		return err != nil || group == command || slices.Contains(spared, pid)
 	})
-	if inGroup { // so the number is no stranger's
+	if inGroup { // so the id has not been reused
 		_ = unix.Kill(-command, sig) // they may have gone since
 	}
 	signalEach(others, sig)

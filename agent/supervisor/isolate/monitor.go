@@ -18,16 +18,16 @@ const (
 
 // plan is what the monitor works from. It is woken only when that changes.
 type plan struct {
-	active bool  // there are groups to watch, or to remove
-	limit  int64 // on the runs that have reserved no memory, together
-	weight int64 // of those, if they compete with others
-	lent   bool  // that limit includes memory that is reserved
+	active   bool  // there are groups to watch, or to remove
+	limit    int64 // on the runs that have reserved no memory, together
+	weight   int64 // of those, if they compete with others
+	borrowed bool  // that limit includes memory that is reserved
 }
 
 // replan follows any change to what the host's lock guards.
 //
 // Runs that reserve nothing are placed however little is unreserved, and would die at once
-// on a host whose memory is all spoken for. So they may always borrow half of their slots'
+// on a host whose memory is all reserved. So they may always borrow half of their slots'
 // share of it. They are the kernel's first victims if its owners come to need it.
 func (h *Host) replan() {
 	offered := min(h.offer.Mem, h.jobs.Mem)
@@ -38,7 +38,7 @@ func (h *Host) replan() {
 		_ = h.memory.limitMemory(h.memory.root.child(unreservedGroup), next.limit) // to raise one fails only without the group
 	}
 	if h.reserved > 0 {
-		next.weight, next.lent = slotsWeight(h.sharedSlots), next.limit+h.reserved > h.jobs.Mem
+		next.weight, next.borrowed = slotsWeight(h.sharedSlots), next.limit+h.reserved > h.jobs.Mem
 	}
 	if next != h.plan {
 		h.plan = next
@@ -49,13 +49,13 @@ func (h *Host) replan() {
 	}
 }
 
-// monitor sees to it that the jobs which take too much are the ones that suffer. It has
+// monitor makes sure that a shortage of memory or pids kills the jobs that take too much. It has
 // a goroutine to itself, since to lower a limit waits for the kernel to reclaim memory.
 func (h *Host) monitor() {
 	memory := memoryMonitor{Host: h}
 	for {
 		began := time.Now()
-		h.tidy()
+		h.removeUnusedGroups()
 		h.mu.Lock()
 		plan, runs := h.plan, slices.Collect(maps.Values(h.runs))
 		h.mu.Unlock()

@@ -22,7 +22,7 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 	in, group := m.memory, m.memory.root.child(unreservedGroup)
 	held := in.memoryHeld(group)
 	limit := m.lowerLimit(group, held)
-	if weight := cmp.Or(plan.weight, processWeight); in == m.cpu && weight != m.weight && in.weigh(group, weight) == nil {
+	if weight := cmp.Or(plan.weight, processWeight); in == m.cpu && weight != m.weight && in.setWeight(group, weight) == nil {
 		m.weight = weight
 	}
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.shared })
@@ -36,7 +36,7 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 		worst, _ := largest(runs, func(r *run) int64 { return in.memoryHeld(m.path(in, r)) })
 		victims = []*run{worst}
 	}
-	if plan.lent || limit > plan.limit {
+	if plan.borrowed || limit > plan.limit {
 		leftInAll := m.jobs.Mem - in.memoryHeld(in.root)
 		if leftInAll < min(left, m.jobs.Mem/2) {
 			victims = runs // since the largest may not free enough
@@ -44,7 +44,7 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 		left = min(left, leftInAll)
 	}
 	for _, r := range runs {
-		m.prefer(r, slices.Contains(victims, r))
+		m.setOOMPreference(r, slices.Contains(victims, r))
 	}
 	return time.Duration(left/(fillRate/1000)) * time.Millisecond
 }
@@ -72,17 +72,17 @@ func (m *memoryMonitor) lowerLimit(group cgroup, held int64) int64 {
 	return m.sharedLimit
 }
 
-// prefer makes a run the kernel's first victim, or no longer. A task of such a run that has lost a
+// setOOMPreference makes a run the kernel's first victim, or no longer. A task of such a run that has lost a
 // process is ended, or what is left of it would keep the other jobs at the limit.
-func (m *memoryMonitor) prefer(r *run, victim bool) {
+func (m *memoryMonitor) setOOMPreference(r *run, victim bool) {
 	score := 0
 	switch {
 	case victim:
-		score, r.preferred = 1000, 2 // twice, for a process that was forked during the first round
-	case r.preferred == 0:
+		score, r.oomRounds = 1000, 2 // twice, for a process that was forked during the first round
+	case r.oomRounds == 0:
 		return
 	default:
-		r.preferred--
+		r.oomRounds--
 	}
 	for _, t := range m.tasksOf(r) {
 		for _, pid := range t.group(m.memory).members() {

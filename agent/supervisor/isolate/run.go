@@ -13,12 +13,12 @@ import (
 	"xce/fsm/model"
 )
 
-// shape is what a run's groups are set to.
-type shape struct {
+// limits are what a run's groups are set to.
+type limits struct {
 	slots    int64
 	reserved int64 // memory
 	memCap   int64 // 0 for none
-	shared   bool  // it lives on the memory that is reserved for no run
+	shared   bool  // it uses the memory that is reserved for no run
 	pids     int64
 
 	hasCpuset bool
@@ -29,19 +29,19 @@ type shape struct {
 type run struct {
 	id   model.RunID
 	name string
-	shape
+	limits
 	files files
 
 	// Under the host's lock:
 	tasks      []*Task
 	cpuset     topology.Set // as last set
-	everTasks  int
+	tasksAdded int
 	hasCopier  bool
 	peak       int64 // of its memory, without file cache
 	spareSince time.Time
 	cpuUsed    time.Duration // by the runs that had these groups before
 
-	preferred int // for the monitor alone: while above 0, its processes' oom_score_adj is kept up to date
+	oomRounds int // for the monitor alone: while above 0, its processes' oom_score_adj is kept up to date
 }
 
 // To make and remove groups is most of a short task's cost, so those of one-slot runs
@@ -85,8 +85,8 @@ func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
 	}
 }
 
-func (h *Host) shapeOf(p *protocol.Process, g *grant) shape {
-	s := shape{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
+func (h *Host) limitsOf(p *protocol.Process, g *cpuAssignment) limits {
+	s := limits{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
 	if s.hasCpuset = h.cpuset != nil && g != nil && g.confined; h.devices != nil && len(p.Deny) > 0 {
 		s.denied = fmt.Sprint(p.Deny)
 	}
@@ -94,10 +94,10 @@ func (h *Host) shapeOf(p *protocol.Process, g *grant) shape {
 }
 
 // takeSpare prefers groups whose cpuset is right already.
-func (h *Host) takeSpare(want shape, g *grant) *run {
+func (h *Host) takeSpare(want limits, g *cpuAssignment) *run {
 	best := -1
 	for i, spare := range slices.Backward(h.spare) {
-		if spare.shape != want {
+		if spare.limits != want {
 			continue
 		}
 		if exact := !want.hasCpuset || spare.cpuset == g.threads; exact || best < 0 {
@@ -115,18 +115,18 @@ func (h *Host) takeSpare(want shape, g *grant) *run {
 }
 
 // join finds or makes a run's groups, and reports whether the group of its first task is there already.
-func (h *Host) join(p *protocol.Process, g *grant) (r *run, reused bool, err error) {
+func (h *Host) join(p *protocol.Process, g *cpuAssignment) (r *run, reused bool, err error) {
 	id := p.ID.Run
 	if r = h.runs[id]; r != nil {
 		return r, false, nil
 	}
-	want := h.shapeOf(p, g)
+	want := h.limitsOf(p, g)
 	r = h.takeSpare(want, g)
 	if reused = r != nil; !reused {
-		h.named++
-		r = &run{name: fmt.Sprintf("run-%s-%s%d", id, h.nonce, h.named), shape: want}
+		h.groupsMade++
+		r = &run{name: fmt.Sprintf("run-%s-%s%d", id, h.nonce, h.groupsMade), limits: want}
 		if want.slots == 1 {
-			r.name = fmt.Sprintf("slot-%s%d", h.nonce, h.named)
+			r.name = fmt.Sprintf("slot-%s%d", h.nonce, h.groupsMade)
 		}
 		err = h.makeGroups(r, p.Deny)
 	}
@@ -140,7 +140,7 @@ func (h *Host) join(p *protocol.Process, g *grant) (r *run, reused bool, err err
 	if g != nil {
 		g.run = r
 	}
-	r.id, r.everTasks, r.peak, h.runs[id] = id, 0, 0, r
+	r.id, r.tasksAdded, r.peak, h.runs[id] = id, 0, 0, r
 	h.count(r, +1)
 	return r, reused, nil
 }
@@ -163,7 +163,7 @@ func (h *Host) makeGroups(r *run, deny []protocol.DeviceRange) (err error) {
 		}
 	}
 	if in := h.cpu; err == nil && in != nil {
-		err = in.weigh(h.path(in, r), slotsWeight(r.slots))
+		err = in.setWeight(h.path(in, r), slotsWeight(r.slots))
 	}
 	if in := h.pids; err == nil && in != nil {
 		err = h.path(in, r).set("pids.max", r.pids)
@@ -186,9 +186,9 @@ func (h *Host) removeGroups(r *run) {
 // leave follows the end of a run's last task.
 func (h *Host) leave(r *run, reusable bool) {
 	delete(h.runs, r.id)
-	if g := h.grants[r.id]; g != nil {
+	if g := h.cpuAssignments[r.id]; g != nil {
 		g.run = nil
-		h.dropIdleGrant(r.id)
+		h.releaseIdleCPUs(r.id)
 	}
 	if reusable {
 		r.spareSince, h.spare = time.Now(), append(h.spare, r)
@@ -199,14 +199,14 @@ func (h *Host) leave(r *run, reusable bool) {
 }
 
 func (h *Host) count(r *run, sign int64) {
-	if h.reserved += sign * h.unheld(r); r.shared {
+	if h.reserved += sign * h.reservedOutsideHoldings(r); r.shared {
 		h.sharedSlots += sign * r.slots
 	}
 	h.replan()
 }
 
-// tidy removes the groups that are no longer needed.
-func (h *Host) tidy() {
+// removeUnusedGroups removes the groups that are no longer needed.
+func (h *Host) removeUnusedGroups() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.unremoved = slices.DeleteFunc(h.unremoved, cgroup.remove)

@@ -21,13 +21,13 @@ import (
 type Task struct {
 	Container spawn.Container
 
-	host    *Host
-	id      model.TaskID
-	run     *run
-	name    string
-	tracker tracker
-	first   atomic.Pointer[spawn.Child]
-	touched bool // it was frozen or killed, or something outlived its first process
+	host      *Host
+	id        model.TaskID
+	run       *run
+	name      string
+	tracker   tracker
+	first     atomic.Pointer[spawn.Child]
+	disturbed bool // it was frozen or killed, or something outlived its first process
 
 	copied bool // its output goes through a copier
 
@@ -38,24 +38,24 @@ type Task struct {
 	cpuBefore time.Duration // that earlier tasks have used in its group
 }
 
-// Add makes a place for a task. One of no slots is the host's own, such as a hook.
+// Add makes the cgroups of a task. One of no slots is the host's own, such as a hook.
 func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	grant := h.grantFor(p)
-	r, reused, err := h.join(p, grant)
+	cpus := h.cpuAssignmentFor(p)
+	r, reused, err := h.join(p, cpus)
 	if err != nil {
-		h.dropIdleGrant(p.ID.Run)
+		h.releaseIdleCPUs(p.ID.Run)
 		return nil, err
 	}
-	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.everTasks)}
+	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.tasksAdded)}
 	t.measured.began = time.Now()
 	t.measured.due = t.measured.began.Add(firstSample)
 	if t.Container.Reused = reused; reused {
 		t.cpuBefore = r.cpuUsed
 	}
 	r.files.keepOpen(reused)
-	r.tasks, r.everTasks = append(r.tasks, t), r.everTasks+1
+	r.tasks, r.tasksAdded = append(r.tasks, t), r.tasksAdded+1
 	if h.devices != nil && len(p.Deny) > 0 && r.denied == "" {
 		err = t.fenceLate(p.Deny)
 	}
@@ -72,18 +72,18 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	switch in := h.tracking; {
 	case in == nil:
-		lineage := h.lineages.track(t)
-		t.tracker, t.Container.Mark = lineage, uint64(lineage.mark)
+		processTree := h.processTrees.track(t)
+		t.tracker, t.Container.Mark = processTree, uint64(processTree.mark)
 	case in.unified:
 		t.tracker = unifiedTracker{t.group(in), &r.files}
 	default:
 		t.tracker = freezerTracker{t.group(in)}
 	}
-	if grant == nil {
-		h.followMachine()
+	if cpus == nil {
+		h.refreshMachine()
 		t.Container.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
 	} else if err == nil {
-		if unmet := t.bind(grant, p); unmet != nil {
+		if unmet := t.bind(cpus, p); unmet != nil {
 			err = &spawn.Failure{Detail: unmet.Error()}
 		}
 	}
@@ -135,13 +135,13 @@ func (t *Task) CopierGroups() (groups []string, err error) {
 	return groups, err
 }
 
-// Started tells it of its first process.
+// Started records the first process.
 func (t *Task) Started(first *spawn.Child) {
 	t.first.Store(first)
-	if h := t.host; h.unsettled.Load() {
+	if h := t.host; h.needsRebalance.Load() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.settle()
+		h.rebalance()
 	}
 }
 
@@ -158,35 +158,35 @@ func (t *Task) Signal(sig unix.Signal) {
 	signalEach(members, sig)
 }
 
-// Freeze suspends or resumes them.
+// Freeze suspends or resumes the processes.
 func (t *Task) Freeze(frozen bool) {
-	t.touched = true
+	t.disturbed = true
 	t.tracker.freeze(frozen)
 }
 
-// Kill may miss a process that is being forked.
+// Kill sends SIGKILL to all the processes. It may miss one that is being forked.
 func (t *Task) Kill() {
-	t.touched = true
+	t.disturbed = true
 	t.tracker.kill()
 	t.first.Load().SignalGroup(unix.SIGKILL) // root can leave any cgroup
 }
 
-// Usage is what a task's processes came to.
+// Usage is what a task's processes have used.
 type Usage struct {
 	model.Consumption // as in a Status
 	OwnPeak           int64
-	OverMemory        string // why the kernel killed one for memory, if it did
+	OverMemory        string // why the kernel killed a process for memory, if it did
 	OOMKills          int64
 }
 
-// Release gives up the task's place, unless it still has a process. It follows the end of the first.
+// Release frees the task's cgroups and threads, unless it still has a process. It follows the end of the first.
 func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 	if !t.tracker.empty() {
-		t.touched = true
+		t.disturbed = true
 		return usage, false
 	}
 	h, r := t.host, t.run
-	if t.touched {
+	if t.disturbed {
 		h.reaper.Collect() // or they would still show as zombies
 	}
 	cpu, peak := t.tracker.cpu(), int64(0)
@@ -204,7 +204,7 @@ func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 		usage.OwnPeak = 0
 	}
 	small := h.memory == nil || peak > 0 && peak <= reusablePeak
-	t.leave(len(h.all) > 0 && r.slots == 1 && r.everTasks == 1 && !r.hasCopier && small && !t.touched && usage.OverMemory == "")
+	t.leave(len(h.all) > 0 && r.slots == 1 && r.tasksAdded == 1 && !r.hasCopier && small && !t.disturbed && usage.OverMemory == "")
 	return usage, true
 }
 
@@ -231,13 +231,13 @@ func (t *Task) leave(reusable bool) {
 			t.group(in).remove() // if that fails, the run's is tried again
 		}
 	}
-	t.unbind(h.grants[r.id])
+	t.unbind(h.cpuAssignments[r.id])
 	delete(h.suspended, t.id)
 	if r.tasks = slices.DeleteFunc(r.tasks, func(other *Task) bool { return other == t }); len(r.tasks) == 0 {
 		h.leave(r, reusable)
 	}
-	if h.unsettled.Load() {
-		h.settle()
+	if h.needsRebalance.Load() {
+		h.rebalance()
 	}
 }
 

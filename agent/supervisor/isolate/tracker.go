@@ -8,7 +8,7 @@ import (
 )
 
 // tracker knows all the processes of one task, however they fork or detach. It is a
-// v2 cgroup, a v1 freezer group, or failing those a lineage.
+// v2 cgroup, a v1 freezer group, or failing those a processTree.
 type tracker interface {
 	members() []int
 	freeze(frozen bool)

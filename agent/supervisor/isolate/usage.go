@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// The kernel's own peak counts file cache, so memory is sampled: often while a task is young, and then less so.
+// The kernel's own peak counts file cache, so memory is sampled: often after a task starts, and then less often.
 const (
 	firstSample   = time.Second / 20
 	longestSample = 2 * time.Second
@@ -57,7 +57,7 @@ func (h *Host) Sample() (samples []model.Sample, live bool) {
 func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 	mems, cpus := make([]resident, len(tasks)), make([]time.Duration, len(tasks))
 	for i, t := range tasks {
-		mems[i], cpus[i] = t.look()
+		mems[i], cpus[i] = t.sample()
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -81,8 +81,8 @@ type resident struct {
 	mapped    int64 // of files
 }
 
-// look returns a task's present memory, and the CPU time that has been used in its group.
-func (t *Task) look() (mem resident, cpu time.Duration) {
+// sample returns a task's present memory, and the CPU time that has been used in its group.
+func (t *Task) sample() (mem resident, cpu time.Duration) {
 	in := t.host.memory
 	if in != nil {
 		mem = in.resident(t.group(in))
@@ -130,7 +130,7 @@ func (h *hierarchy) resident(g cgroup) resident {
 func (t *Task) peaks(exit spawn.Exit, kernel int64, atLimit bool) (own, run int64) {
 	own = t.measured.used.PeakMem
 	switch small := kernel > 0 && kernel <= exit.PeakFloor; {
-	case atLimit, small && t.run.everTasks == 1:
+	case atLimit, small && t.run.tasksAdded == 1:
 		own = max(own, kernel)
 	case own == 0:
 		own = exit.Used.PeakMem

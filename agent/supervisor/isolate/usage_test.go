@@ -13,7 +13,7 @@ func TestAPeakHasSpikesAndNoMappedFiles(t *testing.T) {
 		"a mapped file":           {sampled: 8, mapped: 300, largest: 310, want: 8},
 		"one seen only in part":   {sampled: 8, mapped: 200, largest: 310, want: 8},
 	} {
-		task := &Task{run: &run{everTasks: 1}, measured: measured{used: model.Consumption{PeakMem: c.sampled}, mapped: c.mapped}}
+		task := &Task{run: &run{tasksAdded: 1}, measured: measured{used: model.Consumption{PeakMem: c.sampled}, mapped: c.mapped}}
 		exit := spawn.Exit{Used: model.Consumption{PeakMem: c.largest}, PeakFloor: 20}
 		if own, _ := task.peaks(exit, 320, false); own != c.want {
 			t.Errorf("%s: the peak is %d, and should be %d", name, own, c.want)

@@ -59,7 +59,7 @@ const barrierTTL = 5 * time.Minute
 
 // barrier gathers the arrivals of a step's hosts. It does not depend on this host's tasks, which may be yet to come, or gone.
 type barrier struct {
-	pmi.Meeting
+	pmi.Coordinator
 	passed chan struct{} // closed and replaced at the end of each round
 	expiry *time.Timer
 }

@@ -105,7 +105,7 @@ func (h *helper) startLauncher() (err error) {
 			option, "plm_"+shell+"_agent", strings.Join([]string{self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
 	}
 	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubName, worldVariable))
-	if h.daemon, err = h.startApart(args, &unix.SysProcAttr{}); err != nil {
+	if h.daemon, err = h.startDetached(args, &unix.SysProcAttr{}); err != nil {
 		return err
 	}
 	for range len(hosts) - 1 {
@@ -132,23 +132,23 @@ func (h *helper) startDaemon() error {
 		return err
 	}
 	args := []string{"/bin/sh", "-c", command}
-	if name, _ := os.Hostname(); h.isTaken(name) {
+	if name, _ := os.Hostname(); h.hostnameTaken(name) {
 		if h.daemon, err = h.startRenamed(args); err == nil {
 			return nil
 		}
-		if err := h.pmi.putLong(namesakeKey, name); err != nil {
+		if err := h.pmi.putLong(sharedNameKey, name); err != nil {
 			return err
 		}
 	}
-	h.daemon, err = h.startApart(args, &unix.SysProcAttr{})
+	h.daemon, err = h.startDetached(args, &unix.SysProcAttr{})
 	return err
 }
 
-// startApart starts a launcher or a daemon, which the signals that are meant for the task's command must not reach.
-func (h *helper) startApart(args []string, how *unix.SysProcAttr) (*process, error) {
+// startDetached starts a launcher or a daemon, which the signals that are meant for the task's command must not reach.
+func (h *helper) startDetached(args []string, how *unix.SysProcAttr) (*process, error) {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		// Of the others, it would take Slurm's for its allocation, and pass the rest on as if they were every rank's.
-		return describesGuard(entry) || steersLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
+		return isDetectionVariable(entry) || controlsLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
 	})
 	env = append(env, selfVariable+"="+self(), worldVariable+"="+path.Base(h.Folder))
 	null, err := os.Open(os.DevNull)
@@ -157,15 +157,15 @@ func (h *helper) startApart(args []string, how *unix.SysProcAttr) (*process, err
 	}
 	defer null.Close()
 	how.Setsid = true
-	started, err := startDeaf(args, &os.ProcAttr{Env: env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: how})
+	started, err := startBlockingSignals(args, &os.ProcAttr{Env: env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: how})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start Open MPI's launcher: %w", err)
 	}
 	return started, nil
 }
 
-// steersLauncher reports whether a variable says where or how ranks are started, which here is settled.
-func steersLauncher(entry string) bool {
+// controlsLauncher reports whether a variable says where or how ranks are started, which here is settled.
+func controlsLauncher(entry string) bool {
 	name, is := strings.CutPrefix(entry, "OMPI_MCA_")
 	if !is {
 		name, is = strings.CutPrefix(entry, "PRTE_MCA_")

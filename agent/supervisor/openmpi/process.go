@@ -37,8 +37,8 @@ func start(program string, args []string, attributes *os.ProcAttr) (*process, er
 	return p, nil
 }
 
-// startDeaf starts a process with the task's signals blocked. To ignore them would not do, as it sets handlers.
-func startDeaf(args []string, attributes *os.ProcAttr) (*process, error) {
+// startBlockingSignals starts a process with the task's signals blocked. To ignore them would not do, as it sets handlers.
+func startBlockingSignals(args []string, attributes *os.ProcAttr) (*process, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// Or it would outlast SIGTERM by all of the task's grace. This is the main thread, as in any init.
@@ -69,7 +69,7 @@ func taskSignals() []os.Signal {
 // ignoreTaskSignals catches them, so that a child does not inherit that.
 func ignoreTaskSignals() { signal.Notify(make(chan os.Signal, 1), taskSignals()...) }
 
-// ended never is for a nil process.
+// ended returns a channel that is closed at the process's end, or never for a nil process.
 func (p *process) ended() <-chan struct{} {
 	if p == nil {
 		return nil

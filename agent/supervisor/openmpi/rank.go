@@ -59,7 +59,7 @@ func init() {
 	case hostName:
 		os.Exit(runRenamed(args[0], args[1:]))
 	case rshName:
-		os.Exit(report(tell(args[0], args[1:]))) // which are as for ssh
+		os.Exit(report(sendToHelper(args[0], args[1:]))) // which are as for ssh
 	}
 }
 
@@ -74,11 +74,11 @@ func report(err error) int {
 // helper is the first process of one task.
 type helper struct {
 	Plan
-	launcher launcher
-	pmi      *pmiClient
-	callers  <-chan caller
-	daemon   *process // the launcher or a daemon, if this is its host's first rank
-	namesake string   // a machine on which several daemons go by its name
+	launcher   launcher
+	pmi        *pmiClient
+	callers    <-chan caller
+	daemon     *process // the launcher or a daemon, if this is its host's first rank
+	sharedName string   // a machine on which several daemons go by its name
 }
 
 func runRank(plan string, args []string) int {
@@ -92,7 +92,7 @@ func runRank(plan string, args []string) int {
 		return cannotRun(args[0], err)
 	}
 	if h.launcher, err = findLauncher(program, args, h.PMIx); err == nil && h.launcher.path == "" {
-		return cannotRun(program, orByShell(program, args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) }))
+		return cannotRun(program, withShellFallback(program, args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) }))
 	}
 	h.pmi = newPMIClient(os.NewFile(spawn.PMIFD, "PMI_FD"))
 	var stub caller
@@ -114,8 +114,8 @@ func cannotRun(name string, err error) int {
 	return 126
 }
 
-// orByShell gives a program that is in no known format to the shell, as shells do.
-func orByShell(program string, args []string, run func(program string, args []string) error) error {
+// withShellFallback gives a program that is in no known format to the shell, as shells do.
+func withShellFallback(program string, args []string, run func(program string, args []string) error) error {
 	err := run(program, args)
 	if errors.Is(err, unix.ENOEXEC) {
 		err = run("/bin/sh", append([]string{"/bin/sh", program}, args[1:]...))
@@ -151,8 +151,8 @@ func (h *helper) awaitStub() (stub caller, err error) {
 		err = h.pmi.barrier() // a command that ends at once takes its daemon with it
 	}
 	if err == nil {
-		h.namesake, _ = h.pmi.getLong(namesakeKey) // it is there only if there is one
-		err = h.pmi.finalize()                     // the command may yet turn out to use PMI itself
+		h.sharedName, _ = h.pmi.getLong(sharedNameKey) // it is there only if there is one
+		err = h.pmi.finalize()                         // the command may yet turn out to use PMI itself
 	}
 	return stub, err
 }
@@ -185,7 +185,7 @@ func (h *helper) run(program string, args []string, stub caller) int {
 	}
 	ignoreTaskSignals() // the command gets each of them too
 	var command *process
-	if err := orByShell(program, args, func(program string, args []string) (err error) {
+	if err := withShellFallback(program, args, func(program string, args []string) (err error) {
 		command, err = start(program, args, &os.ProcAttr{Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		return err
 	}); err != nil {
@@ -236,9 +236,9 @@ func (h *helper) run(program string, args []string, stub caller) int {
 
 // rankVariables returns the task's, with those by which the launcher tells a rank of its world.
 func (h *helper) rankVariables(fromStub []string) []string {
-	env := slices.DeleteFunc(os.Environ(), describesGuard)
+	env := slices.DeleteFunc(os.Environ(), isDetectionVariable)
 	for _, entry := range fromStub {
-		if environ.HasPrefix(entry, "OMPI_", "PMIX_", "OPAL_", "PRTE_LAUNCHED=", "PRTE_SHARED_FS=") && !steersLauncher(entry) {
+		if environ.HasPrefix(entry, "OMPI_", "PMIX_", "OPAL_", "PRTE_LAUNCHED=", "PRTE_SHARED_FS=") && !controlsLauncher(entry) {
 			name, _, _ := strings.Cut(entry, "=")
 			env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
 		}
@@ -251,7 +251,7 @@ func (h *helper) rankVariables(fromStub []string) []string {
 			defaults = append(defaults, "OMPI_MCA_"+part+"_backing_directory="+h.Folder)
 		}
 	}
-	if h.namesake != "" { // these collectives go by which ranks a host has, and would hang
+	if h.sharedName != "" { // these collectives go by which ranks a host has, and would hang
 		defaults = append(defaults, "OMPI_MCA_coll=^han")
 	}
 	if h.Crowded {
@@ -263,8 +263,8 @@ func (h *helper) rankVariables(fromStub []string) []string {
 	return environ.WithDefaults(env, defaults...)
 }
 
-// Guard returns the variables that make a PMIx client call an address, and name its world there.
-func Guard(address, world string, rank uint32) []string {
+// DetectionVariables returns the variables that make a PMIx client call an address, and name its world there.
+func DetectionVariables(address, world string, rank uint32) []string {
 	uri := "xce.0;tcp4://" + address
 	return []string{
 		"PMIX_NAMESPACE=" + world, fmt.Sprint("PMIX_RANK=", rank), "PMIX_SERVER_URI21=" + uri, "PMIX_SERVER_URI2=" + uri,
@@ -273,6 +273,6 @@ func Guard(address, world string, rank uint32) []string {
 	}
 }
 
-func describesGuard(entry string) bool {
+func isDetectionVariable(entry string) bool {
 	return environ.HasPrefix(entry, "PMIX_NAMESPACE=", "PMIX_RANK=", "PMIX_SERVER_URI", "OMPI_MCA_schizo=^orte")
 }

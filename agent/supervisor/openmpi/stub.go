@@ -59,8 +59,8 @@ func sameUser(conn net.Conn) bool {
 	return peer != nil && int(peer.Uid) == os.Geteuid()
 }
 
-// tell gives words to a helper, and returns when that hangs up.
-func tell(name string, words []string) error {
+// sendToHelper gives words to a helper, and returns when that hangs up.
+func sendToHelper(name string, words []string) error {
 	conn, err := net.Dial("unix", name)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func runStub(world string) error {
 	runtime.GOMAXPROCS(1)
 	ignoreTaskSignals() // it is in the task of its daemon
 	rank := os.Getenv("OMPI_COMM_WORLD_RANK")
-	if err := tell(socketName(world, rank), os.Environ()); err != nil {
+	if err := sendToHelper(socketName(world, rank), os.Environ()); err != nil {
 		return fmt.Errorf("cannot reach the task of rank %s from where Open MPI has started it: %w", rank, err)
 	}
 	return nil

@@ -1,8 +1,8 @@
 // Package pmi serves versions 1 and 2 of the Process Management Interface, by which the
 // ranks of an MPI program find each other. It does no I/O.
 //
-// Ranks put keys, meet at a barrier, and then get each other's keys. Each host of a step has a
-// [World] for its own ranks, and one of them also has the [Meeting] of the hosts.
+// Ranks put keys, wait at a barrier, and then get each other's keys. Each host of a step has a
+// [World] for its own ranks, and one of them also has the [Coordinator] of their barriers.
 package pmi
 
 import (

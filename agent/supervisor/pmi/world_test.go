@@ -47,7 +47,7 @@ func TestRanksOfBothVersionsMeetAcrossHosts(t *testing.T) {
 	say(c, 2, frame("cmd=info-putnodeattr;key=n;value=v;")+frame("cmd=kvs-put;key=b;value=x;;y;")+frame("cmd=kvs-fence;"))
 	expect(t, c, 3, frame("cmd=kvs-fence;"), frame("cmd=info-getnodeattr-response;"+threadField+"=9;rc=0;found=TRUE;value=v;"))
 
-	var m Meeting
+	var m Coordinator
 	for _, host := range []int32{2, 0, 2, 0, 1} { // calls are repeated
 		if _, passed := m.Result(0); passed {
 			t.Fatal("a barrier was passed without one host")

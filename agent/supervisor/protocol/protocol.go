@@ -36,7 +36,7 @@ type Update struct {
 	Samples []model.Sample `cbor:",omitempty"` // as in a SyncRequest
 }
 
-// Settings are what the agent was told of the host.
+// Settings are the agent's options that concern the supervisor.
 type Settings struct {
 	ScratchDir       string            // where TMPDIRs are made
 	Slots, Mem       int64             // that it offers
@@ -44,8 +44,8 @@ type Settings struct {
 	ContainerRuntime string            // its path, or empty
 }
 
-// Orders is one message from the agent. The supervisor obeys the fields in the
-// order in which they stand, and any message may be repeated without harm.
+// Orders is one message from the agent. The supervisor applies the fields in the
+// order in which they are declared, and any message may be repeated without harm.
 type Orders struct {
 	// Each replaces the last, unless it is nil.
 	Settings *Settings        `cbor:",omitempty" format:"2"`
@@ -59,7 +59,7 @@ type Orders struct {
 	Forget  []model.TaskID // ended tasks whose exit the cluster has recorded
 }
 
-// Empty reports whether there is nothing to obey.
+// Empty reports whether there is nothing to apply.
 func (o *Orders) Empty() bool {
 	return o.Settings == nil && o.Holdings == nil && o.Lease == 0 && len(o.Start)+len(o.Control)+len(o.Forget) == 0
 }
@@ -122,11 +122,11 @@ type Slurm struct {
 	Job   model.JobID // the element's own id
 	Step  uint32      `cbor:",omitempty"` // as Slurm counts
 	Batch bool        `cbor:",omitempty"` // it is the script, which is no step
-	// Host is the node's name if it is the first of the step, and else empty. Only that one tells of a kill.
+	// Host is the node's name if it is the first of the step, and else empty. Only that host writes the line about a kill.
 	Host string `cbor:",omitempty"`
 }
 
-// Place is where a task stands among those of its step on this host.
+// Place is the position of a task among those of its step on this host.
 type Place struct {
 	Rank, Tasks int32
 	Slots       int64 // its own

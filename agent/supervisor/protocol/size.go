@@ -6,7 +6,7 @@ package protocol
 // messageSize is about the most that one message spends on starts, unless it has only one.
 const messageSize = 1 << 20
 
-// Split returns the orders as messages of bounded size. Only starts wait behind other starts.
+// Split returns the commands as messages of bounded size. Only starts wait behind other starts.
 func (o Orders) Split() (messages []Orders) {
 	starts, size := o.Start, 0
 	o.Start = nil

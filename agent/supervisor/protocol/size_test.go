@@ -9,9 +9,9 @@ import (
 
 func TestLargeStartsGoOneByOneAndAreHeldOnce(t *testing.T) {
 	large := func() Process { return Process{Script: strings.Repeat("x", messageSize)} }
-	orders := Orders{Lease: 1, Control: []Steer{{}}, Start: []Process{{}, {}, large(), large(), {Dir: "small"}}}
+	commands := Orders{Lease: 1, Control: []Steer{{}}, Start: []Process{{}, {}, large(), large(), {Dir: "small"}}}
 	var sizes []int
-	for i, message := range orders.Split() {
+	for i, message := range commands.Split() {
 		if sizes = append(sizes, len(message.Start)); len(message.Control) != 1 || (message.Lease != 0) != (i == 0) {
 			t.Errorf("message %d has the controls %v and the lease %v", i, message.Control, message.Lease)
 		}

@@ -8,14 +8,14 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-type addition struct {
+type appendRequest struct {
 	Path string
 	Data []byte
 }
 
 // Append adds to the end of a regular file that exists, with a user's rights. It leaves any other kind of file alone.
 func (p *Pool) Append(ctx context.Context, user protocol.User, path string, data []byte) error {
-	_, _, err := p.do(ctx, &request{User: &user, Append: &addition{path, data}}, func(string) {})
+	_, _, err := p.do(ctx, &request{User: &user, Append: &appendRequest{path, data}}, func(string) {})
 	return err
 }
 

@@ -160,7 +160,7 @@ func (r *Reaper) CanStartIn(cgroup string) bool {
 	pid := new(int32)
 	child := r.expect(pid)
 	err = setup.start(unix.CLONE_VFORK, fd, pid, new(failedCall))
-	if r.settle(child) {
+	if r.stopExpecting(child) {
 		child.wait()
 	}
 	return err == nil

@@ -47,7 +47,7 @@ func (c *Copier) Close() {
 	c.process.kill()
 }
 
-// copyOutput is a copier's life. It gives up root, which quotas would not bind.
+// copyOutput is the main function of a copier. It gives up root, which quotas would not bind.
 func copyOutput(args []string) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(copierName), 0)
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)

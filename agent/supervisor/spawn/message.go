@@ -16,10 +16,10 @@ import (
 // request is what a spawner is to do. It has one of the first four fields.
 // A spawner is always the same binary as its pool, so messages have no version.
 type request struct {
-	Launch *Launch   `cbor:"1,keyasint,omitempty"`
-	Read   *read     `cbor:"2,keyasint,omitempty"`
-	Empty  string    `cbor:"3,keyasint,omitempty"`
-	Append *addition `cbor:"7,keyasint,omitempty"`
+	Launch *Launch        `cbor:"1,keyasint,omitempty"`
+	Read   *read          `cbor:"2,keyasint,omitempty"`
+	Empty  string         `cbor:"3,keyasint,omitempty"`
+	Append *appendRequest `cbor:"7,keyasint,omitempty"`
 
 	User *protocol.User `cbor:"4,keyasint,omitempty"` // nil for the spawner's own rights
 	// Resolve has each path followed name by name, which is slower, but tells its real mount.

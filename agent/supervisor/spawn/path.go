@@ -50,7 +50,7 @@ func (s *spawner) reach(verb verb, name string) (string, error) {
 	return at, s.begin(access{verb, name, s.mountOf(at)})
 }
 
-// begin shows an access, or returns a retry if others have stalled on its like.
+// begin shows an access, or returns a retry if other spawners have stalled on a similar one.
 func (s *spawner) begin(a access) error {
 	if slices.ContainsFunc(s.Avoid, func(stalled access) bool { return stalled.covers(a) }) {
 		return &retry{On: a.String() + ", where other launches hang", Avoided: true}

@@ -27,7 +27,7 @@ const (
 // Pool has spawners do requests. Its methods may be called from any goroutine.
 type Pool struct {
 	reaper *Reaper
-	turns  chan struct{}
+	slots  chan struct{}
 
 	mu     sync.Mutex
 	idle   []*conn // the longest idle first
@@ -36,7 +36,7 @@ type Pool struct {
 
 // NewPool returns a pool in which up to so many spawners may stall. Only one with a reaper can launch.
 func NewPool(reaper *Reaper, mostStalled int) *Pool {
-	return &Pool{reaper: reaper, turns: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(mostStalled)}
+	return &Pool{reaper: reaper, slots: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(mostStalled)}
 }
 
 // Launch starts a task's first process, with a user's rights or for nil with this process's.
@@ -48,7 +48,7 @@ func (p *Pool) Launch(ctx context.Context, user *protocol.User, launch *Launch, 
 	return child, err
 }
 
-// owner tells apart whom spawners serve: a uid, or -1 for this process itself.
+// owner is the user that a spawner serves: a uid, or -1 for this process itself.
 type owner int64
 
 func (r *request) owner() owner {
@@ -62,7 +62,7 @@ func (r *request) owner() owner {
 func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply, *Child, error) {
 	began, deaths := time.Now(), 0
 	for {
-		t := &try{pool: p, request: r, stuck: stuck}
+		t := &attempt{pool: p, request: r, stuck: stuck}
 		err := t.run(ctx)
 		wait, _ := errors.AsType[*retry](err)
 		switch {
@@ -79,14 +79,14 @@ func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply
 		case wait == nil:
 			return t.reply, t.child, err
 		}
-		if err := pause(ctx, began, wait, t.stallEnded, stuck); err != nil {
+		if err := awaitRetry(ctx, began, wait, t.stallEnded, stuck); err != nil {
 			return reply{}, nil, err
 		}
 	}
 }
 
-// pause returns when a request is worth another try.
-func pause(ctx context.Context, began time.Time, wait *retry, stallEnded <-chan struct{}, stuck func(on string)) error {
+// awaitRetry returns when a request is worth another try.
+func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-chan struct{}, stuck func(on string)) error {
 	var poll <-chan time.Time
 	if !wait.Avoided {
 		poll = time.After(min(time.Millisecond+time.Since(began)/8, time.Second))
@@ -106,8 +106,8 @@ func pause(ctx context.Context, began time.Time, wait *retry, stallEnded <-chan 
 	}
 }
 
-// take returns a spawner for a try that has its turn.
-func (p *Pool) take(t *try) (*conn, error) {
+// take returns a spawner for an attempt that holds a slot.
+func (p *Pool) take(t *attempt) (*conn, error) {
 	p.mu.Lock()
 	who := t.request.owner()
 	t.stallEnded, t.request.Resolve = p.stalls.ended, len(p.stalls.all) > 0

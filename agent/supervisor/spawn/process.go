@@ -33,7 +33,7 @@ func (p *Pool) startProcess(args []string, socket, page int) (*process, error) {
 	}
 	started.child = p.reaper.expect(&started.pid)
 	started.child.OnExit(func(Exit) { runtime.KeepAlive(started) })
-	defer p.reaper.settle(started.child)
+	defer p.reaper.stopExpecting(started.child)
 	return started, setup.start(0, -1, &started.pid, &started.failed)
 }
 

@@ -18,7 +18,7 @@ type Reaper struct {
 	mu       sync.Mutex
 	children map[int]*Child
 	// expected has the children that are being made, with where the kernel puts
-	// each one's pid. A child may be gone before its maker has told of it.
+	// each one's pid. A child may be gone before its spawner has reported it.
 	expected map[*Child]*int32
 	onOrphan func(pid int)
 }
@@ -80,8 +80,8 @@ func (r *Reaper) expect(pid *int32) *Child {
 	return c
 }
 
-// settle ends the wait for a child to be made, and reports whether it was.
-func (r *Reaper) settle(c *Child) bool {
+// stopExpecting ends the wait for a child to be made, and reports whether it was.
+func (r *Reaper) stopExpecting(c *Child) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.claim(c)
@@ -159,7 +159,7 @@ func (c *Child) wait() {
 	<-exited
 }
 
-// Signal signals the child, unless it has been collected and its number may be a stranger's.
+// Signal signals the child, unless it has been collected and its pid may have been reused.
 func (c *Child) Signal(sig unix.Signal) { c.signal(+1, sig) }
 
 // SignalGroup is Signal for the process group that the child leads. It reports whether it did.

@@ -50,10 +50,10 @@ type spawner struct {
 
 	// For one request:
 	request
-	mounts  []string
-	dir     string   // where relative paths begin, if request.Resolve
-	files   []int    // to be closed, which never waits
-	outputs []output // the same, but it may
+	mounts    []string
+	dir       string     // where relative paths begin, if request.Resolve
+	files     []int      // to be closed, which never waits
+	userFiles []openFile // to be closed too, which may hang
 }
 
 func serve() error {
@@ -84,7 +84,7 @@ func serve() error {
 			}
 			answer = answer[n:]
 		}
-		s.closeOutputs() // after the answer, since the task runs whether or not this hangs
+		s.closeUserFiles() // after the answer, since the task runs whether or not this hangs
 	}
 }
 

@@ -35,8 +35,8 @@ func (s *Stdio) descriptors() (fds []*int) {
 	return fds
 }
 
-// output is an open file on a user's file system.
-type output struct {
+// openFile is an open file on a user's file system.
+type openFile struct {
 	fd     int
 	access access
 	fifo   bool
@@ -94,14 +94,14 @@ func (s *spawner) openInput(path string) (int, error) {
 	at := s.page.access()
 	var stat unix.Stat_t
 	fifo := unix.Stat(path, &stat) == nil && isType(&stat, unix.S_IFIFO)
-	if fifo { // this wait says nothing of its mount
+	if fifo { // shown with no mount, which is not at fault
 		if err := s.begin(access{Verb: awaitingWriter, Path: path}); err != nil {
 			return -1, err
 		}
 	}
 	fd, _, err := openPath(path, unix.O_RDONLY|unix.O_NOCTTY)
 	if err == nil {
-		s.outputs = append(s.outputs, output{fd, at, fifo})
+		s.userFiles = append(s.userFiles, openFile{fd, at, fifo})
 	}
 	return fd, err
 }
@@ -114,10 +114,10 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 	// A wait for a FIFO's reader or for a lease needs no process: the pool asks again.
 	fd, stat, err := openPath(path, flags|unix.O_NONBLOCK)
 	for errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.ENXIO) && unix.Stat(path, &stat) == nil && isType(&stat, unix.S_IFIFO) {
-		if !slices.ContainsFunc(s.outputs, func(o output) bool { return o.fifo }) {
+		if !slices.ContainsFunc(s.userFiles, func(o openFile) bool { return o.fifo }) {
 			return -1, &retry{On: s.page.access().String()}
 		}
-		s.page.show(access{Verb: opening, Path: path}) // which says nothing of its mount
+		s.page.show(access{Verb: opening, Path: path}) // with no mount, which is not at fault
 		time.Sleep(time.Second / 10)                   // to close the other would end its reader's input
 		fd, stat, err = openPath(path, flags|unix.O_NONBLOCK)
 	}
@@ -127,7 +127,7 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	s.outputs = append(s.outputs, output{fd, s.page.access(), isType(&stat, unix.S_IFIFO)})
+	s.userFiles = append(s.userFiles, openFile{fd, s.page.access(), isType(&stat, unix.S_IFIFO)})
 	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) // blocking again
 	// Not O_TRUNC: if the open hangs and the launch is cancelled, the file may become a later attempt's.
 	if !keep && isType(&stat, unix.S_IFREG) && stat.Size > 0 {
@@ -136,12 +136,12 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 	return fd, err
 }
 
-func (s *spawner) closeOutputs() {
-	for _, o := range s.outputs {
+func (s *spawner) closeUserFiles() {
+	for _, o := range s.userFiles {
 		o.access.Verb = closing
 		s.page.show(o.access)
 		unix.Close(o.fd)
 	}
-	s.outputs = s.outputs[:0]
+	s.userFiles = s.userFiles[:0]
 	s.page.show(access{})
 }

@@ -17,14 +17,14 @@ type Stream struct {
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced at each change
 	files    *Files        // nil until the task runs
-	timer    *time.Timer   // runs while nobody asks
+	timer    *time.Timer   // runs while no client reads
 	lastRead time.Time
 
 	chunks    []api.Chunk
 	offset    int64 // of the first chunk
 	size      int   // of all chunks
-	dropped   int64 // bytes since the last chunk, for want of a reader
-	abandoned bool  // nobody has asked for long
+	dropped   int64 // bytes since the last chunk, because no client read them
+	abandoned bool  // no client has read for ReaderTimeout
 	draining  bool  // the task has ended, so what is left in its pipes is bounded
 	finished  bool  // no more chunks will come
 	pumps     sync.WaitGroup

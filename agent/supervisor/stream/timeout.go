@@ -2,7 +2,7 @@ package stream
 
 import "time"
 
-// How long a stream waits for somebody to ask for its output. Tests shorten them.
+// How long a stream waits for a client to read. Tests shorten them.
 var (
 	ReaderTimeout = 5 * time.Minute // while its task lives; then it stops holding the task up
 	OutputTimeout = time.Minute     // after that; then it is dropped

@@ -44,33 +44,35 @@ func findMarked(wanted func(mark) bool) []int {
 	return found
 }
 
-// lineages tracks processes without cgroups. The supervisor adopts all orphans, so a
+// processTrees tracks processes without cgroups. The supervisor adopts all orphans, so a
 // task consists of its first process, the orphans with its mark or in its
 // session, and their descendants.
-type lineages struct {
+type processTrees struct {
 	reaper *spawn.Reaper
 	first  mark
 	issued atomic.Uint32
 	marks  map[int]mark // of the orphans that have been looked at; under the reaper's lock
 }
 
-func newLineages(identity string, reaper *spawn.Reaper) *lineages {
-	l := &lineages{reaper: reaper, first: firstMark(identity), marks: map[int]mark{}}
+func newProcessTrees(identity string, reaper *spawn.Reaper) *processTrees {
+	l := &processTrees{reaper: reaper, first: firstMark(identity), marks: map[int]mark{}}
 	reaper.OnOrphan(func(pid int) { delete(l.marks, pid) })
 	return l
 }
 
-type lineage struct {
-	*lineages
+type processTree struct {
+	*processTrees
 	task *Task
 	mark mark
 }
 
-func (l *lineages) track(t *Task) *lineage { return &lineage{l, t, l.first | mark(l.issued.Add(1))} }
+func (l *processTrees) track(t *Task) *processTree {
+	return &processTree{l, t, l.first | mark(l.issued.Add(1))}
+}
 
 // children returns the task's processes that are the supervisor's own children.
 // They count until they are reaped, so a task has no process if it has none of these.
-func (l *lineage) children() (children []int) {
+func (l *processTree) children() (children []int) {
 	first := l.task.first.Load()
 	if first == nil {
 		return nil
@@ -92,7 +94,7 @@ func (l *lineage) children() (children []int) {
 	return children
 }
 
-func (l *lineage) owns(orphan, session int) bool {
+func (l *processTree) owns(orphan, session int) bool {
 	m, known := l.marks[orphan]
 	if !known {
 		m = markOf(orphan)
@@ -105,7 +107,7 @@ func (l *lineage) owns(orphan, session int) bool {
 	return its == session
 }
 
-func (l *lineage) members() []int {
+func (l *processTree) members() []int {
 	members := l.children()
 	for i := 0; i < len(members); i++ {
 		tasks := "/proc/" + strconv.Itoa(members[i]) + "/task/"
@@ -119,10 +121,10 @@ func (l *lineage) members() []int {
 	return slices.Compact(members)
 }
 
-// maxStopRounds ends the chase of processes that fork and cannot be signalled.
+// maxStopRounds bounds the attempts to stop processes that fork and cannot be signalled.
 const maxStopRounds = 16
 
-func (l *lineage) freeze(frozen bool) {
+func (l *processTree) freeze(frozen bool) {
 	if !frozen {
 		l.task.Signal(unix.SIGCONT)
 		return
@@ -139,8 +141,8 @@ func (l *lineage) freeze(frozen bool) {
 	}
 }
 
-func (l *lineage) kill() { l.task.Signal(unix.SIGKILL) }
+func (l *processTree) kill() { l.task.Signal(unix.SIGKILL) }
 
-func (l *lineage) empty() bool { return len(l.children()) == 0 }
+func (l *processTree) empty() bool { return len(l.children()) == 0 }
 
-func (l *lineage) cpu() time.Duration { return 0 }
+func (l *processTree) cpu() time.Duration { return 0 }

@@ -21,29 +21,29 @@ const stallAfter = 25 * time.Millisecond
 
 var errSpawnerGone = errors.New("the spawner is gone")
 
-// try is one spawner's work on a request.
-type try struct {
+// attempt is one spawner's work on a request.
+type attempt struct {
 	pool    *Pool
 	request *request
 	stuck   func(on string)
 
 	conn       *conn
 	fresh      bool // the spawner was started for it
-	hasTurn    bool
+	hasSlot    bool
 	stallEnded <-chan struct{}
 
-	steps           uint32 // the spawner's, when last looked at
-	began, stepping time.Time
+	steps               uint32 // the spawner's, when last looked at
+	began, lastProgress time.Time
 
 	reply reply
 	child *Child
 }
 
-func (t *try) run(ctx context.Context) (err error) {
+func (t *attempt) run(ctx context.Context) (err error) {
 	select {
-	case t.pool.turns <- struct{}{}:
-		t.hasTurn = true
-		defer t.giveUpTurn()
+	case t.pool.slots <- struct{}{}:
+		t.hasSlot = true
+		defer t.releaseSlot()
 	case <-ctx.Done():
 	}
 	if err := ctx.Err(); err != nil {
@@ -61,7 +61,7 @@ func (t *try) run(ctx context.Context) (err error) {
 
 	err = t.exchange(ctx)
 	answered := err == nil
-	if t.child != nil && !t.pool.reaper.settle(t.child) {
+	if t.child != nil && !t.pool.reaper.stopExpecting(t.child) {
 		t.child = nil
 	}
 	switch failed := page.failed; {
@@ -81,22 +81,22 @@ func (t *try) run(ctx context.Context) (err error) {
 	} else {
 		go t.pool.discard(t.conn)
 	}
-	if t.giveUpTurn(); err != nil && t.child != nil {
+	if t.releaseSlot(); err != nil && t.child != nil {
 		t.child.wait() // it is in the task's cgroups until then
 		t.child = nil
 	}
 	return err
 }
 
-func (t *try) giveUpTurn() {
-	if t.hasTurn {
-		t.hasTurn = false
-		<-t.pool.turns
+func (t *attempt) releaseSlot() {
+	if t.hasSlot {
+		t.hasSlot = false
+		<-t.pool.slots
 	}
 }
 
-// exchange sends the request and reads the reply, and meanwhile keeps an eye on the spawner.
-func (t *try) exchange(ctx context.Context) error {
+// exchange sends the request and reads the reply, and meanwhile checks the spawner's progress.
+func (t *attempt) exchange(ctx context.Context) error {
 	c, out := t.conn, frame(t.request)
 	var fds []int
 	if launch := t.request.Launch; launch != nil {
@@ -105,8 +105,8 @@ func (t *try) exchange(ctx context.Context) error {
 		}
 	}
 	t.steps, t.began = c.page.steps.Load(), time.Now()
-	t.stepping = t.began
-	_ = c.socket.SetDeadline(t.stepping.Add(stallAfter)) // fails only once it is closed
+	t.lastProgress = t.began
+	_ = c.socket.SetDeadline(t.lastProgress.Add(stallAfter)) // fails only once it is closed
 	var in []byte
 	for whole := false; !whole; {
 		var n int
@@ -120,7 +120,7 @@ func (t *try) exchange(ctx context.Context) error {
 			whole, err = unframe(in, &t.reply)
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			if err := t.look(ctx); err != nil {
+			if err := t.checkProgress(ctx); err != nil {
 				return err
 			}
 		} else if err != nil {
@@ -131,8 +131,8 @@ func (t *try) exchange(ctx context.Context) error {
 	return nil
 }
 
-// look returns an error if the spawner is to be given up.
-func (t *try) look(ctx context.Context) error {
+// checkProgress returns an error if the spawner is to be given up.
+func (t *attempt) checkProgress(ctx context.Context) error {
 	page, now := t.conn.page, time.Now()
 	if ctx.Err() != nil && page.state.CompareAndSwap(pending, cancelled) {
 		t.conn.process.kill() // before the caller is told, so that it empties no file after that
@@ -142,16 +142,16 @@ func (t *try) look(ctx context.Context) error {
 	steps := page.steps.Load()
 	moved := steps != t.steps && now.Sub(t.began) < core.StuckAfter
 	if t.steps = steps; moved || t.running() {
-		t.stepping = now
+		t.lastProgress = now
 	} else {
 		at := t.pool.stall(t.conn)
-		t.giveUpTurn()
+		t.releaseSlot()
 		// It has not begun this request: it is closing the last one's file, or its user has stopped it.
-		unbegun := at.Verb == closing || at.Verb == idle && !t.fresh && t.request.Empty == ""
-		if unbegun && page.state.CompareAndSwap(pending, cancelled) {
+		notBegun := at.Verb == closing || at.Verb == idle && !t.fresh && t.request.Empty == ""
+		if notBegun && page.state.CompareAndSwap(pending, cancelled) {
 			return errSpawnerGone
 		}
-		if now.Sub(t.stepping) >= core.StuckAfter {
+		if now.Sub(t.lastProgress) >= core.StuckAfter {
 			t.stuck(at.String())
 			if ctx.Err() != nil && t.child != nil { // it hangs in its exec, or its spawner was stopped
 				t.child.Signal(unix.SIGKILL)
@@ -159,12 +159,12 @@ func (t *try) look(ctx context.Context) error {
 			}
 		}
 	}
-	_ = t.conn.socket.SetDeadline(now.Add(min(stallAfter+now.Sub(t.stepping)/8, 8*stallAfter)))
+	_ = t.conn.socket.SetDeadline(now.Add(min(stallAfter+now.Sub(t.lastProgress)/8, 8*stallAfter)))
 	return nil
 }
 
 // running tells a spawner, or its child, that is only short of a processor from one that is blocked.
-func (t *try) running() bool {
+func (t *attempt) running() bool {
 	page := t.conn.page
 	for _, pid := range [...]int32{page.thread.Load(), atomic.LoadInt32(&t.conn.process.pid), atomic.LoadInt32(&page.pid)} {
 		if pid != 0 && procfs.Of(int(pid), "status", "State:") == "R" {

@@ -13,11 +13,11 @@ import (
 
 func machineKey(host int) string { return fmt.Sprint("xce-machine-", host) }
 
-// namesakeKey is put by a host that could not do that.
-const namesakeKey = "xce-namesake"
+// sharedNameKey is put by a host that could not do that.
+const sharedNameKey = "xce-namesake"
 
-// isTaken reports whether an earlier host of the step is on a machine of that name.
-func (h *helper) isTaken(name string) bool {
+// hostnameTaken reports whether an earlier host of the step is on a machine of that name.
+func (h *helper) hostnameTaken(name string) bool {
 	for host := range int(h.Host) {
 		if other, _ := h.pmi.getLong(machineKey(host)); other == name {
 			return true
@@ -35,14 +35,14 @@ func (h *helper) startRenamed(args []string) (*process, error) {
 	}
 	// A try with no command shows whether it works: some systems allow the namespace, and nothing in it.
 	rename := []string{"/proc/self/exe", hostName, fmt.Sprint(hostPrefix, h.Host)}
-	try, err := h.startApart(rename, how)
+	try, err := h.startDetached(rename, how)
 	if err != nil {
 		return nil, err
 	}
 	if <-try.ended(); try.status != 0 {
 		return nil, unix.EPERM
 	}
-	return h.startApart(append(rename, args...), how)
+	return h.startDetached(append(rename, args...), how)
 }
 
 // runRenamed stays as the daemon's parent, since its stubs may not look into a process outside their user namespace.
@@ -56,7 +56,7 @@ func runRenamed(name string, args []string) int {
 		return 0
 	}
 	ignoreTaskSignals()
-	daemon, err := startDeaf(args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	daemon, err := startBlockingSignals(args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	if err != nil {
 		return report(err)
 	}
