@@ -17,7 +17,7 @@ func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
 	sendTimeout = time.Millisecond
 	near, far := net.Pipe()
 	defer far.Close()
-	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(Commands{}); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatal("got", err)
 	}
 }

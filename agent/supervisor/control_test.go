@@ -68,7 +68,7 @@ func testLeftovers(h *host) {
 
 func testKillAtAnyMoment(h *host) {
 	early := h.shell("echo ran")
-	h.send(Orders{Start: []Process{early}, Control: []Steer{{ID: early.ID, Control: model.Control{Kill: true}}, {ID: early.ID}}})
+	h.send(Commands{Start: []Process{early}, Control: []ControlUpdate{{ID: early.ID, Control: model.Control{Kill: true}}, {ID: early.ID}}})
 	h.expect(early, model.Forestalled, model.NoCode)
 
 	var tasks []Process
@@ -180,10 +180,10 @@ func testLease(h *host) {
 	h.expect(h.start(leased("true")), model.Forestalled, model.NoCode)
 
 	p, ordinary := leased(`trap "" TERM; `+scatter+"wait"), h.shell(untilTold)
-	h.send(Orders{Lease: clock.Boot() + time.Hour, Start: []Process{p, ordinary}})
+	h.send(Commands{Lease: clock.Boot() + time.Hour, Start: []Process{p, ordinary}})
 	pids := h.pids(p, 4)
 	h.steer(p, model.Control{Suspend: true})
-	h.send(Orders{Lease: clock.Boot() + 50*time.Millisecond})
+	h.send(Commands{Lease: clock.Boot() + 50*time.Millisecond})
 	h.conn.Close() // it needs no agent
 	for _, pid := range pids {
 		h.awaitDeath(pid)
@@ -194,10 +194,10 @@ func testLease(h *host) {
 
 	// A renewal that comes too late revives nothing.
 	p = leased("sleep 600")
-	h.send(Orders{Lease: clock.Boot() + time.Hour, Start: []Process{p}})
+	h.send(Commands{Lease: clock.Boot() + time.Hour, Start: []Process{p}})
 	h.await(p, model.Running)
-	h.send(Orders{Lease: 1})
-	h.send(Orders{Lease: clock.Boot() + time.Hour})
+	h.send(Commands{Lease: 1})
+	h.send(Commands{Lease: clock.Boot() + time.Hour})
 	h.expect(p, model.Lost, 137)
 	h.tell()
 	h.expect(ordinary, model.Exited, 0)
@@ -206,7 +206,7 @@ func testLease(h *host) {
 func testSupervisorDeath(h *host) {
 	done, frozen, running := h.shell("exit 4"), h.shell(scatter+"wait"), h.command()
 	running.Script = scatter + `echo "$0" >script; wait`
-	h.send(Orders{Start: []Process{done, frozen, running}})
+	h.send(Commands{Start: []Process{done, frozen, running}})
 	h.await(done, model.Ended)
 	pids := append(h.pids(running, 4), h.pids(frozen, 4)...)
 	var script []byte

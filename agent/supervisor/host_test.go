@@ -28,11 +28,11 @@ import (
 )
 
 type (
-	Hello   = protocol.Hello
-	Orders  = protocol.Orders
-	Process = protocol.Process
-	Steer   = protocol.Steer
-	User    = protocol.User
+	Hello         = protocol.Hello
+	Commands      = protocol.Orders
+	Process       = protocol.Process
+	ControlUpdate = protocol.Steer
+	User          = protocol.User
 )
 
 const testTimeout = 30 * time.Second
@@ -161,7 +161,7 @@ func (h *host) connect() {
 		check(h, err)
 		h.pid = int(peer.Pid)
 	}))
-	h.send(Orders{Settings: &protocol.Settings{ScratchDir: h.scratch, Slots: 4}})
+	h.send(Commands{Settings: &protocol.Settings{ScratchDir: h.scratch, Slots: 4}})
 }
 
 // command describes a new task, whose output goes to a file of its own.
@@ -179,20 +179,20 @@ func (h *host) shell(text string) Process { return h.command("sh", "-c", text) }
 
 func (h *host) path(name string) string { return filepath.Join(h.work, name) }
 
-func (h *host) send(commands Orders) {
+func (h *host) send(commands Commands) {
 	h.Helper()
 	check(h, h.conn.Send(commands))
 }
 
 func (h *host) start(p Process) Process {
 	h.Helper()
-	h.send(Orders{Start: []Process{p}})
+	h.send(Commands{Start: []Process{p}})
 	return p
 }
 
 func (h *host) steer(p Process, control model.Control) {
 	h.Helper()
-	h.send(Orders{Control: []Steer{{ID: p.ID, Control: control}}})
+	h.send(Commands{Control: []ControlUpdate{{ID: p.ID, Control: control}}})
 }
 
 // until takes the supervisor's updates until something holds.

@@ -65,7 +65,7 @@ func TestConcurrentLaunchesKeepTheirUmasks(t *testing.T) {
 		p.Umask = umask
 		tasks = append(tasks, p)
 	}
-	h.send(Orders{Start: tasks})
+	h.send(Commands{Start: tasks})
 	for _, p := range tasks {
 		h.expect(p, model.Exited, 0)
 		equal(t, h.output(p), fmt.Sprintf("%04o\n", p.Umask))
@@ -168,7 +168,7 @@ func BenchmarkLaunch(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			h := newHost(b, setup)
 			b.ResetTimer()
-			var commands Orders
+			var commands Commands
 			for started, ended := 0, 0; ended < b.N; {
 				for ; started < min(b.N, ended+64); started++ {
 					p := h.command("/bin/sh", "-c", "true")
@@ -177,7 +177,7 @@ func BenchmarkLaunch(b *testing.B) {
 				}
 				if len(commands.Start) > 0 {
 					h.send(commands)
-					commands = Orders{}
+					commands = Commands{}
 				}
 				update, err := h.conn.Receive()
 				check(b, err)

@@ -34,7 +34,7 @@ func TestTasksOutliveTheAgent(t *testing.T) {
 	h.connect()
 	equal(t, h.pid, first)
 	h.expect(exiting, model.Exited, 7)
-	h.send(Orders{Forget: []model.TaskID{exiting.ID, staying.ID}}) // too early for the second
+	h.send(Commands{Forget: []model.TaskID{exiting.ID, staying.ID}}) // too early for the second
 	h.steer(staying, model.Control{Kill: true})
 	status := h.expect(staying, model.Exited, 137)
 
@@ -54,7 +54,7 @@ func TestNewAgentReplacesTheOld(t *testing.T) {
 	defer old.Close()
 	h.connect()
 	p := h.command("true")
-	_ = old.Send(Orders{Start: []Process{p}})
+	_ = old.Send(Commands{Start: []Process{p}})
 	if _, err := old.Receive(); err == nil {
 		t.Error("the old agent is still served")
 	}
@@ -144,16 +144,16 @@ func TestManyTasksNeedFewThreads(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, setup{})
 	var tasks []Process
-	var kills []Steer
+	var kills []ControlUpdate
 	for range 400 {
 		p := h.command("sleep", "600")
-		tasks, kills = append(tasks, p), append(kills, Steer{ID: p.ID, Control: model.Control{Kill: true, Grace: time.Hour}})
+		tasks, kills = append(tasks, p), append(kills, ControlUpdate{ID: p.ID, Control: model.Control{Kill: true, Grace: time.Hour}})
 	}
-	h.send(Orders{Start: tasks})
+	h.send(Commands{Start: tasks})
 	for _, p := range tasks {
 		h.await(p, model.Running)
 	}
-	h.send(Orders{Control: kills})
+	h.send(Commands{Control: kills})
 	for _, p := range tasks {
 		h.expect(p, model.Exited, 143)
 	}

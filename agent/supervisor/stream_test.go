@@ -16,8 +16,8 @@ import (
 	"xce/fsm/model"
 )
 
-// client follows an attached task.
-type client struct {
+// follower follows an attached task.
+type follower struct {
 	*host
 	task           Process
 	offset         int64
@@ -31,12 +31,12 @@ func (h *host) attached(text string) Process {
 	return p
 }
 
-func (h *host) follow(p Process) *client {
+func (h *host) follow(p Process) *follower {
 	h.await(h.start(p), model.Starting)
-	return &client{host: h, task: p}
+	return &follower{host: h, task: p}
 }
 
-func (c *client) read() {
+func (c *follower) read() {
 	c.Helper()
 	out, err := Read(c.Context(), c.dir, internode.HostReadRequest{Task: c.task.ID, Offset: c.offset})
 	check(c, err)
@@ -51,17 +51,17 @@ func (c *client) read() {
 	c.eof = out.EOF
 }
 
-func (c *client) readUntil(text string) {
+func (c *follower) readUntil(text string) {
 	c.Helper()
 	c.eventually("the task has said "+text, func() bool { c.read(); return strings.Contains(c.stdout.String(), text) })
 }
 
-func (c *client) readAll() {
+func (c *follower) readAll() {
 	c.Helper()
 	c.eventually("the output has ended", func() bool { c.read(); return c.eof })
 }
 
-func (c *client) write(input api.Input) api.WriteReply {
+func (c *follower) write(input api.Input) api.WriteReply {
 	c.Helper()
 	written, err := Write(c.Context(), c.dir, internode.HostWriteRequest{Task: c.task.ID, Input: input})
 	check(c, err)
@@ -86,9 +86,9 @@ func TestAttachedInputAndOutput(t *testing.T) {
 	equal(t, c.write(api.Input{Offset: 8, Data: []byte("three"), EOF: true}), api.WriteReply{Offset: 13, Closed: true})
 	h.expect(p, model.Exited, 2)
 	equal(t, h.output(p), "one two three")
-	h.send(Orders{Forget: []model.TaskID{p.ID}})
+	h.send(Commands{Forget: []model.TaskID{p.ID}})
 	h.pass(0)
-	again := client{host: h, task: p, offset: c.offset}
+	again := follower{host: h, task: p, offset: c.offset}
 	again.readAll()
 	equal(t, again.stderr.String(), "err\n")
 
@@ -150,7 +150,7 @@ func TestUnreadOutputExpires(t *testing.T) {
 	c.readAll()
 	equal(t, c.stdout.String(), "kept\n")
 
-	h.send(Orders{Forget: []model.TaskID{c.task.ID}})
+	h.send(Commands{Forget: []model.TaskID{c.task.ID}})
 	h.eventually("the output is dropped", func() bool {
 		h.pass(50 * time.Millisecond) // each read starts the wait anew
 		_, err := Read(t.Context(), h.dir, internode.HostReadRequest{Task: c.task.ID})
@@ -167,7 +167,7 @@ func TestAStoppedTaskWaitsForItsReader(t *testing.T) {
 	for _, stopped := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			s, id := &supervisor{streams: map[model.TaskID]*attachment{}, core: core.New()}, model.TaskID{Rank: 1}
-			s.core.Step(1, core.Ordered{Orders: &Orders{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
+			s.core.Step(1, core.Ordered{Orders: &Commands{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
 			s.newStream(id)
 			input, err := os.Open(os.DevNull)
 			check(t, err)

@@ -112,12 +112,12 @@ func TestAHeldRunKeepsItsTmpDirBetweenTasks(t *testing.T) {
 	h := newHost(t, withoutCgroups)
 	first, second := h.withTmpDir(`echo staged >"$TMPDIR/file"`), h.withTmpDir(`cat "$TMPDIR/file"`)
 	second.ID, second.ID.Step = first.ID, 1
-	h.send(Orders{Holdings: &[]model.Holding{{Run: first.ID.Run}}})
+	h.send(Commands{Holdings: &[]model.Holding{{Run: first.ID.Run}}})
 	dir := strings.TrimSpace(h.succeed(first))
 	h.conn.Close()
 	h.connect()
 	equal(t, h.succeed(second), dir+"\nstaged\n")
-	h.send(Orders{Holdings: &[]model.Holding{}})
+	h.send(Commands{Holdings: &[]model.Holding{}})
 	h.awaitRemoval(dir)
 }
 
@@ -125,7 +125,7 @@ func TestAHostWithoutScratchSpaceSaysSoAndRecovers(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, withoutCgroups)
 	check(t, os.WriteFile(h.path("scratch"), nil, 0o644))
-	h.send(Orders{Settings: &protocol.Settings{ScratchDir: h.path("scratch"), Slots: 1}})
+	h.send(Commands{Settings: &protocol.Settings{ScratchDir: h.path("scratch"), Slots: 1}})
 	h.expect(h.start(h.withTmpDir("")), model.HostFault, model.NoCode)
 	contains(t, h.fault, "TMPDIR in "+h.path("scratch"), "not a directory")
 
