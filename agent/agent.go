@@ -17,6 +17,9 @@ import (
 	"xce/agent/config"
 	"xce/agent/datadir"
 	"xce/agent/server"
+	"xce/agent/server/auth"
+	"xce/agent/server/dashboard"
+	"xce/agent/server/listen"
 	"xce/agent/web"
 	"xce/agent/wire"
 	"xce/fsm/model"
@@ -28,7 +31,7 @@ type agent struct {
 	conf   config.Config
 	log    hclog.Logger
 	dir    *datadir.Dir
-	socket *server.Socket
+	socket *listen.Socket
 	site   *web.Site // nil without --http
 
 	member  *member // nil before the first, and once the node has been removed
@@ -73,7 +76,7 @@ func (a *agent) run(ctx context.Context) (err error) {
 		}
 		defer a.site.Close()
 	}
-	if a.socket, err = server.OpenSocket(a.conf.Socket, server.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
+	if a.socket, err = listen.OpenSocket(a.conf.Socket, listen.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
 		return err
 	}
 	defer func() {
@@ -133,14 +136,14 @@ func (a *agent) begin(ctx context.Context) (err error) {
 }
 
 func (a *agent) serve(ctx context.Context) error {
-	sample := time.Tick(server.SampleEvery)
+	sample := time.Tick(dashboard.SampleEvery)
 	for first := a.member; a.fatal == nil; {
 		var ended <-chan error
 		if a.member != nil {
 			a.use(a.member.server)
 			ended = a.member.ended
 		} else {
-			a.refuse(server.Removed(a.dir.Read().Name))
+			a.refuse(auth.Removed(a.dir.Read().Name))
 		}
 		select {
 		case <-ctx.Done():
@@ -188,7 +191,7 @@ func (a *agent) use(s *server.Server) {
 	if a.site != nil {
 		a.site.Use(s)
 	}
-	a.socket.Use(s)
+	a.socket.Use(s.Server)
 }
 
 func (a *agent) refuse(err error) {

@@ -7,7 +7,7 @@ import (
 	"xce/agent/api"
 	"xce/agent/datadir"
 	"xce/agent/pki"
-	"xce/agent/server"
+	"xce/agent/server/auth"
 	"xce/fsm/model"
 )
 
@@ -98,6 +98,6 @@ func (a *agent) becomeRemoved() error {
 	if err != nil {
 		return err
 	}
-	a.log.Warn(server.Removed(a.dir.Read().Name).Error())
+	a.log.Warn(auth.Removed(a.dir.Read().Name).Error())
 	return forgetCluster(a.dir)
 }

@@ -14,6 +14,8 @@ import (
 	"xce/agent/internode"
 	"xce/agent/pki"
 	"xce/agent/server"
+	"xce/agent/server/listen"
+	"xce/agent/server/rpc"
 	"xce/agent/web"
 	"xce/agent/worker"
 	"xce/fsm/model"
@@ -31,7 +33,7 @@ type member struct {
 	isWorker bool
 	http     web.Config
 
-	port       *server.Port
+	port       *listen.Port
 	gossip     *gossip.Gossip
 	node       atomic.Pointer[node.Node] // nil unless a controller; gossip asks while it opens
 	dispatcher *dispatch.Dispatcher
@@ -66,7 +68,7 @@ func (a *agent) startMember() error {
 	if err != nil {
 		return err
 	}
-	m.port = server.NewPort(listener, identity, a.log)
+	m.port = listen.NewPort(listener, identity, a.log)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	m.cancel = cancel
@@ -114,7 +116,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 		}
 	}
 
-	m.server = server.New(server.Config{
+	m.server = server.New(rpc.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
 		Worker: m.isWorker, WorkerDir: m.dir.Join(datadir.WorkerDir), Controllers: m.controllers, Log: m.log,
 		Probed: func(probe internode.Probe) (internode.Pulse, error) { return m.answerProbe(ctx, probe) },
@@ -127,7 +129,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 			}
 		})
 	}
-	m.port.Serve(m.server)
+	m.port.Serve(m.server.Server)
 	m.loops.Go(func() { m.announce(ctx) })
 	m.loops.Go(func() { m.followGossip(ctx) })
 	if m.isWorker {

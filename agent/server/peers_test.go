@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +13,10 @@ import (
 	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/pki"
+	"xce/agent/server/auth"
+	"xce/agent/server/expect"
+	"xce/agent/server/listen"
+	"xce/agent/server/rpc"
 	"xce/agent/wire"
 	"xce/fsm"
 	"xce/fsm/model"
@@ -26,27 +29,13 @@ import (
 type peer struct {
 	*Server
 	t       *testing.T
-	port    *Port
+	port    *listen.Port
 	socket  string
 	cluster *[]*peer // its founder, and those that add has added
 }
 
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func refused(t *testing.T, err error, kind model.Kind, words string) {
-	t.Helper()
-	if model.KindOf(err) != kind || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %v (%s), want kind %s with %q", err, model.KindOf(err), kind, words)
-	}
-}
-
-// patiently repeats a single try through elections.
-func patiently[Reply any](t *testing.T, try func() (Reply, error)) (Reply, error) {
+// retrying repeats a single try through elections.
+func retrying[Reply any](t *testing.T, try func() (Reply, error)) (Reply, error) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		if reply, err := try(); model.KindOf(err) != model.Unavailable || time.Now().After(deadline) {
@@ -58,23 +47,23 @@ func patiently[Reply any](t *testing.T, try func() (Reply, error)) (Reply, error
 func foundPeer(t *testing.T) *peer {
 	t.Parallel()
 	credentials, err := pki.Found("c1")
-	noError(t, err)
+	expect.NoError(t, err)
 	return startPeer(t, credentials, nil)
 }
 
 func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) *peer {
 	identity, err := credentials.Identity()
-	noError(t, err)
+	expect.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	noError(t, err)
+	expect.NoError(t, err)
 	dir, err := os.MkdirTemp("", "xce") // t.TempDir may be too long for a socket
-	noError(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 
 	log := hclog.NewNullLogger()
-	p := &peer{t: t, port: NewPort(listener, identity, log), socket: filepath.Join(dir, "socket")}
+	p := &peer{t: t, port: listen.NewPort(listener, identity, log), socket: filepath.Join(dir, "socket")}
 	p.cluster = &[]*peer{p}
-	config := Config{
+	config := rpc.Config{
 		Identity: identity, Addr: listener.Addr().String(), WorkerDir: dir, Log: log,
 		Controllers: func() []string { return controllers },
 		Probed:      func(internode.Probe) (internode.Pulse, error) { return internode.Pulse{}, nil },
@@ -84,34 +73,34 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 			Dir: filepath.Join(dir, "raft"), Name: identity.Name, Addr: config.Addr, Bootstrap: controllers == nil,
 			Listener: p.port.Raft(), Dial: p.port.DialRaft,
 		})
-		noError(t, err)
+		expect.NoError(t, err)
 		config.Dispatcher = dispatch.New(config.Node, log)
 	}
 	p.Server = New(config)
 	if p.Node != nil {
 		go p.Guard(t.Context())
 	}
-	p.port.Serve(p.Server)
-	socket, err := OpenSocket(p.socket, Mover{}, log)
-	noError(t, err)
-	socket.Use(p.Server)
+	p.port.Serve(p.Server.Server)
+	socket, err := listen.OpenSocket(p.socket, listen.Mover{}, log)
+	expect.NoError(t, err)
+	socket.Use(p.Server.Server)
 	t.Cleanup(socket.Close)
 	t.Cleanup(p.stop)
 
-	_, err = patiently(t, func() (internode.Standing, error) {
+	_, err = retrying(t, func() (internode.Standing, error) {
 		standing, err := p.tryAnnounce()
 		if err == nil && !standing.Settled {
 			err = model.Errorf(model.Unavailable, "catching up")
 		}
 		return standing, err
 	})
-	noError(t, err)
+	expect.NoError(t, err)
 	return p
 }
 
 func (p *peer) stop() {
 	if p.Node != nil {
-		noError(p.t, p.Node.Close())
+		expect.NoError(p.t, p.Node.Close())
 	}
 	p.port.Close()
 	p.Close()
@@ -140,22 +129,22 @@ func (p *peer) issue(token pki.Token, life time.Duration) string {
 
 // propose returns the leader's view once it has applied a command.
 func (p *peer) propose(command state.Command) *state.State {
-	view, err := patiently(p.t, func() (*state.State, error) {
+	view, err := retrying(p.t, func() (*state.State, error) {
 		for _, controller := range *p.cluster {
-			if leadership := controller.leadership(); leadership != nil {
+			if leadership := controller.Leadership(); leadership != nil {
 				_, err := leadership.Propose(p.t.Context(), command)
 				return leadership.View(), err
 			}
 		}
 		return nil, model.Errorf(model.Unavailable, "there is no leader")
 	})
-	noError(p.t, err)
+	expect.NoError(p.t, err)
 	return view
 }
 
 func (p *peer) dial(addr, credential string) *api.Client {
 	client, err := api.NewClient(addr, credential)
-	noError(p.t, err)
+	expect.NoError(p.t, err)
 	p.t.Cleanup(client.Close)
 	return client
 }
@@ -164,7 +153,7 @@ func (p *peer) local() *api.Client { return p.dial(p.socket, "") }
 
 func (p *peer) tryAdmit(name, token string, key pki.Key) (pki.Credentials, error) {
 	signed, err := key.Request()
-	noError(p.t, err)
+	expect.NoError(p.t, err)
 	admission, err := internode.NodeAdmit.Call(p.t.Context(), p.dial(p.Addr, token),
 		internode.AdmitRequest{Name: name, Addr: "127.0.0.1:1", Format: fsm.Format, Request: signed})
 	return pki.Credentials{Grant: admission.Grant, Key: key}, err
@@ -173,18 +162,18 @@ func (p *peer) tryAdmit(name, token string, key pki.Key) (pki.Credentials, error
 // add starts a node that knows only p's address.
 func (p *peer) add(name string, role model.Role) *peer {
 	credentials, err := p.tryAdmit(name, p.token(role, "", time.Hour), pki.NewKey())
-	noError(p.t, err)
+	expect.NoError(p.t, err)
 	added := startPeer(p.t, credentials, []string{p.Addr})
 	added.cluster, *p.cluster = p.cluster, append(*p.cluster, added)
 	return added
 }
 
-// vouched has a node claim that a user is at its socket. Without a user, the
+// callAs has a node claim that a user is at its socket. Without a user, the
 // node calls in its own name.
-func vouched[Request, Reply any](p *peer, user *internode.Voucher, endpoint api.Endpoint[Request, Reply], body Request) (Reply, error) {
+func callAs[Request, Reply any](p *peer, user *internode.Voucher, endpoint api.Endpoint[Request, Reply], body Request) (Reply, error) {
 	message, err := wire.Encode(endpoint.Path, body)
-	noError(p.t, err)
-	return patiently(p.t, func() (Reply, error) {
-		return wire.Decode[Reply](p.toLeader(p.t.Context(), request{Message: message, route: p.routes[endpoint.Path], voucher: user}))
+	expect.NoError(p.t, err)
+	return retrying(p.t, func() (Reply, error) {
+		return wire.Decode[Reply](p.ToLeader(p.t.Context(), rpc.Request{Message: message, Route: p.Routes[endpoint.Path], Credentials: auth.Credentials{Forwarded: user}}))
 	})
 }

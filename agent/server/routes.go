@@ -1,90 +1,105 @@
 package server
 
 import (
+	"context"
+	"encoding/json"
+
 	"xce/agent/api"
 	"xce/agent/describe"
 	"xce/agent/internode"
+	"xce/agent/server/auth"
+	"xce/agent/server/cluster"
+	"xce/agent/server/jobs"
+	"xce/agent/server/listen"
+	"xce/agent/server/policy"
+	"xce/agent/server/rpc"
+	"xce/agent/server/workers"
+	"xce/docs"
 )
 
 // table lists every route, and is the one place that says who may call it. A
 // handler may only narrow that, by what the request names: a job is for its
 // owner, a token for its user, and a worker for its own root.
-func (s *Server) table() []route {
-	return []route{
-		serve(api.JobSubmit, users, submitJob),
-		serve(api.JobModify, users, modifyJob),
-		serve(api.JobControl, users|browsers, controlJobs),
-		serve(api.JobLogs, users|browsers, s.readLogs),
-		serve(api.JobList, anyone|browsers, aboutJobs((*describe.Jobs).List)),
-		serve(api.JobShow, anyone|browsers, aboutJob((*describe.Jobs).Show)),
-		serve(api.JobWhy, anyone|browsers, aboutJob((*describe.Jobs).Why)),
-		serve(api.JobWait, anyone|browsers, s.waitForJobs),
+func (s *Server) table() []rpc.Route {
+	return []rpc.Route{
+		rpc.NewRoute(api.JobSubmit, auth.Users, jobs.Submit),
+		rpc.NewRoute(api.JobModify, auth.Users, jobs.Modify),
+		rpc.NewRoute(api.JobControl, auth.Users|auth.Browsers, jobs.Control),
+		rpc.NewRoute(api.JobLogs, auth.Users|auth.Browsers, s.ReadLogs),
+		rpc.NewRoute(api.JobList, auth.Anyone|auth.Browsers, rpc.Reading(s.ListJobs)),
+		rpc.NewRoute(api.JobShow, auth.Anyone|auth.Browsers, jobs.AboutJob(s.Service, (*describe.Jobs).Show)),
+		rpc.NewRoute(api.JobWhy, auth.Anyone|auth.Browsers, jobs.AboutJob(s.Service, (*describe.Jobs).Why)),
+		rpc.NewRoute(api.JobWait, auth.Anyone|auth.Browsers, s.WaitForJobs),
 
 		// A running job may always start tasks of its own, and on a worker a job of
 		// root's cannot be told from root.
-		serve(api.StepStart, anyone, startStep, slow),
-		serve(api.StepKill, anyone, killStep),
-		serve(api.StepWait, anyone, s.waitForStep, unmetered),
-		serve(api.TaskRead, anyone, s.readTask, unmetered, postOnly),
-		serve(api.TaskWrite, anyone, s.writeTask, unmetered, postOnly),
+		rpc.NewRoute(api.StepStart, auth.Anyone, s.StartStep, rpc.Slow),
+		rpc.NewRoute(api.StepKill, auth.Anyone, jobs.KillStep),
+		rpc.NewRoute(api.StepWait, auth.Anyone, s.WaitForStep, rpc.Unmetered),
+		rpc.NewRoute(api.TaskRead, auth.Anyone, s.ReadTask, rpc.Unmetered, rpc.PostOnly),
+		rpc.NewRoute(api.TaskWrite, auth.Anyone, s.WriteTask, rpc.Unmetered, rpc.PostOnly),
 
-		serve(api.WorkerList, anyone|browsers, reading(listWorkers)),
-		serve(api.WorkerShow, anyone|browsers, reading(showWorker)),
-		serve(api.WorkerDrain, admins|agentOwners, drainWorker),
-		serve(api.WorkerResume, admins|agentOwners, resumeWorker),
+		rpc.NewRoute(api.WorkerList, auth.Anyone|auth.Browsers, rpc.Reading(workers.List)),
+		rpc.NewRoute(api.WorkerShow, auth.Anyone|auth.Browsers, rpc.Reading(workers.Show)),
+		rpc.NewRoute(api.WorkerDrain, auth.Admins|auth.AgentOwners, workers.Drain),
+		rpc.NewRoute(api.WorkerResume, auth.Admins|auth.AgentOwners, workers.Resume),
 
-		serve(api.ConfigShow, anyone, listing(showConfig)),
-		serve(api.ConfigCheck, anyone, checkConfig),
-		serve(api.ConfigApply, admins, applyConfig),
-		serve(api.QueueList, anyone|browsers, listing(describe.Queues)),
-		serve(api.QueueShow, anyone|browsers, showing(describe.Queue)),
-		serve(api.QueueOpen, admins, openQueue),
-		serve(api.QueueClose, admins, closeQueue),
-		serve(api.LimitList, anyone|browsers, listing(describe.Limits)),
-		serve(api.LimitShow, anyone|browsers, showing(describe.Limit)),
-		serve(api.ShareList, anyone|browsers, reading(listShares)),
-		serve(api.UsageReport, anyone|browsers, reading(reportUsage)),
+		rpc.NewRoute(api.ConfigShow, auth.Anyone, rpc.Listing(policy.ShowConfig)),
+		rpc.NewRoute(api.ConfigCheck, auth.Anyone, policy.CheckConfig),
+		rpc.NewRoute(api.ConfigApply, auth.Admins, policy.ApplyConfig),
+		rpc.NewRoute(api.QueueList, auth.Anyone|auth.Browsers, rpc.Listing(describe.Queues)),
+		rpc.NewRoute(api.QueueShow, auth.Anyone|auth.Browsers, rpc.Showing(describe.Queue)),
+		rpc.NewRoute(api.QueueOpen, auth.Admins, policy.OpenQueue),
+		rpc.NewRoute(api.QueueClose, auth.Admins, policy.CloseQueue),
+		rpc.NewRoute(api.LimitList, auth.Anyone|auth.Browsers, rpc.Listing(describe.Limits)),
+		rpc.NewRoute(api.LimitShow, auth.Anyone|auth.Browsers, rpc.Showing(describe.Limit)),
+		rpc.NewRoute(api.ShareList, auth.Anyone|auth.Browsers, rpc.Reading(policy.ListShares)),
+		rpc.NewRoute(api.UsageReport, auth.Anyone|auth.Browsers, rpc.Reading(policy.ReportUsage)),
 
-		serve(api.ClusterStatus, anyone|browsers, s.clusterStatus),
-		serve(api.ClusterHistory, anyone|browsers, plain(s.readHistory)),
-		serve(api.ClusterCA, anyone, plain(s.showAuthority)),
-		serve(api.ClusterJoin, agentOwners, leftToTheSocket[api.JoinRequest, api.Membership]),
-		serve(api.ClusterLeave, agentOwners, leftToTheSocket[api.LeaveRequest, api.None]),
-		serve(api.ClusterRemove, admins, s.removeNode),
-		serve(api.ClusterCheck, admins, s.checkCluster, slow),
-		serve(api.ClusterBackup, admins, s.backups.next, postOnly),
-		serve(api.ClusterUpload, admins, uploadBackup),
-		serve(api.ClusterRestore, admins, s.restoreBackup),
+		rpc.NewRoute(api.ClusterStatus, auth.Anyone|auth.Browsers, s.Status),
+		rpc.NewRoute(api.ClusterHistory, auth.Anyone|auth.Browsers, rpc.WithoutCall(s.ReadHistory)),
+		rpc.NewRoute(api.ClusterCA, auth.Anyone, rpc.WithoutCall(s.ShowAuthority)),
+		rpc.NewRoute(api.ClusterJoin, auth.AgentOwners, listen.RefuseForwarded[api.JoinRequest, api.Membership]),
+		rpc.NewRoute(api.ClusterLeave, auth.AgentOwners, listen.RefuseForwarded[api.LeaveRequest, api.None]),
+		rpc.NewRoute(api.ClusterRemove, auth.Admins, s.RemoveNode),
+		rpc.NewRoute(api.ClusterCheck, auth.Admins, s.CheckCluster, rpc.Slow),
+		rpc.NewRoute(api.ClusterBackup, auth.Admins, s.Backup, rpc.PostOnly),
+		rpc.NewRoute(api.ClusterUpload, auth.Admins, cluster.UploadBackup),
+		rpc.NewRoute(api.ClusterRestore, auth.Admins, s.RestoreBackup),
 
 		// A token that could make its successor would never expire, and a worker
-		// could revoke an admin's tokens by vouching for that admin.
-		serve(api.TokenCreate, admins|localUsers, s.createToken),
-		serve(api.TokenList, admins|localUsers|clients, reading(listTokens)),
-		serve(api.TokenRevoke, admins|localUsers|clients, s.revokeTokens),
-		serve(api.UILink, anyone, s.findLink, slow, postOnly),
-		serve(api.WhoAmI, anyone|browsers, showCaller),
+		// could revoke an admin's tokens by forwarding that admin's name.
+		rpc.NewRoute(api.TokenCreate, auth.Admins|auth.LocalUsers, s.CreateToken),
+		rpc.NewRoute(api.TokenList, auth.Admins|auth.LocalUsers|auth.Clients, rpc.Reading(cluster.ListTokens)),
+		rpc.NewRoute(api.TokenRevoke, auth.Admins|auth.LocalUsers|auth.Clients, s.RevokeTokens),
+		rpc.NewRoute(api.UILink, auth.Anyone, s.FindLink, rpc.Slow, rpc.PostOnly),
+		rpc.NewRoute(api.WhoAmI, auth.Anyone|auth.Browsers, cluster.ShowCaller),
 
-		serve(api.EventList, anyone, s.listEvents),
-		serve(api.AuditList, admins, reading(listAudit)),
-		serve(api.OpenAPI, anyone, plain(showOpenAPI)),
-		serve(internode.RecordStart, admins, s.recordStart),
-		serve(internode.RecordLog, admins, s.recordLog),
+		rpc.NewRoute(api.EventList, auth.Anyone, s.ListEvents),
+		rpc.NewRoute(api.AuditList, auth.Admins, rpc.Reading(cluster.ListAudit)),
+		rpc.NewRoute(api.OpenAPI, auth.Anyone, rpc.WithoutCall(showOpenAPI)),
+		rpc.NewRoute(internode.RecordStart, auth.Admins, s.RecordStart),
+		rpc.NewRoute(internode.RecordLog, auth.Admins, s.RecordLog),
 
-		serve(internode.NodeAdmit, joiners, s.admit),
-		serve(internode.NodeAnnounce, members|lapsedMembers, s.announce),
-		serve(internode.NodeRenew, members|lapsedMembers, s.renew),
-		serve(internode.NodeLeave, members, s.removeCaller),
-		serve(internode.NodePing, members, s.answerPing),
-		serve(internode.WorkerSync, members, s.syncWorker),
-		serve(internode.StepBarrier, members, s.awaitBarrier),
+		rpc.NewRoute(internode.NodeAdmit, auth.Joiners, s.Admit),
+		rpc.NewRoute(internode.NodeAnnounce, auth.Members|auth.ExpiredMembers, s.HandleAnnounce),
+		rpc.NewRoute(internode.NodeRenew, auth.Members|auth.ExpiredMembers, s.HandleRenew),
+		rpc.NewRoute(internode.NodeLeave, auth.Members, s.RemoveCaller),
+		rpc.NewRoute(internode.NodePing, auth.Members, s.AnswerPing),
+		rpc.NewRoute(internode.WorkerSync, auth.Members, s.HandleSync),
+		rpc.NewRoute(internode.StepBarrier, auth.Members, s.AwaitBarrier),
 
-		serve(internode.NodeProbe, controllers, plain(s.answerProbe)),
-		serve(internode.HostRead, controllers, plain(s.readStream)),
-		serve(internode.HostWrite, controllers, plain(s.writeStream)),
-		serve(internode.HostMeet, controllers, plain(s.meet)),
-		serve(internode.HostFile, controllers, plain(readFile)),
-		serve(internode.HostLink, controllers, plain(s.makeLink)),
-		serve(internode.HostVitals, controllers, plain(s.vitals)),
-		serve(internode.HostCopy, controllers, plain(s.sumUpCopy)),
+		rpc.NewRoute(internode.NodeProbe, auth.Controllers, rpc.WithoutCall(s.AnswerProbe)),
+		rpc.NewRoute(internode.HostRead, auth.Controllers, rpc.WithoutCall(s.ReadStream)),
+		rpc.NewRoute(internode.HostWrite, auth.Controllers, rpc.WithoutCall(s.WriteStream)),
+		rpc.NewRoute(internode.HostMeet, auth.Controllers, rpc.WithoutCall(s.Meet)),
+		rpc.NewRoute(internode.HostFile, auth.Controllers, rpc.WithoutCall(jobs.ReadFile)),
+		rpc.NewRoute(internode.HostLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
+		rpc.NewRoute(internode.HostVitals, auth.Controllers, rpc.WithoutCall(s.Vitals)),
+		rpc.NewRoute(internode.HostCopy, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
 	}
+}
+
+func showOpenAPI(context.Context, api.None) (json.RawMessage, error) {
+	return json.RawMessage(docs.OpenAPI), nil
 }

@@ -11,6 +11,11 @@ import (
 
 	"xce/agent/internode"
 	"xce/agent/pki"
+	"xce/agent/server/auth"
+	"xce/agent/server/codec"
+	"xce/agent/server/expect"
+	"xce/agent/server/listen"
+	"xce/agent/server/rpc"
 	"xce/agent/wire"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -83,20 +88,20 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 		}
 	}
 	for _, route := range c1.table() {
-		letters, known := decided[route.path]
-		if delete(decided, route.path); !known {
-			t.Errorf("%s needs one line in the table, and one in whoMayCall", route.path)
+		letters, known := decided[route.Path]
+		if delete(decided, route.Path); !known {
+			t.Errorf("%s needs one line in the table, and one in whoMayCall", route.Path)
 			continue
 		}
 		for _, test := range everyCaller {
-			answer, err := patiently(t, func() (wire.Answer, error) {
-				answer := test.call(wire.Message{Path: route.path, Header: http.Header{"Content-Type": {wire.CBOR}}, Body: []byte{0xff}})
+			answer, err := retrying(t, func() (wire.Answer, error) {
+				answer := test.call(wire.Message{Path: route.Path, Header: http.Header{"Content-Type": {wire.CBOR}}, Body: []byte{0xff}})
 				return answer, answer.Refusal()
 			})
 			letIn := answer.Status == http.StatusBadRequest && strings.Contains(err.Error(), "the request is malformed")
 			shutOut := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}, answer.Status)
 			if want := slices.Contains(letters, test.letter); want && !letIn || !want && !shutOut {
-				t.Errorf("%s answers %s with %d: %v", route.path, test.who, answer.Status, err)
+				t.Errorf("%s answers %s with %d: %v", route.Path, test.who, answer.Status, err)
 			}
 		}
 	}
@@ -107,16 +112,16 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 
 // atSocket stands in for the kernel, which can name only the user who runs the test.
 func (p *peer) atSocket(user *internode.Voucher) caller {
-	by := door{prove: func(_ *http.Request, r *request) error {
-		r.voucher = user
+	by := rpc.Ingress{Authenticate: func(_ *http.Request, r *rpc.Request) error {
+		r.Forwarded = user
 		return nil
 	}}
 	return func(message wire.Message) wire.Answer {
 		in := message.HTTP(p.t.Context(), "http", "xce")
-		if p.routes[message.Path].open == agentOwners {
-			return new(Socket).move(in, by)
+		if p.Routes[message.Path].Open == auth.AgentOwners {
+			return listen.Mover{}.Serve(in, by)
 		}
-		return p.receive(in, by)
+		return p.Receive(in, by)
 	}
 }
 
@@ -135,10 +140,10 @@ func (p *peer) atPort(to, from *peer, token string) caller {
 		if token != "" {
 			message.Header.Set("Authorization", "Bearer "+token)
 		}
-		leader := slices.IndexFunc(*p.cluster, func(member *peer) bool { return member.leadership() != nil })
+		leader := slices.IndexFunc(*p.cluster, func(member *peer) bool { return member.Leadership() != nil })
 		answer, _, err := links[cmp.Or(to, (*p.cluster)[max(leader, 0)])].Send(p.t.Context(), message)
 		if err != nil {
-			return turnAway(message, model.Errorf(model.Unavailable, "%v", err))
+			return codec.Reject(message, model.Errorf(model.Unavailable, "%v", err))
 		}
 		return answer
 	}
@@ -151,7 +156,7 @@ func (p *peer) atWorkersPort(worker *peer) caller {
 		if answer := call(message); answer.Status != http.StatusMisdirectedRequest {
 			return answer
 		}
-		return turnAway(message, forbidden("sent on"))
+		return codec.Reject(message, auth.Forbidden("sent on"))
 	}
 }
 
@@ -169,8 +174,9 @@ func (p *peer) atWeb(session, token string) caller {
 // session signs in a user of the peer's own socket.
 func (p *peer) session(user internode.Voucher) string {
 	user.Session = &internode.Session{Via: p.Identity.Peer, Began: time.Now()}
-	link, err := p.dashboard.sessions.invite(internode.Invitation{User: user.Name, Voucher: &user, TTL: 3600}, time.Now())
-	noError(p.t, err)
-	session, _ := p.SignIn(link)
+	p.OfferDashboard(func(secret string) (string, []string) { return secret, nil })
+	link, err := p.MakeLink(p.t.Context(), internode.Invitation{User: user.Name, Voucher: &user, TTL: 3600})
+	expect.NoError(p.t, err)
+	session, _ := p.SignIn(link.URL)
 	return session
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"xce/agent/internode"
+	"xce/agent/server/rpc"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -32,9 +33,9 @@ func strictlyRead() map[string]reflect.Type {
 			messages[fmt.Sprint("command-", kind)] = reflect.TypeOf(command)
 		}
 	}
-	for _, route := range new(Server).table() {
-		if messages["request:"+route.path] = route.request; strings.HasPrefix(route.path, "/node/") {
-			messages["reply:"+route.path] = route.reply
+	for _, route := range New(rpc.Config{}).Routes {
+		if messages["request:"+route.Path] = route.Request; strings.HasPrefix(route.Path, "/node/") {
+			messages["reply:"+route.Path] = route.Reply
 		}
 	}
 	return messages

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"xce/agent/server"
+	"xce/agent/server/sharedcall"
 )
 
 // certificate is the site's own, or else the node's.
@@ -29,7 +29,7 @@ type certificateFiles struct {
 	cert, key string
 	log       hclog.Logger
 
-	loading  server.SharedCalls[struct{}]
+	loading  sharedcall.Group[struct{}]
 	loaded   atomic.Pointer[tls.Certificate]
 	modified [2]time.Time // of the files, when they were last read
 	failing  atomic.Bool

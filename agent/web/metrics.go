@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"xce/agent/server"
+	"xce/agent/server/health"
 	"xce/agent/wire"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -133,11 +134,11 @@ func measureWorkers(e *exposition, view *state.State) {
 		e.sample(counts[state], "state", string(state))
 	}
 	e.begin("gauge", "workers_faulty", "Workers, by what is wrong with them. An admin's drain is no fault.")
-	faulty := server.FaultyWorkers(view)
+	faulty := health.FaultyWorkers(view)
 	for _, fault := range slices.Sorted(maps.Keys(faulty)) {
 		e.sample(float64(faulty[fault]), "fault", fault)
 	}
-	e.gauge("versions", "How many versions of xce the nodes run.", float64(server.Versions(view)))
+	e.gauge("versions", "How many versions of xce the nodes run.", float64(health.Versions(view)))
 }
 
 func measureResources(e *exposition, view *state.State) {

@@ -80,8 +80,8 @@ func (s *Site) servePage(w http.ResponseWriter, r *http.Request, node *server.Se
 	http.ServeFileFS(w, r, pages, path.Join("pages", r.URL.Path))
 }
 
-// health is the reply of the health route.
-type health struct {
+// healthReply is the reply of the health route.
+type healthReply struct {
 	Status string     `json:"status"` // ok or unavailable
 	Node   string     `json:"node,omitempty"`
 	Role   model.Role `json:"role,omitempty"`
@@ -90,7 +90,7 @@ type health struct {
 
 // serveHealth says whether this node can do its work.
 func (s *Site) serveHealth(w http.ResponseWriter, r *http.Request) {
-	behind, reply := s.behind.Load(), health{Status: "ok"}
+	behind, reply := s.behind.Load(), healthReply{Status: "ok"}
 	err := behind.err
 	if err == nil {
 		reply.Node, reply.Role = behind.server.Identity.Name, behind.server.Identity.Role

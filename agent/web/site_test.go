@@ -10,6 +10,7 @@ import (
 
 	"xce/agent/pki"
 	"xce/agent/server"
+	"xce/agent/server/rpc"
 )
 
 // farAway is on loopback, and says that it is not.
@@ -26,7 +27,7 @@ func must[T any](value T, err error) T {
 
 func TestOnlyTLSIsServedOffLoopback(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	node := server.New(server.Config{Identity: must(must(pki.Found("c1")).Identity())})
+	node := server.New(rpc.Config{Identity: must(must(pki.Found("c1")).Identity())})
 	site := &Site{config: Config{Addr: "192.0.2.1:7480"}, log: hclog.NewNullLogger(), listener: farAway{listener}}
 	site.Use(node)
 	site.serve()

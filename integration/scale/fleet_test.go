@@ -15,6 +15,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/pki"
 	"xce/agent/server"
+	"xce/agent/server/rpc"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/worker"
 	"xce/fsm"
@@ -50,7 +51,7 @@ func newFleet(tb testing.TB, controllers []*rig.Node, size int) *fleet {
 		if i == 0 {
 			f.first = identity
 		}
-		link := server.New(server.Config{Identity: identity, Controllers: func() []string { return addrs }, Log: hclog.NewNullLogger()})
+		link := server.New(rpc.Config{Identity: identity, Controllers: func() []string { return addrs }, Log: hclog.NewNullLogger()})
 		running.Go(func() { f.work(tb.Context(), identity.Name, link) })
 	}
 	controllers[0].Must("cluster", "wait", "--workers", fmt.Sprint(size), "--timeout", rig.Patience.String())

@@ -1,0 +1,175 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"xce/agent/internode"
+	"xce/agent/server/sharedcall"
+	"xce/fsm/model"
+)
+
+// MaxUserName is in bytes.
+const MaxUserName = 256
+
+const (
+	lookupTimeout = 5 * time.Second
+	lookupTTL     = 30 * time.Second
+	maxLookups    = 1 << 14
+)
+
+// Directory looks up users and groups. Without cgo, Go reads only the files in
+// /etc, so it asks getent about whoever is not there.
+type Directory struct {
+	files    sharedcall.Group[*user.User]
+	programs sharedcall.Group[string]
+
+	mu      sync.Mutex
+	lookups map[string]lookup // by command line
+}
+
+type lookup struct {
+	began  time.Time
+	output string
+}
+
+// FillNames looks up the names of a user's uid and gids. A user who has none goes by number.
+func (d *Directory) FillNames(identity *internode.Voucher) error {
+	identity.Name = strconv.Itoa(int(identity.UID))
+	entry, err := d.Lookup(identity.Name, true)
+	if err != nil {
+		return err
+	}
+	if entry != nil {
+		identity.Name = entry.Username
+	}
+	identity.GroupNames, err = d.groupNames(append([]uint32{identity.GID}, identity.Groups...))
+	return err
+}
+
+// ByName returns the ids and groups that a user would have after logging in.
+func (d *Directory) ByName(name string) (identity internode.Voucher, err error) {
+	entry, err := d.Lookup(name, false)
+	if err != nil {
+		return identity, err
+	}
+	if entry == nil || entry.Username != name { // getent takes a number for a uid
+		return identity, model.Errorf(model.NotFound, "user %.80q does not exist on the leading controller", name)
+	}
+	groups, err := d.run("id", "-G", "--", name)
+	if err != nil {
+		return identity, err
+	}
+	var ids []uint32
+	for _, text := range append([]string{entry.Uid, entry.Gid}, strings.Fields(groups)...) {
+		id, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return identity, fmt.Errorf("the user database has the id %q for %s", text, name)
+		}
+		ids = append(ids, uint32(id))
+	}
+	identity = internode.Voucher{Name: name, UID: ids[0], GID: ids[1], Groups: ids[2:]}
+	identity.GroupNames, err = d.groupNames(ids[1:])
+	return identity, err
+}
+
+// Lookup finds a user by name or by uid. It returns nil if there is none.
+func (d *Directory) Lookup(key string, byID bool) (*user.User, error) {
+	// A name may be all digits, so the key of the call says which it is.
+	entry, err := d.files.Do(fmt.Sprint(byID, key), lookupTimeout, func() (*user.User, error) {
+		if byID {
+			return user.LookupId(key)
+		}
+		return user.Lookup(key)
+	})
+	if err == nil {
+		return entry, nil
+	} else if errors.Is(err, sharedcall.ErrHung) {
+		return nil, errLookupFailed("/etc/passwd", err)
+	}
+	if strings.HasPrefix(key, "-") || strings.ContainsFunc(key, unicode.IsControl) || len(key) > MaxUserName {
+		return nil, nil
+	}
+	line, err := d.run("getent", "passwd", key)
+	if fields := strings.Split(line, ":"); len(fields) > 5 {
+		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
+	}
+	return nil, err
+}
+
+func (d *Directory) groupNames(gids []uint32) ([]string, error) {
+	args := []string{"group"}
+	for _, gid := range gids {
+		args = append(args, strconv.Itoa(int(gid)))
+	}
+	lines, err := d.run("getent", args...)
+	var names []string
+	for line := range strings.Lines(lines) {
+		name, _, _ := strings.Cut(line, ":")
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// run returns a command's output, which callers share for a while.
+func (d *Directory) run(program string, args ...string) (string, error) {
+	key := program + " " + strings.Join(args, " ")
+	d.mu.Lock()
+	last, known := d.lookups[key]
+	d.mu.Unlock()
+	if known && time.Since(last.began) <= lookupTTL {
+		return last.output, nil
+	}
+	output, err := d.programs.Do(key, lookupTimeout, func() (string, error) {
+		began := time.Now()
+		output, err := runProgram(program, args)
+		if err == nil {
+			d.keep(key, lookup{began, output})
+		}
+		return output, err
+	})
+	if err != nil {
+		return "", errLookupFailed(program, err)
+	}
+	return output, nil
+}
+
+func (d *Directory) keep(key string, answer lookup) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.lookups) == 0 || len(d.lookups) > maxLookups {
+		d.lookups = map[string]lookup{}
+	}
+	d.lookups[key] = answer
+}
+
+// errLookupFailed refuses a call, because a user who went by another name would slip out of their limits.
+func errLookupFailed(source string, err error) error {
+	return model.Errorf(model.Unavailable, "the host's user database does not answer (%s: %v)", source, err)
+}
+
+// runProgram has a shell find and start the program. PATH may lead to a hung file server,
+// and while an exec of this process's own hangs, Go cannot run any goroutine.
+func runProgram(program string, args []string) (string, error) {
+	const someKeyUnknown = 2
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `command -v "$0" >/dev/null || exit 2; exec "$0" "$@"`, program}, args...)...)
+	command.WaitDelay = time.Second
+	output, err := command.Output()
+	if errors.Is(err, fs.ErrNotExist) || command.ProcessState.ExitCode() == someKeyUnknown {
+		err = nil // a host without the shell or the program has only its files
+	}
+	return string(output), err
+}

@@ -1,0 +1,49 @@
+package auth
+
+import (
+	"sync"
+
+	"xce/fsm/state"
+)
+
+// Revoker holds the long polls and Raft connections that are open, so that a
+// removal or a revocation ends them at once.
+type Revoker struct {
+	mu      sync.Mutex
+	watches map[*watch]struct{}
+}
+
+// watch is a call or connection that may stay open while its check passes.
+type watch struct {
+	check func(*state.State) error
+	cut   func()
+}
+
+// Watch has cut called once check fails, until release is called. The caller must run
+// check once afterwards, in case the last Review came just before.
+func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release func()) {
+	w := &watch{check, cut}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.watches == nil {
+		r.watches = map[*watch]struct{}{}
+	}
+	r.watches[w] = struct{}{}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.watches, w)
+	}
+}
+
+// Review cuts off whatever fails its check in a view.
+func (r *Revoker) Review(view *state.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for w := range r.watches {
+		if w.check(view) != nil {
+			delete(r.watches, w)
+			go w.cut()
+		}
+	}
+}

@@ -1,0 +1,92 @@
+// Package cluster handles the routes that administer a cluster: members and their keys, tokens,
+// the audit trail, backups and recordings.
+package cluster
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/server/rpc"
+	"xce/agent/wire"
+	"xce/fsm/model"
+)
+
+// Manager holds what the handlers keep in memory. A new leader needs none of it.
+type Manager struct {
+	*rpc.Server
+	backups        backups
+	keyGenerations keyGenerations
+	membersLock    chan struct{} // held while the list of nodes is checked and changed
+}
+
+// New returns the manager of one node.
+func New(server *rpc.Server) *Manager {
+	return &Manager{Server: server, membersLock: make(chan struct{}, 1)}
+}
+
+// Guard follows a controller's state until ctx ends. It cuts off removed nodes and
+// revoked credentials and, on the leader, logs the audit trail and distributes
+// each new gossip key.
+func (s *Manager) Guard(ctx context.Context) {
+	rekey := make(chan struct{}, 1)
+	var distributing sync.WaitGroup
+	distributing.Go(func() { s.distributeGossipKeys(ctx, rekey) })
+	defer distributing.Wait()
+
+	for last := s.Node.FSM().View().Header; ; {
+		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
+		if view.Removals != last.Removals || view.Revocations != last.Revocations {
+			s.Revoker.Review(view)
+		}
+		if view.Removals != last.Removals {
+			select {
+			case rekey <- struct{}{}:
+			default:
+			}
+		}
+		if view.LastAudit != last.LastAudit && s.Leadership() != nil {
+			for entry := range view.Audit(last.LastAudit + 1) {
+				s.Log.Info("audit", "number", entry.Number, "action", entry.Action, "user", hclog.Quote(entry.User),
+					"node", entry.Via, "token", entry.Token, "detail", hclog.Quote(entry.Detail))
+			}
+		}
+		last = view.Header
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Probe makes one try of calling a member directly, from a controller.
+func (s *Manager) Probe(ctx context.Context, member *model.Node, probe internode.Probe) (internode.Pulse, error) {
+	ctx, cancel := context.WithTimeout(ctx, wire.Patience)
+	defer cancel()
+	return rpc.CallMember(ctx, s.Server, member, internode.NodeProbe, probe)
+}
+
+// AnswerProbe is a member's side of Probe.
+func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (internode.Pulse, error) {
+	return s.Probed(probe)
+}
+
+// Announce makes one try of telling the leader about this node.
+func (s *Manager) Announce(ctx context.Context, announcement internode.Announcement) (internode.Standing, error) {
+	return rpc.CallLeader(ctx, s.Server, internode.NodeAnnounce, announcement)
+}
+
+// Leave makes one try of having this node removed.
+func (s *Manager) Leave(ctx context.Context, request api.LeaveRequest) error {
+	_, err := rpc.CallLeader(ctx, s.Server, internode.NodeLeave, request)
+	return err
+}
+
+// Renew makes one try of having a new key certified for this node.
+func (s *Manager) Renew(ctx context.Context, request []byte) ([]byte, error) {
+	return rpc.CallLeader(ctx, s.Server, internode.NodeRenew, request)
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"xce/agent/internode"
+	"xce/agent/pki"
+	"xce/agent/server/auth"
+	"xce/agent/server/health"
+	"xce/agent/server/rpc"
+	"xce/fsm/model"
+	"xce/node"
+)
+
+// The gossip key is derived from the authority's key and the number of nodes
+// that have been removed, so it is in no log, and each removal changes it. A
+// member gets it in answer to its announcement. The leader only asks it to announce early.
+
+const (
+	probesAtOnce = 64
+	// rekeyEvery is the pause between calls on members that have not fetched the key.
+	rekeyEvery = 30 * time.Second
+)
+
+// keyGenerations knows which generation of the key this controller last gave to each node, by id.
+type keyGenerations struct{ sync.Map }
+
+func (k *keyGenerations) lacks(id string, generation uint64) bool {
+	held, _ := k.Load(id)
+	return generation > 0 && held != any(generation)
+}
+
+func (s *Manager) distributeGossipKeys(ctx context.Context, changed <-chan struct{}) {
+	for {
+		select {
+		case <-changed:
+		case <-time.After(rekeyEvery):
+		case <-ctx.Done():
+			return
+		}
+		if leadership := s.Leadership(); leadership != nil {
+			s.announceNewKey(ctx, leadership)
+		}
+	}
+}
+
+// announceNewKey also tells the members where the controllers are, since one that
+// has missed a key cannot learn that from gossip.
+func (s *Manager) announceNewKey(ctx context.Context, leadership *node.Leadership) {
+	view, semaphore := leadership.View(), make(chan struct{}, probesAtOnce)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for _, absent := range []bool{false, true} { // they are slow to try
+		for member := range view.Nodes() {
+			if health.IsAbsent(view, member) != absent || !s.keyGenerations.lacks(member.ID, view.Removals) {
+				continue
+			}
+			if ctx.Err() != nil || leadership.View().Removals != view.Removals {
+				return // the next round is due
+			}
+			semaphore <- struct{}{}
+			calls.Go(func() {
+				s.requestAnnouncement(ctx, leadership, member)
+				<-semaphore
+			})
+		}
+	}
+}
+
+// requestAnnouncement asks a node to announce itself now. One that misses this does so soon anyway.
+func (s *Manager) requestAnnouncement(ctx context.Context, leadership *node.Leadership, member *model.Node) {
+	_, _ = s.Probe(ctx, member, internode.Probe{Controllers: contacts(leadership.Voters())})
+}
+
+// HandleRenew is the leader's side of Renew.
+func (s *Manager) HandleRenew(ctx context.Context, c *rpc.Call, request []byte) ([]byte, error) {
+	applicant, err := pki.ParseRequest(request)
+	if err != nil {
+		return nil, err
+	}
+	view, err := c.Read(ctx) // a deposed leader may not know of a removal
+	if err == nil {
+		err = auth.CheckMember(view, c.Peer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Identity.Authority.Certify(applicant, c.Peer)
+}

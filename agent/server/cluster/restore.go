@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"context"
+
+	"xce/agent/api"
+	"xce/agent/server/health"
+	"xce/agent/server/rpc"
+	"xce/agent/server/validate"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// UploadBackup logs a piece of a backup, for RestoreBackup.
+func UploadBackup(ctx context.Context, c *rpc.Call, request api.UploadRequest) (api.None, error) {
+	if request.ID == "" || len(request.ID) > validate.MaxWord || request.Offset < 0 || len(request.Data) == 0 || len(request.Data) > api.MaxPiece {
+		return api.None{}, validate.Errorf("an upload needs an id of up to %d bytes, an offset from 0, and from 1 to %d bytes of data", validate.MaxWord, api.MaxPiece)
+	}
+	view, err := c.Read(ctx)
+	if err != nil {
+		return api.None{}, err
+	}
+	if refused := view.CanAdopt(); refused != nil {
+		return api.None{}, refused
+	}
+	_, err = c.Propose(ctx, &state.Stage{Upload: request.ID, Offset: request.Offset, Data: request.Data})
+	return api.None{}, err
+}
+
+// RestoreBackup checks an uploaded backup, and brings its jobs and policy in.
+func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.RestoreRequest) (api.RestoreReply, error) {
+	if err := validate.Text("the upload's id", request.ID, validate.MaxWord); err != nil {
+		return api.RestoreReply{}, err
+	}
+	view, err := c.Read(ctx)
+	if err != nil {
+		return api.RestoreReply{}, err
+	}
+	// With nothing staged it may be a repeat, which the state answers as it did before.
+	command := &state.Adopt{Upload: request.ID}
+	if content, size := view.Staged(request.ID); size > 0 {
+		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {
+			return api.RestoreReply{}, validate.Errorf("the upload %v", err)
+		}
+		if err := view.Rehearse(command); model.KindOf(err) != "" {
+			return api.RestoreReply{}, err
+		} else if err != nil {
+			return api.RestoreReply{}, validate.Errorf("the backup does not add up (%s); restore an earlier one", health.FirstFault(err))
+		}
+	}
+	result, err := c.Change(ctx, command)
+	if err != nil {
+		return api.RestoreReply{}, err
+	}
+	s.Log.Info("restored a backup", "jobs", result.Count, "by", c.Name)
+	return api.RestoreReply{Jobs: int(result.Count), NextID: result.Job.String()}, nil
+}

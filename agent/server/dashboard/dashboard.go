@@ -1,0 +1,72 @@
+// Package dashboard keeps what the web pages need on the server: sign-in links, sessions and the history of load.
+package dashboard
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"xce/agent/server/auth"
+	"xce/agent/server/codec"
+	"xce/agent/server/rpc"
+	"xce/agent/wire"
+	"xce/fsm/model"
+)
+
+// Backend is one node's part of the dashboard.
+type Backend struct {
+	*rpc.Server
+	linker   atomic.Pointer[Linker] // nil unless this node serves them
+	sessions sessions
+	history  history
+}
+
+// Linker returns the address at which a secret signs a browser in, with advice on reaching it.
+type Linker func(secret string) (url string, notes []string)
+
+// OfferDashboard lets xce ui give links to this node.
+func (s *Backend) OfferDashboard(linker Linker) { s.linker.Store(&linker) }
+
+// SignIn trades a link's secret, once, for a session's.
+func (s *Backend) SignIn(link string) (session string, ok bool) {
+	return s.sessions.open(link, time.Now())
+}
+
+// SignedIn reports whether a session is open. The leader may still refuse its user.
+func (s *Backend) SignedIn(session string) bool {
+	return s.sessions.find(session, time.Now()) != nil
+}
+
+// SignOut ends a session.
+func (s *Backend) SignOut(session string) { s.sessions.end(session) }
+
+// ServeAPI answers a request that came to the dashboard's port, for the user of
+// its bearer token or else of a session.
+func (s *Backend) ServeAPI(w http.ResponseWriter, in *http.Request, session string) {
+	codec.Handler(func(in *http.Request) wire.Answer {
+		answer := s.Receive(in, rpc.Ingress{Authenticate: func(in *http.Request, r *rpc.Request) error { return s.authenticate(in, r, session) }})
+		if answer.Status == http.StatusUnauthorized {
+			s.SignOut(session)
+		}
+		return answer
+	}).ServeHTTP(w, in)
+}
+
+func (s *Backend) authenticate(in *http.Request, r *rpc.Request, session string) (err error) {
+	bearer, given := auth.BearerOf(in)
+	if !given {
+		switch invited := s.sessions.find(session, time.Now()); {
+		case invited == nil:
+			return model.Errorf(model.Unauthenticated,
+				"you are not signed in; open the link from `xce ui`, or send Authorization: Bearer with a token from `xce token create --role client`")
+		case r.Route.Open&auth.Browsers == 0:
+			return auth.Forbidden("a dashboard's session does not open %.80q; use the command line, or a client's token", r.Path)
+		default:
+			r.Forwarded, bearer = invited.Voucher, invited.Token
+		}
+	}
+	if r.Forwarded == nil {
+		r.Token, err = s.Auth.ReadToken(bearer)
+	}
+	return err
+}

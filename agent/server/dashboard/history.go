@@ -1,0 +1,112 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// SampleEvery is how often Sample should be called.
+const SampleEvery = 5 * time.Second
+
+// resolutions says how finely each span of the past is kept.
+var resolutions = [...]struct{ span, step time.Duration }{
+	{time.Hour, SampleEvery},
+	{24 * time.Hour, 2 * time.Minute},
+	{7 * 24 * time.Hour, 15 * time.Minute},
+}
+
+// history is how busy the cluster has been. Every controller keeps its own, in
+// memory, so the next leader has it too and the log is spared.
+type history struct {
+	mu    sync.Mutex
+	tiers [len(resolutions)][]bucket
+}
+
+// bucket adds up the samples of one step.
+type bucket struct {
+	sum   api.Sample
+	count int64
+}
+
+// Sample adds to a controller's history. With no leader its state may be stale, so it leaves a gap.
+func (s *Backend) Sample() {
+	if s.Forwarder.RaftLeader() != "" {
+		s.history.add(sampleOf(s.Node.FSM().View()), time.Now())
+	}
+}
+
+// ReadHistory returns the samples of a span of the past.
+func (s *Backend) ReadHistory(_ context.Context, request api.HistoryRequest) (api.History, error) {
+	return s.history.read(request, time.Now())
+}
+
+func sampleOf(view *state.State) (sample api.Sample) {
+	for _, census := range view.Censuses() {
+		sample.Waiting += census.Waiting
+		sample.Running += census.Running
+	}
+	for host := range view.Hosts() {
+		count := func(into *api.Resource, name string) {
+			into.Total += host.Capacity.Get(name)
+			into.Used += host.Used.Get(name)
+		}
+		count(&sample.Slots, model.Slots)
+		count(&sample.Mem, model.Mem)
+		count(&sample.GPU, model.GPU)
+	}
+	return sample
+}
+
+func figures(s *api.Sample) [8]*int64 {
+	return [...]*int64{&s.Waiting, &s.Running, &s.Slots.Total, &s.Slots.Used, &s.Mem.Total, &s.Mem.Used, &s.GPU.Total, &s.GPU.Used}
+}
+
+func (h *history) add(sample api.Sample, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for i, resolution := range resolutions {
+		start := now.UTC().Truncate(resolution.step)
+		// Buckets lie ahead if the clock has been set back.
+		tier := slices.DeleteFunc(h.tiers[i], func(b bucket) bool { return b.sum.Time.After(start) || start.Sub(b.sum.Time) > resolution.span })
+		if len(tier) == 0 || tier[len(tier)-1].sum.Time.Before(start) {
+			tier = append(tier, bucket{sum: api.Sample{Time: start}})
+		}
+		last := &tier[len(tier)-1]
+		for j, sum := range figures(&last.sum) {
+			*sum += *figures(&sample)[j]
+		}
+		last.count++
+		h.tiers[i] = tier
+	}
+}
+
+func (h *history) read(request api.HistoryRequest, now time.Time) (api.History, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	span := cmp.Or(request.Span, api.SecondsOf(time.Hour))
+	for i, resolution := range resolutions {
+		if span < 0 || span > api.SecondsOf(resolution.span) {
+			continue
+		}
+		reply := api.History{Step: api.SecondsOf(resolution.step), Samples: []api.Sample{}}
+		for _, b := range h.tiers[i] {
+			if now.Sub(b.sum.Time) > span.Duration() {
+				continue
+			}
+			for _, sum := range figures(&b.sum) {
+				*sum = (*sum + b.count/2) / b.count
+			}
+			reply.Samples = append(reply.Samples, b.sum)
+		}
+		return reply, nil
+	}
+	return api.History{}, validate.Errorf("the span must be above 0, and at most a week (604800 seconds)")
+}

@@ -1,0 +1,116 @@
+package dashboard
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"sync"
+	"time"
+
+	"xce/agent/internode"
+	"xce/fsm/model"
+)
+
+const (
+	sessionLife     = 12 * time.Hour
+	maxSessions     = 10_000 // links included
+	maxUserSessions = 32
+)
+
+// sessions holds the links that a node has given out, and the sessions that they
+// have opened. They are in no log and on no disk.
+type sessions struct {
+	mu   sync.Mutex
+	held map[digest]*session
+}
+
+// digest stands in for a secret, so the time that a search takes tells nothing of it.
+type digest = [sha256.Size]byte
+
+func hashSecret(secret string) digest { return sha256.Sum256([]byte(secret)) }
+
+type session struct {
+	internode.Invitation
+	expires time.Time
+	opened  bool // or else it is still a link
+}
+
+// holder includes the node that forwarded the user, or a worker could evict anyone's sessions.
+func (s *session) holder() [2]string {
+	if s.Voucher == nil {
+		return [2]string{s.User}
+	}
+	return [2]string{s.User, s.Voucher.Session.Via.Name}
+}
+
+// viaWorker marks those that share half of the room. A worker can name any
+// number of users, and a user can ask through any number of workers.
+func (s *session) viaWorker() bool {
+	return s.Voucher != nil && s.Voucher.Session.Via.Role == model.RoleWorker
+}
+
+// invite returns a link's secret. A user who has too many loses the next to expire.
+func (s *sessions) invite(invitation internode.Invitation, now time.Time) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	link := &session{Invitation: invitation, expires: now.Add(invitation.TTL.Duration())}
+	var count, ofWorkers int
+	var soonest digest
+	for key, other := range s.held {
+		if !now.Before(other.expires) {
+			delete(s.held, key)
+			continue
+		}
+		if other.viaWorker() {
+			ofWorkers++
+		}
+		if other.holder() == link.holder() {
+			if count++; count == 1 || other.expires.Before(s.held[soonest].expires) {
+				soonest = key
+			}
+		}
+	}
+	switch {
+	case count >= maxUserSessions:
+		delete(s.held, soonest)
+	case len(s.held) >= maxSessions:
+		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions; try again later", maxSessions)
+	case link.viaWorker() && ofWorkers >= maxSessions/2:
+		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions from workers; run this on a controller", maxSessions/2)
+	}
+	return s.put(link), nil
+}
+
+func (s *sessions) put(held *session) (secret string) {
+	if s.held == nil {
+		s.held = map[digest]*session{}
+	}
+	secret = rand.Text()
+	s.held[hashSecret(secret)] = held
+	return secret
+}
+
+func (s *sessions) open(secret string, now time.Time) (string, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	link := s.held[hashSecret(secret)]
+	if link == nil || link.opened || !now.Before(link.expires) {
+		return "", false
+	}
+	delete(s.held, hashSecret(secret))
+	return s.put(&session{Invitation: link.Invitation, expires: now.Add(sessionLife), opened: true}), true
+}
+
+func (s *sessions) find(secret string, now time.Time) *internode.Invitation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.held[hashSecret(secret)]; found != nil && found.opened && now.Before(found.expires) {
+		return &found.Invitation
+	}
+	return nil
+}
+
+func (s *sessions) end(secret string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.held, hashSecret(secret))
+}

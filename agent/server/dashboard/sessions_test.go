@@ -1,0 +1,73 @@
+package dashboard
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"xce/agent/internode"
+	"xce/agent/pki"
+	"xce/agent/server/expect"
+	"xce/fsm/model"
+)
+
+func TestSessionsExpire(t *testing.T) {
+	var s sessions
+	now := time.Now()
+	link, _ := s.invite(internode.Invitation{User: "ann", TTL: 60}, now)
+	if s.find(link, now) != nil {
+		t.Error("a link serves as a session")
+	}
+	if _, ok := s.open(link, now.Add(time.Minute)); ok {
+		t.Error("an expired link opens")
+	}
+	session, _ := s.open(link, now)
+	if _, ok := s.open(session, now); ok {
+		t.Error("a session opens its successor")
+	}
+	if found := s.find(session, now.Add(sessionLife-time.Second)); found == nil || found.User != "ann" {
+		t.Errorf("near its end the session is %+v", found)
+	}
+	if s.find(session, now.Add(sessionLife)) != nil {
+		t.Error("the session outlives its time")
+	}
+}
+
+func TestSessionsAreBounded(t *testing.T) {
+	var s sessions
+	now := time.Now()
+	through := func(node string) internode.Invitation {
+		return internode.Invitation{User: "root", TTL: 60, Voucher: &internode.Voucher{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
+	}
+	ofAdmin, _ := s.invite(through("c1"), now)
+	for i := range 2 * maxUserSessions {
+		_, _ = s.invite(through("w1"), now.Add(time.Duration(i+1)))
+	}
+	if _, ok := s.open(ofAdmin, now); !ok || len(s.held) != 1+maxUserSessions {
+		t.Errorf("after a worker's flood %d are held, and that the admin's link works is %v", len(s.held), ok)
+	}
+	for i := len(s.held); i < maxSessions; i++ {
+		s.put(&session{Invitation: internode.Invitation{User: strconv.Itoa(i)}, expires: now.Add(time.Minute)})
+	}
+	if _, err := s.invite(through("w2"), now); err == nil {
+		t.Error("there is no limit")
+	}
+	if _, err := s.invite(through("w2"), now.Add(time.Hour)); err != nil {
+		t.Errorf("expired links still count: %v", err)
+	}
+}
+
+func TestWorkersLeaveRoomForOtherSessions(t *testing.T) {
+	var s sessions
+	now := time.Now()
+	through := func(role model.Role, user string) internode.Invitation {
+		return internode.Invitation{User: user, TTL: 60, Voucher: &internode.Voucher{Session: &internode.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
+	}
+	for i := range maxSessions / 2 {
+		s.put(&session{Invitation: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})
+	}
+	_, err := s.invite(through(model.RoleWorker, "ann"), now)
+	expect.Refusal(t, err, model.Conflict, "from workers")
+	_, err = s.invite(through(model.RoleController, "ann"), now)
+	expect.NoError(t, err)
+}

@@ -1,0 +1,83 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/server/auth"
+	"xce/agent/server/rpc"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+)
+
+// A session is the call that xce ui made, kept by the node that serves the pages.
+// Each of its requests reaches the leader with that call's token or forwarded user, and
+// is authorized again, so it has the rights that the command line would have.
+
+const (
+	linkLife    = 5 * time.Minute
+	maxLinkLife = time.Hour
+)
+
+// FindLink asks the caller's own node for a link, and then the controllers. No
+// other worker is asked, since its root would gain the caller's rights.
+func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkRequest) (api.SignInLink, error) {
+	if request.TTL < 0 || request.TTL > api.SecondsOf(maxLinkLife) {
+		return api.SignInLink{}, validate.Errorf("a link's ttl must be above 0, and at most an hour")
+	}
+	invitation := invitationFor(c, cmp.Or(request.TTL, api.SecondsOf(linkLife)))
+	var candidates []string
+	if c.Node != "" {
+		candidates = append(candidates, c.Node)
+	}
+	for _, voter := range c.Leadership.Voters() {
+		if voter.Alive && !slices.Contains(candidates, voter.Name) {
+			candidates = append(candidates, voter.Name)
+		}
+	}
+
+	failure := model.Errorf(model.NotFound, "neither this host nor a running controller serves the dashboard; start an agent with --http HOST:PORT")
+	for _, name := range candidates {
+		bounded, release := context.WithTimeout(ctx, rpc.HostTimeout)
+		link, err := rpc.CallNode(bounded, s.Server, name, internode.HostLink, invitation)
+		release()
+		if err == nil {
+			return link, nil
+		}
+		if model.KindOf(err) != model.NotFound {
+			failure = err
+		}
+	}
+	return api.SignInLink{}, failure
+}
+
+func invitationFor(c *rpc.Call, ttl api.Seconds) internode.Invitation {
+	if c.Bearer != nil {
+		return internode.Invitation{User: c.Name, Token: c.Bearer.Text(), TTL: ttl}
+	}
+	return internode.Invitation{User: c.Name, TTL: ttl, Voucher: &internode.Voucher{
+		Name: c.Name, UID: c.UID, GID: c.GID, Groups: c.GIDs, GroupNames: c.Groups, Owner: c.Is(auth.AgentOwners),
+		Session: &internode.Session{Via: c.Peer, Began: c.Leadership.Now().Wall()},
+	}}
+}
+
+// MakeLink is a node's side of FindLink.
+func (s *Backend) MakeLink(_ context.Context, invitation internode.Invitation) (api.SignInLink, error) {
+	linker := s.linker.Load()
+	if linker == nil {
+		return api.SignInLink{}, model.Errorf(model.NotFound, "%s serves no dashboard", s.Identity.Name)
+	}
+	now := time.Now()
+	secret, err := s.sessions.invite(invitation, now)
+	if err != nil {
+		return api.SignInLink{}, err
+	}
+	link := api.SignInLink{User: invitation.User, Node: s.Identity.Name, Expires: now.Add(invitation.TTL.Duration()).UTC().Truncate(time.Millisecond)}
+	link.URL, link.Notes = (*linker)(secret)
+	s.Log.Info("made a sign-in link", "user", invitation.User)
+	return link, nil
+}

@@ -1,0 +1,159 @@
+// Package forward sends requests to other nodes, and finds the leader for those that need it.
+package forward
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"xce/agent/pki"
+	"xce/agent/server/codec"
+	"xce/agent/wire"
+	"xce/fsm/model"
+	"xce/node"
+)
+
+// watchEvery is how often a forwarded call asks Raft whether the leader has changed.
+const watchEvery = 50 * time.Millisecond
+
+// Forwarder takes one node's requests to the leader.
+type Forwarder struct {
+	Pool  *Pool
+	Addr  string     // this node's
+	Node  *node.Node // nil unless this is a controller
+	Cache LeaderCache
+
+	// Controllers lists the addresses at which to look for the leader.
+	Controllers func() []string
+}
+
+// Send tries each address where the leader may be, once. Retrying is left to the caller,
+// who knows how long it will wait. With skipSearch it tries only where the leader last was, or is said to be.
+func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch bool) wire.Answer {
+	var touched bool // a leader may have acted
+	var failure string
+	heard := f.Node != nil // from a controller that does not lead
+	tried := map[string]bool{"": true, f.Addr: true}
+
+	addrs := []string{f.RaftLeader(), f.Cache.last()}
+	for listed := skipSearch; ctx.Err() == nil; {
+		if len(addrs) == 0 && !listed {
+			addrs, listed = f.Cache.order(f.Controllers()), true
+		}
+		if len(addrs) == 0 {
+			break
+		}
+		addr := addrs[0]
+		if addrs = addrs[1:]; tried[addr] {
+			continue
+		}
+		tried[addr] = true
+
+		before := f.RaftLeader()
+		if before != "" && before != addr { // Raft knows better, and the other may be frozen
+			addrs = append(addrs, before)
+			continue
+		}
+		answer, sent, err := f.send(ctx, addr, before, message)
+		switch {
+		case err != nil:
+			touched = touched || sent
+			f.Cache.Failed(addr)
+			failure = fmt.Sprintf(" (%s: %s)", addr, wire.Cause(err))
+			if f.RaftLeader() != before {
+				addrs, listed = nil, true // start afresh with what Raft now knows
+			}
+		case answer.Status == http.StatusMisdirectedRequest:
+			heard = true
+			addrs = slices.Insert(addrs, 0, answer.Header.Get(wire.HeaderLeader))
+		default:
+			f.Cache.found(addr)
+			if touched {
+				answer.Header.Del(wire.HeaderUntouched)
+			}
+			return answer
+		}
+	}
+	err := model.Errorf(model.Unavailable, "no controller answers%s", failure)
+	if heard {
+		err = model.Errorf(model.Unavailable, "there is no leader; most of the controllers must be running%s", failure)
+	}
+	if touched {
+		return codec.Respond(message, nil, err)
+	}
+	return codec.Reject(message, err)
+}
+
+// send gives up as soon as Raft names another leader, which is
+// well before a ping would go unanswered.
+func (f *Forwarder) send(ctx context.Context, addr, leader string, message wire.Message) (wire.Answer, bool, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if f.Node != nil {
+		go func() {
+			defer cancel()
+			for tick := time.Tick(watchEvery); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-tick:
+				}
+				if now := f.RaftLeader(); now != leader && now != addr {
+					return
+				}
+			}
+		}()
+	}
+	return f.Pool.To(addr, pki.Want{Role: model.RoleController}).Send(ctx, message)
+}
+
+// RaftLeader returns the leader's address as this node's Raft knows it, or "".
+func (f *Forwarder) RaftLeader() string {
+	if f.Node == nil {
+		return ""
+	}
+	return f.Node.LeaderAddr()
+}
+
+// LeaderCache remembers where the leader last was, and who has failed to answer.
+type LeaderCache struct {
+	mu       sync.Mutex
+	leader   string
+	failures map[string]time.Time
+}
+
+func (c *LeaderCache) last() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.leader
+}
+
+func (c *LeaderCache) found(addr string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leader = addr
+	delete(c.failures, addr)
+}
+
+// Failed records that an address did not answer.
+func (c *LeaderCache) Failed(addr string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.leader == addr {
+		c.leader = ""
+	}
+	if c.failures == nil {
+		c.failures = map[string]time.Time{}
+	}
+	c.failures[addr] = time.Now()
+}
+
+// order puts the latest failure last, because a silent address is slow to try.
+func (c *LeaderCache) order(addrs []string) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedStableFunc(slices.Values(addrs), func(a, b string) int { return c.failures[a].Compare(c.failures[b]) })
+}

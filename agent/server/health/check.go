@@ -1,0 +1,217 @@
+package health
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/pki"
+	"xce/agent/server/rpc"
+	"xce/agent/wire"
+	"xce/fsm"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/node"
+)
+
+const (
+	pollsAtOnce  = 256
+	pollTimeout  = 10 * time.Second
+	roundTimeout = time.Minute // for polling every node once
+	// settleTime is how long a node must stay silent, or disagree with its
+	// assignments, for that to be a fault and not a change on its way.
+	settleTime  = 10 * time.Second
+	settlePause = time.Second / 2
+)
+
+// CheckCluster polls every node, compares the controllers' states, and returns what is wrong.
+func (s *Checker) CheckCluster(ctx context.Context, c *rpc.Call, _ api.None) (api.Checkup, error) {
+	view, err := c.Read(ctx)
+	if err != nil {
+		return api.Checkup{}, err
+	}
+	compared := make(chan []api.Finding, 1)
+	go func(start *state.State) { compared <- s.CompareReplicas(ctx, start, c.Leadership.Voters()) }(view)
+	polls := s.PollNodes(ctx, view, settleTime)
+	ofReplicas := s.awaitReplicas(ctx, compared)
+	if ctx.Err() != nil {
+		return api.Checkup{}, ctx.Err()
+	}
+
+	// What has changed meanwhile is judged as it is now.
+	view, now := c.Leadership.View(), c.Leadership.Now()
+	findings := slices.Concat(ofReplicas, voterFindings(c.Leadership.Voters(), s.Identity.Name), clusterClockFindings(now, time.Now()))
+	findings = append(findings, polls.Findings(view, now)...)
+	slices.SortStableFunc(findings, func(a, b api.Finding) int { return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Node, b.Node)) })
+	return api.Checkup{Nodes: len(polls), Findings: append([]api.Finding{}, findings...)}, nil
+}
+
+// awaitReplicas gives up once this leader's own disk is at fault, since the comparison reads its log.
+func (s *Checker) awaitReplicas(ctx context.Context, compared <-chan []api.Finding) []api.Finding {
+	for tick := time.Tick(settlePause); ; {
+		select {
+		case findings := <-compared:
+			return findings
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+		}
+		if fault := s.Node.Faults().Disk; fault != nil {
+			return []api.Finding{finding(checkState, s.Identity.Name, "mend its disk, and check again", "the copies of the state could not be compared: %v", fault)}
+		}
+	}
+}
+
+// Polls holds what each node has answered.
+type Polls []*nodePoll
+
+// Findings judges the nodes that are still members, by their answers and by their records in a view.
+func (p Polls) Findings(view *state.State, now model.Time) (findings []api.Finding) {
+	for _, v := range p {
+		if member := view.Node(v.member.Name); member != nil {
+			findings = append(findings, memberFindings(member, view.Host(member.Name), wire.Version(), now)...)
+			findings = append(findings, v.findings()...)
+		}
+	}
+	return findings
+}
+
+// PollNodes asks every node for its vitals, and again those that seem faulty,
+// until they have settled or had the time to.
+func (s *Checker) PollNodes(ctx context.Context, view *state.State, settle time.Duration) Polls {
+	var all, unsettled []*nodePoll
+	for member := range view.Nodes() {
+		v := &nodePoll{member: member}
+		if all = append(all, v); !IsAbsent(view, member) {
+			unsettled = append(unsettled, v)
+		}
+	}
+	var settled time.Time
+	for last := false; len(unsettled) > 0 && !last && ctx.Err() == nil; {
+		if !settled.IsZero() {
+			time.Sleep(settlePause)
+			last = time.Now().After(settled)
+		}
+		round, cancel := context.WithTimeout(ctx, roundTimeout)
+		inParallel(unsettled, func(v *nodePoll) { s.poll(round, v) })
+		cancel()
+		if settled.IsZero() {
+			settled = time.Now().Add(settle)
+		}
+		unsettled = slices.DeleteFunc(unsettled, func(v *nodePoll) bool { return !v.unsettled() })
+	}
+	return all
+}
+
+// IsAbsent reports whether a member is a worker that is UNAVAIL.
+func IsAbsent(view *state.State, member *model.Node) bool {
+	host := view.Host(member.Name)
+	return host != nil && host.Absent
+}
+
+func inParallel[T any](items []T, do func(T)) {
+	var running sync.WaitGroup
+	semaphore := make(chan struct{}, pollsAtOnce)
+	for _, item := range items {
+		semaphore <- struct{}{}
+		running.Go(func() {
+			do(item)
+			<-semaphore
+		})
+	}
+	running.Wait()
+}
+
+func (s *Checker) poll(ctx context.Context, v *nodePoll) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	before, asked := s.Node.FSM().View(), time.Now()
+	vitals, err := s.fetchVitals(ctx, v.member)
+	after := s.Node.FSM().View()
+	if v.pollErr = err; after.Node(v.member.Name) == nil || IsAbsent(after, v.member) {
+		*v = nodePoll{member: v.member} // its record says so
+	} else if err == nil {
+		v.record(vitals, asked, time.Now(), before, after)
+	}
+}
+
+// fetchVitals leaves no connection open, or a check would leave thousands.
+func (s *Checker) fetchVitals(ctx context.Context, member *model.Node) (internode.Vitals, error) {
+	request := internode.VitalsRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
+	if member.ID == s.Identity.ID {
+		return s.Vitals(ctx, request)
+	}
+	message, err := wire.Encode(internode.HostVitals.Path, request)
+	if err != nil {
+		return internode.Vitals{}, err
+	}
+	link := wire.NewLink(member.Addr, s.Identity.ClientTLS(pki.Want{Name: member.Name, ID: member.ID}))
+	defer link.Close()
+	answer, _, err := link.Send(ctx, message)
+	if err != nil {
+		return internode.Vitals{}, err
+	}
+	return wire.Decode[internode.Vitals](answer)
+}
+
+// CompareReplicas has each controller recount and digest its state, at whatever
+// index it has reached. The leader replays its own log to that same index.
+func (s *Checker) CompareReplicas(ctx context.Context, start *state.State, voters []node.Voter) (findings []api.Finding) {
+	var mu sync.Mutex
+	inParallel(voters, func(voter node.Voter) {
+		member := start.Node(voter.Name)
+		if member == nil || !voter.Voter || !voter.Alive || voter.Fault != "" && member.ID != s.Identity.ID {
+			return
+		}
+		found := s.compareReplica(ctx, start, member)
+		mu.Lock()
+		defer mu.Unlock()
+		findings = append(findings, found...)
+	})
+	return findings
+}
+
+func (s *Checker) compareReplica(ctx context.Context, start *state.State, member *model.Node) []api.Finding {
+	if member.ID == s.Identity.ID {
+		return replicaFindings(member.Name, s.Identity.Name, internode.Copy{Miscount: FirstFault(start.Check())}, true)
+	}
+	ask := func() (internode.Copy, error) {
+		return rpc.CallMember(ctx, s.Server, member, internode.HostCopy, internode.CopyRequest{AtLeast: start.Index})
+	}
+	asked := time.Now()
+	theirs, err := ask()
+	if err != nil && time.Since(asked) < catchUpTimeout { // a short stall may have cost the connection
+		theirs, err = ask()
+	}
+	var ours []byte
+	if err == nil {
+		ours, err = s.digestAt(start, theirs.Index)
+	}
+	if err != nil {
+		return []api.Finding{finding(checkState, member.Name, "check again; if it stays so, see that controller's log",
+			"its copy of the state could not be compared: %v", err)}
+	}
+	// Builds that know different fields encode one state differently.
+	return replicaFindings(member.Name, s.Identity.Name, theirs, bytes.Equal(ours, theirs.Digest) || member.Format != fsm.Format)
+}
+
+func (s *Checker) digestAt(start *state.State, index uint64) ([]byte, error) {
+	view := start.Fork()
+	var unread error
+	_, err := s.Node.Logged(start.Index, index, func(index uint64, data []byte) bool {
+		var entry fsm.Entry
+		if entry, unread = fsm.DecodeEntry(data); unread == nil {
+			view.Apply(index, entry.Time, entry.Commands)
+		}
+		return unread == nil
+	})
+	if err := cmp.Or(err, unread); err != nil {
+		return nil, err
+	}
+	return digestOf(view)
+}

@@ -1,0 +1,149 @@
+// Package health judges whether one node can do its work (/healthz), and checks the whole cluster (xce cluster check).
+package health
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/server/rpc"
+	"xce/agent/server/sharedcall"
+	"xce/agent/supervisor"
+	"xce/agent/wire"
+	"xce/fsm/model"
+)
+
+const (
+	// healthTimeout is well within the time that probes and scrapers wait.
+	healthTimeout = 2 * time.Second
+
+	fullBelow = 256 << 10 // bytes free
+
+	// A host takes no more jobs once its supervisor has missed this many pings in a row.
+	missedPings = 3
+	pingEvery   = 3 * time.Second
+)
+
+// Checker checks one node. Anyone may ask, so concurrent callers share each check.
+type Checker struct {
+	*rpc.Server
+	diskWrite        sharedcall.Group[int64]
+	spoolRead        sharedcall.Group[[]model.Status]
+	pings            sharedcall.Group[struct{}]
+	free             sharedcall.Group[int64]
+	cannotLaunch     atomic.Bool // as the worker last reported
+	supervisorSilent atomic.Bool
+}
+
+// Health says why this node cannot do its work, or returns nil. It answers within
+// healthTimeout whatever hangs, and names no user, job or path.
+func (s *Checker) Health(ctx context.Context) error {
+	if s.Node != nil {
+		if fault := s.Node.Fault(); fault != nil {
+			return fault
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
+	var ofWorker error
+	var worker sync.WaitGroup
+	if s.Worker {
+		worker.Go(func() { ofWorker = s.workerHealth() })
+	}
+	_, ofLeader := rpc.CallLeader(ctx, s.Server, internode.NodePing, api.None{})
+	worker.Wait()
+	return cmp.Or(ofWorker, ofLeader)
+}
+
+func (s *Checker) workerHealth() error {
+	if err := s.pingSupervisor(); err != nil {
+		return fmt.Errorf("%s cannot launch jobs: %w", s.Identity.Name, err)
+	}
+	if s.cannotLaunch.Load() {
+		return fmt.Errorf("%s cannot launch jobs, as when its disk hangs or is full; xce worker show %[1]s says why", s.Identity.Name)
+	}
+	if free, err := s.FreeBytes(); err == nil && free < fullBelow {
+		return fmt.Errorf("the disk of the data directory of %s is full", s.Identity.Name)
+	}
+	return nil
+}
+
+// AnswerPing is the leader's part in a node's health. A controller that a hook has drained still answers commands.
+func (s *Checker) AnswerPing(ctx context.Context, c *rpc.Call, _ api.None) (api.None, error) {
+	view, err := c.Read(ctx)
+	if err != nil && ctx.Err() != nil {
+		return api.None{}, model.Errorf(model.Unavailable, "the leader, %s, does not hear from most of the controllers", s.Identity.Name)
+	} else if err != nil {
+		return api.None{}, err
+	}
+	if fault := s.Node.Fault(); fault != nil && (s.Node.Stalled() || s.Node.Faults().Stuck != nil) {
+		return api.None{}, model.Errorf(model.Unavailable, "the leader accepts no change: %v", fault)
+	}
+	if c.Peer.Role == model.RoleController {
+		for _, voter := range c.Leadership.Voters() {
+			if voter.Name == c.Node && voter.Fault != "" {
+				return api.None{}, model.Errorf(model.Unavailable, "%s is of no use to the leader: %s", c.Node, voter.Fault)
+			}
+		}
+	} else if host := view.Host(c.Node); host != nil {
+		if fault := drainFault(host); fault != nil {
+			return api.None{}, model.Errorf(model.Unavailable, "%s is drained, since %s; xce worker show %[1]s says more", c.Node, fault.problem)
+		}
+	}
+	return api.None{}, nil
+}
+
+func (s *Checker) pingSupervisor() error {
+	_, err := s.pings.Do("", wire.Patience, func() (struct{}, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), wire.Patience)
+		defer cancel()
+		return struct{}{}, supervisor.Ping(ctx, s.WorkerDir)
+	})
+	if errors.Is(err, sharedcall.ErrHung) {
+		return supervisor.ErrSilent
+	}
+	return err
+}
+
+// WatchSupervisor keeps jobs off this host while its supervisor is silent, until ctx ends.
+// The worker cannot tell, since a supervisor that has nothing to report says nothing either.
+func (s *Checker) WatchSupervisor(ctx context.Context) {
+	for missed := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pingEvery):
+		}
+		if missed++; !errors.Is(s.pingSupervisor(), supervisor.ErrSilent) {
+			missed = 0
+		}
+		if silent := missed >= missedPings; s.supervisorSilent.Swap(silent) != silent && silent {
+			s.Log.Warn("the supervisor does not answer; taking no new jobs until it does")
+		}
+	}
+}
+
+// LaunchFault records the worker's reason why the host cannot launch, and adds a silent supervisor if there is none.
+func (s *Checker) LaunchFault(reported string) string {
+	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
+		return supervisor.ErrSilent.Error()
+	}
+	return reported
+}
+
+// FreeBytes returns the room on the disk of the data directory.
+func (s *Checker) FreeBytes() (int64, error) {
+	return s.free.Do("", healthTimeout/2, func() (int64, error) {
+		var disk syscall.Statfs_t
+		err := syscall.Statfs(filepath.Dir(s.WorkerDir), &disk)
+		return int64(disk.Bavail) * disk.Bsize, err
+	})
+}

@@ -1,0 +1,123 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/agent/supervisor"
+	"xce/agent/supervisor/container"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// The kinds of fault that the state knows of a worker. Checks, health and metrics all go by them.
+const (
+	faultAbsent      = "absent"
+	faultLaunch      = "launch"
+	faultHook        = "hook"
+	faultHealthCheck = "health_check"
+	faultUser        = "user_launches"
+	faultGPU         = "gpu"
+	faultStuck       = "stuck_tasks"
+)
+
+type hostFault struct {
+	kind, check string
+	problem     string // which anyone may read
+	detail      string // which may name users and paths
+	advice      string
+}
+
+// hostFaults finds none in a worker that an admin has drained and switched off.
+func hostFaults(host *state.Host) (faults []hostFault) {
+	if host.Absent {
+		if !drainedByAdmin(host) || host.Jobs > 0 {
+			faults = append(faults, hostFault{faultAbsent, checkContact, fmt.Sprintf("it is UNAVAIL, with %d jobs", host.Jobs), "",
+				"start its agent, or mend its network; if it is gone for good, run xce cluster remove NAME"})
+		}
+		return faults
+	}
+	if fault := drainFault(host); fault != nil {
+		faults = append(faults, *fault)
+	}
+	for _, f := range host.Failures {
+		if f.Job != 0 {
+			faults = append(faults, hostFault{faultUser, checkLaunch, fmt.Sprintf("it failed to launch job %d of %s, which then started elsewhere", f.Job, f.User), f.Detail,
+				"see whether it lacks a file system or a program; this clears when a job of that user starts there, or with xce worker resume NAME"})
+		}
+	}
+	if len(host.LostGPUs) > 0 && !drainedByAdmin(host) {
+		faults = append(faults, hostFault{faultGPU, checkGPU, "it has GPUs that are lost, or whose driver hangs", strings.Join(host.LostGPUs, ", "),
+			"see its log and the kernel's; to do without them, list the rest in its agent's --resource gpu="})
+	}
+	return faults
+}
+
+// drainFault returns what keeps all jobs off a worker, or nil if nothing or only an admin does.
+func drainFault(host *state.Host) *hostFault {
+	const byItself, byHand = "mend that; it then resumes by itself", "mend that, and run xce worker resume NAME"
+	if host.Fault != "" {
+		return &hostFault{faultLaunch, checkLaunch, "it cannot launch jobs", host.Fault, byItself}
+	} else if cause, found := strings.CutPrefix(host.DrainReason, state.CannotLaunch); found {
+		return &hostFault{faultLaunch, checkLaunch, "it could not launch a job", cause, byHand}
+	} else if cause, found := strings.CutPrefix(host.DrainReason, state.HookFailed); found {
+		return &hostFault{faultHook, checkHook, "a prolog or epilog failed", cause, byHand}
+	} else if host.Ailing {
+		return &hostFault{faultHealthCheck, checkHook, "its health check fails", host.Ailment, byItself}
+	}
+	return nil
+}
+
+func drainedByAdmin(host *state.Host) bool {
+	return host.Draining && !host.Ailing && !strings.HasPrefix(host.DrainReason, state.CannotLaunch) && !strings.HasPrefix(host.DrainReason, state.HookFailed)
+}
+
+func hostFindings(host *state.Host) (found []api.Finding) {
+	for _, fault := range hostFaults(host) {
+		switch fault.detail {
+		case supervisor.ErrSilent.Error(): // its vitals say so
+		case "":
+			found = append(found, finding(fault.check, host.Name, fault.advice, "%s", fault.problem))
+		default:
+			found = append(found, finding(fault.check, host.Name, fault.advice, "%s: %s", fault.problem, fault.detail))
+		}
+	}
+	return found
+}
+
+// stuckTasks leaves out those that prepare a container's image, which may rightly take long.
+func stuckTasks(view *state.State, host string) (stuck []*model.Task) {
+	for task := range view.TasksOn(host) {
+		if task.Stuck != "" && !container.PreparesImage(task.Stuck) {
+			stuck = append(stuck, task)
+		}
+	}
+	return stuck
+}
+
+// FaultyWorkers counts the workers that have each kind of fault.
+func FaultyWorkers(view *state.State) map[string]int {
+	counts := map[string]int{faultAbsent: 0, faultLaunch: 0, faultHook: 0, faultHealthCheck: 0, faultUser: 0, faultGPU: 0, faultStuck: 0}
+	for host := range view.Hosts() {
+		for _, fault := range slices.CompactFunc(hostFaults(host), func(a, b hostFault) bool { return a.kind == b.kind }) {
+			counts[fault.kind]++
+		}
+		if !host.Absent && len(stuckTasks(view, host.Name)) > 0 {
+			counts[faultStuck]++
+		}
+	}
+	return counts
+}
+
+// Versions counts the versions of xce that the nodes in contact run.
+func Versions(view *state.State) int {
+	versions := map[string]bool{}
+	for member := range view.Nodes() {
+		if member.Version != "" && !IsAbsent(view, member) {
+			versions[fmt.Sprint(member.Version, " ", member.Format)] = true
+		}
+	}
+	return len(versions)
+}

@@ -1,0 +1,133 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"xce/agent/internode"
+	"xce/agent/server/sharedcall"
+	"xce/agent/server/validate"
+	"xce/agent/supervisor"
+	"xce/agent/supervisor/spool"
+	"xce/agent/wire"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+const (
+	// catchUpTimeout is how long a controller may take to reach the leader's index.
+	catchUpTimeout = 15 * time.Second
+	// diskTimeout is how long a disk may take before it counts as hung. It is well within pollTimeout.
+	diskTimeout = 5 * time.Second
+)
+
+// Vitals is a node's part in a check. The tasks come from the supervisor's
+// spool, so they are independent of what the agent has reported.
+func (s *Checker) Vitals(_ context.Context, request internode.VitalsRequest) (vitals internode.Vitals, err error) {
+	var disk sync.WaitGroup
+	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
+	vitals.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
+	switch {
+	case errors.Is(err, sharedcall.ErrHung):
+		vitals.TasksFault = "the disk hangs, with " + err.Error()
+	case err != nil:
+		vitals.TasksFault = err.Error()
+	default:
+		if err := s.pingSupervisor(); s.Worker || !errors.Is(err, supervisor.ErrNotRunning) {
+			vitals.TasksFault = errorText(err)
+		}
+	}
+	disk.Wait()
+	if s.Node != nil {
+		faults := s.Node.Faults()
+		if vitals.DiskFault = cmp.Or(vitals.DiskFault, errorText(faults.Disk)); request.Controller {
+			vitals.StuckFault, vitals.SnapshotFault = errorText(faults.Stuck), errorText(faults.Snapshot)
+		}
+	}
+	vitals.Clock = time.Now()
+	return vitals, nil
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (s *Checker) checkDisk() (free int64, fault string) {
+	free, err := s.diskWrite.Do("", diskTimeout, func() (int64, error) { return tryDisk(filepath.Dir(s.WorkerDir)) })
+	switch {
+	case errors.Is(err, sharedcall.ErrHung):
+		fault = "the disk hangs, with " + err.Error()
+	case err != nil:
+		fault = wire.Cause(err)
+	}
+	return free, fault
+}
+
+// tryDisk stores a file in a folder, and says how much room there is.
+func tryDisk(dir string) (free int64, err error) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(dir, &disk); err != nil {
+		return 0, err
+	}
+	file, err := os.CreateTemp(dir, "check-")
+	if err != nil {
+		return 0, err
+	}
+	removed := os.Remove(file.Name())
+	_, err = file.Write(make([]byte, disk.Bsize))
+	return int64(disk.Bavail) * disk.Bsize, cmp.Or(err, file.Sync(), file.Close(), removed)
+}
+
+// DigestReplica is a controller's part in a check.
+func (s *Checker) DigestReplica(ctx context.Context, request internode.CopyRequest) (internode.Copy, error) {
+	if s.Node == nil {
+		return internode.Copy{}, validate.Errorf("%s is not a controller", s.Identity.Name)
+	}
+	late := time.After(catchUpTimeout)
+	for {
+		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
+		if view.Index >= request.AtLeast {
+			digest, err := digestOf(view)
+			return internode.Copy{Index: view.Index, Digest: digest, Miscount: FirstFault(view.Check())}, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return internode.Copy{}, ctx.Err()
+		case <-late:
+			return internode.Copy{}, model.Errorf(model.Unavailable, "it is at entry %d, and the leader has passed %d", view.Index, request.AtLeast)
+		}
+	}
+}
+
+func digestOf(view *state.State) ([]byte, error) {
+	hash := sha256.New()
+	encoder := model.Encoding().NewEncoder(hash)
+	for record := range view.Records() {
+		if err := encoder.Encode(&record); err != nil {
+			return nil, err
+		}
+	}
+	return hash.Sum(nil), nil
+}
+
+// FirstFault returns the start of the first thing that a recount disagrees with, or "".
+func FirstFault(err error) string {
+	const shown = 300
+	if err == nil {
+		return ""
+	}
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	return first[:min(len(first), shown)]
+}

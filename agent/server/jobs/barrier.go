@@ -1,0 +1,107 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/internode"
+	"xce/agent/server/auth"
+	"xce/agent/server/rpc"
+	"xce/agent/supervisor"
+	"xce/agent/supervisor/pmi"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// RelayBarriers takes the local supervisor's barriers to the leader, until ctx ends.
+func (s *Service) RelayBarriers(ctx context.Context) {
+	supervisor.RelayBarriers(ctx, s.WorkerDir, func(ctx context.Context, request internode.BarrierRequest) (internode.BarrierReply, error) {
+		ctx, cancel := context.WithTimeout(ctx, 2*(api.MaxHold+rpc.HostTimeout))
+		defer cancel()
+		reply, err := rpc.CallLeader(ctx, s.Server, internode.StepBarrier, request)
+		if model.KindOf(err) == model.Invalid && !request.Partial { // it has no such route
+			return internode.BarrierReply{Failure: tooOldForMPI("the leader")}, nil
+		}
+		return reply, err
+	})
+}
+
+func tooOldForMPI(who string) string {
+	return who + " runs an older xce, which cannot join MPI ranks across hosts; upgrade it, or start the program with mpirun"
+}
+
+// AwaitBarrier is the leader's side of RelayBarriers. It keeps nothing, so the next leader can take over at any point.
+func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request internode.BarrierRequest) (reply internode.BarrierReply, err error) {
+	view, err := c.Read(ctx)
+	if err != nil {
+		return reply, err
+	}
+	run, step := view.Run(request.Run.Ref), view.Step(request.Run.Ref, request.Step)
+	if run == nil || run.ID != request.Run || step == nil || step.Live == 0 {
+		return reply, model.Errorf(model.NotFound, "that step is not running")
+	}
+	shares := run.Allocation.Shares
+	place := int32(slices.IndexFunc(shares, func(share model.Share) bool { return share.Host == c.Node }))
+	from, has := slices.BinarySearch(step.Shares, place)
+	to, _ := slices.BinarySearch(step.Shares, place+1)
+	switch {
+	case !has:
+		return reply, auth.Forbidden("%s has no task of that step", c.Node)
+	case len(request.Puts) > pmi.MaxPuts:
+		return internode.BarrierReply{Failure: pmi.TooManyKeys}, nil
+	}
+	if old := oldHost(view, run, step); old != "" && !request.Partial {
+		return internode.BarrierReply{Failure: tooOldForMPI(old)}, nil
+	}
+
+	// A rank that has ended will reach no more barriers.
+	held, release := context.WithTimeout(ctx, api.MaxHold+rpc.HostTimeout)
+	defer release()
+	rankEnded := func(view *state.State) bool {
+		now := view.Step(step.Ref, step.Number)
+		return now == nil || int(now.Live) < len(now.Shares)
+	}
+	meeting := internode.MeetRequest{BarrierRequest: request, Host: place, Ranks: int32(to - from), Size: int32(len(step.Shares))}
+	first := shares[step.Shares[0]].Host
+	if request.Partial {
+		s.awaitJob(held, step.Ref.Job, rankEnded)
+	} else if !rankEnded(view) {
+		go func() {
+			s.awaitJob(held, step.Ref.Job, rankEnded)
+			release()
+		}()
+		if reply, err = rpc.CallNode(held, s.Server, first, internode.HostMeet, meeting); err == nil {
+			return reply, nil
+		}
+	}
+	if view = c.Leadership.View(); !rankEnded(view) {
+		return reply, err
+	}
+	if meeting.NoWait = true; !request.Partial { // it may have ended after this one, whose result the caller has missed
+		if reply, err = rpc.CallNode(ctx, s.Server, first, internode.HostMeet, meeting); err != nil || reply.Passed {
+			return reply, err
+		}
+	}
+	for rank, share := range step.Shares {
+		if view.Task(shares[share].Host, model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}) == nil {
+			return internode.BarrierReply{Failure: pmi.Absent(rank)}, nil
+		}
+	}
+	return reply, nil
+}
+
+// oldHost names what would keep a step's ranks apart, or returns "".
+func oldHost(view *state.State, run *model.Run, step *model.Step) string {
+	if view.Format() < model.Format2 {
+		return "a controller"
+	}
+	for rank := 0; rank < len(step.Shares); rank, _ = slices.BinarySearch(step.Shares, step.Shares[rank]+1) {
+		name := run.Allocation.Shares[step.Shares[rank]].Host
+		if host := view.Host(name); host != nil && host.Format < model.Format2 {
+			return fmt.Sprint("the host ", name)
+		}
+	}
+	return ""
+}

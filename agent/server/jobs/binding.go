@@ -1,0 +1,39 @@
+package jobs
+
+import (
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+)
+
+func confinementOf(word string) (model.Confinement, error) {
+	confine := slices.Index(model.ConfinementWords[:], word)
+	if confine < 0 {
+		return 0, validate.Errorf("cpu_bind must be cores or none, not %.40q", word)
+	}
+	return model.Confinement(confine), nil
+}
+
+func mpiOf(word string) (model.MPI, error) {
+	mpi := slices.Index(model.MPIWords[:], word)
+	if mpi < 0 {
+		return 0, validate.Errorf("mpi must be pmi, pmix or none, not %.40q", word)
+	}
+	return model.MPI(mpi), nil
+}
+
+func bindingOf(b *api.Binding) (*model.Binding, error) {
+	if b == nil {
+		return nil, nil
+	}
+	binding := &model.Binding{
+		CPU: b.CPU, CPUList: b.CPUList, Mem: b.Mem, MemList: b.MemList, MemPrefer: b.MemPrefer,
+		ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore, Verbose: b.Verbose,
+	}
+	if b.MemPrefer && (b.Mem == "" || b.Mem == "none") {
+		return nil, validate.Errorf("memory can prefer only the nodes that it is bound to; bind it, as with local")
+	}
+	return binding, validate.AsInvalid(binding.Check())
+}

@@ -1,0 +1,243 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/agent/server/auth"
+	"xce/agent/server/rpc"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// statusForNoCode is the exit status of a step whose tasks left none.
+const statusForNoCode = 255
+
+// ownedElement finds the one element that a target names, for its owner. Root on a
+// worker owns only what has been placed on its own node.
+func ownedElement(c *rpc.Call, view *state.State, target model.Target) (describe.Element, error) {
+	job, ref, refused := view.OwnedElement(target, &c.Caller)
+	if refused != nil {
+		return describe.Element{}, refused
+	}
+	e := describe.Locate(view, job, ref.Elem)
+	if c.Is(auth.WorkerRoots) && (e.Run == nil || !slices.Contains(e.Run.Allocation.Hosts(), c.Node)) {
+		return describe.Element{}, auth.ErrConfined(c.Node)
+	}
+	return e, nil
+}
+
+// readElement is ownedElement for an id, in a view that holds every acknowledged change.
+func readElement(ctx context.Context, c *rpc.Call, id string) (model.Target, describe.Element, error) {
+	target, err := describe.ParseID(id)
+	if err != nil {
+		return target, describe.Element{}, err
+	}
+	view, err := c.Read(ctx)
+	if err != nil {
+		return target, describe.Element{}, err
+	}
+	target = view.Resolve(target)
+	e, err := ownedElement(c, view, target)
+	return target, e, err
+}
+
+// StartStep starts a step in a running job. It waits a while for slots that other steps hold.
+func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepStartRequest) (api.StepID, error) {
+	target, e, err := readElement(ctx, c, request.ID)
+	if err != nil {
+		return api.StepID{}, err
+	}
+	request.Dir = cmp.Or(request.Dir, e.Job.Launch.Dir.String())
+	command, err := stepOf(&request)
+	if err == nil {
+		err = inherit(command.Launch, e.Job.Launch, &request)
+	}
+	if err == nil {
+		err = checkStepHosts(c.Leadership.View(), e.Run, command)
+	}
+	if err != nil {
+		return api.StepID{}, err
+	}
+	if command.Target = target; len(request.Env) == 0 {
+		command.Launch.Env, command.Launch.OwnTmpDir = e.Job.Launch.Env, e.Job.Launch.OwnTmpDir
+	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && hasEntry(request.Env, "TMPDIR=") {
+		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
+	}
+	if len(request.Env) > 0 && command.Launch.FromSrun() {
+		command.Launch = withLaunchAddress(c, command.Launch)
+	}
+	// The tasks run as the job's owner, so an admin's groups must not go with them.
+	command.Launch.GID, command.Launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
+	if c.Is(auth.WorkerRoots) {
+		command.Within = c.Node
+	}
+	if mustWait(c.Leadership.View(), e.Run, command) {
+		defer s.awaitRoom(ctx, c, e.Run.ID.Ref, command)()
+	}
+	// Even with no room: this may be a repeat, whose first try took the slots.
+	result, err := c.Change(ctx, command)
+	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
+}
+
+func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
+	launch, err := launchOf(&r.Command)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Host != "" && r.Rank != nil:
+		return nil, validate.Errorf("choose the host either by name or by rank")
+	case r.Layout != nil && (r.Host != "" || r.Rank != nil || r.EachTask):
+		return nil, validate.Errorf("a layout says where the tasks go, so leave out host, rank and each_task")
+	}
+	limit, err := durationOf("the time limit", r.TimeLimit)
+	err = cmp.Or(err, checkArgs(r.Args, launch), validate.Text("the host", r.Host, validate.MaxWord), validate.Text("the name", r.Name, validate.MaxLine))
+	if err == nil && r.Layout != nil {
+		r.Layout.On, err = hostsOf(r.Layout.On)
+		err = cmp.Or(err, validate.AsInvalid(r.Layout.Check()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	command := &state.StartStep{
+		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
+		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: coreUse(launch),
+	}
+	if r.EachTask {
+		command.Spread = model.EachTask
+		bindEachTask(launch)
+	}
+	return command, nil
+}
+
+// mustWait reports whether other steps hold the slots or GPUs that a layout needs.
+func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
+	if step.Layout == nil || run == nil || run.Busy == nil || run.Fate != model.Undecided {
+		return false
+	}
+	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), view.BusySlots(run), view.TakenGPUs(run, step.Layout))
+	return shares == nil && err == nil
+}
+
+// awaitRoom returns when a layout has room, or has waited for long enough. Steps
+// that have waited start one at a time, or each slot that came free would cost
+// a log entry for every one of them.
+func (s *Service) awaitRoom(ctx context.Context, c *rpc.Call, ref model.Ref, step *state.StartStep) (started func()) {
+	ctx, release := context.WithTimeout(ctx, api.MaxHold)
+	defer release()
+	hasRoom := func(view *state.State) bool { return !mustWait(view, view.Run(ref), step) }
+	for {
+		if s.awaitJob(ctx, ref.Job, hasRoom); ctx.Err() != nil {
+			return func() {}
+		}
+		if s.stepStart.Lock(); hasRoom(c.Leadership.View()) {
+			return s.stepStart.Unlock
+		}
+		s.stepStart.Unlock()
+	}
+}
+
+// KillStep ends a step's tasks, or signals them.
+func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.None, error) {
+	request := kill.StepID
+	if kill.Force && kill.Signal != 0 {
+		return api.None{}, validate.Errorf("give either force or a signal")
+	}
+	kill.Force = kill.Force && c.Leadership.View().Format() >= model.Format2
+	if request.Step == 0 && (!kill.Force || c.Is(auth.WorkerRoots)) {
+		return api.None{}, validate.Errorf("step 0 is the job's own command; end it with xce job kill")
+	}
+	if request.Serial == 0 {
+		return api.None{}, errNoSerial()
+	}
+	target, e, err := readElement(ctx, c, request.ID)
+	if err != nil {
+		return api.None{}, err
+	}
+	if placedAs(e, request) && request.Step >= e.Run.Steps {
+		return api.None{}, errNoStep(request)
+	}
+	if kill.Signal != 0 {
+		signal, err := signalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
+		if err == nil && placedAs(e, request) {
+			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal})
+		}
+		return api.None{}, err
+	}
+	_, err = c.Change(ctx, &state.KillStep{Target: target, Serial: request.Serial, Step: request.Step, Force: kill.Force})
+	return api.None{}, err
+}
+
+func placedAs(e describe.Element, step api.StepID) bool {
+	return e.Run != nil && e.Run.ID.Serial == step.Serial
+}
+
+func errNoSerial() error {
+	return validate.Errorf("a step is named with the serial that %s gave", api.StepStart.Path)
+}
+
+func errNoStep(step api.StepID) error {
+	return model.Errorf(model.NotFound, "job %.60s has no step %d", step.ID, step.Step)
+}
+
+// WaitForStep waits for a step to be placed, or to end.
+func (s *Service) WaitForStep(ctx context.Context, c *rpc.Call, request api.StepWaitRequest) (status api.StepStatus, err error) {
+	switch {
+	case request.Serial == 0 && request.Step != 0:
+		return status, errNoSerial()
+	case request.Serial != 0 && request.After != 0:
+		return status, validate.Errorf("give either a serial, or after to wait for a later one")
+	}
+	target, _, err := readElement(ctx, c, request.ID)
+	if err != nil {
+		return status, err
+	}
+	held, release := context.WithTimeout(ctx, api.MaxHold)
+	defer release()
+	s.awaitJob(held, target.Job, func(view *state.State) bool {
+		status, err = stepStatus(c, view, target, request)
+		if request.Serial == 0 {
+			return err != nil || status.Serial != 0 || status.JobEnded
+		}
+		return err != nil || status.Serial == 0 || status.Ended
+	})
+	return status, cmp.Or(ctx.Err(), err)
+}
+
+func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api.StepWaitRequest) (api.StepStatus, error) {
+	e, err := ownedElement(c, view, target)
+	if err != nil {
+		return api.StepStatus{}, err
+	}
+	if request.Serial == 0 && e.Run != nil && e.Run.ID.Serial > request.After {
+		request.Serial, request.Step = e.Run.ID.Serial, 0
+	}
+	status := api.StepStatus{StepID: api.StepID{ID: e.Job.Label(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
+	if !placedAs(e, request.StepID) {
+		return status, nil
+	}
+	step := view.Step(e.Run.ID.Ref, request.Step)
+	if step == nil {
+		return status, errNoStep(request.StepID)
+	}
+	for _, share := range step.Shares {
+		status.Hosts = append(status.Hosts, e.Run.Allocation.Shares[share].Host)
+	}
+	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
+	status.Attempt, status.Signaled, status.OverMemory = e.Run.Attempt, step.Signaled, step.OverMemory
+	for _, failure := range step.Failed {
+		if failure.Code == model.NoCode {
+			failure.Code = statusForNoCode
+		}
+		status.Failed = append(status.Failed, failure)
+	}
+	if step.Code == model.NoCode {
+		status.ExitCode = statusForNoCode
+	}
+	return status, nil
+}

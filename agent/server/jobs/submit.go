@@ -1,0 +1,191 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"xce/agent/api"
+	"xce/agent/server/rpc"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+	"xce/fsm/state"
+	"xce/sched"
+)
+
+// Submit logs a job, an array or a list of commands.
+func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.SubmitReply, error) {
+	if err := supplyDefaults(c, &request.Command); err != nil {
+		return api.SubmitReply{}, err
+	}
+	command, err := submitOf(c, &request)
+	if err != nil {
+		return api.SubmitReply{}, err
+	}
+	if command.Spec.Frontend == model.Srun {
+		command.Spec.Launch = withLaunchAddress(c, command.Spec.Launch)
+	}
+	if request.MustFit || request.DryRun {
+		if reply, err := checkSubmit(ctx, c, command, &request); err != nil || request.DryRun {
+			return reply, err
+		}
+	}
+	result, err := c.Change(ctx, command)
+	if err != nil {
+		return api.SubmitReply{}, err
+	}
+	reply := api.SubmitReply{Queue: request.Queue, Existing: result.Existing}
+	for i := range model.JobID(result.Count) {
+		reply.IDs = append(reply.IDs, (result.Job + i).String())
+	}
+	view := c.Leadership.View()
+	if job := view.Job(result.Job); job != nil {
+		if reply.Queue = job.Request.Queue; !result.Existing {
+			reply.Warnings = warningsFor(view, job, true)
+		}
+	}
+	return reply, nil
+}
+
+// checkSubmit checks a submit against the state, and changes nothing.
+func checkSubmit(ctx context.Context, c *rpc.Call, command *state.Submit, r *api.SubmitRequest) (reply api.SubmitReply, err error) {
+	view := c.Leadership.View()
+	if r.DryRun {
+		if view, err = c.Read(ctx); err != nil {
+			return reply, err
+		}
+	}
+	if err := view.Gate(view.Fit(command)); err != nil {
+		return reply, err
+	}
+	request, refused := command.Vet(view, &c.Caller)
+	switch {
+	case refused != nil && r.DryRun:
+		return reply, refused
+	case refused != nil:
+		return reply, nil // the log decides, since this may be a repeat of a submit that it holds
+	}
+	reply = api.SubmitReply{IDs: []string{}, Queue: request.Queue}
+	if r.MustFit {
+		if why := whyNeverFits(view, *request); why != "" {
+			return reply, model.Errorf(model.Conflict, "%s%s", api.CannotFit, why)
+		}
+	}
+	if r.DryRun {
+		if why := sched.Impossible(view, request); why != "" {
+			reply.Warnings = []string{"the job could not start as the cluster is now: " + why}
+		} else {
+			reply.HasRoom = sched.HasRoom(view, request)
+		}
+	}
+	return reply, nil
+}
+
+// whyNeverFits says why more hosts of the kinds that the cluster has would not help a request.
+func whyNeverFits(view *state.State, request model.Request) string {
+	if view.HostCount() == 0 { // the first worker has yet to join
+		return ""
+	}
+	for _, name := range request.On {
+		if view.Host(name) == nil {
+			return "there is no worker " + name
+		}
+	}
+	least, most := request.TasksOnHost()
+	if request.Hosts == 0 {
+		most = least
+	}
+	if request.GPUs.Total > 0 {
+		request.GPUs.Total = int32(request.MostGPUs())
+	}
+	request.Hosts, request.Tasks = 1, most
+	return sched.Impossible(view, &request)
+}
+
+// submitOf checks all of a submit that does not depend on the state.
+func submitOf(c *rpc.Call, r *api.SubmitRequest) (*state.Submit, error) {
+	if err := checkCombination(r); err != nil {
+		return nil, err
+	}
+	spec, err := specOf(&r.Options)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCopies(&spec, len(r.Commands)); err != nil {
+		return nil, err
+	}
+	if spec.Launch, err = launchFor(spec.Frontend, &r.Command); err != nil {
+		return nil, err
+	}
+	spec.Request.User, spec.Request.UID = c.Name, c.UID
+	spec.Launch.GID, spec.Launch.Groups = c.GID, c.GIDs
+	if r.EachTask {
+		bindEachTask(spec.Launch)
+	}
+	if err := addNeeds(&spec, r.CPUBind); err != nil {
+		return nil, err
+	}
+
+	command := &state.Submit{Spec: spec, Hold: r.Hold}
+	if len(r.Commands) == 0 {
+		if err := checkArgs(r.Args, spec.Launch); err != nil {
+			return nil, err
+		}
+		command.Spec.Name = nameOf(r.Name, r.Script, r.Args)
+	}
+	for i, args := range r.Commands {
+		if err := checkArgs(args, spec.Launch); err != nil {
+			return nil, validate.Errorf("command %d: %v", i+1, err)
+		}
+		command.Variants = append(command.Variants, state.Variant{Name: nameOf(r.Name, r.Script, args), Args: args})
+	}
+	return command, nil
+}
+
+func checkCombination(r *api.SubmitRequest) error {
+	switch bulk := len(r.Commands) > 0; {
+	case len(r.Commands) > api.MaxBulk:
+		return validate.Errorf("%d commands are above the limit of %d for one request; send them in parts", len(r.Commands), api.MaxBulk)
+	case bulk && (len(r.Args) > 0 || r.Script != ""):
+		return validate.Errorf("give either one command or script, or a list of commands")
+	case bulk && r.Key != "":
+		return validate.Errorf("a key names one job, so it cannot go with a list of commands")
+	case r.Attach && (bulk || r.Array != ""):
+		return validate.Errorf("a client attaches to one job, not to an array or a list of commands; use xce job submit")
+	case bulk && r.Frontend != "":
+		return validate.Errorf("a front end submits one job at a time, not a list of commands")
+	case r.EachHost && r.EachTask:
+		return validate.Errorf("the command runs either on each host or for each task; choose one")
+	}
+	return nil
+}
+
+// checkCopies bounds what a list of commands multiplies. A small request could
+// otherwise cost every controller gigabytes, and again at each restart.
+func checkCopies(spec *model.Spec, commands int) error {
+	if commands*len(spec.After) > api.MaxBulkDependencies {
+		return validate.Errorf("each of %d commands has %d dependencies, and the limit is %d in all; send fewer at once", commands, len(spec.After), api.MaxBulkDependencies)
+	}
+	entries := len(spec.After) + len(spec.Labels)
+	for _, dependency := range spec.After {
+		entries += int(dependency.On.Indexes.Size()) - 1
+	}
+	if spec.Array != nil {
+		entries += len(spec.Array.Spans)
+	}
+	if commands > 1 && commands*entries > maxCopied {
+		return validate.Errorf("each of %d commands has %d dependencies, labels and array ranges, and the limit is %d in all; depend on a job that gathers others, or send fewer at once",
+			commands, entries, maxCopied)
+	}
+	return nil
+}
+
+func nameOf(given, script string, args []string) string {
+	switch {
+	case given != "":
+		return given
+	case script != "":
+		return "script"
+	}
+	return fmt.Sprintf("%.*s", validate.MaxWord, path.Base(args[0]))
+}

@@ -1,0 +1,45 @@
+package jobs
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"xce/agent/api"
+	"xce/agent/server/validate"
+	"xce/agent/ulimit"
+	"xce/fsm/model"
+)
+
+// ulimitsOf lays a command's named limits over its inherited ones. They come
+// in the order of their names, so that equal sets are stored once.
+func ulimitsOf(command *api.Command) (model.Text, error) {
+	named, namedErr := checkUlimits(command.Ulimits)
+	inherited, err := checkUlimits(command.InheritedUlimits)
+	var limits []model.Ulimit
+	for _, kind := range ulimit.Kinds {
+		if soft, given := named[kind.Name]; given {
+			limits = append(limits, model.Ulimit{Name: kind.Name, Soft: soft, Named: true})
+		} else if soft, given := inherited[kind.Name]; given {
+			limits = append(limits, model.Ulimit{Name: kind.Name, Soft: soft})
+		}
+	}
+	return model.UlimitsText(limits), cmp.Or(namedErr, err)
+}
+
+func checkUlimits(given map[string]int64) (map[string]uint64, error) {
+	checked := make(map[string]uint64, len(given))
+	for _, typed := range slices.Sorted(maps.Keys(given)) {
+		name, err := ulimit.Name(typed)
+		switch _, repeated := checked[name]; {
+		case err != nil:
+			return nil, validate.AsInvalid(err)
+		case repeated:
+			return nil, validate.Errorf("the ulimit %s is given twice; keep one", name)
+		case given[typed] < api.Unlimited:
+			return nil, validate.Errorf("the ulimit %s must be from 0 up, or -1 for unlimited, not %d", name, given[typed])
+		}
+		checked[name] = uint64(given[typed])
+	}
+	return checked, nil
+}

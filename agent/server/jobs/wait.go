@@ -1,0 +1,82 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/agent/server/rpc"
+	"xce/agent/server/validate"
+	"xce/fsm/model"
+	"xce/fsm/state"
+)
+
+// WaitForJobs waits until some jobs have ended, or the request's timeout has passed.
+func (s *Service) WaitForJobs(ctx context.Context, c *rpc.Call, request api.WaitRequest) (api.Progress, error) {
+	longest, err := durationOf("the timeout", request.Timeout)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	if len(request.IDs) == 0 {
+		return api.Progress{}, validate.Errorf("there is nothing to wait for; give job ids")
+	}
+	targets, err := describe.ParseIDs(request.IDs)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	view, err := c.Read(ctx)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	watch, err := describe.NewWatch(view, targets)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	held, release := context.WithTimeout(ctx, min(longest, api.MaxHold))
+	defer release()
+	for id := watch.Unfinished(view); id != 0 && held.Err() == nil; id = watch.Unfinished(view) {
+		view = s.awaitJob(held, id, func(view *state.State) bool { return watch.Unfinished(view) != id })
+	}
+	return watch.Progress(view), ctx.Err()
+}
+
+// awaitJob looks at each view in which a job has changed, and returns the first
+// for which done is true or, once ctx ends, the latest.
+func (s *Service) awaitJob(ctx context.Context, id model.JobID, done func(*state.State) bool) *state.State {
+	for machine := s.Node.FSM(); ; {
+		changed := machine.JobChanged(id)
+		if view := machine.View(); done(view) || ctx.Err() != nil {
+			return view
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// poll paces the tries of a call that waits for something on a host, of which
+// the state shows nothing.
+type poll struct {
+	until time.Time
+	pause time.Duration
+}
+
+const (
+	shortestPause = 2 * time.Millisecond
+	longestPause  = 200 * time.Millisecond
+)
+
+func newPoll() poll { return poll{until: time.Now().Add(api.MaxHold), pause: shortestPause} }
+
+// again pauses, or until the job changes, and reports whether there is time for another try.
+func (p *poll) again(ctx context.Context, changed <-chan struct{}) bool {
+	select {
+	case <-time.After(p.pause):
+		p.pause = min(p.pause+p.pause/2, longestPause)
+	case <-changed:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil && time.Now().Before(p.until)
+}

@@ -1,0 +1,37 @@
+package policy
+
+import (
+	"xce/agent/api"
+	"xce/agent/describe"
+	"xce/agent/server/rpc"
+	"xce/fsm/model/policyfile"
+	"xce/fsm/state"
+)
+
+// ShowConfig returns the policy in force.
+func ShowConfig(view *state.State) api.Config {
+	return api.Config{YAML: string(policyfile.Render(view.Policy)), Policy: api.PolicyOf(view.Policy)}
+}
+
+// ReportUsage sums up what jobs have used.
+func ReportUsage(c *rpc.Call, view *state.State, request api.UsageRequest) ([]api.Usage, error) {
+	return describe.Usage(view, c.Leadership.Now(), request)
+}
+
+// ListShares returns the fair share of each project and user.
+func ListShares(c *rpc.Call, view *state.State, _ api.None) ([]api.FairShare, error) {
+	view = view.Fork()
+	view.Now = max(view.Now, c.Leadership.Now()) // averages have moved since the last entry
+	shares := []api.FairShare{}
+	for account := range view.Accounts() {
+		weight := view.Policy.Shares.Projects.Get(account.Project)
+		if account.User != "" {
+			weight = view.Policy.Shares.Users.Get(account.User)
+		}
+		shares = append(shares, api.FairShare{
+			Project: account.Project, User: account.User, Weight: max(weight, 1),
+			Holding: float64(view.Holding(account)) / state.Whole, Average: float64(view.History(account).Average) / state.Whole,
+		})
+	}
+	return shares, nil
+}

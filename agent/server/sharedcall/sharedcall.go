@@ -1,0 +1,67 @@
+// Package sharedcall bounds blocking calls that may never return. It is singleflight with a timeout.
+package sharedcall
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"xce/fsm/model/units"
+)
+
+// maxRunning bounds the threads that one Group can lose to calls that never return.
+const maxRunning = 64
+
+// ErrHung says that a call has yet to return.
+var ErrHung = errors.New("no answer")
+
+// Group makes calls that may never return, as on a hung disk. However
+// often one is repeated, it holds one thread, and no caller for long.
+type Group[T any] struct {
+	mu      sync.Mutex
+	running map[string]*flight[T]
+}
+
+type flight[T any] struct {
+	began time.Time
+	done  chan struct{}
+	value T
+	err   error
+}
+
+// Do makes a call, or shares the one with the same key that is under way. It
+// gives up once that is older than limit.
+func (s *Group[T]) Do(key string, limit time.Duration, call func() (T, error)) (none T, err error) {
+	c := s.start(key, call)
+	if c == nil {
+		return none, fmt.Errorf("%w to %d earlier calls", ErrHung, maxRunning)
+	}
+	select {
+	case <-c.done:
+		return c.value, c.err
+	case <-time.After(limit - time.Since(c.began)):
+		return none, fmt.Errorf("%w for %s", ErrHung, units.Duration(time.Since(c.began).Round(time.Second)))
+	}
+}
+
+func (s *Group[T]) start(key string, call func() (T, error)) *flight[T] {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.running[key]; c != nil || len(s.running) >= maxRunning {
+		return c
+	}
+	if s.running == nil {
+		s.running = map[string]*flight[T]{}
+	}
+	c := &flight[T]{began: time.Now(), done: make(chan struct{})}
+	s.running[key] = c
+	go func() {
+		c.value, c.err = call()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.running, key)
+		close(c.done)
+	}()
+	return c
+}
