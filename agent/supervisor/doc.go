@@ -2,11 +2,11 @@
 //
 // The supervisor is a process of its own, so that tasks outlive the agent. It
 // keeps a socket, a spool and a log in a directory that serves nothing else,
-// and exits once it has neither an agent nor a task. [Serve] is its body;
-// [Connect], [Read], [Write] and [ReadFile] run in the agent.
+// and exits once it has neither an agent nor a task. [Serve] is its main function,
+// and package client is what the agent calls it with.
 //
 // Package core decides, and this one carries its effects out. Any call on a disk or on a
 // user's path may never return, so none is made under the lock that the core steps under:
-// the spool has its writer, scratch folders have a bounded number of goroutines, and
+// the spool has its writer, package scratch has a bounded number of goroutines, and
 // users' paths are left to the processes of package spawn.
 package supervisor

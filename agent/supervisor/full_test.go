@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/internode"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
@@ -170,9 +171,9 @@ func TestTasksHaveOnlyTheirUsersRights(t *testing.T) {
 	}
 	equal(t, h.output(Process{Output: h.path("roots")}), "kept")
 
-	_, err := ReadFile(t.Context(), internode.FileRequest{Path: h.path("roots"), UID: ann.UID, GID: ann.GID})
+	_, err := client.ReadFile(t.Context(), internode.FileRequest{Path: h.path("roots"), UID: ann.UID, GID: ann.GID})
 	equal(t, model.KindOf(err), model.Forbidden)
-	data, err := ReadFile(t.Context(), internode.FileRequest{Path: p.Output, UID: ann.UID, GID: ann.GID, Groups: ann.Groups})
+	data, err := client.ReadFile(t.Context(), internode.FileRequest{Path: p.Output, UID: ann.UID, GID: ann.GID, Groups: ann.Groups})
 	check(t, err)
 	equal(t, string(data), h.output(p))
 
@@ -232,7 +233,7 @@ func TestOutputThatIsCopiedCountsAgainstItsJob(t *testing.T) {
 func TestHooksAreOutsideTheLimitsOfJobs(t *testing.T) {
 	h := newHost(t, setup{})
 	check(t, os.WriteFile(h.path("check"), []byte("#!/bin/sh\ncat /proc/self/cgroup >$0.out\n"), 0o755))
-	fault, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: h.path("check"), Timeout: testTimeout}})
+	fault, err := client.Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: h.path("check"), Timeout: testTimeout}})
 	check(t, err)
 	equal(t, fault, "")
 	job, hook := h.succeed(h.command("cat", "/proc/self/cgroup")), procfs.Read(h.path("check.out"))

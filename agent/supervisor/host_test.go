@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/isolate"
@@ -101,7 +101,7 @@ type host struct {
 	user      User
 	setup     setup
 
-	conn     *Conn
+	conn     *client.Conn
 	hello    Hello
 	pid      int // the supervisor's
 	statuses map[model.TaskID]model.Status
@@ -148,19 +148,13 @@ func check(t testing.TB, err error) {
 
 func (h *host) connect() {
 	h.Helper()
-	conn, hello, err := Connect(h.dir)
+	conn, hello, err := client.Connect(h.dir)
 	check(h, err)
 	h.conn, h.hello, h.statuses = conn, hello, map[model.TaskID]model.Status{}
 	for _, status := range hello.Tasks {
 		h.statuses[status.ID] = status
 	}
-	raw, err := conn.conn.Conn.(*net.UnixConn).SyscallConn()
-	check(h, err)
-	check(h, raw.Control(func(fd uintptr) {
-		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-		check(h, err)
-		h.pid = int(peer.Pid)
-	}))
+	h.pid = conn.PID
 	h.send(Commands{Settings: &protocol.Settings{ScratchDir: h.scratch, Slots: 4}})
 }
 
@@ -198,7 +192,8 @@ func (h *host) steer(p Process, control model.Control) {
 // until takes the supervisor's updates until something holds.
 func (h *host) until(what string, holds func() bool) {
 	h.Helper()
-	check(h, h.conn.conn.SetReadDeadline(time.Now().Add(testTimeout)))
+	conn := h.conn
+	defer time.AfterFunc(testTimeout, func() { conn.Close() }).Stop()
 	for !holds() {
 		update, err := h.conn.Receive()
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/client"
 	"xce/fsm/model"
 )
 
@@ -33,7 +34,7 @@ func TestReadFile(t *testing.T) {
 		{"/proc/self/maps", 0, 0, model.Forbidden},
 		{"/proc/self/exe", 0, 0, model.Forbidden},
 	} {
-		data, err := ReadFile(t.Context(), internode.FileRequest{Path: c.path, Offset: c.offset, UID: uint32(os.Getuid()), GID: uint32(os.Getgid())})
+		data, err := client.ReadFile(t.Context(), internode.FileRequest{Path: c.path, Offset: c.offset, UID: uint32(os.Getuid()), GID: uint32(os.Getgid())})
 		if len(data) != c.size || model.KindOf(err) != c.kind {
 			t.Errorf("%s at %d: %d bytes, %v", c.path, c.offset, len(data), err)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/socket"
 	"xce/agent/supervisor/spool"
@@ -115,7 +116,7 @@ func TestUnknownVersionsAreRefused(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, spool.File), []byte("xce spool 99\n"), 0o600))
-	_, _, err := Connect(dir)
+	_, _, err := client.Connect(dir)
 	if err == nil {
 		t.Fatal("the spool was accepted")
 	}
@@ -134,7 +135,7 @@ func TestUnknownVersionsAreRefused(t *testing.T) {
 			_, _ = io.WriteString(conn, "xce supervisor 99\n")
 		}
 	}()
-	if _, _, err = Connect(dir); err == nil {
+	if _, _, err = client.Connect(dir); err == nil {
 		t.Fatal("the protocol was accepted")
 	}
 	contains(t, err.Error(), `"xce supervisor 99"`)

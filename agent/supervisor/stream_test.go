@@ -11,6 +11,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
@@ -38,7 +39,7 @@ func (h *host) follow(p Process) *follower {
 
 func (c *follower) read() {
 	c.Helper()
-	out, err := Read(c.Context(), c.dir, internode.HostReadRequest{Task: c.task.ID, Offset: c.offset})
+	out, err := client.Read(c.Context(), c.dir, internode.HostReadRequest{Task: c.task.ID, Offset: c.offset})
 	check(c, err)
 	for _, chunk := range out.Chunks {
 		c.offset += int64(len(chunk.Data))
@@ -63,7 +64,7 @@ func (c *follower) readAll() {
 
 func (c *follower) write(input api.Input) api.WriteReply {
 	c.Helper()
-	written, err := Write(c.Context(), c.dir, internode.HostWriteRequest{Task: c.task.ID, Input: input})
+	written, err := client.Write(c.Context(), c.dir, internode.HostWriteRequest{Task: c.task.ID, Input: input})
 	check(c, err)
 	return written
 }
@@ -77,7 +78,7 @@ func TestAttachedInputAndOutput(t *testing.T) {
 	equal(t, c.write(api.Input{Data: []byte("one ")}), api.WriteReply{Offset: 4})
 	equal(t, c.write(api.Input{Data: []byte("one two ")}), api.WriteReply{Offset: 8})
 	equal(t, c.write(api.Input{Data: []byte("one ")}), api.WriteReply{Offset: 8})
-	_, err := Write(t.Context(), h.dir, internode.HostWriteRequest{Task: p.ID, Input: api.Input{Offset: 9, Data: []byte("gap")}})
+	_, err := client.Write(t.Context(), h.dir, internode.HostWriteRequest{Task: p.ID, Input: api.Input{Offset: 9, Data: []byte("gap")}})
 	equal(t, model.KindOf(err), model.Conflict)
 	c.readUntil("two")
 
@@ -94,7 +95,7 @@ func TestAttachedInputAndOutput(t *testing.T) {
 
 	h.conn.Close() // unread output would keep the supervisor
 	h.awaitDeath(h.pid)
-	_, err = Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
+	_, err = client.Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
 	equal(t, model.KindOf(err), model.NotFound)
 }
 
@@ -116,7 +117,7 @@ func TestOutputWaitsForItsReader(t *testing.T) {
 	c.readAll()
 	equal(t, c.stdout.String() == h.succeed(h.command("seq", "600000")), true)
 	equal(t, c.stdout.String() == h.output(p), true)
-	_, err := Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
+	_, err := client.Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
 	equal(t, model.KindOf(err), model.Conflict)
 }
 
@@ -153,7 +154,7 @@ func TestUnreadOutputExpires(t *testing.T) {
 	h.send(Commands{Forget: []model.TaskID{c.task.ID}})
 	h.eventually("the output is dropped", func() bool {
 		h.pass(50 * time.Millisecond) // each read starts the wait anew
-		_, err := Read(t.Context(), h.dir, internode.HostReadRequest{Task: c.task.ID})
+		_, err := client.Read(t.Context(), h.dir, internode.HostReadRequest{Task: c.task.ID})
 		return model.KindOf(err) == model.NotFound
 	})
 
@@ -183,9 +184,9 @@ func TestStreamsOfTasksThatNeverRan(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, withoutCgroups)
 	p := h.attached("true")
-	_, err := Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
+	_, err := client.Read(t.Context(), h.dir, internode.HostReadRequest{Task: p.ID})
 	equal(t, model.KindOf(err), model.NotFound)
-	_, err = Write(t.Context(), h.dir, internode.HostWriteRequest{Task: p.ID})
+	_, err = client.Write(t.Context(), h.dir, internode.HostWriteRequest{Task: p.ID})
 	equal(t, model.KindOf(err), model.NotFound)
 
 	p.Dir = "/no/dir"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
@@ -85,7 +85,7 @@ func (w *Worker) watchHealth(ctx context.Context, env []string) {
 	hooks, last := w.config.Hooks, unchecked
 	check := protocol.Check{Hook: protocol.Hook{Path: hooks.HealthCheck, Timeout: cmp.Or(hooks.HealthTimeout, healthTimeout)}, Env: env}
 	for ctx.Err() == nil {
-		healthError, err := supervisor.Check(ctx, w.config.Dir, check)
+		healthError, err := client.Check(ctx, w.config.Dir, check)
 		if err != nil { // the supervisor is gone, and Run is starting another
 			sleep(ctx, time.Second)
 			continue

@@ -6,19 +6,19 @@ import (
 	"slices"
 	"time"
 
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
 
 // link is one connection to a supervisor. Updates closes when that is gone.
 type link struct {
-	conn    *supervisor.Conn
+	conn    *client.Conn
 	updates chan protocol.Update
 }
 
 func (w *Worker) connect() error {
-	conn, hello, err := supervisor.Connect(w.config.Dir)
+	conn, hello, err := client.Connect(w.config.Dir)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (l *link) close() {
 func (w *Worker) replaceSupervisor(ctx context.Context) {
 	w.config.Log.Info("replacing the supervisor, which runs an older binary")
 	w.link.close()
-	supervisor.AwaitExit(w.config.Dir, time.Second)
+	client.AwaitExit(w.config.Dir, time.Second)
 	w.reconnect(ctx)
 	w.replaced = time.Now()
 }
@@ -68,7 +68,7 @@ func (w *Worker) reconnect(ctx context.Context) {
 
 // Abandon kills and forgets every task of a host that is leaving its cluster.
 func Abandon(dir string) error {
-	conn, hello, err := supervisor.Connect(dir)
+	conn, hello, err := client.Connect(dir)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/server/rpc"
 	"xce/agent/server/sharedcall"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/wire"
 	"xce/fsm/model"
 )
@@ -105,10 +105,10 @@ func (s *Checker) pingSupervisor() error {
 	_, err := s.pings.Do("", wire.Patience, func() (struct{}, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), wire.Patience)
 		defer cancel()
-		return struct{}{}, supervisor.Ping(ctx, s.WorkerDir)
+		return struct{}{}, client.Ping(ctx, s.WorkerDir)
 	})
 	if errors.Is(err, sharedcall.ErrHung) {
-		return supervisor.ErrSilent
+		return client.ErrSilent
 	}
 	return err
 }
@@ -122,7 +122,7 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 			return
 		case <-time.After(pingEvery):
 		}
-		if missed++; !errors.Is(s.pingSupervisor(), supervisor.ErrSilent) {
+		if missed++; !errors.Is(s.pingSupervisor(), client.ErrSilent) {
 			missed = 0
 		}
 		if silent := missed >= missedPings; s.supervisorSilent.Swap(silent) != silent && silent {
@@ -134,7 +134,7 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 // LaunchFault records the worker's reason why the host cannot launch, and adds a silent supervisor if there is none.
 func (s *Checker) LaunchFault(reported string) string {
 	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
-		return supervisor.ErrSilent.Error()
+		return client.ErrSilent.Error()
 	}
 	return reported
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/container"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -77,7 +77,7 @@ func drainedByAdmin(host *state.Host) bool {
 func hostFindings(host *state.Host) (found []api.Finding) {
 	for _, fault := range hostFaults(host) {
 		switch fault.detail {
-		case supervisor.ErrSilent.Error(): // its vitals say so
+		case client.ErrSilent.Error(): // its vitals say so
 		case "":
 			found = append(found, finding(fault.check, host.Name, fault.advice, "%s", fault.problem))
 		default:

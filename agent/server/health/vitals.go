@@ -15,7 +15,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/server/sharedcall"
 	"xce/agent/server/validate"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/spool"
 	"xce/agent/wire"
 	"xce/fsm/model"
@@ -41,7 +41,7 @@ func (s *Checker) Vitals(_ context.Context, request internode.VitalsRequest) (vi
 	case err != nil:
 		vitals.TasksFault = err.Error()
 	default:
-		if err := s.pingSupervisor(); s.Worker || !errors.Is(err, supervisor.ErrNotRunning) {
+		if err := s.pingSupervisor(); s.Worker || !errors.Is(err, client.ErrNotRunning) {
 			vitals.TasksFault = errorText(err)
 		}
 	}

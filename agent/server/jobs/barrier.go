@@ -9,7 +9,7 @@ import (
 	"xce/agent/internode"
 	"xce/agent/server/auth"
 	"xce/agent/server/rpc"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/pmi"
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -17,7 +17,7 @@ import (
 
 // RelayBarriers takes the local supervisor's barriers to the leader, until ctx ends.
 func (s *Service) RelayBarriers(ctx context.Context) {
-	supervisor.RelayBarriers(ctx, s.WorkerDir, func(ctx context.Context, request internode.BarrierRequest) (internode.BarrierReply, error) {
+	client.RelayBarriers(ctx, s.WorkerDir, func(ctx context.Context, request internode.BarrierRequest) (internode.BarrierReply, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*(api.MaxHold+rpc.HostTimeout))
 		defer cancel()
 		reply, err := rpc.CallLeader(ctx, s.Server, internode.StepBarrier, request)

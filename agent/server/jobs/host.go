@@ -5,25 +5,25 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/internode"
-	"xce/agent/supervisor"
+	"xce/agent/supervisor/client"
 )
 
 // ReadStream is a host's side of ReadTask.
 func (s *Service) ReadStream(ctx context.Context, request internode.HostReadRequest) (api.ReadReply, error) {
-	return supervisor.Read(ctx, s.WorkerDir, request)
+	return client.Read(ctx, s.WorkerDir, request)
 }
 
 // WriteStream is a host's side of WriteTask.
 func (s *Service) WriteStream(ctx context.Context, request internode.HostWriteRequest) (api.WriteReply, error) {
-	return supervisor.Write(ctx, s.WorkerDir, request)
+	return client.Write(ctx, s.WorkerDir, request)
 }
 
 // ReadFile is a host's side of ReadLogs.
 func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error) {
-	return supervisor.ReadFile(ctx, request)
+	return client.ReadFile(ctx, request)
 }
 
 // Meet is a host's side of AwaitBarrier.
 func (s *Service) Meet(ctx context.Context, request internode.MeetRequest) (internode.BarrierReply, error) {
-	return supervisor.Meet(ctx, s.WorkerDir, request)
+	return client.Gather(ctx, s.WorkerDir, request)
 }

@@ -1,4 +1,4 @@
-package supervisor
+package client
 
 import (
 	"bytes"
@@ -73,16 +73,21 @@ func startSupervisor(d socket.Dir) (<-chan error, error) {
 	return exit, nil
 }
 
-// outdated reports whether the supervisor at the other end runs another file than a new one would.
-func outdated(conn net.Conn) bool {
-	var peer *unix.Ucred
+// peerPID returns the process at the other end of a connection, or 0.
+func peerPID(conn net.Conn) (pid int) {
 	if raw, err := conn.(*net.UnixConn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+		_ = raw.Control(func(fd uintptr) {
+			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				pid = int(peer.Pid)
+			}
+		})
 	}
-	if peer == nil {
-		return false
-	}
-	exe := "/proc/" + strconv.Itoa(int(peer.Pid)) + "/exe"
+	return pid
+}
+
+// outdated reports whether a supervisor runs another file than a new one would.
+func outdated(pid int) bool {
+	exe := "/proc/" + strconv.Itoa(pid) + "/exe"
 	path, _ := os.Executable()
 	if os.Getenv(unitVariable) != "" { // the unit says which file, and it need not be the agent's
 		path, _ = os.Readlink(exe)
@@ -95,7 +100,7 @@ func outdated(conn net.Conn) bool {
 	return err == nil && !os.SameFile(running, installed)
 }
 
-// AwaitExit waits for the supervisor in dir to exit, for no longer than patience.
+// AwaitExit waits for the supervisor in dir to exit, for no longer than timeout.
 func AwaitExit(dir string, timeout time.Duration) {
 	d, err := socket.OpenDir(dir)
 	if err != nil {

@@ -1,26 +1,14 @@
 package supervisor
 
 import (
-	"errors"
 	"io"
-	"net"
 	"os"
 	"testing"
 	"time"
 
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/protocol"
-	"xce/agent/supervisor/socket"
 )
-
-func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
-	defer func(was time.Duration) { sendTimeout = was }(sendTimeout)
-	sendTimeout = time.Millisecond
-	near, far := net.Pipe()
-	defer far.Close()
-	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(Commands{}); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatal("got", err)
-	}
-}
 
 func TestCheckThatTheSupervisorCutsShortIsNoVerdict(t *testing.T) {
 	h := newHost(t, setup{})
@@ -28,7 +16,7 @@ func TestCheckThatTheSupervisorCutsShortIsNoVerdict(t *testing.T) {
 	h.succeed(h.shell(`printf '#!/bin/sh\n: >"$0.began"\nexec sleep 600\n' >` + program + " && chmod +x " + program))
 	result := make(chan error, 1)
 	go func() {
-		_, err := Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: program, Timeout: time.Hour}})
+		_, err := client.Check(t.Context(), h.dir, protocol.Check{Hook: protocol.Hook{Path: program, Timeout: time.Hour}})
 		result <- err
 	}()
 	h.eventually("the check has begun", func() bool { _, err := os.Stat(program + ".began"); return err == nil })

@@ -1,4 +1,4 @@
-package supervisor
+package client
 
 import (
 	"cmp"
@@ -56,8 +56,8 @@ func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request inter
 	return w, request, err
 }
 
-// Meet waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the first.
-func Meet(ctx context.Context, dir string, request internode.MeetRequest) (internode.BarrierReply, error) {
+// Gather waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the first.
+func Gather(ctx context.Context, dir string, request internode.MeetRequest) (internode.BarrierReply, error) {
 	reply, err := exchange(ctx, dir, socket.Request{Gather: &request}, 2*api.MaxHold)
 	if err != nil || reply.Barrier == nil {
 		return internode.BarrierReply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "the supervisor does not answer: %v", err))

@@ -1,4 +1,6 @@
-package supervisor
+// Package client is an agent's side of its supervisor: it starts one, sends it commands, and calls
+// it for tasks' streams, health checks and MPI barriers. It also reads users' files, which needs no supervisor.
+package client
 
 import (
 	"cmp"
@@ -31,6 +33,7 @@ var sendTimeout = 15 * time.Second
 // Conn is an agent's connection to its supervisor. Send and Close may be called
 // from any goroutine, Receive from one at a time.
 type Conn struct {
+	PID      int  // the supervisor's, or 0 if that is not known
 	Outdated bool // the supervisor's binary had been replaced when this was made
 
 	conn    *socket.Conn
@@ -92,7 +95,8 @@ func join(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello
 		return nil, protocol.Hello{}, err
 	}
 	_ = conn.SetDeadline(time.Time{})
-	return &Conn{conn: w, format: hello.Format, Outdated: outdated(conn)}, hello, nil
+	pid := peerPID(conn)
+	return &Conn{conn: w, format: hello.Format, PID: pid, Outdated: pid != 0 && outdated(pid)}, hello, nil
 }
 
 // Send passes commands on. It does not wait for them to be applied. After an error the
