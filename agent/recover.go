@@ -18,7 +18,7 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/state"
-	"xce/node"
+	"xce/node/store"
 )
 
 // Recovery describes a surviving controller's copy of the log.
@@ -41,27 +41,27 @@ func Recover(dataDir string, act bool) (Recovery, error) {
 	}
 	defer dir.Close(false)
 	self := dir.Read()
-	remains, err := node.ReadRemains(node.Config{Dir: dir.Join(datadir.RaftDir), Name: self.Name})
+	survivor, err := store.ReadSurvivor(store.Config{Dir: dir.Join(datadir.RaftDir), Name: self.Name})
 	if err != nil {
 		return Recovery{}, err
 	}
-	recovery := Recovery{Name: self.Name, Term: remains.Term, Index: remains.Index, Time: remains.State.Now.Wall(), Lost: []string{}}
-	for other := range remains.State.Nodes() {
+	recovery := Recovery{Name: self.Name, Term: survivor.Term, Index: survivor.Index, Time: survivor.State.Now.Wall(), Lost: []string{}}
+	for other := range survivor.State.Nodes() {
 		if other.Role == model.RoleController && other.Name != self.Name {
 			recovery.Lost = append(recovery.Lost, other.Name)
 		}
 	}
-	switch member := remains.State.Node(self.Name); {
+	switch member := survivor.State.Node(self.Name); {
 	case member == nil:
 		return recovery, fmt.Errorf("the log of %s does not have it as a member; recover another controller, or restore a backup into a new cluster", self.Name)
 	case len(recovery.Lost) == 0:
 		return recovery, fmt.Errorf("%s is the only controller already, so there is nothing to recover; start its agent", self.Name)
 	case act:
-		oldLog := fmt.Sprintf("%s.before-%d", datadir.RaftDir, remains.Index)
+		oldLog := fmt.Sprintf("%s.before-%d", datadir.RaftDir, survivor.Index)
 		if recovery.OldLog = dir.Join(oldLog); dir.Has(oldLog) {
 			return recovery, fmt.Errorf("%s is left from an earlier recovery; move it out of the data directory", recovery.OldLog)
 		}
-		err = recoverLog(dir, remains, member, recovery)
+		err = recoverLog(dir, survivor, member, recovery)
 		recovery.Recovered = err == nil
 	}
 	return recovery, err
@@ -86,7 +86,7 @@ func openStopped(path string) (*datadir.Dir, error) {
 }
 
 // recoverLog works in another folder, so that a failure leaves the log as it was.
-func recoverLog(dir *datadir.Dir, remains *node.Remains, self *model.Node, recovery Recovery) error {
+func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, recovery Recovery) error {
 	draft := dir.Join(datadir.RecoveredDir)
 	note := &state.Once{
 		ID: wire.NewRequestID(), By: model.Caller{Name: operator(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
@@ -95,7 +95,7 @@ func recoverLog(dir *datadir.Dir, remains *node.Remains, self *model.Node, recov
 	entry := fsm.Entry{Time: model.TimeOf(time.Now()), Commands: []state.Command{&state.Recover{Survivor: self.Name}, note}}
 	err := os.RemoveAll(draft)
 	if err == nil {
-		err = remains.Revive(entry, draft, self.Addr)
+		err = survivor.WriteRecovered(entry, draft, self.Addr)
 	}
 	if err != nil {
 		_ = os.RemoveAll(draft) // the next try does it again

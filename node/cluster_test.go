@@ -11,11 +11,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
+
+// What the store keeps on disk.
+const (
+	logName, probeName         = "raft.db", "probe"
+	snapshotsDir, snapshotName = "snapshots", "latest"
+	snapshotEveryBytes         = 32 << 20
+)
 
 // cluster is real Raft on loopback, whose links can be cut.
 type cluster struct {
@@ -33,6 +42,10 @@ type member struct {
 	*Node
 	name, dir, addr string
 	fatal           chan error
+}
+
+func (m *member) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(m.name), Addr: []byte(m.transport.LocalAddr())}
 }
 
 func newCluster(t testing.TB, size int, snapshotEvery uint64) *cluster {
@@ -195,7 +208,7 @@ func (c *cluster) awaitMarks(m *member, names []string) {
 
 func eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/state"
+	"xce/node/transport"
 	"xce/node/wait"
 )
 
@@ -24,35 +25,35 @@ func (l *Leadership) Read(ctx context.Context) (*state.State, error) {
 // Raft's VerifyLeader will not do: it counts the answer to a heartbeat that was
 // sent before the call, which a leader that was stopped may read much later.
 func (l *Leadership) Confirm(ctx context.Context) error {
-	if err := l.hearFromMajority(ctx, votersOf(l.node.transport.servers())); err != nil {
+	if err := l.confirmWithMajority(ctx, transport.Voters(l.node.transport.Servers())); err != nil {
 		return unavailable(err)
 	}
 	return nil
 }
 
-// probes tracks heartbeats that are sent on demand. Each caller takes a ticket,
-// and a probe speaks only for the tickets that were taken before it left.
+// probes tracks heartbeats that are sent on demand. Each caller's request gets a number,
+// and a probe counts only for the requests that were made before it was sent.
 type probes struct {
 	mu       sync.Mutex
-	tickets  uint64
-	flying   map[raft.ServerID]bool   // at most one each, so a silent peer piles up none
-	answered map[raft.ServerID]uint64 // the last ticket that it has vouched for
-	landed   chan struct{}            // closed when a probe returns
+	requests uint64
+	inFlight map[raft.ServerID]bool   // at most one each, so a silent peer piles up none
+	answered map[raft.ServerID]uint64 // the last request that it has confirmed
+	returned chan struct{}            // closed when a probe returns
 }
 
-// hearFromMajority waits until most of the servers have accepted this term afresh.
-func (l *Leadership) hearFromMajority(ctx context.Context, servers []raft.Server) error {
-	ticket := l.probes.takeTicket()
+// confirmWithMajority waits until most of the servers have accepted this term afresh.
+func (l *Leadership) confirmWithMajority(ctx context.Context, servers []raft.Server) error {
+	request := l.probes.nextRequest()
 	for l.ctx.Err() == nil {
-		votes, landed := l.count(servers, ticket)
-		if !l.node.transport.leads(l.term) {
-			return errDeposed
+		votes, returned := l.count(servers, request)
+		if !l.node.transport.Leads(l.term) {
+			return transport.ErrDeposed
 		}
 		if votes > len(servers)/2 {
 			return nil
 		}
 		select {
-		case <-landed:
+		case <-returned:
 		case <-l.ctx.Done():
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -61,35 +62,35 @@ func (l *Leadership) hearFromMajority(ctx context.Context, servers []raft.Server
 	return context.Cause(l.ctx)
 }
 
-func (p *probes) takeTicket() uint64 {
+func (p *probes) nextRequest() uint64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tickets == 0 {
-		p.flying, p.answered, p.landed = map[raft.ServerID]bool{}, map[raft.ServerID]uint64{}, make(chan struct{})
+	if p.requests == 0 {
+		p.inFlight, p.answered, p.returned = map[raft.ServerID]bool{}, map[raft.ServerID]uint64{}, make(chan struct{})
 	}
-	p.tickets++
-	return p.tickets
+	p.requests++
+	return p.requests
 }
 
-// count counts the servers that have vouched for a ticket, and probes the rest.
-func (l *Leadership) count(servers []raft.Server, ticket uint64) (votes int, landed <-chan struct{}) {
+// count counts the servers that have confirmed a request, and probes the rest.
+func (l *Leadership) count(servers []raft.Server, request uint64) (votes int, returned <-chan struct{}) {
 	p := &l.probes
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, server := range servers {
 		switch {
-		case string(server.ID) == l.node.config.Name || p.answered[server.ID] >= ticket:
+		case string(server.ID) == l.node.config.Name || p.answered[server.ID] >= request:
 			votes++
-		case !p.flying[server.ID]:
-			p.flying[server.ID] = true
-			go l.probe(server, p.tickets)
+		case !p.inFlight[server.ID]:
+			p.inFlight[server.ID] = true
+			go l.probe(server, p.requests)
 		}
 	}
-	return votes, p.landed
+	return votes, p.returned
 }
 
-func (l *Leadership) probe(server raft.Server, ticket uint64) {
-	accepted := l.node.transport.heartbeat(server, l.term)
+func (l *Leadership) probe(server raft.Server, request uint64) {
+	accepted := l.node.transport.Heartbeat(server, l.term)
 	if !accepted {
 		wait.Sleep(l.ctx, retryEvery)
 	}
@@ -97,9 +98,9 @@ func (l *Leadership) probe(server raft.Server, ticket uint64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if accepted {
-		p.answered[server.ID] = ticket
+		p.answered[server.ID] = request
 	}
-	delete(p.flying, server.ID)
-	close(p.landed)
-	p.landed = make(chan struct{})
+	delete(p.inFlight, server.ID)
+	close(p.returned)
+	p.returned = make(chan struct{})
 }

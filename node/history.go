@@ -21,7 +21,7 @@ var ErrCompacted = errors.New("the log no longer reaches back that far")
 func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) bool) (uint64, error) {
 	for more := true; more && after < upTo; after++ {
 		var entry raft.Log
-		if err := n.logs.read(after+1, &entry); errors.Is(err, raft.ErrLogNotFound) {
+		if err := n.store.Log.Read(after+1, &entry); errors.Is(err, raft.ErrLogNotFound) {
 			return after, ErrCompacted
 		} else if err != nil {
 			return after, err
@@ -34,12 +34,12 @@ func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) 
 // Origins lists, oldest first, the indexes at which a state is stored and from
 // which the log goes on. It is never empty: 0 stands for the state before any entry.
 func (n *Node) Origins() ([]uint64, error) {
-	first, err := n.logs.FirstIndex()
-	origins := []uint64{n.snapshots.meta().Index}
+	first, err := n.store.Log.FirstIndex()
+	origins := []uint64{n.store.Snapshots.Meta().Index}
 	if first == 1 {
 		origins = append(origins, 0)
 	}
-	for index := range n.snapshots.kept() {
+	for index := range n.store.Snapshots.Kept() {
 		if first != 0 && index+1 >= first {
 			origins = append(origins, index)
 		}
@@ -53,7 +53,7 @@ func (n *Node) StateAt(origin uint64) (*state.State, error) {
 	if origin == 0 {
 		return state.New(), nil
 	}
-	source, err := n.snapshots.openAt(origin)
+	source, err := n.store.Snapshots.OpenAt(origin)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrCompacted
 	} else if err != nil {
@@ -72,10 +72,10 @@ func (n *Node) StateAt(origin uint64) (*state.State, error) {
 // may be the view itself, but is never from before a restore. The log goes on after
 // the index that it also returns.
 func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
-	kept, best := n.snapshots.kept(), view.Index
+	kept, best := n.store.Snapshots.Kept(), view.Index
 	for index := view.Index; index > view.LastBreak(); index-- {
 		var entry raft.Log
-		if n.logs.read(index, &entry) != nil {
+		if n.store.Log.Read(index, &entry) != nil {
 			break
 		}
 		if _, stored := kept[index-1]; stored || index == 1 {

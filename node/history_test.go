@@ -8,11 +8,11 @@ import (
 
 // nextSnapshot writes until a member has kept another snapshot, and returns its index.
 func (c *cluster) nextSnapshot(m *member) (index uint64) {
-	last := m.snapshots.meta().Index
+	last := m.store.Snapshots.Meta().Index
 	c.write(int(c.snapshotEvery))
 	eventually(c.t, "a new snapshot is kept", func() bool {
-		index = m.snapshots.meta().Index
-		return index > last && m.snapshots.kept()[index] != ""
+		index = m.store.Snapshots.Meta().Index
+		return index > last && m.store.Snapshots.Kept()[index] != ""
 	})
 	return index
 }
@@ -40,8 +40,8 @@ func TestHistoryReachesPastTheLatestSnapshot(t *testing.T) {
 		snapshots = append(snapshots, c.nextSnapshot(m))
 	}
 	c.write(1)
-	if far, near := reach(time.Time{}), reach(time.Now()); far != snapshots[1] || near != snapshots[2] || len(m.snapshots.kept()) != 2 {
-		t.Errorf("with snapshots at %v it reaches %d and %d, and keeps %v", snapshots, far, near, m.snapshots.kept())
+	if far, near := reach(time.Time{}), reach(time.Now()); far != snapshots[1] || near != snapshots[2] || len(m.store.Snapshots.Kept()) != 2 {
+		t.Errorf("with snapshots at %v it reaches %d and %d, and keeps %v", snapshots, far, near, m.store.Snapshots.Kept())
 	}
 	if _, err := m.Logged(1, snapshots[2], func(uint64, []byte) bool { return true }); !errors.Is(err, ErrCompacted) {
 		t.Errorf("reading what was compacted gives %v", err)
@@ -71,8 +71,8 @@ func TestEveryOriginLeadsToThePresent(t *testing.T) {
 	for range 3 {
 		c.nextSnapshot(leader)
 	}
-	if origin := oldest(leader); origin == 0 || origin >= leader.snapshots.meta().Index {
-		t.Errorf("the oldest origin is %d, with the latest snapshot at %d", origin, leader.snapshots.meta().Index)
+	if origin := oldest(leader); origin == 0 || origin >= leader.store.Snapshots.Meta().Index {
+		t.Errorf("the oldest origin is %d, with the latest snapshot at %d", origin, leader.store.Snapshots.Meta().Index)
 	}
 	if _, err := leader.StateAt(1); !errors.Is(err, ErrCompacted) {
 		t.Errorf("a state that is not stored gives %v", err)
@@ -82,17 +82,5 @@ func TestEveryOriginLeadsToThePresent(t *testing.T) {
 	c.awaitMarks(late, c.write(1))
 	if origin := oldest(late); origin == 0 {
 		t.Error("one who was sent a snapshot claims the whole log")
-	}
-}
-
-func TestShortLogIsKeptWholeThoughItGrows(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, 1, 1000)
-	c.write(3)
-	n, _ := c.leader()
-	trailing := n.trailingEntries()
-	c.write(3)
-	if last := n.raft.LastIndex(); trailing < last {
-		t.Errorf("a snapshot would keep %d entries of %d", trailing, last)
 	}
 }

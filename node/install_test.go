@@ -12,13 +12,14 @@ import (
 
 	"xce/fsm"
 	"xce/fsm/state"
+	"xce/node/store"
 )
 
 // firstStale returns the index of the first entry that strand wrote, or 0.
 func firstStale(m *member) uint64 {
 	for index := range m.raft.LastIndex() + 1 {
 		var entry raft.Log
-		if m.logs.read(index, &entry) == nil && bytes.Contains(entry.Data, []byte("stale")) {
+		if m.store.Log.Read(index, &entry) == nil && bytes.Contains(entry.Data, []byte("stale")) {
 			return index
 		}
 	}
@@ -28,10 +29,10 @@ func firstStale(m *member) uint64 {
 // strand stops every member, and gives the one with the longest log more entries
 // in its last term, as if it had led. The others then go on without it.
 func (c *cluster) strand(t *testing.T, count uint64) (stranded *member) {
-	var last position
+	var last store.Position
 	for _, m := range c.members {
 		c.crash(m)
-		if own := m.transport.lastEntry(); own.term > last.term || own.term == last.term && own.index > last.index {
+		if own := m.store.LastEntry(); own.Term > last.Term || own.Term == last.Term && own.Index > last.Index {
 			stranded, last = m, own
 		}
 	}
@@ -39,9 +40,9 @@ func (c *cluster) strand(t *testing.T, count uint64) (stranded *member) {
 	check(t, err)
 	var entries []*raft.Log
 	for i := range count {
-		entries = append(entries, &raft.Log{Index: last.index + 1 + i, Term: last.term, Data: data})
+		entries = append(entries, &raft.Log{Index: last.Index + 1 + i, Term: last.Term, Data: data})
 	}
-	logs := openOffline(t, stranded.dir).logs
+	logs := openLog(t, stranded.dir)
 	check(t, logs.StoreLogs(entries))
 	check(t, logs.Close())
 	for _, m := range c.members {
@@ -60,24 +61,24 @@ func TestSnapshotReplacesADeposedLeadersEntries(t *testing.T) {
 	var leader *member
 	eventually(t, "the log is compacted", func() bool {
 		leader, _ = c.leader()
-		first, _ := leader.logs.FirstIndex()
+		first, _ := leader.store.Log.FirstIndex()
 		marks = append(marks, c.write(1)...)
-		return first > stranded.transport.lastEntry().index+2
+		return first > stranded.store.LastEntry().Index+2
 	})
 	c.snapshotEvery = 0 // or it would soon compact them away
 
 	// One copy of it dies just as the snapshot has been put in place.
 	halfway := copyOf(t, stranded.dir)
-	snapshot, err := os.ReadFile(leader.snapshots.path())
+	snapshot, err := os.ReadFile(filepath.Join(leader.dir, snapshotsDir, snapshotName))
 	check(t, err)
 	check(t, os.WriteFile(filepath.Join(halfway, snapshotsDir, snapshotName), snapshot, 0o600))
-	remains, err := ReadRemains(Config{Dir: halfway, Name: stranded.name})
+	survivor, err := store.ReadSurvivor(store.Config{Dir: halfway, Name: stranded.name})
 	check(t, err)
-	if holds(remains.State, "stale") {
+	if holds(survivor.State, "stale") {
 		t.Error("a recovery would apply its entries on top of the snapshot")
 	}
 	copied := (&cluster{t: t, members: map[string]*member{}}).start(stranded.name, halfway, false)
-	if index := firstStale(copied); index != 0 && index <= copied.snapshots.covered().index {
+	if index := firstStale(copied); index != 0 && index <= copied.store.Snapshots.Meta().Index {
 		t.Errorf("after a crash, entry %d passes for history", index)
 	}
 
@@ -89,13 +90,13 @@ func TestSnapshotReplacesADeposedLeadersEntries(t *testing.T) {
 }
 
 // offerSnapshot calls a member as a leader would, with data that is no snapshot.
-func offerSnapshot(from, to *member, at position, data io.Reader) (raft.InstallSnapshotResponse, error) {
+func offerSnapshot(from, to *member, at store.Position, data io.Reader) (raft.InstallSnapshotResponse, error) {
 	request := raft.InstallSnapshotRequest{
-		RPCHeader: from.transport.header(), SnapshotVersion: raft.SnapshotVersionMax, Term: to.raft.CurrentTerm(),
-		LastLogTerm: at.term, LastLogIndex: at.index, Size: 1 << 20, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
+		RPCHeader: from.header(), SnapshotVersion: raft.SnapshotVersionMax, Term: to.raft.CurrentTerm(),
+		LastLogTerm: at.Term, LastLogIndex: at.Index, Size: 1 << 20, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
 	}
 	var reply raft.InstallSnapshotResponse
-	err := from.transport.InstallSnapshot(to.transport.id, to.transport.LocalAddr(), &request, &reply, data)
+	err := from.transport.InstallSnapshot(raft.ServerID(to.name), to.transport.LocalAddr(), &request, &reply, data)
 	return reply, err
 }
 
@@ -106,14 +107,14 @@ func TestSnapshotThatIsStuckOrNeedlessDoesNoHarm(t *testing.T) {
 	marks := c.write(3)
 	c.awaitMarks(to, marks)
 
-	reply, err := offerSnapshot(from, to, position{1, 1}, bytes.NewReader(make([]byte, 1<<20)))
-	if err != nil || !reply.Success || to.snapshots.covered().index != 0 {
+	reply, err := offerSnapshot(from, to, store.Position{Term: 1, Index: 1}, bytes.NewReader(make([]byte, 1<<20)))
+	if err != nil || !reply.Success || to.store.Snapshots.Meta().Index != 0 {
 		t.Errorf("one that it had gone past gave %+v, %v", reply, err)
 	}
 
 	stuck, sender := io.Pipe()
 	defer sender.Close()
-	go func() { _, _ = offerSnapshot(from, to, position{1, 1000}, stuck) }()
+	go func() { _, _ = offerSnapshot(from, to, store.Position{Term: 1, Index: 1000}, stuck) }()
 	_, err = sender.Write(make([]byte, 1<<19)) // more than the sender buffers
 	check(t, err)
 	c.awaitMarks(to, slices.Concat(marks, c.write(3)))

@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -10,10 +9,9 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/transport"
 	"xce/node/wait"
 )
-
-var errDeposed = errors.New("this controller no longer leads")
 
 // Leadership is one Raft term in which this node leads. What is proposed through
 // it is logged in that term or not at all.
@@ -73,7 +71,7 @@ func (n *Node) followLeadership(leading <-chan bool) {
 			close(retired)
 		}()
 		wait.Receive(n.ctx, leading)
-		l.end(errDeposed)
+		l.end(transport.ErrDeposed)
 		wait.Receive(n.ctx, retired)
 	}
 }
@@ -105,7 +103,7 @@ func (l *Leadership) announce() {
 	n.mu.Unlock()
 	n.log.Info("leading the cluster", "term", l.term)
 
-	if self, ok := findServer(n.transport.servers(), n.config.Name); ok && self.Address != n.transport.LocalAddr() {
+	if self, ok := transport.FindServer(n.transport.Servers(), n.config.Name); ok && self.Address != n.transport.LocalAddr() {
 		if _, err := l.AddController(l.ctx, n.config.Name, n.config.Addr, l.View().Index); err != nil {
 			n.log.Warn("cannot record this controller's new address", "error", err)
 		}

@@ -14,6 +14,7 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/store"
 )
 
 func TestFailover(t *testing.T) {
@@ -71,7 +72,7 @@ func TestCommandsAreBatchedInOrder(t *testing.T) {
 	var got []string
 	for index := first; index <= m.raft.LastIndex(); index++ {
 		var stored raft.Log
-		check(t, m.logs.read(index, &stored))
+		check(t, m.store.Log.Read(index, &stored))
 		entry, err := fsm.DecodeEntry(stored.Data)
 		check(t, err)
 		if len(stored.Data) > 512<<10 && len(entry.Commands) > 1 {
@@ -145,21 +146,21 @@ func TestStaleLeaderCannotConfirm(t *testing.T) {
 	c.write(1)
 	c.cut.Clear()
 	next, _ := c.leader()
-	if next != m && m.transport.heartbeat(raft.Server{ID: raft.ServerID(next.name), Address: joinAddress(next.name, next.addr)}, l.term) {
+	if next != m && m.transport.Heartbeat(raft.Server{ID: raft.ServerID(next.name), Address: store.JoinAddress(next.name, next.addr)}, l.term) {
 		t.Error("an old term was accepted")
 	}
 }
 
-func TestEarlierProbeDoesNotVouch(t *testing.T) {
+func TestEarlierProbeDoesNotCount(t *testing.T) {
 	l := &Leadership{node: &Node{}}
 	peer := []raft.Server{{ID: "peer"}}
-	early := l.probes.takeTicket()
-	l.probes.flying["peer"] = true
-	late := l.probes.takeTicket()
+	early := l.probes.nextRequest()
+	l.probes.inFlight["peer"] = true
+	late := l.probes.nextRequest()
 	l.probes.answered["peer"] = early
-	for ticket, want := range map[uint64]int{early: 1, late: 0} {
-		if votes, _ := l.count(peer, ticket); votes != want {
-			t.Errorf("ticket %d has %d votes, want %d", ticket, votes, want)
+	for request, want := range map[uint64]int{early: 1, late: 0} {
+		if votes, _ := l.count(peer, request); votes != want {
+			t.Errorf("request %d has %d votes, want %d", request, votes, want)
 		}
 	}
 }

@@ -10,12 +10,14 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/model"
+	"xce/node/store"
+	"xce/node/transport"
 )
 
 const (
-	promoteWithin = 1024 // entries of the log's end
-	rollCallLimit = aliveWithin
-	handOverLimit = 2 * time.Second
+	promoteWithin      = 1024 // entries of the log's end
+	quorumCheckTimeout = transport.AliveWithin
+	transferTimeout    = 2 * time.Second
 )
 
 // Voter is a controller, which may still be waiting for its vote.
@@ -30,12 +32,12 @@ type Voter struct {
 // Voters lists the controllers by name.
 func (l *Leadership) Voters() []Voter {
 	var voters []Voter
-	for _, server := range l.node.transport.servers() {
-		name, addr := splitAddress(server.Address)
+	for _, server := range l.node.transport.Servers() {
+		name, addr := store.SplitAddress(server.Address)
 		voter := Voter{Name: name, Addr: addr, Voter: server.Suffrage == raft.Voter, Alive: true}
 		if name != l.node.config.Name {
-			contact := l.node.transport.contact(server.ID)
-			voter.Alive, voter.Fault = contact.alive(), contact.fault()
+			contact := l.node.transport.Contact(server.ID)
+			voter.Alive, voter.Fault = contact.Alive(), contact.Fault()
 		} else if fault := l.node.faultOf("it"); fault != nil {
 			voter.Fault = fault.Error()
 		}
@@ -53,13 +55,12 @@ func (l *Leadership) AddController(ctx context.Context, name, addr string, appli
 		return false, err
 	}
 	defer l.unlockMembership()
-	n, id, address := l.node, raft.ServerID(name), joinAddress(name, addr)
+	n, id, address := l.node, raft.ServerID(name), store.JoinAddress(name, addr)
 
-	server, known := findServer(n.transport.servers(), name)
+	server, known := transport.FindServer(n.transport.Servers(), name)
 	voter = known && server.Suffrage == raft.Voter
 	if server.Address != address {
-		n.transport.moving.Store(id, address)
-		defer n.transport.moving.Delete(id)
+		defer n.transport.ChangingAddress(id, address)()
 		// This leaves a voter its vote.
 		return voter, l.change(ctx, func() raft.Future { return n.raft.AddNonvoter(id, address, 0, 0) })
 	}
@@ -67,7 +68,7 @@ func (l *Leadership) AddController(ctx context.Context, name, addr string, appli
 		return voter, nil
 	}
 	// The new voter may be needed for the very entry that promotes it.
-	if answers, err := l.rollCall(ctx, []raft.Server{server}); !answers {
+	if answers, err := l.quorumAnswers(ctx, []raft.Server{server}); !answers {
 		return false, err
 	}
 	err = l.change(ctx, func() raft.Future { return n.raft.AddVoter(id, address, 0, 0) })
@@ -81,17 +82,17 @@ func (l *Leadership) RemoveController(ctx context.Context, name string) error {
 		return err
 	}
 	defer l.unlockMembership()
-	servers := l.node.transport.servers()
-	server, known := findServer(servers, name)
+	servers := l.node.transport.Servers()
+	server, known := transport.FindServer(servers, name)
 	if !known {
 		return nil
 	}
 	if server.Suffrage == raft.Voter {
-		rest := slices.DeleteFunc(votersOf(servers), func(s raft.Server) bool { return s.ID == server.ID })
+		rest := slices.DeleteFunc(transport.Voters(servers), func(s raft.Server) bool { return s.ID == server.ID })
 		if len(rest) == 0 {
 			return model.Errorf(model.Conflict, "%s is the last controller; add another before removing it", name)
 		}
-		if answers, err := l.rollCall(ctx, rest); err != nil {
+		if answers, err := l.quorumAnswers(ctx, rest); err != nil {
 			return err
 		} else if !answers {
 			return model.Errorf(model.Conflict,
@@ -101,12 +102,12 @@ func (l *Leadership) RemoveController(ctx context.Context, name string) error {
 	return l.change(ctx, func() raft.Future { return l.node.raft.RemoveServer(server.ID, 0, 0) })
 }
 
-// rollCall reports whether most of the servers answer promptly.
-func (l *Leadership) rollCall(ctx context.Context, servers []raft.Server) (bool, error) {
+// quorumAnswers reports whether most of the servers answer promptly.
+func (l *Leadership) quorumAnswers(ctx context.Context, servers []raft.Server) (bool, error) {
 	silent := errors.New("silent")
-	ctx, cancel := context.WithTimeoutCause(ctx, rollCallLimit, silent)
+	ctx, cancel := context.WithTimeoutCause(ctx, quorumCheckTimeout, silent)
 	defer cancel()
-	err := l.hearFromMajority(ctx, servers)
+	err := l.confirmWithMajority(ctx, servers)
 	if err != nil && !errors.Is(err, silent) {
 		return false, unavailable(err)
 	}
@@ -135,27 +136,16 @@ func (l *Leadership) lockMembership(ctx context.Context) error {
 
 func (l *Leadership) unlockMembership() { <-l.reconfigure }
 
-// handOver spares the cluster a wait while this node takes its last snapshot.
-func (l *Leadership) handOver() {
+// transferLeadership saves the cluster from waiting while this node takes its last snapshot.
+func (l *Leadership) transferLeadership() {
 	n := l.node
-	ctx, cancel := context.WithTimeout(l.ctx, handOverLimit)
+	ctx, cancel := context.WithTimeout(l.ctx, transferTimeout)
 	defer cancel()
-	for _, server := range votersOf(n.transport.servers()) {
-		if string(server.ID) != n.config.Name && n.transport.contact(server.ID).able() {
+	for _, server := range transport.Voters(n.transport.Servers()) {
+		if string(server.ID) != n.config.Name && n.transport.Contact(server.ID).Able() {
 			// If it fails, they hold an election.
 			_ = n.await(ctx, func() raft.Future { return n.raft.LeadershipTransferToServer(server.ID, server.Address) })
 			return
 		}
 	}
-}
-
-func votersOf(servers []raft.Server) []raft.Server {
-	return slices.DeleteFunc(slices.Clone(servers), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
-}
-
-func findServer(servers []raft.Server, name string) (raft.Server, bool) {
-	if i := slices.IndexFunc(servers, func(s raft.Server) bool { return string(s.ID) == name }); i >= 0 {
-		return servers[i], true
-	}
-	return raft.Server{}, false
 }

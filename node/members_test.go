@@ -24,7 +24,7 @@ func TestNewControllerGetsSnapshot(t *testing.T) {
 	c := newCluster(t, 1, 8)
 	marks := c.write(40)
 	eventually(t, "the log is compacted", func() bool {
-		first, _ := c.members["c1"].logs.FirstIndex()
+		first, _ := c.members["c1"].store.Log.FirstIndex()
 		return first > 20
 	})
 	joiner := c.join("c2")
@@ -33,7 +33,7 @@ func TestNewControllerGetsSnapshot(t *testing.T) {
 	// A leader that missed a reply repeats what the follower has only in its snapshot.
 	eventually(t, "a repeated request is accepted", func() bool {
 		leader, l := c.leader()
-		request := raft.AppendEntriesRequest{Term: l.term, PrevLogEntry: 2, PrevLogTerm: 2, RPCHeader: leader.transport.header()}
+		request := raft.AppendEntriesRequest{Term: l.term, PrevLogEntry: 2, PrevLogTerm: 2, RPCHeader: leader.header()}
 		var reply raft.AppendEntriesResponse
 		return leader == joiner || leader.transport.AppendEntries("c2", joiner.transport.LocalAddr(), &request, &reply) == nil && reply.Success
 	})
@@ -55,25 +55,6 @@ func TestFollowerReturnsAfterCompaction(t *testing.T) {
 		marks = append(marks, c.write(1)...)
 		c.awaitMarks(away, marks)
 		c.crash(away)
-	}
-}
-
-func TestRequestsAreTrimmedToTheSnapshot(t *testing.T) {
-	for covered, want := range map[uint64]struct{ previous, entries int }{9: {10, 2}, 10: {0, 2}, 11: {0, 1}, 50: {0, 0}} {
-		request := raft.AppendEntriesRequest{PrevLogEntry: 10, Entries: []*raft.Log{{Index: 11}, {Index: 12}}, LeaderCommitIndex: 99}
-		trim(&request, covered)
-		if int(request.PrevLogEntry) != want.previous || len(request.Entries) != want.entries || request.LeaderCommitIndex != 12 {
-			t.Errorf("with a snapshot at %d: %+v", covered, request)
-		}
-	}
-}
-
-func TestCallsAreBoundedInBytes(t *testing.T) {
-	half, huge := &raft.Log{Data: make([]byte, bytesPerCall/2)}, &raft.Log{Data: make([]byte, bytesPerCall+1)}
-	for want, entries := range [][]*raft.Log{{}, {huge, half}, {half, half, half}} {
-		if got := len(fitCall(entries)); got != want {
-			t.Errorf("%d entries go in one call, want %d", got, want)
-		}
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/node/store"
+	"xce/node/transport"
 	"xce/node/wait"
 )
 
@@ -16,7 +18,7 @@ const (
 	monitorEvery = 250 * time.Millisecond
 	// stuckAfter is how long one entry may take to apply, or one pass to make.
 	stuckAfter = 10 * time.Second
-	// lastingAfter lets a successor that was busy for a moment come forward.
+	// lastingAfter is how long a stall is taken as brief, since a successor may only be busy for a moment.
 	lastingAfter = 2 * time.Second
 )
 
@@ -26,26 +28,27 @@ func (n *Node) monitor() {
 	for last, tick := time.Now(), time.Tick(monitorEvery); wait.Receive(n.ctx, tick); {
 		passed := min(time.Since(last), 2*monitorEvery)
 		last = time.Now()
-		for _, work := range []*wait.Work{&n.logs.disk.writes, &n.logs.disk.probes, &n.committing, &n.applying, &n.passing} {
+		for _, work := range []*wait.Work{&n.store.Log.Disk.Writes, &n.store.Log.Disk.Probes, &n.committing, &n.applying, &n.passing} {
 			work.Advance(passed)
 		}
-		n.reviewLead()
+		n.checkLeadership()
 	}
 }
 
-// reviewLead keeps the lead if no other controller could take it. Reads and leases need no disk.
-func (n *Node) reviewLead() {
+// checkLeadership resigns on a disk fault, unless no other controller could take over: reads and
+// leases need no disk. It also starts and ends stalls.
+func (n *Node) checkLeadership() {
 	t, term := n.transport, n.raft.CurrentTerm()
-	if fault := n.logs.disk.fault(); fault != nil && t.leads(term) && t.hasSuccessor() {
+	if fault := n.store.Log.Disk.Fault(); fault != nil && t.Leads(term) && t.HasSuccessor() {
 		n.log.Error("giving up the lead, since this controller cannot write its log", "error", fault)
-		t.resigned.Store(term)
+		t.Resign(term)
 	}
 	l := n.term.Load()
-	if l != nil && l.term == t.resigned.Load() {
-		l.end(errDeposed)
+	if l != nil && t.Resigned(l.term) {
+		l.end(transport.ErrDeposed)
 	}
 	var cause error
-	if t.leads(term) {
+	if t.Leads(term) {
 		cause = n.stallCause()
 	}
 	if cause != nil && l != nil {
@@ -54,17 +57,17 @@ func (n *Node) reviewLead() {
 	switch was := n.stall.set(cause); {
 	case cause != nil && was == nil:
 		n.log.Error("accepting no change, and no other controller can take over; jobs run on", "error", cause)
-	case cause == nil && was != nil && t.leads(term):
+	case cause == nil && was != nil && t.Leads(term):
 		n.log.Info("accepting changes again")
 	}
 }
 
 // stallCause says why this leader can commit nothing, or returns nil.
 func (n *Node) stallCause() error {
-	if blocked := n.logs.disk.blocked(); blocked != nil {
+	if blocked := n.store.Log.Disk.Blocked(); blocked != nil {
 		return cannotWrite(n.config.Name, blocked)
 	}
-	if names := n.transport.missedForQuorum(); n.committing.Age() >= hungAfter && names != nil {
+	if names := n.transport.MissingForQuorum(); n.committing.Age() >= store.HungAfter && names != nil {
 		return fmt.Errorf("too few controllers can write their logs; see the disks of %s", strings.Join(names, " and "))
 	}
 	return nil
@@ -76,7 +79,7 @@ func cannotWrite(subject string, cause error) error {
 
 // WaitsForDisks reports whether a slow or faulty disk, here or on the followers, may be delaying commits.
 func (n *Node) WaitsForDisks() bool {
-	return !n.logs.disk.ready() || n.transport.missedForQuorum() != nil
+	return !n.store.Log.Disk.Ready() || n.transport.MissingForQuorum() != nil
 }
 
 // Faults is what keeps a controller from its work. Each is nil if there is none.
@@ -88,7 +91,7 @@ type Faults struct {
 
 // Faults waits for nothing.
 func (n *Node) Faults() Faults {
-	faults := Faults{Disk: n.logs.disk.fault(), Snapshot: n.snapshotErr.get()}
+	faults := Faults{Disk: n.store.Log.Disk.Fault(), Snapshot: n.store.SnapshotFault()}
 	if age := n.applying.Age(); age >= stuckAfter {
 		faults.Stuck = fmt.Errorf("its state machine has been at one entry for %s", units.Duration(age.Round(time.Second)))
 	} else if age := n.passing.Age(); age >= stuckAfter {

@@ -13,16 +13,17 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/model"
+	"xce/node/store"
 )
 
 // hang stops a member's main loop, as a write does that has waited for some time.
 func hang(t *testing.T, m *member, waited time.Duration) (release func()) {
 	answer := make(chan raft.RPCResponse)
-	m.transport.inbox <- raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: m.transport.header()}, RespChan: answer}
-	m.logs.disk.writes.Begin()
-	m.logs.disk.writes.Advance(waited)
+	m.transport.Offer(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: m.header()}, RespChan: answer}, time.Hour)
+	m.store.Log.Disk.Writes.Begin()
+	m.store.Log.Disk.Writes.Advance(waited)
 	release = sync.OnceFunc(func() {
-		m.logs.disk.writes.End()
+		m.store.Log.Disk.Writes.End()
 		<-answer
 	})
 	t.Cleanup(release)
@@ -49,10 +50,10 @@ func (c *cluster) faultOf(m *member) string {
 }
 
 func TestLeaderWhoseDiskHangsIsReplacedAndRejoins(t *testing.T) {
-	c := watched(t, 3)
+	c := withoutRaftTimeouts(t, 3)
 	marks := c.write(1)
 	hung, l := c.leader()
-	release := hang(t, hung, hungAfter)
+	release := hang(t, hung, store.HungAfter)
 	_, err := l.Propose(t.Context(), enroll("in doubt", ""))
 	wantKind(t, err, model.Unavailable)
 	c.awaitSuccessorOf(hung)
@@ -69,7 +70,7 @@ func TestLeaderWhoseDiskHangsIsReplacedAndRejoins(t *testing.T) {
 }
 
 func TestIdleLeaderWhoseDiskFailsIsReplacedAndWinsNoElection(t *testing.T) {
-	c := watched(t, 3)
+	c := withoutRaftTimeouts(t, 3)
 	c.write(1)
 	failing, _ := c.leader()
 	path := filepath.Join(failing.dir, probeName)
@@ -94,10 +95,10 @@ func TestHungLeaderWithNoSuccessorRefusesChangesAndAnswersReads(t *testing.T) {
 	t.Parallel()
 	for name, size := range map[string]int{"alone": 1, "with one peer": 2} {
 		t.Run(name, func(t *testing.T) {
-			c := watched(t, size)
+			c := withoutRaftTimeouts(t, size)
 			marks := c.write(1)
 			m, l := c.leader()
-			release := hang(t, m, hungAfter)
+			release := hang(t, m, store.HungAfter)
 			eventually(t, "it refuses changes for good", func() bool {
 				_, err := l.Propose(t.Context(), enroll("late", ""))
 				if wantKind(t, err, model.Unavailable); !strings.Contains(err.Error(), m.name+" cannot write its log: the disk hangs") {
@@ -119,14 +120,14 @@ func TestHungLeaderWithNoSuccessorRefusesChangesAndAnswersReads(t *testing.T) {
 
 // Otherwise a change could act hours after its caller gave up.
 func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
-	c := watched(t, 1)
+	c := withoutRaftTimeouts(t, 1)
 	m, l := c.leader()
 	release := hang(t, m, 0)
 	first := l.Enqueue(enroll("in doubt", ""))
 	eventually(t, "the first is being committed, or is refused", func() bool { return m.committing.Age() > 0 || len(first) > 0 })
 	queued := l.Enqueue(enroll("queued", ""))
 	eventually(t, "the second is answered", func() bool {
-		m.logs.disk.writes.Advance(hungAfter)
+		m.store.Log.Disk.Writes.Advance(store.HungAfter)
 		return len(queued) > 0
 	})
 	if err := (<-queued).Err; !IsStall(err) {
@@ -141,12 +142,12 @@ func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
 
 // The stall outlasts the write by up to one look of the monitor.
 func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
-	c := watched(t, 1)
+	c := withoutRaftTimeouts(t, 1)
 	for range 3 {
 		m, last := c.leader()
 		eventually(t, "it holds an election", func() bool {
 			m.stall.set(errors.New("the disk was full"))
-			return m.watch.tell(&raft.TimeoutNowRequest{RPCHeader: m.transport.header()})
+			return m.transport.Campaign()
 		})
 		eventually(t, "it leads again", func() bool { l := m.Leadership(); return l != nil && l != last })
 	}
@@ -154,14 +155,14 @@ func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
 }
 
 func TestLeaderThatWaitsForItsFollowersDisksSaysSo(t *testing.T) {
-	c := watched(t, 2)
+	c := withoutRaftTimeouts(t, 2)
 	c.write(1)
 	m, l := c.leader()
 	follower := c.followers()[0]
-	release := hang(t, follower, hungAfter)
+	release := hang(t, follower, store.HungAfter)
 	done := l.Enqueue(enroll("late", ""))
 	eventually(t, "it stalls", func() bool {
-		m.committing.Advance(hungAfter)
+		m.committing.Advance(store.HungAfter)
 		return m.Stalled()
 	})
 	if fault := m.Fault(); fault == nil || !strings.HasSuffix(fault.Error(), "see the disks of "+follower.name) {
@@ -169,49 +170,6 @@ func TestLeaderThatWaitsForItsFollowersDisksSaysSo(t *testing.T) {
 	}
 	release()
 	check(t, (<-done).Err)
-}
-
-func TestOnlyAWriteThatIsOverdueIsAFault(t *testing.T) {
-	var d disk
-	d.probes.Begin()
-	for range 100 {
-		_ = d.write(func() error {
-			d.writes.Advance(hungAfter - time.Second)
-			d.probes.Advance(hungAfter - time.Second)
-			if d.fault() != nil || d.ready() {
-				t.Fatalf("a slow disk has the fault %v, or is ready", d.fault())
-			}
-			return nil
-		})
-	}
-	if d.probes.Advance(hungAfter); !d.hangs() {
-		t.Error("a probe that is overdue is no hang")
-	}
-	d.probes.End()
-	if d.probes.Advance(time.Hour); !d.ready() {
-		t.Error("an idle disk is not ready")
-	}
-}
-
-func TestFaultsOfAPeer(t *testing.T) {
-	now := time.Now()
-	long := now.Add(-time.Minute)
-	soon := now.Add(time.Minute) // so that a slow test does not make it silent
-	for _, c := range []struct {
-		contact
-		want string
-	}{
-		{contact{at: soon, current: soon}, ""},
-		{contact{at: soon, current: soon, unready: soon}, ""},
-		{contact{at: soon, current: soon, unready: long}, "it cannot write its log"},
-		{contact{at: soon, current: soon, err: errors.New(errBusy.Error())}, "it cannot write its log"},
-		{contact{at: soon, current: long}, "it lags behind the leader's log"},
-		{contact{at: long, current: long}, ""},
-	} {
-		if got := c.fault(); got != c.want {
-			t.Errorf("%+v has the fault %q, want %q", c.contact, got, c.want)
-		}
-	}
 }
 
 func TestStuckStateMachineAndFailingSnapshotsAreFaults(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package node runs a controller's Raft: its disk, its connections, its
-// membership, and the terms in which it leads.
+// Package node runs a controller's Raft: its membership, the terms in which it
+// leads, and what it proposes and reads in them.
 package node
 
 import (
@@ -17,12 +17,15 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm"
+	"xce/node/store"
+	"xce/node/transport"
 	"xce/node/wait"
 )
 
 const (
-	cachedEntries  = 128
-	entriesPerCall = 32
+	retryEvery           = 100 * time.Millisecond
+	closeSnapshotTimeout = 10 * time.Second
+	entriesPerCall       = 32
 )
 
 var errClosed = errors.New("this controller is shutting down")
@@ -60,21 +63,18 @@ type Node struct {
 	log       hclog.Logger
 	fsm       *fsm.FSM
 	raft      *raft.Raft
-	logs      *logStore
-	snapshots *snapshotStore
-	transport *transport
-	watch     *watch
+	store     *store.Store
+	transport *transport.Transport
 
 	ctx   context.Context // ends when the node closes or fails
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
 
-	commits, passes stopwatch
+	commits, passes histogram
 	losses          atomic.Uint64
 
 	// What the monitor watches, besides the disk.
 	committing, applying, passing wait.Work
-	snapshotErr                   lastError
 	stall                         stall
 	term                          atomic.Pointer[Leadership] // the last that began, ready or not
 
@@ -91,31 +91,31 @@ func Open(config Config) (*Node, error) {
 	if config.Log == nil {
 		config.Log = hclog.NewNullLogger()
 	}
-	if config.SnapshotEvery == 0 {
-		config.SnapshotEvery = defaultSnapshotEvery
-	}
 	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
 	n.stall.began = make(chan struct{})
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	leading := make(chan bool) // unlike LeaderCh, it drops no change
-	settings := n.settings(leading)
-	initial, err := n.openStorage(settings)
+	stored, initial, err := store.Open(n.ctx, store.Config{
+		Dir: config.Dir, Name: config.Name, Addr: config.Addr, Bootstrap: config.Bootstrap,
+		SnapshotEvery: config.SnapshotEvery, Fatal: n.fail, Log: config.Log,
+	})
 	if err != nil {
 		n.stop(err)
 		return nil, err
 	}
-	n.fsm = fsm.New(initial, n.fail)
-	n.transport = newTransport(n.ctx, config, n.logs, n.snapshots)
-	n.watch = newWatch(n.transport)
-	if err := n.startRaft(settings); err != nil {
+	n.store, n.fsm = stored, fsm.New(initial, n.fail)
+	n.transport = transport.New(n.ctx, transport.Config{
+		Name: config.Name, Addr: config.Addr, Listener: config.Listener, Dial: config.Dial, Resolve: config.Resolve, Log: config.Log,
+	}, stored)
+	if err := n.startRaft(n.settings(leading)); err != nil {
 		n.stop(err)
-		_, _ = n.transport.Close(), n.logs.Close()
+		_, _ = n.transport.Close(), n.store.Log.Close()
 		return nil, fmt.Errorf("cannot start Raft in %s: %w", config.Dir, err)
 	}
 	n.tasks.Go(func() { n.followLeadership(leading) })
-	n.tasks.Go(n.compact)
-	n.tasks.Go(n.probeDisk)
+	n.tasks.Go(func() { stored.Compact(n.raft) })
+	n.tasks.Go(stored.ProbeDisk)
 	n.tasks.Go(n.monitor)
 	return n, nil
 }
@@ -123,34 +123,28 @@ func Open(config Config) (*Node, error) {
 func (n *Node) settings(leading chan<- bool) *raft.Config {
 	settings := raft.DefaultConfig()
 	settings.LocalID = raft.ServerID(n.config.Name)
-	settings.Logger = quietLogger(n.log.Named("raft"))
+	settings.Logger = transport.QuietLogger(n.log.Named("raft"))
 	settings.NotifyCh = leading
-	timeout := cmp.Or(n.config.timeout, raftTimeout)
+	timeout := cmp.Or(n.config.timeout, transport.RaftTimeout)
 	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = timeout, timeout, timeout
 	settings.MaxAppendEntries = entriesPerCall
 	settings.ShutdownOnRemove = false
 	settings.NoLegacyTelemetry = true
-	settings.NoSnapshotRestoreOnStart = true    // openStorage has read it
-	settings.SnapshotThreshold = math.MaxUint64 // compact decides
+	settings.NoSnapshotRestoreOnStart = true    // store.Open has read it
+	settings.SnapshotThreshold = math.MaxUint64 // Store.Compact decides
 	return settings
 }
 
-func (n *Node) startRaft(settings *raft.Config) error {
+func (n *Node) startRaft(settings *raft.Config) (err error) {
 	// The last run may have ended just as a leader's snapshot was put in place.
-	if err := n.dropStale(n.logs); err != nil {
+	if err := n.store.DropStale(); err != nil {
 		return err
 	}
-	cache, err := raft.NewLogCache(cachedEntries, n.logs)
-	if err != nil {
+	if n.raft, err = raft.NewRaft(settings, raftFSM{n.fsm, n}, n.store.Cache, n.store.Log, n.store.Snapshots, n.transport); err != nil {
 		return err
 	}
-	if n.raft, err = raft.NewRaft(settings, installer{n.fsm, n, cache}, cache, n.logs, n.snapshots, n.transport); err != nil {
-		return err
-	}
-	n.transport.raft = n.raft
-	close(n.transport.ready)
-	n.tasks.Go(func() { n.transport.serve(n.watch) })
-	n.tasks.Go(n.watch.run)
+	n.transport.Attach(n.raft)
+	n.tasks.Go(n.transport.Run)
 	n.tasks.Go(func() {
 		<-n.ctx.Done()
 		_ = n.raft.Shutdown().Error() // it only waits
@@ -162,19 +156,12 @@ func (n *Node) startRaft(settings *raft.Config) error {
 func (n *Node) FSM() *fsm.FSM { return n.fsm }
 
 // LeaderAddr returns the leader's address, or "" if none is known.
-func (n *Node) LeaderAddr() string {
-	if n.watch.missesLeader() {
-		return ""
-	}
-	address, _ := n.watch.leader()
-	_, addr := splitAddress(address)
-	return addr
-}
+func (n *Node) LeaderAddr() string { return n.transport.LeaderAddr() }
 
 // fail stops the node for good.
 func (n *Node) fail(cause error) {
 	n.failing.Do(func() {
-		err := withAdvice(cause, n.config.Name)
+		err := store.WithAdvice(cause, n.config.Name)
 		n.stop(err)
 		if n.config.Fatal != nil {
 			go n.config.Fatal(err)
@@ -187,27 +174,30 @@ func (n *Node) fail(cause error) {
 func (n *Node) Close() (err error) {
 	n.closing.Do(func() {
 		if leadership := n.Leadership(); leadership != nil {
-			leadership.handOver()
+			leadership.transferLeadership()
 		}
-		n.lastSnapshot()
+		n.snapshotOnClose()
 		n.stop(errClosed)
 		n.tasks.Wait()
-		err = n.logs.Close()
+		err = n.store.Log.Close()
 	})
 	return err
+}
+
+// snapshotOnClose is only for speed: the log holds everything.
+func (n *Node) snapshotOnClose() {
+	if n.ctx.Err() != nil || n.store.Log.Disk.Blocked() != nil || n.fsm.View().Index <= n.store.Snapshots.Meta().Index {
+		return
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, closeSnapshotTimeout)
+	defer cancel()
+	if err := n.store.Snapshot(ctx, n.raft); err != nil {
+		n.log.Debug("no snapshot at shutdown", "error", err)
+	}
 }
 
 // await waits for a future, which Raft may never resolve once it has shut down.
 // Starting one can block too.
 func (n *Node) await(ctx context.Context, start func() raft.Future) error {
-	done := make(chan error, 1)
-	go func() { done <- start().Error() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-n.ctx.Done():
-		return context.Cause(n.ctx)
-	}
+	return wait.Call(ctx, n.ctx, func() error { return start().Error() })
 }

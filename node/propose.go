@@ -18,8 +18,8 @@ import (
 const maxCommandBytes = 64 << 20
 
 const (
-	maxBatchBytes = 500 << 10             // a larger command goes alone
-	offerTimeout  = 50 * time.Millisecond // between looks at whether the term is over
+	maxBatchBytes  = 500 << 10             // a larger command goes alone
+	enqueueTimeout = 50 * time.Millisecond // between checks of whether the term is over
 )
 
 // Outcome is what became of a command. Err is set if it was not applied, or may
@@ -91,12 +91,12 @@ func (l *Leadership) write() {
 	context.AfterFunc(l.ctx, func() { l.queue.close().fail(unavailable(context.Cause(l.ctx))) })
 	for wait.Receive(l.ctx, l.queue.filled) {
 		if proposals := l.queue.take(); len(proposals) > 0 {
-			l.settle(proposals)
+			l.commitBatch(proposals)
 		}
 	}
 }
 
-func (l *Leadership) settle(proposals batch) {
+func (l *Leadership) commitBatch(proposals batch) {
 	// Raft may never answer once it has shut down.
 	stop := context.AfterFunc(l.ctx, func() { proposals.fail(uncertain(context.Cause(l.ctx))) })
 	began := time.Now()
@@ -118,7 +118,7 @@ func (l *Leadership) commit(entry []byte) ([]state.Result, error) {
 	l.node.committing.Begin()
 	defer l.node.committing.End()
 	for l.ctx.Err() == nil {
-		future := l.node.raft.Apply(entry, offerTimeout)
+		future := l.node.raft.Apply(entry, enqueueTimeout)
 		if err := future.Error(); errors.Is(err, raft.ErrEnqueueTimeout) {
 			continue
 		} else if err != nil {

@@ -19,13 +19,13 @@ func TimingBounds() []time.Duration {
 	return []time.Duration{ms / 10, ms, 5 * ms / 2, 5 * ms, 10 * ms, 25 * ms, 50 * ms, 100 * ms, 250 * ms, 1000 * ms, 5000 * ms}
 }
 
-type stopwatch struct {
+type histogram struct {
 	mu      sync.Mutex
 	timings Timings
 }
 
 // since records something that has just ended.
-func (s *stopwatch) since(began time.Time) {
+func (s *histogram) since(began time.Time) {
 	took := time.Since(began)
 	bucket, _ := slices.BinarySearch(TimingBounds(), took)
 	s.mu.Lock()
@@ -34,7 +34,7 @@ func (s *stopwatch) since(began time.Time) {
 	s.timings.Sum += took
 }
 
-func (s *stopwatch) read() Timings {
+func (s *histogram) read() Timings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.timings

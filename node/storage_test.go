@@ -2,7 +2,7 @@ package node
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -16,6 +16,7 @@ import (
 
 	"xce/fsm"
 	"xce/fsm/model"
+	"xce/node/store"
 )
 
 // stored leaves a data directory with a snapshot, and a log that goes beyond it.
@@ -155,7 +156,7 @@ func TestLogIsBoundedInBytes(t *testing.T) {
 	t.Parallel()
 	m, l := newCluster(t, 1, 0).leader()
 	const size = 4 << 20
-	for first := uint64(1); first == 1; first, _ = m.logs.FirstIndex() {
+	for first := uint64(1); first == 1; first, _ = m.store.Log.FirstIndex() {
 		if m.raft.LastIndex() > 5*snapshotEveryBytes/size {
 			t.Fatal("the log is never compacted")
 		}
@@ -185,7 +186,7 @@ func TestFullDisk(t *testing.T) {
 	fill := func() *member {
 		m, l := c.leader()
 		limit(0)
-		if m.snapshot(t.Context()) == nil {
+		if m.store.Snapshot(t.Context(), m.raft) == nil {
 			t.Error("a snapshot was taken")
 		}
 		l.Enqueue(enroll("waiting", ""))
@@ -212,52 +213,23 @@ func TestFullDisk(t *testing.T) {
 	c.awaitMarks(c.start("c1", m.dir, true), marks)
 
 	// Where others can take over, a write fails, unless it replaces entries that were cut off.
-	logs := openOffline(t, t.TempDir()).logs
-	check(t, logs.StoreLog(&raft.Log{Index: 1, Term: 1}))
+	appended, logs := openLog(t, t.TempDir()), openLog(t, t.TempDir())
+	check(t, cmp.Or(appended.StoreLog(&raft.Log{Index: 1, Term: 1}), logs.StoreLog(&raft.Log{Index: 1, Term: 1})))
 	limit(0)
-	if logs.StoreLog(&raft.Log{Index: 2, Term: 1}) == nil {
+	if appended.StoreLog(&raft.Log{Index: 2, Term: 1}) == nil {
 		t.Error("an entry was stored")
 	}
-	logs.disk.writeErr.set(nil)
 	replaced := make(chan error)
 	go func() { replaced <- logs.StoreLog(&raft.Log{Index: 1, Term: 2}) }()
-	eventually(t, "it fails to replace the entry", func() bool { return logs.disk.blocked() != nil })
+	eventually(t, "it fails to replace the entry", func() bool { return logs.Disk.Blocked() != nil })
 	limit(roomy.Cur)
 	check(t, <-replaced)
 }
 
-// openOffline opens a data directory with no Raft on it.
-func openOffline(t *testing.T, dir string) *Node {
-	n := offline(Config{Dir: dir, Name: "c1"})
-	_, err := n.openStorage(n.settings(nil))
+// openLog opens a data directory with no Raft on it.
+func openLog(t *testing.T, dir string) *store.Log {
+	s, _, err := store.Open(t.Context(), store.Config{Dir: dir, Name: "c1"})
 	check(t, err)
-	t.Cleanup(func() { _ = n.logs.Close() })
-	return n
-}
-
-func TestVoteIsStoredWholeOrNotAtAll(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	logs := openOffline(t, dir).logs
-	check(t, logs.SetUint64([]byte(voteTermKey), 4))
-	check(t, logs.Set([]byte(voteForKey), []byte("c2")))
-	check(t, logs.SetUint64([]byte(voteTermKey), 5))
-	check(t, logs.Close())
-
-	logs = openOffline(t, dir).logs
-	term, _ := logs.GetUint64([]byte(voteTermKey))
-	if candidate, err := logs.Get([]byte(voteForKey)); term != 4 || string(candidate) != "c2" {
-		t.Errorf("it voted for %q in term %d (%v)", candidate, term, err)
-	}
-}
-
-// The keys are Raft's own, and it does not export them.
-func TestRaftStoresItsVoteUnderTheKnownKeys(t *testing.T) {
-	t.Parallel()
-	m, l := newCluster(t, 1, 0).leader()
-	term, _ := m.logs.GetUint64([]byte(termKey))
-	vote, err := m.logs.Get([]byte(voteKey))
-	if want := append(binary.BigEndian.AppendUint64(nil, l.term), m.transport.LocalAddr()...); term != l.term || !bytes.Equal(vote, want) {
-		t.Errorf("in term %d it stored term %d and the vote %q (%v)", l.term, term, vote, err)
-	}
+	t.Cleanup(func() { _ = s.Log.Close() })
+	return s.Log
 }

@@ -20,6 +20,20 @@ func Receive[T any](ctx context.Context, from <-chan T) bool {
 // Sleep reports false if ctx ends first.
 func Sleep(ctx context.Context, d time.Duration) bool { return Receive(ctx, time.After(d)) }
 
+// Call runs a function that may never return, and gives up on it when either context ends.
+func Call(ctx, other context.Context, call func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-other.Done():
+		return context.Cause(other)
+	}
+}
+
 // Notify sends on a channel, unless that would block.
 func Notify(to chan<- struct{}) {
 	select {

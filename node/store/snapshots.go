@@ -1,4 +1,4 @@
-package node
+package store
 
 import (
 	"cmp"
@@ -16,15 +16,15 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// snapshotStore keeps the latest snapshot in one file. Raft's own store passes over
-// a snapshot whose meta is damaged, has no checksum for that, and leaves its
+// Snapshots is Raft's SnapshotStore. It keeps the latest snapshot in one file. The library's
+// own store skips a snapshot whose meta is damaged, has no checksum for that, and leaves its
 // unfinished files on a disk that is full.
-type snapshotStore struct {
+type Snapshots struct {
 	dir string
 
 	files sync.Mutex // held while files are renamed, linked or removed
 
-	mu     sync.Mutex         // never held during I/O, since the watch needs it
+	mu     sync.Mutex         // never held during I/O, since elections need it
 	latest *raft.SnapshotMeta // nil if there is none
 }
 
@@ -35,7 +35,7 @@ const (
 	raftSnapshotVersion = 1
 )
 
-func openSnapshots(dir string) (*snapshotStore, error) {
+func openSnapshots(dir string) (*Snapshots, error) {
 	if err := cmp.Or(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir))); err != nil {
 		return nil, err
 	}
@@ -43,12 +43,12 @@ func openSnapshots(dir string) (*snapshotStore, error) {
 	for _, name := range leftovers {
 		err = cmp.Or(err, os.Remove(filepath.Join(dir, name)))
 	}
-	return &snapshotStore{dir: dir}, err
+	return &Snapshots{dir: dir}, err
 }
 
-func (s *snapshotStore) path() string { return filepath.Join(s.dir, snapshotName) }
+func (s *Snapshots) path() string { return filepath.Join(s.dir, snapshotName) }
 
-func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest == nil {
@@ -57,8 +57,8 @@ func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
 	return []*raft.SnapshotMeta{s.latest}, nil
 }
 
-// meta describes the latest snapshot, and is zero if there is none.
-func (s *snapshotStore) meta() raft.SnapshotMeta {
+// Meta describes the latest snapshot, and is zero if there is none.
+func (s *Snapshots) Meta() raft.SnapshotMeta {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.latest == nil {
@@ -67,14 +67,14 @@ func (s *snapshotStore) meta() raft.SnapshotMeta {
 	return *s.latest
 }
 
-func (s *snapshotStore) covered() position {
-	meta := s.meta()
-	return position{meta.Term, meta.Index}
+func (s *Snapshots) covered() Position {
+	meta := s.Meta()
+	return Position{meta.Term, meta.Index}
 }
 
 // Open returns the latest snapshot, whatever the id. It checks the whole file
 // first, so that damage is never sent to a follower.
-func (s *snapshotStore) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+func (s *Snapshots) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	file, err := os.Open(s.path())
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +91,7 @@ func (s *snapshotStore) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) 
 	}{io.NewSectionReader(file, 0, meta.Size), file}, nil
 }
 
-func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
 	id := rand.Text()
 	file, err := os.OpenFile(filepath.Join(s.dir, unfinished+id), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -104,10 +104,10 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 
 // install puts a finished file in place. A snapshot of this node's own may have
 // been overtaken by one from the leader.
-func (s *snapshotStore) install(path string, meta *raft.SnapshotMeta) error {
+func (s *Snapshots) install(path string, meta *raft.SnapshotMeta) error {
 	s.files.Lock()
 	defer s.files.Unlock()
-	if s.meta().Index > meta.Index {
+	if s.Meta().Index > meta.Index {
 		return errors.New("a later snapshot is in place")
 	}
 	if err := os.Rename(path, s.path()); err != nil {
@@ -120,7 +120,7 @@ func (s *snapshotStore) install(path string, meta *raft.SnapshotMeta) error {
 }
 
 type snapshotSink struct {
-	store *snapshotStore
+	store *Snapshots
 	file  *os.File
 	hash  hash.Hash32
 	meta  raft.SnapshotMeta

@@ -1,4 +1,4 @@
-package node
+package transport
 
 import (
 	"bytes"
@@ -7,17 +7,19 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"xce/node/store"
 )
 
 var errBusy = errors.New("it is waiting for its disk")
 
 // serve takes incoming calls until the node stops.
-func (t *transport) serve(w *watch) {
+func (t *Transport) serve() {
 	for {
 		select {
 		case call := <-t.NetworkTransport.Consumer():
 			if request, ok := call.Command.(*raft.RequestPreVoteRequest); ok && request.Term == 0 {
-				call.Respond(w.reply(request), nil)
+				call.Respond(t.elector.answerPoll(request), nil)
 			} else if request, ok := call.Command.(*raft.InstallSnapshotRequest); ok {
 				go t.receiveSnapshot(call, request)
 			} else {
@@ -29,20 +31,21 @@ func (t *transport) serve(w *watch) {
 	}
 }
 
-func (t *transport) Consumer() <-chan raft.RPC { return t.inbox }
+func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox }
 
 // deliver passes a call to Raft's main loop. Calls must not pile up while that
 // waits for a full disk.
-func (t *transport) deliver(call raft.RPC) {
+func (t *Transport) deliver(call raft.RPC) {
 	if request, ok := call.Command.(*raft.AppendEntriesRequest); ok {
-		trim(request, t.raft.AppliedIndex())
+		trimApplied(request, t.raft.AppliedIndex())
 	}
-	if !t.offer(call, callTimeout/2) {
+	if !t.Offer(call, callTimeout/2) {
 		call.Respond(nil, errBusy)
 	}
 }
 
-func (t *transport) offer(call raft.RPC, within time.Duration) (taken bool) {
+// Offer passes a call to Raft's main loop, unless that stays busy for a time.
+func (t *Transport) Offer(call raft.RPC, within time.Duration) (taken bool) {
 	select {
 	case t.inbox <- call:
 		return true
@@ -55,12 +58,12 @@ func (t *transport) offer(call raft.RPC, within time.Duration) (taken bool) {
 // receiveSnapshot reads the whole of a snapshot, which is far smaller than the state
 // in it, before Raft hears of it. Raft would read it in its main loop and with no
 // deadline, so a leader that froze halfway would leave this node unable to vote.
-func (t *transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshotRequest) {
+func (t *Transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshotRequest) {
 	data, err := io.ReadAll(call.Reader)
 	switch {
 	case err != nil:
 		call.Respond(nil, err)
-	case request.LastLogIndex <= t.raft.AppliedIndex() || t.logs.holds(position{request.LastLogTerm, request.LastLogIndex}):
+	case request.LastLogIndex <= t.raft.AppliedIndex() || t.store.Log.Holds(store.Position{Term: request.LastLogTerm, Index: request.LastLogIndex}):
 		// The leader has missed a reply. Raft would go back to the snapshot's state and members.
 		call.Respond(&raft.InstallSnapshotResponse{RPCHeader: t.header(), Term: t.raft.CurrentTerm(), Success: true}, nil)
 	default:
@@ -72,7 +75,8 @@ func (t *transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshot
 // SetHeartbeatHandler has a follower answer its leader's heartbeats at once, even while
 // its main loop waits for the disk. Raft's own handler is not used: it sets the term
 // and the role outside that loop, and in a race with an election could put them back.
-func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {
+// See hashicorp/raft issue 695.
+func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {
 	t.NetworkTransport.SetHeartbeatHandler(func(call raft.RPC) {
 		<-t.ready
 		term := call.Command.(*raft.AppendEntriesRequest).Term
@@ -88,12 +92,12 @@ func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {
 	})
 }
 
-// trim fits a leader's request to a follower that has applied the log up to an index.
+// trimApplied fits a leader's request to a follower that has applied the log up to an index.
 //
 // What is applied is committed, so it matches every leader's log. Raft looks for it
 // in the follower's log all the same, and when it is only in the snapshot, has the
-// snapshot sent again for ever.
-func trim(request *raft.AppendEntriesRequest, applied uint64) {
+// snapshot sent again for ever. See hashicorp/raft issue 697.
+func trimApplied(request *raft.AppendEntriesRequest, applied uint64) {
 	// Beyond this request, the follower's log may hold entries that never committed.
 	request.LeaderCommitIndex = min(request.LeaderCommitIndex, request.PrevLogEntry+uint64(len(request.Entries)))
 	if request.PrevLogEntry <= applied {

@@ -1,4 +1,4 @@
-package node
+package transport
 
 import (
 	"errors"
@@ -6,16 +6,19 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"xce/node/store"
 )
 
 const (
-	aliveWithin = 2 * time.Second
+	// AliveWithin is how recent an answer must be for a peer to count as alive.
+	AliveWithin = 2 * time.Second
 	// laggingAfter is how long a follower may go without holding all that is committed.
 	laggingAfter = 10 * time.Second
 )
 
-// contact is what a leader knows of a peer.
-type contact struct {
+// Contact is what a leader knows of a peer.
+type Contact struct {
 	at  time.Time // of the last call
 	err error     // and how that went
 
@@ -24,8 +27,8 @@ type contact struct {
 	current time.Time // when it last held all that was committed
 }
 
-// note takes the outcome of a call.
-func (t *transport) note(id raft.ServerID, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse, err error) {
+// recordCall notes the outcome of a call to a peer.
+func (t *Transport) recordCall(id raft.ServerID, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse, err error) {
 	if isBusy(err) && !isHeartbeat(request) {
 		return // its heartbeats say whether it is there
 	}
@@ -33,7 +36,7 @@ func (t *transport) note(id raft.ServerID, request *raft.AppendEntriesRequest, r
 	last, now := t.contacts[id], time.Now()
 	next := last
 	if last.term != request.Term {
-		next = contact{term: request.Term, current: now}
+		next = Contact{term: request.Term, current: now}
 	}
 	switch next.at, next.err = now, err; {
 	case err != nil || !reply.Success:
@@ -62,8 +65,8 @@ func isHeartbeat(request *raft.AppendEntriesRequest) bool {
 
 // heartbeatReply also says whether this node's disk is ready, in a field that Raft
 // reads only in a refusal.
-func (t *transport) heartbeatReply(term uint64) *raft.AppendEntriesResponse {
-	return &raft.AppendEntriesResponse{RPCHeader: t.header(), Term: term, Success: true, NoRetryBackoff: !t.logs.disk.ready()}
+func (t *Transport) heartbeatReply(term uint64) *raft.AppendEntriesResponse {
+	return &raft.AppendEntriesResponse{RPCHeader: t.header(), Term: term, Success: true, NoRetryBackoff: !t.store.Log.Disk.Ready()}
 }
 
 func saysUnready(reply *raft.AppendEntriesResponse) bool { return reply.NoRetryBackoff }
@@ -71,41 +74,43 @@ func saysUnready(reply *raft.AppendEntriesResponse) bool { return reply.NoRetryB
 // isBusy goes by the text, which is all that comes back of a peer's error.
 func isBusy(err error) bool { return err != nil && err.Error() == errBusy.Error() }
 
-func (t *transport) contact(id raft.ServerID) contact {
+// Contact returns what this node, as leader, knows of a peer.
+func (t *Transport) Contact(id raft.ServerID) Contact {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.contacts[id]
 }
 
-func (c contact) alive() bool { return c.err == nil && time.Since(c.at) < aliveWithin }
+// Alive reports whether a peer has answered lately.
+func (c Contact) Alive() bool { return c.err == nil && time.Since(c.at) < AliveWithin }
 
-// able reports whether a peer could store an entry or a vote now.
-func (c contact) able() bool { return c.alive() && c.unready.IsZero() }
+// Able reports whether a peer could store an entry or a vote now.
+func (c Contact) Able() bool { return c.Alive() && c.unready.IsZero() }
 
-// fault says what is wrong with a peer that is there, or returns "".
-func (c contact) fault() string {
+// Fault says what is wrong with a peer that is there, or returns "".
+func (c Contact) Fault() string {
 	switch {
-	case isBusy(c.err), c.alive() && !c.unready.IsZero() && time.Since(c.unready) >= hungAfter-slowAfter:
+	case isBusy(c.err), c.Alive() && !c.unready.IsZero() && time.Since(c.unready) >= store.HungAfter-store.SlowAfter:
 		return "it cannot write its log"
-	case c.alive() && time.Since(c.current) >= laggingAfter:
+	case c.Alive() && time.Since(c.current) >= laggingAfter:
 		return "it lags behind the leader's log"
 	}
 	return ""
 }
 
 // refusedSince reports whether nothing listened at a peer's address, at the last call and after a time.
-func (t *transport) refusedSince(id raft.ServerID, since time.Time) bool {
-	last := t.contact(id)
+func (t *Transport) refusedSince(id raft.ServerID, since time.Time) bool {
+	last := t.Contact(id)
 	return errors.Is(last.err, syscall.ECONNREFUSED) && last.at.After(since)
 }
 
 // ablePeers counts the other voters that are able, and names the rest.
-func (t *transport) ablePeers() (able int, unable []string, quorum int) {
-	voters := votersOf(t.servers())
+func (t *Transport) ablePeers() (able int, unable []string, quorum int) {
+	voters := Voters(t.Servers())
 	for _, voter := range voters {
 		switch {
 		case voter.ID == t.id:
-		case t.contact(voter.ID).able():
+		case t.Contact(voter.ID).Able():
 			able++
 		default:
 			unable = append(unable, string(voter.ID))
@@ -114,14 +119,14 @@ func (t *transport) ablePeers() (able int, unable []string, quorum int) {
 	return able, unable, len(voters)/2 + 1
 }
 
-// hasSuccessor reports whether the others could elect a leader without this one.
-func (t *transport) hasSuccessor() bool {
+// HasSuccessor reports whether the others could elect a leader without this one.
+func (t *Transport) HasSuccessor() bool {
 	able, _, quorum := t.ablePeers()
 	return able >= quorum
 }
 
-// missedForQuorum names the voters that are unable, if this leader can commit nothing without them.
-func (t *transport) missedForQuorum() []string {
+// MissingForQuorum names the voters that are unable, if this leader can commit nothing without them.
+func (t *Transport) MissingForQuorum() []string {
 	if able, unable, quorum := t.ablePeers(); able+1 < quorum {
 		return unable
 	}

@@ -1,4 +1,4 @@
-package node
+package store
 
 import (
 	"bytes"
@@ -38,7 +38,7 @@ type storedMember struct {
 func encodeMeta(meta *raft.SnapshotMeta) ([]byte, error) {
 	stored := storedMeta{Index: meta.Index, Term: meta.Term, MembersIndex: meta.ConfigurationIndex}
 	for _, server := range meta.Configuration.Servers {
-		name, addr := splitAddress(server.Address)
+		name, addr := SplitAddress(server.Address)
 		stored.Members = append(stored.Members, storedMember{name, addr, server.Suffrage == raft.Voter})
 	}
 	encoded, err := model.Encoding().Marshal(&stored)
@@ -66,7 +66,7 @@ func readMeta(file io.ReaderAt, size int64) (*raft.SnapshotMeta, error) {
 	}
 	meta := &raft.SnapshotMeta{Version: raftSnapshotVersion, Index: stored.Index, Term: stored.Term, ConfigurationIndex: stored.MembersIndex, Size: start}
 	for _, member := range stored.Members {
-		server := raft.Server{ID: raft.ServerID(member.Name), Address: joinAddress(member.Name, member.Addr), Suffrage: raft.Nonvoter}
+		server := raft.Server{ID: raft.ServerID(member.Name), Address: JoinAddress(member.Name, member.Addr), Suffrage: raft.Nonvoter}
 		if member.Voter {
 			server.Suffrage = raft.Voter
 		}

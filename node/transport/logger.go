@@ -1,6 +1,7 @@
-package node
+package transport
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,7 +18,8 @@ type quiet struct {
 	said *sync.Map // when each error was last passed on
 }
 
-func quietLogger(log hclog.Logger) hclog.Logger { return quiet{log, new(sync.Map)} }
+// QuietLogger moves Raft's routine and repeated messages to the debug level.
+func QuietLogger(log hclog.Logger) hclog.Logger { return quiet{log, new(sync.Map)} }
 
 func (q quiet) With(args ...any) hclog.Logger { return quiet{q.Logger.With(args...), q.said} }
 
@@ -34,16 +36,13 @@ func (q quiet) Error(message string, args ...any) {
 	q.Logger.Error(message, args...)
 }
 
-// isRoutine picks out what comes of a peer that stops, or that needs a snapshot.
+// routineErrors are parts of the errors that Raft logs when a peer stops, or needs a snapshot.
+var routineErrors = []string{
+	"heartbeat to", "appendEntries to", "requestVote RPC", "peer has newer term",
+	"decode incoming command", "flush response", "accept connection", "failed to get log",
+	"failed to take snapshot", // the store reports it
+}
+
 func isRoutine(message string) bool {
-	for _, part := range []string{
-		"heartbeat to", "appendEntries to", "requestVote RPC", "peer has newer term",
-		"decode incoming command", "flush response", "accept connection", "failed to get log",
-		"failed to take snapshot", // compact reports it
-	} {
-		if strings.Contains(message, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(routineErrors, func(part string) bool { return strings.Contains(message, part) })
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// watched returns a cluster in which only the watch can begin an election or end a term.
-func watched(t *testing.T, size int) *cluster {
+// withoutRaftTimeouts returns a cluster in which only the transport's elector can begin an election or end a term.
+func withoutRaftTimeouts(t *testing.T, size int) *cluster {
 	t.Parallel()
 	return (&cluster{t: t, timeout: time.Hour}).found(size)
 }
 
 func TestDeadLeaderAndSilentLeaderAreReplaced(t *testing.T) {
-	c := watched(t, 3)
+	c := withoutRaftTimeouts(t, 3)
 	marks := c.write(1)
 	dead, _ := c.leader()
 	c.crash(dead)
@@ -30,7 +30,7 @@ func TestDeadLeaderAndSilentLeaderAreReplaced(t *testing.T) {
 }
 
 func TestLeaderWhosePeersHaveDiedStepsDown(t *testing.T) {
-	c := watched(t, 2)
+	c := withoutRaftTimeouts(t, 2)
 	peer := c.followers()[0]
 	c.crash(peer)
 	for _, m := range c.members {
@@ -41,22 +41,22 @@ func TestLeaderWhosePeersHaveDiedStepsDown(t *testing.T) {
 }
 
 func TestCandidateStandsAgain(t *testing.T) {
-	c := watched(t, 2)
+	c := withoutRaftTimeouts(t, 2)
 	candidate, peer := c.members["c1"], c.members["c2"]
 	c.crash(peer)
 	// Its log is no shorter and its name comes first, so it backs nobody else.
 	eventually(t, "it stands in vain", func() bool {
-		return candidate.watch.tell(&raft.TimeoutNowRequest{RPCHeader: candidate.transport.header()}) && candidate.raft.State() == raft.Candidate
+		return candidate.transport.Campaign() && candidate.raft.State() == raft.Candidate
 	})
 	c.restart(peer)
 	c.write(1)
 }
 
 func TestRemovalThatOnlyTheRemovedLeaderLoggedIsFinished(t *testing.T) {
-	c := watched(t, 2)
+	c := withoutRaftTimeouts(t, 2)
 	var leader *member
 	eventually(t, "a leader logs its own removal", func() bool {
-		if leader != nil && len(leader.transport.servers()) == 1 {
+		if leader != nil && len(leader.transport.Servers()) == 1 {
 			return true
 		}
 		if leader == nil || leader.Leadership() == nil {
@@ -76,28 +76,8 @@ func TestRemovalThatOnlyTheRemovedLeaderLoggedIsFinished(t *testing.T) {
 	})
 }
 
-func TestPatienceFollowsTheDelays(t *testing.T) {
-	after := func(patience, total, delay time.Duration) time.Duration {
-		for range total / lookEvery {
-			patience = adapt(patience, lookEvery, delay)
-		}
-		return patience
-	}
-	for what, c := range map[string]struct{ got, want time.Duration }{
-		"on a quiet machine":       {after(leastPatience, time.Minute, askAfter), leastPatience},
-		"after one long pause":     {adapt(leastPatience, time.Hour, time.Hour), 2 * leastPatience},
-		"with delays of a second":  {after(leastPatience, time.Second, time.Second), 3 * time.Second},
-		"with delays of a minute":  {after(leastPatience, time.Second, time.Minute), raftTimeout},
-		"half a minute after them": {after(raftTimeout, 30*time.Second, 0), leastPatience},
-	} {
-		if c.got != c.want {
-			t.Errorf("%s it is %v, want %v", what, c.got, c.want)
-		}
-	}
-}
-
 func TestFiveControllersOutliveTwoLeadersAndANonVoterNeverStands(t *testing.T) {
-	c := watched(t, 5)
+	c := withoutRaftTimeouts(t, 5)
 	learner := c.start("c0", t.TempDir(), false) // of equal logs, its name would win
 	eventually(t, "c0 is added", func() bool {
 		_, l := c.leader()
@@ -112,19 +92,19 @@ func TestFiveControllersOutliveTwoLeadersAndANonVoterNeverStands(t *testing.T) {
 		marks = append(marks, c.write(1)...)
 	}
 	c.awaitMarks(learner, marks)
-	if vote, err := learner.logs.Get([]byte(voteKey)); err == nil || learner.raft.State() != raft.Follower {
+	if vote, err := learner.store.Log.Get([]byte("LastVoteCand")); err == nil || learner.raft.State() != raft.Follower {
 		t.Errorf("it has the vote %q, and is a %v", vote, learner.raft.State())
 	}
 }
 
 func TestFollowerThatIsBusyStillConfirmsItsLeader(t *testing.T) {
-	c := watched(t, 2)
+	c := withoutRaftTimeouts(t, 2)
 	c.write(1)
 	// Raft's main loop waits until its answer to this is taken.
 	follower, answer := c.followers()[0], make(chan raft.RPCResponse)
-	follower.transport.inbox <- raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: follower.transport.header()}, RespChan: answer}
+	follower.transport.Offer(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: follower.header()}, RespChan: answer}, time.Hour)
 	defer func() { <-answer }()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	defer cancel()
 	_, l := c.leader()
 	contact := follower.raft.LastContact()
@@ -135,10 +115,10 @@ func TestFollowerThatIsBusyStillConfirmsItsLeader(t *testing.T) {
 }
 
 func TestFollowerThatIsBusyStillFindsTheNextLeader(t *testing.T) {
-	c := watched(t, 5)
+	c := withoutRaftTimeouts(t, 5)
 	c.write(1)
 	follower, answer := c.followers()[0], make(chan raft.RPCResponse)
-	follower.transport.inbox <- raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: follower.transport.header()}, RespChan: answer}
+	follower.transport.Offer(raft.RPC{Command: &raft.AppendEntriesRequest{RPCHeader: follower.header()}, RespChan: answer}, time.Hour)
 	defer func() { <-answer }()
 	dead, _ := c.leader()
 	c.crash(dead)

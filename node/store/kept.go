@@ -1,4 +1,4 @@
-package node
+package store
 
 import (
 	"cmp"
@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 )
 
-// keptName is a second name for a snapshot, with its index, under which it
-// outlives being the latest. Only recordings and events read it.
+// keptName is a hard link to a snapshot, named by its index, which stays
+// when a later snapshot replaces it. Only recordings and events read it.
 const keptName = "kept-%d"
 
-// kept returns the paths of the kept snapshots, by index.
-func (s *snapshotStore) kept() map[uint64]string {
+// Kept returns the paths of the kept snapshots, by index.
+func (s *Snapshots) Kept() map[uint64]string {
 	paths := map[uint64]string{}
 	files, _ := os.ReadDir(s.dir) // unread, it only shortens a recording's reach
 	for _, file := range files {
@@ -26,12 +26,12 @@ func (s *snapshotStore) kept() map[uint64]string {
 	return paths
 }
 
-// keep gives the latest snapshot its second name. Of the others it leaves only
+// keep gives the latest snapshot its link. Of the others it leaves only
 // the oldest that the log, from its first index, still follows.
-func (s *snapshotStore) keep(first uint64) (err error) {
+func (s *Snapshots) keep(first uint64) (err error) {
 	s.files.Lock()
 	defer s.files.Unlock()
-	kept, latest := s.kept(), s.meta().Index
+	kept, latest := s.Kept(), s.Meta().Index
 	oldest := latest
 	for index := range kept {
 		if index+1 >= first {
@@ -49,21 +49,22 @@ func (s *snapshotStore) keep(first uint64) (err error) {
 	return err
 }
 
-func (n *Node) keepSnapshot() {
-	first, err := n.logs.FirstIndex()
+func (s *Store) keepSnapshot() {
+	first, err := s.Log.FirstIndex()
 	if err == nil {
-		err = n.snapshots.keep(first)
+		err = s.Snapshots.keep(first)
 	}
 	if err != nil {
-		n.log.Warn("cannot keep a snapshot, so sim record --since reaches less far back", "error", err)
+		s.config.Log.Warn("cannot keep a snapshot, so sim record --since reaches less far back", "error", err)
 	}
 }
 
-func (s *snapshotStore) openAt(index uint64) (io.ReadCloser, error) {
-	if path, kept := s.kept()[index]; kept {
+// OpenAt opens the state that is stored at an index.
+func (s *Snapshots) OpenAt(index uint64) (io.ReadCloser, error) {
+	if path, kept := s.Kept()[index]; kept {
 		return os.Open(path)
 	}
-	meta, latest, err := s.Open("") // one that a leader sent has no second name
+	meta, latest, err := s.Open("") // one that a leader sent has no link
 	if err == nil && meta.Index != index {
 		_ = latest.Close()
 		return nil, fs.ErrNotExist

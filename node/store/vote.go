@@ -1,4 +1,4 @@
-package node
+package store
 
 import (
 	"bytes"
@@ -20,29 +20,30 @@ const (
 // voteKey holds a vote's term and candidate together. Raft writes one and then
 // the other. After a crash in between, the candidate of an earlier term would seem to
 // have been chosen in the new one, and would get the vote however short its log.
+// See hashicorp/raft issue 661.
 const (
 	voteKey  = "Vote"
 	termSize = 8
 )
 
-// Set waits out a full disk, because Raft panics if it cannot store its term.
-func (s *logStore) Set(key, value []byte) error {
+// Set repeats the write while the disk is full, because Raft panics if it cannot store its term.
+func (l *Log) Set(key, value []byte) error {
 	switch string(key) {
 	case voteTermKey:
-		s.voteTerm = value
+		l.voteTerm = value
 		return nil
 	case voteForKey:
-		key, value = []byte(voteKey), slices.Concat(s.voteTerm, value)
+		key, value = []byte(voteKey), slices.Concat(l.voteTerm, value)
 	}
-	if old, err := s.Get(key); err != nil || !bytes.Equal(old, value) {
-		s.insist(func() error { return s.BoltStore.Set(key, slices.Concat(value, sum(key, value))) })
+	if old, err := l.Get(key); err != nil || !bytes.Equal(old, value) {
+		l.retry(func() error { return l.BoltStore.Set(key, slices.Concat(value, sum(key, value))) })
 	}
 	return nil
 }
 
-func (s *logStore) Get(key []byte) ([]byte, error) {
+func (l *Log) Get(key []byte) ([]byte, error) {
 	if part := string(key); part == voteTermKey || part == voteForKey {
-		vote, err := s.Get([]byte(voteKey))
+		vote, err := l.Get([]byte(voteKey))
 		if err != nil {
 			return nil, err
 		} else if part == voteTermKey {
@@ -50,28 +51,28 @@ func (s *logStore) Get(key []byte) ([]byte, error) {
 		}
 		return vote[termSize:], nil
 	}
-	sealed, err := s.BoltStore.Get(key)
+	summed, err := l.BoltStore.Get(key)
 	if err != nil {
 		return nil, err
 	}
-	return unseal(key, sealed)
+	return verifySum(key, summed)
 }
 
-func (s *logStore) SetUint64(key []byte, value uint64) error {
-	return s.Set(key, binary.BigEndian.AppendUint64(nil, value))
+func (l *Log) SetUint64(key []byte, value uint64) error {
+	return l.Set(key, binary.BigEndian.AppendUint64(nil, value))
 }
 
-func (s *logStore) GetUint64(key []byte) (uint64, error) {
-	value, err := s.Get(key)
+func (l *Log) GetUint64(key []byte) (uint64, error) {
+	value, err := l.Get(key)
 	if err != nil {
 		return 0, err
 	}
 	return binary.BigEndian.Uint64(value), nil
 }
 
-func unseal(key, sealed []byte) ([]byte, error) {
-	if end := len(sealed) - crc32.Size; end >= 0 && bytes.Equal(sealed[end:], sum(key, sealed[:end])) {
-		return sealed[:end], nil
+func verifySum(key, summed []byte) ([]byte, error) {
+	if end := len(summed) - crc32.Size; end >= 0 && bytes.Equal(summed[end:], sum(key, summed[:end])) {
+		return summed[:end], nil
 	}
 	return nil, fmt.Errorf("the record of the last election %w", fsm.ErrDamaged)
 }

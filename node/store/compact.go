@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"xce/node/wait"
+)
+
+const (
+	defaultSnapshotEvery = 1 << 16
+	// A snapshot is due after this many bytes of log, or its own size if that is more.
+	snapshotEveryBytes = 32 << 20
+
+	snapshotRetry = 2 * time.Second
+)
+
+// Compact takes a snapshot whenever the log has grown enough, until the node stops.
+// Raft's own trigger counts only entries, which differ in size ten thousandfold.
+func (s *Store) Compact(r *raft.Raft) {
+	for wait.Receive(s.ctx, s.Log.grown) {
+		if s.Log.newEntries.Load() < s.config.SnapshotEvery &&
+			s.Log.newBytes.Load() < s.bytesBetweenSnapshots() {
+			continue
+		}
+		err := s.Snapshot(s.ctx, r)
+		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			s.snapshotErr.set(nil)
+			continue
+		}
+		if s.snapshotErr.set(err) == nil && s.ctx.Err() == nil {
+			s.config.Log.Error("cannot take a snapshot, so the log grows; will keep trying", "error", err)
+		}
+		wait.Sleep(s.ctx, snapshotRetry)
+		wait.Notify(s.Log.grown)
+	}
+}
+
+func (s *Store) bytesBetweenSnapshots() int64 {
+	return max(snapshotEveryBytes, s.Snapshots.Meta().Size)
+}
+
+// SnapshotFault says why the last snapshot that was due failed, or returns nil.
+func (s *Store) SnapshotFault() error { return s.snapshotErr.get() }
+
+// Snapshot takes a snapshot now, and shortens the log.
+func (s *Store) Snapshot(ctx context.Context, r *raft.Raft) error {
+	entries, bytes := s.Log.newEntries.Swap(0), s.Log.newBytes.Swap(0)
+	settings := r.ReloadableConfig()
+	settings.TrailingLogs = s.trailingEntries(r.LastIndex())
+	err := r.ReloadConfig(settings)
+	if err == nil {
+		err = wait.Call(ctx, s.ctx, func() error { return r.Snapshot().Error() })
+	}
+	if err != nil {
+		s.Log.newEntries.Add(entries)
+		s.Log.newBytes.Add(bytes)
+		return err
+	}
+	s.keepSnapshot()
+	return nil
+}
+
+// trailingEntries counts how many of the last entries are worth keeping, for slow
+// followers and for recordings: a quarter more than lie between two snapshots, so
+// that the log still follows the one before. A shorter log is kept whole, though it
+// grows during the snapshot.
+func (s *Store) trailingEntries(last uint64) uint64 {
+	most, room := s.config.SnapshotEvery*5/4, int(s.bytesBetweenSnapshots()*5/4)
+	for count := range min(last, most) {
+		var entry raft.Log
+		if s.Log.Read(last-count, &entry) != nil {
+			break
+		}
+		if room -= len(entry.Data); room < 0 {
+			return count
+		}
+	}
+	return most
+}

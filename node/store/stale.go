@@ -1,0 +1,16 @@
+package store
+
+// DropStale drops the entries that the snapshot covers, unless they lead up to it.
+// Raft would keep the last of them, and those of a deposed leader may never have been
+// committed. Recordings, events and followers would later take them for history.
+// See hashicorp/raft issue 697.
+func (s *Store) DropStale() error {
+	covered := s.Snapshots.covered()
+	if first, err := s.Cache.FirstIndex(); err != nil || first == 0 || first > covered.Index || s.Log.Holds(covered) {
+		return err
+	}
+	return s.Cache.DeleteRange(0, covered.Index)
+}
+
+// BeforeRestore must be called when Raft has the state machine restore a leader's snapshot.
+func (s *Store) BeforeRestore() { s.Log.retry(s.DropStale) }

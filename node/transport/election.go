@@ -1,0 +1,282 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"xce/node/store"
+	"xce/node/wait"
+)
+
+// No single setting of Raft's timeouts suits both a quiet machine and a starved one:
+// a leader's lease is fixed at the start, and no follower may time out sooner. So they
+// are long, and only a fallback. The elector starts elections, by a timeout that adapts.
+// It chooses only the moment: Raft's own rules still decide who wins.
+const (
+	RaftTimeout  = 5 * time.Second
+	minTimeout   = 700 * time.Millisecond
+	timeoutDecay = 15 * time.Second // how slowly the election timeout shrinks again
+
+	tickEvery = 50 * time.Millisecond
+	// pollAfter is longer than an idle leader's pauses. A poll tells a leader that has
+	// died, and refuses the connection, from one that is only slow.
+	pollAfter = 150 * time.Millisecond
+	// idleEvery is the pause where nothing is urgent: between a leader's ticks, and
+	// between polls of a peer that is down.
+	idleEvery = 200 * time.Millisecond
+)
+
+// elector makes this controller a candidate once it and a majority have lost the leader.
+type elector struct {
+	*Transport
+
+	// timedOut is Raft's last contact with a leader, if the election timeout has passed since.
+	timedOut atomic.Pointer[time.Time]
+	// latest is the leader with the highest term that has answered the elector.
+	latest atomic.Pointer[pollReply]
+
+	// The rest belongs to run.
+	timeout       time.Duration
+	contact       time.Time // Raft's, at the last tick
+	lastFollowing time.Time // the last tick at which this node did not lead
+	round         *round
+	polling       map[raft.ServerID]bool // at most one call each, so a silent peer piles up none
+	replies       chan pollReply
+}
+
+// round is the election state since a leader was last heard.
+type round struct {
+	silence    time.Duration // less any time in which this process did not run
+	leaderGone bool          // the leader is dead, or has stepped down
+	granted    map[raft.ServerID]bool
+}
+
+type pollReply struct {
+	raft.RequestPreVoteResponse
+	err     error
+	from    raft.ServerID
+	address raft.ServerAddress
+	round   *round // in which it was polled
+}
+
+func newElector(t *Transport) *elector {
+	e := &elector{Transport: t, timeout: minTimeout, polling: map[raft.ServerID]bool{}, replies: make(chan pollReply)}
+	e.newRound()
+	e.round.leaderGone = true // there is no leader to wait for yet
+	return e
+}
+
+func (e *elector) run() {
+	for pause := time.Duration(0); e.ctx.Err() == nil; {
+		began := time.Now()
+		e.awaitReplies(time.After(pause))
+		took := time.Since(began)
+		e.timeout = adapt(e.timeout, took, took-pause)
+		e.round.silence += min(took, 2*tickEvery)
+		pause = e.tick()
+	}
+}
+
+// adapt returns the election timeout after some time has passed, in which a delay was seen
+// that was no failure. One delay can only double it, so one long pause is soon forgotten.
+func adapt(timeout, passed, delay time.Duration) time.Duration {
+	faded := timeout - timeout*min(passed, time.Second)/timeoutDecay
+	return min(max(minTimeout, faded, 3*delay), 2*timeout, RaftTimeout)
+}
+
+func (e *elector) awaitReplies(until <-chan time.Time) {
+	for {
+		select {
+		case a := <-e.replies:
+			delete(e.polling, a.from)
+			if a.round == e.round {
+				e.handleReply(a)
+			}
+		case <-until:
+			return
+		case <-e.ctx.Done():
+			return
+		}
+	}
+}
+
+// tick returns the pause until the next.
+func (e *elector) tick() time.Duration {
+	voters := Voters(e.Servers())
+	leading := e.leading()
+	e.store.Log.Alone.Store(len(voters) == 1 && voters[0].ID == e.id || leading && !e.HasSuccessor())
+	if leading {
+		e.newRound()
+		if !e.isMajority(voters, func(id raft.ServerID) bool { return !e.refusedSince(id, e.lastFollowing) }) {
+			e.stepDown(e.raft.CurrentTerm()) // so that commands are refused, not left in doubt
+		}
+		return idleEvery
+	}
+	if term := e.resigned.Load(); e.raft.State() == raft.Leader && e.raft.CurrentTerm() == term {
+		e.stepDown(term)
+	}
+	e.lastFollowing = time.Now()
+	if contact := e.raft.LastContact(); !contact.Equal(e.contact) {
+		e.contact = contact
+		e.heardLeader()
+	}
+	switch address, leader := e.leader(); {
+	case e.round.leaderGone || e.round.silence >= e.timeout:
+		e.timedOut.Store(new(e.contact))
+		for _, voter := range voters {
+			e.poll(voter.ID, voter.Address)
+		}
+		e.campaignIfGranted()
+	case leader != "" && e.round.silence >= pollAfter:
+		e.poll(leader, address)
+	}
+	return tickEvery
+}
+
+func (e *elector) heardLeader() {
+	e.timeout = adapt(e.timeout, 0, e.round.silence)
+	e.newRound()
+}
+
+func (e *elector) newRound() {
+	e.round = &round{granted: map[raft.ServerID]bool{}}
+	e.timedOut.Store(nil)
+}
+
+// leader is Raft's, unless a later one has answered. While its disk hangs Raft
+// learns of no new term, and this node's worker must still reach the leader.
+func (e *elector) leader() (raft.ServerAddress, raft.ServerID) {
+	if latest := e.latest.Load(); latest != nil && latest.Term > e.raft.CurrentTerm() {
+		return latest.address, latest.from
+	}
+	if address, id := e.raft.LeaderWithID(); id != e.id || e.leading() {
+		return address, id
+	}
+	return "", ""
+}
+
+// LeaderAddr returns the leader's address, or "" if none is known.
+func (t *Transport) LeaderAddr() string {
+	if t.elector.leaderTimedOut() {
+		return ""
+	}
+	address, _ := t.elector.leader()
+	_, addr := store.SplitAddress(address)
+	return addr
+}
+
+// leaderTimedOut is safe to call from any goroutine.
+func (e *elector) leaderTimedOut() bool {
+	timedOut := e.timedOut.Load()
+	return timedOut != nil && timedOut.Equal(e.raft.LastContact()) && !e.leading()
+}
+
+// poll asks a peer whether it leads, or would vote for this node. It sends a pre-vote for
+// term 0, which Raft never does. The peer's answerPoll takes it, and its Raft does not see it.
+func (e *elector) poll(id raft.ServerID, address raft.ServerAddress) {
+	if id == e.id || e.polling[id] {
+		return
+	}
+	e.polling[id] = true
+	last, a, urgent := e.store.LastEntry(), pollReply{from: id, address: address, round: e.round}, e.timedOut.Load() == nil
+	go func() {
+		request := raft.RequestPreVoteRequest{RPCHeader: e.header(), LastLogTerm: last.Term, LastLogIndex: last.Index}
+		if a.err = e.RequestPreVote(id, address, &request, &a.RequestPreVoteResponse); a.err != nil && !urgent {
+			wait.Sleep(e.ctx, idleEvery)
+		}
+		select {
+		case e.replies <- a:
+		case <-e.ctx.Done():
+		}
+	}()
+}
+
+// answerPoll gives this node's term if it leads, and says whether it would vote for the caller.
+// Of two that poll each other, only one is granted, so votes are seldom split. A node whose
+// disk hangs could store no vote, and one with any other disk fault lets the caller go first.
+func (e *elector) answerPoll(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteResponse {
+	reply := &raft.RequestPreVoteResponse{RPCHeader: e.header()}
+	if term := e.raft.CurrentTerm(); e.Leads(term) {
+		reply.Term = term
+	}
+	caller, last := raft.ServerID(request.ID), e.store.LastEntry()
+	_, votes := FindServer(Voters(e.Servers()), string(caller))
+	ahead := cmp.Or(cmp.Compare(request.LastLogTerm, last.Term), cmp.Compare(request.LastLogIndex, last.Index))
+	reply.Granted = votes && e.leaderTimedOut() && !e.store.Log.Disk.Hangs() &&
+		(ahead > 0 || ahead == 0 && (caller < e.id || e.store.Log.Disk.Fault() != nil))
+	return reply
+}
+
+func (e *elector) handleReply(a pollReply) {
+	if a.err == nil && a.Term != 0 && a.Term >= e.raft.CurrentTerm() {
+		if latest := e.latest.Load(); latest == nil || a.Term > latest.Term {
+			e.latest.Store(&a)
+		}
+		e.heardLeader()
+		return
+	}
+	if _, leader := e.leader(); a.from == leader && (a.err == nil || errors.Is(a.err, syscall.ECONNREFUSED)) {
+		e.round.leaderGone = true
+	}
+	e.round.granted[a.from] = a.err == nil && a.Granted
+	e.campaignIfGranted()
+}
+
+// campaignIfGranted does not require this node to be a voter. If its removal is in its own
+// log alone, nobody else can win, and it must lead until that is committed.
+func (e *elector) campaignIfGranted() {
+	if !e.leaderTimedOut() || !e.mayCampaign() || !e.isMajority(Voters(e.Servers()), func(id raft.ServerID) bool { return e.round.granted[id] }) {
+		return
+	}
+	// A candidate would wait out its timeout. Only a later term makes it a follower again.
+	if e.raft.State() == raft.Candidate && !e.stepDown(e.raft.CurrentTerm()+1) {
+		return
+	}
+	if e.Campaign() {
+		e.timeout = adapt(e.timeout, 0, e.timeout) // in case the election is slow
+		e.newRound()
+	}
+}
+
+// mayCampaign keeps a node with a faulty disk out of elections (hashicorp/raft issue 614). Only a write
+// shows that the log can be written again, so once probes pass, it campaigns if nobody else has.
+func (e *elector) mayCampaign() bool {
+	d := &e.store.Log.Disk
+	return d.Fault() == nil || d.PassesProbes() && e.round.silence >= RaftTimeout/2
+}
+
+// isMajority counts this node, and the other voters that pass a test.
+func (e *elector) isMajority(voters []raft.Server, passes func(raft.ServerID) bool) bool {
+	count := 0
+	for _, voter := range voters {
+		if voter.ID == e.id || passes(voter.ID) {
+			count++
+		}
+	}
+	return count > len(voters)/2
+}
+
+// Campaign has Raft start an election now, and reports whether it has.
+func (t *Transport) Campaign() bool {
+	return t.callSelf(&raft.TimeoutNowRequest{RPCHeader: t.header()})
+}
+
+// stepDown makes Raft a follower, with a heartbeat from no leader.
+func (t *Transport) stepDown(term uint64) bool {
+	return t.callSelf(&raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term})
+}
+
+// callSelf makes a call on this node's own Raft, unless that is busy: later, the call might be out of date.
+// It does not wait for a Raft that then waits for the disk.
+func (t *Transport) callSelf(command any) bool {
+	done := make(chan raft.RPCResponse, 1)
+	ctx, cancel := context.WithTimeout(t.ctx, store.SlowAfter)
+	defer cancel()
+	return t.Offer(raft.RPC{Command: command, RespChan: done}, tickEvery) && wait.Receive(ctx, done)
+}

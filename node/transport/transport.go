@@ -1,0 +1,190 @@
+// Package transport carries Raft's calls between controllers, knows which peers
+// answer, and starts elections.
+//
+// It edits and answers some of those calls itself, so it relies on behaviour that
+// hashicorp/raft does not document. contract_test.go tests each such assumption against the library.
+package transport
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"xce/node/store"
+	"xce/node/wait"
+)
+
+const (
+	callTimeout     = 5 * time.Second
+	pooledConns     = 3 // to each peer: entries, heartbeats and probes
+	retryEvery      = 100 * time.Millisecond
+	storeAgainAfter = 500 * time.Millisecond
+	// bytesPerCall lets a follower on a slow link catch up, within callTimeout each time.
+	bytesPerCall = 2 << 20
+)
+
+// ErrDeposed is the error for work that belongs to a term which is over.
+var ErrDeposed = errors.New("this controller no longer leads")
+
+// Config says how to reach other controllers. The fields are those of node.Config.
+type Config struct {
+	Name, Addr string
+	Listener   net.Listener
+	Dial       func(ctx context.Context, name, addr string) (net.Conn, error)
+	Resolve    func(name string) (addr string, ok bool)
+	Log        hclog.Logger
+}
+
+// Transport is Raft's network transport, made quick to recover from a peer's
+// absence. It also knows which peers answer.
+type Transport struct {
+	*raft.NetworkTransport
+	ctx     context.Context
+	id      raft.ServerID
+	log     hclog.Logger
+	store   *store.Store
+	elector *elector
+
+	inbox chan raft.RPC
+	raft  *raft.Raft
+	ready chan struct{} // closed once raft is set
+
+	moving sync.Map // the new address of a server, while that is being logged
+	// resigned is the last term that this node gave up. Raft may lead on in it while
+	// it waits for the disk, but no entry or heartbeat of that term is sent.
+	resigned atomic.Uint64
+
+	mu       sync.Mutex
+	contacts map[raft.ServerID]Contact
+}
+
+// New returns a transport that works until ctx ends. It needs Attach and Run.
+func New(ctx context.Context, config Config, s *store.Store) *Transport {
+	t := &Transport{
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream:          streams{ctx, config},
+			Logger:          QuietLogger(config.Log.Named("raft")),
+			MaxPool:         pooledConns,
+			MaxRPCsInFlight: 1, // no pipeline, which would bypass AppendEntries below
+			Timeout:         callTimeout,
+		}),
+		ctx: ctx, id: raft.ServerID(config.Name), log: config.Log, store: s,
+		inbox: make(chan raft.RPC), ready: make(chan struct{}), contacts: map[raft.ServerID]Contact{},
+	}
+	t.elector = newElector(t)
+	return t
+}
+
+// Attach gives the transport the Raft that was made with it.
+func (t *Transport) Attach(r *raft.Raft) {
+	t.raft = r
+	close(t.ready)
+}
+
+// Run takes incoming calls and starts elections, until the node stops.
+func (t *Transport) Run() {
+	var elector sync.WaitGroup
+	elector.Go(t.elector.run)
+	t.serve()
+	elector.Wait()
+}
+
+// Resign gives up the lead in a term, though Raft's main loop may be waiting for the disk.
+// Raft would go on sending heartbeats, so no election would be held: see hashicorp/raft issue 503.
+func (t *Transport) Resign(term uint64) { t.resigned.Store(term) }
+
+// Resigned reports whether a term is the last that this node gave up.
+func (t *Transport) Resigned(term uint64) bool { return t.resigned.Load() == term }
+
+// ChangingAddress stops replication to a server's old address, until done is called.
+func (t *Transport) ChangingAddress(id raft.ServerID, to raft.ServerAddress) (done func()) {
+	t.moving.Store(id, to)
+	return func() { t.moving.Delete(id) }
+}
+
+// AppendEntries keeps trying to replicate for as long as Raft would. Raft itself
+// backs off to ten seconds, in which a controller that is back is no use.
+func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+	<-t.ready
+	request.Entries = fitCall(request.Entries) // Raft goes by what is left in the request
+	for address := target; ; {
+		if request.Term == t.resigned.Load() {
+			return ErrDeposed
+		}
+		err := t.retryStale(func() error { return t.NetworkTransport.AppendEntries(id, address, request, reply) })
+		t.recordCall(id, request, reply, err)
+		if next, moving := t.moving.Load(id); moving && next != target && !isHeartbeat(request) {
+			// After a success, Raft would read the server's record as it is being replaced.
+			return errors.New("its address is changing")
+		}
+		if err == nil && !isHeartbeat(request) && cannotStore(request, reply) {
+			reply.NoRetryBackoff = wait.Sleep(t.ctx, storeAgainAfter)
+		}
+		if err == nil || isHeartbeat(request) || !wait.Sleep(t.ctx, retryEvery) {
+			return err
+		}
+		server, member := FindServer(t.Servers(), string(id))
+		if !member || !t.Leads(request.Term) {
+			return err
+		}
+		address = server.Address
+	}
+}
+
+// cannotStore tells a follower whose disk refuses entries from one that has a later term, or lacks earlier ones.
+func cannotStore(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) bool {
+	return !reply.Success && !reply.NoRetryBackoff && reply.Term == request.Term
+}
+
+func fitCall(entries []*raft.Log) []*raft.Log {
+	size := 0
+	for i, entry := range entries {
+		if size += len(entry.Data); size > bytesPerCall && i > 0 {
+			return entries[:i]
+		}
+	}
+	return entries
+}
+
+func (t *Transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
+	return t.retryStale(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, reply) })
+}
+
+func (t *Transport) RequestVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
+	return t.retryStale(func() error { return t.NetworkTransport.RequestVote(id, target, request, reply) })
+}
+
+// retryStale gets a call past pooled connections to a peer that has since restarted,
+// each of which would otherwise cost an election. Those fail at once.
+func (t *Transport) retryStale(call func() error) error {
+	began := time.Now()
+	err := call()
+	for i := 0; i < pooledConns && err != nil && time.Since(began) < retryEvery; i++ {
+		err = call()
+	}
+	return err
+}
+
+// Heartbeat reports whether a server accepts this node as the leader of a term.
+func (t *Transport) Heartbeat(server raft.Server, term uint64) bool {
+	request := raft.AppendEntriesRequest{RPCHeader: t.header(), Term: term}
+	var reply raft.AppendEntriesResponse
+	return t.AppendEntries(server.ID, server.Address, &request, &reply) == nil && reply.Success && reply.Term == term
+}
+
+func (t *Transport) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.id), Addr: []byte(t.LocalAddr())}
+}
+
+// Leads reports whether this node still leads a term that it has led.
+func (t *Transport) Leads(term uint64) bool {
+	return t.raft.State() == raft.Leader && t.raft.CurrentTerm() == term && t.resigned.Load() != term
+}
+
+func (t *Transport) leading() bool { return t.Leads(t.raft.CurrentTerm()) }
