@@ -150,14 +150,14 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):
-			// The id stays, since a newer leader may have obeyed an earlier try.
+			// The id stays, since a newer leader may have applied an earlier try.
 			if message.Body, err = olderBody(request, answer.Refusal()); err != nil {
 				return wire.Answer{}, err
 			}
 			request = nil
 			continue
 		case effect == Changes && answer.ShutsOut() && (inDoubt || answer.Header.Get(wire.HeaderUntouched) == ""):
-			// The caller has lost its standing, perhaps after the change was made.
+			// The caller is no longer accepted, perhaps after the change was made.
 			return wire.Answer{}, noAnswer(message.Path, answer.Refusal(), true)
 		default:
 			return answer, nil

@@ -13,8 +13,8 @@ import (
 // A leader of the first release refuses a request for any field that it does not know.
 // Commands add some to every submit and step, so those are sent again without.
 
-// inheritor is a request that can do without what its caller merely inherited.
-type inheritor interface{ forFormat1() any }
+// downgradable is a request that can be sent to such a leader without the fields that its caller did not ask for.
+type downgradable interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
 	r.dropInherited()
@@ -67,7 +67,7 @@ func (c *Command) dropInherited() {
 
 // olderBody returns the body to send in place of one that was refused as too new, or why there is none.
 func olderBody(request any, refusal error) ([]byte, error) {
-	r, ok := request.(inheritor)
+	r, ok := request.(downgradable)
 	if !ok {
 		return nil, refusal
 	}

@@ -54,7 +54,7 @@ func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
 	return dropped
 }
 
-// overall is the state of a group: that of its liveliest element.
+// overall is the state of a group: the first of RUN, PEND, SUSP, HOLD, EXIT and DONE that any element has.
 func overall(counts api.Counts) model.State {
 	switch {
 	case counts.Running > 0:
@@ -80,7 +80,7 @@ func groupID(job *model.Job, elems model.Elements) string {
 
 // groupRow describes an array, or some of its elements, as one job.
 func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts) api.Job {
-	row := asked(groupID(job, elems), job, job.Request)
+	row := baseRow(groupID(job, elems), job, job.Request)
 	row.State, row.Array = overall(counts), &api.ArraySummary{Counts: counts}
 	row.ByAdmin = d.byAdmin(job, elems)
 	started, end := job.Started, job.Ended
@@ -100,7 +100,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	if started != 0 {
 		row.RunTime = api.SecondsOf(cmp.Or(end, d.now).Sub(started))
 	}
-	switch elem, waits := mostTelling(job, elems); {
+	switch elem, waits := nextToStart(job, elems); {
 	case waits:
 		row.Reason = d.reason(job, elem)
 	case row.State == model.Done:
@@ -169,8 +169,8 @@ func (d *Jobs) firstFailed(job *model.Job, elems model.Elements, counts api.Coun
 	return first
 }
 
-// mostTelling returns the waiting element of a group that is nearest to starting.
-func mostTelling(job *model.Job, elems model.Elements) (int32, bool) {
+// nextToStart returns the waiting element of a group that is nearest to starting.
+func nextToStart(job *model.Job, elems model.Elements) (int32, bool) {
 	for _, candidates := range []model.Elements{job.Ready(), job.Pending(), job.Waiting} {
 		if elem, some := candidates.Intersect(elems).Next(0); some {
 			return elem, true

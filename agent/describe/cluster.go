@@ -78,7 +78,7 @@ func failsLaunches(list []api.FailedLaunch) string {
 	return joined(": ", "it fails to launch jobs of "+brief(users)+" that start elsewhere", detail)
 }
 
-// tooOld says which of a host's two processes keeps it from governing its jobs.
+// tooOld says which of a host's two processes keeps it from enforcing its jobs' limits.
 func tooOld(node *model.Node) string {
 	const lacks = "cores and GPUs of a job's own, ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
 	if node.Format < model.Format2 {

@@ -5,7 +5,7 @@ import (
 	"xce/fsm/state"
 )
 
-// Element is where one element of a job stands.
+// Element is one element of a job, with its state and its run.
 type Element struct {
 	Job   *model.Job
 	Elem  int32
@@ -70,8 +70,8 @@ func (e Element) endedBefore(at model.Time) bool {
 	return e.Run.Ended < at
 }
 
-// alikeUntil returns the end of the stretch of elements, from this one on and
-// within a set, that have no run on record and are all in the same places.
+// alikeUntil returns the end of the range of elements, from this one on and
+// within a set, that have no run on record and are all in the same sets of the job's record.
 func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 	if e.Run != nil || e.Job.Array == nil {
 		return e.Elem + 1
@@ -101,7 +101,7 @@ func nextEdge(set model.Elements, elem int32) int32 {
 	}
 }
 
-// placed reports whether the element's run is what speaks for it.
+// placed reports whether the element's state comes from its run.
 func (e Element) placed() bool { return e.Run != nil && !e.Waits && e.Drop == nil }
 
 func (e Element) request() *model.Request {

@@ -9,10 +9,10 @@ import (
 	"xce/sched"
 )
 
-// staleAfter is how long a pass may speak for the later pages of a listing.
+// staleAfter is how long a pass may be reused for the later pages of a listing.
 const staleAfter = time.Minute
 
-// Explainer saves scheduler passes, which it takes to say why a job waits. One
+// Explainer caches scheduler passes, which are needed to say why a job waits. One
 // pass answers every question about its view, and also the later pages of a
 // listing, for the jobs that have not changed since. The zero value is ready,
 // and several goroutines may share it.

@@ -5,8 +5,8 @@ import (
 	"xce/fsm/model"
 )
 
-// addSurroundings gives a launch's settings, as a submit spells them.
-func addSurroundings(details *api.Details, launch *model.Launch) {
+// addLaunch gives a launch's settings, under the names that a submit has for them.
+func addLaunch(details *api.Details, launch *model.Launch) {
 	details.Append, details.Umask, details.OwnTmpDir = launch.Append, new(launch.Umask), launch.OwnTmpDir
 	details.TaskGPUs, details.Terminal = launch.TaskGPUs, launch.Terminal
 	details.Input, details.EachInput = launch.Input.String(), launch.EachInput

@@ -27,8 +27,8 @@ type page struct {
 	rows  []api.Job
 	spent int
 
-	effort int
-	places places
+	effort      int
+	elementSets elementSets
 }
 
 // List returns a page of jobs, in order of id.
@@ -78,7 +78,7 @@ func (d *Jobs) newPage(request api.ListRequest) (p *page, err error) {
 		}
 	}
 	p.filter, err = filterOf(&request)
-	p.places = p.placesToLook()
+	p.elementSets = p.setsToScan()
 	return p, err
 }
 
@@ -86,7 +86,7 @@ func everyState() []model.State {
 	return []model.State{model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit}
 }
 
-// checkFilter keeps a slip of the finger from passing for an empty list.
+// checkFilter refuses an unknown state, host or queue, so that a typo does not give an empty list.
 func (d *Jobs) checkFilter(request *api.ListRequest) error {
 	if request.Limit < 0 {
 		return model.Errorf(model.Invalid, "a page's limit cannot be negative")
@@ -108,7 +108,7 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 	if refused == nil || d.view.QueueLoad(request.Queue) != (state.Load{}) {
 		return nil
 	}
-	// Finished jobs may name a queue that is gone. With too many to look through, it has the benefit of the doubt.
+	// Finished jobs may name a queue that is gone. With too many to look through, the name is accepted.
 	seen := 0
 	for job := range d.view.Browse(state.Browse{Finished: true}) {
 		if seen++; job.Request.Queue == request.Queue || seen > pageEffort {
@@ -163,14 +163,14 @@ func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*m
 }
 
 func (p *page) browse(from model.JobID) iter.Seq[*model.Job] {
-	if p.places == (places{live: p.places.live}) {
+	if p.elementSets == (elementSets{live: p.elementSets.live}) {
 		return p.view.RunningJobs(from, p.Newest)
 	}
 	user := p.User
 	if len(p.Users) == 1 {
 		user = p.Users[0]
 	}
-	return p.view.Browse(state.Browse{User: user, Finished: p.places.ended, Downward: p.Newest, From: from})
+	return p.view.Browse(state.Browse{User: user, Finished: p.elementSets.ended, Downward: p.Newest, From: from})
 }
 
 func (p *page) wants(states ...model.State) bool {
@@ -182,7 +182,7 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 	if p.spent++; p.spent > p.effort {
 		return from, true
 	}
-	if !p.places.haveSomeOf(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
+	if !p.elementSets.mayHold(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
 		return 0, false
 	}
 	elems := chosen.elems
@@ -212,7 +212,7 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 		if p.spent++; p.spent > p.effort {
 			return elem, true
 		}
-		if next = p.places.next(p.view, job, elem); next > elem {
+		if next = p.elementSets.next(p.view, job, elem); next > elem {
 			continue
 		}
 		e := Locate(p.view, job, elem)
@@ -225,14 +225,14 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 		case p.atLimit():
 			return elem, true
 		default:
-			p.put(p.stretchRow(e, next))
+			p.put(p.rangeRow(e, next))
 		}
 	}
 	return 0, false
 }
 
-// stretchRow describes an element, with those up to end that stand as it does.
-func (p *page) stretchRow(first Element, end int32) api.Job {
+// rangeRow describes an element, with those up to end that are in the same state.
+func (p *page) rangeRow(first Element, end int32) api.Job {
 	e, job := first, first.Job
 	e.Elem = end - 1 // the first may be about to start
 	row := p.elementRow(e)

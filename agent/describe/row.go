@@ -9,8 +9,8 @@ import (
 	"xce/fsm/model"
 )
 
-// asked fills in what a job asked for.
-func asked(id string, job *model.Job, request *model.Request) api.Job {
+// baseRow fills in what a job asked for.
+func baseRow(id string, job *model.Job, request *model.Request) api.Job {
 	row := api.Job{
 		ID: id, Name: job.Name, User: request.User, Queue: request.Queue, Project: request.Project,
 		Slots: request.PerTask.Get(model.Slots), Mem: request.PerTask.Get(model.Mem), Tasks: request.Tasks, GPUs: request.GPUsInAll(),
@@ -23,7 +23,7 @@ func asked(id string, job *model.Job, request *model.Request) api.Job {
 }
 
 func (d *Jobs) elementRow(e Element) api.Job {
-	row, run := asked(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
+	row, run := baseRow(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
 	row.State, row.ByAdmin = e.State, !e.Ended() && e.Job.ByAdmin(e.Elem)
 	if e.Job.ElementIDs {
 		row.ElementID = uint64(e.Job.ElementID(e.Elem))
@@ -94,7 +94,7 @@ func suspension(run *model.Run) string {
 	return ""
 }
 
-// detail is the run's own, unless it may name the owner's files.
+// detail is the run's own text, unless it may name the owner's files.
 func (d *Jobs) detail(e Element) string {
 	if !d.mayLookInto(e.Job) {
 		return e.Run.PublicDetail()
@@ -102,7 +102,7 @@ func (d *Jobs) detail(e Element) string {
 	return e.Run.Detail
 }
 
-// cause puts in words what decided a run's fate.
+// cause says why a run was ended.
 func (d *Jobs) cause(e Element) string {
 	return cmp.Or(joined(", ", string(e.Run.Reason), d.detail(e)), "its command succeeded")
 }
@@ -120,28 +120,28 @@ func (d *Jobs) requeued(e Element) string {
 
 // interruption says what keeps a live run from simply running, if anything does.
 func (d *Jobs) interruption(e Element) string {
-	var doing string
+	var activity string
 	switch run := e.Run; {
 	case run.Fate != model.Undecided:
 		if busy := d.busyHosts(run); len(busy) > 0 {
-			doing = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(busy))
+			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(busy))
 		} else {
-			doing = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
+			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
 		}
 	case run.Stopped && e.Job.ByAdmin(e.Elem):
-		doing = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
+		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
 	case run.Stopped && run.Deadline() != model.Never:
-		doing = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
+		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
 	case run.Stopped:
-		doing = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
+		activity = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
 	case run.Preempted && d.view.Barred(run):
-		doing = "it was preempted by a more urgent job, and resumes after a reservation that it could now run into"
+		activity = "it was preempted by a more urgent job, and resumes after a reservation that it could now run into"
 	case run.Preempted:
-		doing = "it was preempted by a more urgent job, and resumes once its slots are free"
+		activity = "it was preempted by a more urgent job, and resumes once its slots are free"
 	case run.Prologs > 0:
-		doing = "its command waits for the site's prolog on " + brief(d.hookHosts(run))
+		activity = "its command waits for the site's prolog on " + brief(d.hookHosts(run))
 	case run.OverMemory != "":
-		doing = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
+		activity = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
 	}
 	var silent []string
 	for _, share := range e.Run.Allocation.Shares {
@@ -150,9 +150,9 @@ func (d *Jobs) interruption(e Element) string {
 		}
 	}
 	if len(silent) == 0 {
-		return doing
+		return activity
 	}
-	return joined("; ", doing, "out of contact: "+brief(silent))
+	return joined("; ", activity, "out of contact: "+brief(silent))
 }
 
 // busyHosts returns the hosts on which a run still has tasks.

@@ -84,7 +84,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 	}
 	launch := job.Launch
 	details.Command, details.Dir, details.Key = launch.Args, launch.Dir.String(), job.Key
-	addSurroundings(details, launch)
+	addLaunch(details, launch)
 	limits := model.UlimitsOf(launch.Ulimits)
 	details.Ulimits = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
 	details.InheritedUlimits = ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
@@ -145,7 +145,7 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		}
 		why.Detail = joined("; ", why.Detail, d.failedLaunch(job))
 	case single(target, job, elems):
-		why.Detail = d.doing(Locate(d.view, job, elems[0].From))
+		why.Detail = d.activity(Locate(d.view, job, elems[0].From))
 	default:
 		counts := count(d.view, job, elems)
 		why.Detail = fmt.Sprintf("none of its elements waits: %d running, %d suspended, %d done, %d failed",
@@ -171,7 +171,7 @@ func (d *Jobs) failedLaunch(job *model.Job) string {
 
 // whyAny explains some elements by the one that is nearest to starting, if any waits.
 func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, waits bool) {
-	elem, waits := mostTelling(job, elems)
+	elem, waits := nextToStart(job, elems)
 	if !waits {
 		return why, false
 	}
@@ -183,8 +183,8 @@ func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, wait
 	return why, true
 }
 
-// doing describes an element that does not wait.
-func (d *Jobs) doing(e Element) string {
+// activity describes an element that does not wait.
+func (d *Jobs) activity(e Element) string {
 	row := d.elementRow(e)
 	switch {
 	case !e.Ended() && e.Run.Fate == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:

@@ -30,7 +30,7 @@ type liveTask struct {
 	missing bool               // it should have a recent one by now, and has not
 }
 
-// liveTasksOf returns a run's on one host, other than those of hooks.
+// liveTasksOf returns a run's tasks on one host, other than those of hooks.
 func (d *Jobs) liveTasksOf(run *model.Run, host string) (tasks []liveTask) {
 	if run.Ended != 0 {
 		return nil
@@ -138,7 +138,7 @@ func (u *usage) fill(row *api.Job) {
 	}
 }
 
-// ratio is to four decimal places, and nil for a whole of 0.
+// ratio is to four decimal places, and nil if the divisor is 0.
 func ratio(part, whole float64) *float64 {
 	if whole <= 0 {
 		return nil

@@ -142,7 +142,7 @@ func TestReadersAtTheirOwnPaceMissNothingAndMemoryIsBounded(t *testing.T) {
 	}
 	readers.Wait()
 	for _, r := range stream.replays {
-		if r.weight > windowWeight+2*strideWeight {
+		if r.weight > windowWeight+2*batchWeight {
 			t.Errorf("a replay remembers %d bytes", r.weight)
 		}
 	}
@@ -157,7 +157,7 @@ func TestReplaysAreFew(t *testing.T) {
 	stream := NewStream(s)
 	var last *replay
 	for i := range uint64(maxReplays) {
-		last, _ = stream.borrow(s.view, s.view.Index-i)
+		last, _ = stream.acquire(s.view, s.view.Index-i)
 	}
 	if _, err := s.read(stream, api.EventsRequest{}, nil); model.KindOf(err) != model.Busy {
 		t.Fatalf("with every replay in use: got %v", err)

@@ -42,7 +42,7 @@ func parsePosition(text string) (position, error) {
 	return position{index, int(nth)}, nil
 }
 
-// Query picks events, and words them for one viewer. It is not safe for concurrent use.
+// Query filters events, and renders them for one viewer. It is not safe for concurrent use.
 type Query struct {
 	kinds   []api.EventKind
 	user    string
@@ -51,7 +51,7 @@ type Query struct {
 	viewer  *model.Caller
 }
 
-// NewQuery vets a request's filters. A nil viewer is shown no job's private parts.
+// NewQuery checks a request's filters. A nil viewer is shown no job's private parts.
 func NewQuery(request api.EventsRequest, viewer *model.Caller) (*Query, error) {
 	for _, kind := range request.Kinds {
 		if !slices.Contains(api.EventKinds(), kind) {
@@ -69,7 +69,7 @@ func NewQuery(request api.EventsRequest, viewer *model.Caller) (*Query, error) {
 	return q, err
 }
 
-func (q *Query) picks(f *fact) bool {
+func (q *Query) matches(f *rawEvent) bool {
 	switch {
 	case len(q.kinds) > 0 && !slices.Contains(q.kinds, f.kind):
 		return false
@@ -100,8 +100,8 @@ func (q *Query) named(job *model.Job) model.Elements {
 	return elems
 }
 
-// word fills in what an event says beside its place and time.
-func (q *Query) word(f *fact) api.Event {
+// render fills in what an event says beside its place and time.
+func (q *Query) render(f *rawEvent) api.Event {
 	event := api.Event{Kind: f.kind, Worker: f.worker, State: f.status, Attempt: f.attempt, Reason: f.reason, Detail: f.detail}
 	job := f.job
 	if job == nil {

@@ -12,22 +12,22 @@ import (
 )
 
 // What a replay remembers is weighed in bytes: those of the log that it read,
-// and factWeight for each fact, with the records that the fact keeps alive.
+// and eventWeight for each event, with the records that it keeps alive.
 const (
-	factWeight   = 512
+	eventWeight  = 512
 	windowWeight = 32 << 20
-	strideWeight = 2 << 20
+	batchWeight  = 2 << 20
 )
 
-// replay moves a state forward through the log, and remembers the latest facts
+// replay moves a state forward through the log, and remembers the latest events
 // so that any number of readers can share its work.
 type replay struct {
 	moving sync.Mutex
 	state  *state.State // at head; nil until it has been read from there
 
 	mu         sync.Mutex
-	tail, head uint64  // the window is all that happened after tail, up to head
-	window     []story // only appended to and cut, so readers may keep a part
+	tail, head uint64        // the window is all that happened after tail, up to head
+	window     []entryEvents // only appended to and cut, so readers may keep a part
 	weight     int
 
 	// The Stream's lock guards these.
@@ -35,11 +35,11 @@ type replay struct {
 	lastRead time.Time
 }
 
-// story is the facts of one entry.
-type story struct {
+// entryEvents holds the events of one log entry.
+type entryEvents struct {
 	index  uint64
 	time   model.Time
-	facts  []fact
+	raw    []rawEvent
 	weight int
 }
 
@@ -49,19 +49,19 @@ func (r *replay) span() (tail, head uint64) {
 	return r.tail, r.head
 }
 
-// after returns the stories after an index, and the index up to which they are
+// after returns the entries after an index, and the index up to which they are
 // complete. That is the index itself if the window does not hold it.
-func (r *replay) after(index uint64) ([]story, uint64) {
+func (r *replay) after(index uint64) ([]entryEvents, uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if index < r.tail || index >= r.head {
 		return nil, index
 	}
-	first, _ := slices.BinarySearchFunc(r.window, index+1, func(s story, index uint64) int { return cmp.Compare(s.index, index) })
+	first, _ := slices.BinarySearchFunc(r.window, index+1, func(s entryEvents, index uint64) int { return cmp.Compare(s.index, index) })
 	return r.window[first:], r.head
 }
 
-// advance takes one stride towards a view, unless the replay is past an index already.
+// advance replays one batch of entries towards a view, unless the replay is past an index already.
 func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 	r.moving.Lock()
 	defer r.moving.Unlock()
@@ -74,19 +74,19 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 			return err
 		}
 	}
-	var stories []story
+	var entries []entryEvents
 	var unreadable error
-	next, room := r.state, strideWeight
+	next, room := r.state, batchWeight
 	head, err = log.Logged(head, view.Index, func(index uint64, data []byte) bool {
 		var entry fsm.Entry
 		if entry, unreadable = fsm.DecodeEntry(data); unreadable != nil {
 			return false
 		}
-		var facts []fact
-		next, facts = narrate(next, index, entry)
-		weight := len(data) + factWeight*len(facts)
-		if len(facts) > 0 {
-			stories = append(stories, story{index, next.Now, facts, weight})
+		var raw []rawEvent
+		next, raw = applyEntry(next, index, entry)
+		weight := len(data) + eventWeight*len(raw)
+		if len(raw) > 0 {
+			entries = append(entries, entryEvents{index, next.Now, raw, weight})
 		}
 		room -= weight
 		return room > 0
@@ -97,19 +97,19 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 	if r.state = next; head == view.Index {
 		r.state = view // the same, and it costs no memory of its own
 	}
-	r.extend(stories, head)
+	r.extend(entries, head)
 	return nil
 }
 
-// extend makes room first, so that the reader who took a stride finds all of it.
-func (r *replay) extend(stories []story, head uint64) {
+// extend makes room first, so that the reader who replayed a batch finds all of it.
+func (r *replay) extend(entries []entryEvents, head uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for r.weight > windowWeight {
 		r.tail, r.weight, r.window = r.window[0].index, r.weight-r.window[0].weight, r.window[1:]
 	}
-	for _, s := range stories {
+	for _, s := range entries {
 		r.weight += s.weight
 	}
-	r.window, r.head = append(r.window, stories...), head
+	r.window, r.head = append(r.window, entries...), head
 }

@@ -1,7 +1,7 @@
 // Package events says what has happened in a cluster, by applying its log again.
 //
 // Nothing is stored, and nothing is done until somebody asks. The same log gives
-// the same transitions, so every controller tells the same events in the same
+// the same transitions, so every controller produces the same events in the same
 // order, and a reader's whole state is a cursor that the reader keeps.
 package events
 
@@ -21,12 +21,12 @@ import (
 const (
 	// maxReplays bounds memory, since one that is behind has a state of its own.
 	maxReplays = 3
-	// claimLife keeps a replay for its reader between one page and the next.
-	claimLife = 2 * time.Second
-	// idleLife is how long replays outlast their last reader.
-	idleLife = 10 * time.Minute
-	// shortWay is how many entries are rather replayed than a new replay begun.
-	shortWay = 256
+	// readerGrace keeps a replay for its reader between one page and the next.
+	readerGrace = 2 * time.Second
+	// idleTimeout is how long replays outlast their last reader.
+	idleTimeout = 10 * time.Minute
+	// maxCatchUp is how far behind a replay may be and still be reused, in entries.
+	maxCatchUp = 256
 
 	pageEvents = 2000
 	pageText   = 1 << 20
@@ -52,25 +52,25 @@ type Stream struct {
 func NewStream(log Log) *Stream { return &Stream{log: log} }
 
 // Read returns a page from a place that api.EventsRequest describes. It does a
-// bounded amount of work and waits for no news, so the page may be empty.
+// bounded amount of work and does not wait, so the page may be empty.
 func (s *Stream) Read(view *state.State, place string, query *Query) (api.EventsReply, error) {
 	from, err := s.locate(view, place)
 	if err != nil {
 		return api.EventsReply{}, err
 	}
 	passed := from.index - 1
-	r, err := s.borrow(view, passed)
+	r, err := s.acquire(view, passed)
 	if err != nil {
 		return api.EventsReply{}, err
 	}
-	defer s.giveBack(r)
+	defer s.release(r)
 	if err := r.advance(s.log, view, passed); err != nil {
 		if err = s.abandon(r, passed, err); err != nil {
 			return api.EventsReply{}, err
 		}
 	}
-	stories, head := r.after(passed)
-	events, next := page(stories, from, query)
+	entries, head := r.after(passed)
+	events, next := page(entries, from, query)
 	if next == (position{}) {
 		if next = from; head > passed {
 			next = position{index: head + 1}
@@ -79,19 +79,19 @@ func (s *Stream) Read(view *state.State, place string, query *Query) (api.Events
 	return api.EventsReply{Events: events, From: from.String(), Cursor: next.String(), More: next.index <= view.Index, Latest: view.Index}, nil
 }
 
-// page returns the picked events. If it is full, it also says where the next begins.
-func page(stories []story, from position, query *Query) (events []api.Event, next position) {
+// page returns the matching events. If it is full, it also says where the next begins.
+func page(entries []entryEvents, from position, query *Query) (events []api.Event, next position) {
 	text := 0
-	for _, story := range stories {
-		for nth := range story.facts {
-			if story.index == from.index && nth < from.nth || !query.picks(&story.facts[nth]) {
+	for _, entryEvents := range entries {
+		for nth := range entryEvents.raw {
+			if entryEvents.index == from.index && nth < from.nth || !query.matches(&entryEvents.raw[nth]) {
 				continue
 			}
-			if next = (position{story.index, nth + 1}); next.nth == len(story.facts) {
-				next = position{index: story.index + 1}
+			if next = (position{entryEvents.index, nth + 1}); next.nth == len(entryEvents.raw) {
+				next = position{index: entryEvents.index + 1}
 			}
-			event := query.word(&story.facts[nth])
-			event.Index, event.Cursor, event.Time = story.index, next.String(), story.time.Wall()
+			event := query.render(&entryEvents.raw[nth])
+			event.Index, event.Cursor, event.Time = entryEvents.index, next.String(), entryEvents.time.Wall()
 			events, text = append(events, event), text+len(event.ID)+len(event.Name)+len(event.Detail)+16*len(event.Hosts)
 			if len(events) == pageEvents || text > pageText {
 				return events, next
@@ -119,8 +119,8 @@ func (s *Stream) locate(view *state.State, place string) (position, error) {
 	return from, err
 }
 
-// borrow returns the replay that gets past an index soonest.
-func (s *Stream) borrow(view *state.State, passed uint64) (*replay, error) {
+// acquire returns the replay that gets past an index soonest.
+func (s *Stream) acquire(view *state.State, passed uint64) (*replay, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	best, head := s.furthest(passed)
@@ -133,7 +133,7 @@ func (s *Stream) borrow(view *state.State, passed uint64) (*replay, error) {
 			}
 			fresh = &replay{tail: origin, head: origin}
 		}
-		if best == nil || head+shortWay < fresh.head {
+		if best == nil || head+maxCatchUp < fresh.head {
 			if err := s.makeRoom(); err != nil {
 				return nil, err
 			}
@@ -173,14 +173,14 @@ func expired(wanted, oldest uint64) error {
 		"the events from index %d on are no longer all kept; list the jobs to see where they stand, and read on from %d", wanted, oldest)
 }
 
-// makeRoom spares the leading replay, which is what those who follow are sharing.
+// makeRoom never evicts the leading replay, which is what those who follow are sharing.
 func (s *Stream) makeRoom() error {
 	if len(s.replays) < maxReplays {
 		return nil
 	}
 	leading, _ := s.furthest(^uint64(0))
 	for i, r := range s.replays {
-		if r != leading && r.readers == 0 && time.Since(r.lastRead) > claimLife {
+		if r != leading && r.readers == 0 && time.Since(r.lastRead) > readerGrace {
 			s.replays = slices.Delete(s.replays, i, i+1)
 			return nil
 		}
@@ -210,14 +210,14 @@ func (s *Stream) abandon(failed *replay, passed uint64, cause error) error {
 	return nil
 }
 
-func (s *Stream) giveBack(r *replay) {
+func (s *Stream) release(r *replay) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.readers, r.lastRead = r.readers-1, time.Now()
 	if s.idle == nil {
-		s.idle = time.AfterFunc(idleLife, s.forget)
+		s.idle = time.AfterFunc(idleTimeout, s.forget)
 	}
-	s.idle.Reset(idleLife)
+	s.idle.Reset(idleTimeout)
 }
 
 func (s *Stream) forget() {

@@ -31,7 +31,7 @@ func (a *Authority) RenewIn(expires time.Time) time.Duration {
 	return max(0, left-a.life()/3*2)
 }
 
-// Certify makes a certificate that says of a key what peer says. Hosts are the
+// Certify makes a certificate for a key, with the name and role of peer. Hosts are the
 // names and addresses by which programs other than xce know a controller.
 func (a *Authority) Certify(applicant Applicant, peer Peer, hosts ...string) ([]byte, error) {
 	template := newTemplate(peer.subject(), a.life())
@@ -51,7 +51,7 @@ func (a *Authority) Certify(applicant Applicant, peer Peer, hosts ...string) ([]
 	return a.signCertificate(template, applicant)
 }
 
-// Expires returns when the node's present certificate does.
+// Expires returns when the node's present certificate expires.
 func (i *Identity) Expires() time.Time { return i.Certificate().Leaf.NotAfter }
 
 // Covers reports whether the node's present certificate holds all of the hosts.

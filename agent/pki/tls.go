@@ -47,7 +47,7 @@ func (i *Identity) ServerTLS(protocols ...string) *tls.Config {
 	}
 }
 
-// ClientTLS shows this node's certificate to the wanted node of its cluster.
+// ClientTLS presents this node's certificate to the wanted node of its cluster.
 func (i *Identity) ClientTLS(want Want) *tls.Config {
 	config := i.Pin.ClientTLS(want)
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.Certificate(), nil }
@@ -59,7 +59,7 @@ func (p Pin) ClientTLS(want Want) *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS13,
 		// Nodes are known by name and role, not by address, so the usual check
-		// gives way to this one.
+		// is replaced by this one.
 		InsecureSkipVerify: true,
 		VerifyConnection:   func(state tls.ConnectionState) error { return p.verify(state.PeerCertificates, want) },
 	}

@@ -59,7 +59,7 @@ func (l *Link) Send(ctx context.Context, message Message) (answer Answer, sent b
 // Close drops the connection, once no call uses it.
 func (l *Link) Close() { l.transport.CloseIdleConnections() }
 
-// Cause words a network error without the addresses that its reader has already.
+// Cause formats a network error without the addresses that its reader has already.
 func Cause(err error) string {
 	if late, ok := errors.AsType[net.Error](err); ok && late.Timeout() {
 		return "no answer in time"

@@ -40,12 +40,12 @@ const (
 	HeaderRetryAfter = "Retry-After"
 	// HeaderLeader tells a node where the leader is thought to be.
 	HeaderLeader = "Xce-Leader"
-	// HeaderVoucher carries a Voucher with a forwarded request, as CBOR in base64.
+	// HeaderVoucher carries the caller's identity with a forwarded request, as CBOR in base64.
 	HeaderVoucher = "Xce-Voucher"
 )
 
 const (
-	// MaxHold is the longest that a node keeps a call open while it has no news.
+	// MaxHold is the longest that a node keeps a call open while it has nothing to report.
 	MaxHold = 5 * time.Second
 	// MaxRequest is the largest body that a request may have.
 	MaxRequest = 16 << 20
@@ -107,7 +107,7 @@ func IsTooNew(err error) bool {
 }
 
 // Decode turns the answer to a message from Encode into a reply or a *model.Error.
-// It refuses a field that it does not know, so that a node never half obeys another.
+// It refuses a field that it does not know, so that a node never acts on part of a reply.
 func Decode[Reply any](answer Answer) (Reply, error) { return decode[Reply](model.Decoding(), answer) }
 
 // DecodeKnown is Decode for a client, which must go on working as replies gain fields.
@@ -118,7 +118,7 @@ func DecodeKnown[Reply any](answer Answer) (Reply, error) {
 var knownFields = sync.OnceValue(func() cbor.DecMode {
 	options := model.Decoding().DecOptions()
 	options.ExtraReturnErrors = cbor.ExtraDecErrorNone
-	mode, _ := options.DecMode() // the options have made a mode before
+	mode, _ := options.DecMode() // these options are known to be valid
 	return mode
 })
 
@@ -147,7 +147,7 @@ func (a Answer) ShutsOut() bool {
 	return a.Status == http.StatusUnauthorized || a.Status == http.StatusGone
 }
 
-// RetryAfter is how long a Busy answer asks its caller to stay away.
+// RetryAfter is how long a Busy answer asks its caller to wait.
 func (a Answer) RetryAfter() time.Duration {
 	seconds, _ := strconv.ParseUint(a.Header.Get(HeaderRetryAfter), 10, 16)
 	return time.Duration(seconds) * time.Second

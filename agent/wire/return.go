@@ -13,7 +13,7 @@ const ReturnTime = 5 * time.Second
 const noteSuffix = ".back"
 
 // ExpectBack tells commands that find no agent at a socket to wait for one until
-// a given time. The note is never removed, so none can miss both it and the next agent.
+// a given time. The note is never removed, so no command can miss both it and the next agent.
 func ExpectBack(socket string, by time.Time) error {
 	path := socket + noteSuffix
 	_ = os.Remove(path) // with O_EXCL, so that no link is followed in a shared folder

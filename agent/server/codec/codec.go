@@ -99,7 +99,7 @@ func isCBOR(message wire.Message) bool { return message.Header.Get("Content-Type
 func IsQuery(message wire.Message) bool { return message.Header.Get("Content-Type") == queryType }
 
 // Decode reads the body of a POST. It refuses what it does not know, so that a
-// request is never half obeyed. An empty body is an empty request.
+// request is never carried out in part. An empty body is an empty request.
 func Decode(message wire.Message, into any) error {
 	switch {
 	case IsQuery(message):
@@ -144,7 +144,7 @@ func Respond(to wire.Message, reply any, err error) wire.Answer {
 	return answer
 }
 
-// Reject refuses a message that has changed nothing, and tells the client so.
+// Reject refuses a message that has changed nothing, and says so in a header.
 func Reject(message wire.Message, err error) wire.Answer {
 	answer := Respond(message, nil, err)
 	answer.Header.Set(wire.HeaderUntouched, "1")

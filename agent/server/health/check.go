@@ -43,7 +43,7 @@ func (s *Checker) CheckCluster(ctx context.Context, c *rpc.Call, _ api.None) (ap
 		return api.Checkup{}, ctx.Err()
 	}
 
-	// What has changed meanwhile is judged as it is now.
+	// What has changed during the polls is checked as it is now.
 	view, now := c.Leadership.View(), c.Leadership.Now()
 	findings := slices.Concat(ofReplicas, voterFindings(c.Leadership.Voters(), s.Identity.Name), clusterClockFindings(now, time.Now()))
 	findings = append(findings, polls.Findings(view, now)...)
@@ -70,7 +70,7 @@ func (s *Checker) awaitReplicas(ctx context.Context, compared <-chan []api.Findi
 // Polls holds what each node has answered.
 type Polls []*nodePoll
 
-// Findings judges the nodes that are still members, by their answers and by their records in a view.
+// Findings checks the nodes that are still members, by their answers and by their records in a view.
 func (p Polls) Findings(view *state.State, now model.Time) (findings []api.Finding) {
 	for _, v := range p {
 		if member := view.Node(v.member.Name); member != nil {

@@ -1,4 +1,4 @@
-// Package health judges whether one node can do its work (/healthz), and checks the whole cluster (xce cluster check).
+// Package health checks whether one node can do its work (/healthz), and the whole cluster (xce cluster check).
 package health
 
 import (

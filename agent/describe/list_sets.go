@@ -5,35 +5,35 @@ import (
 	"xce/fsm/state"
 )
 
-// places says where the elements may be that a list wants, so that it need not look at the others.
-type places struct{ pending, held, stopped, live, ended bool }
+// elementSets says which sets may hold the elements that a list wants, so that it need not look at the others.
+type elementSets struct{ pending, held, stopped, live, ended bool }
 
-var unfinished = places{pending: true, held: true, stopped: true, live: true}
+var unfinished = elementSets{pending: true, held: true, stopped: true, live: true}
 
-// placesToLook leaves out those that are empty in the whole cluster.
-func (p *page) placesToLook() places {
-	var some places
+// setsToScan leaves out those that are empty in the whole cluster.
+func (p *page) setsToScan() elementSets {
+	var some elementSets
 	for _, census := range p.view.Censuses() {
 		some.pending = some.pending || census.Waiting > census.Held+census.Stopped
 		some.held, some.stopped = some.held || census.Held > 0, some.stopped || census.Stopped > 0
 	}
 	if p.hosts != nil {
-		some = places{}
+		some = elementSets{}
 	}
-	return places{
+	return elementSets{
 		pending: some.pending && p.wants(model.Pend), held: some.held && p.wants(model.Hold), stopped: some.stopped && p.wants(model.Susp),
 		live: p.wants(model.Runs, model.Susp), ended: p.wants(model.Done, model.Exit),
 	}
 }
 
-// haveSomeOf reads only a job's record, so it may say yes wrongly but never no.
-func (in places) haveSomeOf(job *model.Job) bool {
+// mayHold reads only a job's record, so it gives false positives but no false negatives.
+func (in elementSets) mayHold(job *model.Job) bool {
 	return in.pending && len(job.Waiting) > 0 || in.held && len(job.Held) > 0 || in.stopped && len(job.Stopped) > 0 ||
 		in.live && job.Running > 0 || in.ended && (job.Placed > 0 || job.Failed > 0)
 }
 
-// next returns a job's first element, at or after elem, that may be in one of the places, or MaxArraySize.
-func (in places) next(view *state.State, job *model.Job, elem int32) int32 {
+// next returns a job's first element, at or after elem, that may be in one of the sets, or MaxArraySize.
+func (in elementSets) next(view *state.State, job *model.Job, elem int32) int32 {
 	first := int32(model.MaxArraySize)
 	consider := func(next int32, some bool) {
 		if some {
