@@ -40,7 +40,7 @@ type NameRequest struct {
 	Name string `json:"name"`
 }
 
-// MaxHold is the longest that the server keeps a call open while it has no news.
+// MaxHold is the longest that the server keeps a call open while it has nothing to report.
 const MaxHold = wire.MaxHold
 
 // Seconds is a duration on the wire.

@@ -80,7 +80,7 @@ type Usage struct {
 	GPUHours   float64 `json:"gpu_hours"`
 }
 
-// FairShare is the standing of a project or, if User is set, of one user within
+// FairShare is the weight and usage of a project or, if User is set, of one user within
 // it. A share is the largest fraction of any one of the cluster's resources.
 type FairShare struct {
 	Project string  `json:"project"`

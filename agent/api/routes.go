@@ -104,7 +104,7 @@ var (
 	TokenRevoke = Endpoint[RevokeRequest, RevokeReply]{"/v1/token/revoke", Changes}
 	// UILink makes a link that signs the caller in to a dashboard.
 	UILink = Endpoint[LinkRequest, SignInLink]{"/v1/ui/link", Reads}
-	// WhoAmI says what the leader believes of the caller.
+	// WhoAmI says who the leader takes the caller to be.
 	WhoAmI = Endpoint[None, User]{"/v1/whoami", Reads}
 )
 

@@ -60,7 +60,7 @@ type SignInLink struct {
 	Notes   []string  `json:"notes,omitempty"` // on reaching it
 }
 
-// User is what the leader believes of a caller.
+// User is a caller as the leader has identified them.
 type User struct {
 	Name     string `json:"name"`
 	UID      uint32 `json:"uid"`
