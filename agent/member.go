@@ -182,7 +182,7 @@ func (m *member) openController(ctx context.Context, conf config.Config) error {
 		return err
 	}
 	m.node.Store(controller)
-	m.gossip.Kick() // the state knows more seeds
+	m.gossip.JoinSeedsNow() // the state knows more seeds
 	m.dispatcher = dispatch.New(controller, m.log)
 	m.loops.Go(func() { m.dispatcher.Run(ctx) })
 	m.loops.Go(func() { tuneGC(ctx, func() int { return controller.FSM().View().HostCount() }) })

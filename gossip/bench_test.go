@@ -107,7 +107,7 @@ func benchmarkCluster(b *testing.B, size int) {
 		}
 		everyone.Store(&addresses)
 		untilAll("s-to-converge", time.Now(), func(g *Gossip) bool {
-			return len(g.Controllers()) == 3 && (!g.controller || g.roster.size() == size)
+			return len(g.Controllers()) == 3 && (!g.controller || g.members.size() == size)
 		})
 		b.ReportMetric(float64(sent.packetBytes.Load()+sent.streamBytes.Load())/count, "B-to-converge/member")
 
@@ -122,7 +122,7 @@ func benchmarkCluster(b *testing.B, size int) {
 
 		known := 0
 		for _, member := range members {
-			known += member.roster.size()
+			known += member.members.size()
 		}
 		b.ReportMetric(100*float64(known)/count/count, "%-of-pairs-known")
 
@@ -136,7 +136,7 @@ func benchmarkCluster(b *testing.B, size int) {
 		members = members[:size-1]
 		crash(dead)
 		untilAll("s-to-notice-death", time.Now(), func(g *Gossip) bool {
-			_, alive := g.Member(dead.roster.self)
+			_, alive := g.Member(dead.members.self)
 			return !alive || !g.controller
 		})
 		for _, member := range members {

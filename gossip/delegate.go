@@ -10,7 +10,7 @@ import (
 
 // delegate takes memberlist's calls. They come under its lock, so none may block.
 type delegate struct {
-	roster   *roster
+	members  *memberTable
 	meta     []byte      // this node's Member
 	outdated chan string // addresses that answer as another incarnation than we know
 }
@@ -25,7 +25,7 @@ func (d *delegate) NotifyLeave(node *memberlist.Node)  { d.note(node, false) }
 func (d *delegate) note(node *memberlist.Node, alive bool) {
 	var member Member
 	if cbor.Unmarshal(node.Meta, &member) == nil {
-		d.roster.update(sighting{Member: member, at: node.Address()}, alive)
+		d.members.update(entry{Member: member, at: node.Address()}, alive)
 	}
 }
 

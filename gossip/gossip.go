@@ -2,7 +2,7 @@
 //
 // A hint may be late or wrong, so nothing is decided by it alone. All traffic is
 // encrypted, but every member holds the key: a member's role and address are
-// only its own word, until TLS has confirmed them.
+// only its own claim, until TLS has confirmed them.
 package gossip
 
 import (
@@ -27,7 +27,7 @@ const (
 	streamTimeout = 5 * time.Second
 	// syncEvery is how often a member swaps its whole list with another, in a
 	// cluster of up to 32; memberlist adds as much again for each doubling. It is
-	// the one cost that grows with the cluster, and only mends what rumours missed.
+	// the one cost that grows with the cluster, and only repairs what gossip missed.
 	syncEvery = 2 * time.Minute
 )
 
@@ -61,15 +61,15 @@ type Event struct {
 
 // Gossip is this node's part in the protocol.
 type Gossip struct {
-	list   *memberlist.Memberlist
-	keys   *memberlist.Keyring
-	roster *roster
-	seeds  func() []string
-	log    hclog.Logger
+	list    *memberlist.Memberlist
+	keys    *memberlist.Keyring
+	members *memberTable
+	seeds   func() []string
+	log     hclog.Logger
 
-	controller bool // controllers are few, so they may seek others often
+	controller bool // controllers are few, so they may try the seeds often
 
-	kick    chan struct{}
+	joinNow chan struct{}
 	joining sync.Map // the addresses that are being tried
 	stop    context.CancelFunc
 	closing sync.Once
@@ -100,9 +100,9 @@ func Start(config Config) (*Gossip, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Gossip{keys: keys, roster: newRoster(config.Name), seeds: config.Seeds, log: config.Log, kick: make(chan struct{}, 1)}
+	g := &Gossip{keys: keys, members: newMemberTable(config.Name), seeds: config.Seeds, log: config.Log, joinNow: make(chan struct{}, 1)}
 	g.controller = config.Self.Role == model.RoleController
-	hooks := &delegate{roster: g.roster, meta: meta, outdated: make(chan string, 1)}
+	hooks := &delegate{members: g.members, meta: meta, outdated: make(chan string, 1)}
 
 	// memberlist ignores a new address until it has declared the old one dead.
 	// With the address in the name, a node that has moved is heard at once.
@@ -124,7 +124,7 @@ func Start(config Config) (*Gossip, error) {
 
 	ctx, stop := context.WithCancel(context.Background())
 	g.stop = stop
-	go g.roster.deliver(ctx)
+	go g.members.deliver(ctx)
 	go g.reconnect(ctx, hooks.outdated)
 	return g, nil
 }
@@ -161,15 +161,15 @@ func listen(config Config, logger *log.Logger) (*memberlist.NetTransport, *net.T
 
 // Events reports on other members, and is closed by Close. A slow reader may
 // miss a member's earlier events, but never its latest.
-func (g *Gossip) Events() <-chan Event { return g.roster.events }
+func (g *Gossip) Events() <-chan Event { return g.members.events }
 
 // Member finds a member that is alive.
-func (g *Gossip) Member(name string) (Member, bool) { return g.roster.member(name) }
+func (g *Gossip) Member(name string) (Member, bool) { return g.members.member(name) }
 
 // Controllers returns those that are alive, by name.
-func (g *Gossip) Controllers() []Member { return g.roster.controllers() }
+func (g *Gossip) Controllers() []Member { return g.members.controllers() }
 
-// UseKey speaks and hears only under another key from now on. Calls must not overlap.
+// UseKey encrypts and decrypts only with another key from now on. Calls must not overlap.
 func (g *Gossip) UseKey(key []byte) error {
 	old := g.keys.GetPrimaryKey()
 	if bytes.Equal(old, key) {
@@ -181,8 +181,8 @@ func (g *Gossip) UseKey(key []byte) error {
 	return cmp.Or(g.keys.UseKey(key), g.keys.RemoveKey(old))
 }
 
-// Kick has the seeds tried now.
-func (g *Gossip) Kick() { signal(g.kick) }
+// JoinSeedsNow has the seeds tried now.
+func (g *Gossip) JoinSeedsNow() { notify(g.joinNow) }
 
 // Close announces that this node is leaving, and closes the port.
 func (g *Gossip) Close() (err error) {
@@ -195,7 +195,7 @@ func (g *Gossip) Close() (err error) {
 	return err
 }
 
-func signal(wake chan<- struct{}) {
+func notify(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:

@@ -141,7 +141,7 @@ func TestChangeOfKeyShutsOutTheOldOne(t *testing.T) {
 			t.Fatal(err)
 		}
 		if _, err := w.list.Join([]string{c.Addr()}); (err == nil) != (g == w) {
-			t.Errorf("once %s has the new key: %v", g.roster.self, err)
+			t.Errorf("once %s has the new key: %v", g.members.self, err)
 		}
 	}
 }
@@ -168,22 +168,22 @@ func TestNewerMemberIsSeen(t *testing.T) {
 		Member
 		Rack string
 	}{Member{Name: "w"}, "r1"})
-	hooks := delegate{roster: newRoster("self")}
+	hooks := delegate{members: newMemberTable("self")}
 	hooks.NotifyJoin(&memberlist.Node{Meta: meta})
-	if _, seen := hooks.roster.member("w"); !seen {
+	if _, seen := hooks.members.member("w"); !seen {
 		t.Errorf("a field that is not known hid the member (%v)", err)
 	}
 }
 
 func TestUnreadEventsKeepOnlyTheLatest(t *testing.T) {
-	r := newRoster("self")
+	r := newMemberTable("self")
 	for incarnation := range uint64(1000) {
-		r.update(sighting{Member{Name: "a", Incarnation: incarnation}, "a:1"}, true)
-		r.update(sighting{Member{Name: "b", Incarnation: incarnation}, "b:1"}, incarnation%2 == 0)
+		r.update(entry{Member{Name: "a", Incarnation: incarnation}, "a:1"}, true)
+		r.update(entry{Member{Name: "b", Incarnation: incarnation}, "b:1"}, incarnation%2 == 0)
 	}
 	// The death of an address that a member has moved from is no news.
-	r.update(sighting{Member{Name: "a", Incarnation: 1000}, "a:2"}, true)
-	r.update(sighting{Member{Name: "a", Incarnation: 999}, "a:1"}, false)
+	r.update(entry{Member{Name: "a", Incarnation: 1000}, "a:2"}, true)
+	r.update(entry{Member{Name: "a", Incarnation: 999}, "a:1"}, false)
 	if len(r.order) != 2 || r.aliveAt("a:1") || !r.aliveAt("a:2") {
 		t.Fatalf("unread: %v; addresses: %v", r.order, r.addresses)
 	}

@@ -11,10 +11,10 @@ import (
 const (
 	reconnectEvery = 2 * time.Second // on average
 	joinsAtOnce    = 8               // a join copies the whole member list
-	headStart      = 100 * time.Millisecond
-	// stagger, for each member, is added to the pause. When a controller returns
+	joinSpacing    = 100 * time.Millisecond
+	// pausePerMember lengthens the pause with the cluster. When a controller returns
 	// the members then call on it at about the same rate, however many they are.
-	stagger = 50 * time.Millisecond
+	pausePerMember = 50 * time.Millisecond
 )
 
 // reconnect keeps joining the seeds that are not alive members. memberlist
@@ -24,11 +24,11 @@ func (g *Gossip) reconnect(ctx context.Context, outdated <-chan string) {
 		g.joinSeeds(ctx)
 		pause := reconnectEvery
 		if !g.controller {
-			pause += time.Duration(g.roster.size()) * stagger
+			pause += time.Duration(g.members.size()) * pausePerMember
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
-		case <-g.kick:
+		case <-g.joinNow:
 		case address := <-outdated:
 			go g.join(ctx, address)
 		case <-ctx.Done():
@@ -41,12 +41,12 @@ func (g *Gossip) joinSeeds(ctx context.Context) {
 	if g.seeds == nil {
 		return
 	}
-	missing := slices.DeleteFunc(slices.Clone(g.seeds()), g.roster.aliveAt)
+	missing := slices.DeleteFunc(slices.Clone(g.seeds()), g.members.aliveAt)
 	rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
 	for i, seed := range missing[:min(len(missing), joinsAtOnce)] {
 		// Each has its own goroutine, so that a silent seed holds up no other. The
 		// first to answer usually tells of the rest, who then need no call.
-		time.AfterFunc(time.Duration(i)*headStart, func() { g.joinSeed(ctx, seed) })
+		time.AfterFunc(time.Duration(i)*joinSpacing, func() { g.joinSeed(ctx, seed) })
 	}
 }
 
@@ -55,7 +55,7 @@ func (g *Gossip) joinSeed(ctx context.Context, seed string) {
 	address, err := net.ResolveTCPAddr("tcp", seed)
 	if err != nil {
 		g.log.Debug("cannot resolve a seed", "seed", seed, "error", err)
-	} else if !g.roster.aliveAt(address.String()) {
+	} else if !g.members.aliveAt(address.String()) {
 		g.join(ctx, address.String())
 	}
 }

@@ -57,8 +57,8 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 	}
 }
 
-// followLeadership hears true and false in turn. Raft waits for each to be
-// heard, so it cannot begin a term while the last one's writer still runs.
+// followLeadership receives true and false in turn from Raft's NotifyCh. Raft blocks on each
+// send, so it cannot begin a term while the last one's writer still runs.
 func (n *Node) followLeadership(leading <-chan bool) {
 	for wait.Receive(n.ctx, leading) {
 		l := &Leadership{node: n, term: n.raft.CurrentTerm(), reconfigure: make(chan struct{}, 1)}

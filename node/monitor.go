@@ -1,13 +1,10 @@
 package node
 
 import (
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
-	"xce/fsm/model"
 	"xce/fsm/model/units"
 	"xce/node/store"
 	"xce/node/transport"
@@ -18,8 +15,6 @@ const (
 	monitorEvery = 250 * time.Millisecond
 	// stuckAfter is how long one entry may take to apply, or one pass to make.
 	stuckAfter = 10 * time.Second
-	// lastingAfter is how long a stall is taken as brief, since a successor may only be busy for a moment.
-	lastingAfter = 2 * time.Second
 )
 
 // monitor has a leader that cannot write give up the lead. It runs apart from Raft,
@@ -89,7 +84,7 @@ type Faults struct {
 	Snapshot error // the last one failed, so the log grows
 }
 
-// Faults waits for nothing.
+// Faults never blocks.
 func (n *Node) Faults() Faults {
 	faults := Faults{Disk: n.store.Log.Disk.Fault(), Snapshot: n.store.SnapshotFault()}
 	if age := n.applying.Age(); age >= stuckAfter {
@@ -111,66 +106,4 @@ func (n *Node) faultOf(subject string) error {
 		return fmt.Errorf("%s is stuck: %w", subject, faults.Stuck)
 	}
 	return n.stall.read().cause
-}
-
-// Stalled reports whether this controller leads, can commit nothing, and has no successor.
-func (n *Node) Stalled() bool { return n.stall.refusal() != nil }
-
-// StallError refuses a change, which has not been logged, because the leader can
-// commit nothing and has no successor.
-type StallError struct {
-	error
-	Lasting bool // it has been so for a while, so a caller should not wait
-}
-
-func (e StallError) Unwrap() error { return e.error }
-
-func stallError(cause error, lasting bool) error {
-	return StallError{model.Errorf(model.Unavailable, "%v", cause), lasting}
-}
-
-// IsStall reports whether an error is a StallError.
-func IsStall(err error) bool {
-	_, stalled := errors.AsType[StallError](err)
-	return stalled
-}
-
-// stall is a time in which a leader can commit nothing.
-type stall struct {
-	mu sync.Mutex
-	stallState
-}
-
-type stallState struct {
-	cause error // nil if there is no stall
-	since time.Time
-	began chan struct{} // closed while there is a cause
-}
-
-func (s *stall) set(cause error) (was error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch was, s.cause = s.cause, cause; {
-	case cause != nil && was == nil:
-		s.since = time.Now()
-		close(s.began)
-	case cause == nil && was != nil:
-		s.began = make(chan struct{})
-	}
-	return was
-}
-
-func (s *stall) read() stallState {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stallState
-}
-
-// refusal returns nil unless there is a stall.
-func (s *stall) refusal() error {
-	now := s.read()
-	if now.cause == nil {
-		return nil
-	}
-	return stallError(now.cause, time.Since(now.since) >= lastingAfter)
 }

@@ -49,7 +49,7 @@ type Stats struct {
 	Losses          uint64 // the times that a worker lost tasks: to a reboot, its supervisor's death or worker_timeout
 }
 
-// Stats waits for nothing, so it answers with no quorum too.
+// Stats never blocks, so it answers with no quorum too.
 func (n *Node) Stats() Stats {
 	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.read(), Passes: n.passes.read(), Losses: n.losses.Load()}
 }

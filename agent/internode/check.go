@@ -18,7 +18,7 @@ type VitalsRequest struct {
 	Controller bool `cbor:",omitempty" format:"2"` // the faults that only a controller can have
 }
 
-// Vitals is what a node says of its host.
+// Vitals is a node's report on its host, for xce cluster check.
 type Vitals struct {
 	Clock      time.Time
 	FreeBytes  int64  // on the data directory's disk
@@ -33,7 +33,7 @@ type Vitals struct {
 // CopyRequest asks a controller about its copy of the state, once that has reached an index.
 type CopyRequest struct{ AtLeast uint64 }
 
-// Copy sums up a controller's state at one index.
+// Copy is a digest of a controller's state at one index.
 type Copy struct {
 	Index    uint64
 	Digest   []byte

@@ -9,7 +9,7 @@ import (
 	"xce/agent/pki"
 )
 
-// Routes by which nodes enter the cluster and stay in it.
+// Routes by which nodes join the cluster, stay in it and leave it.
 var (
 	NodeAdmit    = api.Endpoint[AdmitRequest, Admission]{Path: "/node/v1/admit", Effect: api.Reads} // a repeat admits the same node
 	NodeAnnounce = api.Endpoint[Announcement, Standing]{Path: "/node/v1/announce", Effect: api.Reads}
@@ -56,8 +56,8 @@ type Standing struct {
 	RenewIn     time.Duration // how soon its certificate is due, by the leader's clock
 }
 
-// Voucher is a node's word on who is calling at its socket. The leader decides
-// how far to believe it.
+// Voucher is who a node says is calling at its socket. The leader decides
+// how far to trust it.
 type Voucher struct {
 	Name       string
 	UID, GID   uint32
@@ -67,7 +67,7 @@ type Voucher struct {
 	Session    *Session `cbor:",omitempty"` // set by a dashboard
 }
 
-// Probe is a controller's call to a member, which answers with its Pulse.
+// Probe is a controller's call to a member, to see whether it is alive.
 type Probe struct {
 	// Controllers, if there are any, ask the member to announce itself to them.
 	Controllers []Contact

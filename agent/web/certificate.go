@@ -17,11 +17,11 @@ func (s *Site) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if s.ownCert != nil {
 		return s.ownCert.current(), nil
 	}
-	behind := s.behind.Load()
-	if behind.err != nil {
-		return nil, behind.err
+	current := s.backend.Load()
+	if current.err != nil {
+		return nil, current.err
 	}
-	return behind.server.Identity.Certificate(), nil
+	return current.server.Identity.Certificate(), nil
 }
 
 // certificateFiles follows a certificate that some other program renews.
@@ -35,8 +35,8 @@ type certificateFiles struct {
 	failing  atomic.Bool
 }
 
-// loadLimit is how long a handshake waits for the files, which may be on a hung file server.
-const loadLimit = time.Second
+// loadTimeout is how long a handshake waits for the files, which may be on a hung file server.
+const loadTimeout = time.Second
 
 func openCertificate(cert, key string, log hclog.Logger) (*certificateFiles, error) {
 	files := &certificateFiles{cert: cert, key: key, log: log}
@@ -64,7 +64,7 @@ func (f *certificateFiles) load() error {
 
 // current keeps the last good pair while the files are half replaced, or cannot be read.
 func (f *certificateFiles) current() *tls.Certificate {
-	_, err := f.loading.Do("", loadLimit, func() (struct{}, error) { return struct{}{}, f.load() })
+	_, err := f.loading.Do("", loadTimeout, func() (struct{}, error) { return struct{}{}, f.load() })
 	if failed := f.failing.Swap(err != nil); err != nil && !failed {
 		f.log.Warn("keeping the dashboard's last certificate", "file", f.cert, "error", err)
 	}

@@ -26,9 +26,9 @@ const maxResources = 64
 // may ask, so no label names a job, a user or a project.
 func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
-	behind := s.behind.Load()
-	e.gauge("healthy", "1 if this node can do its work.", oneIf(behind.err == nil && behind.server.Health(r.Context()) == nil))
-	if self := behind.server; self != nil {
+	current := s.backend.Load()
+	e.gauge("healthy", "1 if this node can do its work.", oneIf(current.err == nil && current.server.Health(r.Context()) == nil))
+	if self := current.server; self != nil {
 		measureHost(&e, self)
 		s.measureNode(&e, self)
 		if self.Node != nil {

@@ -24,10 +24,10 @@ func (s *Site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", s.serveHealth)
 	mux.HandleFunc("/metrics", s.serveMetrics)
-	mux.Handle("/signin", only(http.MethodGet, s.guarded(s.signIn))) // a HEAD must not use up the link
-	mux.Handle("/signout", only(http.MethodPost, s.guarded(s.signOut)))
-	mux.Handle("/v1/", s.guarded(s.serveAPI))
-	mux.Handle("/", s.guarded(s.servePage))
+	mux.Handle("/signin", only(http.MethodGet, s.sameOriginOnly(s.signIn))) // a HEAD must not use up the link
+	mux.Handle("/signout", only(http.MethodPost, s.sameOriginOnly(s.signOut)))
+	mux.Handle("/v1/", s.sameOriginOnly(s.serveAPI))
+	mux.Handle("/", s.sameOriginOnly(s.servePage))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)
@@ -50,20 +50,20 @@ func only(method string, serve http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// guarded turns away what another site has had a browser send, cookie and all.
-func (s *Site) guarded(serve func(http.ResponseWriter, *http.Request, *server.Server)) http.HandlerFunc {
+// sameOriginOnly refuses a request that another site has had a browser send with our cookie.
+func (s *Site) sameOriginOnly(serve func(http.ResponseWriter, *http.Request, *server.Server)) http.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch behind := s.behind.Load(); {
-		case !s.knownAs(r.Host):
+		switch current := s.backend.Load(); {
+		case !s.isOwnHostname(r.Host):
 			refuse(w, http.StatusForbidden, model.Errorf(model.Forbidden,
 				"this dashboard is not known as %.80q; use its IP address, or give the agent that name with --http-url", r.Host))
 		case origins.Check(r) != nil:
 			refuse(w, http.StatusForbidden, model.Errorf(model.Forbidden, "another site's page may not call this one"))
-		case behind.err != nil:
-			refuse(w, http.StatusServiceUnavailable, behind.err)
+		case current.err != nil:
+			refuse(w, http.StatusServiceUnavailable, current.err)
 		default:
-			serve(w, r, behind.server)
+			serve(w, r, current.server)
 		}
 	}
 }
@@ -90,11 +90,11 @@ type healthReply struct {
 
 // serveHealth says whether this node can do its work.
 func (s *Site) serveHealth(w http.ResponseWriter, r *http.Request) {
-	behind, reply := s.behind.Load(), healthReply{Status: "ok"}
-	err := behind.err
+	current, reply := s.backend.Load(), healthReply{Status: "ok"}
+	err := current.err
 	if err == nil {
-		reply.Node, reply.Role = behind.server.Identity.Name, behind.server.Identity.Role
-		err = behind.server.Health(r.Context())
+		reply.Node, reply.Role = current.server.Identity.Name, current.server.Identity.Role
+		err = current.server.Health(r.Context())
 	}
 	status := http.StatusOK
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // link is the server's Linker.
 func (s *Site) link(node *server.Server, secret string) (address string, notes []string) {
-	link := s.home(node)
+	link := s.baseURL(node)
 	link.Path, link.RawQuery = "/signin", "key="+secret
 	switch {
 	case s.config.URL != nil:
@@ -29,8 +29,8 @@ func (s *Site) link(node *server.Server, secret string) (address string, notes [
 	return link.String(), notes
 }
 
-// home is where users reach the site.
-func (s *Site) home(node *server.Server) url.URL {
+// baseURL is where users reach the site.
+func (s *Site) baseURL(node *server.Server) url.URL {
 	if s.config.URL != nil {
 		return *s.config.URL
 	}
@@ -49,16 +49,16 @@ func (s *Site) home(node *server.Server) url.URL {
 			}
 		}
 	}
-	home := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(s.bound().Port))}
+	baseURL := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(s.bound().Port))}
 	if s.encrypted() {
-		home.Scheme = "https"
+		baseURL.Scheme = "https"
 	}
-	return home
+	return baseURL
 }
 
-// knownAs refuses a name that someone else may have pointed at this address, to
+// isOwnHostname refuses a name that someone else may have pointed at this address, to
 // pass their page off as one of ours. Any port will do, for the sake of tunnels.
-func (s *Site) knownAs(hostAndPort string) bool {
+func (s *Site) isOwnHostname(hostAndPort string) bool {
 	host := (&url.URL{Host: hostAndPort}).Hostname()
 	is := func(name string) bool { return name != "" && strings.EqualFold(name, host) }
 	given, _, _ := net.SplitHostPort(s.config.Addr)
@@ -84,7 +84,7 @@ func sessionOf(r *http.Request, node *server.Server) string {
 func (s *Site) cookie(node *server.Server, session string) *http.Cookie {
 	return &http.Cookie{
 		Name: cookieName(node), Value: session, Path: "/",
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.home(node).Scheme == "https",
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.baseURL(node).Scheme == "https",
 	}
 }
 
@@ -108,7 +108,7 @@ func (s *Site) signOut(w http.ResponseWriter, r *http.Request, node *server.Serv
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// The page for strangers carries its own style, since no file is served to them.
+// The page for those who have not signed in carries its own style, since no file is served to them.
 const (
 	strangerStyle = `:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif;background:light-dark(#f5f6f8,#0e1117)}
 main{max-width:30rem;margin:22vh auto;padding:0 1.5rem}h1{font-size:1.4rem}

@@ -27,11 +27,11 @@ type Site struct {
 	http     *http.Server
 	ownCert  *certificateFiles // nil unless the site has one
 	started  time.Time
-	behind   atomic.Pointer[behindSite]
+	backend  atomic.Pointer[backend]
 }
 
-// behindSite is a server, or the reason why there is none.
-type behindSite struct {
+// backend is a server, or the reason why there is none.
+type backend struct {
 	server *server.Server
 	err    error
 }
@@ -79,11 +79,11 @@ func (s *Site) encrypted() bool { return s.ownCert != nil || !s.bound().IP.IsLoo
 // Use passes calls to a server.
 func (s *Site) Use(node *server.Server) {
 	node.OfferDashboard(func(secret string) (string, []string) { return s.link(node, secret) })
-	s.behind.Store(&behindSite{server: node})
+	s.backend.Store(&backend{server: node})
 }
 
 // Refuse answers calls with an error.
-func (s *Site) Refuse(err error) { s.behind.Store(&behindSite{err: err}) }
+func (s *Site) Refuse(err error) { s.backend.Store(&backend{err: err}) }
 
 // Close frees the port, and cuts its connections.
 func (s *Site) Close() {

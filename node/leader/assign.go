@@ -9,13 +9,13 @@ import (
 	"xce/fsm/state"
 )
 
-// replyRoom is about the most bytes that one reply spends on new tasks. The
+// maxReplyBytes is about the most bytes that one reply spends on new tasks. The
 // others are listed with no Setting, and their worker calls again at once.
-const replyRoom = 4 << 20
+const maxReplyBytes = 4 << 20
 
-func weight(setting *model.Placement, launches []model.StepLaunch) int {
+func replyBytes(placement *model.Placement, launches []model.StepLaunch) int {
 	const perHost = 16
-	bytes := len(setting.Hosts) * perHost
+	bytes := len(placement.Hosts) * perHost
 	for _, step := range launches {
 		bytes += len(step.Launch.Script.String()) + len(step.Launch.Env.String())
 		for _, arg := range step.Launch.Args {
@@ -26,9 +26,9 @@ func weight(setting *model.Placement, launches []model.StepLaunch) int {
 }
 
 func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
-	reply, room := &model.SyncReply{Index: view.Index}, replyRoom
+	reply, room := &model.SyncReply{Index: view.Index}, maxReplyBytes
 	format := min(call.Offer.Format, view.Format())
-	launches := launcher{view: view, format: format}
+	launches := launchCache{view: view, format: format}
 	var listed model.TaskID // rank 0 of the last step whose hosts are in the reply
 	for task := range view.TasksOn(call.Worker) {
 		ref := task.ID.Run.Ref
@@ -47,12 +47,12 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		}
 		if isNew && !assignment.Control.Kill && room > 0 {
 			job, before := view.Job(ref.Job), len(reply.Launches)
-			assignment.Setting = setting(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
+			assignment.Setting = placement(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
 			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != listed {
 				listHosts(assignment.Setting, run, step)
 				listed = first
 			}
-			room -= weight(assignment.Setting, reply.Launches[before:])
+			room -= replyBytes(assignment.Setting, reply.Launches[before:])
 		}
 		if run.Lease > 0 {
 			reply.Lease = min(cmp.Or(reply.Lease, run.Lease), run.Lease)
@@ -112,18 +112,19 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 	return control
 }
 
-// warning holds back that of a front end's job, which at the very start would come before any step is there to get it.
+// warning returns a job's time-limit warning. For a job from a front end it is delayed to at least
+// 10 s after the start, since any sooner no step would be there to get the signal.
 func warning(job *model.Job, limit time.Duration) *model.Warning {
-	const settle = 10 * time.Second
+	const earliest = 10 * time.Second
 	w := job.Warning
-	if w == nil || limit <= settle || w.Before <= limit-settle || job.SubmittedWith() == "" {
+	if w == nil || limit <= earliest || w.Before <= limit-earliest || job.SubmittedWith() == "" {
 		return w
 	}
-	return &model.Warning{Signal: w.Signal, Before: limit - settle}
+	return &model.Warning{Signal: w.Signal, Before: limit - earliest}
 }
 
-// setting describes a task that is new to its worker, adding its launch to the reply.
-func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, start *model.Launch, reply *model.SyncReply) *model.Placement {
+// placement describes a task that is new to its worker, adding its launch to the reply.
+func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, start *model.Launch, reply *model.SyncReply) *model.Placement {
 	request := run.Request
 	launch := model.StepLaunch{
 		Name: job.Name, User: request.User, UID: request.UID, Queue: request.Queue, Project: request.Project,
@@ -136,22 +137,22 @@ func setting(job *model.Job, run *model.Run, step *model.Step, rank uint32, star
 	share := run.Allocation.Shares[place]
 	memCap := share.MemCap
 	share.MemCap, share.MemEstimate = 0, 0
-	setting := &model.Placement{
+	placement := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
 		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Held(place), max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
 		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: request.Tasks != request.Hosts,
 	}
-	if setting.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
-		setting.Confine = job.Launch.Binding.Confine
+	if placement.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
+		placement.Confine = job.Launch.Binding.Confine
 	}
-	if len(setting.Share.GPUs()) != len(share.GPUs()) {
-		setting.RunDevices = share.Devices
+	if len(placement.Share.GPUs()) != len(share.GPUs()) {
+		placement.RunDevices = share.Devices
 	}
 	if job.Array != nil {
-		setting.ArrayIndex, setting.ElementID = job.Array.Index(run.ID.Ref.Elem), job.ElementID(run.ID.Ref.Elem)
+		placement.ArrayIndex, placement.ElementID = job.Array.Index(run.ID.Ref.Elem), job.ElementID(run.ID.Ref.Elem)
 	}
-	return setting
+	return placement
 }
 
 func severalTasks(run *model.Run, step *model.Step) bool {
@@ -159,13 +160,13 @@ func severalTasks(run *model.Run, step *model.Step) bool {
 }
 
 // listHosts adds what grows with a job's width. A reply has it only for the first task of each step.
-func listHosts(setting *model.Placement, run *model.Run, step *model.Step) {
-	setting.Hosts = run.Allocation.Hosts()
+func listHosts(placement *model.Placement, run *model.Run, step *model.Step) {
+	placement.Hosts = run.Allocation.Hosts()
 	for i, share := range run.Allocation.Shares {
-		setting.HostTasks = append(setting.HostTasks, share.Tasks)
+		placement.HostTasks = append(placement.HostTasks, share.Tasks)
 		if severalTasks(run, step) {
-			setting.StepTasks = append(setting.StepTasks, int32(tasksOn(step, int32(i))))
-			setting.HostSlots = append(setting.HostSlots, share.UsableSlots())
+			placement.StepTasks = append(placement.StepTasks, int32(tasksOn(step, int32(i))))
+			placement.HostSlots = append(placement.HostSlots, share.UsableSlots())
 		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"xce/fsm/state"
 )
 
-// launcher gives the tasks of one reply their launches. Those of a step, and the elements of an array, share one where they can.
-type launcher struct {
+// launchCache gives the tasks of one reply their launches. Those of a step, and the elements of an array, share one where they can.
+type launchCache struct {
 	view   *state.State
 	format uint8
 
@@ -16,7 +16,7 @@ type launcher struct {
 	step   *model.Launch
 }
 
-func (l *launcher) of(job *model.Job, run *model.Run, step *model.Step) *model.Launch {
+func (l *launchCache) of(job *model.Job, run *model.Run, step *model.Step) *model.Launch {
 	older := l.format < model.Format2 && job.Frontend != ""
 	// The variables of an exclusive job depend on its hosts, and an older host is told of an element's id in them.
 	alike := l.run != nil && l.run.ID.Ref.Job == job.ID && l.run.Request.Compare(run.Request) == 0 &&

@@ -8,15 +8,15 @@ import (
 	"xce/fsm/state"
 )
 
-// MaxHold is the longest that a worker's call is kept open without news.
+// MaxHold is the longest that a worker's call is held open while nothing changes, as a long poll.
 const MaxHold = 5 * time.Second
 
-// LongestCall is how long a worker waits on a controller that neither answers
-// nor hangs up. So long after an election, it may not have missed this leader yet.
+// LongestCall is how long a worker waits on a controller that neither answers nor
+// hangs up. For that long after an election, it may still be waiting on the last leader.
 const LongestCall = 3 * MaxHold
 
-// holdUnder returns a hold that lets several calls fit in a timeout or lease.
-func holdUnder(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
+// holdFor returns a hold that lets several calls fit in a timeout or lease.
+func holdFor(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
 
 // absentAfter is how many holds of silence pause placement on a worker.
 const absentAfter = 3
@@ -30,8 +30,8 @@ func (c *Core) Left(view *state.State, name string, incarnation uint64) state.Co
 	if host == nil || host.Absent || incarnation < host.Incarnation {
 		return nil
 	}
-	if verdict := c.judge(view, host); verdict != nil {
-		return verdict
+	if absent := c.markAbsent(view, host); absent != nil {
+		return absent
 	}
 	return nil
 }
@@ -45,54 +45,54 @@ func (c *Core) Back(view *state.State, name string, incarnation uint64, now time
 	}
 	c.advance(view, now)
 	contact := c.contact(view, name)
-	if !host.Absent && contact.judged != host.Epoch && incarnation <= host.Incarnation {
+	if !host.Absent && contact.absentEpoch != host.Epoch && incarnation <= host.Incarnation {
 		return nil
 	}
-	contact.expected = c.awake
+	contact.hintedBack = c.activeTime
 	return &state.Expect{Worker: name, Incarnation: incarnation}
 }
 
-// Overdue returns verdicts on the workers that have been silent too long, and
-// how soon it must be asked again. The caller sees each verdict applied, or ends the term.
+// Overdue returns an Absent or a Lose for each worker that has been silent too long, and how
+// soon it must be called again. The caller must have each one applied, or end the term.
 func (c *Core) Overdue(view *state.State, now time.Duration) ([]state.Command, time.Duration) {
 	c.advance(view, now)
-	if c.awake < c.alarm && c.policyVersion == view.PolicyVersion {
-		return nil, c.alarm - c.awake
+	if c.activeTime < c.nextCheck && c.policyVersion == view.PolicyVersion {
+		return nil, c.nextCheck - c.activeTime
 	}
 	timeout := view.Policy.Settings.WorkerTimeout
-	hold := holdUnder(timeout)
-	c.alarm, c.policyVersion = c.awake+hold, view.PolicyVersion
+	hold := holdFor(timeout)
+	c.nextCheck, c.policyVersion = c.activeTime+hold, view.PolicyVersion
 	due := func(at time.Duration) bool {
-		if at > c.awake {
-			c.alarm = min(c.alarm, at)
+		if at > c.activeTime {
+			c.nextCheck = min(c.nextCheck, at)
 		}
-		return at <= c.awake
+		return at <= c.activeTime
 	}
 	maps.DeleteFunc(c.contacts, func(name string, _ *contact) bool { return view.Node(name) == nil })
-	var verdicts []state.Command
+	var commands []state.Command
 	for host := range view.Hosts() {
 		contact := c.contact(view, host.Name)
 		if due(contact.due + timeout) {
-			if wait, stuck := patience(view, host); stuck && due(contact.heard+wait) {
-				if verdict := c.judge(view, host); verdict != nil {
-					verdicts = append(verdicts, (*state.Lose)(verdict))
+			if wait, hasJobs := leaseWait(view, host); hasJobs && due(contact.lastHeard+wait) {
+				if absent := c.markAbsent(view, host); absent != nil {
+					commands = append(commands, (*state.Lose)(absent))
 				}
 			}
 		}
-		if !host.Absent && due(max(contact.heard, contact.expected)+absentAfter*hold) {
-			if verdict := c.judge(view, host); verdict != nil {
-				verdicts = append(verdicts, verdict)
+		if !host.Absent && due(max(contact.lastHeard, contact.hintedBack)+absentAfter*hold) {
+			if absent := c.markAbsent(view, host); absent != nil {
+				commands = append(commands, absent)
 			}
 		}
 	}
-	return verdicts, c.alarm - c.awake
+	return commands, c.nextCheck - c.activeTime
 }
 
-// patience returns how long a host must be silent before any lease that it
+// leaseWait returns how long a host must be silent before any lease that it
 // holds has surely run out, and whether any job still depends on it.
-func patience(view *state.State, host *state.Host) (wait time.Duration, stuck bool) {
+func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs bool) {
 	for run := range view.RunsOn(host.Name) {
-		stuck = stuck || run.Fate == model.Undecided
+		hasJobs = hasJobs || run.Fate == model.Undecided
 		if run.Lease > 0 {
 			wait = max(wait, run.Lease+leaseMargin(run.Lease))
 		}
@@ -100,15 +100,15 @@ func patience(view *state.State, host *state.Host) (wait time.Duration, stuck bo
 	for range view.TasksOn(host.Name) {
 		return wait, true
 	}
-	return wait, stuck
+	return wait, hasJobs
 }
 
-// judge finds a worker absent, unless a verdict on it is already on its way.
-func (c *Core) judge(view *state.State, host *state.Host) *state.Absent {
+// markAbsent returns the command that marks a worker absent, or nil if one is already on its way.
+func (c *Core) markAbsent(view *state.State, host *state.Host) *state.Absent {
 	contact := c.contact(view, host.Name)
-	if contact.judged == host.Epoch {
+	if contact.absentEpoch == host.Epoch {
 		return nil
 	}
-	contact.judged = host.Epoch
-	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: contact.told}
+	contact.absentEpoch = host.Epoch
+	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: contact.shownIndex}
 }

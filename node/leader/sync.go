@@ -9,7 +9,7 @@ import (
 	"xce/fsm/state"
 )
 
-// Heard takes a worker's call, and returns the part of it that is news, or nil.
+// Heard takes a worker's call, and returns what in it the state does not have yet, or nil.
 // The caller has that applied, and then asks for the Reply.
 func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
 	if view.Node(call.Worker) == nil {
@@ -21,7 +21,7 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 	}
 	c.advance(view, now)
 	contact := c.contact(view, call.Worker)
-	// An agent no longer waits for a call once it has made the next, so only a twin can hear this.
+	// An agent no longer waits for a call once it has made the next, so only a second agent with the same identity gets this error.
 	if call.Incarnation == contact.incarnation && call.Sequence < contact.sequence ||
 		host != nil && call.Incarnation == host.Incarnation && call.Sequence < host.Sequence {
 		return nil, model.Errorf(model.Conflict,
@@ -30,8 +30,8 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 	if cmp.Or(cmp.Compare(call.Incarnation, contact.incarnation), cmp.Compare(call.Sequence, contact.sequence)) <= 0 {
 		return nil, model.Errorf(model.Unavailable, "%s has made a later call", call.Worker)
 	}
-	contact.incarnation, contact.sequence, contact.heard = call.Incarnation, call.Sequence, c.awake
-	contact.due = c.awake + holdUnder(view.Policy.Settings.WorkerTimeout)
+	contact.incarnation, contact.sequence, contact.lastHeard = call.Incarnation, call.Sequence, c.activeTime
+	contact.due = c.activeTime + holdFor(view.Policy.Settings.WorkerTimeout)
 	contact.keepSamples(view, call, now)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
@@ -45,22 +45,22 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 		}
 	}
 	report.Tasks = model.StatusesFor(view.Format(), report.Tasks)
-	if report.Offer == nil && len(report.Tasks) == 0 && knows(host, call) && host.Reported &&
-		contact.judged != host.Epoch && report.Strays == (host.Doubt != 0) {
+	if report.Offer == nil && len(report.Tasks) == 0 && isCurrentAgent(host, call) && host.Reported &&
+		contact.absentEpoch != host.Epoch && report.Strays == (host.Doubt != 0) {
 		return nil, nil
 	}
 	return report, nil
 }
 
-// CanWait reports whether a worker may be answered, and so keep its leases, though no disk
-// takes its report. It sends the same news for as long as replies list those tasks.
+// CanWait reports whether a worker may be answered, and so keep its leases, while its report
+// cannot be logged. The worker repeats those statuses for as long as replies list their tasks.
 func CanWait(view *state.State, report *state.Report) bool {
 	host := view.Host(report.Worker)
 	return host != nil && host.Reported && !host.Absent &&
 		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
 }
 
-func knows(host *state.Host, call *model.SyncRequest) bool {
+func isCurrentAgent(host *state.Host, call *model.SyncRequest) bool {
 	return host.Incarnation == call.Incarnation && host.Boot == call.Boot
 }
 
@@ -72,33 +72,32 @@ func superseded(call *model.SyncRequest) error {
 	return model.Errorf(model.Conflict, "a later agent runs as %s, perhaps from a copy of this data directory; give this host its own", call.Worker)
 }
 
-// Hold returns the longest that a call may wait for news.
+// Hold returns the longest that a call may wait for a change.
 func Hold(view *state.State, worker string) time.Duration {
 	timeout := view.Policy.Settings.WorkerTimeout
 	for run := range view.RunsOn(worker) {
 		timeout = min(timeout, cmp.Or(run.Lease, timeout))
 	}
-	return holdUnder(timeout)
+	return holdFor(timeout)
 }
 
-// Reply returns all that a worker should have, or nil if the call should wait
-// for the worker's next change. Once its Hold is over, a call waits only for a
-// verdict on the worker. A reply with a lease may be sent only after a quorum
-// has confirmed this leader.
+// Reply returns all that a worker should have, or nil if the call should wait for the
+// worker's next change. Once its Hold is over, a call waits only for a pending Absent or
+// Lose. A reply with a lease may be sent only after a quorum has confirmed this leader.
 func (c *Core) Reply(view *state.State, call *model.SyncRequest, holdOver bool) (*model.SyncReply, error) {
 	if view.Term != c.term {
 		return nil, model.Errorf(model.Unavailable, "another controller leads now")
 	}
 	host := view.Host(call.Worker)
-	if host == nil || !knows(host, call) {
-		// Only a view that holds this incarnation is sure to be later than all that its forerunners saw.
+	if host == nil || !isCurrentAgent(host, call) {
+		// Only a view that holds this incarnation is sure to be later than any that earlier incarnations saw.
 		return nil, model.Errorf(model.Unavailable, "the report of %s was overtaken", call.Worker)
 	}
 	contact := c.contact(view, call.Worker)
-	if contact.judged == host.Epoch || call.Hold && !holdOver && host.Revision <= call.Seen {
+	if contact.absentEpoch == host.Epoch || call.Hold && !holdOver && host.Revision <= call.Seen {
 		return nil, nil
 	}
-	contact.told = view.Index
+	contact.shownIndex = view.Index
 	reply := assignments(view, call)
 	reply.Crowd = int32(len(c.contacts))
 	return reply, nil

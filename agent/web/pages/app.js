@@ -58,7 +58,7 @@ document.getElementById('signout').onclick = async () => {
 
 /** @type {{name: string, admin: boolean, confined: boolean}} */
 const user = await call('whoami', {}, new AbortController().signal);
-const standing = user.admin ? 'admin' : user.confined && 'read only';
-document.getElementById('user').append(h('span', user.name, standing && h('span.tag', standing)));
+const rights = user.admin ? 'admin' : user.confined && 'read only';
+document.getElementById('user').append(h('span', user.name, rights && h('span.tag', rights)));
 addEventListener('hashchange', route);
 route();

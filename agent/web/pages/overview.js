@@ -75,8 +75,8 @@ function queuesCard(queues) {
 
 /** @param {{leader: string, controllers: any[]}} cluster */
 function controllersCard({ leader, controllers }) {
-  const standing = ({ name, alive, voter, fault }) => fault || (name === leader ? 'leader' : !alive ? 'down' : voter ? 'follower' : 'catching up');
+  const status = ({ name, alive, voter, fault }) => fault || (name === leader ? 'leader' : !alive ? 'down' : voter ? 'follower' : 'catching up');
   return card('Controllers', null, h('div.rows', controllers.map((controller) =>
     h('div.pair', { title: controller.address },
-      key({ label: controller.name, tone: controller.alive && !controller.fault ? 'good' : 'bad' }), h('span.dim', standing(controller))))));
+      key({ label: controller.name, tone: controller.alive && !controller.fault ? 'good' : 'bad' }), h('span.dim', status(controller))))));
 }
