@@ -123,7 +123,9 @@ func (s *site) awaitLines(name string, count int) (lines []string) {
 	s.t.Helper()
 	rig.Eventually(s.t, fmt.Sprint(count, " lines in ", name), func() bool {
 		text, _ := os.ReadFile(filepath.Join(s.dir, name))
-		lines = slices.Collect(strings.Lines(string(text)))
+		lines = slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool {
+			return strings.Contains(line, "Warning: setpgid") // Open MPI's launcher, when its child is the quicker
+		})
 		return len(lines) >= count
 	})
 	return lines

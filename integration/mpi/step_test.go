@@ -56,7 +56,7 @@ func TestHiddenProgramIsNeverSeparateWorlds(t *testing.T) {
 	s := newSite(t, 1, "2", "w1", "w2")
 	s.forEachLibrary(func(s *site, l library) {
 		hidden := fmt.Sprintf("sh -c '%s; true'", l.name)
-		s.expect(fmt.Sprintf("PATH=%s:$PATH srun -N2 -n4 --mpi=pmix %s", l.path, hidden), overTwoHosts)
+		s.expect(fmt.Sprintf("PATH=%s:%s:$PATH srun -N2 -n4 --mpi=pmix %s", s.bin, l.path, hidden), overTwoHosts)
 		if l.open() {
 			s.fails("srun -N2 -n4 "+hidden, 1, "give --mpi=pmix")
 			s.fails("xce job run --tasks 2 --each-task "+hidden, 1, "give --mpi=pmix")
