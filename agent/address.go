@@ -26,7 +26,7 @@ type route struct{ from, to netip.Addr }
 // findRoute asks the kernel how it would reach the controllers; nothing is sent.
 // It prefers one that is not on loopback.
 func findRoute(ctx context.Context, addrs []string) (best route, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*wire.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*wire.PeerTimeout)
 	defer cancel()
 	for _, addr := range addrs {
 		conn, dialErr := new(net.Dialer).DialContext(ctx, "udp", addr)

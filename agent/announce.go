@@ -65,7 +65,7 @@ func (m *member) announce(ctx context.Context) {
 }
 
 // announceOnce may return a reply together with an error, if a renewal has failed.
-func (m *member) announceOnce(ctx context.Context) (internode.Standing, error) {
+func (m *member) announceOnce(ctx context.Context) (internode.AnnounceReply, error) {
 	m.announcing.Lock()
 	defer m.announcing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -92,7 +92,7 @@ func (m *member) announceOnce(ctx context.Context) (internode.Standing, error) {
 	return reply, cmp.Or(m.useGossipKey(reply.GossipKey), renewErr)
 }
 
-func (m *member) tellLeader(ctx context.Context) (internode.Standing, error) {
+func (m *member) tellLeader(ctx context.Context) (internode.AnnounceReply, error) {
 	announcement := internode.Announcement{Addr: m.addrs.advertise.String(), Format: fsm.Format, Version: wire.Version(), Worker: m.isWorker}
 	if controller := m.node.Load(); controller != nil {
 		announcement.Applied = controller.FSM().View().Index

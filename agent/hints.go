@@ -66,15 +66,15 @@ func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip
 }
 
 // answerProbe tells a controller that this node is there.
-func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (internode.Pulse, error) {
+func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (internode.ProbeReply, error) {
 	if ctx.Err() != nil {
-		return internode.Pulse{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
+		return internode.ProbeReply{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
 	}
 	if len(probe.Controllers) > 0 {
 		m.storeControllers(probe.Controllers)
 		m.announceNow()
 	}
-	return internode.Pulse{
+	return internode.ProbeReply{
 		Addr: m.addrs.advertise.String(), Incarnation: m.dir.Read().Incarnation, GossipGeneration: m.gossipKey.Load().Generation,
 	}, nil
 }

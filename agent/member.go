@@ -119,7 +119,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 	m.server = server.New(rpc.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
 		Worker: m.isWorker, WorkerDir: m.dir.Join(datadir.WorkerDir), Controllers: m.controllers, Log: m.log,
-		Probed: func(probe internode.Probe) (internode.Pulse, error) { return m.answerProbe(ctx, probe) },
+		Probed: func(probe internode.Probe) (internode.ProbeReply, error) { return m.answerProbe(ctx, probe) },
 	})
 	if m.dispatcher != nil {
 		m.loops.Go(func() { m.server.Guard(ctx) })

@@ -31,9 +31,9 @@ func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) 
 	return after, nil
 }
 
-// Origins lists, oldest first, the indexes at which a state is stored and from
+// StoredIndexes lists, oldest first, the indexes at which a state is stored and from
 // which the log goes on. It is never empty: 0 stands for the state before any entry.
-func (n *Node) Origins() ([]uint64, error) {
+func (n *Node) StoredIndexes() ([]uint64, error) {
 	first, err := n.store.Log.FirstIndex()
 	origins := []uint64{n.store.Snapshots.Meta().Index}
 	if first == 1 {
@@ -48,7 +48,7 @@ func (n *Node) Origins() ([]uint64, error) {
 	return slices.Compact(origins), err
 }
 
-// StateAt reads the state at one of the Origins. If that has gone since, the error is ErrCompacted.
+// StateAt reads the state at one of the StoredIndexes. If that has gone since, the error is ErrCompacted.
 func (n *Node) StateAt(origin uint64) (*state.State, error) {
 	if origin == 0 {
 		return state.New(), nil
@@ -73,7 +73,7 @@ func (n *Node) StateAt(origin uint64) (*state.State, error) {
 // the index that it also returns.
 func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
 	kept, best := n.store.Snapshots.Kept(), view.Index
-	for index := view.Index; index > view.LastBreak(); index-- {
+	for index := view.Index; index > view.LastRestoreIndex(); index-- {
 		var entry raft.Log
 		if n.store.Log.Read(index, &entry) != nil {
 			break

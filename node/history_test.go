@@ -53,7 +53,7 @@ func TestEveryOriginLeadsToThePresent(t *testing.T) {
 	c := newCluster(t, 1, 40)
 	leader, _ := c.leader()
 	oldest := func(m *member) uint64 {
-		origins, err := m.Origins()
+		origins, err := m.StoredIndexes()
 		check(t, err)
 		for _, origin := range origins {
 			stored, err := m.StateAt(origin)

@@ -159,7 +159,7 @@ func (e *Explanation) explainIneligible(job *model.Job, elem int32) (Why, bool) 
 		run := e.view.Run(model.Ref{Job: job.ID, Elem: elem})
 		detail := fmt.Sprintf("attempt %d exited with %d; retry %d of %d follows after a pause of %s",
 			run.Attempt, run.Code, run.Retried, job.Retries, units.Duration(run.NotBefore.Sub(run.Ended)))
-		if run.Fate == model.Rerun {
+		if run.Disposition == model.Rerun {
 			detail = "it was requeued while other users' jobs waited, so it pauses to let them go first"
 		}
 		return Why{Reason: Held, Detail: detail, ExpectedStart: run.NotBefore}, true

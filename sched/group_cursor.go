@@ -18,7 +18,7 @@ const (
 // groupCursor iterates over a class group: one user's classes that differ only in size and priority. It yields each class once.
 type groupCursor struct {
 	pass             *pass
-	tree             *state.Lane
+	tree             *state.ClassGroup
 	history          *state.History // the user's; nil if sizes do not affect the order
 	queuePriority    int32
 	filter           filter
@@ -80,7 +80,7 @@ func (g *groupCursor) before(a, b sizedClass) bool {
 
 // read adds to the lookahead the classes of a tree that come after g.last, until no further one could be the best.
 // It reports whether it reached the end. If unread is set, the whole tree comes after g.last.
-func (g *groupCursor) read(t *state.Lane, unread bool) bool {
+func (g *groupCursor) read(t *state.ClassGroup, unread bool) bool {
 	switch {
 	case t == nil:
 		return true
@@ -178,7 +178,7 @@ func (g *groupCursor) sized(size state.Size) *model.Request {
 
 // oldestOverdue returns the oldest overdue class in a tree, if that is older than
 // the one given. It looks at no more than so many that have waited long.
-func (p *pass) oldestOverdue(t *state.Lane, oldest *state.Class, looks *int) *state.Class {
+func (p *pass) oldestOverdue(t *state.ClassGroup, oldest *state.Class, looks *int) *state.Class {
 	if t == nil || oldest != nil && oldest.Head < t.Oldest || *looks == 0 || p.view.Now.Sub(t.Earliest) <= longWait {
 		return oldest
 	}

@@ -41,14 +41,14 @@ func (p *pass) order() *jobOrder {
 }
 
 // groupsByAccount sorts the open groups by project and user. They are already sorted, unless some project is not listed.
-func (p *pass) groupsByAccount() []*state.Lane {
+func (p *pass) groupsByAccount() []*state.ClassGroup {
 	if slices.IsSortedFunc(p.groups, p.compareAccounts) {
 		return p.groups
 	}
 	return slices.SortedStableFunc(slices.Values(p.groups), p.compareAccounts)
 }
 
-func (p *pass) compareAccounts(a, b *state.Lane) int {
+func (p *pass) compareAccounts(a, b *state.ClassGroup) int {
 	if x, y := a.Request.Project, b.Request.Project; x != y {
 		if order := strings.Compare(p.view.ShareProject(x), p.view.ShareProject(y)); order != 0 {
 			return order
@@ -108,11 +108,11 @@ func (o *jobOrder) accountNodeOf(account state.Account) accountNode {
 	if !o.byCost {
 		return accountNode{account: account}
 	}
-	history, holding := o.pass.view.Standing(account)
+	history, holding := o.pass.view.HistoryAndShare(account)
 	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, holding)}
 }
 
-func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.Lane) groupCursor {
+func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.ClassGroup) groupCursor {
 	g := groupCursor{pass: o.pass, tree: tree, queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority}
 	if o.byCost {
 		g.history = &user.history

@@ -35,7 +35,7 @@ func (p *pass) usageCost(account state.Account, history *state.History, holding 
 		weight = p.view.Policy.Shares.Users.Get(account.User)
 	}
 	over := func(share int64, d time.Duration) int64 {
-		return state.MulDiv(share, seconds(d)*clusterSecond, state.Whole)
+		return state.MulDiv(share, seconds(d)*clusterSecond, state.FullShare)
 	}
 	return (over(holding, holdFor) + over(history.Average, averageFor)) / max(weight, 1)
 }

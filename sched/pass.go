@@ -37,8 +37,8 @@ type pass struct {
 	slots  int64 // of the whole cluster; at least 1
 
 	stopBounds
-	groups         []*state.Lane // those of the open queues
-	refusals       int           // how many classes could not start; see group_cursor.go
+	groups         []*state.ClassGroup // those of the open queues
+	refusals       int                 // how many classes could not start; see group_cursor.go
 	failedSearches failedSearches
 
 	idle        *state.Ledger // the ledger as it would be if no job ran
@@ -136,7 +136,7 @@ func (p *pass) addHolding(h holding) {
 	}
 	p.planned[h.ref] = &h
 	p.ledger.Charge(h.request, h.held, +1)
-	p.ledger.Attribute(h.request, h.held, +1)
+	p.ledger.ChargeAccounts(h.request, h.held, +1)
 	for _, backfill := range p.backfillPlans {
 		if backfill.overlaps(h.until) {
 			backfill.ledger.Charge(h.request, h.held, +1)
@@ -154,7 +154,7 @@ func (p *pass) replaceHolding(run *model.Run, held model.Allocation, until model
 		old = new(holdingOf(run))
 	}
 	p.ledger.Charge(old.request, old.held, -1)
-	p.ledger.Attribute(old.request, old.held, -1)
+	p.ledger.ChargeAccounts(old.request, old.held, -1)
 	for _, backfill := range p.backfillPlans {
 		if !backfill.released[old.ref] {
 			backfill.ledger.Charge(old.request, old.held, -1)

@@ -68,7 +68,7 @@ func (p *pass) planAfterKills() *backfillPlan {
 			if run.Deadline() > p.view.Now {
 				break
 			}
-			if run.Fate != model.Undecided && p.inContact(run) {
+			if run.Disposition != model.Undecided && p.inContact(run) {
 				p.afterKills.release(holdingOf(run))
 			}
 		}
@@ -122,7 +122,7 @@ func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found 
 func (p *pass) resumeDownTo(priority int32) {
 	for len(p.suspended) > 0 && p.queuePriorityOf(p.suspended[0]) >= priority {
 		run := p.suspended[0]
-		if p.suspended = p.suspended[1:]; run.Fate != model.Undecided || p.view.Barred(run) {
+		if p.suspended = p.suspended[1:]; run.Disposition != model.Undecided || p.view.BlockedByReservation(run) {
 			continue
 		}
 		resumed := *run

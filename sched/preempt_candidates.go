@@ -153,7 +153,7 @@ func (p *pass) preemptibleBy(request *model.Request) *preemptible {
 	}
 	found, queues := &preemptible{}, p.view.Policy.Queue(request.Queue).Preempts
 	for run := range p.view.LiveRuns() {
-		if run.Fate == model.Undecided && !run.Preempted && slices.Contains(queues, run.Request.Queue) {
+		if run.Disposition == model.Undecided && !run.Preempted && slices.Contains(queues, run.Request.Queue) {
 			found.runs = append(found.runs, run)
 		}
 	}
@@ -166,7 +166,7 @@ func (p *pass) preemptibleBy(request *model.Request) *preemptible {
 
 // mayPreempt makes cheap checks that can rule preemption out, since a search for victims is expensive.
 func (p *pass) mayPreempt(request *model.Request) bool {
-	if len(p.view.Policy.Queue(request.Queue).Preempts) == 0 || request.Doubted || !p.fitsIdleCluster(request) {
+	if len(p.view.Policy.Queue(request.Queue).Preempts) == 0 || request.NoPreempt || !p.fitsIdleCluster(request) {
 		return false
 	}
 	afterKills := p.planAfterKills().ledger

@@ -81,7 +81,7 @@ func (f *flawed) statusOf(task *model.Task) (model.Status, bool) {
 			f.starts[run.ID.Ref]++
 		}
 		return status, false
-	case run.Fate != model.Undecided:
+	case run.Disposition != model.Undecided:
 		status.Code = 143
 	case f.clock.Sub(began) < f.lasts[run.ID.Ref.Job]:
 		return model.Status{ID: task.ID, Phase: model.Running}, !task.Started

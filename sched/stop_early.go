@@ -19,7 +19,7 @@ type stopBounds struct {
 
 // openGroups returns the class groups of the open queues, and sets the stopBounds.
 // On a full cluster in which nothing preempts, it returns none.
-func (p *pass) openGroups() (groups []*state.Lane) {
+func (p *pass) openGroups() (groups []*state.ClassGroup) {
 	p.leastSlots, p.leastMem, p.leastLimit, p.minPreemptorPriority = math.MaxInt64, math.MaxInt64, state.NoLimit, math.MaxInt64
 	for i := range p.view.Policy.Queues {
 		if queue := &p.view.Policy.Queues[i]; len(queue.Preempts) > 0 && p.view.QueueLoad(queue.Name).Waiting > 0 {
@@ -29,7 +29,7 @@ func (p *pass) openGroups() (groups []*state.Lane) {
 	if p.classResults == nil && p.minPreemptorPriority == math.MaxInt64 && !p.ledger.HasRoom(1, 0) {
 		return nil
 	}
-	for group := range p.view.Lanes() {
+	for group := range p.view.ClassGroups() {
 		if p.view.QueueOpen(group.Request.Queue) {
 			slots, mem := leastOf(group)
 			p.leastSlots, p.leastMem, p.leastLimit = min(p.leastSlots, slots), min(p.leastMem, mem), min(p.leastLimit, group.Least.Limit)
@@ -40,7 +40,7 @@ func (p *pass) openGroups() (groups []*state.Lane) {
 }
 
 // leastOf returns the least slots and memory that any class of a group needs on one host.
-func leastOf(group *state.Lane) (slots, mem int64) {
+func leastOf(group *state.ClassGroup) (slots, mem int64) {
 	return needs(group.Least, leastTasks(&model.Request{Hosts: group.Request.Hosts, Tasks: group.Least.Tasks, GPUs: group.Request.GPUs}))
 }
 
@@ -88,7 +88,7 @@ func (p *pass) hasSpareRoom(host *state.Host) bool {
 // anyFits reports whether the smallest size of some group has room now, or may preempt for it.
 // When all jobs wait for licences, limits or devices, that saves ordering them.
 func (p *pass) anyFits() bool {
-	return p.minPreemptorPriority != math.MaxInt64 || slices.ContainsFunc(p.groups, func(tree *state.Lane) bool {
+	return p.minPreemptorPriority != math.MaxInt64 || slices.ContainsFunc(p.groups, func(tree *state.ClassGroup) bool {
 		if !p.ledger.HasRoom(leastOf(tree)) {
 			return false
 		}

@@ -156,7 +156,7 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 			}
 			request = nil
 			continue
-		case effect == Changes && answer.ShutsOut() && (inDoubt || answer.Header.Get(wire.HeaderUntouched) == ""):
+		case effect == Changes && answer.RejectsCredentials() && (inDoubt || answer.Header.Get(wire.HeaderUntouched) == ""):
 			// The caller is no longer accepted, perhaps after the change was made.
 			return wire.Answer{}, noAnswer(message.Path, answer.Refusal(), true)
 		default:

@@ -13,7 +13,7 @@ var unfinished = elementSets{pending: true, held: true, stopped: true, live: tru
 // setsToScan leaves out those that are empty in the whole cluster.
 func (p *page) setsToScan() elementSets {
 	var some elementSets
-	for _, census := range p.view.Censuses() {
+	for _, census := range p.view.AllQueueCounts() {
 		some.pending = some.pending || census.Waiting > census.Held+census.Stopped
 		some.held, some.stopped = some.held || census.Held > 0, some.stopped || census.Stopped > 0
 	}

@@ -122,7 +122,7 @@ func (d *Jobs) requeued(e Element) string {
 func (d *Jobs) interruption(e Element) string {
 	var activity string
 	switch run := e.Run; {
-	case run.Fate != model.Undecided:
+	case run.Disposition != model.Undecided:
 		if busy := d.busyHosts(run); len(busy) > 0 {
 			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(busy))
 		} else {
@@ -134,7 +134,7 @@ func (d *Jobs) interruption(e Element) string {
 		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
 	case run.Stopped:
 		activity = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
-	case run.Preempted && d.view.Barred(run):
+	case run.Preempted && d.view.BlockedByReservation(run):
 		activity = "it was preempted by a more urgent job, and resumes after a reservation that it could now run into"
 	case run.Preempted:
 		activity = "it was preempted by a more urgent job, and resumes once its slots are free"
@@ -180,7 +180,7 @@ func (d *Jobs) hookHosts(run *model.Run) (hosts []string) {
 	for rank, share := range d.view.Step(run.ID.Ref, model.HookStep).Shares {
 		host := run.Allocation.Shares[share].Host
 		task := d.view.Task(host, model.TaskID{Run: run.ID, Step: model.HookStep, Rank: uint32(rank)})
-		if task != nil && (!task.Started || run.Fate != model.Undecided) {
+		if task != nil && (!task.Started || run.Disposition != model.Undecided) {
 			hosts = append(hosts, host)
 		}
 	}

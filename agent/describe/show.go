@@ -55,7 +55,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 			place.Host = e.Run.Allocation.Shares[0].Host
 			details.Output, details.Error = e.Job.Launch.PathsAt(place)
 		}
-		details.Ending = e.Run.Ended == 0 && e.Run.Fate != model.Undecided
+		details.Ending = e.Run.Ended == 0 && e.Run.Disposition != model.Undecided
 	}
 	return details
 }
@@ -187,7 +187,7 @@ func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, wait
 func (d *Jobs) activity(e Element) string {
 	row := d.elementRow(e)
 	switch {
-	case !e.Ended() && e.Run.Fate == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:
+	case !e.Ended() && e.Run.Disposition == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:
 		return joined("; ", fmt.Sprintf("it has been running on %s since %s", brief(row.Hosts), clock(e.Run.Started)), row.Detail)
 	case !e.Ended():
 		return row.Detail

@@ -47,7 +47,7 @@ type workerStatus struct{ status, reason string }
 // applyEntry applies an entry to a fork of a state, and returns the new state and the events.
 func applyEntry(before *state.State, index uint64, entry fsm.Entry) (*state.State, []rawEvent) {
 	n := collector{before: before, state: before.Fork(), workers: map[string]workerStatus{}, policy: before.Policy, lastJob: before.LastJob}
-	n.state.ApplyBefore(state.Witness{Job: n.job, Run: n.run, Obeyed: n.obeyed}, index, entry.Time, entry.Commands)
+	n.state.ApplyObserved(state.Observer{Job: n.job, Run: n.run, Applied: n.obeyed}, index, entry.Time, entry.Commands)
 	return n.state, n.raw
 }
 
@@ -88,7 +88,7 @@ func (n *collector) waiting(old, job *model.Job) {
 	n.emitFor(api.EventSuspended, job, job.Stopped.Without(old.Stopped))
 	n.emitFor(api.EventResumed, job, old.Stopped.Without(job.Stopped))
 	was := old.Spec // a change in the hosts that failed to launch it is not a modification
-	was.Request = was.Request.WithTrials(job.Request.Failed, job.Request.LastResort, job.Request.Doubted)
+	was.Request = was.Request.WithTrials(job.Request.Failed, job.Request.LastResort, job.Request.NoPreempt)
 	if !reflect.DeepEqual(&was, &job.Spec) {
 		n.emit(rawEvent{kind: api.EventModified, job: job})
 	}
@@ -108,7 +108,7 @@ func (n *collector) run(old, run *model.Run) {
 	case run.Ended != 0:
 		f.kind, f.reason, f.detail = api.EventRequeued, run.Reason, run.Detail
 		f.attempt = old.Attempt // as it was started, though one that came to nothing is not counted
-		if run.Fate == model.Finish {
+		if run.Disposition == model.Finish {
 			f.kind = api.EventEnded
 		}
 	case run.Suspended() && !old.Suspended():

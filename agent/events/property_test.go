@@ -51,7 +51,7 @@ func (s *site) anyCommand(chance *rand.Rand) state.Command {
 		return start(job, elem)
 	case roll < 14:
 		for run := range s.view.LiveRuns() {
-			outcomes := []model.Status{exited(0), exited(1), {Outcome: model.Lost}, {Outcome: model.Forestalled}}
+			outcomes := []model.Status{exited(0), exited(1), {Outcome: model.Lost}, {Outcome: model.CanceledBeforeStart}}
 			return s.end(run.ID.Ref.Job, run.ID.Ref.Elem, outcomes[chance.IntN(len(outcomes))])
 		}
 	}

@@ -41,7 +41,7 @@ func newSite(t testing.TB) *site {
 	return s
 }
 
-func (s *site) Origins() ([]uint64, error) { return slices.Sorted(maps.Keys(s.stored)), nil }
+func (s *site) StoredIndexes() ([]uint64, error) { return slices.Sorted(maps.Keys(s.stored)), nil }
 
 func (s *site) StateAt(origin uint64) (*state.State, error) {
 	s.loads.Add(1)

@@ -34,7 +34,7 @@ const (
 
 // Log is the part of a node.Node that events come from.
 type Log interface {
-	Origins() ([]uint64, error)
+	StoredIndexes() ([]uint64, error)
 	StateAt(origin uint64) (*state.State, error)
 	Logged(after, upTo uint64, visit func(index uint64, data []byte) bool) (uint64, error)
 }
@@ -106,7 +106,7 @@ func (s *Stream) locate(view *state.State, place string) (position, error) {
 	case api.FromNow:
 		return position{index: view.Index + 1}, nil
 	case api.FromOldest:
-		origins, err := s.log.Origins()
+		origins, err := s.log.StoredIndexes()
 		if err != nil {
 			return position{}, err
 		}
@@ -156,7 +156,7 @@ func (s *Stream) furthest(passed uint64) (best *replay, head uint64) {
 
 // origin returns the latest index with a stored state that is not beyond another.
 func (s *Stream) origin(passed uint64) (uint64, error) {
-	origins, err := s.log.Origins()
+	origins, err := s.log.StoredIndexes()
 	if err != nil {
 		return 0, err
 	}
@@ -196,7 +196,7 @@ func (s *Stream) abandon(failed *replay, passed uint64, cause error) error {
 	if !errors.Is(cause, node.ErrCompacted) {
 		return cause
 	}
-	origins, err := s.log.Origins()
+	origins, err := s.log.StoredIndexes()
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 // leader passes that on to the step's first host, whose supervisor gathers them. Nothing is logged.
 var (
 	StepBarrier = api.Endpoint[BarrierRequest, BarrierReply]{Path: "/node/v1/barrier", Effect: api.Waits}
-	HostMeet    = api.Endpoint[MeetRequest, BarrierReply]{Path: "/node/v1/meet", Effect: api.Waits}
+	HostBarrier = api.Endpoint[HostBarrierRequest, BarrierReply]{Path: "/node/v1/meet", Effect: api.Waits}
 )
 
 // BarrierRequest waits, for at most MaxHold, until all hosts have reached a barrier. It may be repeated.
@@ -22,8 +22,8 @@ type BarrierRequest struct {
 	Partial bool
 }
 
-// MeetRequest is a BarrierRequest with what the leader knows of its caller.
-type MeetRequest struct {
+// HostBarrierRequest is a BarrierRequest with what the leader knows of its caller.
+type HostBarrierRequest struct {
 	BarrierRequest
 	Host        int32 // its place in the allocation
 	Ranks, Size int32 // on that host, and on all

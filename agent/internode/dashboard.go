@@ -15,10 +15,10 @@ var (
 
 // Invitation asks a node for a link that signs in the user of a forwarded identity, or else of a token.
 type Invitation struct {
-	User    string
-	Voucher *Voucher `cbor:"Voucher"`
-	Token   string
-	TTL     api.Seconds
+	User     string
+	Identity *ForwardedIdentity `cbor:"Voucher"`
+	Token    string
+	TTL      api.Seconds
 }
 
 // Session marks a forwarded identity that a dashboard has kept since its user ran xce ui.

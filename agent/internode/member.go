@@ -12,10 +12,10 @@ import (
 // Routes by which nodes join the cluster, stay in it and leave it.
 var (
 	NodeAdmit    = api.Endpoint[AdmitRequest, Admission]{Path: "/node/v1/admit", Effect: api.Reads} // a repeat admits the same node
-	NodeAnnounce = api.Endpoint[Announcement, Standing]{Path: "/node/v1/announce", Effect: api.Reads}
+	NodeAnnounce = api.Endpoint[Announcement, AnnounceReply]{Path: "/node/v1/announce", Effect: api.Reads}
 	NodeLeave    = api.Endpoint[api.LeaveRequest, api.None]{Path: "/node/v1/leave", Effect: api.Changes}
 	NodeRenew    = api.Endpoint[[]byte, []byte]{Path: "/node/v1/renew", Effect: api.Reads} // trades a pki.Key.Request for a certificate
-	NodeProbe    = api.Endpoint[Probe, Pulse]{Path: "/node/v1/probe", Effect: api.Reads}
+	NodeProbe    = api.Endpoint[Probe, ProbeReply]{Path: "/node/v1/probe", Effect: api.Reads}
 )
 
 // AdmitRequest trades the token that it is sent with for a certificate.
@@ -48,17 +48,17 @@ type Announcement struct {
 	Applied uint64 // how far a controller has followed the log
 }
 
-// Standing answers an Announcement.
-type Standing struct {
+// AnnounceReply answers an Announcement.
+type AnnounceReply struct {
 	Controllers []Contact
 	Settled     bool // false for a controller that does not vote yet
 	GossipKey   pki.GossipKey
 	RenewIn     time.Duration // how soon its certificate is due, by the leader's clock
 }
 
-// Voucher is who a node says is calling at its socket. The leader decides
+// ForwardedIdentity is who a node says is calling at its socket. The leader decides
 // how far to trust it.
-type Voucher struct {
+type ForwardedIdentity struct {
 	Name       string
 	UID, GID   uint32
 	Groups     []uint32
@@ -73,8 +73,8 @@ type Probe struct {
 	Controllers []Contact
 }
 
-// Pulse is what a member says of itself when it is asked directly.
-type Pulse struct {
+// ProbeReply is what a member says of itself when it is asked directly.
+type ProbeReply struct {
 	Addr             string // the one that it announces
 	Incarnation      uint64
 	GossipGeneration uint64

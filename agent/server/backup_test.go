@@ -66,7 +66,7 @@ func TestBackupInPiecesIsOfOneMomentAndRestoresOnce(t *testing.T) {
 	expect.NoError(t, err)
 	for range 2 {
 		restored, err := wire.Decode[api.RestoreReply](to.ToLeader(t.Context(),
-			rpc.Request{Message: message, Route: to.Routes[message.Path], Credentials: auth.Credentials{Forwarded: &internode.Voucher{Name: "root"}}}))
+			rpc.Request{Message: message, Route: to.Routes[message.Path], Credentials: auth.Credentials{Forwarded: &internode.ForwardedIdentity{Name: "root"}}}))
 		if expect.NoError(t, err); restored != (api.RestoreReply{Jobs: 5, NextID: "20000001"}) {
 			t.Fatalf("got %+v", restored)
 		}

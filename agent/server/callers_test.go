@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	asRoot = &internode.Voucher{Name: "root", Owner: true}
-	asAnn  = &internode.Voucher{Name: "ann", UID: 1000, GID: 1000}
+	asRoot = &internode.ForwardedIdentity{Name: "root", Owner: true}
+	asAnn  = &internode.ForwardedIdentity{Name: "ann", UID: 1000, GID: 1000}
 )
 
 func TestCallersAreNamedThroughAnyNode(t *testing.T) {
@@ -55,11 +55,11 @@ func TestWorkerSpeaksOnlyForItself(t *testing.T) {
 	expect.Refusal(t, err, model.Forbidden, "only for itself")
 	_, err = callAs(w1, asRoot, api.WorkerDrain, api.DrainRequest{Name: "w2"})
 	expect.Refusal(t, err, model.Forbidden, "trust_worker_root")
-	_, err = callAs(w1, &internode.Voucher{Name: "ann", UID: 1000, Owner: true}, api.WorkerResume, api.NameRequest{Name: "w2"})
+	_, err = callAs(w1, &internode.ForwardedIdentity{Name: "ann", UID: 1000, Owner: true}, api.WorkerResume, api.NameRequest{Name: "w2"})
 	expect.Refusal(t, err, model.Forbidden, "another worker")
 	_, err = callAs(w1, asRoot, api.ClusterLeave, api.LeaveRequest{})
 	expect.Refusal(t, err, model.Forbidden, "only through its socket")
-	_, err = callAs(w1, &internode.Voucher{Name: strings.Repeat("a", auth.MaxUserName+1)}, api.WhoAmI, api.None{})
+	_, err = callAs(w1, &internode.ForwardedIdentity{Name: strings.Repeat("a", auth.MaxUserName+1)}, api.WhoAmI, api.None{})
 	expect.Refusal(t, err, model.Invalid, "malformed")
 }
 

@@ -66,7 +66,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 	config := rpc.Config{
 		Identity: identity, Addr: listener.Addr().String(), WorkerDir: dir, Log: log,
 		Controllers: func() []string { return controllers },
-		Probed:      func(internode.Probe) (internode.Pulse, error) { return internode.Pulse{}, nil },
+		Probed:      func(internode.Probe) (internode.ProbeReply, error) { return internode.ProbeReply{}, nil },
 	}
 	if identity.Role == model.RoleController {
 		config.Node, err = node.Open(node.Config{
@@ -87,7 +87,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 	t.Cleanup(socket.Close)
 	t.Cleanup(p.stop)
 
-	_, err = retrying(t, func() (internode.Standing, error) {
+	_, err = retrying(t, func() (internode.AnnounceReply, error) {
 		standing, err := p.tryAnnounce()
 		if err == nil && !standing.Settled {
 			err = model.Errorf(model.Unavailable, "catching up")
@@ -106,7 +106,7 @@ func (p *peer) stop() {
 	p.Close()
 }
 
-func (p *peer) tryAnnounce() (internode.Standing, error) {
+func (p *peer) tryAnnounce() (internode.AnnounceReply, error) {
 	news := internode.Announcement{Addr: p.Addr, Format: fsm.Format}
 	if p.Node != nil {
 		news.Applied = p.Node.FSM().View().Index
@@ -170,7 +170,7 @@ func (p *peer) add(name string, role model.Role) *peer {
 
 // callAs has a node claim that a user is at its socket. Without a user, the
 // node calls in its own name.
-func callAs[Request, Reply any](p *peer, user *internode.Voucher, endpoint api.Endpoint[Request, Reply], body Request) (Reply, error) {
+func callAs[Request, Reply any](p *peer, user *internode.ForwardedIdentity, endpoint api.Endpoint[Request, Reply], body Request) (Reply, error) {
 	message, err := wire.Encode(endpoint.Path, body)
 	expect.NoError(p.t, err)
 	return retrying(p.t, func() (Reply, error) {

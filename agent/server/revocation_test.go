@@ -42,7 +42,7 @@ func TestLongPollsEndWithTheirCredentials(t *testing.T) {
 
 	for _, test := range []struct {
 		peer      pki.Peer
-		Forwarded *internode.Voucher
+		Forwarded *internode.ForwardedIdentity
 		token     *pki.Token
 		end       state.Command
 		kind      model.Kind

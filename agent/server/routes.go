@@ -92,11 +92,11 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(internode.NodeProbe, auth.Controllers, rpc.WithoutCall(s.AnswerProbe)),
 		rpc.NewRoute(internode.HostRead, auth.Controllers, rpc.WithoutCall(s.ReadStream)),
 		rpc.NewRoute(internode.HostWrite, auth.Controllers, rpc.WithoutCall(s.WriteStream)),
-		rpc.NewRoute(internode.HostMeet, auth.Controllers, rpc.WithoutCall(s.Meet)),
+		rpc.NewRoute(internode.HostBarrier, auth.Controllers, rpc.WithoutCall(s.Meet)),
 		rpc.NewRoute(internode.HostFile, auth.Controllers, rpc.WithoutCall(jobs.ReadFile)),
 		rpc.NewRoute(internode.HostLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
-		rpc.NewRoute(internode.HostVitals, auth.Controllers, rpc.WithoutCall(s.Vitals)),
-		rpc.NewRoute(internode.HostCopy, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
+		rpc.NewRoute(internode.HostCheck, auth.Controllers, rpc.WithoutCall(s.Vitals)),
+		rpc.NewRoute(internode.HostDigest, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
 	}
 }
 

@@ -64,9 +64,9 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 		{"c", "a client's token at a worker's dashboard", w1.atWeb("", client)},
 		{"w", "a user at a worker's socket", w1.atSocket(asAnn)},
 		{"r", "root at a worker's socket", w1.atSocket(asRoot)},
-		{"o", "the user who runs a worker", w1.atSocket(&internode.Voucher{Name: "xce", UID: 900, Owner: true})},
+		{"o", "the user who runs a worker", w1.atSocket(&internode.ForwardedIdentity{Name: "xce", UID: 900, Owner: true})},
 		{"s", "a user's session", c2.atWeb(c2.session(*asAnn), "")},
-		{"S", "an admin's session", c2.atWeb(c2.session(internode.Voucher{Name: "xce", UID: 900, Owner: true}), "")},
+		{"S", "an admin's session", c2.atWeb(c2.session(internode.ForwardedIdentity{Name: "xce", UID: 900, Owner: true}), "")},
 		{"J", "a token for nodes", c1.atPort(c2, nil, joiner)},
 		{"W", "a worker's certificate", c1.atPort(nil, w1, "")},
 		{"C", "a controller's certificate", c1.atPort(nil, c2, "")},
@@ -111,7 +111,7 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 }
 
 // atSocket stands in for the kernel, which can name only the user who runs the test.
-func (p *peer) atSocket(user *internode.Voucher) caller {
+func (p *peer) atSocket(user *internode.ForwardedIdentity) caller {
 	by := rpc.Ingress{Authenticate: func(_ *http.Request, r *rpc.Request) error {
 		r.Forwarded = user
 		return nil
@@ -172,10 +172,10 @@ func (p *peer) atWeb(session, token string) caller {
 }
 
 // session signs in a user of the peer's own socket.
-func (p *peer) session(user internode.Voucher) string {
+func (p *peer) session(user internode.ForwardedIdentity) string {
 	user.Session = &internode.Session{Via: p.Identity.Peer, Began: time.Now()}
 	p.OfferDashboard(func(secret string) (string, []string) { return secret, nil })
-	link, err := p.MakeLink(p.t.Context(), internode.Invitation{User: user.Name, Voucher: &user, TTL: 3600})
+	link, err := p.MakeLink(p.t.Context(), internode.Invitation{User: user.Name, Identity: &user, TTL: 3600})
 	expect.NoError(p.t, err)
 	session, _ := p.SignIn(link.URL)
 	return session

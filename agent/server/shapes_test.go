@@ -22,9 +22,9 @@ import (
 func strictlyRead() map[string]reflect.Type {
 	messages := map[string]reflect.Type{
 		"record":            reflect.TypeFor[state.Record](),
-		"voucher":           reflect.TypeFor[internode.Voucher](),
+		"voucher":           reflect.TypeFor[internode.ForwardedIdentity](),
 		"supervisor-hello":  reflect.TypeFor[protocol.Hello](),
-		"supervisor-orders": reflect.TypeFor[protocol.Orders](),
+		"supervisor-orders": reflect.TypeFor[protocol.Commands](),
 		"supervisor-update": reflect.TypeFor[protocol.Update](),
 		"supervisor-check":  reflect.TypeFor[protocol.Check](),
 	}
@@ -138,7 +138,7 @@ func wantDated(t *testing.T, message string) {
 	if _, err := fmt.Sscanf(message, "command-%d", &kind); err != nil {
 		return
 	}
-	if dated, ok := state.NewCommand(kind).(state.Dated); !ok || dated.Needs() != model.NewestFormat {
+	if dated, ok := state.NewCommand(kind).(state.Versioned); !ok || dated.Needs() != model.NewestFormat {
 		t.Errorf("%T is new, so make it state.Dated, with format %d", state.NewCommand(kind), model.NewestFormat)
 	}
 }

@@ -10,7 +10,7 @@ import (
 func TestWorkerThatHasLostItsLeaderWaitsBeforeItSearches(t *testing.T) {
 	c1 := foundPeer(t)
 	w1 := c1.add("w1", model.RoleWorker)
-	w1.Jitter.Update(&model.SyncReply{Crowd: 2})
+	w1.Jitter.Update(&model.SyncReply{WorkerCount: 2})
 	w1.Forwarder.Cache.Failed(c1.Addr)
 	// The leader refuses this report at once, which shows that it was reached.
 	sync := func() (model.SyncReply, error) { return w1.Sync(t.Context(), model.SyncRequest{Worker: "w2"}) }

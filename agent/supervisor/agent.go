@@ -37,7 +37,7 @@ func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
 	}
 	go s.sendUpdates(a)
 	for last := new(protocol.Process); ; {
-		commands := new(protocol.Orders)
+		commands := new(protocol.Commands)
 		if err := w.Receive(commands); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
@@ -83,7 +83,7 @@ func (s *supervisor) dropAgent(a *agent) {
 	s.idle.notify()
 }
 
-func (s *supervisor) applyCommands(from *agent, commands *protocol.Orders) {
+func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
 	if settings := commands.Settings; settings != nil {
 		s.settings.Store(settings)
 		s.host.Offer(settings)
@@ -108,7 +108,7 @@ func (s *supervisor) applyCommands(from *agent, commands *protocol.Orders) {
 	for _, id := range commands.Forget {
 		s.keepStreamAlive(id)
 	}
-	s.stepLocked(core.Ordered{Orders: commands})
+	s.stepLocked(core.CommandsReceived{Commands: commands})
 }
 
 // report passes a status on. The caller holds the lock.

@@ -69,7 +69,7 @@ func testLeftovers(h *host) {
 func testKillAtAnyMoment(h *host) {
 	early := h.shell("echo ran")
 	h.send(Commands{Start: []Process{early}, Control: []ControlUpdate{{ID: early.ID, Control: model.Control{Kill: true}}, {ID: early.ID}}})
-	h.expect(early, model.Forestalled, model.NoCode)
+	h.expect(early, model.CanceledBeforeStart, model.NoCode)
 
 	var tasks []Process
 	for i := range 40 {
@@ -79,7 +79,7 @@ func testKillAtAnyMoment(h *host) {
 		tasks = append(tasks, p)
 	}
 	for _, p := range append(tasks, early) {
-		if h.await(p, model.Ended).Outcome == model.Forestalled {
+		if h.await(p, model.Ended).Outcome == model.CanceledBeforeStart {
 			equal(h, h.output(p), "")
 		} else {
 			h.expect(p, model.Exited, 143)
@@ -177,7 +177,7 @@ func testLease(h *host) {
 		p.Leased, p.Control.Grace = true, time.Hour
 		return p
 	}
-	h.expect(h.start(leased("true")), model.Forestalled, model.NoCode)
+	h.expect(h.start(leased("true")), model.CanceledBeforeStart, model.NoCode)
 
 	p, ordinary := leased(`trap "" TERM; `+scatter+"wait"), h.shell(untilTold)
 	h.send(Commands{Lease: clock.Boot() + time.Hour, Start: []Process{p, ordinary}})
@@ -190,7 +190,7 @@ func testLease(h *host) {
 	}
 	h.connect()
 	contains(h, h.expect(p, model.Lost, 137).Detail, "lease ran out")
-	h.expect(h.start(leased("true")), model.Forestalled, model.NoCode)
+	h.expect(h.start(leased("true")), model.CanceledBeforeStart, model.NoCode)
 
 	// A renewal that comes too late revives nothing.
 	p = leased("sleep 600")

@@ -29,9 +29,9 @@ import (
 
 type (
 	Hello         = protocol.Hello
-	Commands      = protocol.Orders
+	Commands      = protocol.Commands
 	Process       = protocol.Process
-	ControlUpdate = protocol.Steer
+	ControlUpdate = protocol.ControlUpdate
 	User          = protocol.User
 )
 

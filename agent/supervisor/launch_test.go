@@ -158,7 +158,7 @@ func TestHungLaunchesHoldUpNothing(t *testing.T) {
 	h.expect(hung[1], model.TimedOut, model.NoCode)
 	for _, p := range hung[2:] {
 		h.steer(p, model.Control{Kill: true})
-		h.expect(p, model.Forestalled, model.NoCode)
+		h.expect(p, model.CanceledBeforeStart, model.NoCode)
 	}
 }
 

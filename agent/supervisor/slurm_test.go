@@ -69,6 +69,6 @@ func TestInputFIFOsHoldUpOnlyTheirOwnTasks(t *testing.T) {
 	equal(t, h.output(readers[10]), "through\n")
 	for _, p := range readers[3:10] {
 		h.steer(p, model.Control{Kill: true})
-		h.expect(p, model.Forestalled, model.NoCode)
+		h.expect(p, model.CanceledBeforeStart, model.NoCode)
 	}
 }

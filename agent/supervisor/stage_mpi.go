@@ -141,7 +141,7 @@ func (s *supervisor) killRank(id model.TaskID) (already bool) {
 	control, _ := s.core.Control(id)
 	if already = control.Kill; !already {
 		control.Kill, control.Grace = true, max(control.Grace, abortGrace)
-		s.stepLocked(core.Ordered{Orders: &protocol.Orders{Control: []protocol.Steer{{ID: id, Control: control}}}})
+		s.stepLocked(core.CommandsReceived{Commands: &protocol.Commands{Control: []protocol.ControlUpdate{{ID: id, Control: control}}}})
 	}
 	return already
 }

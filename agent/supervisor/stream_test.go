@@ -168,7 +168,7 @@ func TestAStoppedTaskWaitsForItsReader(t *testing.T) {
 	for _, stopped := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			s, id := &supervisor{streams: map[model.TaskID]*attachment{}, core: core.New()}, model.TaskID{Rank: 1}
-			s.core.Step(1, core.Ordered{Orders: &Commands{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
+			s.core.Step(1, core.CommandsReceived{Commands: &Commands{Start: []Process{{ID: id, Control: model.Control{Suspend: stopped}}}}})
 			s.newStream(id)
 			input, err := os.Open(os.DevNull)
 			check(t, err)

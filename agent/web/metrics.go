@@ -103,11 +103,11 @@ func measureRaft(e *exposition, controller *node.Node) {
 func measureJobs(e *exposition, view *state.State) {
 	e.counter("jobs_submitted_total", "Job ids given out; an array has one, or with sbatch one for each element.", float64(view.LastJob))
 	e.begin("gauge", "jobs", "Jobs and array elements. Those that have ended count until keep_finished has passed.")
-	censuses := map[string]state.Census{}
+	censuses := map[string]state.QueueCounts{}
 	for _, queue := range view.Policy.Queues {
-		censuses[queue.Name] = state.Census{} // an empty queue has series too
+		censuses[queue.Name] = state.QueueCounts{} // an empty queue has series too
 	}
-	maps.Insert(censuses, view.Censuses())
+	maps.Insert(censuses, view.AllQueueCounts())
 	for _, queue := range slices.Sorted(maps.Keys(censuses)) {
 		count := func(state model.State, n int64) { e.sample(float64(n), "queue", queue, "state", string(state)) }
 		census := censuses[queue]

@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// Patience is how long a peer may stay silent, in a handshake or after a ping,
+// PeerTimeout is how long a peer may stay silent, in a handshake or after a ping,
 // before it is taken for dead. A frozen process or a black hole costs a new
 // connection this much, and an open one pingAfter more.
-const Patience = 2 * time.Second
+const PeerTimeout = 2 * time.Second
 
 // pingAfter makes one ping in each call that an idle worker has held, and not two.
 const pingAfter = MaxHold/2 + 100*time.Millisecond
@@ -32,11 +32,11 @@ func NewLink(addr string, config *tls.Config) *Link {
 	var protocols http.Protocols
 	protocols.SetHTTP2(true)
 	return &Link{Addr: addr, transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: Patience}).DialContext,
+		DialContext:         (&net.Dialer{Timeout: PeerTimeout}).DialContext,
 		TLSClientConfig:     config,
-		TLSHandshakeTimeout: Patience,
+		TLSHandshakeTimeout: PeerTimeout,
 		Protocols:           &protocols,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: Patience, WriteByteTimeout: 2 * Patience},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: PeerTimeout, WriteByteTimeout: 2 * PeerTimeout},
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}}

@@ -40,8 +40,8 @@ const (
 	HeaderRetryAfter = "Retry-After"
 	// HeaderLeader tells a node where the leader is thought to be.
 	HeaderLeader = "Xce-Leader"
-	// HeaderVoucher carries the caller's identity with a forwarded request, as CBOR in base64.
-	HeaderVoucher = "Xce-Voucher"
+	// HeaderForwardedUser carries the caller's identity with a forwarded request, as CBOR in base64.
+	HeaderForwardedUser = "Xce-Voucher"
 )
 
 const (
@@ -142,8 +142,8 @@ func (a Answer) Refusal() error {
 	return &refusal
 }
 
-// ShutsOut reports whether the caller's token or node is no longer accepted.
-func (a Answer) ShutsOut() bool {
+// RejectsCredentials reports whether the caller's token or node is no longer accepted.
+func (a Answer) RejectsCredentials() bool {
 	return a.Status == http.StatusUnauthorized || a.Status == http.StatusGone
 }
 

@@ -65,9 +65,9 @@ func NewCore(self Identity) *Core {
 // Adopt replaces what the core knows of the host with a supervisor's Hello.
 func (c *Core) Adopt(hello protocol.Hello) {
 	c.boot, c.dirty, c.settingsSent = hello.Boot, true, false
-	healthError := c.offer.Ailment
+	healthError := c.offer.HealthError
 	c.offer = c.self.Offer
-	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.Ailment = hello.Unenforced, hello.Format, oneLine(hello.Fault), healthError
+	c.offer.Unenforced, c.offer.Format, c.offer.Fault, c.offer.HealthError = hello.Unenforced, hello.Format, oneLine(hello.Fault), healthError
 	c.offer.Containers = hello.Format >= model.Format2 && c.self.ContainerRuntime != ""
 	for _, name := range c.self.Measured {
 		if has, known := hello.Capacity.Lookup(name); known {
@@ -111,7 +111,9 @@ func (c *Core) Observe(update protocol.Update) {
 }
 
 // SetHealth records the health check's result: how it fails, or "".
-func (c *Core) SetHealth(healthError string) { c.offer.Ailment, c.dirty = oneLine(healthError), true }
+func (c *Core) SetHealth(healthError string) {
+	c.offer.HealthError, c.dirty = oneLine(healthError), true
+}
 
 // Idle reports whether the supervisor has nothing that it would lose by exiting.
 func (c *Core) Idle() bool { return len(c.tasks) == 0 && len(c.holdings) == 0 }
@@ -137,8 +139,8 @@ func (c *Core) Launching() (count int) {
 	return count
 }
 
-// Hurry has the next call answered at once, so that dropping one never delays a lease.
-func (c *Core) Hurry() { c.dirty = true }
+// MarkDirty has the next call answered at once, so that dropping one never delays a lease.
+func (c *Core) MarkDirty() { c.dirty = true }
 
 // Call returns the next call to make. Only its reply may be given to Obey.
 func (c *Core) Call() *model.SyncRequest {
@@ -158,11 +160,11 @@ func (c *Core) ids() []model.TaskID {
 	return slices.SortedFunc(maps.Keys(c.tasks), model.TaskID.Compare)
 }
 
-// Obey returns the commands that make the host match a reply. Asked is when the
+// Reconcile returns the commands that make the host match a reply. Asked is when the
 // call was made, on the boot clock. It reports false for a reply that is out of
 // date, such as one from a deposed leader.
-func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (protocol.Orders, bool) {
-	var commands protocol.Orders
+func (c *Core) Reconcile(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (protocol.Commands, bool) {
+	var commands protocol.Commands
 	if call.Sequence != c.sequence || call.Boot != c.boot || reply.Index < c.seen {
 		return commands, false
 	}
@@ -184,16 +186,16 @@ func (c *Core) Obey(call *model.SyncRequest, asked time.Duration, reply *model.S
 		case assignment.Started:
 			c.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Lost, Detail: "the host has no record of the task"})
 		case assignment.Control.Kill:
-			c.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.Forestalled})
-		case assignment.Setting == nil:
+			c.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.CanceledBeforeStart})
+		case assignment.Placement == nil:
 			c.dirty = true
 		case strays:
 			// It may need what they still hold. Their end causes a call, whose reply lists it again.
-		case c.gpus.Stalled && len(runGPUs(assignment.Setting)) > 0:
+		case c.gpus.Stalled && len(runGPUs(assignment.Placement)) > 0:
 			// The driver's next answer causes a call too.
 		default:
 			c.track(model.Status{ID: assignment.ID, Phase: model.Starting}).control = &assignment.Control
-			commands.Start = append(commands.Start, c.buildProcess(assignment, &reply.Launches[assignment.Setting.Launch]))
+			commands.Start = append(commands.Start, c.buildProcess(assignment, &reply.Launches[assignment.Placement.Launch]))
 		}
 	}
 	return commands, true
@@ -208,7 +210,7 @@ func (c *Core) isCurrent(call *model.SyncRequest) bool {
 }
 
 // addSettings adds to the commands whatever the supervisor has yet to be told of the host.
-func (c *Core) addSettings(holdings []model.Holding, commands *protocol.Orders) {
+func (c *Core) addSettings(holdings []model.Holding, commands *protocol.Commands) {
 	if !c.settingsSent {
 		has := c.offer.Capacity
 		commands.Settings = &protocol.Settings{
@@ -226,7 +228,7 @@ func (c *Core) addSettings(holdings []model.Holding, commands *protocol.Orders) 
 func expandHosts(assignments []model.Assignment) {
 	var last model.Placement
 	for _, assignment := range assignments {
-		switch s := assignment.Setting; {
+		switch s := assignment.Placement; {
 		case s == nil:
 		case len(s.Hosts) > 0:
 			last = *s
@@ -238,7 +240,7 @@ func expandHosts(assignments []model.Assignment) {
 
 // removeUnassigned forgets the ended tasks that a reply does not list and kills the
 // others. It reports whether there are any of those.
-func (c *Core) removeUnassigned(call *model.SyncRequest, reply *model.SyncReply, commands *protocol.Orders) (strays bool) {
+func (c *Core) removeUnassigned(call *model.SyncRequest, reply *model.SyncReply, commands *protocol.Commands) (strays bool) {
 	for _, id := range c.ids() {
 		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
 		switch known := c.tasks[id]; {
@@ -266,9 +268,9 @@ func (c *Core) track(status model.Status) *task {
 	return c.tasks[status.ID]
 }
 
-func (t *task) setControl(control model.Control, commands *protocol.Orders) {
+func (t *task) setControl(control model.Control, commands *protocol.Commands) {
 	if t.status.Phase != model.Ended && (t.control == nil || !t.control.Equal(&control)) {
 		t.control = &control
-		commands.Control = append(commands.Control, protocol.Steer{ID: t.status.ID, Control: control})
+		commands.Control = append(commands.Control, protocol.ControlUpdate{ID: t.status.ID, Control: control})
 	}
 }

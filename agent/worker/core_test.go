@@ -13,18 +13,18 @@ func taskOf(job model.JobID) model.TaskID {
 }
 
 func assigning(id model.TaskID, placement model.Placement, launch model.Launch) *model.SyncReply {
-	return &model.SyncReply{Tasks: []model.Assignment{{ID: id, Setting: &placement}}, Launches: []model.StepLaunch{{Launch: &launch}}}
+	return &model.SyncReply{Tasks: []model.Assignment{{ID: id, Placement: &placement}}, Launches: []model.StepLaunch{{Launch: &launch}}}
 }
 
 func TestNothingStartsWhileAStrayLives(t *testing.T) {
 	stray, core := taskOf(1), NewCore(Identity{})
 	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
 	reply := assigning(taskOf(2), model.Placement{}, model.Launch{})
-	if commands, _ := core.Obey(core.Call(), 0, reply); len(commands.Start) != 0 || len(commands.Control) != 1 || !commands.Control[0].Control.Kill {
+	if commands, _ := core.Reconcile(core.Call(), 0, reply); len(commands.Start) != 0 || len(commands.Control) != 1 || !commands.Control[0].Control.Kill {
 		t.Fatalf("beside a stray, the orders are %+v", commands)
 	}
 	core.Observe(protocol.Update{Tasks: []model.Status{{ID: stray, Phase: model.Ended}}})
-	if commands, _ := core.Obey(core.Call(), 0, reply); len(commands.Start) != 1 || !slices.Equal(commands.Forget, []model.TaskID{stray}) {
+	if commands, _ := core.Reconcile(core.Call(), 0, reply); len(commands.Start) != 1 || !slices.Equal(commands.Forget, []model.TaskID{stray}) {
 		t.Fatalf("after its end, the orders are %+v", commands)
 	}
 }
@@ -34,7 +34,7 @@ func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 	core := NewCore(Identity{Offer: offer})
 	core.Adopt(protocol.Hello{})
 	launch := model.Launch{Env: model.TextOf("A=1\x00XCE_JOB_ID=9\x00XCE_ARRAY_INDEX=3\x00CUDA_VISIBLE_DEVICES=1")}
-	commands, _ := core.Obey(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
+	commands, _ := core.Reconcile(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
 	for entry, want := range map[string]bool{
 		"A=1": true, "XCE_JOB_ID=2": true, "CUDA_VISIBLE_DEVICES=": true,
 		"XCE_JOB_ID=9": false, "XCE_ARRAY_INDEX=3": false, "CUDA_VISIBLE_DEVICES=1": false,
@@ -50,8 +50,8 @@ func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
 	core.Adopt(protocol.Hello{})
 	reply := assigning(taskOf(1), model.Placement{Hosts: []string{"a", "b"}, HostTasks: []int32{2, 1}}, model.Launch{})
 	second.Rank = 1
-	reply.Tasks = append(reply.Tasks, model.Assignment{ID: second, Setting: &model.Placement{}})
-	commands, _ := core.Obey(core.Call(), 0, reply)
+	reply.Tasks = append(reply.Tasks, model.Assignment{ID: second, Placement: &model.Placement{}})
+	commands, _ := core.Reconcile(core.Call(), 0, reply)
 	if env := commands.Start[1].Env; !slices.Contains(env, "XCE_HOSTS=a,b") || !slices.Contains(env, "XCE_HOST_TASKS=2,1") {
 		t.Errorf("the second task has %q", env)
 	}
@@ -62,10 +62,10 @@ func TestAnEndIsKeptUntilACallHasCarriedIt(t *testing.T) {
 	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Running}}})
 	call := core.Call()
 	core.Observe(protocol.Update{Tasks: []model.Status{{ID: id, Phase: model.Ended, Code: 93}}})
-	if commands, _ := core.Obey(call, 0, &model.SyncReply{}); !commands.Empty() || !core.HasNews() {
+	if commands, _ := core.Reconcile(call, 0, &model.SyncReply{}); !commands.Empty() || !core.HasNews() {
 		t.Fatalf("before the end was told, the orders are %+v", commands)
 	}
-	if commands, _ := core.Obey(core.Call(), 0, &model.SyncReply{}); !slices.Equal(commands.Forget, []model.TaskID{id}) {
+	if commands, _ := core.Reconcile(core.Call(), 0, &model.SyncReply{}); !slices.Equal(commands.Forget, []model.TaskID{id}) {
 		t.Fatalf("after that they are %+v", commands)
 	}
 }
@@ -77,10 +77,10 @@ func TestAStuckTaskAndAFaultAreNewsUntilACallHasCarriedThem(t *testing.T) {
 	for _, update := range []protocol.Update{{Tasks: []model.Status{{ID: id, Phase: model.Starting, Detail: "there"}}}, {Fault: "full"}} {
 		early := core.Call()
 		core.Observe(update)
-		if core.Obey(early, 0, reply); !core.HasNews() {
+		if core.Reconcile(early, 0, reply); !core.HasNews() {
 			t.Errorf("%+v is no news", update)
 		}
-		if core.Obey(core.Call(), 0, reply); core.HasNews() {
+		if core.Reconcile(core.Call(), 0, reply); core.HasNews() {
 			t.Errorf("%+v is still news", update)
 		}
 	}

@@ -37,7 +37,7 @@ func launchOnGPU2(core *Core, step uint32, format uint8) string {
 		reply.Tasks = slices.Insert(reply.Tasks, 0, model.Assignment{ID: earlier})
 	}
 	reply.Format = format
-	commands, _ := core.Obey(core.Call(), 0, reply)
+	commands, _ := core.Reconcile(core.Call(), 0, reply)
 	if len(commands.Start) == 0 {
 		return "nothing"
 	}

@@ -52,7 +52,7 @@ func (h *Hooks) idle() string {
 // hooks builds the process for an assignment of model.HookStep. Nothing in it comes from the
 // submitter's environment.
 func (w *Identity) hooks(assignment *model.Assignment, step *model.StepLaunch, devices []string) protocol.Process {
-	placement, timeout := assignment.Setting, cmp.Or(w.Hooks.Timeout, hookTimeout)
+	placement, timeout := assignment.Placement, cmp.Or(w.Hooks.Timeout, hookTimeout)
 	env := append(w.hostVariables(),
 		"XCE_ATTEMPT="+strconv.Itoa(int(placement.Attempt)),
 		"XCE_HOSTS="+strings.Join(placement.Hosts, ","),

@@ -78,7 +78,7 @@ func Abandon(dir string) error {
 	core := NewCore(Identity{})
 	core.Adopt(hello)
 	for {
-		commands, _ := core.Obey(core.Call(), 0, &model.SyncReply{})
+		commands, _ := core.Reconcile(core.Call(), 0, &model.SyncReply{})
 		commands.Settings = nil // which are not known here
 		if err := conn.Send(commands); err != nil || len(core.tasks) == 0 {
 			return err

@@ -10,15 +10,15 @@ import (
 // buildProcess turns an assignment into what the supervisor needs to start it.
 func (c *Core) buildProcess(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	if assignment.ID.Step == model.HookStep {
-		return c.self.hooks(assignment, step, c.deviceVariables(assignment.Setting, false))
+		return c.self.hooks(assignment, step, c.deviceVariables(assignment.Placement, false))
 	}
 	fenced := c.fences(assignment)
 	process := c.self.process(assignment, step)
-	process.Env = c.environment(assignment.ID, assignment.Setting, step, fenced)
+	process.Env = c.environment(assignment.ID, assignment.Placement, step, fenced)
 	if c.offer.Format < model.Format2 {
 		return process
 	}
-	placement, launch := assignment.Setting, step.Launch
+	placement, launch := assignment.Placement, step.Launch
 	process.MemCap, process.Ulimits, process.TmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
 	process.Confine, process.Binding, process.Container = placement.Confine, launch.Binding, launch.Container
 	if process.NearCPUs = c.gpus.NearCPUs(runGPUs(placement)); fenced {
@@ -35,7 +35,7 @@ func (c *Core) buildProcess(assignment *model.Assignment, step *model.StepLaunch
 }
 
 func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
-	id, placement, launch := assignment.ID, assignment.Setting, step.Launch
+	id, placement, launch := assignment.ID, assignment.Placement, step.Launch
 	process := protocol.Process{
 		ID: id, Control: assignment.Control, Leased: placement.Leased,
 		User: protocol.User{UID: step.UID, GID: launch.GID, Groups: launch.Groups},

@@ -37,7 +37,7 @@ func (c *Core) fences(assignment *model.Assignment) bool {
 	if !c.gpus.hostFences || !c.gpus.Managed() {
 		return false
 	}
-	unfenced := !c.gpus.canFence(runGPUs(assignment.Setting))
+	unfenced := !c.gpus.canFence(runGPUs(assignment.Placement))
 	for id, other := range c.tasks {
 		unfenced = unfenced || other.unfenced && id.Run == assignment.ID.Run
 	}

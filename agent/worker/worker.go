@@ -20,7 +20,7 @@ import (
 
 const (
 	// callTimeout bounds a call to a leader that neither answers nor hangs up.
-	callTimeout = leader.LongestCall
+	callTimeout = leader.CallTimeout
 	// Pauses between failed calls stay short, because a lease may be running out.
 	firstPause   = 10 * time.Millisecond
 	longestPause = 400 * time.Millisecond
@@ -168,7 +168,7 @@ func (w *Worker) exchange(ctx context.Context) error {
 				return nil
 			}
 		case <-startsDue:
-			w.core.Hurry()
+			w.core.MarkDirty()
 			return nil
 		case got := <-answered:
 			if got.err != nil {
@@ -202,7 +202,7 @@ func (w *Worker) batchUpdates() {
 func isRunning(status model.Status) bool { return status.Phase == model.Running }
 
 func (w *Worker) apply(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
-	commands, current := w.core.Obey(call, asked, reply)
+	commands, current := w.core.Reconcile(call, asked, reply)
 	if !current {
 		return errors.New("the reply came from an earlier leader")
 	}

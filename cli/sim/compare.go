@@ -35,11 +35,11 @@ func compare(a *base.App, name string, recording *replay.Recording, configs []st
 	if done(); err != nil {
 		return err
 	}
-	if c.Unfit != nil {
-		a.Notef("warning: part of the recording keeps its own policy, which the new sections do not fit: %s", c.Unfit)
+	if c.PolicyErr != nil {
+		a.Notef("warning: part of the recording keeps its own policy, which the new sections do not fit: %s", c.PolicyErr)
 	}
-	if len(c.Strangers) > 0 {
-		a.Notef("warning: the recording has no job of %s, whom the new sections name; if it was made with --anonymize, its users are user1, user2 and so on", strings.Join(c.Strangers, ", "))
+	if len(c.UnknownUsers) > 0 {
+		a.Notef("warning: the recording has no job of %s, whom the new sections name; if it was made with --anonymize, its users are user1, user2 and so on", strings.Join(c.UnknownUsers, ", "))
 	}
 	if c.Guessed > 0 {
 		a.Notef("warning: guessed the run time of %s that the recording does not see to the end", format.Plural(c.Guessed, "job"))

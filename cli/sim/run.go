@@ -64,7 +64,7 @@ func runTrace(a *base.App, name string, o runOptions) error {
 	}
 	debug.SetGCPercent(400) // a simulation keeps little, and makes much garbage
 	machine := whatif.Machine{Hosts: int64(max(o.hosts, 1)), Slots: t.Slots}
-	about := fmt.Sprintf("%s (%s)", format.Plural(t.Slots, "slot"), t.Sized)
+	about := fmt.Sprintf("%s (%s)", format.Plural(t.Slots, "slot"), t.SlotsSource)
 	if o.slots > 0 {
 		machine.Slots = machine.Hosts * int64(o.slots)
 		about = format.Plural(machine.Slots, "slot")
@@ -98,13 +98,13 @@ func readTrace(a *base.App, name string) (*trace.Trace, error) {
 	if err != nil {
 		return nil, base.CannotRead(name, err)
 	}
-	for _, doubt := range t.Doubts {
+	for _, doubt := range t.Assumptions {
 		a.Notef("warning: %s: %s", base.FileLabel(name), doubt)
 	}
-	for _, fault := range t.Faults {
+	for _, fault := range t.LineErrors {
 		a.Notef("warning: %s: skipped %s", base.FileLabel(name), fault)
 	}
-	if more := t.Skipped[trace.Malformed] - len(t.Faults); more > 0 {
+	if more := t.Skipped[trace.Malformed] - len(t.LineErrors); more > 0 {
 		a.Notef("warning: %s: skipped %s", base.FileLabel(name), format.Plural(more, "more malformed line"))
 	}
 	return t, nil

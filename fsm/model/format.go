@@ -143,7 +143,7 @@ func (l *Launch) namedUlimits() []Ulimit {
 // health check is the one thing that stops placements and then ends by itself, so a fault goes as that.
 func (o Offer) For(format uint8) Offer {
 	if format < Format2 {
-		o.Format, o.Fault, o.Ailment = 0, "", cmp.Or(o.Ailment, o.Fault)
+		o.Format, o.Fault, o.HealthError = 0, "", cmp.Or(o.HealthError, o.Fault)
 		o.Topology, o.Containers, o.LostGPUs = Topology{}, false, nil
 	}
 	return o

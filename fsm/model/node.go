@@ -28,13 +28,13 @@ const MaxDevices = 1024
 
 // Offer is a worker's resources, labels and health, as it reports them.
 type Offer struct {
-	Capacity   Amounts
-	Devices    []Devices // for the resources that are handed out by index
-	Labels     []Label   // sorted
-	OnlyUID    uint32    // an agent that is not root runs only its own user's jobs
-	Unenforced []string  // the kinds of isolation that the host lacks, in words
-	Hooked     bool      `cbor:",omitempty"`        // it has a prolog or an epilog
-	Ailment    string    `cbor:"Ailment,omitempty"` // why its health check fails, if it does
+	Capacity    Amounts
+	Devices     []Devices // for the resources that are handed out by index
+	Labels      []Label   // sorted
+	OnlyUID     uint32    // an agent that is not root runs only its own user's jobs
+	Unenforced  []string  // the kinds of isolation that the host lacks, in words
+	Hooked      bool      `cbor:",omitempty"`        // it has a prolog or an epilog
+	HealthError string    `cbor:"Ailment,omitempty"` // why its health check fails, if it does
 
 	// Format is the lower of its agent's and its supervisor's; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
@@ -50,7 +50,7 @@ type Offer struct {
 func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
-		o.Hooked == other.Hooked && o.Ailment == other.Ailment && o.Format == other.Format && o.Fault == other.Fault &&
+		o.Hooked == other.Hooked && o.HealthError == other.HealthError && o.Format == other.Format && o.Fault == other.Fault &&
 		o.Topology == other.Topology && o.Containers == other.Containers && slices.Equal(o.LostGPUs, other.LostGPUs) &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
@@ -72,13 +72,13 @@ type Worker struct {
 	Epoch    uint64
 	Reported bool // to this leader, since it was last away
 	Absent   bool // it left, or has stopped calling
-	// Doubt, unless 0, is the log index since which it may be running tasks
+	// StraysSince, unless 0, is the log index since which it may be running tasks
 	// that are not assigned to it.
-	Doubt uint64 `cbor:"Doubt"`
+	StraysSince uint64 `cbor:"Doubt"`
 
-	Draining    bool
-	DrainReason string
-	Ailing      bool `cbor:"Ailing,omitempty"` // it is drained only for its Ailment or Fault, and resumes when that ends
+	Draining        bool
+	DrainReason     string
+	DrainedByHealth bool `cbor:"Ailing,omitempty"` // it is drained only for its HealthError or Fault, and resumes when that ends
 
 	Failures []UserFailures `cbor:",omitempty" format:"2"` // by uid
 }

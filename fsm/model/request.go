@@ -43,7 +43,7 @@ type Request struct {
 	// The state sets these three from the job's Relaunch.
 	Failed     []string `cbor:",omitempty" format:"2"`        // the hosts that it keeps off for now, since they failed to launch it; sorted
 	LastResort bool     `cbor:",omitempty" format:"2"`        // only hosts that fail its owner's launches are left to try
-	Doubted    bool     `cbor:"Doubted,omitempty" format:"2"` // it may work nowhere, so no job is preempted for it
+	NoPreempt  bool     `cbor:"Doubted,omitempty" format:"2"` // it may work nowhere, so no job is preempted for it
 
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
@@ -94,22 +94,22 @@ func (r *Request) CompareKind(o *Request) int {
 	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
 		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
 		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort),
-		compareBool(r.Doubted, o.Doubted), compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores), compareBool(r.AllResources, o.AllResources), compareBool(r.AllMem, o.AllMem),
+		compareBool(r.NoPreempt, o.NoPreempt), compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores), compareBool(r.AllResources, o.AllResources), compareBool(r.AllMem, o.AllMem),
 		r.GPUs.compare(o.GPUs), cmp.Compare(r.Cores.Threads, o.Cores.Threads), cmp.Compare(r.Cores.Tasks, o.Cores.Tasks))
 }
 
-// WithFailed returns the request with those two fields, and not Doubted.
+// WithFailed returns the request with those two fields, and not NoPreempt.
 func (r *Request) WithFailed(failed []string, lastResort bool) *Request {
 	return r.WithTrials(failed, lastResort, false)
 }
 
 // WithTrials returns the request with the fields that follow from failed launches, which is r itself if it has them.
-func (r *Request) WithTrials(failed []string, lastResort, doubted bool) *Request {
-	if slices.Equal(r.Failed, failed) && r.LastResort == lastResort && r.Doubted == doubted {
+func (r *Request) WithTrials(failed []string, lastResort, noPreempt bool) *Request {
+	if slices.Equal(r.Failed, failed) && r.LastResort == lastResort && r.NoPreempt == noPreempt {
 		return r
 	}
 	changed := *r
-	changed.Failed, changed.LastResort, changed.Doubted = failed, lastResort, doubted
+	changed.Failed, changed.LastResort, changed.NoPreempt = failed, lastResort, noPreempt
 	return &changed
 }
 

@@ -25,10 +25,10 @@ type Run struct {
 	Elapsed   time.Duration // run time up to Since; see ClockStopped
 
 	// Stops, kills and signals are in the same record as the order to start, so they cannot overtake it.
-	Stopped   bool    // by a user; it keeps all that it holds
-	Preempted bool    // by the scheduler; other jobs may use its slots
-	Signals   []int32 // each with its Aim attached
-	Fate      Fate    `cbor:"Fate"`
+	Stopped     bool        // by a user; it keeps all that it holds
+	Preempted   bool        // by the scheduler; other jobs may use its slots
+	Signals     []int32     // each with its Aim attached
+	Disposition Disposition `cbor:"Fate"`
 	// StopCounts says that its owner stopped it, so that its time runs on.
 	StopCounts bool `cbor:",omitempty" format:"2"`
 
@@ -73,17 +73,17 @@ type Run struct {
 // NoCode stands for the exit status of a command that has none.
 const NoCode = -1
 
-// Fate says what happens to a run's element once its tasks are gone. Any value but
+// Disposition says what happens to a run's element once its tasks are gone. Any value but
 // Undecided is an order to kill them.
-type Fate uint8
+type Disposition uint8
 
-// The values of Fate.
+// The values of Disposition.
 const (
-	Undecided Fate = iota
-	Finish         // the element ends, with the run's Reason
-	Retry          // it waits again, after a back-off, and has used a retry
-	Rerun          // it waits again
-	Withdraw       // it waits again if nothing had started; otherwise as for a lost host
+	Undecided        Disposition = iota
+	Finish                       // the element ends, with the run's Reason
+	Retry                        // it waits again, after a back-off, and has used a retry
+	Rerun                        // it waits again
+	RerunIfUnstarted             // it waits again if nothing had started; otherwise as for a lost host
 )
 
 // Suspended reports whether the run's tasks should be frozen.
@@ -111,7 +111,7 @@ func (r *Run) CommandTime(now Time) time.Duration {
 // Deadline returns the time by which a live run will have been told to end.
 func (r *Run) Deadline() Time {
 	switch {
-	case r.Fate != Undecided:
+	case r.Disposition != Undecided:
 		return r.Since
 	case r.Request.Limit == 0 || r.ClockStopped():
 		return Never

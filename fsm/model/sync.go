@@ -27,8 +27,8 @@ type SyncReply struct {
 	// Lease is how long rerunnable tasks may run, from when the request was
 	// made. It is 0 if there are none.
 	Lease time.Duration
-	// Crowd is how many workers the leader has, so that they can spread their return after losing it.
-	Crowd int32 `cbor:"Crowd"`
+	// WorkerCount is how many workers the leader has, so that they can spread their return after losing it.
+	WorkerCount int32 `cbor:"Crowd"`
 	// Format is the lower of the host's and the controllers'; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
 	// Holdings are the live runs that have a share of this host and of others, by id.
@@ -44,10 +44,10 @@ type Holding struct {
 
 // Assignment is a task's desired state.
 type Assignment struct {
-	ID      TaskID
-	Started bool       `cbor:",omitempty"` // the cluster knows that it started, so it must not start again
-	Control Control    `cbor:",omitzero"`
-	Setting *Placement `cbor:"Setting,omitempty"` // only for a task that the worker did not report
+	ID        TaskID
+	Started   bool       `cbor:",omitempty"` // the cluster knows that it started, so it must not start again
+	Control   Control    `cbor:",omitzero"`
+	Placement *Placement `cbor:"Setting,omitempty"` // only for a task that the worker did not report
 }
 
 // Placement tells a task where it stands in its job. Its four lists by host are

@@ -26,13 +26,13 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Exited      Outcome = iota + 1 // by itself or by a signal, with Code
-	TimedOut                       // killed at its time limit
-	OverMemory                     // the kernel killed one of its processes for memory; its Code may be 0
-	Unlaunched                     // never started, through a fault of the job, such as a missing command
-	HostFault                      // never started, through a fault of the host, such as a full spool
-	Forestalled                    // never started, because it was killed or unassigned first
-	Lost                           // may have run; its supervisor died, its host rebooted, or its lease ran out
+	Exited              Outcome = iota + 1 // by itself or by a signal, with Code
+	TimedOut                               // killed at its time limit
+	OverMemory                             // the kernel killed one of its processes for memory; its Code may be 0
+	Unlaunched                             // never started, through a fault of the job, such as a missing command
+	HostFault                              // never started, through a fault of the host, such as a full spool
+	CanceledBeforeStart                    // never started, because it was killed or unassigned first
+	Lost                                   // may have run; its supervisor died, its host rebooted, or its lease ran out
 )
 
 // Status is what a host knows of a task.
@@ -52,7 +52,7 @@ type Status struct {
 
 // HasCode reports whether the task has ended with an exit status.
 func (s *Status) HasCode() bool {
-	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != Forestalled && s.Outcome != Lost
+	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != CanceledBeforeStart && s.Outcome != Lost
 }
 
 // KillCause is why a task is killed, for the line that Slurm's jobs get about it.

@@ -21,7 +21,7 @@ func (s *State) Pack(w io.Writer) error {
 	for record := range s.Records() {
 		if record.Header != nil {
 			record.Header = &Header{
-				Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, Breaks: s.Breaks,
+				Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, IDGaps: s.IDGaps,
 				TombstonesFrom: s.TombstonesFrom, ExpiredByAge: s.ExpiredByAge, ExpiredByCount: s.ExpiredByCount,
 			}
 		}

@@ -105,7 +105,7 @@ func FuzzAdopt(f *testing.F) {
 			return results[0].Err()
 		}
 		_ = apply(&Stage{Upload: "u", Data: forged})
-		doubt := s.Rehearse(adopt)
+		doubt := s.TryRestore(adopt)
 		if refused := apply(adopt); refused != nil && (doubt == nil || s.CanAdopt() != nil || s.LastJob != 0 || s.Policy != empty.Policy || s.Check() != nil) {
 			t.Fatalf("the rehearsal gave %v, and the restore changed something or gave %v", doubt, refused)
 		}

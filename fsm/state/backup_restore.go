@@ -54,7 +54,7 @@ func (s *State) CanAdopt() *model.Error {
 	if s.unfinished.Len()+s.finished.Len() == 0 {
 		return nil
 	}
-	if index := s.LastBreak(); index != 0 && s.LastJob == s.Breaks[len(s.Breaks)-1].Through {
+	if index := s.LastRestoreIndex(); index != 0 && s.LastJob == s.IDGaps[len(s.IDGaps)-1].Through {
 		return refusal(model.Conflict, "this cluster has jobs: it has been restored already, and nothing was submitted since; see xce job list --all")
 	}
 	if s.unfinished.Len() == 0 {
@@ -125,9 +125,9 @@ func (s *State) adopt(content io.Reader) (err error) {
 	return nil
 }
 
-// Rehearse tries a restore on a fork and recounts the outcome, which would be too
+// TryRestore tries a restore on a fork and recounts the outcome, which would be too
 // late once it is logged. It returns a refusal, or else what does not add up.
-func (s *State) Rehearse(command *Adopt) (err error) {
+func (s *State) TryRestore(command *Adopt) (err error) {
 	defer catchInconsistency(&err)
 	trial := s.Fork()
 	results, _ := trial.Apply(s.Index+1, s.Now, []Command{command})
@@ -176,12 +176,12 @@ func (s *State) importJobs(backup *State) {
 	}
 
 	var breaks []IDGap
-	for _, theirs := range backup.Breaks {
+	for _, theirs := range backup.IDGaps {
 		breaks = append(breaks, IDGap{After: theirs.After, Through: theirs.Through})
 	}
-	for _, ours := range s.Breaks {
+	for _, ours := range s.IDGaps {
 		breaks = append(breaks, IDGap{Index: ours.Index})
 	}
-	s.Breaks = breaks
+	s.IDGaps = breaks
 	s.skipIDs(backup.LastJob)
 }

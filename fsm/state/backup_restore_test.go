@@ -119,7 +119,7 @@ func TestSkippedIDsDoNotPassForExpiredJobs(t *testing.T) {
 	third.do(third.upload(second.State))
 	for _, r := range []*rig{second, third} {
 		if !r.Expired(1) || r.Expired(2) || r.Expired(r.LastJob) {
-			t.Fatalf("only job 1 has expired, with breaks %v", r.Breaks)
+			t.Fatalf("only job 1 has expired, with breaks %v", r.IDGaps)
 		}
 		r.refuses(r.as(ann, submission(after("ok:2"))), "does not exist")
 	}

@@ -47,7 +47,7 @@ func (c *checker) jobs() {
 		} else if job != nil {
 			unmet[job.ID]++
 			// A restore may end the parent of a held job, whose dependencies are evaluated when it is released.
-			c.expect(parent != nil && !parent.Finished() || c.inBacklog(edge.On.Job) || len(job.Held) > 0 && len(c.Breaks) > 0,
+			c.expect(parent != nil && !parent.Finished() || c.inBacklog(edge.On.Job) || len(job.Held) > 0 && len(c.IDGaps) > 0,
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}
@@ -91,13 +91,13 @@ func (c *checker) elements(job *model.Job) {
 	}
 	for run := range c.Runs(job.ID, job.All()) {
 		elem := run.ID.Ref.Elem
-		c.expect(idle.Has(elem) == (!isLive(run) && run.Fate != model.Finish), "job %s is in two places, or in none", job.Label(elem))
+		c.expect(idle.Has(elem) == (!isLive(run) && run.Disposition != model.Finish), "job %s is in two places, or in none", job.Label(elem))
 		switch {
 		case isLive(run):
 			running++
 		case run.NotBefore != 0:
 			delayed = delayed.Append(elem, elem+1)
-		case run.Fate == model.Finish && run.Reason != "":
+		case run.Disposition == model.Finish && run.Reason != "":
 			failed++
 		}
 		if isPaused(run) {
@@ -140,7 +140,7 @@ func (c *checker) tasksAndSteps() {
 		c.expect(run.Stuck == stuck[ref], "run %s counts %d stuck tasks, and has %d", run.ID, run.Stuck, stuck[ref])
 		c.expect(isLive(run) == (run.Live > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
 		c.expect(slices.Equal(run.Busy, busy[ref]), "run %s counts %v slots as held by steps, and they hold %v", run.ID, run.Busy, busy[ref])
-		c.expect(run.Prologs == prologs[ref] || run.Fate != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.Prologs, prologs[ref])
+		c.expect(run.Prologs == prologs[ref] || run.Disposition != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.Prologs, prologs[ref])
 	}
 }
 
@@ -236,7 +236,7 @@ func (c *checker) indexes() {
 		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
 		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
 		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.Len() == fresh.ready.Len() && sameKeys(&c.classes, &fresh.classes)},
-		{"lanes", c.sameLanes(fresh)},
+		{"classGroups", c.sameClassGroups(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},

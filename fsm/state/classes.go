@@ -32,8 +32,8 @@ func (k readyKey) compare(o readyKey) int {
 // Classes yields every class.
 func (s *State) Classes() iter.Seq[Class] {
 	return func(yield func(Class) bool) {
-		for lane := range s.Lanes() {
-			if !lane.each(yield) {
+		for group := range s.ClassGroups() {
+			if !group.each(yield) {
 				return
 			}
 		}
@@ -94,18 +94,18 @@ func (s *State) joinClass(job *model.Job) {
 	}
 }
 
-// setClassHead gives a class another head, and with it another place in its lane. With none, it is gone.
+// setClassHead gives a class another head, and with it another place in its group. With none, it is gone.
 func (s *State) setClassHead(class Class, head *model.Job) {
-	lane := s.lanes.Get(class.Request)
+	group := s.classGroups.Get(class.Request)
 	if class.Head != 0 {
-		lane = lane.without(class)
+		group = group.without(class)
 	}
 	if head != nil {
 		class.Head, class.Since = head.ID, head.Submitted
-		lane = lane.with(class)
+		group = group.with(class)
 	}
 	s.classes.Keep(head != nil, class.Request, class)
-	s.lanes.Keep(lane != nil, class.Request, lane)
+	s.classGroups.Keep(group != nil, class.Request, group)
 }
 
 // ClassOf returns the equal request by which a class is known or, if there is

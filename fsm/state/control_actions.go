@@ -62,7 +62,7 @@ func (s *State) release(chosen selection, by *model.Caller) *model.Error {
 		job.Held = job.Held.Without(freed)
 		job.Restrict(r)
 	})
-	if len(s.Breaks) > 0 && (locked.Count() == 0 || freed.Count() > 0) {
+	if len(s.IDGaps) > 0 && (locked.Count() == 0 || freed.Count() > 0) {
 		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore may have left some open
 	}
 	if locked.Count() > 0 {
@@ -127,7 +127,7 @@ func (c *selection) unfinished() model.Elements {
 func (s *State) kill(chosen selection, detail string) {
 	s.drop(chosen.job.ID, chosen.waiting, model.Killed, detail)
 	for _, run := range chosen.live {
-		if run.Fate != model.Finish {
+		if run.Disposition != model.Finish {
 			s.terminate(run.ID.Ref, model.Killed, detail)
 		}
 	}

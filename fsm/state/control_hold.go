@@ -38,7 +38,7 @@ func (s *State) releaseRuns(chosen selection, by *model.Caller) *model.Error {
 // heldAsTheyEnded returns those of some elements that an admin held while they ran, and that have ended since.
 func (s *State) heldAsTheyEnded(job *model.Job, elems model.Elements) (held model.Elements) {
 	for run := range s.Runs(job.ID, elems) {
-		if run.HoldByAdmin && run.Fate == model.Finish {
+		if run.HoldByAdmin && run.Disposition == model.Finish {
 			held = held.Append(run.ID.Ref.Elem, run.ID.Ref.Elem+1)
 		}
 	}

@@ -53,7 +53,7 @@ func TestASignalInPartsReachesEachElementOnce(t *testing.T) {
 func TestNothingStartsBetweenThePartsOfAKill(t *testing.T) {
 	r := halfwayRig(t)
 	sum, parts := r.inSmallParts(&Control{Action: model.ActionKill, All: true}, func() {
-		if r.place("3", "w1") || r.place("2", "w1") || r.Run(r.ref("1_1")).Fate != model.Undecided && r.place("1_6", "w1") {
+		if r.place("3", "w1") || r.place("2", "w1") || r.Run(r.ref("1_1")).Disposition != model.Undecided && r.place("1_6", "w1") {
 			t.Error("a job started")
 		}
 	})

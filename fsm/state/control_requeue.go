@@ -59,12 +59,12 @@ func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, 
 // mustYield reports whether a run that its owner has requeued pauses before it is in line again. It keeps
 // its age, so it could otherwise take back at once what it has freed, and hold that past any time limit.
 func (s *State) mustYield(run *model.Run) bool {
-	return run.Fate == model.Rerun && s.Format() >= model.Format2 && run.Detail == RequeuedBy+run.Request.User && s.othersWait(run.Request.UID)
+	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.Detail == RequeuedBy+run.Request.User && s.othersWait(run.Request.UID)
 }
 
 func (s *State) othersWait(uid uint32) bool {
-	for lane := range s.Lanes() {
-		if lane.Request.UID != uid {
+	for group := range s.ClassGroups() {
+		if group.Request.UID != uid {
 			return true
 		}
 	}

@@ -26,22 +26,24 @@ const CannotLaunch = "cannot launch: "
 
 // decision says how a run is to end, and why. The zero value lets it go on.
 type decision struct {
-	fate   model.Fate
-	reason model.Reason
-	detail string
+	disposition model.Disposition
+	reason      model.Reason
+	detail      string
 }
 
 func (d decision) applyTo(run *model.Run) {
-	run.Fate, run.Reason, run.Detail = d.fate, d.reason, d.detail
+	run.Disposition, run.Reason, run.Detail = d.disposition, d.reason, d.detail
 }
 
 // hostLost is the decision for a run that has lost a host or a task.
-func hostLost(detail string) decision { return decision{model.Withdraw, model.HostLost, detail} }
+func hostLost(detail string) decision {
+	return decision{model.RerunIfUnstarted, model.HostLost, detail}
+}
 
 // decideOnce applies a decision to a live run that has none, which kills its remaining tasks.
 // The first cause is kept: the exits that follow from it are not new causes.
 func (s *State) decideOnce(ref model.Ref, d decision) {
-	if s.Run(ref).Fate == model.Undecided {
+	if s.Run(ref).Disposition == model.Undecided {
 		s.editRunControl(ref, d.applyTo)
 	}
 }
@@ -61,7 +63,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	switch status.Outcome {
 	case model.Lost:
 		code = model.NoCode
-	case model.HostFault, model.Forestalled:
+	case model.HostFault, model.CanceledBeforeStart:
 		code, ran = model.NoCode, false
 	}
 	mayRelaunch := task.ID.Step == 0 && s.Format() >= model.Format2 && (status.Outcome == model.Unlaunched || status.Outcome == model.HostFault)
@@ -83,29 +85,29 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
 	// A task that exited by itself had got past whatever it was stuck on.
-	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Fate != model.Undecided
+	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Disposition != model.Undecided
 	if run.Stuck -= stuckCount(task); task.Stuck != "" && cutShort {
 		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
 	}
 	if overMemory {
 		run.OverMemory = cmp.Or(run.OverMemory, onHost(task.Host, status.Detail))
 	}
-	if run.Fate == model.Undecided {
+	if run.Disposition == model.Undecided {
 		s.decideAfterTask(&run, step, task.Host, status).applyTo(&run)
 		if mayRelaunch && status.Outcome == model.Unlaunched {
-			run.Fate, run.Unlaunched = model.Withdraw, true // until decideRelaunch knows what the other tasks did
+			run.Disposition, run.Unlaunched = model.RerunIfUnstarted, true // until decideRelaunch knows what the other tasks did
 		}
 	}
-	if mayRelaunch && run.Fate == model.Withdraw {
+	if mayRelaunch && run.Disposition == model.RerunIfUnstarted {
 		s.launchFailed(&run, task.Host, status)
 	}
-	if commandEnded := run.Fate == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
+	if commandEnded := run.Disposition == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
 		decision{model.Finish, model.OutOfMemory, run.OverMemory}.applyTo(&run)
 	}
 	switch {
 	case run.Live == 0:
 		s.endRun(old, &run)
-	case run.Fate != old.Fate:
+	case run.Disposition != old.Disposition:
 		s.putRunControl(old, &run)
 	default:
 		s.putRun(old, &run)
@@ -141,7 +143,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 	}
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault:
-		return decision{model.Withdraw, model.LaunchFailed, detail}
+		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail}
 	case step.Number == model.HookStep, outcome == model.Lost:
 		return hostLost(detail)
 	case outcome == model.OverMemory && (step.Number == 0 || s.Format() < model.Format2):
@@ -153,13 +155,13 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 	case outcome == model.Unlaunched:
 		return decision{model.Finish, model.LaunchFailed, detail}
 	case outcome == model.HostFault:
-		return decision{model.Withdraw, model.LaunchFailed, detail}
-	case outcome == model.Forestalled:
+		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail}
+	case outcome == model.CanceledBeforeStart:
 		return hostLost(detail)
 	case step.Live > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
 		return decision{}
 	case step.Code == 0:
-		return decision{fate: model.Finish}
+		return decision{disposition: model.Finish}
 	}
 	if detail == "" && len(step.Failed) > 0 {
 		first := step.Failed[0]
@@ -174,23 +176,23 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 // endRun frees what a run held, and ends or requeues its element. It takes the stored record, and a changed copy.
 func (s *State) endRun(old, run *model.Run) {
 	ref := run.ID.Ref
-	if run.Unlaunched && run.Fate == model.Withdraw {
+	if run.Unlaunched && run.Disposition == model.RerunIfUnstarted {
 		s.decideRelaunch(run)
 	}
 	var runTime time.Duration
-	if run.Fate == model.Finish && run.Ran {
+	if run.Disposition == model.Finish && run.Ran {
 		runTime = max(old.RunTime(s.Now), 1)
 	}
 	s.updateHistory(run.Request, runTime)
 	run.Ended, run.Code = s.Now, s.Step(ref, 0).Code
 	switch {
-	case run.Fate == model.Finish:
+	case run.Disposition == model.Finish:
 	case !run.Request.Rerunnable && !s.confirmed(run):
 		// It may still be running somewhere, so it must not start again.
-		run.Fate, run.Reason, run.Detail = model.Finish, model.HostLost, run.Unconfirmed[0]+" never confirmed its end"
-	case run.Fate == model.Withdraw && run.Ran && !run.Request.Rerunnable:
-		run.Fate = model.Finish
-	case run.Fate == model.Retry:
+		run.Disposition, run.Reason, run.Detail = model.Finish, model.HostLost, run.Unconfirmed[0]+" never confirmed its end"
+	case run.Disposition == model.RerunIfUnstarted && run.Ran && !run.Request.Rerunnable:
+		run.Disposition = model.Finish
+	case run.Disposition == model.Retry:
 		run.NotBefore = s.Now.Add(min(firstBackOff<<min(run.Retried, 16), longestBackOff))
 		run.Retried++
 	case !run.Ran:
@@ -202,7 +204,7 @@ func (s *State) endRun(old, run *model.Run) {
 	elem := model.Only(ref.Elem)
 	s.editJob(ref.Job, func(job *model.Job) {
 		job.Running--
-		if run.Fate != model.Finish {
+		if run.Disposition != model.Finish {
 			s.rejoinQueue(job, run, elem)
 		} else if run.Reason != "" {
 			job.Failed++
@@ -250,6 +252,6 @@ func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) 
 func (s *State) confirmed(run *model.Run) bool {
 	return !slices.ContainsFunc(run.Unconfirmed, func(name string) bool {
 		host := s.Host(name)
-		return host == nil || host.Joined > run.Started || host.Doubt != 0
+		return host == nil || host.Joined > run.Started || host.StraysSince != 0
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Whole is all of the cluster, in the fixed-point unit of shares.
-const Whole = 1 << 50
+// FullShare is all of the cluster, in the fixed-point unit of shares.
+const FullShare = 1 << 50
 
 // minHistoryAge is how long an idle account's last runs count, however short the half-life.
 const minHistoryAge = 35 * day
@@ -58,7 +58,7 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 	var share int64
 	for _, amount := range amounts {
 		if capacity := l.Capacity(amount.Name); capacity > 0 {
-			share = max(share, MulDiv(min(amount.N, capacity), Whole, capacity))
+			share = max(share, MulDiv(min(amount.N, capacity), FullShare, capacity))
 		}
 	}
 	return share
@@ -67,15 +67,15 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 // Holding returns the share that an account holds now.
 func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.Get(account)) }
 
-// Standing returns an account's history, brought up to now, and the share that it holds.
-func (s *State) Standing(account Account) (History, int64) {
+// HistoryAndShare returns an account's history, brought up to now, and the share that it holds.
+func (s *State) HistoryAndShare(account Account) (History, int64) {
 	holding := s.Holding(account)
 	return s.decayHistory(s.histories.Get(account), holding), holding
 }
 
 // History returns an account's history, brought up to now.
 func (s *State) History(account Account) History {
-	history, _ := s.Standing(account)
+	history, _ := s.HistoryAndShare(account)
 	return history
 }
 
@@ -111,7 +111,7 @@ func (s *State) noteQueueJump(request *model.Request) {
 // deleteIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
 func (s *State) deleteIdleAccounts() {
 	for _, account := range slices.Collect(s.Accounts()) {
-		if history, holding := s.Standing(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > minHistoryAge {
+		if history, holding := s.HistoryAndShare(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > minHistoryAge {
 			s.histories.Delete(account)
 		}
 	}
@@ -119,7 +119,7 @@ func (s *State) deleteIdleAccounts() {
 
 // decayToward moves an average toward a level, halving the gap every half-life.
 func decayToward(average, level int64, elapsed, halfLife time.Duration) int64 {
-	const ln2 = Whole * 693_147_181 / 1_000_000_000
+	const ln2 = FullShare * 693_147_181 / 1_000_000_000
 	gap, sign := average-level, int64(1)
 	if gap < 0 {
 		gap, sign = -gap, -1
@@ -127,7 +127,7 @@ func decayToward(average, level int64, elapsed, halfLife time.Duration) int64 {
 	gap >>= min(elapsed/halfLife, 63)
 	// For the rest, 1-exp(-x) is x/(1 + x/2 + x²/12) to four places.
 	x := MulDiv(ln2, int64(elapsed%halfLife), int64(halfLife))
-	gap -= MulDiv(gap, x, Whole+x/2+MulDiv(x, x, 12*Whole))
+	gap -= MulDiv(gap, x, FullShare+x/2+MulDiv(x, x, 12*FullShare))
 	return level + sign*gap
 }
 

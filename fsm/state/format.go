@@ -2,12 +2,12 @@ package state
 
 import "xce/fsm/model"
 
-// Dated is a command that needs a format which the tags of its fields do not show:
+// Versioned is a command that needs a format which the tags of its fields do not show:
 // because it is of a new kind, say. A controller that cannot read an entry has to
 // stop, so such a command waits until every one can.
-type Dated interface{ Needs() uint8 }
+type Versioned interface{ Needs() uint8 }
 
-// Needs implements Dated.
+// Needs implements Versioned.
 func (c *Adopt) Needs() uint8 { return c.Format }
 
 // Format returns the newest format that every controller can read. Once there is a controller
@@ -62,7 +62,7 @@ func (s *State) Gate(command Command) error {
 	if once, wrapped := command.(*Once); wrapped {
 		command = once.Command
 	}
-	if dated, ok := command.(Dated); ok {
+	if dated, ok := command.(Versioned); ok {
 		needs = max(needs, dated.Needs())
 	}
 	if needs <= s.Format() {

@@ -29,7 +29,7 @@ func (s *State) passProlog(ref model.Ref) {
 			run.Prepared = run.RunTime(s.Now)
 		}
 	})
-	if run.Prologs > 0 || run.Fate != model.Undecided {
+	if run.Prologs > 0 || run.Disposition != model.Undecided {
 		return
 	}
 	for number := range run.Steps {
@@ -46,14 +46,14 @@ func (s *State) passProlog(ref model.Ref) {
 // drainByHealth drains a worker for as long as its health check fails, or it says
 // that it cannot launch. A drain for any other cause is left as it is.
 func drainByHealth(worker *model.Worker) {
-	if worker.Draining && !worker.Ailing {
+	if worker.Draining && !worker.DrainedByHealth {
 		return
 	}
-	worker.Ailing = worker.Ailment != "" || worker.Fault != ""
-	worker.Draining, worker.DrainReason = worker.Ailing, ""
+	worker.DrainedByHealth = worker.HealthError != "" || worker.Fault != ""
+	worker.Draining, worker.DrainReason = worker.DrainedByHealth, ""
 	if worker.Fault != "" {
 		worker.DrainReason = CannotLaunch + worker.Fault
-	} else if worker.Ailing {
-		worker.DrainReason = checkFailed + worker.Ailment
+	} else if worker.DrainedByHealth {
+		worker.DrainReason = checkFailed + worker.HealthError
 	}
 }

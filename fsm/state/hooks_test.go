@@ -70,7 +70,7 @@ func TestHooksCostAJobNothingBeforeItHasBegun(t *testing.T) {
 	for name, mishap := range map[string]func(*rig){
 		"a prolog fails": func(r *rig) {
 			r.tell("w1", model.HookStep, endedAs(model.HostFault, "prolog exited with 1"))
-			r.tell("w1", 0, endedAs(model.Forestalled, ""))
+			r.tell("w1", 0, endedAs(model.CanceledBeforeStart, ""))
 		},
 		"a host is lost in its prolog": func(r *rig) { r.lose("w1") },
 		"a host is lost before it hears that the prologs have passed": func(r *rig) {
@@ -102,7 +102,7 @@ func TestHooksDoNotLetABegunJobStartAgain(t *testing.T) {
 
 func TestHealthUndoesOnlyItsOwnDrain(t *testing.T) {
 	r := hookedRig(t)
-	ail := func(text string) { r.offer("w1", func(offer *model.Offer) { offer.Ailment = text }) }
+	ail := func(text string) { r.offer("w1", func(offer *model.Offer) { offer.HealthError = text }) }
 	ail("hot")
 	r.expectDrain("w1", model.Draining, "health check failed: hot")
 	if r.try(&Drain{Worker: "w1", Resume: true}).Refusal == nil {

@@ -11,7 +11,7 @@ import (
 func (s *State) takeIDs(count model.JobID) model.JobID {
 	first := model.FreeIDs(s.LastJob, count)
 	if first > s.LastJob+1 { // it goes in front, since the last gap is that of the latest restore
-		s.Breaks = slices.Concat([]IDGap{{After: s.LastJob, Through: first - 1}}, s.Breaks)
+		s.IDGaps = slices.Concat([]IDGap{{After: s.LastJob, Through: first - 1}}, s.IDGaps)
 	}
 	s.LastJob = first + count - 1
 	return first

@@ -113,7 +113,7 @@ func TestNoJobGetsALongID(t *testing.T) {
 	r.LastJob = model.LongIDBase - 4
 	r.submit(sbatch, array("1-2"))
 	first := r.do(submission(sbatch, array("1-2"))).Job
-	if first.IsLong() || !(first - 1).IsLong() || r.LastBreak() != 0 {
+	if first.IsLong() || !(first - 1).IsLong() || r.LastRestoreIndex() != 0 {
 		t.Errorf("the next id is %d", first)
 	}
 	r.refuses(submission(after(fmt.Sprint("ok:", model.LongIDBase-1))), "does not exist")

@@ -11,12 +11,12 @@ import (
 // indexes is what putJob, putRun and putWorker keep for the scheduler and for listings.
 type indexes struct {
 	classes      cow.Table[*model.Request, Class]
-	lanes        cow.Table[*model.Request, *Lane]
+	classGroups  cow.Table[*model.Request, *ClassGroup]
 	ready        cow.Table[readyKey, none]
 	byUser       cow.Table[userJob, none]
 	byKey        cow.Table[userKey, model.JobID]
 	userJobs     cow.Table[string, int64]
-	queueCounts  cow.Table[string, Census]
+	queueCounts  cow.Table[string, QueueCounts]
 	byDeadline   cow.Table[deadlineKey, Ending]
 	byHost       cow.Table[hostRun, none]
 	preempted    cow.Table[model.Ref, none]
@@ -35,12 +35,12 @@ type indexes struct {
 func newIndexes() indexes {
 	return indexes{
 		classes:      cow.New[*model.Request, Class]((*model.Request).Compare),
-		lanes:        cow.New[*model.Request, *Lane](compareLanes),
+		classGroups:  cow.New[*model.Request, *ClassGroup](compareClassGroups),
 		ready:        cow.New[readyKey, none](readyKey.compare),
 		byUser:       cow.New[userJob, none](userJob.compare),
 		byKey:        cow.New[userKey, model.JobID](userKey.compare),
 		userJobs:     cow.New[string, int64](strings.Compare),
-		queueCounts:  cow.New[string, Census](strings.Compare),
+		queueCounts:  cow.New[string, QueueCounts](strings.Compare),
 		byDeadline:   cow.New[deadlineKey, Ending](deadlineKey.compare),
 		byHost:       cow.New[hostRun, none](hostRun.compare),
 		preempted:    cow.New[model.Ref, none](model.Ref.Compare),
@@ -57,7 +57,7 @@ func newIndexes() indexes {
 
 func (x *indexes) detachIndexes() {
 	for _, t := range [...]interface{ Detach() }{
-		&x.classes, &x.lanes, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.queueCounts, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
+		&x.classes, &x.classGroups, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.queueCounts, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
 		&x.byName, &x.singletons, &x.removable, &x.startEdges, &x.lists, &x.listEdges, &x.listSegments,
 	} {
 		t.Detach()

@@ -11,7 +11,7 @@ import (
 )
 
 // Ledger is the cluster's resources, and who holds them. Usage is keyed by resource name,
-// changes only in Charge and Attribute, and is never stored. The scheduler tries out its
+// changes only in Charge and ChargeAccounts, and is never stored. The scheduler tries out its
 // plans on forks of it, so there is no second way of counting.
 type Ledger struct {
 	Policy *model.Policy
@@ -41,7 +41,7 @@ func (h *Host) State() model.WorkerState {
 	switch {
 	case h.Absent:
 		return model.Unavail
-	case !h.Reported || h.Doubt != 0:
+	case !h.Reported || h.StraysSince != 0:
 		return model.Reconciling
 	case h.Draining && h.Jobs > 0:
 		return model.Draining
@@ -173,8 +173,8 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 	l.chargeLimits(request, held, sign)
 }
 
-// Attribute is Charge for the job's accounts, which affect its order in the queue but not whether it fits.
-func (l *Ledger) Attribute(request *model.Request, held model.Allocation, sign int64) {
+// ChargeAccounts is Charge for the job's accounts, which affect its order in the queue but not whether it fits.
+func (l *Ledger) ChargeAccounts(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range l.AccountsOf(request) {
 		add(&l.accounts, account, total, sign)
@@ -244,7 +244,7 @@ func (l *Ledger) Reconciled() *Ledger {
 func (s *State) updateVacant(worker *model.Worker) {
 	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
 	if old == nil || old.State() != host.State() || old.Expected() != worker.Expected() || old.Draining != worker.Draining ||
-		old.Doubt != worker.Doubt || !old.Equal(&worker.Offer) {
+		old.StraysSince != worker.StraysSince || !old.Equal(&worker.Offer) {
 		s.vacant.putWorker(worker)
 	}
 }

@@ -113,11 +113,11 @@ func TestUsageOutlivesJobsAndLeavesOutLentSlots(t *testing.T) {
 
 func TestAverageHalvesEachHalfLifeHoweverOftenItIsUpdated(t *testing.T) {
 	for _, steps := range []time.Duration{1, 7, 100_000} {
-		average := int64(Whole)
+		average := int64(FullShare)
 		for range steps {
 			average = decayToward(average, 0, 90*time.Minute/steps, time.Hour)
 		}
-		if got, want := float64(average)/Whole, math.Pow(2, -1.5); math.Abs(got-want) > 1e-4 {
+		if got, want := float64(average)/FullShare, math.Pow(2, -1.5); math.Abs(got-want) > 1e-4 {
 			t.Errorf("%d steps: %v, want %v", steps, got, want)
 		}
 	}
@@ -128,7 +128,7 @@ func TestCheckFindsWhatIsOutOfStep(t *testing.T) {
 		"frozen usage": func(s *State) { run := s.Run(model.Ref{Job: 1}); s.Charge(run.Request, run.Held(), +1) },
 		"lost task":    func(s *State) { key, _ := s.tasks.First(); s.tasks.Delete(key) },
 		"lost place":   func(s *State) { key, _ := s.ready.First(); s.ready.Delete(key) },
-		"wrong least":  func(s *State) { key, _ := s.lanes.First(); s.lanes.Get(key).Least.Slots++ },
+		"wrong least":  func(s *State) { key, _ := s.classGroups.First(); s.classGroups.Get(key).Least.Slots++ },
 	} {
 		r := newRig(t, "w1")
 		r.submit()

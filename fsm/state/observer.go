@@ -2,21 +2,21 @@ package state
 
 import "xce/fsm/model"
 
-// Witness has callbacks for each change that an entry makes. Only a replay has one, so the
+// Observer has callbacks for each change that an entry makes. Only a replay has one, so the
 // cluster's own state pays nothing for it.
-type Witness struct {
+type Observer struct {
 	// Job and Run get a record and its successor. Old is nil for a new one, and
 	// the successor is nil for one that expires.
 	Job func(old, job *model.Job)
 	Run func(old, run *model.Run)
-	// Obeyed is called after each command, with the workers that it may have changed.
-	Obeyed func(command Command, workers []string)
+	// Applied is called after each command, with the workers that it may have changed.
+	Applied func(command Command, workers []string)
 
-	reported int // how many of the entry's changed workers Obeyed has been given
+	reported int // how many of the entry's changed workers Applied has been given
 }
 
-// ApplyBefore is Apply that reports each change to an observer.
-func (s *State) ApplyBefore(observer Witness, index uint64, now model.Time, commands []Command) {
+// ApplyObserved is Apply that reports each change to an observer.
+func (s *State) ApplyObserved(observer Observer, index uint64, now model.Time, commands []Command) {
 	s.observer = &observer
 	s.Apply(index, now, commands)
 	s.observer = nil
@@ -44,5 +44,5 @@ func (s *State) observeCommand(command Command) {
 	if report, ok := command.(*Report); ok { // it changes its worker, who need not be told
 		workers = append([]string{report.Worker}, workers...)
 	}
-	o.Obeyed(command, workers)
+	o.Applied(command, workers)
 }

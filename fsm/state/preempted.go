@@ -24,10 +24,10 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 	return true
 }
 
-// Barred reports whether a preempted run would now take hosts from the users of a
+// BlockedByReservation reports whether a preempted run would now take hosts from the users of a
 // reservation, though it was due to end before that. A reservation with no users does not count: a
 // job that is frozen is as much in its way, and has no chance to finish first.
-func (s *State) Barred(run *model.Run) bool {
+func (s *State) BlockedByReservation(run *model.Run) bool {
 	due, left := run.Request.EndFrom(run.Started), run.Request.Limit-run.CommandTime(s.Now)
 	return slices.ContainsFunc(s.Policy.Reservations, func(r model.Reservation) bool {
 		return len(r.Users) > 0 && due <= r.Start && s.Now < r.End && r.Start < s.Now.Add(left) &&

@@ -50,7 +50,7 @@ func (s *State) regroupProjects() {
 		}
 		history, into := s.History(account), Account{s.ShareProject(account.Project), account.User}
 		sum := s.History(into)
-		sum.Average, sum.Jumped = min(sum.Average+history.Average, Whole), max(sum.Jumped, history.Jumped)
+		sum.Average, sum.Jumped = min(sum.Average+history.Average, FullShare), max(sum.Jumped, history.Jumped)
 		if sum.LastRuns[0] == 0 {
 			sum.LastRuns = history.LastRuns
 		}
@@ -67,7 +67,7 @@ func (s *State) regroupProjects() {
 	}
 	s.accounts = cow.New[Account, model.Amounts](Account.compare)
 	for run := range s.LiveRuns() {
-		s.Attribute(run.Request, run.Held(), +1)
+		s.ChargeAccounts(run.Request, run.Held(), +1)
 	}
 	s.recountLimits()
 	s.recountPending()

@@ -18,13 +18,13 @@ func TestUnlistedProjectsAreOneAccount(t *testing.T) {
 	backup := r.History(Account{Project: "a"}).Average + r.History(Account{Project: "b"}).Average
 
 	r.do(controller("c1", model.Format2))
-	history, holding := r.Standing(Account{})
-	if accounts := slices.Collect(r.Accounts()); !slices.Equal(accounts, []Account{{}, {User: "ann"}}) || history.Average != backup || holding != Whole/2 {
+	history, holding := r.HistoryAndShare(Account{})
+	if accounts := slices.Collect(r.Accounts()); !slices.Equal(accounts, []Account{{}, {User: "ann"}}) || history.Average != backup || holding != FullShare/2 {
 		t.Fatalf("the accounts are %v, and the first has %+v and holds %d", accounts, history, holding)
 	}
 
 	r.policy(func(p *model.Policy) { p.Shares.Projects = atMost("a", 1) })
-	if history, holding := r.Standing(Account{Project: "a"}); history.Average != 0 || holding != Whole/4 || r.Holding(Account{}) != Whole/4 {
+	if history, holding := r.HistoryAndShare(Account{Project: "a"}); history.Average != 0 || holding != FullShare/4 || r.Holding(Account{}) != FullShare/4 {
 		t.Errorf("once listed, it has %+v and holds %d", history, holding)
 	}
 }

@@ -11,8 +11,8 @@ import (
 // Load counts the unfinished jobs and elements in a queue.
 type Load struct{ Waiting, Running int64 }
 
-// Census counts the jobs and elements in a queue whose records are kept.
-type Census struct {
+// QueueCounts counts the jobs and elements in a queue whose records are kept.
+type QueueCounts struct {
 	Load
 	Held, Stopped int64 // of those that wait; one that is both counts as held
 	Paused        int64 // of those that run
@@ -22,8 +22,8 @@ type Census struct {
 // QueueLoad counts what is unfinished in a queue.
 func (s *State) QueueLoad(queue string) Load { return s.queueCounts.Get(queue).Load }
 
-// Censuses yields the counts of each queue that has jobs, even if it has been removed.
-func (s *State) Censuses() iter.Seq2[string, Census] { return s.queueCounts.All() }
+// AllQueueCounts yields the counts of each queue that has jobs, even if it has been removed.
+func (s *State) AllQueueCounts() iter.Seq2[string, QueueCounts] { return s.queueCounts.All() }
 
 // updateQueueCounts keeps the counts in step with a job.
 func (s *State) updateQueueCounts(old, job *model.Job) {
@@ -31,14 +31,14 @@ func (s *State) updateQueueCounts(old, job *model.Job) {
 		s.updateQueueCounts(old, nil)
 		old = nil
 	}
-	cow.Update(&s.queueCounts, cmp.Or(job, old).Request.Queue, func(counts Census) (Census, bool) {
+	cow.Update(&s.queueCounts, cmp.Or(job, old).Request.Queue, func(counts QueueCounts) (QueueCounts, bool) {
 		counts.add(old, -1)
 		counts.add(job, +1)
-		return counts, counts != Census{}
+		return counts, counts != QueueCounts{}
 	})
 }
 
-func (c *Census) add(job *model.Job, sign int64) {
+func (c *QueueCounts) add(job *model.Job, sign int64) {
 	if job == nil {
 		return
 	}

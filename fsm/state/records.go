@@ -13,27 +13,27 @@ import (
 // request or a long text is stored once, and later records refer to it by its
 // number, from 1.
 type Record struct {
-	Header    *Header        `cbor:",omitempty"`
-	Policy    *model.Policy  `cbor:",omitempty"`
-	Node      *model.Node    `cbor:",omitempty"`
-	Worker    *model.Worker  `cbor:",omitempty"`
-	Text      *model.Text    `cbor:",omitempty"`
-	Request   *model.Request `cbor:",omitempty"`
-	Job       *model.Job     `cbor:",omitempty"`
-	Run       *model.Run     `cbor:",omitempty"`
-	Step      *model.Step    `cbor:",omitempty"`
-	Task      *model.Task    `cbor:",omitempty"`
-	Edge      *Edge          `cbor:",omitempty"`
-	Backlog   *Edge          `cbor:",omitempty" format:"2"`
-	Receipt   *Receipt       `cbor:",omitempty"`
-	History   *HistoryRecord `cbor:",omitempty"`
-	Usage     *UsageRecord   `cbor:",omitempty"`
-	Failures  *Failures      `cbor:",omitempty"`
-	Tombstone *Tombstone     `cbor:",omitempty"`
-	Token     *Token         `cbor:",omitempty"`
-	SignOut   *SignOut       `cbor:",omitempty"`
-	Audit     *AuditEntry    `cbor:",omitempty"`
-	Piece     *BackupChunk   `cbor:"Piece,omitempty"`
+	Header      *Header        `cbor:",omitempty"`
+	Policy      *model.Policy  `cbor:",omitempty"`
+	Node        *model.Node    `cbor:",omitempty"`
+	Worker      *model.Worker  `cbor:",omitempty"`
+	Text        *model.Text    `cbor:",omitempty"`
+	Request     *model.Request `cbor:",omitempty"`
+	Job         *model.Job     `cbor:",omitempty"`
+	Run         *model.Run     `cbor:",omitempty"`
+	Step        *model.Step    `cbor:",omitempty"`
+	Task        *model.Task    `cbor:",omitempty"`
+	Edge        *Edge          `cbor:",omitempty"`
+	Backlog     *Edge          `cbor:",omitempty" format:"2"`
+	Receipt     *Receipt       `cbor:",omitempty"`
+	History     *HistoryRecord `cbor:",omitempty"`
+	Usage       *UsageRecord   `cbor:",omitempty"`
+	Failures    *Failures      `cbor:",omitempty"`
+	Tombstone   *Tombstone     `cbor:",omitempty"`
+	Token       *Token         `cbor:",omitempty"`
+	SignOut     *SignOut       `cbor:",omitempty"`
+	Audit       *AuditEntry    `cbor:",omitempty"`
+	BackupChunk *BackupChunk   `cbor:"Piece,omitempty"`
 
 	RequestNumber int `cbor:",omitempty"` // of a job or run
 	ScriptNumber  int `cbor:",omitempty"` // of a job
@@ -78,7 +78,7 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.signOuts, func(user string, at model.Time) Record { return Record{SignOut: &SignOut{user, at}} })
 		putAll(&w, &s.auditLog, func(_ uint64, entry *AuditEntry) Record { return Record{Audit: entry} })
 		for _, chunk := range s.chunks {
-			w.put(Record{Piece: &chunk})
+			w.put(Record{BackupChunk: &chunk})
 		}
 	}
 }
@@ -229,8 +229,8 @@ func (r *restorer) add(record Record) error {
 		r.signOuts.Set(record.SignOut.User, record.SignOut.At)
 	case record.Audit != nil:
 		r.putAudit(record.Audit)
-	case record.Piece != nil:
-		r.chunks = append(r.chunks, *record.Piece)
+	case record.BackupChunk != nil:
+		r.chunks = append(r.chunks, *record.BackupChunk)
 	default:
 		return errors.New("a record is empty")
 	}

@@ -21,22 +21,22 @@ const (
 	skippedSerials = 1 << 24
 )
 
-// LastBreak returns the index of the latest restore or recovery in this cluster's log, or 0.
-func (s *State) LastBreak() uint64 {
-	if len(s.Breaks) == 0 {
+// LastRestoreIndex returns the index of the latest restore or recovery in this cluster's log, or 0.
+func (s *State) LastRestoreIndex() uint64 {
+	if len(s.IDGaps) == 0 {
 		return 0
 	}
-	return s.Breaks[len(s.Breaks)-1].Index
+	return s.IDGaps[len(s.IDGaps)-1].Index
 }
 
 func (s *State) skipped(id model.JobID) bool {
-	return slices.ContainsFunc(s.Breaks, func(b IDGap) bool { return b.After < id && id <= b.Through })
+	return slices.ContainsFunc(s.IDGaps, func(b IDGap) bool { return b.After < id && id <= b.Through })
 }
 
 // skipIDs leaves a gap after the last id that is known, and goes on from a round number.
 func (s *State) skipIDs(known model.JobID) {
 	s.LastJob = (max(known, s.LastJob)/skippedIDs + 2) * skippedIDs
-	s.Breaks = append(slices.Clip(s.Breaks), IDGap{s.Index, known, s.LastJob})
+	s.IDGaps = append(slices.Clip(s.IDGaps), IDGap{s.Index, known, s.LastJob})
 }
 
 // holdEveryJob holds whatever waits, since it may have run in the history that was lost.
@@ -55,7 +55,7 @@ type Recover struct{ Survivor string }
 
 func (c *Recover) apply(s *State, by *model.Caller) Result {
 	for _, run := range slices.Collect(s.LiveRuns()) {
-		if run.Fate != model.Finish && (run.Fate != model.Undecided || run.Prologs > 0) {
+		if run.Disposition != model.Finish && (run.Disposition != model.Undecided || run.Prologs > 0) {
 			s.terminate(run.ID.Ref, model.HostLost, "it was about to start, and may have, when the quorum was lost")
 		}
 	}

@@ -138,7 +138,7 @@ func (s *State) launched(run *model.Run, host string) {
 	if job.Relaunch == nil {
 		return
 	}
-	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.Launched && job.Request.Doubted {
+	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.Launched && job.Request.NoPreempt {
 		r := relaunchOf(job)
 		if r.Exhausted = 0; listed {
 			r.Failed = slices.Delete(r.Failed, i, i+1)
@@ -194,7 +194,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 	switch {
 	case run.Ran && !run.Request.Rerunnable, r.Exhausted >= maxExhausted && len(unexplained) > 0,
 		run.FailedLaunches >= maxFailedLaunches, len(run.FailedOn) >= maxFailedOn, !fitsWithout(run.FailedOn):
-		run.Fate, run.Ran = model.Finish, true
+		run.Disposition, run.Ran = model.Finish, true
 		r.Exhausted++
 		keep(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !own(host) })
 		if job.Array != nil && !fitsWithout(r.Hosts()) {

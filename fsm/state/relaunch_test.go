@@ -22,7 +22,7 @@ func TestARankThatHasRunIsRunAgainOnlyIfRerunnable(t *testing.T) {
 		blamed     model.JobID
 	}{
 		"it ran":        {false, model.Exited, "launch-failed", 1, 1},
-		"it never did":  {false, model.Forestalled, "ready", 0, 0},
+		"it never did":  {false, model.CanceledBeforeStart, "ready", 0, 0},
 		"it may rerun":  {true, model.Exited, "ready", 1, 1},
 		"it failed too": {false, model.Unlaunched, "ready", 0, 0},
 	} {
@@ -49,7 +49,7 @@ func TestAJobThatNeedsEveryHostFailsAtOnce(t *testing.T) {
 	r.submit(twoHosts, rerunnable)
 	r.start("1", "w1", "w2")
 	r.report("1", "w2", model.Unlaunched, 127)
-	r.report("1", "w1", model.Forestalled, model.NoCode)
+	r.report("1", "w1", model.CanceledBeforeStart, model.NoCode)
 	r.expect("1", "launch-failed")
 }
 
@@ -133,11 +133,11 @@ func TestAnArrayMayPreemptAgainOnceAnElementHasStarted(t *testing.T) {
 	r := newestRig(t, "w1", "w2", "w3")
 	r.submit(array("1-3"))
 	r.failToLaunch("1_1", "w1")
-	if r.failToLaunch("1_1", "w2"); !r.Job(1).Request.Doubted {
+	if r.failToLaunch("1_1", "w2"); !r.Job(1).Request.NoPreempt {
 		t.Fatal("it may still preempt after failing on two hosts")
 	}
 	r.start("1_2", "w3")
-	if r.report("1_2", "w3", model.Exited, 0); r.Job(1).Request.Doubted {
+	if r.report("1_2", "w3", model.Exited, 0); r.Job(1).Request.NoPreempt {
 		t.Error("it may not preempt, though an element has started")
 	}
 }

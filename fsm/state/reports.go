@@ -7,9 +7,9 @@ import (
 	"xce/fsm/model"
 )
 
-// IsNews reports whether a status from a worker's call would change the state, and so must be
+// NeedsLogging reports whether a status from a worker's call would change the state, and so must be
 // logged. Seen is the index of the last reply that the worker acted on.
-func (s *State) IsNews(worker string, seen uint64, status model.Status) bool {
+func (s *State) NeedsLogging(worker string, seen uint64, status model.Status) bool {
 	switch task := s.Task(worker, status.ID); {
 	case task != nil:
 		return status.Phase == model.Ended || status.Phase == model.Running && !task.Started || s.Format() >= model.Format2 && status.Detail != task.Stuck ||
@@ -81,7 +81,7 @@ func (s *State) isLateExit(worker *model.Worker, seen uint64, status model.Statu
 		return false
 	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, worker.Name):
 		return false
-	case seen >= worker.Doubt && (status.Code == codeTerminated || status.Code == codeKilled):
+	case seen >= worker.StraysSince && (status.Code == codeTerminated || status.Code == codeKilled):
 		return false // a host that has seen the loss kills what it still runs
 	}
 	return !run.LateExit || s.Step(run.ID.Ref, 0).Code == 0 && status.Code != 0

@@ -82,7 +82,7 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 		end  model.Status
 		want string
 	}{
-		"killed":     {exited(model.Forestalled, model.NoCode), "on w1: opening /a"},
+		"killed":     {exited(model.CanceledBeforeStart, model.NoCode), "on w1: opening /a"},
 		"timed out":  {exited(model.TimedOut, model.NoCode), "on w1: opening /a"},
 		"unkillable": {exited(model.Exited, 137), "on w1: opening /a"},
 		"ran at all": {exited(model.Exited, 0), ""},
@@ -92,10 +92,10 @@ func TestWhatATaskIsStuckOn(t *testing.T) {
 		r.start("1", "w1")
 		stuck.ID = model.TaskID{Run: r.run().ID}
 		for _, status := range []model.Status{stuck, {ID: stuck.ID, Phase: model.Starting}, stuck} {
-			if !r.IsNews("w1", r.Index, status) {
+			if !r.NeedsLogging("w1", r.Index, status) {
 				t.Fatalf("%+v is not news", status)
 			}
-			if r.tell("w1", 0, status); r.IsNews("w1", r.Index, status) || r.Task("w1", stuck.ID).Stuck != status.Detail {
+			if r.tell("w1", 0, status); r.NeedsLogging("w1", r.Index, status) || r.Task("w1", stuck.ID).Stuck != status.Detail {
 				t.Fatalf("%+v was not stored", status)
 			}
 		}
@@ -117,13 +117,13 @@ func TestALostJobGetsItsLateExitCodeAndNothingElse(t *testing.T) {
 		status, seen := exited(model.Exited, code), r.Index
 		status.ID = model.TaskID{Run: r.run().ID}
 		r.lose("w2")
-		if r.IsNews("w2", r.Index, status) == (code == 143) || !r.IsNews("w2", seen, status) {
+		if r.NeedsLogging("w2", r.Index, status) == (code == 143) || !r.NeedsLogging("w2", seen, status) {
 			t.Fatalf("an exit with %d is news unless it may be from the host's own kill", code)
 		}
 		r.do(&Report{Worker: "w2", Sequence: r.Index, Seen: seen, Tasks: []model.Status{status}})
 		r.expect("1", "host-lost")
 		r.expect("2", "dependency")
-		if run := r.run(); run.Code != code || !run.LateExit || r.IsNews("w2", seen, status) {
+		if run := r.run(); run.Code != code || !run.LateExit || r.NeedsLogging("w2", seen, status) {
 			t.Errorf("after a late exit with %d, the run is %+v", code, run)
 		}
 	}
@@ -165,7 +165,7 @@ func TestTheFirstFormatKeepsItsRules(t *testing.T) {
 	r.submit(array("1-2"))
 	r.start("1", "w1")
 	stuck := model.Status{ID: model.TaskID{Run: r.run().ID}, Phase: model.Running, Detail: "opening /a"}
-	if r.tell("w1", 0, stuck); r.IsNews("w1", r.Index, stuck) {
+	if r.tell("w1", 0, stuck); r.NeedsLogging("w1", r.Index, stuck) {
 		t.Error("what a task is stuck on is news")
 	}
 	r.startStep()

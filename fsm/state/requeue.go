@@ -22,7 +22,7 @@ func (s *State) rerun(chosen selection, detail string, force bool) *model.Error 
 	}
 	for _, run := range chosen.live {
 		s.editRunControl(run.ID.Ref, func(run *model.Run) {
-			run.Fate, run.Reason, run.Detail, run.Stopped = model.Rerun, "", detail, false
+			run.Disposition, run.Reason, run.Detail, run.Stopped = model.Rerun, "", detail, false
 		})
 		if force {
 			s.abandon(run, detail)
@@ -50,7 +50,7 @@ func (s *State) unreachableHost(run *model.Run) string {
 func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32) {
 	for _, run := range s.collectRuns(id, elems) {
 		s.editRun(run.ID.Ref, func(run *model.Run) {
-			run.Fate, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
+			run.Disposition, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
 			run.FailedOn, run.FailedLaunches = nil, 0
 		})
 	}
@@ -75,7 +75,7 @@ func (s *State) abandon(run *model.Run, detail string) {
 	for _, host := range run.Allocation.Hosts() {
 		tasks := slices.Collect(s.TasksOf(run.ID, host))
 		if len(tasks) > 0 {
-			s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+			s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
 		}
 		for _, task := range tasks {
 			s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})

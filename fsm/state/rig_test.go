@@ -163,7 +163,7 @@ func (r *rig) expect(label, want string) {
 		got = "blocked"
 	case drop >= 0:
 		got = string(job.Dropped[drop].Reason)
-	case isLive(run) && run.Fate == model.Undecided:
+	case isLive(run) && run.Disposition == model.Undecided:
 		got = "running"
 	case isLive(run):
 		got = "ending"

@@ -274,7 +274,7 @@ func sameHolding(a, b *model.Run) bool {
 func (s *State) chargeRun(run *model.Run, sign int64) {
 	held := run.Held()
 	s.Charge(run.Request, held, sign)
-	s.Attribute(run.Request, held, sign)
+	s.ChargeAccounts(run.Request, held, sign)
 	for i := range held.Shares {
 		s.byHost.Keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
 	}
@@ -290,7 +290,7 @@ func (s *State) indexRun(run *model.Run, present bool) {
 		s.byDeadline.Keep(present, deadlineOf(run), EndingOf(run))
 	case run.NotBefore != 0:
 		s.timers.Keep(present, timer{run.NotBefore, ref}, none{})
-	case run.Fate == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
+	case run.Disposition == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
 		s.indexExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
 	}
 }

@@ -38,17 +38,17 @@ func (c *Schedule) Empty() bool { return len(c.Suspend)+len(c.Evict)+len(c.Resum
 
 func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 	for _, id := range c.Suspend {
-		if run := s.liveRun(id); run != nil && run.Fate == model.Undecided {
+		if run := s.liveRun(id); run != nil && run.Disposition == model.Undecided {
 			s.editRunControl(id.Ref, func(run *model.Run) { run.Preempted = true })
 		}
 	}
 	for _, id := range c.Evict {
 		if s.liveRun(id) != nil {
-			s.decideOnce(id.Ref, decision{fate: model.Rerun, detail: "preempted by a more urgent job"})
+			s.decideOnce(id.Ref, decision{disposition: model.Rerun, detail: "preempted by a more urgent job"})
 		}
 	}
 	for _, id := range c.Resume {
-		if run := s.liveRun(id); run != nil && run.Preempted && run.Fate == model.Undecided && s.CanResume(run) && !s.Barred(run) {
+		if run := s.liveRun(id); run != nil && run.Preempted && run.Disposition == model.Undecided && s.CanResume(run) && !s.BlockedByReservation(run) {
 			s.editRunControl(id.Ref, func(run *model.Run) { run.Preempted = false })
 		}
 	}

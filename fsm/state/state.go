@@ -57,8 +57,8 @@ type State struct {
 	// What the entry being applied has done so far.
 	changes       Changes
 	parentChanges []parentChange
-	evaluated     int      // how many dependencies the present command has evaluated
-	observer      *Witness // nil but in a replay for events
+	evaluated     int       // how many dependencies the present command has evaluated
+	observer      *Observer // nil but in a replay for events
 }
 
 // none is the value of a table that is only a set.
@@ -76,7 +76,7 @@ type Header struct {
 	LastAudit     uint64
 	Removals      uint64 // of nodes; it numbers the gossip key
 	Revocations   uint64
-	Breaks        []IDGap `cbor:"Breaks,omitempty"`
+	IDGaps        []IDGap `cbor:"Breaks,omitempty"`
 
 	// Every expired array from this id on has its Tombstone. It is 0 until an array takes ids for its elements.
 	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`

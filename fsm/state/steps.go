@@ -116,7 +116,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		return Result{Refusal: refused}
 	}
 	run := s.Run(ref)
-	if !isLive(run) || run.Fate != model.Undecided || c.Attempt != 0 && c.Attempt != run.Attempt {
+	if !isLive(run) || run.Disposition != model.Undecided || c.Attempt != 0 && c.Attempt != run.Attempt {
 		return refuse(model.Conflict, "job %s is not running, so it cannot start tasks", c.Target)
 	}
 	hosts := run.Allocation.Hosts()
@@ -203,7 +203,7 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 		return Result{}
 	}
 	// A run's end reaches the srun within it as SIGTERM, maybe before its host has reported the time limit.
-	if c.Force && (run.Fate != model.Undecided || run.Request.Limit > 0 && run.CommandTime(s.Now) >= run.Request.Limit) {
+	if c.Force && (run.Disposition != model.Undecided || run.Request.Limit > 0 && run.CommandTime(s.Now) >= run.Request.Limit) {
 		return Result{}
 	}
 	step := *s.Step(ref, c.Step)

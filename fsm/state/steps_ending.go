@@ -30,7 +30,7 @@ func (s *State) isOverTime(status model.Status) bool {
 		return false
 	}
 	run := s.liveRun(status.ID.Run)
-	return run != nil && run.Fate == model.Undecided
+	return run != nil && run.Disposition == model.Undecided
 }
 
 func (s *State) endOverTime(task *model.Task) {
@@ -46,7 +46,7 @@ func KillCause(run *model.Run) model.KillCause {
 		return model.ByTimeLimit
 	case run.Reason == model.HostLost:
 		return model.ByHostLoss
-	case run.Fate != model.Rerun:
+	case run.Disposition != model.Rerun:
 		return model.ByCancel
 	case strings.HasPrefix(run.Detail, RequeuedBy):
 		return model.ByRequeue

@@ -20,8 +20,8 @@ type Variant struct {
 	Args []string `cbor:"2,keyasint"`
 }
 
-// Vet returns a submit's request with its queue's defaults, or why the state would refuse it.
-func (c *Submit) Vet(s *State, by *model.Caller) (*model.Request, *model.Error) {
+// Validate returns a submit's request with its queue's defaults, or why the state would refuse it.
+func (c *Submit) Validate(s *State, by *model.Caller) (*model.Request, *model.Error) {
 	request := *c.Spec.Request
 	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
 		return nil, refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
@@ -40,7 +40,7 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 	if id, used := s.byKey.Find(userKey{spec.Request.UID, spec.Key}); used {
 		return Result{Job: id, Count: 1, Existing: true}
 	}
-	request, refused := c.Vet(s, by)
+	request, refused := c.Validate(s, by)
 	if refused != nil {
 		return Result{Refusal: refused}
 	}

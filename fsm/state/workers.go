@@ -75,12 +75,12 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	drainByHealth(&worker)
 	switch {
 	case c.Strays:
-		worker.Doubt = cmp.Or(worker.Doubt, s.Index)
-	case c.Seen >= worker.Doubt || c.Boot != old.Boot:
-		worker.Doubt = 0
+		worker.StraysSince = cmp.Or(worker.StraysSince, s.Index)
+	case c.Seen >= worker.StraysSince || c.Boot != old.Boot:
+		worker.StraysSince = 0
 	}
 	s.putWorker(&worker)
-	if worker.Doubt != old.Doubt {
+	if worker.StraysSince != old.StraysSince {
 		s.notifyWorker(c.Worker)
 	}
 	for _, status := range c.Tasks {
@@ -115,7 +115,7 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		// A job that may have begun elsewhere, and cannot begin again, waits for the host.
 		run := s.Run(task.ID.Run.Ref)
 		unbegun := !run.Ran && run.Live == inRun[run.ID]
-		if run.Fate != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
+		if run.Disposition != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
 			s.cancelUnsent(task)
 		}
 	}
@@ -128,7 +128,7 @@ func (s *State) unsentTasks(host string, told uint64) []*model.Task {
 }
 
 func (s *State) cancelUnsent(task *model.Task) {
-	s.endTask(task, model.Status{Outcome: model.Forestalled, Detail: "the host went away before it was told to start"})
+	s.endTask(task, model.Status{Outcome: model.CanceledBeforeStart, Detail: "the host went away before it was told to start"})
 }
 
 func (c *Lose) apply(s *State, by *model.Caller) Result {
@@ -145,7 +145,7 @@ func (c *Lose) apply(s *State, by *model.Caller) Result {
 // giveUpHost stops waiting for a host whose tasks may still be running.
 func (s *State) giveUpHost(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
-		s.editWorker(host, func(worker *model.Worker) { worker.Doubt = s.Index })
+		s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
 		run := s.Run(task.ID.Run.Ref)
 		if mayRunJob := task.ID.Step != model.HookStep && run.Prologs == 0; mayRunJob && !slices.Contains(run.Unconfirmed, host) {
 			s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = append(slices.Clip(run.Unconfirmed), host) })
@@ -169,14 +169,14 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	if c.Resume && host.Ailing && host.Fault != "" {
+	if c.Resume && host.DrainedByHealth && host.Fault != "" {
 		return refuse(model.Conflict, "%s resumes by itself once it can launch jobs; xce worker show %[1]s says why it cannot", c.Worker)
 	}
-	if c.Resume && host.Ailing {
+	if c.Resume && host.DrainedByHealth {
 		return refuse(model.Conflict, "%s resumes by itself once its health check passes; xce worker show %[1]s says why it does not", c.Worker)
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) {
-		worker.Draining, worker.DrainReason, worker.Ailing = !c.Resume, c.Reason, false
+		worker.Draining, worker.DrainReason, worker.DrainedByHealth = !c.Resume, c.Reason, false
 		if c.Resume {
 			worker.Failures = nil
 		}
@@ -189,10 +189,10 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 // earlier reason for that.
 func (s *State) drain(name, reason string) {
 	s.editWorker(name, func(worker *model.Worker) {
-		if worker.Ailing || worker.DrainReason == "" {
+		if worker.DrainedByHealth || worker.DrainReason == "" {
 			worker.DrainReason = reason
 		}
-		worker.Draining, worker.Ailing = true, false
+		worker.Draining, worker.DrainedByHealth = true, false
 	})
 }
 

@@ -92,10 +92,10 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 			continue
 		}
 		pause = 0
-		orders, _ := core.Obey(call, 0, &reply)
+		orders, _ := core.Reconcile(call, 0, &reply)
 		core.Observe(protocol.Update{Tasks: f.pretend(orders)})
 		if len(orders.Start) > 0 {
-			core.Hurry()
+			core.MarkDirty()
 		}
 	}
 }
@@ -111,7 +111,7 @@ func samplesOf(tasks []model.Status, elapsed time.Duration) (samples []model.Sam
 	return samples
 }
 
-func (f *fleet) pretend(orders protocol.Orders) (statuses []model.Status) {
+func (f *fleet) pretend(orders protocol.Commands) (statuses []model.Status) {
 	f.started.Add(int64(len(orders.Start)))
 	f.ended.Add(int64(len(orders.Forget)))
 	for _, process := range orders.Start {

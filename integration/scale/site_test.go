@@ -110,11 +110,11 @@ func (s *site) flood(leader *rig.Node) (stop func()) {
 // callAs calls through a worker, which vouches for a user as it does for those at its socket.
 func callAs[Request, Reply any](ctx context.Context, link *wire.Link, user int, endpoint api.Endpoint[Request, Reply], request Request) (reply Reply, err error) {
 	message, messageErr := wire.Encode(endpoint.Path, request)
-	voucher, voucherErr := model.Encoding().Marshal(internode.Voucher{Name: userName(user), UID: uint32(10_000 + user), GID: 100})
+	voucher, voucherErr := model.Encoding().Marshal(internode.ForwardedIdentity{Name: userName(user), UID: uint32(10_000 + user), GID: 100})
 	if err := cmp.Or(messageErr, voucherErr); err != nil {
 		return reply, err
 	}
-	message.Header.Set(wire.HeaderVoucher, base64.StdEncoding.EncodeToString(voucher))
+	message.Header.Set(wire.HeaderForwardedUser, base64.StdEncoding.EncodeToString(voucher))
 	answer, _, err := link.Send(ctx, message)
 	if err != nil {
 		return reply, err

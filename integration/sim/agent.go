@@ -11,7 +11,7 @@ import (
 
 // As in package worker.
 const (
-	callTimeout  = leader.LongestCall
+	callTimeout  = leader.CallTimeout
 	firstPause   = 10 * time.Millisecond
 	longestPause = 400 * time.Millisecond
 )
@@ -113,7 +113,7 @@ func (a *agent) hear(c *call, reply *model.SyncReply, err error) {
 }
 
 func (a *agent) obey(c *call, reply *model.SyncReply) {
-	orders, current := a.core.Obey(c.request, c.asked, reply)
+	orders, current := a.core.Reconcile(c.request, c.asked, reply)
 	if !current {
 		a.w.tally.seen["stale replies refused"]++
 		a.backOff()
@@ -125,10 +125,10 @@ func (a *agent) obey(c *call, reply *model.SyncReply) {
 }
 
 // order sends the orders that came of the view at a log index.
-func (a *agent) order(orders protocol.Orders, index uint64) {
+func (a *agent) order(orders protocol.Commands, index uint64) {
 	w, l := a.w, a.link
 	if w.trace != nil && len(orders.Start)+len(orders.Control)+len(orders.Forget) > 0 {
-		shown := protocol.Orders{Control: orders.Control, Forget: orders.Forget}
+		shown := protocol.Commands{Control: orders.Control, Forget: orders.Forget}
 		for _, p := range orders.Start {
 			shown.Start = append(shown.Start, protocol.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
 		}

@@ -27,7 +27,7 @@ func (o *office) sync(v *visit) {
 		o.finish(v, nil, model.Errorf(model.Removed, "the name belongs to another node"))
 		return
 	}
-	report, err := o.core.Heard(o.view, v.request, o.w.now)
+	report, err := o.core.HandleCall(o.view, v.request, o.w.now)
 	if err != nil {
 		o.w.tally.seen["stale calls refused"]++
 		o.finish(v, nil, err)
@@ -40,7 +40,7 @@ func (o *office) sync(v *visit) {
 		o.hold(v)
 		return
 	}
-	if leader.CanWait(o.view, report) && o.w.mishap("report not logged before the reply", o.name, 4) {
+	if leader.MayReplyUnlogged(o.view, report) && o.w.mishap("report not logged before the reply", o.name, 4) {
 		o.answerUnlogged(v, report)
 		return
 	}

@@ -48,11 +48,11 @@ func (s *hostSupervisor) find(id model.TaskID) *task {
 	return nil
 }
 
-func (s *hostSupervisor) obey(from *link, orders protocol.Orders, index uint64) {
+func (s *hostSupervisor) obey(from *link, orders protocol.Commands, index uint64) {
 	if s.link != from {
 		return
 	}
-	s.step(core.Ordered{Orders: &orders})
+	s.step(core.CommandsReceived{Commands: &orders})
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		var known bool
 		t.Control, known = s.core.Control(t.ID)

@@ -73,7 +73,7 @@ func describe(v reflect.Value) string {
 
 var outcomeNames = [...]string{
 	model.Exited: "exited", model.TimedOut: "timed out", model.OverMemory: "over memory", model.Unlaunched: "unlaunched",
-	model.HostFault: "host fault", model.Forestalled: "forestalled", model.Lost: "lost",
+	model.HostFault: "host fault", model.CanceledBeforeStart: "forestalled", model.Lost: "lost",
 }
 
 func (t tally) add(other tally) {

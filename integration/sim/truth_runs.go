@@ -107,7 +107,7 @@ func (t *truth) noteEndings(view *state.State) {
 		case run == nil:
 			t.w.tally.seen["runs that expired as they ended"]++
 			a.over, a.failed, a.stopped = true, true, false
-		case run.Fate == model.Finish:
+		case run.Disposition == model.Finish:
 			t.checkVerdict(a, run)
 			a.over, a.failed, a.stopped = true, a.failed || run.Reason != "", false
 		case run.Ran:

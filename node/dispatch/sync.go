@@ -55,7 +55,7 @@ const passTimeout = 200 * time.Millisecond
 func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) error {
 	l.mu.Lock()
 	view := l.View()
-	report, err := l.core.Heard(view, call, l.uptime())
+	report, err := l.core.HandleCall(view, call, l.uptime())
 	if report == nil {
 		l.mu.Unlock()
 		return err
@@ -65,7 +65,7 @@ func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) err
 	for late := time.Tick(leader.Hold(view, call.Worker)); ; {
 		select {
 		case outcome := <-logged:
-			if node.IsStall(outcome.Err) && leader.CanWait(view, report) {
+			if node.IsStall(outcome.Err) && leader.MayReplyUnlogged(view, report) {
 				logged = nil // or the worker would call again at once
 				continue
 			} else if outcome.Err != nil {
@@ -79,7 +79,7 @@ func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) err
 			}
 			return outcome.Result.Err()
 		case <-late:
-			if (logged == nil || l.node.WaitsForDisks()) && leader.CanWait(view, report) {
+			if (logged == nil || l.node.WaitsForDisks()) && leader.MayReplyUnlogged(view, report) {
 				call.Hold = false
 				return nil
 			}

@@ -47,12 +47,12 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		}
 		if isNew && !assignment.Control.Kill && room > 0 {
 			job, before := view.Job(ref.Job), len(reply.Launches)
-			assignment.Setting = placement(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
+			assignment.Placement = placement(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
 			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != listed {
-				listHosts(assignment.Setting, run, step)
+				listHosts(assignment.Placement, run, step)
 				listed = first
 			}
-			room -= replyBytes(assignment.Setting, reply.Launches[before:])
+			room -= replyBytes(assignment.Placement, reply.Launches[before:])
 		}
 		if run.Lease > 0 {
 			reply.Lease = min(cmp.Or(reply.Lease, run.Lease), run.Lease)
@@ -86,7 +86,7 @@ func toFormat1(reply *model.SyncReply) {
 	}
 	for i, assignment := range reply.Tasks {
 		reply.Tasks[i].Control.StopCounts = false
-		s := assignment.Setting
+		s := assignment.Placement
 		if s == nil {
 			continue
 		}
@@ -97,7 +97,7 @@ func toFormat1(reply *model.SyncReply) {
 }
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {
-	control := model.Control{Kill: run.Fate != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
+	control := model.Control{Kill: run.Disposition != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
 	control.StopCounts = run.Suspended() && !run.ClockStopped()
 	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
 	if run.Request.Limit > 0 {

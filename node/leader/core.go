@@ -72,7 +72,7 @@ func (c *Core) advance(view *state.State, now time.Duration) {
 func (c *Core) contact(view *state.State, name string) *contact {
 	node := view.Node(name).ID
 	if known := c.contacts[name]; known == nil || known.node != node {
-		c.contacts[name] = &contact{node: node, lastHeard: c.activeTime, due: c.activeTime + LongestCall, shownIndex: c.term}
+		c.contacts[name] = &contact{node: node, lastHeard: c.activeTime, due: c.activeTime + CallTimeout, shownIndex: c.term}
 	}
 	return c.contacts[name]
 }

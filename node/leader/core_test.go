@@ -17,7 +17,7 @@ func withWorker() (*Core, *state.State) {
 func TestTwinIsToldOfTheOther(t *testing.T) {
 	core, view := withWorker()
 	hear := func(c *Core, sequence uint64) (*state.Report, error) {
-		return c.Heard(view, &model.SyncRequest{Worker: "w1", Incarnation: 2, Sequence: sequence}, 0)
+		return c.HandleCall(view, &model.SyncRequest{Worker: "w1", Incarnation: 2, Sequence: sequence}, 0)
 	}
 	report, err := hear(core, 500)
 	if err != nil {
@@ -37,7 +37,7 @@ func TestTwinIsToldOfTheOther(t *testing.T) {
 
 func TestRemovedWorkersAreForgotten(t *testing.T) {
 	core, view := withWorker()
-	if _, err := core.Heard(view, &model.SyncRequest{Worker: "w1", Incarnation: 1}, 0); err != nil || len(core.contacts) != 1 {
+	if _, err := core.HandleCall(view, &model.SyncRequest{Worker: "w1", Incarnation: 1}, 0); err != nil || len(core.contacts) != 1 {
 		t.Fatalf("%v, with %d contacts", err, len(core.contacts))
 	}
 	view.Apply(2, 2, []state.Command{&state.Remove{Name: "w1"}})

@@ -48,7 +48,7 @@ func (c *cluster) sync(worker string, offer model.Offer, tasks ...model.Status) 
 	c.Helper()
 	c.sequence++
 	call := &model.SyncRequest{Worker: worker, Incarnation: 1, Sequence: c.sequence, Offer: offer, Tasks: tasks}
-	report, err := c.core.Heard(c.view, call, 0)
+	report, err := c.core.HandleCall(c.view, call, 0)
 	if err != nil {
 		c.Fatal(err)
 	} else if report != nil {
@@ -79,15 +79,15 @@ func TestAnOldHostIsSentNothingNew(t *testing.T) {
 	c.start(0, launch)
 
 	reply, _ := c.sync("w1", offerOf(model.Format2))
-	memCap := reply.Tasks[0].Setting.MemCap
-	if memCap == 0 || reply.Tasks[0].Setting.Share.Amounts.Get(model.Mem) != 0 || reply.Launches[0].Launch != launch {
-		t.Errorf("a new host got %+v and %+v", reply.Tasks[0].Setting, reply.Launches[0].Launch)
+	memCap := reply.Tasks[0].Placement.MemCap
+	if memCap == 0 || reply.Tasks[0].Placement.Share.Amounts.Get(model.Mem) != 0 || reply.Launches[0].Launch != launch {
+		t.Errorf("a new host got %+v and %+v", reply.Tasks[0].Placement, reply.Launches[0].Launch)
 	}
 	reply, _ = c.sync("w1", offerOf(0))
 	if format := model.FormatOf(reply); format != model.Format1 {
 		t.Errorf("an old host got a reply of format %d", format)
 	}
-	if mem, env := reply.Tasks[0].Setting.Share.Amounts.Get(model.Mem), reply.Launches[0].Launch.Env.String(); mem != memCap || env != "A=1\x00TMPDIR=/tmp" {
+	if mem, env := reply.Tasks[0].Placement.Share.Amounts.Get(model.Mem), reply.Launches[0].Launch.Env.String(); mem != memCap || env != "A=1\x00TMPDIR=/tmp" {
 		t.Errorf("an old host got a cap of %d, and the environment %q", mem, env)
 	}
 }
@@ -141,12 +141,12 @@ func TestElementsOfSbatchOnNewAndOldHosts(t *testing.T) {
 		c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1, Elem: elem}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}})
 	}
 	reply, _ := c.sync("w1", offerOf(model.Format2))
-	if len(reply.Launches) != 1 || reply.Tasks[0].Setting.ElementID != 2 || reply.Tasks[1].Setting.ElementID != 1 {
+	if len(reply.Launches) != 1 || reply.Tasks[0].Placement.ElementID != 2 || reply.Tasks[1].Placement.ElementID != 1 {
 		t.Errorf("a new host got %+v", reply)
 	}
 	reply, _ = c.sync("w1", offerOf(0))
 	for i, id := range []string{"2", "1"} {
-		launch := reply.Launches[reply.Tasks[i].Setting.Launch].Launch
+		launch := reply.Launches[reply.Tasks[i].Placement.Launch].Launch
 		if model.FormatOf(reply) != model.Format1 || launch.Output.String() != "a."+id || !strings.Contains(launch.Env.String(), "SLURM_JOB_ID:="+id+"\x00") {
 			t.Errorf("an old host got the output %s and the environment %q", launch.Output, launch.Env)
 		}

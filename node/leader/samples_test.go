@@ -15,7 +15,7 @@ func TestSamplesAreKeptOnlyInMemory(t *testing.T) {
 	do := func(command state.Command) { view.Apply(view.Index+1, view.Now, []state.Command{command}) }
 	hear := func(at time.Duration, samples ...model.Sample) (logged bool) {
 		call.Sequence, call.Samples = call.Sequence+1, samples
-		report, err := core.Heard(view, &call, at)
+		report, err := core.HandleCall(view, &call, at)
 		if err != nil {
 			t.Fatal(err)
 		}

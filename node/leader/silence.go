@@ -11,9 +11,9 @@ import (
 // MaxHold is the longest that a worker's call is held open while nothing changes, as a long poll.
 const MaxHold = 5 * time.Second
 
-// LongestCall is how long a worker waits on a controller that neither answers nor
+// CallTimeout is how long a worker waits on a controller that neither answers nor
 // hangs up. For that long after an election, it may still be waiting on the last leader.
-const LongestCall = 3 * MaxHold
+const CallTimeout = 3 * MaxHold
 
 // holdFor returns a hold that lets several calls fit in a timeout or lease.
 func holdFor(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
@@ -92,7 +92,7 @@ func (c *Core) Overdue(view *state.State, now time.Duration) ([]state.Command, t
 // holds has surely run out, and whether any job still depends on it.
 func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs bool) {
 	for run := range view.RunsOn(host.Name) {
-		hasJobs = hasJobs || run.Fate == model.Undecided
+		hasJobs = hasJobs || run.Disposition == model.Undecided
 		if run.Lease > 0 {
 			wait = max(wait, run.Lease+leaseMargin(run.Lease))
 		}

@@ -9,9 +9,9 @@ import (
 	"xce/fsm/state"
 )
 
-// Heard takes a worker's call, and returns what in it the state does not have yet, or nil.
+// HandleCall takes a worker's call, and returns what in it the state does not have yet, or nil.
 // The caller has that applied, and then asks for the Reply.
-func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
+func (c *Core) HandleCall(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
 	if view.Node(call.Worker) == nil {
 		return nil, removed(call)
 	}
@@ -40,21 +40,21 @@ func (c *Core) Heard(view *state.State, call *model.SyncRequest, now time.Durati
 	}
 	for _, status := range call.Tasks {
 		report.Strays = report.Strays || status.Phase != model.Ended && view.Task(call.Worker, status.ID) == nil
-		if view.IsNews(call.Worker, call.Seen, status) {
+		if view.NeedsLogging(call.Worker, call.Seen, status) {
 			report.Tasks = append(report.Tasks, status)
 		}
 	}
 	report.Tasks = model.StatusesFor(view.Format(), report.Tasks)
 	if report.Offer == nil && len(report.Tasks) == 0 && isCurrentAgent(host, call) && host.Reported &&
-		contact.absentEpoch != host.Epoch && report.Strays == (host.Doubt != 0) {
+		contact.absentEpoch != host.Epoch && report.Strays == (host.StraysSince != 0) {
 		return nil, nil
 	}
 	return report, nil
 }
 
-// CanWait reports whether a worker may be answered, and so keep its leases, while its report
+// MayReplyUnlogged reports whether a worker may be answered, and so keep its leases, while its report
 // cannot be logged. The worker repeats those statuses for as long as replies list their tasks.
-func CanWait(view *state.State, report *state.Report) bool {
+func MayReplyUnlogged(view *state.State, report *state.Report) bool {
 	host := view.Host(report.Worker)
 	return host != nil && host.Reported && !host.Absent &&
 		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
@@ -99,6 +99,6 @@ func (c *Core) Reply(view *state.State, call *model.SyncRequest, holdOver bool) 
 	}
 	contact.shownIndex = view.Index
 	reply := assignments(view, call)
-	reply.Crowd = int32(len(c.contacts))
+	reply.WorkerCount = int32(len(c.contacts))
 	return reply, nil
 }

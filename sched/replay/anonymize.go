@@ -121,7 +121,7 @@ func (a *Anonymizer) request(request *model.Request) {
 // offer also redacts the list of what is not enforced, which can quote the path of a user's cgroup.
 func (a *Anonymizer) offer(offer *model.Offer) {
 	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, redact)
-	offer.Ailment = redact(offer.Ailment)
+	offer.HealthError = redact(offer.HealthError)
 }
 
 func (a *Anonymizer) detail(detail string) string {

@@ -202,7 +202,7 @@ func (n *narrator) exits(workers []string) {
 			switch {
 			case run == nil || run.ID != old.ID:
 				n.addForElement(old.ID.Ref, "ends")
-			case run.Fate != model.Finish:
+			case run.Disposition != model.Finish:
 				n.addForElement(old.ID.Ref, "waits again"+inParens(cmp.Or(run.Detail, string(run.Reason))))
 			case run.Reason == "":
 				n.addForElement(old.ID.Ref, "ends as DONE")

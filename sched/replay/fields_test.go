@@ -24,7 +24,7 @@ const (
 		Run.Unconfirmed Scheduler.Policy SetQueue.Name Share.Amounts Share.Host Shares.Projects Spec.Frontend Spec.MemBasis Stage.Upload
 		StartStep.Host StartStep.Within Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
 	// Anonymizer replaces these.
-	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail IssueToken.User Match.Users Offer.Ailment
+	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail IssueToken.User Match.Users Offer.HealthError
 		Offer.Unenforced People.Groups People.Users Request.User Reservation.Users RevokeTokens.User Shares.Users Spec.Name Token.By
 		Token.User UsageKey.User UserFailures.User Variant.Name Worker.DrainReason`
 )

@@ -70,7 +70,7 @@ func (s Stripper) Records(view *state.State) iter.Seq[state.Record] {
 
 // isPrivate reports whether a record is left out whole.
 func isPrivate(record state.Record) bool {
-	return record.Text != nil || record.Audit != nil || record.SignOut != nil || record.Piece != nil
+	return record.Text != nil || record.Audit != nil || record.SignOut != nil || record.BackupChunk != nil
 }
 
 func (s Stripper) record(record state.Record) state.Record {

@@ -12,16 +12,16 @@ import (
 )
 
 var (
-	asRoot = &internode.Voucher{Name: "root", Owner: true}
-	asAnn  = &internode.Voucher{Name: "ann", UID: 1000, GID: 1000}
+	asRoot = &internode.ForwardedIdentity{Name: "root", Owner: true}
+	asAnn  = &internode.ForwardedIdentity{Name: "ann", UID: 1000, GID: 1000}
 )
 
 func TestHowFarANodeIsTrusted(t *testing.T) {
 	const controller, worker = model.RoleController, model.RoleWorker
-	owner := internode.Voucher{Name: "xce", UID: 900, Owner: true}
-	operator := internode.Voucher{Name: "bo", UID: 1001, GroupNames: []string{"ops"}}
+	owner := internode.ForwardedIdentity{Name: "xce", UID: 900, Owner: true}
+	operator := internode.ForwardedIdentity{Name: "bo", UID: 1001, GroupNames: []string{"ops"}}
 	for name, test := range map[string]struct {
-		user                   internode.Voucher
+		user                   internode.ForwardedIdentity
 		by                     model.Role
 		trust, admin, confined bool
 	}{
@@ -30,8 +30,8 @@ func TestHowFarANodeIsTrusted(t *testing.T) {
 		"an admin on a controller":     {user: operator, by: controller, admin: true},
 		"a user on a controller":       {user: *asAnn, by: controller},
 		"root on a worker":             {user: *asRoot, by: worker, confined: true},
-		"root's name on a worker":      {user: internode.Voucher{Name: "root", UID: 5}, by: worker, confined: true},
-		"root's uid on a worker":       {user: internode.Voucher{Name: "toor"}, by: worker, confined: true},
+		"root's name on a worker":      {user: internode.ForwardedIdentity{Name: "root", UID: 5}, by: worker, confined: true},
+		"root's uid on a worker":       {user: internode.ForwardedIdentity{Name: "toor"}, by: worker, confined: true},
 		"a worker's own user":          {user: owner, by: worker},
 		"an admin on a worker":         {user: operator, by: worker},
 		"root on a trusted worker":     {user: *asRoot, by: worker, trust: true, admin: true},
@@ -50,7 +50,7 @@ func TestHowFarANodeIsTrusted(t *testing.T) {
 func TestWorkerCannotGiveRootsGroup(t *testing.T) {
 	policy := model.DefaultPolicy()
 	policy.Queues[0].Allowed.Groups = []string{"root", "lab"}
-	ann := internode.Voucher{Name: "ann", UID: 1000, Groups: []uint32{0, 7, 8}, GroupNames: []string{"root", "lab", "unnamed"}}
+	ann := internode.ForwardedIdentity{Name: "ann", UID: 1000, Groups: []uint32{0, 7, 8}, GroupNames: []string{"root", "lab", "unnamed"}}
 	var direct, relayed Principal
 	direct.fromNode(ann, pki.Peer{Role: model.RoleController}, policy)
 	relayed.fromNode(ann, pki.Peer{Role: model.RoleWorker}, policy)

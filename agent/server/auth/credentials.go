@@ -13,9 +13,9 @@ import (
 
 // Credentials are what a request has proved about its sender.
 type Credentials struct {
-	Peer      pki.Peer           // the node that sends it, which may be this one
-	Forwarded *internode.Voucher // the user whom that node has authenticated, at its socket or dashboard
-	Token     *pki.Token         // genuine, but perhaps expired
+	Peer      pki.Peer                     // the node that sends it, which may be this one
+	Forwarded *internode.ForwardedIdentity // the user whom that node has authenticated, at its socket or dashboard
+	Token     *pki.Token                   // genuine, but perhaps expired
 }
 
 // Check refuses a request whose node has been removed, or whose token

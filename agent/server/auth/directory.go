@@ -44,7 +44,7 @@ type lookup struct {
 }
 
 // FillNames looks up the names of a user's uid and gids. A user who has none goes by number.
-func (d *Directory) FillNames(identity *internode.Voucher) error {
+func (d *Directory) FillNames(identity *internode.ForwardedIdentity) error {
 	identity.Name = strconv.Itoa(int(identity.UID))
 	entry, err := d.Lookup(identity.Name, true)
 	if err != nil {
@@ -58,7 +58,7 @@ func (d *Directory) FillNames(identity *internode.Voucher) error {
 }
 
 // ByName returns the ids and groups that a user would have after logging in.
-func (d *Directory) ByName(name string) (identity internode.Voucher, err error) {
+func (d *Directory) ByName(name string) (identity internode.ForwardedIdentity, err error) {
 	entry, err := d.Lookup(name, false)
 	if err != nil {
 		return identity, err
@@ -78,7 +78,7 @@ func (d *Directory) ByName(name string) (identity internode.Voucher, err error) 
 		}
 		ids = append(ids, uint32(id))
 	}
-	identity = internode.Voucher{Name: name, UID: ids[0], GID: ids[1], Groups: ids[2:]}
+	identity = internode.ForwardedIdentity{Name: name, UID: ids[0], GID: ids[1], Groups: ids[2:]}
 	identity.GroupNames, err = d.groupNames(ids[1:])
 	return identity, err
 }

@@ -28,12 +28,12 @@ esac
 	t.Setenv("PATH", dir)
 	var users Directory
 	for uid, want := range map[uint32]string{3000000001: "ann", 3000000002: "3000000002"} {
-		user := internode.Voucher{UID: uid, GID: 70, Groups: []uint32{71}}
+		user := internode.ForwardedIdentity{UID: uid, GID: 70, Groups: []uint32{71}}
 		if err := users.FillNames(&user); err != nil || user.Name != want || !slices.Equal(user.GroupNames, []string{"lab"}) {
 			t.Errorf("got %+v, %v", user, err)
 		}
 	}
-	if err := users.FillNames(&internode.Voucher{UID: 3000000003}); err == nil {
+	if err := users.FillNames(&internode.ForwardedIdentity{UID: 3000000003}); err == nil {
 		t.Error("a failing database made a user nameless")
 	}
 }

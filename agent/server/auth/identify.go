@@ -116,7 +116,7 @@ func (r Credentials) forwardedBy() pki.Peer {
 
 // fromNode accepts the user that a node has forwarded, as far as the node is trusted. Root on
 // a worker can forward any identity, so a worker's users get no privilege by default.
-func (c *Principal) fromNode(user internode.Voucher, by pki.Peer, policy *model.Policy) {
+func (c *Principal) fromNode(user internode.ForwardedIdentity, by pki.Peer, policy *model.Policy) {
 	onController := by.Role == model.RoleController
 	trusted := onController || policy.Settings.TrustWorkerRoot
 	confined := !trusted && (user.UID == 0 || user.Name == "root")
@@ -141,7 +141,7 @@ func (c *Principal) fromNode(user internode.Voucher, by pki.Peer, policy *model.
 	}
 }
 
-func withoutRootGroup(user internode.Voucher) internode.Voucher {
+func withoutRootGroup(user internode.ForwardedIdentity) internode.ForwardedIdentity {
 	if user.GID == 0 {
 		user.GID = noGroup
 	}
@@ -150,7 +150,7 @@ func withoutRootGroup(user internode.Voucher) internode.Voucher {
 	return user
 }
 
-func (c *Principal) setUser(user internode.Voucher, policy *model.Policy) {
+func (c *Principal) setUser(user internode.ForwardedIdentity, policy *model.Policy) {
 	c.Name, c.UID, c.GID, c.GIDs = user.Name, user.UID, user.GID, user.Groups
 	for _, group := range user.GroupNames {
 		allows := func(queue model.Queue) bool { return slices.Contains(queue.Allowed.Groups, group) }

@@ -64,19 +64,19 @@ func (s *Manager) Guard(ctx context.Context) {
 }
 
 // Probe makes one try of calling a member directly, from a controller.
-func (s *Manager) Probe(ctx context.Context, member *model.Node, probe internode.Probe) (internode.Pulse, error) {
-	ctx, cancel := context.WithTimeout(ctx, wire.Patience)
+func (s *Manager) Probe(ctx context.Context, member *model.Node, probe internode.Probe) (internode.ProbeReply, error) {
+	ctx, cancel := context.WithTimeout(ctx, wire.PeerTimeout)
 	defer cancel()
 	return rpc.CallMember(ctx, s.Server, member, internode.NodeProbe, probe)
 }
 
 // AnswerProbe is a member's side of Probe.
-func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (internode.Pulse, error) {
+func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (internode.ProbeReply, error) {
 	return s.Probed(probe)
 }
 
 // Announce makes one try of telling the leader about this node.
-func (s *Manager) Announce(ctx context.Context, announcement internode.Announcement) (internode.Standing, error) {
+func (s *Manager) Announce(ctx context.Context, announcement internode.Announcement) (internode.AnnounceReply, error) {
 	return rpc.CallLeader(ctx, s.Server, internode.NodeAnnounce, announcement)
 }
 

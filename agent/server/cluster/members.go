@@ -77,19 +77,19 @@ func checkNode(member model.Node) error {
 }
 
 // HandleAnnounce is the leader's side of Announce.
-func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement internode.Announcement) (internode.Standing, error) {
+func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement internode.Announcement) (internode.AnnounceReply, error) {
 	member := model.Node{Name: c.Node, ID: c.Peer.ID, Role: c.Peer.Role, Addr: announcement.Addr, Format: announcement.Format, Version: announcement.Version}
 	if member.Expires = c.Peer.Expires; member.ID == s.Identity.ID {
 		member.Expires = model.TimeOf(s.Identity.Expires())
 	}
 	if err := checkNode(member); err != nil {
-		return internode.Standing{}, err
+		return internode.AnnounceReply{}, err
 	}
 	if err := s.checkMove(ctx, c.Leadership.View().Node(c.Node), announcement.Addr); err != nil {
-		return internode.Standing{}, err
+		return internode.AnnounceReply{}, err
 	}
 	if err := s.lockMembers(ctx); err != nil {
-		return internode.Standing{}, err
+		return internode.AnnounceReply{}, err
 	}
 	defer s.unlockMembers()
 
@@ -106,11 +106,11 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 		settled, err = c.Leadership.AddController(ctx, member.Name, member.Addr, announcement.Applied)
 	}
 	if err != nil {
-		return internode.Standing{}, err
+		return internode.AnnounceReply{}, err
 	}
 	authority := s.Identity.Authority
 	s.keyGenerations.Store(member.ID, view.Removals)
-	return internode.Standing{
+	return internode.AnnounceReply{
 		Controllers: contacts(c.Leadership.Voters()), Settled: settled,
 		GossipKey: authority.GossipKey(view.Removals), RenewIn: authority.RenewIn(member.Expires.Wall()),
 	}, nil

@@ -49,7 +49,7 @@ func (s *Manager) RecordLog(ctx context.Context, c *rpc.Call, request internode.
 		return reply, model.Errorf(model.Conflict, "this is not the cluster that was being recorded: its log is shorter")
 	}
 	upTo := view.Index
-	for _, next := range view.Breaks {
+	for _, next := range view.IDGaps {
 		if next.Index > request.Cursor {
 			upTo = min(upTo, next.Index-1)
 		}

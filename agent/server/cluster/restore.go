@@ -43,7 +43,7 @@ func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.Re
 		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {
 			return api.RestoreReply{}, validate.Errorf("the upload %v", err)
 		}
-		if err := view.Rehearse(command); model.KindOf(err) != "" {
+		if err := view.TryRestore(command); model.KindOf(err) != "" {
 			return api.RestoreReply{}, err
 		} else if err != nil {
 			return api.RestoreReply{}, validate.Errorf("the backup does not add up (%s); restore an earlier one", health.FirstFault(err))

@@ -62,7 +62,7 @@ func (s *Backend) authenticate(in *http.Request, r *rpc.Request, session string)
 		case r.Route.Open&auth.Browsers == 0:
 			return auth.Forbidden("a dashboard's session does not open %.80q; use the command line, or a client's token", r.Path)
 		default:
-			r.Forwarded, bearer = invited.Voucher, invited.Token
+			r.Forwarded, bearer = invited.Identity, invited.Token
 		}
 	}
 	if r.Forwarded == nil {

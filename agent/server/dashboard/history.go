@@ -49,7 +49,7 @@ func (s *Backend) ReadHistory(_ context.Context, request api.HistoryRequest) (ap
 }
 
 func sampleOf(view *state.State) (sample api.Sample) {
-	for _, census := range view.Censuses() {
+	for _, census := range view.AllQueueCounts() {
 		sample.Waiting += census.Waiting
 		sample.Running += census.Running
 	}

@@ -36,16 +36,16 @@ type session struct {
 
 // holder includes the node that forwarded the user, or a worker could evict anyone's sessions.
 func (s *session) holder() [2]string {
-	if s.Voucher == nil {
+	if s.Identity == nil {
 		return [2]string{s.User}
 	}
-	return [2]string{s.User, s.Voucher.Session.Via.Name}
+	return [2]string{s.User, s.Identity.Session.Via.Name}
 }
 
 // viaWorker marks those that share half of the room. A worker can name any
 // number of users, and a user can ask through any number of workers.
 func (s *session) viaWorker() bool {
-	return s.Voucher != nil && s.Voucher.Session.Via.Role == model.RoleWorker
+	return s.Identity != nil && s.Identity.Session.Via.Role == model.RoleWorker
 }
 
 // invite returns a link's secret. A user who has too many loses the next to expire.

@@ -37,7 +37,7 @@ func TestSessionsAreBounded(t *testing.T) {
 	var s sessions
 	now := time.Now()
 	through := func(node string) internode.Invitation {
-		return internode.Invitation{User: "root", TTL: 60, Voucher: &internode.Voucher{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
+		return internode.Invitation{User: "root", TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
 	}
 	ofAdmin, _ := s.invite(through("c1"), now)
 	for i := range 2 * maxUserSessions {
@@ -61,7 +61,7 @@ func TestWorkersLeaveRoomForOtherSessions(t *testing.T) {
 	var s sessions
 	now := time.Now()
 	through := func(role model.Role, user string) internode.Invitation {
-		return internode.Invitation{User: user, TTL: 60, Voucher: &internode.Voucher{Session: &internode.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
+		return internode.Invitation{User: user, TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
 	}
 	for i := range maxSessions / 2 {
 		s.put(&session{Invitation: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})

@@ -59,7 +59,7 @@ func invitationFor(c *rpc.Call, ttl api.Seconds) internode.Invitation {
 	if c.Bearer != nil {
 		return internode.Invitation{User: c.Name, Token: c.Bearer.Text(), TTL: ttl}
 	}
-	return internode.Invitation{User: c.Name, TTL: ttl, Voucher: &internode.Voucher{
+	return internode.Invitation{User: c.Name, TTL: ttl, Identity: &internode.ForwardedIdentity{
 		Name: c.Name, UID: c.UID, GID: c.GID, Groups: c.GIDs, GroupNames: c.Groups, Owner: c.Is(auth.AgentOwners),
 		Session: &internode.Session{Via: c.Peer, Began: c.Leadership.Now().Wall()},
 	}}

@@ -141,22 +141,22 @@ func (s *Checker) poll(ctx context.Context, v *nodePoll) {
 }
 
 // fetchVitals leaves no connection open, or a check would leave thousands.
-func (s *Checker) fetchVitals(ctx context.Context, member *model.Node) (internode.Vitals, error) {
-	request := internode.VitalsRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
+func (s *Checker) fetchVitals(ctx context.Context, member *model.Node) (internode.HostCheckReply, error) {
+	request := internode.HostCheckRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
 	if member.ID == s.Identity.ID {
 		return s.Vitals(ctx, request)
 	}
-	message, err := wire.Encode(internode.HostVitals.Path, request)
+	message, err := wire.Encode(internode.HostCheck.Path, request)
 	if err != nil {
-		return internode.Vitals{}, err
+		return internode.HostCheckReply{}, err
 	}
 	link := wire.NewLink(member.Addr, s.Identity.ClientTLS(pki.Want{Name: member.Name, ID: member.ID}))
 	defer link.Close()
 	answer, _, err := link.Send(ctx, message)
 	if err != nil {
-		return internode.Vitals{}, err
+		return internode.HostCheckReply{}, err
 	}
-	return wire.Decode[internode.Vitals](answer)
+	return wire.Decode[internode.HostCheckReply](answer)
 }
 
 // CompareReplicas has each controller recount and digest its state, at whatever
@@ -178,10 +178,10 @@ func (s *Checker) CompareReplicas(ctx context.Context, start *state.State, voter
 
 func (s *Checker) compareReplica(ctx context.Context, start *state.State, member *model.Node) []api.Finding {
 	if member.ID == s.Identity.ID {
-		return replicaFindings(member.Name, s.Identity.Name, internode.Copy{Miscount: FirstFault(start.Check())}, true)
+		return replicaFindings(member.Name, s.Identity.Name, internode.StateDigest{Miscount: FirstFault(start.Check())}, true)
 	}
-	ask := func() (internode.Copy, error) {
-		return rpc.CallMember(ctx, s.Server, member, internode.HostCopy, internode.CopyRequest{AtLeast: start.Index})
+	ask := func() (internode.StateDigest, error) {
+		return rpc.CallMember(ctx, s.Server, member, internode.HostDigest, internode.DigestRequest{AtLeast: start.Index})
 	}
 	asked := time.Now()
 	theirs, err := ask()

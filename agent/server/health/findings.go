@@ -48,8 +48,8 @@ func finding(check, name, advice, format string, args ...any) api.Finding {
 // nodePoll is what a check has learnt from one node.
 type nodePoll struct {
 	member  *model.Node
-	pollErr error             // why its last answer is missing
-	vitals  *internode.Vitals // nil until it has answered
+	pollErr error                     // why its last answer is missing
+	vitals  *internode.HostCheckReply // nil until it has answered
 	skew    time.Duration
 
 	// What has been so at every answer.
@@ -59,7 +59,7 @@ type nodePoll struct {
 }
 
 // record takes an answer that was given between two times, and two views.
-func (v *nodePoll) record(vitals internode.Vitals, asked, answered time.Time, before, after *state.State) {
+func (v *nodePoll) record(vitals internode.HostCheckReply, asked, answered time.Time, before, after *state.State) {
 	name, running := v.member.Name, map[model.TaskID]bool{}
 	var missing, extra, stuck []model.TaskID
 	for _, status := range vitals.Tasks {
@@ -213,7 +213,7 @@ func clusterClockFindings(cluster model.Time, wall time.Time) []api.Finding {
 	return nil
 }
 
-func replicaFindings(name, leader string, theirs internode.Copy, same bool) (found []api.Finding) {
+func replicaFindings(name, leader string, theirs internode.StateDigest, same bool) (found []api.Finding) {
 	if theirs.Miscount != "" {
 		found = append(found, finding(checkUsage, name, "restart its agent, which counts afresh, and report this as a bug with xce sim record --since",
 			"a recount disagrees: %s", theirs.Miscount))

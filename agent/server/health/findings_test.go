@@ -51,23 +51,27 @@ func TestCheckJudgesVitals(t *testing.T) {
 		return model.Status{ID: model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}, Phase: phase}
 	}
 	view.Apply(2, 1, []state.Command{&state.Report{Worker: "w1", Sequence: 2, Tasks: []model.Status{task(1, model.Running)}}})
-	healthy := internode.Vitals{Clock: now, FreeBytes: 1 << 30, Tasks: []model.Status{task(1, model.Running), task(2, model.Ended)}}
+	healthy := internode.HostCheckReply{Clock: now, FreeBytes: 1 << 30, Tasks: []model.Status{task(1, model.Running), task(2, model.Ended)}}
 	for _, c := range []struct {
-		edit     func(*internode.Vitals)
+		edit     func(*internode.HostCheckReply)
 		want     string
 		passable bool // it is no finding unless it is seen every time
 	}{
-		{func(v *internode.Vitals) { v.Clock = now.Add(time.Hour) }, "clock w1: its clock is 1h ahead", false},
-		{func(v *internode.Vitals) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},
-		{func(v *internode.Vitals) { v.FreeBytes = 1 << 20 }, "disk w1: its data directory's disk has only", false},
-		{func(v *internode.Vitals) { v.Tasks, v.TasksFault = nil, "unreadable" }, "tasks w1: its tasks are out of reach", false},
-		{func(v *internode.Vitals) { v.DiskFault, v.Tasks = "read-only", append(v.Tasks, task(3, model.Running)) }, "disk w1: its data directory cannot be written", false},
-		{func(v *internode.Vitals) { v.SnapshotFault = "no room" }, "snapshot w1: it cannot take a snapshot, so its log grows: no room", false},
-		{func(v *internode.Vitals) { v.StuckFault = "it is stuck" }, "state w1: it is stuck", false},
-		{func(v *internode.Vitals) { v.Tasks = nil }, "tasks w1: it should run tasks of job 1,", true},
-		{func(v *internode.Vitals) { v.Tasks = []model.Status{task(1, model.Running), task(2, model.Running)} }, "tasks w1: it still runs tasks of job 2,", true},
+		{func(v *internode.HostCheckReply) { v.Clock = now.Add(time.Hour) }, "clock w1: its clock is 1h ahead", false},
+		{func(v *internode.HostCheckReply) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},
+		{func(v *internode.HostCheckReply) { v.FreeBytes = 1 << 20 }, "disk w1: its data directory's disk has only", false},
+		{func(v *internode.HostCheckReply) { v.Tasks, v.TasksFault = nil, "unreadable" }, "tasks w1: its tasks are out of reach", false},
+		{func(v *internode.HostCheckReply) {
+			v.DiskFault, v.Tasks = "read-only", append(v.Tasks, task(3, model.Running))
+		}, "disk w1: its data directory cannot be written", false},
+		{func(v *internode.HostCheckReply) { v.SnapshotFault = "no room" }, "snapshot w1: it cannot take a snapshot, so its log grows: no room", false},
+		{func(v *internode.HostCheckReply) { v.StuckFault = "it is stuck" }, "state w1: it is stuck", false},
+		{func(v *internode.HostCheckReply) { v.Tasks = nil }, "tasks w1: it should run tasks of job 1,", true},
+		{func(v *internode.HostCheckReply) {
+			v.Tasks = []model.Status{task(1, model.Running), task(2, model.Running)}
+		}, "tasks w1: it still runs tasks of job 2,", true},
 	} {
-		after := func(answers ...internode.Vitals) []api.Finding {
+		after := func(answers ...internode.HostCheckReply) []api.Finding {
 			v := nodePoll{member: view.Node("w1")}
 			for _, vitals := range answers {
 				v.record(vitals, now, now, view, view)
@@ -131,7 +135,7 @@ func TestCheckSaysThatADiskHangs(t *testing.T) {
 		hung := make(chan int64)
 		defer close(hung)
 		_, _ = s.diskWrite.Do("", time.Hour, func() (int64, error) { return <-hung, nil })
-		v := nodePoll{member: &model.Node{Name: "c1"}, vitals: &internode.Vitals{}}
+		v := nodePoll{member: &model.Node{Name: "c1"}, vitals: &internode.HostCheckReply{}}
 		v.vitals.FreeBytes, v.vitals.DiskFault = s.checkDisk()
 		expect.Findings(t, v.findings(), "disk c1: its data directory cannot be written: the disk hangs, with no answer for 1h")
 	})

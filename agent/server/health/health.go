@@ -102,8 +102,8 @@ func (s *Checker) AnswerPing(ctx context.Context, c *rpc.Call, _ api.None) (api.
 }
 
 func (s *Checker) pingSupervisor() error {
-	_, err := s.pings.Do("", wire.Patience, func() (struct{}, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), wire.Patience)
+	_, err := s.pings.Do("", wire.PeerTimeout, func() (struct{}, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), wire.PeerTimeout)
 		defer cancel()
 		return struct{}{}, client.Ping(ctx, s.WorkerDir)
 	})

@@ -64,14 +64,14 @@ func drainFault(host *state.Host) *hostFault {
 		return &hostFault{faultLaunch, checkLaunch, "it could not launch a job", cause, byHand}
 	} else if cause, found := strings.CutPrefix(host.DrainReason, state.HookFailed); found {
 		return &hostFault{faultHook, checkHook, "a prolog or epilog failed", cause, byHand}
-	} else if host.Ailing {
-		return &hostFault{faultHealthCheck, checkHook, "its health check fails", host.Ailment, byItself}
+	} else if host.DrainedByHealth {
+		return &hostFault{faultHealthCheck, checkHook, "its health check fails", host.HealthError, byItself}
 	}
 	return nil
 }
 
 func drainedByAdmin(host *state.Host) bool {
-	return host.Draining && !host.Ailing && !strings.HasPrefix(host.DrainReason, state.CannotLaunch) && !strings.HasPrefix(host.DrainReason, state.HookFailed)
+	return host.Draining && !host.DrainedByHealth && !strings.HasPrefix(host.DrainReason, state.CannotLaunch) && !strings.HasPrefix(host.DrainReason, state.HookFailed)
 }
 
 func hostFindings(host *state.Host) (found []api.Finding) {

@@ -31,7 +31,7 @@ const (
 
 // Vitals is a node's part in a check. The tasks come from the supervisor's
 // spool, so they are independent of what the agent has reported.
-func (s *Checker) Vitals(_ context.Context, request internode.VitalsRequest) (vitals internode.Vitals, err error) {
+func (s *Checker) Vitals(_ context.Context, request internode.HostCheckRequest) (vitals internode.HostCheckReply, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
 	vitals.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
@@ -90,23 +90,23 @@ func tryDisk(dir string) (free int64, err error) {
 }
 
 // DigestReplica is a controller's part in a check.
-func (s *Checker) DigestReplica(ctx context.Context, request internode.CopyRequest) (internode.Copy, error) {
+func (s *Checker) DigestReplica(ctx context.Context, request internode.DigestRequest) (internode.StateDigest, error) {
 	if s.Node == nil {
-		return internode.Copy{}, validate.Errorf("%s is not a controller", s.Identity.Name)
+		return internode.StateDigest{}, validate.Errorf("%s is not a controller", s.Identity.Name)
 	}
 	late := time.After(catchUpTimeout)
 	for {
 		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
 		if view.Index >= request.AtLeast {
 			digest, err := digestOf(view)
-			return internode.Copy{Index: view.Index, Digest: digest, Miscount: FirstFault(view.Check())}, err
+			return internode.StateDigest{Index: view.Index, Digest: digest, Miscount: FirstFault(view.Check())}, err
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return internode.Copy{}, ctx.Err()
+			return internode.StateDigest{}, ctx.Err()
 		case <-late:
-			return internode.Copy{}, model.Errorf(model.Unavailable, "it is at entry %d, and the leader has passed %d", view.Index, request.AtLeast)
+			return internode.StateDigest{}, model.Errorf(model.Unavailable, "it is at entry %d, and the leader has passed %d", view.Index, request.AtLeast)
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 		now := view.Step(step.Ref, step.Number)
 		return now == nil || int(now.Live) < len(now.Shares)
 	}
-	meeting := internode.MeetRequest{BarrierRequest: request, Host: place, Ranks: int32(to - from), Size: int32(len(step.Shares))}
+	meeting := internode.HostBarrierRequest{BarrierRequest: request, Host: place, Ranks: int32(to - from), Size: int32(len(step.Shares))}
 	first := shares[step.Shares[0]].Host
 	if request.Partial {
 		s.awaitJob(held, step.Ref.Job, rankEnded)
@@ -72,7 +72,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 			s.awaitJob(held, step.Ref.Job, rankEnded)
 			release()
 		}()
-		if reply, err = rpc.CallNode(held, s.Server, first, internode.HostMeet, meeting); err == nil {
+		if reply, err = rpc.CallNode(held, s.Server, first, internode.HostBarrier, meeting); err == nil {
 			return reply, nil
 		}
 	}
@@ -80,7 +80,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 		return reply, err
 	}
 	if meeting.NoWait = true; !request.Partial { // it may have ended after this one, whose result the caller has missed
-		if reply, err = rpc.CallNode(ctx, s.Server, first, internode.HostMeet, meeting); err != nil || reply.Passed {
+		if reply, err = rpc.CallNode(ctx, s.Server, first, internode.HostBarrier, meeting); err != nil || reply.Passed {
 			return reply, err
 		}
 	}

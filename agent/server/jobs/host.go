@@ -24,6 +24,6 @@ func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error
 }
 
 // Meet is a host's side of AwaitBarrier.
-func (s *Service) Meet(ctx context.Context, request internode.MeetRequest) (internode.BarrierReply, error) {
+func (s *Service) Meet(ctx context.Context, request internode.HostBarrierRequest) (internode.BarrierReply, error) {
 	return client.Gather(ctx, s.WorkerDir, request)
 }

@@ -95,7 +95,7 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	switch kind := model.KindOf(err); {
 	case err == nil, kind == model.Unavailable:
 		return data, err
-	case kind == model.NotFound && (starting || !e.Ended() && run.Fate != model.Undecided):
+	case kind == model.NotFound && (starting || !e.Ended() && run.Disposition != model.Undecided):
 		return nil, nil
 	case run.Reason == model.LaunchFailed:
 		return nil, errNeverStarted(target, run.Reason, run.Detail)

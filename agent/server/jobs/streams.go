@@ -114,5 +114,5 @@ func errNoRank(target model.Target, rank uint32, step *model.Step) error {
 // hostLost reports whether the cluster has stopped waiting for a host's tasks.
 func hostLost(view *state.State, name string) bool {
 	host := view.Host(name)
-	return host == nil || host.Absent && host.Doubt != 0
+	return host == nil || host.Absent && host.StraysSince != 0
 }

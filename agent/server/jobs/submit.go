@@ -58,7 +58,7 @@ func checkSubmit(ctx context.Context, c *rpc.Call, command *state.Submit, r *api
 	if err := view.Gate(view.Fit(command)); err != nil {
 		return reply, err
 	}
-	request, refused := command.Vet(view, &c.Caller)
+	request, refused := command.Validate(view, &c.Caller)
 	switch {
 	case refused != nil && r.DryRun:
 		return reply, refused

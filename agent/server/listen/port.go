@@ -138,15 +138,15 @@ func (p *Port) authenticate(in *http.Request, r *rpc.Request) (err error) {
 	return nil
 }
 
-func readForwardedUser(header http.Header) (*internode.Voucher, error) {
-	text := header.Get(wire.HeaderVoucher)
+func readForwardedUser(header http.Header) (*internode.ForwardedIdentity, error) {
+	text := header.Get(wire.HeaderForwardedUser)
 	if text == "" {
 		return nil, nil
 	}
-	var user internode.Voucher
+	var user internode.ForwardedIdentity
 	encoded, err := base64.StdEncoding.DecodeString(text)
 	if err != nil || model.Decoding().Unmarshal(encoded, &user) != nil || user.Name == "" || len(user.Name) > auth.MaxUserName {
-		return nil, validate.Errorf("the header %s is malformed", wire.HeaderVoucher)
+		return nil, validate.Errorf("the header %s is malformed", wire.HeaderForwardedUser)
 	}
 	return &user, nil
 }

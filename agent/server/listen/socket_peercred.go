@@ -11,7 +11,7 @@ import (
 )
 
 // peerCredentials asks the kernel whose rights the other end had when it connected.
-func peerCredentials(conn *net.UnixConn) (user internode.Voucher, err error) {
+func peerCredentials(conn *net.UnixConn) (user internode.ForwardedIdentity, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return user, err

@@ -30,7 +30,7 @@ func ListShares(c *rpc.Call, view *state.State, _ api.None) ([]api.FairShare, er
 		}
 		shares = append(shares, api.FairShare{
 			Project: account.Project, User: account.User, Weight: max(weight, 1),
-			Holding: float64(view.Holding(account)) / state.Whole, Average: float64(view.History(account).Average) / state.Whole,
+			Holding: float64(view.Holding(account)) / state.FullShare, Average: float64(view.History(account).Average) / state.FullShare,
 		})
 	}
 	return shares, nil

@@ -38,7 +38,7 @@ func (s *Server) ToLeader(ctx context.Context, r Request) wire.Answer {
 		if err != nil {
 			return codec.Reject(r.Message, err)
 		}
-		r.Header.Set(wire.HeaderVoucher, base64.StdEncoding.EncodeToString(encoded))
+		r.Header.Set(wire.HeaderForwardedUser, base64.StdEncoding.EncodeToString(encoded))
 	}
 	return s.Forwarder.Send(ctx, r.Message, r.NoSearch)
 }

@@ -35,7 +35,7 @@ type Config struct {
 	// Controllers lists the addresses at which to look for the leader.
 	Controllers func() []string
 	// Probed answers a controller that calls this node directly.
-	Probed func(internode.Probe) (internode.Pulse, error)
+	Probed func(internode.Probe) (internode.ProbeReply, error)
 	Log    hclog.Logger
 }
 

@@ -21,7 +21,7 @@ const (
 
 // Update scales the jitter to the number of workers that the leader reports.
 func (j *Jitter) Update(reply *model.SyncReply) {
-	spread := min(time.Duration(reply.Crowd)*spreadPerWorker, api.MaxHold)
+	spread := min(time.Duration(reply.WorkerCount)*spreadPerWorker, api.MaxHold)
 	if reply.Lease > 0 {
 		spread = min(spread, reply.Lease/8)
 	}

@@ -101,7 +101,7 @@ func join(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello
 
 // Send passes commands on. It does not wait for them to be applied. After an error the
 // connection is of no more use.
-func (c *Conn) Send(commands protocol.Orders) error {
+func (c *Conn) Send(commands protocol.Commands) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	for _, part := range commands.Split() {

@@ -16,7 +16,7 @@ func TestSendGivesUpOnASupervisorThatDoesNotRead(t *testing.T) {
 	sendTimeout = time.Millisecond
 	near, far := net.Pipe()
 	defer far.Close()
-	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(protocol.Orders{}); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := (&Conn{conn: &socket.Conn{Conn: near}}).Send(protocol.Commands{}); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatal("got", err)
 	}
 }

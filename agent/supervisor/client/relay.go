@@ -57,7 +57,7 @@ func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request inter
 }
 
 // Gather waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the first.
-func Gather(ctx context.Context, dir string, request internode.MeetRequest) (internode.BarrierReply, error) {
+func Gather(ctx context.Context, dir string, request internode.HostBarrierRequest) (internode.BarrierReply, error) {
 	reply, err := exchange(ctx, dir, socket.Request{Gather: &request}, 2*api.MaxHold)
 	if err != nil || reply.Barrier == nil {
 		return internode.BarrierReply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "the supervisor does not answer: %v", err))

@@ -107,7 +107,7 @@ func (e Recovered) apply(c *Core) {
 	c.scheduleSelfTest()
 }
 
-func (e Ordered) apply(c *Core) {
+func (e CommandsReceived) apply(c *Core) {
 	if c.closing {
 		return
 	}

@@ -96,12 +96,12 @@ func idOf(job model.JobID) model.TaskID {
 	return model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}
 }
 
-func start(p protocol.Process) Ordered {
-	return Ordered{&protocol.Orders{Start: []protocol.Process{p}}}
+func start(p protocol.Process) CommandsReceived {
+	return CommandsReceived{&protocol.Commands{Start: []protocol.Process{p}}}
 }
 
-func steer(id model.TaskID, control model.Control) Ordered {
-	return Ordered{&protocol.Orders{Control: []protocol.Steer{{ID: id, Control: control}}}}
+func steer(id model.TaskID, control model.Control) CommandsReceived {
+	return CommandsReceived{&protocol.Commands{Control: []protocol.ControlUpdate{{ID: id, Control: control}}}}
 }
 
 func (s *script) run(p protocol.Process) model.TaskID {
@@ -112,7 +112,7 @@ func (s *script) run(p protocol.Process) model.TaskID {
 
 func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
 	s := newScript(t, Recovered{})
-	s.do(Ordered{&protocol.Orders{Lease: s.now + 3*time.Second}})
+	s.do(CommandsReceived{&protocol.Commands{Lease: s.now + 3*time.Second}})
 	leased, limited := s.run(protocol.Process{ID: idOf(1), Leased: true}), s.run(protocol.Process{ID: idOf(2), Control: model.Control{Limit: 2 * time.Second}})
 	killed := s.run(protocol.Process{ID: idOf(3)})
 
@@ -225,7 +225,7 @@ func TestAHookThatCannotBeKilledFailsAllTheSame(t *testing.T) {
 func TestAFullSpoolIsNoFaultOfTheHooks(t *testing.T) {
 	s, p := newScript(t, Recovered{}), hooked(1)
 	s.do(start(p), Marked{p.ID, "no space"})
-	if s.expectEnd(p.ID, model.Forestalled, "no space"); s.Fault() != "no space" {
+	if s.expectEnd(p.ID, model.CanceledBeforeStart, "no space"); s.Fault() != "no space" {
 		t.Errorf("the fault is %q", s.Fault())
 	}
 }
@@ -264,5 +264,5 @@ func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
 		t.Fatalf("once resumed, its launches are %+v", s.launches())
 	}
 	s.do(Stuck{id, "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), Cancelled{id})
-	s.expectEnd(id, model.Forestalled, "killed")
+	s.expectEnd(id, model.CanceledBeforeStart, "killed")
 }

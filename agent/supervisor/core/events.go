@@ -15,8 +15,8 @@ type (
 		Tasks []model.Status
 		Hooks map[model.TaskID]*protocol.Hooks
 	}
-	// Ordered has a message from the agent.
-	Ordered struct{ *protocol.Orders }
+	// CommandsReceived has a message from the agent.
+	CommandsReceived struct{ *protocol.Commands }
 	// CheckAsked asks for a health check, which Checked answers.
 	CheckAsked struct{ protocol.Check }
 	// ShutDown kills every task. No commands are taken after it.

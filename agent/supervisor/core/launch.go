@@ -81,7 +81,7 @@ func (t *task) launchTime() time.Duration {
 
 // reasonNotToStart returns the final status of a task that may no longer start.
 func (t *task) reasonNotToStart() (model.Status, bool) {
-	outcome, code, detail := model.Forestalled, int32(model.NoCode), ""
+	outcome, code, detail := model.CanceledBeforeStart, int32(model.NoCode), ""
 	switch {
 	case t.control.Kill:
 		detail = "it was killed before it started"

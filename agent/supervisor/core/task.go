@@ -122,7 +122,7 @@ func (c *Core) end(t *task, status model.Status) {
 	if status.Outcome == model.HostFault && t.stage < running && !t.kind.isHook() {
 		c.recordFault(t, status.Detail) // before the report, so that the agent has both at once
 		if t.kind == hookStep {
-			status.Outcome = model.Forestalled // its HostFault would be taken for a hook's, and drain the host for good
+			status.Outcome = model.CanceledBeforeStart // its HostFault would be taken for a hook's, and drain the host for good
 		}
 	}
 	t.stage, t.process = ended, nil

@@ -140,8 +140,8 @@ func (h *Host) choose(g *cpuAssignment, claims map[int]int) (chosen topology.Set
 
 // NoteControls takes note of controls before they are applied. So a job that starts
 // in the place of a suspended one finds its threads, and one that resumes has its own.
-func (h *Host) NoteControls(updates []protocol.Steer) {
-	if !h.anySuspended.Load() && !slices.ContainsFunc(updates, func(s protocol.Steer) bool { return s.Control.Suspend }) || len(updates) == 0 {
+func (h *Host) NoteControls(updates []protocol.ControlUpdate) {
+	if !h.anySuspended.Load() && !slices.ContainsFunc(updates, func(s protocol.ControlUpdate) bool { return s.Control.Suspend }) || len(updates) == 0 {
 		return // a kill need not wait for the lock
 	}
 	h.mu.Lock()

@@ -64,7 +64,7 @@ func (h testHost) start(p *protocol.Process) *Task {
 }
 
 func (h testHost) suspend(task *Task, suspend bool) {
-	h.NoteControls([]protocol.Steer{{ID: task.id, Control: model.Control{Suspend: suspend}}})
+	h.NoteControls([]protocol.ControlUpdate{{ID: task.id, Control: model.Control{Suspend: suspend}}})
 }
 
 func (h testHost) wantStart(p *protocol.Process, want string) *Task {
@@ -113,7 +113,7 @@ func TestSuspensionDuringALaunch(t *testing.T) {
 	h := newTestHost(t, 8)
 	h.wantStart(process(1, 0, 4), "0-3")
 	victim := process(2, 0, 4)
-	h.NoteControls([]protocol.Steer{{ID: victim.ID, Control: model.Control{Suspend: true}}})
+	h.NoteControls([]protocol.ControlUpdate{{ID: victim.ID, Control: model.Control{Suspend: true}}})
 	h.wantStart(victim, "4-7")
 	h.wantStart(process(3, 0, 4), "4-7")
 }

@@ -65,7 +65,7 @@ type barrier struct {
 }
 
 // Gather adds a host's arrival to a barrier, and waits up to api.MaxHold for the others. It runs on the step's first host.
-func (h *Host) Gather(request internode.MeetRequest) *internode.BarrierReply {
+func (h *Host) Gather(request internode.HostBarrierRequest) *internode.BarrierReply {
 	id := stepID{request.Run, request.Step}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -44,9 +44,9 @@ type Settings struct {
 	ContainerRuntime string            // its path, or empty
 }
 
-// Orders is one message from the agent. The supervisor applies the fields in the
+// Commands is one message from the agent. The supervisor applies the fields in the
 // order in which they are declared, and any message may be repeated without harm.
-type Orders struct {
+type Commands struct {
 	// Each replaces the last, unless it is nil.
 	Settings *Settings        `cbor:",omitempty" format:"2"`
 	Holdings *[]model.Holding `cbor:",omitempty" format:"2"`
@@ -55,17 +55,17 @@ type Orders struct {
 	// task is killed. A lease that had already run out is enforced first.
 	Lease   time.Duration
 	Start   []Process // ignored for a task that is already known
-	Control []Steer
+	Control []ControlUpdate
 	Forget  []model.TaskID // ended tasks whose exit the cluster has recorded
 }
 
 // Empty reports whether there is nothing to apply.
-func (o *Orders) Empty() bool {
+func (o *Commands) Empty() bool {
 	return o.Settings == nil && o.Holdings == nil && o.Lease == 0 && len(o.Start)+len(o.Control)+len(o.Forget) == 0
 }
 
-// Steer replaces a task's control.
-type Steer struct {
+// ControlUpdate replaces a task's control.
+type ControlUpdate struct {
 	ID      model.TaskID
 	Control model.Control
 }

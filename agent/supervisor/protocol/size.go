@@ -7,12 +7,12 @@ package protocol
 const messageSize = 1 << 20
 
 // Split returns the commands as messages of bounded size. Only starts wait behind other starts.
-func (o Orders) Split() (messages []Orders) {
+func (o Commands) Split() (messages []Commands) {
 	starts, size := o.Start, 0
 	o.Start = nil
 	for i := range starts {
 		if size += starts[i].size(); size > messageSize && len(o.Start) > 0 {
-			messages, o, size = append(messages, o), Orders{Control: o.Control}, starts[i].size()
+			messages, o, size = append(messages, o), Commands{Control: o.Control}, starts[i].size()
 		}
 		o.Start = append(o.Start, starts[i])
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestLargeStartsGoOneByOneAndAreHeldOnce(t *testing.T) {
 	large := func() Process { return Process{Script: strings.Repeat("x", messageSize)} }
-	commands := Orders{Lease: 1, Control: []Steer{{}}, Start: []Process{{}, {}, large(), large(), {Dir: "small"}}}
+	commands := Commands{Lease: 1, Control: []ControlUpdate{{}}, Start: []Process{{}, {}, large(), large(), {Dir: "small"}}}
 	var sizes []int
 	for i, message := range commands.Split() {
 		if sizes = append(sizes, len(message.Start)); len(message.Control) != 1 || (message.Lease != 0) != (i == 0) {

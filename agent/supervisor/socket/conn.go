@@ -29,7 +29,7 @@ type Request struct {
 	Write *internode.HostWriteRequest `cbor:",omitempty"`
 	Check *protocol.Check             `cbor:",omitempty"`
 
-	Gather *internode.MeetRequest `cbor:"Meet,omitempty" format:"2"`
+	Gather *internode.HostBarrierRequest `cbor:"Meet,omitempty" format:"2"`
 	// Relay is answered by a BarrierRequest, when there is one, and the caller answers that.
 	Relay bool `cbor:",omitempty" format:"2"`
 }

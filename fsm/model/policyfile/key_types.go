@@ -66,7 +66,9 @@ func wholeSection[F any](name string, field *F, read func(value) F, write func(F
 
 // listSection is a list of named items. Check is called once all have been read.
 func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check func(value, []named)) key {
-	isZero := func(k key) bool { return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero() }
+	isZero := func(k key) bool {
+		return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero()
+	}
 	writeItem := func(item T) *yaml.Node { return block(writeKeys(slices.DeleteFunc(keysOf(&item), isZero))...) }
 	return key{name: name, write: func() *yaml.Node { return list(*field, writeItem) }, read: func(v value) {
 		items := v.namedItems(strings.TrimSuffix(name, "s"), keyNames(keysOf(new(T))))

@@ -100,7 +100,7 @@ func (c *collector) refresh(ref model.Ref) {
 	old, run := c.live[ref.Job][ref.Elem], c.state.Run(ref)
 	if old != nil && (run == nil || run.ID != old.ID) { // its record went with the entry that ended it
 		ended := *old
-		ended.Elapsed, ended.Ended, ended.Fate, ended.Code = old.RunTime(c.state.Now), c.state.Now, model.Finish, 0
+		ended.Elapsed, ended.Ended, ended.Disposition, ended.Code = old.RunTime(c.state.Now), c.state.Now, model.Finish, 0
 		c.account(old, &ended)
 		old = nil
 	}
@@ -127,7 +127,7 @@ func (c *collector) account(old, run *model.Run) {
 	if old != nil {
 		c.busy -= slotsOf(old)
 	}
-	if run.Ended == 0 && run.Preempted || run.Ended != 0 && run.Fate != model.Finish {
+	if run.Ended == 0 && run.Preempted || run.Ended != 0 && run.Disposition != model.Finish {
 		e.idleSince = now
 	}
 	c.elements[ref] = e

@@ -57,7 +57,7 @@ func (h *history) noteEvictions(plan *state.Schedule) {
 
 // noteRun is called for every change to a recorded run.
 func (h *history) noteRun(run *model.Run, now model.Time) {
-	if run.Fate != model.Undecided && h.decidedAt[run.ID] == 0 {
+	if run.Disposition != model.Undecided && h.decidedAt[run.ID] == 0 {
 		h.decidedAt[run.ID] = now
 	}
 	if run.Ended == 0 {
@@ -67,12 +67,12 @@ func (h *history) noteRun(run *model.Run, now model.Time) {
 	delete(h.decidedAt, run.ID)
 	a := &attempt{runResult: runResult{after: run.Elapsed, outcome: model.Exited, code: run.Code, exceededLimit: run.Request.Limit}}
 	switch {
-	case run.Fate == model.Withdraw:
+	case run.Disposition == model.RerunIfUnstarted:
 		return // its host failed it, and it waits again
-	case run.Fate == model.Rerun && h.evicted[run.ID]:
+	case run.Disposition == model.Rerun && h.evicted[run.ID]:
 		h.noteUnfinished(run, now)
 		return
-	case run.Fate == model.Rerun, run.Reason == model.Killed:
+	case run.Disposition == model.Rerun, run.Reason == model.Killed:
 		a.until, a.code = decidedAt, killedCode
 	case run.Reason == model.HostLost:
 		a.until, a.outcome = decidedAt, model.Lost

@@ -109,7 +109,7 @@ type Figure struct{ Name, Value string }
 func (w Waits) Figures() []Figure {
 	figures := []Figure{{"Jobs", fmt.Sprint(w.Jobs)}, {"Mean wait", ""}, {"Longest wait", ""}, {"Mean bounded slowdown", ""}}
 	if w.Jobs > 0 {
-		figures[1].Value, figures[2].Value, figures[3].Value = Spell(w.Mean), Spell(w.Max), fmt.Sprintf("%.2f", w.Slowdown)
+		figures[1].Value, figures[2].Value, figures[3].Value = FormatSeconds(w.Mean), FormatSeconds(w.Max), fmt.Sprintf("%.2f", w.Slowdown)
 	}
 	return figures
 }
@@ -119,8 +119,8 @@ func (s *Summary) Figures() []Figure {
 	return append(s.Waits.Figures(), Figure{"Utilization", fmt.Sprintf("%.1f%%", 100*s.Utilization)}, Figure{"Skipped", fmt.Sprint(s.Skipped)})
 }
 
-// Spell writes seconds as a duration, with no more detail than is of use.
-func Spell(seconds float64) string {
+// FormatSeconds writes seconds as a duration, with no more detail than is of use.
+func FormatSeconds(seconds float64) string {
 	switch d := time.Duration(seconds * float64(time.Second)); {
 	case d >= 24*time.Hour:
 		return units.Duration(d.Round(time.Minute))

@@ -15,10 +15,10 @@ import (
 type Comparison struct {
 	Recorded, Simulated *Outcome
 	Guessed             int   // jobs whose run time the recording does not show
-	Unfit               error // why the files could not replace some of the recorded policies
+	PolicyErr           error // why the files could not replace some of the recorded policies
 
-	// Strangers lists the users that the files name and the recording does not, such as real names with an anonymized one.
-	Strangers []string
+	// UnknownUsers lists the users that the files name and the recording does not, such as real names with an anonymized one.
+	UnknownUsers []string
 }
 
 // recorded is the workload of a recording: its inputs, without its decisions.
@@ -63,7 +63,7 @@ func Rerun(recording *replay.Recording, files []policyfile.File, progress Progre
 	}
 	unknown := slices.DeleteFunc(r.named, func(user string) bool { return r.known[user] })
 	slices.Sort(unknown)
-	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), Unfit: r.overrideErr, Strangers: slices.Compact(unknown)}, nil
+	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), PolicyErr: r.overrideErr, UnknownUsers: slices.Compact(unknown)}, nil
 }
 
 // upgraded enrolls a node as running this build, so that the simulation has

@@ -232,7 +232,7 @@ func TestFilesOverrideRecordedChanges(t *testing.T) {
 	c.submit(0)
 	c.end(10, 1, 0, 0)
 	c.end(30, 2, 0, 0)
-	if got := c.expect(t, "0+10 10+20", "limits: [{name: two, match: {queues: [new]}, max: {jobs: 2}}]", "0+10 0+20"); got.Unfit == nil {
+	if got := c.expect(t, "0+10 10+20", "limits: [{name: two, match: {queues: [new]}, max: {jobs: 2}}]", "0+10 0+20"); got.PolicyErr == nil {
 		t.Error("nothing says that the limit did not fit the first policy")
 	}
 	if _, err := Rerun(&c.Recording, filesOf("limits: [{name: x, match: {queues: [typo]}, max: {jobs: 2}}]"), nil); err == nil || !strings.Contains(err.Error(), "typo") {
@@ -277,7 +277,7 @@ func TestUsersThatOnlyTheFilesNameAreReported(t *testing.T) {
 	c.begin()
 	c.submit(1)
 	const policy = "limits: [{name: one, match: {users: [ann, bob, early]}, max: {jobs: 1}}]\nshares: {users: {bob: 2, cat: 3, idle: 4}}"
-	if got := must(Rerun(&c.Recording, filesOf(policy), nil)).Strangers; strings.Join(got, " ") != "bob cat" {
+	if got := must(Rerun(&c.Recording, filesOf(policy), nil)).UnknownUsers; strings.Join(got, " ") != "bob cat" {
 		t.Errorf("got %q; want bob and cat", got)
 	}
 }

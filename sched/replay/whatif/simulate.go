@@ -100,7 +100,7 @@ func (s *simulation) apply(command state.Command) (state.Result, state.Changes) 
 func (s *simulation) applyExternal(command state.Command) {
 	_, changes := s.apply(command)
 	for _, name := range changes.Workers {
-		if host := s.Host(name); host != nil && host.Reported && host.Doubt != 0 {
+		if host := s.Host(name); host != nil && host.Reported && host.StraysSince != 0 {
 			s.apply(s.reportOf(host.Worker))
 		}
 	}

@@ -41,7 +41,7 @@ func (s *simulation) onRunChange(run *model.Run) {
 	case run.Ended != 0:
 		delete(s.processes, run.ID.Ref)
 		return
-	case run.Fate != model.Undecided:
+	case run.Disposition != model.Undecided:
 		p.actual = runResult{outcome: model.Exited, code: killedCode}
 	case run.ClockStopped():
 		return
@@ -58,7 +58,7 @@ func (s *simulation) reportExits() {
 		reports, reachable := s.reportsOf(p)
 		if !reachable {
 			s.unreported = append(s.unreported, p)
-		} else if p.run.Fate == model.Undecided {
+		} else if p.run.Disposition == model.Undecided {
 			p.natural.used = true
 		}
 		for _, report := range reports {

@@ -107,7 +107,7 @@ func (p *page) plots() {
 		}
 	}
 	use.add("Capacity", "capacity", span.means(longest, func(l whatif.Levels) int64 { return l.Capacity }))
-	p.writef("<p>Times are in UTC. Each step of a line over time is the mean over %s.</p>\n", whatif.Spell(span.bin.Seconds()))
+	p.writef("<p>Times are in UTC. Each step of a line over time is the mean over %s.</p>\n", whatif.FormatSeconds(span.bin.Seconds()))
 	for _, plot := range []*plot{&use, &queue, &waits, &spread} {
 		plot.draw(p)
 	}

@@ -48,8 +48,8 @@ func (f *sacct) setHeader(header sacctHeader) error {
 	if len(missing) > 0 {
 		return fmt.Errorf("it has no column %s; make it with %s", strings.Join(missing, " or "), sacctCommand)
 	}
-	if doubt := "it has no column Timelimit, so each job's limit is its run time, which flatters backfill"; !f.hasLimit() && !slices.Contains(f.trace.Doubts, doubt) {
-		f.trace.Doubts = append(f.trace.Doubts, doubt)
+	if doubt := "it has no column Timelimit, so each job's limit is its run time, which flatters backfill"; !f.hasLimit() && !slices.Contains(f.trace.Assumptions, doubt) {
+		f.trace.Assumptions = append(f.trace.Assumptions, doubt)
 	}
 	return nil
 }
@@ -134,11 +134,11 @@ func (f *sacct) finish() error {
 		return nil
 	}
 	if f.repeated > 0 {
-		f.trace.Doubts = append(f.trace.Doubts, fmt.Sprintf(
+		f.trace.Assumptions = append(f.trace.Assumptions, fmt.Sprintf(
 			"the clocks went back, so the times of some jobs (%d) are ambiguous, and were settled by their order; SLURM_TIME_FORMAT=%%s makes an exact export", f.repeated))
 	}
 	if f.skipped > 0 {
-		f.trace.Doubts = append(f.trace.Doubts, fmt.Sprintf(
+		f.trace.Assumptions = append(f.trace.Assumptions, fmt.Sprintf(
 			"some jobs (%d) have times that the local clocks skipped; set TZ to the zone in which sacct was run", f.skipped))
 	}
 	return zone.Check()

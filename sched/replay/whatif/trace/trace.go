@@ -52,12 +52,12 @@ type Job struct {
 
 // Trace is the jobs of a file, by submit time.
 type Trace struct {
-	Jobs    []Job
-	Slots   int64  // the size of the machine
-	Sized   string // how that is known, in words
-	Skipped Skipped
-	Faults  []string // the first few malformed lines
-	Doubts  []string // what had to be assumed
+	Jobs        []Job
+	Slots       int64  // the size of the machine
+	SlotsSource string // how that is known, in words
+	Skipped     Skipped
+	LineErrors  []string // the first few malformed lines
+	Assumptions []string // what had to be assumed
 }
 
 // format reads the lines of one kind of file into a trace.
@@ -116,7 +116,7 @@ func Read(source io.Reader) (*Trace, error) {
 	if len(t.Jobs) == 0 {
 		return nil, t.whyEmpty(history.steps)
 	}
-	t.Slots, t.Sized = reader.size()
+	t.Slots, t.SlotsSource = reader.size()
 	slices.SortStableFunc(t.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	return t, nil
 }
@@ -151,8 +151,8 @@ func (t *Trace) fault(line int, err error) {
 	if err == nil {
 		return
 	}
-	if t.Skipped[Malformed]++; len(t.Faults) < maxFaults {
-		t.Faults = append(t.Faults, fmt.Sprintf("line %d: %s", line, err))
+	if t.Skipped[Malformed]++; len(t.LineErrors) < maxFaults {
+		t.LineErrors = append(t.LineErrors, fmt.Sprintf("line %d: %s", line, err))
 	}
 }
 
@@ -163,8 +163,8 @@ func (t *Trace) whyEmpty(steps int) error {
 		return errors.New(`every JobID has a ".", as a step's has; ` + formats)
 	case len(t.Skipped) == 0:
 		return errors.New("it holds no jobs; " + formats)
-	case len(t.Faults) > 0:
-		return fmt.Errorf("it holds no usable job (%s); %s", t.Faults[0], formats)
+	case len(t.LineErrors) > 0:
+		return fmt.Errorf("it holds no usable job (%s); %s", t.LineErrors[0], formats)
 	}
 	return fmt.Errorf("it holds no usable job; skipped: %s", t.Skipped)
 }

@@ -24,7 +24,7 @@ func spell(text string) string {
 	if len(t.Skipped) > 0 {
 		parts = append(parts, t.Skipped.String())
 	}
-	return strings.Join(append(parts, t.Faults...), "; ")
+	return strings.Join(append(parts, t.LineErrors...), "; ")
 }
 
 func gzipped(text string) string {

@@ -10,16 +10,16 @@ import (
 	"xce/fsm/model"
 )
 
-// Lane is one user's classes that differ only in priority and in Size, or a
+// ClassGroup is one user's classes that differ only in priority and in Size, or a
 // part of them. It is an immutable search tree, by priority and then by age, in
 // which each node knows the least that any class beneath it asks for. If that
 // cannot start, none of them can, and a pass skips them all.
 //
 // It is a treap, whose shape depends only on what it holds. So a search that
 // gives up does so at the same place on every replica, restored or not.
-type Lane struct {
+type ClassGroup struct {
 	Class
-	Before, After *Lane
+	Before, After *ClassGroup
 	Least         Size
 	Oldest        model.JobID
 	Earliest      model.Time // when Oldest was submitted
@@ -51,11 +51,11 @@ func (a Size) Min(b Size) Size {
 		a.OpenMem && b.OpenMem}
 }
 
-// Lanes yields every lane, by project and then by user.
-func (s *State) Lanes() iter.Seq[*Lane] { return s.lanes.Values() }
+// ClassGroups yields every group, by project and then by user.
+func (s *State) ClassGroups() iter.Seq[*ClassGroup] { return s.classGroups.Values() }
 
-// compareLanes orders requests by all that the classes of a lane have in common.
-func compareLanes(a, b *model.Request) int {
+// compareClassGroups orders requests by all that the classes of a group have in common.
+func compareClassGroups(a, b *model.Request) int {
 	switch {
 	case a == b:
 		return 0
@@ -69,7 +69,7 @@ func compareLanes(a, b *model.Request) int {
 	return a.CompareKind(b)
 }
 
-// Precedes orders the classes of a lane.
+// Precedes orders the classes of a group.
 func (c *Class) Precedes(o *Class) bool {
 	switch a, b := c.Request, o.Request; {
 	case a.Rank() != b.Rank():
@@ -87,9 +87,9 @@ func (c *Class) height() uint64 {
 	return h ^ h>>32
 }
 
-func newLane(before *Lane, class Class, after *Lane) *Lane {
-	l := &Lane{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
-	for _, part := range [...]*Lane{before, after} {
+func newClassGroup(before *ClassGroup, class Class, after *ClassGroup) *ClassGroup {
+	l := &ClassGroup{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
+	for _, part := range [...]*ClassGroup{before, after} {
 		if part != nil {
 			l.Least, l.Oldest, l.Earliest = l.Least.Min(part.Least), min(l.Oldest, part.Oldest), min(l.Earliest, part.Earliest)
 			l.TopRank = max(l.TopRank, part.TopRank)
@@ -98,55 +98,55 @@ func newLane(before *Lane, class Class, after *Lane) *Lane {
 	return l
 }
 
-func (l *Lane) with(class Class) *Lane {
+func (l *ClassGroup) with(class Class) *ClassGroup {
 	switch {
 	case l == nil || class.height() > l.height():
 		before, after := l.cut(&class)
-		return newLane(before, class, after)
+		return newClassGroup(before, class, after)
 	case class.Precedes(&l.Class):
-		return newLane(l.Before.with(class), l.Class, l.After)
+		return newClassGroup(l.Before.with(class), l.Class, l.After)
 	}
-	return newLane(l.Before, l.Class, l.After.with(class))
+	return newClassGroup(l.Before, l.Class, l.After.with(class))
 }
 
-func (l *Lane) without(class Class) *Lane {
+func (l *ClassGroup) without(class Class) *ClassGroup {
 	switch {
 	case class.Head == l.Head:
 		return l.Before.join(l.After)
 	case class.Precedes(&l.Class):
-		return newLane(l.Before.without(class), l.Class, l.After)
+		return newClassGroup(l.Before.without(class), l.Class, l.After)
 	}
-	return newLane(l.Before, l.Class, l.After.without(class))
+	return newClassGroup(l.Before, l.Class, l.After.without(class))
 }
 
-func (l *Lane) cut(at *Class) (before, after *Lane) {
+func (l *ClassGroup) cut(at *Class) (before, after *ClassGroup) {
 	switch {
 	case l == nil:
 		return nil, nil
 	case at.Precedes(&l.Class):
 		before, after = l.Before.cut(at)
-		return before, newLane(after, l.Class, l.After)
+		return before, newClassGroup(after, l.Class, l.After)
 	}
 	before, after = l.After.cut(at)
-	return newLane(l.Before, l.Class, before), after
+	return newClassGroup(l.Before, l.Class, before), after
 }
 
-func (l *Lane) join(after *Lane) *Lane {
+func (l *ClassGroup) join(after *ClassGroup) *ClassGroup {
 	switch {
 	case l == nil || after == nil:
 		return cmp.Or(l, after)
 	case l.height() > after.height():
-		return newLane(l.Before, l.Class, l.After.join(after))
+		return newClassGroup(l.Before, l.Class, l.After.join(after))
 	}
-	return newLane(l.join(after.Before), after.Class, after.After)
+	return newClassGroup(l.join(after.Before), after.Class, after.After)
 }
 
-func (l *Lane) each(yield func(Class) bool) bool {
+func (l *ClassGroup) each(yield func(Class) bool) bool {
 	return l == nil || l.Before.each(yield) && yield(l.Class) && l.After.each(yield)
 }
 
 // sameAs reports whether two trees have one shape, and the same in each node.
-func (l *Lane) sameAs(o *Lane) bool {
+func (l *ClassGroup) sameAs(o *ClassGroup) bool {
 	if l == nil || o == nil {
 		return l == o
 	}
@@ -154,6 +154,6 @@ func (l *Lane) sameAs(o *Lane) bool {
 		l.Earliest == o.Earliest && l.TopRank == o.TopRank && l.Before.sameAs(o.Before) && l.After.sameAs(o.After)
 }
 
-func (s *State) sameLanes(o *State) bool {
-	return slices.EqualFunc(slices.Collect(s.Lanes()), slices.Collect(o.Lanes()), (*Lane).sameAs)
+func (s *State) sameClassGroups(o *State) bool {
+	return slices.EqualFunc(slices.Collect(s.ClassGroups()), slices.Collect(o.ClassGroups()), (*ClassGroup).sameAs)
 }
