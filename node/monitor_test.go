@@ -146,7 +146,7 @@ func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
 	for range 3 {
 		m, last := c.leader()
 		eventually(t, "it holds an election", func() bool {
-			m.stall.set(errors.New("the disk was full"))
+			_ = m.stall.set(errors.New("the disk was full"))
 			return m.transport.Campaign()
 		})
 		eventually(t, "it leads again", func() bool { l := m.Leadership(); return l != nil && l != last })

@@ -70,7 +70,7 @@ func (p Place) Path(dir, pattern string) string {
 		return ""
 	}
 	var path strings.Builder
-	if pattern[0] != '/' && !(strings.HasPrefix(pattern, "%x") && strings.HasPrefix(p.Name, "/")) {
+	if absolute := pattern[0] == '/' || strings.HasPrefix(pattern, "%x") && strings.HasPrefix(p.Name, "/"); !absolute {
 		// Not path.Join, which would resolve ".." without regard to links.
 		path.WriteString(strings.TrimSuffix(dir, "/") + "/")
 	}

@@ -14,7 +14,7 @@ func (c *Control) holdRuns(s *State, chosen selection, by *model.Caller) {
 	binds := c.holdsAsAdmin(s, by, chosen.job)
 	for _, run := range chosen.live {
 		s.editRun(run.ID.Ref, func(run *model.Run) {
-			run.HoldNext, run.HoldByAdmin = true, binds || run.HoldByAdmin && !(c.UserHold && by.Admin)
+			run.HoldNext, run.HoldByAdmin = true, binds || run.HoldByAdmin && (!c.UserHold || !by.Admin)
 		})
 	}
 }

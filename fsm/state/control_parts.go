@@ -141,8 +141,9 @@ func (c *Control) fragmentsEnd(job *model.Job, elems model.Elements) int32 {
 	if c.Effort == 0 || elems.Count() <= partRanges {
 		return 0
 	}
-	first, some := elems.Next(0)
+	first, _ := elems.Next(0)
 	if c.Action != model.ActionRequeue { // a part must have something to act on, or it would be refused
+		var some bool
 		if first, some = elems.Intersect(job.Waiting).Next(0); !some {
 			return 0
 		}

@@ -39,7 +39,7 @@ func (c *cluster) schedule() {
 
 // endAll has each host report the end of all its tasks.
 func (c *cluster) endAll(code int32) {
-	for host := range c.State.Hosts() {
+	for host := range c.Hosts() {
 		report := &state.Report{Worker: host.Name, Incarnation: 1, Sequence: c.Index}
 		for task := range c.TasksOn(host.Name) {
 			report.Tasks = append(report.Tasks, model.Status{ID: task.ID, Phase: model.Ended, Outcome: model.Exited, Code: code})

@@ -89,7 +89,7 @@ func end(halves int) step {
 func passBackOff(t *trial) { t.pass(time.Minute) }
 
 func drainAllButOne(t *trial) {
-	for host := range t.State.Hosts() {
+	for host := range t.Hosts() {
 		if host.Name != hostName(0) {
 			t.do(&state.Drain{Worker: host.Name})
 		}

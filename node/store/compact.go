@@ -28,7 +28,7 @@ func (s *Store) Compact(r *raft.Raft) {
 		}
 		err := s.Snapshot(s.ctx, r)
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
-			s.snapshotErr.set(nil)
+			_ = s.snapshotErr.set(nil)
 			continue
 		}
 		if s.snapshotErr.set(err) == nil && s.ctx.Err() == nil {

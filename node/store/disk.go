@@ -100,7 +100,7 @@ func (s *Store) ProbeDisk() {
 			continue // the log is open already
 		}
 		if err == nil || failed {
-			d.probeErr.set(err)
+			_ = d.probeErr.set(err)
 		}
 		failed = err != nil
 	}

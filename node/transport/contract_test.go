@@ -240,7 +240,7 @@ func TestContractLeaderCallsItsPeersWhileItsWriteHangs(t *testing.T) {
 	check(t, l.Barrier(0).Error())
 	hangs, release := make(chan struct{}), make(chan struct{})
 	defer close(release)
-	l.logs.before.Store(new(func() error { close(hangs); <-release; return nil }))
+	l.logs.before.Store(new(func() error { close(hangs); <-release; return nil })) //nolint:unparam // the hook's shape
 	l.Apply(nil, 0)
 	<-hangs
 	before := calls.Load()

@@ -171,6 +171,6 @@ func (m Mover) Serve(in *http.Request, by rpc.Ingress) wire.Answer {
 }
 
 // RefuseForwarded is the leader's answer to a join or a leave that a node has passed on.
-func RefuseForwarded[Request, Reply any](context.Context, *rpc.Call, Request) (reply Reply, err error) { //nolint:unparam // a handler's shape
+func RefuseForwarded[Request, Reply any](context.Context, *rpc.Call, Request) (reply Reply, err error) {
 	return reply, auth.ErrNotAgentOwner()
 }
