@@ -99,7 +99,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 	if err != nil {
 		return reply, err
 	}
-	return wire.DecodeKnown[Reply](answer)
+	return decodeReply[Reply](answer)
 }
 
 // Try is like Call, but makes one attempt, for a caller with a loop of its own.
@@ -112,7 +112,7 @@ func (e Endpoint[Request, Reply]) Try(ctx context.Context, c *Client, request Re
 	if err != nil {
 		return reply, model.Errorf(cmp.Or(model.KindOf(err), model.Unavailable), "%v", err)
 	}
-	return wire.DecodeKnown[Reply](answer)
+	return decodeReply[Reply](answer)
 }
 
 func (c *Client) deliver(ctx context.Context, request any, message wire.Message, effect Effect) (wire.Answer, error) {

@@ -28,6 +28,8 @@ type Job struct {
 	ElementID uint64 `json:"element_id,omitempty"`
 	// ByAdmin says that an admin has held or stopped it, so that only an admin can undo that.
 	ByAdmin bool `json:"by_admin,omitempty"`
+	// KilledBy is the user who killed it, once it has ended as killed. It is absent for several elements.
+	KilledBy string `json:"killed_by,omitempty"`
 	// Stuck says where a task is stuck, or was when it ended: "on HOST" and, for the owner and admins, ": WHAT".
 	Stuck string `json:"stuck,omitempty"`
 
@@ -186,6 +188,8 @@ type Step struct {
 	WaitStatus int32 `json:"wait_status,omitempty"`
 	// OverMemory says that it failed because the kernel killed one of its processes for memory.
 	OverMemory bool `json:"over_memory,omitempty"`
+	// LaunchFailure says that ExitCode is of a task that did not start: for its "command", or for the "setup" before that.
+	LaunchFailure LaunchFailure `json:"launch_failure,omitempty"`
 }
 
 // StepUse sums up what a step's own tasks have used.

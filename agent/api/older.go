@@ -41,7 +41,7 @@ func (r SubmitRequest) forFormat1() any {
 
 func (r StepStartRequest) forFormat1() any {
 	r.dropInherited()
-	r.NoContainer, r.Layout = false, r.Layout.For(model.Format1)
+	r.NoContainer, r.Layout, r.Frontend = false, r.Layout.For(model.Format1), ""
 	return r
 }
 
@@ -73,7 +73,7 @@ func olderBody(request any, refusal error) ([]byte, error) {
 	}
 	older := r.forFormat1()
 	if model.FormatOf(older) > model.Format1 {
-		return nil, model.Errorf(model.Conflict, "the leading controller runs an xce that is too old for one of these options, such as ulimits, binding, MPI, a container, singleton, an input file or a signal to one step; leave it out, or upgrade the controllers")
+		return nil, model.CodedErrorf(model.Conflict, model.TooOld, "the leading controller runs an xce that is too old for one of these options, such as ulimits, binding, MPI, a container, singleton, an input file or a signal to one step; leave it out, or upgrade the controllers")
 	}
 	return model.Encoding().Marshal(older)
 }

@@ -51,6 +51,24 @@ func TestAnOldLeaderNeverGetsASubmitWithoutWhatItNames(t *testing.T) {
 	client, _, _ := firstRelease(t)
 	_, err := client.Submit(t.Context(), SubmitRequest{Command: Command{Ulimits: map[string]int64{"core": 0}}})
 	wantError(t, err, model.Conflict, "upgrade the controllers")
+	if CodeOf(err) != CodeTooOld {
+		t.Errorf("its code is %q", CodeOf(err))
+	}
+}
+
+func TestAnOldLeadersWordsOnAFailedLaunchBecomeAField(t *testing.T) {
+	const detail = `cannot run "/none": no such file or directory`
+	job := Job{Reason: string(ReasonLaunchFailed), Detail: "on w1: " + detail, Details: &Details{Steps: []Step{{ExitCode: new(int32(127))}}}}
+	path := socketPath(t)
+	serveSocket(t, path, play(reply(http.StatusOK, ListReply{Jobs: []Job{job}}), reply(http.StatusOK, StepStatus{ExitCode: 127, Detail: detail})))
+	client := clientOf(t, path, "")
+	page, err := JobList.Call(t.Context(), client, ListRequest{})
+	check(t, err)
+	step, err := StepWait.Call(t.Context(), client, StepWaitRequest{})
+	check(t, err)
+	if listed := page.Jobs[0].Steps[0].LaunchFailure; listed != FailedCommand || step.LaunchFailure != FailedCommand {
+		t.Errorf("the list has %q, and the step %q", listed, step.LaunchFailure)
+	}
 }
 
 func TestAnOldLeaderGetsWhatSlurmsCommandsUsedToAskFor(t *testing.T) {

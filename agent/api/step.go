@@ -19,6 +19,8 @@ type StepStartRequest struct {
 	FailFast  bool    `json:"fail_fast,omitempty"` // a task that fails ends the others
 	// NoContainer starts the tasks on the host itself, though the job has a container.
 	NoContainer bool `json:"no_container,omitempty" format:"2"`
+	// Frontend is srun, for tasks that are to be ended and served MPI as Slurm's are.
+	Frontend string `json:"frontend,omitempty" format:"2"`
 	Command
 }
 
@@ -65,6 +67,8 @@ type StepStatus struct {
 	// These two are as in Failure, for ExitCode.
 	Signaled   bool `json:"signaled,omitempty" format:"2"`
 	OverMemory bool `json:"out_of_memory,omitempty" format:"2"`
+	// LaunchFailure is as in Step.
+	LaunchFailure LaunchFailure `json:"launch_failure,omitempty" format:"2"`
 }
 
 // ReadRequest waits, for at most MaxHold, for an attached task's output.

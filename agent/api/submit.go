@@ -18,7 +18,7 @@ type SubmitRequest struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// CannotFit begins the refusal of a job with MustFit.
+// CannotFit begins the message that refuses a job with MustFit. Tell that refusal by CodeCannotFit.
 const CannotFit = "the cluster cannot run this job: "
 
 // MaxBulk is the most commands that one SubmitRequest may hold.

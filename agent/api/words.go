@@ -10,6 +10,10 @@ type (
 	Error = model.Error
 	// Kind classifies an Error.
 	Kind = model.Kind
+	// Code narrows the kind of some errors.
+	Code = model.Code
+	// LaunchFailure says what a task that did not start had failed at.
+	LaunchFailure = model.LaunchFailure
 	// State is what a job or an element is doing.
 	State = model.State
 	// Reason says why a job ended as EXIT.
@@ -46,6 +50,23 @@ const (
 	KindBusy                 = model.Busy
 	KindUnavailable          = model.Unavailable
 	KindInternal        Kind = "internal" // a fault of xce's
+)
+
+// CodeOf returns the code of the Error in err's chain, or "" if there is none. A leader of the first release sends none.
+func CodeOf(err error) Code { return model.CodeOf(err) }
+
+// The codes of refusals.
+const (
+	CodeCannotFit     = model.CannotFit
+	CodeBadDependency = model.BadDependency
+	CodeNoSuchQueue   = model.NoSuchQueue
+	CodeTooOld        = model.TooOld
+)
+
+// What a launch can fail at.
+const (
+	FailedCommand = model.FailedCommand
+	FailedSetup   = model.FailedSetup
 )
 
 // The states of a job.

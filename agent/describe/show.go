@@ -120,7 +120,7 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 		}
 		if step.Ended != 0 {
 			steps[number].ExitCode, steps[number].WaitStatus = codeOrNull(step.Code), step.WaitStatus
-			steps[number].OverMemory = step.OverMemory
+			steps[number].OverMemory, steps[number].LaunchFailure = step.OverMemory, step.LaunchFailure()
 		}
 	}
 	d.addStepUse(steps, run)

@@ -142,7 +142,7 @@ func (t *task) followContainer(ctx context.Context) error {
 		case err != nil:
 			return errRuntimeEnded
 		case report.Failure != "":
-			return &spawn.Failure{Detail: report.Failure, Errno: report.Errno}
+			return &spawn.Failure{Detail: report.Failure, Errno: report.Errno, Command: report.Command}
 		case report.Ready && c.pid == 0:
 			c.pid, c.runtime = pid, slices.DeleteFunc(t.processes.Members(), func(member int) bool { return member == pid })
 			c.link.Proceed()
@@ -151,7 +151,7 @@ func (t *task) followContainer(ctx context.Context) error {
 			if tell.Stop(); time.Now().After(due) {
 				due = time.Now().Add(core.StuckAfter)
 			}
-			tell = time.AfterFunc(time.Until(due), func() { t.stuck(report.Doing) })
+			tell = time.AfterFunc(time.Until(due), func() { t.s.step(core.Stuck{ID: t.id, On: report.Doing, PreparesImage: report.PreparesImage}) })
 		}
 	}
 }

@@ -118,12 +118,6 @@ func (t *task) start(ctx context.Context) {
 
 func (t *task) stuck(on string) { t.s.step(core.Stuck{ID: t.id, On: on}) }
 
-// Exit statuses for a command that did not start, as shells have them.
-const (
-	codeCannotRun = 126
-	codeNotFound  = 127
-)
-
 // launchFailure says why a task has not started, and removes its stages.
 func (t *task) launchFailure(err error) core.Event {
 	var usage isolate.Usage
@@ -131,8 +125,9 @@ func (t *task) launchFailure(err error) core.Event {
 		usage = t.processes.Abandon(errors.Is(err, unix.ENOMEM))
 	}
 	t.removeStages()
-	status := core.Ended(t.id, model.Unlaunched, codeCannotRun, err.Error())
-	switch failure, _ := errors.AsType[*spawn.Failure](err); {
+	status := core.Ended(t.id, model.Unlaunched, model.CodeCannotRun, err.Error())
+	failure, _ := errors.AsType[*spawn.Failure](err)
+	switch {
 	case errors.Is(err, context.Canceled):
 		return core.Cancelled{ID: t.id}
 	case usage.OverMemory != "":
@@ -140,7 +135,12 @@ func (t *task) launchFailure(err error) core.Event {
 	case failure == nil || failure.Host:
 		status.Outcome, status.Code = model.HostFault, model.NoCode
 	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR):
-		status.Code = codeNotFound
+		status.Code = model.CodeNotFound
+	}
+	if status.Outcome == model.Unlaunched {
+		if status.Unlaunched = model.FailedSetup; failure.Command {
+			status.Unlaunched = model.FailedCommand
+		}
 	}
 	return core.LaunchFailed{Status: status}
 }

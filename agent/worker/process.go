@@ -29,7 +29,7 @@ func (c *Core) buildProcess(assignment *model.Assignment, step *model.StepLaunch
 	if here := slices.Index(placement.Hosts, c.self.Name); here >= 0 && here < len(placement.StepTasks) {
 		process.Place.Tasks = placement.StepTasks[here]
 	}
-	process.Slurm = c.self.slurm(assignment.ID, placement, launch)
+	process.Slurm = c.self.slurm(assignment.ID, placement, step)
 	c.self.addMPI(&process, placement, step)
 	return process
 }

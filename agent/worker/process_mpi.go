@@ -73,7 +73,7 @@ func (w *Identity) addMPI(process *protocol.Process, placement *model.Placement,
 		host, _ := hostAndLocalRank(process.ID, placement)
 		mpi.Tasks = slices.DeleteFunc(slices.Clone(placement.StepTasks), func(tasks int32) bool { return tasks == 0 })
 		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
-	case step.Launch.FromSrun():
+	case step.Frontend == model.Srun:
 		mpi.Alone, mpi.PMIx = way != model.MPIPMIx, way == model.MPIPMIx
 		if way == model.MPIPMI || way == model.MPIPMIx {
 			mpi.Tasks = []int32{1}

@@ -31,15 +31,12 @@ func derive(entries []string, facts *model.Facts, placement *model.Placement) ma
 }
 
 // slurm returns the ids of a task of srun's, or sbatch's script, as Slurm would give them. For any other task it returns nil.
-func (w *Identity) slurm(id model.TaskID, placement *model.Placement, launch *model.Launch) *protocol.Slurm {
-	env := launch.Env.String()
-	if !strings.Contains(env, "SLURM_PROCID:=") {
+func (w *Identity) slurm(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *protocol.Slurm {
+	batch := step.Frontend == model.Sbatch && id.Step == 0 && !step.Launch.Attach
+	if !batch && step.Frontend != model.Srun {
 		return nil
 	}
-	s := &protocol.Slurm{Job: id.Run.Ref.Job, Step: max(id.Step, 1) - 1, Batch: !launch.FromSrun()}
-	if s.Batch && (id.Step > 0 || launch.Attach || !strings.Contains(env, "SLURM_JOBID:=")) {
-		return nil
-	}
+	s := &protocol.Slurm{Job: id.Run.Ref.Job, Step: max(id.Step, 1) - 1, Batch: batch}
 	if placement.ArrayIndex >= 0 {
 		s.Job = cmp.Or(placement.ElementID, s.Job*model.LongIDBase+model.JobID(placement.ArrayIndex))
 	}

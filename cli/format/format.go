@@ -102,7 +102,7 @@ func Progress(counts api.Counts) string {
 // End says how a job came to end as EXIT.
 func End(job api.Job) string {
 	text := fmt.Sprintf("job %s ended as %s: %s", job.ID, job.State, job.Reason)
-	if strings.HasPrefix(job.Detail, "by ") { // who killed it
+	if job.KilledBy != "" { // its detail says by whom
 		text, job.Detail = text+" "+job.Detail, ""
 	}
 	if job.ExitCode != nil && *job.ExitCode != 0 {

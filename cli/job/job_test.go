@@ -110,7 +110,7 @@ func TestCtrlCInterruptsAndThenKills(t *testing.T) {
 	ctrlC := func() { clitest.Equal(t, syscall.Kill(os.Getpid(), syscall.SIGINT), nil) }
 	firstCtrlC := sync.OnceFunc(ctrlC)
 	clitest.Always(f, api.JobSubmit, api.SubmitReply{IDs: []string{"5"}})
-	clitest.Always(f, api.JobShow, api.Job{ID: "5", State: model.Exit, Reason: "killed", Detail: "by ann", ExitCode: new(int32(143))})
+	clitest.Always(f, api.JobShow, api.Job{ID: "5", State: model.Exit, Reason: "killed", Detail: "by ann", KilledBy: "ann", ExitCode: new(int32(143))})
 	clitest.Always(f, api.TaskWrite, api.WriteReply{Closed: true})
 	clitest.On(f, api.TaskRead, func(api.ReadRequest) (api.ReadReply, error) {
 		firstCtrlC()

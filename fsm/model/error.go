@@ -10,6 +10,8 @@ import (
 type Error struct {
 	Kind    Kind   `json:"kind"`
 	Message string `json:"message"`
+	// Code names the cause, for the few refusals that a program may have to tell from others of their kind.
+	Code Code `json:"code,omitempty" format:"2"`
 }
 
 // Kind classifies an Error.
@@ -28,9 +30,25 @@ const (
 	Unavailable     Kind = "unavailable"     // no answer from the cluster; try again
 )
 
+// Code narrows an Error's Kind.
+type Code string
+
+// The codes.
+const (
+	CannotFit     Code = "cannot-fit"     // no host could run its part of a job that must fit
+	BadDependency Code = "bad-dependency" // a dependency's id is malformed, or lacks the jobs or elements that it needs
+	NoSuchQueue   Code = "no-such-queue"  // the queue does not exist
+	TooOld        Code = "too-old"        // a controller has yet to be upgraded
+)
+
 // Errorf returns an *Error.
 func Errorf(kind Kind, format string, args ...any) error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// CodedErrorf returns an *Error that has a code.
+func CodedErrorf(kind Kind, code Code, format string, args ...any) error {
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Code: code}
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -39,6 +57,14 @@ func (e *Error) Error() string { return e.Message }
 func KindOf(err error) Kind {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal.Kind
+	}
+	return ""
+}
+
+// CodeOf returns the code of the *Error within err, or "" if there is none.
+func CodeOf(err error) Code {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Code
 	}
 	return ""
 }

@@ -155,6 +155,7 @@ func StatusesFor(format uint8, statuses []Status) []Status {
 		statuses = slices.Clone(statuses)
 		for i := range statuses {
 			statuses[i].OwnPeak, statuses[i].WaitStatus, statuses[i].EndsStep = 0, 0, false
+			statuses[i].Unlaunched, statuses[i].PreparesImage = "", false
 		}
 	}
 	return statuses

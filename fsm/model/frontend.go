@@ -46,3 +46,17 @@ func (s *Spec) SubmittedWith() Frontend {
 	}
 	return Salloc
 }
+
+// StepFrontend returns the front end of one of the job's steps, which is the job's for a step in the job's own environment.
+// The first format has no field for it, so a step of that is known by the variables that only srun asked for.
+func (j *Job) StepFrontend(step *Step) Frontend {
+	switch {
+	case step.Frontend != "":
+		return step.Frontend
+	case step.Launch == nil || step.Launch.Env == j.Launch.Env:
+		return j.SubmittedWith()
+	case strings.Contains(step.Launch.Env.String(), "\x00SLURM_STEP_ID:={execs}\x00SLURM_STEPID:={execs}\x00SLURM_STEP_NODELIST:={step_hosts}\x00"):
+		return Srun
+	}
+	return ""
+}

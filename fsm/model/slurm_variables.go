@@ -44,14 +44,9 @@ func slurmTaskVariables() []string {
 // SlurmStepVariables are the entries that tell the tasks of one srun where they stand.
 func SlurmStepVariables(tasks int32) []string {
 	return append(slurmTaskVariables(),
-		srunMark+"{execs}", "SLURM_STEPID:={execs}", "SLURM_STEP_NODELIST:={step_hosts}", "SLURM_STEP_NUM_NODES:={step_host_count}",
+		"SLURM_STEP_ID:={execs}", "SLURM_STEPID:={execs}", "SLURM_STEP_NODELIST:={step_hosts}", "SLURM_STEP_NUM_NODES:={step_host_count}",
 		"SLURM_STEP_TASKS_PER_NODE:={step_host_tasks}", "SLURM_STEP_GPUS:={gpus}", "SLURM_GTIDS:={local_ranks}", fmt.Sprint("SLURM_STEP_NUM_TASKS=", tasks))
 }
-
-const srunMark = "SLURM_STEP_ID:="
-
-// FromSrun reports whether the launch, as a worker gets it, is of srun's tasks.
-func (l *Launch) FromSrun() bool { return strings.Contains(l.Env.String(), srunMark) }
 
 // Variables returns the entries that the front end gives a job's command. All that they
 // depend on is in the arguments, or in the variables of the options that it was given.
@@ -100,7 +95,7 @@ func (j *Job) LaunchFor(run *Run, step *Step, licences Amounts) *Launch {
 	}
 	if launch.Env != j.Launch.Env {
 		// The step has its caller's variables, and of those only this one can change while a job runs.
-		if qos := j.label("qos"); qos != "" && launch.FromSrun() {
+		if qos := j.label("qos"); qos != "" && j.StepFrontend(step) == Srun {
 			return launch.With([]string{"SLURM_JOB_QOS=" + qos})
 		}
 		return launch

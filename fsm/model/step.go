@@ -37,6 +37,11 @@ type Step struct {
 	// These two are as in Failure, for Code.
 	Signaled   bool `cbor:",omitempty" format:"2"`
 	OverMemory bool `cbor:",omitempty" format:"2"`
+	// Unlaunched is as in Status, for Code. Read it with LaunchFailure.
+	Unlaunched LaunchFailure `cbor:",omitempty" format:"2"`
+
+	// Frontend is what started a step after the first. Read it with Job.StepFrontend.
+	Frontend Frontend `cbor:",omitempty" format:"2"`
 }
 
 // Held returns the slots that each of its tasks on a share keeps from other steps.

@@ -84,6 +84,8 @@ type StepLaunch struct {
 	Queue   string
 	Project string `cbor:",omitempty"`
 	Launch  *Launch
+	// Frontend is the command whose tasks these are to behave as.
+	Frontend Frontend `cbor:",omitempty" format:"2"`
 	// SameEnv is set only on the wire. It stands for the environment of the launch before.
 	SameEnv bool `cbor:",omitempty"`
 }

@@ -9,6 +9,8 @@ type Task struct {
 	Issued  uint64 // the log index that created it
 	Started bool   // its worker has reported it running
 	Stuck   string `cbor:",omitempty" format:"2"` // what its worker last said that it is stuck on; it may name the owner's files
+	// PreparesImage is as in Status, for Stuck.
+	PreparesImage bool `cbor:",omitempty" format:"2"`
 }
 
 // Phase is how far a task has come on its host. It only rises.
@@ -48,6 +50,10 @@ type Status struct {
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
 	// EndsStep says that it was a rank of an MPI world that has failed, so that the step's other tasks are killed.
 	EndsStep bool `cbor:",omitempty" format:"2"`
+	// Unlaunched goes with the outcome of that name.
+	Unlaunched LaunchFailure `cbor:",omitempty" format:"2"`
+	// PreparesImage says that what it is stuck on is its container's image, which may rightly take long.
+	PreparesImage bool `cbor:",omitempty" format:"2"`
 }
 
 // HasCode reports whether the task has ended with an exit status.

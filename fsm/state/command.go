@@ -63,6 +63,10 @@ func refusal(kind model.Kind, format string, args ...any) *model.Error {
 	return &model.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
+func codedRefusal(kind model.Kind, code model.Code, format string, args ...any) *model.Error {
+	return &model.Error{Kind: kind, Message: fmt.Sprintf(format, args...), Code: code}
+}
+
 func refuse(kind model.Kind, format string, args ...any) Result {
 	return Result{Refusal: refusal(kind, format, args...)}
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"math"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -11,6 +12,14 @@ const (
 	KilledBy   = "by "
 	RequeuedBy = "requeued by "
 )
+
+// Killer returns the name of the user who killed a run or a waiting element, or "" if it has not been killed.
+func Killer(reason model.Reason, detail string) string {
+	if name, found := strings.CutPrefix(detail, KilledBy); found && reason == model.Killed {
+		return name
+	}
+	return ""
+}
 
 // Control changes the desired state of some jobs, or of all the caller's
 // unfinished ones. It sends nothing: it writes to the same records from which
@@ -25,6 +34,9 @@ type Control struct {
 	UserHold    bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
 	AdminHold   bool `cbor:",omitempty" format:"2"` // an admin's hold is one even on their own job
 	HoldRunning bool `cbor:",omitempty" format:"2"` // what has started is held once it waits again
+
+	// Serial, unless 0, keeps a signal to that placement of an element. If it has ended, the signal is for nobody.
+	Serial uint32 `cbor:",omitempty" format:"2"`
 
 	// With Effort, it stops once that is spent, and its result says where. See InParts.
 	Effort int32         `cbor:",omitempty" format:"2"`
@@ -71,6 +83,9 @@ func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target,
 	if refused == nil {
 		var chosen selection
 		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), effort)
+		if c.Serial != 0 && (len(chosen.live) != 1 || chosen.live[0].ID.Serial != c.Serial) {
+			return 0
+		}
 		if c.leavesRunsAlone() && len(chosen.waiting) == 0 && (c.All || begun) {
 			return 0
 		}

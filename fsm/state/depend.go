@@ -40,15 +40,15 @@ func (s *State) checkDependencies(spec *model.Spec) *model.Error {
 		refused := s.CheckExisted(dep.On)
 		switch parent, known := s.arrayOf(dep.On.Job); {
 		case refused != nil:
-			return refusal(refused.Kind, "dependency %.60s: %s", dep, refused.Message)
+			return codedRefusal(refused.Kind, model.BadDependency, "dependency %.60s: %s", dep, refused.Message)
 		case !known:
 		case dep.On.Indexes != nil && !parent.Covers(dep.On.Indexes):
-			return refusal(model.NotFound, "dependency %.60s: the array's indexes are %.60s", dep, parent)
+			return codedRefusal(model.NotFound, model.BadDependency, "dependency %.60s: the array's indexes are %.60s", dep, parent)
 		case dep.When != model.AfterEach:
 		case parent == nil:
-			return refusal(model.Invalid, "dependency %s: job %d is not an array; use ok:%[2]d", dep, dep.On.Job)
+			return codedRefusal(model.Invalid, model.BadDependency, "dependency %s: job %d is not an array; use ok:%[2]d", dep, dep.On.Job)
 		case !followsAftercorr(spec) && !parent.Covers(spec.Array):
-			return refusal(model.Invalid, "dependency %s: some indexes have no partner in job %d, which has %.60s", dep, dep.On.Job, parent)
+			return codedRefusal(model.Invalid, model.BadDependency, "dependency %s: some indexes have no partner in job %d, which has %.60s", dep, dep.On.Job, parent)
 		}
 	}
 	return nil

@@ -44,10 +44,11 @@ func (s *State) Fit(command Command) Command {
 	case *Control:
 		control := *c
 		control.UserHold, control.AdminHold, control.HoldRunning = false, false, false // in the first format, every hold is a user's, and of what waits
+		control.Serial = 0
 		return &control
 	case *StartStep:
 		start := *c
-		start.Launch, start.Layout = c.Launch.For(format), c.Layout.For(format)
+		start.Launch, start.Layout, start.Frontend = c.Launch.For(format), c.Layout.For(format), ""
 		return &start
 	}
 	return command
@@ -70,7 +71,7 @@ func (s *State) Gate(command Command) error {
 	}
 	for node := range s.Nodes() {
 		if isController(node) && node.Format < needs {
-			return refusal(model.Conflict, "the controller %s runs an xce that is too old for that; upgrade it, or remove it", node.Name)
+			return codedRefusal(model.Conflict, model.TooOld, "the controller %s runs an xce that is too old for that; upgrade it, or remove it", node.Name)
 		}
 	}
 	return nil

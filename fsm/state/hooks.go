@@ -36,7 +36,7 @@ func (s *State) passProlog(ref model.Ref) {
 		for rank, share := range s.Step(ref, number).Shares {
 			host, id := run.Allocation.Shares[share].Host, model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
 			if task := s.Task(host, id); task != nil {
-				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index, Stuck: task.Stuck})
+				s.putTask(&model.Task{Host: host, ID: id, Issued: s.Index, Stuck: task.Stuck, PreparesImage: task.PreparesImage})
 				s.notifyWorker(host)
 			}
 		}

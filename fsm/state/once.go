@@ -66,6 +66,9 @@ const maxReceiptRefusals = 1000
 
 // shortened returns a result as a receipt keeps it.
 func (s *State) shortened(result Result) Result {
+	if result.Refusal != nil && s.Format() < model.Format2 { // an older controller could not read the code
+		result.Refusal = &model.Error{Kind: result.Refusal.Kind, Message: result.Refusal.Message}
+	}
 	if more := len(result.Skipped) - maxReceiptRefusals; more > 0 && s.Format() >= model.Format2 {
 		rest := refusal(model.Conflict, "it was refused for %d more of the jobs named; see xce job list", more)
 		result.Skipped = slices.Concat(result.Skipped[:maxReceiptRefusals], []model.Error{*rest})

@@ -64,7 +64,7 @@ func (s *State) FindQueue(name string) (*model.Queue, *model.Error) {
 	if queue := s.Policy.Queue(name); queue != nil {
 		return queue, nil
 	}
-	return nil, refusal(model.NotFound, "queue %.80q does not exist%s", name, cmp.Or(model.Suggest(name, s.Policy.QueueNames()), "; see xce queue list"))
+	return nil, codedRefusal(model.NotFound, model.NoSuchQueue, "queue %.80q does not exist%s", name, cmp.Or(model.Suggest(name, s.Policy.QueueNames()), "; see xce queue list"))
 }
 
 // QueueOpen reports whether a queue exists and starts jobs.

@@ -46,7 +46,7 @@ func (s *State) advance(host string, status model.Status) {
 		s.endOverTime(task)
 	}
 	if s.Format() >= model.Format2 && status.Detail != task.Stuck {
-		task = s.noteStuck(task, status.Detail)
+		task = s.noteStuck(task, status)
 	}
 	if status.Phase == model.Running && !task.Started {
 		started := *task
@@ -58,9 +58,9 @@ func (s *State) advance(host string, status model.Status) {
 }
 
 // noteStuck stores what a task is stuck on, or that it no longer is, and returns its new record.
-func (s *State) noteStuck(old *model.Task, what string) *model.Task {
+func (s *State) noteStuck(old *model.Task, status model.Status) *model.Task {
 	task := *old
-	task.Stuck = what
+	task.Stuck, task.PreparesImage = status.Detail, status.PreparesImage
 	s.putTask(&task)
 	s.editRun(task.ID.Run.Ref, func(run *model.Run) { run.Stuck += stuckCount(&task) - stuckCount(old) })
 	return &task

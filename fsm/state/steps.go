@@ -30,6 +30,8 @@ type StartStep struct {
 	Limit    time.Duration `cbor:",omitempty"`
 	FailFast bool          `cbor:",omitempty"`
 	Cores    model.CoreUse `cbor:",omitzero" format:"2"`
+
+	Frontend model.Frontend `cbor:",omitempty" format:"2"`
 }
 
 // Slots returns what each task of the layout takes on each of a run's shares, or nil if that is just the layout's slots.
@@ -148,7 +150,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Conflict, "a job may have %d steps, and %d tasks at once; split it", model.MaxSteps, maxLiveTasks)
 	}
 	step := &model.Step{
-		Number: run.Steps, Name: c.Name, Launch: c.Launch, Shares: shares, Signals: int32(len(run.Signals)),
+		Number: run.Steps, Name: c.Name, Frontend: c.Frontend, Launch: c.Launch, Shares: shares, Signals: int32(len(run.Signals)),
 		Terms: model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
 		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}

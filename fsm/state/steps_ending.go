@@ -18,6 +18,7 @@ func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.
 	}
 	if step.Code == 0 && code != 0 {
 		step.Code, step.Detail, step.Signaled, step.OverMemory = code, status.Detail, failure.Signaled, failure.OverMemory
+		step.Unlaunched = status.Unlaunched
 	}
 	if code != 0 && len(step.Shares) > 1 && counts {
 		step.Failed = model.NoteFailure(step.Failed, failure)

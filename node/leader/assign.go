@@ -82,7 +82,7 @@ func holdings(view *state.State, host string) (list []model.Holding) {
 // leases too, for one field that it does not know.
 func toFormat1(reply *model.SyncReply) {
 	for i := range reply.Launches {
-		reply.Launches[i].Launch = reply.Launches[i].Launch.For(model.Format1)
+		reply.Launches[i].Launch, reply.Launches[i].Frontend = reply.Launches[i].Launch.For(model.Format1), ""
 	}
 	for i, assignment := range reply.Tasks {
 		reply.Tasks[i].Control.StopCounts = false
@@ -128,7 +128,7 @@ func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, st
 	request := run.Request
 	launch := model.StepLaunch{
 		Name: job.Name, User: request.User, UID: request.UID, Queue: request.Queue, Project: request.Project,
-		Launch: start,
+		Launch: start, Frontend: job.StepFrontend(step),
 	}
 	if n := len(reply.Launches); n == 0 || reply.Launches[n-1] != launch {
 		reply.Launches = append(reply.Launches, launch)

@@ -152,3 +152,25 @@ func TestElementsOfSbatchOnNewAndOldHosts(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyANewHostIsToldAStepsFrontEnd(t *testing.T) {
+	c := newCluster(t, model.Format2)
+	c.start(0, &model.Launch{Env: model.TextOf("SLURM_PROCID:={rank}\x00SLURM_JOBID:=1\x00SLURM_STEP_ID:=0")})
+	for _, step := range []*state.StartStep{
+		{Frontend: model.Srun, Launch: &model.Launch{Env: model.TextOf("A=1")}},
+		{Launch: &model.Launch{Env: model.TextOf("SLURM_PROCID:={rank}\x00SLURM_STEP_ID:={execs}")}},
+		{Launch: &model.Launch{Env: model.TextOf(strings.Join(model.SlurmStepVariables(1), "\x00"))}}, // from an srun of the first release
+	} {
+		step.Target = model.Target{Job: 1}
+		c.log(step)
+	}
+	reply, _ := c.sync("w1", offerOf(model.Format2))
+	for i, want := range []model.Frontend{"", model.Srun, "", model.Srun} {
+		if got := reply.Launches[reply.Tasks[i].Placement.Launch].Frontend; got != want {
+			t.Errorf("step %d has the front end %q", i, got)
+		}
+	}
+	if reply, _ = c.sync("w1", offerOf(0)); model.FormatOf(reply) != model.Format1 {
+		t.Errorf("an old host got %+v", reply.Launches)
+	}
+}

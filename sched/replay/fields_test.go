@@ -22,7 +22,8 @@ const (
 		Report.Boot Report.Worker Request.Avoid Request.Failed Request.On Request.PerHost Request.PerTask Request.Project Request.Queue
 		Request.Require Reservation.Hosts Reservation.Name Retire.Worker RevokeTokens.ID Run.FailedOn Run.OverMemory Run.Reason
 		Run.Unconfirmed Scheduler.Policy SetQueue.Name Share.Amounts Share.Host Shares.Projects Spec.Frontend Spec.MemBasis Stage.Upload
-		StartStep.Host StartStep.Within Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
+		StartStep.Frontend StartStep.Host StartStep.Within Status.Unlaunched Step.Frontend Step.Unlaunched
+		Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
 	// Anonymizer replaces these.
 	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail IssueToken.User Match.Users Offer.HealthError
 		Offer.Unenforced People.Groups People.Users Request.User Reservation.Users RevokeTokens.User Shares.Users Spec.Name Token.By

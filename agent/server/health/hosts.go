@@ -7,7 +7,6 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/supervisor/client"
-	"xce/agent/supervisor/container"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -90,7 +89,7 @@ func hostFindings(host *state.Host) (found []api.Finding) {
 // stuckTasks leaves out those that prepare a container's image, which may rightly take long.
 func stuckTasks(view *state.State, host string) (stuck []*model.Task) {
 	for task := range view.TasksOn(host) {
-		if task.Stuck != "" && !container.PreparesImage(task.Stuck) {
+		if task.Stuck != "" && !task.PreparesImage {
 			stuck = append(stuck, task)
 		}
 	}

@@ -108,7 +108,7 @@ func dependenciesOf(texts []string) ([]model.Dependency, error) {
 		for _, id := range model.Split(ids, ':') {
 			one, err := model.ParseDependencies(strings.TrimSuffix(when+":"+id, ":"))
 			if err != nil {
-				return nil, validate.AsInvalid(err)
+				return nil, model.CodedErrorf(model.Invalid, model.BadDependency, "%v", err)
 			}
 			all, elements = append(all, one...), elements+one[0].On.Indexes.Size()
 			if len(all) > maxDependencies || elements > model.MaxArraySize {

@@ -68,7 +68,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && hasEntry(request.Env, "TMPDIR=") {
 		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
 	}
-	if len(request.Env) > 0 && command.Launch.FromSrun() {
+	if len(request.Env) > 0 && e.Job.StepFrontend(&model.Step{Launch: command.Launch, Frontend: command.Frontend}) == model.Srun {
 		command.Launch = withLaunchAddress(c, command.Launch)
 	}
 	// The tasks run as the job's owner, so an admin's groups must not go with them.
@@ -94,6 +94,8 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 		return nil, validate.Errorf("choose the host either by name or by rank")
 	case r.Layout != nil && (r.Host != "" || r.Rank != nil || r.EachTask):
 		return nil, validate.Errorf("a layout says where the tasks go, so leave out host, rank and each_task")
+	case r.Frontend != "" && r.Frontend != string(model.Srun):
+		return nil, validate.Errorf("the front end of a step must be srun, not %.40q", r.Frontend)
 	}
 	limit, err := durationOf("the time limit", r.TimeLimit)
 	err = cmp.Or(err, checkArgs(r.Args, launch), validate.Text("the host", r.Host, validate.MaxWord), validate.Text("the name", r.Name, validate.MaxLine))
@@ -107,6 +109,7 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 	command := &state.StartStep{
 		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
 		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: coreUse(launch),
+		Frontend: model.Frontend(r.Frontend),
 	}
 	if r.EachTask {
 		command.Spread = model.EachTask
@@ -164,8 +167,8 @@ func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.N
 	}
 	if kill.Signal != 0 {
 		signal, err := signalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
-		if err == nil && placedAs(e, request) {
-			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal})
+		if err == nil && placedAs(e, request) && e.Run.Ended == 0 {
+			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: request.Serial})
 		}
 		return api.None{}, err
 	}
@@ -230,6 +233,7 @@ func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api
 	}
 	status.Serial, status.Ended, status.ExitCode, status.Detail = request.Serial, step.Ended != 0, step.Code, step.Detail
 	status.Attempt, status.Signaled, status.OverMemory = e.Run.Attempt, step.Signaled, step.OverMemory
+	status.LaunchFailure = step.LaunchFailure()
 	for _, failure := range step.Failed {
 		if failure.Code == model.NoCode {
 			failure.Code = statusForNoCode

@@ -68,7 +68,7 @@ func checkSubmit(ctx context.Context, c *rpc.Call, command *state.Submit, r *api
 	reply = api.SubmitReply{IDs: []string{}, Queue: request.Queue}
 	if r.MustFit {
 		if why := whyNeverFits(view, *request); why != "" {
-			return reply, model.Errorf(model.Conflict, "%s%s", api.CannotFit, why)
+			return reply, model.CodedErrorf(model.Conflict, model.CannotFit, "%s%s", api.CannotFit, why)
 		}
 	}
 	if r.DryRun {

@@ -25,7 +25,7 @@ func checkEnforced(view *state.State, next *model.Policy) error {
 			switch {
 			case inForce[capped{limit.Name, most.Name}]:
 			case most.Name == model.Pending && view.Format() < model.Format2:
-				return model.Errorf(model.Invalid, "limit %s caps pending, which some controller is too old to enforce; upgrade the controllers first", limit.Name)
+				return model.CodedErrorf(model.Invalid, model.TooOld, "limit %s caps pending, which some controller is too old to enforce; upgrade the controllers first", limit.Name)
 			case !pooled && view.Capacity(most.Name) == 0 && suggestResource(most.Name) != "":
 				return validate.Errorf("limit %s caps %s, which no job asks for and no worker offers; %s", limit.Name, most.Name, suggestResource(most.Name))
 			}

@@ -115,15 +115,15 @@ func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
 		err = execute(shell, slices.Concat([]string{shell, program}, p.Args[1:]), env, limits)
 	}
 	if errors.Is(err, unix.ENOENT) {
-		return fmt.Errorf("cannot run the interpreter or loader that %q names in the container: %w", program, err)
+		return commandErrorf("cannot run the interpreter or loader that %q names in the container: %w", program, err)
 	}
-	return fmt.Errorf("cannot run %q in the container: %w", program, err)
+	return commandErrorf("cannot run %q in the container: %w", program, err)
 }
 
 func findProgram(name, path string) (string, error) {
 	if strings.Contains(name, "/") {
 		if err := unix.Access(name, unix.X_OK); err != nil {
-			return "", fmt.Errorf("cannot run %q in the container: %w", name, err)
+			return "", commandErrorf("cannot run %q in the container: %w", name, err)
 		}
 		return name, nil
 	}
@@ -133,7 +133,7 @@ func findProgram(name, path string) (string, error) {
 			return program, nil
 		}
 	}
-	return "", fmt.Errorf("cannot run %q, which is not in the container's PATH: %w", name, unix.ENOENT)
+	return "", commandErrorf("cannot run %q, which is not in the container's PATH: %w", name, unix.ENOENT)
 }
 
 // execute sets the limits at the last moment, since Go could not go on under some. It puts them back if it fails.

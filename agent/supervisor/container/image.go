@@ -11,25 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"xce/fsm/model"
 )
-
-// The steps that may rightly take long, as Report.Doing begins for each. Hosts of other versions send them too.
-const (
-	pulling  = "pulling the image"
-	copying  = "making a writable copy of the image"
-	awaiting = "waiting for another task to prepare the container of"
-)
-
-// PreparesImage reports whether a task that is stuck on something is only preparing its image.
-func PreparesImage(stuckOn string) bool {
-	return strings.HasPrefix(stuckOn, pulling) || strings.HasPrefix(stuckOn, copying) || strings.HasPrefix(stuckOn, awaiting)
-}
 
 // prepareImage returns the file or folder that the runtime is to run.
 func (s *starter) prepareImage() (string, error) {
@@ -40,7 +27,7 @@ func (s *starter) prepareImage() (string, error) {
 	if s.Name != "" {
 		dir = filepath.Join(s.RunDir, ".xce-container-"+FolderName(s.Name))
 	}
-	s.doing(awaiting+" %q", cmp.Or(s.Image, s.Name))
+	s.preparing("waiting for another task to prepare the container of %q", cmp.Or(s.Image, s.Name))
 	unlock, err := lock(dir)
 	if err != nil {
 		return "", err
@@ -69,7 +56,7 @@ func (s *starter) prepareImage() (string, error) {
 	if !s.Writable {
 		return image, nil
 	}
-	s.doing(copying+" %q", cmp.Or(s.Image, image))
+	s.preparing("making a writable copy of the image %q", cmp.Or(s.Image, image))
 	// Under another name at first, since this process may be killed halfway.
 	if err = s.runRuntime("build", "--force", "--sandbox", copied+".new", image); err == nil {
 		err = os.Rename(copied+".new", copied)
@@ -88,7 +75,7 @@ func FolderName(text string) string {
 
 func (s *starter) findImage() (string, error) {
 	if IsRemote(s.Image) {
-		s.doing(pulling+" %q", s.Image)
+		s.preparing("pulling the image %q", s.Image)
 		return s.pullOnce()
 	}
 	s.doing("opening the image %q", s.Image)

@@ -44,9 +44,13 @@ func IsRemote(image string) bool { return image != "" && image[0] != '/' }
 
 // Report is what a starting container tells the supervisor.
 type Report struct {
-	Doing   string // as in `pulling the image "docker://alpine"`
+	Doing string // as in `pulling the image "docker://alpine"`
+	// PreparesImage says that what it is doing may rightly take long.
+	PreparesImage bool
+
 	Failure string
 	Errno   int
+	Command bool // the failure is that a program cannot be run
 	// Ready says that the sender is about to become the command. It waits for an answer.
 	Ready bool
 }
@@ -69,9 +73,23 @@ func (r reporter) doing(format string, args ...any) {
 	r.send(Report{Doing: fmt.Sprintf(format, args...)})
 }
 
+func (r reporter) preparing(format string, args ...any) {
+	r.send(Report{Doing: fmt.Sprintf(format, args...), PreparesImage: true})
+}
+
 func (r reporter) fail(err error) {
 	errno, _ := errors.AsType[syscall.Errno](err)
-	r.send(Report{Failure: err.Error(), Errno: int(errno)})
+	_, command := errors.AsType[commandError](err)
+	r.send(Report{Failure: err.Error(), Errno: int(errno), Command: command})
+}
+
+// commandError says that a program is missing or cannot be run.
+type commandError struct{ error }
+
+func (e commandError) Unwrap() error { return e.error }
+
+func commandErrorf(format string, args ...any) error {
+	return commandError{fmt.Errorf(format, args...)}
 }
 
 // save returns a descriptor of a file in memory that holds the plan.

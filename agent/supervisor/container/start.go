@@ -88,7 +88,7 @@ func (s *starter) run(log, input int) error {
 		return fmt.Errorf("cannot prepare a container: %w", err)
 	}
 	err = unix.Exec(s.Runtime, append(args, command...), env)
-	return fmt.Errorf("cannot run the container runtime %q: %w", s.Runtime, err)
+	return commandErrorf("cannot run the container runtime %q: %w", s.Runtime, err)
 }
 
 // handOver leaves open what this program needs in the container, and returns the command that runs it there.

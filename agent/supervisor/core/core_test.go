@@ -156,7 +156,7 @@ func TestTheTimeLimitCountsALaunchOnlyIfItIsStuck(t *testing.T) {
 		s.do(start(protocol.Process{ID: id, Control: model.Control{Limit: limit}}), Marked{ID: id})
 	}
 	s.pass(time.Second)
-	s.do(Started{slow}, Stuck{stuck, "there"}, Stuck{late, "there"})
+	s.do(Started{slow}, Stuck{ID: stuck, On: "there"}, Stuck{ID: late, On: "there"})
 	if s.has(Kill{slow}) {
 		t.Fatal("a sound launch has used up the limit")
 	}
@@ -246,7 +246,7 @@ func TestTheNextSupervisorRunsTheEpilogsThatAreOwed(t *testing.T) {
 
 func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, Stuck{id, "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
+	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, Stuck{ID: id, On: "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
 	s.expect(CancelLaunch{id})
 	s.do(Cancelled{id})
 	s.expectEnd(id, model.Exited, "SIGKILL")
@@ -254,7 +254,7 @@ func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 
 func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), Marked{ID: id}, Stuck{id, "pulling"})
+	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), Marked{ID: id}, Stuck{ID: id, On: "pulling"})
 	s.do(steer(id, model.Control{Suspend: true}))
 	s.expect(CancelLaunch{id})
 	if s.do(Cancelled{id}); len(s.launches()) != 0 || s.Statuses()[0].Phase != model.Starting {
@@ -263,6 +263,6 @@ func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
 	if s.do(steer(id, model.Control{})); len(s.launches()) != 1 {
 		t.Fatalf("once resumed, its launches are %+v", s.launches())
 	}
-	s.do(Stuck{id, "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), Cancelled{id})
+	s.do(Stuck{ID: id, On: "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), Cancelled{id})
 	s.expectEnd(id, model.CanceledBeforeStart, "killed")
 }

@@ -38,6 +38,8 @@ type (
 	Stuck struct {
 		ID model.TaskID
 		On string
+		// PreparesImage is as in model.Status.
+		PreparesImage bool
 	}
 	// Started, LaunchFailed or Cancelled answers Launch.
 	Started struct{ ID model.TaskID }

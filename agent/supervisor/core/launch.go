@@ -166,7 +166,8 @@ func (c *Core) reportStuck(t *task, on string) {
 func (e Stuck) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		if t.stage == launching {
-			c.reportStuck(t, e.On)
+			t.stuckOn = e.On
+			c.report(t, model.Status{ID: t.id, Phase: t.status.Phase, Detail: e.On, PreparesImage: e.PreparesImage})
 		}
 	})
 }

@@ -87,7 +87,7 @@ func (s *spawner) launch() error {
 	setup.dieWith(s.parent)
 	setup.resetSignals()
 	if err := setup.run(program, l.Args, l.Env); err != nil {
-		return jobFault(err, "cannot run %q", program)
+		return commandFault(err, "cannot run %q", program)
 	}
 	if err = s.start(&setup, cgroup, program); err == nil {
 		l.passCopies(files)
@@ -215,9 +215,9 @@ func (s *spawner) start(setup *childSetup, cgroup int, program string) error {
 	}
 	switch name, errno := setup.names[failed.nth-1], syscall.Errno(failed.errno); {
 	case name == execName && errno == unix.ENOENT:
-		return jobFault(errno, "cannot run the interpreter or loader that %q names", program)
+		return commandFault(errno, "cannot run the interpreter or loader that %q names", program)
 	case name == execName:
-		return jobFault(errno, "cannot run %q", program)
+		return commandFault(errno, "cannot run %q", program)
 	case name == warnName:
 		return jobFault(errno, "cannot write to its standard error")
 	default:

@@ -46,6 +46,8 @@ type Failure struct {
 	Detail string
 	Errno  int  // 0 if there is none
 	Host   bool // it is the host's fault, and not the job's
+	// Command says that the program itself is missing or cannot be run.
+	Command bool
 }
 
 func (f *Failure) Error() string { return f.Detail }
@@ -59,7 +61,16 @@ func jobFault(err error, format string, args ...any) error {
 		return err
 	}
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return &Failure{fmt.Sprintf("%s: %v", fmt.Sprintf(format, args...), err), int(errno), errno == unix.EMFILE || errno == unix.ENFILE}
+	return &Failure{Detail: fmt.Sprintf("%s: %v", fmt.Sprintf(format, args...), err), Errno: int(errno), Host: errno == unix.EMFILE || errno == unix.ENFILE}
+}
+
+// commandFault is jobFault for the program itself.
+func commandFault(err error, format string, args ...any) error {
+	err = jobFault(err, format, args...)
+	if failure, is := errors.AsType[*Failure](err); is {
+		failure.Command = true
+	}
+	return err
 }
 
 // replyTo takes any error but a Failure or a retry for the host's fault.

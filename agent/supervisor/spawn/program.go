@@ -27,11 +27,11 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 	name := args[0]
 	if strings.Contains(name, "/") {
 		if err := s.runnable(name); err != nil {
-			return "", jobFault(err, "cannot run %q", name)
+			return "", commandFault(err, "cannot run %q", name)
 		}
 		return name, nil
 	}
-	var refusal error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT)}
+	var refusal error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT), Command: true}
 	for dir := range strings.SplitSeq(searchPath(env), ":") {
 		program := cmp.Or(dir, ".") + "/" + name
 		err := s.runnable(program)
@@ -39,7 +39,7 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 			return program, err
 		}
 		if errors.Is(err, errNotExecutable) {
-			refusal = jobFault(err, "cannot run %q", program)
+			refusal = commandFault(err, "cannot run %q", program)
 		}
 	}
 	return "", refusal

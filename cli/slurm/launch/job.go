@@ -94,13 +94,13 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 func (c *command) depend(ctx context.Context, job *api.Options) error {
 	after, singleton, err := option.ParseDependencies(c.options.value("dependency"))
 	if err != nil {
-		return model.Errorf(model.Invalid, "dependency %v", err)
+		return model.CodedErrorf(model.Invalid, model.BadDependency, "dependency %v", err)
 	}
 	if job.After = after; !singleton {
 		return nil
 	}
 	job.Singleton = true
-	if _, err := c.dryRun(ctx, &api.Options{Singleton: true}); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "too old") {
+	if _, err := c.dryRun(ctx, &api.Options{Singleton: true}); model.CodeOf(err) != model.TooOld {
 		return nil
 	}
 	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.

@@ -116,14 +116,14 @@ func (c *command) submitError(err error) error {
 	case salloc:
 		doing = "Job submit/allocate failed"
 	}
-	switch text := err.Error(); {
+	switch code := model.CodeOf(err); {
 	case model.KindOf(err) == model.Unavailable:
 		doing += ": " + option.NoContact
-	case strings.HasPrefix(text, api.CannotFit):
-		return fmt.Errorf("%s: Requested node configuration is not available: %s", doing, strings.TrimPrefix(text, api.CannotFit))
-	case strings.HasPrefix(text, "dependency "):
+	case code == model.CannotFit:
+		return fmt.Errorf("%s: Requested node configuration is not available: %s", doing, strings.TrimPrefix(err.Error(), api.CannotFit))
+	case code == model.BadDependency:
 		doing += ": Job dependency problem"
-	case strings.HasPrefix(text, "queue ") && model.KindOf(err) == model.NotFound:
+	case code == model.NoSuchQueue:
 		doing += ": Invalid partition name specified"
 	}
 	return fmt.Errorf("%s: %w", doing, err)

@@ -22,7 +22,7 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 		failed = []model.Failure{{Code: step.ExitCode, Signaled: step.Signaled, OverMemory: step.OverMemory}}
 	}
 	for i := range failed {
-		failed[i].Code = cmp.Or(option.ExecErrno(failed[i].Code, step.Detail), failed[i].Code)
+		failed[i].Code = cmp.Or(option.ExecErrno(failed[i].Code, step.LaunchFailure), failed[i].Code)
 	}
 	status := cmp.Or(statusOfTasks(failed), exitStatus(step.ExitCode))
 	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })

@@ -105,7 +105,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	}
 	request := api.StepStartRequest{
 		ID: job.id, Attempt: job.attempt, Name: cmp.Or(o.value("job-name"), filepath.Base(args[0])), Layout: c.layout(job),
-		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), FailFast: c.failFast(),
+		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), FailFast: c.failFast(), Frontend: string(model.Srun),
 	}
 	if request.Command, err = c.commandWithEnv(ctx, args, true); err != nil {
 		return err

@@ -105,9 +105,9 @@ func SpellDependency(dependency string) string {
 
 // ExecErrno returns the error's number, which is Slurm's exit status for a program that could not be started, where
 // xce has the shell's 126 or 127. It returns 0 for any other failure.
-func ExecErrno(status int32, detail string) int32 {
-	if !strings.Contains(detail, "cannot run ") {
+func ExecErrno(status int32, failure model.LaunchFailure) int32 {
+	if failure != model.FailedCommand {
 		return 0
 	}
-	return int32(map[int32]syscall.Errno{127: syscall.ENOENT, 126: syscall.EACCES}[status])
+	return int32(map[int32]syscall.Errno{model.CodeNotFound: syscall.ENOENT, model.CodeCannotRun: syscall.EACCES}[status])
 }

@@ -214,7 +214,7 @@ func newCanned(t *testing.T) *canned {
 				j.Steps[1].Use = &api.StepUse{Tasks: 2, CPUTime: 60, MinCPUTime: 20, SumOfPeaks: 24 << 20, MaxPeak: 20 << 20, MaxRank: 1, MaxHost: "n1"}
 			}),
 			cannedJob("4", "bad", model.Exit, "failed", ran(3, 2)),
-			cannedJob("5", "killed", model.Exit, "killed", ran(143), func(j *api.Job) { j.Detail = "by ann" }),
+			cannedJob("5", "killed", model.Exit, "killed", ran(143), func(j *api.Job) { j.Detail, j.KilledBy = "by ann", "ann" }),
 			cannedJob("6", "slow", model.Exit, "timeout", ran(143)),
 			cannedJob("7", "big", model.Exit, "out-of-memory", ran(137)),
 			cannedJob("8", "lost", model.Exit, "host-lost", ran(0), func(j *api.Job) { j.ExitCode, j.Steps[0].ExitCode, j.Detail = nil, nil, "n1 fell silent" }),

@@ -3,12 +3,10 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"xce/agent/api"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
-	"xce/fsm/state"
 )
 
 // exit is an exit status and a signal, of which at most one is set.
@@ -80,12 +78,6 @@ func (j *job) systemComment() string {
 	return ifElse(j.Reason == string(model.LaunchFailed) || j.state == nodeFail, j.Detail, "")
 }
 
-// cancelledBy names who cancelled the job.
-func (j *job) cancelledBy() (string, bool) {
-	name, found := strings.CutPrefix(j.Detail, state.KilledBy)
-	return name, found && j.Reason == string(model.Killed)
-}
-
 const batchStep = "batch"
 
 // step is a job step with Slurm's id, state and exit code.
@@ -126,7 +118,7 @@ func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasKilled() || j.state == outOfMemory) {
 		ended = exit{signal: ended.status - 128}
 	}
-	switch errno := option.ExecErrno(ended.status, j.Detail); {
+	switch errno := option.ExecErrno(ended.status, st.LaunchFailure); {
 	case st.EndTime == nil:
 		return ifElse(j.state == suspended, suspended, running), exit{}
 	case st.ExitCode == nil:

@@ -42,7 +42,7 @@ func TestSignalsAndStatuses(t *testing.T) {
 		cannedJob("1", "signal", model.Exit, "failed", justEnded(9)),
 		cannedJob("2", "status", model.Exit, "failed", justEnded(137<<8)),
 		cannedJob("3", "steps", model.Done, "", justEnded(0, 9, 139<<8, 2<<8)),
-		cannedJob("4", "cancelled", model.Exit, "killed", justEnded(15), func(j *api.Job) { j.Detail = "by ann" }),
+		cannedJob("4", "cancelled", model.Exit, "killed", justEnded(15), func(j *api.Job) { j.Detail, j.KilledBy = "by ann", "ann" }),
 		cannedJob("5", "srun", model.Exit, "failed", justEnded(9), func(j *api.Job) { j.Frontend = "srun" }),
 		cannedJob("6", "label", model.Exit, "failed", justEnded(3<<8), func(j *api.Job) { j.Labels = map[string]string{"via": "srun"} }),
 		cannedJob("7", "older host", model.Exit, "failed", ran(137)),

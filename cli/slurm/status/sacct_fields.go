@@ -193,7 +193,7 @@ func (c *sacct) state(r record) string {
 	if r.step != nil {
 		return string(r.step.state)
 	}
-	if name, killed := r.cancelledBy(); killed && r.state == cancelled {
+	if name := r.KilledBy; name != "" && r.state == cancelled {
 		if name == r.User {
 			return "CANCELLED by " + number(r.UID)
 		}

@@ -1,0 +1,67 @@
+package state
+
+import (
+	"testing"
+
+	"xce/fsm/model"
+)
+
+func TestAReceiptKeepsACodeOnlyIfEveryControllerCanReadIt(t *testing.T) {
+	for code, edit := range map[model.Code]func(*model.Spec){
+		model.BadDependency: after("ok:99"),
+		model.NoSuchQueue:   func(spec *model.Spec) { spec.Request.Queue = "none" },
+	} {
+		for format, kept := range map[uint8]model.Code{model.Format1: "", model.Format2: code} {
+			r := newRig(t)
+			r.do(controller("c1", format))
+			once := r.as(ann, submission(edit))
+			first, repeat := r.try(once).Refusal, r.try(once).Refusal
+			if first.Code != code || repeat.Code != kept || repeat.Message != first.Message {
+				t.Errorf("%s in format %d: got %#v, and then %#v", code, format, first, repeat)
+			}
+		}
+	}
+}
+
+func TestTheGateSaysThatAControllerIsTooOld(t *testing.T) {
+	r := newRig(t)
+	r.do(controller("c1", model.Format1))
+	if err := r.Gate(submission(func(spec *model.Spec) { spec.Singleton = true })); model.CodeOf(err) != model.TooOld {
+		t.Errorf("got %#v", err)
+	}
+}
+
+func TestAHostsOwnWordOnAFailedLaunchOutweighsItsDetail(t *testing.T) {
+	for _, c := range []struct {
+		detail     string
+		said, want model.LaunchFailure
+	}{
+		{`cannot enter "/cannot run "`, model.FailedSetup, model.FailedSetup},
+		{"in other words", model.FailedCommand, model.FailedCommand},
+		{`cannot run "/none"`, "", model.FailedCommand},
+		{`cannot enter "/none"`, "", model.FailedSetup},
+		{"", "", ""},
+	} {
+		r := newestRig(t, "w1")
+		r.submit()
+		r.start("1", "w1")
+		r.startStep()
+		r.tell("w1", 1, model.Status{Phase: model.Ended, Outcome: model.Unlaunched, Code: model.CodeNotFound, Detail: c.detail, Unlaunched: c.said})
+		if got := r.Step(r.ref("1"), 1).LaunchFailure(); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestATaskPreparesItsImageOnlyWhileItsHostSaysSo(t *testing.T) {
+	r := newestRig(t, "w1")
+	r.submit()
+	r.start("1", "w1")
+	for _, status := range []model.Status{{Detail: "pulling", PreparesImage: true}, {Detail: "opening a file"}} {
+		status.Phase = model.Starting
+		r.tell("w1", 0, status)
+		if task := r.Task("w1", model.TaskID{Run: r.run().ID}); task.PreparesImage != status.PreparesImage {
+			t.Errorf("got %+v", task)
+		}
+	}
+}
