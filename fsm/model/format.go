@@ -144,7 +144,7 @@ func (l *Launch) namedUlimits() []Ulimit {
 func (o Offer) For(format uint8) Offer {
 	if format < Format2 {
 		o.Format, o.Fault, o.HealthError = 0, "", cmp.Or(o.HealthError, o.Fault)
-		o.Topology, o.Containers, o.LostGPUs = Topology{}, false, nil
+		o.Topology, o.Containers, o.LostGPUs, o.SupervisorSilent = Topology{}, false, nil, false
 	}
 	return o
 }

@@ -40,6 +40,8 @@ type Offer struct {
 	Format uint8 `cbor:",omitempty" format:"2"`
 	// Fault is why it can launch nothing, such as a hung disk. It keeps trying, and clears that itself.
 	Fault string `cbor:",omitempty" format:"2"`
+	// SupervisorSilent says that the Fault is a supervisor that does not answer.
+	SupervisorSilent bool `cbor:",omitempty" format:"2"`
 
 	Topology   Topology `cbor:",omitzero" format:"2"`
 	Containers bool     `cbor:",omitempty" format:"2"` // it has a runtime
@@ -51,7 +53,7 @@ func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
 		o.Hooked == other.Hooked && o.HealthError == other.HealthError && o.Format == other.Format && o.Fault == other.Fault &&
-		o.Topology == other.Topology && o.Containers == other.Containers && slices.Equal(o.LostGPUs, other.LostGPUs) &&
+		o.SupervisorSilent == other.SupervisorSilent && o.Topology == other.Topology && o.Containers == other.Containers && slices.Equal(o.LostGPUs, other.LostGPUs) &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
 		})
@@ -79,9 +81,21 @@ type Worker struct {
 	Draining        bool
 	DrainReason     string
 	DrainedByHealth bool `cbor:"Ailing,omitempty"` // it is drained only for its HealthError or Fault, and resumes when that ends
+	// DrainedFor is the cause of a drain that an admin must end. Read it with state.DrainCause.
+	DrainedFor DrainCause `cbor:",omitempty" format:"2"`
 
 	Failures []UserFailures `cbor:",omitempty" format:"2"` // by uid
 }
+
+// DrainCause says what has drained a worker.
+type DrainCause uint8
+
+// The causes.
+const (
+	DrainedByAdmin DrainCause = iota + 1
+	DrainedForLaunch
+	DrainedForHook
+)
 
 // Expected reports whether the worker is thought to be there, but has yet to report.
 func (w *Worker) Expected() bool { return !w.Reported && !w.Absent }

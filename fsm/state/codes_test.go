@@ -65,3 +65,14 @@ func TestATaskPreparesItsImageOnlyWhileItsHostSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAdminsDrainIsNoFaultWhateverItsReason(t *testing.T) {
+	r := newestRig(t, "w1")
+	r.do(&Drain{Worker: "w1", Reason: HookFailed + "being mended"})
+	if cause := DrainCause(r.Host("w1").Worker); cause != model.DrainedByAdmin {
+		t.Errorf("the cause is %d", cause)
+	}
+	if r.do(&Drain{Worker: "w1", Resume: true}); r.Host("w1").DrainedFor != 0 {
+		t.Errorf("the cause outlasts the drain: %+v", r.Host("w1").Worker)
+	}
+}

@@ -27,9 +27,9 @@ func (s *State) advance(host string, status model.Status) {
 	switch {
 	case status.Outcome != model.HostFault:
 	case status.ID.Step == model.HookStep: // even for a run that has been given up
-		s.drain(host, HookFailed+status.Detail)
+		s.drain(host, model.DrainedForHook, HookFailed+status.Detail)
 	case task != nil && s.Host(host).Format < model.Format2: // a later one says in its offer when it cannot launch
-		s.drain(host, CannotLaunch+status.Detail)
+		s.drain(host, model.DrainedForLaunch, CannotLaunch+status.Detail)
 	}
 	if task == nil {
 		return

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"xce/fsm/model"
 )
@@ -178,7 +179,9 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 	s.editWorker(c.Worker, func(worker *model.Worker) {
 		worker.Draining, worker.DrainReason, worker.DrainedByHealth = !c.Resume, c.Reason, false
 		if c.Resume {
-			worker.Failures = nil
+			worker.Failures, worker.DrainedFor = nil, 0
+		} else if s.Format() >= model.Format2 {
+			worker.DrainedFor = model.DrainedByAdmin
 		}
 		drainByHealth(worker)
 	})
@@ -187,13 +190,31 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 
 // drain takes a faulty worker out of use until an admin resumes it. It keeps any
 // earlier reason for that.
-func (s *State) drain(name, reason string) {
+func (s *State) drain(name string, cause model.DrainCause, reason string) {
 	s.editWorker(name, func(worker *model.Worker) {
 		if worker.DrainedByHealth || worker.DrainReason == "" {
-			worker.DrainReason = reason
+			if worker.DrainReason = reason; s.Format() >= model.Format2 {
+				worker.DrainedFor = cause
+			}
 		}
 		worker.Draining, worker.DrainedByHealth = true, false
 	})
+}
+
+// DrainCause returns what has drained a worker until an admin resumes it, or 0 if nothing has.
+// The first format has no field for it, so a drain of that is known by its reason.
+func DrainCause(worker *model.Worker) model.DrainCause {
+	switch {
+	case !worker.Draining || worker.DrainedByHealth:
+		return 0
+	case worker.DrainedFor != 0:
+		return worker.DrainedFor
+	case strings.HasPrefix(worker.DrainReason, CannotLaunch):
+		return model.DrainedForLaunch
+	case strings.HasPrefix(worker.DrainReason, HookFailed):
+		return model.DrainedForHook
+	}
+	return model.DrainedByAdmin
 }
 
 func (s *State) putWorker(worker *model.Worker) {

@@ -132,11 +132,11 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 }
 
 // LaunchFault records the worker's reason why the host cannot launch, and adds a silent supervisor if there is none.
-func (s *Checker) LaunchFault(reported string) string {
+func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent bool) {
 	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
-		return client.ErrSilent.Error()
+		return client.ErrSilent.Error(), true
 	}
-	return reported
+	return reported, false
 }
 
 // FreeBytes returns the room on the disk of the data directory.

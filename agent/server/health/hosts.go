@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"xce/agent/api"
-	"xce/agent/supervisor/client"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -57,27 +56,28 @@ func hostFaults(host *state.Host) (faults []hostFault) {
 // drainFault returns what keeps all jobs off a worker, or nil if nothing or only an admin does.
 func drainFault(host *state.Host) *hostFault {
 	const byItself, byHand = "mend that; it then resumes by itself", "mend that, and run xce worker resume NAME"
-	if host.Fault != "" {
+	switch cause := state.DrainCause(host.Worker); {
+	case host.Fault != "":
 		return &hostFault{faultLaunch, checkLaunch, "it cannot launch jobs", host.Fault, byItself}
-	} else if cause, found := strings.CutPrefix(host.DrainReason, state.CannotLaunch); found {
-		return &hostFault{faultLaunch, checkLaunch, "it could not launch a job", cause, byHand}
-	} else if cause, found := strings.CutPrefix(host.DrainReason, state.HookFailed); found {
-		return &hostFault{faultHook, checkHook, "a prolog or epilog failed", cause, byHand}
-	} else if host.DrainedByHealth {
+	case cause == model.DrainedForLaunch:
+		return &hostFault{faultLaunch, checkLaunch, "it could not launch a job", strings.TrimPrefix(host.DrainReason, state.CannotLaunch), byHand}
+	case cause == model.DrainedForHook:
+		return &hostFault{faultHook, checkHook, "a prolog or epilog failed", strings.TrimPrefix(host.DrainReason, state.HookFailed), byHand}
+	case host.DrainedByHealth:
 		return &hostFault{faultHealthCheck, checkHook, "its health check fails", host.HealthError, byItself}
 	}
 	return nil
 }
 
 func drainedByAdmin(host *state.Host) bool {
-	return host.Draining && !host.DrainedByHealth && !strings.HasPrefix(host.DrainReason, state.CannotLaunch) && !strings.HasPrefix(host.DrainReason, state.HookFailed)
+	return state.DrainCause(host.Worker) == model.DrainedByAdmin
 }
 
 func hostFindings(host *state.Host) (found []api.Finding) {
 	for _, fault := range hostFaults(host) {
-		switch fault.detail {
-		case client.ErrSilent.Error(): // its vitals say so
-		case "":
+		switch {
+		case fault.kind == faultLaunch && host.SupervisorSilent: // its vitals say so
+		case fault.detail == "":
 			found = append(found, finding(fault.check, host.Name, fault.advice, "%s", fault.problem))
 		default:
 			found = append(found, finding(fault.check, host.Name, fault.advice, "%s: %s", fault.problem, fault.detail))

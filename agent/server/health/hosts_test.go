@@ -18,6 +18,8 @@ func TestEveryDrainButAnAdminsIsAFault(t *testing.T) {
 		{model.Worker{}, nil},
 		{model.Worker{Draining: true, DrainReason: "new memory"}, nil},
 		{model.Worker{Draining: true, Absent: true}, nil},
+		{model.Worker{Draining: true, DrainReason: hookFailed, DrainedFor: model.DrainedByAdmin}, nil},
+		{model.Worker{Draining: true, DrainedByHealth: true, Offer: model.Offer{Fault: "no answer", SupervisorSilent: true}}, nil},
 		{model.Worker{Draining: true, Offer: model.Offer{HealthError: "no scratch", LostGPUs: []string{"1"}}}, nil},
 		{model.Worker{Draining: true, DrainReason: hookFailed}, []string{"hook w1: a prolog or epilog failed: prolog exited with 3"}},
 		{model.Worker{Draining: true, DrainReason: hookFailed, Absent: true}, []string{"contact w1: it is UNAVAIL"}},

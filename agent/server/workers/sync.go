@@ -25,7 +25,8 @@ type Syncer struct {
 // Sync makes one try of the local worker's call. When it loses its leader it
 // waits a random time, and searches for the next leader only in the following try.
 func (s *Syncer) Sync(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
-	report.Offer.Fault = truncate(s.Checker.LaunchFault(report.Offer.Fault), validate.MaxLine)
+	fault, silent := s.Checker.LaunchFault(report.Offer.Fault)
+	report.Offer.Fault, report.Offer.SupervisorSilent = truncate(fault, validate.MaxLine), silent
 	reply, err := s.sendReport(ctx, report)
 	// It asks anew each time, so that no newer leader ever takes the host for an old one.
 	if wire.IsTooNew(err) {
