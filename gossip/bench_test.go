@@ -111,7 +111,7 @@ func benchmarkCluster(b *testing.B, size int) {
 		})
 		b.ReportMetric(float64(sent.packetBytes.Load()+sent.streamBytes.Load())/count, "B-to-converge/member")
 
-		// Rumours go on for a while after everyone has heard them.
+		// Broadcasts are retransmitted for a while after everyone has received them.
 		time.Sleep(idle)
 		packets, bytes, processor := sent.packets.Load(), sent.packetBytes.Load(), processorTime()
 		time.Sleep(idle)

@@ -8,31 +8,31 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// delegate takes memberlist's calls. They come under its lock, so none may block.
+// delegate implements memberlist's callbacks. They run under memberlist's lock, so none may block.
 type delegate struct {
 	members  *memberTable
 	meta     []byte      // this node's Member
-	outdated chan string // addresses that answer as another incarnation than we know
+	outdated chan string // addresses whose ping reply differs from the metadata that we hold
 }
 
 func (d *delegate) NodeMeta(int) []byte { return d.meta }
 
-func (d *delegate) NotifyJoin(node *memberlist.Node)   { d.note(node, true) }
-func (d *delegate) NotifyUpdate(node *memberlist.Node) { d.note(node, true) }
-func (d *delegate) NotifyLeave(node *memberlist.Node)  { d.note(node, false) }
+func (d *delegate) NotifyJoin(node *memberlist.Node)   { d.updateMember(node, true) }
+func (d *delegate) NotifyUpdate(node *memberlist.Node) { d.updateMember(node, true) }
+func (d *delegate) NotifyLeave(node *memberlist.Node)  { d.updateMember(node, false) }
 
-// note passes over fields that it does not know, or a newer version's members would go unseen.
-func (d *delegate) note(node *memberlist.Node, alive bool) {
+// updateMember ignores unknown fields, so that members that run a newer version are still seen.
+func (d *delegate) updateMember(node *memberlist.Node, alive bool) {
 	var member Member
 	if cbor.Unmarshal(node.Meta, &member) == nil {
-		d.members.update(entry{Member: member, at: node.Address()}, alive)
+		d.members.update(entry{Member: member, gossipAddr: node.Address()}, alive)
 	}
 }
 
 func (d *delegate) AckPayload() []byte { return d.meta }
 
-// NotifyPingComplete catches a member that restarted between two probes and has
-// no seed to tell.
+// NotifyPingComplete detects a member that restarted between two probes and has
+// no seed through which to announce its new incarnation.
 func (d *delegate) NotifyPingComplete(node *memberlist.Node, _ time.Duration, meta []byte) {
 	if !bytes.Equal(meta, node.Meta) {
 		select {

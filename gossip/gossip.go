@@ -26,12 +26,12 @@ const (
 	leaveTimeout  = 500 * time.Millisecond
 	streamTimeout = 5 * time.Second
 	// syncEvery is how often a member swaps its whole list with another, in a
-	// cluster of up to 32; memberlist adds as much again for each doubling. It is
+	// cluster of up to 32; memberlist adds one interval for each doubling. The sync is
 	// the one cost that grows with the cluster, and only repairs what gossip missed.
 	syncEvery = 2 * time.Minute
 )
 
-// Config says how to take part.
+// Config configures this node's gossip.
 type Config struct {
 	Name      string
 	Bind      string          // HOST:PORT of the gossip port
@@ -105,7 +105,7 @@ func Start(config Config) (*Gossip, error) {
 	hooks := &delegate{members: g.members, meta: meta, outdated: make(chan string, 1)}
 
 	// memberlist ignores a new address until it has declared the old one dead.
-	// With the address in the name, a node that has moved is heard at once.
+	// With the address in the name, a node that has moved is accepted at once.
 	settings.Name = config.Name + "@" + advertise.String()
 	if settings.Transport = transport; config.wrap != nil {
 		settings.Transport = config.wrap(transport)
@@ -166,10 +166,10 @@ func (g *Gossip) Events() <-chan Event { return g.members.events }
 // Member finds a member that is alive.
 func (g *Gossip) Member(name string) (Member, bool) { return g.members.member(name) }
 
-// Controllers returns those that are alive, by name.
+// Controllers returns the live controllers, sorted by name.
 func (g *Gossip) Controllers() []Member { return g.members.controllers() }
 
-// UseKey encrypts and decrypts only with another key from now on. Calls must not overlap.
+// UseKey replaces the encryption key. The old key is no longer accepted. Calls must not overlap.
 func (g *Gossip) UseKey(key []byte) error {
 	old := g.keys.GetPrimaryKey()
 	if bytes.Equal(old, key) {
@@ -181,7 +181,7 @@ func (g *Gossip) UseKey(key []byte) error {
 	return cmp.Or(g.keys.UseKey(key), g.keys.RemoveKey(old))
 }
 
-// JoinSeedsNow has the seeds tried now.
+// JoinSeedsNow tries the seeds without waiting for the next reconnect.
 func (g *Gossip) JoinSeedsNow() { notify(g.joinNow) }
 
 // Close announces that this node is leaving, and closes the port.

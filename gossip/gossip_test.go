@@ -14,7 +14,7 @@ import (
 	"xce/fsm/model"
 )
 
-const patience = 30 * time.Second
+const waitTimeout = 30 * time.Second
 
 func config(name string, incarnation uint64, seeds ...string) Config {
 	role := model.RoleWorker
@@ -41,7 +41,7 @@ func start(t testing.TB, config Config) *Gossip {
 // Addr returns the gossip address that a member advertises.
 func (g *Gossip) Addr() string { return g.list.LocalNode().Address() }
 
-// crash stops a member without a word to the others.
+// crash stops a member without telling the others.
 func crash(g *Gossip) {
 	g.stop()
 	_ = g.list.Shutdown()
@@ -54,7 +54,7 @@ func expect(t *testing.T, events <-chan Event, name string, incarnation uint64, 
 		if event.Name != name || event.Incarnation != incarnation || event.Left != left {
 			t.Fatalf("got %+v, want %s, incarnation %d, left %v", event, name, incarnation, left)
 		}
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		t.Fatalf("no event for %s", name)
 	}
 }
@@ -123,9 +123,9 @@ func TestSeedsAreTriedAgain(t *testing.T) {
 func TestAnotherKeyIsRefused(t *testing.T) {
 	t.Parallel()
 	c := start(t, config("c", 1))
-	stranger := config("w", 1)
-	stranger.Key = bytes.Repeat([]byte{8}, 32)
-	if _, err := start(t, stranger).list.Join([]string{c.Addr()}); err == nil {
+	outsider := config("w", 1)
+	outsider.Key = bytes.Repeat([]byte{8}, 32)
+	if _, err := start(t, outsider).list.Join([]string{c.Addr()}); err == nil {
 		t.Error("joined with the wrong key")
 	}
 	if _, alive := c.Member("w"); alive {
@@ -181,7 +181,7 @@ func TestUnreadEventsKeepOnlyTheLatest(t *testing.T) {
 		r.update(entry{Member{Name: "a", Incarnation: incarnation}, "a:1"}, true)
 		r.update(entry{Member{Name: "b", Incarnation: incarnation}, "b:1"}, incarnation%2 == 0)
 	}
-	// The death of an address that a member has moved from is no news.
+	// The death of an address that a member has moved from causes no event.
 	r.update(entry{Member{Name: "a", Incarnation: 1000}, "a:2"}, true)
 	r.update(entry{Member{Name: "a", Incarnation: 999}, "a:1"}, false)
 	if len(r.order) != 2 || r.aliveAt("a:1") || !r.aliveAt("a:2") {

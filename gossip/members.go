@@ -13,7 +13,7 @@ import (
 // until the old one is found dead.
 type entry struct {
 	Member
-	at string
+	gossipAddr string
 }
 
 // memberTable holds who is alive, and the events that nobody has read yet.
@@ -23,7 +23,7 @@ type memberTable struct {
 	wake   chan struct{}
 
 	mu        sync.Mutex
-	entries   map[string][]entry // by name; the last is the one that counts
+	entries   map[string][]entry // by name; sorted by incarnation, so the last is current
 	addresses map[string]int     // how many entries each gossip address has
 	unread    map[string]Event   // by name, so at most one for each member
 	order     []string           // the keys of unread, oldest first
@@ -42,21 +42,21 @@ func (t *memberTable) update(seen entry, alive bool) {
 	before, wasAlive := t.current(seen.Name)
 
 	all := t.entries[seen.Name]
-	if i := slices.IndexFunc(all, func(s entry) bool { return s.at == seen.at }); i >= 0 {
+	if i := slices.IndexFunc(all, func(s entry) bool { return s.gossipAddr == seen.gossipAddr }); i >= 0 {
 		all = slices.Delete(all, i, i+1)
-		t.addresses[seen.at]--
+		t.addresses[seen.gossipAddr]--
 	}
 	if alive {
 		all = append(all, seen)
 		slices.SortStableFunc(all, func(a, b entry) int { return cmp.Compare(a.Incarnation, b.Incarnation) })
-		t.addresses[seen.at]++
+		t.addresses[seen.gossipAddr]++
 	}
 	t.entries[seen.Name] = all
 	if len(all) == 0 {
 		delete(t.entries, seen.Name)
 	}
-	if t.addresses[seen.at] == 0 {
-		delete(t.addresses, seen.at)
+	if t.addresses[seen.gossipAddr] == 0 {
+		delete(t.addresses, seen.gossipAddr)
 	}
 
 	switch after, isAlive := t.current(seen.Name); {

@@ -13,7 +13,7 @@ const (
 	joinsAtOnce    = 8               // a join copies the whole member list
 	joinSpacing    = 100 * time.Millisecond
 	// pausePerMember lengthens the pause with the cluster. When a controller returns
-	// the members then call on it at about the same rate, however many they are.
+	// the members then rejoin it at about the same rate, however many they are.
 	pausePerMember = 50 * time.Millisecond
 )
 
@@ -44,8 +44,8 @@ func (g *Gossip) joinSeeds(ctx context.Context) {
 	missing := slices.DeleteFunc(slices.Clone(g.seeds()), g.members.aliveAt)
 	rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
 	for i, seed := range missing[:min(len(missing), joinsAtOnce)] {
-		// Each has its own goroutine, so that a silent seed holds up no other. The
-		// first to answer usually tells of the rest, who then need no call.
+		// Each join has its own goroutine, so that an unresponsive seed delays no other. The
+		// first seed to answer usually lists the rest, whose joins are then skipped.
 		time.AfterFunc(time.Duration(i)*joinSpacing, func() { g.joinSeed(ctx, seed) })
 	}
 }
@@ -66,7 +66,7 @@ func (g *Gossip) join(ctx context.Context, address string) {
 	}
 	defer g.joining.Delete(address)
 	// In the first exchange each side learns what the other believes of it, and
-	// refutes what is out of date. The second delivers that without waiting for gossip.
+	// refutes what is out of date. The second delivers the refutations without waiting for gossip.
 	for range 2 {
 		if ctx.Err() != nil {
 			return

@@ -22,7 +22,7 @@ func (l *Leadership) Read(ctx context.Context) (*state.State, error) {
 // Confirm proves that no other leader had been elected when it was called. It
 // writes nothing, and concurrent callers share its messages.
 //
-// Raft's VerifyLeader will not do: it counts the answer to a heartbeat that was
+// Raft's VerifyLeader is not enough: it counts the answer to a heartbeat that was
 // sent before the call, which a leader that was stopped may read much later.
 func (l *Leadership) Confirm(ctx context.Context) error {
 	if err := l.confirmWithMajority(ctx, transport.Voters(l.node.transport.Servers())); err != nil {
@@ -36,16 +36,16 @@ func (l *Leadership) Confirm(ctx context.Context) error {
 type probes struct {
 	mu       sync.Mutex
 	requests uint64
-	inFlight map[raft.ServerID]bool   // at most one each, so a silent peer piles up none
-	answered map[raft.ServerID]uint64 // the last request that it has confirmed
+	inFlight map[raft.ServerID]bool   // at most one for each peer, so probes to an unresponsive one do not pile up
+	answered map[raft.ServerID]uint64 // the last request that each peer has confirmed
 	returned chan struct{}            // closed when a probe returns
 }
 
-// confirmWithMajority waits until most of the servers have accepted this term afresh.
+// confirmWithMajority waits until a majority of the servers have accepted a new heartbeat of this term.
 func (l *Leadership) confirmWithMajority(ctx context.Context, servers []raft.Server) error {
 	request := l.probes.nextRequest()
 	for l.ctx.Err() == nil {
-		votes, returned := l.count(servers, request)
+		votes, returned := l.countVotes(servers, request)
 		if !l.node.transport.Leads(l.term) {
 			return transport.ErrDeposed
 		}
@@ -72,8 +72,8 @@ func (p *probes) nextRequest() uint64 {
 	return p.requests
 }
 
-// count counts the servers that have confirmed a request, and probes the rest.
-func (l *Leadership) count(servers []raft.Server, request uint64) (votes int, returned <-chan struct{}) {
+// countVotes counts the servers that have confirmed a request, and probes the rest.
+func (l *Leadership) countVotes(servers []raft.Server, request uint64) (votes int, returned <-chan struct{}) {
 	p := &l.probes
 	p.mu.Lock()
 	defer p.mu.Unlock()

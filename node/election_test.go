@@ -44,7 +44,7 @@ func TestCandidateStandsAgain(t *testing.T) {
 	c := withoutRaftTimeouts(t, 2)
 	candidate, peer := c.members["c1"], c.members["c2"]
 	c.crash(peer)
-	// Its log is no shorter and its name comes first, so it backs nobody else.
+	// Its log is no shorter and its name comes first, so it grants nobody else's poll.
 	eventually(t, "it stands in vain", func() bool {
 		return candidate.transport.Campaign() && candidate.raft.State() == raft.Candidate
 	})
@@ -78,7 +78,7 @@ func TestRemovalThatOnlyTheRemovedLeaderLoggedIsFinished(t *testing.T) {
 
 func TestFiveControllersOutliveTwoLeadersAndANonVoterNeverStands(t *testing.T) {
 	c := withoutRaftTimeouts(t, 5)
-	learner := c.start("c0", t.TempDir(), false) // of equal logs, its name would win
+	learner := c.start("c0", t.TempDir(), false) // between equal logs, its name would win the tie
 	eventually(t, "c0 is added", func() bool {
 		_, l := c.leader()
 		_, err := l.AddController(t.Context(), learner.name, learner.addr, 0)

@@ -16,8 +16,8 @@ import (
 // ErrCompacted says that the log no longer holds an entry.
 var ErrCompacted = errors.New("the log no longer reaches back that far")
 
-// Logged calls visit with each applied entry of commands from after one index up
-// to another, until it returns false. It returns the last index that it passed.
+// Logged calls visit with each applied command entry whose index is in (after, upTo],
+// until visit returns false. It returns the last index that it read.
 func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) bool) (uint64, error) {
 	for more := true; more && after < upTo; after++ {
 		var entry raft.Log
@@ -32,28 +32,28 @@ func (n *Node) Logged(after, upTo uint64, visit func(index uint64, data []byte) 
 }
 
 // StoredIndexes lists, oldest first, the indexes at which a state is stored and from
-// which the log goes on. It is never empty: 0 stands for the state before any entry.
+// which the log is complete. It is never empty: 0 stands for the state before any entry.
 func (n *Node) StoredIndexes() ([]uint64, error) {
 	first, err := n.store.Log.FirstIndex()
-	origins := []uint64{n.store.Snapshots.Meta().Index}
+	indexes := []uint64{n.store.Snapshots.Meta().Index}
 	if first == 1 {
-		origins = append(origins, 0)
+		indexes = append(indexes, 0)
 	}
 	for index := range n.store.Snapshots.Kept() {
 		if first != 0 && index+1 >= first {
-			origins = append(origins, index)
+			indexes = append(indexes, index)
 		}
 	}
-	slices.Sort(origins)
-	return slices.Compact(origins), err
+	slices.Sort(indexes)
+	return slices.Compact(indexes), err
 }
 
-// StateAt reads the state at one of the StoredIndexes. If that has gone since, the error is ErrCompacted.
-func (n *Node) StateAt(origin uint64) (*state.State, error) {
-	if origin == 0 {
+// StateAt reads the state at one of the StoredIndexes. If its snapshot has since been removed, the error is ErrCompacted.
+func (n *Node) StateAt(storedAt uint64) (*state.State, error) {
+	if storedAt == 0 {
 		return state.New(), nil
 	}
-	source, err := n.store.Snapshots.OpenAt(origin)
+	source, err := n.store.Snapshots.OpenAt(storedAt)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrCompacted
 	} else if err != nil {
@@ -62,15 +62,15 @@ func (n *Node) StateAt(origin uint64) (*state.State, error) {
 	defer source.Close()
 	stored, err := fsm.ReadSnapshot(source)
 	if err != nil {
-		return nil, fmt.Errorf("the snapshot at index %d %w", origin, err)
+		return nil, fmt.Errorf("the snapshot at index %d %w", storedAt, err)
 	}
 	return stored, nil
 }
 
-// Before returns the latest stored state that is no later than a time and from
-// which the log is whole up to a view. Failing that, it returns the earliest, which
-// may be the view itself, but is never from before a restore. The log goes on after
-// the index that it also returns.
+// Before returns the latest stored state that is no later than when and from which the
+// log is complete up to view. If all are later, it returns the earliest, which may be
+// view itself, but is never from before a restore. It also returns the index after
+// which to replay the log.
 func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
 	kept, best := n.store.Snapshots.Kept(), view.Index
 	for index := view.Index; index > view.LastRestoreIndex(); index-- {

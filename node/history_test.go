@@ -53,26 +53,26 @@ func TestEveryOriginLeadsToThePresent(t *testing.T) {
 	c := newCluster(t, 1, 40)
 	leader, _ := c.leader()
 	oldest := func(m *member) uint64 {
-		origins, err := m.StoredIndexes()
+		indexes, err := m.StoredIndexes()
 		check(t, err)
-		for _, origin := range origins {
-			stored, err := m.StateAt(origin)
+		for _, storedAt := range indexes {
+			stored, err := m.StateAt(storedAt)
 			check(t, err)
-			_, err = m.Logged(origin, m.FSM().View().Index, func(uint64, []byte) bool { return true })
-			if err != nil || stored.Index > origin {
-				t.Fatalf("the origin %d has the state at %d, and its log gives %v", origin, stored.Index, err)
+			_, err = m.Logged(storedAt, m.FSM().View().Index, func(uint64, []byte) bool { return true })
+			if err != nil || stored.Index > storedAt {
+				t.Fatalf("the origin %d has the state at %d, and its log gives %v", storedAt, stored.Index, err)
 			}
 		}
-		return origins[0]
+		return indexes[0]
 	}
-	if origin := oldest(leader); origin != 0 {
-		t.Errorf("a whole log begins after %d", origin)
+	if storedAt := oldest(leader); storedAt != 0 {
+		t.Errorf("a whole log begins after %d", storedAt)
 	}
 	for range 3 {
 		c.nextSnapshot(leader)
 	}
-	if origin := oldest(leader); origin == 0 || origin >= leader.store.Snapshots.Meta().Index {
-		t.Errorf("the oldest origin is %d, with the latest snapshot at %d", origin, leader.store.Snapshots.Meta().Index)
+	if storedAt := oldest(leader); storedAt == 0 || storedAt >= leader.store.Snapshots.Meta().Index {
+		t.Errorf("the oldest origin is %d, with the latest snapshot at %d", storedAt, leader.store.Snapshots.Meta().Index)
 	}
 	if _, err := leader.StateAt(1); !errors.Is(err, ErrCompacted) {
 		t.Errorf("a state that is not stored gives %v", err)
@@ -80,7 +80,7 @@ func TestEveryOriginLeadsToThePresent(t *testing.T) {
 
 	late := c.join("late")
 	c.awaitMarks(late, c.write(1))
-	if origin := oldest(late); origin == 0 {
+	if storedAt := oldest(late); storedAt == 0 {
 		t.Error("one who was sent a snapshot claims the whole log")
 	}
 }

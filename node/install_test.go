@@ -15,7 +15,7 @@ import (
 	"xce/node/store"
 )
 
-// firstStale returns the index of the first entry that strand wrote, or 0.
+// firstStale returns the index of the first entry that addStaleEntries wrote, or 0.
 func firstStale(m *member) uint64 {
 	for index := range m.raft.LastIndex() + 1 {
 		var entry raft.Log
@@ -26,14 +26,14 @@ func firstStale(m *member) uint64 {
 	return 0
 }
 
-// strand stops every member, and gives the one with the longest log more entries
+// addStaleEntries stops every member, and gives the one with the longest log more entries
 // in its last term, as if it had led. The others then go on without it.
-func (c *cluster) strand(t *testing.T, count uint64) (stranded *member) {
+func (c *cluster) addStaleEntries(t *testing.T, count uint64) (stale *member) {
 	var last store.Position
 	for _, m := range c.members {
 		c.crash(m)
 		if own := m.store.LastEntry(); own.Term > last.Term || own.Term == last.Term && own.Index > last.Index {
-			stranded, last = m, own
+			stale, last = m, own
 		}
 	}
 	data, err := fsm.Entry{Commands: []state.Command{enroll("stale", "")}}.Encode()
@@ -42,47 +42,47 @@ func (c *cluster) strand(t *testing.T, count uint64) (stranded *member) {
 	for i := range count {
 		entries = append(entries, &raft.Log{Index: last.Index + 1 + i, Term: last.Term, Data: data})
 	}
-	logs := openLog(t, stranded.dir)
+	logs := openLog(t, stale.dir)
 	check(t, logs.StoreLogs(entries))
 	check(t, logs.Close())
 	for _, m := range c.members {
-		if m != stranded {
+		if m != stale {
 			c.restart(m)
 		}
 	}
-	return stranded
+	return stale
 }
 
 func TestSnapshotReplacesADeposedLeadersEntries(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, 8)
-	stranded := c.strand(t, 200)
+	stale := c.addStaleEntries(t, 200)
 	marks := c.write(20)
 	var leader *member
 	eventually(t, "the log is compacted", func() bool {
 		leader, _ = c.leader()
 		first, _ := leader.store.Log.FirstIndex()
 		marks = append(marks, c.write(1)...)
-		return first > stranded.store.LastEntry().Index+2
+		return first > stale.store.LastEntry().Index+2
 	})
 	c.snapshotEvery = 0 // or it would soon compact them away
 
 	// One copy of it dies just as the snapshot has been put in place.
-	halfway := copyOf(t, stranded.dir)
+	halfway := copyOf(t, stale.dir)
 	snapshot, err := os.ReadFile(filepath.Join(leader.dir, snapshotsDir, snapshotName))
 	check(t, err)
 	check(t, os.WriteFile(filepath.Join(halfway, snapshotsDir, snapshotName), snapshot, 0o600))
-	survivor, err := store.ReadSurvivor(store.Config{Dir: halfway, Name: stranded.name})
+	survivor, err := store.ReadSurvivor(store.Config{Dir: halfway, Name: stale.name})
 	check(t, err)
 	if holds(survivor.State, "stale") {
 		t.Error("a recovery would apply its entries on top of the snapshot")
 	}
-	copied := (&cluster{t: t, members: map[string]*member{}}).start(stranded.name, halfway, false)
+	copied := (&cluster{t: t, members: map[string]*member{}}).start(stale.name, halfway, false)
 	if index := firstStale(copied); index != 0 && index <= copied.store.Snapshots.Meta().Index {
 		t.Errorf("after a crash, entry %d passes for history", index)
 	}
 
-	returned := c.restart(stranded)
+	returned := c.restart(stale)
 	c.awaitMarks(returned, append(marks, c.write(1)...))
 	if index := firstStale(returned); index != 0 || holds(returned.FSM().View(), "stale") {
 		t.Errorf("entry %d passes for history", index)

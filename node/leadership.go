@@ -65,14 +65,14 @@ func (n *Node) followLeadership(leading <-chan bool) {
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
 		l.queue.filled = make(chan struct{}, 1)
 		n.term.Store(l)
-		retired := make(chan struct{})
+		finished := make(chan struct{})
 		go func() {
 			l.lead()
-			close(retired)
+			close(finished)
 		}()
 		wait.Receive(n.ctx, leading)
 		l.end(transport.ErrDeposed)
-		wait.Receive(n.ctx, retired)
+		wait.Receive(n.ctx, finished)
 	}
 }
 
@@ -88,7 +88,7 @@ func (l *Leadership) lead() {
 
 // announce makes the leadership known, once its first command has been applied.
 func (l *Leadership) announce() {
-	for (<-l.Enqueue(&state.Elected{})).Err != nil { // a stall refuses it, and the term goes on
+	for (<-l.Enqueue(&state.Elected{})).Err != nil { // a stall fails the command without ending the term, so retry
 		if !wait.Sleep(l.ctx, retryEvery) {
 			return
 		}

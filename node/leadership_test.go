@@ -159,7 +159,7 @@ func TestEarlierProbeDoesNotCount(t *testing.T) {
 	late := l.probes.nextRequest()
 	l.probes.answered["peer"] = early
 	for request, want := range map[uint64]int{early: 1, late: 0} {
-		if votes, _ := l.count(peer, request); votes != want {
+		if votes, _ := l.countVotes(peer, request); votes != want {
 			t.Errorf("request %d has %d votes, want %d", request, votes, want)
 		}
 	}

@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	promoteWithin      = 1024 // entries of the log's end
+	promoteWithin      = 1024 // a controller becomes a voter once it is within this many entries of the leader
 	quorumCheckTimeout = transport.AliveWithin
 	transferTimeout    = 2 * time.Second
 )
 
-// Voter is a controller, which may still be waiting for its vote.
+// Voter describes a controller, which may not have been promoted to a voter yet.
 type Voter struct {
 	Name  string
 	Addr  string
 	Voter bool
 	Alive bool   // it answers the leader
-	Fault string // why it does not keep up, though it is there
+	Fault string // why it does not keep up, though it is reachable
 }
 
 // Voters lists the controllers by name.
@@ -47,9 +47,9 @@ func (l *Leadership) Voters() []Voter {
 	return voters
 }
 
-// AddController is called again and again until it reports a voter, with the
+// AddController must be called repeatedly until it returns true; applied is the
 // index of the controller's own view. It starts replication to a new controller,
-// gives it a vote once it has caught up, and records a changed address.
+// promotes it to a voter once it has caught up, and records a changed address.
 func (l *Leadership) AddController(ctx context.Context, name, addr string, applied uint64) (voter bool, err error) {
 	if err := l.lockMembership(ctx); err != nil {
 		return false, err
@@ -61,8 +61,8 @@ func (l *Leadership) AddController(ctx context.Context, name, addr string, appli
 	voter = known && server.Suffrage == raft.Voter
 	if server.Address != address {
 		defer n.transport.ChangingAddress(id, address)()
-		// This leaves a voter its vote.
-		return voter, l.change(ctx, func() raft.Future { return n.raft.AddNonvoter(id, address, 0, 0) })
+		// AddNonvoter does not demote an existing voter.
+		return voter, l.changeMembership(ctx, func() raft.Future { return n.raft.AddNonvoter(id, address, 0, 0) })
 	}
 	if voter || applied == 0 || applied+promoteWithin < l.View().Index {
 		return voter, nil
@@ -71,7 +71,7 @@ func (l *Leadership) AddController(ctx context.Context, name, addr string, appli
 	if answers, err := l.quorumAnswers(ctx, []raft.Server{server}); !answers {
 		return false, err
 	}
-	err = l.change(ctx, func() raft.Future { return n.raft.AddVoter(id, address, 0, 0) })
+	err = l.changeMembership(ctx, func() raft.Future { return n.raft.AddVoter(id, address, 0, 0) })
 	return err == nil, err
 }
 
@@ -99,10 +99,10 @@ func (l *Leadership) RemoveController(ctx context.Context, name string) error {
 				"without %s too few controllers would be alive for a quorum; first bring back or remove those that are down", name)
 		}
 	}
-	return l.change(ctx, func() raft.Future { return l.node.raft.RemoveServer(server.ID, 0, 0) })
+	return l.changeMembership(ctx, func() raft.Future { return l.node.raft.RemoveServer(server.ID, 0, 0) })
 }
 
-// quorumAnswers reports whether most of the servers answer promptly.
+// quorumAnswers reports whether a majority of the servers answer promptly.
 func (l *Leadership) quorumAnswers(ctx context.Context, servers []raft.Server) (bool, error) {
 	silent := errors.New("silent")
 	ctx, cancel := context.WithTimeoutCause(ctx, quorumCheckTimeout, silent)
@@ -114,8 +114,8 @@ func (l *Leadership) quorumAnswers(ctx context.Context, servers []raft.Server) (
 	return err == nil, nil
 }
 
-// change does not give up with the term, which a leader ends by removing itself.
-func (l *Leadership) change(ctx context.Context, start func() raft.Future) error {
+// changeMembership keeps waiting after the term ends, because a leader that removes itself ends its own term.
+func (l *Leadership) changeMembership(ctx context.Context, start func() raft.Future) error {
 	if err := l.node.await(ctx, start); err != nil {
 		return uncertain(err)
 	}
@@ -136,14 +136,14 @@ func (l *Leadership) lockMembership(ctx context.Context) error {
 
 func (l *Leadership) unlockMembership() { <-l.reconfigure }
 
-// transferLeadership saves the cluster from waiting while this node takes its last snapshot.
+// transferLeadership hands over to a peer, so that the cluster has a leader while this node takes its last snapshot.
 func (l *Leadership) transferLeadership() {
 	n := l.node
 	ctx, cancel := context.WithTimeout(l.ctx, transferTimeout)
 	defer cancel()
 	for _, server := range transport.Voters(n.transport.Servers()) {
 		if string(server.ID) != n.config.Name && n.transport.Contact(server.ID).Able() {
-			// If it fails, they hold an election.
+			// If the transfer fails, the peers hold an election.
 			_ = n.await(ctx, func() raft.Future { return n.raft.LeadershipTransferToServer(server.ID, server.Address) })
 			return
 		}

@@ -9,7 +9,7 @@ import (
 	"xce/fsm/model"
 )
 
-// remove rides out an election, and returns the leader's answer.
+// remove retries through an election, and returns the leader's answer.
 func (c *cluster) remove(name string) (err error) {
 	eventually(c.t, "a leader answers", func() bool {
 		_, l := c.leader()

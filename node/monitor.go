@@ -13,12 +13,12 @@ import (
 
 const (
 	monitorEvery = 250 * time.Millisecond
-	// stuckAfter is how long one entry may take to apply, or one pass to make.
+	// stuckAfter is how long applying one entry, or one scheduler pass, may take.
 	stuckAfter = 10 * time.Second
 )
 
-// monitor has a leader that cannot write give up the lead. It runs apart from Raft,
-// whose main loop waits for the disk while its heartbeats go on.
+// monitor makes a leader resign if it cannot write. It runs in its own goroutine, because Raft's
+// main loop blocks on the disk while its heartbeats continue.
 func (n *Node) monitor() {
 	for last, tick := time.Now(), time.Tick(monitorEvery); wait.Receive(n.ctx, tick); {
 		passed := min(time.Since(last), 2*monitorEvery)
@@ -47,7 +47,7 @@ func (n *Node) checkLeadership() {
 		cause = n.stallCause()
 	}
 	if cause != nil && l != nil {
-		l.queue.drain().fail(stallError(cause, false)) // or they would act long after their callers gave up
+		l.queue.drain().fail(stallError(cause, false)) // otherwise queued commands could be applied long after their callers gave up
 	}
 	switch was := n.stall.set(cause); {
 	case cause != nil && was == nil:
@@ -84,7 +84,7 @@ type Faults struct {
 	Snapshot error // the last one failed, so the log grows
 }
 
-// Faults never blocks.
+// Faults returns the current faults. It never blocks.
 func (n *Node) Faults() Faults {
 	faults := Faults{Disk: n.store.Log.Disk.Fault(), Snapshot: n.store.SnapshotFault()}
 	if age := n.applying.Age(); age >= stuckAfter {

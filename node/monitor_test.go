@@ -44,7 +44,7 @@ func (c *cluster) awaitSuccessorOf(old *member) (next *member) {
 
 func (c *cluster) faultOf(m *member) string {
 	_, l := c.leader()
-	_ = l.Confirm(c.t.Context()) // Raft's own heartbeats are out of reach
+	_ = l.Confirm(c.t.Context()) // Raft's own heartbeats are too infrequent to matter
 	voters := l.Voters()
 	return voters[slices.IndexFunc(voters, func(voter Voter) bool { return voter.Name == m.name })].Fault
 }
@@ -140,7 +140,7 @@ func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
 	}
 }
 
-// The stall outlasts the write by up to one look of the monitor.
+// The stall outlasts the write by up to one tick of the monitor.
 func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
 	c := withoutRaftTimeouts(t, 1)
 	for range 3 {

@@ -30,7 +30,7 @@ const (
 
 var errClosed = errors.New("this controller is shutting down")
 
-// Config says how to run.
+// Config configures a Node.
 type Config struct {
 	Dir  string // holds raft.db and snapshots/
 	Name string
@@ -54,7 +54,7 @@ type Config struct {
 	Fatal func(error)
 	Log   hclog.Logger
 
-	timeout time.Duration // lets a test put Raft's own timeouts out of reach
+	timeout time.Duration // lets a test make Raft's own timeouts too long to fire
 }
 
 // Node is one controller.
@@ -83,7 +83,7 @@ type Node struct {
 
 	mu         sync.Mutex
 	leadership *Leadership   // the last that became ready
-	elected    chan struct{} // closed when the next one does
+	elected    chan struct{} // closed when the next leadership becomes ready
 }
 
 // Open checks everything that is stored, and starts the node.
@@ -130,7 +130,7 @@ func (n *Node) settings(leading chan<- bool) *raft.Config {
 	settings.MaxAppendEntries = entriesPerCall
 	settings.ShutdownOnRemove = false
 	settings.NoLegacyTelemetry = true
-	settings.NoSnapshotRestoreOnStart = true    // store.Open has read it
+	settings.NoSnapshotRestoreOnStart = true    // store.Open has read the snapshot
 	settings.SnapshotThreshold = math.MaxUint64 // Store.Compact decides
 	return settings
 }
@@ -147,7 +147,7 @@ func (n *Node) startRaft(settings *raft.Config) (err error) {
 	n.tasks.Go(n.transport.Run)
 	n.tasks.Go(func() {
 		<-n.ctx.Done()
-		_ = n.raft.Shutdown().Error() // it only waits
+		_ = n.raft.Shutdown().Error() // the future never fails; Error only waits for the shutdown
 	})
 	return nil
 }
@@ -197,7 +197,7 @@ func (n *Node) snapshotOnClose() {
 }
 
 // await waits for a future, which Raft may never resolve once it has shut down.
-// Starting one can block too.
+// The call to start can block too.
 func (n *Node) await(ctx context.Context, start func() raft.Future) error {
 	return wait.Call(ctx, n.ctx, func() error { return start().Error() })
 }

@@ -85,8 +85,8 @@ func encode(command state.Command) ([]byte, error) {
 	return encoded, nil
 }
 
-// write turns whatever is queued into entries, until the term ends. What comes
-// while one entry is committed makes the next, so batches grow with the load.
+// write turns whatever is queued into entries, until the term ends. Commands that arrive
+// while one entry is being committed form the next, so batches grow with the load.
 func (l *Leadership) write() {
 	context.AfterFunc(l.ctx, func() { l.queue.close().fail(unavailable(context.Cause(l.ctx))) })
 	for wait.Receive(l.ctx, l.queue.filled) {
@@ -101,7 +101,7 @@ func (l *Leadership) commitBatch(proposals batch) {
 	stop := context.AfterFunc(l.ctx, func() { proposals.fail(uncertain(context.Cause(l.ctx))) })
 	began := time.Now()
 	results, err := l.commit(fsm.Seal(l.Now(), proposals.commands()))
-	l.node.commits.since(began)
+	l.node.commits.observeSince(began)
 	if !stop() {
 		return
 	}

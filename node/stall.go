@@ -8,7 +8,8 @@ import (
 	"xce/fsm/model"
 )
 
-// lastingAfter is how long a stall is taken as brief, since a successor may only be busy for a moment.
+// lastingAfter is the age at which a stall is reported as Lasting. A shorter one may only mean
+// that the peer that could take over is briefly busy.
 const lastingAfter = 2 * time.Second
 
 // Stalled reports whether this controller leads, can commit nothing, and has no successor.
@@ -18,7 +19,7 @@ func (n *Node) Stalled() bool { return n.stall.refusal() != nil }
 // commit nothing and has no successor.
 type StallError struct {
 	error
-	Lasting bool // it has been so for a while, so a caller should not wait
+	Lasting bool // the stall is older than lastingAfter, so a caller should not wait for it to end
 }
 
 func (e StallError) Unwrap() error { return e.error }
@@ -64,7 +65,7 @@ func (s *stall) read() stallState {
 	return s.stallState
 }
 
-// refusal returns nil unless there is a stall.
+// refusal returns a StallError during a stall, and otherwise nil.
 func (s *stall) refusal() error {
 	now := s.read()
 	if now.cause == nil {

@@ -8,7 +8,7 @@ import (
 
 // Timings is a histogram of how long something has taken.
 type Timings struct {
-	// Counts goes with TimingBounds, and has one more for all that took longer.
+	// Counts has a bucket for each of TimingBounds, and a last one for longer durations.
 	Counts [12]uint64
 	Sum    time.Duration
 }
@@ -24,8 +24,8 @@ type histogram struct {
 	timings Timings
 }
 
-// since records something that has just ended.
-func (s *histogram) since(began time.Time) {
+// observeSince records the time that has passed since began.
+func (s *histogram) observeSince(began time.Time) {
 	took := time.Since(began)
 	bucket, _ := slices.BinarySearch(TimingBounds(), took)
 	s.mu.Lock()
@@ -60,7 +60,7 @@ func (n *Node) BeginPass() (done func()) {
 	n.passing.Begin()
 	return func() {
 		n.passing.End()
-		n.passes.since(began)
+		n.passes.observeSince(began)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"xce/fsm/state"
 )
 
-// blockedJob is a job for which there was no room at its turn.
+// blockedJob is a job that did not fit when the pass reached it.
 type blockedJob struct {
 	request      *model.Request
 	ref          model.Ref
@@ -15,9 +15,9 @@ type blockedJob struct {
 	backfillPlan *backfillPlan // its reservation, once tried; nil if no job's end would let it start
 }
 
-// attempt finds room for a job now, without delaying a job that has a backfill reservation.
+// findRoom finds room for a job now, without delaying a job that has a backfill reservation.
 // If only such a reservation is in its way, it also returns the job that has it.
-func (p *pass) attempt(request *model.Request) (placement, *blockedJob) {
+func (p *pass) findRoom(request *model.Request) (placement, *blockedJob) {
 	found := p.fit(request, p.nowIn(p.ledger))
 	if !found.ok() || p.blocked == nil {
 		return found, nil
@@ -26,7 +26,7 @@ func (p *pass) attempt(request *model.Request) (placement, *blockedJob) {
 }
 
 // backfill places a job that fits now so that it delays no job that has a
-// reservation. If it cannot, it also returns the first that is in its way.
+// reservation. If it cannot, it also returns the first such job that is in the way.
 func (p *pass) backfill(request *model.Request, found placement) (placement, *blockedJob) {
 	scenarios := []scenario{p.nowIn(p.ledger)}
 	for _, ahead := range p.reservedBefore(request, found.Allocation) {
@@ -57,35 +57,35 @@ func (p *pass) reservedBefore(request *model.Request, held model.Allocation) []*
 	}
 	var reserved []*blockedJob
 	consider := func(key bottleneck) {
-		if first := p.firstAt(key); first != nil && !slices.Contains(reserved, first) {
+		if first := p.firstReservedAt(key); first != nil && !slices.Contains(reserved, first) {
 			reserved = append(reserved, first)
 		}
 	}
-	consider(preemption)
+	consider(awaitingVictims)
 	consider(anyBottleneck)
-	for _, kind := range p.kinds {
+	for _, kind := range p.hostKinds {
 		consider(kind)
 	}
 	for _, amount := range held.Pooled {
 		consider(bottleneck{cause: state.PoolFull, name: amount.Name})
 	}
 	for instance := range p.ledger.Counted(request, held) {
-		consider(limitOf(instance))
+		consider(limitBottleneck(instance))
 	}
 	return reserved
 }
 
-// anyReservation reports whether some blocked job can be given a reservation. It avoids working one out where it can.
+// anyReservation reports whether some blocked job can be given a reservation. It avoids computing one where it can.
 func (p *pass) anyReservation() bool {
 	waiters := p.blocked[anyBottleneck]
 	if len(waiters) > 0 && len(p.view.Policy.Reservations) == 0 && p.fitsIdleCluster(waiters[len(waiters)-1].request) {
 		return true
 	}
-	return p.firstAt(anyBottleneck) != nil
+	return p.firstReservedAt(anyBottleneck) != nil
 }
 
-// firstAt returns the first job at a bottleneck that can be given a reservation, or nil.
-func (p *pass) firstAt(key bottleneck) *blockedJob {
+// firstReservedAt returns the first job at a bottleneck that can be given a reservation, or nil.
+func (p *pass) firstReservedAt(key bottleneck) *blockedJob {
 	for waiters := p.blocked[key]; len(waiters) > 0; waiters = p.blocked[key] {
 		first := waiters[0]
 		if !first.tried {

@@ -9,7 +9,7 @@ import (
 )
 
 // bottleneck is something that jobs wait for: a licence, a limit or a kind of host. The first job blocked on each
-// gets a backfill reservation, as does the first blocked job of all. With only that last one, small jobs could
+// gets a backfill reservation, as does the first blocked job of all. With only one reservation, small jobs could
 // starve a wide job while the first job waits for a licence.
 type bottleneck struct {
 	cause    state.Cause
@@ -19,12 +19,12 @@ type bottleneck struct {
 
 var anyBottleneck = bottleneck{}
 
-// maxKinds bounds the reservations of hosts in one pass. Further kinds share the last.
-const maxKinds = 16
+// maxHostKinds bounds the kinds of host that get a reservation in one pass. Further kinds share the last one's.
+const maxHostKinds = 16
 
-// kindOf returns the bottleneck of the hosts that a request may use, so that a
+// hostKindOf returns the bottleneck of the hosts that a request may use, so that a
 // backlog for GPU hosts does not take the reservation from the other hosts.
-func (p *pass) kindOf(request *model.Request) bottleneck {
+func (p *pass) hostKindOf(request *model.Request) bottleneck {
 	key := bottleneck{cause: state.HostFull}
 	names := slices.Clone(request.On)
 	for _, name := range request.Avoid {
@@ -47,16 +47,16 @@ func (p *pass) kindOf(request *model.Request) bottleneck {
 	if request.OwnCores {
 		names = append(names, "(cores)")
 	}
-	if key.name = strings.Join(names, " "); slices.Contains(p.kinds, key) {
+	if key.name = strings.Join(names, " "); slices.Contains(p.hostKinds, key) {
 		return key
 	}
-	if len(p.kinds) < maxKinds {
-		p.kinds = append(p.kinds, key)
+	if len(p.hostKinds) < maxHostKinds {
+		p.hostKinds = append(p.hostKinds, key)
 	}
-	return p.kinds[len(p.kinds)-1]
+	return p.hostKinds[len(p.hostKinds)-1]
 }
 
-func limitOf(instance state.Instance) bottleneck {
+func limitBottleneck(instance state.Instance) bottleneck {
 	instance.Host = ""
 	return bottleneck{cause: state.OverLimit, instance: instance}
 }
@@ -67,9 +67,9 @@ func (p *pass) block(waiter *blockedJob, obstacle state.Obstacle) {
 	case state.PoolFull:
 		key = bottleneck{cause: state.PoolFull, name: obstacle.Name}
 	case state.OverLimit:
-		key = limitOf(obstacle.Instance)
+		key = limitBottleneck(obstacle.Instance)
 	default:
-		key = p.kindOf(waiter.request)
+		key = p.hostKindOf(waiter.request)
 	}
 	if p.blocked == nil {
 		p.blocked = map[bottleneck][]*blockedJob{}

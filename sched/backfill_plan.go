@@ -14,11 +14,11 @@ import (
 // charged to it. A job that would still be running then must fit there too.
 //
 // Most runs that end by then are on other hosts, where whatever fits now also fits
-// then. Those stay in the plan's ledger until a limit or a licence makes them matter.
+// then. Those runs stay in the plan's ledger until a limit or a licence makes them matter.
 type backfillPlan struct {
 	ledger   *state.Ledger
 	at       model.Time // Never if it depends on jobs with no time limit
-	last     *model.Run // at Never, the youngest of those that count as ended
+	last     *model.Run // if at is Never, the last-started run with no time limit that counts as ended
 	released map[model.Ref]bool
 	request  *model.Request
 	reserved model.Allocation

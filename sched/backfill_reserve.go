@@ -24,8 +24,9 @@ type shortfall struct {
 	stale    bool // some runs that have ended on the host are still in the ledger
 }
 
-// reserve makes a backfill reservation: it ends running jobs, in the order of their time limits, until a request fits.
-// It counts on hosts that are only reconciling, or every failover would void the reservation.
+// reserve makes a backfill reservation: it releases running jobs from a draft ledger,
+// in the order of their time limits, until a request fits.
+// It treats reconciling hosts as available; otherwise every failover would void the reservation.
 func (p *pass) reserve(request *model.Request) *backfillPlan {
 	if !p.fitsIdleCluster(request) {
 		return nil
@@ -33,7 +34,7 @@ func (p *pass) reserve(request *model.Request) *backfillPlan {
 	s := reservationSearch{pass: p, shortfalls: map[string]*shortfall{}}
 	s.backfillPlan = &backfillPlan{ledger: p.ledger.Branch().Reconciled(), at: p.view.Now, released: map[model.Ref]bool{}, request: request}
 	s.claim = s.ledger.Claim(request, p.view.Now)
-	// Jobs that are due at the same time all count as ended by then. For one host, the first that is freed will do.
+	// Jobs that are due at the same time all count as ended by then. A job on one host can take the first host that is freed.
 	oneHost := request.Hosts == 1 || request.Tasks == 1
 	for h := range p.holdingsByEnd(s.canSkip) {
 		if s.missingTasks <= 0 && (h.until > s.at || h.until == model.Never || oneHost && len(s.freed) > 0) && s.tryPlace() {
@@ -44,7 +45,7 @@ func (p *pass) reserve(request *model.Request) *backfillPlan {
 	if s.tryPlace() {
 		return s.backfillPlan
 	}
-	if s.freed = nil; s.tryPlace() { // on fewer hosts, it may count for less in a limit
+	if s.freed = nil; s.tryPlace() { // on fewer hosts, the job may use less of a limit
 		return s.backfillPlan
 	}
 	return nil
@@ -54,7 +55,7 @@ func (s *reservationSearch) end(h holding) {
 	if s.at = max(s.at, h.until); h.until == model.Never && h.run != nil {
 		s.last = h.run
 	}
-	if !s.released[h.ref] { // or it went with another that ends at the same time
+	if !s.released[h.ref] { // otherwise it was released along with another run that ends at the same time
 		if h.run != nil && s.deferRelease(state.EndingOf(h.run)) {
 			return
 		}
@@ -135,7 +136,7 @@ func (s *reservationSearch) releaseHost(name string) {
 // tryPlace tries to place the request, and charges it to the plan if it fits.
 func (s *reservationSearch) tryPlace() bool {
 	p := s.pass
-	// It keeps off hosts that are reserved for others now, or will be by then.
+	// The job must avoid hosts that the policy reserves for others, now or at the plan's time.
 	scenarios := []scenario{p.nowIn(s.ledger)}
 	if s.at != model.Never && len(p.view.Policy.Reservations) > 0 {
 		scenarios = append(scenarios, scenario{s.ledger, s.at})
@@ -145,7 +146,7 @@ func (s *reservationSearch) tryPlace() bool {
 		found = fitPreferring(s.freed, s.request, scenarios...)
 	}
 	if found.hitLimit() && len(s.freed) > 0 && s.request.Hosts != 1 && s.request.Varies() && p.view.Format() >= model.Format2 {
-		found = fit(s.request, scenarios...) // on other hosts, it may count for less in a limit
+		found = fit(s.request, scenarios...) // on other hosts, the job may use less of a limit
 	}
 	if s.missingTasks = found.missingTasks; !found.ok() {
 		return false
@@ -159,7 +160,7 @@ func (s *reservationSearch) tryPlace() bool {
 		}
 	}
 	if p.view.Format() >= model.Format2 {
-		s.scope = scopeHosts // others that end at the same time may still be in its ledger
+		s.scope = scopeHosts // other runs that end at the same time may still be in the plan's ledger
 	}
 	s.reserved = found.Allocation
 	s.ledger.Charge(s.request, found.Allocation, +1)

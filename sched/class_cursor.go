@@ -26,7 +26,7 @@ func newClassCursor(class *state.Class, queuePriority int32, size int64) classCu
 
 func (c *classCursor) ref() model.Ref { return model.Ref{Job: c.id, Elem: c.elem} }
 
-// open looks up the first job. That is deferred because most cursors never get a turn.
+// open looks up the first job. That is deferred because the pass never reaches most cursors.
 func (c *classCursor) open(view *state.State) {
 	if c.job == nil {
 		c.moveTo(view.Job(c.id))

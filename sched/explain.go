@@ -38,8 +38,8 @@ type HostCount struct {
 	Count int
 }
 
-// Explanation answers for one view, from the pass that the leader would make
-// of it. It is not safe for concurrent use.
+// Explanation says why jobs wait in one view, by running the pass that the leader would run
+// on it. It is not safe for concurrent use.
 type Explanation struct {
 	view    *state.State
 	pass    *pass
@@ -78,22 +78,22 @@ func (e *Explanation) Why(job *model.Job, elem int32) Why {
 		return why
 	}
 	for key, waiters := range e.pass.blocked {
-		if slices.Contains(waiters, waiter) && e.pass.firstAt(key) == waiter && e.keepsItsTime(waiter) {
+		if slices.Contains(waiters, waiter) && e.pass.firstReservedAt(key) == waiter && e.hasReliableStart(waiter) {
 			why.ExpectedStart = waiter.backfillPlan.at
 		}
 	}
 	return why
 }
 
-// keepsItsTime reports whether a job's reservation has a time, and leaves room
-// for those of the jobs before it, which were made apart from it.
-func (e *Explanation) keepsItsTime(waiter *blockedJob) bool {
+// hasReliableStart reports whether a job's reservation has a known time, and is compatible with
+// the reservations of the jobs ahead of it, each of which was computed independently.
+func (e *Explanation) hasReliableStart(waiter *blockedJob) bool {
 	own := waiter.backfillPlan
 	if own.at == model.Never {
 		return false
 	}
 	for key := range e.pass.blocked {
-		e.pass.firstAt(key)
+		e.pass.firstReservedAt(key)
 	}
 	return e.leavesRoom(waiter) || e.pass.releaseEnded(own, scopeAll) && e.leavesRoom(waiter)
 }
@@ -114,7 +114,7 @@ func (e *Explanation) leavesRoom(waiter *blockedJob) bool {
 	return found.ok()
 }
 
-// explain answers for an element, or else returns the class whose answer it shares.
+// explain returns a reason that is specific to the element, or else the class whose reason applies to it.
 func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) {
 	if why, ineligible := e.explainIneligible(job, elem); ineligible {
 		return why, nil
@@ -130,7 +130,7 @@ func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) 
 	if _, starts := e.pass.planned[ref]; starts {
 		return Why{Detail: "it is about to start", ExpectedStart: e.view.Now}, nil
 	}
-	if slices.ContainsFunc(e.pass.blocked[preemption], func(waiter *blockedJob) bool { return waiter.ref == ref }) {
+	if slices.ContainsFunc(e.pass.blocked[awaitingVictims], func(waiter *blockedJob) bool { return waiter.ref == ref }) {
 		return Why{Reason: Resources, Detail: "it starts as soon as the jobs that are making way for it have ended"}, nil
 	}
 	if job.Headroom() <= e.starts[job.ID] {
@@ -210,8 +210,8 @@ func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 	return found.ok()
 }
 
-// Impossible says why no job's end and no worker's return would let a request
-// start, or returns "" if one would.
+// Impossible says why a request could not start even if every job ended and every worker
+// came back, or returns "" if it could.
 func Impossible(view *state.State, request *model.Request) string {
 	if found := fit(request, scenario{view.Vacant(), model.Never}); found.ok() {
 		return ""

@@ -10,11 +10,11 @@ import (
 
 // classResult is what a pass found for a class that could not start.
 type classResult struct {
-	waiter     *blockedJob   // nil if it had no turn
-	fitted     bool          // it had no turn, and there is room for it
+	waiter     *blockedJob   // nil if the pass skipped the class
+	fitted     bool          // the pass skipped it, and there is room for it
 	ahead      *blockedJob   // if it fitted, the job that it would have delayed
 	limited    bool          // a limit was in its way
-	ledger     *state.Ledger // the ledger as it was at its turn
+	ledger     *state.Ledger // the ledger as it was when the class was tried
 	notResumed *model.Run    // a suspended run whose slots that ledger keeps
 }
 
@@ -24,7 +24,7 @@ func (e *Explanation) resultOf(request *model.Request) (classResult, bool) {
 	if kept, reached := p.classResults[request]; reached || p.parts >= maxParts {
 		return kept, reached
 	}
-	found, ahead := p.attempt(request)
+	found, ahead := p.findRoom(request)
 	return classResult{fitted: found.ok(), ahead: ahead, limited: found.obstacle.Cause == state.OverLimit, ledger: p.ledger, notResumed: p.notResumed}, true
 }
 

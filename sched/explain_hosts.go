@@ -11,7 +11,7 @@ import (
 	"xce/fsm/state"
 )
 
-// hostGroup is the hosts that fail a job for one cause.
+// hostGroup is the hosts that cannot take a job for the same cause.
 type hostGroup struct {
 	count    int
 	host     string         // the host that comes nearest to fitting
@@ -178,7 +178,7 @@ func overLimit(policy *model.Policy, request *model.Request, o state.Obstacle) s
 	if o.Capacity == 0 {
 		return fmt.Sprintf("limit %s allows no %s; %s", limit.Name, o.Name, need)
 	}
-	if o.Need > o.Capacity { // what is in use is beside the point
+	if o.Need > o.Capacity { // what is in use is irrelevant
 		return fmt.Sprintf("limit %s allows only %s; %s", limit.Name, capacity, need)
 	}
 	return fmt.Sprintf("limit %s: %s %s of %s; %s", limit.Name, who, amount(o.Used), capacity, need)

@@ -81,8 +81,8 @@ func fit(request *model.Request, scenarios ...scenario) placement {
 	return found
 }
 
-// hostAfterFailures returns a host to try first for a job that several have failed to launch. Hosts
-// that are set up alike are neighbours in the order, so it looks twice as far after each failure.
+// hostAfterFailures returns a host to try first for a job that several hosts have failed to launch. Hosts
+// that are set up alike are adjacent in the search order, so it skips twice as many after each failure.
 func hostAfterFailures(ledger *state.Ledger, request *model.Request) []string {
 	if len(request.Failed) < 3 || len(request.On) > 0 || request.Hosts != 1 && request.Tasks > 1 {
 		return nil
@@ -112,7 +112,7 @@ func fitPreferring(preferred []string, request *model.Request, scenarios ...scen
 
 // pickHosts spreads the tasks evenly over the given number of hosts or, if that is 0, over whatever has room.
 func pickHosts(preferred []string, request *model.Request, hosts int32, scenarios []scenario) placement {
-	claims := make([]state.Claim, 0, 3) // mostly enough, and so on the stack
+	claims := make([]state.Claim, 0, 3) // 3 is usually enough, which keeps the slice on the stack
 	for _, scenario := range scenarios {
 		claims = append(claims, scenario.ledger.Claim(request, scenario.at))
 		if obstacle := claims[len(claims)-1].Admit(); obstacle.Cause != state.Clear {
@@ -135,7 +135,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 		takes := func(tasks int32) bool { return failure.record(checkAll(scenarios, claims, host, tasks)) }
 		var tasks int32
 		failure.hostsChecked++
-		// A host takes one of the extra GPUs if it can, or if all that are left must.
+		// A host takes one of the extra GPUs if it can, or if every remaining host must take one.
 		extra := extras > 0
 		if setExtraGPU(extra); extra && extras < hosts && !takes(least) {
 			extra = false
@@ -193,7 +193,7 @@ func roomOn(at scenario, request *model.Request, name string) int64 {
 	return host.Free(model.Slots) / request.PerTask.Get(model.Slots)
 }
 
-// candidateHosts yields, once each, the hosts that may have room for so many of a job's tasks.
+// candidateHosts yields, once each, the hosts that may have room for the given number of a job's tasks.
 func candidateHosts(ledger *state.Ledger, request *model.Request, tasks int32, preferred []string) iter.Seq[*state.Host] {
 	return func(yield func(*state.Host) bool) {
 		var tried map[string]bool
@@ -222,7 +222,7 @@ func candidateHosts(ledger *state.Ledger, request *model.Request, tasks int32, p
 	}
 }
 
-// needs returns the slots and memory that so many tasks take on one host.
+// needs returns the slots and memory that the given number of tasks take on one host.
 func needs(size state.Size, tasks int32) (slots, mem int64) {
 	return int64(tasks) * int64(size.Slots), int64(tasks)*size.TaskMem + size.HostMem
 }

@@ -8,15 +8,15 @@ import (
 )
 
 // failedFit caches a search that found too little room, for a reason that does not depend on the user.
-// Until something is freed, no request of that kind and at least that size needs to search again.
+// Until something is freed, no request of the same kind (see Request.CompareKind) and at least that size needs to search again.
 type failedFit struct {
 	kind      *model.Request
-	size      state.Size // its Limit is the least that runs into the same reservations, or 0 if none was in the way
+	size      state.Size // its Limit is the shortest time limit that overlaps the same reservations, or 0 if none was in the way
 	scenarios []scenario
 }
 
 const (
-	longSearch     = 8 // hosts
+	longSearch     = 8 // a search that checks this many hosts is worth caching
 	maxCachedFits  = 64
 	maxRecentHosts = 8
 )
@@ -33,7 +33,7 @@ func (p *pass) fit(request *model.Request, scenarios ...scenario) placement {
 		return placement{obstacle: state.Obstacle{Cause: state.HostFull}}
 	}
 	found := fit(request, scenarios...)
-	if long := found.hostsChecked >= longSearch; (long || p.refusals > unfilteredRefusals) && p.cacheFailure(request, scenarios, found) && long {
+	if long := found.hostsChecked >= longSearch; (long || p.failedClasses > failuresBeforeFilter) && p.cacheFailure(request, scenarios, found) && long {
 		// If the smallest request of this kind fails too, caching that saves a search for each smaller size.
 		least := *request
 		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1)*least.Group(), model.Amounts{{Name: model.Mem}, {Name: model.Slots, N: 1}}, least.Named()
@@ -90,7 +90,7 @@ type recentFit struct {
 
 // mayStart reports whether a request can start now, or might by preemption.
 func (p *pass) mayStart(request *model.Request, size state.Size) bool {
-	if found, _ := p.attempt(request); !found.ok() {
+	if found, _ := p.findRoom(request); !found.ok() {
 		return p.mayPreempt(request)
 	}
 	p.recentFits = slices.DeleteFunc(p.recentFits, func(h recentFit) bool { return h.parts != p.parts })
@@ -109,7 +109,7 @@ func (p *pass) probablyStarts(request *model.Request, size state.Size) bool {
 	return claim.Admit().Cause == state.Clear
 }
 
-// fitsIdleCluster reports whether a request could start if no job ran. It counts on hosts that are only reconciling.
+// fitsIdleCluster reports whether a request could start if no job ran. It treats reconciling hosts as available.
 func (p *pass) fitsIdleCluster(request *model.Request) bool {
 	if p.idle == nil {
 		p.idle = p.view.Vacant().Reconciled()
@@ -117,7 +117,7 @@ func (p *pass) fitsIdleCluster(request *model.Request) bool {
 	return p.fitsIn(p.nowIn(p.idle), request)
 }
 
-// fitsIn reports whether a request fits. It first tries the hosts of recent fits, since few hosts of many may suit.
+// fitsIn reports whether a request fits. It first tries the hosts of recent fits, since only a few hosts in a large cluster may suit.
 func (p *pass) fitsIn(at scenario, request *model.Request) bool {
 	if len(p.recentHosts) > 0 && request.Hosts <= 1 {
 		claim := at.ledger.Claim(request, at.at)

@@ -9,10 +9,10 @@ import (
 
 // These make the cost of a pass independent of the size of the backlog.
 const (
-	// maxLookahead is how many of a group's oldest classes compete for its next turn.
+	// maxLookahead is how many of a group's oldest classes are compared to choose its next class.
 	maxLookahead = 16
-	// After this many refusals in a pass, a group that is refused goes on only with classes that can start.
-	unfilteredRefusals = 64
+	// Once this many classes have failed to start in a pass, a further failure turns on its group's filter.
+	failuresBeforeFilter = 64
 )
 
 // groupCursor iterates over a class group: one user's classes that differ only in size and priority. It yields each class once.
@@ -23,24 +23,24 @@ type groupCursor struct {
 	queuePriority    int32
 	filter           filter
 	ignoreRecentFits bool         // probablyStarts has been wrong for this group
-	skip             *state.Class // a class that went ahead of its turn, as overdue
+	skip             *state.Class // an overdue class, which has a cursor of its own
 
-	last      *state.Class // the last class that has been read
+	last      *state.Class // the last class that has been scanned
 	ended     bool
 	lookahead []sizedClass // at most maxLookahead
 	best      int          // an index into lookahead
 
 	probe        *model.Request  // a reused request with the smallest size of a subtree
 	probePerTask [2]model.Amount // backs probe.PerTask
-	lastAdmitted state.Size      // the last size that the filter admitted in this read
+	lastAdmitted state.Size      // the last size that the filter admitted in this scan
 }
 
 type sizedClass struct {
 	class *state.Class
-	size  int64
+	size  int64 // its predicted cost, from pass.size; not a state.Size
 }
 
-// filter says which classes get a turn.
+// filter says which classes a groupCursor yields.
 type filter uint8
 
 const (
@@ -56,7 +56,7 @@ func (g *groupCursor) advance(next *classCursor) bool {
 			g.best = i
 		}
 	}
-	if g.lastAdmitted = (state.Size{}); !g.ended && (g.filter == allClasses || len(g.lookahead) == 0) && g.read(g.tree, g.last == nil) {
+	if g.lastAdmitted = (state.Size{}); !g.ended && (g.filter == allClasses || len(g.lookahead) == 0) && g.scan(g.tree, g.last == nil) {
 		g.ended = true
 	}
 	if len(g.lookahead) == 0 {
@@ -78,17 +78,17 @@ func (g *groupCursor) before(a, b sizedClass) bool {
 	return a.class.Precedes(b.class)
 }
 
-// read adds to the lookahead the classes of a tree that come after g.last, until no further one could be the best.
+// scan adds to the lookahead the classes of a tree that come after g.last, until no further one could be the best.
 // It reports whether it reached the end. If unread is set, the whole tree comes after g.last.
-func (g *groupCursor) read(t *state.ClassGroup, unread bool) bool {
+func (g *groupCursor) scan(t *state.ClassGroup, unread bool) bool {
 	switch {
 	case t == nil:
 		return true
 	case !unread && !g.last.Precedes(&t.Class):
-		return g.read(t.After, false)
+		return g.scan(t.After, false)
 	case unread && !g.admits(t.Least):
 		return true
-	case !g.read(t.Before, unread) || !g.take(&t.Class) || !g.read(t.After, true):
+	case !g.scan(t.Before, unread) || !g.take(&t.Class) || !g.scan(t.After, true):
 		return false
 	}
 	if unread && g.filter != allClasses && !g.pass.countFailedSearch(g.tree.Request.UID, 1) {
@@ -97,6 +97,7 @@ func (g *groupCursor) read(t *state.ClassGroup, unread bool) bool {
 	return !g.ended
 }
 
+// take adds a class to the lookahead if it passes the filter, and reports whether the scan should go on.
 func (g *groupCursor) take(class *state.Class) bool {
 	if class == g.skip || g.filter != allClasses && !g.admits(state.SizeOf(class.Request)) {
 		return true
@@ -115,10 +116,10 @@ func (g *groupCursor) take(class *state.Class) bool {
 	return g.filter == allClasses
 }
 
-// refused narrows the filter after one of the group's classes could not start.
-func (g *groupCursor) refused(request *model.Request) {
+// narrowFilter narrows the filter after one of the group's classes could not start.
+func (g *groupCursor) narrowFilter(request *model.Request) {
 	p := g.pass
-	if p.refusals++; p.refusals <= unfilteredRefusals || g.ended && len(g.lookahead) == 0 {
+	if p.failedClasses++; p.failedClasses <= failuresBeforeFilter || g.ended && len(g.lookahead) == 0 {
 		return
 	}
 	was := g.filter
@@ -136,12 +137,12 @@ func (g *groupCursor) refused(request *model.Request) {
 
 // admits reports whether a class of some size passes the filter.
 func (g *groupCursor) admits(size state.Size) bool {
-	size.OpenMem = size.OpenMem && g.pass.view.Format() >= model.Format2 // so that an older log's passes search as they did
+	size.OpenMem = size.OpenMem && g.pass.view.Format() >= model.Format2 // so that passes recorded in an older format replay unchanged
 	if g.filter == allClasses || size == g.lastAdmitted {
 		return true
 	}
 	var admitted bool
-	if request := g.sized(size); g.filter == possibleOnly {
+	if request := g.probeOfSize(size); g.filter == possibleOnly {
 		admitted = g.pass.fitsIdleCluster(request)
 	} else {
 		admitted = !g.ignoreRecentFits && g.pass.probablyStarts(request, size) || g.pass.mayStart(request, size)
@@ -152,13 +153,14 @@ func (g *groupCursor) admits(size state.Size) bool {
 	return admitted
 }
 
-// sized returns a request of the group's kind that fits wherever one of at least the given size does.
-func (g *groupCursor) sized(size state.Size) *model.Request {
+// probeOfSize returns a request of the group's kind that fits wherever one of at least the given size does.
+func (g *groupCursor) probeOfSize(size state.Size) *model.Request {
 	if g.probe == nil {
 		g.probe = new(*g.tree.Request)
 	}
 	r := g.probe
-	// Memory is listed even as 0, or limits would count a cap that a job which names a little does not have.
+	// Memory is listed even if it is 0. Otherwise limits would charge the probe the default cap for jobs
+	// that name no memory, which may be more than the group's jobs ask for.
 	g.probePerTask = [...]model.Amount{{Name: model.Mem, N: size.TaskMem}, {Name: model.Slots, N: int64(size.Slots)}}
 	r.Tasks, r.Limit, r.PerTask = size.Tasks, size.Limit, g.probePerTask[:]
 	if size.OpenMem {
@@ -171,15 +173,15 @@ func (g *groupCursor) sized(size state.Size) *model.Request {
 		r.PerHost = r.PerHost.With(model.Mem, size.HostMem)
 	}
 	if r.Hosts == 0 && (r.Varies() || len(r.PerHost) > 0) {
-		r.Tasks = r.Group() // smaller tasks may be spread over more hosts, and so count for more in a limit
+		r.Tasks = r.Group() // smaller tasks may be spread over more hosts, and so use more of a limit
 	}
 	return r
 }
 
 // oldestOverdue returns the oldest overdue class in a tree, if that is older than
-// the one given. It looks at no more than so many that have waited long.
-func (p *pass) oldestOverdue(t *state.ClassGroup, oldest *state.Class, looks *int) *state.Class {
-	if t == nil || oldest != nil && oldest.Head < t.Oldest || *looks == 0 || p.view.Now.Sub(t.Earliest) <= longWait {
+// the one given. It checks at most *budget classes that have waited longer than longWait.
+func (p *pass) oldestOverdue(t *state.ClassGroup, oldest *state.Class, budget *int) *state.Class {
+	if t == nil || oldest != nil && oldest.Head < t.Oldest || *budget == 0 || p.view.Now.Sub(t.Earliest) <= longWait {
 		return oldest
 	}
 	older, younger := t.Before, t.After
@@ -187,14 +189,14 @@ func (p *pass) oldestOverdue(t *state.ClassGroup, oldest *state.Class, looks *in
 		older, younger = younger, older
 	}
 	if t.Head != t.Oldest {
-		oldest, older = p.oldestOverdue(older, oldest, looks), nil
+		oldest, older = p.oldestOverdue(older, oldest, budget), nil
 	}
-	if *looks > 0 && (oldest == nil || t.Head < oldest.Head) && p.view.Now.Sub(t.Since) > longWait {
-		if *looks--; p.overdue(&t.Class) {
+	if *budget > 0 && (oldest == nil || t.Head < oldest.Head) && p.view.Now.Sub(t.Since) > longWait {
+		if *budget--; p.overdue(&t.Class) {
 			oldest = &t.Class
 		}
 	}
-	return p.oldestOverdue(younger, p.oldestOverdue(older, oldest, looks), looks)
+	return p.oldestOverdue(younger, p.oldestOverdue(older, oldest, budget), budget)
 }
 
 // A failed search is a subtree of a class group whose smallest size can start, though none of its classes can.
@@ -205,14 +207,14 @@ const (
 	failedPreemptionCost   = 100 // how many failed searches a fruitless search for victims counts as
 )
 
-// failedSearches counts those of one pass.
+// failedSearches counts the failed searches of one pass.
 type failedSearches struct {
 	total  int
 	byUser map[uint32]int // with an entry for every user who waits
 }
 
 // countFailedSearch adds to a user's count, and reports whether that user's search may go on. Each user has an
-// equal part of the budget whatever the others have spent, so that nobody can hide another user's jobs.
+// equal part of the budget whatever the others have spent, so that one user's backlog cannot make the pass skip another's jobs.
 func (p *pass) countFailedSearch(uid uint32, count int) bool {
 	spent := &p.failedSearches
 	if spent.byUser == nil {

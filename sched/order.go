@@ -11,7 +11,7 @@ import (
 
 // jobOrder yields the classes of waiting jobs in scheduling order. It is a tree of heaps: projects, the users in
 // each, and each user's classes. A start changes only its own accounts' usage, so only the path to it is reordered.
-// Most users get no turn in most passes, so a user's children are built only at that user's first turn.
+// Most passes never reach most users, so a user's children are built only when that user first comes to the top.
 type jobOrder struct {
 	pass    *pass
 	root    orderNode
@@ -40,7 +40,7 @@ func (p *pass) order() *jobOrder {
 	return o
 }
 
-// groupsByAccount sorts the open groups by project and user. They are already sorted, unless some project is not listed.
+// groupsByAccount sorts the open groups by project and user. They are already sorted, unless the policy does not list some project.
 func (p *pass) groupsByAccount() []*state.ClassGroup {
 	if slices.IsSortedFunc(p.groups, p.compareAccounts) {
 		return p.groups
@@ -120,7 +120,7 @@ func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.ClassGroup) group
 	return g
 }
 
-// overdueCursor returns a cursor at a user's oldest overdue job, unless one of theirs has gone ahead within overdueEvery.
+// overdueCursor returns a cursor at a user's oldest overdue job, unless one of their jobs was started out of order within overdueEvery.
 func (o *jobOrder) overdueCursor(user *orderNode) (classCursor, bool) {
 	p := o.pass
 	if !o.byCost || p.view.Now.Sub(user.history.Jumped) <= overdueEvery {
@@ -128,8 +128,8 @@ func (o *jobOrder) overdueCursor(user *orderNode) (classCursor, bool) {
 	}
 	var oldest *state.Class
 	for _, tree := range user.groups {
-		looks := maxLookahead
-		oldest = p.oldestOverdue(tree, oldest, &looks)
+		budget := maxLookahead
+		oldest = p.oldestOverdue(tree, oldest, &budget)
 	}
 	if oldest == nil {
 		return classCursor{}, false
@@ -201,31 +201,31 @@ func (o *jobOrder) first() *classCursor {
 	return user.children[0].cursor
 }
 
-// next ends the first class's turn. A class that did not start gets no other turn.
+// next moves on after the first class has been tried. A class that did not start is not tried again.
 func (o *jobOrder) next(started bool) {
 	project := o.root.children[0]
 	user := project.children[0]
 	c := user.children[0]
 	stays := started && c.cursor.advance(o.pass.view)
-	var regular *orderNode
+	var sameClass *orderNode
 	if c.group != nil {
 		if stays {
-			regular = o.nodeOf(*c.cursor)
+			sameClass = o.nodeOf(*c.cursor)
 		} else if !started {
-			c.group.refused(c.cursor.class.Request)
+			c.group.narrowFilter(c.cursor.class.Request)
 		}
 		stays = c.group.advance(c.cursor)
 	}
 	c.sortKey = o.sortKeyOf(c.cursor)
-	if user.children.fixFirst(stays); regular != nil {
-		heap.Push(&user.children, regular)
+	if user.children.fixFirst(stays); sameClass != nil {
+		heap.Push(&user.children, sameClass)
 	}
 	o.reorder(project, started)
 	o.evaluateFirst(project)
 	o.reorder(&o.root, started)
 }
 
-// reorder puts an account's children in order again, after the first has had a turn.
+// reorder puts an account's children in order again, after the first has been tried.
 func (o *jobOrder) reorder(c *orderNode, started bool) {
 	first := c.children[0]
 	if len(first.children) > 0 {

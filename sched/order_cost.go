@@ -8,14 +8,14 @@ import (
 	"xce/fsm/state"
 )
 
-// The default policy orders jobs of equal priority as follows. Projects go by their use of the cluster, divided by
+// The default policy orders jobs of equal priority as follows. Projects are sorted by their use of the cluster, divided by
 // their weight. Within a project, the user goes first whose use plus the size of their next job is least. A user's
 // jobs go oldest first, but a big job counts as up to longWait younger. Once an hour each user's oldest job
 // goes ahead of all others if it is overdue, so that nothing starves.
 const (
-	// Use is the share held now for holdFor, plus the average share for averageFor.
-	holdFor    = 10 * time.Minute
-	averageFor = 4 * time.Hour
+	// Use is the share held now times currentUseWeight, plus the average share times averageUseWeight.
+	currentUseWeight = 10 * time.Minute
+	averageUseWeight = 4 * time.Hour
 
 	smallJob  = 3600 // slot-seconds; below this, all sizes are alike
 	sizeDelay = 1000 // a job counts as this many seconds younger for each second that it would take of the whole cluster
@@ -28,7 +28,7 @@ const (
 	maxCost       = 1 << 61
 )
 
-// usageCost returns the cost of what an account holds and has lately held, for its weight.
+// usageCost returns the cost of what an account holds and has lately held, divided by its weight.
 func (p *pass) usageCost(account state.Account, history *state.History, holding int64) int64 {
 	weight := p.view.Policy.Shares.Projects.Get(account.Project)
 	if account.User != "" {
@@ -37,10 +37,10 @@ func (p *pass) usageCost(account state.Account, history *state.History, holding 
 	over := func(share int64, d time.Duration) int64 {
 		return state.MulDiv(share, seconds(d)*clusterSecond, state.FullShare)
 	}
-	return (over(holding, holdFor) + over(history.Average, averageFor)) / max(weight, 1)
+	return (over(holding, currentUseWeight) + over(history.Average, averageUseWeight)) / max(weight, 1)
 }
 
-// size returns the cost that a job is predicted to have. Limits are mostly far
+// size returns the cost that a job is predicted to have. Time limits are mostly far
 // too long, and the user's last two run times are a noisy guide, so it takes
 // the geometric mean of the two guesses.
 func (p *pass) size(request *model.Request, history *state.History) int64 {
@@ -65,7 +65,7 @@ func effectiveSubmitTime(submitted model.Time, size int64) model.Time {
 }
 
 // overdue reports whether the first job in a class has waited too long, and could
-// start on an empty cluster. The more it would keep others waiting, the longer that takes.
+// start on an empty cluster. The more it would keep others waiting, the longer it must wait to be overdue.
 func (p *pass) overdue(class *state.Class) bool {
 	request, waited := class.Request, p.view.Now.Sub(class.Since)
 	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {

@@ -11,7 +11,7 @@ import (
 type orderNode struct {
 	sortKey sortKey
 	cursor  *classCursor
-	group   *groupCursor        // if set, it supplies the next class once this one has had its turn
+	group   *groupCursor        // if set, it supplies the next class once this one has been tried
 	groups  []*state.ClassGroup // a user's groups, until they are expanded into children
 	// This is nil for a leaf, and for a user who has not been evaluated. Such a user's key is the best that it could be.
 	*accountNode

@@ -1,7 +1,7 @@
 // Package sched decides which waiting jobs start, and says why the others do not.
 //
 // Pass is a pure function of one view of the state. It keeps nothing between
-// calls and counts nothing itself: it tries its plan on a draft of the state's
+// calls and keeps no usage counts of its own: it tries its plan on a draft of the state's
 // own ledger. For each class of waiting jobs it takes these steps:
 //
 //	order     which class goes next                                     order*.go, *_cursor.go
@@ -23,7 +23,8 @@ import (
 	"xce/fsm/state"
 )
 
-// maxParts bounds a plan, and with it a log entry. The next pass goes on from there.
+// maxParts bounds the parts in a plan, and so the size of its log entry. A part is one job's share of one host.
+// The next pass starts the remaining jobs.
 const maxParts = 4096
 
 // Pass returns what should start, be preempted or resume now.
@@ -38,7 +39,7 @@ type pass struct {
 
 	stopBounds
 	groups         []*state.ClassGroup // those of the open queues
-	refusals       int                 // how many classes could not start; see group_cursor.go
+	failedClasses  int                 // how many classes could not start; see group_cursor.go
 	failedSearches failedSearches
 
 	idle        *state.Ledger // the ledger as it would be if no job ran
@@ -49,11 +50,11 @@ type pass struct {
 	planned       map[model.Ref]*holding       // the runs that the plan starts or changes
 	changesRuns   bool                         // the plan changes a live run
 	blocked       map[bottleneck][]*blockedJob // the jobs that could not start, in order
-	kinds         []bottleneck                 // the bottlenecks that are kinds of host
+	hostKinds     []bottleneck                 // the bottlenecks that are kinds of host
 	backfillPlans []*backfillPlan              // one for each backfill reservation
 	afterKills    *backfillPlan                // the plan in which the runs that are being killed have ended
-	suspended     []*model.Run                 // preempted runs that have not had their turn, the most urgent first
-	notResumed    *model.Run                   // a preempted run that had its turn, and could not resume
+	suspended     []*model.Run                 // preempted runs that the pass has not yet tried to resume, the most urgent first
+	notResumed    *model.Run                   // a preempted run that the pass tried, and could not resume
 
 	preemptible      map[string]*preemptible              // by preempting queue
 	victimCandidates map[*model.Request]*victimCandidates // by preempting class
@@ -61,7 +62,7 @@ type pass struct {
 	classResults map[*model.Request]classResult // nil unless the pass is made for Explain
 }
 
-// holding is what a run holds, and until when.
+// holding is a run's allocation, and the time at which it will be freed.
 type holding struct {
 	ref     model.Ref
 	request *model.Request
@@ -99,7 +100,7 @@ func (p *pass) run() *state.Schedule {
 // tryStart tries to start the element at a cursor, and reports whether the cursor can advance.
 func (p *pass) tryStart(cursor *classCursor) bool {
 	request := cursor.class.Request
-	found, ahead := p.attempt(request)
+	found, ahead := p.findRoom(request)
 	if found.ok() {
 		p.start(cursor, found)
 		return true

@@ -9,12 +9,12 @@ import (
 	"xce/fsm/state"
 )
 
-// preemption is the bottleneck of urgent jobs that wait only for others to finish ending.
-var preemption = bottleneck{cause: state.NotOK}
+// awaitingVictims is the bottleneck of preempting jobs that wait only for killed jobs to exit.
+var awaitingVictims = bottleneck{cause: state.NotOK}
 
 // preempt makes room for a job by preempting jobs of the queues that its own queue lists,
 // and reports whether it did. A suspension frees slots at once. A requeued job
-// must first end, so the urgent job then gets a reservation.
+// must first end, so the preempting job then gets a reservation.
 func (p *pass) preempt(cursor *classCursor) bool {
 	request := cursor.class.Request
 	if !p.mayPreempt(request) {
@@ -81,7 +81,7 @@ func (p *pass) inContact(run *model.Run) bool {
 }
 
 // preemptRun requeues or suspends a victim. One that is to be suspended runs on
-// until the urgent job can really start.
+// until the preempting job can really start.
 func (p *pass) preemptRun(victim *model.Run, startsNow bool) {
 	for queue, preemptible := range p.preemptible {
 		if !slices.Contains(p.view.Policy.Queue(queue).Preempts, victim.Request.Queue) {
@@ -104,7 +104,7 @@ func (p *pass) preemptRun(victim *model.Run, startsNow bool) {
 	}
 }
 
-// reserveForPreemptor reserves an urgent job's placement until its victims have ended.
+// reserveForPreemptor reserves a preempting job's placement until its victims have ended.
 func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found placement, backfills []*backfillPlan) {
 	p.parts += len(found.Shares)
 	for _, backfill := range backfills {
@@ -113,10 +113,10 @@ func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found 
 	if p.blocked == nil {
 		p.blocked = map[bottleneck][]*blockedJob{}
 	}
-	p.blocked[preemption] = append(p.blocked[preemption], &blockedJob{request: request, ref: ref, tried: true, backfillPlan: p.afterKills})
+	p.blocked[awaitingVictims] = append(p.blocked[awaitingVictims], &blockedJob{request: request, ref: ref, tried: true, backfillPlan: p.afterKills})
 }
 
-// resumeDownTo gives their turn to the preempted runs whose queues have at least
+// resumeDownTo tries to resume the preempted runs whose queues have at least
 // the given priority. One that cannot resume yet still keeps its slots from the
 // jobs that come after it.
 func (p *pass) resumeDownTo(priority int32) {
@@ -137,7 +137,7 @@ func (p *pass) resumeDownTo(priority int32) {
 	}
 }
 
-// queueForResume queues a preempted run to resume, behind all of at least its priority.
+// queueForResume queues a preempted run to resume, behind all runs of at least its priority.
 func (p *pass) queueForResume(run *model.Run) {
 	at := sort.Search(len(p.suspended), func(i int) bool { return p.queuePriorityOf(p.suspended[i]) < p.queuePriorityOf(run) })
 	p.suspended = slices.Insert(p.suspended, at, run)

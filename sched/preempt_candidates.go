@@ -12,7 +12,7 @@ import (
 // victimCandidates is the runs that a request could preempt. It is reused for each
 // element of a class, so that only the hosts that have changed are evaluated again.
 type victimCandidates struct {
-	runs  []*model.Run // those that free most first
+	runs  []*model.Run // sorted so that those that free the most come first
 	hosts []*hostVictims
 }
 
@@ -67,7 +67,7 @@ func (p *pass) findCandidates(request *model.Request) *victimCandidates {
 		gain, width int64
 		started     model.Time
 		ref         model.Ref
-		host        *hostVictims // nil if it has several
+		host        *hostVictims // nil if the run is on several hosts
 	}
 	all, byName := &victimCandidates{}, map[string]*hostVictims{}
 	victimsOn := func(name string) *hostVictims {

@@ -52,7 +52,7 @@ func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, ca
 	var victims []*model.Run
 	for victim := range candidateOrder {
 		victims = append(victims, victim)
-		if move(victim, +1); room.enough(victim) {
+		if move(victim, +1); room.recount(victim) {
 			if found = fit(request, scenarios...); found.ok() {
 				break
 			}
@@ -63,14 +63,14 @@ func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, ca
 	}
 	// The last victim made the request fit, but may have made earlier ones unnecessary.
 	for i := len(victims) - 2; i >= 0; i-- {
-		if move(victims[i], -1); room.enough(victims[i]) {
+		if move(victims[i], -1); room.recount(victims[i]) {
 			if spared := fit(request, scenarios...); spared.ok() {
 				victims, found = slices.Delete(victims, i, i+1), spared
 				continue
 			}
 		}
 		move(victims[i], +1)
-		room.enough(victims[i])
+		room.recount(victims[i])
 	}
 	return victims, found
 }
@@ -99,8 +99,8 @@ func newRoomCount(request *model.Request, scenarios []scenario, missingTasks int
 	return r
 }
 
-// enough recounts the hosts of a run that was released or restored, and reports whether all tasks have room.
-func (r *roomCount) enough(run *model.Run) bool {
+// recount updates the count for the hosts of a run that was released or restored, and reports whether all tasks have room.
+func (r *roomCount) recount(run *model.Run) bool {
 	for _, share := range run.Held().Shares {
 		r.count(r.scenarios[0].ledger.Host(share.Host))
 	}

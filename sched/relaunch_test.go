@@ -12,9 +12,9 @@ import (
 	"xce/fsm/state"
 )
 
-// flawed is a cluster on which some launches fail. They do so at once, and one
-// that works is reported a round later, so that the failures are always heard of first.
-type flawed struct {
+// faultyCluster is a cluster on which some launches fail. They do so at once, and one
+// that works is reported a round later, so that the failures are always reported first.
+type faultyCluster struct {
 	*cluster
 	fails    func(run *model.Run, host string) bool
 	lasts    map[model.JobID]time.Duration // by default a round
@@ -25,8 +25,8 @@ type flawed struct {
 
 const round = 100 * time.Millisecond
 
-func newFlawed(t testing.TB, hosts, slots int, fails func(run *model.Run, host string) bool) *flawed {
-	f := &flawed{newCluster(t), fails, map[model.JobID]time.Duration{}, map[string]int{}, map[model.Ref]int{}, map[model.TaskID]model.Time{}}
+func newFaultyCluster(t testing.TB, hosts, slots int, fails func(run *model.Run, host string) bool) *faultyCluster {
+	f := &faultyCluster{newCluster(t), fails, map[model.JobID]time.Duration{}, map[string]int{}, map[model.Ref]int{}, map[model.TaskID]model.Time{}}
 	f.unchecked = hosts > 50
 	f.apply(&state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.Format2}})
 	for i := range hosts {
@@ -42,14 +42,14 @@ func on(hosts ...string) func(*model.Run, string) bool {
 func nowhere(*model.Run, string) bool { return true }
 
 // occupy fills a host with a job of another user, whose launches always work.
-func (f *flawed) occupy(host string, lasts time.Duration) {
+func (f *faultyCluster) occupy(host string, lasts time.Duration) {
 	f.do("submit", "zed exclusive on="+host)
 	f.lasts[f.LastJob] = lasts
 	f.round()
 }
 
 // round makes a pass, has every host report, and moves the clock. It reports whether anything happened.
-func (f *flawed) round() bool {
+func (f *faultyCluster) round() bool {
 	placed := f.pass() != "nothing"
 	var reports []state.Command
 	for host := range f.Hosts() {
@@ -68,7 +68,7 @@ func (f *flawed) round() bool {
 	return placed || len(reports) > 0
 }
 
-func (f *flawed) statusOf(task *model.Task) (model.Status, bool) {
+func (f *faultyCluster) statusOf(task *model.Task) (model.Status, bool) {
 	run, status := f.Run(task.ID.Run.Ref), model.Status{ID: task.ID, Phase: model.Ended, Outcome: model.Exited}
 	began, known := f.seen[task.ID]
 	switch {
@@ -90,7 +90,7 @@ func (f *flawed) statusOf(task *model.Task) (model.Status, bool) {
 }
 
 // runUntil goes on until a condition holds, which must be within the given time.
-func (f *flawed) runUntil(within time.Duration, holds func() bool) {
+func (f *faultyCluster) runUntil(within time.Duration, holds func() bool) {
 	f.Helper()
 	for deadline := f.clock.Add(within); !holds(); {
 		if f.clock > deadline {
@@ -103,13 +103,13 @@ func (f *flawed) runUntil(within time.Duration, holds func() bool) {
 	}
 }
 
-func (f *flawed) runFor(d time.Duration) {
+func (f *faultyCluster) runFor(d time.Duration) {
 	end := f.clock.Add(d)
 	f.runUntil(2*d, func() bool { return f.clock >= end })
 }
 
 // finish waits for all jobs but those that occupy hosts.
-func (f *flawed) finish(within time.Duration) {
+func (f *faultyCluster) finish(within time.Duration) {
 	f.Helper()
 	f.runUntil(within, func() bool {
 		for job := range f.UnfinishedJobs("", 0) {
@@ -123,7 +123,7 @@ func (f *flawed) finish(within time.Duration) {
 }
 
 // wantEnds expects every element to have ended in its first attempt: as DONE if it works on some host.
-func (f *flawed) wantEnds() {
+func (f *faultyCluster) wantEnds() {
 	f.Helper()
 	for job := range f.Jobs(0) {
 		for run := range f.Runs(job.ID, job.All()) {
@@ -141,7 +141,7 @@ func (f *flawed) wantEnds() {
 	}
 }
 
-func (f *flawed) wantLaunches(most int) {
+func (f *faultyCluster) wantLaunches(most int) {
 	f.Helper()
 	total := 0
 	for _, n := range f.launches {
@@ -155,7 +155,7 @@ func (f *flawed) wantLaunches(most int) {
 func TestJobsMoveOffABadHostAtNoCost(t *testing.T) {
 	for _, submit := range []string{"ann array=1-300", "ann count=300", "ann array=1-300%1", "ann array=1-300 on=w1,w2"} {
 		for _, busy := range []time.Duration{0, 4 * time.Minute} {
-			f := newFlawed(t, 2, 4, on("w1"))
+			f := newFaultyCluster(t, 2, 4, on("w1"))
 			f.unchecked = true
 			f.occupy("w2", busy)
 			f.do("submit", submit)
@@ -181,7 +181,7 @@ func TestJobsMoveOffABadHostAtNoCost(t *testing.T) {
 }
 
 func TestAJobWaitsForAHostThatIsReconciling(t *testing.T) {
-	f := newFlawed(t, 2, 1, on("w1"))
+	f := newFaultyCluster(t, 2, 1, on("w1"))
 	f.do("elect", "")
 	f.apply(&state.Report{Worker: "w1", Sequence: f.Index + 1})
 	f.do("submit", "ann")
@@ -193,7 +193,7 @@ func TestAJobWaitsForAHostThatIsReconciling(t *testing.T) {
 }
 
 func TestAnArrayThatRunsElsewhereWaitsForAsLongAsItTakes(t *testing.T) {
-	f := newFlawed(t, 2, 2, on("w1"))
+	f := newFaultyCluster(t, 2, 2, on("w1"))
 	f.do("submit", "ann array=1-6")
 	f.lasts[1] = time.Hour
 	f.unchecked = true
@@ -215,7 +215,7 @@ func TestAJobThatWorksNowhereFailsPromptly(t *testing.T) {
 		{5000, 8, "ann array=1-10000", 15_000, time.Second},
 	} {
 		t.Run(fmt.Sprint(c.hosts, " ", c.submit), func(t *testing.T) {
-			f := newFlawed(t, c.hosts, c.slots, nowhere)
+			f := newFaultyCluster(t, c.hosts, c.slots, nowhere)
 			f.unchecked = true
 			f.do("submit", c.submit)
 			f.finish(c.within)
@@ -236,7 +236,7 @@ func TestAJobThatWorksNowhereFailsPromptly(t *testing.T) {
 
 func TestAJobThatWorksNowhereWaitsOnlyMinutesForFullHosts(t *testing.T) {
 	for _, submit := range []string{"ann", "ann array=1-1000"} {
-		f := newFlawed(t, 3, 16, nowhere)
+		f := newFaultyCluster(t, 3, 16, nowhere)
 		f.unchecked = true
 		f.occupy("w2", 10*time.Hour)
 		f.do("submit", submit)
@@ -247,7 +247,7 @@ func TestAJobThatWorksNowhereWaitsOnlyMinutesForFullHosts(t *testing.T) {
 }
 
 func TestHostsThatAreAwayAreNotWaitedFor(t *testing.T) {
-	f := newFlawed(t, 3, 1, nowhere)
+	f := newFaultyCluster(t, 3, 1, nowhere)
 	f.do("drain", "w2")
 	f.do("leave", "w3")
 	f.do("submit", "ann")
@@ -258,7 +258,7 @@ func TestHostsThatAreAwayAreNotWaitedFor(t *testing.T) {
 func TestManyBadHosts(t *testing.T) {
 	for submit, bad := range map[string]int{"ann": 60, "ann array=1-2000": 100, "ann count=500": 60} {
 		var names []string
-		f := newFlawed(t, 120, 2, nil)
+		f := newFaultyCluster(t, 120, 2, nil)
 		for host := range f.Hosts() {
 			names = append(names, host.Name)
 		}
@@ -271,7 +271,7 @@ func TestManyBadHosts(t *testing.T) {
 
 func TestABadHostIsPausedForOneUserAndComesBack(t *testing.T) {
 	broken := true
-	f := newFlawed(t, 2, 4, func(run *model.Run, host string) bool { return broken && host == "w1" && run.Request.User == "ann" })
+	f := newFaultyCluster(t, 2, 4, func(run *model.Run, host string) bool { return broken && host == "w1" && run.Request.User == "ann" })
 	f.do("submit", "ann count=3")
 	f.finish(time.Second)
 	f.occupy("w2", time.Hour)
@@ -296,7 +296,7 @@ func TestABadHostIsPausedForOneUserAndComesBack(t *testing.T) {
 
 func TestAPausedHostStillGetsJobsThatNameItOrFailElsewhere(t *testing.T) {
 	for _, submit := range []string{"ann on=w1", "ann"} {
-		f := newFlawed(t, 2, 4, func(run *model.Run, host string) bool { return (host == "w1") == (run.ID.Ref.Job <= 3) })
+		f := newFaultyCluster(t, 2, 4, func(run *model.Run, host string) bool { return (host == "w1") == (run.ID.Ref.Job <= 3) })
 		f.do("submit", "ann count=3")
 		if f.finish(time.Second); f.Host("w1").FailuresOf('a').Until == 0 {
 			t.Fatal("w1 is not paused")
@@ -308,7 +308,7 @@ func TestAPausedHostStillGetsJobsThatNameItOrFailElsewhere(t *testing.T) {
 }
 
 func TestOnePrivateDirectoryKeepsNoOtherJobOffAHost(t *testing.T) {
-	f := newFlawed(t, 2, 4, func(run *model.Run, host string) bool { return run.ID.Ref.Job == 1 && host == "w1" })
+	f := newFaultyCluster(t, 2, 4, func(run *model.Run, host string) bool { return run.ID.Ref.Job == 1 && host == "w1" })
 	f.do("submit", "ann array=1-100")
 	f.runFor(time.Second)
 	f.do("submit", "ann slots=4 avoid=w2")
@@ -319,7 +319,7 @@ func TestOnePrivateDirectoryKeepsNoOtherJobOffAHost(t *testing.T) {
 }
 
 func TestAPauseForOneUserDoesNotHideRoomFromAnother(t *testing.T) {
-	f := newFlawed(t, 10, 1, func(run *model.Run, host string) bool { return run.Request.User == "ann" && host != "w9" })
+	f := newFaultyCluster(t, 10, 1, func(run *model.Run, host string) bool { return run.Request.User == "ann" && host != "w9" })
 	f.do("submit", "ann count=9")
 	f.finish(5 * time.Second)
 	f.occupy("w9", time.Hour)
@@ -342,7 +342,7 @@ func TestRandomFaultsOfHostsAndElements(t *testing.T) {
 			for range d.IntN(hosts) {
 				badHosts[fmt.Sprint("w", 1+d.IntN(hosts))] = true
 			}
-			f := newFlawed(t, hosts, 1+d.IntN(4), func(run *model.Run, host string) bool { return badHosts[host] || badRefs[run.ID.Ref] })
+			f := newFaultyCluster(t, hosts, 1+d.IntN(4), func(run *model.Run, host string) bool { return badHosts[host] || badRefs[run.ID.Ref] })
 			f.unchecked = seed%10 > 0
 			for range 1 + d.IntN(6) {
 				f.do("submit", d.pick("ann", "bob")+" "+d.pick("array=1-30", "array=1-30%2", "count=5", "on=w1,w2", "array=1-30 on=w1", "rerunnable"))
@@ -369,7 +369,7 @@ func TestRandomFaultsOfHostsAndElements(t *testing.T) {
 }
 
 func TestAJobThatPausesForItsOnlyHostIsNotCalledImpossible(t *testing.T) {
-	f := newFlawed(t, 1, 1, on())
+	f := newFaultyCluster(t, 1, 1, on())
 	f.do("submit", "ann")
 	f.step("pass -> 1@w1")
 	fault := model.Status{ID: model.TaskID{Run: f.Run(f.ref("1")).ID}, Phase: model.Ended, Outcome: model.HostFault}
@@ -381,7 +381,7 @@ func TestAJobThatPausesForItsOnlyHostIsNotCalledImpossible(t *testing.T) {
 
 func TestAnArrayThatHasOnlyHostsAtFaultFailsPromptly(t *testing.T) {
 	for _, hosts := range []string{"on=w1", "on=w1,w2", "avoid=w3"} {
-		f := newFlawed(t, 3, 4, func(run *model.Run, host string) bool { return host != "w3" || run.ID.Ref.Job > 1 })
+		f := newFaultyCluster(t, 3, 4, func(run *model.Run, host string) bool { return host != "w3" || run.ID.Ref.Job > 1 })
 		f.do("submit", "ann array=1-20")
 		f.finish(5 * time.Second)
 		f.do("submit", "ann array=1-50 "+hosts)
@@ -391,7 +391,7 @@ func TestAnArrayThatHasOnlyHostsAtFaultFailsPromptly(t *testing.T) {
 }
 
 func TestOneBadHostFailsNoJobWhileTheGoodOneIsFull(t *testing.T) {
-	f := newFlawed(t, 2, 4, on("w1"))
+	f := newFaultyCluster(t, 2, 4, on("w1"))
 	f.unchecked = true
 	f.occupy("w2", time.Hour)
 	f.do("submit", "ann array=1-30")
@@ -401,7 +401,7 @@ func TestOneBadHostFailsNoJobWhileTheGoodOneIsFull(t *testing.T) {
 }
 
 func TestAJobThatWorksNowherePreemptsOnlyOnce(t *testing.T) {
-	f := newFlawed(t, 5, 1, nowhere)
+	f := newFaultyCluster(t, 5, 1, nowhere)
 	f.do("policy", "queues: [{name: normal}, {name: urgent, priority: 9, preempts: [normal]}]")
 	for _, host := range []string{"w2", "w3", "w4", "w5"} {
 		f.do("submit", "zed rerunnable on="+host)
@@ -420,7 +420,7 @@ func TestAJobThatWorksNowherePreemptsOnlyOnce(t *testing.T) {
 }
 
 func TestOneBadElementDoesNotHoldUpItsArray(t *testing.T) {
-	f := newFlawed(t, 2, 4, func(run *model.Run, _ string) bool { return run.ID.Ref.Elem == 2 })
+	f := newFaultyCluster(t, 2, 4, func(run *model.Run, _ string) bool { return run.ID.Ref.Elem == 2 })
 	f.unchecked = true
 	f.occupy("w2", time.Hour)
 	f.do("submit", "ann array=1-8%1")
@@ -432,7 +432,7 @@ func TestOneBadElementDoesNotHoldUpItsArray(t *testing.T) {
 }
 
 func TestAJobOnSeveralHostsTriesABadOneLast(t *testing.T) {
-	f := newFlawed(t, 3, 4, on("w1"))
+	f := newFaultyCluster(t, 3, 4, on("w1"))
 	f.do("submit", "ann count=3")
 	f.finish(time.Second)
 	f.runFor(time.Minute)

@@ -11,8 +11,8 @@ import (
 	"xce/fsm/state"
 )
 
-// oddJob is unlike any other in memory or time.
-func (d dice) oddJob() string {
+// uniqueJob differs from every other in memory or time.
+func (d dice) uniqueJob() string {
 	words := []string{d.pick("ann", "bob", "cat"), fmt.Sprintf("mem=%dM", 1+d.IntN(9000)), d.pick(fmt.Sprintf("time=%dm", 1+d.IntN(300)), "time=1h", "time=0")}
 	if d.IntN(3) == 0 {
 		words[1] = "mem=0"
@@ -30,7 +30,7 @@ func (d dice) oddJob() string {
 	return strings.Join(words, " ")
 }
 
-// crowded returns a cluster that has run for a while, with so many odd jobs submitted.
+// crowded returns a cluster that has run for a while, with the given number of unique jobs submitted.
 func (d dice) crowded(t *testing.T, jobs int) *cluster {
 	c := d.cluster(t)
 	for i := range 16 {
@@ -43,7 +43,7 @@ func (d dice) crowded(t *testing.T, jobs int) *cluster {
 		c.do("policy", d.memoryLimits())
 	}
 	for i := range jobs {
-		if c.do("submit", d.oddJob()); i%40 == 0 {
+		if c.do("submit", d.uniqueJob()); i%40 == 0 {
 			c.do("sleep", d.pick("0s", "1m"))
 			c.pass()
 		}
@@ -72,7 +72,7 @@ func TestSkippingMissesNoJobThatCouldStart(t *testing.T) {
 			}
 			skipped++
 			p.failedFits = nil
-			if found, _ := p.attempt(class.Request); found.ok() {
+			if found, _ := p.findRoom(class.Request); found.ok() {
 				t.Errorf("seed %d: job %d was skipped, and could have started", seed, class.Head)
 			}
 		}
@@ -111,7 +111,7 @@ func TestALazyBackfillPlanAnswersAsAWholeOneDoes(t *testing.T) {
 			for _, p := range []*pass{lazy, whole} {
 				p.block(&blockedJob{request: request}, state.Obstacle{Cause: state.HostFull})
 			}
-			first := whole.firstAt(anyBottleneck)
+			first := whole.firstReservedAt(anyBottleneck)
 			if first == nil {
 				continue
 			}
@@ -120,8 +120,8 @@ func TestALazyBackfillPlanAnswersAsAWholeOneDoes(t *testing.T) {
 			}
 			whole.releaseEnded(first.backfillPlan, scopeAll)
 			for _, later := range requests {
-				got, _ := lazy.attempt(later)
-				want, ahead := whole.attempt(later)
+				got, _ := lazy.findRoom(later)
+				want, ahead := whole.findRoom(later)
 				if got.ok() != want.ok() {
 					t.Errorf("seed %d: behind %+v, that %+v may start is %v", seed, request, later, got.ok())
 				}

@@ -86,14 +86,14 @@ func (p *pass) hasSpareRoom(host *state.Host) bool {
 }
 
 // anyFits reports whether the smallest size of some group has room now, or may preempt for it.
-// When all jobs wait for licences, limits or devices, that saves ordering them.
+// When all jobs wait for licences, limits or devices, this check saves ordering them.
 func (p *pass) anyFits() bool {
 	return p.minPreemptorPriority != math.MaxInt64 || slices.ContainsFunc(p.groups, func(tree *state.ClassGroup) bool {
 		if !p.ledger.HasRoom(leastOf(tree)) {
 			return false
 		}
 		g := groupCursor{tree: tree}
-		found := p.fit(g.sized(tree.Least), p.nowIn(p.ledger))
+		found := p.fit(g.probeOfSize(tree.Least), p.nowIn(p.ledger))
 		return found.ok()
 	})
 }

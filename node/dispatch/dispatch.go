@@ -112,7 +112,7 @@ func (l *leaderLoop) schedule(ctx context.Context) {
 	}
 }
 
-// retryPause is the pause after a command that the log did not take.
+// retryPause is the pause after a command that could not be logged.
 const retryPause = 100 * time.Millisecond
 
 func (l *leaderLoop) watchWorkers(ctx context.Context) {
@@ -153,7 +153,7 @@ func (l *leaderLoop) proposeUntilApplied(command state.Command) {
 	}()
 }
 
-// Hint passes on what gossip has seen, if this node leads.
+// Hint tells the core that gossip saw a worker leave or come back, if this node leads.
 func (d *Dispatcher) Hint(event gossip.Event) {
 	l := d.loopFor(d.node.Leadership())
 	if l == nil {

@@ -24,7 +24,7 @@ func (d *Dispatcher) Sync(ctx context.Context, call model.SyncRequest) (model.Sy
 	if err == nil {
 		reply, err = l.answer(ctx, &call)
 	}
-	// A worker acts for good on a lease or on an order to stop, so a deposed leader must send neither.
+	// A lease, or an error that makes the worker stop, cannot be taken back, so a deposed leader must send neither.
 	if final := model.KindOf(err) == model.Removed || model.KindOf(err) == model.Conflict; final || err == nil && reply.Lease > 0 {
 		if deposed := l.Confirm(ctx); deposed != nil {
 			err = deposed
@@ -62,11 +62,11 @@ func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) err
 	}
 	logged := l.Enqueue(report)
 	l.mu.Unlock()
-	for late := time.Tick(leader.Hold(view, call.Worker)); ; {
+	for holdExpired := time.Tick(leader.Hold(view, call.Worker)); ; {
 		select {
 		case outcome := <-logged:
 			if node.IsStall(outcome.Err) && leader.MayReplyUnlogged(view, report) {
-				logged = nil // or the worker would call again at once
+				logged = nil // wait until the hold expires; an immediate reply would make the worker call again at once
 				continue
 			} else if outcome.Err != nil {
 				return outcome.Err
@@ -78,7 +78,7 @@ func (l *leaderLoop) logReport(ctx context.Context, call *model.SyncRequest) err
 				l.scheduled.await(ctx, outcome.Index, passTimeout)
 			}
 			return outcome.Result.Err()
-		case <-late:
+		case <-holdExpired:
 			if (logged == nil || l.node.WaitsForDisks()) && leader.MayReplyUnlogged(view, report) {
 				call.Hold = false
 				return nil
@@ -102,7 +102,7 @@ var errCutOff = model.Errorf(model.Unavailable, "the call was cut off")
 func (l *leaderLoop) answer(ctx context.Context, call *model.SyncRequest) (*model.SyncReply, error) {
 	hold, holdOver := time.NewTimer(leader.Hold(l.View(), call.Worker)), false
 	defer hold.Stop()
-	// A worker that has hung up is told nothing, so that its new tasks can still be recalled.
+	// A worker that has hung up gets no reply, so that its new tasks can still be recalled.
 	for Yield(); ctx.Err() == nil; Yield() {
 		changed := l.node.FSM().WorkerChanged(call.Worker)
 		l.mu.Lock()

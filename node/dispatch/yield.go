@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// callsPerYield is how many callers go on for each turn of Go's run queue. While long
-// work keeps every core busy, a turn takes ten milliseconds or more.
+// callsPerYield is how many callers of Yield proceed in each round of Go's run queue. While long
+// work keeps every core busy, a round takes ten milliseconds or more.
 const callsPerYield = 64
 
 var yield struct { // one for the process, as the run queue is

@@ -40,7 +40,7 @@ var (
 	errBadKey   = errors.New("a key is out of place")
 )
 
-// checkBolt looks over a file before bolt is trusted with it. Bolt answers damage
+// checkBolt validates a file before bolt uses it. Bolt reacts to corruption
 // with a panic, a fault or endless recursion, even in its own check, or by
 // silently going back one transaction.
 func checkBolt(path string) error {
@@ -61,19 +61,19 @@ func checkBolt(path string) error {
 	return nil
 }
 
-// boltFile is a file's last transaction.
+// boltFile reads a bolt file as of its last transaction.
 type boltFile struct {
 	io.ReaderAt
 	pageSize, pages, root, transaction uint64
 
-	reached map[uint64]bool
+	visited map[uint64]bool
 }
 
-// readHeaders vets both of bolt's meta pages. Each fits in a sector, so a crash
+// readHeaders validates both of bolt's meta pages. Each fits in a sector, so a crash
 // does not tear one.
 func readHeaders(file io.ReaderAt) (*boltFile, error) {
 	const pageSizeAt, rootAt, pagesAt, transactionAt, checksumAt = 8, 16, 40, 48, 56
-	f, page := &boltFile{ReaderAt: file, reached: map[uint64]bool{0: true, 1: true}}, make([]byte, pageHeader+checksumAt+8)
+	f, page := &boltFile{ReaderAt: file, visited: map[uint64]bool{0: true, 1: true}}, make([]byte, pageHeader+checksumAt+8)
 	meta := page[pageHeader:]
 	for id := range uint64(2) {
 		if _, err := file.ReadAt(page, int64(f.pageSize)); err != nil {
@@ -146,10 +146,10 @@ func (f *boltFile) walk(id uint64, low, high []byte, visit func(element) error) 
 	}
 	span := 1 + uint32At(header, 12)
 	for next := id; next < id+span; next++ {
-		if next >= f.pages || f.reached[next] {
+		if next >= f.pages || f.visited[next] {
 			return errors.New("a page is used twice, or runs past the end")
 		}
-		f.reached[next] = true
+		f.visited[next] = true
 	}
 	page := make([]byte, span*f.pageSize)
 	if _, err := f.ReadAt(page, int64(id*f.pageSize)); err != nil {
@@ -183,7 +183,7 @@ type element struct {
 	isBucket   bool
 }
 
-// elementsOf wants the keys and values end to end, as bolt writes them, which also shows up a wrong count.
+// elementsOf parses a page. It requires contiguous keys and values, as bolt writes them, which also detects a wrong count.
 func elementsOf(page []byte) (elements []element, err error) {
 	kind, count := kindOf(page), uint64(binary.NativeEndian.Uint16(page[10:]))
 	end := pageHeader + count*elementSize

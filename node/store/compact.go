@@ -65,8 +65,8 @@ func (s *Store) Snapshot(ctx context.Context, r *raft.Raft) error {
 }
 
 // trailingEntries counts how many of the last entries are worth keeping, for slow
-// followers and for recordings: a quarter more than lie between two snapshots, so
-// that the log still follows the one before. A shorter log is kept whole, though it
+// followers and for recordings: 125% of the entries between two snapshots, so that
+// the log still reaches back to the previous snapshot. A shorter log is kept whole, even if it
 // grows during the snapshot.
 func (s *Store) trailingEntries(last uint64) uint64 {
 	most, room := s.config.SnapshotEvery*5/4, int(s.bytesBetweenSnapshots()*5/4)

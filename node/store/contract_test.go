@@ -23,18 +23,18 @@ import (
 // These tests run hashicorp/raft on a Store. Each checks something that the package
 // relies on and the library does not promise, so a new version may break it.
 
-// library is one Raft, c1, which votes alone.
-type library struct {
+// bareRaft is one Raft, c1, which votes alone.
+type bareRaft struct {
 	*raft.Raft
 	store   *Store
 	network *raft.InmemTransport
 }
 
-// startLibrary starts a follower, which does nothing unasked. Raft sees the
+// startBareRaft starts a follower, which does nothing unasked. Raft sees the
 // store through the hooks.
-func startLibrary(t *testing.T, h *hooks) *library {
+func startBareRaft(t *testing.T, h *hooks) *bareRaft {
 	t.Parallel()
-	l := &library{store: open(t, Config{Dir: t.TempDir(), Bootstrap: true})}
+	l := &bareRaft{store: open(t, Config{Dir: t.TempDir(), Bootstrap: true})}
 	h.Log = l.store.Log
 	_, l.network = raft.NewInmemTransportWithTimeout(JoinAddress("c1", "here"), time.Minute)
 	l.network.Connect(l.network.LocalAddr(), l.network)
@@ -50,7 +50,7 @@ func startLibrary(t *testing.T, h *hooks) *library {
 
 var header = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}
 
-func (l *library) becomeLeader(t *testing.T) {
+func (l *bareRaft) becomeLeader(t *testing.T) {
 	check(t, l.network.TimeoutNow("c1", l.network.LocalAddr(), &raft.TimeoutNowRequest{RPCHeader: header}, &raft.TimeoutNowResponse{}))
 	eventually(t, "it leads", func() bool { return l.State() == raft.Leader })
 	check(t, l.Barrier(0).Error())
@@ -99,7 +99,7 @@ func (h *hooks) Restore(io.ReadCloser) error {
 // For Set and Get (hashicorp/raft issue 661). Raft does not export the keys.
 func TestContractVoteIsStoredUnderTheKnownKeysTermFirst(t *testing.T) {
 	var keys []string
-	l := startLibrary(t, &hooks{onSet: func(key string) { keys = append(keys, key) }})
+	l := startBareRaft(t, &hooks{onSet: func(key string) { keys = append(keys, key) }})
 	l.becomeLeader(t)
 	if want := []string{termKey, voteTermKey, voteForKey}; !slices.Equal(slices.Compact(keys), want) {
 		t.Errorf("it wrote %v, want %v", keys, want)
@@ -113,7 +113,7 @@ func TestContractVoteIsStoredUnderTheKnownKeysTermFirst(t *testing.T) {
 
 // For StoreLogs, which puts its checksum there.
 func TestContractRaftLeavesExtensionsEmpty(t *testing.T) {
-	l := startLibrary(t, &hooks{onStore: func(entry *raft.Log) error {
+	l := startBareRaft(t, &hooks{onStore: func(entry *raft.Log) error {
 		if len(entry.Extensions) > 0 {
 			t.Errorf("an entry of type %v has %q", entry.Type, entry.Extensions)
 		}
@@ -125,7 +125,7 @@ func TestContractRaftLeavesExtensionsEmpty(t *testing.T) {
 
 // For Alone (hashicorp/raft issue 614).
 func TestContractAFailedWriteMakesALeaderAFollower(t *testing.T) {
-	l := startLibrary(t, &hooks{onStore: func(entry *raft.Log) error {
+	l := startBareRaft(t, &hooks{onStore: func(entry *raft.Log) error {
 		if entry.Type == raft.LogCommand {
 			return errors.New("full")
 		}
@@ -141,7 +141,7 @@ func TestContractAFailedWriteMakesALeaderAFollower(t *testing.T) {
 // For retry and GetLog.
 func TestContractShutdownReturnsAfterAGoexitInTheStore(t *testing.T) {
 	exited := make(chan struct{})
-	l := startLibrary(t, &hooks{onStore: func(entry *raft.Log) error {
+	l := startBareRaft(t, &hooks{onStore: func(entry *raft.Log) error {
 		if entry.Type == raft.LogCommand {
 			close(exited)
 			runtime.Goexit()
@@ -158,7 +158,7 @@ func TestContractShutdownReturnsAfterAGoexitInTheStore(t *testing.T) {
 
 // For Snapshot and raftSnapshotVersion.
 func TestContractASnapshotGoesByTheReloadedTrailingLogs(t *testing.T) {
-	l := startLibrary(t, &hooks{})
+	l := startBareRaft(t, &hooks{})
 	l.store.config.SnapshotEvery = 4
 	l.becomeLeader(t)
 	for range 10 {
@@ -174,7 +174,7 @@ func TestContractASnapshotGoesByTheReloadedTrailingLogs(t *testing.T) {
 // For BeforeRestore (hashicorp/raft issue 697).
 func TestContractALeadersSnapshotIsInPlaceWhenItIsRestored(t *testing.T) {
 	h := &hooks{}
-	l := startLibrary(t, h)
+	l := startBareRaft(t, h)
 	h.onRestore = l.store.BeforeRestore
 	stale := raft.AppendEntriesRequest{RPCHeader: header, Term: 1, PrevLogEntry: 1, PrevLogTerm: 1, Entries: []*raft.Log{{Index: 2, Term: 1}, {Index: 3, Term: 1}}}
 	check(t, l.network.AppendEntries("c1", l.network.LocalAddr(), &stale, &raft.AppendEntriesResponse{}))

@@ -44,13 +44,13 @@ func (e *lastError) get() error {
 }
 
 // Disk knows whether the log can be written, from its own writes and from probes beside it.
-// Its user must advance Writes and Probes.
+// Its owner must call Advance on Writes and Probes regularly.
 type Disk struct {
 	Writes, Probes     wait.Work
 	writeErr, probeErr lastError
 }
 
-// write times a write of the log. While those finish, a probe that waits is no sign of a hang.
+// write times a write of the log. As long as writes finish, a slow probe does not count as a hang.
 func (d *Disk) write(do func() error) error {
 	d.Writes.Begin()
 	defer d.Writes.End()
@@ -71,10 +71,10 @@ func (d *Disk) Blocked() error {
 	return withoutPath(d.writeErr.get())
 }
 
-// Fault also covers a disk that refuses probes, while the log still has room in its file.
+// Fault is Blocked, or else the probes' error: a full disk fails probes while the log still has room in its file.
 func (d *Disk) Fault() error { return cmp.Or(d.Blocked(), withoutPath(d.probeErr.get())) }
 
-// PassesProbes reports whether the disk answers and takes probes, even if the last write of the log failed.
+// PassesProbes reports whether the disk is responsive and its probes succeed, even if the last write of the log failed.
 func (d *Disk) PassesProbes() bool { return !d.Hangs() && d.probeErr.get() == nil }
 
 // Ready reports whether the disk is neither slow nor faulty.
@@ -97,7 +97,7 @@ func (s *Store) ProbeDisk() {
 		err := probe(filepath.Join(s.config.Dir, probeName))
 		d.Probes.End()
 		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			continue // the log is open already
+			continue // running out of descriptors does not affect the log, which is already open
 		}
 		if err == nil || failed {
 			_ = d.probeErr.set(err)

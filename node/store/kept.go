@@ -16,7 +16,7 @@ const keptName = "kept-%d"
 // Kept returns the paths of the kept snapshots, by index.
 func (s *Snapshots) Kept() map[uint64]string {
 	paths := map[uint64]string{}
-	files, _ := os.ReadDir(s.dir) // unread, it only shortens a recording's reach
+	files, _ := os.ReadDir(s.dir) // an error only limits how far back a recording can begin
 	for _, file := range files {
 		var index uint64
 		if _, err := fmt.Sscanf(file.Name(), keptName, &index); err == nil {
@@ -26,8 +26,8 @@ func (s *Snapshots) Kept() map[uint64]string {
 	return paths
 }
 
-// keep gives the latest snapshot its link. Of the others it leaves only
-// the oldest that the log, from its first index, still follows.
+// keep hard-links the latest snapshot. Of the older links it leaves only the oldest
+// from which the log, whose first index is given, is still complete.
 func (s *Snapshots) keep(first uint64) (err error) {
 	s.files.Lock()
 	defer s.files.Unlock()
@@ -64,7 +64,7 @@ func (s *Snapshots) OpenAt(index uint64) (io.ReadCloser, error) {
 	if path, kept := s.Kept()[index]; kept {
 		return os.Open(path)
 	}
-	meta, latest, err := s.Open("") // one that a leader sent has no link
+	meta, latest, err := s.Open("") // a snapshot that a leader sent has no link
 	if err == nil && meta.Index != index {
 		_ = latest.Close()
 		return nil, fs.ErrNotExist

@@ -58,15 +58,15 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		summed[i] = &copied
 	}
 	store := func() error { return l.BoltStore.StoreLogs(summed) }
-	// An error makes a leader step down, which is no use if nobody can take over. And
-	// after one, Raft would still count on the entries that it had just cut off for these.
+	// An error makes a leader step down, which is useless if nobody can take over. And if these
+	// entries replace truncated ones, after an error Raft would act as if it still had the truncated ones.
 	if last := l.last.Load(); l.Alone.Load() || last != nil && entries[0].Index <= last.Index {
 		l.retry(store)
 	} else if err := l.writeOnce(store); err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		l.count(entry)
+		l.noteStored(entry)
 	}
 	return nil
 }
@@ -75,7 +75,7 @@ func (l *Log) DeleteRange(first, last uint64) error {
 	return l.Disk.write(func() error { return l.BoltStore.DeleteRange(first, last) })
 }
 
-func (l *Log) count(entry *raft.Log) {
+func (l *Log) noteStored(entry *raft.Log) {
 	l.last.Store(&Position{entry.Term, entry.Index})
 	l.newEntries.Add(1)
 	l.newBytes.Add(int64(len(entry.Data)))
@@ -123,7 +123,7 @@ func (l *Log) retry(write func() error) {
 	}
 }
 
-// writeOnce makes a write, and reports when the disk begins to refuse them, and when it stops.
+// writeOnce tries a write once, and logs when writes begin to fail and when they succeed again.
 func (l *Log) writeOnce(write func() error) error {
 	err := l.Disk.write(write)
 	switch was := l.Disk.writeErr.set(err) != nil; {

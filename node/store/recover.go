@@ -14,8 +14,8 @@ import (
 )
 
 // recoveryIndexGap is how far the index jumps at a recovery. Workers ignore a reply
-// from before the last that they saw, which may be past the end of the
-// survivor's log. It also makes them ignore the lost controllers for good.
+// whose index is below the last that they saw, which may be past the end of the
+// survivor's log. The gap also makes them ignore the lost controllers for good.
 const recoveryIndexGap = 1 << 32
 
 // Survivor is the contents of a stopped controller's log, for a recovery.
@@ -24,7 +24,7 @@ type Survivor struct {
 	// committed, since any of them may have been acknowledged.
 	State *state.State
 	Term  uint64 // of the last entry
-	Index uint64 // the same
+	Index uint64 // of the last entry
 
 	config Config
 }
@@ -51,8 +51,8 @@ func ReadSurvivor(config Config) (*Survivor, error) {
 	return survivor, nil
 }
 
-// applyNext stops at an entry of an earlier term: a deposed leader's, which its
-// successor's snapshot has overtaken.
+// applyNext applies one entry. It stops at an entry of an earlier term: a deposed leader wrote it,
+// and a later leader's snapshot has superseded it.
 func (r *Survivor) applyNext(logs *Log) (more bool, err error) {
 	var logged raft.Log
 	if err := logs.Read(r.Index+1, &logged); err != nil || logged.Term < r.Term {

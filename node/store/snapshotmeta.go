@@ -22,7 +22,7 @@ import (
 //	checksum 4 bytes, of all that comes before
 const snapshotTrailer = 4 + crc32.Size
 
-// storedMeta is our own, so that no new version of Raft changes what is stored.
+// storedMeta is stored instead of raft.SnapshotMeta, so that upgrading the library cannot change the format.
 type storedMeta struct {
 	Index, Term  uint64
 	Members      []storedMember
@@ -45,7 +45,7 @@ func encodeMeta(meta *raft.SnapshotMeta) ([]byte, error) {
 	return binary.BigEndian.AppendUint32(encoded, uint32(len(encoded))), err
 }
 
-// readMeta checks the whole of a file.
+// readMeta verifies a snapshot file's checksum, and returns its metadata.
 func readMeta(file io.ReaderAt, size int64) (*raft.SnapshotMeta, error) {
 	hash, trailer := crc32.NewIEEE(), make([]byte, snapshotTrailer)
 	if _, err := file.ReadAt(trailer, size-snapshotTrailer); err != nil {

@@ -30,7 +30,7 @@ type Snapshots struct {
 
 const (
 	snapshotName = "latest"
-	unfinished   = "unfinished-"
+	tempPrefix   = "unfinished-"
 	// raftSnapshotVersion tells Raft that a meta holds the members.
 	raftSnapshotVersion = 1
 )
@@ -39,7 +39,7 @@ func openSnapshots(dir string) (*Snapshots, error) {
 	if err := cmp.Or(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir))); err != nil {
 		return nil, err
 	}
-	leftovers, err := fs.Glob(os.DirFS(dir), unfinished+"*")
+	leftovers, err := fs.Glob(os.DirFS(dir), tempPrefix+"*")
 	for _, name := range leftovers {
 		err = cmp.Or(err, os.Remove(filepath.Join(dir, name)))
 	}
@@ -79,7 +79,7 @@ func (s *Snapshots) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	size, _ := file.Seek(0, io.SeekEnd) // 0 is refused
+	size, _ := file.Seek(0, io.SeekEnd) // after an error the size is 0, which readMeta rejects
 	meta, err := readMeta(file, size)
 	if err != nil {
 		_ = file.Close()
@@ -93,7 +93,7 @@ func (s *Snapshots) Open(string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 
 func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
 	id := rand.Text()
-	file, err := os.OpenFile(filepath.Join(s.dir, unfinished+id), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(filepath.Join(s.dir, tempPrefix+id), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, mem
 }
 
 // install puts a finished file in place. A snapshot of this node's own may have
-// been overtaken by one from the leader.
+// been superseded by one from the leader.
 func (s *Snapshots) install(path string, meta *raft.SnapshotMeta) error {
 	s.files.Lock()
 	defer s.files.Unlock()

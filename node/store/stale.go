@@ -1,8 +1,8 @@
 package store
 
-// DropStale drops the entries that the snapshot covers, unless they lead up to it.
+// DropStale drops the entries that the snapshot covers, unless the log holds the snapshot's last entry.
 // Raft would keep the last of them, and those of a deposed leader may never have been
-// committed. Recordings, events and followers would later take them for history.
+// committed. Recordings, events and followers would later treat them as committed.
 // See hashicorp/raft issue 697.
 func (s *Store) DropStale() error {
 	covered := s.Snapshots.covered()

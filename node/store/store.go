@@ -37,7 +37,7 @@ type Config struct {
 	Dir  string // holds raft.db and snapshots/
 	Name string
 
-	// Bootstrap makes a new log that of a cluster of one, with this controller at Addr.
+	// Bootstrap initializes a new log as a cluster whose only member is this controller, at Addr.
 	Bootstrap bool
 	Addr      string
 
@@ -58,7 +58,7 @@ type Store struct {
 }
 
 // Open checks and opens the log and the snapshot, and returns the snapshot's state.
-// It changes nothing that it refuses.
+// It does not modify data that it rejects.
 func Open(ctx context.Context, config Config) (*Store, *state.State, error) {
 	if config.Log == nil {
 		config.Log = hclog.NewNullLogger()
@@ -98,7 +98,7 @@ func WithAdvice(err error, name string) error {
 func (s *Store) load() (*state.State, error) {
 	path, snapshots := filepath.Join(s.config.Dir, logName), filepath.Join(s.config.Dir, snapshotsDir)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		// The folder is made after the log, so it shows that there was one.
+		// The snapshots folder is created after the log, so if it exists, the log has been lost.
 		if _, err := os.Stat(snapshots); err == nil {
 			return nil, fmt.Errorf("%s %w (%s is missing)", s.config.Dir, fsm.ErrDamaged, logName)
 		}
@@ -139,7 +139,7 @@ func (s *Store) openLog(path string) (*Log, error) {
 	return &Log{BoltStore: bolt, ctx: s.ctx, log: s.config.Log, fatal: s.config.Fatal, grown: make(chan struct{}, 1)}, nil
 }
 
-// createLog works under another name, so that a crash leaves nothing half made.
+// createLog builds the log under a temporary name, so that a crash leaves no partial file.
 func (s *Store) createLog(path string) error {
 	draft := path + ".new"
 	if err := cmp.Or(os.MkdirAll(s.config.Dir, 0o700), os.RemoveAll(draft)); err != nil {
@@ -208,7 +208,7 @@ func (s *Store) checkLog(covered uint64) error {
 				return fmt.Errorf("%s: log entry %d %w", filepath.Join(s.config.Dir, logName), index, err)
 			}
 		}
-		s.Log.count(&entry)
+		s.Log.noteStored(&entry)
 	}
 	return nil
 }

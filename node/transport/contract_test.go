@@ -21,8 +21,8 @@ import (
 // These tests run hashicorp/raft without this package. Each checks something that the
 // package relies on and the library does not promise, so a new version may break it.
 
-// library is one Raft, c1, whose calls to and from its peer c2 are the test's.
-type library struct {
+// bareRaft is one Raft, c1, whose calls to and from its peer c2 are the test's.
+type bareRaft struct {
 	*raft.InmemTransport
 	*raft.Raft
 	t     *testing.T
@@ -49,10 +49,10 @@ func (l *faultyLog) StoreLogs(entries []*raft.Log) error {
 	return l.InmemStore.StoreLogs(entries)
 }
 
-// startLibrary starts c1 as a follower in term 1, with the members in entry 1. With
+// startBareRaft starts c1 as a follower in term 1, with the members in entry 1. With
 // a timeout of an hour it does nothing unasked.
-func startLibrary(t *testing.T, timeout time.Duration, onAppend func(*raft.AppendEntriesRequest, *raft.AppendEntriesResponse)) *library {
-	l := &library{t: t, logs: &faultyLog{InmemStore: raft.NewInmemStore()}, inbox: make(chan raft.RPC), onAppend: onAppend, votes: make(chan any, 8)}
+func startBareRaft(t *testing.T, timeout time.Duration, onAppend func(*raft.AppendEntriesRequest, *raft.AppendEntriesResponse)) *bareRaft {
+	l := &bareRaft{t: t, logs: &faultyLog{InmemStore: raft.NewInmemStore()}, inbox: make(chan raft.RPC), onAppend: onAppend, votes: make(chan any, 8)}
 	_, l.InmemTransport = raft.NewInmemTransport("c1")
 	settings, snapshots := raft.DefaultConfig(), raft.NewInmemSnapshotStore()
 	settings.LocalID, settings.Logger = "c1", hclog.NewNullLogger()
@@ -66,13 +66,13 @@ func startLibrary(t *testing.T, timeout time.Duration, onAppend func(*raft.Appen
 	return l
 }
 
-func (l *library) Consumer() <-chan raft.RPC { return l.inbox }
+func (l *bareRaft) Consumer() <-chan raft.RPC { return l.inbox }
 
-func (l *library) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
+func (l *bareRaft) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
 	return nil, raft.ErrPipelineReplicationNotSupported
 }
 
-func (l *library) AppendEntries(_ raft.ServerID, _ raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
+func (l *bareRaft) AppendEntries(_ raft.ServerID, _ raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	*reply = raft.AppendEntriesResponse{Term: request.Term, Success: true}
 	if l.onAppend != nil {
 		l.onAppend(request, reply)
@@ -80,17 +80,17 @@ func (l *library) AppendEntries(_ raft.ServerID, _ raft.ServerAddress, request *
 	return nil
 }
 
-func (l *library) RequestVote(_ raft.ServerID, _ raft.ServerAddress, request *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
+func (l *bareRaft) RequestVote(_ raft.ServerID, _ raft.ServerAddress, request *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
 	*reply = raft.RequestVoteResponse{Term: request.Term, Granted: l.grant(*request)}
 	return nil
 }
 
-func (l *library) RequestPreVote(_ raft.ServerID, _ raft.ServerAddress, request *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
+func (l *bareRaft) RequestPreVote(_ raft.ServerID, _ raft.ServerAddress, request *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
 	*reply = raft.RequestPreVoteResponse{Term: request.Term, Granted: l.grant(*request)}
 	return nil
 }
 
-func (l *library) grant(request any) bool {
+func (l *bareRaft) grant(request any) bool {
 	select {
 	case l.votes <- request:
 	default:
@@ -103,7 +103,7 @@ var (
 	fromPeer = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("c2"), Addr: []byte("c2")}
 )
 
-func (l *library) call(command any) any {
+func (l *bareRaft) call(command any) any {
 	done := make(chan raft.RPCResponse, 1)
 	l.inbox <- raft.RPC{Command: command, RespChan: done}
 	answer := <-done
@@ -112,7 +112,7 @@ func (l *library) call(command any) any {
 }
 
 // receive has c2 send entries of term 1, which follow an index.
-func (l *library) receive(previous uint64, indexes ...uint64) *raft.AppendEntriesResponse {
+func (l *bareRaft) receive(previous uint64, indexes ...uint64) *raft.AppendEntriesResponse {
 	request := &raft.AppendEntriesRequest{RPCHeader: fromPeer, Term: 1, PrevLogEntry: previous, PrevLogTerm: min(previous, 1)}
 	for _, index := range indexes {
 		request.Entries = append(request.Entries, &raft.Log{Index: index, Term: 1})
@@ -120,21 +120,21 @@ func (l *library) receive(previous uint64, indexes ...uint64) *raft.AppendEntrie
 	return l.call(request).(*raft.AppendEntriesResponse)
 }
 
-func (l *library) becomeLeader() {
+func (l *bareRaft) becomeLeader() {
 	l.call(&raft.TimeoutNowRequest{RPCHeader: noSender})
 	l.awaitState(raft.Leader)
 }
 
-func (l *library) awaitState(want raft.RaftState) {
+func (l *bareRaft) awaitState(want raft.RaftState) {
 	l.t.Helper()
 	eventually(l.t, "it is a "+want.String(), func() bool { return l.State() == want })
 }
 
-// For fitCall.
+// For limitEntries.
 func TestContractLeaderGoesByTheEntriesLeftInTheRequest(t *testing.T) {
 	var mu sync.Mutex
 	var held uint64 = 1
-	l := startLibrary(t, time.Hour, func(request *raft.AppendEntriesRequest, _ *raft.AppendEntriesResponse) {
+	l := startBareRaft(t, time.Hour, func(request *raft.AppendEntriesRequest, _ *raft.AppendEntriesResponse) {
 		mu.Lock()
 		defer mu.Unlock()
 		request.Entries = request.Entries[:min(len(request.Entries), 1)]
@@ -158,10 +158,10 @@ func TestContractLeaderGoesByTheEntriesLeftInTheRequest(t *testing.T) {
 	}
 }
 
-// For heartbeatReply and saysUnready.
+// For heartbeatReply and reportsDiskUnready.
 func TestContractNoRetryBackoffIsUnusedInASuccess(t *testing.T) {
-	l := startLibrary(t, time.Hour, func(_ *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) { reply.NoRetryBackoff = true })
-	if reply := l.receive(0); !reply.Success || saysUnready(reply) {
+	l := startBareRaft(t, time.Hour, func(_ *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) { reply.NoRetryBackoff = true })
+	if reply := l.receive(0); !reply.Success || reportsDiskUnready(reply) {
 		t.Errorf("a heartbeat got %+v", reply)
 	}
 	l.becomeLeader()
@@ -170,7 +170,7 @@ func TestContractNoRetryBackoffIsUnusedInASuccess(t *testing.T) {
 
 // For cannotStore.
 func TestContractARefusalShowsWhetherTheWriteFailed(t *testing.T) {
-	l, request := startLibrary(t, time.Hour, nil), &raft.AppendEntriesRequest{Term: 1}
+	l, request := startBareRaft(t, time.Hour, nil), &raft.AppendEntriesRequest{Term: 1}
 	if reply := l.receive(5, 6); reply.Success || cannotStore(request, reply) {
 		t.Errorf("after a gap it gave %+v", reply)
 	}
@@ -182,7 +182,7 @@ func TestContractARefusalShowsWhetherTheWriteFailed(t *testing.T) {
 
 // For trimApplied.
 func TestContractEntriesWithNoPreviousIndexAreAppendedUnchecked(t *testing.T) {
-	l := startLibrary(t, time.Hour, nil)
+	l := startBareRaft(t, time.Hour, nil)
 	l.receive(1, 2, 3)
 	check(t, l.logs.DeleteRange(1, 3)) // as if only a snapshot held them
 	if reply := l.receive(0, 4); !reply.Success || l.LastIndex() != 4 {
@@ -192,7 +192,7 @@ func TestContractEntriesWithNoPreviousIndexAreAppendedUnchecked(t *testing.T) {
 
 // For Campaign, and for stepDown on a leader.
 func TestContractANodeCanStartAndEndItsOwnTerm(t *testing.T) {
-	l := startLibrary(t, time.Hour, nil)
+	l := startBareRaft(t, time.Hour, nil)
 	l.becomeLeader()
 	// Peers that still know of a leader would refuse a pre-vote, or any other vote.
 	if request, ok := (<-l.votes).(raft.RequestVoteRequest); !ok || !request.LeadershipTransfer {
@@ -207,7 +207,7 @@ func TestContractANodeCanStartAndEndItsOwnTerm(t *testing.T) {
 
 // For stepDown on a candidate.
 func TestContractALaterTermMakesACandidateAFollower(t *testing.T) {
-	l := startLibrary(t, time.Hour, nil)
+	l := startBareRaft(t, time.Hour, nil)
 	l.noVotes.Store(true)
 	l.call(&raft.TimeoutNowRequest{RPCHeader: noSender})
 	<-l.votes
@@ -217,7 +217,7 @@ func TestContractALaterTermMakesACandidateAFollower(t *testing.T) {
 
 // For poll.
 func TestContractNoPreVoteIsForTermZero(t *testing.T) {
-	l := startLibrary(t, 10*time.Millisecond, nil)
+	l := startBareRaft(t, 10*time.Millisecond, nil)
 	if request, ok := (<-l.votes).(raft.RequestPreVoteRequest); !ok || request.Term == 0 {
 		t.Errorf("it first asked %+v", request)
 	}
@@ -225,7 +225,7 @@ func TestContractNoPreVoteIsForTermZero(t *testing.T) {
 
 // For SetHeartbeatHandler, which drops Raft's own handler (hashicorp/raft issue 695), and for the elector.
 func TestContractMainLoopTakesHeartbeats(t *testing.T) {
-	l := startLibrary(t, time.Hour, nil)
+	l := startBareRaft(t, time.Hour, nil)
 	l.receive(0)
 	if _, id := l.LeaderWithID(); id != "c2" || l.LastContact().IsZero() {
 		t.Errorf("its leader is %q, last heard at %v", id, l.LastContact())
@@ -235,7 +235,7 @@ func TestContractMainLoopTakesHeartbeats(t *testing.T) {
 // For Resign and HasSuccessor (hashicorp/raft issue 503).
 func TestContractLeaderCallsItsPeersWhileItsWriteHangs(t *testing.T) {
 	var calls atomic.Int64
-	l := startLibrary(t, time.Hour, func(*raft.AppendEntriesRequest, *raft.AppendEntriesResponse) { calls.Add(1) })
+	l := startBareRaft(t, time.Hour, func(*raft.AppendEntriesRequest, *raft.AppendEntriesResponse) { calls.Add(1) })
 	l.becomeLeader()
 	check(t, l.Barrier(0).Error())
 	hangs, release := make(chan struct{}), make(chan struct{})

@@ -15,7 +15,7 @@ import (
 )
 
 // No single setting of Raft's timeouts suits both a quiet machine and a starved one:
-// a leader's lease is fixed at the start, and no follower may time out sooner. So they
+// a leader's lease is fixed at the start, and no follower may time out sooner. So the timeouts
 // are long, and only a fallback. The elector starts elections, by a timeout that adapts.
 // It chooses only the moment: Raft's own rules still decide who wins.
 const (
@@ -24,7 +24,7 @@ const (
 	timeoutDecay = 15 * time.Second // how slowly the election timeout shrinks again
 
 	tickEvery = 50 * time.Millisecond
-	// pollAfter is longer than an idle leader's pauses. A poll tells a leader that has
+	// pollAfter is longer than an idle leader's pauses. A poll distinguishes a leader that has
 	// died, and refuses the connection, from one that is only slow.
 	pollAfter = 150 * time.Millisecond
 	// idleEvery is the pause where nothing is urgent: between a leader's ticks, and
@@ -36,23 +36,23 @@ const (
 type elector struct {
 	*Transport
 
-	// timedOut is Raft's last contact with a leader, if the election timeout has passed since.
+	// timedOut is Raft's last contact with a leader, once the election timeout has expired; otherwise nil.
 	timedOut atomic.Pointer[time.Time]
-	// latest is the leader with the highest term that has answered the elector.
-	latest atomic.Pointer[pollReply]
+	// newestLeader is the leader with the highest term that has answered the elector.
+	newestLeader atomic.Pointer[pollReply]
 
-	// The rest belongs to run.
+	// Only run's goroutine uses the fields below.
 	timeout       time.Duration
-	contact       time.Time // Raft's, at the last tick
+	contact       time.Time // Raft's LastContact, as of the last tick
 	lastFollowing time.Time // the last tick at which this node did not lead
 	round         *round
-	polling       map[raft.ServerID]bool // at most one call each, so a silent peer piles up none
+	polling       map[raft.ServerID]bool // at most one poll for each peer, so calls to an unresponsive one do not pile up
 	replies       chan pollReply
 }
 
 // round is the election state since a leader was last heard.
 type round struct {
-	silence    time.Duration // less any time in which this process did not run
+	silence    time.Duration // time without a leader, not counting time in which this process was paused
 	leaderGone bool          // the leader is dead, or has stepped down
 	granted    map[raft.ServerID]bool
 }
@@ -77,17 +77,17 @@ func (e *elector) run() {
 		began := time.Now()
 		e.awaitReplies(time.After(pause))
 		took := time.Since(began)
-		e.timeout = adapt(e.timeout, took, took-pause)
+		e.timeout = adaptTimeout(e.timeout, took, took-pause)
 		e.round.silence += min(took, 2*tickEvery)
 		pause = e.tick()
 	}
 }
 
-// adapt returns the election timeout after some time has passed, in which a delay was seen
-// that was no failure. One delay can only double it, so one long pause is soon forgotten.
-func adapt(timeout, passed, delay time.Duration) time.Duration {
-	faded := timeout - timeout*min(passed, time.Second)/timeoutDecay
-	return min(max(minTimeout, faded, 3*delay), 2*timeout, RaftTimeout)
+// adaptTimeout returns the next election timeout. It decays with the time passed, and rises to three times a delay
+// that proved not to be a failure. One delay can at most double it, so one long pause is soon forgotten.
+func adaptTimeout(timeout, passed, delay time.Duration) time.Duration {
+	decayed := timeout - timeout*min(passed, time.Second)/timeoutDecay
+	return min(max(minTimeout, decayed, 3*delay), 2*timeout, RaftTimeout)
 }
 
 func (e *elector) awaitReplies(until <-chan time.Time) {
@@ -106,7 +106,7 @@ func (e *elector) awaitReplies(until <-chan time.Time) {
 	}
 }
 
-// tick returns the pause until the next.
+// tick checks on the leader, polls or campaigns if that is due, and returns the pause until the next tick.
 func (e *elector) tick() time.Duration {
 	voters := Voters(e.Servers())
 	leading := e.leading()
@@ -114,7 +114,7 @@ func (e *elector) tick() time.Duration {
 	if leading {
 		e.newRound()
 		if !e.isMajority(voters, func(id raft.ServerID) bool { return !e.refusedSince(id, e.lastFollowing) }) {
-			e.stepDown(e.raft.CurrentTerm()) // so that commands are refused, not left in doubt
+			e.stepDown(e.raft.CurrentTerm()) // so that commands are refused, not left with an unknown outcome
 		}
 		return idleEvery
 	}
@@ -140,7 +140,7 @@ func (e *elector) tick() time.Duration {
 }
 
 func (e *elector) heardLeader() {
-	e.timeout = adapt(e.timeout, 0, e.round.silence)
+	e.timeout = adaptTimeout(e.timeout, 0, e.round.silence)
 	e.newRound()
 }
 
@@ -149,11 +149,11 @@ func (e *elector) newRound() {
 	e.timedOut.Store(nil)
 }
 
-// leader is Raft's, unless a later one has answered. While its disk hangs Raft
+// leader returns the leader that Raft knows, unless one with a later term has answered a poll. While the disk hangs, Raft
 // learns of no new term, and this node's worker must still reach the leader.
 func (e *elector) leader() (raft.ServerAddress, raft.ServerID) {
-	if latest := e.latest.Load(); latest != nil && latest.Term > e.raft.CurrentTerm() {
-		return latest.address, latest.from
+	if newestLeader := e.newestLeader.Load(); newestLeader != nil && newestLeader.Term > e.raft.CurrentTerm() {
+		return newestLeader.address, newestLeader.from
 	}
 	if address, id := e.raft.LeaderWithID(); id != e.id || e.leading() {
 		return address, id
@@ -178,7 +178,7 @@ func (e *elector) leaderTimedOut() bool {
 }
 
 // poll asks a peer whether it leads, or would vote for this node. It sends a pre-vote for
-// term 0, which Raft never does. The peer's answerPoll takes it, and its Raft does not see it.
+// term 0, which Raft never does. The peer's answerPoll handles it, and the peer's Raft does not see it.
 func (e *elector) poll(id raft.ServerID, address raft.ServerAddress) {
 	if id == e.id || e.polling[id] {
 		return
@@ -198,7 +198,7 @@ func (e *elector) poll(id raft.ServerID, address raft.ServerAddress) {
 }
 
 // answerPoll gives this node's term if it leads, and says whether it would vote for the caller.
-// Of two that poll each other, only one is granted, so votes are seldom split. A node whose
+// Of two nodes that poll each other, only one is granted, so votes are seldom split. A node whose
 // disk hangs could store no vote, and one with any other disk fault lets the caller go first.
 func (e *elector) answerPoll(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteResponse {
 	reply := &raft.RequestPreVoteResponse{RPCHeader: e.header()}
@@ -215,8 +215,8 @@ func (e *elector) answerPoll(request *raft.RequestPreVoteRequest) *raft.RequestP
 
 func (e *elector) handleReply(a pollReply) {
 	if a.err == nil && a.Term != 0 && a.Term >= e.raft.CurrentTerm() {
-		if latest := e.latest.Load(); latest == nil || a.Term > latest.Term {
-			e.latest.Store(&a)
+		if newestLeader := e.newestLeader.Load(); newestLeader == nil || a.Term > newestLeader.Term {
+			e.newestLeader.Store(&a)
 		}
 		e.heardLeader()
 		return
@@ -228,8 +228,8 @@ func (e *elector) handleReply(a pollReply) {
 	e.campaignIfGranted()
 }
 
-// campaignIfGranted does not require this node to be a voter. If its removal is in its own
-// log alone, nobody else can win, and it must lead until that is committed.
+// campaignIfGranted does not require this node to be a voter. If the entry that removes it is in its own
+// log alone, nobody else can win, and it must lead until that entry is committed.
 func (e *elector) campaignIfGranted() {
 	if !e.leaderTimedOut() || !e.mayCampaign() || !e.isMajority(Voters(e.Servers()), func(id raft.ServerID) bool { return e.round.granted[id] }) {
 		return
@@ -239,13 +239,13 @@ func (e *elector) campaignIfGranted() {
 		return
 	}
 	if e.Campaign() {
-		e.timeout = adapt(e.timeout, 0, e.timeout) // in case the election is slow
+		e.timeout = adaptTimeout(e.timeout, 0, e.timeout) // in case the election is slow
 		e.newRound()
 	}
 }
 
 // mayCampaign keeps a node with a faulty disk out of elections (hashicorp/raft issue 614). Only a write
-// shows that the log can be written again, so once probes pass, it campaigns if nobody else has.
+// shows that the log can be written again, so once probes pass, the node campaigns if nobody else has.
 func (e *elector) mayCampaign() bool {
 	d := &e.store.Log.Disk
 	return d.Fault() == nil || d.PassesProbes() && e.round.silence >= RaftTimeout/2
@@ -272,8 +272,8 @@ func (t *Transport) stepDown(term uint64) bool {
 	return t.callSelf(&raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term})
 }
 
-// callSelf makes a call on this node's own Raft, unless that is busy: later, the call might be out of date.
-// It does not wait for a Raft that then waits for the disk.
+// callSelf sends an RPC to this node's own Raft. It gives up if Raft is busy, since a late RPC might be out of date.
+// It also stops waiting for the reply after store.SlowAfter, in case Raft blocks on the disk.
 func (t *Transport) callSelf(command any) bool {
 	done := make(chan raft.RPCResponse, 1)
 	ctx, cancel := context.WithTimeout(t.ctx, store.SlowAfter)

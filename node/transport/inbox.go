@@ -33,7 +33,7 @@ func (t *Transport) serve() {
 
 func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox }
 
-// deliver passes a call to Raft's main loop. Calls must not pile up while that
+// deliver passes a call to Raft's main loop. Calls must not pile up while that loop
 // waits for a full disk.
 func (t *Transport) deliver(call raft.RPC) {
 	if request, ok := call.Command.(*raft.AppendEntriesRequest); ok {
@@ -44,7 +44,7 @@ func (t *Transport) deliver(call raft.RPC) {
 	}
 }
 
-// Offer passes a call to Raft's main loop, unless that stays busy for a time.
+// Offer passes a call to Raft's main loop, and gives up if the loop does not take it within the given time.
 func (t *Transport) Offer(call raft.RPC, within time.Duration) (taken bool) {
 	select {
 	case t.inbox <- call:
@@ -56,7 +56,7 @@ func (t *Transport) Offer(call raft.RPC, within time.Duration) (taken bool) {
 }
 
 // receiveSnapshot reads the whole of a snapshot, which is far smaller than the state
-// in it, before Raft hears of it. Raft would read it in its main loop and with no
+// in it, before passing the call to Raft. Raft would read it in its main loop and with no
 // deadline, so a leader that froze halfway would leave this node unable to vote.
 func (t *Transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshotRequest) {
 	data, err := io.ReadAll(call.Reader)
@@ -74,7 +74,7 @@ func (t *Transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshot
 
 // SetHeartbeatHandler has a follower answer its leader's heartbeats at once, even while
 // its main loop waits for the disk. Raft's own handler is not used: it sets the term
-// and the role outside that loop, and in a race with an election could put them back.
+// and the role outside that loop, and in a race with an election could revert them.
 // See hashicorp/raft issue 695.
 func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {
 	t.NetworkTransport.SetHeartbeatHandler(func(call raft.RPC) {
@@ -87,16 +87,16 @@ func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {
 		call.Respond(t.heartbeatReply(term), nil)
 		select {
 		case t.inbox <- raft.RPC{Command: call.Command, RespChan: make(chan raft.RPCResponse, 1)}:
-		default: // it will hear the next
+		default: // the main loop is busy, and will get a later heartbeat
 		}
 	})
 }
 
 // trimApplied fits a leader's request to a follower that has applied the log up to an index.
 //
-// What is applied is committed, so it matches every leader's log. Raft looks for it
-// in the follower's log all the same, and when it is only in the snapshot, has the
-// snapshot sent again for ever. See hashicorp/raft issue 697.
+// What is applied is committed, so it matches every leader's log. Raft still looks for the previous entry
+// in the follower's log, and if only the snapshot covers that entry, the leader resends its
+// snapshot for ever. See hashicorp/raft issue 697.
 func trimApplied(request *raft.AppendEntriesRequest, applied uint64) {
 	// Beyond this request, the follower's log may hold entries that never committed.
 	request.LeaderCommitIndex = min(request.LeaderCommitIndex, request.PrevLogEntry+uint64(len(request.Entries)))

@@ -11,28 +11,30 @@ import (
 
 const repeatAfter = time.Minute
 
-// quiet is the logger that Raft gets. Raft warns of every election, and reports
-// an error for each call to a dead peer; the node says such things once.
-type quiet struct {
+// quietLogger is the logger that Raft gets. Raft warns of every election, and reports
+// an error for each call to a dead peer; xce logs those events itself, once.
+type quietLogger struct {
 	hclog.Logger
-	said *sync.Map // when each error was last passed on
+	lastLogged *sync.Map // when each error was last logged as an error
 }
 
 // QuietLogger moves Raft's routine and repeated messages to the debug level.
-func QuietLogger(log hclog.Logger) hclog.Logger { return quiet{log, new(sync.Map)} }
+func QuietLogger(log hclog.Logger) hclog.Logger { return quietLogger{log, new(sync.Map)} }
 
-func (q quiet) With(args ...any) hclog.Logger { return quiet{q.Logger.With(args...), q.said} }
+func (q quietLogger) With(args ...any) hclog.Logger {
+	return quietLogger{q.Logger.With(args...), q.lastLogged}
+}
 
-func (q quiet) Info(message string, args ...any) { q.Debug(message, args...) }
-func (q quiet) Warn(message string, args ...any) { q.Debug(message, args...) }
+func (q quietLogger) Info(message string, args ...any) { q.Debug(message, args...) }
+func (q quietLogger) Warn(message string, args ...any) { q.Debug(message, args...) }
 
-func (q quiet) Error(message string, args ...any) {
-	last, repeated := q.said.Load(message)
+func (q quietLogger) Error(message string, args ...any) {
+	last, repeated := q.lastLogged.Load(message)
 	if isRoutine(message) || repeated && time.Since(last.(time.Time)) < repeatAfter {
 		q.Debug(message, args...)
 		return
 	}
-	q.said.Store(message, time.Now())
+	q.lastLogged.Store(message, time.Now())
 	q.Logger.Error(message, args...)
 }
 

@@ -20,34 +20,34 @@ const (
 // Contact is what a leader knows of a peer.
 type Contact struct {
 	at  time.Time // of the last call
-	err error     // and how that went
+	err error     // of the last call
 
-	term    uint64    // in which the rest was learned
-	unready time.Time // since when its disk has been slow or faulty; zero if it is not
-	current time.Time // when it last held all that was committed
+	term         uint64    // the term to which the fields below apply
+	unreadySince time.Time // since when its disk has been slow or faulty; zero if it is not
+	caughtUpAt   time.Time // when it last held all that was committed
 }
 
 // recordCall notes the outcome of a call to a peer.
 func (t *Transport) recordCall(id raft.ServerID, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse, err error) {
 	if isBusy(err) && !isHeartbeat(request) {
-		return // its heartbeats say whether it is there
+		return // heartbeats decide whether a busy peer is alive
 	}
 	t.mu.Lock()
 	last, now := t.contacts[id], time.Now()
 	next := last
 	if last.term != request.Term {
-		next = Contact{term: request.Term, current: now}
+		next = Contact{term: request.Term, caughtUpAt: now}
 	}
 	switch next.at, next.err = now, err; {
 	case err != nil || !reply.Success:
 	case !isHeartbeat(request):
 		if request.PrevLogEntry+uint64(len(request.Entries)) >= request.LeaderCommitIndex {
-			next.current = now
+			next.caughtUpAt = now
 		}
-	case !saysUnready(reply):
-		next.unready = time.Time{}
-	case next.unready.IsZero():
-		next.unready = now
+	case !reportsDiskUnready(reply):
+		next.unreadySince = time.Time{}
+	case next.unreadySince.IsZero():
+		next.unreadySince = now
 	}
 	t.contacts[id] = next
 	t.mu.Unlock()
@@ -69,9 +69,9 @@ func (t *Transport) heartbeatReply(term uint64) *raft.AppendEntriesResponse {
 	return &raft.AppendEntriesResponse{RPCHeader: t.header(), Term: term, Success: true, NoRetryBackoff: !t.store.Log.Disk.Ready()}
 }
 
-func saysUnready(reply *raft.AppendEntriesResponse) bool { return reply.NoRetryBackoff }
+func reportsDiskUnready(reply *raft.AppendEntriesResponse) bool { return reply.NoRetryBackoff }
 
-// isBusy goes by the text, which is all that comes back of a peer's error.
+// isBusy compares messages, because only the text of a peer's error crosses the network.
 func isBusy(err error) bool { return err != nil && err.Error() == errBusy.Error() }
 
 // Contact returns what this node, as leader, knows of a peer.
@@ -85,26 +85,26 @@ func (t *Transport) Contact(id raft.ServerID) Contact {
 func (c Contact) Alive() bool { return c.err == nil && time.Since(c.at) < AliveWithin }
 
 // Able reports whether a peer could store an entry or a vote now.
-func (c Contact) Able() bool { return c.Alive() && c.unready.IsZero() }
+func (c Contact) Able() bool { return c.Alive() && c.unreadySince.IsZero() }
 
-// Fault says what is wrong with a peer that is there, or returns "".
+// Fault says what is wrong with a reachable peer, or returns "".
 func (c Contact) Fault() string {
 	switch {
-	case isBusy(c.err), c.Alive() && !c.unready.IsZero() && time.Since(c.unready) >= store.HungAfter-store.SlowAfter:
+	case isBusy(c.err), c.Alive() && !c.unreadySince.IsZero() && time.Since(c.unreadySince) >= store.HungAfter-store.SlowAfter:
 		return "it cannot write its log"
-	case c.Alive() && time.Since(c.current) >= laggingAfter:
+	case c.Alive() && time.Since(c.caughtUpAt) >= laggingAfter:
 		return "it lags behind the leader's log"
 	}
 	return ""
 }
 
-// refusedSince reports whether nothing listened at a peer's address, at the last call and after a time.
+// refusedSince reports whether the last call to a peer came after since, and its connection was refused.
 func (t *Transport) refusedSince(id raft.ServerID, since time.Time) bool {
 	last := t.Contact(id)
 	return errors.Is(last.err, syscall.ECONNREFUSED) && last.at.After(since)
 }
 
-// ablePeers counts the other voters that are able, and names the rest.
+// ablePeers counts the other voters that are Able, and names the rest.
 func (t *Transport) ablePeers() (able int, unable []string, quorum int) {
 	voters := Voters(t.Servers())
 	for _, voter := range voters {
@@ -125,7 +125,7 @@ func (t *Transport) HasSuccessor() bool {
 	return able >= quorum
 }
 
-// MissingForQuorum names the voters that are unable, if this leader can commit nothing without them.
+// MissingForQuorum names the voters that are not Able, if this leader can commit nothing without them.
 func (t *Transport) MissingForQuorum() []string {
 	if able, unable, quorum := t.ablePeers(); able+1 < quorum {
 		return unable

@@ -24,7 +24,7 @@ const (
 	callTimeout     = 5 * time.Second
 	pooledConns     = 3 // to each peer: entries, heartbeats and probes
 	retryEvery      = 100 * time.Millisecond
-	storeAgainAfter = 500 * time.Millisecond
+	storeRetryPause = 500 * time.Millisecond
 	// bytesPerCall lets a follower on a slow link catch up, within callTimeout each time.
 	bytesPerCall = 2 << 20
 )
@@ -56,7 +56,7 @@ type Transport struct {
 	ready chan struct{} // closed once raft is set
 
 	moving sync.Map // the new address of a server, while that is being logged
-	// resigned is the last term that this node gave up. Raft may lead on in it while
+	// resigned is the last term that this node gave up. Raft may still act as its leader while
 	// it waits for the disk, but no entry or heartbeat of that term is sent.
 	resigned atomic.Uint64
 
@@ -109,10 +109,10 @@ func (t *Transport) ChangingAddress(id raft.ServerID, to raft.ServerAddress) (do
 }
 
 // AppendEntries keeps trying to replicate for as long as Raft would. Raft itself
-// backs off to ten seconds, in which a controller that is back is no use.
+// backs off to ten seconds, during which a controller that has come back receives no entries.
 func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	<-t.ready
-	request.Entries = fitCall(request.Entries) // Raft goes by what is left in the request
+	request.Entries = limitEntries(request.Entries) // Raft computes the follower's progress from the shortened request
 	for address := target; ; {
 		if request.Term == t.resigned.Load() {
 			return ErrDeposed
@@ -124,7 +124,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			return errors.New("its address is changing")
 		}
 		if err == nil && !isHeartbeat(request) && cannotStore(request, reply) {
-			reply.NoRetryBackoff = wait.Sleep(t.ctx, storeAgainAfter)
+			reply.NoRetryBackoff = wait.Sleep(t.ctx, storeRetryPause)
 		}
 		if err == nil || isHeartbeat(request) || !wait.Sleep(t.ctx, retryEvery) {
 			return err
@@ -137,12 +137,12 @@ func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	}
 }
 
-// cannotStore tells a follower whose disk refuses entries from one that has a later term, or lacks earlier ones.
+// cannotStore distinguishes a follower whose disk refuses entries from one that has a later term, or lacks earlier ones.
 func cannotStore(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) bool {
 	return !reply.Success && !reply.NoRetryBackoff && reply.Term == request.Term
 }
 
-func fitCall(entries []*raft.Log) []*raft.Log {
+func limitEntries(entries []*raft.Log) []*raft.Log {
 	size := 0
 	for i, entry := range entries {
 		if size += len(entry.Data); size > bytesPerCall && i > 0 {
@@ -160,8 +160,8 @@ func (t *Transport) RequestVote(id raft.ServerID, target raft.ServerAddress, req
 	return t.retryStale(func() error { return t.NetworkTransport.RequestVote(id, target, request, reply) })
 }
 
-// retryStale gets a call past pooled connections to a peer that has since restarted,
-// each of which would otherwise cost an election. Those fail at once.
+// retryStale repeats a call that fails at once, as it does on each pooled connection to a peer that has
+// since restarted. Each such connection would otherwise cost an election.
 func (t *Transport) retryStale(call func() error) error {
 	began := time.Now()
 	err := call()

@@ -37,7 +37,7 @@ func TestRequestsAreTrimmedToTheSnapshot(t *testing.T) {
 func TestCallsAreBoundedInBytes(t *testing.T) {
 	half, huge := &raft.Log{Data: make([]byte, bytesPerCall/2)}, &raft.Log{Data: make([]byte, bytesPerCall+1)}
 	for want, entries := range [][]*raft.Log{{}, {huge, half}, {half, half, half}} {
-		if got := len(fitCall(entries)); got != want {
+		if got := len(limitEntries(entries)); got != want {
 			t.Errorf("%d entries go in one call, want %d", got, want)
 		}
 	}
@@ -51,12 +51,12 @@ func TestFaultsOfAPeer(t *testing.T) {
 		Contact
 		want string
 	}{
-		{Contact{at: soon, current: soon}, ""},
-		{Contact{at: soon, current: soon, unready: soon}, ""},
-		{Contact{at: soon, current: soon, unready: long}, "it cannot write its log"},
-		{Contact{at: soon, current: soon, err: errors.New(errBusy.Error())}, "it cannot write its log"},
-		{Contact{at: soon, current: long}, "it lags behind the leader's log"},
-		{Contact{at: long, current: long}, ""},
+		{Contact{at: soon, caughtUpAt: soon}, ""},
+		{Contact{at: soon, caughtUpAt: soon, unreadySince: soon}, ""},
+		{Contact{at: soon, caughtUpAt: soon, unreadySince: long}, "it cannot write its log"},
+		{Contact{at: soon, caughtUpAt: soon, err: errors.New(errBusy.Error())}, "it cannot write its log"},
+		{Contact{at: soon, caughtUpAt: long}, "it lags behind the leader's log"},
+		{Contact{at: long, caughtUpAt: long}, ""},
 	} {
 		if got := c.Fault(); got != c.want {
 			t.Errorf("%+v has the fault %q, want %q", c.Contact, got, c.want)
@@ -67,13 +67,13 @@ func TestFaultsOfAPeer(t *testing.T) {
 func TestElectionTimeoutFollowsTheDelays(t *testing.T) {
 	after := func(timeout, total, delay time.Duration) time.Duration {
 		for range total / tickEvery {
-			timeout = adapt(timeout, tickEvery, delay)
+			timeout = adaptTimeout(timeout, tickEvery, delay)
 		}
 		return timeout
 	}
 	for what, c := range map[string]struct{ got, want time.Duration }{
 		"on a quiet machine":       {after(minTimeout, time.Minute, pollAfter), minTimeout},
-		"after one long pause":     {adapt(minTimeout, time.Hour, time.Hour), 2 * minTimeout},
+		"after one long pause":     {adaptTimeout(minTimeout, time.Hour, time.Hour), 2 * minTimeout},
 		"with delays of a second":  {after(minTimeout, time.Second, time.Second), 3 * time.Second},
 		"with delays of a minute":  {after(minTimeout, time.Second, time.Minute), RaftTimeout},
 		"half a minute after them": {after(RaftTimeout, 30*time.Second, 0), minTimeout},

@@ -1,4 +1,4 @@
-// Package wait has the ways in which the packages under node wait, and measures how long work has waited.
+// Package wait has cancellable waits for the packages under node, and a timer for work that may hang.
 package wait
 
 import (

@@ -10,8 +10,8 @@ import (
 	"xce/fsm/state"
 )
 
-// Anonymizer numbers users, uids, groups and job names as they first appear, in
-// what has been stripped. That reorders them, which changes no decision: the
+// Anonymizer numbers users, uids, groups and job names in order of first appearance, in
+// data that a Stripper has processed. The new names sort differently, which changes no decision: the
 // scheduler breaks every tie by job id.
 type Anonymizer struct {
 	users, groups, jobs numbering[string]

@@ -18,7 +18,7 @@ import (
 //	checksum 4 bytes, CRC-32 of the six bytes before it
 //	content
 //
-// The length has a checksum of its own so that damage never passes for a cut.
+// The length has a checksum of its own so that corruption is never mistaken for truncation.
 const (
 	contentSumAt = 2
 	headerSumAt  = contentSumAt + 4

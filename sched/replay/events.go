@@ -138,7 +138,7 @@ func (n *narrator) arrival(job *model.Job) {
 
 func (n *narrator) control(c *state.Control, result state.Result, by string) {
 	targets := c.Targets
-	if result.Next != nil { // the next part names the rest again
+	if result.Next != nil { // the control continues in a later entry, which lists the remaining targets
 		targets = targets[:result.Next.Target]
 	}
 	if c.All && c.From == (state.ControlCursor{}) {
@@ -166,9 +166,9 @@ func (n *narrator) plan(plan *state.Schedule) {
 	}
 	for _, start := range plan.Start {
 		if old, run := n.before.Run(start.Ref), n.after.Run(start.Ref); run != nil && (old == nil || old.ID != run.ID) {
-			n.addForElement(start.Ref, "starts on "+places(start.Parts))
+			n.addForElement(start.Ref, "starts on "+describeHosts(start.Parts))
 		} else {
-			n.addForElement(start.Ref, "was to start on "+places(start.Parts)+", but that no longer holds")
+			n.addForElement(start.Ref, "was to start on "+describeHosts(start.Parts)+", but that no longer holds")
 		}
 	}
 }

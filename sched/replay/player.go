@@ -20,7 +20,7 @@ type Player struct {
 	checkpoints []*state.State
 }
 
-// NewPlayer stands at the start of a recording.
+// NewPlayer returns a player at the start of a recording.
 func NewPlayer(recording *Recording) *Player {
 	return &Player{
 		recording: recording, sessions: recording.Sessions(), view: recording.Start,
@@ -95,7 +95,7 @@ func (p *Player) entriesBy(position int) int {
 	return p.sessions[position-1].Entry + 1
 }
 
-// apply applies entries until the given number have been, and returns what the last one did.
+// apply applies entries up to position until in the recording's list, and returns what the last one did.
 func (p *Player) apply(until int) (results []state.Result, changes state.Changes) {
 	p.view = p.view.Fork()
 	for _, entry := range p.recording.Entries[p.applied:until] {

@@ -21,7 +21,7 @@ func check(t testing.TB, err error) {
 }
 
 // site is a seeded cluster. All that must be stripped has SECRET in it, and all
-// that must be anonymized has NAMED. Its people first appear against the alphabet.
+// that must be anonymized has NAMED. Its people first appear in reverse alphabetical order.
 type site struct {
 	*rand.Rand
 	now      *state.State
@@ -33,7 +33,7 @@ var people = []model.Caller{
 	{Name: "zoeNAMED", UID: 70003, Groups: []string{"labNAMED"}}, {Name: "kimNAMED", UID: 70002}, {Name: "abeNAMED", UID: 70001},
 }
 
-// history records so many rounds of a busy cluster, from its first entry.
+// history records the given number of rounds of a busy cluster, from its first entry.
 // Odd seeds have the newest format, and higher ones use more features.
 func history(seed uint64, rounds int) *Recording {
 	s := site{Rand: rand.New(rand.NewPCG(seed, 0)), now: state.New()}

@@ -10,9 +10,9 @@ import (
 	"xce/sched"
 )
 
-// Session is one pass of the scheduler that decided something. They count from 1.
+// Session is one pass of the scheduler that decided something. Sessions are numbered from 1.
 type Session struct {
-	Entry int // its place among the recording's entries
+	Entry int // its index among the recording's entries
 	Plan  *state.Schedule
 }
 
@@ -29,7 +29,7 @@ func (r *Recording) Sessions() (sessions []Session) {
 }
 
 // Verify recomputes each session from the view that it was made from, and then
-// recounts the last state. It returns how many sessions were the same. A pass
+// checks the final state with State.Check. It returns how many sessions were the same. A pass
 // that was under way when the recording began cannot be recomputed.
 func (r *Recording) Verify() (same int, err error) {
 	sessions := r.Sessions()
@@ -117,7 +117,7 @@ func decisions(view *state.State, plan *state.Schedule) (lines []string) {
 		}
 	}
 	for _, start := range plan.Start {
-		lines = append(lines, fmt.Sprintf("start job %s on %s", label(view, start.Ref), places(start.Parts)))
+		lines = append(lines, fmt.Sprintf("start job %s on %s", label(view, start.Ref), describeHosts(start.Parts)))
 	}
 	return lines
 }
@@ -129,7 +129,7 @@ func label(view *state.State, ref model.Ref) string {
 	return fmt.Sprintf("%d (element %d)", ref.Job, ref.Elem)
 }
 
-func places(parts []state.Part) string {
+func describeHosts(parts []state.Part) string {
 	var hosts []string
 	for _, part := range parts {
 		if part.Tasks != 1 {

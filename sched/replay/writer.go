@@ -39,7 +39,7 @@ func (w *Writer) Append(entry Entry) error {
 	return model.Encoding().NewEncoder(w.stream).Encode(storedEntry{Index: entry.Index, Data: data})
 }
 
-// Flush makes all that was appended readable, even if Close never comes.
+// Flush makes all that was appended readable, even if Close is never called.
 func (w *Writer) Flush() error { return cmp.Or(w.stream.Flush(), w.chunks.Flush()) }
 
 // Close writes the end mark. It leaves the sink open.

@@ -10,10 +10,10 @@ import "iter"
 type Table[K, V any] struct {
 	root    *treeNode[K, V]
 	size    int
-	owner   *owner // nil until its first write since it was detached
+	owner   *owner // marks the nodes that it may write in place; nil from Detach until the next write
 	compare func(a, b K) int
-	// write is a field because every package that imports this one compiles each
-	// table's methods again, with all that they call. That doubled the build's time.
+	// write is a field, not a method, because every importing package compiles each table's
+	// methods again, with all that they call. As a method it doubled the build's time.
 	write func(t *Table[K, V], wanted bool, key K, value V)
 }
 
@@ -55,7 +55,7 @@ func (t *Table[K, V]) Set(key K, value V) { t.write(t, true, key, value) }
 // Delete removes a row, if there is one.
 func (t *Table[K, V]) Delete(key K) { t.write(t, false, key, *new(V)) }
 
-// Keep sets the row if it is wanted, and deletes it if not.
+// Keep sets the row if wanted is true, and deletes it otherwise.
 func (t *Table[K, V]) Keep(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
 
 // First returns the lowest key.
@@ -87,7 +87,8 @@ func (t *Table[K, V]) From(key K) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) { t.root.ascend(&key, t.compare, yield) }
 }
 
-// Walk yields the rows from a key on, in either direction. It and Update are not methods, so that only their callers compile them.
+// Walk yields the rows from a key on, in either direction.
+// Walk and Update are not methods, so that only their callers compile them.
 func Walk[K, V any](t *Table[K, V], from K, downward bool, yield func(K, V) bool) {
 	if downward {
 		descend(t.root, &from, t.compare, yield)

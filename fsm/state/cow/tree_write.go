@@ -21,7 +21,8 @@ func writeRow[K, V any](t *Table[K, V], wanted bool, key K, value V) {
 	}
 }
 
-// Update replaces the value under a key, or the zero value, in one descent. Unless it is wanted, there is then no row.
+// Update replaces the value under a key in one descent. If there is no row, change gets the zero value.
+// If change returns false, the row is deleted.
 func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, wanted bool)) {
 	n := writableRoot(t)
 	i, found := n.search(key, t.compare)
@@ -58,8 +59,8 @@ func ownedBy[K, V any](n *treeNode[K, V], o *owner) *treeNode[K, V] {
 	return &treeNode[K, V]{o, slices.Clip(n.keys), slices.Clip(n.values), slices.Clip(n.children)}
 }
 
-// unshared returns a slice that is the node's own, and has room for one more.
-// Only a slice with no room may be shared.
+// unshared returns items, copied if another node may share them, with spare capacity for one more.
+// Only a slice whose length equals its capacity is ever shared.
 func unshared[T any](items []T) []T {
 	if len(items) < cap(items) {
 		return items

@@ -27,7 +27,7 @@ type collector struct {
 
 // element is a job, or one element of an array, that has started.
 type element struct {
-	place     int        // in the outcome's Jobs
+	index     int        // into the outcome's Jobs
 	idleSince model.Time // when it was preempted or put back in the queue, or 0
 }
 
@@ -50,7 +50,7 @@ func newCollector(start *state.State, changed func(*model.Run)) *collector {
 // observe is called after each entry is applied. It checks the runs that the commands
 // name, and all of a job's runs only if others may have changed.
 func (c *collector) observe(commands []state.Command, changes state.Changes) {
-	named := true
+	allRunsNamed := true
 	for _, command := range commands {
 		switch cmd := command.(type) {
 		case *state.Schedule:
@@ -61,18 +61,18 @@ func (c *collector) observe(commands []state.Command, changes state.Changes) {
 				c.refresh(start.Ref)
 			}
 		case *state.Report:
-			named = named && len(cmd.Tasks) > 0
+			allRunsNamed = allRunsNamed && len(cmd.Tasks) > 0
 			for _, status := range cmd.Tasks {
 				c.refresh(status.ID.Run.Ref)
 			}
 		case *state.Tick:
 		default:
-			named = false
+			allRunsNamed = false
 		}
 	}
 	for _, id := range changes.Jobs {
 		job := c.count(id)
-		if live := c.live[id]; len(live) > 0 && (!named || job == nil || int(job.Running) != len(live)) {
+		if live := c.live[id]; len(live) > 0 && (!allRunsNamed || job == nil || int(job.Running) != len(live)) {
 			for _, elem := range slices.Sorted(maps.Keys(live)) {
 				c.refresh(model.Ref{Job: id, Elem: elem})
 			}
@@ -98,29 +98,29 @@ func (c *collector) count(id model.JobID) *model.Job {
 // refresh accounts for any change to one element's run.
 func (c *collector) refresh(ref model.Ref) {
 	old, run := c.live[ref.Job][ref.Elem], c.state.Run(ref)
-	if old != nil && (run == nil || run.ID != old.ID) { // its record went with the entry that ended it
+	if old != nil && (run == nil || run.ID != old.ID) { // the entry that ended the run also removed its record
 		ended := *old
 		ended.Elapsed, ended.Ended, ended.Disposition, ended.Code = old.RunTime(c.state.Now), c.state.Now, model.Finish, 0
-		c.account(old, &ended)
+		c.recordChange(old, &ended)
 		old = nil
 	}
 	if run != old && (old != nil || run.Ended == 0) {
-		c.account(old, run)
+		c.recordChange(old, run)
 	}
 }
 
-// account records a run's start, if old is nil, or a change to it.
-func (c *collector) account(old, run *model.Run) {
+// recordChange records a run's start, if old is nil, or a change to it.
+func (c *collector) recordChange(old, run *model.Run) {
 	ref, now := run.ID.Ref, c.state.Now
 	e, known := c.elements[ref]
 	if !known {
-		e.place = len(c.outcome.Jobs)
+		e.index = len(c.outcome.Jobs)
 		submitted := c.state.Job(ref.Job).Submitted
 		c.outcome.Jobs = append(c.outcome.Jobs, Job{
 			User: run.Request.User, Queue: run.Request.Queue, Submitted: submitted, Wait: run.Started.Sub(submitted),
 		})
 	}
-	job := &c.outcome.Jobs[e.place]
+	job := &c.outcome.Jobs[e.index]
 	if e.idleSince != 0 {
 		job.Wait, e.idleSince = job.Wait+now.Sub(e.idleSince), 0
 	}
@@ -169,7 +169,7 @@ func (c *collector) sample() {
 func (c *collector) finish(stillWaiting string) *Outcome {
 	o, now := c.outcome, c.state.Now
 	for run := range c.state.LiveRuns() {
-		o.Jobs[c.elements[run.ID.Ref].place].Run += run.RunTime(now)
+		o.Jobs[c.elements[run.ID.Ref].index].Run += run.RunTime(now)
 	}
 	waiting := int(c.waiting)
 	for ref := range c.elements {

@@ -68,7 +68,7 @@ func (h *history) noteRun(run *model.Run, now model.Time) {
 	a := &attempt{runResult: runResult{after: run.Elapsed, outcome: model.Exited, code: run.Code, exceededLimit: run.Request.Limit}}
 	switch {
 	case run.Disposition == model.RerunIfUnstarted:
-		return // its host failed it, and it waits again
+		return // its host failed before it started, and it waits again
 	case run.Disposition == model.Rerun && h.evicted[run.ID]:
 		h.noteUnfinished(run, now)
 		return

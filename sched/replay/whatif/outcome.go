@@ -18,7 +18,7 @@ type Outcome struct {
 	Jobs         []Job         // those that started, in that order
 	Skipped      trace.Skipped // the others, by reason
 	NeverStarted int           // those of them that still waited at the end
-	Refusal      error         // the first submit that the policy refused
+	Refusal      error         // the error for the first submit that the policy refused
 	Samples      []Sample      // from the first submit to the last end
 }
 

@@ -21,8 +21,8 @@ type Comparison struct {
 	UnknownUsers []string
 }
 
-// recorded is the workload of a recording: its inputs, without its decisions.
-type recorded struct {
+// recordingWorkload is the workload of a recording: its inputs, without its decisions.
+type recordingWorkload struct {
 	*history
 	recording *replay.Recording
 	files     []policyfile.File
@@ -45,7 +45,7 @@ type event struct {
 // Rerun simulates a recording's inputs, with the files' sections in place of those of each policy in it.
 func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
 	start := recording.Start.Fork()
-	r := &recorded{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
+	r := &recordingWorkload{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
 	commands := []state.Command{&state.SetPolicy{Policy: r.override(start.Policy), Base: start.PolicyVersion}}
 	for node := range start.Nodes() {
 		if node.Role == model.RoleController {
@@ -75,7 +75,7 @@ func upgraded(node model.Node) *state.Enroll {
 
 // override applies the files to a recorded policy. If they do not fit it, as when they name a queue
 // that it does not have yet, it is returned unchanged.
-func (r *recorded) override(policy *model.Policy) *model.Policy {
+func (r *recordingWorkload) override(policy *model.Policy) *model.Policy {
 	overridden, err := policyfile.Apply(policy, r.files)
 	if err != nil {
 		r.overrideErr = err
@@ -107,7 +107,7 @@ func usersOf(policy *model.Policy) (users []string) {
 
 // playOriginal plays the recording as it happened, to measure it and to collect its
 // events and run times.
-func (r *recorded) playOriginal() *Outcome {
+func (r *recordingWorkload) playOriginal() *Outcome {
 	played := r.recording.Start.Fork()
 	for job := range played.UnfinishedJobs("", 0) {
 		r.known[job.Request.User] = true
@@ -134,7 +134,7 @@ func (r *recorded) playOriginal() *Outcome {
 
 // lastContactTimes returns when the leader last answered each worker that an entry declares
 // absent or lost, if that worker has tasks that it never received.
-func (r *recorded) lastContactTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
+func (r *recordingWorkload) lastContactTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
 	for _, command := range commands {
 		absent, _ := command.(*state.Absent)
 		if lose, is := command.(*state.Lose); is {
@@ -156,13 +156,13 @@ func (r *recorded) lastContactTimes(before *state.State, commands []state.Comman
 }
 
 // translate returns the simulation's event for a command that succeeded, or nil if it needs none.
-func (r *recorded) translate(played *state.State, command state.Command, result state.Result, lastContact map[string]model.Time) func(*simulation) {
-	asGiven := func(inner state.Command) state.Command { return inner }
+func (r *recordingWorkload) translate(played *state.State, command state.Command, result state.Result, lastContact map[string]model.Time) func(*simulation) {
+	withCaller := func(inner state.Command) state.Command { return inner }
 	if once, is := command.(*state.Once); is {
 		command = once.Command
 		by := once.By
-		by.Admin = by.Admin || played.Format() < model.Format2 && lifts(command) && len(result.Skipped) == 0
-		asGiven = func(inner state.Command) state.Command { return &state.Once{ID: once.ID, By: by, Command: inner} }
+		by.Admin = by.Admin || played.Format() < model.Format2 && isReleaseOrResume(command) && len(result.Skipped) == 0
+		withCaller = func(inner state.Command) state.Command { return &state.Once{ID: once.ID, By: by, Command: inner} }
 	}
 	switch c := command.(type) {
 	case *state.Schedule:
@@ -181,17 +181,19 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 		for i, dep := range c.Spec.After { // the simulation may refuse the array whose element it names
 			submit.Spec.After[i].On = played.Resolve(dep.On)
 		}
-		return func(s *simulation) { r.submit(s, asGiven(&submit), &submit.Spec, result) }
+		return func(s *simulation) { r.submit(s, withCaller(&submit), &submit.Spec, result) }
 	case *state.Control:
 		if result.Count == 0 {
 			return nil
 		}
 		whole := *c
-		whole.Effort = 0 // with other jobs running, it would stop somewhere else than where its next part begins
+		whole.Effort = 0 // no limit: with different jobs running, this part would not stop where the next recorded part begins
 		command = &whole
 	case *state.SetPolicy:
 		policy := r.override(c.Policy)
-		return func(s *simulation) { s.applyExternal(asGiven(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion})) }
+		return func(s *simulation) {
+			s.applyExternal(withCaller(&state.SetPolicy{Policy: policy, Base: s.PolicyVersion}))
+		}
 	case *state.Report:
 		return func(s *simulation) { s.applyHostReport(c) }
 	case *state.Absent:
@@ -210,18 +212,18 @@ func (r *recorded) translate(played *state.State, command state.Command, result 
 			}
 		}
 	}
-	return func(s *simulation) { s.applyExternal(asGiven(command)) }
+	return func(s *simulation) { s.applyExternal(withCaller(command)) }
 }
 
-// lifts reports whether a command is a release or a resume. In the first format an owner's
-// lifted an admin's hold or stop too, and the job must not wait for ever in the simulation.
-func lifts(command state.Command) bool {
+// isReleaseOrResume matters for logs of the first format. There an owner's release or resume also
+// undid an admin's hold or stop, and the job must not wait for ever in the simulation.
+func isReleaseOrResume(command state.Command) bool {
 	control, is := command.(*state.Control)
 	return is && (control.Action == model.ActionRelease || control.Action == model.ActionResume)
 }
 
 // submit gives jobs the ids that they had, by which later commands name them.
-func (r *recorded) submit(s *simulation, command state.Command, spec *model.Spec, was state.Result) {
+func (r *recordingWorkload) submit(s *simulation, command state.Command, spec *model.Spec, was state.Result) {
 	var refusal error
 	if slices.ContainsFunc(spec.After, func(d model.Dependency) bool { return r.refused[d.On.Job] }) {
 		refusal = fmt.Errorf("job %d depends on one that was refused", was.Job)
@@ -238,14 +240,14 @@ func (r *recorded) submit(s *simulation, command state.Command, spec *model.Spec
 	}
 }
 
-func (r *recorded) next() model.Time {
+func (r *recordingWorkload) next() model.Time {
 	if len(r.events) == 0 {
 		return model.Never
 	}
 	return r.events[0].at
 }
 
-func (r *recorded) deliver(s *simulation) {
+func (r *recordingWorkload) deliver(s *simulation) {
 	first := r.events[0]
 	r.events = r.events[1:]
 	first.deliver(s)

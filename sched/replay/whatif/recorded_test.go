@@ -20,14 +20,14 @@ const (
 	noLimits  = "limits: []"
 )
 
-// tape records a cluster that is driven by hand. Times are in seconds.
-type tape struct {
+// recorder records a cluster that is driven by hand. Times are in seconds.
+type recorder struct {
 	*state.State
 	replay.Recording
 }
 
-func newTape(policy string, slots ...int64) *tape {
-	c := &tape{State: state.New()}
+func newRecorder(policy string, slots ...int64) *recorder {
+	c := &recorder{State: state.New()}
 	c.configure(0, policy+"\nscheduler: {policy: fcfs}")
 	for i, n := range slots {
 		c.join(0, string(rune('a'+i)), n)
@@ -36,9 +36,9 @@ func newTape(policy string, slots ...int64) *tape {
 	return c
 }
 
-func (c *tape) begin() { c.Start, c.State, c.Entries = c.State, c.Fork(), nil }
+func (c *recorder) begin() { c.Start, c.State, c.Entries = c.State, c.Fork(), nil }
 
-func (c *tape) log(at int, commands ...state.Command) {
+func (c *recorder) log(at int, commands ...state.Command) {
 	entry := replay.Entry{Index: c.Index + 1, Time: epoch.Add(time.Duration(at) * time.Second), Commands: commands}
 	c.Apply(entry.Index, entry.Time, commands)
 	c.Entries = append(c.Entries, entry)
@@ -47,22 +47,22 @@ func (c *tape) log(at int, commands ...state.Command) {
 	}
 }
 
-func (c *tape) byUser(command state.Command) state.Command {
+func (c *recorder) byUser(command state.Command) state.Command {
 	once := &state.Once{By: model.Caller{Name: "ann", UID: 1}, Command: command}
 	binary.BigEndian.PutUint64(once.ID[:], c.Index)
 	return once
 }
 
-func (c *tape) configure(at int, yaml string) {
+func (c *recorder) configure(at int, yaml string) {
 	c.log(at, &state.SetPolicy{Policy: must(policyfile.Apply(c.Policy, filesOf(yaml))), Base: c.PolicyVersion})
 }
 
-func (c *tape) join(at int, name string, slots int64) {
+func (c *recorder) join(at int, name string, slots int64) {
 	offer := &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: slots}}}
 	c.log(at, &state.Enroll{Node: model.Node{Name: name}}, &state.Report{Worker: name, Sequence: c.Index + 1, Offer: offer})
 }
 
-func (c *tape) submit(at int, edits ...func(*model.Spec)) state.Command {
+func (c *recorder) submit(at int, edits ...func(*model.Spec)) state.Command {
 	request := &model.Request{User: "ann", UID: 1, Tasks: 1, Hosts: 1, PerTask: model.Amounts{{Name: model.Slots, N: 1}}}
 	spec := model.Spec{Request: request, Launch: &model.Launch{}}
 	for _, edit := range edits {
@@ -83,11 +83,11 @@ func inQueue(name string) func(*model.Spec) {
 
 func rerunnable(spec *model.Spec) { spec.Request.Rerunnable = true }
 
-func (c *tape) control(at int, action model.Action, job model.JobID) {
+func (c *recorder) control(at int, action model.Action, job model.JobID) {
 	c.log(at, c.byUser(&state.Control{Action: action, Targets: []model.Target{{Job: job}}}))
 }
 
-func (c *tape) end(at int, job model.JobID, elem, code int32) {
+func (c *recorder) end(at int, job model.JobID, elem, code int32) {
 	run := c.Run(model.Ref{Job: job, Elem: elem})
 	for rank, share := range c.Step(run.ID.Ref, 0).Shares {
 		status := model.Status{ID: model.TaskID{Run: run.ID, Rank: uint32(rank)}, Phase: model.Ended, Outcome: model.Exited, Code: code}
@@ -96,7 +96,7 @@ func (c *tape) end(at int, job model.JobID, elem, code int32) {
 }
 
 // expect checks the recorded times, that the same policy gives them again, and those under another.
-func (c *tape) expect(t *testing.T, recorded, policy, simulated string) *Comparison {
+func (c *recorder) expect(t *testing.T, recorded, policy, simulated string) *Comparison {
 	t.Helper()
 	same := must(Rerun(&c.Recording, filesOf(unchanged), nil))
 	if timesOf(same.Recorded) != recorded || timesOf(same.Simulated) != recorded {
@@ -110,7 +110,7 @@ func (c *tape) expect(t *testing.T, recorded, policy, simulated string) *Compari
 }
 
 func TestArraysAndDependencies(t *testing.T) {
-	c := newTape(oneAtOnce, 4)
+	c := newRecorder(oneAtOnce, 4)
 	array := c.submit(0, func(spec *model.Spec) { spec.Array = must(model.ParseArray("1-2")) })
 	c.log(0, array)
 	c.submit(0, inQueue("missing"))
@@ -127,7 +127,7 @@ func TestArraysAndDependencies(t *testing.T) {
 
 func TestAnOldRecordingIsSimulatedUnderTodaysRules(t *testing.T) {
 	for _, fromTheStart := range []bool{true, false} {
-		c := newTape(noLimits, 2)
+		c := newRecorder(noLimits, 2)
 		controller := &state.Enroll{Node: model.Node{Name: "old", Role: model.RoleController, Format: model.Format1}}
 		if c.log(0, controller); fromTheStart {
 			c.begin()
@@ -142,7 +142,7 @@ func TestAnOldRecordingIsSimulatedUnderTodaysRules(t *testing.T) {
 }
 
 func TestAnOwnersReleaseOfAnAdminsHoldInAnOldRecordingStands(t *testing.T) {
-	c := newTape(oneAtOnce, 1)
+	c := newRecorder(oneAtOnce, 1)
 	c.log(0, &state.Enroll{Node: model.Node{Name: "old", Role: model.RoleController, Format: model.Format1}})
 	c.submit(0)
 	c.submit(0)
@@ -154,7 +154,7 @@ func TestAnOwnersReleaseOfAnAdminsHoldInAnOldRecordingStands(t *testing.T) {
 }
 
 func TestAHostThatCouldNotLaunchComesBackInTheSimulationToo(t *testing.T) {
-	c := newTape(noLimits, 1)
+	c := newRecorder(noLimits, 1)
 	c.log(0, &state.Enroll{Node: model.Node{Name: "head", Role: model.RoleController, Format: model.Format2}})
 	report := func(at int, fault string, tasks ...model.Status) {
 		offer := &model.Offer{Capacity: c.Host("a").Capacity, Format: model.Format2, Fault: fault}
@@ -174,7 +174,7 @@ func TestAHostThatCouldNotLaunchComesBackInTheSimulationToo(t *testing.T) {
 }
 
 func TestRetriesKeepTheirOwnTimes(t *testing.T) {
-	c := newTape(noLimits, 2)
+	c := newRecorder(noLimits, 2)
 	c.submit(0, func(spec *model.Spec) { spec.Retries = 1 })
 	c.submit(1)
 	c.end(10, 1, 0, 1)
@@ -185,7 +185,7 @@ func TestRetriesKeepTheirOwnTimes(t *testing.T) {
 }
 
 func TestControls(t *testing.T) {
-	c := newTape(oneAtOnce, 4)
+	c := newRecorder(oneAtOnce, 4)
 	c.submit(0)
 	c.submit(1)
 	c.control(5, model.ActionStop, 1)
@@ -199,7 +199,7 @@ func TestControls(t *testing.T) {
 }
 
 func TestEvictedJobStartsOver(t *testing.T) {
-	c := newTape("queues: [{name: low, default: true}, {name: high, priority: 1, preempts: [low]}]", 1)
+	c := newRecorder("queues: [{name: low, default: true}, {name: high, priority: 1, preempts: [low]}]", 1)
 	c.submit(0, rerunnable)
 	c.submit(10, inQueue("high"))
 	c.end(10, 1, 0, killedCode)
@@ -209,7 +209,7 @@ func TestEvictedJobStartsOver(t *testing.T) {
 }
 
 func TestWorkersComeAndGo(t *testing.T) {
-	c := newTape(noLimits, 1)
+	c := newRecorder(noLimits, 1)
 	c.submit(0, rerunnable)
 	c.submit(1, func(spec *model.Spec) {
 		spec.Request.Hosts, spec.Request.Tasks, spec.Spread = 2, 2, model.EachTask
@@ -226,7 +226,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 }
 
 func TestFilesOverrideRecordedChanges(t *testing.T) {
-	c := newTape(noLimits, 2)
+	c := newRecorder(noLimits, 2)
 	c.configure(0, oneAtOnce+"\nqueues: [{name: new, default: true}]")
 	c.submit(0)
 	c.submit(0)
@@ -241,7 +241,7 @@ func TestFilesOverrideRecordedChanges(t *testing.T) {
 }
 
 func TestRefusedJobsKeepTheirIDs(t *testing.T) {
-	c := newTape("queues: [{name: one, default: true}, {name: two}]", 4)
+	c := newRecorder("queues: [{name: one, default: true}, {name: two}]", 4)
 	c.submit(0, inQueue("two"))
 	c.submit(1, after("ok:1"))
 	c.submit(2)
@@ -254,7 +254,7 @@ func TestRefusedJobsKeepTheirIDs(t *testing.T) {
 }
 
 func TestJobsAtTheEdgesOfARecording(t *testing.T) {
-	c := newTape(oneAtOnce, 4)
+	c := newRecorder(oneAtOnce, 4)
 	c.submit(0)
 	c.submit(1)
 	c.log(5, &state.Tick{})
@@ -272,7 +272,7 @@ func TestJobsAtTheEdgesOfARecording(t *testing.T) {
 }
 
 func TestUsersThatOnlyTheFilesNameAreReported(t *testing.T) {
-	c := newTape("shares: {users: {idle: 2}}", 1)
+	c := newRecorder("shares: {users: {idle: 2}}", 1)
 	c.submit(0, func(spec *model.Spec) { spec.Request.User = "early" })
 	c.begin()
 	c.submit(1)

@@ -27,7 +27,7 @@ type workload interface {
 // Progress is told, now and then, how many jobs have started.
 type Progress func(started int)
 
-const progressEvery = 1024 // instants
+const progressEvery = 1024 // simulated instants
 
 type simulation struct {
 	*state.State

@@ -14,11 +14,11 @@ import (
 // MaxHosts bounds the machine that a trace runs on.
 const MaxHosts = 200_000
 
-// Machine is hosts that share slots as evenly as they can.
+// Machine is a simulated cluster, with Slots in all, divided as evenly as possible among its Hosts.
 type Machine struct{ Hosts, Slots int64 }
 
-// traced is the workload of a trace.
-type traced struct {
+// traceWorkload is the workload of a trace.
+type traceWorkload struct {
 	jobs     []trace.Job // that have yet to arrive
 	machine  Machine
 	projects map[string]bool // those that the policy names
@@ -29,7 +29,7 @@ type traced struct {
 
 // RunTrace simulates a trace on an empty machine.
 func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Progress) (*Outcome, error) {
-	load := &traced{jobs: t.Jobs, machine: machine, projects: projectsOf(policy), uids: map[string]uint32{}}
+	load := &traceWorkload{jobs: t.Jobs, machine: machine, projects: projectsOf(policy), uids: map[string]uint32{}}
 	noRecords := *policy
 	noRecords.Settings.MaxFinished = 0 // nothing in a trace refers to a job that has ended
 	start := state.New()
@@ -39,11 +39,11 @@ func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Pr
 	return s.run(progress)
 }
 
-// memPerSlot is a common size. It decides what a limit counts for a job that has no default.
+// memPerSlot is a typical host's memory for each slot. It decides what a memory limit charges a job whose queue has no default.
 const memPerSlot = 4 << 30
 
 // enrollCommands adds a controller and the hosts. A trace says nothing of memory or labels,
-// so they have all that a queue could ask for.
+// so the hosts get all that a queue could ask for.
 func (m Machine) enrollCommands(policy *model.Policy) []state.Command {
 	var labels []model.Label
 	mem := int64(memPerSlot)
@@ -75,14 +75,14 @@ func projectsOf(policy *model.Policy) map[string]bool {
 	return named
 }
 
-func (t *traced) next() model.Time {
+func (t *traceWorkload) next() model.Time {
 	if len(t.jobs) == 0 {
 		return model.Never
 	}
 	return t.jobs[0].Submit
 }
 
-func (t *traced) deliver(s *simulation) {
+func (t *traceWorkload) deliver(s *simulation) {
 	job := &t.jobs[0]
 	t.jobs = t.jobs[1:]
 	if job.Width > t.machine.Slots {
@@ -102,7 +102,7 @@ func (t *traced) deliver(s *simulation) {
 	t.results = append(t.results, runResult{after: job.Run, outcome: model.Exited})
 }
 
-func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
+func (t *traceWorkload) request(job *trace.Job, policy *model.Policy) *model.Request {
 	user := cmp.Or(job.User, "unknown")
 	if t.uids[user] == 0 {
 		t.uids[user] = uint32(len(t.uids) + 1)
@@ -122,6 +122,6 @@ func (t *traced) request(job *trace.Job, policy *model.Policy) *model.Request {
 	return request
 }
 
-func (t *traced) runResult(run *model.Run, _ model.Time) *runResult {
+func (t *traceWorkload) runResult(run *model.Run, _ model.Time) *runResult {
 	return &t.results[run.ID.Ref.Job-1]
 }

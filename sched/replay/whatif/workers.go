@@ -23,20 +23,20 @@ type runResult struct {
 
 // process is a live run, as its hosts know it.
 type process struct {
-	run     *model.Run
-	natural *runResult
-	actual  runResult // natural, cut short by its time limit or a kill
-	version int       // rises whenever its exit is moved
+	run           *model.Run
+	uninterrupted *runResult
+	actual        runResult // uninterrupted, or that cut short by its time limit or a kill
+	version       int       // incremented whenever its exit is rescheduled
 }
 
-// onRunChange is called for every change to a run, and moves its exit to match.
+// onRunChange is called for every change to a run, and reschedules its exit to match.
 func (s *simulation) onRunChange(run *model.Run) {
 	p := s.processes[run.ID.Ref]
 	if p == nil {
-		p = &process{natural: s.workload.runResult(run, s.now)}
+		p = &process{uninterrupted: s.workload.runResult(run, s.now)}
 		s.processes[run.ID.Ref] = p
 	}
-	p.run, p.actual, p.version = run, *p.natural, p.version+1
+	p.run, p.actual, p.version = run, *p.uninterrupted, p.version+1
 	switch limit := run.Request.Limit; {
 	case run.Ended != 0:
 		delete(s.processes, run.ID.Ref)
@@ -45,7 +45,7 @@ func (s *simulation) onRunChange(run *model.Run) {
 		p.actual = runResult{outcome: model.Exited, code: killedCode}
 	case run.ClockStopped():
 		return
-	case limit > 0 && p.natural.after > limit && limit != p.natural.exceededLimit:
+	case limit > 0 && p.uninterrupted.after > limit && limit != p.uninterrupted.exceededLimit:
 		p.actual = runResult{after: limit, outcome: model.TimedOut, code: killedCode}
 	}
 	heap.Push(&s.exits, exit{s.now.Add(max(0, p.actual.after-run.RunTime(s.now))), p, p.version})
@@ -59,7 +59,7 @@ func (s *simulation) reportExits() {
 		if !reachable {
 			s.unreported = append(s.unreported, p)
 		} else if p.run.Disposition == model.Undecided {
-			p.natural.used = true
+			p.uninterrupted.used = true
 		}
 		for _, report := range reports {
 			s.apply(report)
@@ -84,7 +84,7 @@ func (s *simulation) reportsOf(p *process) (reports []*state.Report, reachable b
 				host := s.Host(name)
 				reachable = reachable && host.Reported
 				report := s.reportOf(host.Worker)
-				report.Sequence += uint64(len(reports)) // a host comes once for each step
+				report.Sequence += uint64(len(reports)) // a host may send one report for each step
 				reports = append(reports, report)
 			}
 			last := reports[len(reports)-1]
@@ -121,7 +121,7 @@ type exit struct {
 	version int
 }
 
-// exits is a heap. An exit that has been moved stays in it until it comes up.
+// exits is a heap. An exit that has been rescheduled stays in it, and is discarded when it reaches the top.
 type exits []exit
 
 func (h *exits) next() model.Time {

@@ -14,7 +14,7 @@ const (
 	roundingSlop = 1e-6
 )
 
-// plot is lines of steps over a common axis.
+// plot is a chart of step lines that share their axes.
 type plot struct {
 	title   string
 	x       func(part float64) string

@@ -16,16 +16,16 @@ import (
 
 const sacctCommand = "sacct -a -X -P -S DATE -o JobID,User,Account,Partition,Submit,Start,End,Elapsed,Timelimit,NCPUS"
 
-// earliestUnixTime tells SLURM_TIME_FORMAT=%s from other numbers, such as a spreadsheet's days.
+// earliestUnixTime distinguishes SLURM_TIME_FORMAT=%s from other numbers, such as a spreadsheet's days.
 const earliestUnixTime = 100_000_000
 
 // sacct reads the output of sacct -P or -p, by its header line.
 type sacct struct {
 	trace *Trace
 	sacctHeader
-	change map[model.Time]int64 // in the CPUs that were in use
+	change map[model.Time]int64 // the change, at each time, in the CPUs in use
 	widest int64
-	steps  int // rows
+	steps  int // how many rows were job steps
 
 	lastSubmit        model.Time
 	repeated, skipped int  // rows with a local time that the clocks repeat, or skip
@@ -48,8 +48,8 @@ func (f *sacct) setHeader(header sacctHeader) error {
 	if len(missing) > 0 {
 		return fmt.Errorf("it has no column %s; make it with %s", strings.Join(missing, " or "), sacctCommand)
 	}
-	if doubt := "it has no column Timelimit, so each job's limit is its run time, which flatters backfill"; !f.hasLimit() && !slices.Contains(f.trace.Assumptions, doubt) {
-		f.trace.Assumptions = append(f.trace.Assumptions, doubt)
+	if assumption := "it has no column Timelimit, so each job's limit is its run time, which flatters backfill"; !f.hasLimit() && !slices.Contains(f.trace.Assumptions, assumption) {
+		f.trace.Assumptions = append(f.trace.Assumptions, assumption)
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (f *sacct) read(line string) error {
 		User:  r.text("user"), Group: r.text("account"), Queue: r.text("partition"),
 	}
 	var start, end model.Time
-	job.Submit, start, end = f.choose(submits, starts, ends, job.Run)
+	job.Submit, start, end = f.disambiguate(submits, starts, ends, job.Run)
 	if f.local = f.local || r.local; r.skipped {
 		f.skipped++
 	}
@@ -94,8 +94,8 @@ func (f *sacct) read(line string) error {
 		job.Limit = job.Run
 	}
 	switch {
-	case r.fault != nil:
-		return r.fault
+	case r.err != nil:
+		return r.err
 	case f.has("end") && end == 0:
 		f.trace.Skipped[notEnded]++
 	case f.trace.add(job):
@@ -108,9 +108,9 @@ func (f *sacct) read(line string) error {
 	return nil
 }
 
-// choose settles the times that fall in an hour that the clocks repeat. A job starts after its submit, and runs for as long as
-// it did, and sacct lists jobs in the order of their submits.
-func (f *sacct) choose(submits, starts, ends [2]model.Time, run time.Duration) (submit, start, end model.Time) {
+// disambiguate resolves local times in the hour that repeats when daylight saving ends. It assumes that a job starts
+// after its submit, that end minus start is its run time, and that sacct lists jobs in the order of their submits.
+func (f *sacct) disambiguate(submits, starts, ends [2]model.Time, run time.Duration) (submit, start, end model.Time) {
 	submit, start, end = submits[0], starts[0], ends[0]
 	if submit != submits[1] || start != starts[1] || end != ends[1] {
 		f.repeated++
@@ -157,13 +157,13 @@ func (f *sacct) size() (int64, string) {
 }
 
 // row reads cells by column. What is absent or unknown is zero, and the first
-// cell that cannot be read is kept as the fault.
+// cell that cannot be read sets err.
 type row struct {
 	columns map[string]int
 	cells   []string
-	fault   error
+	err     error
 
-	local, skipped bool // some time had no zone; the clocks never showed it
+	local, skipped bool // some time had no zone; some time fell in the hour that daylight saving skips
 }
 
 func (r *row) text(column string) string {
@@ -180,8 +180,8 @@ func cell[T any](r *row, column, kind string, parse func(string) (T, bool)) (val
 		return value
 	}
 	value, ok := parse(text)
-	if !ok && r.fault == nil {
-		r.fault = fmt.Errorf("%s is %.40q, which is not %s", column, text, kind)
+	if !ok && r.err == nil {
+		r.err = fmt.Errorf("%s is %.40q, which is not %s", column, text, kind)
 	}
 	return value
 }

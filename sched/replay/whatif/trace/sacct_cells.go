@@ -16,7 +16,7 @@ type sacctHeader struct {
 	fields    int
 }
 
-// parseHeader goes by whole cells, since a row may hold any word, as in a job named submit.sh.
+// parseHeader matches whole cells, since a row may hold any word, as in a job named submit.sh.
 func parseHeader(line string) (h sacctHeader, is bool) {
 	if line = strings.ToLower(line); !strings.Contains(line, "jobid") && !strings.Contains(line, "submit") {
 		return h, false
@@ -49,7 +49,7 @@ func isPaddedHeader(line string) bool {
 	return slices.Contains(words, "jobid") || slices.Contains(words, "jobidraw")
 }
 
-// cells cuts a row. sacct itself quotes nothing, so a job's name may hold a quote or a |.
+// cells splits a row. sacct itself quotes nothing, so a job's name may hold a quote or a |.
 func (h sacctHeader) cells(line string) []string {
 	cells := h.unquoted(line)
 	if len(cells) != h.fields {

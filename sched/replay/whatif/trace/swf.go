@@ -22,8 +22,8 @@ const (
 	fieldQueue  = 15
 )
 
-// undated is when a trace without UnixStartTime begins: 2000-01-01, in UTC.
-const undated = model.Time(946_684_800 * time.Second)
+// defaultStart is when a trace without UnixStartTime begins: 2000-01-01, in UTC.
+const defaultStart = model.Time(946_684_800 * time.Second)
 
 // swf reads the Standard Workload Format.
 type swf struct {
@@ -68,7 +68,7 @@ func (f *swf) read(line string) error {
 	return nil
 }
 
-// swfName spells 7, 07 and 7.0 alike.
+// swfName normalizes an id, so that 7, 07 and 7.0 are the same.
 func swfName(text string) string {
 	switch n, ok := number(text); {
 	case !ok || n >= maxSeconds || n != math.Trunc(n):

@@ -22,12 +22,12 @@ import (
 
 // Limits on what is read.
 const (
-	maxLines   = 50_000_000
-	maxLine    = 1 << 20
-	maxWidth   = 1 << 31
-	maxRun     = 10 * 365 * 24 * time.Hour
-	maxSeconds = 1 << 32 // of any time or duration
-	maxFaults  = 5       // malformed lines that are named; the rest are only counted
+	maxLines      = 50_000_000
+	maxLine       = 1 << 20
+	maxWidth      = 1 << 31
+	maxRun        = 10 * 365 * 24 * time.Hour
+	maxSeconds    = 1 << 32 // of any time or duration
+	maxLineErrors = 5       // malformed lines that are named; the rest are only counted
 )
 
 // Why a line yields no job.
@@ -76,7 +76,7 @@ func Read(source io.Reader) (*Trace, error) {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
 	lines.Split(scanLines)
-	var reader format = &swf{trace: t, start: undated}
+	var reader format = &swf{trace: t, start: defaultStart}
 	history := &sacct{trace: t, change: map[model.Time]int64{}}
 	number, padded := 0, false
 	for lines.Scan() {
@@ -98,10 +98,10 @@ func Read(source io.Reader) (*Trace, error) {
 				clear(t.Skipped)
 			}
 		case reader == history:
-			t.fault(number, reader.read(raw)) // a tab may end it
+			t.noteLineError(number, reader.read(raw)) // untrimmed, since a trailing tab may be a delimiter
 		default:
 			padded = padded || line[0] != ';' && len(t.Jobs) == 0 && isPaddedHeader(line)
-			t.fault(number, reader.read(line))
+			t.noteLineError(number, reader.read(line))
 		}
 	}
 	if err := lines.Err(); err != nil {
@@ -147,11 +147,11 @@ func explain(err error, line int) error {
 	return err
 }
 
-func (t *Trace) fault(line int, err error) {
+func (t *Trace) noteLineError(line int, err error) {
 	if err == nil {
 		return
 	}
-	if t.Skipped[Malformed]++; len(t.LineErrors) < maxFaults {
+	if t.Skipped[Malformed]++; len(t.LineErrors) < maxLineErrors {
 		t.LineErrors = append(t.LineErrors, fmt.Sprintf("line %d: %s", line, err))
 	}
 }
@@ -192,7 +192,7 @@ func (t *Trace) add(job Job) (kept bool) {
 	case job.Run > maxRun || job.Width >= maxWidth:
 		t.Skipped[outOfRange]++
 	default:
-		// Names are parts of their line, which would otherwise stay in memory.
+		// The names are substrings of their line. Interning them lets the line be freed.
 		job.User, job.Group, job.Queue = unique.Make(job.User).Value(), unique.Make(job.Group).Value(), unique.Make(job.Queue).Value()
 		t.Jobs, kept = append(t.Jobs, job), true
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// spell writes the machine's size, "submit run/limit width user,group,queue" for each job, and what was skipped.
-func spell(text string) string {
+// summarize writes the machine's size, "submit run/limit width user,group,queue" for each job, and what was skipped.
+func summarize(text string) string {
 	t, err := Read(strings.NewReader(text))
 	if err != nil {
 		return err.Error()
@@ -81,7 +81,7 @@ func TestRead(t *testing.T) {
 		"raw columns":   {"TimelimitRaw|ElapsedRaw|AllocCPUS|ReqCPUS|JobIDRaw|Submit\n2|30|0|3|5|1900000000", "3; 0 30/120 x3 ,,"},
 		"start to end":  {"JobID|Submit|Start|End|Timelimit|ReqCPUS\n5|1900000000|1900000010|1900000030|01:00|2", "2; 0 20/60 x2 ,,"},
 	} {
-		if got := spell(c.text); got != c.want {
+		if got := summarize(c.text); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}
 	}
@@ -98,7 +98,7 @@ func TestSubmitsKeepTheirOrderWhenTheClocksGoBack(t *testing.T) {
 1|2030-10-27T02:40:00|2030-10-27T02:50:00|2030-10-27T02:10:00|30:00|1
 2|2030-10-27T02:05:00|2030-10-27T02:10:00|2030-10-27T03:00:00|59:00|1
 `
-	if got, want := spell(text), "1; 0 1200/1800 x1 ,,; 1500 3000/3540 x1 ,,"; got != want {
+	if got, want := summarize(text), "1; 0 1200/1800 x1 ,,; 1500 3000/3540 x1 ,,"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -118,7 +118,7 @@ func TestRefusals(t *testing.T) {
 		columns + "1|a|b|c|47493.3|Unknown|Unknown|00:01:00|01:00|1": `submit is "47493.3"`,
 		columns + "1|a|b|c|10 Jan|Unknown|Unknown|00:01:00|01:00|1":  `submit is "10 Jan"`,
 	} {
-		if got := spell(text); !strings.Contains(got, want) {
+		if got := summarize(text); !strings.Contains(got, want) {
 			t.Errorf("%.40q: got %q, want %q in it", text, got, want)
 		}
 	}
