@@ -116,6 +116,9 @@ func (t *truth) obeyed(before *state.State, command state.Command, result state.
 		}
 		t.answers[once.ID], by, command = result, once.By, once.Command
 	}
+	if control, is := command.(*state.Control); is && result.Refusal == nil && len(result.Skipped) > 0 {
+		t.partlyRefused(before, by, control, after.Index)
+	}
 	if result.Refusal != nil || len(result.Skipped) > 0 {
 		return
 	}

@@ -50,14 +50,38 @@ func (c *controls) at(index uint64, id model.TaskID) (want model.Control) {
 	return want
 }
 
-func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, index uint64) {
+func targetsOf(before *state.State, by model.Caller, control *state.Control) []model.Target {
 	targets := control.Targets
 	if control.All {
 		for job := range before.UnfinishedJobs(by.Name, 0) {
 			targets = append(targets, model.Target{Job: job.ID})
 		}
 	}
-	for _, target := range targets {
+	return targets
+}
+
+// partlyRefused notes a release or resume that was refused for what an admin has held or stopped. It acts on the owner's other elements.
+func (t *truth) partlyRefused(before *state.State, by model.Caller, control *state.Control, index uint64) {
+	if control.Action != model.ActionRelease && control.Action != model.ActionResume {
+		return
+	}
+	for _, target := range targetsOf(before, by, control) {
+		record := before.Job(target.Job)
+		if record == nil || by.UID != record.Request.UID {
+			continue
+		}
+		locked := record.Restrictions().Stopped
+		if control.Action == model.ActionRelease {
+			locked = record.Restrictions().Held
+		}
+		for elem := range target.In(record.Array).Without(locked).All() {
+			t.job(target.Job).elements[elem].control(control, record.Waiting.Has(elem), index)
+		}
+	}
+}
+
+func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, index uint64) {
+	for _, target := range targetsOf(before, by, control) {
 		j, record := t.job(target.Job), before.Job(target.Job)
 		if !by.Admin && by.UID != j.owner.UID {
 			t.w.fail(actsOnce, "%s was allowed to %s job %d of %s", by.Name, control.Action, j.id, j.owner.Name)
