@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -9,9 +10,11 @@ import (
 	"xce/agent/api"
 	"xce/cli/base"
 	"xce/cli/script"
+	"xce/fsm/model"
 )
 
 func rshCommand(a *base.App) *cobra.Command {
+	var openMPI bool
 	cmd := &cobra.Command{
 		Use:   "rsh HOST COMMAND...",
 		Short: "Stand in for ssh, among the hosts of the job that this runs in",
@@ -23,6 +26,10 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) < 2 {
 				return base.Usagef("missing HOST or COMMAND; usage: %s", cmd.UseLine())
+			}
+			if openMPI && strings.Join(args[1:], " ") == model.ShellProbe {
+				_, err := fmt.Fprintln(a.Stdout, model.ShellAnswer)
+				return err
 			}
 			request := api.StepStartRequest{Host: args[0], Name: "rsh"}
 			if request.ID, request.Attempt = script.EnclosingJob(); request.ID == "" {
@@ -38,6 +45,8 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 			return execStep(cmd.Context(), a, request, false)
 		},
 	}
+	cmd.Flags().BoolVar(&openMPI, "open-mpi", false, "answer Open MPI's question about the remote shell")
+	cmd.Flag("open-mpi").Hidden = true
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

@@ -25,6 +25,15 @@ func (m MPI) Word() string { return wordAt(MPIWords[:], int(m)) }
 // HostfileVariable names the file in which Open MPI 5 finds a job's hosts. It takes them in no other way.
 const HostfileVariable = "PRTE_MCA_prte_default_hostfile"
 
+// Open MPI writes its daemons' commands for the user's shell, which may be a csh, unless it is told to ask the remote host.
+// Here /bin/sh runs them. The answer is not "sh", since for that one it has a command read ./.profile first.
+const (
+	ShellProbe  = "echo $SHELL"
+	ShellAnswer = "/bin/bash"
+	// ShellProbeRunner goes before the stand-in for ssh, since the probe looks for that program's base name in PATH.
+	ShellProbeRunner = "/usr/bin/env"
+)
+
 // MPIVariables returns what tells MPI's launchers of a job's hosts, each with its
 // number of ranks, and has them reach those through "xce job rsh". An empty value takes a variable away.
 func MPIVariables(program string, hosts []string, ranks []int64) map[string]string {
@@ -49,7 +58,8 @@ func MPIVariables(program string, hosts []string, ranks []int64) map[string]stri
 	for _, names := range [...][2]string{{"OMPI_MCA_orte_", "OMPI_MCA_plm_rsh_"}, {"PRTE_MCA_prte_", "PRTE_MCA_plm_ssh_"}} { // Open MPI 4, and 5
 		variables[names[0]+"keep_fqdn_hostnames"] = "1"
 		variables[names[0]+"leave_session_attached"] = "1" // what leaves its task behind is killed
-		variables[names[1]+"agent"] = program + " job rsh"
+		variables[names[1]+"agent"] = ShellProbeRunner + " " + program + " job rsh --open-mpi"
+		variables[names[1]+"assume_same_shell"] = "0"
 		variables[names[1]+"no_tree_spawn"] = "1"
 		variables[names[1]+"num_concurrent"] = fmt.Sprint(max(len(hosts), 128)) // since none leaves
 	}

@@ -20,8 +20,8 @@ func TestRanksInContainersFormOneWorld(t *testing.T) {
 	run := []string{"job", "run", "--container", image, "--mount", "/usr:/usr:ro", "--mount", "/etc:/etc:ro", "--tasks", "4", "--time", "1m"}
 	for _, name := range []string{"mpich", "openmpi"} {
 		s.want(s.Run(append(run, "--each-task", "/opt/"+name)...), "met 4")
-		// Open MPI's own launcher would give two workers on one machine the same shared memory.
-		s.want(s.WithEnv("OMPI_MCA_btl=self,tcp").Run(append(run, "mpirun."+name, "/opt/"+name)...), "met 4")
+		// Open MPI's own launcher would give two workers on one machine the same shared memory, and warns if the user has no shell.
+		s.want(s.WithEnv("OMPI_MCA_btl=self,tcp", "SHELL=/bin/bash").Run(append(run, "mpirun."+name, "/opt/"+name)...), "met 4")
 	}
 	s.want(s.slurm("srun", "-N2", "-n4", "--mpi=pmix", "--container-image", image, "--container-mounts=/usr,/etc", "/opt/openmpi"), "met 4")
 

@@ -4,6 +4,9 @@ package mpi
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"xce/fsm/model"
@@ -36,5 +39,23 @@ func TestMPIRunNeedsNoHostsOrCount(t *testing.T) {
 		}
 		s.killAll(submit(sbatch, " stay"))
 		s.killAll(submit(hosts, " stay"))
+	})
+}
+
+// Open MPI writes its daemons' commands for the user's shell, and warns if there is none.
+// This user has no entry in /etc/passwd, so SHELL names it.
+func TestRanksStartWhateverTheUsersShell(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1, "2", "w1", "w2")
+	s.forEachLibrary(func(s *site, l library) {
+		program := filepath.Join(s.bin, l.name)
+		user := s.WithUser(4242).WithEnv("HWLOC_COMPONENTS=-gl", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_coll=^han")
+		mpirun, _ := exec.LookPath(l.mpirun)
+		for _, c := range [][2]string{{"", "--each-task"}, {"/bin/tcsh", "--each-task"}, {"/bin/tcsh", mpirun}} {
+			result := user.WithEnv("SHELL="+c[0]).Run("job", "run", "--tasks", "4", c[1], program)
+			if result.Status != 0 || strings.Count(result.Stdout, "/4 met 4") != 4 || strings.Contains(result.Stderr, "shell") {
+				s.t.Errorf("%s under the shell %q: %v", c[1], c[0], result)
+			}
+		}
 	})
 }

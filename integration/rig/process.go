@@ -10,10 +10,10 @@ import (
 )
 
 // command prepares a process that dies with this one, is out of reach of the
-// terminal's Ctrl-C, and knows nothing of any real cluster.
+// terminal's Ctrl-C, and knows nothing of any real cluster, or of the tester's shell.
 func command(argv []string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "XCE_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "XCE_") || strings.HasPrefix(v, "SHELL=") })
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	return cmd
 }

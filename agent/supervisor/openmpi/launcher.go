@@ -15,6 +15,7 @@ import (
 
 	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
 )
 
 // launcher is the mpirun of one installation.
@@ -101,8 +102,8 @@ func (h *helper) startLauncher() (err error) {
 	}
 	if !h.Alone {
 		args = append(args, "--leave-session-attached", option, "plm", shell, option, "plm_"+shell+"_no_tree_spawn", "1",
-			option, "plm_"+shell+"_num_concurrent", fmt.Sprint(len(hosts)),
-			option, "plm_"+shell+"_agent", strings.Join([]string{self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
+			option, "plm_"+shell+"_num_concurrent", fmt.Sprint(len(hosts)), option, "plm_"+shell+"_assume_same_shell", "0",
+			option, "plm_"+shell+"_agent", strings.Join([]string{model.ShellProbeRunner, self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
 	}
 	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubName, worldVariable))
 	if h.daemon, err = h.startDetached(args, &unix.SysProcAttr{}); err != nil {
@@ -150,6 +151,7 @@ func (h *helper) startDetached(args []string, how *unix.SysProcAttr) (*process, 
 		// Of the others, it would take Slurm's for its allocation, and pass the rest on as if they were every rank's.
 		return isDetectionVariable(entry) || controlsLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
 	})
+	env = environ.Set(env, "SHELL", model.ShellAnswer) // it warns about a user who has none
 	env = append(env, selfVariable+"="+self(), worldVariable+"="+path.Base(h.Folder))
 	null, err := os.Open(os.DevNull)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"xce/agent/environ"
 	"xce/agent/supervisor/spawn"
+	"xce/fsm/model"
 )
 
 // The first arguments with which this program is a helper, a stub, the stand-in for ssh, or the parent of a renamed daemon.
@@ -59,6 +60,10 @@ func init() {
 	case hostName:
 		os.Exit(runRenamed(args[0], args[1:]))
 	case rshName:
+		if len(args) > 2 && strings.Join(args[2:], " ") == model.ShellProbe {
+			fmt.Println(model.ShellAnswer)
+			os.Exit(0)
+		}
 		os.Exit(report(sendToHelper(args[0], args[1:]))) // which are as for ssh
 	}
 }
