@@ -43,6 +43,7 @@ var layers = [][]string{
 	{"agent/supervisor/clock", "agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs",
 		"agent/supervisor/container", "agent/supervisor/openmpi"},
 	{"agent/supervisor/core", "agent/supervisor/pmi", "agent/supervisor/protocol", "agent/supervisor/topology", "agent/supervisor/devices", "agent/gpu"},
+	{"agent/parse"},
 	{"agent/internode"},
 	{"agent/api"},
 	{"agent/wire", "agent/pki", "agent/ulimit", "agent/environ", "agent/logsink"},

@@ -15,6 +15,7 @@ import (
 	"xce/agent"
 	"xce/agent/config"
 	"xce/agent/logsink"
+	"xce/agent/parse"
 	"xce/agent/supervisor"
 	"xce/cli/arg"
 	"xce/cli/attach"
@@ -67,9 +68,9 @@ the same data directory, it is the same node, and remembers its name and address
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(arg.Into(&file, arg.ParseText), "config", "read a YAML `FILE` whose keys are these flags' names; flags win")
+	flags.Var(arg.Into(&file, parse.Text), "config", "read a YAML `FILE` whose keys are these flags' names; flags win")
 	for _, option := range config.Options() {
-		collect := arg.Each(arg.ParseText, func(text string) { settings = append(settings, setting{option, text}) })
+		collect := arg.Each(parse.Text, func(text string) { settings = append(settings, setting{option, text}) })
 		flags.VarPF(collect, option.Name, "", option.Usage).Hidden = option.Usage == ""
 	}
 	return cmd

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -40,7 +41,7 @@ func auditCommand(a *base.App) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Var(arg.IntoOptional(&request.Since, arg.FromNow(arg.ParseSince)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
-	cmd.Flags().Var(arg.AppendList(&typed, arg.ParseText), "user", "only what was done by `USER,...`")
+	cmd.Flags().Var(arg.IntoOptional(&request.Since, parse.FromNow(parse.Since)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
+	cmd.Flags().Var(arg.AppendList(&typed, parse.Text), "user", "only what was done by `USER,...`")
 	return a.WithTimes(a.WithTable(cmd))
 }

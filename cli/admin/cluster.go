@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/render"
@@ -101,9 +102,9 @@ func clusterWaitCommand(a *base.App) *cobra.Command {
 			return render.JSON(a.Stdout, cluster)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&workers, arg.AtLeast[int32](0)), "workers", "until `N` workers are OK")
-	cmd.Flags().Var(arg.Into(&controllers, arg.AtLeast[int32](0)), "controllers", "until `N` controllers vote")
-	cmd.Flags().Var(arg.Into(&bound, arg.ParsePositiveDuration), "timeout", "give up after `DURATION` (default 1m)")
+	cmd.Flags().Var(arg.Into(&workers, parse.AtLeast[int32](0)), "workers", "until `N` workers are OK")
+	cmd.Flags().Var(arg.Into(&controllers, parse.AtLeast[int32](0)), "controllers", "until `N` controllers vote")
+	cmd.Flags().Var(arg.Into(&bound, parse.PositiveDuration), "timeout", "give up after `DURATION` (default 1m)")
 	return a.WithJSON(cmd)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -48,7 +49,7 @@ jobs are held, and new ids begin far ahead.`,
 			return nil
 		},
 	}
-	cmd.Flags().Var(arg.Into(&dataDir, arg.ParseText), "data-dir", "the controller's data is in `DIR` (default as for xce agent)")
+	cmd.Flags().Var(arg.Into(&dataDir, parse.Text), "data-dir", "the controller's data is in `DIR` (default as for xce agent)")
 	cmd.Flags().BoolVar(&force, "force", false, "do it, though acknowledged changes may be lost")
 	return a.WithJSON(cmd)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -59,8 +60,8 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing new events")
 	flags.Var(arg.Into(&request.From, parseCursor), "from", "begin at a log `INDEX`, a cursor, oldest or now (default oldest; with --follow, now)")
 	flags.Var(arg.AppendAll(&request.IDs, parseJobList), "job", "only the events of the jobs or elements `ID,...`")
-	flags.Var(arg.AppendList(&typed, arg.ParseText), "user", "only the events of the jobs of `USER,...`")
-	flags.Var(arg.AppendList(&request.Kinds, arg.OneOf(api.EventKinds()...)), "kind",
+	flags.Var(arg.AppendList(&typed, parse.Text), "user", "only the events of the jobs of `USER,...`")
+	flags.Var(arg.AppendList(&request.Kinds, parse.OneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
 	return a.WithTimes(a.WithTable(cmd))
 }

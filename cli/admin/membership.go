@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 )
@@ -26,7 +27,7 @@ The addresses and the token fall back to XCE_JOIN and XCE_TOKEN.`,
 			if err := arg.Exactly("HOST:PORT")(cmd, args); err != nil {
 				return base.BadUsage(err)
 			}
-			addresses, err := arg.ListOf(arg.ParseText)(args[0])
+			addresses, err := parse.ListOf(parse.Text)(args[0])
 			if err != nil {
 				return base.Usagef("%.60q is not HOST:PORT[,...]", args[0])
 			}
@@ -40,7 +41,7 @@ The addresses and the token fall back to XCE_JOIN and XCE_TOKEN.`,
 			return base.PrintResult(a, member, "Joined as %s %s, at %s", member.Role, member.Name, member.Address)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&token, arg.ParseText), "token", "a `TOKEN` from \"xce token create\"")
+	cmd.Flags().Var(arg.Into(&token, parse.Text), "token", "a `TOKEN` from \"xce token create\"")
 	return a.WithJSON(cmd)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/agent/pki"
 	"xce/cli/arg"
 	"xce/cli/base"
@@ -46,9 +47,9 @@ func tokenCommand(a *base.App) *cobra.Command {
 		},
 	}
 	flags := create.Flags()
-	flags.Var(arg.Into(&request.Role, arg.OneOf(model.RoleWorker, model.RoleController, model.RoleClient)), "role", "the holder's `ROLE`: worker, controller or client")
-	flags.Var(arg.Into(&ttl, arg.ParsePositiveDuration), "ttl", "it expires after `DURATION` (default 1d, or 30d for a client)")
-	flags.Var(arg.Into(&request.User, arg.ParseText), "user", "the `USER` that a client acts as (default you)")
+	flags.Var(arg.Into(&request.Role, parse.OneOf(model.RoleWorker, model.RoleController, model.RoleClient)), "role", "the holder's `ROLE`: worker, controller or client")
+	flags.Var(arg.Into(&ttl, parse.PositiveDuration), "ttl", "it expires after `DURATION` (default 1d, or 30d for a client)")
+	flags.Var(arg.Into(&request.User, parse.Text), "user", "the `USER` that a client acts as (default you)")
 	return base.Group("token", "Make, list and revoke tokens for nodes and clients", a.WithJSON(create), tokenListCommand(a), tokenRevokeCommand(a))
 }
 
@@ -68,7 +69,7 @@ func tokenListCommand(a *base.App) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Var(arg.AppendList(&typed, arg.ParseText), "user", "only those of `USER,...`")
+	cmd.Flags().Var(arg.AppendList(&typed, parse.Text), "user", "only those of `USER,...`")
 	return a.WithTimes(a.WithTable(cmd))
 }
 
@@ -116,7 +117,7 @@ Nodes that it has admitted stay; remove those with "xce cluster remove".`,
 			return base.PrintResult(a, revoked, "Revoked token %s", id)
 		},
 	}
-	cmd.Flags().Var(arg.AppendList(&users, arg.ParseText), "user", "all tokens and dashboard sessions of `USER,...`")
+	cmd.Flags().Var(arg.AppendList(&users, parse.Text), "user", "all tokens and dashboard sessions of `USER,...`")
 	return a.WithJSON(cmd)
 }
 

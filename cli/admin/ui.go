@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 )
@@ -37,6 +38,6 @@ controller that has.`,
 			return base.PrintResult(a, link, "%s", link.URL)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&ttl, arg.ParsePositiveDuration), "ttl", "the link works for this `DURATION`, of up to an hour (default 5m)")
+	cmd.Flags().Var(arg.Into(&ttl, parse.PositiveDuration), "ttl", "the link works for this `DURATION`, of up to an hour (default 5m)")
 	return a.WithTimes(a.WithJSON(cmd))
 }

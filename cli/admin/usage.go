@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/render"
@@ -39,8 +40,8 @@ func usageCommand(a *base.App) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(arg.Into(&request.By, arg.OneOf("user", "project", "queue")), "by", "a row for each `KIND`: user, project or queue (default user)")
-	flags.Var(arg.IntoOptional(&request.Since, arg.FromNow(arg.ParseSince)), "since", "count from `TIME`: 2030-01-31, or 7d for that long ago")
+	flags.Var(arg.Into(&request.By, parse.OneOf("user", "project", "queue")), "by", "a row for each `KIND`: user, project or queue (default user)")
+	flags.Var(arg.IntoOptional(&request.Since, parse.FromNow(parse.Since)), "since", "count from `TIME`: 2030-01-31, or 7d for that long ago")
 	flags.BoolVar(&asCSV, "csv", false, "print CSV")
 	return a.WithTable(cmd)
 }

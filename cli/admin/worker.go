@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -122,6 +123,6 @@ func drainCommand(a *base.App) *cobra.Command {
 			return base.PrintResult(a, request, "Draining worker %s", request.Name)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&request.Reason, arg.AnyText), "reason", "`TEXT` that tells others why")
+	cmd.Flags().Var(arg.Into(&request.Reason, parse.AnyText), "reason", "`TEXT` that tells others why")
 	return a.WithJSON(cmd)
 }

@@ -1,4 +1,4 @@
-// Package arg parses the values of flags and positional arguments, and explains those that are easily misread.
+// Package arg binds parsers to flags, checks positional arguments, and explains values that are easily misread.
 package arg
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"xce/agent/parse"
 	"xce/fsm/model"
 )
 
@@ -31,9 +32,9 @@ func (v *Value) String() string { return "" }
 func (v *Value) Type() string   { return "string" }
 
 // Each returns a flag that parses every value and calls use with it.
-func Each[T any](parse func(string) (T, error), use func(T)) *Value {
+func Each[T any](read func(string) (T, error), use func(T)) *Value {
 	return &Value{set: func(text string) error {
-		parsed, err := parse(text)
+		parsed, err := read(text)
 		if err == nil {
 			use(parsed)
 		}
@@ -42,31 +43,31 @@ func Each[T any](parse func(string) (T, error), use func(T)) *Value {
 }
 
 // Into returns a flag whose last value counts.
-func Into[T any](target *T, parse func(string) (T, error)) *Value {
-	return Each(parse, func(parsed T) { *target = parsed })
+func Into[T any](target *T, read func(string) (T, error)) *Value {
+	return Each(read, func(parsed T) { *target = parsed })
 }
 
 // IntoOptional is like Into, for a target that is nil until the flag is given.
-func IntoOptional[T any](target **T, parse func(string) (T, error)) *Value {
-	return Each(parse, func(parsed T) { *target = &parsed })
+func IntoOptional[T any](target **T, read func(string) (T, error)) *Value {
+	return Each(read, func(parsed T) { *target = &parsed })
 }
 
 // Append returns a flag that appends each value to target.
-func Append[T any](target *[]T, parse func(string) (T, error)) *Value {
+func Append[T any](target *[]T, read func(string) (T, error)) *Value {
 	return AppendAll(target, func(text string) ([]T, error) {
-		item, err := parse(text)
+		item, err := read(text)
 		return []T{item}, err
 	})
 }
 
 // AppendList is like Append, for values that are comma-separated lists.
-func AppendList[T any](target *[]T, parse func(string) (T, error)) *Value {
-	return AppendAll(target, ListOf(parse))
+func AppendList[T any](target *[]T, read func(string) (T, error)) *Value {
+	return AppendAll(target, parse.ListOf(read))
 }
 
 // AppendAll is like Append, for a parser that returns several items.
-func AppendAll[T any](target *[]T, parse func(string) ([]T, error)) *Value {
-	v := Each(parse, func(parsed []T) { *target = append(*target, parsed...) })
+func AppendAll[T any](target *[]T, read func(string) ([]T, error)) *Value {
+	v := Each(read, func(parsed []T) { *target = append(*target, parsed...) })
 	v.addsUp = true
 	return v
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"xce/agent/parse"
 	"xce/cli/format"
 	"xce/fsm/model/units"
 )
@@ -71,7 +72,7 @@ func explainValue(kind, text string) string {
 		_, text, _ = strings.Cut(text, "@")
 		return explainDuration(text)
 	case "TIME":
-		if delay, relative := cutDelay(text); relative {
+		if delay, relative := parse.CutDelay(text); relative {
 			return explainDuration(delay)
 		}
 		return explainCapitalM(text)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/render"
 	"xce/fsm/model/zone"
@@ -36,8 +37,8 @@ type App struct {
 // AddClientFlags adds --addr and --timeout to a command and those beneath it.
 func (a *App) AddClientFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
-	flags.Var(arg.Into(&a.addr, arg.ParseText), "addr", "the `ADDRESS` of the cluster: an agent's socket, or HOST:PORT,... (default $XCE_ADDR)")
-	flags.Var(arg.Into(&a.Timeout, arg.ParsePositiveDuration), "timeout", "ride out an outage for this `DURATION` (default 30s)")
+	flags.Var(arg.Into(&a.addr, parse.Text), "addr", "the `ADDRESS` of the cluster: an agent's socket, or HOST:PORT,... (default $XCE_ADDR)")
+	flags.Var(arg.Into(&a.Timeout, parse.PositiveDuration), "timeout", "ride out an outage for this `DURATION` (default 30s)")
 }
 
 // WithJSON adds --json.

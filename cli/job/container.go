@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 )
 
@@ -19,7 +20,7 @@ type containerOptions struct {
 }
 
 func (o *containerOptions) addFlags(flags *pflag.FlagSet) {
-	flags.Var(arg.Into(&o.image, arg.ParseText), "container", "run each task in `IMAGE`: a file, a folder or a docker:// name")
+	flags.Var(arg.Into(&o.image, parse.Text), "container", "run each task in `IMAGE`: a file, a folder or a docker:// name")
 	flags.Var(arg.Append(&o.mounts, parseMount),
 		"mount", "show the host's `SRC[:DST[:ro]]` in the container; repeatable")
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/attach"
 	"xce/cli/base"
@@ -35,7 +36,7 @@ func controlCommand(a *base.App, action model.Action, short string) *cobra.Comma
 				if err := arg.Exactly("SIGNAL...")(cmd, args); err != nil {
 					return err
 				}
-				if request.Signal, err = arg.ParseSignal(args[0]); err != nil {
+				if request.Signal, err = parse.Signal(args[0]); err != nil {
 					return err
 				}
 				args = args[1:]

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/slurm/option"
@@ -21,14 +22,14 @@ type filter struct {
 
 func (f *filter) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(arg.AppendList(&f.users, arg.ParseText), "user", "only the jobs of `USER,...`")
-	flags.Var(arg.AppendList(&f.queues, arg.ParseText), "queue", "only the jobs in `QUEUE,...`")
+	flags.Var(arg.AppendList(&f.users, parse.Text), "user", "only the jobs of `USER,...`")
+	flags.Var(arg.AppendList(&f.queues, parse.Text), "queue", "only the jobs in `QUEUE,...`")
 	flags.Var(arg.AppendAll(&f.names, parsePatterns), "name", "only the jobs whose names match `PATTERN,...`, as in 'regr*'")
 }
 
 // parsePatterns keeps a list whole as well, since a job's name may hold a comma.
 func parsePatterns(text string) ([]string, error) {
-	_, err := arg.ParseText(text)
+	_, err := parse.Text(text)
 	return slices.Compact(append([]string{text}, option.SplitList(text)...)), err
 }
 

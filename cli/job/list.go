@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -53,7 +54,7 @@ func listCommand(a *base.App) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&request.All, "all", "a", false, "finished jobs too")
-	flags.Var(arg.AppendList(&request.States, arg.OneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
+	flags.Var(arg.AppendList(&request.States, parse.OneOf(model.Pend, model.Hold, model.Runs, model.Susp, model.Done, model.Exit)),
 		"state", "only jobs in `STATE,...`: PEND, HOLD, RUN, SUSP, DONE or EXIT")
 	request.addFlags(cmd)
 	flags.BoolVar(&request.Expand, "expand", false, "a row for each element of an array")

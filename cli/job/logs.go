@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/render"
@@ -47,6 +48,6 @@ func logsCommand(a *base.App) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing until the job ends")
 	flags.BoolVar(&request.Stderr, "stderr", false, "print the file that standard error goes to")
-	flags.Var(arg.Into(&request.Rank, arg.AtLeast[uint32](0)), "rank", "print the output of task `N` (default 0)")
+	flags.Var(arg.Into(&request.Rank, parse.AtLeast[uint32](0)), "rank", "print the output of task `N` (default 0)")
 	return a.WithJSON(cmd)
 }

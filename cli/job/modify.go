@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 )
@@ -36,7 +37,7 @@ To take a setting away, give it the value 0 or '', or a switch =false.`,
 			cmd.Flags().AddFlag(flag)
 		}
 	})
-	cmd.Flags().Var(arg.IntoOptional(&request.Throttle, arg.AtLeast[int32](0)), "throttle", "run at most `N` of an array's elements at once")
+	cmd.Flags().Var(arg.IntoOptional(&request.Throttle, parse.AtLeast[int32](0)), "throttle", "run at most `N` of an array's elements at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := o.check(); err != nil {
 			return base.BadUsage(err)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/agent/ulimit"
 	"xce/cli/arg"
 	"xce/cli/base"
@@ -31,7 +32,7 @@ func newSubmission(cmd *cobra.Command) *submission {
 	flags.SortFlags = false
 	flags.SetInterspersed(false)
 	flags.AddFlagSet(s.flags)
-	flags.Var(arg.Into(&s.script, arg.ParseText), "script", "run a copy of `FILE` (- for standard input), with its #XCE options")
+	flags.Var(arg.Into(&s.script, parse.Text), "script", "run a copy of `FILE` (- for standard input), with its #XCE options")
 	cmd.DisableFlagsInUseLine = true
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/attach"
 	"xce/cli/base"
@@ -82,9 +83,9 @@ runs in, unless --job names another.`,
 	var request api.StepStartRequest
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.Var(arg.Into(&request.ID, arg.Validated(model.ParseTarget)), "job", "the job's `ID` (default $XCE_JOB_ID)")
-	flags.Var(arg.IntoOptional(&request.Rank, arg.AtLeast[int32](0)), "rank", "only on the job's host number `N`, from 0")
-	flags.Var(arg.Into(&request.Host, arg.ParseText), "host", "only on the host `NAME`")
+	flags.Var(arg.Into(&request.ID, parse.Validated(model.ParseTarget)), "job", "the job's `ID` (default $XCE_JOB_ID)")
+	flags.Var(arg.IntoOptional(&request.Rank, parse.AtLeast[int32](0)), "rank", "only on the job's host number `N`, from 0")
+	flags.Var(arg.Into(&request.Host, parse.Text), "host", "only on the host `NAME`")
 	flags.BoolVar(&request.EachTask, "each-task", false, "once for each of the job's tasks")
 	ulimits := map[string]int64{}
 	addUlimitFlag(flags, ulimits)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/render"
@@ -45,7 +46,7 @@ Output goes to xce-ID.out unless --output names another file.`,
 	}
 	s := newSubmission(cmd)
 	var from string
-	cmd.Flags().Var(arg.Into(&from, arg.ParseText), "from", "submit a job for each line of `FILE` (- for standard input)")
+	cmd.Flags().Var(arg.Into(&from, parse.Text), "from", "submit a job for each line of `FILE` (- for standard input)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case a.JSON && s.quiet:

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -59,9 +60,9 @@ func topCommand(a *base.App) *cobra.Command {
 	}
 	request.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.Var(arg.AppendList(&request.States, arg.OneOf(model.Runs, model.Susp)), "state", "only jobs in `STATE,...`: RUN or SUSP")
-	flags.Var(arg.AppendList(&request.hosts, arg.ParseText), "host", "only the jobs that run on `HOST,...`")
-	flags.Var(arg.Into(&order, arg.OneOf("cpu", "mem", "id")), "sort", "order by `KEY`: cpu or mem, from the most in use now, or id (default cpu)")
+	flags.Var(arg.AppendList(&request.States, parse.OneOf(model.Runs, model.Susp)), "state", "only jobs in `STATE,...`: RUN or SUSP")
+	flags.Var(arg.AppendList(&request.hosts, parse.Text), "host", "only the jobs that run on `HOST,...`")
+	flags.Var(arg.Into(&order, parse.OneOf("cpu", "mem", "id")), "sort", "order by `KEY`: cpu or mem, from the most in use now, or id (default cpu)")
 	return a.WithTable(cmd)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -61,7 +62,7 @@ func waitCommand(a *base.App) *cobra.Command {
 			return fmt.Errorf("%d of %s ended as EXIT; see %q", progress.Failed, format.Plural(progress.Total, "job"), list)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&bound, arg.ParsePositiveDuration), "timeout", "give up after `DURATION` (default never)")
+	cmd.Flags().Var(arg.Into(&bound, parse.PositiveDuration), "timeout", "give up after `DURATION` (default never)")
 	return a.WithJSON(cmd)
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	views "xce/agent/describe"
-	"xce/cli/arg"
+	"xce/agent/parse"
 	"xce/cli/base"
 	"xce/cli/format"
 	"xce/cli/job"
@@ -65,7 +65,7 @@ func sessionCount(text string) (int, error) {
 	if text == "" {
 		return 1, nil
 	}
-	count, err := arg.AtLeast[int32](1)(text)
+	count, err := parse.AtLeast[int32](1)(text)
 	return int(count), err
 }
 
@@ -98,7 +98,7 @@ func (d *debugger) next(string) error {
 }
 
 func (d *debugger) goTo(text string) error {
-	session, err := arg.AtLeast[int32](0)(text)
+	session, err := parse.AtLeast[int32](0)(text)
 	if err != nil {
 		return err
 	}

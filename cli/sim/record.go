@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"xce/agent/internode"
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -69,7 +70,7 @@ may make one. A FILE that exists is kept, as FILE.old.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(arg.IntoOptional(&r.length, units.ParseDuration), "for", "stop after this `DURATION`; 0s takes only the past")
-	flags.Var(arg.IntoOptional(&r.since, arg.FromNow(arg.ParseSince)), "since", "begin at `TIME`, if the log is still kept: 2030-01-31T18:00, or 2h for that long ago")
+	flags.Var(arg.IntoOptional(&r.since, parse.FromNow(parse.Since)), "since", "begin at `TIME`, if the log is still kept: 2030-01-31T18:00, or 2h for that long ago")
 	flags.BoolVar(&r.anonymize, "anonymize", false, "replace user names, uids, groups and job names")
 	a.AddClientFlags(cmd)
 	return cmd

@@ -10,6 +10,7 @@ import (
 
 	"xce/agent/api"
 	views "xce/agent/describe"
+	"xce/agent/parse"
 	"xce/agent/wire"
 	"xce/cli/admin"
 	"xce/cli/arg"
@@ -61,8 +62,8 @@ func replayCommand(a *base.App) *cobra.Command {
 	})
 	cmd.Flags().BoolVarP(&interactive, "interactive", "i", false, "step through it, with commands from the terminal or a pipe")
 	cmd.Flags().BoolVar(&verify, "verify", false, "recompute every session, and exit 1 at the first that differs")
-	cmd.Flags().Var(arg.Append(&configs, arg.ParseText), "config", "decide afresh with the policy sections in `FILE`, and compare the outcomes")
-	cmd.Flags().Var(arg.Into(&reportName, arg.ParseText), "report", reportUsage)
+	cmd.Flags().Var(arg.Append(&configs, parse.Text), "config", "decide afresh with the policy sections in `FILE`, and compare the outcomes")
+	cmd.Flags().Var(arg.Into(&reportName, parse.Text), "report", reportUsage)
 	cmd.MarkFlagsMutuallyExclusive("interactive", "config")
 	cmd.MarkFlagsMutuallyExclusive("interactive", "report")
 	return a.WithTimes(cmd)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"xce/agent/parse"
 	"xce/cli/arg"
 	"xce/cli/base"
 	"xce/cli/format"
@@ -34,11 +35,11 @@ func runCommand(a *base.App) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error { return runTrace(a, args[0], o) },
 	})
 	flags := cmd.Flags()
-	flags.Var(arg.Into(&o.policy, arg.OneOf(model.PolicyDefault, model.PolicyEASY, model.PolicyFCFS)), "policy", "the scheduler's policy, by `NAME`: default, easy or fcfs")
-	flags.Var(arg.Append(&o.configs, arg.ParseText), "config", "a policy `FILE`, as for config apply")
-	flags.Var(arg.Into(&o.hosts, arg.AtLeast[int32](1)), "hosts", "simulate `N` hosts (default 1)")
-	flags.Var(arg.Into(&o.slots, arg.AtLeast[int32](1)), "slots", "give each host `N` slots (default: the trace's machine, shared out)")
-	flags.Var(arg.Into(&o.report, arg.ParseText), "report", reportUsage)
+	flags.Var(arg.Into(&o.policy, parse.OneOf(model.PolicyDefault, model.PolicyEASY, model.PolicyFCFS)), "policy", "the scheduler's policy, by `NAME`: default, easy or fcfs")
+	flags.Var(arg.Append(&o.configs, parse.Text), "config", "a policy `FILE`, as for config apply")
+	flags.Var(arg.Into(&o.hosts, parse.AtLeast[int32](1)), "hosts", "simulate `N` hosts (default 1)")
+	flags.Var(arg.Into(&o.slots, parse.AtLeast[int32](1)), "slots", "give each host `N` slots (default: the trace's machine, shared out)")
+	flags.Var(arg.Into(&o.report, parse.Text), "report", reportUsage)
 	return cmd
 }
 

@@ -1,4 +1,5 @@
-package arg
+// Package parse reads the values that users type: numbers, lists, pairs, signals and times.
+package parse
 
 import (
 	"errors"
@@ -11,13 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/api"
-	"xce/cli/slurm/option"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
 )
 
-// ParseText refuses the empty value that an unset shell variable gives.
-func ParseText(text string) (string, error) {
+// Text refuses the empty value that an unset shell variable gives.
+func Text(text string) (string, error) {
 	if text == "" {
 		return "", errors.New("the value is empty")
 	}
@@ -79,8 +79,8 @@ func Validated[T any](parse func(string) (T, error)) func(string) (string, error
 	}
 }
 
-// ParsePair reads KEY=VALUE.
-func ParsePair(text string) (model.Label, error) {
+// Pair reads KEY=VALUE.
+func Pair(text string) (model.Label, error) {
 	key, value, ok := strings.Cut(text, "=")
 	if !ok || key == "" {
 		return model.Label{}, fmt.Errorf("%.60q is not KEY=VALUE", text)
@@ -88,8 +88,8 @@ func ParsePair(text string) (model.Label, error) {
 	return model.Label{Key: key, Value: value}, nil
 }
 
-// ParseAmount reads NAME=N, for a resource other than slots and memory.
-func ParseAmount(text string) (model.Amount, error) {
+// Amount reads NAME=N, for a resource other than slots and memory.
+func Amount(text string) (model.Amount, error) {
 	name, count, ok := strings.Cut(text, "=")
 	switch {
 	case !ok:
@@ -104,8 +104,8 @@ func ParseAmount(text string) (model.Amount, error) {
 	return model.Amount{Name: name, N: n}, err
 }
 
-// ParsePositiveDuration reads a duration of at least 1ms.
-func ParsePositiveDuration(text string) (time.Duration, error) {
+// PositiveDuration reads a duration of at least 1ms.
+func PositiveDuration(text string) (time.Duration, error) {
 	d, err := units.ParseDuration(text)
 	if err == nil && d < time.Millisecond {
 		err = fmt.Errorf("%.40q is too short; it must be at least 1ms", text)
@@ -113,24 +113,28 @@ func ParsePositiveDuration(text string) (time.Duration, error) {
 	return d, err
 }
 
-// ParseTimeLimit reads a duration, or 0 for none.
-func ParseTimeLimit(text string) (api.Seconds, error) {
+// TimeLimit reads a duration, or 0 for none.
+func TimeLimit(text string) (api.Seconds, error) {
 	if d, err := units.ParseDuration(text); err != nil || d == 0 {
 		return 0, err
 	}
-	d, err := ParsePositiveDuration(text)
+	d, err := PositiveDuration(text)
 	return api.SecondsOf(d), err
 }
 
-// ParseSignal reads a signal's name or number, and suggests a name for one that is mistyped.
-func ParseSignal(text string) (int32, error) {
-	if signal, err := option.ParseSignal(text); err == nil {
-		return signal, nil
+// Signal reads a signal's name or number, and suggests a name for one that is mistyped.
+func Signal(text string) (int32, error) {
+	if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 1 && n <= model.MaxSignal {
+		return int32(n), nil
+	}
+	name := strings.TrimPrefix(strings.ToUpper(text), "SIG")
+	if signal := unix.SignalNum("SIG" + name); signal != 0 {
+		return int32(signal), nil
 	}
 	var known []string
 	for signal := syscall.SIGHUP; signal <= syscall.SIGSYS; signal++ {
 		known = append(known, strings.TrimPrefix(unix.SignalName(signal), "SIG"))
 	}
 	return 0, fmt.Errorf("%.40q is not a signal%s; give a name such as USR1, or a number from 1 to %d",
-		text, model.Suggest(strings.TrimPrefix(strings.ToUpper(text), "SIG"), known), model.MaxSignal)
+		text, model.Suggest(name, known), model.MaxSignal)
 }

@@ -1,4 +1,4 @@
-package arg
+package parse
 
 import (
 	"errors"
@@ -89,14 +89,14 @@ func parseOffset(text string) (time.Duration, bool) {
 	return 0, false
 }
 
-// cutDelay takes DURATION from +DURATION or now+DURATION.
-func cutDelay(text string) (string, bool) {
+// CutDelay takes DURATION from +DURATION or now+DURATION.
+func CutDelay(text string) (string, bool) {
 	return strings.CutPrefix(strings.TrimPrefix(text, "now"), "+")
 }
 
-// ParseBegin reads a time, a time of day, which is its next occurrence, or +DURATION.
-func ParseBegin(text string, now time.Time) (time.Time, error) {
-	if delay, relative := cutDelay(text); relative {
+// Begin reads a time, a time of day, which is its next occurrence, or +DURATION.
+func Begin(text string, now time.Time) (time.Time, error) {
+	if delay, relative := CutDelay(text); relative {
 		d, err := units.ParseDuration(delay)
 		return now.Add(d), err
 	}
@@ -128,8 +128,8 @@ func nextTimeOfDay(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, errNoTime
 }
 
-// ParseSince reads a time, or how long ago it was.
-func ParseSince(text string, now time.Time) (time.Time, error) {
+// Since reads a time, or how long ago it was.
+func Since(text string, now time.Time) (time.Time, error) {
 	if t, err := parseTime(text, now.Location()); !errors.Is(err, errNoTime) {
 		return t, err
 	}

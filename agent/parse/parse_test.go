@@ -1,4 +1,4 @@
-package arg
+package parse
 
 import (
 	"fmt"
@@ -15,20 +15,20 @@ func TestTimes(t *testing.T) {
 		text  string
 		want  time.Time // zero if it is refused
 	}{
-		{ParseBegin, "+90m", local(10, 13, 30)},
-		{ParseBegin, "now", now},
-		{ParseBegin, "18:00", local(10, 18, 0)},
-		{ParseBegin, "09:30:00", local(11, 9, 30)},
-		{ParseBegin, "2030-01-31", local(31, 0, 0)},
-		{ParseBegin, "2030-01-31 18:05", local(31, 18, 5)},
-		{ParseBegin, "2030-01-31T18:00:00+02:00", time.Date(2030, 1, 31, 16, 0, 0, 0, time.UTC)},
-		{ParseBegin, "01/02/2030", time.Time{}},
-		{ParseBegin, "9999-01-01", time.Time{}},
-		{ParseBegin, "2h", time.Time{}},
-		{ParseSince, "2d", local(8, 12, 0)},
-		{ParseSince, "2030-01-02", local(2, 0, 0)},
-		{ParseSince, "2030", time.Time{}},
-		{ParseSince, "09:00", time.Time{}},
+		{Begin, "+90m", local(10, 13, 30)},
+		{Begin, "now", now},
+		{Begin, "18:00", local(10, 18, 0)},
+		{Begin, "09:30:00", local(11, 9, 30)},
+		{Begin, "2030-01-31", local(31, 0, 0)},
+		{Begin, "2030-01-31 18:05", local(31, 18, 5)},
+		{Begin, "2030-01-31T18:00:00+02:00", time.Date(2030, 1, 31, 16, 0, 0, 0, time.UTC)},
+		{Begin, "01/02/2030", time.Time{}},
+		{Begin, "9999-01-01", time.Time{}},
+		{Begin, "2h", time.Time{}},
+		{Since, "2d", local(8, 12, 0)},
+		{Since, "2030-01-02", local(2, 0, 0)},
+		{Since, "2030", time.Time{}},
+		{Since, "09:00", time.Time{}},
 	} {
 		if got, err := c.parse(c.text, now); !got.Equal(c.want) || (err != nil) != c.want.IsZero() {
 			t.Errorf("%q: got %v, %v; want %v", c.text, got, err, c.want)
@@ -60,7 +60,7 @@ func TestTimesWithZonesAndChangesOfTheClocks(t *testing.T) {
 		"2030-01-31 06:00 PM":      "not a time",
 		"2030-01-31-05":            "not a time",
 	} {
-		at, err := ParseBegin(text, now)
+		at, err := Begin(text, now)
 		if got := fmt.Sprint(at.UTC().Format("01-02 15:04 "), err); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
@@ -69,7 +69,7 @@ func TestTimesWithZonesAndChangesOfTheClocks(t *testing.T) {
 
 func TestSignals(t *testing.T) {
 	for text, want := range map[string]int32{"TERM": 15, "sigint": 2, "Hup": 1, "9": 9, "64": 64, "0": 0, "65": 0, "SIG": 0, "": 0} {
-		if got, err := ParseSignal(text); got != want || (err != nil) != (want == 0) {
+		if got, err := Signal(text); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%q: got %d, %v; want %d", text, got, err, want)
 		}
 	}
@@ -82,7 +82,7 @@ func FuzzTimes(f *testing.F) {
 	now := time.Date(2030, 1, 10, 12, 0, 0, 0, time.Local)
 	f.Fuzz(func(t *testing.T, text string) {
 		_, undated := parseTime(text, time.Local)
-		for side, parse := range map[int]func(string, time.Time) (time.Time, error){1: ParseBegin, -1: ParseSince} {
+		for side, parse := range map[int]func(string, time.Time) (time.Time, error){1: Begin, -1: Since} {
 			at, err := parse(text, now)
 			if err != nil {
 				continue
