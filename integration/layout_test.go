@@ -42,6 +42,7 @@ var layers = [][]string{
 	{"agent/supervisor/client", "agent/supervisor/mpi", "agent/supervisor/scratch", "agent/supervisor/socket", "agent/supervisor/stream"},
 	{"agent/supervisor/clock", "agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs",
 		"agent/supervisor/container", "agent/supervisor/openmpi"},
+	{"agent/supervisor/reap", "agent/supervisor/clone", "agent/supervisor/binfmt"},
 	{"agent/supervisor/core", "agent/supervisor/pmi", "agent/supervisor/protocol", "agent/supervisor/topology", "agent/supervisor/devices", "agent/gpu"},
 	{"agent/parse"},
 	{"agent/internode"},

@@ -6,35 +6,35 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// CanFence reports whether the numbers of all the devices that some ids name are known.
+// CanFence reports whether Deny can confine a run to these GPUs, which needs the numbers of all their device nodes.
 func (in *Inventory) CanFence(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool {
 		if device := in.find(id); device != nil {
-			return device.Unnumbered
+			return device.NumbersUnknown
 		}
 		_, isIndex := parseNumber(id)
 		return !isIndex
 	})
 }
 
-// Deny returns what a run that holds some GPUs must not open. That includes GPUs that are yet to come.
+// Deny returns the devices that a run with these GPUs must not open. That includes GPUs that may appear later.
 func (in *Inventory) Deny(ids []string) (ranges []protocol.DeviceRange) {
 	var denied []Number
-	span := func(major, first, last uint32) {
+	denyRange := func(major, first, last uint32) {
 		for minor := first; minor <= last; minor++ {
 			denied = append(denied, Number{major, minor})
 		}
 	}
-	if span(nvidiaMajor, 0, lastNVIDIAMinor); in.Maker == AMD {
-		span(drmMajor, firstRenderMinor, lastRenderMinor)
+	if denyRange(nvidiaMajor, 0, lastNVIDIAMinor); in.Maker == AMD {
+		denyRange(drmMajor, firstRenderMinor, lastRenderMinor)
 	}
 	for i := range in.Devices {
-		denied = append(denied, in.Devices[i].Needs...)
+		denied = append(denied, in.Devices[i].ExtraNodes...)
 	}
-	allowed := in.presumed(ids)
+	allowed := in.presumedNodes(ids)
 	for _, device := range in.present(ids) {
-		allowed = append(append(allowed, device.Node), device.Needs...)
-		denied = append(denied, device.Siblings...)
+		allowed = append(append(allowed, device.Node), device.ExtraNodes...)
+		denied = append(denied, device.AllMIGCaps...)
 	}
 	slices.SortFunc(denied, Number.compare)
 	for _, n := range slices.Compact(denied) {
@@ -49,8 +49,9 @@ func (in *Inventory) Deny(ids []string) (ranges []protocol.DeviceRange) {
 	return ranges
 }
 
-// presumed takes a declared id N that names no device for /dev/nvidiaN, unless that is offered under another.
-func (in *Inventory) presumed(ids []string) (nodes []Number) {
+// presumedNodes returns /dev/nvidiaN for each declared id N that matches no device that was found, unless that node is
+// offered under another id.
+func (in *Inventory) presumedNodes(ids []string) (nodes []Number) {
 	for _, id := range ids {
 		minor, isIndex := parseNumber(id)
 		node := Number{nvidiaMajor, minor}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// root is the folder that holds /dev, /proc and /sys.
+// root is the directory that holds /dev, /proc and /sys.
 type root string
 
 func (r root) path(parts ...string) string { return filepath.Join(string(r), filepath.Join(parts...)) }
@@ -20,8 +20,8 @@ func (r root) has(parts ...string) bool {
 	return err == nil
 }
 
-// number returns a device node's, or zero for any other file.
-func (r root) number(path string) (number Number, exists bool) {
+// deviceNumber returns a device node's major and minor numbers, which are zero for any other file.
+func (r root) deviceNumber(path string) (number Number, exists bool) {
 	var stat unix.Stat_t
 	err := unix.Stat(r.path(path), &stat)
 	return Number{unix.Major(stat.Rdev), unix.Minor(stat.Rdev)}, err == nil
@@ -33,7 +33,7 @@ func (r root) read(parts ...string) string {
 	return strings.TrimSpace(string(text))
 }
 
-// list returns the names in a folder, sorted.
+// list returns the names in a directory, sorted.
 func (r root) list(parts ...string) (names []string) {
 	entries, _ := os.ReadDir(r.path(parts...))
 	for _, entry := range entries {
@@ -42,7 +42,7 @@ func (r root) list(parts ...string) (names []string) {
 	return names
 }
 
-// numbered returns, in order, each N for which a folder has a name of prefix and N.
+// numbered returns, in order, each N for which dir has an entry named prefix+N.
 func (r root) numbered(dir, prefix string) (numbers []uint32) {
 	for _, name := range r.list(dir) {
 		if digits, found := strings.CutPrefix(name, prefix); found {
@@ -60,8 +60,8 @@ func parseNumber(text string) (uint32, bool) {
 	return uint32(n), err == nil
 }
 
-// table reads lines of a key, a separator and a value.
-func table(text, separator string) map[string]string {
+// parseKeyValues parses lines of a key, a separator and a value.
+func parseKeyValues(text, separator string) map[string]string {
 	values := map[string]string{}
 	for line := range strings.Lines(text) {
 		if key, value, found := strings.Cut(line, separator); found {

@@ -1,8 +1,8 @@
-// Package gpu finds a host's GPUs, and says how to keep a job to its own.
+// Package gpu finds a host's GPUs, and works out how to fence a job: to deny it every GPU that it was not given.
 //
-// A [Watcher] reads the drivers' files and never opens a device. It gives each GPU an id that
-// lasts until the host reboots. An [Inventory] is what it has found: from that follow the
-// worker's offer, the devices that a run is denied, and the variables of a task.
+// A [Watcher] reads the drivers' files and never opens a device. It gives each GPU an id that lasts until the host
+// reboots. An [Inventory] is what it has found. The worker derives from that the GPUs that it offers, the devices that
+// each run is denied, and each task's variables.
 package gpu
 
 import (
@@ -11,16 +11,16 @@ import (
 	"strings"
 )
 
-// Maker says whose driver and runtime serve a GPU. It is empty if that is not known.
+// Maker is a GPU's vendor. It is empty if the vendor is not known.
 type Maker string
 
-// The makers whose drivers are read.
+// The vendors whose drivers are read.
 const (
 	NVIDIA Maker = "NVIDIA"
 	AMD    Maker = "AMD"
 )
 
-// Number is a character device's.
+// Number is the major and minor number of a character device.
 type Number struct{ Major, Minor uint32 }
 
 func (n Number) compare(other Number) int {
@@ -30,30 +30,30 @@ func (n Number) compare(other Number) int {
 // Device is what a job can be given: a GPU, or a MIG instance of one.
 type Device struct {
 	ID       string
-	Address  string `json:",omitempty"` // where the driver lists it; empty if only its node was seen
+	Address  string `json:",omitempty"` // its PCI address; empty if only its device node was seen
 	Node     Number // of /dev/nvidiaN or /dev/dri/renderDN
-	HasNode  bool
-	Instance string `json:",omitempty"` // GPU instance/compute instance
-	UUID     string `json:",omitempty"` // its GPU's, which the driver learns at first use
-	Lost     bool   `json:"-"`
+	HasNode  bool   // that device node exists
+	Instance string `json:",omitempty"` // for MIG, "GPU instance/compute instance"
+	UUID     string `json:",omitempty"` // of the whole GPU; the driver learns it at first use
+	Lost     bool   `json:"-"`          // it was found earlier in this boot, and is gone now
 
-	Model    string   `json:"-"`
-	NearCPUs string   `json:"-"`
-	Needs    []Number `json:"-"` // besides Node: its DRM nodes and MIG capabilities
-	Siblings []Number `json:"-"` // the capabilities of every instance that its GPU could have
-	// Unnumbered is set if the driver does not give the numbers of all that it needs.
-	Unnumbered bool `json:"-"`
+	Model      string   `json:"-"`
+	NearCPUs   string   `json:"-"` // the CPUs on its NUMA node, as in 0-15
+	ExtraNodes []Number `json:"-"` // the other devices that a job needs: its DRM nodes and MIG capabilities
+	AllMIGCaps []Number `json:"-"` // the capability devices of every MIG instance that its GPU could have
+	// NumbersUnknown is set if the driver does not give the numbers of all the devices that a job needs.
+	NumbersUnknown bool `json:"-"`
 }
 
 // Inventory is a host's GPUs at one time. The zero value is a host that has none.
 type Inventory struct {
 	Maker   Maker
-	Devices []Device // in the order in which the maker's runtime counts them, and then the lost
-	// Declared are the ids to offer, found or not. If nil, all that are found are offered.
-	// If empty, GPUs are left alone.
-	Declared []string
-	Nodeless int  // how many more the driver lists, which have no device node
-	Stalled  bool // the driver does not answer
+	Devices []Device // in the order in which the vendor's runtime numbers them, followed by the lost ones
+	// Declared are the ids that the admin has listed, which are offered whether or not they are found. If it is nil,
+	// all the GPUs that are found are offered. If it is empty, xce does not manage GPUs.
+	Declared    []string
+	WithoutNode int  // how many more GPUs the driver lists that have no device node
+	Stalled     bool // the driver does not answer
 }
 
 // Managed reports whether jobs are to be kept from GPUs that they were not given.
@@ -75,7 +75,8 @@ func (in *Inventory) Offered() []string {
 	})
 }
 
-// Missing returns the ids that a fault keeps from jobs. A card whose MIG instances were changed has none.
+// Missing returns the ids that are not offered because of a fault. MIG instances that an admin has reconfigured do not
+// count.
 func (in *Inventory) Missing() (ids []string) {
 	for _, id := range in.ids() {
 		device := in.find(id)
@@ -99,7 +100,7 @@ func (in *Inventory) ids() (ids []string) {
 
 func byNumber(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
-// find returns the device that an id names, or nil. An admin may declare a GPU by its UUID, or the start of that.
+// find returns the device that an id names, or nil. An admin may declare a GPU by its UUID, or by a prefix of that.
 func (in *Inventory) find(id string) *Device {
 	for i := range in.Devices {
 		d := &in.Devices[i]
@@ -110,7 +111,7 @@ func (in *Inventory) find(id string) *Device {
 	return nil
 }
 
-// present returns the devices that some ids name, and that are not lost.
+// present returns the devices that ids name, without the lost ones.
 func (in *Inventory) present(ids []string) (devices []*Device) {
 	for _, id := range ids {
 		if device := in.find(id); device != nil && !device.Lost {

@@ -37,7 +37,7 @@ func TestOnlyGPUsWithNodesAreOffered(t *testing.T) {
 		t.Error("a host with no sign of a GPU fences its jobs")
 	}
 	h.cards(0, 1, 2)
-	if h.offers(""); !h.Managed() || h.Nodeless != 3 {
+	if h.offers(""); !h.Managed() || h.WithoutNode != 3 {
 		t.Errorf("before its nodes are made, the host is %+v", h.Inventory)
 	}
 	h.nodes(1, 2, 7)

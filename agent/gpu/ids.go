@@ -5,8 +5,8 @@ import (
 	"strconv"
 )
 
-// next returns what the drivers show now. Each device that the inventory has keeps its id,
-// lost or not, and a new one gets an id that has never been used.
+// next scans the drivers, and returns the new inventory. Each known device keeps its id, even if it is lost, and a new
+// device gets an id that has never been used.
 func (in *Inventory) next(r root) Inventory {
 	next := Inventory{Declared: in.Declared}
 	var found []Device
@@ -15,20 +15,20 @@ func (in *Inventory) next(r root) Inventory {
 	if next.Maker == in.Maker {
 		known = slices.Clone(in.Devices)
 	}
-	unused := len(known)
+	nextID := len(known)
 
-	// A container sees all that the driver lists, but only its own nodes. Where there are
-	// no nodes at all and the admin says that there are GPUs, first use will make them.
-	trusted := in.Declared != nil && !slices.ContainsFunc(found, func(d Device) bool { return d.HasNode })
+	// In a container, the driver lists all of the host's GPUs, but only the container's own have device nodes. If there
+	// are no nodes at all and the admin has declared GPUs, the driver will create the nodes at first use.
+	nodesWillAppear := in.Declared != nil && !slices.ContainsFunc(found, func(d Device) bool { return d.HasNode })
 	for _, device := range found {
-		i := slices.IndexFunc(known, device.is)
-		switch awaited := i < 0 && trusted || i >= 0 && !known[i].HasNode && in.Declared != nil; {
-		case !device.HasNode && !awaited:
-			next.Nodeless++
+		i := slices.IndexFunc(known, device.sameAs)
+		switch awaitsNode := i < 0 && nodesWillAppear || i >= 0 && !known[i].HasNode && in.Declared != nil; {
+		case !device.HasNode && !awaitsNode:
+			next.WithoutNode++
 			continue
 		case i < 0:
-			device.ID = strconv.Itoa(unused)
-			unused++
+			device.ID = strconv.Itoa(nextID)
+			nextID++
 		default:
 			device.ID = known[i].ID
 			known = slices.Delete(known, i, i+1)
@@ -42,14 +42,14 @@ func (in *Inventory) next(r root) Inventory {
 	return next
 }
 
-// scan reads the drivers. It prefers NVIDIA's GPUs, since one of AMD's beside them is most often the processor's own.
+// scan reads the drivers. It prefers NVIDIA's GPUs, since an AMD GPU beside them is most often built into the CPU.
 func (in *Inventory) scan(r root) (Maker, []Device) {
 	nodes, hadNVIDIA := r.nvidiaNodes(), in.Maker == NVIDIA && len(in.Devices) > 0
-	listed, lists := r.nvidiaListed(nodes)
+	listed, listsAny := r.nvidiaListed(nodes)
 	switch {
 	case hadNVIDIA && slices.ContainsFunc(in.Devices, func(d Device) bool { return d.Address != "" }):
-		return NVIDIA, listed // nodes outlast the driver
-	case lists && (hadNVIDIA || len(nodes) > 0 || in.Maker != AMD && len(r.amdListed()) == 0):
+		return NVIDIA, listed // device nodes remain after the driver is unloaded, so trust only its list
+	case listsAny && (hadNVIDIA || len(nodes) > 0 || in.Maker != AMD && len(r.amdListed()) == 0):
 		return NVIDIA, listed
 	case hadNVIDIA || len(nodes) > 0:
 		return NVIDIA, nodes
@@ -60,8 +60,8 @@ func (in *Inventory) scan(r root) (Maker, []Device) {
 	return in.Maker, nil
 }
 
-// is reports whether two scans have found the same device. Minors may change when the driver is loaded again.
-func (d *Device) is(other Device) bool {
+// sameAs reports whether two scans have found the same device. Minor numbers may change when the driver is reloaded.
+func (d *Device) sameAs(other Device) bool {
 	if d.Address != "" && other.Address != "" {
 		return d.Address == other.Address && d.Instance == other.Instance
 	}

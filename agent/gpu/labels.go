@@ -10,8 +10,8 @@ import (
 
 const maxLabel = 200
 
-// Labels name the model of the GPUs that are offered. A job may be given any of a host's,
-// so several models make one value, which a request for one of them does not match.
+// Labels returns the worker's labels gpu_model and gpu_type. A job may get any of the host's GPUs, so different models
+// are joined into one value, which a request for just one of them does not match.
 func (in *Inventory) Labels() (labels []model.Label) {
 	var models, types []string
 	for _, device := range in.present(in.Offered()) {

@@ -10,15 +10,15 @@ import (
 const (
 	nvidiaGPUs  = "proc/driver/nvidia/gpus"
 	nvidiaMajor = 195
-	// The minors above it are for nodes that every job may open, such as nvidiactl.
+	// Higher minors are nodes that every job may open, such as nvidiactl.
 	lastNVIDIAMinor = 247
 )
 
-// nvidiaNodes returns the GPUs that have a device node, by minor.
+// nvidiaNodes returns the GPUs that have a device node, sorted by minor number.
 func (r root) nvidiaNodes() (devices []Device) {
 	var minors []uint32
 	for _, minor := range r.numbered("dev", "nvidia") {
-		number, exists := r.number(fmt.Sprint("dev/nvidia", minor))
+		number, exists := r.deviceNumber(fmt.Sprint("dev/nvidia", minor))
 		if number.Major == nvidiaMajor {
 			minor = number.Minor // a container may have it under another name
 		}
@@ -33,29 +33,29 @@ func (r root) nvidiaNodes() (devices []Device) {
 	return devices
 }
 
-// nvidiaListed returns what the driver can use, in PCI order, and whether it lists anything at all.
-func (r root) nvidiaListed(nodes []Device) (devices []Device, lists bool) {
+// nvidiaListed returns the GPUs that the driver can use, in PCI order, and whether the driver lists any GPU at all.
+func (r root) nvidiaListed(nodes []Device) (devices []Device, listsAny bool) {
 	addresses, mig := r.list(nvidiaGPUs), migReader{root: r}
 	for _, address := range addresses {
 		dir := pciDevices + "/" + strings.ToLower(address)
 		if r.fellOffBus(dir) {
 			continue
 		}
-		facts := table(r.read(nvidiaGPUs, address, "information"), ":")
-		minor, known := parseNumber(facts["Device Minor"])
-		if !known || minor > lastNVIDIAMinor || cmp.Or(facts["GPU Excluded"], facts["Blacklisted"]) == "Yes" {
+		properties := parseKeyValues(r.read(nvidiaGPUs, address, "information"), ":")
+		minor, known := parseNumber(properties["Device Minor"])
+		if !known || minor > lastNVIDIAMinor || cmp.Or(properties["GPU Excluded"], properties["Blacklisted"]) == "Yes" {
 			continue
 		}
 		device := Device{Address: address, Node: Number{nvidiaMajor, minor}}
 		device.HasNode = slices.ContainsFunc(nodes, func(node Device) bool { return node.Node == device.Node })
-		if model := facts["Model"]; model != "Unknown" {
+		if model := properties["Model"]; model != "Unknown" {
 			device.Model = model
 		}
-		if uuid := facts["GPU UUID"]; strings.HasPrefix(uuid, "GPU-") && !strings.Contains(uuid, "?") {
+		if uuid := properties["GPU UUID"]; strings.HasPrefix(uuid, "GPU-") && !strings.Contains(uuid, "?") {
 			device.UUID = uuid
 		}
 		r.describe(&device, dir)
-		devices = append(devices, mig.divide(device)...)
+		devices = append(devices, mig.splitByInstance(device)...)
 	}
 	return devices, len(addresses) > 0
 }

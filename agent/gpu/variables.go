@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// Selectors are the variables by which xce tells any maker's runtime which GPUs to use.
-// Those that a job inherits were meant for another host.
+// Selectors are the variables that tell each vendor's runtime which GPUs to use. Any values that a job inherits were
+// meant for another host.
 var Selectors = [...]string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"}
 
-// Variables steer a process to some GPUs. If it is fenced, run is all that it can open,
-// and a runtime counts only those.
+// Variables returns the variables that point a task at the GPUs ids. run is all of its run's GPUs. If the run is fenced
+// it can open only those, and the vendor's runtime numbers only those.
 func (in *Inventory) Variables(ids, run []string, fenced bool) []string {
 	if in.Maker == "" {
 		list := strings.Join(ids, ",")
@@ -19,19 +19,20 @@ func (in *Inventory) Variables(ids, run []string, fenced bool) []string {
 	}
 	list := strings.Join(in.names(ids, run, fenced), ",")
 	if in.Maker == AMD {
-		return []string{"ROCR_VISIBLE_DEVICES=" + list} // ROCm would apply any other to what this one leaves
+		return []string{"ROCR_VISIBLE_DEVICES=" + list} // ROCm would apply any other selector on top of this one
 	}
 	return []string{"CUDA_VISIBLE_DEVICES=" + list, "CUDA_DEVICE_ORDER=PCI_BUS_ID"} // by default, CUDA puts the fastest first
 }
 
-// names returns what the runtime calls some GPUs. Indexes are preferred, since many programs take no other.
+// names returns the runtime's name for each of ids. It prefers indexes to UUIDs, since many programs accept only
+// indexes.
 func (in *Inventory) names(ids, run []string, fenced bool) (names []string) {
-	var counted []*Device
-	doubtful := false // whether the runtime counts as this does
+	var visible []*Device
+	indexesUnsure := false // the runtime may number the GPUs differently from this function
 	for i := range in.Devices {
 		if device := &in.Devices[i]; !fenced || slices.ContainsFunc(run, func(id string) bool { return in.find(id) == device }) {
-			if doubtful = doubtful || device.Lost || device.Instance != ""; !device.Lost {
-				counted = append(counted, device)
+			if indexesUnsure = indexesUnsure || device.Lost || device.Instance != ""; !device.Lost {
+				visible = append(visible, device)
 			}
 		}
 	}
@@ -39,16 +40,16 @@ func (in *Inventory) names(ids, run []string, fenced bool) (names []string) {
 	for _, id := range ids {
 		switch device := in.find(id); {
 		case device == nil && fenced:
-			names = append(names, strconv.Itoa(len(counted)+slices.Index(unfound, id)))
+			names = append(names, strconv.Itoa(len(visible)+slices.Index(unfound, id)))
 		case device != nil && device.Lost:
 		case device == nil || device.ID != id:
-			names = append(names, id) // as the admin spelt it
+			names = append(names, id) // as the admin has declared it
 		case device.UUID != "" && device.Instance != "":
 			names = append(names, "MIG-"+device.UUID+"/"+device.Instance)
-		case device.UUID != "" && doubtful:
+		case device.UUID != "" && indexesUnsure:
 			names = append(names, device.UUID)
 		default:
-			names = append(names, strconv.Itoa(slices.Index(counted, device)))
+			names = append(names, strconv.Itoa(slices.Index(visible, device)))
 		}
 	}
 	return names

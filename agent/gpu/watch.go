@@ -11,16 +11,16 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-// Watcher follows a host's drivers.
+// Watcher polls a host's GPU drivers.
 type Watcher struct {
-	Root     string   // "/", but in tests
-	File     string   // where ids are kept for the next run of the agent
-	Declared []string // as in Inventory
-	Interval time.Duration
-	Timeout  time.Duration // for a driver that does not answer
+	Root     string        // "/", except in tests
+	File     string        // where ids are kept for the next run of the agent
+	Declared []string      // as in Inventory
+	Interval time.Duration // between scans
+	Timeout  time.Duration // after which a scan counts as stalled
 	Log      hclog.Logger
 
-	saved []byte
+	saved []byte // the last contents of File
 }
 
 // record is what File holds.
@@ -30,8 +30,8 @@ type record struct {
 	Devices []Device
 }
 
-// Watch sends the first inventory and each that differs from the last, until ctx ends.
-// It reads in the background, since a read of a hung driver or disk may never return.
+// Watch sends the first inventory, and then each one that differs from the last, until ctx ends. It scans in another
+// goroutine, since a read from a hung driver or disk may never return.
 func (w *Watcher) Watch(ctx context.Context) <-chan Inventory {
 	readings, changes := make(chan Inventory), make(chan Inventory)
 	go w.poll(ctx, readings)
@@ -72,7 +72,7 @@ func (w *Watcher) poll(ctx context.Context, readings chan<- Inventory) {
 	}
 	latest := settled.next(r)
 	for {
-		// A change counts when it has been seen twice, so that GPUs which come together are numbered in order.
+		// Accept a change only when two scans agree, so that GPUs which appear together are numbered in order.
 		previous, pause := latest, w.Interval/10
 		if latest = settled.next(r); reflect.DeepEqual(previous, latest) {
 			settled, pause = latest, w.Interval
@@ -90,7 +90,7 @@ func (w *Watcher) poll(ctx context.Context, readings chan<- Inventory) {
 	}
 }
 
-// load returns the ids of this boot. No job outlives one, so the next starts afresh.
+// load returns the saved inventory if it is from this boot. No job survives a reboot, so ids then start afresh.
 func (w *Watcher) load(boot string) Inventory {
 	var last record
 	w.saved, _ = os.ReadFile(w.File)
@@ -136,7 +136,7 @@ func (w *Watcher) report(last, now *Inventory) {
 			w.Log.Info("found a GPU", "id", d.ID, "model", d.Model, "address", d.Address, "minor", d.Node.Minor, "mig", d.Instance)
 		}
 	}
-	if now.Nodeless > last.Nodeless {
-		w.Log.Info("the driver lists GPUs that have no device node; they will be offered once they have", "count", now.Nodeless)
+	if now.WithoutNode > last.WithoutNode {
+		w.Log.Info("the driver lists GPUs that have no device node; they will be offered once they have", "count", now.WithoutNode)
 	}
 }

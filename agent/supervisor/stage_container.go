@@ -10,9 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/binfmt"
 	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/container"
 	"xce/agent/supervisor/core"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/spawn"
 )
@@ -37,7 +39,7 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 		return &spawn.Failure{Detail: "this host has no container runtime; install Apptainer, or give its agent --container-runtime"}
 	}
 	if t.script != nil {
-		plan.Program, plan.Folders = spawn.Interpreter(t.process.Script)[0], []string{t.script.Path()}
+		plan.Program, plan.Folders = binfmt.Interpreter(t.process.Script)[0], []string{t.script.Path()}
 	} else if len(t.process.Args) > 0 {
 		plan.Program = t.process.Args[0]
 	}
@@ -100,8 +102,8 @@ func (t *task) awaitContainer(ctx context.Context) error {
 	defer link.Close()
 	link.Launched()
 	t.processes.Started(t.first)
-	exited := make(chan spawn.Exit, 1)
-	t.first.OnExit(func(exit spawn.Exit) { exited <- exit; link.HangUp() })
+	exited := make(chan reap.Exit, 1)
+	t.first.OnExit(func(exit reap.Exit) { exited <- exit; link.HangUp() })
 	defer context.AfterFunc(ctx, link.HangUp)()
 
 	err := t.followContainer(ctx)

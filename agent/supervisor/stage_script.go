@@ -5,10 +5,10 @@ import (
 	"os"
 	"slices"
 
+	"xce/agent/supervisor/binfmt"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/scratch"
-	"xce/agent/supervisor/spawn"
 )
 
 // writeScript puts a task's script in a folder of its own, where only its user can
@@ -23,7 +23,7 @@ func (t *task) writeScript(ctx context.Context) error {
 	t.script, parent = t.s.scratch.WriteScript(text, user)
 	dir, err := t.script.Await(ctx, "writing a job's script in "+parent, t.stuck)
 	if err == nil && t.purpose == core.ForJob {
-		t.launch.Args = slices.Concat(spawn.Interpreter(text), []string{dir + scratch.TextFile}, t.launch.Args)
+		t.launch.Args = slices.Concat(binfmt.Interpreter(text), []string{dir + scratch.TextFile}, t.launch.Args)
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/mpi"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/socket"
 	"xce/agent/supervisor/spawn"
@@ -72,7 +73,7 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	reaper, err := spawn.NewReaper()
+	reaper, err := reap.NewReaper()
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"xce/agent/supervisor/isolate"
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
@@ -60,10 +61,10 @@ type task struct {
 	notices   *notices // nil unless it is Slurm's
 	note      string   // a remark from a stage, for the task's status
 	processes *isolate.Task
-	first     *spawn.Child
+	first     *reap.Child
 
 	// Under the supervisor's lock:
-	exit  spawn.Exit
+	exit  reap.Exit
 	queue []func(*task) // the first is being done
 }
 
@@ -108,7 +109,7 @@ func (t *task) start(ctx context.Context) {
 	t.connectStdio()
 	t.connectMPI()
 	t.s.step(core.Started{ID: t.id})
-	t.first.OnExit(func(exit spawn.Exit) {
+	t.first.OnExit(func(exit reap.Exit) {
 		t.s.mu.Lock()
 		defer t.s.mu.Unlock()
 		t.exit = exit

@@ -2,6 +2,9 @@
 package ulimit
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 
@@ -41,3 +44,33 @@ var Inherited = sync.OnceValue(func() []model.Ulimit {
 	}
 	return limits
 })
+
+// Limit is a resource limit as the kernel takes it.
+type Limit struct {
+	Resource int
+	Value    unix.Rlimit
+}
+
+// Clamp returns the limits that a task must set, each lowered to the host's hard limit. It also returns a line of
+// warning for each limit that the user set explicitly and that had to be lowered.
+func Clamp(wanted []model.Ulimit) (limits []Limit, warnings string) {
+	for _, kind := range Kinds {
+		i := slices.IndexFunc(wanted, func(limit model.Ulimit) bool { return limit.Name == kind.Name })
+		var current unix.Rlimit
+		if i < 0 || unix.Getrlimit(kind.Resource, &current) != nil {
+			continue
+		}
+		want := wanted[i]
+		if want.Named && want.Soft > current.Max {
+			asked := "unlimited"
+			if want.Soft != model.Unlimited {
+				asked = strconv.FormatUint(want.Soft, 10)
+			}
+			warnings += fmt.Sprintf("xce: the limit %s is %d and not %s, since this host allows no more\n", kind.Name, current.Max, asked)
+		}
+		if soft := min(want.Soft, current.Max); soft != current.Cur {
+			limits = append(limits, Limit{kind.Resource, unix.Rlimit{Cur: soft, Max: current.Max}})
+		}
+	}
+	return limits, warnings
+}

@@ -12,15 +12,15 @@ import (
 	"xce/fsm/model"
 )
 
-// host is what decides how the runtime can work here, for this user.
+// host is the facts about this host and user that decide the runtime's flags.
 type host struct {
-	cannotMount bool // the image is a file, and FUSE is closed to the user
-	limitedRoot bool // the user is root without all capabilities, which the runtime would ask for
-	amd         bool
+	cannotMount bool // the image is a file, and the user may not use FUSE
+	limitedRoot bool // the user is root but lacks some capabilities, which the runtime would otherwise ask for
+	amd         bool // the host has AMD's GPU driver
 }
 
 func findHost(image string) host {
-	const oldCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // those that every kernel has
+	const oldCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // the capabilities that every supported kernel has
 	effective, _ := strconv.ParseUint(procfs.Of(os.Getpid(), "status", "CapEff:"), 16, 64)
 	h := host{limitedRoot: os.Geteuid() == 0 && effective&oldCapabilities != oldCapabilities, amd: exists("/dev/kfd")}
 	if info, err := os.Stat(image); err == nil && !info.IsDir() {
@@ -34,7 +34,7 @@ func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 // command returns the runtime's arguments, up to the image.
 func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
 	args := []string{p.Runtime, "exec", "--no-eval", "--pwd", "/"}
-	// Where the maker is not known, a job has the variables of both.
+	// If the GPUs' vendor is not known, the job has both vendors' variables.
 	nvidia, amd := environ.Get(p.Env, "CUDA_VISIBLE_DEVICES") != "", environ.Get(p.Env, "ROCR_VISIBLE_DEVICES") != ""
 	amd = amd && (h.amd || !nvidia)
 	for _, flag := range [...]struct {
@@ -49,7 +49,7 @@ func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
 		}
 	}
 	for _, mount := range mounts {
-		// This form is CSV, so it has quoting, which that of --bind has not.
+		// --mount takes CSV, so a path can be quoted. --bind has no quoting.
 		spec := "type=bind," + quote("source="+mount.Source) + "," + quote("destination="+mount.Target)
 		if mount.ReadOnly {
 			spec += ",ro"

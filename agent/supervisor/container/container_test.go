@@ -115,7 +115,7 @@ func TestAnImageIsPulledAgainOnlyForALaterJobAndAfterAWhile(t *testing.T) {
 	s := starter{Plan: &Plan{Container: model.Container{Image: "docker://a"}, Runtime: dir + "/runtime", StepDir: dir, ImageDir: dir + "/images"}}
 	want := func(job model.JobID, age time.Duration, version string) {
 		t.Helper()
-		var last pulled
+		var last pullResult
 		if data, err := os.ReadFile(dir + "/images/pulled"); err == nil && model.Decoding().Unmarshal(data, &last) == nil {
 			last.Ended = time.Now().Add(-age)
 			data, _ = model.Encoding().Marshal(last)

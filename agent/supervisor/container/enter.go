@@ -15,59 +15,61 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/environ"
-	"xce/agent/supervisor/spawn"
+	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
 
-// enter runs in the container, and becomes the command. It returns only an error that it could not report.
-func enter(savedAt string, afterEntrypoint bool) error {
-	saved, err := strconv.Atoi(savedAt)
+// enter runs inside the container, and execs the job's command. It returns only an error that it could not report to
+// the supervisor.
+func enter(planArg string, afterEntrypoint bool) error {
+	planFD, err := strconv.Atoi(planArg)
 	if err != nil {
 		return err
 	}
-	p, err := loadPlan(saved)
+	p, err := loadPlan(planFD)
 	if err != nil {
 		return fmt.Errorf("the descriptors that the container was given have been closed: %w", err)
 	}
-	found := os.Environ()
+	containerEnv := os.Environ()
 	if afterEntrypoint {
-		p.ImageEnv, p.KeepEnv = true, nil // what the entry point has set stands
+		p.ImageEnv, p.KeepEnv = true, nil // keep the variables that the entry point has set
 	} else if isEnrootImage() {
-		found = addEnrootVariables(found)
+		containerEnv = addEnrootVariables(containerEnv)
 	}
-	env := appendFolder(p.commandEnv(found), "PATH", commandsDir)
+	env := appendDir(p.commandEnv(containerEnv), "PATH", commandsDir)
 	if drivers, _ := os.ReadDir(driverLibraries); len(drivers) > 0 {
-		env = appendFolder(env, "LD_LIBRARY_PATH", driverLibraries)
+		env = appendDir(env, "LD_LIBRARY_PATH", driverLibraries)
 	}
 	if ownNamespace, _ := os.Readlink(userNamespace); ownNamespace != p.Namespace {
-		env = withoutMemoryAccess(env)
+		env = disableCrossMemoryAttach(env)
 	}
 	if environ.Index(env, model.SlurmTaskPID) >= 0 {
 		env = environ.Set(env, model.SlurmTaskPID, fmt.Sprint(os.Getpid()))
 	}
 	unix.Umask(int(p.Umask))
 	if entrypoint := findEntrypoint(); p.Entrypoint && !afterEntrypoint && entrypoint != nil {
-		_ = os.Chdir(cmp.Or(p.WorkDir, p.Dir)) // the entry point may be what makes it
-		err := unix.Exec(entrypoint[0], slices.Concat(entrypoint, p.Self, []string{execArg, savedAt}), env)
+		_ = os.Chdir(cmp.Or(p.WorkDir, p.Dir)) // ignore an error: the entry point may create the directory
+		err := unix.Exec(entrypoint[0], slices.Concat(entrypoint, p.Self, []string{execArg, planArg}), env)
 		return fmt.Errorf("cannot run the image's entry point: %w", err)
 	}
 
-	held, err := receiveFiles(p.Held, 4)
+	fds, err := receiveFiles(p.FDSocket, 4)
 	if err != nil {
 		return fmt.Errorf("the descriptors that the container was given have been closed: %w", err)
 	}
-	unix.Close(saved)
-	link := reporter(held[3])
-	link.fail(p.becomeCommand(link, held[:3], env))
+	unix.Close(planFD)
+	supervisor := reporter(fds[3])
+	supervisor.fail(p.execCommand(supervisor, fds[:3], env))
 	return nil
 }
 
+// findEntrypoint returns the command that runs the image's entry point, or nil if there is none.
 func findEntrypoint() []string {
 	const runscript = "/.singularity.d/runscript"
 	if isEnrootImage() {
 		return []string{shell, enrootScript}
 	}
-	// An image that was built without one has a script that only says so.
+	// An image with no entry point has a placeholder runscript.
 	if text, err := os.ReadFile(runscript); err == nil && !strings.Contains(string(text), "There is no runscript defined") {
 		return []string{runscript}
 	}
@@ -76,7 +78,8 @@ func findEntrypoint() []string {
 
 const shell, userNamespace = "/bin/sh", selfPrefix + "ns/user"
 
-func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
+// execCommand execs the job's command, once the supervisor agrees. It returns only if it fails.
+func (p *Plan) execCommand(supervisor reporter, streams []int, env []string) error {
 	dir := cmp.Or(p.WorkDir, p.Dir)
 	if err := unix.Chdir(dir); err != nil {
 		return fmt.Errorf("cannot enter the working directory %q in the container: %w", dir, err)
@@ -86,28 +89,28 @@ func (p *Plan) becomeCommand(link reporter, streams []int, env []string) error {
 	if err != nil {
 		return err
 	}
-	if p.Args[0] != p.Program {
-		if len(p.Self) > 1 { // the helper needs the same libraries
-			p.Args, p.Inherited = slices.Concat(p.Self, p.Args[1:]), []int{p.Held}
+	if p.Args[0] != p.Program { // Open MPI's helper comes before the command
+		if len(p.Self) > 1 { // the helper is this binary, so run it through the same loader and libraries
+			p.Args, p.Inherited = slices.Concat(p.Self, p.Args[1:]), []int{p.FDSocket}
 		}
 		program = p.Args[0]
 	}
 	for _, fd := range p.Inherited {
 		unix.CloseOnExec(fd)
 	}
-	// A session of its own keeps the terminal's signals, and the job's, from the runtime's processes.
-	_, _ = unix.Setsid() // fails only if it has one
+	// Start a session, so that signals to the command or from its terminal do not reach the runtime's processes.
+	_, _ = unix.Setsid() // fails only if this process already leads a process group
 	if err = setStreams(streams...); err == nil && p.Terminal {
 		err = unix.IoctlSetInt(0, unix.TIOCSCTTY, 0)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot give the command its standard streams: %w", err)
 	}
-	limits, warnings := spawn.CutLimits(p.Ulimits)
+	limits, warnings := ulimit.Clamp(p.Ulimits)
 	fmt.Fprint(os.Stderr, warnings)
 
-	link.send(Report{Ready: true})
-	if n, err := unix.Read(int(link), make([]byte, 1)); n != 1 {
+	supervisor.send(Report{Ready: true})
+	if n, err := unix.Read(int(supervisor), make([]byte, 1)); n != 1 {
 		return fmt.Errorf("the supervisor has gone: %w", err)
 	}
 	err = execute(program, p.Args, env, limits)
@@ -136,8 +139,9 @@ func findProgram(name, path string) (string, error) {
 	return "", commandErrorf("cannot run %q, which is not in the container's PATH: %w", name, unix.ENOENT)
 }
 
-// execute sets the limits at the last moment, since Go could not go on under some. It puts them back if it fails.
-func execute(program string, args, env []string, limits []spawn.Limit) error {
+// execute sets the resource limits and calls exec. It sets them at the last moment, since some would crash Go's
+// runtime, and restores them if exec fails.
+func execute(program string, args, env []string, limits []ulimit.Limit) error {
 	var vectors [3][]*byte
 	for i, texts := range [...][]string{{program}, args, env} {
 		var err error
@@ -147,7 +151,7 @@ func execute(program string, args, env []string, limits []spawn.Limit) error {
 	}
 	before := make([]unix.Rlimit, len(limits))
 	for i := range limits {
-		_ = unix.Prlimit(0, limits[i].Resource, &limits[i].Value, &before[i]) // they are within the hard ones
+		_ = unix.Prlimit(0, limits[i].Resource, &limits[i].Value, &before[i]) // cannot fail: the values are within the hard limits
 	}
 	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE,
 		uintptr(unsafe.Pointer(vectors[0][0])), uintptr(unsafe.Pointer(&vectors[1][0])), uintptr(unsafe.Pointer(&vectors[2][0])))

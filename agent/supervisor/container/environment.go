@@ -9,37 +9,40 @@ import (
 	"xce/agent/environ"
 )
 
-// runtimeNames begin the variables of the runtimes.
+// runtimeNames are the prefixes of the runtimes' own variables.
 var runtimeNames = []string{"APPTAINER", "SINGULARITY"}
 
-// namesContainer reports whether a variable is one by which a runtime tells a process what it runs in.
+// namesContainer reports whether a variable is one such as APPTAINER_NAME, by which a runtime tells a process which
+// container it is in.
 func namesContainer(name string) bool {
 	runtime, rest, _ := strings.Cut(name, "_")
 	return slices.Contains(runtimeNames, runtime) && (rest == "CONTAINER" || rest == "NAME")
 }
 
-// describesJob reports whether a variable says what the task has been given, which no image can know.
+// describesJob reports whether a variable describes the task's allocation. An image's value for such a variable is
+// never right.
 func describesJob(name string) bool {
 	return environ.HasPrefix(name, "XCE_", "SLURM_", "PMI_", "PMIX_", "HYDRA_") || slices.Contains([]string{
 		"TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
 	}, name)
 }
 
-// runtimeEnv returns the runtime's variables. To fetch an image it gets all of the job's, for the sake of proxies
-// and credentials. To run one it gets so few that any other which turns up in the container is the image's.
+// runtimeEnv returns the environment of the runtime itself. For a pull (all is set) it has all of the job's variables,
+// for proxies and credentials. For a run it has so few that any other variable found in the container must come from
+// the image.
 func (p *Plan) runtimeEnv(all bool) []string {
 	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
 		name := environ.Name(entry)
 		return namesContainer(name) || !all && name != "HOME" && !describesJob(name) && !environ.HasPrefix(name, runtimeNames...)
 	})
-	// It looks for its helpers, such as squashfuse, in PATH.
+	// The runtime looks for its helpers, such as squashfuse, in PATH.
 	path := []string{filepath.Dir(p.Runtime)}
 	if real, err := filepath.EvalSymlinks(p.Runtime); err == nil {
 		path = append(path, filepath.Dir(real))
 	}
 	path = append(slices.Compact(path), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
-	if jobs := environ.Get(p.Env, "PATH"); jobs != "" {
-		path = append(path, jobs)
+	if jobPath := environ.Get(p.Env, "PATH"); jobPath != "" {
+		path = append(path, jobPath)
 	}
 	env = environ.Set(environ.Set(env, "PATH", strings.Join(path, ":")), "TMPDIR", p.StepDir)
 
@@ -47,7 +50,7 @@ func (p *Plan) runtimeEnv(all bool) []string {
 	if p.ImageDir != "" {
 		defaults = append(defaults, [2]string{"CACHEDIR", p.cacheDir()})
 	}
-	if p.RemapRoot { // only the user's own id is mapped, and no library is preloaded
+	if p.RemapRoot { // map only the user's own id, and preload no fakeroot library
 		defaults = append(defaults, [2]string{"IGNORE_SUBUID", "1"}, [2]string{"IGNORE_FAKEROOT_COMMAND", "1"})
 	}
 	for _, d := range defaults {
@@ -60,48 +63,50 @@ func (p *Plan) runtimeEnv(all bool) []string {
 	return env
 }
 
-// driverLibraries is where --nv and --rocm put the host's.
+// driverLibraries is where --nv and --rocm put the host's GPU libraries.
 const driverLibraries = "/.singularity.d/libs"
 
 // commandEnv merges the job's variables with those found in the container.
-func (p *Plan) commandEnv(found []string) []string {
+func (p *Plan) commandEnv(containerEnv []string) []string {
 	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
 		name := environ.Name(entry)
 		return isSearchPath(name) && !slices.Contains(p.KeepEnv, name)
 	})
-	for _, entry := range found {
+	for _, entry := range containerEnv {
 		name, value, _ := strings.Cut(entry, "=")
-		ofRuntime := environ.HasPrefix(name, runtimeNames...) || name == "USER_PATH"
-		if namesContainer(name) || !ofRuntime && !describesJob(name) && (environ.Index(env, name) < 0 || p.imageWins(name)) {
+		isRuntimeVar := environ.HasPrefix(name, runtimeNames...) || name == "USER_PATH"
+		if namesContainer(name) || !isRuntimeVar && !describesJob(name) && (environ.Index(env, name) < 0 || p.imageWins(name)) {
 			env = environ.Set(env, name, value)
 		}
 	}
-	// These are for the container alone. The runtime has set them too, but keeps only UTF-8.
+	// APPTAINERENV_NAME sets NAME inside the container. The runtime has done so too, but it mangles values that are not
+	// UTF-8.
 	for _, entry := range p.Env {
 		prefix, given, _ := strings.Cut(entry, "ENV_")
-		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && environ.Index(found, name) >= 0 && !isSearchPath(name) {
+		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && environ.Index(containerEnv, name) >= 0 && !isSearchPath(name) {
 			env = environ.Set(env, name, value)
 		}
 	}
 	return env
 }
 
-// isSearchPath reports whether a variable lists folders, which on the host are others than in an image.
+// isSearchPath reports whether a variable lists directories. The host's list is wrong inside an image.
 func isSearchPath(name string) bool { return name == "PATH" || name == "LD_LIBRARY_PATH" }
 
+// imageWins reports whether the image's value of a variable replaces the job's.
 func (p *Plan) imageWins(name string) bool {
 	switch {
 	case slices.Contains(p.KeepEnv, name):
 		return false
 	case name == "HOME":
-		return p.RemapRoot // whose home is mounted on /root
+		return p.RemapRoot // root's home is mounted on /root
 	}
 	return p.ImageEnv
 }
 
-// withoutMemoryAccess tells MPI libraries that ranks cannot look into one another, as they cannot from
-// separate user namespaces. They then copy through shared memory, where some would otherwise fail.
-func withoutMemoryAccess(env []string) []string {
+// disableCrossMemoryAttach tells MPI libraries that ranks cannot read each other's memory, since they are in separate
+// user namespaces. The libraries then copy through shared memory, where some would otherwise fail.
+func disableCrossMemoryAttach(env []string) []string {
 	if environ.Get(env, "PMI_SIZE") == "" && !strings.Contains(environ.Get(env, "XCE_HOSTS"), ",") {
 		return env
 	}
@@ -112,16 +117,17 @@ func withoutMemoryAccess(env []string) []string {
 	)
 }
 
-// appendFolder adds to a variable such as PATH.
-func appendFolder(env []string, name, folder string) []string {
-	folders := filepath.SplitList(environ.Get(env, name))
-	if slices.Contains(folders, folder) {
+// appendDir adds a directory to a variable such as PATH.
+func appendDir(env []string, name, dir string) []string {
+	dirs := filepath.SplitList(environ.Get(env, name))
+	if slices.Contains(dirs, dir) {
 		return env
 	}
-	return environ.Set(env, name, strings.Join(append(folders, folder), ":"))
+	return environ.Set(env, name, strings.Join(append(dirs, dir), ":"))
 }
 
-// An image that enroot has made for pyxis keeps its entry point and its variables in files that the runtime does not read.
+// An image that enroot has made, as for Slurm's pyxis plugin, keeps its entry point and its variables in files that the
+// runtime does not read.
 const enrootScript, enrootVariables = "/etc/rc", "/etc/environment"
 
 func isEnrootImage() bool {
@@ -131,11 +137,11 @@ func isEnrootImage() bool {
 func addEnrootVariables(env []string) []string {
 	text, _ := os.ReadFile(enrootVariables)
 	for line := range strings.Lines(string(text)) {
-		name, value, is := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		name, value, found := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
 		if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
 			value = value[1 : len(value)-1]
 		}
-		if is && name != "" && name[0] != '#' {
+		if found && name != "" && name[0] != '#' {
 			env = environ.Set(env, name, value)
 		}
 	}

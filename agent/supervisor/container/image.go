@@ -18,14 +18,14 @@ import (
 	"xce/fsm/model"
 )
 
-// prepareImage returns the file or folder that the runtime is to run.
+// prepareImage returns the file or directory that the runtime is to run.
 func (s *starter) prepareImage() (string, error) {
 	if s.Name == "" && !s.Writable {
 		return s.findImage()
 	}
 	dir := filepath.Join(s.StepDir, "container")
 	if s.Name != "" {
-		dir = filepath.Join(s.RunDir, ".xce-container-"+FolderName(s.Name))
+		dir = filepath.Join(s.RunDir, ".xce-container-"+hashedName(s.Name))
 	}
 	s.preparing("waiting for another task to prepare the container of %q", cmp.Or(s.Image, s.Name))
 	unlock, err := lock(dir)
@@ -45,7 +45,7 @@ func (s *starter) prepareImage() (string, error) {
 		if image, err = s.findImage(); err != nil {
 			return "", err
 		}
-		// The container keeps its image, whatever becomes of the host's copy.
+		// Hard-link the image, so that the container keeps it even if a later pull replaces the host's copy.
 		if kept := filepath.Join(dir, "image.sif"); IsRemote(s.Image) && os.Link(image, kept) == nil {
 			image = kept
 		}
@@ -57,7 +57,7 @@ func (s *starter) prepareImage() (string, error) {
 		return image, nil
 	}
 	s.preparing("making a writable copy of the image %q", cmp.Or(s.Image, image))
-	// Under another name at first, since this process may be killed halfway.
+	// Build under a temporary name, since this process may be killed halfway.
 	if err = s.runRuntime("build", "--force", "--sandbox", copied+".new", image); err == nil {
 		err = os.Rename(copied+".new", copied)
 	}
@@ -67,8 +67,8 @@ func (s *starter) prepareImage() (string, error) {
 	return copied, nil
 }
 
-// FolderName returns a file name that stands for any text.
-func FolderName(text string) string {
+// hashedName returns a file name for any text: its hash.
+func hashedName(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("%x", sum[:16])
 }
@@ -85,11 +85,11 @@ func (s *starter) findImage() (string, error) {
 	return s.Image, nil
 }
 
-// lock makes a folder, and waits until no other process works in it.
+// lock makes a directory, and takes an exclusive lock on it.
 func lock(dir string) (unlock func(), err error) {
 	var file *os.File
 	var stat unix.Stat_t
-	// If a cleaner of temporary files has removed it, anyone may have taken its name.
+	// If a cleaner of temporary files has removed the directory, another user may have taken its name.
 	if err = cmp.Or(os.MkdirAll(dir, 0o700), unix.Lstat(dir, &stat)); err == nil && int(stat.Uid) != os.Geteuid() {
 		err = fmt.Errorf("%s belongs to another user", dir)
 	}
@@ -107,25 +107,25 @@ func lock(dir string) (unlock func(), err error) {
 	return func() { file.Close() }, nil
 }
 
-// recheckAfter is how long a pulled image serves new jobs before the registry is asked whether its tag has moved.
+// recheckAfter is how long new jobs use a pulled image before the registry is asked whether its tag has changed.
 const recheckAfter = time.Minute
 
-// pulled is how the last pull of an image ended.
-type pulled struct {
-	Job     model.JobID // the latest that it has served
+// pullResult is the result of the last pull of an image.
+type pullResult struct {
+	Job     model.JobID // the newest job that has used this result
 	Ended   time.Time
 	Failure string
 }
 
-// serves reports whether a task that has waited since a time takes this outcome, and does not pull again.
-func (p pulled) serves(job model.JobID, since time.Time) bool {
+// reusable reports whether a task that began waiting at since can use this result without pulling again.
+func (p pullResult) reusable(job model.JobID, since time.Time) bool {
 	if p.Failure != "" { // another job may have other credentials, or more memory
 		return job == p.Job && p.Ended.After(since)
 	}
 	return job <= p.Job || since.Sub(p.Ended) < recheckAfter
 }
 
-// pullOnce returns the user's copy of the image on this host.
+// pullOnce returns the user's copy of the image on this host. It pulls the image unless another task has just done so.
 func (s *starter) pullOnce() (string, error) {
 	since := time.Now()
 	unlock, err := lock(s.ImageDir)
@@ -134,10 +134,10 @@ func (s *starter) pullOnce() (string, error) {
 	}
 	defer unlock()
 	image, record := filepath.Join(s.ImageDir, "image.sif"), filepath.Join(s.ImageDir, "pulled")
-	var last pulled
+	var last pullResult
 	data, _ := os.ReadFile(record)
-	if model.Decoding().Unmarshal(data, &last) != nil || !last.serves(s.Job, since) || last.Failure == "" && !exists(image) {
-		last = pulled{}
+	if model.Decoding().Unmarshal(data, &last) != nil || !last.reusable(s.Job, since) || last.Failure == "" && !exists(image) {
+		last = pullResult{}
 		if err := s.pull(image); err != nil && exists(image) {
 			fmt.Fprintf(os.Stderr, "xce: using this host's copy of %q, since it cannot be pulled again: %v\n", s.Image, err)
 		} else if err != nil {
@@ -147,7 +147,7 @@ func (s *starter) pullOnce() (string, error) {
 	}
 	last.Job = max(last.Job, s.Job)
 	if data, err := model.Encoding().Marshal(last); err == nil {
-		_ = os.WriteFile(record, data, 0o600) // without it, the next task pulls too
+		_ = os.WriteFile(record, data, 0o600) // if this fails, the next task pulls again
 	}
 	if last.Failure != "" {
 		return "", errors.New(last.Failure)
@@ -155,7 +155,7 @@ func (s *starter) pullOnce() (string, error) {
 	return image, nil
 }
 
-// pull replaces the image if it has changed. The runtime's cache spares it the layers that it has had before.
+// pull replaces the image if it has changed. The runtime's cache holds the layers that it has downloaded before.
 func (s *starter) pull(image string) error {
 	fresh := filepath.Join(s.StepDir, "pulled.sif")
 	if filepath.Dir(s.StepDir) != filepath.Dir(s.ImageDir) { // --scratch-dir has changed
@@ -165,16 +165,17 @@ func (s *starter) pull(image string) error {
 	if err := s.runRuntime("pull", "--force", fresh, s.Image); err != nil {
 		return err
 	}
-	old := identify(image)
-	if old != nil && bytes.Equal(old, identify(fresh)) {
+	old := sifHeader(image)
+	if old != nil && bytes.Equal(old, sifHeader(fresh)) {
 		return nil // running jobs and new ones go on sharing one file
 	}
 	if err := os.Rename(fresh, image); err != nil || old == nil {
 		return err
 	}
+	// Remove the old image from the runtime's cache.
 	return filepath.WalkDir(s.cacheDir(), func(path string, _ fs.DirEntry, _ error) error {
-		if bytes.Equal(old, identify(path)) {
-			_ = os.Remove(path) // it only takes up room
+		if bytes.Equal(old, sifHeader(path)) {
+			_ = os.Remove(path) // a failure only wastes space
 		}
 		return nil
 	})
@@ -182,8 +183,9 @@ func (s *starter) pull(image string) error {
 
 func (p *Plan) cacheDir() string { return filepath.Join(p.ImageDir, "cache") }
 
-// identify returns the start of a SIF file, which holds a random id, or nil.
-func identify(path string) []byte {
+// sifHeader returns the start of a SIF file, which holds a random id and so identifies the image. It returns nil on
+// error.
+func sifHeader(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil

@@ -14,10 +14,10 @@ import (
 	"xce/fsm/model"
 )
 
-// commandsDir is where a container has xce, and Slurm's commands if the job has them.
+// commandsDir is the directory in a container that holds xce, and Slurm's commands if the job's PATH has them.
 const commandsDir = "/.xce/bin"
 
-// findMounts returns the job's mounts, and those of what every task needs.
+// findMounts returns the job's mounts, plus those that every task needs.
 func (s *starter) findMounts() ([]model.Mount, error) {
 	for _, mount := range s.Mounts {
 		s.doing("looking at the mount source %q", mount.Source)
@@ -26,10 +26,10 @@ func (s *starter) findMounts() ([]model.Mount, error) {
 		}
 	}
 	s.doing("looking for xce's commands in PATH")
-	program, _ := os.Executable() // if it has been removed, the container does without
+	program, _ := os.Executable() // if the binary has been removed, the container has no xce command
 	needed := append([]string{s.Dir, environ.Get(s.Env, "TMPDIR"), program}, s.Folders...)
-	// The socket is a new file after each start of the agent.
-	if socket := environ.Get(s.Env, "XCE_ADDR"); isSystemFolder(filepath.Dir(socket)) {
+	// Mount the socket's directory if possible, since each start of the agent makes a new socket file.
+	if socket := environ.Get(s.Env, "XCE_ADDR"); isSystemDir(filepath.Dir(socket)) {
 		needed = append(needed, socket)
 	} else {
 		needed = append(needed, filepath.Dir(socket))
@@ -39,13 +39,13 @@ func (s *starter) findMounts() ([]model.Mount, error) {
 	return arrangeMounts(append(slices.Clone(s.Mounts), commands), needed), err
 }
 
-// arrangeMounts adds paths that are to be the same inside as outside, unless they would
-// hide the image's system or override a mount. Each mount comes before those beneath it.
+// arrangeMounts adds a mount for each needed path, at the same path inside the container, unless that would hide the
+// image's system directories or override another mount. Parents are sorted before the mounts beneath them.
 func arrangeMounts(mounts []model.Mount, needed []string) []model.Mount {
 	for _, path := range needed {
 		path = filepath.Clean(path)
 		covered := slices.ContainsFunc(mounts, func(m model.Mount) bool { return strings.HasPrefix(path+"/", filepath.Clean(m.Target)+"/") })
-		if !covered && !isSystemFolder(path) {
+		if !covered && !isSystemDir(path) {
 			mounts = append(mounts, model.Mount{Source: path, Target: path})
 		}
 	}
@@ -55,18 +55,19 @@ func arrangeMounts(mounts []model.Mount, needed []string) []model.Mount {
 	return mounts
 }
 
-func isSystemFolder(path string) bool {
+func isSystemDir(path string) bool {
 	name := strings.TrimPrefix(strings.TrimPrefix(path, "/usr"), "/local")
 	return slices.Contains([]string{"", "/", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/var", "/run", "/dev", "/proc", "/sys"}, name) && path != "/local"
 }
 
-// linkCommands fills the folder for commandsDir, which other tasks of the step may be doing too.
+// linkCommands fills a directory with links to xce, and returns its mount on commandsDir. Other tasks of the step may
+// be filling it at the same time.
 func (s *starter) linkCommands(program string) (model.Mount, error) {
 	dir := filepath.Join(s.StepDir, "bin")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
 	}
-	for _, name := range append(otherNames(program, environ.Get(s.Env, "PATH")), "xce") {
+	for _, name := range append(linkNames(program, environ.Get(s.Env, "PATH")), "xce") {
 		if err := os.Symlink(program, filepath.Join(dir, name)); err != nil && !os.IsExist(err) {
 			return model.Mount{}, fmt.Errorf("cannot prepare a container: %w", err)
 		}
@@ -74,8 +75,9 @@ func (s *starter) linkCommands(program string) (model.Mount, error) {
 	return model.Mount{Source: dir, Target: commandsDir}, nil
 }
 
-// otherNames returns the links to a program that stand beside the srun in a PATH.
-func otherNames(program, path string) (names []string) {
+// linkNames finds the first directory in path whose srun is a link to program, and returns the names of all such links
+// there.
+func linkNames(program, path string) (names []string) {
 	own, err := os.Stat(program)
 	isOwn := func(dir, name string) bool {
 		info, err := os.Stat(filepath.Join(dir, name))
@@ -96,8 +98,8 @@ func otherNames(program, path string) (names []string) {
 	return names
 }
 
-// makeMountPoints does for a writable folder what the runtime does only for images that are not.
-// Where it cannot, the runtime says which is missing.
+// makeMountPoints creates the mount points in a writable image, which the runtime does only for read-only ones. It
+// ignores errors: the runtime reports any mount point that is missing.
 func makeMountPoints(image string, mounts []model.Mount, env []string) {
 	root, err := os.OpenRoot(image)
 	if err != nil {
@@ -105,7 +107,7 @@ func makeMountPoints(image string, mounts []model.Mount, env []string) {
 	}
 	defer root.Close()
 	account, _ := exec.Command("/usr/bin/getent", "passwd", strconv.Itoa(os.Geteuid())).Output()
-	if fields := strings.Split(string(account), ":"); len(fields) > 5 { // the runtime mounts a home even if there is none
+	if fields := strings.Split(string(account), ":"); len(fields) > 5 { // the runtime mounts the account's home even if that does not exist
 		_ = root.MkdirAll("."+filepath.Clean(fields[5]), 0o755)
 	}
 	mounts = slices.Clone(mounts)

@@ -19,39 +19,39 @@ type Plan struct {
 	model.Container
 	Runtime  string
 	Job      model.JobID
-	Program  string   // the job's own, though a helper of xce's may come before it in Args
-	Dir      string   // the job's
-	Folders  []string // that hold files of the task's, such as its script
+	Program  string   // the job's own program; Open MPI's helper may come before it in Args
+	Dir      string   // the job's working directory
+	Folders  []string // directories to mount that hold the task's files, such as its script
 	Terminal bool
 	Umask    uint32
-	Ulimits  []model.Ulimit // for the command alone
+	Ulimits  []model.Ulimit // for the command, and not for the runtime
 
-	// Folders of the user's on this host:
-	StepDir  string // for as long as the step has tasks here
-	RunDir   string // for as long as the job is here; only if the container has a name
-	ImageDir string // for the user's pulled images; only if one may be needed
+	// The user's directories on this host:
+	StepDir  string // lasts while the step has tasks here
+	RunDir   string // lasts while the job is here; set only if the container has a name
+	ImageDir string // holds the pulled image; set only if one may be needed
 
-	// The first process adds:
+	// The task's first process fills in the rest:
 	Args, Env []string
-	Namespace string   // its user namespace
-	Self      []string // the command that runs this program in the container
-	Held      int      // a socket, in whose queue the standard streams and the link wait
-	Inherited []int    // the descriptors that the command does not get
+	Namespace string   // the user namespace outside the container
+	Self      []string // the command that runs xce inside the container
+	FDSocket  int      // a socket from which to receive the standard streams and the link
+	Inherited []int    // descriptors to close before the command starts
 }
 
-// IsRemote tells an image that has to be pulled from a path.
+// IsRemote reports whether an image has to be pulled, and is not a path.
 func IsRemote(image string) bool { return image != "" && image[0] != '/' }
 
 // Report is what a starting container tells the supervisor.
 type Report struct {
 	Doing string // as in `pulling the image "docker://alpine"`
-	// PreparesImage says that what it is doing may rightly take long.
+	// PreparesImage says that Doing is a pull or a copy, which may take long without being stuck.
 	PreparesImage bool
 
 	Failure string
 	Errno   int
 	Command bool // the failure is that a program cannot be run
-	// Ready says that the sender is about to become the command. It waits for an answer.
+	// Ready says that the sender is about to exec the command. It waits for Link.Proceed.
 	Ready bool
 }
 
@@ -66,7 +66,7 @@ func (r reporter) send(report Report) {
 	if err != nil {
 		panic(err) // only for a field of a type that CBOR cannot hold
 	}
-	_ = unix.Sendmsg(int(r), data, nil, nil, unix.MSG_NOSIGNAL) // if the supervisor has gone, so will this process
+	_ = unix.Sendmsg(int(r), data, nil, nil, unix.MSG_NOSIGNAL) // if the supervisor has died, this process is about to be killed
 }
 
 func (r reporter) doing(format string, args ...any) {
@@ -92,7 +92,7 @@ func commandErrorf(format string, args ...any) error {
 	return commandError{fmt.Errorf(format, args...)}
 }
 
-// save returns a descriptor of a file in memory that holds the plan.
+// save writes the plan to a memfd, and returns its descriptor.
 func (p *Plan) save() (int, error) {
 	data, err := model.Encoding().Marshal(p)
 	if err != nil {
@@ -147,7 +147,7 @@ func receiveFiles(socket, count int) ([]int, error) {
 	return nil, io.ErrUnexpectedEOF
 }
 
-// runtimeError picks the cause of a failure out of what a runtime has printed.
+// runtimeError extracts the cause of a failure from a runtime's output.
 func runtimeError(output string) string {
 	output = strings.TrimSpace(output)
 	start := strings.LastIndexByte(output, '\n') + 1
@@ -162,7 +162,7 @@ func runtimeError(output string) string {
 	return fmt.Sprintf("%.600s", strings.ToValidUTF8(strings.Join(words, " "), "?"))
 }
 
-// cause leaves out the path of an error, for a message that has named it.
+// cause strips the path from an error, for a message that already names it.
 func cause(err error) error {
 	if named, is := errors.AsType[*os.PathError](err); is {
 		return named.Err

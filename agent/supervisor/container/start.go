@@ -14,25 +14,27 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// This program is a step on the way into a container if it is run by a path in selfPrefix, with one of these words.
+// This binary acts as one stage of a container's start if argv[0] begins with selfPrefix and argv[1] is one of these
+// words.
 const (
 	selfPrefix = "/proc/self/"
 	startArg   = "container-start" // on the host
 	enterArg   = "container-enter" // in the container
-	execArg    = "container-exec"  // there, after the image's entry point
+	execArg    = "container-exec"  // in the container, after the image's entry point
 )
 
-// Such a process goes no further than this. It is still on its first thread, which has the parent-death signal.
+// Such a process runs entirely inside this function, and never reaches main. So it is still on its first thread, which
+// has the parent-death signal.
 func init() {
 	if len(os.Args) < 3 || !strings.HasPrefix(os.Args[0], selfPrefix) {
 		return
 	}
 	var err error
-	switch word := os.Args[1]; word {
+	switch stage := os.Args[1]; stage {
 	case startArg:
 		err = start(os.Args[2:])
 	case enterArg, execArg:
-		err = enter(os.Args[2], word == execArg)
+		err = enter(os.Args[2], stage == execArg)
 	default:
 		return
 	}
@@ -42,7 +44,8 @@ func init() {
 	unix.Exit(1)
 }
 
-// start becomes the runtime. It returns only an error that it could not report.
+// start prepares the container and execs the runtime. It returns only an error that it could not report to the
+// supervisor.
 func start(args []string) error {
 	link, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
@@ -55,21 +58,21 @@ func start(args []string) error {
 	plan, err := loadPlan(fds[0])
 	if err == nil {
 		plan.Args, plan.Env = args, os.Environ()
-		plan.Namespace, _ = os.Readlink(userNamespace) // a kernel may have none
+		plan.Namespace, _ = os.Readlink(userNamespace) // the kernel may have no user namespaces
 		err = (&starter{plan, reporter(link)}).run(fds[1], fds[2])
 	}
 	reporter(link).fail(err)
 	return nil
 }
 
-// starter is a task's first process, until it becomes the runtime.
+// starter is a task's first process, until it execs the runtime.
 type starter struct {
 	*Plan
 	reporter
 }
 
 func (s *starter) run(log, input int) error {
-	unix.Umask(0o077) // for its own files; the command gets the job's
+	unix.Umask(0o077) // for its own files; the command gets the job's umask
 	mounts, err := s.findMounts()
 	if err != nil {
 		return err
@@ -91,26 +94,27 @@ func (s *starter) run(log, input int) error {
 	return commandErrorf("cannot run the container runtime %q: %w", s.Runtime, err)
 }
 
-// handOver leaves open what this program needs in the container, and returns the command that runs it there.
-// The runtime's own output goes to the log.
+// handOver leaves open the descriptors that xce needs inside the container, and returns the command that runs xce
+// there. It sends the runtime's own output to log.
 func (s *starter) handOver(log, input int) ([]string, error) {
 	if err := s.openSelf(); err != nil {
 		return nil, err
 	}
-	// The runtime's processes keep all that they inherit, so they would hide the end of a stream or of the link.
-	held, err := socketPair()
+	// Pass the streams and the link in a socket's queue. If the runtime's processes inherited them they would keep them
+	// open, and nobody would see EOF.
+	pair, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	if err := sendFiles(held[0], input, 1, 2, int(s.reporter)); err != nil {
+	if err := sendFiles(pair[0], input, 1, 2, int(s.reporter)); err != nil {
 		return nil, err
 	}
-	if s.Held, err = s.inherit(held[1]); err != nil {
+	if s.FDSocket, err = s.inherit(pair[1]); err != nil {
 		return nil, err
 	}
-	saved, err := s.save()
+	planFD, err := s.save()
 	if err == nil {
-		saved, err = s.inherit(saved)
+		planFD, err = s.inherit(planFD)
 	}
 	if err != nil {
 		return nil, err
@@ -119,12 +123,13 @@ func (s *starter) handOver(log, input int) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(s.Self, []string{enterArg, strconv.Itoa(saved)}), setStreams(null, log, log)
+	return slices.Concat(s.Self, []string{enterArg, strconv.Itoa(planFD)}), setStreams(null, log, log)
 }
 
+// setStreams makes fds this process's descriptors 0, 1 and so on.
 func setStreams(fds ...int) error {
-	for place, fd := range fds {
-		if err := unix.Dup3(fd, place, 0); err != nil {
+	for target, fd := range fds {
+		if err := unix.Dup3(fd, target, 0); err != nil {
 			return err
 		}
 	}
@@ -134,14 +139,15 @@ func setStreams(fds ...int) error {
 // firstInherited is above the descriptors that an entry point's shell may use for itself.
 const firstInherited = 32
 
+// inherit returns a copy of fd that survives exec.
 func (s *starter) inherit(fd int) (int, error) {
 	copied, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD, firstInherited)
 	s.Inherited = append(s.Inherited, copied)
 	return copied, err
 }
 
-// openSelf sets Self. It names this very file, even if an upgrade has replaced it.
-// A build that is not static brings its loader and libraries too, which the image may lack.
+// openSelf sets s.Self to a command that runs this binary through a descriptor, even if an upgrade has replaced its
+// file. A dynamically linked build also passes its loader and libraries, which the image may lack.
 func (s *starter) openSelf() error {
 	open := func(path string) (string, error) {
 		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -173,6 +179,7 @@ func (s *starter) openSelf() error {
 	return nil
 }
 
+// sharedObjects returns the libraries that are listed in the text of /proc/self/maps.
 func sharedObjects(maps string) (paths []string) {
 	for line := range strings.Lines(maps) {
 		_, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " /")

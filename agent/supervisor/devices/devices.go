@@ -1,7 +1,6 @@
 // Package devices keeps the processes of a cgroup from opening some character devices.
 //
-// Devices are denied by number, so a node that is made later, or under another name, is denied too.
-// A denial binds the groups beneath as well, and lasts until the group is removed.
+// A denial also applies to the cgroups beneath, and lasts until the cgroup is removed.
 package devices
 
 import (
@@ -16,7 +15,8 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// Deny adds to what a group may not open. The group is of cgroup v2 if unified, or else of v1's devices controller.
+// Deny adds devices to those that a cgroup may not open. The cgroup is v2 if unified, and otherwise in v1's devices
+// hierarchy.
 func Deny(cgroup string, unified bool, ranges []protocol.DeviceRange) error {
 	if len(ranges) == 0 {
 		return nil
@@ -38,7 +38,7 @@ func Probe(parent string, unified bool) error {
 		return err
 	}
 	defer os.Remove(trial)
-	return Deny(trial, unified, []protocol.DeviceRange{{Major: 1, FirstMinor: 7, LastMinor: 7}}) // any would do
+	return Deny(trial, unified, []protocol.DeviceRange{{Major: 1, FirstMinor: 7, LastMinor: 7}}) // any device would do
 }
 
 // denyByController writes a rule for each device, since v1 has no ranges.

@@ -20,7 +20,7 @@ type instruction struct {
 	constant  int32
 }
 
-// Registers. The kernel passes a struct bpf_cgroup_dev_ctx in the second.
+// The BPF registers, r0 to r4. The kernel passes a struct bpf_cgroup_dev_ctx in r1, and reads the verdict from r0.
 const (
 	verdict = iota
 	request
@@ -29,7 +29,7 @@ const (
 	minor
 )
 
-// registers packs two as C's bit fields do.
+// registers packs two register numbers into a byte, as C's bit fields do.
 func registers(destination, source uint8) uint8 {
 	if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
 		return source<<4 | destination
@@ -67,7 +67,7 @@ func compile(ranges []protocol.DeviceRange) []instruction {
 	return append(program, answer(1), exit)
 }
 
-// denyByProgram attaches a program beside any of the group's ancestors, so that their denials hold too.
+// denyByProgram attaches a BPF program to a v2 cgroup. Its ancestors' programs still run, so their denials still apply.
 func denyByProgram(cgroup string, ranges []protocol.DeviceRange) error {
 	group, err := unix.Open(cgroup, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -87,7 +87,7 @@ func denyByProgram(cgroup string, ranges []protocol.DeviceRange) error {
 }
 
 func loadProgram(program []instruction) (fd int, err error) {
-	licence := new(byte) // it calls nothing that needs one
+	licence := new(byte) // empty: the program calls no GPL-only helper
 	var pinned runtime.Pinner
 	defer pinned.Unpin()
 	pinned.Pin(&program[0])

@@ -12,7 +12,8 @@ import (
 	"xce/agent/supervisor/topology"
 )
 
-// affinityOf returns none for a thread that has ended. Package unix stops at 1,024 CPUs, and Linux at 8,192.
+// affinityOf returns a thread's CPU affinity, or the empty set if the thread has exited. Package unix handles only
+// 1,024 CPUs, and Linux 8,192.
 func affinityOf(thread int) topology.Set {
 	var mask [8192 / 64]uint64
 	size, _, errno := unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, uintptr(thread), unsafe.Sizeof(mask), uintptr(unsafe.Pointer(&mask)))
@@ -24,14 +25,14 @@ func affinityOf(thread int) topology.Set {
 
 func ownAffinity() topology.Set { return affinityOf(os.Getpid()) }
 
-// setAffinity skips a thread that has ended, or that has become another user's.
+// setAffinity sets a thread's CPU affinity. It ignores a thread that has exited, or that now belongs to another user.
 func setAffinity(thread int, to topology.Set) {
 	if mask := to.Words(); len(mask) > 0 {
 		_, _, _ = unix.Syscall(unix.SYS_SCHED_SETAFFINITY, uintptr(thread), uintptr(8*len(mask)), uintptr(unsafe.Pointer(&mask[0])))
 	}
 }
 
-// affinities returns that of each thread of some processes.
+// affinities returns the affinity of every thread of some processes, by thread id.
 func affinities(pids []int) map[int]topology.Set {
 	all := map[int]topology.Set{}
 	for _, pid := range pids {
@@ -45,7 +46,8 @@ func affinities(pids []int) map[int]topology.Set {
 	return all
 }
 
-// keepingAffinity undoes what a change of cpuset does, before Linux 6.2, to daemons that were started under taskset.
+// keepingAffinity calls change, and then restores the affinity of the supervisor and the agent. Before Linux 6.2, a
+// change of cpuset resets the affinity of daemons that were started under taskset.
 func keepingAffinity(change func()) {
 	before := map[int]topology.Set{os.Getpid(): affinityOf(os.Getpid())}
 	if agent := os.Getppid(); runsThisProgram(agent) {
@@ -61,45 +63,46 @@ func keepingAffinity(change func()) {
 	}
 }
 
-// move gives a run that has processes other threads. Each keeps its place within the run, even if it has bound itself.
-func (h *Host) move(g *cpuAssignment, threads topology.Set, confined bool) {
+// move moves a run's live processes to other hardware threads. Each process keeps its position among the run's threads,
+// even if it has set its own affinity.
+func (h *Host) move(a *cpuAssignment, threads topology.Set, confined bool) {
 	all := h.machine.Threads
-	from, to := g.threads, threads
-	if confined && !g.confined {
+	from, to := a.threads, threads
+	if confined && !a.confined {
 		from = all
-	} else if g.confined && !confined {
+	} else if a.confined && !confined {
 		to = all
 	}
-	g.threads, g.confined = threads, confined
+	a.threads, a.confined = threads, confined
 	members := func() (pids []int) {
-		for _, t := range g.run.tasks {
+		for _, t := range a.run.tasks {
 			pids = append(pids, t.tracker.members()...)
 		}
 		return pids
 	}
-	before, moved, limit := affinities(members()), h.machine.Mover(cmp.Or(from.Intersect(all), all), to), h.allowedThreads(g)
-	if err := h.setCpuset(g.run, limit); err != nil {
+	before, translate, limit := affinities(members()), h.machine.Translator(cmp.Or(from.Intersect(all), all), to), h.allowedThreads(a)
+	if err := h.setCpuset(a.run, limit); err != nil {
 		log.Print(err)
 	}
 	for thread, was := range before {
-		setAffinity(thread, cmp.Or(moved(was).Intersect(limit), limit))
+		setAffinity(thread, cmp.Or(translate(was).Intersect(limit), limit))
 	}
 	for thread, is := range affinities(members()) {
 		if _, seen := before[thread]; !seen && !is.Within(limit) { // it was forked meanwhile
-			setAffinity(thread, cmp.Or(moved(is).Intersect(limit), limit))
+			setAffinity(thread, cmp.Or(translate(is).Intersect(limit), limit))
 		}
 	}
-	for _, step := range g.steps {
+	for _, step := range a.steps {
 		for i, b := range step.tasks {
-			step.tasks[i] = topology.Bound{Affinity: cmp.Or(moved(b.Affinity).Intersect(limit), limit), Held: moved(b.Held)}
+			step.tasks[i] = topology.Bound{Affinity: cmp.Or(translate(b.Affinity).Intersect(limit), limit), Held: translate(b.Held)}
 		}
 	}
 }
 
 // allowedThreads returns the threads on which a run's processes may be.
-func (h *Host) allowedThreads(g *cpuAssignment) topology.Set {
-	if g.confined {
-		return g.threads
+func (h *Host) allowedThreads(a *cpuAssignment) topology.Set {
+	if a.confined {
+		return a.threads
 	}
 	return h.machine.Threads
 }

@@ -13,30 +13,31 @@ import (
 	"xce/agent/supervisor/topology"
 )
 
-// boundStep is the places of a step's tasks on this host. They are chosen together, though the tasks come one by one.
+// boundStep is the CPU bindings of a step's tasks on this host. They are all chosen together, though the tasks start
+// one by one.
 type boundStep struct {
-	tasks       []topology.Bound // by their rank here
-	holds       bool
-	live, ended int
+	tasks       []topology.Bound // by local rank
+	exclusive   bool             // its tasks keep their threads from the run's other steps
+	live, ended int              // counts of its tasks
 }
 
-// bind works out where a task's first process goes. An error is the job's fault.
-func (t *Task) bind(g *cpuAssignment, p *protocol.Process) error {
+// bind sets the CPU affinity and memory policy of a task's first process. An error is the job's fault.
+func (t *Task) bind(a *cpuAssignment, p *protocol.Process) error {
 	h, b, place := t.host, p.Binding, &t.Container.Placement
 	if b == nil {
-		if g.confined {
-			place.Affinity = g.threads.Words()
+		if a.confined {
+			place.Affinity = a.threads.Words()
 		}
 		return nil
 	}
-	step, err := h.bindStep(g, p)
+	step, err := h.bindStep(a, p)
 	if err != nil {
 		return err
 	}
 	rank := int(p.Place.Rank) % len(step.tasks)
 	t.step, t.rank, step.live = step, rank, step.live+1
 	affinity := step.tasks[rank].Affinity
-	if g.confined || affinity != h.machine.Threads {
+	if a.confined || affinity != h.machine.Threads {
 		place.Affinity = affinity.Words()
 	}
 	nodes, err := h.machine.BindMemory(b, rank, affinity)
@@ -52,23 +53,24 @@ func (t *Task) bind(g *cpuAssignment, p *protocol.Process) error {
 	return err
 }
 
-func (h *Host) bindStep(g *cpuAssignment, p *protocol.Process) (*boundStep, error) {
-	if step := g.steps[p.ID.Step]; step != nil {
+// bindStep returns the bindings of a task's step, which it chooses for the step's first task.
+func (h *Host) bindStep(a *cpuAssignment, p *protocol.Process) (*boundStep, error) {
+	if step := a.steps[p.ID.Step]; step != nil {
 		return step, nil
 	}
-	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.Place.Tasks), 1), Slots: int(min(max(p.Place.Slots, 1), topology.MaxID)), Job: h.allowedThreads(g)}
+	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.Place.Tasks), 1), Slots: int(min(max(p.Place.Slots, 1), topology.MaxID)), Job: h.allowedThreads(a)}
 	switch kind := s.Kind(); {
-	case g.confined, kind == "", len(s.CPUList) > 0:
-	case kind == "auto": // nobody has asked for it by name
+	case a.confined, kind == "", len(s.CPUList) > 0:
+	case kind == "auto": // the user has not asked for a binding
 		s.CPU = "none"
-	default: // so that the tasks of runs that are not confined do not all take the first threads
-		if g.threads.Empty() {
-			h.assignThreads(g)
+	default: // give an unconfined run threads of its own to bind to, or all such runs would bind to the first threads
+		if a.threads.Empty() {
+			h.assignThreads(a)
 		}
-		s.Job = g.threads
+		s.Job = a.threads
 	}
-	for _, other := range g.steps {
-		if p.Place.Holds && other.holds && other.live > 0 { // the rest of its tasks may never come
+	for _, other := range a.steps {
+		if p.Place.Holds && other.exclusive && other.live > 0 { // a step with no live task holds nothing: its remaining tasks may never start
 			for _, task := range other.tasks {
 				s.Busy = s.Busy.Union(task.Held)
 			}
@@ -78,19 +80,19 @@ func (h *Host) bindStep(g *cpuAssignment, p *protocol.Process) (*boundStep, erro
 	if err != nil {
 		return nil, err
 	}
-	if g.steps == nil {
-		g.steps = map[uint32]*boundStep{}
+	if a.steps == nil {
+		a.steps = map[uint32]*boundStep{}
 	}
-	g.steps[p.ID.Step] = &boundStep{tasks: tasks, holds: p.Place.Holds}
-	return g.steps[p.ID.Step], nil
+	a.steps[p.ID.Step] = &boundStep{tasks: tasks, exclusive: p.Place.Holds}
+	return a.steps[p.ID.Step], nil
 }
 
 // unbind frees a task's threads for other steps.
-func (t *Task) unbind(g *cpuAssignment) {
+func (t *Task) unbind(a *cpuAssignment) {
 	if step := t.step; step != nil {
 		step.tasks[t.rank].Held = topology.Set{}
 		if step.live, step.ended = step.live-1, step.ended+1; step.ended == len(step.tasks) {
-			delete(g.steps, t.id.Step)
+			delete(a.steps, t.id.Step)
 		}
 	}
 }
@@ -102,7 +104,7 @@ const (
 )
 
 func (h *Host) bindMemory(place *spawn.Placement, nodes topology.Set, prefer bool) error {
-	// A kernel may lack the call, and containers forbid it.
+	// The kernel may lack memory policies, and containers forbid them.
 	if _, _, errno := unix.RawSyscall6(unix.SYS_GET_MEMPOLICY, 0, 0, 0, 0, 0, 0); errno != 0 {
 		if h.machine.Mems.Within(nodes) {
 			return nil
@@ -110,24 +112,25 @@ func (h *Host) bindMemory(place *spawn.Placement, nodes topology.Set, prefer boo
 		return fmt.Errorf("this host cannot bind memory: %w", errno)
 	}
 	if place.MemPolicy, place.MemNodes = policyBind, nodes.Words(); prefer {
-		place.MemPolicy = policyPreferred // which takes the first of them
+		place.MemPolicy = policyPreferred // this mode uses the first of the nodes
 	}
 	return nil
 }
 
-// describeBinding has the form of Slurm's line, less the process id.
+// describeBinding returns the line that Slurm prints for a verbose binding, without the process id.
 func describeBinding(p *protocol.Process, what string, set topology.Set) string {
 	host := environ.Get(p.Env, "XCE_HOST")
 	return fmt.Sprintf("%s - %s, task %2d %2d: mask %s set\n", what, cmp.Or(host, "localhost"), p.ID.Rank, p.Place.Rank, set.Mask())
 }
 
-// Environment returns a task's, with what its placement adds. Open MPI's mpirun ignores its own affinity, and binds ranks from
-// the first core of its cpuset. So where jobs have one in common, it is told to bind none, unless the job has the host to itself.
+// Environment returns env with the variables that the task's placement requires. Open MPI's mpirun ignores its own
+// affinity, and binds ranks starting at the first core of its cpuset. So where jobs share a cpuset, mpirun is told not
+// to bind, unless the job has the whole host.
 func (t *Task) Environment(env []string) []string {
 	h, r := t.host, t.run
 	h.mu.Lock()
-	g := h.cpuAssignments[r.id]
-	mpirunWouldOverlap := g != nil && !r.hasCpuset && (g.confined && g.threads != h.machine.Threads || !h.threadPerSlot && r.slots < h.offer.CPUs)
+	a := h.cpuAssignments[r.id]
+	mpirunWouldOverlap := a != nil && !r.hasCpuset && (a.confined && a.threads != h.machine.Threads || !h.threadPerSlot && r.slots < h.offer.CPUs)
 	h.mu.Unlock()
 	if !mpirunWouldOverlap {
 		return env

@@ -12,7 +12,8 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// Capacity is what this process and its descendants may use: the machine's, or less if a cgroup above them says so.
+// Capacity is what this process and its descendants may use: the whole machine, or less if an ancestor cgroup has a
+// limit.
 type Capacity struct{ CPUs, Mem, PIDs int64 }
 
 // Measure returns the present capacity.
@@ -20,7 +21,7 @@ func Measure() Capacity {
 	c := Capacity{CPUs: int64(runtime.NumCPU()), Mem: math.MaxInt64, PIDs: math.MaxInt64} // NumCPU follows the cpuset
 	lower := func(have *int64, limit int64) {
 		if limit > 0 { // "max", -1 and a missing file all mean none
-			*have = min(*have, limit)
+			*have = min(*have, limit) // "max", -1 and a missing file all mean no limit
 		}
 	}
 	var info unix.Sysinfo_t
@@ -49,7 +50,7 @@ func Measure() Capacity {
 	return c
 }
 
-// cores rounds a CPU quota up.
+// cores converts a CPU quota to a number of cores, rounded up. It returns 0 for no quota.
 func cores(quota, period int64) int64 {
 	if quota <= 0 || period <= 0 {
 		return 0
@@ -57,14 +58,14 @@ func cores(quota, period int64) int64 {
 	return (quota + period - 1) / period
 }
 
-// ForJobs is what is left once xce's daemons, and the rest of the system, have their reserve.
+// ForJobs returns the capacity less a reserve for xce's daemons and the rest of the system.
 func (c Capacity) ForJobs() Capacity {
 	const megabyte = 1 << 20
 	mem := c.Mem - min(128*megabyte+c.Mem/32, c.Mem/4, 4096*megabyte)
 	return Capacity{c.CPUs, mem - mem%megabyte, c.PIDs - min(c.PIDs/4, 4096)}
 }
 
-// Spawners returns how many of those the reserve has room for, beside the daemons themselves.
+// Spawners returns how many spawner processes fit in the reserve, beside the daemons themselves.
 func (c Capacity) Spawners() int {
 	jobs := c.ForJobs()
 	return int(min((c.Mem-jobs.Mem)/(6<<20), (c.PIDs-jobs.PIDs)/10))

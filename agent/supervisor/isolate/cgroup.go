@@ -11,7 +11,7 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// cgroup is the path of one, of either version.
+// cgroup is the directory of a v1 or v2 cgroup.
 type cgroup string
 
 func (g cgroup) child(name string) cgroup { return g + "/" + cgroup(name) }
@@ -22,10 +22,10 @@ func (g cgroup) has(file string) bool { return unix.Access(g.file(file), unix.F_
 
 func (g cgroup) read(file string) string { return procfs.Read(g.file(file)) }
 
-// number returns the figure in a file, or 0 if there is none.
+// number returns the number in a file, or 0 if there is none.
 func (g cgroup) number(file string) int64 { return procfs.Number(g.read(file), "") }
 
-// make leaves the group readable, since runtimes look their limits up.
+// make creates the cgroup. It is world-readable, since language runtimes look up their own limits.
 func (g cgroup) make() error {
 	if err := unix.Mkdir(string(g), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("cannot make the cgroup %s: %w", g, err)
@@ -52,15 +52,16 @@ func writeFile(path string, value any) error {
 	return err
 }
 
-func ifPresent(err error) error {
+// ignoreMissing ignores the error for a missing file.
+func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-// tree returns g and all the groups beneath it, children first. A task that has
-// the right may make groups of its own.
+// tree returns g and all the cgroups beneath it, children first. A task with enough rights may have made cgroups of its
+// own.
 func (g cgroup) tree() []cgroup {
 	var groups []cgroup
 	entries, _ := os.ReadDir(string(g))
@@ -72,6 +73,7 @@ func (g cgroup) tree() []cgroup {
 	return append(groups, g)
 }
 
+// members returns the pids in g and the cgroups beneath it.
 func (g cgroup) members() []int {
 	var members []int
 	for _, group := range g.tree() {
@@ -87,13 +89,13 @@ func (g cgroup) kill() {
 	}
 	signalEach(g.members(), unix.SIGKILL)
 	for _, group := range g.tree() {
-		_ = group.set("freezer.state", "THAWED") // in v1 the frozen outlive SIGKILL
+		_ = group.set("freezer.state", "THAWED") // in v1, a frozen process does not die until it is thawed
 	}
 }
 
-// remove reports whether the group was empty, and so is gone.
+// remove removes g and the cgroups beneath it, and reports whether they are gone. It fails if they hold a process.
 func (g cgroup) remove() bool {
-	gone := func(g cgroup) bool { return ifPresent(unix.Rmdir(string(g))) == nil }
+	gone := func(g cgroup) bool { return ignoreMissing(unix.Rmdir(string(g))) == nil }
 	if gone(g) {
 		return true
 	}

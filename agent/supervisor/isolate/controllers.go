@@ -26,7 +26,7 @@ func (h *hierarchy) setWeight(g cgroup, weight int64) error {
 	return g.set("cpu.shares", weight*1024/processWeight)
 }
 
-// limitMemory may wait for the kernel to reclaim some, unless the group is new.
+// limitMemory sets a memory limit. It may block while the kernel reclaims memory, unless the cgroup is new.
 func (h *hierarchy) limitMemory(g cgroup, limit int64) error {
 	if h.unified {
 		return g.set("memory.max", limit)
@@ -34,14 +34,14 @@ func (h *hierarchy) limitMemory(g cgroup, limit int64) error {
 	return g.set("memory.limit_in_bytes", limit)
 }
 
-// minCap leaves the kernel room to start a process at all.
+// minCap is the lowest memory limit. Under less, the kernel could not start a process.
 const minCap = 2 << 20
 
-// capMemory is limitMemory with no way round it through swap.
+// capMemory is limitMemory, and also stops the cgroup from getting round the limit through swap.
 func (h *hierarchy) capMemory(g cgroup, limit int64) error {
 	limit = max(limit, minCap)
 	if err := h.limitMemory(g, limit); err != nil || h.unified {
-		return cmp.Or(err, ifPresent(g.set("memory.swap.max", 0)))
+		return cmp.Or(err, ignoreMissing(g.set("memory.swap.max", 0)))
 	}
 	if err := g.set("memory.memsw.limit_in_bytes", limit); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -49,8 +49,9 @@ func (h *hierarchy) capMemory(g cgroup, limit int64) error {
 	return g.set("memory.swappiness", 0) // swap is not accounted, so allow none
 }
 
-// memoryHeld returns what a group and those beneath it use, less the file cache that the kernel can take back.
-func (h *hierarchy) memoryHeld(g cgroup) int64 {
+// unreclaimableMemory returns the memory that g and the cgroups beneath it use, less the file cache, which the kernel can
+// reclaim.
+func (h *hierarchy) unreclaimableMemory(g cgroup) int64 {
 	usage, prefix := "memory.usage_in_bytes", "total_"
 	if h.unified {
 		usage, prefix = "memory.current", ""
@@ -59,16 +60,16 @@ func (h *hierarchy) memoryHeld(g cgroup) int64 {
 	return max(g.number(usage)-procfs.Number(stat, prefix+"active_file ")-procfs.Number(stat, prefix+"inactive_file "), 0)
 }
 
-// memoryPeak returns 0 if it cannot say.
-func (h *hierarchy) memoryPeak(f *files, g cgroup) int64 {
+// memoryPeak returns the kernel's peak for a cgroup, which includes file cache, or 0 if that is not available.
+func (h *hierarchy) memoryPeak(f *fileCache, g cgroup) int64 {
 	if h.unified {
 		return f.number(g, "memory.peak", "") // from Linux 5.19
 	}
 	return f.number(g, "memory.max_usage_in_bytes", "")
 }
 
-// oomKills counts the processes of a leaf that were killed for memory, whichever limit was reached.
-func (h *hierarchy) oomKills(f *files, g cgroup) int64 {
+// oomKills counts the processes of a leaf cgroup that the OOM killer has killed, whichever limit was reached.
+func (h *hierarchy) oomKills(f *fileCache, g cgroup) int64 {
 	if h.unified {
 		return f.number(g, "memory.events", "oom_kill ")
 	}

@@ -11,81 +11,82 @@ import (
 	"xce/fsm/model"
 )
 
-// cpus says which run has which hardware threads. The host's lock guards it.
+// cpus records which run has which hardware threads. Host.mu guards it.
 //
-// The leader counts slots, so on a host that has a thread for each, the runs that are
-// not suspended always fit. A suspended run keeps its threads until another needs them.
+// The leader counts slots, so on a host with a thread for each slot, the runs that are not suspended always fit. A
+// suspended run keeps its threads until another run needs them.
 type cpus struct {
-	machine       *topology.Machine
-	affinity      topology.Set // the supervisor's, when machine was read
-	threadPerSlot bool         // there is a thread for each slot
-	confines      bool         // by default
+	machine          *topology.Machine
+	affinity         topology.Set // the supervisor's own affinity when machine was read
+	threadPerSlot    bool         // there is a thread for each slot
+	confineByDefault bool         // runs are confined to their threads unless they ask otherwise
 
 	cpuAssignments map[model.RunID]*cpuAssignment
-	suspended      map[model.TaskID]bool // a task may be before it has been added
+	suspended      map[model.TaskID]bool // may include a task that has not been added yet
 	anySuspended   atomic.Bool
-	sequence       int
-	needsRebalance atomic.Bool // some run has yet to get threads of its own
+	sequence       int         // a counter that orders runs by when they last began to run
+	needsRebalance atomic.Bool // some run still shares threads that it should have to itself
 }
 
-// cpuAssignment is one run's threads. It lasts while the run has a task here, or a holding.
+// cpuAssignment is one run's hardware threads. It lasts while the run has a task or a model.Holding on this host.
 type cpuAssignment struct {
 	want     topology.Want
 	confine  model.Confinement
-	threads  topology.Set // none unless it is confined, or has bound a task
-	confined bool         // to those
-	since    int          // the sequence when it last began to run; of two that have a thread, the later moves
+	threads  topology.Set // empty unless the run is confined, or has bound a task
+	confined bool         // the run may use only threads
+	since    int          // cpus.sequence when it last began to run; of two runs on one thread, the later one moves
 	run      *run         // nil while it has no task
 	steps    map[uint32]*boundStep
 }
 
-func (h *Host) shouldConfine(g *cpuAssignment) bool {
-	return g.confine == model.ConfineToCores || g.confine == model.ConfineByDefault && h.confines
+func (h *Host) shouldConfine(a *cpuAssignment) bool {
+	return a.confine == model.ConfineToCores || a.confine == model.ConfineByDefault && h.confineByDefault
 }
 
-func (h *Host) isSuspended(g *cpuAssignment) bool {
-	return len(h.suspended) > 0 && g.run != nil && slices.ContainsFunc(g.run.tasks, func(t *Task) bool { return h.suspended[t.id] })
+func (h *Host) isSuspended(a *cpuAssignment) bool {
+	return len(h.suspended) > 0 && a.run != nil && slices.ContainsFunc(a.run.tasks, func(t *Task) bool { return h.suspended[t.id] })
 }
 
-func (h *Host) markRunning(g *cpuAssignment) {
+func (h *Host) markRunning(a *cpuAssignment) {
 	h.sequence++
-	g.since = h.sequence
+	a.since = h.sequence
 }
 
-// cpuAssignmentFor returns the CPU assignment of a task's run, or nil for a task of the host's own.
+// cpuAssignmentFor returns the CPU assignment of a task's run, or nil for a hook or a self-test.
 func (h *Host) cpuAssignmentFor(p *protocol.Process) *cpuAssignment {
 	if p.Slots == 0 {
 		return nil
 	}
-	g := h.cpuAssignments[p.ID.Run]
-	if g == nil {
+	a := h.cpuAssignments[p.ID.Run]
+	if a == nil {
 		near, _ := topology.Parse(p.NearCPUs) // only a preference
-		g = &cpuAssignment{confine: p.Confine, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
-		g.want.Whole = p.Binding != nil && p.Binding.ThreadsPerCore+p.Binding.TasksPerCore > 0
-		h.cpuAssignments[p.ID.Run] = g
+		a = &cpuAssignment{confine: p.Confine, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
+		a.want.Whole = p.Binding != nil && p.Binding.ThreadsPerCore+p.Binding.TasksPerCore > 0
+		h.cpuAssignments[p.ID.Run] = a
 	}
-	if g.run != nil {
-		return g
+	if a.run != nil {
+		return a
 	}
-	h.markRunning(g)
-	if g.confined = h.shouldConfine(g); g.confined || !g.threads.Empty() {
-		h.assignThreads(g)
+	h.markRunning(a)
+	if a.confined = h.shouldConfine(a); a.confined || !a.threads.Empty() {
+		h.assignThreads(a)
 	}
-	return g
+	return a
 }
 
-// assignThreads is for a run that has no process on threads of its own. It keeps any that nobody has taken meanwhile.
-func (h *Host) assignThreads(g *cpuAssignment) {
+// assignThreads chooses threads for a run that has no process bound to any. The run keeps its earlier threads if no
+// running run has taken them.
+func (h *Host) assignThreads(a *cpuAssignment) {
 	h.refreshMachine()
-	claims := h.otherClaims(g)
-	if g.threads.Empty() || !g.threads.Within(h.claimedUpTo(claims, claimIdle)) {
-		if g.threads = h.choose(g, claims); g.run == nil {
-			clear(g.steps)
+	claims := h.otherClaims(a)
+	if a.threads.Empty() || !a.threads.Within(h.claimedUpTo(claims, claimIdle)) {
+		if a.threads = h.choose(a, claims); a.run == nil {
+			clear(a.steps)
 		}
 	}
 }
 
-// How strong the claim on a thread is. Each run that is using it adds claimRunning.
+// The strength of the claim on a thread. Each running run on the thread adds claimRunning.
 const (
 	claimNone = iota
 	claimSuspended
@@ -93,18 +94,19 @@ const (
 	claimRunning
 )
 
-func (h *Host) otherClaims(own *cpuAssignment) map[int]int {
+// otherClaims returns the strength of the other runs' claims on each thread.
+func (h *Host) otherClaims(except *cpuAssignment) map[int]int {
 	claims := make(map[int]int, h.machine.Threads.Len())
-	for _, g := range h.cpuAssignments {
-		if g == own || g.threads.Empty() {
+	for _, a := range h.cpuAssignments {
+		if a == except || a.threads.Empty() {
 			continue
 		}
-		suspended := h.isSuspended(g)
-		for id := range g.threads.All() {
+		suspended := h.isSuspended(a)
+		for id := range a.threads.All() {
 			switch {
 			case suspended:
 				claims[id] = max(claims[id], claimSuspended)
-			case g.run == nil:
+			case a.run == nil:
 				claims[id] = max(claims[id], claimIdle)
 			default:
 				claims[id] += claimRunning - claims[id]%claimRunning
@@ -114,32 +116,34 @@ func (h *Host) otherClaims(own *cpuAssignment) map[int]int {
 	return claims
 }
 
-func (h *Host) claimedUpTo(claims map[int]int, most int) topology.Set {
-	return topology.SetOf(slices.DeleteFunc(h.machine.Threads.IDs(), func(id int) bool { return claims[id] > most })...)
+// claimedUpTo returns the threads whose claim is no stronger than limit.
+func (h *Host) claimedUpTo(claims map[int]int, limit int) topology.Set {
+	return topology.SetOf(slices.DeleteFunc(h.machine.Threads.IDs(), func(id int) bool { return claims[id] > limit })...)
 }
 
-// choose takes threads from other runs only as far as it must, and shares the least used if it comes to that.
-func (h *Host) choose(g *cpuAssignment, claims map[int]int) (chosen topology.Set) {
-	want := g.want
+// choose picks threads for a run: free ones first, then those of suspended and idle runs. If that is not enough, it
+// shares the least used threads of running runs.
+func (h *Host) choose(a *cpuAssignment, claims map[int]int) (chosen topology.Set) {
+	want := a.want
 	want.Threads = min(want.Threads, h.machine.Threads.Len())
-	want.Near = cmp.Or(want.Near, h.machine.NodesOf(g.threads)) // where its memory is
-	for most := claimNone; most <= claimIdle; most++ {
-		if chosen = h.claimedUpTo(claims, most); chosen.Len() >= want.Threads {
+	want.Near = cmp.Or(want.Near, h.machine.NodesOf(a.threads)) // stay near the memory that it has already
+	for limit := claimNone; limit <= claimIdle; limit++ {
+		if chosen = h.claimedUpTo(claims, limit); chosen.Len() >= want.Threads {
 			return h.machine.Choose(chosen, want)
 		}
 	}
 	if h.threadPerSlot {
 		h.needsRebalance.Store(true)
 	}
-	for most, n := claimRunning, want.Threads; chosen.Len() < n; most += claimRunning {
+	for limit, n := claimRunning, want.Threads; chosen.Len() < n; limit += claimRunning {
 		want.Threads = n - chosen.Len()
-		chosen = chosen.Union(h.machine.Choose(h.claimedUpTo(claims, most).Without(chosen), want))
+		chosen = chosen.Union(h.machine.Choose(h.claimedUpTo(claims, limit).Without(chosen), want))
 	}
 	return chosen
 }
 
-// NoteControls takes note of controls before they are applied. So a job that starts
-// in the place of a suspended one finds its threads, and one that resumes has its own.
+// NoteControls records which tasks are about to be suspended or resumed. Call it before the controls are applied, so
+// that a job which preempts a suspended one can take its threads, and a resumed job has threads of its own.
 func (h *Host) NoteControls(updates []protocol.ControlUpdate) {
 	if !h.anySuspended.Load() && !slices.ContainsFunc(updates, func(s protocol.ControlUpdate) bool { return s.Control.Suspend }) || len(updates) == 0 {
 		return // a kill need not wait for the lock
@@ -148,13 +152,13 @@ func (h *Host) NoteControls(updates []protocol.ControlUpdate) {
 	defer h.mu.Unlock()
 	resumed := false
 	for _, update := range updates {
-		switch g := h.cpuAssignments[update.ID.Run]; {
+		switch a := h.cpuAssignments[update.ID.Run]; {
 		case update.ID.Step == model.HookStep:
-		case update.Control.Suspend && (g != nil || !update.Control.Kill):
+		case update.Control.Suspend && (a != nil || !update.Control.Kill):
 			h.suspended[update.ID] = true
 		case h.suspended[update.ID]:
-			if delete(h.suspended, update.ID); g != nil {
-				h.markRunning(g)
+			if delete(h.suspended, update.ID); a != nil {
+				h.markRunning(a)
 				resumed = true
 			}
 		}
@@ -172,48 +176,48 @@ func (h *Host) releaseIdleCPUs(id model.RunID) {
 	}
 }
 
-// rebalance moves the running runs whose threads are not as they should be. One for
-// which there is no room, as after a restart with fewer slots, waits for others to end.
+// rebalance moves running runs that share threads, have lost threads, or whose confinement has changed. A run for which
+// there is no room, as after a restart with fewer slots, stays until other runs end.
 func (h *Host) rebalance() {
-	h.needsRebalance.Store(true) // first, for a launch that ends meanwhile
-	waiting := false
-	move := func(g *cpuAssignment, to topology.Set) {
-		if slices.ContainsFunc(g.run.tasks, func(t *Task) bool { return t.first.Load() == nil }) {
-			waiting = true // its launch has been told where to go
+	h.needsRebalance.Store(true) // set it first, so that a launch which completes meanwhile rebalances again
+	incomplete := false
+	move := func(a *cpuAssignment, to topology.Set) {
+		if slices.ContainsFunc(a.run.tasks, func(t *Task) bool { return t.first.Load() == nil }) {
+			incomplete = true // a launch is in progress with the old affinity
 		} else {
-			h.move(g, to, h.shouldConfine(g))
+			h.move(a, to, h.shouldConfine(a))
 		}
 	}
 	var kept topology.Set
 	var displaced []*cpuAssignment
-	for _, g := range slices.SortedFunc(maps.Values(h.cpuAssignments), func(a, b *cpuAssignment) int { return a.since - b.since }) {
-		switch confine := h.shouldConfine(g); {
-		case g.run == nil, h.isSuspended(g), !confine && g.threads.Empty():
-		case g.confined && !confine:
-			move(g, topology.Set{})
-		case !g.threads.Within(h.machine.Threads):
-			displaced = append(displaced, g)
-		case g.confined != confine, h.threadPerSlot && !g.threads.Intersect(kept).Empty():
-			displaced = append(displaced, g)
+	for _, a := range slices.SortedFunc(maps.Values(h.cpuAssignments), func(a, b *cpuAssignment) int { return a.since - b.since }) {
+		switch confine := h.shouldConfine(a); {
+		case a.run == nil, h.isSuspended(a), !confine && a.threads.Empty():
+		case a.confined && !confine:
+			move(a, topology.Set{})
+		case !a.threads.Within(h.machine.Threads):
+			displaced = append(displaced, a)
+		case a.confined != confine, h.threadPerSlot && !a.threads.Intersect(kept).Empty():
+			displaced = append(displaced, a)
 		default:
-			kept = kept.Union(g.threads)
+			kept = kept.Union(a.threads)
 		}
 	}
 	room := h.machine.Threads.Without(kept).Len()
-	for _, g := range displaced {
-		needs := min(g.want.Threads, h.machine.Threads.Len())
+	for _, a := range displaced {
+		needs := min(a.want.Threads, h.machine.Threads.Len())
 		if needs > room {
-			if waiting = true; g.threads.Within(h.machine.Threads) {
+			if incomplete = true; a.threads.Within(h.machine.Threads) {
 				continue
 			}
 		}
 		room -= needs
-		to := h.choose(g, h.otherClaims(g))
-		waiting = waiting || !to.Intersect(kept).Empty()
-		move(g, to)
-		kept = kept.Union(g.threads)
+		to := h.choose(a, h.otherClaims(a))
+		incomplete = incomplete || !to.Intersect(kept).Empty()
+		move(a, to)
+		kept = kept.Union(a.threads)
 	}
-	h.needsRebalance.Store(waiting)
+	h.needsRebalance.Store(incomplete)
 }
 
 // refreshMachine notices CPUs that have gone offline or come back, and a change to the supervisor's own cpuset.

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/topology"
 	"xce/fsm/model"
@@ -59,7 +60,7 @@ func (h testHost) start(p *protocol.Process) *Task {
 		h.t.Fatal(err)
 	}
 	task.tracker = noProcesses{}
-	task.Started(&spawn.Child{})
+	task.Started(&reap.Child{})
 	return task
 }
 

@@ -7,17 +7,17 @@ import (
 	"xce/agent/supervisor/topology"
 )
 
-// setUpCpuset keeps all tasks to the supervisor's own threads, since a process
-// that enters a cpuset may lose its affinity. A new v1 cpuset is empty unless it is told to copy its parent.
-func (h *Host) setUpCpuset(in *hierarchy) error {
-	err := in.root.set("cpuset.cpus", h.machine.Threads)
-	if in.unified { // groups cost more to make with it, so it waits for a run that needs it
-		return cmp.Or(err, in.root.set("cgroup.subtree_control", "-cpuset"))
+// setUpCpuset limits all tasks to the supervisor's own threads, since a process that enters a cpuset may lose its
+// affinity. A new v1 cpuset is empty unless clone_children has it copy its parent.
+func (h *Host) setUpCpuset(hier *hierarchy) error {
+	err := hier.root.set("cpuset.cpus", h.machine.Threads)
+	if hier.unified { // the controller makes cgroups slower to create, so it stays off until a run needs it
+		return cmp.Or(err, hier.root.set("cgroup.subtree_control", "-cpuset"))
 	}
-	return cmp.Or(err, in.root.set("cpuset.mems", in.own.read("cpuset.effective_mems")), in.root.set("cgroup.clone_children", 1))
+	return cmp.Or(err, hier.root.set("cpuset.mems", hier.own.read("cpuset.effective_mems")), hier.root.set("cgroup.clone_children", 1))
 }
 
-// limitToMachine follows a change to the supervisor's threads.
+// limitToMachine updates the root cpuset after the supervisor's own threads have changed.
 func (h *Host) limitToMachine() {
 	if h.cpuset == nil {
 		return
@@ -31,18 +31,19 @@ func (h *Host) limitToMachine() {
 	}
 }
 
-// enableCpuset precedes the first use of a run's cpuset.
+// enableCpuset turns the v2 cpuset controller on, before the first use of a run's cpuset.
 func (h *Host) enableCpuset() (err error) {
-	if in := h.cpuset; in.unified && !h.cpusetEnabled {
-		if err = in.root.set("cgroup.subtree_control", "+cpuset"); err == nil && in == h.memory {
-			err = in.root.child(unreservedGroup).set("cgroup.subtree_control", "+cpuset")
+	if hier := h.cpuset; hier.unified && !h.cpusetEnabled {
+		if err = hier.root.set("cgroup.subtree_control", "+cpuset"); err == nil && hier == h.memory {
+			err = hier.root.child(unreservedGroup).set("cgroup.subtree_control", "+cpuset")
 		}
 		h.cpusetEnabled = err == nil
 	}
 	return err
 }
 
-// setCpuset leaves the run's memory free to be on any node, since its limit is not counted by node.
+// setCpuset sets the threads of a run's cpuset. The run's memory may be on any node, since memory is not reserved by
+// node.
 func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	if !r.hasCpuset || r.cpuset == threads {
 		return nil
@@ -50,7 +51,7 @@ func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	if err := h.enableCpuset(); err != nil {
 		return err
 	}
-	g := h.path(h.cpuset, r)
+	g := h.runGroup(h.cpuset, r)
 	if g.set("cpuset.cpus", threads) != nil {
 		h.limitToMachine() // v1 does not give back a CPU that has been offline
 		if err := g.set("cpuset.cpus", threads); err != nil {
@@ -61,13 +62,13 @@ func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	return nil
 }
 
-// CpusetCores returns how many cores the run's cpuset has a part of, or 0 if it has none of its own.
+// CpusetCores returns how many cores the run's cpuset touches, or 0 if the run has no cpuset of its own.
 func (t *Task) CpusetCores() int {
 	h := t.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if g := h.cpuAssignments[t.id.Run]; t.run.hasCpuset && g.confined {
-		return h.machine.CountCores(g.threads)
+	if a := h.cpuAssignments[t.id.Run]; t.run.hasCpuset && a.confined {
+		return h.machine.CountCores(a.threads)
 	}
 	return 0
 }

@@ -19,26 +19,26 @@ import (
 // because a group that holds processes cannot pass controllers to its children.
 const daemonsLeaf = "xce-daemons"
 
-// MountTable is where cgroup file systems are looked for. Tests hide some.
+// MountTable is the file that lists the cgroup mounts. Tests replace it to hide some.
 var MountTable = "/proc/self/mountinfo"
 
 // hierarchy is the supervisor's place in one cgroup file system.
 type hierarchy struct {
-	own     cgroup // where it was started
-	root    cgroup // beneath own, for its tasks
-	unified bool
-	// optional says that it serves only for cpusets or devices, so that most runs need no group in it.
+	own     cgroup // the cgroup in which the supervisor was started
+	root    cgroup // a child of own, which holds all jobs
+	unified bool   // cgroup v2
+	// optional is set for a v1 cpuset or devices hierarchy, in which most runs need no cgroup.
 	optional bool
 }
 
-// hierarchies says which serves each purpose, or nil if none can. On most hosts one serves all.
+// hierarchies holds the hierarchy that serves each purpose, or nil if none can. With cgroup v2, one serves them all.
 type hierarchies struct {
-	tracking, memory, cpu, pids *hierarchy // the first finds, freezes and kills a task's processes
+	tracking, memory, cpu, pids *hierarchy // tracking is used to find, freeze and kill a task's processes
 	cpuset, devices             *hierarchy
 	all                         []*hierarchy
 }
 
-// locator returns a function that finds this process's group for a v1 controller, or for v2 if that is empty.
+// locator returns a function that finds this process's cgroup for a v1 controller, or for v2 if the controller is "".
 func locator() func(controller string) cgroup {
 	mounts, membership := procfs.Read(MountTable), procfs.Read("/proc/self/cgroup")
 	return func(controller string) cgroup {
@@ -50,6 +50,7 @@ func locator() func(controller string) cgroup {
 	}
 }
 
+// claimHierarchies makes a root cgroup named identity in each hierarchy that this process may write to. It prefers v2.
 func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (found hierarchies) {
 	locate := locator()
 	claim := func(controller string) *hierarchy {
@@ -81,17 +82,19 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 	}
 	found.memory, found.cpu, found.pids = choose("memory"), choose("cpu"), choose("pids")
 	found.cpuset = choose("cpuset")
-	fences := func(in *hierarchy) bool { return in != nil && devices.Probe(string(in.root), in.unified) == nil }
-	if fences(unified) { // which needs no controller
+	canDeny := func(hier *hierarchy) bool {
+		return hier != nil && devices.Probe(string(hier.root), hier.unified) == nil
+	}
+	if canDeny(unified) { // v2 needs no controller for devices
 		found.devices = unified
-	} else if legacy := claim("devices"); fences(legacy) {
+	} else if legacy := claim("devices"); canDeny(legacy) {
 		found.devices = legacy
 	}
 	return found
 }
 
-// ownCgroup finds a process's group for a v1 controller, or for v2 if that is
-// empty, from its mountinfo and cgroup files. It is empty if there is none.
+// ownCgroup finds a process's cgroup for a v1 controller, or for v2 if the controller is "", given the text of its
+// mountinfo and cgroup files. It returns "" if there is none.
 func ownCgroup(mounts, membership, controller string) cgroup {
 	lists := func(list string) bool { return slices.Contains(strings.Split(list, ","), controller) }
 	var path string
@@ -116,8 +119,8 @@ func ownCgroup(mounts, membership, controller string) cgroup {
 	return ""
 }
 
-// enableController gives a v2 controller to the children of the root, and reports whether
-// it could. One may fail alone, as cpu does while there are real-time processes.
+// enableController enables a v2 controller for the children of h.root, and reports whether it could. One controller may
+// fail while others work, as cpu does while there are real-time processes.
 func (h *hierarchy) enableController(controller string) bool {
 	if !slices.Contains(strings.Fields(h.own.read("cgroup.controllers")), controller) {
 		return false
@@ -137,7 +140,7 @@ func (h *hierarchy) enableController(controller string) bool {
 	return err == nil
 }
 
-// moveToLeaf moves the supervisor and its agent to a leaf, if nobody else is with them.
+// moveToLeaf moves the supervisor and its agent to daemonsLeaf. It fails if any other process shares their cgroup.
 func (h *hierarchy) moveToLeaf() error {
 	others, err := procfs.PIDs(h.own.file("cgroup.procs"))
 	if err != nil {

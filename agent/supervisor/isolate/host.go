@@ -27,7 +27,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/protocol"
-	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/topology"
 	"xce/fsm/model"
 )
@@ -37,38 +37,39 @@ const (
 	hooksSuffix     = "-hooks"
 )
 
-// Host contains and limits tasks, with whatever cgroups this host has.
+// Host tracks and limits tasks, with whatever cgroups this host has.
 type Host struct {
 	Capacity   Capacity
 	Topology   model.Topology
 	Fences     bool     // it enforces Process.Deny
-	Unenforced []string // in words
+	Unenforced []string // what this host cannot enforce, for messages
 
 	hierarchies
-	jobs         Capacity
-	reaper       *spawn.Reaper
+	jobs         Capacity // Capacity.ForJobs
+	reaper       *reap.Reaper
 	processTrees *processTrees // nil where cgroups track processes
 	evict        func(id model.TaskID, outcome model.Outcome, detail string)
-	wake         chan struct{} // the monitor
+	wake         chan struct{} // wakes the monitor
 
 	mu          sync.Mutex
-	offer       Capacity // CPUs are slots
+	offer       Capacity // what the agent offers to jobs; CPUs counts slots
 	runs        map[model.RunID]*run
-	holdings    map[model.RunID]int64 // memory that is reserved, with or without a task
-	spare       []*run
-	nonce       string   // in the names of its groups, since an earlier supervisor's may hold processes that cannot be killed
-	groupsMade  int      // how many runs' groups it has made
-	unremoved   []cgroup // that still had a process
-	reserved    int64    // by runs and holdings together
-	sharedSlots int64    // of the runs that have reserved no memory
+	holdings    map[model.RunID]int64 // each model.Holding's memory, which stays reserved even while the run has no task here
+	spare       []*run                // unused cgroups that are kept for reuse, oldest first
+	nonce       string                // part of its cgroups' names, since an earlier supervisor's cgroups may hold processes that cannot be killed
+	groupsMade  int                   // a counter, also part of those names
+	unremoved   []cgroup              // cgroups that still held a process; the monitor tries again
+	reserved    int64                 // memory reserved by runs and holdings together
+	sharedSlots int64                 // slots of the runs that have reserved no memory
 	plan        plan
-	sharedLimit int64 // on those runs' memory, as last set
+	sharedLimit int64 // memory limit of unreservedGroup, as last set
 	cpus
-	cpusetEnabled bool // down to the runs' v2 groups
+	cpusetEnabled bool // the v2 cpuset controller is on for the runs' cgroups
 }
 
-// Open makes the groups for a supervisor's tasks. It calls evict for a task that must be killed to protect the others.
-func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
+// Open makes the cgroups for a supervisor's tasks. Later the Host calls evict for any task that must be killed to
+// protect the others.
+func Open(identity string, reaper *reap.Reaper, evict func(id model.TaskID, outcome model.Outcome, detail string)) *Host {
 	h := &Host{
 		Capacity: Measure(), reaper: reaper, evict: evict,
 		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1), nonce: strings.ToLower(rand.Text()[:4]),
@@ -78,23 +79,23 @@ func Open(identity string, reaper *spawn.Reaper, evict func(id model.TaskID, out
 	h.Fences = h.devices != nil
 	h.jobs = h.Capacity.ForJobs()
 	h.offer, h.sharedLimit = h.jobs, h.jobs.Mem
-	enforce := func(by **hierarchy, what string, setUp func(*hierarchy) error) {
-		if *by != nil {
-			if err := setUp(*by); err != nil {
+	enforce := func(hier **hierarchy, what string, setUp func(*hierarchy) error) {
+		if *hier != nil {
+			if err := setUp(*hier); err != nil {
 				log.Print(err)
-				*by = nil
+				*hier = nil
 			}
 		}
-		if *by == nil {
+		if *hier == nil {
 			h.Unenforced = append(h.Unenforced, what)
 		}
 	}
 	enforce(&h.cpuset, "confinement to cores (jobs can undo their affinity)", h.setUpCpuset)
-	enforce(&h.cpu, "CPU shares", func(in *hierarchy) error {
-		// Against the rest of the host, the tasks weigh as much as one process for each core.
-		return in.setWeight(in.root, min(h.jobs.CPUs*processWeight, maxWeight))
+	enforce(&h.cpu, "CPU shares", func(hier *hierarchy) error {
+		// Against the rest of the host, all tasks together weigh as much as one process for each core.
+		return hier.setWeight(hier.root, min(h.jobs.CPUs*processWeight, maxWeight))
 	})
-	enforce(&h.pids, "limits on processes", func(in *hierarchy) error { return in.root.set("pids.max", h.jobs.PIDs) })
+	enforce(&h.pids, "limits on processes", func(hier *hierarchy) error { return hier.root.set("pids.max", h.jobs.PIDs) })
 	enforce(&h.memory, "memory limits", h.setUpMemory)
 	if slices.Reverse(h.Unenforced); h.tracking == nil {
 		h.processTrees = newProcessTrees(identity, reaper)
@@ -114,31 +115,31 @@ func (h *Host) useMachine(m *topology.Machine) {
 	}
 }
 
-func (h *Host) setUpMemory(in *hierarchy) error {
-	_ = in.root.set("memory.use_hierarchy", 1) // only old kernels of v1 can lack it
-	unreserved := in.root.child(unreservedGroup)
-	err := cmp.Or(in.limitMemory(in.root, h.jobs.Mem), unreserved.make())
-	for controller, serving := range map[string]*hierarchy{"memory": in, "cpu": h.cpu, "pids": h.pids} {
-		if err == nil && in.unified && serving == in {
+func (h *Host) setUpMemory(hier *hierarchy) error {
+	_ = hier.root.set("memory.use_hierarchy", 1) // only old v1 kernels have it off
+	unreserved := hier.root.child(unreservedGroup)
+	err := cmp.Or(hier.limitMemory(hier.root, h.jobs.Mem), unreserved.make())
+	for controller, serving := range map[string]*hierarchy{"memory": hier, "cpu": h.cpu, "pids": h.pids} {
+		if err == nil && hier.unified && serving == hier {
 			err = unreserved.set("cgroup.subtree_control", "+"+controller)
 		}
 	}
 	return err
 }
 
-// Offer says how many slots and how much memory the agent offers to jobs.
+// Offer records how many slots and how much memory the agent offers to jobs.
 func (h *Host) Offer(settings *protocol.Settings) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
 	h.replan()
 	h.threadPerSlot = settings.Slots <= int64(h.Topology.Threads)
-	h.confines = h.threadPerSlot && settings.Confine != model.ConfineNone
+	h.confineByDefault = h.threadPerSlot && settings.Confine != model.ConfineNone
 	h.refreshMachine()
 	h.rebalance()
 }
 
-// Hold keeps memory and threads for runs that may have no task here at present.
+// Hold keeps memory and threads reserved for runs that may have no task here at present. It replaces the previous list.
 func (h *Host) Hold(holdings []model.Holding) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -156,7 +157,7 @@ func (h *Host) Hold(holdings []model.Holding) {
 	h.replan()
 }
 
-// reservedOutsideHoldings returns the memory that a run has reserved, unless a holding counts that.
+// reservedOutsideHoldings returns a run's reserved memory, or 0 if its holding already counts that.
 func (h *Host) reservedOutsideHoldings(r *run) int64 {
 	if _, held := h.holdings[r.id]; held {
 		return 0
@@ -164,11 +165,11 @@ func (h *Host) reservedOutsideHoldings(r *run) int64 {
 	return r.reserved
 }
 
-// Roots returns the groups beneath which all tasks are.
+// Roots returns the top-level cgroups that hold all tasks.
 func (h *Host) Roots() (roots []string) {
-	for _, in := range h.all {
-		if roots = append(roots, string(in.root)); in == h.tracking {
-			roots = append(roots, string(in.root)+hooksSuffix)
+	for _, hier := range h.all {
+		if roots = append(roots, string(hier.root)); hier == h.tracking {
+			roots = append(roots, string(hier.root)+hooksSuffix)
 		}
 	}
 	return roots
@@ -183,14 +184,14 @@ func (h *Host) Close() {
 	}
 }
 
-// survivorTimeout bounds the wait for killed processes that are stuck in the
-// kernel. They will never run their own code again.
+// survivorTimeout bounds the wait for killed processes that are stuck in the kernel. It is safe to go on without them:
+// they will never run their own code again.
 const survivorTimeout = 10 * time.Second
 
-// KillSurvivors ends whatever is left of an earlier supervisor's tasks. It knows them by
-// that one's Roots and, if any was unfinished, by their marks: never by a remembered pid.
+// KillSurvivors kills what is left of an earlier supervisor's tasks. It finds the processes in that supervisor's Roots
+// and, if any task was unfinished, by their marks. It never uses a remembered pid.
 func KillSurvivors(identity string, roots []string, unfinished bool) {
-	// The list may come from a copy of a spool whose supervisor lives.
+	// Skip other supervisors' cgroups: the list may come from a copy of the spool of a supervisor that still runs.
 	roots = slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return strings.TrimSuffix(filepath.Base(root), hooksSuffix) != identity })
 	for began := time.Now(); time.Since(began) < survivorTimeout; time.Sleep(time.Millisecond + time.Since(began)/8) {
 		var marked []int

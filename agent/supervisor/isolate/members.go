@@ -9,7 +9,8 @@ import (
 // Members returns the task's processes.
 func (t *Task) Members() []int { return t.tracker.members() }
 
-// SignalBut is Signal for a task whose command is not its first process. It spares those that serve the command.
+// SignalBut is Signal for a task whose command is not its first process, as in a container. It signals the command's
+// process group, and every other process except those in spared.
 func (t *Task) SignalBut(sig unix.Signal, command int, spared []int) {
 	inGroup := false
 	others := slices.DeleteFunc(t.tracker.members(), func(pid int) bool {
@@ -17,7 +18,7 @@ func (t *Task) SignalBut(sig unix.Signal, command int, spared []int) {
 		inGroup = inGroup || group == command
 		return err != nil || group == command || slices.Contains(spared, pid)
 	})
-	if inGroup { // so the id has not been reused
+	if inGroup { // the process group still exists, so its id has not been reused
 		_ = unix.Kill(-command, sig) // they may have gone since
 	}
 	signalEach(others, sig)

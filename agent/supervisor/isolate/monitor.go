@@ -9,33 +9,34 @@ import (
 	"xce/fsm/model"
 )
 
-// The monitor looks again before jobs could have used up what is left, at fillRate bytes a second.
+// The monitor checks again before jobs could have used up the free memory, assuming that they fill fillRate bytes a
+// second.
 const (
 	fillRate     = 8 << 30
 	shortestPoll = time.Second / 50
 	longestPoll  = time.Second
 )
 
-// plan is what the monitor works from. It is woken only when that changes.
+// plan is the state that the monitor enforces. The monitor is woken only when the plan changes.
 type plan struct {
-	active   bool  // there are groups to watch, or to remove
-	limit    int64 // on the runs that have reserved no memory, together
-	weight   int64 // of those, if they compete with others
-	borrowed bool  // that limit includes memory that is reserved
+	active   bool  // there are cgroups to watch, or to remove
+	limit    int64 // memory limit of unreservedGroup
+	weight   int64 // CPU weight of unreservedGroup; 0 if no run has reserved memory
+	borrowed bool  // limit includes memory that other runs have reserved
 }
 
-// replan follows any change to what the host's lock guards.
+// replan recomputes the plan. Call it after any change under h.mu.
 //
-// Runs that reserve nothing are placed however little is unreserved, and would die at once
-// on a host whose memory is all reserved. So they may always borrow half of their slots'
-// share of it. They are the kernel's first victims if its owners come to need it.
+// The scheduler places runs that reserve no memory however little is unreserved, and they would die at once on a host
+// whose memory is all reserved. So they may always borrow half of their slots' share of the memory. They are the OOM
+// killer's first victims if the runs that reserved it come to need it.
 func (h *Host) replan() {
 	offered := min(h.offer.Mem, h.jobs.Mem)
 	next := plan{active: len(h.runs)+len(h.spare)+len(h.unremoved) > 0, limit: max(offered-h.reserved, minCap)}
 	next.limit = max(next.limit, offered/h.offer.CPUs*min(max(h.sharedSlots, 1), h.offer.CPUs)/2)
-	if next.limit > h.sharedLimit && h.memory != nil { // at once, since a task may be about to need it
+	if next.limit > h.sharedLimit && h.memory != nil { // raise it at once, since a task may be about to need it
 		h.sharedLimit = next.limit
-		_ = h.memory.limitMemory(h.memory.root.child(unreservedGroup), next.limit) // to raise one fails only without the group
+		_ = h.memory.limitMemory(h.memory.root.child(unreservedGroup), next.limit) // raising a limit fails only if the cgroup is gone
 	}
 	if h.reserved > 0 {
 		next.weight, next.borrowed = slotsWeight(h.sharedSlots), next.limit+h.reserved > h.jobs.Mem
@@ -49,8 +50,8 @@ func (h *Host) replan() {
 	}
 }
 
-// monitor makes sure that a shortage of memory or pids kills the jobs that take too much. It has
-// a goroutine to itself, since to lower a limit waits for the kernel to reclaim memory.
+// monitor makes sure that a shortage of memory or pids kills the jobs that take too much. It has its own goroutine,
+// since lowering a limit blocks while the kernel reclaims memory.
 func (h *Host) monitor() {
 	memory := memoryMonitor{Host: h}
 	for {
@@ -86,30 +87,31 @@ func (h *Host) tasksOf(r *run) []*Task {
 	return slices.Clone(r.tasks)
 }
 
-// largest returns the run that has the most of something for each of its slots, and how much it has.
-func largest(runs []*run, has func(*run) int64) (most *run, amount int64) {
+// largest returns the run with the highest usage per slot, and its usage.
+func largest(runs []*run, usage func(*run) int64) (worst *run, amount int64) {
 	for _, r := range runs {
-		if n := has(r); most == nil || n/max(r.slots, 1) > amount/max(most.slots, 1) {
-			most, amount = r, n
+		if n := usage(r); worst == nil || n/max(r.slots, 1) > amount/max(worst.slots, 1) {
+			worst, amount = r, n
 		}
 	}
-	return most, amount
+	return worst, amount
 }
 
-// checkPIDs is for several runs that fork without end at once. A run's cap stops one or two.
+// checkPIDs kills the worst run when the host is almost out of pids, and returns how soon to check again. Each run's
+// own cap is enough against one or two fork bombs, but not against several.
 func (h *Host) checkPIDs(runs []*run) time.Duration {
 	used := h.pids.root.number("pids.current")
 	if used < h.jobs.PIDs/4 {
 		return longestPoll
 	}
 	if used > h.jobs.PIDs-h.jobs.PIDs/8 {
-		worst, has := largest(runs, func(r *run) int64 { return h.path(h.pids, r).number("pids.current") })
+		worst, count := largest(runs, func(r *run) int64 { return h.runGroup(h.pids, r).number("pids.current") })
 		h.mu.Lock()
-		over := worst != nil && has > h.pidsShare(worst.slots)
+		over := worst != nil && count > h.pidsShare(worst.slots)
 		h.mu.Unlock()
 		if over {
 			for _, t := range h.tasksOf(worst) {
-				h.evict(t.id, model.Exited, fmt.Sprintf("it was killed for having %d processes and threads, when the host had almost none left", has))
+				h.evict(t.id, model.Exited, fmt.Sprintf("it was killed for having %d processes and threads, when the host had almost none left", count))
 			}
 		}
 	}

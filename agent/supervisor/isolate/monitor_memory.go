@@ -9,20 +9,21 @@ import (
 	"xce/fsm/model"
 )
 
+// memoryMonitor is the part of the monitor that watches the runs which reserve no memory.
 type memoryMonitor struct {
 	*Host
-	weight int64 // as last set
+	weight int64 // CPU weight of unreservedGroup, as last set
 }
 
-// check keeps the unreserved group to its plan, and returns how soon to check again.
+// check applies the plan to unreservedGroup, and returns how soon to check again.
 //
-// At a limit the kernel kills the largest process, which need not be in the largest job.
-// So while memory is short, that job's processes get the highest oom_score_adj.
+// At a limit the OOM killer picks the largest process, which need not be in the largest job. So while memory is short,
+// the largest job's processes get the highest oom_score_adj.
 func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
-	in, group := m.memory, m.memory.root.child(unreservedGroup)
-	held := in.memoryHeld(group)
-	limit := m.lowerLimit(group, held)
-	if weight := cmp.Or(plan.weight, processWeight); in == m.cpu && weight != m.weight && in.setWeight(group, weight) == nil {
+	hier, group := m.memory, m.memory.root.child(unreservedGroup)
+	used := hier.unreclaimableMemory(group)
+	limit := m.lowerLimit(group, used)
+	if weight := cmp.Or(plan.weight, processWeight); hier == m.cpu && weight != m.weight && hier.setWeight(group, weight) == nil {
 		m.weight = weight
 	}
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.shared })
@@ -31,15 +32,15 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 	}
 
 	var victims []*run
-	left := limit - held
-	if held > limit/2 {
-		worst, _ := largest(runs, func(r *run) int64 { return in.memoryHeld(m.path(in, r)) })
+	left := limit - used
+	if used > limit/2 {
+		worst, _ := largest(runs, func(r *run) int64 { return hier.unreclaimableMemory(m.runGroup(hier, r)) })
 		victims = []*run{worst}
 	}
 	if plan.borrowed || limit > plan.limit {
-		leftInAll := m.jobs.Mem - in.memoryHeld(in.root)
+		leftInAll := m.jobs.Mem - hier.unreclaimableMemory(hier.root)
 		if leftInAll < min(left, m.jobs.Mem/2) {
-			victims = runs // since the largest may not free enough
+			victims = runs // killing the largest alone may not free enough
 		}
 		left = min(left, leftInAll)
 	}
@@ -49,12 +50,12 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 	return time.Duration(left/(fillRate/1000)) * time.Millisecond
 }
 
-// lowerLimit brings a limit down toward the plan's, and returns it. It stays above what is
-// held: a new reservation stops the other runs' growth, and kills none before it is needed.
-func (m *memoryMonitor) lowerLimit(group cgroup, held int64) int64 {
+// lowerLimit moves the cgroup's limit down toward the plan's, and returns the new limit. The limit stays above what is
+// in use, so a new reservation stops the other runs' growth but kills none of them before its memory is needed.
+func (m *memoryMonitor) lowerLimit(group cgroup, used int64) int64 {
 	m.mu.Lock()
 	was := m.sharedLimit
-	limit := max(m.plan.limit, min(was, held+held/16))
+	limit := max(m.plan.limit, min(was, used+used/16))
 	m.sharedLimit = limit
 	m.mu.Unlock()
 	if limit == was {
@@ -64,7 +65,7 @@ func (m *memoryMonitor) lowerLimit(group cgroup, held int64) int64 {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.sharedLimit != limit { // it was raised meanwhile, and this write may have come after that
+	if m.sharedLimit != limit { // replan has raised it meanwhile, and this write may have undone that
 		_ = m.memory.limitMemory(group, m.sharedLimit)
 	} else if err != nil { // v1 refuses while it cannot reclaim enough
 		m.sharedLimit = was
@@ -72,13 +73,14 @@ func (m *memoryMonitor) lowerLimit(group cgroup, held int64) int64 {
 	return m.sharedLimit
 }
 
-// setOOMPreference makes a run the kernel's first victim, or no longer. A task of such a run that has lost a
-// process is ended, or what is left of it would keep the other jobs at the limit.
+// setOOMPreference makes a run the OOM killer's first victim, or undoes that. If a task of such a run has lost a
+// process to the OOM killer, the whole task is evicted: otherwise its other processes would keep the other jobs at the
+// limit.
 func (m *memoryMonitor) setOOMPreference(r *run, victim bool) {
 	score := 0
 	switch {
 	case victim:
-		score, r.oomRounds = 1000, 2 // twice, for a process that was forked during the first round
+		score, r.oomRounds = 1000, 2 // it is reset twice, to catch a process that was forked during the first round
 	case r.oomRounds == 0:
 		return
 	default:
@@ -88,8 +90,8 @@ func (m *memoryMonitor) setOOMPreference(r *run, victim bool) {
 		for _, pid := range t.group(m.memory).members() {
 			_ = writeFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", score) // it may have ended since
 		}
-		if t.lostProcess() {
-			m.evict(t.id, model.OverMemory, r.overMemory(m.memory.memoryPeak(&r.files, m.path(m.memory, r))))
+		if t.wasOOMKilled() {
+			m.evict(t.id, model.OverMemory, r.overMemory(m.memory.memoryPeak(&r.files, m.runGroup(m.memory, r))))
 		}
 	}
 }

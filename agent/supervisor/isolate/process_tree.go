@@ -11,13 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/procfs"
-	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/reap"
 )
 
-// mark tells whose task a process is: the supervisor in the upper half, the task
-// in the lower. It is carried in the soft limit on file locks, which Linux no
-// longer enforces. Every descendant inherits that, and unlike a variable in the
-// environment it survives "env -i" and programs that rewrite their title.
+// mark identifies the task that a process belongs to: the supervisor in the upper 32 bits, the task in the lower. It is
+// stored in the soft RLIMIT_LOCKS, which Linux no longer enforces. Every descendant inherits that limit, and unlike an
+// environment variable it survives "env -i" and programs that rewrite their title.
 type mark uint64
 
 func firstMark(identity string) mark {
@@ -31,7 +30,7 @@ func markOf(pid int) mark {
 	return mark(m)
 }
 
-// findMarked searches all the live processes of the host.
+// findMarked returns the host's live processes whose mark is wanted.
 func findMarked(wanted func(mark) bool) []int {
 	var found []int
 	entries, _ := os.ReadDir("/proc")
@@ -48,42 +47,43 @@ func findMarked(wanted func(mark) bool) []int {
 // task consists of its first process, the orphans with its mark or in its
 // session, and their descendants.
 type processTrees struct {
-	reaper *spawn.Reaper
-	first  mark
-	issued atomic.Uint32
-	marks  map[int]mark // of the orphans that have been looked at; under the reaper's lock
+	reaper *reap.Reaper
+	first  mark          // the mark with task number 0
+	issued atomic.Uint32 // the last task number
+	marks  map[int]mark  // cached marks of orphans, by pid; guarded by the reaper's lock
 }
 
-func newProcessTrees(identity string, reaper *spawn.Reaper) *processTrees {
-	l := &processTrees{reaper: reaper, first: firstMark(identity), marks: map[int]mark{}}
-	reaper.OnOrphan(func(pid int) { delete(l.marks, pid) })
-	return l
+func newProcessTrees(identity string, reaper *reap.Reaper) *processTrees {
+	p := &processTrees{reaper: reaper, first: firstMark(identity), marks: map[int]mark{}}
+	reaper.OnOrphan(func(pid int) { delete(p.marks, pid) })
+	return p
 }
 
+// processTree is the tracker of one task on a host without cgroups.
 type processTree struct {
 	*processTrees
 	task *Task
 	mark mark
 }
 
-func (l *processTrees) track(t *Task) *processTree {
-	return &processTree{l, t, l.first | mark(l.issued.Add(1))}
+func (p *processTrees) track(t *Task) *processTree {
+	return &processTree{p, t, p.first | mark(p.issued.Add(1))}
 }
 
-// children returns the task's processes that are the supervisor's own children.
-// They count until they are reaped, so a task has no process if it has none of these.
-func (l *processTree) children() (children []int) {
-	first := l.task.first.Load()
+// children returns the task's processes that are the supervisor's own children. Each counts until it is reaped, so a
+// task with no such child has no process at all.
+func (p *processTree) children() (children []int) {
+	first := p.task.first.Load()
 	if first == nil {
 		return nil
 	}
-	l.reaper.Hold(func(find func(pid int) *spawn.Child) {
+	p.reaper.Hold(func(find func(pid int) *reap.Child) {
 		orphans, err := procfs.PIDs("/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children")
 		if err != nil { // a kernel that does not list children
-			children = findMarked(func(m mark) bool { return m == l.mark })
+			children = findMarked(func(m mark) bool { return m == p.mark })
 		}
 		for _, pid := range orphans {
-			if find(pid) == nil && l.owns(pid, first.PID) {
+			if find(pid) == nil && p.owns(pid, first.PID) {
 				children = append(children, pid)
 			}
 		}
@@ -94,21 +94,21 @@ func (l *processTree) children() (children []int) {
 	return children
 }
 
-func (l *processTree) owns(orphan, session int) bool {
-	m, known := l.marks[orphan]
+func (p *processTree) owns(orphan, session int) bool {
+	m, known := p.marks[orphan]
 	if !known {
 		m = markOf(orphan)
-		l.marks[orphan] = m
+		p.marks[orphan] = m
 	}
-	if m.sameSupervisor(l.mark) {
-		return m == l.mark
+	if m.sameSupervisor(p.mark) {
+		return m == p.mark
 	}
-	its, _ := unix.Getsid(orphan)
-	return its == session
+	itsSession, _ := unix.Getsid(orphan)
+	return itsSession == session
 }
 
-func (l *processTree) members() []int {
-	members := l.children()
+func (p *processTree) members() []int {
+	members := p.children()
 	for i := 0; i < len(members); i++ {
 		tasks := "/proc/" + strconv.Itoa(members[i]) + "/task/"
 		threads, _ := os.ReadDir(tasks)
@@ -124,15 +124,15 @@ func (l *processTree) members() []int {
 // maxStopRounds bounds the attempts to stop processes that fork and cannot be signalled.
 const maxStopRounds = 16
 
-func (l *processTree) freeze(frozen bool) {
+func (p *processTree) freeze(frozen bool) {
 	if !frozen {
-		l.task.Signal(unix.SIGCONT)
+		p.task.Signal(unix.SIGCONT)
 		return
 	}
-	l.task.first.Load().SignalGroup(unix.SIGSTOP)
+	p.task.first.Load().SignalGroup(unix.SIGSTOP)
 	var stopped []int
 	for range maxStopRounds {
-		members := l.members()
+		members := p.members()
 		if slices.Equal(members, stopped) {
 			return
 		}
@@ -141,8 +141,8 @@ func (l *processTree) freeze(frozen bool) {
 	}
 }
 
-func (l *processTree) kill() { l.task.Signal(unix.SIGKILL) }
+func (p *processTree) kill() { p.task.Signal(unix.SIGKILL) }
 
-func (l *processTree) empty() bool { return len(l.children()) == 0 }
+func (p *processTree) empty() bool { return len(p.children()) == 0 }
 
-func (l *processTree) cpu() time.Duration { return 0 }
+func (p *processTree) cpu() time.Duration { return 0 }

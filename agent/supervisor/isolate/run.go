@@ -13,16 +13,16 @@ import (
 	"xce/fsm/model"
 )
 
-// limits are what a run's groups are set to.
+// limits are the settings of a run's cgroups. Spare cgroups are reused only for equal limits.
 type limits struct {
 	slots    int64
 	reserved int64 // memory
 	memCap   int64 // 0 for none
-	shared   bool  // it uses the memory that is reserved for no run
+	shared   bool  // it reserves no memory, and so is in unreservedGroup
 	pids     int64
 
 	hasCpuset bool
-	denied    string // the devices that it may not open, as text, since a denial cannot be lifted
+	denied    string // the devices that it may not open, as text; a denial cannot be undone
 }
 
 // run is the cgroups that limit what the tasks of one run use together.
@@ -30,77 +30,77 @@ type run struct {
 	id   model.RunID
 	name string
 	limits
-	files files
+	files fileCache
 
 	// Under the host's lock:
 	tasks      []*Task
 	cpuset     topology.Set // as last set
 	tasksAdded int
 	hasCopier  bool
-	peak       int64 // of its memory, without file cache
+	peak       int64 // peak memory, without file cache
 	spareSince time.Time
-	cpuUsed    time.Duration // by the runs that had these groups before
+	cpuUsed    time.Duration // CPU time of the earlier runs that used these cgroups
 
-	oomRounds int // for the monitor alone: while above 0, its processes' oom_score_adj is kept up to date
+	oomRounds int // used only by the monitor: while above 0, its processes' oom_score_adj is kept up to date
 }
 
-// To make and remove groups is most of a short task's cost, so those of one-slot runs
-// are used again. A group's peak cannot be reset, so only if that has stayed small.
+// Making and removing cgroups is most of a short task's cost, so one-slot runs' cgroups are reused. A cgroup's memory
+// peak cannot be reset, so it is reused only if the peak is at most reusablePeak.
 const (
 	reusablePeak = 4 << 20
 	spareTimeout = 5 * time.Second
 )
 
-// pidsShare is a run's part of the host's pids, by its slots.
+// pidsShare is a run's share of the host's pids, in proportion to its slots.
 func (h *Host) pidsShare(slots int64) int64 {
 	return h.jobs.PIDs * min(slots, h.offer.CPUs) / h.offer.CPUs
 }
 
-// pidsCap lets a run pass a small share, since few runs need theirs.
+// pidsCap is a run's pids.max. It is above a small share, since few runs use all of theirs.
 func (h *Host) pidsCap(slots int64) int64 { return max(h.pidsShare(slots), min(h.jobs.PIDs/3, 32768)) }
 
-// isJob is false for a hook or a self-test, which is tracked and not limited.
+// isJob is false for a hook or a self-test, which is tracked but not limited.
 func (r *run) isJob() bool { return r.slots > 0 }
 
-// path returns a run's group in one hierarchy.
-func (h *Host) path(in *hierarchy, r *run) cgroup {
+// runGroup returns a run's cgroup in one hierarchy.
+func (h *Host) runGroup(hier *hierarchy, r *run) cgroup {
 	if !r.isJob() {
-		return (in.root + hooksSuffix).child(r.name)
+		return (hier.root + hooksSuffix).child(r.name)
 	}
-	if r.shared && in == h.memory {
-		return in.root.child(unreservedGroup).child(r.name)
+	if r.shared && hier == h.memory {
+		return hier.root.child(unreservedGroup).child(r.name)
 	}
-	return in.root.child(r.name)
+	return hier.root.child(r.name)
 }
 
-// hierarchiesOf yields those in which a run has a group.
+// hierarchiesOf yields the hierarchies in which a run has a cgroup.
 func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
 	return func(yield func(*hierarchy) bool) {
-		for _, in := range h.all {
-			needed := !in.optional || in == h.cpuset && r.hasCpuset || in == h.devices && r.denied != ""
-			if (in == h.tracking || needed && r.isJob()) && !yield(in) {
+		for _, hier := range h.all {
+			needed := !hier.optional || hier == h.cpuset && r.hasCpuset || hier == h.devices && r.denied != ""
+			if (hier == h.tracking || needed && r.isJob()) && !yield(hier) {
 				return
 			}
 		}
 	}
 }
 
-func (h *Host) limitsOf(p *protocol.Process, g *cpuAssignment) limits {
-	s := limits{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
-	if s.hasCpuset = h.cpuset != nil && g != nil && g.confined; h.devices != nil && len(p.Deny) > 0 {
-		s.denied = fmt.Sprint(p.Deny)
+func (h *Host) limitsOf(p *protocol.Process, a *cpuAssignment) limits {
+	l := limits{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
+	if l.hasCpuset = h.cpuset != nil && a != nil && a.confined; h.devices != nil && len(p.Deny) > 0 {
+		l.denied = fmt.Sprint(p.Deny)
 	}
-	return s
+	return l
 }
 
-// takeSpare prefers groups whose cpuset is right already.
-func (h *Host) takeSpare(want limits, g *cpuAssignment) *run {
+// takeSpare returns spare cgroups that have the wanted limits, or nil. It prefers those whose cpuset is already right.
+func (h *Host) takeSpare(want limits, a *cpuAssignment) *run {
 	best := -1
 	for i, spare := range slices.Backward(h.spare) {
 		if spare.limits != want {
 			continue
 		}
-		if exact := !want.hasCpuset || spare.cpuset == g.threads; exact || best < 0 {
+		if exact := !want.hasCpuset || spare.cpuset == a.threads; exact || best < 0 {
 			if best = i; exact {
 				break
 			}
@@ -114,14 +114,15 @@ func (h *Host) takeSpare(want limits, g *cpuAssignment) *run {
 	return r
 }
 
-// join finds or makes a run's groups, and reports whether the group of its first task is there already.
-func (h *Host) join(p *protocol.Process, g *cpuAssignment) (r *run, reused bool, err error) {
+// join returns the run that a task belongs to, with new or spare cgroups if this is the run's first task. reused says
+// that the cgroups are spare ones, so the task's own cgroup exists already.
+func (h *Host) join(p *protocol.Process, a *cpuAssignment) (r *run, reused bool, err error) {
 	id := p.ID.Run
 	if r = h.runs[id]; r != nil {
 		return r, false, nil
 	}
-	want := h.limitsOf(p, g)
-	r = h.takeSpare(want, g)
+	want := h.limitsOf(p, a)
+	r = h.takeSpare(want, a)
 	if reused = r != nil; !reused {
 		h.groupsMade++
 		r = &run{name: fmt.Sprintf("run-%s-%s%d", id, h.nonce, h.groupsMade), limits: want}
@@ -130,15 +131,15 @@ func (h *Host) join(p *protocol.Process, g *cpuAssignment) (r *run, reused bool,
 		}
 		err = h.makeGroups(r, p.Deny)
 	}
-	if err == nil && g != nil {
-		err = h.setCpuset(r, g.threads)
+	if err == nil && a != nil {
+		err = h.setCpuset(r, a.threads)
 	}
 	if err != nil {
 		h.removeGroups(r)
 		return nil, false, err
 	}
-	if g != nil {
-		g.run = r
+	if a != nil {
+		a.run = r
 	}
 	r.id, r.tasksAdded, r.peak, h.runs[id] = id, 0, 0, r
 	h.count(r, +1)
@@ -146,48 +147,48 @@ func (h *Host) join(p *protocol.Process, g *cpuAssignment) (r *run, reused bool,
 }
 
 func (h *Host) makeGroups(r *run, deny []protocol.DeviceRange) (err error) {
-	if in := h.tracking; !r.isJob() && in != nil {
-		return cmp.Or((in.root + hooksSuffix).make(), h.path(in, r).make())
+	if hier := h.tracking; !r.isJob() && hier != nil {
+		return cmp.Or((hier.root + hooksSuffix).make(), h.runGroup(hier, r).make())
 	} else if !r.isJob() {
 		return nil
 	}
-	for in := range h.hierarchiesOf(r) {
-		err = cmp.Or(err, h.path(in, r).make())
+	for hier := range h.hierarchiesOf(r) {
+		err = cmp.Or(err, h.runGroup(hier, r).make())
 	}
-	if in := h.memory; err == nil && in != nil {
+	if hier := h.memory; err == nil && hier != nil {
 		if r.memCap > 0 {
-			err = in.capMemory(h.path(in, r), r.memCap)
+			err = hier.capMemory(h.runGroup(hier, r), r.memCap)
 		}
-		if in.unified { // so that each task counts its own kills
-			err = cmp.Or(err, h.path(in, r).set("cgroup.subtree_control", "+memory"))
+		if hier.unified { // so that each task's cgroup counts its own OOM kills
+			err = cmp.Or(err, h.runGroup(hier, r).set("cgroup.subtree_control", "+memory"))
 		}
 	}
-	if in := h.cpu; err == nil && in != nil {
-		err = in.setWeight(h.path(in, r), slotsWeight(r.slots))
+	if hier := h.cpu; err == nil && hier != nil {
+		err = hier.setWeight(h.runGroup(hier, r), slotsWeight(r.slots))
 	}
-	if in := h.pids; err == nil && in != nil {
-		err = h.path(in, r).set("pids.max", r.pids)
+	if hier := h.pids; err == nil && hier != nil {
+		err = h.runGroup(hier, r).set("pids.max", r.pids)
 	}
-	if in := h.devices; err == nil && r.denied != "" {
-		err = devices.Deny(string(h.path(in, r)), in.unified, deny)
+	if hier := h.devices; err == nil && r.denied != "" {
+		err = devices.Deny(string(h.runGroup(hier, r)), hier.unified, deny)
 	}
 	return err
 }
 
 func (h *Host) removeGroups(r *run) {
 	r.files.keepOpen(false)
-	for in := range h.hierarchiesOf(r) {
-		if g := h.path(in, r); !g.remove() {
+	for hier := range h.hierarchiesOf(r) {
+		if g := h.runGroup(hier, r); !g.remove() {
 			h.unremoved = append(h.unremoved, g)
 		}
 	}
 }
 
-// leave follows the end of a run's last task.
+// leave frees a run after its last task has ended. If reusable, its cgroups are kept as spares.
 func (h *Host) leave(r *run, reusable bool) {
 	delete(h.runs, r.id)
-	if g := h.cpuAssignments[r.id]; g != nil {
-		g.run = nil
+	if a := h.cpuAssignments[r.id]; a != nil {
+		a.run = nil
 		h.releaseIdleCPUs(r.id)
 	}
 	if reusable {
@@ -198,6 +199,7 @@ func (h *Host) leave(r *run, reusable bool) {
 	h.count(r, -1)
 }
 
+// count adds a run to the totals of reserved memory and shared slots (sign +1), or subtracts it (-1).
 func (h *Host) count(r *run, sign int64) {
 	if h.reserved += sign * h.reservedOutsideHoldings(r); r.shared {
 		h.sharedSlots += sign * r.slots
@@ -205,7 +207,7 @@ func (h *Host) count(r *run, sign int64) {
 	h.replan()
 }
 
-// removeUnusedGroups removes the groups that are no longer needed.
+// removeUnusedGroups removes expired spares, and tries again to remove cgroups that held a process.
 func (h *Host) removeUnusedGroups() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -12,12 +12,13 @@ import (
 
 	"xce/agent/supervisor/devices"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/reap"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
 )
 
-// Task is the processes of one task. Its methods are for one goroutine at a time.
+// Task is the processes of one task. Its methods must not be called concurrently.
 type Task struct {
 	Container spawn.Container
 
@@ -26,19 +27,19 @@ type Task struct {
 	run       *run
 	name      string
 	tracker   tracker
-	first     atomic.Pointer[spawn.Child]
-	disturbed bool // it was frozen or killed, or something outlived its first process
+	first     atomic.Pointer[reap.Child] // its first process; nil until Started
+	disturbed bool                       // it was frozen or killed, or a process outlived the first; its cgroups are then not reused
 
 	copied bool // its output goes through a copier
 
 	step *boundStep // nil if it has no binding
-	rank int        // in that
+	rank int        // its index in step.tasks
 
 	measured  measured
-	cpuBefore time.Duration // that earlier tasks have used in its group
+	cpuBefore time.Duration // CPU time that earlier tasks have used in its reused cgroup
 }
 
-// Add makes the cgroups of a task. One of no slots is the host's own, such as a hook.
+// Add makes a task's cgroups, and chooses its CPUs. A process with no slots is the host's own, such as a hook.
 func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -57,34 +58,34 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	r.files.keepOpen(reused)
 	r.tasks, r.tasksAdded = append(r.tasks, t), r.tasksAdded+1
 	if h.devices != nil && len(p.Deny) > 0 && r.denied == "" {
-		err = t.fenceLate(p.Deny)
+		err = t.denyDevicesLate(p.Deny)
 	}
-	for in := range h.hierarchiesOf(r) {
-		g := t.group(in)
-		if !reused && t.hasGroup(in) {
+	for hier := range h.hierarchiesOf(r) {
+		g := t.group(hier)
+		if !reused && t.hasGroup(hier) {
 			err = cmp.Or(err, g.make())
 		}
-		if in.unified {
+		if hier.unified {
 			t.Container.Unified = string(g)
 		} else {
 			t.Container.Legacy = append(t.Container.Legacy, string(g))
 		}
 	}
-	switch in := h.tracking; {
-	case in == nil:
+	switch hier := h.tracking; {
+	case hier == nil:
 		processTree := h.processTrees.track(t)
 		t.tracker, t.Container.Mark = processTree, uint64(processTree.mark)
-	case in.unified:
-		t.tracker = unifiedTracker{t.group(in), &r.files}
+	case hier.unified:
+		t.tracker = unifiedTracker{t.group(hier), &r.files}
 	default:
-		t.tracker = freezerTracker{t.group(in)}
+		t.tracker = freezerTracker{t.group(hier)}
 	}
 	if cpus == nil {
 		h.refreshMachine()
 		t.Container.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
 	} else if err == nil {
-		if unmet := t.bind(cpus, p); unmet != nil {
-			err = &spawn.Failure{Detail: unmet.Error()}
+		if bindErr := t.bind(cpus, p); bindErr != nil {
+			err = &spawn.Failure{Detail: bindErr.Error()}
 		}
 	}
 	if err != nil {
@@ -94,39 +95,41 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	return t, nil
 }
 
-// fenceLate fences a task whose run began before its host fenced any. The earlier tasks
-// stay as they are, since they know their GPUs by the host's numbers.
-func (t *Task) fenceLate(deny []protocol.DeviceRange) error {
-	in := t.host.devices
-	g := t.group(in)
-	if !in.unified { // there the run had no group, so only the tasks from now on are in it
+// denyDevicesLate denies devices to a new task of a run that started before this host denied any. The run's earlier
+// tasks stay as they are, since their variables use the host's numbering of the GPUs.
+func (t *Task) denyDevicesLate(deny []protocol.DeviceRange) error {
+	hier := t.host.devices
+	g := t.group(hier)
+	if !hier.unified { // in v1 the run had no devices cgroup, so the new one holds only the later tasks
 		t.run.denied = fmt.Sprint(deny)
 	}
-	return cmp.Or(g.make(), devices.Deny(string(g), in.unified, deny))
+	return cmp.Or(g.make(), devices.Deny(string(g), hier.unified, deny))
 }
 
-// hasGroup reports whether tasks have groups of their own in a hierarchy.
-func (t *Task) hasGroup(in *hierarchy) bool { return in == t.host.tracking || in == t.host.memory }
+// hasGroup reports whether each task has a cgroup of its own in a hierarchy, beneath its run's.
+func (t *Task) hasGroup(hier *hierarchy) bool {
+	return hier == t.host.tracking || hier == t.host.memory
+}
 
-func (t *Task) group(in *hierarchy) cgroup {
-	if t.hasGroup(in) {
-		return t.host.path(in, t.run).child(t.name)
+func (t *Task) group(hier *hierarchy) cgroup {
+	if t.hasGroup(hier) {
+		return t.host.runGroup(hier, t.run).child(t.name)
 	}
-	return t.host.path(in, t.run)
+	return t.host.runGroup(hier, t.run)
 }
 
 const copierGroup = "copier"
 
-// CopierGroups returns those for the process that writes the run's output files. It
-// is held to the run's limits, and is none of its tasks: it has work to finish after them.
+// CopierGroups returns the cgroups for the copier, which writes the run's output files. The copier is under the run's
+// limits but in none of its tasks, since it has output to write after they end.
 func (t *Task) CopierGroups() (groups []string, err error) {
 	h, r := t.host, t.run
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t.copied, r.hasCopier = true, true
-	for in := range h.hierarchiesOf(r) {
-		g := h.path(in, r)
-		if t.hasGroup(in) {
+	for hier := range h.hierarchiesOf(r) {
+		g := h.runGroup(hier, r)
+		if t.hasGroup(hier) {
 			g = g.child(copierGroup)
 			err = cmp.Or(err, g.make())
 		}
@@ -136,7 +139,7 @@ func (t *Task) CopierGroups() (groups []string, err error) {
 }
 
 // Started records the first process.
-func (t *Task) Started(first *spawn.Child) {
+func (t *Task) Started(first *reap.Child) {
 	t.first.Store(first)
 	if h := t.host; h.needsRebalance.Load() {
 		h.mu.Lock()
@@ -145,8 +148,8 @@ func (t *Task) Started(first *spawn.Child) {
 	}
 }
 
-// Signal reaches each process once: the first one's group in a single call,
-// which no fork can slip through, and then those that have left the group.
+// Signal signals each of the task's processes once. It signals the first process's group in one call, which no fork can
+// escape, and then each process that has left that group.
 func (t *Task) Signal(sig unix.Signal) {
 	first, members := t.first.Load(), t.tracker.members()
 	if first.SignalGroup(sig) {
@@ -168,31 +171,32 @@ func (t *Task) Freeze(frozen bool) {
 func (t *Task) Kill() {
 	t.disturbed = true
 	t.tracker.kill()
-	t.first.Load().SignalGroup(unix.SIGKILL) // root can leave any cgroup
+	t.first.Load().SignalGroup(unix.SIGKILL) // a root process can leave any cgroup
 }
 
 // Usage is what a task's processes have used.
 type Usage struct {
-	model.Consumption // as in a Status
-	OwnPeak           int64
+	model.Consumption        // as in a model.Status: PeakMem is the run's
+	OwnPeak           int64  // the task's own peak memory; 0 if it equals PeakMem
 	OverMemory        string // why the kernel killed a process for memory, if it did
 	OOMKills          int64
 }
 
-// Release frees the task's cgroups and threads, unless it still has a process. It follows the end of the first.
-func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
+// Release frees the task's cgroups and threads, unless it still has a process. Call it after the first process has
+// exited.
+func (t *Task) Release(first reap.Exit) (usage Usage, released bool) {
 	if !t.tracker.empty() {
 		t.disturbed = true
 		return usage, false
 	}
 	h, r := t.host, t.run
 	if t.disturbed {
-		h.reaper.Collect() // or they would still show as zombies
+		h.reaper.Collect() // or the killed processes would still show as zombies
 	}
 	cpu, peak := t.tracker.cpu(), int64(0)
 	if h.memory != nil && r.isJob() {
-		peak = h.memory.memoryPeak(&r.files, h.path(h.memory, r))
-		if t.lostProcess() || t.copied && h.memory.oomKills(&r.files, h.path(h.memory, r).child(copierGroup)) > 0 {
+		peak = h.memory.memoryPeak(&r.files, h.runGroup(h.memory, r))
+		if t.wasOOMKilled() || t.copied && h.memory.oomKills(&r.files, h.runGroup(h.memory, r).child(copierGroup)) > 0 {
 			usage.OverMemory, usage.OOMKills = r.overMemory(peak), h.memory.oomKills(&r.files, t.group(h.memory))
 		}
 	}
@@ -208,10 +212,10 @@ func (t *Task) Release(first spawn.Exit) (usage Usage, released bool) {
 	return usage, true
 }
 
-// Abandon is Release for a task that never started. NoMemory says that its launch failed for lack of that.
+// Abandon is Release for a task that never started. noMemory says that its launch failed with ENOMEM.
 func (t *Task) Abandon(noMemory bool) (usage Usage) {
 	h, r := t.host, t.run
-	if h.memory != nil && r.isJob() && (t.lostProcess() || noMemory && r.memCap > 0) {
+	if h.memory != nil && r.isJob() && (t.wasOOMKilled() || noMemory && r.memCap > 0) {
 		usage.OverMemory = r.overMemory(0)
 	}
 	h.mu.Lock()
@@ -220,15 +224,17 @@ func (t *Task) Abandon(noMemory bool) (usage Usage) {
 	return usage
 }
 
-func (t *Task) lostProcess() bool {
+// wasOOMKilled reports whether the OOM killer has killed one of the task's processes.
+func (t *Task) wasOOMKilled() bool {
 	return t.host.memory.oomKills(&t.run.files, t.group(t.host.memory)) > 0
 }
 
+// leave removes the task from its run, and frees the run if this was its last task.
 func (t *Task) leave(reusable bool) {
 	h, r := t.host, t.run
-	for in := range h.hierarchiesOf(r) {
-		if !reusable && t.hasGroup(in) {
-			t.group(in).remove() // if that fails, the run's is tried again
+	for hier := range h.hierarchiesOf(r) {
+		if !reusable && t.hasGroup(hier) {
+			t.group(hier).remove() // if this fails, the removal of the run's cgroup tries again
 		}
 	}
 	t.unbind(h.cpuAssignments[r.id])
@@ -241,7 +247,7 @@ func (t *Task) leave(reusable bool) {
 	}
 }
 
-// overMemory says which limit a process was killed at. The kernel does not tell, so it goes by the run's peak.
+// overMemory explains which limit caused an OOM kill. The kernel does not say, so it is inferred from the run's peak.
 func (r *run) overMemory(peak int64) string {
 	switch {
 	case r.memCap > 0 && cmp.Or(peak, r.memCap) >= r.memCap-r.memCap/8:

@@ -7,21 +7,21 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// tracker knows all the processes of one task, however they fork or detach. It is a
-// v2 cgroup, a v1 freezer group, or failing those a processTree.
+// tracker finds all the processes of one task, however they fork or detach. It is a v2 cgroup, a v1 freezer cgroup, or
+// failing those a processTree.
 type tracker interface {
 	members() []int
 	freeze(frozen bool)
-	// kill sends SIGKILL to all. It may miss one that is being forked.
+	// kill sends SIGKILL to every process. It may miss one that is being forked.
 	kill()
 	empty() bool
-	// cpu returns the time that has been used there, or 0 if it cannot say.
+	// cpu returns the CPU time that the cgroup has used, or 0 if that is not known.
 	cpu() time.Duration
 }
 
 type unifiedTracker struct {
 	cgroup
-	files *files
+	files *fileCache
 }
 
 func (t unifiedTracker) freeze(frozen bool) {
@@ -34,7 +34,7 @@ func (t unifiedTracker) freeze(frozen bool) {
 	}
 }
 
-// A group that cannot be read, as for lack of a descriptor, may have processes.
+// A cgroup that exists but cannot be read, as for lack of a descriptor, counts as not empty.
 func (t unifiedTracker) empty() bool {
 	populated := procfs.Field(t.files.read(t.cgroup, "cgroup.events"), "populated ")
 	return populated == "0" || populated == "" && !t.has(".")

@@ -8,26 +8,28 @@ import (
 	"time"
 
 	"xce/agent/supervisor/procfs"
-	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/reap"
 	"xce/fsm/model"
 )
 
-// The kernel's own peak counts file cache, so memory is sampled: often after a task starts, and then less often.
+// The kernel's memory peak includes file cache, so memory is sampled instead: often after a task starts, and then less
+// often.
 const (
 	firstSample   = time.Second / 20
 	longestSample = 2 * time.Second
 )
 
-// measured is what has been seen of a task, under the host's lock.
+// measured is the result of a task's samples so far. Host.mu guards it.
 type measured struct {
-	began, due time.Time
+	began, due time.Time // due is the time of the next sample
 	used       model.Consumption
-	mem        int64
-	mapped     int64 // the most of files
+	mem        int64 // anonymous memory at the last sample
+	mapped     int64 // the most memory that it has had mapped from files
 	elapsed    time.Duration
 }
 
-// Sample looks at the runs that are due for it, and returns what is known of every task that has been looked at.
+// Sample measures the runs that are due, and returns the latest figures of every task that has been measured. live
+// reports whether the host has any run.
 func (h *Host) Sample() (samples []model.Sample, live bool) {
 	now := time.Now()
 	h.mu.Lock()
@@ -63,7 +65,7 @@ func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 	defer h.mu.Unlock()
 	r, sum := tasks[0].run, int64(0)
 	for i, t := range tasks {
-		if !slices.Contains(r.tasks, t) { // its groups may be another's by now
+		if !slices.Contains(r.tasks, t) { // it has ended, and its cgroups may have been reused
 			continue
 		}
 		m := &t.measured
@@ -78,36 +80,36 @@ func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 // resident is memory that is in use.
 type resident struct {
 	anonymous int64 // not file cache, nor the kernel's own
-	mapped    int64 // of files
+	mapped    int64 // mapped from files
 }
 
-// sample returns a task's present memory, and the CPU time that has been used in its group.
+// sample returns a task's present memory, and the CPU time that its cgroup has used.
 func (t *Task) sample() (mem resident, cpu time.Duration) {
-	in := t.host.memory
-	if in != nil {
-		mem = in.resident(t.group(in))
+	hier := t.host.memory
+	if hier != nil {
+		mem = hier.resident(t.group(hier))
 	}
-	if cpu = t.tracker.cpu(); in != nil && cpu != 0 {
+	if cpu = t.tracker.cpu(); hier != nil && cpu != 0 {
 		return mem, cpu
 	}
 	byProcess := cpu == 0
 	for _, pid := range t.tracker.members() {
 		dir := "/proc/" + strconv.Itoa(pid)
-		if in == nil {
+		if hier == nil {
 			status := procfs.Read(dir + "/status")
 			mem.anonymous += (procfs.Number(status, "RssAnon:") + procfs.Number(status, "RssShmem:")) << 10
 			mem.mapped = max(mem.mapped, procfs.Number(status, "RssFile:")<<10)
 		}
 		if byProcess {
-			cpu += cpuOf(procfs.Read(dir + "/stat")) // which may hang, and then holds up only samples
+			cpu += cpuOf(procfs.Read(dir + "/stat")) // this read may hang, which delays only samples
 		}
 	}
 	return mem, cpu
 }
 
-// cpuOf returns the time of a process, with that of the children that it has waited for.
+// cpuOf parses a process's stat file, and returns its CPU time, including that of the children that it has waited for.
 func cpuOf(stat string) (cpu time.Duration) {
-	const firstTime, tick = 11, time.Second / 100 // counted from the field after the name
+	const firstTime, tick = 11, time.Second / 100 // utime is field 11, counted from the field after the name
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 	for _, field := range fields[min(firstTime, len(fields)):min(firstTime+4, len(fields))] {
 		cpu += time.Duration(procfs.Number(field, "")) * tick
@@ -123,11 +125,12 @@ func (h *hierarchy) resident(g cgroup) resident {
 	return resident{procfs.Number(stat, "total_rss ") + procfs.Number(stat, "total_shmem "), procfs.Number(stat, "total_mapped_file ")}
 }
 
-// peaks returns the most memory that a task that has ended had, and that its run has had, without file cache.
+// peaks returns the peak memory, without file cache, of a task that has ended and of its run.
 //
-// Samples miss a short spike, which the largest process's own peak catches unless it is below its
-// spawner's, or is mostly mapped files. Neither can be above the kernel's peak, and where that is small it is the best figure.
-func (t *Task) peaks(exit spawn.Exit, kernel int64, atLimit bool) (own, run int64) {
+// Samples miss a short spike. The ru_maxrss of the largest process catches that, unless it is below the spawner's own
+// (exit.PeakFloor) or is mostly mapped files. Neither figure can exceed the cgroup's peak, kernel. Where the cgroup's
+// peak is small, it is the best figure.
+func (t *Task) peaks(exit reap.Exit, kernel int64, atLimit bool) (own, run int64) {
 	own = t.measured.used.PeakMem
 	switch small := kernel > 0 && kernel <= exit.PeakFloor; {
 	case atLimit, small && t.run.tasksAdded == 1:

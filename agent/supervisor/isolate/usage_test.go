@@ -3,7 +3,7 @@ package isolate
 import (
 	"testing"
 
-	"xce/agent/supervisor/spawn"
+	"xce/agent/supervisor/reap"
 	"xce/fsm/model"
 )
 
@@ -14,7 +14,7 @@ func TestAPeakHasSpikesAndNoMappedFiles(t *testing.T) {
 		"one seen only in part":   {sampled: 8, mapped: 200, largest: 310, want: 8},
 	} {
 		task := &Task{run: &run{tasksAdded: 1}, measured: measured{used: model.Consumption{PeakMem: c.sampled}, mapped: c.mapped}}
-		exit := spawn.Exit{Used: model.Consumption{PeakMem: c.largest}, PeakFloor: 20}
+		exit := reap.Exit{Used: model.Consumption{PeakMem: c.largest}, PeakFloor: 20}
 		if own, _ := task.peaks(exit, 320, false); own != c.want {
 			t.Errorf("%s: the peak is %d, and should be %d", name, own, c.want)
 		}

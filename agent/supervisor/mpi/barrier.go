@@ -10,18 +10,19 @@ import (
 	"xce/agent/supervisor/socket"
 )
 
-// A supervisor has no way to other hosts, so its agent takes each barrier to the leader, who takes it
-// to the supervisor of the step's first host. Only supervisors keep anything, and they repeat a call
-// until it is answered, so agents and leaders may come and go.
+// A supervisor cannot call other hosts. So its agent relays each barrier to the leader, which forwards it to the
+// supervisor of the step's first host. Only supervisors keep state, and they repeat a call until it is answered, so
+// agents may restart and leaders may change.
 
-// relayCall is one try of a barrier. Its answer is nil if there was none.
+// relayCall is one attempt to send a barrier request. Its answer is nil if no reply came.
 type relayCall struct {
 	ctx     context.Context
 	request internode.BarrierRequest
 	answer  chan *internode.BarrierReply
 }
 
-// ServeRelay uses an agent's connection for one call to the leader.
+// ServeRelay waits for a barrier request, sends it to the agent over w, and passes the agent's reply back. Each
+// connection carries one request.
 func (h *Host) ServeRelay(w *socket.Conn) {
 	var reply *internode.BarrierReply
 	done := make(chan struct{})
@@ -43,7 +44,7 @@ func (h *Host) ServeRelay(w *socket.Conn) {
 	}
 }
 
-// callLeader returns nil if no answer came.
+// callLeader sends a barrier request through the agent. It returns nil if no reply came.
 func (h *Host) callLeader(ctx context.Context, request internode.BarrierRequest) *internode.BarrierReply {
 	call := relayCall{ctx, request, make(chan *internode.BarrierReply, 1)}
 	select {
@@ -57,7 +58,8 @@ func (h *Host) callLeader(ctx context.Context, request internode.BarrierRequest)
 // barrierTTL is how long a barrier is kept after its last call, for a host that has missed the result.
 const barrierTTL = 5 * time.Minute
 
-// barrier gathers the arrivals of a step's hosts. It does not depend on this host's tasks, which may be yet to come, or gone.
+// barrier collects the arrivals of a step's hosts. It does not depend on this host's own tasks, which may not have
+// started yet or may have ended.
 type barrier struct {
 	pmi.Coordinator
 	passed chan struct{} // closed and replaced at the end of each round
@@ -69,27 +71,27 @@ func (h *Host) Gather(request internode.HostBarrierRequest) *internode.BarrierRe
 	id := stepID{request.Run, request.Step}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	m := h.barriers[id]
-	if m == nil {
-		m = &barrier{passed: make(chan struct{}), expiry: time.AfterFunc(barrierTTL, func() {
+	b := h.barriers[id]
+	if b == nil {
+		b = &barrier{passed: make(chan struct{}), expiry: time.AfterFunc(barrierTTL, func() {
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			delete(h.barriers, id)
 		})}
-		h.barriers[id] = m
+		h.barriers[id] = b
 	}
-	m.expiry.Reset(barrierTTL)
+	b.expiry.Reset(barrierTTL)
 
-	_, before := m.Result(request.Round)
-	if !m.Arrive(pmi.Arrival{Round: request.Round, Host: request.Host, Ranks: request.Ranks, Size: request.Size, Puts: request.Puts}) {
+	_, passedBefore := b.Result(request.Round)
+	if !b.Arrive(pmi.Arrival{Round: request.Round, Host: request.Host, Ranks: request.Ranks, Size: request.Size, Puts: request.Puts}) {
 		return &internode.BarrierReply{Failure: pmi.TooManyKeys}
 	}
-	switch _, passed := m.Result(request.Round); {
-	case passed && !before:
-		close(m.passed)
-		m.passed = make(chan struct{})
+	switch _, passed := b.Result(request.Round); {
+	case passed && !passedBefore:
+		close(b.passed)
+		b.passed = make(chan struct{})
 	case !passed && !request.NoWait:
-		next := m.passed
+		next := b.passed
 		h.mu.Unlock()
 		select {
 		case <-next:
@@ -98,6 +100,6 @@ func (h *Host) Gather(request internode.HostBarrierRequest) *internode.BarrierRe
 		h.mu.Lock()
 	}
 	var reply internode.BarrierReply
-	reply.Puts, reply.Passed = m.Result(request.Round)
+	reply.Puts, reply.Passed = b.Result(request.Round)
 	return &reply
 }

@@ -1,5 +1,5 @@
-// Package mpi serves PMI to the ranks on one host, and takes their barriers to the step's other hosts.
-// A world is the ranks of one step, as in MPI_COMM_WORLD. Package pmi has the protocol itself.
+// Package mpi serves PMI to the ranks on one host, and relays their barriers to the step's other hosts. A world is the
+// ranks of one step, as in MPI_COMM_WORLD. Package pmi has the protocol itself.
 package mpi
 
 import (
@@ -18,16 +18,16 @@ type stepID struct {
 	step uint32
 }
 
-// Host has the MPI worlds of one supervisor. Its lock comes before a world's, and that before any which kill takes.
+// Host holds the MPI worlds of one supervisor. The lock order is Host.mu, then World.mu, then any lock that kill takes.
 type Host struct {
 	scratch *scratch.Manager
 	kill    func(id model.TaskID) (already bool)
-	calls   chan relayCall
+	calls   chan relayCall // barrier requests that wait for ServeRelay
 
 	mu       sync.Mutex
-	worlds   map[stepID]*World // nil until the first
+	worlds   map[stepID]*World // nil until the first Join
 	barriers map[stepID]*barrier
-	// PMIxAddress is that of listenForPMIx, or empty. It is set by the time that Join returns.
+	// PMIxAddress is the address of listenForPMIx, or empty. It is set by the time that Join returns.
 	PMIxAddress string
 }
 
@@ -36,7 +36,7 @@ func NewHost(folders *scratch.Manager, kill func(id model.TaskID) (already bool)
 	return &Host{scratch: folders, kill: kill, calls: make(chan relayCall), barriers: map[stepID]*barrier{}}
 }
 
-// Join counts a task among the members of its step's world, which the first one makes. Leave must follow.
+// Join adds a task to its step's world, which it creates for the first task. The caller must call Leave later.
 func (h *Host) Join(id model.TaskID, mpi *protocol.MPI) *World {
 	step := stepID{id.Run, id.Step}
 	h.mu.Lock()

@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	pmixCallers   = 256 // at once
-	pmixTimeout   = 5 * time.Second
-	pmixFirstSize = 1024
+	maxPMIxConns       = 256 // connections served at once
+	pmixTimeout        = 5 * time.Second
+	pmixHandshakeBytes = 1024
 
 	needsLauncher = "its program needs PMIx, as Open MPI does, but that did not show in its command, so the tasks would not have been one MPI world; " +
 		"give --mpi=pmix with that MPI's mpirun in PATH, start it with mpirun, or give --mpi=none for separate copies"
 )
 
-// listenForPMIx detects a program that needs PMIx, and was not started through its launcher. Left to itself,
-// each copy would run as a world of one. Tasks are told that this is their PMIx server, and mpirun tells its own
-// ranks otherwise. A client's first message holds the name of its world, which is all that is read of it.
+// listenForPMIx detects a program that needs PMIx but was not started through mpirun. Each copy of such a program would
+// otherwise run as a world of one rank. Tasks are told that this port is their PMIx server, and mpirun overrides that
+// address for the ranks that it starts. Only a client's first message is read: it holds the world's name.
 func (h *Host) listenForPMIx() {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil { // Open MPI cannot start on such a host
@@ -28,7 +28,7 @@ func (h *Host) listenForPMIx() {
 	}
 	h.PMIxAddress = listener.Addr().String()
 	go func() {
-		for slots := make(chan struct{}, pmixCallers); ; {
+		for slots := make(chan struct{}, maxPMIxConns); ; {
 			conn, err := listener.Accept()
 			if err != nil { // out of descriptors
 				time.Sleep(time.Second / 10)
@@ -43,10 +43,11 @@ func (h *Host) listenForPMIx() {
 	}()
 }
 
+// refusePMIx fails the world of a client that has called the detection port.
 func (h *Host) refusePMIx(conn net.Conn) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(pmixTimeout))
-	first := make([]byte, pmixFirstSize)
+	first := make([]byte, pmixHandshakeBytes)
 	for have := 0; have < len(first); {
 		n, err := conn.Read(first[have:])
 		if err != nil {
@@ -55,7 +56,7 @@ func (h *Host) refusePMIx(conn net.Conn) {
 		have += n
 		if w := h.worldNamedIn(first[:have]); w != nil {
 			w.update(func() { w.pmi.Fail(1, needsLauncher) })
-			_, _ = io.CopyN(io.Discard, conn, pmixFirstSize) // if it were hung up on, it would go on without
+			_, _ = io.CopyN(io.Discard, conn, pmixHandshakeBytes) // keep the connection open: if it closed, the client would continue without PMIx
 			return
 		}
 	}

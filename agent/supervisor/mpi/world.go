@@ -13,40 +13,41 @@ import (
 )
 
 const (
-	// stragglerWait is how long ranks wait for the others of their host before the leader is asked whether those still exist.
-	stragglerWait = 2 * time.Second
-	// sharedMemory is where Open MPI keeps what the ranks of a host share.
+	// stragglerTimeout is how long ranks wait at a barrier for this host's other ranks, before the leader is asked
+	// whether those still exist.
+	stragglerTimeout = 2 * time.Second
+	// sharedMemory is where Open MPI keeps the files that the ranks of a host share.
 	sharedMemory = "/dev/shm"
 )
 
-// World serves PMI to the tasks that one step has on this host. It costs no call to another host until they use that.
+// World serves PMI to the tasks that one step has on this host. It calls no other host until a task uses PMI.
 type World struct {
 	host       *Host
 	id         stepID
 	OneHost    bool   // the step has no other host
 	LocalRanks int    // ranks on this host
-	Secret     string // known only to its tasks
-	Folder     string // in sharedMemory; they make it if they need it
-	members    int    // under the host's lock
+	Secret     string // the world's PMIx namespace, known only to its tasks
+	Folder     string // a path in sharedMemory; the tasks create it if they need it
+	members    int    // tasks that have joined; guarded by Host.mu
 
 	mu         sync.Mutex
 	answered   *sync.Cond
 	pmi        *pmi.World
 	running    map[model.TaskID]bool
-	used       bool // a rank has sent a PMI message
-	pending    barrierState
+	used       bool         // a rank has sent a PMI message
+	pending    barrierState // the barrier that callUntilPassed is working on
 	cancelCall context.CancelFunc
-	failed     bool // its ranks have been told to end
-	killed     bool // they had been already, so their ends are no failure of theirs
+	failed     bool // the world has failed, and its ranks have been killed
+	killed     bool // a rank was already being killed then, so the failure is not reported
 }
 
-// barrierState is what the leader is asked about.
+// barrierState is this host's progress at a barrier.
 type barrierState struct {
 	round           uint32
-	begun, complete bool
+	begun, complete bool // some, or all, of this host's ranks have entered it
 }
 
-// Serve answers one rank until its socket is closed.
+// Serve starts a goroutine that answers one rank until its socket is closed.
 func (w *World) Serve(id model.TaskID, socket *os.File) {
 	rank := int(id.Rank)
 	w.update(func() {
@@ -77,7 +78,7 @@ func (w *World) Serve(id model.TaskID, socket *os.File) {
 	}()
 }
 
-// take waits for a rank's answers, if it is owed any.
+// take waits for the replies to a rank, if any are due. waits says that more will follow.
 func (w *World) take(rank int) (data []byte, waits bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -87,7 +88,8 @@ func (w *World) take(rank int) (data []byte, waits bool) {
 	return data, waits
 }
 
-// update does something under the lock, and then whatever has become due.
+// update calls do under the lock, and then acts on the new state: it releases a barrier, kills the ranks of a failed
+// world, or calls the leader.
 func (w *World) update(do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -121,11 +123,12 @@ func (w *World) release(puts []byte) {
 	w.answered.Broadcast()
 }
 
-// callUntilPassed repeats a call until the barrier is passed, or ctx ends because there is another to make.
+// callUntilPassed repeats a barrier request until the barrier is passed, or until ctx ends because a newer request
+// replaces it.
 func (w *World) callUntilPassed(ctx context.Context, request internode.BarrierRequest) {
 	var pause time.Duration
 	if request.Partial {
-		pause = stragglerWait
+		pause = stragglerTimeout
 	}
 	for began := time.Now(); ; pause = clock.Backoff(began) + time.Second/50 {
 		select {
@@ -150,7 +153,8 @@ func (w *World) callUntilPassed(ctx context.Context, request internode.BarrierRe
 	}
 }
 
-// terminate ends a rank of a world that has failed. The leader has those of other hosts killed once it learns of that.
+// terminate kills a rank of a world that has failed. The leader kills the other hosts' ranks once it learns of the
+// failure.
 func (w *World) terminate(id model.TaskID) {
 	w.killed = w.host.kill(id) || w.killed
 }
@@ -165,7 +169,7 @@ func (w *World) Used() bool {
 	return w.used
 }
 
-// Leave follows a task's end. It returns the failure that the task is to report, if any.
+// Leave records a task's end. It returns the failure that the task is to report, if any.
 func (w *World) Leave(id model.TaskID, code int32) (failure *pmi.Failure) {
 	w.update(func() {
 		w.pmi.End(int(id.Rank), code)

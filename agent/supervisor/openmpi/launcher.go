@@ -14,8 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/environ"
+<<<<<<< HEAD
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
+=======
+	"xce/agent/supervisor/binfmt"
+>>>>>>> 84fb891 (Split clone, reap and binfmt out of spawn, and use plain words on the host)
 )
 
 // launcher is the mpirun of one installation.
@@ -27,7 +31,7 @@ type launcher struct {
 // findLauncher returns the one that came with the library that a command loads. With anyway,
 // and for a command that does not show one, it takes the one beside the program, or from PATH.
 func findLauncher(program string, args []string, anyway bool) (launcher, error) {
-	library, err := spawn.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
+	library, err := binfmt.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
 	if err != nil {
 		return launcher{}, err
 	}

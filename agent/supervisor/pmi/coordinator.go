@@ -6,22 +6,22 @@ import (
 	"slices"
 )
 
-// Coordinator gathers the hosts of a step at each barrier in turn. A host repeats its arrival until it
-// has the result, so a call may be lost or late, and a Coordinator that has been dropped fills again.
+// Coordinator collects the hosts of a step at each barrier in turn. A host repeats its arrival until it has the result,
+// so a call may be lost or late, and a new Coordinator can replace one that was lost.
 type Coordinator struct {
 	round  uint32
 	puts   map[int32][]byte // by host
-	ranks  int32
-	bytes  int
-	last   []byte // the result of the round before
-	passed bool   // there is one
+	ranks  int32            // how many have arrived
+	bytes  int              // the size of puts
+	last   []byte           // the result of the previous round
+	passed bool             // last is set
 }
 
 // Arrival is all the ranks of one host reaching a barrier.
 type Arrival struct {
 	Round       uint32
 	Host        int32
-	Ranks, Size int32 // on that host, and on all
+	Ranks, Size int32 // the number of ranks on that host, and on all hosts
 	Puts        []byte
 }
 
@@ -50,7 +50,7 @@ func (c *Coordinator) Arrive(a Arrival) bool {
 	return true
 }
 
-// Result returns the puts of all hosts, if a round is the last that they have all reached.
+// Result returns the puts of all hosts, if round is the latest barrier that they have all reached.
 func (c *Coordinator) Result(round uint32) (puts []byte, passed bool) {
 	if c.passed && round+1 == c.round {
 		return c.last, true

@@ -11,8 +11,8 @@ const (
 	threadField = "thrid" //nolint:misspell // PMI's name
 )
 
-// cutFrame reads a message of PMI-2: its length in six characters, and then such as
-// "cmd=kvs-get;key=a;". It returns nil until one is whole.
+// cutFrame parses a PMI-2 message: its length in six characters, and then fields such as "cmd=kvs-get;key=a;". It
+// returns nil until data holds a complete message.
 func cutFrame(data []byte) (request, []byte, error) {
 	if len(data) < lengthSize {
 		return nil, nil, nil
@@ -36,7 +36,7 @@ func cutFrame(data []byte) (request, []byte, error) {
 	return r, data[length:], nil
 }
 
-// cutValue reads up to a semicolon. Two of those stand for one within the value.
+// cutValue reads a value up to its closing semicolon. Within a value, ";;" stands for one semicolon.
 func cutValue(text string) (value, rest string) {
 	end := 0
 	for ; end < len(text) && (text[end] != ';' || strings.HasPrefix(text[end:], ";;")); end++ {
@@ -47,8 +47,9 @@ func cutValue(text string) (value, rest string) {
 	return strings.ReplaceAll(text[:end], ";;", ";"), text[min(end+1, len(text)):]
 }
 
-// reply2 answers the client's request with names and values in turn, which by default say that all is well.
-func (c *client) reply2(fields ...string) {
+// replyV2 replies to the client's request. fields alternates names and values, and rc is 0 unless it is the first
+// field.
+func (c *client) replyV2(fields ...string) {
 	head := []string{"cmd", c.request["cmd"] + "-response"}
 	if thread, has := c.request[threadField]; has {
 		head = append(head, threadField, thread)
@@ -63,33 +64,33 @@ func (c *client) reply2(fields ...string) {
 	c.out = fmt.Appendf(c.out, "%-*d%s", lengthSize, len(body), body)
 }
 
-func (c *client) replyDone(refusal string) {
-	if refusal == "" {
-		c.reply2()
+func (c *client) replyDone(errMsg string) {
+	if errMsg == "" {
+		c.replyV2()
 	} else {
-		c.reply2("rc", "-1", "errmsg", refusal)
+		c.replyV2("rc", "-1", "errmsg", errMsg)
 	}
 }
 
 func (c *client) replyFound(value string, found bool) {
 	if found {
-		c.reply2("found", "TRUE", "value", value)
+		c.replyV2("found", "TRUE", "value", value)
 	} else {
-		c.reply2("found", "FALSE")
+		c.replyV2("found", "FALSE")
 	}
 }
 
-func (w *World) answer2(rank int, c *client) {
+func (w *World) handleV2(rank int, c *client) {
 	switch r := c.request; r["cmd"] {
 	case "fullinit":
-		c.reply2("pmi-version", "2", "pmi-subversion", "0", "rank", strconv.Itoa(rank), "size", strconv.Itoa(w.size),
+		c.replyV2("pmi-version", "2", "pmi-subversion", "0", "rank", strconv.Itoa(rank), "size", strconv.Itoa(w.size),
 			"appnum", "0", "debugged", "FALSE", "pmiverbose", "FALSE")
 	case "job-getid":
-		c.reply2("jobid", w.name)
+		c.replyV2("jobid", w.name)
 	case "kvs-put":
 		c.replyDone(w.put(r["key"], r["value"]))
 	case "kvs-fence":
-		w.enter(c)
+		w.enterBarrier(c)
 	case "kvs-get":
 		c.replyFound(w.get(r["key"]))
 	case "info-getjobattr":
@@ -106,7 +107,7 @@ func (w *World) answer2(rank int, c *client) {
 		w.abort(rank, r["exitcode"], r["msg"])
 	case "finalize":
 		c.version = 0
-		c.reply2()
+		c.replyV2()
 	case "spawn":
 		w.refuseSpawn(rank)
 	default:
@@ -114,6 +115,7 @@ func (w *World) answer2(rank int, c *client) {
 	}
 }
 
+// answerAttribute replies to info-getnodeattr, or leaves the client waiting if it has asked to wait for the attribute.
 func (w *World) answerAttribute(c *client) {
 	value, found := w.attributes[c.request["key"]]
 	if c.awaiting = attribute; found || !strings.EqualFold(c.request["wait"], "true") {

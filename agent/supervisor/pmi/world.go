@@ -16,28 +16,27 @@ const (
 	maxName, maxKey, maxValue = 256, 256, 1024
 	maxMessage                = 4096
 
-	// MaxPuts bounds what one host brings to one barrier, and MaxKeys what a world holds, in bytes.
+	// MaxPuts bounds the bytes that one host brings to one barrier, and MaxKeys the bytes that a world holds.
 	MaxPuts, MaxKeys = 8 << 20, 64 << 20
-	// Below that, a world has room by its size.
-	baseRoom, rankRoom = 1 << 20, 16 << 10
-	keyOverhead        = 64
+	// Within those bounds, a world's space for keys grows with its number of ranks.
+	baseBytes, bytesPerRank = 1 << 20, 16 << 10
+	keyOverhead             = 64
 )
 
-// World is one host's part of an MPI world. Ranks are numbered as in the whole of it.
-// It is not safe for concurrent use.
+// World is one host's part of an MPI world. Ranks have their global numbers. It is not safe for concurrent use.
 type World struct {
 	name        string
-	size, first int
-	mapping     string
+	size, first int    // the number of ranks on all hosts, and this host's first rank
+	mapping     string // the value of mappingKey
 	ranks       []client
 
 	keys, attributes map[string]string
-	room             int
+	bytesLeft        int
 	puts             []byte // since the last barrier: each key and each value ends in a NUL
 
 	round   uint32 // barriers passed
-	entered int
-	ended   int // the first of its ranks to end, or -1
+	entered int    // this host's ranks that wait at the barrier
+	ended   int    // the first of this host's ranks to end, or -1
 	failure *Failure
 }
 
@@ -46,10 +45,11 @@ type client struct {
 	version  int // 0 before its init, and after its finalize
 	in, out  []byte
 	awaiting awaited
-	request  request // that it awaits the answer to
+	request  request // the request being handled
 	ended    bool
 }
 
+// awaited is what a client is blocked on.
 type awaited uint8
 
 const (
@@ -60,11 +60,12 @@ const (
 
 // Failure is why a world cannot go on.
 type Failure struct {
-	Code   int32 // for its ranks to end with; never 0
+	Code   int32 // the exit status for its ranks; never 0
 	Reason string
 }
 
-// NewWorld returns the part of host number here. Tasks has the number of ranks on each host.
+// NewWorld returns the part of a world that is on the host with index here. tasks holds the number of ranks on each
+// host.
 func NewWorld(name string, tasks []int32, here int) *World {
 	w := &World{
 		name: name, mapping: mapping(tasks), ranks: make([]client, tasks[here]), ended: -1,
@@ -76,12 +77,12 @@ func NewWorld(name string, tasks []int32, here int) *World {
 		}
 		w.size += int(count)
 	}
-	w.room = min(baseRoom+rankRoom*w.size, MaxKeys)
+	w.bytesLeft = min(baseBytes+bytesPerRank*w.size, MaxKeys)
 	return w
 }
 
-// mapping tells ranks which of them share a host, as blocks of (first host, hosts, ranks on each).
-// Without it they go by the hosts' names.
+// mapping returns PMI_process_mapping, which tells ranks which of them share a host, as blocks of (first host, hosts,
+// ranks on each). It returns "" if that is too long, and ranks then compare host names.
 func mapping(tasks []int32) string {
 	text := []byte("(vector")
 	for from, to := 0, 0; from < len(tasks); from = to {
@@ -98,32 +99,34 @@ func mapping(tasks []int32) string {
 // Size returns the number of ranks on all hosts.
 func (w *World) Size() int { return w.size }
 
-// Receive takes what a rank has sent. It reports whether other ranks may now have answers.
+// Receive handles bytes that a rank has sent. It reports whether other ranks may now have replies.
 func (w *World) Receive(rank int, data []byte) (othersAnswered bool) {
 	c, known := &w.ranks[rank-w.first], len(w.attributes)
 	c.in = append(c.in, data...)
 	w.serve(rank)
 	if len(w.attributes) == known {
-		w.checkWaits()
+		w.checkDeadlock()
 		return false
 	}
 	w.resume()
 	return true
 }
 
-// Take returns what is to be sent to a rank. While it waits for more, nothing should be read from it.
+// Take returns the bytes to send to a rank. waits says that the rank is blocked; read nothing more from it until it is
+// not.
 func (w *World) Take(rank int) (data []byte, waits bool) {
 	c := &w.ranks[rank-w.first]
 	data, c.out = c.out, nil
 	return data, c.awaiting != nothing && !c.ended
 }
 
+// serve handles a rank's buffered requests, until one blocks.
 func (w *World) serve(rank int) {
 	c := &w.ranks[rank-w.first]
 	for c.awaiting == nothing && w.failure == nil {
-		cut, answer := cutLine, w.answer1
+		cut, answer := cutLine, w.handleV1
 		if c.version == 2 {
-			cut, answer = cutFrame, w.answer2
+			cut, answer = cutFrame, w.handleV2
 		}
 		r, rest, err := cut(c.in)
 		if err != nil {
@@ -151,10 +154,10 @@ func (w *World) resume() {
 			w.serve(w.first + i)
 		}
 	}
-	w.checkWaits()
+	w.checkDeadlock()
 }
 
-// store returns why a key cannot be kept, or "".
+// store adds a key to a map. It returns PMI's error message, or "".
 func (w *World) store(in map[string]string, key, value string) string {
 	if key == "" || len(key) > maxKey || len(value) > maxValue || strings.Contains(key+value, "\x00") {
 		return "invalid_key_or_value"
@@ -163,23 +166,23 @@ func (w *World) store(in map[string]string, key, value string) string {
 	if old, has := in[key]; has {
 		need = len(value) - len(old)
 	}
-	if need > w.room {
+	if need > w.bytesLeft {
 		return "too_many_keys"
 	}
-	w.room -= need
-	in[strings.Clone(key)] = strings.Clone(value) // or they would keep their whole message
+	w.bytesLeft -= need
+	in[strings.Clone(key)] = strings.Clone(value) // without a copy, they would keep the whole message in memory
 	return ""
 }
 
 func (w *World) put(key, value string) string {
-	if len(w.puts)+len(key)+len(value)+2 > min(MaxPuts, baseRoom+rankRoom*w.size) {
+	if len(w.puts)+len(key)+len(value)+2 > min(MaxPuts, baseBytes+bytesPerRank*w.size) {
 		return "too_many_keys"
 	}
-	refusal := w.store(w.keys, key, value)
-	if refusal == "" {
+	errMsg := w.store(w.keys, key, value)
+	if errMsg == "" {
 		w.puts = fmt.Appendf(w.puts, "%s\x00%s\x00", key, value)
 	}
-	return refusal
+	return errMsg
 }
 
 const mappingKey = "PMI_process_mapping"
@@ -192,7 +195,7 @@ func (w *World) get(key string) (string, bool) {
 	return value, found
 }
 
-func (w *World) enter(c *client) { c.awaiting, w.entered = barrier, w.entered+1 }
+func (w *World) enterBarrier(c *client) { c.awaiting, w.entered = barrier, w.entered+1 }
 
 // Barrier returns the number of the next barrier, from 0, and how many of this host's ranks wait at it.
 func (w *World) Barrier() (round uint32, entered int) { return w.round, w.entered }
@@ -200,7 +203,7 @@ func (w *World) Barrier() (round uint32, entered int) { return w.round, w.entere
 // Puts returns what this host brings to that barrier.
 func (w *World) Puts() []byte { return w.puts }
 
-// Release ends the barrier that all of this host's ranks wait at. It takes the puts of all hosts.
+// Release ends the barrier that all of this host's ranks wait at. puts holds the puts of all hosts.
 func (w *World) Release(puts []byte) {
 	for len(puts) > 0 {
 		var key, value []byte
@@ -215,18 +218,18 @@ func (w *World) Release(puts []byte) {
 	for i := range w.ranks {
 		c := &w.ranks[i]
 		if c.awaiting = nothing; c.version == 2 {
-			c.reply2()
+			c.replyV2()
 		} else {
-			c.reply1("barrier_out", "rc=0")
+			c.replyV1("barrier_out", "rc=0")
 		}
 	}
 	w.resume()
 }
 
-// TooManyKeys is a reason for a failure.
+// TooManyKeys is the Reason of a Failure when a world has no space left for keys.
 const TooManyKeys = "its ranks have put more keys than PMI has room for"
 
-// Absent is the reason for a failure when a rank has ended that others wait for.
+// Absent returns the Reason of a Failure when a rank has ended while others wait for it.
 func Absent(rank int) string {
 	return fmt.Sprintf("rank %d ended without reaching a point at which the other ranks of its MPI world wait for it, such as MPI_Init", rank)
 }
@@ -240,11 +243,11 @@ func (w *World) End(rank int, code int32) {
 	if c.version != 0 {
 		w.Fail(code, fmt.Sprintf("rank %d ended with status %d before MPI_Finalize", rank, code))
 	}
-	w.checkWaits()
+	w.checkDeadlock()
 }
 
-// checkWaits fails a world in which a rank would wait for ever.
-func (w *World) checkWaits() {
+// checkDeadlock fails a world in which a rank would wait for ever, because another rank has ended.
+func (w *World) checkDeadlock() {
 	if w.ended < 0 {
 		return
 	}

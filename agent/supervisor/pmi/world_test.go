@@ -120,7 +120,7 @@ func TestKeysAreBounded(t *testing.T) {
 		}
 		w.Release(w.Puts())
 	}
-	if want := (baseRoom + rankRoom) / (4 + maxValue + keyOverhead); kept != want || w.Failure() != nil {
+	if want := (baseBytes + bytesPerRank) / (4 + maxValue + keyOverhead); kept != want || w.Failure() != nil {
 		t.Errorf("%d keys were kept, not %d: %v", kept, want, w.Failure())
 	}
 	if text := mapping(slices.Repeat([]int32{1, 2}, 500)); text != "" {
@@ -142,8 +142,8 @@ func FuzzWorld(f *testing.F) {
 		if w.End(1, 0); waits && w.Failure() == nil {
 			t.Error("a rank waits for one that has ended")
 		}
-		if f := w.Failure(); w.room < 0 || f != nil && (f.Code < 1 || f.Code > 255 || strings.Contains(f.Reason, "\n")) {
-			t.Errorf("the room is %d, and the failure %v", w.room, f)
+		if f := w.Failure(); w.bytesLeft < 0 || f != nil && (f.Code < 1 || f.Code > 255 || strings.Contains(f.Reason, "\n")) {
+			t.Errorf("the room is %d, and the failure %v", w.bytesLeft, f)
 		}
 	})
 }

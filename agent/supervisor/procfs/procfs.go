@@ -1,6 +1,6 @@
 // Package procfs reads the kernel's small files, in /proc and in cgroups.
 //
-// Of a process it reads only status, limits and children. Others, such as stat and
+// Of a process's files, only status, limits and children are safe to read. Others, such as stat and
 // cmdline, wait for locks that a process on a hung file system may hold.
 package procfs
 
@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Read spares a file the half dozen calls that package os makes to see whether
-// it can be polled. What cannot be read is left out.
+// Read returns as much of a file as can be read. It avoids the half dozen system calls that package os makes to see
+// whether a file can be polled.
 func Read(path string) string {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -32,7 +32,7 @@ func Read(path string) string {
 	}
 }
 
-// Field returns the word that follows key at the start of a line. It is empty if there is none.
+// Field returns the word that follows key at the start of a line, or "".
 func Field(text, key string) string {
 	for line := range strings.Lines(text) {
 		if rest, found := strings.CutPrefix(line, key); found {
@@ -44,18 +44,18 @@ func Field(text, key string) string {
 	return ""
 }
 
-// Number is Field for a figure. It is 0 if there is none.
+// Number is Field for a decimal number. It returns 0 if there is none.
 func Number(text, key string) int64 {
 	n, _ := strconv.ParseInt(Field(text, key), 10, 64)
 	return n
 }
 
-// Of returns a field of one of a process's files.
+// Of returns a field of the file /proc/pid/file.
 func Of(pid int, file, key string) string {
 	return Field(Read("/proc/"+strconv.Itoa(pid)+"/"+file), key)
 }
 
-// Caught returns the signals that a process has handlers for, with a bit for each from 1.
+// Caught returns the signals that a process has handlers for. Bit 0 is signal 1.
 func Caught(pid int) uint64 {
 	set, _ := strconv.ParseUint(Of(pid, "status", "SigCgt:"), 16, 64)
 	return set
@@ -66,12 +66,12 @@ func IsZombie(pid int) bool {
 	return Of(pid, "status", "State:") == "Z" && Of(pid, "status", "Threads:") == "1"
 }
 
-// PIDs reads a list of processes, and leaves this one out.
+// PIDs reads a file that lists pids, and leaves out this process's own.
 func PIDs(path string) ([]int, error) {
 	text, err := os.ReadFile(path)
 	var pids []int
 	for word := range strings.FieldsSeq(string(text)) {
-		// A process in another pid namespace shows as 0, which kill takes for the caller's group.
+		// A process in another pid namespace shows as 0, and kill(0) would signal the caller's own group.
 		if pid, _ := strconv.Atoi(word); pid > 0 && pid != os.Getpid() {
 			pids = append(pids, pid)
 		}

@@ -10,21 +10,22 @@ import (
 	"xce/fsm/model/units"
 )
 
-// disk bounds the threads that work on one of the host's own disks, and so those that hang with it.
+// disk is a semaphore for the calls on one local disk. It bounds the threads that block if the disk hangs.
 type disk chan struct{}
 
 func newDisk() disk { return make(disk, 4) }
 
-// Folder is a folder that is being made, or has been. Its path and err are set once made is closed.
+// Folder is a directory that is created in the background. Its path and err are set once made is closed.
 type Folder struct {
 	disk disk
 	made chan struct{}
-	path string // empty if there is none
+	path string // empty if it could not be created
 	err  error
 }
 
 var errDiskHangs = errors.New("the disk hangs")
 
+// make runs create in the background, and gives up if the disk has no free thread within core.DiskTimeout.
 func (d disk) make(create func() (path string, err error)) *Folder {
 	f := &Folder{disk: d, made: make(chan struct{})}
 	go func() {
@@ -40,9 +41,9 @@ func (d disk) make(create func() (path string, err error)) *Folder {
 	return f
 }
 
-// Await returns the folder's path. If the wait is long, it passes what to stuck.
+// Await waits until the directory exists, and returns its path. If that takes long, it calls stuck(what).
 func (f *Folder) Await(ctx context.Context, what string, stuck func(on string)) (string, error) {
-	timer, told := time.NewTimer(core.StuckAfter), false
+	timer, reported := time.NewTimer(core.StuckAfter), false
 	defer timer.Stop()
 	for {
 		select {
@@ -53,8 +54,8 @@ func (f *Folder) Await(ctx context.Context, what string, stuck func(on string)) 
 		case <-ctx.Done():
 			return "", ctx.Err()
 		case <-timer.C:
-			if !told {
-				told = true
+			if !reported {
+				reported = true
 				stuck(what)
 				timer.Reset(core.DiskTimeout - core.StuckAfter)
 				continue
@@ -70,10 +71,10 @@ func (d disk) do(work func()) {
 	work()
 }
 
-// Path returns the folder's path, once Await has succeeded.
+// Path returns the directory's path, once Await has succeeded.
 func (f *Folder) Path() string { return f.path }
 
-// exists reports whether the folder has been made by now.
+// exists reports whether the directory has been created by now.
 func (f *Folder) exists() bool {
 	select {
 	case <-f.made:

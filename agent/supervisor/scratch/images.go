@@ -8,16 +8,16 @@ import (
 	"xce/fsm/model"
 )
 
-// keepImages is how long a pulled image stays on a host after its last task.
-const keepImages = 24 * time.Hour
+// imageRetention is how long a pulled image stays on a host after its last task.
+const imageRetention = 24 * time.Hour
 
-// images has the folders that tasks in containers share. Each belongs to one user, whose processes alone look into it.
+// images holds the directories that containers share. Each belongs to one user, and only that user's processes read it.
 type images struct {
 	mu      sync.Mutex
 	folders map[ImageKey]*ImageFolder
 }
 
-// ImageKey names a user's pulled image, or else a step.
+// ImageKey names either a user's pulled image (UID and Image) or a step (Run and Step).
 type ImageKey struct {
 	UID   uint32
 	Image string
@@ -26,24 +26,24 @@ type ImageKey struct {
 	Step uint32
 }
 
-// ImageFolder is a folder for a pulled image, or for a step's copy of one.
+// ImageFolder is a directory for a pulled image, or for a step's writable copy of an image.
 type ImageFolder struct {
 	*Folder
 	key    ImageKey
 	Parent string
 
-	tasks  int
-	unused time.Time
+	tasks  int       // how many tasks use it
+	unused time.Time // when a task last released it
 	expiry *time.Timer
 }
 
-// UseImage counts a task among the users of a folder, which the first one makes.
+// UseImage returns the directory for key, which it creates for the first task. The caller must call ReleaseImage later.
 func (m *Manager) UseImage(key ImageKey, user protocol.User) *ImageFolder {
 	m.images.mu.Lock()
 	defer m.images.mu.Unlock()
 	f := m.images.folders[key]
 	if f == nil {
-		parents := m.textDirs()
+		parents := m.scriptDirs()
 		f = &ImageFolder{key: key, Parent: parents[len(parents)-1]}
 		f.Folder = m.tmp.make(func() (string, error) { return createPrivateDir(m.NewName(f.Parent), user) })
 		m.images.folders[key] = f
@@ -52,16 +52,16 @@ func (m *Manager) UseImage(key ImageKey, user protocol.User) *ImageFolder {
 	return f
 }
 
-// ReleaseImage undoes UseImage. A pulled image is kept for keepImages after its last task.
+// ReleaseImage undoes UseImage. A pulled image is kept for imageRetention after its last task.
 func (m *Manager) ReleaseImage(f *ImageFolder) {
 	m.images.mu.Lock()
 	f.tasks--
 	f.unused = time.Now()
 	keep := f.key.Image != "" && f.exists()
 	if keep && f.expiry == nil {
-		f.expiry = time.AfterFunc(keepImages, func() { m.expireImage(f) })
+		f.expiry = time.AfterFunc(imageRetention, func() { m.expireImage(f) })
 	} else if keep {
-		f.expiry.Reset(keepImages)
+		f.expiry.Reset(imageRetention)
 	}
 	drop := !keep && f.tasks == 0
 	if drop {
@@ -76,7 +76,7 @@ func (m *Manager) ReleaseImage(f *ImageFolder) {
 func (m *Manager) expireImage(f *ImageFolder) {
 	m.images.mu.Lock()
 	defer m.images.mu.Unlock()
-	if f.tasks == 0 && m.images.folders[f.key] == f && time.Since(f.unused) >= keepImages {
+	if f.tasks == 0 && m.images.folders[f.key] == f && time.Since(f.unused) >= imageRetention {
 		delete(m.images.folders, f.key)
 		m.startRemoval(f.Folder)
 	}

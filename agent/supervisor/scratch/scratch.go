@@ -1,5 +1,6 @@
-// Package scratch makes and removes the folders that tasks get on the host's own disks: one for each script,
-// a TMPDIR for each run, and those for containers' images. A disk that hangs holds up a bounded number of threads, and no caller for long.
+// Package scratch makes and removes the directories that tasks get on the host's local disks: one for each script, a
+// TMPDIR for each run, and those for container images. A disk that hangs blocks a bounded number of threads, and no
+// caller for long.
 package scratch
 
 import (
@@ -26,22 +27,22 @@ import (
 	"xce/fsm/model"
 )
 
-// Manager has the folders of one supervisor. Its methods may be called from any goroutine.
+// Manager holds the directories of one supervisor. It is safe for concurrent use.
 //
-// A folder is named xce-HOST-SUPERVISORRANDOM. So the next supervisor can tell what this one
-// has left, even in a place that many hosts share, and no user can take a name beforehand.
+// A directory is named xce-HOST-SUPERVISORRANDOM. So the next supervisor can find what this one has left behind, even
+// on a file system that many hosts share, and no user can create the name in advance.
 type Manager struct {
-	hostPrefix, ownPrefix string // how the names of all this directory's supervisors begin, and those of this one
+	hostPrefix, ownPrefix string // "xce-HOST-", and "xce-HOST-SUPERVISOR"
 	scriptDir             string
 	noExec                bool // scriptDir is mounted noexec
 	scripts, tmp          disk
-	removers              *spawn.Pool
-	removing              atomic.Int32
+	spawners              *spawn.Pool  // remove users' files with those users' rights
+	removing              atomic.Int32 // removals in progress
 
 	mu      sync.Mutex
-	dir     string // empty until an agent has said
+	dir     string // the parent of TMPDIRs; empty until SetDir
 	tmpDirs map[model.RunID]*tmpDir
-	held    []model.Holding
+	held    []model.Holding // runs whose TMPDIR is kept while they have no task here
 
 	images images
 }
@@ -53,23 +54,24 @@ type tmpDir struct {
 
 const (
 	hostDigits, instanceLetters, randomLetters = 10, 4, 8
-	// removalWait is how long a task's end waits for its folders to be gone.
+	// removalWait is how long a task's end waits for its directories to be removed.
 	removalWait = time.Second
 )
 
-// New returns the manager for the supervisor in dir, and begins to remove the scripts that earlier ones have left.
-func New(dir string, removers *spawn.Pool) *Manager {
+// New returns the manager for the supervisor in dir, and starts removing the scripts that earlier supervisors have
+// left.
+func New(dir string, spawners *spawn.Pool) *Manager {
 	hostname, _ := os.Hostname()
 	var stat unix.Stat_t
 	_ = unix.Stat(dir, &stat)
-	sum := sha256.Sum256(fmt.Append(nil, hostname, procfs.Read("/etc/machine-id"), dir, stat.Ino)) // none of which a reboot changes
+	sum := sha256.Sum256(fmt.Append(nil, hostname, procfs.Read("/etc/machine-id"), dir, stat.Ino)) // a reboot changes none of these
 	m := &Manager{
 		hostPrefix: fmt.Sprintf("xce-%x-", sum[:hostDigits/2]), scriptDir: dir,
-		scripts: newDisk(), tmp: newDisk(), removers: removers, tmpDirs: map[model.RunID]*tmpDir{},
+		scripts: newDisk(), tmp: newDisk(), spawners: spawners, tmpDirs: map[model.RunID]*tmpDir{},
 		images: images{folders: map[ImageKey]*ImageFolder{}},
 	}
 	if m.ownPrefix = m.hostPrefix + rand.Text()[:instanceLetters]; os.Geteuid() == 0 {
-		m.scriptDir = "/run" // which every user can reach, and none can fill
+		m.scriptDir = "/run" // every user can read it, and no user can fill it
 	}
 	var mount unix.Statfs_t
 	m.noExec = unix.Statfs(m.scriptDir, &mount) == nil && mount.Flags&unix.ST_NOEXEC != 0
@@ -77,21 +79,21 @@ func New(dir string, removers *spawn.Pool) *Manager {
 	return m
 }
 
-// NewName returns a path in parent that nobody can have guessed, and that the next supervisor will remove.
+// NewName returns a path in parent that nobody can guess, and that the next supervisor will remove.
 func (m *Manager) NewName(parent string) string {
 	return filepath.Join(parent, m.ownPrefix+rand.Text()[:randomLetters])
 }
 
-// Contains reports whether a path is in a folder that any supervisor has named.
+// Contains reports whether a path is inside a directory from any supervisor's NewName.
 func Contains(path string) bool {
 	pattern := "xce-" + strings.Repeat("[0-9a-f]", hostDigits) + "-" + strings.Repeat("[2-7A-Z]", instanceLetters+randomLetters)
 	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
-		matched, _ := filepath.Match(pattern, name) // the pattern is sound
+		matched, _ := filepath.Match(pattern, name) // the pattern is valid
 		return matched
 	})
 }
 
-// SetDir says where to make TMPDIRs from now on.
+// SetDir sets where TMPDIRs are made from now on.
 func (m *Manager) SetDir(dir string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -101,8 +103,8 @@ func (m *Manager) SetDir(dir string) {
 	}
 }
 
-// textDirs returns where a script may go, so that it depends on no one disk.
-func (m *Manager) textDirs() []string {
+// scriptDirs returns the directories in which a script may be written. With two, one full disk does not fail a launch.
+func (m *Manager) scriptDirs() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.dir == "" {
@@ -111,13 +113,14 @@ func (m *Manager) textDirs() []string {
 	return []string{m.scriptDir, m.dir}
 }
 
-// TmpDir counts a task among the users of its run's TMPDIR, which the first one makes. It also returns the parent directory.
+// TmpDir returns a run's TMPDIR, which it creates for the first task, and the parent directory. The caller must call
+// ReleaseTmpDir later.
 func (m *Manager) TmpDir(run model.RunID, user protocol.User) (*Folder, string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	parent := m.dir
 	if parent == "" {
-		parent = m.scriptDir // for a self-test before any agent has said
+		parent = m.scriptDir // for a self-test before the first SetDir
 	}
 	if m.tmpDirs[run] == nil {
 		m.tmpDirs[run] = &tmpDir{Folder: m.tmp.make(func() (string, error) { return createPrivateDir(m.NewName(parent), user) })}
@@ -146,7 +149,7 @@ func createPrivateDir(dir string, user protocol.User) (string, error) {
 	return dir, nil
 }
 
-// ReleaseTmpDir undoes TmpDir. The last task removes the folder, unless its run is held.
+// ReleaseTmpDir undoes TmpDir. It removes the directory after the last task, unless Hold has listed the run.
 func (m *Manager) ReleaseTmpDir(run model.RunID) {
 	m.mu.Lock()
 	dir := m.tmpDirs[run]
@@ -168,7 +171,7 @@ func (m *Manager) dropIfUnused(run model.RunID) bool {
 	return true
 }
 
-// Hold keeps the TMPDIRs of runs that may have no task here for a while, and only of those.
+// Hold lists the runs whose TMPDIR is kept while they have no task here. It replaces the previous list.
 func (m *Manager) Hold(holdings []model.Holding) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -187,7 +190,7 @@ func (m *Manager) HoldsAny() bool {
 	return len(m.held) > 0 && len(m.tmpDirs) > 0
 }
 
-// Discard removes a folder. It waits a little for that, unless the disk is busy or hangs.
+// Discard removes a directory. If the directory has been created, it waits up to removalWait for the removal.
 func (m *Manager) Discard(f *Folder) {
 	if gone := m.startRemoval(f); f.exists() {
 		select {
@@ -210,24 +213,24 @@ func (m *Manager) startRemoval(f *Folder) <-chan struct{} {
 	return gone
 }
 
-// remove leaves what is in a folder to a spawner with its owner's rights, so
-// that no trick of the owner's can make it remove anything of another's.
+// remove removes a directory. A spawner empties it with the rights of its owner, so that the owner cannot trick the
+// supervisor into removing another user's files.
 func (m *Manager) remove(d disk, path string) {
 	var err error
 	var stat unix.Stat_t
 	try := func() {
-		if err = unix.Rmdir(path); errors.Is(err, unix.ENOTDIR) { // its owner has put something else there
+		if err = unix.Rmdir(path); errors.Is(err, unix.ENOTDIR) { // its owner has replaced it with a file or a link
 			err = unix.Unlink(path)
 		} else if errors.Is(err, unix.ENOTEMPTY) {
-			if unseen := unix.Lstat(path, &stat); unseen != nil {
-				err = unseen
+			if statErr := unix.Lstat(path, &stat); statErr != nil {
+				err = statErr
 			} else if int(stat.Uid) == os.Geteuid() && unix.Unlink(path+TextFile) == nil {
 				err = unix.Rmdir(path)
 			}
 		}
 	}
 	if d.do(try); errors.Is(err, unix.ENOTEMPTY) {
-		if err = m.removers.Empty(context.Background(), protocol.User{UID: stat.Uid, GID: stat.Gid}, path); err == nil {
+		if err = m.spawners.Empty(context.Background(), protocol.User{UID: stat.Uid, GID: stat.Gid}, path); err == nil {
 			d.do(try)
 		}
 	}
@@ -236,12 +239,13 @@ func (m *Manager) remove(d disk, path string) {
 	}
 }
 
-// Remove is Discard for a path from NewName that a task may have made.
+// Remove is Discard for a path from NewName that a task may have created.
 func (m *Manager) Remove(path string) {
 	m.Discard(m.scripts.make(func() (string, error) { return path, nil }))
 }
 
-// Close begins to remove the folders that are kept beyond their tasks, which the next supervisor would not know.
+// Close starts removing the directories that are kept beyond their tasks, since the next supervisor could not reuse
+// them.
 func (m *Manager) Close() {
 	m.removeImages()
 	m.Hold(nil)
@@ -250,7 +254,7 @@ func (m *Manager) Close() {
 // Busy reports whether a removal is under way.
 func (m *Manager) Busy() bool { return m.removing.Load() > 0 }
 
-// Sweep begins to remove what earlier supervisors have left in a directory.
+// Sweep starts removing what earlier supervisors have left in parent.
 func (m *Manager) Sweep(parent string) { m.sweep(m.scripts, parent) }
 
 func (m *Manager) sweep(d disk, parent string) {

@@ -10,27 +10,28 @@ import (
 	"xce/agent/supervisor/spawn"
 )
 
-// LargeScript is the size above which a script goes to a disk first, and not to /run, which is memory.
+// LargeScript is the size above which a script is written to a disk if possible, and not to /run, which is in memory.
 const LargeScript = 64 << 10
 
-// TextFile ends the path of the file in a folder from WriteScript or WriteText.
+// TextFile is the name, with a slash, of the file in a directory from WriteScript or WriteText.
 const TextFile = "/script"
 
-// WriteScript begins to make a folder whose TextFile is a script. It also returns the parent directory that it tries first.
+// WriteScript starts making a directory whose TextFile is a script. It also returns the parent directory that it tries
+// first.
 func (m *Manager) WriteScript(text string, user protocol.User) (*Folder, string) {
-	parents := m.textDirs()
-	if len(text) > LargeScript || m.noExec { // there a script could not run itself again
+	parents := m.scriptDirs()
+	if len(text) > LargeScript || m.noExec { // on a noexec mount, a script could not run itself again by its path
 		slices.Reverse(parents)
 	}
 	return m.writeText(parents, "script", text, user), parents[0]
 }
 
-// WriteText begins to make a folder whose TextFile holds a text. Errors call that text what.
+// WriteText starts making a directory whose TextFile holds text. what describes the text in errors.
 func (m *Manager) WriteText(what, text string, user protocol.User) *Folder {
-	return m.writeText(m.textDirs(), what, text, user)
+	return m.writeText(m.scriptDirs(), what, text, user)
 }
 
-// writeText uses the first of parents that will do.
+// writeText tries each of parents in turn.
 func (m *Manager) writeText(parents []string, what, text string, user protocol.User) *Folder {
 	return m.scripts.make(func() (dir string, err error) {
 		for _, parent := range parents {

@@ -21,18 +21,18 @@ func (p *Pool) Append(ctx context.Context, user protocol.User, path string, data
 
 func (s *spawner) appendToFile() error {
 	path := s.Append.Path
-	if _, err := s.reach(opening, path); err != nil {
+	if _, err := s.beforeAccess(opening, path); err != nil {
 		return err
 	}
 	var stat unix.Stat_t
-	if err := unix.Stat(path, &stat); err != nil || !isType(&stat, unix.S_IFREG) { // merely to open a FIFO or a device disturbs it
+	if err := unix.Stat(path, &stat); err != nil || !isType(&stat, unix.S_IFREG) { // merely opening a FIFO or a device has side effects
 		return err
 	}
 	fd, _, err := openPath(path, unix.O_WRONLY|unix.O_APPEND|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) // before the answer, so that other hosts see the line by then
+	defer unix.Close(fd) // close before replying, so that other hosts see the data by then
 	_, err = unix.Write(fd, s.Append.Data)
 	return err
 }

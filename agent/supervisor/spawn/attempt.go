@@ -11,34 +11,36 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/clone"
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/procfs"
+	"xce/agent/supervisor/reap"
 )
 
-// stallAfter is how often a spawner that has not answered is looked at, and so
-// also how long a cancellation may take.
+// stallAfter is how often the pool checks a spawner that has not replied. It also bounds how long a cancellation takes.
 const stallAfter = 25 * time.Millisecond
 
 var errSpawnerGone = errors.New("the spawner is gone")
 
 // attempt is one spawner's work on a request.
 type attempt struct {
-	pool    *Pool
-	request *request
-	stuck   func(on string)
+	pool        *Pool
+	request     *request
+	reportStuck func(on string)
 
 	conn       *conn
-	fresh      bool // the spawner was started for it
+	fresh      bool // the spawner was started for this attempt
 	hasSlot    bool
 	stallEnded <-chan struct{}
 
-	steps               uint32 // the spawner's, when last looked at
+	steps               uint32 // page.steps at the last check
 	began, lastProgress time.Time
 
 	reply reply
-	child *Child
+	child *reap.Child
 }
 
+// run sends the request to a spawner and waits for the reply. For a launch that succeeds, it sets t.child.
 func (t *attempt) run(ctx context.Context) (err error) {
 	select {
 	case t.pool.slots <- struct{}{}:
@@ -53,15 +55,15 @@ func (t *attempt) run(ctx context.Context) (err error) {
 		return err
 	}
 	page := t.conn.page
-	page.pid, page.failed = 0, failedCall{}
+	page.pid, page.failed = 0, clone.FailedCall{}
 	page.state.Store(pending)
 	if t.request.Launch != nil {
-		t.child = t.pool.reaper.expect(&page.pid)
+		t.child = t.pool.reaper.Expect(&page.pid)
 	}
 
 	err = t.exchange(ctx)
 	answered := err == nil
-	if t.child != nil && !t.pool.reaper.stopExpecting(t.child) {
+	if t.child != nil && !t.pool.reaper.StopExpecting(t.child) {
 		t.child = nil
 	}
 	switch failed := page.failed; {
@@ -69,12 +71,12 @@ func (t *attempt) run(ctx context.Context) (err error) {
 		err = t.reply.Retry
 	case answered && t.reply.Failure != nil:
 		err = t.reply.Failure
-	case !answered && t.child != nil && failed.nth != 0:
-		err = jobFault(syscall.Errno(failed.errno), "cannot start a process")
+	case !answered && t.child != nil && failed.Nth != 0:
+		err = jobFault(syscall.Errno(failed.Errno), "cannot start a process")
 	case t.child != nil:
-		err, t.child.peakFloor = nil, page.peak.Load() // whatever became of the spawner
+		err, t.child.PeakFloor = nil, page.peak.Load() // the task has started, even if the spawner then died
 	case errors.Is(err, errSpawnerGone) && t.fresh && page.thread.Load() == 0:
-		err = fmt.Errorf("a spawner ended as it started (errno %d); see the supervisor's log", t.conn.process.failed.errno)
+		err = fmt.Errorf("a spawner ended as it started (errno %d); see the supervisor's log", t.conn.process.failed.Errno)
 	}
 	if answered {
 		t.pool.put(t.conn)
@@ -82,7 +84,7 @@ func (t *attempt) run(ctx context.Context) (err error) {
 		go t.pool.discard(t.conn)
 	}
 	if t.releaseSlot(); err != nil && t.child != nil {
-		t.child.wait() // it is in the task's cgroups until then
+		t.child.Wait() // the child stays in the task's cgroups until it has exited
 		t.child = nil
 	}
 	return err
@@ -108,7 +110,7 @@ func (t *attempt) exchange(ctx context.Context) error {
 	t.lastProgress = t.began
 	_ = c.socket.SetDeadline(t.lastProgress.Add(stallAfter)) // fails only once it is closed
 	var in []byte
-	for whole := false; !whole; {
+	for complete := false; !complete; {
 		var n int
 		var err error
 		if len(out) > 0 {
@@ -117,7 +119,7 @@ func (t *attempt) exchange(ctx context.Context) error {
 			}
 		} else if n, err = c.socket.Read(c.buffer); err == nil {
 			in = append(in, c.buffer[:n]...)
-			whole, err = unframe(in, &t.reply)
+			complete, err = unframe(in, &t.reply)
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			if err := t.checkProgress(ctx); err != nil {
@@ -131,29 +133,30 @@ func (t *attempt) exchange(ctx context.Context) error {
 	return nil
 }
 
-// checkProgress returns an error if the spawner is to be given up.
+// checkProgress records a spawner that has stalled. It returns an error if the attempt is to be abandoned.
 func (t *attempt) checkProgress(ctx context.Context) error {
 	page, now := t.conn.page, time.Now()
 	if ctx.Err() != nil && page.state.CompareAndSwap(pending, cancelled) {
-		t.conn.process.kill() // before the caller is told, so that it empties no file after that
+		t.conn.process.kill() // kill it first, so that it truncates no file after the caller has been told
 		return ctx.Err()
 	}
-	// One that makes slow steps for long, as along a PATH on a slow server, has stalled too.
+	// A spawner that makes slow progress for a long time, as along a PATH on a slow server, has stalled too.
 	steps := page.steps.Load()
-	moved := steps != t.steps && now.Sub(t.began) < core.StuckAfter
-	if t.steps = steps; moved || t.running() {
+	progressed := steps != t.steps && now.Sub(t.began) < core.StuckAfter
+	if t.steps = steps; progressed || t.running() {
 		t.lastProgress = now
 	} else {
-		at := t.pool.stall(t.conn)
+		at := t.pool.markStalled(t.conn)
 		t.releaseSlot()
-		// It has not begun this request: it is closing the last one's file, or its user has stopped it.
+		// The spawner has not begun this request: it is closing the previous request's file, or its user has stopped
+		// it.
 		notBegun := at.Verb == closing || at.Verb == idle && !t.fresh && t.request.Empty == ""
 		if notBegun && page.state.CompareAndSwap(pending, cancelled) {
 			return errSpawnerGone
 		}
 		if now.Sub(t.lastProgress) >= core.StuckAfter {
-			t.stuck(at.String())
-			if ctx.Err() != nil && t.child != nil { // it hangs in its exec, or its spawner was stopped
+			t.reportStuck(at.String())
+			if ctx.Err() != nil && t.child != nil { // the child hangs in exec, or its spawner was stopped
 				t.child.Signal(unix.SIGKILL)
 				t.conn.process.kill()
 			}
@@ -163,7 +166,7 @@ func (t *attempt) checkProgress(ctx context.Context) error {
 	return nil
 }
 
-// running tells a spawner, or its child, that is only short of a processor from one that is blocked.
+// running reports whether the spawner or its child is runnable: waiting for a CPU, and not blocked.
 func (t *attempt) running() bool {
 	page := t.conn.page
 	for _, pid := range [...]int32{page.thread.Load(), atomic.LoadInt32(&t.conn.process.pid), atomic.LoadInt32(&page.pid)} {

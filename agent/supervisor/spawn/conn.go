@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// conn is a pool's end of one spawner.
+// conn is the pool's connection to one spawner.
 type conn struct {
 	owner   owner
 	process *process
@@ -24,6 +24,7 @@ type conn struct {
 	expiry    *time.Timer
 }
 
+// dial starts a spawner for a user.
 func (p *Pool) dial(who owner) (*conn, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -36,7 +37,7 @@ func (p *Pool) dial(who owner) (*conn, error) {
 		return nil, err
 	}
 	defer unix.Close(pageFD)
-	_ = unix.SetNonblock(pair[0], true) // these two fail only for a bad descriptor
+	_ = unix.SetNonblock(pair[0], true) // this and SyscallConn fail only for a bad descriptor
 	c := &conn{owner: who, page: page, socket: os.NewFile(uintptr(pair[0]), "spawner"), buffer: make([]byte, 32<<10)}
 	c.raw, _ = c.socket.SyscallConn()
 	if c.process, err = p.startProcess([]string{spawnerName}, pair[1], pageFD); err != nil {
@@ -46,23 +47,23 @@ func (p *Pool) dial(who owner) (*conn, error) {
 	return c, nil
 }
 
-// send sends as much of data as goes at once, with any descriptors, and returns how much that was.
+// send makes one sendmsg call with data and any descriptors, and returns the number of bytes sent.
 func (c *conn) send(data []byte, fds []int) (n int, err error) {
 	var rights []byte
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	if late := c.raw.Write(func(fd uintptr) bool {
+	if waitErr := c.raw.Write(func(fd uintptr) bool {
 		n, err = unix.SendmsgN(int(fd), data, rights, nil, unix.MSG_NOSIGNAL)
 		return !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR)
-	}); late != nil {
-		return 0, late
+	}); waitErr != nil {
+		return 0, waitErr
 	}
 	return n, err
 }
 
-// awaitEnd reports whether the spawner has closed its socket, as it does by dying, before a deadline.
-func (c *conn) awaitEnd(deadline time.Time) bool {
+// awaitExit waits until the spawner's exit closes its socket, and reports whether that happened before the deadline.
+func (c *conn) awaitExit(deadline time.Time) bool {
 	_ = c.socket.SetDeadline(deadline)
 	_, err := io.Copy(io.Discard, struct{ io.Reader }{c.socket})
 	return !errors.Is(err, os.ErrDeadlineExceeded)

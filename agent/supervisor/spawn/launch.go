@@ -9,16 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/environ"
+	"xce/agent/supervisor/clone"
+	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
 
 // Launch describes a task's first process.
 type Launch struct {
-	Args  []string // none for a process that only exits
+	Args  []string // empty for a self-test, whose process only exits
 	Env   []string
 	Dir   string
 	Umask uint32
-	// TmpDir, unless empty, replaces a TMPDIR in Env that is not a folder which the user can write to.
+	// TmpDir, if set, becomes TMPDIR unless Env already names a directory that the user can write to.
 	TmpDir string `cbor:",omitempty"`
 
 	Stdio
@@ -27,13 +29,13 @@ type Launch struct {
 	Rank *Rank `cbor:",omitempty"`
 }
 
-// Container is where a process is born.
+// Container is the cgroups, CPUs and memory nodes that a process starts in.
 type Container struct {
 	Unified string   `cbor:",omitempty"` // its v2 cgroup
 	Legacy  []string `cbor:",omitempty"` // its v1 cgroups
-	Reused  bool     `cbor:",omitempty"` // others have had those before it, so they are worth keeping open; their paths never name other groups
+	Reused  bool     `cbor:",omitempty"` // earlier tasks have used these cgroups, so the spawner keeps them open; their paths are never given to other cgroups
 	Placement
-	Mark uint64 `cbor:",omitempty"` // its soft limit on file locks, by which it is known without cgroups
+	Mark uint64 `cbor:",omitempty"` // its soft RLIMIT_LOCKS, which identifies the task's processes on a host without cgroups
 }
 
 func (s *spawner) launch() error {
@@ -43,7 +45,7 @@ func (s *spawner) launch() error {
 
 	var program string
 	var stdio, files [3]int
-	limits, warnings := CutLimits(l.Ulimits)
+	limits, warnings := ulimit.Clamp(l.Ulimits)
 	err := s.asUser(func() (err error) {
 		if err = s.enterDir(); err == nil {
 			err = s.chooseTmpDir()
@@ -63,30 +65,30 @@ func (s *spawner) launch() error {
 		return err
 	}
 
-	var setup childSetup
-	cgroup, err := s.contain(&setup)
+	var setup clone.Setup
+	cgroup, err := s.enterCgroups(&setup)
 	if err != nil {
 		return err
 	}
-	setup.place(&l.Placement)
-	setup.add("start a session", unix.SYS_SETSID)
-	setup.giveFiles(stdio[:]...)
+	l.Placement.apply(&setup)
+	setup.Add("start a session", unix.SYS_SETSID)
+	setup.GiveFiles(stdio[:]...)
 	if l.PMI != 0 {
-		setup.giveFile(l.PMI, PMIFD)
+		setup.GiveFile(l.PMI, PMIFD)
 	}
 	if l.Terminal {
-		setup.add("take its terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0)
+		setup.Add("take its terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0)
 	}
 	if s.changesUser() {
-		setup.becomeUser(s.User)
+		becomeUser(&setup, s.User)
 	}
 	if warnings += l.Note; warnings != "" {
-		setup.add(warnName, unix.SYS_WRITE, 2, address(&setup, &[]byte(warnings)[0]), uintptr(len(warnings)))
+		setup.Add(warnName, unix.SYS_WRITE, 2, clone.Address(&setup, &[]byte(warnings)[0]), uintptr(len(warnings)))
 	}
-	setup.setLimits(limits)
-	setup.dieWith(s.parent)
-	setup.resetSignals()
-	if err := setup.run(program, l.Args, l.Env); err != nil {
+	setup.SetLimits(limits)
+	setup.DieWith(s.parent)
+	setup.ResetSignals()
+	if err := setup.Exec(program, l.Args, l.Env); err != nil {
 		return commandFault(err, "cannot run %q", program)
 	}
 	if err = s.start(&setup, cgroup, program); err == nil {
@@ -97,7 +99,7 @@ func (s *spawner) launch() error {
 
 func (s *spawner) enterDir() (err error) {
 	dir, fd := cmp.Or(s.Launch.Dir, "/"), -1
-	if s.dir, err = s.reach(entering, dir); err == nil {
+	if s.dir, err = s.beforeAccess(entering, dir); err == nil {
 		fd, _, err = openPath(dir, unix.O_PATH|unix.O_DIRECTORY)
 	}
 	if err == nil {
@@ -121,7 +123,7 @@ func (s *spawner) chooseTmpDir() error {
 		return nil
 	}
 	inherited := l.Env[i][len("TMPDIR="):]
-	if _, err := s.reach(checkingTmp, inherited); err != nil {
+	if _, err := s.beforeAccess(checkingTmp, inherited); err != nil {
 		return err
 	}
 	if inherited == "" || unix.Access(inherited+"/.", unix.W_OK|unix.X_OK) != nil {
@@ -132,8 +134,8 @@ func (s *spawner) chooseTmpDir() error {
 
 const maxKeptCgroups = 512
 
-// contain has the child enter its v1 cgroups, and returns a descriptor of its v2 group or -1.
-func (s *spawner) contain(setup *childSetup) (unified int, err error) {
+// enterCgroups adds the calls by which the child enters its v1 cgroups. It returns a descriptor of the v2 cgroup, or -1.
+func (s *spawner) enterCgroups(setup *clone.Setup) (unified int, err error) {
 	open := func(path string, flags int) (int, error) {
 		fd, kept := s.cgroups[path]
 		if kept {
@@ -156,12 +158,12 @@ func (s *spawner) contain(setup *childSetup) (unified int, err error) {
 		if err != nil {
 			return -1, err
 		}
-		setup.add("enter the cgroup "+group, unix.SYS_WRITE, uintptr(fd), address(setup, new(byte('0'))), 1) // 0 is the writer
+		setup.Add("enter the cgroup "+group, unix.SYS_WRITE, uintptr(fd), clone.Address(setup, new(byte('0'))), 1) // pid 0 means the writing process
 	}
 	if l.Mark != 0 {
 		var locks unix.Rlimit
-		if _ = unix.Getrlimit(unix.RLIMIT_LOCKS, &locks); l.Mark <= locks.Max { // or it is known by its session alone
-			setup.setLimits([]Limit{{unix.RLIMIT_LOCKS, unix.Rlimit{Cur: l.Mark, Max: locks.Max}}})
+		if _ = unix.Getrlimit(unix.RLIMIT_LOCKS, &locks); l.Mark <= locks.Max { // otherwise only its session identifies it
+			setup.SetLimits([]ulimit.Limit{{Resource: unix.RLIMIT_LOCKS, Value: unix.Rlimit{Cur: l.Mark, Max: locks.Max}}})
 		}
 	}
 	if l.Unified == "" {
@@ -170,37 +172,18 @@ func (s *spawner) contain(setup *childSetup) (unified int, err error) {
 	return open(l.Unified, unix.O_PATH)
 }
 
-// run ends a setup. As shells do, it gives a program that is in no known format to the shell.
-func (c *childSetup) run(program string, args, env []string) error {
-	if program == "" {
-		c.add("exit", unix.SYS_EXIT_GROUP, 0)
-		return nil
-	}
-	first, err := c.exec(program, args, env)
-	if err != nil {
-		return err
-	}
-	first.want = -int(unix.ENOEXEC)
-	sameEnv := first.args[2]
-	second, err := c.exec(shell, append([]string{shell, program}, args[1:]...), nil)
-	if err == nil {
-		second.args[2] = sameEnv
-	}
-	return err
-}
-
 const waitingForPID = "waiting for a free process id"
 
-// start returns once the child has left this process's memory, by its exec or by its death.
-func (s *spawner) start(setup *childSetup, cgroup int, program string) error {
-	s.page.show(access{Verb: executing, Path: program})
+// start creates the child, and returns once that has called exec or died.
+func (s *spawner) start(setup *clone.Setup, cgroup int, program string) error {
+	s.page.publish(access{Verb: executing, Path: program})
 	if !s.page.state.CompareAndSwap(pending, committed) {
-		unix.Exit(0) // its pool is about to kill it
+		unix.Exit(0) // the request was cancelled, and the pool is about to kill this process
 	}
-	err := setup.start(unix.CLONE_VFORK|unix.CLONE_PARENT, cgroup, &s.page.pid, &s.page.failed)
+	err := setup.Start(unix.CLONE_VFORK|unix.CLONE_PARENT, cgroup, &s.page.pid, &s.page.failed)
 	if errors.Is(err, unix.EAGAIN) {
 		return &retry{On: waitingForPID}
-	} else if errors.Is(err, unix.ENOMEM) { // which may be the job's own cgroup's
+	} else if errors.Is(err, unix.ENOMEM) { // the job's own cgroup may be what is out of memory
 		return jobFault(err, "cannot start a process")
 	} else if err != nil {
 		return fmt.Errorf("cannot start a process: %w", err)
@@ -208,15 +191,15 @@ func (s *spawner) start(setup *childSetup, cgroup int, program string) error {
 
 	var own unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_SELF, &own) // fails only for bad arguments
-	s.page.peak.Store(own.Maxrss<<10 + 1<<20)  // the kernel counts loosely
+	s.page.peak.Store(own.Maxrss<<10 + 1<<20)  // with a margin, since the kernel's count is approximate
 	failed := s.page.failed
-	if failed.nth == 0 {
+	if failed.Nth == 0 {
 		return nil
 	}
-	switch name, errno := setup.names[failed.nth-1], syscall.Errno(failed.errno); {
-	case name == execName && errno == unix.ENOENT:
+	switch name, errno := setup.Name(failed), syscall.Errno(failed.Errno); {
+	case name == clone.ExecName && errno == unix.ENOENT:
 		return commandFault(errno, "cannot run the interpreter or loader that %q names", program)
-	case name == execName:
+	case name == clone.ExecName:
 		return commandFault(errno, "cannot run %q", program)
 	case name == warnName:
 		return jobFault(errno, "cannot write to its standard error")
@@ -224,3 +207,28 @@ func (s *spawner) start(setup *childSetup, cgroup int, program string) error {
 		return fmt.Errorf("a new process cannot %s: %w", name, errno)
 	}
 }
+
+// Placement is a process's CPU affinity and NUMA memory policy. The masks have a bit for each CPU or node.
+type Placement struct {
+	Affinity  []uint64 `cbor:",omitempty"`
+	MemPolicy int      `cbor:",omitempty"` // as for set_mempolicy(2)
+	MemNodes  []uint64 `cbor:",omitempty"`
+	Note      string   `cbor:",omitempty"` // for the task's standard error
+}
+
+// apply sets the child's affinity and memory policy. It must come after the child enters its cgroups, which resets its
+// affinity.
+func (p *Placement) apply(c *clone.Setup) {
+	if len(p.Affinity) > 0 {
+		c.Add("bind itself to its CPUs", unix.SYS_SCHED_SETAFFINITY, 0, uintptr(8*len(p.Affinity)), clone.Address(c, &p.Affinity[0]))
+	}
+	if p.MemPolicy != 0 {
+		var nodes uintptr
+		if len(p.MemNodes) > 0 {
+			nodes = clone.Address(c, &p.MemNodes[0])
+		}
+		c.Add("bind its memory", unix.SYS_SET_MEMPOLICY, uintptr(p.MemPolicy), nodes, uintptr(64*len(p.MemNodes)+1))
+	}
+}
+
+const warnName = "warn"

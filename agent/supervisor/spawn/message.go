@@ -13,18 +13,19 @@ import (
 	"xce/fsm/model"
 )
 
-// request is what a spawner is to do. It has one of the first four fields.
-// A spawner is always the same binary as its pool, so messages have no version.
+// request is an operation for a spawner. Exactly one of the first four fields is set. A spawner is always the same
+// binary as its pool, so messages have no version.
 type request struct {
 	Launch *Launch        `cbor:"1,keyasint,omitempty"`
-	Read   *read          `cbor:"2,keyasint,omitempty"`
-	Empty  string         `cbor:"3,keyasint,omitempty"`
+	Read   *readRequest   `cbor:"2,keyasint,omitempty"`
+	Empty  string         `cbor:"3,keyasint,omitempty"` // a directory to empty
 	Append *appendRequest `cbor:"7,keyasint,omitempty"`
 
-	User *protocol.User `cbor:"4,keyasint,omitempty"` // nil for the spawner's own rights
-	// Resolve has each path followed name by name, which is slower, but tells its real mount.
+	User *protocol.User `cbor:"4,keyasint,omitempty"` // nil to keep the spawner's own ids
+	// Resolve has the spawner resolve each path one component at a time. That is slower, but finds the mount that the
+	// path is on.
 	Resolve bool     `cbor:"5,keyasint,omitempty"`
-	Avoid   []access `cbor:"6,keyasint,omitempty"` // each has a Path or a Mount
+	Avoid   []access `cbor:"6,keyasint,omitempty"` // the paths and mounts on which other spawners have stalled
 }
 
 type reply struct {
@@ -33,10 +34,10 @@ type reply struct {
 	Data    []byte   `cbor:"3,keyasint,omitempty"`
 }
 
-// retry says that a request would have had to wait. Nothing has started.
+// retry is the error of a request that would have had to wait. Nothing has started, and the pool tries again later.
 type retry struct {
-	On      string
-	Avoided bool // so only the end of a stall can help
+	On      string // what it would have waited for
+	Avoided bool   // it touches a path or mount in request.Avoid, so there is no point in retrying until a stall ends
 }
 
 func (r *retry) Error() string { return r.On }
@@ -55,7 +56,7 @@ func (f *Failure) Error() string { return f.Detail }
 // Unwrap returns the errno.
 func (f *Failure) Unwrap() error { return syscall.Errno(f.Errno) }
 
-// jobFault describes an error from something that the job asked for, unless it is a retry.
+// jobFault wraps an error that the job's request caused in a Failure. A retry is returned unchanged.
 func jobFault(err error, format string, args ...any) error {
 	if _, is := errors.AsType[*retry](err); is {
 		return err
@@ -64,7 +65,7 @@ func jobFault(err error, format string, args ...any) error {
 	return &Failure{Detail: fmt.Sprintf("%s: %v", fmt.Sprintf(format, args...), err), Errno: int(errno), Host: errno == unix.EMFILE || errno == unix.ENFILE}
 }
 
-// commandFault is jobFault for the program itself.
+// commandFault is jobFault for a program that cannot be run.
 func commandFault(err error, format string, args ...any) error {
 	err = jobFault(err, format, args...)
 	if failure, is := errors.AsType[*Failure](err); is {
@@ -73,7 +74,7 @@ func commandFault(err error, format string, args ...any) error {
 	return err
 }
 
-// replyTo takes any error but a Failure or a retry for the host's fault.
+// replyTo turns an error into a reply. Any error other than a Failure or a retry counts as the host's fault.
 func replyTo(err error) (r reply) {
 	if r.Retry, _ = errors.AsType[*retry](err); err != nil && r.Retry == nil {
 		if r.Failure, _ = errors.AsType[*Failure](err); r.Failure == nil {
@@ -94,7 +95,7 @@ func frame(message any) []byte {
 	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthSize+len(body)), uint32(len(body))), body...)
 }
 
-// unframe reports whether data has come to hold a whole message, and decodes that.
+// unframe reports whether data holds a complete message, and if so decodes it.
 func unframe(data []byte, message any) (bool, error) {
 	if len(data) < lengthSize || len(data) < lengthSize+int(binary.BigEndian.Uint32(data)) {
 		return false, nil
@@ -125,8 +126,7 @@ func receive(socket int, buffer []byte) (n int, fds []int, err error) {
 	return n, fds, err
 }
 
-// Cause strips an error to its errno, if it has one, for a message that names
-// the path in a better way.
+// Cause returns an error's errno if it has one, for a message that already names the path.
 func Cause(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno

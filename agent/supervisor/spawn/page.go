@@ -6,31 +6,34 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"xce/agent/supervisor/clone"
+
 	"golang.org/x/sys/unix"
 )
 
-// page is the memory that a spawner shares with its pool. It can be read however the spawner hangs.
+// page is the memory that a spawner shares with its pool. The pool can read it even while the spawner hangs.
 type page struct {
-	state  atomic.Uint32
-	thread atomic.Int32 // the one that serves requests, once it does
-	pid    int32        // of the task, from the kernel
-	failed failedCall
-	peak   atomic.Int64 // of the spawner's own memory
+	state  atomic.Uint32 // pending, committed or cancelled
+	thread atomic.Int32  // the id of the thread that serves requests; 0 until it is ready
+	pid    int32         // the task's pid, which the kernel stores
+	failed clone.FailedCall
+	peak   atomic.Int64 // the spawner's peak RSS
 
-	// What the spawner is doing. Each change counts a step.
+	// The spawner's current access. steps counts the changes to it.
 	steps  atomic.Uint32
 	verb   verb
 	length uint32
 	names  [2*unix.PathMax + 1]byte // the path, a NUL and the mount
 }
 
-// The states of a request. Only the first of the other two is ever set.
+// The states of a request. It leaves pending once, by compare-and-swap.
 const (
 	pending   uint32 = iota
-	committed        // by the spawner: the task is about to exist
-	cancelled        // by the pool: it never will
+	committed        // set by the spawner: the task is about to start
+	cancelled        // set by the pool: the task will never start
 )
 
+// verb is what a spawner is doing with a path.
 type verb uint8
 
 const (
@@ -43,7 +46,7 @@ const (
 	reading
 	closing
 	opening
-	lookingUp // a name on the way to opening, which is a read
+	lookingUp // resolving the path of an output file, which only reads
 	awaitingWriter
 )
 
@@ -54,7 +57,7 @@ var verbs = [...]string{
 	awaitingWriter: "waiting for a writer to the input file",
 }
 
-// access is the use of a path.
+// access is one use of a path by a spawner.
 type access struct {
 	Verb  verb
 	Path  string
@@ -68,25 +71,26 @@ func (a access) String() string {
 	return fmt.Sprintf("%s %q", verbs[a.Verb], a.Path)
 }
 
-// writes tells the uses that a frozen disk holds up from those that it does not.
+// writes reports whether an access would block on a frozen file system.
 func (a access) writes() bool { return a.Verb == opening || a.Verb == closing }
 
-// covers reports whether a stall at a would hold up other too.
+// covers reports whether other would block too, given that a has stalled.
 func (a access) covers(other access) bool {
-	if a.Verb == awaitingWriter && other.Verb != awaitingWriter { // the other may be that writer
+	if a.Verb == awaitingWriter && other.Verb != awaitingWriter { // other may be the writer that a is waiting for
 		return false
 	}
 	return (a.Path == "" || a.Path == other.Path) && (a.Mount == "" || a.Mount == other.Mount) && (other.writes() || !a.writes())
 }
 
-func (p *page) show(a access) {
+// publish publishes the spawner's current access.
+func (p *page) publish(a access) {
 	n := copy(p.names[:unix.PathMax], a.Path)
 	p.names[n] = 0
 	p.verb, p.length = a.Verb, uint32(n+1+copy(p.names[n+1:], a.Mount))
 	p.steps.Add(1)
 }
 
-// access may be torn, unless steps is the same before and after.
+// access returns the spawner's current access. The result may be torn, unless steps is the same before and after.
 func (p *page) access() access {
 	path, mount, _ := strings.Cut(string(p.names[:min(int(p.length), len(p.names))]), "\x00")
 	return access{p.verb, path, mount}

@@ -14,48 +14,47 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// maxLinks is as many as the kernel follows.
+// maxLinks is the number of symbolic links that the kernel follows in one path.
 const maxLinks = 40
 
-// reach must precede each use of a user's path. It shows the pool what the spawner is
-// about to wait for, or returns a retry if others have stalled there. It returns the
-// path without links, if the request has them resolved.
-func (s *spawner) reach(verb verb, name string) (string, error) {
-	if err := s.begin(access{Verb: verb, Path: name}); err != nil || !s.Resolve {
+// reach must be called before each use of a user's path. It publishes the access on the page, or returns a retry if
+// other spawners have stalled there. If request.Resolve is set, it returns the path with links resolved.
+func (s *spawner) beforeAccess(verb verb, name string) (string, error) {
+	if err := s.publishOrRetry(access{Verb: verb, Path: name}); err != nil || !s.Resolve {
 		return name, err
 	}
-	at, rest := s.dir, strings.Split(name, "/")
+	resolved, rest := s.dir, strings.Split(name, "/")
 	if path.IsAbs(name) {
-		at = "/"
+		resolved = "/"
 	}
 	lookup := verb
 	if verb == opening {
 		lookup = lookingUp
 	}
 	for links := 0; len(rest) > 0 && links < maxLinks; {
-		next := path.Join(at, rest[0])
+		next := path.Join(resolved, rest[0])
 		rest = rest[1:]
-		if err := s.begin(access{lookup, name, s.mountOf(next)}); err != nil {
+		if err := s.publishOrRetry(access{lookup, name, s.mountOf(next)}); err != nil {
 			return name, err
 		}
 		target, err := os.Readlink(next)
 		if err != nil {
-			at = next
+			resolved = next
 			continue
 		}
 		if links, rest = links+1, append(strings.Split(target, "/"), rest...); path.IsAbs(target) {
-			at = "/"
+			resolved = "/"
 		}
 	}
-	return at, s.begin(access{verb, name, s.mountOf(at)})
+	return resolved, s.publishOrRetry(access{verb, name, s.mountOf(resolved)})
 }
 
-// begin shows an access, or returns a retry if other spawners have stalled on a similar one.
-func (s *spawner) begin(a access) error {
+// publishOrRetry publishes an access, or returns a retry if other spawners have stalled on the same path or mount.
+func (s *spawner) publishOrRetry(a access) error {
 	if slices.ContainsFunc(s.Avoid, func(stalled access) bool { return stalled.covers(a) }) {
 		return &retry{On: a.String() + ", where other launches hang", Avoided: true}
 	}
-	s.page.show(a)
+	s.page.publish(a)
 	return nil
 }
 
@@ -77,12 +76,12 @@ func (s *spawner) mountOf(name string) string {
 
 var procDevice = sync.OnceValue(func() uint64 {
 	var stat unix.Stat_t
-	_ = unix.Stat("/proc/self", &stat) // without /proc there is nothing to keep out of
+	_ = unix.Stat("/proc/self", &stat) // without /proc there is nothing to refuse
 	return stat.Dev
 })
 
-// openPath opens a path that a user gave. A process may always look into itself,
-// whatever its ids, so it refuses /proc and the links there to open files.
+// openPath opens a path that a user gave. It refuses /proc and its magic links, since the spawner could open its own
+// entries there whatever its uid.
 func openPath(path string, flags int) (fd int, stat unix.Stat_t, err error) {
 	how := unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	if flags&unix.O_CREAT != 0 {
@@ -107,8 +106,8 @@ func openPath(path string, flags int) (fd int, stat unix.Stat_t, err error) {
 	return fd, stat, nil
 }
 
-// openThenCheck stands in for openat2 before Linux 5.6. However the path led to
-// the file, the user must be able to reach it by its real name too.
+// openThenCheck replaces openat2 before Linux 5.6. It opens a file, and then checks that the user can also reach that
+// file by its real name.
 func openThenCheck(path string, flags int) (int, error) {
 	fd, err := unix.Open(path, flags, 0o666)
 	if err != nil {

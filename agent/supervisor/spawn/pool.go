@@ -13,37 +13,38 @@ import (
 
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/reap"
 )
 
 const (
-	// activeSpawners is the most that work at once, apart from those that have stalled.
+	// activeSpawners is how many spawners may work at once, not counting those that have stalled.
 	activeSpawners = 4
-	// idleTimeout is short, so that an idle host has none.
+	// idleTimeout is how long an unused spawner is kept. It is short, so that an idle host has none.
 	idleTimeout = 2 * time.Second
-	// maxDeaths is how many new spawners may be killed over one request.
+	// maxDeaths is how many newly started spawners may die before a request fails.
 	maxDeaths = 3
 )
 
-// Pool has spawners do requests. Its methods may be called from any goroutine.
+// Pool runs requests in spawner processes. It is safe for concurrent use.
 type Pool struct {
-	reaper *Reaper
-	slots  chan struct{}
+	reaper *reap.Reaper
+	slots  chan struct{} // a semaphore for the active spawners
 
 	mu     sync.Mutex
 	idle   []*conn // the longest idle first
 	stalls stalls
 }
 
-// NewPool returns a pool in which up to so many spawners may stall. Only one with a reaper can launch.
-func NewPool(reaper *Reaper, mostStalled int) *Pool {
-	return &Pool{reaper: reaper, slots: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(mostStalled)}
+// NewPool returns a pool in which up to mostStalled spawners may stall. A pool with a nil reaper cannot Launch.
+func NewPool(reaper *reap.Reaper, maxStalled int) *Pool {
+	return &Pool{reaper: reaper, slots: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(maxStalled)}
 }
 
-// Launch starts a task's first process, with a user's rights or for nil with this process's.
-// If it waits long on one thing, it says so through stuck.
+// Launch starts a task's first process as user, or as this process's user if that is nil. If it waits for a long time,
+// it calls stuck with what it is waiting for.
 //
 // If it returns ctx's error, no process has started, or ever will. Any other error is a *Failure.
-func (p *Pool) Launch(ctx context.Context, user *protocol.User, launch *Launch, stuck func(on string)) (*Child, error) {
+func (p *Pool) Launch(ctx context.Context, user *protocol.User, launch *Launch, stuck func(on string)) (*reap.Child, error) {
 	_, child, err := p.do(ctx, &request{User: user, Launch: launch}, stuck)
 	return child, err
 }
@@ -58,11 +59,11 @@ func (r *request) owner() owner {
 	return owner(r.User.UID)
 }
 
-// do tries a request until it has an answer.
-func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply, *Child, error) {
+// do repeats a request until it succeeds or fails for good.
+func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply, *reap.Child, error) {
 	began, deaths := time.Now(), 0
 	for {
-		t := &attempt{pool: p, request: r, stuck: stuck}
+		t := &attempt{pool: p, request: r, reportStuck: stuck}
 		err := t.run(ctx)
 		wait, _ := errors.AsType[*retry](err)
 		switch {
@@ -85,18 +86,18 @@ func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply
 	}
 }
 
-// awaitRetry returns when a request is worth another try.
+// awaitRetry waits until a request is worth another try.
 func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-chan struct{}, stuck func(on string)) error {
 	var poll <-chan time.Time
 	if !wait.Avoided {
 		poll = time.After(min(time.Millisecond+time.Since(began)/8, time.Second))
 	}
-	tell := time.After(core.StuckAfter - time.Since(began))
+	reportAt := time.After(core.StuckAfter - time.Since(began))
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-tell:
+		case <-reportAt:
 			stuck(wait.On)
 		case <-stallEnded:
 			return nil
@@ -106,7 +107,7 @@ func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-
 	}
 }
 
-// take returns a spawner for an attempt that holds a slot.
+// take returns an idle or a new spawner, for an attempt that holds a slot.
 func (p *Pool) take(t *attempt) (*conn, error) {
 	p.mu.Lock()
 	who := t.request.owner()
@@ -134,7 +135,7 @@ func (p *Pool) take(t *attempt) (*conn, error) {
 	return c, nil
 }
 
-// put takes back a spawner that has answered.
+// put returns a spawner that has replied to the idle list.
 func (p *Pool) put(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,12 +164,12 @@ func (p *Pool) expire(c *conn) {
 	}
 }
 
-// discard kills a spawner. One that does not die counts as stalled until it does.
+// discard kills a spawner. If it does not die at once, it counts as stalled until it does.
 func (p *Pool) discard(c *conn) {
 	c.process.kill()
-	if !c.awaitEnd(time.Now().Add(stallAfter)) {
-		p.stall(c)
-		c.awaitEnd(time.Time{})
+	if !c.awaitExit(time.Now().Add(stallAfter)) {
+		p.markStalled(c)
+		c.awaitExit(time.Time{})
 	}
 	c.process.reap()
 	c.close()
@@ -177,8 +178,8 @@ func (p *Pool) discard(c *conn) {
 	p.stalls.remove(c)
 }
 
-// stall notes what a spawner is waiting for, which it returns.
-func (p *Pool) stall(c *conn) access {
+// markStalled records that a spawner has stalled, and returns the access that it is blocked in.
+func (p *Pool) markStalled(c *conn) access {
 	at := c.page.access()
 	p.mu.Lock()
 	defer p.mu.Unlock()

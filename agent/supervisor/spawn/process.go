@@ -4,48 +4,50 @@ import (
 	"os"
 	"runtime"
 
+	"xce/agent/supervisor/clone"
+	"xce/agent/supervisor/reap"
+
 	"golang.org/x/sys/unix"
 )
 
-// process is a spawner or a copier, as its pool sees it.
+// process is the pool's handle on a spawner or a copier process.
 type process struct {
 	pid    int32
-	child  *Child // nil in a pool that has no reaper
-	setup  childSetup
-	failed failedCall
+	child  *reap.Child // nil in a pool that has no reaper
+	setup  clone.Setup
+	failed clone.FailedCall
 }
 
-// startProcess does not wait for the exec, which may hang too. Until then the child reads
-// its setup from this process's memory, so the result must be kept until it has ended.
+// startProcess starts this binary with args. It does not wait for the exec, which may hang too. Until the exec the
+// child reads its setup from this process's memory, so the caller must keep the result until the child has exited.
 func (p *Pool) startProcess(args []string, socket, page int) (*process, error) {
 	started := &process{}
 	setup := &started.setup
-	setup.giveFiles(socket, page)
-	setup.add("leave the terminal's process group", unix.SYS_SETPGID, 0, 0)
-	setup.dieWith(os.Getpid())
-	setup.resetSignals()
-	// This very file, even if an upgrade has replaced it.
-	if _, err := setup.exec(Self, args, []string{"GOMAXPROCS=1", "GOGC=50"}); err != nil {
+	setup.GiveFiles(socket, page)
+	setup.Add("leave the terminal's process group", unix.SYS_SETPGID, 0, 0)
+	setup.DieWith(os.Getpid())
+	setup.ResetSignals()
+	if err := setup.Exec(Self, args, []string{"GOMAXPROCS=1", "GOGC=50"}); err != nil {
 		return nil, err
 	}
 	if p.reaper == nil {
-		return started, setup.start(0, -1, &started.pid, &started.failed)
+		return started, setup.Start(0, -1, &started.pid, &started.failed)
 	}
-	started.child = p.reaper.expect(&started.pid)
-	started.child.OnExit(func(Exit) { runtime.KeepAlive(started) })
-	defer p.reaper.stopExpecting(started.child)
-	return started, setup.start(0, -1, &started.pid, &started.failed)
+	started.child = p.reaper.Expect(&started.pid)
+	started.child.OnExit(func(reap.Exit) { runtime.KeepAlive(started) })
+	defer p.reaper.StopExpecting(started.child)
+	return started, setup.Start(0, -1, &started.pid, &started.failed)
 }
 
 func (p *process) kill() {
 	if p.child != nil {
 		p.child.Signal(unix.SIGKILL)
 	} else {
-		_ = unix.Kill(int(p.pid), unix.SIGKILL) // it is at least a zombie
+		_ = unix.Kill(int(p.pid), unix.SIGKILL) // the pid cannot have been reused, since the process has not been reaped
 	}
 }
 
-// reap follows the end of its socket.
+// reap waits for the process in a pool that has no reaper. Call it once the process's socket has closed.
 func (p *process) reap() {
 	for p.child == nil {
 		if _, err := unix.Wait4(int(p.pid), nil, 0, nil); err != unix.EINTR {

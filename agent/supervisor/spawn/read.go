@@ -10,22 +10,22 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-type read struct {
-	Path         string
-	Offset, Most int64
+type readRequest struct {
+	Path          string
+	Offset, Limit int64
 }
 
-// Read returns a piece of a regular file, read with a user's rights. Stuck is as for Launch.
-func (p *Pool) Read(ctx context.Context, user protocol.User, path string, offset, most int64, stuck func(on string)) ([]byte, error) {
-	answer, _, err := p.do(ctx, &request{User: &user, Read: &read{path, offset, most}}, stuck)
+// Read returns up to limit bytes of a regular file, read as user. stuck is as for Launch.
+func (p *Pool) Read(ctx context.Context, user protocol.User, path string, offset, limit int64, stuck func(on string)) ([]byte, error) {
+	answer, _, err := p.do(ctx, &request{User: &user, Read: &readRequest{path, offset, limit}}, stuck)
 	return answer.Data, err
 }
 
 func (s *spawner) readFile() ([]byte, error) {
-	_, err := s.reach(reading, s.Read.Path)
+	_, err := s.beforeAccess(reading, s.Read.Path)
 	var data []byte
 	if err == nil {
-		data, err = s.Read.piece()
+		data, err = s.Read.read()
 	}
 	if err != nil {
 		return nil, jobFault(err, "cannot read %q", s.Read.Path)
@@ -33,11 +33,11 @@ func (s *spawner) readFile() ([]byte, error) {
 	return data, nil
 }
 
-func (r *read) piece() ([]byte, error) {
+func (r *readRequest) read() ([]byte, error) {
 	if r.Offset < 0 {
 		return nil, errors.New("the offset is negative")
 	}
-	// Look first: merely opening a FIFO or a device disturbs it.
+	// Stat first: merely opening a FIFO or a device has side effects.
 	var stat, null unix.Stat_t
 	if err := unix.Stat(r.Path, &stat); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (r *read) piece() ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	data := make([]byte, min(max(stat.Size-r.Offset, 0), r.Most))
+	data := make([]byte, min(max(stat.Size-r.Offset, 0), r.Limit))
 	for have := 0; have < len(data); {
 		n, err := unix.Pread(fd, data[have:], r.Offset+int64(have))
 		if n <= 0 && !errors.Is(err, unix.EINTR) {

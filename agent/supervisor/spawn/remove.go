@@ -11,18 +11,19 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// Empty removes all that a user may remove from a folder. It follows no link, and enters no mount.
+// Empty removes everything from dir that user may remove. It follows no link, and enters no mount.
 func (p *Pool) Empty(ctx context.Context, user protocol.User, dir string) error {
 	_, _, err := p.do(ctx, &request{User: &user, Empty: dir}, func(string) {})
 	return err
 }
 
-// maxDepth bounds the folders that are open at once. Deeper ones are moved to the top.
+// maxDepth bounds the directories that are open at once. Deeper ones are moved to the top, and removed in a later
+// round.
 const maxDepth = 64
 
 func emptyDir(path string) error {
 	for {
-		top, err := openFolder(unix.AT_FDCWD, path)
+		top, err := openDir(unix.AT_FDCWD, path)
 		if err != nil {
 			return jobFault(err, "cannot open %q", path)
 		}
@@ -33,7 +34,7 @@ func emptyDir(path string) error {
 	}
 }
 
-func openFolder(parent int, name string) (*os.File, error) {
+func openDir(parent int, name string) (*os.File, error) {
 	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	fd, err := unix.Openat(parent, name, flags, 0)
 	if errors.Is(err, unix.EACCES) && unix.Fchmodat(parent, name, 0o700, 0) == nil {
@@ -46,7 +47,7 @@ func openFolder(parent int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// removeEntries reports whether it has removed or moved any.
+// removeEntries removes what is in dir, and reports whether it has removed or moved anything.
 func removeEntries(top, dir *os.File, depth int) (changed bool) {
 	for {
 		names, err := dir.Readdirnames(1024)
@@ -67,7 +68,7 @@ func removeEntry(top *os.File, parent int, name string, depth int) bool {
 	if !errors.Is(err, unix.ENOTEMPTY) && !errors.Is(err, unix.EEXIST) { // a mount gives EBUSY
 		return err == nil
 	}
-	dir, err := openFolder(parent, name)
+	dir, err := openDir(parent, name)
 	if err != nil {
 		return false
 	}

@@ -7,19 +7,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/clone"
 	"xce/agent/supervisor/protocol"
 )
 
 // keepID is the -1 that leaves an id as it is.
 const keepID = 1<<32 - 1
 
-// changesUser reports whether the request is done with other ids. Without root there is only one user.
+// changesUser reports whether the request runs under another uid. A spawner that is not root cannot change its uid.
 func (s *spawner) changesUser() bool { return s.User != nil && os.Geteuid() == 0 }
 
 // asUser calls do with the ids of the request's user, on this thread alone.
 //
-// It sets the real and saved ids too, as a FUSE mount that is only for its owner
-// demands. The user can then signal this process, so it serves no other user.
+// It sets the real and saved ids too, because a FUSE mount without allow_other checks them. The user can then signal
+// this process, so a spawner never serves a second user.
 func (s *spawner) asUser(do func() error) error {
 	if !s.changesUser() {
 		return do()
@@ -43,7 +44,7 @@ func (s *spawner) become(user protocol.User) error {
 	for i, group := range user.Groups {
 		groups[i] = int(group)
 	}
-	// Unlike those of package syscall, these are for one thread.
+	// Unlike those of package syscall, these calls change only this thread.
 	if err := unix.Setgroups(groups); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (s *spawner) become(user protocol.User) error {
 			return errno
 		}
 	}
-	// The change has undone the parent-death signal.
+	// Changing ids has cleared the parent-death signal.
 	if _ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); os.Getppid() != s.parent {
 		unix.Exit(1)
 	}
@@ -69,15 +70,15 @@ func regainCapabilities() error {
 	return unix.Capset(&header, &sets[0])
 }
 
-// becomeUser has the child take a user's ids for good.
-func (c *childSetup) becomeUser(user *protocol.User) {
+// becomeUser has the child take a user's ids permanently.
+func becomeUser(c *clone.Setup, user *protocol.User) {
 	var groups uintptr
 	if len(user.Groups) > 0 {
-		groups = address(c, &user.Groups[0])
+		groups = clone.Address(c, &user.Groups[0])
 	}
 	uid, gid := uintptr(user.UID), uintptr(user.GID)
-	c.add("drop its capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 0)
-	c.add("set its groups", unix.SYS_SETGROUPS, uintptr(len(user.Groups)), groups)
-	c.add("set its gid", unix.SYS_SETRESGID, gid, gid, gid)
-	c.add("set its uid", unix.SYS_SETRESUID, uid, uid, uid)
+	c.Add("drop its capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 0)
+	c.Add("set its groups", unix.SYS_SETGROUPS, uintptr(len(user.Groups)), groups)
+	c.Add("set its gid", unix.SYS_SETRESGID, gid, gid, gid)
+	c.Add("set its uid", unix.SYS_SETRESUID, uid, uid, uid)
 }

@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The names under which this program is a spawner, or a copier.
+// The values of argv[0] that make this binary a spawner or a copier.
 const (
 	spawnerName = "xce-spawner"
 	copierName  = "xce-copier"
 )
 
-// The descriptors that either is started with.
+// The descriptors that a spawner or a copier is started with.
 const (
 	socketFD = 0
 	pageFD   = 1
 )
 
-// A process that a Pool started goes no further than this, whatever program it is.
-// That also spares it the start-up of most other packages.
+// A spawner or a copier runs entirely inside this function, and never reaches main. So it works in any binary, tests
+// included, and skips the initialization of most other packages.
 func init() {
 	var err error
 	switch os.Args[0] {
@@ -41,23 +41,24 @@ func init() {
 	unix.Exit(0)
 }
 
-// spawner is the state of such a process.
+// spawner is the state of a spawner process.
 type spawner struct {
 	page    *page
-	parent  int
-	null    int
-	cgroups map[string]int // open files of those that are used again and again
+	parent  int            // the supervisor's pid
+	null    int            // a descriptor of /dev/null
+	cgroups map[string]int // descriptors of reused cgroups, by path
 
 	// For one request:
 	request
 	mounts    []string
-	dir       string     // where relative paths begin, if request.Resolve
-	files     []int      // to be closed, which never waits
-	userFiles []openFile // to be closed too, which may hang
+	dir       string     // the resolved working directory, if request.Resolve is set
+	files     []int      // to be closed before the reply; closing these never blocks
+	userFiles []openFile // to be closed after the reply, since closing these may hang
 }
 
+// serve is a spawner's main function.
 func serve() error {
-	runtime.LockOSThread() // ids and priorities are the thread's
+	runtime.LockOSThread() // ids and priorities are set for this thread alone
 	s := &spawner{parent: os.Getppid(), cgroups: map[string]int{}}
 	if err := s.setUp(); err != nil {
 		return err
@@ -66,11 +67,11 @@ func serve() error {
 	for {
 		s.request = request{}
 		var data []byte
-		for whole := false; !whole; {
+		for complete := false; !complete; {
 			n, fds, err := receive(socketFD, buffer)
 			if err == nil {
 				data, s.files = append(data, buffer[:n]...), append(s.files, fds...)
-				whole, err = unframe(data, &s.request)
+				complete, err = unframe(data, &s.request)
 			}
 			if err != nil {
 				return err
@@ -84,12 +85,12 @@ func serve() error {
 			}
 			answer = answer[n:]
 		}
-		s.closeUserFiles() // after the answer, since the task runs whether or not this hangs
+		s.closeUserFiles() // after the reply, since the task runs even if this hangs
 	}
 }
 
-// setUp rids the process of what it has inherited from the agent, and tasks would inherit
-// in turn. Without privileges some of that cannot be undone, and stays as it is.
+// setUp resets the priorities and other settings that this process has inherited from the agent, so that tasks do not
+// inherit them. Without privileges some cannot be reset, and they stay.
 func (s *spawner) setUp() (err error) {
 	if s.page, err = mapPage(pageFD); err != nil {
 		return err
@@ -103,7 +104,7 @@ func (s *spawner) setUp() (err error) {
 	const thisThread, noClass = 1, 0
 	_, _, _ = unix.RawSyscall(unix.SYS_IOPRIO_SET, thisThread, 0, noClass)
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0)
-	_ = unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0) // for the way back from a user's ids
+	_ = unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0) // so that asUser can return to root
 	s.page.thread.Store(int32(unix.Gettid()))
 	return nil
 }
@@ -126,7 +127,7 @@ func (s *spawner) do() reply {
 		unix.Close(fd)
 	}
 	s.files = s.files[:0]
-	s.page.show(access{})
+	s.page.publish(access{})
 	answer := replyTo(err)
 	answer.Data = data
 	return answer

@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// stalls are the spawners that wait in the kernel, with what each waits for. The bounds on
-// them rise from a path to the whole host, so that no one user or mount holds up the rest.
+// stalls tracks the spawners that are blocked in the kernel, and what each is blocked on. It limits their number per
+// path, per mount, per user and in total, so that no one user or mount can use up the pool.
 type stalls struct {
 	all   map[*conn]access
-	ended chan struct{} // closed and replaced whenever one ends
+	ended chan struct{} // closed and replaced whenever a stall ends
 
-	perPath, perMount int // of one owner's
+	perPath, perMount int // limits on one owner's stalls
 	perOwner          int
-	perSharedMount    int // of all owners'
+	perSharedMount    int // limit on all owners' stalls on one mount
 	total             int
 }
 
-// The range of a pool's bound on stalled spawners.
+// The range of a pool's limit on stalled spawners.
 const (
 	LeastStalled = 24
 	MostStalled  = 96
@@ -32,29 +32,30 @@ func newStalls(most int) stalls {
 }
 
 func (s *stalls) remove(c *conn) {
-	if _, was := s.all[c]; was {
+	if _, stalled := s.all[c]; stalled {
 		delete(s.all, c)
 		close(s.ended)
 		s.ended = make(chan struct{})
 	}
 }
 
-// toAvoid returns the paths and mounts that an owner's next request must keep off, or why it cannot be tried at all.
-// A hook is held only to its owner's bound, since its failure would drain the host for good.
+// toAvoid returns the paths and mounts that an owner's next request must not touch, or why the request cannot be tried
+// at all. The total limit does not apply to a hook, since a hook's failure would drain the host until an admin steps
+// in.
 func (s *stalls) toAvoid(who owner, hook bool) (avoid []access, err error) {
 	if len(s.all) >= s.total && !hook {
 		return nil, fmt.Errorf("%d launches hang on file systems that do not answer", len(s.all))
 	}
 	own := 0
-	consider := func(place access, mine, everyone int) {
+	avoidIfFull := func(place access, ownLeft, totalLeft int) {
 		for c, at := range s.all {
 			if place.covers(at) && at.writes() == place.writes() {
-				if everyone--; c.owner == who {
-					mine--
+				if totalLeft--; c.owner == who {
+					ownLeft--
 				}
 			}
 		}
-		if min(mine, everyone) <= 0 && !slices.Contains(avoid, place) {
+		if min(ownLeft, totalLeft) <= 0 && !slices.Contains(avoid, place) {
 			avoid = append(avoid, place)
 		}
 	}
@@ -63,10 +64,10 @@ func (s *stalls) toAvoid(who owner, hook bool) (avoid []access, err error) {
 			own++
 		}
 		if at.Path != "" {
-			consider(access{Verb: at.Verb, Path: at.Path}, s.perPath, s.total)
+			avoidIfFull(access{Verb: at.Verb, Path: at.Path}, s.perPath, s.total)
 		}
 		if at.Mount != "" {
-			consider(access{Verb: at.Verb, Mount: at.Mount}, s.perMount, s.perSharedMount)
+			avoidIfFull(access{Verb: at.Verb, Mount: at.Mount}, s.perMount, s.perSharedMount)
 		}
 	}
 	if own >= s.perOwner {

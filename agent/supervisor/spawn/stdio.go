@@ -10,22 +10,22 @@ import (
 
 // Stdio says what a task's standard input, output and error are.
 type Stdio struct {
-	Paths  [3]string // of the files for output and error, which may be the same
+	Paths  [3]string // the files for output (1) and error (2), which may be the same
 	Append bool      `cbor:",omitempty"`
 	Input  string    `cbor:",omitempty"` // the path of the file for input
 
-	// Given are descriptors that the task gets as they are; 0 for none.
+	// Given are open descriptors that the task gets in place of those files; 0 for none.
 	Given    [3]int
-	Terminal bool `cbor:",omitempty"` // the first is its controlling terminal
-	// Copies are sockets. Where a stream has both a path and a Given, what comes
-	// from its socket is written to the file, by the process at the other end of Copier.
+	Terminal bool `cbor:",omitempty"` // Given[0] is the task's controlling terminal
+	// Copies are sockets, for each stream that has both a path and a Given descriptor. The spawner sends the socket and
+	// the opened file to the copier, which copies from one to the other.
 	Copies [3]int
-	Copier int `cbor:",omitempty"`
+	Copier int `cbor:",omitempty"` // the socket of the Copier
 
 	PMI int `cbor:",omitempty"` // a socket that the task gets as PMIFD
 }
 
-// descriptors returns those that travel with a request, in their order there.
+// descriptors returns the descriptors that are sent with a request, in the order in which they are sent.
 func (s *Stdio) descriptors() (fds []*int) {
 	for _, fd := range [...]*int{&s.Given[0], &s.Given[1], &s.Given[2], &s.Copies[1], &s.Copies[2], &s.Copier, &s.PMI} {
 		if *fd != 0 {
@@ -42,7 +42,7 @@ type openFile struct {
 	fifo   bool
 }
 
-// openStdio returns what the task gets, and the files that its paths name.
+// openStdio returns the task's three standard descriptors, and the files that were opened for its paths.
 func (s *spawner) openStdio() (stdio, files [3]int, err error) {
 	l := &s.Launch.Stdio
 	fds := l.descriptors()
@@ -78,24 +78,25 @@ func (s *spawner) openStdio() (stdio, files [3]int, err error) {
 	return stdio, files, nil
 }
 
-// passCopies follows the start, so that a request that is tried again passes none twice.
+// passCopies sends each socket in Copies to the copier, with its file. Call it after the start, so that a retried
+// request sends none twice.
 func (s *Stdio) passCopies(files [3]int) {
 	for i, socket := range s.Copies {
-		if socket != 0 { // if this fails, the file is reported as not whole
+		if socket != 0 { // if this fails, the file is reported as incomplete
 			_ = unix.Sendmsg(s.Copier, []byte{0}, unix.UnixRights(socket, files[i]), nil, unix.MSG_NOSIGNAL)
 		}
 	}
 }
 
 func (s *spawner) openInput(path string) (int, error) {
-	if _, err := s.reach(reading, path); err != nil {
+	if _, err := s.beforeAccess(reading, path); err != nil {
 		return -1, err
 	}
 	at := s.page.access()
 	var stat unix.Stat_t
 	fifo := unix.Stat(path, &stat) == nil && isType(&stat, unix.S_IFIFO)
-	if fifo { // shown with no mount, which is not at fault
-		if err := s.begin(access{Verb: awaitingWriter, Path: path}); err != nil {
+	if fifo { // publish no mount: the mount is not what blocks
+		if err := s.publishOrRetry(access{Verb: awaitingWriter, Path: path}); err != nil {
 			return -1, err
 		}
 	}
@@ -106,19 +107,20 @@ func (s *spawner) openInput(path string) (int, error) {
 	return fd, err
 }
 
-func (s *spawner) openOutput(path string, keep bool) (int, error) {
+func (s *spawner) openOutput(path string, appendToIt bool) (int, error) {
 	const flags = unix.O_WRONLY | unix.O_CREAT | unix.O_APPEND | unix.O_NOCTTY
-	if _, err := s.reach(opening, path); err != nil {
+	if _, err := s.beforeAccess(opening, path); err != nil {
 		return -1, err
 	}
-	// A wait for a FIFO's reader or for a lease needs no process: the pool asks again.
+	// Open without blocking, so that no spawner is tied up waiting for a FIFO's reader or a file lease: the pool
+	// retries.
 	fd, stat, err := openPath(path, flags|unix.O_NONBLOCK)
 	for errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.ENXIO) && unix.Stat(path, &stat) == nil && isType(&stat, unix.S_IFIFO) {
 		if !slices.ContainsFunc(s.userFiles, func(o openFile) bool { return o.fifo }) {
 			return -1, &retry{On: s.page.access().String()}
 		}
-		s.page.show(access{Verb: opening, Path: path}) // with no mount, which is not at fault
-		time.Sleep(time.Second / 10)                   // to close the other would end its reader's input
+		s.page.publish(access{Verb: opening, Path: path}) // publish no mount: the mount is not what blocks
+		time.Sleep(time.Second / 10)                      // wait here: a retry would close the FIFO that is already open, and its reader would see EOF
 		fd, stat, err = openPath(path, flags|unix.O_NONBLOCK)
 	}
 	if errors.Is(err, unix.ELOOP) {
@@ -129,8 +131,9 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 	}
 	s.userFiles = append(s.userFiles, openFile{fd, s.page.access(), isType(&stat, unix.S_IFIFO)})
 	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) // blocking again
-	// Not O_TRUNC: if the open hangs and the launch is cancelled, the file may become a later attempt's.
-	if !keep && isType(&stat, unix.S_IFREG) && stat.Size > 0 {
+	// Not O_TRUNC: if the open hangs and the launch is cancelled, the file may belong to a later attempt by the time
+	// that the open completes.
+	if !appendToIt && isType(&stat, unix.S_IFREG) && stat.Size > 0 {
 		err = unix.Ftruncate(fd, 0)
 	}
 	return fd, err
@@ -139,9 +142,9 @@ func (s *spawner) openOutput(path string, keep bool) (int, error) {
 func (s *spawner) closeUserFiles() {
 	for _, o := range s.userFiles {
 		o.access.Verb = closing
-		s.page.show(o.access)
+		s.page.publish(o.access)
 		unix.Close(o.fd)
 	}
 	s.userFiles = s.userFiles[:0]
-	s.page.show(access{})
+	s.page.publish(access{})
 }

@@ -16,10 +16,10 @@ import (
 type Files struct {
 	Ends     [3]*os.File
 	Copies   [3]*Copy
-	Terminal bool // the first two are one terminal
+	Terminal bool // Ends[0] and Ends[1] are the same terminal
 }
 
-// Close closes them all. To close a file twice, or a nil one, is harmless.
+// Close closes all the files. Closing a file twice, or a nil one, is harmless.
 func (f *Files) Close() {
 	for i, end := range f.Ends {
 		if end.Close(); f.Copies[i] != nil {
@@ -34,7 +34,7 @@ type Copy struct {
 	Socket *os.File
 }
 
-// finish waits until the file is whole, or returns why it is not.
+// finish waits until the copier has written everything. It returns "", or why the file is incomplete.
 func (c *Copy) finish() string {
 	if raw, err := c.Socket.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }) // if either fails, so does the read

@@ -16,12 +16,12 @@ import (
 const (
 	// BufferSize is the most that is read from a task at once.
 	BufferSize = 32 << 10
-	// maxDrain is the most that a pipe can hold. More comes from another process that
-	// was handed the other end.
+	// maxDrain is the most that a pipe can hold. Anything more comes from a process outside the task that was passed
+	// the other end.
 	maxDrain = 1 << 20
 	// copyTimeout is how long a stalled output file may delay a task's end.
 	copyTimeout = 10 * time.Second
-	endOfInput  = "\x04" // as typed at a terminal
+	endOfInput  = "\x04" // Ctrl-D
 )
 
 // Connect starts moving the output of a task that now runs.
@@ -38,6 +38,7 @@ func (st *Stream) Connect(files *Files) {
 	st.broadcast()
 }
 
+// pump copies a task's output or error to the stream, and to its file if it has one.
 func (st *Stream) pump(stderr bool, from *os.File, file *Copy) {
 	buffer := make([]byte, BufferSize)
 	for {
@@ -50,7 +51,7 @@ func (st *Stream) pump(stderr bool, from *os.File, file *Copy) {
 		}
 		st.forward(stderr, file, buffer[:n])
 	}
-	// The task has ended. Take what it left, without waiting for more.
+	// Drain has set the deadline, so the task has ended. Read what is left in the pipe, without waiting for more.
 	for drained := 0; drained < maxDrain; {
 		n := readNow(from, buffer)
 		if n <= 0 {
@@ -68,7 +69,7 @@ func (st *Stream) forward(stderr bool, file *Copy, data []byte) {
 	st.put(stderr, data)
 }
 
-// AddLine adds a line to the standard error of a task that runs, or to its terminal. It does not wait for that.
+// AddLine adds a line to the standard error of a running task, or to its terminal. It does so in the background.
 func (st *Stream) AddLine(line func() string) {
 	st.pumps.Go(func() {
 		if files := st.files; files.Terminal {
@@ -79,6 +80,7 @@ func (st *Stream) AddLine(line func() string) {
 	})
 }
 
+// readNow reads without blocking.
 func readNow(from *os.File, buffer []byte) (n int) {
 	if raw, err := from.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), buffer) })
@@ -86,12 +88,12 @@ func readNow(from *os.File, buffer []byte) (n int) {
 	return n
 }
 
-// Drain takes the last output of a task that has no process left. It returns once
-// the output files are whole, or says why they are not.
+// Drain reads the last output of a task that has no process left. It waits until the output files are complete, and
+// returns "" or why they are not.
 func (st *Stream) Drain() (fault string) {
 	st.mu.Lock()
 	files := st.files
-	st.draining = st.draining || files != nil // a launch may begin again
+	st.draining = st.draining || files != nil // a task that never started may be launched again
 	st.broadcast()
 	st.mu.Unlock()
 	if files == nil {
@@ -99,7 +101,7 @@ func (st *Stream) Drain() (fault string) {
 	}
 
 	for _, from := range files.Ends[1:] {
-		_ = from.SetReadDeadline(time.Now()) // fails for one that is absent or closed
+		_ = from.SetReadDeadline(time.Now()) // fails for a file that is nil or closed
 	}
 	copies, deadline := slices.Compact(slices.Clone(files.Copies[:]))[1:], time.Now().Add(copyTimeout)
 	copies = slices.DeleteFunc(copies, func(c *Copy) bool { return c == nil })
@@ -125,7 +127,8 @@ func (st *Stream) End() {
 	st.broadcast()
 }
 
-// Write waits up to api.MaxHold for the task to take input.
+// Write passes input to the task, and waits up to api.MaxHold for the task to read it. Bytes that it has passed before
+// are skipped.
 func (st *Stream) Write(input api.Input) (api.WriteReply, error) {
 	deadline := time.Now().Add(api.MaxHold)
 	st.mu.Lock()
@@ -142,35 +145,35 @@ func (st *Stream) Write(input api.Input) (api.WriteReply, error) {
 
 	st.writing.Lock()
 	defer st.writing.Unlock()
-	taken := &st.written
+	progress := &st.written
 	// Setting the deadline fails if there is no input, or it has been closed.
-	if taken.Closed = taken.Closed || ended || stdin.SetWriteDeadline(deadline) != nil; taken.Closed {
-		return *taken, nil
+	if progress.Closed = progress.Closed || ended || stdin.SetWriteDeadline(deadline) != nil; progress.Closed {
+		return *progress, nil
 	}
 	if len(input.Data) == 0 && !input.EOF {
-		return *taken, nil
+		return *progress, nil
 	}
-	skip := taken.Offset - input.Offset
+	skip := progress.Offset - input.Offset
 	if skip < 0 || input.Offset < 0 {
-		return *taken, model.Errorf(model.Conflict, "the task has %d bytes of input, and cannot go on from %d", taken.Offset, input.Offset)
+		return *progress, model.Errorf(model.Conflict, "the task has %d bytes of input, and cannot go on from %d", progress.Offset, input.Offset)
 	}
 	var err error
 	if skip < int64(len(input.Data)) {
 		var n int
 		n, err = stdin.Write(input.Data[skip:])
-		taken.Offset += int64(n)
+		progress.Offset += int64(n)
 		if n > 0 {
 			st.midLine = input.Data[skip+int64(n)-1] != '\n'
 		}
 	}
 	if err == nil && input.EOF {
 		err = st.endInput(files)
-		taken.Closed = err == nil
+		progress.Closed = err == nil
 	}
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		taken.Closed = true
+		progress.Closed = true
 	}
-	return *taken, nil
+	return *progress, nil
 }
 
 func (st *Stream) endInput(files *Files) error {
@@ -178,7 +181,7 @@ func (st *Stream) endInput(files *Files) error {
 		return files.Ends[0].Close()
 	}
 	keys := endOfInput
-	if st.midLine { // the first only ends the line
+	if st.midLine { // the first Ctrl-D only flushes the partial line
 		keys += endOfInput
 	}
 	_, err := files.Ends[0].WriteString(keys)

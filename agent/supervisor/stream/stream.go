@@ -1,5 +1,5 @@
-// Package stream carries the input and output of an attached task, between its pipes or terminal and a
-// client that may come and go. It holds output until the client has acknowledged it, and can copy it to files.
+// Package stream carries the input and output of an attached task, between its pipes or terminal and a client that may
+// disconnect and return. It holds output until the client has acknowledged it, and can copy it to files.
 package stream
 
 import (
@@ -12,29 +12,29 @@ import (
 	"xce/fsm/model"
 )
 
-// Stream connects an attached task with a client that may come and go.
+// Stream is the input and output of one attached task.
 type Stream struct {
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced at each change
 	files    *Files        // nil until the task runs
-	timer    *time.Timer   // runs while no client reads
+	timer    *time.Timer   // fires when no client has read for too long
 	lastRead time.Time
 
 	chunks    []api.Chunk
 	offset    int64 // of the first chunk
 	size      int   // of all chunks
-	dropped   int64 // bytes since the last chunk, because no client read them
+	dropped   int64 // bytes discarded since the last chunk, because no client was reading
 	abandoned bool  // no client has read for ReaderTimeout
 	draining  bool  // the task has ended, so what is left in its pipes is bounded
 	finished  bool  // no more chunks will come
 	pumps     sync.WaitGroup
 
-	writing sync.Mutex // held for all of a write, and guards what follows
+	writing sync.Mutex // held during Write, and guards the fields below
 	written api.WriteReply
-	midLine bool // the input so far does not end with a line
+	midLine bool // the input so far does not end with a newline
 }
 
-// New returns a stream. It calls timeout whenever Expire may be due.
+// New returns a stream. It calls timeout when no client has read for too long, and timeout should then call Expire.
 func New(timeout func()) *Stream {
 	st := &Stream{changed: make(chan struct{}), lastRead: time.Now()}
 	st.mu.Lock()
@@ -91,7 +91,7 @@ func (st *Stream) Read(offset int64) (api.ReadReply, error) {
 	return out, nil
 }
 
-// release drops the first n bytes.
+// release drops the first n bytes of output, which the client has acknowledged.
 func (st *Stream) release(n int) {
 	if n == 0 {
 		return
@@ -107,7 +107,7 @@ func (st *Stream) release(n int) {
 	st.broadcast()
 }
 
-// put adds output. It waits while the buffer is full and a reader may come.
+// put adds output. It blocks while the buffer is full, unless the task has ended or the client has timed out.
 func (st *Stream) put(stderr bool, data []byte) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
@@ -132,6 +132,7 @@ func (st *Stream) append(stderr bool, data []byte) {
 	st.broadcast()
 }
 
+// noteDropped tells the client how much output was discarded, if any.
 func (st *Stream) noteDropped() {
 	if st.dropped > 0 {
 		st.append(true, fmt.Appendf(nil, "\nxce: %d bytes of output were dropped while nobody read them\n", st.dropped))

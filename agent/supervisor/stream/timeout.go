@@ -4,25 +4,26 @@ import "time"
 
 // How long a stream waits for a client to read. Tests shorten them.
 var (
-	ReaderTimeout = 5 * time.Minute // while its task lives; then it stops holding the task up
-	OutputTimeout = time.Minute     // after that; then it is dropped
+	ReaderTimeout = 5 * time.Minute // while the task runs; after that, its output is discarded so that it does not block
+	OutputTimeout = time.Minute     // once the task has ended; after that, the stream is dropped
 )
 
-// KeepAlive gives the client its full time again.
+// KeepAlive restarts the timeout for the client's next read.
 func (st *Stream) KeepAlive() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.keepAlive()
 }
 
-// Expire follows the timeout that New was given. If the client is overdue and not excused, it ends the input
-// of a task that runs and stops holding that task up. For a task that has ended, it reports that the stream is to be dropped.
-func (st *Stream) Expire(excused func(ended bool) bool) (drop bool) {
+// Expire handles the timeout of New. If the client is overdue and extend returns false, a running task's input is
+// closed and its output is discarded from then on. For a task that has ended, Expire instead reports that the stream
+// should be dropped.
+func (st *Stream) Expire(extend func(ended bool) bool) (drop bool) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	switch {
 	case time.Since(st.lastRead) < st.timeout():
-	case excused(st.finished):
+	case extend(st.finished):
 		st.keepAlive()
 	case st.finished:
 		return true
@@ -30,13 +31,13 @@ func (st *Stream) Expire(excused func(ended bool) bool) (drop bool) {
 		st.abandoned = true
 		st.broadcast()
 		if st.files != nil {
-			st.files.Ends[0].Close() // which hangs a terminal up
+			st.files.Ends[0].Close() // for a terminal, this is a hangup
 		}
 	}
 	return false
 }
 
-// keepAlive starts the wait for the next reader anew.
+// keepAlive is KeepAlive for a caller that holds st.mu.
 func (st *Stream) keepAlive() {
 	st.abandoned, st.lastRead = false, time.Now()
 	st.timer.Reset(st.timeout())

@@ -12,18 +12,18 @@ import (
 type Step struct {
 	model.Binding
 	Tasks int
-	Slots int // of each, with those that ThreadsPerCore leaves idle
-	Job   Set // the threads that they may have
-	Busy  Set // those of them that other steps hold
+	Slots int // per task, including those that ThreadsPerCore leaves idle
+	Job   Set // the hardware threads that the tasks may use
+	Busy  Set // the threads of Job that other steps hold
 }
 
-// Bound is where one task runs.
+// Bound is one task's CPU binding.
 type Bound struct {
 	Affinity Set
-	Held     Set // what it keeps from other steps
+	Held     Set // the threads that other steps may not use
 }
 
-// Kind returns the CPU binding that the step comes to, or "" for none.
+// Kind resolves the step's options to one kind of CPU binding, or "" for none.
 func (s *Step) Kind() string {
 	switch implied := s.CPU == "auto" || s.CPU == "fit" || s.CPU == "" && s.Tasks > 1; {
 	case implied && s.TasksPerCore == 1 && s.ThreadsPerCore == 0:
@@ -38,7 +38,7 @@ func (s *Step) Kind() string {
 	return s.CPU
 }
 
-// Bind returns the place of each of a step's tasks, or why the binding cannot be had.
+// Bind returns the binding of each of a step's tasks, or why the requested binding is impossible.
 func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	list, err := model.ParseBindList(s.CPU, s.CPUList)
 	if err != nil {
@@ -53,11 +53,11 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	case "auto", "threads", "cores":
 		return m.divide(s, nil)
 	case "sockets":
-		return m.divide(s, partsIn(m.Sockets(), s.Job))
+		return m.divide(s, intersections(m.Sockets(), s.Job))
 	case "ldoms":
-		return m.divide(s, partsIn(nodes, s.Job))
+		return m.divide(s, intersections(nodes, s.Job))
 	}
-	unbound, threads, nodes := m.thin(s.Job, s.ThreadsPerCore), slices.Concat(s.Job.Without(s.Busy).IDs(), s.Job.Intersect(s.Busy).IDs()), partsIn(nodes, s.Job)
+	unbound, threads, nodes := m.limitPerCore(s.Job, s.ThreadsPerCore), slices.Concat(s.Job.Without(s.Busy).IDs(), s.Job.Intersect(s.Busy).IDs()), intersections(nodes, s.Job)
 	for i := range bound {
 		b := &bound[i]
 		switch named := SetOf(list.For(i)...); kind {
@@ -83,8 +83,8 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	return bound, nil
 }
 
-// partsIn returns what a set has of each group, where that is anything.
-func partsIn(groups []Set, set Set) (parts []Set) {
+// intersections returns the intersection of each group with set, without the empty ones.
+func intersections(groups []Set, set Set) (parts []Set) {
 	for _, group := range groups {
 		if part := group.Intersect(set); !part.Empty() {
 			parts = append(parts, part)
@@ -93,24 +93,24 @@ func partsIn(groups []Set, set Set) (parts []Set) {
 	return parts
 }
 
-// onNodes returns a job's threads on some nodes, of which each must have one.
+// onNodes returns the job's threads on the NUMA nodes ids. It fails if the job has no thread on one of those nodes.
 func (m *Machine) onNodes(ids, job Set) (threads Set, err error) {
-	var has Set
+	var jobNodes Set
 	for _, node := range m.Nodes {
 		if part, id := node.Threads.Intersect(job), max(node.ID, 0); !part.Empty() {
-			if has = has.Union(SetOf(id)); ids.Has(id) {
+			if jobNodes = jobNodes.Union(SetOf(id)); ids.Has(id) {
 				threads = threads.Union(part)
 			}
 		}
 	}
-	if !ids.Within(has) {
-		return Set{}, fmt.Errorf("CPU binding outside of the job's allocation: it names NUMA nodes %.80s, and the job's CPUs on this host are on %s", ids, has)
+	if !ids.Within(jobNodes) {
+		return Set{}, fmt.Errorf("CPU binding outside of the job's allocation: it names NUMA nodes %.80s, and the job's CPUs on this host are on %s", ids, jobNodes)
 	}
 	return threads, nil
 }
 
-// thin leaves at most so many threads of each core, or all for 0.
-func (m *Machine) thin(threads Set, perCore int32) Set {
+// limitPerCore returns at most perCore of the threads on each core, or all of them if perCore is 0.
+func (m *Machine) limitPerCore(threads Set, perCore int32) Set {
 	if perCore == 0 {
 		return threads
 	}
@@ -126,42 +126,43 @@ func (m *Machine) thin(threads Set, perCore int32) Set {
 	return SetOf(ids...)
 }
 
-// divide gives each task threads of its own. With domains, tasks take turns among those, and each is bound to the ones that it is in.
+// divide gives each task threads of its own. If there are domains (sockets or NUMA nodes), tasks are spread over them
+// round robin, and each task is bound to every domain in which it has a thread.
 func (m *Machine) divide(s *Step, domains []Set) ([]Bound, error) {
 	slots, kind := min(s.Slots, s.Job.Len()), s.Kind()
-	uses := slots
+	boundThreads := slots
 	if s.ThreadsPerCore > 0 {
-		uses = min(slots, max(s.Slots*int(s.ThreadsPerCore)/m.ThreadsPerCore(), 1), m.thin(s.Job, s.ThreadsPerCore).Len())
+		boundThreads = min(slots, max(s.Slots*int(s.ThreadsPerCore)/m.ThreadsPerCore(), 1), m.limitPerCore(s.Job, s.ThreadsPerCore).Len())
 	}
-	bound, d := make([]Bound, s.Tasks), newDivision(m, s)
+	bound, d := make([]Bound, s.Tasks), newDivider(m, s)
 	for i := range bound {
 		want := Want{Threads: slots, Whole: s.ThreadsPerCore > 0}
 		if len(domains) > 0 {
 			want.Near = domains[i%len(domains)]
 		}
-		b, ok := d.next(s.Job.Without(s.Busy), want, uses)
+		b, ok := d.next(s.Job.Without(s.Busy), want, boundThreads)
 		if !ok {
-			b, ok = d.next(s.Job, want, uses)
+			b, ok = d.next(s.Job, want, boundThreads)
 		}
-		if !ok && s.Tasks*s.Slots > s.Job.Len() { // it is overcommitted, so tasks share
-			d = newDivision(m, s)
-			b, ok = d.next(s.Job, want, uses)
+		if !ok && s.Tasks*s.Slots > s.Job.Len() { // the step is overcommitted, so start again and let tasks share threads
+			d = newDivider(m, s)
+			b, ok = d.next(s.Job, want, boundThreads)
 		}
 		if !ok {
 			return nil, s.tooFewCores(m)
 		}
-		var wider Set
+		var widened Set
 		if kind == "cores" {
-			wider = m.coresOf(b.Affinity)
+			widened = m.coresOf(b.Affinity)
 		}
 		for _, domain := range domains {
 			if !domain.Intersect(b.Affinity).Empty() {
-				wider = wider.Union(domain)
+				widened = widened.Union(domain)
 			}
 		}
-		bound[i] = Bound{b.Affinity.Union(wider.Intersect(s.Job).Without(s.Busy)), b.Held}
+		bound[i] = Bound{b.Affinity.Union(widened.Intersect(s.Job).Without(s.Busy)), b.Held}
 	}
-	if len(domains) == 0 && s.Tasks*s.Slots <= s.Job.Len() { // neighbours in rank are neighbours on the machine
+	if len(domains) == 0 && s.Tasks*s.Slots <= s.Job.Len() { // sort them, so that adjacent ranks get adjacent threads
 		place := map[int]int{}
 		for i, id := range m.inOrder(s.Job) {
 			place[id] = i
@@ -180,38 +181,38 @@ func (s *Step) tooFewCores(m *Machine) error {
 		s.Tasks, limit, s.Job, m.CountCores(s.Job))
 }
 
-// division is what a step's tasks have taken so far.
-type division struct {
+// divider tracks the threads that a step's tasks have taken so far.
+type divider struct {
 	*Machine
 	step        *Step
 	taken       Set
-	used, tasks []int32 // on each core
+	used, tasks []int32 // the bound threads, and the tasks, on each core
 }
 
-func newDivision(m *Machine, s *Step) *division {
-	return &division{Machine: m, step: s, used: make([]int32, len(m.Cores)), tasks: make([]int32, len(m.Cores))}
+func newDivider(m *Machine, s *Step) *divider {
+	return &divider{Machine: m, step: s, used: make([]int32, len(m.Cores)), tasks: make([]int32, len(m.Cores))}
 }
 
-// next takes one task's threads, and binds it to as many of them as it uses.
-func (d *division) next(among Set, want Want, uses int) (b Bound, ok bool) {
+// next takes one task's threads from among, and binds the task to boundThreads of them.
+func (d *divider) next(among Set, want Want, boundThreads int) (b Bound, ok bool) {
 	b.Held = d.Choose(among.Without(d.taken), want)
-	mostUsed, mostTasks := cmp.Or(d.step.ThreadsPerCore, MaxID), cmp.Or(d.step.TasksPerCore, MaxID)
+	maxUsed, maxTasks := cmp.Or(d.step.ThreadsPerCore, MaxID), cmp.Or(d.step.TasksPerCore, MaxID)
 	var ids []int
 	for i, core := range d.Cores {
-		most := min(uses, len(ids)+int(mostUsed-d.used[i]))
+		limit := min(boundThreads, len(ids)+int(maxUsed-d.used[i]))
 		for _, id := range core.Threads {
-			if b.Held.Has(id) && len(ids) < most {
+			if b.Held.Has(id) && len(ids) < limit {
 				ids = append(ids, id)
 			}
 		}
 	}
-	if len(ids) < uses {
+	if len(ids) < boundThreads {
 		return Bound{}, false
 	}
 	b.Affinity, d.taken = SetOf(ids...), d.taken.Union(b.Held)
 	for i, core := range d.Cores {
 		if n := core.count(b.Affinity); n > 0 {
-			if d.used[i], d.tasks[i] = d.used[i]+int32(n), d.tasks[i]+1; d.used[i] == mostUsed || d.tasks[i] == mostTasks {
+			if d.used[i], d.tasks[i] = d.used[i]+int32(n), d.tasks[i]+1; d.used[i] == maxUsed || d.tasks[i] == maxTasks {
 				d.taken = d.taken.Union(SetOf(core.Threads...))
 			}
 		}
@@ -219,7 +220,8 @@ func (d *division) next(among Set, want Want, uses int) (b Bound, ok bool) {
 	return b, true
 }
 
-// BindMemory returns the nodes for the memory of a host's nth task, or none if it is not bound.
+// BindMemory returns the NUMA nodes for the memory of this host's nth task, or the empty set if its memory is not
+// bound.
 func (m *Machine) BindMemory(b *model.Binding, nth int, affinity Set) (Set, error) {
 	mems := cmp.Or(m.Mems, SetOf(0))
 	switch b.Mem {

@@ -90,7 +90,7 @@ func TestBindProperties(t *testing.T) {
 				}
 				used = used.Union(b.Affinity)
 			}
-			if err != nil || s.CPU == "threads" && (used.Len() != s.Tasks*uses || m.thin(used, s.ThreadsPerCore) != used) {
+			if err != nil || s.CPU == "threads" && (used.Len() != s.Tasks*uses || m.limitPerCore(used, s.ThreadsPerCore) != used) {
 				t.Fatalf("%s: %+v: got %v and %v", describe(m), s, bound, err)
 			}
 		}
@@ -123,7 +123,7 @@ func TestMover(t *testing.T) {
 		{"0-7", "3,7", "5", "7"},
 		{"0,4", "1,5", "0-7", "0-7"},
 	} {
-		if got := m.Mover(set(t, c.from), set(t, c.to))(set(t, c.affinity)).String(); got != c.want {
+		if got := m.Translator(set(t, c.from), set(t, c.to))(set(t, c.affinity)).String(); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -8,16 +8,17 @@ import (
 // Want describes the threads that a job needs.
 type Want struct {
 	Threads int
-	Whole   bool // cores that are wholly free count for more than all else
-	Near    Set  // such as the threads on its GPUs' nodes
+	Whole   bool // prefer completely free cores above all else
+	Near    Set  // preferred threads, such as those on the NUMA nodes of the job's GPUs
 }
 
-// Choose returns as many of the free threads as are wanted, or all if there are no more. In order of weight, they are
+// Choose returns want.Threads of the free threads, or all of them if there are no more. In order of priority, it picks
+// threads
 //
-//   - near, if enough of those are free;
-//   - on as few nodes as will do;
-//   - on cores that are wholly free, which are filled one by one;
-//   - on the node with the least to spare, which keeps the others for wider jobs.
+//   - in want.Near, if enough of those are free;
+//   - on as few NUMA nodes as possible;
+//   - on completely free cores, which it fills one by one;
+//   - on the node with the fewest free threads, which keeps the other nodes for wider jobs.
 func (m *Machine) Choose(free Set, want Want) Set {
 	if free = free.Intersect(m.Threads); free.Len() <= want.Threads {
 		return free
@@ -33,7 +34,7 @@ func (m *Machine) Choose(free Set, want Want) Set {
 	return take(m.chooseNodes(free, want.Threads, want.Near), free, want.Threads)
 }
 
-// coresOf returns some threads with their siblings.
+// coresOf returns all the threads of every core that has one of threads.
 func (m *Machine) coresOf(threads Set) Set {
 	var ids []int
 	for _, core := range m.Cores {
@@ -44,6 +45,7 @@ func (m *Machine) coresOf(threads Set) Set {
 	return SetOf(ids...)
 }
 
+// count returns how many of the core's threads are in among.
 func (c Core) count(among Set) (n int) {
 	for _, id := range c.Threads {
 		if among.Has(id) {
@@ -53,6 +55,8 @@ func (c Core) count(among Set) (n int) {
 	return n
 }
 
+// take picks n free threads from nodes: from completely free cores first, and then from the cores with the most free
+// threads.
 func take(nodes []*Node, free Set, n int) Set {
 	chosen := make([]int, 0, n)
 	takeFrom := func(core Core) {
@@ -81,18 +85,18 @@ func take(nodes []*Node, free Set, n int) Set {
 	return SetOf(chosen...)
 }
 
-// vacancy is what one node has to offer.
-type vacancy struct {
+// nodeCapacity is the free threads of one NUMA node.
+type nodeCapacity struct {
 	node     *Node
 	free     int // threads
-	whole    int // those of them whose whole core is free
-	near     int // those of them that are near
-	distance int // from the nodes that have been chosen
+	whole    int // free threads on completely free cores
+	near     int // free threads in Want.Near
+	distance int // total NUMA distance from the nodes chosen so far
 }
 
-// vacancies returns the nodes, with the most free threads first.
-func (m *Machine) vacancies(free, near Set) []vacancy {
-	all := make([]vacancy, len(m.Nodes))
+// nodeCapacities returns every node's capacity, with the most free threads first.
+func (m *Machine) nodeCapacities(free, near Set) []nodeCapacity {
+	all := make([]nodeCapacity, len(m.Nodes))
 	for i := range all {
 		v := &all[i]
 		v.node = &m.Nodes[i]
@@ -106,19 +110,19 @@ func (m *Machine) vacancies(free, near Set) []vacancy {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b vacancy) int { return b.free - a.free })
+	slices.SortStableFunc(all, func(a, b nodeCapacity) int { return b.free - a.free })
 	return all
 }
 
-// chooseNodes returns the fewest that have n free threads between them.
+// chooseNodes returns the fewest NUMA nodes that together have n free threads.
 func (m *Machine) chooseNodes(free Set, n int, near Set) (chosen []*Node) {
-	left, wantWhole := m.vacancies(free, near), n
+	left, wantWhole := m.nodeCapacities(free, near), n
 	for n > 0 {
-		least := n // any node with this many can be one of the fewest
+		least := n // becomes the number of free threads that a node needs, to be part of a smallest set
 		for i := 0; left[i].free < least; i++ {
 			least -= left[i].free
 		}
-		better := func(a, b vacancy) bool {
+		better := func(a, b nodeCapacity) bool {
 			byWhole := min(b.whole, wantWhole) - min(a.whole, wantWhole)
 			return cmp.Or(min(b.near, n)-min(a.near, n), byWhole, a.distance-b.distance, a.free-b.free) < 0
 		}

@@ -16,17 +16,17 @@ type Machine struct {
 	Threads Set    // online, and within the process's affinity and cpuset
 	Offline Set    // present, but not online
 	Mems    Set    // the NUMA nodes whose memory it may use, with or without threads
-	Cores   []Core // that have any of Threads, by node and then with the fastest first
-	Nodes   []Node // the same, by ID
+	Cores   []Core // the cores that have any of Threads, sorted by node and then fastest first
+	Nodes   []Node // the nodes that have any of Threads, sorted by ID
 }
 
-// Core is one, with those of its threads that may be used.
+// Core is a physical core, with those of its threads that may be used.
 type Core struct {
 	Threads []int
 	Socket  int // the kernel's number
 	Node    int // an index in Machine.Nodes
 
-	capacity int // its speed against the host's other cores, or 0
+	capacity int // the kernel's cpu_capacity: its speed relative to the other cores, or 0
 }
 
 // Node is a NUMA node.
@@ -34,15 +34,15 @@ type Node struct {
 	ID      int // the kernel's number, or Unknown
 	Threads Set
 
-	cores     []Core      // a part of Machine.Cores
-	distances map[int]int // by ID
+	cores     []Core      // a slice of Machine.Cores
+	distances map[int]int // NUMA distances, by node ID
 }
 
-// Unknown is the ID of the node of those threads that the kernel puts in none.
+// Unknown is the node ID of threads that the kernel assigns to no node.
 const Unknown = -1
 
-// Read returns what this process may use, by /sys and /proc under root. It takes a
-// thread of which those say nothing, as in some sandboxes, for a core of its own.
+// Read returns what this process may use, according to /sys and /proc under root. A thread that is not described there,
+// as in some sandboxes, counts as a core of its own.
 func Read(root string) *Machine {
 	cpus, nodes := filepath.Join(root, "sys/devices/system/cpu"), filepath.Join(root, "sys/devices/system/node")
 	status := readFile(root, "proc/self/status")
@@ -62,7 +62,7 @@ func Read(root string) *Machine {
 	return m
 }
 
-// readFile returns nothing for a file that is missing.
+// readFile returns a file's text, or "" if it cannot be read.
 func readFile(path ...string) string {
 	text, _ := os.ReadFile(filepath.Join(path...))
 	return string(text)
@@ -86,7 +86,7 @@ func readSet(path ...string) Set {
 	return set
 }
 
-// within returns what the host has and a list allows. Either may be unknown.
+// within returns the members of has that list allows. An empty set or list means unknown, and restricts nothing.
 func within(has Set, list string) Set {
 	allowed, _ := Parse(list)
 	if has.Empty() || allowed.Empty() {
@@ -95,7 +95,7 @@ func within(has Set, list string) Set {
 	return has.Intersect(allowed)
 }
 
-// readNodes fills in Nodes, and returns those that have memory.
+// readNodes fills in m.Nodes, and returns the IDs of the nodes that have memory.
 func (m *Machine) readNodes(dir string) (mems Set) {
 	var ids []int
 	entries, _ := os.ReadDir(dir)
@@ -127,7 +127,8 @@ func (m *Machine) readNodes(dir string) (mems Set) {
 	return mems
 }
 
-// readCores goes by each thread's siblings, since core_id repeats within a socket on some machines.
+// readCores groups threads into cores by thread_siblings_list, since core_id is not unique within a socket on some
+// machines.
 func readCores(dir string, threads Set, node int) (cores []Core) {
 	left := threads
 	for id := range threads.All() {
@@ -143,14 +144,14 @@ func readCores(dir string, threads Set, node int) (cores []Core) {
 			capacity: readNumber(files, "cpu_capacity"),
 		})
 	}
-	// Where the kernel gives no capacity, as on Intel's hybrids, the fast cores are those with more threads.
+	// Where the kernel gives no capacity, as on Intel's hybrid CPUs, the fast cores are those with more threads.
 	slices.SortStableFunc(cores, func(a, b Core) int {
 		return cmp.Or(cmp.Compare(b.capacity, a.capacity), len(b.Threads)-len(a.Threads), a.Socket-b.Socket)
 	})
 	return cores
 }
 
-// Sockets returns the threads of each, in the order of Cores.
+// Sockets returns the threads of each socket, in the order of Cores.
 func (m *Machine) Sockets() (sockets []Set) {
 	index := map[int]int{}
 	for _, core := range m.Cores {
@@ -162,7 +163,7 @@ func (m *Machine) Sockets() (sockets []Set) {
 	return sockets
 }
 
-// ThreadsPerCore returns the most that any core has.
+// ThreadsPerCore returns the most threads that any core has.
 func (m *Machine) ThreadsPerCore() (most int) {
 	for _, core := range m.Cores {
 		most = max(most, len(core.Threads))
@@ -171,9 +172,10 @@ func (m *Machine) ThreadsPerCore() (most int) {
 }
 
 // CountCores returns how many cores some threads are on.
-func (m *Machine) CountCores(threads Set) int { return m.thin(threads, 1).Len() }
+func (m *Machine) CountCores(threads Set) int { return m.limitPerCore(threads, 1).Len() }
 
-// LocalMems returns the nodes of some threads. For one whose memory cannot be used, it has the nearest whose memory can.
+// LocalMems returns the NUMA nodes that threads are on. A node whose memory cannot be used is replaced by the nearest
+// whose memory can.
 func (m *Machine) LocalMems(threads Set) (mems Set) {
 	for _, node := range m.Nodes {
 		switch {
@@ -187,7 +189,7 @@ func (m *Machine) LocalMems(threads Set) (mems Set) {
 	return mems
 }
 
-// NodesOf returns some threads with all the others of their nodes.
+// NodesOf returns all the threads of every NUMA node that has one of threads.
 func (m *Machine) NodesOf(threads Set) (all Set) {
 	for _, node := range m.Nodes {
 		if !node.Threads.Intersect(threads).Empty() {
@@ -209,9 +211,10 @@ func (m *Machine) inOrder(threads Set) (ids []int) {
 	return append(ids, threads.Without(m.Threads).IDs()...)
 }
 
-// Mover returns what becomes of an affinity when its job moves from some threads to others.
-// Parts that were distinct stay so if there are enough, and what was not bound within the job is left alone.
-func (m *Machine) Mover(from, to Set) func(affinity Set) Set {
+// Translator returns a function that maps an affinity within from to the same positions within to, for a job that moves
+// between those threads. Disjoint affinities stay disjoint if to is large enough. An affinity that is not within from
+// is unchanged.
+func (m *Machine) Translator(from, to Set) func(affinity Set) Set {
 	before, after := m.inOrder(from), m.inOrder(to)
 	return func(affinity Set) Set {
 		switch {

@@ -14,9 +14,9 @@ import (
 // MaxID is above the number of any hardware thread or NUMA node that Linux supports.
 const MaxID = 1 << 16
 
-// Set holds the kernel's numbers of hardware threads, or of NUMA nodes. It never changes, and == compares two.
+// Set holds the kernel's numbers of hardware threads, or of NUMA nodes. It is immutable, and comparable with ==.
 type Set struct {
-	bitmap string // the lowest bit of the first byte is 0, and the last byte is not zero
+	bitmap string // bit i of byte n is member 8n+i; there are no trailing zero bytes
 }
 
 func setOfBitmap(bitmap []byte) Set { return Set{strings.TrimRight(string(bitmap), "\x00")} }
@@ -166,5 +166,5 @@ func (s Set) Without(other Set) Set {
 	return setOfBitmap(bitmap)
 }
 
-// Within reports whether other has all its members.
+// Within reports whether s is a subset of other.
 func (s Set) Within(other Set) bool { return s.Without(other).Empty() }
