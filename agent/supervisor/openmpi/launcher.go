@@ -14,12 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/environ"
-<<<<<<< HEAD
-	"xce/agent/supervisor/spawn"
-	"xce/fsm/model"
-=======
 	"xce/agent/supervisor/binfmt"
->>>>>>> 84fb891 (Split clone, reap and binfmt out of spawn, and use plain words on the host)
+	"xce/fsm/model"
 )
 
 // launcher is the mpirun of one installation.
