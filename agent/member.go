@@ -18,6 +18,7 @@ import (
 	"xce/agent/server/rpc"
 	"xce/agent/web"
 	"xce/agent/worker"
+	"xce/agent/worker/core"
 	"xce/fsm/model"
 	"xce/gossip"
 	"xce/node"
@@ -190,12 +191,12 @@ func (m *member) openController(ctx context.Context, conf config.Config) error {
 }
 
 func (m *member) openWorker(ctx context.Context, conf config.Config) error {
-	w, err := worker.Open(worker.Config{
-		Name: m.identity.Name, Dir: m.dir.Join(datadir.WorkerDir), Socket: conf.Socket,
+	w, err := worker.Open(core.Config{
+		Name: m.identity.Name, Socket: conf.Socket,
 		Incarnation: m.dir.Read().Incarnation, Offer: conf.Offer, Measured: conf.Measured, ScratchDir: conf.ScratchDir,
 		Confine: conf.Confine, ContainerRuntime: conf.FindContainerRuntime(),
-		Hooks: conf.Hooks, Sync: m.sync, Log: m.log,
-	})
+		Hooks: conf.Hooks,
+	}, m.dir.Join(datadir.WorkerDir), m.sync, m.log)
 	if err != nil {
 		return err
 	}

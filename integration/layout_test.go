@@ -39,6 +39,7 @@ var layers = [][]string{
 	{"agent/server/auth", "agent/server/forward", "agent/server/ratelimit"},
 	{"agent/server/codec", "agent/server/validate", "agent/server/sharedcall"},
 	{"agent/describe", "agent/events", "agent/worker", "agent/supervisor"},
+	{"agent/worker/core"},
 	{"agent/supervisor/client", "agent/supervisor/mpi", "agent/supervisor/scratch", "agent/supervisor/socket", "agent/supervisor/stream"},
 	{"agent/supervisor/clock", "agent/supervisor/isolate", "agent/supervisor/spawn", "agent/supervisor/spool", "agent/supervisor/procfs",
 		"agent/supervisor/container", "agent/supervisor/openmpi"},
@@ -64,7 +65,7 @@ var layers = [][]string{
 }
 
 // pureCores must give the same answers on every machine and in every replay.
-var pureCores = []string{"agent/supervisor/core", "node/leader", "sched", "fsm/state", "fsm/state/cow", "fsm/model", "fsm/model/policyfile"}
+var pureCores = []string{"agent/worker/core", "agent/supervisor/core", "node/leader", "sched", "fsm/state", "fsm/state/cow", "fsm/model", "fsm/model/policyfile"}
 
 func layerOf(pkg string) int {
 	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) })

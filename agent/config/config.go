@@ -19,6 +19,7 @@ import (
 	"xce/agent/web"
 	"xce/agent/wire"
 	"xce/agent/worker"
+	"xce/agent/worker/core"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
 )
@@ -42,7 +43,7 @@ type Config struct {
 	LogJSON          bool
 	SnapshotEvery    uint64
 	CertificateLife  time.Duration // 0 for the default
-	Hooks            worker.Hooks
+	Hooks            core.Hooks
 	ScratchDir       string
 	Confine          model.Confinement
 	ContainerRuntime string
@@ -85,8 +86,8 @@ func Options() []Option {
 		{"scratch-dir", "make each job's TMPDIR in `DIR` (default /var/tmp)", false, (*Config).setScratchDir},
 		{"cpu-bind", "keep each job to cores of its own, or not: `cores|none` (default cores, unless there are more slots than threads)", false, (*Config).setCPUBind},
 		{"container-runtime", "run containers with the program at `PATH` (default apptainer or singularity from PATH)", false, (*Config).setContainerRuntime},
-		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offerSetter(worker.WithResource)},
-		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offerSetter(worker.WithDevice)},
+		{"resource", "offer `NAME=N` of a resource, such as scratch=10, gpu=4 or gpu=0,2", true, offerSetter(core.WithResource)},
+		{"device", "offer `NAME=N` devices that jobs get by index, such as fpga=2", true, offerSetter(core.WithDevice)},
 		{"label", "carry the label `KEY=VALUE`", true, offerSetter(withLabel)},
 		{"join", "join the controllers at `HOST:PORT[,...]`, unless a member already (default $XCE_JOIN)", false,
 			func(c *Config, text string) (err error) { c.Join, err = wire.ParseAddresses(text); return err }},

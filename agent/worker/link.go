@@ -1,68 +1,50 @@
 package worker
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"xce/agent/supervisor/client"
-	"xce/agent/supervisor/protocol"
+	"xce/agent/worker/core"
 	"xce/fsm/model"
+	"xce/node/leader"
 )
 
-// link is one connection to a supervisor. Updates closes when that is gone.
+// link is one connection to a supervisor.
 type link struct {
-	conn    *client.Conn
-	updates chan protocol.Update
+	conn   *client.Conn
+	events chan core.Event // the last is SupervisorGone
 }
 
-func (w *Worker) connect() error {
-	conn, hello, err := client.Connect(w.config.Dir)
+func (w *Worker) connect() core.Connected {
+	conn, hello, err := client.Connect(w.dir)
 	if err != nil {
-		return err
+		return core.Connected{Err: err}
 	}
-	w.core.Adopt(hello)
-	w.link = &link{conn, make(chan protocol.Update, 64)}
+	w.link = &link{conn, make(chan core.Event, 64)}
 	go w.link.receive()
-	return nil
+	return core.Connected{Hello: hello, Outdated: conn.Outdated}
 }
 
 func (l *link) receive() {
-	defer close(l.updates)
+	defer close(l.events)
 	for {
 		update, err := l.conn.Receive()
 		if err != nil {
+			l.events <- core.SupervisorGone{}
 			return
 		}
-		l.updates <- update
+		l.events <- core.Updated{Update: update}
 	}
 }
 
-func (l *link) close() {
-	_ = l.conn.Close() // all that it had is in the spool
-	for range l.updates {
-	}
-}
-
-// replaceSupervisor leaves a supervisor that has no task, which makes it exit, and starts one from today's binary.
-func (w *Worker) replaceSupervisor(ctx context.Context) {
-	w.config.Log.Info("replacing the supervisor, which runs an older binary")
-	w.link.close()
-	client.AwaitExit(w.config.Dir, time.Second)
-	w.reconnect(ctx)
-	w.replaced = time.Now()
-}
-
-// reconnect starts a new supervisor, which kills what the old one left and reports it lost.
-func (w *Worker) reconnect(ctx context.Context) {
-	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, time.Minute) {
-		sleep(ctx, pause)
-		err := w.connect()
-		if err == nil {
-			return
+// disconnect drops any unread updates, since the next Hello has every task's status.
+func (w *Worker) disconnect() {
+	if w.link != nil {
+		_ = w.link.conn.Close()
+		for range w.link.events {
 		}
-		w.config.Log.Error("cannot start a supervisor", "error", err)
+		w.link = nil
 	}
 }
 
@@ -73,23 +55,24 @@ func Abandon(dir string) error {
 		return err
 	}
 	defer conn.Close()
-	timeout := time.AfterFunc(callTimeout, func() { conn.Close() })
+	timeout := time.AfterFunc(leader.CallTimeout, func() { conn.Close() })
 	defer timeout.Stop()
-	core := NewCore(Identity{})
-	core.Adopt(hello)
+	host := core.NewReconciler(core.Config{})
+	host.Adopt(hello)
 	for {
-		commands, _ := core.Reconcile(core.Call(), 0, &model.SyncReply{})
-		commands.Settings = nil // which are not known here
-		if err := conn.Send(commands); err != nil || len(core.tasks) == 0 {
+		commands, _ := host.Reconcile(host.Call(), 0, &model.SyncReply{})
+		commands.Settings = nil // they are not known here
+		tasks, jobCommands := host.Remaining()
+		if err := conn.Send(commands); err != nil || tasks == 0 {
 			return err
 		}
-		if !slices.ContainsFunc(core.ids(), func(id model.TaskID) bool { return id.Step != model.HookStep }) {
+		if jobCommands == 0 {
 			timeout.Stop() // hooks have time limits of their own, which may be longer
 		}
 		update, err := conn.Receive()
 		if err != nil {
-			return fmt.Errorf("%d tasks have not ended: %w", len(core.tasks), err)
+			return fmt.Errorf("%d tasks have not ended: %w", tasks, err)
 		}
-		core.Observe(update)
+		host.Observe(update)
 	}
 }

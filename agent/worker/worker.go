@@ -1,242 +1,160 @@
+// Package worker makes a host match its assignments. Package core decides, and this one
+// carries its effects out with a real supervisor, a real leader and a real clock.
 package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/sys/unix"
 
 	"xce/agent/gpu"
+	"xce/agent/supervisor/client"
 	"xce/agent/supervisor/clock"
+	"xce/agent/worker/core"
 	"xce/fsm/model"
-	"xce/node/leader"
 )
 
 const (
-	// callTimeout bounds a call to a leader that neither answers nor hangs up.
-	callTimeout = leader.CallTimeout
-	// Pauses between failed calls stay short, because a lease may be running out.
-	firstPause   = 10 * time.Millisecond
-	longestPause = 400 * time.Millisecond
-	// A failover is over before anything is logged about it.
-	warnAfter = 5 * time.Second
-	// replacePause is between tries to replace a supervisor that stays for the output that it holds.
-	replacePause = 5 * time.Second
-	// startDelay is how long a start goes unreported, so that a short task costs
-	// one report. Whoever follows the task's output waits as long.
-	startDelay = 250 * time.Millisecond
-	// That many launches take about as long as a call.
-	batchThreshold = 12
-	maxBatchDelay  = 50 * time.Millisecond
+	gpuInterval = 2 * time.Second
+	// A driver that is starting several GPUs takes a while to answer.
+	gpuTimeout = 30 * time.Second
 )
 
-// Config is what a worker needs.
-type Config struct {
-	Name             string
-	Dir              string // the supervisor's
-	Socket           string // the agent's, for its tasks to call
-	Incarnation      uint64
-	Offer            model.Offer
-	Measured         []string // as in Identity
-	ScratchDir       string   // empty for the default
-	Confine          model.Confinement
-	ContainerRuntime string // empty if there is none
-	Hooks            Hooks
-	Sync             func(context.Context, model.SyncRequest) (model.SyncReply, error) // one try at the leader
-	Log              hclog.Logger
-}
+// Sync makes one try at the leader.
+type Sync func(context.Context, model.SyncRequest) (model.SyncReply, error)
 
-// Worker drives a Core with a real supervisor and a real leader.
+// Worker drives a core.
 type Worker struct {
-	config Config
-	core   *Core
-	link   *link
+	config core.Config
+	dir    string // the supervisor's
+	sync   Sync
+	log    hclog.Logger
 
-	healthResults chan string // of the health check
-	gpus          <-chan gpu.Inventory
-
-	pause    time.Duration
-	failing  time.Time // since when calls have failed; zero if the last did not
-	warned   bool
-	replaced time.Time // when an outdated supervisor was last let go
+	first   core.Connected // the connection that Open made
+	link    *link          // nil while there is no supervisor
+	hangUp  context.CancelFunc
+	timer   *time.Timer
+	results chan core.Event // of the effects that run in the background
 }
 
-// Open connects to the host's supervisor, starting one if need be, and adopts its tasks.
-func Open(config Config) (*Worker, error) {
-	if idle := config.Hooks.idle(); idle != "" {
-		config.Log.Warn(idle)
+// Open connects to the supervisor in dir, and starts one if there is none.
+func Open(config core.Config, dir string, sync Sync, log hclog.Logger) (_ *Worker, err error) {
+	if warning := config.Hooks.Warning(); warning != "" {
+		log.Warn(warning)
 	}
-	config.Offer.Hooked = config.Hooks.hasJobHooks()
-	program, err := os.Executable()
-	if err != nil {
+	if config.ScratchDir == "" {
+		config.ScratchDir = defaultScratchDir()
+	}
+	if config.Program, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	self := Identity{config.Name, config.Incarnation, config.Offer, config.Socket, program, config.Hooks, config.scratchDir(),
-		config.Confine, config.ContainerRuntime, config.Measured}
-	w := &Worker{config: config, core: NewCore(self), healthResults: make(chan string)}
-	return w, w.connect()
+	w := &Worker{config: config, dir: dir, sync: sync, log: log, timer: time.NewTimer(0), results: make(chan core.Event, 1)}
+	w.first = w.connect()
+	return w, w.first.Err
 }
-
-// scratchDir prefers /var/tmp, since /tmp is often memory, which would count against the job.
-func (c *Config) scratchDir() string {
-	if c.ScratchDir != "" {
-		return c.ScratchDir
-	}
-	for _, dir := range [...]string{"/var/tmp", "/tmp"} {
-		if unix.Access(dir, unix.W_OK) == nil {
-			return dir
-		}
-	}
-	return "/var/tmp" // which the supervisor makes, or says why it cannot
-}
-
-var errSupervisorGone = errors.New("the supervisor is gone")
 
 // Run keeps the host in sync until ctx ends, and leaves its tasks running. It
 // returns an error if this agent may no longer speak for the node.
 func (w *Worker) Run(ctx context.Context) error {
-	defer func() { w.link.close() }()
+	defer w.disconnect()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	w.watchGPUs(ctx)
-	if w.config.Hooks.HealthCheck != "" {
-		go w.watchHealth(ctx, w.core.self.hostVariables())
-		w.awaitFirstHealthResult()
-	}
+	c, gpus := core.New(w.config, rand.N), w.watchGPUs(ctx)
+	var event core.Event = core.Started{Connected: w.first, WatchesGPUs: gpus != nil}
 	for ctx.Err() == nil {
-		err := w.exchange(ctx)
-		switch kind := model.KindOf(err); {
-		case ctx.Err() != nil:
-		case errors.Is(err, errSupervisorGone):
-			w.config.Log.Warn("the supervisor is gone; starting another")
-			w.link.close()
-			w.reconnect(ctx)
-		case kind == model.Removed || kind == model.Conflict:
-			return err
-		default:
-			w.backOff(ctx, err)
-			if w.link.conn.Outdated && w.core.Idle() && time.Since(w.replaced) > replacePause {
-				w.replaceSupervisor(ctx)
+		var result core.Event
+		for _, effect := range c.Step(clock.Boot(), event) {
+			if quit, is := effect.(core.Quit); is {
+				return quit.Err
 			}
+			if answer := w.execute(ctx, effect); answer != nil {
+				result = answer
+			}
+		}
+		if event = result; event == nil {
+			event = w.await(ctx, gpus)
 		}
 	}
 	return nil
 }
 
-type answer struct {
-	reply model.SyncReply
-	err   error
-}
-
-// exchange makes one call and applies the reply. A long poll is
-// dropped as soon as this side has something to report.
-func (w *Worker) exchange(ctx context.Context) error {
-	w.batchUpdates()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	call, asked := w.core.Call(), clock.Boot()
-	call.Load = hostLoad()
-	answered := make(chan answer, 1)
-	go func() {
-		reply, err := w.config.Sync(ctx, *call)
-		answered <- answer{reply, err}
-	}()
-	var startsDue <-chan time.Time
-	for {
-		select {
-		case update, open := <-w.link.updates:
-			if !open {
-				return errSupervisorGone
-			}
-			if w.core.Observe(update); call.Hold && w.core.HasNews() {
-				return nil
-			}
-			if call.Hold && startsDue == nil && slices.ContainsFunc(update.Tasks, isRunning) {
-				startsDue = time.After(startDelay)
-			}
-		case healthError := <-w.healthResults:
-			w.core.SetHealth(healthError)
-			return nil // whatever the reply, it was made for a host in other health
-		case inventory := <-w.gpus:
-			if w.core.SetGPUs(inventory); call.Hold {
-				return nil
-			}
-		case <-startsDue:
-			w.core.MarkDirty()
-			return nil
-		case got := <-answered:
-			if got.err != nil {
-				return got.err
-			}
-			return w.apply(call, asked, &got.reply)
-		}
+// await returns the next event, or nil once ctx has ended.
+func (w *Worker) await(ctx context.Context, gpus <-chan gpu.Inventory) core.Event {
+	var updates <-chan core.Event
+	if w.link != nil {
+		updates = w.link.events
 	}
-}
-
-// batchUpdates puts a call off while the supervisor has plenty still to launch. No
-// slot is idle for it, and more exits share one log entry.
-func (w *Worker) batchUpdates() {
-	var late <-chan time.Time
-	for w.core.Launching() > batchThreshold {
-		if late == nil {
-			late = time.After(maxBatchDelay)
-		}
-		select {
-		case update, open := <-w.link.updates:
-			if !open {
-				return
-			}
-			w.core.Observe(update)
-		case <-late:
-			return
-		}
-	}
-}
-
-func isRunning(status model.Status) bool { return status.Phase == model.Running }
-
-func (w *Worker) apply(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) error {
-	commands, current := w.core.Reconcile(call, asked, reply)
-	if !current {
-		return errors.New("the reply came from an earlier leader")
-	}
-	if commands.Empty() {
+	select {
+	case event := <-updates:
+		return event
+	case event := <-w.results:
+		return event
+	case inventory := <-gpus:
+		return core.GPUsListed{Inventory: inventory}
+	case <-w.timer.C:
+		return core.Timer{}
+	case <-ctx.Done():
 		return nil
 	}
-	if err := w.link.conn.Send(commands); err != nil {
-		return fmt.Errorf("%w: %w", errSupervisorGone, err)
+}
+
+// execute carries an effect out, and returns the event that answers it at once, if one does.
+func (w *Worker) execute(ctx context.Context, effect core.Effect) core.Event {
+	switch e := effect.(type) {
+	case core.Call:
+		callCtx, cancel := context.WithTimeout(ctx, e.Timeout)
+		w.hangUp = cancel
+		go func() {
+			defer cancel()
+			request := *e.Request
+			request.Load = hostLoad()
+			reply, err := w.sync(callCtx, request)
+			w.post(ctx, core.Answered{Request: e.Request, Reply: &reply, Err: err})
+		}()
+	case core.HangUp:
+		w.hangUp()
+	case core.Send:
+		if w.link.conn.Send(e.Commands) != nil {
+			return core.SupervisorGone{}
+		}
+	case core.Connect:
+		return w.connect()
+	case core.Disconnect:
+		w.disconnect()
+		client.AwaitExit(w.dir, e.AwaitExit)
+	case core.CheckHealth:
+		go func() {
+			fault, err := client.Check(ctx, w.dir, e.Check)
+			w.post(ctx, core.HealthChecked{Fault: fault, Err: err})
+		}()
+	case core.SetTimer:
+		w.timer.Reset(e.At - clock.Boot())
+	case core.Log:
+		w.log.Log(hclog.LevelFromString(e.Level), e.Message, e.Fields...)
+	default:
+		panic(fmt.Sprintf("unknown effect %T", e))
 	}
 	return nil
 }
 
-// backOff pauses after a failed call, and says when contact is lost and regained.
-func (w *Worker) backOff(ctx context.Context, err error) {
-	if err == nil {
-		if w.warned {
-			w.config.Log.Info("back in contact with the leader")
-		}
-		w.pause, w.failing, w.warned = 0, time.Time{}, false
-		return
+func (w *Worker) post(ctx context.Context, result core.Event) {
+	select {
+	case w.results <- result:
+	case <-ctx.Done():
 	}
-	if w.failing.IsZero() {
-		w.failing = time.Now()
-	} else if !w.warned && time.Since(w.failing) > warnAfter {
-		w.warned = true
-		w.config.Log.Warn("out of contact with the leader; tasks run on", "error", err)
-	}
-	w.pause = min(max(2*w.pause, firstPause), longestPause)
-	sleep(ctx, w.pause/2+rand.N(w.pause/2))
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+// watchGPUs follows the GPU driver until ctx ends. It returns nil if the admin has declared that there are no GPUs.
+func (w *Worker) watchGPUs(ctx context.Context) <-chan gpu.Inventory {
+	declared := core.DeclaredGPUs(w.config.Offer)
+	if declared != nil && len(declared) == 0 {
+		return nil
 	}
+	watcher := gpu.Watcher{Root: "/", File: filepath.Join(w.dir, "gpus.json"), Declared: declared, Interval: gpuInterval, Timeout: gpuTimeout, Log: w.log}
+	return watcher.Watch(ctx)
 }

@@ -17,7 +17,7 @@ import (
 	"xce/agent/server"
 	"xce/agent/server/rpc"
 	"xce/agent/supervisor/protocol"
-	"xce/agent/worker"
+	"xce/agent/worker/core"
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/integration/rig"
@@ -72,16 +72,16 @@ func admit(tb testing.TB, joiner *api.Client, name string) *pki.Identity {
 	return identity
 }
 
-// work is a worker's loop, with the real core and the real way to the leader.
+// work is a worker's loop, with the real reconciler and the real way to the leader.
 func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 	defer link.Close()
 	capacity := model.AmountsOf(map[string]int64{model.Slots: slotsEach, model.Mem: 64 << 30})
-	core := worker.NewCore(worker.Identity{Name: name, Incarnation: 1, Offer: model.Offer{Capacity: capacity}})
-	core.Adopt(protocol.Hello{Boot: name, Format: protocol.Format})
+	host := core.NewReconciler(core.Config{Name: name, Incarnation: 1, Offer: model.Offer{Capacity: capacity}})
+	host.Adopt(protocol.Hello{Boot: name, Format: protocol.Format})
 	var pause time.Duration
 	began, sampleDue := time.Now(), time.Now().Add(rand.N(samplePeriod))
 	for ctx.Err() == nil {
-		call := core.Call()
+		call := host.Call()
 		if late := time.Since(sampleDue); late >= 0 && f.sampling.Load() {
 			call.Samples, sampleDue = samplesOf(call.Tasks, time.Since(began)), time.Now().Add(samplePeriod-late%samplePeriod)
 		}
@@ -92,10 +92,10 @@ func (f *fleet) work(ctx context.Context, name string, link *server.Server) {
 			continue
 		}
 		pause = 0
-		orders, _ := core.Reconcile(call, 0, &reply)
-		core.Observe(protocol.Update{Tasks: f.pretend(orders)})
+		orders, _ := host.Reconcile(call, 0, &reply)
+		host.Observe(protocol.Update{Tasks: f.pretend(orders)})
 		if len(orders.Start) > 0 {
-			core.MarkDirty()
+			host.MarkDirty()
 		}
 	}
 }

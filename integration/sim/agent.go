@@ -1,44 +1,43 @@
 package sim
 
 import (
+	"fmt"
 	"time"
 
 	"xce/agent/supervisor/protocol"
-	"xce/agent/worker"
+	"xce/agent/worker/core"
 	"xce/fsm/model"
 	"xce/node/leader"
 )
 
-// As in package worker.
 const (
 	callTimeout  = leader.CallTimeout
-	firstPause   = 10 * time.Millisecond
-	longestPause = 400 * time.Millisecond
+	longestPause = core.LongestPause
 )
 
-// agent drives a worker's core, as worker.Worker does.
+// agent drives a worker's real core, and carries its effects out on models of the network and of the supervisor's socket.
 type agent struct {
 	pausable
 	host  *host
 	node  string
-	core  *worker.Core
+	core  *core.Core
 	link  *link
-	call  *call // the one whose answer it waits for
-	pause time.Duration
+	call  *call         // the open one, or nil
+	timer time.Duration // on the boot clock
+	index uint64        // of the newest view that it has had a reply from
 }
 
 type call struct {
 	host    *host
 	node    string
 	request *model.SyncRequest
-	asked   time.Duration // on the boot clock
-	hungUp  bool          // and the controller knows it
+	hungUp  bool // and the controller knows it
 }
 
 // link is one connection between an agent and a supervisor.
 type link struct {
 	agent   *agent
-	drained time.Duration     // when all orders sent so far will have arrived
+	drained time.Duration     // when all commands sent so far will have arrived
 	updates []protocol.Update // on their way to the agent
 }
 
@@ -47,43 +46,75 @@ func (l *link) send(update protocol.Update) {
 	l.agent.after(l.agent.w.latency()/8, func() {
 		next := l.updates[0] // in order, whichever delay is over first
 		l.updates = l.updates[1:]
-		l.agent.observe(l, next)
+		if l.agent.link == l {
+			l.agent.step(core.Updated{Update: next})
+		}
 	})
 }
 
 func newAgent(h *host, offer model.Offer) *agent {
 	a := &agent{pausable: pausable{w: h.w}, host: h, node: h.nodeID()}
-	a.core = worker.NewCore(worker.Identity{Name: h.name, Incarnation: h.incarnation, Offer: offer})
-	a.connect()
+	a.core = core.New(core.Config{Name: h.name, Incarnation: h.incarnation, Offer: offer}, h.w.upTo)
+	a.step(core.Started{Connected: a.connect()})
 	return a
 }
 
-func (a *agent) connect() {
+func (a *agent) step(event core.Event) {
+	for _, effect := range a.core.Step(a.host.bootClock(), event) {
+		switch e := effect.(type) {
+		case core.Call:
+			a.sync(e)
+		case core.HangUp:
+			a.hangUp()
+		case core.Send:
+			a.send(e.Commands, e.Index)
+		case core.Connect:
+			a.after(a.w.latency(), func() { a.step(a.connect()) })
+		case core.Disconnect:
+			a.link = nil
+		case core.SetTimer:
+			a.timer = e.At
+			a.after(a.host.until(e.At), func() {
+				if a.timer == e.At {
+					a.step(core.Timer{})
+				}
+			})
+		case core.Log:
+			a.w.logf(a.host.name, "%s %v", e.Message, e.Fields)
+		case core.Quit:
+			if model.KindOf(e.Err) != model.Removed {
+				a.w.fail(progress, "the only agent of %s was dismissed: %v", a.host.name, e.Err)
+			}
+			a.host.leave()
+		default:
+			panic(fmt.Sprintf("the effect %T is not modelled", e))
+		}
+	}
+}
+
+func (a *agent) connect() core.Connected {
 	a.link = &link{agent: a}
-	a.core.Adopt(a.host.supervisor.admit(a.link))
-	a.exchange()
+	return core.Connected{Hello: a.host.supervisor.admit(a.link)}
 }
 
-// reconnect follows the supervisor's death.
-func (a *agent) reconnect() {
-	a.hangUp()
-	a.link = nil
-	a.after(firstPause, a.connect)
+// fail tells the agent, after a moment, that its supervisor has died.
+func (l *link) fail() {
+	l.agent.after(l.agent.w.latency(), func() {
+		if l.agent.link == l {
+			l.agent.step(core.SupervisorGone{})
+		}
+	})
 }
 
-func (a *agent) exchange() {
+func (a *agent) sync(e core.Call) {
 	w, h := a.w, a.host
-	c := &call{host: h, node: a.node, request: a.core.Call(), asked: h.bootClock()}
+	c := &call{host: h, node: a.node, request: e.Request}
 	a.call = c
 	answer := func(reply *model.SyncReply, err error) {
-		a.run(func() {
-			if a.call == c {
-				a.hear(c, reply, err)
-			}
-		})
+		a.run(func() { a.answered(c, reply, err) })
 	}
 	broken := func() { answer(nil, errReset) }
-	w.after(callTimeout, broken)
+	w.after(e.Timeout, broken)
 	w.reach(&h.wire, func(o *office) {
 		o.sync(&visit{call: c, answered: func(reply *model.SyncReply, err error) {
 			w.send(&h.wire, func() { answer(reply, err) }, broken)
@@ -99,69 +130,35 @@ func (a *agent) hangUp() {
 	}
 }
 
-func (a *agent) hear(c *call, reply *model.SyncReply, err error) {
+// answered passes every answer on, even a late or repeated one, which the core must ignore.
+func (a *agent) answered(c *call, reply *model.SyncReply, err error) {
 	switch {
-	case model.KindOf(err) == model.Removed:
-		a.host.leave()
-	case isDismissal(err):
-		a.w.fail(progress, "the only agent of %s was dismissed: %v", a.host.name, err)
+	case a.call != c:
 	case err != nil:
-		a.backOff()
-	default:
-		a.obey(c, reply)
-	}
-}
-
-func (a *agent) obey(c *call, reply *model.SyncReply) {
-	orders, current := a.core.Reconcile(c.request, c.asked, reply)
-	if !current {
+		a.hangUp()
+	case reply.Index < a.index:
 		a.w.tally.seen["stale replies refused"]++
-		a.backOff()
-		return
+		a.hangUp()
+	default:
+		a.call, a.index = nil, reply.Index
 	}
-	a.pause = 0
-	a.order(orders, reply.Index)
-	a.exchange()
+	a.step(core.Answered{Request: c.request, Reply: reply, Err: err})
 }
 
-// order sends the orders that came of the view at a log index.
-func (a *agent) order(orders protocol.Commands, index uint64) {
+// send passes the supervisor the commands that came of the view at a log index.
+func (a *agent) send(commands protocol.Commands, index uint64) {
 	w, l := a.w, a.link
-	if w.trace != nil && len(orders.Start)+len(orders.Control)+len(orders.Forget) > 0 {
-		shown := protocol.Commands{Control: orders.Control, Forget: orders.Forget}
-		for _, p := range orders.Start {
+	if w.trace != nil && len(commands.Start)+len(commands.Control)+len(commands.Forget) > 0 {
+		shown := protocol.Commands{Control: commands.Control, Forget: commands.Forget}
+		for _, p := range commands.Start {
 			shown.Start = append(shown.Start, protocol.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
 		}
 		w.logf(a.host.name, "obeys view %d: %s", index, brief{shown})
 	}
 	delay := w.latency() / 8
-	if len(orders.Start)+len(orders.Control) > 0 && w.mishap("orders delayed", a.host.name, 4) {
+	if len(commands.Start)+len(commands.Control) > 0 && w.mishap("orders delayed", a.host.name, 4) {
 		delay = w.upTo(2 * time.Second)
 	}
 	l.drained = max(l.drained, w.now+delay)
-	w.after(l.drained-w.now, func() { a.host.supervisor.obey(l, orders, index) })
-}
-
-func (a *agent) backOff() {
-	a.hangUp()
-	a.pause = min(max(2*a.pause, firstPause), longestPause)
-	l := a.link
-	a.after(a.pause/2+a.w.upTo(a.pause/2), func() {
-		if a.link == l {
-			a.exchange()
-		}
-	})
-}
-
-// observe takes the supervisor's word. A call that only waits for news is
-// dropped as soon as this side has some.
-func (a *agent) observe(l *link, update protocol.Update) {
-	if a.link != l {
-		return
-	}
-	a.core.Observe(update)
-	if a.call != nil && a.call.request.Hold && a.core.HasNews() {
-		a.hangUp()
-		a.exchange()
-	}
+	w.after(l.drained-w.now, func() { a.host.supervisor.obey(l, commands, index) })
 }

@@ -57,6 +57,11 @@ func (h *host) bootClock() time.Duration {
 	return time.Second + (h.w.now-h.bootedAt)*(1000+h.drift)/1000
 }
 
+// until returns the true time until the boot clock shows a time.
+func (h *host) until(when time.Duration) time.Duration {
+	return max(when-h.bootClock(), 0)*1000/(1000+h.drift) + time.Microsecond
+}
+
 func (h *host) join() {
 	h.joins, h.incarnation = h.joins+1, 0
 	h.w.ask(admin, &state.Enroll{Node: model.Node{Name: h.name, ID: h.nodeID(), Role: model.RoleWorker}}, func(result state.Result) {

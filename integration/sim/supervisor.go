@@ -106,7 +106,7 @@ func (s *hostSupervisor) after(d time.Duration, do func()) {
 
 // at is after for a time on the boot clock.
 func (s *hostSupervisor) at(when time.Duration, do func()) {
-	s.after(max(when-s.host.bootClock(), 0)*1000/(1000+s.host.drift)+time.Microsecond, do)
+	s.after(s.host.until(when), do)
 }
 
 func (s *hostSupervisor) carryOut(effect core.Effect) {
@@ -170,7 +170,7 @@ func (s *hostSupervisor) selfTest(id model.TaskID) {
 // die kills the tasks, and starts the next supervisor, which knows only what the spool has by then.
 func (s *hostSupervisor) die(damage func(*spool)) {
 	if l := s.link; l != nil {
-		l.agent.after(s.host.w.latency(), l.agent.reconnect)
+		l.fail()
 	}
 	s.link = nil
 	s.host.w.truth.struck(s.host)

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"slices"
@@ -8,33 +8,33 @@ import (
 )
 
 // buildProcess turns an assignment into what the supervisor needs to start it.
-func (c *Core) buildProcess(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
+func (r *Reconciler) buildProcess(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	if assignment.ID.Step == model.HookStep {
-		return c.self.hooks(assignment, step, c.deviceVariables(assignment.Placement, false))
+		return r.config.hookProcess(assignment, step, r.deviceVariables(assignment.Placement, false))
 	}
-	fenced := c.fences(assignment)
-	process := c.self.process(assignment, step)
-	process.Env = c.environment(assignment.ID, assignment.Placement, step, fenced)
-	if c.offer.Format < model.Format2 {
+	fenced := r.fences(assignment)
+	process := r.config.process(assignment, step)
+	process.Env = r.environment(assignment.ID, assignment.Placement, step, fenced)
+	if r.offer.Format < model.Format2 {
 		return process
 	}
 	placement, launch := assignment.Placement, step.Launch
 	process.MemCap, process.Ulimits, process.TmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
 	process.Confine, process.Binding, process.Container = placement.Confine, launch.Binding, launch.Container
-	if process.NearCPUs = c.gpus.NearCPUs(runGPUs(placement)); fenced {
-		process.Deny = c.gpus.Deny(runGPUs(placement))
+	if process.NearCPUs = r.gpus.NearCPUs(runGPUs(placement)); fenced {
+		process.Deny = r.gpus.Deny(runGPUs(placement))
 	}
 	_, rank := hostAndLocalRank(assignment.ID, placement)
 	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: placement.Slots, Holds: placement.Holds}
-	if here := slices.Index(placement.Hosts, c.self.Name); here >= 0 && here < len(placement.StepTasks) {
+	if here := slices.Index(placement.Hosts, r.config.Name); here >= 0 && here < len(placement.StepTasks) {
 		process.Place.Tasks = placement.StepTasks[here]
 	}
-	process.Slurm = c.self.slurm(assignment.ID, placement, step)
-	c.self.addMPI(&process, placement, step)
+	process.Slurm = r.config.slurm(assignment.ID, placement, step)
+	r.config.addMPI(&process, placement, step)
 	return process
 }
 
-func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
+func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) protocol.Process {
 	id, placement, launch := assignment.ID, assignment.Placement, step.Launch
 	process := protocol.Process{
 		ID: id, Control: assignment.Control, Leased: placement.Leased,
@@ -43,7 +43,7 @@ func (w *Identity) process(assignment *model.Assignment, step *model.StepLaunch)
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: placement.Share.Amounts.Get(model.Slots), Mem: placement.Share.Amounts.Get(model.Mem),
 	}
-	place := model.Place{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: w.Name}
+	place := model.Place{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
 	place.HostRank, _ = hostAndLocalRank(id, placement)
 	process.Output, process.Error = launch.PathsAt(place)
 	process.Input, process.EachInput = place.Path(process.Dir, launch.Input.String()), launch.EachInput

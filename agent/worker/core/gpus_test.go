@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"fmt"
@@ -11,21 +11,21 @@ import (
 	"xce/fsm/model"
 )
 
-func gpuHost(offer model.Offer, fences bool) *Core {
-	core := NewCore(Identity{Offer: offer})
-	core.Adopt(protocol.Hello{Format: model.Format2, Fences: fences})
-	inventory := gpu.Inventory{Maker: gpu.NVIDIA, Declared: declaredGPUs(offer)}
+func gpuHost(offer model.Offer, fences bool) *Reconciler {
+	r := NewReconciler(Config{Offer: offer})
+	r.Adopt(protocol.Hello{Format: model.Format2, Fences: fences})
+	inventory := gpu.Inventory{Maker: gpu.NVIDIA, Declared: DeclaredGPUs(offer)}
 	for minor := range uint32(3) {
 		inventory.Devices = append(inventory.Devices, gpu.Device{
 			ID: fmt.Sprint(minor), Node: gpu.Number{Major: 195, Minor: minor}, Model: "Tesla T4", NearCPUs: fmt.Sprint(minor * 8),
 		})
 	}
-	core.SetGPUs(inventory)
-	return core
+	r.setGPUs(inventory)
+	return r
 }
 
 // launchOnGPU2 assigns a step of a run that holds GPUs 1 and 2, and describes what is started.
-func launchOnGPU2(core *Core, step uint32, format uint8) string {
+func launchOnGPU2(r *Reconciler, step uint32, format uint8) string {
 	placement := model.Placement{Share: model.Share{Devices: []model.Devices{{Resource: model.GPU, IDs: []string{"2"}}}}}
 	if format >= model.Format2 {
 		placement.RunDevices = []model.Devices{{Resource: model.GPU, IDs: []string{"1", "2"}}}
@@ -33,11 +33,11 @@ func launchOnGPU2(core *Core, step uint32, format uint8) string {
 	id := taskOf(1)
 	id.Step = step
 	reply := assigning(id, placement, model.Launch{Env: model.TextOf("ROCR_VISIBLE_DEVICES=1\x00CUDA_DEVICE_ORDER=FASTEST_FIRST")})
-	for _, earlier := range slices.Backward(core.ids()) {
+	for _, earlier := range slices.Backward(r.ids()) {
 		reply.Tasks = slices.Insert(reply.Tasks, 0, model.Assignment{ID: earlier})
 	}
 	reply.Format = format
-	commands, _ := core.Reconcile(core.Call(), 0, reply)
+	commands, _ := r.Reconcile(r.Call(), 0, reply)
 	if len(commands.Start) == 0 {
 		return "nothing"
 	}
@@ -67,33 +67,33 @@ func TestVariablesAgreeWithTheFence(t *testing.T) {
 		{"a host that cannot fence", false, 0, model.Format2, noFence + "8,16", true},
 		{"an old leader", true, 0, 0, noFence + "16", true},
 	} {
-		core := gpuHost(model.Offer{}, c.fences)
-		if got := launchOnGPU2(core, c.step, c.format); got != c.want {
+		r := gpuHost(model.Offer{}, c.fences)
+		if got := launchOnGPU2(r, c.step, c.format); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)
 		}
-		if got := core.Call().Offer.Unenforced; slices.Contains(got, unfencedGPUs) != c.unenforced {
+		if got := r.Call().Offer.Unenforced; slices.Contains(got, unfencedGPUs) != c.unenforced {
 			t.Errorf("%s: not enforced are %q", c.name, got)
 		}
 	}
 }
 
 func TestARunThatBeganUnfencedStaysSo(t *testing.T) {
-	core := gpuHost(model.Offer{}, true)
-	launchOnGPU2(core, 0, 0)
-	if got := launchOnGPU2(core, 1, model.Format2); got != noFence+"8,16" {
+	r := gpuHost(model.Offer{}, true)
+	launchOnGPU2(r, 0, 0)
+	if got := launchOnGPU2(r, 1, model.Format2); got != noFence+"8,16" {
 		t.Error(got)
 	}
 }
 
 func TestAGPUTaskWaitsForTheDriver(t *testing.T) {
-	core := gpuHost(model.Offer{}, true)
-	sound := core.gpus.Inventory
-	core.SetGPUs(gpu.Inventory{Stalled: true})
-	if got := launchOnGPU2(core, 0, model.Format2); got != "nothing" || len(core.offer.Devices) > 0 {
-		t.Errorf("it offers %+v, and starts %s", core.offer, got)
+	r := gpuHost(model.Offer{}, true)
+	sound := r.gpus.Inventory
+	r.setGPUs(gpu.Inventory{Stalled: true})
+	if got := launchOnGPU2(r, 0, model.Format2); got != "nothing" || len(r.offer.Devices) > 0 {
+		t.Errorf("it offers %+v, and starts %s", r.offer, got)
 	}
-	core.SetGPUs(sound)
-	if news, got := core.HasNews(), launchOnGPU2(core, 0, model.Format2); !news || got != withinFence {
+	r.setGPUs(sound)
+	if news, got := r.HasNews(), launchOnGPU2(r, 0, model.Format2); !news || got != withinFence {
 		t.Error(news, got)
 	}
 }
@@ -106,8 +106,8 @@ func TestTheAdminsWordStands(t *testing.T) {
 		"gpu=0":     "[] [gpu_type=small] false",
 	} {
 		declared, _ := WithResource(labelled, text)
-		core := gpuHost(declared, true)
-		if got := fmt.Sprint(core.offer.Devices, core.offer.Labels, core.gpus.Managed()); got != want {
+		r := gpuHost(declared, true)
+		if got := fmt.Sprint(r.offer.Devices, r.offer.Labels, r.gpus.Managed()); got != want {
 			t.Errorf("%s gives %s, want %s", text, got, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"strings"
@@ -8,16 +8,16 @@ import (
 
 // deviceVariables lists the devices that a task was given. For a kind that it
 // did not ask for the list is empty, so that it stays off other jobs' devices.
-func (c *Core) deviceVariables(placement *model.Placement, fenced bool) (variables []string) {
-	for _, offered := range c.self.Offer.Devices {
+func (r *Reconciler) deviceVariables(placement *model.Placement, fenced bool) (variables []string) {
+	for _, offered := range r.config.Offer.Devices {
 		if offered.Resource != model.GPU {
 			name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
 			variables = append(variables, "XCE_"+name+"_DEVICES="+strings.Join(placement.Share.DevicesOf(offered.Resource), ","))
 		}
 	}
-	if ids := placement.Share.GPUs(); c.gpus.Managed() || len(ids) > 0 {
+	if ids := placement.Share.GPUs(); r.gpus.Managed() || len(ids) > 0 {
 		variables = append(variables, "XCE_GPU_DEVICES="+strings.Join(ids, ","))
-		variables = append(variables, c.gpus.Variables(ids, runGPUs(placement), fenced)...)
+		variables = append(variables, r.gpus.Variables(ids, runGPUs(placement), fenced)...)
 	}
 	return variables
 }
@@ -33,14 +33,14 @@ func runGPUs(placement *model.Placement) []string {
 
 // fences decides whether a new task is kept from the GPUs of others. The fence is its run's,
 // so it goes by any task that the run already has here.
-func (c *Core) fences(assignment *model.Assignment) bool {
-	if !c.gpus.hostFences || !c.gpus.Managed() {
+func (r *Reconciler) fences(assignment *model.Assignment) bool {
+	if !r.gpus.hostFences || !r.gpus.Managed() {
 		return false
 	}
-	unfenced := !c.gpus.canFence(runGPUs(assignment.Placement))
-	for id, other := range c.tasks {
+	unfenced := !r.gpus.canFence(runGPUs(assignment.Placement))
+	for id, other := range r.tasks {
 		unfenced = unfenced || other.unfenced && id.Run == assignment.ID.Run
 	}
-	c.tasks[assignment.ID].unfenced = unfenced
+	r.tasks[assignment.ID].unfenced = unfenced
 	return !unfenced
 }

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"slices"
@@ -17,24 +17,24 @@ func assigning(id model.TaskID, placement model.Placement, launch model.Launch) 
 }
 
 func TestNothingStartsWhileAStrayLives(t *testing.T) {
-	stray, core := taskOf(1), NewCore(Identity{})
-	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
+	stray, r := taskOf(1), NewReconciler(Config{})
+	r.Adopt(protocol.Hello{Tasks: []model.Status{{ID: stray, Phase: model.Running}}})
 	reply := assigning(taskOf(2), model.Placement{}, model.Launch{})
-	if commands, _ := core.Reconcile(core.Call(), 0, reply); len(commands.Start) != 0 || len(commands.Control) != 1 || !commands.Control[0].Control.Kill {
+	if commands, _ := r.Reconcile(r.Call(), 0, reply); len(commands.Start) != 0 || len(commands.Control) != 1 || !commands.Control[0].Control.Kill {
 		t.Fatalf("beside a stray, the orders are %+v", commands)
 	}
-	core.Observe(protocol.Update{Tasks: []model.Status{{ID: stray, Phase: model.Ended}}})
-	if commands, _ := core.Reconcile(core.Call(), 0, reply); len(commands.Start) != 1 || !slices.Equal(commands.Forget, []model.TaskID{stray}) {
+	r.Observe(protocol.Update{Tasks: []model.Status{{ID: stray, Phase: model.Ended}}})
+	if commands, _ := r.Reconcile(r.Call(), 0, reply); len(commands.Start) != 1 || !slices.Equal(commands.Forget, []model.TaskID{stray}) {
 		t.Fatalf("after its end, the orders are %+v", commands)
 	}
 }
 
 func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 	offer, _ := WithResource(model.Offer{}, "gpu=2")
-	core := NewCore(Identity{Offer: offer})
-	core.Adopt(protocol.Hello{})
+	r := NewReconciler(Config{Offer: offer})
+	r.Adopt(protocol.Hello{})
 	launch := model.Launch{Env: model.TextOf("A=1\x00XCE_JOB_ID=9\x00XCE_ARRAY_INDEX=3\x00CUDA_VISIBLE_DEVICES=1")}
-	commands, _ := core.Reconcile(core.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
+	commands, _ := r.Reconcile(r.Call(), 0, assigning(taskOf(2), model.Placement{ArrayIndex: -1}, launch))
 	for entry, want := range map[string]bool{
 		"A=1": true, "XCE_JOB_ID=2": true, "CUDA_VISIBLE_DEVICES=": true,
 		"XCE_JOB_ID=9": false, "XCE_ARRAY_INDEX=3": false, "CUDA_VISIBLE_DEVICES=1": false,
@@ -46,41 +46,41 @@ func TestATaskInheritsNothingFromTheJobThatSubmittedIt(t *testing.T) {
 }
 
 func TestAStepsHostsAreListedOnlyOnce(t *testing.T) {
-	core, second := NewCore(Identity{}), taskOf(1)
-	core.Adopt(protocol.Hello{})
+	r, second := NewReconciler(Config{}), taskOf(1)
+	r.Adopt(protocol.Hello{})
 	reply := assigning(taskOf(1), model.Placement{Hosts: []string{"a", "b"}, HostTasks: []int32{2, 1}}, model.Launch{})
 	second.Rank = 1
 	reply.Tasks = append(reply.Tasks, model.Assignment{ID: second, Placement: &model.Placement{}})
-	commands, _ := core.Reconcile(core.Call(), 0, reply)
+	commands, _ := r.Reconcile(r.Call(), 0, reply)
 	if env := commands.Start[1].Env; !slices.Contains(env, "XCE_HOSTS=a,b") || !slices.Contains(env, "XCE_HOST_TASKS=2,1") {
 		t.Errorf("the second task has %q", env)
 	}
 }
 
 func TestAnEndIsKeptUntilACallHasCarriedIt(t *testing.T) {
-	id, core := taskOf(1), NewCore(Identity{})
-	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Running}}})
-	call := core.Call()
-	core.Observe(protocol.Update{Tasks: []model.Status{{ID: id, Phase: model.Ended, Code: 93}}})
-	if commands, _ := core.Reconcile(call, 0, &model.SyncReply{}); !commands.Empty() || !core.HasNews() {
+	id, r := taskOf(1), NewReconciler(Config{})
+	r.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Running}}})
+	call := r.Call()
+	r.Observe(protocol.Update{Tasks: []model.Status{{ID: id, Phase: model.Ended, Code: 93}}})
+	if commands, _ := r.Reconcile(call, 0, &model.SyncReply{}); !commands.Empty() || !r.HasNews() {
 		t.Fatalf("before the end was told, the orders are %+v", commands)
 	}
-	if commands, _ := core.Reconcile(core.Call(), 0, &model.SyncReply{}); !slices.Equal(commands.Forget, []model.TaskID{id}) {
+	if commands, _ := r.Reconcile(r.Call(), 0, &model.SyncReply{}); !slices.Equal(commands.Forget, []model.TaskID{id}) {
 		t.Fatalf("after that they are %+v", commands)
 	}
 }
 
 func TestAStuckTaskAndAFaultAreNewsUntilACallHasCarriedThem(t *testing.T) {
-	id, core := taskOf(1), NewCore(Identity{})
-	core.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Starting}}})
+	id, r := taskOf(1), NewReconciler(Config{})
+	r.Adopt(protocol.Hello{Tasks: []model.Status{{ID: id, Phase: model.Starting}}})
 	reply := &model.SyncReply{Tasks: []model.Assignment{{ID: id}}}
 	for _, update := range []protocol.Update{{Tasks: []model.Status{{ID: id, Phase: model.Starting, Detail: "there"}}}, {Fault: "full"}} {
-		early := core.Call()
-		core.Observe(update)
-		if core.Reconcile(early, 0, reply); !core.HasNews() {
+		early := r.Call()
+		r.Observe(update)
+		if r.Reconcile(early, 0, reply); !r.HasNews() {
 			t.Errorf("%+v is no news", update)
 		}
-		if core.Reconcile(core.Call(), 0, reply); core.HasNews() {
+		if r.Reconcile(r.Call(), 0, reply); r.HasNews() {
 			t.Errorf("%+v is still news", update)
 		}
 	}

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"cmp"
@@ -31,7 +31,7 @@ func derive(entries []string, facts *model.Facts, placement *model.Placement) ma
 }
 
 // slurm returns the ids of a task of srun's, or sbatch's script, as Slurm would give them. For any other task it returns nil.
-func (w *Identity) slurm(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *protocol.Slurm {
+func (c *Config) slurm(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *protocol.Slurm {
 	batch := step.Frontend == model.Sbatch && id.Step == 0 && !step.Launch.Attach
 	if !batch && step.Frontend != model.Srun {
 		return nil
@@ -41,7 +41,7 @@ func (w *Identity) slurm(id model.TaskID, placement *model.Placement, step *mode
 		s.Job = cmp.Or(placement.ElementID, s.Job*model.LongIDBase+model.JobID(placement.ArrayIndex))
 	}
 	if host, _ := hostAndLocalRank(id, placement); host == 0 {
-		s.Host = w.Name
+		s.Host = c.Name
 	}
 	return s
 }

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 
 // environment is the submitter's, with the task's own variables in place of any
 // that it inherited from a job that submitted it.
-func (c *Core) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, fenced bool) []string {
+func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, fenced bool) []string {
 	var given, derived []string
 	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
 		if _, _, is := model.CutDerived(entry); is {
@@ -25,7 +25,7 @@ func (c *Core) environment(id model.TaskID, placement *model.Placement, step *mo
 	}
 
 	// An empty value in unsettled takes the variable away.
-	overrides := c.self.mpiVariables(id, placement, given, derived)
+	overrides := r.config.mpiVariables(id, placement, given, derived)
 	if len(derived) > 0 {
 		maps.Copy(overrides, derive(derived, facts(id, placement, step), placement))
 	}
@@ -33,12 +33,12 @@ func (c *Core) environment(id model.TaskID, placement *model.Placement, step *mo
 	if slurmTask {
 		overrides[model.SlurmTaskPID] = ""
 	}
-	if c.gpus.Managed() {
+	if r.gpus.Managed() {
 		for _, name := range gpu.Selectors {
 			overrides[name] = ""
 		}
 	}
-	own := append(c.self.ownVariables(id, placement, step), c.deviceVariables(placement, fenced)...)
+	own := append(r.config.ownVariables(id, placement, step), r.deviceVariables(placement, fenced)...)
 	isOwn := func(name string) bool {
 		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
 			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
@@ -56,18 +56,18 @@ func (c *Core) environment(id model.TaskID, placement *model.Placement, step *mo
 		}
 	}
 	slices.Sort(env[kept:])
-	if slurmTask && c.offer.Format >= model.Format2 {
+	if slurmTask && r.offer.Format >= model.Format2 {
 		env = append(env, model.SlurmTaskPID+"=") // for the supervisor to fill in
 	}
 	return append(env, own...)
 }
 
-func (w *Identity) ownVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
+func (c *Config) ownVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
 	own := []string{
 		"PWD=" + step.Launch.Dir.String(),
-		"XCE_ADDR=" + w.Socket,
+		"XCE_ADDR=" + c.Socket,
 		"XCE_ATTEMPT=" + strconv.Itoa(int(placement.Attempt)),
-		"XCE_HOST=" + w.Name,
+		"XCE_HOST=" + c.Name,
 		"XCE_HOSTS=" + strings.Join(placement.Hosts, ","),
 		"XCE_HOST_TASKS=" + list(placement.HostTasks),
 		"XCE_JOB_ID=" + id.Run.Ref.Job.String(),

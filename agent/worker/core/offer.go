@@ -1,21 +1,13 @@
-package worker
+package core
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
-	"xce/agent/supervisor/isolate"
 	"xce/fsm/model"
 )
-
-// Detect returns what this host has for jobs: its cores and its memory. A worker adds the GPUs as it finds them.
-func Detect() model.Offer {
-	has := isolate.Measure().ForJobs()
-	return model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
-}
 
 // WithResource adds NAME=N to an offer. GPUs are devices.
 func WithResource(offer model.Offer, text string) (model.Offer, error) {
@@ -33,7 +25,7 @@ func WithResource(offer model.Offer, text string) (model.Offer, error) {
 }
 
 // WithDevice adds a resource that is handed out by index: NAME=N for the
-// indexes from 0, or NAME=ID,ID for those very ones ("NAME=ID," for one).
+// indexes from 0, or NAME=ID,ID for exactly those ids ("NAME=ID," for one).
 func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 	name, value, err := cutResource(text)
 	if err != nil {
@@ -45,7 +37,7 @@ func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 			return offer, fmt.Errorf("resource %.80q: give a count up to %d, as in %s=4, or a list, as in %[3]s=0,2", text, model.MaxDevices, name)
 		}
 		if offer = withDevices(offer, name, numbered(n)); n == 0 && name == model.GPU {
-			offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: []string{}}) // for declaredGPUs
+			offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: []string{}}) // for DeclaredGPUs
 		}
 		return offer, nil
 	}
@@ -61,8 +53,8 @@ func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 	return withDevices(offer, name, ids), nil
 }
 
-// declaredGPUs is nil if the admin has not said which GPUs to offer, and empty for none.
-func declaredGPUs(offer model.Offer) []string {
+// DeclaredGPUs is nil if the admin has not said which GPUs to offer, and empty for none.
+func DeclaredGPUs(offer model.Offer) []string {
 	for _, devices := range offer.Devices {
 		if devices.Resource == model.GPU {
 			return devices.IDs

@@ -1,4 +1,4 @@
-package worker
+package core
 
 import (
 	"fmt"
@@ -12,13 +12,13 @@ import (
 
 // mpiVariables lets mpirun, in a job's command, start a rank for each task or else for each slot.
 // Later steps keep what their caller has. It also takes away what made that caller a rank.
-func (w *Identity) mpiVariables(id model.TaskID, placement *model.Placement, given, derived []string) map[string]string {
+func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, given, derived []string) map[string]string {
 	variables := map[string]string{}
 	// A job of one slot needs none, and under Slurm's commands mpirun goes by Slurm's.
 	needed := id.Step == 0 && (len(placement.Hosts) > 1 || placement.ByTask || placement.Share.UsableSlots() > 1) &&
 		!slices.ContainsFunc(derived, describesSlurm)
 	if needed || id.Step == 0 && slices.Contains(given, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
-		variables = model.MPIVariables(w.Program, placement.Hosts, mpirunRanks(placement))
+		variables = model.MPIVariables(c.Program, placement.Hosts, mpirunRanks(placement))
 		for name, value := range variables {
 			// The kernel refuses to start a process that has a longer one.
 			if !needed || len(value) > maxVariable {
@@ -66,7 +66,7 @@ func mpirunRanks(placement *model.Placement) []int64 {
 	return ranks
 }
 
-func (w *Identity) addMPI(process *protocol.Process, placement *model.Placement, step *model.StepLaunch) {
+func (c *Config) addMPI(process *protocol.Process, placement *model.Placement, step *model.StepLaunch) {
 	var mpi protocol.MPI
 	switch way := step.Launch.MPI; {
 	case placement.Ranks > 1 && way != model.MPINone:

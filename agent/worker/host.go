@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"xce/agent/supervisor/isolate"
+	"xce/fsm/model"
+)
+
+// Detect returns what this host has for jobs: its cores and its memory. A worker adds the GPUs as it finds them.
+func Detect() model.Offer {
+	has := isolate.Measure().ForJobs()
+	return model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
+}
+
+// hostLoad returns nil if the kernel does not say.
+func hostLoad() *model.HostLoad {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return nil
+	}
+	return &model.HostLoad{Average: uint32(info.Loads[1] * 100 >> unix.SI_LOAD_SHIFT), FreeMem: info.Freeram * uint64(info.Unit)}
+}
+
+// defaultScratchDir prefers /var/tmp, since /tmp is often memory, which would count against the job.
+func defaultScratchDir() string {
+	if unix.Access("/var/tmp", unix.W_OK) != nil && unix.Access("/tmp", unix.W_OK) == nil {
+		return "/tmp"
+	}
+	return "/var/tmp" // if it is missing, the supervisor makes it or says why it cannot
+}
