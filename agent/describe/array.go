@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -96,7 +97,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	if run := d.firstStuck(job, elems); run != nil {
 		row.Stuck = d.stuck(job, run)
 	}
-	row.StartTime, row.EndTime = timeOrNull(started), timeOrNull(end)
+	row.StartTime, row.EndTime = jobspec.TimeOrNil(started), jobspec.TimeOrNil(end)
 	if started != 0 {
 		row.RunTime = api.SecondsOf(cmp.Or(end, d.now).Sub(started))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -31,7 +32,7 @@ func Worker(view *state.State, name string, viewer *model.Caller) (api.Worker, e
 
 func worker(view *state.State, host *state.Host, viewer *model.Caller) api.Worker {
 	out := api.Worker{
-		Name: host.Name, State: host.State(), Reason: host.DrainReason, Labels: labelMap(host.Labels),
+		Name: host.Name, State: host.State(), Reason: host.DrainReason, Labels: jobspec.LabelMap(host.Labels),
 		Resources: map[string]api.Resource{model.Slots: {}, model.Mem: {}},
 		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, NotEnforced: host.Unenforced, Containers: host.Containers,
 	}
@@ -60,7 +61,7 @@ func failedLaunches(host *state.Host, viewer *model.Caller) (list []api.FailedLa
 		if f.Job == 0 {
 			continue
 		}
-		failed := api.FailedLaunch{User: f.User, Job: f.Job.String(), PausedUntil: timeOrNull(f.Until)}
+		failed := api.FailedLaunch{User: f.User, Job: f.Job.String(), PausedUntil: jobspec.TimeOrNil(f.Until)}
 		if viewer != nil && (viewer.Admin || viewer.UID == f.UID) {
 			failed.Detail = f.Detail
 		}
@@ -109,7 +110,7 @@ func queue(view *state.State, q *model.Queue) api.Queue {
 	load := view.QueueLoad(q.Name)
 	return api.Queue{
 		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
-		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: labelMap(q.Require),
+		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: jobspec.LabelMap(q.Require),
 		DefaultTime: limitOrNull(q.DefaultTime), MaxTime: limitOrNull(q.MaxTime), DefaultMem: q.DefaultMem, MaxMem: q.MaxMem,
 		DefaultMemPerSlot: q.DefaultMemPerSlot,
 		Preempts:          q.Preempts, Waiting: load.Waiting, Running: load.Running,

@@ -39,13 +39,6 @@ func single(target model.Target, job *model.Job, elems model.Elements) bool {
 	return job.Array == nil || (target.Indexes != nil || target.Job != job.ID) && elems.Count() == 1
 }
 
-func timeOrNull(at model.Time) *time.Time {
-	if at == 0 || at == model.Never {
-		return nil
-	}
-	return new(at.Wall())
-}
-
 func limitOrNull(limit time.Duration) *api.Seconds {
 	if limit == 0 {
 		return nil
@@ -66,14 +59,6 @@ func amountMap(amounts model.Amounts) map[string]int64 {
 	out := make(map[string]int64, len(amounts))
 	for _, amount := range amounts {
 		out[amount.Name] = amount.N
-	}
-	return out
-}
-
-func labelMap(labels []model.Label) map[string]string {
-	out := make(map[string]string, len(labels))
-	for _, label := range labels {
-		out[label.Key] = label.Value
 	}
 	return out
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -37,7 +38,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeued(e)
 		return row
 	case e.Drop != nil:
-		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, timeOrNull(e.Drop.At)
+		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, jobspec.TimeOrNil(e.Drop.At)
 		row.KilledBy = state.Killer(e.Drop.Reason, e.Drop.Detail)
 		return row
 	case run == nil:
@@ -61,7 +62,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	} else if row.Stuck != "" {
 		row.Detail = joined("; ", row.Detail, "it was stuck "+row.Stuck)
 	}
-	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), timeOrNull(run.Started), timeOrNull(run.Ended)
+	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), jobspec.TimeOrNil(run.Started), jobspec.TimeOrNil(run.Ended)
 	row.RunTime, row.PeakMem, row.CPUTime = api.SecondsOf(run.RunTime(d.now)), run.Used.PeakMem, api.SecondsOf(run.Used.CPU)
 	if run.Ended == 0 {
 		d.addUse(&row, run)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
-	"xce/agent/ulimit"
+	"xce/agent/jobspec"
 	"xce/fsm/model"
 	"xce/sched"
 )
@@ -62,36 +62,19 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 
 // details gives one element's paths, or else the patterns that they follow.
 func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one bool) *api.Details {
-	details := &api.Details{
-		Frontend: string(job.SubmittedWith()), Singleton: job.Singleton, MemBasis: string(job.MemBasis),
-		Labels: labelMap(job.Labels), UID: request.UID, GID: job.Launch.GID, Attached: job.Launch.Attach,
-		HostCount: request.Hosts, On: request.On, Avoid: request.Avoid, Require: labelMap(request.Require),
-		Exclusive: request.Exclusive, Rerunnable: request.Rerunnable, Retries: job.Retries, Begin: timeOrNull(job.Begin),
-		GPUsPerTask: request.GPUs.PerTask, TasksPerGPU: request.GPUs.TasksEach, AllMem: request.AllMem, AllResources: request.AllResources,
-	}
-	details.EachHost, details.EachTask, details.KeepGoing = job.Spread == model.EachHost, job.Spread == model.EachTask, job.KeepGoing
-	details.HostMem, details.Warning, details.Hold = request.PerHost.Get(model.Mem), warning(job.Warning), len(job.Held) > 0
+	details := jobspec.Details(&job.Spec, request, d.mayLookInto(job))
+	details.Frontend, details.UID, details.GID, details.Hold = string(job.SubmittedWith()), request.UID, job.Launch.GID, len(job.Held) > 0
 	if job.Array != nil {
 		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
 	}
 	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.awaits(job)
-	details.Unblocked = timeOrNull(job.Unblocked)
-	for _, dependency := range job.After {
-		details.After = append(details.After, dependency.String())
-	}
-	if !d.mayLookInto(job) {
-		return details
-	}
-	launch := job.Launch
-	details.Command, details.Dir, details.Key = launch.Args, launch.Dir.String(), job.Key
-	addLaunch(details, launch)
-	limits := model.UlimitsOf(launch.Ulimits)
-	details.Ulimits = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
-	details.InheritedUlimits = ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
-	if one {
-		details.Output, details.Error = launch.PathsAt(job.Place(elem))
-	} else {
-		details.Output, details.Error = launch.Patterns(true, 0, 0)
+	details.Unblocked = jobspec.TimeOrNil(job.Unblocked)
+	switch {
+	case !d.mayLookInto(job):
+	case one:
+		details.Output, details.Error = job.Launch.PathsAt(job.Place(elem))
+	default:
+		details.Output, details.Error = job.Launch.Patterns(true, 0, 0)
 	}
 	return details
 }
@@ -113,7 +96,7 @@ func (d *Jobs) steps(run *model.Run) []api.Step {
 		step := d.view.Step(run.ID.Ref, number)
 		steps[number] = api.Step{
 			Number: number, Name: step.Name, Tasks: len(step.Shares), Killed: step.Killed,
-			StartTime: step.Started.Wall(), EndTime: timeOrNull(step.Ended),
+			StartTime: step.Started.Wall(), EndTime: jobspec.TimeOrNil(step.Ended),
 		}
 		for _, share := range slices.Compact(slices.Sorted(slices.Values(step.Shares))) {
 			steps[number].Hosts = append(steps[number].Hosts, run.Allocation.Shares[share].Host)
@@ -139,7 +122,7 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 	}
 	switch found, waits := d.whyAny(job, elems); {
 	case waits:
-		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, timeOrNull(found.ExpectedStart)
+		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, jobspec.TimeOrNil(found.ExpectedStart)
 		for _, hosts := range found.Hosts {
 			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))
 		}

@@ -31,6 +31,9 @@ func (v *Value) Set(text string) error {
 func (v *Value) String() string { return "" }
 func (v *Value) Type() string   { return "string" }
 
+// Func returns a flag that calls set with every value. If addsUp, a repeat loses no value.
+func Func(set func(text string) error, addsUp bool) *Value { return &Value{set: set, addsUp: addsUp} }
+
 // Each returns a flag that parses every value and calls use with it.
 func Each[T any](read func(string) (T, error), use func(T)) *Value {
 	return &Value{set: func(text string) error {

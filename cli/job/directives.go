@@ -52,7 +52,7 @@ func (s *submission) applyDirectives(a *base.App, label, text string) error {
 // overrides names what a script asked for, and does not get because of o.
 func (o *options) overrides(written *options) (names []string) {
 	written.flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Name == "each-host" && written.EachHost && o.EachTask || flag.Name == "each-task" && written.EachTask && o.EachHost {
+		if flag.Name == "each-host" && written.Submit.EachHost && o.Submit.EachTask || flag.Name == "each-task" && written.Submit.EachTask && o.Submit.EachHost {
 			names = append(names, "--"+flag.Name)
 		} else {
 			names = append(names, arg.Overridden(flag, o.flags.Lookup(flag.Name))...)
@@ -95,7 +95,7 @@ func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
 	for _, command := range commands {
 		name, byShell := scriptOf(command)
 		// A container has files of its own.
-		if name == "" || read[name] || s.image != "" || len(read) == maxCommandsRead {
+		if name == "" || read[name] || s.Image != "" || len(read) == maxCommandsRead {
 			continue
 		}
 		read[name] = true
@@ -123,7 +123,7 @@ func scriptOf(command []string) (name string, byShell bool) {
 func (s *submission) checkUnread(a *base.App, name string) error {
 	path := name
 	if !filepath.IsAbs(name) {
-		path = filepath.Join(s.dir, name)
+		path = filepath.Join(s.Submit.Dir, name)
 	}
 	text := headOf(path)
 	directives, err := script.Directives(text, xceMarker)

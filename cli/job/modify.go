@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"xce/agent/api"
 	"xce/agent/parse"
@@ -23,29 +22,28 @@ To take a setting away, give it the value 0 or '', or a switch =false.`,
 		Args:                  arg.OneJob,
 		DisableFlagsInUseLine: true,
 	}
-	var request api.ModifyRequest
 	o := newOptions()
-	o.On, o.Avoid = []string{}, []string{} // on the wire, nil would mean no change
-	for _, name := range []string{"on", "avoid", "require"} {
-		arg.AllowEmpty(o.flags.Lookup(name))
-	}
-	changes := o.changesTo(&request)
+	request := &o.Modify
 	cmd.Flags().SortFlags = false
-	o.flags.VisitAll(func(flag *pflag.Flag) {
-		if changes[flag.Name] != nil {
+	for option := range o.Flags() {
+		flag := o.flags.Lookup(option.Name)
+		if option.ModifiesWhole {
+			arg.AllowEmpty(flag)
+		}
+		if option.Modify != nil {
 			flag.Usage, _, _ = strings.Cut(flag.Usage, " (default")
 			cmd.Flags().AddFlag(flag)
 		}
-	})
+	}
 	cmd.Flags().Var(arg.IntoOptional(&request.Throttle, parse.AtLeast[int32](0)), "throttle", "run at most `N` of an array's elements at once")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := o.check(); err != nil {
 			return base.BadUsage(err)
 		}
 		changed := request.Throttle != nil
-		for name, change := range changes {
-			if o.flags.Changed(name) {
-				change()
+		for option := range o.Flags() {
+			if o.flags.Changed(option.Name) {
+				option.Modify()
 				changed = true
 			}
 		}
@@ -53,7 +51,7 @@ To take a setting away, give it the value 0 or '', or a switch =false.`,
 			return base.Usagef("nothing to change; give an option such as --time or --queue")
 		}
 		request.ID = args[0]
-		reply, err := base.Call(cmd.Context(), a, api.JobModify, request)
+		reply, err := base.Call(cmd.Context(), a, api.JobModify, *request)
 		if err != nil {
 			return err
 		}
@@ -61,28 +59,4 @@ To take a setting away, give it the value 0 or '', or a switch =false.`,
 		return base.PrintResult(a, api.JobRequest{ID: request.ID}, "Modified job %s", request.ID)
 	}
 	return a.WithJSON(cmd)
-}
-
-// changesTo names the flags that modify takes, each with what puts it into a request.
-func (o *options) changesTo(r *api.ModifyRequest) map[string]func() {
-	return map[string]func(){
-		"name":       func() { r.Name = &o.Name },
-		"queue":      func() { r.Queue = &o.Queue },
-		"project":    func() { r.Project = &o.Project },
-		"priority":   func() { r.Priority = &o.Priority },
-		"label":      func() { r.Labels = o.Labels },
-		"slots":      func() { r.Slots = &o.Slots },
-		"mem":        func() { r.Mem = &o.Mem },
-		"resource":   func() { r.Resources = o.Resources },
-		"hosts":      func() { r.Hosts = &o.Hosts },
-		"tasks":      func() { r.Tasks = &o.Tasks },
-		"on":         func() { r.On = &o.On },
-		"avoid":      func() { r.Avoid = &o.Avoid },
-		"require":    func() { r.Require = &o.Require },
-		"exclusive":  func() { r.Exclusive = &o.Exclusive },
-		"time":       func() { r.TimeLimit = &o.TimeLimit },
-		"begin":      func() { r.Begin = o.Begin },
-		"rerunnable": func() { r.Rerunnable = &o.Rerunnable },
-		"retries":    func() { r.Retries = &o.Retries },
-	}
 }

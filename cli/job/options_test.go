@@ -15,7 +15,7 @@ func FuzzDirective(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		words, typed := strings.Fields(line), newOptions()
-		if typed.parseDirective(words) != nil || typed.Begin != nil { // that may depend on the clock
+		if typed.parseDirective(words) != nil || typed.Submit.Begin != nil { // that may depend on the clock
 			return
 		}
 		scripted, scriptErr := newOptions().mergeOver([]script.Directive{{Line: 1, Words: words}})
@@ -23,9 +23,9 @@ func FuzzDirective(f *testing.F) {
 		if scriptErr != nil || bothErr != nil {
 			t.Fatal(scriptErr, bothErr)
 		}
-		want, _ := json.Marshal(typed.Options)
+		want, _ := json.Marshal(typed.Submit.Options)
 		for _, merged := range []*options{scripted, both} {
-			if got, _ := json.Marshal(merged.Options); string(got) != string(want) {
+			if got, _ := json.Marshal(merged.Submit.Options); string(got) != string(want) {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}
 		}

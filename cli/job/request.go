@@ -48,53 +48,55 @@ func (s *submission) request(a *base.App, args []string) (api.SubmitRequest, err
 	if err != nil {
 		return api.SubmitRequest{}, err
 	}
-	if len(s.mounts) > 0 && s.image == "" {
+	if len(s.Mounts) > 0 && s.Image == "" {
 		return api.SubmitRequest{}, base.Usagef("--mount needs --container")
 	}
 	for _, warning := range s.noEffectWarnings() {
 		a.Cautionf("warning: %s", warning)
 	}
-	command, err := localCommand(args, s.dir, s.ulimits)
-	if command.MPI = s.mpi; err == nil {
-		command.Container, err = s.container()
+	request := s.Submit
+	request.Command, err = s.command(args)
+	request.Script = text
+	maps.DeleteFunc(request.Resources, func(_ string, n int64) bool { return n == 0 })
+	return request, err
+}
+
+// command returns a command that runs as it would in this process, but for what the flags say.
+func (o *options) command(args []string) (api.Command, error) {
+	command := o.Submit.Command
+	here, err := script.Here(args, command.Dir)
+	if err == nil {
+		command.Container, err = o.container()
 	}
 	if container := command.Container; container != nil {
-		for _, entry := range s.env {
+		for _, entry := range command.Env {
 			name, _, _ := strings.Cut(entry, "=")
 			container.KeepEnv = append(container.KeepEnv, strings.TrimSuffix(name, ":"))
 		}
 	}
-	command.Env, command.OwnTmpDir = append(command.Env, s.env...), script.SetsTmpDir(s.env)
-	command.Script, command.Output, command.Error = text, s.output, s.errors
-	if s.append {
-		command.Append = &s.append
+	command.Args, command.Dir, command.Umask, command.InheritedUlimits = args, here.Dir, here.Umask, ulimit.Values(ulimit.Inherited())
+	command.Env, command.OwnTmpDir = append(here.Env, command.Env...), script.SetsTmpDir(command.Env)
+	if o.Append {
+		command.Append = &o.Append
 	}
-	maps.DeleteFunc(s.Resources, func(_ string, n int64) bool { return n == 0 })
-	return api.SubmitRequest{Options: s.Options, Command: command}, err
+	return command, err
 }
 
 // noEffectWarnings names the options that will not do what they seem to.
 func (o *options) noEffectWarnings() (warnings []string) {
-	if o.flags.Changed("mem") && o.Mem == 0 {
+	if o.flags.Changed("mem") && o.Submit.Mem == 0 {
 		warnings = append(warnings, "--mem 0 names no memory, so the queue's default holds; it does not mean all of a host's, as in Slurm")
 	}
 	// A minute allows for "now", and for a slow script.
-	if o.Begin != nil && time.Since(*o.Begin) > time.Minute {
-		warnings = append(warnings, "--begin: "+format.Time(o.Begin)+" has passed, so the job does not wait")
+	if o.Submit.Begin != nil && time.Since(*o.Submit.Begin) > time.Minute {
+		warnings = append(warnings, "--begin: "+format.Time(o.Submit.Begin)+" has passed, so the job does not wait")
 	}
-	for _, entry := range o.env {
+	for _, entry := range o.Submit.Env {
 		if name, _, _ := strings.Cut(entry, "="); slices.Contains([]string{"PWD", "OLDPWD", "XCE_CREDENTIAL", "XCE_TOKEN"}, name) {
 			warnings = append(warnings, "--env: "+name+" is never passed on to a job")
 		}
 	}
 	return warnings
-}
-
-// localCommand is script.Here with this process's ulimits, and some that were named.
-func localCommand(args []string, dir string, named map[string]int64) (api.Command, error) {
-	command, err := script.Here(args, dir)
-	command.Ulimits, command.InheritedUlimits = named, ulimit.Values(ulimit.Inherited())
-	return command, err
 }
 
 // readScript returns the script, if there is one, and takes in its options.
@@ -113,7 +115,7 @@ func (s *submission) readScript(a *base.App) (string, error) {
 	if s.script == "-" {
 		name = "stdin"
 	}
-	s.Name = cmp.Or(s.Name, name)
+	s.Submit.Name = cmp.Or(s.Submit.Name, name)
 	return text, nil
 }
 

@@ -39,7 +39,7 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 			if own, _ := os.Hostname(); request.Host == own && !strings.Contains(","+os.Getenv("XCE_HOSTS")+",", ","+own+",") {
 				request.Host = os.Getenv("XCE_HOST")
 			}
-			if request.Command, err = localCommand([]string{"/bin/sh", "-c", strings.Join(args[1:], " ")}, "", nil); err != nil {
+			if request.Command, err = newOptions().command([]string{"/bin/sh", "-c", strings.Join(args[1:], " ")}); err != nil {
 				return err
 			}
 			return execStep(cmd.Context(), a, request, false)

@@ -46,7 +46,7 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 		if request.Array != "" {
 			return base.Usagef("an array has no one output to stream; use \"xce job submit --array\", then \"xce job wait\"")
 		}
-		if s.append && s.output == "" && s.errors == "" {
+		if s.Append && s.Submit.Output == "" && s.Submit.Error == "" {
 			a.Cautionf("warning: --append does nothing, since job run writes only the files that --output and --error name")
 		}
 		session, err := newSession(a, *pty, s.quiet)
@@ -87,14 +87,10 @@ runs in, unless --job names another.`,
 	flags.Var(arg.IntoOptional(&request.Rank, parse.AtLeast[int32](0)), "rank", "only on the job's host number `N`, from 0")
 	flags.Var(arg.Into(&request.Host, parse.Text), "host", "only on the host `NAME`")
 	flags.BoolVar(&request.EachTask, "each-task", false, "once for each of the job's tasks")
-	ulimits := map[string]int64{}
-	addUlimitFlag(flags, ulimits)
-	var (
-		mpi    string
-		within containerOptions
-	)
-	addMPIFlag(flags, &mpi)
-	within.addFlags(flags)
+	o := newOptions()
+	for _, name := range []string{"ulimit", "mpi", "container", "mount"} {
+		flags.AddFlag(o.flags.Lookup(name))
+	}
 	flags.BoolVar(&request.NoContainer, "no-container", false, "run on the host itself, though the job has a container")
 	pty := flags.Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -105,7 +101,7 @@ runs in, unless --job names another.`,
 		if request.Rank != nil && request.Host != "" {
 			return base.Usagef("give --rank or --host, not both")
 		}
-		if request.NoContainer && (within.image != "" || len(within.mounts) > 0) {
+		if request.NoContainer && (o.Image != "" || len(o.Mounts) > 0) {
 			return base.Usagef("--no-container cannot go with --container or --mount")
 		}
 		if request.ID == "" {
@@ -113,11 +109,7 @@ runs in, unless --job names another.`,
 				return base.Usagef("this is not inside a job; name one with --job ID")
 			}
 		}
-		if request.Command, err = localCommand(args, "", ulimits); err != nil {
-			return err
-		}
-		request.MPI = mpi
-		if request.Container, err = within.container(); err != nil {
+		if request.Command, err = o.command(args); err != nil {
 			return err
 		}
 		return execStep(cmd.Context(), a, request, *pty)

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/agent/ulimit"
 	"xce/cli/arg"
 	"xce/cli/base"
@@ -54,12 +57,11 @@ func ShowPage(job api.Job) *render.Page {
 	page.Add("Throttle", format.OnlyIf(details.Throttle > 0, format.Plural(details.Throttle, "element")+" at once"))
 	page.Add("Submitted by", details.Frontend)
 	page.Add("User", job.User)
-	page.Add("Queue", job.Queue)
-	page.Add("Project", job.Project)
-	page.Add("Priority", format.Count(job.Priority))
-	page.Add("Labels", format.Labels(details.Labels))
-
-	addRequest(&page, job, details)
+	addOptions(&page, &job, jobspec.Accounting)
+	addSize(&page, job, details)
+	addOptions(&page, &job, jobspec.Placement)
+	page.Add("Hold", format.Yes(details.Hold))
+	addOptions(&page, &job, jobspec.Start)
 	addHistory(&page, job, details)
 
 	if details.Script != "" {
@@ -88,12 +90,38 @@ func ShowPage(job api.Job) *render.Page {
 	}
 	page.Add("Ulimits", strings.Join(limits, " "))
 	addLaunchDetails(&page, details)
-	page.Add("Key", details.Key)
+	addOptions(&page, &job, jobspec.Closing)
 	return &page
 }
 
-// addRequest describes what a job asked for.
-func addRequest(page *render.Page, job api.Job, details *api.Details) {
+// addOptions adds a line for each option that has a label in jobspec's table.
+func addOptions(page *render.Page, job *api.Job, section jobspec.Section) {
+	for label, value := range jobspec.Lines(job, section) {
+		page.Add(label, formatOption(value))
+	}
+}
+
+// formatOption returns "" for an option that is not set.
+func formatOption(value any) string {
+	switch value := value.(type) {
+	case bool:
+		return format.Yes(value)
+	case []string:
+		return strings.Join(value, ",")
+	case map[string]string:
+		return format.Labels(value)
+	case *time.Time:
+		return format.Time(value)
+	case *api.Seconds:
+		return format.Limit(value)
+	case *api.Warning:
+		return formatWarning(value)
+	}
+	return format.OnlyIf(!reflect.ValueOf(value).IsZero(), fmt.Sprint(value))
+}
+
+// addSize describes a job's slots, memory and other resources. Each of these lines depends on several options.
+func addSize(page *render.Page, job api.Job, details *api.Details) {
 	each := ""
 	switch {
 	case job.Tasks <= 1:
@@ -126,21 +154,6 @@ func addRequest(page *render.Page, job api.Job, details *api.Details) {
 	if details.HostCount > 0 && details.HostCount < job.Tasks {
 		page.Add("Spread over", format.Plural(details.HostCount, "host"))
 	}
-	page.Add("Each host", format.Yes(details.EachHost))
-	page.Add("Each task", format.Yes(details.EachTask))
-	page.Add("Keep going", format.Yes(details.KeepGoing))
-	page.Add("Only on", strings.Join(details.On, ","))
-	page.Add("Not on", strings.Join(details.Avoid, ","))
-	page.Add("Requires", format.Labels(details.Require))
-	page.Add("Exclusive", format.Yes(details.Exclusive))
-	page.Add("Time limit", format.Limit(job.TimeLimit))
-	page.Add("Warn", formatWarning(details.Warning))
-	page.Add("Hold", format.Yes(details.Hold))
-	page.Add("Not before", format.Time(details.Begin))
-	page.Add("After", strings.Join(details.After, " "))
-	page.Add("Singleton", format.Yes(details.Singleton))
-	page.Add("Rerunnable", format.Yes(details.Rerunnable))
-	page.Add("Retries", format.Count(details.Retries))
 }
 
 // addHistory describes when and where a job ran, and what it used.

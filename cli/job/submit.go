@@ -53,7 +53,7 @@ Output goes to xce-ID.out unless --output names another file.`,
 			return base.Usagef("give --json or --quiet, not both")
 		case from != "" && (len(args) > 0 || s.script != ""):
 			return base.Usagef("--from takes the place of a command or --script; give only one")
-		case from != "" && s.Key != "":
+		case from != "" && s.Submit.Key != "":
 			return base.Usagef("--key names one job, so it cannot go with --from")
 		case from == "" && s.script == "":
 			if err := checkCommand(cmd, args); err != nil {

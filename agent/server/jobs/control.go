@@ -3,11 +3,11 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 
 	"xce/agent/api"
 	"xce/agent/describe"
+	"xce/agent/jobspec"
 	"xce/agent/server/rpc"
 	"xce/agent/server/validate"
 	"xce/fsm/model"
@@ -46,19 +46,9 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 	}
 	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold, AdminHold: r.AdminHold, HoldRunning: r.HoldRunning}
 	if err == nil && r.Action == model.ActionSignal {
-		command.Signal, err = signalOf(r.Signal, r.Aim)
+		command.Signal, err = jobspec.SignalOf(r.Signal, r.Aim)
 	}
 	return command, err
-}
-
-func signalOf(signal int32, aim model.Aim) (int32, error) {
-	switch {
-	case aim.Step != nil && *aim.Step >= model.MaxSteps:
-		return 0, validate.Errorf("no job has a step %d", *aim.Step)
-	case aim.Step != nil && aim.Execs:
-		return 0, validate.Errorf("aim a signal either at one step or at all the later ones")
-	}
-	return aim.Attach(signal), validate.Range("the signal", signal, 1, model.MaxSignal)
 }
 
 // Modify changes a job's options.
@@ -80,58 +70,13 @@ func Modify(ctx context.Context, c *rpc.Call, request api.ModifyRequest) (reply 
 
 func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 	target, err := describe.ParseID(r.ID)
-	if err == nil {
-		err = checkStepped([]model.Target{target})
-	}
 	if err != nil {
 		return nil, err
 	}
-	// What is given is checked as it would be in a submit that left the rest out.
-	spec, err := specOf(&api.Options{
-		Name: given(r.Name), Queue: given(r.Queue), Project: given(r.Project), Priority: given(r.Priority),
-		Slots: given(r.Slots), Mem: given(r.Mem), MemBasis: r.MemBasis,
-		Resources: r.Resources, Hosts: given(r.Hosts), Tasks: given(r.Tasks),
-		Labels: r.Labels, On: given(r.On), Avoid: given(r.Avoid), Require: given(r.Require), TimeLimit: given(r.TimeLimit), Begin: r.Begin, Retries: given(r.Retries),
-	})
-	if err = cmp.Or(err, validate.Range("the throttle", given(r.Throttle), 0, model.MaxArraySize)); err != nil {
+	command, err := jobspec.PatchOf(r)
+	if err = cmp.Or(checkStepped([]model.Target{target}), err); err != nil {
 		return nil, err
 	}
-	if givenAsZero(r.Slots) || givenAsZero(r.Hosts) || givenAsZero(r.Tasks) || givenAsZero(r.Name) {
-		return nil, validate.Errorf("a job needs a name, and at least 1 each of slots, hosts and tasks")
-	}
-	change := state.Change{
-		Name: r.Name, Queue: r.Queue, Project: r.Project, Priority: r.Priority, Hosts: r.Hosts, Tasks: r.Tasks,
-		Retries: r.Retries, Throttle: r.Throttle, Exclusive: r.Exclusive, Rerunnable: r.Rerunnable,
-		PerHost: model.AmountsOf(r.Resources), Begin: ifGiven(r.Begin, spec.Begin),
-		// A nil list would be stored as "not given".
-		On:      ifGiven(r.On, append([]string{}, spec.Request.On...)),
-		Avoid:   ifGiven(r.Avoid, append([]string{}, spec.Request.Avoid...)),
-		Require: ifGiven(r.Require, append([]model.Label{}, spec.Request.Require...)),
-	}
-	if r.Mem == nil && r.MemBasis != "" {
-		return nil, validate.Errorf("mem_basis says what mem is for, so give that too")
-	}
-	if r.Mem != nil {
-		change.MemBasis = spec.MemBasis
-		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: *r.Mem})
-		change.PerHost = append(change.PerHost, model.Amount{Name: model.Mem}) // it replaces any for each host
-	}
-	if r.Slots != nil {
-		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *r.Slots})
-	}
-	if r.TimeLimit == nil && len(spec.Labels) == 0 && reflect.ValueOf(change).IsZero() {
-		return nil, validate.Errorf("nothing to change; give an option such as --time or --queue")
-	}
-	return &state.Modify{Target: target, Limit: ifGiven(r.TimeLimit, spec.Request.Limit), Labels: spec.Labels, Change: change}, nil
-}
-
-func given[T any](field *T) T { return *cmp.Or(field, new(T)) }
-
-func givenAsZero[T comparable](field *T) bool { return field != nil && *field == *new(T) }
-
-func ifGiven[Field, T any](field *Field, value T) *T {
-	if field == nil {
-		return nil
-	}
-	return &value
+	command.Target = target
+	return command, nil
 }

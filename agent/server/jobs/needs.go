@@ -10,36 +10,6 @@ import (
 	"xce/fsm/state"
 )
 
-// addNeeds gives a job's launch its confinement, and tells its request what that launch needs of a host.
-func addNeeds(spec *model.Spec, cpuBind string) error {
-	launch, request := spec.Launch, spec.Request
-	confine, err := confinementOf(cpuBind)
-	if confine != model.ConfineByDefault {
-		launch.Binding = cmp.Or(launch.Binding, &model.Binding{})
-		launch.Binding.Confine = confine
-	}
-	request.Cores = coreUse(launch)
-	if request.Container = launch.Container != nil; request.Container && launch.Container.Image == "" {
-		return validate.Errorf("a job's container needs an image")
-	}
-	if request.OwnCores = confine == model.ConfineToCores; !launch.RunsOn(model.Format1) {
-		request.Format = model.Format2
-	}
-	return err
-}
-
-func coreUse(launch *model.Launch) model.CoreUse {
-	if launch.Binding == nil {
-		return model.CoreUse{}
-	}
-	return model.CoreUse{Threads: launch.Binding.ThreadsPerCore, Tasks: launch.Binding.TasksPerCore}
-}
-
-// bindEachTask gives each task threads of its own, unless the launch says how they are bound.
-func bindEachTask(launch *model.Launch) {
-	launch.Binding = cmp.Or(launch.Binding, &model.Binding{CPU: "auto"})
-}
-
 // inherit gives a step what it takes from its job's launch.
 func inherit(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
 	// A step on one chosen host is a helper, such as mpirun's daemon, and no world of ranks.
@@ -53,6 +23,28 @@ func inherit(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
 		err = validate.Errorf("a step runs either in a container or in none; choose one")
 	}
 	return err
+}
+
+// stepContainer returns what a step runs in, given its own container and its job's. One that names
+// no other image gets the job's, with its own mounts and directory laid over that.
+func stepContainer(own, job *model.Container) (*model.Container, error) {
+	switch {
+	case own == nil:
+		return job, nil
+	case own.Image != "" || own.Name != "" && (job == nil || job.Name != own.Name):
+		return own, nil
+	case job == nil:
+		return nil, validate.Errorf("the job has no container, so the step's needs an image")
+	}
+	merged := *job
+	merged.Mounts = slices.DeleteFunc(slices.Clone(job.Mounts), func(old model.Mount) bool {
+		return slices.ContainsFunc(own.Mounts, func(m model.Mount) bool { return m.Target == old.Target })
+	})
+	merged.Mounts, merged.KeepEnv = append(merged.Mounts, own.Mounts...), slices.Concat(job.KeepEnv, own.KeepEnv)
+	merged.WorkDir = cmp.Or(own.WorkDir, job.WorkDir)
+	merged.NoHome, merged.Writable = job.NoHome || own.NoHome, job.Writable || own.Writable
+	merged.RemapRoot, merged.Entrypoint = job.RemapRoot || own.RemapRoot, job.Entrypoint || own.Entrypoint
+	return &merged, nil
 }
 
 // checkStepHosts refuses a step if it may run on a host that cannot do what it asks for by name.

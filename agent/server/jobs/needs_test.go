@@ -59,7 +59,9 @@ func TestBadNeedsAreRefused(t *testing.T) {
 		_, err := plainSubmit(func(r *api.SubmitRequest) { expect.NoError(t, codec.DecodeJSON([]byte("{"+fields+"}"), r)) })
 		expect.Invalid(t, err, words)
 	}
-	_, err := containerOf(&api.Container{Image: "/a", Mounts: slices.Repeat([]api.Mount{{Source: "/a"}}, api.MaxMounts+1)})
+	_, err := plainSubmit(func(r *api.SubmitRequest) {
+		r.Container = &api.Container{Image: "/a", Mounts: slices.Repeat([]api.Mount{{Source: "/a"}}, api.MaxMounts+1)}
+	})
 	expect.Invalid(t, err, "may have 256 mounts")
 }
 

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"xce/agent/api"
 	"xce/agent/describe"
+	"xce/agent/jobspec"
 	"xce/agent/server/auth"
 	"xce/agent/server/rpc"
 	"xce/agent/server/validate"
@@ -65,7 +67,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	}
 	if command.Target = target; len(request.Env) == 0 {
 		command.Launch.Env, command.Launch.OwnTmpDir = e.Job.Launch.Env, e.Job.Launch.OwnTmpDir
-	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && hasEntry(request.Env, "TMPDIR=") {
+	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && slices.ContainsFunc(request.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
 		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
 	}
 	if len(request.Env) > 0 && e.Job.StepFrontend(&model.Step{Launch: command.Launch, Frontend: command.Frontend}) == model.Srun {
@@ -85,7 +87,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 }
 
 func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
-	launch, err := launchOf(&r.Command)
+	launch, err := jobspec.LaunchOf(&r.Command, r.EachTask)
 	if err != nil {
 		return nil, err
 	}
@@ -97,10 +99,10 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 	case r.Frontend != "" && r.Frontend != string(model.Srun):
 		return nil, validate.Errorf("the front end of a step must be srun, not %.40q", r.Frontend)
 	}
-	limit, err := durationOf("the time limit", r.TimeLimit)
+	limit, err := jobspec.TimeLimitOf(r.TimeLimit)
 	err = cmp.Or(err, checkArgs(r.Args, launch), validate.Text("the host", r.Host, validate.MaxWord), validate.Text("the name", r.Name, validate.MaxLine))
 	if err == nil && r.Layout != nil {
-		r.Layout.On, err = hostsOf(r.Layout.On)
+		r.Layout.On, err = jobspec.HostsOf(r.Layout.On)
 		err = cmp.Or(err, validate.AsInvalid(r.Layout.Check()))
 	}
 	if err != nil {
@@ -108,12 +110,11 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 	}
 	command := &state.StartStep{
 		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
-		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: coreUse(launch),
+		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: jobspec.CoreUse(launch),
 		Frontend: model.Frontend(r.Frontend),
 	}
 	if r.EachTask {
 		command.Spread = model.EachTask
-		bindEachTask(launch)
 	}
 	return command, nil
 }
@@ -166,7 +167,7 @@ func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.N
 		return api.None{}, errNoStep(request)
 	}
 	if kill.Signal != 0 {
-		signal, err := signalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
+		signal, err := jobspec.SignalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
 		if err == nil && placedAs(e, request) && e.Run.Ended == 0 {
 			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: request.Serial})
 		}

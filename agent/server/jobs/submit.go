@@ -6,12 +6,16 @@ import (
 	"path"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/agent/server/rpc"
 	"xce/agent/server/validate"
 	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/sched"
 )
+
+// maxCopied bounds the dependencies, labels and array ranges over all the commands of one submit.
+const maxCopied = 1_000_000
 
 // Submit logs a job, an array or a list of commands.
 func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.SubmitReply, error) {
@@ -107,24 +111,15 @@ func submitOf(c *rpc.Call, r *api.SubmitRequest) (*state.Submit, error) {
 	if err := checkCombination(r); err != nil {
 		return nil, err
 	}
-	spec, err := specOf(&r.Options)
+	spec, err := jobspec.SpecOf(r)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkCopies(&spec, len(r.Commands)); err != nil {
 		return nil, err
 	}
-	if spec.Launch, err = launchFor(spec.Frontend, &r.Command); err != nil {
-		return nil, err
-	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
 	spec.Launch.GID, spec.Launch.Groups = c.GID, c.GIDs
-	if r.EachTask {
-		bindEachTask(spec.Launch)
-	}
-	if err := addNeeds(&spec, r.CPUBind); err != nil {
-		return nil, err
-	}
 
 	command := &state.Submit{Spec: spec, Hold: r.Hold}
 	if len(r.Commands) == 0 {

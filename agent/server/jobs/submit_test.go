@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/jobspec"
 	"xce/agent/server/auth"
 	"xce/agent/server/expect"
 	"xce/agent/server/rpc"
@@ -84,7 +85,7 @@ func TestBadSubmitsAreRefused(t *testing.T) {
 		"runs backwards":            func(r *request) { r.Array = "5-1" },
 		"not a dependency":          func(r *request) { r.After = []string{"17"} },
 		"not a job id":              func(r *request) { r.After = []string{"ok:1:"} },
-		"10000 dependencies":        func(r *request) { r.After = []string{"ok" + strings.Repeat(":1", maxDependencies+1)} },
+		"10000 dependencies":        func(r *request) { r.After = []string{"ok" + strings.Repeat(":1", jobspec.MaxDependencies+1)} },
 		"10000000 elements":         func(r *request) { r.After = []string{"ok:1_[1-9000000]", "ok:2_[1-9000000]"} },
 		"choose one":                func(r *request) { r.EachHost, r.EachTask = true, true },
 		"attaches to one job":       func(r *request) { r.Attach, r.Array = true, "1-2" },
@@ -175,7 +176,7 @@ func TestCommandsDoNotMultiplyALongList(t *testing.T) {
 	for i := range 2000 {
 		squares = append(squares, strconv.Itoa(i*i))
 	}
-	expect.Invalid(t, submit("ok"+strings.Repeat(":1", maxDependencies), ""), "each of 2000 commands")
+	expect.Invalid(t, submit("ok"+strings.Repeat(":1", jobspec.MaxDependencies), ""), "each of 2000 commands")
 	expect.Invalid(t, submit("ok:1_[1-9000000]", ""), "each of 2000 commands")
 	expect.Invalid(t, submit("ok:1", strings.Join(squares, ",")), "each of 2000 commands")
 }

@@ -6,6 +6,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/describe"
+	"xce/agent/jobspec"
 	"xce/agent/server/rpc"
 	"xce/agent/server/validate"
 	"xce/fsm/model"
@@ -14,7 +15,7 @@ import (
 
 // WaitForJobs waits until some jobs have ended, or the request's timeout has passed.
 func (s *Service) WaitForJobs(ctx context.Context, c *rpc.Call, request api.WaitRequest) (api.Progress, error) {
-	longest, err := durationOf("the timeout", request.Timeout)
+	longest, err := jobspec.DurationOf("the timeout", request.Timeout)
 	if err != nil {
 		return api.Progress{}, err
 	}

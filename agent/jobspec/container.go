@@ -1,4 +1,4 @@
-package jobs
+package jobspec
 
 import (
 	"cmp"
@@ -82,24 +82,16 @@ func checkMountPath(end, name string) error {
 	return validate.Text("a mount's "+end, name, validate.MaxPath)
 }
 
-// stepContainer returns what a step runs in, given its own container and its job's. One that names
-// no other image gets the job's, with its own mounts and directory laid over that.
-func stepContainer(own, job *model.Container) (*model.Container, error) {
-	switch {
-	case own == nil:
-		return job, nil
-	case own.Image != "" || own.Name != "" && (job == nil || job.Name != own.Name):
-		return own, nil
-	case job == nil:
-		return nil, validate.Errorf("the job has no container, so the step's needs an image")
+func loadContainer(c *model.Container) *api.Container {
+	if c == nil {
+		return nil
 	}
-	merged := *job
-	merged.Mounts = slices.DeleteFunc(slices.Clone(job.Mounts), func(old model.Mount) bool {
-		return slices.ContainsFunc(own.Mounts, func(m model.Mount) bool { return m.Target == old.Target })
-	})
-	merged.Mounts, merged.KeepEnv = append(merged.Mounts, own.Mounts...), slices.Concat(job.KeepEnv, own.KeepEnv)
-	merged.WorkDir = cmp.Or(own.WorkDir, job.WorkDir)
-	merged.NoHome, merged.Writable = job.NoHome || own.NoHome, job.Writable || own.Writable
-	merged.RemapRoot, merged.Entrypoint = job.RemapRoot || own.RemapRoot, job.Entrypoint || own.Entrypoint
-	return &merged, nil
+	container := &api.Container{
+		Image: c.Image, WorkDir: c.WorkDir, Name: c.Name, ImageEnv: c.ImageEnv, KeepEnv: c.KeepEnv,
+		NoHome: c.NoHome, Writable: c.Writable, RemapRoot: c.RemapRoot, Entrypoint: c.Entrypoint,
+	}
+	for _, mount := range c.Mounts {
+		container.Mounts = append(container.Mounts, api.Mount(mount))
+	}
+	return container
 }

@@ -1,4 +1,4 @@
-package jobs
+package jobspec
 
 import (
 	"cmp"
@@ -42,4 +42,10 @@ func checkUlimits(given map[string]int64) (map[string]uint64, error) {
 		checked[name] = uint64(given[typed])
 	}
 	return checked, nil
+}
+
+func loadUlimits(stored model.Text) (named, inherited map[string]int64) {
+	limits := model.UlimitsOf(stored)
+	named = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
+	return named, ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
 }

@@ -1,4 +1,4 @@
-package jobs
+package jobspec
 
 import (
 	"slices"
@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-func confinementOf(word string) (model.Confinement, error) {
+func cpuBindOf(word string) (model.Confinement, error) {
 	confine := slices.Index(model.ConfinementWords[:], word)
 	if confine < 0 {
 		return 0, validate.Errorf("cpu_bind must be cores or none, not %.40q", word)
@@ -36,4 +36,23 @@ func bindingOf(b *api.Binding) (*model.Binding, error) {
 		return nil, validate.Errorf("memory can prefer only the nodes that it is bound to; bind it, as with local")
 	}
 	return binding, validate.AsInvalid(binding.Check())
+}
+
+// loadBinding returns nil for a binding that holds only --cpu-bind, which is shown by itself.
+func loadBinding(b *model.Binding) *api.Binding {
+	if b == nil || b.CPU == "" && b.Mem == "" && b.ThreadsPerCore == 0 && b.TasksPerCore == 0 && !b.Verbose {
+		return nil
+	}
+	return &api.Binding{
+		CPU: b.CPU, CPUList: b.CPUList, Mem: b.Mem, MemList: b.MemList, MemPrefer: b.MemPrefer,
+		ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore, Verbose: b.Verbose,
+	}
+}
+
+// CoreUse returns what a launch's binding asks of each core.
+func CoreUse(launch *model.Launch) model.CoreUse {
+	if launch.Binding == nil {
+		return model.CoreUse{}
+	}
+	return model.CoreUse{Threads: launch.Binding.ThreadsPerCore, Tasks: launch.Binding.TasksPerCore}
 }

@@ -1,0 +1,87 @@
+package jobspec
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"xce/agent/api"
+	"xce/fsm/model"
+)
+
+// Section is a place on the page of job show.
+type Section uint8
+
+// The sections, from the top. The page has other lines between them.
+const (
+	Accounting Section = iota + 1
+	Placement
+	Start
+	Closing
+)
+
+// Details returns the options of a job, with the request of one of its elements.
+// Private adds those that only its owner and admins see.
+func Details(spec *model.Spec, request *model.Request, private bool) *api.Details {
+	f := borrowForm()
+	defer f.giveBack()
+	f.spec, f.request, f.launch = *spec, *request, *spec.Launch
+	if binding := f.launch.Binding; binding != nil {
+		f.cpuBind = binding.Confine
+	}
+	for _, row := range f.rows {
+		row.describe(private)
+	}
+	d := new(f.details)
+	d.EachHost, d.EachTask, d.HostMem = spec.Spread == model.EachHost, spec.Spread == model.EachTask, request.PerHost.Get(model.Mem)
+	if private {
+		d.Ulimits, d.InheritedUlimits = loadUlimits(f.launch.Ulimits)
+	}
+	return d
+}
+
+// Lines yields the label and the value of each of a job's options in a section.
+func Lines(job *api.Job, section Section) iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		f := borrowForm()
+		defer f.giveBack()
+		f.job, f.details = *job, *cmp.Or(job.Details, &api.Details{})
+		for _, row := range f.rows {
+			if label, value := row.line(section); label != "" && !yield(label, value) {
+				return
+			}
+		}
+	}
+}
+
+// TimeOrNil returns nil for no time, and for never.
+func TimeOrNil(at model.Time) *time.Time {
+	if at == 0 || at == model.Never {
+		return nil
+	}
+	return new(at.Wall())
+}
+
+// LabelMap returns labels as the API has them.
+func LabelMap(labels []model.Label) map[string]string {
+	out := make(map[string]string, len(labels))
+	for _, label := range labels {
+		out[label.Key] = label.Value
+	}
+	return out
+}
+
+func loadDependencies(after []model.Dependency) (texts []string) {
+	for _, dependency := range after {
+		texts = append(texts, dependency.String())
+	}
+	return texts
+}
+
+func loadWarning(w *model.Warning) *api.Warning {
+	if w == nil {
+		return nil
+	}
+	signal, aim := model.DetachAim(w.Signal)
+	return &api.Warning{Signal: signal, Before: api.SecondsOf(w.Before), Aim: aim}
+}
