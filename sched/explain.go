@@ -30,6 +30,8 @@ type Why struct {
 	Detail        string
 	ExpectedStart model.Time // 0 if it cannot be known
 	Hosts         []HostCount
+
+	lacksSlots bool // Detail counts slots, on a host or under a limit
 }
 
 // HostCount is how many hosts cannot take a job for one cause.

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"fmt"
-	"strings"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -73,7 +72,7 @@ func (e *Explanation) describeClass(request *model.Request) Why {
 		}
 	}
 	why := explainNoFit(e.pass.nowIn(result.ledger), request)
-	if run := result.notResumed; run != nil && strings.Contains(why.Detail, model.Slots) {
+	if run := result.notResumed; run != nil && why.lacksSlots {
 		why.Detail += "; that includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).Label(run.ID.Ref.Elem)
 	}
 	return why

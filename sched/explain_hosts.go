@@ -24,7 +24,7 @@ func explainNoFit(at scenario, request *model.Request) Why {
 	claim := at.ledger.Claim(request, at.at)
 	switch obstacle := claim.Admit(); obstacle.Cause {
 	case state.OverLimit:
-		return Why{Reason: Limit, Detail: overLimit(policy, request, obstacle)}
+		return Why{Reason: Limit, Detail: overLimit(policy, request, obstacle), lacksSlots: obstacle.Name == model.Slots}
 	case state.PoolFull:
 		if obstacle.Need > obstacle.Capacity {
 			return Why{Reason: Resources, Detail: fmt.Sprintf("%s: the cluster has only %d; the job needs %d", obstacle.Name, obstacle.Capacity, obstacle.Need)}
@@ -41,6 +41,9 @@ func explainNoFit(at scenario, request *model.Request) Why {
 	for _, g := range groups {
 		why.Hosts = append(why.Hosts, HostCount{g.cause(policy), g.count})
 		parts = append(parts, g.describe(policy))
+		if cause := g.obstacle.Cause; cause == state.HostFull || cause == state.TooSmall {
+			why.lacksSlots = why.lacksSlots || g.obstacle.Name == model.Slots
+		}
 	}
 	for _, name := range request.On {
 		if at.ledger.Host(name) == nil && len(parts) < 10 {
@@ -55,7 +58,7 @@ func explainNoFit(at scenario, request *model.Request) Why {
 	}
 	why.Detail = strings.Join(parts, "; ")
 	if found := fit(request, at); found.obstacle.Cause == state.OverLimit {
-		why.Reason, why.Detail = Limit, overLimit(policy, request, found.obstacle)
+		why.Reason, why.Detail, why.lacksSlots = Limit, overLimit(policy, request, found.obstacle), found.obstacle.Name == model.Slots
 	} else if len(groups) > 0 && groups[0].obstacle.Cause == state.Reserved {
 		why.Reason, why.ExpectedStart = Reservation, reservationNamed(policy, groups[0].obstacle.Name).End
 	}

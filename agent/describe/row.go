@@ -8,7 +8,6 @@ import (
 	"xce/agent/api"
 	"xce/agent/jobspec"
 	"xce/fsm/model"
-	"xce/fsm/state"
 )
 
 // baseRow fills in what a job asked for.
@@ -39,7 +38,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		return row
 	case e.Drop != nil:
 		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, jobspec.TimeOrNil(e.Drop.At)
-		row.KilledBy = state.Killer(e.Drop.Reason, e.Drop.Detail)
+		row.KilledBy = e.Drop.KilledBy
 		return row
 	case run == nil:
 		row.ExitCode, row.Detail = new(int32(0)), "its record has expired"
@@ -48,7 +47,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.Reason, row.Detail, row.ByAdmin = suspension(run), d.interruption(e), row.ByAdmin || run.HoldByAdmin
 	default:
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
-		row.KilledBy = state.Killer(run.Reason, run.Detail)
+		row.KilledBy = run.KilledBy()
 		if len(run.FailedOn) > 1 && run.Reason == model.LaunchFailed {
 			row.Detail = joined("; ", row.Detail, "it was tried on "+brief(run.FailedOn))
 		}

@@ -47,16 +47,16 @@ type Job struct {
 	// Why a waiting element may not start. Each of these lies within Waiting.
 	Held     Elements `cbor:",omitzero"`
 	Stopped  Elements `cbor:",omitzero"`
-	Unpaired Elements `cbor:",omitzero"` // waits for its partners in each: dependencies
-	Delayed  Elements `cbor:",omitzero"` // waits for a retry's back-off
+	Unpaired Elements `cbor:"Unpaired,omitzero"` // waits for its partners in each: dependencies
+	Delayed  Elements `cbor:",omitzero"`         // waits for a retry's back-off
 	// Unmet counts the other dependencies that are still open.
 	Unmet int32 `cbor:",omitempty"`
 	Early bool  `cbor:",omitempty"` // Begin has not come
 
 	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and delivered when they start
-	Dropped []Drop         `cbor:",omitempty"`
+	Dropped []Drop         `cbor:"Dropped,omitempty"`
 
-	Restricted *Restrictions `cbor:",omitempty" format:"2"` // nil unless an admin has restricted it
+	Restricted *Restrictions `cbor:"Restricted,omitempty" format:"2"` // nil unless an admin has restricted it
 
 	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
 	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
@@ -81,6 +81,7 @@ type Drop struct {
 	Reason   Reason
 	Detail   string
 	At       Time
+	KilledBy string `cbor:",omitempty" format:"2"` // the user's name, if Reason is Killed
 }
 
 // All returns every element of the job.

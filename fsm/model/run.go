@@ -68,6 +68,33 @@ type Run struct {
 	Detail string
 	Code   int32 // the exit status, or NoCode
 	Used   Consumption
+	// EndedBy is the user who killed or requeued the run, if one did.
+	EndedBy string `cbor:",omitempty" format:"2"`
+}
+
+// KilledBy returns the user who killed the run, or "".
+func (r *Run) KilledBy() string {
+	if r.Reason != Killed {
+		return ""
+	}
+	return r.EndedBy
+}
+
+// RequeuedBy returns the user who requeued the run while it was live, or "".
+func (r *Run) RequeuedBy() string {
+	if r.Reason != "" {
+		return ""
+	}
+	return r.EndedBy
+}
+
+// UserDetail returns the Detail for a user's kill or, with any other reason, for a user's requeue.
+// It is all that format 1 stores of the user, so the wording must not change.
+func UserDetail(reason Reason, user string) string {
+	if reason == Killed {
+		return "by " + user
+	}
+	return "requeued by " + user
 }
 
 // NoCode stands for the exit status of a command that has none.

@@ -141,7 +141,7 @@ func (s *State) TryRestore(command *Adopt) (err error) {
 // billed for the time since.
 func (s *State) loseEveryRun(why string) {
 	for _, run := range slices.Collect(s.LiveRuns()) {
-		s.terminate(run.ID.Ref, model.HostLost, why)
+		s.editRunControl(run.ID.Ref, finishAs(model.HostLost, why).applyTo)
 	}
 	for _, host := range slices.Collect(s.Hosts()) {
 		s.giveUpHost(host.Name, why)

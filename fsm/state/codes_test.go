@@ -76,3 +76,33 @@ func TestAnAdminsDrainIsNoFaultWhateverItsReason(t *testing.T) {
 		t.Errorf("the cause outlasts the drain: %+v", r.Host("w1").Worker)
 	}
 }
+
+func TestWhoKilledOrRequeuedIsInAFieldWhicheverFormatStoredIt(t *testing.T) {
+	for _, format := range []uint8{model.Format1, model.Format2} {
+		r := newRig(t, "w1")
+		r.do(controller("c1", format))
+		for range 3 {
+			r.submit()
+		}
+		r.start("1", "w1")
+		r.start("2", "w1")
+		r.do(r.as(ann, &Control{Action: model.ActionKill, Targets: []model.Target{{Job: 1}, {Job: 3}}}))
+		r.do(r.as(ann, &Control{Action: model.ActionRequeue, Targets: []model.Target{{Job: 2}}}))
+		for record := range r.Records() {
+			if needs := model.FormatOf(record); needs > format {
+				t.Errorf("in format %d, a record needs format %d: %+v", format, needs, record)
+			}
+		}
+		restored, err := r.rebuilt()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, s := range []*State{r.State, restored} {
+			killed, requeued := s.Run(r.ref("1")), s.Run(r.ref("2"))
+			got := [...]string{killed.KilledBy(), killed.RequeuedBy(), requeued.KilledBy(), requeued.RequeuedBy(), s.Job(3).Dropped[0].KilledBy}
+			if got != [...]string{"ann", "", "", "ann", "ann"} || KillCause(killed) != model.ByCancel || KillCause(requeued) != model.ByRequeue {
+				t.Errorf("in format %d: got %q", format, got)
+			}
+		}
+	}
+}

@@ -2,24 +2,9 @@ package state
 
 import (
 	"math"
-	"strings"
 
 	"xce/fsm/model"
 )
-
-// A user's name follows each of these, in the detail of how a job ended.
-const (
-	KilledBy   = "by "
-	RequeuedBy = "requeued by "
-)
-
-// Killer returns the name of the user who killed a run or a waiting element, or "" if it has not been killed.
-func Killer(reason model.Reason, detail string) string {
-	if name, found := strings.CutPrefix(detail, KilledBy); found && reason == model.Killed {
-		return name
-	}
-	return ""
-}
 
 // Control changes the desired state of some jobs, or of all the caller's
 // unfinished ones. It sends nothing: it writes to the same records from which

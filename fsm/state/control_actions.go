@@ -13,7 +13,7 @@ const maxSignals = 1000
 func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error {
 	switch {
 	case c.Action == model.ActionKill:
-		s.kill(chosen, KilledBy+by.Name)
+		s.kill(chosen, by.Name)
 		return nil
 	case c.Action == model.ActionRequeue:
 		return c.requeue(s, by, chosen)
@@ -124,11 +124,12 @@ func (c *selection) unfinished() model.Elements {
 	return running.Union(c.waiting)
 }
 
-func (s *State) kill(chosen selection, detail string) {
-	s.drop(chosen.job.ID, chosen.waiting, model.Killed, detail)
+func (s *State) kill(chosen selection, user string) {
+	killed := killedBy(user)
+	s.drop(chosen.job.ID, chosen.waiting, killed)
 	for _, run := range chosen.live {
 		if run.Disposition != model.Finish {
-			s.terminate(run.ID.Ref, model.Killed, detail)
+			s.editRunControl(run.ID.Ref, killed.applyTo)
 		}
 	}
 }

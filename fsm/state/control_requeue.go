@@ -10,7 +10,7 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 			return refused
 		}
 	}
-	if refused := s.rerun(chosen, RequeuedBy+by.Name, c.Force); refused != nil {
+	if refused := s.rerun(chosen, by.Name, c.Force); refused != nil {
 		return refused
 	}
 	if again.Count() > 0 {
@@ -59,7 +59,7 @@ func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, 
 // mustYield reports whether a run that its owner has requeued pauses before it is in line again. It keeps
 // its age, so it could otherwise take back at once what it has freed, and hold that past any time limit.
 func (s *State) mustYield(run *model.Run) bool {
-	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.Detail == RequeuedBy+run.Request.User && s.othersWait(run.Request.UID)
+	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.RequeuedBy() == run.Request.User && run.EndedBy != "" && s.othersWait(run.Request.UID)
 }
 
 func (s *State) othersWait(uid uint32) bool {

@@ -225,8 +225,8 @@ func (s *State) evaluateEdge(edge Edge) {
 	s.putEdge(s.Job(edge.Job), int(edge.Nth), false)
 	job := s.editJob(edge.Job, func(job *model.Job) { job.Unmet-- })
 	if dep := job.After[edge.Nth]; dep.When == model.AfterOK && status.failed {
-		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep))
+		s.drop(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep)))
 	} else if dep.When == model.AfterFail && !status.failed {
-		s.drop(job.ID, job.Waiting, model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep))
+		s.drop(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep)))
 	}
 }

@@ -24,7 +24,7 @@ func (s *State) evaluateEach(job *model.Job, nth int, elems model.Elements) {
 			continue
 		}
 		if failed := s.partnerStates(job, dep.On.Job, elems).failed; len(failed) > 0 {
-			s.drop(job.ID, failed, model.Unsatisfied, fmt.Sprintf("it needed %s, and its partner there ended as EXIT", dep))
+			s.drop(job.ID, failed, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %s, and its partner there ended as EXIT", dep)))
 			elems = elems.Without(failed)
 		}
 	}

@@ -29,15 +29,25 @@ type decision struct {
 	disposition model.Disposition
 	reason      model.Reason
 	detail      string
+	user        string // who killed or requeued it, if anyone
 }
 
 func (d decision) applyTo(run *model.Run) {
-	run.Disposition, run.Reason, run.Detail = d.disposition, d.reason, d.detail
+	run.Disposition, run.Reason, run.Detail, run.EndedBy = d.disposition, d.reason, d.detail, d.user
+}
+
+// finishAs is the decision that ends an element with no further attempt.
+func finishAs(reason model.Reason, detail string) decision {
+	return decision{model.Finish, reason, detail, ""}
+}
+
+func killedBy(user string) decision {
+	return decision{model.Finish, model.Killed, model.UserDetail(model.Killed, user), user}
 }
 
 // hostLost is the decision for a run that has lost a host or a task.
 func hostLost(detail string) decision {
-	return decision{model.RerunIfUnstarted, model.HostLost, detail}
+	return decision{model.RerunIfUnstarted, model.HostLost, detail, ""}
 }
 
 // decideOnce applies a decision to a live run that has none, which kills its remaining tasks.
@@ -46,11 +56,6 @@ func (s *State) decideOnce(ref model.Ref, d decision) {
 	if s.Run(ref).Disposition == model.Undecided {
 		s.editRunControl(ref, d.applyTo)
 	}
-}
-
-// terminate kills a live run and ends its element, in place of any earlier decision.
-func (s *State) terminate(ref model.Ref, reason model.Reason, detail string) {
-	s.editRunControl(ref, decision{model.Finish, reason, detail}.applyTo)
 }
 
 // endTask records a task's end, updates its step and run, and ends
@@ -102,7 +107,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		s.launchFailed(&run, task.Host, status)
 	}
 	if commandEnded := run.Disposition == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
-		decision{model.Finish, model.OutOfMemory, run.OverMemory}.applyTo(&run)
+		finishAs(model.OutOfMemory, run.OverMemory).applyTo(&run)
 	}
 	switch {
 	case run.Live == 0:
@@ -143,19 +148,19 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 	}
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault:
-		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail}
+		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
 	case step.Number == model.HookStep, outcome == model.Lost:
 		return hostLost(detail)
 	case outcome == model.OverMemory && (step.Number == 0 || s.Format() < model.Format2):
-		return decision{model.Finish, model.OutOfMemory, detail}
+		return finishAs(model.OutOfMemory, detail)
 	case step.Number > 0:
 		return decision{}
 	case outcome == model.TimedOut:
-		return decision{model.Finish, model.Timeout, detail}
+		return finishAs(model.Timeout, detail)
 	case outcome == model.Unlaunched:
-		return decision{model.Finish, model.LaunchFailed, detail}
+		return finishAs(model.LaunchFailed, detail)
 	case outcome == model.HostFault:
-		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail}
+		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
 	case outcome == model.CanceledBeforeStart:
 		return hostLost(detail)
 	case step.Live > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
@@ -168,9 +173,9 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 		detail = fmt.Sprintf("rank %d on %s exited with %d", first.Rank, run.Allocation.Shares[step.Shares[first.Rank]].Host, first.Code)
 	}
 	if run.Retried < job.Retries {
-		return decision{model.Retry, model.Failed, detail}
+		return decision{model.Retry, model.Failed, detail, ""}
 	}
-	return decision{model.Finish, model.Failed, detail}
+	return finishAs(model.Failed, detail)
 }
 
 // endRun frees what a run held, and ends or requeues its element. It takes the stored record, and a changed copy.
@@ -189,7 +194,7 @@ func (s *State) endRun(old, run *model.Run) {
 	case run.Disposition == model.Finish:
 	case !run.Request.Rerunnable && !s.confirmed(run):
 		// It may still be running somewhere, so it must not start again.
-		run.Disposition, run.Reason, run.Detail = model.Finish, model.HostLost, run.Unconfirmed[0]+" never confirmed its end"
+		finishAs(model.HostLost, run.Unconfirmed[0]+" never confirmed its end").applyTo(run)
 	case run.Disposition == model.RerunIfUnstarted && run.Ran && !run.Request.Rerunnable:
 		run.Disposition = model.Finish
 	case run.Disposition == model.Retry:

@@ -167,7 +167,7 @@ func leaveQueue(job *model.Job, elems model.Elements) {
 }
 
 // drop ends waiting elements without starting them.
-func (s *State) drop(id model.JobID, elems model.Elements, reason model.Reason, detail string) {
+func (s *State) drop(id model.JobID, elems model.Elements, why decision) {
 	if len(elems) == 0 {
 		return
 	}
@@ -177,10 +177,10 @@ func (s *State) drop(id model.JobID, elems model.Elements, reason model.Reason, 
 	s.editJob(id, func(job *model.Job) {
 		leaveQueue(job, elems)
 		job.Failed += elems.Count()
-		drop := model.Drop{Elements: elems, Reason: reason, Detail: detail, At: s.Now}
+		drop := model.Drop{Elements: elems, Reason: why.reason, Detail: why.detail, At: s.Now, KilledBy: why.user}
 		var drops []model.Drop
 		for _, earlier := range job.Dropped {
-			if earlier.Reason == reason && earlier.Detail == detail {
+			if earlier.Reason == why.reason && earlier.Detail == why.detail {
 				drop.Elements = drop.Elements.Union(earlier.Elements)
 			} else {
 				drops = append(drops, earlier)

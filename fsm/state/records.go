@@ -57,6 +57,9 @@ type UsageRecord struct {
 func (s *State) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		w := recorder{yield: yield, texts: map[model.Text]int{}, requests: cow.New[*model.Request, int]((*model.Request).Compare)}
+		if s.Format() < model.Format2 {
+			w.yield = func(record Record) bool { return yield(record.inFormat1()) }
+		}
 		header := s.Header
 		w.put(Record{Header: &header})
 		w.put(Record{Policy: s.Policy})
@@ -152,7 +155,7 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 	r := restorer{State: New(), texts: []model.Text{{}}, requests: []*model.Request{nil}}
 	for record, err := range records {
 		if err == nil {
-			err = r.add(record)
+			err = r.add(record.Upgraded())
 		}
 		if err != nil {
 			return nil, err

@@ -61,6 +61,7 @@ func filledRecords(t *testing.T) (records []Record) {
 	fill(t, "Record", reflect.ValueOf(&all).Elem())
 	all.Job.After[0].On.Indexes.Spans[0].Elem = 0 // the index of dependencies reads it
 	*all.Edge = edgeOf(all.Job, 0)
+	all.Node.Role, all.Node.Format = model.RoleController, model.NewestFormat // an older format stores fewer fields
 	for field, value := range reflect.ValueOf(all).Fields() {
 		if value.Kind() == reflect.Pointer {
 			record := Record{RequestNumber: 1, ScriptNumber: 1, EnvNumber: 1, UlimitsNumber: 1}

@@ -56,7 +56,7 @@ type Recover struct{ Survivor string }
 func (c *Recover) apply(s *State, by *model.Caller) Result {
 	for _, run := range slices.Collect(s.LiveRuns()) {
 		if run.Disposition != model.Finish && (run.Disposition != model.Undecided || run.Prologs > 0) {
-			s.terminate(run.ID.Ref, model.HostLost, "it was about to start, and may have, when the quorum was lost")
+			s.editRunControl(run.ID.Ref, finishAs(model.HostLost, "it was about to start, and may have, when the quorum was lost").applyTo)
 		}
 	}
 	// A worker forgets a task whose end was logged. Told that the task has

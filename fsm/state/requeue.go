@@ -8,7 +8,7 @@ import (
 
 // rerun makes running and ended elements wait again. Without force, a new
 // attempt starts only once the last is known to be over.
-func (s *State) rerun(chosen selection, detail string, force bool) *model.Error {
+func (s *State) rerun(chosen selection, user string, force bool) *model.Error {
 	runs := s.collectRuns(chosen.job.ID, chosen.elems.Without(chosen.waiting))
 	for _, run := range runs {
 		if host := s.unreachableHost(run); host != "" && !force {
@@ -20,12 +20,14 @@ func (s *State) rerun(chosen selection, detail string, force bool) *model.Error 
 	if ended := chosen.elems.Without(states.waiting).Without(states.running); len(ended) > 0 {
 		s.requeueEnded(chosen.job.ID, ended, states.failed.Count())
 	}
+	requeued := decision{model.Rerun, "", model.UserDetail("", user), user}
 	for _, run := range chosen.live {
 		s.editRunControl(run.ID.Ref, func(run *model.Run) {
-			run.Disposition, run.Reason, run.Detail, run.Stopped = model.Rerun, "", detail, false
+			requeued.applyTo(run)
+			run.Stopped = false
 		})
 		if force {
-			s.abandon(run, detail)
+			s.abandon(run, requeued.detail)
 		}
 	}
 	return nil

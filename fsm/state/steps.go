@@ -211,7 +211,7 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 	step := *s.Step(ref, c.Step)
 	step.Forced = step.Forced || c.Force
 	if s.killStep(run, step); c.Force && c.Step == 0 {
-		s.terminate(ref, model.Killed, KilledBy+by.Name)
+		s.editRunControl(ref, killedBy(by.Name).applyTo)
 	}
 	return Result{}
 }

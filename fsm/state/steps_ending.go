@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"strings"
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
@@ -37,7 +36,7 @@ func (s *State) isOverTime(status model.Status) bool {
 func (s *State) endOverTime(task *model.Task) {
 	ref := task.ID.Run.Ref
 	detail := fmt.Sprintf("it reached its time limit of %s", units.Duration(s.Run(ref).Request.Limit))
-	s.decideOnce(ref, decision{model.Finish, model.Timeout, onHost(task.Host, detail)})
+	s.decideOnce(ref, finishAs(model.Timeout, onHost(task.Host, detail)))
 }
 
 // KillCause says why a run's tasks are killed, if they are.
@@ -49,7 +48,7 @@ func KillCause(run *model.Run) model.KillCause {
 		return model.ByHostLoss
 	case run.Disposition != model.Rerun:
 		return model.ByCancel
-	case strings.HasPrefix(run.Detail, RequeuedBy):
+	case run.RequeuedBy() != "":
 		return model.ByRequeue
 	}
 	return model.ByPreemption

@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"xce/fsm/model"
 )
@@ -199,22 +198,6 @@ func (s *State) drain(name string, cause model.DrainCause, reason string) {
 		}
 		worker.Draining, worker.DrainedByHealth = true, false
 	})
-}
-
-// DrainCause returns what has drained a worker until an admin resumes it, or 0 if nothing has.
-// The first format has no field for it, so a drain of that is known by its reason.
-func DrainCause(worker *model.Worker) model.DrainCause {
-	switch {
-	case !worker.Draining || worker.DrainedByHealth:
-		return 0
-	case worker.DrainedFor != 0:
-		return worker.DrainedFor
-	case strings.HasPrefix(worker.DrainReason, CannotLaunch):
-		return model.DrainedForLaunch
-	case strings.HasPrefix(worker.DrainReason, HookFailed):
-		return model.DrainedForHook
-	}
-	return model.DrainedByAdmin
 }
 
 func (s *State) putWorker(worker *model.Worker) {

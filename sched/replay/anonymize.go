@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
@@ -80,7 +79,7 @@ func (a *Anonymizer) Command(command state.Command) {
 func (a *Anonymizer) State(view *state.State) (*state.State, error) {
 	return state.Restore(func(yield func(state.Record, error) bool) {
 		for record := range view.Records() {
-			if !yield(a.record(record), nil) {
+			if !yield(a.record(record.Upgraded()), nil) {
 				return
 			}
 		}
@@ -102,11 +101,11 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	edit(&record.Job, func(job *model.Job) {
 		job.Name = a.job(job.Name)
 		job.Dropped = mapped(job.Dropped, func(drop model.Drop) model.Drop {
-			drop.Detail = a.detail(drop.Detail)
+			a.endedBy(&drop.KilledBy, drop.Reason, &drop.Detail)
 			return drop
 		})
 	})
-	edit(&record.Run, func(run *model.Run) { run.Detail = a.detail(run.Detail) })
+	edit(&record.Run, func(run *model.Run) { a.endedBy(&run.EndedBy, run.Reason, &run.Detail) })
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.UID, receipt.Result = a.uid(receipt.UID), state.Result{} })
 	edit(&record.Token, func(token *state.Token) { token.User, token.By = a.user(token.User), a.user(token.By) })
 	edit(&record.History, func(history *state.HistoryRecord) { history.Account.User = a.user(history.Account.User) })
@@ -124,13 +123,12 @@ func (a *Anonymizer) offer(offer *model.Offer) {
 	offer.HealthError = redact(offer.HealthError)
 }
 
-func (a *Anonymizer) detail(detail string) string {
-	for _, prefix := range []string{state.KilledBy, state.RequeuedBy} {
-		if name, found := strings.CutPrefix(detail, prefix); found {
-			return prefix + a.user(name)
-		}
+// endedBy replaces the user who killed or requeued an element, if one did, and the detail that names that user.
+func (a *Anonymizer) endedBy(user *string, reason model.Reason, detail *string) {
+	if *user != "" {
+		*user = a.user(*user)
+		*detail = model.UserDetail(reason, *user)
 	}
-	return detail
 }
 
 func (a *Anonymizer) policy(policy *model.Policy) {

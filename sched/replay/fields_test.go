@@ -25,8 +25,8 @@ const (
 		StartStep.Frontend StartStep.Host StartStep.Within Status.Unlaunched Step.Frontend Step.Unlaunched
 		Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
 	// Anonymizer replaces these.
-	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail IssueToken.User Match.Users Offer.HealthError
-		Offer.Unenforced People.Groups People.Users Request.User Reservation.Users RevokeTokens.User Shares.Users Spec.Name Token.By
+	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail Drop.KilledBy IssueToken.User Match.Users Offer.HealthError
+		Offer.Unenforced People.Groups People.Users Request.User Reservation.Users RevokeTokens.User Run.EndedBy Shares.Users Spec.Name Token.By
 		Token.User UsageKey.User UserFailures.User Variant.Name Worker.DrainReason`
 )
 
@@ -65,7 +65,7 @@ func eachText(t *testing.T, v reflect.Value, name string, grow bool, visit func(
 }
 
 // mark precedes a field's name in the text that it is given. It has the form of a detail that names a user and a cause.
-const mark = state.KilledBy + "someone: "
+const mark = "by someone: "
 
 func markFields(t *testing.T, v reflect.Value, name string) {
 	eachText(t, v, name, true, func(field reflect.Value, name string) {
