@@ -1,38 +1,41 @@
-// Package slurm is Slurm's commands, as a thin layer over xce's client. The binary
-// acts as one of them when it is called by that name.
+// Package slurm is Slurm's commands, as a thin layer over xce's client.
 package slurm
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"slices"
 
-	"xce/agent/api"
-	"xce/cli/render"
+	"xce/cli/compat"
+	"xce/cli/slurm/cluster"
+	"xce/cli/slurm/jobs"
 	"xce/cli/slurm/launch"
-	"xce/cli/slurm/status"
+	"xce/cli/slurm/report"
 )
 
-// Names lists the commands.
-func Names() []string {
-	return []string{"sbatch", "srun", "salloc", "squeue", "sacct", "scancel", "scontrol", "sinfo", "sacctmgr", "sstat", "seff"}
+// Commands lists the commands.
+func Commands() compat.Commands {
+	return compat.Commands{
+		{Name: "sbatch", Run: launch.Run},
+		{Name: "srun", Run: launch.Run},
+		{Name: "salloc", Run: launch.Run},
+		report.Command("squeue", jobs.Squeue),
+		report.Command("sacct", jobs.Sacct),
+		report.Command("scancel", jobs.Scancel),
+		report.Command("scontrol", scontrol),
+		report.Command("sinfo", cluster.Sinfo),
+		report.Command("sacctmgr", cluster.Sacctmgr),
+		report.Command("sstat", jobs.Sstat),
+		report.Command("seff", jobs.Seff),
+	}
 }
 
+// Names lists the commands.
+func Names() []string { return Commands().Names() }
+
 // Provides reports whether name is one of the commands.
-func Provides(name string) bool { return slices.Contains(Names(), name) }
+func Provides(name string) bool { return Commands().Find(name) != nil }
 
 // Run carries out the named command and returns its exit status.
 func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	client, err := api.NewClient("", "") // which connects only when it is first called
-	if err != nil {
-		fmt.Fprintf(stderr, "%s: error: %s\n", name, render.Safe(err.Error()))
-		return 1
-	}
-	defer client.Close()
-	switch name {
-	case "sbatch", "srun", "salloc":
-		return launch.Run(ctx, client, name, args, stdin, stdout, stderr)
-	}
-	return status.Run(ctx, client, name, args, stdout, stderr)
+	return Commands().Find(name).Main(ctx, args, stdin, stdout, stderr)
 }

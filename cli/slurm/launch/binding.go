@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/compat/getopt"
 	"xce/fsm/model"
 )
 
@@ -25,18 +26,18 @@ func (c *command) binding() api.Binding {
 	b.Mem, b.MemList, b.MemPrefer, b.Verbose = mem.Mem, mem.MemList, mem.MemPrefer, b.Verbose || mem.Verbose
 	b.ThreadsPerCore, b.TasksPerCore = o.count("threads-per-core"), o.count("ntasks-per-core")
 	exclusiveGroups := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
-		return !o.has(name) || name == "cpu-bind" && b.CPU == ""
+		return !o.Has(name) || name == "cpu-bind" && b.CPU == ""
 	})
-	written := func(name string) bool { return !o.fromVariable(name) }
+	written := func(name string) bool { return !o.FromVariable(name) }
 	switch at := slices.IndexFunc(exclusiveGroups, written); {
-	case !o.has("hint"):
+	case !o.Has("hint"):
 	case written("hint") && at >= 0:
-		c.infof("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.where("hint"), exclusiveGroups[at])
-		delete(o.layer, "hint")
+		c.infof("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.Where("hint"), exclusiveGroups[at])
+		delete(o.Layer, "hint")
 	case written("hint"):
 		b.CPU, b.CPUList, b.ThreadsPerCore, b.TasksPerCore = hint.CPU, nil, hint.ThreadsPerCore, 0
 		for _, name := range exclusiveGroups {
-			delete(o.layer, name)
+			delete(o.Layer, name)
 		}
 	default: // the job's, whose idle threads a step keeps off however it binds its tasks
 		b.CPU, b.ThreadsPerCore = cmp.Or(b.CPU, hint.CPU), cmp.Or(b.ThreadsPerCore, hint.ThreadsPerCore)
@@ -59,12 +60,12 @@ func (c *command) bindTasks(command *api.Command, program, fallback string) {
 	o := &c.options
 	b := c.binding()
 	command.MPI, command.Binding = read(o, "mpi", parseMPI), &b
-	if o.has("overcommit") && o.fromVariable("ntasks-per-core") {
+	if o.Has("overcommit") && o.FromVariable("ntasks-per-core") {
 		b.TasksPerCore = 0
 	}
 	switch {
 	case isMPILauncher(program):
-		if command.MPI = "none"; !o.has("cpu-bind") || o.fromVariable("cpu-bind") {
+		if command.MPI = "none"; !o.Has("cpu-bind") || o.FromVariable("cpu-bind") {
 			b = api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore}
 		}
 	case b.TasksPerCore == 0:
@@ -155,15 +156,15 @@ func parseBind(text, known string) (b bindOption, err error) {
 }
 
 // valueHelp returns what --mpi=list, or help as the value of an option that binds, prints.
-func valueHelp(cmdLine layer) string {
-	if strings.EqualFold(cmdLine.value("mpi"), "list") {
+func valueHelp(cmdLine getopt.Layer) string {
+	if strings.EqualFold(cmdLine.Value("mpi"), "list") {
 		return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
 	}
 	for _, o := range [...][2]string{
 		{"cpu-bind", cpuBindWords + " quiet verbose"}, {"mem-bind", memBindWords + " quiet verbose"},
 		{"hint", "compute_bound memory_bound multithread nomultithread"},
 	} {
-		if strings.EqualFold(cmdLine.value(o[0]), "help") {
+		if strings.EqualFold(cmdLine.Value(o[0]), "help") {
 			return "--" + o[0] + " takes:\n\t" + strings.ReplaceAll(o[1], " ", "\n\t") + "\n"
 		}
 	}

@@ -94,7 +94,7 @@ func TestGPUsAreCountedExactly(t *testing.T) {
 		"--exclusive --mem=0":                 "slots:1,hosts:1,tasks:1,all_mem:true,all_resources:true,exclusive:true",
 	} {
 		c, cmdLine, _, _ := prepare(t, sbatch, line, "")
-		c.options.layer = cmdLine
+		c.options.Layer = cmdLine
 		var job api.Options
 		if c.resources(&job, c.options.shape()); asJSON(job) != "{"+want+"}" || c.options.err != nil {
 			t.Errorf("%s: got %s, %v", line, asJSON(job), c.options.err)

@@ -35,7 +35,7 @@ func (o *options) conflict(format string, args ...any) {
 }
 
 func (o *options) checkGPUCounts(job *api.Options, s shape) {
-	amounts, _, _ := option.ParseGres(o.value("gres"))
+	amounts, _, _ := option.ParseGres(o.Value("gres"))
 	perHost, perTask, total := o.hostGPUs(), o.gpuCount("gpus-per-task"), o.gpuCount("gpus")
 	hosts := int64(max(job.Hosts, 1))
 	switch other := o.gpuCount("gpus-per-node"); {
@@ -57,11 +57,11 @@ func (o *options) checkGPUTypes() {
 		var labels map[string]string
 		switch name { // the resources method has reported any bad value
 		case "gres":
-			_, labels, _ = option.ParseGres(o.value(name))
+			_, labels, _ = option.ParseGres(o.Value(name))
 		case "constraint":
-			labels, _ = option.ParseConstraint(o.value(name))
+			labels, _ = option.ParseConstraint(o.Value(name))
 		default:
-			_, labels, _ = option.ParseGres("gpu:" + o.value(name))
+			_, labels, _ = option.ParseGres("gpu:" + o.Value(name))
 		}
 		if kind == "" {
 			first, kind = name, labels[label]
@@ -75,13 +75,13 @@ func (o *options) checkGPUTypes() {
 func (c *command) checkMailType() {
 	const events = "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS"
 	o := &c.options
-	words := strings.Split(o.value("mail-type"), ",")
+	words := strings.Split(o.Value("mail-type"), ",")
 	unknown := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(strings.Fields(events), strings.ToUpper(word)) })
 	switch {
-	case !o.has("mail-type") || len(unknown) == 0:
+	case !o.Has("mail-type") || len(unknown) == 0:
 	case len(unknown) == len(words):
-		o.fail("%sInvalid --mail-type specification: %.40q is not one of %s", o.where("mail-type"), unknown[0], strings.ReplaceAll(events, " ", ", "))
+		o.fail("%sInvalid --mail-type specification: %.40q is not one of %s", o.Where("mail-type"), unknown[0], strings.ReplaceAll(events, " ", ", "))
 	default:
-		c.infof("Warning: %s%.40q in --mail-type is no event, and is skipped, as in Slurm", o.where("mail-type"), unknown[0])
+		c.infof("Warning: %s%.40q in --mail-type is no event, and is skipped, as in Slurm", o.Where("mail-type"), unknown[0])
 	}
 }

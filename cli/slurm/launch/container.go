@@ -15,10 +15,10 @@ import (
 func (o *options) container(step bool) *api.Container {
 	c := &api.Container{
 		Image: read(o, "container-image", parseImage), Name: read(o, "container-name", parseContainerName),
-		Mounts: read(o, "container-mounts", parseMounts), WorkDir: o.value("container-workdir"), ImageEnv: true,
-		KeepEnv: strings.FieldsFunc(o.value("container-env"), func(r rune) bool { return r == ',' }),
-		NoHome:  o.has("no-container-mount-home"), Writable: o.has("container-writable"),
-		RemapRoot: o.has("container-remap-root"), Entrypoint: o.has("container-entrypoint"),
+		Mounts: read(o, "container-mounts", parseMounts), WorkDir: o.Value("container-workdir"), ImageEnv: true,
+		KeepEnv: strings.FieldsFunc(o.Value("container-env"), func(r rune) bool { return r == ',' }),
+		NoHome:  o.Has("no-container-mount-home"), Writable: o.Has("container-writable"),
+		RemapRoot: o.Has("container-remap-root"), Entrypoint: o.Has("container-entrypoint"),
 	}
 	if c.Image != "" || c.Name != "" && step {
 		return c
@@ -26,14 +26,14 @@ func (o *options) container(step bool) *api.Container {
 	// Variables that a profile sets for every container ask for none.
 	var written []string
 	for _, known := range optionsOf(srun) {
-		if strings.Contains(known.Long, "container-") && o.has(known.Long) && !o.fromVariable(known.Long) {
+		if strings.Contains(known.Long, "container-") && o.Has(known.Long) && !o.FromVariable(known.Long) {
 			written = append(written, known.Long)
 		}
 	}
 	for _, name := range written {
 		undoes := slices.Contains([]string{"container-mount-home", "container-readonly", "no-container-remap-root", "no-container-entrypoint"}, name)
 		if !step || undoes {
-			o.fail("%s--%s needs --container-image", o.where(name), name)
+			o.fail("%s--%s needs --container-image", o.Where(name), name)
 		}
 	}
 	if len(written) == 0 {

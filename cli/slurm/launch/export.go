@@ -23,7 +23,7 @@ const standardPath = "/usr/local/bin:/usr/bin:/bin"
 // commandWithEnv returns a command with the directory, umask, ulimits and exported environment of a job or a step.
 func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) (api.Command, error) {
 	o := &c.options
-	command, err := script.Here(args, o.value("chdir"))
+	command, err := script.Here(args, o.Value("chdir"))
 	if err != nil {
 		return command, err
 	}
@@ -35,7 +35,7 @@ func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) 
 	if c.kind != salloc {
 		o.propagate(&command)
 	}
-	command.OwnTmpDir = script.SetsTmpDir(splitExport(o.value("export")))
+	command.OwnTmpDir = script.SetsTmpDir(splitExport(o.Value("export")))
 	if c.kind == srun && onlyIn(command.Dir, args[0]) {
 		command.Args = append([]string{"./" + args[0]}, args[1:]...)
 	}
@@ -64,13 +64,13 @@ func onlyIn(dir, program string) bool {
 // exported applies --export, --export-file and --get-user-env to this process's environment.
 func (c *command) exported(ctx context.Context, own []string) (env []string, err error) {
 	o := &c.options
-	list := cmp.Or(o.value("export"), "ALL")
+	list := cmp.Or(o.Value("export"), "ALL")
 	items := splitExport(list)
 	everything := slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "ALL") })
-	if o.has("export-file") {
-		everything = everything && o.has("export")
+	if o.Has("export-file") {
+		everything = everything && o.Has("export")
 	}
-	if c.kind == sbatch && (o.has("get-user-env") || !everything && !strings.EqualFold(list, "NIL") && !o.has("export-file")) {
+	if c.kind == sbatch && (o.Has("get-user-env") || !everything && !strings.EqualFold(list, "NIL") && !o.Has("export-file")) {
 		if env, err = loginEnvironment(ctx); err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (c *command) exported(ctx context.Context, own []string) (env []string, err
 		}
 		env = append(env, item)
 	}
-	if c.kind == sbatch && o.has("export") && (!everything || len(items) > 1) {
+	if c.kind == sbatch && o.Has("export") && (!everything || len(items) > 1) {
 		env = append(env, "SLURM_EXPORT_ENV="+list)
 	}
 	return script.Exportable(env), nil

@@ -8,28 +8,29 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/compat/getopt"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
 // gpuCount returns the N of an option of the form [TYPE:]N. The gres method reports a bad value.
 func (o *options) gpuCount(name string) int64 {
-	if !o.has(name) {
+	if !o.Has(name) {
 		return 0
 	}
-	amounts, _, _ := option.ParseGres("gpu:" + o.value(name))
+	amounts, _, _ := option.ParseGres("gpu:" + o.Value(name))
 	return amounts[model.GPU]
 }
 
 // hostGPUs is how many GPUs were asked for on each host as such.
 func (o *options) hostGPUs() int64 {
-	amounts, _, _ := option.ParseGres(o.value("gres"))
+	amounts, _, _ := option.ParseGres(o.Value("gres"))
 	return max(amounts[model.GPU], o.gpuCount("gpus-per-node"))
 }
 
 // taskGPUs is how many GPUs each task is shown, or 0 for all.
 func (o *options) taskGPUs() uint16 {
-	if o.has("ntasks-per-gpu") {
+	if o.Has("ntasks-per-gpu") {
 		return 1
 	}
 	return uint16(min(o.gpuCount("gpus-per-task"), math.MaxUint16))
@@ -37,7 +38,7 @@ func (o *options) taskGPUs() uint16 {
 
 // tasksPerGPU reads --ntasks-per-gpu.
 func (o *options) tasksPerGPU() int32 {
-	if other := o.first("gpus-per-task", "ntasks-per-node"); other != "" && o.has("ntasks-per-gpu") {
+	if other := o.First("gpus-per-task", "ntasks-per-node"); other != "" && o.Has("ntasks-per-gpu") {
 		o.fail("--ntasks-per-gpu and --%s are mutually exclusive", other)
 	}
 	return o.count("ntasks-per-gpu")
@@ -105,7 +106,7 @@ func (o *options) shapeGPUs(job *api.Options, tasksEach int32, anyHosts bool) in
 // leaves the number open, if the cluster supports that. Otherwise it picks the fewest hosts that have enough GPUs.
 func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 	o := &c.options
-	if o.first("gpus", "gpus-per-task", "ntasks-per-gpu") == "" || len(s.on) > 0 {
+	if o.First("gpus", "gpus-per-task", "ntasks-per-gpu") == "" || len(s.on) > 0 {
 		return
 	}
 	if loose := s; s.hosts == 0 && s.perHost == 0 && o.hostGPUs() == 0 && job.Tasks > 1 {
@@ -138,12 +139,12 @@ func (c *command) spreadGPUs(ctx context.Context, job *api.Options, s shape) {
 // claimGPUs gives a step the GPUs that it asks for, or else those that its job asked for each task.
 func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, program string) {
 	o, layout := &c.options, request.Layout
-	if o.first("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {
+	if o.First("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {
 		switch {
 		case isMPILauncher(program) || layout.Tasks > cmp.Or(job.tasks, int32(len(job.hosts))):
 			return
 		case job.taskGPUs != "":
-			o.layer["gpus-per-task"] = setting{job.taskGPUs, "SLURM_GPUS_PER_TASK"}
+			o.Layer["gpus-per-task"] = getopt.Setting{Value: job.taskGPUs, Variable: "SLURM_GPUS_PER_TASK"}
 		case job.gpuTasks > 0:
 			request.TaskGPUs, layout.TasksPerGPU = 1, job.gpuTasks
 			return
@@ -159,7 +160,7 @@ func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, prog
 		layout.GPUs, layout.GPUsPerTask = new(int64(request.TaskGPUs)), true
 	case o.hostGPUs() == 0 && layout.Hosts > 1 && total > int64(layout.Hosts):
 		layout.GPUs, layout.GPUsInAll = &total, true
-	case named || strings.EqualFold(o.value("gres"), "none") || o.first("gpus", "gpus-per-node", "gpus-per-task") != "":
+	case named || strings.EqualFold(o.Value("gres"), "none") || o.First("gpus", "gpus-per-node", "gpus-per-task") != "":
 		layout.GPUs = &gpus
 	}
 }
@@ -168,13 +169,13 @@ func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, prog
 // On is the hosts that the tasks may run on, or empty for any.
 func (c *command) checkClosest(ctx context.Context, on []string) error {
 	o := &c.options
-	if !strings.EqualFold(o.value("gpu-bind"), "closest") || o.taskGPUs() > 0 {
+	if !strings.EqualFold(o.Value("gpu-bind"), "closest") || o.taskGPUs() > 0 {
 		return nil
 	}
-	workers, err := api.WorkerList.Call(ctx, c.client, api.None{})
+	workers, err := api.WorkerList.Call(ctx, c.Client, api.None{})
 	if host := hostWithFarGPUs(workers, on); host != "" {
 		return optionErrorf("%s--gpu-bind=closest is not supported by xce on a host with several sockets and GPUs, such as %s; "+
-			"give each task its own with --gpus-per-task or --ntasks-per-gpu, or leave it out", o.where("gpu-bind"), host)
+			"give each task its own with --gpus-per-task or --ntasks-per-gpu, or leave it out", o.Where("gpu-bind"), host)
 	}
 	return err
 }

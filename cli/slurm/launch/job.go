@@ -18,24 +18,24 @@ import (
 func (c *command) job(ctx context.Context, defaultName string) (api.Options, error) {
 	o := &c.options
 	job := api.Options{
-		Name: cmp.Or(o.value("job-name"), defaultName), Project: o.value("account"),
-		Frontend: c.name, Labels: map[string]string{}, Hold: o.has("hold") || o.value("priority") == "0", Rerunnable: o.has("requeue"),
+		Name: cmp.Or(o.Value("job-name"), defaultName), Project: o.Value("account"),
+		Frontend: c.Name, Labels: map[string]string{}, Hold: o.Has("hold") || o.Value("priority") == "0", Rerunnable: o.Has("requeue"),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), Warning: read(o, "signal", c.parseWarning),
 		Priority: read(o, "priority", parsePriority) - read(o, "nice", func(text string) (int32, error) { return parsePriority(cmp.Or(text, "100")) }),
 	}
 	job.Priority = max(-model.MaxPriority, min(job.Priority, model.MaxPriority))
 	for _, known := range optionsOf(c.kind) {
-		if value := o.value(known.Long); known.handling == label && value != "" {
+		if value := o.Value(known.Long); known.handling == label && value != "" {
 			job.Labels[known.Long] = value
 		}
 	}
 	if job.Project == option.DefaultAccount {
 		job.Project = ""
 	}
-	if strings.ContainsAny(o.value("dependency"), "?+") {
-		o.fail("%s--dependency with alternatives (?) or a delay (+) is not supported by xce", o.where("dependency"))
+	if strings.ContainsAny(o.Value("dependency"), "?+") {
+		o.fail("%s--dependency with alternatives (?) or a delay (+) is not supported by xce", o.Where("dependency"))
 	}
-	if o.has("begin") {
+	if o.Has("begin") {
 		job.Begin = new(read(o, "begin", func(text string) (time.Time, error) { return option.ParseTime(text, time.Now(), false) }))
 	}
 	shape := o.shape()
@@ -92,7 +92,7 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 
 // depend fills in a job's dependencies.
 func (c *command) depend(ctx context.Context, job *api.Options) error {
-	after, singleton, err := option.ParseDependencies(c.options.value("dependency"))
+	after, singleton, err := option.ParseDependencies(c.options.Value("dependency"))
 	if err != nil {
 		return model.CodedErrorf(model.Invalid, model.BadDependency, "dependency %v", err)
 	}
@@ -105,7 +105,7 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	}
 	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.
 	job.Singleton = false
-	for other, err := range c.client.Jobs(ctx, api.ListRequest{User: option.Me(), Name: job.Name}) {
+	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: option.Me(), Name: job.Name}) {
 		if err != nil {
 			return err
 		}
@@ -117,11 +117,11 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 // testOnly is --test-only.
 func (c *command) testOnly(ctx context.Context, request api.SubmitRequest) error {
 	request.DryRun = true
-	reply, err := api.JobSubmit.Call(ctx, c.client, request)
+	reply, err := api.JobSubmit.Call(ctx, c.Client, request)
 	if err == nil && len(reply.Warnings) > 0 {
 		return errors.New(reply.Warnings[0])
 	} else if err == nil {
-		c.notef("Job would be accepted using %d processors in partition %s", int64(request.Tasks)*request.Slots, reply.Queue)
+		c.Notef("Job would be accepted using %d processors in partition %s", int64(request.Tasks)*request.Slots, reply.Queue)
 	}
 	return c.submitError(err)
 }

@@ -5,52 +5,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"xce/agent/api"
 	"xce/cli/attach"
-	"xce/cli/render"
+	"xce/cli/compat"
+	"xce/cli/compat/getopt"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
 // command is one run of sbatch, srun or salloc.
 type command struct {
-	name           string
-	kind           kind
-	stdin          io.Reader
-	stdout, stderr io.Writer
-
-	client  *api.Client
+	*compat.Process
+	kind    kind
 	options options
 }
 
-// Run carries out the named command and returns its exit status.
-func Run(ctx context.Context, client *api.Client, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &command{name: name, stdin: stdin, stdout: stdout, stderr: stderr, client: client}
-	c.kind = map[string]kind{"sbatch": sbatch, "srun": srun, "salloc": salloc}[name]
+// Run is sbatch, srun or salloc, by the process's name.
+func Run(ctx context.Context, p *compat.Process, args []string) int {
+	c := &command{Process: p, kind: map[string]kind{"sbatch": sbatch, "srun": srun, "salloc": salloc}[p.Name]}
 	return c.finish(c.run(ctx, args))
 }
 
 func (c *command) run(ctx context.Context, args []string) error {
-	given, operands, err := option.ParseLeading(specsOf(c.kind), args)
+	given, operands, err := getopt.ParseLeading(specsOf(c.kind), args)
 	if err != nil {
-		c.notef("%v", err)
-		fmt.Fprintf(c.stderr, "Try \"%s --help\" for more information\n", c.name)
+		c.Notef("%v", err)
+		fmt.Fprintf(c.Stderr, "Try \"%s --help\" for more information\n", c.Name)
 		return exitStatus(exitUsage)
 	}
-	cmdLine := layer{}
-	cmdLine.add(given, "")
+	cmdLine := getopt.Layer{}
+	rules().Add(cmdLine, given, 0)
 	switch {
-	case cmdLine.has("version"):
-		_, err = fmt.Fprintln(c.stdout, option.Version)
+	case cmdLine.Has("version"):
+		_, err = fmt.Fprintln(c.Stdout, option.Version)
 		return err
-	case cmdLine.has("help"), cmdLine.has("usage"):
+	case cmdLine.Has("help"), cmdLine.Has("usage"):
 		return c.help()
 	case valueHelp(cmdLine) != "":
-		_, err = fmt.Fprint(c.stdout, valueHelp(cmdLine))
+		_, err = fmt.Fprint(c.Stdout, valueHelp(cmdLine))
 		return err
 	case len(operands) > 0 && operands[0] == ":", c.kind == srun && slices.Contains(operands, ":"):
 		return optionErrorf("a : begins another part of a heterogeneous job, which is not supported by xce; to pass it to a program, use sh -c")
@@ -62,15 +57,10 @@ func (c *command) run(ctx context.Context, args []string) error {
 	return c.salloc(ctx, cmdLine, operands)
 }
 
-// notef writes one line for the user on stderr.
-func (c *command) notef(format string, args ...any) {
-	fmt.Fprintf(c.stderr, "%s: %s\n", c.name, render.Safe(fmt.Sprintf(format, args...)))
-}
-
-// infof is notef for what --quiet leaves out.
+// infof is Notef for the messages that --quiet leaves out.
 func (c *command) infof(format string, args ...any) {
-	if !c.options.has("quiet") {
-		c.notef(format, args...)
+	if !c.options.Has("quiet") {
+		c.Notef(format, args...)
 	}
 }
 
@@ -97,7 +87,7 @@ func (c *command) finish(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	c.notef("error: %v", err)
+	c.Notef("error: %v", err)
 	if _, ok := errors.AsType[optionError](err); ok {
 		return exitUsage
 	}

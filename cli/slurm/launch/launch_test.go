@@ -10,24 +10,25 @@ import (
 	"testing"
 
 	"xce/agent/api"
-	"xce/cli/slurm/option"
+	"xce/cli/compat"
+	"xce/cli/compat/getopt"
 	"xce/fsm/model"
 )
 
 // prepare reads a command line whose words may begin with variables. The command has no cluster.
-func prepare(t *testing.T, k kind, line, input string) (c *command, cmdLine layer, operands []string, stderr *strings.Builder) {
+func prepare(t *testing.T, k kind, line, input string) (c *command, cmdLine getopt.Layer, operands []string, stderr *strings.Builder) {
 	words := strings.Fields(line)
 	for ; len(words) > 0 && strings.ContainsAny(words[0][:1], "SP"); words = words[1:] {
 		name, value, _ := strings.Cut(words[0], "=")
 		t.Setenv(name, value)
 	}
-	given, operands, err := option.ParseLeading(specsOf(k), words)
+	given, operands, err := getopt.ParseLeading(specsOf(k), words)
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmdLine, stderr = layer{}, &strings.Builder{}
-	cmdLine.add(given, "")
-	return &command{name: "it", kind: k, stdin: strings.NewReader(input), stderr: stderr}, cmdLine, operands, stderr
+	cmdLine, stderr = getopt.Layer{}, &strings.Builder{}
+	rules().Add(cmdLine, given, 0)
+	return &command{Process: &compat.Process{Name: "it", Stdin: strings.NewReader(input), Stderr: stderr}, kind: k}, cmdLine, operands, stderr
 }
 
 func batchRequest(t *testing.T, line string, script ...string) (request api.SubmitRequest, stderr string, status int) {
@@ -141,7 +142,7 @@ func TestProgramsAreFoundAsInSlurm(t *testing.T) {
 	}
 	for line, want := range map[string]string{"both a": "[both a]", "here a": "[./here a]", "-D bin here": "[here]"} {
 		c, cmdLine, args, _ := prepare(t, srun, line, "")
-		c.options.layer = cmdLine
+		c.options.Layer = cmdLine
 		if command, err := c.commandWithEnv(t.Context(), args, true); err != nil || fmt.Sprint(command.Args) != want {
 			t.Errorf("srun %s: got %q, %v", line, command.Args, err)
 		}
@@ -211,9 +212,9 @@ func FuzzDirectives(f *testing.F) {
 	f.Add("-N2-4 -n9 --ntasks-per-node=4 -c2 --mem-per-cpu=1G --signal=B:USR1@5")
 	f.Add("-G a100:5 --gpus-per-task=2 --mem-per-gpu=9T\n#SBATCH --ntasks-per-gpu=2147483647 --cpus-per-gpu 3 -w n[1-3]")
 	f.Fuzz(func(t *testing.T, lines string) {
-		c := &command{kind: sbatch, stderr: &strings.Builder{}}
+		c := &command{Process: &compat.Process{Stderr: &strings.Builder{}}, kind: sbatch}
 		written, err := directives("#!/bin/sh\n#SBATCH " + lines)
-		if err != nil || c.mergeOptions(written) != nil || written.has("nodefile") || strings.Contains(lines, "/") { // these would read files
+		if err != nil || c.mergeOptions(written) != nil || written.Has("nodefile") || strings.Contains(lines, "/") { // these would read files
 			return
 		}
 		var job api.Options
@@ -223,7 +224,7 @@ func FuzzDirectives(f *testing.F) {
 			return
 		}
 		if job.Tasks < 1 || job.Slots < 1 || job.Hosts < 0 || min(job.Hosts, model.MaxTasks) > job.Tasks || job.Mem < 0 || job.HostMem < 0 ||
-			job.Resources[model.GPU] < 0 || o.has("ntasks") && job.Tasks != o.count("ntasks") || warning != nil && warning.Before < 1 {
+			job.Resources[model.GPU] < 0 || o.Has("ntasks") && job.Tasks != o.count("ntasks") || warning != nil && warning.Before < 1 {
 			t.Errorf("%q asks for %+v", lines, job)
 		}
 	})

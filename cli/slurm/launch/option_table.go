@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"xce/cli/compat/getopt"
 	"xce/cli/slurm/option"
 )
 
@@ -32,7 +33,7 @@ const (
 // entry is a row of the option table.
 type entry struct {
 	in kind
-	// spelling is for option.SpecOf. A row that describes no option may have several.
+	// spelling is for getopt.SpecOf. A row that describes no option may have several.
 	spelling string
 	handling handling
 	// help describes the option. For a noOp, it lists the accepted values, or is * for any.
@@ -172,7 +173,7 @@ var table = [...]entry{
 
 // commandOption is a table entry, parsed for one command.
 type commandOption struct {
-	option.Spec
+	getopt.Spec
 	*entry
 }
 
@@ -180,7 +181,7 @@ func optionsOf(command kind) (options []commandOption) {
 	for i := range table {
 		if row := &table[i]; row.in&command != 0 {
 			for spelling := range strings.FieldsSeq(row.spelling) {
-				options = append(options, commandOption{option.SpecOf(spelling), row})
+				options = append(options, commandOption{getopt.SpecOf(spelling), row})
 			}
 		}
 	}
@@ -210,7 +211,7 @@ func (o commandOption) refusal(value string) string {
 	return fmt.Sprintf("--%s=%.40s is not supported by xce; %s", o.Long, value, advice)
 }
 
-func specsOf(command kind) (specs []option.Spec) {
+func specsOf(command kind) (specs []getopt.Spec) {
 	for _, o := range optionsOf(command) {
 		specs = append(specs, o.Spec)
 	}
@@ -220,7 +221,7 @@ func specsOf(command kind) (specs []option.Spec) {
 func (c *command) help() error {
 	var page strings.Builder
 	operands := map[kind]string{sbatch: "[SCRIPT [ARG...]]", srun: "COMMAND [ARG...]", salloc: "[COMMAND [ARG...]]"}[c.kind]
-	fmt.Fprintf(&page, "Usage: %s [OPTIONS] %s\n\nThis is xce's %[1]s. It refuses those of Slurm's options that it cannot obey.\n\n", c.name, operands)
+	fmt.Fprintf(&page, "Usage: %s [OPTIONS] %s\n\nThis is xce's %[1]s. It refuses those of Slurm's options that it cannot obey.\n\n", c.Name, operands)
 	for _, o := range optionsOf(c.kind) {
 		help := o.help
 		if o.handling == label {
@@ -234,6 +235,6 @@ func (c *command) help() error {
 			fmt.Fprintf(&page, "  %-36s %s\n", o.Names()+value, help)
 		}
 	}
-	_, err := fmt.Fprint(c.stdout, page.String())
+	_, err := fmt.Fprint(c.Stdout, page.String())
 	return err
 }

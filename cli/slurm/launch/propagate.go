@@ -11,7 +11,7 @@ import (
 // asks for count as named, so a host says when it cannot grant one, as Slurm does.
 func (o *options) propagate(command *api.Command) {
 	own := ulimit.Values(ulimit.Inherited())
-	if !o.has("propagate") {
+	if !o.Has("propagate") {
 		command.InheritedUlimits = own
 		return
 	}

@@ -12,6 +12,7 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/attach"
+	"xce/cli/compat/getopt"
 	"xce/fsm/model"
 )
 
@@ -19,7 +20,7 @@ import (
 // that its worker filled in, and ends with the status that it is given.
 const placeholder = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
-func (c *command) salloc(ctx context.Context, cmdLine layer, args []string) (err error) {
+func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []string) (err error) {
 	if err := c.mergeOptions(c.fromEnvironment(false), cmdLine); err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (c *command) salloc(ctx context.Context, cmdLine layer, args []string) (err
 		return c.options.err
 	}
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
-	if c.options.has("no-shell") {
+	if c.options.Has("no-shell") {
 		if len(args) > 0 {
 			return optionErrorf("--no-shell runs nothing; leave it or the command out")
 		}
@@ -50,7 +51,7 @@ func (c *command) salloc(ctx context.Context, cmdLine layer, args []string) (err
 func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest, here api.Command) error {
 	input, release := io.Pipe()
 	variables, output := io.Pipe()
-	session := &attach.Session{Client: c.client, Stdin: input, Stdout: output, Stderr: c.stderr, Note: c.notef, Quiet: true}
+	session := &attach.Session{Client: c.Client, Stdin: input, Stdout: output, Stderr: c.Stderr, Note: c.Notef, Quiet: true}
 	local := &localCommand{command: c}
 	session.React = local.react
 	c.reportWait(session, func(string) {})
@@ -97,9 +98,9 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 	case status = <-ran:
 	case <-held.Done():
 		if job.Reason == string(model.Timeout) {
-			c.notef("Job %s has exceeded its time limit and its allocation has been revoked.", id)
+			c.Notef("Job %s has exceeded its time limit and its allocation has been revoked.", id)
 		} else {
-			c.notef("Job allocation %s has been revoked.", id)
+			c.Notef("Job allocation %s has been revoked.", id)
 		}
 		return local.afterRevocation(ran)
 	}
@@ -112,12 +113,12 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 // allocateWithoutShell is --no-shell: the job stays until it is cancelled or out of time.
 func (c *command) allocateWithoutShell(ctx context.Context, request api.SubmitRequest) error {
 	request.Args, request.Output = []string{"/bin/sh", "-c", "while sleep 86400; do :; done"}, os.DevNull
-	reply, err := api.JobSubmit.Call(ctx, c.client, request)
+	reply, err := api.JobSubmit.Call(ctx, c.Client, request)
 	if err != nil {
 		return c.submitError(err)
 	}
 	for id := reply.IDs[0]; ; {
-		switch status, err := api.StepWait.Call(ctx, c.client, api.StepWaitRequest{StepID: api.StepID{ID: id}}); {
+		switch status, err := api.StepWait.Call(ctx, c.Client, api.StepWaitRequest{StepID: api.StepID{ID: id}}); {
 		case err != nil:
 			return fmt.Errorf("job %s may still wait or run: %w", id, err)
 		case status.JobEnded:

@@ -25,7 +25,7 @@ type localCommand struct {
 }
 
 func (c *command) interactive() bool {
-	file, ok := c.stdin.(*os.File)
+	file, ok := c.Stdin.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
@@ -71,9 +71,9 @@ func (l *localCommand) start(here api.Command) <-chan exitStatus {
 		}
 	}
 	child, ran := exec.Command(args[0], args[1:]...), make(chan exitStatus, 1)
-	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, l.stdin, l.stdout, l.stderr
+	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, l.Stdin, l.Stdout, l.Stderr
 	if err := child.Start(); err != nil {
-		l.notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
+		l.Notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
 		ran <- exitFailed
 		return ran
 	}

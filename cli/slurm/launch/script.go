@@ -10,28 +10,28 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/compat/getopt"
 	"xce/cli/script"
-	"xce/cli/slurm/option"
 )
 
 // batchScript is what sbatch is to run.
 type batchScript struct {
 	text    string
-	name    string // of the job, by default
-	path    string // if it came from a file
-	options layer  // from its #SBATCH lines
+	name    string       // of the job, by default
+	path    string       // if it came from a file
+	options getopt.Layer // from its #SBATCH lines
 }
 
-func (c *command) readScript(cmdLine layer, operands []string) (s batchScript, err error) {
-	if cmdLine.has("wrap") {
+func (c *command) readScript(cmdLine getopt.Layer, operands []string) (s batchScript, err error) {
+	if cmdLine.Has("wrap") {
 		if len(operands) > 0 {
 			return s, slurmErrorf("Script arguments not permitted with --wrap option")
 		}
-		return batchScript{text: "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + cmdLine.value("wrap") + "\n", name: "wrap"}, nil
+		return batchScript{text: "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + cmdLine.Value("wrap") + "\n", name: "wrap"}, nil
 	}
-	from := c.stdin
+	from := c.Stdin
 	if s.name = "sbatch"; len(operands) > 0 {
-		s.name, s.path = filepath.Base(operands[0]), findScript(operands[0], cmdLine.value("chdir"))
+		s.name, s.path = filepath.Base(operands[0]), findScript(operands[0], cmdLine.Value("chdir"))
 		file, err := os.Open(s.path)
 		if err != nil {
 			return s, slurmErrorf("Unable to open file %s: %w", operands[0], errors.Unwrap(err))
@@ -76,7 +76,7 @@ func readAll(from io.Reader) (string, error) {
 
 // directives parses a script's #SBATCH lines, each on its own. In Slurm, an option that
 // lacks its value would take the next line's option as its value.
-func directives(text string) (layer, error) {
+func directives(text string) (getopt.Layer, error) {
 	lines, err := script.SlurmDirectives(text)
 	if err != nil {
 		return nil, err
@@ -84,16 +84,16 @@ func directives(text string) (layer, error) {
 	if !strings.HasPrefix(text, "#!") {
 		return nil, slurmErrorf("This does not look like a batch script. The first line must start with #! followed by the path to an interpreter, as in #!/bin/sh")
 	}
-	written, specs := layer{}, specsOf(sbatch)
+	written, specs := getopt.Layer{}, specsOf(sbatch)
 	for _, line := range lines {
-		given, stray, err := option.ParseLeading(specs, line.Words)
-		written.add(given, fmt.Sprint("line ", line.Line))
+		given, stray, err := getopt.ParseLeading(specs, line.Words)
+		rules().Add(written, given, line.Line)
 		switch {
 		case err != nil:
 			return nil, optionErrorf("line %d: %w", line.Line, err)
 		case len(stray) > 0:
 			return nil, optionErrorf("line %d: Invalid directive found in batch script: %+.60q", line.Line, stray[0])
-		case written.has("wrap"):
+		case written.Has("wrap"):
 			return nil, optionErrorf("line %d: --wrap takes the place of a script, so it cannot stand in one", line.Line)
 		}
 	}

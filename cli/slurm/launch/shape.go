@@ -28,7 +28,7 @@ func (o *options) shape() shape {
 	nodes := read(o, "nodes", parseRange)
 	s.hosts, s.maxHosts = nodes[0], nodes[1]
 	s.on, s.avoid = read(o, "nodelist", hostlist.Read), read(o, "exclude", hostlist.Read)
-	if o.has("nodefile") {
+	if o.Has("nodefile") {
 		s.on = read(o, "nodefile", hostlist.ReadFile)
 	}
 	slices.Sort(s.on)
@@ -65,7 +65,7 @@ func (c *command) complete(s *shape) {
 		s.hosts = max(s.hosts, 1)
 		s.tasks = int32(min(int64(s.hosts)*int64(max(s.perHost, 1)), model.MaxTasks+1))
 	case s.hosts > s.tasks:
-		if c.options.has("nodes") {
+		if c.options.Has("nodes") {
 			c.infof("Warning: can't run %d processes on %d nodes, setting nnodes to %d", s.tasks, s.hosts, s.tasks)
 		}
 		s.hosts = s.tasks
@@ -120,10 +120,10 @@ func (c *command) resources(job *api.Options, s shape) int64 {
 	tasksEach := o.groupTasks(&s, min(job.Resources[model.GPU], math.MaxInt32))
 	c.complete(&s)
 	job.Tasks, job.Hosts, job.Slots, job.On, job.Avoid = s.tasks, s.hosts, int64(max(s.slots, 1)), s.on, s.avoid
-	job.Exclusive, job.AllResources = o.has("exclusive"), o.has("exclusive")
+	job.Exclusive, job.AllResources = o.Has("exclusive"), o.Has("exclusive")
 	job.GPUs, job.GPUsPerTask, job.TasksPerGPU = 0, 0, 0
 	onHost := min(o.shapeGPUs(job, tasksEach, s.anyHosts), math.MaxInt32) // so that no product overflows
-	if perGPU := o.first("cpus-per-gpu", "mem-per-gpu"); perGPU != "" && onHost == 0 {
+	if perGPU := o.First("cpus-per-gpu", "mem-per-gpu"); perGPU != "" && onHost == 0 {
 		o.fail("--%s needs GPUs; ask for them with --gpus or --gres", perGPU)
 	}
 	// So many tasks share so many GPUs.
@@ -140,18 +140,18 @@ func (c *command) resources(job *api.Options, s shape) int64 {
 	job.Mem = min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount/job.Slots+1) * job.Slots
 	perHost := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-gpu", option.ParseSize), model.MaxAmount/max(gpus, 1)+1)*gpus
 	switch job.HostMem = 0; {
-	case byTask && o.has("mem-per-gpu"):
+	case byTask && o.Has("mem-per-gpu"):
 		job.Mem = divideUp(perHost, int64(tasks))
 	case job.Tasks == 1 || job.Tasks == job.Hosts:
 		job.Mem += perHost
 	default:
 		job.HostMem = perHost
 	}
-	switch job.AllMem = o.first("mem", "mem-per-cpu") != "" && job.Mem+job.HostMem == 0; {
+	switch job.AllMem = o.First("mem", "mem-per-cpu") != "" && job.Mem+job.HostMem == 0; {
 	case job.AllMem:
-	case o.has("mem-per-cpu"):
+	case o.Has("mem-per-cpu"):
 		job.MemBasis = string(model.MemForSlot)
-	case o.has("mem"):
+	case o.Has("mem"):
 		job.MemBasis = string(model.MemForHost)
 	}
 

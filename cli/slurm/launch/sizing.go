@@ -16,10 +16,10 @@ import (
 const maxDryRuns = 64
 
 func (c *command) dryRun(ctx context.Context, job *api.Options) (api.SubmitReply, error) {
-	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.name}, Dir: "/"}, DryRun: true}
+	request := api.SubmitRequest{Options: *job, Command: api.Command{Args: []string{c.Name}, Dir: "/"}, DryRun: true}
 	c.bindJob(&request.Command)
 	request.Container = c.options.container(false)
-	return api.JobSubmit.Call(ctx, c.client, request)
+	return api.JobSubmit.Call(ctx, c.Client, request)
 }
 
 // tooBig reports whether the cluster says that a job could not start on the hosts that it has.
@@ -37,7 +37,7 @@ func (c *command) chooseQueue(ctx context.Context, job *api.Options, s shape) er
 		couldRun
 		hasRoom
 	)
-	queues, asked, best := strings.Split(c.options.value("partition"), ","), *job, -1
+	queues, asked, best := strings.Split(c.options.Value("partition"), ","), *job, -1
 	for _, queue := range queues {
 		there := asked
 		there.Queue = queue
@@ -86,7 +86,7 @@ func (c *command) takeFreeHosts(ctx context.Context, job *api.Options, s shape) 
 	if len(s.on) > 0 {
 		most = min(most, int32(len(s.on)))
 	}
-	if most <= job.Hosts || s.tasks > 0 && s.perHost > 0 || c.options.first("use-min-nodes", "gpus", "ntasks-per-gpu") != "" {
+	if most <= job.Hosts || s.tasks > 0 && s.perHost > 0 || c.options.First("use-min-nodes", "gpus", "ntasks-per-gpu") != "" {
 		return
 	}
 	fewest := job.Hosts

@@ -14,14 +14,15 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/attach"
+	"xce/cli/compat/getopt"
 	"xce/fsm/model"
 )
 
-func (c *command) srun(ctx context.Context, cmdLine layer, args []string) error {
+func (c *command) srun(ctx context.Context, cmdLine getopt.Layer, args []string) error {
 	if named := os.Getenv(orphanVariable); named != "" {
 		return c.killOrphan(ctx, named)
 	}
-	within, err := c.enclosingJob(ctx, cmdLine.value("jobid"))
+	within, err := c.enclosingJob(ctx, cmdLine.Value("jobid"))
 	if err == nil {
 		err = c.mergeOptions(c.fromEnvironment(within != nil), cmdLine)
 	}
@@ -29,7 +30,7 @@ func (c *command) srun(ctx context.Context, cmdLine layer, args []string) error 
 	switch err = cmp.Or(err, c.options.err); {
 	case err != nil:
 		return err
-	case len(args) == 0 && !c.options.has("test-only"):
+	case len(args) == 0 && !c.options.Has("test-only"):
 		return slurmErrorf("No command given to execute.")
 	case within != nil:
 		return c.runStep(ctx, within, args)
@@ -40,11 +41,11 @@ func (c *command) srun(ctx context.Context, cmdLine layer, args []string) error 
 // runJob is srun outside a job: the tasks are a job of their own.
 func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	o := &c.options
-	if name := o.first("overcommit", "relative"); name != "" {
+	if name := o.First("overcommit", "relative"); name != "" {
 		return optionErrorf("--%s is supported by xce only within a job; use salloc or sbatch first", name)
 	}
 	if len(args) == 0 {
-		args = []string{c.name}
+		args = []string{c.Name}
 	}
 	request := api.SubmitRequest{MustFit: true}
 	if request.Options, err = c.job(ctx, filepath.Base(args[0])); err != nil {
@@ -56,14 +57,14 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	request.EachTask, request.KeepGoing = true, !c.failFast()
 	request.TaskGPUs, request.Container = o.taskGPUs(), o.container(false)
 	fallback := "auto"
-	if request.Exclusive && o.first("cpus-per-task", "exact") == "" {
+	if request.Exclusive && o.First("cpus-per-task", "exact") == "" {
 		fallback = "none"
 	}
 	if c.bindTasks(&request.Command, args[0], fallback); o.err != nil {
 		return o.err
 	}
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
-	if o.has("test-only") {
+	if o.Has("test-only") {
 		return c.testOnly(ctx, request)
 	}
 	streams, err := c.streams(&request.Command, patternContext{name: request.Name}, request.Tasks)
@@ -81,7 +82,7 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	}
 	status := c.reportTasks(session.Last)
 	if job.State == model.Exit && job.Reason != string(model.Failed) && job.Reason != string(model.LaunchFailed) {
-		c.notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
+		c.Notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
 	}
 	if ended := job.Reason == string(model.Killed) || job.Reason == string(model.Timeout); ended && session.Last.Ended {
 		return status // as in Slurm, tasks that end well when told to have succeeded
@@ -110,8 +111,8 @@ func (c *command) stragglerWait() time.Duration {
 
 func (c *command) session(s *streams) *attach.Session {
 	session := &attach.Session{
-		Client: c.client, Stdin: s.input, Outputs: s.of, Note: c.notef, Quiet: true,
-		Terminal: c.options.has("pty"), Unbuffered: c.options.has("unbuffered") && !c.options.has("label"),
+		Client: c.Client, Stdin: s.input, Outputs: s.of, Note: c.Notef, Quiet: true,
+		Terminal: c.options.Has("pty"), Unbuffered: c.options.Has("unbuffered") && !c.options.Has("label"),
 		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.feeds,
 		Created: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },
 	}

@@ -22,11 +22,11 @@ func (c *command) reactions() func(os.Signal) attach.Reaction {
 		case received != syscall.SIGINT:
 			c.infof("forcing job termination")
 			return attach.Abort
-		case c.options.has("quit-on-interrupt") || time.Since(interrupted) <= time.Second:
+		case c.options.Has("quit-on-interrupt") || time.Since(interrupted) <= time.Second:
 			c.infof("sending Ctrl-C to the tasks")
 			c.infof("forcing job termination")
 			return attach.Interrupt | attach.Abort
-		case c.options.has("disable-status"):
+		case c.options.Has("disable-status"):
 			c.infof("sending Ctrl-C to the tasks")
 			return attach.Interrupt
 		}
@@ -70,9 +70,9 @@ func (c *command) killOrphan(ctx context.Context, named string) error {
 	case err != nil:
 		return fmt.Errorf("%s is for srun's own use; unset it", orphanVariable)
 	case step.Serial == 0:
-		_, err = api.JobControl.Call(ctx, c.client, api.ControlRequest{Action: model.ActionKill, IDs: []string{step.ID}})
+		_, err = api.JobControl.Call(ctx, c.Client, api.ControlRequest{Action: model.ActionKill, IDs: []string{step.ID}})
 	default:
-		_, err = api.StepKill.Call(ctx, c.client, api.StepKillRequest{StepID: step, Force: true})
+		_, err = api.StepKill.Call(ctx, c.Client, api.StepKillRequest{StepID: step, Force: true})
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 // reportTasks names the tasks that failed, and returns srun's status.
 func (c *command) reportTasks(step api.StepStatus) exitStatus {
 	if step.Detail != "" {
-		c.notef("error: %s", step.Detail)
+		c.Notef("error: %s", step.Detail)
 	}
 	failed := slices.Clone(step.Failed)
 	if len(step.Hosts) == 1 && step.ExitCode != 0 {
@@ -35,7 +35,7 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 		if n > 1 {
 			tasks = fmt.Sprintf("tasks %d-%d", first.Rank, failed[n-1].Rank)
 		}
-		c.notef("error: %s: %s: %s", step.Hosts[first.Rank], tasks, describeFailure(first))
+		c.Notef("error: %s: %s: %s", step.Hosts[first.Rank], tasks, describeFailure(first))
 		failed = failed[n:]
 	}
 	return status

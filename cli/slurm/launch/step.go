@@ -61,7 +61,7 @@ func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, 
 		return found, nil
 	}
 
-	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: cmp.Or(named, own, id)})
+	job, err := api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: cmp.Or(named, own, id)})
 	if err == nil && job.Array != nil {
 		job, err = c.lastElement(ctx, job)
 	}
@@ -94,17 +94,17 @@ func (c *command) lastElement(ctx context.Context, array api.Job) (api.Job, erro
 	if err != nil {
 		return array, err
 	}
-	return api.JobShow.Call(ctx, c.client, api.JobRequest{ID: fmt.Sprint(array.ID, "_", indexes.Index(indexes.Size()-1))})
+	return api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: fmt.Sprint(array.ID, "_", indexes.Index(indexes.Size()-1))})
 }
 
 // runStep is srun within a job.
 func (c *command) runStep(ctx context.Context, job *allocation, args []string) (err error) {
 	o := &c.options
-	if o.has("test-only") {
+	if o.Has("test-only") {
 		return optionErrorf("--test-only checks a new job, so it cannot be used within one")
 	}
 	request := api.StepStartRequest{
-		ID: job.id, Attempt: job.attempt, Name: cmp.Or(o.value("job-name"), filepath.Base(args[0])), Layout: c.layout(job),
+		ID: job.id, Attempt: job.attempt, Name: cmp.Or(o.Value("job-name"), filepath.Base(args[0])), Layout: c.layout(job),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), FailFast: c.failFast(), Frontend: string(model.Srun),
 	}
 	if request.Command, err = c.commandWithEnv(ctx, args, true); err != nil {
@@ -129,7 +129,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 		return err
 	}
 	for _, known := range optionsOf(srun) {
-		if o.has(known.Long) && (known.handling == perJob || known.handling == label) {
+		if o.Has(known.Long) && (known.handling == perJob || known.handling == label) {
 			c.infof("Warning: --%s is for a new job, and this is a step of job %s", known.Long, job.id)
 		}
 	}
@@ -138,7 +138,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if l := request.Layout; o.exact() && !l.Overcommit && l.Tasks%max(l.Hosts, 1) == 0 {
 		request.Env = append(request.Env, fmt.Sprint("SLURM_CPUS_ON_NODE:=", int64(l.Tasks/max(l.Hosts, 1))*l.Slots))
 	}
-	if o.has("job-name") {
+	if o.Has("job-name") {
 		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
 	}
 	streams, err := c.streams(&request.Command, patternContext{name: job.name, array: strings.Contains(job.id, "_"), elementID: job.elementID}, request.Layout.Tasks)
@@ -167,7 +167,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 }
 
 // exact reports whether a step is to hold only its tasks' slots, and not all of the job's on its hosts.
-func (o *options) exact() bool { return o.first("cpus-per-task", "exact", "exclusive") != "" }
+func (o *options) exact() bool { return o.First("cpus-per-task", "exact", "exclusive") != "" }
 
 // layout returns a step's layout, taking what its options omit from the job.
 func (c *command) layout(job *allocation) *model.Layout {
@@ -212,9 +212,9 @@ func (c *command) layout(job *allocation) *model.Layout {
 	c.complete(&s)
 
 	layout := &model.Layout{
-		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.has("overcommit"),
+		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.Has("overcommit"),
 		// The step that called this one holds slots, and would wait for it for ever.
-		Overlap: o.has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
+		Overlap: o.Has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
 		Whole:   !o.exact(),
 	}
 	// A step that has the hosts to itself divides them as the job would, for as many tasks as that asked for.
@@ -231,12 +231,12 @@ func (c *command) layout(job *allocation) *model.Layout {
 // share the job's, so a step can have neither more than the job nor a part of its own.
 func (c *command) checkShared(ctx context.Context, within *allocation, layout *model.Layout) error {
 	o := &c.options
-	if o.first("mem", "mem-per-cpu", "gres") == "" {
+	if o.First("mem", "mem-per-cpu", "gres") == "" {
 		return o.err
 	}
 	amounts, _ := o.gres(&shape{tasks: layout.Tasks, hosts: layout.Hosts, perHost: layout.PerHost})
 	mem := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount)*min(layout.Slots, 1<<16)
-	job, err := api.JobShow.Call(ctx, c.client, api.JobRequest{ID: within.id})
+	job, err := api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: within.id})
 	if err = cmp.Or(o.err, err); err != nil || job.Details == nil || len(job.Allocation) == 0 {
 		return err
 	}

@@ -35,12 +35,12 @@ type destination struct {
 
 func (c *command) streams(command *api.Command, names patternContext, tasks int32) (*streams, error) {
 	o := &c.options
-	s := &streams{input: c.stdin, dir: command.Dir, keep: command.Append != nil && *command.Append, files: map[string]*os.File{}}
-	if o.has("label") {
+	s := &streams{input: c.Stdin, dir: command.Dir, keep: command.Append != nil && *command.Append, files: map[string]*os.File{}}
+	if o.Has("label") {
 		s.labelWidth = len(strconv.Itoa(int(tasks - 1)))
 	}
 	route := func(name string, otherwise io.Writer) (_ destination, remote string) {
-		text := cmp.Or(o.value(name), o.value("output"))
+		text := cmp.Or(o.Value(name), o.Value("output"))
 		pattern := names.pattern(text)
 		switch {
 		case text == "" || strings.EqualFold(text, "all"):
@@ -49,13 +49,13 @@ func (c *command) streams(command *api.Command, names patternContext, tasks int3
 			return destination{writer: otherwise, only: taskNumber(text, tasks)}, ""
 		case !perTask(pattern):
 			return destination{pattern: pattern}, ""
-		case o.has("label"):
+		case o.Has("label"):
 			o.fail("--label with a file for each task or host is not supported by xce; leave one out")
 		}
 		return destination{writer: io.Discard}, pattern
 	}
-	s.stdout, command.Output = route("output", c.stdout)
-	s.stderr, command.Error = route("error", c.stderr)
+	s.stdout, command.Output = route("output", c.Stdout)
+	s.stderr, command.Error = route("error", c.Stderr)
 
 	if o.err != nil {
 		return nil, o.err
@@ -72,14 +72,14 @@ func taskNumber(text string, tasks int32) *uint32 {
 }
 
 func (s *streams) routeInput(command *api.Command, o *options, names patternContext, tasks int32) error {
-	input := o.value("input")
+	input := o.Value("input")
 	only := taskNumber(input, tasks)
 	switch pattern := names.pattern(input); {
 	case strings.EqualFold(input, "none"):
 		s.input = strings.NewReader("")
 		return nil
 	case input == "" || strings.EqualFold(input, "all") || only != nil:
-	case o.has("pty"):
+	case o.Has("pty"):
 		return optionErrorf("--pty gives task 0 your terminal, so it cannot read a file; leave --pty or --input out")
 	case strings.Contains(strings.ReplaceAll(pattern, "%%", ""), "%"):
 		s.input, command.Input = strings.NewReader(""), pattern
@@ -92,7 +92,7 @@ func (s *streams) routeInput(command *api.Command, o *options, names patternCont
 		s.input, s.files[""] = file, file
 	}
 	// In a batch script it is mostly /dev/null, which every task has anyway.
-	if command.EachInput = tasks > 1 && !o.has("pty") && (only == nil || *only > 0) && !isNull(s.input); command.EachInput {
+	if command.EachInput = tasks > 1 && !o.Has("pty") && (only == nil || *only > 0) && !isNull(s.input); command.EachInput {
 		s.feeds = func(rank uint32) bool { return only == nil || rank == *only }
 	}
 	return nil

@@ -30,7 +30,7 @@ func (c *command) jobVariables(job *api.Options) []string {
 		"SLURM_SUBMIT_DIR=" + dir, "SLURM_SUBMIT_HOST=" + host,
 		"SLURM_JOB_USER=" + option.Me(), fmt.Sprint("SLURM_JOB_UID=", os.Getuid()), fmt.Sprint("SLURM_JOB_GID=", os.Getgid()),
 	}
-	if o.first("ntasks", "ntasks-per-node", "ntasks-per-gpu") != "" || job.Tasks > max(job.Hosts, 1) {
+	if o.First("ntasks", "ntasks-per-node", "ntasks-per-gpu") != "" || job.Tasks > max(job.Hosts, 1) {
 		env = append(env, fmt.Sprint("SLURM_NTASKS=", job.Tasks), fmt.Sprint("SLURM_NPROCS=", job.Tasks))
 	}
 	for name, variable := range map[string]string{
@@ -39,7 +39,7 @@ func (c *command) jobVariables(job *api.Options) []string {
 		"gpus": "GPUS", "gpus-per-node": "GPUS_PER_NODE", "gpus-per-task": "GPUS_PER_TASK", "distribution": "DISTRIBUTION",
 		"hint": "HINT", "mem-bind": "MEM_BIND", "threads-per-core": "THREADS_PER_CORE", "ntasks-per-core": "NTASKS_PER_CORE",
 	} {
-		if value := o.value(name); value != "" {
+		if value := o.Value(name); value != "" {
 			env = append(env, "SLURM_"+variable+"="+value)
 		}
 	}
@@ -48,7 +48,7 @@ func (c *command) jobVariables(job *api.Options) []string {
 			env = append(env, fmt.Sprintf("SLURM_%s=%d", variable, size>>20))
 		}
 	}
-	if mode := o.value("open-mode"); mode != "" && c.kind == sbatch {
+	if mode := o.Value("open-mode"); mode != "" && c.kind == sbatch {
 		env = append(env, "SLURM_OPEN_MODE="+strings.ToLower(mode[:1]))
 	}
 	return append(env, o.exportedJobVariables(env)...)
@@ -58,7 +58,7 @@ func (c *command) jobVariables(job *api.Options) []string {
 // Slurm, they are kept unless an option or the job's placement sets the same variable.
 func (o *options) exportedJobVariables(fromOptions []string) (env []string) {
 	set := model.SlurmVariablesIn(slices.Values(fromOptions))
-	for _, item := range splitExport(o.value("export")) {
+	for _, item := range splitExport(o.Value("export")) {
 		name, value, given := strings.Cut(item, "=")
 		switch _, taken := set[name]; {
 		case !given || taken || !describesJob(item):
@@ -74,11 +74,11 @@ func (o *options) exportedJobVariables(fromOptions []string) (env []string) {
 // stepVariables describe one srun's tasks.
 func (c *command) stepVariables(tasks int32) []string {
 	env := model.SlurmStepVariables(tasks)
-	if !c.options.has("preserve-env") {
+	if !c.options.Has("preserve-env") {
 		env = append(env, "SLURM_NNODES:={step_host_count}", "SLURM_TASKS_PER_NODE:={step_host_tasks}",
 			fmt.Sprint("SLURM_NTASKS=", tasks), fmt.Sprint("SLURM_NPROCS=", tasks))
 	}
-	if slots := c.options.value("cpus-per-task"); slots != "" {
+	if slots := c.options.Value("cpus-per-task"); slots != "" {
 		env = append(env, "SLURM_CPUS_PER_TASK="+slots)
 	}
 	return env

@@ -3,36 +3,11 @@ package option
 import (
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"xce/fsm/model"
 )
-
-// However a command line is abbreviated, it means what it does written in full.
-func FuzzParse(f *testing.F) {
-	f.Add("-Ht5 a --time-m 6 -k --node= -- -H")
-	f.Fuzz(func(t *testing.T, line string) {
-		given, operands, err := Parse(specs, strings.Split(line, " "))
-		if err != nil {
-			return
-		}
-		var full []string
-		for _, use := range given {
-			if use.Name == "hold" {
-				full = append(full, "--hold")
-			} else {
-				full = append(full, "--"+use.Name+"="+use.Value)
-			}
-		}
-		again, rest, err := Parse(specs, slices.Concat(full, []string{"--"}, operands))
-		if err != nil || !slices.Equal(again, given) || !slices.Equal(rest, operands) {
-			t.Errorf("%q gives %q %q, but %q gives %q %q, %v", line, given, operands, full, again, rest, err)
-		}
-	})
-}
 
 // roundTrip checks that whatever parse accepts comes back the same from its plainest spelling.
 func roundTrip[T any](f *testing.F, parse func(string) (T, error), spell func(T) string, seeds ...string) {

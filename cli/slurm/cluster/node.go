@@ -1,0 +1,135 @@
+// Package cluster is Slurm's commands about nodes, partitions and accounts: sinfo, sacctmgr, and scontrol's part in that.
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/slurm/hostlist"
+	"xce/cli/slurm/report"
+	"xce/fsm/model"
+)
+
+// node is a worker, in Slurm's terms.
+type node struct{ api.Worker }
+
+// nodesAndQueues returns the workers in Slurm's order, and the queues in the policy's.
+func nodesAndQueues(s *report.Session) (nodes []*node, queues []api.Queue, err error) {
+	workers, err := api.WorkerList.Call(s.Ctx, s.Client, api.None{})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, worker := range workers {
+		nodes = append(nodes, &node{worker})
+	}
+	slices.SortFunc(nodes, func(a, b *node) int { return hostlist.Compare(a.Name, b.Name) })
+	queues, err = api.QueueList.Call(s.Ctx, s.Client, api.None{})
+	return nodes, queues, err
+}
+
+func (n *node) in(queue *api.Queue) bool {
+	for key, wanted := range queue.Require {
+		if value, has := n.Labels[key]; !has || value != wanted {
+			return false
+		}
+	}
+	return true
+}
+
+func (n *node) cpus() api.Resource { return n.Resources[model.Slots] }
+
+func (n *node) memory() api.Resource { return n.Resources[model.Mem] }
+
+// shape is a node's sockets, the cores in each, and the threads in each of those.
+type shape struct{ sockets, cores, threads int64 }
+
+// shape makes each slot a socket where the host does not say, as Slurm does with a node that only has CPUs.
+func (n *node) shape() shape {
+	t := n.Topology
+	if t == nil {
+		return shape{n.cpus().Total, 1, 1}
+	}
+	sockets := int64(max(t.Sockets, 1))
+	return shape{sockets, (int64(t.Cores) + sockets - 1) / sockets, int64(t.ThreadsPerCore)}
+}
+
+// usable is false for a node whose free processors count as "other".
+func (n *node) usable() bool { return n.State == model.WorkerOK || n.State == model.Reconciling }
+
+// nodeState is a Slurm node state in its three forms.
+type nodeState struct {
+	short, long, flags string
+	rank               int // sinfo lists them from the highest
+}
+
+func (n *node) state() nodeState {
+	state := nodeState{"idle", "idle", "IDLE", 1}
+	if cpus := n.cpus(); cpus.Used >= cpus.Total {
+		state = nodeState{"alloc", "allocated", "ALLOCATED", 2}
+	} else if cpus.Used > 0 {
+		state = nodeState{"mix", "mixed", "MIXED", 3}
+	}
+	switch n.State {
+	case model.Drained:
+		return nodeState{"drain", "drained", "IDLE+DRAIN", 4}
+	case model.Draining:
+		return nodeState{"drng", "draining", state.flags + "+DRAIN", 5}
+	case model.Reconciling:
+		return nodeState{state.short + "*", state.long + "*", state.flags + "+NOT_RESPONDING", 6}
+	case model.Unavail:
+		return nodeState{"down*", "down*", "DOWN+NOT_RESPONDING", 7}
+	}
+	return state
+}
+
+func (n *node) responds() bool { return n.State != model.Reconciling && n.State != model.Unavail }
+
+func (n *node) reason() string {
+	if n.Reason == "" && n.State == model.Unavail {
+		return "Not responding"
+	}
+	return n.Reason
+}
+
+// inState tests a word of sinfo's --states.
+func (n *node) inState(word string) (bool, error) {
+	state := n.state()
+	switch word = strings.ToLower(word); word {
+	case "all":
+		return true, nil
+	case "alloc", "allocated":
+		return n.cpus().Used > 0, nil
+	case "idle", "down", "drain", "mix", "mixed":
+		return strings.Contains(state.flags, strings.ToUpper(word)), nil
+	case "drained", "draining", "drng":
+		return word == state.long || word == state.short, nil
+	case "no_respond":
+		return !n.responds(), nil
+	case "comp", "completing", "fail", "future", "futr", "maint", "resv", "reserved", "unk", "unknown", "cloud", "planned", "npc", "perfctrs",
+		"power_down", "powered_down", "powering_down", "powering_up", "reboot", "reboot_issued", "reboot_requested":
+		return false, nil // no worker is ever in these
+	}
+	return false, fmt.Errorf("%s: %.40q; use idle, mixed, allocated, drain, drained, draining, down or no_respond", "Bad state string", word)
+}
+
+// gres lists a node's named resources: what it has, or what is in use.
+func (n *node) gres(format string, used bool) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(n.Resources)) {
+		if resource := n.Resources[name]; name != model.Slots && name != model.Mem && (resource.Used > 0 || resource.Total > 0) {
+			parts = append(parts, fmt.Sprintf(format, name, report.If(used, resource.Used, resource.Total)))
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+func nodeNames(nodes []*node) string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.Name
+	}
+	return report.HostList(names)
+}

@@ -1,0 +1,203 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"xce/agent/api"
+	"xce/cli/compat/getopt"
+	"xce/cli/compat/table"
+	"xce/cli/slurm/option"
+	"xce/cli/slurm/report"
+)
+
+const sacctmgrUsage = "list|show user|account|association|cluster|qos [NAME] [withassoc] [where user=|account=LIST] [format=LIST]"
+
+// association is a user and an account. xce lets every user submit to every project, so every pair is one.
+type association struct{ user, account string }
+
+type sacctmgr struct {
+	*report.Session
+	style           report.TableOptions
+	withAssoc       bool
+	format          []string
+	users, accounts []string
+	others          []string // names of clusters or of QOS
+}
+
+// Sacctmgr is the sacctmgr command.
+func Sacctmgr(s *report.Session, args []string) error {
+	c := sacctmgr{Session: s}
+	words, err := s.Parse(args, report.Syntax{Operands: sacctmgrUsage, Flags: c.style.FlagsAnd(
+		getopt.Bool("s|associations", &c.withAssoc),
+	), NoOps: "i|immediate Q|quiet r|readonly", Refused: "v|verbose json yaml"})
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 1 && report.Abbreviates(words[0], "version", 4):
+		s.Println(option.Version)
+		return nil
+	case len(words) > 0 && !report.Abbreviates(words[0], "list", 2) && !report.Abbreviates(words[0], "show", 2):
+		return fmt.Errorf("%w; shares and limits are set with xce config apply", report.Unsupported("command", words[0]))
+	case len(words) < 2:
+		return fmt.Errorf("say what to list: %s", sacctmgrUsage)
+	}
+	const limits = "Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
+	switch entity := words[1]; {
+	case report.Abbreviates(entity, "users", 1):
+		return c.list(words[2:], &c.users, c.listUsers, "User,DefaultAccount,AdminLevel", ",Cluster,Account,Partition,"+limits)
+	case report.Abbreviates(entity, "accounts", 2):
+		return c.list(words[2:], &c.accounts, c.listAccounts, "Account,Description,Organization", ",Cluster,ParentName,User,"+limits)
+	case report.Abbreviates(entity, "associations", 2):
+		c.withAssoc = true
+		return c.list(words[2:], nil, c.listAccounts, "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,"+
+			"MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins", "")
+	case report.Abbreviates(entity, "clusters", 2):
+		return c.list(words[2:], &c.others, c.listOne(option.Cluster), "Cluster,Share,QOS,DefaultQOS", "")
+	case report.Abbreviates(entity, "qos", 1):
+		return c.list(words[2:], &c.others, c.listOne("normal"), "Name,Priority,GrpTRES,GrpJobs,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU", "")
+	}
+	return report.Unsupported("entity", words[1])
+}
+
+// list prints rows under the conditions in words. A bare word is added to names.
+func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), fallback, more string) error {
+	var clusters []string
+	for _, word := range words {
+		key, value, keyed := strings.Cut(word, "=")
+		is := func(keyword string, least int) bool { return report.Abbreviates(key, keyword, least) }
+		into := names
+		switch {
+		case !keyed && is("where", 5):
+			continue
+		case !keyed && is("withassoc", 5):
+			c.withAssoc = true
+			continue
+		case !keyed && len(key) > 4 && (strings.HasPrefix(strings.ToLower(key), "with") || is("onlydefaults", 5)) || !keyed && is("tree", 4):
+			into = nil
+		case !keyed:
+			value = key
+		case is("format", 1):
+			into = &c.format
+		case is("users", 1):
+			into = &c.users
+		case is("accounts", 2):
+			into = &c.accounts
+		case is("clusters", 1):
+			into = &clusters
+		case !is("names", 1):
+			into = nil
+		}
+		if into == nil {
+			return report.Unsupported("condition", key)
+		}
+		*into = append(*into, option.SplitList(value)...)
+	}
+	layout, err := report.StartTable(c.Session, c.style, c.fields(), report.If(c.format != nil, c.format, option.SplitList(fallback+report.If(c.withAssoc, more, ""))))
+	if err != nil {
+		return err
+	}
+	if err := c.LoadPolicy(); err != nil {
+		return err
+	}
+	found, err := rows()
+	for _, row := range report.If(report.Matches(clusters, option.Cluster), found, nil) {
+		c.Println(layout.Line(row))
+	}
+	return err
+}
+
+func (c *sacctmgr) listOne(name string) func() ([]association, error) {
+	return func() ([]association, error) {
+		return report.If(report.Matches(c.others, name), []association{{}}, nil), nil
+	}
+}
+
+// known returns the users or projects that have run jobs or have shares, and some more.
+func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]string, error) {
+	usage, err := api.UsageReport.Call(c.Ctx, c.Client, api.UsageRequest{By: by})
+	names := slices.AppendSeq(slices.Clone(more), maps.Keys(shares))
+	for _, row := range usage {
+		names = append(names, cmp.Or(row.Name, option.DefaultAccount))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
+	var real []string
+	for _, who := range c.users {
+		if name, _, found := option.LookUpUser(who); found {
+			real = append(real, name)
+		}
+	}
+	if users, err = c.known("user", c.Policy.UserShares, append(real, option.Me())...); err != nil {
+		return nil, nil, err
+	}
+	limits, err := api.LimitList.Call(c.Ctx, c.Client, api.None{})
+	if err != nil {
+		return nil, nil, err
+	}
+	projects := []string{option.DefaultAccount}
+	for _, limit := range limits {
+		projects = append(projects, limit.Match["projects"]...)
+	}
+	accounts, err = c.known("project", c.Policy.ProjectShares, projects...)
+	return slices.DeleteFunc(users, func(name string) bool { return !report.Matches(c.users, name) && !slices.Contains(real, name) }),
+		slices.DeleteFunc(accounts, func(name string) bool { return !report.Matches(c.accounts, name) }), err
+}
+
+func (c *sacctmgr) listUsers() (rows []association, err error) {
+	users, accounts, err := c.usersAndAccounts()
+	for _, user := range users {
+		for _, account := range report.If(c.withAssoc, accounts, []string{""}) {
+			rows = append(rows, association{user, account})
+		}
+	}
+	return rows, err
+}
+
+func (c *sacctmgr) listAccounts() (rows []association, err error) {
+	users, accounts, err := c.usersAndAccounts()
+	for _, account := range accounts {
+		if !c.withAssoc || len(c.users) == 0 {
+			rows = append(rows, association{account: account})
+		}
+		for _, user := range report.If(c.withAssoc, users, nil) {
+			rows = append(rows, association{user, account})
+		}
+	}
+	return rows, err
+}
+
+func (c *sacctmgr) fields() []table.Field[association] {
+	always := report.Constant[association]
+	account := func(a association) string { return a.account }
+	share := func(a association) string {
+		return report.Number(max(1, report.If(a.user == "", c.Policy.ProjectShares[a.account], c.Policy.UserShares[a.user])))
+	}
+	fields := []table.Field[association]{
+		report.Column("Account", 10, account),
+		report.Column("AdminLevel:Admin", 9, func(a association) string {
+			return report.If(a.user == "root" || slices.Contains(c.Policy.AdminUsers, a.user), "Administrator", "None")
+		}),
+		report.Column("Cluster", 10, always(option.Cluster)),
+		report.Column("DefaultAccount:Def Acct", 10, always(option.DefaultAccount)),
+		report.Column("Description:Descr", 20, account),
+		report.Column("Fairshare:Share", 9, share),
+		report.Column("Name", 10, func(a association) string { return cmp.Or(a.user, a.account, "normal") }),
+		report.Column("Organization:Org", 20, account),
+		report.Column("QOS", 20, always("normal")),
+		report.Column("Share", 9, share),
+		report.Column("User", 10, func(a association) string { return a.user }),
+		report.Column("DefaultQOS:Def QOS", 9, always("")),
+	}
+	// Blank is Slurm's word for "not set". xce's limits belong to no association, and are in xce limit list.
+	return append(fields, report.Columns(always(""), []string{
+		7: "GrpJobs MaxJobs", 8: "MaxCPUs MaxNodes", 9: "GrpSubmit MaxJobsPU MaxSubmit MaxSubmitJobs", 10: "ParentName Partition Priority",
+		11: "GrpWall MaxCPUMins MaxSubmitPU MaxWall", 13: "GrpTRES GrpTRESMins MaxTRES MaxTRESMins MaxTRESPU", 14: "GrpTRESRunMins MaxTRESPerNode",
+	})...)
+}

@@ -1,0 +1,190 @@
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"xce/agent/api"
+	"xce/agent/wire"
+	"xce/cli/slurm/hostlist"
+	"xce/cli/slurm/option"
+	"xce/cli/slurm/report"
+	"xce/fsm/model"
+)
+
+// jobEdit turns Slurm's keys into a request that changes nothing but what they name.
+type jobEdit struct {
+	*report.Session
+	query *query
+	given report.Settings
+	jobs  []*job // the unfinished rows that were named
+	job   *job   // one of those that waits, if any does
+
+	request api.ModifyRequest
+	then    string // the command that follows the request, if any
+	err     error
+}
+
+func newJobEdit(s *report.Session, q *query, jobs []*job, given report.Settings) *jobEdit {
+	waiting := slices.IndexFunc(jobs, func(j *job) bool { return j.state == pending })
+	return &jobEdit{Session: s, query: q, given: given, jobs: jobs, job: jobs[max(waiting, 0)], request: api.ModifyRequest{ID: q.ids[0]}}
+}
+
+// change sets a field, if its key was given. Two keys for one field are an error, since one would be lost.
+func change[T any](e *jobEdit, keyword string, minLength int, into **T, parse func(string) (T, error)) {
+	text, found := e.given.Take(keyword, minLength)
+	if !found {
+		return
+	}
+	value, err := parse(text)
+	if err != nil {
+		e.fail(fmt.Errorf("%s %s value: %w", "Invalid", keyword, err))
+	} else if *into != nil {
+		e.fail(fmt.Errorf("%s and another key of this update set the same thing; give one of them", keyword))
+	}
+	*into = &value
+}
+
+func (e *jobEdit) fail(err error) { e.err = cmp.Or(e.err, err) }
+
+func (e *jobEdit) read() error {
+	r := &e.request
+	asIs := func(text string) (string, error) { return text, nil }
+	change(e, "TimeLimit", 5, &r.TimeLimit, e.limit)
+	change(e, "JobName", 4, &r.Name, asIs)
+	change(e, "Name", 2, &r.Name, asIs)
+	change(e, "Partition", 2, &r.Queue, asIs)
+	change(e, "Account", 1, &r.Project, func(text string) (string, error) { return report.If(text == option.DefaultAccount, "", text), nil })
+	change(e, "ArrayTaskThrottle", 10, &r.Throttle, option.ParseInt)
+	change(e, "ExcNodeList", 3, &r.Avoid, hostlist.Expand)
+	change(e, "Requeue", 4, &r.Rerunnable, strconv.ParseBool)
+	for _, keyword := range []string{"StartTime", "EligibleTime"} {
+		change(e, keyword, 2, &r.Begin, func(text string) (time.Time, error) { return option.ParseTime(text, e.Now, false) })
+	}
+	for _, label := range []string{"comment", "wckey", "qos"} {
+		if value, found := e.given.Take(label, 3); found {
+			r.Labels = report.If(r.Labels == nil, map[string]string{}, r.Labels)
+			r.Labels[label] = value
+		}
+	}
+	if (r.Name != nil || r.Labels != nil) && e.query.namesElement(e.job) && e.job.ArraySize != 1 {
+		e.fail(fmt.Errorf("an array's elements share their JobName, Comment, WCKey and QOS; update job %s as a whole", e.job.arrayID))
+	}
+	e.readPriority()
+	e.readShape()
+	e.readMemory()
+	return cmp.Or(e.given.RefuseRest(), e.err)
+}
+
+// readPriority holds a job for a priority of 0, and takes any other as the end of an admin's hold.
+func (e *jobEdit) readPriority() {
+	r := &e.request
+	change(e, "Priority", 2, &r.Priority, option.ParseInt)
+	switch {
+	case r.Priority == nil:
+	case *r.Priority == 0:
+		r.Priority, e.then = nil, "hold"
+	case e.job.reason == heldByAdmin:
+		e.then = "release"
+	case e.job.held():
+		e.fail(report.BareError("Job is in held state, pending scheduler release for job " + r.ID))
+	}
+	change(e, "Nice", 2, &r.Priority, func(text string) (int32, error) {
+		nice, err := option.ParseInt[int32](text)
+		return -nice, err
+	})
+}
+
+// readShape sets both the task and the node count, since a leader of the first release resets the one that is omitted.
+func (e *jobEdit) readShape() {
+	r, j := &e.request, e.job
+	change(e, "NumTasks", 4, &r.Tasks, option.ParseInt)
+	change(e, "NumNodes", 4, &r.Hosts, option.ParseInt)
+	change(e, "CPUsPerTask", 4, &r.Slots, option.ParseInt)
+	if r.Hosts != nil && r.Tasks == nil {
+		r.Tasks = new(e.tasksOn(*r.Hosts))
+	} else if r.Tasks != nil && r.Hosts == nil && j.HostCount > 0 {
+		r.Hosts = new(min(j.HostCount, *r.Tasks))
+	}
+}
+
+// tasksOn keeps the number of tasks, unless that followed from the number of nodes. The variables that
+// the job was submitted with tell which options it had.
+func (e *jobEdit) tasksOn(hosts int32) int32 {
+	j := e.job
+	whole, err := api.JobShow.Call(e.Ctx, e.Client, api.JobRequest{ID: j.arrayID})
+	if e.fail(err); whole.Details == nil || j.Frontend == "" {
+		return max(hosts, report.If(j.Tasks == j.HostCount, 0, j.Tasks))
+	}
+	given := model.SlurmVariablesIn(slices.Values(whole.Env))
+	if each, _ := option.ParseInt[int32](given["SLURM_NTASKS_PER_NODE"]); each > 0 && int64(each)*int64(j.HostCount) == int64(j.Tasks) {
+		return int32(min(int64(each)*int64(hosts), math.MaxInt32))
+	}
+	return max(hosts, report.If(j.Tasks == j.HostCount && given["SLURM_NTASKS"] == "", 0, j.Tasks))
+}
+
+func (e *jobEdit) readMemory() {
+	r, j := &e.request, e.job
+	sizeFor := func(basis model.MemBasis) func(string) (int64, error) {
+		return func(text string) (int64, error) {
+			r.MemBasis = string(basis)
+			bytes, err := option.ParseSize(text)
+			return bytes, cmp.Or(err, report.If(bytes == 0, errors.New("to ask for all of a node's memory, submit the job again with --mem=0"), nil))
+		}
+	}
+	change(e, "MinMemoryNode", 10, &r.Mem, sizeFor(model.MemForHost))
+	change(e, "MinMemoryCPU", 10, &r.Mem, sizeFor(model.MemForSlot))
+	// A job that the first release stored has its memory for each task, whatever it was asked for.
+	switch {
+	case r.Mem != nil || j.Mem == 0 || j.MemBasis != "" || j.Frontend == "":
+	case j.MemPerSlot && r.Slots != nil:
+		r.Mem, r.MemBasis = new(j.Mem/j.Slots), string(model.MemForSlot)
+	case !j.MemPerSlot && j.GPUsPerTask+j.TasksPerGPU == 0 && j.Tasks <= max(j.HostCount, 1) && e.sharesNodes():
+		r.Mem, r.MemBasis = &j.Mem, string(model.MemForHost)
+	}
+}
+
+// sharesNodes reports whether the changed job may have several tasks on a node.
+func (e *jobEdit) sharesNodes() bool {
+	return *cmp.Or(e.request.Tasks, &e.job.Tasks) > max(*cmp.Or(e.request.Hosts, &e.job.HostCount), 1)
+}
+
+// send submits the change. It retries with memory per task for a leader of the first release, which knows no other kind.
+func (e *jobEdit) send() (api.ModifyReply, error) {
+	r := e.request
+	reply, err := api.JobModify.Call(e.Ctx, e.Client, r)
+	if !wire.IsTooNew(err) || r.MemBasis == "" || r.MemBasis == string(model.MemForHost) && e.sharesNodes() {
+		return reply, err
+	}
+	if slots := max(*cmp.Or(r.Slots, &e.job.Slots), 1); r.MemBasis == string(model.MemForSlot) {
+		r.Mem = new(min(*r.Mem, model.MaxAmount/slots+1) * slots)
+	}
+	r.MemBasis = ""
+	return api.JobModify.Call(e.Ctx, e.Client, r)
+}
+
+// limit reads a time limit or, after + or -, a change to the present one.
+func (e *jobEdit) limit(text string) (api.Seconds, error) {
+	if text == "-1" || !strings.HasPrefix(text, "+") && !strings.HasPrefix(text, "-") {
+		limit, err := option.ParseLimit(text)
+		return api.SecondsOf(limit), err
+	}
+	step, err := option.ParseLimit(text[1:])
+	if err != nil || e.job.TimeLimit == nil {
+		return 0, cmp.Or(err, errors.New("the job has no limit to add to or take from"))
+	}
+	if slices.ContainsFunc(e.jobs, func(j *job) bool { return j.TimeLimit == nil || *j.TimeLimit != *e.job.TimeLimit }) {
+		return 0, errors.New("the array's elements have different limits; give the new one, or name an element")
+	}
+	limit := *e.job.TimeLimit + api.SecondsOf(step)*report.If[api.Seconds](text[0] == '+', 1, -1)
+	if limit <= 0 {
+		return 0, errors.New("that would leave the job no time")
+	}
+	return limit, nil
+}
