@@ -6,6 +6,7 @@ import (
 )
 
 func TestCausesAreSpeltAsSlurms(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "4", "w1")
 	for name, test := range map[string]struct{ line, want string }{
 		"partition":  {`sbatch -p nope --wrap true`, "Batch job submission failed: Invalid partition name specified: "},

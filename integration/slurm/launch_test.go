@@ -12,6 +12,7 @@ import (
 
 // TestLaunchAsSlurm holds sbatch, srun and salloc to what Slurm did for the same lines.
 func TestLaunchAsSlurm(t *testing.T) {
+	t.Parallel()
 	text, err := os.ReadFile("testdata/launch.txt")
 	if err != nil {
 		t.Fatal(err)
@@ -39,6 +40,7 @@ func TestLaunchAsSlurm(t *testing.T) {
 }
 
 func TestLaunchOverHosts(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "4", "w1", "w2")
 	const where = `sh -c 'echo \$SLURM_PROCID \$SLURMD_NODENAME \$SLURM_NODEID \$SLURM_LOCALID'`
 	for name, test := range map[string]struct{ line, want string }{
@@ -87,6 +89,7 @@ func TestLaunchOverHosts(t *testing.T) {
 }
 
 func TestVariablesFollowAChange(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "8", "w1", "w2")
 	s.Apply("queues: [{name: batch, default: true}, {name: short, max_time: 5m}]\nresources: {matlab: 4}\n")
 	// after changes a held job, runs it, and prints what its script and then a task see.
@@ -110,6 +113,7 @@ func TestVariablesFollowAChange(t *testing.T) {
 		"exported": {`job --export=ALL,SLURM_NTASKS=7,SLURM_CPUS_PER_TASK=3,SLURM_JOB_NAME=x --wrap 'echo $SLURM_NTASKS $SLURM_CPUS_PER_TASK $SLURM_JOB_NAME'`, "7 1 wrap"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			if got := s.within(t).output(after + test.line); got != test.want {
 				t.Errorf("%s\ngot:\n%s\nwant:\n%s", test.line, got, test.want)
 			}
@@ -118,6 +122,7 @@ func TestVariablesFollowAChange(t *testing.T) {
 }
 
 func TestLaunchWithGPUs(t *testing.T) {
+	t.Parallel()
 	s := newSiteWith(t, []string{"--slots", "4", "--resource", "gpu=2"}, "w1", "w2")
 	const seen = `sh -c 'echo \$SLURMD_NODENAME:\$CUDA_VISIBLE_DEVICES'`
 	const hold = `sh -c 'touch on.\$CUDA_VISIBLE_DEVICES; until test -e go; do sleep 0.1; done'`
@@ -151,6 +156,7 @@ func TestLaunchWithGPUs(t *testing.T) {
 }
 
 func TestNoMemoryStandsForAll(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "4", "w1")
 	all := s.output(`sbatch --parsable --mem=0 --wrap 'echo up >up; until test -e go; do sleep 0.1; done'`)
 	s.awaitText("up", "up")
@@ -165,6 +171,7 @@ func TestNoMemoryStandsForAll(t *testing.T) {
 }
 
 func TestLaunchKeepsLabels(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "1", "w1")
 	id := s.output(`sbatch --parsable -H --comment 'a b' --mail-type=END -A chip --requeue -t 90:01 --nice=7 --wrap true`)
 	s.Must("job", "modify", id, "--label", "mail-type=", "--label", "ticket=5")
@@ -177,9 +184,11 @@ func TestLaunchKeepsLabels(t *testing.T) {
 
 // The time limit is cut once the traps are set, so that the warning is due at once.
 func TestLaunchWarnsBeforeTheLimit(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "4", "w1")
 	for signal, want := range map[string]string{"USR1@3599": "step", "B:USR1@3599": "script"} {
 		t.Run(want, func(t *testing.T) {
+			t.Parallel()
 			s := s.within(t)
 			id := s.output(`script 'trap "echo script >>warned" USR1' \
 				"srun sh -c 'trap \"echo step >>warned\" USR1; echo up >up; until test -e go; do sleep 0.1; done' &" 'until wait; do :; done'
@@ -197,6 +206,7 @@ func TestLaunchWarnsBeforeTheLimit(t *testing.T) {
 }
 
 func TestInstallLeavesOthersFiles(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, "0")
 	s.Must("slurm", "install", s.bin)
 	s.output("mkdir taken; echo mine >taken/sinfo")

@@ -9,74 +9,92 @@ import (
 	"testing"
 	"time"
 
+	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/slurm"
 	"xce/fsm/model"
 	"xce/integration/rig"
 )
 
-// ask runs a status command in this process, where its patience can be cut short.
-func ask(t *testing.T, patience time.Duration, line string) rig.Result {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+// reporter runs commands such as squeue in this process, where their timeout can be cut short.
+type reporter struct {
+	t      *testing.T
+	client *api.Client
+}
+
+func newReporter(t *testing.T, node *rig.Node) reporter {
+	client, err := api.NewClient(node.Socket, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	return reporter{t, client}
+}
+
+func (r reporter) ask(timeout time.Duration, line string) rig.Result {
+	ctx, cancel := context.WithTimeout(r.t.Context(), timeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	words := strings.Fields(line)
-	code := slurm.Run(ctx, words[0], words[1:], nil, &stdout, &stderr)
+	p := &compat.Process{Name: words[0], Stdout: &stdout, Stderr: &stderr, Client: r.client, Now: time.Now()}
+	code := slurm.Commands().Find(p.Name).Run(ctx, p, words[1:])
 	return rig.Result{Stdout: strings.Join(strings.Fields(stdout.String()), " "), Stderr: stderr.String(), Status: code}
 }
 
 // wantAnswer compares the words of a command's output.
-func wantAnswer(t *testing.T, line, want string) {
-	t.Helper()
-	if got := ask(t, rig.Patience, line); got != (rig.Result{Stdout: want}) {
-		t.Fatalf("%s: want %q, got %v", line, want, got)
+func (r reporter) wantAnswer(line, want string) {
+	r.t.Helper()
+	if got := r.ask(rig.Patience, line); got != (rig.Result{Stdout: want}) {
+		r.t.Fatalf("%s: want %q, got %v", line, want, got)
 	}
 }
 
-func awaitAnswer(t *testing.T, line, want string) {
-	t.Helper()
-	rig.Eventually(t, line+" gives "+want, func() bool { return ask(t, rig.Patience, line).Stdout == want })
+func (r reporter) awaitAnswer(line, want string) {
+	r.t.Helper()
+	rig.Eventually(r.t, line+" gives "+want, func() bool { return r.ask(rig.Patience, line).Stdout == want })
 }
 
 func TestStatusFollowsJobs(t *testing.T) {
+	t.Parallel()
 	c1 := rig.New(t).Controller("c1", "--slots", "4")
 	c1.AwaitWorker("c1", model.WorkerOK)
-	t.Setenv("XCE_ADDR", c1.Socket)
+	r := newReporter(t, c1)
 
 	c1.AwaitEnd(c1.Submit("sh", "-c", "exit 3"))
-	wantAnswer(t, "sacct -nP -j 1 -o JobIdRaw,State,ExitCode", "1|FAILED|3:0 1.batch|FAILED|3:0")
-	wantAnswer(t, "squeue -h -j 1", "")
-	wantAnswer(t, "squeue -h -j 1 -t all -o %T", "FAILED")
+	r.wantAnswer("sacct -nP -j 1 -o JobIdRaw,State,ExitCode", "1|FAILED|3:0 1.batch|FAILED|3:0")
+	r.wantAnswer("squeue -h -j 1", "")
+	r.wantAnswer("squeue -h -j 1 -t all -o %T", "FAILED")
 
 	c1.Submit("--array", "1-1000000%2", "--name", "sweep", "sleep", "600")
-	awaitAnswer(t, "squeue -h -o %i:%t:%r", "2_[3-1000000%2]:PD:JobArrayTaskLimit 2_1:R:None 2_2:R:None")
-	wantAnswer(t, "sacct -nXP -j 2_500,2_501 -o jobid,state", "2_500|PENDING 2_501|PENDING")
-	wantAnswer(t, "sinfo -h -o %P:%t:%C", "normal*:mix:2/2/0/4")
-	wantAnswer(t, "scontrol uhold 2_[3-9]", "")
-	wantAnswer(t, "scontrol update JobId=2 TimeLimit=90 Comment=later", "")
-	wantAnswer(t, "squeue -h -j 2_[9-11] -r -S i -o %i:%r:%l:%k",
+	r.awaitAnswer("squeue -h -o %i:%t:%r", "2_[3-1000000%2]:PD:JobArrayTaskLimit 2_1:R:None 2_2:R:None")
+	r.wantAnswer("sacct -nXP -j 2_500,2_501 -o jobid,state", "2_500|PENDING 2_501|PENDING")
+	r.wantAnswer("sinfo -h -o %P:%t:%C", "normal*:mix:2/2/0/4")
+	r.wantAnswer("scontrol uhold 2_[3-9]", "")
+	r.wantAnswer("scontrol update JobId=2 TimeLimit=90 Comment=later", "")
+	r.wantAnswer("squeue -h -j 2_[9-11] -r -S i -o %i:%r:%l:%k",
 		"2_9:JobHeldUser:1:30:00:later 2_10:JobArrayTaskLimit:1:30:00:later 2_11:JobArrayTaskLimit:1:30:00:later")
-	wantAnswer(t, "scontrol suspend 2_1", "")
-	wantAnswer(t, "squeue -h -t s -o %i", "2_1")
-	wantAnswer(t, "scontrol resume 2", "")
-	wantAnswer(t, "scancel -t pending -n sweep", "")
-	wantAnswer(t, "squeue -h -o %i", "2_1 2_2")
-	wantAnswer(t, "scancel --me", "")
-	awaitAnswer(t, "squeue -h", "")
-	wantAnswer(t, "squeue -h -n sweep -t all -S i -o %i:%t", "2_1:CA 2_2:CA 2_[3-1000000%2]:CA")
+	r.wantAnswer("scontrol suspend 2_1", "")
+	r.wantAnswer("squeue -h -t s -o %i", "2_1")
+	r.wantAnswer("scontrol resume 2", "")
+	r.wantAnswer("scancel -t pending -n sweep", "")
+	r.wantAnswer("squeue -h -o %i", "2_1 2_2")
+	r.wantAnswer("scancel --me", "")
+	r.awaitAnswer("squeue -h", "")
+	r.wantAnswer("squeue -h -n sweep -t all -S i -o %i:%t", "2_1:CA 2_2:CA 2_[3-1000000%2]:CA")
 
-	wantAnswer(t, "scontrol update NodeName=c1 State=DRAIN Reason=disk", "")
-	wantAnswer(t, "sinfo -hR -o %N:%T:%E", "c1:drained:disk")
-	wantAnswer(t, "scontrol requeue 1", "")
-	wantAnswer(t, "squeue -h -j 1 -o %T", "PENDING")
-	wantAnswer(t, "scontrol update NodeName=c1 State=RESUME", "")
+	r.wantAnswer("scontrol update NodeName=c1 State=DRAIN Reason=disk", "")
+	r.wantAnswer("sinfo -hR -o %N:%T:%E", "c1:drained:disk")
+	r.wantAnswer("scontrol requeue 1", "")
+	r.wantAnswer("squeue -h -j 1 -o %T", "PENDING")
+	r.wantAnswer("scontrol update NodeName=c1 State=RESUME", "")
 	c1.AwaitEnd("1")
 	c1.AwaitEnd(c1.Submit("true"))
 
 	c1.Apply("settings: {keep_finished: 1s}")
 	rig.Eventually(t, "the records expire", func() bool { return len(c1.Jobs("--all")) == 0 })
-	wantAnswer(t, "sacct -nP -j 1,2_7,3 -o JobID,State", "1|FAILED 2_7|FAILED 3|COMPLETED")
+	r.wantAnswer("sacct -nP -j 1,2_7,3 -o JobID,State", "1|FAILED 2_7|FAILED 3|COMPLETED")
 	for _, line := range []string{"squeue -j 3", "squeue -t all -j 3", "scontrol show job 3", "squeue -j 4"} {
-		if got := ask(t, rig.Patience, line); got.Status != 1 || !strings.Contains(got.Stderr, "Invalid job id") {
+		if got := r.ask(rig.Patience, line); got.Status != 1 || !strings.Contains(got.Stderr, "Invalid job id") {
 			t.Errorf("%s: %v", line, got)
 		}
 	}
@@ -113,26 +131,28 @@ func TestStatusOfSlurmsJobs(t *testing.T) {
 }
 
 func TestStatusFailsWithoutALeader(t *testing.T) {
+	t.Parallel()
 	nodes := rig.New(t).Controllers(2)
-	t.Setenv("XCE_ADDR", nodes[0].Socket)
+	r := newReporter(t, nodes[0])
 	nodes[0].Submit("--hold", "true")
 	nodes[1].Kill()
 	for _, line := range []string{"squeue", "squeue -h -j 1", "sacct -j 1", "sinfo", "scontrol show job 1", "scontrol ping", "sacctmgr list user"} {
-		if got := ask(t, 200*time.Millisecond, line); got.Status != 1 || got.Stdout != "" || !strings.Contains(got.Stderr, "Unable to contact") {
+		if got := r.ask(200*time.Millisecond, line); got.Status != 1 || got.Stdout != "" || !strings.Contains(got.Stderr, "Unable to contact") {
 			t.Errorf("%s: %v", line, got)
 		}
 	}
 	nodes[1].Start()
-	awaitAnswer(t, "squeue -h -o %i:%T", "1:PENDING")
+	r.awaitAnswer("squeue -h -o %i:%T", "1:PENDING")
 }
 
 func TestImportedPolicyIsAccepted(t *testing.T) {
+	t.Parallel()
 	c1 := rig.New(t).Controller("c1")
 	sample, err := os.ReadFile(filepath.Join("..", "..", "cli", "slurm", "conf", "testdata", "slurm.conf"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	c1.Apply(c1.WithStdin(string(sample)).Must("slurm", "import", "-"))
-	t.Setenv("XCE_ADDR", c1.Socket)
-	wantAnswer(t, "sinfo -h -o %P:%a:%l:%p", "batch*:up:2-00:00:00:1 gpu:up:2-00:00:00:1 urgent:up:30:00:10 old:inact:infinite:1")
+	r := newReporter(t, c1)
+	r.wantAnswer("sinfo -h -o %P:%a:%l:%p", "batch*:up:2-00:00:00:1 gpu:up:2-00:00:00:1 urgent:up:30:00:10 old:inact:infinite:1")
 }

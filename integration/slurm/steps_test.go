@@ -8,6 +8,7 @@ import (
 
 // TestStepsAsSlurm holds input, signals and the ends of steps to what Slurm does where it tracks processes by cgroup.
 func TestStepsAsSlurm(t *testing.T) {
+	t.Parallel()
 	text, err := os.ReadFile("testdata/steps.txt")
 	if err != nil {
 		t.Fatal(err)
