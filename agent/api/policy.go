@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"xce/fsm/model"
+)
 
 // ConfigRequest carries policy files.
 type ConfigRequest struct {
@@ -27,22 +31,41 @@ type Config struct {
 
 // Queue describes a queue and counts its jobs and elements.
 type Queue struct {
-	Name        string            `json:"name"`
-	Default     bool              `json:"default"`
-	Open        bool              `json:"open"`
-	Priority    int32             `json:"priority"`
-	Users       []string          `json:"users"`
-	Groups      []string          `json:"groups"`
-	Require     map[string]string `json:"require"`
-	DefaultTime *Seconds          `json:"default_time"`
-	MaxTime     *Seconds          `json:"max_time"`
-	DefaultMem  int64             `json:"default_mem"`
-	MaxMem      int64             `json:"max_mem"`
-	Preempts    []string          `json:"preempts"`
-	Waiting     int64             `json:"waiting"`
-	Running     int64             `json:"running"`
+	Name              string            `json:"name"`
+	Default           bool              `json:"default"`
+	Open              bool              `json:"open"`
+	Priority          int32             `json:"priority"`
+	Users             []string          `json:"users" show:"Users"`
+	Groups            []string          `json:"groups" show:"Groups"`
+	Require           map[string]string `json:"require" show:"Requires"`
+	DefaultTime       *Seconds          `json:"default_time" show:"Default time"`
+	MaxTime           *Seconds          `json:"max_time" show:"Max time"`
+	DefaultMem        int64             `json:"default_mem" show:"Default memory" unit:"bytes"`
+	DefaultMemPerSlot int64             `json:"default_mem_per_slot" show:"Default memory" unit:"bytes for each slot"`
+	MaxMem            int64             `json:"max_mem" show:"Max memory" unit:"bytes"`
+	Preempts          []string          `json:"preempts" show:"Preempts"`
+	Waiting           int64             `json:"waiting"`
+	Running           int64             `json:"running"`
+}
 
-	DefaultMemPerSlot int64 `json:"default_mem_per_slot"`
+// QueueOf describes a queue's settings. It leaves the counts of jobs at zero.
+func QueueOf(q *model.Queue) Queue {
+	secondsOrNull := func(limit time.Duration) *Seconds {
+		if limit == 0 {
+			return nil
+		}
+		return new(SecondsOf(limit))
+	}
+	require := make(map[string]string, len(q.Require))
+	for _, label := range q.Require {
+		require[label.Key] = label.Value
+	}
+	return Queue{
+		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
+		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: require, Preempts: q.Preempts,
+		DefaultTime: secondsOrNull(q.DefaultTime), MaxTime: secondsOrNull(q.MaxTime),
+		DefaultMem: q.DefaultMem, DefaultMemPerSlot: q.DefaultMemPerSlot, MaxMem: q.MaxMem,
+	}
 }
 
 // Limit describes a limit and the instances of it that are in use.

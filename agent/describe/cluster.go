@@ -107,14 +107,9 @@ func Queue(view *state.State, name string) (api.Queue, error) {
 }
 
 func queue(view *state.State, q *model.Queue) api.Queue {
-	load := view.QueueLoad(q.Name)
-	return api.Queue{
-		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
-		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: jobspec.LabelMap(q.Require),
-		DefaultTime: limitOrNull(q.DefaultTime), MaxTime: limitOrNull(q.MaxTime), DefaultMem: q.DefaultMem, MaxMem: q.MaxMem,
-		DefaultMemPerSlot: q.DefaultMemPerSlot,
-		Preempts:          q.Preempts, Waiting: load.Waiting, Running: load.Running,
-	}
+	described, load := api.QueueOf(q), view.QueueLoad(q.Name)
+	described.Waiting, described.Running = load.Waiting, load.Running
+	return described
 }
 
 // Limits describes all limits, in the policy's order.

@@ -3,6 +3,7 @@ package admin
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -13,7 +14,6 @@ import (
 	"xce/cli/format"
 	"xce/cli/render"
 	"xce/fsm/model/policyfile"
-	"xce/fsm/model/units"
 )
 
 func configCommand(a *base.App) *cobra.Command {
@@ -86,8 +86,7 @@ func showConfigCommand(a *base.App) *cobra.Command {
 	})
 }
 
-// inJSONUnits turns the sizes and durations within a value of the policy into
-// bytes and seconds. The cluster wrote them, so they are well formed.
+// inJSONUnits turns the sizes and durations within a value of the policy into bytes and seconds.
 func inJSONUnits(key string, value any) any {
 	switch value := value.(type) {
 	case []any:
@@ -101,14 +100,11 @@ func inJSONUnits(key string, value any) any {
 			}
 		}
 	case string:
-		switch key {
-		case "mem", "default_mem", "default_mem_per_slot", "max_mem":
-			bytes, _ := units.ParseSize(value)
-			return bytes
-		case "worker_timeout", "kill_grace", "keep_finished", "half_life", "default_time", "max_time":
-			d, _ := units.ParseDuration(value)
+		parsed := policyfile.ParseValue(key, value)
+		if d, isDuration := parsed.(time.Duration); isDuration {
 			return api.SecondsOf(d)
 		}
+		return parsed
 	}
 	return value
 }

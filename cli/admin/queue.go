@@ -2,6 +2,7 @@ package admin
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ func queueRow(q api.Queue) []string {
 		fmt.Sprint(q.Waiting), fmt.Sprint(q.Running)}
 }
 
+// queuePage shows a queue's state, and then each setting that api.Queue tags with a label.
 func queuePage(q api.Queue) *render.Page {
 	var page render.Page
 	page.Add("Queue", q.Name)
@@ -41,17 +43,32 @@ func queuePage(q api.Queue) *render.Page {
 	page.Add("Priority", fmt.Sprint(q.Priority))
 	page.Add("Waiting", fmt.Sprint(q.Waiting))
 	page.Add("Running", fmt.Sprint(q.Running))
-	page.Add("Users", strings.Join(q.Users, ", "))
-	page.Add("Groups", strings.Join(q.Groups, ", "))
-	page.Add("Requires", format.Labels(q.Require))
-	page.Add("Default time", format.Limit(q.DefaultTime))
-	page.Add("Max time", format.Limit(q.MaxTime))
-	if q.DefaultMemPerSlot > 0 {
-		page.Add("Default memory", format.Size(q.DefaultMemPerSlot)+" for each slot")
-	} else {
-		page.Add("Default memory", format.Size(q.DefaultMem))
+	for field, value := range reflect.ValueOf(q).Fields() {
+		if label, shown := field.Tag.Lookup("show"); shown {
+			page.Add(label, settingText(value.Interface(), field.Tag.Get("unit")))
+		}
 	}
-	page.Add("Max memory", format.Size(q.MaxMem))
-	page.Add("Preempts", strings.Join(q.Preempts, ", "))
 	return &page
+}
+
+// settingText writes a field of api.Queue, or returns "" if it is not set.
+func settingText(value any, unit string) string {
+	if reflect.ValueOf(value).IsZero() {
+		return ""
+	}
+	switch value := value.(type) {
+	case []string:
+		return strings.Join(value, ", ")
+	case map[string]string:
+		return format.Labels(value)
+	case *api.Seconds:
+		return format.Limit(value)
+	case bool:
+		return format.Yes(value)
+	case int64:
+		if suffix, isSize := strings.CutPrefix(unit, "bytes"); isSize {
+			return format.Size(value) + suffix
+		}
+	}
+	return fmt.Sprint(value)
 }

@@ -12,21 +12,23 @@ import (
 	"xce/fsm/model/units"
 )
 
-// key is a row of the table in keys.go, bound to one field.
+// key is a row of the table in keys.go, bound to one field of a policy.
 type key struct {
-	name  string
-	read  func(value)       // sets the field, or fails
-	write func() *yaml.Node // nil if there is nothing to write
-	field any               // a pointer; if set, a list's item omits the key while the field is zero
+	name     string
+	read     func(value)       // sets the field, or fails
+	write    func() *yaml.Node // returns nil if there is nothing to write
+	field    any               // points to the field, if there is just one; a list item omits the key while the field is zero
+	isSize   bool              // the field is in bytes
+	children []key             // the keys within a section or a list item
 }
 
 // newKey makes a key that leaves its field alone if it is blank.
 func newKey[F any](name string, field *F, read func(value) F, write func(F) *yaml.Node) key {
-	return key{name, func(v value) {
+	return key{name: name, field: field, write: func() *yaml.Node { return write(*field) }, read: func(v value) {
 		if !v.blank() {
 			*field = read(v)
 		}
-	}, func() *yaml.Node { return write(*field) }, field}
+	}}
 }
 
 func keyNames(keys []key) []string {
@@ -53,7 +55,7 @@ func writeKeys(keys []key) []field {
 
 // section is a section with fixed keys. Reading it first resets it.
 func section[F any](name string, field *F, defaults F, keys ...key) key {
-	return key{name: name, write: func() *yaml.Node { return block(writeKeys(keys)...) }, read: func(v value) {
+	return key{name: name, children: keys, write: func() *yaml.Node { return block(writeKeys(keys)...) }, read: func(v value) {
 		*field = defaults
 		readKeys(keys, v.record(keyNames(keys)...))
 	}}
@@ -70,8 +72,9 @@ func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check fu
 		return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero()
 	}
 	writeItem := func(item T) *yaml.Node { return block(writeKeys(slices.DeleteFunc(keysOf(&item), isZero))...) }
-	return key{name: name, write: func() *yaml.Node { return list(*field, writeItem) }, read: func(v value) {
-		items := v.namedItems(strings.TrimSuffix(name, "s"), keyNames(keysOf(new(T))))
+	itemKeys := keysOf(new(T))
+	return key{name: name, children: itemKeys, write: func() *yaml.Node { return list(*field, writeItem) }, read: func(v value) {
+		items := v.namedItems(strings.TrimSuffix(name, "s"), keyNames(itemKeys))
 		*field = nil
 		for _, item := range items {
 			var next T
@@ -84,15 +87,20 @@ func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check fu
 
 func nestedKey(name string, keys ...key) key {
 	return key{
-		name:  name,
-		read:  func(v value) { readKeys(keys, v.record(keyNames(keys)...)) },
-		write: func() *yaml.Node { return inline(writeKeys(keys)...) },
+		name:     name,
+		children: keys,
+		read:     func(v value) { readKeys(keys, v.record(keyNames(keys)...)) },
+		write:    func() *yaml.Node { return inline(writeKeys(keys)...) },
 	}
 }
 
 func boolKey(name string, field *bool) key { return newKey(name, field, value.boolean, plain) }
 
-func sizeKey(name string, field *int64) key { return newKey(name, field, value.size, size) }
+func sizeKey(name string, field *int64) key {
+	k := newKey(name, field, value.size, size)
+	k.isSize = true
+	return k
+}
 
 func numberKey[N int32 | int64](name string, field *N, least, most int64) key {
 	return newKey(name, field, func(v value) N { return N(v.number(least, most)) }, plain)

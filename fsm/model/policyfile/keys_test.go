@@ -3,6 +3,7 @@ package policyfile
 import (
 	"reflect"
 	"testing"
+	"time"
 )
 
 // eachLeaf visits every number, flag and string of a value. Of a list, it goes into the last item.
@@ -42,4 +43,18 @@ func TestEveryFieldOfThePolicyHasARow(t *testing.T) {
 		}
 	})
 	wantEqual(t, next, old)
+}
+
+func TestValuesAreParsedAsTheirKeysSay(t *testing.T) {
+	for _, c := range []struct {
+		key, text string
+		want      any
+	}{
+		{"max_mem", "1KB", int64(1024)}, {"mem", "2KB", int64(2048)}, {"kill_grace", "1m", time.Minute}, {"max_time", "1h", time.Hour},
+		{"name", "1h", "1h"}, {"of_a_later_release", "1KB", "1KB"},
+	} {
+		if got := ParseValue(c.key, c.text); got != c.want {
+			t.Errorf("%s: %s gave %#v", c.key, c.text, got)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -93,4 +94,32 @@ func size(n int64) *yaml.Node {
 		}
 	}
 	return plain(best)
+}
+
+// ParseValue converts a value that Render wrote under a key: a size to an int64 of bytes, and a duration to a
+// time.Duration. It returns any other text unchanged, as it does for a key that this build does not know.
+func ParseValue(name, text string) any {
+	k := findKey(sections(new(model.Policy), nil), name)
+	if _, isDuration := k.field.(*time.Duration); isDuration {
+		d, _ := units.ParseDuration(text) // cannot fail: Render wrote it
+		return d
+	}
+	if k.isSize || name == model.Mem { // mem is a resource, within a limit's max
+		bytes, _ := units.ParseSize(text)
+		return bytes
+	}
+	return text
+}
+
+// findKey returns the key of that name at any depth, or the zero key.
+func findKey(keys []key, name string) key {
+	for _, k := range keys {
+		if k.name != name {
+			k = findKey(k.children, name)
+		}
+		if k.name == name {
+			return k
+		}
+	}
+	return key{}
 }
