@@ -14,8 +14,8 @@ import (
 
 func main() {
 	zone.Adopt()
-	if name := filepath.Base(os.Args[0]); slurm.Provides(name) {
-		os.Exit(slurm.Run(context.Background(), name, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	if command := slurm.Commands().Find(filepath.Base(os.Args[0])); command != nil {
+		os.Exit(command.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	os.Exit(cli.Run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/format"
-	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -20,7 +20,7 @@ func (a *App) CheckJobs(ctx context.Context, ids []string) error {
 // ResolveUsers adds the names of users that are given by number, and warns of each whom neither this host nor the cluster knows.
 func (a *App) ResolveUsers(ctx context.Context, typed []string) (users []string, err error) {
 	for _, user := range typed {
-		name, _, found := option.LookUpUser(user)
+		name, _, found := compat.LookUpUser(user)
 		if !found {
 			if err := a.warnIfUnknown(ctx, user); err != nil {
 				return nil, err

@@ -2,9 +2,6 @@
 package slurm
 
 import (
-	"context"
-	"io"
-
 	"xce/cli/compat"
 	"xce/cli/slurm/cluster"
 	"xce/cli/slurm/jobs"
@@ -27,15 +24,4 @@ func Commands() compat.Commands {
 		report.Command("sstat", jobs.Sstat),
 		report.Command("seff", jobs.Seff),
 	}
-}
-
-// Names lists the commands.
-func Names() []string { return Commands().Names() }
-
-// Provides reports whether name is one of the commands.
-func Provides(name string) bool { return Commands().Find(name) != nil }
-
-// Run carries out the named command and returns its exit status.
-func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	return Commands().Find(name).Main(ctx, args, stdin, stdout, stderr)
 }

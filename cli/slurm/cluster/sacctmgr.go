@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/compat/getopt"
 	"xce/cli/compat/table"
 	"xce/cli/slurm/option"
@@ -130,11 +131,11 @@ func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]
 func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 	var real []string
 	for _, who := range c.users {
-		if name, _, found := option.LookUpUser(who); found {
+		if name, _, found := compat.LookUpUser(who); found {
 			real = append(real, name)
 		}
 	}
-	if users, err = c.known("user", c.Policy.UserShares, append(real, option.Me())...); err != nil {
+	if users, err = c.known("user", c.Policy.UserShares, append(real, compat.Me())...); err != nil {
 		return nil, nil, err
 	}
 	limits, err := api.LimitList.Call(c.Ctx, c.Client, api.None{})

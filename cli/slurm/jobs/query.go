@@ -9,6 +9,7 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/wire"
+	"xce/cli/compat"
 	"xce/cli/slurm/option"
 	"xce/cli/slurm/report"
 	"xce/fsm/model"
@@ -185,7 +186,7 @@ func isNumber(text string) bool {
 // The cluster may still know that user, so callers report it only if no job is found.
 func userNames(users []string) (names []string, unknownUser string) {
 	for _, who := range users {
-		name, _, found := option.LookUpUser(who)
+		name, _, found := compat.LookUpUser(who)
 		if names = append(names, name); !found {
 			unknownUser = who
 		}

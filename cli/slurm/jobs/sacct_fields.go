@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/compat/table"
 	"xce/cli/slurm/option"
 	"xce/cli/slurm/report"
@@ -192,7 +193,7 @@ func (c *sacct) state(r record) string {
 			return "CANCELLED by " + report.Number(r.UID)
 		}
 		if c.uids[name] == "" {
-			_, c.uids[name], _ = option.LookUpUser(name)
+			_, c.uids[name], _ = compat.LookUpUser(name)
 		}
 		return "CANCELLED by " + c.uids[name]
 	}

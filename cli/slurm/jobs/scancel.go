@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/compat/getopt"
 	"xce/cli/slurm/option"
 	"xce/cli/slurm/report"
@@ -73,7 +74,7 @@ func (c *scancel) run() error {
 	case !filtered && c.signal == 0 && len(c.steps) == 0:
 		return c.control(api.ControlRequest{Action: model.ActionKill}, c.ids)
 	case c.own || len(c.users)+len(c.ids) == 0 && os.Getuid() != 0:
-		c.users = []string{option.Me()}
+		c.users = []string{compat.Me()}
 	}
 	var unknownUser string
 	c.users, unknownUser = userNames(c.users)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/compat/getopt"
 	"xce/cli/slurm/option"
 	"xce/cli/slurm/report"
@@ -69,7 +70,7 @@ func (c *squeue) readArgs(args []string) error {
 		}
 	}
 	if c.own {
-		c.users = []string{option.Me()}
+		c.users = []string{compat.Me()}
 	}
 	c.users, c.unknownUser = userNames(c.users)
 	if c.start && len(states) == 0 {

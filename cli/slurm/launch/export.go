@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/script"
-	"xce/cli/slurm/option"
 )
 
 const standardPath = "/usr/local/bin:/usr/bin:/bin"
@@ -137,7 +137,7 @@ func loginEnvironment(ctx context.Context) ([]string, error) {
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	login := exec.CommandContext(ctx, shell, "-c", `/usr/bin/env printf '\000XCE_LOGIN\000'; /usr/bin/env -0`)
 	login.Args[0], login.WaitDelay = "-"+filepath.Base(shell), time.Second
-	login.Env = []string{"HOME=" + os.Getenv("HOME"), "USER=" + option.Me(), "LOGNAME=" + option.Me(), "SHELL=" + shell, "PATH=" + standardPath}
+	login.Env = []string{"HOME=" + os.Getenv("HOME"), "USER=" + compat.Me(), "LOGNAME=" + compat.Me(), "SHELL=" + shell, "PATH=" + standardPath}
 	output, _ := login.Output() // the marker shows whether it worked
 	_, variables, found := strings.Cut(string(output), marker)
 	if !found {

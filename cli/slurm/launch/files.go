@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"xce/cli/slurm/option"
+	"xce/cli/compat"
 	"xce/fsm/model"
 )
 
@@ -50,7 +50,7 @@ func (n patternContext) pattern(text string) string {
 		}
 		replacement, known := map[string]string{
 			"%": "%%", "j": job, "J": jobStep, "A": "%" + width + "j", "a": index, "s": step,
-			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": name, "u": literal(option.Me()),
+			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": name, "u": literal(compat.Me()),
 		}[rest[:min(1, len(rest))]]
 		if text = field; known {
 			text = rest[1:]

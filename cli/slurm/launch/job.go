@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/cli/compat"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
@@ -105,7 +106,7 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	}
 	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.
 	job.Singleton = false
-	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: option.Me(), Name: job.Name}) {
+	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: compat.Me(), Name: job.Name}) {
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package option
+package compat
 
 import (
 	"os"
@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// LookUpUser finds a user by name or number. Without cgo, Go reads only the files in /etc, so getent is asked about the rest.
+// LookUpUser finds a user by name or number. Without cgo, Go reads only the files in /etc, so getent is asked about other users.
 func LookUpUser(who string) (name, uid string, found bool) {
 	_, notNumber := strconv.ParseUint(who, 10, 32)
 	inFiles := user.Lookup
