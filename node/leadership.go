@@ -9,6 +9,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/leader"
 	"xce/node/transport"
 	"xce/node/wait"
 )
@@ -21,10 +22,25 @@ type Leadership struct {
 	ctx  context.Context
 	end  context.CancelCauseFunc
 
-	clock       clock
-	queue       queue
-	probes      probes
+	began       time.Time     // the zero of the monotonic clock that the state machines are given
+	queued      chan struct{} // wakes the writer
 	reconfigure chan struct{} // held for each change of membership
+
+	clock  guarded[leader.Clock]
+	queue  guarded[leader.Queue]
+	quorum guarded[leader.Quorum]
+}
+
+// guarded is a value with its own lock.
+type guarded[T any] struct {
+	sync.Mutex
+	value T
+}
+
+func (g *guarded[T]) use(do func(*T)) {
+	g.Lock()
+	defer g.Unlock()
+	do(&g.value)
 }
 
 // Leadership returns nil unless this node leads and is ready.
@@ -50,9 +66,9 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 		select {
 		case <-elected:
 		case <-ctx.Done():
-			return nil, unavailable(context.Cause(ctx))
+			return nil, leader.Unavailable(context.Cause(ctx))
 		case <-n.ctx.Done():
-			return nil, unavailable(context.Cause(n.ctx))
+			return nil, leader.Unavailable(context.Cause(n.ctx))
 		}
 	}
 }
@@ -61,9 +77,10 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 // send, so it cannot begin a term while the last one's writer still runs.
 func (n *Node) followLeadership(leading <-chan bool) {
 	for wait.Receive(n.ctx, leading) {
-		l := &Leadership{node: n, term: n.raft.CurrentTerm(), reconfigure: make(chan struct{}, 1)}
+		l := &Leadership{node: n, term: n.raft.CurrentTerm(), began: time.Now(), queued: make(chan struct{}, 1), reconfigure: make(chan struct{}, 1)}
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
-		l.queue.filled = make(chan struct{}, 1)
+		l.quorum.value.Self = n.config.Name
+		l.queue.value.SetStall(0, n.stall())
 		n.term.Store(l)
 		finished := make(chan struct{})
 		go func() {
@@ -81,17 +98,15 @@ func (l *Leadership) lead() {
 	if l.node.await(l.ctx, func() raft.Future { return l.node.raft.Barrier(0) }) != nil {
 		return
 	}
-	l.clock.start(l.View().Now)
+	l.clock.value.Start = l.View().Now.Add(-l.Uptime())
 	go l.announce()
 	l.write()
 }
 
 // announce makes the leadership known, once its first command has been applied.
 func (l *Leadership) announce() {
-	for (<-l.Enqueue(&state.Elected{})).Err != nil { // a stall fails the command without ending the term, so retry
-		if !wait.Sleep(l.ctx, retryEvery) {
-			return
-		}
+	if (<-l.enqueue(&state.Elected{}, leader.RetryUntilApplied)).Err != nil {
+		return
 	}
 	n := l.node
 	n.mu.Lock()
@@ -120,30 +135,13 @@ func (l *Leadership) View() *state.State { return l.node.fsm.View() }
 
 // Now is the time that entries are stamped with. It follows the wall clock
 // forwards, but never goes back or stands still, whatever this host's clock says.
-func (l *Leadership) Now() model.Time { return l.clock.read(time.Now()) }
-
-type clock struct {
-	mu    sync.Mutex
-	since time.Time  // for its monotonic reading
-	base  model.Time // the cluster's time at since
+func (l *Leadership) Now() (now model.Time) {
+	l.clock.use(func(clock *leader.Clock) {
+		wall := time.Now()
+		now = clock.Read(wall.Sub(l.began), model.TimeOf(wall))
+	})
+	return now
 }
 
-func (c *clock) start(logged model.Time) { c.since, c.base = time.Now(), logged }
-
-func (c *clock) read(now time.Time) model.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	elapsed := now.Sub(c.since)
-	c.base = max(c.base, model.TimeOf(now).Add(-elapsed))
-	return c.base.Add(elapsed)
-}
-
-// unavailable is the error for a call that changed nothing.
-func unavailable(cause error) error {
-	return model.Errorf(model.Unavailable, "no answer from the leader: %v; try again", cause)
-}
-
-// uncertain is the error for a change that may yet be committed.
-func uncertain(cause error) error {
-	return model.Errorf(model.Unavailable, "the change may or may not have been made: %v", cause)
-}
+// Uptime is the time since the term began, on a monotonic clock.
+func (l *Leadership) Uptime() time.Duration { return time.Since(l.began) }

@@ -14,6 +14,7 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/leader"
 	"xce/node/store"
 )
 
@@ -56,11 +57,11 @@ func TestCommandsAreBatchedInOrder(t *testing.T) {
 	m, l := newCluster(t, 1, 0).leader()
 	first := m.raft.LastIndex() + 1
 	var want []string
-	var outcomes []<-chan Outcome
+	var outcomes []<-chan leader.Outcome
 	for i := range 1000 {
 		size := 2000
 		if i == 500 {
-			size = 2 * maxBatchBytes
+			size = 2 * leader.MaxBatchBytes
 		}
 		want = append(want, fmt.Sprint("w", i))
 		outcomes = append(outcomes, l.Enqueue(enroll(want[i], strings.Repeat("x", size))))
@@ -87,23 +88,6 @@ func TestCommandsAreBatchedInOrder(t *testing.T) {
 	}
 }
 
-func TestQueueFillsEntries(t *testing.T) {
-	var q queue
-	for _, size := range []int{1, 1, maxBatchBytes - 2, 1, maxBatchBytes + 1, 1} {
-		q.push(proposal{command: make([]byte, size)})
-	}
-	for _, want := range []int{3, 1, 1, 1, 0} {
-		if got := len(q.take()); got != want {
-			t.Fatalf("took %d, want %d", got, want)
-		}
-	}
-}
-
-func TestOversizedCommandIsRefused(t *testing.T) {
-	_, err := encode(enroll("w", strings.Repeat("x", maxCommandBytes)))
-	wantKind(t, err, model.Invalid)
-}
-
 func TestNothingIsAcknowledgedWithoutQuorum(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, 0)
@@ -114,7 +98,7 @@ func TestNothingIsAcknowledgedWithoutQuorum(t *testing.T) {
 	defer cancel()
 	_, err := l.Propose(ctx, enroll("impatient", ""))
 	wantKind(t, err, model.Unavailable)
-	for _, outcome := range []<-chan Outcome{l.Enqueue(enroll("a", "")), l.Enqueue(enroll("b", ""))} {
+	for _, outcome := range []<-chan leader.Outcome{l.Enqueue(enroll("a", "")), l.Enqueue(enroll("b", ""))} {
 		wantKind(t, (<-outcome).Err, model.Unavailable)
 	}
 }
@@ -148,33 +132,6 @@ func TestStaleLeaderCannotConfirm(t *testing.T) {
 	next, _ := c.leader()
 	if next != m && m.transport.Heartbeat(raft.Server{ID: raft.ServerID(next.name), Address: store.JoinAddress(next.name, next.addr)}, l.term) {
 		t.Error("an old term was accepted")
-	}
-}
-
-func TestEarlierProbeDoesNotCount(t *testing.T) {
-	l := &Leadership{node: &Node{}}
-	peer := []raft.Server{{ID: "peer"}}
-	early := l.probes.nextRequest()
-	l.probes.inFlight["peer"] = true
-	late := l.probes.nextRequest()
-	l.probes.answered["peer"] = early
-	for request, want := range map[uint64]int{early: 1, late: 0} {
-		if votes, _ := l.countVotes(peer, request); votes != want {
-			t.Errorf("request %d has %d votes, want %d", request, votes, want)
-		}
-	}
-}
-
-func TestClockNeverGoesBack(t *testing.T) {
-	var c clock
-	ahead := model.TimeOf(time.Now().Add(time.Hour))
-	c.start(ahead)
-	if got := c.read(c.since.Add(time.Second)); got != ahead.Add(time.Second) {
-		t.Errorf("on a slow host, a second after the election is %v after the log", got.Sub(ahead))
-	}
-	c.start(model.TimeOf(time.Now().Add(-time.Hour)))
-	if got := c.read(c.since); got != model.TimeOf(c.since) {
-		t.Errorf("after an outage the time is %v, want %v", got.Wall(), c.since)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/model"
+	"xce/node/leader"
 	"xce/node/store"
 	"xce/node/transport"
 )
@@ -109,7 +110,7 @@ func (l *Leadership) quorumAnswers(ctx context.Context, servers []raft.Server) (
 	defer cancel()
 	err := l.confirmWithMajority(ctx, servers)
 	if err != nil && !errors.Is(err, silent) {
-		return false, unavailable(err)
+		return false, leader.Unavailable(err)
 	}
 	return err == nil, nil
 }
@@ -117,20 +118,20 @@ func (l *Leadership) quorumAnswers(ctx context.Context, servers []raft.Server) (
 // changeMembership keeps waiting after the term ends, because a leader that removes itself ends its own term.
 func (l *Leadership) changeMembership(ctx context.Context, start func() raft.Future) error {
 	if err := l.node.await(ctx, start); err != nil {
-		return uncertain(err)
+		return leader.Uncertain(err)
 	}
 	return nil
 }
 
 func (l *Leadership) lockMembership(ctx context.Context) error {
 	if l.ctx.Err() != nil {
-		return unavailable(context.Cause(l.ctx))
+		return leader.Unavailable(context.Cause(l.ctx))
 	}
 	select {
 	case l.reconfigure <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		return unavailable(context.Cause(ctx))
+		return leader.Unavailable(context.Cause(ctx))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"xce/fsm/model/units"
+	"xce/node/leader"
 	"xce/node/store"
 	"xce/node/transport"
 	"xce/node/wait"
@@ -38,24 +39,40 @@ func (n *Node) checkLeadership() {
 		n.log.Error("giving up the lead, since this controller cannot write its log", "error", fault)
 		t.Resign(term)
 	}
-	l := n.term.Load()
-	if l != nil && t.Resigned(l.term) {
+	if l := n.term.Load(); l != nil && t.Resigned(l.term) {
 		l.end(transport.ErrDeposed)
 	}
 	var cause error
 	if t.Leads(term) {
 		cause = n.stallCause()
 	}
-	if cause != nil && l != nil {
-		l.queue.drain().fail(stallError(cause, false)) // otherwise queued commands could be applied long after their callers gave up
-	}
-	switch was := n.stall.set(cause); {
+	switch was := n.setStall(cause); {
 	case cause != nil && was == nil:
 		n.log.Error("accepting no change, and no other controller can take over; jobs run on", "error", cause)
 	case cause == nil && was != nil && t.Leads(term):
 		n.log.Info("accepting changes again")
 	}
 }
+
+// setStall records why this leader can commit nothing, and returns the cause that was recorded before.
+func (n *Node) setStall(cause error) (was error) {
+	was = n.stall()
+	n.stalledBy.Store(&cause)
+	if l := n.term.Load(); l != nil {
+		l.updateQueue(func(queue *leader.Queue) { queue.SetStall(l.Uptime(), cause) })
+	}
+	return was
+}
+
+func (n *Node) stall() error {
+	if cause := n.stalledBy.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// Stalled reports whether this controller leads, can commit nothing, and has no successor.
+func (n *Node) Stalled() bool { return n.stall() != nil }
 
 // stallCause says why this leader can commit nothing, or returns nil.
 func (n *Node) stallCause() error {
@@ -105,5 +122,5 @@ func (n *Node) faultOf(subject string) error {
 	} else if faults.Stuck != nil {
 		return fmt.Errorf("%s is stuck: %w", subject, faults.Stuck)
 	}
-	return n.stall.read().cause
+	return n.stall()
 }

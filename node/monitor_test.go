@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"xce/fsm/model"
+	"xce/node/leader"
 	"xce/node/store"
 )
 
@@ -104,7 +105,7 @@ func TestHungLeaderWithNoSuccessorRefusesChangesAndAnswersReads(t *testing.T) {
 				if wantKind(t, err, model.Unavailable); !strings.Contains(err.Error(), m.name+" cannot write its log: the disk hangs") {
 					t.Fatalf("a change gave %v", err)
 				}
-				stall, _ := errors.AsType[StallError](err)
+				stall, _ := errors.AsType[leader.StallError](err)
 				return stall.Lasting
 			})
 			if view, err := l.Read(t.Context()); err != nil || !holds(view, marks...) {
@@ -130,7 +131,7 @@ func TestChangesQueuedBehindAHungWriteAreRefusedAndNeverLogged(t *testing.T) {
 		m.store.Log.Disk.Writes.Advance(store.HungAfter)
 		return len(queued) > 0
 	})
-	if err := (<-queued).Err; !IsStall(err) {
+	if err := (<-queued).Err; !leader.IsStall(err) {
 		t.Errorf("it gave %v", err)
 	}
 	release()
@@ -146,7 +147,7 @@ func TestTermThatBeginsInAStallIsTakenUp(t *testing.T) {
 	for range 3 {
 		m, last := c.leader()
 		eventually(t, "it holds an election", func() bool {
-			_ = m.stall.set(errors.New("the disk was full"))
+			_ = m.setStall(errors.New("the disk was full"))
 			return m.transport.Campaign()
 		})
 		eventually(t, "it leads again", func() bool { l := m.Leadership(); return l != nil && l != last })

@@ -23,7 +23,6 @@ import (
 )
 
 const (
-	retryEvery           = 100 * time.Millisecond
 	closeSnapshotTimeout = 10 * time.Second
 	entriesPerCall       = 32
 )
@@ -75,7 +74,7 @@ type Node struct {
 
 	// What the monitor watches, besides the disk.
 	committing, applying, passing wait.Work
-	stall                         stall
+	stalledBy                     atomic.Pointer[error]
 	term                          atomic.Pointer[Leadership] // the last that began, ready or not
 
 	failing sync.Once
@@ -92,7 +91,6 @@ func Open(config Config) (*Node, error) {
 		config.Log = hclog.NewNullLogger()
 	}
 	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
-	n.stall.began = make(chan struct{})
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	leading := make(chan bool) // unlike LeaderCh, it drops no change

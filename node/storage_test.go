@@ -190,7 +190,7 @@ func TestFullDisk(t *testing.T) {
 			t.Error("a snapshot was taken")
 		}
 		l.Enqueue(enroll("waiting", ""))
-		eventually(t, "it fails to store an entry", func() bool { return m.stall.refusal() != nil })
+		eventually(t, "it fails to store an entry", m.Stalled)
 		_, err := l.Propose(t.Context(), enroll("refused", ""))
 		wantKind(t, err, model.Unavailable)
 		if view, readErr := l.Read(t.Context()); readErr != nil || !holds(view, marks...) || !strings.Contains(err.Error(), "cannot write its log: file too large") {

@@ -2,10 +2,12 @@ package sim
 
 import (
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/leader"
 )
 
 var (
@@ -47,16 +49,20 @@ func (r *request) try() {
 	failed := func() { w.after(min(20*time.Millisecond<<min(try, 6), time.Second), again) }
 	w.after(clientPatience, again)
 	w.reach(&clients, func(o *office) {
-		if o.core == nil {
+		if o.workers == nil {
 			failed()
 			return
 		}
-		o.propose(r.once, func(result state.Result, err error) {
-			if err != nil {
+		o.propose(r.once, leader.FailOnStall, func(outcome leader.Outcome) {
+			if model.KindOf(outcome.Err) == model.Unavailable {
 				failed()
-			} else {
-				w.send(&clients, func() { r.hear(result) }, failed)
+				return
 			}
+			if refusal, is := errors.AsType[*model.Error](outcome.Err); is {
+				w.tally.seen["requests refused for an old controller"]++
+				outcome.Result.Refusal = refusal
+			}
+			w.send(&clients, func() { r.hear(outcome.Result) }, failed)
 		})
 	}, failed)
 }

@@ -15,6 +15,7 @@ var faults = []move{
 	{"leader and host split off", 2, onLeader(splitOff)},
 	{"quorum lost", 1, onLeader(loseQuorum)},
 	{"leader paused", 2, onLeader(pauseLeader)},
+	{"leader's disk hangs", 2, onLeader(hangLeaderDisk)},
 	{"clock jumps an hour", 1, onLeader(stepClock)},
 	{"agent crashes", 4, onHost(crashAgent)},
 	{"agent restarts with less", 1, onHost(shrinkHost)},
@@ -83,7 +84,7 @@ func deposeLeader(w *world, o *office) {
 	w.raft.depose(w.election())
 	o.after(lingers, func() {
 		if w.percent(30) {
-			o.view = w.raft.view // it follows its successor a moment before it is told that it does
+			o.setView(w.raft.view, nil) // it follows its successor a moment before it is told that it does
 		}
 		o.after(w.upTo(50*time.Millisecond), o.stepDown)
 	})
@@ -124,9 +125,18 @@ func pauseLeader(w *world, o *office) {
 	}
 }
 
+// hangLeaderDisk keeps a leader with no successor from committing. Once it has noticed, it refuses changes.
+func hangLeaderDisk(w *world, o *office) {
+	lasting := w.spell()
+	w.inject("leader's disk hangs", o.name, lasting)
+	o.diskHungUntil = max(o.diskHungUntil, w.now+lasting)
+	o.after(w.upTo(lasting), o.checkDisk)
+	o.after(lasting+w.upTo(250*time.Millisecond), o.checkDisk)
+}
+
 func stepClock(w *world, o *office) {
 	w.inject("clock jumps an hour", o.name, 0)
-	o.ahead += time.Hour
+	o.wallOffset += time.Hour
 }
 
 func crashAgent(w *world, h *host) {

@@ -66,7 +66,6 @@ func (r *raft) elect() {
 	r.terms++
 	r.leader, r.orphan, r.reload = newOffice(r.w, fmt.Sprintf("term%d", r.terms), r.view), nil, false
 	r.offices = append(r.offices, r.leader)
-	r.leader.announce()
 }
 
 // depose takes the quorum from the leader, which does not know it yet, and

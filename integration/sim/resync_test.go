@@ -7,6 +7,7 @@ import (
 
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/leader"
 )
 
 // A 22-slot worker rejoins in the middle of 60 jobs. Whether its reconciling
@@ -76,7 +77,7 @@ func expectRefused(w *world, stale *call) {
 	}
 	w.raft.leader.sync(&visit{call: stale, answered: func(_ *model.SyncReply, err error) { count(err) }})
 	report := &state.Report{Worker: request.Worker, Boot: request.Boot, Incarnation: request.Incarnation, Sequence: request.Sequence, Tasks: request.Tasks}
-	w.raft.leader.propose(report, func(result state.Result, _ error) { count(result.Err()) })
+	w.raft.leader.propose(report, leader.TryOnce, func(outcome leader.Outcome) { count(outcome.Result.Err()) })
 	w.await("both are answered", time.Second, func() bool { return refusals == 2 })
 }
 
@@ -135,7 +136,7 @@ func TestARetryActsOnceThoughTheClockJumps(t *testing.T) {
 		w.boot(openPolicy(time.Minute), hostsOf(1, 1)...)
 		submit := &state.Once{ID: [16]byte{0: 1}, By: admin, Command: plainJob(admin, works)}
 		for range 3 {
-			w.raft.leader.insist(submit)
+			w.raft.leader.propose(submit, leader.TryOnce, func(leader.Outcome) {})
 			w.runFor(time.Second)
 			stepClock(w, w.raft.leader)
 		}

@@ -32,12 +32,21 @@ func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
 	w.mix.healed = true
 	w.raft.elect()
 	w.ask(admin, &state.SetPolicy{Policy: policy}, nil)
-	w.ask(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: model.NewestFormat}}, nil)
+	if w.sometimes("old controller") {
+		w.enrollController(model.Format1)
+		w.after(5*time.Second+w.upTo(5*time.Second), func() { w.enrollController(model.NewestFormat) })
+	} else {
+		w.enrollController(model.NewestFormat)
+	}
 	for _, offer := range offers {
 		w.addHost(offer)
 	}
 	w.await("the cluster comes up", 5*time.Second, func() bool { return w.unanswered == 0 && w.allOK() })
 	w.mix.healed = false
+}
+
+func (w *world) enrollController(format uint8) {
+	w.ask(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}}, nil)
 }
 
 // storm lets users work while faults strike.

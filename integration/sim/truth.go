@@ -18,6 +18,7 @@ type truth struct {
 	live      []*attempt // placed, and not yet ended by the cluster
 	processes []*task    // alive
 	begun     map[model.TaskID]bool
+	format    uint8 // the newest that the controllers read, or 0 until the first has joined
 }
 
 type job struct {
@@ -35,9 +36,10 @@ type element struct {
 	over     bool     // its last attempt was final
 
 	// What users were told has been done to it.
-	killed, stopped, held bool
-	requeues              int
-	owed                  []signal // to its next attempt
+	killed, stopped, held   bool
+	adminStopped, adminHeld bool // only an admin may undo it; these outlast a kill
+	requeues                int
+	owed                    []signal // to its next attempt
 
 	succeeded, failed bool // at some time
 }
@@ -86,6 +88,9 @@ func (t *truth) committed(before *state.State, entry fsm.Entry, results []state.
 		if t.w.trace != nil {
 			t.w.logf("log", "%d: %s -> %s", view.Index, brief{command}, brief{results[i]})
 		}
+		if t.format != 0 && t.format < model.NewestFormat && model.FormatOf(command) > t.format {
+			t.w.fail(replays, "a controller of format %d cannot read %s", t.format, brief{command})
+		}
 		after := view
 		if i < len(entry.Commands)-1 {
 			after = before.Fork()
@@ -107,6 +112,9 @@ func (t *truth) committed(before *state.State, entry fsm.Entry, results []state.
 func (t *truth) obeyed(before *state.State, command state.Command, result state.Result, after *state.State) {
 	var by model.Caller
 	if once, ok := command.(*state.Once); ok {
+		if result.Refusal != nil && t.format < model.Format2 { // a receipt of the first format has no code
+			result.Refusal = &model.Error{Kind: result.Refusal.Kind, Message: result.Refusal.Message}
+		}
 		if first, repeated := t.answers[once.ID]; repeated {
 			t.w.tally.seen["requests logged again"]++
 			if !reflect.DeepEqual(first, result) {
@@ -116,8 +124,8 @@ func (t *truth) obeyed(before *state.State, command state.Command, result state.
 		}
 		t.answers[once.ID], by, command = result, once.By, once.Command
 	}
-	if control, is := command.(*state.Control); is && result.Refusal == nil && len(result.Skipped) > 0 {
-		t.partlyRefused(before, by, control, after.Index)
+	if control, is := command.(*state.Control); is && result.Refusal == nil {
+		t.controlled(before, by, control, len(result.Skipped) > 0, after.Index)
 	}
 	if result.Refusal != nil || len(result.Skipped) > 0 {
 		return
@@ -125,8 +133,10 @@ func (t *truth) obeyed(before *state.State, command state.Command, result state.
 	switch c := command.(type) {
 	case *state.Submit:
 		t.submitted(before, by, c, result)
-	case *state.Control:
-		t.controlled(before, by, c, after.Index)
+	case *state.Enroll:
+		if c.Node.Role == model.RoleController {
+			t.format = c.Node.Format
+		}
 	case *state.Modify:
 		if j := t.job(c.Target.Job); c.Change.Retries != nil {
 			j.retries = max(j.retries, int(*c.Change.Retries))

@@ -50,61 +50,58 @@ func (c *controls) at(index uint64, id model.TaskID) (want model.Control) {
 	return want
 }
 
-func targetsOf(before *state.State, by model.Caller, control *state.Control) []model.Target {
+// controlled notes a control. One that was refused has done nothing, except
+// that a release or a resume still frees the elements that its caller may.
+func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, refused bool, index uint64) {
+	if refused && control.Action != model.ActionRelease && control.Action != model.ActionResume {
+		return
+	}
 	targets := control.Targets
 	if control.All {
 		for job := range before.UnfinishedJobs(by.Name, 0) {
 			targets = append(targets, model.Target{Job: job.ID})
 		}
 	}
-	return targets
-}
-
-// partlyRefused notes a release or resume that was refused for what an admin has held or stopped. It acts on the owner's other elements.
-func (t *truth) partlyRefused(before *state.State, by model.Caller, control *state.Control, index uint64) {
-	if control.Action != model.ActionRelease && control.Action != model.ActionResume {
-		return
-	}
-	for _, target := range targetsOf(before, by, control) {
-		record := before.Job(target.Job)
-		if record == nil || by.UID != record.Request.UID {
-			continue
-		}
-		locked := record.Restrictions().Stopped
-		if control.Action == model.ActionRelease {
-			locked = record.Restrictions().Held
-		}
-		for elem := range target.In(record.Array).Without(locked).All() {
-			t.job(target.Job).elements[elem].control(control, record.Waiting.Has(elem), index)
-		}
-	}
-}
-
-func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, index uint64) {
-	for _, target := range targetsOf(before, by, control) {
+	for _, target := range targets {
 		j, record := t.job(target.Job), before.Job(target.Job)
-		if !by.Admin && by.UID != j.owner.UID {
-			t.w.fail(actsOnce, "%s was allowed to %s job %d of %s", by.Name, control.Action, j.id, j.owner.Name)
-		}
 		for elem := range target.In(j.Array).All() {
-			e, waits := j.elements[elem], record != nil && record.Waiting.Has(elem)
-			if control.Action != model.ActionRequeue {
-				e.control(control, waits, index)
-				continue
-			}
-			if before.Run(model.Ref{Job: j.id, Elem: elem}) == nil {
-				for _, a := range e.attempts {
-					a.number = "" // with the record gone, attempts count from 1 again
+			switch e, waits := j.elements[elem], record != nil && record.Waiting.Has(elem); {
+			case !e.allows(by, control.Action, waits):
+				if t.w.tally.seen["controls forbidden"]++; !refused {
+					t.w.fail(actsOnce, "%s was allowed to %s element %d of job %d of %s", by.Name, control.Action, elem, j.id, j.owner.Name)
+				}
+			case control.Action != model.ActionRequeue:
+				e.control(control, waits, by.Admin && by.UID != j.owner.UID && t.format >= model.Format2, index)
+			default:
+				if before.Run(model.Ref{Job: j.id, Elem: elem}) == nil {
+					for _, a := range e.attempts {
+						a.number = "" // with the record gone, attempts count from 1 again
+					}
+				}
+				if !waits {
+					e.requeue(control.Force, index)
 				}
 			}
-			if !waits {
-				e.requeue(control.Force, index)
-			}
 		}
 	}
 }
 
-func (e *element) control(control *state.Control, waits bool, index uint64) {
+// allows reports whether a caller may act on an element: an admin may, and its owner unless that would undo an admin's hold or stop.
+func (e *element) allows(by model.Caller, action model.Action, waits bool) bool {
+	undoes := false
+	switch action {
+	case model.ActionRelease:
+		undoes = waits && e.adminHeld
+	case model.ActionResume:
+		undoes = (waits || e.current != nil) && e.adminStopped
+	case model.ActionRequeue:
+		undoes = !waits && (e.adminHeld || e.adminStopped)
+	}
+	return by.Admin || by.UID == e.job.owner.UID && !undoes
+}
+
+// control notes any action but a requeue. If it binds the owner, they may not undo it.
+func (e *element) control(control *state.Control, waits, bindsOwner bool, index uint64) {
 	a := e.current
 	if a == nil && !waits {
 		return
@@ -117,8 +114,10 @@ func (e *element) control(control *state.Control, waits bool, index uint64) {
 		}
 	case model.ActionStop, model.ActionResume:
 		e.setStopped(control.Action == model.ActionStop, index)
+		e.adminStopped = e.stopped && (e.adminStopped || bindsOwner)
 	case model.ActionHold, model.ActionRelease:
 		e.held = waits && control.Action == model.ActionHold
+		e.adminHeld = e.held && (e.adminHeld || bindsOwner)
 	case model.ActionSignal:
 		if a != nil {
 			a.signals = append(a.signals, signal{index, control.Signal})
@@ -137,6 +136,7 @@ func (e *element) setStopped(stopped bool, index uint64) {
 func (e *element) requeue(force bool, index uint64) {
 	e.requeues++
 	e.killed, e.over, e.held, e.owed = false, false, false, nil
+	e.adminStopped, e.adminHeld = false, false
 	e.setStopped(false, index)
 	if a := e.current; a != nil {
 		a.requeued, a.killedAt = true, cmp.Or(a.killedAt, index)

@@ -50,6 +50,10 @@ func (w *world) newJob(by model.Caller) *state.Submit {
 	if w.sometimes("licences") {
 		request.PerHost = request.PerHost.With(licence, pick[int64](w, 1, 1, 2))
 	}
+	spec.Launch.OwnTmpDir = w.percent(50) // State.Fit drops it for an old controller
+	if w.sometimes("needs the newest format") {
+		request.Format = model.NewestFormat // State.Gate refuses it for an old controller
+	}
 	if w.sometimes("time limit") {
 		request.Limit = time.Second + w.upTo(10*time.Second)
 	}

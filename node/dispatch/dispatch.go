@@ -1,43 +1,30 @@
-// Package dispatch runs node/leader's pure core, in every term that this node leads.
-// It supplies the clocks and the workers' calls, and logs the commands that come out.
+// Package dispatch drives node/leader's scheduler and its dealings with workers, in every term that this
+// node leads. It decides nothing: it supplies goroutines, timers, workers' calls and the log.
 package dispatch
 
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
+	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/gossip"
 	"xce/node"
 	"xce/node/leader"
-	"xce/node/wait"
+	"xce/sched"
 )
 
-// Dispatcher has a leader loop for each term.
+var errNotLeading = model.Errorf(model.Unavailable, "this controller does not lead")
+
+// Dispatcher has a driver for each term.
 type Dispatcher struct {
 	node *node.Node
 	log  hclog.Logger
 
 	mu     sync.Mutex
-	latest *leaderLoop
-}
-
-// leaderLoop drives the core for one term.
-type leaderLoop struct {
-	*node.Leadership
-	node  *node.Node
-	start time.Time
-	log   hclog.Logger
-
-	// mu is held while the view is fetched and while commands are queued, so the
-	// core sees views in order and the log gets its commands in order.
-	mu   sync.Mutex
-	core *leader.Core
-
-	scheduled progress
+	latest *driver
 }
 
 // New returns a dispatcher, which does its work in Run.
@@ -47,127 +34,79 @@ func New(n *node.Node, log hclog.Logger) *Dispatcher {
 
 // Run schedules jobs and times workers out whenever this node leads, until ctx ends.
 func (d *Dispatcher) Run(ctx context.Context) {
-	for {
-		leadership, err := d.node.AwaitLeadership(ctx)
-		if err != nil || ctx.Err() != nil {
+	for ctx.Err() == nil {
+		if _, err := d.node.AwaitLeadership(ctx); err != nil {
 			return
 		}
-		l := d.loopFor(leadership)
-		if l == nil {
-			continue
+		if term := d.current(); term != nil {
+			scheduler := leader.Scheduler{Pass: d.timedPass}
+			var loops sync.WaitGroup
+			// The scheduler has a lock of its own, so that a pass and workers' calls never wait for each other.
+			loops.Go(func() { term.run(ctx, new(sync.Mutex), "", scheduler.Step) })
+			loops.Go(func() { term.run(ctx, &term.mu, "", term.workers.Step) })
+			loops.Wait()
 		}
-		term, cancel := context.WithCancel(leadership.Context())
-		release := context.AfterFunc(ctx, cancel)
-		var loops sync.WaitGroup
-		loops.Go(func() { l.schedule(term) })
-		loops.Go(func() { l.watchWorkers(term) })
-		loops.Wait()
-		release()
-		cancel()
 	}
 }
 
-// loopFor returns the one leader loop of a term, or nil if the term is over.
-func (d *Dispatcher) loopFor(leadership *node.Leadership) *leaderLoop {
+func (d *Dispatcher) timedPass(view *state.State) *state.Schedule {
+	defer d.node.BeginPass()()
+	return sched.Pass(view)
+}
+
+// current returns the one driver of the present term, or nil if this node does not lead.
+func (d *Dispatcher) current() *driver {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	leadership := d.node.Leadership()
 	if leadership == nil {
 		return nil
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	view := leadership.View()
-	if leadership.Context().Err() != nil {
-		return nil
-	}
 	if d.latest == nil || d.latest.Leadership != leadership {
-		d.latest = &leaderLoop{Leadership: leadership, node: d.node, log: d.log, start: time.Now(), core: leader.New(view, 0)}
+		view := leadership.View()
+		if leadership.Context().Err() != nil { // the view may be a later leader's
+			return nil
+		}
+		d.latest = &driver{Leadership: leadership, node: d.node, log: d.log, workers: leader.NewWorkers(view, leadership.Uptime())}
+		d.latest.lastPass.Store(&pass{superseded: make(chan struct{})})
 	}
 	return d.latest
 }
 
-func (l *leaderLoop) uptime() time.Duration { return time.Since(l.start) }
-
-// schedule makes a pass over each new view, once the last pass has been applied.
-func (l *leaderLoop) schedule(ctx context.Context) {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for ctx.Err() == nil {
-		changed, view, done := l.node.FSM().Changed(), l.View(), l.node.BeginPass()
-		command := leader.Next(view, l.Now())
-		done()
-		if command != nil {
-			if _, err := l.Propose(ctx, command); err == nil {
-				l.scheduled.advance(view.Index)
-				continue
-			}
-			timer.Reset(retryPause)
-		} else {
-			l.scheduled.advance(view.Index)
-			timer.Reset(min(view.NextDue().Sub(l.Now()), time.Hour))
-		}
-		select {
-		case <-changed:
-		case <-timer.C:
-		case <-ctx.Done():
+// Sync answers a worker's call.
+func (d *Dispatcher) Sync(ctx context.Context, request model.SyncRequest) (model.SyncReply, error) {
+	term := d.current()
+	if term == nil {
+		return model.SyncReply{}, errNotLeading
+	}
+	answer := term.run(ctx, &term.mu, request.Worker, term.workers.NewCall(&request).Step)
+	if answer.Confirm {
+		if err := term.Confirm(ctx); err != nil {
+			return model.SyncReply{}, err
 		}
 	}
-}
-
-// retryPause is the pause after a command that could not be logged.
-const retryPause = 100 * time.Millisecond
-
-func (l *leaderLoop) watchWorkers(ctx context.Context) {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for ctx.Err() == nil {
-		changed := l.node.FSM().Changed()
-		l.mu.Lock()
-		commands, next := l.core.Overdue(l.View(), l.uptime())
-		for _, command := range commands {
-			l.proposeUntilApplied(command)
-		}
-		l.mu.Unlock()
-		timer.Reset(next)
-		select {
-		case <-changed:
-		case <-timer.C:
-		case <-ctx.Done():
-		}
+	if answer.Err != nil {
+		return model.SyncReply{}, answer.Err
 	}
+	return *answer.Reply, nil
 }
 
-// proposeUntilApplied queues a command about a worker, and repeats it until it is applied
-// or the term ends.
-func (l *leaderLoop) proposeUntilApplied(command state.Command) {
-	switch c := command.(type) {
-	case *state.Absent:
-		l.log.Warn("worker is unavailable; its jobs run on", "worker", c.Worker)
-	case *state.Lose:
-		l.log.Warn("worker passed worker_timeout; its jobs are lost", "worker", c.Worker)
-		l.node.CountLoss()
-	}
-	outcome := l.Enqueue(command)
-	go func() {
-		for (<-outcome).Err != nil && wait.Sleep(l.Context(), retryPause) {
-			outcome = l.Enqueue(command)
-		}
-	}()
-}
-
-// Hint tells the core that gossip saw a worker leave or come back, if this node leads.
+// Hint passes on that gossip saw a worker leave or come back, if this node leads.
 func (d *Dispatcher) Hint(event gossip.Event) {
-	l := d.loopFor(d.node.Leadership())
-	if l == nil {
-		return
+	if term := d.current(); term != nil {
+		term.mu.Lock()
+		defer term.mu.Unlock()
+		term.carryOut(term.workers.Hint(term.input(), event.Name, event.Incarnation, event.Left))
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var command state.Command
-	if event.Left {
-		command = l.core.Left(l.View(), event.Name, event.Incarnation)
-	} else {
-		command = l.core.Back(l.View(), event.Name, event.Incarnation, l.uptime())
+}
+
+// Samples returns the latest usage of a worker's tasks. There are none unless this node leads.
+func (d *Dispatcher) Samples(worker string) model.HostSamples {
+	term := d.current()
+	if term == nil {
+		return model.HostSamples{}
 	}
-	if command != nil {
-		l.proposeUntilApplied(command)
-	}
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.workers.Samples(worker, term.Uptime())
 }

@@ -12,7 +12,7 @@ import (
 // cluster is a leader of some format, with the workers w1 and w2.
 type cluster struct {
 	*testing.T
-	core     *Core
+	workers  *Workers
 	view     *state.State
 	sequence uint64
 }
@@ -21,7 +21,7 @@ func newCluster(t *testing.T, format uint8) *cluster {
 	c := &cluster{T: t, view: state.New()}
 	c.log(&state.Elected{})
 	c.log(&state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}})
-	c.core = New(c.view, 0)
+	c.workers = NewWorkers(c.view, 0)
 	for _, name := range []string{"w1", "w2"} {
 		c.log(&state.Enroll{Node: model.Node{Name: name, Role: model.RoleWorker}})
 		c.sync(name, offerOf(model.Format2))
@@ -48,13 +48,13 @@ func (c *cluster) sync(worker string, offer model.Offer, tasks ...model.Status) 
 	c.Helper()
 	c.sequence++
 	call := &model.SyncRequest{Worker: worker, Incarnation: 1, Sequence: c.sequence, Offer: offer, Tasks: tasks}
-	report, err := c.core.HandleCall(c.view, call, 0)
+	report, err := c.workers.receive(c.view, call, 0)
 	if err != nil {
 		c.Fatal(err)
 	} else if report != nil {
 		c.log(report)
 	}
-	reply, err := c.core.Reply(c.view, call, true)
+	reply, err := c.workers.reply(c.view, call, true)
 	if err != nil {
 		c.Fatal(err)
 	}

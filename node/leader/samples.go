@@ -45,8 +45,8 @@ func rate(before *model.RatedSample, sample *model.Sample) int64 {
 }
 
 // Samples returns the latest that a worker has sent in this term.
-func (c *Core) Samples(worker string, now time.Duration) model.HostSamples {
-	contact := c.contacts[worker]
+func (w *Workers) Samples(worker string, now time.Duration) model.HostSamples {
+	contact := w.contacts[worker]
 	if contact == nil {
 		return model.HostSamples{}
 	}

@@ -10,12 +10,12 @@ import (
 )
 
 func TestSamplesAreKeptOnlyInMemory(t *testing.T) {
-	core, view := withWorker()
+	workers, view := withWorker()
 	call := model.SyncRequest{Worker: "w1", Incarnation: 1, Offer: model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}}
 	do := func(command state.Command) { view.Apply(view.Index+1, view.Now, []state.Command{command}) }
 	hear := func(at time.Duration, samples ...model.Sample) (logged bool) {
 		call.Sequence, call.Samples = call.Sequence+1, samples
-		report, err := core.HandleCall(view, &call, at)
+		report, err := workers.receive(view, &call, at)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,15 +52,15 @@ func TestSamplesAreKeptOnlyInMemory(t *testing.T) {
 		if hear(at, test.samples...) {
 			t.Errorf("call %d was logged", i)
 		}
-		got := core.Samples("w1", at)
+		got := workers.Samples("w1", at)
 		if len(got.Tasks) != 1 || got.Of(id).Used.CPU != test.cpu*time.Second || got.Age != test.age*time.Second || got.Of(id).MilliCores != test.milliCores {
 			t.Errorf("after call %d: %+v", i, got)
 		}
 	}
-	if hear(time.Minute, sample(-1, 120)); len(core.Samples("w1", 0).Tasks)+len(core.Samples("w2", 0).Tasks) != 0 {
+	if hear(time.Minute, sample(-1, 120)); len(workers.Samples("w1", 0).Tasks)+len(workers.Samples("w2", 0).Tasks) != 0 {
 		t.Error("a sample with a negative time is kept")
 	}
-	if hear(time.Minute, sample(1, 2)); core.Samples("w1", 0).Of(id).MilliCores != 500 {
-		t.Errorf("a young task's first sample gives %+v", core.Samples("w1", 0))
+	if hear(time.Minute, sample(1, 2)); workers.Samples("w1", 0).Of(id).MilliCores != 500 {
+		t.Errorf("a young task's first sample gives %+v", workers.Samples("w1", 0))
 	}
 }

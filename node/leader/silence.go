@@ -24,68 +24,56 @@ const absentAfter = 3
 // leaseMargin allows for clocks that run at different rates, and for the kill itself.
 func leaseMargin(lease time.Duration) time.Duration { return time.Second + lease/64 }
 
-// Left takes gossip's hint that a worker has gone. It returns a command, or nil.
-func (c *Core) Left(view *state.State, name string, incarnation uint64) state.Command {
-	host := view.Host(name)
-	if host == nil || host.Absent || incarnation < host.Incarnation {
-		return nil
-	}
-	if absent := c.markAbsent(view, host); absent != nil {
-		return absent
-	}
-	return nil
-}
-
-// Back takes gossip's hint that a worker has returned or restarted. It returns
-// a command, or nil.
-func (c *Core) Back(view *state.State, name string, incarnation uint64, now time.Duration) state.Command {
-	host := view.Host(name)
+// Hint takes gossip's word that a worker has left, or else has returned or restarted. Its Ready has only MustLog.
+func (w *Workers) Hint(in Input, name string, incarnation uint64, left bool) (ready Ready) {
+	host := in.View.Host(name)
 	if host == nil {
-		return nil
+		return ready
 	}
-	c.advance(view, now)
-	contact := c.contact(view, name)
-	if !host.Absent && contact.absentEpoch != host.Epoch && incarnation <= host.Incarnation {
-		return nil
+	w.advance(in.View, in.Now)
+	switch contact := w.contact(in.View, name); {
+	case left && !host.Absent && incarnation >= host.Incarnation && contact.absentEpoch != host.Epoch:
+		ready.MustLog = []state.Command{contact.markAbsent(host)}
+	case !left && (host.Absent || incarnation > host.Incarnation || contact.absentEpoch == host.Epoch):
+		contact.hintedBack = w.activeTime
+		ready.MustLog = []state.Command{&state.Expect{Worker: name, Incarnation: incarnation}}
 	}
-	contact.hintedBack = c.activeTime
-	return &state.Expect{Worker: name, Incarnation: incarnation}
+	return ready
 }
 
-// Overdue returns an Absent or a Lose for each worker that has been silent too long, and how
-// soon it must be called again. The caller must have each one applied, or end the term.
-func (c *Core) Overdue(view *state.State, now time.Duration) ([]state.Command, time.Duration) {
-	c.advance(view, now)
-	if c.activeTime < c.nextCheck && c.policyVersion == view.PolicyVersion {
-		return nil, c.nextCheck - c.activeTime
+// Step logs an Absent or a Lose for each worker that has been silent too long.
+func (w *Workers) Step(in Input) Ready {
+	var commands []state.Command
+	if w.advance(in.View, in.Now); w.activeTime >= w.nextCheck || w.policyVersion != in.View.PolicyVersion {
+		commands = w.overdue(in.View)
 	}
+	return Ready{MustLog: commands, Deadline: in.Now + w.nextCheck - w.activeTime, WakeOn: ViewChanged}
+}
+
+// overdue checks every worker, and sets nextCheck.
+func (w *Workers) overdue(view *state.State) (commands []state.Command) {
 	timeout := view.Policy.Settings.WorkerTimeout
 	hold := holdFor(timeout)
-	c.nextCheck, c.policyVersion = c.activeTime+hold, view.PolicyVersion
+	w.nextCheck, w.policyVersion = w.activeTime+hold, view.PolicyVersion
 	due := func(at time.Duration) bool {
-		if at > c.activeTime {
-			c.nextCheck = min(c.nextCheck, at)
+		if at > w.activeTime {
+			w.nextCheck = min(w.nextCheck, at)
 		}
-		return at <= c.activeTime
+		return at <= w.activeTime
 	}
-	maps.DeleteFunc(c.contacts, func(name string, _ *contact) bool { return view.Node(name) == nil })
-	var commands []state.Command
+	maps.DeleteFunc(w.contacts, func(name string, _ *contact) bool { return view.Node(name) == nil })
 	for host := range view.Hosts() {
-		contact := c.contact(view, host.Name)
+		contact := w.contact(view, host.Name)
 		if due(contact.due + timeout) {
-			if wait, hasJobs := leaseWait(view, host); hasJobs && due(contact.lastHeard+wait) {
-				if absent := c.markAbsent(view, host); absent != nil {
-					commands = append(commands, (*state.Lose)(absent))
-				}
+			if wait, hasJobs := leaseWait(view, host); hasJobs && due(contact.lastHeard+wait) && contact.absentEpoch != host.Epoch {
+				commands = append(commands, (*state.Lose)(contact.markAbsent(host)))
 			}
 		}
-		if !host.Absent && due(max(contact.lastHeard, contact.hintedBack)+absentAfter*hold) {
-			if absent := c.markAbsent(view, host); absent != nil {
-				commands = append(commands, absent)
-			}
+		if !host.Absent && due(max(contact.lastHeard, contact.hintedBack)+absentAfter*hold) && contact.absentEpoch != host.Epoch {
+			commands = append(commands, contact.markAbsent(host))
 		}
 	}
-	return commands, c.nextCheck - c.activeTime
+	return commands
 }
 
 // leaseWait returns how long a host must be silent before any lease that it
@@ -103,12 +91,8 @@ func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs
 	return wait, hasJobs
 }
 
-// markAbsent returns the command that marks a worker absent, or nil if one is already on its way.
-func (c *Core) markAbsent(view *state.State, host *state.Host) *state.Absent {
-	contact := c.contact(view, host.Name)
-	if contact.absentEpoch == host.Epoch {
-		return nil
-	}
-	contact.absentEpoch = host.Epoch
-	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: contact.shownIndex}
+// markAbsent returns the command that marks a worker absent. Each epoch gets at most one.
+func (c *contact) markAbsent(host *state.Host) *state.Absent {
+	c.absentEpoch = host.Epoch
+	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: c.shownIndex}
 }

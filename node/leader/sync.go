@@ -2,16 +2,14 @@ package leader
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
 
-// HandleCall takes a worker's call, and returns what in it the state does not have yet, or nil.
-// The caller has that applied, and then asks for the Reply.
-func (c *Core) HandleCall(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
+// receive notes a worker's call, and returns the part of it that the state does not have yet, or nil.
+func (w *Workers) receive(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
 	if view.Node(call.Worker) == nil {
 		return nil, removed(call)
 	}
@@ -19,8 +17,8 @@ func (c *Core) HandleCall(view *state.State, call *model.SyncRequest, now time.D
 	if host != nil && call.Incarnation < host.Incarnation {
 		return nil, superseded(call)
 	}
-	c.advance(view, now)
-	contact := c.contact(view, call.Worker)
+	w.advance(view, now)
+	contact := w.contact(view, call.Worker)
 	// An agent no longer waits for a call once it has made the next, so only a second agent with the same identity gets this error.
 	if call.Incarnation == contact.incarnation && call.Sequence < contact.sequence ||
 		host != nil && call.Incarnation == host.Incarnation && call.Sequence < host.Sequence {
@@ -30,8 +28,8 @@ func (c *Core) HandleCall(view *state.State, call *model.SyncRequest, now time.D
 	if cmp.Or(cmp.Compare(call.Incarnation, contact.incarnation), cmp.Compare(call.Sequence, contact.sequence)) <= 0 {
 		return nil, model.Errorf(model.Unavailable, "%s has made a later call", call.Worker)
 	}
-	contact.incarnation, contact.sequence, contact.lastHeard = call.Incarnation, call.Sequence, c.activeTime
-	contact.due = c.activeTime + holdFor(view.Policy.Settings.WorkerTimeout)
+	contact.incarnation, contact.sequence, contact.lastHeard = call.Incarnation, call.Sequence, w.activeTime
+	contact.due = w.activeTime + holdFor(view.Policy.Settings.WorkerTimeout)
 	contact.keepSamples(view, call, now)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
@@ -50,14 +48,6 @@ func (c *Core) HandleCall(view *state.State, call *model.SyncRequest, now time.D
 		return nil, nil
 	}
 	return report, nil
-}
-
-// MayReplyUnlogged reports whether a worker may be answered, and so keep its leases, while its report
-// cannot be logged. The worker repeats those statuses for as long as replies list their tasks.
-func MayReplyUnlogged(view *state.State, report *state.Report) bool {
-	host := view.Host(report.Worker)
-	return host != nil && host.Reported && !host.Absent &&
-		!slices.ContainsFunc(report.Tasks, func(status model.Status) bool { return view.Task(report.Worker, status.ID) == nil })
 }
 
 func isCurrentAgent(host *state.Host, call *model.SyncRequest) bool {
@@ -81,11 +71,10 @@ func Hold(view *state.State, worker string) time.Duration {
 	return holdFor(timeout)
 }
 
-// Reply returns all that a worker should have, or nil if the call should wait for the
-// worker's next change. Once its Hold is over, a call waits only for a pending Absent or
-// Lose. A reply with a lease may be sent only after a quorum has confirmed this leader.
-func (c *Core) Reply(view *state.State, call *model.SyncRequest, holdOver bool) (*model.SyncReply, error) {
-	if view.Term != c.term {
+// reply returns all that a worker should have, or nil if the call should wait for the worker's
+// next change. Once its hold is over, a call waits only for a pending Absent or Lose.
+func (w *Workers) reply(view *state.State, call *model.SyncRequest, holdOver bool) (*model.SyncReply, error) {
+	if view.Term != w.term {
 		return nil, model.Errorf(model.Unavailable, "another controller leads now")
 	}
 	host := view.Host(call.Worker)
@@ -93,12 +82,12 @@ func (c *Core) Reply(view *state.State, call *model.SyncRequest, holdOver bool) 
 		// Only a view that holds this incarnation is sure to be later than any that earlier incarnations saw.
 		return nil, model.Errorf(model.Unavailable, "the report of %s was overtaken", call.Worker)
 	}
-	contact := c.contact(view, call.Worker)
+	contact := w.contact(view, call.Worker)
 	if contact.absentEpoch == host.Epoch || call.Hold && !holdOver && host.Revision <= call.Seen {
 		return nil, nil
 	}
 	contact.shownIndex = view.Index
 	reply := assignments(view, call)
-	reply.WorkerCount = int32(len(c.contacts))
+	reply.WorkerCount = int32(len(w.contacts))
 	return reply, nil
 }
