@@ -4,9 +4,7 @@ import (
 	"errors"
 	"io"
 	"log"
-	"maps"
 	"net"
-	"slices"
 	"syscall"
 
 	"xce/agent/supervisor/core"
@@ -15,18 +13,16 @@ import (
 	"xce/fsm/model"
 )
 
-// agent is the one connection whose commands count.
+// agent is the connection to the current agent. Commands from an earlier one are ignored.
 type agent struct {
-	conn    *socket.Conn
-	format  uint8
-	changes map[model.TaskID]model.Status // not yet sent
-	samples []model.Sample                // the same
-	changed notifier
+	conn        *socket.Conn
+	format      uint8
+	updateReady notifier
 }
 
 // serveAgent applies a new agent's commands until it leaves or is replaced.
 func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
-	a := &agent{conn: w, format: min(format, protocol.Format), changes: map[model.TaskID]model.Status{}, changed: newNotifier()}
+	a := &agent{conn: w, format: min(format, protocol.Format), updateReady: newNotifier()}
 	hello, ok := s.acceptAgent(a)
 	if !ok {
 		return
@@ -56,13 +52,14 @@ func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
 func (s *supervisor) acceptAgent(a *agent) (protocol.Hello, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closing {
+	if s.core.Closing() {
 		return protocol.Hello{}, false
 	}
 	if s.agent != nil {
 		s.agent.conn.Close()
 	}
-	s.agent, s.expectsAgent = a, false
+	s.agent = a
+	s.stepLocked(core.AgentConnected{Format: a.format})
 	hello := protocol.Hello{Boot: s.boot, Tasks: model.StatusesFor(a.format, s.core.Statuses()), Unenforced: s.host.Unenforced}
 	if a.format >= model.Format2 {
 		jobs := s.host.Capacity.ForJobs()
@@ -78,9 +75,9 @@ func (s *supervisor) dropAgent(a *agent) {
 	defer s.mu.Unlock()
 	if s.agent == a {
 		s.agent = nil
+		s.stepLocked(core.AgentGone{})
 	}
-	close(a.changed)
-	s.idle.notify()
+	close(a.updateReady)
 }
 
 func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
@@ -99,7 +96,7 @@ func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
 	if s.agent != from {
 		return
 	}
-	// A reader may have been excused until now.
+	// A stream's reader cannot time out while its task is stopped or its end is unacknowledged. Restart that timeout.
 	for _, update := range commands.Control {
 		if control, _ := s.core.Control(update.ID); control.Suspend {
 			s.keepStreamAlive(update.ID)
@@ -111,31 +108,15 @@ func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
 	s.stepLocked(core.CommandsReceived{Commands: commands})
 }
 
-// report passes a status on. The caller holds the lock.
-func (s *supervisor) report(status model.Status) {
-	if st := s.streams[status.ID]; st != nil && status.Phase == model.Ended {
-		st.End()
-	}
-	if s.agent != nil {
-		s.agent.changes[status.ID] = status
-		s.notifyAgent()
-	}
-}
-
-func (s *supervisor) notifyAgent() {
-	if s.agent != nil {
-		s.agent.changed.notify()
-	}
-}
-
-// sendUpdates sends changes as fast as the agent takes them. A slow agent gets larger
-// batches, and holds nothing up.
+// sendUpdates sends updates as fast as the agent takes them, so a slow agent holds nothing up.
 func (s *supervisor) sendUpdates(a *agent) {
-	for range a.changed {
+	for range a.updateReady {
 		s.mu.Lock()
-		update := protocol.Update{Tasks: slices.SortedFunc(maps.Values(a.changes), byID), Fault: s.core.Fault(), Samples: a.samples}
-		clear(a.changes)
-		a.samples = nil
+		if s.agent != a { // the update is for its successor
+			s.mu.Unlock()
+			return
+		}
+		update := s.core.TakeUpdate()
 		s.mu.Unlock()
 		var message any = update
 		if a.format < model.Format2 {
@@ -146,5 +127,3 @@ func (s *supervisor) sendUpdates(a *agent) {
 		}
 	}
 }
-
-func byID(a, b model.Status) int { return a.ID.Compare(b.ID) }

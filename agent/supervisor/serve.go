@@ -22,9 +22,8 @@ import (
 )
 
 const (
-	lockTimeout   = time.Second      // an agent holds the lock for a moment, to see whether it is free
-	agentTimeout  = 10 * time.Second // for the first agent to call
-	deletionPause = time.Second / 4  // for a recursive removal to get from the socket to the directory
+	lockTimeout   = time.Second     // an agent holds the lock for a moment, to see whether it is free
+	deletionPause = time.Second / 4 // for a recursive removal to get from the socket to the directory
 )
 
 // Serve is the supervisor for dir. It takes the whole process over, and returns
@@ -56,12 +55,6 @@ func Serve(dir string) error {
 	if err := onDeletion(d.Path("."), s.idle.notify); err != nil {
 		log.Printf("cannot watch %s: %v", dir, err)
 	}
-	time.AfterFunc(agentTimeout, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.expectsAgent = false
-		s.idle.notify()
-	})
 
 	var recheck <-chan time.Time
 	for !s.tryExit() {
@@ -105,7 +98,7 @@ func detach() <-chan os.Signal {
 	return terminate
 }
 
-// Listen makes the socket, or makes it again.
+// listen makes the socket, or makes it again.
 func (s *supervisor) listen() error {
 	listener, err := s.dir.Listen()
 	if err != nil {

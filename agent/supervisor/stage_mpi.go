@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -131,17 +130,11 @@ func (t *task) removeMPI() {
 	}
 }
 
-// abortGrace is the least time from SIGTERM to SIGKILL for the ranks of a world that has failed.
-const abortGrace = 5 * time.Second
-
 // killRank kills a rank of a world that has failed, and reports whether it was being killed already.
 func (s *supervisor) killRank(id model.TaskID) (already bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	control, _ := s.core.Control(id)
-	if already = control.Kill; !already {
-		control.Kill, control.Grace = true, max(control.Grace, abortGrace)
-		s.stepLocked(core.CommandsReceived{Commands: &protocol.Commands{Control: []protocol.ControlUpdate{{ID: id, Control: control}}}})
-	}
-	return already
+	s.stepLocked(core.RankAborted{ID: id})
+	return control.Kill
 }

@@ -36,8 +36,7 @@ type supervisor struct {
 	copiers    copiers
 	mpi        *mpi.Host
 	settings   atomic.Pointer[protocol.Settings]
-	started    notifier // a task has started
-	spool      *spool.Writer
+	batches    chan []core.Record // for the goroutine that writes the spool
 	leaseAlarm alarm
 	idle       notifier // the supervisor may be able to exit
 	// cgroupSlots bounds how many tasks work on their cgroups at once. Each such call
@@ -49,16 +48,14 @@ type supervisor struct {
 	tasks        map[model.TaskID]*task // from their launch until they hold nothing
 	timers       map[model.TaskID]*time.Timer
 	streams      map[model.TaskID]*attachment
-	checkWaiters []chan<- string // who waits for the health check
+	checkWaiters []chan<- string // for the callers that wait for the health check
 	agent        *agent
-	expectsAgent bool
-	closing      bool // it takes no more agents or commands
 }
 
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s := &supervisor{
-		dir: d, idle: newNotifier(), started: newNotifier(), cgroupSlots: make(chan struct{}, 4), core: core.New(), expectsAgent: true,
+		dir: d, idle: newNotifier(), batches: make(chan []core.Record, 1), cgroupSlots: make(chan struct{}, 4), core: core.New(),
 		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*attachment{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -82,8 +79,8 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	}
 	s.boot = strings.TrimSpace(string(kernelBoot)) + "/" + last.ID
 
-	tasks, hooks := last.Tasks()
-	isolate.KillSurvivors(identity, last.Cgroups, slices.ContainsFunc(tasks, func(t model.Status) bool { return t.Phase != model.Ended }))
+	records := last.Records()
+	isolate.KillSurvivors(identity, last.Cgroups, slices.ContainsFunc(records, func(r core.Record) bool { return r.Phase != model.Ended }))
 	s.host = isolate.Open(identity, reaper, func(id model.TaskID, outcome model.Outcome, detail string) {
 		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
 	})
@@ -92,12 +89,8 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s.mpi = mpi.NewHost(s.scratch, s.killRank)
 	s.settings.Store(new(protocol.Settings))
 	last.Cgroups = s.host.Roots()
-	go s.sample()
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.spool = spool.NewWriter(last, d.Path(spool.File), s.spoolWritten)
-	s.stepLocked(core.Recovered{Tasks: tasks, Hooks: hooks})
+	go s.writeSpool(last)
+	s.step(core.Recovered{Records: records})
 	return s, nil
 }
 
@@ -111,7 +104,7 @@ func (s *supervisor) stepLocked(event core.Event) {
 	for _, effect := range s.core.Step(clock.Boot(), event) {
 		s.execute(effect)
 	}
-	if s.agent == nil || s.closing {
+	if s.agent == nil || s.core.Closing() {
 		s.idle.notify()
 	}
 }
@@ -123,23 +116,27 @@ func (s *supervisor) execute(effect core.Effect) {
 		if e.Attach {
 			s.newStream(e.ID)
 		}
-	case core.Report:
-		s.report(e.Status)
-	case core.ReportFault:
+	case core.StatusChanged:
+		if st := s.streams[e.Status.ID]; st != nil && e.Status.Phase == model.Ended {
+			st.End()
+		}
+	case core.UpdateReady:
+		s.agent.updateReady.notify()
+	case core.FaultChanged:
 		if fault := s.core.Fault(); fault != "" {
 			log.Printf("cannot launch: %s", fault)
 		} else {
 			log.Print("launching again")
 		}
-		s.notifyAgent()
 	case core.Checked:
 		for _, checker := range s.checkWaiters {
 			checker <- e.Fault
 		}
 		s.checkWaiters = nil
-	case core.Record:
-		e.Status.OwnPeak, e.Status.WaitStatus = 0, 0 // so that the spool stays one that the last release can read
-		s.spool.Add(spool.Record{Status: e.Status, Hooks: e.Hooks}, e.Confirm)
+	case core.WriteSpool:
+		s.batches <- e.Records // the core has only one batch out, so this never blocks
+	case core.Sample:
+		go s.sample()
 	case core.SetTimer:
 		s.setTimer(e.ID, e.At)
 	case core.SetLeaseAlarm:
@@ -180,19 +177,20 @@ func (s *supervisor) setTimer(id model.TaskID, at time.Duration) {
 	}
 }
 
-func (s *supervisor) spoolWritten(confirm []model.TaskID, err error) {
-	fault := ""
-	if err != nil {
-		fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), spawn.Cause(err))
+func (s *supervisor) writeSpool(file *spool.Spool) {
+	for batch := range s.batches {
+		var written core.SpoolWritten
+		if err := file.Write(batch); err != nil {
+			written.Fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), spawn.Cause(err))
+		}
+		s.step(written)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, id := range confirm {
-		s.stepLocked(core.Marked{ID: id, Fault: fault})
-	}
-	if s.agent == nil || s.closing {
-		s.idle.notify()
-	}
+}
+
+func (s *supervisor) sample() {
+	began := time.Now()
+	samples, live := s.host.Sample()
+	s.step(core.Sampled{Samples: samples, Live: live, Took: time.Since(began)})
 }
 
 // checkHealth runs a health check, and says how it failed, if it did.
@@ -208,10 +206,7 @@ func (s *supervisor) checkHealth(event core.CheckAsked) string {
 // shutDown kills every task, and has the supervisor exit when they have ended.
 func (s *supervisor) shutDown(why string) {
 	log.Printf("killing all tasks: %s", why)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closing = true
-	s.stepLocked(core.ShutDown{Why: why})
+	s.step(core.ShutDown{Why: why})
 }
 
 // tryExit reports whether the supervisor should exit. If so, it admits no agent
@@ -219,13 +214,9 @@ func (s *supervisor) shutDown(why string) {
 func (s *supervisor) tryExit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.core.Live() || !s.closing && (s.agent != nil || s.expectsAgent || s.holdsOutput() || s.scratch.HoldsAny()) {
+	if !s.core.MayExit() || !s.core.Closing() && (s.holdsOutput() || s.scratch.HoldsAny()) {
 		return false
 	}
-	if busy, err := s.spool.State(); !s.closing && (busy || err != nil && len(s.core.Statuses()) > 0) {
-		return false // only this process knows how its tasks ended
-	}
-	s.closing = true
 	s.stepLocked(core.ShutDown{Why: "the supervisor is exiting"})
 	return true
 }
@@ -239,8 +230,7 @@ func (s *supervisor) close() {
 	done := func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		busy, _ := s.spool.State()
-		return s.core.Empty() && !busy && !s.scratch.Busy()
+		return s.core.Empty() && !s.scratch.Busy()
 	}
 	for began := time.Now(); !done() && time.Since(began) < closeTimeout; {
 		time.Sleep(clock.Backoff(began))

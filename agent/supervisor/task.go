@@ -105,7 +105,6 @@ func (t *task) start(ctx context.Context) {
 		return
 	}
 	t.processes.Started(t.first)
-	t.s.started.notify()
 	t.connectStdio()
 	t.connectMPI()
 	t.s.step(core.Started{ID: t.id})

@@ -33,11 +33,12 @@ func newSupervisor(h *host) *hostSupervisor {
 
 func (s *hostSupervisor) start() {
 	s.core, s.timers, s.tasks = core.New(), map[model.TaskID]time.Duration{}, nil
-	s.step(core.Recovered{Tasks: slices.Clone(s.spool.written)})
+	s.step(core.Recovered{Records: slices.Clone(s.spool.written)})
 }
 
 func (s *hostSupervisor) admit(l *link) protocol.Hello {
 	s.link = l
+	s.step(core.AgentConnected{Format: protocol.Format})
 	return protocol.Hello{Boot: s.host.bootID(), Tasks: s.core.Statuses(), Format: protocol.Format, Fault: s.core.Fault()}
 }
 
@@ -48,11 +49,11 @@ func (s *hostSupervisor) find(id model.TaskID) *task {
 	return nil
 }
 
-func (s *hostSupervisor) obey(from *link, orders protocol.Commands, index uint64) {
+func (s *hostSupervisor) obey(from *link, commands protocol.Commands, index uint64) {
 	if s.link != from {
 		return
 	}
-	s.step(core.CommandsReceived{Commands: &orders})
+	s.step(core.CommandsReceived{Commands: &commands})
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		var known bool
 		t.Control, known = s.core.Control(t.ID)
@@ -73,22 +74,8 @@ func (s *hostSupervisor) step(event core.Event) {
 	}
 	s.stepping = true
 	for ; len(s.events) > 0; s.events = s.events[1:] {
-		var update protocol.Update
-		changed := false
 		for _, effect := range s.core.Step(s.host.bootClock(), s.events[0]) {
-			switch e := effect.(type) {
-			case core.Report:
-				update.Tasks, changed = append(update.Tasks, e.Status), true
-				s.find(e.Status.ID).reported(e.Status)
-			case core.ReportFault:
-				changed = true
-			default:
-				s.carryOut(effect)
-			}
-		}
-		if l := s.link; l != nil && changed {
-			update.Fault = s.core.Fault()
-			l.send(update)
+			s.carryOut(effect)
 		}
 	}
 	s.stepping = false
@@ -113,8 +100,21 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
 		s.tasks = append(s.tasks, &task{Process: *e.Process, w: s.host.w, host: s.host})
-	case core.Record:
-		s.spool.add(e)
+	case core.StatusChanged:
+		s.find(e.Status.ID).reported(e.Status)
+	case core.FaultChanged:
+		s.host.w.logf(s.host.name, "its fault is %q", s.core.Fault())
+	case core.UpdateReady:
+		l := s.link
+		s.after(s.host.w.latency()/8, func() {
+			if s.link == l {
+				l.send(s.core.TakeUpdate())
+			}
+		})
+	case core.WriteSpool:
+		s.spool.write(e.Records)
+	case core.Sample:
+		s.step(core.Sampled{}) // what tasks use is not modelled
 	case core.SetTimer:
 		if s.timers[e.ID] = e.At; e.At != 0 {
 			s.at(e.At, func() {
@@ -179,7 +179,7 @@ func (s *hostSupervisor) die(damage func(*spool)) {
 			t.reported(core.Ended(t.ID, model.Lost, model.NoCode, ""))
 		}
 	}
-	if s.spool.pending = nil; damage != nil {
+	if damage != nil {
 		damage(&s.spool)
 	}
 	s.start()

@@ -28,12 +28,22 @@ type Core struct {
 	lastInternal uint32 // numbers the tasks that are the supervisor's own
 	check        *task  // the health check, until its processes are gone
 	selfTest     selfTest
-	closing      bool
+	sampler      sampler
+	spool        spoolQueue
+	agent        agentState
+	closing      bool // after ShutDown
 }
+
+// The timers that belong to no task. No task has these ids.
+var (
+	selfTestTimer = model.TaskID{}
+	agentTimer    = model.TaskID{Step: 1}
+	sampleTimer   = model.TaskID{Step: 2}
+)
 
 // New returns a core, whose first event must be Recovered.
 func New() *Core {
-	return &Core{tasks: map[model.TaskID]*task{}, hookedRuns: map[model.RunID]*hookedRun{}}
+	return &Core{tasks: map[model.TaskID]*task{}, hookedRuns: map[model.RunID]*hookedRun{}, spool: spoolQueue{pending: map[model.TaskID]Record{}}}
 }
 
 // Step applies one event. The effects that concern one task must be carried out in order.
@@ -41,6 +51,9 @@ func (c *Core) Step(now time.Duration, event Event) []Effect {
 	c.now, c.effects = now, nil
 	c.enforceLease() // first, so that nothing that comes late revives a task
 	event.apply(c)
+	if len(c.spool.pending) > 0 && !c.spool.writing {
+		c.writeSpool()
+	}
 	return c.effects
 }
 
@@ -62,12 +75,12 @@ func (c *Core) Control(id model.TaskID) (model.Control, bool) {
 	return model.Control{}, false
 }
 
-// Live reports whether any of the agent's tasks has not ended.
-func (c *Core) Live() bool { return c.live > 0 }
+// Closing reports whether it has had ShutDown.
+func (c *Core) Closing() bool { return c.closing }
 
-// Empty reports whether it has no task that has not ended, the supervisor's own included.
+// Empty reports whether every task has ended, the supervisor's own included, and the spool has been written.
 func (c *Core) Empty() bool {
-	return !slices.ContainsFunc(c.sorted(), func(t *task) bool { return t.stage != ended })
+	return !c.spool.writing && !slices.ContainsFunc(c.sorted(), func(t *task) bool { return t.stage != ended })
 }
 
 // Fault returns why the host can launch nothing, or "".
@@ -91,13 +104,15 @@ func (c *Core) update(id model.TaskID, change func(*task)) {
 const supervisorDied = "its supervisor died, or its host rebooted"
 
 func (e Recovered) apply(c *Core) {
-	for _, status := range e.Tasks {
-		t := &task{id: status.ID, status: status, stage: ended}
-		if hooks := e.Hooks[status.ID]; hooks != nil {
-			c.resumeHooks(t, hooks)
-		} else if status.Phase != model.Ended {
+	for _, record := range e.Records {
+		t := &task{id: record.ID, status: record.Status, stage: ended}
+		switch {
+		case record.Phase == model.Ended:
+		case record.Hooks != nil:
+			c.resumeHooks(t, record.Hooks)
+		default:
 			t.status = Ended(t.id, model.Lost, model.NoCode, supervisorDied)
-			c.emit(Record{Status: t.status})
+			c.record(t.status, nil)
 		}
 		c.tasks[t.id] = t
 	}
@@ -105,6 +120,9 @@ func (e Recovered) apply(c *Core) {
 		c.advance(t)
 	}
 	c.scheduleSelfTest()
+	c.agent.expected = true
+	c.emit(SetTimer{agentTimer, c.now + firstAgentTimeout})
+	c.writeSpool() // even with no record, since the file's header has changed
 }
 
 func (e CommandsReceived) apply(c *Core) {
@@ -131,7 +149,7 @@ func (e CommandsReceived) apply(c *Core) {
 	for _, id := range e.Forget {
 		if t := c.tasks[id]; t != nil && t.stage == ended {
 			delete(c.tasks, id)
-			c.emit(Record{Status: model.Status{ID: id}})
+			c.record(model.Status{ID: id}, nil)
 		}
 	}
 }
@@ -164,14 +182,6 @@ func (c *Core) addInternal(kind kind, p *protocol.Process) *task {
 	return c.add(kind, p)
 }
 
-func (c *Core) report(t *task, status model.Status) {
-	if t.status != status {
-		if t.status = status; t.kind.reported() {
-			c.emit(Report{status})
-		}
-	}
-}
-
 func (LeaseAlarm) apply(*Core) {} // Step has enforced the lease already
 
 func (c *Core) enforceLease() {
@@ -193,6 +203,17 @@ func (e ShutDown) apply(c *Core) {
 			c.killNow(t, e.Why)
 		}
 	}
+}
+
+// abortGrace is the least time from SIGTERM to SIGKILL for the ranks of an MPI step that has failed.
+const abortGrace = 5 * time.Second
+
+func (e RankAborted) apply(c *Core) {
+	c.update(e.ID, func(t *task) {
+		if !t.control.Kill {
+			t.control.Kill, t.control.Grace = true, max(t.control.Grace, abortGrace)
+		}
+	})
 }
 
 // killNow ends a task with no grace.

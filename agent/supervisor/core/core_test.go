@@ -22,12 +22,21 @@ type script struct {
 
 func newScript(t *testing.T, recovered Recovered) *script {
 	s := &script{T: t, Core: New(), now: time.Hour, timers: map[model.TaskID]time.Duration{}}
-	s.do(recovered)
+	s.do(recovered, written{})
 	return s
 }
 
+// written answers the write in progress, and the next if records were waiting for that.
+type written struct{ SpoolWritten }
+
 func (s *script) do(events ...Event) {
 	for _, event := range events {
+		if all, is := event.(written); is {
+			for s.spool.writing {
+				s.do(all.SpoolWritten)
+			}
+			continue
+		}
 		for _, effect := range s.Step(s.now, event) {
 			switch e := effect.(type) {
 			case SetTimer:
@@ -105,7 +114,7 @@ func steer(id model.TaskID, control model.Control) CommandsReceived {
 }
 
 func (s *script) run(p protocol.Process) model.TaskID {
-	s.do(start(p), Marked{ID: p.ID}, Started{p.ID})
+	s.do(start(p), written{}, Started{p.ID})
 	s.effects = nil
 	return p.ID
 }
@@ -119,7 +128,7 @@ func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
 	s.do(start(protocol.Process{ID: idOf(4)}), steer(killed, model.Control{Kill: true}))
 	s.expect(Kill{killed})
 	s.pass(2 * time.Second)
-	s.expect(Kill{limited}, Report{model.Status{ID: idOf(4), Phase: model.Starting, Detail: "writing the spool in the host's data directory"}})
+	s.expect(Kill{limited}, StatusChanged{model.Status{ID: idOf(4), Phase: model.Starting, Detail: "writing the spool in the host's data directory"}})
 	s.pass(time.Second)
 	s.expect(Kill{leased})
 	s.do(Exited{leased, 137}, Gone{ID: leased})
@@ -127,7 +136,7 @@ func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
 
 	s.pass(DiskTimeout - 3*time.Second)
 	s.expectEnd(idOf(4), model.HostFault, "hangs")
-	s.do(Marked{ID: idOf(4)})
+	s.do(written{})
 	if launches := s.launches(); len(launches) > 0 || s.Fault() == "" {
 		t.Fatalf("the fault is %q, and a late mark led to %+v", s.Fault(), launches)
 	}
@@ -136,15 +145,15 @@ func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
 func TestAnIdleHostFindsItsHungDiskAndItsRecovery(t *testing.T) {
 	s := newScript(t, Recovered{})
 	s.pass(diskTestEvery + DiskTimeout)
-	s.expect(ReportFault{})
+	s.expect(FaultChanged{})
 	s.pass(launchTestEvery)
 	test := s.selfTest.task.id
-	s.do(Marked{ID: test}, Started{test})
+	s.do(written{}, Started{test})
 	if launches := s.launches(); len(launches) != 1 || launches[0].Purpose != ForSelfTest || s.Fault() == "" {
 		t.Fatalf("the fault is %q, after %+v", s.Fault(), launches)
 	}
 	s.do(Exited{ID: test}, Gone{ID: test})
-	if s.expect(ReportFault{}); s.Fault() != "" || !s.Empty() || len(s.Statuses()) > 0 {
+	if s.expect(FaultChanged{}); s.Fault() != "" || !s.Empty() || len(s.Statuses()) > 0 {
 		t.Errorf("the fault is %q, and the tasks are %+v", s.Fault(), s.tasks)
 	}
 }
@@ -153,7 +162,7 @@ func TestTheTimeLimitCountsALaunchOnlyIfItIsStuck(t *testing.T) {
 	s := newScript(t, Recovered{})
 	slow, stuck, late := idOf(1), idOf(2), idOf(3)
 	for id, limit := range map[model.TaskID]time.Duration{slow: time.Second / 10, stuck: 2 * time.Second, late: 5 * time.Second} {
-		s.do(start(protocol.Process{ID: id, Control: model.Control{Limit: limit}}), Marked{ID: id})
+		s.do(start(protocol.Process{ID: id, Control: model.Control{Limit: limit}}), written{})
 	}
 	s.pass(time.Second)
 	s.do(Started{slow}, Stuck{ID: stuck, On: "there"}, Stuck{ID: late, On: "there"})
@@ -170,7 +179,7 @@ func TestTheTimeLimitCountsALaunchOnlyIfItIsStuck(t *testing.T) {
 
 func TestAKillThatComesTooLateForTheLaunchReachesTheProcess(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, steer(id, model.Control{Kill: true, Grace: time.Second}))
+	s.do(start(protocol.Process{ID: id}), written{}, steer(id, model.Control{Kill: true, Grace: time.Second}))
 	s.expect(CancelLaunch{id})
 	s.do(Started{id})
 	s.expect(Terminate{id})
@@ -212,19 +221,19 @@ func hooked(job model.JobID) protocol.Process {
 
 func TestAHookThatCannotBeKilledFailsAllTheSame(t *testing.T) {
 	s, p := newScript(t, Recovered{}), hooked(1)
-	s.do(start(p), Marked{ID: p.ID})
+	s.do(start(p), written{})
 	s.do(Started{s.launches()[0].ID})
 	s.pass(time.Second + HookOverrun)
 	epilog := s.launches()[0]
 	s.do(Started{epilog.ID}, Exited{ID: epilog.ID}, Gone{ID: epilog.ID})
-	if s.expectEnd(p.ID, model.HostFault, "prolog reached its time limit"); epilog.Args[0] != "/epilog" || s.Fault() != "" || s.Live() {
+	if s.expectEnd(p.ID, model.HostFault, "prolog reached its time limit"); epilog.Args[0] != "/epilog" || s.Fault() != "" || s.live > 0 {
 		t.Errorf("after %q, the fault is %q", epilog.Args, s.Fault())
 	}
 }
 
 func TestAFullSpoolIsNoFaultOfTheHooks(t *testing.T) {
 	s, p := newScript(t, Recovered{}), hooked(1)
-	s.do(start(p), Marked{p.ID, "no space"})
+	s.do(start(p), written{SpoolWritten{"no space"}})
 	if s.expectEnd(p.ID, model.CanceledBeforeStart, "no space"); s.Fault() != "no space" {
 		t.Errorf("the fault is %q", s.Fault())
 	}
@@ -232,10 +241,10 @@ func TestAFullSpoolIsNoFaultOfTheHooks(t *testing.T) {
 
 func TestTheNextSupervisorRunsTheEpilogsThatAreOwed(t *testing.T) {
 	cut, passed := hooked(1), hooked(2)
-	s := newScript(t, Recovered{
-		Tasks: []model.Status{{ID: cut.ID, Phase: model.Starting}, {ID: idOf(2), Phase: model.Starting}, {ID: passed.ID, Phase: model.Running}},
-		Hooks: map[model.TaskID]*protocol.Hooks{cut.ID: cut.Hooks, passed.ID: passed.Hooks},
-	})
+	s := newScript(t, Recovered{[]Record{
+		{model.Status{ID: cut.ID, Phase: model.Starting}, cut.Hooks}, {model.Status{ID: idOf(2), Phase: model.Starting}, nil},
+		{model.Status{ID: passed.ID, Phase: model.Running}, passed.Hooks},
+	}})
 	s.expectEnd(idOf(2), model.Lost, "supervisor died")
 	first := s.launches()
 	s.do(steer(passed.ID, model.Control{Kill: true}))
@@ -246,7 +255,7 @@ func TestTheNextSupervisorRunsTheEpilogsThatAreOwed(t *testing.T) {
 
 func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(start(protocol.Process{ID: id}), Marked{ID: id}, Stuck{ID: id, On: "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
+	s.do(start(protocol.Process{ID: id}), written{}, Stuck{ID: id, On: "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
 	s.expect(CancelLaunch{id})
 	s.do(Cancelled{id})
 	s.expectEnd(id, model.Exited, "SIGKILL")
@@ -254,7 +263,7 @@ func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 
 func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), Marked{ID: id}, Stuck{ID: id, On: "pulling"})
+	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), written{}, Stuck{ID: id, On: "pulling"})
 	s.do(steer(id, model.Control{Suspend: true}))
 	s.expect(CancelLaunch{id})
 	if s.do(Cancelled{id}); len(s.launches()) != 0 || s.Statuses()[0].Phase != model.Starting {

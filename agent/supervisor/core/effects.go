@@ -12,21 +12,21 @@ type Effect any
 
 // For the agent, the spool and the clock.
 type (
-	// Accepted precedes all else that concerns a new task of the agent's.
+	// Accepted is the first effect for each task that the agent asks for.
 	Accepted struct{ *protocol.Process }
-	// Report tells the agent of a task.
-	Report struct{ Status model.Status }
-	// ReportFault tells the agent that Core.Fault has changed.
-	ReportFault struct{}
+	// StatusChanged has the new status of one of the agent's tasks.
+	StatusChanged struct{ Status model.Status }
+	// FaultChanged says that Core.Fault has changed.
+	FaultChanged struct{}
+	// UpdateReady asks the driver to call Core.TakeUpdate, and send the result, as soon as the agent can take it.
+	UpdateReady struct{}
 	// Checked answers every CheckAsked so far, with how the check failed or "".
 	Checked struct{ Fault string }
-	// Record writes a status to the spool. One with no phase forgets its task.
-	Record struct {
-		Status  model.Status
-		Hooks   *protocol.Hooks
-		Confirm bool // answer with Marked
-	}
-	// SetTimer replaces a task's timer, or with 0 stops it.
+	// WriteSpool writes a batch of records. There is no other until SpoolWritten has answered it.
+	WriteSpool struct{ Records []Record }
+	// Sample measures what the tasks use. Sampled answers it.
+	Sample struct{}
+	// SetTimer replaces the timer that has an id, or with 0 stops it.
 	SetTimer struct {
 		ID model.TaskID
 		At time.Duration
@@ -49,19 +49,19 @@ type (
 		ID     model.TaskID
 		Signal int32
 	}
-	// Freeze suspends or resumes them.
+	// Freeze suspends or resumes the processes.
 	Freeze struct {
 		ID     model.TaskID
 		Frozen bool
 	}
-	// Terminate sends SIGTERM to all, and SIGCONT so that one that is stopped sees it.
+	// Terminate sends SIGTERM to each process, and SIGCONT so that a stopped one sees it.
 	Terminate struct{ ID model.TaskID }
-	// WriteKillNotice writes to the standard error of a task of Slurm's that its step is being ended.
+	// WriteKillNotice writes Slurm's CANCELLED line to a task's standard error.
 	WriteKillNotice struct {
 		ID    model.TaskID
 		Cause model.KillCause
 	}
-	// Kill sends SIGKILL to all, frozen or not.
+	// Kill sends SIGKILL to each process, frozen or not.
 	Kill struct{ ID model.TaskID }
 	// ReadHandlers asks which signals the first process catches.
 	ReadHandlers struct{ ID model.TaskID }

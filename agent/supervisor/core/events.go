@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"xce/agent/supervisor/protocol"
 	"xce/fsm/model"
 )
@@ -10,11 +12,12 @@ type Event interface{ apply(*Core) }
 
 // From the last supervisor, the agent and the clock.
 type (
-	// Recovered has what the spool holds, with the hooks of the tasks that owe an epilog.
-	Recovered struct {
-		Tasks []model.Status
-		Hooks map[model.TaskID]*protocol.Hooks
-	}
+	// Recovered has what the spool holds.
+	Recovered struct{ Records []Record }
+	// AgentConnected says that an agent has replaced any earlier one. Its Hello must have the current statuses and fault.
+	AgentConnected struct{ Format uint8 }
+	// AgentGone says that the agent's connection has closed.
+	AgentGone struct{}
 	// CommandsReceived has a message from the agent.
 	CommandsReceived struct{ *protocol.Commands }
 	// CheckAsked asks for a health check, which Checked answers.
@@ -29,11 +32,8 @@ type (
 
 // From the spool and from launches.
 type (
-	// Marked answers a Record that has Confirm. Fault says why it was not written.
-	Marked struct {
-		ID    model.TaskID
-		Fault string
-	}
+	// SpoolWritten answers WriteSpool. Fault says why the batch was not written, which a later batch makes up for.
+	SpoolWritten struct{ Fault string }
 	// Stuck says what a launch has been waiting on for long, as in `opening the output file "/a"`.
 	Stuck struct {
 		ID model.TaskID
@@ -73,6 +73,14 @@ type (
 		ID     model.TaskID
 		Caught uint64
 	}
+	// Sampled answers Sample.
+	Sampled struct {
+		Samples []model.Sample
+		Live    bool // the host has tasks to measure
+		Took    time.Duration
+	}
+	// RankAborted kills a rank whose MPI step has failed.
+	RankAborted struct{ ID model.TaskID }
 	// Evicted kills a task that endangers the host's other jobs.
 	Evicted struct {
 		ID      model.TaskID

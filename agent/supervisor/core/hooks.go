@@ -119,7 +119,7 @@ func (c *Core) afterHook(t *task, fault string) {
 	case t.phase == inProlog && fault == "":
 		t.phase = afterProlog
 		c.report(t, model.Status{ID: t.id, Phase: model.Running})
-		c.emit(Record{Status: t.status, Hooks: t.hooks}) // if that is lost, the next supervisor gives the run up
+		c.record(t.status, t.hooks) // if that is lost, the next supervisor gives the run up
 	case t.phase == inProlog:
 		t.phase, t.result = beforeEpilog, Ended(t.id, model.HostFault, model.NoCode, "prolog "+fault)
 	case fault != "" && t.result.Outcome != model.HostFault:

@@ -104,11 +104,11 @@ func timeLimitMessage(limit time.Duration) string {
 // mark records in the spool, for the next supervisor, that a task may have started. No task starts before its mark is written.
 func (c *Core) mark(t *task) {
 	t.stage, t.markRequested = marking, c.now
-	record := Record{Status: model.Status{ID: t.id}, Confirm: true}
 	if t.kind.reported() {
-		record.Status.Phase, record.Hooks = model.Starting, t.process.Hooks
+		c.record(model.Status{ID: t.id, Phase: model.Starting}, t.process.Hooks)
+	} else {
+		c.record(model.Status{ID: t.id}, nil) // a self-test writes a record that has no effect
 	}
-	c.emit(record)
 }
 
 func (c *Core) awaitMark(t *task) time.Duration {
@@ -122,17 +122,6 @@ func (c *Core) awaitMark(t *task) time.Duration {
 	default:
 		return StuckAfter - waited
 	}
-}
-
-func (e Marked) apply(c *Core) {
-	c.update(e.ID, func(t *task) {
-		if e.Fault != "" {
-			c.end(t, Ended(t.id, model.HostFault, model.NoCode, e.Fault))
-		} else {
-			t.stage = marked
-			c.reportStuck(t, "")
-		}
-	})
 }
 
 func (c *Core) launch(t *task) {
@@ -177,6 +166,7 @@ func (e Started) apply(c *Core) {
 		t.elapsed = t.launchTime()
 		t.stage, t.process, t.stuckOn, t.startedAt = running, nil, "", t.elapsed
 		c.report(t, model.Status{ID: t.id, Phase: model.Running})
+		c.sampleSoon()
 	})
 }
 

@@ -39,16 +39,16 @@ func (c *Core) recordFault(t *task, fault string) {
 func (c *Core) setFault(fault string) {
 	if c.selfTest.fault != fault {
 		c.selfTest.fault = fault
-		c.emit(ReportFault{})
+		c.emit(FaultChanged{})
+		c.announceUpdate()
 	}
 }
 
-// scheduleSelfTest uses the timer of the zero id, which no task has.
 func (c *Core) scheduleSelfTest() {
 	if c.selfTest.fault == "" {
-		c.emit(SetTimer{At: c.now + diskTestEvery})
+		c.emit(SetTimer{selfTestTimer, c.now + diskTestEvery})
 	} else {
-		c.emit(SetTimer{At: c.now + launchTestEvery})
+		c.emit(SetTimer{selfTestTimer, c.now + launchTestEvery})
 	}
 }
 

@@ -17,7 +17,7 @@ func TestAnOwnersStopCountsTowardTheLimit(t *testing.T) {
 	unstarted, late := idOf(3), idOf(4)
 	s.do(steer(owners, byOwner), steer(admins, byAdmin), start(protocol.Process{ID: unstarted, Control: byOwner}), start(protocol.Process{ID: late, Control: byOwner}))
 	s.pass(2 * time.Second)
-	s.do(steer(late, running), Marked{ID: late}, Started{late})
+	s.do(steer(late, running), written{}, Started{late})
 	if s.pass(900 * time.Millisecond); s.has(Kill{owners}) || s.has(Kill{late}) {
 		t.Fatal("a task was killed before its limit")
 	}

@@ -83,11 +83,16 @@ func (t *task) setControl(control model.Control) {
 }
 
 func (e Timer) apply(c *Core) {
-	if e.ID == (model.TaskID{}) {
+	switch e.ID {
+	case selfTestTimer:
 		c.startSelfTest()
-		return
+	case agentTimer:
+		c.agent.expected = false
+	case sampleTimer:
+		c.startSample()
+	default:
+		c.update(e.ID, func(t *task) { t.timer = 0 })
 	}
-	c.update(e.ID, func(t *task) { t.timer = 0 })
 }
 
 // advance emits the effects that are due for a task, and sets its timer for the next.
@@ -128,7 +133,7 @@ func (c *Core) end(t *task, status model.Status) {
 	t.stage, t.process = ended, nil
 	c.report(t, status)
 	if t.kind.reported() {
-		c.emit(Record{Status: status})
+		c.record(status, nil)
 		c.count(t, -1)
 		return
 	}

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"strings"
 
-	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/core"
 	"xce/fsm/model"
 )
 
@@ -31,22 +31,20 @@ const (
 	version = format + "1\n"
 )
 
-// Spool is what the file holds.
+// Spool is the contents of the file. It is not safe for concurrent use.
 type Spool struct {
 	Header
-	records map[model.TaskID]Record
+	records map[model.TaskID]core.Record
+
+	path     string
+	file     *os.File // nil while the file does not match the records
+	appended int      // how many records the file has
 }
 
-// Header is the part that is about no task.
+// Header is the start of the file, before the tasks' records.
 type Header struct {
 	ID      string   // random; renewed whenever a record may have been lost
 	Cgroups []string // where the supervisor keeps its tasks
-}
-
-// Record is a status, with what the next supervisor needs to run an epilog.
-type Record struct {
-	model.Status
-	Hooks *protocol.Hooks `cbor:",omitempty"`
 }
 
 // Read loads what earlier supervisors have left in the file at path, which messages call name.
@@ -56,12 +54,11 @@ func Read(path, name string) (*Spool, error) {
 		return nil, fmt.Errorf("reading %s: %w", name, failed.Err)
 	}
 	line, _, whole := strings.Cut(string(data[:min(len(data), 80)]), "\n")
-	data, known := bytes.CutPrefix(data, []byte(version))
-	if !known && whole && strings.HasPrefix(line, format) {
+	if whole && line+"\n" != version && strings.HasPrefix(line, format) {
 		return nil, fmt.Errorf("%s has the unknown format %.40q; run the version of xce that wrote it, or delete it", name, line)
 	}
-	s := &Spool{records: map[model.TaskID]Record{}}
-	if !known || s.replay(data) != nil {
+	s, damage := decode(data)
+	if s.path = path; damage != nil {
 		if err == nil {
 			log.Printf("%s is damaged; going on with the %d tasks that could be read", name, len(s.records))
 		}
@@ -72,7 +69,7 @@ func Read(path, name string) (*Spool, error) {
 
 // Recorded returns the tasks in the spool in dir, whose supervisor may be writing it.
 // A task that has yet to be launched is not among them.
-func Recorded(dir string) ([]model.Status, error) {
+func Recorded(dir string) (statuses []model.Status, _ error) {
 	path := filepath.Join(dir, File)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -80,42 +77,43 @@ func Recorded(dir string) ([]model.Status, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	data, known := bytes.CutPrefix(data, []byte(version))
-	if !known {
-		return nil, fmt.Errorf("%s has an unknown format", path)
-	}
-	s := &Spool{records: map[model.TaskID]Record{}}
-	if err := s.replay(data); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+	s, err := decode(data)
+	if errors.Is(err, errUnknownFormat) {
+		return nil, fmt.Errorf("%s has %w", path, err)
+	} else if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	statuses, _ := s.Tasks()
+	for _, record := range s.Records() {
+		statuses = append(statuses, record.Status)
+	}
 	return statuses, nil
 }
 
-// Tasks returns the statuses by id, and the hooks of the tasks that owe an epilog.
-func (s *Spool) Tasks() (statuses []model.Status, hooks map[model.TaskID]*protocol.Hooks) {
-	hooks = map[model.TaskID]*protocol.Hooks{}
-	for _, id := range slices.SortedFunc(maps.Keys(s.records), model.TaskID.Compare) {
-		record := s.records[id]
-		if statuses = append(statuses, record.Status); record.Hooks != nil && record.Phase != model.Ended {
-			hooks[id] = record.Hooks
-		}
-	}
-	return statuses, hooks
+// Records returns the tasks, in order of id.
+func (s *Spool) Records() []core.Record {
+	return slices.SortedFunc(maps.Values(s.records), func(a, b core.Record) int { return a.ID.Compare(b.ID) })
 }
 
-func (s *Spool) replay(data []byte) error {
+var errUnknownFormat = errors.New("an unknown format")
+
+// decode returns what it could read, even with an error.
+func decode(data []byte) (*Spool, error) {
+	s := &Spool{records: map[model.TaskID]core.Record{}}
+	data, known := bytes.CutPrefix(data, []byte(version))
+	if !known {
+		return s, errUnknownFormat
+	}
 	data, err := model.Decoding().UnmarshalFirst(data, &s.Header)
 	for err == nil && len(data) > 0 {
-		var record Record
+		var record core.Record
 		if data, err = model.Decoding().UnmarshalFirst(data, &record); err == nil {
 			s.apply(record)
 		}
 	}
-	return err
+	return s, err
 }
 
-func (s *Spool) apply(record Record) {
+func (s *Spool) apply(record core.Record) {
 	if record.Phase == 0 {
 		delete(s.records, record.ID)
 	} else {

@@ -1,0 +1,58 @@
+package core
+
+import (
+	"maps"
+	"slices"
+
+	"xce/agent/supervisor/protocol"
+	"xce/fsm/model"
+)
+
+// Record is what the spool keeps of a task. One whose status has no phase deletes the task.
+type Record struct {
+	model.Status
+	Hooks *protocol.Hooks `cbor:",omitempty"` // for the next supervisor to run the epilog
+}
+
+// spoolQueue batches the writes to the spool: records wait while the previous batch is being written.
+type spoolQueue struct {
+	pending map[model.TaskID]Record // only the latest of each task, so a hung disk costs one record a task
+	writing bool
+	marking []*task // the tasks that wait for the batch being written
+	fault   string  // why the last batch failed, or ""
+}
+
+func (c *Core) record(status model.Status, hooks *protocol.Hooks) {
+	status.OwnPeak, status.WaitStatus = 0, 0 // so that the last release can still read the spool
+	c.spool.pending[status.ID] = Record{status, hooks}
+}
+
+// writeSpool starts to write the pending records.
+func (c *Core) writeSpool() {
+	q := &c.spool
+	batch := slices.SortedFunc(maps.Values(q.pending), func(a, b Record) int { return a.ID.Compare(b.ID) })
+	clear(q.pending)
+	q.writing, q.marking = true, nil
+	for _, record := range batch {
+		if t := c.tasks[record.ID]; t != nil && t.stage == marking {
+			q.marking = append(q.marking, t)
+		}
+	}
+	c.emit(WriteSpool{batch})
+}
+
+func (e SpoolWritten) apply(c *Core) {
+	c.spool.writing, c.spool.fault = false, e.Fault
+	for _, t := range c.spool.marking {
+		switch {
+		case t.stage != marking: // it has ended meanwhile
+		case e.Fault != "":
+			c.end(t, Ended(t.id, model.HostFault, model.NoCode, e.Fault))
+		default:
+			c.update(t.id, func(t *task) {
+				t.stage = marked
+				c.reportStuck(t, "")
+			})
+		}
+	}
+}
