@@ -12,15 +12,13 @@ import (
 )
 
 var (
-	oneSeed   = flag.Uint64("seed", 0, "have TestSeeds replay this seed alone, and print its trace")
-	soakSeeds = flag.Uint64("seeds", 8, "how many seeds TestSoak runs")
-	firstSeed = flag.Uint64("from", 1001, "the first seed of TestSoak")
+	oneSeed     = flag.Uint64("seed", 0, "have TestSeeds replay this seed alone, and print its trace")
+	soakSeeds   = flag.Uint64("seeds", 8, "how many seeds TestSoak runs")
+	firstSeed   = flag.Uint64("from", 1001, "the first seed of TestSoak")
+	maxFailures = flag.Int("failures", 5, "stop after this many seeds have failed")
 )
 
-const (
-	quickSeeds   = 200
-	mostFailures = 5
-)
+const quickSeeds = 200
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(2000) // a run makes much garbage and keeps very little
@@ -39,7 +37,7 @@ func sweep(t *testing.T, first, count uint64, opts options) tally {
 		runners.Go(func() {
 			mu.Lock()
 			defer mu.Unlock()
-			for next < first+count && failures < mostFailures {
+			for next < first+count && failures < *maxFailures {
 				seed := next
 				next++
 				mu.Unlock()
