@@ -17,8 +17,8 @@ var (
 	clients = wire{name: "client"} // never cut
 )
 
-// clientPatience is how long a client waits for an answer before it asks again.
-const clientPatience = 3 * time.Second
+// clientTimeout is how long a client waits for an answer before it asks again.
+const clientTimeout = 3 * time.Second
 
 // request is a user's command, which is sent under one id until it is answered.
 type request struct {
@@ -29,7 +29,7 @@ type request struct {
 	then     func(state.Result)
 }
 
-// ask gives a command. Then, unless it is nil, is called with the answer.
+// ask sends a command until it is answered. It passes the answer to then, which may be nil.
 func (w *world) ask(by model.Caller, command state.Command, then func(state.Result)) {
 	w.requests++
 	w.unanswered++
@@ -47,7 +47,7 @@ func (r *request) try() {
 		}
 	}
 	failed := func() { w.after(min(20*time.Millisecond<<min(try, 6), time.Second), again) }
-	w.after(clientPatience, again)
+	w.after(clientTimeout, again)
 	w.reach(&clients, func(o *office) {
 		if o.workers == nil {
 			failed()
@@ -62,12 +62,12 @@ func (r *request) try() {
 				w.tally.seen["requests refused for an old controller"]++
 				outcome.Result.Refusal = refusal
 			}
-			w.send(&clients, func() { r.hear(outcome.Result) }, failed)
+			w.send(&clients, func() { r.receive(outcome.Result) }, failed)
 		})
 	}, failed)
 }
 
-func (r *request) hear(result state.Result) {
+func (r *request) receive(result state.Result) {
 	if r.answered {
 		return
 	}

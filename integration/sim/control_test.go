@@ -74,17 +74,17 @@ func TestNoControlIsLost(t *testing.T) {
 			w.expectDone(4)
 		},
 	}
-	for moment, story := range moments {
+	for moment, scenario := range moments {
 		for action, outcome := range outcomes {
 			t.Run(string(action)+" "+moment, func(t *testing.T) {
 				script(t, 4, func(w *world) {
 					w.boot(openPolicy(5*time.Minute), hostsOf(4, 1)...)
 					w.runFor(2 * time.Second)
-					story(w, func() {
+					scenario(w, func() {
 						w.ask(admin, control(action), nil)
 						w.await("it is logged", time.Second, func() bool { return len(w.truth.answers) == int(w.requests) })
 					})
-					w.runFor(time.Minute + settling)
+					w.runFor(time.Minute + settleTime)
 					outcome(w)
 				})
 			})

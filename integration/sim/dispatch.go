@@ -117,7 +117,7 @@ func (o *office) proposeFor(l *loop, command state.Command) {
 func (o *office) mustLog(commands []state.Command) {
 	for _, command := range commands {
 		if lose, ok := command.(*state.Lose); ok && o.leads() {
-			o.w.truth.givingUp(o.w.host(lose.Worker), o.view.Policy.Settings.WorkerTimeout)
+			o.w.truth.checkLose(o.w.host(lose.Worker), o.view.Policy.Settings.WorkerTimeout)
 		}
 		o.propose(command, leader.RetryUntilApplied, func(leader.Outcome) {})
 	}

@@ -37,8 +37,8 @@ type office struct {
 	scheduled uint64
 }
 
-// newOffice begins a term.
-func newOffice(w *world, name string, view *state.State) *office {
+// newController begins a term.
+func newController(w *world, name string, view *state.State) *office {
 	o := &office{pausable: pausable{w: w}, name: name, view: view}
 	o.clock.Start, o.quorum.Self = view.Now.Add(-w.now), voters[0]
 	if w.mishap("clock an hour off", name, 2) {
@@ -79,7 +79,7 @@ func (o *office) write() {
 	if w.mishap("entry commits late", o.name, 4) {
 		delay = w.upTo(pick(w, 50*time.Millisecond, 500*time.Millisecond, 3*time.Second))
 	}
-	w.strikeWithin(2 * delay)
+	w.maybeFailWithin(2 * delay)
 	w.after(delay, o.commit)
 }
 
@@ -134,9 +134,9 @@ func (o *office) probe(probes []leader.Probe) {
 	}
 }
 
-// stepDown ends the term, and tells all who wait.
+// stepDown ends the term, and fails every waiting request.
 func (o *office) stepDown() {
-	o.vanish()
+	o.stopSilently()
 	o.queue.Close(errNotLeading)
 	for _, l := range o.loops {
 		if l.visit != nil {
@@ -145,11 +145,11 @@ func (o *office) stepDown() {
 	}
 }
 
-// vanish ends the term, and tells nobody.
-func (o *office) vanish() {
+// stopSilently ends the term, and leaves its callers to time out.
+func (o *office) stopSilently() {
 	o.w.logf(o.name, "is over")
 	o.dead = true
-	o.w.raft.dismiss(o)
+	o.w.raft.remove(o)
 }
 
 // timer is a deadline that moves often. It adds an event to the simulation only when it moves earlier.

@@ -20,18 +20,18 @@ type raft struct {
 	log  []logged
 	view *state.State // after the last entry
 
-	terms   int
-	leader  *office   // the one that can commit; nil between terms
-	offices []*office // all that believe that they lead
-	orphan  []byte    // an entry of the last leader's that the next will commit
-	reload  bool      // the next leader has restarted, and starts from a snapshot
+	terms       int
+	leader      *office   // the controller that can commit; nil between terms
+	controllers []*office // all that believe that they lead
+	inherited   []byte    // an entry of the last leader's that the next leader will commit
+	reload      bool      // the next leader has restarted, and starts from a snapshot
 }
 
-// logged is a committed entry, with what the leader made of it.
+// logged is a committed entry, with the state after it and the leader's plan for that state.
 type logged struct {
 	data []byte
 	view *state.State
-	plan *state.Schedule // of the pass over view, if there was one that decided anything
+	plan *state.Schedule // nil if no pass over the view decided anything
 }
 
 func newRaft(w *world) raft {
@@ -52,55 +52,55 @@ func (r *raft) commit(data []byte) applied {
 	before, view := r.view, r.view.Fork()
 	results, changes := view.Apply(uint64(len(r.log)), entry.Time, entry.Commands)
 	r.view, r.log = view, append(r.log, logged{data: data, view: view})
-	r.w.truth.committed(before, entry, results, view)
+	r.w.truth.checkEntry(before, entry, results, view)
 	return applied{view, results, changes}
 }
 
 func (r *raft) elect() {
-	if r.orphan != nil {
-		r.commit(r.orphan)
+	if r.inherited != nil {
+		r.commit(r.inherited)
 	}
 	if r.reload {
 		r.view = r.replay()
 	}
 	r.terms++
-	r.leader, r.orphan, r.reload = newOffice(r.w, fmt.Sprintf("term%d", r.terms), r.view), nil, false
-	r.offices = append(r.offices, r.leader)
+	r.leader, r.inherited, r.reload = newController(r.w, fmt.Sprintf("term%d", r.terms), r.view), nil, false
+	r.controllers = append(r.controllers, r.leader)
 }
 
 // depose takes the quorum from the leader, which does not know it yet, and
 // elects another after a while.
-func (r *raft) depose(vacancy time.Duration) {
-	fallen := r.leader
+func (r *raft) depose(leaderless time.Duration) {
+	old := r.leader
 	r.leader = nil
-	r.w.logf(fallen.name, "can no longer commit")
-	if data := fallen.uncommitted; data != nil {
+	r.w.logf(old.name, "can no longer commit")
+	if data := old.uncommitted; data != nil {
 		switch r.w.rng.IntN(3) {
 		case 0:
-			r.w.inject("entry lost with its leader", fallen.name, 0)
+			r.w.inject("entry lost with its leader", old.name, 0)
 		case 1:
-			r.w.inject("entry committed unknown to its leader", fallen.name, 0)
+			r.w.inject("entry committed unknown to its leader", old.name, 0)
 			r.commit(data)
 		default:
-			r.w.inject("entry committed by the next leader", fallen.name, 0)
-			r.orphan = data
+			r.w.inject("entry committed by the next leader", old.name, 0)
+			r.inherited = data
 		}
 	}
-	r.w.faultsEnd = max(r.w.faultsEnd, r.w.now+vacancy)
-	r.w.after(vacancy, r.elect)
+	r.w.faultsEnd = max(r.w.faultsEnd, r.w.now+leaderless)
+	r.w.after(leaderless, r.elect)
 }
 
-func (r *raft) dismiss(o *office) {
-	r.offices = slices.DeleteFunc(r.offices, func(other *office) bool { return other == o })
+func (r *raft) remove(o *office) {
+	r.controllers = slices.DeleteFunc(r.controllers, func(other *office) bool { return other == o })
 }
 
 // route returns a controller that claims to lead, or nil.
 func (r *raft) route(over *wire) *office {
-	if over.stranded != nil && !over.stranded.dead {
-		return over.stranded
+	if over.onlyController != nil && !over.onlyController.dead {
+		return over.onlyController
 	}
-	if len(r.offices) == 0 {
+	if len(r.controllers) == 0 {
 		return nil
 	}
-	return pick(r.w, r.offices...)
+	return pick(r.w, r.controllers...)
 }

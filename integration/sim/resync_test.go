@@ -89,14 +89,14 @@ func TestJobsOutlastShortOutages(t *testing.T) {
 		w.awaitProcesses(2)
 		w.runFor(time.Second + w.upTo(timeout))
 	}
-	for name, story := range map[string]func(*world){
+	for name, scenario := range map[string]func(*world){
 		"a partition that ends just before worker_timeout": func(w *world) {
 			running(w)
 			w.hosts[0].cutOff(timeout-longestPause-50*time.Millisecond, true)
 		},
 		"a leader that stops with calls on hold": func(w *world) {
 			running(w)
-			w.raft.leader.vanish()
+			w.raft.leader.stopSilently()
 			w.raft.depose(time.Second)
 		},
 		"a long loss of quorum": func(w *world) {
@@ -124,7 +124,7 @@ func TestJobsOutlastShortOutages(t *testing.T) {
 			script(t, 8, func(w *world) {
 				w.boot(openPolicy(timeout), hostsOf(2, 1)...)
 				w.runFor(2 * time.Second)
-				story(w)
+				scenario(w)
 				w.expectDone(2)
 			})
 		})
@@ -138,7 +138,7 @@ func TestARetryActsOnceThoughTheClockJumps(t *testing.T) {
 		for range 3 {
 			w.raft.leader.propose(submit, leader.TryOnce, func(leader.Outcome) {})
 			w.runFor(time.Second)
-			stepClock(w, w.raft.leader)
+			jumpClock(w, w.raft.leader)
 		}
 		w.expectDone(1)
 	})

@@ -12,24 +12,24 @@ const gibibyte = 1 << 30
 
 var fastDisk = model.Label{Key: "disk", Value: "fast"}
 
-// simulate plays the scenario that a seed chooses.
+// simulate runs the scenario that a seed chooses.
 func simulate(seed uint64, opts options) (tally, error) {
-	w := newWorld(seed, opts)
-	return w.tally, w.play(func() {
-		w.mix.odds = map[string]int{}
+	w := newSimulation(seed, opts)
+	return w.tally, w.runScript(func() {
+		w.rates.odds = map[string]int{}
 		offers := make([]model.Offer, w.between(2, 4))
 		for i := range offers {
 			offers[i] = w.newOffer(i)
 		}
 		w.boot(w.newPolicy(), offers...)
-		w.storm()
-		w.heal()
+		w.runWithFaults()
+		w.finish()
 	})
 }
 
 // boot brings a cluster up, with no faults.
 func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
-	w.mix.healed = true
+	w.rates.faultsOff = true
 	w.raft.elect()
 	w.ask(admin, &state.SetPolicy{Policy: policy}, nil)
 	if w.sometimes("old controller") {
@@ -42,24 +42,24 @@ func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
 		w.addHost(offer)
 	}
 	w.await("the cluster comes up", 5*time.Second, func() bool { return w.unanswered == 0 && w.allOK() })
-	w.mix.healed = false
+	w.rates.faultsOff = false
 }
 
 func (w *world) enrollController(format uint8) {
 	w.ask(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}}, nil)
 }
 
-// storm lets users work while faults strike.
-func (w *world) storm() {
+// runWithFaults runs users' jobs and operations while faults are injected.
+func (w *world) runWithFaults() {
 	rate := func() int { return pick(w, 0, 60, 150, 230) }
-	w.mix.drop, w.mix.repeat, w.mix.delay = rate(), rate(), rate()
+	w.rates.drop, w.rates.repeat, w.rates.delay = rate(), rate(), rate()
 	span := 10*time.Second + w.upTo(40*time.Second)
-	rush := pick(w, span/20, span/2, span)
+	submitSpan := pick(w, span/20, span/2, span)
 	for range w.between(4, 12) {
-		w.after(w.upTo(rush), w.submit)
+		w.after(w.upTo(submitSpan), w.submit)
 	}
-	w.scatter(w.between(2, 20), span, errands)
-	w.scatter(w.between(2, 24), span, faults)
+	w.scheduleAtRandom(w.between(2, 20), span, operations)
+	w.scheduleAtRandom(w.between(2, 24), span, faults)
 	w.runFor(span)
 }
 

@@ -25,14 +25,14 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// sweep runs so many seeds on all cores.
-func sweep(t *testing.T, first, count uint64, opts options) tally {
+// runSeeds runs count seeds on all cores.
+func runSeeds(t *testing.T, first, count uint64, opts options) tally {
 	var (
 		mu       sync.Mutex
 		runners  sync.WaitGroup
 		failures int
 	)
-	total, next := newTally(), first
+	total, next := newStats(), first
 	for range runtime.GOMAXPROCS(0) {
 		runners.Go(func() {
 			mu.Lock()
@@ -61,9 +61,9 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	counts := sweep(t, 1, quickSeeds, options{checkEvery: 1})
+	counts := runSeeds(t, 1, quickSeeds, options{checkEvery: 1})
 	t.Log(counts)
-	// The checks are worth nothing unless the runs come to what they check.
+	// The checks are worth nothing unless the runs reach the cases that they check.
 	for _, name := range []string{
 		"dependencies met: ok", "dependencies met: fail", "dependencies met: any", "dependencies met: start", "dependencies met: each",
 		"evictions planned", "suspensions planned", "placements refused as stale", "exec steps", "keys found in use",
@@ -80,7 +80,7 @@ func TestSeeds(t *testing.T) {
 
 func TestSoak(t *testing.T) {
 	began := time.Now()
-	counts := sweep(t, *firstSeed, *soakSeeds, options{checkEvery: 32})
+	counts := runSeeds(t, *firstSeed, *soakSeeds, options{checkEvery: 32})
 	t.Logf("%d seeds in %s, with %s", *soakSeeds, time.Since(began).Round(time.Millisecond), counts)
 	if total := counts.totalFaults(); *soakSeeds >= 1000 && uint64(total) <= 100**soakSeeds && !t.Failed() {
 		t.Errorf("%d faults are too few: a soak has more than 100 for each seed", total)

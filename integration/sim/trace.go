@@ -19,7 +19,7 @@ func (w *world) logf(who, format string, args ...any) {
 	}
 }
 
-func spell(d time.Duration) string {
+func forDuration(d time.Duration) string {
 	if d == 0 {
 		return ""
 	}
@@ -73,7 +73,7 @@ func describe(v reflect.Value) string {
 
 var outcomeNames = [...]string{
 	model.Exited: "exited", model.TimedOut: "timed out", model.OverMemory: "over memory", model.Unlaunched: "unlaunched",
-	model.HostFault: "host fault", model.CanceledBeforeStart: "forestalled", model.Lost: "lost",
+	model.HostFault: "host fault", model.CanceledBeforeStart: "cancelled before its start", model.Lost: "lost",
 }
 
 func (t tally) add(other tally) {

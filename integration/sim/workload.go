@@ -22,7 +22,7 @@ func launchOf(command string) *model.Launch {
 func (w *world) submit() {
 	by := pick(w, users...)
 	w.ask(by, w.newJob(by), func(result state.Result) {
-		if result.Refusal != nil || w.mix.healed {
+		if result.Refusal != nil || w.rates.faultsOff {
 			return
 		}
 		soon := func() time.Duration { return w.upTo(pick(w, 5*time.Millisecond, 200*time.Millisecond)) }
@@ -111,15 +111,15 @@ func (w *world) newShape(request *model.Request) {
 
 func (w *world) addDependency(spec *model.Spec) {
 	parent := pick(w, w.truth.jobs...)
-	dependency := model.Dependency{When: pick(w, model.AfterOK, model.AfterFail, model.AfterAny, model.AfterStart), On: w.someOf(parent)}
+	dependency := model.Dependency{When: pick(w, model.AfterOK, model.AfterFail, model.AfterAny, model.AfterStart), On: w.randomTarget(parent)}
 	if parent.Array != nil && len(spec.After) == 0 && w.percent(50) {
 		spec.Array, dependency = parent.Array, model.Dependency{When: model.AfterEach, On: model.Target{Job: parent.id}}
 	}
 	spec.After = append(spec.After, dependency)
 }
 
-// someOf names a whole job, or a few of its elements.
-func (w *world) someOf(j *job) model.Target {
+// randomTarget names a whole job, or a few of its elements.
+func (w *world) randomTarget(j *job) model.Target {
 	target := model.Target{Job: j.id}
 	if size := int(j.Array.Size()); j.Array != nil && w.percent(50) {
 		from := w.rng.IntN(size)

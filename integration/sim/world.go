@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// world is one run. All that happens in it follows from its seed.
+// world is one run of a cluster. All that happens in it follows from its seed.
 type world struct {
 	options
 	rng    *rand.Rand
@@ -18,17 +18,17 @@ type world struct {
 	events []event       // the next is last
 	steps  int
 
-	mix   mix
+	rates rates
 	raft  raft
 	hosts []*host
 	truth truth
 	tally tally
 
-	requests   uint64        // made so far
-	unanswered int           // of those
-	faultsEnd  time.Duration // when the last fault so far is over
-	closing    bool          // commands that would run for ever now exit
-	opened     bool          // the policy has been replaced by one that holds nothing back
+	requests     uint64        // users' commands sent so far
+	unanswered   int           // how many of them have no answer yet
+	faultsEnd    time.Duration // when the last fault so far is over
+	closing      bool          // commands that would run for ever now exit
+	policyOpened bool          // the policy has been replaced by one that holds nothing back
 }
 
 // options change how a run is watched, never what happens in it.
@@ -42,26 +42,26 @@ type event struct {
 	do func()
 }
 
-// tally counts, by kind, the faults that were injected and the things that came of them.
+// tally counts, by name, the faults that were injected and the events that were seen.
 type tally struct{ faults, seen map[string]int }
 
-func newTally() tally { return tally{map[string]int{}, map[string]int{}} }
+func newStats() tally { return tally{map[string]int{}, map[string]int{}} }
 
-func newWorld(seed uint64, opts options) *world {
-	w := &world{options: opts, rng: rand.New(rand.NewPCG(seed, 0)), tally: newTally()}
-	w.truth = newTruth(w)
+func newSimulation(seed uint64, opts options) *world {
+	w := &world{options: opts, rng: rand.New(rand.NewPCG(seed, 0)), tally: newStats()}
+	w.truth = newChecker(w)
 	w.raft = newRaft(w)
 	return w
 }
 
-// after schedules an event. Those that are due together happen in the order of the calls.
+// after schedules an event. Events that are due at the same time happen in the order of the calls.
 func (w *world) after(d time.Duration, do func()) {
 	at := w.now + max(d, 0)
 	place := sort.Search(len(w.events), func(i int) bool { return w.events[i].at <= at })
 	w.events = slices.Insert(w.events, place, event{at, do})
 }
 
-// maxSteps is far more than any run needs, unless it spins.
+// maxSteps is far more than any run needs, unless it is in a busy loop.
 const maxSteps = 1_000_000
 
 // runUntil lets events happen until a condition holds, and reports whether it did in time.
@@ -75,7 +75,7 @@ func (w *world) runUntil(within time.Duration, holds func() bool) bool {
 		next := w.events[last]
 		w.events, w.now = w.events[:last], next.at
 		if w.steps++; w.steps > maxSteps {
-			w.fail(progress, "the cluster spins")
+			w.fail(progress, "the cluster is in a busy loop")
 		}
 		next.do()
 	}
@@ -106,17 +106,17 @@ func (p *pausable) run(do func()) {
 
 func (p *pausable) paused() bool { return p.w.now < p.pausedUntil }
 
-// promise is what a run can be found to break.
+// promise is a property that a run may violate: one of the README's five, progress, or that nothing panics.
 type promise string
 
 const (
-	actsOnce   promise = "promise 1 (never lost, acts once)"
-	startsOnce promise = "promise 2 (starts once, never overlaps)"
-	addsUp     promise = "promise 3 (usage adds up, within capacity)"
-	reaches    promise = "promise 4 (control reaches every task, jobs outlast outages)"
-	replays    promise = "promise 5 (same log, same state and decisions)"
-	progress   promise = "progress"
-	noPanic    promise = "panic"
+	actsOnce      promise = "promise 1 (never lost, acts once)"
+	startsOnce    promise = "promise 2 (starts once, never overlaps)"
+	usageAddsUp   promise = "promise 3 (usage adds up, within capacity)"
+	reaches       promise = "promise 4 (control reaches every task, jobs outlast outages)"
+	replayMatches promise = "promise 5 (same log, same state and decisions)"
+	progress      promise = "progress"
+	noPanic       promise = "panic"
 )
 
 type violation struct {
@@ -129,13 +129,13 @@ func (v *violation) Error() string {
 	return fmt.Sprintf("%s, at %.4fs: %s", v.promise, v.at.Seconds(), v.detail)
 }
 
-// fail ends the run, from within play.
+// fail ends the run with a panic, which runScript recovers.
 func (w *world) fail(broken promise, format string, args ...any) {
 	panic(&violation{broken, w.now, fmt.Sprintf(format, args...)})
 }
 
-// play runs a script, and returns the first promise that was broken.
-func (w *world) play(script func()) (err error) {
+// runScript runs a script, and returns the first promise that was broken.
+func (w *world) runScript(script func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:

@@ -12,27 +12,27 @@ import (
 )
 
 const (
-	// settling is time enough, without faults, for a call that hangs to be given
+	// settleTime is time enough, without faults, for a call that hangs to be given
 	// up and for a process that ignores SIGTERM to be killed.
-	settling = callTimeout + longestGrace + 5*time.Second
-	// finishing is time enough to run any workload one element at a time.
-	finishing = 30 * time.Minute
+	settleTime = callTimeout + longestGrace + 5*time.Second
+	// finishTime is time enough to run any workload one element at a time.
+	finishTime = 30 * time.Minute
 )
 
-// heal ends the faults, and requires first that every control has taken hold
-// and then, once nothing is held back, that all work finishes.
-func (w *world) heal() {
-	w.mix.healed = true
+// finish ends the faults, and requires that every control has taken effect.
+// It then lifts all holds and limits, and requires that all work finishes.
+func (w *world) finish() {
+	w.rates.faultsOff = true
 	w.runFor(max(w.faultsEnd-w.now, time.Second))
 	w.await("every request is answered", time.Minute, func() bool { return w.unanswered == 0 })
-	w.runFor(settling)
-	w.truth.settled()
+	w.runFor(settleTime)
+	w.truth.checkSettled()
 
 	w.closing = true
 	for _, t := range slices.Clone(w.truth.processes) {
 		t.step()
 	}
-	for deadline := w.now + finishing; !w.finished(); w.runFor(time.Second) {
+	for deadline := w.now + finishTime; !w.finished(); w.runFor(time.Second) {
 		if w.now > deadline {
 			w.fail(progress, "the work does not finish:%s", w.backlog())
 		}
@@ -68,8 +68,8 @@ func (w *world) unblock() {
 			w.ask(admin, &state.Drain{Worker: host.Name, Resume: true}, nil)
 		}
 	}
-	if w.unanswered == 0 && len(w.truth.live) == 0 && !w.opened {
-		w.opened = true
+	if w.unanswered == 0 && len(w.truth.live) == 0 && !w.policyOpened {
+		w.policyOpened = true
 		w.applyPolicy(openPolicy(view.Policy.Settings.WorkerTimeout))
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"xce/fsm/state"
 )
 
-// started checks a process as it comes to life.
+// started checks a process as it starts.
 func (t *truth) started(p *task) {
 	w, a := t.w, t.attemptOf(p)
 	w.tally.seen["processes"]++
-	if t.begun[p.ID] {
+	if t.everStarted[p.ID] {
 		w.fail(startsOnce, "task %s starts again", p.ID)
 	}
 	if a.withdrawn {
@@ -21,18 +21,18 @@ func (t *truth) started(p *task) {
 	}
 	for _, other := range t.processes {
 		if other.ID.Run != p.ID.Run {
-			t.checkApart(p, other)
+			t.checkNoOverlap(p, other)
 		}
 	}
-	t.begun[p.ID], t.processes = true, append(t.processes, p)
+	t.everStarted[p.ID], t.processes = true, append(t.processes, p)
 	if !a.ran {
 		a.ran, a.number = true, p.getenv("XCE_ATTEMPT")
 		t.checkRepeat(a)
 	}
 }
 
-// checkApart checks two live processes of different runs.
-func (t *truth) checkApart(p, other *task) {
+// checkNoOverlap checks two live processes of different runs.
+func (t *truth) checkNoOverlap(p, other *task) {
 	if p.ID.Run.Ref == other.ID.Run.Ref {
 		earlier := model.RunID{Ref: p.ID.Run.Ref, Serial: min(p.ID.Run.Serial, other.ID.Run.Serial)}
 		if !t.attempts[earlier].forced {
@@ -43,13 +43,13 @@ func (t *truth) checkApart(p, other *task) {
 	if mine := p.getenv("CUDA_VISIBLE_DEVICES"); mine != "" && p.host == other.host {
 		for gpu := range strings.SplitSeq(other.getenv("CUDA_VISIBLE_DEVICES"), ",") {
 			if slices.Contains(strings.Split(mine, ","), gpu) {
-				t.w.fail(addsUp, "tasks %s and %s both have GPU %s of %s", p.ID, other.ID, gpu, p.host.name)
+				t.w.fail(usageAddsUp, "tasks %s and %s both have GPU %s of %s", p.ID, other.ID, gpu, p.host.name)
 			}
 		}
 	}
 }
 
-// checkRepeat checks that each time that an element has run again has a cause.
+// checkRepeat checks that every repeated run of an element has a cause: a requeue, a retry or --rerunnable.
 func (t *truth) checkRepeat(latest *attempt) {
 	var repeats, rerunnable, failures int
 	for _, a := range latest.attempts {
@@ -102,13 +102,13 @@ func (t *truth) noteEndings(view *state.State) {
 		run := view.Run(a.id.Ref)
 		switch {
 		case run != nil && run.Ended == 0:
-			a.lent = run.Preempted
+			a.preempted = run.Preempted
 			return false
 		case run == nil:
 			t.w.tally.seen["runs that expired as they ended"]++
 			a.over, a.failed, a.stopped = true, true, false
 		case run.Disposition == model.Finish:
-			t.checkVerdict(a, run)
+			t.checkEndReason(a, run)
 			a.over, a.failed, a.stopped = true, a.failed || run.Reason != "", false
 		case run.Ran:
 			t.checkGone(a)
@@ -119,7 +119,7 @@ func (t *truth) noteEndings(view *state.State) {
 			if t.w.tally.seen["runs withdrawn"]++; run.Unlaunched {
 				t.w.tally.seen["launches to be tried elsewhere"]++
 			}
-			a.withdrawn, a.owed = true, a.signals
+			a.withdrawn, a.pendingSignals = true, a.signals
 		}
 		a.current = nil
 		return true
@@ -135,8 +135,8 @@ func (t *truth) checkGone(a *attempt) {
 	}
 }
 
-// checkVerdict checks that what users are told of an element's end is what happened.
-func (t *truth) checkVerdict(a *attempt, run *model.Run) {
+// checkEndReason checks that what users are told of an element's end is what happened.
+func (t *truth) checkEndReason(a *attempt, run *model.Run) {
 	holds, broken := false, actsOnce
 	switch run.Reason {
 	case "":
@@ -150,9 +150,9 @@ func (t *truth) checkVerdict(a *attempt, run *model.Run) {
 	case model.OutOfMemory:
 		holds = a.endedAs(model.OverMemory)
 	case model.LaunchFailed:
-		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.struck)) && run.Attempt > 0
+		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.hostFailed)) && run.Attempt > 0
 	case model.HostLost:
-		holds, broken = a.struck && !a.request.Rerunnable, reaches
+		holds, broken = a.hostFailed && !a.request.Rerunnable, reaches
 	}
 	t.w.tally.seen["runs ended as "+cmp.Or(string(run.Reason), "done")]++
 	if !holds {
@@ -204,7 +204,7 @@ func (t *truth) finished() {
 		}
 	}
 	if len(t.live)+len(t.processes) > 0 {
-		t.w.fail(addsUp, "with no job left, there are %d runs and %d processes", len(t.live), len(t.processes))
+		t.w.fail(usageAddsUp, "with no job left, there are %d runs and %d processes", len(t.live), len(t.processes))
 	}
 	t.recount(t.w.raft.view)
 }

@@ -8,17 +8,17 @@ import (
 	"xce/fsm/state"
 )
 
-// truth is the simulation's own account of what users asked for and what hosts
-// really did. From the state it takes only answers and decisions, and judges them.
+// truth is the simulation's own record of what users asked for and what hosts
+// really did. From the state under test it takes only answers and decisions, which it checks.
 type truth struct {
-	w         *world
-	answers   map[[16]byte]state.Result
-	jobs      []*job // by id, from 1
-	attempts  map[model.RunID]*attempt
-	live      []*attempt // placed, and not yet ended by the cluster
-	processes []*task    // alive
-	begun     map[model.TaskID]bool
-	format    uint8 // the newest that the controllers read, or 0 until the first has joined
+	w           *world
+	answers     map[[16]byte]state.Result
+	jobs        []*job // by id, from 1
+	attempts    map[model.RunID]*attempt
+	live        []*attempt // placed, and not yet ended by the cluster
+	processes   []*task    // alive
+	everStarted map[model.TaskID]bool
+	format      uint8 // the newest that the controllers read, or 0 until the first has joined
 }
 
 type job struct {
@@ -39,39 +39,39 @@ type element struct {
 	killed, stopped, held   bool
 	adminStopped, adminHeld bool // only an admin may undo it; these outlast a kill
 	requeues                int
-	owed                    []signal // to its next attempt
+	pendingSignals          []signal // sent while it waited, and due to its next attempt
 
-	succeeded, failed bool // at some time
+	succeeded, failed bool // in any attempt
 }
 
 // attempt is one placement of an element.
 type attempt struct {
 	*element
 	model.Allocation
-	id      model.RunID
-	request *model.Request
-	ranks   int
-	lent    bool            // its slots are, to a more urgent job
-	removed map[string]bool // those of its hosts that have left the cluster
+	id        model.RunID
+	request   *model.Request
+	ranks     int
+	preempted bool            // it is suspended, and a more urgent job has its slots
+	removed   map[string]bool // those of its hosts that have left the cluster
 
 	controls
-	requeued bool
-	forced   bool // an admin or its owner accepted that it may overlap the next
-	struck   bool // one of its hosts lost its processes, was removed or passed worker_timeout
+	requeued   bool
+	forced     bool // an admin or its owner accepted that it may overlap the next
+	hostFailed bool // one of its hosts lost its processes, was removed or passed worker_timeout
 
-	withdrawn bool           // the cluster holds that nothing of it started
-	ran       bool           // something did
+	withdrawn bool           // the cluster says that none of its tasks started
+	ran       bool           // one of its tasks really started
 	number    string         // its XCE_ATTEMPT
 	exits     []model.Status // of its tasks
 }
 
-func newTruth(w *world) truth {
-	return truth{w: w, answers: map[[16]byte]state.Result{}, attempts: map[model.RunID]*attempt{}, begun: map[model.TaskID]bool{}}
+func newChecker(w *world) truth {
+	return truth{w: w, answers: map[[16]byte]state.Result{}, attempts: map[model.RunID]*attempt{}, everStarted: map[model.TaskID]bool{}}
 }
 
 func (t *truth) job(id model.JobID) *job { return t.jobs[id-1] }
 
-// elements returns those that a target names.
+// elements returns the elements that a target names.
 func (t *truth) elements(target model.Target) (named []*element) {
 	j := t.job(target.Job)
 	for elem := range target.In(j.Array).All() {
@@ -80,8 +80,8 @@ func (t *truth) elements(target model.Target) (named []*element) {
 	return named
 }
 
-// committed judges an entry, command by command.
-func (t *truth) committed(before *state.State, entry fsm.Entry, results []state.Result, view *state.State) {
+// checkEntry checks an entry, command by command.
+func (t *truth) checkEntry(before *state.State, entry fsm.Entry, results []state.Result, view *state.State) {
 	t.w.tally.seen["log entries"]++
 	previous := before
 	for i, command := range entry.Commands {
@@ -89,14 +89,14 @@ func (t *truth) committed(before *state.State, entry fsm.Entry, results []state.
 			t.w.logf("log", "%d: %s -> %s", view.Index, brief{command}, brief{results[i]})
 		}
 		if t.format != 0 && t.format < model.NewestFormat && model.FormatOf(command) > t.format {
-			t.w.fail(replays, "a controller of format %d cannot read %s", t.format, brief{command})
+			t.w.fail(replayMatches, "a controller of format %d cannot read %s", t.format, brief{command})
 		}
 		after := view
 		if i < len(entry.Commands)-1 {
 			after = before.Fork()
 			after.Apply(view.Index, entry.Time, entry.Commands[:i+1])
 		}
-		t.obeyed(previous, command, results[i], after)
+		t.checkCommand(previous, command, results[i], after)
 		t.noteEndings(after)
 		previous = after
 	}
@@ -109,7 +109,8 @@ func (t *truth) committed(before *state.State, entry fsm.Entry, results []state.
 	}
 }
 
-func (t *truth) obeyed(before *state.State, command state.Command, result state.Result, after *state.State) {
+// checkCommand checks the result of one command, and records its effect.
+func (t *truth) checkCommand(before *state.State, command state.Command, result state.Result, after *state.State) {
 	var by model.Caller
 	if once, ok := command.(*state.Once); ok {
 		if result.Refusal != nil && t.format < model.Format2 { // a receipt of the first format has no code
@@ -125,14 +126,14 @@ func (t *truth) obeyed(before *state.State, command state.Command, result state.
 		t.answers[once.ID], by, command = result, once.By, once.Command
 	}
 	if control, is := command.(*state.Control); is && result.Refusal == nil {
-		t.controlled(before, by, control, len(result.Skipped) > 0, after.Index)
+		t.checkControl(before, by, control, len(result.Skipped) > 0, after.Index)
 	}
 	if result.Refusal != nil || len(result.Skipped) > 0 {
 		return
 	}
 	switch c := command.(type) {
 	case *state.Submit:
-		t.submitted(before, by, c, result)
+		t.checkSubmit(before, by, c, result)
 	case *state.Enroll:
 		if c.Node.Role == model.RoleController {
 			t.format = c.Node.Format
@@ -159,7 +160,7 @@ func (t *truth) obeyed(before *state.State, command state.Command, result state.
 	}
 }
 
-func (t *truth) submitted(before *state.State, by model.Caller, submit *state.Submit, result state.Result) {
+func (t *truth) checkSubmit(before *state.State, by model.Caller, submit *state.Submit, result state.Result) {
 	for _, j := range t.jobs {
 		same := submit.Spec.Key != "" && j.Key == submit.Spec.Key && j.owner.UID == by.UID
 		if given := result.Job == j.id; given && !same || !given && same && before.Job(j.id) != nil {
@@ -184,14 +185,14 @@ func (t *truth) hostRemoved(remove *state.Remove) {
 	t.w.tally.seen["hosts removed"]++
 	for _, a := range t.live {
 		if a.uses(remove.Name) {
-			a.removed[remove.Name], a.struck, a.forced = true, true, a.forced || remove.Force
+			a.removed[remove.Name], a.hostFailed, a.forced = true, true, a.forced || remove.Force
 		}
 	}
 }
 
-// struck notes that a host has given its jobs a reason to be lost.
+// struck notes that a host has failed, so that its jobs may rightly end as lost.
 func (t *truth) struck(h *host) {
 	for _, a := range t.live {
-		a.struck = a.struck || a.uses(h.name)
+		a.hostFailed = a.hostFailed || a.uses(h.name)
 	}
 }

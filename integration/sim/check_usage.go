@@ -22,7 +22,7 @@ func (a *attempt) holds(resource string, on func(host string) bool) (n int64) {
 		}
 	}
 	switch {
-	case !there || a.lent && resource == model.Slots:
+	case !there || a.preempted && resource == model.Slots:
 		return 0
 	case resource == model.Jobs:
 		return 1
@@ -30,7 +30,7 @@ func (a *attempt) holds(resource string, on func(host string) bool) (n int64) {
 	return n + a.Pooled.Get(resource)
 }
 
-// mayUse is holds with the memory that a job which reserves none is capped at.
+// mayUse is like holds, but adds the memory cap of a job that reserves no memory.
 func (a *attempt) mayUse(resource string, on func(host string) bool) int64 {
 	n := a.holds(resource, on)
 	for _, share := range a.Shares {
@@ -55,31 +55,31 @@ func (t *truth) checkUsage(view *state.State) {
 	for host := range view.Hosts() {
 		for _, resource := range hostResources {
 			if shown, held := host.Used.Get(resource), t.heldOn(host.Name, resource); shown != held {
-				t.w.fail(addsUp, "%s (%s) shows %d %s in use, and its jobs hold %d", host.Name, host.State(), shown, resource, held)
+				t.w.fail(usageAddsUp, "%s (%s) shows %d %s in use, and its jobs hold %d", host.Name, host.State(), shown, resource, held)
 			}
 		}
 	}
 	for _, p := range t.processes {
 		a, host := t.attemptOf(p), view.Host(p.host.name)
 		if a.current != a && host != nil && host.State() == model.WorkerOK {
-			t.w.fail(addsUp, "task %s runs uncounted on %s, which takes new jobs", p.ID, host.Name)
+			t.w.fail(usageAddsUp, "task %s runs uncounted on %s, which takes new jobs", p.ID, host.Name)
 		}
 	}
 }
 
 func (t *truth) recount(view *state.State) {
 	if err := view.Check(); err != nil {
-		t.w.fail(addsUp, "at index %d: %v", view.Index, err)
+		t.w.fail(usageAddsUp, "at index %d: %v", view.Index, err)
 	}
 }
 
-// scheduled judges what came of a pass.
+// scheduled checks the placements that a plan led to.
 func (t *truth) scheduled(before *state.State, plan *state.Schedule, after *state.State) {
 	t.w.tally.seen["suspensions planned"] += len(plan.Suspend)
 	t.w.tally.seen["evictions planned"] += len(plan.Evict)
 	t.noteEndings(after)
 	for _, id := range plan.Resume {
-		if a := t.attempts[id]; a.current == a && !a.lent && before.Run(id.Ref).Preempted {
+		if a := t.attempts[id]; a.current == a && !a.preempted && before.Run(id.Ref).Preempted {
 			t.checkResumed(a, after)
 		}
 	}
@@ -107,12 +107,12 @@ func (t *truth) placed(run *model.Run, view *state.State) *attempt {
 	}
 	a := &attempt{
 		element: e, Allocation: run.Allocation, id: run.ID, request: run.Request, ranks: len(view.Step(ref, 0).Shares),
-		removed: map[string]bool{}, controls: controls{signals: e.owed, steps: []step{{}}},
+		removed: map[string]bool{}, controls: controls{signals: e.pendingSignals, steps: []step{{}}},
 	}
 	for _, name := range a.Hosts() {
-		a.struck = a.struck || view.Host(name).Boot != t.w.host(name).bootID() // it has rebooted, and not said so yet
+		a.hostFailed = a.hostFailed || view.Host(name).Boot != t.w.host(name).bootID() // it has rebooted, and not said so yet
 	}
-	e.attempts, e.current, e.owed = append(e.attempts, a), a, nil
+	e.attempts, e.current, e.pendingSignals = append(e.attempts, a), a, nil
 	t.attempts[a.id], t.live = a, append(t.live, a)
 	return a
 }
@@ -132,10 +132,10 @@ func (t *truth) checkAllowed(a *attempt, view *state.State) {
 		}
 	}
 	if array := view.Job(a.job.id).Array; array != nil && array.Throttle > 0 && running > array.Throttle {
-		t.w.fail(addsUp, "with run %s, %d elements run under a throttle of %d", a.id, running, array.Throttle)
+		t.w.fail(usageAddsUp, "with run %s, %d elements run under a throttle of %d", a.id, running, array.Throttle)
 	}
 	if asked, pool := a.request.PerHost.Get(licence), view.Policy.Resources.Get(licence); a.Pooled.Get(licence) != asked || asked > 0 && licences > pool {
-		t.w.fail(addsUp, "with run %s, which needs %d, %d of %d licences are in use", a.id, asked, licences, pool)
+		t.w.fail(usageAddsUp, "with run %s, which needs %d, %d of %d licences are in use", a.id, asked, licences, pool)
 	}
 }
 
@@ -144,26 +144,26 @@ func (t *truth) checkHosts(a *attempt, view *state.State) {
 	for _, share := range a.Shares {
 		host := view.Host(share.Host)
 		if tasks -= share.Tasks; host.State() != model.WorkerOK {
-			t.w.fail(addsUp, "run %s is placed on %s, which is %s", a.id, host.Name, host.State())
+			t.w.fail(usageAddsUp, "run %s is placed on %s, which is %s", a.id, host.Name, host.State())
 		}
 		for _, resource := range hostResources {
 			need := int64(share.Tasks)*a.request.PerTask.Get(resource) + a.request.PerHost.Get(resource)
 			given, held, capacity := share.Amounts.Get(resource), t.heldOn(host.Name, resource), host.Capacity.Get(resource)
 			if given < need || given > 0 && held > capacity {
-				t.w.fail(addsUp, "run %s needs %d %s on %s and is given %d, which makes %d of %d", a.id, need, resource, host.Name, given, held, capacity)
+				t.w.fail(usageAddsUp, "run %s needs %d %s on %s and is given %d, which makes %d of %d", a.id, need, resource, host.Name, given, held, capacity)
 			}
 		}
 		if gpus := a.DevicesOn(host.Name, model.GPU); int64(len(gpus)) != share.Amounts.Get(model.GPU) {
-			t.w.fail(addsUp, "run %s holds %d GPUs on %s, and is given %v", a.id, share.Amounts.Get(model.GPU), host.Name, gpus)
+			t.w.fail(usageAddsUp, "run %s holds %d GPUs on %s, and is given %v", a.id, share.Amounts.Get(model.GPU), host.Name, gpus)
 		}
 		for _, r := range view.Policy.Reservations {
-			if view.Now < r.End && r.Start < a.request.EndFrom(view.Now) && among(r.Hosts, host.Name) && !slices.Contains(r.Users, a.request.User) {
-				t.w.fail(addsUp, "run %s could run into a reservation of %s", a.id, host.Name)
+			if view.Now < r.End && r.Start < a.request.EndFrom(view.Now) && matchesAny(r.Hosts, host.Name) && !slices.Contains(r.Users, a.request.User) {
+				t.w.fail(usageAddsUp, "run %s could run into a reservation of %s", a.id, host.Name)
 			}
 		}
 	}
 	if tasks != 0 || a.request.Hosts != 0 && int(a.request.Hosts) != len(a.Shares) {
-		t.w.fail(addsUp, "run %s is placed in part: %s", a.id, brief{a.Allocation})
+		t.w.fail(usageAddsUp, "run %s is placed in part: %s", a.id, brief{a.Allocation})
 	}
 }
 
@@ -172,7 +172,7 @@ func (t *truth) checkResumed(a *attempt, view *state.State) {
 	for _, share := range a.Shares {
 		held, capacity := t.heldOn(share.Host, model.Slots), view.Host(share.Host).Capacity.Get(model.Slots)
 		if held > max(capacity, share.Amounts.Get(model.Slots)) {
-			t.w.fail(addsUp, "with run %s resumed, %d of %d slots of %s are in use", a.id, held, capacity, share.Host)
+			t.w.fail(usageAddsUp, "with run %s resumed, %d of %d slots of %s are in use", a.id, held, capacity, share.Host)
 		}
 	}
 }
@@ -180,13 +180,13 @@ func (t *truth) checkResumed(a *attempt, view *state.State) {
 func (t *truth) checkLimits(a *attempt, policy *model.Policy) {
 	for _, limit := range policy.Limits {
 		counts := func(r *model.Request) bool {
-			return among(limit.Match.Users, r.User) && among(limit.Match.Queues, r.Queue) && among(limit.Match.Projects, r.Project) &&
+			return matchesAny(limit.Match.Users, r.User) && matchesAny(limit.Match.Queues, r.Queue) && matchesAny(limit.Match.Projects, r.Project) &&
 				(!limit.Per.User || r.User == a.request.User) && (!limit.Per.Queue || r.Queue == a.request.Queue) &&
 				(!limit.Per.Project || r.Project == a.request.Project)
 		}
 		for _, share := range a.Shares {
 			on := func(host string) bool {
-				return among(limit.Match.Hosts, host) && (!limit.Per.Host || host == share.Host)
+				return matchesAny(limit.Match.Hosts, host) && (!limit.Per.Host || host == share.Host)
 			}
 			for _, most := range limit.Max {
 				if !counts(a.request) || a.mayUse(most.Name, on) == 0 {
@@ -199,15 +199,15 @@ func (t *truth) checkLimits(a *attempt, policy *model.Policy) {
 					}
 				}
 				if held > most.N {
-					t.w.fail(addsUp, "with run %s, %s has %d of %d %s in use", a.id, limit.Name, held, most.N, most.Name)
+					t.w.fail(usageAddsUp, "with run %s, %s has %d of %d %s in use", a.id, limit.Name, held, most.N, most.Name)
 				}
 			}
 		}
 	}
 }
 
-// among reports whether a name matches one of some patterns, or there are none.
-func among(patterns []string, name string) bool {
+// matchesAny reports whether a name matches one of some patterns, or there are none.
+func matchesAny(patterns []string, name string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name)
 		return matches

@@ -29,7 +29,7 @@ type signal struct {
 }
 
 type step struct {
-	firstSignal int // those before it were sent before the step began
+	firstSignal int // the index of its first signal; earlier ones were sent before the step began
 	killedAt    uint64
 }
 
@@ -50,9 +50,9 @@ func (c *controls) at(index uint64, id model.TaskID) (want model.Control) {
 	return want
 }
 
-// controlled notes a control. One that was refused has done nothing, except
+// checkControl notes a control. One that was refused has done nothing, except
 // that a release or a resume still frees the elements that its caller may.
-func (t *truth) controlled(before *state.State, by model.Caller, control *state.Control, refused bool, index uint64) {
+func (t *truth) checkControl(before *state.State, by model.Caller, control *state.Control, refused bool, index uint64) {
 	if refused && control.Action != model.ActionRelease && control.Action != model.ActionResume {
 		return
 	}
@@ -108,7 +108,7 @@ func (e *element) control(control *state.Control, waits, bindsOwner bool, index 
 	}
 	switch control.Action {
 	case model.ActionKill:
-		e.killed, e.failed, e.stopped, e.held, e.owed = true, true, false, false, nil
+		e.killed, e.failed, e.stopped, e.held, e.pendingSignals = true, true, false, false, nil
 		if a != nil {
 			a.killedAt = cmp.Or(a.killedAt, index)
 		}
@@ -122,7 +122,7 @@ func (e *element) control(control *state.Control, waits, bindsOwner bool, index 
 		if a != nil {
 			a.signals = append(a.signals, signal{index, control.Signal})
 		} else {
-			e.owed = append(e.owed, signal{index, control.Signal})
+			e.pendingSignals = append(e.pendingSignals, signal{index, control.Signal})
 		}
 	}
 }
@@ -135,7 +135,7 @@ func (e *element) setStopped(stopped bool, index uint64) {
 
 func (e *element) requeue(force bool, index uint64) {
 	e.requeues++
-	e.killed, e.over, e.held, e.owed = false, false, false, nil
+	e.killed, e.over, e.held, e.pendingSignals = false, false, false, nil
 	e.adminStopped, e.adminHeld = false, false
 	e.setStopped(false, index)
 	if a := e.current; a != nil {
@@ -171,8 +171,8 @@ func (t *truth) signalled(p *task, number int32) {
 	}
 }
 
-// settled checks the processes of a cluster that has long been well and left alone.
-func (t *truth) settled() {
+// checkSettled checks that every control has reached its processes, some time after the last fault.
+func (t *truth) checkSettled() {
 	for _, p := range t.processes {
 		switch want := t.attemptOf(p).at(t.w.raft.view.Index, p.ID); {
 		case want.Kill:
@@ -187,8 +187,8 @@ func (t *truth) settled() {
 	}
 }
 
-// givingUp checks the leader's verdict that a host has passed worker_timeout.
-func (t *truth) givingUp(h *host, timeout time.Duration) {
+// checkLose checks the leader's decision that a host has passed worker_timeout.
+func (t *truth) checkLose(h *host, timeout time.Duration) {
 	h.released(h.held)
 	if outage := t.w.now - h.wellAt; outage < timeout {
 		t.w.fail(reaches, "%s is given up after an outage of %s, and worker_timeout is %s", h.name, outage, timeout)

@@ -7,15 +7,15 @@ import (
 	"xce/fsm/state"
 )
 
-// errands are what users and admins do besides submitting.
-var errands = []move{
-	{"kill", 3, controlling(model.ActionKill)},
-	{"stop", 3, controlling(model.ActionStop)},
-	{"resume", 2, controlling(model.ActionResume)},
-	{"signal", 4, controlling(model.ActionSignal)},
-	{"hold", 1, controlling(model.ActionHold)},
-	{"release", 1, controlling(model.ActionRelease)},
-	{"requeue", 4, controlling(model.ActionRequeue)},
+// operations are what users and admins do besides submitting.
+var operations = []action{
+	{"kill", 3, controlOperation(model.ActionKill)},
+	{"stop", 3, controlOperation(model.ActionStop)},
+	{"resume", 2, controlOperation(model.ActionResume)},
+	{"signal", 4, controlOperation(model.ActionSignal)},
+	{"hold", 1, controlOperation(model.ActionHold)},
+	{"release", 1, controlOperation(model.ActionRelease)},
+	{"requeue", 4, controlOperation(model.ActionRequeue)},
 	{"control all", 1, controlAll},
 	{"modify", 3, onJob((*world).modify)},
 	{"exec", 5, exec},
@@ -38,12 +38,12 @@ func onJob(do func(*world, *job)) func(*world) {
 	}
 }
 
-func controlling(action model.Action) func(*world) {
+func controlOperation(action model.Action) func(*world) {
 	return onJob(func(w *world, j *job) { w.control(j, action) })
 }
 
 func (w *world) control(j *job, action model.Action) {
-	control := &state.Control{Action: action, Targets: []model.Target{w.someOf(j)}}
+	control := &state.Control{Action: action, Targets: []model.Target{w.randomTarget(j)}}
 	switch action {
 	case model.ActionSignal:
 		control.Signal = int32(w.requests) // each has a number of its own, so that it can be traced
@@ -58,7 +58,7 @@ func controlAll(w *world) {
 }
 
 func (w *world) modify(j *job) {
-	modify := &state.Modify{Target: w.someOf(j)}
+	modify := &state.Modify{Target: w.randomTarget(j)}
 	switch change := &modify.Change; w.rng.IntN(8) {
 	case 0, 1:
 		modify.Limit = new(pick(w, 0, time.Second+w.upTo(10*time.Second)))
@@ -95,7 +95,7 @@ func exec(w *world) {
 		start.Rank = new(int32(w.rng.IntN(len(a.Shares))))
 	}
 	w.ask(j.owner, start, func(result state.Result) {
-		if result.Refusal == nil && !w.mix.healed && w.percent(40) {
+		if result.Refusal == nil && !w.rates.faultsOff && w.percent(40) {
 			w.ask(j.owner, &state.KillStep{Target: target, Serial: result.Serial, Step: result.Step}, nil)
 		}
 	})

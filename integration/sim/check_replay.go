@@ -25,7 +25,7 @@ func (r *raft) replay() *state.State {
 	w.must(fsm.WriteSnapshot(&snapshot, r.log[from].view))
 	replica, err := fsm.ReadSnapshot(&snapshot)
 	if err != nil {
-		w.fail(replays, "the snapshot at index %d: %v", from, err)
+		w.fail(replayMatches, "the snapshot at index %d: %v", from, err)
 	}
 	for index := from; index < len(r.log); index++ {
 		if index > from {
@@ -35,14 +35,14 @@ func (r *raft) replay() *state.State {
 		}
 		if plan := r.log[index].plan; plan != nil {
 			if again := sched.Pass(replica); !reflect.DeepEqual(plan, again) {
-				w.fail(replays, "the leader decided %s, and a replica from index %d decides %s", brief{plan}, from, brief{again})
+				w.fail(replayMatches, "the leader decided %s, and a replica from index %d decides %s", brief{plan}, from, brief{again})
 			}
 		}
 	}
 	ours, theirs := append(slices.Collect(r.view.Records()), state.Record{}), append(slices.Collect(replica.Records()), state.Record{})
 	for i := range ours { // the empty record ends both
 		if !reflect.DeepEqual(ours[i], theirs[i]) {
-			w.fail(replays, "the leader has %s, and a replica from index %d has %s", brief{ours[i]}, from, brief{theirs[i]})
+			w.fail(replayMatches, "the leader has %s, and a replica from index %d has %s", brief{ours[i]}, from, brief{theirs[i]})
 		}
 	}
 	return replica
