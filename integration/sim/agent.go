@@ -25,6 +25,8 @@ type agent struct {
 	call  *call         // the open one, or nil
 	timer time.Duration // on the boot clock
 	index uint64        // of the newest view that it has had a reply from
+
+	healthy bool // its latest health check passed, or it has none
 }
 
 type call struct {
@@ -53,8 +55,8 @@ func (l *link) send(update protocol.Update) {
 }
 
 func newAgent(h *host, offer model.Offer) *agent {
-	a := &agent{pausable: pausable{w: h.w}, host: h, node: h.nodeID()}
-	a.core = core.New(core.Config{Name: h.name, Incarnation: h.incarnation, Offer: offer}, h.w.upTo)
+	a := &agent{pausable: pausable{w: h.w}, host: h, node: h.nodeID(), healthy: h.hooks.HealthCheck == ""}
+	a.core = core.New(core.Config{Name: h.name, Incarnation: h.incarnation, Offer: offer, Hooks: h.hooks}, h.w.upTo)
 	a.step(core.Started{Connected: a.connect()})
 	return a
 }
@@ -71,7 +73,9 @@ func (a *agent) step(event core.Event) {
 		case core.Connect:
 			a.after(a.w.latency(), func() { a.step(a.connect()) })
 		case core.Disconnect:
-			a.link = nil
+			a.disconnect()
+		case core.CheckHealth:
+			a.checkHealth(e.Check)
 		case core.SetTimer:
 			a.timer = e.At
 			a.after(a.host.until(e.At), func() {
@@ -90,11 +94,20 @@ func (a *agent) step(event core.Event) {
 			panic(fmt.Sprintf("the effect %T is not modelled", e))
 		}
 	}
+	a.checkHealthIsOffered()
 }
 
 func (a *agent) connect() core.Connected {
 	a.link = &link{agent: a}
-	return core.Connected{Hello: a.host.supervisor.admit(a.link)}
+	return core.Connected{Hello: a.host.supervisor.admit(a.link), Outdated: a.w.mishap("supervisor outdated", a.host.name, 2)}
+}
+
+// disconnect closes the link. The supervisor notices after the commands that are on their way.
+func (a *agent) disconnect() {
+	if l := a.link; l != nil {
+		a.link = nil
+		a.w.after(l.drained-a.w.now, func() { a.host.supervisor.drop(l) })
+	}
 }
 
 // fail tells the agent, after a moment, that its supervisor has died.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"xce/agent/worker/core"
 	"xce/fsm/model"
 	"xce/fsm/state"
 )
@@ -14,6 +15,9 @@ type host struct {
 	wire
 	w     *world
 	offer model.Offer
+	hooks core.Hooks
+
+	hookHistory map[string]*hookHistory // by run id
 
 	// On its disk.
 	joins       int // each gives it a new identity
@@ -39,6 +43,7 @@ type host struct {
 
 func (w *world) addHost(offer model.Offer) *host {
 	h := &host{w: w, wire: wire{name: fmt.Sprintf("w%d", len(w.hosts)+1)}, offer: offer, drift: time.Duration(w.between(-10, 10))}
+	h.hooks, h.hookHistory = w.newHooks(), map[string]*hookHistory{}
 	h.supervisor = newSupervisor(h)
 	w.hosts = append(w.hosts, h)
 	h.join()
@@ -96,6 +101,7 @@ func (h *host) stopAgent(downFor time.Duration) {
 	if h.agent != nil {
 		h.agent.dead = true
 		h.agent.hangUp()
+		h.agent.disconnect()
 		h.agent = nil
 		h.w.gossip(h, true)
 	}

@@ -45,8 +45,10 @@ type task struct {
 
 func (t *task) ended() bool { return t.status.Phase == model.Ended }
 
-func (t *task) getenv(name string) string {
-	for _, entry := range t.Env {
+func (t *task) getenv(name string) string { return getenv(&t.Process, name) }
+
+func getenv(p *protocol.Process, name string) string {
+	for _, entry := range p.Env {
 		if key, value, _ := strings.Cut(entry, "="); key == name {
 			return value
 		}
@@ -101,6 +103,7 @@ func (t *task) start() {
 			t.work += 3 * time.Second
 		}
 		w.truth.started(t)
+		t.host.checkHooksAllow(t)
 		t.tell(core.Started{ID: t.ID})
 		t.step()
 	}
@@ -156,10 +159,7 @@ func (t *task) exit(code int32) {
 }
 
 func (t *task) reported(status model.Status) {
-	if t.status = status; t.w.trace != nil {
-		t.w.logf(t.host.name, "%s", brief{status})
-	}
-	if t.ended() {
+	if t.status = status; t.ended() {
 		t.alive, t.launching = false, false
 		if status.Outcome == model.Lost && status.Code == codeKilled {
 			t.w.tally.seen["tasks whose lease ran out"]++

@@ -8,10 +8,11 @@ import (
 	"xce/fsm/model"
 )
 
-// spool is a supervisor's record on a disk that takes a moment for each write, and may hang.
+// spool is a supervisor's record on a disk that takes a moment for each write, and may hang or be full.
 type spool struct {
 	supervisor *hostSupervisor
-	written    []core.Record
+	records    []core.Record // as the supervisor has them
+	written    []core.Record // as the disk has them
 	hungUntil  time.Duration
 }
 
@@ -23,11 +24,16 @@ func (s *spool) write(batch []core.Record) {
 			return
 		}
 		for _, record := range batch {
-			s.written = slices.DeleteFunc(s.written, func(old core.Record) bool { return old.ID == record.ID })
+			s.records = slices.DeleteFunc(s.records, func(old core.Record) bool { return old.ID == record.ID })
 			if record.Phase != 0 {
-				s.written = append(s.written, record)
+				s.records = append(s.records, record)
 			}
 		}
+		if w.mishap("disk full", s.supervisor.host.name, 32) {
+			s.supervisor.step(core.SpoolWritten{Fault: "the disk is full"})
+			return
+		}
+		s.written = slices.Clone(s.records)
 		s.supervisor.step(core.SpoolWritten{})
 	})
 }

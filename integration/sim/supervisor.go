@@ -7,6 +7,7 @@ import (
 
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
+	workercore "xce/agent/worker/core"
 	"xce/fsm/model"
 )
 
@@ -17,11 +18,13 @@ type hostSupervisor struct {
 	link  *link
 	core  *core.Core
 	spool spool
-	tasks []*task // the agent's, until they are forgotten
+	tasks []*task // the jobs', until they are forgotten
 
 	timers   map[model.TaskID]time.Duration
 	events   []core.Event // that effects have led to at once
 	stepping bool
+
+	checkWaiters []func(workercore.HealthChecked)
 }
 
 func newSupervisor(h *host) *hostSupervisor {
@@ -33,7 +36,9 @@ func newSupervisor(h *host) *hostSupervisor {
 
 func (s *hostSupervisor) start() {
 	s.core, s.timers, s.tasks = core.New(), map[model.TaskID]time.Duration{}, nil
-	s.step(core.Recovered{Records: slices.Clone(s.spool.written)})
+	s.spool.records = slices.Clone(s.spool.written)
+	s.answerChecks(workercore.HealthChecked{Err: errReset})
+	s.step(core.Recovered{Records: s.spool.written})
 }
 
 func (s *hostSupervisor) admit(l *link) protocol.Hello {
@@ -42,6 +47,14 @@ func (s *hostSupervisor) admit(l *link) protocol.Hello {
 	return protocol.Hello{Boot: s.host.bootID(), Tasks: s.core.Statuses(), Format: protocol.Format, Fault: s.core.Fault()}
 }
 
+func (s *hostSupervisor) drop(l *link) {
+	if s.link == l {
+		s.link = nil
+		s.step(core.AgentGone{})
+	}
+}
+
+// find returns nil for any task but a job's.
 func (s *hostSupervisor) find(id model.TaskID) *task {
 	if i := slices.IndexFunc(s.tasks, func(t *task) bool { return t.ID == id }); i >= 0 {
 		return s.tasks[i]
@@ -53,6 +66,7 @@ func (s *hostSupervisor) obey(from *link, commands protocol.Commands, index uint
 	if s.link != from {
 		return
 	}
+	s.host.noteHookCommands(&commands)
 	s.step(core.CommandsReceived{Commands: &commands})
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		var known bool
@@ -78,7 +92,10 @@ func (s *hostSupervisor) step(event core.Event) {
 			s.carryOut(effect)
 		}
 	}
-	s.stepping = false
+	if s.stepping = false; s.core.MayExit() {
+		s.host.w.tally.seen["idle supervisors that exited"]++
+		s.start()
+	}
 }
 
 // after gives this supervisor an event later, unless it has died by then.
@@ -99,9 +116,15 @@ func (s *hostSupervisor) at(when time.Duration, do func()) {
 func (s *hostSupervisor) carryOut(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
-		s.tasks = append(s.tasks, &task{Process: *e.Process, w: s.host.w, host: s.host})
+		if e.Hooks == nil {
+			s.tasks = append(s.tasks, &task{Process: *e.Process, w: s.host.w, host: s.host})
+		}
 	case core.StatusChanged:
-		s.find(e.Status.ID).reported(e.Status)
+		if s.host.w.logf(s.host.name, "%s", brief{e.Status}); e.Status.ID.Step != model.HookStep {
+			s.find(e.Status.ID).reported(e.Status)
+		}
+	case core.Checked:
+		s.answerChecks(workercore.HealthChecked{Fault: e.Fault})
 	case core.FaultChanged:
 		s.host.w.logf(s.host.name, "its fault is %q", s.core.Fault())
 	case core.UpdateReady:
@@ -126,9 +149,12 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 	case core.SetLeaseAlarm:
 		s.at(e.At, func() { s.step(core.LeaseAlarm{}) })
 	case core.Launch:
-		if e.Purpose == core.ForSelfTest {
+		switch e.Purpose {
+		case core.ForSelfTest:
 			s.selfTest(e.ID)
-		} else {
+		case core.ForHook:
+			s.runHook(e.Process)
+		default:
 			s.find(e.ID).launch()
 		}
 	case core.CancelLaunch:
@@ -140,9 +166,15 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 	case core.Freeze:
 		s.find(e.ID).freeze(e.Frozen)
 	case core.Terminate:
-		s.find(e.ID).terminate()
+		if t := s.find(e.ID); t != nil {
+			t.terminate()
+		}
 	case core.Kill:
-		s.find(e.ID).exit(codeKilled)
+		if t := s.find(e.ID); t != nil {
+			t.exit(codeKilled)
+		} else {
+			s.step(core.Exited{ID: e.ID, Code: codeKilled})
+		}
 	case core.ReadHandlers:
 		s.step(core.Handlers{ID: e.ID, Caught: 1<<64 - 1})
 	case core.Collect:
