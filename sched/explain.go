@@ -28,7 +28,8 @@ const (
 type Why struct {
 	Reason        string
 	Detail        string
-	ExpectedStart model.Time // 0 if it cannot be known
+	Until         model.Action // the command that frees a held or stopped element; the caller appends it to Detail
+	ExpectedStart model.Time   // 0 if it cannot be known
 	Hosts         []HostCount
 
 	lacksSlots bool // Detail counts slots, on a host or under a limit
@@ -146,13 +147,13 @@ func (e *Explanation) explainIneligible(job *model.Job, elem int32) (Why, bool) 
 	queue := job.Request.Queue
 	switch {
 	case job.Restrictions().Held.Has(elem):
-		return Why{Reason: Held, Detail: "an admin has held it, until an admin runs: xce job release " + job.Label(elem)}, true
+		return Why{Reason: Held, Detail: "an admin has held it, until an admin runs", Until: model.ActionRelease}, true
 	case job.Restrictions().Stopped.Has(elem):
-		return Why{Reason: Held, Detail: "an admin has stopped it, until an admin runs: xce job resume " + job.Label(elem)}, true
+		return Why{Reason: Held, Detail: "an admin has stopped it, until an admin runs", Until: model.ActionResume}, true
 	case job.Held.Has(elem):
-		return Why{Reason: Held, Detail: "it is held until: xce job release " + job.Label(elem)}, true
+		return Why{Reason: Held, Detail: "it is held until", Until: model.ActionRelease}, true
 	case job.Stopped.Has(elem):
-		return Why{Reason: Held, Detail: "it was stopped while it waited, until: xce job resume " + job.Label(elem)}, true
+		return Why{Reason: Held, Detail: "it was stopped while it waited, until", Until: model.ActionResume}, true
 	case job.Unmet > 0 || job.Unpaired.Has(elem):
 		return Why{Reason: Dependency, Detail: e.dependencies(job)}, true
 	case job.Early:

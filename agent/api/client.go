@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -53,11 +54,11 @@ func NewClient(addr, credential string) (*Client, error) {
 	case !isSocket(addr):
 		remote, err := newControllers(addr, credential)
 		if err != nil {
-			return nil, err
+			return nil, asError(err)
 		}
 		client.transport = remote
 	case len(addr) > wire.MaxSocketPath:
-		return nil, model.Errorf(model.Invalid, "the socket path %s is above the limit of %d bytes", addr, wire.MaxSocketPath)
+		return nil, &Error{Kind: KindInvalid, Message: fmt.Sprintf("the socket path %s is above the limit of %d bytes", addr, wire.MaxSocketPath)}
 	default:
 		client.transport = &socket{paths: []string{addr}}
 	}
@@ -89,7 +90,7 @@ func (r EventsRequest) follows() bool { return r.Follow }
 func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request Request) (reply Reply, err error) {
 	message, err := wire.Encode(e.Path, request)
 	if err != nil {
-		return reply, err
+		return reply, asError(err)
 	}
 	effect := e.Effect
 	if reader, ok := any(request).(follower); ok && !reader.follows() {
@@ -97,7 +98,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 	}
 	answer, err := c.deliver(ctx, request, message, effect)
 	if err != nil {
-		return reply, err
+		return reply, asError(err)
 	}
 	return decodeReply[Reply](answer)
 }
@@ -106,11 +107,11 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 func (e Endpoint[Request, Reply]) Try(ctx context.Context, c *Client, request Request) (reply Reply, err error) {
 	message, err := wire.Encode(e.Path, request)
 	if err != nil {
-		return reply, err
+		return reply, asError(err)
 	}
 	answer, _, err := c.transport.send(ctx, message)
 	if err != nil {
-		return reply, model.Errorf(cmp.Or(model.KindOf(err), model.Unavailable), "%v", err)
+		return reply, &Error{Kind: cmp.Or(KindOf(err), KindUnavailable), Message: err.Error()}
 	}
 	return decodeReply[Reply](answer)
 }

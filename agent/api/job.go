@@ -253,6 +253,13 @@ type ControlRequest struct {
 	HoldRunning bool `json:"hold_running,omitempty" format:"2"`
 }
 
+// Aim narrows whom a signal is for. An empty one is every process of every step.
+type Aim struct {
+	Step  *uint32 `json:"step,omitempty"`  // only this step; 0 is the job's command
+	Execs bool    `json:"execs,omitempty"` // only the steps after the job's command
+	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not what that started
+}
+
 // ControlReply says what was recorded. A job that is refused does not hold up the others.
 type ControlReply struct {
 	Jobs    int     `json:"jobs"` // how many it was recorded for

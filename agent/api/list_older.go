@@ -16,7 +16,7 @@ func (c *Client) jobPage(ctx context.Context, r ListRequest) (ListReply, error) 
 	}
 	passes, err := r.laterFilters()
 	if err != nil {
-		return ListReply{}, err
+		return ListReply{}, asError(err)
 	}
 	older := ListRequest{
 		All: r.All, States: r.States, User: r.User, Queue: r.Queue, Name: r.Name, Search: r.Search, Host: r.Host, Since: r.Since, IDs: r.IDs,

@@ -41,7 +41,7 @@ func (r SubmitRequest) forFormat1() any {
 
 func (r StepStartRequest) forFormat1() any {
 	r.dropInherited()
-	r.NoContainer, r.Layout, r.Frontend = false, r.Layout.For(model.Format1), ""
+	r.NoContainer, r.Layout, r.Frontend = false, (*Layout)((*model.Layout)(r.Layout).For(model.Format1)), ""
 	return r
 }
 

@@ -18,7 +18,7 @@ func decodeReply[Reply any](answer wire.Answer) (Reply, error) {
 	if older, is := any(&reply).(upgradable); is {
 		older.fromFormat1()
 	}
-	return reply, err
+	return reply, asError(err)
 }
 
 func (s *StepStatus) fromFormat1() {

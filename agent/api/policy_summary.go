@@ -72,7 +72,7 @@ func (c *Client) Policy(ctx context.Context) (*Policy, error) {
 	// Only a leader of the first release sends the file alone, and all of its keys are known.
 	policy, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy", Data: []byte(config.YAML)}})
 	if err != nil {
-		return nil, err
+		return nil, asError(err)
 	}
 	return PolicyOf(policy), nil
 }

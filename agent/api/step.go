@@ -24,6 +24,28 @@ type StepStartRequest struct {
 	Command
 }
 
+// Layout asks for a step of so many tasks, within a job. They are spread evenly
+// as far as the slots allow, and hold those slots against other such steps.
+type Layout struct {
+	Tasks   int32    `json:"tasks"`
+	Hosts   int32    `json:"hosts"`              // over exactly this many
+	Slots   int64    `json:"slots"`              // for each task
+	On      []string `json:"on,omitempty"`       // the hosts to choose from; empty for all of the job's
+	PerHost int32    `json:"per_host,omitempty"` // the most tasks on one host; 0 for what fits
+
+	// GPUs is how many of the job's GPUs the step has to itself on each host. Without it, it sees all and holds none.
+	GPUs        *int64 `json:"gpus,omitempty"`
+	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // so many for each task there
+	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // so many over all its hosts, as evenly as they allow
+	// TasksPerGPU, in place of GPUs, gives it one for every so many tasks on a host.
+	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"`
+
+	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
+	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
+	// Whole waits for all the job's slots on its hosts, and holds them. Overlap and Overcommit undo it.
+	Whole bool `json:"whole,omitempty" format:"2"`
+}
+
 // StepID names a step of one placement of a job or element.
 type StepID struct {
 	ID     string `json:"id"`
@@ -69,6 +91,15 @@ type StepStatus struct {
 	OverMemory bool `json:"out_of_memory,omitempty" format:"2"`
 	// LaunchFailure is as in Step.
 	LaunchFailure LaunchFailure `json:"launch_failure,omitempty" format:"2"`
+}
+
+// Failure is a task that ended with a status other than 0.
+type Failure struct {
+	Rank uint32 `json:"rank"`
+	Code int32  `json:"exit_code"`
+
+	Signaled   bool `json:"signaled,omitempty" format:"2"`      // exit_code is 128 plus the signal that ended it
+	OverMemory bool `json:"out_of_memory,omitempty" format:"2"` // the kernel killed one of its processes for memory
 }
 
 // ReadRequest waits, for at most MaxHold, for an attached task's output.

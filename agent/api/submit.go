@@ -130,6 +130,12 @@ type Command struct {
 	Input string `json:"input,omitempty" format:"2"`
 }
 
+// Window is a terminal's size.
+type Window struct {
+	Rows uint16 `json:"rows"`
+	Cols uint16 `json:"cols"`
+}
+
 // Limits on a Command, in bytes.
 const (
 	MaxScript      = 4 << 20

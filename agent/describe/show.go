@@ -158,10 +158,12 @@ func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, wait
 	if !waits {
 		return why, false
 	}
-	why = d.why(job, elem)
-	// The command that frees a held or stopped element should name all that were asked about.
-	if advice, named := strings.CutSuffix(why.Detail, " "+job.Label(elem)); named && why.Reason == sched.Held && elems.Count() > 1 {
-		why.Detail = advice + " " + groupID(job, elems)
+	if why = d.why(job, elem); why.Until != "" {
+		id := job.Label(elem)
+		if elems.Count() > 1 { // the command should free all that were asked about
+			id = groupID(job, elems)
+		}
+		why.Detail += fmt.Sprintf(": xce job %s %s", why.Until, id)
 	}
 	return why, true
 }

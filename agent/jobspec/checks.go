@@ -53,14 +53,14 @@ func arrayOf(indexes string) (*model.Array, error) {
 }
 
 // SignalOf checks a signal and whom it is for, and packs both into one number.
-func SignalOf(signal int32, aim model.Aim) (int32, error) {
+func SignalOf(signal int32, aim api.Aim) (int32, error) {
 	switch {
 	case aim.Step != nil && *aim.Step >= model.MaxSteps:
 		return 0, validate.Errorf("no job has a step %d", *aim.Step)
 	case aim.Step != nil && aim.Execs:
 		return 0, validate.Errorf("aim a signal either at one step or at all the later ones")
 	}
-	return aim.Attach(signal), validate.Range("the signal", signal, 1, model.MaxSignal)
+	return model.Aim(aim).Attach(signal), validate.Range("the signal", signal, 1, model.MaxSignal)
 }
 
 func warningOf(w *api.Warning) (*model.Warning, error) {

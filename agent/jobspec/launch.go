@@ -39,6 +39,10 @@ func dirOf(dir string) (model.Text, error) {
 	return model.TextOf(dir), validate.Text("the directory", dir, validate.MaxPath)
 }
 
+func windowOf(size *api.Window) (*model.Window, error) { return (*model.Window)(size), nil }
+
+func loadWindow(size *model.Window) *api.Window { return (*api.Window)(size) }
+
 func umaskOf(given *uint32) (uint32, error) {
 	switch {
 	case given == nil:

@@ -83,5 +83,5 @@ func loadWarning(w *model.Warning) *api.Warning {
 		return nil
 	}
 	signal, aim := model.DetachAim(w.Signal)
-	return &api.Warning{Signal: signal, Before: api.SecondsOf(w.Before), Aim: aim}
+	return &api.Warning{Signal: signal, Before: api.SecondsOf(w.Before), Aim: api.Aim(aim)}
 }

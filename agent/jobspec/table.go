@@ -114,7 +114,7 @@ func (f *Form) table() []option {
 		&plain[uint16]{given: &o.TaskGPUs, stored: &l.TaskGPUs, shown: &d.TaskGPUs, private: true},
 		&plain[bool]{given: &o.Attach, stored: &l.Attach, shown: &d.Attached},
 		&plain[bool]{given: &o.EachInput, stored: &l.EachInput, shown: &d.EachInput, private: true},
-		&plain[*api.Window]{given: &o.Terminal, stored: &l.Terminal, shown: &d.Terminal, private: true},
+		&row[*api.Window, *model.Window]{given: &o.Terminal, check: windowOf, stored: &l.Terminal, load: loadWindow, shown: &d.Terminal, private: true},
 		&row[*api.Binding, *model.Binding]{given: &o.Binding, check: bindingOf, stored: &l.Binding, load: loadBinding, shown: &d.Binding, private: true},
 		&plain[string]{flag: "container", help: "run each task in `IMAGE`: a file, a folder or a docker:// name", parse: parse.Text, given: &f.Image},
 		&plain[[]api.Mount]{flag: "mount", help: "show the host's `SRC[:DST[:ro]]` in the container; repeatable", parse: oneItem(parseMount), given: &f.Mounts},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 
+	"xce/agent/api"
 	"xce/agent/server"
 	"xce/agent/wire"
 	"xce/fsm/model"
@@ -104,7 +105,7 @@ func (s *Site) serveHealth(w http.ResponseWriter, r *http.Request) {
 }
 
 func refuse(w http.ResponseWriter, status int, err error) {
-	writeJSON(w, status, model.Error{Kind: model.KindOf(err), Message: err.Error()})
+	writeJSON(w, status, api.Error{Kind: model.KindOf(err), Message: err.Error()})
 }
 
 func writeJSON(w http.ResponseWriter, status int, reply any) {

@@ -57,7 +57,7 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 }
 
 func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32) error {
-	aim := model.Aim{Step: &step.Step, Alone: s.Alone}
+	aim := api.Aim{Step: &step.Step, Alone: s.Alone}
 	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
 	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker controls no job, but does its job's steps
 		_, err = api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})

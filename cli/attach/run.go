@@ -44,7 +44,7 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 		return err
 	}
 	send := func(signal int32) error {
-		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: model.Aim{Alone: s.Alone}})
+		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: api.Aim{Alone: s.Alone}})
 	}
 	watch.forward("job "+id, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
 	s.relay(ctx, relayed, send)

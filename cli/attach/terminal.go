@@ -10,7 +10,6 @@ import (
 	"golang.org/x/term"
 
 	"xce/agent/api"
-	"xce/fsm/model"
 )
 
 // terminalOf returns a stream's descriptor if it is a terminal, and else -1.
@@ -22,16 +21,16 @@ func terminalOf(stream any) int {
 }
 
 // window returns the size for the task's terminal, or nil if it is to have none.
-func (s *Session) window() *model.Window {
+func (s *Session) window() *api.Window {
 	if !s.Terminal {
 		return nil
 	}
 	for _, stream := range []any{s.Stdin, s.Stdout} {
 		if cols, rows, err := term.GetSize(terminalOf(stream)); err == nil && cols > 0 && rows > 0 {
-			return &model.Window{Rows: uint16(rows), Cols: uint16(cols)}
+			return &api.Window{Rows: uint16(rows), Cols: uint16(cols)}
 		}
 	}
-	return &model.Window{Rows: 24, Cols: 80}
+	return &api.Window{Rows: 24, Cols: 80}
 }
 
 // sendWindow keeps the task's terminal the size of ours, which may also have

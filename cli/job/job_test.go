@@ -60,7 +60,7 @@ func TestWait(t *testing.T) {
 
 func TestControlReportsEachRefusal(t *testing.T) {
 	f := clitest.NewAgent(t)
-	requests := clitest.Always(f, api.JobControl, api.ControlReply{Jobs: 1, Refused: []model.Error{{Message: "no job 2"}, {Message: "no job 3"}}})
+	requests := clitest.Always(f, api.JobControl, api.ControlReply{Jobs: 1, Refused: []api.Error{{Message: "no job 2"}, {Message: "no job 3"}}})
 	clitest.Equal(t, f.Expect(base.ExitFailed, "xce: no job 2\nxce: no job 3\n", "job signal term 1 2 30000000004"), "Recorded signal for 1 job\n")
 	clitest.Equal(t, clitest.AsJSON(requests()[0]), `{"action":"signal","ids":["1","2","3_4"],"signal":15}`)
 }

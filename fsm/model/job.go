@@ -22,7 +22,7 @@ type Spec struct {
 	Frontend  Frontend `cbor:",omitempty" format:"2"`
 	Singleton bool     `cbor:",omitempty" format:"2"` // it waits for its owner's earlier jobs of the same name
 
-	// It asked for that number, so a change of the other one leaves it alone.
+	// The job asked for its number of hosts, or of tasks, so a modification of the other number keeps it.
 	HostsNamed bool `cbor:",omitempty" format:"2"`
 	TasksNamed bool `cbor:",omitempty" format:"2"`
 
@@ -44,12 +44,12 @@ type Job struct {
 	ElementIDs bool `cbor:",omitempty" format:"2"` // it is an array, and has reserved a job id for each element; see ElementID
 
 	Waiting Elements `cbor:",omitzero"`
-	// Why a waiting element may not start. Each of these lies within Waiting.
+	// The waiting elements that may not start, by cause. Each set is a subset of Waiting.
 	Held     Elements `cbor:",omitzero"`
 	Stopped  Elements `cbor:",omitzero"`
-	Unpaired Elements `cbor:"Unpaired,omitzero"` // waits for its partners in each: dependencies
+	Unpaired Elements `cbor:"Unpaired,omitzero"` // waits for an each: dependency
 	Delayed  Elements `cbor:",omitzero"`         // waits for a retry's back-off
-	// Unmet counts the other dependencies that are still open.
+	// Unmet counts the unresolved dependencies, other than each: ones.
 	Unmet int32 `cbor:",omitempty"`
 	Early bool  `cbor:",omitempty"` // Begin has not come
 
@@ -63,7 +63,7 @@ type Job struct {
 
 	Placed  uint32 `cbor:",omitempty"` // the serial of its latest Run
 	Running int32  `cbor:",omitempty"` // elements in a live Run
-	Paused  int32  `cbor:",omitempty"` // those of them that are suspended
+	Paused  int32  `cbor:",omitempty"` // elements in a live Run that is suspended
 	Failed  int32  `cbor:",omitempty"` // elements that ended as EXIT
 
 	parts *waitingParts // see CacheReady

@@ -27,7 +27,7 @@ type Request struct {
 	PerHost   Amounts // named resources, or memory; a cluster-wide one counts once for the job
 	Exclusive bool    // take every slot of each host
 
-	// What these take depends on the host.
+	// The amounts that these four ask for depend on the host.
 	AllResources bool     `cbor:",omitempty" format:"2"` // with Exclusive: also all its GPUs and other named resources
 	AllMem       bool     `cbor:",omitempty" format:"2"` // as far as its queue's max_mem allows
 	GPUs         GPUShape `cbor:",omitzero" format:"2"`
@@ -41,14 +41,14 @@ type Request struct {
 	OwnCores  bool `cbor:",omitempty" format:"2"` // its hosts need a hardware thread for each slot
 
 	// The state sets these three from the job's Relaunch.
-	Failed     []string `cbor:",omitempty" format:"2"`        // the hosts that it keeps off for now, since they failed to launch it; sorted
-	LastResort bool     `cbor:",omitempty" format:"2"`        // only hosts that fail its owner's launches are left to try
-	NoPreempt  bool     `cbor:"Doubted,omitempty" format:"2"` // it may work nowhere, so no job is preempted for it
+	Failed     []string `cbor:",omitempty" format:"2"`        // the hosts that it avoids for now, since they failed to launch it; sorted
+	LastResort bool     `cbor:",omitempty" format:"2"`        // it may use the hosts that fail its owner's launches, since no others are left
+	NoPreempt  bool     `cbor:"Doubted,omitempty" format:"2"` // its launch may fail on every host, so no job is preempted for it
 
 	Limit      time.Duration // 0 for none
 	Rerunnable bool
 
-	Format uint8 `cbor:",omitempty" format:"2"` // that its hosts need, for what it asks for by name; 0 for any
+	Format uint8 `cbor:",omitempty" format:"2"` // the lowest format of a host that supports all its options; 0 for any
 }
 
 // Label is a fact about a host.
@@ -61,7 +61,7 @@ func (l Label) Compare(other Label) int {
 	return cmp.Or(cmp.Compare(l.Key, other.Key), cmp.Compare(l.Value, other.Value))
 }
 
-// Rank is the priority that counts against other users' jobs.
+// Rank is the priority by which the job is ordered against other users' jobs. Only an admin can raise it above 0.
 func (r *Request) Rank() int32 {
 	if r.AdminPriority {
 		return r.Priority
@@ -98,12 +98,12 @@ func (r *Request) CompareKind(o *Request) int {
 		r.GPUs.compare(o.GPUs), cmp.Compare(r.Cores.Threads, o.Cores.Threads), cmp.Compare(r.Cores.Tasks, o.Cores.Tasks))
 }
 
-// WithFailed returns the request with those two fields, and not NoPreempt.
+// WithFailed is WithTrials with NoPreempt cleared.
 func (r *Request) WithFailed(failed []string, lastResort bool) *Request {
 	return r.WithTrials(failed, lastResort, false)
 }
 
-// WithTrials returns the request with the fields that follow from failed launches, which is r itself if it has them.
+// WithTrials returns a request with the given Failed, LastResort and NoPreempt. It is r itself if none differs.
 func (r *Request) WithTrials(failed []string, lastResort, noPreempt bool) *Request {
 	if slices.Equal(r.Failed, failed) && r.LastResort == lastResort && r.NoPreempt == noPreempt {
 		return r

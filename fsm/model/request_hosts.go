@@ -23,7 +23,7 @@ type CoreUse struct {
 	Tasks   int32 `cbor:",omitempty"`
 }
 
-// SlotsFor returns what a task of so many slots holds where a core has so many threads: its own, and those that it leaves idle.
+// SlotsFor returns the slots that a task holds: those that it asks for, plus the threads of its cores that must stay idle.
 func (u CoreUse) SlotsFor(slots int64, threadsPerCore int32) int64 {
 	threads := int64(max(threadsPerCore, 1))
 	if used := int64(u.Threads); used > 0 && used < threads {
@@ -36,7 +36,7 @@ func (u CoreUse) SlotsFor(slots int64, threadsPerCore int32) int64 {
 	return slots
 }
 
-// Idle returns how many of so many slots go unused, where a core has so many threads.
+// Idle returns how many of the held slots stay unused, because of the bound on threads.
 func (u CoreUse) Idle(slots int64, threadsPerCore int32) int64 {
 	if u.Threads == 0 || u.Threads >= threadsPerCore {
 		return 0
@@ -63,7 +63,7 @@ func (r *Request) TasksOnHost() (least, most int32) {
 	return r.Tasks / group / r.Hosts * group, divideUp(r.Tasks/group, r.Hosts) * group
 }
 
-// GPUsOn returns the GPUs that so many tasks take on a host, unless it is one of the ExtraGPUs hosts.
+// GPUsOn returns the GPUs that the given number of tasks take on a host. Each of the ExtraGPUs hosts holds one more.
 func (r *Request) GPUsOn(tasks int32) int64 {
 	var n int64
 	switch g := r.GPUs; {
@@ -91,8 +91,8 @@ func (r *Request) MostGPUs() int64 {
 	return r.GPUsOn(most) + int64(min(r.ExtraGPUs(), 1))
 }
 
-// For returns the request as a controller of a format can take it, where the first release had a way to
-// run such a job: with the same number of GPUs on each host, and with only the slots of a whole host.
+// For returns the request as a controller of the given format can read it. In the first format, every host has
+// the same number of GPUs, and an exclusive job takes only a host's slots. A request with no such form is unchanged.
 func (r *Request) For(format uint8) *Request {
 	if format >= Format2 || r == nil {
 		return r

@@ -22,13 +22,6 @@ const (
 	scopeStep  = 2 // plus the step's number
 )
 
-// AsSlurm narrows the aim to each task's first process, unless the signal is one with which Slurm stops, resumes or kills them all.
-func (a Aim) AsSlurm(signal int32) Aim {
-	const sigKill, sigCont, sigStop = 9, 18, 19
-	a.Alone = signal != sigKill && signal != sigCont && signal != sigStop
-	return a
-}
-
 // Attach returns a signal that carries the aim.
 func (a Aim) Attach(signal int32) int32 {
 	if a.Alone {

@@ -17,12 +17,13 @@ type Modify struct {
 	Change Change
 }
 
-// Change is what can be modified only while a job waits.
+// Change is a patch of the options that can be modified only while a job waits.
 type Change struct {
+	// Each pointer that is not nil replaces the field with the same name in the job's Request or, failing that, in its Spec.
 	Name, Queue, Project   *string
 	Priority, Hosts, Tasks *int32
-	Retries, Throttle      *int32
-	PerTask, PerHost       model.Amounts // each is set; a zero removes it
+	Retries, Throttle      *int32        // Throttle is in the spec's Array
+	PerTask, PerHost       model.Amounts // each amount is set; a zero removes it
 	On, Avoid              *[]string
 	Require                *[]model.Label
 	Exclusive, Rerunnable  *bool
@@ -36,12 +37,12 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
-	states, onlyTime := s.statesOf(job, elems), reflect.ValueOf(c.Change).IsZero()
+	states, onlyTimeOrLabels := s.statesOf(job, elems), reflect.ValueOf(c.Change).IsZero()
 	waits := len(states.waiting) > 0
 	switch {
 	case !waits && len(states.running) == 0:
 		return refuse(model.Conflict, "job %.60s has already ended", c.Target)
-	case !waits && !onlyTime:
+	case !waits && !onlyTimeOrLabels:
 		return refuse(model.Conflict, "job %.60s is running, so only its time limit can change", c.Target)
 	case waits && len(job.Waiting.Without(elems)) > 0:
 		return refuse(model.Invalid, "an array's waiting elements share one request; modify %d as a whole", job.ID)
@@ -83,21 +84,30 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	return Result{Job: job.ID}
 }
 
+// overlay copies the fields that the change points to.
+func (c *Change) overlay(spec *model.Spec, request *model.Request) {
+	patch := reflect.ValueOf(c).Elem()
+	for i := range patch.NumField() {
+		value := patch.Field(i)
+		if value.Kind() != reflect.Pointer || value.IsNil() {
+			continue
+		}
+		for _, target := range [...]any{request, spec} {
+			if field := reflect.ValueOf(target).Elem().FieldByName(patch.Type().Field(i).Name); field.IsValid() {
+				field.Set(value.Elem())
+				break
+			}
+		}
+	}
+}
+
+// revise applies the modification to a copy of the job's spec, with all that follows from it.
 func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Error {
 	change, old, request := &c.Change, spec.Request, *spec.Request
-	set(&spec.Name, change.Name)
-	set(&spec.Retries, change.Retries)
-	set(&spec.Begin, change.Begin)
+	change.overlay(spec, &request)
 	set(&request.Limit, c.Limit)
-	set(&request.Queue, change.Queue)
-	set(&request.Project, change.Project)
-	set(&request.On, change.On)
-	set(&request.Avoid, change.Avoid)
-	set(&request.Require, change.Require)
-	set(&request.Exclusive, change.Exclusive)
-	set(&request.Rerunnable, change.Rerunnable)
 	if change.Priority != nil {
-		request.Priority, request.AdminPriority = *change.Priority, by.Admin && *change.Priority > 0
+		request.AdminPriority = by.Admin && *change.Priority > 0
 	}
 	if change.Hosts != nil || change.Tasks != nil {
 		request.Hosts, request.Tasks = 0, 0
@@ -130,11 +140,11 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 	return c.fitQueue(s, spec, old, by)
 }
 
-// keepNamedCounts keeps the hosts or the tasks that a job asked for, when a change names only the other.
-// A count that it never named follows, as at a submit.
+// keepNamedCounts keeps the number of hosts or of tasks that a job asked for, when a change gives only the other number.
+// A number that the job never asked for follows the new one, as in a submit.
 func keepNamedCounts(spec *model.Spec, request *model.Request, change *Change) {
 	old := spec.Request
-	// Jobs of the first format lack the marks, which only tell equal counts from a default.
+	// Jobs of the first format lack HostsNamed and TasksNamed, so infer them where the numbers cannot be defaults.
 	hosts, tasks := spec.HostsNamed || old.Hosts > 0 && old.Tasks > 1, spec.TasksNamed || old.Tasks != old.Hosts
 	if change.Hosts == nil && hosts {
 		request.Hosts = old.Hosts
@@ -145,7 +155,7 @@ func keepNamedCounts(spec *model.Spec, request *model.Request, change *Change) {
 	spec.HostsNamed, spec.TasksNamed = hosts || change.Hosts != nil, tasks || change.Tasks != nil
 }
 
-// reviseShape takes away what a change replaces, of the amounts that depend on the host.
+// reviseShape clears the amounts that depend on the host, such as AllMem, where the change replaces them with fixed ones.
 func reviseShape(request, old *model.Request, change *Change) {
 	request.AllResources = request.AllResources && request.Exclusive
 	if _, given := change.PerTask.Lookup(model.Mem); given {
@@ -159,8 +169,8 @@ func reviseShape(request, old *model.Request, change *Change) {
 	}
 }
 
-// fitQueue gives a revised job its queue's defaults, and holds it to the bounds.
-// What is left alone stays as it is, even if those have changed.
+// fitQueue gives a revised job its queue's defaults, and checks it against the queue's maximums.
+// An option that is not being changed stays as it is, even if the queue's settings have changed since the submit.
 func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *model.Caller) *model.Error {
 	request, queue := spec.Request, s.Policy.Queue(spec.Request.Queue)
 	moved, memChanged := request.Queue != old.Queue, c.reviseMem(spec, old, queue)
@@ -181,7 +191,7 @@ func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *mo
 // reviseMem takes away memory that came from default_mem_per_slot, if the job's slots or queue
 // have changed. It reports whether a job that now has none is to get its queue's default.
 func (c *Modify) reviseMem(spec *model.Spec, old *model.Request, queue *model.Queue) bool {
-	request, followed := spec.Request, spec.MemPerSlot
+	request, wasDefault := spec.Request, spec.MemPerSlot
 	if _, given := c.Change.PerTask.Lookup(model.Mem); given {
 		spec.MemPerSlot = takesMemPerSlot(request, queue)
 		return true
@@ -189,11 +199,11 @@ func (c *Modify) reviseMem(spec *model.Spec, old *model.Request, queue *model.Qu
 	if queue == nil || request.Queue == old.Queue && request.PerTask.Get(model.Slots) == old.PerTask.Get(model.Slots) && request.Exclusive == old.Exclusive {
 		return false
 	}
-	if followed {
+	if wasDefault {
 		request.PerTask = request.PerTask.With(model.Mem, 0)
 	}
 	spec.MemPerSlot = takesMemPerSlot(request, queue)
-	return followed || spec.MemPerSlot
+	return wasDefault || spec.MemPerSlot
 }
 
 func relabel(labels, changes []model.Label) []model.Label {
@@ -218,7 +228,7 @@ func set[T any](field, value *T) {
 }
 
 // setTimeLimit changes the time limit of live runs. Backfill may have started them
-// on the strength of the old one, so only an admin extends it while others wait,
+// because of their old limit, so only an admin may extend it while other users' jobs wait,
 // or into a reservation.
 func (s *State) setTimeLimit(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
 	extends := false

@@ -6,8 +6,8 @@ import (
 	"xce/fsm/model"
 )
 
-// withMemory returns the modification with the memory that follows from it, where that was asked for each
-// slot or for each host. The request has its new tasks and hosts, and is otherwise the spec's.
+// withMemory returns the modification with the job's memory worked out again, if it was asked for by the slot
+// or by the host. Request already has its new tasks and hosts, and spec.Request is still the old one.
 func (c *Modify) withMemory(spec *model.Spec, request *model.Request) *Modify {
 	old := spec.Request
 	each, given := c.Change.PerTask.Lookup(model.Mem)

@@ -119,7 +119,7 @@ func Decode(message wire.Message, into any) error {
 func Respond(to wire.Message, reply any, err error) wire.Answer {
 	answer := wire.Answer{Status: http.StatusOK, Header: http.Header{"Content-Type": {wire.JSON}}}
 	if err != nil {
-		refusal := model.Error{Kind: cmp.Or(model.KindOf(err), api.KindInternal), Message: err.Error(), Code: model.CodeOf(err)}
+		refusal := api.Error{Kind: cmp.Or(model.KindOf(err), api.KindInternal), Message: err.Error(), Code: model.CodeOf(err)}
 		answer.Status, reply = StatusOf(refusal.Kind), refusal
 		if exact, ok := errors.AsType[httpError](err); ok {
 			answer.Status = exact.status

@@ -21,7 +21,11 @@ func Control(ctx context.Context, c *rpc.Call, request api.ControlRequest) (api.
 		return api.ControlReply{}, err
 	}
 	result, err := c.Control(ctx, command)
-	return api.ControlReply{Jobs: int(result.Count), Refused: result.Skipped}, err
+	reply := api.ControlReply{Jobs: int(result.Count)}
+	for _, refusal := range result.Skipped {
+		reply.Refused = append(reply.Refused, api.Error(refusal))
+	}
+	return reply, err
 }
 
 func controlOf(r *api.ControlRequest) (*state.Control, error) {
@@ -31,7 +35,7 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 		return nil, validate.Errorf("%.40q is not an action; use one of %s", r.Action, actions)
 	case r.All == (len(r.IDs) > 0):
 		return nil, validate.Errorf("give either job ids or all")
-	case r.Action != model.ActionSignal && (r.Signal != 0 || r.Aim != model.Aim{}):
+	case r.Action != model.ActionSignal && (r.Signal != 0 || r.Aim != api.Aim{}):
 		return nil, validate.Errorf("%s takes no signal; use the action signal", r.Action)
 	case r.Action != model.ActionRequeue && r.Force:
 		return nil, validate.Errorf("only requeue can be forced")

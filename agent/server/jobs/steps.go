@@ -101,15 +101,16 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 	}
 	limit, err := jobspec.TimeLimitOf(r.TimeLimit)
 	err = cmp.Or(err, checkArgs(r.Args, launch), validate.Text("the host", r.Host, validate.MaxWord), validate.Text("the name", r.Name, validate.MaxLine))
-	if err == nil && r.Layout != nil {
-		r.Layout.On, err = jobspec.HostsOf(r.Layout.On)
-		err = cmp.Or(err, validate.AsInvalid(r.Layout.Check()))
+	layout := (*model.Layout)(r.Layout)
+	if err == nil && layout != nil {
+		layout.On, err = jobspec.HostsOf(layout.On)
+		err = cmp.Or(err, validate.AsInvalid(layout.Check()))
 	}
 	if err != nil {
 		return nil, err
 	}
 	command := &state.StartStep{
-		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: r.Layout,
+		Attempt: r.Attempt, Host: r.Host, Rank: r.Rank, Spread: model.EachHost, Layout: layout,
 		Launch: launch, Name: nameOf(r.Name, r.Script, r.Args), Limit: limit, FailFast: r.FailFast, Cores: jobspec.CoreUse(launch),
 		Frontend: model.Frontend(r.Frontend),
 	}
@@ -167,7 +168,7 @@ func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.N
 		return api.None{}, errNoStep(request)
 	}
 	if kill.Signal != 0 {
-		signal, err := jobspec.SignalOf(kill.Signal, model.Aim{Step: &request.Step, Alone: true})
+		signal, err := jobspec.SignalOf(kill.Signal, api.Aim{Step: &request.Step, Alone: true})
 		if err == nil && placedAs(e, request) && e.Run.Ended == 0 {
 			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: request.Serial})
 		}
@@ -239,7 +240,7 @@ func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api
 		if failure.Code == model.NoCode {
 			failure.Code = statusForNoCode
 		}
-		status.Failed = append(status.Failed, failure)
+		status.Failed = append(status.Failed, api.Failure(failure))
 	}
 	if step.Code == model.NoCode {
 		status.ExitCode = statusForNoCode

@@ -89,7 +89,7 @@ func TestBadSubmitsAreRefused(t *testing.T) {
 		"10000000 elements":         func(r *request) { r.After = []string{"ok:1_[1-9000000]", "ok:2_[1-9000000]"} },
 		"choose one":                func(r *request) { r.EachHost, r.EachTask = true, true },
 		"attaches to one job":       func(r *request) { r.Attach, r.Array = true, "1-2" },
-		"a terminal needs":          func(r *request) { r.Terminal = &model.Window{} },
+		"a terminal needs":          func(r *request) { r.Terminal = &api.Window{} },
 		"either one command":        func(r *request) { r.Commands = bulk },
 		"a key names one job":       func(r *request) { r.Args, r.Commands, r.Key = nil, bulk, "k" },
 		"command 2: there is":       func(r *request) { r.Args, r.Commands = nil, bulk },

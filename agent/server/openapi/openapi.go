@@ -81,7 +81,7 @@ func (s *schemas) document(routes map[string]rpc.Route) object {
 	refusal := object{
 		"description": "A refusal. Its kind gives the status (" + strings.Join(statuses, ", ") + "), but a request that is invalid " +
 			"for its route, method, size or content type gets 404, 405, 413 or 415.",
-		"content": inJSON(s.of(reflect.TypeFor[model.Error]())),
+		"content": inJSON(s.of(reflect.TypeFor[api.Error]())),
 	}
 	return object{
 		"openapi": "3.1.0",

@@ -50,6 +50,9 @@ func (s *schemas) of(t reflect.Type) object {
 	if !strings.HasPrefix(t.PkgPath(), "xce/") {
 		return s.inline(t)
 	}
+	if t.Kind() == reflect.Struct && t.PkgPath() != reflect.TypeFor[api.None]().PkgPath() {
+		s.errorf("%v is on the wire, so a change to it would change the API; give package api a struct of its own", t)
+	}
 	if known, seen := s.types[t.Name()]; !seen {
 		s.types[t.Name()] = t
 		s.named[t.Name()] = described(s.inline(t), s.prose(s.source.docs[t.Name()], t))

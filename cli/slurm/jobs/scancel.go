@@ -166,16 +166,16 @@ func (c *scancel) signalScopeOf(j *job) signalScope {
 	return srunSteps
 }
 
-func (a signalScope) aim(signal int32) model.Aim {
+func (a signalScope) aim(signal int32) api.Aim {
 	switch a {
 	case everyTask:
-		return model.Aim{}.AsSlurm(signal)
+		return option.NarrowAim(api.Aim{}, signal)
 	case srunSteps:
-		return model.Aim{Execs: true}.AsSlurm(signal)
+		return option.NarrowAim(api.Aim{Execs: true}, signal)
 	case scriptOnly, scriptAndChildren:
-		return model.Aim{Step: new(uint32(0)), Alone: a == scriptOnly}
+		return api.Aim{Step: new(uint32(0)), Alone: a == scriptOnly}
 	}
-	return model.Aim{}
+	return api.Aim{}
 }
 
 func (c *scancel) actOnSteps(j *job, wanted []string) error {
@@ -186,7 +186,7 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 		case i < 0:
 			c.reportJobError(j.ID+"."+id, "Invalid job id specified", true)
 		case c.signal != 0:
-			aim := model.Aim{Step: &steps[i].Number}.AsSlurm(c.signal)
+			aim := option.NarrowAim(api.Aim{Step: &steps[i].Number}, c.signal)
 			aim.Alone = aim.Alone && (id != batchStep || !c.full)
 			err = c.control(api.ControlRequest{Action: model.ActionSignal, Signal: c.signal, Aim: aim}, []string{j.ID})
 		case id == batchStep:

@@ -79,14 +79,14 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	}
 	signal, err := option.ParseSignal(name)
 	before, timeErr := strconv.ParseUint(seconds, 10, 16)
-	warning := &api.Warning{Signal: signal, Before: api.Seconds(max(before, 1)), Aim: model.Aim{Execs: c.kind != srun}.AsSlurm(signal)}
+	warning := &api.Warning{Signal: signal, Before: api.Seconds(max(before, 1)), Aim: option.NarrowAim(api.Aim{Execs: c.kind != srun}, signal)}
 	switch {
 	case timeErr != nil:
 		return nil, fmt.Errorf("%.40q is not a number of seconds up to 65535", seconds)
 	case flagged && (!strings.EqualFold(flags, "B") || c.kind != sbatch):
 		return nil, fmt.Errorf("%.20s: is not supported; the one flag is B, and only sbatch takes it", flags)
 	case flagged:
-		warning.Aim = model.Aim{Step: new(uint32(0)), Alone: true}
+		warning.Aim = api.Aim{Step: new(uint32(0)), Alone: true}
 	}
 	return warning, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"xce/agent/api"
 	"xce/cli/slurm/option"
-	"xce/fsm/model"
 )
 
 // reportTasks names the tasks that failed, and returns srun's status.
@@ -19,13 +18,13 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 	}
 	failed := slices.Clone(step.Failed)
 	if len(step.Hosts) == 1 && step.ExitCode != 0 {
-		failed = []model.Failure{{Code: step.ExitCode, Signaled: step.Signaled, OverMemory: step.OverMemory}}
+		failed = []api.Failure{{Code: step.ExitCode, Signaled: step.Signaled, OverMemory: step.OverMemory}}
 	}
 	for i := range failed {
 		failed[i].Code = cmp.Or(option.ExecErrno(failed[i].Code, step.LaunchFailure), failed[i].Code)
 	}
 	status := cmp.Or(statusOfTasks(failed), exitStatus(step.ExitCode))
-	slices.SortFunc(failed, func(a, b model.Failure) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortFunc(failed, func(a, b api.Failure) int { return cmp.Compare(a.Rank, b.Rank) })
 	for len(failed) > 0 {
 		first, next, n := failed[0], failed[0], 0
 		for n < len(failed) && failed[n] == next && step.Hosts[next.Rank] == step.Hosts[first.Rank] {
@@ -43,8 +42,8 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 
 // statusOfTasks takes failures in the order in which they came. As in Slurm, a lack of
 // memory counts most, then the first signal, and then the highest exit status.
-func statusOfTasks(failed []model.Failure) (highest exitStatus) {
-	if slices.ContainsFunc(failed, func(f model.Failure) bool { return f.OverMemory }) {
+func statusOfTasks(failed []api.Failure) (highest exitStatus) {
+	if slices.ContainsFunc(failed, func(f api.Failure) bool { return f.OverMemory }) {
 		return exitFailed
 	}
 	for _, failure := range failed {
@@ -56,7 +55,7 @@ func statusOfTasks(failed []model.Failure) (highest exitStatus) {
 	return highest
 }
 
-func describeFailure(failure model.Failure) string {
+func describeFailure(failure api.Failure) string {
 	switch {
 	case failure.OverMemory:
 		return "Out Of Memory"

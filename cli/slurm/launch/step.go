@@ -170,7 +170,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 func (o *options) exact() bool { return o.First("cpus-per-task", "exact", "exclusive") != "" }
 
 // layout returns a step's layout, taking what its options omit from the job.
-func (c *command) layout(job *allocation) *model.Layout {
+func (c *command) layout(job *allocation) *api.Layout {
 	o := &c.options
 	s, hosts := o.shape(), job.hosts
 	skip := read(o, "relative", func(text string) (int, error) {
@@ -211,7 +211,7 @@ func (c *command) layout(job *allocation) *model.Layout {
 	s.maxHosts = s.hosts
 	c.complete(&s)
 
-	layout := &model.Layout{
+	layout := &api.Layout{
 		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.Has("overcommit"),
 		// The step that called this one holds slots, and would wait for it for ever.
 		Overlap: o.Has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
@@ -229,7 +229,7 @@ func (c *command) layout(job *allocation) *model.Layout {
 
 // checkShared validates the memory and non-GPU resources that a step asks for. All steps on a host
 // share the job's, so a step can have neither more than the job nor a part of its own.
-func (c *command) checkShared(ctx context.Context, within *allocation, layout *model.Layout) error {
+func (c *command) checkShared(ctx context.Context, within *allocation, layout *api.Layout) error {
 	o := &c.options
 	if o.First("mem", "mem-per-cpu", "gres") == "" {
 		return o.err

@@ -2,12 +2,9 @@ package api
 
 import "xce/fsm/model"
 
-// These are the cluster's own types. What is kept for good is their names here,
-// their values and their fields, and not their methods other than Error's.
+// These enumerations are shared with the state, which stores their values and so can never change them.
+// Every struct of the API is its own, so that a change to a stored one cannot change the API.
 type (
-	// Error is a refusal: a kind for programs, and one line for people that says
-	// what was wrong and what to do.
-	Error = model.Error
 	// Kind classifies an Error.
 	Kind = model.Kind
 	// Code narrows the kind of some errors.
@@ -24,19 +21,7 @@ type (
 	WorkerState = model.WorkerState
 	// Role is what a node is, or what a token is for.
 	Role = model.Role
-	// Aim narrows whom a signal is for. An empty one is every process of every step.
-	Aim = model.Aim
-	// Layout asks for a step of so many tasks, within a job. They are spread evenly
-	// as far as the slots allow, and hold those slots against other such steps.
-	Layout = model.Layout
-	// Window is a terminal's size.
-	Window = model.Window
-	// Failure is a task that ended with a status other than 0.
-	Failure = model.Failure
 )
-
-// KindOf returns the kind of the Error in err's chain, or "" if there is none.
-func KindOf(err error) Kind { return model.KindOf(err) }
 
 // The kinds of refusal.
 const (
@@ -51,9 +36,6 @@ const (
 	KindUnavailable          = model.Unavailable
 	KindInternal        Kind = "internal" // a fault of xce's
 )
-
-// CodeOf returns the code of the Error in err's chain, or "" if there is none. A leader of the first release sends none.
-func CodeOf(err error) Code { return model.CodeOf(err) }
 
 // The codes of refusals.
 const (
