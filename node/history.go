@@ -67,10 +67,9 @@ func (n *Node) StateAt(storedAt uint64) (*state.State, error) {
 	return stored, nil
 }
 
-// Before returns the latest stored state that is no later than when and from which the
-// log is complete up to view. If all are later, it returns the earliest, which may be
-// view itself, but is never from before a restore. It also returns the index after
-// which to replay the log.
+// Before returns the state from which to replay the log since a time, and that state's index. It is the latest
+// stored state from before that time, or else the earliest that the log still reaches, which may be view itself.
+// It is never from before a restore.
 func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
 	kept, best := n.store.Snapshots.Kept(), view.Index
 	for index := view.Index; index > view.LastRestoreIndex(); index-- {

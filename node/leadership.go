@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -22,6 +23,7 @@ type Leadership struct {
 	ctx  context.Context
 	end  context.CancelCauseFunc
 
+	ready       atomic.Bool   // its Elected has been applied
 	began       time.Time     // the zero of the monotonic clock that the state machines are given
 	queued      chan struct{} // wakes the writer
 	reconfigure chan struct{} // held for each change of membership
@@ -37,6 +39,12 @@ type guarded[T any] struct {
 	value T
 }
 
+func (g *guarded[T]) get() T {
+	g.Lock()
+	defer g.Unlock()
+	return g.value
+}
+
 func (g *guarded[T]) use(do func(*T)) {
 	g.Lock()
 	defer g.Unlock()
@@ -45,21 +53,17 @@ func (g *guarded[T]) use(do func(*T)) {
 
 // Leadership returns nil unless this node leads and is ready.
 func (n *Node) Leadership() *Leadership {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.leadership == nil || n.leadership.ctx.Err() != nil {
-		return nil
+	if l := n.term.Load(); l != nil && l.ready.Load() && l.ctx.Err() == nil {
+		return l
 	}
-	return n.leadership
+	return nil
 }
 
 // AwaitLeadership waits until this node leads and is ready. It fails when ctx
 // ends or the node stops.
 func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 	for {
-		n.mu.Lock()
-		elected := n.elected
-		n.mu.Unlock()
+		elected := n.elected.Next()
 		if leadership := n.Leadership(); leadership != nil {
 			return leadership, nil
 		}
@@ -73,14 +77,14 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 	}
 }
 
-// followLeadership receives true and false in turn from Raft's NotifyCh. Raft blocks on each
-// send, so it cannot begin a term while the last one's writer still runs.
+// followLeadership begins and ends terms. It receives true and false in turn from Raft's NotifyCh.
+// Raft blocks on each send, so it cannot begin a term while the last term's writer still runs.
 func (n *Node) followLeadership(leading <-chan bool) {
 	for wait.Receive(n.ctx, leading) {
 		l := &Leadership{node: n, term: n.raft.CurrentTerm(), began: time.Now(), queued: make(chan struct{}, 1), reconfigure: make(chan struct{}, 1)}
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
 		l.quorum.value.Self = n.config.Name
-		l.queue.value.SetStall(0, n.stall())
+		l.queue.value.SetStall(0, n.stall.get())
 		n.term.Store(l)
 		finished := make(chan struct{})
 		go func() {
@@ -109,13 +113,8 @@ func (l *Leadership) announce() {
 		return
 	}
 	n := l.node
-	n.mu.Lock()
-	if l.ctx.Err() == nil {
-		n.leadership = l
-		close(n.elected)
-		n.elected = make(chan struct{})
-	}
-	n.mu.Unlock()
+	l.ready.Store(true)
+	n.elected.Broadcast()
 	n.log.Info("leading the cluster", "term", l.term)
 
 	if self, ok := transport.FindServer(n.transport.Servers(), n.config.Name); ok && self.Address != n.transport.LocalAddr() {
@@ -130,11 +129,10 @@ func (l *Leadership) announce() {
 // Context ends with the term.
 func (l *Leadership) Context() context.Context { return l.ctx }
 
-// View returns the latest state. A newer leader may have gone further; Read rules that out.
+// View returns the latest local state. It is stale if a newer leader exists; Read rules that out.
 func (l *Leadership) View() *state.State { return l.node.fsm.View() }
 
-// Now is the time that entries are stamped with. It follows the wall clock
-// forwards, but never goes back or stands still, whatever this host's clock says.
+// Now is the cluster's time, which entries are stamped with.
 func (l *Leadership) Now() (now model.Time) {
 	l.clock.use(func(clock *leader.Clock) {
 		wall := time.Now()

@@ -22,7 +22,7 @@ const (
 // main loop blocks on the disk while its heartbeats continue.
 func (n *Node) monitor() {
 	for last, tick := time.Now(), time.Tick(monitorEvery); wait.Receive(n.ctx, tick); {
-		passed := min(time.Since(last), 2*monitorEvery)
+		passed := min(time.Since(last), 2*monitorEvery) // a longer gap means that this process was paused
 		last = time.Now()
 		for _, work := range []*wait.Work{&n.store.Log.Disk.Writes, &n.store.Log.Disk.Probes, &n.committing, &n.applying, &n.passing} {
 			work.Advance(passed)
@@ -31,8 +31,8 @@ func (n *Node) monitor() {
 	}
 }
 
-// checkLeadership resigns on a disk fault, unless no other controller could take over: reads and
-// leases need no disk. It also starts and ends stalls.
+// checkLeadership resigns on a disk fault. If no other controller could take over, the leader
+// stalls instead: it refuses changes, but still serves reads and leases, which need no disk.
 func (n *Node) checkLeadership() {
 	t, term := n.transport, n.raft.CurrentTerm()
 	if fault := n.store.Log.Disk.Fault(); fault != nil && t.Leads(term) && t.HasSuccessor() {
@@ -56,23 +56,15 @@ func (n *Node) checkLeadership() {
 
 // setStall records why this leader can commit nothing, and returns the cause that was recorded before.
 func (n *Node) setStall(cause error) (was error) {
-	was = n.stall()
-	n.stalledBy.Store(&cause)
+	n.stall.use(func(stall *error) { was, *stall = *stall, cause })
 	if l := n.term.Load(); l != nil {
 		l.updateQueue(func(queue *leader.Queue) { queue.SetStall(l.Uptime(), cause) })
 	}
 	return was
 }
 
-func (n *Node) stall() error {
-	if cause := n.stalledBy.Load(); cause != nil {
-		return *cause
-	}
-	return nil
-}
-
 // Stalled reports whether this controller leads, can commit nothing, and has no successor.
-func (n *Node) Stalled() bool { return n.stall() != nil }
+func (n *Node) Stalled() bool { return n.stall.get() != nil }
 
 // stallCause says why this leader can commit nothing, or returns nil.
 func (n *Node) stallCause() error {
@@ -94,11 +86,11 @@ func (n *Node) WaitsForDisks() bool {
 	return !n.store.Log.Disk.Ready() || n.transport.MissingForQuorum() != nil
 }
 
-// Faults is what keeps a controller from its work. Each is nil if there is none.
+// Faults lists what keeps a controller from working. A field is nil if there is no such fault.
 type Faults struct {
-	Disk     error // it hangs, or refuses writes
+	Disk     error // the disk hangs, or refuses writes
 	Stuck    error // the state machine or the scheduler makes no progress
-	Snapshot error // the last one failed, so the log grows
+	Snapshot error // the last snapshot failed, so the log grows
 }
 
 // Faults returns the current faults. It never blocks.
@@ -122,5 +114,5 @@ func (n *Node) faultOf(subject string) error {
 	} else if faults.Stuck != nil {
 		return fmt.Errorf("%s is stuck: %w", subject, faults.Stuck)
 	}
-	return n.stall()
+	return n.stall.get()
 }

@@ -35,7 +35,7 @@ type Config struct {
 	Name string
 	Addr string // where other controllers reach this one
 
-	// Bootstrap founds a cluster of one, unless Dir already holds a log.
+	// Bootstrap starts a new cluster of one controller, unless Dir already holds a log.
 	Bootstrap bool
 
 	// Listener yields connections from authenticated controllers. Close closes it.
@@ -72,17 +72,13 @@ type Node struct {
 	commits, passes histogram
 	losses          atomic.Uint64
 
-	// What the monitor watches, besides the disk.
-	committing, applying, passing wait.Work
-	stalledBy                     atomic.Pointer[error]
-	term                          atomic.Pointer[Leadership] // the last that began, ready or not
+	committing, applying, passing wait.Work      // what the monitor watches, besides the disk
+	stall                         guarded[error] // why this leader can commit nothing, or nil
 
-	failing sync.Once
-	closing sync.Once
+	term    atomic.Pointer[Leadership] // the last that began, ready or not
+	elected wait.Signal                // a term has become ready
 
-	mu         sync.Mutex
-	leadership *Leadership   // the last that became ready
-	elected    chan struct{} // closed when the next leadership becomes ready
+	failing, closing sync.Once
 }
 
 // Open checks everything that is stored, and starts the node.
@@ -90,7 +86,7 @@ func Open(config Config) (*Node, error) {
 	if config.Log == nil {
 		config.Log = hclog.NewNullLogger()
 	}
-	n := &Node{config: config, log: config.Log, elected: make(chan struct{})}
+	n := &Node{config: config, log: config.Log}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 
 	leading := make(chan bool) // unlike LeaderCh, it drops no change
@@ -167,8 +163,7 @@ func (n *Node) fail(cause error) {
 	})
 }
 
-// Close hands leadership over if that is quick, takes a snapshot so that the next
-// start is quick too, and stops.
+// Close tries briefly to transfer leadership, takes a snapshot so that the next start is quick, and stops.
 func (n *Node) Close() (err error) {
 	n.closing.Do(func() {
 		if leadership := n.Leadership(); leadership != nil {

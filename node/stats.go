@@ -2,7 +2,6 @@ package node
 
 import (
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -19,39 +18,30 @@ func TimingBounds() []time.Duration {
 	return []time.Duration{ms / 10, ms, 5 * ms / 2, 5 * ms, 10 * ms, 25 * ms, 50 * ms, 100 * ms, 250 * ms, 1000 * ms, 5000 * ms}
 }
 
-type histogram struct {
-	mu      sync.Mutex
-	timings Timings
-}
+type histogram struct{ guarded[Timings] }
 
 // observeSince records the time that has passed since began.
-func (s *histogram) observeSince(began time.Time) {
+func (h *histogram) observeSince(began time.Time) {
 	took := time.Since(began)
 	bucket, _ := slices.BinarySearch(TimingBounds(), took)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.timings.Counts[bucket]++
-	s.timings.Sum += took
+	h.use(func(timings *Timings) {
+		timings.Counts[bucket]++
+		timings.Sum += took
+	})
 }
 
-func (s *histogram) read() Timings {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.timings
-}
-
-// Stats is what a controller knows of its own Raft and its own work.
+// Stats is a controller's metrics.
 type Stats struct {
 	Term        uint64
 	CommitIndex uint64
-	// These cover the terms in which it has led.
+	// The rest cover the terms in which this controller has led.
 	Commits, Passes Timings
 	Losses          uint64 // the times that a worker lost tasks: to a reboot, its supervisor's death or worker_timeout
 }
 
 // Stats never blocks, so it answers with no quorum too.
 func (n *Node) Stats() Stats {
-	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.read(), Passes: n.passes.read(), Losses: n.losses.Load()}
+	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.get(), Passes: n.passes.get(), Losses: n.losses.Load()}
 }
 
 // BeginPass times a pass of the scheduler, for Stats and Faults, until done is called.

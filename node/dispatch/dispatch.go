@@ -68,7 +68,6 @@ func (d *Dispatcher) current() *driver {
 			return nil
 		}
 		d.latest = &driver{Leadership: leadership, node: d.node, log: d.log, workers: leader.NewWorkers(view, leadership.Uptime())}
-		d.latest.lastPass.Store(&pass{superseded: make(chan struct{})})
 	}
 	return d.latest
 }
@@ -91,7 +90,7 @@ func (d *Dispatcher) Sync(ctx context.Context, request model.SyncRequest) (model
 	return *answer.Reply, nil
 }
 
-// Hint passes on that gossip saw a worker leave or come back, if this node leads.
+// Hint tells the leader's core that gossip saw a worker leave or come back. It does nothing unless this node leads.
 func (d *Dispatcher) Hint(event gossip.Event) {
 	if term := d.current(); term != nil {
 		term.mu.Lock()

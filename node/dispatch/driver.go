@@ -12,6 +12,7 @@ import (
 	"xce/fsm/state"
 	"xce/node"
 	"xce/node/leader"
+	"xce/node/wait"
 )
 
 var errCutOff = model.Errorf(model.Unavailable, "the call was cut off")
@@ -19,22 +20,18 @@ var errCutOff = model.Errorf(model.Unavailable, "the call was cut off")
 // driver steps the state machines of one term.
 type driver struct {
 	*node.Leadership
-	node     *node.Node
-	log      hclog.Logger
-	lastPass atomic.Pointer[pass]
+	node *node.Node
+	log  hclog.Logger
+
+	scheduled     atomic.Uint64
+	passCompleted wait.Signal
 
 	mu      sync.Mutex
 	workers *leader.Workers
 }
 
-// pass is a completed pass of the scheduler.
-type pass struct {
-	index      uint64        // of its view
-	superseded chan struct{} // closed by the next
-}
-
-// run steps a state machine until it answers, ctx ends or the term does. It holds the lock from fetching a Step's
-// view until it has queued that Step's commands, so that both stay in order. Worker is whom WorkerChanged is about.
+// run steps a state machine until it has an Answer, or ctx or the term ends. For a Call, worker is the caller's name.
+// The lock is held from fetching a Step's view until its commands are queued, so that views and commands stay in order.
 func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step func(leader.Input) leader.Ready) leader.Answer {
 	timer := time.NewTimer(leader.Never)
 	defer timer.Stop()
@@ -48,7 +45,7 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 		events := [...]<-chan struct{}{
 			leader.ViewChanged:   d.node.FSM().Changed(),
 			leader.WorkerChanged: d.node.FSM().WorkerChanged(worker),
-			leader.PassCompleted: d.lastPass.Load().superseded,
+			leader.PassCompleted: d.passCompleted.Next(),
 		}
 		lock.Lock()
 		in := d.input()
@@ -86,7 +83,7 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 }
 
 func (d *driver) input() leader.Input {
-	return leader.Input{Scheduled: d.lastPass.Load().index, View: d.View(), Now: d.Uptime(), ClusterTime: d.Now()}
+	return leader.Input{Scheduled: d.scheduled.Load(), View: d.View(), Now: d.Uptime(), ClusterTime: d.Now()}
 }
 
 // carryOut does the parts of a Ready that need no waiting.
@@ -105,6 +102,7 @@ func (d *driver) carryOut(ready leader.Ready) {
 		d.node.CountLoss()
 	}
 	if ready.Scheduled != 0 {
-		close(d.lastPass.Swap(&pass{ready.Scheduled, make(chan struct{})}).superseded)
+		d.scheduled.Store(ready.Scheduled)
+		d.passCompleted.Broadcast()
 	}
 }

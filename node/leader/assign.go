@@ -10,7 +10,7 @@ import (
 )
 
 // maxReplyBytes is about the most bytes that one reply spends on new tasks. The
-// others are listed with no Setting, and their worker calls again at once.
+// others are listed with no Placement, and their worker calls again at once.
 const maxReplyBytes = 4 << 20
 
 func replyBytes(placement *model.Placement, launches []model.StepLaunch) int {
@@ -25,6 +25,7 @@ func replyBytes(placement *model.Placement, launches []model.StepLaunch) int {
 	return bytes
 }
 
+// assignments builds a reply: every task that a worker should have, and how to start those that are new to it.
 func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 	reply, room := &model.SyncReply{Index: view.Index}, maxReplyBytes
 	format := min(call.Offer.Format, view.Format())
@@ -67,7 +68,7 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 	return reply
 }
 
-// holdings lists the runs that have a share of a host and of others.
+// holdings lists a host's shares of multi-host runs.
 func holdings(view *state.State, host string) (list []model.Holding) {
 	for run := range view.RunsOn(host) {
 		if shares := run.Allocation.Shares; len(shares) > 1 {
@@ -78,8 +79,8 @@ func holdings(view *state.State, host string) (list []model.Holding) {
 	return list
 }
 
-// toFormat1 rewrites a reply for a worker that would refuse all of it, kills and
-// leases too, for one field that it does not know.
+// toFormat1 removes the newer fields from a reply. A format 1 worker would refuse
+// the whole reply, kills and leases too, for one field that it does not know.
 func toFormat1(reply *model.SyncReply) {
 	for i := range reply.Launches {
 		reply.Launches[i].Launch, reply.Launches[i].Frontend = reply.Launches[i].Launch.For(model.Format1), ""
@@ -140,7 +141,7 @@ func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, st
 	placement := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
 		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Held(place), max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
-		Share: visible(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
+		Share: visibleShare(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: request.Tasks != request.Hosts,
 	}
 	if placement.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
@@ -159,7 +160,7 @@ func severalTasks(run *model.Run, step *model.Step) bool {
 	return run.Request.Tasks > 1 || len(step.Shares) > 1
 }
 
-// listHosts adds what grows with a job's width. A reply has it only for the first task of each step.
+// listHosts adds the lists that grow with a job's number of hosts. A reply has them only for the first task of each step.
 func listHosts(placement *model.Placement, run *model.Run, step *model.Step) {
 	placement.Hosts = run.Allocation.Hosts()
 	for i, share := range run.Allocation.Shares {
@@ -171,8 +172,8 @@ func listHosts(placement *model.Placement, run *model.Run, step *model.Step) {
 	}
 }
 
-// visible narrows a share's GPUs to those of a step, and then to those of one of its tasks.
-func visible(share model.Share, step *model.Step, rank uint32, launch *model.Launch) model.Share {
+// visibleShare narrows a share's GPUs to those of a step, and then to those of one of its tasks.
+func visibleShare(share model.Share, step *model.Step, rank uint32, launch *model.Launch) model.Share {
 	place := step.Shares[rank]
 	if step.GPUs != nil {
 		var ids []string

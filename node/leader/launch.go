@@ -5,7 +5,7 @@ import (
 	"xce/fsm/state"
 )
 
-// launchCache gives the tasks of one reply their launches. Those of a step, and the elements of an array, share one where they can.
+// launchCache builds the launches of one reply. The tasks of a step, and the elements of an array, share a launch where they can.
 type launchCache struct {
 	view   *state.State
 	format uint8
@@ -18,7 +18,7 @@ type launchCache struct {
 
 func (l *launchCache) of(job *model.Job, run *model.Run, step *model.Step) *model.Launch {
 	older := l.format < model.Format2 && job.Frontend != ""
-	// The variables of an exclusive job depend on its hosts, and an older host is told of an element's id in them.
+	// The variables of an exclusive job depend on its hosts, and for a format 1 host they include the element's id.
 	alike := l.run != nil && l.run.ID.Ref.Job == job.ID && l.run.Request.Compare(run.Request) == 0 &&
 		!run.Request.Exclusive && !older
 	if l.step == step.Launch && (l.run == run || alike) {

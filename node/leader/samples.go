@@ -8,11 +8,11 @@ import (
 	"xce/fsm/state"
 )
 
-// youngTask is the age up to which a task's average rate will do for its present one.
+// youngTask is the age up to which a task's first sample gives a rate: its average CPU use since it started.
 const youngTask = 30 * time.Second
 
 // keepSamples replaces a worker's samples with those in its call. It keeps at
-// most one for each task that the worker should have, which bounds them.
+// most one for each task that the worker should have, which bounds the memory used.
 func (c *contact) keepSamples(view *state.State, call *model.SyncRequest, now time.Duration) {
 	if c.load = call.Load; len(call.Samples) == 0 && len(call.Tasks) > 0 {
 		return
@@ -29,7 +29,8 @@ func (c *contact) keepSamples(view *state.State, call *model.SyncRequest, now ti
 	c.samples, c.sampled = slices.Clone(kept), now
 }
 
-// rate goes by the host's own clock, since a sample may wait seconds for a call to carry it.
+// rate returns the CPU use between two samples, in millicores. It uses the host's clock, since
+// a sample may wait seconds for a call to carry it.
 func rate(before *model.RatedSample, sample *model.Sample) int64 {
 	cpu, span := sample.Used.CPU, sample.Elapsed
 	if before != nil {
@@ -44,7 +45,7 @@ func rate(before *model.RatedSample, sample *model.Sample) int64 {
 	return max(cpu.Microseconds(), 0) / span.Milliseconds()
 }
 
-// Samples returns the latest that a worker has sent in this term.
+// Samples returns the latest samples that a worker has sent in this term.
 func (w *Workers) Samples(worker string, now time.Duration) model.HostSamples {
 	contact := w.contacts[worker]
 	if contact == nil {

@@ -15,16 +15,16 @@ const MaxHold = 5 * time.Second
 // hangs up. For that long after an election, it may still be waiting on the last leader.
 const CallTimeout = 3 * MaxHold
 
-// holdFor returns a hold that lets several calls fit in a timeout or lease.
+// holdFor returns how long to hold a call, so that several calls fit in a timeout or lease.
 func holdFor(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
 
-// absentAfter is how many holds of silence pause placement on a worker.
+// absentAfter is how long a worker may be silent before it gets no new jobs, as a multiple of holdFor.
 const absentAfter = 3
 
 // leaseMargin allows for clocks that run at different rates, and for the kill itself.
 func leaseMargin(lease time.Duration) time.Duration { return time.Second + lease/64 }
 
-// Hint takes gossip's word that a worker has left, or else has returned or restarted. Its Ready has only MustLog.
+// Hint takes gossip's report that a worker has left or, if left is false, has returned or restarted. It sets only MustLog.
 func (w *Workers) Hint(in Input, name string, incarnation uint64, left bool) (ready Ready) {
 	host := in.View.Host(name)
 	if host == nil {
@@ -91,7 +91,7 @@ func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs
 	return wait, hasJobs
 }
 
-// markAbsent returns the command that marks a worker absent. Each epoch gets at most one.
+// markAbsent returns the command that marks a worker absent. Callers check absentEpoch, so that each epoch gets at most one.
 func (c *contact) markAbsent(host *state.Host) *state.Absent {
 	c.absentEpoch = host.Epoch
 	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: c.shownIndex}

@@ -38,7 +38,7 @@ type Ready struct {
 	Propose   state.Command   // to log in the mode TryOnce
 	MustLog   []state.Command // to log in the mode RetryUntilApplied
 	Scheduled uint64          // unless 0, the index of a view whose pass has just been completed
-	LostTasks bool            // a report was applied by which a worker lost tasks; for metrics
+	LostTasks bool            // an applied report says that a worker has lost tasks; for metrics
 	Answer    *Answer         // ends a Call
 
 	// The next Step is due at the Deadline, on the event that WakeOn names, or when an Outcome arrives.

@@ -11,11 +11,11 @@ import (
 // receive notes a worker's call, and returns the part of it that the state does not have yet, or nil.
 func (w *Workers) receive(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
 	if view.Node(call.Worker) == nil {
-		return nil, removed(call)
+		return nil, model.Errorf(model.Removed, "%s has been removed from the cluster", call.Worker)
 	}
 	host := view.Host(call.Worker)
 	if host != nil && call.Incarnation < host.Incarnation {
-		return nil, superseded(call)
+		return nil, model.Errorf(model.Conflict, "a later agent runs as %s, perhaps from a copy of this data directory; give this host its own", call.Worker)
 	}
 	w.advance(view, now)
 	contact := w.contact(view, call.Worker)
@@ -54,15 +54,7 @@ func isCurrentAgent(host *state.Host, call *model.SyncRequest) bool {
 	return host.Incarnation == call.Incarnation && host.Boot == call.Boot
 }
 
-func removed(call *model.SyncRequest) error {
-	return model.Errorf(model.Removed, "%s has been removed from the cluster", call.Worker)
-}
-
-func superseded(call *model.SyncRequest) error {
-	return model.Errorf(model.Conflict, "a later agent runs as %s, perhaps from a copy of this data directory; give this host its own", call.Worker)
-}
-
-// Hold returns the longest that a call may wait for a change.
+// Hold returns the longest that a worker's call is held open while nothing changes.
 func Hold(view *state.State, worker string) time.Duration {
 	timeout := view.Policy.Settings.WorkerTimeout
 	for run := range view.RunsOn(worker) {
@@ -79,7 +71,7 @@ func (w *Workers) reply(view *state.State, call *model.SyncRequest, holdOver boo
 	}
 	host := view.Host(call.Worker)
 	if host == nil || !isCurrentAgent(host, call) {
-		// Only a view that holds this incarnation is sure to be later than any that earlier incarnations saw.
+		// A view without this incarnation may be older than one that the worker saw before it restarted.
 		return nil, model.Errorf(model.Unavailable, "the report of %s was overtaken", call.Worker)
 	}
 	contact := w.contact(view, call.Worker)

@@ -7,8 +7,8 @@ import (
 	"xce/fsm/state"
 )
 
-// Workers is what a leader knows of its workers and the log cannot: when each was last heard, what it has been
-// told, and what its tasks use. A new leader starts with none of that, and so waits out every timeout afresh.
+// Workers is what a leader knows of its workers and does not log: when each last called, what it has been
+// sent, and what its tasks use. A new leader starts with none of that, and so waits out every timeout afresh.
 //
 // The views that it is given must not go back, and the commands that come out must be queued in the same order.
 type Workers struct {
@@ -29,12 +29,12 @@ type contact struct {
 	lastHeard             time.Duration
 	due                   time.Duration // when its next call is due; until then its last call may be on hold
 	hintedBack            time.Duration // when gossip last said that it was back
-	shownIndex            uint64        // the latest view that it may have been shown
-	// absentEpoch is the epoch in which it was found absent. Until that Absent or Lose
+	shownIndex            uint64        // of the latest view that it may have been sent
+	// absentEpoch is the host's Epoch when this leader found it absent. Until that Absent or Lose
 	// has been applied, which ends the epoch, its calls get no reply.
 	absentEpoch uint64
 
-	samples []model.RatedSample // by id
+	samples []model.RatedSample // sorted by task id
 	sampled time.Duration       // when they arrived, on the caller's clock
 	load    *model.HostLoad
 }

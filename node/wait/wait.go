@@ -4,6 +4,7 @@ package wait
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -42,8 +43,28 @@ func Notify(to chan<- struct{}) {
 	}
 }
 
-// Work measures how long some operations have run with none of them finishing.
-// It reads no clock: its owner adds the time, and leaves out any in which the process did not run.
+// Signal wakes all who wait for it. To miss no change, a waiter calls Next before it reads what may change.
+type Signal struct{ next atomic.Pointer[chan struct{}] }
+
+// Next returns a channel that the next Broadcast closes.
+func (s *Signal) Next() <-chan struct{} {
+	for {
+		if next := s.next.Load(); next != nil {
+			return *next
+		}
+		s.next.CompareAndSwap(nil, new(make(chan struct{})))
+	}
+}
+
+// Broadcast wakes the waiters.
+func (s *Signal) Broadcast() {
+	if next := s.next.Swap(nil); next != nil {
+		close(*next)
+	}
+}
+
+// Work measures how long some operations have run with none of them finishing. It reads no clock: its
+// owner calls Advance, and so can leave out time in which the process was paused.
 type Work struct {
 	mu      sync.Mutex
 	running int
@@ -53,7 +74,7 @@ type Work struct {
 // Begin counts one more operation as running.
 func (w *Work) Begin() { w.add(1) }
 
-// End counts one as finished, and sets the age to 0.
+// End counts one operation as finished, and sets the age to 0.
 func (w *Work) End() { w.add(-1) }
 
 // Reset sets the age to 0.
