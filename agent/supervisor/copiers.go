@@ -50,8 +50,8 @@ func (c *copiers) leave(run model.RunID) {
 }
 
 // openCopies sends an attached task's output to the files that it names, too.
-func (t *task) openCopies() error {
-	s, launch := t.files, &t.launch.Stdio
+func (t *task) openCopies(files *stream.Files) error {
+	launch := &t.launch.Stdio
 	if launch.Paths = [3]string{1: t.process.Output, 2: t.process.Error}; launch.Paths == [3]string{} {
 		return nil
 	}
@@ -59,22 +59,22 @@ func (t *task) openCopies() error {
 	if err != nil {
 		return err
 	}
-	start := func() (*spawn.Copier, error) { return t.s.spawners.StartCopier(s.user, groups, t.launch.Ulimits) }
+	start := func() (*spawn.Copier, error) { return t.s.spawners.StartCopier(t.user(), groups, t.launch.Ulimits) }
 	if launch.Copier, err = t.s.copiers.join(t.id.Run, start); err != nil {
 		return err
 	}
-	s.copier = true
+	t.onRemove(func() { t.s.copiers.leave(t.id.Run) })
 	for i, path := range launch.Paths {
 		switch path {
 		case "":
 		case launch.Paths[i-1]:
-			s.Copies[i] = s.Copies[i-1]
+			files.Copies[i] = files.Copies[i-1]
 		default:
 			ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 			if err != nil {
 				return fmt.Errorf("cannot make a socket: %w", err)
 			}
-			s.Copies[i], launch.Copies[i] = &stream.Copy{Path: path, Socket: pollable(ends[0], "copy")}, s.give(ends[1])
+			files.Copies[i], launch.Copies[i] = &stream.Copy{Path: path, Socket: pollable(ends[0], "copy")}, t.give(ends[1])
 		}
 	}
 	return nil

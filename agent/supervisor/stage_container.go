@@ -21,12 +21,11 @@ import (
 
 // containerTask is the state of a task that runs in a container.
 type containerTask struct {
-	link    *container.Link
-	folders []*scratch.ImageFolder
+	link *container.Link
 
 	// Once the command has started:
-	pid     int   // its first process
-	runtime []int // the processes that serve it
+	pid     int   // the command's first process
+	runtime []int // the container runtime's own processes
 }
 
 func (t *task) prepareContainer(ctx context.Context) (err error) {
@@ -34,17 +33,14 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 	if c == nil {
 		return nil
 	}
-	plan := container.Plan{Container: *c, Runtime: t.s.settings.Load().ContainerRuntime, Job: t.id.Run.Ref.Job}
+	plan := container.Plan{Container: *c, Runtime: t.s.settings.Load().ContainerRuntime, Job: t.id.Run.Ref.Job, Folders: t.folders}
 	if plan.Runtime == "" {
 		return &spawn.Failure{Detail: "this host has no container runtime; install Apptainer, or give its agent --container-runtime"}
 	}
-	if t.script != nil {
-		plan.Program, plan.Folders = binfmt.Interpreter(t.process.Script)[0], []string{t.script.Path()}
+	if t.process.Script != "" {
+		plan.Program = binfmt.Interpreter(t.process.Script)[0]
 	} else if len(t.process.Args) > 0 {
 		plan.Program = t.process.Args[0]
-	}
-	if t.mpi.hostfile != nil {
-		plan.Folders = append(plan.Folders, t.mpi.hostfile.Path())
 	}
 	if err := t.reachContainerPaths(ctx); err != nil {
 		return err
@@ -63,12 +59,14 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	t.container.link, err = container.Wrap(t.launch, plan)
+	if t.container.link, err = container.Wrap(t.launch, plan); t.container.link != nil {
+		t.onRemove(func() { t.container.link.Close() })
+	}
 	return err
 }
 
 // reachContainerPaths waits until the image and the mounts answer, whatever they answer.
-// To wait on a dead file server then takes no process of the job's, which might not be killable.
+// On a dead file server only a spawner then hangs, and not a process of the job, which might be unkillable.
 func (t *task) reachContainerPaths(ctx context.Context) error {
 	c := t.process.Container
 	var paths []string
@@ -79,7 +77,7 @@ func (t *task) reachContainerPaths(ctx context.Context) error {
 		paths = append(paths, mount.Source)
 	}
 	for _, path := range paths {
-		if _, _ = t.s.spawners.Read(ctx, t.user(), path, 0, 1, t.stuck); ctx.Err() != nil {
+		if _, _ = t.s.spawners.Read(ctx, t.user(), path, 0, 1, t.reportStuck); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -88,11 +86,11 @@ func (t *task) reachContainerPaths(ctx context.Context) error {
 
 func (t *task) useFolder(ctx context.Context, key scratch.ImageKey) (string, error) {
 	f := t.s.scratch.UseImage(key, t.user())
-	t.container.folders = append(t.container.folders, f)
-	return f.Await(ctx, "making a container's folder in "+f.Parent, t.stuck)
+	t.onRemove(func() { t.s.scratch.ReleaseImage(f) })
+	return f.Await(ctx, "making a container's folder in "+f.Parent, t.reportStuck)
 }
 
-// awaitContainer follows the start of the first process, and returns once the command has started too.
+// awaitContainer is called once the runtime has started, and returns once the command in the container has started too.
 // If it returns an error, the task has no process left.
 func (t *task) awaitContainer(ctx context.Context) error {
 	link := t.container.link
@@ -111,7 +109,7 @@ func (t *task) awaitContainer(ctx context.Context) error {
 		return nil
 	}
 	t.container.pid = 0
-	if errors.Is(err, errRuntimeEnded) { // let it finish saying why
+	if errors.Is(err, errRuntimeEnded) { // let the runtime finish its error message
 		select {
 		case exit := <-exited:
 			exited <- exit
@@ -132,12 +130,12 @@ var errRuntimeEnded = errors.New("the runtime has ended")
 
 func (t *task) followContainer(ctx context.Context) error {
 	c := &t.container
-	tell := time.AfterFunc(core.StuckAfter, func() { t.stuck("starting its container") })
-	defer func() { tell.Stop() }()
+	stuckTimer := time.AfterFunc(core.StuckAfter, func() { t.reportStuck("starting its container") })
+	defer func() { stuckTimer.Stop() }()
 	for due := time.Now().Add(core.StuckAfter); ; {
 		report, pid, err := c.link.Next()
 		switch {
-		case err != nil && c.pid != 0: // if it is cancelled this late, it is killed as any that runs
+		case err != nil && c.pid != 0: // the command has started, so a cancelled launch now needs a kill
 			return nil
 		case ctx.Err() != nil && c.pid == 0:
 			return ctx.Err()
@@ -149,11 +147,11 @@ func (t *task) followContainer(ctx context.Context) error {
 			c.pid, c.runtime = pid, slices.DeleteFunc(t.processes.Members(), func(member int) bool { return member == pid })
 			c.link.Proceed()
 		default:
-			// An image's entry point could send any number, so they are told at a bounded rate.
-			if tell.Stop(); time.Now().After(due) {
+			// An image's entry point could send any number of progress reports, so they are passed on at a bounded rate.
+			if stuckTimer.Stop(); time.Now().After(due) {
 				due = time.Now().Add(core.StuckAfter)
 			}
-			tell = time.AfterFunc(time.Until(due), func() { t.s.step(core.Stuck{ID: t.id, On: report.Doing, PreparesImage: report.PreparesImage}) })
+			stuckTimer = time.AfterFunc(time.Until(due), func() { t.s.step(core.Stuck{ID: t.id, On: report.Doing, PreparesImage: report.PreparesImage}) })
 		}
 	}
 }
@@ -164,16 +162,6 @@ func (t *task) signalContainer(signal unix.Signal, alone bool) {
 	if c := &t.container; !alone {
 		t.processes.SignalBut(signal, c.pid, c.runtime)
 	} else if slices.Contains(t.processes.Members(), c.pid) {
-		_ = unix.Kill(c.pid, signal) // it may have gone since
-	}
-}
-
-func (t *task) removeContainer() {
-	c := &t.container
-	if c.link != nil {
-		c.link.Close()
-	}
-	for _, f := range c.folders {
-		t.s.scratch.ReleaseImage(f)
+		_ = unix.Kill(c.pid, signal) // the process may have exited since
 	}
 }

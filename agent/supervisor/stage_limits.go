@@ -6,25 +6,25 @@ import (
 	"os"
 	"slices"
 
-	"xce/agent/supervisor/protocol"
+	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
 
-func checkUser(user protocol.User) error {
-	if self := os.Geteuid(); self != 0 && self != int(user.UID) {
-		return &spawn.Failure{Detail: fmt.Sprintf("this host's agent runs as uid %d, and cannot start a job of uid %d", self, user.UID)}
+func (t *task) checkUser(context.Context) error {
+	if self, uid := os.Geteuid(), t.process.User.UID; t.purpose == core.ForJob && self != 0 && self != int(uid) {
+		return &spawn.Failure{Detail: fmt.Sprintf("this host's agent runs as uid %d, and cannot start a job of uid %d", self, uid)}
 	}
 	return nil
 }
 
-// chooseUlimits gives a task the limits that it brings, and the host's for the rest.
+// chooseUlimits gives a task its submitter's limits, and the supervisor's for any that were not submitted.
 func (t *task) chooseUlimits(context.Context) error {
 	t.launch.Ulimits = slices.Clone(ulimit.Inherited())
 	for i, own := range t.launch.Ulimits {
 		at := slices.IndexFunc(t.process.Ulimits, func(limit model.Ulimit) bool { return limit.Name == own.Name })
-		// A host has no limit on locked memory for the sake of RDMA, which a login shell's would break.
+		// RDMA needs unlimited locked memory, so a limit inherited from a login shell must not replace that.
 		if at >= 0 && (t.process.Ulimits[at].Named || own != model.Ulimit{Name: "memlock", Soft: model.Unlimited}) {
 			t.launch.Ulimits[i] = t.process.Ulimits[at]
 		}
@@ -32,6 +32,7 @@ func (t *task) chooseUlimits(context.Context) error {
 	return nil
 }
 
+// isolate puts a task in its cgroups. It registers no removal: collect releases them first, to learn whether a process is left.
 func (t *task) isolate(context.Context) (err error) {
 	t.s.cgroupSlots <- struct{}{}
 	defer func() { <-t.s.cgroupSlots }()

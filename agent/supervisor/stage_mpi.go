@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -19,15 +18,7 @@ import (
 	"xce/fsm/model"
 )
 
-// mpiTask is the state of a task that is an MPI rank, or may run mpirun.
-type mpiTask struct {
-	hostfile *scratch.Folder
-	world    *mpi.World
-	socket   *os.File
-	given    int   // the other end, until the task has it
-	abort    int32 // its status, if its world has failed
-}
-
+// prepareMPI prepares a task that is an MPI rank, or that may run mpirun.
 func (t *task) prepareMPI(ctx context.Context) error {
 	if t.purpose != core.ForJob {
 		return nil
@@ -47,14 +38,16 @@ func (t *task) prepareMPI(ctx context.Context) error {
 	if spec.Hostfile == "" {
 		return nil
 	}
-	t.mpi.hostfile = t.s.scratch.WriteText("list of hosts", spec.Hostfile, t.user())
-	dir, err := t.mpi.hostfile.Await(ctx, "writing a job's list of hosts", t.stuck)
+	folder := t.s.scratch.WriteText("list of hosts", spec.Hostfile, t.user())
+	t.onRemove(func() { t.s.scratch.Discard(folder) })
+	dir, err := folder.Await(ctx, "writing a job's list of hosts", t.reportStuck)
+	t.folders = append(t.folders, dir)
 	t.launch.Env = append(t.launch.Env, model.HostfileVariable+"="+dir+scratch.TextFile)
 	return err
 }
 
 // chooseMPIRunBinding keeps Open MPI from binding ranks where its default would be wrong.
-// That gives a rank only one core, and in version 5 refuses to give a core to two.
+// The default gives a rank only one core, and in version 5 refuses to give a core to two.
 func (t *task) chooseMPIRunBinding(spec *protocol.MPI) {
 	if spec.Hybrid {
 		t.launch.Env = environ.WithDefaults(t.launch.Env, "OMPI_MCA_hwloc_base_binding_policy=none")
@@ -64,13 +57,20 @@ func (t *task) chooseMPIRunBinding(spec *protocol.MPI) {
 	}
 }
 
+// joinWorld makes a task a rank of its step's MPI_COMM_WORLD, with a socket on which the supervisor serves PMI.
 func (t *task) joinWorld(spec *protocol.MPI) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a socket for PMI: %w", err)
 	}
 	p, launch, w := t.process, t.launch, t.s.mpi.Join(t.id, spec)
-	t.mpi.world, t.mpi.socket, t.mpi.given, launch.PMI = w, pollable(pair[0], "PMI"), pair[1], pair[1]
+	socket := pollable(pair[0], "PMI")
+	launch.PMI, t.given = pair[1], append(t.given, pair[1])
+	t.onStart(func() { w.Serve(t.id, socket) })
+	t.onRemove(func() {
+		socket.Close()
+		t.leaveWorld(w)
+	})
 
 	variables := []string{
 		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", w.Size()),
@@ -90,7 +90,7 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 	if t.id.Rank == 0 {
 		plan.Tasks = spec.Tasks
 	}
-	if p.Container != nil { // only from within can the program be seen
+	if p.Container != nil { // the program can be inspected only inside the container
 		launch.Args = append(plan.Command(), launch.Args...)
 	} else {
 		launch.Rank = &spawn.Rank{Helper: plan.Command(), Always: spec.PMIx}
@@ -98,34 +98,10 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 	return nil
 }
 
-// connectMPI starts answering a task that now runs.
-func (t *task) connectMPI() {
-	if m := &t.mpi; m.world != nil {
-		m.closeGiven()
-		m.world.Serve(t.id, m.socket)
-	}
-}
-
-func (m *mpiTask) closeGiven() {
-	if m.given != 0 {
-		unix.Close(m.given)
-		m.given = 0
-	}
-}
-
-func (t *task) removeMPI() {
-	m := &t.mpi
-	if m.hostfile != nil {
-		t.s.scratch.Discard(m.hostfile)
-	}
-	if m.world == nil {
-		return
-	}
-	m.closeGiven()
-	m.socket.Close()
-	if failure := m.world.Leave(t.id, t.exit.Code); failure != nil {
-		m.abort, t.note = failure.Code, failure.Reason
-	} else if t.exit.Code == 128+int32(unix.SIGPIPE) && m.world.Used() { // MPICH shuts the socket down as it finalizes
+func (t *task) leaveWorld(w *mpi.World) {
+	if failure := w.Leave(t.id, t.exit.Code); failure != nil {
+		t.abort, t.note = failure.Code, failure.Reason
+	} else if t.exit.Code == 128+int32(unix.SIGPIPE) && w.Used() { // MPICH shuts the socket down as it finalizes
 		t.note = "it died of SIGPIPE, as a second MPI program in one task does; give each its own step"
 	}
 }

@@ -19,19 +19,14 @@ func (t *task) writeScript(ctx context.Context) error {
 	if text == "" {
 		return nil
 	}
-	var parent string
-	t.script, parent = t.s.scratch.WriteScript(text, user)
-	dir, err := t.script.Await(ctx, "writing a job's script in "+parent, t.stuck)
+	folder, parent := t.s.scratch.WriteScript(text, user)
+	t.onRemove(func() { t.s.scratch.Discard(folder) })
+	dir, err := folder.Await(ctx, "writing a job's script in "+parent, t.reportStuck)
 	if err == nil && t.purpose == core.ForJob {
+		t.folders = append(t.folders, dir)
 		t.launch.Args = slices.Concat(binfmt.Interpreter(text), []string{dir + scratch.TextFile}, t.launch.Args)
 	}
 	return err
-}
-
-func (t *task) removeScript() {
-	if t.script != nil {
-		t.s.scratch.Discard(t.script)
-	}
 }
 
 // user returns the owner of the task's files.

@@ -13,61 +13,78 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/supervisor/core"
-	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
 )
 
-// stdio is the pipes or the terminal of a hook or of an attached task.
-// They are the user's, so that the task can open /dev/stdout.
-type stdio struct {
-	stream.Files
-	user   protocol.User
-	given  []int // the task's ends, until the task has them
-	copier bool  // it counts among the users of its run's copier
-
-	hookOutput tail
-	reading    sync.WaitGroup
-}
-
 // hookDrain is the wait for the end of a hook's output, which a process that has escaped may hold open.
 const hookDrain = time.Second
 
+// openStdio gives a hook or an attached task its pipes or its terminal. Any other task has only files, which the spawner opens.
 func (t *task) openStdio(context.Context) error {
 	p, launch := t.process, &t.launch.Stdio
 	launch.Append, launch.Input = p.Append, p.Input
-	if t.purpose == core.ForJob && !p.Attach {
+	switch {
+	case t.purpose != core.ForJob:
+		return t.keepLastLine()
+	case !p.Attach:
 		output := cmp.Or(p.Output, os.DevNull)
 		launch.Paths = [3]string{1: output, 2: cmp.Or(p.Error, output)}
 		return nil
 	}
-	s := &stdio{user: t.user()}
-	t.files = s
+	files := &stream.Files{}
+	var err error
 	switch {
-	case t.purpose != core.ForJob:
-		err := s.openPipe(launch, 1)
-		launch.Given[2] = launch.Given[1]
-		return err
 	case p.Terminal != nil && p.ID.Rank == 0:
-		return cmp.Or(s.openTerminal(launch, *p.Terminal), t.openCopies())
+		err = t.openTerminal(files, *p.Terminal)
 	case p.Input == "" && (p.ID.Rank == 0 || p.EachInput):
-		if err := s.openPipe(launch, 0); err != nil {
-			return err
-		}
+		err = t.openPipes(files, 0, 1, 2)
+	default:
+		err = t.openPipes(files, 1, 2)
 	}
-	return cmp.Or(s.openPipe(launch, 1), s.openPipe(launch, 2), t.openCopies())
+	if err == nil {
+		err = t.openCopies(files)
+	}
+	t.onStart(func() { t.stream.Connect(files) })
+	t.onRemove(func() { // registered after openCopies, so that the copier outlasts the output
+		t.note = cmp.Or(t.note, t.stream.Drain())
+		files.Close()
+	})
+	return err
 }
 
-func (s *stdio) openPipe(launch *spawn.Stdio, n int) error {
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return fmt.Errorf("cannot make a pipe: %w", err)
+// keepLastLine sends a hook's output to a pipe, and makes its last line the task's note.
+func (t *task) keepLastLine() error {
+	var files stream.Files
+	if err := t.openPipes(&files, 1); err != nil {
+		return err
 	}
-	if n == 0 {
-		ends[0], ends[1] = ends[1], ends[0]
+	t.launch.Stdio.Given[2] = t.launch.Stdio.Given[1]
+	var output tail
+	var reading sync.WaitGroup
+	t.onStart(func() { reading.Go(func() { _, _ = io.Copy(&output, files.Ends[1]) }) })
+	t.onRemove(func() {
+		_ = files.Ends[1].SetReadDeadline(time.Now().Add(hookDrain)) // a pollable pipe has deadlines
+		reading.Wait()
+		t.note = output.lastLine()
+		files.Close()
+	})
+	return nil
+}
+
+// openPipes makes a pipe for each of the given standard descriptors.
+func (t *task) openPipes(files *stream.Files, descriptors ...int) error {
+	for _, n := range descriptors {
+		var ends [2]int
+		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+			return fmt.Errorf("cannot make a pipe: %w", err)
+		}
+		if n == 0 {
+			ends[0], ends[1] = ends[1], ends[0]
+		}
+		files.Ends[n], t.launch.Stdio.Given[n] = pollable(ends[0], "pipe"), t.give(ends[1])
 	}
-	s.Ends[n], launch.Given[n] = pollable(ends[0], "pipe"), s.give(ends[1])
 	return nil
 }
 
@@ -76,17 +93,18 @@ func pollable(fd int, name string) *os.File {
 	return os.NewFile(uintptr(fd), name)
 }
 
-func (s *stdio) give(fd int) int {
+// give marks a descriptor as the task's. Its user becomes the owner, so that the task can open /dev/stdout.
+func (t *task) give(fd int) int {
 	if os.Geteuid() == 0 {
-		_ = unix.Fchown(fd, int(s.user.UID), -1) // if there can be no such user, the spawner says so
+		_ = unix.Fchown(fd, int(t.user().UID), -1) // if there can be no such user, the spawner says so
 	}
-	s.given = append(s.given, fd)
+	t.given = append(t.given, fd)
 	return fd
 }
 
-func (s *stdio) openTerminal(launch *spawn.Stdio, size model.Window) error {
+func (t *task) openTerminal(files *stream.Files, size model.Window) error {
 	master, slave, err := pty.Open()
-	if err != nil { // jobs can use them all up, and most need none
+	if err != nil { // not the host's fault: jobs can use up all terminals, and most jobs need none
 		return &spawn.Failure{Detail: fmt.Sprintf("cannot make a terminal: %v", spawn.Cause(err))}
 	}
 	defer master.Close()
@@ -96,49 +114,12 @@ func (s *stdio) openTerminal(launch *spawn.Stdio, size model.Window) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	s.Ends[0], s.Terminal = pollable(own, "terminal"), true
-	s.Ends[1] = s.Ends[0]
+	files.Ends[0], files.Terminal = pollable(own, "terminal"), true
+	files.Ends[1] = files.Ends[0]
 	theirs, err := unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	launch.Given, launch.Terminal = [3]int{s.give(theirs), theirs, theirs}, true
-	return cmp.Or(slave.Chmod(0o600), stream.Resize(s.Ends[0], size))
-}
-
-// closeGiven follows a launch, whether or not that has succeeded.
-func (s *stdio) closeGiven() {
-	if s != nil {
-		for _, fd := range s.given {
-			unix.Close(fd)
-		}
-	}
-}
-
-// connectStdio starts moving the output of a task that now runs.
-func (t *task) connectStdio() {
-	switch s := t.files; {
-	case t.stream != nil:
-		t.stream.Connect(&s.Files)
-	case s != nil:
-		s.reading.Go(func() { _, _ = io.Copy(&s.hookOutput, s.Ends[1]) })
-	}
-}
-
-func (t *task) closeStdio() {
-	s := t.files
-	if s == nil {
-		return
-	}
-	if t.stream != nil {
-		t.note = cmp.Or(t.note, t.stream.Drain())
-	} else {
-		_ = s.Ends[1].SetReadDeadline(time.Now().Add(hookDrain)) // fails if there is no pipe
-		s.reading.Wait()
-		t.note = s.hookOutput.lastLine()
-	}
-	s.Close()
-	if s.copier {
-		t.s.copiers.leave(t.id.Run)
-	}
+	t.launch.Stdio.Given, t.launch.Stdio.Terminal = [3]int{t.give(theirs), theirs, theirs}, true
+	return cmp.Or(slave.Chmod(0o600), stream.Resize(files.Ends[0], size))
 }

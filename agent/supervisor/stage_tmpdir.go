@@ -16,7 +16,7 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	if t.launch.TmpDir, err = t.useTmpDir(ctx); err != nil {
 		return err
 	}
-	// Another job's would be removed under it.
+	// Drop a TMPDIR inherited from another job, since it is removed when that job ends.
 	t.launch.Env = slices.DeleteFunc(t.launch.Env, func(entry string) bool {
 		dir, is := strings.CutPrefix(entry, "TMPDIR=")
 		return is && scratch.Contains(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
@@ -24,17 +24,9 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	return nil
 }
 
-// useTmpDir returns the run's TMPDIR, and counts the task once among its users.
+// useTmpDir returns the run's TMPDIR, and keeps it until the task is removed.
 func (t *task) useTmpDir(ctx context.Context) (string, error) {
-	var parent string
-	if t.tmpDir == nil {
-		t.tmpDir, parent = t.s.scratch.TmpDir(t.id.Run, t.user())
-	}
-	return t.tmpDir.Await(ctx, "making a job's TMPDIR in "+parent, t.stuck)
-}
-
-func (t *task) releaseTmpDir() {
-	if t.tmpDir != nil {
-		t.s.scratch.ReleaseTmpDir(t.id.Run)
-	}
+	folder, parent := t.s.scratch.TmpDir(t.id.Run, t.user())
+	t.onRemove(func() { t.s.scratch.ReleaseTmpDir(t.id.Run) })
+	return folder.Await(ctx, "making a job's TMPDIR in "+parent, t.reportStuck)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -16,13 +15,10 @@ const (
 
 // tail keeps the end of what is written to it.
 type tail struct {
-	mu   sync.Mutex
 	text []byte
 }
 
 func (t *tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.text = append(t.text, data...)
 	t.text = slices.Delete(t.text, 0, max(0, len(t.text)-hookTail))
 	return len(data), nil
@@ -30,8 +26,6 @@ func (t *tail) Write(data []byte) (int, error) {
 
 // lastLine returns the last line that is not blank.
 func (t *tail) lastLine() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	text := bytes.TrimSpace(t.text)
 	words := strings.FieldsFunc(string(text[bytes.LastIndexAny(text, "\r\n")+1:]), unicode.IsControl)
 	return fmt.Sprintf("%.*s", maxHookLine, strings.ToValidUTF8(strings.Join(words, " "), "?"))

@@ -13,32 +13,33 @@ import (
 	"xce/agent/supervisor/procfs"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/reap"
-	"xce/agent/supervisor/scratch"
 	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
 
-// stage is one thing that a task needs before it starts.
-type stage struct {
-	// prepare adds to the task's launch. It returns soon after ctx ends, and an error that
-	// is no *spawn.Failure is the host's fault.
-	prepare func(t *task, ctx context.Context) error
-	// remove follows prepare, even one that failed, once the task has no process. It may be nil.
-	remove func(t *task)
-}
+// A stage prepares one thing that a task needs before it starts, and adds it to t.launch. It registers any later work
+// with onStart and onRemove. It returns soon after ctx ends, and an error that is no *spawn.Failure is the host's fault.
+type stage func(t *task, ctx context.Context) error
 
-// stages are prepared in this order, and removed in the opposite one. A spawner does the rest.
+// stages run in this order, until one fails. Then a spawner opens the task's files and starts its process.
 func stages() []stage {
 	return []stage{
-		{(*task).writeScript, (*task).removeScript},
-		{(*task).makeTmpDir, (*task).releaseTmpDir},
-		{(*task).chooseUlimits, nil},
-		{(*task).isolate, nil}, // it is released first, since that tells whether a process is left
-		{(*task).openStdio, (*task).closeStdio},
-		{(*task).prepareMPI, (*task).removeMPI},
-		{(*task).prepareContainer, (*task).removeContainer},
+		(*task).checkUser,
+		(*task).writeScript,
+		(*task).makeTmpDir,
+		(*task).chooseUlimits,
+		(*task).isolate,
+		(*task).openStdio,
+		(*task).prepareMPI,
+		(*task).prepareContainer,
 	}
 }
+
+// onStart has do called once the task's command runs.
+func (t *task) onStart(do func()) { t.starters = append(t.starters, do) }
+
+// onRemove has undo called once the task has no process, or its launch has failed. The last one registered is called first.
+func (t *task) onRemove(undo func()) { t.removers = append(t.removers, undo) }
 
 // task carries out the effects on one task's processes, in order.
 type task struct {
@@ -48,24 +49,25 @@ type task struct {
 	cancel  context.CancelFunc
 
 	// Until it has started:
-	process *protocol.Process
-	launch  *spawn.Launch
+	process  *protocol.Process
+	launch   *spawn.Launch
+	given    []int // descriptors for the task, which the supervisor closes after the launch
+	starters []func()
 
-	prepared  int // stages
-	script    *scratch.Folder
-	tmpDir    *scratch.Folder
-	stream    *attachment // if it is attached
-	files     *stdio
-	mpi       mpiTask
+	// What the stages leave for one another, and for the task's status:
+	removers  []func()
+	folders   []string    // with files that the command needs, which a container must mount
+	stream    *attachment // if the task is attached
 	container containerTask
-	notices   *notices // nil unless it is Slurm's
-	note      string   // a remark from a stage, for the task's status
+	notices   *notices // nil unless the task was started by Slurm's commands
+	note      string   // becomes the status's Detail
+	abort     int32    // as in core.Gone
 	processes *isolate.Task
 	first     *reap.Child
 
 	// Under the supervisor's lock:
 	exit  reap.Exit
-	queue []func(*task) // the first is being done
+	queue []func(*task) // effects to carry out; the first is in progress
 }
 
 // newTask begins a launch. The caller holds the lock.
@@ -81,22 +83,11 @@ func (t *task) start(ctx context.Context) {
 	p := t.process
 	t.launch = &spawn.Launch{Args: p.Args, Env: slices.Clone(p.Env), Dir: p.Dir, Umask: p.Umask}
 	t.notices = noticesOf(p)
-	var user *protocol.User
-	var err error
-	if t.purpose == core.ForJob {
-		user, err = &p.User, checkUser(p.User)
-	}
-	for _, stage := range stages() {
-		if err == nil {
-			t.prepared++
-			err = stage.prepare(t, ctx)
-		}
-	}
-	if err == nil {
-		t.first, err = t.s.spawners.Launch(ctx, user, t.launch, t.stuck)
-	}
+	err := t.prepareAndSpawn(ctx)
 	t.process, t.launch = nil, nil
-	t.files.closeGiven()
+	for _, fd := range t.given {
+		unix.Close(fd)
+	}
 	if err == nil {
 		err = t.awaitContainer(ctx)
 	}
@@ -105,8 +96,9 @@ func (t *task) start(ctx context.Context) {
 		return
 	}
 	t.processes.Started(t.first)
-	t.connectStdio()
-	t.connectMPI()
+	for _, do := range t.starters {
+		do()
+	}
 	t.s.step(core.Started{ID: t.id})
 	t.first.OnExit(func(exit reap.Exit) {
 		t.s.mu.Lock()
@@ -116,7 +108,21 @@ func (t *task) start(ctx context.Context) {
 	})
 }
 
-func (t *task) stuck(on string) { t.s.step(core.Stuck{ID: t.id, On: on}) }
+func (t *task) prepareAndSpawn(ctx context.Context) (err error) {
+	for _, prepare := range stages() {
+		if err := prepare(t, ctx); err != nil {
+			return err
+		}
+	}
+	var user *protocol.User // nil for the supervisor's own rights
+	if t.purpose == core.ForJob {
+		user = &t.process.User
+	}
+	t.first, err = t.s.spawners.Launch(ctx, user, t.launch, t.reportStuck)
+	return err
+}
+
+func (t *task) reportStuck(on string) { t.s.step(core.Stuck{ID: t.id, On: on}) }
 
 // launchFailure says why a task has not started, and removes its stages.
 func (t *task) launchFailure(err error) core.Event {
@@ -146,10 +152,8 @@ func (t *task) launchFailure(err error) core.Event {
 }
 
 func (t *task) removeStages() {
-	for _, stage := range slices.Backward(stages()[:t.prepared]) {
-		if stage.remove != nil {
-			stage.remove(t)
-		}
+	for _, undo := range slices.Backward(t.removers) {
+		undo()
 	}
 }
 
@@ -161,7 +165,7 @@ func (t *task) finish(event core.Event) {
 	t.s.stepLocked(event)
 }
 
-// enqueue has something done to a task that has started. The caller holds the lock.
+// enqueue queues work on the processes of a task that has started. The caller holds the lock.
 func (t *task) enqueue(do func(*task)) {
 	if t.queue = append(t.queue, do); len(t.queue) == 1 {
 		go t.work(do)
@@ -211,6 +215,6 @@ func (t *task) collect() {
 	go func() { // this may wait, and so must not hold one of cgroupSlots
 		t.finishNotices(usage)
 		t.removeStages()
-		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.mpi.abort})
+		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.abort})
 	}()
 }
