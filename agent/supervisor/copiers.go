@@ -19,7 +19,7 @@ type copiers struct {
 
 type copier struct {
 	*spawn.Copier
-	tasks int
+	tasks int // how many use it
 }
 
 // join returns the socket of a run's copier, which the first task starts.
@@ -49,7 +49,7 @@ func (c *copiers) leave(run model.RunID) {
 	}
 }
 
-// openCopies sends an attached task's output to the files that it names, too.
+// openCopies sends an attached task's output to its output files as well as to its stream.
 func (t *task) openCopies(files *stream.Files) error {
 	launch := &t.launch.Stdio
 	if launch.Paths = [3]string{1: t.process.Output, 2: t.process.Error}; launch.Paths == [3]string{} {

@@ -7,6 +7,6 @@
 //
 // Package core decides, and this one carries its effects out. Any call on a disk or on a
 // user's path may never return, so none is made under the lock that the core steps under:
-// the spool has its writer, package scratch has a bounded number of goroutines, and
+// one goroutine writes the spool, package scratch has a bounded number of goroutines, and
 // users' paths are left to the processes of package spawn.
 package supervisor

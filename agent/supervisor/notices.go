@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// noticeTimeout is how long a file that does not answer may delay the report of a task's end.
+// noticeTimeout is how long a hung error file may delay the report of a task's end.
 const noticeTimeout = 2 * time.Second
 
 // notices are the lines that Slurm's daemon adds to a task's standard error, and that scripts look for.
@@ -66,7 +66,7 @@ func (t *task) finishNotices(usage isolate.Usage) {
 	n.writing.Wait()
 }
 
-// writeNotice only starts to write a line. One that cannot be written is dropped.
+// writeNotice writes a line in the background. A line that cannot be written is dropped.
 func (t *task) writeNotice(message func() string) {
 	line := func() string { return "slurmstepd: error: " + message() }
 	switch n := t.notices; {

@@ -51,7 +51,7 @@ func onDeletion(dir string, notify func()) error {
 	return nil
 }
 
-// onRead calls notify for each event of the kernel's that arrives on a file.
+// onRead calls notify for each read from a timerfd or an inotify descriptor.
 func onRead(events *os.File, notify func()) {
 	buffer := make([]byte, 1024)
 	for {

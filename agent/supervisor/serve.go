@@ -22,15 +22,15 @@ import (
 )
 
 const (
-	lockTimeout   = time.Second     // an agent holds the lock for a moment, to see whether it is free
-	deletionPause = time.Second / 4 // for a recursive removal to get from the socket to the directory
+	lockTimeout   = time.Second     // to get the lock, which an agent takes for a moment to see whether it is free
+	deletionPause = time.Second / 4 // after the socket is deleted, in case the whole directory is being removed
 )
 
 // Serve is the supervisor for dir. It takes the whole process over, and returns
 // once it has neither an agent nor a task. SIGTERM makes it kill its tasks and
 // return.
 func Serve(dir string) error {
-	sink := logsink.New(os.Stderr) // which is a file on the data disk
+	sink := logsink.New(os.Stderr) // stderr is a file on the data disk, which may hang
 	log.SetOutput(sink)
 	defer sink.Flush(time.Second)
 	terminate := detach()
@@ -75,13 +75,13 @@ func Serve(dir string) error {
 	return nil
 }
 
-// detach rids the process of what it has inherited, and has the kernel spare it when
+// detach drops the umask, signal actions and descriptors that the process has inherited, and has the kernel spare it when
 // memory runs out. It returns a channel for SIGTERM.
 func detach() <-chan os.Signal {
 	unix.Umask(0o022)
-	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))                    // more would only cost threads
-	ulimit.Inherited()                                              // now, since to learn them lowers one for a moment
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-900"), 0) // it takes a privilege
+	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))                    // more would only add threads
+	ulimit.Inherited()                                              // read and cache the limits now, since reading them lowers one for a moment
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-900"), 0) // fails without the privilege
 
 	terminate := make(chan os.Signal, 1)
 	signal.Notify(terminate, unix.SIGTERM)
@@ -117,7 +117,7 @@ func (s *supervisor) listen() error {
 			case err != nil: // out of descriptors
 				time.Sleep(time.Second / 10)
 			default:
-				go s.answer(conn)
+				go s.serveConn(conn)
 			}
 		}
 	}()
@@ -132,7 +132,7 @@ func (s *supervisor) unreachable() bool {
 	return alone && !s.dir.HasSocket()
 }
 
-func (s *supervisor) answer(conn net.Conn) {
+func (s *supervisor) serveConn(conn net.Conn) {
 	defer conn.Close()
 	w, err := socket.Handshake(conn)
 	var request socket.Request
@@ -146,7 +146,7 @@ func (s *supervisor) answer(conn net.Conn) {
 	case request.Write != nil:
 		reply.Written, err = s.write(*request.Write)
 	case request.Check != nil:
-		reply.Fault = s.checkHealth(core.CheckAsked{Check: *request.Check})
+		reply.Fault = s.checkHealth(core.CheckRequested{Check: *request.Check})
 	case request.Gather != nil:
 		reply.Barrier = s.mpi.Gather(*request.Gather)
 	case request.Relay:
@@ -158,6 +158,6 @@ func (s *supervisor) answer(conn net.Conn) {
 	}
 	reply.Refusal, _ = errors.AsType[*model.Error](err)
 	if w.Send(reply) == nil && reply.Output.EOF {
-		s.delivered(request.Read.Task)
+		s.markDelivered(request.Read.Task)
 	}
 }

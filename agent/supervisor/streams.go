@@ -42,9 +42,9 @@ func (s *supervisor) write(request internode.HostWriteRequest) (api.WriteReply, 
 	return api.WriteReply{}, socket.UnknownTask(request.Task)
 }
 
-// delivered notes that a stream no longer keeps the supervisor alive. It stays
+// markDelivered notes that a stream no longer keeps the supervisor alive. The stream stays
 // for a while, in case the client has to ask again.
-func (s *supervisor) delivered(id model.TaskID) {
+func (s *supervisor) markDelivered(id model.TaskID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if st := s.streams[id]; st != nil {
@@ -53,7 +53,7 @@ func (s *supervisor) delivered(id model.TaskID) {
 	}
 }
 
-// holdsOutput reports whether a client has yet to collect some. The caller holds the lock.
+// holdsOutput reports whether a client has yet to read some stream to its end. The caller holds the lock.
 func (s *supervisor) holdsOutput() bool {
 	for _, st := range s.streams {
 		if !st.delivered {
@@ -63,10 +63,10 @@ func (s *supervisor) holdsOutput() bool {
 	return false
 }
 
-// expireStream gives up on a reader that is overdue.
+// expireStream drops a stream whose reader has not called in time.
 //
-// A reader is excused while it cannot ask: it may be part of a job that is stopped,
-// and it asks through the leader, which is out of reach until it has heard of the end.
+// There is no timeout while the reader may be unable to call. It may be part of a stopped job. And it calls
+// through the leader, which may be unreachable for as long as the task's end is unacknowledged.
 func (s *supervisor) expireStream(id model.TaskID, st *attachment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,8 +79,8 @@ func (s *supervisor) expireStream(id model.TaskID, st *attachment) {
 	}
 }
 
-// keepStreamAlive gives a reader its full time again, since it may have been
-// excused until now. The caller holds the lock.
+// keepStreamAlive restarts a reader's timeout, which may have been
+// suspended until now. The caller holds the lock.
 func (s *supervisor) keepStreamAlive(id model.TaskID) {
 	if st := s.streams[id]; st != nil {
 		st.KeepAlive()

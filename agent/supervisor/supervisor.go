@@ -45,7 +45,7 @@ type supervisor struct {
 
 	mu           sync.Mutex
 	core         *core.Core
-	tasks        map[model.TaskID]*task // from their launch until they hold nothing
+	tasks        map[model.TaskID]*task // from Launch until their cgroups and files are released
 	timers       map[model.TaskID]*time.Timer
 	streams      map[model.TaskID]*attachment
 	checkWaiters []chan<- string // for the callers that wait for the health check
@@ -109,7 +109,7 @@ func (s *supervisor) stepLocked(event core.Event) {
 	}
 }
 
-// execute carries an effect out. It only starts one that may block.
+// execute carries an effect out. An effect that may block is only started.
 func (s *supervisor) execute(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
@@ -128,7 +128,7 @@ func (s *supervisor) execute(effect core.Effect) {
 		} else {
 			log.Print("launching again")
 		}
-	case core.Checked:
+	case core.CheckFinished:
 		for _, checker := range s.checkWaiters {
 			checker <- e.Fault
 		}
@@ -194,7 +194,7 @@ func (s *supervisor) sample() {
 }
 
 // checkHealth runs a health check, and says how it failed, if it did.
-func (s *supervisor) checkHealth(event core.CheckAsked) string {
+func (s *supervisor) checkHealth(event core.CheckRequested) string {
 	result := make(chan string, 1)
 	s.mu.Lock()
 	s.checkWaiters = append(s.checkWaiters, result)
@@ -210,7 +210,7 @@ func (s *supervisor) shutDown(why string) {
 }
 
 // tryExit reports whether the supervisor should exit. If so, it admits no agent
-// from then on: one that is calling starts the next supervisor instead.
+// from then on: an agent that is connecting starts the next supervisor instead.
 func (s *supervisor) tryExit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -221,7 +221,7 @@ func (s *supervisor) tryExit() bool {
 	return true
 }
 
-// closeTimeout bounds the wait for the last of a supervisor's work, which may be on a hung disk.
+// closeTimeout bounds the wait for the last writes and removals, which may be on a hung disk.
 const closeTimeout = 5 * time.Second
 
 // close releases what the supervisor holds, once tryExit has succeeded.

@@ -61,7 +61,7 @@ type task struct {
 	container containerTask
 	notices   *notices // nil unless the task was started by Slurm's commands
 	note      string   // becomes the status's Detail
-	abort     int32    // as in core.Gone
+	abort     int32    // as in core.Collected
 	processes *isolate.Task
 	first     *reap.Child
 
@@ -135,7 +135,7 @@ func (t *task) launchFailure(err error) core.Event {
 	failure, _ := errors.AsType[*spawn.Failure](err)
 	switch {
 	case errors.Is(err, context.Canceled):
-		return core.Cancelled{ID: t.id}
+		return core.LaunchCancelled{ID: t.id}
 	case usage.OverMemory != "":
 		status = core.Ended(t.id, model.OverMemory, 128+int32(unix.SIGKILL), usage.OverMemory)
 	case failure == nil || failure.Host:
@@ -203,18 +203,18 @@ func (t *task) terminate() {
 }
 
 func (t *task) readHandlers() {
-	t.s.step(core.Handlers{ID: t.id, Caught: procfs.Caught(cmp.Or(t.container.pid, t.first.PID))})
+	t.s.step(core.HandlersRead{ID: t.id, Caught: procfs.Caught(cmp.Or(t.container.pid, t.first.PID))})
 }
 
 func (t *task) collect() {
 	usage, released := t.processes.Release(t.exit)
 	if !released {
-		t.s.step(core.Lingers{ID: t.id})
+		t.s.step(core.ProcessesRemain{ID: t.id})
 		return
 	}
 	go func() { // this may wait, and so must not hold one of cgroupSlots
 		t.finishNotices(usage)
 		t.removeStages()
-		t.finish(core.Gone{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.abort})
+		t.finish(core.Collected{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.abort})
 	}()
 }

@@ -33,7 +33,7 @@ type call struct {
 	host    *host
 	node    string
 	request *model.SyncRequest
-	hungUp  bool // and the controller knows it
+	hungUp  bool // the controller knows that the agent has abandoned the call
 }
 
 // link is one connection between an agent and a supervisor.
@@ -99,7 +99,7 @@ func (a *agent) step(event core.Event) {
 
 func (a *agent) connect() core.Connected {
 	a.link = &link{agent: a}
-	return core.Connected{Hello: a.host.supervisor.admit(a.link), Outdated: a.w.mishap("supervisor outdated", a.host.name, 2)}
+	return core.Connected{Hello: a.host.supervisor.acceptAgent(a.link), Outdated: a.w.mishap("supervisor outdated", a.host.name, 2)}
 }
 
 // disconnect closes the link. The supervisor notices after the commands that are on their way.
@@ -166,12 +166,12 @@ func (a *agent) send(commands protocol.Commands, index uint64) {
 		for _, p := range commands.Start {
 			shown.Start = append(shown.Start, protocol.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
 		}
-		w.logf(a.host.name, "obeys view %d: %s", index, brief{shown})
+		w.logf(a.host.name, "applies view %d: %s", index, brief{shown})
 	}
 	delay := w.latency() / 8
-	if len(commands.Start)+len(commands.Control) > 0 && w.mishap("orders delayed", a.host.name, 4) {
+	if len(commands.Start)+len(commands.Control) > 0 && w.mishap("commands delayed", a.host.name, 4) {
 		delay = w.upTo(2 * time.Second)
 	}
 	l.drained = max(l.drained, w.now+delay)
-	w.after(l.drained-w.now, func() { a.host.supervisor.obey(l, commands, index) })
+	w.after(l.drained-w.now, func() { a.host.supervisor.receive(l, commands, index) })
 }

@@ -115,7 +115,7 @@ func (a *agent) checkHealth(check protocol.Check) {
 		})
 	}
 	s.checkWaiters = append(s.checkWaiters, answer)
-	s.step(core.CheckAsked{Check: check})
+	s.step(core.CheckRequested{Check: check})
 }
 
 func (s *hostSupervisor) answerChecks(result workercore.HealthChecked) {

@@ -20,12 +20,12 @@ type host struct {
 	hookHistory map[string]*hookHistory // by run id
 
 	// On its disk.
-	joins       int // each gives it a new identity
+	joins       int // how often it has joined; each time it gets a new node id
 	incarnation uint64
 	boots       int
 
 	bootedAt time.Duration
-	drift    time.Duration // of its clock, in thousandths
+	drift    time.Duration // how much too fast its clock runs, in thousandths
 
 	member     bool
 	agent      *agent // nil while there is none
@@ -35,8 +35,8 @@ type host struct {
 	filesLostUntil time.Duration // every launch fails until then
 	filesHungUntil time.Duration // no launch that begins before then ends before then
 
-	// It was in contact with the leader until wellAt. A call that the leader holds
-	// open is contact too, until holdEnds or until a fault strikes.
+	// The host was in contact with the leader until wellAt. A call that the leader holds
+	// open counts as contact too, until holdEnds or until a fault strikes.
 	wellAt, holdEnds time.Duration
 	held             *call
 }
@@ -118,17 +118,17 @@ func (h *host) reboot(downFor time.Duration) {
 func (h *host) cutOff(d time.Duration, refuses bool) {
 	h.released(h.held)
 	h.cutUntil, h.refuses = max(h.cutUntil, h.w.now+d), refuses
-	h.missed(d)
+	h.gossipAbsence(d)
 }
 
 func (h *host) pauseAgent(d time.Duration) {
 	h.released(h.held)
 	h.agent.pausedUntil = max(h.agent.pausedUntil, h.w.now+d)
-	h.missed(d)
+	h.gossipAbsence(d)
 }
 
-// missed lets gossip notice an absence, if it is long enough.
-func (h *host) missed(d time.Duration) {
+// gossipAbsence lets gossip notice an absence, if it is long enough.
+func (h *host) gossipAbsence(d time.Duration) {
 	if d > time.Second {
 		h.w.gossip(h, true)
 		h.w.after(d, func() { h.w.gossip(h, false) })
@@ -143,7 +143,7 @@ func (h *host) heard(c *call, idle bool, hold time.Duration) {
 	}
 }
 
-// released notes that a held call no longer shows the host to be well.
+// released notes that a held call no longer counts as contact.
 func (h *host) released(c *call) {
 	if c != nil && h.held == c {
 		h.wellAt, h.held = min(h.w.now, h.holdEnds), nil

@@ -22,7 +22,7 @@ const (
 	codeTerminated = 128 + 15
 )
 
-// task is what a host's kernel makes of one: a launch, and then a process.
+// task models a job's task in a host's kernel: a launch, and then a process.
 type task struct {
 	protocol.Process // its Control is the latest
 	w                *world
@@ -30,9 +30,9 @@ type task struct {
 	status           model.Status // as its supervisor last reported it
 
 	launching  bool
-	launchTime time.Duration // more than the usual
+	launchTime time.Duration // how long the launch takes; a test may set an extra delay
 	alive      bool
-	awaitsKill bool
+	awaitsKill bool // expectKill has set its deadline
 
 	work       time.Duration // the run time after which it exits by itself
 	elapsed    time.Duration // run time up to since
@@ -56,7 +56,7 @@ func getenv(p *protocol.Process, name string) string {
 	return ""
 }
 
-func (t *task) tell(event core.Event) { t.host.supervisor.step(event) }
+func (t *task) notifyCore(event core.Event) { t.host.supervisor.step(event) }
 
 func (t *task) after(d time.Duration, do func()) { t.host.supervisor.after(d, do) }
 
@@ -71,18 +71,18 @@ func (t *task) launch() {
 		t.after(core.StuckAfter, func() {
 			if t.launching {
 				w.tally.seen["stuck launches"]++
-				t.tell(core.Stuck{ID: t.ID, On: "opening a file"})
+				t.notifyCore(core.Stuck{ID: t.ID, On: "opening a file"})
 			}
 		})
 	}
 	t.after(t.launchTime, t.start)
 }
 
-// cancelLaunch is sometimes too late for one that does not hang.
+// cancelLaunch sometimes comes too late, unless the launch hangs.
 func (t *task) cancelLaunch() {
 	if t.launching && (t.launchTime > 10*time.Millisecond || t.w.percent(50)) {
 		t.launching = false
-		t.tell(core.Cancelled{ID: t.ID})
+		t.notifyCore(core.LaunchCancelled{ID: t.ID})
 	}
 }
 
@@ -93,9 +93,9 @@ func (t *task) start() {
 	w := t.w
 	switch t.launching = false; {
 	case w.mishap("host cannot launch", t.host.name, 8):
-		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
+		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
 	case w.now < t.host.filesLostUntil || w.mishap("launch fails", t.host.name, 8):
-		t.tell(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
+		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
 	default:
 		t.alive, t.since = true, w.now
 		t.work = w.upTo(pick(w, 20*time.Millisecond, 2*time.Second, 10*time.Second))
@@ -104,7 +104,7 @@ func (t *task) start() {
 		}
 		w.truth.started(t)
 		t.host.checkHooksAllow(t)
-		t.tell(core.Started{ID: t.ID})
+		t.notifyCore(core.Started{ID: t.ID})
 		t.step()
 	}
 }
@@ -116,8 +116,8 @@ func (t *task) step() {
 		t.elapsed += w.now - t.since
 	}
 	t.since = w.now
-	switch mortal := t.Args[0] != serves || w.closing; {
-	case !t.alive || !mortal || t.frozen || t.terminated:
+	switch exitsByItself := t.Args[0] != serves || w.closing; {
+	case !t.alive || !exitsByItself || t.frozen || t.terminated:
 	case t.elapsed < t.work:
 		t.after(t.work-t.elapsed, t.step)
 	case w.sometimes("overruns its memory") && w.percent(10):
@@ -154,7 +154,7 @@ func (t *task) terminate() {
 func (t *task) exit(code int32) {
 	if t.alive {
 		t.alive = false
-		t.tell(core.Exited{ID: t.ID, Code: code})
+		t.notifyCore(core.Exited{ID: t.ID, Code: code})
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 // hostSupervisor drives a supervisor's real core, and carries its effects out on a
-// model of the host. It stands for each of a host's supervisors in turn.
+// model of the host. One value stands for each of a host's supervisors in turn.
 type hostSupervisor struct {
 	host  *host
 	link  *link
@@ -21,7 +21,7 @@ type hostSupervisor struct {
 	tasks []*task // the jobs', until they are forgotten
 
 	timers   map[model.TaskID]time.Duration
-	events   []core.Event // that effects have led to at once
+	events   []core.Event // queued until the effects of the current event are done
 	stepping bool
 
 	checkWaiters []func(workercore.HealthChecked)
@@ -41,7 +41,7 @@ func (s *hostSupervisor) start() {
 	s.step(core.Recovered{Records: s.spool.written})
 }
 
-func (s *hostSupervisor) admit(l *link) protocol.Hello {
+func (s *hostSupervisor) acceptAgent(l *link) protocol.Hello {
 	s.link = l
 	s.step(core.AgentConnected{Format: protocol.Format})
 	return protocol.Hello{Boot: s.host.bootID(), Tasks: s.core.Statuses(), Format: protocol.Format, Fault: s.core.Fault()}
@@ -62,7 +62,7 @@ func (s *hostSupervisor) find(id model.TaskID) *task {
 	return nil
 }
 
-func (s *hostSupervisor) obey(from *link, commands protocol.Commands, index uint64) {
+func (s *hostSupervisor) receive(from *link, commands protocol.Commands, index uint64) {
 	if s.link != from {
 		return
 	}
@@ -89,7 +89,7 @@ func (s *hostSupervisor) step(event core.Event) {
 	s.stepping = true
 	for ; len(s.events) > 0; s.events = s.events[1:] {
 		for _, effect := range s.core.Step(s.host.bootClock(), s.events[0]) {
-			s.carryOut(effect)
+			s.execute(effect)
 		}
 	}
 	if s.stepping = false; s.core.MayExit() {
@@ -98,7 +98,7 @@ func (s *hostSupervisor) step(event core.Event) {
 	}
 }
 
-// after gives this supervisor an event later, unless it has died by then.
+// after calls do later, unless this supervisor has died or exited by then.
 func (s *hostSupervisor) after(d time.Duration, do func()) {
 	own := s.core
 	s.host.w.after(d, func() {
@@ -108,12 +108,12 @@ func (s *hostSupervisor) after(d time.Duration, do func()) {
 	})
 }
 
-// at is after for a time on the boot clock.
-func (s *hostSupervisor) at(when time.Duration, do func()) {
+// atBootTime is after for a time on the boot clock.
+func (s *hostSupervisor) atBootTime(when time.Duration, do func()) {
 	s.after(s.host.until(when), do)
 }
 
-func (s *hostSupervisor) carryOut(effect core.Effect) {
+func (s *hostSupervisor) execute(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
 		if e.Hooks == nil {
@@ -123,7 +123,7 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 		if s.host.w.logf(s.host.name, "%s", brief{e.Status}); e.Status.ID.Step != model.HookStep {
 			s.find(e.Status.ID).reported(e.Status)
 		}
-	case core.Checked:
+	case core.CheckFinished:
 		s.answerChecks(workercore.HealthChecked{Fault: e.Fault})
 	case core.FaultChanged:
 		s.host.w.logf(s.host.name, "its fault is %q", s.core.Fault())
@@ -140,14 +140,14 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 		s.step(core.Sampled{}) // what tasks use is not modelled
 	case core.SetTimer:
 		if s.timers[e.ID] = e.At; e.At != 0 {
-			s.at(e.At, func() {
+			s.atBootTime(e.At, func() {
 				if s.timers[e.ID] == e.At {
 					s.step(core.Timer{ID: e.ID})
 				}
 			})
 		}
 	case core.SetLeaseAlarm:
-		s.at(e.At, func() { s.step(core.LeaseAlarm{}) })
+		s.atBootTime(e.At, func() { s.step(core.LeaseAlarm{}) })
 	case core.Launch:
 		switch e.Purpose {
 		case core.ForSelfTest:
@@ -176,9 +176,9 @@ func (s *hostSupervisor) carryOut(effect core.Effect) {
 			s.step(core.Exited{ID: e.ID, Code: codeKilled})
 		}
 	case core.ReadHandlers:
-		s.step(core.Handlers{ID: e.ID, Caught: 1<<64 - 1})
+		s.step(core.HandlersRead{ID: e.ID, Caught: 1<<64 - 1})
 	case core.Collect:
-		gone := core.Gone{ID: e.ID}
+		gone := core.Collected{ID: e.ID}
 		if t := s.find(e.ID); t != nil && t.overMemory {
 			gone.OverMemory = "it overran its memory"
 		}

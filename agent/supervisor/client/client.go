@@ -25,9 +25,9 @@ import (
 	"xce/fsm/model"
 )
 
-const connectTimeout = 30 * time.Second // longer than a supervisor takes to clear up after the last
+const connectTimeout = 30 * time.Second // longer than a supervisor takes to kill what its predecessor left
 
-// sendTimeout is how long a supervisor may take over one message. Tests shorten it.
+// sendTimeout is how long a supervisor may take to read one message. Tests shorten it.
 var sendTimeout = 15 * time.Second
 
 // Conn is an agent's connection to its supervisor. Send and Close may be called
@@ -54,14 +54,14 @@ func Connect(dir string) (*Conn, protocol.Hello, error) {
 	}
 	defer d.Close()
 
-	var exit <-chan error // of the supervisor that this call has started, while it lives
+	var exit <-chan error // reports the exit of the supervisor that this call has started, if any
 	began := time.Now()
 	deadline := began.Add(connectTimeout)
 	for {
 		// A supervisor that is about to exit hangs up, and then frees the lock.
-		conn, hello, err := join(d, protocol.Format, deadline)
+		conn, hello, err := connectAsAgent(d, protocol.Format, deadline)
 		if errors.Is(err, io.EOF) {
-			conn, hello, err = join(d, 0, deadline)
+			conn, hello, err = connectAsAgent(d, 0, deadline) // a supervisor of Format1 hangs up on any other format
 		}
 		if err == nil || model.KindOf(err) != "" || time.Now().After(deadline) {
 			return conn, hello, err
@@ -82,7 +82,7 @@ func Connect(dir string) (*Conn, protocol.Hello, error) {
 	}
 }
 
-func join(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
+func connectAsAgent(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
 	conn, err := d.Dial()
 	if err != nil {
 		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", d.Name(), spawn.Cause(err))
@@ -130,13 +130,13 @@ func (c *Conn) Close() error { return c.conn.Close() }
 
 // Read waits up to api.MaxHold for an attached task's output.
 func Read(ctx context.Context, dir string, request internode.HostReadRequest) (api.ReadReply, error) {
-	reply, err := call(ctx, dir, request.Task, socket.Request{Read: &request})
+	reply, err := callStream(ctx, dir, request.Task, socket.Request{Read: &request})
 	return reply.Output, err
 }
 
 // Write waits up to api.MaxHold for an attached task to take input.
 func Write(ctx context.Context, dir string, request internode.HostWriteRequest) (api.WriteReply, error) {
-	reply, err := call(ctx, dir, request.Task, socket.Request{Write: &request})
+	reply, err := callStream(ctx, dir, request.Task, socket.Request{Write: &request})
 	return reply.Written, err
 }
 
@@ -146,10 +146,11 @@ func Check(ctx context.Context, dir string, check protocol.Check) (fault string,
 	return reply.Fault, err
 }
 
-func call(ctx context.Context, dir string, id model.TaskID, request socket.Request) (socket.Reply, error) {
+// callStream makes a request about an attached task's stream.
+func callStream(ctx context.Context, dir string, id model.TaskID, request socket.Request) (socket.Reply, error) {
 	reply, err := exchange(ctx, dir, request, 2*api.MaxHold)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+	case notRunning(err):
 		return socket.Reply{}, socket.UnknownTask(id) // without a supervisor there are no tasks
 	case err != nil:
 		return socket.Reply{}, cmp.Or(ctx.Err(), model.Errorf(model.Unavailable, "%v", err))
@@ -159,6 +160,12 @@ func call(ctx context.Context, dir string, id model.TaskID, request socket.Reque
 	return reply, nil
 }
 
+// notRunning reports whether a call failed because there is no supervisor.
+func notRunning(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)
+}
+
+// exchange sends one request over a new connection, and waits for the reply.
 func exchange(ctx context.Context, dir string, request socket.Request, timeout time.Duration) (reply socket.Reply, err error) {
 	conn, err := dial(ctx, dir)
 	if err != nil {

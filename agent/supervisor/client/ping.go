@@ -3,15 +3,13 @@ package client
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"syscall"
 
 	"xce/agent/api"
 	"xce/agent/internode"
 	"xce/agent/supervisor/socket"
 )
 
-// What Ping finds.
+// The errors of Ping.
 var (
 	ErrNotRunning = errors.New("its supervisor is not running")
 	ErrSilent     = errors.New("its supervisor does not answer")
@@ -22,7 +20,7 @@ func Ping(ctx context.Context, dir string) error {
 	switch _, err := exchange(ctx, dir, socket.Request{Read: &internode.HostReadRequest{}}, api.MaxHold); {
 	case err == nil:
 		return nil
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+	case notRunning(err):
 		return ErrNotRunning
 	}
 	return ErrSilent

@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// RelayBarriers has call answer the barriers of the supervisor in dir, until ctx ends. It runs in the agent.
+// RelayBarriers passes the MPI barriers of the supervisor in dir to call, and returns the replies, until ctx ends. It runs in the agent.
 func RelayBarriers(ctx context.Context, dir string, call func(context.Context, internode.BarrierRequest) (internode.BarrierReply, error)) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -32,18 +32,18 @@ func RelayBarriers(ctx context.Context, dir string, call func(context.Context, i
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			go func() {
-				_, _ = w.Read(make([]byte, 1)) // until the supervisor loses interest
+				_, _ = w.Read(make([]byte, 1)) // returns when the supervisor hangs up
 				cancel()
 			}()
 			if reply, err := call(ctx, request); err == nil {
 				_ = w.SetDeadline(time.Now().Add(sendTimeout))
-				_ = w.Send(reply) // or it asks again
+				_ = w.Send(reply) // if this fails, the supervisor asks again
 			}
 		})
 	}
 }
 
-// nextBarrier leaves a connection open until the supervisor has a use for it.
+// nextBarrier waits until the supervisor has a barrier to pass on.
 func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request internode.BarrierRequest, err error) {
 	conn, err := dial(ctx, dir)
 	if err != nil {
@@ -56,7 +56,7 @@ func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request inter
 	return w, request, err
 }
 
-// Gather waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the first.
+// Gather waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the step's first host.
 func Gather(ctx context.Context, dir string, request internode.HostBarrierRequest) (internode.BarrierReply, error) {
 	reply, err := exchange(ctx, dir, socket.Request{Gather: &request}, 2*api.MaxHold)
 	if err != nil || reply.Barrier == nil {

@@ -22,8 +22,8 @@ import (
 const maxLog = 1 << 20 // a longer log is emptied when a supervisor starts
 
 // unitVariable names the template of a systemd unit for supervisors. Under cgroup
-// v2, systemd cannot start a service again while controllers are passed down from
-// its group, so tasks that are to outlive the agent need a unit of their own.
+// v2, systemd cannot restart a service while child cgroups use the controllers of
+// its cgroup, so tasks that are to outlive the agent need a unit of their own.
 const unitVariable = "XCE_SUPERVISOR_UNIT"
 
 // startCommand returns the command that is the supervisor for dir, or that starts it.
@@ -85,7 +85,7 @@ func peerPID(conn net.Conn) (pid int) {
 	return pid
 }
 
-// outdated reports whether a supervisor runs another file than a new one would.
+// outdated reports whether a supervisor runs a different binary than a new supervisor would.
 func outdated(pid int) bool {
 	exe := "/proc/" + strconv.Itoa(pid) + "/exe"
 	path, _ := os.Executable()

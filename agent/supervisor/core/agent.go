@@ -34,7 +34,7 @@ func (c *Core) report(t *task, status model.Status) {
 	if t.status == status {
 		return
 	}
-	if t.status = status; !t.kind.reported() {
+	if t.status = status; !t.kind.knownToAgent() {
 		return
 	}
 	if c.emit(StatusChanged{status}); c.agent.connected {

@@ -23,9 +23,9 @@ type Core struct {
 	live  int // the agent's tasks that have not ended
 	// hookedRuns counts, for each run with hooks, its other tasks that have not ended.
 	hookedRuns map[model.RunID]*hookedRun
-	lease      time.Duration // 0 once it has been enforced
+	lease      time.Duration // when leased tasks are killed; 0 once that has been done
 
-	lastInternal uint32 // numbers the tasks that are the supervisor's own
+	lastInternal uint32 // the serial of the last hook or self-test
 	check        *task  // the health check, until its processes are gone
 	selfTest     selfTest
 	sampler      sampler
@@ -49,7 +49,7 @@ func New() *Core {
 // Step applies one event. The effects that concern one task must be carried out in order.
 func (c *Core) Step(now time.Duration, event Event) []Effect {
 	c.now, c.effects = now, nil
-	c.enforceLease() // first, so that nothing that comes late revives a task
+	c.enforceLease() // first, so that a late renewal cannot save a task whose lease has run out
 	event.apply(c)
 	if len(c.spool.pending) > 0 && !c.spool.writing {
 		c.writeSpool()
@@ -60,7 +60,7 @@ func (c *Core) Step(now time.Duration, event Event) []Effect {
 // Statuses returns the agent's tasks, by id.
 func (c *Core) Statuses() (statuses []model.Status) {
 	for _, t := range c.sorted() {
-		if t.kind.reported() {
+		if t.kind.knownToAgent() {
 			statuses = append(statuses, t.status)
 		}
 	}
@@ -75,12 +75,12 @@ func (c *Core) Control(id model.TaskID) (model.Control, bool) {
 	return model.Control{}, false
 }
 
-// Closing reports whether it has had ShutDown.
+// Closing reports whether ShutDown has been applied.
 func (c *Core) Closing() bool { return c.closing }
 
 // Empty reports whether every task has ended, the supervisor's own included, and the spool has been written.
 func (c *Core) Empty() bool {
-	return !c.spool.writing && !slices.ContainsFunc(c.sorted(), func(t *task) bool { return t.stage != ended })
+	return !c.spool.writing && !slices.ContainsFunc(c.sorted(), func(t *task) bool { return t.state != ended })
 }
 
 // Fault returns why the host can launch nothing, or "".
@@ -94,8 +94,8 @@ func (c *Core) sorted() []*task {
 
 // update changes a task that has not ended, and then does whatever is due for it.
 func (c *Core) update(id model.TaskID, change func(*task)) {
-	if t := c.tasks[id]; t != nil && t.stage != ended {
-		t.tick(c.now)
+	if t := c.tasks[id]; t != nil && t.state != ended {
+		t.countTime(c.now)
 		change(t)
 		c.advance(t)
 	}
@@ -105,7 +105,7 @@ const supervisorDied = "its supervisor died, or its host rebooted"
 
 func (e Recovered) apply(c *Core) {
 	for _, record := range e.Records {
-		t := &task{id: record.ID, status: record.Status, stage: ended}
+		t := &task{id: record.ID, status: record.Status, state: ended}
 		switch {
 		case record.Phase == model.Ended:
 		case record.Hooks != nil:
@@ -147,7 +147,7 @@ func (e CommandsReceived) apply(c *Core) {
 		c.advance(t)
 	}
 	for _, id := range e.Forget {
-		if t := c.tasks[id]; t != nil && t.stage == ended {
+		if t := c.tasks[id]; t != nil && t.state == ended {
 			delete(c.tasks, id)
 			c.record(model.Status{ID: id}, nil)
 		}
@@ -162,7 +162,7 @@ func (c *Core) accept(p *protocol.Process) *task {
 	if p.Leased && c.lease == 0 {
 		t.killReason = "it has no lease"
 	}
-	c.count(t, +1)
+	c.countLive(t, +1)
 	c.emit(Accepted{p})
 	c.report(t, model.Status{ID: t.id, Phase: model.Starting})
 	return t
@@ -175,7 +175,7 @@ func (c *Core) add(kind kind, p *protocol.Process) *task {
 	return t
 }
 
-// addInternal adds a hook or a self-test, which is not reported to the agent. No job has the id 0.
+// addInternal adds a hook or a self-test, which is not reported to the agent. Its job id is 0, which no job has.
 func (c *Core) addInternal(kind kind, p *protocol.Process) *task {
 	c.lastInternal++
 	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastInternal}}
@@ -199,7 +199,7 @@ func (c *Core) enforceLease() {
 func (e ShutDown) apply(c *Core) {
 	c.closing = true
 	for _, t := range c.sorted() {
-		if t.kind != jobHook { // no hook is cut short
+		if t.kind != jobHook { // a prolog or an epilog is never cut short
 			c.killNow(t, e.Why)
 		}
 	}

@@ -131,7 +131,7 @@ func TestAHungSpoolHoldsUpOnlyStarts(t *testing.T) {
 	s.expect(Kill{limited}, StatusChanged{model.Status{ID: idOf(4), Phase: model.Starting, Detail: "writing the spool in the host's data directory"}})
 	s.pass(time.Second)
 	s.expect(Kill{leased})
-	s.do(Exited{leased, 137}, Gone{ID: leased})
+	s.do(Exited{leased, 137}, Collected{ID: leased})
 	s.expectEnd(leased, model.Lost, "lease ran out")
 
 	s.pass(DiskTimeout - 3*time.Second)
@@ -152,7 +152,7 @@ func TestAnIdleHostFindsItsHungDiskAndItsRecovery(t *testing.T) {
 	if launches := s.launches(); len(launches) != 1 || launches[0].Purpose != ForSelfTest || s.Fault() == "" {
 		t.Fatalf("the fault is %q, after %+v", s.Fault(), launches)
 	}
-	s.do(Exited{ID: test}, Gone{ID: test})
+	s.do(Exited{ID: test}, Collected{ID: test})
 	if s.expect(FaultChanged{}); s.Fault() != "" || !s.Empty() || len(s.Statuses()) > 0 {
 		t.Errorf("the fault is %q, and the tasks are %+v", s.Fault(), s.tasks)
 	}
@@ -171,7 +171,7 @@ func TestTheTimeLimitCountsALaunchOnlyIfItIsStuck(t *testing.T) {
 	}
 	s.pass(time.Second)
 	s.expect(Kill{slow}, CancelLaunch{stuck})
-	s.do(Cancelled{stuck}, Started{late})
+	s.do(LaunchCancelled{stuck}, Started{late})
 	s.expectEnd(stuck, model.TimedOut, "time limit")
 	s.pass(3 * time.Second)
 	s.expect(Kill{late})
@@ -207,7 +207,7 @@ func TestASuspensionDoesNotCountAgainstTheLimit(t *testing.T) {
 func TestATaskThatLostAProcessForMemoryHasNotSucceeded(t *testing.T) {
 	s := newScript(t, Recovered{})
 	id := s.run(protocol.Process{ID: idOf(1)})
-	s.do(Exited{id, 0}, Gone{ID: id, OverMemory: "at the limit"})
+	s.do(Exited{id, 0}, Collected{ID: id, OverMemory: "at the limit"})
 	s.expectEnd(id, model.OverMemory, "at the limit")
 }
 
@@ -225,7 +225,7 @@ func TestAHookThatCannotBeKilledFailsAllTheSame(t *testing.T) {
 	s.do(Started{s.launches()[0].ID})
 	s.pass(time.Second + HookOverrun)
 	epilog := s.launches()[0]
-	s.do(Started{epilog.ID}, Exited{ID: epilog.ID}, Gone{ID: epilog.ID})
+	s.do(Started{epilog.ID}, Exited{ID: epilog.ID}, Collected{ID: epilog.ID})
 	if s.expectEnd(p.ID, model.HostFault, "prolog reached its time limit"); epilog.Args[0] != "/epilog" || s.Fault() != "" || s.live > 0 {
 		t.Errorf("after %q, the fault is %q", epilog.Args, s.Fault())
 	}
@@ -257,7 +257,7 @@ func TestSIGKILLEndsAStuckLaunch(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
 	s.do(start(protocol.Process{ID: id}), written{}, Stuck{ID: id, On: "there"}, steer(id, model.Control{Signals: []int32{sigKill}}))
 	s.expect(CancelLaunch{id})
-	s.do(Cancelled{id})
+	s.do(LaunchCancelled{id})
 	s.expectEnd(id, model.Exited, "SIGKILL")
 }
 
@@ -266,12 +266,12 @@ func TestASuspensionPostponesThePullOfAnImage(t *testing.T) {
 	s.do(start(protocol.Process{ID: id, Container: &model.Container{Image: "docker://big"}}), written{}, Stuck{ID: id, On: "pulling"})
 	s.do(steer(id, model.Control{Suspend: true}))
 	s.expect(CancelLaunch{id})
-	if s.do(Cancelled{id}); len(s.launches()) != 0 || s.Statuses()[0].Phase != model.Starting {
+	if s.do(LaunchCancelled{id}); len(s.launches()) != 0 || s.Statuses()[0].Phase != model.Starting {
 		t.Fatalf("while suspended it shows as %+v, after %+v", s.Statuses(), s.launches())
 	}
 	if s.do(steer(id, model.Control{})); len(s.launches()) != 1 {
 		t.Fatalf("once resumed, its launches are %+v", s.launches())
 	}
-	s.do(Stuck{ID: id, On: "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), Cancelled{id})
+	s.do(Stuck{ID: id, On: "pulling"}, steer(id, model.Control{Suspend: true}), steer(id, model.Control{Kill: true}), LaunchCancelled{id})
 	s.expectEnd(id, model.CanceledBeforeStart, "killed")
 }

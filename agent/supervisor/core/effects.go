@@ -20,8 +20,8 @@ type (
 	FaultChanged struct{}
 	// UpdateReady asks the driver to call Core.TakeUpdate, and send the result, as soon as the agent can take it.
 	UpdateReady struct{}
-	// Checked answers every CheckAsked so far, with how the check failed or "".
-	Checked struct{ Fault string }
+	// CheckFinished answers every CheckRequested so far, with how the check failed or "".
+	CheckFinished struct{ Fault string }
 	// WriteSpool writes a batch of records. There is no other until SpoolWritten has answered it.
 	WriteSpool struct{ Records []Record }
 	// Sample measures what the tasks use. Sampled answers it.
@@ -31,7 +31,7 @@ type (
 		ID model.TaskID
 		At time.Duration
 	}
-	// SetLeaseAlarm replaces the alarm, which must fire on time even if the host has slept.
+	// SetLeaseAlarm replaces the lease's timer, which must fire on time even if the host has slept.
 	SetLeaseAlarm struct{ At time.Duration }
 )
 
@@ -65,7 +65,7 @@ type (
 	Kill struct{ ID model.TaskID }
 	// ReadHandlers asks which signals the first process catches.
 	ReadHandlers struct{ ID model.TaskID }
-	// Collect releases what the task holds, if no process is left.
+	// Collect releases the task's cgroups and files, if no process is left.
 	Collect struct{ ID model.TaskID }
 )
 

@@ -20,8 +20,8 @@ type (
 	AgentGone struct{}
 	// CommandsReceived has a message from the agent.
 	CommandsReceived struct{ *protocol.Commands }
-	// CheckAsked asks for a health check, which Checked answers.
-	CheckAsked struct{ protocol.Check }
+	// CheckRequested asks for a health check, which CheckFinished answers.
+	CheckRequested struct{ protocol.Check }
 	// ShutDown kills every task. No commands are taken after it.
 	ShutDown struct{ Why string }
 	// Timer answers SetTimer. One that is early or repeated does no harm.
@@ -34,19 +34,19 @@ type (
 type (
 	// SpoolWritten answers WriteSpool. Fault says why the batch was not written, which a later batch makes up for.
 	SpoolWritten struct{ Fault string }
-	// Stuck says what a launch has been waiting on for long, as in `opening the output file "/a"`.
+	// Stuck says what a launch has been waiting on for StuckAfter or more, as in `opening the output file "/a"`.
 	Stuck struct {
 		ID model.TaskID
 		On string
 		// PreparesImage is as in model.Status.
 		PreparesImage bool
 	}
-	// Started, LaunchFailed or Cancelled answers Launch.
+	// Started, LaunchFailed or LaunchCancelled answers Launch.
 	Started struct{ ID model.TaskID }
 	// LaunchFailed has the task's last status.
 	LaunchFailed struct{ Status model.Status }
-	// Cancelled says that no process has started, or ever will.
-	Cancelled struct{ ID model.TaskID }
+	// LaunchCancelled says that no process has started, or ever will.
+	LaunchCancelled struct{ ID model.TaskID }
 )
 
 // From a task's processes.
@@ -56,20 +56,20 @@ type (
 		ID   model.TaskID
 		Code int32
 	}
-	// Lingers answers Collect while processes are left.
-	Lingers struct{ ID model.TaskID }
-	// Gone answers Collect once no process is left.
-	Gone struct {
+	// ProcessesRemain answers Collect while processes are left.
+	ProcessesRemain struct{ ID model.TaskID }
+	// Collected answers Collect once no process is left.
+	Collected struct {
 		ID         model.TaskID
 		Used       model.Consumption
 		OwnPeak    int64
 		WaitStatus int32  // of its first process
-		Abort      int32  // unless 0, the status with which it has aborted its MPI world
+		Abort      int32  // unless 0, the status with which the task aborted its MPI step
 		OverMemory string // why the kernel killed a process for memory, if it did
-		Detail     string // what became of its output or, for a hook, the last line of that
+		Detail     string // a remark, such as why its output file is incomplete; for a hook, its last line of output
 	}
-	// Handlers answers ReadHandlers, with a bit for each signal that has one, from 1.
-	Handlers struct {
+	// HandlersRead answers ReadHandlers, with a bit for each signal that has a handler; bit 0 is signal 1.
+	HandlersRead struct {
 		ID     model.TaskID
 		Caught uint64
 	}

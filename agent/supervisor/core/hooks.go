@@ -14,7 +14,7 @@ import (
 const (
 	hookGrace = 2 * time.Second // from SIGTERM to SIGKILL, at a hook's time limit
 	// HookOverrun is how long past its time limit a hook may take to give its
-	// result. One that cannot be killed fails then, so that the host is drained all the same.
+	// result. A hook that cannot be killed fails then, so that the host is drained all the same.
 	HookOverrun = hookGrace + 5*time.Second
 
 	hookPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -24,10 +24,10 @@ type hookState struct {
 	// For a hookStep:
 	hooks  *protocol.Hooks
 	phase  hookPhase
-	result model.Status // what it ends as, unless its epilog fails
+	result model.Status // its final status, unless its epilog fails
 
 	// For a jobHook or a healthCheck:
-	parent         *task
+	parent         *task // the hookStep of a jobHook
 	deadline       time.Duration
 	resultReported bool
 	lastLine       string
@@ -46,11 +46,11 @@ const (
 // hookedRun is what a run with hooks has on this host.
 type hookedRun struct {
 	hookStep *task
-	tasks    int // the others that have not ended
+	tasks    int // how many of the run's other tasks have not ended
 }
 
-// count updates the numbers of the agent's live tasks, in all and for each run with hooks.
-func (c *Core) count(t *task, change int) {
+// countLive updates the numbers of the agent's live tasks, in all and for each run with hooks.
+func (c *Core) countLive(t *task, change int) {
 	c.live += change
 	switch run := c.hookedRuns[t.id.Run]; {
 	case t.kind == hookStep && change > 0:
@@ -67,15 +67,15 @@ func (c *Core) count(t *task, change int) {
 // resumeHooks takes over hooks whose supervisor died before the epilog was over.
 // A prolog that was cut short is not run again.
 func (c *Core) resumeHooks(t *task, hooks *protocol.Hooks) {
-	t.kind, t.stage, t.hooks, t.phase = hookStep, running, hooks, afterProlog
+	t.kind, t.state, t.hooks, t.phase = hookStep, running, hooks, afterProlog
 	if t.status.Phase != model.Running {
 		t.killReason = supervisorDied
 	}
-	c.count(t, +1)
+	c.countLive(t, +1)
 }
 
 // advanceHooks runs the prolog, waits for the run to be over, and runs the epilog.
-// A kill waits for a hook, so that no user can cut one short.
+// A kill waits for a hook, so that no user can cut a hook short.
 func (c *Core) advanceHooks(t *task) {
 	switch {
 	case t.phase == beforeProlog:
@@ -119,7 +119,7 @@ func (c *Core) afterHook(t *task, fault string) {
 	case t.phase == inProlog && fault == "":
 		t.phase = afterProlog
 		c.report(t, model.Status{ID: t.id, Phase: model.Running})
-		c.record(t.status, t.hooks) // if that is lost, the next supervisor gives the run up
+		c.record(t.status, t.hooks) // if this write is lost, the next supervisor reports the run as lost
 	case t.phase == inProlog:
 		t.phase, t.result = beforeEpilog, Ended(t.id, model.HostFault, model.NoCode, "prolog "+fault)
 	case fault != "" && t.result.Outcome != model.HostFault:
@@ -131,14 +131,14 @@ func (c *Core) afterHook(t *task, fault string) {
 }
 
 // While the last check is stuck in the kernel, as on a dead file server, no other is started.
-func (e CheckAsked) apply(c *Core) {
+func (e CheckRequested) apply(c *Core) {
 	switch {
 	case c.closing:
 	case c.check == nil:
 		c.check = c.addHook(healthCheck, e.Hook, "health-check", e.Env)
 		c.advance(c.check)
 	case c.check.resultReported:
-		c.emit(Checked{c.check.timeoutMessage()})
+		c.emit(CheckFinished{c.check.timeoutMessage()})
 	}
 }
 
@@ -173,7 +173,7 @@ func (c *Core) reportResult(t *task, fault string) {
 	if t.resultReported = true; t.kind == jobHook {
 		c.afterHook(t.parent, fault)
 	} else if t.killReason == "" { // a check that was cut short says nothing of the host
-		c.emit(Checked{fault})
+		c.emit(CheckFinished{fault})
 	}
 }
 

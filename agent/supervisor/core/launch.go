@@ -19,19 +19,19 @@ const (
 
 // launchState is the state of a task until its first process exists.
 type launchState struct {
-	markRequested time.Duration
-	stuckOn       string
-	stoppedFor    time.Duration // by its owner; this counts even if the launch is not stuck
-	cancelled     *model.Status // what it ends as, if its launch can still be stopped
-	postponed     bool          // its launch is being stopped, to begin again when it is resumed
+	recordingSince time.Duration
+	stuckOn        string
+	stoppedFor     time.Duration // how long its owner has kept it stopped, which counts even if the launch is not stuck
+	cancelled      *model.Status // set once its launch is being cancelled: its final status, if that succeeds
+	postponed      bool          // its launch is being cancelled, and begins again when the task is resumed
 }
 
-// advanceLaunch returns how long until more is due.
+// advanceLaunch moves a task toward its start, or cancels its launch. It returns how long until more is due.
 func (c *Core) advanceLaunch(t *task) time.Duration {
 	if t.cancelled != nil {
 		return never
 	}
-	if status, stop := t.reasonNotToStart(); stop && t.stage == launching {
+	if status, stop := t.reasonNotToStart(); stop && t.state == launching {
 		t.cancelled = &status
 		c.emit(CancelLaunch{t.id})
 		return never
@@ -42,20 +42,20 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 
 	suspended := t.control.Suspend && t.kind == command // only a job is stopped, never its hooks
 	switch {
-	case t.stage == unmarked && t.kind.isHook():
+	case t.state == unrecorded && t.kind.isHook():
 		c.launch(t)
-	case t.stage == unmarked && !suspended:
-		c.mark(t)
-	case t.stage == marked && !suspended:
+	case t.state == unrecorded && !suspended:
+		c.recordStart(t)
+	case t.state == recorded && !suspended:
 		c.launch(t)
-	case t.stage == launching && suspended && !t.postponed && t.busyWhileStuck():
+	case t.state == launching && suspended && !t.postponed && t.canPostponeLaunch():
 		t.postponed = true
 		c.emit(CancelLaunch{t.id})
 	}
 
 	wait := never
-	if t.stage == marking {
-		wait = c.awaitMark(t)
+	if t.state == recording {
+		wait = c.awaitRecord(t)
 	}
 	if t.control.Limit > 0 && (t.control.StopCounts || t.stuckOn != "" && !suspended) {
 		wait = min(wait, max(t.control.Limit-t.launchTime(), 0))
@@ -63,15 +63,15 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 	return wait
 }
 
-// busyWhileStuck reports whether a slow launch uses the host, as the pull of an image does, and can begin again.
-// A rank cannot, since the other MPI ranks would count it as gone.
-func (t *task) busyWhileStuck() bool {
+// canPostponeLaunch reports whether a slow launch uses the host's resources, as the pull of an image does, and can
+// begin again. An MPI rank's cannot, since the other ranks would count the rank as gone.
+func (t *task) canPostponeLaunch() bool {
 	p := t.process
 	return t.stuckOn != "" && p.Container != nil && (p.MPI == nil || len(p.MPI.Tasks) == 0)
 }
 
 // launchTime returns what counts toward the time limit of a task that has not started.
-// The launch itself does only once it is stuck, or a short limit would end a healthy one.
+// The launch itself counts only once it is stuck. Otherwise a short limit would end a healthy launch.
 func (t *task) launchTime() time.Duration {
 	if t.stuckOn == "" {
 		return t.stoppedFor
@@ -101,18 +101,18 @@ func timeLimitMessage(limit time.Duration) string {
 	return fmt.Sprintf("it reached its time limit of %s", units.Duration(limit))
 }
 
-// mark records in the spool, for the next supervisor, that a task may have started. No task starts before its mark is written.
-func (c *Core) mark(t *task) {
-	t.stage, t.markRequested = marking, c.now
-	if t.kind.reported() {
+// recordStart notes in the spool, for the next supervisor, that a task may have started. The launch waits for that write.
+func (c *Core) recordStart(t *task) {
+	t.state, t.recordingSince = recording, c.now
+	if t.kind.knownToAgent() {
 		c.record(model.Status{ID: t.id, Phase: model.Starting}, t.process.Hooks)
 	} else {
 		c.record(model.Status{ID: t.id}, nil) // a self-test writes a record that has no effect
 	}
 }
 
-func (c *Core) awaitMark(t *task) time.Duration {
-	switch waited := c.now - t.markRequested; {
+func (c *Core) awaitRecord(t *task) time.Duration {
+	switch waited := c.now - t.recordingSince; {
 	case waited >= DiskTimeout:
 		c.end(t, Ended(t.id, model.HostFault, model.NoCode, "the disk of the data directory hangs, so the spool cannot be written"))
 		return never
@@ -127,11 +127,11 @@ func (c *Core) awaitMark(t *task) time.Duration {
 func (c *Core) launch(t *task) {
 	switch t.kind {
 	case hookStep:
-		t.stage, t.hooks = running, t.process.Hooks
+		t.state, t.hooks = running, t.process.Hooks
 	case diskTest:
 		c.end(t, Ended(t.id, model.Exited, 0, ""))
 	default:
-		t.stage = launching
+		t.state = launching
 		c.emit(Launch{t.process, t.kind.purpose()})
 	}
 }
@@ -154,7 +154,7 @@ func (c *Core) reportStuck(t *task, on string) {
 
 func (e Stuck) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
-		if t.stage == launching {
+		if t.state == launching {
 			t.stuckOn = e.On
 			c.report(t, model.Status{ID: t.id, Phase: t.status.Phase, Detail: e.On, PreparesImage: e.PreparesImage})
 		}
@@ -164,7 +164,7 @@ func (e Stuck) apply(c *Core) {
 func (e Started) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		t.elapsed = t.launchTime()
-		t.stage, t.process, t.stuckOn, t.startedAt = running, nil, "", t.elapsed
+		t.state, t.process, t.stuckOn, t.startedAt = running, nil, "", t.elapsed
 		c.report(t, model.Status{ID: t.id, Phase: model.Running})
 		c.sampleSoon()
 	})
@@ -174,12 +174,12 @@ func (e LaunchFailed) apply(c *Core) {
 	c.update(e.Status.ID, func(t *task) { c.end(t, e.Status) })
 }
 
-func (e Cancelled) apply(c *Core) {
+func (e LaunchCancelled) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		if t.cancelled != nil {
 			c.end(t, *t.cancelled)
 		} else {
-			t.stage, t.postponed = marked, false
+			t.state, t.postponed = recorded, false
 			c.reportStuck(t, "")
 		}
 	})

@@ -30,7 +30,7 @@ func TestAHungDiskCostsOneRecordForEachTask(t *testing.T) {
 	if count[WriteSpool](s) > 0 || len(s.spool.pending) > 10 || len(s.launches()) > 0 {
 		t.Fatalf("%d records wait", len(s.spool.pending))
 	}
-	for _, id := range []model.TaskID{idOf(10), idOf(11)} { // each starts after the batch that has its mark
+	for _, id := range []model.TaskID{idOf(10), idOf(11)} { // each starts after the batch that records it
 		s.do(SpoolWritten{})
 		if launches := s.launches(); len(launches) != 1 || launches[0].ID != id {
 			t.Fatalf("it launched %+v, not %s", launches, id)
@@ -54,7 +54,7 @@ func TestASupervisorExitsOnlyWhenTheSpoolHasItsTasksEnds(t *testing.T) {
 	id := s.run(protocol.Process{ID: idOf(1)})
 	s.do(AgentGone{})
 	expect(false, "with a task")
-	s.do(Exited{ID: id}, Gone{ID: id})
+	s.do(Exited{ID: id}, Collected{ID: id})
 	expect(false, "while its end is written")
 	s.do(SpoolWritten{"no space"})
 	expect(false, "after that has failed")
@@ -65,7 +65,7 @@ func TestASupervisorExitsOnlyWhenTheSpoolHasItsTasksEnds(t *testing.T) {
 
 func TestASlowAgentGetsOnlyTheLatestStatus(t *testing.T) {
 	s, id := newScript(t, Recovered{}), idOf(1)
-	s.do(AgentConnected{}, start(protocol.Process{ID: id}), written{}, Started{id}, Exited{ID: id}, Gone{ID: id})
+	s.do(AgentConnected{}, start(protocol.Process{ID: id}), written{}, Started{id}, Exited{ID: id}, Collected{ID: id})
 	if update := s.TakeUpdate(); count[UpdateReady](s) != 1 || !slices.Equal(update.Tasks, s.Statuses()) {
 		t.Errorf("it is sent %+v, after %+v", update, s.effects)
 	}

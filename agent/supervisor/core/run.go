@@ -21,8 +21,8 @@ type runState struct {
 
 	exitedAt   time.Duration // when its first process ended, or 0
 	code       int32
-	collecting bool
-	collectAt  time.Duration // when to look again for what outlived that process
+	collecting bool          // Collect has not been answered
+	collectAt  time.Duration // when to check again for processes that outlived the first
 
 	signalState
 }
@@ -44,7 +44,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	want := &t.control
 	switch terminating := t.terminatedAt != 0; {
 	case t.killedAt != 0:
-	case t.exitedAt != 0 && !terminating: // leftovers get no grace
+	case t.exitedAt != 0 && !terminating: // processes that outlive the first get no grace period
 		c.kill(t)
 	case t.killReason != "":
 		t.outcome, t.detail = model.Lost, "it was killed, because "+t.killReason
@@ -61,7 +61,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	case want.Limit > 0 && t.elapsed >= want.Limit:
 		t.outcome, t.detail = model.TimedOut, timeLimitMessage(want.Limit)
 		c.terminate(t, model.ByTimeLimit)
-		if t.slurm && t.id.Step == 0 { // the run's other steps must not wait for a script that waits for them
+		if t.slurm && t.id.Step == 0 { // report the timeout now, so that the leader ends the other steps, which the script may be waiting for
 			c.report(t, model.Status{ID: t.id, Phase: model.Running, Outcome: model.TimedOut})
 		}
 	case want.Suspend && slices.ContainsFunc(want.Signals[t.signalled:], isKill):
@@ -80,11 +80,11 @@ func (c *Core) advanceRun(t *task) time.Duration {
 	case t.frozen:
 		return wait // signals are delivered once it is resumed
 	case want.Limit > 0:
-		wait = min(wait, want.Limit-t.elapsed, c.warn(t))
-	default: // a later step ends with the first, and is warned of that one's limit
-		wait = min(wait, c.warn(t))
+		wait = min(wait, want.Limit-t.elapsed, c.sendWarning(t))
+	default: // a later step has no limit of its own, but is warned of the first step's
+		wait = min(wait, c.sendWarning(t))
 	}
-	return min(wait, c.deliver(t))
+	return min(wait, c.deliverSignals(t))
 }
 
 func (c *Core) freeze(t *task, frozen bool) {
@@ -129,7 +129,7 @@ func (c *Core) awaitDeath(t *task) time.Duration {
 
 func (e Evicted) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
-		if t.stage == running && t.killedAt == 0 && !t.collecting {
+		if t.state == running && t.killedAt == 0 && !t.collecting {
 			if t.outcome == model.Exited {
 				t.outcome, t.detail = e.Outcome, e.Detail
 			}
@@ -142,8 +142,8 @@ func (e Exited) apply(c *Core) {
 	c.update(e.ID, func(t *task) { t.exitedAt, t.code = c.now, e.Code })
 }
 
-// The kernel gives no notice of the end of a process that is not a child, so that is polled, with backoff.
-func (e Lingers) apply(c *Core) {
+// The kernel gives no notice of the end of a process that is not a child, so Collect is repeated, with backoff.
+func (e ProcessesRemain) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		t.collecting, t.collectAt = false, c.now+min(time.Millisecond+(c.now-t.exitedAt)/8, time.Second)
 		if t.killedAt != 0 {
@@ -152,7 +152,7 @@ func (e Lingers) apply(c *Core) {
 	})
 }
 
-func (e Gone) apply(c *Core) {
+func (e Collected) apply(c *Core) {
 	c.update(e.ID, func(t *task) {
 		status := Ended(t.id, t.outcome, t.code, t.detail)
 		if status.Used, status.OwnPeak = e.Used, e.OwnPeak; status.Outcome == model.Exited && e.OverMemory != "" {

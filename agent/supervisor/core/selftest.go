@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A healthy host tries its spool this often, so that it takes no job to find a hung disk.
+	// A healthy host tries its spool this often, so that it finds a hung disk before a job does.
 	diskTestEvery = 10 * time.Second
 	// A faulty host tries a whole launch this often.
 	launchTestEvery = time.Second
@@ -18,7 +18,7 @@ const (
 // selfTest detects that the host cannot launch tasks, and when it can again.
 type selfTest struct {
 	fault  string
-	script int           // the size of the largest script that could not be launched, since a smaller might fit
+	script int           // the size of the largest script that could not be launched, since a smaller one might fit on a full disk
 	user   protocol.User // the user of the failed launch, since a disk may refuse only some users
 	task   *task
 }

@@ -14,11 +14,11 @@ const (
 	sigStop = 19
 )
 
-// HandlerTimeout is how long a new task has to set a handler, while a signal waits for one. Tests lengthen it.
+// HandlerTimeout is how long a new task has to set a handler, before a pending signal is sent anyway. Tests lengthen it.
 var HandlerTimeout = time.Second
 
 const (
-	// A handler that is there before handlerMinAge may be a shell's own, not yet the script's.
+	// Handlers are not read before a task is this old, since an earlier one may be the shell's and not the script's.
 	handlerMinAge = time.Second / 10
 	handlerPoll   = time.Second / 100
 	// SignalGap keeps signals apart, or the kernel would merge and reorder them.
@@ -27,15 +27,15 @@ const (
 
 type signalState struct {
 	signalled int            // how many of the control's signals have been sent
-	nextAt    time.Duration  // the earliest time for another
+	nextAt    time.Duration  // the earliest time for the next signal
 	warnedAt  *time.Duration // the WarnAt that has been applied
 
-	caught uint64 // as last read
+	caught uint64 // a bit for each signal that has a handler, as of readAt
 	readAt time.Duration
 }
 
-// deliver sends the next signal if it is due, and returns how long until one is.
-func (c *Core) deliver(t *task) time.Duration {
+// deliverSignals sends the next signal if it is due, and returns how long until the next is.
+func (c *Core) deliverSignals(t *task) time.Duration {
 	for signals := t.control.Signals; t.signalled < len(signals); t.signalled++ {
 		if c.now < t.nextAt {
 			return t.nextAt - c.now
@@ -52,8 +52,8 @@ func (c *Core) deliver(t *task) time.Duration {
 	return never
 }
 
-// warn sends the warning of the time limit if it is due, and returns how long until it is.
-func (c *Core) warn(t *task) time.Duration {
+// sendWarning sends the warning of the time limit if it is due, and returns how long until it is.
+func (c *Core) sendWarning(t *task) time.Duration {
 	switch want := t.control; {
 	case want.Warn == 0 || t.warnedAt != nil && *t.warnedAt == want.WarnAt:
 	case t.elapsed < want.WarnAt:
@@ -80,7 +80,7 @@ func (c *Core) readyForSignal(t *task, signal int32) bool {
 	return false
 }
 
-func (e Handlers) apply(c *Core) {
+func (e HandlersRead) apply(c *Core) {
 	c.update(e.ID, func(t *task) { t.caught = e.Caught })
 }
 

@@ -9,7 +9,7 @@ import (
 type slurmState struct {
 	slurm             bool
 	owesNotice        bool // this host has yet to write the line that says why its step is killed
-	childrenAwaitTerm bool // only its first process has had SIGTERM; the rest get theirs when that has ended
+	childrenAwaitTerm bool // only its first process has had SIGTERM; the other processes get SIGTERM when the first has ended
 
 	firstRank, endRank uint32 // the range of its step's ranks on this host
 }
@@ -22,7 +22,7 @@ func slurmStateOf(p *protocol.Process) slurmState {
 	return slurmState{slurm: true, owesNotice: p.Slurm.Host != "", firstRank: first, endRank: first + uint32(p.Place.Tasks)}
 }
 
-// writeKillNotice has that line written once for a step, to the lowest rank that still runs.
+// writeKillNotice has Slurm's CANCELLED line written once for a step, to the lowest rank that still runs.
 func (c *Core) writeKillNotice(t *task, cause model.KillCause) {
 	if !t.owesNotice {
 		return
@@ -31,7 +31,7 @@ func (c *Core) writeKillNotice(t *task, cause model.KillCause) {
 	lowest, id := t, t.id
 	for id.Rank = t.firstRank; id.Rank < t.endRank; id.Rank++ {
 		if other := c.tasks[id]; other != nil {
-			if other.owesNotice = false; other.stage == running && other.exitedAt == 0 && id.Rank < lowest.id.Rank {
+			if other.owesNotice = false; other.state == running && other.exitedAt == 0 && id.Rank < lowest.id.Rank {
 				lowest = other
 			}
 		}

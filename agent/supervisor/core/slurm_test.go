@@ -15,11 +15,11 @@ func TestSlurmsTaskGetsSIGTERMBeforeItsChildren(t *testing.T) {
 		t.Fatalf("at its limit it shows as %+v, after %+v", s.Statuses(), s.effects)
 	}
 	s.expect(WriteKillNotice{id, model.ByTimeLimit}, Signal{id, sigCont}, Signal{id, sigTerm | model.Alone})
-	s.do(Exited{ID: id}, Lingers{id})
+	s.do(Exited{ID: id}, ProcessesRemain{id})
 	s.expect(Terminate{id})
 	s.pass(10 * time.Millisecond)
 	s.pass(time.Second)
-	s.do(Lingers{id})
+	s.do(ProcessesRemain{id})
 	s.expect(Kill{id})
 }
 

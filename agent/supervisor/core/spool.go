@@ -16,10 +16,10 @@ type Record struct {
 
 // spoolQueue batches the writes to the spool: records wait while the previous batch is being written.
 type spoolQueue struct {
-	pending map[model.TaskID]Record // only the latest of each task, so a hung disk costs one record a task
-	writing bool
-	marking []*task // the tasks that wait for the batch being written
-	fault   string  // why the last batch failed, or ""
+	pending   map[model.TaskID]Record // only the latest of each task, so a hung disk costs one record a task
+	writing   bool
+	recording []*task // the tasks whose launch waits for the batch being written
+	fault     string  // why the last batch failed, or ""
 }
 
 func (c *Core) record(status model.Status, hooks *protocol.Hooks) {
@@ -32,10 +32,10 @@ func (c *Core) writeSpool() {
 	q := &c.spool
 	batch := slices.SortedFunc(maps.Values(q.pending), func(a, b Record) int { return a.ID.Compare(b.ID) })
 	clear(q.pending)
-	q.writing, q.marking = true, nil
+	q.writing, q.recording = true, nil
 	for _, record := range batch {
-		if t := c.tasks[record.ID]; t != nil && t.stage == marking {
-			q.marking = append(q.marking, t)
+		if t := c.tasks[record.ID]; t != nil && t.state == recording {
+			q.recording = append(q.recording, t)
 		}
 	}
 	c.emit(WriteSpool{batch})
@@ -43,14 +43,14 @@ func (c *Core) writeSpool() {
 
 func (e SpoolWritten) apply(c *Core) {
 	c.spool.writing, c.spool.fault = false, e.Fault
-	for _, t := range c.spool.marking {
+	for _, t := range c.spool.recording {
 		switch {
-		case t.stage != marking: // it has ended meanwhile
+		case t.state != recording: // it has ended meanwhile
 		case e.Fault != "":
 			c.end(t, Ended(t.id, model.HostFault, model.NoCode, e.Fault))
 		default:
 			c.update(t.id, func(t *task) {
-				t.stage = marked
+				t.state = recorded
 				c.reportStuck(t, "")
 			})
 		}

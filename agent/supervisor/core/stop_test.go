@@ -26,6 +26,6 @@ func TestAnOwnersStopCountsTowardTheLimit(t *testing.T) {
 	}
 	s.expect(Kill{owners}, Kill{late})
 	s.expectEnd(unstarted, model.TimedOut, "time limit of 3s")
-	s.do(Exited{owners, 137}, Gone{ID: owners})
+	s.do(Exited{owners, 137}, Collected{ID: owners})
 	s.expectEnd(owners, model.TimedOut, "time limit of 3s")
 }

@@ -13,27 +13,27 @@ const never = time.Duration(math.MaxInt64)
 type kind uint8
 
 const (
-	command  kind = iota // a job's
-	hookStep             // has no process, and runs a jobHook before its run's other tasks and after them
-	jobHook
+	command  kind = iota // a task of a job
+	hookStep             // has no process of its own; it runs the prolog before its run's other tasks, and the epilog after them
+	jobHook              // a prolog or an epilog
 	healthCheck
-	diskTest   // only writes to the spool
-	launchTest // goes through a whole launch
+	diskTest   // a self-test that only writes to the spool
+	launchTest // a self-test that goes through a whole launch
 )
 
-// reported says whether the agent knows of such tasks.
-func (k kind) reported() bool { return k == command || k == hookStep }
+// knownToAgent says whether the agent knows of such tasks.
+func (k kind) knownToAgent() bool { return k == command || k == hookStep }
 
-// isHook says whether such tasks run a program of the site's.
+// isHook says whether such tasks run a program that the admin has configured.
 func (k kind) isHook() bool { return k == jobHook || k == healthCheck }
 
-// stage is how far a task has come. A mark is the spool's record that it may have started. Only a postponed launch goes back.
-type stage uint8
+// taskState is how far a task has come. The spool must record a task before it is launched. Only a postponed launch goes back.
+type taskState uint8
 
 const (
-	unmarked stage = iota
-	marking
-	marked
+	unrecorded taskState = iota
+	recording
+	recorded
 	launching
 	running
 	ended
@@ -45,16 +45,16 @@ type task struct {
 	process *protocol.Process // nil once it is no longer needed
 	leased  bool
 	status  model.Status
-	stage   stage
-	timer   time.Duration // when it is set for, or 0
+	state   taskState
+	timer   time.Duration // when the task's timer fires, or 0
 
 	// Its desired state.
 	control    model.Control
 	killReason string // why it must die at once, if it must
 
-	elapsed time.Duration // toward its time limit, up to since
+	elapsed time.Duration // the time counted toward its limit, as of since
 	since   time.Duration
-	outcome model.Outcome // so far
+	outcome model.Outcome // what it ends as, unless something else happens first
 	detail  string
 
 	launchState
@@ -63,12 +63,12 @@ type task struct {
 	hookState
 }
 
-// tick brings the time that counts toward the limit up to now.
-func (t *task) tick(now time.Duration) {
-	if t.control.StopCounts || !t.frozen && (t.stage == running || !t.control.Suspend) {
+// countTime brings the time that counts toward the limit up to now.
+func (t *task) countTime(now time.Duration) {
+	if t.control.StopCounts || !t.frozen && (t.state == running || !t.control.Suspend) {
 		t.elapsed += now - t.since
 	}
-	if t.control.StopCounts && t.stage < running {
+	if t.control.StopCounts && t.state < running {
 		t.stoppedFor += now - t.since
 	}
 	t.since = now
@@ -99,17 +99,17 @@ func (e Timer) apply(c *Core) {
 // It goes by the task's state alone, so it may be called at any time.
 func (c *Core) advance(t *task) {
 	wait := never
-	if t.stage < running {
+	if t.state < running {
 		wait = c.advanceLaunch(t)
 	}
 	switch {
-	case t.stage != running:
+	case t.state != running:
 	case t.kind == hookStep:
 		c.advanceHooks(t)
 	default:
 		wait = c.advanceRun(t)
 	}
-	if t.stage == ended {
+	if t.state == ended {
 		return
 	}
 	if t.kind.isHook() {
@@ -124,17 +124,17 @@ func (c *Core) advance(t *task) {
 // end records the final status of a task that has no process left.
 func (c *Core) end(t *task, status model.Status) {
 	c.emit(SetTimer{ID: t.id})
-	if status.Outcome == model.HostFault && t.stage < running && !t.kind.isHook() {
+	if status.Outcome == model.HostFault && t.state < running && !t.kind.isHook() {
 		c.recordFault(t, status.Detail) // before the report, so that the agent has both at once
 		if t.kind == hookStep {
 			status.Outcome = model.CanceledBeforeStart // its HostFault would be taken for a hook's, and drain the host for good
 		}
 	}
-	t.stage, t.process = ended, nil
+	t.state, t.process = ended, nil
 	c.report(t, status)
-	if t.kind.reported() {
+	if t.kind.knownToAgent() {
 		c.record(status, nil)
-		c.count(t, -1)
+		c.countLive(t, -1)
 		return
 	}
 	delete(c.tasks, t.id)

@@ -10,7 +10,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Format is the latest that this version speaks.
+// Format is the latest format that this version speaks.
 const Format = model.Format2
 
 // Hello is the first thing that a supervisor tells an agent. By then it has
@@ -25,8 +25,8 @@ type Hello struct {
 	Format   uint8          `cbor:",omitempty" format:"2"`
 	Fault    string         `cbor:",omitempty" format:"2"` // as in Update
 	Capacity model.Amounts  `cbor:",omitempty" format:"2"` // the slots and memory that its cgroups leave for jobs
-	Topology model.Topology `cbor:",omitzero" format:"2"`  // but for Confines
-	Fences   bool           `cbor:",omitempty" format:"2"` // it enforces Process.Deny
+	Topology model.Topology `cbor:",omitzero" format:"2"`  // without Confines, which the agent fills in
+	Fences   bool           `cbor:",omitempty" format:"2"` // the supervisor can enforce Process.Deny
 }
 
 // Update is one message from the supervisor. In Format1 it is Tasks alone.
@@ -39,7 +39,7 @@ type Update struct {
 // Settings are the agent's options that concern the supervisor.
 type Settings struct {
 	ScratchDir       string            // where TMPDIRs are made
-	Slots, Mem       int64             // that it offers
+	Slots, Mem       int64             // what the agent offers
 	Confine          model.Confinement // the host's default
 	ContainerRuntime string            // its path, or empty
 }
@@ -47,7 +47,7 @@ type Settings struct {
 // Commands is one message from the agent. The supervisor applies the fields in the
 // order in which they are declared, and any message may be repeated without harm.
 type Commands struct {
-	// Each replaces the last, unless it is nil.
+	// Each of these two replaces its previous value, unless it is nil.
 	Settings *Settings        `cbor:",omitempty" format:"2"`
 	Holdings *[]model.Holding `cbor:",omitempty" format:"2"`
 
@@ -60,8 +60,8 @@ type Commands struct {
 }
 
 // Empty reports whether there is nothing to apply.
-func (o *Commands) Empty() bool {
-	return o.Settings == nil && o.Holdings == nil && o.Lease == 0 && len(o.Start)+len(o.Control)+len(o.Forget) == 0
+func (c *Commands) Empty() bool {
+	return c.Settings == nil && c.Holdings == nil && c.Lease == 0 && len(c.Start)+len(c.Control)+len(c.Forget) == 0
 }
 
 // ControlUpdate replaces a task's control.
@@ -95,16 +95,16 @@ type Process struct {
 
 	// What all the tasks of ID.Run on this host may use together.
 	Slots int64
-	Mem   int64 // reserved for them; 0 to share what is reserved for nobody
+	Mem   int64 // reserved for them; 0 to share the host's unreserved memory
 
-	MemCap  int64          `cbor:",omitempty" format:"2"` // if Mem is 0; 0 for none
+	MemCap  int64          `cbor:",omitempty" format:"2"` // the limit if Mem is 0; 0 for none
 	Ulimits []model.Ulimit `cbor:",omitempty" format:"2"`
 	// TmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
 	TmpDir bool `cbor:",omitempty" format:"2"`
 
 	// The same for all the tasks of ID.Run on this host:
 	Confine  model.Confinement `cbor:",omitempty" format:"2"`
-	NearCPUs string            `cbor:",omitempty" format:"2"` // those nearest to its GPUs, as the kernel lists CPUs
+	NearCPUs string            `cbor:",omitempty" format:"2"` // the CPUs nearest to its GPUs, as in "0-7,16"
 	Deny     []DeviceRange     `cbor:",omitempty" format:"2"` // the devices that it must not open
 
 	Place     Place            `cbor:",omitzero" format:"2"`
@@ -117,23 +117,26 @@ type Process struct {
 	Slurm     *Slurm `cbor:",omitempty" format:"2"`
 }
 
-// Slurm has a task ended as Slurm would: SIGTERM goes first to its first process alone, and its standard error says why.
+// Slurm makes the supervisor end a task as Slurm would: SIGTERM goes first to its first process alone, and its standard error says why.
 type Slurm struct {
 	Job   model.JobID // the element's own id
-	Step  uint32      `cbor:",omitempty"` // as Slurm counts
-	Batch bool        `cbor:",omitempty"` // it is the script, which is no step
-	// Host is the node's name if it is the first of the step, and else empty. Only that host writes the line about a kill.
+	Step  uint32      `cbor:",omitempty"` // Slurm's step number
+	Batch bool        `cbor:",omitempty"` // the task is the batch script, which has no step number
+	// Host is the node's name if the node is the step's first, and else empty. Only that host writes the line about a kill.
 	Host string `cbor:",omitempty"`
 }
 
 // Place is the position of a task among those of its step on this host.
 type Place struct {
 	Rank, Tasks int32
-	Slots       int64 // its own
-	Holds       bool  `cbor:",omitempty"` // it keeps them from other steps
+	Slots       int64 // the task's own
+	Holds       bool  `cbor:",omitempty"` // no other step may use those slots
 }
 
-// User is whose rights a task runs with, and its files are opened with.
+// DeviceRange is a range of character devices, by number.
+type DeviceRange struct{ Major, FirstMinor, LastMinor uint32 }
+
+// User is the identity under which a task runs and its files are opened.
 type User struct {
 	UID, GID uint32
 	Groups   []uint32

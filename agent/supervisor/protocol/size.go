@@ -1,22 +1,22 @@
 package protocol
 
 // Each element of an array has its own copy of a script and an environment, which may be
-// megabytes. Without what follows, a full host's worth could take the daemons' memory.
+// megabytes. Without Split and ShareTexts, a full host's elements could take the daemons' memory.
 
-// messageSize is about the most that one message spends on starts, unless it has only one.
+// messageSize is about the most bytes of starts in one message, unless a single start is larger.
 const messageSize = 1 << 20
 
-// Split returns the commands as messages of bounded size. Only starts wait behind other starts.
-func (o Commands) Split() (messages []Commands) {
-	starts, size := o.Start, 0
-	o.Start = nil
+// Split returns the commands as messages of bounded size. The first has all but the starts, so a kill or a lease waits for few starts.
+func (c Commands) Split() (messages []Commands) {
+	starts, size := c.Start, 0
+	c.Start = nil
 	for i := range starts {
-		if size += starts[i].size(); size > messageSize && len(o.Start) > 0 {
-			messages, o, size = append(messages, o), Commands{Control: o.Control}, starts[i].size()
+		if size += starts[i].size(); size > messageSize && len(c.Start) > 0 {
+			messages, c, size = append(messages, c), Commands{Control: c.Control}, starts[i].size()
 		}
-		o.Start = append(o.Start, starts[i])
+		c.Start = append(c.Start, starts[i])
 	}
-	return append(messages, o)
+	return append(messages, c)
 }
 
 func (p *Process) size() int {

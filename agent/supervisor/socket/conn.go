@@ -19,10 +19,10 @@ import (
 // supervisor outlives upgrades, so the two may differ.
 const protocolVersion = "xce supervisor 1\n"
 
-// Request is a caller's first message. One that asks nothing makes the caller the
+// Request is a caller's first message. A request with only a Format makes the caller the
 // agent, and is answered by Hello. Any other gets one Reply.
 type Request struct {
-	// Format is the latest that the agent speaks. A supervisor of Format1 hangs up on it.
+	// Format is the latest format that the agent speaks. A supervisor of Format1 hangs up if it is set.
 	Format uint8 `cbor:",omitempty" format:"2"`
 
 	Read  *internode.HostReadRequest  `cbor:",omitempty"`
@@ -30,7 +30,7 @@ type Request struct {
 	Check *protocol.Check             `cbor:",omitempty"`
 
 	Gather *internode.HostBarrierRequest `cbor:"Meet,omitempty" format:"2"`
-	// Relay is answered by a BarrierRequest, when there is one, and the caller answers that.
+	// Relay waits until the supervisor has a BarrierRequest for the leader. The caller passes it on, and sends the reply back.
 	Relay bool `cbor:",omitempty" format:"2"`
 }
 
@@ -38,7 +38,7 @@ type Request struct {
 type Reply struct {
 	Output  api.ReadReply
 	Written api.WriteReply
-	Fault   string `cbor:",omitempty"` // of a check
+	Fault   string `cbor:",omitempty"` // how a health check failed
 	Refusal *model.Error
 
 	Barrier *internode.BarrierReply `cbor:",omitempty" format:"2"`

@@ -24,13 +24,13 @@ const (
 // Dir is a supervisor's directory, held open.
 type Dir struct{ *os.File }
 
-// OpenDir opens one that exists.
+// OpenDir opens a directory that exists.
 func OpenDir(dir string) (Dir, error) {
 	file, err := os.Open(dir)
 	return Dir{file}, err
 }
 
-// MakeDir opens one, which it makes if need be.
+// MakeDir opens a directory, and creates it if need be.
 func MakeDir(dir string) (Dir, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Dir{}, err
@@ -38,14 +38,14 @@ func MakeDir(dir string) (Dir, error) {
 	return OpenDir(dir)
 }
 
-// Path returns the path of a file by way of the descriptor. That is short enough for a socket
+// Path returns the path of a file by way of the descriptor. Such a path is short enough for a socket
 // address, and never leads into a new directory of the same name.
 func (d Dir) Path(name string) string {
 	return "/proc/self/fd/" + strconv.Itoa(int(d.Fd())) + "/" + name
 }
 
 // Identity returns a name that no other directory on the host has, not even a copy.
-// Whatever a supervisor makes elsewhere is named for it.
+// The supervisor's cgroups are named after it.
 func (d Dir) Identity() (string, error) {
 	var stat unix.Stat_t
 	err := unix.Fstat(int(d.Fd()), &stat)

@@ -74,6 +74,7 @@ func cutResource(text string) (name, value string, err error) {
 	return name, value, model.CheckName("resource", name)
 }
 
+// withDevices replaces an offer's devices of one resource.
 func withDevices(offer model.Offer, name string, ids []string) model.Offer {
 	offer.Capacity = offer.Capacity.With(name, int64(len(ids)))
 	offer.Devices = slices.DeleteFunc(slices.Clone(offer.Devices), func(d model.Devices) bool { return d.Resource == name })

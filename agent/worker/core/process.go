@@ -12,7 +12,7 @@ func (r *Reconciler) buildProcess(assignment *model.Assignment, step *model.Step
 	if assignment.ID.Step == model.HookStep {
 		return r.config.hookProcess(assignment, step, r.deviceVariables(assignment.Placement, false))
 	}
-	fenced := r.fences(assignment)
+	fenced := r.decideFence(assignment)
 	process := r.config.process(assignment, step)
 	process.Env = r.environment(assignment.ID, assignment.Placement, step, fenced)
 	if r.offer.Format < model.Format2 {
@@ -58,7 +58,7 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 }
 
 // sharesFiles reports whether another rank or element writes to one of a task's
-// files, which then must not be emptied. As in Slurm, each element of sbatch's does empty them.
+// files, which then must not be emptied. As in Slurm, each element of an sbatch array empties them anyway.
 func sharesFiles(place model.Place, placement *model.Placement, launch *model.Launch) bool {
 	output, errors := launch.PathsAt(place)
 	same := func(other model.Place) bool {

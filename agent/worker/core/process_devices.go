@@ -22,7 +22,7 @@ func (r *Reconciler) deviceVariables(placement *model.Placement, fenced bool) (v
 	return variables
 }
 
-// runGPUs are all that a task's run holds on this host.
+// runGPUs returns all the GPUs that a task's run holds on this host.
 func runGPUs(placement *model.Placement) []string {
 	share := placement.Share
 	if placement.RunDevices != nil {
@@ -31,9 +31,9 @@ func runGPUs(placement *model.Placement) []string {
 	return share.GPUs()
 }
 
-// fences decides whether a new task is kept from the GPUs of others. The fence is its run's,
-// so it goes by any task that the run already has here.
-func (r *Reconciler) fences(assignment *model.Assignment) bool {
+// decideFence decides whether a new task is denied access to other jobs' GPUs. A run's tasks share
+// a cgroup, so if the run has an unfenced task here, the new one is unfenced too.
+func (r *Reconciler) decideFence(assignment *model.Assignment) bool {
 	if !r.gpus.hostFences || !r.gpus.Managed() {
 		return false
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // mpiVariables lets mpirun, in a job's command, start a rank for each task or else for each slot.
-// Later steps keep what their caller has. It also takes away what made that caller a rank.
+// Later steps keep their caller's values. An empty value removes a variable, such as one that made the caller an MPI rank.
 func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, given, derived []string) map[string]string {
 	variables := map[string]string{}
 	// A job of one slot needs none, and under Slurm's commands mpirun goes by Slurm's.
@@ -20,7 +20,7 @@ func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, given
 	if needed || id.Step == 0 && slices.Contains(given, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
 		variables = model.MPIVariables(c.Program, placement.Hosts, mpirunRanks(placement))
 		for name, value := range variables {
-			// The kernel refuses to start a process that has a longer one.
+			// The kernel refuses to start a process with a longer variable.
 			if !needed || len(value) > maxVariable {
 				variables[name] = ""
 			}
@@ -68,14 +68,14 @@ func mpirunRanks(placement *model.Placement) []int64 {
 
 func (c *Config) addMPI(process *protocol.Process, placement *model.Placement, step *model.StepLaunch) {
 	var mpi protocol.MPI
-	switch way := step.Launch.MPI; {
-	case placement.Ranks > 1 && way != model.MPINone:
+	switch mode := step.Launch.MPI; {
+	case placement.Ranks > 1 && mode != model.MPINone:
 		host, _ := hostAndLocalRank(process.ID, placement)
 		mpi.Tasks = slices.DeleteFunc(slices.Clone(placement.StepTasks), func(tasks int32) bool { return tasks == 0 })
-		mpi.Host, mpi.PMIx = int32(host), way == model.MPIPMIx
+		mpi.Host, mpi.PMIx = int32(host), mode == model.MPIPMIx
 	case step.Frontend == model.Srun:
-		mpi.Alone, mpi.PMIx = way != model.MPIPMIx, way == model.MPIPMIx
-		if way == model.MPIPMI || way == model.MPIPMIx {
+		mpi.Alone, mpi.PMIx = mode != model.MPIPMIx, mode == model.MPIPMIx
+		if mode == model.MPIPMI || mode == model.MPIPMIx {
 			mpi.Tasks = []int32{1}
 		}
 	}

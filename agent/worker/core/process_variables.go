@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// environment is the submitter's, with the task's own variables in place of any
+// environment returns the submitter's environment, with the task's own variables in place of any
 // that it inherited from a job that submitted it.
 func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, fenced bool) []string {
 	var given, derived []string
@@ -24,7 +24,7 @@ func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, st
 		}
 	}
 
-	// An empty value in unsettled takes the variable away.
+	// An empty value in overrides removes the variable.
 	overrides := r.config.mpiVariables(id, placement, given, derived)
 	if len(derived) > 0 {
 		maps.Copy(overrides, derive(derived, facts(id, placement, step), placement))
@@ -38,7 +38,7 @@ func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, st
 			overrides[name] = ""
 		}
 	}
-	own := append(r.config.ownVariables(id, placement, step), r.deviceVariables(placement, fenced)...)
+	own := append(r.config.taskVariables(id, placement, step), r.deviceVariables(placement, fenced)...)
 	isOwn := func(name string) bool {
 		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
 			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
@@ -62,25 +62,34 @@ func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, st
 	return append(env, own...)
 }
 
-func (c *Config) ownVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
-	own := []string{
-		"PWD=" + step.Launch.Dir.String(),
-		"XCE_ADDR=" + c.Socket,
-		"XCE_ATTEMPT=" + strconv.Itoa(int(placement.Attempt)),
-		"XCE_HOST=" + c.Name,
-		"XCE_HOSTS=" + strings.Join(placement.Hosts, ","),
-		"XCE_HOST_TASKS=" + list(placement.HostTasks),
-		"XCE_JOB_ID=" + id.Run.Ref.Job.String(),
-		"XCE_JOB_NAME=" + step.Name,
-		"XCE_QUEUE=" + step.Queue,
-		"XCE_RANK=" + strconv.Itoa(int(id.Rank)),
-		"XCE_SLOTS=" + strconv.FormatInt(placement.Slots, 10),
-		"XCE_STEP=" + strconv.Itoa(int(id.Step)),
-	}
+// hostVariables are for tasks, for hooks and for the health check.
+func (c *Config) hostVariables() []string {
+	return []string{"XCE_ADDR=" + c.Socket, "XCE_HOST=" + c.Name}
+}
+
+// runVariables are for tasks and for hooks.
+func (c *Config) runVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
+	variables := append(c.hostVariables(),
+		"XCE_ATTEMPT="+strconv.Itoa(int(placement.Attempt)),
+		"XCE_HOSTS="+strings.Join(placement.Hosts, ","),
+		"XCE_JOB_ID="+id.Run.Ref.Job.String(),
+		"XCE_JOB_NAME="+step.Name,
+		"XCE_QUEUE="+step.Queue,
+		"XCE_SLOTS="+strconv.FormatInt(placement.Slots, 10),
+	)
 	if placement.ArrayIndex >= 0 {
-		own = append(own, "XCE_ARRAY_INDEX="+strconv.Itoa(int(placement.ArrayIndex)))
+		variables = append(variables, "XCE_ARRAY_INDEX="+strconv.Itoa(int(placement.ArrayIndex)))
 	}
-	return own
+	return variables
+}
+
+func (c *Config) taskVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
+	return append(c.runVariables(id, placement, step),
+		"PWD="+step.Launch.Dir.String(),
+		"XCE_HOST_TASKS="+list(placement.HostTasks),
+		"XCE_RANK="+strconv.Itoa(int(id.Rank)),
+		"XCE_STEP="+strconv.Itoa(int(id.Step)),
+	)
 }
 
 func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *model.Facts {
@@ -118,7 +127,7 @@ func stepHosts(placement *model.Placement) (hosts []string, tasks []int32) {
 	return hosts, tasks
 }
 
-// hostAndLocalRank returns the number of a task's host among those of its step, and its own on that host.
+// hostAndLocalRank returns the number of a task's host among those of its step, and the task's rank among the step's tasks on that host.
 func hostAndLocalRank(id model.TaskID, placement *model.Placement) (hostRank, localRank uint32) {
 	localRank = id.Rank
 	for _, tasks := range placement.StepTasks {

@@ -1,4 +1,0 @@
-package protocol
-
-// DeviceRange is some character devices, by number.
-type DeviceRange struct{ Major, FirstMinor, LastMinor uint32 }
