@@ -152,7 +152,7 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):
 			// The id stays, since a newer leader may have applied an earlier try.
-			if message.Body, err = olderBody(request, answer.Refusal()); err != nil {
+			if message.Body, err = c.olderBody(ctx, request, answer.Refusal()); err != nil {
 				return wire.Answer{}, err
 			}
 			request = nil

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -66,7 +67,12 @@ func (c *Command) dropInherited() {
 }
 
 // olderBody returns the body to send in place of one that was refused as too new, or why there is none.
-func olderBody(request any, refusal error) ([]byte, error) {
+func (c *Client) olderBody(ctx context.Context, request any, refusal error) (_ []byte, err error) {
+	if submit, ok := request.(SubmitRequest); ok && submit.Sizing != nil {
+		if request, err = c.sizeForFormat1(ctx, submit); err != nil {
+			return nil, err
+		}
+	}
 	r, ok := request.(downgradable)
 	if !ok {
 		return nil, refusal

@@ -12,6 +12,9 @@ type SubmitRequest struct {
 	// otherwise alike. They are accepted or refused together.
 	Commands [][]string `json:"commands,omitempty"`
 
+	// Sizing leaves the job's queue and size for the leader to choose.
+	Sizing *Sizing `json:"sizing,omitempty" format:"2"`
+
 	// MustFit refuses a job of which no host could run its part. One that only needs more hosts still waits.
 	MustFit bool `json:"must_fit,omitempty"`
 	// DryRun only checks the job. The reply has no ids.
@@ -150,6 +153,8 @@ type SubmitReply struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// HasRoom says, after a dry run, that what is free now would hold the job.
 	HasRoom bool `json:"has_room,omitempty"`
+	// Sized is, after a dry run with Sizing, the job's options with the queue and size that were chosen.
+	Sized *Options `json:"sized,omitempty"`
 }
 
 // ModifyRequest changes a waiting job, or the time limit of a running one.

@@ -22,6 +22,13 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	if err := supplyDefaults(c, &request.Command); err != nil {
 		return api.SubmitReply{}, err
 	}
+	var sized *api.Options
+	if request.Sizing != nil {
+		if err := chooseSize(ctx, c, &request); err != nil {
+			return api.SubmitReply{}, err
+		}
+		sized = &request.Options
+	}
 	command, err := submitOf(c, &request)
 	if err != nil {
 		return api.SubmitReply{}, err
@@ -29,9 +36,18 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	if command.Spec.Frontend == model.Srun {
 		command.Spec.Launch = withLaunchAddress(c, command.Spec.Launch)
 	}
-	if request.MustFit || request.DryRun {
-		if reply, err := checkSubmit(ctx, c, command, &request); err != nil || request.DryRun {
-			return reply, err
+	if request.DryRun {
+		view, err := c.Read(ctx)
+		if err != nil {
+			return api.SubmitReply{}, err
+		}
+		reply, err := checkSubmit(view, c, command, &request)
+		reply.Sized = sized
+		return reply, err
+	}
+	if request.MustFit {
+		if _, err := checkSubmit(c.Leadership.View(), c, command, &request); err != nil {
+			return api.SubmitReply{}, err
 		}
 	}
 	result, err := c.Change(ctx, command)
@@ -51,14 +67,8 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	return reply, nil
 }
 
-// checkSubmit checks a submit against the state, and changes nothing.
-func checkSubmit(ctx context.Context, c *rpc.Call, command *state.Submit, r *api.SubmitRequest) (reply api.SubmitReply, err error) {
-	view := c.Leadership.View()
-	if r.DryRun {
-		if view, err = c.Read(ctx); err != nil {
-			return reply, err
-		}
-	}
+// checkSubmit checks a submit against a view, and changes nothing.
+func checkSubmit(view *state.State, c *rpc.Call, command *state.Submit, r *api.SubmitRequest) (reply api.SubmitReply, err error) {
 	if err := view.Gate(view.Fit(command)); err != nil {
 		return reply, err
 	}

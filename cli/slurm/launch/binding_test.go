@@ -96,7 +96,7 @@ func TestGPUsAreCountedExactly(t *testing.T) {
 		c, cmdLine, _, _ := prepare(t, sbatch, line, "")
 		c.options.Layer = cmdLine
 		var job api.Options
-		if c.resources(&job, c.options.shape()); asJSON(job) != "{"+want+"}" || c.options.err != nil {
+		if c.resources(&job, new(c.options.shape())); asJSON(job) != "{"+want+"}" || c.options.err != nil {
 			t.Errorf("%s: got %s, %v", line, asJSON(job), c.options.err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/ulimit"
 	"xce/cli/compat"
 	"xce/cli/script"
 )
@@ -50,6 +51,33 @@ func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) 
 		return new(strings.EqualFold(mode[:1], "a")), nil
 	})
 	return command, cmp.Or(err, o.err)
+}
+
+// propagate gives a command this process's soft limits. Those that --propagate
+// asks for count as named, so a host says when it cannot grant one, as Slurm does.
+func (o *options) propagate(command *api.Command) {
+	own := ulimit.Values(ulimit.Inherited())
+	if !o.Has("propagate") {
+		command.InheritedUlimits = own
+		return
+	}
+	command.Ulimits = read(o, "propagate", func(list string) (map[string]int64, error) {
+		switch strings.ToUpper(list) {
+		case "", "ALL":
+			return own, nil
+		case "NONE":
+			return nil, nil
+		}
+		chosen := map[string]int64{}
+		for word := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+			name, err := ulimit.Name(word)
+			if err != nil {
+				return nil, err
+			}
+			chosen[name] = own[name]
+		}
+		return chosen, nil
+	})
 }
 
 // onlyIn reports whether a program is in dir and not in PATH. Unlike a shell, srun finds it there.

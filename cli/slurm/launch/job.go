@@ -15,11 +15,12 @@ import (
 	"xce/fsm/model"
 )
 
-// job turns the options into those of an xce job.
-func (c *command) job(ctx context.Context, defaultName string) (api.Options, error) {
+// job turns the options into a request for a job, which has no command yet.
+func (c *command) job(ctx context.Context, defaultName string) (api.SubmitRequest, error) {
 	o := &c.options
-	job := api.Options{
-		Name: cmp.Or(o.Value("job-name"), defaultName), Project: o.Value("account"),
+	job := api.SubmitRequest{MustFit: true}
+	job.Options = api.Options{
+		Name: cmp.Or(o.Value("job-name"), defaultName), Project: o.Value("account"), Queue: o.Value("partition"),
 		Frontend: c.Name, Labels: map[string]string{}, Hold: o.Has("hold") || o.Value("priority") == "0", Rerunnable: o.Has("requeue"),
 		TimeLimit: api.SecondsOf(read(o, "time", option.ParseLimit)), Warning: read(o, "signal", c.parseWarning),
 		Priority: read(o, "priority", parsePriority) - read(o, "nice", func(text string) (int32, error) { return parsePriority(cmp.Or(text, "100")) }),
@@ -40,9 +41,9 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 		job.Begin = new(read(o, "begin", func(text string) (time.Time, error) { return option.ParseTime(text, time.Now(), false) }))
 	}
 	shape := o.shape()
-	gpusOnHost := c.resources(&job, shape)
+	gpusOnHost := c.resources(&job.Options, &shape)
 	if o.err == nil {
-		o.checkConflicts(&job, shape)
+		o.checkConflicts(&job.Options, shape)
 	}
 	if c.checkMailType(); o.err != nil {
 		return job, o.err
@@ -53,10 +54,12 @@ func (c *command) job(ctx context.Context, defaultName string) (api.Options, err
 		}
 	}
 	c.listOptions()
-	if err := c.chooseQueue(ctx, &job, shape); err != nil {
-		return job, c.submitError(err)
+	// Slurm lets a job leave its partition and its number of hosts open until it starts. Here the leader chooses at the submit.
+	shape.Queues = strings.Split(job.Queue, ",")
+	if len(shape.Queues) > 1 || shape.MaxHosts > shape.MinHosts || o.First("gpus", "gpus-per-task", "ntasks-per-gpu") != "" {
+		job.Queue, job.Sizing = "", &shape.Sizing
 	}
-	return job, c.submitError(c.depend(ctx, &job))
+	return job, c.submitError(c.depend(ctx, &job.Options))
 }
 
 func parsePriority(text string) (int32, error) {
@@ -101,7 +104,8 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 		return nil
 	}
 	job.Singleton = true
-	if _, err := c.dryRun(ctx, &api.Options{Singleton: true}); model.CodeOf(err) != model.TooOld {
+	probe := api.SubmitRequest{Options: api.Options{Singleton: true}, Command: api.Command{Args: []string{c.Name}, Dir: "/"}, DryRun: true}
+	if _, err := c.Client.Submit(ctx, probe); model.CodeOf(err) != model.TooOld {
 		return nil
 	}
 	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.
@@ -117,8 +121,12 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 
 // testOnly is --test-only.
 func (c *command) testOnly(ctx context.Context, request api.SubmitRequest) error {
+	request, err := c.Client.Size(ctx, request)
+	if err != nil {
+		return c.submitError(err)
+	}
 	request.DryRun = true
-	reply, err := api.JobSubmit.Call(ctx, c.Client, request)
+	reply, err := c.Client.Submit(ctx, request)
 	if err == nil && len(reply.Warnings) > 0 {
 		return errors.New(reply.Warnings[0])
 	} else if err == nil {

@@ -179,21 +179,6 @@ func TestStepLayouts(t *testing.T) {
 	}
 }
 
-// Any pattern of Slurm's becomes one that xce takes, and a job's name is never read as a pattern.
-func FuzzPattern(f *testing.F) {
-	f.Add("%x-%A_%3a.%J.%%.%z%0012t%", "100%j", true, false)
-	f.Add(`a\%j`, "", false, true)
-	f.Fuzz(func(t *testing.T, text, name string, array, batch bool) {
-		names := patternContext{name: name, array: array, batch: batch}
-		if err := model.CheckPattern(model.PatternForFormat1(names.pattern(text), name, array, 0)); err != nil {
-			t.Errorf("%q: %v", text, err)
-		}
-		if got := (model.Place{Job: 17, Name: name}).Path("", names.pattern("/%x.")); got != "/"+name+"." && name != "" {
-			t.Errorf("the name %q gives %q", name, got)
-		}
-	})
-}
-
 // An exported value arrives byte for byte, with its quotes and the commas within them.
 func FuzzSplitExport(f *testing.F) {
 	f.Add("1,2")
@@ -220,7 +205,7 @@ func FuzzDirectives(f *testing.F) {
 		var job api.Options
 		o := &c.options
 		warning := read(o, "signal", c.parseWarning)
-		if c.resources(&job, o.shape()); o.err != nil {
+		if c.resources(&job, new(o.shape())); o.err != nil {
 			return
 		}
 		if job.Tasks < 1 || job.Slots < 1 || job.Hosts < 0 || min(job.Hosts, model.MaxTasks) > job.Tasks || job.Mem < 0 || job.HostMem < 0 ||

@@ -20,14 +20,15 @@ import (
 // that its worker filled in, and ends with the status that it is given.
 const placeholder = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
-func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []string) (err error) {
+func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []string) error {
 	if err := c.mergeOptions(c.fromEnvironment(false), cmdLine); err != nil {
 		return err
 	}
-	request := api.SubmitRequest{MustFit: true, Command: api.Command{Args: []string{"/bin/sh", "-c", placeholder}, Dir: "/", Env: []string{"PATH=" + standardPath}}}
-	if request.Options, err = c.job(ctx, "interactive"); err != nil {
+	request, err := c.job(ctx, "interactive")
+	if err != nil {
 		return err
 	}
+	request.Command = api.Command{Args: []string{"/bin/sh", "-c", placeholder}, Dir: "/", Env: []string{"PATH=" + standardPath}}
 	c.bindJob(&request.Command)
 	c.killCommand()
 	if request.Container = c.options.container(false); c.options.err != nil {

@@ -63,7 +63,7 @@ func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operan
 	if line := batch.gridEngineDirective(); line > 0 && !o.Has("ignore-pbs") {
 		c.infof("Warning: line %d: #$ lines are Grid Engine's, and only comments here, as in Slurm; write them as #SBATCH lines", line)
 	}
-	if request.Options, err = c.job(ctx, batch.name); err != nil {
+	if request, err = c.job(ctx, batch.name); err != nil {
 		return request, err
 	}
 	var array *model.Array
@@ -76,18 +76,18 @@ func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operan
 	if request.Command, err = c.commandWithEnv(ctx, operands[min(1, len(operands)):], false); err != nil {
 		return request, err
 	}
-	request.Script, request.MustFit, request.Container = batch.text, true, o.container(false)
+	request.Script, request.Container = batch.text, o.container(false)
 	c.bindJob(&request.Command)
 	if path, err := filepath.Abs(batch.path); err == nil && batch.path != "" && len(path) <= maxLabel {
 		request.Labels["script"] = path
 	}
-	names := patternContext{name: request.Name, array: array != nil, batch: true}
+	names := option.FileNames{JobName: request.Name, Array: array != nil, Batch: true}
 	fallback := "slurm-%j.out"
-	if names.array {
+	if names.Array {
 		fallback = "slurm-%A_%a.out"
 	}
-	request.Output = names.pattern(cmp.Or(o.Value("output"), fallback))
-	request.Error = names.pattern(o.Value("error"))
+	request.Output = names.Pattern(cmp.Or(o.Value("output"), fallback))
+	request.Error = names.Pattern(o.Value("error"))
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	request.Append = cmp.Or(request.Append, new(false)) // also in a later attempt, as in Slurm
 	return request, o.err

@@ -15,6 +15,7 @@ import (
 	"xce/agent/api"
 	"xce/cli/attach"
 	"xce/cli/compat/getopt"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -39,7 +40,7 @@ func (c *command) srun(ctx context.Context, cmdLine getopt.Layer, args []string)
 }
 
 // runJob is srun outside a job: the tasks are a job of their own.
-func (c *command) runJob(ctx context.Context, args []string) (err error) {
+func (c *command) runJob(ctx context.Context, args []string) error {
 	o := &c.options
 	if name := o.First("overcommit", "relative"); name != "" {
 		return optionErrorf("--%s is supported by xce only within a job; use salloc or sbatch first", name)
@@ -47,8 +48,8 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	if len(args) == 0 {
 		args = []string{c.Name}
 	}
-	request := api.SubmitRequest{MustFit: true}
-	if request.Options, err = c.job(ctx, filepath.Base(args[0])); err != nil {
+	request, err := c.job(ctx, filepath.Base(args[0]))
+	if err != nil {
 		return err
 	}
 	if request.Command, err = c.commandWithEnv(ctx, args, false); err != nil {
@@ -63,11 +64,14 @@ func (c *command) runJob(ctx context.Context, args []string) (err error) {
 	if c.bindTasks(&request.Command, args[0], fallback); o.err != nil {
 		return o.err
 	}
+	if request, err = c.Client.Size(ctx, request); err != nil { // the streams depend on the number of tasks
+		return c.submitError(err)
+	}
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
 	if o.Has("test-only") {
 		return c.testOnly(ctx, request)
 	}
-	streams, err := c.streams(&request.Command, patternContext{name: request.Name}, request.Tasks)
+	streams, err := c.streams(&request.Command, option.FileNames{JobName: request.Name}, request.Tasks)
 	if err != nil {
 		return err
 	}

@@ -23,11 +23,13 @@ type allocation struct {
 	elementID uint64 // if it is an element with an id of its own
 	attempt   int32
 	hosts     []string
-	shape
-	hostSlots map[string]int32
-	taskGPUs  string   // as --gpus-per-task was given
-	gpuTasks  int32    // its --ntasks-per-gpu
-	variables []string // those that describe it, if this process lacks them
+
+	// These are from the job's options, and 0 for one that it was not given.
+	tasks, perHost, slots int32
+	hostSlots             map[string]int32
+	taskGPUs              string   // as --gpus-per-task was given
+	gpuTasks              int32    // its --ntasks-per-gpu
+	variables             []string // those that describe it, if this process lacks them
 }
 
 // enclosingJob returns the job that srun is to start a step in, or nil.
@@ -53,7 +55,7 @@ func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, 
 	hosts, _ := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
 	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
 		found := &allocation{id: id, elementID: elementID, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
-			shape:    shape{tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK")},
+			tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK"),
 			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), gpuTasks: number("SLURM_NTASKS_PER_GPU")}
 		for i, slots := range hostlist.Counts(os.Getenv("SLURM_JOB_CPUS_PER_NODE"), len(hosts)) {
 			found.hostSlots[hosts[i]] = slots
@@ -141,7 +143,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if o.Has("job-name") {
 		request.Env = append(request.Env, "SLURM_JOB_NAME="+request.Name)
 	}
-	streams, err := c.streams(&request.Command, patternContext{name: job.name, array: strings.Contains(job.id, "_"), elementID: job.elementID}, request.Layout.Tasks)
+	streams, err := c.streams(&request.Command, option.FileNames{JobName: job.name, Array: strings.Contains(job.id, "_"), ElementID: job.elementID}, request.Layout.Tasks)
 	if err != nil {
 		return err
 	}
@@ -190,35 +192,37 @@ func (c *command) layout(job *allocation) *api.Layout {
 	if len(hosts) == 0 {
 		o.fail("--exclude leaves none of the job's hosts")
 	}
-	if s.tasks == 0 {
-		s.tasks = int32(min(min(o.gpuCount("gpus"), model.MaxTasks)*int64(o.count("ntasks-per-gpu")), model.MaxTasks+1))
+	if s.Tasks == 0 {
+		s.Tasks = int32(min(min(o.gpuCount("gpus"), model.MaxTasks)*int64(o.count("ntasks-per-gpu")), model.MaxTasks+1))
 	}
-	s.hosts = max(s.hosts, min(cmp.Or(s.maxHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.tasks, model.MaxTasks)))
-	switch whole := int(s.hosts) == len(job.hosts); {
-	case s.tasks > 0 || s.perHost > 0:
+	s.MinHosts = max(s.MinHosts, min(cmp.Or(s.MaxHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.Tasks, model.MaxTasks)))
+	switch whole := int(s.MinHosts) == len(job.hosts); {
+	case s.Tasks > 0 || s.TasksPerHost > 0:
 	case job.perHost > 0:
-		s.perHost = job.perHost
+		s.TasksPerHost = job.perHost
 		if whole {
-			s.tasks = job.tasks
+			s.Tasks = job.tasks
 		}
-	case job.tasks == 0 && s.slots > 0: // as many as fit
-		for _, host := range hosts[:min(len(hosts), int(s.hosts))] {
-			s.tasks += max(job.hostSlots[host]/s.slots, 1)
+	case job.tasks == 0 && s.SlotsPerTask > 0: // as many as fit
+		for _, host := range hosts[:min(len(hosts), int(s.MinHosts))] {
+			s.Tasks += max(job.hostSlots[host]/s.SlotsPerTask, 1)
 		}
 	default:
-		s.tasks = job.tasks
+		s.Tasks = job.tasks
 	}
-	s.maxHosts = s.hosts
-	c.complete(&s)
+	s.MaxHosts = s.MinHosts
+	asked := s.Sizing
+	s.Sizing = asked.Complete(int32(len(s.on)))
+	c.checkCounts(asked, s.Sizing)
 
 	layout := &api.Layout{
-		Tasks: s.tasks, Hosts: s.hosts, PerHost: s.perHost, Slots: int64(cmp.Or(s.slots, 1)), Overcommit: o.Has("overcommit"),
+		Tasks: s.Tasks, Hosts: s.MinHosts, PerHost: s.TasksPerHost, Slots: int64(cmp.Or(s.SlotsPerTask, 1)), Overcommit: o.Has("overcommit"),
 		// The step that called this one holds slots, and would wait for it for ever.
 		Overlap: o.Has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
 		Whole:   !o.exact(),
 	}
 	// A step that has the hosts to itself divides them as the job would, for as many tasks as that asked for.
-	if layout.Whole && job.slots > 0 && s.tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
+	if layout.Whole && job.slots > 0 && s.Tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
 		layout.Slots = int64(job.slots)
 	}
 	if len(hosts) != len(job.hosts) || len(s.on) > 0 {
@@ -234,7 +238,7 @@ func (c *command) checkShared(ctx context.Context, within *allocation, layout *a
 	if o.First("mem", "mem-per-cpu", "gres") == "" {
 		return o.err
 	}
-	amounts, _ := o.gres(&shape{tasks: layout.Tasks, hosts: layout.Hosts, perHost: layout.PerHost})
+	amounts, _ := o.gres(new(api.Sizing))
 	mem := read(o, "mem", option.ParseSize) + min(read(o, "mem-per-cpu", option.ParseSize), model.MaxAmount)*min(layout.Slots, 1<<16)
 	job, err := api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: within.id})
 	if err = cmp.Or(o.err, err); err != nil || job.Details == nil || len(job.Allocation) == 0 {

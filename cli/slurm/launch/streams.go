@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/cli/slurm/option"
 	"xce/fsm/model"
 )
 
@@ -33,7 +34,7 @@ type destination struct {
 	only    *uint32 // if set, other tasks' output is dropped
 }
 
-func (c *command) streams(command *api.Command, names patternContext, tasks int32) (*streams, error) {
+func (c *command) streams(command *api.Command, names option.FileNames, tasks int32) (*streams, error) {
 	o := &c.options
 	s := &streams{input: c.Stdin, dir: command.Dir, keep: command.Append != nil && *command.Append, files: map[string]*os.File{}}
 	if o.Has("label") {
@@ -41,13 +42,13 @@ func (c *command) streams(command *api.Command, names patternContext, tasks int3
 	}
 	route := func(name string, otherwise io.Writer) (_ destination, remote string) {
 		text := cmp.Or(o.Value(name), o.Value("output"))
-		pattern := names.pattern(text)
+		pattern := names.Pattern(text)
 		switch {
 		case text == "" || strings.EqualFold(text, "all"):
 			return destination{writer: otherwise}, ""
 		case taskNumber(text, tasks) != nil:
 			return destination{writer: otherwise, only: taskNumber(text, tasks)}, ""
-		case !perTask(pattern):
+		case !option.PerTask(pattern):
 			return destination{pattern: pattern}, ""
 		case o.Has("label"):
 			o.fail("--label with a file for each task or host is not supported by xce; leave one out")
@@ -71,10 +72,10 @@ func taskNumber(text string, tasks int32) *uint32 {
 	return nil
 }
 
-func (s *streams) routeInput(command *api.Command, o *options, names patternContext, tasks int32) error {
+func (s *streams) routeInput(command *api.Command, o *options, names option.FileNames, tasks int32) error {
 	input := o.Value("input")
 	only := taskNumber(input, tasks)
-	switch pattern := names.pattern(input); {
+	switch pattern := names.Pattern(input); {
 	case strings.EqualFold(input, "none"):
 		s.input = strings.NewReader("")
 		return nil

@@ -95,3 +95,18 @@ func FuzzParseConstraint(f *testing.F) {
 		return text
 	}, "ib&avx2,kind=fat")
 }
+
+// Any pattern of Slurm's becomes one that xce takes, and a job's name is never read as a pattern.
+func FuzzPattern(f *testing.F) {
+	f.Add("%x-%A_%3a.%J.%%.%z%0012t%", "100%j", true, false)
+	f.Add(`a\%j`, "", false, true)
+	f.Fuzz(func(t *testing.T, text, name string, array, batch bool) {
+		names := FileNames{JobName: name, Array: array, Batch: batch}
+		if err := model.CheckPattern(model.PatternForFormat1(names.Pattern(text), name, array, 0)); err != nil {
+			t.Errorf("%q: %v", text, err)
+		}
+		if got := (model.Place{Job: 17, Name: name}).Path("", names.Pattern("/%x.")); got != "/"+name+"." && name != "" {
+			t.Errorf("the name %q gives %q", name, got)
+		}
+	})
+}

@@ -1,4 +1,4 @@
-package launch
+package option
 
 import (
 	"os"
@@ -8,17 +8,17 @@ import (
 	"xce/fsm/model"
 )
 
-// patternContext holds the values that are needed to translate a Slurm file name pattern to xce's.
-type patternContext struct {
-	name  string
-	array bool
-	batch bool // for the batch script, which is no step
-	// elementID is that of the element in which a step runs, if its array has reserved ids.
-	elementID uint64
+// FileNames holds the values that are needed to translate a Slurm file name pattern to xce's.
+type FileNames struct {
+	JobName string
+	Array   bool
+	Batch   bool // for the batch script, which is no step
+	// ElementID is that of the element in which a step runs, if its array has reserved ids.
+	ElementID uint64
 }
 
-// pattern translates a file name. A field that Slurm does not know stays as it is.
-func (n patternContext) pattern(text string) string {
+// Pattern translates a file name. A field that Slurm does not know stays as it is.
+func (n FileNames) Pattern(text string) string {
 	literal := strings.NewReplacer("%", "%%").Replace
 	switch {
 	case strings.EqualFold(text, "none"):
@@ -38,14 +38,14 @@ func (n patternContext) pattern(text string) string {
 			width = "10" // the most that Slurm pads to
 		}
 		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s"
-		if n.array {
+		if n.Array {
 			job, index = "%"+width+"i", "%"+width+"a"
 		}
 		jobStep, name := job, "%x"
-		if n.batch {
+		if n.Batch {
 			step = "batch"
 		} else {
-			job, name = model.PatternForFormat1(job, "", n.array, model.JobID(n.elementID)), literal(n.name)
+			job, name = model.PatternForFormat1(job, "", n.Array, model.JobID(n.ElementID)), literal(n.JobName)
 			jobStep = job + ".%s"
 		}
 		replacement, known := map[string]string{
@@ -61,8 +61,8 @@ func (n patternContext) pattern(text string) string {
 	}
 }
 
-// perTask reports whether a pattern of xce's names different files for a step's tasks.
-func perTask(pattern string) bool {
+// PerTask reports whether a pattern of xce's names different files for a step's tasks.
+func PerTask(pattern string) bool {
 	for _, field := range strings.Split(strings.ReplaceAll(pattern, "%%", ""), "%")[1:] {
 		if letter := strings.TrimLeft(field, "0123456789"); letter != "" && strings.Contains("rnh", letter[:1]) {
 			return true

@@ -1,0 +1,177 @@
+package api
+
+import (
+	"cmp"
+	"maps"
+	"math"
+
+	"xce/fsm/model"
+)
+
+// Sizing asks for a job's size in a way that leaves the leader to choose its queue and its number of hosts. It takes
+// the place of the job's tasks, hosts, slots, memory and GPUs. A zero value was not asked for.
+type Sizing struct {
+	// Queues are alternatives, up to 64. The job gets the first that has room for it now, or else the first
+	// that could run it, or else the first that accepts it.
+	Queues []string `json:"queues,omitempty"`
+
+	// Of the range from MinHosts to MaxHosts, the job gets as many hosts as are free, or else the fewest that could hold it.
+	MinHosts    int32 `json:"min_hosts,omitempty"`
+	MaxHosts    int32 `json:"max_hosts,omitempty"`
+	FewestHosts bool  `json:"fewest_hosts,omitempty"` // take no more than the job needs, even if more are free
+
+	Tasks        int32 `json:"tasks,omitempty"` // by default one on each host, or as the counts for each host and GPU imply
+	TasksPerHost int32 `json:"tasks_per_host,omitempty"`
+	TasksPerGPU  int32 `json:"tasks_per_gpu,omitempty"`
+
+	GPUs        int64 `json:"gpus,omitempty"` // in all, on the fewest hosts that have them
+	GPUsPerHost int64 `json:"gpus_per_host,omitempty"`
+	GPUsPerTask int64 `json:"gpus_per_task,omitempty"`
+
+	SlotsPerTask int32 `json:"slots_per_task,omitempty"`
+	SlotsPerGPU  int32 `json:"slots_per_gpu,omitempty"`
+
+	MemPerHost int64 `json:"mem_per_host,omitempty"` // in bytes, as are the next two
+	MemPerSlot int64 `json:"mem_per_slot,omitempty"`
+	MemPerGPU  int64 `json:"mem_per_gpu,omitempty"`
+}
+
+func divideUp[N int32 | int64](a, b N) N { return N((int64(a) + int64(b) - 1) / int64(b)) }
+
+// Fill gives a job the smallest size that the sizing allows. It returns the sizing with the
+// counts of hosts and tasks that follow from the others, and the most GPUs that one host needs.
+func (s Sizing) Fill(job *Options) (derived Sizing, mostGPUs int64) { return s.fill(job, false) }
+
+// fill is Fill. With anyHosts, tasks that bring their own GPUs may go on any number of hosts.
+func (s Sizing) fill(job *Options, anyHosts bool) (derived Sizing, mostGPUs int64) {
+	named := int32(len(job.On))
+	s.deriveFromGPUs(named)
+	mostGPUs = s.GPUsOnHost(cmp.Or(s.MinHosts, named))
+	grouped := s.groupTasksByGPU(min(mostGPUs, math.MaxInt32), named)
+	s = s.Complete(named)
+	job.Tasks, job.Hosts, job.GPUs, job.GPUsPerTask, job.TasksPerGPU = s.Tasks, s.MinHosts, 0, 0, 0
+	if mostGPUs > 0 || grouped {
+		mostGPUs = min(s.fillGPUs(job, mostGPUs, grouped, anyHosts), math.MaxInt32) // so that no product overflows
+	}
+	s.fillSlotsAndMem(job, mostGPUs)
+	return s, mostGPUs
+}
+
+// deriveFromGPUs sets the numbers of hosts and tasks that follow from the GPUs. Named is how many hosts the job names.
+func (s *Sizing) deriveFromGPUs(named int32) {
+	if s.GPUs > 0 && s.GPUsPerTask > 0 && s.Tasks == 0 && s.TasksPerHost == 0 {
+		s.Tasks = int32(min(divideUp(s.GPUs, s.GPUsPerTask), model.MaxTasks))
+	}
+	switch {
+	case s.MinHosts > 0 || named > 0:
+	case s.GPUs > 0:
+		s.MinHosts = int32(min(divideUp(s.GPUs, cmp.Or(s.GPUsPerHost, s.GPUs)), model.MaxTasks))
+	case s.GPUsPerTask > 0 && s.TasksPerHost == 0:
+		s.MinHosts = 1
+	}
+}
+
+// GPUsOnHost returns the GPUs that each of so many hosts needs, if all have the same number.
+func (s Sizing) GPUsOnHost(hosts int32) int64 {
+	hosts = max(hosts, 1)
+	tasks := cmp.Or(s.TasksPerHost, divideUp(s.Tasks, hosts), 1)
+	return max(s.GPUsPerHost, divideUp(s.GPUs, int64(hosts)), s.GPUsPerTask*int64(tasks))
+}
+
+// groupTasksByGPU applies TasksPerGPU. It reports whether the GPUs follow from the tasks, and not the tasks from a host's GPUs.
+func (s *Sizing) groupTasksByGPU(gpusOnHost int64, named int32) bool {
+	each, total := int64(s.TasksPerGPU), min(s.GPUs, math.MaxInt32)
+	switch {
+	case each == 0:
+		return false
+	case gpusOnHost > 0 && (s.GPUsPerHost > 0 || total < int64(s.MinHosts) || s.Tasks > 0 && int64(s.Tasks) != total*each):
+		s.TasksPerHost = int32(min(each*gpusOnHost, model.MaxTasks))
+		return false
+	case total > 0:
+		s.Tasks = int32(min(total*each, model.MaxTasks+1))
+	}
+	if s.MinHosts == 0 && named == 0 {
+		s.MinHosts = 1
+	}
+	return true
+}
+
+// Complete returns the sizing with Tasks and MinHosts as they follow from each other, and from the number
+// of hosts that the job names. MinHosts stays 0 if any number will do, and may come out above MaxHosts.
+func (s Sizing) Complete(named int32) Sizing {
+	switch s.MinHosts = cmp.Or(s.MinHosts, named); {
+	case s.Tasks == 0:
+		s.MinHosts = max(s.MinHosts, 1)
+		s.Tasks = int32(min(int64(s.MinHosts)*int64(max(s.TasksPerHost, 1)), model.MaxTasks+1))
+	case s.MinHosts > s.Tasks:
+		s.MinHosts = s.Tasks
+	case s.TasksPerHost > 0:
+		s.MinHosts = max(s.MinHosts, divideUp(s.Tasks, s.TasksPerHost))
+	}
+	return s
+}
+
+// fillGPUs makes a job hold just the GPUs that it asks for, even if its hosts cannot all have the same number.
+// Even is the number for each host if they could. It returns the most that one host needs.
+func (s Sizing) fillGPUs(job *Options, even int64, grouped, anyHosts bool) int64 {
+	perTask, tasks := min(s.GPUsPerTask, model.MaxTasks+1), int64(job.Tasks)
+	var shape model.GPUShape
+	switch {
+	case grouped:
+		shape.TasksEach = s.TasksPerGPU
+	case perTask > 0 && s.GPUs <= perTask*tasks:
+		shape.PerTask = int32(perTask)
+	case s.GPUsPerHost > 0 || s.GPUs <= int64(job.Hosts) || s.GPUs > model.MaxTasks || job.Exclusive:
+		return job.setHostGPUs(even)
+	case s.GPUs%tasks == 0:
+		shape.PerTask, anyHosts = int32(s.GPUs/tasks), false
+	default:
+		shape.Total, anyHosts = int32(s.GPUs), false
+	}
+	if anyHosts {
+		job.Hosts = 0
+	}
+	request := model.Request{Tasks: job.Tasks, Hosts: job.Hosts, GPUs: shape, PerHost: model.Amounts{}.With(model.GPU, s.GPUsPerHost)}
+	// GPUs that were asked for each task stay so, and follow a change in the number of tasks.
+	byTask := anyHosts || shape.PerTask > 0 && perTask > 0
+	if least, most := request.TasksOnHost(); !byTask && request.ExtraGPUs() == 0 && request.GPUsOn(least) == request.GPUsOn(most) {
+		return job.setHostGPUs(request.MostGPUs())
+	}
+	job.GPUs, job.GPUsPerTask, job.TasksPerGPU = shape.Total, shape.PerTask, shape.TasksEach
+	job.setHostGPUs(s.GPUsPerHost)
+	return request.MostGPUs()
+}
+
+// setHostGPUs changes a copy of the job's resources, since other candidates for the job share the map.
+func (o *Options) setHostGPUs(n int64) int64 {
+	resources := map[string]int64{}
+	maps.Copy(resources, o.Resources)
+	if resources[model.GPU] = n; n == 0 {
+		delete(resources, model.GPU)
+	}
+	o.Resources = resources
+	return n
+}
+
+func (s Sizing) fillSlotsAndMem(job *Options, mostGPUs int64) {
+	// A group of this many tasks shares this many GPUs: a host's, or else those of one task or one GPU.
+	gpus, tasks := mostGPUs, int64(max(job.Tasks/max(job.Hosts, 1), 1))
+	byTask := job.GPUsPerTask+job.TasksPerGPU > 0 && s.GPUsPerHost == 0
+	if byTask {
+		gpus, tasks = int64(max(job.GPUsPerTask, 1)), int64(max(job.TasksPerGPU, 1))
+	}
+	job.Slots = max(int64(s.SlotsPerTask), divideUp(int64(s.SlotsPerGPU)*gpus, tasks), 1)
+	if s.SlotsPerGPU > 0 && !byTask {
+		job.Hosts = max(job.Hosts, 1)
+	}
+
+	job.Mem, job.HostMem = min(s.MemPerSlot, model.MaxAmount/job.Slots+1)*job.Slots, 0
+	switch shared := s.MemPerHost + min(s.MemPerGPU, model.MaxAmount/max(gpus, 1)+1)*gpus; {
+	case byTask && s.MemPerGPU > 0:
+		job.Mem = divideUp(shared, tasks)
+	case job.Tasks == 1 || job.Tasks == job.Hosts:
+		job.Mem += shared
+	default:
+		job.HostMem = shared
+	}
+}

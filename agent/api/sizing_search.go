@@ -1,0 +1,193 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"xce/fsm/model"
+)
+
+const (
+	maxQueueChoices = 64
+	// maxExtraHosts is how many hosts above its smallest size a job is tried on, in order to make it fit.
+	maxExtraHosts = 64
+)
+
+// ChooseSize replaces a request's Sizing with one queue and one size, by trying candidates with dryRun.
+// The leader calls it, with one view of the cluster for all candidates.
+func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, error)) error {
+	const (
+		refuses = iota
+		accepts
+		couldRun
+		hasRoom
+	)
+	s := sizeSearch{Sizing: *r.Sizing, try: func(job Options) (SubmitReply, error) {
+		job.Array, job.After, job.Singleton = "", nil, false // these bear only on when it runs
+		return dryRun(SubmitRequest{Options: job, Command: Command{Args: []string{"true"}, Dir: "/", Binding: r.Binding, Container: r.Container}, DryRun: true})
+	}}
+	if err := s.check(); err != nil {
+		return err
+	}
+	s.Fill(&r.Options)
+	if r.Sizing = nil; len(s.Queues) == 0 {
+		s.Queues = []string{r.Queue}
+	}
+	smallest, best := r.Options, -1
+	for _, queue := range s.Queues {
+		job := smallest
+		job.Queue = queue
+		job = s.takeFreeHosts(s.spreadGPUs(s.addHostsToFit(job)))
+		if len(s.Queues) == 1 {
+			r.Options = job
+			break
+		}
+		rank := couldRun
+		switch reply, err := s.try(job); {
+		case model.KindOf(err) == model.NotFound:
+			return err
+		case err != nil:
+			rank = refuses
+		case len(reply.Warnings) > 0:
+			rank = accepts
+		case reply.HasRoom:
+			rank = hasRoom
+		}
+		if rank > best {
+			r.Options, best = job, rank
+		}
+	}
+	r.Env = slices.Clone(r.Env)
+	for _, name := range []string{"SLURM_NTASKS=", "SLURM_NPROCS="} { // the front end knew only the smallest size
+		if i := slices.Index(r.Env, fmt.Sprint(name, smallest.Tasks)); i >= 0 && r.Frontend != "" {
+			r.Env[i] = fmt.Sprint(name, r.Tasks)
+		}
+	}
+	return nil
+}
+
+func (s Sizing) check() error {
+	amounts := []int64{s.GPUs, s.GPUsPerHost, s.GPUsPerTask, s.MemPerHost, s.MemPerSlot, s.MemPerGPU}
+	switch {
+	case len(s.Queues) > maxQueueChoices:
+		return model.Errorf(model.Invalid, "a job may list %d queues, not %d", maxQueueChoices, len(s.Queues))
+	case min(s.MinHosts, s.MaxHosts, s.Tasks, s.TasksPerHost, s.TasksPerGPU, s.SlotsPerTask, s.SlotsPerGPU) < 0 || slices.Min(amounts) < 0:
+		return model.Errorf(model.Invalid, "the numbers in a sizing cannot be negative")
+	case max(s.GPUs, s.GPUsPerHost, s.GPUsPerTask) > model.MaxAmount:
+		return model.Errorf(model.Invalid, "GPUs must be from 0 to %d", int64(model.MaxAmount))
+	case s.MaxHosts > 0 && s.Complete(0).MinHosts > s.MaxHosts:
+		return model.Errorf(model.Invalid, "the job needs %d hosts, and max_hosts is %d", s.Complete(0).MinHosts, s.MaxHosts)
+	case s.MemPerHost > 0 && s.MemPerSlot > 0 || s.MemPerGPU > 0 && (s.MemPerHost > 0 || s.MemPerSlot > 0):
+		return model.Errorf(model.Invalid, "ask for memory in one way: for each host, each slot or each GPU")
+	}
+	return nil
+}
+
+// sizeSearch chooses the number of hosts for a job in one queue.
+type sizeSearch struct {
+	Sizing
+	try func(Options) (SubmitReply, error) // warns of a job that could not start even on an idle cluster
+}
+
+// onHosts returns the job as it would be on so many hosts, and the most GPUs that it needs of one.
+func (s sizeSearch) onHosts(job Options, hosts int32) (Options, int64) {
+	s.MinHosts = hosts
+	_, gpus := s.Fill(&job)
+	return job, gpus
+}
+
+// tooBig and fits are both false for a job that is refused, as for its time limit.
+func (s sizeSearch) tooBig(job Options) bool {
+	reply, err := s.try(job)
+	return err == nil && len(reply.Warnings) > 0
+}
+
+func (s sizeSearch) fits(job Options) bool {
+	reply, err := s.try(job)
+	return err == nil && len(reply.Warnings) == 0
+}
+
+// addHostsToFit takes the fewest hosts of the range on which a given number of tasks could fit.
+func (s sizeSearch) addHostsToFit(job Options) Options {
+	for tries := 0; job.Hosts < min(s.MaxHosts, s.Tasks) && tries < maxExtraHosts && s.tooBig(job); tries++ {
+		job, _ = s.onHosts(job, job.Hosts+1)
+	}
+	return job
+}
+
+// spreadGPUs is for a job that asks for GPUs in all or by its tasks. If the tasks bring their own GPUs, it leaves
+// the number of hosts open. Otherwise, or if the cluster is too old for that, it takes the fewest that have enough GPUs.
+func (s sizeSearch) spreadGPUs(job Options) Options {
+	if s.GPUs == 0 && s.GPUsPerTask == 0 && s.TasksPerGPU == 0 || len(job.On) > 0 {
+		return job
+	}
+	if anywhere := job; s.MinHosts == 0 && s.TasksPerHost == 0 && s.GPUsPerHost == 0 && job.Tasks > 1 {
+		if s.fill(&anywhere, true); anywhere.Hosts == 0 && s.fits(anywhere) {
+			return anywhere
+		}
+	}
+	_, onHost := s.onHosts(job, job.Hosts)
+	total := int32(min(min(onHost, model.MaxTasks)*int64(job.Hosts), model.MaxTasks))
+	most := min(total, cmp.Or(s.MaxHosts, total), cmp.Or(s.Tasks, total), job.Hosts+maxExtraHosts)
+	if job.Hosts >= most || !s.tooBig(job) {
+		return job
+	}
+	for hosts := job.Hosts + 1; hosts <= most; hosts++ {
+		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.fits(wider) {
+			return wider
+		}
+	}
+	return job
+}
+
+// takeFreeHosts adds as many hosts of the range as are free, unless the tasks fix the number.
+func (s sizeSearch) takeFreeHosts(job Options) Options {
+	most := min(s.MaxHosts, cmp.Or(s.Tasks, model.MaxTasks), cmp.Or(int32(len(job.On)), model.MaxTasks), model.MaxTasks)
+	if most <= job.Hosts || s.Tasks > 0 && s.TasksPerHost > 0 || s.FewestHosts {
+		return job
+	}
+	widest := job
+	sort.Search(int(most-job.Hosts), func(more int) (tooMany bool) {
+		wider, _ := s.onHosts(job, job.Hosts+1+int32(more))
+		reply, err := s.try(wider)
+		if err == nil && reply.HasRoom {
+			widest = wider
+		}
+		return err != nil || !reply.HasRoom
+	})
+	return widest
+}
+
+// Size returns a request with the queue and size that the leader would now choose, for a caller that must know them before it submits.
+func (c *Client) Size(ctx context.Context, r SubmitRequest) (SubmitRequest, error) {
+	if r.Sizing == nil {
+		return r, nil
+	}
+	trial := r
+	trial.DryRun = true
+	reply, err := c.Submit(ctx, trial)
+	if err == nil && reply.Sized == nil {
+		return c.sizeForFormat1(ctx, r)
+	} else if err == nil {
+		r.Options, r.Sizing = *reply.Sized, nil
+	}
+	return r, err
+}
+
+// sizeForFormat1 makes the choice here, with a call for each candidate, since a leader of the first release cannot.
+func (c *Client) sizeForFormat1(ctx context.Context, r SubmitRequest) (SubmitRequest, error) {
+	var outage error // a candidate that was not judged could lead to a wrong size
+	err := r.ChooseSize(func(trial SubmitRequest) (reply SubmitReply, err error) {
+		if outage != nil {
+			return reply, outage
+		}
+		if reply, err = c.Submit(ctx, trial); model.KindOf(err) == model.Unavailable {
+			outage = err
+		}
+		return reply, err
+	})
+	return r, asError(cmp.Or(outage, err))
+}
