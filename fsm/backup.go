@@ -15,14 +15,14 @@ import (
 //
 //	magic
 //	format   1 byte
-//	records  as state.Pack wrote them
+//	records  as State.WriteBackupRecords wrote them
 //	checksum 32 bytes, SHA-256 of all that comes before
 const (
 	backupMagic  = "xce-backup\n"
 	backupHeader = len(backupMagic) + 1
 )
 
-// ErrNoBackup completes a sentence that begins with the name of a file.
+// ErrNoBackup says that a file is not a backup. Its message is meant to follow the file's name.
 var ErrNoBackup = errors.New("is not a backup, or its start is damaged")
 
 // WriteBackup writes a state's jobs, policy and usage.
@@ -39,9 +39,9 @@ func WriteBackup(w io.Writer, view *state.State) error {
 	return err
 }
 
-// CheckBackup checks a whole backup of a known size, without decoding it, and
-// returns the command that restores it once it is staged as an upload. Unless
-// reading fails, its error is ErrNoBackup, ErrDamaged or ErrNewer.
+// CheckBackup verifies a backup's header and checksum without decoding it. It returns the command that restores the
+// backup once it has been uploaded under the given name. Apart from read errors, it fails with ErrNoBackup, ErrDamaged
+// or ErrNewer.
 func CheckBackup(r io.Reader, size int64, upload string) (*state.Adopt, error) {
 	source, hash := bufio.NewReader(r), sha256.New()
 	header, err := source.Peek(backupHeader)

@@ -10,15 +10,14 @@ import (
 	"xce/fsm/state"
 )
 
-// Format counts the commands and fields that this build knows.
+// Format is the newest format that this build can read and write.
 const Format = model.NewestFormat
 
-// layout is the version of the framing of entries and snapshots. They do not carry
-// Format, or the first leader to be upgraded would stop its followers.
+// layout is the version of the framing of entries and snapshots. They do not carry Format, because followers would then
+// refuse the entries of the first leader to be upgraded.
 const layout uint8 = 1
 
-// Errors for stored data that cannot be used. Each message completes a sentence that
-// begins with the name of the data.
+// Errors for stored data that cannot be used. Each message is meant to follow the name of the data.
 var (
 	ErrDamaged = errors.New("is damaged")
 	ErrNewer   = errors.New("was written by a newer xce")
@@ -63,7 +62,7 @@ func EncodeCommand(command state.Command) ([]byte, error) {
 	return append([]byte{state.KindOf(command)}, body...), nil
 }
 
-// Seal makes an entry of encoded commands.
+// Seal joins encoded commands into an entry, with its header and checksum.
 func Seal(now model.Time, commands [][]byte) []byte {
 	size := commandsAt
 	for _, command := range commands {
@@ -84,7 +83,7 @@ func CheckEntry(data []byte) error {
 	if len(data) < commandsAt {
 		return fmt.Errorf("%w (it is cut short)", ErrDamaged)
 	}
-	if err := checkFormat(data[0]); err != nil {
+	if err := CheckFormat(data[0], layout); err != nil {
 		return err
 	}
 	if binary.BigEndian.Uint32(data[checksumAt:]) != checksum(data[timeAt:]) {
@@ -102,7 +101,7 @@ func DecodeEntry(data []byte) (Entry, error) {
 	for rest := data[commandsAt:]; len(rest) > 0; {
 		command, after, err := DecodeCommand(rest)
 		if err != nil {
-			// The checksum holds, so this is what its writer meant.
+			// The checksum is right, so the data is not damaged: a newer version wrote it.
 			return Entry{}, fmt.Errorf("%w (%w)", ErrNewer, err)
 		}
 		entry.Commands, rest = append(entry.Commands, command), after
@@ -119,12 +118,13 @@ func DecodeCommand(data []byte) (command state.Command, rest []byte, err error) 
 	return command, rest, err
 }
 
-func checkFormat(format uint8) error {
+// CheckFormat checks the version byte of some stored data against the newest that this build reads.
+func CheckFormat(format, newest uint8) error {
 	switch {
 	case format == 0:
 		return fmt.Errorf("%w (it has no format)", ErrDamaged)
-	case format > layout:
-		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, format, layout)
+	case format > newest:
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, format, newest)
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ type FSM struct {
 
 var _ raft.ConfigurationStore = (*FSM)(nil)
 
-// New starts from a state. At the first entry or snapshot that it cannot read,
-// it calls fatal, and from then on it refuses everything.
+// New returns an FSM with an initial state. At the first entry or snapshot that it cannot read, it calls fatal, and
+// from then on it refuses everything.
 func New(initial *state.State, fatal func(error)) *FSM {
 	f := &FSM{fatal: fatal}
 	f.view.Store(initial)
@@ -49,14 +49,13 @@ func (f *FSM) Apply(log *raft.Log) any {
 	return results
 }
 
-// StoreConfiguration has nothing to store. Without it, Raft takes no snapshot
-// while the last entry is a change of membership.
+// StoreConfiguration does nothing, but without it Raft takes no snapshot while the last entry is a change of membership.
 func (f *FSM) StoreConfiguration(uint64, raft.Configuration) {}
 
 // Snapshot implements raft.FSM. The view is written while later entries are applied.
 func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	if f.halted != nil {
-		return nil, f.halted // or it would pass for the entries that were refused
+		return nil, f.halted // otherwise Raft would label the snapshot with the index of entries that were never applied
 	}
 	return snapshot{f.View()}, nil
 }

@@ -7,8 +7,8 @@ import (
 	"xce/fsm/state"
 )
 
-// readAhead decodes records on another core while its caller builds the state
-// from them. The source is no longer being read once the loop has ended.
+// readAhead decodes records in another goroutine while its caller builds the state from them. That goroutine has ended
+// by the time the caller's loop does.
 func readAhead(source iter.Seq2[state.Record, error]) iter.Seq2[state.Record, error] {
 	const batchSize = 512
 	type item struct {
@@ -16,10 +16,10 @@ func readAhead(source iter.Seq2[state.Record, error]) iter.Seq2[state.Record, er
 		err    error
 	}
 	return func(yield func(state.Record, error) bool) {
-		batches, unwanted := make(chan []item, 4), make(chan struct{})
+		batches, stopped := make(chan []item, 4), make(chan struct{})
 		var reader sync.WaitGroup
 		defer reader.Wait()
-		defer close(unwanted)
+		defer close(stopped)
 		reader.Go(func() {
 			defer close(batches)
 			batch := make([]item, 0, batchSize)
@@ -28,7 +28,7 @@ func readAhead(source iter.Seq2[state.Record, error]) iter.Seq2[state.Record, er
 				case batches <- batch:
 					batch = make([]item, 0, batchSize)
 					return true
-				case <-unwanted:
+				case <-stopped:
 					return false
 				}
 			}

@@ -21,9 +21,8 @@ import (
 //	checksum 4 bytes, CRC-32C of the CBOR
 //	CBOR
 //
-// gzip's trailer is the end marker and the checksum of the whole. Each record has
-// its own so that the state is never built from a damaged one. Quicker codecs
-// would add to the start-up of every command, and gzip is linked anyway.
+// gzip's trailer is the end marker and the checksum of the whole. Each record also has a checksum, so that the state is
+// never built from a damaged record. Faster codecs would slow the start-up of every command, and gzip is linked anyway.
 const (
 	snapshotMagic  = "xce-state"
 	recordHeader   = 8
@@ -34,7 +33,7 @@ const (
 // WriteSnapshot writes the whole of a state.
 func WriteSnapshot(w io.Writer, view *state.State) error { return WriteRecords(w, view.Records()) }
 
-// WriteRecords writes a snapshot of the state that some records make.
+// WriteRecords writes the given records as a snapshot.
 func WriteRecords(w io.Writer, records iter.Seq[state.Record]) error {
 	buffered := bufio.NewWriterSize(w, snapshotBuffer)
 	if _, err := buffered.Write(append([]byte(snapshotMagic), layout)); err != nil {
@@ -65,9 +64,8 @@ func WriteRecords(w io.Writer, records iter.Seq[state.Record]) error {
 	return cmp.Or(stream.Close(), buffered.Flush())
 }
 
-// ReadSnapshot returns the whole state that WriteSnapshot wrote, or else
-// ErrDamaged or ErrNewer. From an io.ByteReader it takes not a byte more than
-// the snapshot, so other data may follow.
+// ReadSnapshot returns the state that WriteSnapshot wrote, or else ErrDamaged or ErrNewer. If r is an io.ByteReader, it
+// reads nothing past the snapshot, so other data may follow.
 func ReadSnapshot(r io.Reader) (*state.State, error) {
 	header := make([]byte, len(snapshotMagic)+1)
 	if _, err := io.ReadFull(r, header); err != nil {
@@ -76,7 +74,7 @@ func ReadSnapshot(r io.Reader) (*state.State, error) {
 	if !bytes.HasPrefix(header, []byte(snapshotMagic)) {
 		return nil, fmt.Errorf("%w (or is no snapshot of xce's)", ErrDamaged)
 	}
-	if err := checkFormat(header[len(snapshotMagic)]); err != nil {
+	if err := CheckFormat(header[len(snapshotMagic)], layout); err != nil {
 		return nil, err
 	}
 	stream, err := gzip.NewReader(r)
@@ -122,7 +120,7 @@ func readRecord(stream io.Reader, header []byte, body *bytes.Buffer, record *sta
 		return errors.New("a record's checksum is wrong")
 	}
 	if err := model.Decoding().Unmarshal(body.Bytes(), record); err != nil {
-		// The checksum holds, so this is what its writer meant.
+		// The checksum is right, so the data is not damaged: a newer version wrote it.
 		return fmt.Errorf("%w (%w)", ErrNewer, err)
 	}
 	return nil

@@ -10,17 +10,19 @@ import (
 
 // Changed returns a channel that the next entry closes. Get the channel first
 // and the view second, and no change is missed.
-func (f *FSM) Changed() <-chan struct{} { return f.waiters.on(anyEntry) }
+func (f *FSM) Changed() <-chan struct{} { return f.waiters.channelFor(anyEntry) }
 
 // WorkerChanged is like Changed, for entries that concern one worker. Rarely,
 // another worker's change closes it too. It need not be released.
-func (f *FSM) WorkerChanged(name string) <-chan struct{} { return f.waiters.on(workerTopic(name)) }
+func (f *FSM) WorkerChanged(name string) <-chan struct{} {
+	return f.waiters.channelFor(workerTopic(name))
+}
 
 // JobChanged is like WorkerChanged, for a job.
-func (f *FSM) JobChanged(id model.JobID) <-chan struct{} { return f.waiters.on(jobTopic(id)) }
+func (f *FSM) JobChanged(id model.JobID) <-chan struct{} { return f.waiters.channelFor(jobTopic(id)) }
 
-// A topic is what can be waited for. Workers and jobs each hash to a fixed number
-// of them, which bounds what is left behind by waiters who give up.
+// A topic identifies one notification channel. Workers and jobs are each hashed to a fixed number of topics, which
+// bounds the channels that waiters leave behind when they give up.
 type topic uint32
 
 const (
@@ -39,7 +41,7 @@ type waiters struct {
 	channels map[topic]chan struct{}
 }
 
-func (w *waiters) on(t topic) <-chan struct{} {
+func (w *waiters) channelFor(t topic) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.channels == nil {
@@ -54,12 +56,12 @@ func (w *waiters) on(t topic) <-chan struct{} {
 func (w *waiters) wake(changes state.Changes) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.release(anyEntry)
+	w.closeChannel(anyEntry)
 	for _, name := range changes.Workers {
-		w.release(workerTopic(name))
+		w.closeChannel(workerTopic(name))
 	}
 	for _, id := range changes.Jobs {
-		w.release(jobTopic(id))
+		w.closeChannel(jobTopic(id))
 	}
 }
 
@@ -67,11 +69,11 @@ func (w *waiters) wakeAll() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for t := range w.channels {
-		w.release(t)
+		w.closeChannel(t)
 	}
 }
 
-func (w *waiters) release(t topic) {
+func (w *waiters) closeChannel(t topic) {
 	if channel, ok := w.channels[t]; ok {
 		close(channel)
 		delete(w.channels, t)

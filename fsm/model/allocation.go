@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Allocation lists hosts, each with its own amounts.
+// Allocation is the resources that a run holds: a share of each of its hosts, and any cluster-wide ones.
 type Allocation struct {
 	Shares []Share
 	Pooled Amounts // cluster-wide resources, such as licences
@@ -17,23 +17,23 @@ type Share struct {
 	Tasks   int32
 	Amounts Amounts
 	Devices []Devices
-	Vacated bool // the host has been removed from the cluster
+	Vacated bool `cbor:"Vacated"` // the host has been removed from the cluster
 
-	// A job that names no memory reserves none, and has one of these instead.
-	MemCap      int64 `cbor:",omitempty" format:"2"` // the most that its host lets it use
-	MemEstimate int64 `cbor:",omitempty" format:"2"` // if nothing caps it, what a limit that comes later counts
+	// A job that does not specify memory reserves none. Its share has one of these two instead.
+	MemCap      int64 `cbor:",omitempty" format:"2"` // the most memory that the job may use on this host
+	MemEstimate int64 `cbor:",omitempty" format:"2"` // set if there is no cap: what a memory limit that is added later will count
 
-	Idle int64 `cbor:",omitempty" format:"2"` // of its slots, those that it holds only so that its cores are its own
+	Idle int64 `cbor:"Idle,omitempty" format:"2"` // slots that only round the share up to whole cores; no task runs on them
 }
 
 // UsableSlots returns the slots that the job may run on.
 func (s *Share) UsableSlots() int64 { return s.Amounts.Get(Slots) - s.Idle }
 
-// CountedIn returns what the share adds to a limit that matches it.
+// CountedIn returns the amounts that a matching limit counts for the share. They include a memory cap or estimate.
 func (s *Share) CountedIn(limit *Limit) Amounts {
-	if unreserved := cmp.Or(s.MemCap, s.MemEstimate); unreserved > 0 {
+	if capOrEstimate := cmp.Or(s.MemCap, s.MemEstimate); capOrEstimate > 0 {
 		if _, limited := limit.Max.Lookup(Mem); limited {
-			return s.Amounts.With(Mem, unreserved)
+			return s.Amounts.With(Mem, capOrEstimate)
 		}
 	}
 	return s.Amounts
@@ -54,7 +54,7 @@ func (a Allocation) Hosts() []string {
 	return hosts
 }
 
-// MemCap returns the largest cap on memory that it has on any host, or 0.
+// MemCap returns the largest memory cap among the shares, or 0.
 func (a Allocation) MemCap() (most int64) {
 	for i := range a.Shares {
 		most = max(most, a.Shares[i].MemCap)
@@ -62,7 +62,7 @@ func (a Allocation) MemCap() (most int64) {
 	return most
 }
 
-// DevicesOn returns the units of a resource that it holds on a host.
+// DevicesOn returns the ids of a resource's devices that the allocation holds on a host.
 func (a Allocation) DevicesOn(host, resource string) []string {
 	for i := range a.Shares {
 		if a.Shares[i].Host == host {
@@ -104,7 +104,7 @@ func (a Allocation) Without(resource string) Allocation {
 	return out
 }
 
-// Vacating returns the allocation with one host marked as removed.
+// WithHostRemoved returns a copy in which one host is marked as removed from the cluster.
 func (a Allocation) Vacating(host string) Allocation {
 	a.Shares = slices.Clone(a.Shares)
 	for i := range a.Shares {

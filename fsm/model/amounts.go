@@ -5,8 +5,7 @@ import (
 	"slices"
 )
 
-// The resources that xce itself gives a meaning to. Accounting treats them
-// like any other name.
+// The built-in resources. Usage is counted for them as for any other resource name.
 const (
 	Slots = "slots"
 	Mem   = "mem" // bytes

@@ -24,7 +24,7 @@ type Array struct {
 	Throttle int32  // the most elements that may run at once; 0 for any number
 }
 
-// Span is Count indexes, Step apart, of which the first is element Elem.
+// Span is Count indexes: First, First+Step and so on. Elem is the element number of First.
 type Span struct {
 	_                        struct{} `cbor:",toarray"`
 	First, Step, Count, Elem int32
@@ -102,7 +102,7 @@ func parseIndex(text string) (int32, error) {
 	return int32(n), err
 }
 
-// normalizeSpans rewrites spans of so many indexes as ascending ones that do not interleave.
+// normalizeSpans rewrites spans as ascending ones that do not interleave. Size is their total Count.
 func normalizeSpans(spans []Span, size int64) []Span {
 	if len(spans) == 1 {
 		return spans
@@ -174,56 +174,56 @@ func (a *Array) ElementFrom(index int32) int32 {
 
 // Covers reports whether a has every index of another array.
 func (a *Array) Covers(other *Array) bool {
-	for theirs := int32(0); theirs < other.Size(); theirs++ {
-		index := other.Index(theirs)
+	for otherElem := int32(0); otherElem < other.Size(); otherElem++ {
+		index := other.Index(otherElem)
 		elem, found := a.Element(index)
 		if !found {
 			return false
 		}
-		if own, span := a.spanOf(elem), other.spanOf(theirs); span.Step%own.Step == 0 {
-			theirs += (min(own.last(), span.last()) - index) / span.Step
+		if ownSpan, span := a.spanOf(elem), other.spanOf(otherElem); span.Step%ownSpan.Step == 0 {
+			otherElem += (min(ownSpan.last(), span.last()) - index) / span.Step
 		}
 	}
 	return true
 }
 
-// Translate returns a's elements that have the indexes of some elements of another array.
-// Where the two have the same step, it takes a range at a time.
+// Translate takes elements of another array, and returns the elements of a that have the same indexes. Where both
+// arrays have the same step, it handles a whole range at a time.
 func (a *Array) Translate(other *Array, elems Elements) (out Elements) {
 	if a == other || len(a.Spans) <= fewSpans && slices.Equal(a.Spans, other.Spans) {
 		return elems
 	}
-	for theirs, more := elems.Next(0); more; theirs, more = elems.Next(theirs) {
-		index := other.Index(theirs)
+	for otherElem, more := elems.Next(0); more; otherElem, more = elems.Next(otherElem) {
+		index := other.Index(otherElem)
 		elem := a.ElementFrom(index)
 		if elem == a.Size() {
 			break
 		}
 		if next := a.Index(elem); next > index {
-			theirs = other.ElementFrom(next)
+			otherElem = other.ElementFrom(next)
 			continue
 		}
-		own, span := a.spanOf(elem), other.spanOf(theirs)
-		count := min(own.Elem+own.Count-elem, span.Elem+span.Count-theirs)
-		if own.Step > span.Step && own.Step%span.Step == 0 && count > 1 { // the other has every index of a's here, and more
-			end := min(elems.NextAbsent(theirs), span.Elem+span.Count)
-			last := min(other.Index(end-1), own.last())
-			out, theirs = out.Append(elem, elem+(last-index)/own.Step+1), other.ElementFrom(last+1)
+		ownSpan, span := a.spanOf(elem), other.spanOf(otherElem)
+		count := min(ownSpan.Elem+ownSpan.Count-elem, span.Elem+span.Count-otherElem)
+		if ownSpan.Step > span.Step && ownSpan.Step%span.Step == 0 && count > 1 { // a's indexes here are a subset of the other's
+			end := min(elems.NextAbsent(otherElem), span.Elem+span.Count)
+			last := min(other.Index(end-1), ownSpan.last())
+			out, otherElem = out.Append(elem, elem+(last-index)/ownSpan.Step+1), other.ElementFrom(last+1)
 			continue
 		}
-		if own.Step != span.Step || count == 1 {
-			out, theirs = out.Append(elem, elem+1), theirs+1
+		if ownSpan.Step != span.Step || count == 1 {
+			out, otherElem = out.Append(elem, elem+1), otherElem+1
 			continue
 		}
-		for r := range elems.Intersect(Between(theirs, theirs+count)).Ranges() {
-			out = out.Append(r.From-theirs+elem, r.To-theirs+elem)
+		for r := range elems.Intersect(Between(otherElem, otherElem+count)).Ranges() {
+			out = out.Append(r.From-otherElem+elem, r.To-otherElem+elem)
 		}
-		theirs += count
+		otherElem += count
 	}
 	return out
 }
 
-// fewSpans is how many spans are quicker to compare than to search.
+// Up to fewSpans spans, checking two arrays for equality is cheaper than translating.
 const fewSpans = 16
 
 // Format writes the indexes of some elements in the notation of ParseArray.

@@ -9,20 +9,20 @@ import (
 	"strings"
 )
 
-// Confinement says whether a job is kept to hardware threads of its own.
+// CPUBindMode says whether a job is restricted to the hardware threads of its slots.
 type Confinement uint8
 
-// The confinements.
+// The modes.
 const (
 	ConfineByDefault Confinement = iota // as the host does by default
 	ConfineToCores
 	ConfineNone
 )
 
-// ConfinementWords has users' word for each.
+// CPUBindNames has the name by which users choose each mode.
 var ConfinementWords = [...]string{ConfineToCores: "cores", ConfineNone: "none"}
 
-// Word returns "" for the default, and for one that is unknown.
+// Word returns the mode's name, or "" for the default or an unknown mode.
 func (c Confinement) Word() string { return wordAt(ConfinementWords[:], int(c)) }
 
 func wordAt(words []string, i int) string {
@@ -32,22 +32,22 @@ func wordAt(words []string, i int) string {
 	return ""
 }
 
-// Binding says where a step's tasks run, and where their memory is, within what their job has on a host.
+// Binding says which CPUs and NUMA nodes a step's tasks use, among those that their job has on the host.
 type Binding struct {
-	Confine Confinement `cbor:",omitempty"` // counts only in a job's own launch
+	Confine Confinement `cbor:"Confine,omitempty"` // applies to the whole job; ignored in a later step's launch
 
 	// CPU is what each task is bound to, in Slurm's words: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with
-	// CPUList, map_cpu, mask_cpu, map_ldom or mask_ldom. With auto it gets its slots' threads, and with "" it is not bound.
-	// Fit is auto if the step has a slot for each of the job's threads, and else "".
+	// CPUList, map_cpu, mask_cpu, map_ldom or mask_ldom. With "auto" a task is bound to its slots' threads, and with "" it
+	// is not bound. "fit" means "auto" if the step has a slot for each of the job's threads, and "" otherwise.
 	CPU     string   `cbor:",omitempty"`
 	CPUList []string `cbor:",omitempty"` // for each task of a host in turn, as typed
 	// Mem is none, local, rank or, with MemList, map_mem or mask_mem.
 	Mem       string   `cbor:",omitempty"`
 	MemList   []string `cbor:",omitempty"`
-	MemPrefer bool     `cbor:",omitempty"` // it may go elsewhere once those nodes are full
+	MemPrefer bool     `cbor:",omitempty"` // memory may come from other NUMA nodes once the chosen ones are full
 
-	ThreadsPerCore int32 `cbor:",omitempty"` // the most that are used; 0 for all
-	TasksPerCore   int32 `cbor:",omitempty"` // the same
+	ThreadsPerCore int32 `cbor:",omitempty"` // at most; 0 for no bound
+	TasksPerCore   int32 `cbor:",omitempty"` // at most; 0 for no bound
 	Verbose        bool  `cbor:",omitempty"` // each task says on its standard error how it is bound
 }
 
@@ -87,12 +87,12 @@ func checkBinding(what, kind string, list []string, kinds string) error {
 	return err
 }
 
-// BindList is the list of a map or a mask.
+// BindList is the parsed list of a map_* or mask_* binding.
 type BindList []bindEntry
 
 type bindEntry struct {
-	ids   []int
-	tasks int
+	ids   []int // of CPUs or NUMA nodes
+	tasks int   // how many consecutive tasks get them
 }
 
 // ParseBindList reads the list of a binding of some kind. A map's entry is a number, in
@@ -146,7 +146,7 @@ func parseBindMask(text string) (ids []int) {
 	return ids
 }
 
-// For returns the CPUs or nodes of a host's nth task, from 0. A list that runs out begins again.
+// For returns the CPUs or NUMA nodes of a host's nth task, from 0. The list wraps around.
 func (l BindList) For(nth int) []int {
 	tasks := 0
 	for _, entry := range l {
@@ -163,7 +163,7 @@ func (l BindList) For(nth int) []int {
 
 // Topology counts the processors that a host's agent may use.
 type Topology struct {
-	Sockets, Nodes, Cores, Threads int32
+	Sockets, Nodes, Cores, Threads int32 // Nodes are NUMA nodes
 	ThreadsPerCore                 int32 // the most that a core has
-	Confines                       bool  // jobs are by default
+	Confines                       bool  `cbor:"Confines"` // the host binds jobs to their cores unless they opt out
 }

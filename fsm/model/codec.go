@@ -12,9 +12,8 @@ var Encoding = sync.OnceValue(func() cbor.EncMode {
 	return must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode())
 })
 
-// Decoding reads it. An unknown field is an error, so that data from a newer
-// version is never half understood. Strings need not be UTF-8, because
-// arguments and environments need not be.
+// Decoding reads that CBOR. An unknown field is an error, so that data from a newer version is never half understood.
+// Strings need not be UTF-8, because arguments and environments need not be.
 var Decoding = sync.OnceValue(func() cbor.DecMode {
 	return must(cbor.DecOptions{
 		ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,

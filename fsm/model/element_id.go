@@ -2,8 +2,10 @@ package model
 
 import "math"
 
-// ElementID returns the job id that an element has to itself, or 0 if its array reserved none.
-// As in Slurm, the last element has the array's own id, and the others have those that follow it.
+// An array from sbatch reserves a job id for each element, which is called its element id.
+
+// ElementID returns an element's id, or 0 if its array reserved none. As in Slurm, the last element has the array's job
+// id, and the others have the ids that follow it.
 func (j *Job) ElementID(elem int32) JobID {
 	switch {
 	case j.Array == nil:
@@ -24,8 +26,8 @@ func (j *Job) LastID() JobID {
 	return j.ID
 }
 
-// Resolve returns a target that is the id of one of the job's elements as that element, and any
-// other as it is. The array's own id stands for the whole array.
+// Resolve turns a target that is one of the job's element ids into the form JOB_INDEX, and returns any other target
+// unchanged. The array's job id stands for the whole array.
 func (j *Job) Resolve(target Target) Target {
 	if target.Indexes != nil || target.Job <= j.ID || target.Job > j.LastID() {
 		return target
@@ -34,8 +36,8 @@ func (j *Job) Resolve(target Target) Target {
 	return Target{Job: j.ID, Indexes: &Array{Spans: []Span{{First: index, Step: 1, Count: 1}}}}
 }
 
-// LongIDBase spells an element that has no id of its own as a number, its long id:
-// 17_3 is 17*LongIDBase + 3. The elements of arrays that sbatch submitted in format 1 go by those.
+// A long id is a number for an element that has no element id: that of 17_3 is 17*LongIDBase + 3. Slurm's commands show
+// long ids for the arrays that sbatch submitted in format 1.
 const LongIDBase = 10_000_000_000
 
 // maxIndex is above every index of an array.

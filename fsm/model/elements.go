@@ -9,13 +9,12 @@ import (
 
 // Elements is an immutable set of a job's element numbers. The empty set is nil.
 //
-// Up to maxFlat ranges are a sorted list, so an array of a million is one range.
-// More make a tree, which shares with the set that it was made from all that did not
-// change. So an operation costs in proportion to its smaller operand, or to
-// how much the two differ. A set has only one form, however it came about.
+// Up to maxFlat ranges are kept as a sorted list, so a million consecutive elements are one range. A set with more
+// ranges is a tree, which shares its unchanged subtrees with the set that it was derived from. So an operation costs in
+// proportion to its smaller operand, or to how much the two differ. Equal sets have the same representation.
 //
-// Walk one with Ranges. Tag an optional field omitzero, since omitempty does not apply to it.
-type Elements []part
+// Iterate with Ranges. Tag an optional field of this type omitzero, since omitempty does not apply to it.
+type Elements []node
 
 // Range is the element numbers from From up to, but not including, To.
 type Range struct {
@@ -47,14 +46,14 @@ func (e Elements) Count() (n int32) {
 
 // Has reports whether elem is in the set.
 func (e Elements) Has(elem int32) bool {
-	next, some := e.Next(elem)
-	return some && next == elem
+	next, found := e.Next(elem)
+	return found && next == elem
 }
 
 // Next returns the first element at or after elem.
 func (e Elements) Next(elem int32) (int32, bool) {
-	p, some := e.firstPast(elem)
-	if !some {
+	p, found := e.firstEndingAfter(elem)
+	if !found {
 		return 0, false
 	}
 	return max(p.From, elem), true
@@ -62,14 +61,14 @@ func (e Elements) Next(elem int32) (int32, bool) {
 
 // NextAbsent returns the first number at or after elem that is not in the set.
 func (e Elements) NextAbsent(elem int32) int32 {
-	for p, some := e.firstPast(elem); some && p.From <= elem; p, some = e.firstPast(elem) {
+	for p, found := e.firstEndingAfter(elem); found && p.From <= elem; p, found = e.firstEndingAfter(elem) {
 		elem = p.to
 	}
 	return elem
 }
 
-// firstPast returns the first stored range that ends after elem.
-func (e Elements) firstPast(elem int32) (part, bool) {
+// firstEndingAfter returns the first stored range that ends after elem.
+func (e Elements) firstEndingAfter(elem int32) (node, bool) {
 	for tree := e.tree(); tree != nil; tree = e.tree() {
 		if e = tree.low; e.end() <= elem {
 			e = tree.high
@@ -78,7 +77,7 @@ func (e Elements) firstPast(elem int32) (part, bool) {
 	if i := sort.Search(len(e), func(i int) bool { return e[i].to > elem }); i < len(e) {
 		return e[i], true
 	}
-	return part{}, false
+	return node{}, false
 }
 
 // Ranges yields the set's ranges in order. They neither touch nor overlap.
@@ -87,19 +86,19 @@ func (e Elements) Ranges() iter.Seq[Range] {
 		if len(e) == 0 {
 			return
 		}
-		open := Range{From: e[0].From, To: e[0].From}
-		going := e.walk(func(p part) bool {
-			if p.From > open.To {
-				if !yield(open) {
+		merged := Range{From: e[0].From, To: e[0].From}
+		completed := e.walk(func(p node) bool {
+			if p.From > merged.To {
+				if !yield(merged) {
 					return false
 				}
-				open.From = p.From
+				merged.From = p.From
 			}
-			open.To = p.to
+			merged.To = p.to
 			return true
 		})
-		if going {
-			yield(open)
+		if completed {
+			yield(merged)
 		}
 	}
 }
@@ -117,8 +116,7 @@ func (e Elements) All() iter.Seq[int32] {
 	}
 }
 
-// Append adds a range that starts no earlier than the last one. It may write
-// to e, so it is for building a set from nil, before it is shared.
+// Append adds a range that starts no earlier than the last one. It may write to e, so use it only to build a new set from nil.
 func (e Elements) Append(from, to int32) Elements {
 	if len(e) > 0 {
 		from = max(from, e.end())
@@ -127,7 +125,7 @@ func (e Elements) Append(from, to int32) Elements {
 	case from >= to:
 		return e
 	case tree == nil:
-		return treeOf(appendPart(e, from, to))
+		return treeOf(appendRange(e, from, to))
 	case splitPoint(e[0].From, to) != splitPoint(e[0].From, e.end()):
 		return e.Union(Between(from, to))
 	default:
@@ -148,11 +146,13 @@ func (e Elements) Without(other Elements) Elements { return combine(e, other, in
 // Intersect returns the elements that are in both sets.
 func (e Elements) Intersect(other Elements) Elements { return combine(e, other, inBoth) }
 
-// differing returns the elements that are in only one of the sets.
-func (e Elements) differing(other Elements) Elements { return combine(e, other, inFirst|inSecond) }
+// symmetricDifference returns the elements that are in only one of the sets.
+func (e Elements) symmetricDifference(other Elements) Elements {
+	return combine(e, other, inFirst|inSecond)
+}
 
 // Equal reports whether two sets have the same elements.
-func (e Elements) Equal(other Elements) bool { return len(e.differing(other)) == 0 }
+func (e Elements) Equal(other Elements) bool { return len(e.symmetricDifference(other)) == 0 }
 
 func (e Elements) String() string {
 	var text []string
@@ -174,12 +174,12 @@ func (e *Elements) UnmarshalCBOR(data []byte) error {
 		return err
 	}
 	var end int32
-	parts := make([]part, 0, len(ranges))
+	parts := make([]node, 0, len(ranges))
 	for _, r := range ranges {
 		if r.From < end || r.To <= r.From {
 			return fmt.Errorf("the range of elements from %d to %d is out of order", r.From, r.To)
 		}
-		parts, end = appendPart(parts, r.From, r.To), r.To
+		parts, end = appendRange(parts, r.From, r.To), r.To
 	}
 	*e = treeOf(parts)
 	return nil

@@ -66,7 +66,7 @@ func TestElementsCombineLikeSets(t *testing.T) {
 			{"union", a.Union(b), func(a, b bool) bool { return a || b }},
 			{"without", a.Without(b), func(a, b bool) bool { return a && !b }},
 			{"intersect", a.Intersect(b), func(a, b bool) bool { return a && b }},
-			{"differing", a.differing(b), func(a, b bool) bool { return a != b }},
+			{"differing", a.symmetricDifference(b), func(a, b bool) bool { return a != b }},
 			{"what a union added", a.Union(b).Without(a), func(a, b bool) bool { return b && !a }},
 			{"receiver afterwards", a, func(a, _ bool) bool { return a }},
 			{"argument afterwards", b, func(_, b bool) bool { return b }},
@@ -124,7 +124,7 @@ func TestReadyFollowsEveryChange(t *testing.T) {
 		job := Job{Waiting: drawSet(t).elements()}
 		for range 6 {
 			set := rapid.SampledFrom([]*Elements{&job.Waiting, &job.Held, &job.Stopped, &job.Unpaired, &job.Delayed}).Draw(t, "set")
-			if *set = set.differing(drawSet(t).elements()); rapid.Bool().Draw(t, "cached") {
+			if *set = set.symmetricDifference(drawSet(t).elements()); rapid.Bool().Draw(t, "cached") {
 				job.CacheReady()
 			}
 			pending := job.Waiting.Without(job.Held).Without(job.Stopped)

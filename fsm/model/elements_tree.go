@@ -10,15 +10,15 @@ import (
 // maxFlat is the most ranges that are kept as a list, which every change copies.
 const maxFlat = 32
 
-// part is one range of a flat set or, with halves, the whole of a larger set.
-type part struct {
-	From   int32 // its first element
-	to     int32 // one past its last
-	halves *halves
+// node is one range of a flat set or, if it has subtrees, the root of a tree.
+type node struct {
+	From     int32 // its first element
+	to       int32 // one past its last
+	subtrees *subtrees
 }
 
-// halves is a set cut in two at its splitPoint.
-type halves struct {
+// subtrees is a set cut in two at its splitPoint.
+type subtrees struct {
 	low, high     Elements
 	count, ranges int32
 }
@@ -30,11 +30,11 @@ func splitPoint(from, to int32) int32 {
 	return (to - 1) >> shift << shift
 }
 
-func (e Elements) tree() *halves {
+func (e Elements) tree() *subtrees {
 	if len(e) != 1 {
 		return nil
 	}
-	return e[0].halves
+	return e[0].subtrees
 }
 
 // end returns one past the last element of a set that is not empty.
@@ -47,18 +47,18 @@ func (e Elements) rangeCount() int32 {
 	return int32(len(e))
 }
 
-// same reports whether two sets are one in memory.
+// same reports whether two sets share their memory, which implies that they are equal.
 func (e Elements) same(other Elements) bool {
 	return len(e) == len(other) && (len(e) == 0 || &e[0] == &other[0])
 }
 
-// spans reports whether e is one range, within which the other set lies.
-func (e Elements) spans(other Elements) bool {
+// contains reports whether e is a single range that covers the other set.
+func (e Elements) contains(other Elements) bool {
 	return e.rangeCount() == 1 && e[0].From <= other[0].From && e.end() >= other.end()
 }
 
-// around returns the smallest subtree of e that has all of it within the span of another set.
-func (e Elements) around(other Elements) Elements {
+// smallestSubtreeFor returns the smallest subtree that has all of e's elements between another set's first and last.
+func (e Elements) smallestSubtreeFor(other Elements) Elements {
 	from, to := other[0].From, other.end()
 	for tree := e.tree(); tree != nil; tree = e.tree() {
 		switch {
@@ -74,22 +74,22 @@ func (e Elements) around(other Elements) Elements {
 }
 
 // walk yields the stored ranges, of which two may touch at a split point.
-func (e Elements) walk(yield func(part) bool) bool {
+func (e Elements) walk(yield func(node) bool) bool {
 	if tree := e.tree(); tree != nil {
 		return tree.low.walk(yield) && tree.high.walk(yield)
 	}
-	return !slices.ContainsFunc(e, func(p part) bool { return !yield(p) })
+	return !slices.ContainsFunc(e, func(p node) bool { return !yield(p) })
 }
 
-func appendPart(parts []part, from, to int32) []part {
+func appendRange(parts []node, from, to int32) []node {
 	if last := len(parts) - 1; last >= 0 && parts[last].to == from {
 		parts[last].to = to
 		return parts
 	}
-	return append(parts, part{From: from, to: to})
+	return append(parts, node{From: from, to: to})
 }
 
-// treeOf gives a list of ranges of any length its proper form.
+// treeOf returns a list of ranges as a flat set if it is short enough, and as a tree otherwise.
 func treeOf(list Elements) Elements {
 	switch {
 	case len(list) == 0:
@@ -98,17 +98,17 @@ func treeOf(list Elements) Elements {
 		return list
 	}
 	low, high := list.cut(splitPoint(list[0].From, list.end()))
-	own := func(half Elements) Elements {
+	detached := func(half Elements) Elements {
 		if len(half) <= maxFlat {
 			return slices.Clone(half) // so that it does not keep the whole list in memory
 		}
 		return treeOf(half)
 	}
-	return join(own(low), own(high))
+	return join(detached(low), detached(high))
 }
 
-// cut divides a set at the split point of a span that holds it. A tree
-// is either cut there already, or lies wholly on one side.
+// cut divides a set at the split point of a range that covers it. A tree is either already split there, or lies wholly
+// on one side.
 func (e Elements) cut(at int32) (low, high Elements) {
 	switch {
 	case e.end() <= at:
@@ -140,14 +140,14 @@ func join(low, high Elements) Elements {
 	}
 	if ranges > maxFlat {
 		both := &struct { // in one allocation
-			whole  [1]part
-			halves halves
-		}{halves: halves{low, high, low.Count() + high.Count(), ranges}}
-		both.whole[0] = part{low[0].From, high.end(), &both.halves}
+			whole    [1]node
+			subtrees subtrees
+		}{subtrees: subtrees{low, high, low.Count() + high.Count(), ranges}}
+		both.whole[0] = node{low[0].From, high.end(), &both.subtrees}
 		return both.whole[:]
 	}
-	flat := append(make([]part, 0, ranges), low...)
-	return append(appendPart(flat, high[0].From, high[0].to), high[1:]...)
+	flat := append(make([]node, 0, ranges), low...)
+	return append(appendRange(flat, high[0].From, high[0].to), high[1:]...)
 }
 
 // membership says which elements of two sets an operation keeps.
@@ -166,13 +166,13 @@ func (keep membership) pick(kind membership, e Elements) Elements {
 	return e
 }
 
-// combine returns an operand itself, or a half of one, wherever that is the answer.
+// combine is union, difference and intersection. Where the result equals an operand or a subtree, it shares that memory.
 func combine(a, b Elements, keep membership) Elements {
 	if len(a) > 0 && len(b) > 0 && keep&inSecond == 0 {
-		b = b.around(a) // the rest of it has no bearing
+		b = b.smallestSubtreeFor(a) // b's other elements cannot affect the result
 	}
 	if len(a) > 0 && len(b) > 0 && keep&inFirst == 0 {
-		a = a.around(b)
+		a = a.smallestSubtreeFor(b)
 	}
 	switch {
 	case len(b) == 0:
@@ -183,11 +183,11 @@ func combine(a, b Elements, keep membership) Elements {
 		return keep.pick(inBoth, a)
 	case keep&inSecond == 0 && (a.end() <= b[0].From || b.end() <= a[0].From):
 		return keep.pick(inFirst, a)
-	case keep&inSecond == 0 && b.spans(a):
+	case keep&inSecond == 0 && b.contains(a):
 		return keep.pick(inBoth, a)
-	case keep == inBoth && a.spans(b), keep == inFirst|inBoth|inSecond && b.spans(a):
+	case keep == inBoth && a.contains(b), keep == inFirst|inBoth|inSecond && b.contains(a):
 		return b
-	case keep == inFirst|inBoth|inSecond && a.spans(b):
+	case keep == inFirst|inBoth|inSecond && a.contains(b):
 		return a
 	case a.tree() == nil && b.tree() == nil:
 		return combineFlat(a, b, keep)
@@ -203,14 +203,14 @@ func combine(a, b Elements, keep membership) Elements {
 }
 
 func combineFlat(first, second Elements, keep membership) Elements {
-	var space [2 * maxFlat]part
+	var space [2 * maxFlat]node
 	out, a, b := space[:0], first, second
 	for at := min(a[0].From, b[0].From); len(a)+len(b) > 0; {
-		inA, endA := a.stretchAt(at)
-		inB, endB := b.stretchAt(at)
+		inA, endA := a.membershipAt(at)
+		inB, endB := b.membershipAt(at)
 		end := min(endA, endB)
 		if inA && inB && keep&inBoth != 0 || inA && !inB && keep&inFirst != 0 || inB && !inA && keep&inSecond != 0 {
-			out = appendPart(out, at, end)
+			out = appendRange(out, at, end)
 		}
 		if at = end; inA && endA == end {
 			a = a[1:]
@@ -219,14 +219,14 @@ func combineFlat(first, second Elements, keep membership) Elements {
 			b = b[1:]
 		}
 	}
-	if slices.Equal(out, []part(first)) {
+	if slices.Equal(out, []node(first)) {
 		return first
 	}
-	return treeOf(append([]part(nil), out...))
+	return treeOf(append([]node(nil), out...))
 }
 
-// stretchAt says whether a number is in a list's first range, and up to where that stays so.
-func (e Elements) stretchAt(at int32) (in bool, end int32) {
+// membershipAt reports whether a number is in a flat set's first range, and the next number for which that changes.
+func (e Elements) membershipAt(at int32) (in bool, end int32) {
 	switch {
 	case len(e) == 0:
 		return false, math.MaxInt32

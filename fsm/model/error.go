@@ -43,7 +43,7 @@ const (
 
 // Errorf returns an *Error.
 func Errorf(kind Kind, format string, args ...any) error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	return CodedErrorf(kind, "", format, args...)
 }
 
 // CodedErrorf returns an *Error that has a code.

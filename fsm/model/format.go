@@ -8,18 +8,18 @@ import (
 	"strings"
 )
 
-// The formats. Each adds fields and commands to the one before, and a node that
-// reads one reads all that are earlier. A field that came after the first has a
-// tag that says in which, as in format:"2", and is not written while it is empty.
+// A format is a version of the data that nodes store and exchange. Each adds fields and commands to the one before, and
+// a node that reads one format reads all earlier ones. A field that was added after format 1 has a tag such as
+// format:"2", and is not written while it is empty.
 const (
 	Format1 uint8 = iota + 1
-	Format2       // governing the host: memory, ulimits, cores, GPUs, MPI and containers
+	Format2       // adds memory caps, ulimits, CPU binding, GPU shapes, MPI and containers
 
 	NewestFormat = Format2
 )
 
-// FormatOf returns the format that it takes to read a value: the latest among its
-// fields that are set. It is slow, and meant for when some reader is known to be old.
+// FormatOf returns the oldest format that can hold a value: the highest format tag among the fields that are set. It is
+// slow, so call it only when some reader is known to be old.
 func FormatOf(value any) uint8 { return formatOf(reflect.ValueOf(value)) }
 
 func formatOf(v reflect.Value) uint8 {
@@ -52,13 +52,13 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
 }
 
-// FieldFormat returns the format that a field's tag names, or else the first.
+// FieldFormat returns the format that a field's tag names, or else Format1.
 func FieldFormat(field reflect.StructField) uint8 {
 	format, _ := strconv.ParseUint(field.Tag.Get("format"), 10, 8) // a test checks the tags
 	return max(uint8(format), Format1)
 }
 
-// SharedTmpDir is the variable that stands in for a private TMPDIR, which the first format lacks. Scripts count on one.
+// SharedTmpDir is set for jobs in format 1, which has no private TMPDIR, since scripts rely on the variable.
 const SharedTmpDir = "TMPDIR=/tmp"
 
 // SetsTmpDir reports whether an entry of an environment gives TMPDIR a value.
@@ -66,7 +66,8 @@ func SetsTmpDir(entry string) bool {
 	return strings.HasPrefix(entry, "TMPDIR=") || strings.HasPrefix(entry, "TMPDIR:=")
 }
 
-// For returns the launch without what a reader of a format does not know and nobody asked for by name.
+// For returns the launch as a node of the given format can read it. It drops the newer fields that hold only defaults,
+// and keeps those that the user asked for, so that the old node is refused rather than ignoring them.
 func (l *Launch) For(format uint8) *Launch {
 	if format >= Format2 || l == nil {
 		return l
@@ -85,7 +86,8 @@ func (l *Launch) For(format uint8) *Launch {
 	return &older
 }
 
-// WithNamesForFormat1 returns the launch with the names of its files, and an element's id, as the first format can take them.
+// WithNamesForFormat1 fills the job's name and element id into the launch's file names and variables, since a format-1
+// host cannot.
 func (l *Launch) WithNamesForFormat1(name string, array bool, elementID JobID) *Launch {
 	older := *l
 	older.Output = TextOf(PatternForFormat1(l.Output.String(), name, array, elementID))
@@ -96,7 +98,8 @@ func (l *Launch) WithNamesForFormat1(name string, array bool, elementID JobID) *
 	return &older
 }
 
-// For returns the spec as a controller of a format can take it. In the first, a job has its front end's variables in its environment.
+// For returns the spec as a controller of the given format can read it. Format 1 has no Frontend field, so the front
+// end's variables go into the job's environment.
 func (s Spec) For(format uint8) Spec {
 	if format >= Format2 || s.Launch == nil {
 		return s
@@ -109,10 +112,11 @@ func (s Spec) For(format uint8) Spec {
 	return s
 }
 
-// RunsOn reports whether a host of a format can do all that the launch asks for by name.
+// RunsOn reports whether a host of the given format supports every feature that the launch asks for.
 func (l *Launch) RunsOn(format uint8) bool { return format >= Format2 || l.NewFeature() == "" }
 
-// NewFeature says, as in "run containers", what the launch asks for that the first format lacks, if anything.
+// NewFeature names a feature that the launch asks for and format 1 lacks, as in "run containers". It returns "" if
+// there is none.
 func (l *Launch) NewFeature() string {
 	switch {
 	case l.Container != nil:
@@ -129,7 +133,7 @@ func (l *Launch) NewFeature() string {
 	return ""
 }
 
-// Named reports whether a binding asks for more than a host that binds nothing does anyway.
+// IsExplicit reports whether a binding asks for anything that a host without binding support would not do anyway.
 func (b *Binding) Named() bool {
 	return b != nil && (b.Confine != ConfineByDefault || !slices.Contains([]string{"", "none", "auto", "fit"}, b.CPU) ||
 		b.Mem != "" && b.Mem != "none" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose)
@@ -139,8 +143,8 @@ func (l *Launch) namedUlimits() []Ulimit {
 	return slices.DeleteFunc(UlimitsOf(l.Ulimits), func(limit Ulimit) bool { return !limit.Named })
 }
 
-// For returns the offer as a reader of a format can take it. In the first, a failed
-// health check is the one thing that stops placements and then ends by itself, so a fault goes as that.
+// For returns the offer as a leader of the given format can read it. Format 1 has no Fault, so that is sent as a
+// HealthError, which also stops placements until it clears.
 func (o Offer) For(format uint8) Offer {
 	if format < Format2 {
 		o.Format, o.Fault, o.HealthError = 0, "", cmp.Or(o.HealthError, o.Fault)
@@ -149,7 +153,7 @@ func (o Offer) For(format uint8) Offer {
 	return o
 }
 
-// StatusesFor returns the statuses as a reader of a format can take them.
+// StatusesFor returns the statuses without the fields that a leader of the given format could not read.
 func StatusesFor(format uint8, statuses []Status) []Status {
 	if format < Format2 {
 		statuses = slices.Clone(statuses)

@@ -31,7 +31,7 @@ func (r Ref) Compare(other Ref) int {
 type RunID struct {
 	_      struct{} `cbor:",toarray"`
 	Ref    Ref
-	Serial uint32
+	Serial uint32 // counts the job's placements, from 1
 }
 
 func (id RunID) String() string { return fmt.Sprintf("%d.%d.%d", id.Ref.Job, id.Ref.Elem, id.Serial) }
@@ -98,7 +98,7 @@ func (t Target) In(array *Array) Elements {
 	return array.Translate(t.Indexes, Between(0, t.Indexes.Size()))
 }
 
-// Split cuts a list of ids at a separator, but not within the brackets of 17_[1,5-9:2].
+// SplitIDs cuts a list of job ids at a separator, but not within the brackets of 17_[1,5-9:2].
 func Split(text string, at byte) (ids []string) {
 	start, bracketed := 0, false
 	for i, c := range []byte(text) {

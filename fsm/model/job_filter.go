@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// AnyOf is one filter of a list of jobs: the values that pass. Nil lets all pass.
+// AnyOf is a filter on one field of a job: the set of values that pass. A nil AnyOf lets all values pass.
 type AnyOf map[string]bool
 
-// AnyOfThese returns the filter that some values make, or nil for none.
+// AnyOfThese returns the filter that allows the given values, or nil if there are none.
 func AnyOfThese(values []string) (set AnyOf) {
 	if len(values) > 0 {
 		set = make(AnyOf, len(values))

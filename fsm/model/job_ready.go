@@ -2,20 +2,21 @@ package model
 
 import "slices"
 
-// waitingParts holds what follows from a job's sets of waiting elements. A job keeps one
-// while those are fragmented, so that the next is worked out only for the elements that changed.
+// waitingParts caches the sets that are derived from a job's waiting elements. A job has it only while those have many
+// ranges, so that an update costs in proportion to the elements that changed.
 type waitingParts struct {
 	pending, suspended, ready difference
 }
 
-// difference is a set without two others.
+// difference caches operands[0] minus operands[1] and operands[2].
 type difference struct {
 	operands [3]Elements
 	result   Elements
 }
 
-// of returns the difference of some operands. It is right however out of date d is.
-func (d *difference) of(whole, first, second Elements) difference {
+// update returns whole minus first and second. It reuses d's result where the operands are unchanged, so a stale d only
+// costs time.
+func (d *difference) update(whole, first, second Elements) difference {
 	next := difference{operands: [...]Elements{whole, first, second}}
 	if len(first)+len(second) == 0 || len(d.operands[0]) == 0 {
 		next.result = whole.Without(first).Without(second)
@@ -23,34 +24,34 @@ func (d *difference) of(whole, first, second Elements) difference {
 	}
 	var changed Elements
 	for i, set := range next.operands {
-		changed = changed.Union(set.differing(d.operands[i]))
+		changed = changed.Union(set.symmetricDifference(d.operands[i]))
 	}
-	now := changed.Intersect(whole).Without(first).Without(second)
-	next.result = d.result.Without(changed.Without(now)).Union(now)
+	inResult := changed.Intersect(whole).Without(first).Without(second)
+	next.result = d.result.Without(changed.Without(inResult)).Union(inResult)
 	return next
 }
 
-func (j *Job) waitingParts() (next waitingParts) {
+func (j *Job) deriveSets() (next waitingParts) {
 	old := j.parts
 	if old == nil {
 		old = &waitingParts{}
 	}
-	next.pending = old.pending.of(j.Waiting, j.Held, j.Stopped)
-	next.suspended = old.suspended.of(j.Stopped, j.Held, nil)
-	next.ready = old.ready.of(next.pending.result, j.Unpaired, j.Delayed)
+	next.pending = old.pending.update(j.Waiting, j.Held, j.Stopped)
+	next.suspended = old.suspended.update(j.Stopped, j.Held, nil)
+	next.ready = old.ready.update(next.pending.result, j.Unpaired, j.Delayed)
 	return next
 }
 
-// CacheReady makes Ready, Pending and Suspended cost next to nothing until the job's sets change.
-// It may write to the job, so it is for a record that readers cannot see yet.
+// CacheReady makes Ready, Pending and Suspended cheap until the job's sets change. It may write to the job, so call it
+// before readers can see the record.
 func (j *Job) CacheReady() {
 	sets := []Elements{j.Waiting, j.Held, j.Stopped, j.Unpaired, j.Delayed}
-	if !j.holdsBack() || !slices.ContainsFunc(sets, func(set Elements) bool { return set.tree() != nil }) {
+	if !j.hasBlockedElements() || !slices.ContainsFunc(sets, func(set Elements) bool { return set.tree() != nil }) {
 		if j.parts != nil {
 			j.parts = nil
 		}
 	} else if old := j.parts; old == nil || !slices.EqualFunc(sets, append(old.pending.operands[:], old.ready.operands[1:]...), Elements.same) {
-		j.parts = new(j.waitingParts())
+		j.parts = new(j.deriveSets())
 	}
 }
 
@@ -63,14 +64,16 @@ func (j *Job) Fragments() int {
 	return int(count)
 }
 
-func (j *Job) holdsBack() bool { return len(j.Held)+len(j.Stopped)+len(j.Unpaired)+len(j.Delayed) > 0 }
+func (j *Job) hasBlockedElements() bool {
+	return len(j.Held)+len(j.Stopped)+len(j.Unpaired)+len(j.Delayed) > 0
+}
 
 // Pending returns the waiting elements that are neither held nor stopped.
 func (j *Job) Pending() Elements {
-	if !j.holdsBack() {
+	if !j.hasBlockedElements() {
 		return j.Waiting
 	}
-	return j.waitingParts().pending.result
+	return j.deriveSets().pending.result
 }
 
 // Suspended returns the waiting elements that are stopped, and not held.
@@ -78,13 +81,13 @@ func (j *Job) Suspended() Elements {
 	if len(j.Stopped) == 0 || len(j.Held) == 0 {
 		return j.Stopped
 	}
-	return j.waitingParts().suspended.result
+	return j.deriveSets().suspended.result
 }
 
-// unblocked returns the pending elements that are neither unpaired nor delayed.
+// unblocked returns the pending elements that wait neither for an each: dependency nor for a retry's back-off.
 func (j *Job) unblocked() Elements {
-	if !j.holdsBack() {
+	if !j.hasBlockedElements() {
 		return j.Waiting
 	}
-	return j.waitingParts().ready.result
+	return j.deriveSets().ready.result
 }

@@ -8,20 +8,20 @@ type Launch struct {
 	Env    Text     `cbor:",omitzero"` // NAME=VALUE entries, separated by NUL; for NAME:=TEXT, see Facts
 	Dir    Text
 	Output Text     `cbor:",omitzero"`  // a file name pattern; empty for the default, or for none if attached
-	Error  Text     `cbor:",omitzero"`  // the same; empty to follow Output
-	Append *bool    `cbor:",omitempty"` // whether the files keep what they hold; nil for only in later attempts
+	Error  Text     `cbor:",omitzero"`  // a file name pattern; empty to go where Output goes
+	Append *bool    `cbor:",omitempty"` // whether to append to existing output files; nil to append only in later attempts
 	Groups []uint32 `cbor:",omitempty"`
 	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
-	Ulimits   Text `cbor:",omitzero" format:"2"`  // see UlimitsText; a limit that is not there is the host's
-	OwnTmpDir bool `cbor:",omitempty" format:"2"` // the TMPDIR in Env was asked for, and stands even where it does not exist
+	Ulimits   Text `cbor:",omitzero" format:"2"`  // see UlimitsText; a limit that is not listed is inherited from the host
+	OwnTmpDir bool `cbor:",omitempty" format:"2"` // the user set TMPDIR in Env explicitly, so keep it even if that directory does not exist
 
 	Binding   *Binding   `cbor:",omitempty" format:"2"`
 	Container *Container `cbor:",omitempty" format:"2"`
 	MPI       MPI        `cbor:",omitempty" format:"2"`
 
-	TaskGPUs uint16 `cbor:",omitempty"` // each task sees its own so many of its step's GPUs; 0 for all
+	TaskGPUs uint16 `cbor:",omitempty"` // how many of the step's GPUs each task gets to itself; 0 if every task sees all
 
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks
 	Terminal *Window `cbor:",omitempty"` // rank 0 gets a pseudo-terminal of this size
@@ -39,7 +39,7 @@ type Window struct {
 // Spread says how many copies of a command run within an allocation.
 type Spread uint8
 
-// The spreads. Ranks count through the hosts in order.
+// The values of Spread. Ranks are numbered host by host.
 const (
 	Once     Spread = iota // on one host
 	EachHost               // one on every host

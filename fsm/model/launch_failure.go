@@ -2,7 +2,7 @@ package model
 
 import "strings"
 
-// LaunchFailure says what a task that did not start had failed at.
+// LaunchFailure says which part of starting a task failed.
 type LaunchFailure string
 
 // The failures.
@@ -17,8 +17,8 @@ const (
 	CodeNotFound  = 127
 )
 
-// LaunchFailureInFormat1 tells the failure from all that the first format has of it: an exit status and a detail.
-// Those words are the first release's, and so cannot change.
+// LaunchFailureInFormat1 infers the failure from an exit status and a detail, which is all that format 1 records. The
+// text that it looks for was written by the first release, so it cannot change.
 func LaunchFailureInFormat1(code int32, detail string) LaunchFailure {
 	switch {
 	case detail == "" || code != CodeCannotRun && code != CodeNotFound:
@@ -29,7 +29,7 @@ func LaunchFailureInFormat1(code int32, detail string) LaunchFailure {
 	return FailedSetup
 }
 
-// LaunchFailure returns what the task that gave the step its Code had failed at, or "" if it had started.
+// LaunchFailure returns why the task that set the step's Code did not start, or "" if it did start.
 func (s *Step) LaunchFailure() LaunchFailure {
 	if s.Unlaunched != "" {
 		return s.Unlaunched

@@ -2,16 +2,16 @@ package model
 
 import "strings"
 
-// MemBasis is what an amount of memory was asked for, and so what it follows when a job is modified. It is empty for each task.
+// MemBasis says whether a job asked for memory per slot or per host, so that a modify can rescale it. Empty means per task.
 type MemBasis string
 
-// The bases.
+// The values of MemBasis.
 const (
 	MemForSlot MemBasis = "slot"
 	MemForHost MemBasis = "host"
 )
 
-// Check refuses one that is unknown.
+// Check refuses an unknown basis.
 func (b MemBasis) Check() error {
 	if b != "" && b != MemForSlot && b != MemForHost {
 		return Errorf(Invalid, "mem_basis is slot or host, not %.40q", b)
@@ -19,12 +19,12 @@ func (b MemBasis) Check() error {
 	return nil
 }
 
-// HasMemPerSlot reports whether the memory of one of the job's requests was given for each slot, by its owner or by its queue.
+// HasMemPerSlot reports whether a request of the job has its memory per slot, by the owner's choice or the queue's default.
 func (s *Spec) HasMemPerSlot(request *Request) bool {
 	switch {
 	case request.PerTask.Get(Mem) == 0 || request.PerHost.Get(Mem) > 0:
 		return false
-	case s.MemBasis == "" && s.Frontend == "" && s.SubmittedWith() != "": // the first format has only the variable
+	case s.MemBasis == "" && s.Frontend == "" && s.SubmittedWith() != "": // format 1 records this only in the environment
 		return s.MemPerSlot || strings.Contains(s.Launch.Env.String(), "\x00SLURM_MEM_PER_CPU=")
 	}
 	return s.MemPerSlot || s.MemBasis == MemForSlot

@@ -12,16 +12,16 @@ const maxNameLength = 64
 // CheckName checks the name of a node, queue, limit or resource. Such names go
 // into lists, variables and certificates, so they are kept plain.
 func CheckName(kind, name string) error {
-	odd := strings.IndexFunc(name, func(r rune) bool {
+	invalid := strings.IndexFunc(name, func(r rune) bool {
 		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-", r)
 	})
-	if name == "" || len(name) > maxNameLength || odd >= 0 || name[0] == '-' || name[0] == '.' {
+	if name == "" || len(name) > maxNameLength || invalid >= 0 || name[0] == '-' || name[0] == '.' {
 		return fmt.Errorf("%.80q cannot name a %s; use up to %d letters, digits and inner . _ or -", name, kind, maxNameLength)
 	}
 	return nil
 }
 
-// MatchesHost reports whether a list of names or patterns is empty or takes in host.
+// MatchesHost reports whether a host matches one of the names or patterns. An empty list matches every host.
 func MatchesHost(patterns []string, host string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, host) // patterns are validated with the policy
@@ -32,14 +32,14 @@ func MatchesHost(patterns []string, host string) bool {
 // Suggest returns ` (did you mean "long"?)` for the known name nearest to a
 // mistyped one, or "" if none is near. The shorter a word, the fewer typos it may have.
 func Suggest(typed string, known []string) string {
-	plain := func(name string) string { return strings.ToLower(strings.TrimLeft(name, "-")) }
-	typed = plain(typed)
+	normalize := func(name string) string { return strings.ToLower(strings.TrimLeft(name, "-")) }
+	typed = normalize(typed)
 	best, bestDistance := "", (len(typed)+1)/3+1
 	for _, name := range known {
-		if gap := len(plain(name)) - len(typed); gap >= bestDistance || -gap >= bestDistance {
+		if gap := len(normalize(name)) - len(typed); gap >= bestDistance || -gap >= bestDistance {
 			continue
 		}
-		if d := editDistance(typed, plain(name)); d < bestDistance {
+		if d := editDistance(typed, normalize(name)); d < bestDistance {
 			best, bestDistance = name, d
 		}
 	}

@@ -20,32 +20,32 @@ type Node struct {
 	Addr    string
 	Format  uint8  // the newest log format that it can read
 	Version string `cbor:",omitempty"` // of its binary
-	Expires Time   `cbor:",omitempty"` // when its certificate does, once it has announced itself
+	Expires Time   `cbor:",omitempty"` // when its certificate expires; 0 until the node has reported that
 }
 
-// MaxDevices is the most units of one resource that a worker may hand out by index.
+// MaxDevices is the most devices of one resource, such as GPUs, that a worker may offer.
 const MaxDevices = 1024
 
 // Offer is a worker's resources, labels and health, as it reports them.
 type Offer struct {
 	Capacity    Amounts
-	Devices     []Devices // for the resources that are handed out by index
+	Devices     []Devices // for resources such as GPUs, of which a job gets particular devices
 	Labels      []Label   // sorted
-	OnlyUID     uint32    // an agent that is not root runs only its own user's jobs
+	OnlyUID     uint32    // unless 0, the agent is not root, and runs only this user's jobs
 	Unenforced  []string  // the kinds of isolation that the host lacks, in words
-	Hooked      bool      `cbor:",omitempty"`        // it has a prolog or an epilog
+	Hooked      bool      `cbor:"Hooked,omitempty"`  // it has a prolog or an epilog
 	HealthError string    `cbor:"Ailment,omitempty"` // why its health check fails, if it does
 
-	// Format is the lower of its agent's and its supervisor's; 0 stands for Format1.
+	// Format is the lower of the agent's and the supervisor's formats; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
-	// Fault is why it can launch nothing, such as a hung disk. It keeps trying, and clears that itself.
+	// Fault says why the worker cannot launch any task, such as a hung disk. The worker clears it once it recovers.
 	Fault string `cbor:",omitempty" format:"2"`
 	// SupervisorSilent says that the Fault is a supervisor that does not answer.
 	SupervisorSilent bool `cbor:",omitempty" format:"2"`
 
 	Topology   Topology `cbor:",omitzero" format:"2"`
-	Containers bool     `cbor:",omitempty" format:"2"` // it has a runtime
-	LostGPUs   []string `cbor:",omitempty" format:"2"` // the ids of those that it should offer, and cannot
+	Containers bool     `cbor:",omitempty" format:"2"` // it has a container runtime
+	LostGPUs   []string `cbor:",omitempty" format:"2"` // the ids of GPUs that the host should have, but that no longer work
 }
 
 // Equal reports whether two offers are the same.
@@ -64,18 +64,18 @@ type Worker struct {
 	Name string
 	Offer
 
-	Joined      Time // a run that started before this was on another host of the same name
-	Boot        string
-	Incarnation uint64
+	Joined      Time   // a run that started before this was on another host of the same name
+	Boot        string // as in SyncRequest
+	Incarnation uint64 // as in SyncRequest
 	Sequence    uint64 // of the last report that was logged
 
-	// Epoch is the log index at which it joined, was last found absent, or got a
-	// new leader. An Absent or Lose command applies only in the epoch that it names.
+	// Epoch is the log index at which the worker joined, was last marked absent, or got a new leader. An Absent or Lose
+	// command applies only if it names this epoch, so a stale one is refused.
 	Epoch    uint64
-	Reported bool // to this leader, since it was last away
+	Reported bool // it has reported to the current leader, and has not been absent since
 	Absent   bool // it left, or has stopped calling
-	// StraysSince, unless 0, is the log index since which it may be running tasks
-	// that are not assigned to it.
+	// StraysSince, unless 0, is the log index since which the worker may be running stray tasks: ones that are no longer
+	// assigned to it.
 	StraysSince uint64 `cbor:"Doubt"`
 
 	Draining        bool
@@ -92,12 +92,12 @@ type DrainCause uint8
 
 // The causes.
 const (
-	DrainedByAdmin DrainCause = iota + 1
-	DrainedForLaunch
-	DrainedForHook
+	DrainedByAdmin   DrainCause = iota + 1
+	DrainedForLaunch            // a format-1 host could not launch a task
+	DrainedForHook              // a prolog or epilog failed
 )
 
-// Expected reports whether the worker is thought to be there, but has yet to report.
+// AwaitingReport reports whether the worker is believed to be up, but has yet to report to the current leader.
 func (w *Worker) Expected() bool { return !w.Reported && !w.Absent }
 
 // Has reports whether the worker carries a label.

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Place is what the names of a task's files may depend on.
+// PathValues holds the values that % fields in a task's file names expand to.
 type Place struct {
 	Job        JobID
 	Index      int32  // -1 for a plain job, whose %a is 0
@@ -18,7 +18,7 @@ type Place struct {
 	HostRank   uint32 // among the step's hosts
 }
 
-// Place returns that of an element's command, on a host that is not known.
+// PathValues returns the values for an element's command, leaving the host unknown.
 func (j *Job) Place(elem int32) Place {
 	if j.Array == nil {
 		return Place{Job: j.ID, Index: -1, Name: j.Name}
@@ -26,8 +26,8 @@ func (j *Job) Place(elem int32) Place {
 	return Place{Job: j.ID, Index: j.Array.Index(elem), ElementID: j.ElementID(elem), Name: j.Name}
 }
 
-// ownID is the number that an element, or a plain job, has to itself.
-func (p Place) ownID() JobID {
+// slurmID is the single number by which Slurm's commands name the job or element.
+func (p Place) slurmID() JobID {
 	if p.Index < 0 {
 		return p.Job
 	}
@@ -85,7 +85,7 @@ func (p Place) Path(dir, pattern string) string {
 		case "j":
 			field = p.Job.String()
 		case "i":
-			field = p.ownID().String()
+			field = p.slurmID().String()
 		case "x":
 			field, width = cmp.Or(p.Name, "%x"), 0
 		case "a":
@@ -105,7 +105,7 @@ func (p Place) Path(dir, pattern string) string {
 	}
 }
 
-// PatternForFormat1 returns a pattern without %x and %i, which the first format lacks. An element with no id of its own has its long id.
+// PatternForFormat1 expands %x and %i, which format 1 lacks. For an element with no element id, %i becomes its long id.
 func PatternForFormat1(pattern, name string, array bool, elementID JobID) string {
 	var older strings.Builder
 	for {

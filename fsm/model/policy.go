@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -41,7 +42,7 @@ type Settings struct {
 	KeepFinished    time.Duration
 	MaxFinished     int64 // records of finished jobs and elements; the oldest expire early
 	MaxUserJobs     int64 // unfinished jobs of one user; an array counts once
-	TrustWorkerRoot bool
+	TrustWorkerRoot bool  // root on a worker counts as an admin
 }
 
 // Scheduler chooses how waiting jobs are ordered.
@@ -66,7 +67,7 @@ func (p People) Include(user string, groups []string) bool {
 		slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(p.Groups, group) })
 }
 
-// Queue is a named set of defaults, bounds and precedence. A zero bound is no bound.
+// Queue is a named set of defaults, bounds and priority, like a Slurm partition. A zero bound is no bound.
 type Queue struct {
 	Name        string
 	Default     bool
@@ -83,12 +84,20 @@ type Queue struct {
 	DefaultMemPerSlot int64 `cbor:",omitempty" format:"2"` // in place of DefaultMem
 }
 
-// Shares weighs projects against each other, and the users within a project.
-// A user who is not listed has 1. So have all the projects that are not listed, together.
+// Shares holds the fair-share weights of projects, and of the users within a project. An unlisted user has weight 1.
+// All unlisted projects together count as one project with weight 1.
 type Shares struct {
 	Projects Amounts
 	Users    Amounts
 	HalfLife time.Duration // of past usage
+}
+
+// Weight returns the weight of a user or, if user is "", of a project.
+func (s *Shares) Weight(project, user string) int64 {
+	if user != "" {
+		return max(s.Users.Get(user), 1)
+	}
+	return max(s.Projects.Get(project), 1)
 }
 
 // Limit caps what matching jobs may hold at once.
@@ -99,7 +108,8 @@ type Limit struct {
 	Max   Amounts // zeros are kept: they forbid the resource
 }
 
-// MaxPending returns how many matching elements may wait, if the limit says. A waiting job is on no host.
+// MaxPending returns how many matching elements may wait, if the limit caps that. A limit by host cannot, since a
+// waiting job has no host.
 func (l *Limit) MaxPending() (most int64, bounded bool) {
 	most, bounded = l.Max.Lookup(Pending)
 	return most, bounded && !l.Per.Host && len(l.Match.Hosts) == 0
@@ -109,7 +119,8 @@ func (l *Limit) MaxPending() (most int64, bounded bool) {
 // pattern, as for path.Match.
 type Match struct{ Users, Queues, Projects, Hosts []string }
 
-// Per says what a limit keeps a separate usage instance for.
+// Per says whether a limit is counted separately for each user, queue, project or host. Each such counter is an
+// instance of the limit.
 type Per struct{ User, Queue, Project, Host bool }
 
 // Reservation keeps hosts, for a window of time, for the named users or, if
@@ -142,10 +153,14 @@ func (p *Policy) QueueNames() []string {
 
 // Preemptive reports whether any queue preempts another.
 func (p *Policy) Preemptive() bool {
-	for i := range p.Queues {
-		if len(p.Queues[i].Preempts) > 0 {
-			return true
-		}
+	return slices.ContainsFunc(p.Queues, func(queue Queue) bool { return len(queue.Preempts) > 0 })
+}
+
+// ListsProject reports whether a project has a weight, or some limit names it.
+func (p *Policy) ListsProject(project string) bool {
+	_, listed := slices.BinarySearchFunc(p.Shares.Projects, project, func(share Amount, name string) int { return strings.Compare(share.Name, name) })
+	for i := 0; !listed && i < len(p.Limits); i++ {
+		listed = slices.Contains(p.Limits[i].Match.Projects, project)
 	}
-	return false
+	return listed
 }

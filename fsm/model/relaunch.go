@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// Relaunch is what a job keeps of its launches that failed, while it looks for a host on which they work.
+// Relaunch records the hosts on which a job failed to launch, while the job is tried on others.
 type Relaunch struct {
-	Failed []FailedLaunch `cbor:",omitempty"` // by host
-	// Until is the end of the pause during which the job keeps off those hosts, or 0 between pauses.
+	Failed []FailedLaunch `cbor:",omitempty"` // sorted by host
+	// Until is the time until which the job avoids those hosts, or 0 while it may try them again.
 	Until  Time  `cbor:",omitempty"`
-	Pauses int32 `cbor:",omitempty"` // how many there have been
+	Pauses int32 `cbor:",omitempty"` // how often Until has been set; each pause is longer than the last
 	// Exhausted counts the times that the job has run out of hosts to try since an element last started.
 	Exhausted int32 `cbor:",omitempty"`
 }
@@ -18,12 +18,12 @@ type Relaunch struct {
 // FailedLaunch is a host on which a job has failed to launch, and has not started since.
 type FailedLaunch struct {
 	Host      string
-	Since     Time   `cbor:",omitempty"` // 0 if only the host's own faults were in the way
+	Since     Time   `cbor:",omitempty"` // of the first failure; 0 if every failure was a fault of the host
 	Detail    string `cbor:",omitempty"` // it may name the owner's files
-	Confirmed bool   `cbor:",omitempty"` // an element that failed there then started elsewhere
+	Confirmed bool   `cbor:",omitempty"` // an element that failed here then started elsewhere, so the host is at fault
 }
 
-// Find returns a host's place in Failed, and whether it is there.
+// Find returns a host's index in Failed, and whether it is listed.
 func (r *Relaunch) Find(host string) (int, bool) {
 	if r == nil {
 		return 0, false
@@ -47,25 +47,25 @@ func (r *Relaunch) Due() Time {
 	return r.Until
 }
 
-// UserFailures is what a worker keeps of one user's launches that failed on it.
-// It bears on that user's jobs alone, since anyone can make a launch fail on one host.
+// UserFailures records one user's failed launches on a worker. It affects only that user's jobs, since any user can
+// make a launch fail on purpose.
 type UserFailures struct {
 	UID     uint32
 	User    string
-	Since   Time `cbor:",omitempty"` // of the first failure since a launch of theirs worked here; 0 for none
-	Expires Time
+	Since   Time `cbor:",omitempty"` // of the first failure since the user's last successful launch here; 0 for none
+	Expires Time // when this record is deleted
 
-	// Job, unless 0, is the latest that failed here and then started elsewhere.
+	// Job, unless 0, is the latest job that failed here and then started elsewhere.
 	Job    JobID  `cbor:",omitempty"`
 	Detail string `cbor:",omitempty"` // why it failed; it may name the user's files
-	InARow int32  `cbor:",omitempty"` // the number of such jobs that failed here from Since on
+	InARow int32  `cbor:",omitempty"` // how many such jobs there have been since Since
 
-	// Until is the end of the pause during which the user's jobs keep off the worker, or 0 between pauses.
+	// Until is the time until which the user's jobs avoid the worker, or 0 while they may use it.
 	Until  Time  `cbor:",omitempty"`
 	Pauses int32 `cbor:",omitempty"`
 }
 
-// FindFailures returns a user's place in Failures, and whether they are there.
+// FindFailures returns a user's index in Failures, and whether the user is listed.
 func (w *Worker) FindFailures(uid uint32) (int, bool) {
 	return slices.BinarySearchFunc(w.Failures, uid, func(f UserFailures, uid uint32) int { return cmp.Compare(f.UID, uid) })
 }

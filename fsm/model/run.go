@@ -21,47 +21,48 @@ type Run struct {
 	Started   Time
 	Ended     Time
 	NotBefore Time          // the end of a retry's back-off, while it lasts
-	Since     Time          // the last time that Elapsed was brought up to date
+	Since     Time          // when Elapsed was last updated
 	Elapsed   time.Duration // run time up to Since; see ClockStopped
 
 	// Stops, kills and signals are in the same record as the order to start, so they cannot overtake it.
 	Stopped     bool        // by a user; it keeps all that it holds
 	Preempted   bool        // by the scheduler; other jobs may use its slots
-	Signals     []int32     // each with its Aim attached
+	Signals     []int32     // each encoded with its SignalScope
 	Disposition Disposition `cbor:"Fate"`
-	// StopCounts says that its owner stopped it, so that its time runs on.
-	StopCounts bool `cbor:",omitempty" format:"2"`
+	// ClockRunsWhileStopped is set if the owner stopped the run. The time then still counts toward its limit.
+	StopCounts bool `cbor:"StopCounts,omitempty" format:"2"`
 
-	Steps uint32 // how many it has had
-	Live  int32  // tasks that have not ended
+	Steps uint32 // how many steps have been started, counting the command
+	Live  int32  `cbor:"Live"` // tasks that have not ended
 	Ran   bool   // some task has started, or may have
-	// Prologs counts the hosts whose prolog has not passed. Until it is 0, workers
-	// are told to start no task but those of HookStep.
-	Prologs int32 `cbor:",omitempty"`
-	// Prepared is the run time at which the last prolog passed, and the time limit began to count.
-	Prepared time.Duration `cbor:",omitempty"`
-	// Busy is, for each share, the slots that steps hold against each other; nil for none.
-	Busy []int64 `cbor:",omitempty"`
-	// Unconfirmed lists hosts that were declared lost while they had tasks.
-	Unconfirmed []string
+	// PendingPrologs counts the hosts whose prolog has yet to succeed. Until it is 0, workers are told to start only the
+	// tasks of HookStep.
+	Prologs int32 `cbor:"Prologs,omitempty"`
+	// PrologTime is the run time at which the last prolog succeeded. The time limit counts from then.
+	Prepared time.Duration `cbor:"Prepared,omitempty"`
+	// StepSlots has, for each share, the slots that steps are using exclusively; nil for none.
+	Busy []int64 `cbor:"Busy,omitempty"`
+	// UnconfirmedHosts lists the hosts that were declared lost while they had tasks of the run, which may still be running.
+	Unconfirmed []string `cbor:"Unconfirmed"`
 
-	// Unlaunched says that it is ending because a launch failed that might work on another host.
+	// Unlaunched says that the run is ending because its launch failed, and that another host may do better.
 	Unlaunched bool `cbor:",omitempty" format:"2"`
 	// FailedOn lists, by name, the hosts on which this attempt has failed to launch, in this placement or an earlier one.
 	FailedOn []string `cbor:",omitempty" format:"2"`
-	// FailedLaunches counts those of the failures that may be the job's own fault.
+	// FailedLaunches counts the failed launches that are not known to be a host's fault.
 	FailedLaunches int32 `cbor:",omitempty" format:"2"`
 
-	// Stuck counts the live tasks that are stuck.
+	// Stuck counts the live tasks that their hosts report as stuck, for example on a hung file system.
 	Stuck int32 `cbor:",omitempty" format:"2"`
-	// WasStuck says, as "on HOST: WHAT", where the first task was that ended while stuck.
+	// WasStuck describes the first task that ended while it was stuck, as "on HOST: WHAT".
 	WasStuck string `cbor:",omitempty" format:"2"`
-	// OverMemory says where the kernel first killed one of its processes for memory. It cannot end as DONE.
+	// OverMemory describes the first out-of-memory kill of one of the run's processes. Once it is set, the run cannot end
+	// as DONE.
 	OverMemory string `cbor:",omitempty" format:"2"`
-	// HoldNext holds its element if that waits again. With HoldByAdmin, only an admin may release it.
-	HoldNext    bool `cbor:",omitempty" format:"2"`
+	// HoldIfRequeued holds the element if it returns to the queue. With HoldByAdmin, only an admin may release it.
+	HoldNext    bool `cbor:"HoldNext,omitempty" format:"2"`
 	HoldByAdmin bool `cbor:",omitempty" format:"2"`
-	// LateExit says that a lost host has since come back with the command's exit code.
+	// LateExit says that a lost host has come back and reported the command's exit code.
 	LateExit bool `cbor:",omitempty" format:"2"`
 
 	Reason Reason
@@ -108,15 +109,15 @@ type Disposition uint8
 const (
 	Undecided        Disposition = iota
 	Finish                       // the element ends, with the run's Reason
-	Retry                        // it waits again, after a back-off, and has used a retry
-	Rerun                        // it waits again
-	RerunIfUnstarted             // it waits again if nothing had started; otherwise as for a lost host
+	Retry                        // the element is requeued after a back-off, which uses one retry
+	Rerun                        // the element is requeued
+	RerunIfUnstarted             // the element is requeued if no task had started or the job is rerunnable, and ends otherwise
 )
 
 // Suspended reports whether the run's tasks should be frozen.
 func (r *Run) Suspended() bool { return r.Stopped || r.Preempted }
 
-// ClockStopped reports whether the run is suspended by a preemption or an admin, so that its time limit waits.
+// ClockStopped reports whether the run is suspended by a preemption or an admin. Such time does not count toward its limit.
 func (r *Run) ClockStopped() bool { return r.Preempted || r.Stopped && !r.StopCounts }
 
 // RunTime returns how long it has run by now, without the time for which its clock was stopped.
@@ -146,11 +147,12 @@ func (r *Run) Deadline() Time {
 	return r.Since.Add(r.Prepared + r.Request.Limit - r.Elapsed)
 }
 
-// Held returns what a live run counts against hosts and limits.
+// Held returns the part of the allocation that counts as in use: none on removed hosts, and no slots while the run is
+// preempted.
 func (r *Run) Held() Allocation {
 	held := r.Allocation
-	if vacated := func(share Share) bool { return share.Vacated }; slices.ContainsFunc(held.Shares, vacated) {
-		held.Shares = slices.DeleteFunc(slices.Clone(held.Shares), vacated)
+	if removed := func(share Share) bool { return share.Vacated }; slices.ContainsFunc(held.Shares, removed) {
+		held.Shares = slices.DeleteFunc(slices.Clone(held.Shares), removed)
 	}
 	if r.Preempted {
 		return held.Without(Slots)

@@ -9,9 +9,9 @@ import (
 type Sample struct {
 	_    struct{} `cbor:",toarray"`
 	ID   TaskID
-	Used Consumption // its own
+	Used Consumption // by this task alone
 	Mem  int64       // at present, without file cache
-	// RunPeak is the most that all of its run's tasks on the host have had at once.
+	// RunPeak is the peak memory of all the run's tasks on the host together.
 	RunPeak int64
 	Elapsed time.Duration // from the task's start until it was measured, with any suspensions
 }
@@ -22,21 +22,21 @@ type RatedSample struct {
 	MilliCores int64 // or NoRate
 }
 
-// NoRate stands for a rate that takes another sample to tell.
+// NoRate is the rate of a task that has been sampled only once.
 const NoRate = -1
 
-// HostLoad is how busy a host's kernel says that it is, with jobs or anything else. It is never logged.
+// HostLoad is a host's load as its kernel reports it, including what is not a job. It is never logged.
 type HostLoad struct {
 	_       struct{} `cbor:",toarray"`
 	Average uint32   // the load average over five minutes, in hundredths
 	FreeMem uint64   // without file cache
 }
 
-// HostSamples is the latest that a leader has of one host.
+// HostSamples holds the latest samples that the leader has from one host.
 type HostSamples struct {
 	Tasks []RatedSample // by id; never changed
 	Age   time.Duration // since they arrived
-	Load  *HostLoad     // as of its last call; nil if it did not say
+	Load  *HostLoad     // from the worker's last call; nil if that had none
 }
 
 // Of returns a task's sample, or nil.

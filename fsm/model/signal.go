@@ -5,24 +5,25 @@ import "time"
 // MaxSignal is the highest number that a signal has.
 const MaxSignal = 64
 
-// Aim narrows whom a signal is for. The zero Aim is every process of every step.
+// SignalScope says which processes get a signal. The zero value means every process of every step.
 type Aim struct {
 	Step  *uint32 `json:"step,omitempty"`  // only this step; 0 is the job's command
 	Execs bool    `json:"execs,omitempty"` // only the steps after the job's command
-	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not what that started
+	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not its descendants
 }
 
-// A run keeps each signal as one number, with the aim above the signal's own bits.
+// A run stores each signal as one number: the signal in bits 0 to 6, FirstProcessOnly in bit 7, and the choice of steps
+// above that.
 const (
-	// Alone marks a signal in a Control that is only for the task's first process.
+	// FirstProcessOnly marks a signal that is only for each task's first process.
 	Alone = 1 << 7
 
-	scopeShift = 8
-	scopeExecs = 1
-	scopeStep  = 2 // plus the step's number
+	scopeShift      = 8
+	scopeLaterSteps = 1
+	scopeStep       = 2 // plus the step's number
 )
 
-// Attach returns a signal that carries the aim.
+// Encode packs a signal and its scope into one number.
 func (a Aim) Attach(signal int32) int32 {
 	if a.Alone {
 		signal |= Alone
@@ -31,36 +32,46 @@ func (a Aim) Attach(signal int32) int32 {
 	case a.Step != nil:
 		signal |= (scopeStep + int32(*a.Step)) << scopeShift
 	case a.Execs:
-		signal |= scopeExecs << scopeShift
+		signal |= scopeLaterSteps << scopeShift
 	}
 	return signal
 }
 
-// SignalsFor returns those of a run's signals that are for a step, as its tasks get them.
-func SignalsFor(step uint32, signals []int32) (own []int32) {
+// SignalsFor returns the encoded signals that apply to a step, without their choice of steps.
+func SignalsFor(step uint32, signals []int32) (forStep []int32) {
 	for _, signal := range signals {
-		if scope := signal >> scopeShift; scope == 0 || scope == scopeExecs && step > 0 || int64(scope) == scopeStep+int64(step) {
-			own = append(own, signal&(1<<scopeShift-1))
+		if scope := signal >> scopeShift; scope == 0 || scope == scopeLaterSteps && step > 0 || int64(scope) == scopeStep+int64(step) {
+			forStep = append(forStep, signal&(1<<scopeShift-1))
 		}
 	}
-	return own
+	return forStep
 }
 
 // Warning is a signal that a job gets some time before its limit.
 type Warning struct {
-	Signal int32 // with its Aim attached
+	Signal int32 // encoded with its SignalScope
 	Before time.Duration
 }
 
-// For returns a step's warning, and the step's own run time at which it is due.
-// There is none if w is nil, or for a step that began after that moment.
+// For returns the warning signal for a step, and how long after the step's start it is due. The signal is 0 if w is
+// nil, or if the step began after the warning was due.
 func (w *Warning) For(step *Step, limit time.Duration) (signal int32, at time.Duration) {
 	if w == nil || limit == 0 || step.Number == HookStep {
 		return 0, 0
 	}
-	own, at := SignalsFor(step.Number, []int32{w.Signal}), max(limit-w.Before, time.Millisecond)-step.Terms.Offset
-	if len(own) == 0 || at <= 0 {
+	forStep, at := SignalsFor(step.Number, []int32{w.Signal}), max(limit-w.Before, time.Millisecond)-step.Terms.Offset
+	if len(forStep) == 0 || at <= 0 {
 		return 0, 0
 	}
-	return own[0], at
+	return forStep[0], at
+}
+
+// DecodeSignal undoes SignalScope.Encode.
+func DetachAim(encoded int32) (signal int32, target Aim) {
+	scope := encoded >> scopeShift
+	if scope >= scopeStep {
+		target.Step = new(uint32(scope - scopeStep))
+	}
+	target.Execs, target.Alone = scope == scopeLaterSteps, encoded&Alone != 0
+	return encoded & (Alone - 1), target
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// numberedHost is a name, cut before the number that it ends with.
+// numberedHost is a host's name, split into a prefix and a trailing number.
 type numberedHost struct {
 	prefix, digits string
 	number         uint64
@@ -30,57 +30,52 @@ func CompareHosts(a, b string) int {
 
 // CompressHosts writes names as Slurm does, as in node[01-03,7], and keeps their order.
 func CompressHosts(names []string) string {
-	var patterns []string
-	for len(names) > 0 {
-		first, n := splitHost(names[0]), 1
-		alike := []numberedHost{first}
-		for ; n < len(names) && first.digits != ""; n++ {
-			next := splitHost(names[n])
-			if next.prefix != first.prefix || next.digits == "" {
-				break
-			}
-			alike = append(alike, next)
-		}
-		if n == 1 {
-			patterns = append(patterns, names[0])
-		} else {
-			patterns = append(patterns, first.prefix+"["+compressNumbers(alike)+"]")
-		}
-		names = names[n:]
+	hosts := make([]numberedHost, len(names))
+	for i, name := range names {
+		hosts[i] = splitHost(name)
 	}
-	return strings.Join(patterns, ",")
+	samePrefix := func(first, next numberedHost, _ int) bool {
+		return first.digits != "" && next.digits != "" && next.prefix == first.prefix
+	}
+	return joinRuns(hosts, samePrefix, func(run []numberedHost) string {
+		if len(run) == 1 {
+			return run[0].prefix + run[0].digits
+		}
+		return run[0].prefix + "[" + compressNumbers(run) + "]"
+	})
 }
 
 func compressNumbers(hosts []numberedHost) string {
-	var ranges []string
-	for len(hosts) > 0 {
-		first, n := hosts[0], 1
-		for n < len(hosts) && hosts[n].digits == fmt.Sprintf("%0*d", len(first.digits), first.number+uint64(n)) {
-			n++
-		}
-		if n == 1 {
-			ranges = append(ranges, first.digits)
-		} else {
-			ranges = append(ranges, first.digits+"-"+hosts[n-1].digits)
-		}
-		hosts = hosts[n:]
+	consecutive := func(first, next numberedHost, distance int) bool {
+		return next.digits == fmt.Sprintf("%0*d", len(first.digits), first.number+uint64(distance))
 	}
-	return strings.Join(ranges, ",")
+	return joinRuns(hosts, consecutive, func(run []numberedHost) string {
+		if len(run) == 1 {
+			return run[0].digits
+		}
+		return run[0].digits + "-" + run[len(run)-1].digits
+	})
 }
 
 // CompressCounts writes a number for each host as Slurm does, as in 4(x2),1.
 func CompressCounts[N int32 | int64](counts []N) string {
-	var items []string
-	for len(counts) > 0 {
+	return joinRuns(counts, func(first, next N, _ int) bool { return first == next }, func(run []N) string {
+		if len(run) == 1 {
+			return fmt.Sprint(run[0])
+		}
+		return fmt.Sprintf("%d(x%d)", run[0], len(run))
+	})
+}
+
+// joinRuns cuts a list into runs of items that go with their run's first, and joins the runs' texts with commas.
+func joinRuns[T any](items []T, continues func(first, next T, distance int) bool, text func(run []T) string) string {
+	var texts []string
+	for len(items) > 0 {
 		n := 1
-		for n < len(counts) && counts[n] == counts[0] {
+		for n < len(items) && continues(items[0], items[n], n) {
 			n++
 		}
-		item := strconv.FormatInt(int64(counts[0]), 10)
-		if n > 1 {
-			item += "(x" + strconv.Itoa(n) + ")"
-		}
-		items, counts = append(items, item), counts[n:]
+		texts, items = append(texts, text(items[:n])), items[n:]
 	}
-	return strings.Join(items, ",")
+	return strings.Join(texts, ",")
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Variables are some of an environment's, by name. That of an entry NAME:=TEXT ends with the colon.
+// Variables maps the names of environment variables to their values. An entry NAME:=TEXT has the key "NAME:".
 type Variables map[string]string
 
-// SlurmVariablesIn picks Slurm's from an environment.
+// SlurmVariablesIn returns the SLURM_* variables of an environment.
 func SlurmVariablesIn(env iter.Seq[string]) Variables {
 	found := Variables{}
 	for entry := range env {
@@ -28,21 +28,21 @@ func (v Variables) count(name string) int64 {
 	return n
 }
 
-// optionVariables returns the entries that repeat a job's options. Slurm sets most of those only for an option
-// that was given, so the front end leaves a variable for each in the job's environment, and here it is brought
-// up to date. One of the form NAME:=TEXT is the user's own, and stands.
+// optionVariables returns the variables that echo a job's options. Slurm sets most of them only if the option was
+// given, so the front end records which were given by setting their variables at submit. This function updates those
+// values, since the job may have been modified. It leaves alone an entry NAME:=TEXT, which the user set.
 func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, licences Amounts) (env []string) {
 	set := func(name, value string) {
-		_, own := given[name+":"]
+		_, setByUser := given[name+":"]
 		switch {
-		case own || value == given[name]:
+		case setByUser || value == given[name]:
 		case value == "":
 			env = append(env, name+":=")
 		default:
 			env = append(env, name+"="+value)
 		}
 	}
-	// setCount keeps the type that stands before a number of GPUs.
+	// setCount keeps a prefix such as the GPU type in "a100:2".
 	setCount := func(name string, n int64, wanted bool) {
 		if kind := given[name][:strings.LastIndex(given[name], ":")+1]; n > 0 && wanted {
 			set(name, kind+strconv.FormatInt(n, 10))
@@ -62,7 +62,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	setCount("SLURM_NPROCS", int64(r.Tasks), counted)
 	setCount("SLURM_CPUS_PER_TASK", slots, asked("SLURM_CPUS_PER_TASK") || slots > 1 && !asked("SLURM_CPUS_PER_GPU"))
 
-	// The others are worked out for the host that gets the most.
+	// The remaining values are for the host that gets the most tasks.
 	_, most := r.TasksOnHost()
 	tasks, gpus := int64(most), r.MostGPUs()
 	perHost := given.count("SLURM_NTASKS_PER_NODE")
@@ -78,7 +78,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	} else {
 		setCount("SLURM_NTASKS_PER_GPU", max(divideUp(tasks, gpus), given.count("SLURM_NTASKS_PER_GPU")), asked("SLURM_NTASKS_PER_GPU"))
 	}
-	// What was asked for each GPU has been rounded up to so much for each task.
+	// An amount per GPU was rounded up to an amount per task at submit. Keep the given value if it still explains the request.
 	perGPU := func(name string, amount int64) {
 		if spare := amount - given.count(name)*gpus; spare < 0 || spare >= tasks || gpus == 0 {
 			setCount(name, amount/max(gpus, 1), asked(name) && gpus > 0)
@@ -90,7 +90,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 
 	perSlot := j.HasMemPerSlot(r)
 	setCount("SLURM_MEM_PER_CPU", r.PerTask.Get(Mem)/slots>>20, perSlot)
-	if _, own := given["SLURM_MEM_PER_NODE:"]; mem > 0 && !perSlot && (gpus == 0 || !asked("SLURM_MEM_PER_GPU")) && !own {
+	if _, setByUser := given["SLURM_MEM_PER_NODE:"]; mem > 0 && !perSlot && (gpus == 0 || !asked("SLURM_MEM_PER_GPU")) && !setByUser {
 		env = append(env, "SLURM_MEM_PER_NODE:={mem_mb}")
 	} else {
 		set("SLURM_MEM_PER_NODE", "")

@@ -14,11 +14,12 @@ const SlurmCluster = "xce"
 // SlurmTaskPID is the one variable that is known only once a task's process exists.
 const SlurmTaskPID = "SLURM_TASK_PID"
 
-// SlurmJobVariables are the entries that describe a job's placement to all that runs in it; see Facts.
+// SlurmJobVariables returns the variables that describe a job's placement to all of its processes. Facts expands their
+// {fields}.
 func SlurmJobVariables(array *Array) []string {
 	id := "{job}"
 	if array != nil {
-		id = "{job}{index:10}" // the long id, which gives way to a Placement's ElementID
+		id = "{job}{index:10}" // the long id; the worker uses Placement.ElementID instead if there is one
 	}
 	env := []string{
 		"SLURM_JOB_ID:=" + id, "SLURM_JOBID:=" + id, "SLURM_JOB_NAME:={name}", "SLURM_JOB_PARTITION:={queue}", "SLURM_RESTART_COUNT:={restarts}",
@@ -41,15 +42,15 @@ func slurmTaskVariables() []string {
 	}
 }
 
-// SlurmStepVariables are the entries that tell the tasks of one srun where they stand.
+// SlurmStepVariables returns the variables that tell each task of an srun its step, rank and host.
 func SlurmStepVariables(tasks int32) []string {
 	return append(slurmTaskVariables(),
 		"SLURM_STEP_ID:={execs}", "SLURM_STEPID:={execs}", "SLURM_STEP_NODELIST:={step_hosts}", "SLURM_STEP_NUM_NODES:={step_host_count}",
 		"SLURM_STEP_TASKS_PER_NODE:={step_host_tasks}", "SLURM_STEP_GPUS:={gpus}", "SLURM_GTIDS:={local_ranks}", fmt.Sprint("SLURM_STEP_NUM_TASKS=", tasks))
 }
 
-// Variables returns the entries that the front end gives a job's command. All that they
-// depend on is in the arguments, or in the variables of the options that it was given.
+// Variables returns the variables that the front end sets for a job's command. Given has the SLURM_* variables of the
+// job's environment.
 func (f Frontend) Variables(request *Request, array *Array, given Variables) []string {
 	env := SlurmJobVariables(array)
 	switch f {
@@ -65,36 +66,36 @@ func (f Frontend) Variables(request *Request, array *Array, given Variables) []s
 		env = append(env, "SLURM_TASKS_PER_NODE:={host_slots}")
 	}
 	if request.Tasks > 1 {
-		// MPI's launchers are to find Slurm here, and not also xce's own way to the hosts.
+		// Unset xce's own MPI variables, so that MPI's launchers use Slurm's commands.
 		for _, name := range slices.Sorted(maps.Keys(MPIVariables("", nil, nil))) {
 			env = append(env, name+":=")
 		}
 		if export := strings.ToUpper(given["SLURM_EXPORT_ENV"]); export == "" || strings.HasPrefix(export, "ALL") {
-			env = append(env, "HYDRA_ENV:=none") // srun brings the environment, with each host's own values
+			env = append(env, "HYDRA_ENV:=none") // srun passes the environment on, with each host's own values
 		}
 	}
 	return env
 }
 
-// countsTasks reports whether a job is told its number of tasks, which Slurm does only if one was asked for.
+// countsTasks reports whether SLURM_NTASKS is set, which Slurm does only if a number of tasks was asked for.
 func (f Frontend) countsTasks(request *Request, given Variables) bool {
 	return f == Srun || given["SLURM_NTASKS"] != "" || request.Tasks > max(request.Hosts, 1)
 }
 
-// fillsHosts reports whether a job is told of as many tasks as its hosts have room for.
+// fillsHosts reports whether SLURM_TASKS_PER_NODE is as many tasks as fit on each host.
 func (f Frontend) fillsHosts(request *Request, given Variables) bool {
 	return request.Exclusive && !f.countsTasks(request, given)
 }
 
-// LaunchFor returns the launch of a step as a host is to get it. In a job of Slurm's dialect, what
-// runs in the job's own environment is told of the job as it was placed, whatever has changed since the submit.
+// LaunchFor returns a step's launch as it is sent to a host. For a job from Slurm's commands, it adds Slurm's
+// variables, derived from the run's request, so that they reflect any modify since the submit.
 func (j *Job) LaunchFor(run *Run, step *Step, licences Amounts) *Launch {
 	launch, frontend := cmp.Or(step.Launch, j.Launch), j.SubmittedWith()
 	if frontend.Dialect() != Slurm {
 		return launch
 	}
 	if launch.Env != j.Launch.Env {
-		// The step has its caller's variables, and of those only this one can change while a job runs.
+		// The step inherits its caller's variables. Of those, only the QOS can change while the job runs.
 		if qos := j.label("qos"); qos != "" && j.StepFrontend(step) == Srun {
 			return launch.With([]string{"SLURM_JOB_QOS=" + qos})
 		}

@@ -14,37 +14,37 @@ type Step struct {
 	Name    string  `cbor:",omitempty"`
 	Terms   Terms   `cbor:",omitzero"`
 	Launch  *Launch // nil for step 0, and once the step has ended
-	Shares  []int32 // for each rank, its place in the allocation
-	GPUs    GPUSets `cbor:",omitempty"` // the only ones that it sees; nil for all
+	Shares  []int32 // for each rank, an index into the allocation's Shares
+	GPUs    GPUSets `cbor:",omitempty"` // the GPUs that the step sees; nil for all of the run's
 	Signals int32   // how many of the run's signals came before the step
 	Killed  bool
 	Started Time
 	Ended   Time
-	Live    int32
+	Live    int32     `cbor:"Live"`
 	Code    int32     // the first status that was not 0, or NoCode
-	Detail  string    // why, where that status is not the command's own
+	Detail  string    // the cause, if xce rather than the command produced that status
 	Failed  []Failure `cbor:",omitempty"` // only in a step of several tasks
 
 	// WaitStatus is the highest that any of its tasks has ended with.
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
-	// Used is of the tasks that have ended. It is nil for a run's only task, whose figures are the run's.
+	// Used sums up the tasks that have ended. It is nil if the run has a single task, whose usage is in Run.Used.
 	Used *StepUse `cbor:",omitempty" format:"2"`
-	// HeldOn takes the place of Terms.Held for each share, where the hosts' cores make them differ.
+	// HeldOn replaces Terms.Held with a value for each share, if the hosts differ in threads per core.
 	HeldOn []int64 `cbor:",omitempty" format:"2"`
 
 	Forced  bool `cbor:",omitempty" format:"2"` // its tasks are killed with no grace
-	Aborted bool `cbor:",omitempty" format:"2"` // a rank has ended its MPI world, so the others' ends are no failures
-	// These two are as in Failure, for Code.
+	Aborted bool `cbor:",omitempty" format:"2"` // a rank called MPI_Abort or the like, so the other ranks' exits do not count as failures
+	// These two describe the task that set Code, as in Failure.
 	Signaled   bool `cbor:",omitempty" format:"2"`
 	OverMemory bool `cbor:",omitempty" format:"2"`
-	// Unlaunched is as in Status, for Code. Read it with LaunchFailure.
+	// Unlaunched is set if the task that set Code did not start. Read it with LaunchFailure.
 	Unlaunched LaunchFailure `cbor:",omitempty" format:"2"`
 
-	// Frontend is what started a step after the first. Read it with Job.StepFrontend.
+	// Frontend is the command, such as srun, that started a step after the first. Read it with Job.StepFrontend.
 	Frontend Frontend `cbor:",omitempty" format:"2"`
 }
 
-// Held returns the slots that each of its tasks on a share keeps from other steps.
+// Held returns how many slots each of the step's tasks on a share uses exclusively.
 func (s *Step) Held(share int32) int64 {
 	if s.HeldOn != nil {
 		return s.HeldOn[share]
@@ -79,21 +79,21 @@ func (u *StepUse) With(rank uint32, used Consumption) *StepUse {
 	return &sum
 }
 
-// HookStep is the number of a step that no user sees. It has a task on each of
-// a run's hosts that has hooks, which is Running once the prolog has passed, and
-// runs the epilog when it is killed. As any task, it keeps its run alive.
+// HookStep is the number of a hidden step that runs prologs and epilogs. It has a task on each of the run's hosts that
+// has hooks. That task is Running once the prolog has succeeded, and runs the epilog when it is killed. Like any task,
+// it keeps its run live.
 const HookStep = math.MaxUint32
 
 // MaxSteps is the most steps that a run may have.
 const MaxSteps = 100_000
 
-// Terms are what a step that was started within a run is held to.
+// StepOptions holds the options of a step that was started within a run, as by srun.
 type Terms struct {
-	Held     int64         `cbor:",omitempty"` // slots that each task keeps from other steps
+	Held     int64         `cbor:",omitempty"` // slots that each task uses exclusively; 0 if it shares them with other steps
 	Limit    time.Duration `cbor:",omitempty"` // on its own run time
 	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others
 	Offset   time.Duration `cbor:",omitempty"` // the CommandTime of its run when it began
-	// Whole keeps all the slots of a host from other steps, while it has a task there.
+	// Whole gives the step exclusive use of all the run's slots on a host, while it has a task there.
 	Whole bool `cbor:",omitempty" format:"2"`
 }
 
@@ -108,19 +108,19 @@ type Failure struct {
 
 const maxFailures = 32
 
-// NoteFailure adds to a step's failures. Past a few dozen, it keeps only a new highest, and the first
-// that a signal or a lack of memory ended.
+// NoteFailure adds a failure to a step's list. Beyond maxFailures, it keeps only the first and the highest exit code of
+// each kind: plain, by a signal, or out of memory.
 func NoteFailure(failures []Failure, failure Failure) []Failure {
 	if len(failures) >= maxFailures {
-		alike := func(old Failure) bool {
+		sameKind := func(old Failure) bool {
 			return old.Signaled == failure.Signaled && old.OverMemory == failure.OverMemory
 		}
-		if slices.ContainsFunc(failures, func(old Failure) bool { return alike(old) && old.Code >= failure.Code }) {
+		if slices.ContainsFunc(failures, func(old Failure) bool { return sameKind(old) && old.Code >= failure.Code }) {
 			return failures
 		}
-		// It takes the place of the last of its kind, unless that is also the first.
+		// Replace the last failure of the same kind, unless that is also the first of its kind.
 		for i := len(failures) - 1; i >= maxFailures-1; i-- {
-			if alike(failures[i]) && slices.IndexFunc(failures, alike) < i {
+			if sameKind(failures[i]) && slices.IndexFunc(failures, sameKind) < i {
 				failures = slices.Delete(slices.Clone(failures), i, i+1)
 				break
 			}

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// SyncRequest is a worker's one call: "here is all that I have".
+// SyncRequest is the only call that a worker makes to the leader. It lists all the tasks that the worker has.
 type SyncRequest struct {
 	Worker      string
 	Boot        string // changes when the host loses track of its processes
@@ -10,16 +10,15 @@ type SyncRequest struct {
 	Sequence    uint64 // rises with every call
 	Offer       Offer
 	Tasks       []Status // by id
-	Hold        bool     // it has nothing new to report, so the reply may wait for a change
+	Hold        bool     `cbor:"Hold"` // it has nothing new to report, so the reply may wait for a change
 	Seen        uint64   // the Index of the last reply that it acted on
-	// Samples, every few seconds, has each running task that has been measured. They replace the last.
+	// Samples is sent every few seconds, and has each running task that has been measured. It replaces the previous samples.
 	Samples []Sample  `cbor:",omitempty" format:"2"`
 	Load    *HostLoad `cbor:",omitempty" format:"2"`
 }
 
-// SyncReply answers it: "here is all that you should have". A task that the
-// worker reported and that is not listed is to be killed, or forgotten if it
-// has ended.
+// SyncReply lists all the tasks that the worker should have. A task that the worker reported and that is not listed is
+// to be killed, or forgotten if it has ended.
 type SyncReply struct {
 	Index    uint64 // of the state that it was read from
 	Tasks    []Assignment
@@ -27,12 +26,12 @@ type SyncReply struct {
 	// Lease is how long rerunnable tasks may run, from when the request was
 	// made. It is 0 if there are none.
 	Lease time.Duration
-	// WorkerCount is how many workers the leader has, so that they can spread their return after losing it.
+	// WorkerCount is the size of the cluster. Workers use it to spread out their reconnections after a leader fails.
 	WorkerCount int32 `cbor:"Crowd"`
-	// Format is the lower of the host's and the controllers'; 0 stands for Format1.
+	// Format is the lower of the host's and the controllers' formats; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
-	// Holdings are the live runs that have a share of this host and of others, by id.
-	// Such a run may have no task here for a while, and keeps its memory and its TMPDIR.
+	// Holdings lists, by id, the multi-host runs that have a share of this host. Such a run may have no task here for a
+	// while, and the host must still keep its memory and its TMPDIR.
 	Holdings []Holding `cbor:",omitempty" format:"2"`
 }
 
@@ -50,29 +49,29 @@ type Assignment struct {
 	Placement *Placement `cbor:"Setting,omitempty"` // only for a task that the worker did not report
 }
 
-// Placement tells a task where it stands in its job. Its four lists by host are
-// sent only with the first task of each step in a reply.
+// Placement describes a task's position and resources within its job. The four lists by host are sent only with the
+// first task of each step in a reply.
 type Placement struct {
-	Launch     int32 `cbor:",omitempty"` // its place in the reply's Launches
+	Launch     int32 `cbor:",omitempty"` // an index into the reply's Launches
 	ArrayIndex int32 // -1 if the job is not an array
 	ElementID  JobID `cbor:",omitempty" format:"2"` // if its array has reserved ids
 	Attempt    int32
 	Ranks      int32 // in its step
-	Slots      int64 // its part of Share's
+	Slots      int64 // this task's part of the share's slots
 	Hosts      []string
 	HostTasks  []int32 // for each of Hosts
-	Share      Share   // this host's
-	Leased     bool    `cbor:",omitempty"`
+	Share      Share   // the run's share of this host
+	Leased     bool    `cbor:",omitempty"`            // the task must end if SyncReply.Lease runs out
 	MemCap     int64   `cbor:",omitempty" format:"2"` // on this host, for a run that has reserved no memory; 0 for none
 
-	Confine    Confinement `cbor:",omitempty" format:"2"` // the job's
-	Holds      bool        `cbor:",omitempty" format:"2"` // its step keeps its slots from other steps
-	RunDevices []Devices   `cbor:",omitempty" format:"2"` // all of the run's on this host, where Share has only the task's
+	Confine    Confinement `cbor:"Confine,omitempty" format:"2"` // of the whole job
+	Holds      bool        `cbor:"Holds,omitempty" format:"2"`   // its step does not share its slots with other steps
+	RunDevices []Devices   `cbor:",omitempty" format:"2"`        // all of the run's devices on this host, if Share has only the task's
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step
 	HostSlots []int64 `cbor:",omitempty"`
-	ByTask    bool    `cbor:",omitempty"` // the job asked for a number of tasks, not for so much of each host
+	ByTask    bool    `cbor:",omitempty"` // the job asked for a number of tasks, rather than for slots on each host
 }
 
 // StepLaunch is what all the tasks of a step, and all the elements of an
@@ -84,8 +83,8 @@ type StepLaunch struct {
 	Queue   string
 	Project string `cbor:",omitempty"`
 	Launch  *Launch
-	// Frontend is the command whose tasks these are to behave as.
+	// Frontend is the command, such as sbatch, whose behaviour these tasks imitate.
 	Frontend Frontend `cbor:",omitempty" format:"2"`
-	// SameEnv is set only on the wire. It stands for the environment of the launch before.
+	// SameEnv is set only on the wire, and means that the environment is that of the previous launch in the reply.
 	SameEnv bool `cbor:",omitempty"`
 }

@@ -8,8 +8,8 @@ type Task struct {
 	ID      TaskID
 	Issued  uint64 // the log index that created it
 	Started bool   // its worker has reported it running
-	Stuck   string `cbor:",omitempty" format:"2"` // what its worker last said that it is stuck on; it may name the owner's files
-	// PreparesImage is as in Status, for Stuck.
+	Stuck   string `cbor:",omitempty" format:"2"` // what the task is stuck on, as last reported; it may name the owner's files
+	// PreparesImage says that the task is only waiting for its container's image.
 	PreparesImage bool `cbor:",omitempty" format:"2"`
 }
 
@@ -41,18 +41,18 @@ const (
 type Status struct {
 	ID      TaskID
 	Phase   Phase
-	Outcome Outcome     `cbor:",omitempty"`            // before its end, only TimedOut, for a task whose run is to end at once
+	Outcome Outcome     `cbor:",omitempty"`            // before Ended it can only be TimedOut, which ends the whole run at once
 	Code    int32       `cbor:",omitempty"`            // the exit status, or 128 plus the signal
 	Detail  string      `cbor:",omitempty"`            // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`             // its PeakMem is that of all the run's tasks on the host
-	OwnPeak int64       `cbor:",omitempty" format:"2"` // this task's alone; 0 if it is the same, or not known
+	OwnPeak int64       `cbor:",omitempty" format:"2"` // the peak memory of this task alone; 0 if it equals Used.PeakMem, or is not known
 	// WaitStatus is the exit status times 256, or else the signal that ended it. It is 0 if that is not known.
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
-	// EndsStep says that it was a rank of an MPI world that has failed, so that the step's other tasks are killed.
+	// EndsStep says that the task was an MPI rank that aborted or failed, so the step's other tasks must be killed.
 	EndsStep bool `cbor:",omitempty" format:"2"`
-	// Unlaunched goes with the outcome of that name.
+	// Unlaunched says what failed, if Outcome is Unlaunched.
 	Unlaunched LaunchFailure `cbor:",omitempty" format:"2"`
-	// PreparesImage says that what it is stuck on is its container's image, which may rightly take long.
+	// PreparesImage says that the task is only waiting for its container's image, which may legitimately take long.
 	PreparesImage bool `cbor:",omitempty" format:"2"`
 }
 
@@ -61,7 +61,7 @@ func (s *Status) HasCode() bool {
 	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != CanceledBeforeStart && s.Outcome != Lost
 }
 
-// KillCause is why a task is killed, for the line that Slurm's jobs get about it.
+// KillCause is why a task is killed. The supervisor names it in the message that Slurm writes to a killed job's output.
 type KillCause uint8
 
 // The causes.
@@ -87,8 +87,8 @@ type Control struct {
 	Warn   int32         `cbor:",omitempty"`
 	WarnAt time.Duration `cbor:",omitempty"`
 
-	// StopCounts makes the time for which it is suspended count as run time.
-	StopCounts bool `cbor:",omitempty" format:"2"`
+	// ClockRunsWhileStopped makes time spent suspended count as run time.
+	StopCounts bool `cbor:"StopCounts,omitempty" format:"2"`
 }
 
 // Equal reports whether two controls of one task are the same.

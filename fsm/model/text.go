@@ -2,7 +2,7 @@ package model
 
 import "unique"
 
-// Text is a string that memory holds once, however many jobs carry it.
+// Text is an interned string: memory holds one copy, however many jobs have it.
 type Text struct{ handle unique.Handle[string] }
 
 // TextOf interns s.

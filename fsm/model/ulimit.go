@@ -13,11 +13,11 @@ const Unlimited = math.MaxUint64
 type Ulimit struct {
 	Name  string // as after RLIMIT_, in lower case
 	Soft  uint64
-	Named bool `cbor:",omitempty"` // the submitter asked for it, and did not merely have it
+	Named bool `cbor:",omitempty"` // the submitter set it explicitly, rather than inheriting it from the shell
 }
 
-// UlimitsText packs limits as "core=0 !stack=8388608", with a mark on those that
-// are Named. Memory then holds one copy for all the jobs that have the same.
+// UlimitsText packs limits as "core=0 !stack=8388608", where ! marks those that are Named. As a Text, one copy serves
+// all jobs with the same limits.
 func UlimitsText(limits []Ulimit) Text {
 	words := make([]string, len(limits))
 	for i, limit := range limits {

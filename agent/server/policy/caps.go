@@ -9,8 +9,8 @@ import (
 	"xce/fsm/state"
 )
 
-// checkEnforced refuses a new cap that would hold nothing back. A resource that no worker
-// offers yet is allowed, since one may join, unless its name is a word for something else.
+// checkEnforced refuses a new cap that would have no effect. A cap on a resource that no worker offers is allowed,
+// since such a worker may join later, unless its name looks like a mistake for a built-in one, as "cpus" is for slots.
 func checkEnforced(view *state.State, next *model.Policy) error {
 	type capped struct{ limit, resource string }
 	inForce := map[capped]bool{}
@@ -34,18 +34,18 @@ func checkEnforced(view *state.State, next *model.Policy) error {
 	return nil
 }
 
-// suggestResource says what to write in place of a word that people expect a limit to know, or returns "".
+// suggestResource returns advice for a name that users may expect a limit to understand, or "".
 func suggestResource(name string) string {
 	word := strings.TrimPrefix(strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name)), "max")
-	for _, meaning := range []struct{ right, words string }{
+	for _, meaning := range []struct{ resource, synonyms string }{
 		{model.Slots, "slots slot cpu cpus ncpus core cores threads procs processors task tasks ntasks"},
 		{model.Mem, "mem memory ram"},
 		{model.GPU, "gpu gpus ngpus"},
 		{model.Jobs, "jobs job running runningjobs"},
 		{model.Pending, "pending pend pendingjobs waiting queued submit submitted submitjobs"},
 	} {
-		if name != meaning.right && slices.Contains(strings.Fields(meaning.words), word) {
-			return "write " + meaning.right
+		if name != meaning.resource && slices.Contains(strings.Fields(meaning.synonyms), word) {
+			return "write " + meaning.resource
 		}
 	}
 	switch word {

@@ -16,7 +16,7 @@ import (
 
 const (
 	maxPolicyFiles = 64
-	// applyTries is how often files are applied afresh because the policy changed meanwhile.
+	// applyTries is how often the files are applied again if someone else changes the policy at the same time.
 	applyTries = 5
 )
 
@@ -26,7 +26,7 @@ func CheckConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (a
 	return reply, err
 }
 
-// ApplyConfig makes some files the policy.
+// ApplyConfig replaces the sections of the policy that the files contain.
 func ApplyConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (api.ConfigReply, error) {
 	for try := 1; ; try++ {
 		command, reply, err := revisePolicy(ctx, c, request)
@@ -39,7 +39,7 @@ func ApplyConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (a
 	}
 }
 
-// revisePolicy works out what files would make of the policy in force.
+// revisePolicy applies the files to a copy of the current policy, and returns the command that would make it current.
 func revisePolicy(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (*state.SetPolicy, api.ConfigReply, error) {
 	if len(request.Files) == 0 || len(request.Files) > maxPolicyFiles {
 		return nil, api.ConfigReply{}, validate.Errorf("give from 1 to %d policy files", maxPolicyFiles)
@@ -79,7 +79,7 @@ func policyWarnings(view *state.State, next *model.Policy) (warnings []string) {
 		for i, pattern := range patterns {
 			if view.Host(pattern) == nil && !slices.ContainsFunc(hosts, func(host string) bool { return model.MatchesHost(patterns[i:i+1], host) }) {
 				warn("%s %s names the host %q, which matches no worker%s", kind, name, pattern, model.Suggest(pattern, hosts))
-				return // one is enough to make the point, and each costs a search
+				return // warn only once, since each warning costs a search
 			}
 		}
 	}

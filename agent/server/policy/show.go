@@ -24,12 +24,8 @@ func ListShares(c *rpc.Call, view *state.State, _ api.None) ([]api.FairShare, er
 	view.Now = max(view.Now, c.Leadership.Now()) // averages have moved since the last entry
 	shares := []api.FairShare{}
 	for account := range view.Accounts() {
-		weight := view.Policy.Shares.Projects.Get(account.Project)
-		if account.User != "" {
-			weight = view.Policy.Shares.Users.Get(account.User)
-		}
 		shares = append(shares, api.FairShare{
-			Project: account.Project, User: account.User, Weight: max(weight, 1),
+			Project: account.Project, User: account.User, Weight: view.Policy.Shares.Weight(account.Project, account.User),
 			Holding: float64(view.Holding(account)) / state.FullShare, Average: float64(view.History(account).Average) / state.FullShare,
 		})
 	}

@@ -25,13 +25,12 @@ type File struct {
 	Data []byte
 }
 
-// Apply returns current with the top-level sections that the files hold
-// replaced. An empty section stands for that section's default. A queue stays
-// closed unless its entry says otherwise. The error, of kind Invalid, gives
-// the file and line of one fault. current is never changed.
+// Apply returns a copy of current in which each top-level section that the files contain is replaced. An empty section
+// stands for that section's default. A closed queue stays closed unless its entry says otherwise. An error has the kind
+// Invalid, and gives the file and line of the first mistake.
 func Apply(current *model.Policy, files []File) (*model.Policy, error) {
-	var fault error
-	given, next := readSections(files, &fault), *current
+	var firstErr error
+	given, next := readSections(files, &firstErr), *current
 	for _, section := range sections(&next, current) {
 		if v, found := given[section.name]; found {
 			section.read(v)
@@ -40,8 +39,8 @@ func Apply(current *model.Policy, files []File) (*model.Policy, error) {
 	if _, found := given["limits"]; !found {
 		checkKeptLimits(given["queues"], &next)
 	}
-	if fault != nil {
-		return nil, fault
+	if firstErr != nil {
+		return nil, firstErr
 	}
 	if len(Render(&next)) > MaxFileSize {
 		return nil, model.Errorf(model.Invalid, "the whole policy would be above the limit of 1 MB; use groups and host patterns in place of long lists")
@@ -50,10 +49,10 @@ func Apply(current *model.Policy, files []File) (*model.Policy, error) {
 }
 
 // readSections gathers the top-level keys of every document in every file.
-func readSections(files []File, fault *error) record {
-	known, given := keyNames(sections(new(model.Policy), nil)), record{}
+func readSections(files []File, firstErr *error) fieldValues {
+	known, given := keyNames(sections(new(model.Policy), nil)), fieldValues{}
 	for _, file := range files {
-		for _, document := range parse(file, fault) {
+		for _, document := range parse(file, firstErr) {
 			for _, section := range document.entries(`sections, such as "queues:" or "limits:"`) {
 				if first, repeated := given[section.key]; repeated {
 					section.fail("section %q is also given at %s:%d; keep each section in one place", section.key, first.file, first.line)
@@ -69,6 +68,6 @@ func readSections(files []File, fault *error) record {
 
 // Blank reports whether a file is well formed and has no section, as after a failed export.
 func (f File) Blank() bool {
-	var fault error
-	return len(readSections([]File{f}, &fault)) == 0 && fault == nil
+	var firstErr error
+	return len(readSections([]File{f}, &firstErr)) == 0 && firstErr == nil
 }

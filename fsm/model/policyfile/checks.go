@@ -8,7 +8,7 @@ import (
 )
 
 // finishQueues checks the queues that have been read, and fills in what the file left out.
-func finishQueues(section value, items []named, p, current *model.Policy) {
+func finishQueues(section value, items []namedItem, p, current *model.Policy) {
 	if len(items) == 0 {
 		p.Queues = model.DefaultPolicy().Queues
 	}
@@ -28,10 +28,10 @@ func finishQueues(section value, items []named, p, current *model.Policy) {
 }
 
 // checkBounds checks a queue's defaults against its bounds.
-func checkBounds(item named, queue *model.Queue) {
+func checkBounds(item namedItem, queue *model.Queue) {
 	f := item.fields
-	above := func(usual, most value) {
-		usual.fail("queue %q: %s %.40q is above %s %.40q; lower the one or raise the other", item.name, usual.key, usual.text(), most.key, most.text())
+	above := func(byDefault, bound value) {
+		byDefault.fail("queue %q: %s %.40q is above %s %.40q; lower the one or raise the other", item.name, byDefault.key, byDefault.text(), bound.key, bound.text())
 	}
 	if queue.MaxTime > 0 && queue.DefaultTime > queue.MaxTime {
 		above(f["default_time"], f["max_time"])
@@ -50,9 +50,8 @@ func checkBounds(item named, queue *model.Queue) {
 	}
 }
 
-// chooseDefault leaves exactly one queue marked: the one that the file marks,
-// else the only queue, else normal.
-func chooseDefault(section value, items []named, queues []model.Queue) {
+// chooseDefault makes exactly one queue the default: the one that the file marks, else the only queue, else "normal".
+func chooseDefault(section value, items []namedItem, queues []model.Queue) {
 	marked, implied := -1, -1
 	for i, queue := range queues {
 		switch mark := items[i].fields["default"]; {
@@ -73,9 +72,9 @@ func chooseDefault(section value, items []named, queues []model.Queue) {
 	}
 }
 
-// checkPreempts comes after all queues are read, because a queue may name one that follows it.
-func checkPreempts(items []named, p *model.Policy) {
-	checkQueue := existing(p.QueueNames())
+// checkPreempts runs after all queues are read, because a queue may name a later one.
+func checkPreempts(items []namedItem, p *model.Policy) {
+	checkQueue := checkQueueAmong(p.QueueNames())
 	priorities := map[string]int32{}
 	for _, queue := range p.Queues {
 		priorities[queue.Name] = queue.Priority
@@ -96,8 +95,8 @@ func checkPreempts(items []named, p *model.Policy) {
 	}
 }
 
-func checkLimits(items []named, p *model.Policy) {
-	checkQueue := existing(p.QueueNames())
+func checkLimits(items []namedItem, p *model.Policy) {
+	checkQueue := checkQueueAmong(p.QueueNames())
 	for i, item := range items {
 		for _, entry := range item.fields["match"].entries("") {
 			if entry.key == "queues" {
@@ -114,12 +113,12 @@ func checkLimits(items []named, p *model.Policy) {
 	}
 }
 
-// checkKeptLimits refuses new queues that leave a limit in force without its queue.
+// checkKeptLimits refuses a new list of queues that lacks one which an unchanged limit matches.
 func checkKeptLimits(queues value, policy *model.Policy) {
 	if queues.node == nil {
 		return
 	}
-	checkQueue := existing(policy.QueueNames())
+	checkQueue := checkQueueAmong(policy.QueueNames())
 	for _, limit := range policy.Limits {
 		for _, name := range limit.Match.Queues {
 			if checkQueue(name) != nil {
@@ -130,7 +129,7 @@ func checkKeptLimits(queues value, policy *model.Policy) {
 	}
 }
 
-func checkReservations(items []named, p *model.Policy) {
+func checkReservations(items []namedItem, p *model.Policy) {
 	for i, item := range items {
 		switch start, end, duration := item.fields["start"], item.fields["end"], item.fields["duration"]; {
 		case start.blank():

@@ -14,8 +14,8 @@ import (
 // the words of a policy file. It is empty only if the policies are equal.
 func Diff(old, next *model.Policy) []string {
 	var lines []string
-	before := outline(old)
-	for i, section := range outline(next) {
+	before := sectionsAsYAML(old)
+	for i, section := range sectionsAsYAML(next) {
 		if section.node.Kind == yaml.SequenceNode {
 			lines = append(lines, diffItems(section.key, before[i].node, section.node)...)
 		} else {
@@ -35,7 +35,7 @@ func diffItems(section string, old, next *yaml.Node) []string {
 		case c.old == nil && len(c.next.Content) == 0:
 			lines = append(lines, subject+": added")
 		case c.old == nil:
-			lines = append(lines, subject+": added "+brief(c.next))
+			lines = append(lines, subject+": added "+oneLineText(c.next))
 		case c.next == nil:
 			lines = append(lines, subject+": removed")
 		default:
@@ -59,11 +59,11 @@ func diffFields(subject string, old, next *yaml.Node) []string {
 	for _, c := range pairUp(leaves("", old), leaves("", next)) {
 		switch {
 		case c.old == nil:
-			lines = append(lines, fmt.Sprintf("%s: %s set to %s", subject, c.key, brief(c.next)))
+			lines = append(lines, fmt.Sprintf("%s: %s set to %s", subject, c.key, oneLineText(c.next)))
 		case c.next == nil:
-			lines = append(lines, fmt.Sprintf("%s: %s removed (was %s)", subject, c.key, brief(c.old)))
-		case brief(c.old) != brief(c.next):
-			lines = append(lines, fmt.Sprintf("%s: %s changed from %s to %s", subject, c.key, brief(c.old), brief(c.next)))
+			lines = append(lines, fmt.Sprintf("%s: %s removed (was %s)", subject, c.key, oneLineText(c.old)))
+		case oneLineText(c.old) != oneLineText(c.next):
+			lines = append(lines, fmt.Sprintf("%s: %s changed from %s to %s", subject, c.key, oneLineText(c.old), oneLineText(c.next)))
 		}
 	}
 	return lines
@@ -77,17 +77,17 @@ type change struct {
 
 // pairUp lists the keys of next, then those that only old has.
 func pairUp(old, next []field) []change {
-	unpaired := map[string]*yaml.Node{}
+	onlyInOld := map[string]*yaml.Node{}
 	for _, f := range old {
-		unpaired[f.key] = f.node
+		onlyInOld[f.key] = f.node
 	}
 	var changes []change
 	for _, f := range next {
-		changes = append(changes, change{f.key, unpaired[f.key], f.node})
-		delete(unpaired, f.key)
+		changes = append(changes, change{f.key, onlyInOld[f.key], f.node})
+		delete(onlyInOld, f.key)
 	}
 	for _, f := range old {
-		if unpaired[f.key] != nil {
+		if onlyInOld[f.key] != nil {
 			changes = append(changes, change{f.key, f.node, nil})
 		}
 	}
@@ -116,18 +116,18 @@ func leaves(prefix string, mapping *yaml.Node) []field {
 	return fields
 }
 
-// brief writes a value on one line.
-func brief(node *yaml.Node) string {
+// oneLineText writes a value on one line.
+func oneLineText(node *yaml.Node) string {
 	var parts []string
 	switch node.Kind {
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
-			parts = append(parts, brief(item))
+			parts = append(parts, oneLineText(item))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {
-			parts = append(parts, pair[0].Value+": "+brief(pair[1]))
+			parts = append(parts, pair[0].Value+": "+oneLineText(pair[1]))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}

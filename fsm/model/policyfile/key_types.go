@@ -39,7 +39,7 @@ func keyNames(keys []key) []string {
 	return names
 }
 
-func readKeys(keys []key, given record) {
+func readKeys(keys []key, given fieldValues) {
 	for _, k := range keys {
 		k.read(given[k.name])
 	}
@@ -53,21 +53,21 @@ func writeKeys(keys []key) []field {
 	return fields
 }
 
-// section is a section with fixed keys. Reading it first resets it.
+// section is a top-level section with fixed keys. Reading it first resets it to its defaults.
 func section[F any](name string, field *F, defaults F, keys ...key) key {
 	return key{name: name, children: keys, write: func() *yaml.Node { return block(writeKeys(keys)...) }, read: func(v value) {
 		*field = defaults
-		readKeys(keys, v.record(keyNames(keys)...))
+		readKeys(keys, v.fieldValues(keyNames(keys)...))
 	}}
 }
 
-// wholeSection is a section whose keys are the user's own words.
-func wholeSection[F any](name string, field *F, read func(value) F, write func(F) *yaml.Node) key {
+// mapSection is a top-level section whose keys the site chooses, such as the names of resources.
+func mapSection[F any](name string, field *F, read func(value) F, write func(F) *yaml.Node) key {
 	return key{name: name, read: func(v value) { *field = read(v) }, write: func() *yaml.Node { return write(*field) }}
 }
 
 // listSection is a list of named items. Check is called once all have been read.
-func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check func(value, []named)) key {
+func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check func(value, []namedItem)) key {
 	isZero := func(k key) bool {
 		return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero()
 	}
@@ -89,7 +89,7 @@ func nestedKey(name string, keys ...key) key {
 	return key{
 		name:     name,
 		children: keys,
-		read:     func(v value) { readKeys(keys, v.record(keyNames(keys)...)) },
+		read:     func(v value) { readKeys(keys, v.fieldValues(keyNames(keys)...)) },
 		write:    func() *yaml.Node { return inline(writeKeys(keys)...) },
 	}
 }
@@ -116,8 +116,8 @@ func timeKey(name string, field *model.Time) key {
 	})
 }
 
-// spanKey is another way to give an end: as a duration from a start that has been read. It is never written.
-func spanKey(name string, start, end *model.Time) key {
+// endByDurationKey sets an end time from a duration and a start that was read before it. It is never written.
+func endByDurationKey(name string, start, end *model.Time) key {
 	return key{name: name, write: func() *yaml.Node { return nil }, read: func(v value) {
 		if !v.blank() && *start != 0 {
 			*end = v.clusterTime(start.Wall().Add(v.duration(time.Second)))
@@ -136,7 +136,7 @@ func choiceKey(name string, field *string, choices ...string) key {
 	}, word)
 }
 
-// flagsKey is a list of words, each of which sets the field at its own index.
+// flagsKey is a list of words. The word choices[i] sets fields[i].
 func flagsKey(name string, choices []string, fields ...*bool) key {
 	return key{name: name, read: func(v value) {
 		for _, given := range v.names(oneOf(choices...)) {

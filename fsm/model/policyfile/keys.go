@@ -7,9 +7,9 @@ import (
 	"xce/fsm/model"
 )
 
-// This file is the table of keys. A key's row says how it is read, checked and written, and so
-// also how it is compared. A key that a file leaves out has its value in model.DefaultPolicy, or else zero.
-// Rules that concern several keys are in checks.go.
+// This file is the table of keys. A key's row says how the key is read, checked and written; Diff compares what is
+// written. A key that a file leaves out has its value from model.DefaultPolicy, or else zero. Rules that involve
+// several keys are in checks.go.
 
 // sections returns the top-level keys, bound to the fields of p. Current is the policy in force.
 func sections(p, current *model.Policy) []key {
@@ -28,17 +28,17 @@ func sections(p, current *model.Policy) []key {
 		),
 		section("admins", &p.Admins, defaults.Admins,
 			namesKey("users", &p.Admins.Users, checkUser),
-			namesKey("groups", &p.Admins.Groups, checkWords),
+			namesKey("groups", &p.Admins.Groups, checkFreeName),
 		),
-		wholeSection("resources", &p.Resources, readResources, writeResources),
-		listSection("queues", &p.Queues, queueKeys, func(v value, items []named) { finishQueues(v, items, p, current) }),
+		mapSection("resources", &p.Resources, readResources, writeResources),
+		listSection("queues", &p.Queues, queueKeys, func(v value, items []namedItem) { finishQueues(v, items, p, current) }),
 		section("shares", &p.Shares, defaults.Shares,
-			weightsKey("projects", &p.Shares.Projects, "{chip: 3, ml: 1}", checkWords),
+			weightsKey("projects", &p.Shares.Projects, "{chip: 3, ml: 1}", checkFreeName),
 			weightsKey("users", &p.Shares.Users, "{ann: 2}", checkUser),
 			durationKey("half_life", &p.Shares.HalfLife, time.Second),
 		),
-		listSection("limits", &p.Limits, limitKeys, func(_ value, items []named) { checkLimits(items, p) }),
-		listSection("reservations", &p.Reservations, reservationKeys, func(_ value, items []named) { checkReservations(items, p) }),
+		listSection("limits", &p.Limits, limitKeys, func(_ value, items []namedItem) { checkLimits(items, p) }),
+		listSection("reservations", &p.Reservations, reservationKeys, func(_ value, items []namedItem) { checkReservations(items, p) }),
 	}
 }
 
@@ -48,14 +48,14 @@ func queueKeys(q *model.Queue) []key {
 		boolKey("default", &q.Default),
 		numberKey("priority", &q.Priority, math.MinInt32, math.MaxInt32),
 		namesKey("users", &q.Allowed.Users, checkUser),
-		namesKey("groups", &q.Allowed.Groups, checkWords),
+		namesKey("groups", &q.Allowed.Groups, checkFreeName),
 		newKey("require", &q.Require, readLabels, writeLabels),
 		durationKey("default_time", &q.DefaultTime, 0),
 		durationKey("max_time", &q.MaxTime, 0),
 		sizeKey("default_mem", &q.DefaultMem),
 		sizeKey("default_mem_per_slot", &q.DefaultMemPerSlot),
 		sizeKey("max_mem", &q.MaxMem),
-		namesKey("preempts", &q.Preempts, checkedLater),
+		namesKey("preempts", &q.Preempts, acceptAny),
 		boolKey("closed", &q.Closed),
 	}
 }
@@ -65,8 +65,8 @@ func limitKeys(l *model.Limit) []key {
 		newKey("name", &l.Name, value.text, word),
 		nestedKey("match",
 			namesKey("users", &l.Match.Users, checkUser),
-			namesKey("queues", &l.Match.Queues, checkedLater),
-			namesKey("projects", &l.Match.Projects, checkWords),
+			namesKey("queues", &l.Match.Queues, acceptAny),
+			namesKey("projects", &l.Match.Projects, checkFreeName),
 			namesKey("hosts", &l.Match.Hosts, checkHost),
 		),
 		flagsKey("per", []string{"user", "queue", "project", "host"}, &l.Per.User, &l.Per.Queue, &l.Per.Project, &l.Per.Host),
@@ -80,7 +80,7 @@ func reservationKeys(r *model.Reservation) []key {
 		namesKey("hosts", &r.Hosts, checkHost),
 		timeKey("start", &r.Start),
 		timeKey("end", &r.End),
-		spanKey("duration", &r.Start, &r.End),
+		endByDurationKey("duration", &r.Start, &r.End),
 		namesKey("users", &r.Users, checkUser),
 	}
 }

@@ -26,7 +26,7 @@ func (v value) names(check func(string) error) []string {
 			names = strings.Split(names[0], ",")
 		}
 		for _, name := range names {
-			if name = strings.TrimSpace(name); !seen[name] && *v.fault == nil {
+			if name = strings.TrimSpace(name); !seen[name] && *v.firstErr == nil {
 				item.check(check(name))
 				out, seen[name] = append(out, name), true
 			}
@@ -35,8 +35,8 @@ func (v value) names(check func(string) error) []string {
 	return out
 }
 
-// checkText checks words that come from outside xce. They may be nearly
-// anything, so it refuses only what would silently match nothing.
+// checkText checks a name that comes from outside xce, such as a group's. Nearly anything is valid there, so it refuses
+// only typing mistakes that would silently match nothing.
 func checkText(text string) error {
 	switch {
 	case len(text) > maxText:
@@ -49,8 +49,8 @@ func checkText(text string) error {
 	return nil
 }
 
-// checkWords checks the name of a group, project or label, which may have spaces.
-func checkWords(name string) error {
+// checkFreeName checks the name of a group, project or label, which may have spaces.
+func checkFreeName(name string) error {
 	switch {
 	case name == "":
 		return errors.New(`a name is empty; remove it, or put it in quotes if it is "null"`)
@@ -66,7 +66,7 @@ func checkUser(name string) error {
 	if strings.Contains(name, " ") {
 		return fmt.Errorf("%.80q has a space; write several users like [ann, bob]", name)
 	}
-	return checkWords(name)
+	return checkFreeName(name)
 }
 
 // checkHost checks a worker's name, or a pattern that could match one.
@@ -117,11 +117,11 @@ func oneOf(words ...string) func(string) error {
 	}
 }
 
-// checkedLater accepts the names of queues, which checks.go checks once all queues are read.
-func checkedLater(string) error { return nil }
+// acceptAny is the check for names of queues, which checks.go checks once all queues are read.
+func acceptAny(string) error { return nil }
 
-// existing checks the name of a queue.
-func existing(queues []string) func(string) error {
+// checkQueueAmong returns a check that a name is one of the given queues.
+func checkQueueAmong(queues []string) func(string) error {
 	sorted := slices.Sorted(slices.Values(queues))
 	return func(name string) error {
 		if _, found := slices.BinarySearch(sorted, name); !found {

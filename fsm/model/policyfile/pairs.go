@@ -62,7 +62,7 @@ func counts(amounts model.Amounts) []field {
 func readLabels(v value) []model.Label {
 	var labels []model.Label
 	for _, entry := range v.pairs("{gpu: a100}") {
-		if err := checkWords(entry.key); err != nil {
+		if err := checkFreeName(entry.key); err != nil {
 			entry.fail("%s: %v", v.key, err)
 		}
 		if strings.Contains(entry.key, "=") {

@@ -12,12 +12,12 @@ import (
 	"xce/fsm/model/units"
 )
 
-// Render writes a file that Apply reads back to an equal policy. It has every
-// section, empty ones too, so applying it replaces everything. It marks only
-// the queues that are closed, so it never opens one that was closed since.
+// Render writes a file that Apply reads back to an equal policy. The file has every section, even empty ones, so
+// applying it replaces everything. It never says "closed: false", so applying it does not open a queue that was closed
+// after it was written.
 func Render(policy *model.Policy) []byte {
 	var out bytes.Buffer
-	for _, section := range outline(policy) {
+	for _, section := range sectionsAsYAML(policy) {
 		if out.Len() > 0 {
 			out.WriteByte('\n')
 		}
@@ -37,8 +37,8 @@ type field struct {
 	node *yaml.Node
 }
 
-// outline returns a policy's sections as YAML, for Render and Diff alike.
-func outline(p *model.Policy) []field { return writeKeys(sections(p, p)) }
+// sectionsAsYAML returns a policy's sections as YAML, for Render and Diff alike.
+func sectionsAsYAML(p *model.Policy) []field { return writeKeys(sections(p, p)) }
 
 func block(fields ...field) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
@@ -70,7 +70,7 @@ func oneLine(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-// word writes users' text, in quotes where YAML would take it for something else.
+// word writes a string, in quotes where YAML would read it as another type.
 func word(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	if text == "<<" { // the library does not quote the merge key

@@ -87,7 +87,7 @@ func (v value) instant() time.Time {
 	return time.Time{}
 }
 
-// clusterTime converts a time that v gave, if the cluster's clock can hold it.
+// clusterTime converts a time to the cluster's clock, and fails at v's line if the clock cannot hold it.
 func (v value) clusterTime(t time.Time) model.Time {
 	if year := t.UTC().Year(); year < 1971 || year > 2200 {
 		v.fail("%s: the year %d is out of range; give one from 1971 to 2200", v.key, year)

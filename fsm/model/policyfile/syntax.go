@@ -11,28 +11,27 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parse returns a file's documents, which are safe to walk: their aliases
-// neither loop nor explode.
-func parse(file File, fault *error) []value {
-	start := value{file: file.Name, line: 1, fault: fault}
+// parse returns a file's documents. They are safe to walk: no alias contains itself, or expands beyond maxExpanded.
+func parse(file File, firstErr *error) []value {
+	start := value{file: file.Name, line: 1, firstErr: firstErr}
 	if len(file.Data) > MaxFileSize {
 		start.fail("the file is above the limit of 1 MB; is it a policy file?")
 	}
-	if *fault != nil {
+	if *firstErr != nil {
 		return nil
 	}
 	roots, err := decode(file.Data)
 	if err != nil {
-		lines := upToFault(file.Data, err)
+		lines := linesUpToError(file.Data, err)
 		start.line = len(lines)
-		start.fail("%s", explain(err, lines))
+		start.fail("%s", explainSyntaxError(err, lines))
 		return nil
 	}
 	var documents []value
 	budget := maxExpanded
 	for _, root := range roots {
 		document := start.child("", root)
-		if document.checkNode(root, 0, &budget); *fault != nil {
+		if document.checkNode(root, 0, &budget); *firstErr != nil {
 			return nil
 		}
 		documents = append(documents, document)
@@ -54,9 +53,9 @@ func decode(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// upToFault returns the fewest first lines that fail with err. The library's
+// linesUpToError returns the shortest prefix of the file that fails with err, which locates the mistake. The library's
 // own line number is that of the enclosing block, or is missing.
-func upToFault(data []byte, err error) []string {
+func linesUpToError(data []byte, err error) []string {
 	newline := "\n"
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) { // little-endian UTF-16
 		newline = "\n\x00"
@@ -69,8 +68,8 @@ func upToFault(data []byte, err error) []string {
 	return lines[:last+1]
 }
 
-// explain words the library's error for the last of the lines.
-func explain(err error, lines []string) string {
+// explainSyntaxError rewrites the library's error with advice. The mistake is on the last of the lines.
+func explainSyntaxError(err error, lines []string) string {
 	line := lines[len(lines)-1]
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	if strings.HasPrefix(problem, "line ") {
@@ -99,14 +98,13 @@ func explain(err error, lines []string) string {
 
 const tooDeep = "nested beyond the limit of 32 levels; look for unclosed brackets or an alias that contains itself"
 
-// checkNode walks a node as the readers will, through its aliases, and charges each
-// visit to the budget.
+// checkNode walks a node through its aliases, as the readers will, and subtracts each node's size from the budget.
 func (v value) checkNode(node *yaml.Node, depth int, budget *int) {
 	plainTags := []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge"}
 	v.line = node.Line
 	*budget -= 1 + len(node.Value)
 	switch {
-	case *v.fault != nil:
+	case *v.firstErr != nil:
 	case depth > maxDepth:
 		v.fail(tooDeep)
 	case *budget < 0:

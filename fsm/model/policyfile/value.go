@@ -11,23 +11,22 @@ import (
 	"xce/fsm/model"
 )
 
-// value is a piece of a file and the place where it stands. All the values of
-// one Apply share a fault, which keeps the first failure, so readers carry on
-// without checking. The zero value is a key that was left out.
+// value is a YAML node with its position in a file. All the values of one Apply share firstErr, which keeps the first
+// failure, so readers need not check for errors. The zero value stands for a key that was left out.
 type value struct {
-	node  *yaml.Node
-	key   string // the nearest one above it
-	file  string
-	line  int
-	fault *error
+	node     *yaml.Node
+	key      string // the nearest key above the node, for error messages
+	file     string
+	line     int
+	firstErr *error
 }
 
-// record holds the values of a mapping whose keys are fixed.
-type record map[string]value
+// fieldValues holds the values of a mapping whose keys are fixed.
+type fieldValues map[string]value
 
 func (v value) fail(format string, args ...any) {
-	if *v.fault == nil {
-		*v.fault = model.Errorf(model.Invalid, "%s:%d: %s", v.file, v.line, fmt.Sprintf(format, args...))
+	if *v.firstErr == nil {
+		*v.firstErr = model.Errorf(model.Invalid, "%s:%d: %s", v.file, v.line, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -80,7 +79,7 @@ func (v value) empty() bool {
 	return v.node == nil || len(v.node.Content) == 0 && (v.node.Value == "" || v.node.Tag == "!!null")
 }
 
-// items returns the members of a list. want describes one that is right.
+// items returns the members of a list. Want describes a valid list, for the error message.
 func (v value) items(want string) []value {
 	if v.empty() {
 		return nil
@@ -104,8 +103,8 @@ func (v value) oneOrMore() []value {
 	return []value{v}
 }
 
-// entries returns the values of a mapping: its own, then those that it merges
-// with "<<" and does not override. want describes a mapping that is right.
+// entries returns the values of a mapping, followed by those that it merges with "<<" and does not override. Want
+// describes a valid mapping, for the error message.
 func (v value) entries(want string) []value {
 	if v.empty() {
 		return nil
@@ -142,11 +141,11 @@ func (v value) entries(want string) []value {
 	return own
 }
 
-// record reads a mapping that may have only the known keys.
-func (v value) record(known ...string) record {
-	fields := record{}
+// fieldValues reads a mapping that may have only the known keys.
+func (v value) fieldValues(known ...string) fieldValues {
+	fields := fieldValues{}
 	for _, entry := range v.entries(fmt.Sprintf(`keys and values, such as "%s: ..."`, known[0])) {
-		if *v.fault == nil && !slices.Contains(known, entry.key) {
+		if *v.firstErr == nil && !slices.Contains(known, entry.key) {
 			entry.failUnknown(known)
 		}
 		fields[entry.key] = entry
@@ -154,8 +153,8 @@ func (v value) record(known ...string) record {
 	return fields
 }
 
-// pairs reads a mapping whose keys are the user's own words. Each must have a
-// value: in {slots: 1,000} and {slots:8} the slip shows only as a key with none.
+// pairs reads a mapping whose keys the site chooses. Each key must have a value, because YAML reads the typos {slots:
+// 1,000} and {slots:8} as having a key without one.
 func (v value) pairs(example string) []value {
 	entries := v.entries("names with values, such as " + example)
 	for _, entry := range entries {
@@ -167,24 +166,24 @@ func (v value) pairs(example string) []value {
 	return entries
 }
 
-// named is a queue, limit or reservation.
-type named struct {
+// namedItem is a queue, limit or reservation.
+type namedItem struct {
 	value
 	name   string
-	fields record
+	fields fieldValues
 }
 
-// namedItems reads a list of records, each with a name of its own.
-func (v value) namedItems(kind string, keys []string) []named {
+// namedItems reads a list of mappings, each with a unique name.
+func (v value) namedItems(kind string, keys []string) []namedItem {
 	items := v.items(fmt.Sprintf(`a list, with "- name: ..." for each %s`, kind))
 	if len(items) > maxItems {
 		items[maxItems].fail("more than the limit of %d %ss; merge some", maxItems, kind)
 		return nil
 	}
-	var out []named
+	var out []namedItem
 	lines := map[string]int{}
 	for _, item := range items {
-		fields := item.record(keys...)
+		fields := item.fieldValues(keys...)
 		at := fields["name"]
 		if at.blank() {
 			item.fail(`this %s has no name; add "name: ..."`, kind)
@@ -195,7 +194,7 @@ func (v value) namedItems(kind string, keys []string) []named {
 		if first, repeated := lines[name]; repeated {
 			item.fail("%s %q is also defined on line %d; rename or remove one", kind, name, first)
 		}
-		out, lines[name] = append(out, named{item, name, fields}), item.line
+		out, lines[name] = append(out, namedItem{item, name, fields}), item.line
 	}
 	return out
 }

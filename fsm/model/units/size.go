@@ -10,7 +10,7 @@ import (
 const (
 	prefixes = "kmgtp"
 	maxSize  = 1 << 50
-	// maxDigits keeps the exact arithmetic, which is quadratic, from a number that fills a file.
+	// maxDigits bounds the input, since exact arithmetic takes quadratic time.
 	maxDigits = 1000
 )
 

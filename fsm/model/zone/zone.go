@@ -1,6 +1,6 @@
 // Package zone gives TZ the meaning that it has to date(1), and reads local times.
 //
-// Go finds a zone by its name or its path, and takes anything else for UTC in silence.
+// Go finds a zone by its name or its path, and silently treats anything else as UTC.
 package zone
 
 import (
@@ -13,11 +13,11 @@ import (
 	"time"
 )
 
-func setting() string { return strings.TrimPrefix(os.Getenv("TZ"), ":") }
+func tzVariable() string { return strings.TrimPrefix(os.Getenv("TZ"), ":") }
 
-// Adopt sets time.Local where Go would not: by a POSIX rule, or from TZDIR. It must come before any goroutine starts.
+// SetLocal sets time.Local where Go would not: from a POSIX rule, or from TZDIR. Call it before any goroutine starts.
 func Adopt() {
-	tz := setting()
+	tz := tzVariable()
 	if tz == "" || filepath.IsAbs(tz) {
 		return
 	}
@@ -31,18 +31,19 @@ func Adopt() {
 	}
 }
 
-// Check refuses a TZ that names no zone. Whatever reads or prints a local time calls it first.
+// Check refuses a TZ that names no zone. Call it before reading or printing a local time.
 func Check() error {
-	tz := setting()
-	// Images without zone files often set one of these. The last means the same as no TZ.
+	tz := tzVariable()
+	// Container images without zone files often set one of these. /etc/localtime means the same as no TZ.
 	if slices.Contains([]string{"", "UTC", "GMT", "Etc/UTC", "Etc/GMT", "/etc/localtime"}, tz) || time.Local.String() != "UTC" {
 		return nil
 	}
 	return fmt.Errorf("TZ is %.80q, and this host has no such time zone; set it like Europe/Berlin or CET-1CEST,M3.5.0,M10.5.0/3, or unset it", os.Getenv("TZ"))
 }
 
-// fromRule returns nil unless rule is like CET-1CEST,M3.5.0,M10.5.0/3. Go evaluates such a rule only as the end of a
-// zone file (RFC 8536), so this makes a file with no transitions, and with one nameless type that shows if the rule fails.
+// fromRule parses a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3, or returns nil. Go evaluates such a rule only as the
+// footer of a zone file (RFC 8536), so this builds a file with no transitions. Its one time type has no name, which
+// reveals a rule that Go could not parse.
 func fromRule(rule string) *time.Location {
 	block := append([]byte("TZif2"), make([]byte, 15+4*4)...)
 	block = binary.BigEndian.AppendUint32(block, 1) // types
@@ -52,7 +53,7 @@ func fromRule(rule string) *time.Location {
 	if err != nil {
 		return nil
 	}
-	// Go would take Etc/GMT+3 for a rule, and UTC+0100 for a hundred hours.
+	// Reject what Go misreads: Etc/GMT+3 as a rule, and UTC+0100 as a hundred hours.
 	for _, month := range []time.Month{time.January, time.July} {
 		name, offset := time.Date(2001, month, 1, 0, 0, 0, 0, location).Zone()
 		if name == "" || strings.ContainsAny(name, "/_ .") || max(offset, -offset) > 25*3600 {
@@ -74,7 +75,7 @@ func Instants(wall time.Time, location *time.Location) (instants []time.Time) {
 	return instants
 }
 
-// First returns the first of Instants or, as mktime does, a skipped time as the clocks would have shown it.
+// First returns the first of Instants. Like mktime, it reads a skipped time with the offset from before the change.
 func First(wall time.Time, location *time.Location) time.Time {
 	if instants := Instants(wall, location); len(instants) > 0 {
 		return instants[0]
