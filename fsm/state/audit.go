@@ -12,8 +12,8 @@ import (
 	"xce/fsm/model"
 )
 
-// Limits on the audit trail. Entries of users who are not admins fill at most half of it.
-// Beyond that, the user with the most entries loses their oldest.
+// Limits on the audit trail. Entries of users who are not admins may fill half of it. Beyond that, the user with the
+// most entries loses their oldest.
 const (
 	maxAuditEntries = 20_000
 	maxAuditDetail  = 2048 // bytes
@@ -31,7 +31,7 @@ type AuditEntry struct {
 	Detail string
 }
 
-// Note puts an action in the audit trail that changes nothing else, such as a backup.
+// Note adds an action that changes no state, such as a backup, to the audit trail.
 type Note struct{ Action, Detail string }
 
 func (*Note) apply(*State, *model.Caller) Result { return Result{} }
@@ -61,7 +61,7 @@ func (s *State) applyAndAudit(command Command, by *model.Caller) Result {
 		detail = strings.ToValidUTF8(detail[:maxAuditDetail], "") + "..."
 	}
 	s.LastAudit++
-	s.putAudit(&AuditEntry{
+	s.indexAudit(true, &AuditEntry{
 		Number: s.LastAudit, Time: s.Now, User: by.Name, Admin: by.Admin, Via: by.Via, Token: by.Token, Action: action, Detail: detail,
 	})
 	switch {
@@ -70,28 +70,25 @@ func (s *State) applyAndAudit(command Command, by *model.Caller) Result {
 		if s.Format() >= model.Format2 {
 			oldest = uint64(s.nonAdminAuditByUser.nextToEvict().at)
 		}
-		s.dropAudit(oldest)
+		s.indexAudit(false, s.auditLog.Get(oldest))
 	case s.auditLog.Len() > maxAuditEntries:
 		oldest, _ := s.auditLog.First()
-		s.dropAudit(oldest)
+		s.indexAudit(false, s.auditLog.Get(oldest))
 	}
 	return result
 }
 
-func (s *State) putAudit(entry *AuditEntry) { s.keepAudit(true, entry) }
-
-func (s *State) dropAudit(number uint64) { s.keepAudit(false, s.auditLog.Get(number)) }
-
-func (s *State) keepAudit(present bool, entry *AuditEntry) {
+// indexAudit adds an entry to the trail and its indexes, or removes it.
+func (s *State) indexAudit(present bool, entry *AuditEntry) {
 	s.auditLog.Keep(present, entry.Number, entry)
 	if !entry.Admin {
 		s.nonAdminAudit.Keep(present, entry.Number, none{})
-		s.nonAdminAuditByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // numbers go in order of time
+		s.nonAdminAuditByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // the number stands in for a time, since both rise together
 	}
 }
 
-// describeForAudit describes a command that is about to be applied. A command stays out of the
-// trail only if it is given no action here, so a new kind cannot be forgotten.
+// describeForAudit describes a command that is about to be applied. An empty action keeps the command out of the trail.
+// An unknown command is logged under its type's name, so a new one cannot be forgotten.
 func (s *State) describeForAudit(command Command, by *model.Caller) (action, detail string) {
 	switch c := command.(type) {
 	case *Submit:
@@ -100,13 +97,13 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		if c.Action == model.ActionSignal {
 			detail = fmt.Sprintf("signal %d", c.Signal)
 		}
-		return s.onOthersJobs(by, "job "+string(c.Action), detail+forced(c.Force), c.Targets...)
+		return s.describeIfOthersJobs(by, "job "+string(c.Action), detail+forcedText(c.Force), c.Targets...)
 	case *Modify:
-		return s.onOthersJobs(by, "job modify", c.fields(), c.Target)
+		return s.describeIfOthersJobs(by, "job modify", c.fields(), c.Target)
 	case *StartStep:
-		return s.onOthersJobs(by, "job exec", "", c.Target)
+		return s.describeIfOthersJobs(by, "job exec", "", c.Target)
 	case *KillStep:
-		return s.onOthersJobs(by, "step kill", fmt.Sprintf("step %d", c.Step), c.Target)
+		return s.describeIfOthersJobs(by, "step kill", fmt.Sprintf("step %d", c.Step), c.Target)
 	case *SetPolicy:
 		return "config apply", strings.Join(c.Changes, "; ")
 	case *SetQueue:
@@ -118,7 +115,7 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		if c.Resume {
 			return "worker resume", c.Worker
 		}
-		return "worker drain", explained(c.Worker, c.Reason)
+		return "worker drain", withReason(c.Worker, c.Reason)
 	case *IssueToken:
 		return "token create", fmt.Sprintf("%s, until %s", nameToken(c.ID, c.Role, c.User), s.Now.Add(c.Life).Wall().Format(time.RFC3339))
 	case *RevokeTokens:
@@ -128,11 +125,11 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		return "token revoke", "all of " + c.User
 	case *Enroll:
 		if s.Node(c.Node.Name) != nil {
-			return "", "" // it asks again, or is refused
+			return "", "" // a node that is already a member is retrying, or will be refused
 		}
 		return "node admit", fmt.Sprintf("%s, a %s at %s", c.Node.Name, c.Node.Role, c.Node.Addr)
 	case *Remove:
-		return "node remove", explained(c.Name, forced(c.Force))
+		return "node remove", withReason(c.Name, forcedText(c.Force))
 	case *Adopt:
 		return "cluster restore", ""
 	case *Note:
@@ -141,10 +138,10 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 	return reflect.TypeOf(command).Elem().Name(), ""
 }
 
-// onOthersJobs gives no action for what concerns only the caller's own jobs.
-func (s *State) onOthersJobs(by *model.Caller, action, how string, targets ...model.Target) (string, string) {
+// describeIfOthersJobs returns an empty action if all the targets are the caller's own jobs.
+func (s *State) describeIfOthersJobs(by *model.Caller, action, how string, targets ...model.Target) (string, string) {
 	if !by.Admin {
-		return "", "" // the jobs of others will be refused
+		return "", "" // only an admin can act on other users' jobs
 	}
 	var named []string
 	for _, target := range targets {
@@ -155,7 +152,7 @@ func (s *State) onOthersJobs(by *model.Caller, action, how string, targets ...mo
 	if len(named) == 0 {
 		return "", ""
 	}
-	return action, explained(strings.Join(named, ", "), how)
+	return action, withReason(strings.Join(named, ", "), how)
 }
 
 // fields names what a Modify sets.
@@ -177,14 +174,14 @@ func nameToken(id string, role model.Role, user string) string {
 	return id + " for " + cmp.Or(user, string(role)+"s")
 }
 
-func forced(force bool) string {
+func forcedText(force bool) string {
 	if force {
 		return "forced"
 	}
 	return ""
 }
 
-func explained(what, why string) string {
+func withReason(what, why string) string {
 	if why == "" {
 		return what
 	}

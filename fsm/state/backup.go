@@ -10,7 +10,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Pack writes what a backup holds, as a deflate stream of records in CBOR.
+// WriteBackupRecords writes the body of a backup: a deflate stream of records in CBOR.
 func (s *State) Pack(w io.Writer) error {
 	stream, err := flate.NewWriter(w, flate.BestSpeed)
 	if err != nil {
@@ -35,8 +35,8 @@ func (s *State) Pack(w io.Writer) error {
 	return cmp.Or(buffered.Flush(), stream.Close())
 }
 
-// backedUp leaves out the cluster's identity: its nodes, credentials, receipts and
-// audit trail. Workers are there only to account for what ran on them.
+// backedUp returns the part of a record that a backup holds. That excludes the cluster's identity: its nodes,
+// credentials, receipts and audit trail. Workers are included only because live runs refer to them.
 func backedUp(r Record) Record {
 	return Record{
 		Header: r.Header, Policy: r.Policy, Worker: r.Worker, Text: r.Text, Request: r.Request, Job: r.Job, Run: r.Run, Step: r.Step,
@@ -44,8 +44,8 @@ func backedUp(r Record) Record {
 	}
 }
 
-// unpack reads what Pack wrote. Other data may follow.
-func unpack(r io.Reader) (*State, error) {
+// readBackupRecords reads what WriteBackupRecords wrote. Other data may follow.
+func readBackupRecords(r io.Reader) (*State, error) {
 	decoder := model.Decoding().NewDecoder(flate.NewReader(r))
 	return Restore(func(yield func(Record, error) bool) {
 		for {

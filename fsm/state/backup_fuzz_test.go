@@ -99,14 +99,14 @@ func FuzzAdopt(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, adopt := empty.Fork(), &Adopt{Upload: "u"}
+		s, restoreFrom := empty.Fork(), &Adopt{Upload: "u"}
 		apply := func(command Command) error {
 			results, _ := s.Apply(s.Index+1, old.clock, []Command{command})
 			return results[0].Err()
 		}
 		_ = apply(&Stage{Upload: "u", Data: forged})
-		doubt := s.TryRestore(adopt)
-		if refused := apply(adopt); refused != nil && (doubt == nil || s.CanAdopt() != nil || s.LastJob != 0 || s.Policy != empty.Policy || s.Check() != nil) {
+		doubt := s.TryRestore(restoreFrom)
+		if refused := apply(restoreFrom); refused != nil && (doubt == nil || s.CanAdopt() != nil || s.LastJob != 0 || s.Policy != empty.Policy || s.Check() != nil) {
 			t.Fatalf("the rehearsal gave %v, and the restore changed something or gave %v", doubt, refused)
 		}
 		if doubt != nil {

@@ -9,36 +9,35 @@ import (
 	"xce/fsm/model"
 )
 
-// A restore goes through the log like any other change. Raft's Restore installs
-// a snapshot that no quorum has agreed to, and a leader that was deposed just
-// then would differ from the others for good.
+// A restore goes through the log like any other change. Raft's own Restore installs a snapshot that no quorum has
+// agreed to, so a leader that was deposed just then would differ from the others permanently.
 
-// MaxBackupBytes is the size of the largest backup that can be staged.
+// MaxBackupBytes is the size of the largest backup that can be uploaded.
 const MaxBackupBytes = 2 << 30
 
-// Stage stores the next chunk of a backup, which is too large for one entry.
-// Offset 0 begins an upload, in place of any other. A repeat does no harm.
+// UploadChunk stores the next chunk of a backup, which is too large for one entry. Offset 0 begins an upload, and
+// discards any other. A repeated chunk is ignored.
 type Stage struct {
 	Upload string
 	Offset int64
 	Data   []byte
 }
 
-// BackupChunk is a part of an upload that a Stage command has stored.
+// BackupChunk is a chunk that an UploadChunk command has stored.
 type BackupChunk struct {
 	Stage
 	At time.Duration // on Monotonic
 }
 
-// Adopt makes the jobs, policy and usage of a staged backup this cluster's own.
-// The cluster keeps its nodes, its credentials and its clock.
+// RestoreBackup imports the jobs, policy and usage of an uploaded backup. The cluster keeps its nodes, its credentials
+// and its clock.
 type Adopt struct {
 	Upload string
-	Offset int64 // at which its packed records begin
-	Format uint8 // that they are in
+	Offset int64 // of the records within the upload
+	Format uint8 // of the records
 }
 
-// Staged returns all that has come of an upload, and its size.
+// Uploaded returns the chunks of an upload that have arrived so far, and their total size.
 func (s *State) Staged(upload string) (content io.Reader, size int64) {
 	var chunks []io.Reader
 	for _, chunk := range s.chunks {
@@ -49,7 +48,7 @@ func (s *State) Staged(upload string) (content io.Reader, size int64) {
 	return io.MultiReader(chunks...), size
 }
 
-// CanAdopt refuses a cluster that has jobs, since a backup's have the same ids.
+// CheckRestorable refuses a restore into a cluster that has jobs, since their ids could clash with the backup's.
 func (s *State) CanAdopt() *model.Error {
 	if s.unfinished.Len()+s.finished.Len() == 0 {
 		return nil
@@ -92,7 +91,7 @@ func (s *State) expireChunks() {
 	}
 }
 
-// Its Result has the number of jobs, and the id that the next will get.
+// The Result has the number of jobs restored, and the id that the next job will get.
 func (c *Adopt) apply(s *State, _ *model.Caller) Result {
 	if refused := s.CanAdopt(); refused != nil {
 		return Result{Refusal: refused}
@@ -101,19 +100,19 @@ func (c *Adopt) apply(s *State, _ *model.Caller) Result {
 	if size == 0 {
 		return errUploadGone
 	}
-	_, _ = io.CopyN(io.Discard, content, c.Offset) // past the end there is nothing to unpack
+	_, _ = io.CopyN(io.Discard, content, c.Offset) // if this is past the end, reading the records fails
 	next := s.Fork()
-	if err := next.adopt(content); err != nil {
+	if err := next.restoreFrom(content); err != nil {
 		return refuse(model.Invalid, "the backup cannot be read (%v); restore it with the xce that made it, or a newer one", err)
 	}
 	*s = *next
 	return Result{Job: s.LastJob + 1, Count: int32(s.unfinished.Len() + s.finished.Len())}
 }
 
-// adopt may leave the state half changed if it fails.
-func (s *State) adopt(content io.Reader) (err error) {
+// restoreFrom may leave the state half changed if it fails, so call it on a fork.
+func (s *State) restoreFrom(content io.Reader) (err error) {
 	defer catchInconsistency(&err)
-	backup, err := unpack(content)
+	backup, err := readBackupRecords(content)
 	if err != nil {
 		return err
 	}
@@ -125,8 +124,8 @@ func (s *State) adopt(content io.Reader) (err error) {
 	return nil
 }
 
-// TryRestore tries a restore on a fork and recounts the outcome, which would be too
-// late once it is logged. It returns a refusal, or else what does not add up.
+// TryRestore applies a restore to a fork and checks the result, since that would be too late once the command is
+// logged. It returns the refusal, or else any inconsistency.
 func (s *State) TryRestore(command *Adopt) (err error) {
 	defer catchInconsistency(&err)
 	trial := s.Fork()
@@ -137,8 +136,7 @@ func (s *State) TryRestore(command *Adopt) (err error) {
 	return trial.Check()
 }
 
-// loseEveryRun ends the live runs where the backup ends, so that nobody is
-// billed for the time since.
+// loseEveryRun ends the live runs at the time of the backup, so that nobody is billed for the time since.
 func (s *State) loseEveryRun(why string) {
 	for _, run := range slices.Collect(s.LiveRuns()) {
 		s.editRunControl(run.ID.Ref, finishAs(model.HostLost, why).applyTo)
@@ -146,8 +144,8 @@ func (s *State) loseEveryRun(why string) {
 	for _, host := range slices.Collect(s.Hosts()) {
 		s.giveUpHost(host.Name, why)
 	}
-	// Whatever depends on them is evaluated only once it is released. Until then
-	// they can be requeued, and a pipeline survives.
+	// Do not fail their dependents yet. Those are held, and are evaluated when they are released. Until then a user can
+	// requeue the lost jobs, and the pipeline survives.
 	s.parentChanges = nil
 }
 
@@ -168,20 +166,20 @@ func (s *State) importJobs(backup *State) {
 	s.removable, s.TombstonesFrom = backup.removable, backup.TombstonesFrom
 	s.ExpiredByAge, s.ExpiredByCount = backup.ExpiredByAge, backup.ExpiredByCount
 
-	own := s.usage
+	ownUsage := s.usage
 	s.usage, s.FoldedBefore = backup.usage, backup.FoldedBefore
-	for key, used := range own.All() {
+	for key, used := range ownUsage.All() {
 		key.From, _ = s.period(key.From)
 		s.bill(key, used)
 	}
 
-	var breaks []IDGap
+	var gaps []IDGap
 	for _, theirs := range backup.IDGaps {
-		breaks = append(breaks, IDGap{After: theirs.After, Through: theirs.Through})
+		gaps = append(gaps, IDGap{After: theirs.After, Through: theirs.Through})
 	}
 	for _, ours := range s.IDGaps {
-		breaks = append(breaks, IDGap{Index: ours.Index})
+		gaps = append(gaps, IDGap{Index: ours.Index})
 	}
-	s.IDGaps = breaks
+	s.IDGaps = gaps
 	s.skipIDs(backup.LastJob)
 }

@@ -127,13 +127,13 @@ func TestSkippedIDsDoNotPassForExpiredJobs(t *testing.T) {
 
 func TestUploadsSurviveSnapshotsAndAreNeverMixed(t *testing.T) {
 	old, r := busyRig(t), newRig(t)
-	adopt := r.upload(old.State)
+	restoreFrom := r.upload(old.State)
 	r.refuses(&Adopt{Upload: "u", Offset: 1 << 20}, "cannot be read")
 	r.refuses(&Stage{Upload: "u", Offset: 1 << 20, Data: []byte{0}}, "given up")
 	staged := r.State
 
 	r.do(&Stage{Upload: "other", Data: []byte{0}})
-	r.refuses(adopt, "another restore")
+	r.refuses(restoreFrom, "another restore")
 	for r.Monotonic-staged.Monotonic <= receiptLife {
 		r.sleep(time.Minute)
 	}
@@ -142,10 +142,10 @@ func TestUploadsSurviveSnapshotsAndAreNeverMixed(t *testing.T) {
 	}
 
 	var err error
-	if r.State, err = staged.rebuilt(); err != nil {
+	if r.State, err = staged.Rebuild(nil); err != nil {
 		t.Fatal(err)
 	}
-	if result := r.do(adopt); result.Count != 6 {
+	if result := r.do(restoreFrom); result.Count != 6 {
 		t.Fatalf("got %+v", result)
 	}
 }

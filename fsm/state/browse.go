@@ -7,11 +7,11 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Browse chooses the jobs that State.Browse yields, and their order.
+// JobScan chooses the jobs that ScanJobs yields, and their order.
 type Browse struct {
-	User     string // narrows the unfinished jobs; finished ones have no such index
-	Finished bool   // those too
-	Downward bool
+	User     string // if set, only this user's unfinished jobs; finished ones are not indexed by user, and are not filtered
+	Finished bool   // include finished jobs
+	Downward bool   // by falling id
 	From     model.JobID
 }
 
@@ -26,7 +26,7 @@ func (s *State) UnfinishedJobs(user string, from model.JobID) iter.Seq[*model.Jo
 	return s.Browse(Browse{User: user, From: from})
 }
 
-// Browse yields jobs by id.
+// ScanJobs yields jobs by id, merging the unfinished and the finished.
 func (s *State) Browse(b Browse) iter.Seq[*model.Job] {
 	unfinished := func(yield func(*model.Job) bool) {
 		if b.User == "" {
@@ -44,15 +44,15 @@ func (s *State) Browse(b Browse) iter.Seq[*model.Job] {
 		next, stop := iter.Pull(unfinished)
 		defer stop()
 		job, more := next()
-		going := true
+		wanted := true
 		cow.Walk(&s.finished, b.From, b.Downward, func(id model.JobID, finished *model.Job) bool {
-			for ; going && more && (job.ID < id) != b.Downward; job, more = next() {
-				going = yield(job)
+			for ; wanted && more && (job.ID < id) != b.Downward; job, more = next() {
+				wanted = yield(job)
 			}
-			going = going && yield(finished)
-			return going
+			wanted = wanted && yield(finished)
+			return wanted
 		})
-		for going && more && yield(job) {
+		for wanted && more && yield(job) {
 			job, more = next()
 		}
 	}

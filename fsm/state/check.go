@@ -10,8 +10,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Check recounts the state from its records, by other means than those that
-// keep it, and returns what does not agree. It costs as much as a snapshot.
+// Check recomputes every count and index from the records, independently of the code that maintains them, and returns
+// any mismatch. It costs as much as a snapshot.
 func (s *State) Check() error {
 	c := checker{State: s}
 	c.expect(s.Policy.Shares.HalfLife > 0, "the policy has no half-life")
@@ -21,17 +21,17 @@ func (s *State) Check() error {
 	c.usage()
 	c.failedLaunches()
 	c.indexes()
-	return errors.Join(c.faults...)
+	return errors.Join(c.mismatches...)
 }
 
 type checker struct {
 	*State
-	faults []error
+	mismatches []error
 }
 
-func (c *checker) expect(holds bool, format string, args ...any) {
-	if !holds && len(c.faults) < 20 {
-		c.faults = append(c.faults, fmt.Errorf(format, args...))
+func (c *checker) expect(ok bool, format string, args ...any) {
+	if !ok && len(c.mismatches) < 20 {
+		c.mismatches = append(c.mismatches, fmt.Errorf(format, args...))
 	}
 }
 
@@ -58,13 +58,13 @@ func (c *checker) jobs() {
 		c.expect(taken <= c.LastJob, "job %d is above the last id", job.ID)
 		c.expect(job.Finished() == (job.Ended != 0), "job %d's end time does not match its elements", job.ID)
 		c.expect(job.Unmet == unmet[job.ID], "job %d counts %d open dependencies, and has %d", job.ID, job.Unmet, unmet[job.ID])
-		c.shape(job)
+		c.request(job)
 		c.elements(job)
 	}
 }
 
-// shape checks what the API validates in a new job, since a backup's come from outside.
-func (c *checker) shape(job *model.Job) {
+// request repeats the API's checks of a new job, since the jobs of a backup come from outside.
+func (c *checker) request(job *model.Job) {
 	r := job.Request
 	c.expect(r.PerTask.Get(model.Slots) > 0 && r.Tasks > 0 && r.Hosts >= 0 && r.Hosts <= r.Tasks, "job %d asks for no slots or no tasks on some host", job.ID)
 	c.expect(len(job.Waiting.Without(job.All())) == 0, "job %d waits for elements that it does not have", job.ID)
@@ -78,20 +78,20 @@ func (c *checker) shape(job *model.Job) {
 	}
 }
 
-// elements checks that each element is in one place, and is counted there.
+// elements checks that each element is waiting, running or ended, but only one of those, and that the job's counters agree.
 func (c *checker) elements(job *model.Job) {
-	gated := job.Held.Union(job.Stopped).Union(job.Unpaired).Union(job.Delayed)
-	c.expect(len(gated.Without(job.Waiting)) == 0, "job %d holds back elements that do not wait", job.ID)
+	blocked := job.Held.Union(job.Stopped).Union(job.Unpaired).Union(job.Delayed)
+	c.expect(len(blocked.Without(job.Waiting)) == 0, "job %d holds back elements that do not wait", job.ID)
 	var running, paused, failed int32
 	var delayed model.Elements
-	idle := job.Waiting
+	notPlaced := job.Waiting
 	for _, drop := range job.Dropped {
-		c.expect(len(drop.Elements.Intersect(idle)) == 0, "job %d has elements in two places", job.ID)
-		idle, failed = idle.Union(drop.Elements), failed+drop.Elements.Count()
+		c.expect(len(drop.Elements.Intersect(notPlaced)) == 0, "job %d has elements in two places", job.ID)
+		notPlaced, failed = notPlaced.Union(drop.Elements), failed+drop.Elements.Count()
 	}
 	for run := range c.Runs(job.ID, job.All()) {
 		elem := run.ID.Ref.Elem
-		c.expect(idle.Has(elem) == (!isLive(run) && run.Disposition != model.Finish), "job %s is in two places, or in none", job.Label(elem))
+		c.expect(notPlaced.Has(elem) == (!isLive(run) && run.Disposition != model.Finish), "job %s is in two places, or in none", job.Label(elem))
 		switch {
 		case isLive(run):
 			running++
@@ -144,7 +144,7 @@ func (c *checker) tasksAndSteps() {
 	}
 }
 
-// tally holds counts by what they are counted for, and by resource.
+// tally holds totals by resource and by owner: a host, an account, an instance of a limit, or the cluster.
 type tally map[tallyKey]int64
 
 type tallyKey struct {
@@ -161,40 +161,40 @@ func (t tally) add(of any, amounts model.Amounts) {
 	}
 }
 
-// usage checks the third promise: usage is the sum over what is live.
+// usage checks that the usage in the ledger equals the sum over the live runs.
 func (c *checker) usage() {
 	type pool struct{}
 	type capacity struct{}
 	type device struct{ host, resource, id string }
-	kept, counted, inUse := tally{}, tally{}, map[device]bool{}
+	stored, recounted, inUse := tally{}, tally{}, map[device]bool{}
 
-	kept.add(pool{}, c.pooled)
-	kept.add(capacity{}, c.capacity)
+	stored.add(pool{}, c.pooled)
+	stored.add(capacity{}, c.capacity)
 	for host := range c.Hosts() {
-		kept.add(host.Name, host.Used.With(model.Jobs, int64(host.Jobs)))
-		counted.add(capacity{}, host.Capacity)
+		stored.add(host.Name, host.Used.With(model.Jobs, int64(host.Jobs)))
+		recounted.add(capacity{}, host.Capacity)
 	}
 	for instance, used := range c.instances.All() {
-		kept.add(instance, used)
+		stored.add(instance, used)
 	}
 	for account, held := range c.accounts.All() {
-		kept.add(account, held)
+		stored.add(account, held)
 	}
 	for run := range c.runs.Values() {
 		if !isLive(run) {
 			continue
 		}
 		c.expect(c.byDeadline.Get(deadlineOf(run)) == EndingOf(run), "run %s is out of date in the index by deadline", run.ID)
-		held, once := run.Held(), map[any]model.Amounts{pool{}: nil}
+		held, once := run.Held(), map[any]model.Amounts{pool{}: nil} // once has the totals in which the job and its licences count once
 		for _, share := range held.Shares {
-			counted.add(share.Host, slices.Concat(share.Amounts, oneJob))
+			recounted.add(share.Host, slices.Concat(share.Amounts, oneJob))
 			for _, account := range c.AccountsOf(run.Request) {
-				counted.add(account, share.Amounts)
+				recounted.add(account, share.Amounts)
 				once[account] = nil
 			}
 			for limit := range c.Policy.Limits {
 				if instance, counts := c.instanceFor(limit, run.Request, share.Host); counts {
-					counted.add(instance, share.CountedIn(&c.Policy.Limits[limit]))
+					recounted.add(instance, share.CountedIn(&c.Policy.Limits[limit]))
 					once[instance] = oneJob
 				}
 			}
@@ -207,25 +207,15 @@ func (c *checker) usage() {
 			}
 		}
 		for of, job := range once {
-			counted.add(of, slices.Concat(held.Pooled, job))
+			recounted.add(of, slices.Concat(held.Pooled, job))
 		}
 	}
-	c.expect(maps.Equal(kept, counted), "usage is %v, and live runs add up to %v", kept, counted)
+	c.expect(maps.Equal(stored, recounted), "usage is %v, and live runs add up to %v", stored, recounted)
 }
 
-func (s *State) rebuilt() (*State, error) {
-	return Restore(func(yield func(Record, error) bool) {
-		for record := range s.Records() {
-			if !yield(record, nil) {
-				return
-			}
-		}
-	})
-}
-
-// indexes compares the indexes that were kept step by step with ones built afresh.
+// indexes compares the incrementally maintained indexes with ones built from scratch.
 func (c *checker) indexes() {
-	fresh, err := c.rebuilt()
+	fresh, err := c.Rebuild(nil)
 	if c.expect(err == nil, "the records cannot be restored: %v", err); err != nil {
 		return
 	}
@@ -235,8 +225,8 @@ func (c *checker) indexes() {
 	}{
 		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
 		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
-		{"classes", slices.EqualFunc(c.lines(), fresh.lines(), slices.Equal) && c.ready.Len() == fresh.ready.Len() && sameKeys(&c.classes, &fresh.classes)},
-		{"classGroups", c.sameClassGroups(fresh)},
+		{"classes", slices.EqualFunc(c.classMembers(), fresh.classMembers(), slices.Equal) && c.ready.Len() == fresh.ready.Len() && sameKeys(&c.classes, &fresh.classes)},
+		{"class groups", c.sameClassGroups(fresh)},
 		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
 		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
@@ -256,17 +246,17 @@ func (c *checker) indexes() {
 	}
 }
 
-// lines lists the jobs of each class.
-func (s *State) lines() [][]model.JobID {
-	var lines [][]model.JobID
+// classMembers lists the jobs of each class.
+func (s *State) classMembers() [][]model.JobID {
+	var classMembers [][]model.JobID
 	for class := range s.Classes() {
-		line := []model.JobID{class.Head, s.classes.Get(class.Request).Head}
+		members := []model.JobID{class.Head, s.classes.Get(class.Request).Head}
 		for job := s.NextInClass(class, 0); job != nil; job = s.NextInClass(class, job.ID) {
-			line = append(line, job.ID)
+			members = append(members, job.ID)
 		}
-		lines = append(lines, line)
+		classMembers = append(classMembers, members)
 	}
-	return lines
+	return classMembers
 }
 
 func sameKeys[K comparable, V any](a, b *cow.Table[K, V]) bool {
@@ -280,4 +270,35 @@ func sameKeys[K comparable, V any](a, b *cow.Table[K, V]) bool {
 
 func sameRows[K, V comparable](a, b *cow.Table[K, V]) bool {
 	return maps.Equal(maps.Collect(a.All()), maps.Collect(b.All()))
+}
+
+// failedLaunches checks that the records of failed launches are sorted and bounded, and that requests agree with them.
+func (c *checker) failedLaunches() {
+	for job := range c.Jobs(0) {
+		var paused []string
+		if r := job.Relaunch; r != nil {
+			c.expect(!job.Finished(), "job %d has ended, and keeps its failed launches", job.ID)
+			c.expect(len(r.Failed) <= maxFailedHosts && strictlySorted(r.Hosts()), "job %d's failed launches are too many, or out of order", job.ID)
+			if r.Until != 0 {
+				paused = r.Hosts()
+			}
+		}
+		c.expect(slices.Equal(job.Request.Failed, paused), "job %d keeps off %v, and should keep off %v", job.ID, job.Request.Failed, paused)
+	}
+	for run := range c.runs.Values() {
+		c.expect(len(run.FailedOn) <= maxFailedOn && strictlySorted(run.FailedOn), "run %s's failed launches are too many, or out of order", run.ID)
+	}
+	for host := range c.Hosts() {
+		var users []uint32
+		for _, f := range host.Failures {
+			users = append(users, f.UID)
+			c.expect(f.Until == 0 || f.InARow >= failuresToPause, "%s takes no jobs of %s after only %d failures", host.Name, f.User, f.InARow)
+		}
+		c.expect(len(users) <= maxFailingUsers && strictlySorted(users), "%s's failed launches are too many, or out of order", host.Name)
+		c.expect(slices.Equal(host.Failures, c.vacant.Host(host.Name).Failures), "%s's failed launches are out of date in the vacant ledger", host.Name)
+	}
+}
+
+func strictlySorted[T string | uint32](list []T) bool {
+	return slices.IsSorted(list) && len(slices.Compact(slices.Clone(list))) == len(list)
 }

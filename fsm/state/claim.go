@@ -7,26 +7,27 @@ import (
 	"xce/fsm/model"
 )
 
-// Claim builds one job's allocation, host by host, and alone decides
-// whether a job may use a host. The scheduler searches with it, `why` reports its
-// obstacles, and the state asks it again as it applies a placement.
+// Claim builds one job's allocation, host by host. It is the only code that decides whether a job may use a host: the
+// scheduler searches with it, `job why` reports its obstacles, and the state checks each placement with it again. Call
+// Admit once, and then Check and Take for each host.
 type Claim struct {
-	ledger           *Ledger
-	request          *model.Request
-	at               model.Time
-	perHost          model.Amounts
-	labels           []model.Label // that its queue requires
-	openMem          bool          // see claim_memory.go
-	maxMem           int64         // its queue's
-	varies, extraGPU bool
-	admitted         bool
-	taken            model.Allocation
-	spent            []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
+	ledger         *Ledger
+	request        *model.Request
+	at             model.Time
+	perHost        model.Amounts
+	labels         []model.Label // that its queue requires
+	memUnspecified bool          // see claim_memory.go
+	maxMem         int64         // its queue's
+	dependsOnHost  bool          // the amounts that it needs differ from host to host
+	extraGPU       bool          // see SetExtraGPU
+	admitted       bool          // Admit has passed
+	taken          model.Allocation
+	takenByLimit   []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
 }
 
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
-	claim := Claim{ledger: l, request: request, at: at, varies: request.Varies(), openMem: l.format >= model.Format2 && namesNoMem(request)}
+	claim := Claim{ledger: l, request: request, at: at, dependsOnHost: request.Varies(), memUnspecified: l.format >= model.Format2 && namesNoMem(request)}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
 		claim.labels, claim.maxMem = queue.Require, queue.MaxMem
 	}
@@ -37,7 +38,7 @@ func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 			claim.perHost = append(claim.perHost, amount)
 		}
 	}
-	// These are listed so that they are checked; need works out how much they are.
+	// Listing these with no amount makes Check look at them; need computes their amounts for each host.
 	if request.GPUs != (model.GPUShape{}) && claim.perHost.Get(model.GPU) == 0 {
 		claim.perHost = append(claim.perHost, model.Amount{Name: model.GPU})
 	}
@@ -47,7 +48,7 @@ func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 	return claim
 }
 
-// SetExtraGPU says whether the hosts that are checked and taken next are among the request's ExtraGPUs.
+// SetExtraGPU says whether the next hosts to be checked and taken get one more GPU than the others; see Request.ExtraGPUs.
 func (c *Claim) SetExtraGPU(extra bool) { c.extraGPU = extra }
 
 // Admit checks what does not depend on the choice of hosts: cluster-wide
@@ -64,16 +65,16 @@ func (c *Claim) Admit() Obstacle {
 			continue
 		}
 		used := l.instances.Get(instance)
-		for _, most := range limit.Max {
-			need := c.once(most.Name) + int64(request.Tasks)*request.PerTask.Get(most.Name) +
-				int64(max(request.Hosts, 1))*c.perHost.Get(most.Name)
-			if most.Name == model.Mem {
-				need += c.memCap(everyHost, request.Tasks, request.Width())
-			} else if most.Name == model.GPU && request.GPUs != (model.GPUShape{}) {
+		for _, bound := range limit.Max {
+			need := c.oncePerJob(bound.Name) + int64(request.Tasks)*request.PerTask.Get(bound.Name) +
+				int64(max(request.Hosts, 1))*c.perHost.Get(bound.Name)
+			if bound.Name == model.Mem {
+				need += c.memCap(allHosts, request.Tasks, request.Width())
+			} else if bound.Name == model.GPU && request.GPUs != (model.GPUShape{}) {
 				need = request.GPUsInAll()
 			}
-			if need > 0 && used.Get(most.Name)+need > most.N {
-				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
+			if need > 0 && used.Get(bound.Name)+need > bound.N {
+				return Obstacle{OverLimit, bound.Name, instance, used.Get(bound.Name), bound.N, need}
 			}
 		}
 	}
@@ -88,15 +89,15 @@ func (c *Claim) Admit() Obstacle {
 
 func spansAllHosts(limit *model.Limit) bool { return !limit.Per.Host && len(limit.Match.Hosts) == 0 }
 
-// once returns what the job adds to an instance however many of its hosts count there.
-func (c *Claim) once(resource string) int64 {
+// oncePerJob returns what the job adds to a limit once, however many hosts it has: itself, and its licences.
+func (c *Claim) oncePerJob(resource string) int64 {
 	if resource == model.Jobs {
 		return 1
 	}
 	return c.taken.Pooled.Get(resource)
 }
 
-// Check returns what keeps so many of the job's tasks off a host.
+// Check returns what prevents the given number of the job's tasks from running on a host, if anything does.
 func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	if obstacle := c.checkStatic(host, tasks); obstacle.Cause != Clear {
 		return obstacle
@@ -107,9 +108,9 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	if reservation := c.reservedBy(host); reservation != nil {
 		return Obstacle{Cause: Reserved, Name: reservation.Name}
 	}
-	for _, amounts := range c.wanted(host) {
+	for _, amounts := range c.resourcesWanted(host) {
 		for _, amount := range amounts {
-			// A host that has shrunk may have less than none free, which does not hinder a need of none.
+			// A host whose capacity has shrunk may have a negative amount free. That must not block a job that needs none.
 			if need := c.need(amount.Name, host, tasks); need > max(host.Free(amount.Name), 0) {
 				return Obstacle{Cause: HostFull, Name: amount.Name, Used: host.Used.Get(amount.Name), Capacity: host.Capacity.Get(amount.Name), Need: need}
 			}
@@ -118,25 +119,25 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 	return c.withinLimits(host, tasks)
 }
 
-// wanted names the resources that the job may need on a host.
-func (c *Claim) wanted(host *Host) [3]model.Amounts {
+// resourcesWanted returns lists with the name of every resource that the job may need on a host.
+func (c *Claim) resourcesWanted(host *Host) [3]model.Amounts {
 	if c.request.AllResources {
 		return [...]model.Amounts{c.request.PerTask, c.perHost, host.Capacity}
 	}
 	return [...]model.Amounts{c.request.PerTask, c.perHost, nil}
 }
 
-// need returns what so many tasks take of a resource on a host. It never falls as they rise.
+// need returns how much of a resource the given tasks take on a host. More tasks never need less.
 func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
 	r := c.request
 	need := int64(tasks)*r.PerTask.Get(resource) + c.perHost.Get(resource)
-	if !c.varies {
+	if !c.dependsOnHost {
 		return need
 	}
-	var whole bool
+	var takesAll bool
 	switch resource {
 	case model.Slots:
-		need, whole = int64(tasks)*r.Cores.SlotsFor(r.PerTask.Get(model.Slots), host.Topology.ThreadsPerCore), r.Exclusive
+		need, takesAll = int64(tasks)*r.Cores.SlotsFor(r.PerTask.Get(model.Slots), host.Topology.ThreadsPerCore), r.Exclusive
 	case model.Mem:
 		if r.AllMem {
 			return max(min(host.Capacity.Get(model.Mem), cmp.Or(c.maxMem, model.MaxAmount)), 1)
@@ -148,15 +149,15 @@ func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
 			}
 		}
 		_, pooled := c.ledger.Policy.Resources.Lookup(resource)
-		whole = r.AllResources && !pooled
+		takesAll = r.AllResources && !pooled
 	}
-	if whole {
+	if takesAll {
 		return max(need, host.Capacity.Get(resource))
 	}
 	return need
 }
 
-// reservedBy returns a reservation of the host, for others, that the job could run into.
+// blockingReservation returns a reservation that excludes the job from the host at some time before its time limit, or nil.
 func (c *Claim) reservedBy(host *Host) *model.Reservation {
 	reservations := c.ledger.Policy.Reservations
 	for i := range reservations {
@@ -174,9 +175,9 @@ func excludes(r *model.Reservation, request *model.Request, host string) bool {
 
 func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 	l := c.ledger
-	checked := c.admitted && tasks == c.request.Tasks && !c.varies // just as Admit did
+	checked := c.admitted && tasks == c.request.Tasks && !c.dependsOnHost // Admit has checked the limits that span all hosts with the same amounts
 	for index := range l.Policy.Limits {
-		if limit := &l.Policy.Limits[index]; checked && spansAllHosts(limit) && (!c.openMem || limit.Max.Get(model.Mem) == 0) {
+		if limit := &l.Policy.Limits[index]; checked && spansAllHosts(limit) && (!c.memUnspecified || limit.Max.Get(model.Mem) == 0) {
 			continue
 		}
 		instance, counts := l.instanceFor(index, c.request, host.Name)
@@ -184,26 +185,26 @@ func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
 			continue
 		}
 		used := l.instances.Get(instance)
-		for _, most := range l.Policy.Limits[index].Max {
-			need := c.once(most.Name) + c.counted(most.Name, host, tasks)
-			if c.spent != nil {
-				need += c.spent[index].Get(most.Name)
+		for _, bound := range l.Policy.Limits[index].Max {
+			need := c.oncePerJob(bound.Name) + c.countedByLimits(bound.Name, host, tasks)
+			if c.takenByLimit != nil {
+				need += c.takenByLimit[index].Get(bound.Name)
 			}
-			if need > 0 && used.Get(most.Name)+need > most.N {
-				return Obstacle{OverLimit, most.Name, instance, used.Get(most.Name), most.N, need}
+			if need > 0 && used.Get(bound.Name)+need > bound.N {
+				return Obstacle{OverLimit, bound.Name, instance, used.Get(bound.Name), bound.N, need}
 			}
 		}
 	}
 	return Obstacle{}
 }
 
-// Take adds tasks on a host that Check has found clear, and that is not yet taken.
+// Take adds tasks on a host to the allocation. Check must have passed, and each host may be taken only once.
 func (c *Claim) Take(host *Host, tasks int32) {
 	amounts := c.request.PerTask
-	if c.varies {
+	if c.dependsOnHost {
 		amounts = nil
-		for _, wanted := range c.wanted(host) {
-			for _, amount := range wanted {
+		for _, resourcesWanted := range c.resourcesWanted(host) {
+			for _, amount := range resourcesWanted {
 				amounts = amounts.With(amount.Name, c.need(amount.Name, host, tasks))
 			}
 		}
@@ -211,17 +212,17 @@ func (c *Claim) Take(host *Host, tasks int32) {
 		amounts = c.perHost.Plus(amounts, int64(tasks))
 	}
 	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts, Idle: c.request.Cores.Idle(amounts.Get(model.Slots), host.Topology.ThreadsPerCore)}
-	c.capMem(host, &share)
+	c.setMemCap(host, &share)
 	c.taken.Shares = append(c.taken.Shares, share)
 	if tasks == c.request.Tasks {
 		return
 	}
 	for index := range c.ledger.Policy.Limits {
 		if instance, counts := c.ledger.instanceFor(index, c.request, host.Name); counts && instance.Host == "" {
-			if c.spent == nil {
-				c.spent = make([]model.Amounts, len(c.ledger.Policy.Limits))
+			if c.takenByLimit == nil {
+				c.takenByLimit = make([]model.Amounts, len(c.ledger.Policy.Limits))
 			}
-			c.spent[index] = c.spent[index].Plus(share.CountedIn(&c.ledger.Policy.Limits[index]), 1)
+			c.takenByLimit[index] = c.takenByLimit[index].Plus(share.CountedIn(&c.ledger.Policy.Limits[index]), 1)
 		}
 	}
 }

@@ -6,66 +6,65 @@ import (
 	"xce/fsm/model"
 )
 
-// A job that names no memory reserves none. So that it escapes neither max_mem nor
-// a limit on memory, it is capped as it is placed, and limits count the cap. Apart
-// from the limits that single out hosts, the cap does not depend on which hosts it
-// gets, so a job that is promised room under a limit needs no more when it starts.
+// A job that does not specify memory reserves none. So that it cannot evade max_mem or a memory limit, it gets a cap
+// when it is placed, and limits count that cap. Except under limits that match particular hosts, the cap does not
+// depend on which hosts the job gets. So a backfill reservation under a limit is still enough when the job starts.
 
-// namesNoMem reports whether a request leaves its memory open. An amount that is listed
-// as 0 does not: that is how the scheduler asks about the least of several jobs.
+// memUnspecified reports whether a request does not specify memory. An explicit 0 counts as specified: the scheduler
+// uses that when it tests the smallest of several requests.
 func namesNoMem(request *model.Request) bool {
 	_, listed := request.PerTask.Lookup(model.Mem)
 	return !listed && !request.AllMem && request.PerHost.Get(model.Mem) == 0
 }
 
-// everyHost stands for the hosts of a job, before they are chosen.
-const everyHost = ""
+// allHosts is passed for a host's name before a job's hosts are chosen.
+const allHosts = ""
 
-// memCap returns the most memory that a job which names none may use on a host,
-// with so many tasks and slots there, or 0 if nothing bounds it. For everyHost and
-// all its tasks, that is no more than the sum over any hosts that it could get.
-func (c *Claim) memCap(host string, tasks int32, slots int64) (most int64) {
-	if !c.openMem {
+// memCap returns the cap on a host for a job with unspecified memory, given its tasks and slots there, or 0 for no cap.
+// With allHosts and all of the job's tasks, the result is a lower bound on the sum of its caps, whichever hosts it
+// gets.
+func (c *Claim) memCap(host string, tasks int32, slots int64) (lowest int64) {
+	if !c.memUnspecified {
 		return 0
 	}
-	lower := func(bound int64) {
+	lowerTo := func(bound int64) {
 		if bound > 0 {
-			most = min(cmp.Or(most, bound), bound)
+			lowest = min(cmp.Or(lowest, bound), bound)
 		}
 	}
 	l, request, limited := c.ledger, c.request, false
 	for i := range l.Policy.Limits {
 		limit := &l.Policy.Limits[i]
-		allowed, bounds := limit.Max.Lookup(model.Mem)
-		if !bounds || !matches(limit, request) || host != everyHost && !model.MatchesHost(limit.Match.Hosts, host) {
+		allowed, capsMem := limit.Max.Lookup(model.Mem)
+		if !capsMem || !matches(limit, request) || host != allHosts && !model.MatchesHost(limit.Match.Hosts, host) {
 			continue
 		}
 		if limited = true; limit.Per.Host {
-			lower(allowed)
+			lowerTo(allowed)
 		} else {
-			lower(memTimes(allowed/int64(request.Tasks), int64(tasks)))
+			lowerTo(memTimes(allowed/int64(request.Tasks), int64(tasks)))
 		}
 	}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
-		lower(memTimes(queue.MaxMem, int64(tasks)))
+		lowerTo(memTimes(queue.MaxMem, int64(tasks)))
 		if request.Exclusive && queue.DefaultMemPerSlot > 0 {
-			lower(memTimes(queue.DefaultMemPerSlot, slots))
-			return most
+			lowerTo(memTimes(queue.DefaultMemPerSlot, slots))
+			return lowest
 		}
 	}
 	if limited {
-		lower(l.memShare(slots))
-		return max(most, 1) // which a limit of 0 refuses
+		lowerTo(l.memShare(slots))
+		return max(lowest, 1) // at least 1, so that a limit of 0 refuses the job
 	}
-	return most
+	return lowest
 }
 
-// memShare returns so many slots' share of the cluster's memory.
+// memShare returns the cluster's memory per slot, times the given slots.
 func (l *Ledger) memShare(slots int64) int64 {
 	return memTimes(l.capacity.Get(model.Mem)/max(l.capacity.Get(model.Slots), 1), slots)
 }
 
-// memTimes multiplies, up to the most that a job may ask for.
+// memTimes multiplies, and saturates at MaxAmount.
 func memTimes(each, n int64) int64 {
 	if n > 0 && each > model.MaxAmount/n {
 		return model.MaxAmount
@@ -73,28 +72,29 @@ func memTimes(each, n int64) int64 {
 	return each * n
 }
 
-// counted returns what a limit would count of a resource for so many tasks on a host.
-func (c *Claim) counted(resource string, host *Host, tasks int32) int64 {
-	if resource == model.Mem && c.openMem {
-		return c.memCap(host.Name, tasks, c.slotsForMem(host, tasks))
+// countedByLimits returns how much of a resource a limit would count for the given tasks on a host.
+func (c *Claim) countedByLimits(resource string, host *Host, tasks int32) int64 {
+	if resource == model.Mem && c.memUnspecified {
+		return c.memCap(host.Name, tasks, c.slotsForMemCap(host, tasks))
 	}
 	return c.need(resource, host, tasks)
 }
 
-// slotsForMem returns the slots by which a cap is reckoned. Those that only fill up a core depend on the host, so they do not count.
-func (c *Claim) slotsForMem(host *Host, tasks int32) int64 {
+// slotsForMemCap returns the slots on which a cap is based. It leaves out those that only fill up a core, which depend
+// on the host.
+func (c *Claim) slotsForMemCap(host *Host, tasks int32) int64 {
 	if c.request.Exclusive {
 		return c.need(model.Slots, host, tasks)
 	}
 	return int64(tasks) * c.request.PerTask.Get(model.Slots)
 }
 
-// capMem gives a share its cap or, if nothing bounds it, an estimate.
-func (c *Claim) capMem(host *Host, share *model.Share) {
-	if !c.openMem {
+// setMemCap gives a share its cap or, if nothing bounds it, an estimate.
+func (c *Claim) setMemCap(host *Host, share *model.Share) {
+	if !c.memUnspecified {
 		return
 	}
-	slots := c.slotsForMem(host, share.Tasks)
+	slots := c.slotsForMemCap(host, share.Tasks)
 	if share.MemCap = c.memCap(share.Host, share.Tasks, slots); share.MemCap == 0 {
 		share.MemEstimate = c.ledger.memShare(slots)
 	}

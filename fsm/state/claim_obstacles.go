@@ -18,23 +18,23 @@ type Obstacle struct {
 // Cause is a kind of obstacle.
 type Cause uint8
 
-// The causes, from the most lasting to the least.
+// The causes, from the most permanent to the most temporary.
 const (
-	Clear Cause = iota
-	NotListed
-	Avoided
-	OtherUser
-	TooOld
-	NoRuntime   // for containers
-	SharesCores // it offers more slots than it has hardware threads
+	Clear       Cause = iota
+	NotListed         // the job names other hosts
+	Avoided           // the job excludes this host
+	OtherUser         // the host runs only another user's jobs
+	TooOld            // the host's xce lacks a feature that the job asks for
+	NoRuntime         // the host has no container runtime
+	SharesCores       // the host offers more slots than it has hardware threads
 	LacksLabel
-	TooSmall
-	FailedJob // it has failed to launch this job
-	FailsUser // it fails launches of this user that work elsewhere
-	NotOK
+	TooSmall  // the host lacks the resources even when it is empty
+	FailedJob // the host has recently failed to launch this job
+	FailsUser // the host fails this user's launches, which work elsewhere
+	NotOK     // the host is drained, absent or reconciling
 	Reserved
 	OverLimit
-	PoolFull
+	PoolFull // a cluster-wide resource, such as a licence, is in use
 	HostFull
 )
 
@@ -66,7 +66,7 @@ func (c *Claim) checkStatic(host *Host, tasks int32) Obstacle {
 			}
 		}
 	}
-	for _, amounts := range c.wanted(host) {
+	for _, amounts := range c.resourcesWanted(host) {
 		for _, amount := range amounts {
 			if need, capacity := c.need(amount.Name, host, tasks), host.Capacity.Get(amount.Name); need > capacity {
 				return Obstacle{Cause: TooSmall, Name: amount.Name, Capacity: capacity, Need: need}
@@ -76,7 +76,7 @@ func (c *Claim) checkStatic(host *Host, tasks int32) Obstacle {
 	if _, failed := slices.BinarySearch(request.Failed, host.Name); failed {
 		return Obstacle{Cause: FailedJob}
 	}
-	// A job that names its hosts is kept off them only by its own failed launches.
+	// A job that names its hosts avoids them only after its own launches have failed there.
 	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort && c.at < host.FailuresOf(request.UID).Until {
 		return Obstacle{Cause: FailsUser}
 	}

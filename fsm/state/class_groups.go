@@ -10,29 +10,28 @@ import (
 	"xce/fsm/model"
 )
 
-// ClassGroup is one user's classes that differ only in priority and in Size, or a
-// part of them. It is an immutable search tree, by priority and then by age, in
-// which each node knows the least that any class beneath it asks for. If that
-// cannot start, none of them can, and a pass skips them all.
+// ClassGroup is a set of one user's classes that differ only in priority and in Size. It is an immutable search tree,
+// ordered by priority and then by age, and each subtree is a ClassGroup too. Each node has the smallest Size of any
+// class beneath it. If that size cannot start, no class in the subtree can, and a pass skips them all.
 //
-// It is a treap, whose shape depends only on what it holds. So a search that
-// gives up does so at the same place on every replica, restored or not.
+// The tree is a treap whose shape depends only on its contents. So a search with a bounded budget stops at the same
+// class on every replica, including one that was restored from a snapshot.
 type ClassGroup struct {
 	Class
 	Before, After *ClassGroup
-	Least         Size
-	Oldest        model.JobID
-	Earliest      model.Time // when Oldest was submitted
-	TopRank       int32
+	Least         Size        // the minimum of each field over the subtree
+	Oldest        model.JobID // the lowest Head in the subtree
+	Earliest      model.Time  // when Oldest was submitted
+	TopRank       int32       // the highest priority in the subtree that counts against other users
 }
 
-// Size is the parts of a request of which less is never harder to place.
+// Size has the fields of a request for which a smaller value is never harder to place.
 type Size struct {
 	Tasks, Slots     int32
 	TaskMem, HostMem int64
 	Limit            time.Duration // NoLimit for none
-	// OpenMem is set if it names no memory and runs on one host. Limits then count
-	// its cap, which grows with its size. On several hosts, that may not be so on each.
+	// MemUnspecified is set for a single-host job that does not specify memory. Limits then count its memory cap, which
+	// grows with its size. That need not hold on each host of a multi-host job.
 	OpenMem bool
 }
 
@@ -45,7 +44,7 @@ func SizeOf(r *model.Request) Size {
 		namesNoMem(r) && (r.Hosts == 1 || r.Tasks == 1)}
 }
 
-// Min returns the largest size that is within both.
+// Min returns the minimum of each field.
 func (a Size) Min(b Size) Size {
 	return Size{min(a.Tasks, b.Tasks), min(a.Slots, b.Slots), min(a.TaskMem, b.TaskMem), min(a.HostMem, b.HostMem), min(a.Limit, b.Limit),
 		a.OpenMem && b.OpenMem}
@@ -80,78 +79,78 @@ func (c *Class) Precedes(o *Class) bool {
 	return c.Head < o.Head
 }
 
-// height scatters the ids, one to one, so that the tree is as shallow as a random one.
-func (c *Class) height() uint64 {
+// treapPriority is a one-to-one hash of Head, so that the tree is as shallow as a random one.
+func (c *Class) treapPriority() uint64 {
 	h := uint64(c.Head) * 0x9e3779b97f4a7c15
 	h = (h ^ h>>32) * 0xd6e8feb86659fd93
 	return h ^ h>>32
 }
 
 func newClassGroup(before *ClassGroup, class Class, after *ClassGroup) *ClassGroup {
-	l := &ClassGroup{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
+	g := &ClassGroup{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
 	for _, part := range [...]*ClassGroup{before, after} {
 		if part != nil {
-			l.Least, l.Oldest, l.Earliest = l.Least.Min(part.Least), min(l.Oldest, part.Oldest), min(l.Earliest, part.Earliest)
-			l.TopRank = max(l.TopRank, part.TopRank)
+			g.Least, g.Oldest, g.Earliest = g.Least.Min(part.Least), min(g.Oldest, part.Oldest), min(g.Earliest, part.Earliest)
+			g.TopRank = max(g.TopRank, part.TopRank)
 		}
 	}
-	return l
+	return g
 }
 
-func (l *ClassGroup) with(class Class) *ClassGroup {
+func (g *ClassGroup) with(class Class) *ClassGroup {
 	switch {
-	case l == nil || class.height() > l.height():
-		before, after := l.cut(&class)
+	case g == nil || class.treapPriority() > g.treapPriority():
+		before, after := g.cut(&class)
 		return newClassGroup(before, class, after)
-	case class.Precedes(&l.Class):
-		return newClassGroup(l.Before.with(class), l.Class, l.After)
+	case class.Precedes(&g.Class):
+		return newClassGroup(g.Before.with(class), g.Class, g.After)
 	}
-	return newClassGroup(l.Before, l.Class, l.After.with(class))
+	return newClassGroup(g.Before, g.Class, g.After.with(class))
 }
 
-func (l *ClassGroup) without(class Class) *ClassGroup {
+func (g *ClassGroup) without(class Class) *ClassGroup {
 	switch {
-	case class.Head == l.Head:
-		return l.Before.join(l.After)
-	case class.Precedes(&l.Class):
-		return newClassGroup(l.Before.without(class), l.Class, l.After)
+	case class.Head == g.Head:
+		return g.Before.join(g.After)
+	case class.Precedes(&g.Class):
+		return newClassGroup(g.Before.without(class), g.Class, g.After)
 	}
-	return newClassGroup(l.Before, l.Class, l.After.without(class))
+	return newClassGroup(g.Before, g.Class, g.After.without(class))
 }
 
-func (l *ClassGroup) cut(at *Class) (before, after *ClassGroup) {
+func (g *ClassGroup) cut(at *Class) (before, after *ClassGroup) {
 	switch {
-	case l == nil:
+	case g == nil:
 		return nil, nil
-	case at.Precedes(&l.Class):
-		before, after = l.Before.cut(at)
-		return before, newClassGroup(after, l.Class, l.After)
+	case at.Precedes(&g.Class):
+		before, after = g.Before.cut(at)
+		return before, newClassGroup(after, g.Class, g.After)
 	}
-	before, after = l.After.cut(at)
-	return newClassGroup(l.Before, l.Class, before), after
+	before, after = g.After.cut(at)
+	return newClassGroup(g.Before, g.Class, before), after
 }
 
-func (l *ClassGroup) join(after *ClassGroup) *ClassGroup {
+func (g *ClassGroup) join(after *ClassGroup) *ClassGroup {
 	switch {
-	case l == nil || after == nil:
-		return cmp.Or(l, after)
-	case l.height() > after.height():
-		return newClassGroup(l.Before, l.Class, l.After.join(after))
+	case g == nil || after == nil:
+		return cmp.Or(g, after)
+	case g.treapPriority() > after.treapPriority():
+		return newClassGroup(g.Before, g.Class, g.After.join(after))
 	}
-	return newClassGroup(l.join(after.Before), after.Class, after.After)
+	return newClassGroup(g.join(after.Before), after.Class, after.After)
 }
 
-func (l *ClassGroup) each(yield func(Class) bool) bool {
-	return l == nil || l.Before.each(yield) && yield(l.Class) && l.After.each(yield)
+func (g *ClassGroup) each(yield func(Class) bool) bool {
+	return g == nil || g.Before.each(yield) && yield(g.Class) && g.After.each(yield)
 }
 
 // sameAs reports whether two trees have one shape, and the same in each node.
-func (l *ClassGroup) sameAs(o *ClassGroup) bool {
-	if l == nil || o == nil {
-		return l == o
+func (g *ClassGroup) sameAs(o *ClassGroup) bool {
+	if g == nil || o == nil {
+		return g == o
 	}
-	return l.Request.Compare(o.Request) == 0 && l.Head == o.Head && l.Since == o.Since && l.Least == o.Least && l.Oldest == o.Oldest &&
-		l.Earliest == o.Earliest && l.TopRank == o.TopRank && l.Before.sameAs(o.Before) && l.After.sameAs(o.After)
+	return g.Request.Compare(o.Request) == 0 && g.Head == o.Head && g.Since == o.Since && g.Least == o.Least && g.Oldest == o.Oldest &&
+		g.Earliest == o.Earliest && g.TopRank == o.TopRank && g.Before.sameAs(o.Before) && g.After.sameAs(o.After)
 }
 
 func (s *State) sameClassGroups(o *State) bool {

@@ -5,15 +5,16 @@ import (
 	"iter"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
-// Class is the jobs with one request that are ready to start.
-// They go in order of id, so a pass looks only at the first.
+// Class is the set of jobs that are ready to start and have equal requests. They start in order of id, so a pass needs
+// to try only the first, which is called the head.
 type Class struct {
 	Request *model.Request
 	Head    model.JobID
 	Since   model.Time // when Head was submitted
-	serial  uint64     // differs between replicas, so it decides nothing
+	serial  uint64     // may differ between replicas, so no decision may depend on it
 }
 
 // readyKey indexes the jobs that are behind the head of their class.
@@ -42,11 +43,8 @@ func (s *State) Classes() iter.Seq[Class] {
 
 // NextInClass returns the class's first job, other than its head, with an id above after, or nil.
 func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
-	for key := range s.ready.From(readyKey{class.serial, after + 1}) {
-		if key.class == class.serial {
-			return s.unfinished.Get(key.job)
-		}
-		break
+	if key, _, found := cow.Seek(&s.ready, readyKey{class.serial, after + 1}, false); found && key.class == class.serial {
+		return s.unfinished.Get(key.job)
 	}
 	return nil
 }
@@ -94,7 +92,7 @@ func (s *State) joinClass(job *model.Job) {
 	}
 }
 
-// setClassHead gives a class another head, and with it another place in its group. With none, it is gone.
+// setClassHead changes a class's head, which moves the class within its group. A nil head deletes the class.
 func (s *State) setClassHead(class Class, head *model.Job) {
 	group := s.classGroups.Get(class.Request)
 	if class.Head != 0 {
@@ -108,8 +106,7 @@ func (s *State) setClassHead(class Class, head *model.Job) {
 	s.classGroups.Keep(group != nil, class.Request, group)
 }
 
-// ClassOf returns the equal request by which a class is known or, if there is
-// no such class, the one that it was given.
+// ClassOf returns the pointer by which the class of equal requests is known, or its argument if there is no such class.
 func (s *State) ClassOf(request *model.Request) *model.Request {
 	if class, exists := s.classes.Find(request); exists {
 		return class.Request

@@ -93,7 +93,7 @@ func TestWhoKilledOrRequeuedIsInAFieldWhicheverFormatStoredIt(t *testing.T) {
 				t.Errorf("in format %d, a record needs format %d: %+v", format, needs, record)
 			}
 		}
-		restored, err := r.rebuilt()
+		restored, err := r.Rebuild(nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Command is one change that a log entry asks for. One that is refused changes nothing.
+// Command is one change that a log entry asks for. A command that is refused changes nothing.
 type Command interface {
 	apply(s *State, by *model.Caller) Result
 }
@@ -41,14 +41,14 @@ func NewCommand(kind uint8) Command {
 // Result is the answer to a command.
 type Result struct {
 	Refusal  *model.Error  `cbor:",omitempty"`
-	Job      model.JobID   `cbor:",omitempty"` // the first that was submitted
+	Job      model.JobID   `cbor:",omitempty"` // the id of the first job that was submitted
 	Count    int32         `cbor:",omitempty"` // of jobs submitted, controlled or started
-	Existing bool          `cbor:",omitempty"` // the submit's key was in use
+	Existing bool          `cbor:",omitempty"` // an earlier submit had the same key, and Job is its id
 	Serial   uint32        `cbor:",omitempty"` // of the run in which a step was started
 	Step     uint32        `cbor:",omitempty"`
 	Skipped  []model.Error `cbor:",omitempty"` // the jobs that a control was refused for
 
-	Next *ControlCursor `cbor:",omitempty" format:"2"` // where a control with an Effort stopped
+	Next *ControlCursor `cbor:",omitempty" format:"2"` // where a Control with a Budget stopped
 }
 
 // Err returns the refusal, if there was one.

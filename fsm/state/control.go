@@ -6,9 +6,9 @@ import (
 	"xce/fsm/model"
 )
 
-// Control changes the desired state of some jobs, or of all the caller's
-// unfinished ones. It sends nothing: it writes to the same records from which
-// workers learn what to start, so it cannot be overtaken, dropped or early.
+// Control changes the desired state of the targets or, with All, of all the caller's unfinished jobs. It sends nothing
+// to workers. It changes the same records from which they learn what to start, so a kill cannot be lost or overtake the
+// start.
 type Control struct {
 	Action  model.Action
 	Targets []model.Target
@@ -16,15 +16,16 @@ type Control struct {
 	Signal  int32
 	Force   bool
 
-	UserHold    bool `cbor:",omitempty" format:"2"` // the owner may release it, though an admin holds it
-	AdminHold   bool `cbor:",omitempty" format:"2"` // an admin's hold is one even on their own job
-	HoldRunning bool `cbor:",omitempty" format:"2"` // what has started is held once it waits again
+	UserHold    bool `cbor:",omitempty" format:"2"` // the owner may release the hold, even if an admin made it
+	AdminHold   bool `cbor:",omitempty" format:"2"` // only an admin may release the hold, even if the job is that admin's own
+	HoldRunning bool `cbor:",omitempty" format:"2"` // a hold also applies to running elements, if they are requeued
 
-	// Serial, unless 0, keeps a signal to that placement of an element. If it has ended, the signal is for nobody.
+	// Serial, unless 0, limits a signal to the run with that serial. If that run has ended, nothing is signalled.
 	Serial uint32 `cbor:",omitempty" format:"2"`
 
-	// With Effort, it stops once that is spent, and its result says where. See InParts.
-	Effort int32         `cbor:",omitempty" format:"2"`
+	// Budget, unless 0, bounds the work that the command does. Its result says where it stopped, and the next part resumes
+	// From there. See InParts.
+	Effort int32         `cbor:"Effort,omitempty" format:"2"`
 	From   ControlCursor `cbor:",omitzero" format:"2"`
 }
 
@@ -51,45 +52,46 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 		if at == (ControlCursor{Job: c.From.Job}) {
 			from = c.From.Elem
 		}
-		estimate, written := effortOf(target, s.Job(target.Job)), len(s.changes.Jobs)+len(s.changes.Workers)
+		estimate, changedBefore := baseCost(target, s.Job(target.Job)), len(s.changes.Jobs)+len(s.changes.Workers)
 		if at.Elem = c.applyToTarget(s, by, target, from, left, &result); at.Elem > 0 {
 			*result.Next = at
 			break
 		}
-		left -= estimate + len(s.changes.Jobs) + len(s.changes.Workers) - written
+		left -= estimate + len(s.changes.Jobs) + len(s.changes.Workers) - changedBefore
 	}
 	return result
 }
 
-// applyToTarget acts on a target from an element on, and returns the first that is left for the next part, or 0.
-func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target, from int32, effort int, result *Result) (next int32) {
-	begun := from > 0 // an earlier part has counted it, and the rest may have ended since
+// applyToTarget acts on a target's elements, starting at from. It returns the element at which the next part must
+// resume, or 0 if it finished.
+func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target, from int32, budget int, result *Result) (next int32) {
+	continued := from > 0 // an earlier part has counted this job, whose other elements may have ended since
 	job, elems, refused := s.owned(target, by)
 	if refused == nil {
 		var chosen selection
-		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), effort)
+		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), budget)
 		if c.Serial != 0 && (len(chosen.live) != 1 || chosen.live[0].ID.Serial != c.Serial) {
 			return 0
 		}
-		if c.leavesRunsAlone() && len(chosen.waiting) == 0 && (c.All || begun) {
+		if c.appliesOnlyToWaiting() && len(chosen.waiting) == 0 && (c.All || continued) {
 			return 0
 		}
-		if begun && c.Action != model.ActionRequeue && len(chosen.waiting)+len(chosen.live) == 0 {
+		if continued && c.Action != model.ActionRequeue && len(chosen.waiting)+len(chosen.live) == 0 {
 			return 0
 		}
 		chosen.target = target
 		refused = c.act(s, by, chosen)
 	}
 	switch {
-	case refused != nil && (!begun || job != nil):
+	case refused != nil && (!continued || job != nil):
 		result.Skipped = append(result.Skipped, *refused)
-		if c.Action != model.ActionRelease && c.Action != model.ActionResume { // those two still free all that the caller may
+		if c.Action != model.ActionRelease && c.Action != model.ActionResume { // these two go on with the elements that the caller may release or resume
 			return 0
 		}
-	case !begun:
+	case !continued:
 		result.Count++
 	}
 	return next
 }
 
-func (c *Control) leavesRunsAlone() bool { return c.Action == model.ActionHold && !c.HoldRunning }
+func (c *Control) appliesOnlyToWaiting() bool { return c.Action == model.ActionHold && !c.HoldRunning }

@@ -19,100 +19,93 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 		return c.requeue(s, by, chosen)
 	case len(chosen.waiting)+len(chosen.live) == 0:
 		return refusal(model.Conflict, "job %.60s has already ended", chosen.target)
-	case c.leavesRunsAlone() && len(chosen.waiting) == 0:
+	case c.appliesOnlyToWaiting() && len(chosen.waiting) == 0:
 		return refusal(model.Conflict, "job %.60s has already started; use xce job stop to pause it", chosen.target)
 	case c.Action == model.ActionSignal:
 		return s.signal(chosen, c.Signal)
-	}
-	switch c.Action {
-	case model.ActionHold:
-		s.holdElements(chosen, by, c)
-		c.holdRuns(s, chosen, by)
-	case model.ActionRelease:
+	case c.Action == model.ActionHold:
+		c.hold(s, chosen, by)
+	case c.Action == model.ActionRelease:
 		return cmp.Or(s.release(chosen, by), s.releaseRuns(chosen, by))
-	case model.ActionStop:
+	case c.Action == model.ActionStop:
 		s.stop(chosen, by)
-	case model.ActionResume:
+	case c.Action == model.ActionResume:
 		return s.resume(chosen, by)
 	}
 	return nil
 }
 
-func (s *State) holdElements(chosen selection, by *model.Caller, c *Control) {
+// hold holds the waiting elements. With HoldRunning it also marks the live runs, so that they are held if they are requeued.
+func (c *Control) hold(s *State, chosen selection, by *model.Caller) {
+	unlocks := c.UserHold && by.Admin
+	locks := !c.UserHold && (s.restricts(by, chosen.job) || c.AdminHold && by.Admin)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Held = job.Held.Union(chosen.waiting)
-		switch r := job.Restrictions(); {
-		case c.UserHold && by.Admin:
-			r.Held = r.Held.Without(chosen.waiting)
-			job.Restrict(r)
-		case c.holdsAsAdmin(s, by, job):
-			r.Held = r.Held.Union(chosen.waiting)
-			job.Restrict(r)
+		if unlocks {
+			editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Without(chosen.waiting) })
+		} else if locks {
+			editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Union(chosen.waiting) })
 		}
 	})
+	if !c.HoldRunning {
+		return
+	}
+	for _, run := range chosen.live {
+		s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldNext, run.HoldByAdmin = true, locks || run.HoldByAdmin && !unlocks })
+	}
 }
 
-// release frees what the caller may, and is refused for the rest.
+// release releases the elements that the caller may release, and returns a refusal for any others.
 func (s *State) release(chosen selection, by *model.Caller) *model.Error {
-	r := chosen.job.Restrictions()
-	locked := lockedFor(by, r.Held, chosen.waiting)
-	freed := chosen.waiting.Without(locked)
-	r.Held = r.Held.Without(freed)
+	locked := lockedElements(by, chosen.job.Restrictions().Held, chosen.waiting)
+	released := chosen.waiting.Without(locked)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
-		job.Held = job.Held.Without(freed)
-		job.Restrict(r)
+		job.Held = job.Held.Without(released)
+		editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Without(released) })
 	})
-	if len(s.IDGaps) > 0 && (locked.Count() == 0 || freed.Count() > 0) {
-		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore may have left some open
+	if len(s.IDGaps) > 0 && (locked.Count() == 0 || released.Count() > 0) {
+		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore leaves the dependencies of held jobs unevaluated
 	}
-	if locked.Count() > 0 {
-		return adminOnly(chosen.job, locked, "held", "release")
-	}
-	return nil
+	return refuseAsAdminOnly(chosen.job, locked, "held", "release")
 }
 
 func (s *State) stop(chosen selection, by *model.Caller) {
-	binds := s.restricts(by, chosen.job)
+	locks := s.restricts(by, chosen.job)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Stopped = job.Stopped.Union(chosen.waiting)
-		if r := job.Restrictions(); binds {
-			r.Stopped = r.Stopped.Union(chosen.unfinished())
-			job.Restrict(r)
+		if locks {
+			editLocks(job, func(l *model.Restrictions) { l.Stopped = l.Stopped.Union(chosen.unfinished()) })
 		}
 	})
 	for _, run := range chosen.live {
 		s.editRunControl(run.ID.Ref, func(run *model.Run) {
-			run.StopCounts = !binds && !chosen.job.ByAdmin(run.ID.Ref.Elem) && s.countsStops(run)
+			run.StopCounts = !locks && !chosen.job.ByAdmin(run.ID.Ref.Elem) && s.canCountStoppedTime(run)
 			run.Stopped = true
 		})
 	}
 }
 
-// countsStops reports whether all of a run's hosts can keep its time limit while it is frozen.
-func (s *State) countsStops(run *model.Run) bool {
+// canCountStoppedTime reports whether all of a run's hosts are new enough to enforce its time limit while it is stopped.
+func (s *State) canCountStoppedTime(run *model.Run) bool {
 	return s.Format() >= model.Format2 &&
 		!slices.ContainsFunc(run.Held().Shares, func(share model.Share) bool { return s.Host(share.Host).Format < model.Format2 })
 }
 
-// resume frees what the caller may, and is refused for the rest.
+// resume resumes the elements that the caller may resume, and returns a refusal for any others.
 func (s *State) resume(chosen selection, by *model.Caller) *model.Error {
-	r, elems := chosen.job.Restrictions(), chosen.unfinished()
-	locked := lockedFor(by, r.Stopped, elems)
-	freed := elems.Without(locked)
-	r.Stopped = r.Stopped.Without(freed)
+	elems := chosen.unfinished()
+	locked := lockedElements(by, chosen.job.Restrictions().Stopped, elems)
+	resumed := elems.Without(locked)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
-		job.Stopped = job.Stopped.Without(freed)
-		job.Restrict(r)
+		job.Stopped = job.Stopped.Without(resumed)
+		editLocks(job, func(l *model.Restrictions) { l.Stopped = l.Stopped.Without(resumed) })
 	})
 	for _, run := range chosen.live {
-		if freed.Has(run.ID.Ref.Elem) {
+		if resumed.Has(run.ID.Ref.Elem) {
 			s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Stopped, run.StopCounts = false, false })
 		}
 	}
-	if locked.Count() > 0 {
-		return adminOnly(chosen.job, locked, "stopped", "resume")
-	}
-	return nil
+	return refuseAsAdminOnly(chosen.job, locked, "stopped", "resume")
 }
 
 // unfinished returns the chosen elements that wait or run.
@@ -126,7 +119,7 @@ func (c *selection) unfinished() model.Elements {
 
 func (s *State) kill(chosen selection, user string) {
 	killed := killedBy(user)
-	s.drop(chosen.job.ID, chosen.waiting, killed)
+	s.endWaiting(chosen.job.ID, chosen.waiting, killed)
 	for _, run := range chosen.live {
 		if run.Disposition != model.Finish {
 			s.editRunControl(run.ID.Ref, killed.applyTo)
@@ -146,4 +139,37 @@ func (s *State) signal(chosen selection, signal int32) *model.Error {
 		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Signals = append(slices.Clip(run.Signals), signal) })
 	}
 	return nil
+}
+
+// releaseRuns clears the marks that hold put on live runs. It returns a refusal for any that only an admin may clear.
+func (s *State) releaseRuns(chosen selection, by *model.Caller) *model.Error {
+	var locked model.Elements
+	for _, run := range chosen.live {
+		if run.HoldByAdmin && !by.Admin {
+			locked = locked.Append(run.ID.Ref.Elem, run.ID.Ref.Elem+1)
+		} else if run.HoldNext {
+			s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldNext, run.HoldByAdmin = false, false })
+		}
+	}
+	return refuseAsAdminOnly(chosen.job, locked, "held", "release")
+}
+
+// endedWhileAdminHeld returns the elements that an admin held while they ran, and that have since ended.
+func (s *State) endedWhileAdminHeld(job *model.Job, elems model.Elements) (held model.Elements) {
+	for run := range s.Runs(job.ID, elems) {
+		if run.HoldByAdmin && run.Disposition == model.Finish {
+			held = held.Append(run.ID.Ref.Elem, run.ID.Ref.Elem+1)
+		}
+	}
+	return held
+}
+
+// holdIfMarked holds an element that returns to the queue, if it was held while it ran.
+func holdIfMarked(job *model.Job, run *model.Run, elem model.Elements) {
+	if run.HoldNext {
+		job.Held = job.Held.Union(elem)
+	}
+	if run.HoldByAdmin {
+		editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Union(elem) })
+	}
 }

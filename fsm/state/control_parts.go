@@ -9,31 +9,32 @@ import (
 	"xce/fsm/model"
 )
 
-// A large control is logged in parts, so that other users' commands come in between.
-// A unit of effort is about one record written, or some microseconds. Where a part ends is in the state, so these belong to the format.
+// A large Control is logged in parts, so that other users' commands can come in between. One unit of budget is about
+// one record written, or a few microseconds. Where a part ends affects the state, so changing these numbers needs a new
+// format.
 const (
-	partEffort  = 10_000
-	partTargets = partEffort / 5 // few enough that most parts get through all that they carry
-	partRanges  = 5 * partEffort // of any one set of a job's elements
+	partBudget  = 10_000
+	partTargets = partBudget / 5 // few enough that a part usually finishes all of its targets
+	partRanges  = 5 * partBudget // the most ranges that a part reads from any one of a job's sets of elements
 )
 
 // ControlCursor is how far a control has come.
 type ControlCursor struct {
 	Target int32       `cbor:",omitempty"` // how many of its targets are done
 	Job    model.JobID `cbor:",omitempty"` // with All: the job that is next
-	Elem   int32       `cbor:",omitempty"` // the next target is done below this element
+	Elem   int32       `cbor:",omitempty"` // the element at which the next target resumes
 }
 
-// InParts applies a control one bounded part at a time, and adds up the results. Each part
-// follows from the result before it, so a repeat that is answered from receipts makes the same parts.
+// InParts applies a control one bounded part at a time, and adds up the results. Each part is determined by the
+// previous result. So a retried request, whose earlier parts are answered from receipts, is split in the same way.
 func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err error) {
 	rest, part := c.inOrder(), *c
-	part.Effort = partEffort
+	part.Effort = partBudget
 	for {
 		part.Targets = rest[:min(len(rest), partTargets)]
 		result, err := apply(new(part))
 		sum.Count, sum.Skipped = sum.Count+result.Count, append(sum.Skipped, result.Skipped...)
-		if err != nil || result.Next == nil { // an earlier try applied it whole
+		if err != nil || result.Next == nil { // an earlier attempt at the request applied it in one piece
 			return sum, err
 		}
 		rest, part.From = rest[result.Next.Target:], ControlCursor{Job: result.Next.Job, Elem: result.Next.Elem}
@@ -43,8 +44,8 @@ func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err
 	}
 }
 
-// inOrder sorts a long list of targets, so that a part changes records that lie together.
-// A short one stays as it was given, and so do its refusals.
+// inOrder sorts a long list of targets, so that each part changes adjacent records. A short list keeps the user's
+// order, so that its refusals do too.
 func (c *Control) inOrder() []model.Target {
 	const short = 100
 	if len(c.Targets) <= short {
@@ -67,7 +68,8 @@ func (c *Control) inOrder() []model.Target {
 	})
 }
 
-// newestFirst keeps a job from starting between two parts, because one that it waited for has gone.
+// newestFirst reports whether the control must act on the newest jobs first. Otherwise a job could start between two
+// parts, because an earlier part ended a job that it waited for.
 func (c *Control) newestFirst() bool {
 	return c.Action == model.ActionKill || c.Action == model.ActionHold || c.Action == model.ActionStop
 }
@@ -93,7 +95,7 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 				ids = append(ids, job.ID)
 			}
 			if c.Effort > 0 && len(ids) > int(c.Effort) {
-				break // each takes some effort, so the part ends before these do
+				break // each job costs at least one unit, so the budget runs out before this list does
 			}
 		}
 		for _, id := range ids {
@@ -104,31 +106,32 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 	}
 }
 
-// choose selects a job's elements as far as some effort lasts. It returns the first that is left for later, or 0.
-func (c *Control) choose(s *State, job *model.Job, elems model.Elements, effort int) (chosen selection, next int32) {
-	if next = c.fragmentsEnd(job, elems); next > 0 {
+// choose selects as many of a job's elements as the budget allows. It also returns the first element that is left for
+// the next part, or 0.
+func (c *Control) choose(s *State, job *model.Job, elems model.Elements, budget int) (chosen selection, next int32) {
+	if next = c.endOfRangeBudget(job, elems); next > 0 {
 		elems = elems.Intersect(model.Between(0, next))
 	}
 	chosen = selection{job: job, elems: elems, waiting: elems.Intersect(job.Waiting)}
-	if c.leavesRunsAlone() {
-		effort = math.MaxInt
+	if c.appliesOnlyToWaiting() {
+		budget = math.MaxInt
 	}
 	runs := s.LiveRunsOf(job, elems)
 	if c.Action == model.ActionRequeue {
 		runs = s.Runs(job.ID, elems)
 	}
 	for run := range runs {
-		if effort <= 0 {
+		if budget <= 0 {
 			next = run.ID.Ref.Elem
 			break
 		}
-		if effort -= 1 + len(run.Allocation.Shares); isLive(run) {
+		if budget -= 1 + len(run.Allocation.Shares); isLive(run) {
 			chosen.live = append(chosen.live, run)
 		}
 	}
 	switch {
 	case next == 0:
-	case c.newestFirst(): // all that wait go now, or they would take the place of those that ran
+	case c.newestFirst(): // act on all waiting elements now, or they would start in the slots that this part frees
 		chosen.elems = elems.Intersect(model.Between(0, next)).Union(chosen.waiting)
 	default:
 		chosen.elems, chosen.waiting = elems.Intersect(model.Between(0, next)), chosen.waiting.Intersect(model.Between(0, next))
@@ -136,15 +139,15 @@ func (c *Control) choose(s *State, job *model.Job, elems model.Elements, effort 
 	return chosen, next
 }
 
-// fragmentsEnd returns the element before which a part must end, for the many ranges that it would go through, or 0.
-func (c *Control) fragmentsEnd(job *model.Job, elems model.Elements) int32 {
+// endOfRangeBudget returns the element at which a part must end so as to read at most partRanges ranges, or 0 if it need not.
+func (c *Control) endOfRangeBudget(job *model.Job, elems model.Elements) int32 {
 	if c.Effort == 0 || elems.Count() <= partRanges {
 		return 0
 	}
 	first, _ := elems.Next(0)
 	if c.Action != model.ActionRequeue { // a part must have something to act on, or it would be refused
-		var some bool
-		if first, some = elems.Intersect(job.Waiting).Next(0); !some {
+		var found bool
+		if first, found = elems.Intersect(job.Waiting).Next(0); !found {
 			return 0
 		}
 	}
@@ -166,15 +169,15 @@ func (c *Control) fragmentsEnd(job *model.Job, elems model.Elements) int32 {
 	return next
 }
 
-// effortOf estimates what a target takes beside the records that it changes.
-func effortOf(target model.Target, job *model.Job) int {
+// baseCost estimates the cost of a target, apart from the records that the control changes.
+func baseCost(target model.Target, job *model.Job) int {
 	const elementsPerUnit, signalsPerUnit = 32, 8
-	effort := 1 + int(target.Indexes.Size())/elementsPerUnit
+	budget := 1 + int(target.Indexes.Size())/elementsPerUnit
 	if job != nil {
 		if target.Indexes == nil {
-			effort += job.Fragments() / elementsPerUnit
+			budget += job.Fragments() / elementsPerUnit
 		}
-		effort += len(job.After) + len(job.Signals)/signalsPerUnit
+		budget += len(job.After) + len(job.Signals)/signalsPerUnit
 	}
-	return effort
+	return budget
 }

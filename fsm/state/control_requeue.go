@@ -1,42 +1,44 @@
 package state
 
-import "xce/fsm/model"
+import (
+	"cmp"
+	"slices"
 
-// requeue runs elements again. That is much like a submit, so it is held to the same rules.
+	"xce/fsm/model"
+)
+
+// requeue runs elements again. That is much like a submit, so the same limits apply.
 func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.Error {
-	job, again := chosen.job, chosen.elems.Without(chosen.waiting)
-	if s.Format() >= model.Format2 && again.Count() > 0 {
-		if refused := s.admitRequeue(job, again, int64(again.Count())-int64(len(chosen.live)), by); refused != nil {
+	job, started := chosen.job, chosen.elems.Without(chosen.waiting)
+	if s.Format() >= model.Format2 && started.Count() > 0 {
+		if refused := s.admitRequeue(job, started, int64(started.Count())-int64(len(chosen.live)), by); refused != nil {
 			return refused
 		}
 	}
-	if refused := s.rerun(chosen, by.Name, c.Force); refused != nil {
+	if refused := s.returnToQueue(chosen, by.Name, c.Force); refused != nil {
 		return refused
 	}
-	if again.Count() > 0 {
-		s.endRaise(job, by)
+	if started.Count() > 0 {
+		s.dropRaisedPriority(job, by)
 	}
 	if job.Restricted != nil {
 		s.editJob(job.ID, func(job *model.Job) {
-			r := job.Restrictions()
-			r.Held, r.Stopped = r.Held.Without(again), r.Stopped.Without(again)
-			job.Restrict(r)
+			editLocks(job, func(l *model.Restrictions) { l.Held, l.Stopped = l.Held.Without(started), l.Stopped.Without(started) })
 		})
 	}
 	return nil
 }
 
-// admitRequeue checks the requeue of some elements, of which so many have ended.
+// admitRequeue checks whether a caller may requeue some elements. Ended is how many of them have already ended.
 func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
 	r, request := job.Restrictions(), job.Request
-	if held := lockedFor(by, r.Held.Union(s.heldAsTheyEnded(job, elems)), elems); held.Count() > 0 {
-		return adminOnly(job, held, "held", "requeue")
-	}
-	if stopped := lockedFor(by, r.Stopped, elems); stopped.Count() > 0 {
-		return adminOnly(job, stopped, "stopped", "requeue")
+	held := lockedElements(by, r.Held.Union(s.endedWhileAdminHeld(job, elems)), elems)
+	stopped := lockedElements(by, r.Stopped, elems)
+	if refused := cmp.Or(refuseAsAdminOnly(job, held, "held", "requeue"), refuseAsAdminOnly(job, stopped, "stopped", "requeue")); refused != nil {
+		return refused
 	}
 	if s.restricts(by, job) {
-		return nil // an admin may be putting back what a fault has ended
+		return nil // limits do not bind an admin, who may be requeueing jobs that a fault ended
 	}
 	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
 		return refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end", request.User, have, most)
@@ -56,9 +58,9 @@ func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, 
 	return s.admitPending(request, nil, ended)
 }
 
-// mustYield reports whether a run that its owner has requeued pauses before it is in line again. It keeps
-// its age, so it could otherwise take back at once what it has freed, and hold that past any time limit.
-func (s *State) mustYield(run *model.Run) bool {
+// mustLetOthersGoFirst reports whether a run that its owner requeued must pause before it can start again. It keeps its
+// place in the queue, so it could otherwise retake its slots at once, and so evade any time limit.
+func (s *State) mustLetOthersGoFirst(run *model.Run) bool {
 	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.RequeuedBy() == run.Request.User && run.EndedBy != "" && s.othersWait(run.Request.UID)
 }
 
@@ -76,4 +78,83 @@ func mayUse(queue *model.Queue, by *model.Caller) *model.Error {
 		return nil
 	}
 	return refusal(model.Forbidden, "%s may not use queue %q; see who may with xce queue show %s", by.Name, queue.Name, queue.Name)
+}
+
+// returnToQueue makes running and ended elements wait again. Without force, a new
+// attempt starts only once the last is known to be over.
+func (s *State) returnToQueue(chosen selection, user string, force bool) *model.Error {
+	runs := s.collectRuns(chosen.job.ID, chosen.elems.Without(chosen.waiting))
+	for _, run := range runs {
+		if host := s.unreachableHost(run); host != "" && !force {
+			return refusal(model.Conflict, "job %s may still be running on %s, which is out of contact; wait for it, or add --force to risk two copies",
+				chosen.job.Label(run.ID.Ref.Elem), host)
+		}
+	}
+	states := s.statesOf(chosen.job, chosen.elems)
+	if ended := chosen.elems.Without(states.waiting).Without(states.running); len(ended) > 0 {
+		s.requeueEnded(chosen.job.ID, ended, states.failed.Count())
+	}
+	requeued := decision{model.Rerun, "", model.UserDetail("", user), user}
+	for _, run := range chosen.live {
+		s.editRunControl(run.ID.Ref, func(run *model.Run) {
+			requeued.applyTo(run)
+			run.Stopped = false
+		})
+		if force {
+			s.endWithoutConfirmation(run, requeued.detail)
+		}
+	}
+	return nil
+}
+
+// unreachableHost returns a host that is out of contact and may still be running the run, or "".
+func (s *State) unreachableHost(run *model.Run) string {
+	if !run.Request.Rerunnable && !s.allHostsConfirmed(run) {
+		return run.Unconfirmed[0]
+	}
+	if isLive(run) {
+		for _, share := range run.Held().Shares {
+			if s.Host(share.Host).Absent {
+				return share.Host
+			}
+		}
+	}
+	return ""
+}
+
+// requeueEnded puts ended elements back in the queue, with their retries restored.
+func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32) {
+	for _, run := range s.collectRuns(id, elems) {
+		s.editRun(run.ID.Ref, func(run *model.Run) {
+			run.Disposition, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
+			run.FailedOn, run.FailedLaunches = nil, 0
+		})
+	}
+	job := s.editJob(id, func(job *model.Job) {
+		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
+		clearFailedLaunches(job)
+		var drops []model.Drop
+		for _, drop := range job.Dropped {
+			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {
+				drops = append(drops, drop)
+			}
+		}
+		job.Dropped = drops
+	})
+	s.addDependencies(job, elems)
+}
+
+// endWithoutConfirmation ends a live run without waiting for its hosts. Each host kills the run's tasks once it hears
+// of this, and gets no new jobs until then.
+func (s *State) endWithoutConfirmation(run *model.Run, detail string) {
+	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed, run.Busy = nil, nil })
+	for _, host := range run.Allocation.Hosts() {
+		tasks := slices.Collect(s.TasksOf(run.ID, host))
+		if len(tasks) > 0 {
+			s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
+		}
+		for _, task := range tasks {
+			s.endTask(task, model.Status{Outcome: model.Lost, Detail: detail})
+		}
+	}
 }

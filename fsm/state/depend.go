@@ -8,25 +8,26 @@ import (
 	"xce/fsm/model"
 )
 
-// Edge is a dependency that is still open, indexed by the event that may settle it.
+// Edge is a dependency that is still open: neither met nor failed. The job that is depended on is called the parent.
+// Edges are sorted by parent, so that a parent's start or end finds its dependents.
 type Edge struct {
-	On  model.Ref // an element, or wholeJob, or anyElement
-	Job model.JobID
-	Nth int32 // its place in the job's After; -1 in a singletonEdge
+	On  model.Ref   // the parent, with an array index, wholeJob or anyElement as its Elem
+	Job model.JobID // the job that waits
+	Nth int32       // an index into that job's After; -1 in a singletonEdge
 }
 
 // Special values in place of an element number.
 const (
 	wholeJob   = -1
-	anyElement = -2
+	anyElement = -2 // a dependency on a list of elements, or an each: dependency
 )
 
 func (e Edge) compare(o Edge) int {
 	return cmp.Or(e.On.Compare(o.On), cmp.Compare(e.Job, o.Job), cmp.Compare(e.Nth, o.Nth))
 }
 
-// parentChange says that some elements of a job have started or ended. It is queued,
-// not acted on at once, so that a long chain fails without deep recursion.
+// parentChange says that some elements of a job have started or ended. Changes are queued rather than handled at once,
+// so that a failure passes down a long chain without deep recursion.
 type parentChange struct {
 	job   model.JobID
 	elems model.Elements
@@ -62,7 +63,7 @@ func edgeOf(job *model.Job, nth int) Edge {
 	case dep.When == model.AfterEach || indexes.Size() > 1:
 		on.Elem = anyElement
 	case indexes != nil:
-		on.Elem = indexes.Index(0) // by index, which is known even after the parent's record expires
+		on.Elem = indexes.Index(0) // the array index rather than the element number, which is unknown once the parent has expired
 	}
 	return Edge{On: on, Job: job.ID, Nth: int32(nth)}
 }
@@ -96,31 +97,32 @@ func (s *State) addDependencies(job *model.Job, elems model.Elements) {
 		if job.Unmet = 0; s.singletonBlocked(job) {
 			job.Unmet++
 		}
-		paired := false
+		hasEach := false
 		for nth, dep := range job.After {
 			if s.putEdge(job, nth, true); dep.When == model.AfterEach {
-				paired = true
+				hasEach = true
 			} else {
 				job.Unmet++
 			}
 		}
-		if paired {
+		if hasEach {
 			job.Unpaired = job.Unpaired.Union(elems)
 		}
 	})
 	s.evaluateAll(job, elems)
 }
 
-// evaluateAll settles what it can of a job's open dependencies. For each:, it looks only at the given elements.
+// evaluateAll closes those of a job's open dependencies that are now met or failed. For each:, it looks only at the
+// given elements.
 func (s *State) evaluateAll(job *model.Job, elems model.Elements) {
-	paired := false
+	hasEach := false
 	for nth, dep := range job.After {
 		switch edge := edgeOf(job, nth); {
 		case !s.isOpen(edge):
 		case dep.When != model.AfterEach:
 			s.evaluateEdge(edge)
-		case !paired:
-			paired = true
+		case !hasEach:
+			hasEach = true
 			s.evaluateEach(job, allEachDependencies, elems.Intersect(s.Job(job.ID).Unpaired))
 		}
 	}
@@ -153,8 +155,8 @@ func mergeByJob(all []parentChange) (merged []parentChange) {
 	return merged
 }
 
-// evaluateDependents settles the dependencies that a change in some elements of a job affects.
-// A job that several of them fail at once names the first, so their order is part of the state.
+// evaluateDependents evaluates the dependencies that a change in some elements of a job affects. If several of a job's
+// dependencies fail at once, its Detail names the first, so the order of evaluation must not change.
 func (s *State) evaluateDependents(parent *model.Job, elems model.Elements) {
 	var edges []Edge
 	if parent.Finished() {
@@ -172,7 +174,8 @@ func (s *State) evaluateDependents(parent *model.Job, elems model.Elements) {
 	s.evaluateEdges(parent.ID, edges, s.evaluateEdge)
 }
 
-// evaluateEdges calls evaluate for those of some edges on a job that are still open. It reports whether it got through them.
+// evaluateEdges calls evaluate for each edge that is still open. It returns false if it ran out of budget, and left the
+// parent in the backlog.
 func (s *State) evaluateEdges(id model.JobID, edges []Edge, evaluate func(Edge)) bool {
 	for _, edge := range edges {
 		if s.deferToBacklog(id, 1) {
@@ -182,7 +185,7 @@ func (s *State) evaluateEdges(id model.JobID, edges []Edge, evaluate func(Edge))
 		if s.isOpen(edge) {
 			evaluate(edge)
 		}
-		s.evaluated = max(s.evaluated, before+1) // one that stays open takes time too
+		s.evaluated = max(s.evaluated, before+1) // an edge that stays open uses budget too
 	}
 	return true
 }
@@ -216,7 +219,7 @@ func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	})
 }
 
-// evaluateEdge closes an open dependency other than each:, unless it is pending.
+// evaluateEdge closes a dependency other than each: if it is met or has failed. If it has failed, the waiting job ends.
 func (s *State) evaluateEdge(edge Edge) {
 	status := s.statusOf(s.Job(edge.Job), edge.Nth)
 	if status.pending {
@@ -225,8 +228,8 @@ func (s *State) evaluateEdge(edge Edge) {
 	s.putEdge(s.Job(edge.Job), int(edge.Nth), false)
 	job := s.editJob(edge.Job, func(job *model.Job) { job.Unmet-- })
 	if dep := job.After[edge.Nth]; dep.When == model.AfterOK && status.failed {
-		s.drop(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep)))
+		s.endWaiting(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as EXIT", dep)))
 	} else if dep.When == model.AfterFail && !status.failed {
-		s.drop(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep)))
+		s.endWaiting(job.ID, job.Waiting, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %.60s, which ended as DONE", dep)))
 	}
 }

@@ -1,17 +1,20 @@
 package state
 
-import "xce/fsm/model"
+import (
+	"xce/fsm/model"
+	"xce/fsm/state/cow"
+)
 
-// A job may have millions of dependents, directly or down a chain. So that its end does not
-// hold up other commands, those beyond a bound are left in a backlog, and each later entry evaluates some.
-// The bounds decide what an entry does, so they belong to the format, and only tests change them.
+// A job may have millions of dependents, directly or down a chain. So that its end does not delay other commands, a
+// command evaluates only a bounded number. The job then goes into a backlog, and each later entry evaluates some more.
+// The bounds affect the state, so changing them needs a new format. They are variables only for tests.
 var (
 	evaluationsPerCommand = 1 << 14
 	evaluationsPerEntry   = 1 << 12 // of the backlog
 )
 
-// deferToBacklog reports whether the command has done too much to evaluate so many more of
-// a job's dependents. If so, it leaves them all in the backlog.
+// deferToBacklog reports whether evaluating more dependents would exceed the command's budget. If so, it puts the
+// parent in the backlog.
 func (s *State) deferToBacklog(id model.JobID, more int) bool {
 	if s.evaluated+more <= evaluationsPerCommand || s.Format() < model.Format2 {
 		return false
@@ -20,8 +23,8 @@ func (s *State) deferToBacklog(id model.JobID, more int) bool {
 	return true
 }
 
-// evaluateBacklog evaluates the next dependents of the jobs in the backlog, which may have expired.
-// Entries begin with each job in turn, since an array comes back to the backlog as often as its elements end.
+// evaluateBacklog evaluates the next dependents of the parents in the backlog, which may have expired. Successive
+// entries start at different parents, so that an array that keeps returning to the backlog cannot starve the others.
 func (s *State) evaluateBacklog() {
 	var id model.JobID
 	skip := s.Index % uint64(s.backlog.Len())
@@ -32,10 +35,7 @@ func (s *State) evaluateBacklog() {
 		skip--
 	}
 	for s.evaluated = 0; s.backlog.Len() > 0 && s.evaluated < evaluationsPerEntry; s.evaluated++ {
-		var edge Edge
-		for edge = range s.edges.From(s.backlog.Get(id)) {
-			break
-		}
+		edge, _, _ := cow.Seek(&s.edges, s.backlog.Get(id), false)
 		if edge.On.Job != id {
 			s.backlog.Delete(id)
 			id, _ = s.backlog.First()

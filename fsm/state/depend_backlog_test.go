@@ -20,7 +20,7 @@ func TestVeryManyDependentsAreEvaluatedOverSeveralEntries(t *testing.T) {
 		t.Fatalf("the parent has not expired, or %v", err)
 	}
 	var err error
-	if r.State, err = r.rebuilt(); err != nil {
+	if r.State, err = r.Rebuild(nil); err != nil {
 		t.Fatal(err)
 	}
 	for r.NextDue() <= r.Now {

@@ -11,8 +11,8 @@ const allEachDependencies = -1
 
 // An element's partner in an each: dependency is the parent's element with the same index.
 
-// evaluateEach frees the elements whose partners are all DONE, and drops those with one that failed.
-// The job's nth dependency is the one whose parent has changed.
+// evaluateEach unblocks the elements whose partners are all DONE, and ends those that have a failed partner. The job's
+// nth dependency is the one whose parent has changed.
 func (s *State) evaluateEach(job *model.Job, nth int, elems model.Elements) {
 	s.evaluated++
 	first, last := nth, nth
@@ -24,11 +24,12 @@ func (s *State) evaluateEach(job *model.Job, nth int, elems model.Elements) {
 			continue
 		}
 		if failed := s.partnerStates(job, dep.On.Job, elems).failed; len(failed) > 0 {
-			s.drop(job.ID, failed, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %s, and its partner there ended as EXIT", dep)))
+			s.endWaiting(job.ID, failed, finishAs(model.Unsatisfied, fmt.Sprintf("it needed %s, and its partner there ended as EXIT", dep)))
 			elems = elems.Without(failed)
 		}
 	}
-	// It looks ever further to either side, so it soon meets a partner that has not ended, in whatever order they do.
+	// Check the other dependencies outward from the nth. Whether parents end in rising or falling order, this soon finds a
+	// partner that has not ended, and the loop stops.
 	for distance := 0; distance <= len(job.After) && len(elems) > 0; distance++ {
 		for _, i := range []int{nth - distance, nth + distance + 1} {
 			if i >= 0 && i < len(job.After) && job.After[i].When == model.AfterEach {
@@ -50,29 +51,29 @@ func followsAftercorr(spec *model.Spec) bool { return spec.Frontend.Dialect() ==
 // with the same indexes in another, whose record may have expired.
 func (s *State) partnerStates(job *model.Job, id model.JobID, elems model.Elements) (states elementStates) {
 	array, _ := s.arrayOf(id)
-	if array == nil { // its indexes are forgotten
+	if array == nil { // the parent expired so long ago that its indexes are no longer known
 		return elementStates{failed: s.failedAmong(id, job.Array, elems)}
 	}
-	theirs := array.Translate(job.Array, elems)
-	ours := func(theirs model.Elements) model.Elements { return job.Array.Translate(array, theirs) }
+	partners := array.Translate(job.Array, elems)
+	toOwn := func(partners model.Elements) model.Elements { return job.Array.Translate(array, partners) }
 	if parent := s.Job(id); parent != nil {
-		states = s.statesOf(parent, theirs)
-		states = elementStates{ours(states.waiting), ours(states.running), ours(states.failed)}
+		states = s.statesOf(parent, partners)
+		states = elementStates{toOwn(states.waiting), toOwn(states.running), toOwn(states.failed)}
 	} else {
 		states.failed = s.failedAmong(id, job.Array, elems)
 	}
-	if theirs.Count() < elems.Count() {
-		alone := elems.Without(ours(theirs))
-		if whole, _ := s.statusFrom(model.Dependency{When: model.AfterOK, On: model.Target{Job: id}}, 0); whole.pending {
-			states.waiting = states.waiting.Union(alone)
-		} else if whole.failed {
-			states.failed = states.failed.Union(alone)
+	if partners.Count() < elems.Count() {
+		withoutPartner := elems.Without(toOwn(partners))
+		if wholeParent, _ := s.statusFrom(model.Dependency{When: model.AfterOK, On: model.Target{Job: id}}, 0); wholeParent.pending {
+			states.waiting = states.waiting.Union(withoutPartner)
+		} else if wholeParent.failed {
+			states.failed = states.failed.Union(withoutPartner)
 		}
 	}
 	return states
 }
 
-// elementStates groups elements by their state. The rest are DONE.
+// elementStates groups elements by their state. An element that is in none of the sets is DONE.
 type elementStates struct{ waiting, running, failed model.Elements }
 
 func (s *State) statesOf(job *model.Job, elems model.Elements) elementStates {

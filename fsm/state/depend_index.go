@@ -9,11 +9,11 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// The indexes here let a start or an end find the dependencies that it may settle,
-// without reading the others on the same job.
+// The indexes here let a parent's start or end find the dependencies that it may affect, without reading all the others
+// on the same parent.
 
-// indexList is the indexes of an array that some dependencies wait for: those that they
-// list, or for each: those of the dependent array. Dependencies with equal lists share one.
+// indexList is a set of a parent array's indexes that some dependencies wait for: the ones that a dependency lists or,
+// for each:, the indexes of the dependent array. Dependencies with equal lists share one.
 type indexList struct {
 	job      model.JobID
 	when     model.Condition
@@ -48,14 +48,14 @@ func (k indexList) compare(o indexList) int {
 
 // sharedList is what is kept once for all the dependencies with one list.
 type sharedList struct {
-	serial uint64 // differs between replicas, so it decides nothing
+	serial uint64 // may differ between replicas, so no decision may depend on it
 	edges  int32
-	// blocker is the element that last kept them waiting. The next search begins there,
-	// so that all searches together read the list about once.
+	// blocker is the parent's element that was last found unfinished. The next search begins there, so that all searches
+	// together read the list about once.
 	blocker int32
-	// The status is worked out once for all of them. It holds while the parent has this very record.
-	of     *model.Job
-	status parentStatus
+	// status is cached for all the dependencies. It is valid while cachedFor is the parent's current record.
+	cachedFor *model.Job
+	status    parentStatus
 }
 
 type listEdge struct {
@@ -134,7 +134,7 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 	}
 }
 
-// listsNear returns, by serial, the lists that may have the indexes of some elements of an array.
+// listsNear returns, by serial, the lists that may contain the indexes of some elements of an array. It may return others too.
 func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]indexList {
 	lists := map[uint64]indexList{}
 	for level, more := s.levelFrom(parent.ID, 0); more; level, more = s.levelFrom(parent.ID, level+1) {
@@ -155,10 +155,8 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 
 // levelFrom returns the lowest level, from the given one on, at which a job has lists.
 func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
-	for segment := range s.listSegments.From(listSegment{job: id, level: level}) {
-		return segment.level, segment.job == id
-	}
-	return 0, false
+	segment, _, found := cow.Seek(&s.listSegments, listSegment{job: id, level: level}, false)
+	return segment.level, found && segment.job == id
 }
 
 // appendListEdges appends the edges that share a list.
@@ -184,21 +182,16 @@ func appendEdges(edges []Edge, from *cow.Table[Edge, none], id model.JobID, firs
 }
 
 func (s *State) hasDependents(id model.JobID) bool {
-	for edge := range s.edges.From(Edge{On: model.Ref{Job: id, Elem: anyElement}}) {
-		return edge.On.Job == id
-	}
-	return false
+	edge, _, found := cow.Seek(&s.edges, Edge{On: model.Ref{Job: id, Elem: anyElement}}, false)
+	return found && edge.On.Job == id
 }
 
-// indexedEdges lists what the indexes hold, without what differs between replicas.
+// indexedEdges returns the contents of the indexes, without the serials, for Check.
 func (s *State) indexedEdges() (edges []Edge, segments int) {
 	for shared := range s.lists.Values() {
 		edges = s.appendListEdges(edges, shared.serial)
 	}
-	for edge := range s.startEdges.All() {
-		edges = append(edges, edge)
-	}
-	return edges, s.listSegments.Len()
+	return slices.AppendSeq(edges, cow.Keys(&s.startEdges)), s.listSegments.Len()
 }
 
 func (c *checker) sameIndexedEdges(fresh *State) bool {

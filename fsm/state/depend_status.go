@@ -1,6 +1,9 @@
 package state
 
-import "xce/fsm/model"
+import (
+	"xce/fsm/model"
+	"xce/fsm/state/cow"
+)
 
 // parentStatus says whether a dependency must go on waiting and, if not, whether any element that it names has failed.
 type parentStatus struct{ pending, failed bool }
@@ -17,12 +20,12 @@ func (s *State) statusOf(job *model.Job, nth int32) parentStatus {
 
 func (s *State) listStatus(list indexList) parentStatus {
 	shared, parent := s.lists.Get(list), s.Job(list.job)
-	if parent != nil && shared.of == parent {
+	if parent != nil && shared.cachedFor == parent {
 		return shared.status
 	}
 	status, blocker := s.statusFrom(model.Dependency{When: list.when, On: model.Target{Job: list.job, Indexes: list.indexes}}, shared.blocker)
 	if !status.pending {
-		shared.of, shared.status = parent, status
+		shared.cachedFor, shared.status = parent, status
 	} else if blocker == shared.blocker {
 		return status
 	}
@@ -31,7 +34,8 @@ func (s *State) listStatus(list indexList) parentStatus {
 	return status
 }
 
-// statusFrom also returns a listed element that is pending, for which it looks first from the given one on.
+// statusFrom computes a dependency's status. If it lists elements, it also returns one that it still waits for. That
+// search begins at the element from, and wraps around.
 func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatus, blocker int32) {
 	parent, listed := s.Job(dep.On.Job), dep.On.Indexes
 	switch {
@@ -80,10 +84,8 @@ func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
 
 // nextPlaced returns the first element, from the given one on, that has a run.
 func (s *State) nextPlaced(id model.JobID, elem int32) (int32, bool) {
-	for ref := range s.runs.From(model.Ref{Job: id, Elem: elem}) {
-		return ref.Elem, ref.Job == id
-	}
-	return 0, false
+	ref, _, found := cow.Seek(&s.runs, model.Ref{Job: id, Elem: elem}, false)
+	return ref.Elem, found && ref.Job == id
 }
 
 // listsAny reports whether a list has the index of one of an array's elements.
@@ -92,15 +94,16 @@ func listsAny(array, listed *model.Array, elems model.Elements) bool {
 	return found
 }
 
-// firstListed returns the first element of an array, from the given one on, that is listed, that next
-// gives, and that is wanted. It skips ahead in the list and by next in turn, so the shorter sets its cost.
+// firstListed returns the first element of an array, from elem on, that is both listed and in a second set, and for
+// which wanted is true. Next returns that set's first member at or after an element. The search skips ahead in each set
+// in turn, so the smaller one determines its cost.
 func firstListed(array, listed *model.Array, elem int32, next func(int32) (int32, bool), wanted func(int32) bool) (int32, bool) {
 	for elem < array.Size() {
-		place := listed.ElementFrom(array.Index(elem))
-		if place == listed.Size() {
+		position := listed.ElementFrom(array.Index(elem))
+		if position == listed.Size() {
 			break
 		}
-		index := listed.Index(place)
+		index := listed.Index(position)
 		var more bool
 		if elem, more = next(array.ElementFrom(index)); !more {
 			break

@@ -21,7 +21,7 @@ const (
 	codeTerminated = 143
 )
 
-// CannotLaunch begins the reason for draining a faulty worker. Its own words follow.
+// CannotLaunch is the prefix of the DrainReason of a worker that cannot launch tasks. The worker's own message follows.
 const CannotLaunch = "cannot launch: "
 
 // decision says how a run is to end, and why. The zero value lets it go on.
@@ -50,8 +50,8 @@ func hostLost(detail string) decision {
 	return decision{model.RerunIfUnstarted, model.HostLost, detail, ""}
 }
 
-// decideOnce applies a decision to a live run that has none, which kills its remaining tasks.
-// The first cause is kept: the exits that follow from it are not new causes.
+// decideOnce applies a decision to a live run that has none yet, which kills its remaining tasks. A run keeps its first
+// decision, since the exits that follow are its consequences.
 func (s *State) decideOnce(ref model.Ref, d decision) {
 	if s.Run(ref).Disposition == model.Undecided {
 		s.editRunControl(ref, d.applyTo)
@@ -76,7 +76,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	if overMemory {
 		status.Detail = cmp.Or(status.Detail, "the kernel killed one of its processes for memory")
 		if task.ID.Step > 0 {
-			code = cmp.Or(code, codeKilled) // its caller has only this to go by
+			code = cmp.Or(code, codeKilled) // so that srun, which sees only the exit code, reports a failure
 		}
 	}
 	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status)
@@ -85,11 +85,11 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	run := *old
 	run.Live, run.Ran = run.Live-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.Prologs == 0
-	if run.Busy != nil { // abandon frees them all at once
+	if run.Busy != nil { // a forced requeue has already cleared this
 		run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
-	// A task that exited by itself had got past whatever it was stuck on.
+	// A task that exited by itself was evidently no longer stuck.
 	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Disposition != model.Undecided
 	if run.Stuck -= stuckCount(task); task.Stuck != "" && cutShort {
 		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
@@ -100,7 +100,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	if run.Disposition == model.Undecided {
 		s.decideAfterTask(&run, step, task.Host, status).applyTo(&run)
 		if mayRelaunch && status.Outcome == model.Unlaunched {
-			run.Disposition, run.Unlaunched = model.RerunIfUnstarted, true // until decideRelaunch knows what the other tasks did
+			run.Disposition, run.Unlaunched = model.RerunIfUnstarted, true // provisional: decideRelaunch decides once all tasks have ended
 		}
 	}
 	if mayRelaunch && run.Disposition == model.RerunIfUnstarted {
@@ -119,7 +119,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 }
 
-// leaveStep counts a task's end in its step, which it returns.
+// leaveStep records a task's end in its step, and returns the updated step.
 func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *model.Step {
 	step := *s.Step(id.Run.Ref, id.Step)
 	s.noteEnd(&step, id.Rank, code, status)
@@ -138,9 +138,8 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 	return &step
 }
 
-// decideAfterTask returns what the way in which one task ended means for its run. The
-// failure of a later step's task is left to whoever started the step, unless the job as a
-// whole lost a host.
+// decideAfterTask decides what a task's end means for its run. A failed task of a later step does not end the run,
+// unless its host was lost: the process that started the step gets the failure.
 func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, status model.Status) decision {
 	job, detail := s.Job(run.ID.Ref.Job), status.Detail
 	if detail != "" || step.Number == model.HookStep {
@@ -192,7 +191,7 @@ func (s *State) endRun(old, run *model.Run) {
 	run.Ended, run.Code = s.Now, s.Step(ref, 0).Code
 	switch {
 	case run.Disposition == model.Finish:
-	case !run.Request.Rerunnable && !s.confirmed(run):
+	case !run.Request.Rerunnable && !s.allHostsConfirmed(run):
 		// It may still be running somewhere, so it must not start again.
 		finishAs(model.HostLost, run.Unconfirmed[0]+" never confirmed its end").applyTo(run)
 	case run.Disposition == model.RerunIfUnstarted && run.Ran && !run.Request.Rerunnable:
@@ -202,7 +201,7 @@ func (s *State) endRun(old, run *model.Run) {
 		run.Retried++
 	case !run.Ran:
 		run.Attempt--
-	case s.mustYield(run):
+	case s.mustLetOthersGoFirst(run):
 		run.NotBefore = s.Now.Add(firstBackOff)
 	}
 	s.putRunControl(old, run)
@@ -218,7 +217,7 @@ func (s *State) endRun(old, run *model.Run) {
 	s.parentChanges = append(s.parentChanges, parentChange{ref.Job, elem})
 }
 
-// rejoinQueue makes an element wait again, with the controls that its run could not carry out.
+// rejoinQueue puts an element back in the queue. A hold, a stop and any undelivered signals carry over from its run.
 func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements) {
 	job.Waiting = job.Waiting.Union(elem)
 	if run.NotBefore != 0 {
@@ -227,7 +226,7 @@ func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements)
 	if run.Stopped {
 		job.Stopped = job.Stopped.Union(elem)
 	}
-	carryHold(job, run, elem)
+	holdIfMarked(job, run, elem)
 	if !run.Ran {
 		for _, signal := range run.Signals {
 			s.queueSignal(job, elem, signal)
@@ -235,8 +234,8 @@ func (s *State) rejoinQueue(job *model.Job, run *model.Run, elem model.Elements)
 	}
 }
 
-// queueSignal queues a signal for waiting elements of a job that is being edited. They share
-// an entry with others where that keeps each one's signals in order, so the list stays short.
+// queueSignal queues a signal for some waiting elements of a job that is being edited. To keep the list short, it
+// reuses an entry for the same signal if that leaves each element's signals in order.
 func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) {
 	shared := -1
 	for i := len(job.Signals) - 1; s.Format() >= model.Format2 && i >= 0 && len(job.Signals[i].Elements.Intersect(elems)) == 0; i-- {
@@ -252,9 +251,9 @@ func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) 
 	job.Signals[shared].Elements = job.Signals[shared].Elements.Union(elems)
 }
 
-// confirmed reports whether every host that was given up on while it had tasks
-// of a run has since shown that they are gone.
-func (s *State) confirmed(run *model.Run) bool {
+// allHostsConfirmed reports whether every host that was declared lost with tasks of the run has since reported that
+// they are gone.
+func (s *State) allHostsConfirmed(run *model.Run) bool {
 	return !slices.ContainsFunc(run.Unconfirmed, func(name string) bool {
 		host := s.Host(name)
 		return host == nil || host.Joined > run.Started || host.StraysSince != 0

@@ -6,10 +6,10 @@ import (
 	"xce/fsm/model"
 )
 
-// expiryBatch bounds the clearing up that one entry does.
+// expiryBatch bounds how many records of each kind one entry deletes.
 const expiryBatch = 4096
 
-// indexExpiry adds or removes the record of a finished job, or of a DONE element of an array.
+// indexExpiry adds a finished job, or a DONE element of an array, to the indexes of what will expire, or removes it.
 func (s *State) indexExpiry(present bool, job *model.Job, ended timer) {
 	weight := int64(1)
 	if ended.ref.Elem == wholeJob {
@@ -19,16 +19,16 @@ func (s *State) indexExpiry(present bool, job *model.Job, ended timer) {
 	s.finishedByUser.keep(present, job.Request.User, ended, weight)
 }
 
-// overMaxFinished reports whether a record must go before its time.
+// overMaxFinished reports whether more finished records are kept than max_finished allows.
 func (s *State) overMaxFinished() bool {
 	kept, most := int64(s.expiries.Len()), s.Policy.Settings.MaxFinished
-	return kept > most || kept > 1 && kept+s.failedRuns > most // an array that is alone stays
+	return kept > most || kept > 1 && kept+s.failedRuns > most // a single array stays, however many of its elements failed
 }
 
-// nextExpiry returns the record that is to go next, and when.
+// nextExpiry returns the record that expires next, and when.
 func (s *State) nextExpiry() (model.Ref, model.Time) {
 	oldest, exists := s.expiries.First()
-	// Whole seconds, so that one wake-up serves many.
+	// Round to whole seconds, so that one Tick expires many records.
 	due := oldest.at.Add(s.Policy.Settings.KeepFinished + time.Second)
 	switch due -= due % model.Time(time.Second); {
 	case !exists:
@@ -41,7 +41,7 @@ func (s *State) nextExpiry() (model.Ref, model.Time) {
 	return s.finishedByUser.nextToEvict().ref, s.Now
 }
 
-// noteExpiry notes which setting makes the next record go, which is of the given job.
+// noteExpiry records whether keep_finished or max_finished is expiring a record of the given job, for ExpiredBy.
 func (s *State) noteExpiry(id model.JobID) {
 	switch oldest, _ := s.expiries.First(); {
 	case s.Format() < model.Format2:
@@ -63,7 +63,7 @@ func (s *State) ExpiredBy(id model.JobID) string {
 	return "keep_finished and max_finished"
 }
 
-// failedRunsOf counts the records of a finished array's failed elements, which go only with the array.
+// failedRunsOf counts the runs of a finished array's failed elements. Those expire only together with the array.
 func failedRunsOf(job *model.Job) int64 {
 	if job.Array == nil {
 		return 0

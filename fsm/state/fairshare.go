@@ -15,7 +15,7 @@ import (
 // FullShare is all of the cluster, in the fixed-point unit of shares.
 const FullShare = 1 << 50
 
-// minHistoryAge is how long an idle account's last runs count, however short the half-life.
+// minHistoryAge is how long an idle account's history is kept, however short the half-life.
 const minHistoryAge = 35 * day
 
 // Account is a project or, if User is set, one user within it.
@@ -34,26 +34,18 @@ func (l *Ledger) AccountsOf(request *model.Request) [2]Account {
 	return [2]Account{{Project: project}, {Project: project, User: request.User}}
 }
 
-// History is what an account has done lately.
+// History is an account's recent usage, which decides its fair-share priority.
 type History struct {
-	Average  int64 // of its share, decayed, as of At
+	Average  int64 // its share of the cluster, as an exponentially decayed average, as of At
 	At       model.Time
-	LastRuns [2]time.Duration // the latest first; 0 for none
-	Jumped   model.Time       // when one of its jobs last was started out of order, for having waited too long
+	LastRuns [2]time.Duration // the run times of its last two jobs, the latest first; 0 for none
+	Jumped   model.Time       `cbor:"Jumped"` // when one of its jobs last started out of order, because it had waited too long
 }
 
 // Accounts yields every account that has a history: each project, and then its users.
-func (s *State) Accounts() iter.Seq[Account] {
-	return func(yield func(Account) bool) {
-		for account := range s.histories.All() {
-			if !yield(account) {
-				return
-			}
-		}
-	}
-}
+func (s *State) Accounts() iter.Seq[Account] { return cow.Keys(&s.histories) }
 
-// Share returns the largest fraction of any one resource that amounts come to.
+// Share returns the dominant share of some amounts: their largest fraction of any one of the cluster's resources.
 func (l *Ledger) Share(amounts model.Amounts) int64 {
 	var share int64
 	for _, amount := range amounts {
@@ -64,7 +56,7 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 	return share
 }
 
-// Holding returns the share that an account holds now.
+// CurrentShare returns the share of the cluster that an account holds now.
 func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.Get(account)) }
 
 // HistoryAndShare returns an account's history, brought up to now, and the share that it holds.
@@ -87,7 +79,8 @@ func (s *State) decayHistory(history History, holding int64) History {
 	return history
 }
 
-// updateHistory brings a request's accounts up to now. Call it before any change in what they hold.
+// updateHistory brings the histories of a request's accounts up to now. Call it before any change in what they hold.
+// Ran, unless 0, is the run time of a job that has just finished.
 func (s *State) updateHistory(request *model.Request, ran time.Duration) {
 	for _, account := range s.AccountsOf(request) {
 		history := s.histories.Get(account)
@@ -125,7 +118,7 @@ func decayToward(average, level int64, elapsed, halfLife time.Duration) int64 {
 		gap, sign = -gap, -1
 	}
 	gap >>= min(elapsed/halfLife, 63)
-	// For the rest, 1-exp(-x) is x/(1 + x/2 + x²/12) to four places.
+	// For the remaining fraction of a half-life, approximate 1-exp(-x) by x/(1 + x/2 + x²/12), which is right to four places.
 	x := MulDiv(ln2, int64(elapsed%halfLife), int64(halfLife))
 	gap -= MulDiv(gap, x, FullShare+x/2+MulDiv(x, x, 12*FullShare))
 	return level + sign*gap

@@ -2,16 +2,16 @@ package state
 
 import "xce/fsm/model"
 
-// Versioned is a command that needs a format which the tags of its fields do not show:
-// because it is of a new kind, say. A controller that cannot read an entry has to
-// stop, so such a command waits until every one can.
+// Versioned is a command that needs a newer format than the tags of its fields show, for example because its kind is
+// new. A controller that cannot read an entry has to stop, so such a command is refused until every controller can read
+// it.
 type Versioned interface{ Needs() uint8 }
 
 // Needs implements Versioned.
 func (c *Adopt) Needs() uint8 { return c.Format }
 
-// Format returns the newest format that every controller can read. Once there is a controller
-// it never falls. A transition that a format changed takes its new course only from that format on.
+// Format returns the newest format that every controller can read. It never falls once the cluster has a controller. A
+// transition that a format changed must check it, so that an old log replays unchanged.
 func (s *State) Format() uint8 { return max(s.format, model.Format1) }
 
 // commonFormat works out what Format returns, or 0 if there is no controller.
@@ -24,8 +24,8 @@ func (s *State) commonFormat() (common uint8) {
 	return common
 }
 
-// Fit returns a command without what some controller could not read and nobody
-// asked for by name. It does not change the command that it is given.
+// Downgrade returns a copy of a command without the fields that some controller could not read and that the user did
+// not explicitly ask for.
 func (s *State) Fit(command Command) Command {
 	format := s.Format()
 	if format >= model.NewestFormat {
@@ -33,28 +33,21 @@ func (s *State) Fit(command Command) Command {
 	}
 	switch c := command.(type) {
 	case *Once:
-		once := *c
-		once.Command = s.Fit(c.Command)
-		return &once
+		return edited(c, func(c *Once) { c.Command = s.Fit(c.Command) })
 	case *Submit:
-		submit := *c
-		submit.Spec = c.Spec.For(format)
-		submit.Spec.HostsNamed, submit.Spec.TasksNamed = false, false
-		return &submit
-	case *Control:
-		control := *c
-		control.UserHold, control.AdminHold, control.HoldRunning = false, false, false // in the first format, every hold is a user's, and of what waits
-		control.Serial = 0
-		return &control
+		return edited(c, func(c *Submit) {
+			c.Spec = c.Spec.For(format)
+			c.Spec.HostsNamed, c.Spec.TasksNamed = false, false
+		})
+	case *Control: // in format 1, the owner can release any hold, and a hold applies only to waiting elements
+		return edited(c, func(c *Control) { c.UserHold, c.AdminHold, c.HoldRunning, c.Serial = false, false, false, 0 })
 	case *StartStep:
-		start := *c
-		start.Launch, start.Layout, start.Frontend = c.Launch.For(format), c.Layout.For(format), ""
-		return &start
+		return edited(c, func(c *StartStep) { c.Launch, c.Layout, c.Frontend = c.Launch.For(format), c.Layout.For(format), "" })
 	}
 	return command
 }
 
-// Gate refuses a command that some controller could not read.
+// CheckFormat refuses a command that some controller could not read.
 func (s *State) Gate(command Command) error {
 	needs := model.Format1
 	if s.Format() < model.NewestFormat {
@@ -63,8 +56,8 @@ func (s *State) Gate(command Command) error {
 	if once, wrapped := command.(*Once); wrapped {
 		command = once.Command
 	}
-	if dated, ok := command.(Versioned); ok {
-		needs = max(needs, dated.Needs())
+	if versioned, ok := command.(Versioned); ok {
+		needs = max(needs, versioned.Needs())
 	}
 	if needs <= s.Format() {
 		return nil
@@ -77,7 +70,7 @@ func (s *State) Gate(command Command) error {
 	return nil
 }
 
-// tooOld refuses a controller that could not read what Gate may have let through.
+// tooOld refuses a new controller that cannot read the format that the log already uses.
 func (s *State) tooOld(node *model.Node) *model.Error {
 	if isController(node) && max(node.Format, model.Format1) < s.Format() {
 		return refusal(model.Conflict, "%s runs an xce that reads format %d, and the controllers use %d; upgrade it", node.Name, node.Format, s.Format())

@@ -9,9 +9,9 @@ import (
 
 // Format 1 records some causes only as text. This file has all the code that reads such text.
 
-// Upgraded returns a job's or run's record with the name of the user who killed or requeued it, which format 1 has only
+// upgraded returns a job's or run's record with the name of the user who killed or requeued it, which format 1 has only
 // in the Detail. Restore calls it, so a state in memory always has the name in a field.
-func (r Record) Upgraded() Record {
+func (r Record) upgraded() Record {
 	return r.withUsers(func(user string, reason model.Reason, detail string) string {
 		if name, found := strings.CutPrefix(detail, model.UserDetail(reason, "")); found && user == "" && (reason == model.Killed || reason == "") {
 			return name
@@ -20,7 +20,7 @@ func (r Record) Upgraded() Record {
 	})
 }
 
-// inFormat1 undoes Upgraded, since an older controller could not read those fields.
+// inFormat1 undoes upgraded, since an older controller could not read those fields.
 func (r Record) inFormat1() Record {
 	return r.withUsers(func(string, model.Reason, string) string { return "" })
 }

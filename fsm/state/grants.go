@@ -6,8 +6,8 @@ import (
 	"xce/fsm/model"
 )
 
-// An admin may raise a job's priority, or move it to a queue that its owner may not use.
-// That is granted for the job as it was, so the owner cannot use it for more.
+// An admin may raise a job's priority, or move it to a queue that its owner may not use. That privilege is for the job
+// as it was then, so the owner may not enlarge the job afterwards.
 
 // checkGrants refuses an owner's change that would make such a job bigger. Spec is the job's with the change made.
 func (s *State) checkGrants(job *model.Job, spec *model.Spec, by *model.Caller) *model.Error {
@@ -32,13 +32,11 @@ func asksForMore(old, next *model.Spec) bool {
 		next.Retries > old.Retries || old.Array != nil && exceeds(next.Array.Throttle, old.Array.Throttle)
 }
 
-// endRaise takes a raised priority from a job that its owner has requeued. It could otherwise go first for ever.
-func (s *State) endRaise(job *model.Job, by *model.Caller) {
+// dropRaisedPriority takes an admin's raise away from a job that its owner has requeued, which could otherwise go first
+// for ever.
+func (s *State) dropRaisedPriority(job *model.Job, by *model.Caller) {
 	if job.Request.AdminPriority && !by.Admin && s.Format() >= model.Format2 {
-		s.editJob(job.ID, func(job *model.Job) {
-			request := *job.Request
-			request.AdminPriority = false
-			job.Request = &request
-		})
+		request := edited(job.Request, func(r *model.Request) { r.AdminPriority = false })
+		s.editJob(job.ID, func(job *model.Job) { job.Request = request })
 	}
 }

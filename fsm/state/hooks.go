@@ -2,7 +2,7 @@ package state
 
 import "xce/fsm/model"
 
-// These begin the reasons for which a site's hooks drain a worker. Its own words follow.
+// Prefixes of the DrainReason of a worker whose prolog, epilog or health check failed. The worker's own message follows.
 const (
 	HookFailed  = "hook failed: "
 	checkFailed = "health check failed: "
@@ -21,8 +21,8 @@ func (s *State) addHookStep(run *model.Run) {
 	}
 }
 
-// passProlog counts a host as ready. With the last one, the run's tasks are
-// issued anew, since only now can a worker be told of them.
+// passProlog records that one host's prolog has succeeded. After the last one it updates Issued in the run's tasks,
+// since only now are they sent to workers.
 func (s *State) passProlog(ref model.Ref) {
 	run := s.editRun(ref, func(run *model.Run) {
 		if run.Prologs--; run.Prologs == 0 {

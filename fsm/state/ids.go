@@ -10,7 +10,7 @@ import (
 // takeIDs gives out consecutive job ids, and returns the first.
 func (s *State) takeIDs(count model.JobID) model.JobID {
 	first := model.FreeIDs(s.LastJob, count)
-	if first > s.LastJob+1 { // it goes in front, since the last gap is that of the latest restore
+	if first > s.LastJob+1 { // prepend the gap, because the last one must remain that of the latest restore
 		s.IDGaps = slices.Concat([]IDGap{{After: s.LastJob, Through: first - 1}}, s.IDGaps)
 	}
 	s.LastJob = first + count - 1
@@ -22,8 +22,8 @@ func (s *State) takesElementIDs(spec *model.Spec) bool {
 	return spec.Array != nil && spec.Frontend.Dialect() == model.Slurm && s.Format() >= model.Format2
 }
 
-// Resolve returns a target that is an element's own id as that element of its array,
-// even if the array has expired. It returns any other target as it is.
+// Resolve turns a target that is an element id into the form JOB_INDEX, even if the array has expired. It returns any
+// other target unchanged. See model.Job.ElementID.
 func (s *State) Resolve(target model.Target) model.Target {
 	if target.Indexes == nil {
 		if array := s.arrayReserving(target.Job); array != nil {
@@ -33,8 +33,8 @@ func (s *State) Resolve(target model.Target) model.Target {
 	return target
 }
 
-// arrayReserving returns the array that gave one of its elements an id other than its own, or nil.
-// Of an expired array it has only the id and the indexes.
+// arrayReserving returns the array that reserved an id for one of its elements, or nil. The array's job id does not
+// count. For an expired array, the result has only the id and the indexes.
 func (s *State) arrayReserving(id model.JobID) *model.Job {
 	// No job has an id within an array's range, so the array is the nearest below.
 	for _, job := range [...]*model.Job{floor(&s.unfinished, id), floor(&s.finished, id), floor(&s.tombstones, id).job()} {
@@ -46,42 +46,33 @@ func (s *State) arrayReserving(id model.JobID) *model.Job {
 }
 
 // floor returns the row with the highest id up to the given one, or nil.
-func floor[V any](t *cow.Table[model.JobID, *V], id model.JobID) (found *V) {
-	cow.Walk(t, id, true, func(_ model.JobID, row *V) bool {
-		found = row
-		return false
-	})
-	return found
+func floor[V any](t *cow.Table[model.JobID, *V], id model.JobID) *V {
+	_, row, _ := cow.Seek(t, id, true)
+	return row
 }
 
 // resolveTargets returns a command with its targets resolved. It does not change the one that it is given.
 func (s *State) resolveTargets(command Command) Command {
 	switch c := command.(type) {
 	case *Control:
-		control := *c
-		control.Targets = make([]model.Target, len(c.Targets))
-		for i, target := range c.Targets {
-			control.Targets[i] = s.Resolve(target)
-		}
-		return &control
+		return edited(c, func(c *Control) {
+			c.Targets = slices.Clone(c.Targets)
+			for i, target := range c.Targets {
+				c.Targets[i] = s.Resolve(target)
+			}
+		})
 	case *Modify:
-		modify := *c
-		modify.Target = s.Resolve(c.Target)
-		return &modify
+		return edited(c, func(c *Modify) { c.Target = s.Resolve(c.Target) })
 	case *StartStep:
-		start := *c
-		start.Target = s.Resolve(c.Target)
-		return &start
+		return edited(c, func(c *StartStep) { c.Target = s.Resolve(c.Target) })
 	case *KillStep:
-		kill := *c
-		kill.Target = s.Resolve(c.Target)
-		return &kill
+		return edited(c, func(c *KillStep) { c.Target = s.Resolve(c.Target) })
 	}
 	return command
 }
 
-// resolveDependencies returns a spec whose dependencies name no element by its own id.
-// Slurm's aftercorr becomes ok: where one of the two jobs is no array.
+// resolveDependencies returns a spec in whose dependencies every element id is resolved. It also turns Slurm's
+// aftercorr into AfterOK if either job is not an array.
 func (s *State) resolveDependencies(spec model.Spec) model.Spec {
 	spec.After = slices.Clone(spec.After)
 	for i, dep := range spec.After {

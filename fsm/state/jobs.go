@@ -69,7 +69,7 @@ func (s *State) CheckExisted(target model.Target) *model.Error {
 	}
 }
 
-// owned is Find for a caller who must be the job's owner or an admin.
+// findOwned is Find for a caller who must be the job's owner or an admin.
 func (s *State) owned(target model.Target, by *model.Caller) (*model.Job, model.Elements, *model.Error) {
 	job, elems, refused := s.Find(target)
 	if refused == nil && !by.Owns(job) {
@@ -102,17 +102,19 @@ func isBlocked(job *model.Job) bool { return job.Unmet > 0 || len(job.Held) > 0 
 // putJob replaces a job's record and every index entry that follows from it.
 // Old is nil for a new job, and job is nil for an expired one.
 func (s *State) putJob(old, job *model.Job) {
-	s.observeJob(old, job)
-	moved := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin ||
+	if s.observer.Job != nil {
+		s.observer.Job(old, job)
+	}
+	reindex := old == nil || job == nil || old.Finished() != job.Finished() || old.Early != job.Early || old.Begin != job.Begin ||
 		old.Relaunch.Due() != job.Relaunch.Due()
-	if old != nil && moved {
+	if old != nil && reindex {
 		s.indexJob(old, -1)
 	}
 	s.updateQueueCounts(old, job)
 	s.countPending(old, job)
 	s.indexName(old, job)
 	if job != nil {
-		if moved {
+		if reindex {
 			s.indexJob(job, +1)
 		} else {
 			s.jobTable(job).Set(job.ID, job)
@@ -149,25 +151,25 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 	}
 	user := job.Request.User
 	s.byUser.Keep(present, userJob{user, job.ID}, none{})
-	cow.Update(&s.userJobs, user, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
+	addCount(&s.userJobs, user, sign)
 }
 
-// leaveQueue takes elements out of Waiting and of all that lies within it.
+// leaveQueue removes elements from Waiting, from its subsets such as Held, and from the queued signals.
 func leaveQueue(job *model.Job, elems model.Elements) {
 	for _, set := range [...]*model.Elements{&job.Waiting, &job.Held, &job.Stopped, &job.Unpaired, &job.Delayed} {
 		*set = set.Without(elems)
 	}
-	var owed []model.QueuedSignal
+	var remaining []model.QueuedSignal
 	for _, queued := range job.Signals {
 		if queued.Elements = queued.Elements.Without(elems); len(queued.Elements) > 0 {
-			owed = append(owed, queued)
+			remaining = append(remaining, queued)
 		}
 	}
-	job.Signals = owed
+	job.Signals = remaining
 }
 
-// drop ends waiting elements without starting them.
-func (s *State) drop(id model.JobID, elems model.Elements, why decision) {
+// endWaiting ends waiting elements without starting them.
+func (s *State) endWaiting(id model.JobID, elems model.Elements, why decision) {
 	if len(elems) == 0 {
 		return
 	}
@@ -177,16 +179,16 @@ func (s *State) drop(id model.JobID, elems model.Elements, why decision) {
 	s.editJob(id, func(job *model.Job) {
 		leaveQueue(job, elems)
 		job.Failed += elems.Count()
-		drop := model.Drop{Elements: elems, Reason: why.reason, Detail: why.detail, At: s.Now, KilledBy: why.user}
-		var drops []model.Drop
+		end := model.Drop{Elements: elems, Reason: why.reason, Detail: why.detail, At: s.Now, KilledBy: why.user}
+		var ends []model.Drop
 		for _, earlier := range job.Dropped {
 			if earlier.Reason == why.reason && earlier.Detail == why.detail {
-				drop.Elements = drop.Elements.Union(earlier.Elements)
+				end.Elements = end.Elements.Union(earlier.Elements)
 			} else {
-				drops = append(drops, earlier)
+				ends = append(ends, earlier)
 			}
 		}
-		job.Dropped = append(drops, drop)
+		job.Dropped = append(ends, end)
 	})
 	s.parentChanges = append(s.parentChanges, parentChange{id, elems})
 }

@@ -10,9 +10,9 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Ledger is the cluster's resources, and who holds them. Usage is keyed by resource name,
-// changes only in Charge and ChargeAccounts, and is never stored. The scheduler tries out its
-// plans on forks of it, so there is no second way of counting.
+// Ledger holds the cluster's resources and what is in use. Usage is keyed by resource name, changes only in Charge and
+// ChargeAccounts, and is never stored. The scheduler tries out its plans on copies of the state's ledger, so it needs
+// no accounting of its own.
 type Ledger struct {
 	Policy *model.Policy
 
@@ -32,11 +32,10 @@ type Host struct {
 	*model.Worker
 	Used     model.Amounts
 	Jobs     int32
-	Revision uint64 // the last log index that changed what it should be told
+	Revision uint64 // the last log index at which its assignments changed
 }
 
-// State returns what users see of the worker. It decides placement and nothing
-// else: accounting never looks at it.
+// State returns the worker's state as users see it. It decides whether the worker gets new jobs, and never affects accounting.
 func (h *Host) State() model.WorkerState {
 	switch {
 	case h.Absent:
@@ -89,14 +88,14 @@ func newLedger(policy *model.Policy) Ledger {
 	}
 }
 
-// Draft returns a copy to try plans on, in constant time.
+// Draft returns a copy to try plans on, in constant time. The original must not change afterwards; see Branch.
 func (l *Ledger) Draft() *Ledger {
 	draft := *l
 	draft.detach()
 	return &draft
 }
 
-// Branch is Draft for a ledger that will itself go on changing.
+// Branch is like Draft, but both the original and the copy may change afterwards.
 func (l *Ledger) Branch() *Ledger {
 	draft := l.Draft()
 	l.detach()
@@ -121,8 +120,8 @@ func (l *Ledger) Hosts() iter.Seq[*Host] { return l.hosts.Values() }
 // HostCount returns the number of workers.
 func (l *Ledger) HostCount() int { return l.hosts.Len() }
 
-// OpenHosts yields the hosts that take jobs and have at least so many free
-// slots and so much free memory: the fullest first, by slots and then by memory.
+// OpenHosts yields the hosts that take jobs and have at least the given slots and memory free: the fullest first, by
+// slots and then by memory.
 func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		for from, more := (openKey{slots: slots, mem: mem}), true; more; {
@@ -138,7 +137,7 @@ func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	}
 }
 
-// HasRoom reports whether OpenHosts has any.
+// HasRoom reports whether OpenHosts would yield any host.
 func (l *Ledger) HasRoom(slots, mem int64) bool {
 	for range l.OpenHosts(slots, mem) {
 		return true
@@ -177,12 +176,12 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 func (l *Ledger) ChargeAccounts(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range l.AccountsOf(request) {
-		add(&l.accounts, account, total, sign)
+		addAmounts(&l.accounts, account, total, sign)
 	}
 }
 
-// add adds to the amounts under a key. Where they come to nothing, there is no row.
-func add[K any](t *cow.Table[K, model.Amounts], key K, amounts model.Amounts, sign int64) {
+// addAmounts adds to the amounts under a key. Amounts that are all zero have no row.
+func addAmounts[K any](t *cow.Table[K, model.Amounts], key K, amounts model.Amounts, sign int64) {
 	cow.Update(t, key, func(sum model.Amounts) (model.Amounts, bool) {
 		sum = sum.Plus(amounts, sign)
 		return sum, len(sum) > 0
@@ -229,18 +228,15 @@ func (l *Ledger) deleteWorker(host *Host) {
 	l.putHost(host, nil)
 }
 
-// Reconciled makes a draft what it will be once the workers that are expected
-// have reported, and returns it.
+// AssumeReconciled changes a draft as if every reconciling worker had reported, and returns it.
 func (l *Ledger) Reconciled() *Ledger {
 	for name, more := l.expected.First(); more; name, more = l.expected.First() {
-		worker := *l.Host(name).Worker
-		worker.Reported = true
-		l.putWorker(&worker)
+		l.putWorker(edited(l.Host(name).Worker, func(worker *model.Worker) { worker.Reported = true }))
 	}
 	return l
 }
 
-// updateVacant keeps the vacant ledger in step with a worker. Most reports change nothing that placement sees.
+// updateVacant copies a worker into the empty ledger, unless nothing that affects placement has changed, as after most reports.
 func (s *State) updateVacant(worker *model.Worker) {
 	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
 	if old == nil || old.State() != host.State() || old.Expected() != worker.Expected() || old.Draining != worker.Draining ||
@@ -249,14 +245,14 @@ func (s *State) updateVacant(worker *model.Worker) {
 	}
 }
 
-// Vacant returns a draft of the ledger as it would be if no job ran.
+// EmptyLedger returns a draft of the ledger as it would be if no job ran.
 func (s *State) Vacant() *Ledger {
 	draft := s.vacant.Draft()
 	draft.Policy, draft.format = s.Policy, s.format
 	return draft
 }
 
-// Ideal is Vacant with every worker OK.
+// EmptyHealthyLedger is EmptyLedger with every worker OK.
 func (s *State) Ideal() *Ledger {
 	draft := s.Vacant()
 	for host := range s.Hosts() {
@@ -269,8 +265,6 @@ func (s *State) Ideal() *Ledger {
 
 func (s *State) bumpRevision(name string) {
 	if old := s.hosts.Get(name); old != nil {
-		host := *old
-		host.Revision = s.Index
-		s.putHost(old, &host)
+		s.putHost(old, edited(old, func(host *Host) { host.Revision = s.Index }))
 	}
 }

@@ -42,7 +42,7 @@ func TestMemoryCountsLikeSlotsInEveryOrder(t *testing.T) {
 		},
 		"memory": func(r *rig) { r.addWorker("w1", map[string]int64{model.Slots: 4, model.Mem: 8 << 30}) },
 		"restore": func(r *rig) {
-			restored, err := r.rebuilt()
+			restored, err := r.Rebuild(nil)
 			if r.State = restored; err != nil {
 				r.Fatal(err)
 			}

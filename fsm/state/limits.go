@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
-// Instance is one counter of a limit. The fields that the limit is not kept
-// per are empty. It counts every resource that its jobs hold, whether or not
-// the limit or any worker has heard of that resource.
+// Instance is one counter of a limit: for example, one user's, if the limit is per user. A field is empty unless the
+// limit is counted separately for it. An instance counts every resource that its jobs hold, even those that the limit
+// does not cap.
 type Instance struct {
-	Limit                      int // its place in the policy
+	Limit                      int // an index into the policy's Limits
 	User, Queue, Project, Host string
 }
 
@@ -55,7 +56,7 @@ func (l *Ledger) instanceFor(index int, request *model.Request, host string) (In
 	return instance, true
 }
 
-// Compete reports whether two requests may count in one licence, or in one instance of a limit.
+// ShareLimitOrLicence reports whether two requests use the same licence, or may count in the same instance of a limit.
 func (l *Ledger) Compete(a, b *model.Request) bool {
 	for _, amount := range a.PerHost {
 		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled && b.PerHost.Get(amount.Name) > 0 {
@@ -74,8 +75,8 @@ func (l *Ledger) Compete(a, b *model.Request) bool {
 
 var oneJob = model.Amounts{{Name: model.Jobs, N: 1}}
 
-// Counted yields each instance that an allocation counts in, with what it adds
-// there. The job itself and its licences count once in each.
+// LimitCharges yields each instance that an allocation counts in, with the amounts that it adds there. The job itself
+// and its licences count once in each instance.
 func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq2[Instance, model.Amounts] {
 	return func(yield func(Instance, model.Amounts) bool) {
 		for index := range l.Policy.Limits {
@@ -108,17 +109,17 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 
 func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
 	for instance, amounts := range l.Counted(request, held) {
-		add(&l.instances, instance, amounts, sign)
+		addAmounts(&l.instances, instance, amounts, sign)
 	}
 }
 
 // Instances yields the instances of a limit that are in use, with their usage.
 func (l *Ledger) Instances(limit int) iter.Seq2[Instance, model.Amounts] {
-	return func(yield func(Instance, model.Amounts) bool) {
-		for instance, used := range l.instances.From(Instance{Limit: limit}) {
-			if instance.Limit != limit || !yield(instance, used) {
-				return
-			}
-		}
+	return rowsOfLimit(&l.instances, limit)
+}
+
+func rowsOfLimit[V any](t *cow.Table[Instance, V], limit int) iter.Seq2[Instance, V] {
+	return func(yield func(Instance, V) bool) {
+		cow.Walk(t, Instance{Limit: limit}, false, func(instance Instance, row V) bool { return instance.Limit == limit && yield(instance, row) })
 	}
 }

@@ -8,26 +8,26 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// owners is what limits match requests by, and are kept per.
-type owners struct{ user, queue, project string }
+// limitKey has the fields of a request that limits match on, and are counted by.
+type limitKey struct{ user, queue, project string }
 
-func ownersOf(request *model.Request) owners {
-	return owners{request.User, request.Queue, request.Project}
+func limitKeyOf(request *model.Request) limitKey {
+	return limitKey{request.User, request.Queue, request.Project}
 }
 
-// runGroup is the live runs that every limit treats alike, but for their hosts.
+// runGroup is the live runs that have the same limitKey. Limits can tell them apart only by their hosts.
 type runGroup struct {
 	request *model.Request
 	runs    []*countedRun
-	sums    [2]model.Amounts // for the limits that do not bound memory, and for those that do
+	sums    [2]model.Amounts // the group's total, without and with memory caps; computed on first use
 	matched bool             // by the limit that is being counted
 }
 
 type countedRun struct {
-	group *runGroup
-	held  model.Allocation
-	once  model.Amounts // the job itself, and its licences
-	in    *model.Limit  // the last limit in which those were counted
+	group     *runGroup
+	held      model.Allocation
+	perJob    model.Amounts // the job itself, and its licences
+	countedIn *model.Limit  // the last limit in which perJob was counted
 }
 
 type countedShare struct {
@@ -35,22 +35,22 @@ type countedShare struct {
 	share *model.Share
 }
 
-// recountLimits counts all live runs afresh. There may be a thousand limits and
-// many more runs, so each limit is matched once against a group of runs, and once against a host.
+// recountLimits recomputes the usage of all limits. There may be a thousand limits and many more runs, so it matches
+// each limit once against each runGroup and each host, rather than against each run.
 func (s *State) recountLimits() {
 	s.instances = cow.New[Instance, model.Amounts](Instance.compare)
 	if len(s.Policy.Limits) == 0 {
 		return
 	}
-	groups, byHost := map[owners]*runGroup{}, map[string][]countedShare{}
+	groups, byHost := map[limitKey]*runGroup{}, map[string][]countedShare{}
 	for live := range s.LiveRuns() {
-		group := groups[ownersOf(live.Request)]
+		group := groups[limitKeyOf(live.Request)]
 		if group == nil {
 			group = &runGroup{request: live.Request}
-			groups[ownersOf(live.Request)] = group
+			groups[limitKeyOf(live.Request)] = group
 		}
 		run := &countedRun{group: group, held: live.Held()}
-		group.runs, run.once = append(group.runs, run), oneJob.Plus(run.held.Pooled, 1)
+		group.runs, run.perJob = append(group.runs, run), oneJob.Plus(run.held.Pooled, 1)
 		for i, share := range run.held.Shares {
 			byHost[share.Host] = append(byHost[share.Host], countedShare{run, &run.held.Shares[i]})
 		}
@@ -62,7 +62,7 @@ func (s *State) recountLimits() {
 		for _, group := range groups { // these are sums, so their order does not matter
 			if group.matched = matches(limit, group.request); group.matched && !byHosts {
 				instance, _ := s.instanceFor(index, group.request, "")
-				add(&s.instances, instance, group.sum(limit), +1)
+				addAmounts(&s.instances, instance, group.sum(limit), +1)
 			}
 		}
 		for _, host := range hosts {
@@ -86,31 +86,32 @@ func (g *runGroup) sum(limit *model.Limit) model.Amounts {
 			*sum = sum.Plus(run.held.Shares[i].CountedIn(limit), 1)
 		}
 		if len(run.held.Shares) > 0 {
-			*sum = sum.Plus(run.once, 1)
+			*sum = sum.Plus(run.perJob, 1)
 		}
 	}
 	return *sum
 }
 
+// recountOn counts the shares of one host in a limit that depends on the host.
 func (s *State) recountOn(index int, host string, shares []countedShare) {
 	limit := &s.Policy.Limits[index]
-	var open Instance
+	var current Instance
 	var sum model.Amounts
 	for _, held := range shares {
 		if !held.run.group.matched {
 			continue
 		}
 		instance, _ := s.instanceFor(index, held.run.group.request, host)
-		if instance != open && sum != nil {
-			add(&s.instances, open, sum, +1)
+		if instance != current && sum != nil {
+			addAmounts(&s.instances, current, sum, +1)
 			sum = nil
 		}
-		if open, sum = instance, sum.Plus(held.share.CountedIn(limit), 1); limit.Per.Host || held.run.in != limit {
-			sum, held.run.in = sum.Plus(held.run.once, 1), limit
+		if current, sum = instance, sum.Plus(held.share.CountedIn(limit), 1); limit.Per.Host || held.run.countedIn != limit {
+			sum, held.run.countedIn = sum.Plus(held.run.perJob, 1), limit
 		}
 	}
 	if sum != nil {
-		add(&s.instances, open, sum, +1)
+		addAmounts(&s.instances, current, sum, +1)
 	}
 }
 
@@ -120,13 +121,13 @@ func (s *State) recountPending() {
 	if !slices.ContainsFunc(s.Policy.Limits, boundsPending) {
 		return
 	}
-	waiting := map[owners]int64{}
+	waiting := map[limitKey]int64{}
 	for job := range s.unfinished.Values() {
-		waiting[ownersOf(job.Request)] += int64(job.Waiting.Count())
+		waiting[limitKeyOf(job.Request)] += int64(job.Waiting.Count())
 	}
 	for of, count := range waiting { // sums, so their order does not matter
 		for instance := range s.pendingInstances(&model.Request{User: of.user, Queue: of.queue, Project: of.project}) {
-			cow.Update(&s.pending, instance, func(sum int64) (int64, bool) { return sum + count, sum+count != 0 })
+			addCount(&s.pending, instance, count)
 		}
 	}
 }

@@ -6,15 +6,16 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Enroll adds a node, or updates the one that has its id.
 type Enroll struct{ Node model.Node }
 
-// Retire stops a node being a worker.
+// Retire makes a node stop being a worker. It stays a member of the cluster.
 type Retire struct{ Worker string }
 
-// Remove takes a node out of the cluster. Jobs that it still has are lost.
+// Remove takes a node out of the cluster. Any jobs that are still on it are lost.
 type Remove struct {
 	Name  string
 	Force bool
@@ -42,18 +43,14 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 // putNode stores a member or, given nil, forgets it.
 func (s *State) putNode(name string, node *model.Node) {
 	old := s.Node(name)
-	if node == nil {
-		s.nodes.Delete(name)
-	} else {
-		s.nodes.Set(name, node)
-	}
+	s.nodes.Keep(node != nil, name, node)
 	if !isController(old) && !isController(node) {
 		return
 	}
 	before := s.Format()
 	if s.setFormat(s.commonFormat()); s.Format() > before {
 		for host := range s.Hosts() {
-			s.notifyWorker(host.Name) // so that it calls again, and the rest of its offer is logged
+			s.notifyWorker(host.Name) // so that it calls again, with the fields of its offer that the old format lacked
 		}
 	}
 }
@@ -70,10 +67,7 @@ func (c *Retire) apply(s *State, _ *model.Caller) Result {
 
 func (c *Remove) apply(s *State, _ *model.Caller) Result {
 	if s.Node(c.Name) == nil {
-		var names []string
-		for node := range s.Nodes() {
-			names = append(names, node.Name)
-		}
+		names := slices.Collect(cow.Keys(&s.nodes))
 		return refuse(model.NotFound, "node %.80q does not exist%s", c.Name, cmp.Or(model.Suggest(c.Name, names), "; see xce worker list"))
 	}
 	if host := s.Host(c.Name); host != nil && host.Jobs > 0 && !c.Force {
@@ -90,8 +84,7 @@ func (c *Remove) apply(s *State, _ *model.Caller) Result {
 	return Result{}
 }
 
-// retire forgets a worker. Runs that are still ending on other hosts keep it in
-// their allocation, but no longer hold anything of it.
+// retire deletes a worker. A run that is still ending on other hosts keeps its share of this one, marked as removed.
 func (s *State) retire(name string) {
 	if s.Host(name) == nil {
 		return

@@ -15,8 +15,8 @@ import (
 // receiptLife outlasts the time for which a client may repeat a request.
 const receiptLife = 15 * time.Minute
 
-// Once is a user's command. However often it is logged it acts once, and every
-// copy gets the first one's answer, even if that was a refusal.
+// Once wraps a user's command with a request id, so that it takes effect once however often it is logged. Every repeat
+// gets the first result, even if that was a refusal.
 type Once struct {
 	ID      [16]byte
 	By      model.Caller
@@ -57,15 +57,15 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 		return receipt.Result
 	}
 	result := s.applyAndAudit(s.resolveTargets(c.Command), &c.By)
-	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Monotonic, Result: s.shortened(result)})
+	s.putReceipt(&Receipt{UID: c.By.UID, ID: c.ID, At: s.Monotonic, Result: s.resultForReceipt(result)})
 	return result
 }
 
 // maxReceiptRefusals keeps one user's mistaken ids from filling every controller's memory.
 const maxReceiptRefusals = 1000
 
-// shortened returns a result as a receipt keeps it.
-func (s *State) shortened(result Result) Result {
+// resultForReceipt bounds a result's list of refusals, and drops what an older controller could not read.
+func (s *State) resultForReceipt(result Result) Result {
 	if result.Refusal != nil && s.Format() < model.Format2 { // an older controller could not read the code
 		result.Refusal = &model.Error{Kind: result.Refusal.Kind, Message: result.Refusal.Message}
 	}
@@ -82,7 +82,7 @@ func (s *State) putReceipt(receipt *Receipt) {
 	s.receiptAge.Set(receiptAge{receipt.At, key}, none{})
 }
 
-// expireReceipts goes by Monotonic, so that no change of a clock makes a request act twice.
+// expireReceipts uses Monotonic, so that a jump of the wall clock cannot make a request act twice.
 func (s *State) expireReceipts() {
 	for range expiryBatch {
 		oldest, ok := s.receiptAge.First()

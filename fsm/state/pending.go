@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"xce/fsm/model"
-	"xce/fsm/state/cow"
 )
 
-// A limit's "pending" bounds the elements that wait. It is checked as users add to them, and
-// nothing is refused that must wait again by itself, as after a preemption or for a retry.
+// A limit's "pending" caps the number of waiting elements. It is checked when a user submits, moves or requeues jobs.
+// An element that returns to the queue after a preemption or for a retry is never refused.
 
 // pendingInstances yields the instances that count a request's waiting elements, with their bounds.
 func (l *Ledger) pendingInstances(request *model.Request) iter.Seq2[Instance, int64] {
@@ -37,10 +36,7 @@ func (l *Ledger) addPending(job *model.Job, sign int64) {
 		return
 	}
 	for instance := range l.pendingInstances(job.Request) {
-		cow.Update(&l.pending, instance, func(count int64) (int64, bool) {
-			count += sign * int64(job.Waiting.Count())
-			return count, count != 0
-		})
+		addCount(&l.pending, instance, sign*int64(job.Waiting.Count()))
 	}
 }
 
@@ -58,18 +54,10 @@ func samePendingInstances(a, b *model.Policy) bool {
 }
 
 // Pending yields the instances of a limit in which elements wait, with how many do.
-func (l *Ledger) Pending(limit int) iter.Seq2[Instance, int64] {
-	return func(yield func(Instance, int64) bool) {
-		for instance, count := range l.pending.From(Instance{Limit: limit}) {
-			if instance.Limit != limit || !yield(instance, count) {
-				return
-			}
-		}
-	}
-}
+func (l *Ledger) Pending(limit int) iter.Seq2[Instance, int64] { return rowsOfLimit(&l.pending, limit) }
 
-// admitPending refuses so many more waiting elements if a limit has no room for them.
-// If they already wait under another request, the instances that count them there are not asked.
+// admitPending refuses more waiting elements if some limit has no room for them. From, unless nil, is the request under
+// which they already wait; the instances that already count them are skipped.
 func (s *State) admitPending(request, from *model.Request, more int64) *model.Error {
 	if s.Format() < model.Format2 || more == 0 {
 		return nil

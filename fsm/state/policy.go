@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// SetPolicy replaces the policy, if that is still the version that the new one was made from.
+// SetPolicy replaces the policy, if PolicyVersion is still Base.
 type SetPolicy struct {
 	Policy  *model.Policy
 	Base    uint64
@@ -40,8 +40,7 @@ func (c *SetQueue) apply(s *State, _ *model.Caller) Result {
 	return Result{}
 }
 
-// setPolicy counts all live runs afresh under the new limits, so the order in
-// which limits and jobs arrive makes no difference.
+// setPolicy recounts all live runs under the new limits, so usage does not depend on whether a limit or a job came first.
 func (s *State) setPolicy(policy *model.Policy) {
 	old := s.Policy
 	s.Policy, s.PolicyVersion = policy, s.PolicyVersion+1

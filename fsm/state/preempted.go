@@ -6,8 +6,8 @@ import (
 	"xce/fsm/model"
 )
 
-// CanResume reports whether a preempted run can have its slots back. Alone on
-// a host or under a limit it always can, even if that has since shrunk.
+// CanResume reports whether a preempted run can have its slots back. If it would be alone on a host or under a limit it
+// always can, even if that host or limit has since shrunk.
 func (l *Ledger) CanResume(run *model.Run) bool {
 	for _, share := range run.Allocation.Shares {
 		host := l.Host(share.Host)
@@ -24,9 +24,9 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 	return true
 }
 
-// BlockedByReservation reports whether a preempted run would now take hosts from the users of a
-// reservation, though it was due to end before that. A reservation with no users does not count: a
-// job that is frozen is as much in its way, and has no chance to finish first.
+// BlockedByReservation reports whether a preempted run must stay suspended because it would now run into other users'
+// reservation, which it was originally due to end before. A maintenance reservation does not count: a suspended job is
+// just as much in its way, and would lose its chance to finish.
 func (s *State) BlockedByReservation(run *model.Run) bool {
 	due, left := run.Request.EndFrom(run.Started), run.Request.Limit-run.CommandTime(s.Now)
 	return slices.ContainsFunc(s.Policy.Reservations, func(r model.Reservation) bool {

@@ -2,23 +2,13 @@ package state
 
 import (
 	"slices"
-	"strings"
 
 	"xce/fsm/model"
 	"xce/fsm/state/cow"
 )
 
-// Anyone may name any project. So that making them up gains nothing, all that the
-// policy does not list count as one: the project with no name.
-
-// lists reports whether a project has a weight, or some limit names it.
-func lists(policy *model.Policy, project string) bool {
-	_, listed := slices.BinarySearchFunc(policy.Shares.Projects, project, func(share model.Amount, name string) int { return strings.Compare(share.Name, name) })
-	for i := 0; !listed && i < len(policy.Limits); i++ {
-		listed = slices.Contains(policy.Limits[i].Match.Projects, project)
-	}
-	return listed
-}
+// Any user may name any project. So that inventing projects gains nothing, all projects that the policy does not list
+// count as one, whose name is "".
 
 func sameProjects(a, b *model.Policy) bool {
 	return slices.EqualFunc(a.Shares.Projects, b.Shares.Projects, func(x, y model.Amount) bool { return x.Name == y.Name }) &&
@@ -27,14 +17,14 @@ func sameProjects(a, b *model.Policy) bool {
 
 // ShareProject returns the project whose share a project's jobs use.
 func (l *Ledger) ShareProject(project string) string {
-	if project == "" || l.format < model.Format2 || lists(l.Policy, project) {
+	if project == "" || l.format < model.Format2 || l.Policy.ListsProject(project) {
 		return project
 	}
 	return ""
 }
 
-// limitProject returns the project whose instance of a limit a request counts in. Where
-// the shares list none, real projects cannot be told from made-up ones, and each has its own.
+// limitProject returns the project under which a per-project limit counts a request. If the policy's shares list no
+// projects, real ones cannot be told from invented ones, so each is counted separately.
 func (l *Ledger) limitProject(request *model.Request) string {
 	if len(l.Policy.Shares.Projects) == 0 {
 		return request.Project
@@ -42,7 +32,8 @@ func (l *Ledger) limitProject(request *model.Request) string {
 	return l.ShareProject(request.Project)
 }
 
-// regroupProjects moves usage to the accounts and instances in which it counts, now that the format or the listed projects have changed.
+// regroupProjects merges histories and recounts usage, after a change of the format or of the listed projects has
+// changed which projects count as one.
 func (s *State) regroupProjects() {
 	for _, account := range slices.Collect(s.Accounts()) {
 		if account.Project == s.ShareProject(account.Project) {

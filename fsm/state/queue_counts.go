@@ -14,8 +14,8 @@ type Load struct{ Waiting, Running int64 }
 // QueueCounts counts the jobs and elements in a queue whose records are kept.
 type QueueCounts struct {
 	Load
-	Held, Stopped int64 // of those that wait; one that is both counts as held
-	Paused        int64 // of those that run
+	Held, Stopped int64 // among the waiting; an element that is both counts as held
+	Paused        int64 // the running elements that are suspended
 	Done, Failed  int64
 }
 

@@ -157,7 +157,7 @@ func (g *generator) control() Command {
 		c.Targets, c.All = nil, true
 	}
 	if g.newFormat() {
-		c.Effort, c.HoldRunning = oneOf[int32](g, 2, 10, partEffort), g.sometimes(2)
+		c.Effort, c.HoldRunning = oneOf[int32](g, 2, 10, partBudget), g.sometimes(2)
 	}
 	return g.once(by, c)
 }

@@ -9,9 +9,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Record is one chunk of a snapshot. Exactly one of its pointers is set. A
-// request or a long text is stored once, and later records refer to it by its
-// number, from 1.
+// Record is one item of a snapshot. Exactly one of its pointers is set. A request or a long text is stored once, in a
+// record of its own, and later records refer to it by its number, from 1.
 type Record struct {
 	Header      *Header        `cbor:",omitempty"`
 	Policy      *model.Policy  `cbor:",omitempty"`
@@ -104,18 +103,18 @@ func putAll[K, V any](w *recorder, rows *cow.Table[K, V], record func(K, V) Reco
 }
 
 func (w *recorder) job(_ model.JobID, job *model.Job) Record {
-	bare, launch := *job, *job.Launch
-	record := Record{Job: &bare, RequestNumber: w.request(job.Request), ScriptNumber: w.text(launch.Script), EnvNumber: w.text(launch.Env)}
+	stripped, launch := *job, *job.Launch
+	record := Record{Job: &stripped, RequestNumber: w.request(job.Request), ScriptNumber: w.text(launch.Script), EnvNumber: w.text(launch.Env)}
 	record.UlimitsNumber = w.text(launch.Ulimits)
 	launch.Script, launch.Env, launch.Ulimits = model.Text{}, model.Text{}, model.Text{}
-	bare.Request, bare.Launch = nil, &launch
+	stripped.Request, stripped.Launch = nil, &launch
 	return record
 }
 
 func (w *recorder) run(_ model.Ref, run *model.Run) Record {
-	bare := *run
-	bare.Request = nil
-	return Record{Run: &bare, RequestNumber: w.request(run.Request)}
+	stripped := *run
+	stripped.Request = nil
+	return Record{Run: &stripped, RequestNumber: w.request(run.Request)}
 }
 
 func (w *recorder) request(request *model.Request) int {
@@ -123,11 +122,11 @@ func (w *recorder) request(request *model.Request) int {
 	if !stored {
 		number = w.requests.Len() + 1
 		w.requests.Set(request, number)
-		// It stands for all that are equal to it, whichever of them came first.
-		plain := *request
-		plain.PerHost, plain.On, plain.Require = nilIfEmpty(plain.PerHost), nilIfEmpty(plain.On), nilIfEmpty(plain.Require)
-		plain.Avoid = nilIfEmpty(plain.Avoid)
-		w.put(Record{Request: &plain})
+		// Equal requests share this record, so it must not depend on which of them came first.
+		canonical := *request
+		canonical.PerHost, canonical.On, canonical.Require = nilIfEmpty(canonical.PerHost), nilIfEmpty(canonical.On), nilIfEmpty(canonical.Require)
+		canonical.Avoid = nilIfEmpty(canonical.Avoid)
+		w.put(Record{Request: &canonical})
 	}
 	return number
 }
@@ -155,7 +154,7 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 	r := restorer{State: New(), texts: []model.Text{{}}, requests: []*model.Request{nil}}
 	for record, err := range records {
 		if err == nil {
-			err = r.add(record.Upgraded())
+			err = r.add(record.upgraded())
 		}
 		if err != nil {
 			return nil, err
@@ -166,8 +165,22 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 	return r.State, nil
 }
 
-// catchInconsistency is deferred by code that works on records from outside, since transitions
-// assume consistent records, and may panic on others. The panic's text is left out: it differs between builds.
+// Rebuild makes a new state from this one's records. If change is not nil, it replaces each record first.
+func (s *State) Rebuild(change func(Record) Record) (*State, error) {
+	return Restore(func(yield func(Record, error) bool) {
+		for record := range s.Records() {
+			if change != nil {
+				record = change(record.upgraded())
+			}
+			if !yield(record, nil) {
+				return
+			}
+		}
+	})
+}
+
+// catchInconsistency turns a panic into an error. Code that works on records from outside defers it, since transitions
+// assume consistent records. The panic's text is left out, because it may differ between replicas.
 func catchInconsistency(err *error) {
 	if recover() != nil {
 		*err = errors.New("its records do not fit together")
@@ -181,7 +194,7 @@ type restorer struct {
 }
 
 func (r *restorer) add(record Record) error {
-	if !r.resolves(record) {
+	if !r.isValid(record) {
 		return errors.New("a record refers to something that is not stored")
 	}
 	switch {
@@ -231,7 +244,7 @@ func (r *restorer) add(record Record) error {
 	case record.SignOut != nil:
 		r.signOuts.Set(record.SignOut.User, record.SignOut.At)
 	case record.Audit != nil:
-		r.putAudit(record.Audit)
+		r.indexAudit(true, record.Audit)
 	case record.BackupChunk != nil:
 		r.chunks = append(r.chunks, *record.BackupChunk)
 	default:
@@ -240,8 +253,8 @@ func (r *restorer) add(record Record) error {
 	return nil
 }
 
-// resolves reports whether a job or run is new and whole, and all that it refers to came before it.
-func (r *restorer) resolves(record Record) bool {
+// isValid reports whether a job's or run's record is complete, is no duplicate, and refers only to earlier records.
+func (r *restorer) isValid(record Record) bool {
 	job, run := record.Job, record.Run
 	switch {
 	case job == nil && run == nil:

@@ -116,7 +116,7 @@ func unpacked(records []byte) (*State, error) {
 	w, _ := flate.NewWriter(&stream, flate.NoCompression)
 	_, _ = w.Write(records)
 	_ = w.Close()
-	return unpack(&stream)
+	return readBackupRecords(&stream)
 }
 
 func FuzzWhatUnpacksPacksAgainAlike(f *testing.F) {

@@ -6,16 +6,16 @@ import (
 	"xce/fsm/model"
 )
 
-// IDGap is a range of job ids that a restore or a recovery skipped.
-// The ids above After and up to Through are never given out, since jobs in the lost history may have had them.
-// The long ids of elements are skipped in the same way.
+// IDGap is a range of job ids that are never given out: those above After and up to Through. A restore or a recovery
+// leaves a gap, since jobs in the lost part of the log may have had those ids. The long ids of elements (see
+// model.LongIDBase) are skipped in the same way.
 type IDGap struct {
-	Index          uint64 // 0 if it was in another cluster's log, or lost nothing
+	Index          uint64 // of the restore or recovery; 0 if that was in another cluster's log, or the gap is one of long ids
 	After, Through model.JobID
 }
 
-// What a restore or recovery skips: more than is used between two backups, and little enough
-// that job ids still fit the 32 bits in which other tools keep them.
+// How many job ids, and serials of runs, a restore or recovery skips: more than are used between two backups, but few
+// enough that job ids still fit the 32 bits in which other tools keep them.
 const (
 	skippedIDs     = 10_000_000
 	skippedSerials = 1 << 24
@@ -39,7 +39,7 @@ func (s *State) skipIDs(known model.JobID) {
 	s.IDGaps = append(slices.Clip(s.IDGaps), IDGap{s.Index, known, s.LastJob})
 }
 
-// holdEveryJob holds whatever waits, since it may have run in the history that was lost.
+// holdEveryJob holds every waiting element, since it may already have run in the lost part of the log.
 func (s *State) holdEveryJob() {
 	for _, job := range slices.Collect(s.UnfinishedJobs("", 0)) {
 		if len(job.Waiting) > 0 {
@@ -48,9 +48,9 @@ func (s *State) holdEveryJob() {
 	}
 }
 
-// Recover makes one controller's copy the cluster's state, after the others were lost for
-// good. The copy may lack the end of the log, which workers have acted on, so
-// it assumes that anything may have happened there. It is never logged.
+// Recover makes one surviving controller's state the cluster's, after the other controllers were lost permanently. That
+// state may lack the last entries of the log, which workers have already acted on, so Recover assumes the worst of
+// them. It is applied directly, and never logged.
 type Recover struct{ Survivor string }
 
 func (c *Recover) apply(s *State, by *model.Caller) Result {
@@ -59,14 +59,12 @@ func (c *Recover) apply(s *State, by *model.Caller) Result {
 			s.editRunControl(run.ID.Ref, finishAs(model.HostLost, "it was about to start, and may have, when the quorum was lost").applyTo)
 		}
 	}
-	// A worker forgets a task whose end was logged. Told that the task has
-	// started, it reports it lost, and does not start it again.
+	// A task may have ended in the lost entries, and its worker has then forgotten it. Marking it as started makes the
+	// worker report it as lost, rather than start it again.
 	for _, task := range slices.Collect(s.tasks.Values()) {
-		started := *task
-		started.Started = true
-		s.putTask(&started)
+		s.markStarted(task)
 	}
-	// No new task gets the id of one that was placed and is not known here.
+	// Skip serials, so that no new task gets the id of one that was placed in the lost entries.
 	for _, job := range slices.Collect(s.Jobs(0)) {
 		s.editJob(job.ID, func(job *model.Job) { job.Placed += skippedSerials })
 	}

@@ -10,19 +10,20 @@ import (
 	"xce/fsm/model"
 )
 
-// A host cannot tell whether a launch that fails on it would work on another, and recordings hold
-// no paths, so the state finds out by trying. The job's request lists the hosts that have failed it,
-// which gives it a class of its own, and Claim keeps it off them.
+// When a launch fails, the host cannot tell whether it would work elsewhere, and the state cannot either, since no
+// decision may depend on paths. So the job is tried on other hosts. Its request lists the hosts that have failed, and
+// Claim keeps it off them for a pause. If it then starts elsewhere, those hosts are "at fault". Until then their
+// failures are "unexplained", and may be the job's own fault.
 const (
-	// An element ends as launch-failed after so many failures, not counting those on hosts known to be at fault.
+	// An element ends as launch-failed after this many unexplained failures.
 	maxFailedLaunches = 16
-	maxFailedOn       = 64  // hosts, counting those
-	maxFailedHosts    = 128 // that one job keeps off
-	// A job that has run out of hosts so many times, with no element starting, tries each further element once.
+	maxFailedOn       = 64  // or after failing on this many hosts, at fault or not
+	maxFailedHosts    = 128 // the most hosts that one job avoids
+	// Once a job has run out of hosts this many times with no element starting, each further element is tried only once.
 	maxExhausted = 4
-	// relaunchWait is how long a job that has started nowhere, and has failed on most of its hosts, waits for room on the others.
+	// A job that has never started, and has failed on most of its hosts, waits this long for room on the others.
 	relaunchWait = 5 * time.Minute
-	// A job that has started nowhere stops preempting others once it has failed on so many hosts.
+	// A job that has never started stops preempting others once it has failed on this many hosts.
 	failuresToStopPreempting = 2
 
 	// A host is tried again after a pause, which is twice as long each time.
@@ -32,7 +33,7 @@ const (
 	maxFailureDetail = 512
 )
 
-// relaunchPause stands for an element in the timer of a job's Relaunch.
+// relaunchPause is the Elem of the timer that ends a job's pause.
 const relaunchPause = -3
 
 func (s *State) endOfPause(earlier int32) model.Time {
@@ -49,7 +50,7 @@ func relaunchOf(job *model.Job) *model.Relaunch {
 	return &r
 }
 
-// putRelaunch stores a job's Relaunch, and the hosts that its request rules out for that.
+// putRelaunch stores a job's Relaunch, and updates the fields of its request that are derived from it.
 func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) {
 	if len(r.Failed) == 0 {
 		*r, lastResort = model.Relaunch{Exhausted: r.Exhausted}, false
@@ -88,7 +89,8 @@ func (s *State) endPause(job *model.Job) {
 	s.putRelaunch(job.ID, r, job.Request.LastResort)
 }
 
-// launchFailed keeps a job off a host that could not launch its command. The run is being edited.
+// launchFailed records that a host could not launch a run's command, and makes the job avoid that host. The caller
+// stores the run.
 func (s *State) launchFailed(run *model.Run, host string, status model.Status) {
 	job := s.Job(run.ID.Ref.Job)
 	r := relaunchOf(job)
@@ -101,8 +103,9 @@ func (s *State) launchFailed(run *model.Run, host string, status model.Status) {
 		if !again && len(run.FailedOn) < maxFailedOn {
 			run.FailedOn = slices.Insert(slices.Clone(run.FailedOn), at, host)
 		}
-		// A trial after a pause tells nothing new. A failure where other elements have started since does.
-		if trial := again && listed; !trial && !s.atFault(job, host) {
+		// Failing again on a host that is still listed tells nothing new. If the host is no longer listed, other elements have
+		// started there, so this element is suspect.
+		if retry := again && listed; !retry && !s.atFault(job, host) {
 			run.FailedLaunches++
 		}
 		if failed := &r.Failed[i]; failed.Since == 0 {
@@ -128,7 +131,7 @@ func (s *State) atFault(job *model.Job, name string) bool {
 	return host != nil && host.FailuresOf(job.Request.UID).InARow > 0
 }
 
-// launched notes that a task of a run's command has started on a host.
+// launched records that a task of a run's command has started on a host, which clears that host's failures.
 func (s *State) launched(run *model.Run, host string) {
 	job := s.Job(run.ID.Ref.Job)
 	s.userLaunched(host, job)
@@ -161,12 +164,12 @@ func (s *State) confirmFailures(run *model.Run) {
 	}
 }
 
-// decideRelaunch decides whether an element whose launch has failed waits for another host, or ends.
-// The run is being edited, and its last task has gone.
+// decideRelaunch decides whether an element whose launch failed is requeued for another host, or ends. It is called
+// when the run's last task has ended, and the caller stores the run.
 func (s *State) decideRelaunch(run *model.Run) {
-	own := func(host string) bool { return slices.Contains(run.FailedOn, host) }
-	// Another rank may have been reported as running before this one failed.
-	if run.Ran && len(run.Unconfirmed) == 0 && slices.ContainsFunc(s.Step(run.ID.Ref, 0).Shares, func(i int32) bool { return !own(run.Allocation.Shares[i].Host) }) {
+	failedHere := func(host string) bool { return slices.Contains(run.FailedOn, host) }
+	// If another rank started on a host that did not fail, the command works there, so the failed hosts are at fault.
+	if run.Ran && len(run.Unconfirmed) == 0 && slices.ContainsFunc(s.Step(run.ID.Ref, 0).Shares, func(i int32) bool { return !failedHere(run.Allocation.Shares[i].Host) }) {
 		s.confirmFailures(run)
 	}
 	job := s.Job(run.ID.Ref.Job)
@@ -183,11 +186,11 @@ func (s *State) decideRelaunch(run *model.Run) {
 	if overdue && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
 		r.Exhausted = maxExhausted
 	}
-	// If only hosts that are at fault have failed it, it waits even for one that is away.
+	// If no failure is unexplained, the job is probably sound, so it may wait even for a host that is drained or absent.
 	fitsWithout := func(failed []string) bool {
 		return s.couldRun(job.Request.WithFailed(failed, true), len(unexplained) == 0)
 	}
-	keep := func(wanted func(host string) bool) {
+	keepFailed := func(wanted func(host string) bool) {
 		r.Failed = slices.DeleteFunc(r.Failed, func(f model.FailedLaunch) bool { return !wanted(f.Host) })
 	}
 
@@ -196,7 +199,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 		run.FailedLaunches >= maxFailedLaunches, len(run.FailedOn) >= maxFailedOn, !fitsWithout(run.FailedOn):
 		run.Disposition, run.Ran = model.Finish, true
 		r.Exhausted++
-		keep(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !own(host) })
+		keepFailed(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !failedHere(host) })
 		if job.Array != nil && !fitsWithout(r.Hosts()) {
 			r.Failed = nil // the other elements have no better host to wait for
 		}
@@ -205,14 +208,14 @@ func (s *State) decideRelaunch(run *model.Run) {
 	case !fitsWithout(r.Hosts()):
 		// Other elements have failed on the hosts that are left, perhaps for reasons of their own.
 		r.Exhausted++
-		if keep(func(host string) bool { return atFault(host) || own(host) }); !fitsWithout(r.Hosts()) {
-			keep(own)
+		if keepFailed(func(host string) bool { return atFault(host) || failedHere(host) }); !fitsWithout(r.Hosts()) {
+			keepFailed(failedHere)
 		}
 	}
 	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailed(r.Hosts(), false), false))
 	triedAgain := func(host string) bool { return failingFor(host, firstPause) && !atFault(host) }
 	if job.Launched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), triedAgain) {
-		run.NotBefore = r.Until.Add(time.Second) // so that another element makes the next trial
+		run.NotBefore = r.Until.Add(time.Second) // so that a different element tries the host after the pause
 	}
 }
 
@@ -228,9 +231,9 @@ func (s *State) countHostsFor(request *model.Request) (n int) {
 	return n
 }
 
-// couldRun reports whether there would be hosts for a request if no job ran. It counts
-// those that are reconciling and, if asked to, those that are drained, reserved or out of contact.
-func (s *State) couldRun(request *model.Request, evenAway bool) bool {
+// couldRun reports whether a request would fit if no job ran. Reconciling hosts count as available. With
+// includeUnavailable, so do hosts that are drained, reserved or absent.
+func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
 	vacant := s.Vacant()
 	claim := vacant.Claim(request, s.Now)
 	least, most := int32(1), request.Tasks
@@ -239,19 +242,19 @@ func (s *State) couldRun(request *model.Request, evenAway bool) bool {
 	}
 	fits := func(host *Host, tasks int32) bool {
 		cause := claim.Check(host, tasks).Cause
-		return cause == Clear || evenAway && cause == Reserved
+		return cause == Clear || includeUnavailable && cause == Reserved
 	}
-	var hosts, spare int32 // that take the least, and the tasks that they take beyond it
+	var hosts, extraTasks int32 // the hosts that fit least tasks, and how many more they fit in all
 	for host := range vacant.Hosts() {
-		if state := host.State(); state != model.WorkerOK && (evenAway || state == model.Reconciling && !host.Draining) {
+		if state := host.State(); state != model.WorkerOK && (includeUnavailable || state == model.Reconciling && !host.Draining) {
 			host = &Host{Worker: &model.Worker{Name: host.Name, Offer: host.Offer, Reported: true, Failures: host.Failures}}
 		}
 		if !fits(host, least) {
 			continue
 		}
 		hosts++
-		spare += int32(sort.Search(int(most-least), func(n int) bool { return !fits(host, least+int32(n)+1) }))
-		if hosts >= request.Hosts && cmp.Or(request.Hosts, hosts)*least+spare >= request.Tasks {
+		extraTasks += int32(sort.Search(int(most-least), func(n int) bool { return !fits(host, least+int32(n)+1) }))
+		if hosts >= request.Hosts && cmp.Or(request.Hosts, hosts)*least+extraTasks >= request.Tasks {
 			return true
 		}
 	}

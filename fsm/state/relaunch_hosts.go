@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// failuresToPause is how many of a user's jobs must fail on a host in a row, and then start
-	// elsewhere, for the user's other jobs to keep off it. One job may just have a private directory.
+	// After this many of a user's jobs in a row have failed on a host and then started elsewhere, all of the user's jobs
+	// avoid the host. One failure is not enough: that job may just need a directory that the host lacks.
 	failuresToPause = 3
-	failuresLife    = time.Hour // from the last failure
+	failuresLife    = time.Hour // how long a record is kept after the last failure
 	maxFailingUsers = 256       // that one worker keeps a record of
 )
 
-// hostTimer is when the first of a worker's UserFailures changes by itself.
+// hostTimer is the next time at which one of a worker's UserFailures expires or ends its pause.
 type hostTimer struct {
 	at   model.Time
 	host string
@@ -79,7 +79,7 @@ func (s *State) renewFailures(host *Host, request *model.Request, f model.UserFa
 	if f.InARow >= failuresToPause && f.Until == 0 {
 		f.Until, f.Pauses = s.endOfPause(f.Pauses), f.Pauses+1
 	}
-	// Whole minutes, so that most of a run of failures changes nothing.
+	// Round to whole minutes, so that most failures in a burst leave the record unchanged.
 	f.Expires = s.Now.Add(failuresLife) - s.Now%model.Time(time.Minute)
 	if f != host.FailuresOf(f.UID) {
 		s.putFailures(host, f)
@@ -108,8 +108,8 @@ func (s *State) blameHost(job *model.Job, failed model.FailedLaunch) {
 	s.renewFailures(host, job.Request, f)
 }
 
-// userLaunched notes that a job has started on a host, which therefore works for its owner.
-// The record of another job stays on show for as long as that job keeps off the host.
+// userLaunched records that a job has started on a host, which resets its owner's failures there. If another job of the
+// user still avoids the host, its id and detail are kept so that they can be shown.
 func (s *State) userLaunched(name string, job *model.Job) {
 	host := s.Host(name)
 	old := host.FailuresOf(job.Request.UID)

@@ -21,14 +21,14 @@ func (s *State) NeedsLogging(worker string, seen uint64, status model.Status) bo
 	return host != nil && s.isLateExit(host.Worker, seen, status)
 }
 
-// advance moves a task forward to what its worker says of it.
-func (s *State) advance(host string, status model.Status) {
+// applyStatus updates a task from its worker's report.
+func (s *State) applyStatus(host string, status model.Status) {
 	task := s.Task(host, status.ID)
 	switch {
 	case status.Outcome != model.HostFault:
-	case status.ID.Step == model.HookStep: // even for a run that has been given up
+	case status.ID.Step == model.HookStep: // drain the host even if the run has already been declared lost
 		s.drain(host, model.DrainedForHook, HookFailed+status.Detail)
-	case task != nil && s.Host(host).Format < model.Format2: // a later one says in its offer when it cannot launch
+	case task != nil && s.Host(host).Format < model.Format2: // a newer host reports this as its offer's Fault instead
 		s.drain(host, model.DrainedForLaunch, CannotLaunch+status.Detail)
 	}
 	if task == nil {
@@ -49,12 +49,14 @@ func (s *State) advance(host string, status model.Status) {
 		task = s.noteStuck(task, status)
 	}
 	if status.Phase == model.Running && !task.Started {
-		started := *task
-		started.Started = true
-		if s.putTask(&started); task.ID.Step == model.HookStep {
+		if s.markStarted(task); task.ID.Step == model.HookStep {
 			s.passProlog(task.ID.Run.Ref)
 		}
 	}
+}
+
+func (s *State) markStarted(task *model.Task) {
+	s.putTask(edited(task, func(task *model.Task) { task.Started = true }))
 }
 
 // noteStuck stores what a task is stuck on, or that it no longer is, and returns its new record.
@@ -82,7 +84,7 @@ func (s *State) isLateExit(worker *model.Worker, seen uint64, status model.Statu
 	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, worker.Name):
 		return false
 	case seen >= worker.StraysSince && (status.Code == codeTerminated || status.Code == codeKilled):
-		return false // a host that has seen the loss kills what it still runs
+		return false // the host killed the task on hearing that it was lost, so this is not the command's own exit code
 	}
 	return !run.LateExit || s.Step(run.ID.Ref, 0).Code == 0 && status.Code != 0
 }

@@ -8,20 +8,32 @@ import (
 	"xce/fsm/model/units"
 )
 
-// restricts reports whether what a caller does to a job is something that its owner may not undo. An admin's own job is like anyone's.
+// locksAgainstOwner reports whether a job's owner may not undo what the caller does. That is so if the caller is an
+// admin and not the owner.
 func (s *State) restricts(by *model.Caller, job *model.Job) bool {
 	return by.Admin && by.UID != job.Request.UID && s.Format() >= model.Format2
 }
 
-// lockedFor returns those of some elements that an admin has held or stopped, unless the caller is one.
-func lockedFor(by *model.Caller, marked, elems model.Elements) model.Elements {
+// lockedElements returns the elements that are marked as held or stopped by an admin, or none if the caller is an admin.
+func lockedElements(by *model.Caller, marked, elems model.Elements) model.Elements {
 	if by.Admin {
 		return nil
 	}
 	return elems.Intersect(marked)
 }
 
-func adminOnly(job *model.Job, elems model.Elements, done, undo string) *model.Error {
+// editLocks changes the admin locks of a job that is being edited.
+func editLocks(job *model.Job, edit func(*model.Restrictions)) {
+	locks := job.Restrictions()
+	edit(&locks)
+	job.Restrict(locks)
+}
+
+// refuseAsAdminOnly returns the refusal for elements that an admin has locked, or nil if there are none.
+func refuseAsAdminOnly(job *model.Job, elems model.Elements, done, undo string) *model.Error {
+	if len(elems) == 0 {
+		return nil
+	}
 	id := job.ID.String()
 	if job.Array != nil && elems.Count() < job.Array.Size() {
 		id += "_[" + job.Array.Format(elems) + "]"
@@ -47,15 +59,15 @@ func (c *Modify) checkRestrictions(s *State, job *model.Job, spec *model.Spec, e
 	case c.Change.Throttle != nil && exceeds(*c.Change.Throttle, r.MaxThrottle):
 		return refuse("throttled job %d to %d at once", job.ID, r.MaxThrottle)
 	}
-	for _, cut := range r.TimeCuts {
-		if c.Limit != nil && exceeds(*c.Limit, cut.Limit) && cut.Elements.Intersect(elems).Count() > 0 {
-			return refuse("cut the time limit of job %.60s to %s", c.Target, units.Duration(cut.Limit))
+	for _, capped := range r.TimeCuts {
+		if c.Limit != nil && exceeds(*c.Limit, capped.Limit) && capped.Elements.Intersect(elems).Count() > 0 {
+			return refuse("cut the time limit of job %.60s to %s", c.Target, units.Duration(capped.Limit))
 		}
 	}
 	return nil
 }
 
-// exceeds compares two bounds of which 0 is none.
+// exceeds reports whether bound a is looser than bound b, where 0 means no bound.
 func exceeds[N int32 | time.Duration](a, b N) bool { return b != 0 && (a == 0 || a > b) }
 
 func (s *State) outranks(queue, other string) bool {
@@ -63,55 +75,57 @@ func (s *State) outranks(queue, other string) bool {
 	return a != nil && b != nil && a.Priority > b.Priority
 }
 
-// restrictions returns the job's after an admin's change. What is tightened becomes a bound for
-// the owner. What is eased moves its bound, or lifts it if it goes back to the default.
-func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements, running []*model.Run, binds bool) model.Restrictions {
+// restrictions returns the job's locks after an admin's change. A value that the admin tightens becomes a bound for the
+// owner. One that the admin loosens moves that bound, or removes it if the value returns to its default.
+func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements, running []*model.Run, locks bool) model.Restrictions {
 	r, change, old, request := job.Restrictions(), &c.Change, job.Request, spec.Request
 	if change.Priority != nil {
-		if r.MaxPriority = nil; binds && request.Priority < max(old.Priority, 0) {
+		if r.MaxPriority = nil; locks && request.Priority < max(old.Priority, 0) {
 			r.MaxPriority = change.Priority
 		}
 	}
 	if request.Queue != old.Queue {
-		r.Queue = binds && !s.outranks(request.Queue, old.Queue)
+		r.Queue = locks && !s.outranks(request.Queue, old.Queue)
 	}
 	if request.Project != old.Project {
-		r.Project = binds
+		r.Project = locks
 	}
 	if change.Begin != nil {
 		later := spec.Begin > job.Begin || r.NotBefore != 0
-		if r.NotBefore = 0; binds && later && spec.Begin > s.Now {
+		if r.NotBefore = 0; locks && later && spec.Begin > s.Now {
 			r.NotBefore = spec.Begin
 		}
 	}
 	if change.Throttle != nil {
 		lower := exceeds(job.Array.Throttle, *change.Throttle) || r.MaxThrottle != 0
-		if r.MaxThrottle = 0; binds && lower {
+		if r.MaxThrottle = 0; locks && lower {
 			r.MaxThrottle = *change.Throttle
 		}
 	}
 	if c.Limit != nil {
 		shorter := exceeds(old.Limit, *c.Limit) || slices.ContainsFunc(running, func(run *model.Run) bool { return exceeds(run.Request.Limit, *c.Limit) })
-		r.TimeCuts = recut(r.TimeCuts, elems, *c.Limit, binds, shorter)
+		r.TimeCuts = updateTimeLimitCaps(r.TimeCuts, elems, *c.Limit, locks, shorter)
 	}
 	return r
 }
 
-func recut(cuts []model.TimeCut, elems model.Elements, limit time.Duration, binds, shorter bool) (out []model.TimeCut) {
+// updateTimeLimitCaps returns the caps after an admin has set the time limit of some elements. It caps those that had a
+// cap, and all of them if the new limit is shorter.
+func updateTimeLimitCaps(caps []model.TimeCut, elems model.Elements, limit time.Duration, locks, shorter bool) (out []model.TimeCut) {
 	var bound model.Elements
 	if shorter {
 		bound = elems
 	}
-	for _, cut := range cuts {
-		bound = bound.Union(cut.Elements.Intersect(elems))
-		if cut.Elements = cut.Elements.Without(elems); cut.Elements.Count() > 0 {
-			out = append(out, cut)
+	for _, capped := range caps {
+		bound = bound.Union(capped.Elements.Intersect(elems))
+		if capped.Elements = capped.Elements.Without(elems); capped.Elements.Count() > 0 {
+			out = append(out, capped)
 		}
 	}
-	if !binds || limit == 0 || bound.Count() == 0 {
+	if !locks || limit == 0 || bound.Count() == 0 {
 		return out
 	}
-	if i := slices.IndexFunc(out, func(cut model.TimeCut) bool { return cut.Limit == limit }); i >= 0 {
+	if i := slices.IndexFunc(out, func(capped model.TimeCut) bool { return capped.Limit == limit }); i >= 0 {
 		out[i].Elements = out[i].Elements.Union(bound)
 		return out
 	}

@@ -29,7 +29,7 @@ func deadlineOf(run *model.Run) deadlineKey {
 	return deadlineKey{run.Deadline(), run.Started, run.ID.Ref}
 }
 
-// anyHost is the key under which byHost indexes every live run once more, so that they can be walked by id.
+// anyHost is an extra key under which byHost lists every live run, so that live runs can be scanned by id.
 const anyHost = ""
 
 type hostRun struct {
@@ -47,7 +47,7 @@ func (k hostRun) compare(o hostRun) int {
 // Run returns an element's latest run, or nil.
 func (s *State) Run(ref model.Ref) *model.Run { return s.runs.Get(ref) }
 
-// liveRun returns the run with that very id, if it has not ended.
+// liveRun returns the run with exactly that id, or nil if it has ended or been replaced.
 func (s *State) liveRun(id model.RunID) *model.Run {
 	if run := s.Run(id.Ref); isLive(run) && run.ID == id {
 		return run
@@ -60,18 +60,18 @@ func isLive(run *model.Run) bool { return run != nil && run.Ended == 0 }
 // Runs yields the latest runs of some of a job's elements.
 func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		// It seeks in the set and in the runs by turns, so it costs no more than the smaller of them.
+		// Seek in elems and in the runs alternately, so that the cost depends on the smaller of the two.
 		for from, more := elems.Next(0); more; from, more = elems.Next(from) {
-			end, going := elems.NextAbsent(from), false
+			end, skipped := elems.NextAbsent(from), false
 			for ref, run := range s.runs.From(model.Ref{Job: id, Elem: from}) {
 				if ref.Job == id && ref.Elem >= end {
-					from, going = ref.Elem, true
+					from, skipped = ref.Elem, true
 				}
-				if ref.Job != id || going || !yield(run) {
+				if ref.Job != id || skipped || !yield(run) {
 					break
 				}
 			}
-			if !going {
+			if !skipped {
 				return
 			}
 		}
@@ -83,18 +83,19 @@ func (s *State) collectRuns(id model.JobID, elems model.Elements) []*model.Run {
 	return slices.Collect(s.Runs(id, elems))
 }
 
-// Ending is a live run, with enough of it that a walk of many need not fetch each.
+// RunDeadline is a live run in the index by deadline. It repeats a few of the run's fields, so that a scan of many need
+// not load each run.
 type Ending struct {
 	Run        *model.Run
 	At         model.Time // its deadline
 	Host       string     // "" if it has several
-	Slots, Mem int64      // that it holds there
+	Slots, Mem int64      // what it holds on that host
 }
 
-// EndingOf returns a live run's Ending.
+// RunDeadlineOf returns a live run's entry in the index by deadline.
 func EndingOf(run *model.Run) Ending {
 	shares := run.Allocation.Shares
-	if len(shares) > 1 && !shares[0].Vacated && !shares[1].Vacated { // spares reading them all as each task ends
+	if len(shares) > 1 && !shares[0].Vacated && !shares[1].Vacated { // avoids scanning all shares each time that a task ends
 		return Ending{Run: run, At: run.Deadline()}
 	}
 	if shares = run.Held().Shares; len(shares) != 1 {
@@ -103,7 +104,7 @@ func EndingOf(run *model.Run) Ending {
 	return Ending{run, run.Deadline(), shares[0].Host, shares[0].Amounts.Get(model.Slots), shares[0].Amounts.Get(model.Mem)}
 }
 
-// Endings yields all live runs by deadline, and the oldest first among equals.
+// RunDeadlines yields all live runs by deadline, and the oldest first among equals.
 func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
 	return func(yield func(model.Ref, Ending) bool) {
 		for key, ending := range s.byDeadline.All() {
@@ -114,7 +115,7 @@ func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
 	}
 }
 
-// LiveRuns yields the runs of Endings.
+// LiveRuns yields all live runs, in the order of RunDeadlines.
 func (s *State) LiveRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
 		for ending := range s.byDeadline.Values() {
@@ -148,17 +149,15 @@ func (s *State) TasksOf(id model.RunID, host string) iter.Seq[*model.Task] {
 }
 
 // NextLive returns the first element of a job, at or after elem, that is in a live run.
-func (s *State) NextLive(job *model.Job, elem int32) (next int32, some bool) {
-	if job.Running > 0 {
-		cow.Walk(&s.byHost, hostRun{anyHost, model.Ref{Job: job.ID, Elem: elem}}, false, func(key hostRun, _ none) bool {
-			next, some = key.ref.Elem, key.host == anyHost && key.ref.Job == job.ID
-			return false
-		})
+func (s *State) NextLive(job *model.Job, elem int32) (int32, bool) {
+	if job.Running == 0 {
+		return 0, false
 	}
-	return next, some
+	key, _, found := cow.Seek(&s.byHost, hostRun{anyHost, model.Ref{Job: job.ID, Elem: elem}}, false)
+	return key.ref.Elem, found && key.host == anyHost && key.ref.Job == job.ID
 }
 
-// LiveRunsOf yields the live runs of some of a job's elements, however many others have ended.
+// LiveRunsOf yields the live runs of some of a job's elements. Its cost does not depend on how many have ended.
 func (s *State) LiveRunsOf(job *model.Job, elems model.Elements) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
 		for from, more := elems.Next(0); more; from, more = elems.Next(from) {
@@ -201,18 +200,15 @@ func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
 // editRun replaces a run with a changed copy, which it returns.
 func (s *State) editRun(ref model.Ref, edit func(*model.Run)) *model.Run {
 	old := s.Run(ref)
-	run := *old
-	edit(&run)
-	s.putRun(old, &run)
-	return &run
+	run := edited(old, edit)
+	s.putRun(old, run)
+	return run
 }
 
 // editRunControl is editRun for a change that the run's hosts must carry out, such as a kill or a stop.
 func (s *State) editRunControl(ref model.Ref, edit func(*model.Run)) {
 	old := s.Run(ref)
-	run := *old
-	edit(&run)
-	s.putRunControl(old, &run)
+	s.putRunControl(old, edited(old, edit))
 }
 
 // putRunControl is putRun that also brings the run's elapsed time and usage up to now, and notifies its hosts.
@@ -241,13 +237,15 @@ func (s *State) putRunControl(old, run *model.Run) {
 
 func isPaused(run *model.Run) bool { return isLive(run) && run.Suspended() }
 
-// putRun replaces a run's record and all that follows from it. It is the one
-// place where usage changes, whatever the cause and whatever state the hosts are in.
+// putRun replaces a run's record, and updates the indexes and the usage. Usage changes nowhere else, whatever the cause
+// and whatever state the hosts are in.
 func (s *State) putRun(old, run *model.Run) {
-	s.observeRun(old, run)
-	moved := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
+	if s.observer.Run != nil {
+		s.observer.Run(old, run)
+	}
+	usageChanges := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
 	if old != nil {
-		if moved && isLive(old) {
+		if usageChanges && isLive(old) {
 			s.chargeRun(old, -1)
 		}
 		if !isLive(old) || !isLive(run) || deadlineOf(old) != deadlineOf(run) {
@@ -259,14 +257,15 @@ func (s *State) putRun(old, run *model.Run) {
 		return
 	}
 	s.runs.Set(run.ID.Ref, run)
-	if moved && isLive(run) {
+	if usageChanges && isLive(run) {
 		s.chargeRun(run, +1)
 	}
 	s.indexRun(run, true)
 	s.changes.Jobs = append(s.changes.Jobs, run.ID.Ref.Job)
 }
 
-// sameHolding relies on an allocation being replaced, never changed.
+// sameHolding reports whether two versions of a run hold the same resources. It compares pointers, since an allocation
+// is replaced rather than changed.
 func sameHolding(a, b *model.Run) bool {
 	return a.Preempted == b.Preempted && &a.Allocation.Shares[0] == &b.Allocation.Shares[0]
 }

@@ -6,14 +6,13 @@ import (
 	"xce/fsm/model"
 )
 
-// Schedule is what one pass of the scheduler decided. The state may have moved
-// on since the view that it was made from, so each part is checked again, and
-// one that no longer holds is left to the next pass.
+// Schedule is what one pass of the scheduler decided. The state may have changed since the pass read it, so each
+// decision is checked again, and one that is no longer valid is skipped.
 type Schedule struct {
-	View    uint64
+	View    uint64 // the log index of the state that the pass read
 	Time    model.Time
 	Suspend []model.RunID `cbor:",omitempty"`
-	Evict   []model.RunID `cbor:",omitempty"`
+	Evict   []model.RunID `cbor:",omitempty"` // kill and requeue
 	Resume  []model.RunID `cbor:",omitempty"`
 	Start   []Start       `cbor:",omitempty"`
 }
@@ -26,7 +25,7 @@ type Start struct {
 	Jumped bool      `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
 }
 
-// Part is so many tasks on one host.
+// Part is the number of a job's tasks that go on one host.
 type Part struct {
 	Host     string `cbor:"1,keyasint"`
 	Tasks    int32  `cbor:"2,keyasint"`
@@ -117,11 +116,11 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	s.addHookStep(run)
 	s.createStep(run, &model.Step{Shares: spread(allocation, job.Spread)})
 	for i := range allocation.Shares {
-		s.notifyWorker(allocation.Shares[i].Host) // even one with no task keeps its share for the run
+		s.notifyWorker(allocation.Shares[i].Host) // even a host with no task must reserve the run's share
 	}
 	s.updateHistory(run.Request, 0)
 	s.putRun(old, run)
-	if paid := old != nil && old.Unlaunched && !old.Ran; !paid {
+	if alreadyCounted := old != nil && old.Unlaunched && !old.Ran; !alreadyCounted {
 		s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
 	}
 	elem := model.Only(ref.Elem)
@@ -135,8 +134,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	s.parentChanges = append(s.parentChanges, parentChange{job.ID, elem})
 }
 
-// pickDevices gives a share the first free units of each resource that its host
-// hands out by index.
+// pickDevices gives a share the first free devices of each resource, such as GPUs, that its host offers as devices.
 func (s *State) pickDevices(share *model.Share) {
 	for _, offered := range s.Host(share.Host).Devices {
 		var free []string

@@ -26,7 +26,7 @@ func (k jobName) compare(o jobName) int {
 	return strings.Compare(k.name, o.name)
 }
 
-// namedJob indexes an unfinished job under its name, those that run first. It is zero for any other.
+// namedJob indexes an unfinished job by name. Running jobs sort before waiting ones. It is zero for a finished job.
 type namedJob struct {
 	jobName
 	idle bool // none of its elements runs
@@ -58,26 +58,23 @@ func (s *State) indexName(old, job *model.Job) {
 	if was == is {
 		return
 	}
-	file := func(key namedJob, job *model.Job, sign int64) {
+	index := func(key namedJob, job *model.Job, sign int64) {
 		if key.job == 0 {
 			return
 		}
 		s.byName.Keep(sign > 0, key, none{})
 		if job.Singleton {
-			cow.Update(&s.singletons, key.jobName, func(count int64) (int64, bool) { return count + sign, count+sign > 0 })
+			addCount(&s.singletons, key.jobName, sign)
 		}
 	}
-	file(was, old, -1)
-	file(is, job, +1)
+	index(was, old, -1)
+	index(is, job, +1)
 }
 
-// firstNamed returns the first job of a name, from the given place on. It is zero if there is none.
+// firstNamed returns the first job with the same name at or after the given key, or the zero key.
 func (s *State) firstNamed(from namedJob) namedJob {
-	for key := range s.byName.From(from) {
-		if key.jobName == from.jobName {
-			return key
-		}
-		break
+	if key, _, _ := cow.Seek(&s.byName, from, false); key.jobName == from.jobName {
+		return key
 	}
 	return namedJob{}
 }
@@ -145,7 +142,7 @@ func (s *State) updateSingleton(job *model.Job) {
 	})
 }
 
-// singletonRule checks that exactly those singletons wait that the rule says.
+// singletonRule checks that exactly the right singletons are blocked.
 func (c *checker) singletonRule() {
 	running, waiting := map[jobName]int{}, map[jobName]bool{}
 	for job := range c.unfinished.Values() {

@@ -4,9 +4,9 @@
 // It is pure. Time comes from the log, and nothing depends on map order or
 // floating point, so the same log gives the same state everywhere.
 //
-// Whatever can be derived is derived, and in one place: putJob, putRun and
-// putWorker keep every index and all usage in step with the records. A restore
-// goes through the same three functions, and Check recounts from nothing.
+// Indexes and usage are derived from the records, and only putJob, putRun and putWorker update them. Restoring a
+// snapshot calls the same three functions, and Check recounts everything independently. Package model defines job,
+// element, run, step and task.
 package state
 
 import (
@@ -31,34 +31,27 @@ type State struct {
 	runs       cow.Table[model.Ref, *model.Run]
 	steps      cow.Table[stepKey, *model.Step]
 	tasks      cow.Table[taskKey, *model.Task]
-	edges      cow.Table[Edge, none]
-	backlog    cow.Table[model.JobID, Edge] // the next of a job's dependents to be evaluated
-	receipts   cow.Table[receiptKey, *Receipt]
-	histories  cow.Table[Account, History]
+	edges      cow.Table[Edge, none]           // the dependencies that are not yet met
+	backlog    cow.Table[model.JobID, Edge]    // for a job with very many dependents, the next one to evaluate
+	receipts   cow.Table[receiptKey, *Receipt] // the results of recent requests, so that a retry does not act twice
+	histories  cow.Table[Account, History]     // fair-share history
 	usage      cow.Table[UsageKey, Usage]
-	failures   cow.Table[model.JobID, *Failures]
-	tombstones cow.Table[model.JobID, *Tombstone]
+	failures   cow.Table[model.JobID, *Failures]  // which expired jobs failed
+	tombstones cow.Table[model.JobID, *Tombstone] // what is still known of expired arrays
 	tokens     cow.Table[string, *Token]
 	signOuts   cow.Table[string, model.Time]
 	auditLog   cow.Table[uint64, *AuditEntry]
-	chunks     []BackupChunk // of a backup on its way in; only ever replaced, or appended to a copy
+	chunks     []BackupChunk // of a backup that is being uploaded; forks share this slice, so never write to it
 
 	// Indexes, which a restore rebuilds.
 	indexes
-	vacant              Ledger // the same workers with no jobs
-	timers              cow.Table[timer, none]
-	expiries            cow.Table[timer, none]
-	failedRuns          int64       // see failedRunsOf
-	finishedByUser      userRecords // the expiries, by user
-	receiptAge          cow.Table[receiptAge, none]
-	nonAdminAudit       cow.Table[uint64, none] // the audit entries of callers who were not admins
-	nonAdminAuditByUser userRecords             // the same, by user
+	vacant Ledger // the same workers with no jobs; see EmptyLedger
 
 	// What the entry being applied has done so far.
 	changes       Changes
 	parentChanges []parentChange
-	evaluated     int       // how many dependencies the present command has evaluated
-	observer      *Observer // nil but in a replay for events
+	evaluated     int      // how many dependencies the present command has evaluated
+	observer      Observer // zero except during ApplyObserved
 }
 
 // none is the value of a table that is only a set.
@@ -68,19 +61,19 @@ type none = struct{}
 type Header struct {
 	Index         uint64 // of the last entry applied
 	Now           model.Time
-	Monotonic     time.Duration `cbor:"Steady"` // time that has surely passed: Now without its forward jumps
-	Term          uint64        // the index at which the present leader was elected
+	Monotonic     time.Duration `cbor:"Steady"` // elapsed time, ignoring forward jumps of the clock
+	Term          uint64        // the log index at which the current leader was elected; not Raft's term
 	LastJob       model.JobID
 	PolicyVersion uint64
-	FoldedBefore  model.Time // older usage is kept by the day
+	FoldedBefore  model.Time `cbor:"FoldedBefore"` // usage before this is kept by the day, and later usage by the hour
 	LastAudit     uint64
-	Removals      uint64 // of nodes; it numbers the gossip key
-	Revocations   uint64
+	Removals      uint64  // how many nodes have been removed; the gossip key changes with each
+	Revocations   uint64  // how many RevokeTokens commands have been applied
 	IDGaps        []IDGap `cbor:"Breaks,omitempty"`
 
-	// Every expired array from this id on has its Tombstone. It is 0 until an array takes ids for its elements.
+	// Every expired array with this id or a higher one has a Tombstone. It is 0 until some array reserves element ids.
 	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`
-	// The highest ids of which a record has gone by keep_finished, and by max_finished.
+	// The highest job ids that have had a record expire because of keep_finished, and because of max_finished.
 	ExpiredByAge, ExpiredByCount model.JobID `cbor:",omitempty" format:"2"`
 }
 
@@ -97,32 +90,25 @@ type Changes struct {
 // New returns the state before the first entry.
 func New() *State {
 	return &State{
-		Ledger:        newLedger(model.DefaultPolicy()),
-		indexes:       newIndexes(),
-		vacant:        newLedger(nil),
-		nodes:         cow.New[string, *model.Node](cmp.Compare),
-		unfinished:    cow.New[model.JobID, *model.Job](cmp.Compare),
-		finished:      cow.New[model.JobID, *model.Job](cmp.Compare),
-		runs:          cow.New[model.Ref, *model.Run](model.Ref.Compare),
-		steps:         cow.New[stepKey, *model.Step](stepKey.compare),
-		tasks:         cow.New[taskKey, *model.Task](taskKey.compare),
-		edges:         cow.New[Edge, none](Edge.compare),
-		backlog:       cow.New[model.JobID, Edge](cmp.Compare),
-		receipts:      cow.New[receiptKey, *Receipt](receiptKey.compare),
-		histories:     cow.New[Account, History](Account.compare),
-		usage:         cow.New[UsageKey, Usage](UsageKey.compare),
-		failures:      cow.New[model.JobID, *Failures](cmp.Compare),
-		tombstones:    cow.New[model.JobID, *Tombstone](cmp.Compare),
-		tokens:        cow.New[string, *Token](cmp.Compare),
-		signOuts:      cow.New[string, model.Time](cmp.Compare),
-		auditLog:      cow.New[uint64, *AuditEntry](cmp.Compare),
-		nonAdminAudit: cow.New[uint64, none](cmp.Compare),
-		timers:        cow.New[timer, none](timer.compare),
-		expiries:      cow.New[timer, none](timer.compare),
-		receiptAge:    cow.New[receiptAge, none](receiptAge.compare),
-
-		finishedByUser:      newUserRecords(),
-		nonAdminAuditByUser: newUserRecords(),
+		Ledger:     newLedger(model.DefaultPolicy()),
+		indexes:    newIndexes(),
+		vacant:     newLedger(nil),
+		nodes:      cow.New[string, *model.Node](cmp.Compare),
+		unfinished: cow.New[model.JobID, *model.Job](cmp.Compare),
+		finished:   cow.New[model.JobID, *model.Job](cmp.Compare),
+		runs:       cow.New[model.Ref, *model.Run](model.Ref.Compare),
+		steps:      cow.New[stepKey, *model.Step](stepKey.compare),
+		tasks:      cow.New[taskKey, *model.Task](taskKey.compare),
+		edges:      cow.New[Edge, none](Edge.compare),
+		backlog:    cow.New[model.JobID, Edge](cmp.Compare),
+		receipts:   cow.New[receiptKey, *Receipt](receiptKey.compare),
+		histories:  cow.New[Account, History](Account.compare),
+		usage:      cow.New[UsageKey, Usage](UsageKey.compare),
+		failures:   cow.New[model.JobID, *Failures](cmp.Compare),
+		tombstones: cow.New[model.JobID, *Tombstone](cmp.Compare),
+		tokens:     cow.New[string, *Token](cmp.Compare),
+		signOuts:   cow.New[string, model.Time](cmp.Compare),
+		auditLog:   cow.New[uint64, *AuditEntry](cmp.Compare),
 	}
 }
 
@@ -136,16 +122,14 @@ func (s *State) Fork() *State {
 	for _, t := range [...]interface{ Detach() }{
 		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges, &next.backlog,
 		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
-		&next.tokens, &next.signOuts, &next.auditLog, &next.nonAdminAudit, &next.timers, &next.expiries, &next.receiptAge,
-		&next.finishedByUser, &next.nonAdminAuditByUser,
+		&next.tokens, &next.signOuts, &next.auditLog,
 	} {
 		t.Detach()
 	}
 	return &next
 }
 
-// Apply applies one log entry: it moves the clock, does what has come due, and
-// then applies each command in turn.
+// Apply applies one log entry: it advances the clock, fires the timers that are due, and then applies each command in turn.
 func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Result, Changes) {
 	now = max(s.Now, now)
 	s.Index, s.Now, s.Monotonic = index, now, s.Monotonic+min(now.Sub(s.Now), maxMonotonicStep)
@@ -176,5 +160,17 @@ func (s *State) applyCommand(command Command, by *model.Caller) Result {
 	return result
 }
 
-// notifyWorker notes that what a worker should be told has changed.
+// notifyWorker notes that a worker's assignments have changed, which wakes its open call.
 func (s *State) notifyWorker(worker string) { s.changes.Workers = append(s.changes.Workers, worker) }
+
+// edited returns a changed copy of a record or command, and leaves the original, which others may be reading.
+func edited[T any](original *T, edit func(*T)) *T {
+	changed := *original
+	edit(&changed)
+	return &changed
+}
+
+// addCount adds to the count under a key. A count of zero has no row.
+func addCount[K any](t *cow.Table[K, int64], key K, n int64) {
+	cow.Update(t, key, func(count int64) (int64, bool) { return count + n, count+n != 0 })
+}

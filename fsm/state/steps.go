@@ -23,8 +23,8 @@ type StartStep struct {
 	Spread  model.Spread
 	Launch  *model.Launch
 
-	// Layout, if set, takes the place of Host, Rank and Spread. While there is no
-	// room for it, nothing starts and the result's Step is 0.
+	// Layout, if set, replaces Host, Rank and Spread. If the job's other steps leave no room for it, nothing starts, the
+	// result's Step is 0, and the caller tries again later.
 	Layout   *model.Layout `cbor:",omitempty"`
 	Name     string        `cbor:",omitempty"`
 	Limit    time.Duration `cbor:",omitempty"`
@@ -34,21 +34,22 @@ type StartStep struct {
 	Frontend model.Frontend `cbor:",omitempty" format:"2"`
 }
 
-// Slots returns what each task of the layout takes on each of a run's shares, or nil if that is just the layout's slots.
+// Slots returns, for each of a run's shares, the slots that one task takes once they are rounded up to whole cores. It
+// returns nil if no rounding is needed.
 func (c *StartStep) Slots(s *State, run *model.Run) []int64 {
 	if c.Layout == nil || c.Cores == (model.CoreUse{}) {
 		return nil
 	}
-	each := slices.Repeat([]int64{c.Layout.Slots}, len(run.Allocation.Shares))
+	slotsPerTask := slices.Repeat([]int64{c.Layout.Slots}, len(run.Allocation.Shares))
 	for i, name := range run.Allocation.Hosts() {
 		if host := s.Host(name); host != nil {
-			each[i] = c.Cores.SlotsFor(c.Layout.Slots, host.Topology.ThreadsPerCore)
+			slotsPerTask[i] = c.Cores.SlotsFor(c.Layout.Slots, host.Topology.ThreadsPerCore)
 		}
 	}
-	if slices.Max(each) == c.Layout.Slots {
+	if slices.Max(slotsPerTask) == c.Layout.Slots {
 		return nil
 	}
-	return each
+	return slotsPerTask
 }
 
 // KillStep kills the tasks of one step that StartStep began or, with Force, of any step.
@@ -56,7 +57,8 @@ type KillStep struct {
 	Target model.Target
 	Serial uint32
 	Step   uint32
-	// Force leaves them no grace, unless their run is ending and has given them some.
+	// Force kills without a grace period. It is ignored if the run is already ending, so that the tasks keep the run's
+	// grace period.
 	Force bool `cbor:",omitempty" format:"2"`
 }
 
@@ -100,7 +102,7 @@ func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
 	}
 }
 
-// OwnedElement is owned for a command that needs exactly one element.
+// OwnedElement finds the single element that a target names. The caller must be its owner or an admin.
 func (s *State) OwnedElement(target model.Target, by *model.Caller) (*model.Job, model.Ref, *model.Error) {
 	job, elems, refused := s.owned(target, by)
 	if refused != nil {
@@ -127,11 +129,11 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	}
 	shares := spread(run.Allocation, c.Spread)
 	var taken model.GPUSets
-	each := c.Slots(s, run)
+	slotsPerTask := c.Slots(s, run)
 	if c.Layout != nil {
 		var err error
 		taken = s.TakenGPUs(run, c.Layout)
-		if shares, err = c.Layout.Place(run.Allocation, each, s.BusySlots(run), taken); err != nil {
+		if shares, err = c.Layout.Place(run.Allocation, slotsPerTask, s.BusySlots(run), taken); err != nil {
 			return refuse(model.Invalid, "%s", err)
 		} else if shares == nil {
 			return Result{Serial: run.ID.Serial}
@@ -155,9 +157,9 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}
 	step.Terms.Whole = step.Terms.Held > 0 && c.Layout.Whole
-	if step.Terms.Held > 0 && each != nil {
-		if step.Terms.Held = slices.Max(each); slices.Min(each) < step.Terms.Held {
-			step.HeldOn = each
+	if step.Terms.Held > 0 && slotsPerTask != nil {
+		if step.Terms.Held = slices.Max(slotsPerTask); slices.Min(slotsPerTask) < step.Terms.Held {
+			step.HeldOn = slotsPerTask
 		}
 	}
 	s.editRun(ref, func(run *model.Run) {
@@ -167,7 +169,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	return Result{Serial: run.ID.Serial, Step: step.Number}
 }
 
-// spread returns, for each rank, its place in the allocation.
+// spread returns, for each rank, an index into the allocation's Shares.
 func spread(allocation model.Allocation, how model.Spread) []int32 {
 	if how == model.Once {
 		return []int32{0}
@@ -183,7 +185,7 @@ func spread(allocation model.Allocation, how model.Spread) []int32 {
 	return shares
 }
 
-// createStep creates a step and its tasks, and counts those in a run that is being edited.
+// createStep creates a step and its tasks, and adds them to the run's count. The caller stores the run.
 func (s *State) createStep(run *model.Run, step *model.Step) {
 	step.Ref, step.Started, step.Live = run.ID.Ref, s.Now, int32(len(step.Shares))
 	s.putStep(step)
@@ -204,7 +206,8 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 	if run == nil || c.Step >= run.Steps {
 		return Result{}
 	}
-	// A run's end reaches the srun within it as SIGTERM, maybe before its host has reported the time limit.
+	// When a run ends, an srun inside it gets SIGTERM and sends this command, possibly before the host has reported the
+	// time limit. That must not override the real cause.
 	if c.Force && (run.Disposition != model.Undecided || run.Request.Limit > 0 && run.CommandTime(s.Now) >= run.Request.Limit) {
 		return Result{}
 	}

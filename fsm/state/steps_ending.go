@@ -7,24 +7,24 @@ import (
 	"xce/fsm/model/units"
 )
 
-// noteEnd counts the way in which a task ended in its step, which is being edited.
+// noteEnd records a task's exit code, and any failure, in a step that the caller stores.
 func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.Status) {
-	failure, counts := model.Failure{Rank: rank, Code: code}, !step.Killed
+	failure, isFailure := model.Failure{Rank: rank, Code: code}, !step.Killed
 	if s.Format() >= model.Format2 {
 		failure.Signaled, failure.OverMemory = status.WaitStatus&0xff != 0 && code != model.NoCode, status.Outcome == model.OverMemory
-		counts = counts || !step.Aborted && code != model.NoCode
+		isFailure = isFailure || !step.Aborted && code != model.NoCode
 		step.Aborted = step.Aborted || status.EndsStep
 	}
 	if step.Code == 0 && code != 0 {
 		step.Code, step.Detail, step.Signaled, step.OverMemory = code, status.Detail, failure.Signaled, failure.OverMemory
 		step.Unlaunched = status.Unlaunched
 	}
-	if code != 0 && len(step.Shares) > 1 && counts {
+	if code != 0 && len(step.Shares) > 1 && isFailure {
 		step.Failed = model.NoteFailure(step.Failed, failure)
 	}
 }
 
-// isOverTime reports whether a command that still runs says that its run has reached the time limit, and the state does not know that yet.
+// isOverTime reports whether a status brings the news that a command, which is still running, has reached its time limit.
 func (s *State) isOverTime(status model.Status) bool {
 	if s.Format() < model.Format2 || status.Outcome != model.TimedOut || status.Phase != model.Running || status.ID.Step != 0 {
 		return false

@@ -7,8 +7,8 @@ import (
 	"xce/fsm/model"
 )
 
-// TakenGPUs returns those of a run's GPUs that a layout must keep off. A step
-// holds its GPUs on a host for as long as it has a task there.
+// TakenGPUs returns the run's GPUs that other steps hold, and that a new step therefore cannot use. A step holds its
+// GPUs on a host for as long as it has a task there.
 func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
 	if layout.Held() == 0 || !layout.WantsGPUs() || run.Busy == nil {
 		return nil
@@ -23,7 +23,7 @@ func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
 	return taken
 }
 
-// BusySlots returns, for each of a run's shares, the slots that a new step must keep off; nil for none.
+// BusySlots returns, for each of a run's shares, the slots that a new step cannot use; nil for none.
 func (s *State) BusySlots(run *model.Run) []int64 {
 	busy := slices.Clone(run.Busy)
 	for i := range busy {
@@ -35,7 +35,7 @@ func (s *State) BusySlots(run *model.Run) []int64 {
 			if step.Terms.Whole {
 				busy[i] = share.Amounts.Get(model.Slots)
 			}
-			break // such a step is the only one there
+			break // a Whole step is alone on its host, so checking the first step is enough
 		}
 	}
 	return busy

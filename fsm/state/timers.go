@@ -6,12 +6,13 @@ import (
 	"xce/fsm/model"
 )
 
-// Tick does nothing. Its entry moves the clock, which fires what has come due.
+// Tick does nothing itself. Like any entry it advances the clock, which fires the timers that are due.
 type Tick struct{}
 
 func (*Tick) apply(*State, *model.Caller) Result { return Result{} }
 
-// timer is a moment for an element, a wholeJob or a relaunchPause.
+// timer is the end of an element's back-off or, if Elem is wholeJob or relaunchPause, a job's Begin or the end of its
+// pause. The same type orders finished records by the time at which they ended.
 type timer struct {
 	at  model.Time
 	ref model.Ref

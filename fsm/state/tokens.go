@@ -10,8 +10,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Limits on the tokens that are good at one time. Users who are not admins
-// share half of the room, so they cannot keep an admin from admitting a node.
+// Limits on the number of valid tokens. Users who are not admins may fill only half, so that they cannot keep an admin
+// from admitting a node.
 const (
 	maxTokens     = 50_000
 	maxUserTokens = 500
@@ -20,8 +20,7 @@ const (
 // longestSession bounds a session at a dashboard, and so how long a SignOut is kept.
 const longestSession = 7 * 24 * time.Hour
 
-// Token is what is public of a token. A token is good only while it is in the
-// state, so revoking one leaves nothing to remember.
+// Token is the public part of a token. A token is valid only while it is in the state, so no list of revoked ones is needed.
 type Token struct {
 	ID      string
 	Role    model.Role
@@ -37,7 +36,7 @@ type SignOut struct {
 	At   model.Time
 }
 
-// IssueToken makes a token good.
+// IssueToken makes a token valid.
 type IssueToken struct {
 	ID   string
 	Role model.Role
@@ -54,13 +53,13 @@ type RevokeTokens struct {
 // Token returns a token that has not been revoked, or nil. It may have expired.
 func (s *State) Token(id string) *Token { return s.tokens.Get(id) }
 
-// Tokens yields what Token finds, by id.
+// Tokens yields the tokens that have not been revoked, by id.
 func (s *State) Tokens() iter.Seq[*Token] { return s.tokens.Values() }
 
 // SignedOut returns when a user's sessions were last ended, or 0.
 func (s *State) SignedOut(user string) model.Time { return s.signOuts.Get(user) }
 
-// Concerns reports whether a caller may see and revoke the token.
+// ManageableBy reports whether a caller may see and revoke the token.
 func (t *Token) Concerns(by *model.Caller) bool {
 	return by.Admin || t.Role == model.RoleClient && t.User == by.Name
 }
@@ -86,7 +85,7 @@ func (c *IssueToken) apply(s *State, by *model.Caller) Result {
 	for _, id := range expired {
 		s.tokens.Delete(id)
 	}
-	const unit = model.Time(time.Millisecond) // of a token's text
+	const unit = model.Time(time.Millisecond) // the precision with which a token's text holds its expiry
 	expires := s.Now.Add(c.Life) / unit * unit
 	s.tokens.Set(c.ID, &Token{ID: c.ID, Role: c.Role, User: c.User, By: by.Name, Created: s.Now, Expires: expires})
 	return Result{}

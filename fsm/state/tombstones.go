@@ -2,8 +2,8 @@ package state
 
 import "xce/fsm/model"
 
-// Failures has a bit for each of a block of expired jobs that ended as EXIT,
-// so that a dependency on a job counts for ever at little cost.
+// FailedJobBits has a bit for each job id in a block, set if the job ended as EXIT and has expired. So a dependency on
+// any past job can be evaluated, at one bit a job.
 type Failures struct {
 	First model.JobID
 	Bits  [failuresBlock / 8]byte
@@ -11,9 +11,9 @@ type Failures struct {
 
 const failuresBlock = 1024
 
-// Tombstone has the indexes of an expired array, and the elements that failed.
-// If they all ended alike, it only serves to refuse a wrong index and to resolve
-// the elements' ids, and goes once tombstoneSpan later jobs or arrays have expired.
+// Tombstone has the indexes of an expired array, and the elements that failed. If all elements ended alike, it is
+// needed only to refuse a wrong index and to resolve element ids, and it is deleted once tombstoneSpan later jobs or
+// arrays have expired.
 type Tombstone struct {
 	Job        model.JobID
 	Array      *model.Array
@@ -23,7 +23,8 @@ type Tombstone struct {
 
 const tombstoneSpan = 1 << 16
 
-// removable reports whether Failures can tell the outcome of each element, in a block or two.
+// removable reports whether the tombstone may be deleted, because one or two blocks of FailedJobBits can record how
+// each element ended.
 func (t *Tombstone) removable() bool {
 	size := t.Array.Size()
 	return len(t.Failed) == 0 || t.Failed.Count() == size && (!t.ElementIDs || size <= failuresBlock)
@@ -37,12 +38,13 @@ func (t *Tombstone) job() *model.Job {
 	return &model.Job{Spec: model.Spec{Array: t.Array}, ID: t.Job, ElementIDs: true}
 }
 
-// Expired reports whether a job existed and its record is gone. An element's own id is no job's: Resolve it first.
+// Expired reports whether a job existed and its record is gone. It is false for an element id, so Resolve the id first.
 func (s *State) Expired(id model.JobID) bool {
 	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.skipped(id) && s.arrayReserving(id) == nil
 }
 
-// arrayOf returns the indexes of a job that existed, or nil if it was no array.
+// arrayOf returns the indexes of a present or expired job, or nil if it was not an array. Known is false if that has
+// been forgotten.
 func (s *State) arrayOf(id model.JobID) (array *model.Array, known bool) {
 	if job := s.Job(id); job != nil {
 		return job.Array, true
@@ -56,8 +58,8 @@ func (s *State) arrayOf(id model.JobID) (array *model.Array, known bool) {
 	return nil, !s.Expired(id + tombstoneSpan)
 }
 
-// ExpiredOutcome counts the elements that a target names in an expired job, and
-// those that failed. An array whose indexes are forgotten is taken to have any.
+// ExpiredOutcome counts the elements that a target names in an expired job, and those that failed. If the array's
+// indexes have been forgotten, any index is taken to be valid.
 func (s *State) ExpiredOutcome(target model.Target) (elements, failed int32) {
 	target = s.Resolve(target)
 	array, known := s.arrayOf(target.Job)
@@ -109,14 +111,14 @@ func (s *State) keepOutcome(job *model.Job) {
 	if job.Failed > 0 {
 		s.noteFailures(job.ID, job.ID)
 	}
-	counted := s.TombstonesFrom != 0
+	byCount := s.TombstonesFrom != 0
 	if job.Array != nil {
 		tombstone := &Tombstone{job.ID, job.Array, s.statesOf(job, job.All()).failed, job.ElementIDs}
-		if counted || !tombstone.removable() || !s.Expired(job.ID+tombstoneSpan) {
+		if byCount || !tombstone.removable() || !s.Expired(job.ID+tombstoneSpan) {
 			s.putTombstone(tombstone)
 		}
 	}
-	if !counted {
+	if !byCount {
 		if old := s.tombstones.Get(job.ID - tombstoneSpan); old != nil && old.removable() {
 			s.deleteTombstone(old)
 		}
@@ -127,8 +129,8 @@ func (s *State) keepOutcome(job *model.Job) {
 	}
 }
 
-// countTombstones makes tombstones go by their number. They went by the distance between
-// ids, which says nothing once one array may take millions.
+// countTombstones switches to keeping the last tombstoneSpan tombstones. Format 1 keeps those within tombstoneSpan job
+// ids, which no longer works once one array may take millions of ids.
 func (s *State) countTombstones() {
 	if s.TombstonesFrom == 0 {
 		s.TombstonesFrom = max(s.LastJob, tombstoneSpan) - tombstoneSpan + 1

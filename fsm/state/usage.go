@@ -56,7 +56,7 @@ func (s *State) usageKey(request *model.Request, at model.Time) UsageKey {
 	return UsageKey{from, request.User, request.Project, request.Queue}
 }
 
-// unbilled yields what a live run has used from the given time until now.
+// unbilled yields a live run's usage from the given time until now, split by hour or day.
 func (s *State) unbilled(run *model.Run, at model.Time) iter.Seq2[UsageKey, Usage] {
 	return func(yield func(UsageKey, Usage) bool) {
 		held := run.Held().Total()
@@ -97,7 +97,7 @@ func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
 	}
 }
 
-// foldUsage turns old hours into days. It reports whether it was time to, as it is once a day.
+// foldUsage merges old hourly rows into daily ones. That is due once a day, and it reports whether it was.
 func (s *State) foldUsage() bool {
 	cutoff := s.Now.Add(-hourlyFor)
 	if cutoff -= cutoff % model.Time(day); cutoff <= s.FoldedBefore {

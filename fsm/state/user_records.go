@@ -7,8 +7,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// userRecords indexes by user the records that share a bounded space, so that
-// the user who has the most is the one who loses a record.
+// userRecords indexes records by user, where all users share one bound on their number. When the bound is reached, the
+// user with the most records loses one.
 type userRecords struct {
 	records cow.Table[userRecord, none]
 	loads   cow.Table[string, userLoad]
@@ -27,7 +27,8 @@ func (k userRecord) compare(o userRecord) int {
 	return k.timer.compare(o.timer)
 }
 
-// userLoad orders users, the heaviest first. Names break no tie, since an anonymized recording has others.
+// userLoad orders users by the total weight of their records, the heaviest first. Ties are not broken by name, since an
+// anonymized recording changes the names.
 type userLoad struct {
 	weight int64
 	oldest timer
@@ -59,10 +60,8 @@ func (u *userRecords) keep(present bool, user string, record timer, weight int64
 	load := u.loads.Get(user)
 	u.byLoad.Delete(load)
 	if load.weight += weight * int64(u.records.Len()-before); load.weight > 0 {
-		for first := range u.records.From(userRecord{user: user}) {
-			load.oldest = first.timer
-			break
-		}
+		first, _, _ := cow.Seek(&u.records, userRecord{user: user}, false)
+		load.oldest = first.timer
 		u.byLoad.Set(load, none{})
 	}
 	u.loads.Keep(load.weight > 0, user, load)

@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // Elected begins a leader's term. No worker gets new jobs until it has reported
 // to this leader.
 type Elected struct{}
 
-// Report is what has changed in a worker's call. Reports may be repeated, late or out
-// of order, and cannot move a task backward.
+// Report logs what was new in a worker's SyncRequest. Reports may be repeated, late or out of order, and never move a
+// task to an earlier phase.
 type Report struct {
 	Worker      string
 	Boot        string
@@ -30,17 +31,16 @@ type Expect struct {
 	Incarnation uint64
 }
 
-// Absent says that a worker has left or stopped calling. Nothing that it may be
-// running is touched. Tasks issued after Told were never shown to it, and are
-// taken back where that does their job no harm.
+// Absent says that a worker has left or stopped calling. Tasks that it may be running are left alone. Tasks that were
+// issued after LastSentIndex never reached it, and are cancelled if their job can safely be placed again.
 type Absent struct {
 	Worker string
 	Epoch  uint64
-	Told   uint64
+	Told   uint64 `cbor:"Told"`
 }
 
-// Lose says that a worker has been silent for worker_timeout, and for longer
-// than any lease that it can hold.
+// Lose declares a worker's tasks lost, once it has been silent for worker_timeout and for longer than any lease that it
+// can hold.
 type Lose Absent
 
 // Drain stops or, with Resume, restarts placements on a worker.
@@ -87,7 +87,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 		if s.Task(c.Worker, status.ID) == nil && s.isLateExit(old, c.Seen, status) {
 			s.noteLateExit(status)
 		}
-		s.advance(c.Worker, status)
+		s.applyStatus(c.Worker, status)
 	}
 	if c.Boot != old.Boot {
 		s.loseRuns(c.Worker, "the host restarted")
@@ -112,19 +112,19 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		inRun[task.ID.Run]++
 	}
 	for _, task := range unsent {
-		// A job that may have begun elsewhere, and cannot begin again, waits for the host.
+		// A job that may have started on other hosts, and is not rerunnable, waits for this host to return.
 		run := s.Run(task.ID.Run.Ref)
-		unbegun := !run.Ran && run.Live == inRun[run.ID]
-		if run.Disposition != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unbegun || run.Request.Rerunnable) {
+		unstarted := !run.Ran && run.Live == inRun[run.ID]
+		if run.Disposition != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unstarted || run.Request.Rerunnable) {
 			s.cancelUnsent(task)
 		}
 	}
 	return Result{}
 }
 
-// unsentTasks returns a host's tasks that were created after the last view that it was sent.
-func (s *State) unsentTasks(host string, told uint64) []*model.Task {
-	return slices.DeleteFunc(slices.Collect(s.TasksOn(host)), func(task *model.Task) bool { return task.Issued <= told })
+// unsentTasks returns a host's tasks that were created after the last reply that it was sent.
+func (s *State) unsentTasks(host string, lastSent uint64) []*model.Task {
+	return slices.DeleteFunc(slices.Collect(s.TasksOn(host)), func(task *model.Task) bool { return task.Issued <= lastSent })
 }
 
 func (s *State) cancelUnsent(task *model.Task) {
@@ -142,7 +142,7 @@ func (c *Lose) apply(s *State, by *model.Caller) Result {
 	return result
 }
 
-// giveUpHost stops waiting for a host whose tasks may still be running.
+// giveUpHost declares a host's runs lost, and records that their tasks may still be running there.
 func (s *State) giveUpHost(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
@@ -187,8 +187,8 @@ func (c *Drain) apply(s *State, _ *model.Caller) Result {
 	return Result{}
 }
 
-// drain takes a faulty worker out of use until an admin resumes it. It keeps any
-// earlier reason for that.
+// drain takes a faulty worker out of use until an admin resumes it. If it is already drained in that way, the earlier
+// reason stays.
 func (s *State) drain(name string, cause model.DrainCause, reason string) {
 	s.editWorker(name, func(worker *model.Worker) {
 		if worker.DrainedByHealth || worker.DrainReason == "" {
@@ -220,9 +220,7 @@ func (s *State) deleteWorker(host *Host) {
 }
 
 func (s *State) editWorker(name string, edit func(*model.Worker)) {
-	worker := *s.Host(name).Worker
-	edit(&worker)
-	s.putWorker(&worker)
+	s.putWorker(edited(s.Host(name).Worker, edit))
 	s.notifyWorker(name)
 }
 
@@ -231,9 +229,6 @@ func (s *State) FindHost(name string) (*Host, *model.Error) {
 	if host := s.Host(name); host != nil {
 		return host, nil
 	}
-	var names []string
-	for host := range s.Hosts() {
-		names = append(names, host.Name)
-	}
+	names := slices.Collect(cow.Keys(&s.hosts))
 	return nil, refusal(model.NotFound, "worker %.80q does not exist%s", name, cmp.Or(model.Suggest(name, names), "; see xce worker list"))
 }

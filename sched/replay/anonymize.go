@@ -76,15 +76,7 @@ func (a *Anonymizer) Command(command state.Command) {
 }
 
 // State returns an anonymous copy of a state.
-func (a *Anonymizer) State(view *state.State) (*state.State, error) {
-	return state.Restore(func(yield func(state.Record, error) bool) {
-		for record := range view.Records() {
-			if !yield(a.record(record.Upgraded()), nil) {
-				return
-			}
-		}
-	})
-}
+func (a *Anonymizer) State(view *state.State) (*state.State, error) { return view.Rebuild(a.record) }
 
 func (a *Anonymizer) record(record state.Record) state.Record {
 	edit(&record.Policy, a.policy)

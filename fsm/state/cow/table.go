@@ -12,8 +12,8 @@ type Table[K, V any] struct {
 	size    int
 	owner   *owner // marks the nodes that it may write in place; nil from Detach until the next write
 	compare func(a, b K) int
-	// write is a field, not a method, because every importing package compiles each table's
-	// methods again, with all that they call. As a method it doubled the build's time.
+	// write is a field, not a method, because every importing package compiles each table's methods again, with all that
+	// they call. As a method it doubled the build time.
 	write func(t *Table[K, V], wanted bool, key K, value V)
 }
 
@@ -55,7 +55,7 @@ func (t *Table[K, V]) Set(key K, value V) { t.write(t, true, key, value) }
 // Delete removes a row, if there is one.
 func (t *Table[K, V]) Delete(key K) { t.write(t, false, key, *new(V)) }
 
-// Keep sets the row if wanted is true, and deletes it otherwise.
+// SetOrDelete sets the row if wanted is true, and deletes it otherwise.
 func (t *Table[K, V]) Keep(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
 
 // First returns the lowest key.
@@ -88,11 +88,27 @@ func (t *Table[K, V]) From(key K) iter.Seq2[K, V] {
 }
 
 // Walk yields the rows from a key on, in either direction.
-// Walk and Update are not methods, so that only their callers compile them.
+// It and the functions below are not methods, so that only the packages that call them compile them.
 func Walk[K, V any](t *Table[K, V], from K, downward bool, yield func(K, V) bool) {
 	if downward {
 		descend(t.root, &from, t.compare, yield)
 	} else {
 		t.root.ascend(&from, t.compare, yield)
+	}
+}
+
+// Seek returns the first row at or after a key or, going downward, the last row at or before it.
+func Seek[K, V any](t *Table[K, V], from K, downward bool) (key K, value V, found bool) {
+	Walk(t, from, downward, func(k K, v V) bool {
+		key, value, found = k, v, true
+		return false
+	})
+	return key, value, found
+}
+
+// Keys yields the keys in order. The table must not change meanwhile.
+func Keys[K, V any](t *Table[K, V]) iter.Seq[K] {
+	return func(yield func(K) bool) {
+		t.root.ascend(nil, t.compare, func(key K, _ V) bool { return yield(key) })
 	}
 }

@@ -108,7 +108,7 @@ func insertUnder[K, V any](n *treeNode[K, V], key K, value V, compare func(a, b 
 		return true, nil
 	}
 	if i < fanOut {
-		i = fanOut / 2 // else keys are probably rising, and the lower part stays full
+		i = fanOut / 2 // if the insert was at the end, keys are probably rising, so the lower node is left full
 	}
 	return true, split(n, i)
 }
