@@ -15,7 +15,7 @@ import (
 	"xce/fsm/state"
 )
 
-// These put right checksums around their input, or it would never reach a decoder.
+// These fuzz tests add valid checksums to their input, which would otherwise never reach a decoder.
 
 func wantUnusable(t *testing.T, err error) {
 	if !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewer) {

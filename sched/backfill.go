@@ -11,53 +11,53 @@ import (
 type blockedJob struct {
 	request      *model.Request
 	ref          model.Ref
-	tried        bool
-	backfillPlan *backfillPlan // its reservation, once tried; nil if no job's end would let it start
+	tried        bool          // a reservation has been computed, or found impossible
+	backfillPlan *backfillPlan // its reservation; nil if it has not been tried, or could not start even after other jobs end
 }
 
 // findRoom finds room for a job now, without delaying a job that has a backfill reservation.
 // If only such a reservation is in its way, it also returns the job that has it.
 func (p *pass) findRoom(request *model.Request) (placement, *blockedJob) {
-	found := p.fit(request, p.nowIn(p.ledger))
+	found := p.fit(request, p.scenarioNow(p.ledger))
 	if !found.ok() || p.blocked == nil {
 		return found, nil
 	}
 	return p.backfill(request, found)
 }
 
-// backfill places a job that fits now so that it delays no job that has a
-// reservation. If it cannot, it also returns the first such job that is in the way.
+// backfill looks for a placement of a job that fits now, such that it delays no job with a reservation. If there is
+// none, it returns the first such job that it would delay.
 func (p *pass) backfill(request *model.Request, found placement) (placement, *blockedJob) {
-	scenarios := []scenario{p.nowIn(p.ledger)}
-	for _, ahead := range p.reservedBefore(request, found.Allocation) {
+	scenarios := []scenario{p.scenarioNow(p.ledger)}
+	for _, blocker := range p.reservationsToRespect(request, found.Allocation) {
 		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS {
-			return placement{obstacle: state.Obstacle{Cause: state.HostFull}}, ahead
+			return placement{obstacle: state.Obstacle{Cause: state.HostFull}}, blocker
 		}
-		if ahead.backfillPlan.overlaps(request.EndFrom(p.view.Now)) {
-			scenarios = append(scenarios, p.nowIn(ahead.backfillPlan.ledger))
+		if blocker.backfillPlan.overlaps(request.EndFrom(p.view.Now)) {
+			scenarios = append(scenarios, p.scenarioNow(blocker.backfillPlan.ledger))
 			found = p.fit(request, scenarios...)
 			for _, backfill := range p.backfillPlans {
-				if found.hitLimit() && slices.Contains(scenarios, p.nowIn(backfill.ledger)) && p.releaseEnded(backfill, scopeLimits) {
+				if found.hitLimit() && slices.Contains(scenarios, p.scenarioNow(backfill.ledger)) && p.releaseEnded(backfill, scopeLimits) {
 					found = p.fit(request, scenarios...)
 				}
 			}
 			if !found.ok() {
-				return found, ahead
+				return found, blocker
 			}
 		}
 	}
 	return found, nil
 }
 
-// reservedBefore returns the blocked jobs that a job with the given allocation must not
-// delay. A reservation is worked out only when some job could be in its way.
-func (p *pass) reservedBefore(request *model.Request, held model.Allocation) []*blockedJob {
+// reservationsToRespect returns the blocked jobs that a job with the given allocation must not delay. Reservations are
+// computed lazily, only once some later job could conflict with them.
+func (p *pass) reservationsToRespect(request *model.Request, held model.Allocation) []*blockedJob {
 	if p.blocked == nil {
 		return nil
 	}
 	var reserved []*blockedJob
 	consider := func(key bottleneck) {
-		if first := p.firstReservedAt(key); first != nil && !slices.Contains(reserved, first) {
+		if first := p.firstWithReservation(key); first != nil && !slices.Contains(reserved, first) {
 			reserved = append(reserved, first)
 		}
 	}
@@ -81,11 +81,11 @@ func (p *pass) anyReservation() bool {
 	if len(waiters) > 0 && len(p.view.Policy.Reservations) == 0 && p.fitsIdleCluster(waiters[len(waiters)-1].request) {
 		return true
 	}
-	return p.firstReservedAt(anyBottleneck) != nil
+	return p.firstWithReservation(anyBottleneck) != nil
 }
 
-// firstReservedAt returns the first job at a bottleneck that can be given a reservation, or nil.
-func (p *pass) firstReservedAt(key bottleneck) *blockedJob {
+// firstWithReservation returns the first job at a bottleneck that can be given a reservation, or nil.
+func (p *pass) firstWithReservation(key bottleneck) *blockedJob {
 	for waiters := p.blocked[key]; len(waiters) > 0; waiters = p.blocked[key] {
 		first := waiters[0]
 		if !first.tried {

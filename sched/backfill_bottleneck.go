@@ -13,10 +13,11 @@ import (
 // starve a wide job while the first job waits for a licence.
 type bottleneck struct {
 	cause    state.Cause
-	name     string // of a pool, or of a kind of host
+	name     string // of a licence, or of a kind of host
 	instance state.Instance
 }
 
+// anyBottleneck lists every blocked job, whatever it waits for.
 var anyBottleneck = bottleneck{}
 
 // maxHostKinds bounds the kinds of host that get a reservation in one pass. Further kinds share the last one's.
@@ -61,6 +62,7 @@ func limitBottleneck(instance state.Instance) bottleneck {
 	return bottleneck{cause: state.OverLimit, instance: instance}
 }
 
+// block queues a job that could not start at the bottleneck that its obstacle belongs to.
 func (p *pass) block(waiter *blockedJob, obstacle state.Obstacle) {
 	var key bottleneck
 	switch obstacle.Cause {
@@ -71,9 +73,13 @@ func (p *pass) block(waiter *blockedJob, obstacle state.Obstacle) {
 	default:
 		key = p.hostKindOf(waiter.request)
 	}
+	p.addWaiter(key, waiter)
+	p.addWaiter(anyBottleneck, waiter)
+}
+
+func (p *pass) addWaiter(key bottleneck, waiter *blockedJob) {
 	if p.blocked == nil {
 		p.blocked = map[bottleneck][]*blockedJob{}
 	}
 	p.blocked[key] = append(p.blocked[key], waiter)
-	p.blocked[anyBottleneck] = append(p.blocked[anyBottleneck], waiter)
 }

@@ -13,13 +13,13 @@ import (
 // backfillPlan is the ledger as it will be at the time of a backfill reservation, with the reserved job
 // charged to it. A job that would still be running then must fit there too.
 //
-// Most runs that end by then are on other hosts, where whatever fits now also fits
-// then. Those runs stay in the plan's ledger until a limit or a licence makes them matter.
+// The plan is built lazily. Most runs that end by then are on other hosts, where whatever fits now also fits then.
+// Those runs stay charged to the plan's ledger until a limit or a licence makes them matter.
 type backfillPlan struct {
 	ledger   *state.Ledger
-	at       model.Time // Never if it depends on jobs with no time limit
-	last     *model.Run // if at is Never, the last-started run with no time limit that counts as ended
-	released map[model.Ref]bool
+	at       model.Time         // Never if it depends on jobs with no time limit
+	last     *model.Run         // if at is Never, the last-started run with no time limit that counts as ended
+	released map[model.Ref]bool // the runs that are no longer charged to the ledger
 	request  *model.Request
 	reserved model.Allocation
 	scope    releaseScope
@@ -47,7 +47,7 @@ func (b *backfillPlan) hasEnded(run *model.Run) bool {
 	return b.last != nil && cmp.Or(cmp.Compare(run.Started, b.last.Started), run.ID.Ref.Compare(b.last.ID.Ref)) <= 0
 }
 
-func (b *backfillPlan) release(h holding) {
+func (b *backfillPlan) release(h heldAllocation) {
 	b.released[h.ref] = true
 	b.ledger.Charge(h.request, h.held, -1)
 }
@@ -63,18 +63,18 @@ func (p *pass) releaseEnded(b *backfillPlan, to releaseScope) bool {
 			break
 		}
 		if (to == scopeAll || b.ledger.Compete(b.request, run.Request)) && !b.released[run.ID.Ref] && !p.inPlan(run) {
-			b.release(holdingOf(run))
+			b.release(heldBy(run))
 		}
 	}
 	b.scope, p.failedFits = to, nil
 	return len(b.released) > before
 }
 
-// holdingsByEnd yields all holdings, the planned ones included, the soonest to end first.
-// If skip is not nil, it leaves out the runs for which skip returns true.
-func (p *pass) holdingsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[holding] {
-	return func(yield func(holding) bool) {
-		planned := slices.SortedFunc(maps.Values(p.planned), func(a, b *holding) int {
+// allocationsByEnd yields what every live or planned run holds, the soonest to end first. If skip is not nil, it leaves
+// out the live runs for which skip returns true.
+func (p *pass) allocationsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[heldAllocation] {
+	return func(yield func(heldAllocation) bool) {
+		planned := slices.SortedFunc(maps.Values(p.planned), func(a, b *heldAllocation) int {
 			return cmp.Or(cmp.Compare(a.until, b.until), a.ref.Compare(b.ref))
 		})
 		for ref, ending := range p.view.Endings() {
@@ -86,7 +86,7 @@ func (p *pass) holdingsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[h
 					return
 				}
 			}
-			if (skip == nil || !skip(ref, ending)) && !yield(holdingOf(ending.Run)) {
+			if (skip == nil || !skip(ref, ending)) && !yield(heldBy(ending.Run)) {
 				return
 			}
 		}

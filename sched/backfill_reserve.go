@@ -36,7 +36,7 @@ func (p *pass) reserve(request *model.Request) *backfillPlan {
 	s.claim = s.ledger.Claim(request, p.view.Now)
 	// Jobs that are due at the same time all count as ended by then. A job on one host can take the first host that is freed.
 	oneHost := request.Hosts == 1 || request.Tasks == 1
-	for h := range p.holdingsByEnd(s.canSkip) {
+	for h := range p.allocationsByEnd(s.canSkip) {
 		if s.missingTasks <= 0 && (h.until > s.at || h.until == model.Never || oneHost && len(s.freed) > 0) && s.tryPlace() {
 			return s.backfillPlan
 		}
@@ -51,7 +51,8 @@ func (p *pass) reserve(request *model.Request) *backfillPlan {
 	return nil
 }
 
-func (s *reservationSearch) end(h holding) {
+// end advances the plan's time to the end of one run, and releases what that run holds.
+func (s *reservationSearch) end(h heldAllocation) {
 	if s.at = max(s.at, h.until); h.until == model.Never && h.run != nil {
 		s.last = h.run
 	}
@@ -63,14 +64,14 @@ func (s *reservationSearch) end(h holding) {
 	}
 	for i := range h.held.Shares {
 		name := h.held.Shares[i].Host
-		if lack := s.shortfalls[name]; lack != nil && lack.stale {
+		if short := s.shortfalls[name]; short != nil && short.stale {
 			s.releaseHost(name)
 		}
 		if s.measure(name).size == 0 {
-			if room := roomOn(s.pass.nowIn(s.ledger), s.request, name); room > 0 {
+			if room := roomOn(s.pass.scenarioNow(s.ledger), s.request, name); room > 0 {
 				s.freed, s.missingTasks = append(s.freed, name), s.missingTasks-room
 			} else {
-				s.missingTasks = 0 // a limit is in the way, which a job elsewhere may lift
+				s.missingTasks = 0 // a limit blocks it, and the end of a job on any host may free that
 			}
 		}
 	}
@@ -86,49 +87,50 @@ func (s *reservationSearch) deferRelease(ending state.Ending) bool {
 	if ending.Host == "" || s.scope != scopeHosts && s.ledger.Compete(s.request, ending.Run.Request) {
 		return false
 	}
-	lack := s.shortfalls[ending.Host]
-	if lack == nil {
-		lack = s.measure(ending.Host)
+	short := s.shortfalls[ending.Host]
+	if short == nil {
+		short = s.measure(ending.Host)
 	}
 	var freed int64
-	switch lack.resource {
+	switch short.resource {
 	case "":
 	case model.Slots:
 		freed = ending.Slots
 	case model.Mem:
 		freed = ending.Mem
 	default:
-		freed = ending.Run.Held().Shares[0].Amounts.Get(lack.resource)
+		freed = ending.Run.Held().Shares[0].Amounts.Get(short.resource)
 	}
-	if freed >= lack.size {
+	if freed >= short.size {
 		return false
 	}
-	lack.size, lack.stale = lack.size-freed, true
+	short.size, short.stale = short.size-freed, true
 	return true
 }
 
+// measure recomputes a host's shortfall. It is zero if the host has room, and MaxInt64 if no job's end can help.
 func (s *reservationSearch) measure(name string) *shortfall {
-	lack := s.shortfalls[name]
-	if lack == nil {
-		lack = &shortfall{}
-		s.shortfalls[name] = lack
+	short := s.shortfalls[name]
+	if short == nil {
+		short = &shortfall{}
+		s.shortfalls[name] = short
 	}
 	switch obstacle := s.claim.Check(s.ledger.Host(name), leastTasks(s.request)); obstacle.Cause {
 	case state.Clear, state.OverLimit:
-		*lack = shortfall{}
+		*short = shortfall{}
 	case state.HostFull:
-		*lack = shortfall{resource: obstacle.Name, size: obstacle.Used + obstacle.Need - obstacle.Capacity}
+		*short = shortfall{resource: obstacle.Name, size: obstacle.Used + obstacle.Need - obstacle.Capacity}
 	default:
-		*lack = shortfall{size: math.MaxInt64}
+		*short = shortfall{size: math.MaxInt64}
 	}
-	return lack
+	return short
 }
 
 // releaseHost releases the runs that have ended on a host.
 func (s *reservationSearch) releaseHost(name string) {
 	for run := range s.pass.view.RunsOn(name) {
 		if s.hasEnded(run) && !s.released[run.ID.Ref] && !s.pass.inPlan(run) {
-			s.release(holdingOf(run))
+			s.release(heldBy(run))
 		}
 	}
 }
@@ -137,7 +139,7 @@ func (s *reservationSearch) releaseHost(name string) {
 func (s *reservationSearch) tryPlace() bool {
 	p := s.pass
 	// The job must avoid hosts that the policy reserves for others, now or at the plan's time.
-	scenarios := []scenario{p.nowIn(s.ledger)}
+	scenarios := []scenario{p.scenarioNow(s.ledger)}
 	if s.at != model.Never && len(p.view.Policy.Reservations) > 0 {
 		scenarios = append(scenarios, scenario{s.ledger, s.at})
 	}

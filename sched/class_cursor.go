@@ -9,19 +9,19 @@ import (
 type classCursor struct {
 	class         *state.Class
 	queuePriority int32
-	size          int64
-	overdue       bool // applies only to its first element
+	cost          int64 // predicted; see predictedCost
+	overdue       bool  // applies only to its first element
 
 	id       model.JobID
-	since    model.Time
+	since    model.Time // when that job was submitted
 	job      *model.Job // nil until open is called
 	ready    model.Elements
 	elem     int32
-	headroom int32
+	headroom int32 // how many more elements the array's throttle allows
 }
 
-func newClassCursor(class *state.Class, queuePriority int32, size int64) classCursor {
-	return classCursor{class: class, queuePriority: queuePriority, size: size, id: class.Head, since: class.Since}
+func newClassCursor(class *state.Class, queuePriority int32, cost int64) classCursor {
+	return classCursor{class: class, queuePriority: queuePriority, cost: cost, id: class.Head, since: class.Since}
 }
 
 func (c *classCursor) ref() model.Ref { return model.Ref{Job: c.id, Elem: c.elem} }

@@ -46,8 +46,8 @@ type HostCount struct {
 type Explanation struct {
 	view    *state.State
 	pass    *pass
-	ideal   *state.Ledger
-	starts  map[model.JobID]int32
+	ideal   *state.Ledger         // with no jobs and every worker OK; made on first use
+	starts  map[model.JobID]int32 // how many elements of each job the pass starts
 	byClass map[*model.Request]Why
 }
 
@@ -81,26 +81,28 @@ func (e *Explanation) Why(job *model.Job, elem int32) Why {
 		return why
 	}
 	for key, waiters := range e.pass.blocked {
-		if slices.Contains(waiters, waiter) && e.pass.firstReservedAt(key) == waiter && e.hasReliableStart(waiter) {
+		if slices.Contains(waiters, waiter) && e.pass.firstWithReservation(key) == waiter && e.hasReliableStart(waiter) {
 			why.ExpectedStart = waiter.backfillPlan.at
 		}
 	}
 	return why
 }
 
-// hasReliableStart reports whether a job's reservation has a known time, and is compatible with
-// the reservations of the jobs ahead of it, each of which was computed independently.
+// hasReliableStart reports whether a job's reservation has a known time, and does not conflict with the reservations of
+// the jobs ahead of it. Each was computed without regard to the others.
 func (e *Explanation) hasReliableStart(waiter *blockedJob) bool {
 	own := waiter.backfillPlan
 	if own.at == model.Never {
 		return false
 	}
 	for key := range e.pass.blocked {
-		e.pass.firstReservedAt(key)
+		e.pass.firstWithReservation(key)
 	}
 	return e.leavesRoom(waiter) || e.pass.releaseEnded(own, scopeAll) && e.leavesRoom(waiter)
 }
 
+// leavesRoom reports whether a job still fits at its reserved time once the overlapping reservations ahead of it are
+// charged too.
 func (e *Explanation) leavesRoom(waiter *blockedJob) bool {
 	own := waiter.backfillPlan
 	ledger := own.ledger.Branch()
@@ -113,8 +115,7 @@ func (e *Explanation) leavesRoom(waiter *blockedJob) bool {
 			ledger.Charge(before.request, other.reserved, +1)
 		}
 	}
-	found := fit(waiter.request, scenario{ledger, own.at})
-	return found.ok()
+	return fits(waiter.request, scenario{ledger, own.at})
 }
 
 // explain returns a reason that is specific to the element, or else the class whose reason applies to it.
@@ -203,20 +204,19 @@ func (e *Explanation) dependencies(job *model.Job) string {
 // fitsAt reports whether a request has room at a later time, given what runs until then.
 func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 	ledger := e.pass.ledger.Branch()
-	for h := range e.pass.holdingsByEnd(nil) {
+	for h := range e.pass.allocationsByEnd(nil) {
 		if h.until > at {
 			break
 		}
 		ledger.Charge(h.request, h.held, -1)
 	}
-	found := fit(request, scenario{ledger, at})
-	return found.ok()
+	return fits(request, scenario{ledger, at})
 }
 
 // Impossible says why a request could not start even if every job ended and every worker
 // came back, or returns "" if it could.
 func Impossible(view *state.State, request *model.Request) string {
-	if found := fit(request, scenario{view.Vacant(), model.Never}); found.ok() {
+	if fits(request, scenario{view.Vacant(), model.Never}) {
 		return ""
 	}
 	why, _ := impossible(view.Ideal(), request)
@@ -225,7 +225,7 @@ func Impossible(view *state.State, request *model.Request) string {
 
 func impossible(ideal *state.Ledger, request *model.Request) (Why, bool) {
 	anyTime := scenario{ideal, model.Never}
-	if found := fit(request, anyTime); found.ok() {
+	if fits(request, anyTime) {
 		return Why{}, false
 	}
 	why := explainNoFit(anyTime, request)

@@ -11,10 +11,10 @@ import (
 type classResult struct {
 	waiter     *blockedJob   // nil if the pass skipped the class
 	fitted     bool          // the pass skipped it, and there is room for it
-	ahead      *blockedJob   // if it fitted, the job that it would have delayed
+	ahead      *blockedJob   // if there was room, the job with a reservation that it would have delayed
 	limited    bool          // a limit was in its way
 	ledger     *state.Ledger // the ledger as it was when the class was tried
-	notResumed *model.Run    // a suspended run whose slots that ledger keeps
+	notResumed *model.Run    // a preempted run that could not resume, and whose slots are kept free in that ledger
 }
 
 // resultOf returns a class's result. A class that the pass skipped is tried now, after all the others.
@@ -71,7 +71,7 @@ func (e *Explanation) describeClass(request *model.Request) Why {
 			return why
 		}
 	}
-	why := explainNoFit(e.pass.nowIn(result.ledger), request)
+	why := explainNoFit(e.pass.scenarioNow(result.ledger), request)
 	if run := result.notResumed; run != nil && why.lacksSlots {
 		why.Detail += "; that includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).Label(run.ID.Ref.Elem)
 	}

@@ -90,36 +90,27 @@ func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request
 }
 
 func (g *hostGroup) cause(policy *model.Policy) string {
-	switch name := g.obstacle.Name; g.obstacle.Cause {
-	case state.NotListed:
-		return "not named by --on"
-	case state.Avoided:
-		return "excluded by the job"
-	case state.OtherUser:
-		return "limited to another user's jobs"
-	case state.TooOld:
-		return "on an xce that is too old for the job's options"
-	case state.NoRuntime:
-		return "without a container runtime"
-	case state.SharesCores:
-		return "unable to give jobs their own cores, with more slots than hardware threads"
-	case state.LacksLabel:
-		return "without the label " + name
-	case state.TooSmall:
-		return "too small in " + name
-	case state.FailedJob:
-		return "left out for now, after failing to launch the job"
-	case state.FailsUser:
-		return "left out for now, after failing this user's launches"
-	case state.NotOK:
-		return name
-	case state.Reserved:
-		return "under reservation " + name
-	case state.OverLimit:
+	if g.obstacle.Cause == state.OverLimit {
 		return "at limit " + policy.Limits[g.obstacle.Instance.Limit].Name
-	default:
-		return "short of free " + name
 	}
+	return hostCauses[g.obstacle.Cause] + g.obstacle.Name
+}
+
+// hostCauses completes "the host is ...". The obstacle's Name, if it has one, follows.
+var hostCauses = [...]string{
+	state.NotListed:   "not named by --on",
+	state.Avoided:     "excluded by the job",
+	state.OtherUser:   "limited to another user's jobs",
+	state.TooOld:      "on an xce that is too old for the job's options",
+	state.NoRuntime:   "without a container runtime",
+	state.SharesCores: "unable to give jobs their own cores, with more slots than hardware threads",
+	state.LacksLabel:  "without the label ",
+	state.TooSmall:    "too small in ",
+	state.FailedJob:   "left out for now, after failing to launch the job",
+	state.FailsUser:   "left out for now, after failing this user's launches",
+	state.NotOK:       "",
+	state.Reserved:    "under reservation ",
+	state.HostFull:    "short of free ",
 }
 
 func (g *hostGroup) describe(policy *model.Policy) string {

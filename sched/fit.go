@@ -16,12 +16,12 @@ type scenario struct {
 	at     model.Time
 }
 
-func (p *pass) nowIn(ledger *state.Ledger) scenario { return scenario{ledger, p.view.Now} }
+func (p *pass) scenarioNow(ledger *state.Ledger) scenario { return scenario{ledger, p.view.Now} }
 
 // placement is where a job fits or, if it fits nowhere, the most informative obstacle.
 type placement struct {
 	model.Allocation
-	withExtra []string // the hosts that hold an extra GPU, sorted
+	withExtra []string // the hosts that get one more GPU than the others, sorted; see Request.ExtraGPUs
 
 	obstacle     state.Obstacle
 	missingTasks int64  // if only full hosts were in the way, the tasks that found no room
@@ -81,15 +81,21 @@ func fit(request *model.Request, scenarios ...scenario) placement {
 	return found
 }
 
-// hostAfterFailures returns a host to try first for a job that several hosts have failed to launch. Hosts
-// that are set up alike are adjacent in the search order, so it skips twice as many after each failure.
+func fits(request *model.Request, at scenario) bool {
+	found := fit(request, at)
+	return found.ok()
+}
+
+// hostAfterFailures returns a host to try first for a job that several hosts have failed to launch. Hosts that are set
+// up alike, and so probably fail alike, are adjacent in the search order. So it skips twice as many hosts after each
+// failure.
 func hostAfterFailures(ledger *state.Ledger, request *model.Request) []string {
 	if len(request.Failed) < 3 || len(request.On) > 0 || request.Hosts != 1 && request.Tasks > 1 {
 		return nil
 	}
 	var open []string
 	distance := 1 << (len(request.Failed) % 11)
-	for host := range ledger.OpenHosts(needs(state.SizeOf(request), request.Tasks)) {
+	for host := range ledger.OpenHosts(slotsAndMem(state.SizeOf(request), request.Tasks)) {
 		if open = append(open, host.Name); len(open) > distance {
 			break
 		}
@@ -119,6 +125,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 			return placement{obstacle: obstacle}
 		}
 	}
+	// Tasks are placed in multiples of group, because that many share their GPUs.
 	group, left, extras := request.Group(), request.Tasks, request.ExtraGPUs()
 	least, slots := group, request.PerTask.Get(model.Slots)
 	if hosts > 0 {
@@ -214,7 +221,7 @@ func candidateHosts(ledger *state.Ledger, request *model.Request, tasks int32, p
 		if len(request.On) > 0 {
 			return
 		}
-		for host := range ledger.OpenHosts(needs(state.SizeOf(request), tasks)) {
+		for host := range ledger.OpenHosts(slotsAndMem(state.SizeOf(request), tasks)) {
 			if !tried[host.Name] && !yield(host) {
 				return
 			}
@@ -222,8 +229,8 @@ func candidateHosts(ledger *state.Ledger, request *model.Request, tasks int32, p
 	}
 }
 
-// needs returns the slots and memory that the given number of tasks take on one host.
-func needs(size state.Size, tasks int32) (slots, mem int64) {
+// slotsAndMem returns what the given number of tasks need on one host.
+func slotsAndMem(size state.Size, tasks int32) (slots, mem int64) {
 	return int64(tasks) * int64(size.Slots), int64(tasks)*size.TaskMem + size.HostMem
 }
 
@@ -235,6 +242,5 @@ func leastTasks(request *model.Request) int32 {
 
 // HasRoom reports whether what is free now would hold a request. It takes no account of the jobs that wait.
 func HasRoom(view *state.State, request *model.Request) bool {
-	found := fit(request, scenario{&view.Ledger, view.Now})
-	return found.ok()
+	return fits(request, scenario{&view.Ledger, view.Now})
 }

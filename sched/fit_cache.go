@@ -21,7 +21,7 @@ const (
 	maxRecentHosts = 8
 )
 
-// fit is the function fit with a cache of failures. The cache is valid as long as nothing is freed in the ledgers.
+// fit wraps the function fit with a cache of failures. The cache is valid as long as nothing is freed in the ledgers.
 func (p *pass) fit(request *model.Request, scenarios ...scenario) placement {
 	if p.knownToFail(request, scenarios) {
 		for _, scenario := range scenarios {
@@ -81,7 +81,7 @@ func (p *pass) knownToFail(request *model.Request, scenarios []scenario) bool {
 	return false
 }
 
-// recentFit caches a size that could start, for some user, when the plan had the given number of parts.
+// recentFit caches a size that could start, for some user. It is valid only while the plan has the same number of parts.
 type recentFit struct {
 	kind  *model.Request
 	size  state.Size
@@ -114,7 +114,7 @@ func (p *pass) fitsIdleCluster(request *model.Request) bool {
 	if p.idle == nil {
 		p.idle = p.view.Vacant().Reconciled()
 	}
-	return p.fitsIn(p.nowIn(p.idle), request)
+	return p.fitsIn(p.scenarioNow(p.idle), request)
 }
 
 // fitsIn reports whether a request fits. It first tries the hosts of recent fits, since only a few hosts in a large cluster may suit.

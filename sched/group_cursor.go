@@ -19,7 +19,7 @@ const (
 type groupCursor struct {
 	pass             *pass
 	tree             *state.ClassGroup
-	history          *state.History // the user's; nil if sizes do not affect the order
+	history          *state.History // the user's; nil if predicted costs do not affect the order
 	queuePriority    int32
 	filter           filter
 	ignoreRecentFits bool         // probablyStarts has been wrong for this group
@@ -27,17 +27,17 @@ type groupCursor struct {
 
 	last      *state.Class // the last class that has been scanned
 	ended     bool
-	lookahead []sizedClass // at most maxLookahead
-	best      int          // an index into lookahead
+	lookahead []costedClass // at most maxLookahead
+	best      int           // an index into lookahead
 
-	probe        *model.Request  // a reused request with the smallest size of a subtree
+	probe        *model.Request  // a made-up request with the smallest size in a subtree; reused to save allocations
 	probePerTask [2]model.Amount // backs probe.PerTask
-	lastAdmitted state.Size      // the last size that the filter admitted in this scan
+	lastPassed   state.Size      // the last size that passed the filter in this scan
 }
 
-type sizedClass struct {
+type costedClass struct {
 	class *state.Class
-	size  int64 // its predicted cost, from pass.size; not a state.Size
+	cost  int64 // see predictedCost
 }
 
 // filter says which classes a groupCursor yields.
@@ -56,7 +56,7 @@ func (g *groupCursor) advance(next *classCursor) bool {
 			g.best = i
 		}
 	}
-	if g.lastAdmitted = (state.Size{}); !g.ended && (g.filter == allClasses || len(g.lookahead) == 0) && g.scan(g.tree, g.last == nil) {
+	if g.lastPassed = (state.Size{}); !g.ended && (g.filter == allClasses || len(g.lookahead) == 0) && g.scan(g.tree, g.last == nil) {
 		g.ended = true
 	}
 	if len(g.lookahead) == 0 {
@@ -64,50 +64,50 @@ func (g *groupCursor) advance(next *classCursor) bool {
 	}
 	best := g.lookahead[g.best]
 	g.lookahead = slices.Delete(g.lookahead, g.best, g.best+1)
-	*next = newClassCursor(best.class, g.queuePriority, best.size)
+	*next = newClassCursor(best.class, g.queuePriority, best.cost)
 	return true
 }
 
-func (g *groupCursor) before(a, b sizedClass) bool {
+func (g *groupCursor) before(a, b costedClass) bool {
 	first, second := a.class.Request, b.class.Request
-	if first.Priority == second.Priority && first.Rank() == second.Rank() && a.size != b.size {
-		if x, y := effectiveSubmitTime(a.class.Since, a.size), effectiveSubmitTime(b.class.Since, b.size); x != y {
+	if first.Priority == second.Priority && first.Rank() == second.Rank() && a.cost != b.cost {
+		if x, y := effectiveSubmitTime(a.class.Since, a.cost), effectiveSubmitTime(b.class.Since, b.cost); x != y {
 			return x < y
 		}
 	}
 	return a.class.Precedes(b.class)
 }
 
-// scan adds to the lookahead the classes of a tree that come after g.last, until no further one could be the best.
-// It reports whether it reached the end. If unread is set, the whole tree comes after g.last.
-func (g *groupCursor) scan(t *state.ClassGroup, unread bool) bool {
+// scan adds a tree's classes after g.last to the lookahead, until no later one could be the best. It reports whether it
+// reached the end. AllUnscanned says that the whole tree comes after g.last.
+func (g *groupCursor) scan(t *state.ClassGroup, allUnscanned bool) bool {
 	switch {
 	case t == nil:
 		return true
-	case !unread && !g.last.Precedes(&t.Class):
+	case !allUnscanned && !g.last.Precedes(&t.Class):
 		return g.scan(t.After, false)
-	case unread && !g.admits(t.Least):
+	case allUnscanned && !g.passesFilter(t.Least):
 		return true
-	case !g.scan(t.Before, unread) || !g.take(&t.Class) || !g.scan(t.After, true):
+	case !g.scan(t.Before, allUnscanned) || !g.consider(&t.Class) || !g.scan(t.After, true):
 		return false
 	}
-	if unread && g.filter != allClasses && !g.pass.countFailedSearch(g.tree.Request.UID, 1) {
+	if allUnscanned && g.filter != allClasses && !g.pass.countFailedSearch(g.tree.Request.UID, 1) {
 		g.ended = true
 	}
 	return !g.ended
 }
 
-// take adds a class to the lookahead if it passes the filter, and reports whether the scan should go on.
-func (g *groupCursor) take(class *state.Class) bool {
-	if class == g.skip || g.filter != allClasses && !g.admits(state.SizeOf(class.Request)) {
+// consider adds a class to the lookahead if it passes the filter, and reports whether the scan should go on.
+func (g *groupCursor) consider(class *state.Class) bool {
+	if class == g.skip || g.filter != allClasses && !g.passesFilter(state.SizeOf(class.Request)) {
 		return true
 	}
-	next := sizedClass{class: class}
+	next := costedClass{class: class}
 	if len(g.lookahead) == maxLookahead || len(g.lookahead) > 0 && g.before(g.lookahead[g.best], next) {
 		return false
 	}
 	if g.history != nil {
-		next.size = g.pass.size(class.Request, g.history)
+		next.cost = g.pass.predictedCost(class.Request, g.history)
 	}
 	if len(g.lookahead) == 0 || g.before(next, g.lookahead[g.best]) {
 		g.best = len(g.lookahead)
@@ -129,28 +129,28 @@ func (g *groupCursor) narrowFilter(request *model.Request) {
 			g.filter = startableOnly
 		}
 	}
-	if g.lastAdmitted = (state.Size{}); g.filter == was && !p.countFailedSearch(request.UID, 1) || !g.admits(g.tree.Least) {
+	if g.lastPassed = (state.Size{}); g.filter == was && !p.countFailedSearch(request.UID, 1) || !g.passesFilter(g.tree.Least) {
 		g.ended, g.lookahead = true, nil
 	}
-	g.lookahead = slices.DeleteFunc(g.lookahead, func(o sizedClass) bool { return !g.admits(state.SizeOf(o.class.Request)) })
+	g.lookahead = slices.DeleteFunc(g.lookahead, func(o costedClass) bool { return !g.passesFilter(state.SizeOf(o.class.Request)) })
 }
 
-// admits reports whether a class of some size passes the filter.
-func (g *groupCursor) admits(size state.Size) bool {
+// passesFilter reports whether a class of the given size passes the filter.
+func (g *groupCursor) passesFilter(size state.Size) bool {
 	size.OpenMem = size.OpenMem && g.pass.view.Format() >= model.Format2 // so that passes recorded in an older format replay unchanged
-	if g.filter == allClasses || size == g.lastAdmitted {
+	if g.filter == allClasses || size == g.lastPassed {
 		return true
 	}
-	var admitted bool
+	var passes bool
 	if request := g.probeOfSize(size); g.filter == possibleOnly {
-		admitted = g.pass.fitsIdleCluster(request)
+		passes = g.pass.fitsIdleCluster(request)
 	} else {
-		admitted = !g.ignoreRecentFits && g.pass.probablyStarts(request, size) || g.pass.mayStart(request, size)
+		passes = !g.ignoreRecentFits && g.pass.probablyStarts(request, size) || g.pass.mayStart(request, size)
 	}
-	if admitted {
-		g.lastAdmitted = size
+	if passes {
+		g.lastPassed = size
 	}
-	return admitted
+	return passes
 }
 
 // probeOfSize returns a request of the group's kind that fits wherever one of at least the given size does.
@@ -199,8 +199,8 @@ func (p *pass) oldestOverdue(t *state.ClassGroup, oldest *state.Class, budget *i
 	return p.oldestOverdue(younger, p.oldestOverdue(older, oldest, budget), budget)
 }
 
-// A failed search is a subtree of a class group whose smallest size can start, though none of its classes can.
-// When a user's budget of them is spent, each of the user's groups stops at its first failed search.
+// A failed search is the scan of a subtree whose smallest size could start, though none of its classes can. Each user
+// has a budget of them. Once that is spent, each of the user's groups stops at its first failed search.
 const (
 	maxFailedSearches      = 1000
 	failedSearchesPerStart = 16

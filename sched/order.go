@@ -15,8 +15,8 @@ import (
 type jobOrder struct {
 	pass    *pass
 	root    orderNode
-	byCost  bool
-	scratch [maxLookahead]sizedClass
+	byCost  bool // the policy is the default one, which uses fair share and predicted costs
+	scratch [maxLookahead]costedClass
 }
 
 // order ranks the users who have jobs waiting in open queues.
@@ -57,7 +57,8 @@ func (p *pass) compareAccounts(a, b *state.ClassGroup) int {
 	return strings.Compare(a.Request.User, b.Request.User)
 }
 
-// addUser adds a user with the best key that any of their groups could give. evaluate finds the real one.
+// addUser adds a user with an optimistic key: the best that any of their groups could give. That is cheap, and evaluate
+// computes the real key only if the user comes to the top.
 func (o *jobOrder) addUser(user *orderNode) {
 	accounts := o.pass.view.AccountsOf(user.groups[0].Request)
 	if n := len(o.root.children); n == 0 || o.root.children[n-1].account != accounts[0] {
@@ -70,7 +71,7 @@ func (o *jobOrder) addUser(user *orderNode) {
 			o.evaluate(user)
 			return
 		}
-		next := sortKey{queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority, rank: tree.TopRank, job: tree.Oldest}
+		next := sortKey{queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority, globalPriority: tree.TopRank, job: tree.Oldest}
 		if i == 0 || next.before(&user.sortKey) {
 			user.sortKey = next
 		}
@@ -101,15 +102,15 @@ func (o *jobOrder) evaluate(user *orderNode) {
 			best = next
 		}
 	}
-	o.setKey(user, o.sortKeyOf(&best), best.size)
+	o.setKey(user, o.sortKeyOf(&best), best.cost)
 }
 
 func (o *jobOrder) accountNodeOf(account state.Account) accountNode {
 	if !o.byCost {
 		return accountNode{account: account}
 	}
-	history, holding := o.pass.view.HistoryAndShare(account)
-	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, holding)}
+	history, heldAllocation := o.pass.view.HistoryAndShare(account)
+	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, heldAllocation)}
 }
 
 func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.ClassGroup) groupCursor {
@@ -134,7 +135,7 @@ func (o *jobOrder) overdueCursor(user *orderNode) (classCursor, bool) {
 	if oldest == nil {
 		return classCursor{}, false
 	}
-	overdue := newClassCursor(oldest, p.view.Policy.Queue(oldest.Request.Queue).Priority, p.size(oldest.Request, &user.history))
+	overdue := newClassCursor(oldest, p.view.Policy.Queue(oldest.Request.Queue).Priority, p.predictedCost(oldest.Request, &user.history))
 	overdue.overdue = true
 	return overdue, true
 }
@@ -165,24 +166,24 @@ func (o *jobOrder) sortKeyOf(cursor *classCursor) sortKey {
 	request := cursor.class.Request
 	key := sortKey{cursor.queuePriority, request.Rank(), cursor.overdue, request.Priority, 0, cursor.id}
 	if o.byCost {
-		key.cost = int64(effectiveSubmitTime(cursor.since, cursor.size))
+		key.cost = int64(effectiveSubmitTime(cursor.since, cursor.cost))
 	}
 	return key
 }
 
-// setKey sets an account's key from that of its first child and, for a user, that job's size.
-func (o *jobOrder) setKey(c *orderNode, first sortKey, size int64) {
+// setKey sets an account's key from that of its first child. For a user, jobCost is the predicted cost of their first job.
+func (o *jobOrder) setKey(c *orderNode, first sortKey, jobCost int64) {
 	c.sortKey = first
 	c.sortKey.ownPriority = 0
 	if o.byCost {
-		c.sortKey.cost = c.usageCost + size
+		c.sortKey.cost = c.usageCost + jobCost
 	}
 }
 
 // updateKey recomputes an account's key.
 func (o *jobOrder) updateKey(c *orderNode) {
 	if first := c.children[0]; first.cursor != nil {
-		o.setKey(c, first.sortKey, first.cursor.size)
+		o.setKey(c, first.sortKey, first.cursor.cost)
 	} else {
 		o.setKey(c, first.sortKey, 0)
 	}
@@ -206,18 +207,18 @@ func (o *jobOrder) next(started bool) {
 	project := o.root.children[0]
 	user := project.children[0]
 	c := user.children[0]
-	stays := started && c.cursor.advance(o.pass.view)
+	hasMore := started && c.cursor.advance(o.pass.view)
 	var sameClass *orderNode
 	if c.group != nil {
-		if stays {
+		if hasMore {
 			sameClass = o.nodeOf(*c.cursor)
 		} else if !started {
 			c.group.narrowFilter(c.cursor.class.Request)
 		}
-		stays = c.group.advance(c.cursor)
+		hasMore = c.group.advance(c.cursor)
 	}
 	c.sortKey = o.sortKeyOf(c.cursor)
-	if user.children.fixFirst(stays); sameClass != nil {
+	if user.children.fixFirst(hasMore); sameClass != nil {
 		heap.Push(&user.children, sameClass)
 	}
 	o.reorder(project, started)

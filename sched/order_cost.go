@@ -8,17 +8,17 @@ import (
 	"xce/fsm/state"
 )
 
-// The default policy orders jobs of equal priority as follows. Projects are sorted by their use of the cluster, divided by
-// their weight. Within a project, the user goes first whose use plus the size of their next job is least. A user's
-// jobs go oldest first, but a big job counts as up to longWait younger. Once an hour each user's oldest job
-// goes ahead of all others if it is overdue, so that nothing starves.
+// The default policy orders jobs of equal priority as follows. Projects are sorted by their use of the cluster, divided
+// by their weight. Within a project, the first user is the one whose use plus the predicted cost of their next job is
+// least. A user's jobs go oldest first, but a costly job counts as up to longWait younger. So that nothing starves,
+// once an hour each user's oldest overdue job goes ahead of all others.
 const (
 	// Use is the share held now times currentUseWeight, plus the average share times averageUseWeight.
 	currentUseWeight = 10 * time.Minute
 	averageUseWeight = 4 * time.Hour
 
-	smallJob  = 3600 // slot-seconds; below this, all sizes are alike
-	sizeDelay = 1000 // a job counts as this many seconds younger for each second that it would take of the whole cluster
+	smallJob  = 3600 // slot-seconds; a smaller job costs nothing
+	sizeDelay = 1000 // for each second of the whole cluster that a job costs, it counts as this many seconds younger
 
 	longWait     = 60 * time.Hour
 	overdueEvery = time.Hour
@@ -29,21 +29,17 @@ const (
 )
 
 // usageCost returns the cost of what an account holds and has lately held, divided by its weight.
-func (p *pass) usageCost(account state.Account, history *state.History, holding int64) int64 {
-	weight := p.view.Policy.Shares.Projects.Get(account.Project)
-	if account.User != "" {
-		weight = p.view.Policy.Shares.Users.Get(account.User)
-	}
+func (p *pass) usageCost(account state.Account, history *state.History, heldAllocation int64) int64 {
+	weight := p.view.Policy.Shares.Weight(account.Project, account.User)
 	over := func(share int64, d time.Duration) int64 {
 		return state.MulDiv(share, seconds(d)*clusterSecond, state.FullShare)
 	}
-	return (over(holding, currentUseWeight) + over(history.Average, averageUseWeight)) / max(weight, 1)
+	return (over(heldAllocation, currentUseWeight) + over(history.Average, averageUseWeight)) / weight
 }
 
-// size returns the cost that a job is predicted to have. Time limits are mostly far
-// too long, and the user's last two run times are a noisy guide, so it takes
-// the geometric mean of the two guesses.
-func (p *pass) size(request *model.Request, history *state.History) int64 {
+// predictedCost returns how much of the cluster's time a job is expected to take. Time limits are mostly far too long,
+// and the user's last two run times are a noisy guide, so it uses the geometric mean of the two.
+func (p *pass) predictedCost(request *model.Request, history *state.History) int64 {
 	last, before := history.LastRuns[0], history.LastRuns[1]
 	if before == 0 {
 		before = last
@@ -56,12 +52,12 @@ func (p *pass) size(request *model.Request, history *state.History) int64 {
 	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
 }
 
-// effectiveSubmitTime returns when a job of some size counts as having been submitted.
-func effectiveSubmitTime(submitted model.Time, size int64) model.Time {
-	if size == 0 {
+// effectiveSubmitTime returns when a job of the given cost counts as having been submitted.
+func effectiveSubmitTime(submitted model.Time, cost int64) model.Time {
+	if cost == 0 {
 		return submitted
 	}
-	return submitted.Add(min(time.Duration(state.MulDiv(size, int64(sizeDelay*time.Second), clusterSecond)), longWait))
+	return submitted.Add(min(time.Duration(state.MulDiv(cost, int64(sizeDelay*time.Second), clusterSecond)), longWait))
 }
 
 // overdue reports whether the first job in a class has waited too long, and could

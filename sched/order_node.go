@@ -27,20 +27,20 @@ type accountNode struct {
 
 // sortKey orders nodes, field by field. An account has the key of its first child, with a cost of its own.
 type sortKey struct {
-	queuePriority int32
-	rank          int32
-	overdue       bool
-	ownPriority   int32 // counts only among one user's classes
-	cost          int64 // see order_cost.go; 0 under the other policies
-	job           model.JobID
+	queuePriority  int32
+	globalPriority int32
+	overdue        bool
+	ownPriority    int32 // orders only one user's own classes
+	cost           int64 // see order_cost.go; 0 under the other policies
+	job            model.JobID
 }
 
 func (a *sortKey) before(b *sortKey) bool {
 	switch {
 	case a.queuePriority != b.queuePriority:
 		return a.queuePriority > b.queuePriority
-	case a.rank != b.rank:
-		return a.rank > b.rank
+	case a.globalPriority != b.globalPriority:
+		return a.globalPriority > b.globalPriority
 	case a.overdue != b.overdue:
 		return a.overdue
 	case a.ownPriority != b.ownPriority:
@@ -54,8 +54,8 @@ func (a *sortKey) before(b *sortKey) bool {
 type nodeHeap []*orderNode
 
 // fixFirst restores the heap's order after the first node has changed, or removes that node if it does not stay.
-func (h *nodeHeap) fixFirst(stays bool) {
-	if stays {
+func (h *nodeHeap) fixFirst(keep bool) {
+	if keep {
 		heap.Fix(h, 0)
 	} else {
 		heap.Pop(h)

@@ -47,14 +47,14 @@ type pass struct {
 	recentFits  []recentFit
 	recentHosts []string
 
-	planned       map[model.Ref]*holding       // the runs that the plan starts or changes
-	changesRuns   bool                         // the plan changes a live run
-	blocked       map[bottleneck][]*blockedJob // the jobs that could not start, in order
-	hostKinds     []bottleneck                 // the bottlenecks that are kinds of host
-	backfillPlans []*backfillPlan              // one for each backfill reservation
-	afterKills    *backfillPlan                // the plan in which the runs that are being killed have ended
-	suspended     []*model.Run                 // preempted runs that the pass has not yet tried to resume, the most urgent first
-	notResumed    *model.Run                   // a preempted run that the pass tried, and could not resume
+	planned       map[model.Ref]*heldAllocation // the runs that the plan starts or changes
+	changesRuns   bool                          // the plan changes a live run
+	blocked       map[bottleneck][]*blockedJob  // the jobs that could not start, in order
+	hostKinds     []bottleneck                  // the bottlenecks that are kinds of host
+	backfillPlans []*backfillPlan               // one for each backfill reservation
+	afterKills    *backfillPlan                 // the plan in which the runs that are being killed have ended
+	suspended     []*model.Run                  // preempted runs that the pass has not yet tried to resume, the most urgent first
+	notResumed    *model.Run                    // a preempted run that the pass tried, and could not resume
 
 	preemptible      map[string]*preemptible              // by preempting queue
 	victimCandidates map[*model.Request]*victimCandidates // by preempting class
@@ -62,8 +62,8 @@ type pass struct {
 	classResults map[*model.Request]classResult // nil unless the pass is made for Explain
 }
 
-// holding is a run's allocation, and the time at which it will be freed.
-type holding struct {
+// heldAllocation is a run's allocation, and the time at which it will be freed.
+type heldAllocation struct {
 	ref     model.Ref
 	request *model.Request
 	held    model.Allocation
@@ -71,8 +71,8 @@ type holding struct {
 	run     *model.Run // nil if the plan starts or changes it
 }
 
-func holdingOf(run *model.Run) holding {
-	return holding{run.ID.Ref, run.Request, run.Held(), run.Deadline(), run}
+func heldBy(run *model.Run) heldAllocation {
+	return heldAllocation{run.ID.Ref, run.Request, run.Held(), run.Deadline(), run}
 }
 
 func newPass(view *state.State) *pass {
@@ -127,13 +127,13 @@ func (p *pass) start(cursor *classCursor, found placement) {
 	}
 	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: cursor.overdue})
 	p.parts += len(found.Shares)
-	p.addHolding(holding{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
+	p.addAllocation(heldAllocation{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
 }
 
-// addHolding charges a holding to the ledger, and to every backfill plan that it overlaps.
-func (p *pass) addHolding(h holding) {
+// addAllocation charges an allocation to the ledger, and to every backfill plan that it overlaps.
+func (p *pass) addAllocation(h heldAllocation) {
 	if p.planned == nil {
-		p.planned = map[model.Ref]*holding{}
+		p.planned = map[model.Ref]*heldAllocation{}
 	}
 	p.planned[h.ref] = &h
 	p.ledger.Charge(h.request, h.held, +1)
@@ -148,11 +148,11 @@ func (p *pass) addHolding(h holding) {
 	}
 }
 
-// replaceHolding replaces what a live run holds.
-func (p *pass) replaceHolding(run *model.Run, held model.Allocation, until model.Time) {
+// replaceAllocation replaces what a live run holds.
+func (p *pass) replaceAllocation(run *model.Run, held model.Allocation, until model.Time) {
 	old, planned := p.planned[run.ID.Ref]
 	if !planned {
-		old = new(holdingOf(run))
+		old = new(heldBy(run))
 	}
 	p.ledger.Charge(old.request, old.held, -1)
 	p.ledger.ChargeAccounts(old.request, old.held, -1)
@@ -162,5 +162,5 @@ func (p *pass) replaceHolding(run *model.Run, held model.Allocation, until model
 		}
 	}
 	p.failedFits, p.changesRuns = nil, true
-	p.addHolding(holding{old.ref, old.request, held, until, nil})
+	p.addAllocation(heldAllocation{old.ref, old.request, held, until, nil})
 }

@@ -20,12 +20,12 @@ func (p *pass) preempt(cursor *classCursor) bool {
 	if !p.mayPreempt(request) {
 		return false
 	}
-	idle := fit(request, p.nowIn(p.idle))
+	idle := fit(request, p.scenarioNow(p.idle))
 	if p.victimCandidates == nil {
 		p.victimCandidates = map[*model.Request]*victimCandidates{}
 	}
 	backfills := []*backfillPlan{p.planAfterKills()}
-	for _, ahead := range p.reservedBefore(request, idle.Allocation) {
+	for _, ahead := range p.reservationsToRespect(request, idle.Allocation) {
 		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS && ahead.backfillPlan != p.afterKills {
 			return false
 		}
@@ -69,7 +69,7 @@ func (p *pass) planAfterKills() *backfillPlan {
 				break
 			}
 			if run.Disposition != model.Undecided && p.inContact(run) {
-				p.afterKills.release(holdingOf(run))
+				p.afterKills.release(heldBy(run))
 			}
 		}
 	}
@@ -80,24 +80,24 @@ func (p *pass) inContact(run *model.Run) bool {
 	return !slices.ContainsFunc(run.Held().Shares, func(share model.Share) bool { return p.view.Host(share.Host).Absent })
 }
 
-// preemptRun requeues or suspends a victim. One that is to be suspended runs on
-// until the preempting job can really start.
+// preemptRun requeues a rerunnable victim, and suspends any other. A suspension is put off until the preempting job can
+// really start.
 func (p *pass) preemptRun(victim *model.Run, startsNow bool) {
 	for queue, preemptible := range p.preemptible {
 		if !slices.Contains(p.view.Policy.Queue(queue).Preempts, victim.Request.Queue) {
-			preemptible.withoutRuns = nil // that ledger lacks the room that this victim frees
+			preemptible.withoutRuns = nil // this cached ledger does not reflect the room that the victim frees
 		}
 	}
 	switch {
 	case victim.Request.Rerunnable:
 		p.plan.Evict = append(p.plan.Evict, victim.ID)
-		p.replaceHolding(victim, victim.Held(), p.view.Now)
+		p.replaceAllocation(victim, victim.Held(), p.view.Now)
 	case startsNow:
 		p.plan.Suspend = append(p.plan.Suspend, victim.ID)
-		p.replaceHolding(victim, victim.Held().Without(model.Slots), model.Never)
+		p.replaceAllocation(victim, victim.Held().Without(model.Slots), model.Never)
 		p.queueForResume(victim)
 	default:
-		p.replaceHolding(victim, victim.Held(), victim.Deadline())
+		p.replaceAllocation(victim, victim.Held(), victim.Deadline())
 		if !p.afterKills.released[victim.ID.Ref] {
 			releaseVictim(p.afterKills.ledger, victim, +1)
 		}
@@ -110,15 +110,11 @@ func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found 
 	for _, backfill := range backfills {
 		backfill.ledger.Charge(request, found.Allocation, +1)
 	}
-	if p.blocked == nil {
-		p.blocked = map[bottleneck][]*blockedJob{}
-	}
-	p.blocked[awaitingVictims] = append(p.blocked[awaitingVictims], &blockedJob{request: request, ref: ref, tried: true, backfillPlan: p.afterKills})
+	p.addWaiter(awaitingVictims, &blockedJob{request: request, ref: ref, tried: true, backfillPlan: p.afterKills})
 }
 
-// resumeDownTo tries to resume the preempted runs whose queues have at least
-// the given priority. One that cannot resume yet still keeps its slots from the
-// jobs that come after it.
+// resumeDownTo tries to resume the preempted runs whose queues have at least the given priority. If one cannot resume
+// yet, its slots are still kept from jobs of lower priority.
 func (p *pass) resumeDownTo(priority int32) {
 	for len(p.suspended) > 0 && p.queuePriorityOf(p.suspended[0]) >= priority {
 		run := p.suspended[0]
@@ -133,7 +129,7 @@ func (p *pass) resumeDownTo(priority int32) {
 		} else {
 			p.notResumed = run
 		}
-		p.replaceHolding(run, resumed.Held(), until)
+		p.replaceAllocation(run, resumed.Held(), until)
 	}
 }
 

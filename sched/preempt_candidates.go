@@ -18,11 +18,11 @@ type victimCandidates struct {
 
 // hostVictims is the candidates on one host. Preempting the first few makes room there.
 type hostVictims struct {
-	name   string
-	absent bool
-	ranks  []int       // indexes into victimCandidates.runs
-	needed int         // how many must be preempted; 0 if even all are not enough
-	seen   *state.Host // the host as it was when needed was computed
+	name       string
+	absent     bool
+	candidates []int       // indexes into victimCandidates.runs
+	needed     int         // how many must be preempted; 0 if even all are not enough
+	seen       *state.Host // the host as it was when needed was computed
 }
 
 // candidateOrder yields the possible victims. With byHost, it begins with those on the hosts
@@ -33,23 +33,23 @@ func (p *pass) candidateOrder(request *model.Request, byHost bool) iter.Seq[*mod
 			p.victimCandidates[request] = p.findCandidates(request)
 		}
 		all, listed := p.victimCandidates[request], map[int]bool{}
-		emit := func(rank int) bool {
-			skip := listed[rank] || p.inPlan(all.runs[rank])
-			listed[rank] = true
-			return skip || yield(all.runs[rank])
+		emit := func(index int) bool {
+			skip := listed[index] || p.inPlan(all.runs[index])
+			listed[index] = true
+			return skip || yield(all.runs[index])
 		}
 		if byHost {
 			p.rankHosts(request, all)
 			for _, host := range all.hosts {
-				for _, rank := range host.ranks[:host.needed] {
-					if !emit(rank) {
+				for _, index := range host.candidates[:host.needed] {
+					if !emit(index) {
 						return
 					}
 				}
 			}
 		}
-		for rank := range all.runs {
-			if !emit(rank) {
+		for index := range all.runs {
+			if !emit(index) {
 				return
 			}
 		}
@@ -78,13 +78,13 @@ func (p *pass) findCandidates(request *model.Request) *victimCandidates {
 		}
 		return host
 	}
-	preemptible, needs := p.preemptibleBy(request).runs, request.PerHost.Plus(request.PerTask, int64(request.Tasks))
+	preemptible, slotsAndMem := p.preemptibleBy(request).runs, request.PerHost.Plus(request.PerTask, int64(request.Tasks))
 	if request.GPUs != (model.GPUShape{}) {
-		needs = needs.With(model.GPU, request.GPUsInAll())
+		slotsAndMem = slotsAndMem.With(model.GPU, request.GPUsInAll())
 	}
 	runs := make([]scored, 0, len(preemptible))
 	for _, run := range preemptible {
-		next := scored{run, gain(needs, run), run.Request.Width(), run.Started, run.ID.Ref, nil}
+		next := scored{run, gain(slotsAndMem, run), run.Request.Width(), run.Started, run.ID.Ref, nil}
 		if shares := run.Held().Shares; len(shares) == 1 {
 			next.host = victimsOn(shares[0].Host)
 		}
@@ -95,14 +95,14 @@ func (p *pass) findCandidates(request *model.Request) *victimCandidates {
 	slices.SortFunc(runs, func(a, b scored) int {
 		return cmp.Or(cmp.Compare(b.gain, a.gain), cmp.Compare(a.width, b.width), cmp.Compare(b.started, a.started), b.ref.Compare(a.ref))
 	})
-	for rank, next := range runs {
+	for index, next := range runs {
 		if all.runs = append(all.runs, next.run); next.host != nil {
-			next.host.ranks = append(next.host.ranks, rank)
+			next.host.candidates = append(next.host.candidates, index)
 			continue
 		}
 		for _, share := range next.run.Held().Shares {
 			host := victimsOn(share.Host)
-			host.ranks = append(host.ranks, rank)
+			host.candidates = append(host.candidates, index)
 		}
 	}
 	return all
@@ -113,25 +113,25 @@ func (p *pass) rankHosts(request *model.Request, all *victimCandidates) {
 	for _, host := range all.hosts {
 		// A ledger replaces a host whenever its usage changes.
 		if now := p.afterKills.ledger.Host(host.name); now != host.seen {
-			host.ranks = slices.DeleteFunc(host.ranks, func(rank int) bool { return p.inPlan(all.runs[rank]) })
+			host.candidates = slices.DeleteFunc(host.candidates, func(index int) bool { return p.inPlan(all.runs[index]) })
 			ledger := p.afterKills.ledger.Branch()
-			host.seen, host.needed = now, 1+slices.IndexFunc(host.ranks, func(rank int) bool {
-				releaseVictim(ledger, all.runs[rank], +1)
-				return roomOn(p.nowIn(ledger), request, host.name) > 0
+			host.seen, host.needed = now, 1+slices.IndexFunc(host.candidates, func(index int) bool {
+				releaseVictim(ledger, all.runs[index], +1)
+				return roomOn(p.scenarioNow(ledger), request, host.name) > 0
 			})
 		}
 	}
-	all.hosts = slices.DeleteFunc(all.hosts, func(host *hostVictims) bool { return len(host.ranks) == 0 })
+	all.hosts = slices.DeleteFunc(all.hosts, func(host *hostVictims) bool { return len(host.candidates) == 0 })
 	slices.SortStableFunc(all.hosts, func(a, b *hostVictims) int {
-		return cmp.Or(cmp.Compare(a.needed, b.needed), cmp.Compare(a.ranks[0], b.ranks[0]))
+		return cmp.Or(cmp.Compare(a.needed, b.needed), cmp.Compare(a.candidates[0], b.candidates[0]))
 	})
 }
 
 // gain scores how much of what a request needs a victim would free.
-func gain(needs model.Amounts, victim *model.Run) int64 {
+func gain(slotsAndMem model.Amounts, victim *model.Run) int64 {
 	freed := victim.Allocation.Total()
 	var score int64
-	for _, need := range needs {
+	for _, need := range slotsAndMem {
 		if victim.Request.Rerunnable || need.Name == model.Slots {
 			score += state.MulDiv(min(freed.Get(need.Name), need.N), 1<<20, need.N)
 		}
@@ -182,7 +182,7 @@ func (p *pass) mayPreempt(request *model.Request) bool {
 			}
 		}
 	}
-	return p.fitsIn(p.nowIn(preemptible.withoutRuns), request)
+	return p.fitsIn(p.scenarioNow(preemptible.withoutRuns), request)
 }
 
 // mayBeAdmitted reports whether victims could free the limits and licences that a request needs.

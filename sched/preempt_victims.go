@@ -9,8 +9,8 @@ import (
 	"xce/fsm/state"
 )
 
-// releaseVictim frees on a ledger what preempting a run would or, with a sign of -1,
-// takes it back. A requeued run frees all that it holds, a suspended one only its slots.
+// releaseVictim frees in a ledger what preempting a run would free or, with a sign of -1, undoes that. A requeued run
+// frees all that it holds, and a suspended one only its slots.
 func releaseVictim(ledger *state.Ledger, victim *model.Run, sign int64) {
 	ledger.Charge(victim.Request, victim.Held(), -sign)
 	if !victim.Request.Rerunnable {
@@ -35,9 +35,9 @@ func (p *pass) chooseVictims(request *model.Request, backfills []*backfillPlan) 
 func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, candidateOrder iter.Seq[*model.Run]) ([]*model.Run, placement) {
 	scenarios := make([]scenario, len(backfills))
 	for i, backfill := range backfills {
-		scenarios[i] = p.nowIn(backfill.ledger.Branch())
+		scenarios[i] = p.scenarioNow(backfill.ledger.Branch())
 	}
-	move := func(victim *model.Run, sign int64) {
+	release := func(victim *model.Run, sign int64) {
 		for i, backfill := range backfills {
 			if !backfill.released[victim.ID.Ref] {
 				releaseVictim(scenarios[i].ledger, victim, sign)
@@ -52,7 +52,7 @@ func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, ca
 	var victims []*model.Run
 	for victim := range candidateOrder {
 		victims = append(victims, victim)
-		if move(victim, +1); room.recount(victim) {
+		if release(victim, +1); room.recount(victim) {
 			if found = fit(request, scenarios...); found.ok() {
 				break
 			}
@@ -63,13 +63,13 @@ func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, ca
 	}
 	// The last victim made the request fit, but may have made earlier ones unnecessary.
 	for i := len(victims) - 2; i >= 0; i-- {
-		if move(victims[i], -1); room.recount(victims[i]) {
-			if spared := fit(request, scenarios...); spared.ok() {
-				victims, found = slices.Delete(victims, i, i+1), spared
+		if release(victims[i], -1); room.recount(victims[i]) {
+			if without := fit(request, scenarios...); without.ok() {
+				victims, found = slices.Delete(victims, i, i+1), without
 				continue
 			}
 		}
-		move(victims[i], +1)
+		release(victims[i], +1)
 		room.recount(victims[i])
 	}
 	return victims, found
@@ -110,7 +110,7 @@ func (r *roomCount) recount(run *model.Run) bool {
 func (r *roomCount) count(host *state.Host) {
 	_, asked := r.request.TasksOnHost()
 	most := min(int64(asked), max(host.Free(model.Slots), 0)/r.request.PerTask.Get(model.Slots))
-	tasks := int64(sort.Search(int(most), func(n int) bool { return !r.holds(host.Name, int32(n+1)) }))
+	tasks := int64(sort.Search(int(most), func(n int) bool { return !r.hasRoom(host.Name, int32(n+1)) }))
 	if tasks < int64(leastTasks(r.request)) {
 		tasks = 0
 	}
@@ -118,7 +118,7 @@ func (r *roomCount) count(host *state.Host) {
 	r.on[host.Name] = tasks
 }
 
-func (r *roomCount) holds(name string, tasks int32) bool {
+func (r *roomCount) hasRoom(name string, tasks int32) bool {
 	for i, scenario := range r.scenarios {
 		if cause := r.claims[i].Check(scenario.ledger.Host(name), tasks).Cause; cause != state.Clear && cause != state.OverLimit {
 			return false

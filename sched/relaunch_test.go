@@ -328,7 +328,7 @@ func TestAPauseForOneUserDoesNotHideRoomFromAnother(t *testing.T) {
 	ann := f.Job(f.LastJob).Request
 	bob := *ann
 	bob.User, bob.UID = "bob", 'b'
-	if hers, his := p.fit(ann, p.nowIn(p.ledger)), p.fit(&bob, p.nowIn(p.ledger)); hers.ok() || !his.ok() {
+	if hers, his := p.fit(ann, p.scenarioNow(p.ledger)), p.fit(&bob, p.scenarioNow(p.ledger)); hers.ok() || !his.ok() {
 		t.Errorf("ann gets %+v, and bob %+v", hers, his)
 	}
 }

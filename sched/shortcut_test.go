@@ -96,7 +96,7 @@ func earliest(c *cluster, request *model.Request) model.Time {
 	return at
 }
 
-func TestALazyBackfillPlanAnswersAsAWholeOneDoes(t *testing.T) {
+func TestALazyBackfillPlanAgreesWithACompleteOne(t *testing.T) {
 	compared := 0
 	for seed := range uint64(20) {
 		d := dice{rand.New(rand.NewPCG(seed, 3))}
@@ -111,7 +111,7 @@ func TestALazyBackfillPlanAnswersAsAWholeOneDoes(t *testing.T) {
 			for _, p := range []*pass{lazy, whole} {
 				p.block(&blockedJob{request: request}, state.Obstacle{Cause: state.HostFull})
 			}
-			first := whole.firstReservedAt(anyBottleneck)
+			first := whole.firstWithReservation(anyBottleneck)
 			if first == nil {
 				continue
 			}

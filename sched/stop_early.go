@@ -31,7 +31,7 @@ func (p *pass) openGroups() (groups []*state.ClassGroup) {
 	}
 	for group := range p.view.ClassGroups() {
 		if p.view.QueueOpen(group.Request.Queue) {
-			slots, mem := leastOf(group)
+			slots, mem := leastNeededBy(group)
 			p.leastSlots, p.leastMem, p.leastLimit = min(p.leastSlots, slots), min(p.leastMem, mem), min(p.leastLimit, group.Least.Limit)
 			groups = append(groups, group)
 		}
@@ -39,9 +39,9 @@ func (p *pass) openGroups() (groups []*state.ClassGroup) {
 	return groups
 }
 
-// leastOf returns the least slots and memory that any class of a group needs on one host.
-func leastOf(group *state.ClassGroup) (slots, mem int64) {
-	return needs(group.Least, leastTasks(&model.Request{Hosts: group.Request.Hosts, Tasks: group.Least.Tasks, GPUs: group.Request.GPUs}))
+// leastNeededBy returns the least slots and memory that any class of a group needs on one host.
+func leastNeededBy(group *state.ClassGroup) (slots, mem int64) {
+	return slotsAndMem(group.Least, leastTasks(&model.Request{Hosts: group.Request.Hosts, Tasks: group.Least.Tasks, GPUs: group.Request.GPUs}))
 }
 
 // mayStartMore reports whether a job could still start from a queue of at most the given priority.
@@ -58,8 +58,7 @@ func (p *pass) mayStartMore(queuePriority int32) bool {
 	}
 }
 
-// roomLeft reports whether some host has room for the least that any job needs,
-// and need not keep it for the first job that is blocked.
+// roomLeft reports whether some host has room for the smallest waiting job, without delaying the first blocked job.
 func (p *pass) roomLeft() bool {
 	if host := p.ledger.Host(p.lastFreeHost); host != nil && p.hasSpareRoom(host) {
 		return true
@@ -89,11 +88,11 @@ func (p *pass) hasSpareRoom(host *state.Host) bool {
 // When all jobs wait for licences, limits or devices, this check saves ordering them.
 func (p *pass) anyFits() bool {
 	return p.minPreemptorPriority != math.MaxInt64 || slices.ContainsFunc(p.groups, func(tree *state.ClassGroup) bool {
-		if !p.ledger.HasRoom(leastOf(tree)) {
+		if !p.ledger.HasRoom(leastNeededBy(tree)) {
 			return false
 		}
 		g := groupCursor{tree: tree}
-		found := p.fit(g.probeOfSize(tree.Least), p.nowIn(p.ledger))
+		found := p.fit(g.probeOfSize(tree.Least), p.scenarioNow(p.ledger))
 		return found.ok()
 	})
 }

@@ -12,7 +12,7 @@ import (
 	"xce/fsm/state"
 )
 
-// live plays a day on a site, and checks what each entry is told as.
+// live runs a day's commands on a site, and checks the events of each entry.
 func live(t *testing.T) *site {
 	s := newSite(t)
 	stream := NewStream(s)

@@ -11,8 +11,8 @@ import (
 	"xce/fsm/model"
 )
 
-// position is the place of the next event: the nth of the entry at an index,
-// counted from 0 and before any filter. Its text is a cursor.
+// position identifies an event: the nth of the log entry at an index, counted from 0 and before any filter. As text, it
+// is the API's cursor.
 type position struct {
 	index uint64
 	nth   int
@@ -69,25 +69,25 @@ func NewQuery(request api.EventsRequest, viewer *model.Caller) (*Query, error) {
 	return q, err
 }
 
-func (q *Query) matches(f *rawEvent) bool {
+func (q *Query) matches(raw *rawEvent) bool {
 	switch {
-	case len(q.kinds) > 0 && !slices.Contains(q.kinds, f.kind):
+	case len(q.kinds) > 0 && !slices.Contains(q.kinds, raw.kind):
 		return false
-	case f.job == nil:
+	case raw.job == nil:
 		return q.user == "" && len(q.targets) == 0
-	case q.user != "" && q.user != f.job.Request.User:
+	case q.user != "" && q.user != raw.job.Request.User:
 		return false
 	case len(q.targets) == 0:
 		return true
 	}
-	named := q.named(f.job)
+	named := q.named(raw.job)
 	switch {
-	case len(named) == 0 || f.elems == nil:
+	case len(named) == 0 || raw.elems == nil:
 		return len(named) > 0
-	case f.run != nil:
-		return named.Has(f.run.ID.Ref.Elem)
+	case raw.run != nil:
+		return named.Has(raw.run.ID.Ref.Elem)
 	}
-	return len(f.elems.Intersect(named)) > 0
+	return len(raw.elems.Intersect(named)) > 0
 }
 
 // named returns the elements of a job that the query names.
@@ -100,30 +100,30 @@ func (q *Query) named(job *model.Job) model.Elements {
 	return elems
 }
 
-// render fills in what an event says beside its place and time.
-func (q *Query) render(f *rawEvent) api.Event {
-	event := api.Event{Kind: f.kind, Worker: f.worker, State: f.status, Attempt: f.attempt, Reason: f.reason, Detail: f.detail}
-	job := f.job
+// render converts an event for the viewer, except for its position and time.
+func (q *Query) render(raw *rawEvent) api.Event {
+	event := api.Event{Kind: raw.kind, Worker: raw.worker, State: raw.status, Attempt: raw.attempt, Reason: raw.reason, Detail: raw.detail}
+	job := raw.job
 	if job == nil {
 		return event
 	}
 	request := job.Request
-	if f.run != nil {
-		request, event.Hosts = f.run.Request, f.run.Allocation.Hosts()
-		if f.run.Ended != 0 && f.run.Code != model.NoCode {
-			event.ExitCode = new(f.run.Code)
+	if raw.run != nil {
+		request, event.Hosts = raw.run.Request, raw.run.Allocation.Hosts()
+		if raw.run.Ended != 0 && raw.run.Code != model.NoCode {
+			event.ExitCode = new(raw.run.Code)
 		}
 	}
-	event.ID, event.Elements = label(job, f.elems)
+	event.ID, event.Elements = label(job, raw.elems)
 	event.Name, event.User, event.Queue, event.Project = job.Name, request.User, request.Queue, request.Project
-	switch f.kind {
+	switch raw.kind {
 	case api.EventEnded:
-		event.State = outcome(f.reason != "")
+		event.State = outcome(raw.reason != "")
 	case api.EventArrayEnded:
 		event.State, event.Detail = outcome(job.Failed > 0), fmt.Sprintf("%d of %d failed", job.Failed, job.Array.Size())
 	}
-	if f.run != nil && f.run.Ended != 0 && (q.viewer == nil || !q.viewer.Owns(job)) {
-		event.Detail = f.run.PublicDetail()
+	if raw.run != nil && raw.run.Ended != 0 && (q.viewer == nil || !q.viewer.Owns(job)) {
+		event.Detail = raw.run.PublicDetail()
 	}
 	return event
 }

@@ -11,8 +11,8 @@ import (
 	"xce/fsm/state"
 )
 
-// What a replay remembers is weighed in bytes: those of the log that it read,
-// and eventWeight for each event, with the records that it keeps alive.
+// A replay's memory is estimated in bytes: the size of the log entries that it read, plus eventWeight for each event,
+// which covers the records that the event refers to.
 const (
 	eventWeight  = 512
 	windowWeight = 32 << 20
@@ -22,12 +22,12 @@ const (
 // replay moves a state forward through the log, and remembers the latest events
 // so that any number of readers can share its work.
 type replay struct {
-	moving sync.Mutex
-	state  *state.State // at head; nil until it has been read from there
+	advancing sync.Mutex
+	state     *state.State // the state at head; nil until it has been loaded
 
 	mu         sync.Mutex
-	tail, head uint64        // the window is all that happened after tail, up to head
-	window     []entryEvents // only appended to and cut, so readers may keep a part
+	tail, head uint64        // the window has the events after log index tail, up to head
+	window     []entryEvents // never changed in place, so readers may keep a subslice
 	weight     int
 
 	// The Stream's lock guards these.
@@ -49,8 +49,8 @@ func (r *replay) span() (tail, head uint64) {
 	return r.tail, r.head
 }
 
-// after returns the entries after an index, and the index up to which they are
-// complete. That is the index itself if the window does not hold it.
+// after returns the events after a log index, and the index up to which they are complete. If the window does not cover
+// that index, it returns none, and the same index.
 func (r *replay) after(index uint64) ([]entryEvents, uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -63,8 +63,8 @@ func (r *replay) after(index uint64) ([]entryEvents, uint64) {
 
 // advance replays one batch of entries towards a view, unless the replay is past an index already.
 func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
-	r.moving.Lock()
-	defer r.moving.Unlock()
+	r.advancing.Lock()
+	defer r.advancing.Unlock()
 	_, head := r.span()
 	if head > past || head >= view.Index {
 		return nil
@@ -95,13 +95,13 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 		return err
 	}
 	if r.state = next; head == view.Index {
-		r.state = view // the same, and it costs no memory of its own
+		r.state = view // equal to next, and shares its memory with the live state
 	}
 	r.extend(entries, head)
 	return nil
 }
 
-// extend makes room first, so that the reader who replayed a batch finds all of it.
+// extend appends a batch to the window. It evicts old entries first, so that the reader who replayed the batch finds all of it.
 func (r *replay) extend(entries []entryEvents, head uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

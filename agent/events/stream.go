@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxReplays bounds memory, since one that is behind has a state of its own.
+	// maxReplays bounds memory, since a replay that is behind the log holds a state of its own.
 	maxReplays = 3
 	// readerGrace keeps a replay for its reader between one page and the next.
 	readerGrace = 2 * time.Second
@@ -35,7 +35,7 @@ const (
 // Log is the part of a node.Node that events come from.
 type Log interface {
 	StoredIndexes() ([]uint64, error)
-	StateAt(origin uint64) (*state.State, error)
+	StateAt(startingPoint uint64) (*state.State, error)
 	Logged(after, upTo uint64, visit func(index uint64, data []byte) bool) (uint64, error)
 }
 
@@ -51,28 +51,28 @@ type Stream struct {
 // NewStream returns the events of a log.
 func NewStream(log Log) *Stream { return &Stream{log: log} }
 
-// Read returns a page from a place that api.EventsRequest describes. It does a
-// bounded amount of work and does not wait, so the page may be empty.
+// Read returns a page of events, from a place that api.EventsRequest describes. It does a bounded amount of work and
+// does not wait, so the page may be empty.
 func (s *Stream) Read(view *state.State, place string, query *Query) (api.EventsReply, error) {
 	from, err := s.locate(view, place)
 	if err != nil {
 		return api.EventsReply{}, err
 	}
-	passed := from.index - 1
-	r, err := s.acquire(view, passed)
+	after := from.index - 1
+	r, err := s.acquire(view, after)
 	if err != nil {
 		return api.EventsReply{}, err
 	}
 	defer s.release(r)
-	if err := r.advance(s.log, view, passed); err != nil {
-		if err = s.abandon(r, passed, err); err != nil {
+	if err := r.advance(s.log, view, after); err != nil {
+		if err = s.abandon(r, after, err); err != nil {
 			return api.EventsReply{}, err
 		}
 	}
-	entries, head := r.after(passed)
+	entries, head := r.after(after)
 	events, next := page(entries, from, query)
 	if next == (position{}) {
-		if next = from; head > passed {
+		if next = from; head > after {
 			next = position{index: head + 1}
 		}
 	}
@@ -106,11 +106,11 @@ func (s *Stream) locate(view *state.State, place string) (position, error) {
 	case api.FromNow:
 		return position{index: view.Index + 1}, nil
 	case api.FromOldest:
-		origins, err := s.log.StoredIndexes()
+		storedIndexes, err := s.log.StoredIndexes()
 		if err != nil {
 			return position{}, err
 		}
-		return position{index: min(origins[0], view.Index) + 1}, nil
+		return position{index: min(storedIndexes[0], view.Index) + 1}, nil
 	}
 	from, err := parsePosition(place)
 	if err == nil && from.index > view.Index+1 {
@@ -119,19 +119,19 @@ func (s *Stream) locate(view *state.State, place string) (position, error) {
 	return from, err
 }
 
-// acquire returns the replay that gets past an index soonest.
-func (s *Stream) acquire(view *state.State, passed uint64) (*replay, error) {
+// acquire returns the replay that can reach the events after an index soonest, and starts a new one if need be.
+func (s *Stream) acquire(view *state.State, after uint64) (*replay, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	best, head := s.furthest(passed)
-	if best == nil || head < passed {
-		fresh := &replay{state: view, tail: passed, head: passed}
-		if passed < view.Index {
-			origin, err := s.origin(passed)
+	best, head := s.furthest(after)
+	if best == nil || head < after {
+		fresh := &replay{state: view, tail: after, head: after}
+		if after < view.Index {
+			startingPoint, err := s.startingPoint(after)
 			if err != nil {
 				return nil, err
 			}
-			fresh = &replay{tail: origin, head: origin}
+			fresh = &replay{tail: startingPoint, head: startingPoint}
 		}
 		if best == nil || head+maxCatchUp < fresh.head {
 			if err := s.makeRoom(); err != nil {
@@ -144,28 +144,28 @@ func (s *Stream) acquire(view *state.State, passed uint64) (*replay, error) {
 	return best, nil
 }
 
-// furthest returns the replay that has come furthest, of those that have not left an index behind.
-func (s *Stream) furthest(passed uint64) (best *replay, head uint64) {
+// furthest returns the most advanced replay that has not yet dropped the events after an index.
+func (s *Stream) furthest(after uint64) (best *replay, head uint64) {
 	for _, r := range s.replays {
-		if tail, reached := r.span(); tail <= passed && (best == nil || reached > head) {
+		if tail, reached := r.span(); tail <= after && (best == nil || reached > head) {
 			best, head = r, reached
 		}
 	}
 	return best, head
 }
 
-// origin returns the latest index with a stored state that is not beyond another.
-func (s *Stream) origin(passed uint64) (uint64, error) {
-	origins, err := s.log.StoredIndexes()
+// startingPoint returns the latest index, up to the given one, for which the log has a stored state.
+func (s *Stream) startingPoint(after uint64) (uint64, error) {
+	storedIndexes, err := s.log.StoredIndexes()
 	if err != nil {
 		return 0, err
 	}
-	for _, origin := range slices.Backward(origins) {
-		if origin <= passed {
-			return origin, nil
+	for _, startingPoint := range slices.Backward(storedIndexes) {
+		if startingPoint <= after {
+			return startingPoint, nil
 		}
 	}
-	return 0, expired(passed+1, origins[0]+1)
+	return 0, expired(after+1, storedIndexes[0]+1)
 }
 
 func expired(wanted, oldest uint64) error {
@@ -173,7 +173,8 @@ func expired(wanted, oldest uint64) error {
 		"the events from index %d on are no longer all kept; list the jobs to see where they stand, and read on from %d", wanted, oldest)
 }
 
-// makeRoom never evicts the leading replay, which is what those who follow are sharing.
+// makeRoom evicts an idle replay if there are too many. It never evicts the most advanced, which all readers who follow
+// the log share.
 func (s *Stream) makeRoom() error {
 	if len(s.replays) < maxReplays {
 		return nil
@@ -188,24 +189,25 @@ func (s *Stream) makeRoom() error {
 	return model.Errorf(model.Busy, "other readers are going through old events; try again in a moment")
 }
 
-// abandon drops a replay that cannot go on. It returns nil if a later origin will serve its reader.
-func (s *Stream) abandon(failed *replay, passed uint64, cause error) error {
+// abandon drops a replay that has failed. It returns nil if the log was compacted and the reader can go on from a later
+// stored state.
+func (s *Stream) abandon(failed *replay, after uint64, cause error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replays = slices.DeleteFunc(s.replays, func(r *replay) bool { return r == failed })
 	if !errors.Is(cause, node.ErrCompacted) {
 		return cause
 	}
-	origins, err := s.log.StoredIndexes()
+	storedIndexes, err := s.log.StoredIndexes()
 	if err != nil {
 		return err
 	}
 	_, head := failed.span()
-	switch later := slices.IndexFunc(origins, func(origin uint64) bool { return origin > head }); {
+	switch later := slices.IndexFunc(storedIndexes, func(startingPoint uint64) bool { return startingPoint > head }); {
 	case later < 0:
 		return cause
-	case origins[later] > passed:
-		return expired(passed+1, origins[later]+1)
+	case storedIndexes[later] > after:
+		return expired(after+1, storedIndexes[later]+1)
 	}
 	return nil
 }

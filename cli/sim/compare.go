@@ -21,7 +21,7 @@ type simComparison struct {
 	Guessed   int            `json:"guessed_run_times"`
 }
 
-// compare schedules a recording again under policy files, and prints both outcomes.
+// compare simulates a recording under the policy files, and prints that outcome beside the recorded one.
 func compare(a *base.App, name string, recording *replay.Recording, configs []string, reportName string) error {
 	if err := checkReport(reportName, append(configs, name)); err != nil {
 		return err
@@ -48,12 +48,12 @@ func compare(a *base.App, name string, recording *replay.Recording, configs []st
 		a.Notef("warning: %s still waited when the recording ended, and the recorded waits leave that out", format.Plural(waiting, "job"))
 	}
 	warnOfOutcome(a, c.Simulated)
-	about := "as recorded, and decided afresh"
+	subtitle := "as recorded, and decided afresh"
 	if len(configs) > 0 {
-		about += " with " + strings.Join(configs, ", ")
+		subtitle += " with " + strings.Join(configs, ", ")
 	}
-	sides := []simreport.Side{{Name: "Recorded", Outcome: c.Recorded}, {Name: "Simulated", Outcome: c.Simulated}}
-	if err := writeReport(reportName, name, about, sides...); err != nil {
+	scenarios := []simreport.Scenario{{Name: "Recorded", Outcome: c.Recorded}, {Name: "Simulated", Outcome: c.Simulated}}
+	if err := writeReport(reportName, name, subtitle, scenarios...); err != nil {
 		return err
 	}
 	both := simComparison{c.Recorded.Summary(), c.Simulated.Summary(), c.Guessed}

@@ -20,7 +20,7 @@ import (
 type debugger struct {
 	*base.App
 	*replay.Player
-	breaks []model.Target
+	breakpoints []model.Target
 }
 
 func runDebugger(a *base.App, recording *replay.Recording) error {
@@ -36,13 +36,13 @@ func runDebugger(a *base.App, recording *replay.Recording) error {
 			{Name: "run", Help: "go on to a breakpoint, or to the end", Run: d.run},
 			{Name: "goto", Arg: "SESSION", Help: "go to just after a session; 0 is the start", Run: d.goTo},
 			{Name: "break job", Arg: "ID", Help: "make run stop whenever something happens to a job", Run: d.breakAt, Choices: d.jobIDs},
-			{Name: "delete", Help: "forget the breakpoints", Run: func(string) error { d.breaks = nil; return nil }},
+			{Name: "delete", Help: "forget the breakpoints", Run: func(string) error { d.breakpoints = nil; return nil }},
 			{Name: "info jobs", Arg: "[--all]", Help: "as xce job list", Run: d.infoJobs},
-			{Name: "info job", Arg: "ID", Help: "as xce job show", Run: aboutJob(d, (*views.Jobs).Show, job.ShowPage), Choices: d.jobIDs},
+			{Name: "info job", Arg: "ID", Help: "as xce job show", Run: jobCommand(d, (*views.Jobs).Show, job.ShowPage), Choices: d.jobIDs},
 			{Name: "info workers", Help: "as xce worker list", Run: d.infoWorkers},
 			{Name: "info worker", Arg: "NAME", Help: "as xce worker show", Run: d.infoWorker, Choices: d.workerNames},
 			{Name: "info limit", Arg: "NAME", Help: "as xce limit show", Run: d.infoLimit, Choices: d.limitNames},
-			{Name: "why", Arg: "ID", Help: "as xce job why", Run: aboutJob(d, (*views.Jobs).Why, job.WhyPage), Choices: d.jobIDs},
+			{Name: "why", Arg: "ID", Help: "as xce job why", Run: jobCommand(d, (*views.Jobs).Why, job.WhyPage), Choices: d.jobIDs},
 		},
 	}.Run(a.Stdin, a.Stdout)
 }
@@ -109,15 +109,15 @@ func (d *debugger) goTo(text string) error {
 }
 
 // moveTo moves to a position in the recording, and shows the last step.
-func (d *debugger) moveTo(place int) error {
-	if d.Seek(place - 1); place <= 0 {
+func (d *debugger) moveTo(position int) error {
+	if d.Seek(position - 1); position <= 0 {
 		return d.show(nil)
 	}
 	return d.show(d.Step())
 }
 
 func (d *debugger) run(string) error {
-	if len(d.breaks) == 0 {
+	if len(d.breakpoints) == 0 {
 		return d.moveTo(d.End())
 	}
 	var events []replay.Event // since the last session
@@ -127,7 +127,7 @@ func (d *debugger) run(string) error {
 		}
 		latest := d.Next()
 		events = append(events, latest...)
-		hit := slices.IndexFunc(d.breaks, func(target model.Target) bool {
+		hit := slices.IndexFunc(d.breakpoints, func(target model.Target) bool {
 			return slices.ContainsFunc(latest, func(event replay.Event) bool { return event.Concerns(target) })
 		})
 		if hit < 0 {
@@ -137,7 +137,7 @@ func (d *debugger) run(string) error {
 			events = append(events, d.Step()...)
 		}
 		if !d.JSON {
-			fmt.Fprintf(d.Stdout, "Breakpoint: job %s\n", d.breaks[hit])
+			fmt.Fprintf(d.Stdout, "Breakpoint: job %s\n", d.breakpoints[hit])
 		}
 		break
 	}
@@ -149,7 +149,7 @@ func (d *debugger) breakAt(id string) error {
 	if err != nil {
 		return err
 	}
-	d.breaks = append(d.breaks, target)
+	d.breakpoints = append(d.breakpoints, target)
 	return base.PrintResult(d.App, map[string]string{"break": target.String()}, "run stops whenever something happens to job %s", target)
 }
 

@@ -24,7 +24,7 @@ func (d *debugger) infoJobs(option string) error {
 	return printJobs(d.App, jobs)
 }
 
-func aboutJob[T any](d *debugger, ask func(*views.Jobs, model.Target) (T, error), page func(T) *render.Page) func(string) error {
+func jobCommand[T any](d *debugger, ask func(*views.Jobs, model.Target) (T, error), page func(T) *render.Page) func(string) error {
 	return func(id string) error {
 		target, err := model.ParseTarget(id)
 		if err != nil {

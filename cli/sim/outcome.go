@@ -38,10 +38,10 @@ func warnOfOutcome(a *base.App, outcome *whatif.Outcome) {
 	}
 }
 
-func showTraceOutcome(a *base.App, summary whatif.Summary, about string) error {
+func showTraceOutcome(a *base.App, summary whatif.Summary, subtitle string) error {
 	return base.PrintPage(a, summary, func(summary whatif.Summary) *render.Page {
 		var page render.Page
-		page.Add("Simulated", about)
+		page.Add("Simulated", subtitle)
 		for _, figure := range summary.Figures() {
 			page.Add(figure.Name, figure.Value)
 		}
@@ -69,10 +69,10 @@ func checkReport(name string, inputs []string) error {
 	return nil
 }
 
-func writeReport(name, input, about string, sides ...simreport.Side) error {
+func writeReport(name, input, subtitle string, scenarios ...simreport.Scenario) error {
 	if name == "" {
 		return nil
 	}
-	page := simreport.Page("Simulation of "+filepath.Base(base.FileLabel(input)), about, sides...)
+	page := simreport.Page("Simulation of "+filepath.Base(base.FileLabel(input)), subtitle, scenarios...)
 	return base.CannotWrite(name, os.WriteFile(name, page, 0o666))
 }

@@ -29,7 +29,7 @@ import (
 // pollInterval is how often a recorder that has caught up asks for more.
 const pollInterval = 200 * time.Millisecond
 
-// recorder pulls the log by index, and writes it to a file.
+// recorder fetches the log from the cluster, and writes it to a file.
 type recorder struct {
 	*base.App
 	path      string
@@ -37,7 +37,7 @@ type recorder struct {
 	since     *time.Time
 	anonymize bool
 
-	salt    []byte // never stored
+	salt    []byte // for hashing job keys; never stored, so the hashes cannot be reversed by guessing
 	cursor  uint64
 	pending []replay.Entry // fetched, but not yet written
 	names   replay.Anonymizer
@@ -85,7 +85,7 @@ func (r *recorder) record(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	going, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	untilInterrupt, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	file, err := r.create()
 	if err != nil {
@@ -100,7 +100,7 @@ func (r *recorder) record(ctx context.Context) error {
 	if r.length != nil {
 		defer time.AfterFunc(*r.length, stop).Stop()
 	}
-	if err = r.follow(going); err == nil {
+	if err = r.follow(untilInterrupt); err == nil {
 		stop() // a second Ctrl-C ends it at once
 		err = r.catchUp(ctx)
 	}
@@ -126,8 +126,8 @@ func (r *recorder) create() (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
-// fetchStart returns the starting state. For --since the cluster gives an
-// earlier one, which is brought forward here, at no cost to the leader.
+// fetchStart returns the starting state. With --since, the cluster sends a snapshot from before that time, and the
+// client applies the log to it, at no cost to the leader.
 func (r *recorder) fetchStart(ctx context.Context) (*state.State, error) {
 	r.salt = make([]byte, internode.SaltSize)
 	rand.Read(r.salt)
@@ -176,15 +176,15 @@ func (r *recorder) bringForward(ctx context.Context, start *state.State) error {
 // follow fetches new entries until ctx ends. It retries through any outage, since that may be the
 // incident to be recorded.
 func (r *recorder) follow(ctx context.Context) error {
-	for away := false; ctx.Err() == nil; {
+	for wasUnavailable := false; ctx.Err() == nil; {
 		err := r.catchUp(ctx)
 		if err != nil && !base.IsUnavailable(err) {
 			return err
 		}
-		if err != nil && !away && ctx.Err() == nil {
+		if err != nil && !wasUnavailable && ctx.Err() == nil {
 			r.Notef("%v; still trying", err)
 		}
-		away = err != nil
+		wasUnavailable = err != nil
 		select {
 		case <-ctx.Done():
 		case <-time.After(pollInterval):
@@ -193,12 +193,12 @@ func (r *recorder) follow(ctx context.Context) error {
 	return nil
 }
 
-// catchUp writes all that was acknowledged before it was called.
+// catchUp writes every entry that was committed before the call.
 func (r *recorder) catchUp(ctx context.Context) error {
 	goal, err := r.fetch(ctx)
 	for {
-		if unwritten := r.write(); unwritten != nil || err != nil || r.cursor >= goal {
-			return cmp.Or(unwritten, err)
+		if writeErr := r.write(); writeErr != nil || err != nil || r.cursor >= goal {
+			return cmp.Or(writeErr, err)
 		}
 		_, err = r.fetch(ctx)
 	}

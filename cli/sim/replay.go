@@ -133,7 +133,7 @@ func summaryPage(summary replaySummary) *render.Page {
 	return &page
 }
 
-// jobsIn is job list, of a replayed state.
+// jobsIn lists the jobs of a replayed state, as xce job list would.
 func jobsIn(view *state.State, all bool) (jobs []api.Job, err error) {
 	described := views.JobsOf(view, view.Now, nil)
 	for request := (api.ListRequest{All: all}); ; {

@@ -65,14 +65,14 @@ func runTrace(a *base.App, name string, o runOptions) error {
 	}
 	debug.SetGCPercent(400) // a simulation keeps little, and makes much garbage
 	machine := whatif.Machine{Hosts: int64(max(o.hosts, 1)), Slots: t.Slots}
-	about := fmt.Sprintf("%s (%s)", format.Plural(t.Slots, "slot"), t.SlotsSource)
+	subtitle := fmt.Sprintf("%s (%s)", format.Plural(t.Slots, "slot"), t.SlotsSource)
 	if o.slots > 0 {
 		machine.Slots = machine.Hosts * int64(o.slots)
-		about = format.Plural(machine.Slots, "slot")
+		subtitle = format.Plural(machine.Slots, "slot")
 	} else if machine.Hosts > machine.Slots {
-		return base.Usagef("%d hosts cannot share the trace's %s; give fewer, or add --slots", machine.Hosts, about)
+		return base.Usagef("%d hosts cannot share the trace's %s; give fewer, or add --slots", machine.Hosts, subtitle)
 	}
-	about = fmt.Sprintf("%s policy on %s with %s", policy.Scheduler.Policy, format.Plural(machine.Hosts, "host"), about)
+	subtitle = fmt.Sprintf("%s policy on %s with %s", policy.Scheduler.Policy, format.Plural(machine.Hosts, "host"), subtitle)
 
 	progress, done := showProgress(a, fmt.Sprint(" of ", len(t.Jobs)))
 	outcome, err := whatif.RunTrace(t, machine, policy, progress)
@@ -81,12 +81,12 @@ func runTrace(a *base.App, name string, o runOptions) error {
 	}
 	warnOfOutcome(a, outcome)
 	if len(outcome.Jobs) == 0 {
-		return fmt.Errorf("no job could run with the %s; skipped: %s", about, outcome.Skipped)
+		return fmt.Errorf("no job could run with the %s; skipped: %s", subtitle, outcome.Skipped)
 	}
-	if err := writeReport(o.report, name, about, simreport.Side{Name: "Simulated", Outcome: outcome}); err != nil {
+	if err := writeReport(o.report, name, subtitle, simreport.Scenario{Name: "Simulated", Outcome: outcome}); err != nil {
 		return err
 	}
-	return showTraceOutcome(a, outcome.Summary(), about)
+	return showTraceOutcome(a, outcome.Summary(), subtitle)
 }
 
 func readTrace(a *base.App, name string) (*trace.Trace, error) {
@@ -99,11 +99,11 @@ func readTrace(a *base.App, name string) (*trace.Trace, error) {
 	if err != nil {
 		return nil, base.CannotRead(name, err)
 	}
-	for _, doubt := range t.Assumptions {
-		a.Notef("warning: %s: %s", base.FileLabel(name), doubt)
+	for _, assumption := range t.Assumptions {
+		a.Notef("warning: %s: %s", base.FileLabel(name), assumption)
 	}
-	for _, fault := range t.LineErrors {
-		a.Notef("warning: %s: skipped %s", base.FileLabel(name), fault)
+	for _, lineError := range t.LineErrors {
+		a.Notef("warning: %s: skipped %s", base.FileLabel(name), lineError)
 	}
 	if more := t.Skipped[trace.Malformed] - len(t.LineErrors); more > 0 {
 		a.Notef("warning: %s: skipped %s", base.FileLabel(name), format.Plural(more, "more malformed line"))

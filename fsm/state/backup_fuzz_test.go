@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// place is somewhere in a backup that can be changed.
+// place is one value within a backup's records.
 type place struct {
 	path  string
 	value reflect.Value
@@ -50,7 +50,7 @@ func unpackRecords(packed []byte) (records []Record, places []place) {
 	return records, placesIn(reflect.ValueOf(&records).Elem(), "")
 }
 
-// forge sets one place in a backup to a number or, if it holds none, to nothing.
+// forge overwrites one value of a backup with a number or, if it is not numeric, with its zero value.
 func forge(packed []byte, at uint16, number int16) (forged []byte, err error) {
 	records, places := unpackRecords(packed)
 	switch value := places[int(at)%len(places)].value; {
@@ -73,7 +73,7 @@ func forge(packed []byte, at uint16, number int16) (forged []byte, err error) {
 }
 
 // Whatever a backup holds, its restore does not panic and a refusal changes no job.
-// If it passes its rehearsal, the jobs can then be released, started, killed and forgotten.
+// If it passes TryRestore, the jobs can then be released, started, killed and forgotten.
 func FuzzAdopt(f *testing.F) {
 	old, empty := busyRig(f), newRig(f, "w1")
 	var packed bytes.Buffer

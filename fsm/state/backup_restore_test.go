@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// upload stages a state's backup in small pieces, each of them twice.
+// upload uploads a state's backup in small chunks, each of them twice.
 func (r *rig) upload(from *State) *Adopt {
 	r.Helper()
 	packed := bytes.NewBufferString("head")

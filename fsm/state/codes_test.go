@@ -23,7 +23,7 @@ func TestAReceiptKeepsACodeOnlyIfEveryControllerCanReadIt(t *testing.T) {
 	}
 }
 
-func TestTheGateSaysThatAControllerIsTooOld(t *testing.T) {
+func TestTheFormatCheckSaysThatAControllerIsTooOld(t *testing.T) {
 	r := newRig(t)
 	r.do(controller("c1", model.Format1))
 	if err := r.Gate(submission(func(spec *model.Spec) { spec.Singleton = true })); model.CodeOf(err) != model.TooOld {
@@ -31,7 +31,7 @@ func TestTheGateSaysThatAControllerIsTooOld(t *testing.T) {
 	}
 }
 
-func TestAHostsOwnWordOnAFailedLaunchOutweighsItsDetail(t *testing.T) {
+func TestTheLaunchFailureThatAHostReportsOverridesItsDetail(t *testing.T) {
 	for _, c := range []struct {
 		detail     string
 		said, want model.LaunchFailure

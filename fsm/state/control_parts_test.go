@@ -7,7 +7,7 @@ import (
 	"xce/fsm/model"
 )
 
-// inSmallParts logs every part twice, as a repeated request would, with effort for about one run each.
+// inSmallParts logs every part twice, as a repeated request would, with a budget for about one run each.
 func (r *rig) inSmallParts(c *Control, between func()) (sum Result, parts int) {
 	sum, _ = c.InParts(func(part *Control) (Result, error) {
 		part.Effort, parts = 2, parts+1

@@ -83,7 +83,7 @@ func TestIndexesOfAnArrayThatEndedAlikeAreKeptForAWhile(t *testing.T) {
 	r.runToEnd(r.LastJob.String(), 0)
 }
 
-func TestAccountsAreForgottenOnceTheirPastHasDecayed(t *testing.T) {
+func TestAccountsAreForgottenOnceTheirHistoryHasDecayed(t *testing.T) {
 	r := newRig(t, "w1")
 	for _, project := range []string{"busy", "idle"} {
 		r.submit(func(spec *model.Spec) { spec.Request.Project = project })

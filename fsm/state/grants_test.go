@@ -7,7 +7,7 @@ import (
 	"xce/fsm/model"
 )
 
-func TestAnOwnerCannotEnlargeWhatAnAdminPutAhead(t *testing.T) {
+func TestAnOwnerCannotEnlargeAJobWhosePriorityAnAdminRaised(t *testing.T) {
 	for words, grant := range map[string]Change{"raised the priority": {Priority: new(int32(50))}, "may not use": {Queue: new("urgent")}} {
 		r := newRulesRig(t)
 		r.policy(func(p *model.Policy) {

@@ -86,7 +86,7 @@ func TestAnElementsIDOutlivesItsArrayAndARestore(t *testing.T) {
 	}
 }
 
-func TestTombstonesGoByNumberOnceIDsLeap(t *testing.T) {
+func TestTombstonesAreKeptByCountOnceArraysReserveIDs(t *testing.T) {
 	r := newestRig(t, "w1")
 	r.policy(func(p *model.Policy) { p.Settings.MaxFinished = 1 })
 	kill := func(indexes string) model.JobID {

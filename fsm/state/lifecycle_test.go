@@ -124,7 +124,7 @@ func TestATaskThatNeverStartedGoesElsewhereWithItsControls(t *testing.T) {
 	}
 }
 
-func TestStaleReportsAndVerdictsAreRefused(t *testing.T) {
+func TestStaleReportsAndAbsencesAreRefused(t *testing.T) {
 	r := newRig(t, "w1")
 	r.submit()
 	r.start("1", "w1")

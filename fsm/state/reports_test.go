@@ -149,7 +149,7 @@ func TestAStepThatRunsOutOfMemoryFailsAloneAndTheJobCannotSucceed(t *testing.T) 
 	}
 }
 
-func TestAStepWhoseMemoryRanOutIsHeardOfAfterTheCommand(t *testing.T) {
+func TestAStepsOutOfMemoryKillMayBeReportedAfterTheCommandEnds(t *testing.T) {
 	r := newestRig(t, "w1")
 	r.submit()
 	r.start("1", "w1")

@@ -142,7 +142,7 @@ func TestAnOwnerCannotUndoAnAdminsChange(t *testing.T) {
 	}
 }
 
-func TestACutOfOneElementsTimeOutlastsARequeue(t *testing.T) {
+func TestACapOnOneElementsTimeLimitOutlastsARequeue(t *testing.T) {
 	r := newRulesRig(t)
 	r.submit(array("1-2"), lasting(time.Hour))
 	r.start("1_1", "w1")

@@ -9,9 +9,9 @@ import (
 	"xce/fsm/state"
 )
 
-// Anonymizer numbers users, uids, groups and job names in order of first appearance, in
-// data that a Stripper has processed. The new names sort differently, which changes no decision: the
-// scheduler breaks every tie by job id.
+// Anonymizer replaces users, uids, groups and job names with numbers, in order of first appearance. Its input must
+// already have been through a Stripper. The new names sort differently, which changes no decision: the scheduler breaks
+// every tie by job id.
 type Anonymizer struct {
 	users, groups, jobs numbering[string]
 	uids                numbering[uint32]
@@ -57,9 +57,7 @@ func (a *Anonymizer) Command(command state.Command) {
 	case *state.Submit:
 		c.Spec.Name = a.job(c.Spec.Name)
 		edit(&c.Spec.Request, a.request)
-		for i := range c.Variants {
-			c.Variants[i].Name = a.job(c.Variants[i].Name)
-		}
+		editEach(&c.Variants, func(variant *state.Variant) { variant.Name = a.job(variant.Name) })
 	case *state.Modify:
 		edit(&c.Change.Name, func(name *string) { *name = a.job(*name) })
 	case *state.Report:
@@ -84,18 +82,12 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	edit(&record.Worker, func(worker *model.Worker) {
 		a.offer(&worker.Offer)
 		worker.DrainReason = redact(worker.DrainReason)
-		worker.Failures = mapped(worker.Failures, func(f model.UserFailures) model.UserFailures {
-			f.User, f.UID = a.user(f.User), a.uid(f.UID)
-			return f
-		})
+		editEach(&worker.Failures, func(f *model.UserFailures) { f.User, f.UID = a.user(f.User), a.uid(f.UID) })
 		slices.SortFunc(worker.Failures, func(x, y model.UserFailures) int { return cmp.Compare(x.UID, y.UID) })
 	})
 	edit(&record.Job, func(job *model.Job) {
 		job.Name = a.job(job.Name)
-		job.Dropped = mapped(job.Dropped, func(drop model.Drop) model.Drop {
-			a.endedBy(&drop.KilledBy, drop.Reason, &drop.Detail)
-			return drop
-		})
+		editEach(&job.Dropped, func(end *model.Drop) { a.endedBy(&end.KilledBy, end.Reason, &end.Detail) })
 	})
 	edit(&record.Run, func(run *model.Run) { a.endedBy(&run.EndedBy, run.Reason, &run.Detail) })
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.UID, receipt.Result = a.uid(receipt.UID), state.Result{} })
@@ -125,18 +117,9 @@ func (a *Anonymizer) endedBy(user *string, reason model.Reason, detail *string) 
 
 func (a *Anonymizer) policy(policy *model.Policy) {
 	policy.Admins = a.people(policy.Admins)
-	policy.Queues = mapped(policy.Queues, func(queue model.Queue) model.Queue {
-		queue.Allowed = a.people(queue.Allowed)
-		return queue
-	})
-	policy.Limits = mapped(policy.Limits, func(limit model.Limit) model.Limit {
-		limit.Match.Users = mapped(limit.Match.Users, a.user)
-		return limit
-	})
-	policy.Reservations = mapped(policy.Reservations, func(reservation model.Reservation) model.Reservation {
-		reservation.Users = mapped(reservation.Users, a.user)
-		return reservation
-	})
+	editEach(&policy.Queues, func(queue *model.Queue) { queue.Allowed = a.people(queue.Allowed) })
+	editEach(&policy.Limits, func(limit *model.Limit) { limit.Match.Users = mapped(limit.Match.Users, a.user) })
+	editEach(&policy.Reservations, func(r *model.Reservation) { r.Users = mapped(r.Users, a.user) })
 	weights := map[string]int64{}
 	for _, weight := range policy.Shares.Users {
 		weights[a.user(weight.Name)] = weight.N
@@ -149,9 +132,6 @@ func (a *Anonymizer) people(people model.People) model.People {
 }
 
 func mapped[T any](items []T, change func(T) T) []T {
-	items = slices.Clone(items)
-	for i := range items {
-		items[i] = change(items[i])
-	}
+	editEach(&items, func(item *T) { *item = change(*item) })
 	return items
 }

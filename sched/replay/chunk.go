@@ -43,24 +43,24 @@ func (w chunkWriter) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-// chunkReader joins the contents of chunks. It passes on a chunk that is cut
-// short, since the records and entries in it have checksums too.
+// chunkReader joins the contents of chunks. It returns even a truncated chunk, whose checksum it cannot check, since
+// the records and entries in it have checksums of their own.
 type chunkReader struct {
 	source  io.Reader
 	content bytes.Buffer
 	ended   bool
-	fault   error // damage, or a failure to read
+	failure error // damage, or a failure to read
 }
 
 func (r *chunkReader) Read(p []byte) (int, error) {
-	for r.content.Len() == 0 && !r.ended && r.fault == nil {
+	for r.content.Len() == 0 && !r.ended && r.failure == nil {
 		err := r.next()
 		if r.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); !r.ended {
-			r.fault = err
+			r.failure = err
 		}
 	}
-	if r.fault != nil {
-		return 0, r.fault
+	if r.failure != nil {
+		return 0, r.failure
 	}
 	return r.content.Read(p)
 }

@@ -30,14 +30,14 @@ func (e Event) Concerns(target model.Target) bool {
 	return e.job.ID == target.Job && len(e.elems.Intersect(target.In(e.job.Array))) > 0
 }
 
-// narrator describes what one entry did, from its commands and the states before and after it.
-type narrator struct {
+// describer puts into words what one entry did, from its commands and the states before and after it.
+type describer struct {
 	before, after *state.State
 	events        []Event
 }
 
-func narrate(before, after *state.State, commands []state.Command, results []state.Result, changes state.Changes) []Event {
-	n := narrator{before: before, after: after}
+func describeEntry(before, after *state.State, commands []state.Command, results []state.Result, changes state.Changes) []Event {
+	n := describer{before: before, after: after}
 	workers := slices.Clone(changes.Workers)
 	for i, command := range commands {
 		if report, ok := command.(*state.Report); ok {
@@ -51,27 +51,27 @@ func narrate(before, after *state.State, commands []state.Command, results []sta
 	}
 	n.exits(changes.Workers)
 	for _, id := range changes.Jobs {
-		n.drops(id)
+		n.unstartedEnds(id)
 	}
 	return n.events
 }
 
-func (n *narrator) add(format string, args ...any) { n.addForJob(nil, nil, format, args...) }
+func (n *describer) add(format string, args ...any) { n.addForJob(nil, nil, format, args...) }
 
-func (n *narrator) addForJob(job *model.Job, elems model.Elements, format string, args ...any) {
+func (n *describer) addForJob(job *model.Job, elems model.Elements, format string, args ...any) {
 	n.events = append(n.events, Event{n.after.Now, fmt.Sprintf(format, args...), job, elems})
 }
 
-func (n *narrator) addForTarget(target model.Target, format string, args ...any) {
+func (n *describer) addForTarget(target model.Target, format string, args ...any) {
 	job, elems, _ := n.after.Find(target)
 	n.addForJob(job, elems, format, args...)
 }
 
-func (n *narrator) addForElement(ref model.Ref, what string) {
+func (n *describer) addForElement(ref model.Ref, what string) {
 	n.addForJob(n.before.Job(ref.Job), model.Only(ref.Elem), "job %s %s", label(n.before, ref), what)
 }
 
-func (n *narrator) command(command state.Command, result state.Result, by string) {
+func (n *describer) command(command state.Command, result state.Result, by string) {
 	if once, ok := command.(*state.Once); ok {
 		command, by = once.Command, once.By.Name
 		if result.Refusal != nil {
@@ -115,8 +115,8 @@ func (n *narrator) command(command state.Command, result state.Result, by string
 	}
 }
 
-func (n *narrator) arrival(job *model.Job) {
-	if job == nil { // it ended at once, and no record is kept
+func (n *describer) arrival(job *model.Job) {
+	if job == nil { // it ended and expired within this entry
 		return
 	}
 	request := job.Request
@@ -136,7 +136,7 @@ func (n *narrator) arrival(job *model.Job) {
 	n.addForJob(job, job.All(), "job %d (%s) arrives from %s in %s: %s", job.ID, job.Name, request.User, request.Queue, wants)
 }
 
-func (n *narrator) control(c *state.Control, result state.Result, by string) {
+func (n *describer) control(c *state.Control, result state.Result, by string) {
 	targets := c.Targets
 	if result.Next != nil { // the control continues in a later entry, which lists the remaining targets
 		targets = targets[:result.Next.Target]
@@ -154,7 +154,7 @@ func (n *narrator) control(c *state.Control, result state.Result, by string) {
 	}
 }
 
-func (n *narrator) plan(plan *state.Schedule) {
+func (n *describer) plan(plan *state.Schedule) {
 	for _, id := range plan.Suspend {
 		n.addForElement(id.Ref, "is to be suspended for a more urgent job")
 	}
@@ -173,7 +173,7 @@ func (n *narrator) plan(plan *state.Schedule) {
 	}
 }
 
-func (n *narrator) worker(name string) {
+func (n *describer) worker(name string) {
 	old, host := n.before.Host(name), n.after.Host(name)
 	switch {
 	case host == nil && old != nil:
@@ -188,9 +188,9 @@ func (n *narrator) worker(name string) {
 	}
 }
 
-// exits looks for ended runs on the workers that changed, since an array may
-// have a million elsewhere.
-func (n *narrator) exits(workers []string) {
+// exits describes the runs that ended. It looks only at the workers that changed, since an array may have a million
+// runs elsewhere.
+func (n *describer) exits(workers []string) {
 	listed := map[model.RunID]bool{}
 	for _, name := range workers {
 		for old := range n.before.RunsOn(name) {
@@ -215,8 +215,8 @@ func (n *narrator) exits(workers []string) {
 	}
 }
 
-// drops describes the elements that ended without starting.
-func (n *narrator) drops(id model.JobID) {
+// unstartedEnds describes the elements that ended without starting.
+func (n *describer) unstartedEnds(id model.JobID) {
 	job := n.after.Job(id)
 	if job == nil {
 		return

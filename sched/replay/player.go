@@ -12,8 +12,8 @@ type Player struct {
 	recording *Recording
 	sessions  []Session
 
-	at      int
-	applied int // entries
+	at      int // the last position reached
+	applied int // how many entries have been applied
 	view    *state.State
 
 	stride      int // entries between checkpoints
@@ -43,7 +43,7 @@ func (p *Player) View() *state.State { return p.view }
 // Seek goes to a position, or to the nearest that exists.
 func (p *Player) Seek(position int) {
 	p.at = min(max(position, 0), p.End())
-	target := p.entriesBy(p.at)
+	target := p.entriesUpTo(p.at)
 	if nearest := min(target/p.stride, len(p.checkpoints)-1); target < p.applied || nearest*p.stride > p.applied {
 		p.view, p.applied = p.checkpoints[nearest], nearest*p.stride
 	}
@@ -66,26 +66,26 @@ func (p *Player) Next() (events []Event) {
 	if p.at == p.End() {
 		return nil
 	}
-	if p.applied < p.entriesBy(p.at+1) {
+	if p.applied < p.entriesUpTo(p.at+1) {
 		before, entry := p.view, p.recording.Entries[p.applied]
 		results, changes := p.apply(p.applied + 1)
-		events = narrate(before, p.view, entry.Commands, results, changes)
+		events = describeEntry(before, p.view, entry.Commands, results, changes)
 	}
-	if p.applied == p.entriesBy(p.at+1) {
+	if p.applied == p.entriesUpTo(p.at+1) {
 		p.at++
 	}
 	return events
 }
 
-// Between reports whether Next has gone beyond the position that At returns.
-func (p *Player) Between() bool { return p.applied > p.entriesBy(p.at) }
+// Between reports whether the player is between two positions, after a call of Next.
+func (p *Player) Between() bool { return p.applied > p.entriesUpTo(p.at) }
 
-// Deciding reports whether the next session was made from this state, or an earlier one.
+// Deciding reports whether the state that the next session was computed from has been reached.
 func (p *Player) Deciding() bool {
 	return p.at < len(p.sessions) && p.sessions[p.at].Plan.View <= p.view.Index
 }
 
-func (p *Player) entriesBy(position int) int {
+func (p *Player) entriesUpTo(position int) int {
 	switch position {
 	case 0:
 		return 0

@@ -11,7 +11,7 @@ import (
 	"xce/fsm/state"
 )
 
-func TestVerifyNamesADoctoredDecision(t *testing.T) {
+func TestVerifyNamesAnAlteredDecision(t *testing.T) {
 	for want, doctor := range map[string]func(*state.Schedule){
 		`on w9", and is now "start job`:          func(plan *state.Schedule) { plan.Start[0].Parts[0].Host = "w9" },
 		`recorded as "nothing more", and is now`: func(plan *state.Schedule) { plan.Start = nil },
@@ -73,7 +73,7 @@ func TestSeekingAgreesWithStepping(t *testing.T) {
 	}
 }
 
-func TestEveryJobsStoryIsTold(t *testing.T) {
+func TestEveryChangeOfAJobIsDescribed(t *testing.T) {
 	player := NewPlayer(history(3, 200))
 	var events []Event
 	for player.At() < player.End() {
@@ -93,7 +93,7 @@ func TestEveryJobsStoryIsTold(t *testing.T) {
 	}
 }
 
-func TestAControlInPartsIsToldOnceForEachJob(t *testing.T) {
+func TestAControlInPartsIsDescribedOnceForEachJob(t *testing.T) {
 	for _, control := range []*state.Control{{All: true}, {Targets: []model.Target{{Job: 1}, {Job: 2}, {Job: 3}}}} {
 		s, by := site{Rand: rand.New(rand.NewPCG(1, 0)), now: state.New()}, people[0]
 		spec := model.Spec{Request: &model.Request{User: by.Name, UID: by.UID, Tasks: 1, PerTask: slots(1)}, Launch: &model.Launch{}}

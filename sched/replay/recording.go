@@ -17,9 +17,8 @@ import (
 	"xce/fsm/state"
 )
 
-// A recording is its magic, a byte for its format, and then chunks. Joined
-// together, the chunks hold a snapshot and a deflate stream of entries, each of
-// them a storedEntry in CBOR. The end of that stream is the end mark.
+// A recording is its magic, a byte for its format, and then chunks. Joined together, the chunks hold a snapshot and
+// then a deflate stream of storedEntry values in CBOR. A file in which that stream does not end is truncated.
 const (
 	magic        = "xce-recording\n"
 	format uint8 = 1
@@ -32,7 +31,7 @@ const maxEntryBytes = 256 << 20
 type Recording struct {
 	Start   *state.State // fork it to change it
 	Entries []Entry
-	Cut     bool // the file ends before its end mark
+	Cut     bool // the file is truncated
 }
 
 // Entry is an entry of the log. Raft's own entries leave gaps in the indexes.
@@ -88,8 +87,8 @@ func Read(r io.Reader) (*Recording, error) {
 	content := bufio.NewReader(chunks)
 	start, err := fsm.ReadSnapshot(content)
 	switch {
-	case err != nil && chunks.fault != nil:
-		return nil, chunks.fault
+	case err != nil && chunks.failure != nil:
+		return nil, chunks.failure
 	case errors.Is(err, fsm.ErrDamaged) && chunks.ended:
 		return nil, errNoStart
 	case err != nil:
@@ -100,8 +99,8 @@ func Read(r io.Reader) (*Recording, error) {
 	stream := &lastErrorReader{source: flate.NewReader(content)}
 	err = recording.readEntries(stream)
 	switch {
-	case chunks.fault != nil:
-		return nil, chunks.fault
+	case chunks.failure != nil:
+		return nil, chunks.failure
 	case errors.Is(stream.err, io.ErrUnexpectedEOF) && errors.Is(err, io.ErrUnexpectedEOF):
 		recording.Cut = true
 	case errors.Is(err, fsm.ErrNewer), errors.Is(err, fsm.ErrDamaged):
@@ -126,12 +125,8 @@ func readMagic(source io.Reader) error {
 		return errNotRecording
 	case n < len(header):
 		return errNoStart
-	case header[len(magic)] == 0:
-		return fmt.Errorf("%w (it has no format)", fsm.ErrDamaged)
-	case header[len(magic)] > format:
-		return fmt.Errorf("%w (format %d; this one reads up to %d)", fsm.ErrNewer, header[len(magic)], format)
 	}
-	return nil
+	return fsm.CheckFormat(header[len(magic)], format)
 }
 
 func (r *Recording) readEntries(stream io.Reader) error {

@@ -16,8 +16,8 @@ import (
 // redacted replaces a text that may name a command, a path or a person.
 const redacted = "(not recorded)"
 
-// Stripper takes out what is private to a job's owner. No decision depends on
-// any of it, except on which keys are equal, so those become salted hashes.
+// Stripper removes what is private to a job's owner. No decision depends on any of that, except on whether two submits
+// have the same key, so keys become salted hashes.
 type Stripper struct{ Salt []byte }
 
 // Command strips a command in place. It refuses a kind that it does not know,
@@ -28,9 +28,7 @@ func (s Stripper) Command(command state.Command) error {
 		return s.Command(c.Command)
 	case *state.Submit:
 		s.spec(&c.Spec)
-		for i := range c.Variants {
-			c.Variants[i].Args = nil
-		}
+		editEach(&c.Variants, func(variant *state.Variant) { variant.Args = nil })
 	case *state.StartStep:
 		c.Launch, c.Name = &model.Launch{}, ""
 	case *state.Modify:
@@ -78,10 +76,7 @@ func (s Stripper) record(record state.Record) state.Record {
 	edit(&record.Job, func(job *model.Job) {
 		s.spec(&job.Spec)
 		edit(&job.Relaunch, func(r *model.Relaunch) {
-			r.Failed = slices.Clone(r.Failed)
-			for i := range r.Failed {
-				r.Failed[i].Detail = redact(r.Failed[i].Detail)
-			}
+			editEach(&r.Failed, func(f *model.FailedLaunch) { f.Detail = redact(f.Detail) })
 		})
 	})
 	edit(&record.Run, func(run *model.Run) {
@@ -97,10 +92,8 @@ func (s Stripper) record(record state.Record) state.Record {
 		}
 	})
 	edit(&record.Worker, func(worker *model.Worker) {
-		worker.Fault, worker.Failures = redact(worker.Fault), slices.Clone(worker.Failures)
-		for i := range worker.Failures {
-			worker.Failures[i].Detail = redact(worker.Failures[i].Detail)
-		}
+		worker.Fault = redact(worker.Fault)
+		editEach(&worker.Failures, func(f *model.UserFailures) { f.Detail = redact(f.Detail) })
 		for _, cause := range []string{state.CannotLaunch, state.HookFailed} {
 			if strings.HasPrefix(worker.DrainReason, cause) {
 				worker.DrainReason = cause + redacted
@@ -143,5 +136,13 @@ func edit[T any](pointer **T, change func(*T)) {
 		copied := **pointer
 		change(&copied)
 		*pointer = &copied
+	}
+}
+
+// editEach is edit for each item of a list.
+func editEach[T any](items *[]T, change func(*T)) {
+	*items = slices.Clone(*items)
+	for i := range *items {
+		change(&(*items)[i])
 	}
 }

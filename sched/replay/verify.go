@@ -28,9 +28,8 @@ func (r *Recording) Sessions() (sessions []Session) {
 	return sessions
 }
 
-// Verify recomputes each session from the view that it was made from, and then
-// checks the final state with State.Check. It returns how many sessions were the same. A pass
-// that was under way when the recording began cannot be recomputed.
+// Verify recomputes each session from the state that it was computed from, and then runs State.Check on the final
+// state. It returns how many sessions were the same. It skips a session whose state is older than the recording.
 func (r *Recording) Verify() (same int, err error) {
 	sessions := r.Sessions()
 	wanted := map[uint64]int{} // for each view, the last session that needs it

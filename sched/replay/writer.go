@@ -42,5 +42,5 @@ func (w *Writer) Append(entry Entry) error {
 // Flush makes all that was appended readable, even if Close is never called.
 func (w *Writer) Flush() error { return cmp.Or(w.stream.Flush(), w.chunks.Flush()) }
 
-// Close writes the end mark. It leaves the sink open.
+// Close ends the stream, which marks the recording as complete. It leaves the sink open.
 func (w *Writer) Close() error { return cmp.Or(w.stream.Close(), w.chunks.Flush()) }

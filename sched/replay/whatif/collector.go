@@ -1,28 +1,28 @@
 package whatif
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 
 	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/sched/replay/whatif/trace"
 )
 
-// collector follows a state from entry to entry, and measures what becomes of its jobs.
-// Recordings and simulations are both measured by it.
+// collector applies entries to a state, and measures the waits and run times of its jobs. It is used both for a
+// recording as it happened and for a simulation.
 type collector struct {
 	state   *state.State
 	changed func(*model.Run) // called for each run that starts, changes or ends
 	outcome *Outcome
 
-	live     map[model.JobID]map[int32]*model.Run
-	elements map[model.Ref]element // all that have started
-	queued   map[model.JobID]int32 // how many elements of a job wait
-	waiting  int64                 // the sum of queued
-	arrived  int                   // elements that have been seen, started or not
+	live     map[model.Ref]*model.Run // as last recorded
+	touched  []model.Ref              // the runs that the current entry has changed
+	elements map[model.Ref]element    // all that have started
+	queued   map[model.JobID]int32    // how many elements of each job wait
+	waiting  int64                    // the sum of queued
+	arrived  int                      // elements that have been submitted, whether or not they have started
 	lastJob  model.JobID
-	busy     int64 // slots
+	busy     int64 // slots in use
 }
 
 // element is a job, or one element of an array, that has started.
@@ -34,11 +34,11 @@ type element struct {
 func newCollector(start *state.State, changed func(*model.Run)) *collector {
 	c := &collector{
 		state: start, changed: changed, outcome: &Outcome{Skipped: trace.Skipped{}}, lastJob: start.LastJob,
-		live: map[model.JobID]map[int32]*model.Run{}, elements: map[model.Ref]element{}, queued: map[model.JobID]int32{},
+		live: map[model.Ref]*model.Run{}, elements: map[model.Ref]element{}, queued: map[model.JobID]int32{},
 	}
 	for job := range start.UnfinishedJobs("", 0) {
 		c.arrived += int(job.Waiting.Count() + job.Running)
-		c.count(job.ID)
+		c.countWaiting(job.ID)
 	}
 	for run := range start.LiveRuns() {
 		c.refresh(run.ID.Ref)
@@ -47,44 +47,28 @@ func newCollector(start *state.State, changed func(*model.Run)) *collector {
 	return c
 }
 
-// observe is called after each entry is applied. It checks the runs that the commands
-// name, and all of a job's runs only if others may have changed.
-func (c *collector) observe(commands []state.Command, changes state.Changes) {
-	allRunsNamed := true
-	for _, command := range commands {
-		switch cmd := command.(type) {
-		case *state.Schedule:
-			for _, id := range slices.Concat(cmd.Suspend, cmd.Evict, cmd.Resume) {
-				c.refresh(id.Ref)
-			}
-			for _, start := range cmd.Start {
-				c.refresh(start.Ref)
-			}
-		case *state.Report:
-			allRunsNamed = allRunsNamed && len(cmd.Tasks) > 0
-			for _, status := range cmd.Tasks {
-				c.refresh(status.ID.Run.Ref)
-			}
-		case *state.Tick:
-		default:
-			allRunsNamed = false
-		}
+// apply applies one entry to the state, and records what that changed.
+func (c *collector) apply(index uint64, now model.Time, commands []state.Command) ([]state.Result, state.Changes) {
+	results, changes := c.state.ApplyObserved(state.Observer{Run: c.touch}, index, now, commands)
+	for _, ref := range c.touched {
+		c.refresh(ref)
 	}
+	c.touched = c.touched[:0]
 	for _, id := range changes.Jobs {
-		job := c.count(id)
-		if live := c.live[id]; len(live) > 0 && (!allRunsNamed || job == nil || int(job.Running) != len(live)) {
-			for _, elem := range slices.Sorted(maps.Keys(live)) {
-				c.refresh(model.Ref{Job: id, Elem: elem})
-			}
-		}
-		if id > c.lastJob && job != nil {
+		if job := c.countWaiting(id); id > c.lastJob && job != nil {
 			c.lastJob, c.arrived = id, c.arrived+int(job.Array.Size())
 		}
 	}
 	c.sample()
+	return results, changes
 }
 
-func (c *collector) count(id model.JobID) *model.Job {
+func (c *collector) touch(old, run *model.Run) {
+	c.touched = append(c.touched, cmp.Or(run, old).ID.Ref)
+}
+
+// countWaiting updates the count of a job's waiting elements, and returns the job.
+func (c *collector) countWaiting(id model.JobID) *model.Job {
 	c.waiting -= int64(c.queued[id])
 	delete(c.queued, id)
 	job := c.state.Job(id)
@@ -97,7 +81,7 @@ func (c *collector) count(id model.JobID) *model.Job {
 
 // refresh accounts for any change to one element's run.
 func (c *collector) refresh(ref model.Ref) {
-	old, run := c.live[ref.Job][ref.Elem], c.state.Run(ref)
+	old, run := c.live[ref], c.state.Run(ref)
 	if old != nil && (run == nil || run.ID != old.ID) { // the entry that ended the run also removed its record
 		ended := *old
 		ended.Elapsed, ended.Ended, ended.Disposition, ended.Code = old.RunTime(c.state.Now), c.state.Now, model.Finish, 0
@@ -132,15 +116,10 @@ func (c *collector) recordChange(old, run *model.Run) {
 	}
 	c.elements[ref] = e
 	if run.Ended == 0 {
-		if c.live[ref.Job] == nil {
-			c.live[ref.Job] = map[int32]*model.Run{}
-		}
-		c.live[ref.Job][ref.Elem], c.busy = run, c.busy+slotsOf(run)
+		c.live[ref], c.busy = run, c.busy+slotsOf(run)
 	} else {
 		job.Run += run.Elapsed
-		if delete(c.live[ref.Job], ref.Elem); len(c.live[ref.Job]) == 0 {
-			delete(c.live, ref.Job)
-		}
+		delete(c.live, ref)
 	}
 	c.changed(run)
 }
@@ -152,7 +131,7 @@ func slotsOf(run *model.Run) (slots int64) {
 	return slots
 }
 
-// sample notes the cluster's levels, from the first job on, whenever they change.
+// sample records the slots in use and the jobs waiting whenever they change, from the first job's arrival on.
 func (c *collector) sample() {
 	levels := Levels{Busy: c.busy, Capacity: c.state.Capacity(model.Slots), Waiting: c.waiting}
 	samples := c.outcome.Samples

@@ -17,16 +17,15 @@ type history struct {
 	atLeast   map[model.Ref]time.Duration // for runs that were not seen to their end
 	decidedAt map[model.RunID]model.Time  // when it was decided that a live run must end
 	evicted   map[model.RunID]bool
-	guessed   map[model.Ref]bool
+	guessed   map[model.Ref]bool // the elements whose run time had to be guessed
 
-	// Of the runs that ended by themselves.
+	// Mean run times of the runs that ended by themselves.
 	byJob  map[model.JobID]mean
 	byUser map[string]mean
 	all    mean
 }
 
-// attempt is a run that ended by itself or, if until is set, was ended from
-// outside at that time.
+// attempt is a recorded run. If until is set, a kill or a lost host ended it at that time; otherwise it ended by itself.
 type attempt struct {
 	runResult
 	until model.Time
@@ -94,13 +93,14 @@ func (h *history) noteUnfinished(run *model.Run, now model.Time) {
 	h.atLeast[run.ID.Ref] = max(h.atLeast[run.ID.Ref], run.RunTime(now))
 }
 
-// runResult returns, for a simulated run, the first recorded attempt that has not been used. Further runs repeat the last.
+// runResult returns how a simulated run ends: like the element's first recorded attempt that has not been used yet.
+// Further runs repeat the last attempt, and with none the run time is guessed.
 func (h *history) runResult(run *model.Run, now model.Time) *runResult {
 	attempts := h.attempts[run.ID.Ref]
 	for i, a := range attempts {
 		switch {
 		case a.until > now:
-			// It lasts just past the recorded event that ended it.
+			// It lasts until just after the recorded kill or loss, which the simulation replays.
 			return &runResult{after: run.RunTime(now) + a.until.Sub(now) + 1, outcome: a.outcome, code: a.code}
 		case a.until == 0 && (!a.used || i == len(attempts)-1 && h.atLeast[run.ID.Ref] <= a.after):
 			return &a.runResult

@@ -10,14 +10,14 @@ import (
 	"xce/sched/replay/whatif/trace"
 )
 
-// shortRun is the least run time that a slowdown is measured against.
+// shortRun is the lower bound on run time in the bounded slowdown, so that tiny jobs do not dominate it.
 const shortRun = 10 * time.Second
 
-// Outcome is what became of a workload.
+// Outcome is the waits, run times and utilization of a recorded or simulated workload.
 type Outcome struct {
 	Jobs         []Job         // those that started, in that order
 	Skipped      trace.Skipped // the others, by reason
-	NeverStarted int           // those of them that still waited at the end
+	NeverStarted int           // how many of the skipped jobs still waited at the end
 	Refusal      error         // the error for the first submit that the policy refused
 	Samples      []Sample      // from the first submit to the last end
 }

@@ -66,8 +66,8 @@ func Rerun(recording *replay.Recording, files []policyfile.File, progress Progre
 	return &Comparison{Recorded: original, Simulated: simulated, Guessed: len(r.guessed), PolicyErr: r.overrideErr, UnknownUsers: slices.Compact(unknown)}, nil
 }
 
-// upgraded enrolls a node as running this build, so that the simulation has
-// today's rules whichever release made the recording.
+// upgraded enrolls a node as running this build, so that the simulation uses the current rules whichever release made
+// the recording.
 func upgraded(node model.Node) *state.Enroll {
 	node.Format = model.NewestFormat
 	return &state.Enroll{Node: node}
@@ -112,10 +112,10 @@ func (r *recordingWorkload) playOriginal() *Outcome {
 	for job := range played.UnfinishedJobs("", 0) {
 		r.known[job.Request.User] = true
 	}
-	w := newCollector(played, func(run *model.Run) { r.noteRun(run, played.Now) })
+	measured := newCollector(played, func(run *model.Run) { r.noteRun(run, played.Now) })
 	for _, entry := range r.recording.Entries {
 		lastContact := r.lastContactTimes(played, entry.Commands)
-		results, changes := played.Apply(entry.Index, entry.Time, entry.Commands)
+		results, _ := measured.apply(entry.Index, entry.Time, entry.Commands)
 		for i, command := range entry.Commands {
 			if results[i].Refusal != nil {
 				continue
@@ -124,12 +124,11 @@ func (r *recordingWorkload) playOriginal() *Outcome {
 				r.events = append(r.events, event{played.Now, deliver})
 			}
 		}
-		w.observe(entry.Commands, changes)
 	}
 	for run := range played.LiveRuns() {
 		r.noteUnfinished(run, played.Now)
 	}
-	return w.finish("still waiting when the recording ended")
+	return measured.finish("still waiting when the recording ended")
 }
 
 // lastContactTimes returns when the leader last answered each worker that an entry declares
@@ -203,7 +202,7 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 	case *state.Enroll:
 		command = upgraded(c.Node)
 	case *state.Remove:
-		command = &state.Remove{Name: c.Name, Force: true} // it may have other jobs now
+		command = &state.Remove{Name: c.Name, Force: true} // in the simulation it may still have jobs
 	case *state.Retire:
 		if node := played.Node(c.Worker); node != nil {
 			return func(s *simulation) {
@@ -215,27 +214,27 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 	return func(s *simulation) { s.applyExternal(withCaller(command)) }
 }
 
-// isReleaseOrResume matters for logs of the first format. There an owner's release or resume also
-// undid an admin's hold or stop, and the job must not wait for ever in the simulation.
+// isReleaseOrResume finds the commands to replay as an admin's in a format-1 recording. There, an owner could undo an
+// admin's hold or stop; under the current rules the job would wait for ever.
 func isReleaseOrResume(command state.Command) bool {
 	control, is := command.(*state.Control)
 	return is && (control.Action == model.ActionRelease || control.Action == model.ActionResume)
 }
 
-// submit gives jobs the ids that they had, by which later commands name them.
-func (r *recordingWorkload) submit(s *simulation, command state.Command, spec *model.Spec, was state.Result) {
+// submit submits jobs under their recorded ids, by which later commands name them.
+func (r *recordingWorkload) submit(s *simulation, command state.Command, spec *model.Spec, recorded state.Result) {
 	var refusal error
 	if slices.ContainsFunc(spec.After, func(d model.Dependency) bool { return r.refused[d.On.Job] }) {
-		refusal = fmt.Errorf("job %d depends on one that was refused", was.Job)
+		refusal = fmt.Errorf("job %d depends on one that was refused", recorded.Job)
 	} else {
-		s.LastJob = was.Job - 1
+		s.LastJob = recorded.Job - 1
 		result, _ := s.apply(command)
 		refusal = result.Err()
 	}
 	if refusal != nil {
-		s.collector.outcome.refuse(refusal, int(was.Count)*int(spec.Array.Size()))
-		for i := range model.JobID(was.Count) {
-			r.refused[was.Job+i] = true
+		s.collector.outcome.refuse(refusal, int(recorded.Count)*int(spec.Array.Size()))
+		for i := range model.JobID(recorded.Count) {
+			r.refused[recorded.Job+i] = true
 		}
 	}
 }
@@ -260,7 +259,7 @@ func (s *simulation) applyHostReport(c *state.Report) {
 		report.Offer = c.Offer
 		s.applyExternal(report)
 	}
-	// A newer host says in its offer when it cannot launch, and when it can again.
+	// Drain the host as the recorded failure did. A newer host reports a failure to launch in its offer instead.
 	if host := s.Host(c.Worker); host != nil && slices.ContainsFunc(c.Tasks, func(status model.Status) bool {
 		return status.Outcome == model.HostFault && (status.ID.Step == model.HookStep || host.Format < model.Format2)
 	}) {

@@ -1,9 +1,7 @@
-// Package whatif shows what a policy would make of a workload, taken from a
-// trace or a recording.
+// Package whatif simulates a workload, from a trace or a recording, under a given policy.
 //
-// It is an event loop around the real state and the real scheduler. Only the
-// workers are modelled: they know how long each job takes, and the scheduler
-// learns that as it does in a live cluster, from their reports.
+// It is an event loop around the real state and the real scheduler. Only the workers are simulated. They know how long
+// each job takes, and the scheduler learns that from their reports, as it does in a live cluster.
 package whatif
 
 import (
@@ -90,9 +88,7 @@ func (s *simulation) runInstant() error {
 }
 
 func (s *simulation) apply(command state.Command) (state.Result, state.Changes) {
-	commands := []state.Command{command}
-	results, changes := s.Apply(s.Index+1, s.now, commands)
-	s.collector.observe(commands, changes)
+	results, changes := s.collector.apply(s.Index+1, s.now, []state.Command{command})
 	return results[0], changes
 }
 

@@ -19,17 +19,16 @@ type Machine struct{ Hosts, Slots int64 }
 
 // traceWorkload is the workload of a trace.
 type traceWorkload struct {
-	jobs     []trace.Job // that have yet to arrive
-	machine  Machine
-	projects map[string]bool // those that the policy names
-	uids     map[string]uint32
-	results  []runResult // by job id, from 1
-	launch   model.Launch
+	jobs    []trace.Job // that have yet to arrive
+	machine Machine
+	uids    map[string]uint32
+	results []runResult // by job id, from 1
+	launch  model.Launch
 }
 
 // RunTrace simulates a trace on an empty machine.
 func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Progress) (*Outcome, error) {
-	load := &traceWorkload{jobs: t.Jobs, machine: machine, projects: projectsOf(policy), uids: map[string]uint32{}}
+	load := &traceWorkload{jobs: t.Jobs, machine: machine, uids: map[string]uint32{}}
 	noRecords := *policy
 	noRecords.Settings.MaxFinished = 0 // nothing in a trace refers to a job that has ended
 	start := state.New()
@@ -60,19 +59,6 @@ func (m Machine) enrollCommands(policy *model.Policy) []state.Command {
 			&state.Report{Worker: name, Sequence: 1, Offer: &model.Offer{Capacity: capacity, Labels: labels}})
 	}
 	return commands
-}
-
-func projectsOf(policy *model.Policy) map[string]bool {
-	named := map[string]bool{}
-	for _, share := range policy.Shares.Projects {
-		named[share.Name] = true
-	}
-	for _, limit := range policy.Limits {
-		for _, project := range limit.Match.Projects {
-			named[project] = true
-		}
-	}
-	return named
 }
 
 func (t *traceWorkload) next() model.Time {
@@ -113,7 +99,7 @@ func (t *traceWorkload) request(job *trace.Job, policy *model.Policy) *model.Req
 	} else {
 		request.Tasks, request.PerTask = int32(job.Width), model.Amounts{{Name: model.Slots, N: 1}}
 	}
-	if t.projects[job.Group] {
+	if policy.ListsProject(job.Group) {
 		request.Project = job.Group
 	}
 	if policy.Queue(job.Queue) != nil {

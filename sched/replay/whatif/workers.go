@@ -16,17 +16,18 @@ type runResult struct {
 	after   time.Duration
 	outcome model.Outcome
 	code    int32
-	// exceededLimit is a time limit that the recorded run passed, only because it took time to launch or to kill.
+	// exceededLimit is the recorded run's time limit. If the run took longer, that was only the time to launch or kill it,
+	// so the same limit must not cut it short.
 	exceededLimit time.Duration
 	used          bool // a simulated run has ended with it
 }
 
-// process is a live run, as its hosts know it.
+// process is a live run on the simulated hosts.
 type process struct {
 	run           *model.Run
-	uninterrupted *runResult
-	actual        runResult // uninterrupted, or that cut short by its time limit or a kill
-	version       int       // incremented whenever its exit is rescheduled
+	uninterrupted *runResult // how it would end if left alone
+	actual        runResult  // uninterrupted, or that cut short by its time limit or a kill
+	version       int        // incremented whenever its exit is rescheduled
 }
 
 // onRunChange is called for every change to a run, and reschedules its exit to match.
@@ -105,14 +106,11 @@ func (s *simulation) reportsOf(p *process) (reports []*state.Report, reachable b
 
 // reportOf returns a worker's next report, with no tasks in it.
 func (s *simulation) reportOf(worker *model.Worker) *state.Report {
-	return &state.Report{Worker: worker.Name, Boot: worker.Boot, Incarnation: worker.Incarnation, Sequence: s.sequence(worker.Name), Seen: s.Index}
-}
-
-func (s *simulation) sequence(worker string) uint64 {
-	if host := s.Host(worker); host != nil {
-		return host.Sequence + 1
+	report := &state.Report{Worker: worker.Name, Boot: worker.Boot, Incarnation: worker.Incarnation, Sequence: 1, Seen: s.Index}
+	if host := s.Host(worker.Name); host != nil {
+		report.Sequence += host.Sequence
 	}
-	return 1
+	return report
 }
 
 type exit struct {

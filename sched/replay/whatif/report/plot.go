@@ -7,18 +7,18 @@ import (
 
 // The frame of a plot, within a view of 880 by 220.
 const (
-	left, right  = 80.0, 835.0
-	top, bottom  = 10.0, 195.0
-	xTicks       = 4
-	mostYTicks   = 5
-	roundingSlop = 1e-6
+	left, right = 80.0, 835.0
+	top, bottom = 10.0, 195.0
+	xTicks      = 4
+	mostYTicks  = 5
+	epsilon     = 1e-6
 )
 
 // plot is a chart of step lines that share their axes.
 type plot struct {
 	title   string
-	x       func(part float64) string
-	seconds bool // the values are durations
+	x       func(fraction float64) string // labels the horizontal axis
+	seconds bool                          // the values are durations
 	lines   []line
 	highest float64
 }
@@ -51,7 +51,7 @@ func (g *plot) scale() (unit float64, suffix string, step float64) {
 	default:
 		suffix = " s"
 	}
-	least := max(g.highest/unit, 1)/mostYTicks - roundingSlop
+	least := max(g.highest/unit, 1)/mostYTicks - epsilon
 	power := math.Pow(10, math.Floor(math.Log10(least)))
 	for _, times := range [...]float64{10, 5, 2} {
 		if times*power >= least {
@@ -68,7 +68,7 @@ func (g *plot) draw(p *page) {
 	}
 	p.writef("</p><div><svg viewBox=\"0 0 880 220\" role=\"img\" aria-label=\"%s\">\n", g.title)
 	unit, suffix, step := g.scale()
-	ticks := max(math.Ceil(g.highest/unit/step-roundingSlop), 1)
+	ticks := max(math.Ceil(g.highest/unit/step-epsilon), 1)
 	y := func(value float64) float64 { return bottom - (bottom-top)*value/(unit*step*ticks) }
 	for tick := 0.0; tick <= ticks; tick++ {
 		at := y(tick * step * unit)
@@ -76,8 +76,8 @@ func (g *plot) draw(p *page) {
 			left, at, right, left-8, at+4, strconv.FormatFloat(tick*step, 'f', -1, 32)+suffix)
 	}
 	for tick := range xTicks + 1 {
-		part := float64(tick) / xTicks
-		p.writef(`<text x="%.1f" y="%g" text-anchor="middle">%s</text>`, left+part*(right-left), bottom+18, g.x(part))
+		fraction := float64(tick) / xTicks
+		p.writef(`<text x="%.1f" y="%g" text-anchor="middle">%s</text>`, left+fraction*(right-left), bottom+18, g.x(fraction))
 	}
 	const width = (right - left) / bins
 	for _, line := range g.lines {

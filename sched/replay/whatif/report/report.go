@@ -19,28 +19,28 @@ const maxRows = 50
 //go:embed report.css
 var style string
 
-// Side is one of the outcomes that a page compares.
-type Side struct {
+// Scenario is one of the outcomes that a page compares.
+type Scenario struct {
 	Name    string
 	Outcome *whatif.Outcome
 }
 
 type page struct {
 	strings.Builder
-	sides     []Side
+	scenarios []Scenario
 	summaries []whatif.Summary
 }
 
-// Page returns the report on one or two outcomes. Its size does not grow with theirs.
-func Page(title, about string, sides ...Side) []byte {
-	p := &page{sides: sides}
-	for _, side := range sides {
-		p.summaries = append(p.summaries, side.Outcome.Summary())
+// Page returns the report on one or two outcomes. Its size does not depend on how many jobs they have.
+func Page(title, subtitle string, scenarios ...Scenario) []byte {
+	p := &page{scenarios: scenarios}
+	for _, scenario := range scenarios {
+		p.summaries = append(p.summaries, scenario.Outcome.Summary())
 	}
 	p.WriteString(`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,"><style>` + style + "</style>\n")
-	p.writef("<title>%s</title></head><body><main>\n<h1>%[1]s</h1><p>%s</p>\n", title, about)
+	p.writef("<title>%s</title></head><body><main>\n<h1>%[1]s</h1><p>%s</p>\n", title, subtitle)
 	p.figures()
 	p.plots()
 	p.groups("user", func(s *whatif.Summary) map[string]whatif.Waits { return s.Users })
@@ -64,14 +64,14 @@ func (p *page) figures() {
 	for _, figure := range p.summaries[0].Figures() {
 		p.writef("<th>%s</th>", figure.Name)
 	}
-	for i, side := range p.sides {
-		p.writef("</tr>\n<tr><th>%s</th>", side.Name)
+	for i, scenario := range p.scenarios {
+		p.writef("</tr>\n<tr><th>%s</th>", scenario.Name)
 		p.cells(p.summaries[i].Figures())
 	}
 	p.WriteString("</tr></table></div>\n")
-	for _, side := range p.sides {
-		if skipped := side.Outcome.Skipped; len(skipped) > 0 {
-			p.writef("<p>%s, skipped: %s.</p>\n", side.Name, skipped.String())
+	for _, scenario := range p.scenarios {
+		if skipped := scenario.Outcome.Skipped; len(skipped) > 0 {
+			p.writef("<p>%s, skipped: %s.</p>\n", scenario.Name, skipped.String())
 		}
 	}
 }
@@ -105,15 +105,15 @@ func (p *page) groups(noun string, of func(*whatif.Summary) map[string]whatif.Wa
 		p.writef("<th>%s</th>", figure.Name)
 	}
 	for _, name := range names {
-		p.writef("</tr>\n<tr><th rowspan=\"%d\">%.100s</th>", len(p.sides), name)
-		for i, side := range p.sides {
+		p.writef("</tr>\n<tr><th rowspan=\"%d\">%.100s</th>", len(p.scenarios), name)
+		for i, scenario := range p.scenarios {
 			if i > 0 {
 				p.WriteString("</tr><tr>")
 			}
-			if len(p.sides) == 1 {
-				side.Name = ""
+			if len(p.scenarios) == 1 {
+				scenario.Name = ""
 			}
-			p.writef("<td>%s</td>", side.Name)
+			p.writef("<td>%s</td>", scenario.Name)
 			p.cells(of(&p.summaries[i])[name].Figures())
 		}
 	}

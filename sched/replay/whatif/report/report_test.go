@@ -18,7 +18,7 @@ func TestPageIsBoundedAndInert(t *testing.T) {
 		large.Jobs = append(large.Jobs, whatif.Job{User: fmt.Sprint(hostile, i), Queue: hostile, Submitted: at, Wait: time.Duration(at)})
 		large.Samples = append(large.Samples, whatif.Sample{At: at, Levels: whatif.Levels{Busy: int64(i % 7), Capacity: 8}})
 	}
-	page := string(Page(hostile, hostile, Side{"Empty", &whatif.Outcome{}}, Side{"Large", large}))
+	page := string(Page(hostile, hostile, Scenario{"Empty", &whatif.Outcome{}}, Scenario{"Large", large}))
 	for _, bad := range []string{"<script", "NaN", "Inf", "%!", "http"} {
 		if strings.Contains(page, bad) {
 			t.Errorf("the page holds %q", bad)

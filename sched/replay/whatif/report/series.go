@@ -10,7 +10,7 @@ import (
 	"xce/sched/replay/whatif"
 )
 
-// bins is how many values a line has.
+// bins is how many points each line of a plot has.
 const bins = 240
 
 // period is the time that the plots cover.
@@ -19,10 +19,10 @@ type period struct {
 	bin  time.Duration
 }
 
-func periodOf(sides []Side) period {
+func periodOf(scenarios []Scenario) period {
 	from, to := model.Never, model.Time(0)
-	for _, side := range sides {
-		if samples := side.Outcome.Samples; len(samples) > 0 {
+	for _, scenario := range scenarios {
+		if samples := scenario.Outcome.Samples; len(samples) > 0 {
 			from, to = min(from, samples[0].At), max(to, samples[len(samples)-1].At)
 		}
 	}
@@ -59,8 +59,8 @@ func (p period) waits(jobs []whatif.Job) []float64 {
 	return values
 }
 
-// label names the time that lies a part of the way through the period.
-func (p period) label(part float64) string {
+// label returns the axis label for the time at a fraction of the period.
+func (p period) label(fraction float64) string {
 	layout := time.DateOnly
 	switch length := p.bin * bins; {
 	case length < time.Hour:
@@ -68,7 +68,7 @@ func (p period) label(part float64) string {
 	case length < 10*24*time.Hour:
 		layout = "Jan 2 15:04"
 	}
-	return p.from.Add(time.Duration(part * bins * float64(p.bin))).Wall().Format(layout)
+	return p.from.Add(time.Duration(fraction * bins * float64(p.bin))).Wall().Format(layout)
 }
 
 // quantiles returns the waits from the shortest to the longest, one for each bin.
@@ -89,19 +89,19 @@ func quantiles(jobs []whatif.Job) []float64 {
 }
 
 func (p *page) plots() {
-	span := periodOf(p.sides)
+	span := periodOf(p.scenarios)
 	use := plot{title: "Slots in use", x: span.label}
 	queue := plot{title: "Jobs waiting", x: span.label}
 	waits := plot{title: "Mean wait, by time of submit", x: span.label, seconds: true}
 	spread := plot{title: "Wait, by share of jobs that waited no longer", seconds: true}
-	spread.x = func(part float64) string { return fmt.Sprint(math.Round(100*part), "%") }
+	spread.x = func(fraction float64) string { return fmt.Sprint(math.Round(100*fraction), "%") }
 	var longest []whatif.Sample
-	for i, side := range p.sides {
-		o, class := side.Outcome, fmt.Sprint("side", len(p.sides)-i)
-		use.add(side.Name, class, span.means(o.Samples, func(l whatif.Levels) int64 { return l.Busy }))
-		queue.add(side.Name, class, span.means(o.Samples, func(l whatif.Levels) int64 { return l.Waiting }))
-		waits.add(side.Name, class, span.waits(o.Jobs))
-		spread.add(side.Name, class, quantiles(o.Jobs))
+	for i, scenario := range p.scenarios {
+		o, class := scenario.Outcome, fmt.Sprint("side", len(p.scenarios)-i)
+		use.add(scenario.Name, class, span.means(o.Samples, func(l whatif.Levels) int64 { return l.Busy }))
+		queue.add(scenario.Name, class, span.means(o.Samples, func(l whatif.Levels) int64 { return l.Waiting }))
+		waits.add(scenario.Name, class, span.waits(o.Jobs))
+		spread.add(scenario.Name, class, quantiles(o.Jobs))
 		if n := len(o.Samples); n > 0 && (longest == nil || o.Samples[n-1].At > longest[len(longest)-1].At) {
 			longest = o.Samples
 		}

@@ -23,9 +23,9 @@ const earliestUnixTime = 100_000_000
 type sacct struct {
 	trace *Trace
 	sacctHeader
-	change map[model.Time]int64 // the change, at each time, in the CPUs in use
-	widest int64
-	steps  int // how many rows were job steps
+	cpuChanges map[model.Time]int64 // the change, at each time, in the CPUs in use
+	widest     int64
+	steps      int // how many rows were job steps
 
 	lastSubmit        model.Time
 	repeated, skipped int  // rows with a local time that the clocks repeat, or skip
@@ -101,8 +101,8 @@ func (f *sacct) read(line string) error {
 	case f.trace.add(job):
 		f.widest = max(f.widest, job.Width)
 		if start != 0 {
-			f.change[start] += job.Width
-			f.change[start.Add(job.Run)] -= job.Width
+			f.cpuChanges[start] += job.Width
+			f.cpuChanges[start.Add(job.Run)] -= job.Width
 		}
 	}
 	return nil
@@ -128,7 +128,7 @@ func (f *sacct) disambiguate(submits, starts, ends [2]model.Time, run time.Durat
 	return submit, start, end
 }
 
-// finish says what was assumed of the times.
+// finish notes the assumptions that were made about local times.
 func (f *sacct) finish() error {
 	if !f.local {
 		return nil
@@ -146,8 +146,8 @@ func (f *sacct) finish() error {
 
 func (f *sacct) size() (int64, string) {
 	var inUse, most int64
-	for _, at := range slices.Sorted(maps.Keys(f.change)) {
-		inUse += f.change[at]
+	for _, at := range slices.Sorted(maps.Keys(f.cpuChanges)) {
+		inUse += f.cpuChanges[at]
 		most = max(most, inUse)
 	}
 	if most < f.widest {
@@ -186,7 +186,8 @@ func cell[T any](r *row, column, kind string, parse func(string) (T, bool)) (val
 	return value
 }
 
-// times returns the earliest and the latest moment that a cell may mean.
+// times returns the earliest and the latest instant that a cell may mean. They differ in the hour that repeats when
+// daylight saving ends.
 func (r *row) times(column string) [2]model.Time {
 	return cell(r, column, "a time like 2030-01-31T08:00:00; unset SLURM_TIME_FORMAT", func(text string) ([2]model.Time, bool) {
 		instants := r.instants(strings.Replace(text, " ", "T", 1))

@@ -33,7 +33,7 @@ func parseHeader(line string) (h sacctHeader, is bool) {
 				known++
 			}
 		}
-		// Every row has an id or a time.
+		// A data row has an id or a time, which starts with a digit.
 		if known >= 2 && !slices.ContainsFunc(names, startsWithDigit) {
 			return h, true
 		}

@@ -40,12 +40,12 @@ const (
 	outOfRange = "impossibly long or wide"
 )
 
-// Job is one job as it came and ran.
+// Job is one job of a trace.
 type Job struct {
 	Submit model.Time
 	Run    time.Duration
 	Limit  time.Duration // 0 for none
-	Width  int64
+	Width  int64         // in CPUs
 
 	User, Group, Queue string // empty if unknown
 }
@@ -70,14 +70,14 @@ type format interface {
 func Read(source io.Reader) (*Trace, error) {
 	text, err := uncompressed(source)
 	if err != nil {
-		return nil, explain(err, 0)
+		return nil, explainReadError(err, 0)
 	}
 	t := &Trace{Skipped: Skipped{}}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
 	lines.Split(scanLines)
 	var reader format = &swf{trace: t, start: defaultStart}
-	history := &sacct{trace: t, change: map[model.Time]int64{}}
+	sacctReader := &sacct{trace: t, cpuChanges: map[model.Time]int64{}}
 	number, padded := 0, false
 	for lines.Scan() {
 		if number++; number > maxLines {
@@ -89,15 +89,15 @@ func Read(source io.Reader) (*Trace, error) {
 		case number == 1 && strings.Contains(line, "\x00"):
 			return nil, errors.New("it is not plain or gzipped text; unpack it, or save it as UTF-8")
 		case line == "" || line[0] == '#':
-		case isHeader && (reader == history || len(t.Jobs) == 0 && line[0] != ';'):
-			if err := history.setHeader(header); err != nil {
+		case isHeader && (reader == sacctReader || len(t.Jobs) == 0 && line[0] != ';'):
+			if err := sacctReader.setHeader(header); err != nil {
 				return nil, err
 			}
-			if reader != history { // what came before was a title, and no job
-				reader = history
+			if reader != sacctReader { // the lines before the header were a title, not malformed jobs
+				reader = sacctReader
 				clear(t.Skipped)
 			}
-		case reader == history:
+		case reader == sacctReader:
 			t.noteLineError(number, reader.read(raw)) // untrimmed, since a trailing tab may be a delimiter
 		default:
 			padded = padded || line[0] != ';' && len(t.Jobs) == 0 && isPaddedHeader(line)
@@ -105,16 +105,16 @@ func Read(source io.Reader) (*Trace, error) {
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, explain(err, number+1)
+		return nil, explainReadError(err, number+1)
 	}
-	if padded && reader != history {
+	if padded && reader != sacctReader {
 		return nil, fmt.Errorf(`its columns are not parted by "|"; make it with %s`, sacctCommand)
 	}
-	if err := history.finish(); err != nil {
+	if err := sacctReader.finish(); err != nil {
 		return nil, err
 	}
 	if len(t.Jobs) == 0 {
-		return nil, t.whyEmpty(history.steps)
+		return nil, t.whyEmpty(sacctReader.steps)
 	}
 	t.Slots, t.SlotsSource = reader.size()
 	slices.SortStableFunc(t.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
@@ -129,7 +129,7 @@ func uncompressed(source io.Reader) (io.Reader, error) {
 	return buffered, nil
 }
 
-// scanLines also ends a line at a lone CR, which would else hide jobs among the extra fields of the first.
+// scanLines also ends a line at a lone CR. Otherwise such a file would be read as one job with many extra fields.
 func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
 		return i + 1, data[:i], nil
@@ -137,7 +137,7 @@ func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return bufio.ScanLines(data, atEOF)
 }
 
-func explain(err error, line int) error {
+func explainReadError(err error, line int) error {
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("line %d is above the limit of 1 MB; a trace has one job on each line", line)
