@@ -15,16 +15,17 @@ import (
 	"xce/agent/datadir"
 	"xce/agent/wire"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 // addresses is where a node listens, and where others reach it.
 type addresses struct{ bind, advertise netip.AddrPort }
 
-// route leads from one of this host's addresses to a controller's.
+// route is the local address from which this host reaches a controller, and that controller's address.
 type route struct{ from, to netip.Addr }
 
-// findRoute asks the kernel how it would reach the controllers; nothing is sent.
-// It prefers one that is not on loopback.
+// findRoute asks the kernel how it would reach the controllers; nothing is sent. It prefers a route that is not on
+// loopback.
 func findRoute(ctx context.Context, addrs []string) (best route, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*wire.PeerTimeout)
 	defer cancel()
@@ -53,44 +54,44 @@ func ipOf(ip net.IP) netip.Addr {
 }
 
 // addressesOf works out a node's addresses, given its route to the controllers if it has one.
-func addressesOf(r datadir.Record, via route) (p addresses, err error) {
+func addressesOf(r datadir.Record, via route) (a addresses, err error) {
 	host := cmp.Or(r.Interface, "127.0.0.1")
 	if via.leavesLoopback() {
 		host = via.from.String()
 	}
-	if p.bind, err = resolve(cmp.Or(r.Bind, host), wire.DefaultPort, "--bind"); err != nil {
-		return p, err
+	if a.bind, err = resolve(cmp.Or(r.Bind, host), wire.DefaultPort, "--bind"); err != nil {
+		return a, err
 	}
-	switch p.advertise = p.bind; {
+	switch a.advertise = a.bind; {
 	case r.Advertise != "":
-		p.advertise, err = resolve(r.Advertise, p.bind.Port(), "--advertise")
-	case p.bind.Addr().IsUnspecified() && via.leavesLoopback():
-		p.advertise = netip.AddrPortFrom(via.from, p.bind.Port())
-	case p.bind.Addr().IsUnspecified():
+		a.advertise, err = resolve(r.Advertise, a.bind.Port(), "--advertise")
+	case a.bind.Addr().IsUnspecified() && via.leavesLoopback():
+		a.advertise = netip.AddrPortFrom(via.from, a.bind.Port())
+	case a.bind.Addr().IsUnspecified():
 		var main netip.Addr
 		main, err = mainAddress()
-		p.advertise = netip.AddrPortFrom(main, p.bind.Port())
+		a.advertise = netip.AddrPortFrom(main, a.bind.Port())
 	}
-	switch advertised := p.advertise.Addr(); {
+	switch advertised := a.advertise.Addr(); {
 	case err != nil:
 	case advertised.IsUnspecified():
-		err = fmt.Errorf("other nodes cannot reach %s; give --advertise one of this host's own addresses", p.advertise)
-	case r.Bind == "" && p.bind.Addr().IsLoopback() && !advertised.IsLoopback():
-		err = fmt.Errorf("nothing would listen at %s; give --bind as well as --advertise", p.advertise)
+		err = fmt.Errorf("other nodes cannot reach %s; give --advertise one of this host's own addresses", a.advertise)
+	case r.Bind == "" && a.bind.Addr().IsLoopback() && !advertised.IsLoopback():
+		err = fmt.Errorf("nothing would listen at %s; give --bind as well as --advertise", a.advertise)
 	case advertised.IsLoopback() && via.leavesLoopback() && via.from != via.to:
 		err = fmt.Errorf("the controller at %s cannot reach this node at %s; restart the agent with --bind %s",
-			via.to, p.advertise, netip.AddrPortFrom(via.from, p.bind.Port()))
+			via.to, a.advertise, netip.AddrPortFrom(via.from, a.bind.Port()))
 	}
-	return p, err
+	return a, err
 }
 
-// addressesAtStart follows the host if its address has changed, but never moves a
-// node off loopback unasked.
+// addressesAtStart returns the addresses for a restart. They follow a change of the host's own address, but a node on
+// loopback stays there unless --bind says otherwise.
 func addressesAtStart(r datadir.Record) (addresses, error) {
 	if last, err := addressesOf(r, route{}); err == nil && last.bind.Addr().IsLoopback() {
 		return last, nil
 	}
-	via, _ := findRoute(context.Background(), r.OtherControllers()) // with none, it stays where it was
+	via, _ := findRoute(context.Background(), r.OtherControllers()) // with no route, the node keeps its last address
 	return addressesOf(r, via)
 }
 
@@ -105,9 +106,9 @@ func resolve(text string, defaultPort uint16, flag string) (netip.AddrPort, erro
 	return netip.AddrPortFrom(cmp.Or(ipOf(addr.IP), netip.IPv4Unspecified()), uint16(addr.Port)), nil
 }
 
-// mainAddress is the one on the default route's interface, or else the only one.
+// mainAddress returns the address of the default route's interface, or else the host's only address.
 func mainAddress() (netip.Addr, error) {
-	addrs, _ := net.InterfaceAddrs() // with none, only loopback is left
+	addrs, _ := net.InterfaceAddrs() // after an error, only loopback is left
 	routes, _ := os.ReadFile("/proc/net/route")
 	for line := range strings.Lines(string(routes)) {
 		const device, mask = 0, 7
@@ -129,6 +130,7 @@ func mainAddress() (netip.Addr, error) {
 	}
 }
 
+// usable returns the global unicast IPv4 addresses among addrs.
 func usable(addrs []net.Addr) (ips []netip.Addr) {
 	for _, addr := range addrs {
 		if network, ok := addr.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && network.IP.To4() != nil {
@@ -138,26 +140,26 @@ func usable(addrs []net.Addr) (ips []netip.Addr) {
 	return ips
 }
 
-// gossipAddress returns the address after a node's own.
+// gossipAddress returns a node's gossip address: the same host, and the next port.
 func gossipAddress(addr string) string {
-	host, text, _ := net.SplitHostPort(addr) // a bad one is only a seed that never answers
+	host, text, _ := net.SplitHostPort(addr) // a malformed address only gives a seed that never answers
 	port, _ := strconv.Atoi(text)
 	return net.JoinHostPort(host, strconv.Itoa(port+1))
 }
 
-// listen opens a node's port, if the two that gossip needs are free as well.
-func (p addresses) listen() (net.Listener, error) {
-	addr := p.bind.String()
+// listen opens the node's TCP port, and checks that the TCP and UDP ports for gossip are free too.
+func (a addresses) listen() (net.Listener, error) {
+	addr := a.bind.String()
 	listener, err := net.Listen("tcp", addr)
 	if errors.Is(err, syscall.EADDRNOTAVAIL) {
-		return nil, fmt.Errorf("%s is not an address of this host; give another with --bind", p.bind.Addr())
+		return nil, fmt.Errorf("%s is not an address of this host; give another with --bind", a.bind.Addr())
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot listen at %s: %w; free the port, or choose another with --bind", addr, datadir.Errno(err))
+		return nil, fmt.Errorf("cannot listen at %s: %w; free the port, or choose another with --bind", addr, fsutil.Errno(err))
 	}
 	if err := checkFree(gossipAddress(addr)); err != nil {
 		_ = listener.Close()
 		return nil, fmt.Errorf("cannot gossip at %s, the port after this node's own: %w; free it, or choose another with --bind",
-			gossipAddress(addr), datadir.Errno(err))
+			gossipAddress(addr), fsutil.Errno(err))
 	}
 	return listener, nil
 }
@@ -176,8 +178,8 @@ func checkFree(addr string) error {
 }
 
 // check finds out whether listen would succeed.
-func (p addresses) check() error {
-	listener, err := p.listen()
+func (a addresses) check() error {
+	listener, err := a.listen()
 	if err != nil {
 		return err
 	}

@@ -23,10 +23,10 @@ import (
 	"xce/agent/web"
 	"xce/agent/wire"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
-// agent is the process. One goroutine starts and stops its member, and runs
-// every join and leave.
+// agent is the state of the process. One goroutine starts and stops the member, and runs every join and leave.
 type agent struct {
 	conf   config.Config
 	log    hclog.Logger
@@ -34,12 +34,12 @@ type agent struct {
 	socket *listen.Socket
 	site   *web.Site // nil without --http
 
-	member  *member // nil before the first, and once the node has been removed
-	changes chan func(context.Context)
-	fatal   error // a join or leave could be neither finished nor undone
+	member  *member                    // nil until started, and once the node has been removed
+	changes chan func(context.Context) // joins and leaves, for that goroutine to run
+	fatal   error                      // set when a join or leave could be neither finished nor undone
 }
 
-// Run runs an agent until ctx ends. Its tasks run on after it.
+// Run runs an agent until ctx ends. The host's tasks keep running after it returns.
 func Run(ctx context.Context, conf config.Config, log hclog.Logger) error {
 	if err := conf.Complete(); err != nil {
 		return err
@@ -63,7 +63,7 @@ func (a *agent) run(ctx context.Context) (err error) {
 	}
 	undo, err := datadir.MakeDir(filepath.Dir(a.conf.Socket))
 	if err != nil {
-		return fmt.Errorf("cannot make a folder for the socket %s: %w; choose another --socket", a.conf.Socket, datadir.Errno(err))
+		return fmt.Errorf("cannot make a folder for the socket %s: %w; choose another --socket", a.conf.Socket, fsutil.Errno(err))
 	}
 	defer func() {
 		if err != nil {
@@ -80,8 +80,8 @@ func (a *agent) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		if err == nil { // it was told to stop, and cannot know whether that is a restart
-			_ = wire.ExpectBack(a.conf.Socket, time.Now().Add(wire.ReturnTime)) // at worst, commands fail at once
+		if err == nil { // a clean stop may be the first half of a restart
+			_ = wire.ExpectBack(a.conf.Socket, time.Now().Add(wire.ReturnTime)) // if this fails, commands fail at once and do not wait
 		}
 		a.socket.Close()
 	}()
@@ -93,7 +93,7 @@ func (a *agent) run(ctx context.Context) (err error) {
 	return a.serve(ctx)
 }
 
-// mergeConfig merges what was given into what is remembered, in memory alone.
+// mergeConfig applies the options to the stored record, in memory only.
 func (a *agent) mergeConfig() error {
 	given, self := a.conf, a.dir.Read()
 	if self.Phase == datadir.Joined || self.Phase == datadir.Entering {
@@ -118,7 +118,7 @@ func (a *agent) mergeConfig() error {
 	return nil
 }
 
-// begin resumes from the phase in the record, and then acts on --join.
+// begin starts the node according to the record's phase, and then acts on --join.
 func (a *agent) begin(ctx context.Context) (err error) {
 	joining := len(a.conf.Join) > 0
 	switch phase := a.dir.Read().Phase; {
@@ -135,6 +135,7 @@ func (a *agent) begin(ctx context.Context) (err error) {
 	return err
 }
 
+// serve is the agent's main loop.
 func (a *agent) serve(ctx context.Context) error {
 	sample := time.Tick(dashboard.SampleEvery)
 	for first := a.member; a.fatal == nil; {
@@ -168,8 +169,8 @@ func (a *agent) serve(ctx context.Context) error {
 	return a.fatal
 }
 
-// serially runs a change of cluster on the agent's goroutine. Its ctx ends with the
-// caller's, or with the agent.
+// serially runs a join or a leave on the agent's goroutine. The context passed to change ends with the caller's, or
+// with the agent.
 func (a *agent) serially(ctx context.Context, change func(context.Context) error) error {
 	done := make(chan error, 1)
 	run := func(agentCtx context.Context) {
@@ -186,7 +187,8 @@ func (a *agent) serially(ctx context.Context, change func(context.Context) error
 	}
 }
 
-// use sends callers to a server. The site goes first, so that xce ui finds it.
+// use routes the socket and the HTTP port to a server. The HTTP port comes first, so that xce ui never finds it
+// missing.
 func (a *agent) use(s *server.Server) {
 	if a.site != nil {
 		a.site.Use(s)
@@ -194,6 +196,7 @@ func (a *agent) use(s *server.Server) {
 	a.socket.Use(s.Server)
 }
 
+// refuse makes the socket and the HTTP port answer every call with err.
 func (a *agent) refuse(err error) {
 	if a.site != nil {
 		a.site.Refuse(err)

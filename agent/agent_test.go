@@ -22,23 +22,10 @@ import (
 	"xce/agent/config"
 	"xce/agent/datadir"
 	"xce/agent/pki"
+	"xce/agent/server/expect"
 	"xce/agent/wire"
 	"xce/fsm/model"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got %v, want one line with %q", err, words)
-	}
-}
 
 // freeAddress is on a loopback address of its own, so no other test takes the port.
 func freeAddress() string {
@@ -48,7 +35,7 @@ func freeAddress() string {
 // newConfig is for a node with no slots, which needs no supervisor.
 func newConfig(t *testing.T, name string) config.Config {
 	dir, err := os.MkdirTemp("", "xce") // t.TempDir may be too long for a socket
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return config.Config{Name: name, Bind: freeAddress(), DataDir: filepath.Join(dir, "data"), Socket: filepath.Join(dir, "run/socket")}
 }
@@ -65,14 +52,14 @@ func start(t *testing.T, conf config.Config) *running {
 	done := make(chan error, 1)
 	go func() { done <- Run(ctx, conf, hclog.NewNullLogger()) }()
 	client, err := api.NewClient(conf.Socket, "")
-	check(t, err)
+	expect.NoError(t, err)
 	a := &running{conf, client, t, sync.OnceFunc(func() {
 		client.Close()
 		cancel()
-		check(t, <-done)
+		expect.NoError(t, <-done)
 	})}
 	t.Cleanup(a.stop)
-	eventually(t, "the socket opens", func() bool {
+	expect.Eventually(t, "the socket opens", func() bool {
 		conn, err := net.Dial("unix", conf.Socket)
 		return err == nil && conn.Close() == nil || len(done) > 0
 	})
@@ -85,18 +72,9 @@ func refusal(t *testing.T, conf config.Config) error {
 	return Run(ctx, conf, hclog.NewNullLogger())
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func (a *running) token(role model.Role) string {
 	token, err := api.TokenCreate.Call(a.t.Context(), a.Client, api.TokenRequest{Role: role})
-	check(a.t, err)
+	expect.NoError(a.t, err)
 	return token.Token
 }
 
@@ -118,7 +96,7 @@ func (a *running) sees(voters ...*running) {
 	for _, voter := range voters {
 		want = append(want, api.Controller{Name: voter.Name, Address: voter.Bind, Voter: true, Alive: true, Version: wire.Version()})
 	}
-	eventually(a.t, fmt.Sprint(a.Name, " sees ", want), func() bool {
+	expect.Eventually(a.t, fmt.Sprint(a.Name, " sees ", want), func() bool {
 		status, err := api.ClusterStatus.Try(a.t.Context(), a.Client, api.None{})
 		return err == nil && fmt.Sprint(status.Controllers) == fmt.Sprint(want)
 	})
@@ -127,7 +105,7 @@ func (a *running) sees(voters ...*running) {
 func (a *running) record() datadir.Record {
 	var record datadir.Record
 	data, err := os.ReadFile(filepath.Join(a.DataDir, datadir.RecordFile))
-	check(a.t, cmp.Or(err, json.Unmarshal(data, &record)))
+	expect.NoError(a.t, cmp.Or(err, json.Unmarshal(data, &record)))
 	return record
 }
 
@@ -137,11 +115,11 @@ func TestRestartedItIsTheSameNode(t *testing.T) {
 	first.sees(first)
 	second := first.Config
 	second.Socket += "2"
-	wantError(t, refusal(t, second), "in use by another agent")
+	expect.ErrorLine(t, refusal(t, second), "in use by another agent")
 	first.stop()
 
 	second.Name = "c2"
-	wantError(t, refusal(t, second), "belongs to the node c1")
+	expect.ErrorLine(t, refusal(t, second), "belongs to the node c1")
 	second.Name, second.Bind = "", ""
 	again := start(t, second)
 	again.sees(first)
@@ -157,9 +135,9 @@ func TestTheCertificateNamesTheDashboard(t *testing.T) {
 	c1 := start(t, conf)
 	c1.sees(c1)
 	identity, err := c1.record().Credentials.Identity()
-	check(t, err)
+	expect.NoError(t, err)
 	for _, host := range []string{netip.MustParseAddrPort(conf.HTTP.Addr).Addr().String(), "xce.example.org", "c1"} {
-		check(t, identity.Certificate().Leaf.VerifyHostname(host))
+		expect.NoError(t, identity.Certificate().Leaf.VerifyHostname(host))
 	}
 }
 
@@ -168,12 +146,12 @@ func TestRefusedFirstStartLeavesNothing(t *testing.T) {
 	c1 := start(t, newConfig(t, "c1"))
 	token := c1.token(model.RoleWorker)
 	other, err := pki.Found("other")
-	check(t, err)
+	expect.NoError(t, err)
 	stranger, err := other.Identity()
-	check(t, err)
+	expect.NoError(t, err)
 	busy := netip.MustParseAddrPort(freeAddress())
 	packets, err := net.ListenPacket("udp", gossipAddress(busy.String()))
-	check(t, err)
+	expect.NoError(t, err)
 	defer packets.Close()
 
 	for words, spoil := range map[string]func(*config.Config){
@@ -194,7 +172,7 @@ func TestRefusedFirstStartLeavesNothing(t *testing.T) {
 		conf.Join, conf.Token = []string{c1.Bind}, token
 		parent := filepath.Dir(conf.DataDir)
 		spoil(&conf)
-		wantError(t, refusal(t, conf), words)
+		expect.ErrorLine(t, refusal(t, conf), words)
 		if left, _ := os.ReadDir(parent); len(left) > 0 {
 			t.Errorf("%s: it left %v", words, left)
 		}
@@ -208,21 +186,21 @@ func TestUnreadableDataIsRefusedAndKept(t *testing.T) {
 	c1.stop()
 	path, log := filepath.Join(c1.DataDir, datadir.RecordFile), filepath.Join(c1.DataDir, datadir.RaftDir)
 	good, err := os.ReadFile(path)
-	check(t, err)
+	expect.NoError(t, err)
 	for text, words := range map[string]string{
 		string(good[:len(good)/2]):                                     "is damaged",
 		strings.Replace(string(good), `"c1"`, `"c2"`, 1):               "is damaged",
 		strings.Replace(string(good), `"format": 1`, `"format": 2`, 1): "upgrade xce",
 	} {
-		check(t, os.WriteFile(path, []byte(text), 0o600))
-		wantError(t, refusal(t, c1.Config), words)
+		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		expect.ErrorLine(t, refusal(t, c1.Config), words)
 	}
-	check(t, os.Remove(path))
-	wantError(t, refusal(t, c1.Config), "but no node.json")
-	check(t, os.WriteFile(path, good, 0o600))
-	check(t, os.Rename(log, log+".aside"))
-	wantError(t, refusal(t, c1.Config), "raft is missing")
-	check(t, os.Rename(log+".aside", log))
+	expect.NoError(t, os.Remove(path))
+	expect.ErrorLine(t, refusal(t, c1.Config), "but no node.json")
+	expect.NoError(t, os.WriteFile(path, good, 0o600))
+	expect.NoError(t, os.Rename(log, log+".aside"))
+	expect.ErrorLine(t, refusal(t, c1.Config), "raft is missing")
+	expect.NoError(t, os.Rename(log+".aside", log))
 	start(t, c1.Config).sees(c1)
 }
 
@@ -230,22 +208,22 @@ func TestJoinAndLeave(t *testing.T) {
 	t.Parallel()
 	c1, c2, busy := start(t, newConfig(t, "c1")), start(t, newConfig(t, "c2")), start(t, newConfig(t, "c3"))
 	_, err := api.JobSubmit.Call(t.Context(), busy.Client, api.SubmitRequest{Command: api.Command{Args: []string{"true"}, Dir: "/"}})
-	check(t, err)
-	wantError(t, busy.join(c1, model.RoleWorker), "holds jobs")
+	expect.NoError(t, err)
+	expect.ErrorLine(t, busy.join(c1, model.RoleWorker), "holds jobs")
 
 	for range 2 {
-		check(t, c2.join(c1, model.RoleController))
+		expect.NoError(t, c2.join(c1, model.RoleController))
 	}
 	c2.sees(c1, c2)
-	wantError(t, c2.join(c1, model.RoleWorker), "controller of that cluster already")
-	wantError(t, c1.join(busy, model.RoleWorker), "with other nodes")
+	expect.ErrorLine(t, c2.join(c1, model.RoleWorker), "controller of that cluster already")
+	expect.ErrorLine(t, c1.join(busy, model.RoleWorker), "with other nodes")
 
 	_, err = api.ClusterLeave.Call(t.Context(), c1.Client, api.LeaveRequest{})
-	check(t, err)
+	expect.NoError(t, err)
 	c1.sees(c1)
 	c2.sees(c2)
 	_, err = api.ClusterLeave.Call(t.Context(), c2.Client, api.LeaveRequest{Force: true})
-	wantError(t, err, "last controller")
+	expect.ErrorLine(t, err, "last controller")
 }
 
 func TestJoinWaitsForTheController(t *testing.T) {
@@ -254,7 +232,7 @@ func TestJoinWaitsForTheController(t *testing.T) {
 	conf := c1.joinerConfig("c2", model.RoleController)
 	c1.stop()
 	c2 := start(t, conf)
-	eventually(t, "it says why it waits", func() bool {
+	expect.Eventually(t, "it says why it waits", func() bool {
 		_, err := api.ClusterStatus.Try(t.Context(), c2.Client, api.None{})
 		return strings.Contains(err.Error(), "still trying to join")
 	})
@@ -266,15 +244,15 @@ func TestRemovedNodeStaysUpAndJoinsAfresh(t *testing.T) {
 	c1 := start(t, newConfig(t, "c1"))
 	remove := func() {
 		_, err := api.ClusterRemove.Call(t.Context(), c1.Client, api.RemoveRequest{Name: "c2"})
-		check(t, err)
+		expect.NoError(t, err)
 	}
 	c2 := start(t, c1.joinerConfig("c2", model.RoleController))
 	c2.sees(c1, c2)
 	remove()
-	eventually(t, "it has given up its secrets", func() bool { return c2.record().Credentials == nil })
+	expect.Eventually(t, "it has given up its secrets", func() bool { return c2.record().Credentials == nil })
 	_, err := api.ClusterStatus.Call(t.Context(), c2.Client, api.None{})
-	wantError(t, err, "has been removed")
-	check(t, c2.join(c1, model.RoleWorker))
+	expect.ErrorLine(t, err, "has been removed")
+	expect.NoError(t, c2.join(c1, model.RoleWorker))
 	c2.sees(c1)
 
 	c2.stop()
@@ -289,7 +267,7 @@ func TestANodeAndItsCopyCannotBothRun(t *testing.T) {
 	w1.sees(c1)
 	w1.stop()
 	clone := newConfig(t, "")
-	check(t, os.CopyFS(clone.DataDir, os.DirFS(w1.DataDir)))
+	expect.NoError(t, os.CopyFS(clone.DataDir, os.DirFS(w1.DataDir)))
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	ended := make(chan error)
@@ -297,7 +275,7 @@ func TestANodeAndItsCopyCannotBothRun(t *testing.T) {
 		go func() { ended <- Run(ctx, conf, hclog.NewNullLogger()) }()
 		w1.sees(c1)
 	}
-	wantError(t, <-ended, "this data directory is a copy")
+	expect.ErrorLine(t, <-ended, "this data directory is a copy")
 	cancel()
 	<-ended
 }
@@ -310,16 +288,16 @@ func TestARecoveryThatWasCutShortIsFinished(t *testing.T) {
 	c2.stop()
 	c1.stop()
 	recovery, err := Recover(c1.DataDir, true)
-	check(t, err)
+	expect.NoError(t, err)
 	dir := &datadir.Dir{Path: c1.DataDir}
 	// Take back none of its renames, then one, then both.
 	undo := [][2]string{{dir.Join(datadir.RaftDir), dir.Join(datadir.RecoveredDir)}, {recovery.OldLog, dir.Join(datadir.RaftDir)}}
 	for undone := range len(undo) + 1 {
 		for _, rename := range undo[:undone] {
-			check(t, os.Rename(rename[0], rename[1]))
+			expect.NoError(t, os.Rename(rename[0], rename[1]))
 		}
 		dir.Stage(c1.record())
-		check(t, dir.Update(func(r *datadir.Record) { r.OldLog = filepath.Base(recovery.OldLog) }))
+		expect.NoError(t, dir.Update(func(r *datadir.Record) { r.OldLog = filepath.Base(recovery.OldLog) }))
 		c1 = start(t, c1.Config)
 		c1.sees(c1)
 		c1.stop()

@@ -12,24 +12,26 @@ import (
 	"xce/agent/wire"
 	"xce/fsm"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 const (
-	announceEvery = 15 * time.Second // on average, once settled
+	announceEvery = 15 * time.Second // on average, once the node has fully joined
 	callTimeout   = 15 * time.Second
 	firstPause    = 5 * time.Millisecond
 	longestPause  = 500 * time.Millisecond
-	warnAfter     = 5 * time.Second // a failover is over before anything is logged
+	warnAfter     = 5 * time.Second // longer than a normal failover, so that one logs nothing
 
-	// How long a running node waits for its disk. Gossip's events are held up during the first.
+	// How long a running node waits to write its record. Gossip's events are not handled during a write of the
+	// contacts.
 	contactsWriteTimeout    = time.Second
 	credentialsWriteTimeout = 10 * time.Second
 )
 
-// announce keeps the leader's knowledge of this node current, and this node's
-// keys and its knowledge of the controllers. It is also how a removed node finds out.
+// announce calls the leader regularly, until ctx ends. That keeps the leader's record of this node current, and this
+// node's keys and list of controllers. It is also how a removed node learns of its removal.
 func (m *member) announce(ctx context.Context) {
-	pause, heard, warned := firstPause, time.Now(), false
+	pause, lastReply, warned := firstPause, time.Now(), false
 	for ctx.Err() == nil {
 		reply, err := m.announceOnce(ctx)
 		kind := model.KindOf(err)
@@ -38,26 +40,26 @@ func (m *member) announce(ctx context.Context) {
 			return
 		}
 		if err == nil {
-			heard = time.Now()
-		} else if time.Since(heard) > warnAfter {
-			m.catchUpWithoutLeader(ctx)
+			lastReply = time.Now()
+		} else if time.Since(lastReply) > warnAfter {
+			m.fetchGossipKey(ctx)
 		}
-		wait := pause
+		delay := pause
 		switch pause = min(2*pause, longestPause); {
 		case reply.Settled && err == nil:
 			if warned {
 				m.log.Info("found the leader")
 			}
-			wait, pause, warned = min(announceEvery, max(reply.RenewIn, longestPause)), firstPause, false
+			delay, pause, warned = min(announceEvery, max(reply.RenewIn, longestPause)), firstPause, false
 		case err != nil && kind != model.Unavailable && ctx.Err() == nil:
 			m.log.Error("cannot announce this node, or renew its certificate; will keep trying", "error", err)
-			wait = announceEvery
-		case err != nil && !warned && m.announced.Err() == nil && time.Since(heard) > warnAfter:
+			delay = announceEvery
+		case err != nil && !warned && m.announced.Err() == nil && time.Since(lastReply) > warnAfter:
 			m.log.Warn("cannot find the leader; will keep trying", "error", err)
 			warned = true
 		}
 		select {
-		case <-time.After(wait/2 + rand.N(wait)):
+		case <-time.After(delay/2 + rand.N(delay)):
 		case <-m.reannounce:
 		case <-ctx.Done():
 		}
@@ -74,25 +76,25 @@ func (m *member) announceOnce(ctx context.Context) (internode.AnnounceReply, err
 	controller := m.node.Load()
 	var renewErr error
 	if controller != nil {
-		renewErr = m.certifySelf()
+		renewErr = m.renewOwnCertificate()
 	}
-	reply, err := m.tellLeader(ctx)
+	reply, err := m.sendAnnouncement(ctx)
 	if err == nil && controller == nil && reply.RenewIn == 0 {
 		if renewErr = m.renew(func(request []byte) ([]byte, error) { return m.server.Renew(ctx, request) }); renewErr == nil {
-			reply, err = m.tellLeader(ctx) // which makes the old certificate one that cannot be renewed
+			reply, err = m.sendAnnouncement(ctx) // tell the leader, so that the old certificate can no longer be renewed
 		}
 	}
 	if err != nil {
 		return reply, err
 	}
-	m.announced.set() // the worker waits for this, and must not for the disk
+	m.announced.set() // first, since the worker waits for this and must not wait for the disk
 	if m.storeControllers(reply.Controllers); reply.Settled {
 		m.settled.set()
 	}
 	return reply, cmp.Or(m.useGossipKey(reply.GossipKey), renewErr)
 }
 
-func (m *member) tellLeader(ctx context.Context) (internode.AnnounceReply, error) {
+func (m *member) sendAnnouncement(ctx context.Context) (internode.AnnounceReply, error) {
 	announcement := internode.Announcement{Addr: m.addrs.advertise.String(), Format: fsm.Format, Version: wire.Version(), Worker: m.isWorker}
 	if controller := m.node.Load(); controller != nil {
 		announcement.Applied = controller.FSM().View().Index
@@ -101,18 +103,15 @@ func (m *member) tellLeader(ctx context.Context) (internode.AnnounceReply, error
 }
 
 func (m *member) announceNow() {
-	select {
-	case m.reannounce <- struct{}{}:
-	default:
-	}
+	wait.Notify(m.reannounce)
 }
 
-// storeControllers stores where the controllers are. Gossip only adds to the list, so a
-// false hint cannot make a node forget a controller.
+// storeControllers stores the given controllers, plus those that gossip knows. Gossip only adds to the list, so false
+// gossip cannot make a node forget a controller.
 func (m *member) storeControllers(known []internode.Contact) {
 	known = slices.Clone(known)
-	for _, heard := range m.gossip.Controllers() {
-		known = append(known, internode.Contact{Name: heard.Name, Addr: heard.Addr})
+	for _, member := range m.gossip.Controllers() {
+		known = append(known, internode.Contact{Name: member.Name, Addr: member.Addr})
 	}
 	slices.SortFunc(known, func(a, b internode.Contact) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Addr, b.Addr))
@@ -127,13 +126,14 @@ func (m *member) storeControllers(known []internode.Contact) {
 
 // controllers lists where the leader may be, the likeliest first.
 func (m *member) controllers() (addrs []string) {
-	for _, heard := range m.gossip.Controllers() {
-		addrs = append(addrs, heard.Addr)
+	for _, member := range m.gossip.Controllers() {
+		addrs = append(addrs, member.Addr)
 	}
 	return append(addrs, m.knownAddrs(model.RoleController)...)
 }
 
-// seeds makes a controller seek out workers too, who would not find it if it has moved.
+// seeds returns the gossip addresses to join. A controller includes the workers, since they would not find it if its
+// address has changed.
 func (m *member) seeds() []string {
 	addrs := m.knownAddrs(model.RoleController, model.RoleWorker)
 	for i, addr := range addrs {
@@ -142,7 +142,8 @@ func (m *member) seeds() []string {
 	return addrs
 }
 
-// knownAddrs lists the remembered controllers, and the state's other nodes in some roles.
+// knownAddrs returns the addresses of the stored controllers and, on a controller, those of the other nodes that have
+// one of the roles.
 func (m *member) knownAddrs(roles ...model.Role) []string {
 	addrs := m.dir.Read().OtherControllers()
 	if controller := m.node.Load(); controller != nil {
@@ -156,8 +157,9 @@ func (m *member) knownAddrs(roles ...model.Role) []string {
 	return slices.Compact(addrs)
 }
 
-// resolve lets controllers that have moved find each other before they have a quorum.
+// resolve returns a controller's address according to gossip. So controllers whose addresses have changed find each
+// other before they have a quorum.
 func (m *member) resolve(name string) (string, bool) {
-	heard, alive := m.gossip.Member(name)
-	return heard.Addr, alive && heard.Role == model.RoleController
+	member, alive := m.gossip.Member(name)
+	return member.Addr, alive && member.Role == model.RoleController
 }

@@ -6,11 +6,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"time"
+
+	"xce/node/wait"
 )
 
-// Go lets garbage grow as large as the live heap, and a controller's is mostly
-// waiting jobs, which make none. Garbage comes of running jobs, so the headroom
-// goes by the number of workers.
+// By default Go lets garbage grow as large as the live heap. A controller's heap is mostly waiting jobs, which make no
+// garbage. Running jobs make it, so the headroom is scaled by the number of workers instead.
 const (
 	minGCPercent      = 35
 	maxGCPercent      = 200
@@ -25,18 +26,16 @@ func tuneGC(ctx context.Context, workers func() int) {
 	}
 	defer debug.SetGCPercent(100)
 	var heap runtime.MemStats // runtime/metrics would add to every command's start-up
-	for tick, set := time.Tick(time.Second), uint64(100); ; {
+	for tick, current := time.Tick(time.Second), uint64(100); ; {
 		runtime.ReadMemStats(&heap)
-		live := heap.NextGC * 100 / (100 + set)
-		room := uint64(baseHeadroom + workers()*headroomPerWorker)
-		percent := min(max(100*room/(live+1), minGCPercent), maxGCPercent)
-		if percent != set {
+		live := heap.NextGC * 100 / (100 + current)
+		headroom := uint64(baseHeadroom + workers()*headroomPerWorker)
+		percent := min(max(100*headroom/(live+1), minGCPercent), maxGCPercent)
+		if percent != current {
 			debug.SetGCPercent(int(percent))
-			set = percent
+			current = percent
 		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
+		if !wait.Receive(ctx, tick) {
 			return
 		}
 	}

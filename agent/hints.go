@@ -9,13 +9,13 @@ import (
 	"xce/gossip"
 )
 
-// followGossip runs until gossip closes.
+// followGossip passes gossip's events to the dispatcher, until gossip closes.
 func (m *member) followGossip(ctx context.Context) {
 	type hint struct {
-		of   string
+		name string
 		left bool
 	}
-	var checking sync.Map // so that a flood of hints costs two calls for each worker at a time
+	var checking sync.Map // so that a flood of events costs at most two concurrent calls for each worker
 	for event := range m.gossip.Events() {
 		if worker := m.wouldPause(event); worker != nil {
 			key := hint{event.Name, event.Left}
@@ -37,7 +37,8 @@ func (m *member) followGossip(ctx context.Context) {
 	}
 }
 
-// wouldPause returns the worker on which a hint would pause placement, if this node leads.
+// wouldPause returns the worker to which the leader would send no jobs because of an event. It returns nil if there is
+// none, or if this node does not lead.
 func (m *member) wouldPause(event gossip.Event) *model.Node {
 	controller := m.node.Load()
 	if controller == nil || controller.Leadership() == nil {
@@ -50,14 +51,14 @@ func (m *member) wouldPause(event gossip.Event) *model.Node {
 	return nil
 }
 
-// checkHint asks the worker itself, over TLS. Whoever holds the gossip key can
-// say anything of anyone, and a change of that key makes live nodes seem dead.
+// checkHint confirms an event by calling the worker over TLS, before the dispatcher acts on it. Anyone with the gossip
+// key can claim anything about any node, and a change of that key makes live nodes seem dead.
 func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip.Event) {
-	pulse, err := m.server.Probe(ctx, worker, internode.Probe{})
+	reply, err := m.server.Probe(ctx, worker, internode.Probe{})
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:
-		if !event.Left && pulse.Incarnation == event.Incarnation {
+		if !event.Left && reply.Incarnation == event.Incarnation {
 			m.dispatcher.Hint(event)
 		}
 	case event.Left:
@@ -65,7 +66,7 @@ func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip
 	}
 }
 
-// answerProbe tells a controller that this node is there.
+// answerProbe answers a controller's check that this node is alive.
 func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (internode.ProbeReply, error) {
 	if ctx.Err() != nil {
 		return internode.ProbeReply{}, model.Errorf(model.Unavailable, "%s is stopping", m.identity.Name)
@@ -79,10 +80,10 @@ func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (intern
 	}, nil
 }
 
-// catchUpWithoutLeader takes a later gossip key from the other controllers. One
-// that has moved while the key changed may be needed for a quorum, and only
-// gossip can tell them where it is.
-func (m *member) catchUpWithoutLeader(ctx context.Context) {
+// fetchGossipKey gets the current gossip key from the other controllers while there is no leader. A controller whose
+// address changed while it missed a key change may be needed for a quorum, and only gossip can tell the others where it
+// is.
+func (m *member) fetchGossipKey(ctx context.Context) {
 	controller := m.node.Load()
 	if controller == nil || controller.LeaderAddr() != "" {
 		return
@@ -93,11 +94,11 @@ func (m *member) catchUpWithoutLeader(ctx context.Context) {
 		if other.Role != model.RoleController || other.ID == m.identity.ID {
 			continue
 		}
-		if _, heard := m.gossip.Member(other.Name); heard {
+		if _, alive := m.gossip.Member(other.Name); alive {
 			continue
 		}
-		if pulse, err := m.server.Probe(ctx, other, internode.Probe{}); err == nil && pulse.GossipGeneration > m.gossipKey.Load().Generation {
-			_ = m.useGossipKey(m.identity.Authority.GossipKey(pulse.GossipGeneration)) // its size is right
+		if reply, err := m.server.Probe(ctx, other, internode.Probe{}); err == nil && reply.GossipGeneration > m.gossipKey.Load().Generation {
+			_ = m.useGossipKey(m.identity.Authority.GossipKey(reply.GossipGeneration)) // cannot fail: the key has the right size
 		}
 	}
 }

@@ -8,13 +8,14 @@ import (
 
 	"xce/agent/api"
 	"xce/agent/datadir"
+	"xce/agent/server/expect"
 	"xce/fsm/model"
 )
 
 // hangRecord makes the next write of the record wait until the test ends, and then fail.
 func hangRecord(t *testing.T, dir string) {
 	draft := filepath.Join(dir, datadir.RecordFile+".new")
-	eventually(t, "no write is under way", func() bool { return syscall.Mkfifo(draft, 0o600) == nil })
+	expect.Eventually(t, "no write is under way", func() bool { return syscall.Mkfifo(draft, 0o600) == nil })
 	t.Cleanup(func() {
 		if reader, err := os.OpenFile(draft, os.O_RDWR, 0); err == nil {
 			t.Cleanup(func() { _ = reader.Close() })
@@ -32,6 +33,6 @@ func TestWorkerFindsANewLeaderWhileItsRecordCannotBeWritten(t *testing.T) {
 	c2 := start(t, c1.joinerConfig("c2", model.RoleController)) // w1 tries to store its address
 	w1.sees(c1, c2)
 	_, err := api.ClusterLeave.Call(t.Context(), c1.Client, api.LeaveRequest{})
-	check(t, err)
+	expect.NoError(t, err)
 	w1.sees(c2)
 }

@@ -16,9 +16,10 @@ import (
 	"xce/agent/wire"
 	"xce/fsm"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
-// Join moves the node into the token's cluster, and waits until it has its role there.
+// Join moves the node into the token's cluster, and waits until it has fully joined: for a controller, until it votes.
 func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membership, error) {
 	addrs, err := wire.ParseAddresses(strings.Join(request.Addresses, ","))
 	if err != nil {
@@ -56,7 +57,7 @@ func parseNodeToken(text string) (pki.Token, error) {
 	return token, err
 }
 
-// joinAtStart obeys --join, for as long as the controllers are merely out of reach.
+// joinAtStart acts on --join. It retries for as long as the controllers are unreachable.
 func (a *agent) joinAtStart(ctx context.Context) error {
 	token, err := parseNodeToken(a.conf.Token)
 	if a.conf.Token == "" {
@@ -66,12 +67,12 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 		if err == nil && token.Pin == m.identity.Pin {
 			return nil
 		}
-		unseal, held := m.sealIfAlone(ctx)
-		if held != nil {
-			a.log.Warn("ignoring --join, since this node is a member of a cluster", "detail", held)
+		unfreeze, inUse := m.freezeIfAlone(ctx)
+		if inUse != nil {
+			a.log.Warn("ignoring --join, since this node is a member of a cluster", "detail", inUse)
 			return nil
 		}
-		unseal()
+		unfreeze()
 	}
 	if err != nil {
 		return err
@@ -83,31 +84,29 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 		return nil
 	}
 
-	var said time.Time
+	var lastWarning time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := a.join(ctx, a.conf.Join, token)
 		if model.KindOf(err) != model.Unavailable {
 			return err
 		}
 		a.socket.Refuse(model.Errorf(model.Unavailable, "the agent is still trying to join: %v", err))
-		if pause == longestPause && time.Since(said) > time.Minute {
+		if pause == longestPause && time.Since(lastWarning) > time.Minute {
 			a.log.Warn("cannot join yet; will keep trying", "error", err)
-			said = time.Now()
+			lastWarning = time.Now()
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause/2+rand.N(pause)) {
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// join makes one try. The node is as it was unless it has been admitted.
+// join makes one attempt to join. It changes nothing unless the cluster admits the node.
 func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if m := a.member; m != nil && m.identity.Pin == token.Pin {
-		if err := m.confirm(ctx, token.Role); model.KindOf(err) != model.Removed {
+		if err := m.confirmMembership(ctx, token.Role); model.KindOf(err) != model.Removed {
 			return err
 		}
 		if a.fatal = a.becomeRemoved(); a.fatal != nil {
@@ -115,11 +114,11 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 		}
 	}
 	if a.member != nil {
-		unseal, err := a.member.sealIfAlone(ctx)
+		unfreeze, err := a.member.freezeIfAlone(ctx)
 		if err != nil {
 			return err
 		}
-		defer unseal()
+		defer unfreeze()
 	}
 
 	via, err := findRoute(ctx, addrs)
@@ -154,7 +153,7 @@ func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.
 		}
 	}
 	self := a.dir.Read()
-	// Each try has its own order, so that one controller that is cut off cannot stop them all.
+	// Shuffle at each attempt, so that one unreachable controller cannot make them all fail.
 	addrs = slices.Clone(addrs)
 	rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 	client, err := api.NewClient(strings.Join(addrs, ","), token.Text())
@@ -171,8 +170,8 @@ func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.
 	return pki.Credentials{Grant: admission.Grant, Key: self.NextKey}, admission.Controllers, err
 }
 
-// confirm answers a join of the cluster that the node is in already.
-func (m *member) confirm(ctx context.Context, role model.Role) error {
+// confirmMembership handles a join of the cluster that the node is already in.
+func (m *member) confirmMembership(ctx context.Context, role model.Role) error {
 	if _, err := m.announceOnce(ctx); err != nil || role == m.identity.Role {
 		return err
 	}
@@ -180,36 +179,36 @@ func (m *member) confirm(ctx context.Context, role model.Role) error {
 		m.identity.Name, m.identity.Role, role)
 }
 
-// sealIfAlone makes sure that nothing is lost with this node's own cluster, and
-// keeps it so until unseal.
-func (m *member) sealIfAlone(ctx context.Context) (unseal func(), err error) {
-	others := model.Errorf(model.Conflict, "%s is in a cluster with other nodes; run `xce cluster leave` here, or remove the others, first", m.identity.Name)
+// freezeIfAlone checks that this node's cluster has no other node and no job, so that leaving it loses nothing. It then
+// refuses all changes to that cluster until unfreeze is called.
+func (m *member) freezeIfAlone(ctx context.Context) (unfreeze func(), err error) {
+	errNotAlone := model.Errorf(model.Conflict, "%s is in a cluster with other nodes; run `xce cluster leave` here, or remove the others, first", m.identity.Name)
 	if m.node.Load() == nil {
-		return nil, others
+		return nil, errNotAlone
 	}
-	// A lone controller leads at once; one that is slow to lead is not alone.
-	wait := callTimeout
+	// A lone controller becomes leader at once. One that knows other controllers and does not lead is not alone.
+	timeout := callTimeout
 	if len(m.dir.Read().OtherControllers()) > 0 {
-		wait = 0
+		timeout = 0
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	view, unseal, err := m.server.Seal(ctx)
+	view, unfreeze, err := m.server.Seal(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, others
+		return nil, errNotAlone
 	} else if err != nil {
 		return nil, err
 	}
 	for other := range view.Nodes() {
 		if other.Name != m.identity.Name {
-			unseal()
-			return nil, others
+			unfreeze()
+			return nil, errNotAlone
 		}
 	}
 	for range view.Jobs(0) {
-		unseal()
+		unfreeze()
 		return nil, model.Errorf(model.Conflict,
 			"this agent's own cluster holds jobs, which would be lost (see `xce job list --all`); to join all the same, start the agent with --join and an empty --data-dir")
 	}
-	return unseal, nil
+	return unfreeze, nil
 }

@@ -16,9 +16,9 @@ func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
 	return a.serially(ctx, func(ctx context.Context) error {
 		if a.member != nil {
 			if a.dir.Read().Left {
-				// A repeat, after an answer that was lost, finds nothing more to do.
-				if unseal, err := a.member.sealIfAlone(ctx); err == nil {
-					unseal()
+				// A retry after a lost reply finds that the node has left already.
+				if unfreeze, err := a.member.freezeIfAlone(ctx); err == nil {
+					unfreeze()
 					return nil
 				}
 			}
@@ -30,7 +30,7 @@ func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
 	})
 }
 
-// requestRemoval has the cluster remove this node. It takes two tries if the node leads.
+// requestRemoval asks the cluster to remove this node. That takes two calls if this node is the leader.
 func (m *member) requestRemoval(ctx context.Context, request api.LeaveRequest) error {
 	limited, cancel := context.WithTimeout(ctx, warnAfter)
 	defer cancel()
@@ -75,8 +75,8 @@ func (a *agent) bootstrap(leaving bool) error {
 	})
 }
 
-// switchCluster gives the node new credentials, and starts it afresh. The one write of
-// the record decides which cluster a crash leaves it in.
+// switchCluster stores new credentials, and restarts the member with them. It writes the record once, so a crash leaves
+// the node in either the old cluster or the new.
 func (a *agent) switchCluster(change func(*datadir.Record)) error {
 	a.stopMember("the agent is moving to another cluster")
 	a.fatal = a.dir.Update(func(r *datadir.Record) {
@@ -89,7 +89,7 @@ func (a *agent) switchCluster(change func(*datadir.Record)) error {
 	return a.fatal
 }
 
-// becomeRemoved makes a removed node give up its secrets, its log and its tasks.
+// becomeRemoved deletes a removed node's credentials and Raft log, and kills its tasks.
 func (a *agent) becomeRemoved() error {
 	a.stopMember("this node has been removed")
 	err := a.dir.Update(func(r *datadir.Record) {

@@ -25,7 +25,7 @@ import (
 	"xce/node/dispatch"
 )
 
-// member is the running parts of one incarnation of a node.
+// member is the running parts of a node, for one incarnation in one cluster.
 type member struct {
 	identity *pki.Identity
 	addrs    addresses
@@ -36,16 +36,16 @@ type member struct {
 
 	port       *listen.Port
 	gossip     *gossip.Gossip
-	node       atomic.Pointer[node.Node] // nil unless a controller; gossip asks while it opens
+	node       atomic.Pointer[node.Node] // nil unless this is a controller; atomic, since gossip reads it while Raft opens
 	dispatcher *dispatch.Dispatcher
 	server     *server.Server
 
 	announcing sync.Mutex // held for each announcement, and so for each change of keys
 	gossipKey  atomic.Pointer[pki.GossipKey]
 
-	announced, settled latch
-	reannounce         chan struct{}
-	ended              chan error // the first reason why it cannot go on
+	announced, settled latch         // set when the leader has first replied, and when the node has fully joined
+	reannounce         chan struct{} // asks for an announcement now
+	ended              chan error    // receives the first fatal error
 
 	cancel context.CancelFunc
 	loops  sync.WaitGroup
@@ -92,7 +92,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 	}
 	if authority := m.identity.Authority; authority != nil {
 		authority.Life = conf.CertificateLife
-		if err := m.certifySelf(); err != nil {
+		if err := m.renewOwnCertificate(); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (m *member) prepare() error {
 			return err
 		}
 	case m.identity.Role == model.RoleController && !m.dir.Has(datadir.RaftDir):
-		// It would vote as if it had never acknowledged anything.
+		// With an empty log, the controller would vote as if it had never acknowledged anything.
 		return fmt.Errorf("%s is missing; put it back or else, with an empty --data-dir, start a new cluster or join again after `xce cluster remove %s`",
 			m.dir.Join(datadir.RaftDir), self.Name)
 	}
@@ -158,7 +158,7 @@ func (m *member) prepare() error {
 	})
 }
 
-// forgetCluster ends the tasks, and deletes the log, of a cluster that the node is no longer in.
+// forgetCluster kills the tasks, and deletes the Raft log, of a cluster that the node is no longer in.
 func forgetCluster(dir *datadir.Dir) error {
 	if dir.Has(datadir.WorkerDir) {
 		if err := worker.Abandon(dir.Join(datadir.WorkerDir)); err != nil {
@@ -210,7 +210,8 @@ func (m *member) openWorker(ctx context.Context, conf config.Config) error {
 	return nil
 }
 
-// sync holds the worker back until the leader knows where to reach its tasks.
+// sync is the worker's call to the leader. It waits for the first announcement, so that the leader knows this node's
+// address before it assigns tasks.
 func (m *member) sync(ctx context.Context, request model.SyncRequest) (model.SyncReply, error) {
 	select {
 	case <-m.announced.Done():
@@ -220,6 +221,7 @@ func (m *member) sync(ctx context.Context, request model.SyncRequest) (model.Syn
 	}
 }
 
+// end reports a fatal error to the agent's main loop.
 func (m *member) end(err error) {
 	select {
 	case m.ended <- err:
@@ -227,11 +229,11 @@ func (m *member) end(err error) {
 	}
 }
 
-// stop also undoes an open that failed halfway.
+// stop stops all the parts. It also cleans up after an open that failed halfway.
 func (m *member) stop() {
 	m.cancel()
 	if m.gossip != nil {
-		m.loops.Go(func() { _ = m.gossip.Close() }) // it only says goodbye
+		m.loops.Go(func() { _ = m.gossip.Close() }) // it only announces that this node is leaving
 	}
 	if controller := m.node.Load(); controller != nil {
 		if err := controller.Close(); err != nil {
@@ -245,13 +247,13 @@ func (m *member) stop() {
 	}
 }
 
-// latch is done once it has been set.
+// latch is a flag that can be waited for: its context is done once it has been set.
 type latch struct {
 	context.Context
 	set context.CancelFunc
 }
 
-func newLatch() (m latch) {
-	m.Context, m.set = context.WithCancel(context.Background())
-	return m
+func newLatch() (l latch) {
+	l.Context, l.set = context.WithCancel(context.Background())
+	return l
 }

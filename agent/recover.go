@@ -18,23 +18,24 @@ import (
 	"xce/fsm"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/fsutil"
 	"xce/node/store"
 )
 
 // Recovery describes a surviving controller's copy of the log.
 type Recovery struct {
 	Name      string    `json:"name"`
-	Term      uint64    `json:"term"`  // of two survivors, the one with the higher term knows more
-	Index     uint64    `json:"index"` // and with equal terms, the one with the higher index
+	Term      uint64    `json:"term"`  // of two survivors, the one with the higher term has the newer log
+	Index     uint64    `json:"index"` // with equal terms, the one with the higher index
 	Time      time.Time `json:"time"`
 	Lost      []string  `json:"lost"` // the other controllers
 	Recovered bool      `json:"recovered"`
 	OldLog    string    `json:"old_log,omitempty"` // where the log was moved to
 }
 
-// Recover reads the data directory of a controller that is stopped. If act is
-// set, it makes that controller the only one of its cluster.
-func Recover(dataDir string, act bool) (Recovery, error) {
+// Recover reads the data directory of a stopped controller. If apply is set, it makes that controller the only one of
+// its cluster.
+func Recover(dataDir string, apply bool) (Recovery, error) {
 	dir, err := openStopped(dataDir)
 	if err != nil {
 		return Recovery{}, err
@@ -56,7 +57,7 @@ func Recover(dataDir string, act bool) (Recovery, error) {
 		return recovery, fmt.Errorf("the log of %s does not have it as a member; recover another controller, or restore a backup into a new cluster", self.Name)
 	case len(recovery.Lost) == 0:
 		return recovery, fmt.Errorf("%s is the only controller already, so there is nothing to recover; start its agent", self.Name)
-	case act:
+	case apply:
 		oldLog := fmt.Sprintf("%s.before-%d", datadir.RaftDir, survivor.Index)
 		if recovery.OldLog = dir.Join(oldLog); dir.Has(oldLog) {
 			return recovery, fmt.Errorf("%s is left from an earlier recovery; move it out of the data directory", recovery.OldLog)
@@ -67,6 +68,7 @@ func Recover(dataDir string, act bool) (Recovery, error) {
 	return recovery, err
 }
 
+// openStopped opens the data directory of a controller whose agent is not running.
 func openStopped(path string) (*datadir.Dir, error) {
 	path, err := config.FindDataDir(path)
 	if err != nil {
@@ -77,7 +79,7 @@ func openStopped(path string) (*datadir.Dir, error) {
 		info, err = os.Stat(filepath.Join(path, datadir.RecoveredDir))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a controller's data directory (%s: %w); give the --data-dir of one that has survived", path, datadir.RaftDir, datadir.Errno(err))
+		return nil, fmt.Errorf("%s is not a controller's data directory (%s: %w); give the --data-dir of one that has survived", path, datadir.RaftDir, fsutil.Errno(err))
 	}
 	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
 		return nil, fmt.Errorf("%s belongs to uid %d; run this as that user, or the agent could not read what it writes", path, owner)
@@ -85,7 +87,7 @@ func openStopped(path string) (*datadir.Dir, error) {
 	return datadir.Open(path)
 }
 
-// recoverLog works in another folder, so that a failure leaves the log as it was.
+// recoverLog writes the new log in a separate directory, so that a failure leaves the old log as it was.
 func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, recovery Recovery) error {
 	draft := dir.Join(datadir.RecoveredDir)
 	note := &state.Once{
@@ -98,7 +100,7 @@ func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, re
 		err = survivor.WriteRecovered(entry, draft, self.Addr)
 	}
 	if err != nil {
-		_ = os.RemoveAll(draft) // the next try does it again
+		_ = os.RemoveAll(draft) // if this fails, the next attempt removes it
 		return dir.Unwritable(err)
 	}
 	if err := dir.Update(func(r *datadir.Record) { r.Controllers, r.OldLog = nil, filepath.Base(recovery.OldLog) }); err != nil {
@@ -107,6 +109,7 @@ func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, re
 	return dir.FinishRecovery()
 }
 
+// operator returns the name of the user who runs this command.
 func operator() string {
 	if current, err := user.Current(); err == nil {
 		return current.Username

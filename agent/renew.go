@@ -10,8 +10,8 @@ import (
 	"xce/agent/pki"
 )
 
-// renew replaces the node's key and certificate. Until the record is written
-// the old pair stands, so a crash at any point leaves one that works.
+// renew replaces the node's key and certificate. The old pair stays in use until the new one is stored, so a crash at
+// any point leaves a pair that works.
 func (m *member) renew(certify func(request []byte) ([]byte, error)) error {
 	err := m.identity.Renew(certify, func(key pki.Key, certificate []byte) error {
 		return m.editCredentials(func(c *pki.Credentials) { c.Key, c.Certificate = key, certificate })
@@ -22,9 +22,9 @@ func (m *member) renew(certify func(request []byte) ([]byte, error)) error {
 	return err
 }
 
-// certifySelf renews a controller's certificate if that is due. It needs no
-// leader, so a cluster that has been off for any length of time can start.
-func (m *member) certifySelf() error {
+// renewOwnCertificate has a controller sign its own new certificate, if one is due. That needs no leader, so a cluster
+// can start however long it has been off.
+func (m *member) renewOwnCertificate() error {
 	authority, hosts := m.identity.Authority, m.hosts()
 	if authority.RenewIn(m.identity.Expires()) > 0 && m.identity.Covers(hosts) {
 		return nil
@@ -38,7 +38,7 @@ func (m *member) certifySelf() error {
 	})
 }
 
-// hosts lists what a browser or curl may call this node.
+// hosts returns the names and addresses by which a browser or curl may reach this node.
 func (m *member) hosts() []string {
 	self := m.dir.Read()
 	given := []string{self.Bind, self.Advertise, m.addrs.advertise.Addr().WithZone("").String(), m.http.Addr}
@@ -59,13 +59,13 @@ func (m *member) hosts() []string {
 	return slices.Compact(hosts)
 }
 
-// isDNSName leaves out what a certificate cannot hold.
+// isDNSName reports whether a certificate can hold host as a DNS name.
 func isDNSName(host string) bool {
 	return host != "" && !strings.ContainsFunc(host, func(r rune) bool { return r == ':' || r > '~' })
 }
 
-// useGossipKey replaces the key, with no period in which both work. Members that have yet to do so seem
-// dead for a moment, which the leader checks before it acts.
+// useGossipKey replaces the gossip key, with no period in which both keys work. Members that still have the old key
+// seem dead for a moment, which checkHint filters out.
 func (m *member) useGossipKey(key pki.GossipKey) error {
 	if m.gossipKey.Load().Equal(key) {
 		return nil

@@ -21,7 +21,7 @@ const maxCompletedJobs = 500 // the newest
 // completionTimeout is short, since somebody is waiting at a prompt. Tests lengthen it.
 var completionTimeout = time.Second / 2
 
-// candidates lists the words that could stand somewhere. It has none if the cluster does not answer.
+// candidates returns the possible completions of an argument. It returns none if the cluster does not answer.
 type candidates func(context.Context) []cobra.Completion
 
 // addCompletion tells a command, and those beneath it, which of their arguments
@@ -37,7 +37,7 @@ func addCompletion(a *base.App, cmd *cobra.Command) {
 
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if list := flags[flag.Name]; list != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeWith(list, 0, -1)) // the flag exists, and comes once
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeWith(list, 0, -1)) // cannot fail: the flag exists, and is registered once
 		}
 	})
 	// The usage line says what each argument is. The root has none.
@@ -59,8 +59,8 @@ func addCompletion(a *base.App, cmd *cobra.Command) {
 	}
 }
 
-// completeWith completes the arguments from first to last, or to any number if that is
-// negative. In a list with commas it completes the last item.
+// completeWith completes the arguments at positions first to last, or from first on if last is negative. In a
+// comma-separated list it completes the last item.
 func completeWith(list candidates, first, last int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
 		if len(args) >= first && (last < 0 || len(args) <= last) {
@@ -103,7 +103,7 @@ func jobCandidates(a *base.App, ended bool) candidates {
 	}
 }
 
-// shellSafe keeps of a job's name what no shell's completion script can take for more than text.
+// shellSafe removes the characters from a job's name that a shell's completion script might interpret.
 func shellSafe(name string) string {
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune("$`\\\"'", r) {

@@ -90,7 +90,7 @@ func refuseUnknownCommands(parent *cobra.Command) {
 		return
 	}
 	parent.Flags().SetInterspersed(false) // the mistyped word is the error, not the flags after it
-	// Cobra would take the command's name for the value of a switch that it does not know yet.
+	// Declare these switches here too, or cobra would take the subcommand's name after one for its value.
 	for _, name := range []string{"json", "no-header"} {
 		parent.Flags().Bool(name, false, "")
 		parent.Flags().Lookup(name).Hidden = true

@@ -1,8 +1,7 @@
 // Package gossip turns memberlist into hints that a member has left or is back.
 //
-// A hint may be late or wrong, so nothing is decided by it alone. All traffic is
-// encrypted, but every member holds the key: a member's role and address are
-// only its own claim, until TLS has confirmed them.
+// A hint may be late or wrong, so nothing is decided by it alone. All traffic is encrypted, but every member holds the
+// key, so a member's role and address are only its own claim until TLS has confirmed them.
 package gossip
 
 import (
@@ -20,6 +19,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 const (
@@ -182,7 +182,7 @@ func (g *Gossip) UseKey(key []byte) error {
 }
 
 // JoinSeedsNow tries the seeds without waiting for the next reconnect.
-func (g *Gossip) JoinSeedsNow() { notify(g.joinNow) }
+func (g *Gossip) JoinSeedsNow() { wait.Notify(g.joinNow) }
 
 // Close announces that this node is leaving, and closes the port.
 func (g *Gossip) Close() (err error) {
@@ -193,11 +193,4 @@ func (g *Gossip) Close() (err error) {
 		err = g.list.Shutdown()
 	})
 	return err
-}
-
-func notify(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

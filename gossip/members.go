@@ -7,16 +7,17 @@ import (
 	"sync"
 
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
-// entry is a member at one gossip address. A member that has moved has two,
-// until the old one is found dead.
+// entry is a member at one gossip address. A member whose address has changed has two entries, until the old one is
+// declared dead.
 type entry struct {
 	Member
 	gossipAddr string
 }
 
-// memberTable holds who is alive, and the events that nobody has read yet.
+// memberTable holds the live members, and the events that have not been read yet.
 type memberTable struct {
 	self   string
 	events chan Event
@@ -111,7 +112,7 @@ func (t *memberTable) enqueue(event Event) {
 		t.order = append(t.order, event.Name)
 	}
 	t.unread[event.Name] = event
-	notify(t.wake)
+	wait.Notify(t.wake)
 }
 
 func (t *memberTable) oldestUnread() (Event, bool) {
@@ -135,11 +136,8 @@ func (t *memberTable) deliver(ctx context.Context) {
 			case t.events <- event:
 			case <-ctx.Done():
 			}
-			continue
-		}
-		select {
-		case <-t.wake:
-		case <-ctx.Done():
+		} else {
+			wait.Receive(ctx, t.wake)
 		}
 	}
 }

@@ -12,13 +12,13 @@ const (
 	reconnectEvery = 2 * time.Second // on average
 	joinsAtOnce    = 8               // a join copies the whole member list
 	joinSpacing    = 100 * time.Millisecond
-	// pausePerMember lengthens the pause with the cluster. When a controller returns
-	// the members then rejoin it at about the same rate, however many they are.
+	// pausePerMember lengthens the pause as the cluster grows. So when a controller returns, the members rejoin it at
+	// about the same total rate, however many they are.
 	pausePerMember = 50 * time.Millisecond
 )
 
-// reconnect keeps joining the seeds that are not alive members. memberlist
-// forgets the dead, so the halves of a healed partition would never meet again.
+// reconnect keeps joining the seeds that are not live members. memberlist forgets dead members, so otherwise the halves
+// of a healed partition would never meet again.
 func (g *Gossip) reconnect(ctx context.Context, outdated <-chan string) {
 	for {
 		g.joinSeeds(ctx)

@@ -29,8 +29,7 @@ const (
 	maxLabelValue = 256
 )
 
-// Config is how an agent was asked to run. What is empty has a default, or is
-// remembered from the last run.
+// Config is an agent's options. An empty field gets a default, or the value stored by the last run.
 type Config struct {
 	DataDir, Socket  string
 	Name             string
@@ -48,11 +47,11 @@ type Config struct {
 	Confine          model.Confinement
 	ContainerRuntime string
 
-	OnRead  func(option, text string) // is told of each value that ReadFile takes
-	Remarks []string                  // on how the settings were understood; logged once the agent runs
+	OnRead  func(option, text string) // if set, it is called for each value that ReadFile sets
+	Remarks []string                  // notes on how values were interpreted, to log once the agent runs
 
-	HasWorkerOptions bool     // one was given that only a node with slots uses
-	Measured         []string // the parts of the offer that were not given
+	HasWorkerOptions bool     // an option was given that only a node with slots uses
+	Measured         []string // the resources in Offer that were detected, and not given
 }
 
 // New returns the defaults for this host.
@@ -63,7 +62,7 @@ func New() Config {
 // Option is both a flag and a key of the configuration file.
 type Option struct {
 	Name    string
-	Usage   string // empty for one that only tests need
+	Usage   string // empty for a hidden option, which only tests use
 	Repeats bool
 	Set     func(c *Config, text string) error
 }
@@ -136,7 +135,8 @@ func (c *Config) setMem(text string) error {
 	return offerSetter(withMem)(c, text)
 }
 
-// setScratchDir does not look at the folder, which may hang. The supervisor makes it, or says why it cannot.
+// setScratchDir does not access the directory, since that may hang. The supervisor creates it, or reports why it
+// cannot.
 func (c *Config) setScratchDir(text string) (err error) {
 	if c.HasWorkerOptions = true; text == "" {
 		return errors.New("give a folder, such as /scratch")
@@ -240,7 +240,7 @@ func FindDataDir(given string) (string, error) {
 	return absolute(given)
 }
 
-// absolute also expands ~, which no shell has seen in a file or after an equals sign.
+// absolute returns an absolute path. It also expands ~/, which a shell leaves alone in a file or after an equals sign.
 func absolute(path string) (string, error) {
 	if rest, found := strings.CutPrefix(path, "~/"); found {
 		home, err := os.UserHomeDir()

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"xce/agent/server/expect"
 )
 
 func readConfig(t *testing.T, text string) (Config, error) {
 	path := filepath.Join(t.TempDir(), "agent.yaml")
-	check(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	var config Config
 	err := config.ReadFile(path)
 	return config, err
@@ -24,8 +26,8 @@ func TestFileSaysWhatFlagsWould(t *testing.T) {
 	} {
 		name, text, _ := strings.Cut(flag, " ")
 		option, err := findOption(name)
-		check(t, err)
-		check(t, option.Set(&want, text))
+		expect.NoError(t, err)
+		expect.NoError(t, option.Set(&want, text))
 	}
 	const common = "name: 007\nslots: 8 # cores\nmem: 1.5 GB\n"
 	const maps = common + "join: [a:1, b:2]\nresource: {gpu: [3], scratch: 10}\nlabel:\n  ssd: no\n  rack: 1.10\n"
@@ -59,7 +61,7 @@ func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 		"resource:\n  slots: 3\n\n ": "agent.yaml:2: resource: slots is not a named resource",
 	} {
 		_, err := readConfig(t, text)
-		wantError(t, err, words)
+		expect.ErrorLine(t, err, words)
 	}
 }
 
@@ -70,7 +72,7 @@ func FuzzReadFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		config, err := readConfig(t, text)
 		if err != nil {
-			wantError(t, err, "agent.yaml")
+			expect.ErrorLine(t, err, "agent.yaml")
 			return
 		}
 		if !utf8.ValidString(text) || strings.ContainsAny(text, "\r\ufeff") {
@@ -80,18 +82,4 @@ func FuzzReadFile(f *testing.F) {
 			t.Errorf("saved on Windows it gives %+v, %v; want %+v", got, err, config)
 		}
 	})
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, words string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got %v, want one line with %q", err, words)
-	}
 }

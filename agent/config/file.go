@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"xce/agent/datadir"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 const maxConfigFile = 1 << 20
@@ -64,7 +64,7 @@ func readYAML(path string) (*yaml.Node, error) {
 		data, err = io.ReadAll(io.LimitReader(file, maxConfigFile+1))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; check --config", path, datadir.Errno(err))
+		return nil, fmt.Errorf("cannot read %s: %w; check --config", path, fsutil.Errno(err))
 	}
 	if len(data) > maxConfigFile {
 		return nil, fmt.Errorf("%s is above the limit of 1 MB; check --config", path)
@@ -98,7 +98,7 @@ func findOption(key string) (Option, error) {
 	return Option{}, fmt.Errorf("unknown key %.60q%s; the keys are the flags in `xce agent --help`", key, model.Suggest(key, names))
 }
 
-// valuesOf returns scalars that spell the value as flags would.
+// valuesOf converts a YAML value to one scalar for each use of the equivalent flag.
 func valuesOf(option Option, value *yaml.Node) (values []*yaml.Node, err error) {
 	switch {
 	case option.Repeats && value.Kind == yaml.SequenceNode:
@@ -117,7 +117,7 @@ func valuesOf(option Option, value *yaml.Node) (values []*yaml.Node, err error) 
 				return nil, err
 			}
 			if items := pair[1]; items.Kind == yaml.SequenceNode {
-				text += "," // a list of one device is not a count
+				text += "," // the comma tells a list of one device from a count
 			}
 			values = append(values, &yaml.Node{Line: pair[0].Line, Value: pair[0].Value + "=" + text})
 		}
@@ -127,7 +127,7 @@ func valuesOf(option Option, value *yaml.Node) (values []*yaml.Node, err error) 
 	return []*yaml.Node{{Line: value.Line, Value: text}}, err
 }
 
-// textOf returns a scalar as it was typed, or a list of them with commas between.
+// textOf returns a scalar's text, or a list's items joined by commas.
 func textOf(value *yaml.Node, mayBeList bool) (string, error) {
 	if value.Kind == yaml.AliasNode {
 		value = value.Alias

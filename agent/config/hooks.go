@@ -5,8 +5,8 @@ import (
 	"os/exec"
 	"time"
 
-	"xce/agent/datadir"
 	"xce/fsm/model/units"
+	"xce/node/fsutil"
 )
 
 const maxHookTime = 24 * time.Hour
@@ -28,13 +28,14 @@ func hookOptions() []Option {
 	}
 }
 
+// setHook sets the path of a program that the agent runs, and checks that it is executable.
 func (c *Config) setHook(path *string, text string) (err error) {
 	c.HasWorkerOptions = true
 	if *path, err = absolute(text); err != nil {
 		return err
 	}
 	if _, err := exec.LookPath(*path); err != nil {
-		return fmt.Errorf("cannot run %.200q: %w; give the path of an executable file, without arguments", *path, datadir.Errno(err))
+		return fmt.Errorf("cannot run %.200q: %w; give the path of an executable file, without arguments", *path, fsutil.Errno(err))
 	}
 	return nil
 }

@@ -15,9 +15,11 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"xce/node/fsutil"
 )
 
-// What a data directory holds.
+// The files and directories in a data directory.
 const (
 	lockFile     = "lock"
 	RecordFile   = "node.json"
@@ -32,12 +34,12 @@ const (
 type Dir struct {
 	Path  string
 	lock  *os.File
-	undo  func()
-	isNew bool // it held no record
+	undo  func() // removes the directories that Open has made
+	isNew bool   // it held no record
 
 	mu      sync.Mutex // never held during I/O, since every forwarded call may read the record
 	record  Record
-	writing *recordWrite // the one that is under way, if any
+	writing *recordWrite // the write in progress, if any
 }
 
 // recordWrite is a change of the record that is being stored.
@@ -66,7 +68,7 @@ func Open(path string) (*Dir, error) {
 		return nil, fmt.Errorf("the data directory %s is in use by another agent (pid %s); stop that one, or choose another --data-dir",
 			path, bytes.TrimSpace(pid))
 	}
-	_, _ = fmt.Fprintf(d.lock, "%-10d\n", os.Getpid()) // only for that message
+	_, _ = fmt.Fprintf(d.lock, "%-10d\n", os.Getpid()) // the pid is only for the message above
 	if err = d.load(); err == nil {
 		err = d.FinishRecovery()
 	}
@@ -88,7 +90,7 @@ func (d *Dir) load() error {
 		}
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("cannot read %s: %w; run the agent as the user who owns it, or choose another --data-dir", path, Errno(err))
+		return fmt.Errorf("cannot read %s: %w; run the agent as the user who owns it, or choose another --data-dir", path, fsutil.Errno(err))
 	}
 
 	d.record = Record{}
@@ -109,7 +111,7 @@ func (d *Dir) load() error {
 // Join returns the path of a name in the directory.
 func (d *Dir) Join(name string) string { return filepath.Join(d.Path, name) }
 
-// Has reports false only if a name is sure not to exist.
+// Has reports whether a name exists in the directory. An error other than "not found" counts as yes.
 func (d *Dir) Has(name string) bool {
 	_, err := os.Lstat(d.Join(name))
 	return !errors.Is(err, fs.ErrNotExist)
@@ -129,11 +131,11 @@ func (d *Dir) Stage(record Record) {
 	d.record = record
 }
 
-// Update changes the record, durably or not at all.
+// Update changes the record and stores it durably. After an error the record is unchanged.
 func (d *Dir) Update(change func(*Record)) error { return d.TryUpdate(math.MaxInt64, change) }
 
-// TryUpdate is Update for a running node, which must go on while its disk hangs. It gives
-// up on a write, its own or the one before, that is older than limit. That one may yet take effect.
+// TryUpdate is Update for a running node, which must keep going while its disk hangs. It gives up once its own write,
+// or an earlier one that it waits for, has taken longer than limit. That write may still complete later.
 func (d *Dir) TryUpdate(limit time.Duration, change func(*Record)) error {
 	for {
 		write, own := d.startWrite(change)
@@ -148,7 +150,8 @@ func (d *Dir) TryUpdate(limit time.Duration, change func(*Record)) error {
 	}
 }
 
-// startWrite returns the write that is under way, or else starts the caller's.
+// startWrite starts a write of the caller's change, unless another write is in progress. It returns whichever write is
+// now running.
 func (d *Dir) startWrite(change func(*Record)) (write *recordWrite, own bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -183,19 +186,19 @@ func (d *Dir) write(change func(*Record)) error {
 	return nil
 }
 
-// Unwritable words the error of a failed write, with advice.
+// Unwritable wraps the error of a failed write, with advice.
 func (d *Dir) Unwritable(err error) error {
-	return fmt.Errorf("cannot write in the data directory %s: %w; mend that, or choose another --data-dir", d.Path, Errno(err))
+	return fmt.Errorf("cannot write in the data directory %s: %w; mend that, or choose another --data-dir", d.Path, fsutil.Errno(err))
 }
 
-// Close unlocks. A first start that was refused leaves nothing behind.
-func (d *Dir) Close(refused bool) {
-	if refused && d.isNew && d.Read().Phase == Blank {
+// Close unlocks the directory. If failed is set and this was the first start, it removes what Open has created.
+func (d *Dir) Close(failed bool) {
+	if failed && d.isNew && d.Read().Phase == Blank {
 		_ = os.Remove(d.Join(RecordFile))
 		_ = os.Remove(d.Join(lockFile))
 		d.undo()
 	}
-	// Closing is not enough: a child that has forked and not yet run its program shares the lock.
+	// Closing is not enough: a child that has forked and not yet called exec shares the lock.
 	_ = syscall.Flock(int(d.lock.Fd()), syscall.LOCK_UN)
 	_ = d.lock.Close()
 }
@@ -212,7 +215,7 @@ func (d *Dir) FinishRecovery() (err error) {
 	if err == nil && d.Has(RecoveredDir) {
 		err = os.Rename(d.Join(RecoveredDir), d.Join(RaftDir))
 	}
-	if err = cmp.Or(err, syncDir(d.Path)); err != nil {
+	if err = cmp.Or(err, fsutil.SyncDir(d.Path)); err != nil {
 		return d.Unwritable(err)
 	}
 	return d.Update(func(r *Record) { r.OldLog = "" })

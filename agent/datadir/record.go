@@ -8,38 +8,38 @@ import (
 	"xce/agent/pki"
 )
 
-// Record is all that a node remembers of itself. It is replaced whole, so a
-// crash leaves the node in one cluster or the other.
+// Record is everything that a node stores about itself. It is replaced atomically, so a crash during a join leaves the
+// node in one cluster or the other.
 type Record struct {
 	Format      int    `json:"format"`
 	Name        string `json:"name"`
 	Incarnation uint64 `json:"incarnation"`
 	Phase       Phase  `json:"phase"`
 
-	Bind      string `json:"bind,omitempty"`      // as last given
-	Advertise string `json:"advertise,omitempty"` // the same
-	Interface string `json:"interface,omitempty"` // the address that reached the controllers, if Bind is empty
+	Bind      string `json:"bind,omitempty"`      // the last --bind
+	Advertise string `json:"advertise,omitempty"` // the last --advertise
+	Interface string `json:"interface,omitempty"` // the local address that reached the controllers, if Bind is empty
 
 	Credentials *pki.Credentials    `json:"credentials,omitempty"`
-	Founder     bool                `json:"founder,omitempty"`     // it made the cluster
-	Left        bool                `json:"left,omitempty"`        // it did so by leaving another
-	JoinedWith  string              `json:"joined_with,omitempty"` // the id of that token
+	Founder     bool                `json:"founder,omitempty"`     // this node created the cluster
+	Left        bool                `json:"left,omitempty"`        // it created the cluster by leaving another
+	JoinedWith  string              `json:"joined_with,omitempty"` // the id of the token that it joined with
 	Controllers []internode.Contact `json:"controllers,omitempty"`
-	// NextKey is stored before it is offered to a cluster, so that a join which
-	// was cut short can be repeated as the same node.
+	// NextKey is the key for a join in progress. It is stored before it is sent, so that an interrupted join can be
+	// repeated as the same node.
 	NextKey pki.Key `json:"next_key,omitempty"`
-	// OldLog is set from when a recovery has made the new log until that is in
-	// place. It is the name that the old one gets.
+	// OldLog is set from when a recovery has written the new log until that is in place. It is the directory name that
+	// the old log gets.
 	OldLog string `json:"old_log,omitempty"`
 }
 
 // Phase is how far a node is in joining a cluster.
 type Phase string
 
-// The phases. Blank is that of a node that has never joined.
+// The phases. A node that has never joined is Blank.
 const (
 	Blank    Phase = ""
-	Entering Phase = "entering" // the credentials are new, but the log and the tasks are not yet
+	Entering Phase = "entering" // the new credentials are stored, but the old cluster's log and tasks may remain
 	Joined   Phase = "joined"
 	Removed  Phase = "removed"
 )

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Name returns that of an entry's variable.
+// Name returns the variable's name from an entry.
 func Name(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
 	return name
 }
 
-// Index returns the place of a variable's first entry, or -1.
+// Index returns the index of a variable's first entry, or -1.
 func Index(env []string, name string) int {
 	return slices.IndexFunc(env, func(entry string) bool {
 		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
@@ -27,7 +27,7 @@ func Get(env []string, name string) string {
 	return ""
 }
 
-// Set gives a variable a value, in place if it has one.
+// Set sets a variable. If it is already in env, its entry is changed in place.
 func Set(env []string, name, value string) []string {
 	if i := Index(env, name); i >= 0 {
 		env[i] = name + "=" + value
@@ -46,7 +46,7 @@ func WithDefaults(env []string, entries ...string) []string {
 	return env
 }
 
-// HasPrefix reports whether an entry, a name or a value begins in any of some ways.
+// HasPrefix reports whether text begins with any of the prefixes.
 func HasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"time"
 
+	"xce/node/wait"
+
 	"github.com/hashicorp/go-hclog"
 )
 
@@ -82,9 +84,7 @@ func (w *Watcher) poll(ctx context.Context, readings chan<- Inventory) {
 			case <-ctx.Done():
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, pause) {
 			return
 		}
 	}

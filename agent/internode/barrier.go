@@ -5,8 +5,8 @@ import (
 	"xce/fsm/model"
 )
 
-// The ranks of an MPI world meet at barriers. Each host calls the leader for all of its own, and the
-// leader passes that on to the step's first host, whose supervisor gathers them. Nothing is logged.
+// Routes for MPI barriers. Each host calls the leader on behalf of all its ranks, and the leader forwards the call to
+// the step's first host, whose supervisor collects the arrivals. Nothing goes into the Raft log.
 var (
 	StepBarrier = api.Endpoint[BarrierRequest, BarrierReply]{Path: "/node/v1/barrier", Effect: api.Waits}
 	HostBarrier = api.Endpoint[HostBarrierRequest, BarrierReply]{Path: "/node/v1/meet", Effect: api.Waits}
@@ -17,22 +17,23 @@ type BarrierRequest struct {
 	Run   model.RunID
 	Step  uint32
 	Round uint32
-	Puts  []byte
-	// Partial says that only some of the host's ranks are there. It asks only whether the others can still come.
+	Puts  []byte // the PMI keys and values that this host's ranks have put
+	// Partial says that only some of the host's ranks have arrived. The call then only asks whether the others still
+	// can.
 	Partial bool
 }
 
 // HostBarrierRequest is a BarrierRequest with what the leader knows of its caller.
 type HostBarrierRequest struct {
 	BarrierRequest
-	Host        int32 // its place in the allocation
-	Ranks, Size int32 // on that host, and on all
+	Host        int32 // the caller's index in the allocation
+	Ranks, Size int32 // the number of ranks on that host, and on all hosts
 	NoWait      bool
 }
 
-// BarrierReply is empty if the wait goes on.
+// BarrierReply is empty if the barrier is still waiting for hosts.
 type BarrierReply struct {
 	Passed  bool
 	Puts    []byte // of all hosts
-	Failure string // why it never will be passed
+	Failure string // why the barrier can never be passed
 }

@@ -13,9 +13,10 @@ var (
 	HostDigest = api.Endpoint[DigestRequest, StateDigest]{Path: "/node/v1/copy", Effect: api.Reads}
 )
 
-// HostCheckRequest asks for what an older leader could not read.
+// HostCheckRequest asks a node for a HostCheckReply. Its fields select parts of the reply that an older leader could
+// not decode.
 type HostCheckRequest struct {
-	Controller bool `cbor:",omitempty" format:"2"` // the faults that only a controller can have
+	Controller bool `cbor:",omitempty" format:"2"` // include StuckFault and SnapshotFault
 }
 
 // HostCheckReply is a node's report on its host, for xce cluster check.
@@ -24,7 +25,7 @@ type HostCheckReply struct {
 	FreeBytes  int64  // on the data directory's disk
 	DiskFault  string // why a file cannot be stored there
 	Tasks      []model.Status
-	TasksFault string // why Tasks is unknown, or may not move on
+	TasksFault string // why Tasks is unknown, or may be out of date
 
 	StuckFault    string `cbor:",omitempty" format:"2"` // how its state machine or scheduler is stuck
 	SnapshotFault string `cbor:",omitempty" format:"2"` // why its last snapshot failed
@@ -37,5 +38,5 @@ type DigestRequest struct{ AtLeast uint64 }
 type StateDigest struct {
 	Index    uint64
 	Digest   []byte
-	Miscount string // the first thing that a recount disagrees with
+	Miscount string // the first error from state.Check, which recounts usage
 }

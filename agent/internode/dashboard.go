@@ -13,7 +13,7 @@ var (
 	NodePing = api.Endpoint[api.None, api.None]{Path: "/node/v1/ping", Effect: api.Reads}
 )
 
-// Invitation asks a node for a link that signs in the user of a forwarded identity, or else of a token.
+// Invitation asks a node for a dashboard sign-in link. The user is given by Identity, or else by Token.
 type Invitation struct {
 	User     string
 	Identity *ForwardedIdentity `cbor:"Voucher"`
@@ -21,8 +21,8 @@ type Invitation struct {
 	TTL      api.Seconds
 }
 
-// Session marks a forwarded identity that a dashboard has kept since its user ran xce ui.
+// Session marks a forwarded identity that a dashboard has stored since its user ran xce ui.
 type Session struct {
-	Via   pki.Peer // the node at whose socket they did
+	Via   pki.Peer // the node on which they ran it
 	Began time.Time
 }

@@ -18,7 +18,7 @@ var (
 	NodeProbe    = api.Endpoint[Probe, ProbeReply]{Path: "/node/v1/probe", Effect: api.Reads}
 )
 
-// AdmitRequest trades the token that it is sent with for a certificate.
+// AdmitRequest asks to join the cluster. It is sent with a join token, and the reply has a certificate.
 type AdmitRequest struct {
 	Name    string
 	Addr    string
@@ -38,22 +38,21 @@ type Contact struct {
 	Addr string `json:"address"`
 }
 
-// Announcement is what a member tells the leader of itself, at its start and
-// now and then.
+// Announcement is what a member tells the leader about itself, at its start and then regularly.
 type Announcement struct {
 	Addr    string
 	Format  uint8
 	Version string
 	Worker  bool   // it has slots
-	Applied uint64 // how far a controller has followed the log
+	Applied uint64 // a controller's applied index
 }
 
 // AnnounceReply answers an Announcement.
 type AnnounceReply struct {
 	Controllers []Contact
-	Settled     bool // false for a controller that does not vote yet
+	Settled     bool // the node has fully joined; false for a controller that does not vote yet
 	GossipKey   pki.GossipKey
-	RenewIn     time.Duration // how soon its certificate is due, by the leader's clock
+	RenewIn     time.Duration // the time until its certificate is due for renewal, by the leader's clock
 }
 
 // ForwardedIdentity is who a node says is calling at its socket. The leader decides
@@ -63,19 +62,19 @@ type ForwardedIdentity struct {
 	UID, GID   uint32
 	Groups     []uint32
 	GroupNames []string
-	Owner      bool     // root, or the agent's own user
+	Owner      bool     // the caller is root, or the user who runs the agent
 	Session    *Session `cbor:",omitempty"` // set by a dashboard
 }
 
 // Probe is a controller's call to a member, to see whether it is alive.
 type Probe struct {
-	// Controllers, if there are any, ask the member to announce itself to them.
+	// If Controllers is not empty, the member stores them and announces itself at once.
 	Controllers []Contact
 }
 
 // ProbeReply is what a member says of itself when it is asked directly.
 type ProbeReply struct {
-	Addr             string // the one that it announces
+	Addr             string // its advertised address
 	Incarnation      uint64
 	GossipGeneration uint64
 }

@@ -6,8 +6,8 @@ import (
 	"xce/agent/api"
 )
 
-// Routes for xce sim record. They carry stored formats, so they are no part of /v1.
-// The leader keeps nothing between calls, so a recording goes on under the next one.
+// Routes for xce sim record. They carry stored formats, so they are not part of /v1. The leader keeps nothing between
+// calls, so a recording continues across a failover.
 var (
 	RecordStart = api.Endpoint[RecordStartRequest, RecordedState]{Path: "/node/v1/record/start", Effect: api.Reads}
 	RecordLog   = api.Endpoint[RecordLogRequest, RecordedLog]{Path: "/node/v1/record/log", Effect: api.Reads}
@@ -25,7 +25,7 @@ type RecordStartRequest struct {
 // RecordedState is a snapshot with nothing private in it.
 type RecordedState struct {
 	Snapshot []byte
-	Cursor   uint64 // the log goes on after this index
+	Cursor   uint64 // the recording continues after this index
 }
 
 // RecordLogRequest asks for the entries after an index.

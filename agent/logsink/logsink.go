@@ -15,15 +15,15 @@ const capacity = 256 << 10
 
 // Sink passes lines on, in order, from one goroutine.
 type Sink struct {
-	// OnDrop is told how many lines were dropped, once the log takes lines again.
-	// It may write to the Sink. Set it before the first Write; by default it writes a plain line.
+	// OnDrop is called with the number of dropped lines, once the log can be written again. It may write to the Sink.
+	// Set it before the first Write; by default it writes a plain line.
 	OnDrop func(lines int)
 
 	out io.Writer
 
 	mu      sync.Mutex
 	queue   [][]byte
-	size    int // of the queue and the line being written
+	size    int // bytes in the queue and in the line being written
 	dropped int
 	drained chan struct{} // closed when the goroutine ends; nil while there is none
 }

@@ -1,9 +1,8 @@
 // Package pki makes and checks the cluster's certificates and tokens.
 //
-// The first node makes a certificate authority. A token pins it, so that
-// whoever holds one can recognise a controller before showing the token. A
-// joiner trades its token for a certificate that carries its name and role,
-// and trades each certificate for the next well before it expires.
+// The first node makes a certificate authority (CA). Each token includes the CA's hash, so that its holder can
+// recognise a controller before sending the token. A joining node exchanges its token for a certificate that carries
+// its name and role, and renews that certificate well before it expires.
 package pki
 
 import (
@@ -14,7 +13,6 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -43,7 +41,7 @@ type Grant struct {
 	CAKey       Key       `json:"ca_key,omitempty"` // for a controller only
 }
 
-// GossipKey is one of a series of keys. None can be worked out from another.
+// GossipKey is one generation of the gossip key. No generation can be derived from another.
 type GossipKey struct {
 	Generation uint64 `json:"generation"`
 	Secret     []byte `json:"secret"`
@@ -52,12 +50,9 @@ type GossipKey struct {
 // Equal reports whether two keys are the same.
 func (k GossipKey) Equal(other GossipKey) bool { return bytes.Equal(k.Secret, other.Secret) }
 
-// Found makes a new authority, and the credentials of its first controller.
+// Found creates a new cluster's CA, and the credentials of its first controller.
 func Found(name string) (Credentials, error) {
-	caKey, err := NewKey().parse()
-	if err != nil {
-		return Credentials{}, err
-	}
+	caKey := generateKey()
 	template := newTemplate(pkix.Name{CommonName: "xce cluster " + rand.Text()}, authorityLife)
 	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, caKey.Public(), caKey)
@@ -69,17 +64,13 @@ func Found(name string) (Credentials, error) {
 		return Credentials{}, err
 	}
 
-	key := NewKey()
-	private, err := key.parse()
-	if err != nil {
-		return Credentials{}, err
-	}
-	grant, err := authority.Issue(Applicant{&private.PublicKey}, name, model.RoleController, 0)
-	return Credentials{Grant: grant, Key: key}, err
+	key := generateKey()
+	grant, err := authority.Issue(Applicant{&key.PublicKey}, name, model.RoleController, 0)
+	return Credentials{Grant: grant, Key: marshalKey(key)}, err
 }
 
-// Issue certifies an applicant as a node that was enrolled by the given log
-// index. The grant holds the first gossip key.
+// Issue certifies an applicant as a node that is in the state as of the log index since. The grant holds the first
+// gossip key.
 func (a *Authority) Issue(applicant Applicant, name string, role model.Role, since uint64) (Grant, error) {
 	der, err := a.Certify(applicant, Peer{Name: name, ID: applicant.ID(), Role: role, Since: since})
 	if err != nil {
@@ -87,9 +78,9 @@ func (a *Authority) Issue(applicant Applicant, name string, role model.Role, sin
 	}
 	grant := Grant{CA: a.cert.Raw, Certificate: der, GossipKey: a.GossipKey(0)}
 	if role == model.RoleController {
-		grant.CAKey, err = x509.MarshalECPrivateKey(a.key)
+		grant.CAKey = marshalKey(a.key)
 	}
-	return grant, err
+	return grant, nil
 }
 
 // GossipKey returns the key of a generation, which is the same on every controller.
@@ -103,14 +94,6 @@ func (a *Authority) derive(purpose string) []byte {
 	secret, _ := a.key.Bytes()
 	key, _ := hkdf.Key(sha256.New, secret, nil, purpose, sha256.Size)
 	return key
-}
-
-func (a *Authority) signCertificate(template *x509.Certificate, applicant Applicant) ([]byte, error) {
-	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, applicant.key, a.key)
-	if err != nil {
-		return nil, fmt.Errorf("signing a certificate for %s: %w", template.Subject.CommonName, err)
-	}
-	return der, nil
 }
 
 func newTemplate(subject pkix.Name, life time.Duration) *x509.Certificate {

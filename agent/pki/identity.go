@@ -23,10 +23,10 @@ type Peer struct {
 	Name string
 	ID   string
 	Role model.Role
-	// Since is a log index by which the node was enrolled. A state that has
-	// reached it and lacks the node proves a removal, however stale it is.
+	// Since is a log index at which the node was already enrolled. A state that has reached that index and lacks the
+	// node proves that it was removed, however stale the state is.
 	Since uint64
-	// Expires is that of the certificate shown on a connection, and otherwise 0.
+	// Expires is the expiry of the certificate that was presented on a connection. It is 0 for any other Peer.
 	Expires model.Time `cbor:"-"`
 }
 
@@ -40,7 +40,7 @@ type Identity struct {
 	cert atomic.Pointer[tls.Certificate]
 }
 
-// Pin names a cluster: it is the digest of its authority's certificate.
+// Pin identifies a cluster: it is the SHA-256 of its CA's certificate.
 type Pin [sha256.Size]byte
 
 // Identity parses the credentials, and checks that they belong together.
@@ -65,6 +65,7 @@ func (c Credentials) Identity() (*Identity, error) {
 	return identity, nil
 }
 
+// pair checks that a key, its certificate and the CA belong together.
 func pair(private Key, der []byte, ca *x509.Certificate) (*tls.Certificate, error) {
 	leaf, leafErr := x509.ParseCertificate(der)
 	key, keyErr := private.parse()
@@ -91,7 +92,7 @@ func peerOf(cert *x509.Certificate) Peer {
 	peer := Peer{Name: subject.CommonName, ID: subject.SerialNumber}
 	if len(subject.Organization) == 1 && len(subject.OrganizationalUnit) == 1 {
 		peer.Role = model.Role(subject.Organization[0])
-		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // subject wrote it
+		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // cannot fail: subject formatted it
 	}
 	return peer
 }

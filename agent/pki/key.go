@@ -15,10 +15,15 @@ import (
 type Key []byte
 
 // NewKey makes a key.
-func NewKey() Key {
-	// Neither call can fail for this curve.
-	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	der, _ := x509.MarshalECPrivateKey(key)
+func NewKey() Key { return marshalKey(generateKey()) }
+
+func generateKey() *ecdsa.PrivateKey {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader) // cannot fail for this curve
+	return key
+}
+
+func marshalKey(key *ecdsa.PrivateKey) Key {
+	der, _ := x509.MarshalECPrivateKey(key) // cannot fail for a key that was generated or parsed
 	return der
 }
 
@@ -33,10 +38,10 @@ func (k Key) Request() ([]byte, error) {
 	return x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
 }
 
-// Applicant is the proven holder of a key.
+// Applicant is the public key of a signing request whose signature has been checked.
 type Applicant struct{ key *ecdsa.PublicKey }
 
-// ParseRequest checks a signing request. Only its key counts.
+// ParseRequest checks a signing request. It uses only the request's key.
 func ParseRequest(der []byte) (Applicant, error) {
 	request, err := x509.ParseCertificateRequest(der)
 	if err == nil {
@@ -52,8 +57,8 @@ func ParseRequest(der []byte) (Applicant, error) {
 	return Applicant{key}, nil
 }
 
-// ID returns the applicant's node ID. It comes from the key that it joins with,
-// so a joiner that asks twice is the same node, and none can ask to be another.
+// ID returns the applicant's node ID, which is a hash of the key that it joins with. So a node that asks twice gets the
+// same ID, and no node can claim another's.
 func (a Applicant) ID() string {
 	point, _ := a.key.Bytes() // it was parsed, so it is on the curve
 	sum := sha256.Sum256(point)

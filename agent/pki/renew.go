@@ -2,8 +2,10 @@ package pki
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"time"
@@ -14,15 +16,14 @@ import (
 const (
 	// DefaultLife is how long a node's certificate lasts.
 	DefaultLife = 30 * 24 * time.Hour
-	// Grace is how long after its expiry a worker's latest certificate can still
-	// be traded for a new one.
+	// Grace is how long after its expiry a worker's latest certificate can still be renewed.
 	Grace = 365 * 24 * time.Hour
 )
 
 func (a *Authority) life() time.Duration { return cmp.Or(a.Life, DefaultLife) }
 
-// RenewIn returns how soon a certificate is due, by this host's clock: after a
-// third of its life, or at once if it would outlast a new one.
+// RenewIn returns the time until a certificate is due for renewal, by this host's clock. It is due after a third of its
+// life, or at once if it would outlast a new certificate.
 func (a *Authority) RenewIn(expires time.Time) time.Duration {
 	left := time.Until(expires)
 	if left > a.life() {
@@ -31,14 +32,14 @@ func (a *Authority) RenewIn(expires time.Time) time.Duration {
 	return max(0, left-a.life()/3*2)
 }
 
-// Certify makes a certificate for a key, with the name and role of peer. Hosts are the
-// names and addresses by which programs other than xce know a controller.
+// Certify makes a certificate for a key, with the name and role of peer. hosts are the names and addresses by which
+// programs other than xce reach a controller.
 func (a *Authority) Certify(applicant Applicant, peer Peer, hosts ...string) ([]byte, error) {
 	template := newTemplate(peer.subject(), a.life())
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	if peer.Role != model.RoleController {
-		// With no such name at all, curl would take the one that the worker chose.
+		// If a certificate has no DNS name, curl falls back to its common name, which the worker chose.
 		hosts = []string{"worker.invalid"}
 	}
 	for _, host := range hosts {
@@ -48,7 +49,11 @@ func (a *Authority) Certify(applicant Applicant, peer Peer, hosts ...string) ([]
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return a.signCertificate(template, applicant)
+	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, applicant.key, a.key)
+	if err != nil {
+		return nil, fmt.Errorf("signing a certificate for %s: %w", peer.Name, err)
+	}
+	return der, nil
 }
 
 // Expires returns when the node's present certificate expires.
@@ -62,9 +67,9 @@ func (i *Identity) Covers(hosts []string) bool {
 	})
 }
 
-// Renew gives the node a new key, since the old one would fit any later
-// certificate for it, and those are shown to whoever connects. Connections that
-// are made once store has succeeded use the new pair.
+// Renew replaces the node's key and certificate. The key must change too: certificates are sent to anyone who connects,
+// so a stolen key could otherwise be used with every later one. Connections made after store has succeeded use the new
+// pair.
 func (i *Identity) Renew(certify func(request []byte) ([]byte, error), store func(Key, []byte) error) error {
 	key := NewKey()
 	request, err := key.Request()

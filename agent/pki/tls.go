@@ -11,22 +11,21 @@ import (
 	"xce/fsm/model"
 )
 
-// Want says whom a connection must reach. An empty field matches any node.
+// Want describes the node that a connection must reach. An empty field matches any node.
 type Want struct {
 	Role model.Role
 	Name string
 	ID   string
 }
 
-// Mismatch is the error for a server that is not who was wanted. Nothing has
-// been sent to it.
+// Mismatch is the error for a server that does not match Want. Nothing has been sent to it.
 type Mismatch string
 
 func (m Mismatch) Error() string { return string(m) }
 
-// ServerTLS accepts nodes by their certificates, and anyone who shows none:
-// joiners and clients show a token instead. A worker's expiry is left for the
-// leader to judge, since it must be able to ask for a renewal.
+// ServerTLS accepts nodes by their certificates, and also callers with no certificate, who must then send a token. It
+// ignores the expiry of a worker's certificate, so that the worker can ask for a renewal; the leader checks that
+// expiry.
 func (i *Identity) ServerTLS(protocols ...string) *tls.Config {
 	return &tls.Config{
 		MinVersion:             tls.VersionTLS13,
@@ -47,14 +46,15 @@ func (i *Identity) ServerTLS(protocols ...string) *tls.Config {
 	}
 }
 
-// ClientTLS presents this node's certificate to the wanted node of its cluster.
+// ClientTLS returns a configuration that presents this node's certificate, and accepts only the wanted node of its
+// cluster.
 func (i *Identity) ClientTLS(want Want) *tls.Config {
 	config := i.Pin.ClientTLS(want)
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return i.Certificate(), nil }
 	return config
 }
 
-// ClientTLS reaches the wanted node of the pinned cluster.
+// ClientTLS returns a configuration that accepts only the wanted node of the pinned cluster.
 func (p Pin) ClientTLS(want Want) *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS13,

@@ -17,8 +17,8 @@ const (
 	macSize     = 20
 )
 
-// Token admits nodes in one role, or names a client's user. As text it is one
-// word, xce1-ROLE-DATA, where DATA holds a header, the user and a MAC.
+// Token admits nodes in one role, or identifies a client's user. As text it is one word, xce1-ROLE-DATA, where DATA
+// holds a header, the user and a MAC.
 type Token struct {
 	Role    model.Role
 	Pin     Pin
@@ -44,7 +44,7 @@ func tokenEncoding() *base32.Encoding {
 	return base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 }
 
-// Sign returns the text of a token of this cluster. It is the same each time.
+// Sign returns the text of a token for this cluster. The same token always gives the same text.
 func (a *Authority) Sign(token Token) string {
 	token.Pin = sha256.Sum256(a.cert.Raw)
 	token.mac = a.sign(token)
@@ -57,7 +57,7 @@ func (t Token) Text() string {
 }
 
 func (t Token) claims() []byte {
-	data, _ := binary.Append(nil, binary.BigEndian, tokenHeader{t.Pin, t.ID, t.Expires.UnixMilli()}) // of fixed size
+	data, _ := binary.Append(nil, binary.BigEndian, tokenHeader{t.Pin, t.ID, t.Expires.UnixMilli()}) // cannot fail: the header has a fixed size
 	return append(data, t.User...)
 }
 
@@ -85,7 +85,7 @@ func ParseToken(text string) (Token, error) {
 		mac:     data[len(data)-macSize:],
 	}
 	known := token.Role == model.RoleController || token.Role == model.RoleWorker || token.Role == model.RoleClient
-	if !known || token.Text() != text { // base32 has spare bits; a token has one spelling
+	if !known || token.Text() != text { // base32 has spare bits, so accept only the canonical spelling
 		return Token{}, malformed
 	}
 	return token, nil

@@ -12,10 +12,10 @@ import (
 	"xce/agent/server/sharedcall"
 )
 
-// certificate is the site's own, or else the node's.
+// certificate returns the certificate of --http-cert if there is one, and otherwise the node's.
 func (s *Site) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if s.ownCert != nil {
-		return s.ownCert.current(), nil
+	if s.customCert != nil {
+		return s.customCert.current(), nil
 	}
 	current := s.backend.Load()
 	if current.err != nil {
@@ -24,7 +24,7 @@ func (s *Site) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return current.server.Identity.Certificate(), nil
 }
 
-// certificateFiles follows a certificate that some other program renews.
+// certificateFiles reloads a certificate whenever its files change, as when another program renews it.
 type certificateFiles struct {
 	cert, key string
 	log       hclog.Logger
@@ -62,7 +62,8 @@ func (f *certificateFiles) load() error {
 	return nil
 }
 
-// current keeps the last good pair while the files are half replaced, or cannot be read.
+// current returns the latest good certificate. It keeps the previous one while the files are half replaced, or cannot
+// be read.
 func (f *certificateFiles) current() *tls.Certificate {
 	_, err := f.loading.Do("", loadTimeout, func() (struct{}, error) { return struct{}{}, f.load() })
 	if failed := f.failing.Swap(err != nil); err != nil && !failed {

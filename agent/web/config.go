@@ -9,11 +9,11 @@ import (
 	"strings"
 )
 
-// Config says where to serve. With no Addr, nothing is.
+// Config says where to serve. If Addr is empty, nothing is served.
 type Config struct {
 	Addr      string   // from ParseAddr
-	URL       *url.URL // where users reach it, if that is not plain from Addr
-	Cert, Key string   // the site's own, in PEM files
+	URL       *url.URL // where users reach the site, if that differs from Addr
+	Cert, Key string   // PEM files to use in place of the node's own certificate
 }
 
 // ParseAddr checks HOST:PORT. An empty host stands for every interface.

@@ -10,11 +10,10 @@ import (
 	"xce/node"
 )
 
-// exposition writes Prometheus's text format. The library that does so would
-// add to the start of every command.
+// exposition writes Prometheus's text format. Prometheus's own library would slow the start of every command.
 type exposition struct {
 	bytes.Buffer
-	family string // of the samples that follow
+	family string // the metric name of the samples that follow
 }
 
 func (e *exposition) begin(kind, name, help string) {
@@ -22,7 +21,7 @@ func (e *exposition) begin(kind, name, help string) {
 	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", e.family, help, kind)
 }
 
-// sample takes labels as names and values in turn.
+// sample writes one sample. labels alternates names and values.
 func (e *exposition) sample(value float64, labels ...string) { e.line(e.family, value, labels...) }
 
 func (e *exposition) line(name string, value float64, labels ...string) {

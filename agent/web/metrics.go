@@ -22,8 +22,8 @@ import (
 // maxResources bounds the series that workers can cause by naming resources.
 const maxResources = 64
 
-// serveMetrics answers from what this node has, so it works with no quorum. Anyone
-// may ask, so no label names a job, a user or a project.
+// serveMetrics answers from this node's own state, so it works with no quorum. Anyone may ask, so no label names a job,
+// a user or a project.
 func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var e exposition
 	current := s.backend.Load()
@@ -41,7 +41,7 @@ func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	}
 	measureProcess(&e, s.started)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	_, _ = e.WriteTo(w) // a scraper that has gone will come again
+	_, _ = e.WriteTo(w) // a scraper that has disconnected will retry
 }
 
 func measureHost(e *exposition, self *server.Server) {
@@ -60,8 +60,8 @@ func (s *Site) measureNode(e *exposition, self *server.Server) {
 	e.gauge("node_info", "Always 1.", 1, "name", self.Identity.Name, "role", string(self.Identity.Role), "version", wire.Version())
 	e.gauge("certificate_expiry_timestamp_seconds", "When a certificate expires.",
 		float64(self.Identity.Certificate().Leaf.NotAfter.Unix()), "certificate", "node")
-	if s.ownCert != nil {
-		e.sample(float64(s.ownCert.current().Leaf.NotAfter.Unix()), "certificate", "http")
+	if s.customCert != nil {
+		e.sample(float64(s.customCert.current().Leaf.NotAfter.Unix()), "certificate", "http")
 	}
 	if self.Node == nil {
 		return
@@ -103,20 +103,20 @@ func measureRaft(e *exposition, controller *node.Node) {
 func measureJobs(e *exposition, view *state.State) {
 	e.counter("jobs_submitted_total", "Job ids given out; an array has one, or with sbatch one for each element.", float64(view.LastJob))
 	e.begin("gauge", "jobs", "Jobs and array elements. Those that have ended count until keep_finished has passed.")
-	censuses := map[string]state.QueueCounts{}
+	byQueue := map[string]state.QueueCounts{}
 	for _, queue := range view.Policy.Queues {
-		censuses[queue.Name] = state.QueueCounts{} // an empty queue has series too
+		byQueue[queue.Name] = state.QueueCounts{} // an empty queue has series too
 	}
-	maps.Insert(censuses, view.AllQueueCounts())
-	for _, queue := range slices.Sorted(maps.Keys(censuses)) {
+	maps.Insert(byQueue, view.AllQueueCounts())
+	for _, queue := range slices.Sorted(maps.Keys(byQueue)) {
 		count := func(state model.State, n int64) { e.sample(float64(n), "queue", queue, "state", string(state)) }
-		census := censuses[queue]
-		count(model.Pend, census.Waiting-census.Held-census.Stopped)
-		count(model.Hold, census.Held)
-		count(model.Runs, census.Running-census.Paused)
-		count(model.Susp, census.Stopped+census.Paused)
-		count(model.Done, census.Done)
-		count(model.Exit, census.Failed)
+		counts := byQueue[queue]
+		count(model.Pend, counts.Waiting-counts.Held-counts.Stopped)
+		count(model.Hold, counts.Held)
+		count(model.Runs, counts.Running-counts.Paused)
+		count(model.Susp, counts.Stopped+counts.Paused)
+		count(model.Done, counts.Done)
+		count(model.Exit, counts.Failed)
 	}
 	e.begin("gauge", "queue_open", "1 if a queue takes and starts jobs.")
 	for _, queue := range view.Policy.Queues {
@@ -174,7 +174,7 @@ func measureProcess(e *exposition, started time.Time) {
 	}
 	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
 		var size, resident int
-		_, _ = fmt.Sscan(string(statm), &size, &resident) // the kernel wrote it
+		_, _ = fmt.Sscan(string(statm), &size, &resident) // cannot fail: the kernel wrote it
 		e.gauge("process_resident_memory_bytes", "The agent's resident memory.", float64(resident*os.Getpagesize()))
 	}
 	if files, err := os.ReadDir("/proc/self/fd"); err == nil {

@@ -19,8 +19,8 @@ var pages embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// routes opens health, metrics and signing in and out to anyone. The pages need a
-// session, and the server says who may call each route under /v1.
+// routes returns the site's handler. Health, metrics and signing in and out are open to anyone. The pages need a
+// session, and the server decides who may call each route under /v1.
 func (s *Site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", s.serveHealth)
@@ -51,7 +51,7 @@ func only(method string, serve http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// sameOriginOnly refuses a request that another site has had a browser send with our cookie.
+// sameOriginOnly refuses cross-site requests, which a browser would send with our cookie.
 func (s *Site) sameOriginOnly(serve func(http.ResponseWriter, *http.Request, *server.Server)) http.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -111,5 +111,5 @@ func refuse(w http.ResponseWriter, status int, err error) {
 func writeJSON(w http.ResponseWriter, status int, reply any) {
 	w.Header().Set("Content-Type", wire.JSON)
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(reply) // a caller that has gone will ask again
+	_ = json.NewEncoder(w).Encode(reply) // a caller that has disconnected will retry
 }

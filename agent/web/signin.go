@@ -14,7 +14,7 @@ import (
 	"xce/agent/server"
 )
 
-// link is the server's Linker.
+// link returns the sign-in URL for a secret. It is the server's dashboard.Linker.
 func (s *Site) link(node *server.Server, secret string) (address string, notes []string) {
 	link := s.baseURL(node)
 	link.Path, link.RawQuery = "/signin", "key="+secret
@@ -22,7 +22,7 @@ func (s *Site) link(node *server.Server, secret string) (address string, notes [
 	case s.config.URL != nil:
 	case s.bound().IP.IsLoopback():
 		notes = append(notes, fmt.Sprintf("from another host, first run: ssh -N -L %s:%s %s", link.Port(), s.bound(), node.Identity.Name))
-	case s.ownCert == nil:
+	case s.customCert == nil:
 		notes = append(notes, fmt.Sprintf("a browser will not know the certificate of %s; its SHA-256 fingerprint is %x",
 			node.Identity.Name, sha256.Sum256(node.Identity.Certificate().Leaf.Raw)))
 	}
@@ -41,8 +41,8 @@ func (s *Site) baseURL(node *server.Server) url.URL {
 			host = name
 		}
 	}
-	if s.ownCert != nil {
-		leaf := s.ownCert.current().Leaf
+	if s.customCert != nil {
+		leaf := s.customCert.current().Leaf
 		for _, name := range leaf.DNSNames {
 			if leaf.VerifyHostname(host) != nil && !strings.HasPrefix(name, "*") {
 				host = name
@@ -56,8 +56,8 @@ func (s *Site) baseURL(node *server.Server) url.URL {
 	return baseURL
 }
 
-// isOwnHostname refuses a name that someone else may have pointed at this address, to
-// pass their page off as one of ours. Any port will do, for the sake of tunnels.
+// isOwnHostname reports whether a Host header names this site, which defends against DNS rebinding. Any port is
+// accepted, so that SSH tunnels work.
 func (s *Site) isOwnHostname(hostAndPort string) bool {
 	host := (&url.URL{Host: hostAndPort}).Hostname()
 	is := func(name string) bool { return name != "" && strings.EqualFold(name, host) }
@@ -80,7 +80,8 @@ func sessionOf(r *http.Request, node *server.Server) string {
 	return ""
 }
 
-// cookie is Lax, so that a link to a job works from mail or chat. No GET acts.
+// cookie returns the session cookie. It is SameSite=Lax, so that a link to a job works from mail or chat. That is safe,
+// since no GET changes anything.
 func (s *Site) cookie(node *server.Server, session string) *http.Cookie {
 	return &http.Cookie{
 		Name: cookieName(node), Value: session, Path: "/",
@@ -108,24 +109,24 @@ func (s *Site) signOut(w http.ResponseWriter, r *http.Request, node *server.Serv
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// The page for those who have not signed in carries its own style, since no file is served to them.
+// The page that asks a visitor to sign in has its style inline, since no file is served without a session.
 const (
-	strangerStyle = `:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif;background:light-dark(#f5f6f8,#0e1117)}
+	signInStyle = `:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif;background:light-dark(#f5f6f8,#0e1117)}
 main{max-width:30rem;margin:22vh auto;padding:0 1.5rem}h1{font-size:1.4rem}
 pre{padding:.8rem 1rem;border-radius:8px;background:light-dark(#e4e7ed,#1d232f)}`
 
-	strangerPage = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+	signInPage = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Sign in · xce</title><style>%s</style>
 <main><h1>Sign in to xce</h1><p>%s Run this on a host of the cluster, and open the link that it prints.</p><pre>xce ui</pre></main></html>
 `
 )
 
 func askToSignIn(w http.ResponseWriter, why string) {
-	digest := sha256.Sum256([]byte(strangerStyle))
+	digest := sha256.Sum256([]byte(signInStyle))
 	w.Header().Set("Content-Security-Policy",
 		fmt.Sprintf("default-src 'none'; style-src 'sha256-%s'; frame-ancestors 'none'", base64.StdEncoding.EncodeToString(digest[:])))
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	w.WriteHeader(http.StatusUnauthorized)
-	fmt.Fprintf(w, strangerPage, strangerStyle, why)
+	fmt.Fprintf(w, signInPage, signInStyle, why)
 }

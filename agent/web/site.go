@@ -19,15 +19,15 @@ import (
 	"xce/fsm/model"
 )
 
-// Site outlives the servers behind it, as the socket does.
+// Site is the HTTP port. It outlives the servers behind it, which are replaced when the node joins or leaves a cluster.
 type Site struct {
-	config   Config
-	log      hclog.Logger
-	listener net.Listener
-	http     *http.Server
-	ownCert  *certificateFiles // nil unless the site has one
-	started  time.Time
-	backend  atomic.Pointer[backend]
+	config     Config
+	log        hclog.Logger
+	listener   net.Listener
+	http       *http.Server
+	customCert *certificateFiles // nil without --http-cert
+	started    time.Time
+	backend    atomic.Pointer[backend]
 }
 
 // backend is a server, or the reason why there is none.
@@ -41,7 +41,7 @@ func Open(config Config, log hclog.Logger) (s *Site, err error) {
 	s = &Site{config: config, log: log, started: time.Now()}
 	s.Refuse(model.Errorf(model.Unavailable, "the agent is starting"))
 	if config.Cert != "" {
-		if s.ownCert, err = openCertificate(config.Cert, config.Key, log); err != nil {
+		if s.customCert, err = openCertificate(config.Cert, config.Key, log); err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +60,7 @@ func (s *Site) serve() {
 		WriteTimeout:      5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		// A browser that doubts the certificate fails a handshake at every visit.
+		// Log at debug level: a browser that distrusts the certificate fails a handshake at every visit.
 		ErrorLog: s.log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
 	if s.encrypted() {
@@ -74,7 +74,7 @@ func (s *Site) serve() {
 
 func (s *Site) bound() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
 
-func (s *Site) encrypted() bool { return s.ownCert != nil || !s.bound().IP.IsLoopback() }
+func (s *Site) encrypted() bool { return s.customCert != nil || !s.bound().IP.IsLoopback() }
 
 // Use passes calls to a server.
 func (s *Site) Use(node *server.Server) {
@@ -85,8 +85,8 @@ func (s *Site) Use(node *server.Server) {
 // Refuse answers calls with an error.
 func (s *Site) Refuse(err error) { s.backend.Store(&backend{err: err}) }
 
-// Close frees the port, and cuts its connections.
+// Close frees the port, and closes its connections.
 func (s *Site) Close() {
-	_ = s.listener.Close() // the server knows of it only once Serve has begun
+	_ = s.listener.Close() // the server closes the listener only if Serve has begun
 	_ = s.http.Close()
 }

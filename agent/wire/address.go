@@ -47,7 +47,7 @@ func ParseAddress(text string) (string, error) {
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	odd := strings.ContainsAny(host, "/,[]") || strings.ContainsFunc(host, isBlank) || strings.Contains(host, ":") && net.ParseIP(host) == nil
-	// The last port is out because gossip takes the next one.
+	// Port 65535 is refused, because gossip uses the next port.
 	if text == "" || err != nil || odd || number == 0 || number == 65535 {
 		return "", model.Errorf(model.Invalid,
 			"%.80q is not an address; write HOST:PORT, such as 10.0.0.1:%d, with a port from 1 to 65534", text, DefaultPort)

@@ -13,15 +13,14 @@ import (
 	"time"
 )
 
-// PeerTimeout is how long a peer may stay silent, in a handshake or after a ping,
-// before it is taken for dead. A frozen process or a black hole costs a new
-// connection this much, and an open one pingAfter more.
+// PeerTimeout is how long a peer may stay silent, in a handshake or after a ping, before it counts as dead. A frozen or
+// unreachable peer delays a new connection by this much, and an open one by pingAfter more.
 const PeerTimeout = 2 * time.Second
 
-// pingAfter makes one ping in each call that an idle worker has held, and not two.
+// pingAfter is just over half of MaxHold, so that an idle worker's long poll needs one ping and not two.
 const pingAfter = MaxHold/2 + 100*time.Millisecond
 
-// Link is an HTTP/2 connection to one node, made again whenever it is needed.
+// Link is an HTTP/2 connection to one node, which is redialled when needed.
 type Link struct {
 	Addr      string
 	transport *http.Transport
@@ -42,7 +41,7 @@ func NewLink(addr string, config *tls.Config) *Link {
 	}}
 }
 
-// Send makes one try. If sent is false, the node has certainly not seen the message.
+// Send sends a message, without retrying. If sent is false, the node has certainly not seen it.
 func (l *Link) Send(ctx context.Context, message Message) (answer Answer, sent bool, err error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
@@ -59,9 +58,9 @@ func (l *Link) Send(ctx context.Context, message Message) (answer Answer, sent b
 // Close drops the connection, once no call uses it.
 func (l *Link) Close() { l.transport.CloseIdleConnections() }
 
-// Cause formats a network error without the addresses that its reader has already.
+// Cause describes a network error without its addresses, which the caller's message already has.
 func Cause(err error) string {
-	if late, ok := errors.AsType[net.Error](err); ok && late.Timeout() {
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
 		return "no answer in time"
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {

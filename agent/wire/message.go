@@ -28,13 +28,13 @@ const (
 
 // The headers.
 const (
-	// HeaderRequestID carries a RequestID. A change that is sent again with the
-	// same one, within MaxResend, acts once.
+	// HeaderRequestID carries a RequestID. A change that is sent again with the same id, within MaxResend, acts once.
 	HeaderRequestID = "Xce-Request-Id"
 	// HeaderIdempotencyKey does the same with any text of the caller's, for
 	// requests with the same route and body.
 	HeaderIdempotencyKey = "Idempotency-Key"
-	// HeaderUntouched marks an Unavailable answer to a request that reached no leader.
+	// HeaderUntouched marks the answer to a request that has certainly changed nothing, such as one that reached no
+	// leader.
 	HeaderUntouched = "Xce-Untouched"
 	// HeaderRetryAfter says how many seconds to wait after a Busy answer.
 	HeaderRetryAfter = "Retry-After"
@@ -45,7 +45,7 @@ const (
 )
 
 const (
-	// MaxHold is the longest that a node keeps a call open while it has nothing to report.
+	// MaxHold is the longest that a node holds a long poll open while it has nothing to report.
 	MaxHold = 5 * time.Second
 	// MaxRequest is the largest body that a request may have.
 	MaxRequest = 16 << 20
@@ -54,7 +54,7 @@ const (
 	MaxResend = 10 * time.Minute
 )
 
-// RequestID tells a repeat of a change from another change like it.
+// RequestID tells a retry of a change from a new, identical change.
 type RequestID [16]byte
 
 // NewRequestID returns a random id.
@@ -72,7 +72,7 @@ type Message struct {
 	Body   []byte
 }
 
-// Answer is an encoded reply or refusal.
+// Answer is an encoded reply or error.
 type Answer struct {
 	Status int
 	Header http.Header
@@ -92,16 +92,16 @@ func Encode(path string, request any) (Message, error) {
 	return Message{Path: path, Header: header, Body: body}, nil
 }
 
-// ErrTooLarge returns the refusal of a request above MaxRequest.
+// ErrTooLarge returns the error for a request above MaxRequest.
 func ErrTooLarge() error {
 	return model.Errorf(model.Invalid, "the request is above the limit of %d MB; send it in parts", MaxRequest>>20)
 }
 
-// TooNew begins the refusal of a request that has a field which its reader does not know.
-// Every release has used these words, and a newer sender tells an older reader by them.
+// TooNew begins the error message for a request with a field that the receiver does not know. Every release has used
+// these words, so a newer sender recognises an older receiver by them.
 const TooNew = "the request is malformed, or is for a newer version of xce"
 
-// IsTooNew reports whether an error is that refusal. Nothing of the request has been done.
+// IsTooNew reports whether an error begins with TooNew. If so, the request has had no effect.
 func IsTooNew(err error) bool {
 	return model.KindOf(err) == model.Invalid && strings.HasPrefix(err.Error(), TooNew)
 }

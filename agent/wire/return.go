@@ -6,17 +6,18 @@ import (
 	"time"
 )
 
-// ReturnTime is how long after an agent has stopped commands wait for the next.
+// ReturnTime is how long commands wait for an agent that has stopped, in case it is restarting.
 const ReturnTime = 5 * time.Second
 
-// noteSuffix names the file beside a socket whose time says until when an agent is expected.
+// noteSuffix is added to a socket's path to name the note: a file whose mtime is the time until which the agent is
+// expected back.
 const noteSuffix = ".back"
 
 // ExpectBack tells commands that find no agent at a socket to wait for one until
 // a given time. The note is never removed, so no command can miss both it and the next agent.
 func ExpectBack(socket string, by time.Time) error {
 	path := socket + noteSuffix
-	_ = os.Remove(path) // with O_EXCL, so that no link is followed in a shared folder
+	_ = os.Remove(path) // remove it and use O_EXCL, so that no link is followed in a shared directory
 	note, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err

@@ -79,9 +79,9 @@ the same data directory, it is the same node, and remembers its name and address
 func runAgent(cmd *cobra.Command, conf config.Config) error {
 	ctx, restore := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	context.AfterFunc(ctx, restore) // a second signal does not wait
+	context.AfterFunc(ctx, restore) // so that a second signal ends the process at once
 
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or the agent would die with its log's reader
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or the agent would die when its log's reader does
 	stderr := logsink.New(cmd.ErrOrStderr())
 	defer stderr.Flush(2 * time.Second)
 	log := hclog.New(&hclog.LoggerOptions{Level: conf.LogLevel, JSONFormat: conf.LogJSON, Output: stderr})

@@ -14,8 +14,8 @@ import (
 
 func auditCommand(a *base.App) *cobra.Command {
 	var (
-		request api.AuditRequest
-		typed   []string
+		request  api.AuditRequest
+		userArgs []string
 	)
 	cmd := &cobra.Command{
 		Use:     "audit",
@@ -24,11 +24,11 @@ func auditCommand(a *base.App) *cobra.Command {
 		Args:    arg.Exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.WarnIfFuture(request.Since)
-			users, err := a.ResolveUsers(cmd.Context(), typed)
+			users, err := a.ResolveUsers(cmd.Context(), userArgs)
 			if err != nil {
 				return err
 			}
-			if len(users) == 1 { // the cluster filters by only one
+			if len(users) == 1 { // the server can filter by only one user
 				request.User = users[0]
 			}
 			entries, err := base.Call(cmd.Context(), a, api.AuditList, request)
@@ -42,6 +42,6 @@ func auditCommand(a *base.App) *cobra.Command {
 		},
 	}
 	cmd.Flags().Var(arg.IntoOptional(&request.Since, parse.FromNow(parse.Since)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
-	cmd.Flags().Var(arg.AppendList(&typed, parse.Text), "user", "only what was done by `USER,...`")
+	cmd.Flags().Var(arg.AppendList(&userArgs, parse.Text), "user", "only what was done by `USER,...`")
 	return a.WithTimes(a.WithTable(cmd))
 }

@@ -19,6 +19,7 @@ import (
 	"xce/cli/render"
 	"xce/fsm/model"
 	"xce/fsm/model/units"
+	"xce/node/wait"
 )
 
 func clusterCommand(a *base.App) *cobra.Command {
@@ -32,15 +33,11 @@ func statusCommand(a *base.App) *cobra.Command {
 		Use:   "status",
 		Short: "List the controllers, and count the workers and licences",
 		Args:  arg.Exactly(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := base.Call(cmd.Context(), a, api.ClusterStatus, api.None{})
-			if err != nil {
-				return err
-			}
+		RunE: callThen(a, api.ClusterStatus, &api.None{}, func(cluster api.Cluster) error {
 			if a.JSON {
 				return render.JSON(a.Stdout, cluster)
 			}
-			err = base.PrintTable(a, cluster.Controllers, []string{"CONTROLLER", "ADDRESS", "STATE", "VERSION"}, func(c api.Controller) []string {
+			err := base.PrintTable(a, cluster.Controllers, []string{"CONTROLLER", "ADDRESS", "STATE", "VERSION"}, func(c api.Controller) []string {
 				return []string{c.Name, c.Address, controllerState(c, cluster.Leader), c.Version}
 			})
 			if err != nil || a.NoHeader {
@@ -53,7 +50,7 @@ func statusCommand(a *base.App) *cobra.Command {
 				}
 			}
 			return printCounts(a, cluster)
-		},
+		}),
 	})
 }
 
@@ -87,7 +84,7 @@ func controllerState(c api.Controller, leader string) string {
 
 func clusterWaitCommand(a *base.App) *cobra.Command {
 	var workers, controllers int32
-	bound := time.Minute
+	timeout := time.Minute
 	cmd := &cobra.Command{
 		Use:     "wait",
 		Short:   "Wait until the cluster is ready",
@@ -95,7 +92,7 @@ func clusterWaitCommand(a *base.App) *cobra.Command {
 		Example: "  xce cluster wait --controllers 3 --workers 10 --timeout 5m",
 		Args:    arg.Exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := waitForCluster(cmd.Context(), a, int(workers), int(controllers), bound)
+			cluster, err := waitForCluster(cmd.Context(), a, int(workers), int(controllers), timeout)
 			if err != nil || !a.JSON {
 				return err
 			}
@@ -104,31 +101,30 @@ func clusterWaitCommand(a *base.App) *cobra.Command {
 	}
 	cmd.Flags().Var(arg.Into(&workers, parse.AtLeast[int32](0)), "workers", "until `N` workers are OK")
 	cmd.Flags().Var(arg.Into(&controllers, parse.AtLeast[int32](0)), "controllers", "until `N` controllers vote")
-	cmd.Flags().Var(arg.Into(&bound, parse.PositiveDuration), "timeout", "give up after `DURATION` (default 1m)")
+	cmd.Flags().Var(arg.Into(&timeout, parse.PositiveDuration), "timeout", "give up after `DURATION` (default 1m)")
 	return a.WithJSON(cmd)
 }
 
-func waitForCluster(ctx context.Context, a *base.App, workers, controllers int, bound time.Duration) (api.Cluster, error) {
-	ctx, cancel := context.WithTimeout(ctx, bound)
+func waitForCluster(ctx context.Context, a *base.App, workers, controllers int, timeout time.Duration) (api.Cluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var lacking string // as of the last answer
+	var notReady string // as of the last answer
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
 		cluster, err := base.Call(ctx, a, api.ClusterStatus, api.None{})
 		if err == nil {
-			if lacking = whyNotReady(cluster, workers, controllers); lacking == "" {
+			if notReady = whyNotReady(cluster, workers, controllers); notReady == "" {
 				return cluster, nil
 			}
 		} else if !base.IsUnavailable(err) {
 			return cluster, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			if lacking == "" {
-				return cluster, err
-			}
-			return cluster, fmt.Errorf("timed out after %s: %s", units.Duration(bound), lacking)
+		if wait.Sleep(ctx, pause) {
+			continue
 		}
+		if notReady == "" {
+			return cluster, err
+		}
+		return cluster, fmt.Errorf("timed out after %s: %s", units.Duration(timeout), notReady)
 	}
 }
 
@@ -160,16 +156,12 @@ func caCommand(a *base.App) *cobra.Command {
 		Short:   "Print the certificate with which curl or a browser can verify a controller",
 		Example: "  xce cluster ca > ca.pem",
 		Args:    arg.Exactly(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			authority, err := base.Call(cmd.Context(), a, api.ClusterCA, api.None{})
-			switch {
-			case err != nil:
-				return err
-			case a.JSON:
+		RunE: callThen(a, api.ClusterCA, &api.None{}, func(authority api.Authority) error {
+			if a.JSON {
 				return render.JSON(a.Stdout, authority)
 			}
-			_, err = io.WriteString(a.Stdout, authority.PEM)
+			_, err := io.WriteString(a.Stdout, authority.PEM)
 			return err
-		},
+		}),
 	})
 }

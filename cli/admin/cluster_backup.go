@@ -25,11 +25,12 @@ import (
 	"xce/fsm/model"
 	"xce/fsm/model/units"
 	"xce/fsm/state"
+	"xce/node/fsutil"
 )
 
 const (
 	backupTries = 5 // each change of leader uses one try
-	// restorePace is the time allowed for each piece of a backup to be restored.
+	// restoreTimePerChunk is the extra timeout that a restore gets for each uploaded piece.
 	restoreTimePerChunk = 10 * time.Second
 )
 
@@ -78,7 +79,7 @@ func backUp(ctx context.Context, a *base.App, name string) (size int64, err erro
 	if err == nil {
 		_, err = fsm.CheckBackup(io.NewSectionReader(draft, 0, size), size, "")
 		if errors.Is(err, fsm.ErrNewer) {
-			err = nil // it is whole, and the cluster that wrote it can read it
+			err = nil // the backup is complete, and the newer cluster that wrote it can read it
 		}
 	}
 	if err = cmp.Or(err, draft.Truncate(size), draft.Sync()); err == nil {
@@ -106,13 +107,10 @@ func renameDurably(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(to))
-	if errors.Is(err, fs.ErrPermission) {
-		return nil // the folder can be written but not read
-	} else if err != nil {
+	if err := fsutil.SyncDir(filepath.Dir(to)); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return cmp.Or(dir.Sync(), dir.Close())
+	return nil // the directory can be written but not read
 }
 
 func restoreCommand(a *base.App) *cobra.Command {

@@ -26,7 +26,7 @@ assignments, and tests clocks, disks, snapshots, certificates, versions and the 
 voters. It finds stuck jobs, lost GPUs, and hosts that a fault or a hook has drained.`,
 		Args: arg.Exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// An outage is known within --timeout, however long a check may take.
+			// Call something quick first, so that an outage is reported within --timeout, however long the check takes.
 			if _, err := base.Call(cmd.Context(), a, api.ClusterStatus, api.None{}); err != nil {
 				return err
 			}

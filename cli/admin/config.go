@@ -65,11 +65,7 @@ func showConfigCommand(a *base.App) *cobra.Command {
 		Short:   "Print the policy in force, as a file that can be applied",
 		Example: "  xce config show > policy.yaml",
 		Args:    arg.Exactly(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := base.Call(cmd.Context(), a, api.ConfigShow, api.None{})
-			if err != nil {
-				return err
-			}
+		RunE: callThen(a, api.ConfigShow, &api.None{}, func(config api.Config) error {
 			if !a.JSON {
 				_, err := io.WriteString(a.Stdout, config.YAML)
 				return err
@@ -79,10 +75,11 @@ func showConfigCommand(a *base.App) *cobra.Command {
 				return fmt.Errorf("cannot convert the policy to JSON: %w", err)
 			}
 			inJSONUnits("", sections)
-			// This key also keeps the JSON from being applied, which would take its seconds for minutes.
+			// This key also stops the JSON from being applied as a policy file, in which a bare number means minutes
+			// and not seconds.
 			sections["yaml"] = config.YAML
 			return render.JSON(a.Stdout, sections)
-		},
+		}),
 	})
 }
 
@@ -95,7 +92,7 @@ func inJSONUnits(key string, value any) any {
 		}
 	case map[string]any:
 		for inner := range value {
-			if key != "require" { // the keys of labels are the site's own words
+			if key != "require" { // label keys are chosen by the site, so one named "mem" is not a size
 				value[inner] = inJSONUnits(inner, value[inner])
 			}
 		}

@@ -22,8 +22,8 @@ import (
 
 func eventsCommand(a *base.App) *cobra.Command {
 	var (
-		request api.EventsRequest
-		typed   []string
+		request  api.EventsRequest
+		userArgs []string
 	)
 	cmd := &cobra.Command{
 		Use:   "events",
@@ -41,7 +41,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 				request.From = cmp.Or(request.From, api.FromNow)
 			}
 			ctx := cmd.Context()
-			users, err := a.ResolveUsers(ctx, typed)
+			users, err := a.ResolveUsers(ctx, userArgs)
 			if err != nil {
 				return err
 			}
@@ -50,7 +50,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 			}
 			if base.IsUnavailable(err) {
 				return err
-			} else if err != nil { // events outlast records, and may come for a job that is yet to be submitted
+			} else if err != nil { // a job's events outlast its record, and the job may not have been submitted yet
 				a.Notef("warning: %v", err)
 			}
 			return printEvents(ctx, a, request, users)
@@ -60,7 +60,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "keep printing new events")
 	flags.Var(arg.Into(&request.From, parseCursor), "from", "begin at a log `INDEX`, a cursor, oldest or now (default oldest; with --follow, now)")
 	flags.Var(arg.AppendAll(&request.IDs, parseJobList), "job", "only the events of the jobs or elements `ID,...`")
-	flags.Var(arg.AppendList(&typed, parse.Text), "user", "only the events of the jobs of `USER,...`")
+	flags.Var(arg.AppendList(&userArgs, parse.Text), "user", "only the events of the jobs of `USER,...`")
 	flags.Var(arg.AppendList(&request.Kinds, parse.OneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
 	return a.WithTimes(a.WithTable(cmd))
@@ -89,10 +89,10 @@ func printEvents(ctx context.Context, a *base.App, request api.EventsRequest, us
 	if err != nil {
 		return err
 	}
-	if len(users) == 1 { // the cluster filters by only one
+	if len(users) == 1 { // the server can filter by only one user
 		request.User = users[0]
 	}
-	others := func(event api.Event) bool {
+	ofOtherUser := func(event api.Event) bool {
 		return len(users) > 1 && (event.ID == "" || !slices.Contains(users, event.User))
 	}
 	write, finish := eventWriter(a, request.Follow)
@@ -106,7 +106,7 @@ func printEvents(ctx context.Context, a *base.App, request api.EventsRequest, us
 		if cursor == "" && page.From != "1" && cmp.Or(request.From, api.FromOldest) == api.FromOldest {
 			a.Notef("events before index %s are no longer kept", page.From)
 		}
-		if err := write(slices.DeleteFunc(page.Events, others)); err != nil {
+		if err := write(slices.DeleteFunc(page.Events, ofOtherUser)); err != nil {
 			return err
 		}
 		cursor = page.Cursor
@@ -115,9 +115,9 @@ func printEvents(ctx context.Context, a *base.App, request api.EventsRequest, us
 }
 
 // eventWriter returns functions that write a page of events, and end the output.
-func eventWriter(a *base.App, endless bool) (write func([]api.Event) error, finish func() error) {
+func eventWriter(a *base.App, follow bool) (write func([]api.Event) error, finish func() error) {
 	switch {
-	case a.JSON && endless:
+	case a.JSON && follow:
 		return func(events []api.Event) error { return render.JSONLines(a.Stdout, events) }, func() error { return nil }
 	case a.JSON:
 		list := render.NewList[api.Event](a.Stdout)

@@ -17,7 +17,7 @@ import (
 
 func limitCommand(a *base.App) *cobra.Command {
 	return base.Group("limit", "See the limits, and how much of each is used",
-		listNamed(a, "List the limits", api.LimitList, []string{"NAME", "PER", "MOST_USED", "MAX", "MATCH"}, func(l api.Limit) []string {
+		listCommand(a, "List the limits", api.LimitList, []string{"NAME", "PER", "MOST_USED", "MAX", "MATCH"}, func(l api.Limit) []string {
 			return []string{l.Name, strings.Join(l.Per, ","), format.Amounts(mostUsed(l)), format.Amounts(l.Max), format.Lists(l.Match)}
 		}),
 		showLimitCommand(a))
@@ -36,17 +36,12 @@ func mostUsed(limit api.Limit) map[string]int64 {
 }
 
 func showLimitCommand(a *base.App) *cobra.Command {
+	var request api.NameRequest
 	return a.WithTable(&cobra.Command{
 		Use:   "show NAME",
 		Short: "Describe a limit, and list its instances that are in use",
 		Args:  arg.Exactly("NAME"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			limit, err := base.Call(cmd.Context(), a, api.LimitShow, api.NameRequest{Name: args[0]})
-			if err != nil {
-				return err
-			}
-			return PrintLimit(a, limit)
-		},
+		RunE:  callWithName(a, api.LimitShow, &request, &request.Name, func(limit api.Limit) error { return PrintLimit(a, limit) }),
 	})
 }
 

@@ -51,12 +51,9 @@ func leaveCommand(a *base.App) *cobra.Command {
 		Use:   "leave",
 		Short: "Take the local agent out, to be a cluster of one",
 		Args:  arg.Exactly(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, err := base.Call(cmd.Context(), a, api.ClusterLeave, request); err != nil {
-				return err
-			}
+		RunE: callThen(a, api.ClusterLeave, &request, func(api.None) error {
 			return a.Printf("Left the cluster; this agent is now a cluster of one")
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&request.Force, "force", false, "though jobs run on it or, for a worker, the cluster does not answer")
 	return cmd
@@ -68,13 +65,7 @@ func removeCommand(a *base.App) *cobra.Command {
 		Use:   "remove NAME",
 		Short: "Take a controller or a worker out of the cluster",
 		Args:  arg.Exactly("NAME"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			request.Name = args[0]
-			if _, err := base.Call(cmd.Context(), a, api.ClusterRemove, request); err != nil {
-				return err
-			}
-			return a.Printf("Removed %s", request.Name)
-		},
+		RunE:  callWithName(a, api.ClusterRemove, &request, &request.Name, func(api.None) error { return a.Printf("Removed %s", request.Name) }),
 	}
 	cmd.Flags().BoolVar(&request.Force, "force", false, "though it is in contact and jobs run on it")
 	return cmd

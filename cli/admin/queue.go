@@ -15,11 +15,11 @@ import (
 
 func queueCommand(a *base.App) *cobra.Command {
 	return base.Group("queue", "See, open and close queues",
-		listNamed(a, "List the queues", api.QueueList,
+		listCommand(a, "List the queues", api.QueueList,
 			[]string{"NAME", "STATE", "DEFAULT", "PRIORITY", "MAX-TIME", "WAITING", "RUNNING"}, queueRow),
-		showNamed(a, "Describe a queue", api.QueueShow, queuePage),
-		switchNamed(a, "open", "Let a queue take and start jobs", "Opened queue", api.QueueOpen),
-		switchNamed(a, "close", "Make a queue take no new jobs, and start none", "Closed queue", api.QueueClose))
+		showCommand(a, "Describe a queue", api.QueueShow, queuePage),
+		actionCommand(a, "open", "Let a queue take and start jobs", "Opened queue", api.QueueOpen),
+		actionCommand(a, "close", "Make a queue take no new jobs, and start none", "Closed queue", api.QueueClose))
 }
 
 func queueState(q api.Queue) string {

@@ -54,13 +54,13 @@ func tokenCommand(a *base.App) *cobra.Command {
 }
 
 func tokenListCommand(a *base.App) *cobra.Command {
-	var typed []string
+	var userArgs []string
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the tokens that are good: your own or, for an admin, all",
 		Args:  arg.Exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			tokens, err := tokensOf(cmd.Context(), a, typed)
+			tokens, err := tokensOf(cmd.Context(), a, userArgs)
 			if err != nil {
 				return err
 			}
@@ -69,11 +69,11 @@ func tokenListCommand(a *base.App) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Var(arg.AppendList(&typed, parse.Text), "user", "only those of `USER,...`")
+	cmd.Flags().Var(arg.AppendList(&userArgs, parse.Text), "user", "only those of `USER,...`")
 	return a.WithTimes(a.WithTable(cmd))
 }
 
-// tokensOf asks about each user in turn, so that the cluster refuses one whose tokens are not the caller's to see.
+// tokensOf asks about each user in turn, so that the server can refuse a user whose tokens the caller may not see.
 func tokensOf(ctx context.Context, a *base.App, users []string) (tokens []api.TokenInfo, err error) {
 	if len(users) == 0 {
 		return base.Call(ctx, a, api.TokenList, api.TokenListRequest{})
@@ -121,25 +121,25 @@ Nodes that it has admitted stay; remove those with "xce cluster remove".`,
 	return a.WithJSON(cmd)
 }
 
-// revokeUsers goes on past a user who is refused, since the others' tokens must end all the same.
-func revokeUsers(ctx context.Context, a *base.App, users []string) (refusals error) {
+// revokeUsers continues after an error for one user, since the other users' tokens must still be revoked.
+func revokeUsers(ctx context.Context, a *base.App, users []string) (errs error) {
 	var (
 		sum  api.RevokeReply
 		done []string
 	)
 	for _, user := range users {
 		revoked, err := base.Call(ctx, a, api.TokenRevoke, api.RevokeRequest{User: user})
-		if refusals = errors.Join(refusals, err); err == nil {
+		if errs = errors.Join(errs, err); err == nil {
 			sum.Tokens, done = sum.Tokens+revoked.Tokens, append(done, user)
 		}
 	}
 	if len(done) == 0 {
-		return refusals
+		return errs
 	}
-	return errors.Join(refusals, base.PrintResult(a, sum, "Revoked %s of %s, and any sessions at dashboards", format.Plural(sum.Tokens, "token"), strings.Join(done, ", ")))
+	return errors.Join(errs, base.PrintResult(a, sum, "Revoked %s of %s, and any sessions at dashboards", format.Plural(sum.Tokens, "token"), strings.Join(done, ", ")))
 }
 
-// tokenID never quotes its text, which may be most of a secret.
+// tokenID returns the id for an id, a token, or "-". Its errors never quote the text, which may be most of a secret.
 func tokenID(a *base.App, text string) (string, error) {
 	if text == "-" {
 		data, err := a.ReadFile(text, 1<<16)

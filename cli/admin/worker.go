@@ -20,10 +20,10 @@ import (
 
 func workerCommand(a *base.App) *cobra.Command {
 	return base.Group("worker", "See, drain and remove the hosts that run jobs",
-		listNamed(a, "List the workers, with what is used of each", api.WorkerList, WorkerColumns, WorkerRow),
-		a.WithTimes(showNamed(a, "Describe a worker", api.WorkerShow, WorkerPage)),
+		listCommand(a, "List the workers, with what is used of each", api.WorkerList, WorkerColumns, WorkerRow),
+		a.WithTimes(showCommand(a, "Describe a worker", api.WorkerShow, WorkerPage)),
 		drainCommand(a),
-		switchNamed(a, "resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
+		actionCommand(a, "resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
 		workerRemoveCommand(a))
 }
 
@@ -115,13 +115,9 @@ func drainCommand(a *base.App) *cobra.Command {
 		Short:   "Start no more jobs on a worker; those on it run to their end",
 		Example: "  xce worker drain w7 --reason 'new disk'",
 		Args:    arg.Exactly("NAME"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			request.Name = args[0]
-			if _, err := base.Call(cmd.Context(), a, api.WorkerDrain, request); err != nil {
-				return err
-			}
+		RunE: callWithName(a, api.WorkerDrain, &request, &request.Name, func(api.None) error {
 			return base.PrintResult(a, request, "Draining worker %s", request.Name)
-		},
+		}),
 	}
 	cmd.Flags().Var(arg.Into(&request.Reason, parse.AnyText), "reason", "`TEXT` that tells others why")
 	return a.WithJSON(cmd)

@@ -73,7 +73,7 @@ func (a *App) Close() {
 	}
 }
 
-// ExtendTimeout allows more time for each later call. A call must have come before.
+// ExtendTimeout allows more time for each later call. Connect or Call must have been called before.
 func (a *App) ExtendTimeout(more time.Duration) { a.client.Timeout += more }
 
 // Call makes one request of the cluster.

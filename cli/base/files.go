@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model/units"
 )
 
-// FollowLinks returns the file that is replaced when a name is written to.
+// FollowLinks returns name with symbolic links resolved, or unchanged if it does not exist.
 func FollowLinks(name string) string {
 	if target, err := filepath.EvalSymlinks(name); err == nil {
 		return target

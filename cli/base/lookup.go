@@ -17,9 +17,10 @@ func (a *App) CheckJobs(ctx context.Context, ids []string) error {
 	return err
 }
 
-// ResolveUsers adds the names of users that are given by number, and warns of each whom neither this host nor the cluster knows.
-func (a *App) ResolveUsers(ctx context.Context, typed []string) (users []string, err error) {
-	for _, user := range typed {
+// ResolveUsers returns the given users, plus the name of each that is given by uid. It warns of any user that neither
+// this host nor the cluster knows.
+func (a *App) ResolveUsers(ctx context.Context, userArgs []string) (users []string, err error) {
+	for _, user := range userArgs {
 		name, _, found := compat.LookUpUser(user)
 		if !found {
 			if err := a.warnIfUnknown(ctx, user); err != nil {

@@ -24,7 +24,7 @@ func (a *App) Warn(warnings []string) {
 	}
 }
 
-// Cautionf prints a note on input that may have been meant otherwise. Only "job run --quiet" suppresses it.
+// Cautionf prints a note on input that the user may have meant differently. Only "job run --quiet" suppresses it.
 func (a *App) Cautionf(format string, args ...any) {
 	if !a.silent {
 		a.Notef(format, args...)
@@ -41,7 +41,7 @@ func (a *App) Infof(format string, args ...any) {
 // ExplainFlags sets which notes a command prints, and prints those on its flags.
 func (a *App) ExplainFlags(cmd *cobra.Command) {
 	quiet, _ := cmd.Flags().GetBool("quiet")
-	// The stderr of job run is the job's own, so --quiet adds nothing to it.
+	// The stderr of job run is the job's own, so with --quiet xce writes nothing there.
 	a.Terse, a.silent = quiet || a.JSON, quiet && cmd.Name() == "run"
 	a.NoteFlags("", cmd.Flags(), nil)
 }

@@ -56,7 +56,7 @@ func Count[N int32 | int64 | uint32](n N) string {
 	return fmt.Sprint(n)
 }
 
-// Yes writes a switch that is on.
+// Yes writes "yes" for true.
 func Yes(set bool) string {
 	if set {
 		return "yes"
@@ -99,10 +99,10 @@ func Progress(counts api.Counts) string {
 	return text
 }
 
-// End says how a job came to end as EXIT.
+// End describes why a job ended as EXIT.
 func End(job api.Job) string {
 	text := fmt.Sprintf("job %s ended as %s: %s", job.ID, job.State, job.Reason)
-	if job.KilledBy != "" { // its detail says by whom
+	if job.KilledBy != "" { // Detail says who killed it
 		text, job.Detail = text+" "+job.Detail, ""
 	}
 	if job.ExitCode != nil && *job.ExitCode != 0 {

@@ -22,7 +22,7 @@ func JSON[T any](w io.Writer, value T) error {
 	return err
 }
 
-// JSONLines writes each item as JSON on a line of its own, for a list that has no end.
+// JSONLines writes each item as JSON on a line of its own, for a stream that has no end.
 func JSONLines[T any](w io.Writer, items []T) error {
 	var lines []byte
 	for i := range items {
@@ -55,7 +55,8 @@ func (l *List[T]) Add(item *T) error {
 	return l.write(data)
 }
 
-// AddCopies writes an item once for each of some values of its first field. That is a string, and they need no escapes.
+// AddCopies writes an item once for each of values, with that value as its first field. The field must be a string, and
+// the values must need no escapes.
 func (l *List[T]) AddCopies(item *T, values iter.Seq[string]) error {
 	data, err := marshal(item, "")
 	if err != nil {
@@ -100,8 +101,7 @@ func marshal(pointer any, indent string) ([]byte, error) {
 	return escapeUnsafe(bytes.TrimSpace(out.Bytes())), err
 }
 
-// escapeUnsafe escapes the controls that JSON allows in a string but a
-// terminal would obey.
+// escapeUnsafe escapes the control characters that JSON allows in a string but that a terminal would act on.
 func escapeUnsafe(data []byte) []byte {
 	unescaped := func(r rune) bool { return r > ' ' && isUnsafe(r) }
 	if !bytes.ContainsFunc(data, unescaped) {

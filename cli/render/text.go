@@ -1,5 +1,5 @@
-// Package render writes results as tables, pages, JSON and CSV. Whatever users
-// put in a name, it stays text in each of them.
+// Package render writes results as tables, pages, JSON and CSV. It escapes users' text, so that no terminal or
+// spreadsheet interprets it.
 package render
 
 import (
@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 )
 
-// Safe spells out, as Go escapes, whatever could move a terminal's cursor,
-// change its state or reorder a line.
+// Safe replaces, with Go escapes, every character that could move a terminal's cursor, change its state or reorder a
+// line.
 func Safe(text string) string {
 	if !strings.ContainsFunc(text, isUnsafe) {
 		return text
@@ -41,7 +41,7 @@ func isUnsafe(r rune) bool {
 	return r == utf8.RuneError || !unicode.IsGraphic(r) && r != nonJoiner && r != joiner
 }
 
-// Cell keeps a spreadsheet from reading text as a formula.
+// Cell escapes text for CSV, so that a spreadsheet does not read it as a formula.
 func Cell(text string) string {
 	text = Safe(text)
 	if start := strings.TrimSpace(text); start != "" && strings.Contains("=+-@", start[:1]) {
@@ -50,7 +50,7 @@ func Cell(text string) string {
 	return text
 }
 
-// Words writes a command as a shell would read it.
+// Words joins a command's arguments, quoted for a shell.
 func Words(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {

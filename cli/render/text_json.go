@@ -15,12 +15,12 @@ type Text struct {
 	out     io.Writer
 	head    any
 	lines   bool
-	open    bool   // an object has been begun
-	partial []byte // the start of a character whose rest is to come
+	open    bool   // the start of an object has been written
+	partial []byte // the first bytes of an incomplete UTF-8 character
 }
 
-// NewText starts an object like head, whose last field is an empty string. With
-// lines, each Write makes a whole object on a line, for a text that has no end.
+// NewText starts an object like head, whose last field is an empty string. If lines is set, each Write produces a whole
+// object on its own line, for a stream that has no end.
 func NewText(w io.Writer, head any, lines bool) *Text {
 	return &Text{out: w, head: head, lines: lines}
 }

@@ -27,7 +27,7 @@ func (c Command) usage() string { return strings.TrimSpace(c.Name + " " + c.Arg)
 // Prompt is a set of commands. It adds help and quit.
 type Prompt struct {
 	Commands []Command
-	Report   func(error) // an error ends only its own command
+	Report   func(error) // prints a command's error; the prompt then continues
 
 	// Only a terminal shows these.
 	Greeting string
@@ -82,11 +82,11 @@ func (p Prompt) execute(words []string) error {
 	if words[0] == "exit" || words[0] == "q" {
 		return errQuit
 	}
-	var names, near []string
+	var names, similar []string
 	for _, command := range p.Commands {
 		name := strings.Fields(command.Name)
 		if names = append(names, name[0]); name[0] == words[0] {
-			near = append(near, command.usage())
+			similar = append(similar, command.usage())
 		}
 		if len(words) < len(name) || !slices.Equal(words[:len(name)], name) {
 			continue
@@ -97,8 +97,8 @@ func (p Prompt) execute(words []string) error {
 		}
 		return command.Run(strings.Join(args, ""))
 	}
-	if len(near) > 0 {
-		return fmt.Errorf("usage: %s", strings.Join(near, " | "))
+	if len(similar) > 0 {
+		return fmt.Errorf("usage: %s", strings.Join(similar, " | "))
 	}
 	return fmt.Errorf("unknown command %.60q%s; help lists the commands", words[0], model.Suggest(words[0], names))
 }

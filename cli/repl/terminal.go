@@ -59,7 +59,7 @@ func (p Prompt) fromTerminal(in io.Reader, out io.Writer) func() (string, error)
 	}
 }
 
-// complete lengthens the last word as far as its choices agree, and returns them too.
+// complete extends the last word of a line to the longest prefix that its choices share, and returns the choices too.
 func (p Prompt) complete(line string) (completed string, choices []string) {
 	cut := strings.LastIndexByte(line, ' ') + 1
 	before, partial := strings.Fields(line[:cut]), line[cut:]

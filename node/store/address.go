@@ -6,9 +6,8 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// JoinAddress makes the address that Raft knows a controller by. It holds the
-// name, because that is what a connection must prove, and because a new
-// controller may take over the address of a dead one.
+// JoinAddress returns the address by which Raft knows a controller: NAME@HOST:PORT. It includes the name because a
+// connection's certificate is checked against that, and because a new controller may take over a dead one's HOST:PORT.
 func JoinAddress(name, addr string) raft.ServerAddress { return raft.ServerAddress(name + "@" + addr) }
 
 // SplitAddress undoes JoinAddress.

@@ -22,7 +22,7 @@ const (
 	confBucket = "conf"
 )
 
-// A page of bolt's is a header, a list of elements, and then their keys and values.
+// A bolt page is a header, a list of elements, and then their keys and values. Sizes are in bytes:
 //
 //	header          id 8, kind 2, count 2, further pages 4
 //	branch element  offset 4, key size 4, child page 8
@@ -138,7 +138,7 @@ func (f *boltFile) walkBucket(bucket element) error {
 	return f.walkPage(inline, nil, nil, visit)
 }
 
-// walk visits the leaf elements under a page, whose keys must be from low and, unless that is nil, below high.
+// walk visits the leaf elements under a page. Their keys must be at least low, and below high unless that is nil.
 func (f *boltFile) walk(id uint64, low, high []byte, visit func(element) error) error {
 	header := make([]byte, pageHeader)
 	if _, err := f.ReadAt(header, int64(id*f.pageSize)); err != nil || id >= f.pages || uint64At(header, 0) != id {

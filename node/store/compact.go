@@ -18,8 +18,8 @@ const (
 	snapshotRetry = 2 * time.Second
 )
 
-// Compact takes a snapshot whenever the log has grown enough, until the node stops.
-// Raft's own trigger counts only entries, which differ in size ten thousandfold.
+// Compact takes a snapshot whenever the log has grown enough, until the node stops. Raft's own trigger counts only
+// entries, whose sizes differ by a factor of ten thousand.
 func (s *Store) Compact(r *raft.Raft) {
 	for wait.Receive(s.ctx, s.Log.grown) {
 		if s.Log.newEntries.Load() < s.config.SnapshotEvery &&
@@ -64,20 +64,19 @@ func (s *Store) Snapshot(ctx context.Context, r *raft.Raft) error {
 	return nil
 }
 
-// trailingEntries counts how many of the last entries are worth keeping, for slow
-// followers and for recordings: 125% of the entries between two snapshots, so that
-// the log still reaches back to the previous snapshot. A shorter log is kept whole, even if it
-// grows during the snapshot.
+// trailingEntries returns how many entries to keep behind a snapshot, for slow followers and for recordings. That is
+// 125% of the entries or bytes between two snapshots, so that the log still reaches back to the previous snapshot. A
+// shorter log is kept whole, even if it grows during the snapshot.
 func (s *Store) trailingEntries(last uint64) uint64 {
-	most, room := s.config.SnapshotEvery*5/4, int(s.bytesBetweenSnapshots()*5/4)
-	for count := range min(last, most) {
+	maxEntries, bytesLeft := s.config.SnapshotEvery*5/4, int(s.bytesBetweenSnapshots()*5/4)
+	for count := range min(last, maxEntries) {
 		var entry raft.Log
 		if s.Log.Read(last-count, &entry) != nil {
 			break
 		}
-		if room -= len(entry.Data); room < 0 {
+		if bytesLeft -= len(entry.Data); bytesLeft < 0 {
 			return count
 		}
 	}
-	return most
+	return maxEntries
 }

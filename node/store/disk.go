@@ -11,22 +11,23 @@ import (
 	"time"
 
 	"xce/fsm/model/units"
+	"xce/node/fsutil"
 	"xce/node/wait"
 )
 
 const (
-	// HungAfter is how long one write may take on a disk that is only slow. With
-	// probeEvery and an election, it is within the 15 s that a failover may take.
+	// HungAfter is how long a write may take before the disk counts as hung. Together with probeEvery and an election,
+	// it is within the 15 s that a failover may take.
 	HungAfter = 7 * time.Second
-	// SlowAfter is how long a write may take on a controller that is fit to take over the lead.
+	// SlowAfter is how long a write may take on a controller that is fit to become leader.
 	SlowAfter = time.Second
 
 	probeEvery = 2 * time.Second
 	probeName  = "probe"
-	probeRoom  = 256 << 10 // a disk with less is full
+	probeBytes = 256 << 10 // a disk with less free space counts as full
 )
 
-// lastError is the outcome of the latest try of something. Any goroutine may use it.
+// lastError is the result of the latest attempt at something. It is safe for concurrent use.
 type lastError struct{ atomic.Pointer[error] }
 
 func (e *lastError) set(err error) (was error) {
@@ -43,8 +44,8 @@ func (e *lastError) get() error {
 	return nil
 }
 
-// Disk knows whether the log can be written, from its own writes and from probes beside it.
-// Its owner must call Advance on Writes and Probes regularly.
+// Disk tracks whether the log can be written, from the log's own writes and from probes: test writes to a file beside
+// it. Its owner must call Advance on Writes and Probes regularly.
 type Disk struct {
 	Writes, Probes     wait.Work
 	writeErr, probeErr lastError
@@ -63,30 +64,23 @@ func (d *Disk) waited() time.Duration { return max(d.Writes.Age(), d.Probes.Age(
 // Hangs reports whether a write or a probe has waited for HungAfter.
 func (d *Disk) Hangs() bool { return d.waited() >= HungAfter }
 
-// Blocked says why the log takes no entry now, or returns nil.
+// Blocked returns why the log cannot be written now, or nil. The error has no path, since anyone may ask for it.
 func (d *Disk) Blocked() error {
 	if waited := d.waited(); waited >= HungAfter {
 		return fmt.Errorf("the disk hangs, with no answer for %s", units.Duration(waited.Round(time.Second)))
 	}
-	return withoutPath(d.writeErr.get())
+	return fsutil.Errno(d.writeErr.get())
 }
 
-// Fault is Blocked, or else the probes' error: a full disk fails probes while the log still has room in its file.
-func (d *Disk) Fault() error { return cmp.Or(d.Blocked(), withoutPath(d.probeErr.get())) }
+// Fault returns Blocked's error, or else the probes' error. A full disk fails probes while the log still has free space
+// inside its file.
+func (d *Disk) Fault() error { return cmp.Or(d.Blocked(), fsutil.Errno(d.probeErr.get())) }
 
 // PassesProbes reports whether the disk is responsive and its probes succeed, even if the last write of the log failed.
 func (d *Disk) PassesProbes() bool { return !d.Hangs() && d.probeErr.get() == nil }
 
 // Ready reports whether the disk is neither slow nor faulty.
 func (d *Disk) Ready() bool { return d.waited() < SlowAfter && d.Fault() == nil }
-
-// withoutPath leaves out paths, since anyone may ask for a node's health.
-func withoutPath(err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
-	}
-	return err
-}
 
 // ProbeDisk writes a file beside the log until the node stops, to find a fault while
 // nothing is logged. Two failures in a row count as a fault.
@@ -111,11 +105,11 @@ func probe(path string) error {
 	if err != nil {
 		return err
 	}
-	removed := os.Remove(path)
-	room := syscall.Fallocate(int(file.Fd()), 0, 0, probeRoom)
-	if errors.Is(room, errors.ErrUnsupported) || errors.Is(room, syscall.EINTR) {
-		room = nil
+	removeErr := os.Remove(path)
+	allocErr := syscall.Fallocate(int(file.Fd()), 0, 0, probeBytes)
+	if errors.Is(allocErr, errors.ErrUnsupported) || errors.Is(allocErr, syscall.EINTR) {
+		allocErr = nil
 	}
 	_, err = file.WriteString(probeName)
-	return cmp.Or(room, err, file.Sync(), file.Close(), removed)
+	return cmp.Or(allocErr, err, file.Sync(), file.Close(), removeErr)
 }

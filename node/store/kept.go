@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 )
 
-// keptName is a hard link to a snapshot, named by its index, which stays
-// when a later snapshot replaces it. Only recordings and events read it.
+// keptName names a kept snapshot: a hard link, named by its index, that remains when a later snapshot replaces the
+// latest. Only recordings and events read it.
 const keptName = "kept-%d"
 
 // Kept returns the paths of the kept snapshots, by index.
@@ -26,8 +26,8 @@ func (s *Snapshots) Kept() map[uint64]string {
 	return paths
 }
 
-// keep hard-links the latest snapshot. Of the older links it leaves only the oldest
-// from which the log, whose first index is given, is still complete.
+// keep hard-links the latest snapshot. Of the older links it leaves only the oldest that the log still reaches back to.
+// first is the log's first index.
 func (s *Snapshots) keep(first uint64) (err error) {
 	s.files.Lock()
 	defer s.files.Unlock()
@@ -59,7 +59,7 @@ func (s *Store) keepSnapshot() {
 	}
 }
 
-// OpenAt opens the state that is stored at an index.
+// OpenAt opens the snapshot that was taken at an index.
 func (s *Snapshots) OpenAt(index uint64) (io.ReadCloser, error) {
 	if path, kept := s.Kept()[index]; kept {
 		return os.Open(path)

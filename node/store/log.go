@@ -35,17 +35,18 @@ type Log struct {
 	// What has been written since the last snapshot.
 	newEntries atomic.Uint64
 	newBytes   atomic.Int64
-	grown      chan struct{}
+	grown      chan struct{} // signalled after each write
 
-	last     atomic.Pointer[Position] // of the last entry stored, if any follows the snapshot
-	voteTerm []byte                   // of the vote that Raft is storing
+	last     atomic.Pointer[Position] // the last entry stored, if any follows the snapshot
+	voteTerm []byte                   // the term of the vote that Raft is in the middle of storing
 
 	Disk Disk
-	// Alone is set while no other controller could take over. A write that fails is then repeated.
+	// Alone is set while no other controller could take over as leader. A failed write is then retried, and not
+	// returned to Raft.
 	Alone atomic.Bool
 }
 
-// Position names an entry. Logs that hold the same one are equal up to it.
+// Position identifies a log entry. Two logs that hold the same Position are equal up to it.
 type Position struct{ Term, Index uint64 }
 
 func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
@@ -58,8 +59,9 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 		summed[i] = &copied
 	}
 	store := func() error { return l.BoltStore.StoreLogs(summed) }
-	// An error makes a leader step down, which is useless if nobody can take over. And if these
-	// entries replace truncated ones, after an error Raft would act as if it still had the truncated ones.
+	// Raft's response to an error is to step down, which is useless if nobody can take over. And if these entries
+	// replace truncated ones, after an error Raft would act as if it still had the truncated ones. So retry in both
+	// cases.
 	if last := l.last.Load(); l.Alone.Load() || last != nil && entries[0].Index <= last.Index {
 		l.retry(store)
 	} else if err := l.writeOnce(store); err != nil {
@@ -113,8 +115,8 @@ func (l *Log) Holds(p Position) bool {
 	return l.Read(p.Index, &entry) == nil && entry.Term == p.Term
 }
 
-// retry repeats a write until the disk takes it. It is for Raft's goroutines:
-// if the node stops first, it ends the calling goroutine, which Raft's Shutdown allows for.
+// retry repeats a write until it succeeds. Only Raft's goroutines may call it: if the node stops first, it ends the
+// calling goroutine, which Raft's Shutdown allows for.
 func (l *Log) retry(write func() error) {
 	for l.writeOnce(write) != nil {
 		if !wait.Sleep(l.ctx, retryEvery) {
@@ -126,10 +128,10 @@ func (l *Log) retry(write func() error) {
 // writeOnce tries a write once, and logs when writes begin to fail and when they succeed again.
 func (l *Log) writeOnce(write func() error) error {
 	err := l.Disk.write(write)
-	switch was := l.Disk.writeErr.set(err) != nil; {
-	case err != nil && !was:
+	switch wasFailing := l.Disk.writeErr.set(err) != nil; {
+	case err != nil && !wasFailing:
 		l.log.Error("cannot write the log, so this controller accepts no change; mend its disk, or free some space there", "error", err)
-	case err == nil && was:
+	case err == nil && wasFailing:
 		l.log.Info("the log can be written again")
 	}
 	return err

@@ -69,8 +69,8 @@ func (r *Survivor) applyNext(logs *Log) (more bool, err error) {
 	return true, nil
 }
 
-// WriteRecovered applies a last entry, and writes the outcome to a new folder as the
-// whole log of a cluster in which this controller, at addr, alone votes.
+// WriteRecovered applies a last entry, and writes the result to a new directory, as the whole log of a cluster whose
+// only voter is this controller, at addr.
 func (r *Survivor) WriteRecovered(entry fsm.Entry, dir, addr string) error {
 	view, index := r.State.Fork(), r.Index+recoveryIndexGap
 	view.Apply(index, entry.Time, entry.Commands)

@@ -12,31 +12,32 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+
+	"xce/node/fsutil"
 
 	"github.com/hashicorp/raft"
 )
 
-// Snapshots is Raft's SnapshotStore. It keeps the latest snapshot in one file. The library's
-// own store skips a snapshot whose meta is damaged, has no checksum for that, and leaves its
-// unfinished files on a disk that is full.
+// Snapshots is Raft's SnapshotStore. It keeps the latest snapshot in one file. The library's own store has no checksum
+// for a snapshot's metadata, skips a snapshot whose metadata is damaged, and leaves unfinished files on a full disk.
 type Snapshots struct {
 	dir string
 
 	files sync.Mutex // held while files are renamed, linked or removed
 
-	mu     sync.Mutex         // never held during I/O, since elections need it
-	latest *raft.SnapshotMeta // nil if there is none
+	latest atomic.Pointer[raft.SnapshotMeta] // nil if there is none; reading it never waits, since elections need it
 }
 
 const (
 	snapshotName = "latest"
 	tempPrefix   = "unfinished-"
-	// raftSnapshotVersion tells Raft that a meta holds the members.
+	// raftSnapshotVersion tells Raft that a snapshot's metadata holds the members.
 	raftSnapshotVersion = 1
 )
 
 func openSnapshots(dir string) (*Snapshots, error) {
-	if err := cmp.Or(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir))); err != nil {
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), fsutil.SyncDir(filepath.Dir(dir))); err != nil {
 		return nil, err
 	}
 	leftovers, err := fs.Glob(os.DirFS(dir), tempPrefix+"*")
@@ -49,24 +50,21 @@ func openSnapshots(dir string) (*Snapshots, error) {
 func (s *Snapshots) path() string { return filepath.Join(s.dir, snapshotName) }
 
 func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.latest == nil {
-		return nil, nil
+	if latest := s.latest.Load(); latest != nil {
+		return []*raft.SnapshotMeta{latest}, nil
 	}
-	return []*raft.SnapshotMeta{s.latest}, nil
+	return nil, nil
 }
 
 // Meta describes the latest snapshot, and is zero if there is none.
 func (s *Snapshots) Meta() raft.SnapshotMeta {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.latest == nil {
-		return raft.SnapshotMeta{}
+	if latest := s.latest.Load(); latest != nil {
+		return *latest
 	}
-	return *s.latest
+	return raft.SnapshotMeta{}
 }
 
+// covered returns the last entry that the latest snapshot includes.
 func (s *Snapshots) covered() Position {
 	meta := s.Meta()
 	return Position{meta.Term, meta.Index}
@@ -102,8 +100,7 @@ func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, mem
 	}}, nil
 }
 
-// install puts a finished file in place. A snapshot of this node's own may have
-// been superseded by one from the leader.
+// install renames a finished snapshot into place, unless the leader has meanwhile sent a later one.
 func (s *Snapshots) install(path string, meta *raft.SnapshotMeta) error {
 	s.files.Lock()
 	defer s.files.Unlock()
@@ -113,10 +110,8 @@ func (s *Snapshots) install(path string, meta *raft.SnapshotMeta) error {
 	if err := os.Rename(path, s.path()); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	s.latest = meta
-	s.mu.Unlock()
-	return syncDir(s.dir)
+	s.latest.Store(meta)
+	return fsutil.SyncDir(s.dir)
 }
 
 type snapshotSink struct {
@@ -161,12 +156,4 @@ func (s *snapshotSink) finish() error {
 func (s *snapshotSink) Cancel() error {
 	_ = s.file.Close()
 	return os.Remove(s.file.Name())
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(dir.Sync(), dir.Close())
 }

@@ -1,9 +1,8 @@
 package store
 
-// DropStale drops the entries that the snapshot covers, unless the log holds the snapshot's last entry.
-// Raft would keep the last of them, and those of a deposed leader may never have been
-// committed. Recordings, events and followers would later treat them as committed.
-// See hashicorp/raft issue 697.
+// DropStale deletes the entries that the snapshot covers, unless the log holds the snapshot's last entry. Raft would
+// keep the newest of them, and any that a deposed leader wrote may never have been committed. Recordings, events and
+// followers would later treat those as committed. See hashicorp/raft issue 697.
 func (s *Store) DropStale() error {
 	covered := s.Snapshots.covered()
 	if first, err := s.Cache.FirstIndex(); err != nil || first == 0 || first > covered.Index || s.Log.Holds(covered) {

@@ -23,6 +23,7 @@ import (
 
 	"xce/fsm"
 	"xce/fsm/state"
+	"xce/node/fsutil"
 )
 
 const (
@@ -42,7 +43,7 @@ type Config struct {
 	Addr      string
 
 	SnapshotEvery uint64      // the most entries between snapshots; 0 for the default
-	Fatal         func(error) // is called if Raft reads an entry that is damaged
+	Fatal         func(error) // called if Raft reads a damaged entry
 	Log           hclog.Logger
 }
 
@@ -86,7 +87,7 @@ func (s *Store) LastEntry() Position {
 	return covered
 }
 
-// WithAdvice says what to do about data that cannot be read.
+// WithAdvice adds advice to an error about data that cannot be read.
 func WithAdvice(err error, name string) error {
 	if errors.Is(err, fsm.ErrNewer) {
 		return fmt.Errorf("%w; upgrade xce on this host", err)
@@ -98,7 +99,7 @@ func WithAdvice(err error, name string) error {
 func (s *Store) load() (*state.State, error) {
 	path, snapshots := filepath.Join(s.config.Dir, logName), filepath.Join(s.config.Dir, snapshotsDir)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		// The snapshots folder is created after the log, so if it exists, the log has been lost.
+		// The snapshots directory is created after the log, so if it exists, the log has been lost.
 		if _, err := os.Stat(snapshots); err == nil {
 			return nil, fmt.Errorf("%s %w (%s is missing)", s.config.Dir, fsm.ErrDamaged, logName)
 		}
@@ -159,10 +160,7 @@ func (s *Store) createLog(path string) error {
 	if err := cmp.Or(err, logs.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, path); err != nil {
-		return err
-	}
-	return cmp.Or(syncDir(s.config.Dir), syncDir(filepath.Dir(filepath.Clean(s.config.Dir))))
+	return cmp.Or(fsutil.Rename(draft, path), fsutil.SyncDir(filepath.Dir(filepath.Clean(s.config.Dir))))
 }
 
 // loadSnapshot also returns the index of the last entry that the snapshot covers.
@@ -180,11 +178,11 @@ func (s *Store) loadSnapshot(dir string) (initial *state.State, covered uint64, 
 	if initial, err = fsm.ReadSnapshot(source); err != nil {
 		return nil, 0, fmt.Errorf("the snapshot %s %w", s.Snapshots.path(), err)
 	}
-	s.Snapshots.latest = meta
+	s.Snapshots.latest.Store(meta)
 	return initial, meta.Index, nil
 }
 
-// checkLog reads every entry. After the snapshot, none may be missing.
+// checkLog reads every entry, and checks that none after the snapshot is missing.
 func (s *Store) checkLog(covered uint64) error {
 	first, firstErr := s.Log.FirstIndex()
 	last, lastErr := s.Log.LastIndex()

@@ -14,18 +14,18 @@ import (
 	"xce/node/wait"
 )
 
-// No single setting of Raft's timeouts suits both a quiet machine and a starved one:
-// a leader's lease is fixed at the start, and no follower may time out sooner. So the timeouts
-// are long, and only a fallback. The elector starts elections, by a timeout that adapts.
-// It chooses only the moment: Raft's own rules still decide who wins.
+// No single setting of Raft's timeouts suits both a quiet machine and a starved one: the leader's lease cannot be
+// changed once Raft runs, and a follower's timeout may not be shorter. So Raft's timeouts are long, and only a
+// fallback. The elector starts elections, by a timeout that adapts. It chooses only the moment: Raft's own rules still
+// decide who wins.
 const (
 	RaftTimeout  = 5 * time.Second
 	minTimeout   = 700 * time.Millisecond
 	timeoutDecay = 15 * time.Second // how slowly the election timeout shrinks again
 
 	tickEvery = 50 * time.Millisecond
-	// pollAfter is longer than an idle leader's pauses. A poll distinguishes a leader that has
-	// died, and refuses the connection, from one that is only slow.
+	// pollAfter is how long a leader may be silent before it is polled. It is longer than an idle leader's pauses. A
+	// poll distinguishes a leader that has died, and refuses the connection, from one that is only slow.
 	pollAfter = 150 * time.Millisecond
 	// idleEvery is the pause where nothing is urgent: between a leader's ticks, and
 	// between polls of a peer that is down.
@@ -52,9 +52,9 @@ type elector struct {
 
 // round is the election state since a leader was last heard.
 type round struct {
-	silence    time.Duration // time without a leader, not counting time in which this process was paused
-	leaderGone bool          // the leader is dead, or has stepped down
-	granted    map[raft.ServerID]bool
+	silence    time.Duration          // time without a leader, not counting time in which this process was paused
+	leaderGone bool                   // the leader is dead, or has stepped down
+	granted    map[raft.ServerID]bool // the peers whose polls say that they would vote for this node
 }
 
 type pollReply struct {
@@ -62,7 +62,7 @@ type pollReply struct {
 	err     error
 	from    raft.ServerID
 	address raft.ServerAddress
-	round   *round // in which it was polled
+	round   *round // the round in which the poll was sent
 }
 
 func newElector(t *Transport) *elector {
@@ -93,10 +93,10 @@ func adaptTimeout(timeout, passed, delay time.Duration) time.Duration {
 func (e *elector) awaitReplies(until <-chan time.Time) {
 	for {
 		select {
-		case a := <-e.replies:
-			delete(e.polling, a.from)
-			if a.round == e.round {
-				e.handleReply(a)
+		case reply := <-e.replies:
+			delete(e.polling, reply.from)
+			if reply.round == e.round {
+				e.handleReply(reply)
 			}
 		case <-until:
 			return
@@ -184,52 +184,52 @@ func (e *elector) poll(id raft.ServerID, address raft.ServerAddress) {
 		return
 	}
 	e.polling[id] = true
-	last, a, urgent := e.store.LastEntry(), pollReply{from: id, address: address, round: e.round}, e.timedOut.Load() == nil
+	last, reply, urgent := e.store.LastEntry(), pollReply{from: id, address: address, round: e.round}, e.timedOut.Load() == nil
 	go func() {
 		request := raft.RequestPreVoteRequest{RPCHeader: e.header(), LastLogTerm: last.Term, LastLogIndex: last.Index}
-		if a.err = e.RequestPreVote(id, address, &request, &a.RequestPreVoteResponse); a.err != nil && !urgent {
+		if reply.err = e.RequestPreVote(id, address, &request, &reply.RequestPreVoteResponse); reply.err != nil && !urgent {
 			wait.Sleep(e.ctx, idleEvery)
 		}
 		select {
-		case e.replies <- a:
+		case e.replies <- reply:
 		case <-e.ctx.Done():
 		}
 	}()
 }
 
-// answerPoll gives this node's term if it leads, and says whether it would vote for the caller.
-// Of two nodes that poll each other, only one is granted, so votes are seldom split. A node whose
-// disk hangs could store no vote, and one with any other disk fault lets the caller go first.
+// answerPoll returns this node's term if it leads, and says whether it would vote for the caller. Of two nodes that
+// poll each other, only one is granted, so votes are seldom split. A node whose disk hangs grants nothing, since it
+// could not store a vote. With any other disk fault, it loses a tie.
 func (e *elector) answerPoll(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteResponse {
 	reply := &raft.RequestPreVoteResponse{RPCHeader: e.header()}
 	if term := e.raft.CurrentTerm(); e.Leads(term) {
 		reply.Term = term
 	}
 	caller, last := raft.ServerID(request.ID), e.store.LastEntry()
-	_, votes := FindServer(Voters(e.Servers()), string(caller))
+	_, isVoter := FindServer(Voters(e.Servers()), string(caller))
 	ahead := cmp.Or(cmp.Compare(request.LastLogTerm, last.Term), cmp.Compare(request.LastLogIndex, last.Index))
-	reply.Granted = votes && e.leaderTimedOut() && !e.store.Log.Disk.Hangs() &&
+	reply.Granted = isVoter && e.leaderTimedOut() && !e.store.Log.Disk.Hangs() &&
 		(ahead > 0 || ahead == 0 && (caller < e.id || e.store.Log.Disk.Fault() != nil))
 	return reply
 }
 
-func (e *elector) handleReply(a pollReply) {
-	if a.err == nil && a.Term != 0 && a.Term >= e.raft.CurrentTerm() {
-		if newestLeader := e.newestLeader.Load(); newestLeader == nil || a.Term > newestLeader.Term {
-			e.newestLeader.Store(&a)
+func (e *elector) handleReply(reply pollReply) {
+	if reply.err == nil && reply.Term != 0 && reply.Term >= e.raft.CurrentTerm() {
+		if newestLeader := e.newestLeader.Load(); newestLeader == nil || reply.Term > newestLeader.Term {
+			e.newestLeader.Store(&reply)
 		}
 		e.heardLeader()
 		return
 	}
-	if _, leader := e.leader(); a.from == leader && (a.err == nil || errors.Is(a.err, syscall.ECONNREFUSED)) {
+	if _, leader := e.leader(); reply.from == leader && (reply.err == nil || errors.Is(reply.err, syscall.ECONNREFUSED)) {
 		e.round.leaderGone = true
 	}
-	e.round.granted[a.from] = a.err == nil && a.Granted
+	e.round.granted[reply.from] = reply.err == nil && reply.Granted
 	e.campaignIfGranted()
 }
 
-// campaignIfGranted does not require this node to be a voter. If the entry that removes it is in its own
-// log alone, nobody else can win, and it must lead until that entry is committed.
+// campaignIfGranted starts an election if a majority would vote for this node. This node need not be a voter: if the
+// entry that removes it is in its own log alone, nobody else can win, and it must lead until that entry is committed.
 func (e *elector) campaignIfGranted() {
 	if !e.leaderTimedOut() || !e.mayCampaign() || !e.isMajority(Voters(e.Servers()), func(id raft.ServerID) bool { return e.round.granted[id] }) {
 		return
@@ -244,8 +244,8 @@ func (e *elector) campaignIfGranted() {
 	}
 }
 
-// mayCampaign keeps a node with a faulty disk out of elections (hashicorp/raft issue 614). Only a write
-// shows that the log can be written again, so once probes pass, the node campaigns if nobody else has.
+// mayCampaign keeps a node with a faulty disk out of elections (hashicorp/raft issue 614). Only a write can clear a
+// write error, so once its probes pass, the node campaigns if no other has for half of RaftTimeout.
 func (e *elector) mayCampaign() bool {
 	d := &e.store.Log.Disk
 	return d.Fault() == nil || d.PassesProbes() && e.round.silence >= RaftTimeout/2
@@ -267,7 +267,7 @@ func (t *Transport) Campaign() bool {
 	return t.callSelf(&raft.TimeoutNowRequest{RPCHeader: t.header()})
 }
 
-// stepDown makes Raft a follower, with a heartbeat from no leader.
+// stepDown makes Raft a follower, by sending it a heartbeat that names no leader.
 func (t *Transport) stepDown(term uint64) bool {
 	return t.callSelf(&raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term})
 }

@@ -33,8 +33,8 @@ func (t *Transport) serve() {
 
 func (t *Transport) Consumer() <-chan raft.RPC { return t.inbox }
 
-// deliver passes a call to Raft's main loop. Calls must not pile up while that loop
-// waits for a full disk.
+// deliver passes a call to Raft's main loop, or fails it after a while, so that calls do not pile up while that loop
+// waits for the disk.
 func (t *Transport) deliver(call raft.RPC) {
 	if request, ok := call.Command.(*raft.AppendEntriesRequest); ok {
 		trimApplied(request, t.raft.AppliedIndex())
@@ -64,7 +64,8 @@ func (t *Transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshot
 	case err != nil:
 		call.Respond(nil, err)
 	case request.LastLogIndex <= t.raft.AppliedIndex() || t.store.Log.Holds(store.Position{Term: request.LastLogTerm, Index: request.LastLogIndex}):
-		// The leader has missed a reply. Raft would go back to the snapshot's state and members.
+		// The leader has missed a reply, and sent an old snapshot. Raft would roll back to that snapshot's state and
+		// members.
 		call.Respond(&raft.InstallSnapshotResponse{RPCHeader: t.header(), Term: t.raft.CurrentTerm(), Success: true}, nil)
 	default:
 		call.Reader = bytes.NewReader(data)
@@ -92,11 +93,11 @@ func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {
 	})
 }
 
-// trimApplied fits a leader's request to a follower that has applied the log up to an index.
+// trimApplied removes the entries that a follower has already applied from a leader's request.
 //
-// What is applied is committed, so it matches every leader's log. Raft still looks for the previous entry
-// in the follower's log, and if only the snapshot covers that entry, the leader resends its
-// snapshot for ever. See hashicorp/raft issue 697.
+// Applied entries are committed, so they match every leader's log. Raft still looks for the previous entry in the
+// follower's log, and if only the snapshot covers that entry, the leader resends its snapshot for ever. See
+// hashicorp/raft issue 697.
 func trimApplied(request *raft.AppendEntriesRequest, applied uint64) {
 	// Beyond this request, the follower's log may hold entries that never committed.
 	request.LeaderCommitIndex = min(request.LeaderCommitIndex, request.PrevLogEntry+uint64(len(request.Entries)))

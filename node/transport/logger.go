@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
+// repeatAfter is how long the same error stays at the debug level after it has been logged.
 const repeatAfter = time.Minute
 
 // quietLogger is the logger that Raft gets. Raft warns of every election, and reports

@@ -63,8 +63,8 @@ func isHeartbeat(request *raft.AppendEntriesRequest) bool {
 	return request.PrevLogEntry == 0 && len(request.Entries) == 0
 }
 
-// heartbeatReply also says whether this node's disk is ready, in a field that Raft
-// reads only in a refusal.
+// heartbeatReply returns a follower's reply to a heartbeat. It sets NoRetryBackoff if this node's disk is not ready;
+// Raft itself reads that field only in a rejection.
 func (t *Transport) heartbeatReply(term uint64) *raft.AppendEntriesResponse {
 	return &raft.AppendEntriesResponse{RPCHeader: t.header(), Term: term, Success: true, NoRetryBackoff: !t.store.Log.Disk.Ready()}
 }
@@ -119,7 +119,7 @@ func (t *Transport) ablePeers() (able int, unable []string, quorum int) {
 	return able, unable, len(voters)/2 + 1
 }
 
-// HasSuccessor reports whether the others could elect a leader without this one.
+// HasSuccessor reports whether the other voters could elect a leader without this node.
 func (t *Transport) HasSuccessor() bool {
 	able, _, quorum := t.ablePeers()
 	return able >= quorum

@@ -23,17 +23,17 @@ func (s streams) Addr() net.Addr {
 	return localAddress(store.JoinAddress(s.config.Name, s.config.Addr))
 }
 
-// Dial tries the resolved address, which is only a hint, and then the logged one.
+// Dial first tries the address from gossip, which is only a hint, and then the one in Raft's configuration.
 func (s streams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	name, logged := store.SplitAddress(address)
+	name, configured := store.SplitAddress(address)
 	if s.config.Resolve != nil {
-		if fresh, ok := s.config.Resolve(name); ok && fresh != logged {
-			if conn, err := s.dial(name, fresh); err == nil {
+		if resolved, ok := s.config.Resolve(name); ok && resolved != configured {
+			if conn, err := s.dial(name, resolved); err == nil {
 				return conn, nil
 			}
 		}
 	}
-	return s.dial(name, logged)
+	return s.dial(name, configured)
 }
 
 func (s streams) dial(name, addr string) (net.Conn, error) {

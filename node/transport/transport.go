@@ -41,8 +41,8 @@ type Config struct {
 	Log        hclog.Logger
 }
 
-// Transport is Raft's network transport, made quick to recover from a peer's
-// absence. It also knows which peers answer.
+// Transport is Raft's network transport, changed to recover quickly when a peer returns. It also tracks which peers
+// answer.
 type Transport struct {
 	*raft.NetworkTransport
 	ctx     context.Context
@@ -55,7 +55,7 @@ type Transport struct {
 	raft  *raft.Raft
 	ready chan struct{} // closed once raft is set
 
-	moving sync.Map // the new address of a server, while that is being logged
+	moving sync.Map // each server's new address, while the change is being committed
 	// resigned is the last term that this node gave up. Raft may still act as its leader while
 	// it waits for the disk, but no entry or heartbeat of that term is sent.
 	resigned atomic.Uint64
@@ -95,8 +95,8 @@ func (t *Transport) Run() {
 	elector.Wait()
 }
 
-// Resign gives up the lead in a term, though Raft's main loop may be waiting for the disk.
-// Raft would go on sending heartbeats, so no election would be held: see hashicorp/raft issue 503.
+// Resign stops this node acting as leader in a term, even while Raft's main loop is waiting for the disk. Otherwise
+// Raft would keep sending heartbeats, and no election would be held: see hashicorp/raft issue 503.
 func (t *Transport) Resign(term uint64) { t.resigned.Store(term) }
 
 // Resigned reports whether a term is the last that this node gave up.
@@ -108,8 +108,8 @@ func (t *Transport) ChangingAddress(id raft.ServerID, to raft.ServerAddress) (do
 	return func() { t.moving.Delete(id) }
 }
 
-// AppendEntries keeps trying to replicate for as long as Raft would. Raft itself
-// backs off to ten seconds, during which a controller that has come back receives no entries.
+// AppendEntries retries a failed call itself, for as long as this node leads. Raft's own retries back off to ten
+// seconds, during which a controller that has come back receives no entries.
 func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) error {
 	<-t.ready
 	request.Entries = limitEntries(request.Entries) // Raft computes the follower's progress from the shortened request
@@ -160,8 +160,8 @@ func (t *Transport) RequestVote(id raft.ServerID, target raft.ServerAddress, req
 	return t.retryStale(func() error { return t.NetworkTransport.RequestVote(id, target, request, reply) })
 }
 
-// retryStale repeats a call that fails at once, as it does on each pooled connection to a peer that has
-// since restarted. Each such connection would otherwise cost an election.
+// retryStale repeats a call that fails at once, as it does on each pooled connection to a peer that has since
+// restarted. Otherwise each such connection would make an election fail.
 func (t *Transport) retryStale(call func() error) error {
 	began := time.Now()
 	err := call()

@@ -15,7 +15,7 @@ import (
 type Credentials struct {
 	Peer      pki.Peer                     // the node that sends it, which may be this one
 	Forwarded *internode.ForwardedIdentity // the user whom that node has authenticated, at its socket or dashboard
-	Token     *pki.Token                   // genuine, but perhaps expired
+	Token     *pki.Token                   // its signature is valid, but it may have expired or been revoked
 }
 
 // Check refuses a request whose node has been removed, or whose token
@@ -32,8 +32,8 @@ func (r Credentials) Check(view *state.State) error {
 	return nil
 }
 
-// checkToken refuses a genuine token that is no longer good. A token's id is derived
-// from a request id, so a revoked token's id may be listed again, for another token.
+// checkToken refuses a token that has been revoked. It compares more than the id, which is derived from a request id,
+// so that a revoked token's id can come back for another token.
 func (r Credentials) checkToken(view *state.State) error {
 	listed := view.Token(r.Token.ID.String())
 	if listed == nil || listed.Role != r.Token.Role || listed.User != r.Token.User || !listed.Expires.Wall().Equal(r.Token.Expires) {
@@ -54,8 +54,8 @@ func (r Credentials) checkSession(view *state.State) error {
 	return err
 }
 
-// CheckMember refuses a node that the view does not hold. Only a view that
-// reaches past the node's admission can say that it was removed.
+// CheckMember refuses a node that is not in the view. The error is Removed only if the view is later than the node's
+// admission, and otherwise Unavailable.
 func CheckMember(view *state.State, peer pki.Peer) error {
 	if member := view.Node(peer.Name); member != nil && member.ID == peer.ID && member.Role == peer.Role {
 		return nil
@@ -72,11 +72,10 @@ func Removed(name string) error {
 		"the node %s has been removed from its cluster; run `xce join` there with a token, or `xce cluster leave` to make it a cluster of one", name)
 }
 
-// checkCertificate runs at each call, since a connection can outlast a member's
-// certificate. An expired certificate is good only for its own renewal, and only
-// if the node has not been given a newer one: so a host that
-// was off comes back by itself, and an old copy of its keys does not.
-func checkCertificate(view *state.State, peer pki.Peer, open Kinds, now model.Time) error {
+// checkCertificate refuses an expired certificate. It runs at each call, since a connection can outlast its
+// certificate. An expired certificate may still be used for its own renewal, unless the node has been given a newer
+// one. So a host that was switched off recovers by itself, and an old copy of its keys does not.
+func checkCertificate(view *state.State, peer pki.Peer, allowed Kinds, now model.Time) error {
 	if peer.Expires == 0 || now < peer.Expires {
 		return nil
 	}
@@ -89,13 +88,13 @@ func checkCertificate(view *state.State, peer pki.Peer, open Kinds, now model.Ti
 	case now.Sub(peer.Expires) > pki.Grace:
 		return model.Errorf(model.Unauthenticated,
 			"the certificate of %s expired at %s, which is too long ago to renew; join again after `xce cluster remove %[1]s`", peer.Name, expired)
-	case open&ExpiredMembers != 0:
+	case allowed&ExpiredMembers != 0:
 		return nil
 	}
 	return model.Errorf(model.Unavailable, "the certificate of %s expired at %s, and has not been renewed yet", peer.Name, expired)
 }
 
-// HasNodes is false until the founder of a cluster has been enrolled.
+// HasNodes is false until a new cluster's first node has been enrolled.
 func HasNodes(view *state.State) bool {
 	for range view.Nodes() {
 		return true
@@ -103,13 +102,13 @@ func HasNodes(view *state.State) bool {
 	return false
 }
 
-// BearerOf returns a request's token. HTTP lets the scheme's name have any case.
+// BearerOf returns a request's bearer token. The scheme's name is case-insensitive.
 func BearerOf(in *http.Request) (token string, given bool) {
 	scheme, token, _ := strings.Cut(in.Header.Get("Authorization"), " ")
 	return token, strings.EqualFold(scheme, "Bearer")
 }
 
-// ReadToken verifies a token if this node can. A worker leaves that to the leader.
+// ReadToken parses a token, and on a controller verifies its signature. A worker leaves that to the leader.
 func (a *Authenticator) ReadToken(text string) (*pki.Token, error) {
 	if a.Identity.Authority != nil {
 		token, err := a.Identity.Authority.Verify(text)

@@ -28,8 +28,8 @@ const (
 	maxLookups    = 1 << 14
 )
 
-// Directory looks up users and groups. Without cgo, Go reads only the files in
-// /etc, so it asks getent about whoever is not there.
+// Directory looks up users and groups. Without cgo, Go reads only the files in /etc, so it runs getent for any user who
+// is not there.
 type Directory struct {
 	files    sharedcall.Group[*user.User]
 	programs sharedcall.Group[string]
@@ -43,7 +43,7 @@ type lookup struct {
 	output string
 }
 
-// FillNames looks up the names of a user's uid and gids. A user who has none goes by number.
+// FillNames looks up the names for an identity's uid and gids. If the uid has no name, its number is used.
 func (d *Directory) FillNames(identity *internode.ForwardedIdentity) error {
 	identity.Name = strconv.Itoa(int(identity.UID))
 	entry, err := d.Lookup(identity.Name, true)
@@ -63,7 +63,7 @@ func (d *Directory) ByName(name string) (identity internode.ForwardedIdentity, e
 	if err != nil {
 		return identity, err
 	}
-	if entry == nil || entry.Username != name { // getent takes a number for a uid
+	if entry == nil || entry.Username != name { // getent treats a number as a uid
 		return identity, model.Errorf(model.NotFound, "user %.80q does not exist on the leading controller", name)
 	}
 	groups, err := d.run("id", "-G", "--", name)
@@ -85,7 +85,7 @@ func (d *Directory) ByName(name string) (identity internode.ForwardedIdentity, e
 
 // Lookup finds a user by name or by uid. It returns nil if there is none.
 func (d *Directory) Lookup(key string, byID bool) (*user.User, error) {
-	// A name may be all digits, so the key of the call says which it is.
+	// A name may be all digits, so the shared call's key includes byID.
 	entry, err := d.files.Do(fmt.Sprint(byID, key), lookupTimeout, func() (*user.User, error) {
 		if byID {
 			return user.LookupId(key)
@@ -122,7 +122,7 @@ func (d *Directory) groupNames(gids []uint32) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// run returns a command's output, which callers share for a while.
+// run returns a command's output, which is cached for lookupTTL.
 func (d *Directory) run(program string, args ...string) (string, error) {
 	key := program + " " + strings.Join(args, " ")
 	d.mu.Lock()
@@ -154,13 +154,14 @@ func (d *Directory) keep(key string, answer lookup) {
 	d.lookups[key] = answer
 }
 
-// errLookupFailed refuses a call, because a user who went by another name would slip out of their limits.
+// errLookupFailed is the error when the user database does not answer. The call must fail: a user who got a number for
+// a name would escape their limits.
 func errLookupFailed(source string, err error) error {
 	return model.Errorf(model.Unavailable, "the host's user database does not answer (%s: %v)", source, err)
 }
 
-// runProgram has a shell find and start the program. PATH may lead to a hung file server,
-// and while an exec of this process's own hangs, Go cannot run any goroutine.
+// runProgram starts the program through a shell. PATH may lead to a hung file server, and while an exec by this process
+// itself hangs, Go cannot run any goroutine.
 func runProgram(program string, args []string) (string, error) {
 	const someKeyUnknown = 2
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
@@ -169,7 +170,7 @@ func runProgram(program string, args []string) (string, error) {
 	command.WaitDelay = time.Second
 	output, err := command.Output()
 	if errors.Is(err, fs.ErrNotExist) || command.ProcessState.ExitCode() == someKeyUnknown {
-		err = nil // a host without the shell or the program has only its files
+		err = nil // on a host without the shell or the program, only the files in /etc count
 	}
 	return string(output), err
 }

@@ -1,4 +1,4 @@
-// Package auth decides who a caller is, which routes are open to them, and whether their credentials still hold.
+// Package auth decides who a caller is, which routes they may call, and whether their credentials are still valid.
 package auth
 
 import (
@@ -14,23 +14,23 @@ import (
 // Kinds is a set of kinds of caller.
 type Kinds uint16
 
-// The kinds of caller. Every user is of exactly one of the first five.
+// The kinds of caller. Every user is exactly one of the first five.
 const (
 	Admins      Kinds = 1 << iota
-	LocalUsers        // anyone else at a controller's socket
-	Clients           // anyone else with a client's token
-	WorkerUsers       // anyone else at a worker's socket, but for root
-	WorkerRoots       // root at the socket of a worker that is not trusted
+	LocalUsers        // other users, at a controller's socket
+	Clients           // other users, with a client token
+	WorkerUsers       // other users except root, at a worker's socket
+	WorkerRoots       // root at a worker's socket, unless the policy trusts it
 
 	AgentOwners // root, and the agent's own user, at any node's socket
-	// Browsers lets a dashboard's session do what its user may. A cookie must
-	// neither run a command nor make a credential that would outlast it.
+	// Browsers on a route lets a dashboard session call it, if its user may. No route that runs a command or makes a
+	// lasting credential has it.
 	Browsers
 
-	Joiners        // a worker's or a controller's token
-	Members        // a node's certificate, at the leader
-	ExpiredMembers // one that has expired; see checkCertificate
-	Controllers    // a controller's certificate, at any node, which answers for itself
+	Joiners        // holders of a token for joining as a worker or a controller
+	Members        // nodes, by their certificate, calling the leader
+	ExpiredMembers // nodes whose certificate has expired; see checkCertificate
+	Controllers    // controllers, by their certificate, calling any node; that node answers, and not the leader
 
 	Users  = Admins | LocalUsers | Clients | WorkerUsers
 	Anyone = Users | WorkerRoots
@@ -60,8 +60,8 @@ type Authenticator struct {
 	Users    Directory
 }
 
-// Identify decides who is calling a route, and refuses them unless they are of a kind that it is open to.
-func (a *Authenticator) Identify(view *state.State, now model.Time, r Credentials, path string, open Kinds) (c Principal, err error) {
+// Identify decides who is calling a route, and refuses them unless they are one of the allowed kinds.
+func (a *Authenticator) Identify(view *state.State, now model.Time, r Credentials, path string, allowed Kinds) (c Principal, err error) {
 	if r.Token != nil {
 		if err := r.Token.CheckExpiry(now.Wall()); err != nil {
 			return c, err
@@ -71,7 +71,7 @@ func (a *Authenticator) Identify(view *state.State, now model.Time, r Credential
 	if err := r.Check(view); err != nil {
 		return c, err
 	}
-	if err := checkCertificate(view, r.Peer, open, model.TimeOf(time.Now())); err != nil {
+	if err := checkCertificate(view, r.Peer, allowed, model.TimeOf(time.Now())); err != nil {
 		return c, err
 	}
 	switch c.Via = r.Peer.Name; {
@@ -84,8 +84,8 @@ func (a *Authenticator) Identify(view *state.State, now model.Time, r Credential
 	default:
 		c.kinds, c.Peer, c.Node, c.Name = Members, r.Peer, r.Peer.Name, r.Peer.Name
 	}
-	if err == nil && !c.Is(open) {
-		err = c.errForbidden(path, open)
+	if err == nil && !c.Is(allowed) {
+		err = c.errForbidden(path, allowed)
 	}
 	return c, err
 }
@@ -114,8 +114,8 @@ func (r Credentials) forwardedBy() pki.Peer {
 	return r.Peer
 }
 
-// fromNode accepts the user that a node has forwarded, as far as the node is trusted. Root on
-// a worker can forward any identity, so a worker's users get no privilege by default.
+// fromNode sets the caller to the user that a node has forwarded, with rights that depend on how far the node is
+// trusted. Root on a worker can forward any identity, so by default a worker's users are never admins.
 func (c *Principal) fromNode(user internode.ForwardedIdentity, by pki.Peer, policy *model.Policy) {
 	onController := by.Role == model.RoleController
 	trusted := onController || policy.Settings.TrustWorkerRoot
@@ -150,6 +150,7 @@ func withoutRootGroup(user internode.ForwardedIdentity) internode.ForwardedIdent
 	return user
 }
 
+// setUser sets the caller's name and ids. It keeps only the group names that the policy mentions.
 func (c *Principal) setUser(user internode.ForwardedIdentity, policy *model.Policy) {
 	c.Name, c.UID, c.GID, c.GIDs = user.Name, user.UID, user.GID, user.Groups
 	for _, group := range user.GroupNames {
@@ -163,7 +164,8 @@ func (c *Principal) setUser(user internode.ForwardedIdentity, policy *model.Poli
 // Is reports whether the caller is of any of the kinds.
 func (c *Principal) Is(kinds Kinds) bool { return c.kinds&kinds != 0 }
 
-// Viewer is the caller as the owner of jobs. Root on a worker is shown nothing private.
+// Viewer returns the caller, for deciding which jobs' private details they may see. It is nil for root on an untrusted
+// worker, who sees none.
 func (c *Principal) Viewer() *model.Caller {
 	if c.Is(WorkerRoots) {
 		return nil
@@ -172,19 +174,19 @@ func (c *Principal) Viewer() *model.Caller {
 }
 
 // errForbidden says why a route is not open to the caller, and what to do.
-func (c *Principal) errForbidden(path string, open Kinds) error {
+func (c *Principal) errForbidden(path string, allowed Kinds) error {
 	switch {
 	case c.Is(Members):
 		return Forbidden("a node's certificate does not open %s", path)
 	case c.Is(Joiners):
 		return Forbidden("a %s token does not open %s; XCE_CREDENTIAL takes one from `xce token create --role client`", c.Bearer.Role, path)
-	case open == Joiners && c.Bearer != nil:
+	case allowed == Joiners && c.Bearer != nil:
 		return Forbidden("a client's token admits no node; make one with `xce token create --role worker`")
-	case open == AgentOwners:
+	case allowed == AgentOwners:
 		return ErrNotAgentOwner()
-	case open&Admins == 0:
+	case allowed&Admins == 0:
 		return Forbidden("only a node may call %s", path)
-	case open&LocalUsers == 0 || c.Is(WorkerRoots):
+	case allowed&LocalUsers == 0 || c.Is(WorkerRoots):
 		return c.NeedAdmin("do that")
 	case c.Is(Clients):
 		return Forbidden("a client's token does not let you do that; run this on a controller, or ask an admin")
@@ -192,7 +194,7 @@ func (c *Principal) errForbidden(path string, open Kinds) error {
 	return Forbidden("that is not done through a worker; run this on a controller, or ask an admin")
 }
 
-// NeedAdmin refuses anyone else. The action completes "only an admin may".
+// NeedAdmin returns an error unless the caller is an admin. action completes the sentence "only an admin may".
 func (c *Principal) NeedAdmin(action string) error {
 	switch {
 	case c.Admin:
@@ -205,17 +207,17 @@ func (c *Principal) NeedAdmin(action string) error {
 	return Forbidden("only an admin may %s; run this as root on a controller, or have %s added to the policy's admins", action, c.Name)
 }
 
-// ErrConfined refuses root on a worker that is not trusted.
+// ErrConfined is the error for root on a worker that is not trusted.
 func ErrConfined(worker string) error {
 	return Forbidden("root may not do that through the worker %s; do it on a controller or as another user, or set settings.trust_worker_root", worker)
 }
 
-// ErrNotAgentOwner refuses a join or a leave.
+// ErrNotAgentOwner is the error for a join or a leave by anyone but the agent's owner.
 func ErrNotAgentOwner() error {
 	return Forbidden("only root, or the user who runs an agent, may move it to another cluster, and only through its socket")
 }
 
-// Forbidden returns an error of that kind.
+// Forbidden returns an error of the kind model.Forbidden.
 func Forbidden(format string, args ...any) error {
 	return model.Errorf(model.Forbidden, format, args...)
 }

@@ -6,8 +6,8 @@ import (
 	"xce/fsm/state"
 )
 
-// Revoker holds the long polls and Raft connections that are open, so that a
-// removal or a revocation ends them at once.
+// Revoker tracks the open long polls and Raft connections, so that a node's removal or a token's revocation ends them
+// at once.
 type Revoker struct {
 	mu      sync.Mutex
 	watches map[*watch]struct{}
@@ -19,8 +19,8 @@ type watch struct {
 	cut   func()
 }
 
-// Watch has cut called once check fails, until release is called. The caller must run
-// check once afterwards, in case the last Review came just before.
+// Watch has cut called once check fails, unless release has been called. The caller must run check itself after Watch,
+// in case the revocation came just before.
 func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release func()) {
 	w := &watch{check, cut}
 	r.mu.Lock()
@@ -36,7 +36,7 @@ func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release fun
 	}
 }
 
-// Review cuts off whatever fails its check in a view.
+// Review runs every check against a view, and cuts the watches that fail.
 func (r *Revoker) Review(view *state.State) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

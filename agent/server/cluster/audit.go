@@ -9,9 +9,10 @@ import (
 	"xce/fsm/state"
 )
 
-// audit records an action that changes nothing. The state itself records the others.
+// audit adds an entry to the audit trail for an action that changes no state. The state audits its own changes.
 func audit(ctx context.Context, c *rpc.Call, action, detail string) error {
-	// Under the request's own id, the receipt of another change could stand in for the note.
+	// Derive a new request id. Under the request's own id, the note could be taken for a retry of another command, and
+	// be dropped.
 	digest := sha256.Sum256(append(c.ID[:], action+detail...))
 	_, err := c.Propose(ctx, &state.Once{ID: [16]byte(digest[:]), By: c.Caller, Command: &state.Note{Action: action, Detail: detail}})
 	return err

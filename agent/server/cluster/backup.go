@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	maxBackups = 16          // under way at once
-	backupIdle = time.Minute // after which one is given up
+	maxBackups = 16          // in progress at once
+	backupIdle = time.Minute // a backup that nobody reads for this long is dropped
 )
 
 var errBackupGone = model.Errorf(model.NotFound, "the backup was given up, or the leader has changed; begin it again")
 
-// backups holds those that are under way. Each is encoded from one view, which
-// costs the scheduler nothing, and only as fast as its caller takes it.
+// backups holds the backups in progress. Each is encoded from one immutable view, so it does not delay the scheduler,
+// and only as fast as its caller reads it.
 type backups struct {
 	mu   sync.Mutex
 	open map[string]*backup
@@ -92,7 +92,7 @@ func (b *backups) begin(view *state.State) (id string, err error) {
 		b.open = map[string]*backup{}
 	}
 	b.open[id] = &backup{source: source, piece: api.BackupPiece{ID: id}, idle: time.AfterFunc(backupIdle, func() {
-		_ = source.Close() // which ends its encoder
+		_ = source.Close() // this ends the encoder's goroutine
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		delete(b.open, id)

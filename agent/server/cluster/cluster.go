@@ -13,6 +13,7 @@ import (
 	"xce/agent/server/rpc"
 	"xce/agent/wire"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 // Manager holds what the handlers keep in memory. A new leader needs none of it.
@@ -28,9 +29,8 @@ func New(server *rpc.Server) *Manager {
 	return &Manager{Server: server, membersLock: make(chan struct{}, 1)}
 }
 
-// Guard follows a controller's state until ctx ends. It cuts off removed nodes and
-// revoked credentials and, on the leader, logs the audit trail and distributes
-// each new gossip key.
+// Guard watches a controller's state until ctx ends. It disconnects removed nodes and revoked credentials. On the
+// leader it also writes the audit trail to the agent's log, and distributes each new gossip key.
 func (s *Manager) Guard(ctx context.Context) {
 	rekey := make(chan struct{}, 1)
 	var distributing sync.WaitGroup
@@ -43,10 +43,7 @@ func (s *Manager) Guard(ctx context.Context) {
 			s.Revoker.Review(view)
 		}
 		if view.Removals != last.Removals {
-			select {
-			case rekey <- struct{}{}:
-			default:
-			}
+			wait.Notify(rekey)
 		}
 		if view.LastAudit != last.LastAudit && s.Leadership() != nil {
 			for entry := range view.Audit(last.LastAudit + 1) {
@@ -55,15 +52,13 @@ func (s *Manager) Guard(ctx context.Context) {
 			}
 		}
 		last = view.Header
-		select {
-		case <-changed:
-		case <-ctx.Done():
+		if !wait.Receive(ctx, changed) {
 			return
 		}
 	}
 }
 
-// Probe makes one try of calling a member directly, from a controller.
+// Probe calls a member directly from a controller, without retrying.
 func (s *Manager) Probe(ctx context.Context, member *model.Node, probe internode.Probe) (internode.ProbeReply, error) {
 	ctx, cancel := context.WithTimeout(ctx, wire.PeerTimeout)
 	defer cancel()
@@ -75,18 +70,18 @@ func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (interno
 	return s.Probed(probe)
 }
 
-// Announce makes one try of telling the leader about this node.
+// Announce tells the leader about this node, without retrying.
 func (s *Manager) Announce(ctx context.Context, announcement internode.Announcement) (internode.AnnounceReply, error) {
 	return rpc.CallLeader(ctx, s.Server, internode.NodeAnnounce, announcement)
 }
 
-// Leave makes one try of having this node removed.
+// Leave asks the leader to remove this node, without retrying.
 func (s *Manager) Leave(ctx context.Context, request api.LeaveRequest) error {
 	_, err := rpc.CallLeader(ctx, s.Server, internode.NodeLeave, request)
 	return err
 }
 
-// Renew makes one try of having a new key certified for this node.
+// Renew asks the leader to certify a new key for this node, without retrying.
 func (s *Manager) Renew(ctx context.Context, request []byte) ([]byte, error) {
 	return rpc.CallLeader(ctx, s.Server, internode.NodeRenew, request)
 }

@@ -14,17 +14,17 @@ import (
 	"xce/node"
 )
 
-// The gossip key is derived from the authority's key and the number of nodes
-// that have been removed, so it is in no log, and each removal changes it. A
-// member gets it in answer to its announcement. The leader only asks it to announce early.
+// The gossip key is derived from the CA's key and the number of nodes that have been removed. So it is never in the
+// log, and each removal changes it. A member gets the key in the reply to its announcement; after a change, the leader
+// only asks members to announce themselves early.
 
 const (
 	probesAtOnce = 64
-	// rekeyEvery is the pause between calls on members that have not fetched the key.
+	// rekeyEvery is the pause between calls to members that have not fetched the key.
 	rekeyEvery = 30 * time.Second
 )
 
-// keyGenerations knows which generation of the key this controller last gave to each node, by id.
+// keyGenerations maps each node's id to the generation of the key that this controller last gave it.
 type keyGenerations struct{ sync.Map }
 
 func (k *keyGenerations) lacks(id string, generation uint64) bool {
@@ -46,19 +46,19 @@ func (s *Manager) distributeGossipKeys(ctx context.Context, changed <-chan struc
 	}
 }
 
-// announceNewKey also tells the members where the controllers are, since one that
-// has missed a key cannot learn that from gossip.
+// announceNewKey asks each member that lacks the current key to announce itself. The request lists the controllers,
+// since a member with an old key cannot learn their addresses from gossip.
 func (s *Manager) announceNewKey(ctx context.Context, leadership *node.Leadership) {
 	view, semaphore := leadership.View(), make(chan struct{}, probesAtOnce)
 	var calls sync.WaitGroup
 	defer calls.Wait()
-	for _, absent := range []bool{false, true} { // they are slow to try
+	for _, absent := range []bool{false, true} { // absent members last, since calls to them are slow to fail
 		for member := range view.Nodes() {
 			if health.IsAbsent(view, member) != absent || !s.keyGenerations.lacks(member.ID, view.Removals) {
 				continue
 			}
 			if ctx.Err() != nil || leadership.View().Removals != view.Removals {
-				return // the next round is due
+				return // the key has changed again, so a new round is due
 			}
 			semaphore <- struct{}{}
 			calls.Go(func() {
@@ -69,7 +69,7 @@ func (s *Manager) announceNewKey(ctx context.Context, leadership *node.Leadershi
 	}
 }
 
-// requestAnnouncement asks a node to announce itself now. One that misses this does so soon anyway.
+// requestAnnouncement asks a node to announce itself now. If the call fails, the node does so soon anyway.
 func (s *Manager) requestAnnouncement(ctx context.Context, leadership *node.Leadership, member *model.Node) {
 	_, _ = s.Probe(ctx, member, internode.Probe{Controllers: contacts(leadership.Voters())})
 }

@@ -16,9 +16,9 @@ import (
 	"xce/node"
 )
 
-// Every member of Raft is a controller in the state: a controller is enrolled
-// before it is added, and is taken out of Raft before it is removed. If a leader
-// dies between two such steps, a repeat or the next announcement repairs it.
+// Every member of Raft is a controller in the state: a controller is enrolled in the state before it is added to Raft,
+// and is taken out of Raft before it is removed from the state. If a leader dies between the two steps, a retry or the
+// next announcement completes them.
 
 func (s *Manager) lockMembers(ctx context.Context) error {
 	select {
@@ -54,7 +54,7 @@ func (s *Manager) Admit(ctx context.Context, c *rpc.Call, request internode.Admi
 		return internode.Admission{}, err
 	}
 	view := c.Leadership.View()
-	// A request id that was used before gets its old answer, and enrols nobody.
+	// A reused request id gets the earlier result, and enrols nobody.
 	if now := view.Node(member.Name); now == nil || now.ID != member.ID || now.Role != member.Role {
 		return internode.Admission{}, model.Errorf(model.Conflict, "that request id has been used before; send a new one")
 	}
@@ -94,7 +94,7 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 	defer s.unlockMembers()
 
 	view := c.Leadership.View()
-	err := auth.CheckMember(view, c.Peer) // again, or a removal just now would be undone
+	err := auth.CheckMember(view, c.Peer) // check again under the lock, or the Enroll below could undo a removal
 	if err == nil && *view.Node(c.Node) != member {
 		_, err = c.Propose(ctx, &state.Enroll{Node: member})
 	}
@@ -122,7 +122,7 @@ func (s *Manager) checkMove(ctx context.Context, known *model.Node, addr string)
 	if known == nil || known.Addr == addr {
 		return nil
 	}
-	if pulse, err := s.Probe(ctx, known, internode.Probe{}); err != nil || pulse.Addr != known.Addr {
+	if reply, err := s.Probe(ctx, known, internode.Probe{}); err != nil || reply.Addr != known.Addr {
 		return nil
 	}
 	return model.Errorf(model.Conflict, "%s is running at %s, so this data directory is a copy; join with an empty --data-dir and another --name",
@@ -152,7 +152,7 @@ func (s *Manager) remove(ctx context.Context, c *rpc.Call, command *state.Remove
 	view := c.Leadership.View()
 	member := view.Node(command.Name)
 	if member != nil && member.Role == model.RoleController {
-		// A dry run, so that a removal which will be refused leaves Raft alone.
+		// Do a dry run first, so that a removal that the state will refuse does not change Raft's members.
 		results, _ := view.Fork().Apply(view.Index+1, view.Now, []state.Command{command})
 		if err := results[0].Err(); err != nil {
 			return err

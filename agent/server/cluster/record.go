@@ -21,7 +21,7 @@ const recordBatchBytes = 1 << 20
 
 // RecordStart returns the state from which a recording begins, stripped of what is private.
 func (s *Manager) RecordStart(ctx context.Context, c *rpc.Call, request internode.RecordStartRequest) (reply internode.RecordedState, err error) {
-	view, err := readToRecord(ctx, c, request.Salt)
+	view, err := readForRecording(ctx, c, request.Salt)
 	if err != nil {
 		return reply, err
 	}
@@ -39,9 +39,9 @@ func (s *Manager) RecordStart(ctx context.Context, c *rpc.Call, request internod
 	return reply, err
 }
 
-// RecordLog returns the next entries of a recording, stripped likewise.
+// RecordLog returns the next entries of a recording, stripped of what is private.
 func (s *Manager) RecordLog(ctx context.Context, c *rpc.Call, request internode.RecordLogRequest) (reply internode.RecordedLog, err error) {
-	view, err := readToRecord(ctx, c, request.Salt)
+	view, err := readForRecording(ctx, c, request.Salt)
 	if err != nil {
 		return reply, err
 	}
@@ -54,23 +54,23 @@ func (s *Manager) RecordLog(ctx context.Context, c *rpc.Call, request internode.
 			upTo = min(upTo, next.Index-1)
 		}
 	}
-	var unstripped error
+	var stripErr error
 	room := recordBatchBytes
 	reply.Cursor, err = s.Node.Logged(request.Cursor, upTo, func(index uint64, data []byte) bool {
 		room -= len(data)
-		data, unstripped = stripEntry(data, request.Salt)
+		data, stripErr = stripEntry(data, request.Salt)
 		reply.Entries = append(reply.Entries, internode.RecordedEntry{Index: index, Data: data})
-		return unstripped == nil && room > 0
+		return stripErr == nil && room > 0
 	})
 	if upTo < view.Index && reply.Cursor == request.Cursor {
 		err = model.Errorf(model.Conflict, "the cluster has been restored or recovered, and no recording can go past that; start another")
 	} else if errors.Is(err, node.ErrCompacted) {
 		err = model.Errorf(model.NotFound, "the recording fell behind, and the leader's log no longer holds entry %d; start another", reply.Cursor+1)
 	}
-	return reply, cmp.Or(err, unstripped)
+	return reply, cmp.Or(err, stripErr)
 }
 
-func readToRecord(ctx context.Context, c *rpc.Call, salt []byte) (*state.State, error) {
+func readForRecording(ctx context.Context, c *rpc.Call, salt []byte) (*state.State, error) {
 	if len(salt) != internode.SaltSize {
 		return nil, validate.Errorf("the salt must be %d random bytes", internode.SaltSize)
 	}

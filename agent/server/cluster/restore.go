@@ -37,7 +37,7 @@ func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.Re
 	if err != nil {
 		return api.RestoreReply{}, err
 	}
-	// With nothing staged it may be a repeat, which the state answers as it did before.
+	// If nothing is staged this may be a retry, which the state answers with the earlier result.
 	command := &state.Adopt{Upload: request.ID}
 	if content, size := view.Staged(request.ID); size > 0 {
 		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {

@@ -50,7 +50,7 @@ func (s *Manager) CreateToken(ctx context.Context, c *rpc.Call, request api.Toke
 		life = request.TTL.Duration()
 	}
 
-	// The id follows from the request's, so that a repeat gets the same token.
+	// The token's id is derived from the request id, so that a retry gets the same token.
 	digest := sha256.Sum256(binary.BigEndian.AppendUint32(c.ID[:], c.UID))
 	id := pki.TokenID(digest[:])
 	if _, err := c.Change(ctx, &state.IssueToken{ID: id.String(), Role: request.Role, User: request.User, Life: life}); err != nil {
@@ -69,7 +69,7 @@ func (s *Manager) CreateToken(ctx context.Context, c *rpc.Call, request api.Toke
 	return token, nil
 }
 
-// checkClient lets users name only themselves.
+// checkClient checks that the caller may make a client token for a user. Only an admin may name another user.
 func (s *Manager) checkClient(c *rpc.Call, name string) error {
 	if name != c.Name {
 		if err := c.NeedAdmin("make a token for another user"); err != nil {
@@ -117,7 +117,7 @@ func (s *Manager) RevokeTokens(ctx context.Context, c *rpc.Call, request api.Rev
 	}
 	result, err := c.Change(ctx, &state.RevokeTokens{ID: request.ID, User: request.User})
 	if err == nil && result.Count == 0 {
-		// Checked last, since the tokens of a user who has been deleted must still end.
+		// Look the user up last, since a deleted user's tokens must still be revoked.
 		if _, unknown := s.Auth.Users.ByName(request.User); model.KindOf(unknown) == model.NotFound {
 			err = model.Errorf(model.NotFound, "%v, and has no tokens; see xce token list", unknown)
 		}

@@ -20,18 +20,18 @@ import (
 const (
 	// queryType is the content type of a GET's query, which travels to the leader as a body.
 	queryType = "application/vnd.xce.query"
-	// curlType is what curl -d and Python's urllib call any body, unless told otherwise.
+	// curlType is the content type that curl -d and Python's urllib send by default.
 	curlType = "application/x-www-form-urlencoded"
 
 	// MaxIdempotencyKey is in bytes.
 	MaxIdempotencyKey = 255
 )
 
-// httpError is a refusal for which HTTP has a more exact status than its kind's.
+// httpError is an error with a more specific HTTP status than its kind implies.
 type httpError struct {
 	error
 	status int
-	allow  string // the methods that would do
+	allow  string // the value of the Allow header
 }
 
 func (e httpError) Unwrap() error { return e.error }
@@ -39,8 +39,8 @@ func (e httpError) Unwrap() error { return e.error }
 // WithStatus gives an error an HTTP status other than that of its kind.
 func WithStatus(err error, status int) error { return httpError{error: err, status: status} }
 
-// Envelope checks a request's method and headers. The message has no body yet,
-// and has only the headers that may be passed on.
+// Envelope checks a request's method and headers, and returns a message with no body yet. The message has only the
+// headers that may be forwarded.
 func Envelope(r *http.Request) (wire.Message, error) {
 	message := wire.Message{Path: r.URL.Path, Header: http.Header{"Content-Type": {wire.JSON}}}
 	given := r.Header.Get("Content-Type")
@@ -98,8 +98,8 @@ func isCBOR(message wire.Message) bool { return message.Header.Get("Content-Type
 // IsQuery reports whether a message came as a GET.
 func IsQuery(message wire.Message) bool { return message.Header.Get("Content-Type") == queryType }
 
-// Decode reads the body of a POST. It refuses what it does not know, so that a
-// request is never carried out in part. An empty body is an empty request.
+// Decode reads the body of a POST. It refuses unknown fields, so that a request is never carried out in part. An empty
+// body is an empty request.
 func Decode(message wire.Message, into any) error {
 	switch {
 	case IsQuery(message):
@@ -115,17 +115,17 @@ func Decode(message wire.Message, into any) error {
 	return nil
 }
 
-// Respond encodes a reply, or else err: in CBOR if the message was, and else in JSON.
+// Respond encodes a reply, or err if that is not nil. It uses CBOR if the request did, and otherwise JSON.
 func Respond(to wire.Message, reply any, err error) wire.Answer {
 	answer := wire.Answer{Status: http.StatusOK, Header: http.Header{"Content-Type": {wire.JSON}}}
 	if err != nil {
-		refusal := api.Error{Kind: cmp.Or(model.KindOf(err), api.KindInternal), Message: err.Error(), Code: model.CodeOf(err)}
-		answer.Status, reply = StatusOf(refusal.Kind), refusal
-		if exact, ok := errors.AsType[httpError](err); ok {
-			answer.Status = exact.status
-			answer.Header.Set("Allow", exact.allow)
+		body := api.Error{Kind: cmp.Or(model.KindOf(err), api.KindInternal), Message: err.Error(), Code: model.CodeOf(err)}
+		answer.Status, reply = StatusOf(body.Kind), body
+		if httpErr, ok := errors.AsType[httpError](err); ok {
+			answer.Status = httpErr.status
+			answer.Header.Set("Allow", httpErr.allow)
 		}
-		switch refusal.Kind {
+		switch body.Kind {
 		case model.Busy, model.Unavailable:
 			answer.Header.Set(wire.HeaderRetryAfter, "1")
 		case model.Unauthenticated:
@@ -144,7 +144,7 @@ func Respond(to wire.Message, reply any, err error) wire.Answer {
 	return answer
 }
 
-// Reject refuses a message that has changed nothing, and says so in a header.
+// Reject returns an error for a request that has certainly changed nothing, and says so in a header.
 func Reject(message wire.Message, err error) wire.Answer {
 	answer := Respond(message, nil, err)
 	answer.Header.Set(wire.HeaderUntouched, "1")
@@ -153,25 +153,18 @@ func Reject(message wire.Message, err error) wire.Answer {
 
 // StatusOf returns the HTTP status for a kind of error.
 func StatusOf(kind model.Kind) int {
-	switch kind {
-	case model.Invalid:
-		return http.StatusBadRequest
-	case model.NotFound:
-		return http.StatusNotFound
-	case model.Unauthenticated:
-		return http.StatusUnauthorized
-	case model.Forbidden:
-		return http.StatusForbidden
-	case model.Conflict:
-		return http.StatusConflict
-	case model.Removed, model.Expired:
-		return http.StatusGone
-	case model.Busy:
-		return http.StatusTooManyRequests
-	case model.Unavailable:
-		return http.StatusServiceUnavailable
+	statuses := map[model.Kind]int{
+		model.Invalid:         http.StatusBadRequest,
+		model.NotFound:        http.StatusNotFound,
+		model.Unauthenticated: http.StatusUnauthorized,
+		model.Forbidden:       http.StatusForbidden,
+		model.Conflict:        http.StatusConflict,
+		model.Removed:         http.StatusGone,
+		model.Expired:         http.StatusGone,
+		model.Busy:            http.StatusTooManyRequests,
+		model.Unavailable:     http.StatusServiceUnavailable,
 	}
-	return http.StatusInternalServerError
+	return cmp.Or(statuses[kind], http.StatusInternalServerError)
 }
 
 // Handler adapts a function that returns an answer to net/http.
@@ -189,5 +182,5 @@ func (f Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer.Body)))
 	w.WriteHeader(answer.Status)
-	_, _ = w.Write(answer.Body) // a caller that has gone will ask again
+	_, _ = w.Write(answer.Body) // a caller that has disconnected will retry
 }

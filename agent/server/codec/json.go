@@ -35,7 +35,7 @@ func JSONFields(t reflect.Type) map[string]reflect.StructField {
 
 // DecodeJSON refuses unknown and repeated fields, with errors that a person can act on.
 func DecodeJSON(body []byte, into any) error {
-	body = bytes.TrimPrefix(body, []byte("\ufeff")) // as editors on Windows save a file
+	body = bytes.TrimPrefix(body, []byte("\ufeff")) // editors on Windows add this byte order mark
 	if !utf8.Valid(body) {
 		return validate.Errorf("the body is not UTF-8, as JSON must be")
 	}
@@ -65,8 +65,8 @@ func DecodeJSON(body []byte, into any) error {
 	return validate.Errorf("the body is not a JSON object as this route takes it: %.200s", err.Error())
 }
 
-// refuseRepeats reads a value that is known to decode into t. Package json lets
-// the last of a repeated key win, and takes a field's name in any letter case.
+// refuseRepeats returns an error if an object has the same key twice. It reads one value that is known to decode into
+// t. Package json itself lets the last such key win, and matches field names in any letter case.
 func refuseRepeats(decoder *json.Decoder, t reflect.Type) error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -108,7 +108,7 @@ func holdsObjects(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct || t.Kind() == reflect.Map
 }
 
-// member returns a key as its struct, map or slice spells it, and the type of its value.
+// member returns a key's canonical spelling in t, and the type of its value. t is a struct, a map or a slice.
 func member(t reflect.Type, fields map[string]reflect.StructField, key string) (string, reflect.Type) {
 	if t.Kind() != reflect.Struct {
 		return key, t.Elem()
@@ -154,7 +154,7 @@ func typeInWords(t reflect.Type) string {
 	return "an object"
 }
 
-// encodeJSON writes a line, in which no list or map is null.
+// encodeJSON encodes a reply as one line, with empty lists and maps in place of null.
 func encodeJSON(reply any) ([]byte, error) {
 	settable := reflect.New(reflect.TypeOf(reply))
 	settable.Elem().Set(reflect.ValueOf(reply))

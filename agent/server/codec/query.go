@@ -14,7 +14,7 @@ import (
 	"xce/fsm/model"
 )
 
-// FitsQuery reports whether every field of a request can be a query's parameter.
+// FitsQuery reports whether every field of a request type can be a query parameter.
 func FitsQuery(request reflect.Type) bool {
 	for _, field := range JSONFields(request) {
 		t := field.Type

@@ -16,18 +16,18 @@ import (
 // Backend is one node's part of the dashboard.
 type Backend struct {
 	*rpc.Server
-	linker   atomic.Pointer[Linker] // nil unless this node serves them
+	linker   atomic.Pointer[Linker] // nil unless this node serves the dashboard
 	sessions sessions
 	history  history
 }
 
-// Linker returns the address at which a secret signs a browser in, with advice on reaching it.
+// Linker returns the sign-in URL for a secret, with advice on how to reach it.
 type Linker func(secret string) (url string, notes []string)
 
-// OfferDashboard lets xce ui give links to this node.
+// OfferDashboard lets xce ui give out links to this node.
 func (s *Backend) OfferDashboard(linker Linker) { s.linker.Store(&linker) }
 
-// SignIn trades a link's secret, once, for a session's.
+// SignIn exchanges a link's secret for a new session's secret. Each link works once.
 func (s *Backend) SignIn(link string) (session string, ok bool) {
 	return s.sessions.open(link, time.Now())
 }

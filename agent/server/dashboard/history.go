@@ -16,15 +16,15 @@ import (
 // SampleEvery is how often Sample should be called.
 const SampleEvery = 5 * time.Second
 
-// resolutions says how finely each span of the past is kept.
+// resolutions lists each span of history that is kept, and its step.
 var resolutions = [...]struct{ span, step time.Duration }{
 	{time.Hour, SampleEvery},
 	{24 * time.Hour, 2 * time.Minute},
 	{7 * 24 * time.Hour, 15 * time.Minute},
 }
 
-// history is how busy the cluster has been. Every controller keeps its own, in
-// memory, so the next leader has it too and the log is spared.
+// history is the cluster's recent load. Every controller keeps its own in memory, so that it survives a failover and
+// adds nothing to the Raft log.
 type history struct {
 	mu    sync.Mutex
 	tiers [len(resolutions)][]bucket
@@ -36,7 +36,7 @@ type bucket struct {
 	count int64
 }
 
-// Sample adds to a controller's history. With no leader its state may be stale, so it leaves a gap.
+// Sample adds the current load to a controller's history. With no leader its state may be stale, so it leaves a gap.
 func (s *Backend) Sample() {
 	if s.Forwarder.RaftLeader() != "" {
 		s.history.add(sampleOf(s.Node.FSM().View()), time.Now())
@@ -49,9 +49,9 @@ func (s *Backend) ReadHistory(_ context.Context, request api.HistoryRequest) (ap
 }
 
 func sampleOf(view *state.State) (sample api.Sample) {
-	for _, census := range view.AllQueueCounts() {
-		sample.Waiting += census.Waiting
-		sample.Running += census.Running
+	for _, counts := range view.AllQueueCounts() {
+		sample.Waiting += counts.Waiting
+		sample.Running += counts.Running
 	}
 	for host := range view.Hosts() {
 		count := func(into *api.Resource, name string) {
@@ -74,7 +74,7 @@ func (h *history) add(sample api.Sample, now time.Time) {
 	defer h.mu.Unlock()
 	for i, resolution := range resolutions {
 		start := now.UTC().Truncate(resolution.step)
-		// Buckets lie ahead if the clock has been set back.
+		// Also drop buckets in the future, which exist if the clock has been set back.
 		tier := slices.DeleteFunc(h.tiers[i], func(b bucket) bool { return b.sum.Time.After(start) || start.Sub(b.sum.Time) > resolution.span })
 		if len(tier) == 0 || tier[len(tier)-1].sum.Time.Before(start) {
 			tier = append(tier, bucket{sum: api.Sample{Time: start}})

@@ -16,14 +16,14 @@ const (
 	maxUserSessions = 32
 )
 
-// sessions holds the links that a node has given out, and the sessions that they
-// have opened. They are in no log and on no disk.
+// sessions holds the sign-in links that a node has given out, and the sessions that they have opened. They are kept
+// only in memory.
 type sessions struct {
 	mu   sync.Mutex
 	held map[digest]*session
 }
 
-// digest stands in for a secret, so the time that a search takes tells nothing of it.
+// digest is the hash of a secret. The map is keyed by it, so that a lookup's timing reveals nothing about a secret.
 type digest = [sha256.Size]byte
 
 func hashSecret(secret string) digest { return sha256.Sum256([]byte(secret)) }
@@ -31,10 +31,11 @@ func hashSecret(secret string) digest { return sha256.Sum256([]byte(secret)) }
 type session struct {
 	internode.Invitation
 	expires time.Time
-	opened  bool // or else it is still a link
+	opened  bool // false while it is still an unused link
 }
 
-// holder includes the node that forwarded the user, or a worker could evict anyone's sessions.
+// holder identifies whose quota a session counts against. It includes the node that forwarded the user, or a worker
+// could evict anyone's sessions.
 func (s *session) holder() [2]string {
 	if s.Identity == nil {
 		return [2]string{s.User}
@@ -42,13 +43,13 @@ func (s *session) holder() [2]string {
 	return [2]string{s.User, s.Identity.Session.Via.Name}
 }
 
-// viaWorker marks those that share half of the room. A worker can name any
-// number of users, and a user can ask through any number of workers.
+// viaWorker reports whether a session was requested through a worker. All such sessions together get only half of
+// maxSessions, since a worker can forward any number of users, and a user can ask through any number of workers.
 func (s *session) viaWorker() bool {
 	return s.Identity != nil && s.Identity.Session.Via.Role == model.RoleWorker
 }
 
-// invite returns a link's secret. A user who has too many loses the next to expire.
+// invite stores a new link, and returns its secret. A user who has too many loses the one that expires first.
 func (s *sessions) invite(invitation internode.Invitation, now time.Time) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

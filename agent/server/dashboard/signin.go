@@ -14,17 +14,17 @@ import (
 	"xce/fsm/model"
 )
 
-// A session is the call that xce ui made, kept by the node that serves the pages.
-// Each of its requests reaches the leader with that call's token or forwarded user, and
-// is authorized again, so it has the rights that the command line would have.
+// A session stores the credentials that xce ui was called with, on the node that serves the pages. Each of its requests
+// reaches the leader with those credentials and is authorized again, so it has the rights that the command line would
+// have.
 
 const (
 	linkLife    = 5 * time.Minute
 	maxLinkLife = time.Hour
 )
 
-// FindLink asks the caller's own node for a link, and then the controllers. No
-// other worker is asked, since its root would gain the caller's rights.
+// FindLink asks the caller's own node for a sign-in link, and then the controllers. It asks no other worker, since that
+// worker's root would gain the caller's rights.
 func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkRequest) (api.SignInLink, error) {
 	if request.TTL < 0 || request.TTL > api.SecondsOf(maxLinkLife) {
 		return api.SignInLink{}, validate.Errorf("a link's ttl must be above 0, and at most an hour")

@@ -1,4 +1,4 @@
-// Package expect holds the assertions that the tests of the server's packages share.
+// Package expect holds the assertions that the tests of the agent's packages share.
 package expect
 
 import (
@@ -20,7 +20,15 @@ func NoError(t *testing.T, err error) {
 	}
 }
 
-// Refusal ends the test unless an error has a kind and holds some words.
+// ErrorLine fails the test unless an error is one line, and contains the given text.
+func ErrorLine(t *testing.T, err error, words string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got %v, want one line with %q", err, words)
+	}
+}
+
+// Refusal ends the test unless an error is of the given kind and contains the given text.
 func Refusal(t *testing.T, err error, kind model.Kind, words string) {
 	t.Helper()
 	if model.KindOf(err) != kind || !strings.Contains(err.Error(), words) {
@@ -28,7 +36,7 @@ func Refusal(t *testing.T, err error, kind model.Kind, words string) {
 	}
 }
 
-// Invalid fails the test unless an error is short, has the kind Invalid and holds some words.
+// Invalid fails the test unless an error is short, is of the kind Invalid and contains the given text.
 func Invalid(t *testing.T, err error, words string) {
 	t.Helper()
 	if model.KindOf(err) != model.Invalid || !strings.Contains(err.Error(), words) || len(err.Error()) > 250 {

@@ -14,6 +14,7 @@ import (
 	"xce/agent/wire"
 	"xce/fsm/model"
 	"xce/node"
+	"xce/node/wait"
 )
 
 // watchEvery is how often a forwarded call asks Raft whether the leader has changed.
@@ -22,7 +23,7 @@ const watchEvery = 50 * time.Millisecond
 // Forwarder takes one node's requests to the leader.
 type Forwarder struct {
 	Pool  *Pool
-	Addr  string     // this node's
+	Addr  string     // this node's own address
 	Node  *node.Node // nil unless this is a controller
 	Cache LeaderCache
 
@@ -30,12 +31,12 @@ type Forwarder struct {
 	Controllers func() []string
 }
 
-// Send tries each address where the leader may be, once. Retrying is left to the caller,
-// who knows how long it will wait. With skipSearch it tries only where the leader last was, or is said to be.
+// Send tries each address where the leader may be, once. Retrying is left to the caller, who knows how long it can
+// wait. With skipSearch it tries only the last known leader, and any address that a redirect names.
 func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch bool) wire.Answer {
-	var touched bool // a leader may have acted
+	var mayHaveActed bool // a leader may have received the request
 	var failure string
-	heard := f.Node != nil // from a controller that does not lead
+	controllerUp := f.Node != nil // a controller is known to be up, though it does not lead
 	tried := map[string]bool{"": true, f.Addr: true}
 
 	addrs := []string{f.RaftLeader(), f.Cache.last()}
@@ -52,55 +53,50 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 		}
 		tried[addr] = true
 
-		before := f.RaftLeader()
-		if before != "" && before != addr { // Raft knows better, and the other may be frozen
-			addrs = append(addrs, before)
+		raftLeader := f.RaftLeader()
+		if raftLeader != "" && raftLeader != addr { // prefer Raft's leader: the other address may belong to a frozen process
+			addrs = append(addrs, raftLeader)
 			continue
 		}
-		answer, sent, err := f.send(ctx, addr, before, message)
+		answer, sent, err := f.send(ctx, addr, raftLeader, message)
 		switch {
 		case err != nil:
-			touched = touched || sent
+			mayHaveActed = mayHaveActed || sent
 			f.Cache.Failed(addr)
 			failure = fmt.Sprintf(" (%s: %s)", addr, wire.Cause(err))
-			if f.RaftLeader() != before {
+			if f.RaftLeader() != raftLeader {
 				addrs, listed = nil, true // start afresh with what Raft now knows
 			}
 		case answer.Status == http.StatusMisdirectedRequest:
-			heard = true
+			controllerUp = true
 			addrs = slices.Insert(addrs, 0, answer.Header.Get(wire.HeaderLeader))
 		default:
 			f.Cache.found(addr)
-			if touched {
+			if mayHaveActed {
 				answer.Header.Del(wire.HeaderUntouched)
 			}
 			return answer
 		}
 	}
 	err := model.Errorf(model.Unavailable, "no controller answers%s", failure)
-	if heard {
+	if controllerUp {
 		err = model.Errorf(model.Unavailable, "there is no leader; most of the controllers must be running%s", failure)
 	}
-	if touched {
+	if mayHaveActed {
 		return codec.Respond(message, nil, err)
 	}
 	return codec.Reject(message, err)
 }
 
-// send gives up as soon as Raft names another leader, which is
-// well before a ping would go unanswered.
+// send sends a message to one address. It gives up as soon as Raft names another leader, which is well before an HTTP/2
+// ping would time out.
 func (f *Forwarder) send(ctx context.Context, addr, leader string, message wire.Message) (wire.Answer, bool, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if f.Node != nil {
 		go func() {
 			defer cancel()
-			for tick := time.Tick(watchEvery); ; {
-				select {
-				case <-ctx.Done():
-					return
-				case <-tick:
-				}
+			for wait.Sleep(ctx, watchEvery) {
 				if now := f.RaftLeader(); now != leader && now != addr {
 					return
 				}
@@ -118,7 +114,7 @@ func (f *Forwarder) RaftLeader() string {
 	return f.Node.LeaderAddr()
 }
 
-// LeaderCache remembers where the leader last was, and who has failed to answer.
+// LeaderCache remembers the last address at which a leader answered, and when each address last failed.
 type LeaderCache struct {
 	mu       sync.Mutex
 	leader   string
@@ -151,7 +147,7 @@ func (c *LeaderCache) Failed(addr string) {
 	c.failures[addr] = time.Now()
 }
 
-// order puts the latest failure last, because a silent address is slow to try.
+// order sorts addresses with the most recent failure last, because an unresponsive address is slow to try.
 func (c *LeaderCache) order(addrs []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

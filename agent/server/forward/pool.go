@@ -8,12 +8,12 @@ import (
 	"xce/agent/wire"
 )
 
-// Pool holds the connections to other nodes. An idle one closes by itself.
+// Pool holds the connections to other nodes. An idle connection closes by itself.
 type Pool struct {
 	Identity *pki.Identity
 	mu       sync.Mutex
 	open     map[destination]*wire.Link
-	cert     *tls.Certificate // that the open connections presented
+	cert     *tls.Certificate // this node's certificate when the open connections were made
 }
 
 type destination struct {
@@ -21,7 +21,7 @@ type destination struct {
 	want pki.Want
 }
 
-// To returns the connection to an address, whose certificate must be as wanted.
+// To returns the connection to an address. The peer's certificate must match want.
 func (p *Pool) To(addr string, want pki.Want) *wire.Link {
 	p.mu.Lock()
 	defer p.mu.Unlock()

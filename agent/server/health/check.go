@@ -23,8 +23,8 @@ const (
 	pollsAtOnce  = 256
 	pollTimeout  = 10 * time.Second
 	roundTimeout = time.Minute // for polling every node once
-	// settleTime is how long a node must stay silent, or disagree with its
-	// assignments, for that to be a fault and not a change on its way.
+	// settleTime is how long a node must stay silent, or disagree with its assignments, before that counts as a fault
+	// and not as a change in progress.
 	settleTime  = 10 * time.Second
 	settlePause = time.Second / 2
 )
@@ -38,20 +38,21 @@ func (s *Checker) CheckCluster(ctx context.Context, c *rpc.Call, _ api.None) (ap
 	compared := make(chan []api.Finding, 1)
 	go func(start *state.State) { compared <- s.CompareReplicas(ctx, start, c.Leadership.Voters()) }(view)
 	polls := s.PollNodes(ctx, view, settleTime)
-	ofReplicas := s.awaitReplicas(ctx, compared)
+	replicaFindings := s.awaitReplicas(ctx, compared)
 	if ctx.Err() != nil {
 		return api.Checkup{}, ctx.Err()
 	}
 
-	// What has changed during the polls is checked as it is now.
+	// Use the latest state, which may have changed during the polls.
 	view, now := c.Leadership.View(), c.Leadership.Now()
-	findings := slices.Concat(ofReplicas, voterFindings(c.Leadership.Voters(), s.Identity.Name), clusterClockFindings(now, time.Now()))
+	findings := slices.Concat(replicaFindings, voterFindings(c.Leadership.Voters(), s.Identity.Name), clusterClockFindings(now, time.Now()))
 	findings = append(findings, polls.Findings(view, now)...)
 	slices.SortStableFunc(findings, func(a, b api.Finding) int { return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Node, b.Node)) })
 	return api.Checkup{Nodes: len(polls), Findings: append([]api.Finding{}, findings...)}, nil
 }
 
-// awaitReplicas gives up once this leader's own disk is at fault, since the comparison reads its log.
+// awaitReplicas waits for the comparison of the controllers' states. It gives up if this leader's own disk fails, since
+// the comparison reads its log.
 func (s *Checker) awaitReplicas(ctx context.Context, compared <-chan []api.Finding) []api.Finding {
 	for tick := time.Tick(settlePause); ; {
 		select {
@@ -72,38 +73,38 @@ type Polls []*nodePoll
 
 // Findings checks the nodes that are still members, by their answers and by their records in a view.
 func (p Polls) Findings(view *state.State, now model.Time) (findings []api.Finding) {
-	for _, v := range p {
-		if member := view.Node(v.member.Name); member != nil {
+	for _, poll := range p {
+		if member := view.Node(poll.member.Name); member != nil {
 			findings = append(findings, memberFindings(member, view.Host(member.Name), wire.Version(), now)...)
-			findings = append(findings, v.findings()...)
+			findings = append(findings, poll.findings()...)
 		}
 	}
 	return findings
 }
 
-// PollNodes asks every node for its vitals, and again those that seem faulty,
-// until they have settled or had the time to.
+// PollNodes asks every node for its host report. It polls again those that seem faulty, until they look healthy or the
+// time settle has passed.
 func (s *Checker) PollNodes(ctx context.Context, view *state.State, settle time.Duration) Polls {
-	var all, unsettled []*nodePoll
+	var all, suspect []*nodePoll
 	for member := range view.Nodes() {
-		v := &nodePoll{member: member}
-		if all = append(all, v); !IsAbsent(view, member) {
-			unsettled = append(unsettled, v)
+		poll := &nodePoll{member: member}
+		if all = append(all, poll); !IsAbsent(view, member) {
+			suspect = append(suspect, poll)
 		}
 	}
-	var settled time.Time
-	for last := false; len(unsettled) > 0 && !last && ctx.Err() == nil; {
-		if !settled.IsZero() {
+	var deadline time.Time
+	for last := false; len(suspect) > 0 && !last && ctx.Err() == nil; {
+		if !deadline.IsZero() {
 			time.Sleep(settlePause)
-			last = time.Now().After(settled)
+			last = time.Now().After(deadline)
 		}
 		round, cancel := context.WithTimeout(ctx, roundTimeout)
-		inParallel(unsettled, func(v *nodePoll) { s.poll(round, v) })
+		inParallel(suspect, func(poll *nodePoll) { s.poll(round, poll) })
 		cancel()
-		if settled.IsZero() {
-			settled = time.Now().Add(settle)
+		if deadline.IsZero() {
+			deadline = time.Now().Add(settle)
 		}
-		unsettled = slices.DeleteFunc(unsettled, func(v *nodePoll) bool { return !v.unsettled() })
+		suspect = slices.DeleteFunc(suspect, func(poll *nodePoll) bool { return !poll.unsettled() })
 	}
 	return all
 }
@@ -127,40 +128,35 @@ func inParallel[T any](items []T, do func(T)) {
 	running.Wait()
 }
 
-func (s *Checker) poll(ctx context.Context, v *nodePoll) {
+func (s *Checker) poll(ctx context.Context, poll *nodePoll) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
 	before, asked := s.Node.FSM().View(), time.Now()
-	vitals, err := s.fetchVitals(ctx, v.member)
+	report, err := s.fetchReport(ctx, poll.member)
 	after := s.Node.FSM().View()
-	if v.pollErr = err; after.Node(v.member.Name) == nil || IsAbsent(after, v.member) {
-		*v = nodePoll{member: v.member} // its record says so
+	if poll.pollErr = err; after.Node(poll.member.Name) == nil || IsAbsent(after, poll.member) {
+		*poll = nodePoll{member: poll.member} // it has been removed or is UNAVAIL, which memberFindings reports
 	} else if err == nil {
-		v.record(vitals, asked, time.Now(), before, after)
+		poll.record(report, asked, time.Now(), before, after)
 	}
 }
 
-// fetchVitals leaves no connection open, or a check would leave thousands.
-func (s *Checker) fetchVitals(ctx context.Context, member *model.Node) (internode.HostCheckReply, error) {
+// fetchReport uses a connection of its own and closes it. With the shared pool, a check would leave thousands open.
+func (s *Checker) fetchReport(ctx context.Context, member *model.Node) (internode.HostCheckReply, error) {
 	request := internode.HostCheckRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
 	if member.ID == s.Identity.ID {
 		return s.Vitals(ctx, request)
 	}
-	message, err := wire.Encode(internode.HostCheck.Path, request)
-	if err != nil {
-		return internode.HostCheckReply{}, err
-	}
 	link := wire.NewLink(member.Addr, s.Identity.ClientTLS(pki.Want{Name: member.Name, ID: member.ID}))
 	defer link.Close()
-	answer, _, err := link.Send(ctx, message)
-	if err != nil {
-		return internode.HostCheckReply{}, err
-	}
-	return wire.Decode[internode.HostCheckReply](answer)
+	return rpc.Exchange(internode.HostCheck, request, func(message wire.Message) (wire.Answer, error) {
+		answer, _, err := link.Send(ctx, message)
+		return answer, err
+	})
 }
 
-// CompareReplicas has each controller recount and digest its state, at whatever
-// index it has reached. The leader replays its own log to that same index.
+// CompareReplicas has each controller recount and hash its state, at whatever index it has reached. The leader replays
+// its own log to that same index, and compares the hashes.
 func (s *Checker) CompareReplicas(ctx context.Context, start *state.State, voters []node.Voter) (findings []api.Finding) {
 	var mu sync.Mutex
 	inParallel(voters, func(voter node.Voter) {
@@ -185,7 +181,7 @@ func (s *Checker) compareReplica(ctx context.Context, start *state.State, member
 	}
 	asked := time.Now()
 	theirs, err := ask()
-	if err != nil && time.Since(asked) < catchUpTimeout { // a short stall may have cost the connection
+	if err != nil && time.Since(asked) < catchUpTimeout { // a short stall may have broken the connection
 		theirs, err = ask()
 	}
 	var ours []byte
@@ -200,17 +196,18 @@ func (s *Checker) compareReplica(ctx context.Context, start *state.State, member
 	return replicaFindings(member.Name, s.Identity.Name, theirs, bytes.Equal(ours, theirs.Digest) || member.Format != fsm.Format)
 }
 
+// digestAt returns the hash of the state at an index, by replaying the log from start.
 func (s *Checker) digestAt(start *state.State, index uint64) ([]byte, error) {
 	view := start.Fork()
-	var unread error
+	var decodeErr error
 	_, err := s.Node.Logged(start.Index, index, func(index uint64, data []byte) bool {
 		var entry fsm.Entry
-		if entry, unread = fsm.DecodeEntry(data); unread == nil {
+		if entry, decodeErr = fsm.DecodeEntry(data); decodeErr == nil {
 			view.Apply(index, entry.Time, entry.Commands)
 		}
-		return unread == nil
+		return decodeErr == nil
 	})
-	if err := cmp.Or(err, unread); err != nil {
+	if err := cmp.Or(err, decodeErr); err != nil {
 		return nil, err
 	}
 	return digestOf(view)

@@ -41,6 +41,7 @@ const (
 	tasksShown   = 5
 )
 
+// finding returns a finding about a node. NAME in advice stands for the node's name.
 func finding(check, name, advice, format string, args ...any) api.Finding {
 	return api.Finding{Check: check, Node: name, Problem: fmt.Sprintf(format, args...), Advice: strings.ReplaceAll(advice, "NAME", name)}
 }
@@ -48,31 +49,31 @@ func finding(check, name, advice, format string, args ...any) api.Finding {
 // nodePoll is what a check has learnt from one node.
 type nodePoll struct {
 	member  *model.Node
-	pollErr error                     // why its last answer is missing
-	vitals  *internode.HostCheckReply // nil until it has answered
-	skew    time.Duration
+	pollErr error                     // the error of the last poll
+	report  *internode.HostCheckReply // nil until it has answered
+	skew    time.Duration             // how far its clock is ahead of the leader's
 
-	// What has been so at every answer.
-	unreported            bool
-	missing, extra, stuck []model.TaskID
-	stuckOn               string // of one of those
+	// What has held at every poll so far:
+	unreported            bool           // it has not synced with this leader
+	missing, extra, stuck []model.TaskID // tasks that it should run and does not; that it runs and should not; that are stuck
+	stuckOn               string         // what the first stuck task waits for
 }
 
-// record takes an answer that was given between two times, and two views.
-func (v *nodePoll) record(vitals internode.HostCheckReply, asked, answered time.Time, before, after *state.State) {
-	name, running := v.member.Name, map[model.TaskID]bool{}
+// record adds a node's report. asked and answered bracket the call in time, and before and after in the log.
+func (p *nodePoll) record(report internode.HostCheckReply, asked, answered time.Time, before, after *state.State) {
+	name, running := p.member.Name, map[model.TaskID]bool{}
 	var missing, extra, stuck []model.TaskID
-	for _, status := range vitals.Tasks {
+	for _, status := range report.Tasks {
 		running[status.ID] = status.Phase != model.Ended
 		inEpilog := status.ID.Step == model.HookStep
-		// A disk that takes no writes has no record of an exit.
-		if running[status.ID] && !inEpilog && vitals.DiskFault == "" && before.Task(name, status.ID) == nil && after.Task(name, status.ID) == nil {
+		// If the disk cannot be written, the spool may lack the task's exit.
+		if running[status.ID] && !inEpilog && report.DiskFault == "" && before.Task(name, status.ID) == nil && after.Task(name, status.ID) == nil {
 			extra = append(extra, status.ID)
 		}
 	}
 	for task := range after.TasksOn(name) {
-		// One that has not started may rightly wait: for a prolog, say.
-		if task.Started && !running[task.ID] && vitals.TasksFault == "" {
+		// A task that has not started may be waiting legitimately, as for a prolog.
+		if task.Started && !running[task.ID] && report.TasksFault == "" {
 			missing = append(missing, task.ID)
 		}
 	}
@@ -80,16 +81,16 @@ func (v *nodePoll) record(vitals internode.HostCheckReply, asked, answered time.
 		stuck = append(stuck, task.ID)
 	}
 	unreported := after.Host(name) != nil && !after.Host(name).Reported
-	if v.vitals != nil {
-		missing, extra, unreported = inBoth(v.missing, missing), inBoth(v.extra, extra), unreported && v.unreported
-		stuck = inBoth(v.stuck, stuck)
+	if p.report != nil {
+		missing, extra, unreported = inBoth(p.missing, missing), inBoth(p.extra, extra), unreported && p.unreported
+		stuck = inBoth(p.stuck, stuck)
 	}
-	if v.stuck = stuck; len(stuck) > 0 {
-		v.stuckOn = after.Task(name, stuck[0]).Stuck
+	if p.stuck = stuck; len(stuck) > 0 {
+		p.stuckOn = after.Task(name, stuck[0]).Stuck
 	}
-	vitals.Tasks = nil // thousands of hosts' would add up
-	v.vitals, v.missing, v.extra, v.unreported = &vitals, missing, extra, unreported
-	v.skew = max(vitals.Clock.Sub(answered), 0) + min(vitals.Clock.Sub(asked), 0)
+	report.Tasks = nil // free them: the lists of thousands of hosts would add up
+	p.report, p.missing, p.extra, p.unreported = &report, missing, extra, unreported
+	p.skew = max(report.Clock.Sub(answered), 0) + min(report.Clock.Sub(asked), 0)
 }
 
 func inBoth(earlier, later []model.TaskID) []model.TaskID {
@@ -100,43 +101,43 @@ func inBoth(earlier, later []model.TaskID) []model.TaskID {
 	})
 }
 
-func (v *nodePoll) unsettled() bool {
-	return v.pollErr != nil || v.unreported || v.vitals != nil && v.vitals.TasksFault != "" || len(v.missing)+len(v.extra)+len(v.stuck) > 0
+func (p *nodePoll) unsettled() bool {
+	return p.pollErr != nil || p.unreported || p.report != nil && p.report.TasksFault != "" || len(p.missing)+len(p.extra)+len(p.stuck) > 0
 }
 
-func (v *nodePoll) findings() (found []api.Finding) {
+func (p *nodePoll) findings() (found []api.Finding) {
 	add := func(holds bool, check, advice, format string, args ...any) {
 		if holds {
-			found = append(found, finding(check, v.member.Name, advice, format, args...))
+			found = append(found, finding(check, p.member.Name, advice, format, args...))
 		}
 	}
-	if v.pollErr != nil {
+	if p.pollErr != nil {
 		add(true, checkContact, "start its agent, or open that port to the controllers; if it is gone for good, run xce cluster remove NAME",
-			"it does not answer at %s: %s", v.member.Addr, wire.Cause(v.pollErr))
+			"it does not answer at %s: %s", p.member.Addr, wire.Cause(p.pollErr))
 	}
-	if v.pollErr != nil || v.vitals == nil {
+	if p.pollErr != nil || p.report == nil {
 		return found
 	}
 	const stuck = "see its log, and whether its supervisor is stopped or its disk is stuck; restarting the agent harms no job"
-	add(v.unreported, checkContact, "see its log, and whether it can reach the controllers' port", "it answers, but has not reported to the leader")
-	add(len(v.missing) > 0, checkTasks, stuck, "it should run tasks of %s, and does not", jobsOf(v.missing))
-	add(len(v.extra) > 0, checkTasks, stuck, "it still runs tasks of %s, and should not", jobsOf(v.extra))
-	add(v.vitals.TasksFault != "", checkTasks, stuck, "its tasks are out of reach: %s", v.vitals.TasksFault)
-	add(len(v.stuck) > 0, checkStuck, "mend what they wait for, such as a file server or a driver; a process that cannot be killed may need a reboot",
-		"tasks of %s are stuck there: %s", jobsOf(v.stuck), v.stuckOn)
+	add(p.unreported, checkContact, "see its log, and whether it can reach the controllers' port", "it answers, but has not reported to the leader")
+	add(len(p.missing) > 0, checkTasks, stuck, "it should run tasks of %s, and does not", jobsOf(p.missing))
+	add(len(p.extra) > 0, checkTasks, stuck, "it still runs tasks of %s, and should not", jobsOf(p.extra))
+	add(p.report.TasksFault != "", checkTasks, stuck, "its tasks are out of reach: %s", p.report.TasksFault)
+	add(len(p.stuck) > 0, checkStuck, "mend what they wait for, such as a file server or a driver; a process that cannot be killed may need a reboot",
+		"tasks of %s are stuck there: %s", jobsOf(p.stuck), p.stuckOn)
 
-	add(v.vitals.StuckFault != "", checkState, "restart its agent, and report this as a bug", "%s", v.vitals.StuckFault)
-	add(v.vitals.SnapshotFault != "", checkSnapshot, "mend that, or free some space on its disk; it keeps trying",
-		"it cannot take a snapshot, so its log grows: %s", v.vitals.SnapshotFault)
+	add(p.report.StuckFault != "", checkState, "restart its agent, and report this as a bug", "%s", p.report.StuckFault)
+	add(p.report.SnapshotFault != "", checkSnapshot, "mend that, or free some space on its disk; it keeps trying",
+		"it cannot take a snapshot, so its log grows: %s", p.report.SnapshotFault)
 
 	const ntp = "run NTP on both; jobs are safe, but their times may be wrong"
-	add(v.skew > maxSkew, checkClock, ntp, "its clock is %s ahead of the leader's", roughly(v.skew))
-	add(v.skew < -maxSkew, checkClock, ntp, "its clock is %s behind the leader's", roughly(-v.skew))
+	add(p.skew > maxSkew, checkClock, ntp, "its clock is %s ahead of the leader's", roughly(p.skew))
+	add(p.skew < -maxSkew, checkClock, ntp, "its clock is %s behind the leader's", roughly(-p.skew))
 
-	add(v.vitals.DiskFault != "", checkDisk, "mend the disk; until then it can store no entry and start no job",
-		"its data directory cannot be written: %s", v.vitals.DiskFault)
-	add(v.vitals.DiskFault == "" && v.vitals.FreeBytes < minFreeBytes, checkDisk, "free some space there",
-		"its data directory's disk has only %s free", units.Size(v.vitals.FreeBytes))
+	add(p.report.DiskFault != "", checkDisk, "mend the disk; until then it can store no entry and start no job",
+		"its data directory cannot be written: %s", p.report.DiskFault)
+	add(p.report.DiskFault == "" && p.report.FreeBytes < minFreeBytes, checkDisk, "free some space there",
+		"its data directory's disk has only %s free", units.Size(p.report.FreeBytes))
 	return found
 }
 
@@ -157,9 +158,9 @@ func jobsOf(tasks []model.TaskID) string {
 	return "jobs " + strings.Join(ids, ", ")
 }
 
-// memberFindings goes by what the state knows of a node.
+// memberFindings returns the faults that the state records for a node.
 func memberFindings(member *model.Node, host *state.Host, version string, now model.Time) (found []api.Finding) {
-	away := host != nil && host.Absent
+	absent := host != nil && host.Absent
 	if host != nil {
 		found = hostFindings(host)
 	}
@@ -170,16 +171,16 @@ func memberFindings(member *model.Node, host *state.Host, version string, now mo
 	}
 	const upgrade = "finish the upgrade: restart the agents that run the older one, one at a time"
 	switch {
-	case member.Version == "" || away:
+	case member.Version == "" || absent:
 	case member.Version != version:
 		found = append(found, finding(checkVersion, member.Name, upgrade, "it runs xce %s, and the leader runs %s", member.Version, version))
-	case member.Format != fsm.Format: // builds need not have versions of their own
+	case member.Format != fsm.Format: // development builds may share a version
 		found = append(found, finding(checkVersion, member.Name, upgrade, "its xce has format %d, and the leader's has %d", member.Format, fsm.Format))
 	}
 	return found
 }
 
-// voterFindings leaves the faults of the leader itself to its vitals.
+// voterFindings returns the faults of Raft's members. The leader's own faults come from its host report instead.
 func voterFindings(controllers []node.Voter, leader string) (found []api.Finding) {
 	voters := 0
 	for _, controller := range controllers {
@@ -204,7 +205,8 @@ func voterFindings(controllers []node.Voter, leader string) (found []api.Finding
 	return found
 }
 
-// clusterClockFindings notices that some leader's clock was ahead, since the cluster's never goes back.
+// clusterClockFindings detects that some leader's clock was ahead. The cluster's clock never goes back, so it stays
+// ahead.
 func clusterClockFindings(cluster model.Time, wall time.Time) []api.Finding {
 	if ahead := cluster.Wall().Sub(wall); ahead > maxSkew {
 		return []api.Finding{finding(checkClock, "", "run NTP on the controllers; if the leader's clock is right, only a restore into a new cluster sets the cluster's back",

@@ -73,8 +73,8 @@ func TestCheckJudgesVitals(t *testing.T) {
 	} {
 		after := func(answers ...internode.HostCheckReply) []api.Finding {
 			v := nodePoll{member: view.Node("w1")}
-			for _, vitals := range answers {
-				v.record(vitals, now, now, view, view)
+			for _, report := range answers {
+				v.record(report, now, now, view, view)
 			}
 			return v.findings()
 		}
@@ -135,8 +135,8 @@ func TestCheckSaysThatADiskHangs(t *testing.T) {
 		hung := make(chan int64)
 		defer close(hung)
 		_, _ = s.diskWrite.Do("", time.Hour, func() (int64, error) { return <-hung, nil })
-		v := nodePoll{member: &model.Node{Name: "c1"}, vitals: &internode.HostCheckReply{}}
-		v.vitals.FreeBytes, v.vitals.DiskFault = s.checkDisk()
+		v := nodePoll{member: &model.Node{Name: "c1"}, report: &internode.HostCheckReply{}}
+		v.report.FreeBytes, v.report.DiskFault = s.checkDisk()
 		expect.Findings(t, v.findings(), "disk c1: its data directory cannot be written: the disk hangs, with no answer for 1h")
 	})
 }

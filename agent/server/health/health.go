@@ -19,20 +19,21 @@ import (
 	"xce/agent/supervisor/client"
 	"xce/agent/wire"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 const (
 	// healthTimeout is well within the time that probes and scrapers wait.
 	healthTimeout = 2 * time.Second
 
-	fullBelow = 256 << 10 // bytes free
+	diskFullBelow = 256 << 10 // bytes free
 
 	// A host takes no more jobs once its supervisor has missed this many pings in a row.
 	missedPings = 3
 	pingEvery   = 3 * time.Second
 )
 
-// Checker checks one node. Anyone may ask, so concurrent callers share each check.
+// Checker runs the health checks on one node. Anyone may ask for them, so concurrent callers share each check.
 type Checker struct {
 	*rpc.Server
 	diskWrite        sharedcall.Group[int64]
@@ -53,14 +54,14 @@ func (s *Checker) Health(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	var ofWorker error
+	var workerErr error
 	var worker sync.WaitGroup
 	if s.Worker {
-		worker.Go(func() { ofWorker = s.workerHealth() })
+		worker.Go(func() { workerErr = s.workerHealth() })
 	}
-	_, ofLeader := rpc.CallLeader(ctx, s.Server, internode.NodePing, api.None{})
+	_, leaderErr := rpc.CallLeader(ctx, s.Server, internode.NodePing, api.None{})
 	worker.Wait()
-	return cmp.Or(ofWorker, ofLeader)
+	return cmp.Or(workerErr, leaderErr)
 }
 
 func (s *Checker) workerHealth() error {
@@ -70,13 +71,14 @@ func (s *Checker) workerHealth() error {
 	if s.cannotLaunch.Load() {
 		return fmt.Errorf("%s cannot launch jobs, as when its disk hangs or is full; xce worker show %[1]s says why", s.Identity.Name)
 	}
-	if free, err := s.FreeBytes(); err == nil && free < fullBelow {
+	if free, err := s.FreeBytes(); err == nil && free < diskFullBelow {
 		return fmt.Errorf("the disk of the data directory of %s is full", s.Identity.Name)
 	}
 	return nil
 }
 
-// AnswerPing is the leader's part in a node's health. A controller that a hook has drained still answers commands.
+// AnswerPing is the leader's half of a node's health check. A drained worker is unhealthy, but a drained controller is
+// not, since it still answers commands.
 func (s *Checker) AnswerPing(ctx context.Context, c *rpc.Call, _ api.None) (api.None, error) {
 	view, err := c.Read(ctx)
 	if err != nil && ctx.Err() != nil {
@@ -113,15 +115,10 @@ func (s *Checker) pingSupervisor() error {
 	return err
 }
 
-// WatchSupervisor keeps jobs off this host while its supervisor is silent, until ctx ends.
-// The worker cannot tell, since a supervisor that has nothing to report says nothing either.
+// WatchSupervisor pings the supervisor until ctx ends, and keeps jobs off this host while it does not answer. The
+// worker cannot tell by itself, since an idle supervisor sends it nothing.
 func (s *Checker) WatchSupervisor(ctx context.Context) {
-	for missed := 0; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pingEvery):
-		}
+	for missed := 0; wait.Sleep(ctx, pingEvery); {
 		if missed++; !errors.Is(s.pingSupervisor(), client.ErrSilent) {
 			missed = 0
 		}
@@ -131,7 +128,8 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 	}
 }
 
-// LaunchFault records the worker's reason why the host cannot launch, and adds a silent supervisor if there is none.
+// LaunchFault takes the worker's reason why the host cannot launch jobs, and returns the reason to send to the leader.
+// If the worker has none, that may be an unresponsive supervisor.
 func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent bool) {
 	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
 		return client.ErrSilent.Error(), true
@@ -139,7 +137,7 @@ func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent b
 	return reported, false
 }
 
-// FreeBytes returns the room on the disk of the data directory.
+// FreeBytes returns the free space on the disk of the data directory.
 func (s *Checker) FreeBytes() (int64, error) {
 	return s.free.Do("", healthTimeout/2, func() (int64, error) {
 		var disk syscall.Statfs_t

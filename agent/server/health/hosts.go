@@ -10,7 +10,7 @@ import (
 	"xce/fsm/state"
 )
 
-// The kinds of fault that the state knows of a worker. Checks, health and metrics all go by them.
+// The kinds of worker fault that the state records. xce cluster check, /healthz and the metrics all use them.
 const (
 	faultAbsent      = "absent"
 	faultLaunch      = "launch"
@@ -28,7 +28,7 @@ type hostFault struct {
 	advice      string
 }
 
-// hostFaults finds none in a worker that an admin has drained and switched off.
+// hostFaults returns a worker's faults. A worker that an admin has drained and switched off has none.
 func hostFaults(host *state.Host) (faults []hostFault) {
 	if host.Absent {
 		if !drainedByAdmin(host) || host.Jobs > 0 {
@@ -53,7 +53,8 @@ func hostFaults(host *state.Host) (faults []hostFault) {
 	return faults
 }
 
-// drainFault returns what keeps all jobs off a worker, or nil if nothing or only an admin does.
+// drainFault returns the fault that keeps all jobs off a worker. It is nil if there is none, or if an admin has drained
+// the worker.
 func drainFault(host *state.Host) *hostFault {
 	const byItself, byHand = "mend that; it then resumes by itself", "mend that, and run xce worker resume NAME"
 	switch cause := state.DrainCause(host.Worker); {
@@ -76,7 +77,7 @@ func drainedByAdmin(host *state.Host) bool {
 func hostFindings(host *state.Host) (found []api.Finding) {
 	for _, fault := range hostFaults(host) {
 		switch {
-		case fault.kind == faultLaunch && host.SupervisorSilent: // its vitals say so
+		case fault.kind == faultLaunch && host.SupervisorSilent: // its host report has the same finding
 		case fault.detail == "":
 			found = append(found, finding(fault.check, host.Name, fault.advice, "%s", fault.problem))
 		default:
@@ -86,7 +87,8 @@ func hostFindings(host *state.Host) (found []api.Finding) {
 	return found
 }
 
-// stuckTasks leaves out those that prepare a container's image, which may rightly take long.
+// stuckTasks returns a host's stuck tasks. Preparing a container's image may legitimately take long, so it does not
+// count.
 func stuckTasks(view *state.State, host string) (stuck []*model.Task) {
 	for task := range view.TasksOn(host) {
 		if task.Stuck != "" && !task.PreparesImage {

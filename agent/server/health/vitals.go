@@ -29,31 +29,31 @@ const (
 	diskTimeout = 5 * time.Second
 )
 
-// Vitals is a node's part in a check. The tasks come from the supervisor's
-// spool, so they are independent of what the agent has reported.
-func (s *Checker) Vitals(_ context.Context, request internode.HostCheckRequest) (vitals internode.HostCheckReply, err error) {
+// Vitals returns this node's host report, for xce cluster check. The tasks come from the supervisor's spool, so they
+// are independent of what the agent has told the leader.
+func (s *Checker) Vitals(_ context.Context, request internode.HostCheckRequest) (report internode.HostCheckReply, err error) {
 	var disk sync.WaitGroup
-	disk.Go(func() { vitals.FreeBytes, vitals.DiskFault = s.checkDisk() })
-	vitals.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
+	disk.Go(func() { report.FreeBytes, report.DiskFault = s.checkDisk() })
+	report.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
 	switch {
 	case errors.Is(err, sharedcall.ErrHung):
-		vitals.TasksFault = "the disk hangs, with " + err.Error()
+		report.TasksFault = "the disk hangs, with " + err.Error()
 	case err != nil:
-		vitals.TasksFault = err.Error()
+		report.TasksFault = err.Error()
 	default:
 		if err := s.pingSupervisor(); s.Worker || !errors.Is(err, client.ErrNotRunning) {
-			vitals.TasksFault = errorText(err)
+			report.TasksFault = errorText(err)
 		}
 	}
 	disk.Wait()
 	if s.Node != nil {
 		faults := s.Node.Faults()
-		if vitals.DiskFault = cmp.Or(vitals.DiskFault, errorText(faults.Disk)); request.Controller {
-			vitals.StuckFault, vitals.SnapshotFault = errorText(faults.Stuck), errorText(faults.Snapshot)
+		if report.DiskFault = cmp.Or(report.DiskFault, errorText(faults.Disk)); request.Controller {
+			report.StuckFault, report.SnapshotFault = errorText(faults.Stuck), errorText(faults.Snapshot)
 		}
 	}
-	vitals.Clock = time.Now()
-	return vitals, nil
+	report.Clock = time.Now()
+	return report, nil
 }
 
 func errorText(err error) string {
@@ -64,7 +64,7 @@ func errorText(err error) string {
 }
 
 func (s *Checker) checkDisk() (free int64, fault string) {
-	free, err := s.diskWrite.Do("", diskTimeout, func() (int64, error) { return tryDisk(filepath.Dir(s.WorkerDir)) })
+	free, err := s.diskWrite.Do("", diskTimeout, func() (int64, error) { return testWrite(filepath.Dir(s.WorkerDir)) })
 	switch {
 	case errors.Is(err, sharedcall.ErrHung):
 		fault = "the disk hangs, with " + err.Error()
@@ -74,8 +74,8 @@ func (s *Checker) checkDisk() (free int64, fault string) {
 	return free, fault
 }
 
-// tryDisk stores a file in a folder, and says how much room there is.
-func tryDisk(dir string) (free int64, err error) {
+// testWrite writes and syncs a file in dir, and returns the free space there.
+func testWrite(dir string) (free int64, err error) {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(dir, &disk); err != nil {
 		return 0, err
@@ -89,7 +89,7 @@ func tryDisk(dir string) (free int64, err error) {
 	return int64(disk.Bavail) * disk.Bsize, cmp.Or(err, file.Sync(), file.Close(), removed)
 }
 
-// DigestReplica is a controller's part in a check.
+// DigestReplica recounts and hashes this controller's state, once it has reached the requested index.
 func (s *Checker) DigestReplica(ctx context.Context, request internode.DigestRequest) (internode.StateDigest, error) {
 	if s.Node == nil {
 		return internode.StateDigest{}, validate.Errorf("%s is not a controller", s.Identity.Name)
@@ -122,7 +122,7 @@ func digestOf(view *state.State) ([]byte, error) {
 	return hash.Sum(nil), nil
 }
 
-// FirstFault returns the start of the first thing that a recount disagrees with, or "".
+// FirstFault returns the first line of an error from state.Check, shortened, or "" for nil.
 func FirstFault(err error) string {
 	const shown = 300
 	if err == nil {

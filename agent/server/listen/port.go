@@ -33,8 +33,7 @@ const (
 		`{"kind":"invalid","message":"this port of xce takes only TLS; use https, with the certificate from xce cluster ca, or the port of --http for the dashboard"}` + "\n"
 )
 
-// Port is a node's one TCP port. The TLS handshake says whether a connection is
-// for Raft or for the API.
+// Port is a node's one TCP port. ALPN in the TLS handshake says whether a connection is for Raft or for the API.
 type Port struct {
 	listener  net.Listener
 	identity  *pki.Identity
@@ -78,7 +77,7 @@ func (p *Port) accept() {
 	config := p.identity.ServerTLS("h2", "http/1.1", RaftProtocol)
 	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		if !slices.Contains(hello.SupportedProtos, RaftProtocol) {
-			dispatch.Yield()
+			dispatch.Yield() // so that a burst of workers' handshakes does not starve Raft
 		}
 		return nil, nil
 	}
@@ -96,6 +95,7 @@ func (p *Port) accept() {
 	}
 }
 
+// dispatch completes the handshake, and hands the connection to Raft or to the API.
 func (p *Port) dispatch(conn *tls.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), handshakeTimeout)
 	defer cancel()
@@ -151,7 +151,7 @@ func readForwardedUser(header http.Header) (*internode.ForwardedIdentity, error)
 	return &user, nil
 }
 
-// Close frees the port, and cuts the API's connections.
+// Close frees the port, and closes the API's connections.
 func (p *Port) Close() {
 	_ = p.listener.Close()
 	p.raft.close()

@@ -9,19 +9,18 @@ import (
 	"xce/agent/pki"
 	"xce/fsm/model"
 	"xce/fsm/state"
+	"xce/node/wait"
 )
 
 // RaftProtocol is Raft's name in the TLS handshake (ALPN).
 const RaftProtocol = "xce-raft/1"
 
-// Raft yields the connections that controllers make for Raft.
+// Raft returns a listener for the Raft connections of other controllers.
 func (p *Port) Raft() net.Listener { return p.raft }
 
 // DialRaft connects to the named controller's Raft.
 func (p *Port) DialRaft(ctx context.Context, name, addr string) (net.Conn, error) {
-	select {
-	case <-p.serving:
-	case <-ctx.Done():
+	if !wait.Receive(ctx, p.serving) {
 		return nil, ctx.Err()
 	}
 	config := p.identity.ClientTLS(pki.Want{Role: model.RoleController, Name: name})
@@ -33,8 +32,8 @@ func (p *Port) DialRaft(ctx context.Context, name, addr string) (net.Conn, error
 	return p.admitToRaft(conn.(*tls.Conn))
 }
 
-// admitToRaft also keeps out a removed controller, which Raft would take for the
-// one that has replaced it under the same name. It closes what it refuses.
+// admitToRaft checks that the peer is a controller and has not been removed, and closes the connection if not. Raft
+// would mistake a removed controller for a new one with the same name.
 func (p *Port) admitToRaft(conn *tls.Conn) (net.Conn, error) {
 	peer, _ := pki.PeerOf(conn.ConnectionState())
 	if conn.ConnectionState().NegotiatedProtocol != RaftProtocol || peer.Role != model.RoleController || p.server.Node == nil {
@@ -49,7 +48,7 @@ func (p *Port) admitToRaft(conn *tls.Conn) (net.Conn, error) {
 	return watched, nil
 }
 
-// raftConn is cut if the controller at its far end is removed.
+// raftConn is a connection that is closed if the controller at its other end is removed.
 type raftConn struct {
 	net.Conn
 	release func()

@@ -38,9 +38,9 @@ type Socket struct {
 	backend  atomic.Pointer[backend]
 }
 
-// Mover moves the node between clusters.
+// Mover holds the agent's handlers for xce join and xce cluster leave.
 type Mover struct {
-	// Join returns a Membership, even with an error, once the node has moved.
+	// Join returns a Membership once the node has been admitted, even if it also returns an error.
 	Join  func(context.Context, api.JoinRequest) (api.Membership, error)
 	Leave func(context.Context, api.LeaveRequest) error
 }
@@ -53,7 +53,7 @@ type backend struct {
 
 type connKey struct{}
 
-// OpenSocket listens at path, for every user. Until Use, it asks them to wait.
+// OpenSocket listens at path, for every user. Until Use, it answers that the agent is starting.
 func OpenSocket(path string, mover Mover, log hclog.Logger) (*Socket, error) {
 	listener, err := listenUnix(path)
 	if err != nil {
@@ -99,12 +99,12 @@ func listenUnix(path string) (net.Listener, error) {
 // Use passes calls to a server.
 func (s *Socket) Use(server *rpc.Server) { s.backend.Store(&backend{server: server}) }
 
-// Refuse answers calls with an error, but for those that join and leave.
+// Refuse answers every call with err, except for join and leave.
 func (s *Socket) Refuse(err error) { s.backend.Store(&backend{err: err}) }
 
 // Close removes the socket.
 func (s *Socket) Close() {
-	_ = s.listener.Close() // Shutdown knows of it only once Serve has begun
+	_ = s.listener.Close() // Shutdown closes the listener only if Serve has begun
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
@@ -124,10 +124,10 @@ func (s *Socket) answer(in *http.Request) wire.Answer {
 	return backend.server.Receive(in, rpc.Ingress{Authenticate: s.authenticate})
 }
 
-// authenticate has the kernel name the caller.
+// authenticate asks the kernel who the caller is.
 func (s *Socket) authenticate(in *http.Request, r *rpc.Request) error {
 	if _, given := auth.BearerOf(in); given {
-		// Its sender expects the token's rights, and would get its own, which may be root's.
+		// The sender expects the token's rights, but would get its own uid's, which may be root's.
 		return validate.Errorf("the socket takes no token, since the kernel names its caller; leave out Authorization, or call a controller's port")
 	}
 	user, err := peerCredentials(in.Context().Value(connKey{}).(*net.UnixConn))
@@ -170,7 +170,7 @@ func (m Mover) Serve(in *http.Request, by rpc.Ingress) wire.Answer {
 	return codec.Respond(message, membership, err)
 }
 
-// RefuseForwarded is the leader's answer to a join or a leave that a node has passed on.
+// RefuseForwarded is the leader's handler for a join or a leave, which only the local socket may serve.
 func RefuseForwarded[Request, Reply any](context.Context, *rpc.Call, Request) (reply Reply, err error) {
 	return reply, auth.ErrNotAgentOwner()
 }

@@ -9,7 +9,7 @@ import (
 // maxConnsPerUser keeps one user from using up the agent's file descriptors.
 const maxConnsPerUser = 8192
 
-// connCounter closes the connections to the socket that are past a user's limit.
+// connCounter closes each new connection to the socket that would put its user over the limit.
 type connCounter struct {
 	limit int
 

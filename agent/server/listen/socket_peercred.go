@@ -10,7 +10,7 @@ import (
 	"xce/agent/internode"
 )
 
-// peerCredentials asks the kernel whose rights the other end had when it connected.
+// peerCredentials returns the ids that the peer had when it connected.
 func peerCredentials(conn *net.UnixConn) (user internode.ForwardedIdentity, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {

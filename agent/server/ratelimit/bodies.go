@@ -14,19 +14,18 @@ import (
 const (
 	// smallBodyBytes is the size up to which a body is not counted, so a user at the limit can still kill a job.
 	smallBodyBytes = 64 << 10
-	// maxOpenBytes is how much one sender's larger requests may hold of a node's memory.
+	// maxOpenBytes bounds the total size of one sender's larger requests that are in progress.
 	maxOpenBytes = 256 << 20
 )
 
-// Bodies reads requests' bodies, and limits the bytes that each sender has open. A large body counts
-// from before it arrives until it is answered, since a sender could send thousands slowly.
+// Bodies reads requests' bodies, and limits the bytes that each sender has in progress. A large body counts from before
+// it arrives until it is answered, since a sender could send thousands slowly.
 type Bodies struct {
 	mu   sync.Mutex
-	held map[string]int64 // by sender
+	held map[string]int64 // bytes in progress, by sender
 }
 
-// Read returns a request's body or, for a GET, its query. The caller must
-// release it, even after an error.
+// Read returns a request's body or, for a GET, its query. The caller must call release, even after an error.
 func (b *Bodies) Read(in *http.Request, sender string) (_ []byte, release func(), err error) {
 	release = func() {}
 	switch {
@@ -56,7 +55,7 @@ func (b *Bodies) Read(in *http.Request, sender string) (_ []byte, release func()
 	return body.Bytes(), release, nil
 }
 
-// add reports whether there was room.
+// add changes a sender's total, and reports false if that would exceed the limit.
 func (b *Bodies) add(sender string, size int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -18,26 +18,26 @@ const (
 	readsAtOnce    = 2 // each can keep a core busy
 )
 
-// ChangesAtOnce is how many of one user's changes run while the rest queue.
+// ChangesAtOnce is how many of one user's write requests run at once. The rest queue.
 const ChangesAtOnce = 32
 
-// Calls limits users' calls. Past the rate or the number of open calls it
-// refuses at once, and below them a user's calls queue behind only that user's.
+// Calls limits each user's calls. It refuses a call at once if the user is over the rate or has too many open.
+// Otherwise the call queues, but only behind that user's other calls.
 type Calls struct {
 	mu      sync.Mutex
 	users   map[userKey]*quota
-	sweepAt int // the number of users at which the idle ones are forgotten
+	sweepAt int // when users reaches this size, idle users are dropped
 }
 
-// userKey keeps an admin apart from what workers ask under the same uid, or a
-// worker could use up root's quota, and so delay its own removal.
+// userKey keeps an admin apart from a worker's caller with the same uid. Otherwise a worker could use up root's quota,
+// and so delay its own removal.
 type userKey struct {
 	uid   uint32
 	admin bool
 }
 
 type quota struct {
-	nextAllowed time.Time // each call moves it on by its share of a second
+	nextAllowed time.Time // a leaky bucket: each call moves it forward by 1/callsPerSecond
 	open        int
 	semaphores  map[api.Effect]chan struct{}
 }
@@ -49,7 +49,7 @@ func (l *Calls) Acquire(ctx context.Context, user *model.Caller, effect api.Effe
 		return nil, err
 	}
 	semaphore := q.semaphores[effect]
-	if semaphore == nil { // a call that waits costs nothing meanwhile
+	if semaphore == nil { // a long poll costs nothing while it waits
 		return func() { l.uncount(q) }, nil
 	}
 	select {
@@ -62,18 +62,18 @@ func (l *Calls) Acquire(ctx context.Context, user *model.Caller, effect api.Effe
 }
 
 func (l *Calls) count(user *model.Caller, now time.Time) (*quota, error) {
-	const each = time.Second / callsPerSecond
+	const perCall = time.Second / callsPerSecond
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	q := l.quotaOf(userKey{user.UID, user.Admin}, now)
-	owed := max(q.nextAllowed.Sub(now), 0)
+	backlog := max(q.nextAllowed.Sub(now), 0)
 	switch {
-	case owed >= callsInBurst*each:
+	case backlog >= callsInBurst*perCall:
 		return nil, model.Errorf(model.Busy, "%s makes more than %d calls a second; use an array or --from to submit, and job wait to wait", user.Name, callsPerSecond)
 	case q.open >= callsOpen:
 		return nil, model.Errorf(model.Busy, "%s is at the limit of %d calls at once; one job wait can take many ids", user.Name, callsOpen)
 	}
-	q.nextAllowed = now.Add(owed + each)
+	q.nextAllowed = now.Add(backlog + perCall)
 	q.open++
 	return q, nil
 }

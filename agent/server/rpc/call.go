@@ -17,17 +17,18 @@ type Call struct {
 	ID         wire.RequestID
 	Server     *Server
 	Leadership *node.Leadership
-	// Reauthorize runs before each change, since a call may have been queued for long.
+	// Reauthorize runs before each proposal, since the caller's credentials may have been revoked while the call was
+	// queued.
 	Reauthorize func(*state.State) error
 
-	changes byte
+	changes byte // how many commands it has proposed under its ID
 }
 
 // Read returns a view that holds every change acknowledged before the call.
 func (c *Call) Read(ctx context.Context) (*state.State, error) { return c.Leadership.Read(ctx) }
 
-// Change logs a command in the caller's name. It acts once however often the
-// request is repeated. A handler that makes several must make them in one order.
+// Change proposes a command in the caller's name. The command acts once, however often the request is retried. A
+// handler that calls Change several times must always do so in the same order.
 func (c *Call) Change(ctx context.Context, command state.Command) (state.Result, error) {
 	id := c.ID
 	id[0] += c.changes
@@ -35,7 +36,7 @@ func (c *Call) Change(ctx context.Context, command state.Command) (state.Result,
 	return c.Propose(ctx, &state.Once{ID: id, By: c.Caller, Command: command})
 }
 
-// Propose logs a command that does no harm when repeated.
+// Propose proposes a command that is safe to apply more than once.
 func (c *Call) Propose(ctx context.Context, command state.Command) (state.Result, error) {
 	if !c.Server.changes.TryRLock() {
 		return state.Result{}, model.Errorf(model.Unavailable, "this agent is joining another cluster")
@@ -68,7 +69,7 @@ func (c *Call) Control(ctx context.Context, command *state.Control) (state.Resul
 		id := c.ID
 		binary.LittleEndian.PutUint32(id[:], binary.LittleEndian.Uint32(id[:])+parts)
 		parts++
-		c.changes = byte(min(parts, 2)) // a refusal of any but the first leaves the request half done
+		c.changes = byte(min(parts, 2)) // above 1, an error no longer means that nothing has changed
 		return c.Propose(ctx, &state.Once{ID: id, By: c.Caller, Command: part})
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"xce/fsm/state"
 )
 
-// Reading makes a handler of a function of the present state.
+// Reading turns a function of the state into a handler, which makes a linearizable read.
 func Reading[Request, Reply any](answer func(*Call, *state.State, Request) (Reply, error)) Handler[Request, Reply] {
 	return func(ctx context.Context, c *Call, request Request) (reply Reply, err error) {
 		view, err := c.Read(ctx)
@@ -30,7 +30,7 @@ func Showing[Reply any](show func(*state.State, string) (Reply, error)) Handler[
 	})
 }
 
-// WithoutCall makes a handler of a function that has no need of the call.
+// WithoutCall turns a function that does not need the Call into a handler.
 func WithoutCall[Request, Reply any](answer func(context.Context, Request) (Reply, error)) Handler[Request, Reply] {
 	return func(ctx context.Context, _ *Call, request Request) (Reply, error) { return answer(ctx, request) }
 }

@@ -51,10 +51,12 @@ func (s *Server) Lead(ctx context.Context, leadership *node.Leadership, r Reques
 	return codec.Respond(r.Message, reply, err)
 }
 
-// stallRetryAfter is the Retry-After of a lasting stall, in seconds. It is beyond a command's usual timeout.
+// stallRetryAfter is the Retry-After, in seconds, when the leader has been unable to commit for a long time. It exceeds
+// a command's default timeout, so the command fails at once.
 const stallRetryAfter = "60"
 
-// rejectStalled has a command fail promptly, unless it is a running job's, which may yet outlast the stall.
+// rejectStalled is the answer while the leader cannot commit. Calls about a running job's steps keep retrying, since
+// the job may outlast the stall.
 func rejectStalled(r Request, stall node.StallError) wire.Answer {
 	answer := codec.Reject(r.Message, stall)
 	if stall.Lasting && r.Path != api.StepStart.Path && r.Path != api.StepKill.Path {
@@ -63,8 +65,7 @@ func rejectStalled(r Request, stall node.StallError) wire.Answer {
 	return answer
 }
 
-// enrollFounder makes the first node a member before anything else happens,
-// since nobody admitted it.
+// enrollFounder adds a new cluster's first node to the state, since no other node has admitted it.
 func (s *Server) enrollFounder(ctx context.Context, c *Call) error {
 	if auth.HasNodes(c.Leadership.View()) {
 		return nil
@@ -74,9 +75,9 @@ func (s *Server) enrollFounder(ctx context.Context, c *Call) error {
 	return err
 }
 
-// handle runs a route's handler. A long poll ends as soon as its caller's credentials
-// are revoked, and a read reveals nothing that happened since. A change is checked
-// as it is proposed, and not afterwards, since it may itself revoke them.
+// handle runs a route's handler, and checks the caller's credentials again. A long poll ends as soon as they are
+// revoked, and a read returns nothing from after the revocation. A change is checked when it is proposed and not
+// afterwards, since it may itself revoke them.
 func (s *Server) handle(ctx context.Context, c *Call, r Request) (any, error) {
 	switch r.Route.Effect {
 	case api.Changes:
@@ -91,8 +92,8 @@ func (s *Server) handle(ctx context.Context, c *Call, r Request) (any, error) {
 		return nil, err
 	}
 	reply, err := r.Route.Handle(ctx, c, r.Message)
-	if lost := r.Check(c.Leadership.View()); lost != nil {
-		return nil, lost
+	if revoked := r.Check(c.Leadership.View()); revoked != nil {
+		return nil, revoked
 	}
 	return reply, err
 }

@@ -20,14 +20,14 @@ type Request struct {
 	auth.Credentials
 	Route Route
 
-	NoSearch bool // it goes only to where the leader last was, or is said to be
+	NoSearch bool // try only the last known leader, and not every controller
 }
 
 // Ingress is how a listener admits requests.
 type Ingress struct {
 	// Authenticate fills in a request's credentials, or else refuses it.
 	Authenticate func(*http.Request, *Request) error
-	// NodeRoutes is true only of the TLS port. No other listener serves the routes for nodes.
+	// NodeRoutes says that the listener serves the routes for nodes. Only the TLS port does.
 	NodeRoutes bool
 }
 
@@ -64,22 +64,23 @@ func (s *Server) Receive(in *http.Request, by Ingress) wire.Answer {
 // senderOf names the sender whose limit a request's body counts against.
 func (s *Server) senderOf(r Request) string {
 	switch {
-	case r.Token != nil && s.Identity.Authority == nil: // a worker cannot tell whether it is genuine
+	case r.Token != nil && s.Identity.Authority == nil: // a worker cannot verify a token, so it cannot trust the user's name
 		return "any token"
 	case r.Token != nil:
 		return "token of " + r.Token.User
-	case r.Forwarded != nil: // by role too, or a worker could use up root's
+	case r.Forwarded != nil: // include the node's role, or a worker could use up root's limit
 		return fmt.Sprintf("uid %d by %s", r.Forwarded.UID, r.Peer.Role)
 	}
 	return r.Peer.Name
 }
 
-// unknownRoute is Invalid, since a program takes NotFound to speak of what it asked about.
+// unknownRoute has the kind Invalid, since a program would take NotFound to mean that its job or queue does not exist.
 func unknownRoute(path string) error {
 	return codec.WithStatus(validate.Errorf("there is no route %.80q; see %s, and check that the agent is as new as the client", path, api.OpenAPI.Path), http.StatusNotFound)
 }
 
-// CheckNotRemoved refuses a peer only if this node knows of its removal. Its own view may lag, or it may have none.
+// CheckNotRemoved refuses a peer only if this node knows of its removal. This node's view may lag, and a worker has
+// none.
 func (s *Server) CheckNotRemoved(peer pki.Peer) error {
 	if s.Node == nil {
 		return nil
@@ -90,7 +91,7 @@ func (s *Server) CheckNotRemoved(peer pki.Peer) error {
 	return nil
 }
 
-// misdirected redirects a node to the leader, who must see its certificate itself.
+// misdirected redirects a node to the leader. Its call cannot be forwarded, since the leader must see its certificate.
 func (s *Server) misdirected(message wire.Message) wire.Answer {
 	answer := codec.Reject(message, model.Errorf(model.Unavailable, "%s is not the leader", s.Identity.Name))
 	answer.Status = http.StatusMisdirectedRequest

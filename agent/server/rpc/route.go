@@ -28,13 +28,14 @@ type Route struct {
 type Option uint8
 
 const (
-	// PostOnly logs nothing, but is not for a link or a crawler to call: it makes a
-	// secret, or moves on a transfer.
+	// PostOnly refuses GET for a route that changes no state, but that a link or a crawler must not call, because it
+	// makes a secret or advances a transfer.
 	PostOnly Option = iota
-	// Slow may wait for slots or for other hosts, so none of its user's calls queues behind it.
+	// Slow marks a route that may wait for slots or for other hosts, so that its user's other calls do not queue behind
+	// it.
 	Slow
-	// Unmetered carries a running job's streams. It counts against no user's
-	// rate limit, since one job may have a call open for each of its tasks.
+	// Unmetered marks a route that carries a running job's streams. It is not rate-limited, since one job may have a
+	// call open for each of its tasks.
 	Unmetered
 )
 
@@ -45,13 +46,13 @@ func (r Route) TakesGet() bool {
 	return strings.HasPrefix(r.Path, "/v1/") && r.Effect != api.Changes && !r.is(PostOnly) && codec.FitsQuery(r.Request)
 }
 
-// Handler answers one route. At the leader its ctx ends with the term, and
-// returning ctx's error then tells the caller to try again.
+// Handler answers one route. At the leader, its ctx ends with the term. If it returns ctx's error, the caller is told
+// to retry.
 type Handler[Request, Reply any] = func(ctx context.Context, c *Call, request Request) (Reply, error)
 
 // NewRoute serves an endpoint with a handler, for some kinds of caller.
-func NewRoute[Request, Reply any](endpoint api.Endpoint[Request, Reply], open auth.Kinds, handle Handler[Request, Reply], options ...Option) Route {
-	r := Route{Path: endpoint.Path, Effect: endpoint.Effect, Open: open, Request: reflect.TypeFor[Request](), Reply: reflect.TypeFor[Reply](), options: options}
+func NewRoute[Request, Reply any](endpoint api.Endpoint[Request, Reply], allowed auth.Kinds, handle Handler[Request, Reply], options ...Option) Route {
+	r := Route{Path: endpoint.Path, Effect: endpoint.Effect, Open: allowed, Request: reflect.TypeFor[Request](), Reply: reflect.TypeFor[Reply](), options: options}
 	r.Handle = func(ctx context.Context, c *Call, message wire.Message) (_ any, err error) {
 		var request Request
 		if codec.IsQuery(message) && r.TakesGet() {
@@ -67,7 +68,7 @@ func NewRoute[Request, Reply any](endpoint api.Endpoint[Request, Reply], open au
 	return r
 }
 
-// queueOf says what a route's calls queue behind.
+// queueOf returns the effect whose per-user queue a route's calls wait in.
 func queueOf(r Route) api.Effect {
 	if r.is(Slow) {
 		return api.Waits

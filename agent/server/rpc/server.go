@@ -21,7 +21,7 @@ import (
 	"xce/node/dispatch"
 )
 
-// Config is what a server is made of.
+// Config holds a Server's dependencies.
 type Config struct {
 	Identity *pki.Identity
 	Addr     string // where other nodes reach this one
@@ -49,7 +49,7 @@ type Server struct {
 
 	bodies  ratelimit.Bodies
 	calls   ratelimit.Calls
-	changes sync.RWMutex // held for reading by each change, and for writing by Seal
+	changes sync.RWMutex // read-locked by each proposal, and write-locked by Seal
 }
 
 // New returns a server that has no routes yet.
@@ -71,8 +71,8 @@ func (s *Server) Leadership() *node.Leadership {
 	return s.Node.Leadership()
 }
 
-// Seal refuses every change until unseal is called, so that the state which
-// it returns stays true. Only the leader can.
+// Seal waits until this node leads, and then refuses every change until unseal is called. So the view that it returns
+// stays current.
 func (s *Server) Seal(ctx context.Context) (view *state.State, unseal func(), err error) {
 	leadership, err := s.Node.AwaitLeadership(ctx)
 	if err != nil {

@@ -13,11 +13,11 @@ import (
 // maxRunning bounds the threads that one Group can lose to calls that never return.
 const maxRunning = 64
 
-// ErrHung says that a call has yet to return.
+// ErrHung says that a call has not returned in time.
 var ErrHung = errors.New("no answer")
 
-// Group makes calls that may never return, as on a hung disk. However
-// often one is repeated, it holds one thread, and no caller for long.
+// Group makes calls that may never return, as on a hung disk. However often such a call is repeated, it blocks only one
+// thread, and no caller for long.
 type Group[T any] struct {
 	mu      sync.Mutex
 	running map[string]*flight[T]
@@ -30,8 +30,8 @@ type flight[T any] struct {
 	err   error
 }
 
-// Do makes a call, or shares the one with the same key that is under way. It
-// gives up once that is older than limit.
+// Do makes a call, or waits for the call with the same key that is in progress. It gives up once that call is older
+// than limit.
 func (s *Group[T]) Do(key string, limit time.Duration, call func() (T, error)) (none T, err error) {
 	c := s.start(key, call)
 	if c == nil {

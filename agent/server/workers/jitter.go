@@ -8,10 +8,11 @@ import (
 
 	"xce/agent/api"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
-// Jitter spreads out the reconnects of workers that have all lost their leader, so that
-// their handshakes do not disturb the election. In a small cluster it costs a few milliseconds.
+// Jitter spreads out the reconnects of workers that have all lost their leader, so that their handshakes do not disturb
+// the election. In a small cluster it costs a few milliseconds.
 type Jitter struct{ spread atomic.Int64 }
 
 const (
@@ -31,12 +32,9 @@ func (j *Jitter) Update(reply *model.SyncReply) {
 // pending reports whether the next failure will be followed by a wait.
 func (j *Jitter) pending() bool { return j.spread.Load() > 0 }
 
-// wait sleeps only after the first of a run of failures.
+// wait sleeps for a random time, but only after the first of a series of failures.
 func (j *Jitter) wait(ctx context.Context) {
 	if spread := time.Duration(j.spread.Swap(0)); spread > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(spread, electionTime) + rand.N(spread)):
-		}
+		wait.Sleep(ctx, min(spread, electionTime)+rand.N(spread))
 	}
 }

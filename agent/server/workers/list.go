@@ -19,7 +19,7 @@ func List(c *rpc.Call, view *state.State, _ api.None) ([]api.Worker, error) {
 	return workers, nil
 }
 
-// addLoad adds what only the leader's memory holds of a worker.
+// addLoad adds a worker's load average and free memory, which the leader keeps only in memory.
 func addLoad(c *rpc.Call, worker *api.Worker) {
 	if load := c.Server.Dispatcher.Samples(worker.Name).Load; load != nil && worker.State != model.Unavail && worker.State != model.Reconciling {
 		worker.Load = &api.HostLoad{Average: float64(load.Average) / 100, FreeMem: int64(min(load.FreeMem, math.MaxInt64))}

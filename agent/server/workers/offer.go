@@ -15,7 +15,7 @@ const (
 	maxThreads = 1 << 16
 )
 
-// checkOffer keeps what the accounting takes for granted true of every worker.
+// checkOffer refuses an offer that would break the assumptions of the state's accounting.
 func checkOffer(offer *model.Offer) error {
 	if max(len(offer.Capacity), len(offer.Devices), len(offer.Labels), len(offer.Unenforced)) > maxOffered {
 		return validate.Errorf("a worker may have up to %d resources, and as many labels", maxOffered)
@@ -63,7 +63,7 @@ func checkOffer(offer *model.Offer) error {
 	return err
 }
 
-// checkTopology asks little more than that the counts are possible, since virtual machines report odd ones.
+// checkTopology checks little more than that the counts are possible, since virtual machines report odd ones.
 func checkTopology(t model.Topology) error {
 	counts := []int32{t.Sockets, t.Nodes, t.Cores, t.Threads, t.ThreadsPerCore}
 	if slices.Min(counts) < 0 || slices.Max(counts) > maxThreads || max(t.Cores, t.ThreadsPerCore) > t.Threads || t.Confines && t.Threads == 0 {

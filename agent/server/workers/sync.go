@@ -22,13 +22,14 @@ type Syncer struct {
 	Jitter  Jitter
 }
 
-// Sync makes one try of the local worker's call. When it loses its leader it
-// waits a random time, and searches for the next leader only in the following try.
+// Sync sends the local worker's report to the leader, without retrying. After losing its leader it waits for a random
+// time, and searches for the new leader only in the next call.
 func (s *Syncer) Sync(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
 	fault, silent := s.Checker.LaunchFault(report.Offer.Fault)
 	report.Offer.Fault, report.Offer.SupervisorSilent = truncate(fault, validate.MaxLine), silent
 	reply, err := s.sendReport(ctx, report)
-	// It asks anew each time, so that no newer leader ever takes the host for an old one.
+	// An older leader refuses newer fields. Try the full report first every time, so that a newer leader never mistakes
+	// this host for an old one.
 	if wire.IsTooNew(err) {
 		report.Offer, report.Samples, report.Tasks = report.Offer.For(model.Format1), nil, model.StatusesFor(model.Format1, report.Tasks)
 		report.Load = nil
@@ -45,16 +46,14 @@ func (s *Syncer) Sync(ctx context.Context, report model.SyncRequest) (model.Sync
 }
 
 func (s *Syncer) sendReport(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
-	message, err := wire.Encode(internode.WorkerSync.Path, report)
-	if err != nil {
-		return model.SyncReply{}, err
-	}
-	return wire.Decode[model.SyncReply](s.ToLeader(ctx, rpc.Request{Message: message, Route: s.Routes[message.Path], NoSearch: s.Jitter.pending()}))
+	return rpc.Exchange(internode.WorkerSync, report, func(message wire.Message) (wire.Answer, error) {
+		return s.ToLeader(ctx, rpc.Request{Message: message, Route: s.Routes[message.Path], NoSearch: s.Jitter.pending()}), nil
+	})
 }
 
-// truncate makes a host's text pass validate.Text, since a report that is refused for it would hold up kills and exits.
-func truncate(text string, most int) string {
-	return strings.ReplaceAll(text[:min(len(text), most)], "\x00", " ")
+// truncate makes a host's text pass validate.Text, since a refused report would delay kills and exits.
+func truncate(text string, limit int) string {
+	return strings.ReplaceAll(text[:min(len(text), limit)], "\x00", " ")
 }
 
 // HandleSync is the leader's side of Sync.
@@ -65,7 +64,7 @@ func (s *Syncer) HandleSync(ctx context.Context, c *rpc.Call, request model.Sync
 	if err := cmp.Or(checkOffer(&request.Offer), validate.Text("the boot id", request.Boot, validate.MaxWord)); err != nil {
 		return model.SyncReply{}, validate.Errorf("the report of %s is refused: %v", c.Node, err)
 	}
-	// A long detail is cut, not refused, so that the exit that it goes with is never held up.
+	// Truncate a long detail. Refusing it would delay the exit that it describes.
 	for i := range request.Tasks {
 		request.Tasks[i].Detail = truncate(request.Tasks[i].Detail, maxDetail)
 	}
@@ -74,8 +73,8 @@ func (s *Syncer) HandleSync(ctx context.Context, c *rpc.Call, request model.Sync
 	return reply, err
 }
 
-// dedupEnvironments has a reply carry an environment once for each series of jobs
-// that share it. It is most of the bytes of a job.
+// dedupEnvironments leaves out each launch's environment that equals the previous launch's. The environment is most of
+// a job's bytes.
 func dedupEnvironments(launches []model.StepLaunch) {
 	for i := len(launches) - 1; i > 0; i-- {
 		if launch := *launches[i].Launch; launch.Env == launches[i-1].Launch.Env {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/agent/environ"
+	"xce/agent/supervisor/binfmt"
 	"xce/agent/ulimit"
 	"xce/fsm/model"
 )
@@ -132,7 +133,7 @@ func findProgram(name, path string) (string, error) {
 	}
 	for _, dir := range filepath.SplitList(path) {
 		program := cmp.Or(dir, ".") + "/" + name
-		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && unix.Access(program, unix.X_OK) == nil {
+		if binfmt.IsRegular(program) && unix.Access(program, unix.X_OK) == nil {
 			return program, nil
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 // prepareImage returns the file or directory that the runtime is to run.
@@ -205,7 +206,7 @@ func (s *starter) runRuntime(args ...string) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); exited && cmd.ProcessState.Exited() {
 		return errors.New(cmp.Or(runtimeError(string(output)), err.Error()))
 	} else if err != nil {
-		return fmt.Errorf("the container runtime %q: %w", s.Runtime, cause(err))
+		return fmt.Errorf("the container runtime %q: %w", s.Runtime, fsutil.Errno(err))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"xce/agent/environ"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 // commandsDir is the directory in a container that holds xce, and Slurm's commands if the job's PATH has them.
@@ -22,7 +23,7 @@ func (s *starter) findMounts() ([]model.Mount, error) {
 	for _, mount := range s.Mounts {
 		s.doing("looking at the mount source %q", mount.Source)
 		if _, err := os.Stat(mount.Source); err != nil {
-			return nil, fmt.Errorf("cannot mount %q in the container: %w", mount.Source, cause(err))
+			return nil, fmt.Errorf("cannot mount %q in the container: %w", mount.Source, fsutil.Errno(err))
 		}
 	}
 	s.doing("looking for xce's commands in PATH")

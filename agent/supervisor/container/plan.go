@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"syscall"
 	"unicode"
 
 	"golang.org/x/sys/unix"
 
+	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
 )
 
@@ -134,17 +134,11 @@ func sendFiles(socket int, fds ...int) error {
 }
 
 func receiveFiles(socket, count int) ([]int, error) {
-	control := make([]byte, unix.CmsgSpace(4*count))
-	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
-	if err != nil {
-		return nil, err
+	_, fds, err := spawn.Receive(socket, make([]byte, 1))
+	if err == nil && len(fds) != count {
+		err = io.ErrUnexpectedEOF
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == count {
-			return fds, nil
-		}
-	}
-	return nil, io.ErrUnexpectedEOF
+	return fds, err
 }
 
 // runtimeError extracts the cause of a failure from a runtime's output.
@@ -160,12 +154,4 @@ func runtimeError(output string) string {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	})
 	return fmt.Sprintf("%.600s", strings.ToValidUTF8(strings.Join(words, " "), "?"))
-}
-
-// cause strips the path from an error, for a message that already names it.
-func cause(err error) error {
-	if named, is := errors.AsType[*os.PathError](err); is {
-		return named.Err
-	}
-	return err
 }

@@ -10,9 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"xce/agent/supervisor/protocol"
+	"xce/node/fsutil"
 )
 
 // Deny adds devices to those that a cgroup may not open. The cgroup is v2 if unified, and otherwise in v1's devices
@@ -43,18 +42,15 @@ func Probe(parent string, unified bool) error {
 
 // denyByController writes a rule for each device, since v1 has no ranges.
 func denyByController(cgroup string, ranges []protocol.DeviceRange) error {
-	fd, err := unix.Open(filepath.Join(cgroup, "devices.deny"), unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	file, err := os.OpenFile(filepath.Join(cgroup, "devices.deny"), os.O_WRONLY, 0)
 	if err != nil {
-		return err
+		return fsutil.Errno(err)
 	}
-	defer unix.Close(fd)
+	defer file.Close()
 	for _, r := range ranges {
 		for minor := uint64(r.FirstMinor); minor <= uint64(r.LastMinor); minor++ {
-			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-				_, err = unix.Write(fd, fmt.Appendf(nil, "c %d:%d rw", r.Major, minor))
-			}
-			if err != nil {
-				return err
+			if _, err := fmt.Fprintf(file, "c %d:%d rw", r.Major, minor); err != nil {
+				return fsutil.Errno(err)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 // The monitor checks again before jobs could have used up the free memory, assuming that they fill fillRate bytes a
@@ -43,10 +44,7 @@ func (h *Host) replan() {
 	}
 	if next != h.plan {
 		h.plan = next
-		select {
-		case h.wake <- struct{}{}:
-		default:
-		}
+		wait.Notify(h.wake)
 	}
 }
 
@@ -62,16 +60,16 @@ func (h *Host) monitor() {
 		h.mu.Unlock()
 		runs = slices.DeleteFunc(runs, func(r *run) bool { return !r.isJob() })
 
-		wait := longestPoll
+		pause := longestPoll
 		if h.memory != nil {
-			wait = min(wait, memory.check(plan, runs))
+			pause = min(pause, memory.check(plan, runs))
 		}
 		if h.pids != nil {
-			wait = min(wait, h.checkPIDs(runs))
+			pause = min(pause, h.checkPIDs(runs))
 		}
 		var poll <-chan time.Time
 		if plan.active {
-			poll = time.After(max(wait, shortestPoll, 10*time.Since(began)))
+			poll = time.After(max(pause, shortestPoll, 10*time.Since(began)))
 		}
 		time.Sleep(shortestPoll / 4) // so that a burst of changes costs one round
 		select {

@@ -77,7 +77,7 @@ func (p *processTree) children() (children []int) {
 	if first == nil {
 		return nil
 	}
-	p.reaper.Hold(func(find func(pid int) *reap.Child) {
+	p.reaper.WhilePaused(func(find func(pid int) *reap.Child) {
 		orphans, err := procfs.PIDs("/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children")
 		if err != nil { // a kernel that does not list children
 			children = findMarked(func(m mark) bool { return m == p.mark })

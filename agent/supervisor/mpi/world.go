@@ -10,6 +10,7 @@ import (
 	"xce/agent/supervisor/clock"
 	"xce/agent/supervisor/pmi"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
 const (
@@ -130,12 +131,7 @@ func (w *World) callUntilPassed(ctx context.Context, request internode.BarrierRe
 	if request.Partial {
 		pause = stragglerTimeout
 	}
-	for began := time.Now(); ; pause = clock.Backoff(began) + time.Second/50 {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for began := time.Now(); wait.Sleep(ctx, pause); pause = clock.Backoff(began) + time.Second/50 {
 		reply := w.host.callLeader(ctx, request)
 		if reply == nil {
 			continue

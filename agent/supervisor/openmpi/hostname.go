@@ -8,15 +8,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Open MPI tells its daemons apart only by their machine's name, and mixes up the ranks of two that have the
-// same, as workers on one machine do. So the later ones get a name of their own, which their ranks never see.
+// Open MPI tells its daemons apart only by hostname, and mixes up the ranks of two daemons with the same hostname, as
+// when several workers run on one machine. So each such daemon after the first runs in a UTS namespace with a hostname
+// of its own, which its ranks never see.
 
+// machineKey is the PMI key under which a host puts its hostname.
 func machineKey(host int) string { return fmt.Sprint("xce-machine-", host) }
 
-// sharedNameKey is put by a host that could not do that.
+// sharedNameKey is the PMI key that a host puts if it could not give its daemon a unique hostname.
 const sharedNameKey = "xce-namesake"
 
-// hostnameTaken reports whether an earlier host of the step is on a machine of that name.
+// hostnameTaken reports whether an earlier host of the step has the same hostname.
 func (h *helper) hostnameTaken(name string) bool {
 	for host := range int(h.Host) {
 		if other, _ := h.pmi.getLong(machineKey(host)); other == name {
@@ -26,26 +28,28 @@ func (h *helper) hostnameTaken(name string) bool {
 	return false
 }
 
+// startRenamed starts a daemon under a unique hostname.
 func (h *helper) startRenamed(args []string) (*process, error) {
-	how := &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUTS}
+	attr := &unix.SysProcAttr{Cloneflags: unix.CLONE_NEWUTS}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
-		how.Cloneflags, how.AmbientCaps = how.Cloneflags|unix.CLONE_NEWUSER, []uintptr{unix.CAP_SYS_ADMIN}
-		how.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
-		how.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
+		attr.Cloneflags, attr.AmbientCaps = attr.Cloneflags|unix.CLONE_NEWUSER, []uintptr{unix.CAP_SYS_ADMIN}
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 	}
-	// A try with no command shows whether it works: some systems allow the namespace, and nothing in it.
+	// Try first with no command: some systems allow creating the namespace, but not setting its hostname.
 	rename := []string{"/proc/self/exe", hostName, fmt.Sprint(hostPrefix, h.Host)}
-	try, err := h.startDetached(rename, how)
+	trial, err := h.startDetached(rename, attr)
 	if err != nil {
 		return nil, err
 	}
-	if <-try.ended(); try.status != 0 {
+	if <-trial.ended(); trial.status != 0 {
 		return nil, unix.EPERM
 	}
-	return h.startDetached(append(rename, args...), how)
+	return h.startDetached(append(rename, args...), attr)
 }
 
-// runRenamed stays as the daemon's parent, since its stubs may not look into a process outside their user namespace.
+// runRenamed sets the hostname, and runs the daemon. It stays alive as the daemon's parent, because stubs start xce
+// through /proc/PID/exe, and may not read that for a process outside their user namespace.
 func runRenamed(name string, args []string) int {
 	own, _ := os.Readlink("/proc/self/ns/uts")
 	parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/uts", os.Getppid()))

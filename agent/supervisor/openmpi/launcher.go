@@ -18,36 +18,36 @@ import (
 	"xce/fsm/model"
 )
 
-// launcher is the mpirun of one installation.
+// launcher is the mpirun of one Open MPI installation.
 type launcher struct {
 	path string // empty if the command needs none
-	orte bool   // it is of Open MPI 4 or older
+	orte bool   // it belongs to Open MPI 4 or older
 }
 
-// findLauncher returns the one that came with the library that a command loads. With anyway,
-// and for a command that does not show one, it takes the one beside the program, or from PATH.
-func findLauncher(program string, args []string, anyway bool) (launcher, error) {
+// findLauncher returns the launcher that belongs to the libmpi that a command loads. If force is set, it falls back to
+// a launcher beside the program or in PATH, even if the command loads no libmpi.
+func findLauncher(program string, args []string, force bool) (launcher, error) {
 	library, err := binfmt.OpenMPILibrary(args, os.Environ(), func(string) error { return nil })
 	if err != nil {
 		return launcher{}, err
 	}
-	var folders []string
+	var dirs []string
 	switch {
 	case library != "":
 		library, _ = filepath.EvalSymlinks(library)
 		library, _ = filepath.Abs(library)
 		for dir := path.Dir(library); dir != "/"; dir = path.Dir(dir) {
-			folders = append(folders, path.Join(path.Dir(dir), "bin"))
+			dirs = append(dirs, path.Join(path.Dir(dir), "bin"))
 		}
-	case !anyway || environ.HasPrefix(path.Base(program), "mpirun", "mpiexec", "orte", "prte", "hydra_"):
+	case !force || environ.HasPrefix(path.Base(program), "mpirun", "mpiexec", "orte", "prte", "hydra_"):
 		return launcher{}, nil
-	case !environ.HasPrefix(program, "/usr/bin/", "/bin/"): // as a conda environment's python
-		folders = append(folders, path.Dir(program))
+	case !environ.HasPrefix(program, "/usr/bin/", "/bin/"): // such as the python of a conda environment
+		dirs = append(dirs, path.Dir(program))
 	}
-	if anyway {
-		folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
+	if force {
+		dirs = append(dirs, filepath.SplitList(os.Getenv("PATH"))...)
 	}
-	for _, dir := range folders {
+	for _, dir := range dirs {
 		if found := launcherIn(dir); found.path != "" {
 			return found, nil
 		}
@@ -64,7 +64,7 @@ func launcherIn(dir string) launcher {
 	switch {
 	case has("orterun"):
 		return launcher{path.Join(dir, "orterun"), true}
-	case has("mpirun.openmpi"): // where mpirun may be another MPI's
+	case has("mpirun.openmpi"): // on Debian, where mpirun may belong to another MPI
 		return launcher{path: path.Join(dir, "mpirun.openmpi")}
 	case has("mpirun") && has("ompi_info"):
 		return launcher{path: path.Join(dir, "mpirun")}
@@ -72,10 +72,11 @@ func launcherIn(dir string) launcher {
 	return launcher{}
 }
 
-// The launcher knows hosts by number. It need not reach them by name, and several may be one machine.
+// hostPrefix begins the made-up host names that the launcher is given. It never resolves them, and several may be one
+// machine.
 const hostPrefix = "xce-host-"
 
-// The variables by which a stub finds this program, and its helper. Each host's daemon has its own.
+// The variables by which a stub finds the xce binary, and its helper's socket. Each host's daemon has its own values.
 const (
 	selfVariable  = "XCE_MPI_HELPER"
 	worldVariable = "XCE_MPI_WORLD"
@@ -83,7 +84,7 @@ const (
 
 func self() string { return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe" }
 
-// startLauncher returns once the commands of the other hosts' daemons have been put.
+// startLauncher starts the launcher, and returns once it has put the command for each other host's daemon into PMI.
 func (h *helper) startLauncher() (err error) {
 	if !h.Alone && !h.launcher.orte && onlyLoopback() {
 		return errors.New("the daemons of Open MPI 5 cannot use loopback, and this machine has no other network interface; add one, or use one host")
@@ -110,16 +111,17 @@ func (h *helper) startLauncher() (err error) {
 		return err
 	}
 	for range len(hosts) - 1 {
-		c, err := h.nextCaller()
+		c, err := h.nextPeer()
 		if err != nil {
 			return err
 		}
 		c.conn.Close()
-		// Its first word ends with the daemon. A shell that forked for that would unblock the signals.
+		// The first word is shell code that ends with the daemon's name. Insert exec there, since a shell that forked
+		// would unblock the signals.
 		host, first := c.words[0], c.words[1]
 		daemon := strings.LastIndexByte(first, ';') + 1
 		command := first[:daemon] + " exec " + first[daemon:] + " " + strings.Join(c.words[2:], " ")
-		// A daemon never runs the stand-in for ssh, but insists that it exists.
+		// A daemon never runs the replacement for ssh, but requires that it exists.
 		if err := h.pmi.putLong(host, strings.ReplaceAll(command, self(), "/bin/false")); err != nil {
 			return err
 		}
@@ -145,10 +147,10 @@ func (h *helper) startDaemon() error {
 	return err
 }
 
-// startDetached starts a launcher or a daemon, which the signals that are meant for the task's command must not reach.
-func (h *helper) startDetached(args []string, how *unix.SysProcAttr) (*process, error) {
+// startDetached starts a launcher or a daemon, shielded from the signals that are meant for the task's command.
+func (h *helper) startDetached(args []string, attr *unix.SysProcAttr) (*process, error) {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		// Of the others, it would take Slurm's for its allocation, and pass the rest on as if they were every rank's.
+		// It would take SLURM_* for its own allocation, and pass PMI_* on to every rank.
 		return isDetectionVariable(entry) || controlsLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
 	})
 	env = environ.Set(env, "SHELL", model.ShellAnswer) // it warns about a user who has none
@@ -158,29 +160,29 @@ func (h *helper) startDetached(args []string, how *unix.SysProcAttr) (*process, 
 		return nil, err
 	}
 	defer null.Close()
-	how.Setsid = true
-	started, err := startBlockingSignals(args, &os.ProcAttr{Env: env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: how})
+	attr.Setsid = true
+	started, err := startBlockingSignals(args, &os.ProcAttr{Env: env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: attr})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start Open MPI's launcher: %w", err)
 	}
 	return started, nil
 }
 
-// controlsLauncher reports whether a variable says where or how ranks are started, which here is settled.
+// controlsLauncher reports whether a variable sets where or how ranks are started, which xce has already decided.
 func controlsLauncher(entry string) bool {
-	name, is := strings.CutPrefix(entry, "OMPI_MCA_")
-	if !is {
-		name, is = strings.CutPrefix(entry, "PRTE_MCA_")
+	name, isMCA := strings.CutPrefix(entry, "OMPI_MCA_")
+	if !isMCA {
+		name, isMCA = strings.CutPrefix(entry, "PRTE_MCA_")
 	}
 	if rest, cut := strings.CutPrefix(name, "orte_"); cut {
 		name = rest
 	}
-	return is && environ.HasPrefix(strings.TrimPrefix(name, "prte_"),
+	return isMCA && environ.HasPrefix(strings.TrimPrefix(name, "prte_"),
 		"plm", "ras", "rmaps", "hwloc_", "default_", "set_default_slots", "leave_session_attached", "if_base_do_not_resolve", "launch_agent", "rankfile")
 }
 
-// onlyLoopback reports whether this machine has no other network, so that all of the step's
-// hosts must be workers on it. Open MPI uses loopback only when it is told to.
+// onlyLoopback reports whether this machine has no network but loopback, so that all of the step's hosts must be
+// workers on it. Open MPI uses loopback only when it is told to.
 func onlyLoopback() bool {
 	interfaces, err := net.Interfaces()
 	return err == nil && !slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp })

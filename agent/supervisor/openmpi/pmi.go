@@ -17,7 +17,7 @@ type pmiClient struct {
 
 func newPMIClient(socket *os.File) *pmiClient { return &pmiClient{socket, bufio.NewReader(socket)} }
 
-// call returns the value in the reply, if that has one.
+// call sends a command, and returns the reply's value field, if any.
 func (c *pmiClient) call(command string) (string, error) {
 	_, err := fmt.Fprintf(c.socket, "cmd=%s\n", command)
 	var reply string
@@ -43,7 +43,7 @@ func (c *pmiClient) init() error     { return c.do("init pmi_version=1 pmi_subve
 func (c *pmiClient) barrier() error  { return c.do("barrier_in") }
 func (c *pmiClient) finalize() error { return c.do("finalize") }
 
-// abort has the step ended. It has no reply, so it leaves the supervisor a moment to read it.
+// abort asks the supervisor to end the step. There is no reply, so it sleeps to let the supervisor read the request.
 func (c *pmiClient) abort(cause error) {
 	fmt.Fprintf(c.socket, "cmd=abort exitcode=1 message=%.1000s\n", strings.ReplaceAll(cause.Error(), "\n", " "))
 	time.Sleep(time.Second)
@@ -51,7 +51,8 @@ func (c *pmiClient) abort(cause error) {
 
 const pieceSize = 1000
 
-// putLong puts any text, in as many keys as it takes. The last is not full.
+// putLong stores text of any length, split over as many keys as it takes. The last key is never full, which marks the
+// end.
 func (c *pmiClient) putLong(key, text string) error {
 	text = base64.RawURLEncoding.EncodeToString([]byte(text))
 	for from := 0; from <= len(text); from += pieceSize {

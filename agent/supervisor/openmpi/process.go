@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// process is a helper's child. Its status is known once it has ended.
+// process is a helper's child. Its status is set once done is closed.
 type process struct {
 	done      chan struct{}
 	status    int // or 128 plus the signal
@@ -37,11 +37,13 @@ func start(program string, args []string, attributes *os.ProcAttr) (*process, er
 	return p, nil
 }
 
-// startBlockingSignals starts a process with the task's signals blocked. To ignore them would not do, as it sets handlers.
+// startBlockingSignals starts a process with taskSignals blocked. Ignoring them would not do, since the process sets
+// its own handlers.
 func startBlockingSignals(args []string, attributes *os.ProcAttr) (*process, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// Or it would outlast SIGTERM by all of the task's grace. This is the main thread, as in any init.
+	// Kill it when the helper dies, or it would ignore SIGTERM for the task's whole grace period. The parent-death
+	// signal follows this thread, which is the main thread, since this runs inside init.
 	if attributes.Sys == nil {
 		attributes.Sys = &unix.SysProcAttr{}
 	}
@@ -66,7 +68,7 @@ func taskSignals() []os.Signal {
 	return signals
 }
 
-// ignoreTaskSignals catches them, so that a child does not inherit that.
+// ignoreTaskSignals catches taskSignals and discards them. Unlike SIG_IGN, a handler is not inherited by a child.
 func ignoreTaskSignals() { signal.Notify(make(chan os.Signal, 1), taskSignals()...) }
 
 // ended returns a channel that is closed at the process's end, or never for a nil process.
@@ -77,11 +79,11 @@ func (p *process) ended() <-chan struct{} {
 	return p.done
 }
 
-func (p *process) endsWithin(patience time.Duration) bool {
+func (p *process) endsWithin(timeout time.Duration) bool {
 	select {
 	case <-p.done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return false
 	}
 }

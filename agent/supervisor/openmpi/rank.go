@@ -21,7 +21,8 @@ import (
 	"xce/fsm/model"
 )
 
-// The first arguments with which this program is a helper, a stub, the stand-in for ssh, or the parent of a renamed daemon.
+// The values of argv[1] that make this binary a helper, a stub, the replacement for ssh, or the parent of a renamed
+// daemon.
 const (
 	rankName = "xce-mpi-rank"
 	stubName = "xce-mpi-stub"
@@ -29,25 +30,25 @@ const (
 	hostName = "xce-mpi-host"
 )
 
-// Plan is what a helper is told. Any user can read it.
+// Plan is a helper's instructions. It is on the command line, so any user can read it.
 type Plan struct {
 	Rank    uint32
-	Host    int32   `json:",omitempty"` // its place among the step's
+	Host    int32   `json:",omitempty"` // its host's index in the step
 	First   bool    `json:",omitempty"` // it is that host's first rank
 	Alone   bool    `json:",omitempty"` // there is no other host
-	Tasks   []int32 `json:",omitempty"` // on each host; only rank 0 needs them
-	PMIx    bool    `json:",omitempty"` // use a launcher even if the program does not show that it needs one
+	Tasks   []int32 `json:",omitempty"` // the number of ranks on each host; only rank 0 needs them
+	PMIx    bool    `json:",omitempty"` // use a launcher even if the program does not link to Open MPI
 	Crowded bool    `json:",omitempty"` // the host has more slots than threads
-	Folder  string  // for shared memory. The supervisor removes it, and its name is this world's on this host.
+	Folder  string  // a directory for shared memory, which the supervisor removes; its name identifies this world on this host
 }
 
-// Command returns what goes before a task's own command.
+// Command returns the arguments that go before a task's own command.
 func (p *Plan) Command() []string {
-	text, _ := json.Marshal(p) // it has only plain fields
+	text, _ := json.Marshal(p) // cannot fail: it has only plain fields
 	return []string{spawn.Self, rankName, string(text)}
 }
 
-// As a spawner does, such a process goes no further than this, whatever program it is.
+// A helper, stub or other such process runs entirely inside this function, and never reaches main.
 func init() {
 	if len(os.Args) < 3 {
 		return
@@ -64,7 +65,7 @@ func init() {
 			fmt.Println(model.ShellAnswer)
 			os.Exit(0)
 		}
-		os.Exit(report(sendToHelper(args[0], args[1:]))) // which are as for ssh
+		os.Exit(report(sendToHelper(args[0], args[1:]))) // the remaining arguments are as for ssh
 	}
 }
 
@@ -81,9 +82,9 @@ type helper struct {
 	Plan
 	launcher   launcher
 	pmi        *pmiClient
-	callers    <-chan caller
+	peers      <-chan peer
 	daemon     *process // the launcher or a daemon, if this is its host's first rank
-	sharedName string   // a machine on which several daemons go by its name
+	sharedName string   // a hostname that several daemons share, if any
 }
 
 func runRank(plan string, args []string) int {
@@ -100,7 +101,7 @@ func runRank(plan string, args []string) int {
 		return cannotRun(program, withShellFallback(program, args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) }))
 	}
 	h.pmi = newPMIClient(os.NewFile(spawn.PMIFD, "PMI_FD"))
-	var stub caller
+	var stub peer
 	if err == nil {
 		stub, err = h.awaitStub()
 	}
@@ -119,7 +120,7 @@ func cannotRun(name string, err error) int {
 	return 126
 }
 
-// withShellFallback gives a program that is in no known format to the shell, as shells do.
+// withShellFallback runs a program, and falls back to /bin/sh if its format is unknown, as shells do.
 func withShellFallback(program string, args []string, run func(program string, args []string) error) error {
 	err := run(program, args)
 	if errors.Is(err, unix.ENOEXEC) {
@@ -128,9 +129,9 @@ func withShellFallback(program string, args []string, run func(program string, a
 	return err
 }
 
-// awaitStub does this rank's part in starting the launcher and its daemons.
-func (h *helper) awaitStub() (stub caller, err error) {
-	if h.callers, err = listen(socketName(path.Base(h.Folder), fmt.Sprint(h.Rank))); err == nil {
+// awaitStub does this rank's part in starting the launcher and its daemons, and returns this rank's stub.
+func (h *helper) awaitStub() (stub peer, err error) {
+	if h.peers, err = listen(socketName(path.Base(h.Folder), fmt.Sprint(h.Rank))); err == nil {
 		err = h.pmi.init()
 	}
 	if name, _ := os.Hostname(); err == nil && h.First {
@@ -150,45 +151,46 @@ func (h *helper) awaitStub() (stub caller, err error) {
 		err = h.startDaemon()
 	}
 	if err == nil {
-		stub, err = h.nextCaller()
+		stub, err = h.nextPeer()
 	}
 	if err == nil {
-		err = h.pmi.barrier() // a command that ends at once takes its daemon with it
+		err = h.pmi.barrier() // wait for all stubs: a command that ended at once would take its host's daemon down
 	}
 	if err == nil {
-		h.sharedName, _ = h.pmi.getLong(sharedNameKey) // it is there only if there is one
-		err = h.pmi.finalize()                         // the command may yet turn out to use PMI itself
+		h.sharedName, _ = h.pmi.getLong(sharedNameKey) // the key exists only if a hostname is shared
+		err = h.pmi.finalize()                         // the command itself may turn out to use PMI
 	}
 	return stub, err
 }
 
-func (h *helper) nextCaller() (caller, error) {
+func (h *helper) nextPeer() (peer, error) {
 	select {
-	case c := <-h.callers:
+	case c := <-h.peers:
 		return c, nil
 	case <-h.daemon.ended():
-		return caller{}, fmt.Errorf("%s, or its daemon, ended with status %d before it had started the ranks; the standard error of rank %d says why",
+		return peer{}, fmt.Errorf("%s, or its daemon, ended with status %d before it had started the ranks; the standard error of rank %d says why",
 			h.launcher.path, h.daemon.status, h.Rank)
 	}
 }
 
 const (
-	// ownEndWait is how long a command whose launcher has given up may take to end by itself, with its own status.
-	ownEndWait = 2 * time.Second
-	// failureWait is how long a daemon is kept after its helper's command has failed, or has not used it. It is shorter, so that this status comes first.
-	failureWait = time.Second
-	// abortWait is how long a helper waits for the supervisor to end its command.
-	abortWait = 5 * time.Second
+	// exitTimeout is how long a command may take to exit with its own status, after the launcher has killed its stub.
+	exitTimeout = 2 * time.Second
+	// daemonLinger is how long a daemon is kept after its helper's command has failed, or has ended without using MPI.
+	// It is shorter than exitTimeout, so that this command's status is the step's first.
+	daemonLinger = time.Second
+	// abortTimeout is how long a helper waits for the supervisor to end its command.
+	abortTimeout = 5 * time.Second
 )
 
 // run runs the task's command, and returns its status.
-func (h *helper) run(program string, args []string, stub caller) int {
+func (h *helper) run(program string, args []string, stub peer) int {
 	env := h.rankVariables(stub.words)
 	pmix, err := relayPMIx(env)
 	if err != nil {
 		return report(err)
 	}
-	ignoreTaskSignals() // the command gets each of them too
+	ignoreTaskSignals() // the command gets its own copy of each signal
 	var command *process
 	if err := withShellFallback(program, args, func(program string, args []string) (err error) {
 		command, err = start(program, args, &os.ProcAttr{Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
@@ -201,45 +203,47 @@ func (h *helper) run(program string, args []string, stub caller) int {
 	case <-command.ended():
 		select {
 		case <-pmix.called:
-		default: // it is no MPI program, or else the others are not to wait for it
+		default: // it never called MPI_Init, so the other ranks must not wait for it
 			if stub.conn.Close(); h.daemon != nil {
-				h.daemon.endsWithin(failureWait)
+				h.daemon.endsWithin(daemonLinger)
 			}
 			return command.status
 		}
 	}
 
-	met := make(chan error, 1)
-	go func() { met <- errors.Join(h.pmi.init(), h.pmi.barrier()) }()
+	barrierErr := make(chan error, 1)
+	go func() { barrierErr <- errors.Join(h.pmi.init(), h.pmi.barrier()) }()
 	select {
 	case <-command.ended():
 	case <-stub.gone:
-		// After its MPI_Finalize it has no need of the launcher.
-		for was := pmix.inUse(); !command.endsWithin(ownEndWait); was = pmix.inUse() {
-			if !was || !pmix.inUse() {
+		// The launcher has killed the stub. That matters only if the command is still connected to PMIx, and so has not
+		// called MPI_Finalize.
+		for wasInUse := pmix.inUse(); !command.endsWithin(exitTimeout); wasInUse = pmix.inUse() {
+			if !wasInUse || !pmix.inUse() {
 				continue
 			}
 			h.pmi.abort(errors.New("Open MPI's launcher has ended it, as it does after MPI_Abort or when a rank ends before MPI_Finalize")) //nolint:staticcheck // a name
-			command.endsWithin(abortWait)
+			command.endsWithin(abortTimeout)
 			return 1
 		}
 	}
-	if command.signalled { // without a finalize, which ends the step
+	if command.signalled { // skip PMI's finalize, so that the supervisor ends the step
 		return command.status
 	}
 	stub.conn.Close()
-	if <-met == nil {
-		_ = h.pmi.finalize() // or the supervisor says that it did not
+	if <-barrierErr == nil {
+		_ = h.pmi.finalize() // if this fails, the supervisor reports it
 	}
 	if h.daemon != nil && command.status != 0 {
-		h.daemon.endsWithin(failureWait)
+		h.daemon.endsWithin(daemonLinger)
 	} else if h.daemon != nil {
-		<-h.daemon.ended() // the other ranks need it, and it would be killed with this task
+		<-h.daemon.ended() // the host's other ranks need the daemon, which would be killed with this task
 	}
 	return command.status
 }
 
-// rankVariables returns the task's, with those by which the launcher tells a rank of its world.
+// rankVariables returns the task's environment, plus the stub's variables by which the launcher describes the world to
+// a rank.
 func (h *helper) rankVariables(fromStub []string) []string {
 	env := slices.DeleteFunc(os.Environ(), isDetectionVariable)
 	for _, entry := range fromStub {
@@ -249,14 +253,15 @@ func (h *helper) rankVariables(fromStub []string) []string {
 		}
 	}
 	var defaults []string
-	// Open MPI names its files by the machine, which several workers may share, and leaves them behind when it is killed.
+	// Open MPI names its shared-memory files by hostname, which several workers may share, and leaves them behind when
+	// it is killed.
 	var stat unix.Stat_t
 	if _ = unix.Mkdir(h.Folder, 0o700); unix.Lstat(h.Folder, &stat) == nil && int(stat.Uid) == os.Geteuid() {
 		for _, part := range [...]string{"btl_vader", "btl_sm", "osc_sm", "osc_rdma"} {
 			defaults = append(defaults, "OMPI_MCA_"+part+"_backing_directory="+h.Folder)
 		}
 	}
-	if h.sharedName != "" { // these collectives go by which ranks a host has, and would hang
+	if h.sharedName != "" { // the han collectives group ranks by hostname, and would hang
 		defaults = append(defaults, "OMPI_MCA_coll=^han")
 	}
 	if h.Crowded {
@@ -268,13 +273,14 @@ func (h *helper) rankVariables(fromStub []string) []string {
 	return environ.WithDefaults(env, defaults...)
 }
 
-// DetectionVariables returns the variables that make a PMIx client call an address, and name its world there.
+// DetectionVariables returns the variables that make a PMIx client connect to address, and send its world's name. The
+// supervisor listens there, to detect a program that needed a launcher.
 func DetectionVariables(address, world string, rank uint32) []string {
 	uri := "xce.0;tcp4://" + address
 	return []string{
 		"PMIX_NAMESPACE=" + world, fmt.Sprint("PMIX_RANK=", rank), "PMIX_SERVER_URI21=" + uri, "PMIX_SERVER_URI2=" + uri,
-		"OMPI_MCA_schizo=^orte",   // or Open MPI 4 decides that it is alone without trying them
-		"MPIR_CVAR_PMI_VERSION=1", // or MPICH 5 refuses to choose between them and PMI's
+		"OMPI_MCA_schizo=^orte",   // or Open MPI 4 runs as a single rank without trying PMIx
+		"MPIR_CVAR_PMI_VERSION=1", // or MPICH 5 refuses to choose between PMIx and PMI
 	}
 }
 

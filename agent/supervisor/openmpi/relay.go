@@ -8,15 +8,15 @@ import (
 	"sync/atomic"
 )
 
-// pmixRelay is the port that a command takes for its launcher's.
+// pmixRelay listens on the port that a command takes for its launcher's PMIx server.
 type pmixRelay struct {
-	called  chan struct{} // closed at its first MPI_Init
+	called  chan struct{} // closed at the command's first MPI_Init
 	clients atomic.Int32
 }
 
 func (r *pmixRelay) inUse() bool { return r.clients.Load() > 0 }
 
-// relayPMIx changes the variables to name that port.
+// relayPMIx starts a relay, and changes the PMIx addresses in env to point at it.
 func relayPMIx(env []string) (*pmixRelay, error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -24,7 +24,7 @@ func relayPMIx(env []string) (*pmixRelay, error) {
 	}
 	var server string
 	for i, entry := range env {
-		if before, address, is := strings.Cut(entry, ";tcp4://"); is && strings.HasPrefix(entry, "PMIX_SERVER_URI") {
+		if before, address, found := strings.Cut(entry, ";tcp4://"); found && strings.HasPrefix(entry, "PMIX_SERVER_URI") {
 			env[i], server = before+";tcp4://"+listener.Addr().String(), address
 		}
 	}
@@ -52,12 +52,13 @@ func relayPMIx(env []string) (*pmixRelay, error) {
 	return r, nil
 }
 
-// relay does not pass on that the server has gone. The client would exit at once, where it is owed its grace.
-// If the server cannot be reached, the client waits too, since it would otherwise go on as a world of one.
+// relay copies between a client and the PMIx server. If the server disconnects it keeps the client's connection open,
+// since the client would otherwise exit at once and lose its grace period. It does the same if the server cannot be
+// reached, since the client would otherwise run as a world of one rank.
 func relay(client net.Conn, address string) {
 	defer client.Close()
 	if server, err := net.Dial("tcp4", address); err == nil {
-		// Without the wrapping, each direction would take a pipe for splice(2).
+		// The wrappers stop io.Copy from using splice(2), which would take a pipe for each direction.
 		go func() { _, _ = io.Copy(struct{ io.Writer }{client}, struct{ io.Reader }{server}) }()
 		_, _ = io.Copy(struct{ io.Writer }{server}, struct{ io.Reader }{client})
 		server.Close()

@@ -13,29 +13,30 @@ import (
 	"xce/fsm/model"
 )
 
-// socketName is in the abstract namespace, which needs no file system that the tasks share.
+// socketName returns the address of a rank's helper. It is in the abstract namespace, so the tasks need not share a
+// file system.
 func socketName(world, rank string) string { return "@" + world + "-" + rank }
 
-// caller is a stub, or the stand-in for ssh, as a helper sees it.
-type caller struct {
+// peer is a helper's connection from a stub, or from the replacement for ssh.
+type peer struct {
 	conn  net.Conn
-	words []string      // a stub's variables, or a host and its command
-	gone  chan struct{} // closed when it has ended
+	words []string      // a stub's environment, or a host and its command
+	gone  chan struct{} // closed when it has disconnected
 }
 
-func listen(name string) (<-chan caller, error) {
+func listen(name string) (<-chan peer, error) {
 	listener, err := net.Listen("unix", name)
 	if err != nil {
 		return nil, err
 	}
-	callers := make(chan caller)
+	peers := make(chan peer)
 	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			c := caller{conn: conn, gone: make(chan struct{})}
+			c := peer{conn: conn, gone: make(chan struct{})}
 			if !sameUser(conn) || model.Decoding().NewDecoder(conn).Decode(&c.words) != nil || len(c.words) < 2 {
 				conn.Close()
 				continue
@@ -44,22 +45,22 @@ func listen(name string) (<-chan caller, error) {
 				defer close(c.gone)
 				_, _ = io.Copy(io.Discard, conn)
 			}()
-			callers <- c
+			peers <- c
 		}
 	}()
-	return callers, nil
+	return peers, nil
 }
 
-// sameUser stands in for the permissions that an abstract socket lacks.
+// sameUser checks the peer's uid, since an abstract socket has no permissions.
 func sameUser(conn net.Conn) bool {
-	var peer *unix.Ucred
+	var cred *unix.Ucred
 	if raw, err := conn.(*net.UnixConn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+		_ = raw.Control(func(fd uintptr) { cred, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
 	}
-	return peer != nil && int(peer.Uid) == os.Geteuid()
+	return cred != nil && int(cred.Uid) == os.Geteuid()
 }
 
-// sendToHelper gives words to a helper, and returns when that hangs up.
+// sendToHelper sends words to a helper, and returns when the helper closes the connection.
 func sendToHelper(name string, words []string) error {
 	conn, err := net.Dial("unix", name)
 	if err != nil {
@@ -78,7 +79,7 @@ func sendToHelper(name string, words []string) error {
 
 func runStub(world string) error {
 	runtime.GOMAXPROCS(1)
-	ignoreTaskSignals() // it is in the task of its daemon
+	ignoreTaskSignals() // it runs in its daemon's task, and so gets that task's signals
 	rank := os.Getenv("OMPI_COMM_WORLD_RANK")
 	if err := sendToHelper(socketName(world, rank), os.Environ()); err != nil {
 		return fmt.Errorf("cannot reach the task of rank %s from where Open MPI has started it: %w", rank, err)

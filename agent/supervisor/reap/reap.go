@@ -68,8 +68,8 @@ func (r *Reaper) OnOrphan(notify func(pid int)) {
 	r.onOrphan = notify
 }
 
-// Hold calls do while reaping is paused. The function find returns the Child that has a pid, or nil.
-func (r *Reaper) Hold(do func(find func(pid int) *Child)) {
+// WhilePaused calls do while reaping is paused. The function find returns the Child that has a pid, or nil.
+func (r *Reaper) WhilePaused(do func(find func(pid int) *Child)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	do(r.find)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"xce/agent/supervisor/protocol"
-	"xce/agent/supervisor/spawn"
+	"xce/node/fsutil"
 )
 
 // LargeScript is the size above which a script is written to a disk if possible, and not to /run, which is in memory.
@@ -39,7 +39,7 @@ func (m *Manager) writeText(parents []string, what, text string, user protocol.U
 			if err = createTextFile(dir, text, user); err == nil {
 				return dir, nil
 			}
-			err = fmt.Errorf("cannot write a job's %s in %s: %w", what, parent, spawn.Cause(err))
+			err = fmt.Errorf("cannot write a job's %s in %s: %w", what, parent, fsutil.Errno(err))
 		}
 		return "", err
 	})

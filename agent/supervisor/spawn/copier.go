@@ -72,7 +72,7 @@ func copyOutput(args []string) error {
 	var copies sync.WaitGroup
 	defer copies.Wait()
 	for {
-		_, fds, err := receive(socketFD, make([]byte, 1))
+		_, fds, err := Receive(socketFD, make([]byte, 1))
 		if err != nil {
 			return err
 		}

@@ -106,8 +106,8 @@ func unframe(data []byte, message any) (bool, error) {
 // maxFiles is the most descriptors that come with a message.
 const maxFiles = 8
 
-// receive waits for bytes on a blocking socket, and for any descriptors that come with them.
-func receive(socket int, buffer []byte) (n int, fds []int, err error) {
+// Receive waits for bytes on a blocking socket, and for any descriptors that come with them.
+func Receive(socket int, buffer []byte) (n int, fds []int, err error) {
 	var control [unix.SizeofCmsghdr + 4*maxFiles]byte
 	var size int
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {

@@ -21,9 +21,8 @@ func (p *Pool) Read(ctx context.Context, user protocol.User, path string, offset
 	return answer.Data, err
 }
 
-func (s *spawner) readFile() ([]byte, error) {
-	_, err := s.beforeAccess(reading, s.Read.Path)
-	var data []byte
+func (s *spawner) readFile() (data []byte, err error) {
+	_, err = s.beforeAccess(reading, s.Read.Path)
 	if err == nil {
 		data, err = s.Read.read()
 	}

@@ -68,7 +68,7 @@ func serve() error {
 		s.request = request{}
 		var data []byte
 		for complete := false; !complete; {
-			n, fds, err := receive(socketFD, buffer)
+			n, fds, err := Receive(socketFD, buffer)
 			if err == nil {
 				data, s.files = append(data, buffer[:n]...), append(s.files, fds...)
 				complete, err = unframe(data, &s.request)

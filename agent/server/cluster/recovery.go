@@ -8,23 +8,19 @@ import (
 	"xce/agent/server/rpc"
 	"xce/agent/wire"
 	"xce/fsm/model"
+	"xce/node/wait"
 )
 
-const fenceEvery = time.Second
+const recoveryCheckEvery = time.Second
 
-// WatchForRecovery returns the refusal Removed once this controller turns out
-// to lead a cluster that has been recovered without it, or nil when ctx ends.
+// WatchForRecovery returns a Removed error once this controller turns out to lead a cluster that has been recovered
+// without it. It returns nil when ctx ends.
 //
-// Controllers that were given up for lost may return together, and elect one of
-// their own. The survivor refuses their Raft, which to them looks like silence,
-// so a leader asks each silent controller whether it is still a member.
+// Controllers that were given up as lost may come back together, and elect their own leader. The survivor refuses their
+// Raft connections, which to them looks like silence. So a leader probes each silent controller, to learn whether it is
+// still a member itself.
 func (s *Manager) WatchForRecovery(ctx context.Context) error {
-	for tick := time.Tick(fenceEvery); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
+	for wait.Sleep(ctx, recoveryCheckEvery) {
 		leadership := s.Leadership()
 		if leadership == nil {
 			continue
@@ -40,4 +36,5 @@ func (s *Manager) WatchForRecovery(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
 }
