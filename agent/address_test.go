@@ -8,7 +8,7 @@ import (
 	"xce/agent/datadir"
 )
 
-func TestPlace(t *testing.T) {
+func TestAddressesOf(t *testing.T) {
 	via := func(from, to string) route { return route{netip.MustParseAddr(from), netip.MustParseAddr(to)} }
 	remote, here := via("10.0.0.2", "10.0.0.1"), via("10.0.0.2", "10.0.0.2")
 	for _, test := range []struct {

@@ -27,7 +27,7 @@ import (
 	"xce/fsm/model"
 )
 
-// freeAddress is on a loopback address of its own, so no other test takes the port.
+// freeAddress returns a port on a random loopback address, so that no other test takes it.
 func freeAddress() string {
 	return fmt.Sprintf("127.%d.%d.%d:17460", 1+rand.N(250), rand.N(250), 1+rand.N(250))
 }
@@ -89,7 +89,7 @@ func (a *running) join(to *running, role model.Role) error {
 	return err
 }
 
-// sees waits until the agent's cluster has these voters.
+// sees waits until the agent reports these voters.
 func (a *running) sees(voters ...*running) {
 	a.t.Helper()
 	var want []api.Controller
@@ -290,7 +290,7 @@ func TestARecoveryThatWasCutShortIsFinished(t *testing.T) {
 	recovery, err := Recover(c1.DataDir, true)
 	expect.NoError(t, err)
 	dir := &datadir.Dir{Path: c1.DataDir}
-	// Take back none of its renames, then one, then both.
+	// Undo none of the recovery's renames, then one, then both.
 	undo := [][2]string{{dir.Join(datadir.RaftDir), dir.Join(datadir.RecoveredDir)}, {recovery.OldLog, dir.Join(datadir.RaftDir)}}
 	for undone := range len(undo) + 1 {
 		for _, rename := range undo[:undone] {

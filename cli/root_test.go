@@ -81,7 +81,7 @@ func TestAnOutageIsNeverAnEmptyList(t *testing.T) {
 	}
 }
 
-func TestARefusalStaysText(t *testing.T) {
+func TestAServerErrorIsEscaped(t *testing.T) {
 	f := clitest.NewAgent(t)
 	clitest.On(f, api.QueueShow, func(r api.NameRequest) (api.Queue, error) {
 		return api.Queue{}, model.Errorf(model.NotFound, "no queue %s", r.Name)

@@ -34,7 +34,7 @@ func (t meteredTransport) DialAddressTimeout(to memberlist.Address, timeout time
 	return meteredConn{conn, t.meter}, nil
 }
 
-// meteredConn counts both ways, since only the end that dials has one.
+// meteredConn counts bytes in both directions, since only the dialling end is metered.
 type meteredConn struct {
 	net.Conn
 	*meter

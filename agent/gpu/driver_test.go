@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// host is a folder of drivers' files, with plain files for device nodes.
+// host is a directory of fake driver files, with plain files for device nodes.
 type host struct {
 	t *testing.T
 	root
@@ -46,7 +46,7 @@ func address(bus int) string { return fmt.Sprintf("0000:%02x:00.0", bus) }
 
 func information(bus int) string { return nvidiaGPUs + "/" + address(bus) + "/information" }
 
-// cards has NVIDIA's driver list GPUs on buses 0, 1 and so on. Each has the UUID GPU-bBUS.
+// cards makes NVIDIA's driver list GPUs on buses 0, 1 and so on. Each has the UUID GPU-bBUS.
 func (h *host) cards(minors ...int) {
 	for bus, minor := range minors {
 		h.write(information(bus), fmt.Sprintf("Model: \t\t NVIDIA A100-SXM4-80GB\nIRQ:   \t\t 18\nGPU UUID: \t GPU-b%d\n"+
@@ -65,7 +65,7 @@ func (h *host) amd(node, minor int) {
 	h.write(fmt.Sprint("dev/dri/renderD", minor), "")
 }
 
-// offers looks again.
+// offers scans again, and checks the ids that are offered.
 func (h *host) offers(want string) {
 	h.t.Helper()
 	h.Inventory = h.next(h.root)
@@ -85,7 +85,7 @@ func (h *host) denies(run, want string) {
 	}
 }
 
-// shows checks the first variable of a task, within a fence and without.
+// shows checks a task's first GPU variable, both when it is fenced and when it is not.
 func (h *host) shows(task, run, fenced, unfenced string) {
 	h.t.Helper()
 	for within, want := range map[bool]string{true: fenced, false: unfenced} {

@@ -103,7 +103,7 @@ func TestDeclaredGPUs(t *testing.T) {
 		t.Errorf("with no driver, the variables are %q", got)
 	}
 
-	h.cards(2, 1, 0) // whose nodes the first job will make
+	h.cards(2, 1, 0) // the first job will create their device nodes
 	h.offers("0,2")
 	h.denies("2", "[{195 1 247}]")
 	h.shows("2", "2", "0", "2")

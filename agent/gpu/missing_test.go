@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestMissingGPUsAreThoseThatAFaultKeepsFromJobs(t *testing.T) {
+func TestMissingGPUsAreOnlyThoseLostToAFault(t *testing.T) {
 	devices := []Device{{ID: "0", Address: "a"}, {ID: "3", Address: "c", Instance: "1/0"}, {ID: "1", Address: "b", Lost: true}, {ID: "2", Address: "c", Lost: true}}
 	for want, in := range map[string]Inventory{
 		"1":       {Devices: devices},

@@ -45,7 +45,7 @@ func issue(t *testing.T, by *Identity, name string, role model.Role) (Credential
 	return credentials, identity
 }
 
-// handshake returns each side's error, and whom the server saw.
+// handshake returns each side's error, and the peer that the server saw.
 func handshake(t *testing.T, client, server *tls.Config) (seen Peer, clientErr, serverErr error) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -97,7 +97,7 @@ func TestClientChecksWhomItReached(t *testing.T) {
 		}
 	}
 
-	// The authority's certificate is public, so showing it must prove nothing.
+	// The CA's certificate is public, so presenting it must prove nothing.
 	stranger.Certificate().Certificate[1] = c1.ca.Raw
 	if _, err, _ := handshake(t, c1.Pin.ClientTLS(Want{}), stranger.ServerTLS()); err == nil {
 		t.Error("a certificate that the authority did not sign was accepted")
@@ -192,7 +192,7 @@ func TestAlteredTokensAreRefused(t *testing.T) {
 	}
 }
 
-// A token has one spelling, and no other text passes for it.
+// Only a token's one canonical text may parse as that token.
 func FuzzToken(f *testing.F) {
 	credentials, err := Found("c1")
 	if err != nil {

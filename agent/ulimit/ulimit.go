@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Kind is one limit.
+// Kind is one kind of resource limit.
 type Kind struct {
 	Name     string
 	Resource int
@@ -30,7 +30,7 @@ var Kinds = [...]Kind{
 // Inherited returns the soft limits that this process was started with, one for each of Kinds.
 // The caller must not change the slice.
 var Inherited = sync.OnceValue(func() []model.Ulimit {
-	// Go raises the limit on open files as it starts, and puts it back only for an exec, even one that fails.
+	// Go raises the limit on open files as it starts, and restores the original only for an exec, even one that fails.
 	var raised unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &raised) // these calls fail only for bad arguments
 	_ = syscall.Exec("", nil, nil)

@@ -13,10 +13,10 @@ import (
 	"xce/agent/server/rpc"
 )
 
-// farAway is on loopback, and says that it is not.
-type farAway struct{ net.Listener }
+// fakeRemoteListener is a listener on loopback that reports a routable address.
+type fakeRemoteListener struct{ net.Listener }
 
-func (l farAway) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 7480} }
+func (l fakeRemoteListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 7480} }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 func TestOnlyTLSIsServedOffLoopback(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	node := server.New(rpc.Config{Identity: must(must(pki.Found("c1")).Identity())})
-	site := &Site{config: Config{Addr: "192.0.2.1:7480"}, log: hclog.NewNullLogger(), listener: farAway{listener}}
+	site := &Site{config: Config{Addr: "192.0.2.1:7480"}, log: hclog.NewNullLogger(), listener: fakeRemoteListener{listener}}
 	site.Use(node)
 	site.serve()
 	defer site.Close()

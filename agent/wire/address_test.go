@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// An address that is accepted can be dialled, and is in its one form.
+// An address that is accepted can be dialled, and is in canonical form.
 func FuzzAddress(f *testing.F) {
 	for _, seed := range []string{"c1", " 10.0.0.1:7460", "[::1]:80", "::1", ":80", "a:65535", "http://a", "a]b:1", "a\n:1"} {
 		f.Add(seed)

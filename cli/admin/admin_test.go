@@ -16,7 +16,7 @@ import (
 	"xce/fsm/model/policyfile"
 )
 
-func TestTheAgentsFileIsSpelledOutToo(t *testing.T) {
+func TestTheAgentNotesHowItReadItsFile(t *testing.T) {
 	agent, _, _ := cli.Commands().Find([]string{"agent"})
 	flags := agent.Flags()
 	clitest.Equal(t, flags.Parse([]string{"--slots", "4"}), nil)

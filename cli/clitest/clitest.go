@@ -21,7 +21,7 @@ import (
 	"xce/fsm/model"
 )
 
-// agent answers on a socket as a test tells it to. Handlers run one at a time.
+// agent is a fake agent, which answers on a socket as a test tells it to. Handlers run one at a time.
 type agent struct {
 	t      *testing.T
 	Socket string
@@ -76,7 +76,7 @@ func On[Request, Reply any](f *agent, endpoint api.Endpoint[Request, Reply], han
 	})
 }
 
-// Always answers every call alike, and returns a function that lists the requests.
+// Always gives the same reply to every call of an endpoint, and returns a function that lists the requests.
 func Always[Request, Reply any](f *agent, endpoint api.Endpoint[Request, Reply], reply Reply) func() []Request {
 	var requests []Request
 	On(f, endpoint, func(request Request) (Reply, error) {
@@ -101,8 +101,8 @@ func (f *agent) Expect(status int, message, line string, more ...string) string 
 	return stdout
 }
 
-// ExpectAtTimeout is Expect for a command that must hear from the agent before its
-// --timeout passes. That starts short, and grows for as long as the machine is too slow.
+// ExpectAtTimeout is Expect for a command that must hear from the agent before its --timeout passes. The timeout starts
+// short, and is raised for as long as the machine is too slow.
 func (f *agent) ExpectAtTimeout(status int, message, line string) {
 	f.t.Helper()
 	var err error

@@ -141,7 +141,7 @@ func TestCopiesAreLikeItems(t *testing.T) {
 	}
 }
 
-// No text gets a control to the terminal or a formula to a spreadsheet, and JSON still gives it back.
+// No text can send a control character to the terminal or a formula to a spreadsheet, and JSON still round-trips it.
 func FuzzText(f *testing.F) {
 	for _, text := range []string{"plain", "\x1b[2J\n", "\u202e\U000e0001", " =1", "\xff"} {
 		f.Add(text)

@@ -48,7 +48,7 @@ func boltImage(t testing.TB) (image []byte, buckets map[string]int) {
 	return image, buckets
 }
 
-// patch is three bytes of a place in a file, and the byte to put there.
+// patch is three bytes of an offset in a file, and the byte to put there.
 func patch(at int, value byte) []byte { return []byte{byte(at >> 16), byte(at >> 8), byte(at), value} }
 
 func patched(t testing.TB, image, patches []byte) (path string) {
@@ -113,7 +113,7 @@ func TestWhateverBoltWritesPasses(t *testing.T) {
 	}
 }
 
-// What passes must also pass bolt's own check, and be safe to read and to write.
+// A file that passes checkBolt must also pass bolt's own check, and be safe to read and to write.
 func FuzzBolt(f *testing.F) {
 	image, buckets := boltImage(f)
 	f.Add([]byte{})

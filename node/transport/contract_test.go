@@ -174,10 +174,26 @@ func TestContractARefusalShowsWhetherTheWriteFailed(t *testing.T) {
 	if reply := l.receive(5, 6); reply.Success || cannotStore(request, reply) {
 		t.Errorf("after a gap it gave %+v", reply)
 	}
+	conflict := &raft.AppendEntriesRequest{RPCHeader: fromPeer, Term: 1, PrevLogEntry: 1, PrevLogTerm: 2}
+	if reply := l.call(conflict).(*raft.AppendEntriesResponse); reply.Success || cannotStore(request, reply) {
+		t.Errorf("after an entry of another term it gave %+v", reply)
+	}
 	l.logs.before.Store(new(func() error { return errors.New("full") }))
 	if reply := l.receive(1, 2); !cannotStore(request, reply) {
 		t.Errorf("with a full disk it gave %+v", reply)
 	}
+}
+
+// For AppendEntries, which sets NoRetryBackoff in a refusal. With its backoff, Raft would take minutes over these calls.
+func TestContractNoRetryBackoffInARefusalPreventsTheBackoff(t *testing.T) {
+	var refusals atomic.Int64
+	l := startBareRaft(t, time.Hour, func(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) {
+		if !isHeartbeat(request) && refusals.Add(1) <= 50 {
+			reply.Success, reply.NoRetryBackoff = false, true
+		}
+	})
+	l.becomeLeader()
+	eventually(t, "it has retried", func() bool { return refusals.Load() > 50 })
 }
 
 // For trimApplied.

@@ -93,7 +93,7 @@ func TestStaleViewNeverCallsAMemberRemoved(t *testing.T) {
 	}
 }
 
-func TestWhatAnExpiredCertificateOpens(t *testing.T) {
+func TestWhichRoutesAnExpiredCertificateMayCall(t *testing.T) {
 	const hour, expires = model.Time(time.Hour), model.Time(1000 * time.Hour)
 	view := state.New()
 	view.Apply(1, 1, []state.Command{&state.Enroll{Node: model.Node{Name: "w", Expires: expires}}})

@@ -38,7 +38,7 @@ esac
 	}
 }
 
-// A lease on a program holds up its exec, as a hung file server would.
+// A file lease on a program blocks its exec, as a hung file server would.
 func TestAgentRunsOnWhileGetentCannotStart(t *testing.T) {
 	dir := t.TempDir()
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "getent"), []byte("#!/bin/sh\necho lab:*:70:\n"), 0o700))

@@ -38,7 +38,7 @@ func TestCheckPollsFewHostsAtOnce(t *testing.T) {
 	}
 }
 
-func TestCheckJudgesVitals(t *testing.T) {
+func TestCheckJudgesHostReports(t *testing.T) {
 	view, now := state.New(), time.Now()
 	request := &model.Request{User: "ann", UID: 1001, Tasks: 1, Hosts: 1, PerTask: model.Amounts{{Name: model.Slots, N: 1}}}
 	submit := &state.Submit{Spec: model.Spec{Request: request, Launch: &model.Launch{}}}
@@ -55,7 +55,7 @@ func TestCheckJudgesVitals(t *testing.T) {
 	for _, c := range []struct {
 		edit     func(*internode.HostCheckReply)
 		want     string
-		passable bool // it is no finding unless it is seen every time
+		transient bool // it is a finding only if it is seen at every poll
 	}{
 		{func(v *internode.HostCheckReply) { v.Clock = now.Add(time.Hour) }, "clock w1: its clock is 1h ahead", false},
 		{func(v *internode.HostCheckReply) { v.Clock = now.Add(-time.Minute) }, "clock w1: its clock is 1m behind", false},

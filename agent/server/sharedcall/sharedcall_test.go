@@ -10,7 +10,7 @@ import (
 	"xce/agent/server/expect"
 )
 
-func TestCallsThatHangStayFew(t *testing.T) {
+func TestCallsThatHangAreBounded(t *testing.T) {
 	var calls Group[int]
 	var made atomic.Int32
 	hung := make(chan struct{})

@@ -134,7 +134,7 @@ func TestAnImageIsPulledAgainOnlyForALaterJobAndAfterAWhile(t *testing.T) {
 	const failure = `cannot pull the image "docker://a": no such tag`
 	want(5, 0, failure)
 	write("published", strings.Repeat("first", 1000))
-	want(5, -time.Hour, failure) // it waited for that pull
+	want(5, -time.Hour, failure) // it was already waiting during that pull
 	want(5, time.Second, "first")
 	write("published", strings.Repeat("second", 1000))
 	want(6, time.Second, "first")
@@ -146,7 +146,7 @@ func TestAnImageIsPulledAgainOnlyForALaterJobAndAfterAWhile(t *testing.T) {
 	want(8, time.Hour, "second")
 }
 
-func TestComplaint(t *testing.T) {
+func TestRuntimeError(t *testing.T) {
 	for output, want := range map[string]string{
 		"":                            "",
 		"INFO:    a\nsh: b: gone\n\n": "sh: b: gone",

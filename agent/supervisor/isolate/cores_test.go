@@ -134,7 +134,7 @@ func TestAHoldingKeepsThreads(t *testing.T) {
 	}
 }
 
-func TestOtherSlots(t *testing.T) {
+func TestAChangeOfSlotsRebalances(t *testing.T) {
 	h := newTestHost(t, 8)
 	first := h.wantStart(process(1, 0, 4), "0-3")
 	h.Offer(&protocol.Settings{Slots: 12})
@@ -156,7 +156,7 @@ func rankOf(run, step uint32, rank, tasks int32, cpu string) *protocol.Process {
 	return p
 }
 
-func TestStepsKeepApart(t *testing.T) {
+func TestStepsGetSeparateThreads(t *testing.T) {
 	h := newTestHost(t, 8)
 	h.wantStart(process(1, 0, 4), "0-3")
 	second := h.wantStart(rankOf(1, 1, 1, 2, "auto"), "2")
@@ -183,7 +183,7 @@ func TestBindingOnASharedHost(t *testing.T) {
 	h.wantStart(rankOf(5, 0, 0, 4, "threads"), "4")
 }
 
-// The test plays a leader, which never gives out more slots than there are.
+// The test acts as a leader, which never gives out more slots than there are.
 func TestRunningRunsNeverShareAThread(t *testing.T) {
 	const slots = 16
 	type job struct {

@@ -14,7 +14,7 @@ const (
 
 func frame(body string) string { return fmt.Sprintf("%-6d%s", len(body), body) }
 
-// say sends a byte at a time, and returns the answer.
+// say sends a message one byte at a time, and returns the reply.
 func say(w *World, rank int, text string) string {
 	for i := range len(text) {
 		w.Receive(rank, []byte{text[i]})

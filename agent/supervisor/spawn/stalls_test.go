@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestStallsKeepOffOnlyWhatWouldHangToo(t *testing.T) {
+func TestStallsBlockOnlyRequestsThatWouldHangToo(t *testing.T) {
 	const ann, bob = 1, 2
 	s := newStalls(MostStalled)
 	add := func(who owner, count int, verb verb, mount string) {

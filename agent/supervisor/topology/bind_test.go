@@ -65,7 +65,7 @@ func TestBind(t *testing.T) {
 	}
 }
 
-// A step that has the slots is never refused, however its job's threads lie.
+// A step that has enough slots can always be bound, whichever threads its job has.
 func TestBindProperties(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for _, files := range []tree{regular(2, 4, 2), regular(3, 2, 4), regular(2, 5, 1), hybrid()} {
@@ -112,7 +112,7 @@ func TestBindMemory(t *testing.T) {
 	}
 }
 
-func TestMover(t *testing.T) {
+func TestTranslator(t *testing.T) {
 	m := tree{}.core(0, "0,4").core(0, "1,5").core(0, "2,6").core(0, "3,7").read(t)
 	for _, c := range []struct{ from, to, affinity, want string }{
 		{"0-1,4-5", "2-3,6-7", "0-1,4-5", "2-3,6-7"},

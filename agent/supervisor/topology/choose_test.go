@@ -40,7 +40,7 @@ func TestChoose(t *testing.T) {
 	}
 }
 
-// fewestNodes tries every choice.
+// fewestNodes finds the smallest number of nodes by brute force.
 func fewestNodes(m *Machine, free Set, n int) int {
 	fewest := len(m.Nodes)
 	for choice := range uint(1) << len(m.Nodes) {

@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-// tree is the files of a machine, by path.
+// tree is a fake machine's files in /sys and /proc, by path.
 type tree map[string]string
 
 const cpuDir, nodeDir = "sys/devices/system/cpu/", "sys/devices/system/node/"
 
-// core adds one, by the list of its threads.
+// core adds a core, given the list of its threads.
 func (f tree) core(socket int, list string) tree {
 	threads, _ := Parse(list)
 	online, _ := Parse(f[cpuDir+"online"])
