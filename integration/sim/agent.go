@@ -45,7 +45,7 @@ type link struct {
 
 func (l *link) send(update protocol.Update) {
 	l.updates = append(l.updates, update)
-	l.agent.after(l.agent.w.latency()/8, func() {
+	l.agent.after(l.agent.sim.latency()/8, func() {
 		next := l.updates[0] // in order, whichever delay is over first
 		l.updates = l.updates[1:]
 		if l.agent.link == l {
@@ -55,8 +55,8 @@ func (l *link) send(update protocol.Update) {
 }
 
 func newAgent(h *host, offer model.Offer) *agent {
-	a := &agent{pausable: pausable{w: h.w}, host: h, node: h.nodeID(), healthy: h.hooks.HealthCheck == ""}
-	a.core = core.New(core.Config{Name: h.name, Incarnation: h.incarnation, Offer: offer, Hooks: h.hooks}, h.w.upTo)
+	a := &agent{pausable: pausable{sim: h.sim}, host: h, node: h.nodeID(), healthy: h.hooks.HealthCheck == ""}
+	a.core = core.New(core.Config{Name: h.name, Incarnation: h.incarnation, Offer: offer, Hooks: h.hooks}, h.sim.upTo)
 	a.step(core.Started{Connected: a.connect()})
 	return a
 }
@@ -71,7 +71,7 @@ func (a *agent) step(event core.Event) {
 		case core.Send:
 			a.send(e.Commands, e.Index)
 		case core.Connect:
-			a.after(a.w.latency(), func() { a.step(a.connect()) })
+			a.after(a.sim.latency(), func() { a.step(a.connect()) })
 		case core.Disconnect:
 			a.disconnect()
 		case core.CheckHealth:
@@ -84,10 +84,10 @@ func (a *agent) step(event core.Event) {
 				}
 			})
 		case core.Log:
-			a.w.logf(a.host.name, "%s %v", e.Message, e.Fields)
+			a.sim.logf(a.host.name, "%s %v", e.Message, e.Fields)
 		case core.Quit:
 			if model.KindOf(e.Err) != model.Removed {
-				a.w.fail(progress, "the only agent of %s was dismissed: %v", a.host.name, e.Err)
+				a.sim.fail(progress, "the only agent of %s was dismissed: %v", a.host.name, e.Err)
 			}
 			a.host.leave()
 		default:
@@ -99,20 +99,20 @@ func (a *agent) step(event core.Event) {
 
 func (a *agent) connect() core.Connected {
 	a.link = &link{agent: a}
-	return core.Connected{Hello: a.host.supervisor.acceptAgent(a.link), Outdated: a.w.mishap("supervisor outdated", a.host.name, 2)}
+	return core.Connected{Hello: a.host.supervisor.acceptAgent(a.link), Outdated: a.sim.maybeFault("supervisor outdated", a.host.name, 2)}
 }
 
 // disconnect closes the link. The supervisor notices after the commands that are on their way.
 func (a *agent) disconnect() {
 	if l := a.link; l != nil {
 		a.link = nil
-		a.w.after(l.drained-a.w.now, func() { a.host.supervisor.drop(l) })
+		a.sim.after(l.drained-a.sim.now, func() { a.host.supervisor.drop(l) })
 	}
 }
 
 // fail tells the agent, after a moment, that its supervisor has died.
 func (l *link) fail() {
-	l.agent.after(l.agent.w.latency(), func() {
+	l.agent.after(l.agent.sim.latency(), func() {
 		if l.agent.link == l {
 			l.agent.step(core.SupervisorGone{})
 		}
@@ -120,26 +120,26 @@ func (l *link) fail() {
 }
 
 func (a *agent) sync(e core.Call) {
-	w, h := a.w, a.host
+	sim, h := a.sim, a.host
 	c := &call{host: h, node: a.node, request: e.Request}
 	a.call = c
 	answer := func(reply *model.SyncReply, err error) {
 		a.run(func() { a.answered(c, reply, err) })
 	}
-	broken := func() { answer(nil, errReset) }
-	w.after(e.Timeout, broken)
-	w.reach(&h.wire, func(o *office) {
-		o.sync(&visit{call: c, answered: func(reply *model.SyncReply, err error) {
-			w.send(&h.wire, func() { answer(reply, err) }, broken)
+	onReset := func() { answer(nil, errReset) }
+	sim.after(e.Timeout, onReset)
+	sim.sendToLeader(&h.network, func(target *controller) {
+		target.sync(&receivedCall{call: c, answered: func(reply *model.SyncReply, err error) {
+			sim.send(&h.network, func() { answer(reply, err) }, onReset)
 		}})
-	}, broken)
+	}, onReset)
 }
 
 func (a *agent) hangUp() {
 	if c := a.call; c != nil {
 		a.call = nil
 		a.host.released(c)
-		a.w.send(&a.host.wire, func() { c.hungUp = true }, func() {})
+		a.sim.send(&a.host.network, func() { c.hungUp = true }, func() {})
 	}
 }
 
@@ -150,7 +150,7 @@ func (a *agent) answered(c *call, reply *model.SyncReply, err error) {
 	case err != nil:
 		a.hangUp()
 	case reply.Index < a.index:
-		a.w.tally.seen["stale replies refused"]++
+		a.sim.stats.seen["stale replies refused"]++
 		a.hangUp()
 	default:
 		a.call, a.index = nil, reply.Index
@@ -160,18 +160,18 @@ func (a *agent) answered(c *call, reply *model.SyncReply, err error) {
 
 // send passes the supervisor the commands that came of the view at a log index.
 func (a *agent) send(commands protocol.Commands, index uint64) {
-	w, l := a.w, a.link
-	if w.trace != nil && len(commands.Start)+len(commands.Control)+len(commands.Forget) > 0 {
+	sim, l := a.sim, a.link
+	if sim.trace != nil && len(commands.Start)+len(commands.Control)+len(commands.Forget) > 0 {
 		shown := protocol.Commands{Control: commands.Control, Forget: commands.Forget}
 		for _, p := range commands.Start {
 			shown.Start = append(shown.Start, protocol.Process{ID: p.ID, Control: p.Control, Leased: p.Leased})
 		}
-		w.logf(a.host.name, "applies view %d: %s", index, brief{shown})
+		sim.logf(a.host.name, "applies view %d: %s", index, compact{shown})
 	}
-	delay := w.latency() / 8
-	if len(commands.Start)+len(commands.Control) > 0 && w.mishap("commands delayed", a.host.name, 4) {
-		delay = w.upTo(2 * time.Second)
+	delay := sim.latency() / 8
+	if len(commands.Start)+len(commands.Control) > 0 && sim.maybeFault("commands delayed", a.host.name, 4) {
+		delay = sim.upTo(2 * time.Second)
 	}
-	l.drained = max(l.drained, w.now+delay)
-	w.after(l.drained-w.now, func() { a.host.supervisor.receive(l, commands, index) })
+	l.drained = max(l.drained, sim.now+delay)
+	sim.after(l.drained-sim.now, func() { a.host.supervisor.receive(l, commands, index) })
 }

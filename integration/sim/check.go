@@ -8,10 +8,10 @@ import (
 	"xce/fsm/state"
 )
 
-// truth is the simulation's own record of what users asked for and what hosts
+// checker is the simulation's own record of what users asked for and what hosts
 // really did. From the state under test it takes only answers and decisions, which it checks.
-type truth struct {
-	w           *world
+type checker struct {
+	sim         *simulation
 	answers     map[[16]byte]state.Result
 	jobs        []*job // by id, from 1
 	attempts    map[model.RunID]*attempt
@@ -52,7 +52,7 @@ type attempt struct {
 	request   *model.Request
 	ranks     int
 	preempted bool            // it is suspended, and a more urgent job has its slots
-	removed   map[string]bool // those of its hosts that have left the cluster
+	removed   map[string]bool // its hosts that have left the cluster
 
 	controls
 	requeued   bool
@@ -65,15 +65,15 @@ type attempt struct {
 	exits     []model.Status // of its tasks
 }
 
-func newChecker(w *world) truth {
-	return truth{w: w, answers: map[[16]byte]state.Result{}, attempts: map[model.RunID]*attempt{}, everStarted: map[model.TaskID]bool{}}
+func newChecker(sim *simulation) checker {
+	return checker{sim: sim, answers: map[[16]byte]state.Result{}, attempts: map[model.RunID]*attempt{}, everStarted: map[model.TaskID]bool{}}
 }
 
-func (t *truth) job(id model.JobID) *job { return t.jobs[id-1] }
+func (c *checker) job(id model.JobID) *job { return c.jobs[id-1] }
 
 // elements returns the elements that a target names.
-func (t *truth) elements(target model.Target) (named []*element) {
-	j := t.job(target.Job)
+func (c *checker) elements(target model.Target) (named []*element) {
+	j := c.job(target.Job)
 	for elem := range target.In(j.Array).All() {
 		named = append(named, j.elements[elem])
 	}
@@ -81,118 +81,118 @@ func (t *truth) elements(target model.Target) (named []*element) {
 }
 
 // checkEntry checks an entry, command by command.
-func (t *truth) checkEntry(before *state.State, entry fsm.Entry, results []state.Result, view *state.State) {
-	t.w.tally.seen["log entries"]++
+func (c *checker) checkEntry(before *state.State, entry fsm.Entry, results []state.Result, view *state.State) {
+	c.sim.stats.seen["log entries"]++
 	previous := before
 	for i, command := range entry.Commands {
-		if t.w.trace != nil {
-			t.w.logf("log", "%d: %s -> %s", view.Index, brief{command}, brief{results[i]})
+		if c.sim.trace != nil {
+			c.sim.logf("log", "%d: %s -> %s", view.Index, compact{command}, compact{results[i]})
 		}
-		if t.format != 0 && t.format < model.NewestFormat && model.FormatOf(command) > t.format {
-			t.w.fail(replayMatches, "a controller of format %d cannot read %s", t.format, brief{command})
+		if c.format != 0 && c.format < model.NewestFormat && model.FormatOf(command) > c.format {
+			c.sim.fail(replayMatches, "a controller of format %d cannot read %s", c.format, compact{command})
 		}
 		after := view
 		if i < len(entry.Commands)-1 {
 			after = before.Fork()
 			after.Apply(view.Index, entry.Time, entry.Commands[:i+1])
 		}
-		t.checkCommand(previous, command, results[i], after)
-		t.noteEndings(after)
+		c.checkCommand(previous, command, results[i], after)
+		c.noteEndings(after)
 		previous = after
 	}
-	if int(view.LastJob) != len(t.jobs) {
-		t.w.fail(actsOnce, "%d jobs were submitted, and the cluster has made %d", len(t.jobs), view.LastJob)
+	if int(view.LastJob) != len(c.jobs) {
+		c.sim.fail(actsOnce, "%d jobs were submitted, and the cluster has made %d", len(c.jobs), view.LastJob)
 	}
-	t.checkUsage(view)
-	if view.Index%uint64(t.w.checkEvery) == 0 {
-		t.recount(view)
+	c.checkUsage(view)
+	if view.Index%uint64(c.sim.checkEvery) == 0 {
+		c.recount(view)
 	}
 }
 
 // checkCommand checks the result of one command, and records its effect.
-func (t *truth) checkCommand(before *state.State, command state.Command, result state.Result, after *state.State) {
+func (c *checker) checkCommand(before *state.State, command state.Command, result state.Result, after *state.State) {
 	var by model.Caller
 	if once, ok := command.(*state.Once); ok {
-		if result.Refusal != nil && t.format < model.Format2 { // a receipt of the first format has no code
+		if result.Refusal != nil && c.format < model.Format2 { // a receipt of the first format has no code
 			result.Refusal = &model.Error{Kind: result.Refusal.Kind, Message: result.Refusal.Message}
 		}
-		if first, repeated := t.answers[once.ID]; repeated {
-			t.w.tally.seen["requests logged again"]++
+		if first, repeated := c.answers[once.ID]; repeated {
+			c.sim.stats.seen["requests logged again"]++
 			if !reflect.DeepEqual(first, result) {
-				t.w.fail(actsOnce, "%s was answered with %s, and then with %s", brief{once}, brief{first}, brief{result})
+				c.sim.fail(actsOnce, "%s was answered with %s, and then with %s", compact{once}, compact{first}, compact{result})
 			}
 			return
 		}
-		t.answers[once.ID], by, command = result, once.By, once.Command
+		c.answers[once.ID], by, command = result, once.By, once.Command
 	}
 	if control, is := command.(*state.Control); is && result.Refusal == nil {
-		t.checkControl(before, by, control, len(result.Skipped) > 0, after.Index)
+		c.checkControl(before, by, control, len(result.Skipped) > 0, after.Index)
 	}
 	if result.Refusal != nil || len(result.Skipped) > 0 {
 		return
 	}
-	switch c := command.(type) {
+	switch cmd := command.(type) {
 	case *state.Submit:
-		t.checkSubmit(before, by, c, result)
+		c.checkSubmit(before, by, cmd, result)
 	case *state.Enroll:
-		if c.Node.Role == model.RoleController {
-			t.format = c.Node.Format
+		if cmd.Node.Role == model.RoleController {
+			c.format = cmd.Node.Format
 		}
 	case *state.Modify:
-		if j := t.job(c.Target.Job); c.Change.Retries != nil {
-			j.retries = max(j.retries, int(*c.Change.Retries))
+		if j := c.job(cmd.Target.Job); cmd.Change.Retries != nil {
+			j.retries = max(j.retries, int(*cmd.Change.Retries))
 		}
 	case *state.StartStep:
-		t.w.tally.seen["exec steps"]++
-		a := t.elements(c.Target)[0].current
+		c.sim.stats.seen["exec steps"]++
+		a := c.elements(cmd.Target)[0].current
 		a.steps = append(a.steps, step{firstSignal: len(a.signals)})
 	case *state.KillStep:
-		if a := t.elements(c.Target)[0].current; a != nil && a.id.Serial == c.Serial {
-			a.steps[c.Step].killedAt = after.Index
+		if a := c.elements(cmd.Target)[0].current; a != nil && a.id.Serial == cmd.Serial {
+			a.steps[cmd.Step].killedAt = after.Index
 		}
 	case *state.Schedule:
-		t.scheduled(before, c, after)
+		c.checkPlan(before, cmd, after)
 	case *state.Lose:
-		t.w.tally.seen["hosts lost"]++
-		t.struck(t.w.host(c.Worker))
+		c.sim.stats.seen["hosts lost"]++
+		c.noteHostFailure(c.sim.host(cmd.Worker))
 	case *state.Remove:
-		t.hostRemoved(c)
+		c.hostRemoved(cmd)
 	}
 }
 
-func (t *truth) checkSubmit(before *state.State, by model.Caller, submit *state.Submit, result state.Result) {
-	for _, j := range t.jobs {
+func (c *checker) checkSubmit(before *state.State, by model.Caller, submit *state.Submit, result state.Result) {
+	for _, j := range c.jobs {
 		same := submit.Spec.Key != "" && j.Key == submit.Spec.Key && j.owner.UID == by.UID
 		if given := result.Job == j.id; given && !same || !given && same && before.Job(j.id) != nil {
-			t.w.fail(actsOnce, "a submit with the key %q was given job %d; job %d has the key %q", submit.Spec.Key, result.Job, j.id, j.Key)
+			c.sim.fail(actsOnce, "a submit with the key %q was given job %d; job %d has the key %q", submit.Spec.Key, result.Job, j.id, j.Key)
 		}
 	}
 	if result.Existing {
-		t.w.tally.seen["keys found in use"]++
+		c.sim.stats.seen["keys found in use"]++
 		return
 	}
 	for range max(len(submit.Variants), 1) {
-		t.w.tally.seen["jobs"]++
-		j := &job{Spec: submit.Spec, id: model.JobID(len(t.jobs) + 1), owner: by, retries: int(submit.Spec.Retries)}
+		c.sim.stats.seen["jobs"]++
+		j := &job{Spec: submit.Spec, id: model.JobID(len(c.jobs) + 1), owner: by, retries: int(submit.Spec.Retries)}
 		for range j.Array.Size() {
 			j.elements = append(j.elements, &element{job: j, held: submit.Hold})
 		}
-		t.jobs = append(t.jobs, j)
+		c.jobs = append(c.jobs, j)
 	}
 }
 
-func (t *truth) hostRemoved(remove *state.Remove) {
-	t.w.tally.seen["hosts removed"]++
-	for _, a := range t.live {
+func (c *checker) hostRemoved(remove *state.Remove) {
+	c.sim.stats.seen["hosts removed"]++
+	for _, a := range c.live {
 		if a.uses(remove.Name) {
 			a.removed[remove.Name], a.hostFailed, a.forced = true, true, a.forced || remove.Force
 		}
 	}
 }
 
-// struck notes that a host has failed, so that its jobs may rightly end as lost.
-func (t *truth) struck(h *host) {
-	for _, a := range t.live {
+// noteHostFailure notes that a host has failed, so that its jobs may rightly end as lost.
+func (c *checker) noteHostFailure(h *host) {
+	for _, a := range c.live {
 		a.hostFailed = a.hostFailed || a.uses(h.name)
 	}
 }

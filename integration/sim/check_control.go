@@ -52,7 +52,7 @@ func (c *controls) at(index uint64, id model.TaskID) (want model.Control) {
 
 // checkControl notes a control. One that was refused has done nothing, except
 // that a release or a resume still frees the elements that its caller may.
-func (t *truth) checkControl(before *state.State, by model.Caller, control *state.Control, refused bool, index uint64) {
+func (c *checker) checkControl(before *state.State, by model.Caller, control *state.Control, refused bool, index uint64) {
 	if refused && control.Action != model.ActionRelease && control.Action != model.ActionResume {
 		return
 	}
@@ -63,15 +63,15 @@ func (t *truth) checkControl(before *state.State, by model.Caller, control *stat
 		}
 	}
 	for _, target := range targets {
-		j, record := t.job(target.Job), before.Job(target.Job)
+		j, record := c.job(target.Job), before.Job(target.Job)
 		for elem := range target.In(j.Array).All() {
 			switch e, waits := j.elements[elem], record != nil && record.Waiting.Has(elem); {
 			case !e.allows(by, control.Action, waits):
-				if t.w.tally.seen["controls forbidden"]++; !refused {
-					t.w.fail(actsOnce, "%s was allowed to %s element %d of job %d of %s", by.Name, control.Action, elem, j.id, j.owner.Name)
+				if c.sim.stats.seen["controls forbidden"]++; !refused {
+					c.sim.fail(actsOnce, "%s was allowed to %s element %d of job %d of %s", by.Name, control.Action, elem, j.id, j.owner.Name)
 				}
 			case control.Action != model.ActionRequeue:
-				e.control(control, waits, by.Admin && by.UID != j.owner.UID && t.format >= model.Format2, index)
+				e.control(control, waits, by.Admin && by.UID != j.owner.UID && c.format >= model.Format2, index)
 			default:
 				if before.Run(model.Ref{Job: j.id, Elem: elem}) == nil {
 					for _, a := range e.attempts {
@@ -147,50 +147,50 @@ func (e *element) requeue(force bool, index uint64) {
 }
 
 // attemptOf returns the attempt of a task that a host was told to start.
-func (t *truth) attemptOf(p *task) *attempt {
-	a := t.attempts[p.ID.Run]
+func (c *checker) attemptOf(p *task) *attempt {
+	a := c.attempts[p.ID.Run]
 	if a == nil || int(p.ID.Step) >= len(a.steps) || !slices.Contains(a.Hosts(), p.host.name) {
-		t.w.fail(actsOnce, "%s has task %s, which nobody asked for", p.host.name, p.ID)
+		c.sim.fail(actsOnce, "%s has task %s, which nobody asked for", p.host.name, p.ID)
 	}
 	return a
 }
 
-// steered checks a task whose host has just obeyed the view at a log index.
-func (t *truth) steered(p *task, index uint64) {
-	want, got := t.attemptOf(p).at(index, p.ID), p.Control
+// checkObeyed checks a task whose host has just obeyed the view at a log index.
+func (c *checker) checkObeyed(p *task, index uint64) {
+	want, got := c.attemptOf(p).at(index, p.ID), p.Control
 	if !got.Kill && (want.Kill || want.Suspend && !got.Suspend || !slices.Equal(want.Signals, got.Signals)) {
-		t.w.fail(reaches, "%s knows the log up to %d, so task %s should have %s, and it has %s", p.host.name, index, p.ID, brief{want}, brief{got})
+		c.sim.fail(controlArrives, "%s knows the log up to %d, so task %s should have %s, and it has %s", p.host.name, index, p.ID, compact{want}, compact{got})
 	}
 }
 
 // signalled checks a signal as a process receives it.
-func (t *truth) signalled(p *task, number int32) {
-	t.w.tally.seen["signals delivered"]++
-	if sent := t.attemptOf(p).at(t.w.raft.view.Index, p.ID).Signals; p.signalled >= len(sent) || sent[p.signalled] != number {
-		t.w.fail(reaches, "task %s was sent the signals %v, and got %d after %d others", p.ID, sent, number, p.signalled)
+func (c *checker) signalled(p *task, number int32) {
+	c.sim.stats.seen["signals delivered"]++
+	if sent := c.attemptOf(p).at(c.sim.raft.view.Index, p.ID).Signals; p.signalled >= len(sent) || sent[p.signalled] != number {
+		c.sim.fail(controlArrives, "task %s was sent the signals %v, and got %d after %d others", p.ID, sent, number, p.signalled)
 	}
 }
 
 // checkSettled checks that every control has reached its processes, some time after the last fault.
-func (t *truth) checkSettled() {
-	for _, p := range t.processes {
-		switch want := t.attemptOf(p).at(t.w.raft.view.Index, p.ID); {
+func (c *checker) checkSettled() {
+	for _, p := range c.processes {
+		switch want := c.attemptOf(p).at(c.sim.raft.view.Index, p.ID); {
 		case want.Kill:
-			t.w.fail(reaches, "task %s was killed, and runs on", p.ID)
+			c.sim.fail(controlArrives, "task %s was killed, and runs on", p.ID)
 		case p.terminated:
 		case want.Suspend && !p.frozen:
-			t.w.fail(reaches, "task %s was stopped, and runs on", p.ID)
-		case t.w.now-p.since <= core.HandlerTimeout+time.Duration(len(want.Signals))*core.SignalGap: // it may still set a handler
+			c.sim.fail(controlArrives, "task %s was stopped, and runs on", p.ID)
+		case c.sim.now-p.since <= core.HandlerTimeout+time.Duration(len(want.Signals))*core.SignalGap: // it may still set a handler
 		case !p.frozen && p.signalled != len(want.Signals):
-			t.w.fail(reaches, "task %s was sent the signals %v, and got %d", p.ID, want.Signals, p.signalled)
+			c.sim.fail(controlArrives, "task %s was sent the signals %v, and got %d", p.ID, want.Signals, p.signalled)
 		}
 	}
 }
 
 // checkLose checks the leader's decision that a host has passed worker_timeout.
-func (t *truth) checkLose(h *host, timeout time.Duration) {
+func (c *checker) checkLose(h *host, timeout time.Duration) {
 	h.released(h.held)
-	if outage := t.w.now - h.wellAt; outage < timeout {
-		t.w.fail(reaches, "%s is given up after an outage of %s, and worker_timeout is %s", h.name, outage, timeout)
+	if outage := c.sim.now - h.wellAt; outage < timeout {
+		c.sim.fail(controlArrives, "%s is given up after an outage of %s, and worker_timeout is %s", h.name, outage, timeout)
 	}
 }

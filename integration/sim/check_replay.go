@@ -17,32 +17,32 @@ const longestReplay = 32
 // and applies the rest of the log. The replica must make the leader's decisions
 // and come to the leader's records.
 func (r *raft) replay() *state.State {
-	w := r.w
-	w.tally.seen["snapshots restored"]++
-	from := max(len(r.log)-1-w.rng.IntN(longestReplay+1), 0)
-	w.logf("log", "a controller restarts from a snapshot at %d", from)
+	sim := r.sim
+	sim.stats.seen["snapshots restored"]++
+	from := max(len(r.log)-1-sim.rng.IntN(longestReplay+1), 0)
+	sim.logf("log", "a controller restarts from a snapshot at %d", from)
 	var snapshot bytes.Buffer
-	w.must(fsm.WriteSnapshot(&snapshot, r.log[from].view))
+	sim.must(fsm.WriteSnapshot(&snapshot, r.log[from].view))
 	replica, err := fsm.ReadSnapshot(&snapshot)
 	if err != nil {
-		w.fail(replayMatches, "the snapshot at index %d: %v", from, err)
+		sim.fail(replayMatches, "the snapshot at index %d: %v", from, err)
 	}
 	for index := from; index < len(r.log); index++ {
 		if index > from {
 			entry, err := fsm.DecodeEntry(r.log[index].data)
-			w.must(err)
+			sim.must(err)
 			replica.Apply(uint64(index), entry.Time, entry.Commands)
 		}
 		if plan := r.log[index].plan; plan != nil {
 			if again := sched.Pass(replica); !reflect.DeepEqual(plan, again) {
-				w.fail(replayMatches, "the leader decided %s, and a replica from index %d decides %s", brief{plan}, from, brief{again})
+				sim.fail(replayMatches, "the leader decided %s, and a replica from index %d decides %s", compact{plan}, from, compact{again})
 			}
 		}
 	}
 	ours, theirs := append(slices.Collect(r.view.Records()), state.Record{}), append(slices.Collect(replica.Records()), state.Record{})
 	for i := range ours { // the empty record ends both
 		if !reflect.DeepEqual(ours[i], theirs[i]) {
-			w.fail(replayMatches, "the leader has %s, and a replica from index %d has %s", brief{ours[i]}, from, brief{theirs[i]})
+			sim.fail(replayMatches, "the leader has %s, and a replica from index %d has %s", compact{ours[i]}, from, compact{theirs[i]})
 		}
 	}
 	return replica

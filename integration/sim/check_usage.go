@@ -41,8 +41,8 @@ func (a *attempt) mayUse(resource string, on func(host string) bool) int64 {
 	return n
 }
 
-func (t *truth) heldOn(host, resource string) (n int64) {
-	for _, a := range t.live {
+func (c *checker) heldOn(host, resource string) (n int64) {
+	for _, a := range c.live {
 		n += a.holds(resource, func(name string) bool { return name == host })
 	}
 	return n
@@ -51,133 +51,133 @@ func (t *truth) heldOn(host, resource string) (n int64) {
 var hostResources = [...]string{model.Slots, model.Mem, model.GPU}
 
 // checkUsage compares each worker's usage with what was placed on it, and that with what really runs.
-func (t *truth) checkUsage(view *state.State) {
+func (c *checker) checkUsage(view *state.State) {
 	for host := range view.Hosts() {
 		for _, resource := range hostResources {
-			if shown, held := host.Used.Get(resource), t.heldOn(host.Name, resource); shown != held {
-				t.w.fail(usageAddsUp, "%s (%s) shows %d %s in use, and its jobs hold %d", host.Name, host.State(), shown, resource, held)
+			if shown, held := host.Used.Get(resource), c.heldOn(host.Name, resource); shown != held {
+				c.sim.fail(usageAddsUp, "%s (%s) shows %d %s in use, and its jobs hold %d", host.Name, host.State(), shown, resource, held)
 			}
 		}
 	}
-	for _, p := range t.processes {
-		a, host := t.attemptOf(p), view.Host(p.host.name)
+	for _, p := range c.processes {
+		a, host := c.attemptOf(p), view.Host(p.host.name)
 		if a.current != a && host != nil && host.State() == model.WorkerOK {
-			t.w.fail(usageAddsUp, "task %s runs uncounted on %s, which takes new jobs", p.ID, host.Name)
+			c.sim.fail(usageAddsUp, "task %s runs uncounted on %s, which takes new jobs", p.ID, host.Name)
 		}
 	}
 }
 
-func (t *truth) recount(view *state.State) {
+func (c *checker) recount(view *state.State) {
 	if err := view.Check(); err != nil {
-		t.w.fail(usageAddsUp, "at index %d: %v", view.Index, err)
+		c.sim.fail(usageAddsUp, "at index %d: %v", view.Index, err)
 	}
 }
 
-// scheduled checks the placements that a plan led to.
-func (t *truth) scheduled(before *state.State, plan *state.Schedule, after *state.State) {
-	t.w.tally.seen["suspensions planned"] += len(plan.Suspend)
-	t.w.tally.seen["evictions planned"] += len(plan.Evict)
-	t.noteEndings(after)
+// checkPlan checks the placements that a plan led to.
+func (c *checker) checkPlan(before *state.State, plan *state.Schedule, after *state.State) {
+	c.sim.stats.seen["suspensions planned"] += len(plan.Suspend)
+	c.sim.stats.seen["evictions planned"] += len(plan.Evict)
+	c.noteEndings(after)
 	for _, id := range plan.Resume {
-		if a := t.attempts[id]; a.current == a && !a.preempted && before.Run(id.Ref).Preempted {
-			t.checkResumed(a, after)
+		if a := c.attempts[id]; a.current == a && !a.preempted && before.Run(id.Ref).Preempted {
+			c.checkResumed(a, after)
 		}
 	}
 	for _, start := range plan.Start {
-		if run := after.Run(start.Ref); run != nil && t.attempts[run.ID] == nil {
-			a := t.placed(run, after)
-			t.checkAllowed(a, after)
-			t.checkHosts(a, after)
-			t.checkLimits(a, after.Policy)
-			t.checkDependencies(a)
+		if run := after.Run(start.Ref); run != nil && c.attempts[run.ID] == nil {
+			a := c.placed(run, after)
+			c.checkAllowed(a, after)
+			c.checkHosts(a, after)
+			c.checkLimits(a, after.Policy)
+			c.checkDependencies(a)
 		} else {
-			t.w.tally.seen["placements refused as stale"]++
+			c.sim.stats.seen["placements refused as stale"]++
 		}
 	}
 }
 
-func (t *truth) placed(run *model.Run, view *state.State) *attempt {
+func (c *checker) placed(run *model.Run, view *state.State) *attempt {
 	ref := run.ID.Ref
-	e := t.job(ref.Job).elements[ref.Elem]
+	e := c.job(ref.Job).elements[ref.Elem]
 	if e.current != nil || e.over {
-		t.w.fail(startsOnce, "run %s is placed, though its element runs or has ended", run.ID)
+		c.sim.fail(startsOnce, "run %s is placed, though its element runs or has ended", run.ID)
 	}
 	for _, earlier := range e.attempts {
-		t.checkGone(earlier)
+		c.checkGone(earlier)
 	}
 	a := &attempt{
 		element: e, Allocation: run.Allocation, id: run.ID, request: run.Request, ranks: len(view.Step(ref, 0).Shares),
 		removed: map[string]bool{}, controls: controls{signals: e.pendingSignals, steps: []step{{}}},
 	}
 	for _, name := range a.Hosts() {
-		a.hostFailed = a.hostFailed || view.Host(name).Boot != t.w.host(name).bootID() // it has rebooted, and not said so yet
+		a.hostFailed = a.hostFailed || view.Host(name).Boot != c.sim.host(name).bootID() // it has rebooted, and not said so yet
 	}
 	e.attempts, e.current, e.pendingSignals = append(e.attempts, a), a, nil
-	t.attempts[a.id], t.live = a, append(t.live, a)
+	c.attempts[a.id], c.live = a, append(c.live, a)
 	return a
 }
 
-func (t *truth) checkAllowed(a *attempt, view *state.State) {
+func (c *checker) checkAllowed(a *attempt, view *state.State) {
 	switch {
 	case a.killed || a.stopped:
-		t.w.fail(reaches, "run %s is placed, though it was killed or stopped", a.id)
+		c.sim.fail(controlArrives, "run %s is placed, though it was killed or stopped", a.id)
 	case a.held:
-		t.w.fail(actsOnce, "run %s is placed, though it is held", a.id)
+		c.sim.fail(actsOnce, "run %s is placed, though it is held", a.id)
 	}
 	var running int32
 	var licences int64
-	for _, other := range t.live {
+	for _, other := range c.live {
 		if licences += other.Pooled.Get(licence); other.job == a.job {
 			running++
 		}
 	}
 	if array := view.Job(a.job.id).Array; array != nil && array.Throttle > 0 && running > array.Throttle {
-		t.w.fail(usageAddsUp, "with run %s, %d elements run under a throttle of %d", a.id, running, array.Throttle)
+		c.sim.fail(usageAddsUp, "with run %s, %d elements run under a throttle of %d", a.id, running, array.Throttle)
 	}
 	if asked, pool := a.request.PerHost.Get(licence), view.Policy.Resources.Get(licence); a.Pooled.Get(licence) != asked || asked > 0 && licences > pool {
-		t.w.fail(usageAddsUp, "with run %s, which needs %d, %d of %d licences are in use", a.id, asked, licences, pool)
+		c.sim.fail(usageAddsUp, "with run %s, which needs %d, %d of %d licences are in use", a.id, asked, licences, pool)
 	}
 }
 
-func (t *truth) checkHosts(a *attempt, view *state.State) {
+func (c *checker) checkHosts(a *attempt, view *state.State) {
 	tasks := a.request.Tasks
 	for _, share := range a.Shares {
 		host := view.Host(share.Host)
 		if tasks -= share.Tasks; host.State() != model.WorkerOK {
-			t.w.fail(usageAddsUp, "run %s is placed on %s, which is %s", a.id, host.Name, host.State())
+			c.sim.fail(usageAddsUp, "run %s is placed on %s, which is %s", a.id, host.Name, host.State())
 		}
 		for _, resource := range hostResources {
 			need := int64(share.Tasks)*a.request.PerTask.Get(resource) + a.request.PerHost.Get(resource)
-			given, held, capacity := share.Amounts.Get(resource), t.heldOn(host.Name, resource), host.Capacity.Get(resource)
+			given, held, capacity := share.Amounts.Get(resource), c.heldOn(host.Name, resource), host.Capacity.Get(resource)
 			if given < need || given > 0 && held > capacity {
-				t.w.fail(usageAddsUp, "run %s needs %d %s on %s and is given %d, which makes %d of %d", a.id, need, resource, host.Name, given, held, capacity)
+				c.sim.fail(usageAddsUp, "run %s needs %d %s on %s and is given %d, which makes %d of %d", a.id, need, resource, host.Name, given, held, capacity)
 			}
 		}
 		if gpus := a.DevicesOn(host.Name, model.GPU); int64(len(gpus)) != share.Amounts.Get(model.GPU) {
-			t.w.fail(usageAddsUp, "run %s holds %d GPUs on %s, and is given %v", a.id, share.Amounts.Get(model.GPU), host.Name, gpus)
+			c.sim.fail(usageAddsUp, "run %s holds %d GPUs on %s, and is given %v", a.id, share.Amounts.Get(model.GPU), host.Name, gpus)
 		}
 		for _, r := range view.Policy.Reservations {
 			if view.Now < r.End && r.Start < a.request.EndFrom(view.Now) && matchesAny(r.Hosts, host.Name) && !slices.Contains(r.Users, a.request.User) {
-				t.w.fail(usageAddsUp, "run %s could run into a reservation of %s", a.id, host.Name)
+				c.sim.fail(usageAddsUp, "run %s could run into a reservation of %s", a.id, host.Name)
 			}
 		}
 	}
 	if tasks != 0 || a.request.Hosts != 0 && int(a.request.Hosts) != len(a.Shares) {
-		t.w.fail(usageAddsUp, "run %s is placed in part: %s", a.id, brief{a.Allocation})
+		c.sim.fail(usageAddsUp, "run %s is placed in part: %s", a.id, compact{a.Allocation})
 	}
 }
 
 // checkResumed checks a run that has its slots back. Alone on a host it may exceed one that has shrunk.
-func (t *truth) checkResumed(a *attempt, view *state.State) {
+func (c *checker) checkResumed(a *attempt, view *state.State) {
 	for _, share := range a.Shares {
-		held, capacity := t.heldOn(share.Host, model.Slots), view.Host(share.Host).Capacity.Get(model.Slots)
+		held, capacity := c.heldOn(share.Host, model.Slots), view.Host(share.Host).Capacity.Get(model.Slots)
 		if held > max(capacity, share.Amounts.Get(model.Slots)) {
-			t.w.fail(usageAddsUp, "with run %s resumed, %d of %d slots of %s are in use", a.id, held, capacity, share.Host)
+			c.sim.fail(usageAddsUp, "with run %s resumed, %d of %d slots of %s are in use", a.id, held, capacity, share.Host)
 		}
 	}
 }
 
-func (t *truth) checkLimits(a *attempt, policy *model.Policy) {
+func (c *checker) checkLimits(a *attempt, policy *model.Policy) {
 	for _, limit := range policy.Limits {
 		counts := func(r *model.Request) bool {
 			return matchesAny(limit.Match.Users, r.User) && matchesAny(limit.Match.Queues, r.Queue) && matchesAny(limit.Match.Projects, r.Project) &&
@@ -193,13 +193,13 @@ func (t *truth) checkLimits(a *attempt, policy *model.Policy) {
 					continue
 				}
 				var held int64
-				for _, other := range t.live {
+				for _, other := range c.live {
 					if counts(other.request) {
 						held += other.mayUse(most.Name, on)
 					}
 				}
 				if held > most.N {
-					t.w.fail(usageAddsUp, "with run %s, %s has %d of %d %s in use", a.id, limit.Name, held, most.N, most.Name)
+					c.sim.fail(usageAddsUp, "with run %s, %s has %d of %d %s in use", a.id, limit.Name, held, most.N, most.Name)
 				}
 			}
 		}

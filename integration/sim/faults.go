@@ -30,125 +30,127 @@ var faults = []action{
 	{"false hint", 5, onHost(falseHint)},
 }
 
-func onLeader(inject func(*world, *office)) func(*world) {
-	return func(w *world) {
-		if o := w.raft.leader; o != nil && !w.rates.faultsOff {
-			inject(w, o)
+func onLeader(inject func(*simulation, *controller)) func(*simulation) {
+	return func(sim *simulation) {
+		if c := sim.raft.leader; c != nil && !sim.rates.faultsOff {
+			inject(sim, c)
 		}
 	}
 }
 
-func onHost(inject func(*world, *host)) func(*world) {
-	return func(w *world) {
-		if h := w.pickHost(); h.agent != nil && !w.rates.faultsOff {
-			inject(w, h)
+func onHost(inject func(*simulation, *host)) func(*simulation) {
+	return func(sim *simulation) {
+		if h := sim.pickHost(); h.agent != nil && !sim.rates.faultsOff {
+			inject(sim, h)
 		}
 	}
 }
 
 // pickHost returns any host, and most often a busy one.
-func (w *world) pickHost() *host {
-	if len(w.truth.live) > 0 && w.percent(70) {
-		return w.host(pick(w, pick(w, w.truth.live...).Shares...).Host)
+func (sim *simulation) pickHost() *host {
+	if len(sim.checker.live) > 0 && sim.percent(70) {
+		return sim.host(pick(sim, pick(sim, sim.checker.live...).Shares...).Host)
 	}
-	return pick(w, w.hosts...)
+	return pick(sim, sim.hosts...)
 }
 
 // maybeFailWithin injects a fault, in some runs, in the short time for which an entry is in flight.
-func (w *world) maybeFailWithin(window time.Duration) {
-	if w.sometimes("leader fails as it writes") && w.percent(8) {
-		w.after(w.upTo(window), func() { onLeader(pick(w, crashLeader, deposeLeader, pauseLeader, isolateWithLeader))(w) })
+func (sim *simulation) maybeFailWithin(window time.Duration) {
+	if sim.sometimes("leader fails as it writes") && sim.percent(8) {
+		sim.after(sim.upTo(window), func() { onLeader(pick(sim, crashLeader, deposeLeader, pauseLeader, isolateWithLeader))(sim) })
 	}
-	if w.sometimes("host fails as the leader writes") && w.percent(30) {
-		w.after(w.upTo(window), func() { onHost(pick(w, falseHint, falseHint, falseHint, crashAgent, cutHost))(w) })
+	if sim.sometimes("host fails as the leader writes") && sim.percent(30) {
+		sim.after(sim.upTo(window), func() { onHost(pick(sim, falseHint, falseHint, falseHint, crashAgent, cutHost))(sim) })
 	}
 }
 
-func (w *world) electionTime() time.Duration { return 10*time.Millisecond + w.upTo(time.Second) }
+func (sim *simulation) electionTime() time.Duration {
+	return 10*time.Millisecond + sim.upTo(time.Second)
+}
 
-func crashLeader(w *world, o *office) {
-	w.inject("controller crashes", o.name, 0)
-	w.raft.reload = true
-	w.raft.depose(w.electionTime())
-	if w.percent(75) {
-		o.stepDown() // its kernel resets its connections
+func crashLeader(sim *simulation, c *controller) {
+	sim.inject("controller crashes", c.name, 0)
+	sim.raft.reload = true
+	sim.raft.depose(sim.electionTime())
+	if sim.percent(75) {
+		c.stepDown() // its kernel resets its connections
 	} else {
-		o.stopSilently()
+		c.stopSilently()
 	}
 }
 
 // deposeLeader leaves the old leader serving its stale view beside the new one.
-func deposeLeader(w *world, o *office) {
-	lasting := w.faultDuration()
-	w.inject("leader deposed", o.name, lasting)
-	w.raft.depose(w.electionTime())
-	o.after(lasting, func() {
-		if w.percent(30) {
-			o.setView(w.raft.view, nil) // Raft may apply the next leader's entries just before it reports the end of the term
+func deposeLeader(sim *simulation, c *controller) {
+	lasting := sim.faultDuration()
+	sim.inject("leader deposed", c.name, lasting)
+	sim.raft.depose(sim.electionTime())
+	c.after(lasting, func() {
+		if sim.percent(30) {
+			c.setView(sim.raft.view, nil) // Raft may apply the next leader's entries just before it reports the end of the term
 		}
-		o.after(w.upTo(50*time.Millisecond), o.stepDown)
+		c.after(sim.upTo(50*time.Millisecond), c.stepDown)
 	})
 }
 
 // isolateWithLeader lets one host reach only a leader that has been replaced. It prefers a host
 // that holds a lease, and then lasts until the new leader has declared that host lost.
-func isolateWithLeader(w *world, o *office) {
-	lasting, h := w.faultDuration(), w.pickHost()
-	if i := slices.IndexFunc(w.truth.processes, func(p *task) bool { return p.Leased && p.Args[0] == serves }); i >= 0 {
-		lasting, h = lasting+callTimeout+3*w.raft.view.Policy.Settings.WorkerTimeout, w.truth.processes[i].host
+func isolateWithLeader(sim *simulation, c *controller) {
+	lasting, h := sim.faultDuration(), sim.pickHost()
+	if i := slices.IndexFunc(sim.checker.processes, func(p *task) bool { return p.Leased && p.Args[0] == serves }); i >= 0 {
+		lasting, h = lasting+callTimeout+3*sim.raft.view.Policy.Settings.WorkerTimeout, sim.checker.processes[i].host
 	}
-	w.inject("leader and host split off", h.name, lasting)
-	h.onlyController = o
-	w.raft.depose(w.electionTime())
-	o.after(lasting, o.stepDown)
-	if w.percent(30) {
-		w.after(w.upTo(lasting), func() { onHost(crashAgent)(w) })
+	sim.inject("leader and host split off", h.name, lasting)
+	h.onlyController = c
+	sim.raft.depose(sim.electionTime())
+	c.after(lasting, c.stepDown)
+	if sim.percent(30) {
+		sim.after(sim.upTo(lasting), func() { onHost(crashAgent)(sim) })
 	}
 }
 
-func loseQuorum(w *world, o *office) {
-	outage := w.faultDuration()
-	w.inject("quorum lost", o.name, outage)
-	w.raft.reload = w.percent(50)
-	w.raft.depose(outage + w.electionTime())
-	o.after(w.upTo(time.Second), o.stepDown)
+func loseQuorum(sim *simulation, c *controller) {
+	outage := sim.faultDuration()
+	sim.inject("quorum lost", c.name, outage)
+	sim.raft.reload = sim.percent(50)
+	sim.raft.depose(outage + sim.electionTime())
+	c.after(sim.upTo(time.Second), c.stepDown)
 }
 
 // pauseLeader stops a leader, which is replaced meanwhile unless it is the only controller.
-func pauseLeader(w *world, o *office) {
-	pause := w.faultDuration()
-	w.inject("leader paused", o.name, pause)
-	o.pausedUntil = max(o.pausedUntil, w.now+pause)
-	if pause > time.Second && w.percent(60) {
-		w.raft.depose(w.electionTime())
-		o.after(pause+w.upTo(time.Second), o.stepDown)
+func pauseLeader(sim *simulation, c *controller) {
+	pause := sim.faultDuration()
+	sim.inject("leader paused", c.name, pause)
+	c.pausedUntil = max(c.pausedUntil, sim.now+pause)
+	if pause > time.Second && sim.percent(60) {
+		sim.raft.depose(sim.electionTime())
+		c.after(pause+sim.upTo(time.Second), c.stepDown)
 	}
 }
 
 // hangLeaderDisk keeps a leader with no successor from committing. Once it has noticed, it refuses changes.
-func hangLeaderDisk(w *world, o *office) {
-	lasting := w.faultDuration()
-	w.inject("leader's disk hangs", o.name, lasting)
-	o.diskHungUntil = max(o.diskHungUntil, w.now+lasting)
-	o.after(w.upTo(lasting), o.checkDisk)
-	o.after(lasting+w.upTo(250*time.Millisecond), o.checkDisk)
+func hangLeaderDisk(sim *simulation, c *controller) {
+	lasting := sim.faultDuration()
+	sim.inject("leader's disk hangs", c.name, lasting)
+	c.diskHungUntil = max(c.diskHungUntil, sim.now+lasting)
+	c.after(sim.upTo(lasting), c.checkDisk)
+	c.after(lasting+sim.upTo(250*time.Millisecond), c.checkDisk)
 }
 
-func jumpClock(w *world, o *office) {
-	w.inject("clock jumps an hour", o.name, 0)
-	o.wallOffset += time.Hour
+func jumpClock(sim *simulation, c *controller) {
+	sim.inject("clock jumps an hour", c.name, 0)
+	c.wallOffset += time.Hour
 }
 
-func crashAgent(w *world, h *host) {
-	down := w.faultDuration()
-	w.inject("agent crashes", h.name, down)
+func crashAgent(sim *simulation, h *host) {
+	down := sim.faultDuration()
+	sim.inject("agent crashes", h.name, down)
 	h.stopAgent(down)
 }
 
 // shrinkHost restarts an agent with one slot and fewer GPUs, and later with all of them again.
-func shrinkHost(w *world, h *host) {
-	lasting := w.faultDuration()
-	w.inject("agent restarts with less", h.name, lasting)
+func shrinkHost(sim *simulation, h *host) {
+	lasting := sim.faultDuration()
+	sim.inject("agent restarts with less", h.name, lasting)
 	offer := h.offer
 	offer.Capacity, offer.Devices = offer.Capacity.With(model.Slots, 1), slices.Clone(offer.Devices)
 	for i := range offer.Devices {
@@ -157,19 +159,19 @@ func shrinkHost(w *world, h *host) {
 	}
 	h.stopAgent(0)
 	h.startAgent(offer)
-	w.after(lasting, func() { h.stopAgent(0) })
+	sim.after(lasting, func() { h.stopAgent(0) })
 }
 
-func pauseAgent(w *world, h *host) {
-	pause := w.faultDuration()
-	w.inject("agent paused", h.name, pause)
+func pauseAgent(sim *simulation, h *host) {
+	pause := sim.faultDuration()
+	sim.inject("agent paused", h.name, pause)
 	h.pauseAgent(pause)
 }
 
-func crashSupervisor(w *world, h *host) {
-	w.inject("supervisor crashes", h.name, 0)
+func crashSupervisor(sim *simulation, h *host) {
+	sim.inject("supervisor crashes", h.name, 0)
 	var damage func(*spool)
-	if w.mishap("spool damaged", h.name, 1) {
+	if sim.maybeFault("spool damaged", h.name, 1) {
 		damage = (*spool).loseUnsyncedWrites
 		h.boots++
 	}
@@ -177,72 +179,73 @@ func crashSupervisor(w *world, h *host) {
 }
 
 // hangDisk often cuts the host off too, so that only its leases keep jobs from running twice.
-func hangDisk(w *world, h *host) {
-	lasting := w.faultDuration() + w.upTo(20*time.Second)
-	w.inject("disk hangs", h.name, lasting)
-	h.supervisor.spool.hungUntil = max(h.supervisor.spool.hungUntil, w.now+lasting)
-	if w.percent(40) {
-		w.after(w.upTo(time.Second), func() {
-			if !w.rates.faultsOff {
-				cutHostUntilLost(w, h)
+func hangDisk(sim *simulation, h *host) {
+	lasting := sim.faultDuration() + sim.upTo(20*time.Second)
+	sim.inject("disk hangs", h.name, lasting)
+	h.supervisor.spool.hungUntil = max(h.supervisor.spool.hungUntil, sim.now+lasting)
+	if sim.percent(40) {
+		sim.after(sim.upTo(time.Second), func() {
+			if !sim.rates.faultsOff {
+				cutHostUntilLost(sim, h)
 			}
 		})
 	}
 }
 
-func loseFiles(w *world, h *host) {
-	lasting := w.faultDuration() + w.upTo(20*time.Second)
-	w.inject("host lacks the files", h.name, lasting)
-	h.filesLostUntil = max(h.filesLostUntil, w.now+lasting)
+func loseFiles(sim *simulation, h *host) {
+	lasting := sim.faultDuration() + sim.upTo(20*time.Second)
+	sim.inject("host lacks the files", h.name, lasting)
+	h.filesLostUntil = max(h.filesLostUntil, sim.now+lasting)
 }
 
-func hangFileServer(w *world, h *host) {
-	lasting := w.faultDuration() + w.upTo(5*time.Second)
-	w.inject("file server hangs", h.name, lasting)
-	h.filesHungUntil = max(h.filesHungUntil, w.now+lasting)
+func hangFileServer(sim *simulation, h *host) {
+	lasting := sim.faultDuration() + sim.upTo(5*time.Second)
+	sim.inject("file server hangs", h.name, lasting)
+	h.filesHungUntil = max(h.filesHungUntil, sim.now+lasting)
 }
 
-func rebootHost(w *world, h *host) {
-	down := w.faultDuration()
-	w.inject("host reboots", h.name, down)
+func rebootHost(sim *simulation, h *host) {
+	down := sim.faultDuration()
+	sim.inject("host reboots", h.name, down)
 	h.reboot(down)
 }
 
-func cutHost(w *world, h *host) {
-	cut, name := w.faultDuration(), "partition within worker_timeout"
-	if cut >= w.raft.view.Policy.Settings.WorkerTimeout {
+func cutHost(sim *simulation, h *host) {
+	cut, name := sim.faultDuration(), "partition within worker_timeout"
+	if cut >= sim.raft.view.Policy.Settings.WorkerTimeout {
 		name = "partition past worker_timeout"
 	}
-	w.inject(name, h.name, cut)
-	h.cutOff(cut, w.percent(50))
+	sim.inject(name, h.name, cut)
+	h.cutOff(cut, sim.percent(50))
 }
 
 // cutHostUntilLost cuts a host off until it is declared lost, while users control its jobs.
-func cutHostUntilLost(w *world, h *host) {
-	timeout := w.raft.view.Policy.Settings.WorkerTimeout
-	cut := timeout*3/2 + w.upTo(timeout)
-	w.inject("partition past worker_timeout", h.name, cut)
-	h.cutOff(cut, w.percent(50))
+func cutHostUntilLost(sim *simulation, h *host) {
+	timeout := sim.raft.view.Policy.Settings.WorkerTimeout
+	cut := timeout*3/2 + sim.upTo(timeout)
+	sim.inject("partition past worker_timeout", h.name, cut)
+	h.cutOff(cut, sim.percent(50))
 	meanwhile := func(do func()) {
-		w.after(w.upTo(pick(w, 10*time.Millisecond, cut)), do)
+		sim.after(sim.upTo(pick(sim, 10*time.Millisecond, cut)), do)
 	}
-	for _, a := range w.truth.live {
-		if a.uses(h.name) && w.percent(60) {
+	for _, a := range sim.checker.live {
+		if a.uses(h.name) && sim.percent(60) {
 			meanwhile(func() {
-				w.control(a.job, pick(w, model.ActionRequeue, model.ActionRequeue, model.ActionKill, model.ActionStop, model.ActionSignal))
+				sim.control(a.job, pick(sim, model.ActionRequeue, model.ActionRequeue, model.ActionKill, model.ActionStop, model.ActionSignal))
 			})
 		}
 	}
-	if w.percent(30) {
-		meanwhile(func() {
-			policy := *w.raft.view.Policy
+	// A lower worker_timeout is what lets a lease outlast it.
+	if sim.percent(30) || slices.ContainsFunc(sim.checker.processes, func(p *task) bool { return p.host == h && p.Leased }) && sim.percent(70) {
+		sim.after(sim.upTo(timeout/2), func() {
+			policy := *sim.raft.view.Policy
 			policy.Settings.WorkerTimeout = shortestTimeout
-			w.applyPolicy(&policy)
+			sim.applyPolicy(&policy)
 		})
 	}
 }
 
-func falseHint(w *world, h *host) {
-	w.inject("false hint", h.name, 0)
-	w.hint(h, h.incarnation-uint64(w.rng.IntN(2)), w.percent(70))
+func falseHint(sim *simulation, h *host) {
+	sim.inject("false hint", h.name, 0)
+	sim.hint(h, h.incarnation-uint64(sim.rng.IntN(2)), sim.percent(70))
 }

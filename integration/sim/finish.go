@@ -21,90 +21,90 @@ const (
 
 // finish ends the faults, and requires that every control has taken effect.
 // It then lifts all holds and limits, and requires that all work finishes.
-func (w *world) finish() {
-	w.rates.faultsOff = true
-	w.runFor(max(w.faultsEnd-w.now, time.Second))
-	w.await("every request is answered", time.Minute, func() bool { return w.unanswered == 0 })
-	w.runFor(settleTime)
-	w.truth.checkSettled()
+func (sim *simulation) finish() {
+	sim.rates.faultsOff = true
+	sim.runFor(max(sim.faultsEnd-sim.now, time.Second))
+	sim.await("every request is answered", time.Minute, func() bool { return sim.unanswered == 0 })
+	sim.runFor(settleTime)
+	sim.checker.checkSettled()
 
-	w.closing = true
-	for _, t := range slices.Clone(w.truth.processes) {
+	sim.finishing = true
+	for _, t := range slices.Clone(sim.checker.processes) {
 		t.step()
 	}
-	for deadline := w.now + finishTime; !w.finished(); w.runFor(time.Second) {
-		if w.now > deadline {
-			w.fail(progress, "the work does not finish:%s", w.backlog())
+	for deadline := sim.now + finishTime; !sim.finished(); sim.runFor(time.Second) {
+		if sim.now > deadline {
+			sim.fail(progress, "the work does not finish:%s", sim.backlog())
 		}
-		if w.unanswered == 0 {
-			w.unblock()
+		if sim.unanswered == 0 {
+			sim.unblock()
 		}
 	}
-	w.truth.finished()
-	w.raft.replay()
+	sim.checker.finished()
+	sim.raft.replay()
 }
 
-func (w *world) await(what string, within time.Duration, holds func() bool) {
-	if !w.runUntil(within, holds) {
-		w.fail(progress, "waited %s in vain until %s:%s", within, what, w.backlog())
+func (sim *simulation) await(what string, within time.Duration, holds func() bool) {
+	if !sim.runUntil(within, holds) {
+		sim.fail(progress, "waited %s in vain until %s:%s", within, what, sim.backlog())
 	}
 }
 
 // unblock undoes what users and admins did to hold work back. The policy goes
 // last, so that it is in force for all the jobs that it lets start.
-func (w *world) unblock() {
-	view := w.raft.view
+func (sim *simulation) unblock() {
+	view := sim.raft.view
 	for record := range view.UnfinishedJobs("", 0) {
-		j, targets := w.truth.job(record.ID), []model.Target{{Job: record.ID}}
+		j, targets := sim.checker.job(record.ID), []model.Target{{Job: record.ID}}
 		if len(record.Held) > 0 {
-			w.ask(admin, &state.Control{Action: model.ActionRelease, Targets: targets}, nil)
+			sim.sendCommand(admin, &state.Control{Action: model.ActionRelease, Targets: targets}, nil)
 		}
 		if len(record.Stopped) > 0 || slices.ContainsFunc(j.elements, func(e *element) bool { return e.current != nil && e.stopped }) {
-			w.ask(admin, &state.Control{Action: model.ActionResume, Targets: targets}, nil)
+			sim.sendCommand(admin, &state.Control{Action: model.ActionResume, Targets: targets}, nil)
 		}
 	}
 	for host := range view.Hosts() {
 		if host.Draining {
-			w.ask(admin, &state.Drain{Worker: host.Name, Resume: true}, nil)
+			sim.sendCommand(admin, &state.Drain{Worker: host.Name, Resume: true}, nil)
 		}
 	}
-	if w.unanswered == 0 && len(w.truth.live) == 0 && !w.policyOpened {
-		w.policyOpened = true
-		w.applyPolicy(openPolicy(view.Policy.Settings.WorkerTimeout))
+	if sim.unanswered == 0 && len(sim.checker.live) == 0 && !sim.policyOpened {
+		sim.policyOpened = true
+		sim.applyPolicy(openPolicy(view.Policy.Settings.WorkerTimeout))
 	}
 }
 
-func (w *world) finished() bool {
-	for range w.raft.view.UnfinishedJobs("", 0) {
+func (sim *simulation) finished() bool {
+	for range sim.raft.view.UnfinishedJobs("", 0) {
 		return false
 	}
-	return w.unanswered == 0 && w.allOK() && !slices.ContainsFunc(w.hosts, func(h *host) bool { return len(h.supervisor.core.Statuses()) > 0 })
+	return sim.unanswered == 0 && sim.allOK() && !slices.ContainsFunc(sim.hosts, func(h *host) bool { return len(h.supervisor.core.Statuses()) > 0 })
 }
 
-func (w *world) allOK() bool {
-	return !slices.ContainsFunc(w.hosts, func(h *host) bool { return w.stateOf(h) != model.WorkerOK })
+func (sim *simulation) allOK() bool {
+	return !slices.ContainsFunc(sim.hosts, func(h *host) bool { return sim.stateOf(h) != model.WorkerOK })
 }
 
 // stateOf returns what users see of a host, or "" if it is not a worker.
-func (w *world) stateOf(h *host) model.WorkerState {
-	if known := w.raft.view.Host(h.name); known != nil {
+func (sim *simulation) stateOf(h *host) model.WorkerState {
+	if known := sim.raft.view.Host(h.name); known != nil {
 		return known.State()
 	}
 	return ""
 }
 
 // backlog describes what is unfinished.
-func (w *world) backlog() string {
+func (sim *simulation) backlog() string {
 	var text strings.Builder
-	view := w.raft.view
+	view := sim.raft.view
 	for job := range view.UnfinishedJobs("", 0) {
 		fmt.Fprintf(&text, "\n  job %d has %d running and %d waiting", job.ID, job.Running, job.Waiting.Count())
 		if len(job.Waiting) > 0 {
-			fmt.Fprintf(&text, ": %s", brief{sched.Explain(view).Why(job, job.Waiting[0].From)})
+			fmt.Fprintf(&text, ": %s", compact{sched.Explain(view).Why(job, job.Waiting[0].From)})
 		}
 	}
-	for _, h := range w.hosts {
-		fmt.Fprintf(&text, "\n  %s is %q, with %d tasks", h.name, w.stateOf(h), len(h.supervisor.tasks))
+	for _, h := range sim.hosts {
+		fmt.Fprintf(&text, "\n  %s is %q, with %d tasks", h.name, sim.stateOf(h), len(h.supervisor.tasks))
 	}
 	return text.String()
 }

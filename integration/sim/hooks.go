@@ -17,11 +17,11 @@ const (
 )
 
 // newHooks chooses the programs that a host's site has configured.
-func (w *world) newHooks() (hooks workercore.Hooks) {
-	if w.sometimes("prolog and epilog") {
+func (sim *simulation) newHooks() (hooks workercore.Hooks) {
+	if sim.sometimes("prolog and epilog") {
 		hooks.Prolog, hooks.Epilog, hooks.Timeout = "prolog", "epilog", hookTimeout
 	}
-	if w.sometimes("health check") {
+	if sim.sometimes("health check") {
 		hooks.HealthCheck, hooks.HealthTimeout, hooks.HealthInterval = "health check", hookTimeout, 5*time.Second
 	}
 	return hooks
@@ -46,19 +46,19 @@ func (h *host) noteHookCommands(commands *protocol.Commands) {
 	}
 	for _, id := range commands.Forget {
 		if past := h.hookHistory[id.Run.String()]; id.Step == model.HookStep && past != nil && past.prologBegan && !past.epilogBegan && past.boots == h.boots {
-			h.w.fail(hooksRun, "%s forgets run %s, which had a prolog and no epilog", h.name, id.Run)
+			h.sim.fail(hooksRun, "%s forgets run %s, which had a prolog and no epilog", h.name, id.Run)
 		}
 	}
 }
 
 // checkHooksAllow checks a job's process, as it starts, against the hooks of all its run's hosts.
 func (h *host) checkHooksAllow(p *task) {
-	for _, name := range h.w.truth.attemptOf(p).Hosts() {
-		other := h.w.host(name)
+	for _, name := range h.sim.checker.attemptOf(p).Hosts() {
+		other := h.sim.host(name)
 		if past := other.hookHistory[p.ID.Run.String()]; other.hooks.Prolog != "" && (past == nil || !past.prologPassed) {
-			h.w.fail(hooksRun, "task %s starts before the prolog of %s has passed", p.ID, name)
+			h.sim.fail(hooksRun, "task %s starts before the prolog of %s has passed", p.ID, name)
 		} else if other == h && past != nil && past.epilogBegan {
-			h.w.fail(hooksRun, "task %s starts after the epilog of %s", p.ID, name)
+			h.sim.fail(hooksRun, "task %s starts after the epilog of %s", p.ID, name)
 		}
 	}
 }
@@ -68,12 +68,12 @@ func (h *host) hookBegan(name string, past *hookHistory) {
 	switch name {
 	case "prolog":
 		if past.prologBegan {
-			h.w.fail(hooksRun, "the prolog of run %s starts again on %s", past.run, h.name)
+			h.sim.fail(hooksRun, "the prolog of run %s starts again on %s", past.run, h.name)
 		}
 		past.prologBegan = true
 	case "epilog":
-		if slices.ContainsFunc(h.w.truth.processes, func(p *task) bool { return p.host == h && p.ID.Run == past.run }) {
-			h.w.fail(hooksRun, "the epilog of run %s starts on %s while a task of the run lives", past.run, h.name)
+		if slices.ContainsFunc(h.sim.checker.processes, func(p *task) bool { return p.host == h && p.ID.Run == past.run }) {
+			h.sim.fail(hooksRun, "the epilog of run %s starts on %s while a task of the run lives", past.run, h.name)
 		}
 		past.epilogBegan = true
 	}
@@ -81,19 +81,19 @@ func (h *host) hookBegan(name string, past *hookHistory) {
 
 // runHook models a prolog, an epilog or a health check. One that hangs ignores SIGTERM.
 func (s *hostSupervisor) runHook(p *protocol.Process) {
-	h, w, name := s.host, s.host.w, p.Args[0]
-	s.after(w.latency(), func() {
+	h, sim, name := s.host, s.host.sim, p.Args[0]
+	s.after(sim.latency(), func() {
 		past := h.hookHistory[getenv(p, runVariable)]
-		w.tally.seen["runs of the "+name]++
-		w.logf(h.name, "the %s starts: %s", name, getenv(p, runVariable))
+		sim.stats.seen["runs of the "+name]++
+		sim.logf(h.name, "the %s starts: %s", name, getenv(p, runVariable))
 		h.hookBegan(name, past)
 		s.step(core.Started{ID: p.ID})
-		if w.mishap(name+" hangs", h.name, 16) {
+		if sim.maybeFault(name+" hangs", h.name, 16) {
 			return
 		}
-		s.after(w.upTo(pick(w, 10*time.Millisecond, time.Second)), func() {
+		s.after(sim.upTo(pick(sim, 10*time.Millisecond, time.Second)), func() {
 			exit := core.Exited{ID: p.ID}
-			if w.mishap(name+" fails", h.name, 4) {
+			if sim.maybeFault(name+" fails", h.name, 4) {
 				exit.Code = 1
 			} else if name == "prolog" {
 				past.prologPassed = true
@@ -107,7 +107,7 @@ func (s *hostSupervisor) runHook(p *protocol.Process) {
 func (a *agent) checkHealth(check protocol.Check) {
 	s := a.host.supervisor
 	answer := func(result workercore.HealthChecked) {
-		a.after(a.w.latency()/8, func() {
+		a.after(a.sim.latency()/8, func() {
 			if result.Err == nil {
 				a.healthy = result.Fault == ""
 			}
@@ -128,7 +128,7 @@ func (s *hostSupervisor) answerChecks(result workercore.HealthChecked) {
 // checkHealthIsOffered checks that the open call has the health check's latest result, so that its reply assumes no other.
 func (a *agent) checkHealthIsOffered() {
 	if a.call != nil && a.healthy != (a.call.request.Offer.HealthError == "") {
-		a.w.fail(hooksRun, "%s is healthy: %t, and its open call says %q", a.host.name, a.healthy, a.call.request.Offer.HealthError)
+		a.sim.fail(hooksRun, "%s is healthy: %t, and its open call says %q", a.host.name, a.healthy, a.call.request.Offer.HealthError)
 	}
 }
 

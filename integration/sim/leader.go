@@ -15,9 +15,9 @@ var (
 	voters        = []string{"self", "follower1", "follower2"}
 )
 
-// office is one controller, for as long as it believes that it leads. This file
+// controller is one controller, for as long as it believes that it leads. This file
 // stands for package node: it connects the real Queue and Quorum to the model of Raft.
-type office struct {
+type controller struct {
 	pausable
 	name string
 	view *state.State
@@ -38,118 +38,118 @@ type office struct {
 }
 
 // newController begins a term.
-func newController(w *world, name string, view *state.State) *office {
-	o := &office{pausable: pausable{w: w}, name: name, view: view}
-	o.clock.Start, o.quorum.Self = view.Now.Add(-w.now), voters[0]
-	if w.mishap("clock an hour off", name, 2) {
-		o.wallOffset = pick(w, -time.Hour, time.Hour)
+func newController(sim *simulation, name string, view *state.State) *controller {
+	c := &controller{pausable: pausable{sim: sim}, name: name, view: view}
+	c.clock.Start, c.quorum.Self = view.Now.Add(-sim.now), voters[0]
+	if sim.maybeFault("clock an hour off", name, 2) {
+		c.wallOffset = pick(sim, -time.Hour, time.Hour)
 	}
-	o.propose(&state.Elected{}, leader.RetryUntilApplied, func(outcome leader.Outcome) {
+	c.propose(&state.Elected{}, leader.RetryUntilApplied, func(outcome leader.Outcome) {
 		if outcome.Err == nil {
-			o.startDispatcher()
+			c.startDispatcher()
 		}
 	})
-	return o
+	return c
 }
 
-func (o *office) clusterTime() model.Time {
-	return o.clock.Read(o.w.now, epoch.Add(o.w.now+o.wallOffset))
+func (c *controller) clusterTime() model.Time {
+	return c.clock.Read(c.sim.now, epoch.Add(c.sim.now+c.wallOffset))
 }
 
-func (o *office) leads() bool { return o.w.raft.leader == o }
+func (c *controller) leads() bool { return c.sim.raft.leader == c }
 
-func (o *office) propose(command state.Command, mode leader.Mode, done func(leader.Outcome)) {
-	o.queue.Push(o.w.now, leader.NewProposal(o.view, command, mode, done))
-	o.write()
+func (c *controller) propose(command state.Command, mode leader.Mode, done func(leader.Outcome)) {
+	c.queue.Push(c.sim.now, leader.NewProposal(c.view, command, mode, done))
+	c.write()
 }
 
 // write hands the queue's next entry, if it has one, to Raft.
-func (o *office) write() {
-	w := o.w
-	commands, deadline := o.queue.Ready(w.now)
-	if o.retryTimer.set(o, deadline, o.write); commands == nil {
+func (c *controller) write() {
+	sim := c.sim
+	commands, deadline := c.queue.Ready(sim.now)
+	if c.retryTimer.set(c, deadline, c.write); commands == nil {
 		return
 	}
-	if w.mishap("entry refused by Raft", o.name, 8) {
-		o.after(w.latency(), func() { o.advance(nil, errors.New("leadership transfer in progress")) })
+	if sim.maybeFault("entry refused by Raft", c.name, 8) {
+		c.after(sim.latency(), func() { c.advance(nil, errors.New("leadership transfer in progress")) })
 		return
 	}
-	o.uncommitted = fsm.Seal(o.clusterTime(), commands)
-	delay := w.latency()
-	if w.mishap("entry commits late", o.name, 4) {
-		delay = w.upTo(pick(w, 50*time.Millisecond, 500*time.Millisecond, 3*time.Second))
+	c.uncommitted = fsm.Seal(c.clusterTime(), commands)
+	delay := sim.latency()
+	if sim.maybeFault("entry commits late", c.name, 4) {
+		delay = sim.upTo(pick(sim, 50*time.Millisecond, 500*time.Millisecond, 3*time.Second))
 	}
-	w.maybeFailWithin(2 * delay)
-	w.after(delay, o.commit)
+	sim.maybeFailWithin(2 * delay)
+	sim.after(delay, c.commit)
 }
 
-func (o *office) commit() {
-	if hung := o.diskHungUntil - o.w.now; hung > 0 {
-		o.w.after(hung, o.commit)
-	} else if o.leads() {
-		entry := o.w.raft.commit(o.uncommitted)
-		o.uncommitted = nil
-		o.after(o.w.latency()/8, func() {
-			o.setView(entry.view, entry.changes.Workers)
-			o.advance(entry.results, nil)
+func (c *controller) commit() {
+	if hung := c.diskHungUntil - c.sim.now; hung > 0 {
+		c.sim.after(hung, c.commit)
+	} else if c.leads() {
+		entry := c.sim.raft.commit(c.uncommitted)
+		c.uncommitted = nil
+		c.after(c.sim.latency()/8, func() {
+			c.setView(entry.view, entry.changes.Workers)
+			c.advance(entry.results, nil)
 		})
 	}
 }
 
-func (o *office) advance(results []state.Result, err error) {
-	o.queue.Advance(o.w.now, o.view.Index, results, err)
-	o.write()
+func (c *controller) advance(results []state.Result, err error) {
+	c.queue.Advance(c.sim.now, c.view.Index, results, err)
+	c.write()
 }
 
-func (o *office) diskHangs() bool { return o.w.now < o.diskHungUntil }
+func (c *controller) diskHangs() bool { return c.sim.now < c.diskHungUntil }
 
 // checkDisk starts or ends a stall.
-func (o *office) checkDisk() {
+func (c *controller) checkDisk() {
 	var cause error
-	if o.diskHangs() {
+	if c.diskHangs() {
 		cause = errors.New("the disk hangs")
 	}
-	o.queue.SetStall(o.w.now, cause)
-	o.write()
+	c.queue.SetStall(c.sim.now, cause)
+	c.write()
 }
 
 // confirm calls back once a majority has accepted a new heartbeat of this term.
-func (o *office) confirm(confirmed func()) {
-	_, probes := o.quorum.Request(o.w.now, voters, confirmed)
-	o.probe(probes)
+func (c *controller) confirm(confirmed func()) {
+	_, probes := c.quorum.Request(c.sim.now, voters, confirmed)
+	c.probe(probes)
 }
 
-func (o *office) probe(probes []leader.Probe) {
-	w := o.w
+func (c *controller) probe(probes []leader.Probe) {
+	sim := c.sim
 	for _, probe := range probes {
-		o.after(probe.Delay+w.latency(), func() {
-			accepted, delay := o.leads() && !w.mishap("heartbeat fails", o.name, 8), w.latency()
-			if !o.leads() && w.percent(50) {
+		c.after(probe.Delay+sim.latency(), func() {
+			accepted, delay := c.leads() && !sim.maybeFault("heartbeat fails", c.name, 8), sim.latency()
+			if !c.leads() && sim.percent(50) {
 				return // the follower is out of reach
-			} else if w.mishap("heartbeat answered late", o.name, 8) {
-				delay = w.upTo(time.Second)
+			} else if sim.maybeFault("heartbeat answered late", c.name, 8) {
+				delay = sim.upTo(time.Second)
 			}
-			o.after(delay, func() { o.probe(o.quorum.Returned(w.now, probe, accepted)) })
+			c.after(delay, func() { c.probe(c.quorum.Returned(sim.now, probe, accepted)) })
 		})
 	}
 }
 
 // stepDown ends the term, and fails every waiting request.
-func (o *office) stepDown() {
-	o.stopSilently()
-	o.queue.Close(errNotLeading)
-	for _, l := range o.loops {
-		if l.visit != nil {
-			l.visit.answered(nil, errNotLeading)
+func (c *controller) stepDown() {
+	c.stopSilently()
+	c.queue.Close(errNotLeading)
+	for _, l := range c.loops {
+		if l.call != nil {
+			l.call.answered(nil, errNotLeading)
 		}
 	}
 }
 
 // stopSilently ends the term, and leaves its callers to time out.
-func (o *office) stopSilently() {
-	o.w.logf(o.name, "is over")
-	o.dead = true
-	o.w.raft.remove(o)
+func (c *controller) stopSilently() {
+	c.sim.logf(c.name, "is over")
+	c.dead = true
+	c.sim.raft.remove(c)
 }
 
 // timer is a deadline that moves often. It adds an event to the simulation only when it moves earlier.
@@ -158,19 +158,19 @@ type timer struct {
 	eventAt  time.Duration // 0 if no event is pending
 }
 
-func (t *timer) set(o *office, deadline time.Duration, fire func()) {
+func (t *timer) set(c *controller, deadline time.Duration, fire func()) {
 	if t.deadline = deadline; deadline == leader.Never || t.eventAt != 0 && t.eventAt <= deadline {
 		return
 	}
 	t.eventAt = deadline
-	o.after(deadline-o.w.now, func() {
+	c.after(deadline-c.sim.now, func() {
 		if t.eventAt != deadline {
 			return
 		}
-		if t.eventAt = 0; t.deadline <= o.w.now {
+		if t.eventAt = 0; t.deadline <= c.sim.now {
 			fire()
 		} else {
-			t.set(o, t.deadline, fire)
+			t.set(c, t.deadline, fire)
 		}
 	})
 }

@@ -17,90 +17,94 @@ var operations = []action{
 	{"release", 1, controlOperation(model.ActionRelease)},
 	{"requeue", 4, controlOperation(model.ActionRequeue)},
 	{"control all", 1, controlAll},
-	{"modify", 3, onJob((*world).modify)},
+	{"modify", 3, onJob((*simulation).modify)},
 	{"exec", 5, exec},
-	{"apply a policy", 2, func(w *world) { w.applyPolicy(w.newPolicy()) }},
-	{"close a queue", 1, func(w *world) { w.ask(admin, &state.SetQueue{Name: pick(w, queues...), Closed: w.percent(50)}, nil) }},
-	{"drain", 1, func(w *world) {
-		w.ask(admin, &state.Drain{Worker: pick(w, w.hosts...).name, Resume: w.percent(50)}, nil)
+	{"apply a policy", 2, func(sim *simulation) { sim.applyPolicy(sim.newPolicy()) }},
+	{"close a queue", 1, func(sim *simulation) {
+		sim.sendCommand(admin, &state.SetQueue{Name: pick(sim, queues...), Closed: sim.percent(50)}, nil)
 	}},
-	{"remove", 1, func(w *world) { w.ask(admin, &state.Remove{Name: pick(w, w.hosts...).name, Force: w.percent(40)}, nil) }},
+	{"drain", 1, func(sim *simulation) {
+		sim.sendCommand(admin, &state.Drain{Worker: pick(sim, sim.hosts...).name, Resume: sim.percent(50)}, nil)
+	}},
+	{"remove", 1, func(sim *simulation) {
+		sim.sendCommand(admin, &state.Remove{Name: pick(sim, sim.hosts...).name, Force: sim.percent(40)}, nil)
+	}},
 }
 
 // onJob does something to any job, and most often to one that runs.
-func onJob(do func(*world, *job)) func(*world) {
-	return func(w *world) {
-		if len(w.truth.live) > 0 && w.percent(50) {
-			do(w, pick(w, w.truth.live...).job)
-		} else if len(w.truth.jobs) > 0 {
-			do(w, pick(w, w.truth.jobs...))
+func onJob(do func(*simulation, *job)) func(*simulation) {
+	return func(sim *simulation) {
+		if len(sim.checker.live) > 0 && sim.percent(50) {
+			do(sim, pick(sim, sim.checker.live...).job)
+		} else if len(sim.checker.jobs) > 0 {
+			do(sim, pick(sim, sim.checker.jobs...))
 		}
 	}
 }
 
-func controlOperation(action model.Action) func(*world) {
-	return onJob(func(w *world, j *job) { w.control(j, action) })
+func controlOperation(action model.Action) func(*simulation) {
+	return onJob(func(sim *simulation, j *job) { sim.control(j, action) })
 }
 
-func (w *world) control(j *job, action model.Action) {
-	control := &state.Control{Action: action, Targets: []model.Target{w.randomTarget(j)}}
+func (sim *simulation) control(j *job, action model.Action) {
+	control := &state.Control{Action: action, Targets: []model.Target{sim.randomTarget(j)}}
 	switch action {
 	case model.ActionSignal:
-		control.Signal = int32(w.requests) // each has a number of its own, so that it can be traced
+		control.Signal = int32(sim.requests) // each has a number of its own, so that it can be traced
 	case model.ActionRequeue:
-		control.Force = w.sometimes("requeue --force")
+		control.Force = sim.sometimes("requeue --force")
 	}
-	w.ask(pick(w, j.owner, j.owner, j.owner, admin, pick(w, users...)), control, nil)
+	sim.sendCommand(pick(sim, j.owner, j.owner, j.owner, admin, pick(sim, users...)), control, nil)
 }
 
-func controlAll(w *world) {
-	w.ask(pick(w, users...), &state.Control{All: true, Action: pick(w, model.ActionKill, model.ActionStop, model.ActionResume, model.ActionHold, model.ActionRelease)}, nil)
+func controlAll(sim *simulation) {
+	sim.sendCommand(pick(sim, users...), &state.Control{All: true, Action: pick(sim, model.ActionKill, model.ActionStop, model.ActionResume, model.ActionHold, model.ActionRelease)}, nil)
 }
 
-func (w *world) modify(j *job) {
-	modify := &state.Modify{Target: w.randomTarget(j)}
-	switch change := &modify.Change; w.rng.IntN(8) {
+func (sim *simulation) modify(j *job) {
+	modify := &state.Modify{Target: sim.randomTarget(j)}
+	switch change := &modify.Change; sim.rng.IntN(8) {
 	case 0, 1:
-		modify.Limit = new(pick(w, 0, time.Second+w.upTo(10*time.Second)))
+		modify.Limit = new(pick(sim, 0, time.Second+sim.upTo(10*time.Second)))
 	case 2:
-		change.Queue, change.Priority = new(pick(w, queues...)), new(int32(w.between(-2, 2)))
+		change.Queue, change.Priority = new(pick(sim, queues...)), new(int32(sim.between(-2, 2)))
 	case 3:
-		change.Project = new(pick(w, projects...))
+		change.Project = new(pick(sim, projects...))
 	case 4:
-		change.Rerunnable, change.Retries = new(w.percent(50)), new(int32(w.between(0, 2)))
+		change.Rerunnable, change.Retries = new(sim.percent(50)), new(int32(sim.between(0, 2)))
 	case 5:
-		change.Throttle = new(int32(w.between(0, 2)))
+		change.Throttle = new(int32(sim.between(0, 2)))
 	case 6:
-		change.Begin = new(w.raft.view.Now.Add(w.upTo(10*time.Second) - 3*time.Second))
+		change.Begin = new(sim.raft.view.Now.Add(sim.upTo(10*time.Second) - 3*time.Second))
 	default:
 		var shape model.Request
-		w.newShape(&shape)
+		sim.newShape(&shape)
 		change.Hosts, change.Tasks, change.PerTask = &shape.Hosts, &shape.Tasks, shape.PerTask
 		change.On, change.Require = new(append([]string{}, shape.On...)), new(append([]model.Label{}, shape.Require...))
 	}
-	w.ask(pick(w, j.owner, admin), modify, nil)
+	sim.sendCommand(pick(sim, j.owner, admin), modify, nil)
 }
 
 // exec starts a step in a running job, and sometimes kills it as a client that is interrupted would.
-func exec(w *world) {
-	if len(w.truth.live) == 0 {
+func exec(sim *simulation) {
+	if len(sim.checker.live) == 0 {
 		return
 	}
-	a := pick(w, w.truth.live...)
+	a := pick(sim, sim.checker.live...)
 	j := a.job
 	target, err := model.ParseTarget((&model.Job{Spec: j.Spec, ID: j.id}).Label(a.id.Ref.Elem))
-	w.must(err)
-	start := &state.StartStep{Target: target, Spread: pick(w, model.EachHost, model.EachTask), Launch: launchOf(w.newCommand())}
-	if w.percent(40) {
-		start.Rank = new(int32(w.rng.IntN(len(a.Shares))))
+	sim.must(err)
+	start := &state.StartStep{Target: target, Spread: pick(sim, model.EachHost, model.EachTask), Launch: launchOf(sim.newCommand())}
+	if sim.percent(40) {
+		start.Rank = new(int32(sim.rng.IntN(len(a.Shares))))
 	}
-	w.ask(j.owner, start, func(result state.Result) {
-		if result.Refusal == nil && !w.rates.faultsOff && w.percent(40) {
-			w.ask(j.owner, &state.KillStep{Target: target, Serial: result.Serial, Step: result.Step}, nil)
+	sim.sendCommand(j.owner, start, func(result state.Result) {
+		if result.Refusal == nil && !sim.rates.faultsOff && sim.percent(40) {
+			sim.sendCommand(j.owner, &state.KillStep{Target: target, Serial: result.Serial, Step: result.Step}, nil)
 		}
 	})
 }
 
-func (w *world) applyPolicy(policy *model.Policy) {
-	w.ask(admin, &state.SetPolicy{Policy: policy, Base: w.raft.view.PolicyVersion}, nil)
+func (sim *simulation) applyPolicy(policy *model.Policy) {
+	sim.sendCommand(admin, &state.SetPolicy{Policy: policy, Base: sim.raft.view.PolicyVersion}, nil)
 }

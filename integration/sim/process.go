@@ -13,7 +13,7 @@ import (
 const (
 	works  = "work"  // exits after a while
 	grinds = "grind" // the same, but never within three seconds
-	serves = "serve" // runs until it is killed, or the run is closing
+	serves = "serve" // runs until it is killed, or the run is finishing
 )
 
 // Exit statuses after SIGKILL and SIGTERM.
@@ -25,7 +25,7 @@ const (
 // task models a job's task in a host's kernel: a launch, and then a process.
 type task struct {
 	protocol.Process // its Control is the latest
-	w                *world
+	sim              *simulation
 	host             *host
 	status           model.Status // as its supervisor last reported it
 
@@ -61,16 +61,16 @@ func (t *task) notifyCore(event core.Event) { t.host.supervisor.step(event) }
 func (t *task) after(d time.Duration, do func()) { t.host.supervisor.after(d, do) }
 
 func (t *task) launch() {
-	w := t.w
+	sim := t.sim
 	t.launching = true
-	if t.launchTime += w.latency(); w.mishap("slow launch", t.host.name, 1) {
-		t.launchTime += w.upTo(3 * time.Second)
+	if t.launchTime += sim.latency(); sim.maybeFault("slow launch", t.host.name, 1) {
+		t.launchTime += sim.upTo(3 * time.Second)
 	}
-	t.launchTime = max(t.launchTime, t.host.filesHungUntil-w.now)
+	t.launchTime = max(t.launchTime, t.host.filesHungUntil-sim.now)
 	if t.launchTime > core.StuckAfter {
 		t.after(core.StuckAfter, func() {
 			if t.launching {
-				w.tally.seen["stuck launches"]++
+				sim.stats.seen["stuck launches"]++
 				t.notifyCore(core.Stuck{ID: t.ID, On: "opening a file"})
 			}
 		})
@@ -80,7 +80,7 @@ func (t *task) launch() {
 
 // cancelLaunch sometimes comes too late, unless the launch hangs.
 func (t *task) cancelLaunch() {
-	if t.launching && (t.launchTime > 10*time.Millisecond || t.w.percent(50)) {
+	if t.launching && (t.launchTime > 10*time.Millisecond || t.sim.percent(50)) {
 		t.launching = false
 		t.notifyCore(core.LaunchCancelled{ID: t.ID})
 	}
@@ -90,19 +90,19 @@ func (t *task) start() {
 	if !t.launching {
 		return
 	}
-	w := t.w
+	sim := t.sim
 	switch t.launching = false; {
-	case w.mishap("host cannot launch", t.host.name, 8):
+	case sim.maybeFault("host cannot launch", t.host.name, 8):
 		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
-	case w.now < t.host.filesLostUntil || w.mishap("launch fails", t.host.name, 8):
+	case sim.now < t.host.filesLostUntil || sim.maybeFault("launch fails", t.host.name, 8):
 		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
 	default:
-		t.alive, t.since = true, w.now
-		t.work = w.upTo(pick(w, 20*time.Millisecond, 2*time.Second, 10*time.Second))
+		t.alive, t.since = true, sim.now
+		t.work = sim.upTo(pick(sim, 20*time.Millisecond, 2*time.Second, 10*time.Second))
 		if t.Args[0] == grinds {
 			t.work += 3 * time.Second
 		}
-		w.truth.started(t)
+		sim.checker.started(t)
 		t.host.checkHooksAllow(t)
 		t.notifyCore(core.Started{ID: t.ID})
 		t.step()
@@ -111,20 +111,20 @@ func (t *task) start() {
 
 // step lets the process run up to now. It may be called at any time.
 func (t *task) step() {
-	w := t.w
+	sim := t.sim
 	if !t.frozen {
-		t.elapsed += w.now - t.since
+		t.elapsed += sim.now - t.since
 	}
-	t.since = w.now
-	switch exitsByItself := t.Args[0] != serves || w.closing; {
+	t.since = sim.now
+	switch exitsByItself := t.Args[0] != serves || sim.finishing; {
 	case !t.alive || !exitsByItself || t.frozen || t.terminated:
 	case t.elapsed < t.work:
 		t.after(t.work-t.elapsed, t.step)
-	case w.sometimes("overruns its memory") && w.percent(10):
+	case sim.sometimes("overruns its memory") && sim.percent(10):
 		t.overMemory = true
-		t.exit(pick[int32](w, codeKilled, 0))
-	case w.sometimes("fails"):
-		t.exit(int32(w.between(1, 9)))
+		t.exit(pick[int32](sim, codeKilled, 0))
+	case sim.sometimes("fails"):
+		t.exit(int32(sim.between(1, 9)))
 	default:
 		t.exit(0)
 	}
@@ -138,16 +138,16 @@ func (t *task) freeze(frozen bool) {
 
 func (t *task) signal(number int32) {
 	if t.alive {
-		t.w.truth.signalled(t, number)
+		t.sim.checker.signalled(t, number)
 		t.signalled++
 	}
 }
 
 // terminate sends SIGTERM, which the process dies of, ignores or takes as a cue to exit cleanly.
 func (t *task) terminate() {
-	if t.terminated = true; !t.w.sometimes("ignores SIGTERM") {
-		code := pick[int32](t.w, codeTerminated, codeTerminated, 0)
-		t.after(t.w.latency(), func() { t.exit(code) })
+	if t.terminated = true; !t.sim.sometimes("ignores SIGTERM") {
+		code := pick[int32](t.sim, codeTerminated, codeTerminated, 0)
+		t.after(t.sim.latency(), func() { t.exit(code) })
 	}
 }
 
@@ -162,9 +162,9 @@ func (t *task) reported(status model.Status) {
 	if t.status = status; t.ended() {
 		t.alive, t.launching = false, false
 		if status.Outcome == model.Lost && status.Code == codeKilled {
-			t.w.tally.seen["tasks whose lease ran out"]++
+			t.sim.stats.seen["tasks whose lease ran out"]++
 		}
-		t.w.truth.ended(t)
+		t.sim.checker.ended(t)
 	}
 }
 
@@ -174,7 +174,7 @@ func (t *task) expectKill() {
 		t.awaitsKill = true
 		t.after(longestGrace+time.Second, func() {
 			if !t.ended() {
-				t.w.fail(reaches, "the supervisor of %s was told to kill task %s, which has outlasted its grace", t.host.name, t.ID)
+				t.sim.fail(controlArrives, "the supervisor of %s was told to kill task %s, which has outlasted its grace", t.host.name, t.ID)
 			}
 		})
 	}

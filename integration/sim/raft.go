@@ -16,15 +16,15 @@ const epoch = model.Time(1_800_000_000 * time.Second)
 // raft is what Raft guarantees, and no more: one log, which only the latest
 // term can add to.
 type raft struct {
-	w    *world
+	sim  *simulation
 	log  []logged
 	view *state.State // after the last entry
 
 	terms       int
-	leader      *office   // the controller that can commit; nil between terms
-	controllers []*office // all that believe that they lead
-	inherited   []byte    // an entry of the last leader's that the next leader will commit
-	reload      bool      // the next leader has restarted, and starts from a snapshot
+	leader      *controller   // the controller that can commit; nil between terms
+	controllers []*controller // all that believe that they lead
+	inherited   []byte        // an entry of the last leader's that the next leader will commit
+	reload      bool          // the next leader has restarted, and starts from a snapshot
 }
 
 // logged is a committed entry, with the state after it and the leader's plan for that state.
@@ -34,9 +34,9 @@ type logged struct {
 	plan *state.Schedule // nil if no pass over the view decided anything
 }
 
-func newRaft(w *world) raft {
+func newRaft(sim *simulation) raft {
 	view := state.New()
-	return raft{w: w, view: view, log: []logged{{view: view}}}
+	return raft{sim: sim, view: view, log: []logged{{view: view}}}
 }
 
 // applied is what a committed entry did.
@@ -48,11 +48,11 @@ type applied struct {
 
 func (r *raft) commit(data []byte) applied {
 	entry, err := fsm.DecodeEntry(data)
-	r.w.must(err)
+	r.sim.must(err)
 	before, view := r.view, r.view.Fork()
 	results, changes := view.Apply(uint64(len(r.log)), entry.Time, entry.Commands)
 	r.view, r.log = view, append(r.log, logged{data: data, view: view})
-	r.w.truth.checkEntry(before, entry, results, view)
+	r.sim.checker.checkEntry(before, entry, results, view)
 	return applied{view, results, changes}
 }
 
@@ -64,7 +64,7 @@ func (r *raft) elect() {
 		r.view = r.replay()
 	}
 	r.terms++
-	r.leader, r.inherited, r.reload = newController(r.w, fmt.Sprintf("term%d", r.terms), r.view), nil, false
+	r.leader, r.inherited, r.reload = newController(r.sim, fmt.Sprintf("term%d", r.terms), r.view), nil, false
 	r.controllers = append(r.controllers, r.leader)
 }
 
@@ -73,34 +73,34 @@ func (r *raft) elect() {
 func (r *raft) depose(leaderless time.Duration) {
 	old := r.leader
 	r.leader = nil
-	r.w.logf(old.name, "can no longer commit")
+	r.sim.logf(old.name, "can no longer commit")
 	if data := old.uncommitted; data != nil {
-		switch r.w.rng.IntN(3) {
+		switch r.sim.rng.IntN(3) {
 		case 0:
-			r.w.inject("entry lost with its leader", old.name, 0)
+			r.sim.inject("entry lost with its leader", old.name, 0)
 		case 1:
-			r.w.inject("entry committed unknown to its leader", old.name, 0)
+			r.sim.inject("entry committed unknown to its leader", old.name, 0)
 			r.commit(data)
 		default:
-			r.w.inject("entry committed by the next leader", old.name, 0)
+			r.sim.inject("entry committed by the next leader", old.name, 0)
 			r.inherited = data
 		}
 	}
-	r.w.faultsEnd = max(r.w.faultsEnd, r.w.now+leaderless)
-	r.w.after(leaderless, r.elect)
+	r.sim.faultsEnd = max(r.sim.faultsEnd, r.sim.now+leaderless)
+	r.sim.after(leaderless, r.elect)
 }
 
-func (r *raft) remove(o *office) {
-	r.controllers = slices.DeleteFunc(r.controllers, func(other *office) bool { return other == o })
+func (r *raft) remove(c *controller) {
+	r.controllers = slices.DeleteFunc(r.controllers, func(other *controller) bool { return other == c })
 }
 
 // route returns a controller that claims to lead, or nil.
-func (r *raft) route(over *wire) *office {
+func (r *raft) route(over *network) *controller {
 	if over.onlyController != nil && !over.onlyController.dead {
 		return over.onlyController
 	}
 	if len(r.controllers) == 0 {
 		return nil
 	}
-	return pick(r.w, r.controllers...)
+	return pick(r.sim, r.controllers...)
 }

@@ -13,64 +13,64 @@ const gibibyte = 1 << 30
 var fastDisk = model.Label{Key: "disk", Value: "fast"}
 
 // simulate runs the scenario that a seed chooses.
-func simulate(seed uint64, opts options) (tally, error) {
-	w := newSimulation(seed, opts)
-	return w.tally, w.runScript(func() {
-		w.rates.odds = map[string]int{}
-		offers := make([]model.Offer, w.between(2, 4))
+func simulate(seed uint64, opts options) (stats, error) {
+	sim := newSimulation(seed, opts)
+	return sim.stats, sim.runScript(func() {
+		sim.rates.odds = map[string]int{}
+		offers := make([]model.Offer, sim.between(2, 4))
 		for i := range offers {
-			offers[i] = w.newOffer(i)
+			offers[i] = sim.newOffer(i)
 		}
-		w.boot(w.newPolicy(), offers...)
-		w.runWithFaults()
-		w.finish()
+		sim.boot(sim.newPolicy(), offers...)
+		sim.runWithFaults()
+		sim.finish()
 	})
 }
 
 // boot brings a cluster up, with no faults.
-func (w *world) boot(policy *model.Policy, offers ...model.Offer) {
-	w.rates.faultsOff = true
-	w.raft.elect()
-	w.ask(admin, &state.SetPolicy{Policy: policy}, nil)
-	if w.sometimes("old controller") {
-		w.enrollController(model.Format1)
-		w.after(5*time.Second+w.upTo(5*time.Second), func() { w.enrollController(model.NewestFormat) })
+func (sim *simulation) boot(policy *model.Policy, offers ...model.Offer) {
+	sim.rates.faultsOff = true
+	sim.raft.elect()
+	sim.sendCommand(admin, &state.SetPolicy{Policy: policy}, nil)
+	if sim.sometimes("old controller") {
+		sim.enrollController(model.Format1)
+		sim.after(5*time.Second+sim.upTo(5*time.Second), func() { sim.enrollController(model.NewestFormat) })
 	} else {
-		w.enrollController(model.NewestFormat)
+		sim.enrollController(model.NewestFormat)
 	}
 	for _, offer := range offers {
-		w.addHost(offer)
+		sim.addHost(offer)
 	}
-	w.await("the cluster comes up", 5*time.Second, func() bool { return w.unanswered == 0 && w.allOK() })
-	w.rates.faultsOff = false
+	sim.await("the cluster comes up", 5*time.Second, func() bool { return sim.unanswered == 0 && sim.allOK() })
+	sim.rates.faultsOff = false
 }
 
-func (w *world) enrollController(format uint8) {
-	w.ask(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}}, nil)
+func (sim *simulation) enrollController(format uint8) {
+	sim.sendCommand(admin, &state.Enroll{Node: model.Node{Name: "c1", Role: model.RoleController, Format: format}}, nil)
 }
 
 // runWithFaults runs users' jobs and operations while faults are injected.
-func (w *world) runWithFaults() {
-	rate := func() int { return pick(w, 0, 60, 150, 230) }
-	w.rates.drop, w.rates.repeat, w.rates.delay = rate(), rate(), rate()
-	span := 10*time.Second + w.upTo(40*time.Second)
-	submitSpan := pick(w, span/20, span/2, span)
-	for range w.between(4, 12) {
-		w.after(w.upTo(submitSpan), w.submit)
+func (sim *simulation) runWithFaults() {
+	rate := func() int { return pick(sim, 0, 60, 150, 230) }
+	sim.rates.drop, sim.rates.repeat, sim.rates.delay = rate(), rate(), rate()
+	span := 10*time.Second + sim.upTo(40*time.Second)
+	submitSpan := pick(sim, span/20, span/2, span)
+	for range sim.between(4, 12) {
+		sim.after(sim.upTo(submitSpan), sim.submit)
 	}
-	w.scheduleAtRandom(w.between(2, 20), span, operations)
-	w.scheduleAtRandom(w.between(2, 24), span, faults)
-	w.runFor(span)
+	sim.scheduleAtRandom(sim.between(2, 20), span, operations)
+	sim.scheduleAtRandom(sim.between(2, 24), span, faults)
+	sim.runFor(span)
 }
 
 // newOffer describes a host. Each has room for two of any task that newShape asks for.
-func (w *world) newOffer(nth int) model.Offer {
+func (sim *simulation) newOffer(nth int) model.Offer {
 	gpus := model.Devices{Resource: model.GPU}
-	for i := range w.between(2, 3) {
+	for i := range sim.between(2, 3) {
 		gpus.IDs = append(gpus.IDs, strconv.Itoa(i))
 	}
 	offer := model.Offer{Devices: []model.Devices{gpus}, Capacity: model.AmountsOf(map[string]int64{
-		model.Slots: pick[int64](w, 2, 2, 3, 4), model.Mem: pick[int64](w, 4, 8) * gibibyte, model.GPU: int64(len(gpus.IDs)),
+		model.Slots: pick[int64](sim, 2, 2, 3, 4), model.Mem: pick[int64](sim, 4, 8) * gibibyte, model.GPU: int64(len(gpus.IDs)),
 	})}
 	if nth%2 == 0 {
 		offer.Labels = []model.Label{fastDisk}

@@ -13,16 +13,16 @@ import (
 
 // script runs a scenario that injects its own faults and no others, with
 // several seeds for the timing. Every promise is checked as in any other run.
-func script(t *testing.T, seeds uint64, scenario func(*world)) {
+func script(t *testing.T, seeds uint64, scenario func(*simulation)) {
 	t.Helper()
 	for seed := range seeds {
-		w := newSimulation(seed, options{checkEvery: 8})
-		if w.runScript(func() { scenario(w) }) == nil {
+		sim := newSimulation(seed, options{checkEvery: 8})
+		if sim.runScript(func() { scenario(sim) }) == nil {
 			continue
 		}
 		var trace strings.Builder
-		w = newSimulation(seed, options{checkEvery: 8, trace: &trace})
-		err := w.runScript(func() { scenario(w) })
+		sim = newSimulation(seed, options{checkEvery: 8, trace: &trace})
+		err := sim.runScript(func() { scenario(sim) })
 		t.Fatalf("seed %d: %v\n%s", seed, err, &trace)
 	}
 }
@@ -39,28 +39,28 @@ func serveOn(hosts int32) *state.Submit {
 }
 
 // do sends a command, and waits until it is acknowledged.
-func (w *world) do(command state.Command) {
+func (sim *simulation) do(command state.Command) {
 	var answer *state.Result
-	w.ask(admin, command, func(result state.Result) { answer = &result })
-	w.await("it is answered", time.Minute, func() bool { return answer != nil })
-	w.expect(answer.Refusal == nil && answer.Skipped == nil, "%s: %s", brief{command}, brief{answer})
+	sim.sendCommand(admin, command, func(result state.Result) { answer = &result })
+	sim.await("it is answered", time.Minute, func() bool { return answer != nil })
+	sim.expect(answer.Refusal == nil && answer.Skipped == nil, "%s: %s", compact{command}, compact{answer})
 }
 
-func (w *world) expect(holds bool, format string, args ...any) {
+func (sim *simulation) expect(holds bool, format string, args ...any) {
 	if !holds {
-		w.fail("the scenario", format, args...)
+		sim.fail("the scenario", format, args...)
 	}
 }
 
-func (w *world) awaitProcesses(n int) {
-	w.await(fmt.Sprint(n, " processes run"), time.Minute, func() bool { return len(w.truth.processes) == n })
+func (sim *simulation) awaitProcesses(n int) {
+	sim.await(fmt.Sprint(n, " processes run"), time.Minute, func() bool { return len(sim.checker.processes) == n })
 }
 
 // expectDone lets all work finish, which must have taken the given number of processes and lost nothing.
-func (w *world) expectDone(processes int) {
-	w.finish()
-	for job := range w.raft.view.Jobs(0) {
-		w.expect(job.Failed == 0, "job %d has failed", job.ID)
+func (sim *simulation) expectDone(processes int) {
+	sim.finish()
+	for job := range sim.raft.view.Jobs(0) {
+		sim.expect(job.Failed == 0, "job %d has failed", job.ID)
 	}
-	w.expect(len(w.truth.everStarted) == processes, "%d processes ran, not %d", len(w.truth.everStarted), processes)
+	sim.expect(len(sim.checker.everStarted) == processes, "%d processes ran, not %d", len(sim.checker.everStarted), processes)
 }

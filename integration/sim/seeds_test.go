@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 }
 
 // runSeeds runs count seeds on all cores.
-func runSeeds(t *testing.T, first, count uint64, opts options) tally {
+func runSeeds(t *testing.T, first, count uint64, opts options) stats {
 	var (
 		mu       sync.Mutex
 		runners  sync.WaitGroup

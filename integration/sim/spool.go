@@ -17,9 +17,9 @@ type spool struct {
 }
 
 func (s *spool) write(batch []core.Record) {
-	w := s.supervisor.host.w
-	s.supervisor.after(max(w.latency()/8, s.hungUntil-w.now), func() {
-		if s.hungUntil > w.now {
+	sim := s.supervisor.host.sim
+	s.supervisor.after(max(sim.latency()/8, s.hungUntil-sim.now), func() {
+		if s.hungUntil > sim.now {
 			s.write(batch)
 			return
 		}
@@ -29,7 +29,7 @@ func (s *spool) write(batch []core.Record) {
 				s.records = append(s.records, record)
 			}
 		}
-		if w.mishap("disk full", s.supervisor.host.name, 32) {
+		if sim.maybeFault("disk full", s.supervisor.host.name, 32) {
 			s.supervisor.step(core.SpoolWritten{Fault: "the disk is full"})
 			return
 		}
@@ -42,10 +42,10 @@ func (s *spool) erase() { s.written = nil }
 
 // loseUnsyncedWrites is what a power cut does.
 func (s *spool) loseUnsyncedWrites() {
-	w := s.supervisor.host.w
-	s.written = slices.DeleteFunc(s.written, func(core.Record) bool { return w.percent(40) })
+	sim := s.supervisor.host.sim
+	s.written = slices.DeleteFunc(s.written, func(core.Record) bool { return sim.percent(40) })
 	for i, record := range s.written {
-		if w.percent(30) {
+		if sim.percent(30) {
 			s.written[i].Status = model.Status{ID: record.ID, Phase: model.Starting}
 		}
 	}

@@ -75,7 +75,7 @@ func (s *hostSupervisor) receive(from *link, commands protocol.Commands, index u
 	})
 	for _, t := range s.tasks {
 		if !t.ended() {
-			s.host.w.truth.steered(t, index)
+			s.host.sim.checker.checkObeyed(t, index)
 			t.expectKill()
 		}
 	}
@@ -93,7 +93,7 @@ func (s *hostSupervisor) step(event core.Event) {
 		}
 	}
 	if s.stepping = false; s.core.MayExit() {
-		s.host.w.tally.seen["idle supervisors that exited"]++
+		s.host.sim.stats.seen["idle supervisors that exited"]++
 		s.start()
 	}
 }
@@ -101,7 +101,7 @@ func (s *hostSupervisor) step(event core.Event) {
 // after calls do later, unless this supervisor has died or exited by then.
 func (s *hostSupervisor) after(d time.Duration, do func()) {
 	own := s.core
-	s.host.w.after(d, func() {
+	s.host.sim.after(d, func() {
 		if s.core == own {
 			do()
 		}
@@ -117,19 +117,19 @@ func (s *hostSupervisor) execute(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Accepted:
 		if e.Hooks == nil {
-			s.tasks = append(s.tasks, &task{Process: *e.Process, w: s.host.w, host: s.host})
+			s.tasks = append(s.tasks, &task{Process: *e.Process, sim: s.host.sim, host: s.host})
 		}
 	case core.StatusChanged:
-		if s.host.w.logf(s.host.name, "%s", brief{e.Status}); e.Status.ID.Step != model.HookStep {
+		if s.host.sim.logf(s.host.name, "%s", compact{e.Status}); e.Status.ID.Step != model.HookStep {
 			s.find(e.Status.ID).reported(e.Status)
 		}
 	case core.CheckFinished:
 		s.answerChecks(workercore.HealthChecked{Fault: e.Fault})
 	case core.FaultChanged:
-		s.host.w.logf(s.host.name, "its fault is %q", s.core.Fault())
+		s.host.sim.logf(s.host.name, "its fault is %q", s.core.Fault())
 	case core.UpdateReady:
 		l := s.link
-		s.after(s.host.w.latency()/8, func() {
+		s.after(s.host.sim.latency()/8, func() {
 			if s.link == l {
 				l.send(s.core.TakeUpdate())
 			}
@@ -189,8 +189,8 @@ func (s *hostSupervisor) execute(effect core.Effect) {
 }
 
 func (s *hostSupervisor) selfTest(id model.TaskID) {
-	s.after(s.host.w.latency(), func() {
-		if s.host.w.mishap("host cannot launch", s.host.name, 2) {
+	s.after(s.host.sim.latency(), func() {
+		if s.host.sim.maybeFault("host cannot launch", s.host.name, 2) {
 			s.step(core.LaunchFailed{Status: core.Ended(id, model.HostFault, model.NoCode, "it still cannot launch")})
 			return
 		}
@@ -205,7 +205,7 @@ func (s *hostSupervisor) die(damage func(*spool)) {
 		l.fail()
 	}
 	s.link = nil
-	s.host.w.truth.struck(s.host)
+	s.host.sim.checker.noteHostFailure(s.host)
 	for _, t := range s.tasks {
 		if !t.ended() {
 			t.reported(core.Ended(t.ID, model.Lost, model.NoCode, ""))

@@ -13,9 +13,9 @@ import (
 )
 
 // logf adds a line to the trace.
-func (w *world) logf(who, format string, args ...any) {
-	if w.trace != nil {
-		fmt.Fprintf(w.trace, "%9.4f %-7s %s\n", w.now.Seconds(), who, fmt.Sprintf(format, args...))
+func (sim *simulation) logf(who, format string, args ...any) {
+	if sim.trace != nil {
+		fmt.Fprintf(sim.trace, "%9.4f %-7s %s\n", sim.now.Seconds(), who, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -26,12 +26,12 @@ func forDuration(d time.Duration) string {
 	return " for " + d.Round(time.Millisecond).String()
 }
 
-// brief prints a value without its empty fields.
-type brief struct{ value any }
+// compact prints a value without its empty fields.
+type compact struct{ value any }
 
-func (b brief) String() string {
+func (b compact) String() string {
 	if once, ok := b.value.(*state.Once); ok {
-		return fmt.Sprintf("request %x by %s: %s", once.ID[6:8], once.By.Name, brief{once.Command})
+		return fmt.Sprintf("request %x by %s: %s", once.ID[6:8], once.By.Name, compact{once.Command})
 	}
 	return reflect.Indirect(reflect.ValueOf(b.value)).Type().Name() + describe(reflect.ValueOf(b.value))
 }
@@ -76,7 +76,7 @@ var outcomeNames = [...]string{
 	model.HostFault: "host fault", model.CanceledBeforeStart: "cancelled before its start", model.Lost: "lost",
 }
 
-func (t tally) add(other tally) {
+func (t stats) add(other stats) {
 	for name, n := range other.faults {
 		t.faults[name] += n
 	}
@@ -85,14 +85,14 @@ func (t tally) add(other tally) {
 	}
 }
 
-func (t tally) totalFaults() (total int) {
+func (t stats) totalFaults() (total int) {
 	for _, n := range t.faults {
 		total += n
 	}
 	return total
 }
 
-func (t tally) String() string {
+func (t stats) String() string {
 	var text strings.Builder
 	list := func(counts map[string]int) {
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
