@@ -27,13 +27,7 @@ const maxHostKinds = 16
 // backlog for GPU hosts does not take the reservation from the other hosts.
 func (p *pass) hostKindOf(request *model.Request) bottleneck {
 	key := bottleneck{cause: state.HostFull}
-	names := slices.Clone(request.On)
-	for _, name := range request.Avoid {
-		names = append(names, "-"+name)
-	}
-	for _, label := range slices.Concat(request.Require, p.view.Policy.Queue(request.Queue).Require) {
-		names = append(names, label.String())
-	}
+	names := request.HostFilters(p.view.Policy.Queue(request.Queue))
 	for _, amount := range request.Named() {
 		if _, pooled := p.view.Policy.Resources.Lookup(amount.Name); !pooled {
 			names = append(names, "+"+amount.Name)
@@ -41,12 +35,6 @@ func (p *pass) hostKindOf(request *model.Request) bottleneck {
 	}
 	if request.GPUs != (model.GPUShape{}) && request.PerHost.Get(model.GPU) == 0 {
 		names = append(names, "+"+model.GPU)
-	}
-	if request.Container {
-		names = append(names, "(container)")
-	}
-	if request.OwnCores {
-		names = append(names, "(cores)")
 	}
 	if key.name = strings.Join(names, " "); slices.Contains(p.hostKinds, key) {
 		return key

@@ -98,6 +98,25 @@ func (r *Request) CompareKind(o *Request) int {
 		r.GPUs.compare(o.GPUs), cmp.Compare(r.Cores.Threads, o.Cores.Threads), cmp.Compare(r.Cores.Tasks, o.Cores.Tasks))
 }
 
+// HostFilters lists the conditions, other than resources, that a request in a queue puts on hosts.
+// Requests with different lists wait for different kinds of host, so each gets its own backfill reservation.
+func (r *Request) HostFilters(queue *Queue) []string {
+	filters := slices.Clone(r.On)
+	for _, name := range r.Avoid {
+		filters = append(filters, "-"+name)
+	}
+	for _, label := range slices.Concat(r.Require, queue.Require) {
+		filters = append(filters, label.String())
+	}
+	if r.Container {
+		filters = append(filters, "(container)")
+	}
+	if r.OwnCores {
+		filters = append(filters, "(cores)")
+	}
+	return filters
+}
+
 // WithFailed is WithTrials with NoPreempt cleared.
 func (r *Request) WithFailed(failed []string, lastResort bool) *Request {
 	return r.WithTrials(failed, lastResort, false)
