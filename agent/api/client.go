@@ -21,20 +21,21 @@ const DefaultTimeout = 30 * time.Second
 const (
 	firstPause = 10 * time.Millisecond
 	lastPause  = 200 * time.Millisecond
-	// lastingGrace is how long a leader may take to find that its disk is back.
-	lastingGrace = 3 * time.Second
+	// longOutageGrace is how long a call goes on after the leader has said that its outage will
+	// outlast the call's timeout. The leader may take that long to notice that its disk is back.
+	longOutageGrace = 3 * time.Second
 )
 
 // Client calls a cluster. Several goroutines may use it at once.
 type Client struct {
-	// Timeout bounds how long one call rides out an outage; 0 is no bound.
+	// Timeout bounds how long one call keeps retrying through an outage; 0 is no bound.
 	Timeout time.Duration
 
 	transport transport
 }
 
-// transport makes single tries. An error that is a *model.Error is final. If
-// sent is false, nobody has seen the message.
+// transport sends a message once. An error that is a *model.Error must not be retried.
+// If sent is false, no server has seen the message.
 type transport interface {
 	send(ctx context.Context, message wire.Message) (answer wire.Answer, sent bool, err error)
 	close()
@@ -128,9 +129,9 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		defer cancel()
 	}
 
-	var cause error       // of the last try that ran its course
-	var inDoubt bool      // a change may have reached the leader
-	var lasting time.Time // since when the cluster has expected its outage to outlast this call
+	var cause error          // of the last try that ctx did not cut short
+	var inDoubt bool         // a change may have reached the leader
+	var longOutage time.Time // since when the cluster has expected its outage to outlast this call
 	for pause := firstPause; ; pause = min(2*pause, lastPause) {
 		answer, sent, err := c.transport.send(ctx, message)
 		if _, final := errors.AsType[*model.Error](err); final {
@@ -142,16 +143,16 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		case answer.Status == http.StatusServiceUnavailable:
 			sent, err = answer.Header.Get(wire.HeaderUntouched) == "", answer.Refusal()
 			if c.Timeout == 0 || answer.RetryAfter() <= max(c.Timeout, time.Second) {
-				lasting = time.Time{}
-			} else if lasting.IsZero() {
-				lasting = time.Now()
-			} else if time.Since(lasting) > lastingGrace {
+				longOutage = time.Time{}
+			} else if longOutage.IsZero() {
+				longOutage = time.Now()
+			} else if time.Since(longOutage) > longOutageGrace {
 				return wire.Answer{}, noAnswer(message.Path, err, inDoubt || sent && effect == Changes)
 			}
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):
-			// The id stays, since a newer leader may have applied an earlier try.
+			// Keep the request's id, since a newer leader may have applied an earlier try.
 			if message.Body, err = c.olderBody(ctx, request, answer.Refusal()); err != nil {
 				return wire.Answer{}, err
 			}
@@ -172,7 +173,8 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		case <-ctx.Done():
 		case <-time.After(wait):
 		}
-		// The wall clock counts time that the host spent suspended.
+		// After MaxResend the leader may have forgotten the request's id, and a retry could act twice.
+		// The wall clock is read too, since only it counts time that the host spent suspended.
 		forgotten := inDoubt && max(time.Since(began), time.Since(began.Round(0))) > wire.MaxResend
 		if ctx.Err() != nil || forgotten || c.Timeout > 0 && time.Since(began) > c.Timeout {
 			return wire.Answer{}, noAnswer(message.Path, cause, inDoubt)

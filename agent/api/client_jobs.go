@@ -87,11 +87,11 @@ func (c *Client) Events(ctx context.Context, request EventsRequest) iter.Seq2[Ev
 	return items(c.EventPages(ctx, request), func(page EventsReply) []Event { return page.Events })
 }
 
-// EventPages is Events by the page. Even an empty page has a Cursor, which keeps
-// the place of a reader whose filters pick little from growing too old.
+// EventPages is Events by the page. Even an empty page has a Cursor. A reader whose filters
+// match few events should save that, or its place in the log may expire.
 func (c *Client) EventPages(ctx context.Context, request EventsRequest) iter.Seq2[EventsReply, error] {
 	return func(yield func(EventsReply, error) bool) {
-		// The first call does not wait. Were it cut short and repeated, "now" would have moved on.
+		// The first call does not wait: if it were interrupted and retried, "now" would be later, and events would be missed.
 		next := request
 		next.Follow = false
 		for present := uint64(0); ; {

@@ -44,7 +44,7 @@ func newControllers(list, credential string) (*controllers, error) {
 func (c *controllers) send(ctx context.Context, message wire.Message) (answer wire.Answer, sent bool, err error) {
 	message.Header = message.Header.Clone()
 	message.Header.Set("Authorization", c.bearer)
-	var stranger error
+	var wrongCluster error
 	for range c.links {
 		at := c.current.Load()
 		link := c.links[at]
@@ -53,7 +53,7 @@ func (c *controllers) send(ctx context.Context, message wire.Message) (answer wi
 			c.current.CompareAndSwap(at, (at+1)%int64(len(c.links)))
 		}
 		if mismatch, ok := errors.AsType[pki.Mismatch](err); ok {
-			stranger = model.Errorf(model.Unauthenticated,
+			wrongCluster = model.Errorf(model.Unauthenticated,
 				"the token is not for %s: %v; check the token, and give the address of one of its controllers", link.Addr, mismatch)
 		}
 		if err != nil {
@@ -66,8 +66,8 @@ func (c *controllers) send(ctx context.Context, message wire.Message) (answer wi
 			break
 		}
 	}
-	if stranger != nil && !c.reached.Load() {
-		err = stranger
+	if wrongCluster != nil && !c.reached.Load() {
+		err = wrongCluster
 	}
 	return answer, sent, err
 }

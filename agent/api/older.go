@@ -11,14 +11,14 @@ import (
 	"xce/fsm/model"
 )
 
-// A leader of the first release refuses a request for any field that it does not know.
-// Commands add some to every submit and step, so those are sent again without.
+// A leader of the first release refuses a request that has any field which it does not know. The commands
+// set some new fields in every submit and step, so the client sends a refused request again without those fields.
 
 // downgradable is a request that can be sent to such a leader without the fields that its caller did not ask for.
 type downgradable interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
-	r.dropInherited()
+	r.dropNewDefaults()
 	r.AllMem, r.AllResources, r.MemBasis = false, false, ""
 	request := model.Request{Tasks: cmp.Or(r.Tasks, r.Hosts), Hosts: r.Hosts, PerHost: model.AmountsOf(r.Resources),
 		PerTask: model.Amounts{}.With(model.Slots, max(r.Slots, 1)), Exclusive: r.Exclusive,
@@ -41,17 +41,17 @@ func (r SubmitRequest) forFormat1() any {
 }
 
 func (r StepStartRequest) forFormat1() any {
-	r.dropInherited()
+	r.dropNewDefaults()
 	r.NoContainer, r.Layout, r.Frontend = false, (*Layout)((*model.Layout)(r.Layout).For(model.Format1)), ""
 	return r
 }
 
 func (r ControlRequest) forFormat1() any {
-	r.UserHold, r.AdminHold, r.HoldRunning = false, false, false // there, every hold is a user's, and of what waits
+	r.UserHold, r.AdminHold, r.HoldRunning = false, false, false // in the first format, every hold is a user's, and applies only to waiting elements
 	return r
 }
 
-func (c *Command) dropInherited() {
+func (c *Command) dropNewDefaults() {
 	c.InheritedUlimits, c.OwnTmpDir, c.EachInput = nil, false, false
 	if c.MPI == "none" {
 		c.MPI = ""
@@ -66,7 +66,7 @@ func (c *Command) dropInherited() {
 	}
 }
 
-// olderBody returns the body to send in place of one that was refused as too new, or why there is none.
+// olderBody encodes a request again after it was refused as too new. It fails if the caller asked for a new feature.
 func (c *Client) olderBody(ctx context.Context, request any, refusal error) (_ []byte, err error) {
 	if submit, ok := request.(SubmitRequest); ok && submit.Sizing != nil {
 		if request, err = c.sizeForFormat1(ctx, submit); err != nil {

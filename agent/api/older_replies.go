@@ -7,10 +7,10 @@ import (
 	"xce/fsm/model"
 )
 
-// A leader of the first release says why a launch failed only in words. Exit statuses
-// depend on that, so the client fills the field in, and its callers read no words.
+// A leader of the first release gives the cause of a failed launch only as text. Exit statuses depend
+// on that cause, so the client derives LaunchFailure from the text, and its callers need not parse it.
 
-// upgradable is a reply with fields that such a leader leaves out, and that follow from the others.
+// upgradable is a reply with fields that such a leader leaves out, and that can be derived from its other fields.
 type upgradable interface{ fromFormat1() }
 
 func decodeReply[Reply any](answer wire.Answer) (Reply, error) {

@@ -12,14 +12,14 @@ import (
 	"xce/fsm/state"
 )
 
-func whole(job *model.Job, elems model.Elements) bool { return elems.Count() == job.Array.Size() }
+func isWholeJob(job *model.Job, elems model.Elements) bool { return elems.Count() == job.Array.Size() }
 
-// count sorts some of a job's elements by state. For a whole job it reads only
+// count counts the given elements of a job by state. For a whole job it reads only
 // counters and ranges.
 func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
 	waiting, held, stopped := job.Waiting, job.Held, job.Suspended()
 	running, paused, failed := job.Running-job.Paused, job.Paused, job.Failed
-	if !whole(job, elems) {
+	if !isWholeJob(job, elems) {
 		waiting, held, stopped = waiting.Intersect(elems), held.Intersect(elems), stopped.Intersect(elems)
 		dropped, byState := droppedAmong(job, elems), map[model.State]int32{}
 		for run := range view.Runs(job.ID, elems.Without(waiting).Without(dropped)) {
@@ -55,8 +55,8 @@ func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
 	return dropped
 }
 
-// overall is the state of a group: the first of RUN, PEND, SUSP, HOLD, EXIT and DONE that any element has.
-func overall(counts api.Counts) model.State {
+// groupState is the state of a group of elements: the first of RUN, PEND, SUSP, HOLD, EXIT and DONE that any element has.
+func groupState(counts api.Counts) model.State {
 	switch {
 	case counts.Running > 0:
 		return model.Runs
@@ -73,7 +73,7 @@ func overall(counts api.Counts) model.State {
 }
 
 func groupID(job *model.Job, elems model.Elements) string {
-	if whole(job, elems) {
+	if isWholeJob(job, elems) {
 		return job.ID.String()
 	}
 	return fmt.Sprintf("%d_[%s]", job.ID, job.Array.Format(elems))
@@ -82,10 +82,10 @@ func groupID(job *model.Job, elems model.Elements) string {
 // groupRow describes an array, or some of its elements, as one job.
 func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts) api.Job {
 	row := baseRow(groupID(job, elems), job, job.Request)
-	row.State, row.Array = overall(counts), &api.ArraySummary{Counts: counts}
+	row.State, row.Array = groupState(counts), &api.ArraySummary{Counts: counts}
 	row.ByAdmin = d.byAdmin(job, elems)
 	started, end := job.Started, job.Ended
-	if whole(job, elems) {
+	if isWholeJob(job, elems) {
 		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))
 		if job.Running > 0 {
 			row.Hosts = d.hostsOfArray(job)
@@ -125,16 +125,16 @@ func (d *Jobs) hostsOfArray(job *model.Job) []string {
 	return slices.Sorted(maps.Keys(hosts))
 }
 
-// addUpRuns fills in what only a group's runs can tell, as far as their records
-// are kept, and returns its first start and, once it has ended, its last end.
+// addUpRuns fills in a group's hosts, attempt and usage from the runs that are still on record.
+// It returns the group's first start and, once the group has ended, its last end.
 func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (started, end model.Time) {
 	var used usage
-	hosts, over := map[string]bool{}, ended(row.State)
+	hosts, finished := map[string]bool{}, ended(row.State)
 	for run := range d.view.Runs(job.ID, elems) {
 		started, end = min(cmp.Or(started, run.Started), run.Started), max(end, run.Ended)
 		used.add(d, run)
 		row.Attempt, row.MemCap = max(row.Attempt, run.Attempt), max(row.MemCap, run.Allocation.MemCap())
-		if over || run.Ended == 0 {
+		if finished || run.Ended == 0 {
 			for _, share := range run.Allocation.Shares {
 				hosts[share.Host] = true
 			}
@@ -142,7 +142,7 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 	}
 	row.Hosts = slices.Sorted(maps.Keys(hosts))
 	used.fill(row)
-	if !over {
+	if !finished {
 		return started, 0
 	}
 	for _, drop := range job.Dropped {

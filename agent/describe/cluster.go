@@ -76,10 +76,10 @@ func failsLaunches(list []api.FailedLaunch) string {
 	for _, failed := range list {
 		users, detail = append(users, failed.User), cmp.Or(detail, failed.Detail)
 	}
-	return joined(": ", "it fails to launch jobs of "+brief(users)+" that start elsewhere", detail)
+	return joined(": ", "it fails to launch jobs of "+shortList(users)+" that start elsewhere", detail)
 }
 
-// tooOld says which of a host's two processes keeps it from enforcing its jobs' limits.
+// tooOld lists the limits that an old host does not enforce, and says whether its agent or its supervisor is the old one.
 func tooOld(node *model.Node) string {
 	const lacks = "cores and GPUs of a job's own, ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
 	if node.Format < model.Format2 {
@@ -177,7 +177,7 @@ func Usage(view *state.State, now model.Time, request api.UsageRequest) ([]api.U
 	if !known {
 		return nil, model.Errorf(model.Invalid, "usage is kept by user, project or queue, not by %.40q", request.By)
 	}
-	// Running jobs have gone on since the last entry.
+	// Running jobs have used more since the last entry, so move a copy's clock to now.
 	view = view.Fork()
 	view.Now = max(view.Now, now)
 	var since model.Time

@@ -20,22 +20,22 @@ type Jobs struct {
 
 	explainer   *Explainer
 	explanation *sched.Explanation           // of this view; nil until it is needed
-	resumed     bool                         // it answers for a later page of a list
-	stuckRuns   map[model.JobID][]*model.Run // of arrays; made when first needed
+	laterPage   bool                         // the request continues a list
+	stuckRuns   map[model.JobID][]*model.Run // the live runs that are stuck, by job; filled in when first needed
 
 	samplesOf func(host string) model.HostSamples // nil in a replay
 }
 
 // JobsOf prepares to describe jobs. Now may be later than the view's last entry.
-// A nil viewer is shown no job's private parts.
+// A nil viewer sees nothing that is private to a job's owner.
 func JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
 	return new(Explainer).JobsOf(view, now, viewer)
 }
 
-func (d *Jobs) mayLookInto(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }
+func (d *Jobs) seesPrivate(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }
 
-// single reports whether a target stands for one element, not for a group of them.
-func single(target model.Target, job *model.Job, elems model.Elements) bool {
+// namesOne reports whether a target stands for one element, not for a group of them.
+func namesOne(target model.Target, job *model.Job, elems model.Elements) bool {
 	return job.Array == nil || (target.Indexes != nil || target.Job != job.ID) && elems.Count() == 1
 }
 
@@ -53,7 +53,7 @@ func codeOrNull(code int32) *int32 {
 	return &code
 }
 
-func clock(at model.Time) string { return at.Wall().Format(time.RFC3339) }
+func formatTime(at model.Time) string { return at.Wall().Format(time.RFC3339) }
 
 func amountMap(amounts model.Amounts) map[string]int64 {
 	out := make(map[string]int64, len(amounts))

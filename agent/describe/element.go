@@ -12,10 +12,10 @@ type Element struct {
 	State model.State
 	Waits bool
 	Drop  *model.Drop // if it ended while it waited
-	Run   *model.Run  // its latest, which is over if it waits or was dropped; nil if there is none, or it has expired
+	Run   *model.Run  // its latest run, which has ended if the element waits or was dropped; nil if it has had none, or the run has expired
 }
 
-// Locate finds an element in the one place that holds it.
+// Locate looks an element up in its job's waiting and dropped sets, and among the runs.
 func Locate(view *state.State, job *model.Job, elem int32) Element {
 	e := Element{Job: job, Elem: elem, Waits: job.Waiting.Has(elem), Run: view.Run(model.Ref{Job: job.ID, Elem: elem})}
 	for i := range job.Dropped {
@@ -57,7 +57,7 @@ func (e Element) Ended() bool { return ended(e.State) }
 
 func ended(state model.State) bool { return state == model.Done || state == model.Exit }
 
-// endedBefore is cautious: an element whose record has expired ended no earlier than its job began.
+// endedBefore reports whether the element ended before a time. If its run has expired, the job's start stands in for its end.
 func (e Element) endedBefore(at model.Time) bool {
 	switch {
 	case !e.Ended():
@@ -70,8 +70,8 @@ func (e Element) endedBefore(at model.Time) bool {
 	return e.Run.Ended < at
 }
 
-// alikeUntil returns the end of the range of elements, from this one on and
-// within a set, that have no run on record and are all in the same sets of the job's record.
+// alikeUntil returns the end of the range, starting at this element, that can share one row: its elements
+// are all in within, have no run on record, and are in the same waiting and dropped sets.
 func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 	if e.Run != nil || e.Job.Array == nil {
 		return e.Elem + 1
@@ -89,7 +89,7 @@ func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 	return end
 }
 
-// nextEdge returns the first element after elem that is in a set if elem is not, or the other way round.
+// nextEdge returns the first element after elem whose membership of the set differs from elem's.
 func nextEdge(set model.Elements, elem int32) int32 {
 	switch next, some := set.Next(elem); {
 	case !some:

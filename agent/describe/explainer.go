@@ -22,7 +22,7 @@ type Explainer struct {
 	latest *sched.Explanation
 }
 
-// JobsOf is like the function of that name.
+// JobsOf is like the package's JobsOf, but the result shares the explainer's cached pass.
 func (x *Explainer) JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
 	if x.mu.TryLock() {
 		if x.view != nil && now.Sub(x.view.Now) > staleAfter && x.view != view {
@@ -33,8 +33,8 @@ func (x *Explainer) JobsOf(view *state.State, now model.Time, viewer *model.Call
 	return &Jobs{view: view, now: max(now, view.Now), viewer: viewer, explainer: x}
 }
 
-// of returns the explanation of a view. The caller holds the lock.
-func (x *Explainer) of(view *state.State) *sched.Explanation {
+// explain returns the explanation of a view. The caller holds the lock.
+func (x *Explainer) explain(view *state.State) *sched.Explanation {
 	if x.view != view {
 		x.view, x.latest = view, sched.Explain(view)
 	}
@@ -46,12 +46,12 @@ func (d *Jobs) why(job *model.Job, elem int32) sched.Why {
 	d.explainer.mu.Lock()
 	defer d.explainer.mu.Unlock()
 	if d.explanation == nil {
-		d.explanation = d.explainer.of(d.view)
+		d.explanation = d.explainer.explain(d.view)
 	}
 	return d.explanation.Why(job, elem)
 }
 
-// reason is the short form of why.
+// reason returns only the reason code of a waiting element, which costs less than why.
 func (d *Jobs) reason(job *model.Job, elem int32) string {
 	if job.Held.Has(elem) {
 		return sched.Held
@@ -60,17 +60,17 @@ func (d *Jobs) reason(job *model.Job, elem int32) string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if d.explanation == nil {
-		if d.resumed && x.view != nil {
-			if then := x.view.Job(job.ID); then != nil && waitsAlike(then, job, elem) {
-				return x.latest.Reason(then, elem)
+		if d.laterPage && x.view != nil {
+			if earlier := x.view.Job(job.ID); earlier != nil && waitsAlike(earlier, job, elem) {
+				return x.latest.Reason(earlier, elem)
 			}
 		}
-		d.explanation = x.of(d.view)
+		d.explanation = x.explain(d.view)
 	}
 	return d.explanation.Reason(job, elem)
 }
 
-// waitsAlike reports whether an element waits, for the same things, in two records of its job.
+// waitsAlike reports whether an element waits for the same things in two versions of its job.
 func waitsAlike(a, b *model.Job, elem int32) bool {
 	if a == b {
 		return true

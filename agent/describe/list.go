@@ -11,15 +11,15 @@ import (
 	"xce/fsm/state"
 )
 
-// A page ends when its effort is spent: after some thousands of rows, or a scan
-// of some milliseconds that found fewer.
+// A page ends when its cost reaches pageBudget: after a few thousand rows, or after
+// a scan of a few milliseconds that found fewer.
 const (
-	pageEffort  = 200_000
-	rowEffort   = 50 // looking at a job or an element costs 1, as does naming a host
-	effortBytes = 16 // so does this much text
+	pageBudget   = 200_000
+	rowCost      = 50 // looking at a job or an element costs 1, as does naming a host
+	bytesPerCost = 16 // this many bytes of text cost 1
 )
 
-// page is one reply to a ListRequest, in the making.
+// page builds one reply to a ListRequest.
 type page struct {
 	*Jobs
 	api.ListRequest
@@ -27,14 +27,14 @@ type page struct {
 	rows  []api.Job
 	spent int
 
-	effort      int
+	budget      int
 	elementSets elementSets
 }
 
 // List returns a page of jobs, in order of id.
 func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 	var from model.Ref
-	if d.resumed = request.Cursor != ""; d.resumed {
+	if d.laterPage = request.Cursor != ""; d.laterPage {
 		if _, err := fmt.Sscanf(request.Cursor, "%d.%d", &from.Job, &from.Elem); err != nil {
 			return reply, model.Errorf(model.Invalid, "%.40q is not a cursor; pass on the one from the page before", request.Cursor)
 		}
@@ -52,7 +52,7 @@ func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	if !d.resumed {
+	if !d.laterPage {
 		reply.Expired = d.expired(targets)
 	}
 	for job, chosen := range p.candidates(targets, from.Job) {
@@ -69,8 +69,8 @@ func (d *Jobs) List(request api.ListRequest) (reply api.ListReply, err error) {
 }
 
 func (d *Jobs) newPage(request api.ListRequest) (p *page, err error) {
-	// Each page reads the ids afresh, so there is room for a row of each.
-	p = &page{Jobs: d, ListRequest: request, effort: pageEffort + 2*rowEffort*len(request.IDs)}
+	// Each page resolves the ids again, so its budget allows a row for each id.
+	p = &page{Jobs: d, ListRequest: request, budget: pageBudget + 2*rowCost*len(request.IDs)}
 	if len(p.States) == 0 {
 		p.States = everyState()
 		if !p.All {
@@ -96,7 +96,7 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 			return model.Errorf(model.Invalid, "%.40q is not a state; use one of %s", wanted, everyState())
 		}
 	}
-	if d.resumed {
+	if d.laterPage {
 		return nil
 	}
 	if request.Host != "" {
@@ -108,17 +108,17 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 	if refused == nil || d.view.QueueLoad(request.Queue) != (state.Load{}) {
 		return nil
 	}
-	// Finished jobs may name a queue that is gone. With too many to look through, the name is accepted.
+	// Finished jobs may name a queue that is gone. If there are too many to search, accept the name.
 	seen := 0
 	for job := range d.view.Browse(state.Browse{Finished: true}) {
-		if seen++; job.Request.Queue == request.Queue || seen > pageEffort {
+		if seen++; job.Request.Queue == request.Queue || seen > pageBudget {
 			return nil
 		}
 	}
 	return refused
 }
 
-// expired tells how the named jobs ended whose records are gone.
+// expired returns the outcome of each named job whose record has expired.
 func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 	for _, given := range targets {
 		if target := d.view.Resolve(given); d.view.Expired(target.Job) && d.view.CheckExisted(target) == nil {
@@ -135,7 +135,7 @@ func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 	return outcomes
 }
 
-// candidates yields jobs from the narrowest index that holds all that are wanted.
+// candidates yields jobs from the narrowest index that holds every job that may match.
 func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*model.Job, selection] {
 	return func(yield func(*model.Job, selection) bool) {
 		if len(targets) == 0 && p.Host == "" {
@@ -177,9 +177,9 @@ func (p *page) wants(states ...model.State) bool {
 	return slices.ContainsFunc(states, func(state model.State) bool { return slices.Contains(p.States, state) })
 }
 
-// add lists a job from an element on. If the page fills, it returns where the next begins.
+// add lists a job, starting at the element from. If the page fills, it returns the element at which the next page begins.
 func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, full bool) {
-	if p.spent++; p.spent > p.effort {
+	if p.spent++; p.spent > p.budget {
 		return from, true
 	}
 	if !p.elementSets.mayHold(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
@@ -189,12 +189,12 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 	if elems == nil {
 		elems = job.All()
 	}
-	// Elements that were singled out get a row each, as they do with Expand.
+	// Elements that were selected by index or by host get a row each, as with Expand.
 	named := p.Host != "" || p.hosts != nil || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
 	if job.Array == nil || p.Expand || named {
 		return p.addElements(job, elems, from)
 	}
-	if counts := count(p.view, job, elems); p.wants(overall(counts)) && p.passesRequest(job.Request) {
+	if counts := count(p.view, job, elems); p.wants(groupState(counts)) && p.passesRequest(job.Request) {
 		if p.atLimit() {
 			return 0, true
 		}
@@ -209,7 +209,7 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 
 func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (next int32, full bool) {
 	for elem, more := elems.Next(from); more; elem, more = elems.Next(next) {
-		if p.spent++; p.spent > p.effort {
+		if p.spent++; p.spent > p.budget {
 			return elem, true
 		}
 		if next = p.elementSets.next(p.view, job, elem); next > elem {
@@ -231,10 +231,10 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 	return 0, false
 }
 
-// rangeRow describes an element, with those up to end that are in the same state.
+// rangeRow describes the elements from first up to end, which are all in the same state.
 func (p *page) rangeRow(first Element, end int32) api.Job {
 	e, job := first, first.Job
-	e.Elem = end - 1 // the first may be about to start
+	e.Elem = end - 1 // describe the last, since the first may be about to start
 	row := p.elementRow(e)
 	several := e.Elem > first.Elem
 	if several {
@@ -258,9 +258,9 @@ func (p *page) put(row api.Job) {
 	if len(p.rows) == cap(p.rows) { // rows are large, and append's small steps would copy each several times
 		p.rows = slices.Grow(p.rows, 3*len(p.rows)+1)
 	}
-	p.rows, p.spent = append(p.rows, row), p.spent+rowEffort+len(row.Hosts)
+	p.rows, p.spent = append(p.rows, row), p.spent+rowCost+len(row.Hosts)
 	if row.Array != nil {
-		p.spent += len(row.Array.Indexes) / effortBytes
+		p.spent += len(row.Array.Indexes) / bytesPerCost
 	}
 	if d := row.Details; d != nil {
 		size := len(d.Dir) + len(d.Output) + len(d.Error)
@@ -268,8 +268,8 @@ func (p *page) put(row api.Job) {
 			size += len(word) + 1
 		}
 		for _, step := range d.Steps {
-			p.spent += rowEffort/4 + len(step.Hosts)
+			p.spent += rowCost/4 + len(step.Hosts)
 		}
-		p.spent += rowEffort/2 + size/effortBytes + len(d.On) + len(d.Avoid) + len(d.After) + 4*len(d.Allocation)
+		p.spent += rowCost/2 + size/bytesPerCost + len(d.On) + len(d.Avoid) + len(d.After) + 4*len(d.Allocation)
 	}
 }

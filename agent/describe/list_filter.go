@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxFilterItems = 100_000 // in all the lists of one request, but for its ids
+	maxFilterItems = 100_000 // over all the lists of one request, except its ids
 	maxPattern     = 1024
 )
 
@@ -33,7 +33,7 @@ func filterOf(r *api.ListRequest) (f filter, err error) {
 		return f, model.Errorf(model.Invalid, "the pattern has %d bytes, which is above the limit of %d", len(r.NamePattern), maxPattern)
 	}
 	f = filter{
-		users: both(r.User, r.Users), names: both(r.Name, r.Names), queues: model.AnyOfThese(r.Queues), projects: model.AnyOfThese(r.Projects),
+		users: intersect(r.User, r.Users), names: intersect(r.Name, r.Names), queues: model.AnyOfThese(r.Queues), projects: model.AnyOfThese(r.Projects),
 		hosts: model.AnyOfThese(r.Hosts), resources: model.AnyOfThese(r.Resources), fitsPattern: model.NameMatcher(r.NamePattern),
 		queue: r.Queue, search: strings.ToLower(r.Search), since: timeOr(r.Since, 0), until: timeOr(r.Until, model.Never),
 	}
@@ -41,8 +41,8 @@ func filterOf(r *api.ListRequest) (f filter, err error) {
 	return f, err
 }
 
-// both joins a filter of one value and a filter of several.
-func both(one string, several []string) model.AnyOf {
+// intersect combines a filter of one value with a filter of several. A value must pass both.
+func intersect(one string, several []string) model.AnyOf {
 	switch set := model.AnyOfThese(several); {
 	case one == "":
 		return set
@@ -59,7 +59,7 @@ func timeOr(at *time.Time, otherwise model.Time) model.Time {
 	return model.Time(at.Sub(time.Unix(0, 0))) // Sub saturates where UnixNano overflows
 }
 
-// passesJob tests what all the elements of a job have in common.
+// passesJob tests the fields that all the elements of a job share.
 func (f *filter) passesJob(job *model.Job) bool {
 	labelOf := func(key string) string {
 		if i := slices.IndexFunc(job.Labels, func(label model.Label) bool { return label.Key == key }); i >= 0 {
@@ -72,7 +72,7 @@ func (f *filter) passesJob(job *model.Job) bool {
 		(len(f.labels) == 0 || f.labels.Allows(labelOf)) && (f.search == "" || strings.Contains(strings.ToLower(job.Name), f.search))
 }
 
-// passesRequest tests what elements may differ in, since a modify leaves those that have started as they are.
+// passesRequest tests the request, which may differ between elements, since a modification skips the elements that have started.
 func (f *filter) passesRequest(request *model.Request) bool {
 	return f.queues.Allows(request.Queue) && f.projects.Allows(request.Project) &&
 		(f.resources == nil || slices.ContainsFunc(request.PerHost, func(amount model.Amount) bool { return amount.N > 0 && f.resources[amount.Name] }))

@@ -10,18 +10,18 @@ type elementSets struct{ pending, held, stopped, live, ended bool }
 
 var unfinished = elementSets{pending: true, held: true, stopped: true, live: true}
 
-// setsToScan leaves out those that are empty in the whole cluster.
+// setsToScan returns the sets that hold the wanted states, less any set that is empty in the whole cluster.
 func (p *page) setsToScan() elementSets {
-	var some elementSets
-	for _, census := range p.view.AllQueueCounts() {
-		some.pending = some.pending || census.Waiting > census.Held+census.Stopped
-		some.held, some.stopped = some.held || census.Held > 0, some.stopped || census.Stopped > 0
+	var nonEmpty elementSets
+	for _, counts := range p.view.AllQueueCounts() {
+		nonEmpty.pending = nonEmpty.pending || counts.Waiting > counts.Held+counts.Stopped
+		nonEmpty.held, nonEmpty.stopped = nonEmpty.held || counts.Held > 0, nonEmpty.stopped || counts.Stopped > 0
 	}
 	if p.hosts != nil {
-		some = elementSets{}
+		nonEmpty = elementSets{} // a waiting element is on no host
 	}
 	return elementSets{
-		pending: some.pending && p.wants(model.Pend), held: some.held && p.wants(model.Hold), stopped: some.stopped && p.wants(model.Susp),
+		pending: nonEmpty.pending && p.wants(model.Pend), held: nonEmpty.held && p.wants(model.Hold), stopped: nonEmpty.stopped && p.wants(model.Susp),
 		live: p.wants(model.Runs, model.Susp), ended: p.wants(model.Done, model.Exit),
 	}
 }

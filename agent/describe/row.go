@@ -10,7 +10,7 @@ import (
 	"xce/fsm/model"
 )
 
-// baseRow fills in what a job asked for.
+// baseRow returns a row with only the job's request filled in.
 func baseRow(id string, job *model.Job, request *model.Request) api.Job {
 	row := api.Job{
 		ID: id, Name: job.Name, User: request.User, Queue: request.Queue, Project: request.Project,
@@ -49,7 +49,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
 		row.KilledBy = run.KilledBy()
 		if len(run.FailedOn) > 1 && run.Reason == model.LaunchFailed {
-			row.Detail = joined("; ", row.Detail, "it was tried on "+brief(run.FailedOn))
+			row.Detail = joined("; ", row.Detail, "it was tried on "+shortList(run.FailedOn))
 		}
 		if run.LateExit {
 			row.Detail = joined("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
@@ -86,7 +86,7 @@ func (d *Jobs) byAdmin(job *model.Job, elems model.Elements) bool {
 	return false
 }
 
-// suspension names what has frozen a live run, if anything has.
+// suspension returns why a live run is suspended, or "".
 func suspension(run *model.Run) string {
 	switch {
 	case run.Stopped:
@@ -97,9 +97,9 @@ func suspension(run *model.Run) string {
 	return ""
 }
 
-// detail is the run's own text, unless it may name the owner's files.
+// detail returns the run's detail. It may name the owner's files, so other users get the public form.
 func (d *Jobs) detail(e Element) string {
-	if !d.mayLookInto(e.Job) {
+	if !d.seesPrivate(e.Job) {
 		return e.Run.PublicDetail()
 	}
 	return e.Run.Detail
@@ -121,20 +121,20 @@ func (d *Jobs) requeued(e Element) string {
 	return fmt.Sprintf("it was requeued after attempt %d (%s)", e.Run.Attempt, d.cause(e))
 }
 
-// interruption says what keeps a live run from simply running, if anything does.
+// interruption explains a live run that is ending, suspended, waiting for a hook or out of contact. Otherwise it returns "".
 func (d *Jobs) interruption(e Element) string {
 	var activity string
 	switch run := e.Run; {
 	case run.Disposition != model.Undecided:
 		if busy := d.busyHosts(run); len(busy) > 0 {
-			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), brief(busy))
+			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), shortList(busy))
 		} else {
-			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), brief(d.hookHosts(run)))
+			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), shortList(d.hookHosts(run)))
 		}
 	case run.Stopped && e.Job.ByAdmin(e.Elem):
 		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
 	case run.Stopped && run.Deadline() != model.Never:
-		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", clock(run.Deadline()), e.Job.Label(e.Elem))
+		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", formatTime(run.Deadline()), e.Job.Label(e.Elem))
 	case run.Stopped:
 		activity = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
 	case run.Preempted && d.view.BlockedByReservation(run):
@@ -142,7 +142,7 @@ func (d *Jobs) interruption(e Element) string {
 	case run.Preempted:
 		activity = "it was preempted by a more urgent job, and resumes once its slots are free"
 	case run.Prologs > 0:
-		activity = "its command waits for the site's prolog on " + brief(d.hookHosts(run))
+		activity = "its command waits for the site's prolog on " + shortList(d.hookHosts(run))
 	case run.OverMemory != "":
 		activity = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
 	}
@@ -155,7 +155,7 @@ func (d *Jobs) interruption(e Element) string {
 	if len(silent) == 0 {
 		return activity
 	}
-	return joined("; ", activity, "out of contact: "+brief(silent))
+	return joined("; ", activity, "out of contact: "+shortList(silent))
 }
 
 // busyHosts returns the hosts on which a run still has tasks.
@@ -178,7 +178,7 @@ func (d *Jobs) busyHosts(run *model.Run) []string {
 	return hosts
 }
 
-// hookHosts returns the hosts whose hooks a run waits for, to begin or to end.
+// hookHosts returns the hosts whose prolog or epilog a run waits for.
 func (d *Jobs) hookHosts(run *model.Run) (hosts []string) {
 	for rank, share := range d.view.Step(run.ID.Ref, model.HookStep).Shares {
 		host := run.Allocation.Shares[share].Host
@@ -190,7 +190,8 @@ func (d *Jobs) hookHosts(run *model.Run) (hosts []string) {
 	return hosts
 }
 
-func brief(names []string) string {
+// shortList joins the first few names, and counts the others.
+func shortList(names []string) string {
 	const shown = 5
 	if len(names) > shown+1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
@@ -198,6 +199,7 @@ func brief(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// joined puts the separator between a and b only if neither is empty.
 func joined(separator, a, b string) string {
 	if a == "" || b == "" {
 		return a + b

@@ -21,7 +21,7 @@ func ParseID(id string) (model.Target, error) {
 	return target, nil
 }
 
-// ParseIDs reads many, as long as the work that they stand for is within bounds.
+// ParseIDs reads a list of ids. It refuses too many ids, or ids that list too many elements.
 func ParseIDs(ids []string) ([]model.Target, error) {
 	if len(ids) > maxIDs {
 		return nil, model.Errorf(model.Invalid, "%d job ids are above the limit of %d; give them in parts", len(ids), maxIDs)
@@ -39,10 +39,10 @@ func ParseIDs(ids []string) ([]model.Target, error) {
 	return targets, nil
 }
 
-// selection is all that some targets name of one job.
+// selection is the elements of one job that a request's targets name.
 type selection struct {
 	id      model.JobID
-	targets []model.Target // if one names the whole job, only that one
+	targets []model.Target // if a target names the whole job, only that target
 	elems   model.Elements // empty if the job has no record
 }
 
@@ -81,7 +81,7 @@ func Named(job *model.Job, targets []model.Target) (elems model.Elements) {
 	return elems
 }
 
-// selectRuns selects what runs on a host now, and is among the named, if any are.
+// selectRuns selects the elements that run on a host now. If named is not empty, it keeps only the elements in named.
 func selectRuns(view *state.State, host string, named []selection) (selections []selection) {
 	for run := range view.RunsOn(host) {
 		ref := run.ID.Ref
@@ -98,15 +98,15 @@ func selectRuns(view *state.State, host string, named []selection) (selections [
 	return selections
 }
 
-// Watch follows jobs through later and later views. It looks at only one
+// Watch follows jobs through successive views. It looks at only one
 // unfinished job or element at a time, so a view costs little however many there are.
 type Watch struct {
 	all  []selection
-	rest []selection // those before have been seen ended
-	elem int32       // and so have the elements of rest[0] before this one
+	rest []selection // the suffix of all that has not yet been seen to end
+	elem int32       // the elements of rest[0] before this one have ended
 }
 
-// NewWatch refuses a target that never existed. An expired job still has its outcome.
+// NewWatch refuses a target that never existed. It accepts an expired job, whose outcome is still known.
 func NewWatch(view *state.State, targets []model.Target) (*Watch, error) {
 	for _, target := range targets {
 		if refused := view.CheckExisted(target); refused != nil {
@@ -117,7 +117,7 @@ func NewWatch(view *state.State, targets []model.Target) (*Watch, error) {
 	return &Watch{all: all, rest: all}, nil
 }
 
-// Unfinished returns a job that must change before the watch is over, or 0.
+// Unfinished returns a watched job that has yet to end, or 0 if all have.
 func (w *Watch) Unfinished(view *state.State) model.JobID {
 	for ; len(w.rest) > 0; w.rest, w.elem = w.rest[1:], 0 {
 		job, elems := view.Job(w.rest[0].id), w.rest[0].elems

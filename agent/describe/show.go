@@ -11,14 +11,14 @@ import (
 	"xce/sched"
 )
 
-// Show gives all that is known of a job, an array, or some of its elements.
+// Show describes in full a job, an array, or some of its elements.
 func (d *Jobs) Show(target model.Target) (api.Job, error) {
 	job, elems, refused := d.view.Find(target)
 	if refused != nil {
 		return api.Job{}, refused
 	}
 	var row api.Job
-	if single(target, job, elems) {
+	if namesOne(target, job, elems) {
 		e := Locate(d.view, job, elems[0].From)
 		row = d.elementRow(e)
 		row.Details = d.elementDetails(e)
@@ -32,11 +32,11 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 		d.addUpRuns(&row, job, elems)
 		row.Detail = joined("; ", row.Detail, d.stuckElement(job, elems))
 	}
-	// That the next element is about to start says nothing of an array that runs.
-	if why, waits := d.whyAny(job, elems); waits && (why.Reason != "" || row.State != model.Runs) {
+	// For an array that is running, leave out that its next element is about to start.
+	if why, waits := d.whyNext(job, elems); waits && (why.Reason != "" || row.State != model.Runs) {
 		row.Detail = joined("; ", why.Detail, row.Detail)
 	}
-	if d.mayLookInto(job) {
+	if d.seesPrivate(job) {
 		row.Script = job.Launch.Script.String()
 		if env := job.Launch.Env.String(); env != "" {
 			row.Env = strings.Split(env, "\x00")
@@ -50,7 +50,7 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 	details.Hold = e.Job.Held.Has(e.Elem) || e.placed() && !e.Ended() && e.Run.HoldNext
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
-		if d.mayLookInto(e.Job) {
+		if d.seesPrivate(e.Job) {
 			place := e.Job.Place(e.Elem)
 			place.Host = e.Run.Allocation.Shares[0].Host
 			details.Output, details.Error = e.Job.Launch.PathsAt(place)
@@ -60,9 +60,9 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 	return details
 }
 
-// details gives one element's paths, or else the patterns that they follow.
+// details describes a job's options. With one, the output paths are those of elem, and otherwise their patterns.
 func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one bool) *api.Details {
-	details := jobspec.Details(&job.Spec, request, d.mayLookInto(job))
+	details := jobspec.Details(&job.Spec, request, d.seesPrivate(job))
 	details.Frontend, details.UID, details.GID, details.Hold = string(job.SubmittedWith()), request.UID, job.Launch.GID, len(job.Held) > 0
 	if job.Array != nil {
 		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
@@ -70,7 +70,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.awaits(job)
 	details.Unblocked = jobspec.TimeOrNil(job.Unblocked)
 	switch {
-	case !d.mayLookInto(job):
+	case !d.seesPrivate(job):
 	case one:
 		details.Output, details.Error = job.Launch.PathsAt(job.Place(elem))
 	default:
@@ -117,32 +117,32 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		return api.Why{}, refused
 	}
 	why := api.Why{ID: job.Label(elems[0].From)}
-	if !single(target, job, elems) {
+	if !namesOne(target, job, elems) {
 		why.ID = groupID(job, elems)
 	}
-	switch found, waits := d.whyAny(job, elems); {
+	switch found, waits := d.whyNext(job, elems); {
 	case waits:
 		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, jobspec.TimeOrNil(found.ExpectedStart)
 		for _, hosts := range found.Hosts {
 			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))
 		}
 		why.Detail = joined("; ", why.Detail, d.failedLaunch(job))
-	case single(target, job, elems):
+	case namesOne(target, job, elems):
 		why.Detail = d.activity(Locate(d.view, job, elems[0].From))
 	default:
 		counts := count(d.view, job, elems)
 		why.Detail = fmt.Sprintf("none of its elements waits: %d running, %d suspended, %d done, %d failed",
 			counts.Running, counts.Suspended, counts.Done, counts.Failed)
 	}
-	if !single(target, job, elems) {
+	if !namesOne(target, job, elems) {
 		why.Detail = joined("; ", why.Detail, d.stuckElement(job, elems))
 	}
 	return why, nil
 }
 
-// failedLaunch gives the owner of a waiting job the cause of a launch that failed, if one did.
+// failedLaunch returns the cause of a waiting job's failed launch, if it had one and the viewer may see it.
 func (d *Jobs) failedLaunch(job *model.Job) string {
-	if job.Relaunch != nil && d.mayLookInto(job) {
+	if job.Relaunch != nil && d.seesPrivate(job) {
 		for _, failed := range job.Relaunch.Failed {
 			if failed.Detail != "" {
 				return fmt.Sprintf("it failed to launch on %s: %s", failed.Host, failed.Detail)
@@ -152,8 +152,8 @@ func (d *Jobs) failedLaunch(job *model.Job) string {
 	return ""
 }
 
-// whyAny explains some elements by the one that is nearest to starting, if any waits.
-func (d *Jobs) whyAny(job *model.Job, elems model.Elements) (why sched.Why, waits bool) {
+// whyNext explains the waiting element of a group that is nearest to starting, if any waits.
+func (d *Jobs) whyNext(job *model.Job, elems model.Elements) (why sched.Why, waits bool) {
 	elem, waits := nextToStart(job, elems)
 	if !waits {
 		return why, false
@@ -173,13 +173,13 @@ func (d *Jobs) activity(e Element) string {
 	row := d.elementRow(e)
 	switch {
 	case !e.Ended() && e.Run.Disposition == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:
-		return joined("; ", fmt.Sprintf("it has been running on %s since %s", brief(row.Hosts), clock(e.Run.Started)), row.Detail)
+		return joined("; ", fmt.Sprintf("it has been running on %s since %s", shortList(row.Hosts), formatTime(e.Run.Started)), row.Detail)
 	case !e.Ended():
 		return row.Detail
 	}
 	text := "it ended as " + string(e.State)
 	if row.EndTime != nil {
-		text += " at " + clock(model.TimeOf(*row.EndTime))
+		text += " at " + formatTime(model.TimeOf(*row.EndTime))
 	}
 	if row.Reason == string(model.Failed) && row.ExitCode != nil {
 		row.Reason += fmt.Sprintf(" with exit code %d", *row.ExitCode)

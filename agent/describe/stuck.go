@@ -7,13 +7,13 @@ import (
 	"xce/fsm/model"
 )
 
-// stuck says where a run is stuck, or was as it ended, or returns "".
+// stuck says where a run's task is stuck, or was stuck when the run ended. Otherwise it returns "".
 func (d *Jobs) stuck(job *model.Job, run *model.Run) string {
 	where := run.WasStuck
 	if task := d.stuckTask(run); task != nil {
 		where = fmt.Sprintf("on %s: %s", task.Host, task.Stuck)
 	}
-	if !d.mayLookInto(job) {
+	if !d.seesPrivate(job) {
 		where, _, _ = strings.Cut(where, ": ")
 	}
 	return where
@@ -33,7 +33,7 @@ func (d *Jobs) stuckTask(run *model.Run) *model.Task {
 	return nil
 }
 
-// firstStuck returns the live run of the lowest of some elements that is stuck, or nil.
+// firstStuck returns the stuck live run with the lowest element among elems, or nil.
 func (d *Jobs) firstStuck(job *model.Job, elems model.Elements) (first *model.Run) {
 	if job.Running == 0 {
 		return nil

@@ -13,11 +13,11 @@ import (
 const (
 	// maxFigureAge is how far behind a running job's figures may be before they count as missing.
 	maxFigureAge = 30 * time.Second
-	// maxSampleAge leaves room for the time that a sample spends on its host.
+	// maxSampleAge is that bound for the time since a sample reached the leader. It is lower, since a sample first waits on its host.
 	maxSampleAge = 20 * time.Second
 )
 
-// WithSamples has running jobs described by the leader's samples, and returns d.
+// WithSamples sets the source of running jobs' usage samples, and returns d.
 func (d *Jobs) WithSamples(of func(host string) model.HostSamples) *Jobs {
 	d.samplesOf = of
 	return d
@@ -27,7 +27,7 @@ func (d *Jobs) WithSamples(of func(host string) model.HostSamples) *Jobs {
 type liveTask struct {
 	id      model.TaskID
 	sample  *model.RatedSample // nil if there is none
-	missing bool               // it should have a recent one by now, and has not
+	missing bool               // it should have a recent sample by now, and has none
 }
 
 // liveTasksOf returns a run's tasks on one host, other than those of hooks.
@@ -63,13 +63,13 @@ func (d *Jobs) age(id model.TaskID) time.Duration {
 // records, and the others by their samples.
 type usage struct {
 	model.Consumption
-	slots, mem, memCap int64 // the most that any of them has
+	slots, mem, memCap int64 // the largest of any one run
 
 	slotSeconds, cpuSeconds float64 // of the runs that have been measured, as of now
 
-	sampled, unrated   bool
+	sampled, noRate    bool // some task has a sample; some sample has no CPU rate yet
 	memNow, milliCores int64
-	missing, tooNew    []string // hosts with tasks that have no recent sample
+	missing, tooNew    []string // hosts with a task whose sample is overdue; hosts with a task that is too new to have one
 }
 
 func (d *Jobs) addUse(row *api.Job, run *model.Run) {
@@ -94,7 +94,7 @@ func (u *usage) add(d *Jobs, run *model.Run) {
 				continue
 			}
 			used = model.Consumption{PeakMem: max(used.PeakMem, s.RunPeak, s.Used.PeakMem), CPU: used.CPU + s.Used.CPU}
-			memNow, u.sampled, u.unrated = memNow+s.Mem, true, u.unrated || s.MilliCores == model.NoRate
+			memNow, u.sampled, u.noRate = memNow+s.Mem, true, u.noRate || s.MilliCores == model.NoRate
 			if s.MilliCores > 0 && !run.Suspended() {
 				u.milliCores += s.MilliCores
 				sinceSamples += float64(s.MilliCores) / 1000 * min(max(d.age(task.id)-s.Elapsed, 0), maxFigureAge).Seconds()
@@ -105,7 +105,7 @@ func (u *usage) add(d *Jobs, run *model.Run) {
 	}
 	u.PeakMem, u.CPU, u.slots = max(u.PeakMem, used.PeakMem, u.memNow), u.CPU+used.CPU, max(u.slots, slots)
 	if run.Reason == model.HostLost && len(run.Unconfirmed) == 0 && run.Ran {
-		u.missing = append(u.missing, run.Allocation.Hosts()...) // one of them lost its tasks, and their figures
+		u.missing = append(u.missing, run.Allocation.Hosts()...) // one of these hosts lost its tasks, and with them their figures
 	}
 	u.missing = append(u.missing, run.Unconfirmed...)
 	if used != (model.Consumption{}) {
@@ -133,7 +133,7 @@ func (u *usage) fill(row *api.Job) {
 	if u.sampled {
 		row.MemNow = new(u.memNow)
 	}
-	if u.sampled && !u.unrated {
+	if u.sampled && !u.noRate {
 		row.Use.CPUNow = ratio(float64(u.milliCores), 1000)
 	}
 }

@@ -21,7 +21,7 @@ func (d *Jobs) addStepUse(steps []api.Step, run *model.Run) {
 	for number := range used {
 		used[number].sums = d.view.Step(run.ID.Ref, uint32(number)).Used
 	}
-	// A run's only task has no figures but the run's, and nor has any step that ended under the first format.
+	// A run with one task, or one that ended under the first format, stores no figures for its steps. Step 0 then gets the run's.
 	hasOwn := func(u stepUsage) bool { return u.sums != nil }
 	if len(steps) > 0 && steps[0].EndTime != nil && run.Used != (model.Consumption{}) && !slices.ContainsFunc(used, hasOwn) {
 		used[0].sums = used[0].sums.With(0, run.Used)

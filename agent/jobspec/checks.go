@@ -72,7 +72,7 @@ func warningOf(w *api.Warning) (*model.Warning, error) {
 	return &model.Warning{Signal: signal, Before: before}, cmp.Or(signalErr, err)
 }
 
-// jobLabelsOf allows longer values than a host's labels have, since one may be a comment.
+// jobLabelsOf allows longer values than hostLabelsOf does, since a job's label may hold a comment.
 func jobLabelsOf(pairs map[string]string) (labels []model.Label, err error) {
 	if len(pairs) > model.MaxLabels {
 		return nil, validate.Errorf("a job may have %d labels, not %d", model.MaxLabels, len(pairs))
@@ -91,7 +91,7 @@ func dependenciesOf(texts []string) ([]model.Dependency, error) {
 	var elements int32
 	for _, text := range texts {
 		when, ids, _ := strings.Cut(text, ":")
-		// One at a time, since each may stand for millions of elements.
+		// Parse and count the ids one at a time, since each may stand for millions of elements.
 		for _, id := range model.Split(ids, ':') {
 			one, err := model.ParseDependencies(strings.TrimSuffix(when+":"+id, ":"))
 			if err != nil {

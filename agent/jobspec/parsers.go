@@ -12,14 +12,6 @@ import (
 	"xce/agent/ulimit"
 )
 
-// oneItem makes a parser of lists from a parser of their items. Commas do not separate.
-func oneItem[T any](read func(string) (T, error)) func(string) ([]T, error) {
-	return func(text string) ([]T, error) {
-		item, err := read(text)
-		return []T{item}, err
-	}
-}
-
 func parseLabel(text string) (map[string]string, error) {
 	label, err := parse.Pair(text)
 	return map[string]string{label.Key: label.Value}, err

@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-// ulimitsOf lays a command's named limits over its inherited ones. They come
+// ulimitsOf merges a command's named limits with its inherited ones, and the named ones win. They come
 // in the order of their names, so that equal sets are stored once.
 func ulimitsOf(command *api.Command) (model.Text, error) {
 	named, namedErr := checkUlimits(command.Ulimits)
@@ -46,6 +46,12 @@ func checkUlimits(given map[string]int64) (map[string]uint64, error) {
 
 func loadUlimits(stored model.Text) (named, inherited map[string]int64) {
 	limits := model.UlimitsOf(stored)
-	named = ulimit.Values(slices.DeleteFunc(slices.Clone(limits), func(l model.Ulimit) bool { return !l.Named }))
-	return named, ulimit.Values(slices.DeleteFunc(limits, func(l model.Ulimit) bool { return l.Named }))
+	named, inherited = map[string]int64{}, ulimit.Values(limits)
+	for _, limit := range limits {
+		if limit.Named {
+			named[limit.Name] = inherited[limit.Name]
+			delete(inherited, limit.Name)
+		}
+	}
+	return named, inherited
 }

@@ -71,6 +71,14 @@ func ListOf[T any](parse func(string) (T, error)) func(string) ([]T, error) {
 	}
 }
 
+// OneItem reads a list of exactly one item, in which commas separate nothing.
+func OneItem[T any](parse func(string) (T, error)) func(string) ([]T, error) {
+	return func(text string) ([]T, error) {
+		item, err := parse(text)
+		return []T{item}, err
+	}
+}
+
 // Validated checks a text with a parser and returns it unchanged, for the server to parse again.
 func Validated[T any](parse func(string) (T, error)) func(string) (string, error) {
 	return func(text string) (string, error) {

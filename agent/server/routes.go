@@ -31,8 +31,8 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(api.JobWhy, auth.Anyone|auth.Browsers, jobs.AboutJob(s.Service, (*describe.Jobs).Why)),
 		rpc.NewRoute(api.JobWait, auth.Anyone|auth.Browsers, s.WaitForJobs),
 
-		// A running job may always start tasks of its own, and on a worker a job of
-		// root's cannot be told from root.
+		// These allow root on a worker too: a running job may always start tasks of its
+		// own, and on a worker a job of root's cannot be told from root itself.
 		rpc.NewRoute(api.StepStart, auth.Anyone, s.StartStep, rpc.Slow),
 		rpc.NewRoute(api.StepKill, auth.Anyone, jobs.KillStep),
 		rpc.NewRoute(api.StepWait, auth.Anyone, s.WaitForStep, rpc.Unmetered),
@@ -92,7 +92,7 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(internode.NodeProbe, auth.Controllers, rpc.WithoutCall(s.AnswerProbe)),
 		rpc.NewRoute(internode.HostRead, auth.Controllers, rpc.WithoutCall(s.ReadStream)),
 		rpc.NewRoute(internode.HostWrite, auth.Controllers, rpc.WithoutCall(s.WriteStream)),
-		rpc.NewRoute(internode.HostBarrier, auth.Controllers, rpc.WithoutCall(s.Meet)),
+		rpc.NewRoute(internode.HostBarrier, auth.Controllers, rpc.WithoutCall(s.GatherBarrier)),
 		rpc.NewRoute(internode.HostFile, auth.Controllers, rpc.WithoutCall(jobs.ReadFile)),
 		rpc.NewRoute(internode.HostLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
 		rpc.NewRoute(internode.HostCheck, auth.Controllers, rpc.WithoutCall(s.Vitals)),

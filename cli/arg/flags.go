@@ -57,10 +57,7 @@ func IntoOptional[T any](target **T, read func(string) (T, error)) *Value {
 
 // Append returns a flag that appends each value to target.
 func Append[T any](target *[]T, read func(string) (T, error)) *Value {
-	return AppendAll(target, func(text string) ([]T, error) {
-		item, err := read(text)
-		return []T{item}, err
-	})
+	return AppendAll(target, parse.OneItem(read))
 }
 
 // AppendList is like Append, for values that are comma-separated lists.

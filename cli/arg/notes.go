@@ -15,8 +15,8 @@ import (
 // The type of a flag's value is read from the placeholder in its help, such as SIZE, so that a new flag gets these notes too.
 
 // Notes says how ambiguous values were read, and which flags were repeated so that a value was lost.
-// It skips a value that the same flag of winner, which may be nil, replaces.
-func Notes(flags, winner *pflag.FlagSet) (readings, repeats []string) {
+// It skips a value that is replaced by the same flag in overriding, which may be nil.
+func Notes(flags, overriding *pflag.FlagSet) (readings, repeats []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		v, ok := flag.Value.(*Value)
 		if !ok || len(v.given) == 0 {
@@ -25,7 +25,7 @@ func Notes(flags, winner *pflag.FlagSet) (readings, repeats []string) {
 		effective := v.given[len(v.given)-1:]
 		if strings.Contains(placeholder(flag), "=") {
 			effective = v.given
-		} else if winner != nil && winner.Changed(flag.Name) {
+		} else if overriding != nil && overriding.Changed(flag.Name) {
 			effective = nil
 		}
 		for _, text := range effective {
@@ -65,7 +65,7 @@ func noteOnValue(flag *pflag.Flag, text string) string {
 	return format.OnlyIf(meaning != "", flag.Name+" "+text+" means "+meaning)
 }
 
-// explainValue spells out, above all, a size or a duration that has no unit, since other schedulers have other defaults.
+// explainValue says how an ambiguous value is read. Most are sizes and durations with no unit, for which other schedulers have other defaults.
 func explainValue(kind, text string) string {
 	switch kind {
 	case "SIGNAL@DURATION":
@@ -85,7 +85,7 @@ func explainValue(kind, text string) string {
 	case "DURATION":
 		return explainDuration(text)
 	case "SIZE":
-		// So few were likely meant as gigabytes, and so many as kilobytes or bytes.
+		// A small number was probably meant as gigabytes, and a huge one as kilobytes or bytes.
 		if bytes, err := units.ParseSize(text); err == nil && isNumber(text) && (bytes > 0 && bytes < 100<<20 || bytes >= 1_000_000<<20) {
 			return fmt.Sprintf("%s megabytes; write %[1]sM, or another unit, to say so", strings.TrimSpace(text))
 		}
@@ -160,9 +160,9 @@ func NoteOnConfigFile(flag *pflag.Flag, text string) string {
 	return noteOnValue(flag, text)
 }
 
-// Overridden names the flag, or those of its keys, to which winner gives another value.
-func Overridden(flag, winner *pflag.Flag) (names []string) {
-	newer := settingsOf(winner)
+// Overridden names the flag, or those of its keys, to which overriding gives another value.
+func Overridden(flag, overriding *pflag.Flag) (names []string) {
+	newer := settingsOf(overriding)
 	for _, old := range settingsOf(flag) {
 		sameKey := slices.ContainsFunc(newer, func(s setting) bool { return s.key == old.key })
 		if name := old.name(flag); sameKey && !slices.Contains(newer, old) && !slices.Contains(names, name) {

@@ -30,29 +30,29 @@ func (s *submission) applyDirectives(a *base.App, label, text string) error {
 	if err != nil {
 		return err
 	}
-	written, err := newOptions().mergeOver(directives)
+	fromScript, err := newOptions().mergeOver(directives)
 	if err != nil {
 		return err
 	}
-	typed := s.options
-	if s.options, err = typed.mergeOver(directives); err != nil {
+	fromFlags := s.options
+	if s.options, err = fromFlags.mergeOver(directives); err != nil {
 		return err
 	}
 	a.Terse = a.Terse || s.quiet
 	if err := s.checkForeign(a, label, text, len(directives) > 0); err != nil {
 		return err
 	}
-	a.NoteFlags(label+": ", written.flags, typed.flags)
-	if names := typed.overrides(written); len(names) > 0 {
+	a.NoteFlags(label+": ", fromScript.flags, fromFlags.flags)
+	if names := fromFlags.overrides(fromScript); len(names) > 0 {
 		a.Infof("%s: the command line overrides its %s", label, strings.Join(names, ", "))
 	}
 	return nil
 }
 
-// overrides names what a script asked for, and does not get because of o.
-func (o *options) overrides(written *options) (names []string) {
-	written.flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Name == "each-host" && written.Submit.EachHost && o.Submit.EachTask || flag.Name == "each-task" && written.Submit.EachTask && o.Submit.EachHost {
+// overrides returns the names of the script's options that o overrides.
+func (o *options) overrides(fromScript *options) (names []string) {
+	fromScript.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "each-host" && fromScript.Submit.EachHost && o.Submit.EachTask || flag.Name == "each-task" && fromScript.Submit.EachTask && o.Submit.EachHost {
 			names = append(names, "--"+flag.Name)
 		} else {
 			names = append(names, arg.Overridden(flag, o.flags.Lookup(flag.Name))...)
@@ -61,9 +61,9 @@ func (o *options) overrides(written *options) (names []string) {
 	return names
 }
 
-// checkForeign refuses a script whose directives for another scheduler ask for something that xce has not been asked for.
-// Unless it was written with xce in mind, any such directive does.
-func (o *options) checkForeign(a *base.App, label, text string, forXce bool) error {
+// checkForeign refuses a script whose directives for another scheduler ask for something that xce's own options do not.
+// If the script has no #XCE line, any such directive is refused.
+func (o *options) checkForeign(a *base.App, label, text string, hasXceLines bool) error {
 	foreign := script.ForeignDirectives(text)
 	if len(foreign) == 0 || o.ignoreForeign {
 		return nil
@@ -77,19 +77,19 @@ func (o *options) checkForeign(a *base.App, label, text string, forXce bool) err
 		for _, need := range line.Needs {
 			if !slices.ContainsFunc(need.Options, o.flags.Changed) {
 				return fmt.Errorf("line %d: xce does not read %s lines, so the job would lack this %.40s; give --%s%s, %s",
-					line.Line, line.Marker, need.Word, need.Options[0], format.OnlyIf(!forXce, " and the rest in #XCE lines"), otherwise)
+					line.Line, line.Marker, need.Word, need.Options[0], format.OnlyIf(!hasXceLines, " and the rest in #XCE lines"), otherwise)
 			}
 		}
 	}
-	if !forXce {
+	if !hasXceLines {
 		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, otherwise)
 	}
 	a.Infof("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
 	return nil
 }
 
-// checkCommands looks for scripts that are given as commands, and so have no directive read. If a job would lack what one asks
-// for, it is refused. One that is given to a shell only gets a note, since that is the way to run it without its directives.
+// checkCommands looks for scripts that are given as commands, whose directives are ignored. It refuses a script whose directives
+// ask for more than the flags do. For "sh SCRIPT" it only prints a note, since that is the way to run a script without its directives.
 func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
 	read := map[string]bool{}
 	for _, command := range commands {
@@ -99,7 +99,7 @@ func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
 			continue
 		}
 		read[name] = true
-		if err := s.checkUnread(a, name); err != nil && byShell {
+		if err := s.checkIgnoredDirectives(a, name); err != nil && byShell {
 			a.Infof("%s: its directives are not read, since %s runs it; they count only with --script", name, command[0])
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -119,29 +119,29 @@ func scriptOf(command []string) (name string, byShell bool) {
 	return format.OnlyIf(strings.Contains(command[0], "/"), command[0]), false
 }
 
-// checkUnread returns an error if a script's directives ask for something that the command line does not.
-func (s *submission) checkUnread(a *base.App, name string) error {
+// checkIgnoredDirectives returns an error if a script's directives ask for something that the command line does not.
+func (s *submission) checkIgnoredDirectives(a *base.App, name string) error {
 	path := name
 	if !filepath.IsAbs(name) {
 		path = filepath.Join(s.Submit.Dir, name)
 	}
 	text := headOf(path)
 	directives, err := script.Directives(text, xceMarker)
-	if err != nil && strings.Contains(text, xceMarker+" --") { // otherwise it is only a command, and may hold anything
+	if err != nil && strings.Contains(text, xceMarker+" --") { // a file with no #XCE option need not parse
 		return err
 	}
 	ignoresForeign := false
 	for _, directive := range directives {
-		written := newOptions()
-		lacks := written.parseDirective(directive.Words) != nil
-		written.flags.Visit(func(flag *pflag.Flag) {
+		fromScript := newOptions()
+		lacks := fromScript.parseDirective(directive.Words) != nil
+		fromScript.flags.Visit(func(flag *pflag.Flag) {
 			lacks = lacks || flag.Name != "ignore-foreign" && !s.flags.Changed(flag.Name)
 		})
 		if lacks {
 			return fmt.Errorf("line %d: #XCE lines count only with --script; write --script %s, or name the script's interpreter to run it without them",
 				directive.Line, name)
 		}
-		ignoresForeign = ignoresForeign || written.ignoreForeign
+		ignoresForeign = ignoresForeign || fromScript.ignoreForeign
 	}
 	if ignoresForeign {
 		return nil

@@ -27,7 +27,7 @@ func (f *filter) addFlags(cmd *cobra.Command) {
 	flags.Var(arg.AppendAll(&f.names, parsePatterns), "name", "only the jobs whose names match `PATTERN,...`, as in 'regr*'")
 }
 
-// parsePatterns keeps a list whole as well, since a job's name may hold a comma.
+// parsePatterns returns the items of a list, and also the whole text, since a job's name may hold a comma.
 func parsePatterns(text string) ([]string, error) {
 	_, err := parse.Text(text)
 	return slices.Compact(append([]string{text}, option.SplitList(text)...)), err
@@ -51,22 +51,22 @@ func (f *filter) resolve(ctx context.Context, a *base.App, ids []string) (err er
 		f.NamePattern = f.names[0]
 	}
 	// The server rejects an unknown queue or host only in a request that names just one.
-	var singly []api.ListRequest
+	var checks []api.ListRequest
 	if len(f.queues) == 1 {
 		f.Queue = f.queues[0]
 	} else {
 		for _, queue := range f.queues {
-			f.Queues, singly = f.queues, append(singly, api.ListRequest{Queue: queue, Limit: 1})
+			f.Queues, checks = f.queues, append(checks, api.ListRequest{Queue: queue, Limit: 1})
 		}
 	}
 	if len(f.hosts) == 1 {
 		f.Host = f.hosts[0]
 	} else {
 		for _, host := range f.hosts {
-			f.Hosts, singly = f.hosts, append(singly, api.ListRequest{Host: host, Limit: 1})
+			f.Hosts, checks = f.hosts, append(checks, api.ListRequest{Host: host, Limit: 1})
 		}
 	}
-	for _, request := range singly {
+	for _, request := range checks {
 		if _, err := base.Call(ctx, a, api.JobList, request); err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 	"xce/cli/script"
 )
 
-// options are the flags that describe a job, on a command line or in a script.
+// options binds the rows of jobspec's table to flags, for a command line or for a script's directives.
 type options struct {
 	*jobspec.Form
 	quiet, ignoreForeign bool
@@ -36,6 +36,7 @@ func newOptions() *options {
 	return o
 }
 
+// check refuses flags that conflict, and a flag that was taken as the value of another.
 func (o *options) check() error {
 	if o.Submit.EachHost && o.Submit.EachTask {
 		return errors.New("give --each-host or --each-task, not both")

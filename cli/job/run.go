@@ -147,7 +147,7 @@ func newSession(a *base.App, pty, quiet bool) (*attach.Session, error) {
 	}, err
 }
 
-// statusOf passes a task's exit code on, if a process can have it.
+// statusOf turns a task's exit code into this process's exit status. A code outside 0 to 255 becomes a plain failure.
 func statusOf(code int32) error {
 	if code < 0 || code > 255 {
 		return attach.ExitStatus(base.ExitFailed)

@@ -69,7 +69,7 @@ func formatPercent(part float64) string {
 	return fmt.Sprintf("%.0f%%", 100*part)
 }
 
-// formatStepUsage follows a step's other facts.
+// formatStepUsage returns the text that is appended to a step's line.
 func formatStepUsage(use *api.StepUse) string {
 	if use == nil {
 		return ""

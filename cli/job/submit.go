@@ -92,7 +92,7 @@ func (s submitResult) line(quiet bool) string {
 }
 
 // submitFrom submits the commands in a file, once all of them are known to be
-// well formed. If a batch fails, the ids of those before it are still printed.
+// well formed. If a batch fails, the ids from the earlier batches are still printed.
 func submitFrom(ctx context.Context, a *base.App, file string, request api.SubmitRequest, s *submission) (err error) {
 	data, err := a.ReadFile(file, maxCommandsFile)
 	if err != nil {
@@ -144,7 +144,7 @@ func submitFrom(ctx context.Context, a *base.App, file string, request api.Submi
 	return err
 }
 
-// batches cuts commands into runs that one request can carry.
+// batches splits commands into groups that each fit in one request.
 func batches(commands [][]string, after []string) iter.Seq[[][]string] {
 	dependencies := strings.Count(strings.Join(after, ""), ":") // a colon comes before each
 	most := min(api.MaxBulk, max(1, api.MaxBulkDependencies/max(1, dependencies)))

@@ -36,7 +36,7 @@ func topCommand(a *base.App) *cobra.Command {
 			}
 			jobs := []api.Job{}
 			err := eachJob(cmd.Context(), a, request, func(job *api.Job, _ iter.Seq[string]) error {
-				if job.StartTime != nil { // or it was stopped while it waited
+				if job.StartTime != nil { // a job that was stopped while it waited has not started
 					jobs = append(jobs, *job)
 				}
 				return nil
@@ -66,7 +66,7 @@ func topCommand(a *base.App) *cobra.Command {
 	return a.WithTable(cmd)
 }
 
-// topRank is highest for the job that comes first. What is unknown comes last.
+// topRank is highest for the job that comes first. A job with no figure comes last.
 func topRank(job *api.Job, order string) float64 {
 	switch {
 	case order == "cpu" && job.Use != nil && job.Use.CPUNow != nil:

@@ -23,12 +23,12 @@ const (
 	progressInterval = 250 * time.Millisecond
 	outageNoteDelay  = 10 * time.Second
 	// lastAnswerGrace lets the answer to a call that was held until the deadline
-	// moveTo, so that slow jobs are not taken for a silent cluster.
+	// arrive, so that slow jobs are not mistaken for a cluster that does not answer.
 	lastAnswerGrace = time.Second
 )
 
 func waitCommand(a *base.App) *cobra.Command {
-	var bound time.Duration
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:     "wait ID...",
 		Short:   "Wait until jobs have ended",
@@ -36,7 +36,7 @@ func waitCommand(a *base.App) *cobra.Command {
 		Example: "  xce job wait 17 18 --timeout 1h",
 		Args:    cobra.MatchAll(arg.Exactly("ID..."), arg.JobIDs),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			progress, err := waitForJobs(cmd.Context(), a, ids, bound)
+			progress, err := waitForJobs(cmd.Context(), a, ids, timeout)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ func waitCommand(a *base.App) *cobra.Command {
 			}
 			switch {
 			case !progress.Finished:
-				return fmt.Errorf("timed out after %s with %s; the jobs go on", units.Duration(bound), format.Progress(progress.Counts))
+				return fmt.Errorf("timed out after %s with %s; the jobs go on", units.Duration(timeout), format.Progress(progress.Counts))
 			case progress.Failed == 0:
 				return nil
 			case progress.Total == 1:
@@ -62,14 +62,14 @@ func waitCommand(a *base.App) *cobra.Command {
 			return fmt.Errorf("%d of %s ended as EXIT; see %q", progress.Failed, format.Plural(progress.Total, "job"), list)
 		},
 	}
-	cmd.Flags().Var(arg.Into(&bound, parse.PositiveDuration), "timeout", "give up after `DURATION` (default never)")
+	cmd.Flags().Var(arg.Into(&timeout, parse.PositiveDuration), "timeout", "give up after `DURATION` (default never)")
 	return a.WithJSON(cmd)
 }
 
-// waitForJobs returns once the jobs have ended or the bound, if any, has passed.
-func waitForJobs(ctx context.Context, a *base.App, ids []string, bound time.Duration) (api.Progress, error) {
-	deadline := time.Now().Add(bound)
-	if bound > 0 {
+// waitForJobs returns once the jobs have ended or the timeout, if any, has passed.
+func waitForJobs(ctx context.Context, a *base.App, ids []string, timeout time.Duration) (api.Progress, error) {
+	deadline := time.Now().Add(timeout)
+	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(lastAnswerGrace))
 		defer cancel()
@@ -86,7 +86,7 @@ func waitForJobs(ctx context.Context, a *base.App, ids []string, bound time.Dura
 		began := time.Now()
 		progress, err := base.Call(ctx, a, api.JobWait, request)
 		noAgent := first && time.Since(began) < outageNoteDelay // only a missing agent ends the wait early
-		expired := bound > 0 && !time.Now().Before(deadline)
+		expired := timeout > 0 && !time.Now().Before(deadline)
 		transient := base.IsUnavailable(err) || model.KindOf(err) == model.Busy
 		switch {
 		case err == nil && (progress.Finished || expired):
@@ -101,7 +101,7 @@ func waitForJobs(ctx context.Context, a *base.App, ids []string, bound time.Dura
 			a.Notef("%v; still waiting", err)
 		}
 		request.Timeout = api.SecondsOf(hold)
-		if bound > 0 {
+		if timeout > 0 {
 			request.Timeout = api.SecondsOf(min(hold, max(0, time.Until(deadline))+time.Millisecond))
 		}
 	}

@@ -15,7 +15,7 @@ type Directive struct {
 }
 
 // Directives checks that a script can run, and returns its lines that start with
-// a marker such as "#XCE". A line that was meant as one is never skipped.
+// a marker such as "#XCE". A malformed or misplaced directive is an error, and is never skipped.
 func Directives(text, marker string) ([]Directive, error) {
 	return scan(text, func(comment string, firstCommand int) ([]string, error) {
 		if comment = strings.TrimSpace(comment); !looksLikeDirective(comment, marker) {
@@ -36,7 +36,7 @@ func SlurmDirectives(text string) ([]Directive, error) {
 	})
 }
 
-// scan asks wordsOf about each comment, and gives it the line of the first command if that has gone by.
+// scan calls wordsOf with each comment line. FirstCommand is the number of the script's first command line, or 0 until that is reached.
 func scan(text string, wordsOf func(comment string, firstCommand int) ([]string, error)) ([]Directive, error) {
 	if err := checkEncoding(text); err != nil {
 		return nil, err

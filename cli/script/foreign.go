@@ -12,10 +12,11 @@ type Foreign struct {
 // Need is something that a directive asks for, and without which a job gives a wrong result.
 type Need struct {
 	Word    string   // as it was written
-	Options []string // those of xce's that ask for the same kind of thing
+	Options []string // xce's flags that ask for the same kind of thing
 }
 
-// spellings gives, for each kind of need, how each scheduler asks for it. One that ends in = is within a value, as of -l.
+// spellings returns pairs of xce's flags and the other scheduler's options that ask for the same thing.
+// An option that ends in = is found within a value, such as that of PBS's -l.
 func spellings(marker string) [][2]string {
 	const size, mem, limit, resource, array, after = "slots tasks hosts exclusive", "mem", "time", "resource", "array", "after singleton"
 	switch marker {
@@ -72,7 +73,7 @@ func needsOf(marker, options string) (needs []Need) {
 	return needs
 }
 
-// asksForOne reports whether the first option among some words is like -n1, -N 1 or --nodes=1, which every job has.
+// asksForOne reports whether the first option among some words is like -n1, -N 1 or --nodes=1, which is every job's default.
 func asksForOne(words []string) bool {
 	name := strings.TrimRight(words[0], "=0123456789")
 	value := strings.TrimPrefix(words[0][len(name):], "=")
@@ -90,6 +91,6 @@ func spells(word, spelling, line string) bool {
 		return strings.HasPrefix(word, "-J") && strings.Contains(line, "[")
 	}
 	rest, found := strings.CutPrefix(word, spelling)
-	// A short option's value may be attached, but -notify is no -n.
+	// A short option's value may be attached, but -notify is not -n.
 	return found && (strings.HasPrefix(spelling, "--") || rest == "" || rest[0] < 'a' || rest[0] > 'z')
 }

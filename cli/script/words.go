@@ -12,8 +12,8 @@ import (
 type syntax uint8
 
 const (
-	commandLine    syntax = iota // the shell's, and its operators are refused
-	xceDirective                 // the shell's
+	commandLine    syntax = iota // the shell's quoting; operators such as | are refused
+	xceDirective                 // the shell's quoting
 	slurmDirective               // a backslash escapes anything, and # starts a comment even within a word
 )
 

@@ -21,7 +21,7 @@ func (s *Service) RelayBarriers(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, 2*(api.MaxHold+rpc.HostTimeout))
 		defer cancel()
 		reply, err := rpc.CallLeader(ctx, s.Server, internode.StepBarrier, request)
-		if model.KindOf(err) == model.Invalid && !request.Partial { // it has no such route
+		if model.KindOf(err) == model.Invalid && !request.Partial { // an old leader has no such route
 			return internode.BarrierReply{Failure: tooOldForMPI("the leader")}, nil
 		}
 		return reply, err
@@ -32,7 +32,7 @@ func tooOldForMPI(who string) string {
 	return who + " runs an older xce, which cannot join MPI ranks across hosts; upgrade it, or start the program with mpirun"
 }
 
-// AwaitBarrier is the leader's side of RelayBarriers. It keeps nothing, so the next leader can take over at any point.
+// AwaitBarrier is the leader's side of RelayBarriers. It keeps no state, so the next leader can take over at any point.
 func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request internode.BarrierRequest) (reply internode.BarrierReply, err error) {
 	view, err := c.Read(ctx)
 	if err != nil {
@@ -43,16 +43,16 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 		return reply, model.Errorf(model.NotFound, "that step is not running")
 	}
 	shares := run.Allocation.Shares
-	place := int32(slices.IndexFunc(shares, func(share model.Share) bool { return share.Host == c.Node }))
-	from, has := slices.BinarySearch(step.Shares, place)
-	to, _ := slices.BinarySearch(step.Shares, place+1)
+	shareIndex := int32(slices.IndexFunc(shares, func(share model.Share) bool { return share.Host == c.Node }))
+	from, has := slices.BinarySearch(step.Shares, shareIndex)
+	to, _ := slices.BinarySearch(step.Shares, shareIndex+1)
 	switch {
 	case !has:
 		return reply, auth.Forbidden("%s has no task of that step", c.Node)
 	case len(request.Puts) > pmi.MaxPuts:
 		return internode.BarrierReply{Failure: pmi.TooManyKeys}, nil
 	}
-	if old := oldHost(view, run, step); old != "" && !request.Partial {
+	if old := tooOldNode(view, run, step); old != "" && !request.Partial {
 		return internode.BarrierReply{Failure: tooOldForMPI(old)}, nil
 	}
 
@@ -63,8 +63,8 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 		now := view.Step(step.Ref, step.Number)
 		return now == nil || int(now.Live) < len(now.Shares)
 	}
-	meeting := internode.HostBarrierRequest{BarrierRequest: request, Host: place, Ranks: int32(to - from), Size: int32(len(step.Shares))}
-	first := shares[step.Shares[0]].Host
+	hostRequest := internode.HostBarrierRequest{BarrierRequest: request, Host: shareIndex, Ranks: int32(to - from), Size: int32(len(step.Shares))}
+	gatherer := shares[step.Shares[0]].Host
 	if request.Partial {
 		s.awaitJob(held, step.Ref.Job, rankEnded)
 	} else if !rankEnded(view) {
@@ -72,15 +72,15 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 			s.awaitJob(held, step.Ref.Job, rankEnded)
 			release()
 		}()
-		if reply, err = rpc.CallNode(held, s.Server, first, internode.HostBarrier, meeting); err == nil {
+		if reply, err = rpc.CallNode(held, s.Server, gatherer, internode.HostBarrier, hostRequest); err == nil {
 			return reply, nil
 		}
 	}
 	if view = c.Leadership.View(); !rankEnded(view) {
 		return reply, err
 	}
-	if meeting.NoWait = true; !request.Partial { // it may have ended after this one, whose result the caller has missed
-		if reply, err = rpc.CallNode(ctx, s.Server, first, internode.HostBarrier, meeting); err != nil || reply.Passed {
+	if hostRequest.NoWait = true; !request.Partial { // the rank may have ended after passing this barrier, so ask for a result that the caller missed
+		if reply, err = rpc.CallNode(ctx, s.Server, gatherer, internode.HostBarrier, hostRequest); err != nil || reply.Passed {
 			return reply, err
 		}
 	}
@@ -92,8 +92,8 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	return reply, nil
 }
 
-// oldHost names what would keep a step's ranks apart, or returns "".
-func oldHost(view *state.State, run *model.Run, step *model.Step) string {
+// tooOldNode names a controller, or a host of the step, that is too old to relay barriers. Otherwise it returns "".
+func tooOldNode(view *state.State, run *model.Run, step *model.Step) string {
 	if view.Format() < model.Format2 {
 		return "a controller"
 	}

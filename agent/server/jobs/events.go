@@ -12,8 +12,8 @@ import (
 	"xce/fsm/model"
 )
 
-// eventPace lets entries gather, so that one who follows makes few calls however busy the log is.
-const eventPace = 20 * time.Millisecond
+// eventBatchDelay lets entries accumulate, so that a following client makes few calls however busy the log is.
+const eventBatchDelay = 20 * time.Millisecond
 
 // ListEvents answers with the first page that has events, or with an empty one
 // once there is no more to read or to wait for.
@@ -23,7 +23,7 @@ func (s *Service) ListEvents(ctx context.Context, c *rpc.Call, request api.Event
 		return page, err
 	}
 	for i, id := range request.IDs {
-		if number, err := strconv.ParseUint(id, 10, 63); err == nil { // it may be an element's
+		if number, err := strconv.ParseUint(id, 10, 63); err == nil { // it may be the job id that an array's element has reserved
 			request.IDs[i] = view.Resolve(model.Target{Job: model.JobID(number)}).String()
 		}
 	}
@@ -45,7 +45,7 @@ func (s *Service) ListEvents(ctx context.Context, c *rpc.Call, request api.Event
 		if !page.More {
 			select {
 			case <-changed:
-				time.Sleep(eventPace)
+				time.Sleep(eventBatchDelay)
 			case <-held.Done():
 			}
 		}

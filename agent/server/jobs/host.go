@@ -23,7 +23,7 @@ func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error
 	return client.ReadFile(ctx, request)
 }
 
-// Meet is a host's side of AwaitBarrier.
-func (s *Service) Meet(ctx context.Context, request internode.HostBarrierRequest) (internode.BarrierReply, error) {
+// GatherBarrier is a host's side of AwaitBarrier.
+func (s *Service) GatherBarrier(ctx context.Context, request internode.HostBarrierRequest) (internode.BarrierReply, error) {
 	return client.Gather(ctx, s.WorkerDir, request)
 }

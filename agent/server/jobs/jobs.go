@@ -34,7 +34,7 @@ func (s *Service) ListJobs(c *rpc.Call, view *state.State, request api.ListReque
 	return s.describe(c, view).List(request)
 }
 
-// AboutJob makes a handler of a function that describes one job.
+// AboutJob turns a function that describes one job into a handler.
 func AboutJob[Reply any](s *Service, answer func(*describe.Jobs, model.Target) (Reply, error)) rpc.Handler[api.JobRequest, Reply] {
 	return rpc.Reading(func(c *rpc.Call, view *state.State, request api.JobRequest) (reply Reply, err error) {
 		target, err := describe.ParseID(request.ID)

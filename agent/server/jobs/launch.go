@@ -57,7 +57,7 @@ func supplyDefaults(c *rpc.Call, command *api.Command) error {
 	return nil
 }
 
-// withLaunchAddress tells srun's tasks the address of the host that srun runs on, which scripts take for a meeting point.
+// withLaunchAddress gives srun's tasks the address of the host that srun runs on, which scripts use as a rendezvous address.
 func withLaunchAddress(c *rpc.Call, launch *model.Launch) *model.Launch {
 	node := c.Leadership.View().Node(c.Via)
 	if node == nil || c.Token != "" { // a token's bearer may be anywhere

@@ -14,8 +14,8 @@ import (
 	"xce/fsm/state"
 )
 
-// errNotYet is returned unless the reader follows, in which case it waits.
-var errNotYet = model.Errorf(model.Conflict, "the job has not started, so it has no output yet; add --follow to wait for it")
+// errNotStarted is returned only without Follow. With it, the call waits instead.
+var errNotStarted = model.Errorf(model.Conflict, "the job has not started, so it has no output yet; add --follow to wait for it")
 
 // ReadLogs reads a piece of a job's output file, from the host that ran it.
 func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsRequest) (api.LogsReply, error) {
@@ -37,10 +37,10 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 			changed = nil // other elements' changes would wake it all the time
 		}
 		data, err := s.readOutput(ctx, view, e, target, request)
-		if request.Follow && errors.Is(err, errNotYet) {
+		if request.Follow && errors.Is(err, errNotStarted) {
 			err = nil
 		}
-		// One who follows also rides out a restart of the host's agent.
+		// With Follow, also keep trying through a restart of the host's agent.
 		unreachable := model.KindOf(err) == model.Unavailable
 		if request.Follow && !e.Ended() && len(data) == 0 && (err == nil || unreachable) && tries.again(ctx, changed) {
 			continue
@@ -49,7 +49,7 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 			// The cluster has answered, so the client should not go on trying.
 			err = model.Errorf(model.Conflict, "cannot read the output of job %s: %v", target, err)
 		}
-		// The view is older than the read, so a job that it shows ended has written all.
+		// The view was taken before the read, so if it shows the job as ended, the read has missed no output.
 		return api.LogsReply{Data: append([]byte{}, data...), Ended: e.Ended() && len(data) < api.MaxChunk}, cmp.Or(ctx.Err(), err)
 	}
 }
@@ -59,7 +59,7 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	run, launch := e.Run, e.Job.Launch
 	switch never := run == nil || run.Ended != 0 && run.Attempt == 0; {
 	case never && e.Waits:
-		return nil, errNotYet
+		return nil, errNotStarted
 	case never && e.Drop != nil:
 		return nil, errNeverStarted(target, e.Drop.Reason, e.Drop.Detail)
 	case run == nil:
@@ -85,7 +85,7 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	task := view.Task(host, model.TaskID{Run: run.ID, Rank: request.Rank})
 	starting := task != nil && !task.Started
 	if starting && request.Follow {
-		return nil, nil // what is there may be an earlier job's, and about to be emptied
+		return nil, nil // the file may still hold an earlier job's output, and is about to be truncated
 	}
 
 	ctx, release := context.WithTimeout(ctx, rpc.HostTimeout)

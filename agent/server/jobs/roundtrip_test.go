@@ -58,7 +58,7 @@ var samples = map[string]sample{
 
 // notShown lists the fields that are left out of a job's details on purpose, or that no sample can hold.
 var notShown = []string{
-	"commands", "must_fit", "dry_run", "id", // they say what to do, and are not options of the job
+	"commands", "sizing", "must_fit", "dry_run", "id", // they say what to do, and are not options of the job
 	"warning.aim.execs", // it cannot go with the sample's step; TestDetachAimUndoesAttach covers it
 }
 

@@ -33,7 +33,7 @@ func ownedElement(c *rpc.Call, view *state.State, target model.Target) (describe
 	return e, nil
 }
 
-// readElement is ownedElement for an id, in a view that holds every acknowledged change.
+// readElement parses an id and calls ownedElement, on a view that holds every acknowledged change.
 func readElement(ctx context.Context, c *rpc.Call, id string) (model.Target, describe.Element, error) {
 	target, err := describe.ParseID(id)
 	if err != nil {
@@ -81,7 +81,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	if mustWait(c.Leadership.View(), e.Run, command) {
 		defer s.awaitRoom(ctx, c, e.Run.ID.Ref, command)()
 	}
-	// Even with no room: this may be a repeat, whose first try took the slots.
+	// Log it even if there is no room: this may be a retry, whose first try took the slots.
 	result, err := c.Change(ctx, command)
 	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
 }
@@ -129,9 +129,8 @@ func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
 	return shares == nil && err == nil
 }
 
-// awaitRoom returns when a layout has room, or has waited for long enough. Steps
-// that have waited start one at a time, or each slot that came free would cost
-// a log entry for every one of them.
+// awaitRoom returns when a layout has room, or after MaxHold. The caller calls started once it has logged the step.
+// Waiting steps start one at a time, since each freed slot would otherwise cost a log entry for every one of them.
 func (s *Service) awaitRoom(ctx context.Context, c *rpc.Call, ref model.Ref, step *state.StartStep) (started func()) {
 	ctx, release := context.WithTimeout(ctx, api.MaxHold)
 	defer release()
@@ -164,12 +163,12 @@ func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.N
 	if err != nil {
 		return api.None{}, err
 	}
-	if placedAs(e, request) && request.Step >= e.Run.Steps {
+	if isPlacement(e, request) && request.Step >= e.Run.Steps {
 		return api.None{}, errNoStep(request)
 	}
 	if kill.Signal != 0 {
 		signal, err := jobspec.SignalOf(kill.Signal, api.Aim{Step: &request.Step, Alone: true})
-		if err == nil && placedAs(e, request) && e.Run.Ended == 0 {
+		if err == nil && isPlacement(e, request) && e.Run.Ended == 0 {
 			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: request.Serial})
 		}
 		return api.None{}, err
@@ -178,7 +177,8 @@ func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.N
 	return api.None{}, err
 }
 
-func placedAs(e describe.Element, step api.StepID) bool {
+// isPlacement reports whether a step's serial is that of the element's latest run.
+func isPlacement(e describe.Element, step api.StepID) bool {
 	return e.Run != nil && e.Run.ID.Serial == step.Serial
 }
 
@@ -223,7 +223,7 @@ func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api
 		request.Serial, request.Step = e.Run.ID.Serial, 0
 	}
 	status := api.StepStatus{StepID: api.StepID{ID: e.Job.Label(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
-	if !placedAs(e, request.StepID) {
+	if !isPlacement(e, request.StepID) {
 		return status, nil
 	}
 	step := view.Step(e.Run.ID.Ref, request.Step)

@@ -50,8 +50,8 @@ func (s *Service) WriteTask(ctx context.Context, c *rpc.Call, request api.WriteR
 	return written, err
 }
 
-// callTaskHost has try call a task's host, again if the task has yet to arrive
-// there. It reports whether the task is over, with nothing left of its streams.
+// callTaskHost calls try with a task's host, and repeats that while the host does not have the task yet.
+// Over reports that the task has ended, and that nothing is left of its streams.
 func (s *Service) callTaskHost(ctx context.Context, c *rpc.Call, step api.StepID, rank uint32,
 	try func(ctx context.Context, host string, id model.TaskID) error) (over bool, err error) {
 	target, _, err := readElement(ctx, c, step.ID)
@@ -61,7 +61,7 @@ func (s *Service) callTaskHost(ctx context.Context, c *rpc.Call, step api.StepID
 	bounded, release := context.WithTimeout(ctx, 2*api.MaxHold+rpc.HostTimeout)
 	defer release()
 	for tries := newPoll(); ; {
-		// The view comes first: a task that had ended by then cannot be yet to arrive.
+		// Take the view before the call. If it shows the task as ended, a not-found means that the task is gone, not that it has yet to arrive.
 		view := c.Leadership.View()
 		host, id, err := findTask(c, view, target, step, rank)
 		if err != nil {
@@ -88,7 +88,7 @@ func findTask(c *rpc.Call, view *state.State, target model.Target, name api.Step
 	if err != nil {
 		return "", id, err
 	}
-	if !placedAs(e, name) {
+	if !isPlacement(e, name) {
 		return "", id, model.Errorf(model.NotFound, "that placement of job %s is gone", target)
 	}
 	step := view.Step(e.Run.ID.Ref, name.Step)

@@ -8,7 +8,7 @@ import (
 // maxStepped bounds the elements that one control or modify names by ranges with a step. Each may become a range of its own in the state.
 const maxStepped = 1_000_000
 
-// withoutRepeats names each whole job once. ParseIDs bounds the elements that other ids list.
+// withoutRepeats drops repeats of a whole job. Repeats of elements stay, since ParseIDs bounds their number.
 func withoutRepeats(targets []model.Target) (distinct []model.Target) {
 	whole := map[model.JobID]bool{}
 	for _, target := range targets {

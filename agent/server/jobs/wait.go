@@ -42,8 +42,8 @@ func (s *Service) WaitForJobs(ctx context.Context, c *rpc.Call, request api.Wait
 	return watch.Progress(view), ctx.Err()
 }
 
-// awaitJob looks at each view in which a job has changed, and returns the first
-// for which done is true or, once ctx ends, the latest.
+// awaitJob waits for a view for which done is true, and checks again whenever the job changes.
+// If ctx ends first, it returns the latest view.
 func (s *Service) awaitJob(ctx context.Context, id model.JobID, done func(*state.State) bool) *state.State {
 	for machine := s.Node.FSM(); ; {
 		changed := machine.JobChanged(id)
@@ -57,8 +57,8 @@ func (s *Service) awaitJob(ctx context.Context, id model.JobID, done func(*state
 	}
 }
 
-// poll paces the tries of a call that waits for something on a host, of which
-// the state shows nothing.
+// poll backs off between the tries of a call that waits for something on a host,
+// such as new output, which changes nothing in the state.
 type poll struct {
 	until time.Time
 	pause time.Duration
@@ -71,7 +71,7 @@ const (
 
 func newPoll() poll { return poll{until: time.Now().Add(api.MaxHold), pause: shortestPause} }
 
-// again pauses, or until the job changes, and reports whether there is time for another try.
+// again waits for the pause to pass or the job to change, and reports whether there is time for another try.
 func (p *poll) again(ctx context.Context, changed <-chan struct{}) bool {
 	select {
 	case <-time.After(p.pause):

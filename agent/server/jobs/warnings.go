@@ -10,10 +10,10 @@ import (
 	"xce/sched"
 )
 
-// optionWarnings names those of a job's options that do nothing, or less than they seem to.
+// optionWarnings returns a warning for each of a job's options that does nothing, or less than it seems to.
 func optionWarnings(view *state.State, job *model.Job) (warnings []string) {
 	request := job.Request
-	if job.Frontend != "" { // Slurm's commands say what Slurm's do
+	if job.Frontend != "" { // Slurm's commands print only the warnings that Slurm prints
 		return nil
 	}
 	unknown := func(names []string) []string {
@@ -29,7 +29,7 @@ func optionWarnings(view *state.State, job *model.Job) (warnings []string) {
 		}
 	}
 	warn("--avoid", unknown(request.Avoid))
-	if names := unknown(request.On); len(names) < len(request.On) { // or the job cannot start, which is said already
+	if names := unknown(request.On); len(names) < len(request.On) { // if all are unknown, warningsFor says that the job cannot start
 		warn("--on", names)
 	}
 	switch warning := job.Warning; {
@@ -43,7 +43,7 @@ func optionWarnings(view *state.State, job *model.Job) (warnings []string) {
 	return warnings
 }
 
-// warningsFor says where a job will not do what its owner may expect.
+// warningsFor returns the warnings for a job that has just been submitted or modified.
 func warningsFor(view *state.State, job *model.Job, prioritySet bool) (warnings []string) {
 	if len(job.Waiting) > 0 {
 		if why := sched.Impossible(view, job.Request); why != "" {

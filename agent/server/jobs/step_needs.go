@@ -10,9 +10,9 @@ import (
 	"xce/fsm/state"
 )
 
-// inherit gives a step what it takes from its job's launch.
+// inherit gives a step its job's MPI and container, unless the step says otherwise.
 func inherit(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
-	// A step on one chosen host is a helper, such as mpirun's daemon, and no world of ranks.
+	// A step on one chosen host is a helper, such as mpirun's daemon, and its task is not an MPI rank.
 	if r.MPI == "" && r.Host == "" && r.Rank == nil {
 		launch.MPI = job.MPI
 	}
@@ -25,8 +25,8 @@ func inherit(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
 	return err
 }
 
-// stepContainer returns what a step runs in, given its own container and its job's. One that names
-// no other image gets the job's, with its own mounts and directory laid over that.
+// stepContainer returns the container that a step runs in. A step that names no other image
+// or container gets its job's, with the step's mounts and settings added.
 func stepContainer(own, job *model.Container) (*model.Container, error) {
 	switch {
 	case own == nil:
@@ -47,7 +47,7 @@ func stepContainer(own, job *model.Container) (*model.Container, error) {
 	return &merged, nil
 }
 
-// checkStepHosts refuses a step if it may run on a host that cannot do what it asks for by name.
+// checkStepHosts refuses a step that may run on a host which lacks a feature that the step asks for.
 func checkStepHosts(view *state.State, run *model.Run, step *state.StartStep) error {
 	feature := step.Launch.NewFeature()
 	if feature == "" || run == nil {
