@@ -30,7 +30,7 @@ type Values struct {
 	request model.Request
 	launch  model.Launch
 	cpuBind model.Confinement // kept apart from the launch's binding, which may be nil
-	logged  state.Modify
+	logged  state.Modify      // the command that a modification becomes
 
 	job     api.Job
 	details api.Details
@@ -43,7 +43,7 @@ func NewForm() *Form {
 	return f
 }
 
-// forms spares a server the making of the rows for each job that it checks or describes.
+// forms holds empty forms, so that a server need not build the rows again for each job that it checks or describes.
 var forms = sync.Pool{New: func() any { return NewForm() }}
 
 func borrowForm() *Form { return forms.Get().(*Form) }

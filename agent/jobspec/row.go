@@ -39,12 +39,12 @@ type plain[T any] = row[T, T]
 
 // option is a row of any type.
 type option interface {
-	asFlag() Flag
-	store() error
-	takeModified() bool
-	addToPatch()
-	describe(private bool)
-	line(Section) (label string, value any)
+	asFlag() Flag                           // its name is empty if the option has no flag
+	store() error                           // checks given, and sets stored
+	takeModified() bool                     // copies modify to given, and reports whether it was set
+	addToPatch()                            // copies stored to patch
+	describe(private bool)                  // sets shown from stored
+	line(Section) (label string, value any) // the label is empty if the option is not set, or is in another section
 }
 
 // Flag is an option as the commands take it.
@@ -103,7 +103,6 @@ func (r *row[V, S]) store() (err error) {
 	return err
 }
 
-// takeModified copies the option from the form's Modify to its Submit, and reports whether it was there.
 func (r *row[V, S]) takeModified() bool {
 	if r.modify == nil || reflect.ValueOf(r.modify).Elem().IsZero() {
 		return false
@@ -143,11 +142,12 @@ func (r *row[V, S]) describe(private bool) {
 }
 
 func (r *row[V, S]) line(section Section) (label string, value any) {
-	switch {
-	case r.section != section:
+	switch field := reflect.ValueOf(cmp.Or(r.listed, any(r.shown))).Elem(); {
+	case r.section != section || field.IsZero():
 		return "", nil
 	case r.format != nil:
 		return r.label, r.format(*r.shown)
+	default:
+		return r.label, field.Interface()
 	}
-	return r.label, reflect.ValueOf(cmp.Or(r.listed, any(r.shown))).Elem().Interface()
 }

@@ -40,7 +40,7 @@ func Details(spec *model.Spec, request *model.Request, private bool) *api.Detail
 	return d
 }
 
-// Lines yields the label and the value of each of a job's options in a section.
+// Lines yields the label and the value of each option in a section that a job has set.
 func Lines(job *api.Job, section Section) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		f := borrowForm()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -101,7 +100,6 @@ func addOptions(page *render.Page, job *api.Job, section jobspec.Section) {
 	}
 }
 
-// formatOption returns "" for an option that is not set.
 func formatOption(value any) string {
 	switch value := value.(type) {
 	case bool:
@@ -117,7 +115,7 @@ func formatOption(value any) string {
 	case *api.Warning:
 		return formatWarning(value)
 	}
-	return format.OnlyIf(!reflect.ValueOf(value).IsZero(), fmt.Sprint(value))
+	return fmt.Sprint(value)
 }
 
 // addSize describes a job's slots, memory and other resources. Each of these lines depends on several options.
