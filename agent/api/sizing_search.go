@@ -32,7 +32,9 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 	if err := s.check(); err != nil {
 		return err
 	}
-	s.Fill(&r.Options)
+	if s.Fill(&r.Options); !s.inRange(r.Options) {
+		return model.Errorf(model.Invalid, "the job needs %d hosts, and max_hosts is %d", r.Hosts, s.MaxHosts)
+	}
 	if r.Sizing = nil; len(s.Queues) == 0 {
 		s.Queues = []string{r.Queue}
 	}
@@ -78,8 +80,6 @@ func (s Sizing) check() error {
 		return model.Errorf(model.Invalid, "the numbers in a sizing cannot be negative")
 	case max(s.GPUs, s.GPUsPerHost, s.GPUsPerTask) > model.MaxAmount:
 		return model.Errorf(model.Invalid, "GPUs must be from 0 to %d", int64(model.MaxAmount))
-	case s.MaxHosts > 0 && s.Complete(0).MinHosts > s.MaxHosts:
-		return model.Errorf(model.Invalid, "the job needs %d hosts, and max_hosts is %d", s.Complete(0).MinHosts, s.MaxHosts)
 	case s.MemPerHost > 0 && s.MemPerSlot > 0 || s.MemPerGPU > 0 && (s.MemPerHost > 0 || s.MemPerSlot > 0):
 		return model.Errorf(model.Invalid, "ask for memory in one way: for each host, each slot or each GPU")
 	}
@@ -99,6 +99,9 @@ func (s sizeSearch) onHosts(job Options, hosts int32) (Options, int64) {
 	return job, gpus
 }
 
+// inRange is false if a job's counts disagree, so that it needs more hosts than it was offered.
+func (s sizeSearch) inRange(job Options) bool { return s.MaxHosts == 0 || job.Hosts <= s.MaxHosts }
+
 // tooBig and fits are both false for a job that is refused, as for its time limit.
 func (s sizeSearch) tooBig(job Options) bool {
 	reply, err := s.try(job)
@@ -113,7 +116,11 @@ func (s sizeSearch) fits(job Options) bool {
 // addHostsToFit takes the fewest hosts of the range on which a given number of tasks could fit.
 func (s sizeSearch) addHostsToFit(job Options) Options {
 	for tries := 0; job.Hosts < min(s.MaxHosts, s.Tasks) && tries < maxExtraHosts && s.tooBig(job); tries++ {
-		job, _ = s.onHosts(job, job.Hosts+1)
+		wider, _ := s.onHosts(job, job.Hosts+1)
+		if !s.inRange(wider) {
+			break
+		}
+		job = wider
 	}
 	return job
 }
@@ -136,7 +143,7 @@ func (s sizeSearch) spreadGPUs(job Options) Options {
 		return job
 	}
 	for hosts := job.Hosts + 1; hosts <= most; hosts++ {
-		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.fits(wider) {
+		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.inRange(wider) && s.fits(wider) {
 			return wider
 		}
 	}
@@ -153,10 +160,10 @@ func (s sizeSearch) takeFreeHosts(job Options) Options {
 	sort.Search(int(most-job.Hosts), func(more int) (tooMany bool) {
 		wider, _ := s.onHosts(job, job.Hosts+1+int32(more))
 		reply, err := s.try(wider)
-		if err == nil && reply.HasRoom {
+		if tooMany = err != nil || !reply.HasRoom || !s.inRange(wider); !tooMany {
 			widest = wider
 		}
-		return err != nil || !reply.HasRoom
+		return tooMany
 	})
 	return widest
 }

@@ -41,6 +41,7 @@ func TestChooseSize(t *testing.T) {
 		{Sizing{MinHosts: 1, MaxHosts: 2, TasksPerHost: 2}, " 4/2 0,0,0 [SLURM_NTASKS=4]"},
 		{Sizing{MinHosts: 1, MaxHosts: 4, Tasks: 6, FewestHosts: true}, " 6/2 0,0,0 [SLURM_NTASKS=6]"},
 		{Sizing{MinHosts: 1, MaxHosts: 4, Tasks: 13}, " 13/4 0,0,0 [SLURM_NTASKS=13]"},
+		{Sizing{MinHosts: 1, MaxHosts: 3, Tasks: 8, GPUs: 5, TasksPerGPU: 1}, " 8/2 0,5,0 [SLURM_NTASKS=8]"},
 		{Sizing{GPUs: 4}, " 2/2 2,0,0 [SLURM_NTASKS=2]"},
 		{Sizing{GPUs: 3}, " 2/2 0,3,0 [SLURM_NTASKS=2]"},
 		{Sizing{GPUs: 9}, " 1/1 9,0,0 [SLURM_NTASKS=1]"},

@@ -2,7 +2,6 @@ package attach
 
 import (
 	"context"
-	"os/signal"
 	"time"
 
 	"xce/agent/api"
@@ -13,8 +12,6 @@ import (
 func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.StepStatus, error) {
 	ctx, watch := s.watchSignals(ctx)
 	defer watch.stop()
-	relayed := s.collectRelayed()
-	defer signal.Stop(relayed)
 
 	request.Attach, request.Terminal = true, s.window()
 	step, err := s.startStep(ctx, request)
@@ -39,8 +36,7 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 	if s.React == nil {
 		sendInterrupt = kill
 	}
-	watch.forward("the step", sendInterrupt, kill)
-	s.relay(ctx, relayed, send)
+	watch.forward(ctx, "the step", send, sendInterrupt, kill)
 
 	ranks, err := s.countRanks(ctx, request, step)
 	if err != nil {
@@ -59,18 +55,18 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32) error {
 	aim := api.Aim{Step: &step.Step, Alone: s.Alone}
 	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
-	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker controls no job, but does its job's steps
+	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker may not control jobs, but may signal the steps of the job that it runs in
 		_, err = api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
 	}
 	return err
 }
 
-// startStep waits, if it is called from within a job, for an agent that is
-// being restarted: the job has outlived it, and should not fail for that.
+// startStep starts a step. Within a job it retries while the local agent
+// restarts, since jobs outlive their agent and should not fail for that.
 func (s *Session) startStep(ctx context.Context, request api.StepStartRequest) (api.StepID, error) {
 	for began := time.Now(); ; time.Sleep(retryPause) {
 		step, err := api.StepStart.Call(ctx, s.Client, request)
-		// Before its timeout, a client gives up only on a request that nobody has seen.
+		// A client gives up before its timeout only if the request was never sent, so a retry is safe.
 		unsent := model.KindOf(err) == model.Unavailable && ctx.Err() == nil && time.Since(began) < s.Client.Timeout
 		if !unsent || request.Attempt == 0 {
 			return step, err
@@ -85,7 +81,7 @@ func (s *Session) countRanks(ctx context.Context, request api.StepStartRequest, 
 	if !request.EachTask && (request.Host != "" || request.Rank != nil) {
 		return 1, nil
 	}
-	// StepWait knows too, but holds its answer while the step runs.
+	// StepWait also has the count, but does not answer while the step runs.
 	job, err := callWithRetry(ctx, s, api.JobShow, api.JobRequest{ID: step.ID})
 	if err == nil && job.Details != nil {
 		for _, known := range job.Steps {

@@ -33,13 +33,13 @@ func (s *Session) sendInput(ctx context.Context, step api.StepID, ranks int, fai
 	var writers sync.WaitGroup
 	defer writers.Wait()
 	for _, rank := range unfed {
-		writers.Go(func() { // if this fails, so do the writes to the others
+		writers.Go(func() { // this only closes the input; if it fails, so do the writes to the fed ranks
 			_ = s.feed(ctx, api.WriteRequest{StepID: step, Rank: rank}, func(int64) ([]byte, bool, error) { return nil, true, nil }, func(int64) {})
 		})
 	}
 	tooNew := sync.OnceFunc(func() { s.note("warning: %v", errInputTooNew) })
 	for i, rank := range fed {
-		most := int64(readSize) // the first is often the only one that reads
+		most := int64(readSize) // the first rank is often the only one that reads
 		if i > 0 {
 			most = min(max(maxInFlight/int64(len(fed)), 4<<10), readSize)
 		}
@@ -77,7 +77,7 @@ func (s *Session) feed(ctx context.Context, request api.WriteRequest, at func(of
 			return nil
 		}
 		if request.EOF {
-			time.Sleep(retryPause) // it had no room for the end of input yet
+			time.Sleep(retryPause) // the task had no room for the end of input yet
 		}
 	}
 }

@@ -18,46 +18,46 @@ const (
 	maxRecent = 4 << 20
 	// maxLag is how far a rank may fall behind before it holds the others up.
 	maxLag = 1 << 30
-	// stallAfter is how long the others wait for a rank that takes nothing, before its input goes to a file.
+	// stallAfter is how long the other ranks wait for one that reads nothing, before its input goes to a file.
 	stallAfter = time.Second / 2
 )
 
 // inputBuffer holds standard input from the slowest rank's offset on, and reads only a little ahead of the
 // fastest rank. Input that one attempt has not consumed goes to the next.
 type inputBuffer struct {
-	start sync.Once
-	moved chan struct{} // signalled when an offset has changed
+	start         sync.Once
+	offsetChanged chan struct{} // signalled when an offset has changed
 
-	mu      sync.Mutex
-	grown   chan struct{}    // closed and replaced when there is more, or the end
-	offsets map[uint32]int64 // of the ranks that still take input
-	taken   int64            // the highest that any has had
-	recent  []byte           // what is just before end; its bytes never change
-	spill   *os.File         // what is before that, at its offset modulo maxLag
-	end     int64
-	ended   bool
-	err     error // why it ended
+	mu            sync.Mutex
+	grown         chan struct{}    // closed and replaced when input has been read, or has ended
+	offsets       map[uint32]int64 // of the ranks that still take input
+	highestOffset int64            // the highest offset that any rank has reached
+	recent        []byte           // the input just before end; its bytes never change
+	spill         *os.File         // older input, at its offset modulo maxLag
+	end           int64
+	ended         bool
+	err           error // why it ended
 }
 
 // begin registers the ranks of a new placement, and returns the offset from which they read.
 func (b *inputBuffer) begin(from io.Reader, ranks []uint32, onBlocked func(rank uint32)) int64 {
 	b.start.Do(func() {
-		b.moved, b.grown = make(chan struct{}, 1), make(chan struct{})
-		go b.read(from, sync.OnceFunc(func() { _, rank, _ := b.span(); onBlocked(rank) }))
+		b.offsetChanged, b.grown = make(chan struct{}, 1), make(chan struct{})
+		go b.read(from, sync.OnceFunc(func() { _, rank, _ := b.progress(); onBlocked(rank) }))
 	})
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.offsets = map[uint32]int64{}
 	for _, rank := range ranks {
-		b.offsets[rank] = b.taken
+		b.offsets[rank] = b.highestOffset
 	}
 	b.notify()
-	return b.taken
+	return b.highestOffset
 }
 
 func (b *inputBuffer) notify() {
 	select {
-	case b.moved <- struct{}{}:
+	case b.offsetChanged <- struct{}{}:
 	default:
 	}
 }
@@ -65,7 +65,7 @@ func (b *inputBuffer) notify() {
 func (b *inputBuffer) advance(rank uint32, offset int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.offsets[rank], b.taken = offset, max(b.taken, offset)
+	b.offsets[rank], b.highestOffset = offset, max(b.highestOffset, offset)
 	b.notify()
 }
 
@@ -76,7 +76,7 @@ func (b *inputBuffer) leave(rank uint32) {
 	b.notify()
 }
 
-// at waits for the input from an offset on, and returns up to so much of it, or that it ends there.
+// at waits for the input from an offset on, and returns up to most bytes of it. Last is set if the input ends at the offset.
 func (b *inputBuffer) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -126,11 +126,11 @@ func (b *inputBuffer) read(from io.Reader, onBlocked func()) {
 	}
 }
 
-// span returns the lowest offset and its rank, and whether some rank is about to need more.
-func (b *inputBuffer) span() (slowest int64, rank uint32, wanted bool) {
+// progress returns the lowest offset and its rank, and whether some rank is about to need more.
+func (b *inputBuffer) progress() (slowest int64, rank uint32, wanted bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	slowest, rank = b.taken, math.MaxUint32
+	slowest, rank = b.highestOffset, math.MaxUint32
 	for other, offset := range b.offsets {
 		if offset < slowest || offset == slowest && other < rank {
 			slowest, rank = offset, other
@@ -140,10 +140,10 @@ func (b *inputBuffer) span() (slowest int64, rank uint32, wanted bool) {
 	return slowest, rank, wanted
 }
 
-// awaitRoom returns when more input is wanted, and there is memory for it. Only its goroutine changes recent and end.
+// awaitRoom returns when more input is wanted, and there is memory for it. It reads recent and end without the lock, since only this goroutine changes them.
 func (b *inputBuffer) awaitRoom(onBlocked func()) {
 	for last, since := int64(-1), time.Now(); ; {
-		slowest, _, wanted := b.span()
+		slowest, _, wanted := b.progress()
 		if slowest != last {
 			last, since = slowest, time.Now()
 		}
@@ -165,7 +165,7 @@ func (b *inputBuffer) awaitRoom(onBlocked func()) {
 			onBlocked()
 		}
 		select {
-		case <-b.moved:
+		case <-b.offsetChanged:
 		case <-stalled:
 		}
 	}

@@ -79,7 +79,7 @@ func (s *stream) flush() {
 	s.partial = s.partial[:0]
 }
 
-// close follows a task's last output.
+// close is called after a task's last output.
 func (s *stream) close() {
 	s.flush()
 	if lines, ok := s.to.(LineEnder); ok && lines.MidLine() {
@@ -87,5 +87,5 @@ func (s *stream) close() {
 	}
 }
 
-// LineEnder is a writer, of Session.Outputs, whose last line must be ended if its task does not.
+// LineEnder is a writer from Session.Outputs that needs a final newline, if its task wrote none.
 type LineEnder interface{ MidLine() bool }

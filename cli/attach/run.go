@@ -2,7 +2,6 @@ package attach
 
 import (
 	"context"
-	"os/signal"
 	"time"
 
 	"xce/agent/api"
@@ -16,8 +15,6 @@ const explainAfter = time.Second
 func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, error) {
 	ctx, watch := s.watchSignals(ctx)
 	defer watch.stop()
-	relayed := s.collectRelayed()
-	defer signal.Stop(relayed)
 
 	request.Attach, request.Terminal = true, s.window()
 	reply, err := api.JobSubmit.Call(ctx, s.Client, request)
@@ -29,7 +26,7 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	}
 	id := reply.IDs[0]
 	if reply.Existing {
-		// Whoever submitted it has its streams, and decides when it ends.
+		// The client that submitted the job has its streams, so signals to this process must not end the job.
 		watch.stop()
 		s.note("job %s already has this key; waiting for it, without its output", id)
 		return s.awaitEnd(context.WithoutCancel(ctx), id)
@@ -46,8 +43,7 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	send := func(signal int32) error {
 		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: api.Aim{Alone: s.Alone}})
 	}
-	watch.forward("job "+id, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
-	s.relay(ctx, relayed, send)
+	watch.forward(ctx, "job "+id, send, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
 
 	if err := s.followAttempts(ctx, id); err != nil {
 		return api.Job{}, watch.killAfterError(err)
@@ -76,8 +72,8 @@ func (s *Session) followAttempts(ctx context.Context, id string) error {
 	}
 }
 
-// awaitPlacement returns the job's first placement after a given one, or none
-// if the job has ended. It may explain a wait that is not short.
+// awaitPlacement returns the job's first placement with a serial above after, or a zero status
+// if the job has ended. With explain, it tells the user why a long wait is needed.
 func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, explain bool) (api.StepStatus, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -23,12 +23,12 @@ const (
 
 // Session attaches this process to one job or step.
 type Session struct {
-	// Client's Timeout bounds the start and any kill. In between, the session
-	// retries through outages of any length.
+	// Client's Timeout bounds the submit and any kill. All other calls
+	// are retried through outages of any length.
 	Client         *api.Client
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Note tells the user one thing.
+	// Note prints one line for the user.
 	Note func(format string, args ...any)
 	// Quiet leaves out warnings, and notes on waiting and starting again.
 	Quiet bool
@@ -44,7 +44,7 @@ type Session struct {
 	React func(received os.Signal) Reaction
 	// Feeds, if set, picks the ranks that each get all of Stdin, in place of rank 0. The command must have EachInput.
 	Feeds func(rank uint32) bool
-	// Stragglers, if set, is called StragglerWait after the first task has ended, if others have not. Those are then killed.
+	// Stragglers, if set, is called StragglerWait after the first task has ended, if other tasks have not. The session then kills them.
 	Stragglers    func()
 	StragglerWait time.Duration
 
@@ -52,9 +52,9 @@ type Session struct {
 	Outputs func(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error)
 	// Waiting, if set, is called once if the job or step does not start soon, in place of a note.
 	Waiting func(job string)
-	// Created, if set, is told of the step or, with no serial, of the job, as soon as that exists.
+	// Created, if set, is called as soon as the step or the job exists. For a job, the serial is 0.
 	Created func(api.StepID)
-	// Placed, if set, is called before the streams of each placement are carried.
+	// Placed, if set, is called for each placement of the job, before its input and output are copied.
 	Placed func(job string)
 
 	// Last is the latest step that was followed, as it ended.
@@ -68,7 +68,7 @@ type Session struct {
 	placed  atomic.Pointer[api.StepID] // while a step's tasks exist, so that a signal can reach them
 }
 
-// ExitStatus ends a command that has already said all that it has to.
+// ExitStatus is an error that only sets the exit status, since any message has been printed.
 type ExitStatus int
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -83,7 +83,7 @@ func (s *Session) noteUnlessQuiet(format string, args ...any) {
 	}
 }
 
-// callOnce makes one call, for as long as a failover could take.
+// callOnce makes one call, with a timeout that outlasts a failover.
 func callOnce[Request, Reply any](ctx context.Context, s *Session, endpoint api.Endpoint[Request, Reply], request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -24,28 +24,29 @@ const (
 // Reaction is what a signal to this process does to the tasks. 0 is nothing.
 type Reaction uint8
 
-// The reactions, of which Interrupt may go with another.
+// The reactions. Interrupt may be combined with either of the others.
 const (
 	Interrupt Reaction = 1 << iota // SIGINT
-	Kill                           // with the cluster's grace
+	Kill                           // with the cluster's grace period
 	Abort                          // SIGKILL
 )
 
 // signalHandler turns this process's signals into controls. The first Ctrl-C is
-// passed on, the next kills, and one more leaves without waiting.
+// passed on, the second kills, and the third exits without waiting.
 type signalHandler struct {
 	session *Session
 	signals chan os.Signal
-	started chan struct{} // closed once the fields below are set
+	relayed chan os.Signal // holds the signals of Session.Relay, from before there is a task to send them to
+	started chan struct{}  // closed once the fields below are set
 	cancel  context.CancelCauseFunc
 
-	what            string
+	what            string // "job 17" or "the step", for messages
 	interrupt, kill func() error
 }
 
-// watchSignals returns a context that ends if the session is to be given up.
+// watchSignals returns a context that ends when a signal or a failed kill makes the session give up.
 func (s *Session) watchSignals(ctx context.Context) (context.Context, *signalHandler) {
-	w := &signalHandler{session: s, signals: make(chan os.Signal, 4), started: make(chan struct{})}
+	w := &signalHandler{session: s, signals: make(chan os.Signal, 4), relayed: make(chan os.Signal, len(s.Relay)), started: make(chan struct{})}
 	ctx, w.cancel = context.WithCancelCause(ctx)
 	s.output.broken, s.watch = make(chan struct{}), w
 
@@ -55,19 +56,35 @@ func (s *Session) watchSignals(ctx context.Context) (context.Context, *signalHan
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(w.signals, syscall.SIGHUP)
 	}
+	for _, relayed := range s.Relay {
+		signal.Notify(w.relayed, relayed)
+	}
 	go w.run(ctx)
 	return ctx, w
 }
 
 func (w *signalHandler) stop() {
 	signal.Stop(w.signals)
+	signal.Stop(w.relayed)
 	w.cancel(nil)
 }
 
-// forward sets the target of the signals, once the job or step exists.
-func (w *signalHandler) forward(what string, interrupt, kill func() error) {
+// forward sets the target of the signals, once the job or step exists, and relays signals to it until ctx ends.
+func (w *signalHandler) forward(ctx context.Context, what string, send func(signal int32) error, interrupt, kill func() error) {
 	w.what, w.interrupt, w.kill = what, interrupt, kill
 	close(w.started)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case received := <-w.relayed:
+				if err := send(int32(received.(syscall.Signal))); err != nil && ctx.Err() == nil {
+					w.session.note("the signal %q was not passed on: %v", received, err)
+				}
+			}
+		}
+	}()
 }
 
 func (w *signalHandler) run(ctx context.Context) {
@@ -90,7 +107,7 @@ func (w *signalHandler) run(ctx context.Context) {
 		}
 		switch ctrlC := received == syscall.SIGINT; {
 		case killed && ctrlC:
-			// Signals can come in pairs, as from timeout(1), and leaving would cancel the kill.
+			// Signals can come in pairs, as from timeout(1), and exiting now would cancel the kill.
 			select {
 			case <-answered:
 			case <-time.After(killGrace):
@@ -152,31 +169,6 @@ func (w *signalHandler) sendKill(kill func() error, answered chan<- struct{}) {
 	if err := kill(); model.KindOf(err) == model.Unavailable {
 		w.cancel(killTriedError{fmt.Errorf("%s may still be running: %w", w.what, err)})
 	}
-}
-
-// collectRelayed keeps the signals of Relay, from before there is a task to send them to.
-func (s *Session) collectRelayed() chan os.Signal {
-	signals := make(chan os.Signal, len(s.Relay))
-	for _, relayed := range s.Relay {
-		signal.Notify(signals, relayed)
-	}
-	return signals
-}
-
-// relay passes signals on until ctx ends.
-func (s *Session) relay(ctx context.Context, signals <-chan os.Signal, send func(signal int32) error) {
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case received := <-signals:
-				if err := send(int32(received.(syscall.Signal))); err != nil && ctx.Err() == nil {
-					s.note("the signal %q was not passed on: %v", received, err)
-				}
-			}
-		}
-	}()
 }
 
 // killTriedError marks an error after which a kill has already been sent.

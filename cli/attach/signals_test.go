@@ -14,7 +14,7 @@ func TestLeavingDoesNotCancelAKillOnItsWay(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			w := &signalHandler{session: new(Session), signals: make(chan os.Signal, 2), started: make(chan struct{}), cancel: cancel}
-			w.forward("job 1", nil, func() error {
+			w.forward(ctx, "job 1", nil, nil, func() error {
 				select {
 				case <-time.After(takes):
 				case <-ctx.Done():

@@ -13,8 +13,8 @@ import (
 
 const keepAliveInterval = 15 * time.Second
 
-// followStep carries a step's streams until it has ended and its output is
-// drained. If its placement is gone, the status is the zero one.
+// followStep copies a step's input and output until the step has ended and its output is
+// drained. If its placement is gone, the status is zero.
 func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (api.StepStatus, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	var writers, readers sync.WaitGroup
@@ -116,9 +116,9 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 		piece, err := callOnce(ctx, s, api.TaskRead, request)
 		switch {
 		case model.KindOf(err) == model.Unavailable:
-			// The cluster will come back, but the host of an ended task may never.
-			again := hostSilent
-			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostSilent || !again {
+			// The cluster will come back, but an ended task's host may not. Give up when that host has failed twice while the cluster answered.
+			wasSilent := hostSilent
+			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostSilent || !wasSilent {
 				if !s.waitToRetry(ctx, err) {
 					return nil
 				}
@@ -159,7 +159,7 @@ func (s *Session) keepOutputAlive(ctx context.Context, next api.ReadRequest) (st
 			case <-ctx.Done():
 				return
 			case <-time.After(keepAliveInterval):
-				_, _ = callOnce(ctx, s, api.TaskRead, next) // the same is read again in its turn
+				_, _ = callOnce(ctx, s, api.TaskRead, next) // copyOutput reads the same data again
 			}
 		}
 	}()

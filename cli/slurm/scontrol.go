@@ -14,6 +14,7 @@ import (
 	"xce/cli/slurm/jobs"
 	"xce/cli/slurm/option"
 	"xce/cli/slurm/report"
+	"xce/fsm/model"
 )
 
 const scontrolUsage = `COMMAND
@@ -85,7 +86,7 @@ func show(c report.Scontrol, words []string) error {
 	case is("hostnames", 5):
 		return showHosts(c, cmp.Or(name, os.Getenv("SLURM_JOB_NODELIST"), os.Getenv("SLURM_NODELIST")), func(hosts []string) []string { return hosts })
 	case is("hostlist", 5):
-		return showHosts(c, name, func(hosts []string) []string { return []string{hostlist.Compress(hosts)} })
+		return showHosts(c, name, func(hosts []string) []string { return []string{model.CompressHosts(hosts)} })
 	case is("hostlistsorted", 9):
 		return showHosts(c, name, func(hosts []string) []string { return []string{report.HostList(hosts)} })
 	}

@@ -18,10 +18,10 @@ type Facts struct {
 	Restarts                string // empty in the first attempt
 	Execs                   string // how many steps were started within the job before this one
 
-	Hosts, HostCount, HostTasks, HostSlots  string // the job's; lists have commas
+	Hosts, HostCount, HostTasks, HostSlots  string // of the job; lists are separated by commas
 	StepHosts, StepHostCount, StepHostTasks string
 
-	Host, HostRank, Slots, MemMB, GPUs, GPUCount string // this host's; it is ranked among the step's
+	Host, HostRank, Slots, MemMB, GPUs, GPUCount string // of this host; HostRank is its rank among the step's hosts
 	Rank, LocalRank, LocalRanks                  string
 }
 
@@ -35,7 +35,7 @@ func (f *Facts) words() map[string]string {
 	}
 }
 
-// CutDerived splits an entry of an environment, if it is a derived one.
+// CutDerived splits an environment entry, and reports whether it has the form NAME:=TEXT.
 func CutDerived(entry string) (name, template string, derived bool) {
 	name, template, _ = strings.Cut(entry, "=")
 	name, derived = strings.CutSuffix(name, ":")
@@ -66,14 +66,14 @@ func (l *Launch) With(entries []string) *Launch {
 	return &changed
 }
 
-// Limits on derived variables. One word may stand for thousands of hosts.
+// Limits on derived variables. They are low, since one {word} may expand to thousands of hosts.
 const (
 	maxDerived       = 256
 	MaxOwnDerived    = 192 // in a job with a front end, which adds its own
 	maxTemplateWords = 16
 )
 
-// Derive returns the values of some derived entries, by name. An unset one is empty.
+// Derive returns the values of some derived entries, by name. A variable to be unset has an empty value.
 func (f *Facts) Derive(entries []string) (map[string]string, error) {
 	if len(entries) > maxDerived {
 		return nil, fmt.Errorf("a job may have %d variables of the form NAME:=TEXT", maxDerived)

@@ -28,14 +28,14 @@ func (f Frontend) Dialect() Dialect {
 	return ""
 }
 
-// SubmittedWith returns the job's front end. The first format has no field for it, so
-// a job that was stored in that is known by the variables that only these commands asked for.
+// SubmittedWith returns the job's front end. Format 1 has no field for it, so
+// such a job is recognized by derived variables that only Slurm's commands put in its environment.
 func (s *Spec) SubmittedWith() Frontend {
 	if s.Frontend != "" || s.Launch == nil {
 		return s.Frontend
 	}
 	switch env, args := s.Launch.Env.String(), s.Launch.Args; {
-	case len(args) == 3 && args[2] == "while sleep 86400; do :; done": // --no-shell, which asked for none
+	case len(args) == 3 && args[2] == "while sleep 86400; do :; done": // salloc --no-shell, which had no such variables
 		return Salloc
 	case !strings.Contains(env, "\x00SLURM_JOBID:={job}") || !strings.Contains(env, "\x00SLURM_RESTART_COUNT:={restarts}"):
 		return ""
@@ -47,8 +47,8 @@ func (s *Spec) SubmittedWith() Frontend {
 	return Salloc
 }
 
-// StepFrontend returns the front end of one of the job's steps, which is the job's for a step in the job's own environment.
-// The first format has no field for it, so a step of that is known by the variables that only srun asked for.
+// StepFrontend returns the front end of one of the job's steps. A step with the job's environment has the job's front end.
+// Format 1 has no field for it, so such a step is recognized by derived variables that only srun put in its environment.
 func (j *Job) StepFrontend(step *Step) Frontend {
 	switch {
 	case step.Frontend != "":

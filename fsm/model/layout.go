@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Layout asks for a step of so many tasks, within an allocation. They are spread
-// evenly as far as the slots allow, and hold those slots against other such steps.
+// Layout describes a step within an allocation. Its tasks are spread
+// evenly as far as the slots allow, and other steps with a layout cannot use those slots.
 type Layout struct {
 	Tasks   int32    `json:"tasks"`
 	Hosts   int32    `json:"hosts"`              // over exactly this many
@@ -24,7 +24,7 @@ type Layout struct {
 	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"`
 
 	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
-	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
+	Overcommit bool `json:"overcommit,omitempty"` // like Overlap, and also allow more tasks than slots
 	// Whole waits for all the job's slots on its hosts, and holds them. Overlap and Overcommit undo it.
 	Whole bool `json:"whole,omitempty" format:"2"`
 }
@@ -54,9 +54,9 @@ func (l *Layout) Held() int64 {
 	return l.Slots
 }
 
-// Place returns each rank's place in the allocation, given for each share the slots that a task
-// takes, or nil for Slots, and the slots and GPUs that other steps hold. It returns none if the
-// step must wait for those to end, and an error if it could never start. On must be sorted.
+// Place returns, for each rank, the index of its share in the allocation. Each, busy and taken are indexed by share:
+// the slots that one task takes there (nil for l.Slots), and the slots and the GPUs that other steps hold. It returns
+// nil if the step must wait for other steps to end, and an error if it could never start. l.On must be sorted.
 func (l *Layout) Place(allocation Allocation, each, busy []int64, taken GPUSets) ([]int32, error) {
 	hosts := slices.Sorted(slices.Values(allocation.Hosts()))
 	for _, host := range l.On {
@@ -81,7 +81,7 @@ func (l *Layout) Place(allocation Allocation, each, busy []int64, taken GPUSets)
 	return l.spread(l.room(allocation, each, busy, taken)), nil
 }
 
-// opening is room for so many tasks on one share.
+// opening is the free room on one share: how many tasks fit, and how many GPUs are free.
 type opening struct{ share, tasks, gpus int32 }
 
 func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) (openings []opening) {
@@ -106,7 +106,7 @@ func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) 
 	return openings
 }
 
-// spread takes the first hosts if they will do, and else the roomiest.
+// spread places the tasks on the first hosts if they fit there, and else on the hosts with most room.
 func (l *Layout) spread(openings []opening) []int32 {
 	if len(openings) < int(l.Hosts) {
 		return nil
@@ -122,6 +122,7 @@ func (l *Layout) spread(openings []opening) []int32 {
 	return l.dealToFirst(openings)
 }
 
+// dealToFirst places the tasks on the first l.Hosts openings, or returns nil if they do not fit.
 func (l *Layout) dealToFirst(openings []opening) []int32 {
 	var gpus int64
 	for _, open := range openings[:l.Hosts] {
@@ -162,7 +163,7 @@ func deal(openings []opening, tasks int32) (shares []int32) {
 }
 
 // Occupy returns the busy slots of an allocation after tasks of the step have taken theirs on
-// some shares or, with a sign of -1, given them back. It is nil if none are.
+// some shares or, with a sign of -1, given them back. It returns nil if no slot is busy.
 func (s *Step) Occupy(busy []int64, allocation Allocation, shares []int32, sign int64) []int64 {
 	if s.Terms.Held == 0 {
 		return busy

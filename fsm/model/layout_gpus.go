@@ -2,10 +2,10 @@ package model
 
 import "slices"
 
-// GPUSets lists some of an allocation's GPUs: for each share, their places among its own, in order.
+// GPUSets lists some of an allocation's GPUs: for each share, sorted indexes into that share's GPUs.
 type GPUSets [][]int32
 
-// On returns those of one share.
+// On returns the indexes for one share.
 func (g GPUSets) On(share int32) []int32 {
 	if g == nil {
 		return nil
@@ -16,7 +16,7 @@ func (g GPUSets) On(share int32) []int32 {
 // GPUs returns the ids of the share's GPUs.
 func (s *Share) GPUs() []string { return s.DevicesOf(GPU) }
 
-// WithGPUs returns the share as a task sees it that has only these of its GPUs.
+// WithGPUs returns the share with only the given GPUs, as a task sees it.
 func (s Share) WithGPUs(ids []string) Share {
 	s.Devices = slices.Clone(s.Devices)
 	for i := range s.Devices {
@@ -30,7 +30,7 @@ func (s Share) WithGPUs(ids []string) Share {
 // WantsGPUs reports whether the step sees only some of the job's GPUs.
 func (l *Layout) WantsGPUs() bool { return l != nil && (l.GPUs != nil || l.TasksPerGPU > 0) }
 
-// tasksWithin returns how many of so many tasks a host's free GPUs will do for.
+// tasksWithin returns how many tasks, up to the given number, a host's free GPUs are enough for.
 func (l *Layout) tasksWithin(free, tasks int64) int64 {
 	switch {
 	case l.TasksPerGPU > 0:
@@ -62,7 +62,7 @@ func (l *Layout) ChooseGPUs(allocation Allocation, shares []int32, taken GPUSets
 	return chosen
 }
 
-// countGPUs returns how many the step gets on each share.
+// countGPUs returns how many GPUs the step gets on each share.
 func (l *Layout) countGPUs(allocation Allocation, shares []int32, taken GPUSets) []int64 {
 	counts := make([]int64, len(allocation.Shares))
 	if l.GPUsInAll {
@@ -91,8 +91,8 @@ func (l *Layout) countGPUs(allocation Allocation, shares []int32, taken GPUSets)
 	return counts
 }
 
-// For returns the layout as a controller of a format can take it. The first knows only the same number of GPUs for each host or task,
-// and steps that hold just their tasks' slots.
+// For returns the layout as a controller of a format can take it. Format 1 knows only equal numbers of GPUs for each host or task,
+// and only steps that hold just their tasks' slots.
 func (l *Layout) For(format uint8) *Layout {
 	if format >= Format2 || l == nil {
 		return l

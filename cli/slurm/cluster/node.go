@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"xce/agent/api"
-	"xce/cli/slurm/hostlist"
 	"xce/cli/slurm/report"
 	"xce/fsm/model"
 )
@@ -25,11 +24,12 @@ func nodesAndQueues(s *report.Session) (nodes []*node, queues []api.Queue, err e
 	for _, worker := range workers {
 		nodes = append(nodes, &node{worker})
 	}
-	slices.SortFunc(nodes, func(a, b *node) int { return hostlist.Compare(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b *node) int { return model.CompareHosts(a.Name, b.Name) })
 	queues, err = api.QueueList.Call(s.Ctx, s.Client, api.None{})
 	return nodes, queues, err
 }
 
+// in reports whether the node has the labels that a queue requires.
 func (n *node) in(queue *api.Queue) bool {
 	for key, wanted := range queue.Require {
 		if value, has := n.Labels[key]; !has || value != wanted {
@@ -43,10 +43,10 @@ func (n *node) cpus() api.Resource { return n.Resources[model.Slots] }
 
 func (n *node) memory() api.Resource { return n.Resources[model.Mem] }
 
-// shape is a node's sockets, the cores in each, and the threads in each of those.
+// shape is the number of sockets, of cores per socket, and of threads per core.
 type shape struct{ sockets, cores, threads int64 }
 
-// shape makes each slot a socket where the host does not say, as Slurm does with a node that only has CPUs.
+// shape makes each slot a socket if the host reports no topology, as Slurm does for a node with only CPUs=.
 func (n *node) shape() shape {
 	t := n.Topology
 	if t == nil {
@@ -62,7 +62,7 @@ func (n *node) usable() bool { return n.State == model.WorkerOK || n.State == mo
 // nodeState is a Slurm node state in its three forms.
 type nodeState struct {
 	short, long, flags string
-	rank               int // sinfo lists them from the highest
+	rank               int // sinfo lists the highest rank first
 }
 
 func (n *node) state() nodeState {
@@ -115,7 +115,7 @@ func (n *node) inState(word string) (bool, error) {
 	return false, fmt.Errorf("%s: %.40q; use idle, mixed, allocated, drain, drained, draining, down or no_respond", "Bad state string", word)
 }
 
-// gres lists a node's named resources: what it has, or what is in use.
+// gres lists a node's named resources: their totals or, with used, the amounts in use.
 func (n *node) gres(format string, used bool) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(n.Resources)) {

@@ -64,7 +64,8 @@ func Sacctmgr(s *report.Session, args []string) error {
 	return report.Unsupported("entity", words[1])
 }
 
-// list prints rows under the conditions in words. A bare word is added to names.
+// list prints the rows that match the conditions in words. A word without = is added to names.
+// Fallback is the default format, and more is added to it by withassoc.
 func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), fallback, more string) error {
 	var clusters []string
 	for _, word := range words {
@@ -117,7 +118,7 @@ func (c *sacctmgr) listOne(name string) func() ([]association, error) {
 	}
 }
 
-// known returns the users or projects that have run jobs or have shares, and some more.
+// known returns the users or projects that have run jobs or have shares, and the names in more.
 func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]string, error) {
 	usage, err := api.UsageReport.Call(c.Ctx, c.Client, api.UsageRequest{By: by})
 	names := slices.AppendSeq(slices.Clone(more), maps.Keys(shares))
@@ -129,13 +130,13 @@ func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]
 }
 
 func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
-	var real []string
+	var existing []string
 	for _, who := range c.users {
 		if name, _, found := compat.LookUpUser(who); found {
-			real = append(real, name)
+			existing = append(existing, name)
 		}
 	}
-	if users, err = c.known("user", c.Policy.UserShares, append(real, compat.Me())...); err != nil {
+	if users, err = c.known("user", c.Policy.UserShares, append(existing, compat.Me())...); err != nil {
 		return nil, nil, err
 	}
 	limits, err := api.LimitList.Call(c.Ctx, c.Client, api.None{})
@@ -147,7 +148,7 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 		projects = append(projects, limit.Match["projects"]...)
 	}
 	accounts, err = c.known("project", c.Policy.ProjectShares, projects...)
-	return slices.DeleteFunc(users, func(name string) bool { return !report.Matches(c.users, name) && !slices.Contains(real, name) }),
+	return slices.DeleteFunc(users, func(name string) bool { return !report.Matches(c.users, name) && !slices.Contains(existing, name) }),
 		slices.DeleteFunc(accounts, func(name string) bool { return !report.Matches(c.accounts, name) }), err
 }
 

@@ -34,7 +34,7 @@ func ShowNodes(c report.Scontrol, list string) error {
 		c.None("nodes")
 	}
 	for _, name := range names {
-		i, found := slices.BinarySearchFunc(nodes, name, func(n *node, name string) int { return hostlist.Compare(n.Name, name) })
+		i, found := slices.BinarySearchFunc(nodes, name, func(n *node, name string) int { return model.CompareHosts(n.Name, name) })
 		if !found {
 			return c.NotFound("Node", name)
 		}
@@ -115,7 +115,7 @@ type reservation struct {
 	nodes                       []*node
 }
 
-// loadReservations returns those that are not over, or else says that there are none.
+// loadReservations returns the reservations that have not ended. If there are none, it adds a line that says so.
 func loadReservations(s *report.Session) (reservations []reservation, err error) {
 	nodes, _, err := nodesAndQueues(s)
 	if err == nil {

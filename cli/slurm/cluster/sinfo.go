@@ -21,9 +21,9 @@ type sinfo struct {
 
 // nodeSet is one line: nodes of a partition that look alike.
 type nodeSet struct {
-	queue *api.Queue
-	place int // of the queue, in the policy
-	nodes []*node
+	queue      *api.Queue
+	queueIndex int // the queue's index in the policy
+	nodes      []*node
 
 	preemptMode string
 }
@@ -70,7 +70,7 @@ func (c *sinfo) wants(n *node) bool {
 	return (named || len(c.nodes) == 0) && (inState || len(c.states) == 0) && (!c.dead || !n.responds()) && (!c.responding || n.responds())
 }
 
-// defaultFormat has # for the width of the longest name.
+// defaultFormat returns a format in which # stands for the width of the longest name.
 func (c *sinfo) defaultFormat() string {
 	switch {
 	case c.summary:
@@ -107,12 +107,12 @@ func (c *sinfo) show() error {
 	return nil
 }
 
-// groupNodes puts on one line the nodes that agree in every field that is shown, other than those that sum them up.
+// groupNodes puts on one line the nodes that agree in every field that is shown, other than the fields that summarize a set of nodes.
 func (c *sinfo) groupNodes(nodes []*node, queues []api.Queue, shown *report.Listing[*nodeSet]) (sets []*nodeSet) {
-	summing := "NDCFA" + report.If(c.exact, "", "cemzOXYZ")
+	summaryCodes := "NDCFA" + report.If(c.exact, "", "cemzOXYZ")
 	var compared table.Layout[*nodeSet]
 	for _, f := range shown.Columns {
-		if strings.IndexByte(summing, f.Code) < 0 {
+		if strings.IndexByte(summaryCodes, f.Code) < 0 {
 			compared.Columns = append(compared.Columns, table.Field[*nodeSet]{Text: f.Text, Suffix: "\n"})
 		}
 	}
@@ -121,8 +121,8 @@ func (c *sinfo) groupNodes(nodes []*node, queues []api.Queue, shown *report.List
 		node *node
 	}
 	alike, counted := map[string]*nodeSet{}, map[member]bool{}
-	for place := range queues {
-		queue, mode, empty := &queues[place], preemptMode(&queues[place], queues), true
+	for queueIndex := range queues {
+		queue, mode, empty := &queues[queueIndex], preemptMode(&queues[queueIndex], queues), true
 		if !report.Matches(c.partitions, queue.Name) {
 			continue
 		}
@@ -130,18 +130,18 @@ func (c *sinfo) groupNodes(nodes []*node, queues []api.Queue, shown *report.List
 			if !n.in(queue) || !c.wants(n) {
 				continue
 			}
-			own := &nodeSet{queue, place, []*node{n}, mode}
-			key := compared.Line(own)
+			single := &nodeSet{queue, queueIndex, []*node{n}, mode}
+			key := compared.Line(single)
 			set := alike[key]
 			if empty = false; set == nil || c.byNode {
-				set, alike[key], sets = own, own, append(sets, own)
+				set, alike[key], sets = single, single, append(sets, single)
 			} else if !counted[member{set, n}] {
 				set.nodes = append(set.nodes, n)
 			}
 			counted[member{set, n}] = true
 		}
 		if empty && !c.byNode && shown.Uses("PR") {
-			sets = append(sets, &nodeSet{queue: queue, place: place, preemptMode: mode})
+			sets = append(sets, &nodeSet{queue: queue, queueIndex: queueIndex, preemptMode: mode})
 		}
 	}
 	return sets

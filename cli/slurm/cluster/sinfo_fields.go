@@ -62,14 +62,14 @@ func preemptMode(queue *api.Queue, queues []api.Queue) string {
 	return report.If(slices.ContainsFunc(queues, func(other api.Queue) bool { return slices.Contains(other.Preempts, queue.Name) }), "SUSPEND", "OFF")
 }
 
-// tally counts nodes or processors as allocated, idle and other.
-type tally struct{ allocated, idle, other int64 }
+// usageCounts counts nodes or processors as allocated, idle and other.
+type usageCounts struct{ allocated, idle, other int64 }
 
-func (t tally) String() string {
+func (t usageCounts) String() string {
 	return fmt.Sprintf("%d/%d/%d/%d", t.allocated, t.idle, t.other, t.allocated+t.idle+t.other)
 }
 
-func (set *nodeSet) tallies() (nodes, cpus tally) {
+func (set *nodeSet) usageCounts() (nodes, cpus usageCounts) {
 	for _, n := range set.nodes {
 		used, free := n.cpus().Used, max(n.cpus().Total-n.cpus().Used, 0)
 		cpus.allocated += used
@@ -98,7 +98,7 @@ func nodeFields() []table.Field[*nodeSet] {
 		return loadRange(s.nodes, "%.0f", func(load *api.HostLoad) float64 { return 100 * load.Average })
 	}
 	return []table.Field[*nodeSet]{
-		{Code: '#', SortKey: func(s *nodeSet) string { return report.Number(s.place) }}, // only for --sort
+		{Code: '#', SortKey: func(s *nodeSet) string { return report.Number(s.queueIndex) }}, // only for --sort
 		report.Field('a', "available", "AVAIL", func(s *nodeSet) string { return report.If(s.queue.Open, "up", "inact") }),
 		report.Field('b', "features_act", "ACTIVE_FEATURES", ofNode((*node).features)),
 		report.Field('c', "cpus", "CPUS", cpus),
@@ -121,14 +121,14 @@ func nodeFields() []table.Field[*nodeSet] {
 		report.Field('w', "weight", "WEIGHT", always("1")),
 		report.Field('z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return sockets(s) + ":" + cores(s) + ":" + threads(s) }),
 		report.Field('A', "nodeai", "NODES(A/I)", func(s *nodeSet) string {
-			n, _ := s.tallies()
+			n, _ := s.usageCounts()
 			return report.Number(n.allocated) + "/" + report.Number(n.idle)
 		}),
 		report.Field('B', "maxcpuspernode", "MAX_CPUS_PER_NODE", always("UNLIMITED")),
-		report.Field('C', "cpusstate", "CPUS(A/I/O/T)", func(s *nodeSet) string { _, cpus := s.tallies(); return cpus.String() }),
+		report.Field('C', "cpusstate", "CPUS(A/I/O/T)", func(s *nodeSet) string { _, cpus := s.usageCounts(); return cpus.String() }),
 		report.Field('D', "nodes", "NODES", func(s *nodeSet) string { return report.Number(len(s.nodes)) }),
 		report.Field('E', "reason", "REASON", ofNode(func(n *node) string { return cmp.Or(n.reason(), "none") })),
-		report.Field('F', "nodeaiot", "NODES(A/I/O/T)", func(s *nodeSet) string { nodes, _ := s.tallies(); return nodes.String() }),
+		report.Field('F', "nodeaiot", "NODES(A/I/O/T)", func(s *nodeSet) string { nodes, _ := s.usageCounts(); return nodes.String() }),
 		report.Field('G', "gres", "GRES", func(s *nodeSet) string { return gresOf(s, false) }),
 		report.Field('H', "timestamp", "TIMESTAMP", always("Unknown")),
 		report.Field('I', "priorityjobfactor", "PRIO_JOB_FACTOR", always("1")),

@@ -21,7 +21,7 @@ const MaxFileSize = 4 << 20
 // Result is an imported configuration.
 type Result struct {
 	Policy []byte   // a policy file, which begins with the agents' flags in a comment
-	Notes  []string // a line for each thing that was not carried over, or not exactly
+	Notes  []string // a line for each setting that was not converted, or not exactly
 }
 
 // section is the settings of the cluster, of some nodes or of a partition. A setting that is never read gets a note.
@@ -33,7 +33,7 @@ type section struct {
 
 type importer struct {
 	policy  *model.Policy
-	taken   map[setting]bool
+	wasRead map[setting]bool
 	notes   []string
 	err     error
 	cluster section
@@ -51,8 +51,8 @@ func Import(name string, read func(name string) ([]byte, error)) (Result, error)
 	if err := r.parse(name, data); err != nil {
 		return Result{}, err
 	}
-	m := &importer{policy: model.DefaultPolicy(), taken: map[setting]bool{}, notes: r.missing}
-	m.sort(r.lines)
+	m := &importer{policy: model.DefaultPolicy(), wasRead: map[setting]bool{}, notes: r.missing}
+	m.splitSections(r.lines)
 	if _, named := m.cluster.find("ClusterName"); !named && len(m.nodes)+len(m.partitions) == 0 {
 		return Result{}, fmt.Errorf("%s has no ClusterName, NodeName or PartitionName; give the cluster's slurm.conf", name)
 	}
@@ -73,18 +73,18 @@ func Import(name string, read func(name string) ([]byte, error)) (Result, error)
 
 // changedSections omits the sections that have their defaults, so that applying the file does not reset them.
 func changedSections(policy *model.Policy) []byte {
-	usual := bytes.Split(policyfile.Render(model.DefaultPolicy()), []byte("\n\n"))
+	defaults := bytes.Split(policyfile.Render(model.DefaultPolicy()), []byte("\n\n"))
 	var changed [][]byte
 	for i, section := range bytes.Split(policyfile.Render(policy), []byte("\n\n")) {
-		if !bytes.Equal(section, usual[i]) || bytes.HasPrefix(section, []byte("queues:")) {
+		if !bytes.Equal(section, defaults[i]) || bytes.HasPrefix(section, []byte("queues:")) {
 			changed = append(changed, bytes.TrimSpace(section))
 		}
 	}
 	return append(bytes.Join(changed, []byte("\n\n")), '\n')
 }
 
-// sort divides the lines into sections. One named DEFAULT holds for those of its kind that follow.
-func (m *importer) sort(lines [][]setting) {
+// splitSections divides the lines into sections. A line named DEFAULT gives defaults to the later lines of its kind.
+func (m *importer) splitSections(lines [][]setting) {
 	m.cluster.importer = m
 	defaults := map[*[]section][]setting{}
 	for _, line := range lines {
@@ -106,24 +106,24 @@ func (m *importer) sort(lines [][]setting) {
 			m.fail(line[0], errors.New("the name is missing"))
 		}
 		settings := slices.Concat(defaults[kind], line)
-		if m.taken[line[0]] = true; !strings.EqualFold(line[0].value, "default") {
+		if m.wasRead[line[0]] = true; !strings.EqualFold(line[0].value, "default") {
 			*kind = append(*kind, section{m, line[0].value, settings})
 			continue
 		}
 		defaults[kind] = slices.DeleteFunc(slices.Clone(defaults[kind]), func(old setting) bool {
 			overridden := slices.ContainsFunc(line, func(s setting) bool { return s.is(old.key) })
-			m.taken[old] = m.taken[old] || overridden
+			m.wasRead[old] = m.wasRead[old] || overridden
 			return overridden
 		})
 		defaults[kind] = append(defaults[kind], line...)
 	}
 }
 
-// find returns the last setting with one of the keys, which is the one that counts.
+// find returns the last setting with one of the keys, and marks all such settings as read.
 func (s section) find(keys ...string) (last setting, found bool) {
 	for _, candidate := range s.settings {
 		if slices.ContainsFunc(keys, candidate.is) {
-			s.taken[candidate], last, found = true, candidate, true
+			s.wasRead[candidate], last, found = true, candidate, true
 		}
 	}
 	return last, found
@@ -150,11 +150,11 @@ func (m *importer) note(at setting, format string, args ...any) {
 	}
 }
 
-// number returns 0 for no bound.
-func (s section) number(otherwise int64, keys ...string) int64 {
+// number returns 0 for UNLIMITED, and fallback if no key is given.
+func (s section) number(fallback int64, keys ...string) int64 {
 	found, given := s.find(keys...)
 	if !given {
-		return otherwise
+		return fallback
 	}
 	if strings.EqualFold(found.value, "unlimited") || strings.EqualFold(found.value, "infinite") {
 		return 0

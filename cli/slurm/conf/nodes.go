@@ -9,6 +9,7 @@ import (
 	"xce/cli/render"
 	"xce/cli/slurm/hostlist"
 	"xce/cli/slurm/option"
+	"xce/fsm/model"
 )
 
 // host holds the flags for a node's agent. The policy does not describe hosts.
@@ -110,7 +111,7 @@ func (s section) members(all hosts, sets []section) map[string]bool {
 		}
 	}
 	if len(undefined) > 0 {
-		s.note(at, "no NodeName line describes %.80s, so no flags are known for them", hostlist.Compress(undefined))
+		s.note(at, "no NodeName line describes %.80s, so no flags are known for them", model.CompressHosts(undefined))
 	}
 	return members
 }
@@ -122,7 +123,7 @@ func (all hosts) comment() string {
 	}
 	var order []string
 	byFlags := map[string][]string{}
-	for _, name := range slices.SortedFunc(maps.Keys(all), hostlist.Compare) {
+	for _, name := range slices.SortedFunc(maps.Keys(all), model.CompareHosts) {
 		flags := all[name].flags
 		for _, label := range slices.Concat(all[name].features, all[name].partitions) {
 			flags += " --label " + render.Words([]string{label + "=true"})
@@ -135,7 +136,7 @@ func (all hosts) comment() string {
 	var text strings.Builder
 	text.WriteString("# Start the workers with these flags.\n")
 	for _, flags := range order {
-		text.WriteString(render.Safe("#   "+hostlist.Compress(byFlags[flags])+": xce agent "+strings.TrimSpace(flags)) + "\n")
+		text.WriteString(render.Safe("#   "+model.CompressHosts(byFlags[flags])+": xce agent "+strings.TrimSpace(flags)) + "\n")
 	}
 	return text.String() + "\n"
 }

@@ -10,7 +10,7 @@ import (
 	"xce/fsm/model"
 )
 
-// maxPartitions is as many queues as a policy may have.
+// maxPartitions is the limit on a policy's queues.
 const maxPartitions = 1000
 
 func (m *importer) importPartitions(all hosts) {
@@ -27,19 +27,19 @@ func (m *importer) importPartitions(all hosts) {
 		return
 	}
 	queues, members := make([]model.Queue, len(m.partitions)), make([]map[string]bool, len(m.partitions))
-	usual := -1
+	defaultIndex := -1
 	for i, partition := range m.partitions {
 		if at, _ := partition.find("PartitionName"); slices.ContainsFunc(queues[:i], func(q model.Queue) bool { return q.Name == partition.name }) {
 			m.fail(at, fmt.Errorf("%.40q is given twice; keep one", partition.name))
 		}
 		if queues[i], members[i] = partition.queue(), partition.members(all, m.nodeSets); partition.yes("Default") {
-			usual = i
+			defaultIndex = i
 		}
 	}
-	if at, _ := m.partitions[0].find("PartitionName"); usual < 0 {
+	if at, _ := m.partitions[0].find("PartitionName"); defaultIndex < 0 {
 		m.note(at, "no partition is the default and xce needs one, so %s is", queues[0].Name)
 	}
-	queues[max(usual, 0)].Default = true
+	queues[max(defaultIndex, 0)].Default = true
 	for i := range queues {
 		if len(members[i]) == len(all) {
 			continue
@@ -95,19 +95,19 @@ func (s section) queue() model.Queue {
 
 func (s section) importMemory(queue *model.Queue) {
 	_, queue.MaxMem = s.memory("MaxMemPerNode")
-	at, usual := s.memory("DefMemPerNode", "DefMemPerCPU")
-	if queue.MaxMem > 0 && usual > queue.MaxMem {
+	at, defaultMem := s.memory("DefMemPerNode", "DefMemPerCPU")
+	if queue.MaxMem > 0 && defaultMem > queue.MaxMem {
 		s.note(at, "a default of %s is above its maximum, and is lowered to it", queue.Name)
-		usual = queue.MaxMem
+		defaultMem = queue.MaxMem
 	}
 	if at.is("DefMemPerCPU") {
-		queue.DefaultMemPerSlot = usual
+		queue.DefaultMemPerSlot = defaultMem
 	} else {
-		queue.DefaultMem = usual
+		queue.DefaultMem = defaultMem
 	}
 }
 
-// memory returns a partition's last setting of some that exclude each other, or else the cluster's.
+// memory returns the last of some alternative settings: the partition's, or else the cluster's.
 func (s section) memory(keys ...string) (at setting, bytes int64) {
 	s.cluster.find(keys...) // mark it as read, even if every partition overrides it
 	for _, from := range []section{s, s.cluster} {
@@ -122,7 +122,7 @@ func (s section) memory(keys ...string) (at setting, bytes int64) {
 	return setting{}, 0
 }
 
-// importPreemption lets a queue preempt the lower ones that allow it and that share a node with it.
+// importPreemption lets a queue preempt each queue of lower priority that allows preemption and shares a node with it.
 func (m *importer) importPreemption(members []map[string]bool) {
 	kind, _ := m.cluster.find("PreemptType")
 	switch strings.ToLower(kind.value) {

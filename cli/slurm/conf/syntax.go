@@ -30,7 +30,7 @@ type reader struct {
 	read    func(name string) ([]byte, error)
 	files   int
 	lines   [][]setting
-	missing []string // why each include that could not be read was not
+	missing []string // an error for each included file that could not be read
 }
 
 func (r *reader) parse(name string, data []byte) error {

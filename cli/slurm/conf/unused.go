@@ -2,8 +2,9 @@ package conf
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+
+	"xce/agent/environ"
 )
 
 // noteUnused reports every setting that was not read. It omits the values, since some are passwords.
@@ -16,7 +17,7 @@ func (m *importer) noteUnused(lines [][]setting) {
 		}
 		for _, s := range line {
 			key := strings.ToLower(s.key)
-			if m.taken[s] || seen[key] {
+			if m.wasRead[s] || seen[key] {
 				continue
 			}
 			if seen[key] = true; isSlurmInternal(key) {
@@ -31,9 +32,7 @@ func (m *importer) noteUnused(lines [][]setting) {
 	}
 }
 
-func hasPrefix(key, prefixes string) bool {
-	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-}
+func hasPrefix(key, prefixes string) bool { return environ.HasPrefix(key, strings.Fields(prefixes)...) }
 
 func isSlurmInternal(key string) bool {
 	return key != "accountingstorageenforce" && hasPrefix(key, "slurmctld slurmd slurmuser slurmsched control backup auth cred crypto statesave "+

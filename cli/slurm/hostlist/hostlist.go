@@ -1,4 +1,4 @@
-// Package hostlist reads and writes Slurm's notation for lists of hosts, in which node[01-03,7] stands for node01,
+// Package hostlist reads Slurm's notation for lists of hosts, in which node[01-03,7] stands for node01,
 // node02, node03 and node7.
 package hostlist
 
@@ -10,11 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"xce/fsm/model"
 )
 
-// What one list may stand for.
+// Limits on one list.
 const (
 	MaxHosts = 1 << 18
 	maxName  = 253 // bytes, as in DNS
@@ -138,13 +136,7 @@ func expandRanges(ranges string) ([]string, error) {
 	return numbers, nil
 }
 
-// Compare orders names as Slurm does, with node2 before node10.
-func Compare(a, b string) int { return model.CompareHosts(a, b) }
-
-// Compress writes hosts as a list that Expand gives back in the same order. Sort them by Compare for a shorter one.
-func Compress(names []string) string { return model.CompressHosts(names) }
-
-// Counts reads a number for each of so many hosts, from a list such as 4(x2),1. Those that it cannot read are 0.
+// Counts reads one number per host from a list such as 4(x2),1. A number that is missing or malformed is 0.
 func Counts(list string, hosts int) []int32 {
 	counts := make([]int32, 0, hosts)
 	for item := range strings.SplitSeq(list, ",") {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"xce/fsm/model"
 )
 
 func TestExpand(t *testing.T) {
@@ -50,7 +52,7 @@ func TestCompress(t *testing.T) {
 		"n08 n09 n10 n011": "n[08-10,011]",
 		"n9 n10 n n1 m1":   "n[9-10],n,n1,m1",
 	} {
-		if got := Compress(strings.Fields(names)); got != want {
+		if got := model.CompressHosts(strings.Fields(names)); got != want {
 			t.Errorf("Compress(%s) = %q, want %q", names, got, want)
 		}
 	}
@@ -58,8 +60,8 @@ func TestCompress(t *testing.T) {
 
 func TestCompareGoesByNumber(t *testing.T) {
 	names := strings.Fields("n10 m n2 n n1")
-	slices.SortFunc(names, Compare)
-	if got := Compress(names); got != "m,n,n[1-2,10]" {
+	slices.SortFunc(names, model.CompareHosts)
+	if got := model.CompressHosts(names); got != "m,n,n[1-2,10]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -72,9 +74,9 @@ func FuzzExpandUndoesCompress(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, names := range [][]string{names, slices.SortedFunc(slices.Values(names), Compare)} {
-			if got, err := Expand(Compress(names)); err != nil || !slices.Equal(got, names) {
-				t.Fatalf("%.200q became %.200q, which gives %d of %d names, %v", list, Compress(names), len(got), len(names), err)
+		for _, names := range [][]string{names, slices.SortedFunc(slices.Values(names), model.CompareHosts)} {
+			if got, err := Expand(model.CompressHosts(names)); err != nil || !slices.Equal(got, names) {
+				t.Fatalf("%.200q became %.200q, which gives %d of %d names, %v", list, model.CompressHosts(names), len(got), len(names), err)
 			}
 		}
 	})

@@ -33,7 +33,7 @@ func (j *job) slurmElementID(id uint64) uint64 {
 	return report.If(id == base+uint64(j.ArraySize), base, id)
 }
 
-// hasLast reports whether the element that has the array's own id is in the row.
+// hasLast reports whether the row includes the array's last element.
 func (j *job) hasLast() bool {
 	if j.Array == nil || j.ElementID == 0 {
 		return j.isLast()
@@ -80,13 +80,13 @@ func (g *arrayGrouper) add(j *job) {
 	g.groups[i].hasLast = g.groups[i].hasLast || j.hasLast()
 }
 
-// flush must follow the last add.
+// flush visits the merged rows. Call it after the last add.
 func (g *arrayGrouper) flush() {
 	for _, group := range g.groups {
-		// In Slurm the array's own record stands for a range, until its last element starts.
+		// Slurm shows a range under the array's id for as long as the array's last element is in the range.
 		j, partial := group.first, g.query.namesElement(group.first)
 		if len(group.spans) > 1 || group.spans[0].Count > 1 || group.hasLast && !partial {
-			if j.askedByOwnID = false; group.hasLast {
+			if j.namedBySlurmID = false; group.hasLast {
 				j.ElementID = 0
 			}
 			j.indexes = formatSpans(group.spans)

@@ -28,8 +28,8 @@ func exitOf(st api.Step) exit {
 	return exit{status: *st.ExitCode}
 }
 
-// inSacct is how sacct shows a step's exit, or its job's. It takes 128 off a status that is as
-// high, unless a host of the first release reported it, when it may stand for a signal.
+// inSacct is how sacct shows a step's exit, or its job's. Slurm subtracts 128 from a status of 128 or more.
+// A status from a host of the first release stays as it is, since it may stand for a signal.
 func (e exit) inSacct(st api.Step) exit {
 	return report.If(st.WaitStatus == 0, e, exit{e.status & 0x7f, e.signal})
 }
@@ -113,6 +113,7 @@ func (j *job) steps() (steps []*step) {
 	return steps
 }
 
+// outcomeOf returns a step's state and exit code in Slurm's terms.
 func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	ended := exitOf(st)
 	// A host of the first release reports a signal only as 128 plus its number.

@@ -28,7 +28,7 @@ type job struct {
 	fromRange       bool             // it was expanded from a row of several elements
 	expired         bool             // its record has expired, and only its final state is known
 
-	askedByOwnID bool
+	namedBySlurmID bool // the command line named it by its slurmID
 }
 
 func newJob(row api.Job, clusterLicences map[string]int64) *job {
@@ -42,8 +42,8 @@ func newJob(row api.Job, clusterLicences map[string]int64) *job {
 	return j
 }
 
-// ownID is what the job, or the first element of the row, sees as SLURM_JOB_ID.
-func (j *job) ownID() string {
+// slurmID is the SLURM_JOB_ID of the job, or of the first element in the row.
+func (j *job) slurmID() string {
 	switch {
 	case j.ElementID != 0:
 		return report.Number(int64(j.ElementID))
@@ -53,16 +53,16 @@ func (j *job) ownID() string {
 	return option.Number(j.ID)
 }
 
-// rawID is ownID, but Slurm shows an element under its array's id until it starts.
+// rawID is slurmID, but Slurm shows an element under its array's id until it starts.
 func (j *job) rawID() string {
-	if j.ElementID != 0 && j.state == pending && j.Attempt == 0 && !j.askedByOwnID {
+	if j.ElementID != 0 && j.state == pending && j.Attempt == 0 && !j.namedBySlurmID {
 		return j.arrayID
 	}
-	return j.ownID()
+	return j.slurmID()
 }
 
-// isLast reports whether it is the element that has its array's own id.
-func (j *job) isLast() bool { return j.ElementID != 0 && j.ownID() == j.arrayID }
+// isLast reports whether this is an array's last element, whose Slurm id is the array's id.
+func (j *job) isLast() bool { return j.ElementID != 0 && j.slurmID() == j.arrayID }
 
 // submitCommand returns sbatch, srun or salloc. A job from xce job submit counts as sbatch's.
 func (j *job) submitCommand() string { return cmp.Or(j.Frontend, "sbatch") }
@@ -75,7 +75,7 @@ func (j *job) qos() string { return cmp.Or(j.Labels["qos"], defaultQOS) }
 
 func (j *job) held() bool { return j.reason == heldByUser || j.reason == heldByAdmin }
 
-// priority is 0 for a held or suspended job, and only for those.
+// priority is 0 for a held or suspended job, and at least 1 for any other.
 func (j *job) priority() int32 {
 	return report.If(j.held() || j.state == suspended, 0, max(j.Priority, 1))
 }
@@ -140,15 +140,15 @@ func (j *job) command() string {
 	return j.Command[0]
 }
 
-// resources returns the names of the licences, or else of what it takes on each host.
+// resources returns the names of the job's licences or, with licences false, of its per-host resources.
 func (j *job) resources(licences bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(j.Resources)), func(name string) bool {
-		_, clusterLicences := j.clusterLicences[name]
-		return name == model.Mem || clusterLicences != licences
+		_, isLicence := j.clusterLicences[name]
+		return name == model.Mem || isLicence != licences
 	})
 }
 
-func (j *job) counted(prefix string, licences bool) string {
+func (j *job) resourceList(prefix string, licences bool) string {
 	names := j.resources(licences)
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s%s:%d", prefix, name, j.Resources[name])
@@ -156,11 +156,11 @@ func (j *job) counted(prefix string, licences bool) string {
 	return strings.Join(names, ",")
 }
 
-func (j *job) licences() string { return j.counted("", true) }
+func (j *job) licences() string { return j.resourceList("", true) }
 
-func (j *job) gres() string { return j.counted("gres:", false) }
+func (j *job) gres() string { return j.resourceList("gres:", false) }
 
-// gpusPerTask and gpusPerJob are for GPUs of which hosts may hold different numbers.
+// gpusPerTask and gpusPerJob describe GPUs that were asked for by task or in total, so that the job's hosts may hold different numbers.
 func (j *job) gpusPerTask() string {
 	return report.If(j.GPUsPerTask > 0, fmt.Sprint("gres:gpu:", j.GPUsPerTask), "")
 }
@@ -169,7 +169,7 @@ func (j *job) gpusPerJob() string {
 	return report.If(j.GPUs > 0 && j.GPUsPerTask == 0 && j.Resources[model.GPU] == 0, fmt.Sprint("gres:gpu:", j.GPUs), "")
 }
 
-// tres lists the job's trackable resources, in the order of the controller's commands.
+// tres lists the job's trackable resources, in the order that squeue and scontrol use.
 func (j *job) tres(cpus int64, formatMemory func(int64) string) []string {
 	parts := []string{"cpu=" + report.Number(cpus)}
 	if j.memory() > 0 {
@@ -180,7 +180,7 @@ func (j *job) tres(cpus int64, formatMemory func(int64) string) []string {
 	for _, name := range j.resources(false) {
 		gres[name] = cmp.Or(gres[name], j.Resources[name]*j.nodes())
 	}
-	if _, clusterLicences := j.clusterLicences[model.GPU]; !clusterLicences {
+	if _, isLicence := j.clusterLicences[model.GPU]; !isLicence {
 		gres[model.GPU] = max(gres[model.GPU], j.GPUs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(gres)) {
@@ -194,7 +194,7 @@ func (j *job) tres(cpus int64, formatMemory func(int64) string) []string {
 func (j *job) dependency() string {
 	awaits := report.If(j.state == pending, j.Awaits, nil)
 	if len(awaits) == 0 && j.reason == "Dependency" {
-		awaits = j.After // a leader of the first release does not say which are open
+		awaits = j.After // a leader of the first release does not say which dependencies are unfulfilled
 	}
 	var open []string
 	for _, dependency := range awaits {
@@ -203,7 +203,7 @@ func (j *job) dependency() string {
 	return cmp.Or(strings.Join(open, ","), report.Null)
 }
 
-// eligible is nil while the job waits for something other than time or room.
+// eligible returns when the job became free to start. It is nil while the job is held, or waits for a dependency or its throttle.
 func (j *job) eligible() *time.Time {
 	if j.state == pending && j.held() || j.reason == "Dependency" || j.reason == neverSatisfied || j.reason == "JobArrayTaskLimit" {
 		return nil
@@ -212,14 +212,14 @@ func (j *job) eligible() *time.Time {
 	if j.Begin != nil && j.Begin.After(*eligible) {
 		eligible = j.Begin
 	}
-	// An array has one such time, which may be of other elements.
+	// An array has one Unblocked time, which may be that of other elements.
 	if j.Unblocked != nil && j.Unblocked.After(*eligible) && (j.StartTime == nil || !j.Unblocked.After(*j.StartTime)) {
 		eligible = j.Unblocked
 	}
 	return eligible
 }
 
-// waited is how long it has been eligible without starting.
+// waited is how long the job has been eligible without starting.
 func (j *job) waited(now time.Time) api.Seconds {
 	if j.eligible() == nil {
 		return 0
@@ -227,7 +227,7 @@ func (j *job) waited(now time.Time) api.Seconds {
 	return max(0, api.SecondsOf(cmp.Or(j.StartTime, j.EndTime, &now).Sub(*j.eligible())))
 }
 
-// start is when it began or, as far as that is known, when it will.
+// start is when the job began, or is expected to begin.
 func (j *job) start(now time.Time) *time.Time {
 	if j.state == pending && j.Begin != nil && j.Begin.After(now) {
 		return j.Begin
@@ -235,12 +235,12 @@ func (j *job) start(now time.Time) *time.Time {
 	return cmp.Or(j.StartTime, j.EndTime, j.expected)
 }
 
-// end is when it ended, or when its limit will end it.
+// end is when the job ended, or when its time limit will end it.
 func (j *job) end(now time.Time) *time.Time {
 	switch start := j.start(now); {
 	case j.EndTime != nil || j.TimeLimit == nil || start == nil:
 		return j.EndTime
-	case now.Sub(*start)-j.RunTime.Duration() < 2*time.Second: // never suspended; this way it is steady
+	case now.Sub(*start)-j.RunTime.Duration() < 2*time.Second: // it was never suspended, so count from the start, which gives the same answer each time
 		return new(start.Add(j.TimeLimit.Duration()))
 	}
 	return new(now.Add((*j.TimeLimit - j.RunTime).Duration()))

@@ -15,10 +15,10 @@ import (
 	"xce/fsm/model"
 )
 
-// query chooses jobs. An empty list allows any.
+// query chooses jobs. An empty filter allows any job.
 type query struct {
 	ids   []string
-	steps map[string][]string // by id, for the ids that were only given with steps
+	steps map[string][]string // by id, for ids that were given only in the form 17.batch
 
 	users, partitions, names, accounts, qos, wckeys, licences, nodes []string
 
@@ -28,7 +28,7 @@ type query struct {
 	inStates     []api.State
 	since, until *time.Time
 
-	named     map[string]bool // ids, as a set
+	named     map[string]bool // the ids, as a set
 	oldLeader *bool           // whether the leader runs the first release; nil until it has been asked
 }
 
@@ -64,10 +64,19 @@ func (q *query) addIDs(words []string) error {
 	return nil
 }
 
+// jobQuery returns the query for one job or some of its elements, however old. It returns nil for a malformed id, or a step's.
+func jobQuery(id string) *query {
+	q := &query{finished: true, expired: true}
+	if q.addIDs([]string{id}) != nil || q.steps != nil {
+		return nil
+	}
+	return q
+}
+
 // stepsOf returns the steps that were asked for, or nil for the job with all of them.
 func (q *query) stepsOf(j *job) []string {
 	var steps []string
-	for _, id := range []string{j.ID, j.arrayID, j.ownID()} {
+	for _, id := range []string{j.ID, j.arrayID, j.slurmID()} {
 		if q.named[id] && q.steps[id] == nil {
 			return nil
 		}
@@ -102,7 +111,7 @@ func (q *query) request() api.ListRequest {
 	return r
 }
 
-// each visits what a query matches, by id. Elements that are alike and have not run come as one.
+// each visits the jobs that the query matches, in the order of their ids. Equal elements that have not run come as one row.
 func (q *query) each(s *report.Session, visit func(*job)) error {
 	for page, err := range s.Client.JobPages(s.Ctx, q.request()) {
 		if err != nil {
@@ -125,20 +134,20 @@ func (q *query) each(s *report.Session, visit func(*job)) error {
 				return err
 			}
 			j := newJob(row, clusterLicences)
-			j.askedByOwnID = q.named[j.ownID()]
+			j.namedBySlurmID = q.named[j.slurmID()]
 			visit(j)
 		}
 	}
 	return nil
 }
 
-// fillFrontend reads a job's front end from its label, but only under a leader of the first release, which has no field for it.
+// fillFrontend reads a job's front end from its label, but only under a leader of the first release, which has no field for the front end.
 func (q *query) fillFrontend(s *report.Session, row *api.Job) error {
 	if row.Details == nil || row.Frontend != "" || model.Frontend(row.Labels["via"]).Dialect() == "" {
 		return nil
 	}
 	if q.oldLeader == nil {
-		_, err := api.JobList.Call(s.Ctx, s.Client, api.ListRequest{IDs: []string{row.ID}, Users: []string{row.User}, Limit: 1}) // it knows no Users
+		_, err := api.JobList.Call(s.Ctx, s.Client, api.ListRequest{IDs: []string{row.ID}, Users: []string{row.User}, Limit: 1}) // such a leader refuses the field Users
 		if err != nil && !wire.IsTooNew(err) {
 			return err
 		}
@@ -161,11 +170,6 @@ func licencesFor(s *report.Session, row *api.Job) (map[string]int64, error) {
 		}
 	}
 	return nil, nil
-}
-
-func (q *query) all(s *report.Session) (jobs []*job, err error) {
-	err = q.each(s, func(j *job) { jobs = append(jobs, j) })
-	return jobs, err
 }
 
 // checkKnown fails unless Slurm's controller would know the job in an id, or some element of its array.

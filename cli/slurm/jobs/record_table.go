@@ -27,7 +27,7 @@ func listFields(s *report.Session, fields []table.Field[record]) {
 	}
 }
 
-// recordTable starts the table of sacct or sstat. It warns of columns that will be blank, if they were asked for.
+// recordTable starts the table of sacct or sstat. If the user chose the columns, it warns of any that will be blank.
 func recordTable(s *report.Session, style report.TableOptions, fields []table.Field[record], items []string, asked bool) (table.Layout[record], error) {
 	var format []string
 	for _, item := range items {

@@ -28,8 +28,8 @@ type sacct struct {
 	style      report.TableOptions
 	format     []string
 	states     []jobState
-	start, end time.Time // of the window; a zero end is now
-	futureEnd  time.Time // an end that has yet to come
+	start, end time.Time // the time window; a zero end means now
+	futureEnd  time.Time // --endtime, if that is in the future
 	unit       string
 
 	allocations, duplicates, noConvert, listFields bool
@@ -166,7 +166,7 @@ func (c *sacct) setWindow(start, end string) (err error) {
 	return nil
 }
 
-// nativeStatesInWindow returns xce's states that a job may now be in if it had one of the wanted ones in the window.
+// nativeStatesInWindow returns the xce states that a job may be in now, if it was in a wanted state during the window.
 func (c *sacct) nativeStatesInWindow() []api.State {
 	states, past := slices.Clone(c.states), c.start.Before(c.Now)
 	if past && slices.Contains(states, pending) {
@@ -200,7 +200,7 @@ func (c *sacct) inWindow(j *job) bool {
 	})
 }
 
-// eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists no other unless it is named.
+// eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists other waiting jobs only if they are named.
 func (c *sacct) eligibleInWindow(j *job) bool {
 	eligible := j.eligible()
 	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.Now) && eligible.After(c.futureEnd) {

@@ -36,7 +36,7 @@ func (r record) name() string {
 	return r.step.Name
 }
 
-// runTime leaves out the job's suspensions, as far as they can be told.
+// runTime leaves out the job's suspensions, as far as the job's own run time reveals them.
 func (r record) runTime(now time.Time) api.Seconds {
 	if r.step == nil || r.step.Number == 0 {
 		return r.RunTime
@@ -69,24 +69,24 @@ func (r record) times() (start, end *time.Time) {
 }
 
 func (c *sacct) fields() []table.Field[record] {
-	known := func(text func(record) string) func(record) string {
+	unlessExpired := func(text func(record) string) func(record) string {
 		return func(r record) string { return report.If(r.expired, "", text(r)) }
 	}
-	ofJob := func(text func(*job) string) func(record) string {
-		return known(func(r record) string {
+	jobOnly := func(text func(*job) string) func(record) string {
+		return unlessExpired(func(r record) string {
 			if r.step != nil {
 				return ""
 			}
 			return text(r.job)
 		})
 	}
-	label := func(key string) func(record) string { return ofJob(func(j *job) string { return j.Labels[key] }) }
-	cpus := known(func(r record) string { return report.Number(r.allocCPUs()) })
+	label := func(key string) func(record) string { return jobOnly(func(j *job) string { return j.Labels[key] }) }
+	cpus := unlessExpired(func(r record) string { return report.Number(r.allocCPUs()) })
 	nodes := func(r record) string { return report.Number(cmp.Or(int64(len(r.hosts())), r.nodes())) }
 	cpuTime := func(r record) api.Seconds { return r.elapsed(c.Now) * api.Seconds(r.allocCPUs()) }
-	waited := ofJob(func(j *job) string { return report.Duration(j.waited(c.Now)) })
+	waited := jobOnly(func(j *job) string { return report.Duration(j.waited(c.Now)) })
 	waitedCPU := func(j *job) api.Seconds { return api.Seconds(int64(j.waited(c.Now)) * j.askedCPUs()) }
-	since := func(at func(*job) *time.Time) func(record) string {
+	jobTimeOrStepStart := func(at func(*job) *time.Time) func(record) string {
 		return func(r record) string {
 			if r.step != nil {
 				return c.Time(&r.step.StartTime, "")
@@ -95,19 +95,19 @@ func (c *sacct) fields() []table.Field[record] {
 		}
 	}
 	return byName(append(useFields(func(bytes int64) string { return c.size(bytes, 'K') }, meanOfPeaks), []table.Field[record]{
-		report.Column("Account", 10, known(record.account)),
+		report.Column("Account", 10, unlessExpired(record.account)),
 		report.Column("AllocCPUS", 10, cpus),
 		report.Column("AllocNodes", 10, func(r record) string { return report.Number(len(r.hosts())) }),
 		report.Column("AllocTRES", 10, c.allocTRES),
 		report.Column("Cluster", 10, report.Constant[record](option.Cluster)),
 		report.Column("Comment", 14, label("comment")),
-		report.Column("Constraints", 19, ofJob(func(j *job) string { return report.Features(j.Require, "&") })),
+		report.Column("Constraints", 19, jobOnly(func(j *job) string { return report.Features(j.Require, "&") })),
 		report.Column("CPUTime", 10, func(r record) string { return report.Duration(cpuTime(r)) }),
 		report.Column("CPUTimeRAW", 10, func(r record) string { return report.Number(int64(cpuTime(r))) }),
-		report.Column("DerivedExitCode", 15, ofJob(func(j *job) string { return j.derivedExit().String() })),
+		report.Column("DerivedExitCode", 15, jobOnly(func(j *job) string { return j.derivedExit().String() })),
 		report.Column("Elapsed", 10, func(r record) string { return report.Duration(r.elapsed(c.Now)) }),
 		report.Column("ElapsedRaw", 10, func(r record) string { return report.Number(int64(r.elapsed(c.Now))) }),
-		report.Column("Eligible", 19, since((*job).eligible)),
+		report.Column("Eligible", 19, jobTimeOrStepStart((*job).eligible)),
 		report.Column("End", 19, func(r record) string { _, end := r.times(); return c.Time(end, "Unknown") }),
 		report.Column("ExitCode", 8, func(r record) string {
 			if r.step != nil {
@@ -118,31 +118,31 @@ func (c *sacct) fields() []table.Field[record] {
 			}
 			return r.recordedExit().inSacct(r.Steps[0]).String()
 		}),
-		report.Column("GID", 6, ofJob(func(j *job) string { return report.Number(j.GID) })),
-		report.Column("Group", 9, ofJob(func(j *job) string { return c.GroupName(j.GID) })),
+		report.Column("GID", 6, jobOnly(func(j *job) string { return report.Number(j.GID) })),
+		report.Column("Group", 9, jobOnly(func(j *job) string { return c.GroupName(j.GID) })),
 		report.Column("JobID", -12, record.id),
 		report.Column("JobIDRaw", -12, func(r record) string { return r.withStep(r.rawID()) }),
 		report.Column("JobName", 10, record.name),
 		report.Column("NCPUS", 10, cpus),
-		report.Column("NNodes", 8, known(nodes)),
-		report.Column("NodeList", 15, known(func(r record) string { return cmp.Or(report.HostList(r.hosts()), "None assigned") })),
+		report.Column("NNodes", 8, unlessExpired(nodes)),
+		report.Column("NodeList", 15, unlessExpired(func(r record) string { return cmp.Or(report.HostList(r.hosts()), "None assigned") })),
 		report.Column("NTasks", 8, func(r record) string {
 			if r.step == nil {
 				return ""
 			}
 			return report.Number(r.step.Tasks)
 		}),
-		report.Column("Partition", 10, ofJob(func(j *job) string { return j.Queue })),
+		report.Column("Partition", 10, jobOnly(func(j *job) string { return j.Queue })),
 		report.Column("Planned", 10, waited),
-		report.Column("Priority", 10, ofJob(func(j *job) string { return report.Number(j.priority()) })),
-		report.Column("QOS", 10, ofJob((*job).qos)),
-		report.Column("Reason", 22, ofJob(func(j *job) string { return report.If(j.state == pending || j.state == cancelled, j.reason, "None") })),
+		report.Column("Priority", 10, jobOnly(func(j *job) string { return report.Number(j.priority()) })),
+		report.Column("QOS", 10, jobOnly((*job).qos)),
+		report.Column("Reason", 22, jobOnly(func(j *job) string { return report.If(j.state == pending || j.state == cancelled, j.reason, "None") })),
 		report.Column("ReqCPUS", 8, func(r record) string { return report.If(r.step == nil, report.Number(r.askedCPUs()), cpus(r)) }),
-		report.Column("ReqMem", 10, ofJob(func(j *job) string { return c.size(j.memory(), 'M') })),
-		report.Column("ReqNodes", 8, known(nodes)),
-		report.Column("ReqTRES", 10, ofJob(func(j *job) string { return c.tres(j, j.askedCPUs()) })),
-		report.Column("ResvCPU", 10, ofJob(func(j *job) string { return report.Duration(waitedCPU(j)) })),
-		report.Column("ResvCPURAW", 10, ofJob(func(j *job) string { return report.Number(int64(waitedCPU(j))) })),
+		report.Column("ReqMem", 10, jobOnly(func(j *job) string { return c.size(j.memory(), 'M') })),
+		report.Column("ReqNodes", 8, unlessExpired(nodes)),
+		report.Column("ReqTRES", 10, jobOnly(func(j *job) string { return c.tres(j, j.askedCPUs()) })),
+		report.Column("ResvCPU", 10, jobOnly(func(j *job) string { return report.Duration(waitedCPU(j)) })),
+		report.Column("ResvCPURAW", 10, jobOnly(func(j *job) string { return report.Number(int64(waitedCPU(j))) })),
 		report.Column("Reservation", 20, report.Constant[record]("")),
 		report.Column("Reserved", 10, waited),
 		report.Column("Start", 19, func(r record) string {
@@ -150,21 +150,21 @@ func (c *sacct) fields() []table.Field[record] {
 			return c.Time(start, report.If(end == nil, "Unknown", "None"))
 		}),
 		report.Column("State", 10, c.state),
-		report.Column("Submit", 19, since(func(j *job) *time.Time { return &j.SubmitTime })),
+		report.Column("Submit", 19, jobTimeOrStepStart(func(j *job) *time.Time { return &j.SubmitTime })),
 		report.Column("Suspended", 10, func(r record) string {
 			start, end := r.times()
 			return report.Duration(api.SecondsOf(cmp.Or(end, &c.Now).Sub(*cmp.Or(start, end, &c.Now))) - r.runTime(c.Now))
 		}),
-		report.Column("SystemComment", 15, ofJob((*job).systemComment)),
-		report.Column("Timelimit", 10, ofJob(func(j *job) string { return report.LimitOr(j.TimeLimit, report.Duration, "UNLIMITED") })),
-		report.Column("TimelimitRaw", 10, ofJob(func(j *job) string {
+		report.Column("SystemComment", 15, jobOnly((*job).systemComment)),
+		report.Column("Timelimit", 10, jobOnly(func(j *job) string { return report.LimitOr(j.TimeLimit, report.Duration, "UNLIMITED") })),
+		report.Column("TimelimitRaw", 10, jobOnly(func(j *job) string {
 			return report.LimitOr(j.TimeLimit, func(limit api.Seconds) string { return report.Number(int64(math.Ceil(float64(limit) / 60))) }, "UNLIMITED")
 		})),
 		report.Column("TotalCPU", 10, record.totalCPU),
-		report.Column("UID", 6, ofJob(func(j *job) string { return report.Number(j.UID) })),
-		report.Column("User", 9, ofJob(func(j *job) string { return j.User })),
+		report.Column("UID", 6, jobOnly(func(j *job) string { return report.Number(j.UID) })),
+		report.Column("User", 9, jobOnly(func(j *job) string { return j.User })),
 		report.Column("WCKey", 10, label("wckey")),
-		report.Column("WorkDir", 20, ofJob(func(j *job) string { return j.Dir })),
+		report.Column("WorkDir", 20, jobOnly(func(j *job) string { return j.Dir })),
 	}...))
 }
 

@@ -23,9 +23,9 @@ const idsPerCall = 10_000
 type scancel struct {
 	*report.Session
 	query
-	states                           []jobState
-	signal                           int32 // 0 to cancel
-	batch, full, quiet, verbose, own bool
+	states                                []jobState
+	signal                                int32 // 0 to cancel
+	batch, full, quiet, verbose, onlyMine bool
 }
 
 // Scancel is the scancel command.
@@ -33,7 +33,7 @@ func Scancel(s *report.Session, args []string) error {
 	c := scancel{Session: s}
 	var states, ids []string
 	operands, err := s.Parse(args, report.Syntax{Operands: "[JOB[_INDEX][.STEP]]...", Flags: []getopt.Flag{
-		report.List("u|user", &c.users).Env("SCANCEL_USER"), getopt.Bool("me", &c.own), report.List("n|name|jobname", &c.names).Env("SCANCEL_NAME"),
+		report.List("u|user", &c.users).Env("SCANCEL_USER"), getopt.Bool("me", &c.onlyMine), report.List("n|name|jobname", &c.names).Env("SCANCEL_NAME"),
 		report.List("p|partition", &c.partitions).Env("SCANCEL_PARTITION"), report.List("A|account", &c.accounts).Env("SCANCEL_ACCOUNT"),
 		report.List("q|qos", &c.qos).Env("SCANCEL_QOS"), report.List("wckey", &c.wckeys).Env("SCANCEL_WCKEY"), report.List("w|nodelist", &c.nodes),
 		report.List("t|state", &states).Env("SCANCEL_STATE"), getopt.Bool("b|batch", &c.batch), getopt.Bool("f|full", &c.full),
@@ -67,13 +67,13 @@ func Scancel(s *report.Session, args []string) error {
 }
 
 func (c *scancel) run() error {
-	filtered := c.own || len(slices.Concat(c.users, c.names, c.partitions, c.accounts, c.qos, c.wckeys, c.nodes))+len(c.states) > 0
+	filtered := c.onlyMine || len(slices.Concat(c.users, c.names, c.partitions, c.accounts, c.qos, c.wckeys, c.nodes))+len(c.states) > 0
 	switch {
 	case !filtered && len(c.ids) == 0:
 		return report.BareError("scancel: error: No job identification provided")
 	case !filtered && c.signal == 0 && len(c.steps) == 0:
 		return c.control(api.ControlRequest{Action: model.ActionKill}, c.ids)
-	case c.own || len(c.users)+len(c.ids) == 0 && os.Getuid() != 0:
+	case c.onlyMine || len(c.users)+len(c.ids) == 0 && os.Getuid() != 0:
 		c.users = []string{compat.Me()}
 	}
 	var unknownUser string
@@ -82,7 +82,7 @@ func (c *scancel) run() error {
 	var jobs []*job
 	seen := map[string]bool{}
 	err := c.query.each(c.Session, func(j *job) {
-		if seen[j.arrayID], seen[j.ownID()] = true, true; report.Matches(c.states, j.state) {
+		if seen[j.arrayID], seen[j.slurmID()] = true, true; report.Matches(c.states, j.state) {
 			jobs = append(jobs, j)
 		}
 	})
@@ -122,7 +122,7 @@ func (c *scancel) act(jobs []*job, named bool) error {
 		case c.signal != 0:
 			ids[c.signalScopeOf(j)] = append(ids[c.signalScopeOf(j)], j.ID)
 		case len(c.states)+len(c.nodes)+len(c.ids)+len(c.partitions)+len(c.accounts) == 0:
-			// The whole array, whatever has started or been requeued meanwhile. Elements may differ in those five.
+			// The whole array, whatever has started or been requeued meanwhile. That is safe only without these five filters, in which its elements may differ.
 			ids[everyProcess] = append(ids[everyProcess], j.arrayID)
 		default:
 			ids[everyProcess] = append(ids[everyProcess], j.ID)
@@ -145,7 +145,7 @@ const (
 	everyTask
 	srunSteps
 	scriptOnly
-	scriptAndChildren // which include srun, and that passes the signal on or ends its step
+	scriptAndChildren // the children include srun, which passes the signal on or ends its step
 )
 
 func hasScript(j *job) bool {
@@ -207,7 +207,7 @@ func (c *scancel) killStep(id string, number uint32) error {
 	if err == nil && placement.Serial != 0 {
 		_, err = api.StepKill.Call(c.Ctx, c.Client, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
 	}
-	if number == 0 && model.KindOf(err) == model.Invalid { // until all controllers are upgraded, it ends only with its job
+	if number == 0 && model.KindOf(err) == model.Invalid { // until all controllers are upgraded, step 0 can be ended only with its job
 		return c.control(api.ControlRequest{Action: model.ActionKill}, []string{id})
 	}
 	return err
@@ -217,18 +217,24 @@ func (c *scancel) control(request api.ControlRequest, ids []string) error {
 	for _, id := range report.If(c.verbose, ids, nil) {
 		c.Note("scancel: " + report.If(c.signal == 0, "Terminating job ", "Signal "+report.Number(c.signal)+" to job ") + id)
 	}
+	return sendControl(c.Session, request, ids, func(kind api.Kind, message string) {
+		if line := "scancel: error: Kill job error: " + message; kind != model.NotFound {
+			c.Fail(line)
+		} else if c.verbose {
+			c.Note(line)
+		}
+	})
+}
+
+// sendControl applies a request to any number of jobs, and calls refused for each refusal.
+func sendControl(s *report.Session, request api.ControlRequest, ids []string, refused func(kind api.Kind, message string)) error {
 	for request.IDs = range slices.Chunk(ids, idsPerCall) {
-		reply, err := api.JobControl.Call(c.Ctx, c.Client, request)
+		reply, err := api.JobControl.Call(s.Ctx, s.Client, request)
 		if err != nil {
 			return err
 		}
 		for _, refusal := range reply.Refused {
-			line := "scancel: error: Kill job error: " + refusal.Message
-			if refusal.Kind != model.NotFound {
-				c.Fail(line)
-			} else if c.verbose {
-				c.Note(line)
-			}
+			refused(refusal.Kind, refusal.Message)
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"slices"
 	"strings"
 
 	"xce/agent/api"
@@ -31,7 +30,7 @@ func ControlOf(command string) api.ControlRequest {
 	return api.ControlRequest{}
 }
 
-// whyInapplicable says why an action does not apply to a job, if it does not.
+// whyInapplicable says why an action does not apply to a job, or returns "" if it applies.
 func whyInapplicable(request api.ControlRequest, j *job) string {
 	switch action := request.Action; {
 	case j.state.ended() && action == model.ActionRequeue && request.HoldRunning:
@@ -58,7 +57,7 @@ func ControlJobs(c report.Scontrol, request api.ControlRequest, words []string) 
 		}
 		ids := option.SplitList(report.If(keyed && report.Abbreviates(key, "jobid", 3), value, word))
 		for _, id := range report.If(len(ids) == 0, []string{word}, ids) {
-			if q := (&query{finished: true, expired: true}); q.addIDs([]string{id}) != nil || q.steps != nil {
+			if q := jobQuery(id); q == nil {
 				c.Fail("Invalid job id specified for job " + id)
 			} else if err := controlJob(c, request, id, q); err != nil {
 				return err
@@ -68,7 +67,7 @@ func ControlJobs(c report.Scontrol, request api.ControlRequest, words []string) 
 	return nil
 }
 
-// controlJob applies a request to those of a job's elements that accept it, and fails only if none does.
+// controlJob applies a request to each of a job's elements that accepts it, and fails only if none accepts it.
 func controlJob(c report.Scontrol, request api.ControlRequest, name string, q *query) error {
 	var ids, stopped []string
 	cause := "Invalid job id specified"
@@ -108,14 +107,7 @@ func requeueHeld(c report.Scontrol, ids []string) error {
 }
 
 func control(c report.Scontrol, request api.ControlRequest, ids []string) error {
-	for request.IDs = range slices.Chunk(ids, idsPerCall) {
-		reply, err := api.JobControl.Call(c.Ctx, c.Client, request)
-		if err != nil {
-			return err
-		}
-		for _, refusal := range reply.Refused {
-			c.Fail("scontrol: error: " + report.If(refusal.Kind == model.Forbidden, "Access/permission denied: ", "") + refusal.Message)
-		}
-	}
-	return nil
+	return sendControl(c.Session, request, ids, func(kind api.Kind, message string) {
+		c.Fail("scontrol: error: " + report.If(kind == model.Forbidden, "Access/permission denied: ", "") + message)
+	})
 }

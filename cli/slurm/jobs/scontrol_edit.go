@@ -24,10 +24,10 @@ type jobEdit struct {
 	query *query
 	given report.Settings
 	jobs  []*job // the unfinished rows that were named
-	job   *job   // one of those that waits, if any does
+	job   *job   // the first of them that is pending, or else the first
 
 	request api.ModifyRequest
-	then    string // the command that follows the request, if any
+	then    string // hold or release, to be done after the request
 	err     error
 }
 
@@ -82,7 +82,7 @@ func (e *jobEdit) read() error {
 	return cmp.Or(e.given.RefuseRest(), e.err)
 }
 
-// readPriority holds a job for a priority of 0, and takes any other as the end of an admin's hold.
+// readPriority holds a job for a priority of 0, and takes any other priority as the end of an admin's hold.
 func (e *jobEdit) readPriority() {
 	r := &e.request
 	change(e, "Priority", 2, &r.Priority, option.ParseInt)
@@ -114,8 +114,8 @@ func (e *jobEdit) readShape() {
 	}
 }
 
-// tasksOn keeps the number of tasks, unless that followed from the number of nodes. The variables that
-// the job was submitted with tell which options it had.
+// tasksOn returns the tasks for a new number of nodes: as before, unless they followed from the number of nodes.
+// The variables that the job was submitted with tell which options it had.
 func (e *jobEdit) tasksOn(hosts int32) int32 {
 	j := e.job
 	whole, err := api.JobShow.Call(e.Ctx, e.Client, api.JobRequest{ID: j.arrayID})
@@ -155,7 +155,7 @@ func (e *jobEdit) sharesNodes() bool {
 	return *cmp.Or(e.request.Tasks, &e.job.Tasks) > max(*cmp.Or(e.request.Hosts, &e.job.HostCount), 1)
 }
 
-// send submits the change. It retries with memory per task for a leader of the first release, which knows no other kind.
+// send submits the change. It retries with memory per task for a leader of the first release, which knows no other basis.
 func (e *jobEdit) send() (api.ModifyReply, error) {
 	r := e.request
 	reply, err := api.JobModify.Call(e.Ctx, e.Client, r)

@@ -31,7 +31,7 @@ func ShowJobs(c report.Scontrol, id string) error {
 	}
 	var records []string
 	grouper := arrayGrouper{query: q, visit: func(j *job) {
-		// An array's last element asks by the array's id, and finds itself first.
+		// An array's last element has the array's id. It goes first, so that a script which asks for its own id finds its own record.
 		records = slices.Insert(records, report.If(j.isLast() && q.named[j.arrayID], 0, len(records)), jobRecord(c, j))
 	}}
 	err = q.each(c.Session, func(j *job) {
@@ -68,7 +68,7 @@ func jobRecord(c report.Scontrol, j *job) string {
 		fmt.Sprintf("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.User, j.UID, c.GroupName(j.GID), j.GID),
 		report.Pairs("Priority", j.priority(), "Nice", j.nice(), "Account", j.account(), "QOS", j.qos()) + report.IfSet(" WCKey", j.Labels["wckey"]),
 		report.Pairs("JobState", j.state, "Reason", j.reason, "Dependency", j.dependency()),
-		report.Pairs("Requeue", bit(j.Rerunnable), "Restarts", j.restarts(), "BatchFlag", bit(j.submitCommand() == "sbatch"), "Reboot", 0, "ExitCode", j.exit()),
+		report.Pairs("Requeue", zeroOrOne(j.Rerunnable), "Restarts", j.restarts(), "BatchFlag", zeroOrOne(j.submitCommand() == "sbatch"), "Reboot", 0, "ExitCode", j.exit()),
 		report.If(c.Details, report.Pairs("DerivedExitCode", j.derivedExit()), ""),
 		report.Pairs("RunTime", report.Duration(j.RunTime), "TimeLimit", report.LimitOr(j.TimeLimit, report.Duration, "UNLIMITED"), "TimeMin", "N/A"),
 		report.Pairs("SubmitTime", c.Time(&j.SubmitTime, ""), "EligibleTime", eligible),

@@ -15,12 +15,12 @@ func UpdateJobs(c report.Scontrol, ids []string, given report.Settings) error {
 		return report.BareError("No changes specified")
 	}
 	for _, id := range ids {
-		q := &query{finished: true, expired: true}
-		if q.addIDs([]string{id}) != nil || q.steps != nil {
+		q := jobQuery(id)
+		if q == nil {
 			return report.BareError("Invalid job id specified for job " + id)
 		}
-		jobs, err := q.all(c.Session)
-		if err != nil {
+		var jobs []*job
+		if err := q.each(c.Session, func(j *job) { jobs = append(jobs, j) }); err != nil {
 			return err
 		}
 		known := len(jobs) > 0

@@ -14,7 +14,7 @@ import (
 	"xce/fsm/model/units"
 )
 
-// The statuses that Slurm's seff has besides 0 and 1.
+// The exit statuses that Slurm's seff has besides 0 and 1.
 const (
 	seffNotFound   = 2
 	seffWholeArray = 3
@@ -22,7 +22,7 @@ const (
 
 // Seff is the seff command.
 func Seff(s *report.Session, args []string) error {
-	if slices.Contains(args, "-v") { // the other commands' -V
+	if slices.Contains(args, "-v") { // seff spells -V as -v
 		args = []string{"--version"}
 	}
 	operands, err := s.Parse(args, report.Syntax{Operands: "JOBID", Refused: "d|debug"})
@@ -60,7 +60,7 @@ func Seff(s *report.Session, args []string) error {
 }
 
 func writeEfficiency(s *report.Session, j *job) {
-	s.Println("Job ID: " + j.ownID())
+	s.Println("Job ID: " + j.slurmID())
 	if j.indexes != "" {
 		s.Println("Array Job ID: " + j.ID)
 	}
@@ -87,7 +87,7 @@ func writeEfficiency(s *report.Session, j *job) {
 	slotTime := j.RunTime * api.Seconds(j.cpus())
 	cpuPart := float64(j.CPUTime) / cmp.Or(float64(slotTime), 1)
 	if j.Use != nil && j.Use.CPUEfficiency != nil {
-		cpuPart = *j.Use.CPUEfficiency // which allows for the age of the samples
+		cpuPart = *j.Use.CPUEfficiency // this figure allows for the age of the samples
 	}
 	s.Println("CPU Utilized: " + report.Duration(api.Seconds(math.Round(float64(j.CPUTime)))))
 	s.Println(fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime", 100*cpuPart, report.Duration(slotTime)))

@@ -22,7 +22,7 @@ type squeue struct {
 	states      []jobState
 	unknownUser string
 
-	start, byElement, byStep, own, noConvert bool
+	start, byElement, byStep, onlyMine, noConvert bool
 }
 
 // Squeue is the squeue command.
@@ -52,7 +52,7 @@ func (c *squeue) readArgs(args []string) error {
 	}
 	operands, err := c.Parse(args, report.Syntax{Flags: []getopt.Flag{
 		idList("j|jobs", new(bool)), idList("s|steps", &c.byStep), report.List("t|states", &states).Env("SQUEUE_STATES"),
-		report.List("u|user|users", &c.users).Env("SQUEUE_USERS"), getopt.Bool("me", &c.own),
+		report.List("u|user|users", &c.users).Env("SQUEUE_USERS"), getopt.Bool("me", &c.onlyMine),
 		report.List("p|partition|partitions", &c.partitions).Env("SQUEUE_PARTITION"), report.List("n|name|names", &c.names).Env("SQUEUE_NAMES"),
 		report.List("A|account|accounts", &c.accounts).Env("SQUEUE_ACCOUNT"), report.List("q|qos", &c.qos).Env("SQUEUE_QOS"),
 		report.List("L|licenses", &c.licences).Env("SQUEUE_LICENSES"), report.List("w|nodelist|nodes", &c.nodes),
@@ -69,7 +69,7 @@ func (c *squeue) readArgs(args []string) error {
 			return fmt.Errorf("%s: the list is empty", "Invalid job id")
 		}
 	}
-	if c.own {
+	if c.onlyMine {
 		c.users = []string{compat.Me()}
 	}
 	c.users, c.unknownUser = userNames(c.users)

@@ -85,7 +85,7 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		report.Field('X', "corespec", "CORE_SPEC", always("N/A")),
 		report.Field('Y', "schednodes", "SCHEDNODES", always(report.Null)),
 		report.Field('Z', "workdir", "WORK_DIR", func(j *job) string { return cmp.Or(j.Dir, report.Null) }),
-		report.Field(0, "batchflag", "BATCH_FLAG", func(j *job) string { return bit(j.submitCommand() == "sbatch") }),
+		report.Field(0, "batchflag", "BATCH_FLAG", func(j *job) string { return zeroOrOne(j.submitCommand() == "sbatch") }),
 		report.Field(0, "cluster", "CLUSTER", always(option.Cluster)),
 		report.Field(0, "cpus-per-task cpuspertask", "CPUS_PER_TASK", func(j *job) string { return report.Number(j.Slots) }),
 		report.Field(0, "derivedec", "DERIVED_EC", func(j *job) string { return report.Number(j.derivedExit().waitStatus()) }),
@@ -95,7 +95,7 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		report.Field(0, "pendingtime", "PENDING_TIME", func(j *job) string {
 			return report.Number(int64(cmp.Or(j.StartTime, j.EndTime, &s.Now).Sub(j.SubmitTime).Seconds()))
 		}),
-		report.Field(0, "requeue", "REQUEUE", func(j *job) string { return bit(j.Rerunnable) }),
+		report.Field(0, "requeue", "REQUEUE", func(j *job) string { return zeroOrOne(j.Rerunnable) }),
 		report.Field(0, "restartcnt", "RESTART_COUNT", func(j *job) string { return report.Number(j.restarts()) }),
 		report.Field(0, "stderr", "STDERR", func(j *job) string { return j.path(j.Error) }),
 		report.Field(0, "stdin", "STDIN", always("/dev/null")),
@@ -113,7 +113,7 @@ func durationField[T any](code byte, names, header string, span func(T) *api.Sec
 	return f.SortedBy(func(item T) string { return report.LimitOr(span(item), report.Seconds, report.SortsLast) })
 }
 
-func bit(set bool) string { return report.If(set, "1", "0") }
+func zeroOrOne(set bool) string { return report.If(set, "1", "0") }
 
 func (j *job) overSubscribe() string { return report.If(j.Exclusive, "NO", "OK") }
 

@@ -53,7 +53,7 @@ func Sstat(s *report.Session, args []string) error {
 	return c.show()
 }
 
-// show goes on past a job that has no such step running, and then still succeeds, as in Slurm.
+// show prints an error for a job or step that is not running, but still succeeds, as in Slurm.
 func (c *sstat) show() error {
 	named := len(c.format) > 0
 	layout, err := recordTable(c.Session, c.style, c.fields(), report.If(named, c.format, option.SplitList(sstatDefaultFormat)), named)
@@ -64,7 +64,7 @@ func (c *sstat) show() error {
 	shown := map[string]bool{}
 	err = c.query.each(c.Session, func(j *job) {
 		for _, st := range c.runningSteps(j) {
-			for _, id := range []string{j.ID, j.arrayID, j.ownID()} {
+			for _, id := range []string{j.ID, j.arrayID, j.slurmID()} {
 				shown[id], shown[id+"."+st.id] = true, true
 			}
 			if st.Use == nil || st.Use.MemNow == nil {
@@ -90,9 +90,9 @@ func (c *sstat) show() error {
 	return nil
 }
 
-// runningSteps gives by default the first that srun started, or else the batch script's.
+// runningSteps returns the steps to show. By default that is the first step that srun started, or else the batch step.
 func (c *sstat) runningSteps(j *job) []*step {
-	if j.ElementID != 0 && !c.allSteps && !c.named[j.ID] && !c.named[j.ownID()] && c.named[j.arrayID] {
+	if j.ElementID != 0 && !c.allSteps && !c.named[j.ID] && !c.named[j.slurmID()] && c.named[j.arrayID] {
 		return nil // here an array's id is that of its last element
 	}
 	wanted := c.stepsOf(j)
@@ -108,7 +108,7 @@ func (c *sstat) fields() []table.Field[record] {
 	formatSize := func(bytes int64) string { return report.If(c.noConvert, report.Number(bytes), report.Size(bytes, 'K')) }
 	meanNow := func(u *api.StepUse) (average, total int64) { return *u.MemNow / int64(u.Running), *u.MemNow }
 	return byName(append(useFields(formatSize, meanNow), []table.Field[record]{
-		report.Column("JobID", -12, func(r record) string { return r.withStep(report.If(r.ElementID == 0, r.ID, r.ownID())) }),
+		report.Column("JobID", -12, func(r record) string { return r.withStep(report.If(r.ElementID == 0, r.ID, r.slurmID())) }),
 		report.Column("Nodelist", 20, func(r record) string { return report.HostList(r.hosts()) }),
 		report.Column("NTasks", 8, func(r record) string { return report.Number(r.step.Tasks) }),
 	}...))

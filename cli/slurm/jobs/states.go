@@ -27,7 +27,7 @@ const (
 	outOfMemory jobState = "OUT_OF_MEMORY"
 )
 
-// stateCodes has every state that a filter may name. No job is ever in those that have no constant.
+// stateCodes has every state that a filter may name. xce never gives a job a state that has no constant above.
 var stateCodes = [...]struct {
 	state jobState
 	code  string
@@ -67,7 +67,7 @@ func parseStates(words []string) (states []jobState, err error) {
 	return states, nil
 }
 
-// nativeStates returns xce's states in which a job may have one of Slurm's, or nil for any.
+// nativeStates returns the xce states that correspond to some Slurm states, or nil for no filter.
 func nativeStates(states []jobState) (found []api.State) {
 	for _, state := range states {
 		switch state {
@@ -79,7 +79,7 @@ func nativeStates(states []jobState) (found []api.State) {
 			found = append(found, model.Susp)
 		case completed:
 			found = append(found, model.Done)
-		default: // a state that no job has gets the shortest list
+		default: // for a state that no job has, ask for the running jobs, which are few
 			found = append(found, report.If(state.ended(), model.Exit, model.Runs))
 		}
 	}
@@ -95,7 +95,7 @@ func stateAndReason(j *api.Job) (jobState, string) {
 	case j.State == model.Exit && j.Reason == string(model.Failed) && len(j.Steps) > 0 && exitOf(j.Steps[0]).signal != 0:
 		return failed, "JobLaunchFailure" // which is what Slurm 22.05 calls it
 	case j.State == model.Exit:
-		return failure(model.Reason(j.Reason))
+		return stateAfterFailure(model.Reason(j.Reason))
 	case j.Ending:
 		return completing, "None"
 	case j.State == model.Runs:
@@ -114,7 +114,7 @@ const (
 	neverSatisfied = "DependencyNeverSatisfied"
 )
 
-func failure(reason model.Reason) (jobState, string) {
+func stateAfterFailure(reason model.Reason) (jobState, string) {
 	switch reason {
 	case model.Killed:
 		return cancelled, "None"

@@ -43,7 +43,7 @@ func meanOfPeaks(u *api.StepUse) (average, total int64) {
 	return u.SumOfPeaks / int64(u.Tasks), u.SumOfPeaks
 }
 
-// totalCPU is blank where the figures were lost, with a host or with the record.
+// totalCPU is blank if the figures are gone, because a host was lost or the job's record has expired.
 func (r record) totalCPU() string {
 	switch {
 	case r.step != nil && r.step.Use != nil:

@@ -14,7 +14,7 @@ import (
 )
 
 // isMPILauncher reports whether one task of a program starts all of a host's MPI ranks.
-// What the job asked for each task is then meant for those ranks, and not for it.
+// The job's per-task options are then meant for those ranks, and not for the launcher.
 func isMPILauncher(program string) bool {
 	return slices.Contains([]string{"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"}, filepath.Base(program))
 }
@@ -25,21 +25,21 @@ func (c *command) binding() api.Binding {
 	b, mem, hint := read(o, "cpu-bind", parseCPUBind), read(o, "mem-bind", parseMemBind), read(o, "hint", parseHint)
 	b.Mem, b.MemList, b.MemPrefer, b.Verbose = mem.Mem, mem.MemList, mem.MemPrefer, b.Verbose || mem.Verbose
 	b.ThreadsPerCore, b.TasksPerCore = o.count("threads-per-core"), o.count("ntasks-per-core")
-	exclusiveGroups := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
+	excludedByHint := slices.DeleteFunc([]string{"threads-per-core", "ntasks-per-core", "cpu-bind"}, func(name string) bool {
 		return !o.Has(name) || name == "cpu-bind" && b.CPU == ""
 	})
-	written := func(name string) bool { return !o.FromVariable(name) }
-	switch at := slices.IndexFunc(exclusiveGroups, written); {
+	explicit := func(name string) bool { return !o.FromVariable(name) }
+	switch at := slices.IndexFunc(excludedByHint, explicit); {
 	case !o.Has("hint"):
-	case written("hint") && at >= 0:
-		c.infof("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.Where("hint"), exclusiveGroups[at])
+	case explicit("hint") && at >= 0:
+		c.infof("Warning: %s--hint cannot go with --%s, and is ignored, as in Slurm", o.Where("hint"), excludedByHint[at])
 		delete(o.Layer, "hint")
-	case written("hint"):
+	case explicit("hint"):
 		b.CPU, b.CPUList, b.ThreadsPerCore, b.TasksPerCore = hint.CPU, nil, hint.ThreadsPerCore, 0
-		for _, name := range exclusiveGroups {
+		for _, name := range excludedByHint {
 			delete(o.Layer, name)
 		}
-	default: // the job's, whose idle threads a step keeps off however it binds its tasks
+	default: // the hint is inherited from the job, and a step keeps off the job's idle threads however it binds its tasks
 		b.CPU, b.ThreadsPerCore = cmp.Or(b.CPU, hint.CPU), cmp.Or(b.ThreadsPerCore, hint.ThreadsPerCore)
 	}
 	if b.CPU == "" && b.ThreadsPerCore > 0 && b.TasksPerCore == 0 {
@@ -48,7 +48,7 @@ func (c *command) binding() api.Binding {
 	return b
 }
 
-// bindJob gives a job of sbatch or salloc the cores that its steps will need. Its own command is bound to none in particular.
+// bindJob gives a job of sbatch or salloc the cores that its steps will need. The job's own command is not bound.
 func (c *command) bindJob(command *api.Command) {
 	if b := c.binding(); b.ThreadsPerCore > 0 || b.TasksPerCore > 0 {
 		command.Binding = &api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore}
@@ -155,7 +155,7 @@ func parseBind(text, known string) (b bindOption, err error) {
 	return b, nil
 }
 
-// valueHelp returns what --mpi=list, or help as the value of an option that binds, prints.
+// valueHelp returns the text for --mpi=list, --cpu-bind=help and the like, or "".
 func valueHelp(cmdLine getopt.Layer) string {
 	if strings.EqualFold(cmdLine.Value("mpi"), "list") {
 		return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"

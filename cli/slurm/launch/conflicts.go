@@ -71,7 +71,7 @@ func (o *options) checkGPUTypes() {
 	}
 }
 
-// checkMailType refuses a list in which Slurm would find no event, and names the other words that it would skip.
+// checkMailType refuses a --mail-type with no valid event, and warns of an invalid one among valid ones, which Slurm skips.
 func (c *command) checkMailType() {
 	const events = "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS"
 	o := &c.options

@@ -23,20 +23,20 @@ func (o *options) container(step bool) *api.Container {
 	if c.Image != "" || c.Name != "" && step {
 		return c
 	}
-	// Variables that a profile sets for every container ask for none.
-	var written []string
+	// PYXIS_* variables alone do not ask for a container, since a profile may set them for every job.
+	var explicit []string
 	for _, known := range optionsOf(srun) {
 		if strings.Contains(known.Long, "container-") && o.Has(known.Long) && !o.FromVariable(known.Long) {
-			written = append(written, known.Long)
+			explicit = append(explicit, known.Long)
 		}
 	}
-	for _, name := range written {
+	for _, name := range explicit {
 		undoes := slices.Contains([]string{"container-mount-home", "container-readonly", "no-container-remap-root", "no-container-entrypoint"}, name)
 		if !step || undoes {
 			o.fail("%s--%s needs --container-image", o.Where(name), name)
 		}
 	}
-	if len(written) == 0 {
+	if len(explicit) == 0 {
 		return nil
 	}
 	return c
@@ -57,7 +57,7 @@ func parseImage(text string) (string, error) {
 	case !found:
 		name = text
 	}
-	// The runtime finds the user's name with their credentials. An @ before a digest stays.
+	// Drop USER@, since the runtime takes the user from its stored credentials. An @ before a digest stays.
 	if _, rest, found := strings.Cut(name, "@"); found && !strings.HasPrefix(rest, "sha256:") && !strings.HasPrefix(rest, "sha512:") {
 		name = rest
 	}

@@ -32,7 +32,7 @@ func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) 
 	if !step {
 		env = slices.DeleteFunc(env, describesJob)
 	}
-	// salloc's command is a child of this process. Were the limits read, it would get Go's raised one on open files.
+	// salloc's command is a child of this process. Reading the limits would make it inherit Go's raised limit on open files.
 	if c.kind != salloc {
 		o.propagate(&command)
 	}
@@ -53,8 +53,8 @@ func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) 
 	return command, cmp.Or(err, o.err)
 }
 
-// propagate gives a command this process's soft limits. Those that --propagate
-// asks for count as named, so a host says when it cannot grant one, as Slurm does.
+// propagate gives a command this process's soft limits. Limits that --propagate
+// asks for are sent as explicit ones, so that a host warns if it cannot grant them, as Slurm does.
 func (o *options) propagate(command *api.Command) {
 	own := ulimit.Values(ulimit.Inherited())
 	if !o.Has("propagate") {
@@ -136,7 +136,7 @@ func readVariables(name string) ([]string, error) {
 }
 
 // splitExport cuts at commas that are not in quotes. Quotes around a whole item are
-// dropped, and any others are part of its value.
+// dropped, and other quotes are part of its value.
 func splitExport(list string) (items []string) {
 	var quote byte
 	start := 0
@@ -174,8 +174,8 @@ func loginEnvironment(ctx context.Context) ([]string, error) {
 	return strings.Split(variables, "\x00"), nil
 }
 
-// withOwnSrun puts the folder of these commands in a job's PATH, if that would
-// find no srun or another's. Scripts and MPI's launchers call it by name.
+// withOwnSrun puts the folder of these commands in a job's PATH, if the PATH would
+// otherwise find no srun, or Slurm's own. Scripts and MPI's launchers call it by name.
 func withOwnSrun(env []string) []string {
 	called, err := exec.LookPath(os.Args[0])
 	folder, absErr := filepath.Abs(filepath.Dir(called))
@@ -183,12 +183,7 @@ func withOwnSrun(env []string) []string {
 	if cmp.Or(err, absErr, statErr) != nil {
 		return env
 	}
-	path := standardPath
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-		}
-	}
+	path := pathIn(env, standardPath)
 	for _, dir := range filepath.SplitList(path) {
 		if found, err := os.Stat(filepath.Join(dir, "srun")); err == nil && os.SameFile(found, own) {
 			return env
@@ -197,4 +192,14 @@ func withOwnSrun(env []string) []string {
 		}
 	}
 	return append(env, "PATH="+folder+":"+path)
+}
+
+// pathIn returns the last PATH in an environment, or else fallback.
+func pathIn(env []string, fallback string) string {
+	for _, entry := range slices.Backward(env) {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			return path
+		}
+	}
+	return fallback
 }

@@ -38,7 +38,7 @@ func (o *options) tasksPerGPU() int32 {
 	return o.count("ntasks-per-gpu")
 }
 
-// claimGPUs gives a step the GPUs that it asks for, or else those that its job asked for each task.
+// claimGPUs gives a step the GPUs that it asks for, or else its job's GPUs per task.
 func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, program string) {
 	o, layout := &c.options, request.Layout
 	if o.First("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {

@@ -108,7 +108,7 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	if _, err := c.Client.Submit(ctx, probe); model.CodeOf(err) != model.TooOld {
 		return nil
 	}
-	// Controllers of the first format have no singletons, so the job waits for those of its name that exist now.
+	// Controllers of the first release have no singletons, so the job depends on the jobs with its name that exist now.
 	job.Singleton = false
 	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: compat.Me(), Name: job.Name}) {
 		if err != nil {

@@ -69,7 +69,7 @@ type optionError struct{ error }
 
 func optionErrorf(format string, args ...any) error { return optionError{fmt.Errorf(format, args...)} }
 
-// slurmErrorf is for a message in Slurm's words, which start with a capital.
+// slurmErrorf is fmt.Errorf for Slurm's own messages, whose capitals and full stops the linter would refuse.
 func slurmErrorf(words string, args ...any) error { return fmt.Errorf(words, args...) }
 
 type exitStatus = attach.ExitStatus

@@ -23,22 +23,22 @@ const (
 type handling uint8
 
 const (
-	supported handling = iota // for a job, and by srun for a step
-	perJob                    // for a job; a step has its job's
+	supported handling = iota // it applies to a job, and to a step of srun
+	perJob                    // it applies only to a job, and a step has its job's value
 	label                     // kept with the job under the option's name
-	noOp                      // accepted with those values that ask for what xce does anyway
+	noOp                      // accepted only with values that ask for what xce does anyway
 	unsupported
 )
 
 // entry is a row of the option table.
 type entry struct {
-	in kind
-	// spelling is for getopt.SpecOf. A row that describes no option may have several.
+	in kind // the commands that have the option
+	// spelling is for getopt.SpecOf. A row of unsupported options may have several, separated by spaces.
 	spelling string
 	handling handling
 	// help describes the option. For a noOp, it lists the accepted values, or is * for any.
 	help string
-	// variable sets it too, after SBATCH_, SALLOC_ or, for srun, SLURM_.
+	// variable is the environment variable that also sets the option, without its prefix: SBATCH_, SALLOC_ or, for srun, SLURM_.
 	variable string
 }
 
@@ -193,7 +193,7 @@ func (o commandOption) isNoOp(value string) bool {
 	return o.help == "*" || slices.Contains(strings.Fields(o.help), strings.ToLower(value))
 }
 
-// refusal says why the option cannot be taken with a value, if it cannot.
+// refusal says why the option is refused with a value, or returns "" if it is accepted.
 func (o commandOption) refusal(value string) string {
 	var advice string
 	switch {

@@ -21,7 +21,7 @@ func rules() getopt.Rules {
 	}
 }
 
-// opposite returns the option that undoes one, if there is any.
+// opposite returns the name of the option that undoes the named one. No such option need exist.
 func opposite(name string) string {
 	switch plain, negative := strings.CutPrefix(name, "no-"); {
 	case name == "container-writable":
@@ -38,8 +38,8 @@ func opposite(name string) string {
 	return "no-" + name
 }
 
-// fromEnvironment reads a command's input variables. A step reads few, since most
-// of those that it sees describe its job.
+// fromEnvironment reads a command's input variables. A step reads only a few, since most
+// SLURM_* variables in its environment describe its job.
 func (c *command) fromEnvironment(step bool) getopt.Layer {
 	l := getopt.Layer{}
 	for _, o := range optionsOf(c.kind) {
@@ -56,7 +56,7 @@ func (c *command) fromEnvironment(step bool) getopt.Layer {
 	return l
 }
 
-// variablesFor returns those that set an option. The last wins.
+// variablesFor returns the variables that set an option. The last one that is set wins.
 func (c *command) variablesFor(o commandOption, step bool) []string {
 	upper, prefix := strings.ToUpper(strings.ReplaceAll(o.Long, "-", "_")), map[kind]string{sbatch: "SBATCH_", srun: "SLURM_", salloc: "SALLOC_"}[c.kind]
 	switch {
@@ -66,7 +66,7 @@ func (c *command) variablesFor(o commandOption, step bool) []string {
 		return []string{"SLURM_HINT", prefix + upper}
 	case c.kind == srun:
 		switch o.Long {
-		case "mem-bind", "threads-per-core", "ntasks-per-core": // a step has its job's
+		case "mem-bind", "threads-per-core", "ntasks-per-core": // a step inherits these from its job
 			return []string{prefix + upper}
 		case "export":
 			return []string{"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}
@@ -90,7 +90,7 @@ func (c *command) variablesFor(o commandOption, step bool) []string {
 	return []string{prefix + name}
 }
 
-// options are all the layers together. Their readers note the first bad value in err.
+// options are the merged layers. Reading a bad value records the first such error in err.
 type options struct {
 	getopt.Layer
 	err error
@@ -138,6 +138,7 @@ func read[T any](o *options, name string, parse func(string) (T, error)) (value 
 	return value
 }
 
+// fail records an error that gives exit status 255.
 func (o *options) fail(format string, args ...any) {
 	o.err = cmp.Or(o.err, optionErrorf(format, args...))
 }

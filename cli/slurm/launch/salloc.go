@@ -11,14 +11,15 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/agent/environ"
 	"xce/cli/attach"
 	"xce/cli/compat/getopt"
 	"xce/fsm/model"
 )
 
-// placeholder is the command of a job that salloc holds. It prints the variables
-// that its worker filled in, and ends with the status that it is given.
-const placeholder = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
+// holderScript is what runs in salloc's job on the cluster. It prints the variables that
+// its worker filled in, and then waits to read the exit status of salloc's own command.
+const holderScript = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
 func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []string) error {
 	if err := c.mergeOptions(c.fromEnvironment(false), cmdLine); err != nil {
@@ -28,7 +29,7 @@ func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []strin
 	if err != nil {
 		return err
 	}
-	request.Command = api.Command{Args: []string{"/bin/sh", "-c", placeholder}, Dir: "/", Env: []string{"PATH=" + standardPath}}
+	request.Command = api.Command{Args: []string{"/bin/sh", "-c", holderScript}, Dir: "/", Env: []string{"PATH=" + standardPath}}
 	c.bindJob(&request.Command)
 	c.killCommand()
 	if request.Container = c.options.container(false); c.options.err != nil {
@@ -41,15 +42,15 @@ func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []strin
 		}
 		return c.allocateWithoutShell(ctx, request)
 	}
-	here, err := c.commandWithEnv(ctx, args, false)
+	program, err := c.commandWithEnv(ctx, args, false)
 	if err != nil {
 		return err
 	}
-	return c.runInAllocation(ctx, request, here)
+	return c.runInAllocation(ctx, request, program)
 }
 
 // runInAllocation gets an allocation, runs a command on this host, and releases the allocation when the command ends.
-func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest, here api.Command) error {
+func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest, program api.Command) error {
 	input, release := io.Pipe()
 	variables, output := io.Pipe()
 	session := &attach.Session{Client: c.Client, Stdin: input, Stdout: output, Stderr: c.Stderr, Note: c.Notef, Quiet: true}
@@ -58,7 +59,7 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 	c.reportWait(session, func(string) {})
 	var job api.Job
 	var err error
-	held, ended := context.WithCancel(ctx)
+	allocated, ended := context.WithCancel(ctx)
 	defer ended()
 	go func() {
 		job, err = session.Run(ctx, request)
@@ -71,7 +72,7 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 	for lines := bufio.NewReader(variables); ; {
 		line, readErr := lines.ReadString(0)
 		if readErr != nil {
-			<-held.Done()
+			<-allocated.Done()
 			return cmp.Or(c.submitError(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
 		}
 		if line = strings.TrimSuffix(line, "\x00"); line == "" {
@@ -81,33 +82,34 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 			id = value
 		}
 		if strings.HasPrefix(line, "SLURM_") {
-			here.Env = append(here.Env, line)
+			program.Env = append(program.Env, line)
 		}
 	}
 	go io.Copy(io.Discard, variables) //nolint:errcheck // a requeued job prints them again
 	c.infof("Granted job allocation %s", id)
-	here.Env = append(slices.DeleteFunc(here.Env, func(entry string) bool {
-		return strings.HasPrefix(entry, "XCE_ATTEMPT=") || strings.HasPrefix(entry, "XCE_ARRAY_INDEX=") || strings.HasPrefix(entry, "XCE_STEP=")
-	}), "XCE_JOB_ID="+id)
+	program.Env = slices.DeleteFunc(program.Env, func(entry string) bool {
+		return environ.HasPrefix(entry, "XCE_ATTEMPT=", "XCE_ARRAY_INDEX=", "XCE_STEP=")
+	})
+	program.Env = append(program.Env, "XCE_JOB_ID="+id)
 	if credential := os.Getenv("XCE_CREDENTIAL"); credential != "" {
-		here.Env = append(here.Env, "XCE_CREDENTIAL="+credential) // it stays on this machine
+		program.Env = append(program.Env, "XCE_CREDENTIAL="+credential) // the command runs on this machine, so the credential does not leave it
 	}
 
-	ran := local.start(here)
+	exited := local.start(program)
 	var status exitStatus
 	select {
-	case status = <-ran:
-	case <-held.Done():
+	case status = <-exited:
+	case <-allocated.Done():
 		if job.Reason == string(model.Timeout) {
 			c.Notef("Job %s has exceeded its time limit and its allocation has been revoked.", id)
 		} else {
 			c.Notef("Job allocation %s has been revoked.", id)
 		}
-		return local.afterRevocation(ran)
+		return local.afterRevocation(exited)
 	}
 	c.infof("Relinquishing job allocation %s", id)
 	fmt.Fprintln(release, int(status))
-	<-held.Done()
+	<-allocated.Done()
 	return cmp.Or[error](err, status)
 }
 

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -57,44 +56,40 @@ func (l *localCommand) react(received os.Signal) attach.Reaction {
 	return attach.Kill
 }
 
-// start runs the command, or a shell, and sends its status. As in Slurm, that does not tell which signal ended it.
-func (l *localCommand) start(here api.Command) <-chan exitStatus {
-	args := here.Args
+// start runs the command, or a shell, and sends its status. As in Slurm, the status does not tell which signal ended the command.
+func (l *localCommand) start(program api.Command) <-chan exitStatus {
+	args := program.Args
 	if len(args) == 0 {
 		args = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}
-	// The session ignores these, which a child would inherit.
+	// The session ignores these signals, and a child would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGTTIN)
-	for _, entry := range here.Env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			os.Setenv("PATH", path) // for the search below, which must find this srun
-		}
-	}
-	child, ran := exec.Command(args[0], args[1:]...), make(chan exitStatus, 1)
-	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = here.Dir, here.Env, l.Stdin, l.Stdout, l.Stderr
+	os.Setenv("PATH", pathIn(program.Env, os.Getenv("PATH"))) // exec.Command searches this PATH, and must find xce's srun
+	child, exited := exec.Command(args[0], args[1:]...), make(chan exitStatus, 1)
+	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = program.Dir, program.Env, l.Stdin, l.Stdout, l.Stderr
 	if err := child.Start(); err != nil {
 		l.Notef("error: Unable to exec command %q: %v", args[0], cmp.Or(errors.Unwrap(err), err))
-		ran <- exitFailed
-		return ran
+		exited <- exitFailed
+		return exited
 	}
 	l.process.Store(child.Process)
 	go func() {
 		if _ = child.Wait(); child.ProcessState.ExitCode() < 0 {
-			ran <- exitFailed
+			exited <- exitFailed
 		} else {
-			ran <- exitStatus(child.ProcessState.ExitCode())
+			exited <- exitStatus(child.ProcessState.ExitCode())
 		}
 	}()
-	return ran
+	return exited
 }
 
-// afterRevocation lets the command run to its end, unless salloc has been hung up on.
-func (l *localCommand) afterRevocation(ran <-chan exitStatus) exitStatus {
+// afterRevocation lets the command run to its end, unless salloc has received SIGHUP.
+func (l *localCommand) afterRevocation(exited <-chan exitStatus) exitStatus {
 	if process, killSignal := l.process.Load(), l.killCommand(); process != nil && killSignal != 0 {
 		_ = process.Signal(killSignal) // it may have ended
 	}
 	if l.hungUp.Load() {
 		return exitFailed
 	}
-	return <-ran
+	return <-exited
 }

@@ -93,7 +93,7 @@ func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operan
 	return request, o.err
 }
 
-// awaitBatch exits as the job did or, for an array, as its worst element. As in Slurm, a script that a signal ended gives 1.
+// awaitBatch returns the job's exit status or, for an array, the highest of its elements. As in Slurm, a script that a signal ended gives 1.
 func (c *command) awaitBatch(ctx context.Context, id string) error {
 	progress, err := c.Wait(ctx, id)
 	if err != nil || progress.Failed == 0 {

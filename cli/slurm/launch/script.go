@@ -17,7 +17,7 @@ import (
 // batchScript is what sbatch is to run.
 type batchScript struct {
 	text    string
-	name    string       // of the job, by default
+	name    string       // the job's default name
 	path    string       // if it came from a file
 	options getopt.Layer // from its #SBATCH lines
 }
@@ -84,23 +84,23 @@ func directives(text string) (getopt.Layer, error) {
 	if !strings.HasPrefix(text, "#!") {
 		return nil, slurmErrorf("This does not look like a batch script. The first line must start with #! followed by the path to an interpreter, as in #!/bin/sh")
 	}
-	written, specs := getopt.Layer{}, specsOf(sbatch)
+	options, specs := getopt.Layer{}, specsOf(sbatch)
 	for _, line := range lines {
 		given, stray, err := getopt.ParseLeading(specs, line.Words)
-		rules().Add(written, given, line.Line)
+		rules().Add(options, given, line.Line)
 		switch {
 		case err != nil:
 			return nil, optionErrorf("line %d: %w", line.Line, err)
 		case len(stray) > 0:
 			return nil, optionErrorf("line %d: Invalid directive found in batch script: %+.60q", line.Line, stray[0])
-		case written.Has("wrap"):
+		case options.Has("wrap"):
 			return nil, optionErrorf("line %d: --wrap takes the place of a script, so it cannot stand in one", line.Line)
 		}
 	}
-	return written, nil
+	return options, nil
 }
 
-// foreignDirective finds the first #PBS or #BSUB line that Slurm would obey. It reads those among the first hundred other lines too.
+// foreignDirective finds the first #PBS or #BSUB line that Slurm would obey. Slurm looks for such lines until it has passed 100 lines of commands.
 func (s *batchScript) foreignDirective() (marker string, number int) {
 	others := 0
 	for line := range strings.Lines(s.text) {

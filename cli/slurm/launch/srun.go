@@ -89,7 +89,7 @@ func (c *command) runJob(ctx context.Context, args []string) error {
 		c.Notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
 	}
 	if ended := job.Reason == string(model.Killed) || job.Reason == string(model.Timeout); ended && session.Last.Ended {
-		return status // as in Slurm, tasks that end well when told to have succeeded
+		return status // as in Slurm, tasks that exit with 0 on being signalled have succeeded
 	}
 	return cmp.Or(status, statusOf(&job))
 }
@@ -115,7 +115,7 @@ func (c *command) stragglerWait() time.Duration {
 
 func (c *command) session(s *streams) *attach.Session {
 	session := &attach.Session{
-		Client: c.Client, Stdin: s.input, Outputs: s.of, Note: c.Notef, Quiet: true,
+		Client: c.Client, Stdin: s.input, Outputs: s.writersOf, Note: c.Notef, Quiet: true,
 		Terminal: c.options.Has("pty"), Unbuffered: c.options.Has("unbuffered") && !c.options.Has("label"),
 		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.feeds,
 		Created: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },

@@ -36,16 +36,16 @@ func (c *command) reactions() func(os.Signal) attach.Reaction {
 	}
 }
 
-// orphanVariable has srun do nothing but kill the step that it names.
+// orphanVariable is set by the watchdog. With it, srun only kills the step that the value names.
 const orphanVariable = "XCE_SRUN_ORPHAN"
 
 // watchdogScript waits for a line. If its input ends without one, srun was killed.
 const watchdogScript = `trap '' HUP INT QUIT TERM USR1 USR2; read -r line || exec "$0"`
 
-// startWatchdog starts a process that ends a step, or with no serial a job, if this one is killed before
-// it calls release. Where that cannot start, the tasks run on as those of xce job run do.
+// startWatchdog starts a process that kills a step, or a whole job if step has no serial, if srun is killed
+// before it calls stopWatchdog. If the watchdog cannot start, the tasks outlive srun, as they outlive xce job run.
 func startWatchdog(step api.StepID) (stopWatchdog func()) {
-	self, err := exec.LookPath(os.Args[0]) // not the binary, whose name says which command it is
+	self, err := exec.LookPath(os.Args[0]) // the link, not the binary, since the name selects the command
 	if err != nil || filepath.Base(self) != "srun" {
 		return func() {}
 	}

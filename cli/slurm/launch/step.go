@@ -20,7 +20,7 @@ import (
 // allocation is the job that srun runs in, with the defaults that it gives its steps.
 type allocation struct {
 	id, name  string
-	elementID uint64 // if it is an element with an id of its own
+	elementID uint64 // if the job is an array element with a reserved id
 	attempt   int32
 	hosts     []string
 
@@ -29,7 +29,7 @@ type allocation struct {
 	hostSlots             map[string]int32
 	taskGPUs              string   // as --gpus-per-task was given
 	gpuTasks              int32    // its --ntasks-per-gpu
-	variables             []string // those that describe it, if this process lacks them
+	variables             []string // the job's SLURM_* variables, if this process lacks them
 }
 
 // enclosingJob returns the job that srun is to start a step in, or nil.
@@ -71,12 +71,12 @@ func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, 
 	case err != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(named, own, id), err)
 	case named == "" && id == "" && job.Details != nil && job.Frontend != "":
-		return nil, nil // its script has unset SLURM_JOB_ID, which is how one asks for a new job
+		return nil, nil // its script has unset SLURM_JOB_ID, which in Slurm asks for a new job
 	case len(job.Hosts) == 0 || job.EndTime != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
 	}
 	found := &allocation{id: job.ID, elementID: job.ElementID, name: job.Name, hosts: job.Hosts, hostSlots: map[string]int32{}, variables: []string{
-		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // the worker puts in an element's own id
+		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // for an element with a reserved id, the worker substitutes that id
 		"SLURM_JOB_NAME=" + job.Name,
 		"SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
 		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
@@ -114,7 +114,7 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	}
 	c.claimGPUs(job, &request, args[0])
 	if l := request.Layout; l.TasksPerGPU > 0 || l.GPUs != nil && *l.GPUs > 0 {
-		l.Whole = false // or the job's other GPUs would stand idle
+		l.Whole = false // otherwise no other step could use the job's other GPUs
 	}
 	if gpus := request.Layout.GPUs; request.TaskGPUs == 0 && (gpus == nil || *gpus > 1) {
 		if err := c.checkClosest(ctx, job.hosts); err != nil {
@@ -217,11 +217,11 @@ func (c *command) layout(job *allocation) *api.Layout {
 
 	layout := &api.Layout{
 		Tasks: s.Tasks, Hosts: s.MinHosts, PerHost: s.TasksPerHost, Slots: int64(cmp.Or(s.SlotsPerTask, 1)), Overcommit: o.Has("overcommit"),
-		// The step that called this one holds slots, and would wait for it for ever.
+		// A step within a step must overlap: the outer step holds the slots, and waits for the inner one.
 		Overlap: o.Has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
 		Whole:   !o.exact(),
 	}
-	// A step that has the hosts to itself divides them as the job would, for as many tasks as that asked for.
+	// A step that has the hosts to itself gets the job's slots per task, unless it has more tasks than the job.
 	if layout.Whole && job.slots > 0 && s.Tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
 		layout.Slots = int64(job.slots)
 	}
@@ -232,7 +232,7 @@ func (c *command) layout(job *allocation) *api.Layout {
 }
 
 // checkShared validates the memory and non-GPU resources that a step asks for. All steps on a host
-// share the job's, so a step can have neither more than the job nor a part of its own.
+// share those of the job, so a step can have neither more than the job nor a part to itself.
 func (c *command) checkShared(ctx context.Context, within *allocation, layout *api.Layout) error {
 	o := &c.options
 	if o.First("mem", "mem-per-cpu", "gres") == "" {

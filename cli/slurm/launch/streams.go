@@ -14,20 +14,20 @@ import (
 	"xce/fsm/model"
 )
 
-// streams says where srun's input comes from and its tasks' output goes. Files that
-// differ by task are written on their hosts, and a file for all of them here.
+// streams says where srun's input comes from and its tasks' output goes. A file per task
+// is written on the task's host, and a file for all tasks is written by srun.
 type streams struct {
 	input          io.Reader
 	feeds          func(rank uint32) bool // nil if only task 0 gets input
 	stopWatchdog   func()                 // nil until the watchdog has started
 	stdout, stderr destination
 	dir            string
-	keep           bool
+	appendTo       bool
 	labelWidth     int // 0 for no labels
 	files          map[string]*os.File
 }
 
-// destination is a writer, or else a pattern of xce's for one file.
+// destination is a writer, or else the xce pattern of one file's name.
 type destination struct {
 	writer  io.Writer
 	pattern string
@@ -36,7 +36,7 @@ type destination struct {
 
 func (c *command) streams(command *api.Command, names option.FileNames, tasks int32) (*streams, error) {
 	o := &c.options
-	s := &streams{input: c.Stdin, dir: command.Dir, keep: command.Append != nil && *command.Append, files: map[string]*os.File{}}
+	s := &streams{input: c.Stdin, dir: command.Dir, appendTo: command.Append != nil && *command.Append, files: map[string]*os.File{}}
 	if o.Has("label") {
 		s.labelWidth = len(strconv.Itoa(int(tasks - 1)))
 	}
@@ -92,7 +92,7 @@ func (s *streams) routeInput(command *api.Command, o *options, names option.File
 		}
 		s.input, s.files[""] = file, file
 	}
-	// In a batch script it is mostly /dev/null, which every task has anyway.
+	// In a batch script the input is usually /dev/null, which every task has anyway.
 	if command.EachInput = tasks > 1 && !o.Has("pty") && (only == nil || *only > 0) && !isNull(s.input); command.EachInput {
 		s.feeds = func(rank uint32) bool { return only == nil || rank == *only }
 	}
@@ -109,8 +109,8 @@ func isNull(input io.Reader) bool {
 	return err == nil && nullErr == nil && os.SameFile(own, null)
 }
 
-// of returns the writers for one task.
-func (s *streams) of(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error) {
+// writersOf returns the writers for one task.
+func (s *streams) writersOf(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error) {
 	if stdout, err = s.open(s.stdout, step, rank); err == nil {
 		stderr, err = s.open(s.stderr, step, rank)
 	}
@@ -134,7 +134,7 @@ func (s *streams) open(to destination, step api.StepID, rank uint32) (io.Writer,
 	path := model.Place{Job: model.JobID(id), Index: int32(element), Step: step.Step}.Path(s.dir, to.pattern)
 	if s.files[path] == nil {
 		flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-		if !s.keep {
+		if !s.appendTo {
 			flags |= os.O_TRUNC
 		}
 		file, err := os.OpenFile(path, flags, 0o666)

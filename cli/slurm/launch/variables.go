@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"xce/agent/api"
+	"xce/agent/environ"
 	"xce/cli/compat"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
@@ -15,14 +16,13 @@ import (
 // describesJob reports whether a variable is about the job that this command runs
 // in, and so would mislead a job that it submits.
 func describesJob(entry string) bool {
-	name, ours := strings.CutPrefix(entry, "SLURM_")
-	return ours && slices.ContainsFunc(strings.Fields("JOB ARRAY_ STEP NTASKS NPROCS NNODES NODE TASK CPUS_ MEM_PER_ GPUS PROCID LOCALID GTIDS "+
-		"RESTART_COUNT THREADS_PER_CORE TOPOLOGY_ LAUNCH_NODE_ SRUN_COMM_ UMASK"),
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	name, isSlurms := strings.CutPrefix(entry, "SLURM_")
+	return isSlurms && environ.HasPrefix(name, strings.Fields("JOB ARRAY_ STEP NTASKS NPROCS NNODES NODE TASK CPUS_ MEM_PER_ GPUS PROCID LOCALID GTIDS "+
+		"RESTART_COUNT THREADS_PER_CORE TOPOLOGY_ LAUNCH_NODE_ SRUN_COMM_ UMASK")...)
 }
 
 // jobVariables say who submitted a job, where, and with which options. As the job starts, the
-// leader brings them up to date and adds the rest; see model.Job.LaunchFor.
+// leader brings them up to date and adds Slurm's other variables; see model.Job.LaunchFor.
 func (c *command) jobVariables(job *api.Options) []string {
 	o := &c.options
 	dir, _ := os.Getwd()

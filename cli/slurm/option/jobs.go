@@ -14,7 +14,7 @@ import (
 // IndexDigits is how many of the last digits of a long id are the element's index; see model.LongIDBase.
 const IndexDigits = 10
 
-// Number spells the id of a job as a number, and that of an element as its long id.
+// Number turns an element's id, such as 17_3, into one number: the job's id and then ten digits of index. A job's id stays as it is.
 func Number(id string) string {
 	job, index, element := strings.Cut(id, "_")
 	if !element {
@@ -57,11 +57,11 @@ var conditions = [...]condition{
 	{"after", model.AfterStart}, {"afterany", model.AfterAny}, {"afterok", model.AfterOK}, {"afternotok", model.AfterFail}, {"aftercorr", model.AfterEach},
 }
 
-// maxListedFailures is as many dependencies as a job may have.
+// maxListedFailures is the limit on the dependencies of a job.
 const maxListedFailures = 10_000
 
 // ParseDependencies reads --dependency as xce's dependencies, such as ok:17, and reports
-// whether singleton is among them. An id that stands alone has the condition before it, or else afterany.
+// whether singleton is among them. An id with no condition takes the previous one, or else afterany.
 func ParseDependencies(text string) (after []string, singleton bool, err error) {
 	when := model.AfterAny
 	for _, item := range SplitList(strings.ToLower(text)) {
@@ -81,7 +81,7 @@ func ParseDependencies(text string) (after []string, singleton bool, err error) 
 				after = append(after, model.Dependency{When: when, On: target}.String())
 				continue
 			}
-			// Slurm needs each listed element to fail, where fail: needs one.
+			// Slurm needs each listed element to fail, where xce's fail: needs only one.
 			if len(after)+int(target.Indexes.Size()) > maxListedFailures {
 				return nil, false, fmt.Errorf("afternotok may list %d elements; name the whole array, which needs one to fail", maxListedFailures)
 			}
@@ -93,7 +93,7 @@ func ParseDependencies(text string) (after []string, singleton bool, err error) 
 	return after, singleton, nil
 }
 
-// SpellDependency writes one of xce's as Slurm would.
+// SpellDependency writes one of xce's dependencies as Slurm would.
 func SpellDependency(dependency string) string {
 	for _, c := range conditions {
 		if id, found := strings.CutPrefix(dependency, string(c.xce)+":"); found {

@@ -13,7 +13,7 @@ type FileNames struct {
 	JobName string
 	Array   bool
 	Batch   bool // for the batch script, which is no step
-	// ElementID is that of the element in which a step runs, if its array has reserved ids.
+	// ElementID is the id of the element in which a step runs, if its array has reserved ids.
 	ElementID uint64
 }
 

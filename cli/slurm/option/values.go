@@ -70,7 +70,7 @@ func ParseSignal(text string) (int32, error) {
 }
 
 // ParseTime reads a moment: now[{+|-}COUNT[UNIT]], a date, a time of day, or both.
-// A time of day alone is its next occurrence or, with past, today's.
+// A time of day alone means its next occurrence or, if past is set, that time today.
 func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	if err := zone.Check(); err != nil && !strings.HasPrefix(lower, "now") {
@@ -95,7 +95,7 @@ func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
 		}
 		return t, true
 	}
-	// The date is the longest start that reads as one.
+	// The date is the longest prefix that parses as a date.
 	for end := min(len(text), len(time.DateOnly)); end > 0; end-- {
 		if day, ok := parseDate(text[:end], now, past); ok {
 			if end == len(text) {
@@ -108,7 +108,7 @@ func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// at refuses no time that the clocks skip or repeat, since Slurm does not, and has no way to name an offset.
+// at combines a day and a time of day. Like Slurm, it accepts a time that daylight saving skips or repeats, since users cannot give an offset.
 func at(day, clock time.Time) time.Time {
 	return zone.First(time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC), day.Location())
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"xce/agent/api"
-	"xce/cli/slurm/hostlist"
+	"xce/fsm/model"
 	"xce/fsm/model/zone"
 )
 
@@ -168,7 +168,7 @@ func Megabytes(bytes int64) string {
 
 // HostList writes hosts sorted and compressed, as in n[1-3].
 func HostList(hosts []string) string {
-	return hostlist.Compress(slices.SortedFunc(slices.Values(hosts), hostlist.Compare))
+	return model.CompressHosts(slices.SortedFunc(slices.Values(hosts), model.CompareHosts))
 }
 
 // Features writes a host's labels, or those that a job requires.
