@@ -21,9 +21,6 @@ func (p *pass) preempt(cursor *classCursor) bool {
 		return false
 	}
 	idle := fit(request, p.scenarioNow(p.idle))
-	if p.victimCandidates == nil {
-		p.victimCandidates = map[*model.Request]*victimCandidates{}
-	}
 	backfills := []*backfillPlan{p.planAfterKills()}
 	for _, ahead := range p.reservationsToRespect(request, idle.Allocation) {
 		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS && ahead.backfillPlan != p.afterKills {

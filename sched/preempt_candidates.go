@@ -157,9 +157,6 @@ func (p *pass) preemptibleBy(request *model.Request) *preemptible {
 			found.runs = append(found.runs, run)
 		}
 	}
-	if p.preemptible == nil {
-		p.preemptible = map[string]*preemptible{}
-	}
 	p.preemptible[request.Queue] = found
 	return found
 }
@@ -168,6 +165,9 @@ func (p *pass) preemptibleBy(request *model.Request) *preemptible {
 func (p *pass) mayPreempt(request *model.Request) bool {
 	if len(p.view.Policy.Queue(request.Queue).Preempts) == 0 || request.NoPreempt || !p.fitsIdleCluster(request) {
 		return false
+	}
+	if p.preemptible == nil { // most passes never get this far
+		p.preemptible, p.victimCandidates = map[string]*preemptible{}, map[*model.Request]*victimCandidates{}
 	}
 	afterKills := p.planAfterKills().ledger
 	preemptible := p.preemptible[request.Queue]

@@ -60,7 +60,7 @@ func (r Result) Err() error {
 }
 
 func refusal(kind model.Kind, format string, args ...any) *model.Error {
-	return &model.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	return codedRefusal(kind, "", format, args...)
 }
 
 func codedRefusal(kind model.Kind, code model.Code, format string, args ...any) *model.Error {

@@ -44,41 +44,30 @@ type indexes struct {
 	lastList, lastClass uint64 // the last serial numbers given out
 }
 
-func newIndexes() indexes {
-	return indexes{
-		classes:             cow.New[*model.Request, Class]((*model.Request).Compare),
-		classGroups:         cow.New[*model.Request, *ClassGroup](compareClassGroups),
-		ready:               cow.New[readyKey, none](readyKey.compare),
-		byUser:              cow.New[userJob, none](userJob.compare),
-		byKey:               cow.New[userKey, model.JobID](userKey.compare),
-		userJobs:            cow.New[string, int64](strings.Compare),
-		queueCounts:         cow.New[string, QueueCounts](strings.Compare),
-		byDeadline:          cow.New[deadlineKey, Ending](deadlineKey.compare),
-		byHost:              cow.New[hostRun, none](hostRun.compare),
-		preempted:           cow.New[model.Ref, none](model.Ref.Compare),
-		hostTimers:          cow.New[hostTimer, none](hostTimer.compare),
-		startEdges:          cow.New[Edge, none](Edge.compare),
-		lists:               cow.New[indexList, sharedList](indexList.compare),
-		listEdges:           cow.New[listEdge, none](listEdge.compare),
-		listSegments:        cow.New[listSegment, indexList](listSegment.compare),
-		byName:              cow.New[namedJob, none](namedJob.compare),
-		singletons:          cow.New[jobName, int64](jobName.compare),
-		removable:           cow.New[model.JobID, none](cmp.Compare),
-		timers:              cow.New[timer, none](timer.compare),
-		expiries:            cow.New[timer, none](timer.compare),
-		receiptAge:          cow.New[receiptAge, none](receiptAge.compare),
-		nonAdminAudit:       cow.New[uint64, none](cmp.Compare),
-		finishedByUser:      newUserRecords(),
-		nonAdminAuditByUser: newUserRecords(),
-	}
-}
-
-func (x *indexes) detachIndexes() {
-	for _, t := range [...]interface{ Detach() }{
-		&x.classes, &x.classGroups, &x.ready, &x.byUser, &x.byKey, &x.userJobs, &x.queueCounts, &x.byDeadline, &x.byHost, &x.preempted, &x.hostTimers,
-		&x.byName, &x.singletons, &x.removable, &x.startEdges, &x.lists, &x.listEdges, &x.listSegments,
-		&x.timers, &x.expiries, &x.receiptAge, &x.nonAdminAudit, &x.finishedByUser, &x.nonAdminAuditByUser,
-	} {
-		t.Detach()
-	}
+// ownIndexes calls cow.Own for each index.
+func (x *indexes) ownIndexes() {
+	cow.Own(&x.classes, (*model.Request).Compare)
+	cow.Own(&x.classGroups, compareClassGroups)
+	cow.Own(&x.ready, readyKey.compare)
+	cow.Own(&x.byUser, userJob.compare)
+	cow.Own(&x.byKey, userKey.compare)
+	cow.Own(&x.userJobs, strings.Compare)
+	cow.Own(&x.queueCounts, strings.Compare)
+	cow.Own(&x.byDeadline, deadlineKey.compare)
+	cow.Own(&x.byHost, hostRun.compare)
+	cow.Own(&x.preempted, model.Ref.Compare)
+	cow.Own(&x.hostTimers, hostTimer.compare)
+	cow.Own(&x.startEdges, Edge.compare)
+	cow.Own(&x.lists, indexList.compare)
+	cow.Own(&x.listEdges, listEdge.compare)
+	cow.Own(&x.listSegments, listSegment.compare)
+	cow.Own(&x.byName, namedJob.compare)
+	cow.Own(&x.singletons, jobName.compare)
+	cow.Own(&x.removable, cmp.Compare)
+	cow.Own(&x.timers, timer.compare)
+	cow.Own(&x.expiries, timer.compare)
+	cow.Own(&x.receiptAge, receiptAge.compare)
+	cow.Own(&x.nonAdminAudit, cmp.Compare)
+	x.finishedByUser.own()
+	x.nonAdminAuditByUser.own()
 }

@@ -76,39 +76,29 @@ func (k openKey) compare(o openKey) int {
 	return strings.Compare(k.name, o.name)
 }
 
-func newLedger(policy *model.Policy) Ledger {
-	return Ledger{
-		Policy:    policy,
-		hosts:     cow.New[string, *Host](strings.Compare),
-		open:      cow.New[openKey, *Host](openKey.compare),
-		expected:  cow.New[string, none](strings.Compare),
-		instances: cow.New[Instance, model.Amounts](Instance.compare),
-		pending:   cow.New[Instance, int64](Instance.compare),
-		accounts:  cow.New[Account, model.Amounts](Account.compare),
-	}
-}
 
 // Draft returns a copy to try plans on, in constant time. The original must not change afterwards; see Branch.
 func (l *Ledger) Draft() *Ledger {
 	draft := *l
-	draft.detach()
+	draft.ownLedger()
 	return &draft
 }
 
 // Branch is like Draft, but both the original and the copy may change afterwards.
 func (l *Ledger) Branch() *Ledger {
 	draft := l.Draft()
-	l.detach()
+	l.ownLedger()
 	return draft
 }
 
-func (l *Ledger) detach() {
-	l.hosts.Detach()
-	l.open.Detach()
-	l.expected.Detach()
-	l.instances.Detach()
-	l.pending.Detach()
-	l.accounts.Detach()
+// ownLedger calls cow.Own for each table.
+func (l *Ledger) ownLedger() {
+	cow.Own(&l.hosts, strings.Compare)
+	cow.Own(&l.open, openKey.compare)
+	cow.Own(&l.expected, strings.Compare)
+	cow.Own(&l.instances, Instance.compare)
+	cow.Own(&l.pending, Instance.compare)
+	cow.Own(&l.accounts, Account.compare)
 }
 
 // Host returns a worker, or nil.

@@ -88,45 +88,32 @@ type Changes struct {
 }
 
 // New returns the state before the first entry.
-func New() *State {
-	return &State{
-		Ledger:     newLedger(model.DefaultPolicy()),
-		indexes:    newIndexes(),
-		vacant:     newLedger(nil),
-		nodes:      cow.New[string, *model.Node](cmp.Compare),
-		unfinished: cow.New[model.JobID, *model.Job](cmp.Compare),
-		finished:   cow.New[model.JobID, *model.Job](cmp.Compare),
-		runs:       cow.New[model.Ref, *model.Run](model.Ref.Compare),
-		steps:      cow.New[stepKey, *model.Step](stepKey.compare),
-		tasks:      cow.New[taskKey, *model.Task](taskKey.compare),
-		edges:      cow.New[Edge, none](Edge.compare),
-		backlog:    cow.New[model.JobID, Edge](cmp.Compare),
-		receipts:   cow.New[receiptKey, *Receipt](receiptKey.compare),
-		histories:  cow.New[Account, History](Account.compare),
-		usage:      cow.New[UsageKey, Usage](UsageKey.compare),
-		failures:   cow.New[model.JobID, *Failures](cmp.Compare),
-		tombstones: cow.New[model.JobID, *Tombstone](cmp.Compare),
-		tokens:     cow.New[string, *Token](cmp.Compare),
-		signOuts:   cow.New[string, model.Time](cmp.Compare),
-		auditLog:   cow.New[uint64, *AuditEntry](cmp.Compare),
-	}
-}
+func New() *State { return (&State{Ledger: Ledger{Policy: model.DefaultPolicy()}}).Fork() }
 
 // Fork returns a copy that can be changed, in constant time. Any number of
 // goroutines may fork a state that no longer changes.
 func (s *State) Fork() *State {
-	next := *s
-	next.detach()
-	next.vacant.detach()
-	next.detachIndexes()
-	for _, t := range [...]interface{ Detach() }{
-		&next.nodes, &next.unfinished, &next.finished, &next.runs, &next.steps, &next.tasks, &next.edges, &next.backlog,
-		&next.receipts, &next.histories, &next.usage, &next.failures, &next.tombstones,
-		&next.tokens, &next.signOuts, &next.auditLog,
-	} {
-		t.Detach()
-	}
-	return &next
+	s = new(*s)
+	s.ownLedger()
+	s.vacant.ownLedger()
+	s.ownIndexes()
+	cow.Own(&s.nodes, cmp.Compare)
+	cow.Own(&s.unfinished, cmp.Compare)
+	cow.Own(&s.finished, cmp.Compare)
+	cow.Own(&s.runs, model.Ref.Compare)
+	cow.Own(&s.steps, stepKey.compare)
+	cow.Own(&s.tasks, taskKey.compare)
+	cow.Own(&s.edges, Edge.compare)
+	cow.Own(&s.backlog, cmp.Compare)
+	cow.Own(&s.receipts, receiptKey.compare)
+	cow.Own(&s.histories, Account.compare)
+	cow.Own(&s.usage, UsageKey.compare)
+	cow.Own(&s.failures, cmp.Compare)
+	cow.Own(&s.tombstones, cmp.Compare)
+	cow.Own(&s.tokens, cmp.Compare)
+	cow.Own(&s.signOuts, cmp.Compare)
+	cow.Own(&s.auditLog, cmp.Compare)
+	return s
 }
 
 // Apply applies one log entry: it advances the clock, fires the timers that are due, and then applies each command in turn.

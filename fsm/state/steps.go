@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"xce/fsm/model"
+	"xce/fsm/state/cow"
 )
 
 // maxLiveTasks bounds the tasks that a run has at once.
@@ -94,11 +95,7 @@ func (s *State) Task(host string, id model.TaskID) *model.Task { return s.tasks.
 // TasksOn yields the tasks that a host should have, by id.
 func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
 	return func(yield func(*model.Task) bool) {
-		for key, task := range s.tasks.From(taskKey{host: host}) {
-			if key.host != host || !yield(task) {
-				return
-			}
-		}
+		cow.Walk(&s.tasks, taskKey{host: host}, false, func(key taskKey, task *model.Task) bool { return key.host == host && yield(task) })
 	}
 }
 

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -114,12 +113,10 @@ func (c *RevokeTokens) apply(s *State, by *model.Caller) Result {
 }
 
 func (s *State) signOut(user string) {
-	kept := cow.New[string, model.Time](cmp.Compare)
-	for name, at := range s.signOuts.All() {
-		if s.Now.Sub(at) < longestSession {
-			kept.Set(name, at)
+	for _, name := range slices.Collect(cow.Keys(&s.signOuts)) {
+		if s.Now.Sub(s.signOuts.Get(name)) >= longestSession {
+			s.signOuts.Delete(name)
 		}
 	}
-	kept.Set(user, s.Now)
-	s.signOuts = kept
+	s.signOuts.Set(user, s.Now)
 }

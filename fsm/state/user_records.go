@@ -41,16 +41,10 @@ func (k userLoad) compare(o userLoad) int {
 	return k.oldest.compare(o.oldest)
 }
 
-func newUserRecords() userRecords {
-	return userRecords{
-		cow.New[userRecord, none](userRecord.compare), cow.New[string, userLoad](strings.Compare), cow.New[userLoad, none](userLoad.compare),
-	}
-}
-
-func (u *userRecords) Detach() {
-	u.records.Detach()
-	u.loads.Detach()
-	u.byLoad.Detach()
+func (u *userRecords) own() {
+	cow.Own(&u.records, userRecord.compare)
+	cow.Own(&u.loads, strings.Compare)
+	cow.Own(&u.byLoad, userLoad.compare)
 }
 
 // keep adds or removes a record.

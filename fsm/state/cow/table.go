@@ -1,7 +1,7 @@
 // Package cow has the copy-on-write table in which the state keeps its records and indexes.
 //
-// To fork a Table, copy it by value and call Detach on each copy that will be written to.
-// The copies then share their nodes, and a write copies only the nodes on its own path.
+// To fork a Table, copy it by value and call Own on each copy that will be written to. The copies then share their
+// nodes, and a write copies only the nodes on its own path.
 package cow
 
 import "iter"
@@ -10,7 +10,7 @@ import "iter"
 type Table[K, V any] struct {
 	root    *treeNode[K, V]
 	size    int
-	owner   *owner // marks the nodes that it may write in place; nil from Detach until the next write
+	owner   *owner // marks the nodes that it may write in place; nil from Own until the next write
 	compare func(a, b K) int
 	// write is a field, not a method, because every importing package compiles each table's methods again, with all that
 	// they call. As a method it doubled the build time.
@@ -22,8 +22,13 @@ func New[K, V any](compare func(a, b K) int) Table[K, V] {
 	return Table[K, V]{root: &treeNode[K, V]{}, compare: compare, write: writeRow[K, V]}
 }
 
-// Detach makes a table that was copied by value stop writing to shared nodes.
-func (t *Table[K, V]) Detach() { t.owner = nil }
+// Own makes a table safe to write to. The zero Table becomes an empty one, ordered by compare, and a table that was copied
+// by value stops writing to shared nodes. So one list of a struct's tables serves both to create it and to fork it.
+func Own[K, V any](t *Table[K, V], compare func(a, b K) int) {
+	if t.owner = nil; t.root == nil {
+		*t = New[K, V](compare)
+	}
+}
 
 // Len returns the number of rows.
 func (t *Table[K, V]) Len() int { return t.size }

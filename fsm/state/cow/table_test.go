@@ -30,7 +30,7 @@ func TestTableIsAnOrderedMapWhoseForksStayApart(t *testing.T) {
 			}
 		}
 		forks = append(forks, version{live.table, maps.Clone(live.want)})
-		live.table.Detach()
+		Own(&live.table, cmp.Compare)
 	}
 	for round, fork := range forks {
 		keys, from := slices.Sorted(maps.Keys(fork.want)), random.IntN(3000)
