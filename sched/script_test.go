@@ -126,6 +126,9 @@ func (c *cluster) do(verb, rest string) string {
 	case "why":
 		ref := c.ref(rest)
 		why := Explain(c.State).Why(c.Job(ref.Job), ref.Elem)
+		if why.Until != "" {
+			why.Detail += ": xce job " + string(why.Until) + " " + rest
+		}
 		if why.ExpectedStart != 0 {
 			why.Detail += " [in " + units.Duration(why.ExpectedStart.Sub(c.Now)) + "]"
 		} else {
