@@ -16,9 +16,6 @@ import (
 // enqueueTimeout is how long Raft may take to accept an entry before the writer checks whether the term is over.
 const enqueueTimeout = 50 * time.Millisecond
 
-// StallError is the error of a change that was refused because the log is stalled.
-type StallError = leader.StallError
-
 // Propose logs a command and waits until it has been applied, or the log stalls.
 // The result and the error are those of its Outcome.
 func (l *Leadership) Propose(ctx context.Context, command state.Command) (state.Result, error) {

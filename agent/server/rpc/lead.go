@@ -13,6 +13,7 @@ import (
 	"xce/fsm/model"
 	"xce/fsm/state"
 	"xce/node"
+	"xce/node/leader"
 )
 
 // Lead answers a request as the leader.
@@ -45,7 +46,7 @@ func (s *Server) Lead(ctx context.Context, leadership *node.Leadership, r Reques
 			s.Log.Error("a call failed", "route", r.Path, "error", err)
 		}
 	}
-	if stall, refused := errors.AsType[node.StallError](err); refused && c.changes <= 1 {
+	if stall, refused := errors.AsType[leader.StallError](err); refused && c.changes <= 1 {
 		return rejectStalled(r, stall)
 	}
 	return codec.Respond(r.Message, reply, err)
@@ -57,7 +58,7 @@ const stallRetryAfter = "60"
 
 // rejectStalled is the answer while the leader cannot commit. Calls about a running job's steps keep retrying, since
 // the job may outlast the stall.
-func rejectStalled(r Request, stall node.StallError) wire.Answer {
+func rejectStalled(r Request, stall leader.StallError) wire.Answer {
 	answer := codec.Reject(r.Message, stall)
 	if stall.Lasting && r.Path != api.StepStart.Path && r.Path != api.StepKill.Path {
 		answer.Header.Set(wire.HeaderRetryAfter, stallRetryAfter)
