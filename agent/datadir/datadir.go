@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"xce/agent/server/sharedcall"
 	"xce/node/fsutil"
 )
 
@@ -37,16 +38,10 @@ type Dir struct {
 	undo  func() // removes the directories that Open has made
 	isNew bool   // it held no record
 
-	mu      sync.Mutex // never held during I/O, since every forwarded call may read the record
-	record  Record
-	writing *recordWrite // the write in progress, if any
-}
+	mu     sync.Mutex // never held during I/O, since every forwarded call may read the record
+	record Record
 
-// recordWrite is a change of the record that is being stored.
-type recordWrite struct {
-	began time.Time
-	done  chan struct{}
-	err   error
+	writes sharedcall.Group[*byte] // one at a time; each returns its caller's token
 }
 
 // Open makes the directory if need be, locks it, and reads the record.
@@ -137,37 +132,15 @@ func (d *Dir) Update(change func(*Record)) error { return d.TryUpdate(math.MaxIn
 // TryUpdate is Update for a running node, which must keep going while its disk hangs. It gives up once its own write,
 // or an earlier one that it waits for, has taken longer than limit. That write may still complete later.
 func (d *Dir) TryUpdate(limit time.Duration, change func(*Record)) error {
-	for {
-		write, own := d.startWrite(change)
-		select {
-		case <-write.done:
-			if own {
-				return write.err
-			}
-		case <-time.After(limit - time.Since(write.began)):
-			return d.Unwritable(fmt.Errorf("the disk has not answered for %s", time.Since(write.began).Round(time.Second)))
+	for token := new(byte); ; {
+		writer, err := d.writes.Do("", limit, func() (*byte, error) { return token, d.write(change) })
+		if hung, is := errors.AsType[sharedcall.Timeout](err); is {
+			return d.Unwritable(fmt.Errorf("the disk has not answered for %s", hung.Age))
+		}
+		if writer == token { // otherwise it has only waited for another caller's write
+			return err
 		}
 	}
-}
-
-// startWrite starts a write of the caller's change, unless another write is in progress. It returns whichever write is
-// now running.
-func (d *Dir) startWrite(change func(*Record)) (write *recordWrite, own bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.writing != nil {
-		return d.writing, false
-	}
-	write = &recordWrite{began: time.Now(), done: make(chan struct{})}
-	d.writing = write
-	go func() {
-		write.err = d.write(change)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.writing = nil
-		close(write.done)
-	}()
-	return write, true
 }
 
 func (d *Dir) write(change func(*Record)) error {

@@ -3,6 +3,7 @@ package datadir
 import (
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -27,13 +28,13 @@ func TestHungWriteOfTheRecordHoldsUpNobody(t *testing.T) {
 	dir := &Dir{Path: t.TempDir(), record: Record{Name: "before"}}
 	draft := filepath.Join(dir.Path, RecordFile+".new")
 	expect.NoError(t, syscall.Mkfifo(draft, 0o600)) // the next write waits for a reader, and then fails
-	rename := func(r *Record) { r.Name = "lost" }
+	var writes atomic.Int32
+	rename := func(r *Record) { writes.Add(1); r.Name = "lost" }
 	expect.ErrorLine(t, dir.TryUpdate(time.Millisecond, rename), "the disk has not answered")
-	first := dir.writing
 	for range 100 {
 		expect.ErrorLine(t, dir.TryUpdate(time.Millisecond, rename), "the disk has not answered")
 	}
-	if dir.writing != first || dir.Read().Name != "before" {
+	if writes.Load() > 1 || dir.Read().Name != "before" {
 		t.Errorf("another write began, or the record has the name %q", dir.Read().Name)
 	}
 

@@ -16,6 +16,12 @@ const maxRunning = 64
 // ErrHung says that a call has not returned in time.
 var ErrHung = errors.New("no answer")
 
+// Timeout is ErrHung, with the age of the call.
+type Timeout struct{ Age time.Duration }
+
+func (t Timeout) Error() string { return fmt.Sprintf("%v for %s", ErrHung, units.Duration(t.Age)) }
+func (t Timeout) Unwrap() error { return ErrHung }
+
 // Group makes calls that may never return, as on a hung disk. However often such a call is repeated, it blocks only one
 // thread, and no caller for long.
 type Group[T any] struct {
@@ -41,7 +47,7 @@ func (s *Group[T]) Do(key string, limit time.Duration, call func() (T, error)) (
 	case <-c.done:
 		return c.value, c.err
 	case <-time.After(limit - time.Since(c.began)):
-		return none, fmt.Errorf("%w for %s", ErrHung, units.Duration(time.Since(c.began).Round(time.Second)))
+		return none, Timeout{time.Since(c.began).Round(time.Second)}
 	}
 }
 

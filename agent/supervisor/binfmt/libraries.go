@@ -35,8 +35,8 @@ func (l *linker) open(name string) (dynamic, bool) {
 // find returns the path and the dynamic section of a library that the file neededBy links to, or "".
 func (l *linker) find(name string, neededBy dynamic) (string, dynamic) {
 	var fromEnv []string
-	if i := environ.Index(l.env, "LD_LIBRARY_PATH"); i >= 0 {
-		fromEnv = strings.Split(l.env[i][len("LD_LIBRARY_PATH="):], ":")
+	if environ.Index(l.env, "LD_LIBRARY_PATH") >= 0 {
+		fromEnv = strings.Split(environ.Get(l.env, "LD_LIBRARY_PATH"), ":")
 	}
 	dirs := slices.Concat(fromEnv, neededBy.dirs)
 	if strings.Contains(name, "/") {

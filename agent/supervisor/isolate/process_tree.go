@@ -94,6 +94,7 @@ func (p *processTree) children() (children []int) {
 	return children
 }
 
+// owns reports whether an orphan belongs to the task: by its mark, or if it has none, by its session.
 func (p *processTree) owns(orphan, session int) bool {
 	m, known := p.marks[orphan]
 	if !known {

@@ -129,6 +129,7 @@ func (h *helper) startLauncher() (err error) {
 	return nil
 }
 
+// startDaemon runs the command that rank 0's helper has put for this host.
 func (h *helper) startDaemon() error {
 	command, err := h.pmi.getLong(fmt.Sprint(hostPrefix, h.Host))
 	if err != nil {

@@ -87,6 +87,7 @@ type helper struct {
 	sharedName string   // a hostname that several daemons share, if any
 }
 
+// runRank is a helper's main function. It returns the task's exit status.
 func runRank(plan string, args []string) int {
 	runtime.GOMAXPROCS(1)
 	var h helper

@@ -117,6 +117,7 @@ func (r *Reaper) Collect() {
 	}
 }
 
+// collectOne reaps one child, and reports whether there may be more.
 func (r *Reaper) collectOne() bool {
 	r.mu.Lock()
 	var status unix.WaitStatus

@@ -71,9 +71,6 @@ func (d disk) do(work func()) {
 	work()
 }
 
-// Path returns the directory's path, once Await has succeeded.
-func (f *Folder) Path() string { return f.path }
-
 // exists reports whether the directory has been created by now.
 func (f *Folder) exists() bool {
 	select {

@@ -38,6 +38,8 @@ type Container struct {
 	Mark uint64 `cbor:",omitempty"` // its soft RLIMIT_LOCKS, which identifies the task's processes on a host without cgroups
 }
 
+// launch opens the task's files as its user, builds the child's system calls in the order in which they must run, and
+// starts it.
 func (s *spawner) launch() error {
 	l := s.Launch
 	unix.Umask(int(l.Umask))

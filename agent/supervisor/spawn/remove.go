@@ -60,6 +60,7 @@ func removeEntries(top, dir *os.File, depth int) (changed bool) {
 	}
 }
 
+// removeEntry removes a file or a directory tree, and reports whether it has removed or moved anything.
 func removeEntry(top *os.File, parent int, name string, depth int) bool {
 	err := unix.Unlinkat(parent, name, 0)
 	if errors.Is(err, unix.EISDIR) {

@@ -36,6 +36,7 @@ func (s *spawner) asUser(do func() error) error {
 	return do()
 }
 
+// become changes this thread's ids.
 func (s *spawner) become(user protocol.User) error {
 	if user.UID == keepID || user.GID == keepID {
 		return unix.EINVAL

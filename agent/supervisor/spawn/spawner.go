@@ -109,6 +109,7 @@ func (s *spawner) setUp() (err error) {
 	return nil
 }
 
+// do carries out the current request.
 func (s *spawner) do() reply {
 	s.mounts, s.dir = nil, "/"
 	var data []byte

@@ -116,12 +116,7 @@ func (m *Machine) limitPerCore(threads Set, perCore int32) Set {
 	}
 	var ids []int
 	for _, core := range m.Cores {
-		most := len(ids) + int(perCore)
-		for _, id := range core.Threads {
-			if threads.Has(id) && len(ids) < most {
-				ids = append(ids, id)
-			}
-		}
+		ids = core.appendThreads(ids, threads, len(ids)+int(perCore))
 	}
 	return SetOf(ids...)
 }
@@ -199,12 +194,7 @@ func (d *divider) next(among Set, want Want, boundThreads int) (b Bound, ok bool
 	maxUsed, maxTasks := cmp.Or(d.step.ThreadsPerCore, MaxID), cmp.Or(d.step.TasksPerCore, MaxID)
 	var ids []int
 	for i, core := range d.Cores {
-		limit := min(boundThreads, len(ids)+int(maxUsed-d.used[i]))
-		for _, id := range core.Threads {
-			if b.Held.Has(id) && len(ids) < limit {
-				ids = append(ids, id)
-			}
-		}
+		ids = core.appendThreads(ids, b.Held, min(boundThreads, len(ids)+int(maxUsed-d.used[i])))
 	}
 	if len(ids) < boundThreads {
 		return Bound{}, false

@@ -55,22 +55,25 @@ func (c Core) count(among Set) (n int) {
 	return n
 }
 
+// appendThreads appends those of the core's threads that are in among, until ids has limit entries.
+func (c Core) appendThreads(ids []int, among Set, limit int) []int {
+	for _, id := range c.Threads {
+		if among.Has(id) && len(ids) < limit {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // take picks n free threads from nodes: from completely free cores first, and then from the cores with the most free
 // threads.
 func take(nodes []*Node, free Set, n int) Set {
 	chosen := make([]int, 0, n)
-	takeFrom := func(core Core) {
-		for _, id := range core.Threads {
-			if free.Has(id) && len(chosen) < n {
-				chosen = append(chosen, id)
-			}
-		}
-	}
 	var shared []Core
 	for _, node := range nodes {
 		for _, core := range node.cores {
 			if has := core.count(free); has == len(core.Threads) {
-				takeFrom(core)
+				chosen = core.appendThreads(chosen, free, n)
 			} else if has > 0 {
 				shared = append(shared, core)
 			}
@@ -79,7 +82,7 @@ func take(nodes []*Node, free Set, n int) Set {
 	if len(chosen) < n {
 		slices.SortStableFunc(shared, func(a, b Core) int { return b.count(free) - a.count(free) })
 		for _, core := range shared {
-			takeFrom(core)
+			chosen = core.appendThreads(chosen, free, n)
 		}
 	}
 	return SetOf(chosen...)

@@ -202,11 +202,7 @@ func (m *Machine) NodesOf(threads Set) (all Set) {
 // inOrder lists threads core by core.
 func (m *Machine) inOrder(threads Set) (ids []int) {
 	for _, core := range m.Cores {
-		for _, id := range core.Threads {
-			if threads.Has(id) {
-				ids = append(ids, id)
-			}
-		}
+		ids = core.appendThreads(ids, threads, MaxID)
 	}
 	return append(ids, threads.Without(m.Threads).IDs()...)
 }
