@@ -43,7 +43,7 @@ func NewForm() *Form {
 	return f
 }
 
-// forms holds empty forms, so that a server need not build the rows again for each job that it checks or describes.
+// forms holds empty forms, so that a server need not build the rows again for each job that it checks.
 var forms = sync.Pool{New: func() any { return NewForm() }}
 
 func borrowForm() *Form { return forms.Get().(*Form) }

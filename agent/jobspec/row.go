@@ -43,7 +43,8 @@ type option interface {
 	store() error                           // checks given, and sets stored
 	takeModified() bool                     // copies modify to given, and reports whether it was set
 	addToPatch()                            // copies stored to patch
-	describe(private bool)                  // sets shown from stored
+	isDescribed(private bool) bool          // reports whether describe applies, for a viewer who does or does not see private options
+	describe()                              // sets shown from stored
 	line(Section) (label string, value any) // the label is empty if the option is not set, or is in another section
 }
 
@@ -131,12 +132,14 @@ func setOptional[T any](field any, value T) {
 	}
 }
 
-func (r *row[V, S]) describe(private bool) {
-	switch {
-	case r.shown == nil || r.stored == nil || r.private && !private:
-	case r.load != nil:
+func (r *row[V, S]) isDescribed(private bool) bool {
+	return r.shown != nil && r.stored != nil && (private || !r.private)
+}
+
+func (r *row[V, S]) describe() {
+	if r.load != nil {
 		*r.shown = r.load(*r.stored)
-	default:
+	} else {
 		*r.shown = *any(r.stored).(*V)
 	}
 }

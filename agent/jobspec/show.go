@@ -3,6 +3,8 @@ package jobspec
 import (
 	"cmp"
 	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"xce/agent/api"
@@ -20,23 +22,40 @@ const (
 	Closing
 )
 
+// These pools hold forms that have only the rows which such a viewer sees. A long list
+// describes a million jobs, so the forms are not emptied: each use overwrites the same fields.
+var (
+	publicForms  = sync.Pool{New: func() any { return formForViewer(false) }}
+	privateForms = sync.Pool{New: func() any { return formForViewer(true) }}
+)
+
+func formForViewer(private bool) *Form {
+	f := NewForm()
+	f.rows = slices.DeleteFunc(f.rows, func(row option) bool { return !row.isDescribed(private) })
+	return f
+}
+
 // Details returns the options of a job, with the request of one of its elements.
-// Private adds those that only its owner and admins see.
+// Private adds those that only its owner and admins see. The result's lists and maps must not be changed.
 func Details(spec *model.Spec, request *model.Request, private bool) *api.Details {
-	f := borrowForm()
-	defer f.giveBack()
-	f.spec, f.request, f.launch = *spec, *request, *spec.Launch
-	if binding := f.launch.Binding; binding != nil {
-		f.cpuBind = binding.Confine
+	pool, launch := &publicForms, spec.Launch
+	if private {
+		pool = &privateForms
+	}
+	f := pool.Get().(*Form)
+	defer pool.Put(f)
+	if private && launch.Ulimits != f.launch.Ulimits { // most jobs have the same limits as the one before
+		f.details.Ulimits, f.details.InheritedUlimits = loadUlimits(launch.Ulimits)
+	}
+	f.spec, f.request, f.launch, f.cpuBind = *spec, *request, *launch, model.ConfineByDefault
+	if launch.Binding != nil {
+		f.cpuBind = launch.Binding.Confine
 	}
 	for _, row := range f.rows {
-		row.describe(private)
+		row.describe()
 	}
 	d := new(f.details)
 	d.EachHost, d.EachTask, d.HostMem = spec.Spread == model.EachHost, spec.Spread == model.EachTask, request.PerHost.Get(model.Mem)
-	if private {
-		d.Ulimits, d.InheritedUlimits = loadUlimits(f.launch.Ulimits)
-	}
 	return d
 }
 
@@ -69,6 +88,13 @@ func LabelMap(labels []model.Label) map[string]string {
 		out[label.Key] = label.Value
 	}
 	return out
+}
+
+func loadLabels(labels []model.Label) map[string]string {
+	if len(labels) == 0 {
+		return nil
+	}
+	return LabelMap(labels)
 }
 
 func loadDependencies(after []model.Dependency) (texts []string) {

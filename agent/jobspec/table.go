@@ -29,7 +29,7 @@ func (f *Form) table() []option {
 			given: &o.Priority, stored: &r.Priority, modify: &m.Priority, patch: &c.Priority, listed: &j.Priority, section: Accounting, label: "Priority"},
 		&row[map[string]string, []model.Label]{flag: "label", help: "keep `KEY=VALUE` with the job; repeatable", parse: parseLabel,
 			given: &o.Labels, check: jobLabelsOf, stored: &spec.Labels, modify: &m.Labels, patch: &f.logged.Labels,
-			load: LabelMap, shown: &d.Labels, section: Accounting, label: "Labels"},
+			load: loadLabels, shown: &d.Labels, section: Accounting, label: "Labels"},
 
 		// The job's size. These depend on each other, so combineSize completes them.
 		&plain[int64]{flag: "slots", help: "`N` slots for each host, or for each task (default 1)", parse: parse.AtLeast[int64](1),
@@ -67,7 +67,7 @@ func (f *Form) table() []option {
 			given: &o.Avoid, check: HostsOf, stored: &r.Avoid, modify: &m.Avoid, patch: &c.Avoid, shown: &d.Avoid, section: Placement, label: "Not on"},
 		&row[map[string]string, []model.Label]{flag: "require", help: "use only hosts with the label `KEY=VALUE`; repeatable", parse: parseLabel,
 			given: &o.Require, check: hostLabelsOf, stored: &r.Require, modify: &m.Require, patch: &c.Require,
-			load: LabelMap, shown: &d.Require, section: Placement, label: "Requires"},
+			load: loadLabels, shown: &d.Require, section: Placement, label: "Requires"},
 		&plain[bool]{flag: "exclusive", help: "share no host with another job",
 			given: &o.Exclusive, stored: &r.Exclusive, modify: &m.Exclusive, patch: &c.Exclusive, shown: &d.Exclusive, section: Placement, label: "Exclusive"},
 

@@ -46,7 +46,8 @@ func TestOthersSeeNothingOfTheCommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := &api.Details{HostCount: 1, Labels: map[string]string{}, Require: map[string]string{}}
+	Details(&spec, spec.Request, true)
+	want := &api.Details{HostCount: 1}
 	if got := Details(&spec, spec.Request, false); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
