@@ -69,7 +69,7 @@ func TestOutageThatWillOutlastACallEndsItEarly(t *testing.T) {
 			_, err := QueueOpen.Call(t.Context(), &Client{Timeout: timeout, transport: &canned{answers}}, NameRequest{})
 			return time.Since(began).Truncate(time.Second), err
 		}
-		for timeout, want := range map[time.Duration]time.Duration{DefaultTimeout: lastingGrace, time.Minute: time.Minute} {
+		for timeout, want := range map[time.Duration]time.Duration{DefaultTimeout: longOutageGrace, time.Minute: time.Minute} {
 			if took, err := call(timeout, stalled); took != want || model.KindOf(err) != model.Unavailable || strings.Contains(err.Error(), "unknown") {
 				t.Errorf("with a timeout of %v, it gave %v after %v", timeout, err, took)
 			}
