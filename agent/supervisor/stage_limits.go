@@ -37,7 +37,7 @@ func (t *task) isolate(context.Context) (err error) {
 	t.s.cgroupSlots <- struct{}{}
 	defer func() { <-t.s.cgroupSlots }()
 	if t.processes, err = t.s.host.Add(t.process); err == nil {
-		t.launch.Container, t.launch.Env = t.processes.Container, t.processes.Environment(t.launch.Env)
+		t.launch.Isolation, t.launch.Env = t.processes.Isolation, t.processes.Environment(t.launch.Env)
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/stream"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 // hookDrain is the wait for the end of a hook's output, which a process that has escaped may hold open.
@@ -105,7 +106,7 @@ func (t *task) give(fd int) int {
 func (t *task) openTerminal(files *stream.Files, size model.Window) error {
 	master, slave, err := pty.Open()
 	if err != nil { // not the host's fault: jobs can use up all terminals, and most jobs need none
-		return &spawn.Failure{Detail: fmt.Sprintf("cannot make a terminal: %v", spawn.Cause(err))}
+		return &spawn.Failure{Detail: fmt.Sprintf("cannot make a terminal: %v", fsutil.Errno(err))}
 	}
 	defer master.Close()
 	defer slave.Close()

@@ -23,6 +23,7 @@ import (
 	"xce/agent/supervisor/spawn"
 	"xce/agent/supervisor/spool"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 // supervisor is the state of the process.
@@ -181,7 +182,7 @@ func (s *supervisor) writeSpool(file *spool.Spool) {
 	for batch := range s.batches {
 		var written core.SpoolWritten
 		if err := file.Write(batch); err != nil {
-			written.Fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), spawn.Cause(err))
+			written.Fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), fsutil.Errno(err))
 		}
 		s.step(written)
 	}

@@ -21,8 +21,8 @@ import (
 	"xce/agent/supervisor/core"
 	"xce/agent/supervisor/protocol"
 	"xce/agent/supervisor/socket"
-	"xce/agent/supervisor/spawn"
 	"xce/fsm/model"
+	"xce/node/fsutil"
 )
 
 const connectTimeout = 30 * time.Second // longer than a supervisor takes to kill what its predecessor left
@@ -85,7 +85,7 @@ func Connect(dir string) (*Conn, protocol.Hello, error) {
 func connectAsAgent(d socket.Dir, format uint8, deadline time.Time) (*Conn, protocol.Hello, error) {
 	conn, err := d.Dial()
 	if err != nil {
-		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", d.Name(), spawn.Cause(err))
+		return nil, protocol.Hello{}, fmt.Errorf("calling the supervisor in %s: %w", d.Name(), fsutil.Errno(err))
 	}
 	_ = conn.SetDeadline(deadline)
 	var hello protocol.Hello

@@ -23,7 +23,7 @@ type boundStep struct {
 
 // bind sets the CPU affinity and memory policy of a task's first process. An error is the job's fault.
 func (t *Task) bind(a *cpuAssignment, p *protocol.Process) error {
-	h, b, place := t.host, p.Binding, &t.Container.Placement
+	h, b, place := t.host, p.Binding, &t.Isolation.Placement
 	if b == nil {
 		if a.confined {
 			place.Affinity = a.threads.Words()

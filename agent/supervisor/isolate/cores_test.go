@@ -71,7 +71,7 @@ func (h testHost) suspend(task *Task, suspend bool) {
 func (h testHost) wantStart(p *protocol.Process, want string) *Task {
 	h.t.Helper()
 	task := h.start(p)
-	if got := topology.SetOfWords(task.Container.Affinity).String(); got != want {
+	if got := topology.SetOfWords(task.Isolation.Affinity).String(); got != want {
 		h.t.Errorf("task %v starts on %q, want %q", p.ID, got, want)
 	}
 	return task

@@ -20,7 +20,7 @@ import (
 
 // Task is the processes of one task. Its methods must not be called concurrently.
 type Task struct {
-	Container spawn.Container
+	Isolation spawn.Isolation
 
 	host      *Host
 	id        model.TaskID
@@ -52,7 +52,7 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.tasksAdded)}
 	t.measured.began = time.Now()
 	t.measured.due = t.measured.began.Add(firstSample)
-	if t.Container.Reused = reused; reused {
+	if t.Isolation.Reused = reused; reused {
 		t.cpuBefore = r.cpuUsed
 	}
 	r.files.keepOpen(reused)
@@ -66,15 +66,15 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 			err = cmp.Or(err, g.make())
 		}
 		if hier.unified {
-			t.Container.Unified = string(g)
+			t.Isolation.Unified = string(g)
 		} else {
-			t.Container.Legacy = append(t.Container.Legacy, string(g))
+			t.Isolation.Legacy = append(t.Isolation.Legacy, string(g))
 		}
 	}
 	switch hier := h.tracking; {
 	case hier == nil:
 		processTree := h.processTrees.track(t)
-		t.tracker, t.Container.Mark = processTree, uint64(processTree.mark)
+		t.tracker, t.Isolation.Mark = processTree, uint64(processTree.mark)
 	case hier.unified:
 		t.tracker = unifiedTracker{t.group(hier), &r.files}
 	default:
@@ -82,7 +82,7 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	if cpus == nil {
 		h.refreshMachine()
-		t.Container.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
+		t.Isolation.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
 	} else if err == nil {
 		if bindErr := t.bind(cpus, p); bindErr != nil {
 			err = &spawn.Failure{Detail: bindErr.Error()}

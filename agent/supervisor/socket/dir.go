@@ -10,9 +10,9 @@ import (
 	"os"
 	"strconv"
 
-	"golang.org/x/sys/unix"
+	"xce/node/fsutil"
 
-	"xce/agent/supervisor/spawn"
+	"golang.org/x/sys/unix"
 )
 
 // The files in a supervisor's directory.
@@ -73,7 +73,7 @@ func (d Dir) Listen() (*net.UnixListener, error) {
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
 	if err != nil {
-		return nil, fmt.Errorf("making a socket in %s: %w", d.Name(), spawn.Cause(err))
+		return nil, fmt.Errorf("making a socket in %s: %w", d.Name(), fsutil.Errno(err))
 	}
 	listener.SetUnlinkOnClose(false)
 	_ = os.Chmod(path, 0o600) // the directory keeps others out meanwhile

@@ -25,12 +25,12 @@ type Launch struct {
 
 	Stdio
 	Ulimits []model.Ulimit `cbor:",omitempty"`
-	Container
+	Isolation
 	Rank *Rank `cbor:",omitempty"`
 }
 
-// Container is the cgroups, CPUs and memory nodes that a process starts in.
-type Container struct {
+// Isolation is the cgroups, CPUs and memory nodes that a process starts in.
+type Isolation struct {
 	Unified string   `cbor:",omitempty"` // its v2 cgroup
 	Legacy  []string `cbor:",omitempty"` // its v1 cgroups
 	Reused  bool     `cbor:",omitempty"` // earlier tasks have used these cgroups, so the spawner keeps them open; their paths are never given to other cgroups

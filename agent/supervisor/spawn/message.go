@@ -125,11 +125,3 @@ func Receive(socket int, buffer []byte) (n int, fds []int, err error) {
 	}
 	return n, fds, err
 }
-
-// Cause returns an error's errno if it has one, for a message that already names the path.
-func Cause(err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
-	}
-	return err
-}
