@@ -8,6 +8,7 @@
 //	dispatch.go    its scheduler and its workers' calls, as node/dispatch drives them
 //	agent.go       a worker's agent; host.go has its machine
 //	supervisor.go  a supervisor; spool.go has its disk, and process.go its launches and processes
+//	hooks.go       prologs, epilogs and health checks, and the order in which they must run
 //	network.go     messages and gossip
 //	client.go      users, who repeat a request until it is answered
 //

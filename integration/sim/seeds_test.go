@@ -70,6 +70,7 @@ func TestSeeds(t *testing.T) {
 		"hosts lost", "hosts removed", "tasks whose lease ran out", "runs withdrawn", "runs to be repeated",
 		"runs ended as done", "runs ended as killed", "runs ended as timeout", "runs ended as host-lost",
 		"stuck launches", "requests logged again", "signals delivered", "stale calls refused", "stale replies refused",
+		"runs of the prolog", "runs of the epilog", "runs of the health check", "idle supervisors that exited",
 		"requests refused for an old controller", "replies while the leader's disk hung", "controls forbidden",
 	} {
 		if counts.seen[name] == 0 && !t.Failed() {
