@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"xce/fsm/model"
-	"xce/fsm/state/cow"
 )
 
 // Limits on the audit trail. Entries of users who are not admins may fill half of it. Beyond that, the user with the
@@ -40,7 +39,11 @@ func (*Note) apply(*State, *model.Caller) Result { return Result{} }
 // Audit yields the entries that are kept, from a number on.
 func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
 	return func(yield func(*AuditEntry) bool) {
-		cow.Walk(&s.auditLog, from, false, func(_ uint64, entry *AuditEntry) bool { return yield(entry) })
+		for _, entry := range s.auditLog.From(from) {
+			if !yield(entry) {
+				return
+			}
+		}
 	}
 }
 

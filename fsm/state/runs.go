@@ -129,16 +129,22 @@ func (s *State) LiveRuns() iter.Seq[*model.Run] {
 // RunsOn yields the live runs that have a share of a host.
 func (s *State) RunsOn(host string) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		cow.Walk(&s.byHost, hostRun{host: host}, false, func(key hostRun, _ none) bool { return key.host == host && yield(s.Run(key.ref)) })
+		for key := range s.byHost.From(hostRun{host: host}) {
+			if key.host != host || !yield(s.Run(key.ref)) {
+				return
+			}
+		}
 	}
 }
 
 // TasksOf yields the tasks that a run has on a host.
 func (s *State) TasksOf(id model.RunID, host string) iter.Seq[*model.Task] {
 	return func(yield func(*model.Task) bool) {
-		cow.Walk(&s.tasks, taskKey{host, model.TaskID{Run: id}}, false, func(key taskKey, task *model.Task) bool {
-			return key.host == host && key.id.Run == id && yield(task)
-		})
+		for key, task := range s.tasks.From(taskKey{host, model.TaskID{Run: id}}) {
+			if key.host != host || key.id.Run != id || !yield(task) {
+				return
+			}
+		}
 	}
 }
 
@@ -183,7 +189,11 @@ func (s *State) RunningJobs(from model.JobID, downward bool) iter.Seq[*model.Job
 // PreemptedRuns yields the runs that are suspended by a preemption, by id.
 func (s *State) PreemptedRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		cow.Walk(&s.preempted, model.Ref{}, false, func(ref model.Ref, _ none) bool { return yield(s.Run(ref)) })
+		for ref := range s.preempted.All() {
+			if !yield(s.Run(ref)) {
+				return
+			}
+		}
 	}
 }
 

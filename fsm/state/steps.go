@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"xce/fsm/model"
-	"xce/fsm/state/cow"
 )
 
 // maxLiveTasks bounds the tasks that a run has at once.
@@ -95,7 +94,11 @@ func (s *State) Task(host string, id model.TaskID) *model.Task { return s.tasks.
 // TasksOn yields the tasks that a host should have, by id.
 func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
 	return func(yield func(*model.Task) bool) {
-		cow.Walk(&s.tasks, taskKey{host: host}, false, func(key taskKey, task *model.Task) bool { return key.host == host && yield(task) })
+		for key, task := range s.tasks.From(taskKey{host: host}) {
+			if key.host != host || !yield(task) {
+				return
+			}
+		}
 	}
 }
 
