@@ -82,7 +82,7 @@ func TestCheckJudgesHostReports(t *testing.T) {
 		c.edit(&ill)
 		expect.Findings(t, after(ill, ill), c.want)
 		expect.Findings(t, after(ill, healthy))
-		if c.passable {
+		if c.transient {
 			expect.Findings(t, after(healthy, ill))
 		}
 	}
