@@ -74,8 +74,9 @@ func (s *supervisor) dropAgent(a *agent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.agent == a {
+		s.stepLocked(core.AgentGone{}) // first, since a lease that has just run out makes an update for this agent
 		s.agent = nil
-		s.stepLocked(core.AgentGone{})
+		s.idle.notify()
 	}
 	close(a.updateReady)
 }
