@@ -47,6 +47,9 @@ func New(config Config, random func(below time.Duration) time.Duration) *Core {
 // Step applies one event. The effects must be carried out in order.
 func (c *Core) Step(now time.Duration, event Event) []Effect {
 	c.now, c.effects = now, nil
+	if now >= c.timer { // the driver's timer does not count time that the host spent suspended, so it may be far off yet
+		c.timer = never
+	}
 	event.apply(c)
 	if next := c.advance(); next < c.timer {
 		c.timer = next

@@ -120,6 +120,17 @@ func TestFailedCallsBackOffAndOnlyAReplyEndsAnOutage(t *testing.T) {
 	}
 }
 
+func TestAFailedCallIsRetriedAfterTheHostHasSlept(t *testing.T) {
+	s := newScript(t, Config{Hooks: Hooks{HealthCheck: "/check"}}, Started{})
+	s.do(HealthChecked{})
+	s.now, s.timer = s.timer, never
+	s.do(Timer{}) // which sets the timer for the next check
+	call := await[Call](s, 0).Request
+	s.now, s.timer = s.now+time.Hour, s.timer+time.Hour
+	s.do(Answered{Request: call, Err: errDown})
+	await[Call](s, firstPause)
+}
+
 func TestTheFirstCallWaitsBrieflyForTheHealthCheckAndTheGPUs(t *testing.T) {
 	s := newScript(t, Config{Hooks: Hooks{HealthCheck: "/check"}}, Started{WatchesGPUs: true})
 	await[CheckHealth](s, 0)
