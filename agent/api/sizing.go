@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // Sizing asks for a job's size in a way that leaves the leader to choose its queue and its number of hosts. It takes
-// the place of the job's tasks, hosts, slots, memory and GPUs. A zero value was not asked for.
+// the place of the job's tasks, hosts, slots, memory and GPUs. A zero value was not asked for, and counts that disagree are refused.
 type Sizing struct {
 	// Queues are alternatives, up to 64. The job gets the first that has room for it now, or else the first
 	// that could run it, or else the first that accepts it.
@@ -46,7 +47,7 @@ func (s Sizing) Fill(job *Options) (derived Sizing, mostGPUs int64) { return s.f
 func (s Sizing) fill(job *Options, anyHosts bool) (derived Sizing, mostGPUs int64) {
 	named := int32(len(job.On))
 	s.deriveFromGPUs(named)
-	mostGPUs = s.GPUsOnHost(cmp.Or(s.MinHosts, named))
+	mostGPUs = s.GPUsOnHost(s.Complete(named).MinHosts)
 	grouped := s.groupTasksByGPU(min(mostGPUs, math.MaxInt32), named)
 	s = s.Complete(named)
 	job.Tasks, job.Hosts, job.GPUs, job.GPUsPerTask, job.TasksPerGPU = s.Tasks, s.MinHosts, 0, 0, 0
@@ -57,16 +58,37 @@ func (s Sizing) fill(job *Options, anyHosts bool) (derived Sizing, mostGPUs int6
 	return s, mostGPUs
 }
 
+// Disagreement says, by the names of sbatch's options, which counts of GPUs a job that Fill has sized does not keep to, or returns "".
+func (s Sizing) Disagreement(job *Options) string {
+	hosts, tasks := int64(max(job.Hosts, 1)), int64(job.Tasks)
+	onHost := divideUp(tasks, hosts)
+	gpus := max(s.GPUs, int64(cmp.Or(s.MinHosts, int32(len(job.On))))) // each host has at least one
+	switch {
+	case s.GPUs > 0 && s.GPUsPerHost > 0 && (s.GPUs%s.GPUsPerHost != 0 || s.GPUs/s.GPUsPerHost != hosts):
+		return fmt.Sprintf("--gpus=%d is not what %d hosts have at %d each; give GPUs either in all or for each host", s.GPUs, hosts, s.GPUsPerHost)
+	case s.GPUs > 0 && s.GPUsPerTask > 0 && (s.GPUs%s.GPUsPerTask != 0 || s.GPUs/s.GPUsPerTask != tasks):
+		return fmt.Sprintf("--gpus=%d is not what %d tasks have at --gpus-per-task=%d; give one", s.GPUs, tasks, s.GPUsPerTask)
+	case s.GPUs > 0 && s.TasksPerGPU > 0 && int64(divideUp(s.Tasks, s.TasksPerGPU)) > gpus:
+		return fmt.Sprintf("--gpus=%d is too few for %d tasks at --ntasks-per-gpu=%d; give two of the three", s.GPUs, s.Tasks, s.TasksPerGPU)
+	case s.GPUsPerHost > 0 && s.GPUsPerTask > s.GPUsPerHost/max(onHost, 1):
+		return fmt.Sprintf("--gpus-per-task=%d is more than the %d GPUs that are asked for on each host allow, with %d of the tasks on one", s.GPUsPerTask, s.GPUsPerHost, onHost)
+	}
+	return ""
+}
+
 // deriveFromGPUs sets the numbers of hosts and tasks that follow from the GPUs. Named is how many hosts the job names.
 func (s *Sizing) deriveFromGPUs(named int32) {
 	if s.GPUs > 0 && s.GPUsPerTask > 0 && s.Tasks == 0 && s.TasksPerHost == 0 {
 		s.Tasks = int32(min(divideUp(s.GPUs, s.GPUsPerTask), model.MaxTasks))
 	}
 	switch {
-	case s.MinHosts > 0 || named > 0:
-	case s.GPUs > 0:
-		s.MinHosts = int32(min(divideUp(s.GPUs, cmp.Or(s.GPUsPerHost, s.GPUs)), model.MaxTasks))
-	case s.GPUsPerTask > 0 && s.TasksPerHost == 0:
+	case s.GPUsPerHost > 0:
+		need := divideUp(s.GPUs, s.GPUsPerHost)
+		if s.GPUsPerTask > 0 {
+			need = max(need, divideUp(int64(s.Tasks), max(s.GPUsPerHost/s.GPUsPerTask, 1)))
+		}
+		s.MinHosts = max(cmp.Or(s.MinHosts, named), int32(min(need, int64(cmp.Or(s.MaxHosts, model.MaxTasks)))))
+	case s.MinHosts == 0 && named == 0 && (s.GPUs > 0 || s.GPUsPerTask > 0 && s.TasksPerHost == 0):
 		s.MinHosts = 1
 	}
 }

@@ -14,6 +14,8 @@ const (
 	maxQueueChoices = 64
 	// maxExtraHosts is how many hosts above its smallest size a job is tried on, in order to make it fit.
 	maxExtraHosts = 64
+	// maxTrials bounds the leader's work for one request, since each trial may look at every host.
+	maxTrials = 1000
 )
 
 // ChooseSize replaces a request's Sizing with one queue and one size, by trying candidates with dryRun.
@@ -25,15 +27,24 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 		couldRun
 		hasRoom
 	)
+	trials, tooMany := 0, model.Errorf(model.Invalid, "the job has more than %d sizes to try; list fewer queues, or a narrower range of hosts", maxTrials)
 	s := sizeSearch{Sizing: *r.Sizing, try: func(job Options) (SubmitReply, error) {
+		if trials++; trials > maxTrials {
+			return SubmitReply{}, tooMany
+		}
 		job.Array, job.After, job.Singleton = "", nil, false // these bear only on when it runs
 		return dryRun(SubmitRequest{Options: job, Command: Command{Args: []string{"true"}, Dir: "/", Binding: r.Binding, Container: r.Container}, DryRun: true})
 	}}
-	if err := s.check(); err != nil {
+	if err := s.check(&r.Options); err != nil {
 		return err
 	}
-	if s.Fill(&r.Options); !s.inRange(r.Options) {
+	switch _, gpus := s.Fill(&r.Options); {
+	case s.MaxHosts > 0 && r.Hosts > s.MaxHosts:
 		return model.Errorf(model.Invalid, "the job needs %d hosts, and max_hosts is %d", r.Hosts, s.MaxHosts)
+	case gpus == 0 && (s.SlotsPerGPU > 0 || s.MemPerGPU > 0):
+		return model.Errorf(model.Invalid, "slots or memory for each GPU need GPUs in the sizing")
+	case !s.allows(r.Options):
+		return model.Errorf(model.Invalid, "the counts in the sizing disagree: %s", s.Disagreement(&r.Options))
 	}
 	if r.Sizing = nil; len(s.Queues) == 0 {
 		s.Queues = []string{r.Queue}
@@ -42,7 +53,9 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 	for _, queue := range s.Queues {
 		job := smallest
 		job.Queue = queue
-		job = s.takeFreeHosts(s.spreadGPUs(s.addHostsToFit(job)))
+		if best < hasRoom { // or else only the queue's name is left to check
+			job = s.takeFreeHosts(s.spreadGPUs(s.addHostsToFit(job)))
+		}
 		if len(s.Queues) == 1 {
 			r.Options = job
 			break
@@ -62,6 +75,9 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 			r.Options, best = job, rank
 		}
 	}
+	if trials > maxTrials {
+		return tooMany
+	}
 	r.Env = slices.Clone(r.Env)
 	for _, name := range []string{"SLURM_NTASKS=", "SLURM_NPROCS="} { // the front end knew only the smallest size
 		if i := slices.Index(r.Env, fmt.Sprint(name, smallest.Tasks)); i >= 0 && r.Frontend != "" {
@@ -71,7 +87,7 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 	return nil
 }
 
-func (s Sizing) check() error {
+func (s Sizing) check(job *Options) error {
 	amounts := []int64{s.GPUs, s.GPUsPerHost, s.GPUsPerTask, s.MemPerHost, s.MemPerSlot, s.MemPerGPU}
 	switch {
 	case len(s.Queues) > maxQueueChoices:
@@ -82,6 +98,13 @@ func (s Sizing) check() error {
 		return model.Errorf(model.Invalid, "GPUs must be from 0 to %d", int64(model.MaxAmount))
 	case s.MemPerHost > 0 && s.MemPerSlot > 0 || s.MemPerGPU > 0 && (s.MemPerHost > 0 || s.MemPerSlot > 0):
 		return model.Errorf(model.Invalid, "ask for memory in one way: for each host, each slot or each GPU")
+	case s.TasksPerGPU > 0 && (s.GPUsPerTask > 0 || s.TasksPerHost > 0):
+		return model.Errorf(model.Invalid, "tasks_per_gpu cannot go with gpus_per_task or tasks_per_host")
+	case len(s.Queues) > 0 && job.Queue != "":
+		return model.Errorf(model.Invalid, "give either a queue or the sizing's queues")
+	case job.Frontend == "" && (cmp.Or(job.Tasks, job.Hosts, job.GPUs, job.GPUsPerTask, job.TasksPerGPU) != 0 ||
+		cmp.Or(job.Slots, job.Mem, job.HostMem, job.Resources[model.GPU]) != 0): // a front end sends the smallest size too
+		return model.Errorf(model.Invalid, "with a sizing, give the job's tasks, hosts, slots, memory and GPUs only there")
 	}
 	return nil
 }
@@ -99,8 +122,10 @@ func (s sizeSearch) onHosts(job Options, hosts int32) (Options, int64) {
 	return job, gpus
 }
 
-// inRange is false if a job's counts disagree, so that it needs more hosts than it was offered.
-func (s sizeSearch) inRange(job Options) bool { return s.MaxHosts == 0 || job.Hosts <= s.MaxHosts }
+// allows reports whether a candidate keeps to all the counts that were asked for.
+func (s sizeSearch) allows(job Options) bool {
+	return (s.MaxHosts == 0 || job.Hosts <= s.MaxHosts) && s.Disagreement(&job) == ""
+}
 
 // tooBig and fits are both false for a job that is refused, as for its time limit.
 func (s sizeSearch) tooBig(job Options) bool {
@@ -117,7 +142,7 @@ func (s sizeSearch) fits(job Options) bool {
 func (s sizeSearch) addHostsToFit(job Options) Options {
 	for tries := 0; job.Hosts < min(s.MaxHosts, s.Tasks) && tries < maxExtraHosts && s.tooBig(job); tries++ {
 		wider, _ := s.onHosts(job, job.Hosts+1)
-		if !s.inRange(wider) {
+		if !s.allows(wider) {
 			break
 		}
 		job = wider
@@ -143,7 +168,7 @@ func (s sizeSearch) spreadGPUs(job Options) Options {
 		return job
 	}
 	for hosts := job.Hosts + 1; hosts <= most; hosts++ {
-		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.inRange(wider) && s.fits(wider) {
+		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.allows(wider) && s.fits(wider) {
 			return wider
 		}
 	}
@@ -160,7 +185,7 @@ func (s sizeSearch) takeFreeHosts(job Options) Options {
 	sort.Search(int(most-job.Hosts), func(more int) (tooMany bool) {
 		wider, _ := s.onHosts(job, job.Hosts+1+int32(more))
 		reply, err := s.try(wider)
-		if tooMany = err != nil || !reply.HasRoom || !s.inRange(wider); !tooMany {
+		if tooMany = err != nil || !reply.HasRoom || !s.allows(wider); !tooMany {
 			widest = wider
 		}
 		return tooMany

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"testing"
+	"time"
 
 	"xce/agent/wire"
 	"xce/fsm/model"
@@ -41,7 +42,14 @@ func TestChooseSize(t *testing.T) {
 		{Sizing{MinHosts: 1, MaxHosts: 2, TasksPerHost: 2}, " 4/2 0,0,0 [SLURM_NTASKS=4]"},
 		{Sizing{MinHosts: 1, MaxHosts: 4, Tasks: 6, FewestHosts: true}, " 6/2 0,0,0 [SLURM_NTASKS=6]"},
 		{Sizing{MinHosts: 1, MaxHosts: 4, Tasks: 13}, " 13/4 0,0,0 [SLURM_NTASKS=13]"},
-		{Sizing{MinHosts: 1, MaxHosts: 3, Tasks: 8, GPUs: 5, TasksPerGPU: 1}, " 8/2 0,5,0 [SLURM_NTASKS=8]"},
+		{Sizing{MinHosts: 1, MaxHosts: 3, Tasks: 8, GPUs: 5, TasksPerGPU: 1}, "the counts in the sizing disagree: --gpus=5 is too few for 8 tasks at --ntasks-per-gpu=1; give two of the three"},
+		{Sizing{Tasks: 8, TasksPerHost: 2, GPUs: 4}, " 8/4 1,0,0 [SLURM_NTASKS=8]"},
+		{Sizing{MinHosts: 1, MaxHosts: 4, GPUs: 4, GPUsPerHost: 2}, " 2/2 2,0,0 [SLURM_NTASKS=2]"},
+		{Sizing{MinHosts: 1, MaxHosts: 4, Tasks: 9, GPUs: 2, GPUsPerHost: 1}, " 9/2 1,0,0 [SLURM_NTASKS=9]"},
+		{Sizing{Tasks: 3, GPUsPerTask: 1, GPUsPerHost: 1}, " 3/3 1,0,1 [SLURM_NTASKS=3]"},
+		{Sizing{MemPerGPU: 1}, "slots or memory for each GPU need GPUs in the sizing"},
+		{Sizing{TasksPerGPU: 1, TasksPerHost: 1}, "tasks_per_gpu cannot go with gpus_per_task or tasks_per_host"},
+		{Sizing{Queues: make([]string, 64), Tasks: 900, MinHosts: 1, MaxHosts: 900}, "the job has more than 1000 sizes to try; list fewer queues, or a narrower range of hosts"},
 		{Sizing{GPUs: 4}, " 2/2 2,0,0 [SLURM_NTASKS=2]"},
 		{Sizing{GPUs: 3}, " 2/2 0,3,0 [SLURM_NTASKS=2]"},
 		{Sizing{GPUs: 9}, " 1/1 9,0,0 [SLURM_NTASKS=1]"},
@@ -66,6 +74,26 @@ func TestChooseSize(t *testing.T) {
 		if got != test.want || err == nil && r.Sizing != nil {
 			t.Errorf("%+v: got %q, want %q", test.sizing, got, test.want)
 		}
+	}
+}
+
+func TestASizingOverridesNoOption(t *testing.T) {
+	for _, job := range []Options{{Mem: 1}, {Tasks: 2}, {Resources: map[string]int64{model.GPU: 1}}, {Queue: "b"}} {
+		r := SubmitRequest{Options: job, Sizing: &Sizing{Queues: []string{"a"}}}
+		if err := r.ChooseSize(fourHosts); model.KindOf(err) != model.Invalid {
+			t.Errorf("%+v: got %v", job, err)
+		}
+	}
+}
+
+func TestAnOutageDuringTheTrialsIsAnError(t *testing.T) {
+	client, err := NewClient(socketPath(t), "") // on which nothing listens
+	check(t, err)
+	defer client.Close()
+	client.Timeout = time.Millisecond
+	r, err := client.sizeForFormat1(t.Context(), SubmitRequest{Sizing: &Sizing{MinHosts: 1, MaxHosts: 4}})
+	if model.KindOf(err) != model.Unavailable {
+		t.Errorf("got %d hosts, %v", r.Hosts, err)
 	}
 }
 

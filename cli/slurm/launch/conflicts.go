@@ -36,17 +36,11 @@ func (o *options) conflict(format string, args ...any) {
 
 func (o *options) checkGPUCounts(job *api.Options, s shape) {
 	amounts, _, _ := option.ParseGres(o.Value("gres"))
-	perHost, perTask, total := s.GPUsPerHost, s.GPUsPerTask, s.GPUs
-	hosts := int64(max(job.Hosts, 1))
-	switch other := o.gpuCount("gpus-per-node"); {
-	case amounts[model.GPU] > 0 && other > 0 && amounts[model.GPU] != other:
-		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", amounts[model.GPU], other)
-	case total > 0 && perHost > 0 && (total%perHost != 0 || total/perHost < hosts || total/perHost > max(hosts, int64(s.MaxHosts))):
-		o.conflict("--gpus=%d is not what %d hosts have at %d each; give GPUs either in all or for each host", total, hosts, perHost)
-	case total > 0 && perTask > 0 && (total%perTask != 0 || total/perTask != int64(job.Tasks)):
-		o.conflict("--gpus=%d is not what %d tasks have at --gpus-per-task=%d; give one", total, job.Tasks, perTask)
-	case perHost > 0 && perTask > perHost:
-		o.conflict("--gpus-per-task=%d is more than the %d GPUs that are asked for on each host", perTask, perHost)
+	if gres, other := amounts[model.GPU], o.gpuCount("gpus-per-node"); gres > 0 && other > 0 && gres != other {
+		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", gres, other)
+	}
+	if why := s.Disagreement(job); why != "" {
+		o.conflict("%s", why)
 	}
 }
 
