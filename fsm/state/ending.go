@@ -145,8 +145,10 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 	if detail != "" || step.Number == model.HookStep {
 		detail = onHost(host, detail)
 	}
+	// An epilog runs before its run's end is decided only if the host has lost the run's tasks, as in a reboot.
+	isEpilog := run.Prologs == 0 && s.Format() >= model.Format2
 	switch outcome := status.Outcome; {
-	case step.Number == model.HookStep && outcome == model.HostFault:
+	case step.Number == model.HookStep && outcome == model.HostFault && !isEpilog:
 		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
 	case step.Number == model.HookStep, outcome == model.Lost:
 		return hostLost(detail)

@@ -66,6 +66,20 @@ func TestHooksHoldARunUntilTheLastEpilog(t *testing.T) {
 	r.expectDrain("w2", model.Drained, "hook failed: epilog exited with 1")
 }
 
+func TestAnEpilogThatFailsAfterARebootIsNoFailedLaunch(t *testing.T) {
+	for format, want := range map[uint8]model.Reason{model.Format1: model.LaunchFailed, model.Format2: model.HostLost} {
+		r := hookedRig(t)
+		r.do(controller("c1", format))
+		r.passPrologs()
+		failed := endedAs(model.HostFault, "epilog exited with 1")
+		failed.ID = model.TaskID{Run: r.Run(r.ref("1")).ID, Step: model.HookStep}
+		r.do(&Report{Worker: "w1", Boot: "next", Sequence: r.Index, Tasks: []model.Status{failed}})
+		r.tell("w2", model.HookStep, endedAs(model.Exited, ""))
+		r.expect("1", string(want))
+		r.expectDrain("w1", model.Drained, "hook failed: epilog exited with 1")
+	}
+}
+
 func TestHooksCostAJobNothingBeforeItHasBegun(t *testing.T) {
 	for name, mishap := range map[string]func(*rig){
 		"a prolog fails": func(r *rig) {

@@ -51,6 +51,7 @@ type attempt struct {
 	id        model.RunID
 	request   *model.Request
 	ranks     int
+	format    uint8           // the controllers' when it was placed
 	preempted bool            // it is suspended, and a more urgent job has its slots
 	removed   map[string]bool // its hosts that have left the cluster
 

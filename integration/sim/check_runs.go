@@ -150,7 +150,8 @@ func (c *checker) checkEndReason(a *attempt, run *model.Run) {
 	case model.OutOfMemory:
 		holds = a.endedAs(model.OverMemory)
 	case model.LaunchFailed:
-		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.hostFailed)) && run.Attempt > 0
+		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.hostFailed)) && run.Attempt > 0 ||
+			a.hostFailed && a.format < model.Format2 // that format takes an epilog that fails after a reboot for a failed launch
 	case model.HostLost:
 		holds, broken = a.hostFailed && !a.request.Rerunnable, controlArrives
 	}

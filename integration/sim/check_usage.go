@@ -107,7 +107,7 @@ func (c *checker) placed(run *model.Run, view *state.State) *attempt {
 	}
 	a := &attempt{
 		element: e, Allocation: run.Allocation, id: run.ID, request: run.Request, ranks: len(view.Step(ref, 0).Shares),
-		removed: map[string]bool{}, controls: controls{signals: e.pendingSignals, steps: []step{{}}},
+		format: c.format, removed: map[string]bool{}, controls: controls{signals: e.pendingSignals, steps: []step{{}}},
 	}
 	for _, name := range a.Hosts() {
 		a.hostFailed = a.hostFailed || view.Host(name).Boot != c.sim.host(name).bootID() // it has rebooted, and not said so yet
