@@ -52,8 +52,11 @@ func (k receiptAge) compare(o receiptAge) int {
 	return k.key.compare(o.key)
 }
 
+// Receipt returns the receipt of a user's request, or nil if the request has not been applied lately.
+func (s *State) Receipt(uid uint32, id [16]byte) *Receipt { return s.receipts.Get(receiptKey{uid, id}) }
+
 func (c *Once) apply(s *State, _ *model.Caller) Result {
-	if receipt := s.receipts.Get(receiptKey{c.By.UID, c.ID}); receipt != nil {
+	if receipt := s.Receipt(c.By.UID, c.ID); receipt != nil {
 		return receipt.Result
 	}
 	result := s.applyAndAudit(s.resolveTargets(c.Command), &c.By)

@@ -25,7 +25,7 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	var sized *api.Options
 	if request.Sizing != nil {
 		if err := chooseSize(ctx, c, &request); err != nil {
-			return api.SubmitReply{}, err
+			return refuseUnlessRepeat(c, &request, err)
 		}
 		sized = &request.Options
 	}
@@ -47,14 +47,26 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	}
 	if request.MustFit {
 		if _, err := checkSubmit(c.Leadership.View(), c, command, &request); err != nil {
-			return api.SubmitReply{}, err
+			return refuseUnlessRepeat(c, &request, err)
 		}
 	}
 	result, err := c.Change(ctx, command)
 	if err != nil {
 		return api.SubmitReply{}, err
 	}
-	reply := api.SubmitReply{Queue: request.Queue, Existing: result.Existing}
+	return submitReply(c, &request, result), nil
+}
+
+// refuseUnlessRepeat gives the repeat of an accepted submit its first answer. The cluster may have changed since, even through that submit.
+func refuseUnlessRepeat(c *rpc.Call, r *api.SubmitRequest, refusal error) (api.SubmitReply, error) {
+	if receipt := c.Leadership.View().Receipt(c.UID, c.ID); receipt != nil && receipt.Result.Err() == nil && !r.DryRun {
+		return submitReply(c, r, receipt.Result), nil
+	}
+	return api.SubmitReply{}, refusal
+}
+
+func submitReply(c *rpc.Call, r *api.SubmitRequest, result state.Result) api.SubmitReply {
+	reply := api.SubmitReply{Queue: r.Queue, Existing: result.Existing}
 	for i := range model.JobID(result.Count) {
 		reply.IDs = append(reply.IDs, (result.Job + i).String())
 	}
@@ -64,7 +76,7 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 			reply.Warnings = warningsFor(view, job, true)
 		}
 	}
-	return reply, nil
+	return reply
 }
 
 // checkSubmit checks a submit against a view, and changes nothing.
