@@ -62,6 +62,14 @@ func TestBatchOptions(t *testing.T) {
 	}
 }
 
+// A cluster that is being upgraded does not add the variable at the start.
+func TestSrunSendsItsNumberOfTasks(t *testing.T) {
+	c, _, _, _ := prepare(t, srun, "", "")
+	if env := c.jobVariables(&api.Options{Tasks: 2, Hosts: 2}); !slices.Contains(env, "SLURM_NTASKS=2") {
+		t.Errorf("its variables are %q", env)
+	}
+}
+
 func TestBatchMessages(t *testing.T) {
 	for _, test := range []struct {
 		line, directive string
