@@ -29,7 +29,9 @@ var (
 	// StepWait waits for a step to be placed, or to end.
 	StepWait = Endpoint[StepWaitRequest, StepStatus]{"/v1/step/wait", Waits}
 	// StepKill ends a step's tasks, or signals them.
-	StepKill = Endpoint[StepKillRequest, None]{"/v1/step/kill", Changes}
+	StepKill = Endpoint[StepID, None]{"/v1/step/kill", Changes}
+	// StepKillWith is the same route with all of its fields. StepKill keeps the request that it was released with.
+	StepKillWith = Endpoint[StepKillRequest, None](StepKill)
 	// TaskRead reads an attached task's output.
 	TaskRead = Endpoint[ReadRequest, ReadReply]{"/v1/task/read", Waits}
 	// TaskWrite gives input to an attached task.

@@ -34,7 +34,7 @@ func (s *Server) table() []rpc.Route {
 		// These allow root on a worker too: a running job may always start tasks of its
 		// own, and on a worker a job of root's cannot be told from root itself.
 		rpc.NewRoute(api.StepStart, auth.Anyone, s.StartStep, rpc.Slow),
-		rpc.NewRoute(api.StepKill, auth.Anyone, jobs.KillStep),
+		rpc.NewRoute(api.StepKillWith, auth.Anyone, jobs.KillStep),
 		rpc.NewRoute(api.StepWait, auth.Anyone, s.WaitForStep, rpc.Unmetered),
 		rpc.NewRoute(api.TaskRead, auth.Anyone, s.ReadTask, rpc.Unmetered, rpc.PostOnly),
 		rpc.NewRoute(api.TaskWrite, auth.Anyone, s.WriteTask, rpc.Unmetered, rpc.PostOnly),

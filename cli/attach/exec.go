@@ -28,7 +28,7 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 		s.Created(step)
 	}
 	kill := func() error {
-		_, err := api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step})
+		_, err := api.StepKill.Call(ctx, s.Client, step)
 		return err
 	}
 	send := func(signal int32) error { return s.signalStep(ctx, step, signal) }
@@ -56,7 +56,7 @@ func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32)
 	aim := api.Aim{Step: &step.Step, Alone: s.Alone}
 	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
 	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker may not control jobs, but may signal the steps of the job that it runs in
-		_, err = api.StepKill.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
+		_, err = api.StepKillWith.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
 	}
 	return err
 }

@@ -149,7 +149,7 @@ func (w *signalHandler) apply(ctx context.Context, reaction Reaction, answered c
 // abort kills the step with no grace period. If the cluster refuses that, it falls back to an ordinary kill.
 func (w *signalHandler) abort(ctx context.Context) error {
 	if step := w.session.placed.Load(); step != nil {
-		_, err := api.StepKill.Call(ctx, w.session.Client, api.StepKillRequest{StepID: *step, Force: true})
+		_, err := api.StepKillWith.Call(ctx, w.session.Client, api.StepKillRequest{StepID: *step, Force: true})
 		if err == nil || model.KindOf(err) == model.Unavailable {
 			return err
 		}

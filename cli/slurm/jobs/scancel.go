@@ -205,7 +205,7 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 func (c *scancel) killStep(id string, number uint32) error {
 	placement, err := api.StepWait.Call(c.Ctx, c.Client, api.StepWaitRequest{StepID: api.StepID{ID: id}})
 	if err == nil && placement.Serial != 0 {
-		_, err = api.StepKill.Call(c.Ctx, c.Client, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
+		_, err = api.StepKillWith.Call(c.Ctx, c.Client, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
 	}
 	if number == 0 && model.KindOf(err) == model.Invalid { // until all controllers are upgraded, step 0 can be ended only with its job
 		return c.control(api.ControlRequest{Action: model.ActionKill}, []string{id})

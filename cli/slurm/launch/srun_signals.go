@@ -72,7 +72,7 @@ func (c *command) killOrphan(ctx context.Context, named string) error {
 	case step.Serial == 0:
 		_, err = api.JobControl.Call(ctx, c.Client, api.ControlRequest{Action: model.ActionKill, IDs: []string{step.ID}})
 	default:
-		_, err = api.StepKill.Call(ctx, c.Client, api.StepKillRequest{StepID: step, Force: true})
+		_, err = api.StepKillWith.Call(ctx, c.Client, api.StepKillRequest{StepID: step, Force: true})
 	}
 	return err
 }
