@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/compat"
 	"xce/cli/slurm/option"
 	"xce/fsm/model"
@@ -80,7 +81,7 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	if !timed {
 		seconds = "60"
 	}
-	signal, err := option.ParseSignal(name)
+	signal, err := parse.Signal(name)
 	before, timeErr := strconv.ParseUint(seconds, 10, 16)
 	warning := &api.Warning{Signal: signal, Before: api.Seconds(max(before, 1)), Aim: option.NarrowAim(api.Aim{Execs: c.kind != srun}, signal)}
 	switch {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"xce/agent/api"
+	"xce/agent/parse"
 	"xce/cli/attach"
-	"xce/cli/slurm/option"
 )
 
 // localCommand is what salloc runs on this machine.
@@ -33,7 +33,7 @@ func (c *command) killCommand() syscall.Signal {
 	return read(&c.options, "kill-command", func(text string) (syscall.Signal, error) {
 		switch {
 		case text != "":
-			number, err := option.ParseSignal(text)
+			number, err := parse.Signal(text)
 			return syscall.Signal(number), err
 		case c.interactive():
 			return syscall.SIGHUP, nil

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"xce/agent/parse"
 	"xce/fsm/model"
 )
 
@@ -37,7 +38,7 @@ func FuzzParseSize(f *testing.F) {
 }
 
 func FuzzParseSignal(f *testing.F) {
-	roundTrip(f, ParseSignal, func(n int32) string { return fmt.Sprint(n) }, "usr1", "SIGTERM", "64")
+	roundTrip(f, parse.Signal, func(n int32) string { return fmt.Sprint(n) }, "usr1", "SIGTERM", "64")
 }
 
 func FuzzParseTime(f *testing.F) {

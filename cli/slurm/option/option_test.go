@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"xce/agent/parse"
 )
 
 func check[T any](t *testing.T, parse func(string) (T, error), cases map[string]string) {
@@ -22,7 +24,7 @@ func TestValues(t *testing.T) {
 		"-1": "0s", "1h": "", "1.5": "", "": "", "1:2:3:4": "", "-5": "",
 	})
 	check(t, ParseSize, map[string]string{"1": "1048576", "1k": "1048576", "2GB": "2147483648", "0": "0", "1.5G": "", "1B": "", "G": "", "": ""})
-	check(t, ParseSignal, map[string]string{"usr2": "12", "SIGTERM": "15", "9": "9", "0": "", "what": ""})
+	check(t, parse.Signal, map[string]string{"usr2": "12", "SIGTERM": "15", "9": "9", "0": "", "what": ""})
 	check(t, ParseArray, map[string]string{"[1-5]%2": "1-5%2", "[1-5%2]": "1-5%2", "1-5%0": "1-5", "1-5%10": "1-5%10", "5-1": "", "": ""})
 	check(t, func(text string) (string, error) {
 		after, singleton, err := ParseDependencies(text)

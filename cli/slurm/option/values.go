@@ -5,10 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"xce/fsm/model"
 	"xce/fsm/model/units"
@@ -56,17 +53,6 @@ func ParseInt[N int32 | int64](text string) (N, error) {
 		return 0, fmt.Errorf("%.40q is not a whole number", text)
 	}
 	return N(n), nil
-}
-
-// ParseSignal reads a number, or a name in any case, with or without SIG.
-func ParseSignal(text string) (int32, error) {
-	if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 1 && n <= model.MaxSignal {
-		return int32(n), nil
-	}
-	if signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG")); signal != syscall.Signal(0) {
-		return int32(signal), nil
-	}
-	return 0, fmt.Errorf("%.40q is not a signal; give a name such as USR1, or a number from 1 to %d", text, model.MaxSignal)
 }
 
 // ParseTime reads a moment: now[{+|-}COUNT[UNIT]], a date, a time of day, or both.
