@@ -10,9 +10,9 @@ import (
 	"os"
 	"strconv"
 
-	"xce/node/fsutil"
-
 	"golang.org/x/sys/unix"
+
+	"xce/node/fsutil"
 )
 
 // The files in a supervisor's directory.
