@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	zone.Adopt()
+	zone.SetLocal()
 	if command := slurm.Commands().Find(filepath.Base(os.Args[0])); command != nil {
 		os.Exit(command.Main(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}

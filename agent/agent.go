@@ -96,7 +96,7 @@ func (a *agent) run(ctx context.Context) (err error) {
 // mergeConfig applies the options to the stored record, in memory only.
 func (a *agent) mergeConfig() error {
 	given, self := a.conf, a.dir.Read()
-	if self.Phase == datadir.Joined || self.Phase == datadir.Entering {
+	if self.Phase == datadir.Joined || self.Phase == datadir.Joining {
 		if given.Name != "" && given.Name != self.Name {
 			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.Path, self.Name, given.Name)
 		}

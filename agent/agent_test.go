@@ -145,7 +145,7 @@ func TestRefusedFirstStartLeavesNothing(t *testing.T) {
 	t.Parallel()
 	c1 := start(t, newConfig(t, "c1"))
 	token := c1.token(model.RoleWorker)
-	other, err := pki.Found("other")
+	other, err := pki.NewCluster("other")
 	expect.NoError(t, err)
 	stranger, err := other.Identity()
 	expect.NoError(t, err)

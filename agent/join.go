@@ -193,7 +193,7 @@ func (m *member) freezeIfAlone(ctx context.Context) (unfreeze func(), err error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	view, unfreeze, err := m.server.Seal(ctx)
+	view, unfreeze, err := m.server.FreezeChanges(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, errNotAlone
 	} else if err != nil {

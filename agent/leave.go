@@ -66,7 +66,7 @@ func (a *agent) bootstrap(leaving bool) error {
 			return err
 		}
 	}
-	credentials, err := pki.Found(self.Name)
+	credentials, err := pki.NewCluster(self.Name)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (a *agent) switchCluster(change func(*datadir.Record)) error {
 	a.stopMember("the agent is moving to another cluster")
 	a.fatal = a.dir.Update(func(r *datadir.Record) {
 		change(r)
-		r.Phase, r.NextKey = datadir.Entering, nil
+		r.Phase, r.NextKey = datadir.Joining, nil
 	})
 	if a.fatal == nil {
 		a.fatal = a.startMember()

@@ -111,7 +111,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 			return err
 		}
 	}
-	if self.Phase == datadir.Entering {
+	if self.Phase == datadir.Joining {
 		if err := m.dir.Update(func(r *datadir.Record) { r.Phase = datadir.Joined }); err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 		Probed: func(probe internode.Probe) (internode.ProbeReply, error) { return m.answerProbe(ctx, probe) },
 	})
 	if m.dispatcher != nil {
-		m.loops.Go(func() { m.server.Guard(ctx) })
+		m.loops.Go(func() { m.server.WatchState(ctx) })
 		m.loops.Go(func() {
 			if err := m.server.WatchForRecovery(ctx); err != nil {
 				m.end(err)
@@ -142,7 +142,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 // prepare makes the data directory ready for a new incarnation.
 func (m *member) prepare() error {
 	switch self := m.dir.Read(); {
-	case self.Phase == datadir.Entering:
+	case self.Phase == datadir.Joining:
 		if err := forgetCluster(m.dir); err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (m *member) openController(ctx context.Context, conf config.Config) error {
 	self := m.dir.Read()
 	controller, err := node.Open(node.Config{
 		Dir: m.dir.Join(datadir.RaftDir), Name: self.Name, Addr: m.addrs.advertise.String(),
-		Bootstrap: self.Founder && self.Phase == datadir.Entering,
+		Bootstrap: self.Founder && self.Phase == datadir.Joining,
 		Listener:  m.port.Raft(), Dial: m.port.DialRaft, Resolve: m.resolve,
 		SnapshotEvery: conf.SnapshotEvery, Fatal: m.end, Log: m.log,
 	})

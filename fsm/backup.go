@@ -32,7 +32,7 @@ func WriteBackup(w io.Writer, view *state.State) error {
 	if _, err := summed.Write(append([]byte(backupMagic), min(Format, view.Format()))); err != nil {
 		return err
 	}
-	if err := view.Pack(summed); err != nil {
+	if err := view.WriteBackupRecords(summed); err != nil {
 		return err
 	}
 	_, err := w.Write(hash.Sum(nil))
@@ -42,7 +42,7 @@ func WriteBackup(w io.Writer, view *state.State) error {
 // CheckBackup verifies a backup's header and checksum without decoding it. It returns the command that restores the
 // backup once it has been uploaded under the given name. Apart from read errors, it fails with ErrNoBackup, ErrDamaged
 // or ErrNewer.
-func CheckBackup(r io.Reader, size int64, upload string) (*state.Adopt, error) {
+func CheckBackup(r io.Reader, size int64, upload string) (*state.RestoreBackup, error) {
 	source, hash := bufio.NewReader(r), sha256.New()
 	header, err := source.Peek(backupHeader)
 	switch {
@@ -66,5 +66,5 @@ func CheckBackup(r io.Reader, size int64, upload string) (*state.Adopt, error) {
 	case format > Format:
 		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, format, Format)
 	}
-	return &state.Adopt{Upload: upload, Offset: int64(backupHeader), Format: format}, nil
+	return &state.RestoreBackup{Upload: upload, Offset: int64(backupHeader), Format: format}, nil
 }

@@ -143,7 +143,7 @@ func (l *Leadership) transferLeadership() {
 	ctx, cancel := context.WithTimeout(l.ctx, transferTimeout)
 	defer cancel()
 	for _, server := range transport.Voters(n.transport.Servers()) {
-		if string(server.ID) != n.config.Name && n.transport.Contact(server.ID).Able() {
+		if string(server.ID) != n.config.Name && n.transport.Contact(server.ID).CanWrite() {
 			// If the transfer fails, the peers hold an election.
 			_ = n.await(ctx, func() raft.Future { return n.raft.LeadershipTransferToServer(server.ID, server.Address) })
 			return

@@ -69,7 +69,7 @@ func (p *pass) reservationsToRespect(request *model.Request, held model.Allocati
 	for _, amount := range held.Pooled {
 		consider(bottleneck{cause: state.PoolFull, name: amount.Name})
 	}
-	for instance := range p.ledger.Counted(request, held) {
+	for instance := range p.ledger.LimitCharges(request, held) {
 		consider(limitBottleneck(instance))
 	}
 	return reserved

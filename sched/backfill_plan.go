@@ -62,7 +62,7 @@ func (p *pass) releaseEnded(b *backfillPlan, to releaseScope) bool {
 		if !b.hasEnded(run) {
 			break
 		}
-		if (to == scopeAll || b.ledger.Compete(b.request, run.Request)) && !b.released[run.ID.Ref] && !p.inPlan(run) {
+		if (to == scopeAll || b.ledger.ShareLimitOrLicence(b.request, run.Request)) && !b.released[run.ID.Ref] && !p.inPlan(run) {
 			b.release(heldBy(run))
 		}
 	}
@@ -72,12 +72,12 @@ func (p *pass) releaseEnded(b *backfillPlan, to releaseScope) bool {
 
 // allocationsByEnd yields what every live or planned run holds, the soonest to end first. If skip is not nil, it leaves
 // out the live runs for which skip returns true.
-func (p *pass) allocationsByEnd(skip func(model.Ref, state.Ending) bool) iter.Seq[heldAllocation] {
+func (p *pass) allocationsByEnd(skip func(model.Ref, state.RunDeadline) bool) iter.Seq[heldAllocation] {
 	return func(yield func(heldAllocation) bool) {
 		planned := slices.SortedFunc(maps.Values(p.planned), func(a, b *heldAllocation) int {
 			return cmp.Or(cmp.Compare(a.until, b.until), a.ref.Compare(b.ref))
 		})
-		for ref, ending := range p.view.Endings() {
+		for ref, ending := range p.view.RunDeadlines() {
 			if _, replaced := p.planned[ref]; replaced {
 				continue
 			}

@@ -32,7 +32,7 @@ func (p *pass) reserve(request *model.Request) *backfillPlan {
 		return nil
 	}
 	s := reservationSearch{pass: p, shortfalls: map[string]*shortfall{}}
-	s.backfillPlan = &backfillPlan{ledger: p.ledger.Branch().Reconciled(), at: p.view.Now, released: map[model.Ref]bool{}, request: request}
+	s.backfillPlan = &backfillPlan{ledger: p.ledger.Branch().AssumeReconciled(), at: p.view.Now, released: map[model.Ref]bool{}, request: request}
 	s.claim = s.ledger.Claim(request, p.view.Now)
 	// Jobs that are due at the same time all count as ended by then. A job on one host can take the first host that is freed.
 	oneHost := request.Hosts == 1 || request.Tasks == 1
@@ -57,7 +57,7 @@ func (s *reservationSearch) end(h heldAllocation) {
 		s.last = h.run
 	}
 	if !s.released[h.ref] { // otherwise it was released along with another run that ends at the same time
-		if h.run != nil && s.deferRelease(state.EndingOf(h.run)) {
+		if h.run != nil && s.deferRelease(state.RunDeadlineOf(h.run)) {
 			return
 		}
 		s.release(h)
@@ -78,13 +78,13 @@ func (s *reservationSearch) end(h heldAllocation) {
 }
 
 // canSkip reports whether the search can pass over a run without fetching it.
-func (s *reservationSearch) canSkip(ref model.Ref, ending state.Ending) bool {
+func (s *reservationSearch) canSkip(ref model.Ref, ending state.RunDeadline) bool {
 	return s.missingTasks > 0 && !s.released[ref] && s.deferRelease(ending)
 }
 
 // deferRelease reports whether a run can stay in the ledger, because its host would lack room even without it.
-func (s *reservationSearch) deferRelease(ending state.Ending) bool {
-	if ending.Host == "" || s.scope != scopeHosts && s.ledger.Compete(s.request, ending.Run.Request) {
+func (s *reservationSearch) deferRelease(ending state.RunDeadline) bool {
+	if ending.Host == "" || s.scope != scopeHosts && s.ledger.ShareLimitOrLicence(s.request, ending.Run.Request) {
 		return false
 	}
 	short := s.shortfalls[ending.Host]
@@ -116,7 +116,7 @@ func (s *reservationSearch) measure(name string) *shortfall {
 		s.shortfalls[name] = short
 	}
 	switch obstacle := s.claim.Check(s.ledger.Host(name), leastTasks(s.request)); obstacle.Cause {
-	case state.Clear, state.OverLimit:
+	case state.NoObstacle, state.OverLimit:
 		*short = shortfall{}
 	case state.HostFull:
 		*short = shortfall{resource: obstacle.Name, size: obstacle.Used + obstacle.Need - obstacle.Capacity}

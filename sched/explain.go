@@ -147,15 +147,15 @@ func (e *Explanation) explain(job *model.Job, elem int32) (Why, *model.Request) 
 func (e *Explanation) explainIneligible(job *model.Job, elem int32) (Why, bool) {
 	queue := job.Request.Queue
 	switch {
-	case job.Restrictions().Held.Has(elem):
+	case job.AdminLocks().Held.Has(elem):
 		return Why{Reason: Held, Detail: "an admin has held it, until an admin runs", Until: model.ActionRelease}, true
-	case job.Restrictions().Stopped.Has(elem):
+	case job.AdminLocks().Stopped.Has(elem):
 		return Why{Reason: Held, Detail: "an admin has stopped it, until an admin runs", Until: model.ActionResume}, true
 	case job.Held.Has(elem):
 		return Why{Reason: Held, Detail: "it is held until", Until: model.ActionRelease}, true
 	case job.Stopped.Has(elem):
 		return Why{Reason: Held, Detail: "it was stopped while it waited, until", Until: model.ActionResume}, true
-	case job.Unmet > 0 || job.Unpaired.Has(elem):
+	case job.Unmet > 0 || job.AwaitingEach.Has(elem):
 		return Why{Reason: Dependency, Detail: e.dependencies(job)}, true
 	case job.Early:
 		return Why{Reason: Held, Detail: "it may not begin before " + formatTime(job.Begin), ExpectedStart: job.Begin}, true
@@ -216,10 +216,10 @@ func (e *Explanation) fitsAt(request *model.Request, at model.Time) bool {
 // Impossible says why a request could not start even if every job ended and every worker
 // came back, or returns "" if it could.
 func Impossible(view *state.State, request *model.Request) string {
-	if fits(request, scenario{view.Vacant(), model.Never}) {
+	if fits(request, scenario{view.EmptyLedger(), model.Never}) {
 		return ""
 	}
-	why, _ := impossible(view.Ideal(), request)
+	why, _ := impossible(view.EmptyHealthyLedger(), request)
 	return why.Detail
 }
 

@@ -65,7 +65,7 @@ func (e *Explanation) describeClass(request *model.Request) Why {
 	}
 	if !e.pass.fitsIdleCluster(request) {
 		if e.ideal == nil {
-			e.ideal = e.view.Ideal()
+			e.ideal = e.view.EmptyHealthyLedger()
 		}
 		if why, never := impossible(e.ideal, request.WithFailed(nil, false)); never {
 			return why

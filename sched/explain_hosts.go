@@ -70,7 +70,7 @@ func explainNoFit(at scenario, request *model.Request) Why {
 func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request) (groups []hostGroup, usable int) {
 	for host := range ledger.Hosts() {
 		obstacle := claim.Check(host, leastTasks(request))
-		if obstacle.Cause == state.Clear {
+		if obstacle.Cause == state.NoObstacle {
 			usable++
 			continue
 		}
@@ -108,7 +108,7 @@ var hostCauses = [...]string{
 	state.TooSmall:    "too small in ",
 	state.FailedJob:   "left out for now, after failing to launch the job",
 	state.FailsUser:   "left out for now, after failing this user's launches",
-	state.NotOK:       "",
+	state.HostNotOK:   "",
 	state.Reserved:    "under reservation ",
 	state.HostFull:    "short of free ",
 }
@@ -132,7 +132,7 @@ func (g *hostGroup) describe(policy *model.Policy) string {
 	case state.Reserved:
 		r := reservationNamed(policy, o.Name)
 		return fmt.Sprintf("%s, from %s to %s, which the job could run into", text, formatTime(r.Start), formatTime(r.End))
-	case state.NotOK, state.FailedJob, state.FailsUser:
+	case state.HostNotOK, state.FailedJob, state.FailsUser:
 		if g.count == 1 {
 			return fmt.Sprintf("%s (%s)", text, g.host)
 		}

@@ -29,7 +29,7 @@ type placement struct {
 	causes       uint32 // a bit for each state.Cause that some host gave
 }
 
-func (f *placement) ok() bool { return f.obstacle.Cause == state.Clear }
+func (f *placement) ok() bool { return f.obstacle.Cause == state.NoObstacle }
 
 func (f *placement) sawCause(cause state.Cause) bool { return f.causes&(1<<cause) != 0 }
 
@@ -38,7 +38,7 @@ func (f *placement) record(obstacle state.Obstacle) bool {
 	if f.causes |= 1 << obstacle.Cause; obstacle.Cause == state.OverLimit {
 		f.obstacle = obstacle
 	}
-	return obstacle.Cause == state.Clear
+	return obstacle.Cause == state.NoObstacle
 }
 
 // hitLimit reports whether a limit or a licence was in the way.
@@ -121,7 +121,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 	claims := make([]state.Claim, 0, 3) // 3 is usually enough, which keeps the slice on the stack
 	for _, scenario := range scenarios {
 		claims = append(claims, scenario.ledger.Claim(request, scenario.at))
-		if obstacle := claims[len(claims)-1].Admit(); obstacle.Cause != state.Clear {
+		if obstacle := claims[len(claims)-1].Admit(); obstacle.Cause != state.NoObstacle {
 			return placement{obstacle: obstacle}
 		}
 	}
@@ -181,7 +181,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 
 // checkAll returns the first obstacle, in any scenario, to placing the tasks on a host. The host is from the first scenario.
 func checkAll(scenarios []scenario, claims []state.Claim, host *state.Host, tasks int32) (obstacle state.Obstacle) {
-	for i := 0; i < len(claims) && obstacle.Cause == state.Clear; i++ {
+	for i := 0; i < len(claims) && obstacle.Cause == state.NoObstacle; i++ {
 		if i > 0 {
 			host = scenarios[i].ledger.Host(host.Name)
 		}
@@ -194,7 +194,7 @@ func checkAll(scenarios []scenario, claims []state.Claim, host *state.Host, task
 // repeating until the freed hosts have room for the tasks that it was missing.
 func roomOn(at scenario, request *model.Request, name string) int64 {
 	claim, host := at.ledger.Claim(request, at.at), at.ledger.Host(name)
-	if claim.Check(host, leastTasks(request)).Cause != state.Clear {
+	if claim.Check(host, leastTasks(request)).Cause != state.NoObstacle {
 		return 0
 	}
 	return host.Free(model.Slots) / request.PerTask.Get(model.Slots)

@@ -26,7 +26,7 @@ func (p *pass) fit(request *model.Request, scenarios ...scenario) placement {
 	if p.knownToFail(request, scenarios) {
 		for _, scenario := range scenarios {
 			claim := scenario.ledger.Claim(request, scenario.at)
-			if obstacle := claim.Admit(); obstacle.Cause != state.Clear {
+			if obstacle := claim.Admit(); obstacle.Cause != state.NoObstacle {
 				return placement{obstacle: obstacle}
 			}
 		}
@@ -49,7 +49,7 @@ func (p *pass) cacheFailure(request *model.Request, scenarios []scenario, found 
 		return false
 	}
 	next := failedFit{request, state.SizeOf(request), slices.Clone(scenarios)}
-	next.size.OpenMem = false // no limit was in the way
+	next.size.MemUnspecified = false // no limit was in the way
 	if next.size.Limit = 0; found.sawCause(state.Reserved) {
 		for _, r := range p.view.Policy.Reservations {
 			if r.Start < request.EndFrom(p.view.Now) {
@@ -106,13 +106,13 @@ func (p *pass) probablyStarts(request *model.Request, size state.Size) bool {
 		return false
 	}
 	claim := p.ledger.Claim(request, p.view.Now)
-	return claim.Admit().Cause == state.Clear
+	return claim.Admit().Cause == state.NoObstacle
 }
 
 // fitsIdleCluster reports whether a request could start if no job ran. It treats reconciling hosts as available.
 func (p *pass) fitsIdleCluster(request *model.Request) bool {
 	if p.idle == nil {
-		p.idle = p.view.Vacant().Reconciled()
+		p.idle = p.view.EmptyLedger().AssumeReconciled()
 	}
 	return p.fitsIn(p.scenarioNow(p.idle), request)
 }
@@ -121,8 +121,10 @@ func (p *pass) fitsIdleCluster(request *model.Request) bool {
 func (p *pass) fitsIn(at scenario, request *model.Request) bool {
 	if len(p.recentHosts) > 0 && request.Hosts <= 1 {
 		claim := at.ledger.Claim(request, at.at)
-		if claim.Admit().Cause == state.Clear &&
-			slices.ContainsFunc(p.recentHosts, func(name string) bool { return claim.Check(at.ledger.Host(name), request.Tasks).Cause == state.Clear }) {
+		if claim.Admit().Cause == state.NoObstacle &&
+			slices.ContainsFunc(p.recentHosts, func(name string) bool {
+				return claim.Check(at.ledger.Host(name), request.Tasks).Cause == state.NoObstacle
+			}) {
 			return true
 		}
 	}

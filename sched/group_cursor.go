@@ -137,7 +137,7 @@ func (g *groupCursor) narrowFilter(request *model.Request) {
 
 // passesFilter reports whether a class of the given size passes the filter.
 func (g *groupCursor) passesFilter(size state.Size) bool {
-	size.OpenMem = size.OpenMem && g.pass.view.Format() >= model.Format2 // so that passes recorded in an older format replay unchanged
+	size.MemUnspecified = size.MemUnspecified && g.pass.view.Format() >= model.Format2 // so that passes recorded in an older format replay unchanged
 	if g.filter == allClasses || size == g.lastPassed {
 		return true
 	}
@@ -163,7 +163,7 @@ func (g *groupCursor) probeOfSize(size state.Size) *model.Request {
 	// that name no memory, which may be more than the group's jobs ask for.
 	g.probePerTask = [...]model.Amount{{Name: model.Mem, N: size.TaskMem}, {Name: model.Slots, N: int64(size.Slots)}}
 	r.Tasks, r.Limit, r.PerTask = size.Tasks, size.Limit, g.probePerTask[:]
-	if size.OpenMem {
+	if size.MemUnspecified {
 		r.PerTask = g.probePerTask[1:]
 	}
 	if size.Limit == state.NoLimit {

@@ -71,7 +71,7 @@ func (o *jobOrder) addUser(user *orderNode) {
 			o.evaluate(user)
 			return
 		}
-		next := sortKey{queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority, globalPriority: tree.TopRank, job: tree.Oldest}
+		next := sortKey{queuePriority: o.pass.view.Policy.Queue(tree.Request.Queue).Priority, globalPriority: tree.TopGlobalPriority, job: tree.Oldest}
 		if i == 0 || next.before(&user.sortKey) {
 			user.sortKey = next
 		}
@@ -124,7 +124,7 @@ func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.ClassGroup) group
 // overdueCursor returns a cursor at a user's oldest overdue job, unless one of their jobs was started out of order within overdueEvery.
 func (o *jobOrder) overdueCursor(user *orderNode) (classCursor, bool) {
 	p := o.pass
-	if !o.byCost || p.view.Now.Sub(user.history.Jumped) <= overdueEvery {
+	if !o.byCost || p.view.Now.Sub(user.history.LastQueueJump) <= overdueEvery {
 		return classCursor{}, false
 	}
 	var oldest *state.Class
@@ -231,7 +231,7 @@ func (o *jobOrder) reorder(c *orderNode, started bool) {
 	first := c.children[0]
 	if len(first.children) > 0 {
 		if o.byCost && (started || o.pass.changesRuns) {
-			first.usageCost = o.pass.usageCost(first.account, &first.history, o.pass.ledger.Holding(first.account))
+			first.usageCost = o.pass.usageCost(first.account, &first.history, o.pass.ledger.CurrentShare(first.account))
 		}
 		o.updateKey(first)
 	}

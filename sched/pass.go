@@ -125,7 +125,7 @@ func (p *pass) start(cursor *classCursor, found placement) {
 	if n := len(p.plan.Start); n == cap(p.plan.Start) {
 		p.plan.Start = slices.Grow(p.plan.Start, n) // append would grow a long plan by only a quarter
 	}
-	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), Jumped: cursor.overdue})
+	p.plan.Start = append(p.plan.Start, state.Start{Ref: ref, Parts: found.parts(), JumpsQueue: cursor.overdue})
 	p.parts += len(found.Shares)
 	p.addAllocation(heldAllocation{ref, request, found.Allocation, request.EndFrom(p.view.Now), nil})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // awaitingVictims is the bottleneck of preempting jobs that wait only for killed jobs to exit.
-var awaitingVictims = bottleneck{cause: state.NotOK}
+var awaitingVictims = bottleneck{cause: state.HostNotOK}
 
 // preempt makes room for a job by preempting jobs of the queues that its own queue lists,
 // and reports whether it did. A suspension frees slots at once. A requeued job

@@ -188,14 +188,14 @@ func (p *pass) mayPreempt(request *model.Request) bool {
 // mayBeAdmitted reports whether victims could free the limits and licences that a request needs.
 func (p *pass) mayBeAdmitted(request *model.Request, afterKills *state.Ledger) bool {
 	claim := afterKills.Claim(request, p.view.Now)
-	if claim.Admit().Cause == state.Clear {
+	if claim.Admit().Cause == state.NoObstacle {
 		return true
 	}
 	ledger := afterKills.Branch()
 	claim = ledger.Claim(request, p.view.Now)
 	for _, run := range p.preemptibleBy(request).runs {
-		if ledger.Compete(request, run.Request) && !p.inPlan(run) {
-			if releaseVictim(ledger, run, +1); claim.Admit().Cause == state.Clear {
+		if ledger.ShareLimitOrLicence(request, run.Request) && !p.inPlan(run) {
+			if releaseVictim(ledger, run, +1); claim.Admit().Cause == state.NoObstacle {
 				return true
 			}
 		}

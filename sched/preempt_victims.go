@@ -120,7 +120,7 @@ func (r *roomCount) count(host *state.Host) {
 
 func (r *roomCount) hasRoom(name string, tasks int32) bool {
 	for i, scenario := range r.scenarios {
-		if cause := r.claims[i].Check(scenario.ledger.Host(name), tasks).Cause; cause != state.Clear && cause != state.OverLimit {
+		if cause := r.claims[i].Check(scenario.ledger.Host(name), tasks).Cause; cause != state.NoObstacle && cause != state.OverLimit {
 			return false
 		}
 	}

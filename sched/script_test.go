@@ -122,7 +122,7 @@ func (c *cluster) do(verb, rest string) string {
 	case "drain":
 		c.apply(&state.Drain{Worker: rest})
 	case "leave":
-		c.apply(&state.Absent{Worker: rest, Epoch: c.Host(rest).Epoch, Told: c.Index})
+		c.apply(&state.Absent{Worker: rest, Epoch: c.Host(rest).Epoch, LastSentIndex: c.Index})
 	case "why":
 		ref := c.ref(rest)
 		why := Explain(c.State).Why(c.Job(ref.Job), ref.Elem)

@@ -141,7 +141,7 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		switch {
 		case err != nil:
 		case answer.Status == http.StatusServiceUnavailable:
-			sent, err = answer.Header.Get(wire.HeaderUntouched) == "", answer.Refusal()
+			sent, err = answer.Header.Get(wire.HeaderNoEffect) == "", answer.Refusal()
 			if c.Timeout == 0 || answer.RetryAfter() <= max(c.Timeout, time.Second) {
 				longOutage = time.Time{}
 			} else if longOutage.IsZero() {
@@ -158,7 +158,7 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 			}
 			request = nil
 			continue
-		case effect == Changes && answer.RejectsCredentials() && (inDoubt || answer.Header.Get(wire.HeaderUntouched) == ""):
+		case effect == Changes && answer.RejectsCredentials() && (inDoubt || answer.Header.Get(wire.HeaderNoEffect) == ""):
 			// The caller is no longer accepted, perhaps after the change was made.
 			return wire.Answer{}, noAnswer(message.Path, answer.Refusal(), true)
 		default:

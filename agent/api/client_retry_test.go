@@ -31,7 +31,7 @@ func cannedRefusal(status int, kind model.Kind, header http.Header) wire.Answer 
 }
 
 func TestWhatARefusalMeansAfterEarlierTries(t *testing.T) {
-	untouched := http.Header{wire.HeaderUntouched: {"1"}}
+	untouched := http.Header{wire.HeaderNoEffect: {"1"}}
 	var (
 		done     = wire.Answer{Status: http.StatusOK, Body: []byte{0xa0}}
 		busy     = cannedRefusal(http.StatusTooManyRequests, model.Busy, untouched)
@@ -63,7 +63,7 @@ func TestWhatARefusalMeansAfterEarlierTries(t *testing.T) {
 
 func TestOutageThatWillOutlastACallEndsItEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		stalled := cannedRefusal(http.StatusServiceUnavailable, model.Unavailable, http.Header{wire.HeaderRetryAfter: {"60"}, wire.HeaderUntouched: {"1"}})
+		stalled := cannedRefusal(http.StatusServiceUnavailable, model.Unavailable, http.Header{wire.HeaderRetryAfter: {"60"}, wire.HeaderNoEffect: {"1"}})
 		call := func(timeout time.Duration, answers ...wire.Answer) (time.Duration, error) {
 			began := time.Now()
 			_, err := QueueOpen.Call(t.Context(), &Client{Timeout: timeout, transport: &canned{answers}}, NameRequest{})

@@ -71,7 +71,7 @@ var (
 	done     = reply(http.StatusOK, None{})
 	deposed  = reply(http.StatusServiceUnavailable, model.Error{Kind: model.Unavailable, Message: "deposed"})
 	hangUp   = func(http.ResponseWriter) { panic(http.ErrAbortHandler) }
-	noLeader = func(w http.ResponseWriter) { w.Header().Set(wire.HeaderUntouched, "1"); deposed(w) }
+	noLeader = func(w http.ResponseWriter) { w.Header().Set(wire.HeaderNoEffect, "1"); deposed(w) }
 )
 
 func serve(t *testing.T, listener net.Listener, handler http.Handler) *http.Server {
@@ -172,7 +172,7 @@ func TestOutcomeIsUnknownOnlyIfAChangeMayHaveArrived(t *testing.T) {
 	var (
 		unsent    = outcome{err: net.ErrClosed}
 		lost      = outcome{sent: true, err: net.ErrClosed}
-		untouched = outcome{sent: true, answer: wire.Answer{Status: http.StatusServiceUnavailable, Header: http.Header{wire.HeaderUntouched: {"1"}}, Body: body}}
+		untouched = outcome{sent: true, answer: wire.Answer{Status: http.StatusServiceUnavailable, Header: http.Header{wire.HeaderNoEffect: {"1"}}, Body: body}}
 		touched   = outcome{sent: true, answer: wire.Answer{Status: http.StatusServiceUnavailable, Header: nil, Body: body}}
 	)
 	for name, test := range map[string]struct {
@@ -274,7 +274,7 @@ func TestNewCommandWaitsOnlyForAnAgentThatIsExpectedBack(t *testing.T) {
 }
 
 func newCluster(t *testing.T) (controller *pki.Identity, credential string) {
-	credentials, err := pki.Found("c1")
+	credentials, err := pki.NewCluster("c1")
 	check(t, err)
 	controller, err = credentials.Identity()
 	check(t, err)

@@ -58,7 +58,7 @@ func (c *Command) dropNewDefaults() {
 	}
 	if b := c.Binding; b != nil && !(&model.Binding{
 		CPU: b.CPU, Mem: b.Mem, ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore, Verbose: b.Verbose,
-	}).Named() {
+	}).IsExplicit() {
 		c.Binding = nil
 	}
 	if len(c.Env) > 0 && !slices.ContainsFunc(c.Env, model.SetsTmpDir) {

@@ -44,7 +44,7 @@ type Config struct {
 	CertificateLife  time.Duration // 0 for the default
 	Hooks            core.Hooks
 	ScratchDir       string
-	Confine          model.Confinement
+	Confine          model.CPUBindMode
 	ContainerRuntime string
 
 	OnRead  func(option, text string) // if set, it is called for each value that ReadFile sets
@@ -147,11 +147,11 @@ func (c *Config) setScratchDir(text string) (err error) {
 
 func (c *Config) setCPUBind(text string) error {
 	c.HasWorkerOptions = true
-	confine := slices.Index(model.ConfinementWords[:], strings.ToLower(text))
+	confine := slices.Index(model.CPUBindNames[:], strings.ToLower(text))
 	if confine <= 0 {
 		return fmt.Errorf("%.40q is not one of cores, none", text)
 	}
-	c.Confine = model.Confinement(confine)
+	c.Confine = model.CPUBindMode(confine)
 	return nil
 }
 
@@ -214,7 +214,7 @@ func (c *Config) Complete() (err error) {
 	}
 	c.Token = cmp.Or(c.Token, os.Getenv("XCE_TOKEN"))
 
-	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.Confine == model.ConfineToCores && slots > int64(threads) {
+	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.Confine == model.BindToCores && slots > int64(threads) {
 		return fmt.Errorf("--cpu-bind cores needs a hardware thread for each slot, and there are %d for %d; lower --slots, or leave it out", threads, slots)
 	}
 	if c.DataDir, err = FindDataDir(c.DataDir); err != nil {

@@ -38,14 +38,14 @@ type Phase string
 
 // The phases. A node that has never joined is Blank.
 const (
-	Blank    Phase = ""
-	Entering Phase = "entering" // the new credentials are stored, but the old cluster's log and tasks may remain
-	Joined   Phase = "joined"
-	Removed  Phase = "removed"
+	Blank   Phase = ""
+	Joining Phase = "entering" // the new credentials are stored, but the old cluster's log and tasks may remain
+	Joined  Phase = "joined"
+	Removed Phase = "removed"
 )
 
 func (r *Record) check() error {
-	switch isMember := r.Phase == Entering || r.Phase == Joined; {
+	switch isMember := r.Phase == Joining || r.Phase == Joined; {
 	case r.Format != dataFormat || r.Name == "" || isMember != (r.Credentials != nil):
 		return errors.New("a field is missing")
 	case isMember:

@@ -49,7 +49,7 @@ func countsOf(state model.State, n int32) api.Counts {
 
 func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
 	var dropped model.Elements
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		dropped = dropped.Union(drop.Elements.Intersect(elems))
 	}
 	return dropped
@@ -145,7 +145,7 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 	if !finished {
 		return started, 0
 	}
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		if len(drop.Elements.Intersect(elems)) > 0 {
 			end = max(end, drop.At)
 		}

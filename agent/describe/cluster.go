@@ -37,7 +37,7 @@ func worker(view *state.State, host *state.Host, viewer *model.Caller) api.Worke
 		Jobs:      int(host.Jobs), OnlyUID: host.OnlyUID, NotEnforced: host.Unenforced, Containers: host.Containers,
 	}
 	if t := host.Topology; t.Threads > 0 {
-		out.Topology = &api.Topology{Sockets: t.Sockets, NUMANodes: t.Nodes, Cores: t.Cores, Threads: t.Threads, ThreadsPerCore: t.ThreadsPerCore, Confines: t.Confines}
+		out.Topology = &api.Topology{Sockets: t.Sockets, NUMANodes: t.Nodes, Cores: t.Cores, Threads: t.Threads, ThreadsPerCore: t.ThreadsPerCore, Confines: t.BindsByDefault}
 	}
 	if node := view.Node(host.Name); node != nil {
 		out.Address, out.Version = node.Addr, node.Version

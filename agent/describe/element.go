@@ -11,16 +11,16 @@ type Element struct {
 	Elem  int32
 	State model.State
 	Waits bool
-	Drop  *model.Drop // if it ended while it waited
-	Run   *model.Run  // its latest run, which has ended if the element waits or was dropped; nil if it has had none, or the run has expired
+	Drop  *model.UnstartedEnd // if it ended while it waited
+	Run   *model.Run          // its latest run, which has ended if the element waits or was dropped; nil if it has had none, or the run has expired
 }
 
 // Locate looks an element up in its job's waiting and dropped sets, and among the runs.
 func Locate(view *state.State, job *model.Job, elem int32) Element {
 	e := Element{Job: job, Elem: elem, Waits: job.Waiting.Has(elem), Run: view.Run(model.Ref{Job: job.ID, Elem: elem})}
-	for i := range job.Dropped {
-		if job.Dropped[i].Elements.Has(elem) {
-			e.Drop = &job.Dropped[i]
+	for i := range job.EndedUnstarted {
+		if job.EndedUnstarted[i].Elements.Has(elem) {
+			e.Drop = &job.EndedUnstarted[i]
 		}
 	}
 	switch {
@@ -80,7 +80,7 @@ func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 	for _, set := range waitingSets(e.Job) {
 		end = min(end, nextEdge(set, e.Elem))
 	}
-	for _, drop := range e.Job.Dropped {
+	for _, drop := range e.Job.EndedUnstarted {
 		end = min(end, nextEdge(drop.Elements, e.Elem))
 	}
 	for run := range view.Runs(e.Job.ID, model.Between(e.Elem, end)) {

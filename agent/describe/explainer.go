@@ -85,6 +85,6 @@ func waitsAlike(a, b *model.Job, elem int32) bool {
 }
 
 func waitingSets(job *model.Job) [7]model.Elements {
-	byAdmin := job.Restrictions()
-	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed, byAdmin.Held, byAdmin.Stopped}
+	byAdmin := job.AdminLocks()
+	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, byAdmin.Held, byAdmin.Stopped}
 }

@@ -39,7 +39,7 @@ func TestJobThatIsKilledOnASilentHost(t *testing.T) {
 	c := newCluster(t)
 	c.submit("", func(spec *model.Spec) { spec.Request.Hosts, spec.Request.Tasks, spec.Spread = 2, 2, model.EachHost })
 	c.schedule()
-	c.do(&state.Absent{Worker: "w2", Epoch: c.Host("w2").Epoch, Told: c.Index})
+	c.do(&state.Absent{Worker: "w2", Epoch: c.Host("w2").Epoch, LastSentIndex: c.Index})
 	c.control(model.ActionKill, "1")
 	for task := range c.Fork().TasksOn("w1") {
 		killed := model.Status{ID: task.ID, Phase: model.Ended, Outcome: model.Exited, Code: 143}
@@ -52,7 +52,7 @@ func TestJobThatWaitsForHooks(t *testing.T) {
 	c := newCluster(t)
 	for _, name := range []string{"w1", "w2"} {
 		offer := c.Host(name).Offer
-		offer.Hooked = true
+		offer.HasHooks = true
 		c.do(&state.Report{Worker: name, Incarnation: 1, Sequence: c.Index, Offer: &offer})
 	}
 	c.submit("", func(spec *model.Spec) { spec.Request.Hosts, spec.Request.Tasks, spec.Spread = 2, 2, model.Once })
@@ -76,7 +76,7 @@ func TestLostJobHasNoExitCode(t *testing.T) {
 	c := newCluster(t)
 	c.submit("")
 	c.schedule()
-	c.do(&state.Lose{Worker: "w1", Epoch: c.Host("w1").Epoch, Told: c.Index})
+	c.do(&state.Lose{Worker: "w1", Epoch: c.Host("w1").Epoch, LastSentIndex: c.Index})
 	wantJSON(t, c.show("1"), `"state":"EXIT","reason":"host-lost"`, `"exit_code":null`)
 }
 

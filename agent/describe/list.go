@@ -110,7 +110,7 @@ func (d *Jobs) checkFilter(request *api.ListRequest) error {
 	}
 	// Finished jobs may name a queue that is gone. If there are too many to search, accept the name.
 	seen := 0
-	for job := range d.view.Browse(state.Browse{Finished: true}) {
+	for job := range d.view.ScanJobs(state.JobScan{Finished: true}) {
 		if seen++; job.Request.Queue == request.Queue || seen > pageBudget {
 			return nil
 		}
@@ -170,7 +170,7 @@ func (p *page) browse(from model.JobID) iter.Seq[*model.Job] {
 	if len(p.Users) == 1 {
 		user = p.Users[0]
 	}
-	return p.view.Browse(state.Browse{User: user, Finished: p.elementSets.ended, Downward: p.Newest, From: from})
+	return p.view.ScanJobs(state.JobScan{User: user, Finished: p.elementSets.ended, Downward: p.Newest, From: from})
 }
 
 func (p *page) wants(states ...model.State) bool {

@@ -25,7 +25,7 @@ func baseRow(id string, job *model.Job, request *model.Request) api.Job {
 
 func (d *Jobs) elementRow(e Element) api.Job {
 	row, run := baseRow(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
-	row.State, row.ByAdmin = e.State, !e.Ended() && e.Job.ByAdmin(e.Elem)
+	row.State, row.ByAdmin = e.State, !e.Ended() && e.Job.HeldOrStoppedByAdmin(e.Elem)
 	if e.Job.ElementIDs {
 		row.ElementID = uint64(e.Job.ElementID(e.Elem))
 	}
@@ -71,10 +71,10 @@ func (d *Jobs) elementRow(e Element) api.Job {
 
 // byAdmin reports whether an admin has held or stopped any of some elements that have not ended.
 func (d *Jobs) byAdmin(job *model.Job, elems model.Elements) bool {
-	if job.Restricted == nil {
+	if job.Locks == nil {
 		return false
 	}
-	marked := job.Restricted.Held.Intersect(elems).Union(job.Restricted.Stopped.Intersect(elems))
+	marked := job.Locks.Held.Intersect(elems).Union(job.Locks.Stopped.Intersect(elems))
 	if marked.Intersect(job.Waiting).Count() > 0 {
 		return true
 	}
@@ -131,7 +131,7 @@ func (d *Jobs) interruption(e Element) string {
 		} else {
 			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), shortList(d.hookHosts(run)))
 		}
-	case run.Stopped && e.Job.ByAdmin(e.Elem):
+	case run.Stopped && e.Job.HeldOrStoppedByAdmin(e.Elem):
 		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
 	case run.Stopped && run.Deadline() != model.Never:
 		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", formatTime(run.Deadline()), e.Job.Label(e.Elem))
@@ -141,7 +141,7 @@ func (d *Jobs) interruption(e Element) string {
 		activity = "it was preempted by a more urgent job, and resumes after a reservation that it could now run into"
 	case run.Preempted:
 		activity = "it was preempted by a more urgent job, and resumes once its slots are free"
-	case run.Prologs > 0:
+	case run.PendingPrologs > 0:
 		activity = "its command waits for the site's prolog on " + shortList(d.hookHosts(run))
 	case run.OverMemory != "":
 		activity = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
@@ -162,7 +162,7 @@ func (d *Jobs) interruption(e Element) string {
 func (d *Jobs) busyHosts(run *model.Run) []string {
 	busy := make([]bool, len(run.Allocation.Shares))
 	for number := range run.Steps {
-		if step := d.view.Step(run.ID.Ref, number); step.Live > 0 {
+		if step := d.view.Step(run.ID.Ref, number); step.LiveTasks > 0 {
 			for rank, share := range step.Shares {
 				task := model.TaskID{Run: run.ID, Step: number, Rank: uint32(rank)}
 				busy[share] = busy[share] || d.view.Task(run.Allocation.Shares[share].Host, task) != nil

@@ -47,11 +47,11 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 
 func (d *Jobs) elementDetails(e Element) *api.Details {
 	details := d.details(e.Job, e.request(), e.Elem, true)
-	details.Hold = e.Job.Held.Has(e.Elem) || e.placed() && !e.Ended() && e.Run.HoldNext
+	details.Hold = e.Job.Held.Has(e.Elem) || e.placed() && !e.Ended() && e.Run.HoldIfRequeued
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
 		if d.seesPrivate(e.Job) {
-			place := e.Job.Place(e.Elem)
+			place := e.Job.PathValues(e.Elem)
 			place.Host = e.Run.Allocation.Shares[0].Host
 			details.Output, details.Error = e.Job.Launch.PathsAt(place)
 		}
@@ -72,7 +72,7 @@ func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one b
 	switch {
 	case !d.seesPrivate(job):
 	case one:
-		details.Output, details.Error = job.Launch.PathsAt(job.Place(elem))
+		details.Output, details.Error = job.Launch.PathsAt(job.PathValues(elem))
 	default:
 		details.Output, details.Error = job.Launch.Patterns(true, 0, 0)
 	}

@@ -56,7 +56,7 @@ func (d *Jobs) liveTasksOf(run *model.Run, host string) (tasks []liveTask) {
 // age returns how long ago a task was told to start.
 func (d *Jobs) age(id model.TaskID) time.Duration {
 	run := d.view.Run(id.Run.Ref)
-	return d.now.Sub(max(d.view.Step(id.Run.Ref, id.Step).Started, run.Started.Add(run.Prepared)))
+	return d.now.Sub(max(d.view.Step(id.Run.Ref, id.Step).Started, run.Started.Add(run.PrologTime)))
 }
 
 // usage adds up what runs have used: the tasks that have ended by their
@@ -104,10 +104,10 @@ func (u *usage) add(d *Jobs, run *model.Run) {
 		u.memNow, u.mem, u.memCap = max(u.memNow, memNow), max(u.mem, share.Amounts.Get(model.Mem)), max(u.memCap, share.MemCap)
 	}
 	u.PeakMem, u.CPU, u.slots = max(u.PeakMem, used.PeakMem, u.memNow), u.CPU+used.CPU, max(u.slots, slots)
-	if run.Reason == model.HostLost && len(run.Unconfirmed) == 0 && run.Ran {
+	if run.Reason == model.HostLost && len(run.UnconfirmedHosts) == 0 && run.Ran {
 		u.missing = append(u.missing, run.Allocation.Hosts()...) // one of these hosts lost its tasks, and with them their figures
 	}
-	u.missing = append(u.missing, run.Unconfirmed...)
+	u.missing = append(u.missing, run.UnconfirmedHosts...)
 	if used != (model.Consumption{}) {
 		u.slotSeconds += float64(slots) * run.RunTime(d.now).Seconds()
 		u.cpuSeconds += used.CPU.Seconds() + sinceSamples

@@ -122,7 +122,7 @@ func TestEachStepHasItsOwnUse(t *testing.T) {
 
 func TestSurroundingsAreForTheOwner(t *testing.T) {
 	c := newestCluster(t)
-	binding, container := &model.Binding{Confine: model.ConfineNone, CPU: "map_cpu", CPUList: []string{"1"}}, &model.Container{Image: "/secret.sif"}
+	binding, container := &model.Binding{Mode: model.BindNone, CPU: "map_cpu", CPUList: []string{"1"}}, &model.Container{Image: "/secret.sif"}
 	container.Mounts = []model.Mount{{Source: "/secret", Target: "/mnt", ReadOnly: true}}
 	c.submit("", func(spec *model.Spec) {
 		spec.Launch.Binding, spec.Launch.Container, spec.Launch.MPI = binding, container, model.MPIPMIx

@@ -78,7 +78,7 @@ func (c *collector) job(old, job *model.Job) {
 
 func (c *collector) waiting(old, job *model.Job) {
 	if job.Failed > old.Failed {
-		drop := job.Dropped[len(job.Dropped)-1]
+		drop := job.EndedUnstarted[len(job.EndedUnstarted)-1]
 		c.emit(rawEvent{kind: api.EventEnded, job: job, elems: old.Waiting.Without(job.Waiting), reason: drop.Reason, detail: drop.Detail})
 		return
 	}
@@ -128,7 +128,7 @@ func (c *collector) run(old, run *model.Run) {
 
 func (c *collector) afterCommand(command state.Command, workers []string) {
 	// A restore imports jobs, which would look like submits. Replace those events with a single one.
-	if _, restores := command.(*state.Adopt); restores && c.state.LastJob != c.lastJob {
+	if _, restores := command.(*state.RestoreBackup); restores && c.state.LastJob != c.lastJob {
 		c.raw = append(slices.Clone(c.raw[:c.emitted]), rawEvent{kind: api.EventRestored, detail: "the jobs of a backup have come in; list them"})
 	}
 	for _, name := range workers {

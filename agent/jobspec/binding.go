@@ -8,12 +8,12 @@ import (
 	"xce/fsm/model"
 )
 
-func cpuBindOf(word string) (model.Confinement, error) {
-	confine := slices.Index(model.ConfinementWords[:], word)
+func cpuBindOf(word string) (model.CPUBindMode, error) {
+	confine := slices.Index(model.CPUBindNames[:], word)
 	if confine < 0 {
 		return 0, validate.Errorf("cpu_bind must be cores or none, not %.40q", word)
 	}
-	return model.Confinement(confine), nil
+	return model.CPUBindMode(confine), nil
 }
 
 func mpiOf(word string) (model.MPI, error) {

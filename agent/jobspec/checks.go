@@ -60,7 +60,7 @@ func SignalOf(signal int32, aim api.Aim) (int32, error) {
 	case aim.Step != nil && aim.Execs:
 		return 0, validate.Errorf("aim a signal either at one step or at all the later ones")
 	}
-	return model.Aim(aim).Attach(signal), validate.Range("the signal", signal, 1, model.MaxSignal)
+	return model.SignalScope(aim).Encode(signal), validate.Range("the signal", signal, 1, model.MaxSignal)
 }
 
 func warningOf(w *api.Warning) (*model.Warning, error) {
@@ -92,7 +92,7 @@ func dependenciesOf(texts []string) ([]model.Dependency, error) {
 	for _, text := range texts {
 		when, ids, _ := strings.Cut(text, ":")
 		// Parse and count the ids one at a time, since each may stand for millions of elements.
-		for _, id := range model.Split(ids, ':') {
+		for _, id := range model.SplitIDs(ids, ':') {
 			one, err := model.ParseDependencies(strings.TrimSuffix(when+":"+id, ":"))
 			if err != nil {
 				return nil, model.CodedErrorf(model.Invalid, model.BadDependency, "%v", err)

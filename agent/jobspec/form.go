@@ -29,7 +29,7 @@ type Values struct {
 	spec    model.Spec
 	request model.Request
 	launch  model.Launch
-	cpuBind model.Confinement // kept apart from the launch's binding, which may be nil
+	cpuBind model.CPUBindMode // kept apart from the launch's binding, which may be nil
 	logged  state.Modify      // the command that a modification becomes
 
 	job     api.Job

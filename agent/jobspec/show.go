@@ -47,9 +47,9 @@ func Details(spec *model.Spec, request *model.Request, private bool) *api.Detail
 	if private && launch.Ulimits != f.launch.Ulimits { // most jobs have the same limits as the one before
 		f.details.Ulimits, f.details.InheritedUlimits = loadUlimits(launch.Ulimits)
 	}
-	f.spec, f.request, f.launch, f.cpuBind = *spec, *request, *launch, model.ConfineByDefault
+	f.spec, f.request, f.launch, f.cpuBind = *spec, *request, *launch, model.BindByDefault
 	if launch.Binding != nil {
-		f.cpuBind = launch.Binding.Confine
+		f.cpuBind = launch.Binding.Mode
 	}
 	for _, row := range f.rows {
 		row.describe()
@@ -108,6 +108,6 @@ func loadWarning(w *model.Warning) *api.Warning {
 	if w == nil {
 		return nil
 	}
-	signal, aim := model.DetachAim(w.Signal)
+	signal, aim := model.DecodeSignal(w.Signal)
 	return &api.Warning{Signal: signal, Before: api.SecondsOf(w.Before), Aim: api.Aim(aim)}
 }

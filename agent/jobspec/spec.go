@@ -72,15 +72,15 @@ func (f *Form) combineSize() error {
 // addHostNeeds applies --cpu-bind to the launch, and tells the request what the launch needs of a host.
 func (f *Form) addHostNeeds() error {
 	launch, request := &f.launch, &f.request
-	if f.cpuBind != model.ConfineByDefault {
+	if f.cpuBind != model.BindByDefault {
 		launch.Binding = cmp.Or(launch.Binding, &model.Binding{})
-		launch.Binding.Confine = f.cpuBind
+		launch.Binding.Mode = f.cpuBind
 	}
 	request.Cores = CoreUse(launch)
 	if request.Container = launch.Container != nil; request.Container && launch.Container.Image == "" {
 		return validate.Errorf("a job's container needs an image")
 	}
-	if request.OwnCores = f.cpuBind == model.ConfineToCores; !launch.RunsOn(model.Format1) {
+	if request.OwnCores = f.cpuBind == model.BindToCores; !launch.RunsOn(model.Format1) {
 		request.Format = model.Format2
 	}
 	return nil

@@ -56,8 +56,8 @@ func (f *Form) table() []option {
 			given: &o.EachTask, shown: &d.EachTask, section: Placement, label: "Each task"},
 		&plain[bool]{flag: "keep-going", help: "let the other ranks finish when one fails",
 			given: &o.KeepGoing, stored: &spec.KeepGoing, shown: &d.KeepGoing, section: Placement, label: "Keep going"},
-		&row[string, model.Confinement]{flag: "cpu-bind", help: "keep it to cores of its own, or not: `cores|none` (default the host's)", parse: parse.OneOf("cores", "none"),
-			given: &o.CPUBind, check: cpuBindOf, stored: &f.cpuBind, load: model.Confinement.Word, shown: &d.CPUBind, private: true},
+		&row[string, model.CPUBindMode]{flag: "cpu-bind", help: "keep it to cores of its own, or not: `cores|none` (default the host's)", parse: parse.OneOf("cores", "none"),
+			given: &o.CPUBind, check: cpuBindOf, stored: &f.cpuBind, load: model.CPUBindMode.Word, shown: &d.CPUBind, private: true},
 		&row[string, model.MPI]{flag: "mpi", help: "join the tasks as MPI ranks by `pmi|pmix|none` (default as the program needs)", parse: parse.OneOf("pmi", "pmix", "none"),
 			given: &o.MPI, check: mpiOf, stored: &l.MPI, load: model.MPI.Word, shown: &d.MPI, private: true},
 

@@ -50,8 +50,8 @@ type GossipKey struct {
 // Equal reports whether two keys are the same.
 func (k GossipKey) Equal(other GossipKey) bool { return bytes.Equal(k.Secret, other.Secret) }
 
-// Found creates a new cluster's CA, and the credentials of its first controller.
-func Found(name string) (Credentials, error) {
+// NewCluster creates a new cluster's CA, and the credentials of its first controller.
+func NewCluster(name string) (Credentials, error) {
 	caKey := generateKey()
 	template := newTemplate(pkix.Name{CommonName: "xce cluster " + rand.Text()}, authorityLife)
 	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign

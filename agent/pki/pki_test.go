@@ -20,7 +20,7 @@ func check(t *testing.T, err error) {
 
 func found(t *testing.T) *Identity {
 	t.Helper()
-	credentials, err := Found("c1")
+	credentials, err := NewCluster("c1")
 	check(t, err)
 	identity, err := credentials.Identity()
 	check(t, err)
@@ -194,7 +194,7 @@ func TestAlteredTokensAreRefused(t *testing.T) {
 
 // Only a token's one canonical text may parse as that token.
 func FuzzToken(f *testing.F) {
-	credentials, err := Found("c1")
+	credentials, err := NewCluster("c1")
 	if err != nil {
 		f.Fatal(err)
 	}

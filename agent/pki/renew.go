@@ -16,8 +16,8 @@ import (
 const (
 	// DefaultLife is how long a node's certificate lasts.
 	DefaultLife = 30 * 24 * time.Hour
-	// Grace is how long after its expiry a worker's latest certificate can still be renewed.
-	Grace = 365 * 24 * time.Hour
+	// RenewalGrace is how long after its expiry a worker's latest certificate can still be renewed.
+	RenewalGrace = 365 * 24 * time.Hour
 )
 
 func (a *Authority) life() time.Duration { return cmp.Or(a.Life, DefaultLife) }

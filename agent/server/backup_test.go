@@ -46,7 +46,7 @@ func TestBackupInPiecesIsOfOneMomentAndRestoresOnce(t *testing.T) {
 	_, err := api.ClusterBackup.Call(t.Context(), from.local(), api.BackupRequest{ID: "of the last leader", Offset: 1})
 	expect.Refusal(t, err, model.NotFound, "begin it again")
 
-	credentials, err := pki.Found("d1")
+	credentials, err := pki.NewCluster("d1")
 	expect.NoError(t, err)
 	to := startPeer(t, credentials, nil)
 	upload := func(id string, content []byte) {
@@ -75,6 +75,6 @@ func TestBackupInPiecesIsOfOneMomentAndRestoresOnce(t *testing.T) {
 		t.Fatal("the script has changed")
 	}
 
-	_, err = to.Leadership().Propose(t.Context(), &state.Adopt{Format: fsm.Format + 1})
+	_, err = to.Leadership().Propose(t.Context(), &state.RestoreBackup{Format: fsm.Format + 1})
 	expect.Refusal(t, err, model.Conflict, "d1 runs an xce that is too old")
 }

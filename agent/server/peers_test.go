@@ -46,7 +46,7 @@ func retrying[Reply any](t *testing.T, try func() (Reply, error)) (Reply, error)
 
 func foundPeer(t *testing.T) *peer {
 	t.Parallel()
-	credentials, err := pki.Found("c1")
+	credentials, err := pki.NewCluster("c1")
 	expect.NoError(t, err)
 	return startPeer(t, credentials, nil)
 }
@@ -78,7 +78,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 	}
 	p.Server = New(config)
 	if p.Node != nil {
-		go p.Guard(t.Context())
+		go p.WatchState(t.Context())
 	}
 	p.port.Serve(p.Server.Server)
 	socket, err := listen.OpenSocket(p.socket, listen.Mover{}, log)

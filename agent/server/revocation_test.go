@@ -28,7 +28,7 @@ func TestLongPollsEndWithTheirCredentials(t *testing.T) {
 	expect.NoError(t, err)
 	other, err := credentials.Identity()
 	expect.NoError(t, err)
-	r := rpc.Request{Route: rpc.Route{Open: auth.Users, Effect: api.Waits, Handle: func(ctx context.Context, _ *rpc.Call, _ wire.Message) (any, error) {
+	r := rpc.Request{Route: rpc.Route{Allowed: auth.Users, Effect: api.Waits, Handle: func(ctx context.Context, _ *rpc.Call, _ wire.Message) (any, error) {
 		held <- struct{}{}
 		<-ctx.Done()
 		return api.None{}, nil
@@ -53,7 +53,7 @@ func TestLongPollsEndWithTheirCredentials(t *testing.T) {
 	} {
 		r.Peer, r.Forwarded, r.Token = test.peer, test.Forwarded, test.token
 		answered := make(chan wire.Answer)
-		go func() { answered <- c1.Lead(t.Context(), c1.Leadership(), r) }()
+		go func() { answered <- c1.HandleAsLeader(t.Context(), c1.Leadership(), r) }()
 		select {
 		case <-held:
 		case early := <-answered:
@@ -72,7 +72,7 @@ func TestCallsUnderWayEndWithTheirToken(t *testing.T) {
 	for _, effect := range []api.Effect{api.Reads, api.Changes} {
 		token, err := pki.ParseToken(c1.token(model.RoleClient, "root", time.Hour))
 		expect.NoError(t, err)
-		late := rpc.Route{Open: auth.Users, Effect: effect, Handle: func(ctx context.Context, c *rpc.Call, _ wire.Message) (_ any, err error) {
+		late := rpc.Route{Allowed: auth.Users, Effect: effect, Handle: func(ctx context.Context, c *rpc.Call, _ wire.Message) (_ any, err error) {
 			if c1.propose(&state.RevokeTokens{ID: token.ID.String()}); effect == api.Changes {
 				_, err = c.Change(ctx, &state.Note{Action: "too late"})
 			}

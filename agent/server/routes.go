@@ -95,7 +95,7 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(internode.HostBarrier, auth.Controllers, rpc.WithoutCall(s.GatherBarrier)),
 		rpc.NewRoute(internode.HostFile, auth.Controllers, rpc.WithoutCall(jobs.ReadFile)),
 		rpc.NewRoute(internode.HostLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
-		rpc.NewRoute(internode.HostCheck, auth.Controllers, rpc.WithoutCall(s.Vitals)),
+		rpc.NewRoute(internode.HostCheck, auth.Controllers, rpc.WithoutCall(s.HostReport)),
 		rpc.NewRoute(internode.HostDigest, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
 	}
 }

@@ -118,7 +118,7 @@ func (p *peer) atSocket(user *internode.ForwardedIdentity) caller {
 	}}
 	return func(message wire.Message) wire.Answer {
 		in := message.HTTP(p.t.Context(), "http", "xce")
-		if p.Routes[message.Path].Open == auth.AgentOwners {
+		if p.Routes[message.Path].Allowed == auth.AgentOwners {
 			return listen.Mover{}.Serve(in, by)
 		}
 		return p.Receive(in, by)

@@ -84,12 +84,12 @@ func (s *supervisor) dropAgent(a *agent) {
 func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
 	if settings := commands.Settings; settings != nil {
 		s.settings.Store(settings)
-		s.host.Offer(settings)
+		s.host.SetOffer(settings)
 		s.scratch.SetDir(settings.ScratchDir)
 	}
 	if holdings := commands.Holdings; holdings != nil {
-		s.host.Hold(*holdings)
-		s.scratch.Hold(*holdings)
+		s.host.SetHoldings(*holdings)
+		s.scratch.SetHoldings(*holdings)
 	}
 	s.host.NoteControls(commands.Control)
 	s.mu.Lock()

@@ -235,10 +235,10 @@ func TestAWarningForTheFirstProcessAloneComesOnce(t *testing.T) {
 	h := newHost(t, withoutCgroups)
 	p := h.shell(`trap 'echo warned' USR1; trap 'kill -0 $! && echo spared; exit' USR2; sleep 600 & echo ready; while :; do wait $! || kill -0 $! || exit 9; done`)
 	h.awaitOutput(h.start(p), "ready")
-	control := model.Control{Warn: int32(unix.SIGUSR1) | model.Alone, WarnAt: time.Millisecond}
+	control := model.Control{Warn: int32(unix.SIGUSR1) | model.FirstProcessOnly, WarnAt: time.Millisecond}
 	h.steer(p, control)
 	h.awaitOutput(p, "warned")
-	control.Signals = []int32{int32(unix.SIGUSR2) | model.Alone}
+	control.Signals = []int32{int32(unix.SIGUSR2) | model.FirstProcessOnly}
 	h.steer(p, control)
 	h.await(p, model.Ended)
 	equal(t, strings.Join(strings.Fields(h.output(p)), " "), "ready warned spared")

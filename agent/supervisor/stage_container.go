@@ -160,7 +160,7 @@ func (t *task) followContainer(ctx context.Context) error {
 // and its FUSE helpers, whose death would take the image from under the command.
 func (t *task) signalContainer(signal unix.Signal, alone bool) {
 	if c := &t.container; !alone {
-		t.processes.SignalBut(signal, c.pid, c.runtime)
+		t.processes.SignalExcept(signal, c.pid, c.runtime)
 	} else if slices.Contains(t.processes.Members(), c.pid) {
 		_ = unix.Kill(c.pid, signal) // the process may have exited since
 	}

@@ -86,7 +86,7 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
 	})
 	s.spawners = spawn.NewPool(reaper, s.host.Capacity.Spawners())
-	s.scratch = scratch.New(d.Name(), spawn.NewPool(reaper, spawn.LeastStalled))
+	s.scratch = scratch.New(d.Name(), spawn.NewPool(reaper, spawn.MinStallLimit))
 	s.mpi = mpi.NewHost(s.scratch, s.killRank)
 	s.settings.Store(new(protocol.Settings))
 	last.Cgroups = s.host.Roots()

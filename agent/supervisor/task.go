@@ -187,7 +187,7 @@ func (t *task) work(do func(*task)) {
 }
 
 func (t *task) signal(signal int32) {
-	switch plain, alone := unix.Signal(signal&^model.Alone), signal&model.Alone != 0; {
+	switch plain, alone := unix.Signal(signal&^model.FirstProcessOnly), signal&model.FirstProcessOnly != 0; {
 	case t.container.pid != 0:
 		t.signalContainer(plain, alone)
 	case alone:

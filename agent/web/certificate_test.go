@@ -16,7 +16,7 @@ import (
 )
 
 func TestLastCertificateIsServedWhileItsFileHangs(t *testing.T) {
-	pair := must(must(pki.Found("c1")).Identity()).Certificate()
+	pair := must(must(pki.NewCluster("c1")).Identity()).Certificate()
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Leaf.Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})...)
 	path := filepath.Join(t.TempDir(), "pair.pem")

@@ -16,7 +16,9 @@ import (
 // fakeRemoteListener is a listener on loopback that reports a routable address.
 type fakeRemoteListener struct{ net.Listener }
 
-func (l fakeRemoteListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 7480} }
+func (l fakeRemoteListener) Addr() net.Addr {
+	return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 7480}
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -27,7 +29,7 @@ func must[T any](value T, err error) T {
 
 func TestOnlyTLSIsServedOffLoopback(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	node := server.New(rpc.Config{Identity: must(must(pki.Found("c1")).Identity())})
+	node := server.New(rpc.Config{Identity: must(must(pki.NewCluster("c1")).Identity())})
 	site := &Site{config: Config{Addr: "192.0.2.1:7480"}, log: hclog.NewNullLogger(), listener: fakeRemoteListener{listener}}
 	site.Use(node)
 	site.serve()

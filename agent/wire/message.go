@@ -33,9 +33,9 @@ const (
 	// HeaderIdempotencyKey does the same with any text of the caller's, for
 	// requests with the same route and body.
 	HeaderIdempotencyKey = "Idempotency-Key"
-	// HeaderUntouched marks the answer to a request that has certainly changed nothing, such as one that reached no
+	// HeaderNoEffect marks the answer to a request that has certainly changed nothing, such as one that reached no
 	// leader.
-	HeaderUntouched = "Xce-Untouched"
+	HeaderNoEffect = "Xce-Untouched"
 	// HeaderRetryAfter says how many seconds to wait after a Busy answer.
 	HeaderRetryAfter = "Retry-After"
 	// HeaderLeader tells a node where the leader is thought to be.

@@ -74,7 +74,7 @@ func parseCursor(text string) (string, error) {
 }
 
 func parseJobList(text string) ([]string, error) {
-	ids := model.Split(text, ',')
+	ids := model.SplitIDs(text, ',')
 	for i, id := range ids {
 		ids[i] = strings.TrimSpace(id)
 		if _, err := model.ParseTarget(ids[i]); err != nil {

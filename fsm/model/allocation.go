@@ -13,21 +13,21 @@ type Allocation struct {
 
 // Share is one host's part of an allocation.
 type Share struct {
-	Host    string
-	Tasks   int32
-	Amounts Amounts
-	Devices []Devices
-	Vacated bool `cbor:"Vacated"` // the host has been removed from the cluster
+	Host        string
+	Tasks       int32
+	Amounts     Amounts
+	Devices     []Devices
+	HostRemoved bool `cbor:"Vacated"` // the host has been removed from the cluster
 
 	// A job that does not specify memory reserves none. Its share has one of these two instead.
 	MemCap      int64 `cbor:",omitempty" format:"2"` // the most memory that the job may use on this host
 	MemEstimate int64 `cbor:",omitempty" format:"2"` // set if there is no cap: what a memory limit that is added later will count
 
-	Idle int64 `cbor:"Idle,omitempty" format:"2"` // slots that only round the share up to whole cores; no task runs on them
+	PaddingSlots int64 `cbor:"Idle,omitempty" format:"2"` // slots that only round the share up to whole cores; no task runs on them
 }
 
 // UsableSlots returns the slots that the job may run on.
-func (s *Share) UsableSlots() int64 { return s.Amounts.Get(Slots) - s.Idle }
+func (s *Share) UsableSlots() int64 { return s.Amounts.Get(Slots) - s.PaddingSlots }
 
 // CountedIn returns the amounts that a matching limit counts for the share. They include a memory cap or estimate.
 func (s *Share) CountedIn(limit *Limit) Amounts {
@@ -105,10 +105,10 @@ func (a Allocation) Without(resource string) Allocation {
 }
 
 // WithHostRemoved returns a copy in which one host is marked as removed from the cluster.
-func (a Allocation) Vacating(host string) Allocation {
+func (a Allocation) WithHostRemoved(host string) Allocation {
 	a.Shares = slices.Clone(a.Shares)
 	for i := range a.Shares {
-		a.Shares[i].Vacated = a.Shares[i].Vacated || a.Shares[i].Host == host
+		a.Shares[i].HostRemoved = a.Shares[i].HostRemoved || a.Shares[i].Host == host
 	}
 	return a
 }

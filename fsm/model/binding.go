@@ -10,20 +10,20 @@ import (
 )
 
 // CPUBindMode says whether a job is restricted to the hardware threads of its slots.
-type Confinement uint8
+type CPUBindMode uint8
 
 // The modes.
 const (
-	ConfineByDefault Confinement = iota // as the host does by default
-	ConfineToCores
-	ConfineNone
+	BindByDefault CPUBindMode = iota // as the host does by default
+	BindToCores
+	BindNone
 )
 
 // CPUBindNames has the name by which users choose each mode.
-var ConfinementWords = [...]string{ConfineToCores: "cores", ConfineNone: "none"}
+var CPUBindNames = [...]string{BindToCores: "cores", BindNone: "none"}
 
 // Word returns the mode's name, or "" for the default or an unknown mode.
-func (c Confinement) Word() string { return wordAt(ConfinementWords[:], int(c)) }
+func (c CPUBindMode) Word() string { return wordAt(CPUBindNames[:], int(c)) }
 
 func wordAt(words []string, i int) string {
 	if i < len(words) {
@@ -34,7 +34,7 @@ func wordAt(words []string, i int) string {
 
 // Binding says which CPUs and NUMA nodes a step's tasks use, among those that their job has on the host.
 type Binding struct {
-	Confine Confinement `cbor:"Confine,omitempty"` // applies to the whole job; ignored in a later step's launch
+	Mode CPUBindMode `cbor:"Confine,omitempty"` // applies to the whole job; ignored in a later step's launch
 
 	// CPU is what each task is bound to, in Slurm's words: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with
 	// CPUList, map_cpu, mask_cpu, map_ldom or mask_ldom. With "auto" a task is bound to its slots' threads, and with "" it
@@ -62,7 +62,7 @@ func (b *Binding) Check() error {
 	switch {
 	case b == nil:
 		return nil
-	case b.Confine > ConfineNone:
+	case b.Mode > BindNone:
 		return errors.New("a job's CPU binding is either cores or none")
 	case min(b.ThreadsPerCore, b.TasksPerCore) < 0 || max(b.ThreadsPerCore, b.TasksPerCore) > maxBindID:
 		return fmt.Errorf("the threads and the tasks for each core must be from 1 to %d", maxBindID)
@@ -165,5 +165,5 @@ func (l BindList) For(nth int) []int {
 type Topology struct {
 	Sockets, Nodes, Cores, Threads int32 // Nodes are NUMA nodes
 	ThreadsPerCore                 int32 // the most that a core has
-	Confines                       bool  `cbor:"Confines"` // the host binds jobs to their cores unless they opt out
+	BindsByDefault                 bool  `cbor:"Confines"` // the host binds jobs to their cores unless they opt out
 }

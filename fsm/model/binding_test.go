@@ -28,7 +28,7 @@ func TestBindingCheck(t *testing.T) {
 		"other than 0":     {Mem: "mask_mem", MemList: []string{"0x0"}},
 		"a count of tasks": {CPU: "map_cpu", CPUList: []string{"1*0"}},
 		"for each core":    {TasksPerCore: -1},
-		"cores or none":    {Confine: 3},
+		"cores or none":    {Mode: 3},
 	} {
 		if got := fmt.Sprint(b.Check()); !strings.Contains(got, want) {
 			t.Errorf("%+v: got %q, want %q", b, got, want)

@@ -32,7 +32,7 @@ func ParseDependencies(text string) ([]Dependency, error) {
 		return nil, fmt.Errorf("%.60q is not a dependency; write ok:ID, fail:ID, any:ID, start:ID or each:ID", text)
 	}
 	var out []Dependency
-	for _, id := range Split(ids, ':') {
+	for _, id := range SplitIDs(ids, ':') {
 		target, err := ParseTarget(id)
 		if err != nil {
 			return nil, fmt.Errorf("dependency %.60q: %w", text, err)

@@ -123,12 +123,12 @@ func TestReadyFollowsEveryChange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		job := Job{Waiting: drawSet(t).elements()}
 		for range 6 {
-			set := rapid.SampledFrom([]*Elements{&job.Waiting, &job.Held, &job.Stopped, &job.Unpaired, &job.Delayed}).Draw(t, "set")
+			set := rapid.SampledFrom([]*Elements{&job.Waiting, &job.Held, &job.Stopped, &job.AwaitingEach, &job.Delayed}).Draw(t, "set")
 			if *set = set.symmetricDifference(drawSet(t).elements()); rapid.Bool().Draw(t, "cached") {
 				job.CacheReady()
 			}
 			pending := job.Waiting.Without(job.Held).Without(job.Stopped)
-			if !job.Pending().Equal(pending) || !job.Suspended().Equal(job.Stopped.Without(job.Held)) || !job.Ready().Equal(pending.Without(job.Unpaired).Without(job.Delayed)) {
+			if !job.Pending().Equal(pending) || !job.Suspended().Equal(job.Stopped.Without(job.Held)) || !job.Ready().Equal(pending.Without(job.AwaitingEach).Without(job.Delayed)) {
 				t.Fatalf("%+v has %v ready", job, job.Ready())
 			}
 		}

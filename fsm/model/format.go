@@ -77,7 +77,7 @@ func (l *Launch) For(format uint8) *Launch {
 	if older.EachInput = false; older.MPI == MPINone {
 		older.MPI = MPIAuto
 	}
-	if !l.Binding.Named() {
+	if !l.Binding.IsExplicit() {
 		older.Binding = nil
 	}
 	if env := l.Env.String(); env != "" && !slices.ContainsFunc(strings.Split(env, "\x00"), SetsTmpDir) {
@@ -125,7 +125,7 @@ func (l *Launch) NewFeature() string {
 		return "serve MPI"
 	case l.Input.String() != "":
 		return "read input from a file"
-	case l.Binding.Named():
+	case l.Binding.IsExplicit():
 		return "bind tasks"
 	case len(l.namedUlimits()) > 0:
 		return "set ulimits"
@@ -134,8 +134,8 @@ func (l *Launch) NewFeature() string {
 }
 
 // IsExplicit reports whether a binding asks for anything that a host without binding support would not do anyway.
-func (b *Binding) Named() bool {
-	return b != nil && (b.Confine != ConfineByDefault || !slices.Contains([]string{"", "none", "auto", "fit"}, b.CPU) ||
+func (b *Binding) IsExplicit() bool {
+	return b != nil && (b.Mode != BindByDefault || !slices.Contains([]string{"", "none", "auto", "fit"}, b.CPU) ||
 		b.Mem != "" && b.Mem != "none" || b.ThreadsPerCore > 0 || b.TasksPerCore > 0 || b.Verbose)
 }
 

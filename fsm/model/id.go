@@ -99,7 +99,7 @@ func (t Target) In(array *Array) Elements {
 }
 
 // SplitIDs cuts a list of job ids at a separator, but not within the brackets of 17_[1,5-9:2].
-func Split(text string, at byte) (ids []string) {
+func SplitIDs(text string, at byte) (ids []string) {
 	start, bracketed := 0, false
 	for i, c := range []byte(text) {
 		switch {

@@ -31,7 +31,7 @@ type Spec struct {
 }
 
 // Job is one submit. Each of its elements is in exactly one place: in Waiting,
-// in Dropped, or else in its Run. An element whose Run has expired is DONE.
+// in EndedUnstarted, or else in its Run. An element whose Run has expired is DONE.
 type Job struct {
 	Spec
 	ID        JobID
@@ -45,18 +45,18 @@ type Job struct {
 
 	Waiting Elements `cbor:",omitzero"`
 	// The waiting elements that may not start, by cause. Each set is a subset of Waiting.
-	Held     Elements `cbor:",omitzero"`
-	Stopped  Elements `cbor:",omitzero"`
-	Unpaired Elements `cbor:"Unpaired,omitzero"` // waits for an each: dependency
-	Delayed  Elements `cbor:",omitzero"`         // waits for a retry's back-off
+	Held         Elements `cbor:",omitzero"`
+	Stopped      Elements `cbor:",omitzero"`
+	AwaitingEach Elements `cbor:"Unpaired,omitzero"` // waits for an each: dependency
+	Delayed      Elements `cbor:",omitzero"`         // waits for a retry's back-off
 	// Unmet counts the unresolved dependencies, other than each: ones.
 	Unmet int32 `cbor:",omitempty"`
 	Early bool  `cbor:",omitempty"` // Begin has not come
 
-	Signals []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and delivered when they start
-	Dropped []Drop         `cbor:"Dropped,omitempty"`
+	Signals        []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and delivered when they start
+	EndedUnstarted []UnstartedEnd `cbor:"Dropped,omitempty"`
 
-	Restricted *Restrictions `cbor:"Restricted,omitempty" format:"2"` // nil unless an admin has restricted it
+	Locks *AdminLocks `cbor:"Restricted,omitempty" format:"2"` // nil unless an admin has restricted it
 
 	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
 	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
@@ -75,8 +75,8 @@ type QueuedSignal struct {
 	Signal   int32
 }
 
-// Drop records waiting elements that ended without starting.
-type Drop struct {
+// UnstartedEnd records waiting elements that ended without starting.
+type UnstartedEnd struct {
 	Elements Elements
 	Reason   Reason
 	Detail   string

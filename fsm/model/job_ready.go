@@ -38,14 +38,14 @@ func (j *Job) deriveSets() (next waitingParts) {
 	}
 	next.pending = old.pending.update(j.Waiting, j.Held, j.Stopped)
 	next.suspended = old.suspended.update(j.Stopped, j.Held, nil)
-	next.ready = old.ready.update(next.pending.result, j.Unpaired, j.Delayed)
+	next.ready = old.ready.update(next.pending.result, j.AwaitingEach, j.Delayed)
 	return next
 }
 
 // CacheReady makes Ready, Pending and Suspended cheap until the job's sets change. It may write to the job, so call it
 // before readers can see the record.
 func (j *Job) CacheReady() {
-	sets := []Elements{j.Waiting, j.Held, j.Stopped, j.Unpaired, j.Delayed}
+	sets := []Elements{j.Waiting, j.Held, j.Stopped, j.AwaitingEach, j.Delayed}
 	if !j.hasBlockedElements() || !slices.ContainsFunc(sets, func(set Elements) bool { return set.tree() != nil }) {
 		if j.parts != nil {
 			j.parts = nil
@@ -57,15 +57,15 @@ func (j *Job) CacheReady() {
 
 // Fragments counts the ranges in the job's sets of elements.
 func (j *Job) Fragments() int {
-	count := j.Waiting.rangeCount() + j.Held.rangeCount() + j.Stopped.rangeCount() + j.Unpaired.rangeCount() + j.Delayed.rangeCount()
-	for _, drop := range j.Dropped {
+	count := j.Waiting.rangeCount() + j.Held.rangeCount() + j.Stopped.rangeCount() + j.AwaitingEach.rangeCount() + j.Delayed.rangeCount()
+	for _, drop := range j.EndedUnstarted {
 		count += drop.Elements.rangeCount()
 	}
 	return int(count)
 }
 
 func (j *Job) hasBlockedElements() bool {
-	return len(j.Held)+len(j.Stopped)+len(j.Unpaired)+len(j.Delayed) > 0
+	return len(j.Held)+len(j.Stopped)+len(j.AwaitingEach)+len(j.Delayed) > 0
 }
 
 // Pending returns the waiting elements that are neither held nor stopped.

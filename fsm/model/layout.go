@@ -99,7 +99,7 @@ func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) 
 		if !l.Overcommit {
 			tasks = min(tasks, free/slots)
 		}
-		if _, named := slices.BinarySearch(l.On, share.Host); tasks > 0 && !share.Vacated && (named || len(l.On) == 0) {
+		if _, named := slices.BinarySearch(l.On, share.Host); tasks > 0 && !share.HostRemoved && (named || len(l.On) == 0) {
 			openings = append(openings, opening{int32(i), int32(tasks), int32(gpus)})
 		}
 	}

@@ -33,7 +33,7 @@ type Offer struct {
 	Labels      []Label   // sorted
 	OnlyUID     uint32    // unless 0, the agent is not root, and runs only this user's jobs
 	Unenforced  []string  // the kinds of isolation that the host lacks, in words
-	Hooked      bool      `cbor:"Hooked,omitempty"`  // it has a prolog or an epilog
+	HasHooks    bool      `cbor:"Hooked,omitempty"`  // it has a prolog or an epilog
 	HealthError string    `cbor:"Ailment,omitempty"` // why its health check fails, if it does
 
 	// Format is the lower of the agent's and the supervisor's formats; 0 stands for Format1.
@@ -52,7 +52,7 @@ type Offer struct {
 func (o *Offer) Equal(other *Offer) bool {
 	return slices.Equal(o.Capacity, other.Capacity) && slices.Equal(o.Labels, other.Labels) &&
 		o.OnlyUID == other.OnlyUID && slices.Equal(o.Unenforced, other.Unenforced) &&
-		o.Hooked == other.Hooked && o.HealthError == other.HealthError && o.Format == other.Format && o.Fault == other.Fault &&
+		o.HasHooks == other.HasHooks && o.HealthError == other.HealthError && o.Format == other.Format && o.Fault == other.Fault &&
 		o.SupervisorSilent == other.SupervisorSilent && o.Topology == other.Topology && o.Containers == other.Containers && slices.Equal(o.LostGPUs, other.LostGPUs) &&
 		slices.EqualFunc(o.Devices, other.Devices, func(a, b Devices) bool {
 			return a.Resource == b.Resource && slices.Equal(a.IDs, b.IDs)
@@ -98,7 +98,7 @@ const (
 )
 
 // AwaitingReport reports whether the worker is believed to be up, but has yet to report to the current leader.
-func (w *Worker) Expected() bool { return !w.Reported && !w.Absent }
+func (w *Worker) AwaitingReport() bool { return !w.Reported && !w.Absent }
 
 // Has reports whether the worker carries a label.
 func (w *Worker) Has(label Label) bool { return slices.Contains(w.Labels, label) }

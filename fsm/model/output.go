@@ -8,7 +8,7 @@ import (
 )
 
 // PathValues holds the values that % fields in a task's file names expand to.
-type Place struct {
+type PathValues struct {
 	Job        JobID
 	Index      int32  // -1 for a plain job, whose %a is 0
 	ElementID  JobID  // 0 for a plain job, and for an element that has only a long id
@@ -19,15 +19,15 @@ type Place struct {
 }
 
 // PathValues returns the values for an element's command, leaving the host unknown.
-func (j *Job) Place(elem int32) Place {
+func (j *Job) PathValues(elem int32) PathValues {
 	if j.Array == nil {
-		return Place{Job: j.ID, Index: -1, Name: j.Name}
+		return PathValues{Job: j.ID, Index: -1, Name: j.Name}
 	}
-	return Place{Job: j.ID, Index: j.Array.Index(elem), ElementID: j.ElementID(elem), Name: j.Name}
+	return PathValues{Job: j.ID, Index: j.Array.Index(elem), ElementID: j.ElementID(elem), Name: j.Name}
 }
 
 // slurmID is the single number by which Slurm's commands name the job or element.
-func (p Place) slurmID() JobID {
+func (p PathValues) slurmID() JobID {
 	if p.Index < 0 {
 		return p.Job
 	}
@@ -36,7 +36,7 @@ func (p Place) slurmID() JobID {
 
 // PathsAt returns the absolute paths that a task's two streams are written to.
 // A stream of an attached task that has no named file has the path "".
-func (l *Launch) PathsAt(place Place) (output, errors string) {
+func (l *Launch) PathsAt(place PathValues) (output, errors string) {
 	output, errors = l.Patterns(place.Index >= 0, place.Step, place.Rank)
 	return place.Path(l.Dir.String(), output), place.Path(l.Dir.String(), errors)
 }
@@ -65,7 +65,7 @@ func defaultPattern(array bool, step, rank uint32) string {
 }
 
 // Path expands a pattern that is relative to dir.
-func (p Place) Path(dir, pattern string) string {
+func (p PathValues) Path(dir, pattern string) string {
 	if pattern == "" {
 		return ""
 	}

@@ -25,7 +25,7 @@ func TestPaths(t *testing.T) {
 		{index: -1, attach: true, output: "o", want: "/5%j/o "},
 	} {
 		launch := Launch{Dir: TextOf("/5%j"), Output: TextOf(test.output), Error: TextOf(test.errors), Attach: test.attach}
-		if output, errors := launch.PathsAt(Place{Job: 17, Index: test.index, Step: test.step, Rank: test.rank}); output+" "+errors != test.want {
+		if output, errors := launch.PathsAt(PathValues{Job: 17, Index: test.index, Step: test.step, Rank: test.rank}); output+" "+errors != test.want {
 			t.Errorf("%+v: got %q and %q", test, output, errors)
 		}
 	}
@@ -62,7 +62,7 @@ func FuzzPattern(f *testing.F) {
 			}
 			return strings.Repeat("0", max(0, width-1)) + values[letter]
 		})
-		if got := (Place{Job: 1, Index: 2, Rank: 3, HostRank: 4, Step: 6, Host: "w"}).Path("", "/"+pattern); err == nil && got != want {
+		if got := (PathValues{Job: 1, Index: 2, Rank: 3, HostRank: 4, Step: 6, Host: "w"}).Path("", "/"+pattern); err == nil && got != want {
 			t.Errorf("%q gives %q, want %q", pattern, got, want)
 		}
 	})

@@ -30,20 +30,20 @@ type Run struct {
 	Signals     []int32     // each encoded with its SignalScope
 	Disposition Disposition `cbor:"Fate"`
 	// ClockRunsWhileStopped is set if the owner stopped the run. The time then still counts toward its limit.
-	StopCounts bool `cbor:"StopCounts,omitempty" format:"2"`
+	ClockRunsWhileStopped bool `cbor:"StopCounts,omitempty" format:"2"`
 
-	Steps uint32 // how many steps have been started, counting the command
-	Live  int32  `cbor:"Live"` // tasks that have not ended
-	Ran   bool   // some task has started, or may have
+	Steps     uint32 // how many steps have been started, counting the command
+	LiveTasks int32  `cbor:"Live"` // tasks that have not ended
+	Ran       bool   // some task has started, or may have
 	// PendingPrologs counts the hosts whose prolog has yet to succeed. Until it is 0, workers are told to start only the
 	// tasks of HookStep.
-	Prologs int32 `cbor:"Prologs,omitempty"`
+	PendingPrologs int32 `cbor:"Prologs,omitempty"`
 	// PrologTime is the run time at which the last prolog succeeded. The time limit counts from then.
-	Prepared time.Duration `cbor:"Prepared,omitempty"`
+	PrologTime time.Duration `cbor:"Prepared,omitempty"`
 	// StepSlots has, for each share, the slots that steps are using exclusively; nil for none.
-	Busy []int64 `cbor:"Busy,omitempty"`
+	StepSlots []int64 `cbor:"Busy,omitempty"`
 	// UnconfirmedHosts lists the hosts that were declared lost while they had tasks of the run, which may still be running.
-	Unconfirmed []string `cbor:"Unconfirmed"`
+	UnconfirmedHosts []string `cbor:"Unconfirmed"`
 
 	// Unlaunched says that the run is ending because its launch failed, and that another host may do better.
 	Unlaunched bool `cbor:",omitempty" format:"2"`
@@ -60,8 +60,8 @@ type Run struct {
 	// as DONE.
 	OverMemory string `cbor:",omitempty" format:"2"`
 	// HoldIfRequeued holds the element if it returns to the queue. With HoldByAdmin, only an admin may release it.
-	HoldNext    bool `cbor:"HoldNext,omitempty" format:"2"`
-	HoldByAdmin bool `cbor:",omitempty" format:"2"`
+	HoldIfRequeued bool `cbor:"HoldNext,omitempty" format:"2"`
+	HoldByAdmin    bool `cbor:",omitempty" format:"2"`
 	// LateExit says that a lost host has come back and reported the command's exit code.
 	LateExit bool `cbor:",omitempty" format:"2"`
 
@@ -118,7 +118,7 @@ const (
 func (r *Run) Suspended() bool { return r.Stopped || r.Preempted }
 
 // ClockStopped reports whether the run is suspended by a preemption or an admin. Such time does not count toward its limit.
-func (r *Run) ClockStopped() bool { return r.Preempted || r.Stopped && !r.StopCounts }
+func (r *Run) ClockStopped() bool { return r.Preempted || r.Stopped && !r.ClockRunsWhileStopped }
 
 // RunTime returns how long it has run by now, without the time for which its clock was stopped.
 func (r *Run) RunTime(now Time) time.Duration {
@@ -130,10 +130,10 @@ func (r *Run) RunTime(now Time) time.Duration {
 
 // CommandTime returns the part of RunTime that counts toward the time limit.
 func (r *Run) CommandTime(now Time) time.Duration {
-	if r.Prologs > 0 {
+	if r.PendingPrologs > 0 {
 		return 0
 	}
-	return r.RunTime(now) - r.Prepared
+	return r.RunTime(now) - r.PrologTime
 }
 
 // Deadline returns the time by which a live run will have been told to end.
@@ -144,14 +144,14 @@ func (r *Run) Deadline() Time {
 	case r.Request.Limit == 0 || r.ClockStopped():
 		return Never
 	}
-	return r.Since.Add(r.Prepared + r.Request.Limit - r.Elapsed)
+	return r.Since.Add(r.PrologTime + r.Request.Limit - r.Elapsed)
 }
 
 // Held returns the part of the allocation that counts as in use: none on removed hosts, and no slots while the run is
 // preempted.
 func (r *Run) Held() Allocation {
 	held := r.Allocation
-	if removed := func(share Share) bool { return share.Vacated }; slices.ContainsFunc(held.Shares, removed) {
+	if removed := func(share Share) bool { return share.HostRemoved }; slices.ContainsFunc(held.Shares, removed) {
 		held.Shares = slices.DeleteFunc(slices.Clone(held.Shares), removed)
 	}
 	if r.Preempted {

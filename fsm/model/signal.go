@@ -6,7 +6,7 @@ import "time"
 const MaxSignal = 64
 
 // SignalScope says which processes get a signal. The zero value means every process of every step.
-type Aim struct {
+type SignalScope struct {
 	Step  *uint32 `json:"step,omitempty"`  // only this step; 0 is the job's command
 	Execs bool    `json:"execs,omitempty"` // only the steps after the job's command
 	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not its descendants
@@ -16,7 +16,7 @@ type Aim struct {
 // above that.
 const (
 	// FirstProcessOnly marks a signal that is only for each task's first process.
-	Alone = 1 << 7
+	FirstProcessOnly = 1 << 7
 
 	scopeShift      = 8
 	scopeLaterSteps = 1
@@ -24,9 +24,9 @@ const (
 )
 
 // Encode packs a signal and its scope into one number.
-func (a Aim) Attach(signal int32) int32 {
+func (a SignalScope) Encode(signal int32) int32 {
 	if a.Alone {
-		signal |= Alone
+		signal |= FirstProcessOnly
 	}
 	switch {
 	case a.Step != nil:
@@ -67,11 +67,11 @@ func (w *Warning) For(step *Step, limit time.Duration) (signal int32, at time.Du
 }
 
 // DecodeSignal undoes SignalScope.Encode.
-func DetachAim(encoded int32) (signal int32, target Aim) {
+func DecodeSignal(encoded int32) (signal int32, target SignalScope) {
 	scope := encoded >> scopeShift
 	if scope >= scopeStep {
 		target.Step = new(uint32(scope - scopeStep))
 	}
-	target.Execs, target.Alone = scope == scopeLaterSteps, encoded&Alone != 0
-	return encoded & (Alone - 1), target
+	target.Execs, target.Alone = scope == scopeLaterSteps, encoded&FirstProcessOnly != 0
+	return encoded & (FirstProcessOnly - 1), target
 }

@@ -66,7 +66,7 @@ func TestTheFirstFormatKeepsAFrontEnd(t *testing.T) {
 
 func TestPatternsOfFrontEnds(t *testing.T) {
 	const pattern = "%x.%3i.%j.%%i"
-	for want, place := range map[string]Place{
+	for want, place := range map[string]PathValues{
 		"/5%.017.17.%i":          {Job: 17, Index: -1},
 		"/5%.020.17.%i":          {Job: 17, Index: 3, ElementID: 20},
 		"/5%.170000000003.17.%i": {Job: 17, Index: 3},

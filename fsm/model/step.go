@@ -9,21 +9,21 @@ import (
 // Step is a set of tasks started together within a run. Step 0 is the job's
 // command.
 type Step struct {
-	Ref     Ref
-	Number  uint32
-	Name    string  `cbor:",omitempty"`
-	Terms   Terms   `cbor:",omitzero"`
-	Launch  *Launch // nil for step 0, and once the step has ended
-	Shares  []int32 // for each rank, an index into the allocation's Shares
-	GPUs    GPUSets `cbor:",omitempty"` // the GPUs that the step sees; nil for all of the run's
-	Signals int32   // how many of the run's signals came before the step
-	Killed  bool
-	Started Time
-	Ended   Time
-	Live    int32     `cbor:"Live"`
-	Code    int32     // the first status that was not 0, or NoCode
-	Detail  string    // the cause, if xce rather than the command produced that status
-	Failed  []Failure `cbor:",omitempty"` // only in a step of several tasks
+	Ref       Ref
+	Number    uint32
+	Name      string      `cbor:",omitempty"`
+	Terms     StepOptions `cbor:",omitzero"`
+	Launch    *Launch     // nil for step 0, and once the step has ended
+	Shares    []int32     // for each rank, an index into the allocation's Shares
+	GPUs      GPUSets     `cbor:",omitempty"` // the GPUs that the step sees; nil for all of the run's
+	Signals   int32       // how many of the run's signals came before the step
+	Killed    bool
+	Started   Time
+	Ended     Time
+	LiveTasks int32     `cbor:"Live"`
+	Code      int32     // the first status that was not 0, or NoCode
+	Detail    string    // the cause, if xce rather than the command produced that status
+	Failed    []Failure `cbor:",omitempty"` // only in a step of several tasks
 
 	// WaitStatus is the highest that any of its tasks has ended with.
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
@@ -88,7 +88,7 @@ const HookStep = math.MaxUint32
 const MaxSteps = 100_000
 
 // StepOptions holds the options of a step that was started within a run, as by srun.
-type Terms struct {
+type StepOptions struct {
 	Held     int64         `cbor:",omitempty"` // slots that each task uses exclusively; 0 if it shares them with other steps
 	Limit    time.Duration `cbor:",omitempty"` // on its own run time
 	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others

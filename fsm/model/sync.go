@@ -10,7 +10,7 @@ type SyncRequest struct {
 	Sequence    uint64 // rises with every call
 	Offer       Offer
 	Tasks       []Status // by id
-	Hold        bool     `cbor:"Hold"` // it has nothing new to report, so the reply may wait for a change
+	LongPoll    bool     `cbor:"Hold"` // it has nothing new to report, so the reply may wait for a change
 	Seen        uint64   // the Index of the last reply that it acted on
 	// Samples is sent every few seconds, and has each running task that has been measured. It replaces the previous samples.
 	Samples []Sample  `cbor:",omitempty" format:"2"`
@@ -64,9 +64,9 @@ type Placement struct {
 	Leased     bool    `cbor:",omitempty"`            // the task must end if SyncReply.Lease runs out
 	MemCap     int64   `cbor:",omitempty" format:"2"` // on this host, for a run that has reserved no memory; 0 for none
 
-	Confine    Confinement `cbor:"Confine,omitempty" format:"2"` // of the whole job
-	Holds      bool        `cbor:"Holds,omitempty" format:"2"`   // its step does not share its slots with other steps
-	RunDevices []Devices   `cbor:",omitempty" format:"2"`        // all of the run's devices on this host, if Share has only the task's
+	BindMode       CPUBindMode `cbor:"Confine,omitempty" format:"2"` // of the whole job
+	ExclusiveSlots bool        `cbor:"Holds,omitempty" format:"2"`   // its step does not share its slots with other steps
+	RunDevices     []Devices   `cbor:",omitempty" format:"2"`        // all of the run's devices on this host, if Share has only the task's
 
 	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step

@@ -88,11 +88,11 @@ type Control struct {
 	WarnAt time.Duration `cbor:",omitempty"`
 
 	// ClockRunsWhileStopped makes time spent suspended count as run time.
-	StopCounts bool `cbor:"StopCounts,omitempty" format:"2"`
+	ClockRunsWhileStopped bool `cbor:"StopCounts,omitempty" format:"2"`
 }
 
 // Equal reports whether two controls of one task are the same.
 func (c *Control) Equal(o *Control) bool {
 	return c.Kill == o.Kill && c.Suspend == o.Suspend && len(c.Signals) == len(o.Signals) && c.Limit == o.Limit && c.Grace == o.Grace &&
-		c.Warn == o.Warn && c.WarnAt == o.WarnAt && c.StopCounts == o.StopCounts && c.Cause == o.Cause
+		c.Warn == o.Warn && c.WarnAt == o.WarnAt && c.ClockRunsWhileStopped == o.ClockRunsWhileStopped && c.Cause == o.Cause
 }

@@ -80,9 +80,9 @@ func (s *State) applyAndAudit(command Command, by *model.Caller) Result {
 
 // indexAudit adds an entry to the trail and its indexes, or removes it.
 func (s *State) indexAudit(present bool, entry *AuditEntry) {
-	s.auditLog.Keep(present, entry.Number, entry)
+	s.auditLog.SetOrDelete(present, entry.Number, entry)
 	if !entry.Admin {
-		s.nonAdminAudit.Keep(present, entry.Number, none{})
+		s.nonAdminAudit.SetOrDelete(present, entry.Number, none{})
 		s.nonAdminAuditByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // the number stands in for a time, since both rise together
 	}
 }
@@ -130,7 +130,7 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		return "node admit", fmt.Sprintf("%s, a %s at %s", c.Node.Name, c.Node.Role, c.Node.Addr)
 	case *Remove:
 		return "node remove", withReason(c.Name, forcedText(c.Force))
-	case *Adopt:
+	case *RestoreBackup:
 		return "cluster restore", ""
 	case *Note:
 		return c.Action, c.Detail

@@ -11,7 +11,7 @@ import (
 )
 
 // WriteBackupRecords writes the body of a backup: a deflate stream of records in CBOR.
-func (s *State) Pack(w io.Writer) error {
+func (s *State) WriteBackupRecords(w io.Writer) error {
 	stream, err := flate.NewWriter(w, flate.BestSpeed)
 	if err != nil {
 		return err
@@ -21,7 +21,7 @@ func (s *State) Pack(w io.Writer) error {
 	for record := range s.Records() {
 		if record.Header != nil {
 			record.Header = &Header{
-				Now: s.Now, LastJob: s.LastJob, FoldedBefore: s.FoldedBefore, IDGaps: s.IDGaps,
+				Now: s.Now, LastJob: s.LastJob, DailyUsageBefore: s.DailyUsageBefore, IDGaps: s.IDGaps,
 				TombstonesFrom: s.TombstonesFrom, ExpiredByAge: s.ExpiredByAge, ExpiredByCount: s.ExpiredByCount,
 			}
 		}

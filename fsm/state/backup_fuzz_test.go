@@ -77,7 +77,7 @@ func forge(packed []byte, at uint16, number int16) (forged []byte, err error) {
 func FuzzAdopt(f *testing.F) {
 	old, empty := busyRig(f), newRig(f, "w1")
 	var packed bytes.Buffer
-	if err := old.Pack(&packed); err != nil {
+	if err := old.WriteBackupRecords(&packed); err != nil {
 		f.Fatal(err)
 	}
 	_, places := unpackRecords(packed.Bytes())
@@ -99,14 +99,14 @@ func FuzzAdopt(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, restoreFrom := empty.Fork(), &Adopt{Upload: "u"}
+		s, restoreFrom := empty.Fork(), &RestoreBackup{Upload: "u"}
 		apply := func(command Command) error {
 			results, _ := s.Apply(s.Index+1, old.clock, []Command{command})
 			return results[0].Err()
 		}
-		_ = apply(&Stage{Upload: "u", Data: forged})
+		_ = apply(&UploadChunk{Upload: "u", Data: forged})
 		doubt := s.TryRestore(restoreFrom)
-		if refused := apply(restoreFrom); refused != nil && (doubt == nil || s.CanAdopt() != nil || s.LastJob != 0 || s.Policy != empty.Policy || s.Check() != nil) {
+		if refused := apply(restoreFrom); refused != nil && (doubt == nil || s.CheckRestorable() != nil || s.LastJob != 0 || s.Policy != empty.Policy || s.Check() != nil) {
 			t.Fatalf("the rehearsal gave %v, and the restore changed something or gave %v", doubt, refused)
 		}
 		if doubt != nil {

@@ -17,7 +17,7 @@ const MaxBackupBytes = 2 << 30
 
 // UploadChunk stores the next chunk of a backup, which is too large for one entry. Offset 0 begins an upload, and
 // discards any other. A repeated chunk is ignored.
-type Stage struct {
+type UploadChunk struct {
 	Upload string
 	Offset int64
 	Data   []byte
@@ -25,20 +25,20 @@ type Stage struct {
 
 // BackupChunk is a chunk that an UploadChunk command has stored.
 type BackupChunk struct {
-	Stage
+	UploadChunk
 	At time.Duration // on Monotonic
 }
 
 // RestoreBackup imports the jobs, policy and usage of an uploaded backup. The cluster keeps its nodes, its credentials
 // and its clock.
-type Adopt struct {
+type RestoreBackup struct {
 	Upload string
 	Offset int64 // of the records within the upload
 	Format uint8 // of the records
 }
 
 // Uploaded returns the chunks of an upload that have arrived so far, and their total size.
-func (s *State) Staged(upload string) (content io.Reader, size int64) {
+func (s *State) Uploaded(upload string) (content io.Reader, size int64) {
 	var chunks []io.Reader
 	for _, chunk := range s.chunks {
 		if chunk.Upload == upload {
@@ -49,7 +49,7 @@ func (s *State) Staged(upload string) (content io.Reader, size int64) {
 }
 
 // CheckRestorable refuses a restore into a cluster that has jobs, since their ids could clash with the backup's.
-func (s *State) CanAdopt() *model.Error {
+func (s *State) CheckRestorable() *model.Error {
 	if s.unfinished.Len()+s.finished.Len() == 0 {
 		return nil
 	}
@@ -66,9 +66,9 @@ func (s *State) CanAdopt() *model.Error {
 
 var errUploadGone = refuse(model.Conflict, "the upload was given up, or another restore has begun; run the restore again")
 
-func (c *Stage) apply(s *State, _ *model.Caller) Result {
-	_, size := s.Staged(c.Upload)
-	switch refused := s.CanAdopt(); {
+func (c *UploadChunk) apply(s *State, _ *model.Caller) Result {
+	_, size := s.Uploaded(c.Upload)
+	switch refused := s.CheckRestorable(); {
 	case refused != nil:
 		return Result{Refusal: refused}
 	case c.Offset < size:
@@ -92,11 +92,11 @@ func (s *State) expireChunks() {
 }
 
 // The Result has the number of jobs restored, and the id that the next job will get.
-func (c *Adopt) apply(s *State, _ *model.Caller) Result {
-	if refused := s.CanAdopt(); refused != nil {
+func (c *RestoreBackup) apply(s *State, _ *model.Caller) Result {
+	if refused := s.CheckRestorable(); refused != nil {
 		return Result{Refusal: refused}
 	}
-	content, size := s.Staged(c.Upload)
+	content, size := s.Uploaded(c.Upload)
 	if size == 0 {
 		return errUploadGone
 	}
@@ -126,7 +126,7 @@ func (s *State) restoreFrom(content io.Reader) (err error) {
 
 // TryRestore applies a restore to a fork and checks the result, since that would be too late once the command is
 // logged. It returns the refusal, or else any inconsistency.
-func (s *State) TryRestore(command *Adopt) (err error) {
+func (s *State) TryRestore(command *RestoreBackup) (err error) {
 	defer catchInconsistency(&err)
 	trial := s.Fork()
 	results, _ := trial.Apply(s.Index+1, s.Now, []Command{command})
@@ -167,7 +167,7 @@ func (s *State) importJobs(backup *State) {
 	s.ExpiredByAge, s.ExpiredByCount = backup.ExpiredByAge, backup.ExpiredByCount
 
 	ownUsage := s.usage
-	s.usage, s.FoldedBefore = backup.usage, backup.FoldedBefore
+	s.usage, s.DailyUsageBefore = backup.usage, backup.DailyUsageBefore
 	for key, used := range ownUsage.All() {
 		key.From, _ = s.period(key.From)
 		s.bill(key, used)

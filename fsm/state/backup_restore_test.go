@@ -14,19 +14,19 @@ import (
 )
 
 // upload uploads a state's backup in small chunks, each of them twice.
-func (r *rig) upload(from *State) *Adopt {
+func (r *rig) upload(from *State) *RestoreBackup {
 	r.Helper()
 	packed := bytes.NewBufferString("head")
-	if err := from.Pack(packed); err != nil {
+	if err := from.WriteBackupRecords(packed); err != nil {
 		r.Fatal(err)
 	}
-	stage := Stage{Upload: "u"}
+	stage := UploadChunk{Upload: "u"}
 	for stage.Data = range slices.Chunk(packed.Bytes(), 300) {
 		r.do(&stage)
 		r.do(&stage)
 		stage.Offset += int64(len(stage.Data))
 	}
-	return &Adopt{Upload: "u", Offset: int64(len("head")), Format: model.Format1}
+	return &RestoreBackup{Upload: "u", Offset: int64(len("head")), Format: model.Format1}
 }
 
 func (r *rig) refuses(command Command, words string) {
@@ -85,8 +85,8 @@ func TestRestoreBringsBackJobsPolicyAndUsage(t *testing.T) {
 	if again := r.do(restore); !reflect.DeepEqual(again, first) || r.Job(first.Job) == nil {
 		t.Fatalf("a repeat gave %+v after %+v", again, first)
 	}
-	r.refuses(&Stage{Upload: "v", Data: []byte{0}}, "has jobs")
-	r.refuses(&Adopt{Upload: "u"}, "has jobs")
+	r.refuses(&UploadChunk{Upload: "v", Data: []byte{0}}, "has jobs")
+	r.refuses(&RestoreBackup{Upload: "u"}, "has jobs")
 }
 
 func TestDependenciesOnLostJobsAreEvaluatedAtRelease(t *testing.T) {
@@ -128,11 +128,11 @@ func TestSkippedIDsDoNotPassForExpiredJobs(t *testing.T) {
 func TestUploadsSurviveSnapshotsAndAreNeverMixed(t *testing.T) {
 	old, r := busyRig(t), newRig(t)
 	restoreFrom := r.upload(old.State)
-	r.refuses(&Adopt{Upload: "u", Offset: 1 << 20}, "cannot be read")
-	r.refuses(&Stage{Upload: "u", Offset: 1 << 20, Data: []byte{0}}, "given up")
+	r.refuses(&RestoreBackup{Upload: "u", Offset: 1 << 20}, "cannot be read")
+	r.refuses(&UploadChunk{Upload: "u", Offset: 1 << 20, Data: []byte{0}}, "given up")
 	staged := r.State
 
-	r.do(&Stage{Upload: "other", Data: []byte{0}})
+	r.do(&UploadChunk{Upload: "other", Data: []byte{0}})
 	r.refuses(restoreFrom, "another restore")
 	for r.Monotonic-staged.Monotonic <= receiptLife {
 		r.sleep(time.Minute)
@@ -207,7 +207,7 @@ func BenchmarkBackupOfAMillionJobs(b *testing.B) {
 	var packed bytes.Buffer
 	b.Run("pack", func(b *testing.B) {
 		for b.Loop() {
-			if packed.Reset(); old.Pack(&packed) != nil {
+			if packed.Reset(); old.WriteBackupRecords(&packed) != nil {
 				b.Fatal("it cannot be packed")
 			}
 		}
@@ -215,7 +215,7 @@ func BenchmarkBackupOfAMillionJobs(b *testing.B) {
 	})
 	b.Run("adopt", func(b *testing.B) {
 		for b.Loop() {
-			results, _ := New().Apply(1, 1, []Command{&Stage{Upload: "u", Data: packed.Bytes()}, &Adopt{Upload: "u"}})
+			results, _ := New().Apply(1, 1, []Command{&UploadChunk{Upload: "u", Data: packed.Bytes()}, &RestoreBackup{Upload: "u"}})
 			if results[1].Count != 1_000_000 {
 				b.Fatalf("got %+v", results[1])
 			}

@@ -8,7 +8,7 @@ import (
 )
 
 // JobScan chooses the jobs that ScanJobs yields, and their order.
-type Browse struct {
+type JobScan struct {
 	User     string // if set, only this user's unfinished jobs; finished ones are not indexed by user, and are not filtered
 	Finished bool   // include finished jobs
 	Downward bool   // by falling id
@@ -17,17 +17,17 @@ type Browse struct {
 
 // Jobs yields all jobs by id, from the given one on.
 func (s *State) Jobs(from model.JobID) iter.Seq[*model.Job] {
-	return s.Browse(Browse{Finished: true, From: from})
+	return s.ScanJobs(JobScan{Finished: true, From: from})
 }
 
 // UnfinishedJobs yields by id, from the given one on, the unfinished jobs of a
 // user or, for "", of everyone.
 func (s *State) UnfinishedJobs(user string, from model.JobID) iter.Seq[*model.Job] {
-	return s.Browse(Browse{User: user, From: from})
+	return s.ScanJobs(JobScan{User: user, From: from})
 }
 
 // ScanJobs yields jobs by id, merging the unfinished and the finished.
-func (s *State) Browse(b Browse) iter.Seq[*model.Job] {
+func (s *State) ScanJobs(b JobScan) iter.Seq[*model.Job] {
 	unfinished := func(yield func(*model.Job) bool) {
 		if b.User == "" {
 			cow.Walk(&s.unfinished, b.From, b.Downward, func(_ model.JobID, job *model.Job) bool { return yield(job) })

@@ -80,12 +80,12 @@ func (c *checker) request(job *model.Job) {
 
 // elements checks that each element is waiting, running or ended, but only one of those, and that the job's counters agree.
 func (c *checker) elements(job *model.Job) {
-	blocked := job.Held.Union(job.Stopped).Union(job.Unpaired).Union(job.Delayed)
+	blocked := job.Held.Union(job.Stopped).Union(job.AwaitingEach).Union(job.Delayed)
 	c.expect(len(blocked.Without(job.Waiting)) == 0, "job %d holds back elements that do not wait", job.ID)
 	var running, paused, failed int32
 	var delayed model.Elements
 	notPlaced := job.Waiting
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		c.expect(len(drop.Elements.Intersect(notPlaced)) == 0, "job %d has elements in two places", job.ID)
 		notPlaced, failed = notPlaced.Union(drop.Elements), failed+drop.Elements.Count()
 	}
@@ -132,15 +132,15 @@ func (c *checker) tasksAndSteps() {
 	for key, step := range c.steps.All() {
 		run := c.Run(key.ref)
 		c.expect(run != nil && (key.number < run.Steps || key.number == model.HookStep), "step %d of job %d has no run", key.number, key.ref.Job)
-		c.expect(step.Live == ofStep[key], "step %d of job %d counts %d tasks, and has %d", key.number, key.ref.Job, step.Live, ofStep[key])
+		c.expect(step.LiveTasks == ofStep[key], "step %d of job %d counts %d tasks, and has %d", key.number, key.ref.Job, step.LiveTasks, ofStep[key])
 	}
 	for ref, run := range c.runs.All() {
 		c.expect(c.Job(ref.Job) != nil, "run %s has no job", run.ID)
-		c.expect(run.Live == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.Live, ofRun[ref])
+		c.expect(run.LiveTasks == ofRun[ref], "run %s counts %d tasks, and has %d", run.ID, run.LiveTasks, ofRun[ref])
 		c.expect(run.Stuck == stuck[ref], "run %s counts %d stuck tasks, and has %d", run.ID, run.Stuck, stuck[ref])
-		c.expect(isLive(run) == (run.Live > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
-		c.expect(slices.Equal(run.Busy, busy[ref]), "run %s counts %v slots as held by steps, and they hold %v", run.ID, run.Busy, busy[ref])
-		c.expect(run.Prologs == prologs[ref] || run.Disposition != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.Prologs, prologs[ref])
+		c.expect(isLive(run) == (run.LiveTasks > 0), "run %s holds its allocation without tasks, or has tasks without one", run.ID)
+		c.expect(slices.Equal(run.StepSlots, busy[ref]), "run %s counts %v slots as held by steps, and they hold %v", run.ID, run.StepSlots, busy[ref])
+		c.expect(run.PendingPrologs == prologs[ref] || run.Disposition != model.Undecided, "run %s waits for %d prologs, and has %d", run.ID, run.PendingPrologs, prologs[ref])
 	}
 }
 
@@ -184,7 +184,7 @@ func (c *checker) usage() {
 		if !isLive(run) {
 			continue
 		}
-		c.expect(c.byDeadline.Get(deadlineOf(run)) == EndingOf(run), "run %s is out of date in the index by deadline", run.ID)
+		c.expect(c.byDeadline.Get(deadlineOf(run)) == RunDeadlineOf(run), "run %s is out of date in the index by deadline", run.ID)
 		held, once := run.Held(), map[any]model.Amounts{pool{}: nil} // once has the totals in which the job and its licences count once
 		for _, share := range held.Shares {
 			recounted.add(share.Host, slices.Concat(share.Amounts, oneJob))

@@ -27,7 +27,7 @@ type Claim struct {
 
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
-	claim := Claim{ledger: l, request: request, at: at, dependsOnHost: request.Varies(), memUnspecified: l.format >= model.Format2 && namesNoMem(request)}
+	claim := Claim{ledger: l, request: request, at: at, dependsOnHost: request.Varies(), memUnspecified: l.format >= model.Format2 && memUnspecified(request)}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
 		claim.labels, claim.maxMem = queue.Require, queue.MaxMem
 	}
@@ -99,13 +99,13 @@ func (c *Claim) oncePerJob(resource string) int64 {
 
 // Check returns what prevents the given number of the job's tasks from running on a host, if anything does.
 func (c *Claim) Check(host *Host, tasks int32) Obstacle {
-	if obstacle := c.checkStatic(host, tasks); obstacle.Cause != Clear {
+	if obstacle := c.checkStatic(host, tasks); obstacle.Cause != NoObstacle {
 		return obstacle
 	}
 	if state := host.State(); state != model.WorkerOK {
-		return Obstacle{Cause: NotOK, Name: string(state)}
+		return Obstacle{Cause: HostNotOK, Name: string(state)}
 	}
-	if reservation := c.reservedBy(host); reservation != nil {
+	if reservation := c.blockingReservation(host); reservation != nil {
 		return Obstacle{Cause: Reserved, Name: reservation.Name}
 	}
 	for _, amounts := range c.resourcesWanted(host) {
@@ -158,7 +158,7 @@ func (c *Claim) need(resource string, host *Host, tasks int32) int64 {
 }
 
 // blockingReservation returns a reservation that excludes the job from the host at some time before its time limit, or nil.
-func (c *Claim) reservedBy(host *Host) *model.Reservation {
+func (c *Claim) blockingReservation(host *Host) *model.Reservation {
 	reservations := c.ledger.Policy.Reservations
 	for i := range reservations {
 		r := &reservations[i]
@@ -211,7 +211,7 @@ func (c *Claim) Take(host *Host, tasks int32) {
 	} else if tasks > 1 || len(c.perHost) > 0 {
 		amounts = c.perHost.Plus(amounts, int64(tasks))
 	}
-	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts, Idle: c.request.Cores.Idle(amounts.Get(model.Slots), host.Topology.ThreadsPerCore)}
+	share := model.Share{Host: host.Name, Tasks: tasks, Amounts: amounts, PaddingSlots: c.request.Cores.Idle(amounts.Get(model.Slots), host.Topology.ThreadsPerCore)}
 	c.setMemCap(host, &share)
 	c.taken.Shares = append(c.taken.Shares, share)
 	if tasks == c.request.Tasks {

@@ -12,7 +12,7 @@ import (
 
 // memUnspecified reports whether a request does not specify memory. An explicit 0 counts as specified: the scheduler
 // uses that when it tests the smallest of several requests.
-func namesNoMem(request *model.Request) bool {
+func memUnspecified(request *model.Request) bool {
 	_, listed := request.PerTask.Lookup(model.Mem)
 	return !listed && !request.AllMem && request.PerHost.Get(model.Mem) == 0
 }

@@ -20,7 +20,7 @@ type Cause uint8
 
 // The causes, from the most permanent to the most temporary.
 const (
-	Clear       Cause = iota
+	NoObstacle  Cause = iota
 	NotListed         // the job names other hosts
 	Avoided           // the job excludes this host
 	OtherUser         // the host runs only another user's jobs
@@ -31,7 +31,7 @@ const (
 	TooSmall  // the host lacks the resources even when it is empty
 	FailedJob // the host has recently failed to launch this job
 	FailsUser // the host fails this user's launches, which work elsewhere
-	NotOK     // the host is drained, absent or reconciling
+	HostNotOK // the host is drained, absent or reconciling
 	Reserved
 	OverLimit
 	PoolFull // a cluster-wide resource, such as a licence, is in use

@@ -18,11 +18,11 @@ import (
 // class on every replica, including one that was restored from a snapshot.
 type ClassGroup struct {
 	Class
-	Before, After *ClassGroup
-	Least         Size        // the minimum of each field over the subtree
-	Oldest        model.JobID // the lowest Head in the subtree
-	Earliest      model.Time  // when Oldest was submitted
-	TopRank       int32       // the highest priority in the subtree that counts against other users
+	Before, After     *ClassGroup
+	Least             Size        // the minimum of each field over the subtree
+	Oldest            model.JobID // the lowest Head in the subtree
+	Earliest          model.Time  // when Oldest was submitted
+	TopGlobalPriority int32       // the highest priority in the subtree that counts against other users
 }
 
 // Size has the fields of a request for which a smaller value is never harder to place.
@@ -32,7 +32,7 @@ type Size struct {
 	Limit            time.Duration // NoLimit for none
 	// MemUnspecified is set for a single-host job that does not specify memory. Limits then count its memory cap, which
 	// grows with its size. That need not hold on each host of a multi-host job.
-	OpenMem bool
+	MemUnspecified bool
 }
 
 // NoLimit is longer than any time limit.
@@ -41,13 +41,13 @@ const NoLimit = time.Duration(1<<63 - 1)
 // SizeOf returns a request's size.
 func SizeOf(r *model.Request) Size {
 	return Size{r.Tasks, int32(r.PerTask.Get(model.Slots)), r.PerTask.Get(model.Mem), r.PerHost.Get(model.Mem), cmp.Or(r.Limit, NoLimit),
-		namesNoMem(r) && (r.Hosts == 1 || r.Tasks == 1)}
+		memUnspecified(r) && (r.Hosts == 1 || r.Tasks == 1)}
 }
 
 // Min returns the minimum of each field.
 func (a Size) Min(b Size) Size {
 	return Size{min(a.Tasks, b.Tasks), min(a.Slots, b.Slots), min(a.TaskMem, b.TaskMem), min(a.HostMem, b.HostMem), min(a.Limit, b.Limit),
-		a.OpenMem && b.OpenMem}
+		a.MemUnspecified && b.MemUnspecified}
 }
 
 // ClassGroups yields every group, by project and then by user.
@@ -91,7 +91,7 @@ func newClassGroup(before *ClassGroup, class Class, after *ClassGroup) *ClassGro
 	for _, part := range [...]*ClassGroup{before, after} {
 		if part != nil {
 			g.Least, g.Oldest, g.Earliest = g.Least.Min(part.Least), min(g.Oldest, part.Oldest), min(g.Earliest, part.Earliest)
-			g.TopRank = max(g.TopRank, part.TopRank)
+			g.TopGlobalPriority = max(g.TopGlobalPriority, part.TopGlobalPriority)
 		}
 	}
 	return g
@@ -150,7 +150,7 @@ func (g *ClassGroup) sameAs(o *ClassGroup) bool {
 		return g == o
 	}
 	return g.Request.Compare(o.Request) == 0 && g.Head == o.Head && g.Since == o.Since && g.Least == o.Least && g.Oldest == o.Oldest &&
-		g.Earliest == o.Earliest && g.TopRank == o.TopRank && g.Before.sameAs(o.Before) && g.After.sameAs(o.After)
+		g.Earliest == o.Earliest && g.TopGlobalPriority == o.TopGlobalPriority && g.Before.sameAs(o.Before) && g.After.sameAs(o.After)
 }
 
 func (s *State) sameClassGroups(o *State) bool {

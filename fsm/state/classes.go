@@ -102,8 +102,8 @@ func (s *State) setClassHead(class Class, head *model.Job) {
 		class.Head, class.Since = head.ID, head.Submitted
 		group = group.with(class)
 	}
-	s.classes.Keep(head != nil, class.Request, class)
-	s.classGroups.Keep(group != nil, class.Request, group)
+	s.classes.SetOrDelete(head != nil, class.Request, class)
+	s.classGroups.SetOrDelete(group != nil, class.Request, group)
 }
 
 // ClassOf returns the pointer by which the class of equal requests is known, or its argument if there is no such class.

@@ -26,7 +26,7 @@ func TestAReceiptKeepsACodeOnlyIfEveryControllerCanReadIt(t *testing.T) {
 func TestTheFormatCheckSaysThatAControllerIsTooOld(t *testing.T) {
 	r := newRig(t)
 	r.do(controller("c1", model.Format1))
-	if err := r.Gate(submission(func(spec *model.Spec) { spec.Singleton = true })); model.CodeOf(err) != model.TooOld {
+	if err := r.CheckFormat(submission(func(spec *model.Spec) { spec.Singleton = true })); model.CodeOf(err) != model.TooOld {
 		t.Errorf("got %#v", err)
 	}
 }
@@ -99,7 +99,7 @@ func TestWhoKilledOrRequeuedIsInAFieldWhicheverFormatStoredIt(t *testing.T) {
 		}
 		for _, s := range []*State{r.State, restored} {
 			killed, requeued := s.Run(r.ref("1")), s.Run(r.ref("2"))
-			got := [...]string{killed.KilledBy(), killed.RequeuedBy(), requeued.KilledBy(), requeued.RequeuedBy(), s.Job(3).Dropped[0].KilledBy}
+			got := [...]string{killed.KilledBy(), killed.RequeuedBy(), requeued.KilledBy(), requeued.RequeuedBy(), s.Job(3).EndedUnstarted[0].KilledBy}
 			if got != [...]string{"ann", "", "", "ann", "ann"} || KillCause(killed) != model.ByCancel || KillCause(requeued) != model.ByRequeue {
 				t.Errorf("in format %d: got %q", format, got)
 			}

@@ -25,7 +25,7 @@ type Control struct {
 
 	// Budget, unless 0, bounds the work that the command does. Its result says where it stopped, and the next part resumes
 	// From there. See InParts.
-	Effort int32         `cbor:"Effort,omitempty" format:"2"`
+	Budget int32         `cbor:"Effort,omitempty" format:"2"`
 	From   ControlCursor `cbor:",omitzero" format:"2"`
 }
 
@@ -40,8 +40,8 @@ type selection struct {
 
 func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 	left := math.MaxInt
-	if c.Effort > 0 {
-		left, result.Next = int(c.Effort), &ControlCursor{Target: int32(len(c.Targets))}
+	if c.Budget > 0 {
+		left, result.Next = int(c.Budget), &ControlCursor{Target: int32(len(c.Targets))}
 	}
 	for at, target := range c.targets(s, by) {
 		if left <= 0 {
@@ -66,7 +66,7 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 // resume, or 0 if it finished.
 func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target, from int32, budget int, result *Result) (next int32) {
 	continued := from > 0 // an earlier part has counted this job, whose other elements may have ended since
-	job, elems, refused := s.owned(target, by)
+	job, elems, refused := s.findOwned(target, by)
 	if refused == nil {
 		var chosen selection
 		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), budget)

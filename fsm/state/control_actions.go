@@ -38,30 +38,30 @@ func (c *Control) act(s *State, by *model.Caller, chosen selection) *model.Error
 // hold holds the waiting elements. With HoldRunning it also marks the live runs, so that they are held if they are requeued.
 func (c *Control) hold(s *State, chosen selection, by *model.Caller) {
 	unlocks := c.UserHold && by.Admin
-	locks := !c.UserHold && (s.restricts(by, chosen.job) || c.AdminHold && by.Admin)
+	locks := !c.UserHold && (s.locksAgainstOwner(by, chosen.job) || c.AdminHold && by.Admin)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Held = job.Held.Union(chosen.waiting)
 		if unlocks {
-			editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Without(chosen.waiting) })
+			editLocks(job, func(l *model.AdminLocks) { l.Held = l.Held.Without(chosen.waiting) })
 		} else if locks {
-			editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Union(chosen.waiting) })
+			editLocks(job, func(l *model.AdminLocks) { l.Held = l.Held.Union(chosen.waiting) })
 		}
 	})
 	if !c.HoldRunning {
 		return
 	}
 	for _, run := range chosen.live {
-		s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldNext, run.HoldByAdmin = true, locks || run.HoldByAdmin && !unlocks })
+		s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldIfRequeued, run.HoldByAdmin = true, locks || run.HoldByAdmin && !unlocks })
 	}
 }
 
 // release releases the elements that the caller may release, and returns a refusal for any others.
 func (s *State) release(chosen selection, by *model.Caller) *model.Error {
-	locked := lockedElements(by, chosen.job.Restrictions().Held, chosen.waiting)
+	locked := lockedElements(by, chosen.job.AdminLocks().Held, chosen.waiting)
 	released := chosen.waiting.Without(locked)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Held = job.Held.Without(released)
-		editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Without(released) })
+		editLocks(job, func(l *model.AdminLocks) { l.Held = l.Held.Without(released) })
 	})
 	if len(s.IDGaps) > 0 && (locked.Count() == 0 || released.Count() > 0) {
 		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore leaves the dependencies of held jobs unevaluated
@@ -70,16 +70,16 @@ func (s *State) release(chosen selection, by *model.Caller) *model.Error {
 }
 
 func (s *State) stop(chosen selection, by *model.Caller) {
-	locks := s.restricts(by, chosen.job)
+	locks := s.locksAgainstOwner(by, chosen.job)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Stopped = job.Stopped.Union(chosen.waiting)
 		if locks {
-			editLocks(job, func(l *model.Restrictions) { l.Stopped = l.Stopped.Union(chosen.unfinished()) })
+			editLocks(job, func(l *model.AdminLocks) { l.Stopped = l.Stopped.Union(chosen.unfinished()) })
 		}
 	})
 	for _, run := range chosen.live {
 		s.editRunControl(run.ID.Ref, func(run *model.Run) {
-			run.StopCounts = !locks && !chosen.job.ByAdmin(run.ID.Ref.Elem) && s.canCountStoppedTime(run)
+			run.ClockRunsWhileStopped = !locks && !chosen.job.HeldOrStoppedByAdmin(run.ID.Ref.Elem) && s.canCountStoppedTime(run)
 			run.Stopped = true
 		})
 	}
@@ -94,15 +94,15 @@ func (s *State) canCountStoppedTime(run *model.Run) bool {
 // resume resumes the elements that the caller may resume, and returns a refusal for any others.
 func (s *State) resume(chosen selection, by *model.Caller) *model.Error {
 	elems := chosen.unfinished()
-	locked := lockedElements(by, chosen.job.Restrictions().Stopped, elems)
+	locked := lockedElements(by, chosen.job.AdminLocks().Stopped, elems)
 	resumed := elems.Without(locked)
 	s.editJob(chosen.job.ID, func(job *model.Job) {
 		job.Stopped = job.Stopped.Without(resumed)
-		editLocks(job, func(l *model.Restrictions) { l.Stopped = l.Stopped.Without(resumed) })
+		editLocks(job, func(l *model.AdminLocks) { l.Stopped = l.Stopped.Without(resumed) })
 	})
 	for _, run := range chosen.live {
 		if resumed.Has(run.ID.Ref.Elem) {
-			s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Stopped, run.StopCounts = false, false })
+			s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Stopped, run.ClockRunsWhileStopped = false, false })
 		}
 	}
 	return refuseAsAdminOnly(chosen.job, locked, "stopped", "resume")
@@ -147,8 +147,8 @@ func (s *State) releaseRuns(chosen selection, by *model.Caller) *model.Error {
 	for _, run := range chosen.live {
 		if run.HoldByAdmin && !by.Admin {
 			locked = locked.Append(run.ID.Ref.Elem, run.ID.Ref.Elem+1)
-		} else if run.HoldNext {
-			s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldNext, run.HoldByAdmin = false, false })
+		} else if run.HoldIfRequeued {
+			s.editRun(run.ID.Ref, func(run *model.Run) { run.HoldIfRequeued, run.HoldByAdmin = false, false })
 		}
 	}
 	return refuseAsAdminOnly(chosen.job, locked, "held", "release")
@@ -166,10 +166,10 @@ func (s *State) endedWhileAdminHeld(job *model.Job, elems model.Elements) (held 
 
 // holdIfMarked holds an element that returns to the queue, if it was held while it ran.
 func holdIfMarked(job *model.Job, run *model.Run, elem model.Elements) {
-	if run.HoldNext {
+	if run.HoldIfRequeued {
 		job.Held = job.Held.Union(elem)
 	}
 	if run.HoldByAdmin {
-		editLocks(job, func(l *model.Restrictions) { l.Held = l.Held.Union(elem) })
+		editLocks(job, func(l *model.AdminLocks) { l.Held = l.Held.Union(elem) })
 	}
 }

@@ -29,7 +29,7 @@ type ControlCursor struct {
 // previous result. So a retried request, whose earlier parts are answered from receipts, is split in the same way.
 func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err error) {
 	rest, part := c.inOrder(), *c
-	part.Effort = partBudget
+	part.Budget = partBudget
 	for {
 		part.Targets = rest[:min(len(rest), partTargets)]
 		result, err := apply(new(part))
@@ -85,16 +85,16 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 			}
 			return
 		}
-		browse := Browse{User: by.Name, From: c.From.Job, Downward: c.Effort > 0 && c.newestFirst()}
+		browse := JobScan{User: by.Name, From: c.From.Job, Downward: c.Budget > 0 && c.newestFirst()}
 		if browse.Downward && browse.From == 0 {
 			browse.From = math.MaxUint64
 		}
 		var ids []model.JobID // collected first, since acting changes the index
-		for job := range s.Browse(browse) {
+		for job := range s.ScanJobs(browse) {
 			if job.Request.UID == by.UID {
 				ids = append(ids, job.ID)
 			}
-			if c.Effort > 0 && len(ids) > int(c.Effort) {
+			if c.Budget > 0 && len(ids) > int(c.Budget) {
 				break // each job costs at least one unit, so the budget runs out before this list does
 			}
 		}
@@ -141,7 +141,7 @@ func (c *Control) choose(s *State, job *model.Job, elems model.Elements, budget 
 
 // endOfRangeBudget returns the element at which a part must end so as to read at most partRanges ranges, or 0 if it need not.
 func (c *Control) endOfRangeBudget(job *model.Job, elems model.Elements) int32 {
-	if c.Effort == 0 || elems.Count() <= partRanges {
+	if c.Budget == 0 || elems.Count() <= partRanges {
 		return 0
 	}
 	first, _ := elems.Next(0)
@@ -151,9 +151,9 @@ func (c *Control) endOfRangeBudget(job *model.Job, elems model.Elements) int32 {
 			return 0
 		}
 	}
-	end, r := int32(model.MaxArraySize), job.Restrictions()
-	sets := []model.Elements{elems, job.Waiting, job.Held, job.Stopped, job.Unpaired, job.Delayed, r.Held, r.Stopped}
-	for _, drop := range job.Dropped {
+	end, r := int32(model.MaxArraySize), job.AdminLocks()
+	sets := []model.Elements{elems, job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, r.Held, r.Stopped}
+	for _, drop := range job.EndedUnstarted {
 		sets = append(sets, drop.Elements)
 	}
 	for _, set := range sets {

@@ -10,7 +10,7 @@ import (
 // inSmallParts logs every part twice, as a repeated request would, with a budget for about one run each.
 func (r *rig) inSmallParts(c *Control, between func()) (sum Result, parts int) {
 	sum, _ = c.InParts(func(part *Control) (Result, error) {
-		part.Effort, parts = 2, parts+1
+		part.Budget, parts = 2, parts+1
 		once := r.as(ann, part)
 		r.try(once)
 		result := r.try(once)
@@ -104,7 +104,7 @@ func TestAHoldOfAllReachesWhatRunsInParts(t *testing.T) {
 		t.Errorf("%d parts gave %+v", parts, sum)
 	}
 	for run := range r.LiveRuns() {
-		if !run.HoldNext {
+		if !run.HoldIfRequeued {
 			t.Errorf("%s would not be held", run.ID)
 		}
 	}

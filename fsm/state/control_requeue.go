@@ -21,9 +21,9 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 	if started.Count() > 0 {
 		s.dropRaisedPriority(job, by)
 	}
-	if job.Restricted != nil {
+	if job.Locks != nil {
 		s.editJob(job.ID, func(job *model.Job) {
-			editLocks(job, func(l *model.Restrictions) { l.Held, l.Stopped = l.Held.Without(started), l.Stopped.Without(started) })
+			editLocks(job, func(l *model.AdminLocks) { l.Held, l.Stopped = l.Held.Without(started), l.Stopped.Without(started) })
 		})
 	}
 	return nil
@@ -31,13 +31,13 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 
 // admitRequeue checks whether a caller may requeue some elements. Ended is how many of them have already ended.
 func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
-	r, request := job.Restrictions(), job.Request
+	r, request := job.AdminLocks(), job.Request
 	held := lockedElements(by, r.Held.Union(s.endedWhileAdminHeld(job, elems)), elems)
 	stopped := lockedElements(by, r.Stopped, elems)
 	if refused := cmp.Or(refuseAsAdminOnly(job, held, "held", "requeue"), refuseAsAdminOnly(job, stopped, "stopped", "requeue")); refused != nil {
 		return refused
 	}
-	if s.restricts(by, job) {
+	if s.locksAgainstOwner(by, job) {
 		return nil // limits do not bind an admin, who may be requeueing jobs that a fault ended
 	}
 	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
@@ -61,10 +61,10 @@ func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, 
 // mustLetOthersGoFirst reports whether a run that its owner requeued must pause before it can start again. It keeps its
 // place in the queue, so it could otherwise retake its slots at once, and so evade any time limit.
 func (s *State) mustLetOthersGoFirst(run *model.Run) bool {
-	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.RequeuedBy() == run.Request.User && run.EndedBy != "" && s.othersWait(run.Request.UID)
+	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.RequeuedBy() == run.Request.User && run.EndedBy != "" && s.otherUsersWait(run.Request.UID)
 }
 
-func (s *State) othersWait(uid uint32) bool {
+func (s *State) otherUsersWait(uid uint32) bool {
 	for group := range s.ClassGroups() {
 		if group.Request.UID != uid {
 			return true
@@ -110,7 +110,7 @@ func (s *State) returnToQueue(chosen selection, user string, force bool) *model.
 // unreachableHost returns a host that is out of contact and may still be running the run, or "".
 func (s *State) unreachableHost(run *model.Run) string {
 	if !run.Request.Rerunnable && !s.allHostsConfirmed(run) {
-		return run.Unconfirmed[0]
+		return run.UnconfirmedHosts[0]
 	}
 	if isLive(run) {
 		for _, share := range run.Held().Shares {
@@ -126,20 +126,20 @@ func (s *State) unreachableHost(run *model.Run) string {
 func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32) {
 	for _, run := range s.collectRuns(id, elems) {
 		s.editRun(run.ID.Ref, func(run *model.Run) {
-			run.Disposition, run.Retried, run.Unconfirmed = model.Rerun, 0, nil
+			run.Disposition, run.Retried, run.UnconfirmedHosts = model.Rerun, 0, nil
 			run.FailedOn, run.FailedLaunches = nil, 0
 		})
 	}
 	job := s.editJob(id, func(job *model.Job) {
 		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
 		clearFailedLaunches(job)
-		var drops []model.Drop
-		for _, drop := range job.Dropped {
+		var drops []model.UnstartedEnd
+		for _, drop := range job.EndedUnstarted {
 			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {
 				drops = append(drops, drop)
 			}
 		}
-		job.Dropped = drops
+		job.EndedUnstarted = drops
 	})
 	s.addDependencies(job, elems)
 }
@@ -147,7 +147,7 @@ func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32)
 // endWithoutConfirmation ends a live run without waiting for its hosts. Each host kills the run's tasks once it hears
 // of this, and gets no new jobs until then.
 func (s *State) endWithoutConfirmation(run *model.Run, detail string) {
-	s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed, run.Busy = nil, nil })
+	s.editRun(run.ID.Ref, func(run *model.Run) { run.UnconfirmedHosts, run.StepSlots = nil, nil })
 	for _, host := range run.Allocation.Hosts() {
 		tasks := slices.Collect(s.TasksOf(run.ID, host))
 		if len(tasks) > 0 {

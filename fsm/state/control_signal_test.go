@@ -29,7 +29,7 @@ func TestAnOldControllerIsSentNoSerialOrFrontEnd(t *testing.T) {
 	r := newRig(t)
 	r.do(controller("c1", model.Format1))
 	for _, command := range []Command{&Control{Serial: 1}, &StartStep{Frontend: model.Srun, Launch: &model.Launch{}}} {
-		if err := r.Gate(r.Fit(command)); err != nil {
+		if err := r.CheckFormat(r.Downgrade(command)); err != nil {
 			t.Errorf("%T: %v", command, err)
 		}
 	}

@@ -72,7 +72,7 @@ func edgeOf(job *model.Job, nth int) Edge {
 func (s *State) OpenDependencies(job *model.Job) []model.Dependency {
 	var open []model.Dependency
 	for nth, dep := range job.After {
-		if s.isOpen(edgeOf(job, nth)) && (dep.When != model.AfterEach || len(job.Unpaired) > 0) {
+		if s.isOpen(edgeOf(job, nth)) && (dep.When != model.AfterEach || len(job.AwaitingEach) > 0) {
 			open = append(open, dep)
 		}
 	}
@@ -106,7 +106,7 @@ func (s *State) addDependencies(job *model.Job, elems model.Elements) {
 			}
 		}
 		if hasEach {
-			job.Unpaired = job.Unpaired.Union(elems)
+			job.AwaitingEach = job.AwaitingEach.Union(elems)
 		}
 	})
 	s.evaluateAll(job, elems)
@@ -123,7 +123,7 @@ func (s *State) evaluateAll(job *model.Job, elems model.Elements) {
 			s.evaluateEdge(edge)
 		case !hasEach:
 			hasEach = true
-			s.evaluateEach(job, allEachDependencies, elems.Intersect(s.Job(job.ID).Unpaired))
+			s.evaluateEach(job, allEachDependencies, elems.Intersect(s.Job(job.ID).AwaitingEach))
 		}
 	}
 }
@@ -204,7 +204,7 @@ func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	slices.SortFunc(edges, Edge.compare)
 	done := s.evaluateEdges(parent.ID, edges, func(edge Edge) {
 		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
-			s.evaluateEach(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.Unpaired))
+			s.evaluateEach(job, int(edge.Nth), job.Array.Translate(parent.Array, elems).Intersect(job.AwaitingEach))
 		} else {
 			s.evaluateEdge(edge)
 		}
@@ -214,7 +214,7 @@ func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	}
 	return s.evaluateEdges(parent.ID, appendEdges(nil, &s.edges, parent.ID, anyElement, anyElement), func(edge Edge) {
 		if job := s.Job(edge.Job); followsAftercorr(&job.Spec) && job.After[edge.Nth].When == model.AfterEach && !parent.Array.Covers(job.Array) {
-			s.evaluateEach(job, int(edge.Nth), job.Unpaired)
+			s.evaluateEach(job, int(edge.Nth), job.AwaitingEach)
 		}
 	})
 }

@@ -43,7 +43,7 @@ func (s *State) evaluateBacklog() {
 		}
 		s.backlog.Set(id, Edge{edge.On, edge.Job, edge.Nth + 1})
 		if job := s.Job(edge.Job); job.After[edge.Nth].When == model.AfterEach {
-			s.evaluateEach(job, int(edge.Nth), job.Unpaired)
+			s.evaluateEach(job, int(edge.Nth), job.AwaitingEach)
 		} else {
 			s.evaluateEdge(edge)
 		}

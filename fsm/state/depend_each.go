@@ -39,7 +39,7 @@ func (s *State) evaluateEach(job *model.Job, nth int, elems model.Elements) {
 		}
 	}
 	if len(elems) > 0 {
-		s.editJob(job.ID, func(job *model.Job) { job.Unpaired = job.Unpaired.Without(elems) })
+		s.editJob(job.ID, func(job *model.Job) { job.AwaitingEach = job.AwaitingEach.Without(elems) })
 	}
 }
 
@@ -86,7 +86,7 @@ func (s *State) statesOf(job *model.Job, elems model.Elements) elementStates {
 			states.failed = states.failed.Append(elem, elem+1)
 		}
 	}
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		states.failed = states.failed.Union(elems.Intersect(drop.Elements))
 	}
 	return states

@@ -81,7 +81,7 @@ func (k listSegment) compare(o listSegment) int {
 // putEdge opens or closes a job's nth dependency.
 func (s *State) putEdge(job *model.Job, nth int, open bool) {
 	edge, before := edgeOf(job, nth), s.edges.Len()
-	if s.edges.Keep(open, edge, none{}); s.edges.Len() == before {
+	if s.edges.SetOrDelete(open, edge, none{}); s.edges.Len() == before {
 		return
 	}
 	s.evaluated++
@@ -89,7 +89,7 @@ func (s *State) putEdge(job *model.Job, nth int, open bool) {
 	case edge.On.Elem == anyElement:
 		s.indexListEdge(listOf(job, edge.Nth), edge, open)
 	case edge.On.Elem == wholeJob && job.After[nth].When == model.AfterStart:
-		s.startEdges.Keep(open, edge, none{})
+		s.startEdges.SetOrDelete(open, edge, none{})
 	}
 }
 
@@ -117,12 +117,12 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 		s.lastList++
 		shared.serial = s.lastList
 	}
-	if s.listEdges.Keep(open, listEdge{shared.serial, edge}, none{}); open {
+	if s.listEdges.SetOrDelete(open, listEdge{shared.serial, edge}, none{}); open {
 		shared.edges++
 	} else {
 		shared.edges--
 	}
-	s.lists.Keep(shared.edges > 0, list, shared)
+	s.lists.SetOrDelete(shared.edges > 0, list, shared)
 	if existed && shared.edges > 0 {
 		return
 	}
@@ -130,7 +130,7 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 	for i := range segments {
 		first, last := list.indexes.Index(int32(size*i/segments)), list.indexes.Index(int32(size*(i+1)/segments-1))
 		level := int32(bits.Len32(uint32(first ^ last)))
-		s.listSegments.Keep(open, listSegment{list.job, level, first >> level, shared.serial}, list)
+		s.listSegments.SetOrDelete(open, listSegment{list.job, level, first >> level, shared.serial}, list)
 	}
 }
 

@@ -68,7 +68,7 @@ func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatu
 
 // anyFailed reports whether one of the listed elements, which have all ended, has failed.
 func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
-	for _, drop := range parent.Dropped {
+	for _, drop := range parent.EndedUnstarted {
 		if listsAny(parent.Array, listed, drop.Elements) {
 			return true
 		}

@@ -77,7 +77,7 @@ func overdue(s *State) (Edge, bool) {
 		if dep := job.After[edge.Nth]; dep.When != model.AfterEach && !pending(dep, dep.On.Indexes) {
 			return edge, true
 		}
-		for elem := range job.Unpaired.All() {
+		for elem := range job.AwaitingEach.All() {
 			index := &model.Array{Spans: []model.Span{{First: job.Array.Index(elem), Step: 1, Count: 1}}}
 			if !slices.ContainsFunc(job.After, func(dep model.Dependency) bool { return dep.When == model.AfterEach && pending(dep, index) }) {
 				return edge, true

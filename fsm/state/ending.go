@@ -80,13 +80,13 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		}
 	}
 	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status)
-	if (code != 0 && step.Terms.FailFast || status.EndsStep) && step.Live > 0 && !step.Killed {
+	if (code != 0 && step.Terms.FailFast || status.EndsStep) && step.LiveTasks > 0 && !step.Killed {
 		s.killStep(old, *step)
 	}
 	run := *old
-	run.Live, run.Ran = run.Live-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.Prologs == 0
-	if run.Busy != nil { // a forced requeue has already cleared this
-		run.Busy = step.Occupy(run.Busy, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
+	run.LiveTasks, run.Ran = run.LiveTasks-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.PendingPrologs == 0
+	if run.StepSlots != nil { // a forced requeue has already cleared this
+		run.StepSlots = step.Occupy(run.StepSlots, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
 	// A task that exited by itself was evidently no longer stuck.
@@ -110,7 +110,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		finishAs(model.OutOfMemory, run.OverMemory).applyTo(&run)
 	}
 	switch {
-	case run.Live == 0:
+	case run.LiveTasks == 0:
 		s.endRun(old, &run)
 	case run.Disposition != old.Disposition:
 		s.putRunControl(old, &run)
@@ -131,10 +131,10 @@ func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *mod
 			step.Used = step.Used.With(id.Rank, own)
 		}
 	}
-	if step.Live--; step.Live == 0 {
+	if step.LiveTasks--; step.LiveTasks == 0 {
 		step.Ended, step.Launch = s.Now, nil
 	}
-	s.steps.Keep(step.Live > 0 || step.Number != model.HookStep, stepKey{step.Ref, step.Number}, &step)
+	s.steps.SetOrDelete(step.LiveTasks > 0 || step.Number != model.HookStep, stepKey{step.Ref, step.Number}, &step)
 	return &step
 }
 
@@ -146,7 +146,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 		detail = onHost(host, detail)
 	}
 	// An epilog runs before its run's end is decided only if the host has lost the run's tasks, as in a reboot.
-	isEpilog := run.Prologs == 0 && s.Format() >= model.Format2
+	isEpilog := run.PendingPrologs == 0 && s.Format() >= model.Format2
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault && !isEpilog:
 		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
@@ -164,7 +164,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
 	case outcome == model.CanceledBeforeStart:
 		return hostLost(detail)
-	case step.Live > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
+	case step.LiveTasks > 0 && (job.KeepGoing && !status.EndsStep || step.Code == 0):
 		return decision{}
 	case step.Code == 0:
 		return decision{disposition: model.Finish}
@@ -195,7 +195,7 @@ func (s *State) endRun(old, run *model.Run) {
 	case run.Disposition == model.Finish:
 	case !run.Request.Rerunnable && !s.allHostsConfirmed(run):
 		// It may still be running somewhere, so it must not start again.
-		finishAs(model.HostLost, run.Unconfirmed[0]+" never confirmed its end").applyTo(run)
+		finishAs(model.HostLost, run.UnconfirmedHosts[0]+" never confirmed its end").applyTo(run)
 	case run.Disposition == model.RerunIfUnstarted && run.Ran && !run.Request.Rerunnable:
 		run.Disposition = model.Finish
 	case run.Disposition == model.Retry:
@@ -256,7 +256,7 @@ func (s *State) queueSignal(job *model.Job, elems model.Elements, signal int32) 
 // allHostsConfirmed reports whether every host that was declared lost with tasks of the run has since reported that
 // they are gone.
 func (s *State) allHostsConfirmed(run *model.Run) bool {
-	return !slices.ContainsFunc(run.Unconfirmed, func(name string) bool {
+	return !slices.ContainsFunc(run.UnconfirmedHosts, func(name string) bool {
 		host := s.Host(name)
 		return host == nil || host.Joined > run.Started || host.StraysSince != 0
 	})

@@ -15,7 +15,7 @@ func (s *State) indexExpiry(present bool, job *model.Job, ended timer) {
 	if ended.ref.Elem == wholeJob {
 		weight += failedRunsOf(job)
 	}
-	s.expiries.Keep(present, ended, none{})
+	s.expiries.SetOrDelete(present, ended, none{})
 	s.finishedByUser.keep(present, job.Request.User, ended, weight)
 }
 
@@ -69,7 +69,7 @@ func failedRunsOf(job *model.Job) int64 {
 		return 0
 	}
 	failed := job.Failed
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		failed -= drop.Elements.Count()
 	}
 	return int64(failed)

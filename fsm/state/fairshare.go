@@ -36,10 +36,10 @@ func (l *Ledger) AccountsOf(request *model.Request) [2]Account {
 
 // History is an account's recent usage, which decides its fair-share priority.
 type History struct {
-	Average  int64 // its share of the cluster, as an exponentially decayed average, as of At
-	At       model.Time
-	LastRuns [2]time.Duration // the run times of its last two jobs, the latest first; 0 for none
-	Jumped   model.Time       `cbor:"Jumped"` // when one of its jobs last started out of order, because it had waited too long
+	Average       int64 // its share of the cluster, as an exponentially decayed average, as of At
+	At            model.Time
+	LastRuns      [2]time.Duration // the run times of its last two jobs, the latest first; 0 for none
+	LastQueueJump model.Time       `cbor:"Jumped"` // when one of its jobs last started out of order, because it had waited too long
 }
 
 // Accounts yields every account that has a history: each project, and then its users.
@@ -57,11 +57,11 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 }
 
 // CurrentShare returns the share of the cluster that an account holds now.
-func (l *Ledger) Holding(account Account) int64 { return l.Share(l.accounts.Get(account)) }
+func (l *Ledger) CurrentShare(account Account) int64 { return l.Share(l.accounts.Get(account)) }
 
 // HistoryAndShare returns an account's history, brought up to now, and the share that it holds.
 func (s *State) HistoryAndShare(account Account) (History, int64) {
-	holding := s.Holding(account)
+	holding := s.CurrentShare(account)
 	return s.decayHistory(s.histories.Get(account), holding), holding
 }
 
@@ -87,7 +87,7 @@ func (s *State) updateHistory(request *model.Request, ran time.Duration) {
 		if history.At == s.Now && ran == 0 {
 			continue
 		}
-		if history = s.decayHistory(history, s.Holding(account)); ran > 0 {
+		if history = s.decayHistory(history, s.CurrentShare(account)); ran > 0 {
 			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
 		}
 		s.histories.Set(account, history)
@@ -96,7 +96,7 @@ func (s *State) updateHistory(request *model.Request, ran time.Duration) {
 
 func (s *State) noteQueueJump(request *model.Request) {
 	cow.Update(&s.histories, s.AccountsOf(request)[1], func(history History) (History, bool) {
-		history.Jumped = s.Now
+		history.LastQueueJump = s.Now
 		return history, true
 	})
 }

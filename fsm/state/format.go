@@ -8,7 +8,7 @@ import "xce/fsm/model"
 type Versioned interface{ Needs() uint8 }
 
 // Needs implements Versioned.
-func (c *Adopt) Needs() uint8 { return c.Format }
+func (c *RestoreBackup) Needs() uint8 { return c.Format }
 
 // Format returns the newest format that every controller can read. It never falls once the cluster has a controller. A
 // transition that a format changed must check it, so that an old log replays unchanged.
@@ -26,14 +26,14 @@ func (s *State) commonFormat() (common uint8) {
 
 // Downgrade returns a copy of a command without the fields that some controller could not read and that the user did
 // not explicitly ask for.
-func (s *State) Fit(command Command) Command {
+func (s *State) Downgrade(command Command) Command {
 	format := s.Format()
 	if format >= model.NewestFormat {
 		return command
 	}
 	switch c := command.(type) {
 	case *Once:
-		return edited(c, func(c *Once) { c.Command = s.Fit(c.Command) })
+		return edited(c, func(c *Once) { c.Command = s.Downgrade(c.Command) })
 	case *Submit:
 		return edited(c, func(c *Submit) {
 			c.Spec = c.Spec.For(format)
@@ -48,7 +48,7 @@ func (s *State) Fit(command Command) Command {
 }
 
 // CheckFormat refuses a command that some controller could not read.
-func (s *State) Gate(command Command) error {
+func (s *State) CheckFormat(command Command) error {
 	needs := model.Format1
 	if s.Format() < model.NewestFormat {
 		needs = model.FormatOf(command)

@@ -25,7 +25,7 @@ func (r Record) inFormat1() Record {
 	return r.withUsers(func(string, model.Reason, string) string { return "" })
 }
 
-// withUsers replaces Run.EndedBy and Drop.KilledBy. It copies what it changes, which a state may share.
+// withUsers replaces Run.EndedBy and UnstartedEnd.KilledBy. It copies what it changes, which a state may share.
 func (r Record) withUsers(replace func(user string, reason model.Reason, detail string) string) Record {
 	if run := r.Run; run != nil {
 		if user := replace(run.EndedBy, run.Reason, run.Detail); user != run.EndedBy {
@@ -33,11 +33,11 @@ func (r Record) withUsers(replace func(user string, reason model.Reason, detail 
 			r.Run.EndedBy = user
 		}
 	}
-	if r.Job != nil && len(r.Job.Dropped) > 0 {
+	if r.Job != nil && len(r.Job.EndedUnstarted) > 0 {
 		r.Job = new(*r.Job)
-		r.Job.Dropped = slices.Clone(r.Job.Dropped)
-		for i, end := range r.Job.Dropped {
-			r.Job.Dropped[i].KilledBy = replace(end.KilledBy, end.Reason, end.Detail)
+		r.Job.EndedUnstarted = slices.Clone(r.Job.EndedUnstarted)
+		for i, end := range r.Job.EndedUnstarted {
+			r.Job.EndedUnstarted[i].KilledBy = replace(end.KilledBy, end.Reason, end.Detail)
 		}
 	}
 	return r

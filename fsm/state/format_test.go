@@ -22,16 +22,16 @@ func TestNewCommandsWaitForEveryController(t *testing.T) {
 	r.do(controller("c1", 1))
 	r.do(controller("c2", 1))
 	r.do(controller("c1", 2))
-	if err := r.Gate(r.as(ann, &future{})); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "c2") {
+	if err := r.CheckFormat(r.as(ann, &future{})); model.KindOf(err) != model.Conflict || !strings.Contains(err.Error(), "c2") {
 		t.Fatalf("got %v, want it to wait for c2", err)
 	}
-	if err := r.Gate(&Tick{}); err != nil {
+	if err := r.CheckFormat(&Tick{}); err != nil {
 		t.Fatal(err)
 	}
 	r.do(controller("c1", 1)) // so far it can go back
 	r.do(controller("c1", 2))
 	r.do(controller("c2", 2))
-	if err := r.Gate(&future{}); err != nil || r.Format() != 2 {
+	if err := r.CheckFormat(&future{}); err != nil || r.Format() != 2 {
 		t.Fatalf("got %v in format %d, though only a worker is old", err, r.Format())
 	}
 	r.refuses(controller("c1", 1), "upgrade it")
@@ -75,25 +75,25 @@ func TestOnlyWhatWasInheritedIsDropped(t *testing.T) {
 		"step":   func(l *model.Launch) Command { return r.as(ann, &StartStep{Launch: l}) },
 	} {
 		given := inherited
-		if fitted := r.Fit(with(&given)); !reflect.DeepEqual(fitted, with(&model.Launch{Args: inherited.Args})) || r.Gate(fitted) != nil {
+		if fitted := r.Downgrade(with(&given)); !reflect.DeepEqual(fitted, with(&model.Launch{Args: inherited.Args})) || r.CheckFormat(fitted) != nil {
 			t.Errorf("a plain %s became %+v", name, fitted)
 		}
 		if !reflect.DeepEqual(given, inherited) {
 			t.Errorf("the caller's %s was changed", name)
 		}
-		if err := r.Gate(r.Fit(with(&named))); model.KindOf(err) != model.Conflict {
+		if err := r.CheckFormat(r.Downgrade(with(&named))); model.KindOf(err) != model.Conflict {
 			t.Errorf("a %s that names a limit gave %v", name, err)
 		}
 		upgraded := r.Fork()
 		upgraded.Apply(r.Index+1, r.Now, []Command{controller("c1", 2)})
-		if command := with(&named); upgraded.Fit(command) != command || upgraded.Gate(command) != nil {
+		if command := with(&named); upgraded.Downgrade(command) != command || upgraded.CheckFormat(command) != nil {
 			t.Errorf("a %s is held back though no controller is old", name)
 		}
 	}
 	for _, command := range []Command{
-		submission(func(s *model.Spec) { s.Request.Format = 2 }), &Report{Offer: &model.Offer{Fault: "disk"}}, &Adopt{Format: 2},
+		submission(func(s *model.Spec) { s.Request.Format = 2 }), &Report{Offer: &model.Offer{Fault: "disk"}}, &RestoreBackup{Format: 2},
 	} {
-		if err := r.Gate(r.Fit(r.as(ann, command))); model.KindOf(err) != model.Conflict {
+		if err := r.CheckFormat(r.Downgrade(r.as(ann, command))); model.KindOf(err) != model.Conflict {
 			t.Errorf("%+v gave %v", command, err)
 		}
 	}

@@ -12,11 +12,11 @@ const (
 func (s *State) addHookStep(run *model.Run) {
 	var hooked []int32
 	for i := range run.Allocation.Shares {
-		if s.Host(run.Allocation.Shares[i].Host).Hooked {
+		if s.Host(run.Allocation.Shares[i].Host).HasHooks {
 			hooked = append(hooked, int32(i))
 		}
 	}
-	if run.Prologs = int32(len(hooked)); run.Prologs > 0 {
+	if run.PendingPrologs = int32(len(hooked)); run.PendingPrologs > 0 {
 		s.createStep(run, &model.Step{Number: model.HookStep, Shares: hooked})
 	}
 }
@@ -25,11 +25,11 @@ func (s *State) addHookStep(run *model.Run) {
 // since only now are they sent to workers.
 func (s *State) passProlog(ref model.Ref) {
 	run := s.editRun(ref, func(run *model.Run) {
-		if run.Prologs--; run.Prologs == 0 {
-			run.Prepared = run.RunTime(s.Now)
+		if run.PendingPrologs--; run.PendingPrologs == 0 {
+			run.PrologTime = run.RunTime(s.Now)
 		}
 	})
-	if run.Prologs > 0 || run.Disposition != model.Undecided {
+	if run.PendingPrologs > 0 || run.Disposition != model.Undecided {
 		return
 	}
 	for number := range run.Steps {

@@ -18,7 +18,7 @@ func (r *rig) offer(host string, edit func(*model.Offer)) {
 func hookedRig(t *testing.T) *rig {
 	r := newRig(t, "w1", "w2")
 	for _, host := range []string{"w1", "w2"} {
-		r.offer(host, func(offer *model.Offer) { offer.Hooked = true })
+		r.offer(host, func(offer *model.Offer) { offer.HasHooks = true })
 	}
 	r.submit(twoHosts, func(spec *model.Spec) { spec.Spread = model.Once })
 	r.start("1", "w1", "w2")
@@ -90,7 +90,7 @@ func TestHooksCostAJobNothingBeforeItHasBegun(t *testing.T) {
 		"a host is lost before it hears that the prologs have passed": func(r *rig) {
 			told := r.Index
 			r.passPrologs()
-			r.do(&Lose{Worker: "w1", Epoch: r.Host("w1").Epoch, Told: told})
+			r.do(&Lose{Worker: "w1", Epoch: r.Host("w1").Epoch, LastSentIndex: told})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,7 +140,7 @@ func TestHealthUndoesOnlyItsOwnDrain(t *testing.T) {
 
 func TestPrologsUseNoneOfTheTimeLimit(t *testing.T) {
 	r := newRig(t, "w1")
-	r.offer("w1", func(offer *model.Offer) { offer.Hooked = true })
+	r.offer("w1", func(offer *model.Offer) { offer.HasHooks = true })
 	r.submit(func(spec *model.Spec) { spec.Request.Limit = time.Hour })
 	r.start("1", "w1")
 	ref := r.ref("1")
@@ -167,8 +167,8 @@ func TestCheckRecountsWhatARunWaitsFor(t *testing.T) {
 	r := hookedRig(t)
 	r.do(&StartStep{Target: model.Target{Job: 1}, Launch: &model.Launch{}, Layout: &model.Layout{Tasks: 1, Hosts: 1, Slots: 1}})
 	for fault, damage := range map[string]func(*model.Run){
-		"slots as held by steps": func(run *model.Run) { run.Busy = nil },
-		"prologs":                func(run *model.Run) { run.Prologs-- },
+		"slots as held by steps": func(run *model.Run) { run.StepSlots = nil },
+		"prologs":                func(run *model.Run) { run.PendingPrologs-- },
 	} {
 		damaged := r.Fork()
 		damaged.editRun(r.ref("1"), damage)

@@ -21,8 +21,8 @@ type indexes struct {
 	byName      cow.Table[namedJob, none]
 	singletons  cow.Table[jobName, int64] // how many unfinished singletons have each name
 
-	byDeadline cow.Table[deadlineKey, Ending] // live runs
-	byHost     cow.Table[hostRun, none]       // live runs
+	byDeadline cow.Table[deadlineKey, RunDeadline] // live runs
+	byHost     cow.Table[hostRun, none]            // live runs
 	preempted  cow.Table[model.Ref, none]
 
 	startEdges   cow.Table[Edge, none] // the start: dependencies on a whole job

@@ -70,7 +70,7 @@ func (s *State) CheckExisted(target model.Target) *model.Error {
 }
 
 // findOwned is Find for a caller who must be the job's owner or an admin.
-func (s *State) owned(target model.Target, by *model.Caller) (*model.Job, model.Elements, *model.Error) {
+func (s *State) findOwned(target model.Target, by *model.Caller) (*model.Job, model.Elements, *model.Error) {
 	job, elems, refused := s.Find(target)
 	if refused == nil && !by.Owns(job) {
 		return nil, nil, refusal(model.Forbidden, "job %d belongs to %s; only its owner or an admin may do that", job.ID, job.Request.User)
@@ -133,10 +133,10 @@ func (s *State) jobTable(job *model.Job) *cow.Table[model.JobID, *model.Job] {
 
 func (s *State) indexJob(job *model.Job, sign int64) {
 	present := sign > 0
-	s.jobTable(job).Keep(present, job.ID, job)
+	s.jobTable(job).SetOrDelete(present, job.ID, job)
 	whole := model.Ref{Job: job.ID, Elem: wholeJob}
 	if job.Key != "" {
-		s.byKey.Keep(present, userKey{job.Request.UID, job.Key}, job.ID)
+		s.byKey.SetOrDelete(present, userKey{job.Request.UID, job.Key}, job.ID)
 	}
 	if job.Finished() {
 		s.indexExpiry(present, job, timer{job.Ended, whole})
@@ -144,19 +144,19 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		return
 	}
 	if job.Early {
-		s.timers.Keep(present, timer{job.Begin, whole}, none{})
+		s.timers.SetOrDelete(present, timer{job.Begin, whole}, none{})
 	}
 	if due := job.Relaunch.Due(); due != 0 {
-		s.timers.Keep(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
+		s.timers.SetOrDelete(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
 	}
 	user := job.Request.User
-	s.byUser.Keep(present, userJob{user, job.ID}, none{})
+	s.byUser.SetOrDelete(present, userJob{user, job.ID}, none{})
 	addCount(&s.userJobs, user, sign)
 }
 
 // leaveQueue removes elements from Waiting, from its subsets such as Held, and from the queued signals.
 func leaveQueue(job *model.Job, elems model.Elements) {
-	for _, set := range [...]*model.Elements{&job.Waiting, &job.Held, &job.Stopped, &job.Unpaired, &job.Delayed} {
+	for _, set := range [...]*model.Elements{&job.Waiting, &job.Held, &job.Stopped, &job.AwaitingEach, &job.Delayed} {
 		*set = set.Without(elems)
 	}
 	var remaining []model.QueuedSignal
@@ -179,16 +179,16 @@ func (s *State) endWaiting(id model.JobID, elems model.Elements, why decision) {
 	s.editJob(id, func(job *model.Job) {
 		leaveQueue(job, elems)
 		job.Failed += elems.Count()
-		end := model.Drop{Elements: elems, Reason: why.reason, Detail: why.detail, At: s.Now, KilledBy: why.user}
-		var ends []model.Drop
-		for _, earlier := range job.Dropped {
+		end := model.UnstartedEnd{Elements: elems, Reason: why.reason, Detail: why.detail, At: s.Now, KilledBy: why.user}
+		var ends []model.UnstartedEnd
+		for _, earlier := range job.EndedUnstarted {
 			if earlier.Reason == why.reason && earlier.Detail == why.detail {
 				end.Elements = end.Elements.Union(earlier.Elements)
 			} else {
 				ends = append(ends, earlier)
 			}
 		}
-		job.Dropped = append(ends, end)
+		job.EndedUnstarted = append(ends, end)
 	})
 	s.parentChanges = append(s.parentChanges, parentChange{id, elems})
 }

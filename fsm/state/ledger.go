@@ -76,7 +76,6 @@ func (k openKey) compare(o openKey) int {
 	return strings.Compare(k.name, o.name)
 }
 
-
 // Draft returns a copy to try plans on, in constant time. The original must not change afterwards; see Branch.
 func (l *Ledger) Draft() *Ledger {
 	draft := *l
@@ -205,8 +204,8 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 	if !slices.Equal(had, worker.Capacity) {
 		l.capacity = l.capacity.Plus(had, -1).Plus(worker.Capacity, 1)
 	}
-	if is := worker.Expected(); is || old != nil && old.Expected() {
-		l.expected.Keep(is, worker.Name, none{})
+	if is := worker.AwaitingReport(); is || old != nil && old.AwaitingReport() {
+		l.expected.SetOrDelete(is, worker.Name, none{})
 	}
 	host.Worker = worker
 	l.putHost(old, &host)
@@ -219,7 +218,7 @@ func (l *Ledger) deleteWorker(host *Host) {
 }
 
 // AssumeReconciled changes a draft as if every reconciling worker had reported, and returns it.
-func (l *Ledger) Reconciled() *Ledger {
+func (l *Ledger) AssumeReconciled() *Ledger {
 	for name, more := l.expected.First(); more; name, more = l.expected.First() {
 		l.putWorker(edited(l.Host(name).Worker, func(worker *model.Worker) { worker.Reported = true }))
 	}
@@ -229,22 +228,22 @@ func (l *Ledger) Reconciled() *Ledger {
 // updateVacant copies a worker into the empty ledger, unless nothing that affects placement has changed, as after most reports.
 func (s *State) updateVacant(worker *model.Worker) {
 	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
-	if old == nil || old.State() != host.State() || old.Expected() != worker.Expected() || old.Draining != worker.Draining ||
+	if old == nil || old.State() != host.State() || old.AwaitingReport() != worker.AwaitingReport() || old.Draining != worker.Draining ||
 		old.StraysSince != worker.StraysSince || !old.Equal(&worker.Offer) {
 		s.vacant.putWorker(worker)
 	}
 }
 
 // EmptyLedger returns a draft of the ledger as it would be if no job ran.
-func (s *State) Vacant() *Ledger {
+func (s *State) EmptyLedger() *Ledger {
 	draft := s.vacant.Draft()
 	draft.Policy, draft.format = s.Policy, s.format
 	return draft
 }
 
 // EmptyHealthyLedger is EmptyLedger with every worker OK.
-func (s *State) Ideal() *Ledger {
-	draft := s.Vacant()
+func (s *State) EmptyHealthyLedger() *Ledger {
+	draft := s.EmptyLedger()
 	for host := range s.Hosts() {
 		if host.State() != model.WorkerOK {
 			draft.putWorker(&model.Worker{Name: host.Name, Offer: host.Offer, Reported: true})

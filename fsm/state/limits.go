@@ -57,7 +57,7 @@ func (l *Ledger) instanceFor(index int, request *model.Request, host string) (In
 }
 
 // ShareLimitOrLicence reports whether two requests use the same licence, or may count in the same instance of a limit.
-func (l *Ledger) Compete(a, b *model.Request) bool {
+func (l *Ledger) ShareLimitOrLicence(a, b *model.Request) bool {
 	for _, amount := range a.PerHost {
 		if _, pooled := l.Policy.Resources.Lookup(amount.Name); pooled && b.PerHost.Get(amount.Name) > 0 {
 			return true
@@ -77,7 +77,7 @@ var oneJob = model.Amounts{{Name: model.Jobs, N: 1}}
 
 // LimitCharges yields each instance that an allocation counts in, with the amounts that it adds there. The job itself
 // and its licences count once in each instance.
-func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq2[Instance, model.Amounts] {
+func (l *Ledger) LimitCharges(request *model.Request, held model.Allocation) iter.Seq2[Instance, model.Amounts] {
 	return func(yield func(Instance, model.Amounts) bool) {
 		for index := range l.Policy.Limits {
 			var instance Instance
@@ -108,7 +108,7 @@ func (l *Ledger) Counted(request *model.Request, held model.Allocation) iter.Seq
 }
 
 func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
-	for instance, amounts := range l.Counted(request, held) {
+	for instance, amounts := range l.LimitCharges(request, held) {
 		addAmounts(&l.instances, instance, amounts, sign)
 	}
 }

@@ -33,7 +33,7 @@ type Change struct {
 }
 
 func (c *Modify) apply(s *State, by *model.Caller) Result {
-	job, elems, refused := s.owned(c.Target, by)
+	job, elems, refused := s.findOwned(c.Target, by)
 	if refused != nil {
 		return Result{Refusal: refused}
 	}
@@ -60,7 +60,7 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused := s.checkGrants(job, &spec, by); refused != nil {
 		return Result{Refusal: refused}
 	}
-	if job.Restricted != nil && !by.Admin {
+	if job.Locks != nil && !by.Admin {
 		if refused := c.checkRestrictions(s, job, &spec, elems); refused != nil {
 			return Result{Refusal: refused}
 		}
@@ -72,9 +72,9 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 			return Result{Refusal: refused}
 		}
 	}
-	if binds := s.restricts(by, job); binds || by.Admin && job.Restricted != nil {
+	if binds := s.locksAgainstOwner(by, job); binds || by.Admin && job.Locks != nil {
 		restrictions := c.restrictions(s, job, &spec, elems, running, binds)
-		s.editJob(job.ID, func(job *model.Job) { job.Restrict(restrictions) })
+		s.editJob(job.ID, func(job *model.Job) { job.SetAdminLocks(restrictions) })
 	}
 	if elems.Count() == job.Array.Size() || waits {
 		s.editJob(job.ID, func(job *model.Job) { job.Spec, job.Early = spec, spec.Begin > s.Now })
@@ -250,7 +250,7 @@ func (s *State) setTimeLimit(runs []*model.Run, limit time.Duration, by *model.C
 			return refusal(model.Forbidden, "with that time limit the job could run into reservation %s; ask for less, or ask an admin", reservation.Name)
 		}
 	}
-	if extends && s.othersWait(by.UID) {
+	if extends && s.otherUsersWait(by.UID) {
 		return refusal(model.Forbidden, "only an admin may extend a running job's time limit while other users' jobs wait")
 	}
 	for _, run := range runs {
@@ -267,7 +267,7 @@ func (s *State) overlappedReservation(run *model.Run, limit time.Duration) *mode
 	added.Limit = max(limit-old, 0)
 	claim := s.Claim(&added, s.Now.Add(old-run.CommandTime(s.Now)))
 	for _, share := range run.Held().Shares {
-		if reservation := claim.reservedBy(s.Host(share.Host)); reservation != nil {
+		if reservation := claim.blockingReservation(s.Host(share.Host)); reservation != nil {
 			return reservation
 		}
 	}

@@ -43,7 +43,7 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 // putNode stores a member or, given nil, forgets it.
 func (s *State) putNode(name string, node *model.Node) {
 	old := s.Node(name)
-	s.nodes.Keep(node != nil, name, node)
+	s.nodes.SetOrDelete(node != nil, name, node)
 	if !isController(old) && !isController(node) {
 		return
 	}
@@ -92,7 +92,7 @@ func (s *State) retire(name string) {
 	s.giveUpHost(name, "the host was removed from the cluster")
 	for _, run := range slices.Collect(s.RunsOn(name)) {
 		s.updateHistory(run.Request, 0)
-		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.Vacating(name) })
+		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.WithHostRemoved(name) })
 	}
 	s.deleteWorker(s.Host(name))
 	s.vacant.deleteWorker(s.vacant.Host(name))

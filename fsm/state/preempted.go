@@ -15,7 +15,7 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 			return false
 		}
 	}
-	for instance, amounts := range l.Counted(run.Request, run.Allocation) {
+	for instance, amounts := range l.LimitCharges(run.Request, run.Allocation) {
 		most, capped := l.Policy.Limits[instance.Limit].Max.Lookup(model.Slots)
 		if used := l.instances.Get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
 			return false

@@ -41,7 +41,7 @@ func (s *State) regroupProjects() {
 		}
 		history, into := s.History(account), Account{s.ShareProject(account.Project), account.User}
 		sum := s.History(into)
-		sum.Average, sum.Jumped = min(sum.Average+history.Average, FullShare), max(sum.Jumped, history.Jumped)
+		sum.Average, sum.LastQueueJump = min(sum.Average+history.Average, FullShare), max(sum.LastQueueJump, history.LastQueueJump)
 		if sum.LastRuns[0] == 0 {
 			sum.LastRuns = history.LastRuns
 		}
@@ -53,7 +53,7 @@ func (s *State) regroupProjects() {
 	}
 	for account := range s.accounts.All() {
 		if history, known := s.histories.Find(account); known {
-			s.histories.Set(account, s.decayHistory(history, s.Holding(account)))
+			s.histories.Set(account, s.decayHistory(history, s.CurrentShare(account)))
 		}
 	}
 	s.accounts = cow.New[Account, model.Amounts](Account.compare)

@@ -24,7 +24,7 @@ func TestUnlistedProjectsAreOneAccount(t *testing.T) {
 	}
 
 	r.policy(func(p *model.Policy) { p.Shares.Projects = atMost("a", 1) })
-	if history, holding := r.HistoryAndShare(Account{Project: "a"}); history.Average != 0 || holding != FullShare/4 || r.Holding(Account{}) != FullShare/4 {
+	if history, holding := r.HistoryAndShare(Account{Project: "a"}); history.Average != 0 || holding != FullShare/4 || r.CurrentShare(Account{}) != FullShare/4 {
 		t.Errorf("once listed, it has %+v and holds %d", history, holding)
 	}
 }

@@ -44,7 +44,7 @@ func (g *generator) command() Command {
 	case n < 96 && len(g.sent) > 0:
 		return oneOf(g, g.sent...)
 	case n < 97:
-		return &Lose{Worker: "w2", Epoch: g.Host("w2").Epoch, Told: g.Index}
+		return &Lose{Worker: "w2", Epoch: g.Host("w2").Epoch, LastSentIndex: g.Index}
 	}
 	return g.policy()
 }
@@ -157,7 +157,7 @@ func (g *generator) control() Command {
 		c.Targets, c.All = nil, true
 	}
 	if g.newFormat() {
-		c.Effort, c.HoldRunning = oneOf[int32](g, 2, 10, partBudget), g.sometimes(2)
+		c.Budget, c.HoldRunning = oneOf[int32](g, 2, 10, partBudget), g.sometimes(2)
 	}
 	return g.once(by, c)
 }

@@ -27,7 +27,7 @@ type Record struct {
 	Receipt     *Receipt       `cbor:",omitempty"`
 	History     *HistoryRecord `cbor:",omitempty"`
 	Usage       *UsageRecord   `cbor:",omitempty"`
-	Failures    *Failures      `cbor:",omitempty"`
+	Failures    *FailedJobBits `cbor:",omitempty"`
 	Tombstone   *Tombstone     `cbor:",omitempty"`
 	Token       *Token         `cbor:",omitempty"`
 	SignOut     *SignOut       `cbor:",omitempty"`
@@ -74,7 +74,7 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.receipts, func(_ receiptKey, receipt *Receipt) Record { return Record{Receipt: receipt} })
 		putAll(&w, &s.histories, func(a Account, h History) Record { return Record{History: &HistoryRecord{a, h}} })
 		putAll(&w, &s.usage, func(key UsageKey, used Usage) Record { return Record{Usage: &UsageRecord{key, used}} })
-		putAll(&w, &s.failures, func(_ model.JobID, block *Failures) Record { return Record{Failures: block} })
+		putAll(&w, &s.failures, func(_ model.JobID, block *FailedJobBits) Record { return Record{Failures: block} })
 		putAll(&w, &s.tombstones, func(_ model.JobID, tombstone *Tombstone) Record { return Record{Tombstone: tombstone} })
 		putAll(&w, &s.tokens, func(_ string, token *Token) Record { return Record{Token: token} })
 		putAll(&w, &s.signOuts, func(user string, at model.Time) Record { return Record{SignOut: &SignOut{user, at}} })

@@ -101,7 +101,7 @@ func TestASnapshotKeepsEveryFieldOfEveryRecord(t *testing.T) {
 // packed returns the records of a state's backup, before they are compressed.
 func packed(tb testing.TB, s *State) []byte {
 	var stream bytes.Buffer
-	if err := s.Pack(&stream); err != nil {
+	if err := s.WriteBackupRecords(&stream); err != nil {
 		tb.Fatal(err)
 	}
 	records, err := io.ReadAll(flate.NewReader(&stream))

@@ -55,7 +55,7 @@ type Recover struct{ Survivor string }
 
 func (c *Recover) apply(s *State, by *model.Caller) Result {
 	for _, run := range slices.Collect(s.LiveRuns()) {
-		if run.Disposition != model.Finish && (run.Disposition != model.Undecided || run.Prologs > 0) {
+		if run.Disposition != model.Finish && (run.Disposition != model.Undecided || run.PendingPrologs > 0) {
 			s.editRunControl(run.ID.Ref, finishAs(model.HostLost, "it was about to start, and may have, when the quorum was lost").applyTo)
 		}
 	}

@@ -169,7 +169,7 @@ func (s *State) confirmFailures(run *model.Run) {
 func (s *State) decideRelaunch(run *model.Run) {
 	failedHere := func(host string) bool { return slices.Contains(run.FailedOn, host) }
 	// If another rank started on a host that did not fail, the command works there, so the failed hosts are at fault.
-	if run.Ran && len(run.Unconfirmed) == 0 && slices.ContainsFunc(s.Step(run.ID.Ref, 0).Shares, func(i int32) bool { return !failedHere(run.Allocation.Shares[i].Host) }) {
+	if run.Ran && len(run.UnconfirmedHosts) == 0 && slices.ContainsFunc(s.Step(run.ID.Ref, 0).Shares, func(i int32) bool { return !failedHere(run.Allocation.Shares[i].Host) }) {
 		s.confirmFailures(run)
 	}
 	job := s.Job(run.ID.Ref.Job)
@@ -221,10 +221,10 @@ func (s *State) decideRelaunch(run *model.Run) {
 
 // countHostsFor returns the number of hosts that could take a task of a request if no job ran.
 func (s *State) countHostsFor(request *model.Request) (n int) {
-	vacant := s.Vacant()
+	vacant := s.EmptyLedger()
 	claim := vacant.Claim(request.WithFailed(nil, true), s.Now)
 	for host := range vacant.Hosts() {
-		if claim.Check(host, 1).Cause == Clear {
+		if claim.Check(host, 1).Cause == NoObstacle {
 			n++
 		}
 	}
@@ -234,7 +234,7 @@ func (s *State) countHostsFor(request *model.Request) (n int) {
 // couldRun reports whether a request would fit if no job ran. Reconciling hosts count as available. With
 // includeUnavailable, so do hosts that are drained, reserved or absent.
 func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
-	vacant := s.Vacant()
+	vacant := s.EmptyLedger()
 	claim := vacant.Claim(request, s.Now)
 	least, most := int32(1), request.Tasks
 	if request.Hosts > 0 {
@@ -242,7 +242,7 @@ func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
 	}
 	fits := func(host *Host, tasks int32) bool {
 		cause := claim.Check(host, tasks).Cause
-		return cause == Clear || includeUnavailable && cause == Reserved
+		return cause == NoObstacle || includeUnavailable && cause == Reserved
 	}
 	var hosts, extraTasks int32 // the hosts that fit least tasks, and how many more they fit in all
 	for host := range vacant.Hosts() {

@@ -33,7 +33,7 @@ func (s *State) indexFailures(worker *model.Worker, present bool) {
 		due = min(due, f.Expires, cmp.Or(f.Until, due))
 	}
 	if due != model.Never {
-		s.hostTimers.Keep(present, hostTimer{due, worker.Name}, none{})
+		s.hostTimers.SetOrDelete(present, hostTimer{due, worker.Name}, none{})
 	}
 }
 

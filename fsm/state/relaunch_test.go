@@ -55,7 +55,7 @@ func TestAJobThatNeedsEveryHostFailsAtOnce(t *testing.T) {
 
 func TestALaunchThatFailsAfterAPrologCostsNothing(t *testing.T) {
 	r := newestRig(t, "w1", "w2")
-	r.offer("w1", func(offer *model.Offer) { offer.Hooked = true })
+	r.offer("w1", func(offer *model.Offer) { offer.HasHooks = true })
 	r.submit()
 	r.do(r.as(ann, &Control{Action: model.ActionSignal, Signal: 10, Targets: []model.Target{{Job: 1}}}))
 	r.start("1", "w1")

@@ -81,7 +81,7 @@ func (s *State) isLateExit(worker *model.Worker, seen uint64, status model.Statu
 	switch {
 	case s.Format() < model.Format2 || status.ID.Step != 0 || !status.HasCode():
 		return false
-	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.Unconfirmed, worker.Name):
+	case run == nil || run.ID != status.ID.Run || run.Reason != model.HostLost || run.Request.Rerunnable || !slices.Contains(run.UnconfirmedHosts, worker.Name):
 		return false
 	case seen >= worker.StraysSince && (status.Code == codeTerminated || status.Code == codeKilled):
 		return false // the host killed the task on hearing that it was lost, so this is not the command's own exit code

@@ -10,7 +10,7 @@ import (
 
 // locksAgainstOwner reports whether a job's owner may not undo what the caller does. That is so if the caller is an
 // admin and not the owner.
-func (s *State) restricts(by *model.Caller, job *model.Job) bool {
+func (s *State) locksAgainstOwner(by *model.Caller, job *model.Job) bool {
 	return by.Admin && by.UID != job.Request.UID && s.Format() >= model.Format2
 }
 
@@ -23,10 +23,10 @@ func lockedElements(by *model.Caller, marked, elems model.Elements) model.Elemen
 }
 
 // editLocks changes the admin locks of a job that is being edited.
-func editLocks(job *model.Job, edit func(*model.Restrictions)) {
-	locks := job.Restrictions()
+func editLocks(job *model.Job, edit func(*model.AdminLocks)) {
+	locks := job.AdminLocks()
 	edit(&locks)
-	job.Restrict(locks)
+	job.SetAdminLocks(locks)
 }
 
 // refuseAsAdminOnly returns the refusal for elements that an admin has locked, or nil if there are none.
@@ -43,23 +43,23 @@ func refuseAsAdminOnly(job *model.Job, elems model.Elements, done, undo string) 
 
 // checkRestrictions refuses a change that would undo an admin's. Spec is the job's with the change made.
 func (c *Modify) checkRestrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements) *model.Error {
-	r, old, request := job.Restrictions(), job.Request, spec.Request
+	r, old, request := job.AdminLocks(), job.Request, spec.Request
 	refuse := func(format string, args ...any) *model.Error {
 		return refusal(model.Forbidden, "an admin has "+format+", and only an admin may undo that", args...)
 	}
 	switch moved := request.Queue != old.Queue; {
 	case r.MaxPriority != nil && (request.Priority > *r.MaxPriority || moved && s.outranks(request.Queue, old.Queue)):
 		return refuse("lowered the priority of job %d to %d", job.ID, *r.MaxPriority)
-	case r.Queue && moved && s.Policy.Queue(old.Queue) != nil:
+	case r.QueueLocked && moved && s.Policy.Queue(old.Queue) != nil:
 		return refuse("moved job %d to queue %s", job.ID, old.Queue)
-	case r.Project && request.Project != old.Project:
+	case r.ProjectLocked && request.Project != old.Project:
 		return refuse("moved job %d to project %q", job.ID, old.Project)
 	case spec.Begin < min(r.NotBefore, job.Begin) && r.NotBefore > s.Now:
 		return refuse("put job %d off until %s", job.ID, r.NotBefore.Wall().Format(time.RFC3339))
 	case c.Change.Throttle != nil && exceeds(*c.Change.Throttle, r.MaxThrottle):
 		return refuse("throttled job %d to %d at once", job.ID, r.MaxThrottle)
 	}
-	for _, capped := range r.TimeCuts {
+	for _, capped := range r.TimeLimitCaps {
 		if c.Limit != nil && exceeds(*c.Limit, capped.Limit) && capped.Elements.Intersect(elems).Count() > 0 {
 			return refuse("cut the time limit of job %.60s to %s", c.Target, units.Duration(capped.Limit))
 		}
@@ -77,18 +77,18 @@ func (s *State) outranks(queue, other string) bool {
 
 // restrictions returns the job's locks after an admin's change. A value that the admin tightens becomes a bound for the
 // owner. One that the admin loosens moves that bound, or removes it if the value returns to its default.
-func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements, running []*model.Run, locks bool) model.Restrictions {
-	r, change, old, request := job.Restrictions(), &c.Change, job.Request, spec.Request
+func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems model.Elements, running []*model.Run, locks bool) model.AdminLocks {
+	r, change, old, request := job.AdminLocks(), &c.Change, job.Request, spec.Request
 	if change.Priority != nil {
 		if r.MaxPriority = nil; locks && request.Priority < max(old.Priority, 0) {
 			r.MaxPriority = change.Priority
 		}
 	}
 	if request.Queue != old.Queue {
-		r.Queue = locks && !s.outranks(request.Queue, old.Queue)
+		r.QueueLocked = locks && !s.outranks(request.Queue, old.Queue)
 	}
 	if request.Project != old.Project {
-		r.Project = locks
+		r.ProjectLocked = locks
 	}
 	if change.Begin != nil {
 		later := spec.Begin > job.Begin || r.NotBefore != 0
@@ -104,14 +104,14 @@ func (c *Modify) restrictions(s *State, job *model.Job, spec *model.Spec, elems 
 	}
 	if c.Limit != nil {
 		shorter := exceeds(old.Limit, *c.Limit) || slices.ContainsFunc(running, func(run *model.Run) bool { return exceeds(run.Request.Limit, *c.Limit) })
-		r.TimeCuts = updateTimeLimitCaps(r.TimeCuts, elems, *c.Limit, locks, shorter)
+		r.TimeLimitCaps = updateTimeLimitCaps(r.TimeLimitCaps, elems, *c.Limit, locks, shorter)
 	}
 	return r
 }
 
 // updateTimeLimitCaps returns the caps after an admin has set the time limit of some elements. It caps those that had a
 // cap, and all of them if the new limit is shorter.
-func updateTimeLimitCaps(caps []model.TimeCut, elems model.Elements, limit time.Duration, locks, shorter bool) (out []model.TimeCut) {
+func updateTimeLimitCaps(caps []model.TimeLimitCap, elems model.Elements, limit time.Duration, locks, shorter bool) (out []model.TimeLimitCap) {
 	var bound model.Elements
 	if shorter {
 		bound = elems
@@ -125,9 +125,9 @@ func updateTimeLimitCaps(caps []model.TimeCut, elems model.Elements, limit time.
 	if !locks || limit == 0 || bound.Count() == 0 {
 		return out
 	}
-	if i := slices.IndexFunc(out, func(capped model.TimeCut) bool { return capped.Limit == limit }); i >= 0 {
+	if i := slices.IndexFunc(out, func(capped model.TimeLimitCap) bool { return capped.Limit == limit }); i >= 0 {
 		out[i].Elements = out[i].Elements.Union(bound)
 		return out
 	}
-	return append(out, model.TimeCut{Elements: bound, Limit: limit})
+	return append(out, model.TimeLimitCap{Elements: bound, Limit: limit})
 }

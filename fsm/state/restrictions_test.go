@@ -65,8 +65,8 @@ func TestOnlyAnAdminUndoesAnAdminsHold(t *testing.T) {
 
 	r.do(r.as(operator, userHold))
 	r.do(r.as(ann, control(model.ActionRelease, "1")))
-	if r.expect("1_2", "ready"); r.Job(1).Restricted != nil {
-		t.Errorf("%+v is left", r.Job(1).Restricted)
+	if r.expect("1_2", "ready"); r.Job(1).Locks != nil {
+		t.Errorf("%+v is left", r.Job(1).Locks)
 	}
 }
 

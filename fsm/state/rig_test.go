@@ -141,7 +141,7 @@ func (r *rig) runToEnd(label string, code int32) {
 }
 
 func (r *rig) lose(host string) {
-	r.do(&Lose{Worker: host, Epoch: r.Host(host).Epoch, Told: r.Index})
+	r.do(&Lose{Worker: host, Epoch: r.Host(host).Epoch, LastSentIndex: r.Index})
 }
 
 func control(action model.Action, label string) *Control {
@@ -154,7 +154,7 @@ func (r *rig) expect(label, want string) {
 	r.Helper()
 	ref := r.ref(label)
 	job, run := r.Job(ref.Job), r.Run(ref)
-	drop := slices.IndexFunc(job.Dropped, func(drop model.Drop) bool { return drop.Elements.Has(ref.Elem) })
+	drop := slices.IndexFunc(job.EndedUnstarted, func(drop model.UnstartedEnd) bool { return drop.Elements.Has(ref.Elem) })
 	got := "done"
 	switch {
 	case job.Ready().Has(ref.Elem):
@@ -162,7 +162,7 @@ func (r *rig) expect(label, want string) {
 	case job.Waiting.Has(ref.Elem):
 		got = "blocked"
 	case drop >= 0:
-		got = string(job.Dropped[drop].Reason)
+		got = string(job.EndedUnstarted[drop].Reason)
 	case isLive(run) && run.Disposition == model.Undecided:
 		got = "running"
 	case isLive(run):

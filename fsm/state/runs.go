@@ -85,7 +85,7 @@ func (s *State) collectRuns(id model.JobID, elems model.Elements) []*model.Run {
 
 // RunDeadline is a live run in the index by deadline. It repeats a few of the run's fields, so that a scan of many need
 // not load each run.
-type Ending struct {
+type RunDeadline struct {
 	Run        *model.Run
 	At         model.Time // its deadline
 	Host       string     // "" if it has several
@@ -93,20 +93,20 @@ type Ending struct {
 }
 
 // RunDeadlineOf returns a live run's entry in the index by deadline.
-func EndingOf(run *model.Run) Ending {
+func RunDeadlineOf(run *model.Run) RunDeadline {
 	shares := run.Allocation.Shares
-	if len(shares) > 1 && !shares[0].Vacated && !shares[1].Vacated { // avoids scanning all shares each time that a task ends
-		return Ending{Run: run, At: run.Deadline()}
+	if len(shares) > 1 && !shares[0].HostRemoved && !shares[1].HostRemoved { // avoids scanning all shares each time that a task ends
+		return RunDeadline{Run: run, At: run.Deadline()}
 	}
 	if shares = run.Held().Shares; len(shares) != 1 {
-		return Ending{Run: run, At: run.Deadline()}
+		return RunDeadline{Run: run, At: run.Deadline()}
 	}
-	return Ending{run, run.Deadline(), shares[0].Host, shares[0].Amounts.Get(model.Slots), shares[0].Amounts.Get(model.Mem)}
+	return RunDeadline{run, run.Deadline(), shares[0].Host, shares[0].Amounts.Get(model.Slots), shares[0].Amounts.Get(model.Mem)}
 }
 
 // RunDeadlines yields all live runs by deadline, and the oldest first among equals.
-func (s *State) Endings() iter.Seq2[model.Ref, Ending] {
-	return func(yield func(model.Ref, Ending) bool) {
+func (s *State) RunDeadlines() iter.Seq2[model.Ref, RunDeadline] {
+	return func(yield func(model.Ref, RunDeadline) bool) {
 		for key, ending := range s.byDeadline.All() {
 			if !yield(key.ref, ending) {
 				return
@@ -275,20 +275,20 @@ func (s *State) chargeRun(run *model.Run, sign int64) {
 	s.Charge(run.Request, held, sign)
 	s.ChargeAccounts(run.Request, held, sign)
 	for i := range held.Shares {
-		s.byHost.Keep(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
+		s.byHost.SetOrDelete(sign > 0, hostRun{held.Shares[i].Host, run.ID.Ref}, none{})
 	}
-	s.byHost.Keep(sign > 0, hostRun{anyHost, run.ID.Ref}, none{})
+	s.byHost.SetOrDelete(sign > 0, hostRun{anyHost, run.ID.Ref}, none{})
 	if run.Preempted {
-		s.preempted.Keep(sign > 0, run.ID.Ref, none{})
+		s.preempted.SetOrDelete(sign > 0, run.ID.Ref, none{})
 	}
 }
 
 func (s *State) indexRun(run *model.Run, present bool) {
 	switch ref := run.ID.Ref; {
 	case isLive(run):
-		s.byDeadline.Keep(present, deadlineOf(run), EndingOf(run))
+		s.byDeadline.SetOrDelete(present, deadlineOf(run), RunDeadlineOf(run))
 	case run.NotBefore != 0:
-		s.timers.Keep(present, timer{run.NotBefore, ref}, none{})
+		s.timers.SetOrDelete(present, timer{run.NotBefore, ref}, none{})
 	case run.Disposition == model.Finish && run.Reason == "" && s.Job(ref.Job).Array != nil:
 		s.indexExpiry(present, s.Job(ref.Job), timer{run.Ended, ref})
 	}

@@ -20,9 +20,9 @@ type Schedule struct {
 // Start places one element, on all of its hosts or not at all. An entry holds
 // thousands, so their fields are stored by number.
 type Start struct {
-	Ref    model.Ref `cbor:"1,keyasint"`
-	Parts  []Part    `cbor:"2,keyasint"`
-	Jumped bool      `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
+	Ref        model.Ref `cbor:"1,keyasint"`
+	Parts      []Part    `cbor:"2,keyasint"`
+	JumpsQueue bool      `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
 }
 
 // Part is the number of a job's tasks that go on one host.
@@ -60,7 +60,7 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 		if allocation, fits := s.Allocate(job.Request, start.Parts, s.Now); fits {
 			s.start(job, start.Ref, allocation)
 			result.Count++
-			if start.Jumped {
+			if start.JumpsQueue {
 				s.noteQueueJump(job.Request)
 			}
 		}
@@ -72,7 +72,7 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 // asks for and there is room for them at the given time.
 func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (model.Allocation, bool) {
 	claim, tasks, extras := l.Claim(request, at), request.Tasks, request.ExtraGPUs()
-	if claim.Admit().Cause != Clear || request.Hosts != 0 && int(request.Hosts) != len(parts) {
+	if claim.Admit().Cause != NoObstacle || request.Hosts != 0 && int(request.Hosts) != len(parts) {
 		return model.Allocation{}, false
 	}
 	for _, part := range parts {
@@ -80,7 +80,7 @@ func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (
 		if claim.SetExtraGPU(part.ExtraGPU); part.ExtraGPU {
 			extras--
 		}
-		if host == nil || part.Tasks%request.Group() != 0 || claim.Check(host, part.Tasks).Cause != Clear {
+		if host == nil || part.Tasks%request.Group() != 0 || claim.Check(host, part.Tasks).Cause != NoObstacle {
 			return model.Allocation{}, false
 		}
 		claim.Take(host, part.Tasks)

@@ -71,16 +71,16 @@ func TestModifyReplacesWhatDependsOnTheHost(t *testing.T) {
 func TestOldControllersGetTheSameGPUsOnEachHost(t *testing.T) {
 	r := newRig(t)
 	r.do(controller("c1", model.Format1))
-	fitted := r.Fit(submission(asking(func(r *model.Request) {
+	fitted := r.Downgrade(submission(asking(func(r *model.Request) {
 		r.Hosts, r.Tasks, r.GPUs.PerTask, r.AllMem, r.Exclusive, r.AllResources = 2, 3, 1, true, true, true
 	})))
-	if request := fitted.(*Submit).Spec.Request; r.Gate(fitted) != nil || request.PerHost.Get(model.GPU) != 2 {
-		t.Errorf("it became %+v, and the gate says %v", request, r.Gate(fitted))
+	if request := fitted.(*Submit).Spec.Request; r.CheckFormat(fitted) != nil || request.PerHost.Get(model.GPU) != 2 {
+		t.Errorf("it became %+v, and the gate says %v", request, r.CheckFormat(fitted))
 	}
 	for _, edit := range []func(*model.Request){
 		func(r *model.Request) { r.Hosts, r.GPUs.PerTask = 0, 1 }, func(r *model.Request) { r.Container = true }, func(r *model.Request) { r.Cores.Threads = 1 },
 	} {
-		if submit := submission(asking(edit)); r.Gate(r.Fit(submit)) == nil {
+		if submit := submission(asking(edit)); r.CheckFormat(r.Downgrade(submit)) == nil {
 			t.Errorf("%+v passed the gate", submit.Spec.Request)
 		}
 	}
@@ -116,8 +116,8 @@ func TestStepsHoldWholeCoresAndGPUsOfTheirOwn(t *testing.T) {
 			run := r.Run(r.ref("1"))
 			for i, held := range r.TakenGPUs(run, layout) {
 				share := &run.Allocation.Shares[i]
-				if len(slices.Compact(slices.Clone(held))) != len(held) || len(held) > len(share.GPUs()) || run.Busy[i] > share.Amounts.Get(model.Slots) {
-					t.Fatalf("seed %d: on %s, steps hold the GPUs %v and %d slots", seed, share.Host, held, run.Busy[i])
+				if len(slices.Compact(slices.Clone(held))) != len(held) || len(held) > len(share.GPUs()) || run.StepSlots[i] > share.Amounts.Get(model.Slots) {
+					t.Fatalf("seed %d: on %s, steps hold the GPUs %v and %d slots", seed, share.Host, held, run.StepSlots[i])
 				}
 			}
 			report := &Report{Worker: []string{"w1", "w2"}[dice.IntN(2)], Sequence: r.Index, Seen: r.Index}

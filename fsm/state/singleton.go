@@ -62,7 +62,7 @@ func (s *State) indexName(old, job *model.Job) {
 		if key.job == 0 {
 			return
 		}
-		s.byName.Keep(sign > 0, key, none{})
+		s.byName.SetOrDelete(sign > 0, key, none{})
 		if job.Singleton {
 			addCount(&s.singletons, key.jobName, sign)
 		}
@@ -132,7 +132,7 @@ func (s *State) updateSingleton(job *model.Job) {
 	if blocked == s.singletonBlocked(job) {
 		return
 	}
-	s.edges.Keep(blocked, singletonEdge(job.ID), none{})
+	s.edges.SetOrDelete(blocked, singletonEdge(job.ID), none{})
 	s.editJob(job.ID, func(job *model.Job) {
 		if blocked {
 			job.Unmet++

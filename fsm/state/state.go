@@ -36,8 +36,8 @@ type State struct {
 	receipts   cow.Table[receiptKey, *Receipt] // the results of recent requests, so that a retry does not act twice
 	histories  cow.Table[Account, History]     // fair-share history
 	usage      cow.Table[UsageKey, Usage]
-	failures   cow.Table[model.JobID, *Failures]  // which expired jobs failed
-	tombstones cow.Table[model.JobID, *Tombstone] // what is still known of expired arrays
+	failures   cow.Table[model.JobID, *FailedJobBits] // which expired jobs failed
+	tombstones cow.Table[model.JobID, *Tombstone]     // what is still known of expired arrays
 	tokens     cow.Table[string, *Token]
 	signOuts   cow.Table[string, model.Time]
 	auditLog   cow.Table[uint64, *AuditEntry]
@@ -59,17 +59,17 @@ type none = struct{}
 
 // Header is the part of the state that is not in tables.
 type Header struct {
-	Index         uint64 // of the last entry applied
-	Now           model.Time
-	Monotonic     time.Duration `cbor:"Steady"` // elapsed time, ignoring forward jumps of the clock
-	Term          uint64        // the log index at which the current leader was elected; not Raft's term
-	LastJob       model.JobID
-	PolicyVersion uint64
-	FoldedBefore  model.Time `cbor:"FoldedBefore"` // usage before this is kept by the day, and later usage by the hour
-	LastAudit     uint64
-	Removals      uint64  // how many nodes have been removed; the gossip key changes with each
-	Revocations   uint64  // how many RevokeTokens commands have been applied
-	IDGaps        []IDGap `cbor:"Breaks,omitempty"`
+	Index            uint64 // of the last entry applied
+	Now              model.Time
+	Monotonic        time.Duration `cbor:"Steady"` // elapsed time, ignoring forward jumps of the clock
+	Term             uint64        // the log index at which the current leader was elected; not Raft's term
+	LastJob          model.JobID
+	PolicyVersion    uint64
+	DailyUsageBefore model.Time `cbor:"FoldedBefore"` // usage before this is kept by the day, and later usage by the hour
+	LastAudit        uint64
+	Removals         uint64  // how many nodes have been removed; the gossip key changes with each
+	Revocations      uint64  // how many RevokeTokens commands have been applied
+	IDGaps           []IDGap `cbor:"Breaks,omitempty"`
 
 	// Every expired array with this id or a higher one has a Tombstone. It is 0 until some array reserves element ids.
 	TombstonesFrom model.JobID `cbor:",omitempty" format:"2"`

@@ -104,7 +104,7 @@ func (s *State) TasksOn(host string) iter.Seq[*model.Task] {
 
 // OwnedElement finds the single element that a target names. The caller must be its owner or an admin.
 func (s *State) OwnedElement(target model.Target, by *model.Caller) (*model.Job, model.Ref, *model.Error) {
-	job, elems, refused := s.owned(target, by)
+	job, elems, refused := s.findOwned(target, by)
 	if refused != nil {
 		return nil, model.Ref{}, refused
 	}
@@ -148,12 +148,12 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	switch {
 	case len(shares) == 0:
 		return refuse(model.NotFound, "job %s has no such host; from rank 0 on, its hosts are %.200s", c.Target, hosts)
-	case run.Steps >= model.MaxSteps || int(run.Live)+len(shares) > maxLiveTasks:
+	case run.Steps >= model.MaxSteps || int(run.LiveTasks)+len(shares) > maxLiveTasks:
 		return refuse(model.Conflict, "a job may have %d steps, and %d tasks at once; split it", model.MaxSteps, maxLiveTasks)
 	}
 	step := &model.Step{
 		Number: run.Steps, Name: c.Name, Frontend: c.Frontend, Launch: c.Launch, Shares: shares, Signals: int32(len(run.Signals)),
-		Terms: model.Terms{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
+		Terms: model.StepOptions{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
 		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}
 	step.Terms.Whole = step.Terms.Held > 0 && c.Layout.Whole
@@ -164,7 +164,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	}
 	s.editRun(ref, func(run *model.Run) {
 		s.createStep(run, step)
-		run.Steps, run.Busy = run.Steps+1, step.Occupy(run.Busy, run.Allocation, shares, +1)
+		run.Steps, run.StepSlots = run.Steps+1, step.Occupy(run.StepSlots, run.Allocation, shares, +1)
 	})
 	return Result{Serial: run.ID.Serial, Step: step.Number}
 }
@@ -187,14 +187,14 @@ func spread(allocation model.Allocation, how model.Spread) []int32 {
 
 // createStep creates a step and its tasks, and adds them to the run's count. The caller stores the run.
 func (s *State) createStep(run *model.Run, step *model.Step) {
-	step.Ref, step.Started, step.Live = run.ID.Ref, s.Now, int32(len(step.Shares))
+	step.Ref, step.Started, step.LiveTasks = run.ID.Ref, s.Now, int32(len(step.Shares))
 	s.putStep(step)
 	for rank, share := range step.Shares {
 		host := run.Allocation.Shares[share].Host
 		s.putTask(&model.Task{Host: host, ID: model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}, Issued: s.Index})
 		s.notifyWorker(host)
 	}
-	run.Live += step.Live
+	run.LiveTasks += step.LiveTasks
 }
 
 func (c *KillStep) apply(s *State, by *model.Caller) Result {

@@ -10,7 +10,7 @@ import (
 // TakenGPUs returns the run's GPUs that other steps hold, and that a new step therefore cannot use. A step holds its
 // GPUs on a host for as long as it has a task there.
 func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
-	if layout.Held() == 0 || !layout.WantsGPUs() || run.Busy == nil {
+	if layout.Held() == 0 || !layout.WantsGPUs() || run.StepSlots == nil {
 		return nil
 	}
 	taken := make(model.GPUSets, len(run.Allocation.Shares))
@@ -25,7 +25,7 @@ func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
 
 // BusySlots returns, for each of a run's shares, the slots that a new step cannot use; nil for none.
 func (s *State) BusySlots(run *model.Run) []int64 {
-	busy := slices.Clone(run.Busy)
+	busy := slices.Clone(run.StepSlots)
 	for i := range busy {
 		share := &run.Allocation.Shares[i]
 		if busy[i] == 0 {

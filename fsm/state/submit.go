@@ -88,7 +88,7 @@ func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Erro
 }
 
 func takesMemPerSlot(request *model.Request, queue *model.Queue) bool {
-	return queue != nil && queue.DefaultMemPerSlot > 0 && namesNoMem(request)
+	return queue != nil && queue.DefaultMemPerSlot > 0 && memUnspecified(request)
 }
 
 func defaultMem(request *model.Request, queue *model.Queue) {

@@ -59,7 +59,7 @@ func (s *State) Tokens() iter.Seq[*Token] { return s.tokens.Values() }
 func (s *State) SignedOut(user string) model.Time { return s.signOuts.Get(user) }
 
 // ManageableBy reports whether a caller may see and revoke the token.
-func (t *Token) Concerns(by *model.Caller) bool {
+func (t *Token) ManageableBy(by *model.Caller) bool {
 	return by.Admin || t.Role == model.RoleClient && t.User == by.Name
 }
 
@@ -94,7 +94,7 @@ func (c *RevokeTokens) apply(s *State, by *model.Caller) Result {
 	var chosen []*Token
 	if c.User == "" {
 		token := s.Token(c.ID)
-		if token == nil || !token.Concerns(by) {
+		if token == nil || !token.ManageableBy(by) {
 			return refuse(model.NotFound, "there is no token %.40q for you to revoke; it may have expired or been revoked (see xce token list)", c.ID)
 		}
 		chosen = append(chosen, token)

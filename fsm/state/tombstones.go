@@ -4,7 +4,7 @@ import "xce/fsm/model"
 
 // FailedJobBits has a bit for each job id in a block, set if the job ended as EXIT and has expired. So a dependency on
 // any past job can be evaluated, at one bit a job.
-type Failures struct {
+type FailedJobBits struct {
 	First model.JobID
 	Bits  [failuresBlock / 8]byte
 }
@@ -95,7 +95,7 @@ func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
 // noteFailures sets the bits of the ids from first to last.
 func (s *State) noteFailures(first, last model.JobID) {
 	for id := first; id <= last; {
-		block := Failures{First: id - id%failuresBlock}
+		block := FailedJobBits{First: id - id%failuresBlock}
 		if old := s.failures.Get(block.First); old != nil {
 			block = *old
 		}
@@ -139,7 +139,7 @@ func (s *State) countTombstones() {
 
 func (s *State) putTombstone(tombstone *Tombstone) {
 	s.tombstones.Set(tombstone.Job, tombstone)
-	s.removable.Keep(tombstone.removable(), tombstone.Job, none{})
+	s.removable.SetOrDelete(tombstone.removable(), tombstone.Job, none{})
 }
 
 func (s *State) deleteTombstone(tombstone *Tombstone) {

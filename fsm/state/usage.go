@@ -45,7 +45,7 @@ func (u Usage) plus(o Usage) Usage {
 // period returns the start and length of the row that a time falls in.
 func (s *State) period(at model.Time) (model.Time, time.Duration) {
 	length := time.Hour
-	if at < s.FoldedBefore {
+	if at < s.DailyUsageBefore {
 		length = day
 	}
 	return at - at%model.Time(length), length
@@ -100,17 +100,17 @@ func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
 // foldUsage merges old hourly rows into daily ones. That is due once a day, and it reports whether it was.
 func (s *State) foldUsage() bool {
 	cutoff := s.Now.Add(-hourlyFor)
-	if cutoff -= cutoff % model.Time(day); cutoff <= s.FoldedBefore {
+	if cutoff -= cutoff % model.Time(day); cutoff <= s.DailyUsageBefore {
 		return false
 	}
 	var hours []UsageRecord
-	for key, used := range s.usage.From(UsageKey{From: s.FoldedBefore}) {
+	for key, used := range s.usage.From(UsageKey{From: s.DailyUsageBefore}) {
 		if key.From >= cutoff {
 			break
 		}
 		hours = append(hours, UsageRecord{key, used})
 	}
-	s.FoldedBefore = cutoff
+	s.DailyUsageBefore = cutoff
 	for _, hour := range hours {
 		s.usage.Delete(hour.Key)
 		hour.Key.From, _ = s.period(hour.Key.From)

@@ -50,7 +50,7 @@ func (u *userRecords) own() {
 // keep adds or removes a record.
 func (u *userRecords) keep(present bool, user string, record timer, weight int64) {
 	before := u.records.Len()
-	u.records.Keep(present, userRecord{user, record}, none{})
+	u.records.SetOrDelete(present, userRecord{user, record}, none{})
 	load := u.loads.Get(user)
 	u.byLoad.Delete(load)
 	if load.weight += weight * int64(u.records.Len()-before); load.weight > 0 {
@@ -58,7 +58,7 @@ func (u *userRecords) keep(present bool, user string, record timer, weight int64
 		load.oldest = first.timer
 		u.byLoad.Set(load, none{})
 	}
-	u.loads.Keep(load.weight > 0, user, load)
+	u.loads.SetOrDelete(load.weight > 0, user, load)
 }
 
 // nextToEvict returns the oldest record of the heaviest user.

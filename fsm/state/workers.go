@@ -34,9 +34,9 @@ type Expect struct {
 // Absent says that a worker has left or stopped calling. Tasks that it may be running are left alone. Tasks that were
 // issued after LastSentIndex never reached it, and are cancelled if their job can safely be placed again.
 type Absent struct {
-	Worker string
-	Epoch  uint64
-	Told   uint64 `cbor:"Told"`
+	Worker        string
+	Epoch         uint64
+	LastSentIndex uint64 `cbor:"Told"`
 }
 
 // Lose declares a worker's tasks lost, once it has been silent for worker_timeout and for longer than any lease that it
@@ -107,15 +107,15 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the verdict is out of date")
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Epoch, worker.Reported, worker.Absent = s.Index, false, true })
-	unsent, inRun := s.unsentTasks(c.Worker, c.Told), map[model.RunID]int32{}
+	unsent, inRun := s.unsentTasks(c.Worker, c.LastSentIndex), map[model.RunID]int32{}
 	for _, task := range unsent {
 		inRun[task.ID.Run]++
 	}
 	for _, task := range unsent {
 		// A job that may have started on other hosts, and is not rerunnable, waits for this host to return.
 		run := s.Run(task.ID.Run.Ref)
-		unstarted := !run.Ran && run.Live == inRun[run.ID]
-		if run.Disposition != model.Undecided || run.Prologs > 0 || task.ID.Step == 0 && (unstarted || run.Request.Rerunnable) {
+		unstarted := !run.Ran && run.LiveTasks == inRun[run.ID]
+		if run.Disposition != model.Undecided || run.PendingPrologs > 0 || task.ID.Step == 0 && (unstarted || run.Request.Rerunnable) {
 			s.cancelUnsent(task)
 		}
 	}
@@ -134,7 +134,7 @@ func (s *State) cancelUnsent(task *model.Task) {
 func (c *Lose) apply(s *State, by *model.Caller) Result {
 	result := (*Absent)(c).apply(s, by)
 	if result.Refusal == nil {
-		for _, task := range s.unsentTasks(c.Worker, c.Told) {
+		for _, task := range s.unsentTasks(c.Worker, c.LastSentIndex) {
 			s.cancelUnsent(task)
 		}
 		s.giveUpHost(c.Worker, "no word from the host within worker_timeout")
@@ -147,8 +147,8 @@ func (s *State) giveUpHost(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
 		run := s.Run(task.ID.Run.Ref)
-		if mayRunJob := task.ID.Step != model.HookStep && run.Prologs == 0; mayRunJob && !slices.Contains(run.Unconfirmed, host) {
-			s.editRun(run.ID.Ref, func(run *model.Run) { run.Unconfirmed = append(slices.Clip(run.Unconfirmed), host) })
+		if mayRunJob := task.ID.Step != model.HookStep && run.PendingPrologs == 0; mayRunJob && !slices.Contains(run.UnconfirmedHosts, host) {
+			s.editRun(run.ID.Ref, func(run *model.Run) { run.UnconfirmedHosts = append(slices.Clip(run.UnconfirmedHosts), host) })
 		}
 	}
 	s.loseRuns(host, why)

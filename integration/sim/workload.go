@@ -50,9 +50,9 @@ func (sim *simulation) newJob(by model.Caller) *state.Submit {
 	if sim.sometimes("licences") {
 		request.PerHost = request.PerHost.With(licence, pick[int64](sim, 1, 1, 2))
 	}
-	spec.Launch.OwnTmpDir = sim.percent(50) // State.Fit drops it for an old controller
+	spec.Launch.OwnTmpDir = sim.percent(50) // State.Downgrade drops it for an old controller
 	if sim.sometimes("needs the newest format") {
-		request.Format = model.NewestFormat // State.Gate refuses it for an old controller
+		request.Format = model.NewestFormat // State.CheckFormat refuses it for an old controller
 	}
 	if sim.sometimes("time limit") {
 		request.Limit = time.Second + sim.upTo(10*time.Second)

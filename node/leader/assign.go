@@ -38,7 +38,7 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		if assignment.Control.Kill && format >= model.Format2 {
 			assignment.Control.Cause = state.KillCause(run)
 		}
-		if run.Prologs > 0 && task.ID.Step != model.HookStep && !assignment.Control.Kill {
+		if run.PendingPrologs > 0 && task.ID.Step != model.HookStep && !assignment.Control.Kill {
 			continue // it waits for every host's prolog
 		}
 		_, reported := slices.BinarySearchFunc(call.Tasks, task.ID, func(s model.Status, id model.TaskID) int { return s.ID.Compare(id) })
@@ -86,12 +86,12 @@ func toFormat1(reply *model.SyncReply) {
 		reply.Launches[i].Launch, reply.Launches[i].Frontend = reply.Launches[i].Launch.For(model.Format1), ""
 	}
 	for i, assignment := range reply.Tasks {
-		reply.Tasks[i].Control.StopCounts = false
+		reply.Tasks[i].Control.ClockRunsWhileStopped = false
 		s := assignment.Placement
 		if s == nil {
 			continue
 		}
-		if s.Confine, s.Holds, s.RunDevices, s.Share.Idle, s.ElementID = 0, false, nil, 0, 0; s.MemCap > 0 {
+		if s.BindMode, s.ExclusiveSlots, s.RunDevices, s.Share.PaddingSlots, s.ElementID = 0, false, nil, 0, 0; s.MemCap > 0 {
 			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
 		}
 	}
@@ -99,7 +99,7 @@ func toFormat1(reply *model.SyncReply) {
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {
 	control := model.Control{Kill: run.Disposition != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
-	control.StopCounts = run.Suspended() && !run.ClockStopped()
+	control.ClockRunsWhileStopped = run.Suspended() && !run.ClockStopped()
 	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
 	if run.Request.Limit > 0 {
 		control.Warn, control.WarnAt = warning(view.Job(run.ID.Ref.Job), run.Request.Limit).For(step, run.Request.Limit)
@@ -144,8 +144,8 @@ func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, st
 		Share: visibleShare(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: request.Tasks != request.Hosts,
 	}
-	if placement.Holds = step.Terms.Held > 0; job.Launch.Binding != nil {
-		placement.Confine = job.Launch.Binding.Confine
+	if placement.ExclusiveSlots = step.Terms.Held > 0; job.Launch.Binding != nil {
+		placement.BindMode = job.Launch.Binding.Mode
 	}
 	if len(placement.Share.GPUs()) != len(share.GPUs()) {
 		placement.RunDevices = share.Devices

@@ -35,7 +35,7 @@ func offerOf(format uint8) model.Offer {
 
 func (c *cluster) log(command state.Command) {
 	c.Helper()
-	if err := c.view.Gate(command); err != nil {
+	if err := c.view.CheckFormat(command); err != nil {
 		c.Fatal(err)
 	}
 	if results, _ := c.view.Apply(c.view.Index+1, 1, []state.Command{command}); results[0].Refusal != nil {

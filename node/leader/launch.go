@@ -26,7 +26,7 @@ func (l *launchCache) of(job *model.Job, run *model.Run, step *model.Step) *mode
 	}
 	l.launch, l.run, l.step = job.LaunchFor(run, step, l.view.Policy.Resources), run, step.Launch
 	if older {
-		l.launch = l.launch.WithNamesForFormat1(job.Name, job.Array != nil, job.Place(run.ID.Ref.Elem).ElementID)
+		l.launch = l.launch.WithNamesForFormat1(job.Name, job.Array != nil, job.PathValues(run.ID.Ref.Elem).ElementID)
 	}
 	return l.launch
 }

@@ -48,8 +48,8 @@ type Proposal struct {
 // is separate from Push. The Queue calls done once, by the end of the term; done must not block or use the Queue.
 func NewProposal(view *state.State, command state.Command, mode Mode, done func(Outcome)) Proposal {
 	p := Proposal{mode: mode, done: done}
-	command = view.Fit(command)
-	if p.invalid = view.Gate(command); p.invalid == nil {
+	command = view.Downgrade(command)
+	if p.invalid = view.CheckFormat(command); p.invalid == nil {
 		p.encoded, p.invalid = encode(command)
 	}
 	return p

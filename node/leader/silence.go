@@ -94,5 +94,5 @@ func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs
 // markAbsent returns the command that marks a worker absent. Callers check absentEpoch, so that each epoch gets at most one.
 func (c *contact) markAbsent(host *state.Host) *state.Absent {
 	c.absentEpoch = host.Epoch
-	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, Told: c.shownIndex}
+	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, LastSentIndex: c.shownIndex}
 }

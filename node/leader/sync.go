@@ -75,7 +75,7 @@ func (w *Workers) reply(view *state.State, call *model.SyncRequest, holdOver boo
 		return nil, model.Errorf(model.Unavailable, "the report of %s was overtaken", call.Worker)
 	}
 	contact := w.contact(view, call.Worker)
-	if contact.absentEpoch == host.Epoch || call.Hold && !holdOver && host.Revision <= call.Seen {
+	if contact.absentEpoch == host.Epoch || call.LongPoll && !holdOver && host.Revision <= call.Seen {
 		return nil, nil
 	}
 	contact.shownIndex = view.Index

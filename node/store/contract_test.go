@@ -123,7 +123,7 @@ func TestContractRaftLeavesExtensionsEmpty(t *testing.T) {
 	check(t, cmp.Or(l.Apply(nil, 0).Error(), l.AddNonvoter("c2", "c2@there", 0, 0).Error()))
 }
 
-// For Alone (hashicorp/raft issue 614).
+// For NoSuccessor (hashicorp/raft issue 614).
 func TestContractAFailedWriteMakesALeaderAFollower(t *testing.T) {
 	l := startBareRaft(t, &hooks{onStore: func(entry *raft.Log) error {
 		if entry.Type == raft.LogCommand {

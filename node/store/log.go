@@ -41,9 +41,9 @@ type Log struct {
 	voteTerm []byte                   // the term of the vote that Raft is in the middle of storing
 
 	Disk Disk
-	// Alone is set while no other controller could take over as leader. A failed write is then retried, and not
+	// NoSuccessor is set while no other controller could take over as leader. A failed write is then retried, and not
 	// returned to Raft.
-	Alone atomic.Bool
+	NoSuccessor atomic.Bool
 }
 
 // Position identifies a log entry. Two logs that hold the same Position are equal up to it.
@@ -62,7 +62,7 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	// Raft's response to an error is to step down, which is useless if nobody can take over. And if these entries
 	// replace truncated ones, after an error Raft would act as if it still had the truncated ones. So retry in both
 	// cases.
-	if last := l.last.Load(); l.Alone.Load() || last != nil && entries[0].Index <= last.Index {
+	if last := l.last.Load(); l.NoSuccessor.Load() || last != nil && entries[0].Index <= last.Index {
 		l.retry(store)
 	} else if err := l.writeOnce(store); err != nil {
 		return err

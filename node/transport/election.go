@@ -110,7 +110,7 @@ func (e *elector) awaitReplies(until <-chan time.Time) {
 func (e *elector) tick() time.Duration {
 	voters := Voters(e.Servers())
 	leading := e.leading()
-	e.store.Log.Alone.Store(len(voters) == 1 && voters[0].ID == e.id || leading && !e.HasSuccessor())
+	e.store.Log.NoSuccessor.Store(len(voters) == 1 && voters[0].ID == e.id || leading && !e.HasSuccessor())
 	if leading {
 		e.newRound()
 		if !e.isMajority(voters, func(id raft.ServerID) bool { return !e.refusedSince(id, e.lastFollowing) }) {

@@ -84,8 +84,8 @@ func (t *Transport) Contact(id raft.ServerID) Contact {
 // Alive reports whether a peer has answered lately.
 func (c Contact) Alive() bool { return c.err == nil && time.Since(c.at) < AliveWithin }
 
-// Able reports whether a peer could store an entry or a vote now.
-func (c Contact) Able() bool { return c.Alive() && c.unreadySince.IsZero() }
+// CanWrite reports whether a peer could store an entry or a vote now.
+func (c Contact) CanWrite() bool { return c.Alive() && c.unreadySince.IsZero() }
 
 // Fault says what is wrong with a reachable peer, or returns "".
 func (c Contact) Fault() string {
@@ -104,13 +104,13 @@ func (t *Transport) refusedSince(id raft.ServerID, since time.Time) bool {
 	return errors.Is(last.err, syscall.ECONNREFUSED) && last.at.After(since)
 }
 
-// ablePeers counts the other voters that are Able, and names the rest.
+// ablePeers counts the other voters that can write, and names the rest.
 func (t *Transport) ablePeers() (able int, unable []string, quorum int) {
 	voters := Voters(t.Servers())
 	for _, voter := range voters {
 		switch {
 		case voter.ID == t.id:
-		case t.Contact(voter.ID).Able():
+		case t.Contact(voter.ID).CanWrite():
 			able++
 		default:
 			unable = append(unable, string(voter.ID))
@@ -125,7 +125,7 @@ func (t *Transport) HasSuccessor() bool {
 	return able >= quorum
 }
 
-// MissingForQuorum names the voters that are not Able, if this leader can commit nothing without them.
+// MissingForQuorum names the voters that cannot write, if this leader can commit nothing without them.
 func (t *Transport) MissingForQuorum() []string {
 	if able, unable, quorum := t.ablePeers(); able+1 < quorum {
 		return unable

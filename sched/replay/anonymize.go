@@ -87,7 +87,7 @@ func (a *Anonymizer) record(record state.Record) state.Record {
 	})
 	edit(&record.Job, func(job *model.Job) {
 		job.Name = a.job(job.Name)
-		editEach(&job.Dropped, func(end *model.Drop) { a.endedBy(&end.KilledBy, end.Reason, &end.Detail) })
+		editEach(&job.EndedUnstarted, func(end *model.UnstartedEnd) { a.endedBy(&end.KilledBy, end.Reason, &end.Detail) })
 	})
 	edit(&record.Run, func(run *model.Run) { a.endedBy(&run.EndedBy, run.Reason, &run.Detail) })
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.UID, receipt.Result = a.uid(receipt.UID), state.Result{} })

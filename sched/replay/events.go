@@ -221,7 +221,7 @@ func (n *describer) unstartedEnds(id model.JobID) {
 	if job == nil {
 		return
 	}
-	for _, drop := range job.Dropped {
+	for _, drop := range job.EndedUnstarted {
 		if old := n.before.Job(id); old != nil {
 			drop.Elements = drop.Elements.Intersect(old.Waiting)
 		}

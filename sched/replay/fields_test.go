@@ -14,18 +14,18 @@ import (
 // Every field of a command or a record that can hold text is in one of these lists, unless Stripper removes it.
 const (
 	// A token is named only by its id, which is no secret.
-	keptFields = `Absent.Worker Account.Project Adopt.Upload Allocation.Pooled Caller.Token Caller.Via Change.Avoid Change.MemBasis Change.On
+	keptFields = `Absent.Worker Account.Project RestoreBackup.Upload Allocation.Pooled Caller.Token Caller.Via Change.Avoid Change.MemBasis Change.On
 		Change.PerHost Change.PerTask Change.Project Change.Queue Change.Require Control.Action Dependency.When Devices.IDs
-		Devices.Resource Drain.Worker Drop.Reason Expect.Worker FailedLaunch.Host IssueToken.ID IssueToken.Role Layout.On Limit.Max
+		Devices.Resource Drain.Worker UnstartedEnd.Reason Expect.Worker FailedLaunch.Host IssueToken.ID IssueToken.Role Layout.On Limit.Max
 		Limit.Name Lose.Worker Match.Hosts Match.Projects Match.Queues Node.Addr Node.ID Node.Name Node.Role Node.Version Note.Action
 		Offer.Capacity Offer.Labels Offer.LostGPUs Part.Host Policy.Resources Queue.Name Queue.Preempts Queue.Require Remove.Name
 		Report.Boot Report.Worker Request.Avoid Request.Failed Request.On Request.PerHost Request.PerTask Request.Project Request.Queue
 		Request.Require Reservation.Hosts Reservation.Name Retire.Worker RevokeTokens.ID Run.FailedOn Run.OverMemory Run.Reason
-		Run.Unconfirmed Scheduler.Policy SetQueue.Name Share.Amounts Share.Host Shares.Projects Spec.Frontend Spec.MemBasis Stage.Upload
+		Run.UnconfirmedHosts Scheduler.Policy SetQueue.Name Share.Amounts Share.Host Shares.Projects Spec.Frontend Spec.MemBasis UploadChunk.Upload
 		StartStep.Frontend StartStep.Host StartStep.Within Status.Unlaunched Step.Frontend Step.Unlaunched
 		Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
 	// Anonymizer replaces these.
-	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason Drop.Detail Drop.KilledBy IssueToken.User Match.Users Offer.HealthError
+	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason UnstartedEnd.Detail UnstartedEnd.KilledBy IssueToken.User Match.Users Offer.HealthError
 		Offer.Unenforced People.Groups People.Users Request.User Reservation.Users RevokeTokens.User Run.EndedBy Shares.Users Spec.Name Token.By
 		Token.User UsageKey.User UserFailures.User Variant.Name Worker.DrainReason`
 )

@@ -101,7 +101,7 @@ func TestAControlInPartsIsDescribedOnceForEachJob(t *testing.T) {
 		control.Action = model.ActionHold
 		parts := byte(0)
 		_, err := control.InParts(func(part *state.Control) (state.Result, error) {
-			parts, part.Effort = parts+1, 1
+			parts, part.Budget = parts+1, 1
 			return s.log(&state.Once{ID: [16]byte{parts}, By: by, Command: part})[0], nil
 		})
 		check(t, err)

@@ -156,7 +156,7 @@ func (s *site) anythingNew() state.Command {
 	case 3:
 		once.Command = &state.Control{Action: []model.Action{model.ActionStop, model.ActionRequeue}[s.IntN(2)], Targets: []model.Target{target}}
 	default:
-		once.Command = &state.Control{Action: []model.Action{model.ActionRelease, model.ActionResume}[s.IntN(2)], All: true, Effort: 1 + s.Int32N(9)}
+		once.Command = &state.Control{Action: []model.Action{model.ActionRelease, model.ActionResume}[s.IntN(2)], All: true, Budget: 1 + s.Int32N(9)}
 	}
 	return once
 }

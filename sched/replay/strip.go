@@ -37,7 +37,7 @@ func (s Stripper) Command(command state.Command) error {
 		c.Changes = nil
 	case *state.Note:
 		c.Detail = redact(c.Detail)
-	case *state.Stage:
+	case *state.UploadChunk:
 		c.Data = nil
 	case *state.Report:
 		edit(&c.Offer, func(offer *model.Offer) { offer.Fault = redact(offer.Fault) })
@@ -48,7 +48,7 @@ func (s Stripper) Command(command state.Command) error {
 		}
 	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
 		*state.Expect, *state.Absent, *state.Lose, *state.Drain, *state.Enroll, *state.Retire, *state.Remove,
-		*state.SetQueue, *state.IssueToken, *state.RevokeTokens, *state.Adopt:
+		*state.SetQueue, *state.IssueToken, *state.RevokeTokens, *state.RestoreBackup:
 	default:
 		return fmt.Errorf("a recording cannot hold the command %T", command)
 	}

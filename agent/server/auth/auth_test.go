@@ -106,7 +106,7 @@ func TestWhichRoutesAnExpiredCertificateMayCall(t *testing.T) {
 		"expired":            {expires, expires, "", model.Unavailable},
 		"never announced":    {expires + hour, expires + 2*hour, "", model.Unavailable},
 		"replaced":           {expires - hour, expires, model.Unauthenticated, model.Unauthenticated},
-		"past the grace":     {expires, expires.Add(pki.Grace) + 1, model.Unauthenticated, model.Unauthenticated},
+		"past the grace":     {expires, expires.Add(pki.RenewalGrace) + 1, model.Unauthenticated, model.Unauthenticated},
 	} {
 		for open, want := range map[Kinds]model.Kind{Members | ExpiredMembers: test.renewal, Members: test.other} {
 			if err := checkCertificate(view, pki.Peer{Name: "w", Expires: test.shown}, open, test.now); model.KindOf(err) != want {

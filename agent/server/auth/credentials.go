@@ -85,7 +85,7 @@ func checkCertificate(view *state.State, peer pki.Peer, allowed Kinds, now model
 		return model.Errorf(model.Unauthenticated,
 			"this certificate of %s expired at %s and was replaced, so this is an old copy of its data directory; use the latest, or join again after `xce cluster remove %[1]s`",
 			peer.Name, expired)
-	case now.Sub(peer.Expires) > pki.Grace:
+	case now.Sub(peer.Expires) > pki.RenewalGrace:
 		return model.Errorf(model.Unauthenticated,
 			"the certificate of %s expired at %s, which is too long ago to renew; join again after `xce cluster remove %[1]s`", peer.Name, expired)
 	case allowed&ExpiredMembers != 0:

@@ -36,8 +36,8 @@ func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release fun
 	}
 }
 
-// Review runs every check against a view, and cuts the watches that fail.
-func (r *Revoker) Review(view *state.State) {
+// Recheck runs every check against a view, and cuts the watches that fail.
+func (r *Revoker) Recheck(view *state.State) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for w := range r.watches {

@@ -29,9 +29,9 @@ func New(server *rpc.Server) *Manager {
 	return &Manager{Server: server, membersLock: make(chan struct{}, 1)}
 }
 
-// Guard watches a controller's state until ctx ends. It disconnects removed nodes and revoked credentials. On the
+// WatchState watches a controller's state until ctx ends. It disconnects removed nodes and revoked credentials. On the
 // leader it also writes the audit trail to the agent's log, and distributes each new gossip key.
-func (s *Manager) Guard(ctx context.Context) {
+func (s *Manager) WatchState(ctx context.Context) {
 	rekey := make(chan struct{}, 1)
 	var distributing sync.WaitGroup
 	distributing.Go(func() { s.distributeGossipKeys(ctx, rekey) })
@@ -40,7 +40,7 @@ func (s *Manager) Guard(ctx context.Context) {
 	for last := s.Node.FSM().View().Header; ; {
 		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
 		if view.Removals != last.Removals || view.Revocations != last.Revocations {
-			s.Revoker.Review(view)
+			s.Revoker.Recheck(view)
 		}
 		if view.Removals != last.Removals {
 			wait.Notify(rekey)

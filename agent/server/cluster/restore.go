@@ -21,10 +21,10 @@ func UploadBackup(ctx context.Context, c *rpc.Call, request api.UploadRequest) (
 	if err != nil {
 		return api.None{}, err
 	}
-	if refused := view.CanAdopt(); refused != nil {
+	if refused := view.CheckRestorable(); refused != nil {
 		return api.None{}, refused
 	}
-	_, err = c.Propose(ctx, &state.Stage{Upload: request.ID, Offset: request.Offset, Data: request.Data})
+	_, err = c.Propose(ctx, &state.UploadChunk{Upload: request.ID, Offset: request.Offset, Data: request.Data})
 	return api.None{}, err
 }
 
@@ -38,15 +38,15 @@ func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.Re
 		return api.RestoreReply{}, err
 	}
 	// If nothing is staged this may be a retry, which the state answers with the earlier result.
-	command := &state.Adopt{Upload: request.ID}
-	if content, size := view.Staged(request.ID); size > 0 {
+	command := &state.RestoreBackup{Upload: request.ID}
+	if content, size := view.Uploaded(request.ID); size > 0 {
 		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {
 			return api.RestoreReply{}, validate.Errorf("the upload %v", err)
 		}
 		if err := view.TryRestore(command); model.KindOf(err) != "" {
 			return api.RestoreReply{}, err
 		} else if err != nil {
-			return api.RestoreReply{}, validate.Errorf("the backup does not add up (%s); restore an earlier one", health.FirstFault(err))
+			return api.RestoreReply{}, validate.Errorf("the backup does not add up (%s); restore an earlier one", health.FirstMismatch(err))
 		}
 	}
 	result, err := c.Change(ctx, command)

@@ -97,7 +97,7 @@ func ListTokens(c *rpc.Call, view *state.State, request api.TokenListRequest) ([
 	}
 	list, now := []api.TokenInfo{}, c.Leadership.Now()
 	for token := range view.Tokens() {
-		if token.Expires > now && token.Concerns(&c.Caller) && (request.User == "" || request.User == token.User) {
+		if token.Expires > now && token.ManageableBy(&c.Caller) && (request.User == "" || request.User == token.User) {
 			list = append(list, api.TokenInfo{
 				ID: token.ID, Role: token.Role, User: token.User, CreatedBy: token.By, Created: token.Created.Wall(), Expires: token.Expires.Wall(),
 			})

@@ -147,7 +147,7 @@ func Respond(to wire.Message, reply any, err error) wire.Answer {
 // Reject returns an error for a request that has certainly changed nothing, and says so in a header.
 func Reject(message wire.Message, err error) wire.Answer {
 	answer := Respond(message, nil, err)
-	answer.Header.Set(wire.HeaderUntouched, "1")
+	answer.Header.Set(wire.HeaderNoEffect, "1")
 	return answer
 }
 
@@ -172,7 +172,7 @@ type Handler func(*http.Request) wire.Answer
 
 func (f Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := f(r)
-	for _, name := range []string{"Content-Type", "Allow", "WWW-Authenticate", wire.HeaderUntouched, wire.HeaderLeader, wire.HeaderRetryAfter} {
+	for _, name := range []string{"Content-Type", "Allow", "WWW-Authenticate", wire.HeaderNoEffect, wire.HeaderLeader, wire.HeaderRetryAfter} {
 		if value := answer.Header.Get(name); value != "" {
 			w.Header().Set(name, value)
 		}

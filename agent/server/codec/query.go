@@ -43,7 +43,7 @@ func DecodeQuery(query string, into any) error {
 		}
 		switch target, texts := request.FieldByIndex(field.Index), values[name]; {
 		case target.Kind() == reflect.Slice:
-			for _, item := range model.Split(strings.Join(texts, ","), ',') {
+			for _, item := range model.SplitIDs(strings.Join(texts, ","), ',') {
 				target.Set(reflect.Append(target, reflect.ValueOf(item).Convert(target.Type().Elem())))
 			}
 		case len(texts) > 1:

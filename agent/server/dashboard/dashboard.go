@@ -59,7 +59,7 @@ func (s *Backend) authenticate(in *http.Request, r *rpc.Request, session string)
 		case invited == nil:
 			return model.Errorf(model.Unauthenticated,
 				"you are not signed in; open the link from `xce ui`, or send Authorization: Bearer with a token from `xce token create --role client`")
-		case r.Route.Open&auth.Browsers == 0:
+		case r.Route.Allowed&auth.Browsers == 0:
 			return auth.Forbidden("a dashboard's session does not open %.80q; use the command line, or a client's token", r.Path)
 		default:
 			r.Forwarded, bearer = invited.Identity, invited.Token

@@ -73,7 +73,7 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 		default:
 			f.Cache.found(addr)
 			if mayHaveActed {
-				answer.Header.Del(wire.HeaderUntouched)
+				answer.Header.Del(wire.HeaderNoEffect)
 			}
 			return answer
 		}

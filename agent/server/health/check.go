@@ -145,7 +145,7 @@ func (s *Checker) poll(ctx context.Context, poll *nodePoll) {
 func (s *Checker) fetchReport(ctx context.Context, member *model.Node) (internode.HostCheckReply, error) {
 	request := internode.HostCheckRequest{Controller: member.Role == model.RoleController && member.Format >= model.Format2}
 	if member.ID == s.Identity.ID {
-		return s.Vitals(ctx, request)
+		return s.HostReport(ctx, request)
 	}
 	link := wire.NewLink(member.Addr, s.Identity.ClientTLS(pki.Want{Name: member.Name, ID: member.ID}))
 	defer link.Close()
@@ -174,7 +174,7 @@ func (s *Checker) CompareReplicas(ctx context.Context, start *state.State, voter
 
 func (s *Checker) compareReplica(ctx context.Context, start *state.State, member *model.Node) []api.Finding {
 	if member.ID == s.Identity.ID {
-		return replicaFindings(member.Name, s.Identity.Name, internode.StateDigest{Miscount: FirstFault(start.Check())}, true)
+		return replicaFindings(member.Name, s.Identity.Name, internode.StateDigest{Miscount: FirstMismatch(start.Check())}, true)
 	}
 	ask := func() (internode.StateDigest, error) {
 		return rpc.CallMember(ctx, s.Server, member, internode.HostDigest, internode.DigestRequest{AtLeast: start.Index})

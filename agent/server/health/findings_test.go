@@ -53,8 +53,8 @@ func TestCheckJudgesHostReports(t *testing.T) {
 	view.Apply(2, 1, []state.Command{&state.Report{Worker: "w1", Sequence: 2, Tasks: []model.Status{task(1, model.Running)}}})
 	healthy := internode.HostCheckReply{Clock: now, FreeBytes: 1 << 30, Tasks: []model.Status{task(1, model.Running), task(2, model.Ended)}}
 	for _, c := range []struct {
-		edit     func(*internode.HostCheckReply)
-		want     string
+		edit      func(*internode.HostCheckReply)
+		want      string
 		transient bool // it is a finding only if it is seen at every poll
 	}{
 		{func(v *internode.HostCheckReply) { v.Clock = now.Add(time.Hour) }, "clock w1: its clock is 1h ahead", false},

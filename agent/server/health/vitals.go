@@ -29,9 +29,9 @@ const (
 	diskTimeout = 5 * time.Second
 )
 
-// Vitals returns this node's host report, for xce cluster check. The tasks come from the supervisor's spool, so they
+// HostReport returns this node's host report, for xce cluster check. The tasks come from the supervisor's spool, so they
 // are independent of what the agent has told the leader.
-func (s *Checker) Vitals(_ context.Context, request internode.HostCheckRequest) (report internode.HostCheckReply, err error) {
+func (s *Checker) HostReport(_ context.Context, request internode.HostCheckRequest) (report internode.HostCheckReply, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { report.FreeBytes, report.DiskFault = s.checkDisk() })
 	report.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
@@ -99,7 +99,7 @@ func (s *Checker) DigestReplica(ctx context.Context, request internode.DigestReq
 		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
 		if view.Index >= request.AtLeast {
 			digest, err := digestOf(view)
-			return internode.StateDigest{Index: view.Index, Digest: digest, Miscount: FirstFault(view.Check())}, err
+			return internode.StateDigest{Index: view.Index, Digest: digest, Miscount: FirstMismatch(view.Check())}, err
 		}
 		select {
 		case <-changed:
@@ -122,8 +122,8 @@ func digestOf(view *state.State) ([]byte, error) {
 	return hash.Sum(nil), nil
 }
 
-// FirstFault returns the first line of an error from state.Check, shortened, or "" for nil.
-func FirstFault(err error) string {
+// FirstMismatch returns the first line of an error from state.Check, shortened, or "" for nil.
+func FirstMismatch(err error) string {
 	const shown = 300
 	if err == nil {
 		return ""

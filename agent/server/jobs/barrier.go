@@ -39,7 +39,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 		return reply, err
 	}
 	run, step := view.Run(request.Run.Ref), view.Step(request.Run.Ref, request.Step)
-	if run == nil || run.ID != request.Run || step == nil || step.Live == 0 {
+	if run == nil || run.ID != request.Run || step == nil || step.LiveTasks == 0 {
 		return reply, model.Errorf(model.NotFound, "that step is not running")
 	}
 	shares := run.Allocation.Shares
@@ -61,7 +61,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	defer release()
 	rankEnded := func(view *state.State) bool {
 		now := view.Step(step.Ref, step.Number)
-		return now == nil || int(now.Live) < len(now.Shares)
+		return now == nil || int(now.LiveTasks) < len(now.Shares)
 	}
 	hostRequest := internode.HostBarrierRequest{BarrierRequest: request, Host: shareIndex, Ranks: int32(to - from), Size: int32(len(step.Shares))}
 	gatherer := shares[step.Shares[0]].Host
@@ -86,7 +86,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	}
 	for rank, share := range step.Shares {
 		if view.Task(shares[share].Host, model.TaskID{Run: run.ID, Step: step.Number, Rank: uint32(rank)}) == nil {
-			return internode.BarrierReply{Failure: pmi.Absent(rank)}, nil
+			return internode.BarrierReply{Failure: pmi.RankEndedEarly(rank)}, nil
 		}
 	}
 	return reply, nil

@@ -73,7 +73,7 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	}
 	share := step.Shares[request.Rank] // step 0 has a task on every host, or on the first alone
 	host := run.Allocation.Shares[share].Host
-	place := e.Job.Place(e.Elem)
+	place := e.Job.PathValues(e.Elem)
 	place.Rank, place.Host, place.HostRank = request.Rank, host, uint32(share)
 	path, errorPath := launch.PathsAt(place)
 	if request.Stderr {

@@ -122,7 +122,7 @@ func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
 
 // mustWait reports whether other steps hold the slots or GPUs that a layout needs.
 func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
-	if step.Layout == nil || run == nil || run.Busy == nil || run.Disposition != model.Undecided {
+	if step.Layout == nil || run == nil || run.StepSlots == nil || run.Disposition != model.Undecided {
 		return false
 	}
 	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), view.BusySlots(run), view.TakenGPUs(run, step.Layout))

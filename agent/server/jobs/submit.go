@@ -81,7 +81,7 @@ func submitReply(c *rpc.Call, r *api.SubmitRequest, result state.Result) api.Sub
 
 // checkSubmit checks a submit against a view, and changes nothing.
 func checkSubmit(view *state.State, c *rpc.Call, command *state.Submit, r *api.SubmitRequest) (reply api.SubmitReply, err error) {
-	if err := view.Gate(view.Fit(command)); err != nil {
+	if err := view.CheckFormat(view.Downgrade(command)); err != nil {
 		return reply, err
 	}
 	request, refused := command.Validate(view, &c.Caller)

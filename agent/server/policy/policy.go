@@ -61,7 +61,7 @@ func revisePolicy(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (
 	}
 	reply := api.ConfigReply{Changes: append([]string{}, policyfile.Diff(view.Policy, next)...), Warnings: policyWarnings(view, next)}
 	command := &state.SetPolicy{Policy: next, Base: view.PolicyVersion, Changes: reply.Changes}
-	return command, reply, view.Gate(command)
+	return command, reply, view.CheckFormat(command)
 }
 
 // policyWarnings says where a valid policy does not fit the cluster as it is.

@@ -26,7 +26,7 @@ func ListShares(c *rpc.Call, view *state.State, _ api.None) ([]api.FairShare, er
 	for account := range view.Accounts() {
 		shares = append(shares, api.FairShare{
 			Project: account.Project, User: account.User, Weight: view.Policy.Shares.Weight(account.Project, account.User),
-			Holding: float64(view.Holding(account)) / state.FullShare, Average: float64(view.History(account).Average) / state.FullShare,
+			Holding: float64(view.CurrentShare(account)) / state.FullShare, Average: float64(view.History(account).Average) / state.FullShare,
 		})
 	}
 	return shares, nil

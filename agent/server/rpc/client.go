@@ -39,7 +39,7 @@ func CallLeader[Body, Reply any](ctx context.Context, s *Server, endpoint api.En
 func (s *Server) ToLeader(ctx context.Context, r Request) wire.Answer {
 	r.Peer = s.Identity.Peer
 	if leadership := s.Leadership(); leadership != nil {
-		return s.Lead(ctx, leadership, r)
+		return s.HandleAsLeader(ctx, leadership, r)
 	}
 	if r.Token != nil {
 		r.Header.Set("Authorization", "Bearer "+r.Token.Text())

@@ -16,8 +16,8 @@ import (
 	"xce/node/leader"
 )
 
-// Lead answers a request as the leader.
-func (s *Server) Lead(ctx context.Context, leadership *node.Leadership, r Request) wire.Answer {
+// HandleAsLeader answers a request as the leader.
+func (s *Server) HandleAsLeader(ctx context.Context, leadership *node.Leadership, r Request) wire.Answer {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(leadership.Context(), cancel)()
@@ -27,7 +27,7 @@ func (s *Server) Lead(ctx context.Context, leadership *node.Leadership, r Reques
 		return codec.Reject(r.Message, err)
 	}
 	var err error
-	if c.Principal, err = s.Auth.Identify(leadership.View(), leadership.Now(), r.Credentials, r.Route.Path, r.Route.Open); err != nil {
+	if c.Principal, err = s.Auth.Identify(leadership.View(), leadership.Now(), r.Credentials, r.Route.Path, r.Route.Allowed); err != nil {
 		return codec.Reject(r.Message, err)
 	}
 	c.Reauthorize = r.Check

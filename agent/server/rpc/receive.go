@@ -39,9 +39,9 @@ func (s *Server) Receive(in *http.Request, by Ingress) wire.Answer {
 	switch err := cmp.Or(by.Authenticate(in, &r), malformed); {
 	case err != nil:
 		return codec.Reject(message, err)
-	case !known || !by.NodeRoutes && route.Open&(auth.Anyone|auth.AgentOwners) == 0:
+	case !known || !by.NodeRoutes && route.Allowed&(auth.Anyone|auth.AgentOwners) == 0:
 		return codec.Reject(message, unknownRoute(message.Path))
-	case route.Open == auth.Controllers && r.Peer.Role != model.RoleController:
+	case route.Allowed == auth.Controllers && r.Peer.Role != model.RoleController:
 		return codec.Reject(message, auth.Forbidden("only a controller may call %s", message.Path))
 	}
 	body, release, err := s.bodies.Read(in, s.senderOf(r))
@@ -51,12 +51,12 @@ func (s *Server) Receive(in *http.Request, by Ingress) wire.Answer {
 	}
 
 	switch leadership := s.Leadership(); {
-	case route.Open == auth.Controllers:
+	case route.Allowed == auth.Controllers:
 		return s.handleLocally(in.Context(), route, r.Message)
 	case r.Peer.Name == "":
 		return s.ToLeader(in.Context(), r)
 	case leadership != nil:
-		return s.Lead(in.Context(), leadership, r)
+		return s.HandleAsLeader(in.Context(), leadership, r)
 	}
 	return s.misdirected(message)
 }

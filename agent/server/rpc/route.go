@@ -14,10 +14,10 @@ import (
 
 // Route is a path, with its handler and who may call it.
 type Route struct {
-	Path   string
-	Effect api.Effect
-	Open   auth.Kinds // who may call it
-	Handle func(ctx context.Context, c *Call, message wire.Message) (reply any, err error)
+	Path    string
+	Effect  api.Effect
+	Allowed auth.Kinds // who may call it
+	Handle  func(ctx context.Context, c *Call, message wire.Message) (reply any, err error)
 
 	Request, Reply reflect.Type
 
@@ -52,7 +52,7 @@ type Handler[Request, Reply any] = func(ctx context.Context, c *Call, request Re
 
 // NewRoute serves an endpoint with a handler, for some kinds of caller.
 func NewRoute[Request, Reply any](endpoint api.Endpoint[Request, Reply], allowed auth.Kinds, handle Handler[Request, Reply], options ...Option) Route {
-	r := Route{Path: endpoint.Path, Effect: endpoint.Effect, Open: allowed, Request: reflect.TypeFor[Request](), Reply: reflect.TypeFor[Reply](), options: options}
+	r := Route{Path: endpoint.Path, Effect: endpoint.Effect, Allowed: allowed, Request: reflect.TypeFor[Request](), Reply: reflect.TypeFor[Reply](), options: options}
 	r.Handle = func(ctx context.Context, c *Call, message wire.Message) (_ any, err error) {
 		var request Request
 		if codec.IsQuery(message) && r.TakesGet() {

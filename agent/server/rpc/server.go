@@ -1,7 +1,7 @@
 // Package rpc takes a request from the listener that authenticated it to its handler at the leader:
 //
 //   - Receive finds the route and reads the body, and ToLeader forwards the request.
-//   - Lead identifies the caller, applies their rate limit, and then decodes and handles the request.
+//   - HandleAsLeader identifies the caller, applies their rate limit, and then decodes and handles the request.
 //   - The handler reads and changes the state through its Call.
 package rpc
 
@@ -49,7 +49,7 @@ type Server struct {
 
 	bodies  ratelimit.Bodies
 	calls   ratelimit.Calls
-	changes sync.RWMutex // read-locked by each proposal, and write-locked by Seal
+	changes sync.RWMutex // read-locked by each proposal, and write-locked by FreezeChanges
 }
 
 // New returns a server that has no routes yet.
@@ -71,9 +71,9 @@ func (s *Server) Leadership() *node.Leadership {
 	return s.Node.Leadership()
 }
 
-// Seal waits until this node leads, and then refuses every change until unseal is called. So the view that it returns
+// FreezeChanges waits until this node leads, and then refuses every change until unseal is called. So the view that it returns
 // stays current.
-func (s *Server) Seal(ctx context.Context) (view *state.State, unseal func(), err error) {
+func (s *Server) FreezeChanges(ctx context.Context) (view *state.State, unseal func(), err error) {
 	leadership, err := s.Node.AwaitLeadership(ctx)
 	if err != nil {
 		return nil, nil, err

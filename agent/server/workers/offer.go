@@ -66,7 +66,7 @@ func checkOffer(offer *model.Offer) error {
 // checkTopology checks little more than that the counts are possible, since virtual machines report odd ones.
 func checkTopology(t model.Topology) error {
 	counts := []int32{t.Sockets, t.Nodes, t.Cores, t.Threads, t.ThreadsPerCore}
-	if slices.Min(counts) < 0 || slices.Max(counts) > maxThreads || max(t.Cores, t.ThreadsPerCore) > t.Threads || t.Confines && t.Threads == 0 {
+	if slices.Min(counts) < 0 || slices.Max(counts) > maxThreads || max(t.Cores, t.ThreadsPerCore) > t.Threads || t.BindsByDefault && t.Threads == 0 {
 		return validate.Errorf("no host has %d sockets, %d NUMA nodes, %d cores and %d threads, with up to %d in a core", t.Sockets, t.Nodes, t.Cores, t.Threads, t.ThreadsPerCore)
 	}
 	return nil

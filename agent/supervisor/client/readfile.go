@@ -20,7 +20,7 @@ import (
 // readTimeout is shorter than a controller waits for a host, so that the user learns the cause.
 const readTimeout = 2 * time.Second
 
-var readers = sync.OnceValue(func() *spawn.Pool { return spawn.NewPool(nil, spawn.LeastStalled) })
+var readers = sync.OnceValue(func() *spawn.Pool { return spawn.NewPool(nil, spawn.MinStallLimit) })
 
 // ReadFile returns up to api.MaxChunk of a regular file, read with a user's rights.
 func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error) {

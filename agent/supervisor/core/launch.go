@@ -57,7 +57,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 	if t.state == recording {
 		wait = c.awaitRecord(t)
 	}
-	if t.control.Limit > 0 && (t.control.StopCounts || t.stuckOn != "" && !suspended) {
+	if t.control.Limit > 0 && (t.control.ClockRunsWhileStopped || t.stuckOn != "" && !suspended) {
 		wait = min(wait, max(t.control.Limit-t.launchTime(), 0))
 	}
 	return wait

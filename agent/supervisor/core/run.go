@@ -75,7 +75,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 		return min(wait, c.awaitDeath(t))
 	case t.terminatedAt != 0:
 		wait = min(wait, t.terminatedAt+want.Grace-c.now)
-	case t.frozen && want.StopCounts && want.Limit > 0:
+	case t.frozen && want.ClockRunsWhileStopped && want.Limit > 0:
 		return min(wait, want.Limit-t.elapsed)
 	case t.frozen:
 		return wait // signals are delivered once it is resumed
@@ -107,7 +107,7 @@ func (c *Core) terminate(t *task, cause model.KillCause) {
 	}
 	if t.childrenAwaitTerm = t.slurm; t.childrenAwaitTerm {
 		c.emit(Signal{t.id, sigCont})
-		c.emit(Signal{t.id, sigTerm | model.Alone})
+		c.emit(Signal{t.id, sigTerm | model.FirstProcessOnly})
 	} else {
 		c.emit(Terminate{t.id})
 	}

@@ -43,7 +43,7 @@ func (c *Core) deliverSignals(t *task) time.Duration {
 		if !c.readyForSignal(t, signals[t.signalled]) {
 			return handlerPoll
 		}
-		if number := signals[t.signalled] &^ model.Alone; number == sigTerm || number == sigKill {
+		if number := signals[t.signalled] &^ model.FirstProcessOnly; number == sigTerm || number == sigKill {
 			c.writeKillNotice(t, model.ByCancel)
 		}
 		c.emit(Signal{t.id, signals[t.signalled]})
@@ -69,7 +69,7 @@ func (c *Core) sendWarning(t *task) time.Duration {
 
 // readyForSignal reports whether a task has had its chance to set a handler.
 func (c *Core) readyForSignal(t *task, signal int32) bool {
-	number, age := signal&^model.Alone, t.elapsed-t.startedAt
+	number, age := signal&^model.FirstProcessOnly, t.elapsed-t.startedAt
 	if age >= HandlerTimeout || number == sigKill || number == sigStop || number > 0 && t.caught>>(number-1)&1 != 0 {
 		return true
 	}
@@ -84,4 +84,4 @@ func (e HandlersRead) apply(c *Core) {
 	c.update(e.ID, func(t *task) { t.caught = e.Caught })
 }
 
-func isKill(signal int32) bool { return signal&^model.Alone == sigKill }
+func isKill(signal int32) bool { return signal&^model.FirstProcessOnly == sigKill }

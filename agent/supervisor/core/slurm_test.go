@@ -14,7 +14,7 @@ func TestSlurmsTaskGetsSIGTERMBeforeItsChildren(t *testing.T) {
 	if s.pass(time.Second); s.has(Terminate{id}) || s.Statuses()[0] != (model.Status{ID: id, Phase: model.Running, Outcome: model.TimedOut}) {
 		t.Fatalf("at its limit it shows as %+v, after %+v", s.Statuses(), s.effects)
 	}
-	s.expect(WriteKillNotice{id, model.ByTimeLimit}, Signal{id, sigCont}, Signal{id, sigTerm | model.Alone})
+	s.expect(WriteKillNotice{id, model.ByTimeLimit}, Signal{id, sigCont}, Signal{id, sigTerm | model.FirstProcessOnly})
 	s.do(Exited{ID: id}, ProcessesRemain{id})
 	s.expect(Terminate{id})
 	s.pass(10 * time.Millisecond)

@@ -12,7 +12,7 @@ func TestAnOwnersStopCountsTowardTheLimit(t *testing.T) {
 	s := newScript(t, Recovered{})
 	running := model.Control{Limit: 3 * time.Second}
 	byAdmin := model.Control{Limit: running.Limit, Suspend: true}
-	byOwner := model.Control{Limit: running.Limit, Suspend: true, StopCounts: true}
+	byOwner := model.Control{Limit: running.Limit, Suspend: true, ClockRunsWhileStopped: true}
 	owners, admins := s.run(protocol.Process{ID: idOf(1), Control: running}), s.run(protocol.Process{ID: idOf(2), Control: running})
 	unstarted, late := idOf(3), idOf(4)
 	s.do(steer(owners, byOwner), steer(admins, byAdmin), start(protocol.Process{ID: unstarted, Control: byOwner}), start(protocol.Process{ID: late, Control: byOwner}))

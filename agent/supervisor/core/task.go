@@ -65,10 +65,10 @@ type task struct {
 
 // countTime brings the time that counts toward the limit up to now.
 func (t *task) countTime(now time.Duration) {
-	if t.control.StopCounts || !t.frozen && (t.state == running || !t.control.Suspend) {
+	if t.control.ClockRunsWhileStopped || !t.frozen && (t.state == running || !t.control.Suspend) {
 		t.elapsed += now - t.since
 	}
-	if t.control.StopCounts && t.state < running {
+	if t.control.ClockRunsWhileStopped && t.state < running {
 		t.stoppedFor += now - t.since
 	}
 	t.since = now

@@ -31,7 +31,7 @@ type cpus struct {
 // cpuAssignment is one run's hardware threads. It lasts while the run has a task or a model.Holding on this host.
 type cpuAssignment struct {
 	want     topology.Want
-	confine  model.Confinement
+	confine  model.CPUBindMode
 	threads  topology.Set // empty unless the run is confined, or has bound a task
 	confined bool         // the run may use only threads
 	since    int          // cpus.sequence when it last began to run; of two runs on one thread, the later one moves
@@ -40,7 +40,7 @@ type cpuAssignment struct {
 }
 
 func (h *Host) shouldConfine(a *cpuAssignment) bool {
-	return a.confine == model.ConfineToCores || a.confine == model.ConfineByDefault && h.confineByDefault
+	return a.confine == model.BindToCores || a.confine == model.BindByDefault && h.confineByDefault
 }
 
 func (h *Host) isSuspended(a *cpuAssignment) bool {

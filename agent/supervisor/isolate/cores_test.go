@@ -45,7 +45,7 @@ func newTestHost(t *testing.T, threads int) testHost {
 	}
 	h := &Host{runs: map[model.RunID]*run{}, processTrees: &processTrees{}}
 	h.useMachine(topology.Read(root))
-	h.Offer(&protocol.Settings{Slots: int64(threads)})
+	h.SetOffer(&protocol.Settings{Slots: int64(threads)})
 	return testHost{h, t}
 }
 
@@ -87,7 +87,7 @@ func (h testHost) wantOn(task *Task, want string) {
 func TestRunsHaveTheirOwnThreads(t *testing.T) {
 	h := newTestHost(t, 8)
 	near, free := process(2, 0, 2), process(3, 0, 1)
-	near.NearCPUs, free.Confine = "6-7,4-99", model.ConfineNone
+	near.NearCPUs, free.Confine = "6-7,4-99", model.BindNone
 	h.wantStart(process(1, 0, 1), "0")
 	h.wantStart(process(1, 1, 1), "0")
 	h.wantStart(near, "4-5")
@@ -121,7 +121,7 @@ func TestSuspensionDuringALaunch(t *testing.T) {
 
 func TestAHoldingKeepsThreads(t *testing.T) {
 	h := newTestHost(t, 8)
-	h.Hold([]model.Holding{{Run: model.RunID{Serial: 1}}})
+	h.SetHoldings([]model.Holding{{Run: model.RunID{Serial: 1}}})
 	h.wantStart(process(1, 1, 4), "0-3").Abandon(false)
 	other := h.wantStart(process(2, 0, 4), "4-7")
 	h.wantStart(process(1, 2, 4), "0-3").Abandon(false)
@@ -129,7 +129,7 @@ func TestAHoldingKeepsThreads(t *testing.T) {
 	h.wantStart(process(3, 0, 4), "0-3") // only a preemptor can be placed now
 	other.Abandon(false)
 	h.wantStart(process(1, 3, 4), "4-7").Abandon(false)
-	if h.Hold(nil); len(h.cpuAssignments) != 1 {
+	if h.SetHoldings(nil); len(h.cpuAssignments) != 1 {
 		t.Errorf("%d runs have threads, want 1", len(h.cpuAssignments))
 	}
 }
@@ -137,16 +137,16 @@ func TestAHoldingKeepsThreads(t *testing.T) {
 func TestAChangeOfSlotsRebalances(t *testing.T) {
 	h := newTestHost(t, 8)
 	first := h.wantStart(process(1, 0, 4), "0-3")
-	h.Offer(&protocol.Settings{Slots: 12})
+	h.SetOffer(&protocol.Settings{Slots: 12})
 	h.wantOn(first, "0-7")
 	second, third := h.wantStart(process(2, 0, 4), ""), h.wantStart(process(3, 0, 4), "")
-	h.Offer(&protocol.Settings{Slots: 8})
+	h.SetOffer(&protocol.Settings{Slots: 8})
 	h.wantOn(first, "0-3")
 	h.wantOn(second, "4-7")
 	h.wantOn(third, "0-7")
 	first.Abandon(false)
 	h.wantOn(third, "0-3")
-	h.Offer(&protocol.Settings{Slots: 8, Confine: model.ConfineNone})
+	h.SetOffer(&protocol.Settings{Slots: 8, Confine: model.BindNone})
 	h.wantOn(third, "0-7")
 }
 
@@ -175,7 +175,7 @@ func TestStepsGetSeparateThreads(t *testing.T) {
 
 func TestBindingOnASharedHost(t *testing.T) {
 	h := newTestHost(t, 8)
-	h.Offer(&protocol.Settings{Slots: 16})
+	h.SetOffer(&protocol.Settings{Slots: 16})
 	h.wantStart(rankOf(1, 0, 0, 4, "auto"), "")
 	h.wantStart(rankOf(2, 0, 0, 4, "threads"), "0")
 	h.wantStart(rankOf(3, 0, 0, 4, "threads"), "4")
@@ -237,7 +237,7 @@ func TestRunningRunsNeverShareAThread(t *testing.T) {
 				taken = taken.Union(threads)
 			}
 		}
-		if h.Hold(holdings); len(h.cpuAssignments) != len(jobs) || len(h.suspended) > len(jobs) {
+		if h.SetHoldings(holdings); len(h.cpuAssignments) != len(jobs) || len(h.suspended) > len(jobs) {
 			t.Fatalf("turn %d: %d grants and %d suspended tasks for %d runs", turn, len(h.cpuAssignments), len(h.suspended), len(jobs))
 		}
 	}

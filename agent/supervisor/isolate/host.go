@@ -127,20 +127,20 @@ func (h *Host) setUpMemory(hier *hierarchy) error {
 	return err
 }
 
-// Offer records how many slots and how much memory the agent offers to jobs.
-func (h *Host) Offer(settings *protocol.Settings) {
+// SetOffer records how many slots and how much memory the agent offers to jobs.
+func (h *Host) SetOffer(settings *protocol.Settings) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
 	h.replan()
 	h.threadPerSlot = settings.Slots <= int64(h.Topology.Threads)
-	h.confineByDefault = h.threadPerSlot && settings.Confine != model.ConfineNone
+	h.confineByDefault = h.threadPerSlot && settings.Confine != model.BindNone
 	h.refreshMachine()
 	h.rebalance()
 }
 
-// Hold keeps memory and threads reserved for runs that may have no task here at present. It replaces the previous list.
-func (h *Host) Hold(holdings []model.Holding) {
+// SetHoldings keeps memory and threads reserved for runs that may have no task here at present. It replaces the previous list.
+func (h *Host) SetHoldings(holdings []model.Holding) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.holdings, h.reserved = map[model.RunID]int64{}, 0

@@ -9,9 +9,9 @@ import (
 // Members returns the task's processes.
 func (t *Task) Members() []int { return t.tracker.members() }
 
-// SignalBut is Signal for a task whose command is not its first process, as in a container. It signals the command's
+// SignalExcept is Signal for a task whose command is not its first process, as in a container. It signals the command's
 // process group, and every other process except those in spared.
-func (t *Task) SignalBut(sig unix.Signal, command int, spared []int) {
+func (t *Task) SignalExcept(sig unix.Signal, command int, spared []int) {
 	inGroup := false
 	others := slices.DeleteFunc(t.tracker.members(), func(pid int) bool {
 		group, err := unix.Getpgid(pid)

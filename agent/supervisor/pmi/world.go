@@ -229,8 +229,8 @@ func (w *World) Release(puts []byte) {
 // TooManyKeys is the Reason of a Failure when a world has no space left for keys.
 const TooManyKeys = "its ranks have put more keys than PMI has room for"
 
-// Absent returns the Reason of a Failure when a rank has ended while others wait for it.
-func Absent(rank int) string {
+// RankEndedEarly returns the Reason of a Failure when a rank has ended while others wait for it.
+func RankEndedEarly(rank int) string {
 	return fmt.Sprintf("rank %d ended without reaching a point at which the other ranks of its MPI world wait for it, such as MPI_Init", rank)
 }
 
@@ -257,7 +257,7 @@ func (w *World) checkDeadlock() {
 		waiting, working = waiting || c.awaiting == attribute, working || c.awaiting == nothing && !c.ended
 	}
 	if w.entered > 0 || waiting && !working {
-		w.Fail(1, Absent(w.ended))
+		w.Fail(1, RankEndedEarly(w.ended))
 	}
 }
 

@@ -40,7 +40,7 @@ type Update struct {
 type Settings struct {
 	ScratchDir       string            // where TMPDIRs are made
 	Slots, Mem       int64             // what the agent offers
-	Confine          model.Confinement // the host's default
+	Confine          model.CPUBindMode // the host's default
 	ContainerRuntime string            // its path, or empty
 }
 
@@ -103,7 +103,7 @@ type Process struct {
 	TmpDir bool `cbor:",omitempty" format:"2"`
 
 	// The same for all the tasks of ID.Run on this host:
-	Confine  model.Confinement `cbor:",omitempty" format:"2"`
+	Confine  model.CPUBindMode `cbor:",omitempty" format:"2"`
 	NearCPUs string            `cbor:",omitempty" format:"2"` // the CPUs nearest to its GPUs, as in "0-7,16"
 	Deny     []DeviceRange     `cbor:",omitempty" format:"2"` // the devices that it must not open
 

@@ -149,7 +149,7 @@ func createPrivateDir(dir string, user protocol.User) (string, error) {
 	return dir, nil
 }
 
-// ReleaseTmpDir undoes TmpDir. It removes the directory after the last task, unless Hold has listed the run.
+// ReleaseTmpDir undoes TmpDir. It removes the directory after the last task, unless SetHoldings has listed the run.
 func (m *Manager) ReleaseTmpDir(run model.RunID) {
 	m.mu.Lock()
 	dir := m.tmpDirs[run]
@@ -171,8 +171,8 @@ func (m *Manager) dropIfUnused(run model.RunID) bool {
 	return true
 }
 
-// Hold lists the runs whose TMPDIR is kept while they have no task here. It replaces the previous list.
-func (m *Manager) Hold(holdings []model.Holding) {
+// SetHoldings lists the runs whose TMPDIR is kept while they have no task here. It replaces the previous list.
+func (m *Manager) SetHoldings(holdings []model.Holding) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.held = holdings
@@ -230,7 +230,7 @@ func (m *Manager) remove(d disk, path string) {
 		}
 	}
 	if d.do(try); errors.Is(err, unix.ENOTEMPTY) {
-		if err = m.spawners.Empty(context.Background(), protocol.User{UID: stat.Uid, GID: stat.Gid}, path); err == nil {
+		if err = m.spawners.EmptyDir(context.Background(), protocol.User{UID: stat.Uid, GID: stat.Gid}, path); err == nil {
 			d.do(try)
 		}
 	}
@@ -248,7 +248,7 @@ func (m *Manager) Remove(path string) {
 // them.
 func (m *Manager) Close() {
 	m.removeImages()
-	m.Hold(nil)
+	m.SetHoldings(nil)
 }
 
 // Busy reports whether a removal is under way.

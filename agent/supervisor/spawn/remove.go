@@ -11,8 +11,8 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// Empty removes everything from dir that user may remove. It follows no link, and enters no mount.
-func (p *Pool) Empty(ctx context.Context, user protocol.User, dir string) error {
+// EmptyDir removes everything from dir that user may remove. It follows no link, and enters no mount.
+func (p *Pool) EmptyDir(ctx context.Context, user protocol.User, dir string) error {
 	_, _, err := p.do(ctx, &request{User: &user, Empty: dir}, func(string) {})
 	return err
 }

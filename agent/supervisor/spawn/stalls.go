@@ -19,12 +19,12 @@ type stalls struct {
 
 // The range of a pool's limit on stalled spawners.
 const (
-	LeastStalled = 24
-	MostStalled  = 96
+	MinStallLimit = 24
+	MaxStallLimit = 96
 )
 
 func newStalls(most int) stalls {
-	most = min(max(most, LeastStalled), MostStalled)
+	most = min(max(most, MinStallLimit), MaxStallLimit)
 	return stalls{
 		all: map[*conn]access{}, ended: make(chan struct{}),
 		perPath: 2, perMount: max(most/16, 2), perOwner: max(most/3, 16), perSharedMount: most / 2, total: most,

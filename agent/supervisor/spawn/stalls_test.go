@@ -8,7 +8,7 @@ import (
 
 func TestStallsBlockOnlyRequestsThatWouldHangToo(t *testing.T) {
 	const ann, bob = 1, 2
-	s := newStalls(MostStalled)
+	s := newStalls(MaxStallLimit)
 	add := func(who owner, count int, verb verb, mount string) {
 		for range count {
 			s.all[&conn{owner: who}] = access{verb, fmt.Sprint(mount, "/", len(s.all)), mount}

@@ -46,7 +46,7 @@ func (c *Core) advanceCall() time.Duration {
 		if c.startsDue != 0 && c.now >= c.startsDue {
 			c.host.MarkDirty()
 		}
-		if !c.call.Hold || !c.host.HasNews() {
+		if !c.call.LongPoll || !c.host.HasNews() {
 			return cmp.Or(c.startsDue, never)
 		}
 		if c.hangUp(); c.replaceOutdatedSupervisor() {
@@ -83,7 +83,7 @@ func (c *Core) hangUp() {
 
 func (e Updated) apply(c *Core) {
 	c.host.Observe(e.Update)
-	if c.call != nil && c.call.Hold && c.startsDue == 0 && slices.ContainsFunc(e.Tasks, isRunning) {
+	if c.call != nil && c.call.LongPoll && c.startsDue == 0 && slices.ContainsFunc(e.Tasks, isRunning) {
 		c.startsDue = c.now + startDelay
 	}
 }

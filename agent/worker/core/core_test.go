@@ -84,7 +84,7 @@ func TestAStartDoesNotWaitOutAHeldCall(t *testing.T) {
 	s.answer(0, id)
 	s.do(update(id, model.Running))
 	await[HangUp](s, startDelay)
-	if next := await[Call](s, 0).Request; next.Hold || next.Tasks[0].Phase != model.Running {
+	if next := await[Call](s, 0).Request; next.LongPoll || next.Tasks[0].Phase != model.Running {
 		t.Errorf("the next call is %+v", next)
 	}
 }

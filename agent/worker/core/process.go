@@ -20,12 +20,12 @@ func (r *Reconciler) buildProcess(assignment *model.Assignment, step *model.Step
 	}
 	placement, launch := assignment.Placement, step.Launch
 	process.MemCap, process.Ulimits, process.TmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
-	process.Confine, process.Binding, process.Container = placement.Confine, launch.Binding, launch.Container
+	process.Confine, process.Binding, process.Container = placement.BindMode, launch.Binding, launch.Container
 	if process.NearCPUs = r.gpus.NearCPUs(runGPUs(placement)); fenced {
 		process.Deny = r.gpus.Deny(runGPUs(placement))
 	}
 	_, rank := hostAndLocalRank(assignment.ID, placement)
-	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: placement.Slots, Holds: placement.Holds}
+	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: placement.Slots, Holds: placement.ExclusiveSlots}
 	if here := slices.Index(placement.Hosts, r.config.Name); here >= 0 && here < len(placement.StepTasks) {
 		process.Place.Tasks = placement.StepTasks[here]
 	}
@@ -43,7 +43,7 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: placement.Share.Amounts.Get(model.Slots), Mem: placement.Share.Amounts.Get(model.Mem),
 	}
-	place := model.Place{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
+	place := model.PathValues{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
 	place.HostRank, _ = hostAndLocalRank(id, placement)
 	process.Output, process.Error = launch.PathsAt(place)
 	process.Input, process.EachInput = place.Path(process.Dir, launch.Input.String()), launch.EachInput
@@ -59,9 +59,9 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 
 // sharesFiles reports whether another rank or element writes to one of a task's
 // files, which then must not be emptied. As in Slurm, each element of an sbatch array empties them anyway.
-func sharesFiles(place model.Place, placement *model.Placement, launch *model.Launch) bool {
+func sharesFiles(place model.PathValues, placement *model.Placement, launch *model.Launch) bool {
 	output, errors := launch.PathsAt(place)
-	same := func(other model.Place) bool {
+	same := func(other model.PathValues) bool {
 		otherOutput, otherErrors := launch.PathsAt(other)
 		return output != "" && output == otherOutput || errors != "" && errors == otherErrors
 	}

@@ -46,7 +46,7 @@ func (r *Reconciler) Adopt(hello protocol.Hello) {
 	r.boot, r.dirty, r.settingsSent = hello.Boot, true, false
 	healthError := r.offer.HealthError
 	r.offer = r.config.Offer
-	r.offer.Hooked = r.config.Hooks.hasJobHooks()
+	r.offer.HasHooks = r.config.Hooks.hasJobHooks()
 	r.offer.Unenforced, r.offer.Format, r.offer.Fault, r.offer.HealthError = hello.Unenforced, hello.Format, oneLine(hello.Fault), healthError
 	r.offer.Containers = hello.Format >= model.Format2 && r.config.ContainerRuntime != ""
 	for _, name := range r.config.Measured {
@@ -55,7 +55,7 @@ func (r *Reconciler) Adopt(hello protocol.Hello) {
 		}
 	}
 	r.offer.Topology = hello.Topology
-	r.offer.Topology.Confines = r.config.Confine != model.ConfineNone && r.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
+	r.offer.Topology.BindsByDefault = r.config.Confine != model.BindNone && r.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
 	r.gpus.hostFences = hello.Fences
 	r.offerGPUs()
 	r.tasks = map[model.TaskID]*task{}
@@ -109,7 +109,7 @@ func (r *Reconciler) Call() *model.SyncRequest {
 	r.sequence++
 	call := &model.SyncRequest{
 		Worker: r.config.Name, Boot: r.boot, Incarnation: r.config.Incarnation, Sequence: r.sequence,
-		Offer: r.offer, Seen: r.seen, Hold: !r.HasNews(), Samples: r.samples,
+		Offer: r.offer, Seen: r.seen, LongPoll: !r.HasNews(), Samples: r.samples,
 	}
 	r.samples = nil
 	for _, id := range r.ids() {

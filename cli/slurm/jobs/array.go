@@ -47,7 +47,7 @@ func (j *job) path(file string) string {
 		return file
 	}
 	element, _ := model.ParseTarget(j.ID) // the cluster wrote it
-	return model.Place{Job: element.Job, Index: element.Indexes.Index(0), ElementID: model.JobID(j.ElementID), Name: j.Name}.Path(j.Dir, file)
+	return model.PathValues{Job: element.Job, Index: element.Indexes.Index(0), ElementID: model.JobID(j.ElementID), Name: j.Name}.Path(j.Dir, file)
 }
 
 // arrayGrouper forwards jobs to visit, but merges an array's unstarted elements that have the same state and reason, as in 17_[2,5-9%2].

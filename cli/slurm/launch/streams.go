@@ -131,7 +131,7 @@ func (s *streams) open(to destination, step api.StepID, rank uint32) (io.Writer,
 	job, index, _ := strings.Cut(step.ID, "_")
 	id, _ := strconv.ParseUint(job, 10, 63) // the cluster wrote them
 	element, _ := strconv.ParseInt(index, 10, 32)
-	path := model.Place{Job: model.JobID(id), Index: int32(element), Step: step.Step}.Path(s.dir, to.pattern)
+	path := model.PathValues{Job: model.JobID(id), Index: int32(element), Step: step.Step}.Path(s.dir, to.pattern)
 	if s.files[path] == nil {
 		flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
 		if !s.appendTo {

@@ -106,7 +106,7 @@ func FuzzPattern(f *testing.F) {
 		if err := model.CheckPattern(model.PatternForFormat1(names.Pattern(text), name, array, 0)); err != nil {
 			t.Errorf("%q: %v", text, err)
 		}
-		if got := (model.Place{Job: 17, Name: name}).Path("", names.Pattern("/%x.")); got != "/"+name+"." && name != "" {
+		if got := (model.PathValues{Job: 17, Name: name}).Path("", names.Pattern("/%x.")); got != "/"+name+"." && name != "" {
 			t.Errorf("the name %q gives %q", name, got)
 		}
 	})

@@ -68,7 +68,7 @@ func ParseDependencies(text string) (after []string, singleton bool, err error) 
 		if singleton = singleton || item == "singleton"; item == "singleton" || item == "0" {
 			continue
 		}
-		ids := model.Split(item, ':')
+		ids := model.SplitIDs(item, ':')
 		if i := slices.IndexFunc(conditions[:], func(c condition) bool { return c.slurm == ids[0] }); i >= 0 && len(ids) > 1 {
 			when, ids = conditions[i].xce, ids[1:]
 		}

@@ -39,7 +39,7 @@ func ParseSize(text string) (int64, error) {
 
 // SplitList cuts at the commas that are not between brackets, and leaves out blanks.
 func SplitList(list string) []string {
-	items := model.Split(list, ',')
+	items := model.SplitIDs(list, ',')
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])
 	}

@@ -16,7 +16,7 @@ import (
 func tzVariable() string { return strings.TrimPrefix(os.Getenv("TZ"), ":") }
 
 // SetLocal sets time.Local where Go would not: from a POSIX rule, or from TZDIR. Call it before any goroutine starts.
-func Adopt() {
+func SetLocal() {
 	tz := tzVariable()
 	if tz == "" || filepath.IsAbs(tz) {
 		return

@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv("ZONE_TEST_CHILD") == "" {
 		os.Exit(m.Run())
 	}
-	Adopt()
+	SetLocal()
 	if err := Check(); err != nil {
 		fmt.Print(err)
 		return

@@ -61,7 +61,7 @@ func (t *Table[K, V]) Set(key K, value V) { t.write(t, true, key, value) }
 func (t *Table[K, V]) Delete(key K) { t.write(t, false, key, *new(V)) }
 
 // SetOrDelete sets the row if wanted is true, and deletes it otherwise.
-func (t *Table[K, V]) Keep(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
+func (t *Table[K, V]) SetOrDelete(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
 
 // First returns the lowest key.
 func (t *Table[K, V]) First() (key K, exists bool) {

@@ -23,7 +23,7 @@ func TestTableIsAnOrderedMapWhoseForksStayApart(t *testing.T) {
 			if rising {
 				key = i
 			}
-			if live.table.Keep(filling, key, round); filling {
+			if live.table.SetOrDelete(filling, key, round); filling {
 				live.want[key] = round
 			} else {
 				delete(live.want, key)

@@ -38,7 +38,7 @@ func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, wanted boo
 		n.values = unshared(n.values)
 		n.values[i] = value
 	} else {
-		t.Keep(wanted, key, value)
+		t.SetOrDelete(wanted, key, value)
 	}
 }
 

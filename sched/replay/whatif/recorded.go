@@ -139,7 +139,7 @@ func (r *recordingWorkload) lastContactTimes(before *state.State, commands []sta
 		if lose, is := command.(*state.Lose); is {
 			absent = (*state.Absent)(lose)
 		}
-		if absent == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(absent.Worker)), func(task *model.Task) bool { return task.Issued > absent.Told }) {
+		if absent == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(absent.Worker)), func(task *model.Task) bool { return task.Issued > absent.LastSentIndex }) {
 			continue
 		}
 		if times == nil {
@@ -147,7 +147,7 @@ func (r *recordingWorkload) lastContactTimes(before *state.State, commands []sta
 		}
 		times[absent.Worker] = r.recording.Start.Now
 		entries := r.recording.Entries
-		if later, _ := slices.BinarySearchFunc(entries, absent.Told+1, func(e replay.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); later > 0 {
+		if later, _ := slices.BinarySearchFunc(entries, absent.LastSentIndex+1, func(e replay.Entry, index uint64) int { return cmp.Compare(e.Index, index) }); later > 0 {
 			times[absent.Worker] = entries[later-1].Time
 		}
 	}
@@ -186,7 +186,7 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 			return nil
 		}
 		whole := *c
-		whole.Effort = 0 // no limit: with different jobs running, this part would not stop where the next recorded part begins
+		whole.Budget = 0 // no limit: with different jobs running, this part would not stop where the next recorded part begins
 		command = &whole
 	case *state.SetPolicy:
 		policy := r.override(c.Policy)
@@ -269,13 +269,13 @@ func (s *simulation) applyHostReport(c *state.Report) {
 
 // absentCommand declares a worker absent. Unless lastContact is 0, it never received the runs placed since then.
 func (s *simulation) absentCommand(worker string, lastContact model.Time) *state.Absent {
-	absent := &state.Absent{Worker: worker, Told: s.Index}
+	absent := &state.Absent{Worker: worker, LastSentIndex: s.Index}
 	if host := s.Host(worker); host != nil {
 		absent.Epoch = host.Epoch
 	}
 	for task := range s.TasksOn(worker) {
 		if lastContact != 0 && !task.Started && s.Run(task.ID.Run.Ref).Started >= lastContact {
-			absent.Told = min(absent.Told, task.Issued-1)
+			absent.LastSentIndex = min(absent.LastSentIndex, task.Issued-1)
 		}
 	}
 	return absent
