@@ -87,11 +87,11 @@ fuzz:
 bench:
 	CGO_ENABLED=0 go test -trimpath -run '^$$' -bench . -benchmem -p 1 -timeout 0 ./...
 
-# Package spawn has assembly for each architecture.
+# Package clone has assembly for each architecture.
 # A shared cache would give findings the paths of other checkouts, which may be gone.
 lint: $(LINT)
 	go vet -trimpath -tags full ./...
-	CGO_ENABLED=0 GOARCH=arm64 go build -trimpath ./agent/supervisor/spawn
+	CGO_ENABLED=0 GOARCH=arm64 go build -trimpath ./agent/supervisor/clone
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" $(LINT) run ./...
 
 bin/lint-$(LINT_VERSION)/bin/golangci-lint:

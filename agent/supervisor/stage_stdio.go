@@ -61,7 +61,7 @@ func (t *task) keepLastLine() error {
 	if err := t.openPipes(&files, 1); err != nil {
 		return err
 	}
-	t.launch.Stdio.Given[2] = t.launch.Stdio.Given[1]
+	t.launch.Given[2] = t.launch.Given[1]
 	var output tail
 	var reading sync.WaitGroup
 	t.onStart(func() { reading.Go(func() { _, _ = io.Copy(&output, files.Ends[1]) }) })
@@ -84,7 +84,7 @@ func (t *task) openPipes(files *stream.Files, descriptors ...int) error {
 		if n == 0 {
 			ends[0], ends[1] = ends[1], ends[0]
 		}
-		files.Ends[n], t.launch.Stdio.Given[n] = pollable(ends[0], "pipe"), t.give(ends[1])
+		files.Ends[n], t.launch.Given[n] = pollable(ends[0], "pipe"), t.give(ends[1])
 	}
 	return nil
 }
@@ -121,6 +121,6 @@ func (t *task) openTerminal(files *stream.Files, size model.Window) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	t.launch.Stdio.Given, t.launch.Stdio.Terminal = [3]int{t.give(theirs), theirs, theirs}, true
+	t.launch.Given, t.launch.Terminal = [3]int{t.give(theirs), theirs, theirs}, true
 	return cmp.Or(slave.Chmod(0o600), stream.Resize(files.Ends[0], size))
 }

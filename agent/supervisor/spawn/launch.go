@@ -72,7 +72,7 @@ func (s *spawner) launch() error {
 	if err != nil {
 		return err
 	}
-	l.Placement.apply(&setup)
+	l.apply(&setup)
 	setup.Add("start a session", unix.SYS_SETSID)
 	setup.GiveFiles(stdio[:]...)
 	if l.PMI != 0 {

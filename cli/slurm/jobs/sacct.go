@@ -73,7 +73,7 @@ func Sacct(s *report.Session, args []string) error {
 	}
 	// An element that was named gets a row under that name, where its caller will look for it.
 	grouper := arrayGrouper{visit: write, query: &c.query}
-	err = c.query.each(s, func(j *job) {
+	err = c.each(s, func(j *job) {
 		switch found = true; {
 		case !c.inWindow(j):
 		case c.namesElement(j):

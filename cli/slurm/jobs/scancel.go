@@ -82,7 +82,7 @@ func (c *scancel) run() error {
 	c.inStates = nativeStates(c.states)
 	var jobs []*job
 	seen := map[string]bool{}
-	err := c.query.each(c.Session, func(j *job) {
+	err := c.each(c.Session, func(j *job) {
 		if seen[j.arrayID], seen[j.slurmID()] = true, true; report.Matches(c.states, j.state) {
 			jobs = append(jobs, j)
 		}

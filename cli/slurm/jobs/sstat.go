@@ -62,7 +62,7 @@ func (c *sstat) show() error {
 	}
 	c.inStates = []api.State{model.Runs, model.Susp}
 	shown := map[string]bool{}
-	err = c.query.each(c.Session, func(j *job) {
+	err = c.each(c.Session, func(j *job) {
 		for _, st := range c.runningSteps(j) {
 			for _, id := range []string{j.ID, j.arrayID, j.slurmID()} {
 				shown[id], shown[id+"."+st.id] = true, true
