@@ -33,7 +33,7 @@ const chunkSize = 4096
 // readFunc returns up to chunkSize bytes of a file, from an offset.
 type readFunc func(offset uint64) []byte
 
-// parseFile opens a file without blocking on a lease, and calls parse to read it.
+// parseFile opens a file without blocking on a file lease (F_SETLEASE), and calls parse to read it.
 func parseFile(path string, parse func(readFunc)) error {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -59,15 +59,15 @@ func nextProgram(read readFunc) string {
 	if bytes.HasPrefix(head, []byte("#!")) {
 		return Interpreter(string(head))[0]
 	}
-	readNear := func(offset uint64) []byte {
-		if offset < uint64(len(head))/2 { // true unless the program has been patched, and it saves a read
+	readCached := func(offset uint64) []byte {
+		if offset < uint64(len(head))/2 { // head has it, which saves a read; a patched program may have it further on
 			return head[offset:]
 		}
 		return read(offset)
 	}
-	for _, s := range segments(head, readNear) {
+	for _, s := range segments(head, readCached) {
 		if s.kind == ptInterp {
-			return cString(readNear(s.offset))
+			return cString(readCached(s.offset))
 		}
 	}
 	return ""

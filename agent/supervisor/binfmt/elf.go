@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The kinds of segment and of dynamic entry that are read.
+// The ELF segment types (PT_*) and dynamic tags (DT_*) that this package reads.
 const (
 	ptLoad, ptDynamic, ptInterp            = 1, 2, 3
 	dtNeeded, dtStrtab, dtRpath, dtRunpath = 1, 5, 15, 29
@@ -72,16 +72,16 @@ func readDynamic(name string) (d dynamic, ok bool) {
 
 func parseDynamic(read readFunc) (d dynamic, ok bool) {
 	head := read(0)
-	all, values := segments(head, read), map[uint64][]uint64{}
+	all, valuesByTag := segments(head, read), map[uint64][]uint64{}
 	if i := slices.IndexFunc(all, func(s segment) bool { return s.kind == ptDynamic }); i >= 0 {
 		for table := read(all[i].offset); len(table) >= entrySize && le.Uint64(table) != 0; table = table[entrySize:] {
-			values[le.Uint64(table)] = append(values[le.Uint64(table)], le.Uint64(table[8:]))
+			valuesByTag[le.Uint64(table)] = append(valuesByTag[le.Uint64(table)], le.Uint64(table[8:]))
 		}
 	}
 	// DT_STRTAB is an address in memory, so find the segment that maps it.
 	stringAt := func(offset uint64) string {
 		for _, s := range all {
-			for _, address := range values[dtStrtab] {
+			for _, address := range valuesByTag[dtStrtab] {
 				if within := address - s.address; s.kind == ptLoad && within < s.size {
 					return cString(read(s.offset + within + offset))
 				}
@@ -89,12 +89,12 @@ func parseDynamic(read readFunc) (d dynamic, ok bool) {
 		}
 		return ""
 	}
-	for _, offset := range values[dtNeeded] {
+	for _, offset := range valuesByTag[dtNeeded] {
 		d.needed = append(d.needed, stringAt(offset))
 	}
-	paths := values[dtRunpath]
+	paths := valuesByTag[dtRunpath]
 	if d.isRPath = len(paths) == 0; d.isRPath {
-		paths = values[dtRpath]
+		paths = valuesByTag[dtRpath]
 	}
 	if len(paths) > 0 {
 		d.dirs = strings.Split(stringAt(paths[0]), ":")

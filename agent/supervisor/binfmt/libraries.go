@@ -55,7 +55,7 @@ func (l *linker) find(name string, neededBy dynamic) (string, dynamic) {
 	if found, d := openFirst(inDirs(name, dirs...)); found != "" {
 		return found, d
 	}
-	return openFirst(append(l.cached(name), inDirs(name, "/lib64", "/usr/lib64", "/lib", "/usr/lib")...))
+	return openFirst(append(l.pathsInCache(name), inDirs(name, "/lib64", "/usr/lib64", "/lib", "/usr/lib")...))
 }
 
 func inDirs(name string, dirs ...string) (paths []string) {
@@ -65,8 +65,8 @@ func inDirs(name string, dirs ...string) (paths []string) {
 	return paths
 }
 
-// cached returns a library's paths in ld.so.cache. In every format of that file, the paths are plain C strings.
-func (l *linker) cached(name string) (paths []string) {
+// pathsInCache returns a library's paths in ld.so.cache. In every format of that file, the paths are plain C strings.
+func (l *linker) pathsInCache(name string) (paths []string) {
 	if l.cache == nil {
 		l.cache, _ = os.ReadFile("/etc/ld.so.cache")
 	}

@@ -14,8 +14,8 @@ var ErrEmptyEnv = errors.New("env -i would take away the variables by which the 
 	"leave it out, or give --mpi=none for separate copies")
 
 const (
-	maxLibraries = 256
-	maxWords     = 32
+	maxLibraries    = 256
+	maxCommandWords = 32
 )
 
 // isWrapper reports whether a program is a known wrapper, which runs the command that follows its options.
@@ -32,12 +32,12 @@ func OpenMPILibrary(args, env []string, beforeAccess func(name string) error) (s
 	if !isWrapper(args[0]) {
 		args = args[:1]
 	}
-	for i, word := range args[:min(len(args), maxWords)] {
-		program := l.program(word)
+	for i, word := range args[:min(len(args), maxCommandWords)] {
+		program := l.findProgram(word)
 		if program == "" || isWrapper(word) {
 			continue
 		}
-		library, isOpenMPI := l.mpi(program)
+		library, isOpenMPI := l.findMPILibrary(program)
 		if library != "" && emptiesEnvironment(args[:i]) {
 			return "", ErrEmptyEnv
 		}
@@ -58,8 +58,8 @@ func emptiesEnvironment(words []string) bool {
 	return false
 }
 
-// program returns the executable file that a word of a command names, or "".
-func (l *linker) program(word string) string {
+// findProgram returns the executable file that a word of a command names, or "".
+func (l *linker) findProgram(word string) string {
 	dirs := []string{""}
 	if !strings.Contains(word, "/") {
 		dirs = strings.Split(SearchPath(l.env), ":")
@@ -72,8 +72,8 @@ func (l *linker) program(word string) string {
 	return ""
 }
 
-// mpi returns the path of the MPI library that a program links to, if any, and whether that is Open MPI.
-func (l *linker) mpi(program string) (string, bool) {
+// findMPILibrary returns the path of the MPI library that a program links to, if any, and whether that is Open MPI.
+func (l *linker) findMPILibrary(program string) (string, bool) {
 	// Skip the common system libraries: they link only to each other, and most programs need no others.
 	seen := strings.Fields("libc.so.6 libm.so.6 libdl.so.2 librt.so.1 libpthread.so.0 libutil.so.1 libgcc_s.so.1 libstdc++.so.6 " +
 		"libtinfo.so.6 libselinux.so.1 libz.so.1 libexpat.so.1 ld-linux-x86-64.so.2 ld-linux-aarch64.so.1")

@@ -25,7 +25,7 @@ import (
 	"xce/node/fsutil"
 )
 
-const connectTimeout = 30 * time.Second // longer than a supervisor takes to kill what its predecessor left
+const connectTimeout = 30 * time.Second // longer than a new supervisor takes to kill the previous one's tasks
 
 // sendTimeout is how long a supervisor may take to read one message. Tests shorten it.
 var sendTimeout = 15 * time.Second
@@ -34,15 +34,14 @@ var sendTimeout = 15 * time.Second
 // from any goroutine, Receive from one at a time.
 type Conn struct {
 	PID      int  // the supervisor's, or 0 if that is not known
-	Outdated bool // the supervisor's binary had been replaced when this was made
+	Outdated bool // the supervisor's binary had been replaced on disk by the time of Connect
 
 	conn    *socket.Conn
 	format  uint8
 	sending sync.Mutex
 }
 
-// Connect makes the caller the agent of the supervisor in dir. If there is none,
-// it first starts this program as "supervisor DIR".
+// Connect makes the caller the agent of the supervisor in dir. If none is running, it first runs this program as "supervisor DIR".
 func Connect(dir string) (*Conn, protocol.Hello, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -89,18 +88,17 @@ func connectAsAgent(d socket.Dir, format uint8, deadline time.Time) (*Conn, prot
 	}
 	_ = conn.SetDeadline(deadline)
 	var hello protocol.Hello
-	w, err := socket.Open(conn, socket.Request{Format: format}, &hello)
+	supervisor, err := socket.Open(conn, socket.Request{Format: format}, &hello)
 	if err != nil {
 		conn.Close()
 		return nil, protocol.Hello{}, err
 	}
 	_ = conn.SetDeadline(time.Time{})
 	pid := peerPID(conn)
-	return &Conn{conn: w, format: hello.Format, PID: pid, Outdated: pid != 0 && outdated(pid)}, hello, nil
+	return &Conn{conn: supervisor, format: hello.Format, PID: pid, Outdated: pid != 0 && runsOutdatedBinary(pid)}, hello, nil
 }
 
-// Send passes commands on. It does not wait for them to be applied. After an error the
-// connection is of no more use.
+// Send sends commands, and does not wait for them to be applied. After an error the connection is unusable.
 func (c *Conn) Send(commands protocol.Commands) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
@@ -113,7 +111,7 @@ func (c *Conn) Send(commands protocol.Commands) error {
 	return nil
 }
 
-// Receive waits for something to change. It fails once the supervisor is gone or has taken another agent.
+// Receive waits for the next update. It fails once the supervisor has exited, or another agent has connected to it.
 func (c *Conn) Receive() (update protocol.Update, err error) {
 	var message any = &update
 	if c.format < model.Format2 {
@@ -125,7 +123,7 @@ func (c *Conn) Receive() (update protocol.Update, err error) {
 	return update, nil
 }
 
-// Close leaves the supervisor. Its tasks run on.
+// Close disconnects from the supervisor, whose tasks keep running.
 func (c *Conn) Close() error { return c.conn.Close() }
 
 // Read waits up to api.MaxHold for an attached task's output.
@@ -178,7 +176,7 @@ func exchange(ctx context.Context, dir string, request socket.Request, timeout t
 	return reply, err
 }
 
-// dialing bounds the threads that hang if the data directory does.
+// dialing is a semaphore that bounds the threads that block if the data directory's disk hangs.
 var dialing = make(chan struct{}, 4)
 
 func dial(ctx context.Context, dir string) (net.Conn, error) {

@@ -15,7 +15,7 @@ var (
 	ErrSilent     = errors.New("its supervisor does not answer")
 )
 
-// Ping asks the supervisor in dir for a task that cannot exist, which every version answers.
+// Ping checks that the supervisor in dir responds. It sends a Read for a nonexistent task, since every version answers that.
 func Ping(ctx context.Context, dir string) error {
 	switch _, err := exchange(ctx, dir, socket.Request{Read: &internode.HostReadRequest{}}, api.MaxHold); {
 	case err == nil:

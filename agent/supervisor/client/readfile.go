@@ -17,10 +17,10 @@ import (
 	"xce/fsm/model"
 )
 
-// readTimeout is shorter than a controller waits for a host, so that the user learns the cause.
+// readTimeout is shorter than a controller's timeout for this host, so that the user sees the real cause.
 const readTimeout = 2 * time.Second
 
-var readers = sync.OnceValue(func() *spawn.Pool { return spawn.NewPool(nil, spawn.MinStallLimit) })
+var readerPool = sync.OnceValue(func() *spawn.Pool { return spawn.NewPool(nil, spawn.MinStallLimit) })
 
 // ReadFile returns up to api.MaxChunk of a regular file, read with a user's rights.
 func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error) {
@@ -29,10 +29,10 @@ func ReadFile(ctx context.Context, request internode.FileRequest) ([]byte, error
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	hangs := model.Errorf(model.Conflict, "cannot read %q: its file system does not answer", request.Path)
+	errHangs := model.Errorf(model.Conflict, "cannot read %q: its file system does not answer", request.Path)
 	deadline, user := time.Now().Add(readTimeout), protocol.User{UID: request.UID, GID: request.GID, Groups: request.Groups}
-	data, err := readers().Read(ctx, user, request.Path, request.Offset, api.MaxChunk, func(string) {
-		time.AfterFunc(time.Until(deadline), func() { cancel(hangs) })
+	data, err := readerPool().Read(ctx, user, request.Path, request.Offset, api.MaxChunk, func(string) {
+		time.AfterFunc(time.Until(deadline), func() { cancel(errHangs) })
 	})
 	kind := model.Invalid
 	switch {

@@ -17,43 +17,43 @@ import (
 func RelayBarriers(ctx context.Context, dir string, call func(context.Context, internode.BarrierRequest) (internode.BarrierReply, error)) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
-	for answered := time.Now(); ctx.Err() == nil; {
-		w, request, err := nextBarrier(ctx, dir)
-		if err != nil { // there is no supervisor at present, or an older one
+	for lastContact := time.Now(); ctx.Err() == nil; {
+		supervisor, request, err := nextBarrier(ctx, dir)
+		if err != nil { // no supervisor is running, or it is too old to support Relay
 			select {
 			case <-ctx.Done():
-			case <-time.After(clock.Backoff(answered) + time.Second/10):
+			case <-time.After(clock.Backoff(lastContact) + time.Second/10):
 			}
 			continue
 		}
-		answered = time.Now()
+		lastContact = time.Now()
 		calls.Go(func() {
-			defer w.Close()
+			defer supervisor.Close()
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			go func() {
-				_, _ = w.Read(make([]byte, 1)) // returns when the supervisor hangs up
+				_, _ = supervisor.Read(make([]byte, 1)) // returns when the supervisor hangs up
 				cancel()
 			}()
 			if reply, err := call(ctx, request); err == nil {
-				_ = w.SetDeadline(time.Now().Add(sendTimeout))
-				_ = w.Send(reply) // if this fails, the supervisor asks again
+				_ = supervisor.SetDeadline(time.Now().Add(sendTimeout))
+				_ = supervisor.Send(reply) // if this fails, the supervisor asks again
 			}
 		})
 	}
 }
 
 // nextBarrier waits until the supervisor has a barrier to pass on.
-func nextBarrier(ctx context.Context, dir string) (w *socket.Conn, request internode.BarrierRequest, err error) {
+func nextBarrier(ctx context.Context, dir string) (supervisor *socket.Conn, request internode.BarrierRequest, err error) {
 	conn, err := dial(ctx, dir)
 	if err != nil {
 		return nil, request, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if w, err = socket.Open(conn, socket.Request{Relay: true}, &request); err != nil {
+	if supervisor, err = socket.Open(conn, socket.Request{Relay: true}, &request); err != nil {
 		conn.Close()
 	}
-	return w, request, err
+	return supervisor, request, err
 }
 
 // Gather waits up to api.MaxHold for all of a step's hosts to reach a barrier. It runs in the agent of the step's first host.

@@ -19,7 +19,7 @@ import (
 	"xce/agent/supervisor/socket"
 )
 
-const maxLog = 1 << 20 // a longer log is emptied when a supervisor starts
+const maxLogBytes = 1 << 20 // a longer log is emptied when a supervisor starts
 
 // unitVariable names the template of a systemd unit for supervisors. Under cgroup
 // v2, systemd cannot restart a service while child cgroups use the controllers of
@@ -51,9 +51,9 @@ func startSupervisor(d socket.Dir) (<-chan error, error) {
 		return nil, err
 	}
 	defer log.Close()
-	logged, _ := log.Seek(0, io.SeekEnd)
-	if logged > maxLog && log.Truncate(0) == nil {
-		logged = 0
+	logStart, _ := log.Seek(0, io.SeekEnd)
+	if logStart > maxLogBytes && log.Truncate(0) == nil {
+		logStart = 0
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = []string{}, "/", log, log
@@ -64,8 +64,8 @@ func startSupervisor(d socket.Dir) (<-chan error, error) {
 	exit := make(chan error, 1)
 	go func() {
 		err := cmd.Wait()
-		if text, _ := os.ReadFile(log.Name()); err != nil && int64(len(text)) > logged {
-			lines := bytes.TrimSpace(text[logged:])
+		if text, _ := os.ReadFile(log.Name()); err != nil && int64(len(text)) > logStart {
+			lines := bytes.TrimSpace(text[logStart:])
 			err = fmt.Errorf("%s (see %s)", lines[bytes.LastIndexByte(lines, '\n')+1:], log.Name())
 		}
 		exit <- err
@@ -85,11 +85,11 @@ func peerPID(conn net.Conn) (pid int) {
 	return pid
 }
 
-// outdated reports whether a supervisor runs a different binary than a new supervisor would.
-func outdated(pid int) bool {
+// runsOutdatedBinary reports whether a supervisor runs a different binary than a new supervisor would.
+func runsOutdatedBinary(pid int) bool {
 	exe := "/proc/" + strconv.Itoa(pid) + "/exe"
 	path, _ := os.Executable()
-	if os.Getenv(unitVariable) != "" { // the unit says which file, and it need not be the agent's
+	if os.Getenv(unitVariable) != "" { // the unit names the binary, which may differ from the agent's
 		path, _ = os.Readlink(exe)
 	}
 	running, err := os.Stat(exe)

@@ -16,8 +16,8 @@ import (
 
 // Setup is the list of system calls that a new process makes. The last is an exec.
 //
-// It replaces syscall.ForkExec, which cannot set a child's limits or v1 cgroups, cannot give it both another parent and
-// a parent-death signal, and stops every goroutine at the next garbage collection if the exec hangs. The child shares
+// It replaces syscall.ForkExec, which cannot set a child's limits or v1 cgroups, cannot combine CLONE_PARENT with a
+// parent-death signal, and stops every goroutine at the next garbage collection if the exec hangs. The child shares
 // its parent's memory, as after vfork, so it runs no Go: only the loop in rawClone.
 type Setup struct {
 	calls  []call
@@ -178,7 +178,7 @@ func (c *Setup) Exec(program string, args, env []string) error {
 	if err := c.exec(program, args, env); err != nil {
 		return err
 	}
-	c.last().want = -int(unix.ENOEXEC)
+	c.last().want = -int(unix.ENOEXEC) // only this error goes on to the shell
 	sameEnv := c.last().args[2]
 	err := c.exec(binfmt.Shell, append([]string{binfmt.Shell, program}, args[1:]...), nil)
 	if err == nil {

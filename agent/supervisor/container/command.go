@@ -12,17 +12,17 @@ import (
 	"xce/fsm/model"
 )
 
-// host is the facts about this host and user that decide the runtime's flags.
-type host struct {
+// hostFacts is what xce knows about this host and user that decides the runtime's flags.
+type hostFacts struct {
 	cannotMount bool // the image is a file, and the user may not use FUSE
 	limitedRoot bool // the user is root but lacks some capabilities, which the runtime would otherwise ask for
 	amd         bool // the host has AMD's GPU driver
 }
 
-func findHost(image string) host {
-	const oldCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // the capabilities that every supported kernel has
+func probeHost(image string) hostFacts {
+	const baseCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // the capabilities that every supported kernel has
 	effective, _ := strconv.ParseUint(procfs.Of(os.Getpid(), "status", "CapEff:"), 16, 64)
-	h := host{limitedRoot: os.Geteuid() == 0 && effective&oldCapabilities != oldCapabilities, amd: exists("/dev/kfd")}
+	h := hostFacts{limitedRoot: os.Geteuid() == 0 && effective&baseCapabilities != baseCapabilities, amd: exists("/dev/kfd")}
 	if info, err := os.Stat(image); err == nil && !info.IsDir() {
 		h.cannotMount = unix.Access("/dev/fuse", unix.R_OK|unix.W_OK) != nil
 	}
@@ -31,10 +31,10 @@ func findHost(image string) host {
 
 func exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
 
-// command returns the runtime's arguments, up to the image.
-func (p *Plan) command(image string, mounts []model.Mount, h host) []string {
+// runtimeArgs returns the runtime's arguments, up to the image.
+func (p *Plan) runtimeArgs(image string, mounts []model.Mount, h hostFacts) []string {
 	args := []string{p.Runtime, "exec", "--no-eval", "--pwd", "/"}
-	// If the GPUs' vendor is not known, the job has both vendors' variables.
+	// If the GPUs' vendor is not known, the job has both vendors' variables, and the host's driver decides.
 	nvidia, amd := environ.Get(p.Env, "CUDA_VISIBLE_DEVICES") != "", environ.Get(p.Env, "ROCR_VISIBLE_DEVICES") != ""
 	amd = amd && (h.amd || !nvidia)
 	for _, flag := range [...]struct {

@@ -21,20 +21,20 @@ func TestCommand(t *testing.T) {
 	for _, c := range []struct {
 		container model.Container
 		env       string
-		host      host
+		host      hostFacts
 		want      string
 	}{
 		{},
-		{env: "CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=", host: host{amd: true}},
-		{env: "CUDA_VISIBLE_DEVICES=GPU-1", host: host{amd: true}, want: " --nv"},
+		{env: "CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=", host: hostFacts{amd: true}},
+		{env: "CUDA_VISIBLE_DEVICES=GPU-1", host: hostFacts{amd: true}, want: " --nv"},
 		{env: "ROCR_VISIBLE_DEVICES=0", want: " --rocm"},
 		{env: both, want: " --nv"},
-		{env: both, host: host{amd: true}, want: " --rocm"},
+		{env: both, host: hostFacts{amd: true}, want: " --rocm"},
 		{container: model.Container{NoHome: true, Writable: true, RemapRoot: true}, want: " --no-home --writable" + fakeroot},
-		{host: host{cannotMount: true, limitedRoot: true}, want: " --unsquash --userns"},
+		{host: hostFacts{cannotMount: true, limitedRoot: true}, want: " --unsquash --userns"},
 	} {
 		plan := Plan{Container: c.container, Runtime: "/bin/apptainer", Env: strings.Fields(c.env)}
-		if got := strings.Join(plan.command("/a.sif", nil, c.host), " "); got != "/bin/apptainer exec --no-eval --pwd /"+c.want+" /a.sif" {
+		if got := strings.Join(plan.runtimeArgs("/a.sif", nil, c.host), " "); got != "/bin/apptainer exec --no-eval --pwd /"+c.want+" /a.sif" {
 			t.Errorf("%+v gives %s", c, got)
 		}
 	}
@@ -42,7 +42,7 @@ func TestCommand(t *testing.T) {
 
 func TestAMountIsNeverSplit(t *testing.T) {
 	const source, target = `/a,ro,b:c "d" $(id)`, "/x=y\nz"
-	args := new(Plan).command("/a.sif", []model.Mount{{Source: source, Target: target, ReadOnly: true}}, host{})
+	args := new(Plan).runtimeArgs("/a.sif", []model.Mount{{Source: source, Target: target, ReadOnly: true}}, hostFacts{})
 	fields, err := csv.NewReader(strings.NewReader(args[slices.Index(args, "--mount")+1])).Read()
 	if want := []string{"type=bind", "source=" + source, "destination=" + target, "ro"}; err != nil || !slices.Equal(fields, want) {
 		t.Errorf("got %q, %v", fields, err)

@@ -20,9 +20,9 @@ import (
 	"xce/fsm/model"
 )
 
-// enter runs inside the container, and execs the job's command. It returns only an error that it could not report to
+// enterContainer runs inside the container, and execs the job's command. It returns only an error that it could not report to
 // the supervisor.
-func enter(planArg string, afterEntrypoint bool) error {
+func enterContainer(planArg string, afterEntrypoint bool) error {
 	planFD, err := strconv.Atoi(planArg)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func findEntrypoint() []string {
 
 const shell, userNamespace = "/bin/sh", selfPrefix + "ns/user"
 
-// execCommand execs the job's command, once the supervisor agrees. It returns only if it fails.
+// execCommand execs the job's command, once the supervisor has called Link.Proceed. It returns only if it fails.
 func (p *Plan) execCommand(supervisor reporter, streams []int, env []string) error {
 	dir := cmp.Or(p.WorkDir, p.Dir)
 	if err := unix.Chdir(dir); err != nil {
@@ -90,8 +90,8 @@ func (p *Plan) execCommand(supervisor reporter, streams []int, env []string) err
 	if err != nil {
 		return err
 	}
-	if p.Args[0] != p.Program { // Open MPI's helper comes before the command
-		if len(p.Self) > 1 { // the helper is this binary, so run it through the same loader and libraries
+	if p.Args[0] != p.Program { // Args begins with the helper of package openmpi
+		if len(p.Self) > 1 { // this binary is dynamically linked, and the helper needs the same loader and libraries
 			p.Args, p.Inherited = slices.Concat(p.Self, p.Args[1:]), []int{p.FDSocket}
 		}
 		program = p.Args[0]
@@ -114,9 +114,9 @@ func (p *Plan) execCommand(supervisor reporter, streams []int, env []string) err
 	if n, err := unix.Read(int(supervisor), make([]byte, 1)); n != 1 {
 		return fmt.Errorf("the supervisor has gone: %w", err)
 	}
-	err = execute(program, p.Args, env, limits)
+	err = execWithLimits(program, p.Args, env, limits)
 	if errors.Is(err, unix.ENOEXEC) { // as shells do
-		err = execute(shell, slices.Concat([]string{shell, program}, p.Args[1:]), env, limits)
+		err = execWithLimits(shell, slices.Concat([]string{shell, program}, p.Args[1:]), env, limits)
 	}
 	if errors.Is(err, unix.ENOENT) {
 		return commandErrorf("cannot run the interpreter or loader that %q names in the container: %w", program, err)
@@ -140,9 +140,9 @@ func findProgram(name, path string) (string, error) {
 	return "", commandErrorf("cannot run %q, which is not in the container's PATH: %w", name, unix.ENOENT)
 }
 
-// execute sets the resource limits and calls exec. It sets them at the last moment, since some would crash Go's
-// runtime, and restores them if exec fails.
-func execute(program string, args, env []string, limits []ulimit.Limit) error {
+// execWithLimits sets the resource limits and calls exec. It sets them at the last moment, since low ones would crash
+// Go's runtime, and restores them if exec fails.
+func execWithLimits(program string, args, env []string, limits []ulimit.Limit) error {
 	var vectors [3][]*byte
 	for i, texts := range [...][]string{{program}, args, env} {
 		var err error

@@ -9,31 +9,29 @@ import (
 	"xce/agent/environ"
 )
 
-// runtimeNames are the prefixes of the runtimes' own variables.
-var runtimeNames = []string{"APPTAINER", "SINGULARITY"}
+// runtimePrefixes are the prefixes of the runtimes' own variables.
+var runtimePrefixes = []string{"APPTAINER", "SINGULARITY"}
 
-// namesContainer reports whether a variable is one such as APPTAINER_NAME, by which a runtime tells a process which
-// container it is in.
-func namesContainer(name string) bool {
+// isContainerNameVariable matches variables such as APPTAINER_NAME, by which a runtime tells a process which container it is in.
+func isContainerNameVariable(name string) bool {
 	runtime, rest, _ := strings.Cut(name, "_")
-	return slices.Contains(runtimeNames, runtime) && (rest == "CONTAINER" || rest == "NAME")
+	return slices.Contains(runtimePrefixes, runtime) && (rest == "CONTAINER" || rest == "NAME")
 }
 
-// describesJob reports whether a variable describes the task's allocation. An image's value for such a variable is
-// never right.
-func describesJob(name string) bool {
+// isAllocationVariable reports whether a variable describes the task's allocation. An image's value for one is never right.
+func isAllocationVariable(name string) bool {
 	return environ.HasPrefix(name, "XCE_", "SLURM_", "PMI_", "PMIX_", "HYDRA_") || slices.Contains([]string{
 		"TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
 	}, name)
 }
 
-// runtimeEnv returns the environment of the runtime itself. For a pull (all is set) it has all of the job's variables,
-// for proxies and credentials. For a run it has so few that any other variable found in the container must come from
-// the image.
+// runtimeEnv returns the environment of the runtime itself. For a pull or a build (all is set) it has all of the job's
+// variables, for proxies and credentials. For "exec" it has so few that any other variable found in the container must
+// come from the image.
 func (p *Plan) runtimeEnv(all bool) []string {
 	env := slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool {
 		name := environ.Name(entry)
-		return namesContainer(name) || !all && name != "HOME" && !describesJob(name) && !environ.HasPrefix(name, runtimeNames...)
+		return isContainerNameVariable(name) || !all && name != "HOME" && !isAllocationVariable(name) && !environ.HasPrefix(name, runtimePrefixes...)
 	})
 	// The runtime looks for its helpers, such as squashfuse, in PATH.
 	path := []string{filepath.Dir(p.Runtime)}
@@ -54,8 +52,8 @@ func (p *Plan) runtimeEnv(all bool) []string {
 		defaults = append(defaults, [2]string{"IGNORE_SUBUID", "1"}, [2]string{"IGNORE_FAKEROOT_COMMAND", "1"})
 	}
 	for _, d := range defaults {
-		if !slices.ContainsFunc(runtimeNames, func(runtime string) bool { return environ.Get(env, runtime+"_"+d[0]) != "" }) {
-			for _, runtime := range runtimeNames {
+		if !slices.ContainsFunc(runtimePrefixes, func(runtime string) bool { return environ.Get(env, runtime+"_"+d[0]) != "" }) {
+			for _, runtime := range runtimePrefixes {
 				env = environ.Set(env, runtime+"_"+d[0], d[1])
 			}
 		}
@@ -74,8 +72,8 @@ func (p *Plan) commandEnv(containerEnv []string) []string {
 	})
 	for _, entry := range containerEnv {
 		name, value, _ := strings.Cut(entry, "=")
-		isRuntimeVar := environ.HasPrefix(name, runtimeNames...) || name == "USER_PATH"
-		if namesContainer(name) || !isRuntimeVar && !describesJob(name) && (environ.Index(env, name) < 0 || p.imageWins(name)) {
+		isRuntimeVar := environ.HasPrefix(name, runtimePrefixes...) || name == "USER_PATH"
+		if isContainerNameVariable(name) || !isRuntimeVar && !isAllocationVariable(name) && (environ.Index(env, name) < 0 || p.imageWins(name)) {
 			env = environ.Set(env, name, value)
 		}
 	}
@@ -83,7 +81,7 @@ func (p *Plan) commandEnv(containerEnv []string) []string {
 	// UTF-8.
 	for _, entry := range p.Env {
 		prefix, given, _ := strings.Cut(entry, "ENV_")
-		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimeNames, prefix) && environ.Index(containerEnv, name) >= 0 && !isSearchPath(name) {
+		if name, value, _ := strings.Cut(given, "="); slices.Contains(runtimePrefixes, prefix) && environ.Index(containerEnv, name) >= 0 && !isSearchPath(name) {
 			env = environ.Set(env, name, value)
 		}
 	}
@@ -112,7 +110,7 @@ func disableCrossMemoryAttach(env []string) []string {
 	}
 	return environ.WithDefaults(env,
 		"UCX_POSIX_USE_PROC_LINK=n", "UCX_TLS=^cma", "FI_SHM_DISABLE_CMA=1", "MPIR_CVAR_CH4_CMA_ENABLE=0",
-		"UCX_TCP_PUT_ENABLE=n",                                                // UCX would use that in place of CMA, and MPICH then hangs in MPI_Finalize
+		"UCX_TCP_PUT_ENABLE=n",                                                // or UCX uses TCP puts, and MPICH hangs in MPI_Finalize
 		"OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma", // Open MPI 4, and 5
 	)
 }

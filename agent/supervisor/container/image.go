@@ -28,17 +28,17 @@ func (s *starter) prepareImage() (string, error) {
 	if s.Name != "" {
 		dir = filepath.Join(s.RunDir, ".xce-container-"+hashedName(s.Name))
 	}
-	s.preparing("waiting for another task to prepare the container of %q", cmp.Or(s.Image, s.Name))
-	unlock, err := lock(dir)
+	s.reportPreparing("waiting for another task to prepare the container of %q", cmp.Or(s.Image, s.Name))
+	unlock, err := lockDir(dir)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	copied, source := filepath.Join(dir, "root"), filepath.Join(dir, "source")
-	if exists(copied) {
-		return copied, nil
+	writableCopy, imageLink := filepath.Join(dir, "root"), filepath.Join(dir, "source")
+	if exists(writableCopy) {
+		return writableCopy, nil
 	}
-	image, err := os.Readlink(source)
+	image, err := os.Readlink(imageLink)
 	if err != nil {
 		if s.Image == "" {
 			return "", fmt.Errorf("the job has no container named %q on this host; give its image too", s.Name)
@@ -50,22 +50,22 @@ func (s *starter) prepareImage() (string, error) {
 		if kept := filepath.Join(dir, "image.sif"); IsRemote(s.Image) && os.Link(image, kept) == nil {
 			image = kept
 		}
-		if err := os.Symlink(image, source); err != nil {
+		if err := os.Symlink(image, imageLink); err != nil {
 			return "", fmt.Errorf("cannot prepare a container: %w", err)
 		}
 	}
 	if !s.Writable {
 		return image, nil
 	}
-	s.preparing("making a writable copy of the image %q", cmp.Or(s.Image, image))
+	s.reportPreparing("making a writable copy of the image %q", cmp.Or(s.Image, image))
 	// Build under a temporary name, since this process may be killed halfway.
-	if err = s.runRuntime("build", "--force", "--sandbox", copied+".new", image); err == nil {
-		err = os.Rename(copied+".new", copied)
+	if err = s.runRuntime("build", "--force", "--sandbox", writableCopy+".new", image); err == nil {
+		err = os.Rename(writableCopy+".new", writableCopy)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot make a writable copy of the image %q: %w", cmp.Or(s.Image, image), err)
 	}
-	return copied, nil
+	return writableCopy, nil
 }
 
 // hashedName returns a file name for any text: its hash.
@@ -76,18 +76,18 @@ func hashedName(text string) string {
 
 func (s *starter) findImage() (string, error) {
 	if IsRemote(s.Image) {
-		s.preparing("pulling the image %q", s.Image)
+		s.reportPreparing("pulling the image %q", s.Image)
 		return s.pullOnce()
 	}
-	s.doing("opening the image %q", s.Image)
+	s.reportDoing("opening the image %q", s.Image)
 	if err := unix.Access(s.Image, unix.R_OK); err != nil {
 		return "", fmt.Errorf("cannot open the image %q: %w", s.Image, err)
 	}
 	return s.Image, nil
 }
 
-// lock makes a directory, and takes an exclusive lock on it.
-func lock(dir string) (unlock func(), err error) {
+// lockDir makes a directory, and takes an exclusive lock on it.
+func lockDir(dir string) (unlock func(), err error) {
 	var file *os.File
 	var stat unix.Stat_t
 	// If a cleaner of temporary files has removed the directory, another user may have taken its name.
@@ -120,7 +120,7 @@ type pullResult struct {
 
 // reusable reports whether a task that began waiting at since can use this result without pulling again.
 func (p pullResult) reusable(job model.JobID, since time.Time) bool {
-	if p.Failure != "" { // another job may have other credentials, or more memory
+	if p.Failure != "" { // a failure holds for one job only: another may have other credentials, or more memory
 		return job == p.Job && p.Ended.After(since)
 	}
 	return job <= p.Job || since.Sub(p.Ended) < recheckAfter
@@ -129,14 +129,14 @@ func (p pullResult) reusable(job model.JobID, since time.Time) bool {
 // pullOnce returns the user's copy of the image on this host. It pulls the image unless another task has just done so.
 func (s *starter) pullOnce() (string, error) {
 	since := time.Now()
-	unlock, err := lock(s.ImageDir)
+	unlock, err := lockDir(s.ImageDir)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	image, record := filepath.Join(s.ImageDir, "image.sif"), filepath.Join(s.ImageDir, "pulled")
+	image, resultFile := filepath.Join(s.ImageDir, "image.sif"), filepath.Join(s.ImageDir, "pulled")
 	var last pullResult
-	data, _ := os.ReadFile(record)
+	data, _ := os.ReadFile(resultFile)
 	if model.Decoding().Unmarshal(data, &last) != nil || !last.reusable(s.Job, since) || last.Failure == "" && !exists(image) {
 		last = pullResult{}
 		if err := s.pull(image); err != nil && exists(image) {
@@ -148,7 +148,7 @@ func (s *starter) pullOnce() (string, error) {
 	}
 	last.Job = max(last.Job, s.Job)
 	if data, err := model.Encoding().Marshal(last); err == nil {
-		_ = os.WriteFile(record, data, 0o600) // if this fails, the next task pulls again
+		_ = os.WriteFile(resultFile, data, 0o600) // if this fails, the next task pulls again
 	}
 	if last.Failure != "" {
 		return "", errors.New(last.Failure)
@@ -158,24 +158,24 @@ func (s *starter) pullOnce() (string, error) {
 
 // pull replaces the image if it has changed. The runtime's cache holds the layers that it has downloaded before.
 func (s *starter) pull(image string) error {
-	fresh := filepath.Join(s.StepDir, "pulled.sif")
-	if filepath.Dir(s.StepDir) != filepath.Dir(s.ImageDir) { // --scratch-dir has changed
-		fresh = image + ".new"
+	pulled := filepath.Join(s.StepDir, "pulled.sif")
+	if filepath.Dir(s.StepDir) != filepath.Dir(s.ImageDir) { // --scratch-dir has changed, so a rename might cross file systems
+		pulled = image + ".new"
 	}
-	defer os.Remove(fresh)
-	if err := s.runRuntime("pull", "--force", fresh, s.Image); err != nil {
+	defer os.Remove(pulled)
+	if err := s.runRuntime("pull", "--force", pulled, s.Image); err != nil {
 		return err
 	}
-	old := sifHeader(image)
-	if old != nil && bytes.Equal(old, sifHeader(fresh)) {
+	oldHeader := sifHeader(image)
+	if oldHeader != nil && bytes.Equal(oldHeader, sifHeader(pulled)) {
 		return nil // running jobs and new ones go on sharing one file
 	}
-	if err := os.Rename(fresh, image); err != nil || old == nil {
+	if err := os.Rename(pulled, image); err != nil || oldHeader == nil {
 		return err
 	}
 	// Remove the old image from the runtime's cache.
 	return filepath.WalkDir(s.cacheDir(), func(path string, _ fs.DirEntry, _ error) error {
-		if bytes.Equal(old, sifHeader(path)) {
+		if bytes.Equal(oldHeader, sifHeader(path)) {
 			_ = os.Remove(path) // a failure only wastes space
 		}
 		return nil

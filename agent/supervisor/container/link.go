@@ -71,7 +71,7 @@ func (l *Link) open(plan *Plan, input int) (taskEnd int, err error) {
 	return ends[1], err
 }
 
-// Launched closes the supervisor's copy of the task's end. Call it once the first process has started.
+// Launched closes the supervisor's copy of the task's end of the socket. Call it once the first process has started.
 func (l *Link) Launched() { l.taskEnd.Close() }
 
 // Next waits for a report, and returns it with the sender's pid. It returns an error once the command has started, and

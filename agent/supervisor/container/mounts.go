@@ -21,12 +21,12 @@ const commandsDir = "/.xce/bin"
 // findMounts returns the job's mounts, plus those that every task needs.
 func (s *starter) findMounts() ([]model.Mount, error) {
 	for _, mount := range s.Mounts {
-		s.doing("looking at the mount source %q", mount.Source)
+		s.reportDoing("looking at the mount source %q", mount.Source)
 		if _, err := os.Stat(mount.Source); err != nil {
 			return nil, fmt.Errorf("cannot mount %q in the container: %w", mount.Source, fsutil.Errno(err))
 		}
 	}
-	s.doing("looking for xce's commands in PATH")
+	s.reportDoing("looking for xce's commands in PATH")
 	program, _ := os.Executable() // if the binary has been removed, the container has no xce command
 	needed := append([]string{s.Dir, environ.Get(s.Env, "TMPDIR"), program}, s.Folders...)
 	// Mount the socket's directory if possible, since each start of the agent makes a new socket file.
@@ -79,18 +79,18 @@ func (s *starter) linkCommands(program string) (model.Mount, error) {
 // linkNames finds the first directory in path whose srun is a link to program, and returns the names of all such links
 // there.
 func linkNames(program, path string) (names []string) {
-	own, err := os.Stat(program)
-	isOwn := func(dir, name string) bool {
+	programInfo, err := os.Stat(program)
+	linksToProgram := func(dir, name string) bool {
 		info, err := os.Stat(filepath.Join(dir, name))
-		return err == nil && os.SameFile(info, own)
+		return err == nil && os.SameFile(info, programInfo)
 	}
 	for _, dir := range filepath.SplitList(path) {
-		if err != nil || !isOwn(dir, "srun") {
+		if err != nil || !linksToProgram(dir, "srun") {
 			continue
 		}
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if isOwn(dir, entry.Name()) {
+			if linksToProgram(dir, entry.Name()) {
 				names = append(names, entry.Name())
 			}
 		}

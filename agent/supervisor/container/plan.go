@@ -17,7 +17,7 @@ import (
 // Plan says how to start a command in a container. Every process that reads it is the same binary, so it has no version.
 type Plan struct {
 	model.Container
-	Runtime  string
+	Runtime  string // the path of apptainer or singularity
 	Job      model.JobID
 	Program  string   // the job's own program; Open MPI's helper may come before it in Args
 	Dir      string   // the job's working directory
@@ -36,7 +36,7 @@ type Plan struct {
 	Namespace string   // the user namespace outside the container
 	Self      []string // the command that runs xce inside the container
 	FDSocket  int      // a socket from which to receive the standard streams and the link
-	Inherited []int    // descriptors to close before the command starts
+	Inherited []int    // descriptors that were passed through the runtime; the command must not get them
 }
 
 // IsRemote reports whether an image has to be pulled, and is not a path.
@@ -50,14 +50,14 @@ type Report struct {
 
 	Failure string
 	Errno   int
-	Command bool // the failure is that a program cannot be run
+	Command bool // Failure is about a program that is missing or cannot be run
 	// Ready says that the sender is about to exec the command. It waits for Link.Proceed.
 	Ready bool
 }
 
 const maxReport = 16 << 10
 
-// reporter is the task's end of a Link.
+// reporter is the descriptor of the task's end of a Link.
 type reporter int
 
 func (r reporter) send(report Report) {
@@ -69,11 +69,11 @@ func (r reporter) send(report Report) {
 	_ = unix.Sendmsg(int(r), data, nil, nil, unix.MSG_NOSIGNAL) // if the supervisor has died, this process is about to be killed
 }
 
-func (r reporter) doing(format string, args ...any) {
+func (r reporter) reportDoing(format string, args ...any) {
 	r.send(Report{Doing: fmt.Sprintf(format, args...)})
 }
 
-func (r reporter) preparing(format string, args ...any) {
+func (r reporter) reportPreparing(format string, args ...any) {
 	r.send(Report{Doing: fmt.Sprintf(format, args...), PreparesImage: true})
 }
 

@@ -23,8 +23,8 @@ const (
 	execArg    = "container-exec"  // in the container, after the image's entry point
 )
 
-// Such a process runs entirely inside this function, and never reaches main. So it is still on its first thread, which
-// has the parent-death signal.
+// Each stage runs entirely inside init, and never reaches main. So it is still on the process's first thread, the only
+// one that has the parent-death signal set.
 func init() {
 	if len(os.Args) < 3 || !strings.HasPrefix(os.Args[0], selfPrefix) {
 		return
@@ -32,9 +32,9 @@ func init() {
 	var err error
 	switch stage := os.Args[1]; stage {
 	case startArg:
-		err = start(os.Args[2:])
+		err = startContainer(os.Args[2:])
 	case enterArg, execArg:
-		err = enter(os.Args[2], stage == execArg)
+		err = enterContainer(os.Args[2], stage == execArg)
 	default:
 		return
 	}
@@ -44,9 +44,9 @@ func init() {
 	unix.Exit(1)
 }
 
-// start prepares the container and execs the runtime. It returns only an error that it could not report to the
+// startContainer prepares the container and execs the runtime. It returns only an error that it could not report to the
 // supervisor.
-func start(args []string) error {
+func startContainer(args []string) error {
 	link, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
 		return err
@@ -84,9 +84,9 @@ func (s *starter) run(log, input int) error {
 	if s.Writable {
 		makeMountPoints(image, mounts, s.Env)
 	}
-	s.doing("starting the container of %q", cmp.Or(s.Image, s.Name))
-	args, env := s.command(image, mounts, findHost(image)), s.runtimeEnv(false)
-	command, err := s.handOver(log, input)
+	s.reportDoing("starting the container of %q", cmp.Or(s.Image, s.Name))
+	args, env := s.runtimeArgs(image, mounts, probeHost(image)), s.runtimeEnv(false)
+	command, err := s.passDescriptors(log, input)
 	if err != nil {
 		return fmt.Errorf("cannot prepare a container: %w", err)
 	}
@@ -94,9 +94,9 @@ func (s *starter) run(log, input int) error {
 	return commandErrorf("cannot run the container runtime %q: %w", s.Runtime, err)
 }
 
-// handOver leaves open the descriptors that xce needs inside the container, and returns the command that runs xce
+// passDescriptors leaves open the descriptors that xce needs inside the container, and returns the command that runs xce
 // there. It sends the runtime's own output to log.
-func (s *starter) handOver(log, input int) ([]string, error) {
+func (s *starter) passDescriptors(log, input int) ([]string, error) {
 	if err := s.openSelf(); err != nil {
 		return nil, err
 	}

@@ -30,14 +30,14 @@ func Deny(cgroup string, unified bool, ranges []protocol.DeviceRange) error {
 	return nil
 }
 
-// Probe returns why Deny would fail for the children of a group, or nil.
+// Probe returns why Deny would fail for the children of a cgroup, or nil.
 func Probe(parent string, unified bool) error {
-	trial := filepath.Join(parent, "devices-probe")
-	if err := os.Mkdir(trial, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+	probeGroup := filepath.Join(parent, "devices-probe")
+	if err := os.Mkdir(probeGroup, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	defer os.Remove(trial)
-	return Deny(trial, unified, []protocol.DeviceRange{{Major: 1, FirstMinor: 7, LastMinor: 7}}) // any device would do
+	defer os.Remove(probeGroup)
+	return Deny(probeGroup, unified, []protocol.DeviceRange{{Major: 1, FirstMinor: 7, LastMinor: 7}}) // any device would do
 }
 
 // denyByController writes a rule for each device, since v1 has no ranges.

@@ -22,11 +22,11 @@ type instruction struct {
 
 // The BPF registers, r0 to r4. The kernel passes a struct bpf_cgroup_dev_ctx in r1, and reads the verdict from r0.
 const (
-	verdict = iota
-	request
-	access
-	major
-	minor
+	regVerdict = iota
+	regContext
+	regAccess
+	regMajor
+	regMinor
 )
 
 // registers packs two register numbers into a byte, as C's bit fields do.
@@ -40,31 +40,31 @@ func registers(destination, source uint8) uint8 {
 // compile returns a program that refuses to read or write the devices, and allows all else.
 func compile(ranges []protocol.DeviceRange) []instruction {
 	load := func(to uint8, offset int16) instruction {
-		return instruction{unix.BPF_LDX | unix.BPF_MEM | unix.BPF_W, registers(to, request), offset, 0}
+		return instruction{unix.BPF_LDX | unix.BPF_MEM | unix.BPF_W, registers(to, regContext), offset, 0}
 	}
 	skipIf := func(register, test uint8, value uint32, count int16) instruction {
 		return instruction{unix.BPF_JMP | test | unix.BPF_K, registers(register, 0), count, int32(value)}
 	}
-	answer := func(allowed int32) instruction {
-		return instruction{unix.BPF_ALU64 | unix.BPF_MOV | unix.BPF_K, registers(verdict, 0), 0, allowed}
+	setVerdict := func(allowed int32) instruction {
+		return instruction{unix.BPF_ALU64 | unix.BPF_MOV | unix.BPF_K, registers(regVerdict, 0), 0, allowed}
 	}
 	exit := instruction{code: unix.BPF_JMP | unix.BPF_EXIT}
 
 	program := []instruction{
-		load(access, 0), load(major, 4), load(minor, 8),
-		skipIf(access, unix.BPF_JSET, unix.BPF_DEVCG_DEV_BLOCK, 1),
-		skipIf(access, unix.BPF_JSET, (unix.BPF_DEVCG_ACC_READ|unix.BPF_DEVCG_ACC_WRITE)<<16, 2),
-		answer(1), exit,
+		load(regAccess, 0), load(regMajor, 4), load(regMinor, 8),
+		skipIf(regAccess, unix.BPF_JSET, unix.BPF_DEVCG_DEV_BLOCK, 1),
+		skipIf(regAccess, unix.BPF_JSET, (unix.BPF_DEVCG_ACC_READ|unix.BPF_DEVCG_ACC_WRITE)<<16, 2),
+		setVerdict(1), exit,
 	}
 	for _, r := range ranges {
 		program = append(program,
-			skipIf(major, unix.BPF_JNE, r.Major, 4),
-			skipIf(minor, unix.BPF_JLT, r.FirstMinor, 3),
-			skipIf(minor, unix.BPF_JGT, r.LastMinor, 2),
-			answer(0), exit,
+			skipIf(regMajor, unix.BPF_JNE, r.Major, 4),
+			skipIf(regMinor, unix.BPF_JLT, r.FirstMinor, 3),
+			skipIf(regMinor, unix.BPF_JGT, r.LastMinor, 2),
+			setVerdict(0), exit,
 		)
 	}
-	return append(program, answer(1), exit)
+	return append(program, setVerdict(1), exit)
 }
 
 // denyByProgram attaches a BPF program to a v2 cgroup. Its ancestors' programs still run, so their denials still apply.

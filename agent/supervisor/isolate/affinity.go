@@ -46,9 +46,9 @@ func affinities(pids []int) map[int]topology.Set {
 	return all
 }
 
-// keepingAffinity calls change, and then restores the affinity of the supervisor and the agent. Before Linux 6.2, a
+// withAffinityPreserved calls change, and then restores the affinity of the supervisor and the agent. Before Linux 6.2, a
 // change of cpuset resets the affinity of daemons that were started under taskset.
-func keepingAffinity(change func()) {
+func withAffinityPreserved(change func()) {
 	before := map[int]topology.Set{os.Getpid(): affinityOf(os.Getpid())}
 	if agent := os.Getppid(); runsThisProgram(agent) {
 		before[agent] = affinityOf(agent)
@@ -63,9 +63,9 @@ func keepingAffinity(change func()) {
 	}
 }
 
-// move moves a run's live processes to other hardware threads. Each process keeps its position among the run's threads,
+// moveRun moves a run's live processes to other hardware threads. Each process keeps its position among the run's threads,
 // even if it has set its own affinity.
-func (h *Host) move(a *cpuAssignment, threads topology.Set, confined bool) {
+func (h *Host) moveRun(a *cpuAssignment, threads topology.Set, confined bool) {
 	all := h.machine.Threads
 	from, to := a.threads, threads
 	if confined && !a.confined {

@@ -17,16 +17,16 @@ import (
 // one by one.
 type boundStep struct {
 	tasks       []topology.Bound // by local rank
-	exclusive   bool             // its tasks keep their threads from the run's other steps
-	live, ended int              // counts of its tasks
+	exclusive   bool             // the run's other exclusive steps may not use its tasks' threads
+	live, ended int              // how many of its tasks are running, and have ended
 }
 
 // bind sets the CPU affinity and memory policy of a task's first process. An error is the job's fault.
 func (t *Task) bind(a *cpuAssignment, p *protocol.Process) error {
-	h, b, place := t.host, p.Binding, &t.Isolation.Placement
+	h, b, placement := t.host, p.Binding, &t.Isolation.Placement
 	if b == nil {
 		if a.confined {
-			place.Affinity = a.threads.Words()
+			placement.Affinity = a.threads.Words()
 		}
 		return nil
 	}
@@ -38,16 +38,16 @@ func (t *Task) bind(a *cpuAssignment, p *protocol.Process) error {
 	t.step, t.rank, step.live = step, rank, step.live+1
 	affinity := step.tasks[rank].Affinity
 	if a.confined || affinity != h.machine.Threads {
-		place.Affinity = affinity.Words()
+		placement.Affinity = affinity.Words()
 	}
 	nodes, err := h.machine.BindMemory(b, rank, affinity)
 	if err == nil && !nodes.Empty() {
-		err = h.bindMemory(place, nodes, b.MemPrefer)
+		err = h.bindMemory(placement, nodes, b.MemPrefer)
 	}
 	if b.Verbose {
-		place.Note = describeBinding(p, "cpu-bind=MASK", affinity)
+		placement.Note = describeBinding(p, "cpu-bind=MASK", affinity)
 		if !nodes.Empty() {
-			place.Note += describeBinding(p, "mem-bind=MASK", nodes)
+			placement.Note += describeBinding(p, "mem-bind=MASK", nodes)
 		}
 	}
 	return err
@@ -103,16 +103,16 @@ const (
 	policyBind      = 2
 )
 
-func (h *Host) bindMemory(place *spawn.Placement, nodes topology.Set, prefer bool) error {
-	// The kernel may lack memory policies, and containers forbid them.
+func (h *Host) bindMemory(placement *spawn.Placement, nodes topology.Set, prefer bool) error {
+	// Probe first: the kernel may lack memory policies, or this supervisor may run in a container that forbids them.
 	if _, _, errno := unix.RawSyscall6(unix.SYS_GET_MEMPOLICY, 0, 0, 0, 0, 0, 0); errno != 0 {
 		if h.machine.Mems.Within(nodes) {
 			return nil
 		}
 		return fmt.Errorf("this host cannot bind memory: %w", errno)
 	}
-	if place.MemPolicy, place.MemNodes = policyBind, nodes.Words(); prefer {
-		place.MemPolicy = policyPreferred // this mode uses the first of the nodes
+	if placement.MemPolicy, placement.MemNodes = policyBind, nodes.Words(); prefer {
+		placement.MemPolicy = policyPreferred // this mode uses the first of the nodes
 	}
 	return nil
 }
@@ -135,5 +135,5 @@ func (t *Task) Environment(env []string) []string {
 	if !mpirunWouldOverlap {
 		return env
 	}
-	return environ.WithDefaults(slices.Clip(env), "OMPI_MCA_rtc=^hwloc", "PRTE_MCA_rtc=^hwloc") // versions 4 and 5
+	return environ.WithDefaults(slices.Clip(env), "OMPI_MCA_rtc=^hwloc", "PRTE_MCA_rtc=^hwloc") // Open MPI 4 and 5
 }

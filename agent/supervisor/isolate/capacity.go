@@ -20,8 +20,8 @@ type Capacity struct{ CPUs, Mem, PIDs int64 }
 func Measure() Capacity {
 	c := Capacity{CPUs: int64(runtime.NumCPU()), Mem: math.MaxInt64, PIDs: math.MaxInt64} // NumCPU follows the cpuset
 	lower := func(have *int64, limit int64) {
-		if limit > 0 { // "max", -1 and a missing file all mean none
-			*have = min(*have, limit) // "max", -1 and a missing file all mean no limit
+		if limit > 0 { // "max", -1 and a missing file all mean no limit
+			*have = min(*have, limit)
 		}
 	}
 	var info unix.Sysinfo_t
@@ -35,7 +35,7 @@ func Measure() Capacity {
 		lower(&c.PIDs, int64(own.Cur))
 	}
 
-	locate := locator()
+	locate := ownCgroupFinder()
 	for _, controller := range [...]string{"", "memory", "cpu", "pids"} {
 		for g := locate(controller); g != "" && g.has("cgroup.procs"); g = cgroup(filepath.Dir(string(g))) {
 			for _, file := range [...]string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
@@ -43,15 +43,15 @@ func Measure() Capacity {
 			}
 			lower(&c.PIDs, g.number("pids.max"))
 			quota, period, _ := strings.Cut(g.read("cpu.max"), " ")
-			lower(&c.CPUs, cores(procfs.Number(quota, ""), procfs.Number(period, "")))
-			lower(&c.CPUs, cores(g.number("cpu.cfs_quota_us"), g.number("cpu.cfs_period_us")))
+			lower(&c.CPUs, quotaCores(procfs.Number(quota, ""), procfs.Number(period, "")))
+			lower(&c.CPUs, quotaCores(g.number("cpu.cfs_quota_us"), g.number("cpu.cfs_period_us")))
 		}
 	}
 	return c
 }
 
-// cores converts a CPU quota to a number of cores, rounded up. It returns 0 for no quota.
-func cores(quota, period int64) int64 {
+// quotaCores converts a CPU quota to a number of cores, rounded up. It returns 0 for no quota.
+func quotaCores(quota, period int64) int64 {
 	if quota <= 0 || period <= 0 {
 		return 0
 	}
@@ -65,7 +65,7 @@ func (c Capacity) ForJobs() Capacity {
 	return Capacity{c.CPUs, mem - mem%megabyte, c.PIDs - min(c.PIDs/4, 4096)}
 }
 
-// Spawners returns how many spawner processes fit in the reserve, beside the daemons themselves.
+// Spawners returns how many spawner processes fit in the reserve that ForJobs leaves, at 6 MiB and 10 pids each.
 func (c Capacity) Spawners() int {
 	jobs := c.ForJobs()
 	return int(min((c.Mem-jobs.Mem)/(6<<20), (c.PIDs-jobs.PIDs)/10))

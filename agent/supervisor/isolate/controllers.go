@@ -12,8 +12,8 @@ import (
 
 // CPU weights, on the scale of v2.
 const (
-	slotWeight    = 10
-	processWeight = 100
+	slotWeight    = 10  // for each of a run's slots
+	processWeight = 100 // the kernel's default
 	maxWeight     = 10_000
 )
 
@@ -34,12 +34,12 @@ func (h *hierarchy) limitMemory(g cgroup, limit int64) error {
 	return g.set("memory.limit_in_bytes", limit)
 }
 
-// minCap is the lowest memory limit. Under less, the kernel could not start a process.
-const minCap = 2 << 20
+// minMemLimit is the lowest memory limit. Under less, the kernel could not start a process.
+const minMemLimit = 2 << 20
 
-// capMemory is limitMemory, and also stops the cgroup from getting round the limit through swap.
-func (h *hierarchy) capMemory(g cgroup, limit int64) error {
-	limit = max(limit, minCap)
+// limitMemoryAndSwap is limitMemory, and also stops the cgroup from getting round the limit through swap.
+func (h *hierarchy) limitMemoryAndSwap(g cgroup, limit int64) error {
+	limit = max(limit, minMemLimit)
 	if err := h.limitMemory(g, limit); err != nil || h.unified {
 		return cmp.Or(err, ignoreMissing(g.set("memory.swap.max", 0)))
 	}

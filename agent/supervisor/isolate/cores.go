@@ -13,8 +13,8 @@ import (
 
 // cpus records which run has which hardware threads. Host.mu guards it.
 //
-// The leader counts slots, so on a host with a thread for each slot, the runs that are not suspended always fit. A
-// suspended run keeps its threads until another run needs them.
+// The leader never gives out more slots than the host offers. So on a host with a thread for each slot, the runs that
+// are not suspended always fit. A suspended run keeps its threads until another run needs them.
 type cpus struct {
 	machine          *topology.Machine
 	affinity         topology.Set // the supervisor's own affinity when machine was read
@@ -31,16 +31,16 @@ type cpus struct {
 // cpuAssignment is one run's hardware threads. It lasts while the run has a task or a model.Holding on this host.
 type cpuAssignment struct {
 	want     topology.Want
-	confine  model.CPUBindMode
+	bindMode model.CPUBindMode
 	threads  topology.Set // empty unless the run is confined, or has bound a task
-	confined bool         // the run may use only threads
-	since    int          // cpus.sequence when it last began to run; of two runs on one thread, the later one moves
+	confined bool         // the run may not use any thread outside a.threads
+	sequence int          // cpus.sequence when it last began to run; of two runs on one thread, the later one moves
 	run      *run         // nil while it has no task
 	steps    map[uint32]*boundStep
 }
 
 func (h *Host) shouldConfine(a *cpuAssignment) bool {
-	return a.confine == model.BindToCores || a.confine == model.BindByDefault && h.confineByDefault
+	return a.bindMode == model.BindToCores || a.bindMode == model.BindByDefault && h.confineByDefault
 }
 
 func (h *Host) isSuspended(a *cpuAssignment) bool {
@@ -49,7 +49,7 @@ func (h *Host) isSuspended(a *cpuAssignment) bool {
 
 func (h *Host) markRunning(a *cpuAssignment) {
 	h.sequence++
-	a.since = h.sequence
+	a.sequence = h.sequence
 }
 
 // cpuAssignmentFor returns the CPU assignment of a task's run, or nil for a hook or a self-test.
@@ -60,7 +60,7 @@ func (h *Host) cpuAssignmentFor(p *protocol.Process) *cpuAssignment {
 	a := h.cpuAssignments[p.ID.Run]
 	if a == nil {
 		near, _ := topology.Parse(p.NearCPUs) // only a preference
-		a = &cpuAssignment{confine: p.Confine, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
+		a = &cpuAssignment{bindMode: p.Confine, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
 		a.want.Whole = p.Binding != nil && p.Binding.ThreadsPerCore+p.Binding.TasksPerCore > 0
 		h.cpuAssignments[p.ID.Run] = a
 	}
@@ -74,23 +74,23 @@ func (h *Host) cpuAssignmentFor(p *protocol.Process) *cpuAssignment {
 	return a
 }
 
-// assignThreads chooses threads for a run that has no process bound to any. The run keeps its earlier threads if no
-// running run has taken them.
+// assignThreads chooses threads for a run none of whose processes is bound yet. A run that had threads before keeps
+// them, unless a running run has taken any.
 func (h *Host) assignThreads(a *cpuAssignment) {
 	h.refreshMachine()
 	claims := h.otherClaims(a)
 	if a.threads.Empty() || !a.threads.Within(h.claimedUpTo(claims, claimIdle)) {
-		if a.threads = h.choose(a, claims); a.run == nil {
+		if a.threads = h.chooseThreads(a, claims); a.run == nil {
 			clear(a.steps)
 		}
 	}
 }
 
-// The strength of the claim on a thread. Each running run on the thread adds claimRunning.
+// How strongly other runs claim a thread, weakest first. A thread with n running runs has the claim n*claimRunning.
 const (
 	claimNone = iota
 	claimSuspended
-	claimIdle // by a run with no task here, which may be suspended too
+	claimIdle // by a run that has a holding but no task here; it is not known whether that run is suspended
 	claimRunning
 )
 
@@ -121,9 +121,9 @@ func (h *Host) claimedUpTo(claims map[int]int, limit int) topology.Set {
 	return topology.SetOf(slices.DeleteFunc(h.machine.Threads.IDs(), func(id int) bool { return claims[id] > limit })...)
 }
 
-// choose picks threads for a run: free ones first, then those of suspended and idle runs. If that is not enough, it
+// chooseThreads picks threads for a run: free ones first, then those of suspended and idle runs. If that is not enough, it
 // shares the least used threads of running runs.
-func (h *Host) choose(a *cpuAssignment, claims map[int]int) (chosen topology.Set) {
+func (h *Host) chooseThreads(a *cpuAssignment, claims map[int]int) (chosen topology.Set) {
 	want := a.want
 	want.Threads = min(want.Threads, h.machine.Threads.Len())
 	want.Near = cmp.Or(want.Near, h.machine.NodesOf(a.threads)) // stay near the memory that it has already
@@ -146,7 +146,7 @@ func (h *Host) choose(a *cpuAssignment, claims map[int]int) (chosen topology.Set
 // that a job which preempts a suspended one can take its threads, and a resumed job has threads of its own.
 func (h *Host) NoteControls(updates []protocol.ControlUpdate) {
 	if !h.anySuspended.Load() && !slices.ContainsFunc(updates, func(s protocol.ControlUpdate) bool { return s.Control.Suspend }) || len(updates) == 0 {
-		return // a kill need not wait for the lock
+		return // nothing to record, so do not make a kill wait for the lock
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -176,8 +176,8 @@ func (h *Host) releaseIdleCPUs(id model.RunID) {
 	}
 }
 
-// rebalance moves running runs that share threads, have lost threads, or whose confinement has changed. A run for which
-// there is no room, as after a restart with fewer slots, stays until other runs end.
+// rebalance moves running runs that share threads, whose threads the machine no longer has, or whose confinement has changed.
+// A run for which there is no room, as after a restart with fewer slots, stays where it is until other runs end.
 func (h *Host) rebalance() {
 	h.needsRebalance.Store(true) // set it first, so that a launch which completes meanwhile rebalances again
 	incomplete := false
@@ -185,12 +185,12 @@ func (h *Host) rebalance() {
 		if slices.ContainsFunc(a.run.tasks, func(t *Task) bool { return t.first.Load() == nil }) {
 			incomplete = true // a launch is in progress with the old affinity
 		} else {
-			h.move(a, to, h.shouldConfine(a))
+			h.moveRun(a, to, h.shouldConfine(a))
 		}
 	}
 	var kept topology.Set
 	var displaced []*cpuAssignment
-	for _, a := range slices.SortedFunc(maps.Values(h.cpuAssignments), func(a, b *cpuAssignment) int { return a.since - b.since }) {
+	for _, a := range slices.SortedFunc(maps.Values(h.cpuAssignments), func(a, b *cpuAssignment) int { return a.sequence - b.sequence }) {
 		switch confine := h.shouldConfine(a); {
 		case a.run == nil, h.isSuspended(a), !confine && a.threads.Empty():
 		case a.confined && !confine:
@@ -212,7 +212,7 @@ func (h *Host) rebalance() {
 			}
 		}
 		room -= needs
-		to := h.choose(a, h.otherClaims(a))
+		to := h.chooseThreads(a, h.otherClaims(a))
 		incomplete = incomplete || !to.Intersect(kept).Empty()
 		move(a, to)
 		kept = kept.Union(a.threads)
@@ -224,7 +224,7 @@ func (h *Host) rebalance() {
 func (h *Host) refreshMachine() {
 	if now := ownAffinity(); now != h.affinity && !now.Empty() {
 		h.machine, h.affinity = topology.Read("/"), now
-		h.limitToMachine()
+		h.updateRootCpuset()
 		h.rebalance()
 	}
 }

@@ -17,8 +17,8 @@ func (h *Host) setUpCpuset(hier *hierarchy) error {
 	return cmp.Or(err, hier.root.set("cpuset.mems", hier.own.read("cpuset.effective_mems")), hier.root.set("cgroup.clone_children", 1))
 }
 
-// limitToMachine updates the root cpuset after the supervisor's own threads have changed.
-func (h *Host) limitToMachine() {
+// updateRootCpuset updates the root cpuset after the supervisor's own threads have changed.
+func (h *Host) updateRootCpuset() {
 	if h.cpuset == nil {
 		return
 	}
@@ -53,7 +53,7 @@ func (h *Host) setCpuset(r *run, threads topology.Set) error {
 	}
 	g := h.runGroup(h.cpuset, r)
 	if g.set("cpuset.cpus", threads) != nil {
-		h.limitToMachine() // v1 does not give back a CPU that has been offline
+		h.updateRootCpuset() // v1 drops an offline CPU from the root cpuset, and does not restore it
 		if err := g.set("cpuset.cpus", threads); err != nil {
 			return err
 		}

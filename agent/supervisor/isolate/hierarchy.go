@@ -15,8 +15,8 @@ import (
 	"xce/agent/supervisor/procfs"
 )
 
-// daemonsLeaf is the v2 group into which the agent and the supervisor move,
-// because a group that holds processes cannot pass controllers to its children.
+// daemonsLeaf is the v2 cgroup into which the agent and the supervisor move,
+// because a cgroup that holds processes cannot pass controllers to its children.
 const daemonsLeaf = "xce-daemons"
 
 // MountTable is the file that lists the cgroup mounts. Tests replace it to hide some.
@@ -39,7 +39,7 @@ type hierarchies struct {
 }
 
 // locator returns a function that finds this process's cgroup for a v1 controller, or for v2 if the controller is "".
-func locator() func(controller string) cgroup {
+func ownCgroupFinder() func(controller string) cgroup {
 	mounts, membership := procfs.Read(MountTable), procfs.Read("/proc/self/cgroup")
 	return func(controller string) cgroup {
 		own := ownCgroup(mounts, membership, controller)
@@ -52,7 +52,7 @@ func locator() func(controller string) cgroup {
 
 // claimHierarchies makes a root cgroup named identity in each hierarchy that this process may write to. It prefers v2.
 func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (found hierarchies) {
-	locate := locator()
+	locate := ownCgroupFinder()
 	claim := func(controller string) *hierarchy {
 		own := locate(controller)
 		if i := slices.IndexFunc(found.all, func(h *hierarchy) bool { return h.own == own }); i >= 0 {
@@ -87,8 +87,8 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 	}
 	if canDeny(unified) { // v2 needs no controller for devices
 		found.devices = unified
-	} else if legacy := claim("devices"); canDeny(legacy) {
-		found.devices = legacy
+	} else if v1 := claim("devices"); canDeny(v1) {
+		found.devices = v1
 	}
 	return found
 }
@@ -96,20 +96,20 @@ func claimHierarchies(identity string, canStartIn func(cgroup string) bool) (fou
 // ownCgroup finds a process's cgroup for a v1 controller, or for v2 if the controller is "", given the text of its
 // mountinfo and cgroup files. It returns "" if there is none.
 func ownCgroup(mounts, membership, controller string) cgroup {
-	lists := func(list string) bool { return slices.Contains(strings.Split(list, ","), controller) }
+	hasController := func(list string) bool { return slices.Contains(strings.Split(list, ","), controller) }
 	var path string
 	for line := range strings.Lines(membership) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 && lists(fields[1]) {
+		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 && hasController(fields[1]) {
 			path = fields[2]
 		}
 	}
 	for line := range strings.Lines(mounts) {
 		before, after, _ := strings.Cut(line, " - ")
-		mount, system := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(system) < 3 {
+		mount, fileSystem := strings.Fields(before), strings.Fields(after)
+		if len(mount) < 5 || len(fileSystem) < 3 {
 			continue
 		}
-		if controller == "" && system[0] == "cgroup2" || system[0] == "cgroup" && lists(system[2]) {
+		if controller == "" && fileSystem[0] == "cgroup2" || fileSystem[0] == "cgroup" && hasController(fileSystem[2]) {
 			// A container may have only a part of the hierarchy mounted.
 			if within, err := filepath.Rel(mount[3], path); err == nil && filepath.IsLocal(within) && !strings.HasPrefix(path, "/..") {
 				return cgroup(filepath.Join(mount[4], within))
@@ -126,7 +126,7 @@ func (h *hierarchy) enableController(controller string) bool {
 		return false
 	}
 	var err error
-	if h.own.has("cgroup.type") { // the host's root group has no type, and may hold processes
+	if h.own.has("cgroup.type") { // only the host's root cgroup lacks this file, and only it may keep its processes
 		err = h.moveToLeaf()
 	}
 	for _, g := range []cgroup{h.own, h.root} {

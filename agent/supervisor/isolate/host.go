@@ -41,28 +41,28 @@ const (
 type Host struct {
 	Capacity   Capacity
 	Topology   model.Topology
-	Fences     bool     // it enforces Process.Deny
-	Unenforced []string // what this host cannot enforce, for messages
+	Fences     bool     // the host can deny devices to tasks (protocol.Process.Deny)
+	Unenforced []string // descriptions of the limits that this host cannot enforce
 
 	hierarchies
-	jobs         Capacity // Capacity.ForJobs
+	forJobs      Capacity // Capacity.ForJobs()
 	reaper       *reap.Reaper
 	processTrees *processTrees // nil where cgroups track processes
 	evict        func(id model.TaskID, outcome model.Outcome, detail string)
 	wake         chan struct{} // wakes the monitor
 
-	mu          sync.Mutex
-	offer       Capacity // what the agent offers to jobs; CPUs counts slots
-	runs        map[model.RunID]*run
-	holdings    map[model.RunID]int64 // each model.Holding's memory, which stays reserved even while the run has no task here
-	spare       []*run                // unused cgroups that are kept for reuse, oldest first
-	nonce       string                // part of its cgroups' names, since an earlier supervisor's cgroups may hold processes that cannot be killed
-	groupsMade  int                   // a counter, also part of those names
-	unremoved   []cgroup              // cgroups that still held a process; the monitor tries again
-	reserved    int64                 // memory reserved by runs and holdings together
-	sharedSlots int64                 // slots of the runs that have reserved no memory
-	plan        plan
-	sharedLimit int64 // memory limit of unreservedGroup, as last set
+	mu              sync.Mutex
+	offer           Capacity // what the agent offers to jobs; CPUs counts slots
+	runs            map[model.RunID]*run
+	holdings        map[model.RunID]int64 // each model.Holding's memory, which stays reserved even while the run has no task here
+	spare           []*run                // unused cgroups that are kept for reuse, oldest first
+	nonce           string                // in cgroups' names, to avoid those of an earlier supervisor, which may hold unkillable processes
+	groupsMade      int                   // a counter, also in cgroups' names
+	unremoved       []cgroup              // cgroups that still held a process; the monitor tries again
+	reservedMem     int64                 // memory reserved by runs and holdings together
+	unreservedSlots int64                 // slots of the runs that have reserved no memory
+	plan            plan
+	unreservedLimit int64 // memory limit of unreservedGroup, as last set
 	cpus
 	cpusetEnabled bool // the v2 cpuset controller is on for the runs' cgroups
 }
@@ -75,10 +75,10 @@ func Open(identity string, reaper *reap.Reaper, evict func(id model.TaskID, outc
 		runs: map[model.RunID]*run{}, wake: make(chan struct{}, 1), nonce: strings.ToLower(rand.Text()[:4]),
 	}
 	h.useMachine(topology.Read("/"))
-	keepingAffinity(func() { h.hierarchies = claimHierarchies(identity, reaper.CanStartIn) })
+	withAffinityPreserved(func() { h.hierarchies = claimHierarchies(identity, reaper.CanStartIn) })
 	h.Fences = h.devices != nil
-	h.jobs = h.Capacity.ForJobs()
-	h.offer, h.sharedLimit = h.jobs, h.jobs.Mem
+	h.forJobs = h.Capacity.ForJobs()
+	h.offer, h.unreservedLimit = h.forJobs, h.forJobs.Mem
 	enforce := func(hier **hierarchy, what string, setUp func(*hierarchy) error) {
 		if *hier != nil {
 			if err := setUp(*hier); err != nil {
@@ -93,9 +93,9 @@ func Open(identity string, reaper *reap.Reaper, evict func(id model.TaskID, outc
 	enforce(&h.cpuset, "confinement to cores (jobs can undo their affinity)", h.setUpCpuset)
 	enforce(&h.cpu, "CPU shares", func(hier *hierarchy) error {
 		// Against the rest of the host, all tasks together weigh as much as one process for each core.
-		return hier.setWeight(hier.root, min(h.jobs.CPUs*processWeight, maxWeight))
+		return hier.setWeight(hier.root, min(h.forJobs.CPUs*processWeight, maxWeight))
 	})
-	enforce(&h.pids, "limits on processes", func(hier *hierarchy) error { return hier.root.set("pids.max", h.jobs.PIDs) })
+	enforce(&h.pids, "limits on processes", func(hier *hierarchy) error { return hier.root.set("pids.max", h.forJobs.PIDs) })
 	enforce(&h.memory, "memory limits", h.setUpMemory)
 	if slices.Reverse(h.Unenforced); h.tracking == nil {
 		h.processTrees = newProcessTrees(identity, reaper)
@@ -118,7 +118,7 @@ func (h *Host) useMachine(m *topology.Machine) {
 func (h *Host) setUpMemory(hier *hierarchy) error {
 	_ = hier.root.set("memory.use_hierarchy", 1) // only old v1 kernels have it off
 	unreserved := hier.root.child(unreservedGroup)
-	err := cmp.Or(hier.limitMemory(hier.root, h.jobs.Mem), unreserved.make())
+	err := cmp.Or(hier.limitMemory(hier.root, h.forJobs.Mem), unreserved.make())
 	for controller, serving := range map[string]*hierarchy{"memory": hier, "cpu": h.cpu, "pids": h.pids} {
 		if err == nil && hier.unified && serving == hier {
 			err = unreserved.set("cgroup.subtree_control", "+"+controller)
@@ -131,8 +131,8 @@ func (h *Host) setUpMemory(hier *hierarchy) error {
 func (h *Host) SetOffer(settings *protocol.Settings) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.jobs.Mem)
-	h.replan()
+	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.forJobs.Mem)
+	h.updatePlan()
 	h.threadPerSlot = settings.Slots <= int64(h.Topology.Threads)
 	h.confineByDefault = h.threadPerSlot && settings.Confine != model.BindNone
 	h.refreshMachine()
@@ -143,18 +143,18 @@ func (h *Host) SetOffer(settings *protocol.Settings) {
 func (h *Host) SetHoldings(holdings []model.Holding) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.holdings, h.reserved = map[model.RunID]int64{}, 0
+	h.holdings, h.reservedMem = map[model.RunID]int64{}, 0
 	for _, holding := range holdings {
 		h.holdings[holding.Run] = holding.Mem
-		h.reserved += holding.Mem
+		h.reservedMem += holding.Mem
 	}
 	for _, r := range h.runs {
-		h.reserved += h.reservedOutsideHoldings(r)
+		h.reservedMem += h.reservedOutsideHoldings(r)
 	}
 	for id := range h.cpuAssignments {
 		h.releaseIdleCPUs(id)
 	}
-	h.replan()
+	h.updatePlan()
 }
 
 // reservedOutsideHoldings returns a run's reserved memory, or 0 if its holding already counts that.
@@ -162,7 +162,7 @@ func (h *Host) reservedOutsideHoldings(r *run) int64 {
 	if _, held := h.holdings[r.id]; held {
 		return 0
 	}
-	return r.reserved
+	return r.reservedMem
 }
 
 // Roots returns the top-level cgroups that hold all tasks.
@@ -175,7 +175,7 @@ func (h *Host) Roots() (roots []string) {
 	return roots
 }
 
-// Close removes the groups.
+// Close removes the cgroups.
 func (h *Host) Close() {
 	for _, root := range h.Roots() {
 		if !cgroup(root).remove() {
@@ -189,7 +189,7 @@ func (h *Host) Close() {
 const survivorTimeout = 10 * time.Second
 
 // KillSurvivors kills what is left of an earlier supervisor's tasks. It finds the processes in that supervisor's Roots
-// and, if any task was unfinished, by their marks. It never uses a remembered pid.
+// and, if any task was unfinished, by their RLIMIT_LOCKS (see mark). It never uses a stored pid, which may have been reused.
 func KillSurvivors(identity string, roots []string, unfinished bool) {
 	// Skip other supervisors' cgroups: the list may come from a copy of the spool of a supervisor that still runs.
 	roots = slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return strings.TrimSuffix(filepath.Base(root), hooksSuffix) != identity })

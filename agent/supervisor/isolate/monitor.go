@@ -10,8 +10,7 @@ import (
 	"xce/node/wait"
 )
 
-// The monitor checks again before jobs could have used up the free memory, assuming that they fill fillRate bytes a
-// second.
+// The monitor checks again before jobs could have used up the free memory, assuming that they allocate fillRate bytes a second.
 const (
 	fillRate     = 8 << 30
 	shortestPoll = time.Second / 50
@@ -26,21 +25,21 @@ type plan struct {
 	borrowed bool  // limit includes memory that other runs have reserved
 }
 
-// replan recomputes the plan. Call it after any change under h.mu.
+// updatePlan recomputes h.plan. The caller holds h.mu, and has changed the runs, the holdings or the offer.
 //
-// The scheduler places runs that reserve no memory however little is unreserved, and they would die at once on a host
-// whose memory is all reserved. So they may always borrow half of their slots' share of the memory. They are the OOM
-// killer's first victims if the runs that reserved it come to need it.
-func (h *Host) replan() {
-	offered := min(h.offer.Mem, h.jobs.Mem)
-	next := plan{active: len(h.runs)+len(h.spare)+len(h.unremoved) > 0, limit: max(offered-h.reserved, minCap)}
-	next.limit = max(next.limit, offered/h.offer.CPUs*min(max(h.sharedSlots, 1), h.offer.CPUs)/2)
-	if next.limit > h.sharedLimit && h.memory != nil { // raise it at once, since a task may be about to need it
-		h.sharedLimit = next.limit
+// The scheduler places a run that reserves no memory even on a host whose memory is all reserved, where it would die at
+// once. So such runs may always use half of the memory per slot, for each of their slots, borrowing it if need be. They
+// are the OOM killer's first victims if the runs that reserved that memory come to need it.
+func (h *Host) updatePlan() {
+	offered := min(h.offer.Mem, h.forJobs.Mem)
+	next := plan{active: len(h.runs)+len(h.spare)+len(h.unremoved) > 0, limit: max(offered-h.reservedMem, minMemLimit)}
+	next.limit = max(next.limit, offered/h.offer.CPUs*min(max(h.unreservedSlots, 1), h.offer.CPUs)/2)
+	if next.limit > h.unreservedLimit && h.memory != nil { // raise it at once, since a task may be about to need it
+		h.unreservedLimit = next.limit
 		_ = h.memory.limitMemory(h.memory.root.child(unreservedGroup), next.limit) // raising a limit fails only if the cgroup is gone
 	}
-	if h.reserved > 0 {
-		next.weight, next.borrowed = slotsWeight(h.sharedSlots), next.limit+h.reserved > h.jobs.Mem
+	if h.reservedMem > 0 {
+		next.weight, next.borrowed = slotsWeight(h.unreservedSlots), next.limit+h.reservedMem > h.forJobs.Mem
 	}
 	if next != h.plan {
 		h.plan = next
@@ -85,8 +84,8 @@ func (h *Host) tasksOf(r *run) []*Task {
 	return slices.Clone(r.tasks)
 }
 
-// largest returns the run with the highest usage per slot, and its usage.
-func largest(runs []*run, usage func(*run) int64) (worst *run, amount int64) {
+// largestPerSlot returns the run with the highest usage per slot, and its usage.
+func largestPerSlot(runs []*run, usage func(*run) int64) (worst *run, amount int64) {
 	for _, r := range runs {
 		if n := usage(r); worst == nil || n/max(r.slots, 1) > amount/max(worst.slots, 1) {
 			worst, amount = r, n
@@ -95,15 +94,15 @@ func largest(runs []*run, usage func(*run) int64) (worst *run, amount int64) {
 	return worst, amount
 }
 
-// checkPIDs kills the worst run when the host is almost out of pids, and returns how soon to check again. Each run's
-// own cap is enough against one or two fork bombs, but not against several.
+// checkPIDs kills the run with the most pids per slot when the host is almost out of pids, and returns how soon to check
+// again. Each run's own cap is enough against one or two fork bombs, but not against several.
 func (h *Host) checkPIDs(runs []*run) time.Duration {
 	used := h.pids.root.number("pids.current")
-	if used < h.jobs.PIDs/4 {
+	if used < h.forJobs.PIDs/4 {
 		return longestPoll
 	}
-	if used > h.jobs.PIDs-h.jobs.PIDs/8 {
-		worst, count := largest(runs, func(r *run) int64 { return h.runGroup(h.pids, r).number("pids.current") })
+	if used > h.forJobs.PIDs-h.forJobs.PIDs/8 {
+		worst, count := largestPerSlot(runs, func(r *run) int64 { return h.runGroup(h.pids, r).number("pids.current") })
 		h.mu.Lock()
 		over := worst != nil && count > h.pidsShare(worst.slots)
 		h.mu.Unlock()

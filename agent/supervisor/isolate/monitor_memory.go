@@ -26,7 +26,7 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 	if weight := cmp.Or(plan.weight, processWeight); hier == m.cpu && weight != m.weight && hier.setWeight(group, weight) == nil {
 		m.weight = weight
 	}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.shared })
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return !r.unreserved })
 	if len(runs) == 0 {
 		return longestPoll
 	}
@@ -34,12 +34,12 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 	var victims []*run
 	left := limit - used
 	if used > limit/2 {
-		worst, _ := largest(runs, func(r *run) int64 { return hier.unreclaimableMemory(m.runGroup(hier, r)) })
+		worst, _ := largestPerSlot(runs, func(r *run) int64 { return hier.unreclaimableMemory(m.runGroup(hier, r)) })
 		victims = []*run{worst}
 	}
 	if plan.borrowed || limit > plan.limit {
-		leftInAll := m.jobs.Mem - hier.unreclaimableMemory(hier.root)
-		if leftInAll < min(left, m.jobs.Mem/2) {
+		leftInAll := m.forJobs.Mem - hier.unreclaimableMemory(hier.root)
+		if leftInAll < min(left, m.forJobs.Mem/2) {
 			victims = runs // killing the largest alone may not free enough
 		}
 		left = min(left, leftInAll)
@@ -54,9 +54,9 @@ func (m *memoryMonitor) check(plan plan, runs []*run) time.Duration {
 // in use, so a new reservation stops the other runs' growth but kills none of them before its memory is needed.
 func (m *memoryMonitor) lowerLimit(group cgroup, used int64) int64 {
 	m.mu.Lock()
-	was := m.sharedLimit
+	was := m.unreservedLimit
 	limit := max(m.plan.limit, min(was, used+used/16))
-	m.sharedLimit = limit
+	m.unreservedLimit = limit
 	m.mu.Unlock()
 	if limit == was {
 		return limit
@@ -65,12 +65,12 @@ func (m *memoryMonitor) lowerLimit(group cgroup, used int64) int64 {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.sharedLimit != limit { // replan has raised it meanwhile, and this write may have undone that
-		_ = m.memory.limitMemory(group, m.sharedLimit)
+	if m.unreservedLimit != limit { // updatePlan has raised it meanwhile, and this write may have undone that
+		_ = m.memory.limitMemory(group, m.unreservedLimit)
 	} else if err != nil { // v1 refuses while it cannot reclaim enough
-		m.sharedLimit = was
+		m.unreservedLimit = was
 	}
-	return m.sharedLimit
+	return m.unreservedLimit
 }
 
 // setOOMPreference makes a run the OOM killer's first victim, or undoes that. If a task of such a run has lost a
@@ -80,18 +80,18 @@ func (m *memoryMonitor) setOOMPreference(r *run, victim bool) {
 	score := 0
 	switch {
 	case victim:
-		score, r.oomRounds = 1000, 2 // it is reset twice, to catch a process that was forked during the first round
-	case r.oomRounds == 0:
+		score, r.oomScoreRounds = 1000, 2 // the score is later reset twice, to catch a process forked during the first reset
+	case r.oomScoreRounds == 0:
 		return
 	default:
-		r.oomRounds--
+		r.oomScoreRounds--
 	}
 	for _, t := range m.tasksOf(r) {
 		for _, pid := range t.group(m.memory).members() {
 			_ = writeFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", score) // it may have ended since
 		}
 		if t.wasOOMKilled() {
-			m.evict(t.id, model.OverMemory, r.overMemory(m.memory.memoryPeak(&r.files, m.runGroup(m.memory, r))))
+			m.evict(t.id, model.OverMemory, r.explainOOMKill(m.memory.memoryPeak(&r.files, m.runGroup(m.memory, r))))
 		}
 	}
 }

@@ -47,10 +47,10 @@ func findMarked(wanted func(mark) bool) []int {
 // task consists of its first process, the orphans with its mark or in its
 // session, and their descendants.
 type processTrees struct {
-	reaper *reap.Reaper
-	first  mark          // the mark with task number 0
-	issued atomic.Uint32 // the last task number
-	marks  map[int]mark  // cached marks of orphans, by pid; guarded by the reaper's lock
+	reaper     *reap.Reaper
+	first      mark          // the mark with task number 0
+	lastNumber atomic.Uint32 // the last task number
+	marks      map[int]mark  // cached marks of orphans, by pid; guarded by the reaper's lock
 }
 
 func newProcessTrees(identity string, reaper *reap.Reaper) *processTrees {
@@ -67,7 +67,7 @@ type processTree struct {
 }
 
 func (p *processTrees) track(t *Task) *processTree {
-	return &processTree{p, t, p.first | mark(p.issued.Add(1))}
+	return &processTree{p, t, p.first | mark(p.lastNumber.Add(1))}
 }
 
 // children returns the task's processes that are the supervisor's own children. Each counts until it is reaped, so a
@@ -122,7 +122,7 @@ func (p *processTree) members() []int {
 	return slices.Compact(members)
 }
 
-// maxStopRounds bounds the attempts to stop processes that fork and cannot be signalled.
+// maxStopRounds bounds the rounds of SIGSTOP, since a process that cannot be signalled could fork for ever.
 const maxStopRounds = 16
 
 func (p *processTree) freeze(frozen bool) {

@@ -15,14 +15,14 @@ import (
 
 // limits are the settings of a run's cgroups. Spare cgroups are reused only for equal limits.
 type limits struct {
-	slots    int64
-	reserved int64 // memory
-	memCap   int64 // 0 for none
-	shared   bool  // it reserves no memory, and so is in unreservedGroup
-	pids     int64
+	slots       int64
+	reservedMem int64
+	memCap      int64 // 0 for none
+	unreserved  bool  // the run reserves no memory, and so is in unreservedGroup
+	pids        int64
 
 	hasCpuset bool
-	denied    string // the devices that it may not open, as text; a denial cannot be undone
+	denied    string // the devices that the run may not open, as text so that limits is comparable; a denial cannot be undone
 }
 
 // run is the cgroups that limit what the tasks of one run use together.
@@ -32,16 +32,16 @@ type run struct {
 	limits
 	files fileCache
 
-	// Under the host's lock:
+	// Guarded by Host.mu:
 	tasks      []*Task
 	cpuset     topology.Set // as last set
-	tasksAdded int
+	tasksAdded int          // including those that have ended
 	hasCopier  bool
 	peak       int64 // peak memory, without file cache
 	spareSince time.Time
 	cpuUsed    time.Duration // CPU time of the earlier runs that used these cgroups
 
-	oomRounds int // used only by the monitor: while above 0, its processes' oom_score_adj is kept up to date
+	oomScoreRounds int // used only by the monitor: while above 0, its processes' oom_score_adj is kept up to date
 }
 
 // Making and removing cgroups is most of a short task's cost, so one-slot runs' cgroups are reused. A cgroup's memory
@@ -53,11 +53,13 @@ const (
 
 // pidsShare is a run's share of the host's pids, in proportion to its slots.
 func (h *Host) pidsShare(slots int64) int64 {
-	return h.jobs.PIDs * min(slots, h.offer.CPUs) / h.offer.CPUs
+	return h.forJobs.PIDs * min(slots, h.offer.CPUs) / h.offer.CPUs
 }
 
-// pidsCap is a run's pids.max. It is above a small share, since few runs use all of theirs.
-func (h *Host) pidsCap(slots int64) int64 { return max(h.pidsShare(slots), min(h.jobs.PIDs/3, 32768)) }
+// pidsCap is a run's pids.max. A small run gets more than its pidsShare, since few runs use all of their share.
+func (h *Host) pidsCap(slots int64) int64 {
+	return max(h.pidsShare(slots), min(h.forJobs.PIDs/3, 32768))
+}
 
 // isJob is false for a hook or a self-test, which is tracked but not limited.
 func (r *run) isJob() bool { return r.slots > 0 }
@@ -67,7 +69,7 @@ func (h *Host) runGroup(hier *hierarchy, r *run) cgroup {
 	if !r.isJob() {
 		return (hier.root + hooksSuffix).child(r.name)
 	}
-	if r.shared && hier == h.memory {
+	if r.unreserved && hier == h.memory {
 		return hier.root.child(unreservedGroup).child(r.name)
 	}
 	return hier.root.child(r.name)
@@ -86,7 +88,7 @@ func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
 }
 
 func (h *Host) limitsOf(p *protocol.Process, a *cpuAssignment) limits {
-	l := limits{slots: p.Slots, reserved: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), shared: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
+	l := limits{slots: p.Slots, reservedMem: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), unreserved: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
 	if l.hasCpuset = h.cpuset != nil && a != nil && a.confined; h.devices != nil && len(p.Deny) > 0 {
 		l.denied = fmt.Sprint(p.Deny)
 	}
@@ -114,9 +116,9 @@ func (h *Host) takeSpare(want limits, a *cpuAssignment) *run {
 	return r
 }
 
-// join returns the run that a task belongs to, with new or spare cgroups if this is the run's first task. reused says
-// that the cgroups are spare ones, so the task's own cgroup exists already.
-func (h *Host) join(p *protocol.Process, a *cpuAssignment) (r *run, reused bool, err error) {
+// findOrAddRun returns the run that a task belongs to, with new or spare cgroups if this is the run's first task.
+// reused says that the cgroups are spare ones, so the task's own cgroup exists already.
+func (h *Host) findOrAddRun(p *protocol.Process, a *cpuAssignment) (r *run, reused bool, err error) {
 	id := p.ID.Run
 	if r = h.runs[id]; r != nil {
 		return r, false, nil
@@ -142,7 +144,7 @@ func (h *Host) join(p *protocol.Process, a *cpuAssignment) (r *run, reused bool,
 		a.run = r
 	}
 	r.id, r.tasksAdded, r.peak, h.runs[id] = id, 0, 0, r
-	h.count(r, +1)
+	h.updateTotals(r, +1)
 	return r, reused, nil
 }
 
@@ -157,7 +159,7 @@ func (h *Host) makeGroups(r *run, deny []protocol.DeviceRange) (err error) {
 	}
 	if hier := h.memory; err == nil && hier != nil {
 		if r.memCap > 0 {
-			err = hier.capMemory(h.runGroup(hier, r), r.memCap)
+			err = hier.limitMemoryAndSwap(h.runGroup(hier, r), r.memCap)
 		}
 		if hier.unified { // so that each task's cgroup counts its own OOM kills
 			err = cmp.Or(err, h.runGroup(hier, r).set("cgroup.subtree_control", "+memory"))
@@ -184,8 +186,8 @@ func (h *Host) removeGroups(r *run) {
 	}
 }
 
-// leave frees a run after its last task has ended. If reusable, its cgroups are kept as spares.
-func (h *Host) leave(r *run, reusable bool) {
+// removeRun frees a run after its last task has ended. If reusable, its cgroups are kept as spares.
+func (h *Host) removeRun(r *run, reusable bool) {
 	delete(h.runs, r.id)
 	if a := h.cpuAssignments[r.id]; a != nil {
 		a.run = nil
@@ -196,15 +198,15 @@ func (h *Host) leave(r *run, reusable bool) {
 	} else {
 		h.removeGroups(r)
 	}
-	h.count(r, -1)
+	h.updateTotals(r, -1)
 }
 
-// count adds a run to the totals of reserved memory and shared slots (sign +1), or subtracts it (-1).
-func (h *Host) count(r *run, sign int64) {
-	if h.reserved += sign * h.reservedOutsideHoldings(r); r.shared {
-		h.sharedSlots += sign * r.slots
+// updateTotals adds a run to h.reservedMem and h.unreservedSlots (sign +1), or subtracts it (-1).
+func (h *Host) updateTotals(r *run, sign int64) {
+	if h.reservedMem += sign * h.reservedOutsideHoldings(r); r.unreserved {
+		h.unreservedSlots += sign * r.slots
 	}
-	h.replan()
+	h.updatePlan()
 }
 
 // removeUnusedGroups removes expired spares, and tries again to remove cgroups that held a process.
@@ -216,5 +218,5 @@ func (h *Host) removeUnusedGroups() {
 		h.removeGroups(h.spare[0])
 		h.spare = h.spare[1:]
 	}
-	h.replan()
+	h.updatePlan()
 }

@@ -22,15 +22,15 @@ import (
 type Task struct {
 	Isolation spawn.Isolation
 
-	host      *Host
-	id        model.TaskID
-	run       *run
-	name      string
-	tracker   tracker
-	first     atomic.Pointer[reap.Child] // its first process; nil until Started
-	disturbed bool                       // it was frozen or killed, or a process outlived the first; its cgroups are then not reused
+	host        *Host
+	id          model.TaskID
+	run         *run
+	name        string
+	tracker     tracker
+	first       atomic.Pointer[reap.Child] // its first process; nil until Started
+	notReusable bool                       // it was frozen or killed, or a process outlived its first
 
-	copied bool // its output goes through a copier
+	usesCopier bool // its output files are written by a spawn.Copier
 
 	step *boundStep // nil if it has no binding
 	rank int        // its index in step.tasks
@@ -39,19 +39,19 @@ type Task struct {
 	cpuBefore time.Duration // CPU time that earlier tasks have used in its reused cgroup
 }
 
-// Add makes a task's cgroups, and chooses its CPUs. A process with no slots is the host's own, such as a hook.
+// Add makes a task's cgroups, and chooses its CPUs. A process with no slots is a hook or a self-test, and is not limited.
 func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	cpus := h.cpuAssignmentFor(p)
-	r, reused, err := h.join(p, cpus)
+	assignment := h.cpuAssignmentFor(p)
+	r, reused, err := h.findOrAddRun(p, assignment)
 	if err != nil {
 		h.releaseIdleCPUs(p.ID.Run)
 		return nil, err
 	}
 	t := &Task{host: h, id: p.ID, run: r, name: "task-" + strconv.Itoa(r.tasksAdded)}
 	t.measured.began = time.Now()
-	t.measured.due = t.measured.began.Add(firstSample)
+	t.measured.due = t.measured.began.Add(minSampleInterval)
 	if t.Isolation.Reused = reused; reused {
 		t.cpuBefore = r.cpuUsed
 	}
@@ -62,7 +62,7 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	for hier := range h.hierarchiesOf(r) {
 		g := t.group(hier)
-		if !reused && t.hasGroup(hier) {
+		if !reused && t.hasOwnGroup(hier) {
 			err = cmp.Or(err, g.make())
 		}
 		if hier.unified {
@@ -80,16 +80,16 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	default:
 		t.tracker = freezerTracker{t.group(hier)}
 	}
-	if cpus == nil {
+	if assignment == nil {
 		h.refreshMachine()
 		t.Isolation.Affinity = h.machine.Threads.Words() // a hook's cpuset may be wider than the agent's affinity
 	} else if err == nil {
-		if bindErr := t.bind(cpus, p); bindErr != nil {
+		if bindErr := t.bind(assignment, p); bindErr != nil {
 			err = &spawn.Failure{Detail: bindErr.Error()}
 		}
 	}
 	if err != nil {
-		t.leave(false)
+		t.leaveRun(false)
 		return nil, err
 	}
 	return t, nil
@@ -106,13 +106,13 @@ func (t *Task) denyDevicesLate(deny []protocol.DeviceRange) error {
 	return cmp.Or(g.make(), devices.Deny(string(g), hier.unified, deny))
 }
 
-// hasGroup reports whether each task has a cgroup of its own in a hierarchy, beneath its run's.
-func (t *Task) hasGroup(hier *hierarchy) bool {
+// hasOwnGroup reports whether each task has a cgroup of its own in a hierarchy, beneath its run's.
+func (t *Task) hasOwnGroup(hier *hierarchy) bool {
 	return hier == t.host.tracking || hier == t.host.memory
 }
 
 func (t *Task) group(hier *hierarchy) cgroup {
-	if t.hasGroup(hier) {
+	if t.hasOwnGroup(hier) {
 		return t.host.runGroup(hier, t.run).child(t.name)
 	}
 	return t.host.runGroup(hier, t.run)
@@ -126,10 +126,10 @@ func (t *Task) CopierGroups() (groups []string, err error) {
 	h, r := t.host, t.run
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	t.copied, r.hasCopier = true, true
+	t.usesCopier, r.hasCopier = true, true
 	for hier := range h.hierarchiesOf(r) {
 		g := h.runGroup(hier, r)
-		if t.hasGroup(hier) {
+		if t.hasOwnGroup(hier) {
 			g = g.child(copierGroup)
 			err = cmp.Or(err, g.make())
 		}
@@ -163,15 +163,15 @@ func (t *Task) Signal(sig unix.Signal) {
 
 // Freeze suspends or resumes the processes.
 func (t *Task) Freeze(frozen bool) {
-	t.disturbed = true
+	t.notReusable = true
 	t.tracker.freeze(frozen)
 }
 
 // Kill sends SIGKILL to all the processes. It may miss one that is being forked.
 func (t *Task) Kill() {
-	t.disturbed = true
+	t.notReusable = true
 	t.tracker.kill()
-	t.first.Load().SignalGroup(unix.SIGKILL) // a root process can leave any cgroup
+	t.first.Load().SignalGroup(unix.SIGKILL) // in case it has left its cgroup, as a process that runs as root can
 }
 
 // Usage is what a task's processes have used.
@@ -179,25 +179,25 @@ type Usage struct {
 	model.Consumption        // as in a model.Status: PeakMem is the run's
 	OwnPeak           int64  // the task's own peak memory; 0 if it equals PeakMem
 	OverMemory        string // why the kernel killed a process for memory, if it did
-	OOMKills          int64
+	OOMKills          int64  // how many of its processes the OOM killer has killed
 }
 
 // Release frees the task's cgroups and threads, unless it still has a process. Call it after the first process has
 // exited.
 func (t *Task) Release(first reap.Exit) (usage Usage, released bool) {
 	if !t.tracker.empty() {
-		t.disturbed = true
+		t.notReusable = true
 		return usage, false
 	}
 	h, r := t.host, t.run
-	if t.disturbed {
+	if t.notReusable {
 		h.reaper.Collect() // or the killed processes would still show as zombies
 	}
 	cpu, peak := t.tracker.cpu(), int64(0)
 	if h.memory != nil && r.isJob() {
 		peak = h.memory.memoryPeak(&r.files, h.runGroup(h.memory, r))
-		if t.wasOOMKilled() || t.copied && h.memory.oomKills(&r.files, h.runGroup(h.memory, r).child(copierGroup)) > 0 {
-			usage.OverMemory, usage.OOMKills = r.overMemory(peak), h.memory.oomKills(&r.files, t.group(h.memory))
+		if t.wasOOMKilled() || t.usesCopier && h.memory.oomKills(&r.files, h.runGroup(h.memory, r).child(copierGroup)) > 0 {
+			usage.OverMemory, usage.OOMKills = r.explainOOMKill(peak), h.memory.oomKills(&r.files, t.group(h.memory))
 		}
 	}
 
@@ -207,8 +207,8 @@ func (t *Task) Release(first reap.Exit) (usage Usage, released bool) {
 	if usage.OwnPeak, usage.PeakMem = t.peaks(first, peak, usage.OverMemory != ""); usage.OwnPeak == usage.PeakMem {
 		usage.OwnPeak = 0
 	}
-	small := h.memory == nil || peak > 0 && peak <= reusablePeak
-	t.leave(len(h.all) > 0 && r.slots == 1 && r.tasksAdded == 1 && !r.hasCopier && small && !t.disturbed && usage.OverMemory == "")
+	peakIsSmall := h.memory == nil || peak > 0 && peak <= reusablePeak
+	t.leaveRun(len(h.all) > 0 && r.slots == 1 && r.tasksAdded == 1 && !r.hasCopier && peakIsSmall && !t.notReusable && usage.OverMemory == "")
 	return usage, true
 }
 
@@ -216,11 +216,11 @@ func (t *Task) Release(first reap.Exit) (usage Usage, released bool) {
 func (t *Task) Abandon(noMemory bool) (usage Usage) {
 	h, r := t.host, t.run
 	if h.memory != nil && r.isJob() && (t.wasOOMKilled() || noMemory && r.memCap > 0) {
-		usage.OverMemory = r.overMemory(0)
+		usage.OverMemory = r.explainOOMKill(0)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	t.leave(false)
+	t.leaveRun(false)
 	return usage
 }
 
@@ -229,30 +229,30 @@ func (t *Task) wasOOMKilled() bool {
 	return t.host.memory.oomKills(&t.run.files, t.group(t.host.memory)) > 0
 }
 
-// leave removes the task from its run, and frees the run if this was its last task.
-func (t *Task) leave(reusable bool) {
+// leaveRun removes the task from its run, and frees the run if this was its last task.
+func (t *Task) leaveRun(reusable bool) {
 	h, r := t.host, t.run
 	for hier := range h.hierarchiesOf(r) {
-		if !reusable && t.hasGroup(hier) {
+		if !reusable && t.hasOwnGroup(hier) {
 			t.group(hier).remove() // if this fails, the removal of the run's cgroup tries again
 		}
 	}
 	t.unbind(h.cpuAssignments[r.id])
 	delete(h.suspended, t.id)
 	if r.tasks = slices.DeleteFunc(r.tasks, func(other *Task) bool { return other == t }); len(r.tasks) == 0 {
-		h.leave(r, reusable)
+		h.removeRun(r, reusable)
 	}
 	if h.needsRebalance.Load() {
 		h.rebalance()
 	}
 }
 
-// overMemory explains which limit caused an OOM kill. The kernel does not say, so it is inferred from the run's peak.
-func (r *run) overMemory(peak int64) string {
+// explainOOMKill explains which limit caused an OOM kill. The kernel does not say, so it is inferred from the run's peak.
+func (r *run) explainOOMKill(peak int64) string {
 	switch {
 	case r.memCap > 0 && cmp.Or(peak, r.memCap) >= r.memCap-r.memCap/8:
 		return fmt.Sprintf("a process was killed at the job's memory limit of %s", units.Size(r.memCap))
-	case r.shared:
+	case r.unreserved:
 		return "a process was killed when the host ran out of memory for jobs that reserve none; ask for enough with --mem"
 	}
 	return "a process was killed when the host ran out of memory, though the job was within its limit"

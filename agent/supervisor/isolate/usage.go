@@ -15,17 +15,17 @@ import (
 // The kernel's memory peak includes file cache, so memory is sampled instead: often after a task starts, and then less
 // often.
 const (
-	firstSample   = time.Second / 20
-	longestSample = 2 * time.Second
+	minSampleInterval = time.Second / 20
+	maxSampleInterval = 2 * time.Second
 )
 
 // measured is the result of a task's samples so far. Host.mu guards it.
 type measured struct {
 	began, due time.Time // due is the time of the next sample
 	used       model.Consumption
-	mem        int64 // anonymous memory at the last sample
-	mapped     int64 // the most memory that it has had mapped from files
-	elapsed    time.Duration
+	mem        int64         // anonymous memory at the last sample
+	mapped     int64         // the most memory that it has had mapped from files
+	elapsed    time.Duration // from began to the last sample
 }
 
 // Sample measures the runs that are due, and returns the latest figures of every task that has been measured. live
@@ -71,7 +71,7 @@ func (h *Host) sampleRun(tasks []*Task, now time.Time) {
 		m := &t.measured
 		m.mem, m.mapped, sum = mems[i].anonymous, max(m.mapped, mems[i].mapped), sum+mems[i].anonymous
 		m.elapsed = now.Sub(m.began)
-		m.due = now.Add(min(max(m.elapsed/4, firstSample), longestSample))
+		m.due = now.Add(min(max(m.elapsed/4, minSampleInterval), maxSampleInterval))
 		m.used = model.Consumption{PeakMem: max(m.used.PeakMem, m.mem), CPU: max(m.used.CPU, cpus[i]-t.cpuBefore)}
 	}
 	r.peak = max(r.peak, sum)
@@ -109,9 +109,9 @@ func (t *Task) sample() (mem resident, cpu time.Duration) {
 
 // cpuOf parses a process's stat file, and returns its CPU time, including that of the children that it has waited for.
 func cpuOf(stat string) (cpu time.Duration) {
-	const firstTime, tick = 11, time.Second / 100 // utime is field 11, counted from the field after the name
+	const utimeField, tick = 11, time.Second / 100 // counted from 0, after the name; stime, cutime and cstime follow
 	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	for _, field := range fields[min(firstTime, len(fields)):min(firstTime+4, len(fields))] {
+	for _, field := range fields[min(utimeField, len(fields)):min(utimeField+4, len(fields))] {
 		cpu += time.Duration(procfs.Number(field, "")) * tick
 	}
 	return cpu
@@ -127,21 +127,21 @@ func (h *hierarchy) resident(g cgroup) resident {
 
 // peaks returns the peak memory, without file cache, of a task that has ended and of its run.
 //
-// Samples miss a short spike. The ru_maxrss of the largest process catches that, unless it is below the spawner's own
-// (exit.PeakFloor) or is mostly mapped files. Neither figure can exceed the cgroup's peak, kernel. Where the cgroup's
-// peak is small, it is the best figure.
-func (t *Task) peaks(exit reap.Exit, kernel int64, atLimit bool) (own, run int64) {
+// Samples miss a short spike. The ru_maxrss of the largest process catches one, unless it is below the spawner's own
+// (exit.PeakFloor) or is mostly mapped files. The result is at most cgroupPeak, the kernel's peak for the run's cgroup.
+// cgroupPeak itself is used after an OOM kill, and for a run's only task if it is at most exit.PeakFloor.
+func (t *Task) peaks(exit reap.Exit, cgroupPeak int64, oomKilled bool) (own, run int64) {
 	own = t.measured.used.PeakMem
-	switch small := kernel > 0 && kernel <= exit.PeakFloor; {
-	case atLimit, small && t.run.tasksAdded == 1:
-		own = max(own, kernel)
+	switch small := cgroupPeak > 0 && cgroupPeak <= exit.PeakFloor; {
+	case oomKilled, small && t.run.tasksAdded == 1:
+		own = max(own, cgroupPeak)
 	case own == 0:
 		own = exit.Used.PeakMem
 	case exit.Used.PeakMem > max(exit.PeakFloor, 2*t.measured.mapped):
 		own = max(own, exit.Used.PeakMem-t.measured.mapped)
 	}
-	if kernel > 0 {
-		own = min(own, kernel)
+	if cgroupPeak > 0 {
+		own = min(own, cgroupPeak)
 	}
 	t.run.peak = max(t.run.peak, own)
 	return own, t.run.peak

@@ -21,23 +21,23 @@ type relayCall struct {
 	answer  chan *internode.BarrierReply
 }
 
-// ServeRelay waits for a barrier request, sends it to the agent over w, and passes the agent's reply back. Each
+// ServeRelay waits for a barrier request, sends it to the agent, and passes the agent's reply back. Each
 // connection carries one request.
-func (h *Host) ServeRelay(w *socket.Conn) {
+func (h *Host) ServeRelay(agent *socket.Conn) {
 	var reply *internode.BarrierReply
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if w.Receive(&reply) != nil {
+		if agent.Receive(&reply) != nil {
 			reply = nil
 		}
 	}()
 	select {
 	case <-done:
 	case call := <-h.calls:
-		defer context.AfterFunc(call.ctx, func() { w.Close() })()
-		if w.Send(call.request) != nil {
-			w.Close()
+		defer context.AfterFunc(call.ctx, func() { agent.Close() })()
+		if agent.Send(call.request) != nil {
+			agent.Close()
 		}
 		<-done
 		call.answer <- reply

@@ -32,8 +32,8 @@ type Host struct {
 }
 
 // NewHost returns a host. It calls kill for each rank of a world that has failed, and kill reports whether that task was being killed already.
-func NewHost(folders *scratch.Manager, kill func(id model.TaskID) (already bool)) *Host {
-	return &Host{scratch: folders, kill: kill, calls: make(chan relayCall), barriers: map[stepID]*barrier{}}
+func NewHost(scratchDirs *scratch.Manager, kill func(id model.TaskID) (already bool)) *Host {
+	return &Host{scratch: scratchDirs, kill: kill, calls: make(chan relayCall), barriers: map[stepID]*barrier{}}
 }
 
 // Join adds a task to its step's world, which it creates for the first task. The caller must call Leave later.
@@ -44,17 +44,17 @@ func (h *Host) Join(id model.TaskID, mpi *protocol.MPI) *World {
 	if h.worlds == nil {
 		h.worlds = map[stepID]*World{}
 		h.listenForPMIx()
-		h.scratch.Sweep(sharedMemory)
+		h.scratch.Sweep(sharedMemoryDir)
 	}
 	w := h.worlds[step]
 	if w == nil {
 		name := fmt.Sprintf("xce_%d_%d_%d_%d", id.Run.Ref.Job, id.Run.Ref.Elem, id.Run.Serial, id.Step)
 		w = &World{
-			host: h, id: step, OneHost: len(mpi.Tasks) == 1, LocalRanks: int(mpi.Tasks[mpi.Host]), Secret: rand.Text(), Folder: h.scratch.NewName(sharedMemory),
+			host: h, id: step, OneHost: len(mpi.Tasks) == 1, LocalRanks: int(mpi.Tasks[mpi.Host]), Secret: rand.Text(), Folder: h.scratch.NewName(sharedMemoryDir),
 			pmi: pmi.NewWorld(name, mpi.Tasks, int(mpi.Host)), running: map[model.TaskID]bool{}, cancelCall: func() {},
 		}
 		w.answered, h.worlds[step] = sync.NewCond(&w.mu), w
 	}
-	w.members++
+	w.joined++
 	return w
 }

@@ -13,13 +13,13 @@ const (
 	pmixTimeout        = 5 * time.Second
 	pmixHandshakeBytes = 1024
 
-	needsLauncher = "its program needs PMIx, as Open MPI does, but that did not show in its command, so the tasks would not have been one MPI world; " +
+	needsLauncherReason = "its program needs PMIx, as Open MPI does, but that did not show in its command, so the tasks would not have been one MPI world; " +
 		"give --mpi=pmix with that MPI's mpirun in PATH, start it with mpirun, or give --mpi=none for separate copies"
 )
 
 // listenForPMIx detects a program that needs PMIx but was not started through mpirun. Each copy of such a program would
 // otherwise run as a world of one rank. Tasks are told that this port is their PMIx server, and mpirun overrides that
-// address for the ranks that it starts. Only a client's first message is read: it holds the world's name.
+// address for the ranks that it starts. Only a client's first message is read: it holds World.Secret.
 func (h *Host) listenForPMIx() {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil { // Open MPI cannot start on such a host
@@ -43,7 +43,7 @@ func (h *Host) listenForPMIx() {
 	}()
 }
 
-// refusePMIx fails the world of a client that has called the detection port.
+// refusePMIx fails the world of a client that has connected to PMIxAddress.
 func (h *Host) refusePMIx(conn net.Conn) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(pmixTimeout))
@@ -55,7 +55,7 @@ func (h *Host) refusePMIx(conn net.Conn) {
 		}
 		have += n
 		if w := h.worldNamedIn(first[:have]); w != nil {
-			w.update(func() { w.pmi.Fail(1, needsLauncher) })
+			w.update(func() { w.pmi.Fail(1, needsLauncherReason) })
 			_, _ = io.CopyN(io.Discard, conn, pmixHandshakeBytes) // keep the connection open: if it closed, the client would continue without PMIx
 			return
 		}

@@ -17,8 +17,8 @@ const (
 	// stragglerTimeout is how long ranks wait at a barrier for this host's other ranks, before the leader is asked
 	// whether those still exist.
 	stragglerTimeout = 2 * time.Second
-	// sharedMemory is where Open MPI keeps the files that the ranks of a host share.
-	sharedMemory = "/dev/shm"
+	// sharedMemoryDir is where Open MPI keeps the files that the ranks of a host share.
+	sharedMemoryDir = "/dev/shm"
 )
 
 // World serves PMI to the tasks that one step has on this host. It calls no other host until a task uses PMI.
@@ -28,24 +28,24 @@ type World struct {
 	OneHost    bool   // the step has no other host
 	LocalRanks int    // ranks on this host
 	Secret     string // the world's PMIx namespace, known only to its tasks
-	Folder     string // a path in sharedMemory; the tasks create it if they need it
-	members    int    // tasks that have joined; guarded by Host.mu
+	Folder     string // a path in sharedMemoryDir; the tasks create it if they need it
+	joined     int    // tasks that have joined and not left; guarded by Host.mu
 
-	mu         sync.Mutex
-	answered   *sync.Cond
-	pmi        *pmi.World
-	running    map[model.TaskID]bool
-	used       bool         // a rank has sent a PMI message
-	pending    barrierState // the barrier that callUntilPassed is working on
-	cancelCall context.CancelFunc
-	failed     bool // the world has failed, and its ranks have been killed
-	killed     bool // a rank was already being killed then, so the failure is not reported
+	mu            sync.Mutex
+	answered      *sync.Cond // broadcast when a blocked rank may have a reply
+	pmi           *pmi.World
+	running       map[model.TaskID]bool
+	used          bool               // a rank has sent a PMI message
+	pending       barrierState       // the barrier that callUntilPassed is working on
+	cancelCall    context.CancelFunc // stops callUntilPassed
+	failed        bool               // the world has failed, and its ranks have been killed
+	killedEarlier bool               // a rank was already being killed when the world failed, so the failure is not reported
 }
 
 // barrierState is this host's progress at a barrier.
 type barrierState struct {
-	round           uint32
-	begun, complete bool // some, or all, of this host's ranks have entered it
+	round                   uint32
+	someEntered, allEntered bool // of this host's ranks
 }
 
 // Serve starts a goroutine that answers one rank until its socket is closed.
@@ -53,7 +53,7 @@ func (w *World) Serve(id model.TaskID, socket *os.File) {
 	rank := int(id.Rank)
 	w.update(func() {
 		if w.running[id] = true; w.failed {
-			w.terminate(id)
+			w.killRank(id)
 		}
 	})
 	go func() {
@@ -67,7 +67,7 @@ func (w *World) Serve(id model.TaskID, socket *os.File) {
 					w.answered.Broadcast()
 				}
 			})
-			for data, waits := w.take(rank); len(data) > 0; data, waits = w.take(rank) {
+			for data, waits := w.awaitReplies(rank); len(data) > 0; data, waits = w.awaitReplies(rank) {
 				if _, err := socket.Write(data); err != nil {
 					return
 				}
@@ -79,8 +79,8 @@ func (w *World) Serve(id model.TaskID, socket *os.File) {
 	}()
 }
 
-// take waits for the replies to a rank, if any are due. waits says that more will follow.
-func (w *World) take(rank int) (data []byte, waits bool) {
+// awaitReplies waits for the replies to a rank, if any are due. waits says that more will follow.
+func (w *World) awaitReplies(rank int) (data []byte, waits bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for data, waits = w.pmi.Take(rank); waits && len(data) == 0; data, waits = w.pmi.Take(rank) {
@@ -90,7 +90,7 @@ func (w *World) take(rank int) (data []byte, waits bool) {
 }
 
 // update calls do under the lock, and then acts on the new state: it releases a barrier, kills the ranks of a failed
-// world, or calls the leader.
+// world, or sends a barrier request to the leader.
 func (w *World) update(do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -102,14 +102,14 @@ func (w *World) update(do func()) {
 	if w.pmi.Failure() != nil && !w.failed {
 		w.failed = true
 		for id := range w.running {
-			w.terminate(id)
+			w.killRank(id)
 		}
 	}
 	if now := (barrierState{round, entered > 0 && !w.failed, entered == w.LocalRanks}); now != w.pending {
 		w.cancelCall()
-		if w.pending = now; now.begun {
-			request := internode.BarrierRequest{Run: w.id.run, Step: w.id.step, Round: round, Partial: !now.complete}
-			if now.complete {
+		if w.pending = now; now.someEntered {
+			request := internode.BarrierRequest{Run: w.id.run, Step: w.id.step, Round: round, Partial: !now.allEntered}
+			if now.allEntered {
 				request.Puts = w.pmi.Puts()
 			}
 			ctx, cancel := context.WithCancel(context.Background())
@@ -149,10 +149,10 @@ func (w *World) callUntilPassed(ctx context.Context, request internode.BarrierRe
 	}
 }
 
-// terminate kills a rank of a world that has failed. The leader kills the other hosts' ranks once it learns of the
+// killRank kills a rank of a world that has failed. The leader kills the other hosts' ranks once it learns of the
 // failure.
-func (w *World) terminate(id model.TaskID) {
-	w.killed = w.host.kill(id) || w.killed
+func (w *World) killRank(id model.TaskID) {
+	w.killedEarlier = w.host.kill(id) || w.killedEarlier
 }
 
 // Size returns the number of ranks on all hosts.
@@ -165,22 +165,22 @@ func (w *World) Used() bool {
 	return w.used
 }
 
-// Leave records a task's end. It returns the failure that the task is to report, if any.
+// Leave records that a task has exited. It returns the failure that the task is to report, if any.
 func (w *World) Leave(id model.TaskID, code int32) (failure *pmi.Failure) {
 	w.update(func() {
 		w.pmi.End(int(id.Rank), code)
 		w.answered.Broadcast()
 	})
 	w.mu.Lock()
-	if delete(w.running, id); !w.killed {
+	if delete(w.running, id); !w.killedEarlier {
 		failure = w.pmi.Failure()
 	}
 	w.mu.Unlock()
 
 	h := w.host
 	h.mu.Lock()
-	w.members--
-	last := w.members == 0
+	w.joined--
+	last := w.joined == 0
 	if last {
 		delete(h.worlds, w.id)
 	}

@@ -12,16 +12,16 @@ import (
 // when several workers run on one machine. So each such daemon after the first runs in a UTS namespace with a hostname
 // of its own, which its ranks never see.
 
-// machineKey is the PMI key under which a host puts its hostname.
-func machineKey(host int) string { return fmt.Sprint("xce-machine-", host) }
+// hostnameKey is the PMI key under which a host puts its hostname.
+func hostnameKey(host int) string { return fmt.Sprint("xce-machine-", host) }
 
-// sharedNameKey is the PMI key that a host puts if it could not give its daemon a unique hostname.
-const sharedNameKey = "xce-namesake"
+// sharedHostnameKey is the PMI key that a host puts if it could not give its daemon a unique hostname.
+const sharedHostnameKey = "xce-namesake"
 
 // hostnameTaken reports whether an earlier host of the step has the same hostname.
 func (h *helper) hostnameTaken(name string) bool {
 	for host := range int(h.Host) {
-		if other, _ := h.pmi.getLong(machineKey(host)); other == name {
+		if other, _ := h.pmi.getLong(hostnameKey(host)); other == name {
 			return true
 		}
 	}
@@ -36,8 +36,8 @@ func (h *helper) startRenamed(args []string) (*process, error) {
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 	}
-	// Try first with no command: some systems allow creating the namespace, but not setting its hostname.
-	rename := []string{"/proc/self/exe", hostName, fmt.Sprint(hostPrefix, h.Host)}
+	// Try first with no daemon: some systems allow creating the namespace, but not setting its hostname.
+	rename := []string{"/proc/self/exe", renamedArg, fmt.Sprint(hostPrefix, h.Host)}
 	trial, err := h.startDetached(rename, attr)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (h *helper) startRenamed(args []string) (*process, error) {
 func runRenamed(name string, args []string) int {
 	own, _ := os.Readlink("/proc/self/ns/uts")
 	parents, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/uts", os.Getppid()))
-	if own == parents || unix.Sethostname([]byte(name)) != nil || os.Setenv(selfVariable, self()) != nil {
+	if own == parents || unix.Sethostname([]byte(name)) != nil || os.Setenv(selfVariable, selfPath()) != nil {
 		return 1
 	}
 	if len(args) == 0 {
@@ -62,7 +62,7 @@ func runRenamed(name string, args []string) int {
 	ignoreTaskSignals()
 	daemon, err := startBlockingSignals(args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	if err != nil {
-		return report(err)
+		return reportError(err)
 	}
 	<-daemon.ended()
 	return daemon.status

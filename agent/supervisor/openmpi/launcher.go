@@ -20,7 +20,7 @@ import (
 
 // launcher is the mpirun of one Open MPI installation.
 type launcher struct {
-	path string // empty if the command needs none
+	path string // empty if the command needs no launcher
 	orte bool   // it belongs to Open MPI 4 or older
 }
 
@@ -72,8 +72,8 @@ func launcherIn(dir string) launcher {
 	return launcher{}
 }
 
-// hostPrefix begins the made-up host names that the launcher is given. It never resolves them, and several may be one
-// machine.
+// hostPrefix begins the made-up host names that the launcher is given. The launcher never resolves them, and several
+// may stand for one machine.
 const hostPrefix = "xce-host-"
 
 // The variables by which a stub finds the xce binary, and its helper's socket. Each host's daemon has its own values.
@@ -82,7 +82,7 @@ const (
 	worldVariable = "XCE_MPI_WORLD"
 )
 
-func self() string { return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe" }
+func selfPath() string { return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe" }
 
 // startLauncher starts the launcher, and returns once it has put the command for each other host's daemon into PMI.
 func (h *helper) startLauncher() (err error) {
@@ -96,33 +96,33 @@ func (h *helper) startLauncher() (err error) {
 	hosts[0] = fmt.Sprint("localhost:", h.Tasks[0])
 	args := []string{h.launcher.path, "--allow-run-as-root", "--stdin", "none", "--host", strings.Join(hosts, ","), "-n", fmt.Sprint(size),
 		"--map-by", "slot:OVERSUBSCRIBE", "--bind-to", "none"}
-	option, shell := "--prtemca", "ssh"
+	mcaFlag, component := "--prtemca", "ssh"
 	if h.launcher.orte {
-		option, shell = "--mca", "rsh"
-		args = append(args, option, "if_base_do_not_resolve", "1", "--noprefix", "--launch-agent", path.Join(path.Dir(h.launcher.path), "orted"))
+		mcaFlag, component = "--mca", "rsh"
+		args = append(args, mcaFlag, "if_base_do_not_resolve", "1", "--noprefix", "--launch-agent", path.Join(path.Dir(h.launcher.path), "orted"))
 	}
 	if !h.Alone {
-		args = append(args, "--leave-session-attached", option, "plm", shell, option, "plm_"+shell+"_no_tree_spawn", "1",
-			option, "plm_"+shell+"_num_concurrent", fmt.Sprint(len(hosts)), option, "plm_"+shell+"_assume_same_shell", "0",
-			option, "plm_"+shell+"_agent", strings.Join([]string{model.ShellProbeRunner, self(), rshName, socketName(path.Base(h.Folder), "0")}, " "))
+		args = append(args, "--leave-session-attached", mcaFlag, "plm", component, mcaFlag, "plm_"+component+"_no_tree_spawn", "1",
+			mcaFlag, "plm_"+component+"_num_concurrent", fmt.Sprint(len(hosts)), mcaFlag, "plm_"+component+"_assume_same_shell", "0",
+			mcaFlag, "plm_"+component+"_agent", strings.Join([]string{model.ShellProbeRunner, selfPath(), rshArg, socketName(path.Base(h.Folder), "0")}, " "))
 	}
-	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubName, worldVariable))
+	args = append(args, "/bin/sh", "-c", fmt.Sprintf(`exec "$%s" %s "$%s"`, selfVariable, stubArg, worldVariable))
 	if h.daemon, err = h.startDetached(args, &unix.SysProcAttr{}); err != nil {
 		return err
 	}
 	for range len(hosts) - 1 {
-		c, err := h.nextPeer()
+		rsh, err := h.nextPeer()
 		if err != nil {
 			return err
 		}
-		c.conn.Close()
-		// The first word is shell code that ends with the daemon's name. Insert exec there, since a shell that forked
-		// would unblock the signals.
-		host, first := c.words[0], c.words[1]
-		daemon := strings.LastIndexByte(first, ';') + 1
-		command := first[:daemon] + " exec " + first[daemon:] + " " + strings.Join(c.words[2:], " ")
+		rsh.conn.Close()
+		// The command's first word is shell code that ends with the daemon's name. Insert exec before that name, since a
+		// shell that forked would unblock the signals that startBlockingSignals blocks.
+		host, shellCode := rsh.words[0], rsh.words[1]
+		daemonAt := strings.LastIndexByte(shellCode, ';') + 1
+		command := shellCode[:daemonAt] + " exec " + shellCode[daemonAt:] + " " + strings.Join(rsh.words[2:], " ")
 		// A daemon never runs the replacement for ssh, but requires that it exists.
-		if err := h.pmi.putLong(host, strings.ReplaceAll(command, self(), "/bin/false")); err != nil {
+		if err := h.pmi.putLong(host, strings.ReplaceAll(command, selfPath(), "/bin/false")); err != nil {
 			return err
 		}
 	}
@@ -140,7 +140,7 @@ func (h *helper) startDaemon() error {
 		if h.daemon, err = h.startRenamed(args); err == nil {
 			return nil
 		}
-		if err := h.pmi.putLong(sharedNameKey, name); err != nil {
+		if err := h.pmi.putLong(sharedHostnameKey, name); err != nil {
 			return err
 		}
 	}
@@ -151,11 +151,11 @@ func (h *helper) startDaemon() error {
 // startDetached starts a launcher or a daemon, shielded from the signals that are meant for the task's command.
 func (h *helper) startDetached(args []string, attr *unix.SysProcAttr) (*process, error) {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		// It would take SLURM_* for its own allocation, and pass PMI_* on to every rank.
+		// Open MPI would read SLURM_* as its allocation, and would pass this rank's PMI_* on to every rank.
 		return isDetectionVariable(entry) || controlsLauncher(entry) || environ.HasPrefix(entry, "SLURM_", "PMI_")
 	})
-	env = environ.Set(env, "SHELL", model.ShellAnswer) // it warns about a user who has none
-	env = append(env, selfVariable+"="+self(), worldVariable+"="+path.Base(h.Folder))
+	env = environ.Set(env, "SHELL", model.ShellAnswer) // Open MPI warns about a user who has no shell
+	env = append(env, selfVariable+"="+selfPath(), worldVariable+"="+path.Base(h.Folder))
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err

@@ -51,8 +51,8 @@ func (c *pmiClient) abort(cause error) {
 
 const pieceSize = 1000
 
-// putLong stores text of any length, split over as many keys as it takes. The last key is never full, which marks the
-// end.
+// putLong stores text of any length, split over as many keys as it takes. The last value is shorter than
+// pieceSize, which marks the end.
 func (c *pmiClient) putLong(key, text string) error {
 	text = base64.RawURLEncoding.EncodeToString([]byte(text))
 	for from := 0; from <= len(text); from += pieceSize {

@@ -15,7 +15,7 @@ import (
 // process is a helper's child. Its status is set once done is closed.
 type process struct {
 	done      chan struct{}
-	status    int // or 128 plus the signal
+	status    int // the exit status, or 128 plus the signal
 	signalled bool
 }
 
@@ -42,7 +42,7 @@ func start(program string, args []string, attributes *os.ProcAttr) (*process, er
 func startBlockingSignals(args []string, attributes *os.ProcAttr) (*process, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// Kill it when the helper dies, or it would ignore SIGTERM for the task's whole grace period. The parent-death
+	// Kill it when the helper dies: with SIGTERM blocked, it would outlast the grace period. The parent-death
 	// signal follows this thread, which is the main thread, since this runs inside init.
 	if attributes.Sys == nil {
 		attributes.Sys = &unix.SysProcAttr{}

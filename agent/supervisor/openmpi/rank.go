@@ -24,28 +24,28 @@ import (
 // The values of argv[1] that make this binary a helper, a stub, the replacement for ssh, or the parent of a renamed
 // daemon.
 const (
-	rankName = "xce-mpi-rank"
-	stubName = "xce-mpi-stub"
-	rshName  = "xce-mpi-rsh"
-	hostName = "xce-mpi-host"
+	helperArg  = "xce-mpi-rank"
+	stubArg    = "xce-mpi-stub"
+	rshArg     = "xce-mpi-rsh"
+	renamedArg = "xce-mpi-host"
 )
 
 // Plan is a helper's instructions. It is on the command line, so any user can read it.
 type Plan struct {
 	Rank    uint32
 	Host    int32   `json:",omitempty"` // its host's index in the step
-	First   bool    `json:",omitempty"` // it is that host's first rank
-	Alone   bool    `json:",omitempty"` // there is no other host
+	First   bool    `json:",omitempty"` // Rank is that host's first rank
+	Alone   bool    `json:",omitempty"` // the step has no other host
 	Tasks   []int32 `json:",omitempty"` // the number of ranks on each host; only rank 0 needs them
 	PMIx    bool    `json:",omitempty"` // use a launcher even if the program does not link to Open MPI
-	Crowded bool    `json:",omitempty"` // the host has more slots than threads
+	Crowded bool    `json:",omitempty"` // the host offers more slots than it has hardware threads
 	Folder  string  // a directory for shared memory, which the supervisor removes; its name identifies this world on this host
 }
 
 // Command returns the arguments that go before a task's own command.
 func (p *Plan) Command() []string {
 	text, _ := json.Marshal(p) // cannot fail: it has only plain fields
-	return []string{spawn.Self, rankName, string(text)}
+	return []string{spawn.Self, helperArg, string(text)}
 }
 
 // A helper, stub or other such process runs entirely inside this function, and never reaches main.
@@ -54,22 +54,22 @@ func init() {
 		return
 	}
 	switch args := os.Args[2:]; os.Args[1] {
-	case rankName:
+	case helperArg:
 		os.Exit(runRank(args[0], args[1:]))
-	case stubName:
-		os.Exit(report(runStub(args[0])))
-	case hostName:
+	case stubArg:
+		os.Exit(reportError(runStub(args[0])))
+	case renamedArg:
 		os.Exit(runRenamed(args[0], args[1:]))
-	case rshName:
+	case rshArg:
 		if len(args) > 2 && strings.Join(args[2:], " ") == model.ShellProbe {
 			fmt.Println(model.ShellAnswer)
 			os.Exit(0)
 		}
-		os.Exit(report(sendToHelper(args[0], args[1:]))) // the remaining arguments are as for ssh
+		os.Exit(reportError(sendToHelper(args[0], args[1:]))) // the remaining arguments are as for ssh
 	}
 }
 
-func report(err error) int {
+func reportError(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -80,11 +80,11 @@ func report(err error) int {
 // helper is the first process of one task.
 type helper struct {
 	Plan
-	launcher   launcher
-	pmi        *pmiClient
-	peers      <-chan peer
-	daemon     *process // the launcher or a daemon, if this is its host's first rank
-	sharedName string   // a hostname that several daemons share, if any
+	launcher       launcher
+	pmi            *pmiClient
+	peers          <-chan peer
+	daemon         *process // the launcher or a daemon, if this is its host's first rank
+	sharedHostname string   // a hostname that several daemons share, if any
 }
 
 // runRank is a helper's main function. It returns the task's exit status.
@@ -92,14 +92,14 @@ func runRank(plan string, args []string) int {
 	runtime.GOMAXPROCS(1)
 	var h helper
 	if err := json.Unmarshal([]byte(plan), &h.Plan); err != nil || len(args) == 0 {
-		return report(fmt.Errorf("%s is not for users to run", rankName))
+		return reportError(fmt.Errorf("%s is not for users to run", helperArg))
 	}
 	program, err := exec.LookPath(args[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return cannotRun(args[0], err)
+		return reportCannotRun(args[0], err)
 	}
 	if h.launcher, err = findLauncher(program, args, h.PMIx); err == nil && h.launcher.path == "" {
-		return cannotRun(program, withShellFallback(program, args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) }))
+		return reportCannotRun(program, withShellFallback(program, args, func(program string, args []string) error { return syscall.Exec(program, args, os.Environ()) }))
 	}
 	h.pmi = newPMIClient(os.NewFile(spawn.PMIFD, "PMI_FD"))
 	var stub peer
@@ -108,13 +108,13 @@ func runRank(plan string, args []string) int {
 	}
 	if err != nil {
 		h.pmi.abort(err)
-		return report(err)
+		return reportError(err)
 	}
 	return h.run(program, args, stub)
 }
 
-func cannotRun(name string, err error) int {
-	report(fmt.Errorf("cannot run %q: %w", name, err))
+func reportCannotRun(name string, err error) int {
+	reportError(fmt.Errorf("cannot run %q: %w", name, err))
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return 127
 	}
@@ -136,7 +136,7 @@ func (h *helper) awaitStub() (stub peer, err error) {
 		err = h.pmi.init()
 	}
 	if name, _ := os.Hostname(); err == nil && h.First {
-		err = h.pmi.putLong(machineKey(int(h.Host)), name)
+		err = h.pmi.putLong(hostnameKey(int(h.Host)), name)
 	}
 	if err == nil && h.Rank == 0 && !h.Alone {
 		err = h.startLauncher()
@@ -158,8 +158,8 @@ func (h *helper) awaitStub() (stub peer, err error) {
 		err = h.pmi.barrier() // wait for all stubs: a command that ended at once would take its host's daemon down
 	}
 	if err == nil {
-		h.sharedName, _ = h.pmi.getLong(sharedNameKey) // the key exists only if a hostname is shared
-		err = h.pmi.finalize()                         // the command itself may turn out to use PMI
+		h.sharedHostname, _ = h.pmi.getLong(sharedHostnameKey) // the key exists only if a hostname is shared
+		err = h.pmi.finalize()                                 // the command itself may turn out to use PMI
 	}
 	return stub, err
 }
@@ -178,7 +178,7 @@ const (
 	// exitTimeout is how long a command may take to exit with its own status, after the launcher has killed its stub.
 	exitTimeout = 2 * time.Second
 	// daemonLinger is how long a daemon is kept after its helper's command has failed, or has ended without using MPI.
-	// It is shorter than exitTimeout, so that this command's status is the step's first.
+	// It is shorter than exitTimeout, so that this task exits before the ranks that its end aborts.
 	daemonLinger = time.Second
 	// abortTimeout is how long a helper waits for the supervisor to end its command.
 	abortTimeout = 5 * time.Second
@@ -189,7 +189,7 @@ func (h *helper) run(program string, args []string, stub peer) int {
 	env := h.rankVariables(stub.words)
 	pmix, err := relayPMIx(env)
 	if err != nil {
-		return report(err)
+		return reportError(err)
 	}
 	ignoreTaskSignals() // the command gets its own copy of each signal
 	var command *process
@@ -197,13 +197,13 @@ func (h *helper) run(program string, args []string, stub peer) int {
 		command, err = start(program, args, &os.ProcAttr{Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		return err
 	}); err != nil {
-		return cannotRun(program, err)
+		return reportCannotRun(program, err)
 	}
 	select {
-	case <-pmix.called:
+	case <-pmix.connected:
 	case <-command.ended():
 		select {
-		case <-pmix.called:
+		case <-pmix.connected:
 		default: // it never called MPI_Init, so the other ranks must not wait for it
 			if stub.conn.Close(); h.daemon != nil {
 				h.daemon.endsWithin(daemonLinger)
@@ -238,7 +238,7 @@ func (h *helper) run(program string, args []string, stub peer) int {
 	if h.daemon != nil && command.status != 0 {
 		h.daemon.endsWithin(daemonLinger)
 	} else if h.daemon != nil {
-		<-h.daemon.ended() // the host's other ranks need the daemon, which would be killed with this task
+		<-h.daemon.ended() // the host's other ranks need the daemon, which would be killed if this task ended
 	}
 	return command.status
 }
@@ -262,7 +262,7 @@ func (h *helper) rankVariables(fromStub []string) []string {
 			defaults = append(defaults, "OMPI_MCA_"+part+"_backing_directory="+h.Folder)
 		}
 	}
-	if h.sharedName != "" { // the han collectives group ranks by hostname, and would hang
+	if h.sharedHostname != "" { // Open MPI's "han" collectives group ranks by hostname, and would hang
 		defaults = append(defaults, "OMPI_MCA_coll=^han")
 	}
 	if h.Crowded {

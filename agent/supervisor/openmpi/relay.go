@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 )
 
-// pmixRelay listens on the port that a command takes for its launcher's PMIx server.
+// pmixRelay is a TCP proxy between a command and its launcher's PMIx server.
 type pmixRelay struct {
-	called  chan struct{} // closed at the command's first MPI_Init
-	clients atomic.Int32
+	connected chan struct{} // closed at the command's first MPI_Init
+	clients   atomic.Int32
 }
 
 func (r *pmixRelay) inUse() bool { return r.clients.Load() > 0 }
@@ -31,7 +31,7 @@ func relayPMIx(env []string) (*pmixRelay, error) {
 	if server == "" {
 		return nil, errors.New("the launcher of this Open MPI offers no PMIx over TCP, as those from version 3 on do; start the program with mpirun")
 	}
-	r := &pmixRelay{called: make(chan struct{})}
+	r := &pmixRelay{connected: make(chan struct{})}
 	go func() {
 		for calls := 1; ; calls++ {
 			client, err := listener.Accept()
@@ -39,9 +39,9 @@ func relayPMIx(env []string) (*pmixRelay, error) {
 				return
 			}
 			if r.clients.Add(1); calls == 1 {
-				close(r.called)
+				close(r.connected)
 			} else if calls == 2 {
-				report(errors.New("a second program in this task has called MPI_Init, which Open MPI may not survive; give each its own step"))
+				reportError(errors.New("a second program in this task has called MPI_Init, which Open MPI may not survive; give each its own step"))
 			}
 			go func() {
 				defer r.clients.Add(-1)

@@ -20,8 +20,8 @@ func socketName(world, rank string) string { return "@" + world + "-" + rank }
 // peer is a helper's connection from a stub, or from the replacement for ssh.
 type peer struct {
 	conn  net.Conn
-	words []string      // a stub's environment, or a host and its command
-	gone  chan struct{} // closed when it has disconnected
+	words []string      // a stub's environment, or ssh's arguments: a host and a command
+	gone  chan struct{} // closed when the peer has disconnected
 }
 
 func listen(name string) (<-chan peer, error) {

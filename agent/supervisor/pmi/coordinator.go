@@ -6,15 +6,15 @@ import (
 	"slices"
 )
 
-// Coordinator collects the hosts of a step at each barrier in turn. A host repeats its arrival until it has the result,
+// Coordinator counts a step's hosts as they arrive at each barrier. A host repeats its arrival until it has the result,
 // so a call may be lost or late, and a new Coordinator can replace one that was lost.
 type Coordinator struct {
-	round  uint32
-	puts   map[int32][]byte // by host
-	ranks  int32            // how many have arrived
-	bytes  int              // the size of puts
-	last   []byte           // the result of the previous round
-	passed bool             // last is set
+	round    uint32
+	puts     map[int32][]byte // by host
+	ranks    int32            // how many have arrived
+	bytes    int              // the size of puts
+	lastPuts []byte           // all hosts' puts in the previous round
+	hasLast  bool             // lastPuts is set
 }
 
 // Arrival is all the ranks of one host reaching a barrier.
@@ -45,15 +45,15 @@ func (c *Coordinator) Arrive(a Arrival) bool {
 		for _, host := range slices.Sorted(maps.Keys(c.puts)) {
 			all = append(all, c.puts[host])
 		}
-		*c = Coordinator{round: c.round + 1, last: bytes.Join(all, nil), passed: true}
+		*c = Coordinator{round: c.round + 1, lastPuts: bytes.Join(all, nil), hasLast: true}
 	}
 	return true
 }
 
 // Result returns the puts of all hosts, if round is the latest barrier that they have all reached.
 func (c *Coordinator) Result(round uint32) (puts []byte, passed bool) {
-	if c.passed && round+1 == c.round {
-		return c.last, true
+	if c.hasLast && round+1 == c.round {
+		return c.lastPuts, true
 	}
 	return nil, false
 }

@@ -10,8 +10,8 @@ import (
 // request is the fields of one message.
 type request map[string]string
 
-// cutLine parses a PMI-1 message, such as "cmd=get key=a\n". It returns nil until data holds a complete line.
-func cutLine(data []byte) (request, []byte, error) {
+// parseV1 parses a PMI-1 message, such as "cmd=get key=a\n". It returns nil until data holds a complete line.
+func parseV1(data []byte) (request, []byte, error) {
 	line, rest, complete := bytes.Cut(data, []byte{'\n'})
 	if len(line) > maxMessage {
 		return nil, nil, fmt.Errorf("a line of more than %d bytes", maxMessage)
@@ -52,7 +52,7 @@ func (w *World) handleV1(rank int, c *client) {
 	case c.version == 0:
 		w.Fail(1, fmt.Sprintf("rank %d sent the PMI command %.40q before init", rank, command))
 	case command == "get_maxes":
-		c.replyV1("maxes", "rc=0 kvsname_max=%d keylen_max=%d vallen_max=%d", maxName, maxKey, maxValue)
+		c.replyV1("maxes", "rc=0 kvsname_max=%d keylen_max=%d vallen_max=%d", maxKVSName, maxKey, maxValue)
 	case command == "get_appnum":
 		c.replyV1("appnum", "rc=0 appnum=0")
 	case command == "get_universe_size":

@@ -11,9 +11,9 @@ const (
 	threadField = "thrid" //nolint:misspell // PMI's name
 )
 
-// cutFrame parses a PMI-2 message: its length in six characters, and then fields such as "cmd=kvs-get;key=a;". It
+// parseV2 parses a PMI-2 message: its length in six characters, and then fields such as "cmd=kvs-get;key=a;". It
 // returns nil until data holds a complete message.
-func cutFrame(data []byte) (request, []byte, error) {
+func parseV2(data []byte) (request, []byte, error) {
 	if len(data) < lengthSize {
 		return nil, nil, nil
 	}
@@ -47,8 +47,7 @@ func cutValue(text string) (value, rest string) {
 	return strings.ReplaceAll(text[:end], ";;", ";"), text[min(end+1, len(text)):]
 }
 
-// replyV2 replies to the client's request. fields alternates names and values, and rc is 0 unless it is the first
-// field.
+// replyV2 replies to the client's request. fields alternates names and values. It adds rc=0 unless fields begins with "rc".
 func (c *client) replyV2(fields ...string) {
 	head := []string{"cmd", c.request["cmd"] + "-response"}
 	if thread, has := c.request[threadField]; has {
@@ -64,7 +63,7 @@ func (c *client) replyV2(fields ...string) {
 	c.out = fmt.Appendf(c.out, "%-*d%s", lengthSize, len(body), body)
 }
 
-func (c *client) replyDone(errMsg string) {
+func (c *client) replyStatusV2(errMsg string) {
 	if errMsg == "" {
 		c.replyV2()
 	} else {
@@ -72,7 +71,7 @@ func (c *client) replyDone(errMsg string) {
 	}
 }
 
-func (c *client) replyFound(value string, found bool) {
+func (c *client) replyFoundV2(value string, found bool) {
 	if found {
 		c.replyV2("found", "TRUE", "value", value)
 	} else {
@@ -88,19 +87,19 @@ func (w *World) handleV2(rank int, c *client) {
 	case "job-getid":
 		c.replyV2("jobid", w.name)
 	case "kvs-put":
-		c.replyDone(w.put(r["key"], r["value"]))
+		c.replyStatusV2(w.put(r["key"], r["value"]))
 	case "kvs-fence":
 		w.enterBarrier(c)
 	case "kvs-get":
-		c.replyFound(w.get(r["key"]))
+		c.replyFoundV2(w.get(r["key"]))
 	case "info-getjobattr":
 		if r["key"] == "universeSize" {
-			c.replyFound(strconv.Itoa(w.size), true)
+			c.replyFoundV2(strconv.Itoa(w.size), true)
 		} else {
-			c.replyFound(w.mapping, r["key"] == mappingKey && w.mapping != "")
+			c.replyFoundV2(w.mapping, r["key"] == mappingKey && w.mapping != "")
 		}
 	case "info-putnodeattr":
-		c.replyDone(w.store(w.attributes, r["key"], r["value"]))
+		c.replyStatusV2(w.store(w.attributes, r["key"], r["value"]))
 	case "info-getnodeattr":
 		w.answerAttribute(c)
 	case "abort":
@@ -111,15 +110,15 @@ func (w *World) handleV2(rank int, c *client) {
 	case "spawn":
 		w.refuseSpawn(rank)
 	default:
-		c.replyDone("not_supported")
+		c.replyStatusV2("not_supported")
 	}
 }
 
 // answerAttribute replies to info-getnodeattr, or leaves the client waiting if it has asked to wait for the attribute.
 func (w *World) answerAttribute(c *client) {
 	value, found := w.attributes[c.request["key"]]
-	if c.awaiting = attribute; found || !strings.EqualFold(c.request["wait"], "true") {
-		c.awaiting = nothing
-		c.replyFound(value, found)
+	if c.awaiting = awaitsAttribute; found || !strings.EqualFold(c.request["wait"], "true") {
+		c.awaiting = awaitsNothing
+		c.replyFoundV2(value, found)
 	}
 }

@@ -13,31 +13,31 @@ import (
 )
 
 const (
-	maxName, maxKey, maxValue = 256, 256, 1024
-	maxMessage                = 4096
+	maxKVSName, maxKey, maxValue = 256, 256, 1024
+	maxMessage                   = 4096
 
-	// MaxPuts bounds the bytes that one host brings to one barrier, and MaxKeys the bytes that a world holds.
+	// MaxPuts bounds the bytes of keys and values that one host puts between two barriers, and MaxKeys those that a world stores.
 	MaxPuts, MaxKeys = 8 << 20, 64 << 20
 	// Within those bounds, a world's space for keys grows with its number of ranks.
 	baseBytes, bytesPerRank = 1 << 20, 16 << 10
-	keyOverhead             = 64
+	keyOverhead             = 64 // bytes charged for each key, on top of its text
 )
 
 // World is one host's part of an MPI world. Ranks have their global numbers. It is not safe for concurrent use.
 type World struct {
-	name        string
-	size, first int    // the number of ranks on all hosts, and this host's first rank
-	mapping     string // the value of mappingKey
-	ranks       []client
+	name            string
+	size, firstRank int    // the number of ranks on all hosts, and this host's first rank
+	mapping         string // the value of mappingKey
+	ranks           []client
 
-	keys, attributes map[string]string
+	keys, attributes map[string]string // the world's key-value store, and PMI-2's attributes of this node
 	bytesLeft        int
 	puts             []byte // since the last barrier: each key and each value ends in a NUL
 
-	round   uint32 // barriers passed
-	entered int    // this host's ranks that wait at the barrier
-	ended   int    // the first of this host's ranks to end, or -1
-	failure *Failure
+	round      uint32 // barriers passed
+	entered    int    // this host's ranks that wait at the barrier
+	firstEnded int    // the first of this host's ranks to end, or -1
+	failure    *Failure
 }
 
 // client is one rank's connection.
@@ -53,9 +53,9 @@ type client struct {
 type awaited uint8
 
 const (
-	nothing awaited = iota
-	barrier
-	attribute
+	awaitsNothing awaited = iota
+	awaitsBarrier
+	awaitsAttribute
 )
 
 // Failure is why a world cannot go on.
@@ -64,16 +64,16 @@ type Failure struct {
 	Reason string
 }
 
-// NewWorld returns the part of a world that is on the host with index here. tasks holds the number of ranks on each
+// NewWorld returns the part of a world that is on the host with index thisHost. tasks holds the number of ranks on each
 // host.
-func NewWorld(name string, tasks []int32, here int) *World {
+func NewWorld(name string, tasks []int32, thisHost int) *World {
 	w := &World{
-		name: name, mapping: mapping(tasks), ranks: make([]client, tasks[here]), ended: -1,
+		name: name, mapping: mapping(tasks), ranks: make([]client, tasks[thisHost]), firstEnded: -1,
 		keys: map[string]string{}, attributes: map[string]string{},
 	}
 	for host, count := range tasks {
-		if host == here {
-			w.first = w.size
+		if host == thisHost {
+			w.firstRank = w.size
 		}
 		w.size += int(count)
 	}
@@ -101,10 +101,10 @@ func (w *World) Size() int { return w.size }
 
 // Receive handles bytes that a rank has sent. It reports whether other ranks may now have replies.
 func (w *World) Receive(rank int, data []byte) (othersAnswered bool) {
-	c, known := &w.ranks[rank-w.first], len(w.attributes)
+	c, attributesBefore := &w.ranks[rank-w.firstRank], len(w.attributes)
 	c.in = append(c.in, data...)
 	w.serve(rank)
-	if len(w.attributes) == known {
+	if len(w.attributes) == attributesBefore {
 		w.checkDeadlock()
 		return false
 	}
@@ -115,20 +115,20 @@ func (w *World) Receive(rank int, data []byte) (othersAnswered bool) {
 // Take returns the bytes to send to a rank. waits says that the rank is blocked; read nothing more from it until it is
 // not.
 func (w *World) Take(rank int) (data []byte, waits bool) {
-	c := &w.ranks[rank-w.first]
+	c := &w.ranks[rank-w.firstRank]
 	data, c.out = c.out, nil
-	return data, c.awaiting != nothing && !c.ended
+	return data, c.awaiting != awaitsNothing && !c.ended
 }
 
 // serve handles a rank's buffered requests, until one blocks.
 func (w *World) serve(rank int) {
-	c := &w.ranks[rank-w.first]
-	for c.awaiting == nothing && w.failure == nil {
-		cut, answer := cutLine, w.handleV1
+	c := &w.ranks[rank-w.firstRank]
+	for c.awaiting == awaitsNothing && w.failure == nil {
+		parse, handle := parseV1, w.handleV1
 		if c.version == 2 {
-			cut, answer = cutFrame, w.handleV2
+			parse, handle = parseV2, w.handleV2
 		}
-		r, rest, err := cut(c.in)
+		r, rest, err := parse(c.in)
 		if err != nil {
 			w.Fail(1, fmt.Sprintf("on its PMI_FD, rank %d sent %v", rank, err))
 		}
@@ -136,7 +136,7 @@ func (w *World) serve(rank int) {
 			break
 		}
 		c.in, c.request = rest, r
-		answer(rank, c)
+		handle(rank, c)
 	}
 	if w.failure != nil {
 		c.in = nil
@@ -145,13 +145,13 @@ func (w *World) serve(rank int) {
 
 // resume serves the ranks whose wait is over.
 func (w *World) resume() {
-	for known := -1; known != len(w.attributes); {
-		known = len(w.attributes)
+	for attributesBefore := -1; attributesBefore != len(w.attributes); {
+		attributesBefore = len(w.attributes)
 		for i := range w.ranks {
-			if c := &w.ranks[i]; c.awaiting == attribute {
+			if c := &w.ranks[i]; c.awaiting == awaitsAttribute {
 				w.answerAttribute(c)
 			}
-			w.serve(w.first + i)
+			w.serve(w.firstRank + i)
 		}
 	}
 	w.checkDeadlock()
@@ -195,12 +195,12 @@ func (w *World) get(key string) (string, bool) {
 	return value, found
 }
 
-func (w *World) enterBarrier(c *client) { c.awaiting, w.entered = barrier, w.entered+1 }
+func (w *World) enterBarrier(c *client) { c.awaiting, w.entered = awaitsBarrier, w.entered+1 }
 
 // Barrier returns the number of the next barrier, from 0, and how many of this host's ranks wait at it.
 func (w *World) Barrier() (round uint32, entered int) { return w.round, w.entered }
 
-// Puts returns what this host brings to that barrier.
+// Puts returns the keys and values that this host's ranks have put since the last barrier.
 func (w *World) Puts() []byte { return w.puts }
 
 // Release ends the barrier that all of this host's ranks wait at. puts holds the puts of all hosts.
@@ -217,7 +217,7 @@ func (w *World) Release(puts []byte) {
 	w.round, w.entered, w.puts = w.round+1, 0, nil
 	for i := range w.ranks {
 		c := &w.ranks[i]
-		if c.awaiting = nothing; c.version == 2 {
+		if c.awaiting = awaitsNothing; c.version == 2 {
 			c.replyV2()
 		} else {
 			c.replyV1("barrier_out", "rc=0")
@@ -236,9 +236,9 @@ func RankEndedEarly(rank int) string {
 
 // End notes that a rank has ended with an exit status, or has failed to start.
 func (w *World) End(rank int, code int32) {
-	c := &w.ranks[rank-w.first]
-	if c.ended, c.in = true, nil; w.ended < 0 {
-		w.ended = rank
+	c := &w.ranks[rank-w.firstRank]
+	if c.ended, c.in = true, nil; w.firstEnded < 0 {
+		w.firstEnded = rank
 	}
 	if c.version != 0 {
 		w.Fail(code, fmt.Sprintf("rank %d ended with status %d before MPI_Finalize", rank, code))
@@ -248,16 +248,16 @@ func (w *World) End(rank int, code int32) {
 
 // checkDeadlock fails a world in which a rank would wait for ever, because another rank has ended.
 func (w *World) checkDeadlock() {
-	if w.ended < 0 {
+	if w.firstEnded < 0 {
 		return
 	}
 	waiting, working := false, false
 	for i := range w.ranks {
 		c := &w.ranks[i]
-		waiting, working = waiting || c.awaiting == attribute, working || c.awaiting == nothing && !c.ended
+		waiting, working = waiting || c.awaiting == awaitsAttribute, working || c.awaiting == awaitsNothing && !c.ended
 	}
 	if w.entered > 0 || waiting && !working {
-		w.Fail(1, RankEndedEarly(w.ended))
+		w.Fail(1, RankEndedEarly(w.firstEnded))
 	}
 }
 

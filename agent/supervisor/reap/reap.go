@@ -28,7 +28,7 @@ type Reaper struct {
 // Child is a child process that the Reaper was told to expect.
 type Child struct {
 	PID       int
-	PeakFloor int64 // for its Exit; set it before OnExit
+	PeakFloor int64 // copied to Exit.PeakFloor; set it before calling OnExit
 	reaper    *Reaper
 	exit      *Exit
 	onExit    func(Exit)
@@ -37,7 +37,7 @@ type Child struct {
 // Exit is how a child ended.
 type Exit struct {
 	Code int32 // its status, or 128 plus the signal
-	// WaitStatus tells a signal from an exit status above 128, as in a model.Status.
+	// WaitStatus is encoded as by wait(2). Unlike Code, it distinguishes a signal from an exit status above 128.
 	WaitStatus int32
 	Used       model.Consumption
 	// PeakFloor is the peak RSS of the spawner, whose memory the child shared until its exec. A Used.PeakMem up to that
@@ -93,7 +93,7 @@ func (r *Reaper) StopExpecting(c *Child) bool {
 	return c.PID != 0
 }
 
-// register files an expected child under its pid, if the kernel has stored that by now.
+// register adds an expected child to r.children, if the kernel has stored its pid by now.
 func (r *Reaper) register(c *Child) {
 	if where := r.expected[c]; where != nil && c.PID == 0 {
 		if c.PID = int(atomic.LoadInt32(where)); c.PID != 0 {
@@ -123,7 +123,7 @@ func (r *Reaper) collectOne() bool {
 	var status unix.WaitStatus
 	var usage unix.Rusage
 	pid, _ := unix.Wait4(-1, &status, unix.WNOHANG|unix.WALL, &usage)
-	if pid <= 0 || status.Stopped() { // a stopped child has asked to be traced, and is still alive
+	if pid <= 0 || status.Stopped() { // wait4 reports a stop only for a child that called PTRACE_TRACEME; it is still alive
 		r.mu.Unlock()
 		return pid > 0
 	}

@@ -15,21 +15,21 @@ type disk chan struct{}
 
 func newDisk() disk { return make(disk, 4) }
 
-// Folder is a directory that is created in the background. Its path and err are set once made is closed.
+// Folder is a directory that is created in the background. Its path and err are set once done is closed.
 type Folder struct {
 	disk disk
-	made chan struct{}
+	done chan struct{}
 	path string // empty if it could not be created
 	err  error
 }
 
 var errDiskHangs = errors.New("the disk hangs")
 
-// make runs create in the background, and gives up if the disk has no free thread within core.DiskTimeout.
-func (d disk) make(create func() (path string, err error)) *Folder {
-	f := &Folder{disk: d, made: make(chan struct{})}
+// createInBackground calls create on a new goroutine, and gives up if the disk has no free thread within core.DiskTimeout.
+func (d disk) createInBackground(create func() (path string, err error)) *Folder {
+	f := &Folder{disk: d, done: make(chan struct{})}
 	go func() {
-		defer close(f.made)
+		defer close(f.done)
 		select {
 		case d <- struct{}{}:
 			f.path, f.err = create()
@@ -47,7 +47,7 @@ func (f *Folder) Await(ctx context.Context, what string, stuck func(on string)) 
 	defer timer.Stop()
 	for {
 		select {
-		case <-f.made:
+		case <-f.done:
 			if !errors.Is(f.err, errDiskHangs) {
 				return f.path, f.err
 			}
@@ -74,7 +74,7 @@ func (d disk) do(work func()) {
 // exists reports whether the directory has been created by now.
 func (f *Folder) exists() bool {
 	select {
-	case <-f.made:
+	case <-f.done:
 		return f.path != ""
 	default:
 		return false

@@ -30,11 +30,11 @@ type ImageKey struct {
 type ImageFolder struct {
 	*Folder
 	key    ImageKey
-	Parent string
+	Parent string // the directory that it is created in
 
-	tasks  int       // how many tasks use it
-	unused time.Time // when a task last released it
-	expiry *time.Timer
+	tasks       int // how many tasks use it
+	lastRelease time.Time
+	expiry      *time.Timer
 }
 
 // UseImage returns the directory for key, which it creates for the first task. The caller must call ReleaseImage later.
@@ -45,7 +45,7 @@ func (m *Manager) UseImage(key ImageKey, user protocol.User) *ImageFolder {
 	if f == nil {
 		parents := m.scriptDirs()
 		f = &ImageFolder{key: key, Parent: parents[len(parents)-1]}
-		f.Folder = m.tmp.make(func() (string, error) { return createPrivateDir(m.NewName(f.Parent), user) })
+		f.Folder = m.tmpDisk.createInBackground(func() (string, error) { return createPrivateDir(m.NewName(f.Parent), user) })
 		m.images.folders[key] = f
 	}
 	f.tasks++
@@ -56,7 +56,7 @@ func (m *Manager) UseImage(key ImageKey, user protocol.User) *ImageFolder {
 func (m *Manager) ReleaseImage(f *ImageFolder) {
 	m.images.mu.Lock()
 	f.tasks--
-	f.unused = time.Now()
+	f.lastRelease = time.Now()
 	keep := f.key.Image != "" && f.exists()
 	if keep && f.expiry == nil {
 		f.expiry = time.AfterFunc(imageRetention, func() { m.expireImage(f) })
@@ -76,7 +76,7 @@ func (m *Manager) ReleaseImage(f *ImageFolder) {
 func (m *Manager) expireImage(f *ImageFolder) {
 	m.images.mu.Lock()
 	defer m.images.mu.Unlock()
-	if f.tasks == 0 && m.images.folders[f.key] == f && time.Since(f.unused) >= imageRetention {
+	if f.tasks == 0 && m.images.folders[f.key] == f && time.Since(f.lastRelease) >= imageRetention {
 		delete(m.images.folders, f.key)
 		m.startRemoval(f.Folder)
 	}

@@ -29,20 +29,20 @@ import (
 
 // Manager holds the directories of one supervisor. It is safe for concurrent use.
 //
-// A directory is named xce-HOST-SUPERVISORRANDOM. So the next supervisor can find what this one has left behind, even
-// on a file system that many hosts share, and no user can create the name in advance.
+// A directory's name is "xce-", a hash of the host, "-", a random id of this supervisor, and random letters. So the next
+// supervisor can find what this one has left, even on a file system that hosts share, and no user can create the name in advance.
 type Manager struct {
-	hostPrefix, ownPrefix string // "xce-HOST-", and "xce-HOST-SUPERVISOR"
+	hostPrefix, ownPrefix string // a name up to the supervisor's id, without and with that id
 	scriptDir             string
 	noExec                bool // scriptDir is mounted noexec
-	scripts, tmp          disk
-	spawners              *spawn.Pool  // remove users' files with those users' rights
+	scriptDisk, tmpDisk   disk
+	spawners              *spawn.Pool  // for removing users' files with those users' rights
 	removing              atomic.Int32 // removals in progress
 
-	mu      sync.Mutex
-	dir     string // the parent of TMPDIRs; empty until SetDir
-	tmpDirs map[model.RunID]*tmpDir
-	held    []model.Holding // runs whose TMPDIR is kept while they have no task here
+	mu        sync.Mutex
+	tmpParent string // the parent of TMPDIRs; empty until SetDir
+	tmpDirs   map[model.RunID]*tmpDir
+	holdings  []model.Holding // runs whose TMPDIR is kept while they have no task here
 
 	images images
 }
@@ -53,8 +53,8 @@ type tmpDir struct {
 }
 
 const (
-	hostDigits, instanceLetters, randomLetters = 10, 4, 8
-	// removalWait is how long a task's end waits for its directories to be removed.
+	hostDigits, supervisorLetters, randomLetters = 10, 4, 8
+	// removalWait is how long the report of a task's exit may wait for a directory to be removed.
 	removalWait = time.Second
 )
 
@@ -67,15 +67,15 @@ func New(dir string, spawners *spawn.Pool) *Manager {
 	sum := sha256.Sum256(fmt.Append(nil, hostname, procfs.Read("/etc/machine-id"), dir, stat.Ino)) // a reboot changes none of these
 	m := &Manager{
 		hostPrefix: fmt.Sprintf("xce-%x-", sum[:hostDigits/2]), scriptDir: dir,
-		scripts: newDisk(), tmp: newDisk(), spawners: spawners, tmpDirs: map[model.RunID]*tmpDir{},
+		scriptDisk: newDisk(), tmpDisk: newDisk(), spawners: spawners, tmpDirs: map[model.RunID]*tmpDir{},
 		images: images{folders: map[ImageKey]*ImageFolder{}},
 	}
-	if m.ownPrefix = m.hostPrefix + rand.Text()[:instanceLetters]; os.Geteuid() == 0 {
+	if m.ownPrefix = m.hostPrefix + rand.Text()[:supervisorLetters]; os.Geteuid() == 0 {
 		m.scriptDir = "/run" // every user can read it, and no user can fill it
 	}
 	var mount unix.Statfs_t
 	m.noExec = unix.Statfs(m.scriptDir, &mount) == nil && mount.Flags&unix.ST_NOEXEC != 0
-	m.sweep(m.scripts, m.scriptDir)
+	m.sweep(m.scriptDisk, m.scriptDir)
 	return m
 }
 
@@ -86,7 +86,7 @@ func (m *Manager) NewName(parent string) string {
 
 // Contains reports whether a path is inside a directory from any supervisor's NewName.
 func Contains(path string) bool {
-	pattern := "xce-" + strings.Repeat("[0-9a-f]", hostDigits) + "-" + strings.Repeat("[2-7A-Z]", instanceLetters+randomLetters)
+	pattern := "xce-" + strings.Repeat("[0-9a-f]", hostDigits) + "-" + strings.Repeat("[2-7A-Z]", supervisorLetters+randomLetters)
 	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
 		matched, _ := filepath.Match(pattern, name) // the pattern is valid
 		return matched
@@ -97,9 +97,9 @@ func Contains(path string) bool {
 func (m *Manager) SetDir(dir string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if dir != m.dir {
-		m.dir = dir
-		m.sweep(m.tmp, dir)
+	if dir != m.tmpParent {
+		m.tmpParent = dir
+		m.sweep(m.tmpDisk, dir)
 	}
 }
 
@@ -107,10 +107,10 @@ func (m *Manager) SetDir(dir string) {
 func (m *Manager) scriptDirs() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.dir == "" {
+	if m.tmpParent == "" {
 		return []string{m.scriptDir}
 	}
-	return []string{m.scriptDir, m.dir}
+	return []string{m.scriptDir, m.tmpParent}
 }
 
 // TmpDir returns a run's TMPDIR, which it creates for the first task, and the parent directory. The caller must call
@@ -118,12 +118,12 @@ func (m *Manager) scriptDirs() []string {
 func (m *Manager) TmpDir(run model.RunID, user protocol.User) (*Folder, string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	parent := m.dir
+	parent := m.tmpParent
 	if parent == "" {
 		parent = m.scriptDir // for a self-test before the first SetDir
 	}
 	if m.tmpDirs[run] == nil {
-		m.tmpDirs[run] = &tmpDir{Folder: m.tmp.make(func() (string, error) { return createPrivateDir(m.NewName(parent), user) })}
+		m.tmpDirs[run] = &tmpDir{Folder: m.tmpDisk.createInBackground(func() (string, error) { return createPrivateDir(m.NewName(parent), user) })}
 	}
 	m.tmpDirs[run].tasks++
 	return m.tmpDirs[run].Folder, parent
@@ -163,7 +163,7 @@ func (m *Manager) ReleaseTmpDir(run model.RunID) {
 
 func (m *Manager) dropIfUnused(run model.RunID) bool {
 	dir := m.tmpDirs[run]
-	held := slices.ContainsFunc(m.held, func(holding model.Holding) bool { return holding.Run == run })
+	held := slices.ContainsFunc(m.holdings, func(holding model.Holding) bool { return holding.Run == run })
 	if dir.tasks > 0 || held && dir.exists() {
 		return false
 	}
@@ -175,7 +175,7 @@ func (m *Manager) dropIfUnused(run model.RunID) bool {
 func (m *Manager) SetHoldings(holdings []model.Holding) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.held = holdings
+	m.holdings = holdings
 	for run, dir := range m.tmpDirs {
 		if m.dropIfUnused(run) {
 			m.startRemoval(dir.Folder)
@@ -187,7 +187,7 @@ func (m *Manager) SetHoldings(holdings []model.Holding) {
 func (m *Manager) HoldsAny() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.held) > 0 && len(m.tmpDirs) > 0
+	return len(m.holdings) > 0 && len(m.tmpDirs) > 0
 }
 
 // Discard removes a directory. If the directory has been created, it waits up to removalWait for the removal.
@@ -206,7 +206,7 @@ func (m *Manager) startRemoval(f *Folder) <-chan struct{} {
 	go func() {
 		defer m.removing.Add(-1)
 		defer close(gone)
-		if <-f.made; f.path != "" {
+		if <-f.done; f.path != "" {
 			m.remove(f.disk, f.path)
 		}
 	}()
@@ -218,7 +218,7 @@ func (m *Manager) startRemoval(f *Folder) <-chan struct{} {
 func (m *Manager) remove(d disk, path string) {
 	var err error
 	var stat unix.Stat_t
-	try := func() {
+	tryRemove := func() {
 		if err = unix.Rmdir(path); errors.Is(err, unix.ENOTDIR) { // its owner has replaced it with a file or a link
 			err = unix.Unlink(path)
 		} else if errors.Is(err, unix.ENOTEMPTY) {
@@ -229,9 +229,9 @@ func (m *Manager) remove(d disk, path string) {
 			}
 		}
 	}
-	if d.do(try); errors.Is(err, unix.ENOTEMPTY) {
+	if d.do(tryRemove); errors.Is(err, unix.ENOTEMPTY) {
 		if err = m.spawners.EmptyDir(context.Background(), protocol.User{UID: stat.Uid, GID: stat.Gid}, path); err == nil {
-			d.do(try)
+			d.do(tryRemove)
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -241,11 +241,10 @@ func (m *Manager) remove(d disk, path string) {
 
 // Remove is Discard for a path from NewName that a task may have created.
 func (m *Manager) Remove(path string) {
-	m.Discard(m.scripts.make(func() (string, error) { return path, nil }))
+	m.Discard(m.scriptDisk.createInBackground(func() (string, error) { return path, nil }))
 }
 
-// Close starts removing the directories that are kept beyond their tasks, since the next supervisor could not reuse
-// them.
+// Close starts removing pulled images, and the TMPDIRs of runs with no task here, since the next supervisor could not reuse them.
 func (m *Manager) Close() {
 	m.removeImages()
 	m.SetHoldings(nil)
@@ -255,7 +254,7 @@ func (m *Manager) Close() {
 func (m *Manager) Busy() bool { return m.removing.Load() > 0 }
 
 // Sweep starts removing what earlier supervisors have left in parent.
-func (m *Manager) Sweep(parent string) { m.sweep(m.scripts, parent) }
+func (m *Manager) Sweep(parent string) { m.sweep(m.scriptDisk, parent) }
 
 func (m *Manager) sweep(d disk, parent string) {
 	m.removing.Add(1)

@@ -33,7 +33,7 @@ func (m *Manager) WriteText(what, text string, user protocol.User) *Folder {
 
 // writeText tries each of parents in turn.
 func (m *Manager) writeText(parents []string, what, text string, user protocol.User) *Folder {
-	return m.scripts.make(func() (dir string, err error) {
+	return m.scriptDisk.createInBackground(func() (dir string, err error) {
 		for _, parent := range parents {
 			dir = m.NewName(parent)
 			if err = createTextFile(dir, text, user); err == nil {

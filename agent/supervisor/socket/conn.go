@@ -19,8 +19,8 @@ import (
 // supervisor outlives upgrades, so the two may differ.
 const protocolVersion = "xce supervisor 1\n"
 
-// Request is a caller's first message. A request with only a Format makes the caller the
-// agent, and is answered by Hello. Any other gets one Reply.
+// Request is a caller's first message. One with only a Format makes the caller the supervisor's agent, and is answered by
+// a protocol.Hello. Read, Write, Check and Gather each get one Reply.
 type Request struct {
 	// Format is the latest format that the agent speaks. A supervisor of Format1 hangs up if it is set.
 	Format uint8 `cbor:",omitempty" format:"2"`
@@ -34,7 +34,7 @@ type Request struct {
 	Relay bool `cbor:",omitempty" format:"2"`
 }
 
-// Reply answers any Request but an agent's or a relay's.
+// Reply answers a Request for Read, Write, Check or Gather.
 type Reply struct {
 	Output  api.ReadReply
 	Written api.WriteReply
@@ -76,7 +76,7 @@ func (c *Conn) Send(message any) error {
 // Receive reads one message.
 func (c *Conn) Receive(message any) error { return c.in.Decode(message) }
 
-// Open begins a connection from the caller's side.
+// Open does the handshake on conn, sends request, and decodes the first message that comes back into reply.
 func Open(conn net.Conn, request Request, reply any) (*Conn, error) {
 	c, err := Handshake(conn)
 	if err == nil {

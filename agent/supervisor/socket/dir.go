@@ -65,7 +65,7 @@ func (d Dir) Locked() bool {
 // Dial connects to the socket.
 func (d Dir) Dial() (net.Conn, error) { return net.Dial("unix", d.Path(File)) }
 
-// Listen makes the socket, in place of any other.
+// Listen creates the socket, replacing any existing socket file.
 func (d Dir) Listen() (*net.UnixListener, error) {
 	path := d.Path(File)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -76,7 +76,7 @@ func (d Dir) Listen() (*net.UnixListener, error) {
 		return nil, fmt.Errorf("making a socket in %s: %w", d.Name(), fsutil.Errno(err))
 	}
 	listener.SetUnlinkOnClose(false)
-	_ = os.Chmod(path, 0o600) // the directory keeps others out meanwhile
+	_ = os.Chmod(path, 0o600) // until then, the directory's mode keeps other users out
 	return listener, nil
 }
 

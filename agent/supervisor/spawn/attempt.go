@@ -17,8 +17,8 @@ import (
 	"xce/agent/supervisor/reap"
 )
 
-// stallAfter is how often the pool checks a spawner that has not replied. It also bounds how long a cancellation takes.
-const stallAfter = 25 * time.Millisecond
+// stallCheckInterval is how often the pool checks a spawner that has not replied. It also bounds how long a cancellation takes.
+const stallCheckInterval = 25 * time.Millisecond
 
 var errSpawnerGone = errors.New("the spawner is gone")
 
@@ -29,11 +29,11 @@ type attempt struct {
 	reportStuck func(on string)
 
 	conn       *conn
-	fresh      bool // the spawner was started for this attempt
-	hasSlot    bool
+	newSpawner bool // the spawner was started for this attempt
+	hasPermit  bool // it holds one of Pool.permits
 	stallEnded <-chan struct{}
 
-	steps               uint32 // page.steps at the last check
+	accessCount         uint32 // page.accessCount at the last check
 	began, lastProgress time.Time
 
 	reply reply
@@ -43,15 +43,15 @@ type attempt struct {
 // run sends the request to a spawner and waits for the reply. For a launch that succeeds, it sets t.child.
 func (t *attempt) run(ctx context.Context) (err error) {
 	select {
-	case t.pool.slots <- struct{}{}:
-		t.hasSlot = true
-		defer t.releaseSlot()
+	case t.pool.permits <- struct{}{}:
+		t.hasPermit = true
+		defer t.releasePermit()
 	case <-ctx.Done():
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if t.conn, err = t.pool.take(t); err != nil {
+	if t.conn, err = t.pool.takeSpawner(t); err != nil {
 		return err
 	}
 	page := t.conn.page
@@ -75,25 +75,25 @@ func (t *attempt) run(ctx context.Context) (err error) {
 		err = jobFault(syscall.Errno(failed.Errno), "cannot start a process")
 	case t.child != nil:
 		err, t.child.PeakFloor = nil, page.peak.Load() // the task has started, even if the spawner then died
-	case errors.Is(err, errSpawnerGone) && t.fresh && page.thread.Load() == 0:
+	case errors.Is(err, errSpawnerGone) && t.newSpawner && page.thread.Load() == 0:
 		err = fmt.Errorf("a spawner ended as it started (errno %d); see the supervisor's log", t.conn.process.failed.Errno)
 	}
 	if answered {
-		t.pool.put(t.conn)
+		t.pool.putIdle(t.conn)
 	} else {
 		go t.pool.discard(t.conn)
 	}
-	if t.releaseSlot(); err != nil && t.child != nil {
+	if t.releasePermit(); err != nil && t.child != nil {
 		t.child.Wait() // the child stays in the task's cgroups until it has exited
 		t.child = nil
 	}
 	return err
 }
 
-func (t *attempt) releaseSlot() {
-	if t.hasSlot {
-		t.hasSlot = false
-		<-t.pool.slots
+func (t *attempt) releasePermit() {
+	if t.hasPermit {
+		t.hasPermit = false
+		<-t.pool.permits
 	}
 }
 
@@ -106,9 +106,9 @@ func (t *attempt) exchange(ctx context.Context) error {
 			fds = append(fds, *fd)
 		}
 	}
-	t.steps, t.began = c.page.steps.Load(), time.Now()
+	t.accessCount, t.began = c.page.accessCount.Load(), time.Now()
 	t.lastProgress = t.began
-	_ = c.socket.SetDeadline(t.lastProgress.Add(stallAfter)) // fails only once it is closed
+	_ = c.socket.SetDeadline(t.lastProgress.Add(stallCheckInterval)) // fails only once it is closed
 	var in []byte
 	for complete := false; !complete; {
 		var n int
@@ -140,17 +140,17 @@ func (t *attempt) checkProgress(ctx context.Context) error {
 		t.conn.process.kill() // kill it first, so that it truncates no file after the caller has been told
 		return ctx.Err()
 	}
-	// A spawner that makes slow progress for a long time, as along a PATH on a slow server, has stalled too.
-	steps := page.steps.Load()
-	progressed := steps != t.steps && now.Sub(t.began) < core.StuckAfter
-	if t.steps = steps; progressed || t.running() {
+	// After core.StuckAfter, even a spawner that still progresses (as along a PATH on a slow server) counts as stalled.
+	accessCount := page.accessCount.Load()
+	progressed := accessCount != t.accessCount && now.Sub(t.began) < core.StuckAfter
+	if t.accessCount = accessCount; progressed || t.isRunnable() {
 		t.lastProgress = now
 	} else {
 		at := t.pool.markStalled(t.conn)
-		t.releaseSlot()
-		// The spawner has not begun this request: it is closing the previous request's file, or its user has stopped
-		// it.
-		notBegun := at.Verb == closing || at.Verb == idle && !t.fresh && t.request.Empty == ""
+		t.releasePermit()
+		// If the spawner is closing the previous request's file, or its user has sent it SIGSTOP, it has not begun this
+		// request, and another spawner can take it.
+		notBegun := at.Verb == closing || at.Verb == idle && !t.newSpawner && t.request.Empty == ""
 		if notBegun && page.state.CompareAndSwap(pending, cancelled) {
 			return errSpawnerGone
 		}
@@ -162,12 +162,12 @@ func (t *attempt) checkProgress(ctx context.Context) error {
 			}
 		}
 	}
-	_ = t.conn.socket.SetDeadline(now.Add(min(stallAfter+now.Sub(t.lastProgress)/8, 8*stallAfter)))
+	_ = t.conn.socket.SetDeadline(now.Add(min(stallCheckInterval+now.Sub(t.lastProgress)/8, 8*stallCheckInterval)))
 	return nil
 }
 
-// running reports whether the spawner or its child is runnable: waiting for a CPU, and not blocked.
-func (t *attempt) running() bool {
+// isRunnable reports whether the spawner or its child is runnable: waiting for a CPU, and not blocked.
+func (t *attempt) isRunnable() bool {
 	page := t.conn.page
 	for _, pid := range [...]int32{page.thread.Load(), atomic.LoadInt32(&t.conn.process.pid), atomic.LoadInt32(&page.pid)} {
 		if pid != 0 && procfs.Of(int(pid), "status", "State:") == "R" {

@@ -19,13 +19,13 @@ type conn struct {
 	raw     syscall.RawConn
 	buffer  []byte
 
-	// Under the pool's lock:
+	// Guarded by Pool.mu:
 	idleSince time.Time
 	expiry    *time.Timer
 }
 
-// dial starts a spawner for a user.
-func (p *Pool) dial(who owner) (*conn, error) {
+// startSpawner starts a spawner for a user.
+func (p *Pool) startSpawner(who owner) (*conn, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

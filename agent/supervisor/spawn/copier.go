@@ -41,7 +41,7 @@ func (p *Pool) StartCopier(user protocol.User, cgroups []string, limits []model.
 	return &Copier{pair[0], process}, nil
 }
 
-// Close kills the copier, in case a write hangs.
+// Close closes the socket, and kills the copier, which would not exit by itself if a write hangs.
 func (c *Copier) Close() {
 	unix.Close(c.Socket)
 	c.process.kill()

@@ -33,7 +33,7 @@ type Launch struct {
 type Isolation struct {
 	Unified string   `cbor:",omitempty"` // its v2 cgroup
 	Legacy  []string `cbor:",omitempty"` // its v1 cgroups
-	Reused  bool     `cbor:",omitempty"` // earlier tasks have used these cgroups, so the spawner keeps them open; their paths are never given to other cgroups
+	Reused  bool     `cbor:",omitempty"` // earlier tasks have used these cgroups, so the spawner caches their descriptors by path
 	Placement
 	Mark uint64 `cbor:",omitempty"` // its soft RLIMIT_LOCKS, which identifies the task's processes on a host without cgroups
 }
@@ -82,10 +82,10 @@ func (s *spawner) launch() error {
 		setup.Add("take its terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0)
 	}
 	if s.changesUser() {
-		becomeUser(&setup, s.User)
+		addSetIDCalls(&setup, s.User)
 	}
 	if warnings += l.Note; warnings != "" {
-		setup.Add(warnName, unix.SYS_WRITE, 2, clone.Address(&setup, &[]byte(warnings)[0]), uintptr(len(warnings)))
+		setup.Add(warnCallName, unix.SYS_WRITE, 2, clone.Address(&setup, &[]byte(warnings)[0]), uintptr(len(warnings)))
 	}
 	setup.SetLimits(limits)
 	setup.DieWith(s.parent)
@@ -164,7 +164,7 @@ func (s *spawner) enterCgroups(setup *clone.Setup) (unified int, err error) {
 	}
 	if l.Mark != 0 {
 		var locks unix.Rlimit
-		if _ = unix.Getrlimit(unix.RLIMIT_LOCKS, &locks); l.Mark <= locks.Max { // otherwise only its session identifies it
+		if _ = unix.Getrlimit(unix.RLIMIT_LOCKS, &locks); l.Mark <= locks.Max { // otherwise the task is tracked by its session id alone
 			setup.SetLimits([]ulimit.Limit{{Resource: unix.RLIMIT_LOCKS, Value: unix.Rlimit{Cur: l.Mark, Max: locks.Max}}})
 		}
 	}
@@ -176,7 +176,7 @@ func (s *spawner) enterCgroups(setup *clone.Setup) (unified int, err error) {
 
 const waitingForPID = "waiting for a free process id"
 
-// start creates the child, and returns once that has called exec or died.
+// start creates the child, and returns once the child has called exec or died.
 func (s *spawner) start(setup *clone.Setup, cgroup int, program string) error {
 	s.page.publish(access{Verb: executing, Path: program})
 	if !s.page.state.CompareAndSwap(pending, committed) {
@@ -203,7 +203,7 @@ func (s *spawner) start(setup *clone.Setup, cgroup int, program string) error {
 		return commandFault(errno, "cannot run the interpreter or loader that %q names", program)
 	case name == clone.ExecName:
 		return commandFault(errno, "cannot run %q", program)
-	case name == warnName:
+	case name == warnCallName:
 		return jobFault(errno, "cannot write to its standard error")
 	default:
 		return fmt.Errorf("a new process cannot %s: %w", name, errno)
@@ -215,7 +215,7 @@ type Placement struct {
 	Affinity  []uint64 `cbor:",omitempty"`
 	MemPolicy int      `cbor:",omitempty"` // as for set_mempolicy(2)
 	MemNodes  []uint64 `cbor:",omitempty"`
-	Note      string   `cbor:",omitempty"` // for the task's standard error
+	Note      string   `cbor:",omitempty"` // text that the child writes to its standard error before its exec
 }
 
 // apply sets the child's affinity and memory policy. It must come after the child enters its cgroups, which resets its
@@ -233,4 +233,4 @@ func (p *Placement) apply(c *clone.Setup) {
 	}
 }
 
-const warnName = "warn"
+const warnCallName = "warn"

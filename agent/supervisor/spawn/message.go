@@ -37,7 +37,7 @@ type reply struct {
 // retry is the error of a request that would have had to wait. Nothing has started, and the pool tries again later.
 type retry struct {
 	On      string // what it would have waited for
-	Avoided bool   // it touches a path or mount in request.Avoid, so there is no point in retrying until a stall ends
+	Avoided bool   // it would wait behind stalled spawners, so there is no point in retrying until a stall ends
 }
 
 func (r *retry) Error() string { return r.On }
@@ -103,12 +103,12 @@ func unframe(data []byte, message any) (bool, error) {
 	return true, model.Decoding().Unmarshal(data[lengthSize:], message)
 }
 
-// maxFiles is the most descriptors that come with a message.
-const maxFiles = 8
+// maxDescriptors is the most descriptors that come with a message.
+const maxDescriptors = 8
 
 // Receive waits for bytes on a blocking socket, and for any descriptors that come with them.
 func Receive(socket int, buffer []byte) (n int, fds []int, err error) {
-	var control [unix.SizeofCmsghdr + 4*maxFiles]byte
+	var control [unix.SizeofCmsghdr + 4*maxDescriptors]byte
 	var size int
 	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		n, size, _, _, err = unix.Recvmsg(socket, buffer, control[:], unix.MSG_CMSG_CLOEXEC)

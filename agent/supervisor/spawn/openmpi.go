@@ -12,7 +12,7 @@ import (
 // scripts tend to use the lowest ones and 9.
 const PMIFD = 7
 
-// Rank says how to start a task that may be a rank of Open MPI.
+// Rank says how to start a task that may be a rank of Open MPI. Package openmpi describes the helper.
 type Rank struct {
 	Helper []string // the command to put before the task's own if it uses Open MPI; empty if the step has one task
 	Always bool     // use Helper even if the program does not link to Open MPI
@@ -31,7 +31,7 @@ func (s *spawner) addHelper(program string) (string, error) {
 	if errors.Is(err, binfmt.ErrEmptyEnv) {
 		err = &Failure{Detail: err.Error()}
 	}
-	if _, waits := errors.AsType[*retry](err); len(l.Rank.Helper) == 0 && !waits {
+	if _, mustRetry := errors.AsType[*retry](err); len(l.Rank.Helper) == 0 && !mustRetry {
 		if i := environ.Index(l.Env, "SLURM_STEP_ID"); i >= 0 && library != "" { // with that variable set, Open MPI 4 refuses to run as a single rank
 			l.Env = slices.Delete(l.Env, i, i+1)
 		}

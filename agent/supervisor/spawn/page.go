@@ -19,14 +19,14 @@ type page struct {
 	failed clone.FailedCall
 	peak   atomic.Int64 // the spawner's peak RSS
 
-	// The spawner's current access. steps counts the changes to it.
-	steps  atomic.Uint32
-	verb   verb
-	length uint32
-	names  [2*unix.PathMax + 1]byte // the path, a NUL and the mount
+	// The spawner's current access. accessCount counts the changes to it.
+	accessCount atomic.Uint32
+	verb        verb
+	length      uint32
+	names       [2*unix.PathMax + 1]byte // the path, a NUL and the mount
 }
 
-// The states of a request. It leaves pending once, by compare-and-swap.
+// The states of a request. It changes from pending at most once, by compare-and-swap.
 const (
 	pending   uint32 = iota
 	committed        // set by the spawner: the task is about to start
@@ -82,15 +82,15 @@ func (a access) covers(other access) bool {
 	return (a.Path == "" || a.Path == other.Path) && (a.Mount == "" || a.Mount == other.Mount) && (other.writes() || !a.writes())
 }
 
-// publish publishes the spawner's current access.
+// publish stores the spawner's current access in the page, for the pool to read.
 func (p *page) publish(a access) {
 	n := copy(p.names[:unix.PathMax], a.Path)
 	p.names[n] = 0
 	p.verb, p.length = a.Verb, uint32(n+1+copy(p.names[n+1:], a.Mount))
-	p.steps.Add(1)
+	p.accessCount.Add(1)
 }
 
-// access returns the spawner's current access. The result may be torn, unless steps is the same before and after.
+// access returns the spawner's current access. The result may be torn, unless accessCount is the same before and after.
 func (p *page) access() access {
 	path, mount, _ := strings.Cut(string(p.names[:min(int(p.length), len(p.names))]), "\x00")
 	return access{p.verb, path, mount}

@@ -17,7 +17,7 @@ import (
 // maxLinks is the number of symbolic links that the kernel follows in one path.
 const maxLinks = 40
 
-// reach must be called before each use of a user's path. It publishes the access on the page, or returns a retry if
+// beforeAccess must be called before each use of a user's path. It publishes the access on the page, or returns a retry if
 // other spawners have stalled there. If request.Resolve is set, it returns the path with links resolved.
 func (s *spawner) beforeAccess(verb verb, name string) (string, error) {
 	if err := s.publishOrRetry(access{Verb: verb, Path: name}); err != nil || !s.Resolve {
@@ -76,12 +76,12 @@ func (s *spawner) mountOf(name string) string {
 
 var procDevice = sync.OnceValue(func() uint64 {
 	var stat unix.Stat_t
-	_ = unix.Stat("/proc/self", &stat) // without /proc there is nothing to refuse
+	_ = unix.Stat("/proc/self", &stat) // fails only if /proc is not mounted, and then openPath has nothing to refuse
 	return stat.Dev
 })
 
-// openPath opens a path that a user gave. It refuses /proc and its magic links, since the spawner could open its own
-// entries there whatever its uid.
+// openPath opens a path that a user gave. It refuses /proc and its magic links, since the spawner can open its
+// own /proc/self whatever its uid, which would expose that to the user.
 func openPath(path string, flags int) (fd int, stat unix.Stat_t, err error) {
 	how := unix.OpenHow{Flags: uint64(flags | unix.O_CLOEXEC), Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	if flags&unix.O_CREAT != 0 {

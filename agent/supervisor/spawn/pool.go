@@ -21,23 +21,23 @@ const (
 	activeSpawners = 4
 	// idleTimeout is how long an unused spawner is kept. It is short, so that an idle host has none.
 	idleTimeout = 2 * time.Second
-	// maxDeaths is how many newly started spawners may die before a request fails.
-	maxDeaths = 3
+	// maxSpawnerDeaths is how many newly started spawners may die before a request fails.
+	maxSpawnerDeaths = 3
 )
 
 // Pool runs requests in spawner processes. It is safe for concurrent use.
 type Pool struct {
-	reaper *reap.Reaper
-	slots  chan struct{} // a semaphore for the active spawners
+	reaper  *reap.Reaper
+	permits chan struct{} // a semaphore for the active spawners
 
 	mu     sync.Mutex
 	idle   []*conn // the longest idle first
 	stalls stalls
 }
 
-// NewPool returns a pool in which up to mostStalled spawners may stall. A pool with a nil reaper cannot Launch.
+// NewPool returns a pool in which up to maxStalled spawners may stall. A pool with a nil reaper cannot Launch.
 func NewPool(reaper *reap.Reaper, maxStalled int) *Pool {
-	return &Pool{reaper: reaper, slots: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(maxStalled)}
+	return &Pool{reaper: reaper, permits: make(chan struct{}, min(max(runtime.NumCPU(), 2), activeSpawners)), stalls: newStalls(maxStalled)}
 }
 
 // Launch starts a task's first process as user, or as this process's user if that is nil. If it waits for a long time,
@@ -65,31 +65,31 @@ func (p *Pool) do(ctx context.Context, r *request, stuck func(on string)) (reply
 	for {
 		t := &attempt{pool: p, request: r, reportStuck: stuck}
 		err := t.run(ctx)
-		wait, _ := errors.AsType[*retry](err)
+		needsRetry, _ := errors.AsType[*retry](err)
 		switch {
 		case errors.Is(err, errSpawnerGone):
-			if t.fresh {
+			if t.newSpawner {
 				deaths++
 			}
-			if deaths == maxDeaths {
+			if deaths == maxSpawnerDeaths {
 				return reply{}, nil, &Failure{Detail: "the process that was launching it was killed"}
 			}
 			continue
-		case wait == nil && err != nil && !errors.Is(err, ctx.Err()):
+		case needsRetry == nil && err != nil && !errors.Is(err, ctx.Err()):
 			return reply{}, nil, replyTo(err).Failure
-		case wait == nil:
+		case needsRetry == nil:
 			return t.reply, t.child, err
 		}
-		if err := awaitRetry(ctx, began, wait, t.stallEnded, stuck); err != nil {
+		if err := awaitRetry(ctx, began, needsRetry, t.stallEnded, stuck); err != nil {
 			return reply{}, nil, err
 		}
 	}
 }
 
 // awaitRetry waits until a request is worth another try.
-func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-chan struct{}, stuck func(on string)) error {
+func awaitRetry(ctx context.Context, began time.Time, cause *retry, stallEnded <-chan struct{}, stuck func(on string)) error {
 	var poll <-chan time.Time
-	if !wait.Avoided {
+	if !cause.Avoided {
 		poll = time.After(min(time.Millisecond+time.Since(began)/8, time.Second))
 	}
 	reportAt := time.After(core.StuckAfter - time.Since(began))
@@ -98,7 +98,7 @@ func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-reportAt:
-			stuck(wait.On)
+			stuck(cause.On)
 		case <-stallEnded:
 			return nil
 		case <-poll:
@@ -107,8 +107,8 @@ func awaitRetry(ctx context.Context, began time.Time, wait *retry, stallEnded <-
 	}
 }
 
-// take returns an idle or a new spawner, for an attempt that holds a slot.
-func (p *Pool) take(t *attempt) (*conn, error) {
+// takeSpawner returns an idle or a new spawner, for an attempt that holds a permit.
+func (p *Pool) takeSpawner(t *attempt) (*conn, error) {
 	p.mu.Lock()
 	who := t.request.owner()
 	t.stallEnded, t.request.Resolve = p.stalls.ended, len(p.stalls.all) > 0
@@ -125,8 +125,8 @@ func (p *Pool) take(t *attempt) (*conn, error) {
 		}
 	}
 	p.mu.Unlock()
-	t.fresh = true
-	c, err := p.dial(who)
+	t.newSpawner = true
+	c, err := p.startSpawner(who)
 	if errors.Is(err, unix.EAGAIN) {
 		return nil, &retry{On: waitingForPID}
 	} else if err != nil {
@@ -135,8 +135,8 @@ func (p *Pool) take(t *attempt) (*conn, error) {
 	return c, nil
 }
 
-// put returns a spawner that has replied to the idle list.
-func (p *Pool) put(c *conn) {
+// putIdle adds a spawner to the idle list, once it has replied.
+func (p *Pool) putIdle(c *conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stalls.remove(c)
@@ -167,7 +167,7 @@ func (p *Pool) expire(c *conn) {
 // discard kills a spawner. If it does not die at once, it counts as stalled until it does.
 func (p *Pool) discard(c *conn) {
 	c.process.kill()
-	if !c.awaitExit(time.Now().Add(stallAfter)) {
+	if !c.awaitExit(time.Now().Add(stallCheckInterval)) {
 		p.markStalled(c)
 		c.awaitExit(time.Time{})
 	}

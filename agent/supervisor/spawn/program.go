@@ -19,23 +19,23 @@ func (s *spawner) findProgram(args, env []string) (string, error) {
 	}
 	name := args[0]
 	if strings.Contains(name, "/") {
-		if err := s.runnable(name); err != nil {
+		if err := s.checkRunnable(name); err != nil {
 			return "", commandFault(err, "cannot run %q", name)
 		}
 		return name, nil
 	}
-	var refusal error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT), Command: true}
+	var notRunnable error = &Failure{Detail: fmt.Sprintf("cannot run %q: command not found in PATH", name), Errno: int(unix.ENOENT), Command: true}
 	for dir := range strings.SplitSeq(binfmt.SearchPath(env), ":") {
 		program := cmp.Or(dir, ".") + "/" + name
-		err := s.runnable(program)
-		if _, waits := errors.AsType[*retry](err); err == nil || waits { // on a retry, stop: a later directory may have another program of that name
+		err := s.checkRunnable(program)
+		if _, mustRetry := errors.AsType[*retry](err); err == nil || mustRetry { // a later directory's program would be the wrong one
 			return program, err
 		}
 		if errors.Is(err, errNotExecutable) {
-			refusal = commandFault(err, "cannot run %q", program)
+			notRunnable = commandFault(err, "cannot run %q", program)
 		}
 	}
-	return "", refusal
+	return "", notRunnable
 }
 
 var errNotExecutable = errors.New("permission denied: it is not an executable file")
@@ -43,10 +43,10 @@ var errNotExecutable = errors.New("permission denied: it is not an executable fi
 // maxInterpreters is how deep the kernel follows #! lines, plus one for an ELF loader.
 const maxInterpreters = 6
 
-// runnable checks that a program can be run. It reads the start of the program, and of each interpreter or loader that
-// exec would open. So a dead file server hangs this call, which can be cancelled and reports the path, and not the
-// exec.
-func (s *spawner) runnable(program string) error {
+// checkRunnable checks that a program can be run. It reads the start of the program, and of each interpreter or loader that
+// exec would open. So a dead file server hangs this call instead of the exec, and this call can be cancelled and
+// reports the path.
+func (s *spawner) checkRunnable(program string) error {
 	if _, err := s.beforeAccess(searching, program); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// keepID is the -1 that leaves an id as it is.
+// keepID is the -1 that tells setresuid and setresgid to leave an id unchanged.
 const keepID = 1<<32 - 1
 
 // changesUser reports whether the request runs under another uid. A spawner that is not root cannot change its uid.
@@ -26,18 +26,18 @@ func (s *spawner) asUser(do func() error) error {
 		return do()
 	}
 	defer func() {
-		if err := cmp.Or(regainCapabilities(), s.become(protocol.User{})); err != nil {
+		if err := cmp.Or(regainCapabilities(), s.setThreadIDs(protocol.User{})); err != nil {
 			panic(fmt.Sprintf("stuck with the rights of uid %d: %v", s.User.UID, err))
 		}
 	}()
-	if err := s.become(*s.User); err != nil {
+	if err := s.setThreadIDs(*s.User); err != nil {
 		return jobFault(err, "cannot act as uid %d and gid %d", s.User.UID, s.User.GID)
 	}
 	return do()
 }
 
-// become changes this thread's ids.
-func (s *spawner) become(user protocol.User) error {
+// setThreadIDs changes this thread's ids.
+func (s *spawner) setThreadIDs(user protocol.User) error {
 	if user.UID == keepID || user.GID == keepID {
 		return unix.EINVAL
 	}
@@ -45,7 +45,7 @@ func (s *spawner) become(user protocol.User) error {
 	for i, group := range user.Groups {
 		groups[i] = int(group)
 	}
-	// Unlike those of package syscall, these calls change only this thread.
+	// Unlike package syscall's wrappers, these calls change only this thread.
 	if err := unix.Setgroups(groups); err != nil {
 		return err
 	}
@@ -71,8 +71,8 @@ func regainCapabilities() error {
 	return unix.Capset(&header, &sets[0])
 }
 
-// becomeUser has the child take a user's ids permanently.
-func becomeUser(c *clone.Setup, user *protocol.User) {
+// addSetIDCalls has the child take a user's ids permanently.
+func addSetIDCalls(c *clone.Setup, user *protocol.User) {
 	var groups uintptr
 	if len(user.Groups) > 0 {
 		groups = clone.Address(c, &user.Groups[0])

@@ -101,8 +101,8 @@ func (s *spawner) setUp() (err error) {
 	_ = os.WriteFile("/proc/self/comm", []byte(spawnerName), 0)
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0)
 	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0) // with a nice value of 0
-	const thisThread, noClass = 1, 0
-	_, _, _ = unix.RawSyscall(unix.SYS_IOPRIO_SET, thisThread, 0, noClass)
+	const ioprioWhoProcess, ioprioClassNone = 1, 0
+	_, _, _ = unix.RawSyscall(unix.SYS_IOPRIO_SET, ioprioWhoProcess, 0, ioprioClassNone)
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0)
 	_ = unix.Prctl(unix.PR_SET_KEEPCAPS, 1, 0, 0, 0) // so that asUser can return to root
 	s.page.thread.Store(int32(unix.Gettid()))

@@ -11,8 +11,8 @@ type stalls struct {
 	all   map[*conn]access
 	ended chan struct{} // closed and replaced whenever a stall ends
 
-	perPath, perMount int // limits on one owner's stalls
-	perOwner          int
+	perPath, perMount int // limits on one owner's stalls on one path, and on one mount
+	perOwner          int // limit on one owner's stalls anywhere
 	perSharedMount    int // limit on all owners' stalls on one mount
 	total             int
 }
@@ -23,11 +23,11 @@ const (
 	MaxStallLimit = 96
 )
 
-func newStalls(most int) stalls {
-	most = min(max(most, MinStallLimit), MaxStallLimit)
+func newStalls(limit int) stalls {
+	limit = min(max(limit, MinStallLimit), MaxStallLimit)
 	return stalls{
 		all: map[*conn]access{}, ended: make(chan struct{}),
-		perPath: 2, perMount: max(most/16, 2), perOwner: max(most/3, 16), perSharedMount: most / 2, total: most,
+		perPath: 2, perMount: max(limit/16, 2), perOwner: max(limit/3, 16), perSharedMount: limit / 2, total: limit,
 	}
 }
 
@@ -40,28 +40,27 @@ func (s *stalls) remove(c *conn) {
 }
 
 // toAvoid returns the paths and mounts that an owner's next request must not touch, or why the request cannot be tried
-// at all. The total limit does not apply to a hook, since a hook's failure would drain the host until an admin steps
-// in.
+// at all. The total limit does not apply to a hook, since a hook's failure would drain the host.
 func (s *stalls) toAvoid(who owner, hook bool) (avoid []access, err error) {
 	if len(s.all) >= s.total && !hook {
 		return nil, fmt.Errorf("%d launches hang on file systems that do not answer", len(s.all))
 	}
-	own := 0
-	avoidIfFull := func(place access, ownLeft, totalLeft int) {
+	ownStalls := 0
+	avoidIfFull := func(pathOrMount access, ownLeft, totalLeft int) {
 		for c, at := range s.all {
-			if place.covers(at) && at.writes() == place.writes() {
+			if pathOrMount.covers(at) && at.writes() == pathOrMount.writes() {
 				if totalLeft--; c.owner == who {
 					ownLeft--
 				}
 			}
 		}
-		if min(ownLeft, totalLeft) <= 0 && !slices.Contains(avoid, place) {
-			avoid = append(avoid, place)
+		if min(ownLeft, totalLeft) <= 0 && !slices.Contains(avoid, pathOrMount) {
+			avoid = append(avoid, pathOrMount)
 		}
 	}
 	for c, at := range s.all {
 		if c.owner == who {
-			own++
+			ownStalls++
 		}
 		if at.Path != "" {
 			avoidIfFull(access{Verb: at.Verb, Path: at.Path}, s.perPath, s.total)
@@ -70,8 +69,8 @@ func (s *stalls) toAvoid(who owner, hook bool) (avoid []access, err error) {
 			avoidIfFull(access{Verb: at.Verb, Mount: at.Mount}, s.perMount, s.perSharedMount)
 		}
 	}
-	if own >= s.perOwner {
-		return nil, &retry{On: fmt.Sprintf("waiting behind %d launches of the same user that hang", own), Avoided: true}
+	if ownStalls >= s.perOwner {
+		return nil, &retry{On: fmt.Sprintf("waiting behind %d launches of the same user that hang", ownStalls), Avoided: true}
 	}
 	return avoid, nil
 }

@@ -17,7 +17,7 @@ type Stdio struct {
 	// Given are open descriptors that the task gets in place of those files; 0 for none.
 	Given    [3]int
 	Terminal bool `cbor:",omitempty"` // Given[0] is the task's controlling terminal
-	// Copies are sockets, for each stream that has both a path and a Given descriptor. The spawner sends the socket and
+	// Copies has a socket for each stream that has both a path and a Given descriptor. The spawner sends the socket and
 	// the opened file to the copier, which copies from one to the other.
 	Copies [3]int
 	Copier int `cbor:",omitempty"` // the socket of the Copier
@@ -82,7 +82,7 @@ func (s *spawner) openStdio() (stdio, files [3]int, err error) {
 // request sends none twice.
 func (s *Stdio) passCopies(files [3]int) {
 	for i, socket := range s.Copies {
-		if socket != 0 { // if this fails, the file is reported as incomplete
+		if socket != 0 { // if the send fails, the file is reported as incomplete
 			_ = unix.Sendmsg(s.Copier, []byte{0}, unix.UnixRights(socket, files[i]), nil, unix.MSG_NOSIGNAL)
 		}
 	}
@@ -130,7 +130,7 @@ func (s *spawner) openOutput(path string, appendToIt bool) (int, error) {
 		return -1, err
 	}
 	s.userFiles = append(s.userFiles, openFile{fd, s.page.access(), isType(&stat, unix.S_IFIFO)})
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) // blocking again
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags) // clear O_NONBLOCK
 	// Not O_TRUNC: if the open hangs and the launch is cancelled, the file may belong to a later attempt by the time
 	// that the open completes.
 	if !appendToIt && isType(&stat, unix.S_IFREG) && stat.Size > 0 {

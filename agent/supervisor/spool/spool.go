@@ -1,8 +1,8 @@
-// Package spool tells the next supervisor what this one has started, and how it ended.
+// Package spool is the file that tells the next supervisor which tasks this one has started, and how they ended.
 //
-// The file is a version line, a header, and a series of records in which a later
-// one replaces an earlier, and one without a phase forgets its task. It is never
-// synced: only a reboot can lose a write, and a reboot changes Hello.Boot.
+// The file is a version line, a header, and a series of records. A task's later record replaces its earlier one, and
+// a record with no phase deletes the task. The file is never synced: only a reboot can lose a write, and the agent
+// learns of a reboot from protocol.Hello.Boot.
 package spool
 
 import (
@@ -27,8 +27,8 @@ import (
 const File = "spool"
 
 const (
-	format  = "xce spool "
-	version = format + "1\n"
+	versionPrefix = "xce spool "
+	versionLine   = versionPrefix + "1\n"
 )
 
 // Spool is the contents of the file. It is not safe for concurrent use.
@@ -36,29 +36,29 @@ type Spool struct {
 	Header
 	records map[model.TaskID]core.Record
 
-	path     string
-	file     *os.File // nil while the file does not match the records
-	appended int      // how many records the file has
+	path          string
+	file          *os.File // nil while the file does not match the records
+	recordsInFile int      // including those that later ones have replaced
 }
 
 // Header is the start of the file, before the tasks' records.
 type Header struct {
 	ID      string   // random; renewed whenever a record may have been lost
-	Cgroups []string // where the supervisor keeps its tasks
+	Cgroups []string // the top-level cgroups of the supervisor's tasks
 }
 
-// Read loads what earlier supervisors have left in the file at path, which messages call name.
+// Read loads what earlier supervisors have left in the file at path. name is the file's name in messages.
 func Read(path, name string) (*Spool, error) {
 	data, err := os.ReadFile(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading %s: %w", name, failed.Err)
 	}
-	line, _, whole := strings.Cut(string(data[:min(len(data), 80)]), "\n")
-	if whole && line+"\n" != version && strings.HasPrefix(line, format) {
+	line, _, hasLine := strings.Cut(string(data[:min(len(data), 80)]), "\n")
+	if hasLine && line+"\n" != versionLine && strings.HasPrefix(line, versionPrefix) {
 		return nil, fmt.Errorf("%s has the unknown format %.40q; run the version of xce that wrote it, or delete it", name, line)
 	}
-	s, damage := decode(data)
-	if s.path = path; damage != nil {
+	s, decodeErr := decode(data)
+	if s.path = path; decodeErr != nil {
 		if err == nil {
 			log.Printf("%s is damaged; going on with the %d tasks that could be read", name, len(s.records))
 		}
@@ -99,7 +99,7 @@ var errUnknownFormat = errors.New("an unknown format")
 // decode returns what it could read, even with an error.
 func decode(data []byte) (*Spool, error) {
 	s := &Spool{records: map[model.TaskID]core.Record{}}
-	data, known := bytes.CutPrefix(data, []byte(version))
+	data, known := bytes.CutPrefix(data, []byte(versionLine))
 	if !known {
 		return s, errUnknownFormat
 	}

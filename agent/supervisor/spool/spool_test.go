@@ -35,14 +35,14 @@ func TestSpoolStaysSmallAndSurvivesDamage(t *testing.T) {
 	check(t, err)
 	kept := Record{Status: model.Status{ID: idOf(0), Phase: model.Ended, Outcome: model.Exited, Code: 3}}
 	check(t, s.Write([]Record{kept}))
-	for job := 1; job < 3*slack; job++ {
+	for job := 1; job < 3*maxExtraRecords; job++ {
 		check(t, s.Write([]Record{starting(job)}))
 		check(t, s.Write([]Record{{Status: model.Status{ID: idOf(job)}}}))
 	}
 	check(t, s.Write([]Record{starting(1)}))
 	data, err := os.ReadFile(path)
 	check(t, err)
-	if len(data) > 32*slack {
+	if len(data) > 32*maxExtraRecords {
 		t.Errorf("two tasks take %d bytes", len(data))
 	}
 	if whole, err := Read(path, File); err != nil || whole.ID != s.ID || len(whole.records) != 2 {
@@ -69,7 +69,7 @@ func FuzzSpool(f *testing.F) {
 	f.Add(whole[:len(whole)-3])
 	path := filepath.Join(f.TempDir(), File)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		first, _ := decode(append([]byte(version), data...)) // damage keeps what came before it
+		first, _ := decode(append([]byte(versionLine), data...)) // damage keeps what came before it
 		first.path = path
 		check(t, first.rewrite())
 		first.file.Close()

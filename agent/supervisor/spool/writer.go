@@ -11,10 +11,10 @@ import (
 	"xce/fsm/model"
 )
 
-// slack is how many records the file may hold, beyond twice the current ones, before it is rewritten.
-const slack = 4096
+// maxExtraRecords is how many records the file may hold, beyond twice the current ones, before it is rewritten.
+const maxExtraRecords = 4096
 
-// Write adds records to the file, or rewrites it. If that fails, the next Write makes up for it.
+// Write adds records to the file, or rewrites it. After a failure, the next Write rewrites it with these records too.
 func (s *Spool) Write(batch []core.Record) error {
 	for _, record := range batch {
 		s.apply(record)
@@ -22,7 +22,7 @@ func (s *Spool) Write(batch []core.Record) error {
 	if s.file != nil {
 		var stat unix.Stat_t
 		deleted := unix.Fstat(int(s.file.Fd()), &stat) != nil || stat.Nlink == 0 // a write to a deleted file would succeed, and be lost
-		if s.appended += len(batch); !deleted && s.appended <= 2*len(s.records)+slack {
+		if s.recordsInFile += len(batch); !deleted && s.recordsInFile <= 2*len(s.records)+maxExtraRecords {
 			if _, err := s.file.Write(encode(nil, batch...)); err == nil {
 				return nil
 			}
@@ -34,19 +34,19 @@ func (s *Spool) Write(batch []core.Record) error {
 }
 
 func (s *Spool) rewrite() error {
-	data := encode(encode([]byte(version), s.Header), s.Records()...)
-	draft := s.path + ".new"
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	data := encode(encode([]byte(versionLine), s.Header), s.Records()...)
+	tmpPath := s.path + ".new"
+	file, err := os.OpenFile(tmpPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	if _, err = file.Write(data); err == nil {
-		err = os.Rename(draft, s.path)
+		err = os.Rename(tmpPath, s.path)
 	}
 	if err != nil {
-		return errors.Join(err, file.Close(), os.Remove(draft))
+		return errors.Join(err, file.Close(), os.Remove(tmpPath))
 	}
-	s.file, s.appended = file, len(s.records)
+	s.file, s.recordsInFile = file, len(s.records)
 	return nil
 }
 

@@ -15,8 +15,8 @@ import (
 // Files are the supervisor's ends of a task's standard input, output and error, in that order.
 type Files struct {
 	Ends     [3]*os.File
-	Copies   [3]*Copy
-	Terminal bool // Ends[0] and Ends[1] are the same terminal
+	Copies   [3]*Copy // nil for a stream that is not also written to a file
+	Terminal bool     // Ends[0] and Ends[1] are the same terminal
 }
 
 // Close closes all the files. Closing a file twice, or a nil one, is harmless.
@@ -37,7 +37,7 @@ type Copy struct {
 // finish waits until the copier has written everything. It returns "", or why the file is incomplete.
 func (c *Copy) finish() string {
 	if raw, err := c.Socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }) // if either fails, so does the read
+		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }) // if this fails, so does the read below
 	}
 	answer, _ := io.ReadAll(io.LimitReader(c.Socket, 200))
 	if string(answer) == spawn.CopyDone {

@@ -16,9 +16,9 @@ import (
 const (
 	// BufferSize is the most that is read from a task at once.
 	BufferSize = 32 << 10
-	// maxDrain is the most that a pipe can hold. Anything more comes from a process outside the task that was passed
-	// the other end.
-	maxDrain = 1 << 20
+	// maxDrainBytes is the most that a pipe can hold. Anything more after the task's exit comes from a process outside the
+	// task, which was passed the pipe's write end.
+	maxDrainBytes = 1 << 20
 	// copyTimeout is how long a stalled output file may delay a task's end.
 	copyTimeout = 10 * time.Second
 	endOfInput  = "\x04" // Ctrl-D
@@ -39,7 +39,7 @@ func (st *Stream) Connect(files *Files) {
 }
 
 // pump copies a task's output or error to the stream, and to its file if it has one.
-func (st *Stream) pump(stderr bool, from *os.File, file *Copy) {
+func (st *Stream) pump(stderr bool, from *os.File, fileCopy *Copy) {
 	buffer := make([]byte, BufferSize)
 	for {
 		n, err := from.Read(buffer)
@@ -49,24 +49,24 @@ func (st *Stream) pump(stderr bool, from *os.File, file *Copy) {
 		if err != nil { // a terminal ends with EIO rather than EOF
 			return
 		}
-		st.forward(stderr, file, buffer[:n])
+		st.forward(stderr, fileCopy, buffer[:n])
 	}
 	// Drain has set the deadline, so the task has ended. Read what is left in the pipe, without waiting for more.
-	for drained := 0; drained < maxDrain; {
+	for drained := 0; drained < maxDrainBytes; {
 		n := readNow(from, buffer)
 		if n <= 0 {
 			return
 		}
-		st.forward(stderr, file, buffer[:n])
+		st.forward(stderr, fileCopy, buffer[:n])
 		drained += n
 	}
 }
 
-func (st *Stream) forward(stderr bool, file *Copy, data []byte) {
-	if file != nil {
-		_, _ = file.Socket.Write(data) // a failure shows when the copy is finished
+func (st *Stream) forward(stderr bool, fileCopy *Copy, data []byte) {
+	if fileCopy != nil {
+		_, _ = fileCopy.Socket.Write(data) // Copy.finish reports a failure
 	}
-	st.put(stderr, data)
+	st.addOutput(stderr, data)
 }
 
 // AddLine adds a line to the standard error of a running task, or to its terminal. It does so in the background.
@@ -127,8 +127,8 @@ func (st *Stream) End() {
 	st.broadcast()
 }
 
-// Write passes input to the task, and waits up to api.MaxHold for the task to read it. Bytes that it has passed before
-// are skipped.
+// Write passes input to the task, and waits up to api.MaxHold for the task to take it. It skips bytes that an earlier
+// call has passed, so a client may repeat a call.
 func (st *Stream) Write(input api.Input) (api.WriteReply, error) {
 	deadline := time.Now().Add(api.MaxHold)
 	st.mu.Lock()

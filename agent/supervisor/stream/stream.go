@@ -20,14 +20,14 @@ type Stream struct {
 	timer    *time.Timer   // fires when no client has read for too long
 	lastRead time.Time
 
-	chunks    []api.Chunk
-	offset    int64 // of the first chunk
-	size      int   // of all chunks
-	dropped   int64 // bytes discarded since the last chunk, because no client was reading
-	abandoned bool  // no client has read for ReaderTimeout
-	draining  bool  // the task has ended, so what is left in its pipes is bounded
-	finished  bool  // no more chunks will come
-	pumps     sync.WaitGroup
+	chunks         []api.Chunk
+	offset         int64 // of the first chunk
+	size           int   // of all chunks
+	dropped        int64 // bytes discarded since the last chunk, because no client was reading
+	readerTimedOut bool  // no client has read for ReaderTimeout
+	draining       bool  // the task has ended, so what is left in its pipes is bounded
+	finished       bool  // no more chunks will come
+	pumps          sync.WaitGroup
 
 	writing sync.Mutex // held during Write, and guards the fields below
 	written api.WriteReply
@@ -72,10 +72,10 @@ func (st *Stream) Read(offset int64) (api.ReadReply, error) {
 		return api.ReadReply{}, model.Errorf(model.Conflict,
 			"the task's output is held from byte %d to %d, and cannot be read from %d; only one client can follow it", st.offset, end, offset)
 	}
-	st.release(int(offset - st.offset))
+	st.dropAcknowledged(int(offset - st.offset))
 	st.noteDropped()
 	st.await(time.After(api.MaxHold), func() bool { return st.size > 0 || st.finished || st.offset != offset })
-	if st.offset != offset { // a later call has overtaken this one
+	if st.offset != offset { // a later Read has acknowledged more meanwhile
 		return api.ReadReply{}, nil
 	}
 	var out api.ReadReply
@@ -91,8 +91,8 @@ func (st *Stream) Read(offset int64) (api.ReadReply, error) {
 	return out, nil
 }
 
-// release drops the first n bytes of output, which the client has acknowledged.
-func (st *Stream) release(n int) {
+// dropAcknowledged drops the first n bytes of output.
+func (st *Stream) dropAcknowledged(n int) {
 	if n == 0 {
 		return
 	}
@@ -107,15 +107,15 @@ func (st *Stream) release(n int) {
 	st.broadcast()
 }
 
-// put adds output. It blocks while the buffer is full, unless the task has ended or the client has timed out.
-func (st *Stream) put(stderr bool, data []byte) {
+// addOutput blocks while the buffer is full, unless the task has ended or the client has timed out.
+func (st *Stream) addOutput(stderr bool, data []byte) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	hasRoom := func() bool { return st.size < api.MaxChunk }
-	st.await(nil, func() bool { return hasRoom() || st.draining || st.abandoned })
+	st.await(nil, func() bool { return hasRoom() || st.draining || st.readerTimedOut })
 	switch {
 	case st.finished:
-	case st.abandoned && !hasRoom():
+	case st.readerTimedOut && !hasRoom():
 		st.dropped += int64(len(data))
 	default:
 		st.append(stderr, data)

@@ -15,9 +15,9 @@ func (st *Stream) KeepAlive() {
 	st.keepAlive()
 }
 
-// Expire handles the timeout of New. If the client is overdue and extend returns false, a running task's input is
-// closed and its output is discarded from then on. For a task that has ended, Expire instead reports that the stream
-// should be dropped.
+// Expire is for New's timeout function to call. If no client has read in time and extend returns false, a running task's
+// input is closed, and output that does not fit in the buffer is discarded. For a task that has ended, Expire instead
+// reports that the stream should be dropped.
 func (st *Stream) Expire(extend func(ended bool) bool) (drop bool) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
@@ -28,7 +28,7 @@ func (st *Stream) Expire(extend func(ended bool) bool) (drop bool) {
 	case st.finished:
 		return true
 	default:
-		st.abandoned = true
+		st.readerTimedOut = true
 		st.broadcast()
 		if st.files != nil {
 			st.files.Ends[0].Close() // for a terminal, this is a hangup
@@ -39,7 +39,7 @@ func (st *Stream) Expire(extend func(ended bool) bool) (drop bool) {
 
 // keepAlive is KeepAlive for a caller that holds st.mu.
 func (st *Stream) keepAlive() {
-	st.abandoned, st.lastRead = false, time.Now()
+	st.readerTimedOut, st.lastRead = false, time.Now()
 	st.timer.Reset(st.timeout())
 }
 

@@ -23,12 +23,12 @@ type Bound struct {
 	Held     Set // the threads that other steps may not use
 }
 
-// Kind resolves the step's options to one kind of CPU binding, or "" for none.
+// Kind resolves the step's options to one value of model.Binding.CPU, or "" for no binding.
 func (s *Step) Kind() string {
-	switch implied := s.CPU == "auto" || s.CPU == "fit" || s.CPU == "" && s.Tasks > 1; {
-	case implied && s.TasksPerCore == 1 && s.ThreadsPerCore == 0:
+	switch automatic := s.CPU == "auto" || s.CPU == "fit" || s.CPU == "" && s.Tasks > 1; {
+	case automatic && s.TasksPerCore == 1 && s.ThreadsPerCore == 0:
 		return "cores"
-	case implied && s.TasksPerCore > 0:
+	case automatic && s.TasksPerCore > 0:
 		return "threads"
 	case s.CPU == "none", s.CPU == "fit" && s.Tasks*s.Slots != s.Job.Len():
 		return ""
@@ -51,11 +51,11 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	bound, kind := make([]Bound, s.Tasks), s.Kind()
 	switch kind {
 	case "auto", "threads", "cores":
-		return m.divide(s, nil)
+		return m.divideThreads(s, nil)
 	case "sockets":
-		return m.divide(s, intersections(m.Sockets(), s.Job))
+		return m.divideThreads(s, intersections(m.Sockets(), s.Job))
 	case "ldoms":
-		return m.divide(s, intersections(nodes, s.Job))
+		return m.divideThreads(s, intersections(nodes, s.Job))
 	}
 	unbound, threads, nodes := m.limitPerCore(s.Job, s.ThreadsPerCore), slices.Concat(s.Job.Without(s.Busy).IDs(), s.Job.Intersect(s.Busy).IDs()), intersections(nodes, s.Job)
 	for i := range bound {
@@ -121,9 +121,9 @@ func (m *Machine) limitPerCore(threads Set, perCore int32) Set {
 	return SetOf(ids...)
 }
 
-// divide gives each task threads of its own. If there are domains (sockets or NUMA nodes), tasks are spread over them
+// divideThreads gives each task threads of its own. If there are domains (sockets or NUMA nodes), tasks are spread over them
 // round robin, and each task is bound to every domain in which it has a thread.
-func (m *Machine) divide(s *Step, domains []Set) ([]Bound, error) {
+func (m *Machine) divideThreads(s *Step, domains []Set) ([]Bound, error) {
 	slots, kind := min(s.Slots, s.Job.Len()), s.Kind()
 	boundThreads := slots
 	if s.ThreadsPerCore > 0 {
@@ -158,11 +158,11 @@ func (m *Machine) divide(s *Step, domains []Set) ([]Bound, error) {
 		bound[i] = Bound{b.Affinity.Union(widened.Intersect(s.Job).Without(s.Busy)), b.Held}
 	}
 	if len(domains) == 0 && s.Tasks*s.Slots <= s.Job.Len() { // sort them, so that adjacent ranks get adjacent threads
-		place := map[int]int{}
+		position := map[int]int{}
 		for i, id := range m.inOrder(s.Job) {
-			place[id] = i
+			position[id] = i
 		}
-		slices.SortStableFunc(bound, func(a, b Bound) int { return place[a.Held.IDs()[0]] - place[b.Held.IDs()[0]] })
+		slices.SortStableFunc(bound, func(a, b Bound) int { return position[a.Held.IDs()[0]] - position[b.Held.IDs()[0]] })
 	}
 	return bound, nil
 }
@@ -181,14 +181,14 @@ type divider struct {
 	*Machine
 	step        *Step
 	taken       Set
-	used, tasks []int32 // the bound threads, and the tasks, on each core
+	used, tasks []int32 // by index in Cores: how many threads are bound, and to how many tasks
 }
 
 func newDivider(m *Machine, s *Step) *divider {
 	return &divider{Machine: m, step: s, used: make([]int32, len(m.Cores)), tasks: make([]int32, len(m.Cores))}
 }
 
-// next takes one task's threads from among, and binds the task to boundThreads of them.
+// next takes the next task's threads out of the set among, and binds the task to boundThreads of them.
 func (d *divider) next(among Set, want Want, boundThreads int) (b Bound, ok bool) {
 	b.Held = d.Choose(among.Without(d.taken), want)
 	maxUsed, maxTasks := cmp.Or(d.step.ThreadsPerCore, MaxID), cmp.Or(d.step.TasksPerCore, MaxID)

@@ -8,11 +8,11 @@ import (
 // Want describes the threads that a job needs.
 type Want struct {
 	Threads int
-	Whole   bool // prefer completely free cores above all else
+	Whole   bool // use only completely free cores if they suffice, even outside Near
 	Near    Set  // preferred threads, such as those on the NUMA nodes of the job's GPUs
 }
 
-// Choose returns want.Threads of the free threads, or all of them if there are no more. In order of priority, it picks
+// Choose returns want.Threads of the free threads, or all of them if there are too few. In order of priority, it picks
 // threads
 //
 //   - in want.Near, if enough of those are free;
@@ -31,7 +31,7 @@ func (m *Machine) Choose(free Set, want Want) Set {
 	if near := free.Intersect(want.Near); near.Len() >= want.Threads {
 		free = near
 	}
-	return take(m.chooseNodes(free, want.Threads, want.Near), free, want.Threads)
+	return takeThreads(m.chooseNodes(free, want.Threads, want.Near), free, want.Threads)
 }
 
 // coresOf returns all the threads of every core that has one of threads.
@@ -65,23 +65,23 @@ func (c Core) appendThreads(ids []int, among Set, limit int) []int {
 	return ids
 }
 
-// take picks n free threads from nodes: from completely free cores first, and then from the cores with the most free
+// takeThreads picks n free threads from nodes: from completely free cores first, and then from the cores with the most free
 // threads.
-func take(nodes []*Node, free Set, n int) Set {
+func takeThreads(nodes []*Node, free Set, n int) Set {
 	chosen := make([]int, 0, n)
-	var shared []Core
+	var partlyFree []Core
 	for _, node := range nodes {
 		for _, core := range node.cores {
 			if has := core.count(free); has == len(core.Threads) {
 				chosen = core.appendThreads(chosen, free, n)
 			} else if has > 0 {
-				shared = append(shared, core)
+				partlyFree = append(partlyFree, core)
 			}
 		}
 	}
 	if len(chosen) < n {
-		slices.SortStableFunc(shared, func(a, b Core) int { return b.count(free) - a.count(free) })
-		for _, core := range shared {
+		slices.SortStableFunc(partlyFree, func(a, b Core) int { return b.count(free) - a.count(free) })
+		for _, core := range partlyFree {
 			chosen = core.appendThreads(chosen, free, n)
 		}
 	}
@@ -119,27 +119,27 @@ func (m *Machine) nodeCapacities(free, near Set) []nodeCapacity {
 
 // chooseNodes returns the fewest NUMA nodes that together have n free threads.
 func (m *Machine) chooseNodes(free Set, n int, near Set) (chosen []*Node) {
-	left, wantWhole := m.nodeCapacities(free, near), n
+	candidates, wantWhole := m.nodeCapacities(free, near), n
 	for n > 0 {
-		least := n // becomes the number of free threads that a node needs, to be part of a smallest set
-		for i := 0; left[i].free < least; i++ {
-			least -= left[i].free
+		minFree := n // after the loop: the free threads that a node must have, for the fewest nodes to suffice
+		for i := 0; candidates[i].free < minFree; i++ {
+			minFree -= candidates[i].free
 		}
 		better := func(a, b nodeCapacity) bool {
 			byWhole := min(b.whole, wantWhole) - min(a.whole, wantWhole)
 			return cmp.Or(min(b.near, n)-min(a.near, n), byWhole, a.distance-b.distance, a.free-b.free) < 0
 		}
 		best := 0
-		for i, v := range left {
-			if v.free >= least && better(v, left[best]) {
+		for i, v := range candidates {
+			if v.free >= minFree && better(v, candidates[best]) {
 				best = i
 			}
 		}
-		v := left[best]
-		chosen, left = append(chosen, v.node), slices.Delete(left, best, best+1)
+		v := candidates[best]
+		chosen, candidates = append(chosen, v.node), slices.Delete(candidates, best, best+1)
 		n, wantWhole = n-v.free, wantWhole-v.whole
-		for i := range left {
-			left[i].distance += v.node.distances[left[i].node.ID]
+		for i := range candidates {
+			candidates[i].distance += v.node.distances[candidates[i].node.ID]
 		}
 	}
 	return chosen

@@ -15,7 +15,7 @@ import (
 type Machine struct {
 	Threads Set    // online, and within the process's affinity and cpuset
 	Offline Set    // present, but not online
-	Mems    Set    // the NUMA nodes whose memory it may use, with or without threads
+	Mems    Set    // the NUMA nodes whose memory the process may use, including nodes that have no threads
 	Cores   []Core // the cores that have any of Threads, sorted by node and then fastest first
 	Nodes   []Node // the nodes that have any of Threads, sorted by ID
 }
@@ -47,14 +47,14 @@ func Read(root string) *Machine {
 	cpus, nodes := filepath.Join(root, "sys/devices/system/cpu"), filepath.Join(root, "sys/devices/system/node")
 	status := readFile(root, "proc/self/status")
 	online := readSet(cpus, "online")
-	m := &Machine{Threads: within(online, wordAfter(status, "Cpus_allowed_list:"))}
+	m := &Machine{Threads: restrictTo(online, wordAfter(status, "Cpus_allowed_list:"))}
 	if !online.Empty() {
 		m.Offline = readSet(cpus, "present").Without(online)
 	}
 	if m.Threads.Empty() {
 		m.Threads, _ = Parse("0-" + strconv.Itoa(runtime.NumCPU()-1))
 	}
-	m.Mems = within(m.readNodes(nodes), wordAfter(status, "Mems_allowed_list:"))
+	m.Mems = restrictTo(m.readNodes(nodes), wordAfter(status, "Mems_allowed_list:"))
 	for i := range m.Nodes {
 		m.Nodes[i].cores = readCores(cpus, m.Nodes[i].Threads, i)
 		m.Cores = append(m.Cores, m.Nodes[i].cores...)
@@ -86,8 +86,8 @@ func readSet(path ...string) Set {
 	return set
 }
 
-// within returns the members of has that list allows. An empty set or list means unknown, and restricts nothing.
-func within(has Set, list string) Set {
+// restrictTo returns the members of has that are in list. An empty set or list means unknown, and restricts nothing.
+func restrictTo(has Set, list string) Set {
 	allowed, _ := Parse(list)
 	if has.Empty() || allowed.Empty() {
 		return has.Union(allowed)
