@@ -10,15 +10,15 @@ import (
 
 // Exec starts a step within a running job, follows it, and returns it as it ended.
 func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.StepStatus, error) {
-	ctx, watch := s.watchSignals(ctx)
-	defer watch.stop()
+	ctx, sigHandler := s.watchSignals(ctx)
+	defer sigHandler.stop()
 
-	request.Attach, request.Terminal = true, s.window()
+	request.Attach, request.Terminal = true, s.windowSize()
 	step, err := s.startStep(ctx, request)
 	if err == nil && step.Step == 0 && s.Waiting != nil {
 		s.Waiting(step.ID)
 	}
-	for err == nil && step.Step == 0 { // other steps hold the slots
+	for err == nil && step.Step == 0 { // nothing has started yet, since other steps hold the slots
 		step, err = s.startStep(ctx, request)
 	}
 	if err != nil {
@@ -36,16 +36,16 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 	if s.React == nil {
 		sendInterrupt = kill
 	}
-	watch.forward(ctx, "the step", send, sendInterrupt, kill)
+	sigHandler.forward(ctx, "the step", send, sendInterrupt, kill)
 
 	ranks, err := s.countRanks(ctx, request, step)
 	if err != nil {
-		return api.StepStatus{}, watch.killAfterError(err)
+		return api.StepStatus{}, sigHandler.killAfterError(err)
 	}
 	status, err := s.followStep(ctx, step, ranks)
 	switch {
 	case err != nil:
-		return status, watch.killAfterError(err)
+		return status, sigHandler.killAfterError(err)
 	case !status.Ended:
 		return status, model.Errorf(model.NotFound, "the attempt of job %s ended before the step's status was known", step.ID)
 	}
@@ -55,14 +55,14 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32) error {
 	aim := api.Aim{Step: &step.Step, Alone: s.Alone}
 	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
-	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker may not control jobs, but may signal the steps of the job that it runs in
+	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker cannot control jobs, but can signal its own job's steps
 		_, err = api.StepKillWith.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
 	}
 	return err
 }
 
-// startStep starts a step. Within a job it retries while the local agent
-// restarts, since jobs outlive their agent and should not fail for that.
+// startStep starts a step. When called from within a job (request.Attempt is set), it retries
+// while the local agent restarts, since jobs outlive their agent and should not fail for that.
 func (s *Session) startStep(ctx context.Context, request api.StepStartRequest) (api.StepID, error) {
 	for began := time.Now(); ; time.Sleep(retryPause) {
 		step, err := api.StepStart.Call(ctx, s.Client, request)

@@ -33,13 +33,13 @@ type inputBuffer struct {
 	offsets       map[uint32]int64 // of the ranks that still take input
 	highestOffset int64            // the highest offset that any rank has reached
 	recent        []byte           // the input just before end; its bytes never change
-	spill         *os.File         // older input, at its offset modulo maxLag
+	spill         *os.File         // a ring buffer of maxLag bytes, for the input before recent
 	end           int64
 	ended         bool
 	err           error // why it ended
 }
 
-// begin registers the ranks of a new placement, and returns the offset from which they read.
+// begin registers the ranks of a new attempt or step, and returns the offset from which they read.
 func (b *inputBuffer) begin(from io.Reader, ranks []uint32, onBlocked func(rank uint32)) int64 {
 	b.start.Do(func() {
 		b.offsetChanged, b.grown = make(chan struct{}, 1), make(chan struct{})
@@ -69,15 +69,15 @@ func (b *inputBuffer) advance(rank uint32, offset int64) {
 	b.notify()
 }
 
-func (b *inputBuffer) leave(rank uint32) {
+func (b *inputBuffer) removeRank(rank uint32) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.offsets, rank)
 	b.notify()
 }
 
-// at waits for the input from an offset on, and returns up to most bytes of it. Last is set if the input ends at the offset.
-func (b *inputBuffer) at(ctx context.Context, offset, most int64) (data []byte, last bool, err error) {
+// readAt waits for input at an offset, and returns up to maxBytes of it. It sets eof if the input ends at the offset.
+func (b *inputBuffer) readAt(ctx context.Context, offset, maxBytes int64) (data []byte, eof bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for offset == b.end && !b.ended && ctx.Err() == nil {
@@ -89,13 +89,13 @@ func (b *inputBuffer) at(ctx context.Context, offset, most int64) (data []byte, 
 		}
 		b.mu.Lock()
 	}
-	switch first := b.end - int64(len(b.recent)); {
+	switch recentStart := b.end - int64(len(b.recent)); {
 	case offset == b.end:
 		return nil, b.ended, b.err
-	case offset >= first:
-		data = b.recent[offset-first:][:min(most, b.end-offset)]
+	case offset >= recentStart:
+		data = b.recent[offset-recentStart:][:min(maxBytes, b.end-offset)]
 	default:
-		data = make([]byte, min(most, first-offset, maxLag-offset%maxLag))
+		data = make([]byte, min(maxBytes, recentStart-offset, maxLag-offset%maxLag))
 		if _, err = b.spill.ReadAt(data, offset%maxLag); err != nil {
 			return nil, false, fmt.Errorf("cannot read back standard input: %w", err)
 		}
@@ -111,9 +111,9 @@ func (b *inputBuffer) read(from io.Reader, onBlocked func()) {
 		n, err := from.Read(buffer)
 		switch {
 		case errors.Is(err, syscall.EIO) && terminalOf(from) >= 0:
-			time.Sleep(retryPause) // in the background, until the shell brings us forward
+			time.Sleep(retryPause) // a background process cannot read its terminal; wait for the shell's fg
 			err = nil
-		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves it open only for writing
+		case errors.Is(err, io.EOF), errors.Is(err, syscall.EBADF): // nohup leaves stdin open only for writing
 			ended, err = true, nil
 		case err != nil:
 			ended, err = true, fmt.Errorf("cannot read standard input: %w", err)
@@ -126,8 +126,8 @@ func (b *inputBuffer) read(from io.Reader, onBlocked func()) {
 	}
 }
 
-// progress returns the lowest offset and its rank, and whether some rank is about to need more.
-func (b *inputBuffer) progress() (slowest int64, rank uint32, wanted bool) {
+// progress returns the lowest offset and its rank, and whether some rank is about to need more input.
+func (b *inputBuffer) progress() (slowest int64, rank uint32, needMore bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	slowest, rank = b.highestOffset, math.MaxUint32
@@ -135,29 +135,29 @@ func (b *inputBuffer) progress() (slowest int64, rank uint32, wanted bool) {
 		if offset < slowest || offset == slowest && other < rank {
 			slowest, rank = offset, other
 		}
-		wanted = wanted || b.end-offset <= readSize
+		needMore = needMore || b.end-offset <= readSize
 	}
-	return slowest, rank, wanted
+	return slowest, rank, needMore
 }
 
-// awaitRoom returns when more input is wanted, and there is memory for it. It reads recent and end without the lock, since only this goroutine changes them.
+// awaitRoom waits until a rank needs more input and it fits in memory. Only this goroutine writes recent and end, so it needs no lock.
 func (b *inputBuffer) awaitRoom(onBlocked func()) {
-	for last, since := int64(-1), time.Now(); ; {
-		slowest, _, wanted := b.progress()
-		if slowest != last {
-			last, since = slowest, time.Now()
+	for lastSlowest, lastProgress := int64(-1), time.Now(); ; {
+		slowest, _, needMore := b.progress()
+		if slowest != lastSlowest {
+			lastSlowest, lastProgress = slowest, time.Now()
 		}
-		behind := b.end - slowest
-		spilled := behind > int64(len(b.recent))
+		lag := b.end - slowest
+		spilled := lag > int64(len(b.recent))
 		if !spilled {
-			b.keep(behind)
+			b.keepLast(lag)
 		}
 		var stalled <-chan time.Time
-		switch waited := time.Since(since); {
-		case !wanted:
+		switch waited := time.Since(lastProgress); {
+		case !needMore:
 		case len(b.recent) < maxRecent:
 			return
-		case (spilled || waited >= stallAfter) && behind <= maxLag && b.spillRecent():
+		case (spilled || waited >= stallAfter) && lag <= maxLag && b.spillRecent():
 			return
 		case waited < stallAfter:
 			stalled = time.After(stallAfter - waited)
@@ -171,14 +171,14 @@ func (b *inputBuffer) awaitRoom(onBlocked func()) {
 	}
 }
 
-// keep drops all but the last n bytes from memory.
-func (b *inputBuffer) keep(n int64) {
+// keepLast drops all but the last n bytes from memory.
+func (b *inputBuffer) keepLast(n int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.recent = b.recent[int64(len(b.recent))-n:]
 }
 
-// spillRecent moves what is in memory to a file that has no name, and reports whether it could.
+// spillRecent moves what is in memory to an unlinked temporary file, and reports whether it could.
 func (b *inputBuffer) spillRecent() bool {
 	if b.spill == nil {
 		file, err := os.CreateTemp("", "xce-input-")
@@ -195,6 +195,6 @@ func (b *inputBuffer) spillRecent() bool {
 			return false
 		}
 	}
-	b.keep(0)
+	b.keepLast(0)
 	return true
 }

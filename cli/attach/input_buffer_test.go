@@ -10,7 +10,7 @@ import (
 
 func drain(t *testing.T, b *inputBuffer, rank uint32, offset int64) (all []byte) {
 	for {
-		data, last, err := b.at(t.Context(), offset, 100_000)
+		data, last, err := b.readAt(t.Context(), offset, 100_000)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +41,7 @@ func TestWithoutAFileTheOthersWaitForTheSlowestRank(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b inputBuffer
 		b.begin(bytes.NewReader(make([]byte, 2*maxRecent)), []uint32{0, 1}, func(rank uint32) {
-			if b.leave(1); rank != 1 || b.end > maxRecent+readSize {
+			if b.removeRank(1); rank != 1 || b.end > maxRecent+readSize {
 				t.Errorf("rank %d is blamed after %d bytes", rank, b.end)
 			}
 		})
@@ -54,11 +54,11 @@ func TestWithoutAFileTheOthersWaitForTheSlowestRank(t *testing.T) {
 func TestTheNextAttemptGetsWhatTheLastDidNotTake(t *testing.T) {
 	var b inputBuffer
 	b.begin(bytes.NewReader([]byte("abcdef")), []uint32{0}, nil)
-	if _, _, err := b.at(t.Context(), 0, 2); err != nil {
+	if _, _, err := b.readAt(t.Context(), 0, 2); err != nil {
 		t.Fatal(err)
 	}
 	b.advance(0, 2)
-	b.leave(0)
+	b.removeRank(0)
 	if got := drain(t, &b, 0, b.begin(nil, []uint32{0}, nil)); string(got) != "cdef" {
 		t.Errorf("got %q", got)
 	}

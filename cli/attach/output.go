@@ -17,7 +17,7 @@ type output struct {
 	mu     sync.Mutex
 	err    error         // of the first write that failed; later output is discarded
 	broken chan struct{} // closed once err is set
-	lost   error         // some of the latest step's output could not be fetched
+	lost   error         // set if some of the latest step's output could not be fetched
 }
 
 func (o *output) write(to io.Writer, data []byte) {
@@ -31,9 +31,9 @@ func (o *output) write(to io.Writer, data []byte) {
 	}
 }
 
-func (o *output) begin() { o.lose(nil) }
+func (o *output) clearLost() { o.setLost(nil) }
 
-func (o *output) lose(err error) {
+func (o *output) setLost(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.lost = err
@@ -63,15 +63,15 @@ type stream struct {
 }
 
 func (s *stream) write(data []byte) {
-	whole := bytes.LastIndexByte(data, '\n') + 1
-	if !s.byLine || whole == 0 && len(s.partial)+len(data) > maxLine {
-		whole = len(data)
+	readyLen := bytes.LastIndexByte(data, '\n') + 1
+	if !s.byLine || readyLen == 0 && len(s.partial)+len(data) > maxLine {
+		readyLen = len(data)
 	}
-	if whole > 0 {
-		s.partial = append(s.partial, data[:whole]...)
+	if readyLen > 0 {
+		s.partial = append(s.partial, data[:readyLen]...)
 		s.flush()
 	}
-	s.partial = append(s.partial, data[whole:]...)
+	s.partial = append(s.partial, data[readyLen:]...)
 }
 
 func (s *stream) flush() {

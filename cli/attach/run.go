@@ -13,10 +13,10 @@ const explainAfter = time.Second
 
 // Run submits a job, follows it through all its attempts, and returns it as it ended.
 func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, error) {
-	ctx, watch := s.watchSignals(ctx)
-	defer watch.stop()
+	ctx, sigHandler := s.watchSignals(ctx)
+	defer sigHandler.stop()
 
-	request.Attach, request.Terminal = true, s.window()
+	request.Attach, request.Terminal = true, s.windowSize()
 	reply, err := api.JobSubmit.Call(ctx, s.Client, request)
 	if err != nil {
 		return api.Job{}, err
@@ -26,8 +26,8 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	}
 	id := reply.IDs[0]
 	if reply.Existing {
-		// The client that submitted the job has its streams, so signals to this process must not end the job.
-		watch.stop()
+		// Another client submitted the job with this key and has its streams, so signals to this process must not end the job.
+		sigHandler.stop()
 		s.note("job %s already has this key; waiting for it, without its output", id)
 		return s.awaitEnd(context.WithoutCancel(ctx), id)
 	}
@@ -37,16 +37,16 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 	}
 	control := func(request api.ControlRequest) error {
 		request.IDs = []string{id}
-		_, err := api.JobControl.Call(ctx, s.Client, request) // a refusal means that it has ended
+		_, err := api.JobControl.Call(ctx, s.Client, request) // the reply's refusals are ignored: they mean that the job has ended
 		return err
 	}
 	send := func(signal int32) error {
 		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: api.Aim{Alone: s.Alone}})
 	}
-	watch.forward(ctx, "job "+id, send, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
+	sigHandler.forward(ctx, "job "+id, send, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
 
 	if err := s.followAttempts(ctx, id); err != nil {
-		return api.Job{}, watch.killAfterError(err)
+		return api.Job{}, sigHandler.killAfterError(err)
 	}
 	job, err := callWithRetry(ctx, s, api.JobShow, api.JobRequest{ID: id})
 	if err == nil {
@@ -56,29 +56,29 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 }
 
 func (s *Session) followAttempts(ctx context.Context, id string) error {
-	for last, attempt, begun := uint32(0), int32(1), false; ; {
-		status, err := s.awaitPlacement(ctx, id, last, !begun)
+	for lastSerial, attempt, everStarted := uint32(0), int32(1), false; ; {
+		status, err := s.awaitPlacement(ctx, id, lastSerial, !everStarted)
 		if err != nil || status.Serial == 0 {
 			return err
 		}
-		if last > 0 && status.Attempt > attempt {
+		if lastSerial > 0 && status.Attempt > attempt {
 			s.noteUnlessQuiet("job %s starts again", id)
 		}
-		last, attempt = status.Serial, max(attempt, status.Attempt)
+		lastSerial, attempt = status.Serial, max(attempt, status.Attempt)
 		if status, err = s.followStep(ctx, status.StepID, len(status.Hosts)); err != nil {
 			return err
 		}
-		begun = begun || status.Attempt > 0
+		everStarted = everStarted || status.Attempt > 0
 	}
 }
 
-// awaitPlacement returns the job's first placement with a serial above after, or a zero status
-// if the job has ended. With explain, it tells the user why a long wait is needed.
+// awaitPlacement waits until the job is given hosts under a serial above after; the serial counts how often that has happened.
+// It returns a zero status if the job has ended. With explain, it tells the user the reason for a long wait.
 func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, explain bool) (api.StepStatus, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if explain && (!s.Quiet || s.Waiting != nil) {
-		defer time.AfterFunc(explainAfter, func() { s.explain(ctx, id) }).Stop()
+		defer time.AfterFunc(explainAfter, func() { s.explainWait(ctx, id) }).Stop()
 	}
 	for {
 		status, err := callWithRetry(ctx, s, api.StepWait, api.StepWaitRequest{StepID: api.StepID{ID: id}, After: after})
@@ -91,7 +91,7 @@ func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, e
 	}
 }
 
-func (s *Session) explain(ctx context.Context, id string) {
+func (s *Session) explainWait(ctx context.Context, id string) {
 	if s.Waiting != nil {
 		s.Waiting(id)
 	} else if why, err := callOnce(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {

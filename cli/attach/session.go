@@ -38,13 +38,13 @@ type Session struct {
 	Unbuffered bool
 	// Relay lists signals that are passed on to the tasks as they are.
 	Relay []os.Signal
-	// Alone sends relayed signals only to each task's first process, not to its children.
+	// Alone sends signals only to each task's first process, not to its children.
 	Alone bool
 	// React, if set, says what a signal to this process does while the tasks exist.
 	React func(received os.Signal) Reaction
-	// Feeds, if set, picks the ranks that each get all of Stdin, in place of rank 0. The command must have EachInput.
+	// Feeds, if set, picks the ranks that each get all of Stdin; by default only rank 0 does. The request must set EachInput.
 	Feeds func(rank uint32) bool
-	// Stragglers, if set, is called StragglerWait after the first task has ended, if other tasks have not. The session then kills them.
+	// Stragglers, if set, is called if tasks still run StragglerWait after the first one has ended. The session then kills them.
 	Stragglers    func()
 	StragglerWait time.Duration
 
@@ -54,18 +54,18 @@ type Session struct {
 	Waiting func(job string)
 	// Created, if set, is called as soon as the step or the job exists. For a job, the serial is 0.
 	Created func(api.StepID)
-	// Placed, if set, is called for each placement of the job, before its input and output are copied.
+	// Placed, if set, is called each time that the job or step has been given hosts, before its input and output are copied.
 	Placed func(job string)
 
-	// Last is the latest step that was followed, as it ended.
+	// Last is the final status of the latest step that the session followed.
 	Last api.StepStatus
 
-	input   inputBuffer
-	output  output
-	watch   *signalHandler
-	console console
-	outage  sync.Once
-	placed  atomic.Pointer[api.StepID] // while a step's tasks exist, so that a signal can reach them
+	input       inputBuffer
+	output      output
+	sigHandler  *signalHandler
+	console     console
+	outageNote  sync.Once
+	runningStep atomic.Pointer[api.StepID] // nil unless a step's tasks exist, so that a signal can reach them
 }
 
 // ExitStatus is an error that only sets the exit status, since any message has been printed.
@@ -109,7 +109,7 @@ func (s *Session) waitToRetry(ctx context.Context, cause error) bool {
 	case <-ctx.Done():
 		return false
 	case <-time.After(retryPause):
-		s.outage.Do(func() { s.note("%v; still trying", cause) })
+		s.outageNote.Do(func() { s.note("%v; still trying", cause) })
 		return true
 	}
 }

@@ -15,10 +15,10 @@ import (
 
 const (
 	interrupt = int32(syscall.SIGINT)
-	// startGrace is how long a signal waits for the submit to return the id to kill.
-	startGrace = 2 * time.Second
-	// killGrace is how long the last Ctrl-C waits for the kill to be recorded.
-	killGrace = time.Second
+	// submitReplyWait is how long a signal waits for the submit to return the job's id, which the kill needs.
+	submitReplyWait = 2 * time.Second
+	// killReplyWait is how long the Ctrl-C that exits waits for the cluster to answer the earlier kill.
+	killReplyWait = time.Second
 )
 
 // Reaction is what a signal to this process does to the tasks. 0 is nothing.
@@ -31,26 +31,26 @@ const (
 	Abort                          // SIGKILL
 )
 
-// signalHandler turns this process's signals into controls. The first Ctrl-C is
+// signalHandler turns this process's signals into requests to the cluster. By default the first Ctrl-C is
 // passed on, the second kills, and the third exits without waiting.
 type signalHandler struct {
-	session *Session
-	signals chan os.Signal
-	relayed chan os.Signal // holds the signals of Session.Relay, from before there is a task to send them to
-	started chan struct{}  // closed once the fields below are set
-	cancel  context.CancelCauseFunc
+	session   *Session
+	signals   chan os.Signal
+	relayed   chan os.Signal // holds the signals of Session.Relay, from before there is a task to send them to
+	targetSet chan struct{}  // closed once the fields below are set
+	cancel    context.CancelCauseFunc
 
-	what            string // "job 17" or "the step", for messages
+	target          string // "job 17" or "the step", for messages
 	interrupt, kill func() error
 }
 
 // watchSignals returns a context that ends when a signal or a failed kill makes the session give up.
 func (s *Session) watchSignals(ctx context.Context) (context.Context, *signalHandler) {
-	w := &signalHandler{session: s, signals: make(chan os.Signal, 4), relayed: make(chan os.Signal, len(s.Relay)), started: make(chan struct{})}
+	w := &signalHandler{session: s, signals: make(chan os.Signal, 4), relayed: make(chan os.Signal, len(s.Relay)), targetSet: make(chan struct{})}
 	ctx, w.cancel = context.WithCancelCause(ctx)
-	s.output.broken, s.watch = make(chan struct{}), w
+	s.output.broken, s.sigHandler = make(chan struct{}), w
 
-	// With these ignored, a closed pipe and a read in the background are errors.
+	// With these ignored, a write to a closed pipe and a background read of the terminal return errors, and do not stop this process.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGTTIN)
 	signal.Notify(w.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
@@ -70,9 +70,9 @@ func (w *signalHandler) stop() {
 }
 
 // forward sets the target of the signals, once the job or step exists, and relays signals to it until ctx ends.
-func (w *signalHandler) forward(ctx context.Context, what string, send func(signal int32) error, interrupt, kill func() error) {
-	w.what, w.interrupt, w.kill = what, interrupt, kill
-	close(w.started)
+func (w *signalHandler) forward(ctx context.Context, target string, send func(signal int32) error, interrupt, kill func() error) {
+	w.target, w.interrupt, w.kill = target, interrupt, kill
+	close(w.targetSet)
 	go func() {
 		for {
 			select {
@@ -89,7 +89,7 @@ func (w *signalHandler) forward(ctx context.Context, what string, send func(sign
 
 func (w *signalHandler) run(ctx context.Context) {
 	broken, interrupted, killed := w.session.output.broken, false, false
-	answered := make(chan struct{}) // closed when the cluster has answered the kill
+	killAnswered := make(chan struct{}) // closed when the cluster has answered the kill
 	for {
 		var received os.Signal
 		select {
@@ -100,8 +100,8 @@ func (w *signalHandler) run(ctx context.Context) {
 			return
 		}
 		select {
-		case <-w.started:
-		case <-time.After(startGrace):
+		case <-w.targetSet:
+		case <-time.After(submitReplyWait):
 			w.cancel(nil)
 			return
 		}
@@ -109,15 +109,15 @@ func (w *signalHandler) run(ctx context.Context) {
 		case killed && ctrlC:
 			// Signals can come in pairs, as from timeout(1), and exiting now would cancel the kill.
 			select {
-			case <-answered:
-			case <-time.After(killGrace):
+			case <-killAnswered:
+			case <-time.After(killReplyWait):
 			}
-			w.cancel(killTriedError{fmt.Errorf("left without waiting; %s may still be running", w.what)})
+			w.cancel(killTriedError{fmt.Errorf("left without waiting; %s may still be running", w.target)})
 		case killed:
 		default:
 			reaction := w.reactionTo(received, interrupted)
 			interrupted, killed = interrupted || ctrlC, reaction&(Kill|Abort) != 0
-			go w.apply(ctx, reaction, answered)
+			go w.apply(ctx, reaction, killAnswered)
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (w *signalHandler) run(ctx context.Context) {
 // reactionTo decides what a signal does. A nil signal means that the output could not be written.
 func (w *signalHandler) reactionTo(received os.Signal, interrupted bool) Reaction {
 	switch s := w.session; {
-	case received == nil || s.placed.Load() == nil:
+	case received == nil || s.runningStep.Load() == nil:
 	case s.React != nil:
 		return s.React(received)
 	case received == syscall.SIGINT && !interrupted:
@@ -134,21 +134,21 @@ func (w *signalHandler) reactionTo(received os.Signal, interrupted bool) Reactio
 	return Kill
 }
 
-func (w *signalHandler) apply(ctx context.Context, reaction Reaction, answered chan<- struct{}) {
+func (w *signalHandler) apply(ctx context.Context, reaction Reaction, killAnswered chan<- struct{}) {
 	if reaction&Interrupt != 0 {
 		w.sendInterrupt(ctx)
 	}
 	switch {
 	case reaction&Abort != 0:
-		w.sendKill(func() error { return w.abort(ctx) }, answered)
+		w.sendKill(func() error { return w.abort(ctx) }, killAnswered)
 	case reaction&Kill != 0:
-		w.sendKill(w.kill, answered)
+		w.sendKill(w.kill, killAnswered)
 	}
 }
 
 // abort kills the step with no grace period. If the cluster refuses that, it falls back to an ordinary kill.
 func (w *signalHandler) abort(ctx context.Context) error {
-	if step := w.session.placed.Load(); step != nil {
+	if step := w.session.runningStep.Load(); step != nil {
 		_, err := api.StepKillWith.Call(ctx, w.session.Client, api.StepKillRequest{StepID: *step, Force: true})
 		if err == nil || model.KindOf(err) == model.Unavailable {
 			return err
@@ -159,15 +159,15 @@ func (w *signalHandler) abort(ctx context.Context) error {
 
 func (w *signalHandler) sendInterrupt(ctx context.Context) {
 	if err := w.interrupt(); err != nil && ctx.Err() == nil {
-		w.session.note("%s was not interrupted: %v", w.what, err)
+		w.session.note("%s was not interrupted: %v", w.target, err)
 	}
 }
 
-func (w *signalHandler) sendKill(kill func() error, answered chan<- struct{}) {
-	defer close(answered)
-	// Any other refusal means that there is nothing left to kill.
+func (w *signalHandler) sendKill(kill func() error, killAnswered chan<- struct{}) {
+	defer close(killAnswered)
+	// Any error but an outage means that there is nothing left to kill.
 	if err := kill(); model.KindOf(err) == model.Unavailable {
-		w.cancel(killTriedError{fmt.Errorf("%s may still be running: %w", w.what, err)})
+		w.cancel(killTriedError{fmt.Errorf("%s may still be running: %w", w.target, err)})
 	}
 }
 
@@ -180,7 +180,7 @@ func (g killTriedError) Unwrap() error { return g.error }
 func (w *signalHandler) killAfterError(err error) error {
 	if _, tried := errors.AsType[killTriedError](err); !tried {
 		if killErr := w.kill(); model.KindOf(killErr) == model.Unavailable {
-			return fmt.Errorf("%w; %s may still be running", err, w.what)
+			return fmt.Errorf("%w; %s may still be running", err, w.target)
 		}
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 )
 
 func TestLeavingDoesNotCancelAKillOnItsWay(t *testing.T) {
-	for takes, want := range map[time.Duration]time.Duration{killGrace / 2: killGrace / 2, time.Hour: killGrace} {
+	for takes, want := range map[time.Duration]time.Duration{killReplyWait / 2: killReplyWait / 2, time.Hour: killReplyWait} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
-			w := &signalHandler{session: new(Session), signals: make(chan os.Signal, 2), started: make(chan struct{}), cancel: cancel}
+			w := &signalHandler{session: new(Session), signals: make(chan os.Signal, 2), targetSet: make(chan struct{}), cancel: cancel}
 			w.forward(ctx, "job 1", nil, nil, func() error {
 				select {
 				case <-time.After(takes):

@@ -14,7 +14,7 @@ import (
 const keepAliveInterval = 15 * time.Second
 
 // followStep copies a step's input and output until the step has ended and its output is
-// drained. If its placement is gone, the status is zero.
+// drained. The status is zero if the job has lost the hosts on which the step was placed, as when it is requeued.
 func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (api.StepStatus, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	var writers, readers sync.WaitGroup
@@ -28,20 +28,20 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	if err != nil {
 		return api.StepStatus{}, err
 	}
-	s.placed.Store(&step)
-	defer s.placed.Store(nil)
-	s.output.begin()
+	s.runningStep.Store(&step)
+	defer s.runningStep.Store(nil)
+	s.output.clearLost()
 	if s.Terminal {
 		defer s.console.makeRaw(s.Stdin)()
-		writers.Go(func() { s.sendWindow(ctx, step) })
+		writers.Go(func() { s.syncWindowSize(ctx, step) })
 	}
 	writers.Go(func() { s.sendInput(ctx, step, ranks, fail) })
 
 	var ended atomic.Bool
-	firstEnded := sync.OnceFunc(func() { go s.endStragglers(ctx, &ended) })
+	onFirstTaskEnded := sync.OnceFunc(func() { go s.killStragglers(ctx, &ended) })
 	for rank := range uint32(ranks) {
 		readers.Go(func() {
-			defer firstEnded()
+			defer onFirstTaskEnded()
 			if err := s.copyOutput(ctx, api.ReadRequest{StepID: step, Rank: rank}, &streams[rank][0], &streams[rank][1], &ended); err != nil {
 				fail(err)
 			}
@@ -65,7 +65,7 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	return status, context.Cause(ctx)
 }
 
-func (s *Session) endStragglers(ctx context.Context, ended *atomic.Bool) {
+func (s *Session) killStragglers(ctx context.Context, ended *atomic.Bool) {
 	if s.Stragglers == nil {
 		return
 	}
@@ -74,7 +74,7 @@ func (s *Session) endStragglers(ctx context.Context, ended *atomic.Bool) {
 	case <-time.After(s.StragglerWait):
 		if !ended.Load() {
 			s.Stragglers()
-			_ = s.watch.abort(ctx) // if the cluster is out of reach, they run on
+			_ = s.sigHandler.abort(ctx) // if the cluster is out of reach, they run on
 		}
 	}
 }
@@ -112,13 +112,14 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 	defer stdout.close()
 	defer stderr.close()
 
-	for hostSilent := false; ; {
-		piece, err := callOnce(ctx, s, api.TaskRead, request)
+	for hostFailed := false; ; {
+		reply, err := callOnce(ctx, s, api.TaskRead, request)
 		switch {
 		case model.KindOf(err) == model.Unavailable:
-			// The cluster will come back, but an ended task's host may not. Give up when that host has failed twice while the cluster answered.
-			wasSilent := hostSilent
-			if hostSilent = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostSilent || !wasSilent {
+			// Retry through any outage of the cluster. Give up only if the step has ended, and two reads in a row fail while the cluster
+			// answers: the task's host may never come back.
+			failedBefore := hostFailed
+			if hostFailed = ended.Load() && s.clusterAnswers(ctx, request.ID); !hostFailed || !failedBefore {
 				if !s.waitToRetry(ctx, err) {
 					return nil
 				}
@@ -126,24 +127,24 @@ func (s *Session) copyOutput(ctx context.Context, request api.ReadRequest, stdou
 			}
 			fallthrough
 		case model.KindOf(err) == model.NotFound:
-			s.output.lose(fmt.Errorf("the end of rank %d's output is lost: %s", request.Rank, err.Error()))
+			s.output.setLost(fmt.Errorf("the end of rank %d's output is lost: %s", request.Rank, err.Error()))
 			return nil
 		case err != nil:
 			return err
 		}
-		hostSilent = false
-		for _, chunk := range piece.Chunks {
+		hostFailed = false
+		for _, chunk := range reply.Chunks {
 			request.Offset += int64(len(chunk.Data))
 		}
-		written := s.keepOutputAlive(ctx, request)
-		for _, chunk := range piece.Chunks {
+		stopKeepAlive := s.keepOutputAlive(ctx, request)
+		for _, chunk := range reply.Chunks {
 			if chunk.Stderr {
 				stderr.write(chunk.Data)
 			} else {
 				stdout.write(chunk.Data)
 			}
 		}
-		if written(); piece.EOF {
+		if stopKeepAlive(); reply.EOF {
 			return nil
 		}
 	}

@@ -20,8 +20,8 @@ func terminalOf(stream any) int {
 	return -1
 }
 
-// window returns the size for the task's terminal, or nil if it is to have none.
-func (s *Session) window() *api.Window {
+// windowSize returns the size for the task's terminal, or nil if the task gets no terminal.
+func (s *Session) windowSize() *api.Window {
 	if !s.Terminal {
 		return nil
 	}
@@ -33,14 +33,14 @@ func (s *Session) window() *api.Window {
 	return &api.Window{Rows: 24, Cols: 80}
 }
 
-// sendWindow keeps the task's terminal the size of ours, which may also have
+// syncWindowSize keeps the task's terminal the size of ours, which may also have
 // changed while the job waited.
-func (s *Session) sendWindow(ctx context.Context, step api.StepID) {
+func (s *Session) syncWindowSize(ctx context.Context, step api.StepID) {
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
 	for {
-		size := s.window()
+		size := s.windowSize()
 		request := api.WriteRequest{StepID: step, Input: api.Input{Rows: size.Rows, Cols: size.Cols}}
 		if _, err := callWithRetry(ctx, s, api.TaskWrite, request); err != nil {
 			return

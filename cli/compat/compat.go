@@ -41,7 +41,7 @@ func (cs Commands) Find(name string) *Command {
 
 // Main runs the command against the cluster that the environment names, and returns its exit status.
 func (c *Command) Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	client, err := api.NewClient("", "") // which connects only when it is first called
+	client, err := api.NewClient("", "") // the client does not connect until its first call
 	p := &Process{Name: c.Name, Stdin: stdin, Stdout: stdout, Stderr: stderr, Client: client, Now: time.Now()}
 	if err != nil {
 		p.Notef("error: %v", err)

@@ -26,15 +26,15 @@ func (cs Commands) Install(dir string) error {
 		return err
 	}
 	for _, name := range cs.Names() {
-		// By a rename, so that a running job never finds the name missing.
-		link, fresh := filepath.Join(dir, name), filepath.Join(dir, "."+name+".new")
-		if err := os.Remove(fresh); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Replace the link by a rename, so that a running job never finds the command missing.
+		link, tempLink := filepath.Join(dir, name), filepath.Join(dir, "."+name+".new")
+		if err := os.Remove(tempLink); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if err := os.Symlink(binary, fresh); err != nil {
+		if err := os.Symlink(binary, tempLink); err != nil {
 			return err
 		}
-		if err := os.Rename(fresh, link); err != nil {
+		if err := os.Rename(tempLink, link); err != nil {
 			return err
 		}
 	}

@@ -93,13 +93,13 @@ func show(c report.Scontrol, words []string) error {
 	return report.Unsupported("entity", entity)
 }
 
-// showHosts needs no cluster.
-func showHosts(c report.Scontrol, list string, lines func([]string) []string) error {
+// showHosts prints a host list as format gives it, without calling the cluster.
+func showHosts(c report.Scontrol, list string, format func([]string) []string) error {
 	hosts, err := hostlist.Read(list)
 	if err == nil && len(hosts) == 0 {
 		err = errors.New("host list is empty")
 	}
-	for _, line := range lines(hosts) {
+	for _, line := range format(hosts) {
 		c.Println(render.Safe(line))
 	}
 	return err
@@ -108,8 +108,8 @@ func showHosts(c report.Scontrol, list string, lines func([]string) []string) er
 func update(c report.Scontrol, words []string) error {
 	var given report.Settings
 	for i := 0; i < len(words); i++ {
-		key, value, paired := strings.Cut(words[i], "=")
-		if !paired {
+		key, value, hasValue := strings.Cut(words[i], "=")
+		if !hasValue {
 			if i++; i == len(words) {
 				return fmt.Errorf("%.40q has no value; write KEY=VALUE", key)
 			}

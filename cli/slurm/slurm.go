@@ -9,7 +9,7 @@ import (
 	"xce/cli/slurm/report"
 )
 
-// Commands lists the commands.
+// Commands returns the Slurm commands that xce implements.
 func Commands() compat.Commands {
 	return compat.Commands{
 		{Name: "sbatch", Run: launch.Run},

@@ -6,14 +6,14 @@ import (
 	"slices"
 )
 
-// Flag is an option that is bound to a variable of the program, for a command that reads no directives.
+// Flag is an option that sets a Go variable. It is for commands that, unlike sbatch, read no options from a script.
 type Flag struct {
 	Spec
-	Set      func(value string) error
-	variable string
+	Set    func(value string) error
+	envVar string
 }
 
-// Func makes a flag from a spelling, as SpecOf reads it.
+// Func makes a flag that calls set. See SpecOf for the syntax of spelling.
 func Func(spelling string, set func(value string) error) Flag {
 	return Flag{Spec: SpecOf(spelling), Set: set}
 }
@@ -29,22 +29,22 @@ func String(names string, into *string) Flag {
 }
 
 // Env names an environment variable that sets the flag, unless the command line does.
-func (f Flag) Env(variable string) Flag {
-	f.variable = variable
+func (f Flag) Env(envVar string) Flag {
+	f.envVar = envVar
 	return f
 }
 
-// Apply sets flags from their variables, and then from the options that Parse found.
+// Apply sets flags from their environment variables, and then from the options that Parse found.
 func Apply(flags []Flag, given []Given) error {
 	for _, f := range flags {
-		if value := os.Getenv(f.variable); value != "" && !slices.ContainsFunc(given, func(use Given) bool { return use.Name == f.Long }) {
+		if value := os.Getenv(f.envVar); value != "" && !slices.ContainsFunc(given, func(parsed Given) bool { return parsed.Name == f.Long }) {
 			if err := f.Set(value); err != nil {
-				return fmt.Errorf("%s: %w", f.variable, err)
+				return fmt.Errorf("%s: %w", f.envVar, err)
 			}
 		}
 	}
-	for _, use := range given {
-		if err := flags[slices.IndexFunc(flags, func(f Flag) bool { return f.Long == use.Name })].Set(use.Value); err != nil {
+	for _, parsed := range given {
+		if err := flags[slices.IndexFunc(flags, func(f Flag) bool { return f.Long == parsed.Name })].Set(parsed.Value); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ const (
 
 // Spec describes an option.
 type Spec struct {
-	Long    string // its name in a Given
+	Long    string // the main long name, which Parse reports as Given.Name
 	Short   byte   // 0 for none
 	Value   Value
 	Aliases []string // other long names
@@ -29,11 +29,11 @@ type Spec struct {
 // SpecOf reads a spelling such as "t|time|alias=LIMIT": a letter if there is one, the long
 // names, and "=" if it takes a value, or "[=" if it may. The text after that is only for the help.
 func SpecOf(spelling string) (spec Spec) {
-	spelling, _, valued := strings.Cut(spelling, "=")
+	spelling, _, takesValue := strings.Cut(spelling, "=")
 	spelling, optional := strings.CutSuffix(spelling, "[")
 	if optional {
 		spec.Value = Optional
-	} else if valued {
+	} else if takesValue {
 		spec.Value = Required
 	}
 	names := strings.Split(spelling, "|")
@@ -52,7 +52,7 @@ func (s Spec) Names() string {
 	return fmt.Sprintf("-%c, --%s", s.Short, s.Long)
 }
 
-// Given is one use of an option.
+// Given is one occurrence of an option on a command line.
 type Given struct {
 	Name  string // the Long of its Spec
 	Value string
@@ -74,17 +74,17 @@ type parser struct {
 	given []Given
 }
 
-func parse(specs []Spec, args []string, leading bool) (_ []Given, operands []string, err error) {
+func parse(specs []Spec, args []string, stopAtOperand bool) (_ []Given, operands []string, err error) {
 	p := parser{specs: specs, rest: args}
 	for len(p.rest) > 0 && err == nil {
 		switch word := p.next(); {
 		case word == "--":
 			return p.given, append(operands, p.rest...), nil
 		case strings.HasPrefix(word, "--"):
-			err = p.long(word)
+			err = p.parseLong(word)
 		case len(word) > 1 && word[0] == '-':
-			err = p.shorts(word[1:])
-		case leading:
+			err = p.parseShorts(word[1:])
+		case stopAtOperand:
 			return p.given, append([]string{word}, p.rest...), nil
 		default:
 			operands = append(operands, word)
@@ -98,7 +98,7 @@ func (p *parser) next() (word string) {
 	return word
 }
 
-func (p *parser) long(word string) error {
+func (p *parser) parseLong(word string) error {
 	name, value, attached := strings.Cut(word[2:], "=")
 	spec, err := p.find(name, word)
 	switch {
@@ -115,7 +115,7 @@ func (p *parser) long(word string) error {
 	return nil
 }
 
-// find returns the option with exactly that name, or else the only one whose name starts so.
+// find returns the option whose name equals prefix, or else the only one whose name starts with it.
 func (p *parser) find(prefix, word string) (found Spec, err error) {
 	var candidates []string
 	for _, spec := range p.specs {
@@ -136,7 +136,7 @@ func (p *parser) find(prefix, word string) (found Spec, err error) {
 	return found, err
 }
 
-func (p *parser) shorts(letters string) error {
+func (p *parser) parseShorts(letters string) error {
 	for at := range len(letters) {
 		i := slices.IndexFunc(p.specs, func(spec Spec) bool { return spec.Short == letters[at] && spec.Short != 0 })
 		if i < 0 {

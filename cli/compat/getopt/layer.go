@@ -34,7 +34,7 @@ func (l Layer) First(names ...string) string {
 	return ""
 }
 
-// FromVariable reports whether an option came from the environment, where a job or a profile may have put it.
+// FromVariable reports whether an option came from an environment variable, which an enclosing job or a shell profile may have set.
 func (l Layer) FromVariable(name string) bool { return l[name].Variable != "" }
 
 // Where begins a message about an option: "line 3: ", "VARIABLE: ", or "" for the command line.
@@ -52,11 +52,11 @@ func (l Layer) Where(name string) string {
 type Rules struct {
 	Opposite func(name string) string // returns the option that undoes the named one
 	Lists    []string                 // within a layer, the values of each of these are joined with commas
-	// Exclusive has groups of options, of which only one can be obeyed. One from a variable yields to any other.
+	// Exclusive has groups of mutually exclusive options. An option from an environment variable yields to an explicit one.
 	Exclusive [][]string
 }
 
-// Add puts options in a layer. Line is that of their directive, or 0.
+// Add puts options in a layer. Line is the number of their line in the script, or 0.
 func (r Rules) Add(l Layer, given []Given, line int) {
 	for _, o := range given {
 		if slices.Contains(r.Lists, o.Name) && l.Has(o.Name) {

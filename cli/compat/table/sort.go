@@ -13,7 +13,7 @@ type Sorter[T any] struct {
 	rows       [][]string // the keys, and then the line
 }
 
-// By adds a field to sort by. Earlier fields count for more.
+// By adds a field to sort by. Later fields only break ties.
 func (s *Sorter[T]) By(f Field[T], descending bool) {
 	if f.SortKey == nil {
 		f.SortKey = f.Text

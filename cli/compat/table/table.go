@@ -11,11 +11,11 @@ import (
 // Overflow says what happens to a value that is wider than its column.
 type Overflow uint8
 
-// A header is always cut.
+// These apply to values. A header that is too wide is always cut.
 const (
 	Cut  Overflow = iota
 	Mark          // cut, and ended with a plus
-	Keep          // for values that would mislead if they were cut
+	Keep          // printed in full, for values that would mislead if they were cut
 )
 
 // Field is something that a command can print of a T. A command's list of fields
@@ -27,13 +27,13 @@ type Field[T any] struct {
 	Text    func(T) string
 	SortKey func(T) string // nil to sort by Text
 
-	Width    int // 0 for whatever the value takes
-	Right    bool
+	Width    int  // 0 for no padding and no cutting
+	Right    bool // align to the right
 	Overflow Overflow
 	Suffix   string
 }
 
-// SortedBy gives a field a sort key, since its text is no guide to its order.
+// SortedBy gives a sort key to a field whose text would sort in the wrong order.
 func (f Field[T]) SortedBy(key func(T) string) Field[T] {
 	f.SortKey = key
 	return f

@@ -1,4 +1,4 @@
-// Package cluster is Slurm's commands about nodes, partitions and accounts: sinfo, sacctmgr, and scontrol's part in that.
+// Package cluster is Slurm's commands about nodes, partitions and accounts: sinfo, sacctmgr, and scontrol's subcommands for them.
 package cluster
 
 import (
@@ -15,7 +15,7 @@ import (
 // node is a worker, in Slurm's terms.
 type node struct{ api.Worker }
 
-// nodesAndQueues returns the workers in Slurm's order, and the queues in the policy's.
+// nodesAndQueues returns the workers sorted as Slurm sorts host names, and the queues in the order of the policy file.
 func nodesAndQueues(s *report.Session) (nodes []*node, queues []api.Queue, err error) {
 	workers, err := api.WorkerList.Call(s.Ctx, s.Client, api.None{})
 	if err != nil {
@@ -29,8 +29,8 @@ func nodesAndQueues(s *report.Session) (nodes []*node, queues []api.Queue, err e
 	return nodes, queues, err
 }
 
-// in reports whether the node has the labels that a queue requires.
-func (n *node) in(queue *api.Queue) bool {
+// inQueue reports whether the node has the labels that a queue requires.
+func (n *node) inQueue(queue *api.Queue) bool {
 	for key, wanted := range queue.Require {
 		if value, has := n.Labels[key]; !has || value != wanted {
 			return false
@@ -43,26 +43,26 @@ func (n *node) cpus() api.Resource { return n.Resources[model.Slots] }
 
 func (n *node) memory() api.Resource { return n.Resources[model.Mem] }
 
-// shape is the number of sockets, of cores per socket, and of threads per core.
-type shape struct{ sockets, cores, threads int64 }
+// topology is the number of sockets, of cores per socket, and of threads per core.
+type topology struct{ sockets, cores, threads int64 }
 
-// shape makes each slot a socket if the host reports no topology, as Slurm does for a node with only CPUs=.
-func (n *node) shape() shape {
+// topology makes each slot a socket if the host reports no topology, as Slurm does for a node with only CPUs=.
+func (n *node) topology() topology {
 	t := n.Topology
 	if t == nil {
-		return shape{n.cpus().Total, 1, 1}
+		return topology{n.cpus().Total, 1, 1}
 	}
 	sockets := int64(max(t.Sockets, 1))
-	return shape{sockets, (int64(t.Cores) + sockets - 1) / sockets, int64(t.ThreadsPerCore)}
+	return topology{sockets, (int64(t.Cores) + sockets - 1) / sockets, int64(t.ThreadsPerCore)}
 }
 
-// usable is false for a node whose free processors count as "other".
+// usable reports whether sinfo counts the node's free CPUs as "idle", and not as "other".
 func (n *node) usable() bool { return n.State == model.WorkerOK || n.State == model.Reconciling }
 
 // nodeState is a Slurm node state in its three forms.
 type nodeState struct {
 	short, long, flags string
-	rank               int // sinfo lists the highest rank first
+	sortOrder          int // sinfo lists the highest first
 }
 
 func (n *node) state() nodeState {
@@ -94,7 +94,7 @@ func (n *node) reason() string {
 	return n.Reason
 }
 
-// inState tests a word of sinfo's --states.
+// inState reports whether the node is in a state that --states names.
 func (n *node) inState(word string) (bool, error) {
 	state := n.state()
 	switch word = strings.ToLower(word); word {
@@ -110,7 +110,7 @@ func (n *node) inState(word string) (bool, error) {
 		return !n.responds(), nil
 	case "comp", "completing", "fail", "future", "futr", "maint", "resv", "reserved", "unk", "unknown", "cloud", "planned", "npc", "perfctrs",
 		"power_down", "powered_down", "powering_down", "powering_up", "reboot", "reboot_issued", "reboot_requested":
-		return false, nil // no worker is ever in these
+		return false, nil // xce has no such states
 	}
 	return false, fmt.Errorf("%s: %.40q; use idle, mixed, allocated, drain, drained, draining, down or no_respond", "Bad state string", word)
 }

@@ -17,7 +17,7 @@ import (
 
 const sacctmgrUsage = "list|show user|account|association|cluster|qos [NAME] [withassoc] [where user=|account=LIST] [format=LIST]"
 
-// association is a user and an account. xce lets every user submit to every project, so every pair is one.
+// association is a user and an account. xce lets every user submit to every project, so every such pair is an association.
 type association struct{ user, account string }
 
 type sacctmgr struct {
@@ -26,7 +26,7 @@ type sacctmgr struct {
 	withAssoc       bool
 	format          []string
 	users, accounts []string
-	others          []string // names of clusters or of QOS
+	clustersOrQOS   []string
 }
 
 // Sacctmgr is the sacctmgr command.
@@ -57,30 +57,30 @@ func Sacctmgr(s *report.Session, args []string) error {
 		return c.list(words[2:], nil, c.listAccounts, "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,"+
 			"MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins", "")
 	case report.Abbreviates(entity, "clusters", 2):
-		return c.list(words[2:], &c.others, c.listOne(option.Cluster), "Cluster,Share,QOS,DefaultQOS", "")
+		return c.list(words[2:], &c.clustersOrQOS, c.listSingleRow(option.Cluster), "Cluster,Share,QOS,DefaultQOS", "")
 	case report.Abbreviates(entity, "qos", 1):
-		return c.list(words[2:], &c.others, c.listOne("normal"), "Name,Priority,GrpTRES,GrpJobs,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU", "")
+		return c.list(words[2:], &c.clustersOrQOS, c.listSingleRow("normal"), "Name,Priority,GrpTRES,GrpJobs,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU", "")
 	}
 	return report.Unsupported("entity", words[1])
 }
 
 // list prints the rows that match the conditions in words. A word without = is added to names.
-// Fallback is the default format, and more is added to it by withassoc.
-func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), fallback, more string) error {
+// The columns are defaultFormat, and with withassoc also assocFormat, unless the words give a format.
+func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]association, error), defaultFormat, assocFormat string) error {
 	var clusters []string
 	for _, word := range words {
-		key, value, keyed := strings.Cut(word, "=")
-		is := func(keyword string, least int) bool { return report.Abbreviates(key, keyword, least) }
+		key, value, hasValue := strings.Cut(word, "=")
+		is := func(keyword string, minLength int) bool { return report.Abbreviates(key, keyword, minLength) }
 		into := names
 		switch {
-		case !keyed && is("where", 5):
+		case !hasValue && is("where", 5):
 			continue
-		case !keyed && is("withassoc", 5):
+		case !hasValue && is("withassoc", 5):
 			c.withAssoc = true
 			continue
-		case !keyed && len(key) > 4 && (strings.HasPrefix(strings.ToLower(key), "with") || is("onlydefaults", 5)) || !keyed && is("tree", 4):
+		case !hasValue && len(key) > 4 && (strings.HasPrefix(strings.ToLower(key), "with") || is("onlydefaults", 5)) || !hasValue && is("tree", 4):
 			into = nil
-		case !keyed:
+		case !hasValue:
 			value = key
 		case is("format", 1):
 			into = &c.format
@@ -98,7 +98,7 @@ func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]associat
 		}
 		*into = append(*into, option.SplitList(value)...)
 	}
-	layout, err := report.StartTable(c.Session, c.style, c.fields(), report.If(c.format != nil, c.format, option.SplitList(fallback+report.If(c.withAssoc, more, ""))))
+	layout, err := report.StartTable(c.Session, c.style, c.fields(), report.If(c.format != nil, c.format, option.SplitList(defaultFormat+report.If(c.withAssoc, assocFormat, ""))))
 	if err != nil {
 		return err
 	}
@@ -112,16 +112,16 @@ func (c *sacctmgr) list(words []string, names *[]string, rows func() ([]associat
 	return err
 }
 
-func (c *sacctmgr) listOne(name string) func() ([]association, error) {
+func (c *sacctmgr) listSingleRow(name string) func() ([]association, error) {
 	return func() ([]association, error) {
-		return report.If(report.Matches(c.others, name), []association{{}}, nil), nil
+		return report.If(report.Matches(c.clustersOrQOS, name), []association{{}}, nil), nil
 	}
 }
 
-// known returns the users or projects that have run jobs or have shares, and the names in more.
-func (c *sacctmgr) known(by string, shares map[string]int64, more ...string) ([]string, error) {
-	usage, err := api.UsageReport.Call(c.Ctx, c.Client, api.UsageRequest{By: by})
-	names := slices.AppendSeq(slices.Clone(more), maps.Keys(shares))
+// knownNames returns the names of the users or projects that have run jobs or have shares, and the extra names.
+func (c *sacctmgr) knownNames(groupBy string, shares map[string]int64, extra ...string) ([]string, error) {
+	usage, err := api.UsageReport.Call(c.Ctx, c.Client, api.UsageRequest{By: groupBy})
+	names := slices.AppendSeq(slices.Clone(extra), maps.Keys(shares))
 	for _, row := range usage {
 		names = append(names, cmp.Or(row.Name, option.DefaultAccount))
 	}
@@ -136,7 +136,7 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 			existing = append(existing, name)
 		}
 	}
-	if users, err = c.known("user", c.Policy.UserShares, append(existing, compat.Me())...); err != nil {
+	if users, err = c.knownNames("user", c.Policy.UserShares, append(existing, compat.Me())...); err != nil {
 		return nil, nil, err
 	}
 	limits, err := api.LimitList.Call(c.Ctx, c.Client, api.None{})
@@ -147,7 +147,7 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 	for _, limit := range limits {
 		projects = append(projects, limit.Match["projects"]...)
 	}
-	accounts, err = c.known("project", c.Policy.ProjectShares, projects...)
+	accounts, err = c.knownNames("project", c.Policy.ProjectShares, projects...)
 	return slices.DeleteFunc(users, func(name string) bool { return !report.Matches(c.users, name) && !slices.Contains(existing, name) }),
 		slices.DeleteFunc(accounts, func(name string) bool { return !report.Matches(c.accounts, name) }), err
 }
@@ -197,7 +197,7 @@ func (c *sacctmgr) fields() []table.Field[association] {
 		report.Column("User", 10, func(a association) string { return a.user }),
 		report.Column("DefaultQOS:Def QOS", 9, always("")),
 	}
-	// Blank is Slurm's word for "not set". xce's limits belong to no association, and are in xce limit list.
+	// Slurm leaves a limit blank if it is not set. xce's limits are not tied to associations; "xce limit list" shows them.
 	return append(fields, report.Columns(always(""), []string{
 		7: "GrpJobs MaxJobs", 8: "MaxCPUs MaxNodes", 9: "GrpSubmit MaxJobsPU MaxSubmit MaxSubmitJobs", 10: "ParentName Partition Priority",
 		11: "GrpWall MaxCPUMins MaxSubmitPU MaxWall", 13: "GrpTRES GrpTRESMins MaxTRES MaxTRESMins MaxTRESPU", 14: "GrpTRESRunMins MaxTRESPerNode",

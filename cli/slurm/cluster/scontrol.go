@@ -46,24 +46,24 @@ func ShowNodes(c report.Scontrol, list string) error {
 func writeNode(c report.Scontrol, n *node, queues []api.Queue) {
 	var partitions []string
 	for i := range queues {
-		if n.in(&queues[i]) {
+		if n.inQueue(&queues[i]) {
 			partitions = append(partitions, queues[i].Name)
 		}
 	}
 	cpus, mem := n.cpus(), n.memory()
-	joined := func(parts ...string) string { return strings.Join(option.SplitList(strings.Join(parts, ",")), ",") }
-	allocated := joined("cpu="+report.Number(cpus.Used), report.If(mem.Used > 0, "mem="+report.Memory(mem.Used), ""), n.gres("gres/%s=%d", true))
+	joinNonEmpty := func(parts ...string) string { return strings.Join(option.SplitList(strings.Join(parts, ",")), ",") }
+	allocated := joinNonEmpty("cpu="+report.Number(cpus.Used), report.If(mem.Used > 0, "mem="+report.Memory(mem.Used), ""), n.gres("gres/%s=%d", true))
 	c.WriteRecord(
-		report.Pairs("NodeName", n.Name, "CoresPerSocket", n.shape().cores),
+		report.Pairs("NodeName", n.Name, "CoresPerSocket", n.topology().cores),
 		report.Pairs("CPUAlloc", cpus.Used, "CPUEfctv", cpus.Total, "CPUTot", cpus.Total, "CPULoad", cpuLoad([]*node{n})),
 		report.Pairs("AvailableFeatures", n.features()),
 		report.Pairs("ActiveFeatures", n.features()),
 		report.Pairs("Gres", cmp.Or(n.gres("%s:%d", false), report.Null)),
 		report.Pairs("NodeAddr", n.address(), "NodeHostName", n.Name, "Version", option.Release),
-		report.Pairs("RealMemory", mem.Total/report.Megabyte, "AllocMem", mem.Used/report.Megabyte, "FreeMem", freeMem([]*node{n}), "Sockets", n.shape().sockets, "Boards", 1),
-		report.Pairs("State", n.state().flags, "ThreadsPerCore", n.shape().threads, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
+		report.Pairs("RealMemory", mem.Total/report.Megabyte, "AllocMem", mem.Used/report.Megabyte, "FreeMem", freeMem([]*node{n}), "Sockets", n.topology().sockets, "Boards", 1),
+		report.Pairs("State", n.state().flags, "ThreadsPerCore", n.topology().threads, "TmpDisk", 0, "Weight", 1, "Owner", "N/A", "MCS_label", "N/A"),
 		report.IfSet("Partitions", strings.Join(partitions, ",")),
-		report.Pairs("CfgTRES", joined("cpu="+report.Number(cpus.Total), "mem="+report.Memory(mem.Total), "billing="+report.Number(cpus.Total), n.gres("gres/%s=%d", false))),
+		report.Pairs("CfgTRES", joinNonEmpty("cpu="+report.Number(cpus.Total), "mem="+report.Memory(mem.Total), "billing="+report.Number(cpus.Total), n.gres("gres/%s=%d", false))),
 		report.Pairs("AllocTRES", report.If(cpus.Used > 0, allocated, "")),
 		report.IfSet("Reason", n.reason()))
 }
@@ -80,12 +80,12 @@ func ShowPartitions(c report.Scontrol, name string) error {
 			continue
 		}
 		found = true
-		members := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !n.in(&queue) })
+		members := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !n.inQueue(&queue) })
 		var cpus, mem int64
 		for _, n := range members {
 			cpus, mem = cpus+n.cpus().Total, mem+n.memory().Total
 		}
-		bound := func(bytes int64) string {
+		formatMemLimit := func(bytes int64) string {
 			return report.If(bytes == 0, "UNLIMITED", report.Number(bytes/report.Megabyte))
 		}
 		c.WriteRecord(
@@ -95,12 +95,12 @@ func ShowPartitions(c report.Scontrol, name string) error {
 			report.Pairs("DefaultTime", report.LimitOr(queue.DefaultTime, report.Duration, "NONE"), "DisableRootJobs", "NO", "ExclusiveUser", "NO", "GraceTime", 0, "Hidden", "NO"),
 			report.Pairs("MaxNodes", "UNLIMITED", "MaxTime", report.LimitOr(queue.MaxTime, report.Duration, "UNLIMITED"), "MinNodes", 0, "LLN", "NO", "MaxCPUsPerNode", "UNLIMITED"),
 			report.Pairs("Nodes", cmp.Or(nodeNames(members), report.Null)),
-			report.Pairs("PriorityJobFactor", 1, "PriorityTier", tier(&queue), "RootOnly", "NO", "ReqResv", "NO", "OverSubscribe", "NO"),
+			report.Pairs("PriorityJobFactor", 1, "PriorityTier", priorityTier(&queue), "RootOnly", "NO", "ReqResv", "NO", "OverSubscribe", "NO"),
 			report.Pairs("OverTimeLimit", "NONE", "PreemptMode", preemptMode(&queue, queues)),
 			report.Pairs("State", report.If(queue.Open, "UP", "INACTIVE"), "TotalCPUs", cpus, "TotalNodes", len(members), "SelectTypeParameters", "NONE"),
 			report.Pairs("JobDefaults", report.Null),
-			report.Pairs(report.If(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), bound(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
-				"MaxMemPerNode", bound(queue.MaxMem)),
+			report.Pairs(report.If(queue.DefaultMemPerSlot > 0, "DefMemPerCPU", "DefMemPerNode"), formatMemLimit(cmp.Or(queue.DefaultMemPerSlot, queue.DefaultMem)),
+				"MaxMemPerNode", formatMemLimit(queue.MaxMem)),
 			fmt.Sprintf("TRES=cpu=%d,mem=%s,node=%d,billing=%[1]d", cpus, report.Memory(mem), len(members)))
 	}
 	if !found {
@@ -115,7 +115,7 @@ type reservation struct {
 	nodes                       []*node
 }
 
-// loadReservations returns the reservations that have not ended. If there are none, it adds a line that says so.
+// loadReservations returns the reservations that have not ended. If there are none, it prints a line that says so.
 func loadReservations(s *report.Session) (reservations []reservation, err error) {
 	nodes, _, err := nodesAndQueues(s)
 	if err == nil {
@@ -178,7 +178,7 @@ func ShowLicences(c report.Scontrol, name string) error {
 	return nil
 }
 
-// ShowConfig has the settings that clients read, and that have a counterpart in xce.
+// ShowConfig shows those of Slurm's settings that programs look for and that have a counterpart in xce.
 func ShowConfig(c report.Scontrol) error {
 	if err := c.LoadPolicy(); err != nil {
 		return err

@@ -19,7 +19,7 @@ type sinfo struct {
 	summary, byNode, reasons, exact, dead, responding, reservations bool
 }
 
-// nodeSet is one line: nodes of a partition that look alike.
+// nodeSet is one line of output: the nodes that agree in the fields that are shown.
 type nodeSet struct {
 	queue      *api.Queue
 	queueIndex int // the queue's index in the policy
@@ -45,15 +45,15 @@ func Sinfo(s *report.Session, args []string) error {
 		c.states = []string{"down", "drain"}
 	}
 	for _, words := range c.states {
-		if _, err := inAll(&node{}, words); err != nil {
+		if _, err := inAllStates(&node{}, words); err != nil {
 			return err
 		}
 	}
 	return s.Repeat(c.Iterate, report.If(c.reservations, c.showReservations, c.show))
 }
 
-// inAll reports whether a node is in all of the states that are joined by &.
-func inAll(n *node, words string) (all bool, err error) {
+// inAllStates reports whether a node is in all of the states that are joined by &.
+func inAllStates(n *node, words string) (all bool, err error) {
 	all = true
 	for word := range strings.SplitSeq(words, "&") {
 		in, err := n.inState(word)
@@ -64,9 +64,9 @@ func inAll(n *node, words string) (all bool, err error) {
 	return all, nil
 }
 
-func (c *sinfo) wants(n *node) bool {
+func (c *sinfo) passesFilters(n *node) bool {
 	_, named := slices.BinarySearch(c.nodes, n.Name)
-	inState := slices.ContainsFunc(c.states, func(words string) bool { in, _ := inAll(n, words); return in })
+	inState := slices.ContainsFunc(c.states, func(words string) bool { in, _ := inAllStates(n, words); return in })
 	return (named || len(c.nodes) == 0) && (inState || len(c.states) == 0) && (!c.dead || !n.responds()) && (!c.responding || n.responds())
 }
 
@@ -120,21 +120,21 @@ func (c *sinfo) groupNodes(nodes []*node, queues []api.Queue, shown *report.List
 		set  *nodeSet
 		node *node
 	}
-	alike, counted := map[string]*nodeSet{}, map[member]bool{}
+	setsByKey, counted := map[string]*nodeSet{}, map[member]bool{}
 	for queueIndex := range queues {
 		queue, mode, empty := &queues[queueIndex], preemptMode(&queues[queueIndex], queues), true
 		if !report.Matches(c.partitions, queue.Name) {
 			continue
 		}
 		for _, n := range nodes {
-			if !n.in(queue) || !c.wants(n) {
+			if !n.inQueue(queue) || !c.passesFilters(n) {
 				continue
 			}
 			single := &nodeSet{queue, queueIndex, []*node{n}, mode}
 			key := compared.Line(single)
-			set := alike[key]
+			set := setsByKey[key]
 			if empty = false; set == nil || c.byNode {
-				set, alike[key], sets = single, single, append(sets, single)
+				set, setsByKey[key], sets = single, single, append(sets, single)
 			} else if !counted[member{set, n}] {
 				set.nodes = append(set.nodes, n)
 			}

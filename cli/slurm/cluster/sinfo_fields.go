@@ -14,8 +14,8 @@ import (
 	"xce/fsm/model"
 )
 
-// ofNode is for a field in which all the nodes of a set agree.
-func ofNode(text func(*node) string) func(*nodeSet) string {
+// fromFirstNode makes a field's text from a set's first node. It is for fields in which all the nodes of a set agree.
+func fromFirstNode(text func(*node) string) func(*nodeSet) string {
 	return func(set *nodeSet) string {
 		if len(set.nodes) == 0 {
 			return "n/a"
@@ -35,18 +35,18 @@ func lowestInSet(amount func(*node) int64) func(*nodeSet) string {
 	}
 }
 
-// loadRange gives the lowest and the highest of a figure among the nodes that report it.
-func loadRange(nodes []*node, format string, figure func(*api.HostLoad) float64) string {
-	var figures []float64
+// loadRange formats the lowest and the highest value of a metric among the nodes that report their load.
+func loadRange(nodes []*node, format string, metric func(*api.HostLoad) float64) string {
+	var values []float64
 	for _, n := range nodes {
 		if n.Load != nil {
-			figures = append(figures, figure(n.Load))
+			values = append(values, metric(n.Load))
 		}
 	}
-	if len(figures) == 0 {
+	if len(values) == 0 {
 		return "N/A"
 	}
-	low, high := fmt.Sprintf(format, slices.Min(figures)), fmt.Sprintf(format, slices.Max(figures))
+	low, high := fmt.Sprintf(format, slices.Min(values)), fmt.Sprintf(format, slices.Max(values))
 	return low + report.If(high == low, "", "-"+high)
 }
 
@@ -90,34 +90,34 @@ func (n *node) features() string { return cmp.Or(report.Features(n.Labels, ","),
 func nodeFields() []table.Field[*nodeSet] {
 	always := report.Constant[*nodeSet]
 	cpus := lowestInSet(func(n *node) int64 { return n.cpus().Total })
-	sockets := lowestInSet(func(n *node) int64 { return n.shape().sockets })
-	cores := lowestInSet(func(n *node) int64 { return n.shape().cores })
-	threads := lowestInSet(func(n *node) int64 { return n.shape().threads })
-	stateKey := ofNode(func(n *node) string { return report.Number(n.state().rank) })
+	sockets := lowestInSet(func(n *node) int64 { return n.topology().sockets })
+	cores := lowestInSet(func(n *node) int64 { return n.topology().cores })
+	threads := lowestInSet(func(n *node) int64 { return n.topology().threads })
+	stateKey := fromFirstNode(func(n *node) string { return report.Number(n.state().sortOrder) })
 	loadKey := func(s *nodeSet) string {
 		return loadRange(s.nodes, "%.0f", func(load *api.HostLoad) float64 { return 100 * load.Average })
 	}
 	return []table.Field[*nodeSet]{
 		{Code: '#', SortKey: func(s *nodeSet) string { return report.Number(s.queueIndex) }}, // only for --sort
 		report.Field('a', "available", "AVAIL", func(s *nodeSet) string { return report.If(s.queue.Open, "up", "inact") }),
-		report.Field('b', "features_act", "ACTIVE_FEATURES", ofNode((*node).features)),
+		report.Field('b', "features_act", "ACTIVE_FEATURES", fromFirstNode((*node).features)),
 		report.Field('c', "cpus", "CPUS", cpus),
 		report.Field('d', "disk", "TMP_DISK", always("0")),
 		report.Field('e', "freemem", "FREE_MEM", func(s *nodeSet) string { return freeMem(s.nodes) }),
-		report.Field('f', "features", "AVAIL_FEATURES", ofNode((*node).features)),
+		report.Field('f', "features", "AVAIL_FEATURES", fromFirstNode((*node).features)),
 		report.Field('g', "groups", "GROUPS", func(s *nodeSet) string { return cmp.Or(strings.Join(s.queue.Groups, ","), "all") }),
 		report.Field('h', "oversubscribe", "OVERSUBSCRIBE", always("NO")),
 		report.Field('l', "time", "TIMELIMIT", func(s *nodeSet) string { return report.LimitOr(s.queue.MaxTime, report.ShortDuration, "infinite") }).
 			SortedBy(func(s *nodeSet) string { return report.LimitOr(s.queue.MaxTime, report.Seconds, report.SortsLast) }),
 		report.Field('m', "memory", "MEMORY", lowestInSet(func(n *node) int64 { return n.memory().Total / report.Megabyte })),
-		report.Field('n', "nodehost", "HOSTNAMES", ofNode(func(n *node) string { return n.Name })),
-		report.Field('o', "nodeaddr", "NODE_ADDR", ofNode((*node).address)),
-		report.Field('p', "prioritytier", "PRIO_TIER", func(s *nodeSet) string { return report.Number(tier(s.queue)) }),
+		report.Field('n', "nodehost", "HOSTNAMES", fromFirstNode(func(n *node) string { return n.Name })),
+		report.Field('o', "nodeaddr", "NODE_ADDR", fromFirstNode((*node).address)),
+		report.Field('p', "prioritytier", "PRIO_TIER", func(s *nodeSet) string { return report.Number(priorityTier(s.queue)) }),
 		report.Field('r', "root", "ROOT", always("no")),
 		report.Field('s', "size", "JOB_SIZE", always("1-infinite")),
-		report.Field('t', "statecompact", "STATE", ofNode(func(n *node) string { return n.state().short })).SortedBy(stateKey),
+		report.Field('t', "statecompact", "STATE", fromFirstNode(func(n *node) string { return n.state().short })).SortedBy(stateKey),
 		report.Field('u', "user", "USER", always("Unknown")),
-		report.Field('v', "version", "VERSION", ofNode(func(n *node) string { return report.If(n.Version == "", "N/A", option.Release) })),
+		report.Field('v', "version", "VERSION", fromFirstNode(func(n *node) string { return report.If(n.Version == "", "N/A", option.Release) })),
 		report.Field('w', "weight", "WEIGHT", always("1")),
 		report.Field('z', "socketcorethread", "S:C:T", func(s *nodeSet) string { return sockets(s) + ":" + cores(s) + ":" + threads(s) }),
 		report.Field('A', "nodeai", "NODES(A/I)", func(s *nodeSet) string {
@@ -127,7 +127,7 @@ func nodeFields() []table.Field[*nodeSet] {
 		report.Field('B', "maxcpuspernode", "MAX_CPUS_PER_NODE", always("UNLIMITED")),
 		report.Field('C', "cpusstate", "CPUS(A/I/O/T)", func(s *nodeSet) string { _, cpus := s.usageCounts(); return cpus.String() }),
 		report.Field('D', "nodes", "NODES", func(s *nodeSet) string { return report.Number(len(s.nodes)) }),
-		report.Field('E', "reason", "REASON", ofNode(func(n *node) string { return cmp.Or(n.reason(), "none") })),
+		report.Field('E', "reason", "REASON", fromFirstNode(func(n *node) string { return cmp.Or(n.reason(), "none") })),
 		report.Field('F', "nodeaiot", "NODES(A/I/O/T)", func(s *nodeSet) string { nodes, _ := s.usageCounts(); return nodes.String() }),
 		report.Field('G', "gres", "GRES", func(s *nodeSet) string { return gresOf(s, false) }),
 		report.Field('H', "timestamp", "TIMESTAMP", always("Unknown")),
@@ -139,15 +139,15 @@ func nodeFields() []table.Field[*nodeSet] {
 		report.Field('P', "partition", "PARTITION", func(s *nodeSet) string { return s.queue.Name + report.If(s.queue.Default, "*", "") }),
 		report.Field('R', "partitionname", "PARTITION", func(s *nodeSet) string { return s.queue.Name }),
 		report.Field('S', "allocnodes", "ALLOCNODES", always("all")),
-		report.Field('T', "statelong", "STATE", ofNode(func(n *node) string { return n.state().long })).SortedBy(stateKey),
+		report.Field('T', "statelong", "STATE", fromFirstNode(func(n *node) string { return n.state().long })).SortedBy(stateKey),
 		report.Field('U', "userlong", "USER", always("Unknown")),
 		report.Field('V', "cluster", "CLUSTER", always("N/A")),
 		report.Field('X', "sockets", "SOCKETS", sockets),
 		report.Field('Y', "cores", "CORES", cores),
 		report.Field('Z', "threads", "THREADS", threads),
-		report.Field(0, "allocmem", "ALLOCMEM", ofNode(func(n *node) string { return report.Number(n.memory().Used / report.Megabyte) })),
+		report.Field(0, "allocmem", "ALLOCMEM", fromFirstNode(func(n *node) string { return report.Number(n.memory().Used / report.Megabyte) })),
 		report.Field(0, "gresused", "GRES_USED", func(s *nodeSet) string { return gresOf(s, true) }),
-		report.Field(0, "statecomplete", "STATECOMPLETE", ofNode(func(n *node) string { return strings.ToLower(n.state().flags) })),
+		report.Field(0, "statecomplete", "STATECOMPLETE", fromFirstNode(func(n *node) string { return strings.ToLower(n.state().flags) })),
 	}
 }
 
@@ -158,5 +158,5 @@ func gresOf(set *nodeSet, used bool) string {
 	return cmp.Or(set.nodes[0].gres("%s:%d", used), report.Null)
 }
 
-// tier maps xce's default queue priority, 0, to Slurm's default tier, 1.
-func tier(queue *api.Queue) int64 { return int64(queue.Priority) + 1 }
+// priorityTier maps xce's default queue priority, 0, to Slurm's default tier, 1.
+func priorityTier(queue *api.Queue) int64 { return int64(queue.Priority) + 1 }

@@ -24,7 +24,7 @@ type Result struct {
 	Notes  []string // a line for each setting that was not converted, or not exactly
 }
 
-// section is the settings of the cluster, of some nodes or of a partition. A setting that is never read gets a note.
+// section is the settings of the cluster, of some nodes or of a partition. The user gets a note on each setting that is never read.
 type section struct {
 	*importer
 	name     string
@@ -64,14 +64,14 @@ func Import(name string, read func(name string) ([]byte, error)) (Result, error)
 	}
 	m.noteUnused(r.lines)
 
-	policy := slices.Concat([]byte(hosts.comment()), changedSections(m.policy))
+	policy := slices.Concat([]byte(hosts.flagsComment()), changedSections(m.policy))
 	if _, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy made of " + name, Data: policy}}); err != nil {
 		return Result{}, err
 	}
 	return Result{policy, m.notes}, nil
 }
 
-// changedSections omits the sections that have their defaults, so that applying the file does not reset them.
+// changedSections renders a policy without the sections that equal the defaults, so that applying it leaves the cluster's own as they are.
 func changedSections(policy *model.Policy) []byte {
 	defaults := bytes.Split(policyfile.Render(model.DefaultPolicy()), []byte("\n\n"))
 	var changed [][]byte
@@ -129,13 +129,13 @@ func (s section) find(keys ...string) (last setting, found bool) {
 	return last, found
 }
 
-func (s section) word(keys ...string) string {
+func (s section) lowerValue(keys ...string) string {
 	found, _ := s.find(keys...)
 	return strings.ToLower(found.value)
 }
 
-func (s section) yes(key string) bool {
-	return slices.Contains([]string{"yes", "true", "up", "1"}, s.word(key))
+func (s section) isYes(key string) bool {
+	return slices.Contains([]string{"yes", "true", "up", "1"}, s.lowerValue(key))
 }
 
 func (m *importer) fail(at setting, err error) {
@@ -150,7 +150,7 @@ func (m *importer) note(at setting, format string, args ...any) {
 	}
 }
 
-// number returns 0 for UNLIMITED, and fallback if no key is given.
+// number parses a whole number. It returns 0 for UNLIMITED, and fallback if none of the keys is set.
 func (s section) number(fallback int64, keys ...string) int64 {
 	found, given := s.find(keys...)
 	if !given {
@@ -193,7 +193,7 @@ func (m *importer) importSettings() {
 	} else if at, given := c.find("PriorityDecayHalfLife"); given {
 		m.note(at, "past use always decays in xce; set half_life")
 	}
-	if basic := c.word("PriorityType") == "priority/basic"; c.word("SchedulerType") == "sched/builtin" {
+	if basic := c.lowerValue("PriorityType") == "priority/basic"; c.lowerValue("SchedulerType") == "sched/builtin" {
 		p.Scheduler.Policy = model.PolicyFCFS
 	} else if basic {
 		p.Scheduler.Policy = model.PolicyEASY

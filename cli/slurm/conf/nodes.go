@@ -16,7 +16,7 @@ import (
 type host struct {
 	flags      string
 	features   []string
-	partitions []string // as labels
+	partitions []string // the label keys that its queues require
 }
 
 type hosts map[string]*host
@@ -49,8 +49,8 @@ func (s section) features() []string {
 }
 
 func (s section) agentFlags() (flags string) {
-	layout := s.number(1, "Boards") * s.number(1, "Sockets", "SocketsPerBoard") * s.number(1, "CoresPerSocket") * s.number(1, "ThreadsPerCore")
-	flags = fmt.Sprintf("--slots %d", s.number(layout, "CPUs", "Procs"))
+	threads := s.number(1, "Boards") * s.number(1, "Sockets", "SocketsPerBoard") * s.number(1, "CoresPerSocket") * s.number(1, "ThreadsPerCore")
+	flags = fmt.Sprintf("--slots %d", s.number(threads, "CPUs", "Procs"))
 	if megabytes := s.number(0, "RealMemory") - s.number(0, "MemSpecLimit"); megabytes > 0 {
 		flags += fmt.Sprintf(" --mem %dM", megabytes)
 	}
@@ -65,11 +65,11 @@ func (s section) agentFlags() (flags string) {
 		for name, n := range amounts {
 			counts[name] += n
 		}
-		for key, kind := range types {
-			if other := labels[key]; other != "" && other != kind {
-				s.note(at, "a host has one %s, so they all count as %s", key, kind)
+		for key, gresType := range types {
+			if other := labels[key]; other != "" && other != gresType {
+				s.note(at, "a host has one %s, so they all count as %s", key, gresType)
 			}
-			labels[key] = kind
+			labels[key] = gresType
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
@@ -116,8 +116,8 @@ func (s section) members(all hosts, sets []section) map[string]bool {
 	return members
 }
 
-// comment lists the agents' flags, once for all the hosts that share them.
-func (all hosts) comment() string {
+// flagsComment lists the agents' flags, once for all the hosts that share them.
+func (all hosts) flagsComment() string {
 	if len(all) == 0 {
 		return ""
 	}

@@ -32,7 +32,7 @@ func (m *importer) importPartitions(all hosts) {
 		if at, _ := partition.find("PartitionName"); slices.ContainsFunc(queues[:i], func(q model.Queue) bool { return q.Name == partition.name }) {
 			m.fail(at, fmt.Errorf("%.40q is given twice; keep one", partition.name))
 		}
-		if queues[i], members[i] = partition.queue(), partition.members(all, m.nodeSets); partition.yes("Default") {
+		if queues[i], members[i] = partition.queue(), partition.members(all, m.nodeSets); partition.isYes("Default") {
 			defaultIndex = i
 		}
 	}
@@ -69,7 +69,7 @@ func (s section) queue() model.Queue {
 		queue.DefaultTime = queue.MaxTime
 	}
 	s.importMemory(&queue)
-	if groups, _ := s.find("AllowGroups"); s.yes("RootOnly") {
+	if groups, _ := s.find("AllowGroups"); s.isYes("RootOnly") {
 		queue.Allowed.Users = []string{"root"}
 	} else if !strings.EqualFold(groups.value, "all") {
 		queue.Allowed.Groups = slices.Compact(slices.Sorted(slices.Values(splitList(groups.value))))
@@ -107,7 +107,7 @@ func (s section) importMemory(queue *model.Queue) {
 	}
 }
 
-// memory returns the last of some alternative settings: the partition's, or else the cluster's.
+// memory returns the partition's last setting with one of the keys, or else the cluster's.
 func (s section) memory(keys ...string) (at setting, bytes int64) {
 	s.cluster.find(keys...) // mark it as read, even if every partition overrides it
 	for _, from := range []section{s, s.cluster} {
@@ -136,9 +136,9 @@ func (m *importer) importPreemption(members []map[string]bool) {
 	}
 	queues := m.policy.Queues
 	for victim, partition := range m.partitions {
-		mode := cmp.Or(partition.word("PreemptMode"), m.cluster.word("PreemptMode"), "off")
+		mode := cmp.Or(partition.lowerValue("PreemptMode"), m.cluster.lowerValue("PreemptMode"), "off")
 		for i := range queues {
-			if mode != "off" && queues[i].Priority > queues[victim].Priority && overlap(members[i], members[victim]) {
+			if mode != "off" && queues[i].Priority > queues[victim].Priority && shareNode(members[i], members[victim]) {
 				queues[i].Preempts = append(queues[i].Preempts, queues[victim].Name)
 			}
 		}
@@ -146,7 +146,7 @@ func (m *importer) importPreemption(members []map[string]bool) {
 	m.note(kind, "carried over, but whatever PreemptMode says, a rerunnable job is requeued and any other is suspended")
 }
 
-func overlap(a, b map[string]bool) bool {
+func shareNode(a, b map[string]bool) bool {
 	for name := range a {
 		if b[name] {
 			return true

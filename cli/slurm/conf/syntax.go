@@ -44,7 +44,7 @@ func (r *reader) parse(name string, data []byte) error {
 		if joined.Len() == 0 {
 			where = fmt.Sprintf("%s:%d", name, i+1)
 		}
-		line, continues := strings.CutSuffix(strings.TrimRightFunc(uncommented(line), unicode.IsSpace), `\`)
+		line, continues := strings.CutSuffix(strings.TrimRightFunc(stripComment(line), unicode.IsSpace), `\`)
 		if joined.WriteString(line); continues {
 			continue
 		}
@@ -56,7 +56,7 @@ func (r *reader) parse(name string, data []byte) error {
 	return nil
 }
 
-func uncommented(line string) string {
+func stripComment(line string) string {
 	for i := range len(line) {
 		if line[i] == '#' && (i == 0 || line[i-1] != '\\') {
 			line = line[:i]
@@ -93,7 +93,7 @@ func cutSetting(line string) (s setting, rest string, err error) {
 	if s.key = strings.TrimSpace(key); !found || s.key == "" || strings.ContainsFunc(s.key, unicode.IsSpace) {
 		return s, "", fmt.Errorf("%.40q is not KEY=VALUE; put a value with spaces in double quotes, and # before a comment", strings.Fields(line)[0])
 	}
-	// "A = b=1" has a value, and "A= B=1" has none.
+	// In "A = b=1", the value of A is "b=1". In "A= B=1", A is empty and B is the next key.
 	value := strings.TrimSpace(rest)
 	end := strings.IndexFunc(value, unicode.IsSpace)
 	if end < 0 {

@@ -32,25 +32,25 @@ func (m *importer) noteUnused(lines [][]setting) {
 	}
 }
 
-func hasPrefix(key, prefixes string) bool { return environ.HasPrefix(key, strings.Fields(prefixes)...) }
+func hasAnyPrefix(key, list string) bool { return environ.HasPrefix(key, strings.Fields(list)...) }
 
 func isSlurmInternal(key string) bool {
-	return key != "accountingstorageenforce" && hasPrefix(key, "slurmctld slurmd slurmuser slurmsched control backup auth cred crypto statesave "+
+	return key != "accountingstorageenforce" && hasAnyPrefix(key, "slurmctld slurmd slurmuser slurmsched control backup auth cred crypto statesave "+
 		"accountingstor jobacctgather jobcomp proctrack plugindir communicationparameters messagetimeout treewidth debugflags logtimeformat "+
 		"switchtype selecttype grestypes nodeaddr nodehostname port")
 }
 
 func advice(key string) string {
 	switch {
-	case key == "accountingstorageenforce" || hasPrefix(key, "qos allowqos denyqos allowaccounts denyaccounts"):
+	case key == "accountingstorageenforce" || hasAnyPrefix(key, "qos allowqos denyqos allowaccounts denyaccounts"):
 		return "accounts and QOS are in Slurm's database; write what they enforce under limits and shares, and under a queue's users and groups"
-	case hasPrefix(key, "prolog epilog healthcheck"):
+	case hasAnyPrefix(key, "prolog epilog healthcheck"):
 		return "set prolog, epilog or health-check in each worker's own configuration file"
-	case hasPrefix(key, "priority"):
+	case hasAnyPrefix(key, "priority"):
 		return "xce orders jobs by queue, priority and fair share; set the weights under shares"
-	case hasPrefix(key, "maxmempercpu"):
+	case hasAnyPrefix(key, "maxmempercpu"):
 		return "a queue's max_mem is for each task, however many slots it has; choose it yourself"
-	case hasPrefix(key, "oversubscribe shared"):
+	case hasAnyPrefix(key, "oversubscribe shared"):
 		return "xce gives a slot to one job at a time; use more --slots to oversubscribe, and --exclusive for whole hosts"
 	case key == "downnodes":
 		return "use xce worker drain"

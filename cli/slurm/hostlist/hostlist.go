@@ -14,9 +14,9 @@ import (
 
 // Limits on one list.
 const (
-	MaxHosts = 1 << 18
-	maxName  = 253 // bytes, as in DNS
-	maxFile  = 16 << 20
+	MaxHosts    = 1 << 18
+	maxNameLen  = 253 // bytes, as in DNS
+	maxFileSize = 16 << 20
 )
 
 var errTooMany = fmt.Errorf("it names more than %d hosts", MaxHosts)
@@ -26,7 +26,7 @@ var errTooMany = fmt.Errorf("it names more than %d hosts", MaxHosts)
 func Expand(list string) ([]string, error) {
 	var hosts []string
 	for rest := list; ; {
-		rest = strings.TrimLeftFunc(rest, separates)
+		rest = strings.TrimLeftFunc(rest, isSeparator)
 		if rest == "" {
 			return hosts, nil
 		}
@@ -39,7 +39,7 @@ func Expand(list string) ([]string, error) {
 	}
 }
 
-// Read is Expand for a list or, if it has a slash, for the file with that name.
+// Read expands a host list. An argument with a slash is instead the name of a file that holds the list.
 func Read(list string) ([]string, error) {
 	if strings.Contains(list, "/") {
 		return ReadFile(list)
@@ -54,9 +54,9 @@ func ReadFile(name string) ([]string, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if len(data) > maxFile {
-		err = fmt.Errorf("%s is larger than the limit of %d MB", name, maxFile>>20)
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(data) > maxFileSize {
+		err = fmt.Errorf("%s is larger than the limit of %d MB", name, maxFileSize>>20)
 	}
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func ReadFile(name string) ([]string, error) {
 	return Expand(strings.TrimPrefix(string(data), "\ufeff"))
 }
 
-func separates(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+func isSeparator(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
 // patternEnd finds the first separator that is not between brackets.
 func patternEnd(list string) int {
@@ -73,15 +73,15 @@ func patternEnd(list string) int {
 		switch {
 		case r == '[' || r == ']':
 			open = r == '['
-		case separates(r) && !open:
+		case isSeparator(r) && !open:
 			return i
 		}
 	}
 	return len(list)
 }
 
-// expandPattern expands one name, to no more than room hosts.
-func expandPattern(pattern string, room int) ([]string, error) {
+// expandPattern expands one name, and fails if that gives more than maxNames.
+func expandPattern(pattern string, maxNames int) ([]string, error) {
 	names := []string{""}
 	for pattern != "" {
 		text, rest, opened := strings.Cut(pattern, "[")
@@ -96,14 +96,14 @@ func expandPattern(pattern string, room int) ([]string, error) {
 				return nil, err
 			}
 		}
-		if len(names)*len(numbers) > room {
+		if len(names)*len(numbers) > maxNames {
 			return nil, errTooMany
 		}
 		longer := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
 			for _, number := range numbers {
-				if len(name)+len(text)+len(number) > maxName {
-					return nil, fmt.Errorf("a name is longer than %d bytes", maxName)
+				if len(name)+len(text)+len(number) > maxNameLen {
+					return nil, fmt.Errorf("a name is longer than %d bytes", maxNameLen)
 				}
 				longer = append(longer, name+text+number)
 			}
@@ -123,7 +123,7 @@ func expandRanges(ranges string) ([]string, error) {
 		}
 		first, errFirst := strconv.ParseUint(from, 10, 63)
 		last, errLast := strconv.ParseUint(to, 10, 63)
-		if errFirst != nil || errLast != nil || last < first || len(from) > maxName {
+		if errFirst != nil || errLast != nil || last < first || len(from) > maxNameLen {
 			return nil, fmt.Errorf("%.40q is not a number or a rising range, such as 1-8", item)
 		}
 		if last-first >= uint64(MaxHosts-len(numbers)) {

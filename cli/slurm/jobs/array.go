@@ -18,35 +18,34 @@ func eachElement(j *job, visit func(*job)) {
 	}
 	element := *j
 	element.Array, element.fromRange = nil, true
-	next := j.ElementID
+	nextID := j.ElementID
 	for element.ID = range j.ElementIDs() {
-		if element.indexes = element.ID[len(j.arrayID)+1:]; next != 0 {
-			element.ElementID, next = j.slurmElementID(next), next+1
+		if element.indexes = element.ID[len(j.arrayID)+1:]; nextID != 0 {
+			element.ElementID, nextID = j.slurmElementID(nextID), nextID+1
 		}
 		visit(&element)
 	}
 }
 
-// slurmElementID maps the id just past the array's reserved range to the array's own id, which its last element has.
+// slurmElementID corrects an id that was counted up from an earlier element's: the last element has the array's own id instead.
 func (j *job) slurmElementID(id uint64) uint64 {
-	base, _ := strconv.ParseUint(j.arrayID, 10, 64) // the cluster wrote it
+	base, _ := strconv.ParseUint(j.arrayID, 10, 64) // ids from the server always parse
 	return report.If(id == base+uint64(j.ArraySize), base, id)
 }
 
-// hasLast reports whether the row includes the array's last element.
-func (j *job) hasLast() bool {
+func (j *job) hasLastElement() bool {
 	if j.Array == nil || j.ElementID == 0 {
-		return j.isLast()
+		return j.isLastElement()
 	}
 	return report.Number(int64(j.slurmElementID(j.ElementID+uint64(j.Array.Total)-1))) == j.arrayID
 }
 
-// path returns one of the job's file names. For an element that was expanded from a range, it fills in the pattern.
-func (j *job) path(file string) string {
+// outputPath returns the name of a job's output file. For an element that eachElement made, file is still a pattern, which is filled in.
+func (j *job) outputPath(file string) string {
 	if !j.fromRange {
 		return file
 	}
-	element, _ := model.ParseTarget(j.ID) // the cluster wrote it
+	element, _ := model.ParseTarget(j.ID) // ids from the server always parse
 	return model.PathValues{Job: element.Job, Index: element.Indexes.Index(0), ElementID: model.JobID(j.ElementID), Name: j.Name}.Path(j.Dir, file)
 }
 
@@ -58,9 +57,9 @@ type arrayGrouper struct {
 }
 
 type group struct {
-	first   *job
-	spans   []model.Span
-	hasLast bool
+	first          *job
+	spans          []model.Span
+	hasLastElement bool
 }
 
 func (g *arrayGrouper) add(j *job) {
@@ -77,21 +76,21 @@ func (g *arrayGrouper) add(j *job) {
 		i, g.groups = len(g.groups), append(g.groups, &group{first: j})
 	}
 	g.groups[i].spans = append(g.groups[i].spans, array.Spans...)
-	g.groups[i].hasLast = g.groups[i].hasLast || j.hasLast()
+	g.groups[i].hasLastElement = g.groups[i].hasLastElement || j.hasLastElement()
 }
 
 // flush visits the merged rows. Call it after the last add.
 func (g *arrayGrouper) flush() {
 	for _, group := range g.groups {
 		// Slurm shows a range under the array's id for as long as the array's last element is in the range.
-		j, partial := group.first, g.query.namesElement(group.first)
-		if len(group.spans) > 1 || group.spans[0].Count > 1 || group.hasLast && !partial {
-			if j.namedBySlurmID = false; group.hasLast {
+		j, someElementsNamed := group.first, g.query.namesElement(group.first)
+		if len(group.spans) > 1 || group.spans[0].Count > 1 || group.hasLastElement && !someElementsNamed {
+			if j.namedBySlurmID = false; group.hasLastElement {
 				j.ElementID = 0
 			}
 			j.indexes = formatSpans(group.spans)
 			j.Array = &api.ArraySummary{Indexes: j.indexes}
-			if j.Throttle > 0 && !partial {
+			if j.Throttle > 0 && !someElementsNamed {
 				j.indexes += "%" + report.Number(j.Throttle)
 			}
 			j.ID = j.arrayID + "_[" + j.indexes + "]"
@@ -101,30 +100,30 @@ func (g *arrayGrouper) flush() {
 	g.groups = nil
 }
 
-// formatSpans lists each index of a stepped range, unless it is long, since some clients parse only commas and dashes.
+// formatSpans writes 1-7:2 as 1,3,5,7 unless the range is long, since some programs parse only commas and dashes.
 func formatSpans(spans []model.Span) string {
-	const spelledOut = 1000
-	var runs []model.Span
+	const maxListed = 1000
+	var merged []model.Span
 	for _, span := range spans {
 		pieces := []model.Span{span}
-		if span.Step > 1 && span.Count <= spelledOut {
+		if span.Step > 1 && span.Count <= maxListed {
 			pieces = nil
 			for i := range span.Count {
 				pieces = append(pieces, model.Span{First: span.First + i*span.Step, Step: 1, Count: 1})
 			}
 		}
 		for _, piece := range pieces {
-			if n := len(runs) - 1; n >= 0 && runs[n].Step == 1 && piece.Step == 1 && runs[n].First+runs[n].Count == piece.First {
-				runs[n].Count += piece.Count
+			if n := len(merged) - 1; n >= 0 && merged[n].Step == 1 && piece.Step == 1 && merged[n].First+merged[n].Count == piece.First {
+				merged[n].Count += piece.Count
 			} else {
-				runs = append(runs, piece)
+				merged = append(merged, piece)
 			}
 		}
 	}
-	parts := make([]string, len(runs))
-	for i, run := range runs {
-		if parts[i] = report.Number(run.First); run.Count > 1 {
-			parts[i] += "-" + report.Number(run.First+(run.Count-1)*run.Step) + report.If(run.Step > 1, ":"+report.Number(run.Step), "")
+	parts := make([]string, len(merged))
+	for i, span := range merged {
+		if parts[i] = report.Number(span.First); span.Count > 1 {
+			parts[i] += "-" + report.Number(span.First+(span.Count-1)*span.Step) + report.If(span.Step > 1, ":"+report.Number(span.Step), "")
 		}
 	}
 	return strings.Join(parts, ",")

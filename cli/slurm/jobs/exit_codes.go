@@ -17,7 +17,7 @@ func (e exit) String() string { return fmt.Sprintf("%d:%d", e.status, e.signal) 
 
 func (e exit) waitStatus() int32 { return e.status<<8 | e.signal }
 
-// exitOf returns the highest wait status of a step's tasks or, from an older host, the first failure's exit code.
+// exitOf returns the highest wait status of a step's tasks. Workers of xce's first release report only the first failure's exit code.
 func exitOf(st api.Step) exit {
 	switch {
 	case st.WaitStatus != 0:
@@ -29,7 +29,7 @@ func exitOf(st api.Step) exit {
 }
 
 // inSacct is how sacct shows a step's exit, or its job's. Slurm subtracts 128 from a status of 128 or more.
-// A status from a host of the first release stays as it is, since it may stand for a signal.
+// A status from a worker of xce's first release, which sends no WaitStatus, is unchanged, since it may be 128 plus a signal.
 func (e exit) inSacct(st api.Step) exit {
 	return report.If(st.WaitStatus == 0, e, exit{e.status & 0x7f, e.signal})
 }
@@ -51,11 +51,11 @@ func (j *job) exit() exit {
 	return report.If(j.state.ended(), command, exit{})
 }
 
-// Slurm shows the low bits of two of its own error numbers as signals.
+// For these two failures Slurm stores an error number of its own as the wait status, so the low bits show as a signal.
 var outOfMemoryExit, setupFailedExit = exit{signal: 125}, exit{signal: 53}
 
-// recordedExit returns the exit code that sacct shows, which is 0:0 for a job that was cancelled or timed out.
-func (j *job) recordedExit() exit {
+// sacctExit returns the exit code that sacct shows, which is 0:0 for a job that was cancelled or timed out.
+func (j *job) sacctExit() exit {
 	return report.If(j.state == cancelled || j.state == timedOut, exit{}, j.exit())
 }
 
@@ -116,7 +116,7 @@ func (j *job) steps() (steps []*step) {
 // outcomeOf returns a step's state and exit code in Slurm's terms.
 func (j *job) outcomeOf(st api.Step) (jobState, exit) {
 	ended := exitOf(st)
-	// A host of the first release reports a signal only as 128 plus its number.
+	// A worker of xce's first release reports a signal only as 128 plus its number.
 	if st.WaitStatus == 0 && ended.status > 128 && (st.Killed || j.wasKilled() || j.state == outOfMemory) {
 		ended = exit{signal: ended.status - 128}
 	}

@@ -1,4 +1,4 @@
-// Package jobs is Slurm's commands that show and control submitted jobs: squeue, sacct, sstat, seff, scancel, and scontrol's part in that.
+// Package jobs is Slurm's commands that show and control jobs: squeue, sacct, sstat, seff, scancel, and scontrol's subcommands for jobs.
 package jobs
 
 import (
@@ -15,7 +15,7 @@ import (
 	"xce/fsm/model"
 )
 
-// job is a job, an element, or several elements that have not started, in Slurm's terms.
+// job is one row of the server's job list, in Slurm's terms: a job, an array element, or a range of elements that have not started.
 type job struct {
 	api.Job
 	state  jobState
@@ -23,9 +23,9 @@ type job struct {
 
 	arrayID         string           // the id without any index
 	indexes         string           // "3", or "4-9%2" for several; empty for a plain job
-	clusterLicences map[string]int64 // the cluster's licences
-	expected        *time.Time       // when the scheduler expects it to start, if it was asked
-	fromRange       bool             // it was expanded from a row of several elements
+	clusterLicences map[string]int64 // nil if the job asks for no resource but memory
+	expectedStart   *time.Time       // nil unless loadExpectedStart got an estimate
+	fromRange       bool             // eachElement made it from a range of elements
 	expired         bool             // its record has expired, and only its final state is known
 
 	namedBySlurmID bool // the command line named it by its slurmID
@@ -53,7 +53,7 @@ func (j *job) slurmID() string {
 	return option.Number(j.ID)
 }
 
-// rawID is slurmID, but Slurm shows an element under its array's id until it starts.
+// rawID is the JobIDRaw. It equals slurmID, except that Slurm shows an element under its array's id until it starts.
 func (j *job) rawID() string {
 	if j.ElementID != 0 && j.state == pending && j.Attempt == 0 && !j.namedBySlurmID {
 		return j.arrayID
@@ -61,8 +61,8 @@ func (j *job) rawID() string {
 	return j.slurmID()
 }
 
-// isLast reports whether this is an array's last element, whose Slurm id is the array's id.
-func (j *job) isLast() bool { return j.ElementID != 0 && j.slurmID() == j.arrayID }
+// isLastElement reports whether this is an array's last element, whose Slurm id is the array's id.
+func (j *job) isLastElement() bool { return j.ElementID != 0 && j.slurmID() == j.arrayID }
 
 // submitCommand returns sbatch, srun or salloc. A job from xce job submit counts as sbatch's.
 func (j *job) submitCommand() string { return cmp.Or(j.Frontend, "sbatch") }
@@ -90,10 +90,10 @@ func (j *job) cpus() (n int64) {
 	for _, share := range j.Allocation {
 		n += share.Resources[model.Slots]
 	}
-	return cmp.Or(n, j.askedCPUs())
+	return cmp.Or(n, j.requestedCPUs())
 }
 
-func (j *job) askedCPUs() int64 { return j.Slots * int64(j.Tasks) }
+func (j *job) requestedCPUs() int64 { return j.Slots * int64(j.Tasks) }
 
 func (j *job) memory() int64 {
 	if j.AllMem {
@@ -160,7 +160,7 @@ func (j *job) licences() string { return j.resourceList("", true) }
 
 func (j *job) gres() string { return j.resourceList("gres:", false) }
 
-// gpusPerTask and gpusPerJob describe GPUs that were asked for by task or in total, so that the job's hosts may hold different numbers.
+// gpusPerTask and gpusPerJob are Slurm's TresPerTask and TresPerJob. GPUs that were asked for per node are in gres.
 func (j *job) gpusPerTask() string {
 	return report.If(j.GPUsPerTask > 0, fmt.Sprint("gres:gpu:", j.GPUsPerTask), "")
 }
@@ -194,17 +194,17 @@ func (j *job) tres(cpus int64, formatMemory func(int64) string) []string {
 func (j *job) dependency() string {
 	awaits := report.If(j.state == pending, j.Awaits, nil)
 	if len(awaits) == 0 && j.reason == "Dependency" {
-		awaits = j.After // a leader of the first release does not say which dependencies are unfulfilled
+		awaits = j.After // a leader of xce's first release does not say which dependencies are unfulfilled
 	}
-	var open []string
+	var unfulfilled []string
 	for _, dependency := range awaits {
-		open = append(open, option.SpellDependency(dependency)+"(unfulfilled)")
+		unfulfilled = append(unfulfilled, option.SpellDependency(dependency)+"(unfulfilled)")
 	}
-	return cmp.Or(strings.Join(open, ","), report.Null)
+	return cmp.Or(strings.Join(unfulfilled, ","), report.Null)
 }
 
-// eligible returns when the job became free to start. It is nil while the job is held, or waits for a dependency or its throttle.
-func (j *job) eligible() *time.Time {
+// eligibleTime returns when the job became free to start. It is nil while the job is held, or waits for a dependency or its throttle.
+func (j *job) eligibleTime() *time.Time {
 	if j.state == pending && j.held() || j.reason == "Dependency" || j.reason == neverSatisfied || j.reason == "JobArrayTaskLimit" {
 		return nil
 	}
@@ -212,35 +212,35 @@ func (j *job) eligible() *time.Time {
 	if j.Begin != nil && j.Begin.After(*eligible) {
 		eligible = j.Begin
 	}
-	// An array has one Unblocked time, which may be that of other elements.
+	// An array has one Unblocked time for all its elements, so a time after this element's start is another element's.
 	if j.Unblocked != nil && j.Unblocked.After(*eligible) && (j.StartTime == nil || !j.Unblocked.After(*j.StartTime)) {
 		eligible = j.Unblocked
 	}
 	return eligible
 }
 
-// waited is how long the job has been eligible without starting.
-func (j *job) waited(now time.Time) api.Seconds {
-	if j.eligible() == nil {
+// eligibleWait is how long the job has been eligible without starting.
+func (j *job) eligibleWait(now time.Time) api.Seconds {
+	if j.eligibleTime() == nil {
 		return 0
 	}
-	return max(0, api.SecondsOf(cmp.Or(j.StartTime, j.EndTime, &now).Sub(*j.eligible())))
+	return max(0, api.SecondsOf(cmp.Or(j.StartTime, j.EndTime, &now).Sub(*j.eligibleTime())))
 }
 
-// start is when the job began, or is expected to begin.
-func (j *job) start(now time.Time) *time.Time {
+// startTime is when the job began, or is expected to begin.
+func (j *job) startTime(now time.Time) *time.Time {
 	if j.state == pending && j.Begin != nil && j.Begin.After(now) {
 		return j.Begin
 	}
-	return cmp.Or(j.StartTime, j.EndTime, j.expected)
+	return cmp.Or(j.StartTime, j.EndTime, j.expectedStart)
 }
 
-// end is when the job ended, or when its time limit will end it.
-func (j *job) end(now time.Time) *time.Time {
-	switch start := j.start(now); {
+// endTime is when the job ended, or when its time limit will end it.
+func (j *job) endTime(now time.Time) *time.Time {
+	switch start := j.startTime(now); {
 	case j.EndTime != nil || j.TimeLimit == nil || start == nil:
 		return j.EndTime
-	case now.Sub(*start)-j.RunTime.Duration() < 2*time.Second: // it was never suspended, so count from the start, which gives the same answer each time
+	case now.Sub(*start)-j.RunTime.Duration() < 2*time.Second: // never suspended: count from the start, so the result is stable
 		return new(start.Add(j.TimeLimit.Duration()))
 	}
 	return new(now.Add((*j.TimeLimit - j.RunTime).Duration()))

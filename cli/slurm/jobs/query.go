@@ -18,18 +18,18 @@ import (
 // query chooses jobs. An empty filter allows any job.
 type query struct {
 	ids   []string
-	steps map[string][]string // by id, for ids that were given only in the form 17.batch
+	steps map[string][]string // the steps named for each job id, as in 17.batch; no entry if the id was also given alone
 
 	users, partitions, names, accounts, qos, wckeys, licences, nodes []string
 
 	finished bool // include finished jobs that ended at or after since
 	expired  bool // include named jobs whose records have expired
-	// These filters only save work: the command checks the rows again.
+	// These filters only shorten the server's reply: the command filters the rows again by Slurm's rules.
 	inStates     []api.State
 	since, until *time.Time
 
-	named     map[string]bool // the ids, as a set
-	oldLeader *bool           // whether the leader runs the first release; nil until it has been asked
+	namedIDs  map[string]bool // the ids, as a set
+	oldLeader *bool           // whether the leader runs xce's first release; nil until it has been asked
 }
 
 // onlyRecent limits the query to the finished jobs that Slurm's controller would still know.
@@ -37,7 +37,7 @@ func (q *query) onlyRecent(now time.Time) { q.since = new(now.Add(-report.MinJob
 
 // addIDs takes ids such as 17, 17_3, 17_[1-5%2] and 17.batch.
 func (q *query) addIDs(words []string) error {
-	whole := map[string]bool{}
+	givenWithoutStep := map[string]bool{}
 	for _, word := range words {
 		text, step, hasStep := strings.Cut(word, ".")
 		target, err := option.ParseID(text)
@@ -45,11 +45,11 @@ func (q *query) addIDs(words []string) error {
 			return fmt.Errorf("%s: %.60s", "Invalid job id", word)
 		}
 		id := target.String()
-		if q.named == nil {
-			q.named = map[string]bool{}
+		if q.namedIDs == nil {
+			q.namedIDs = map[string]bool{}
 		}
-		q.named[id] = true
-		if q.ids, whole[id] = append(q.ids, id), whole[id] || !hasStep; hasStep {
+		q.namedIDs[id] = true
+		if q.ids, givenWithoutStep[id] = append(q.ids, id), givenWithoutStep[id] || !hasStep; hasStep {
 			if q.steps == nil {
 				q.steps = map[string][]string{}
 			}
@@ -57,7 +57,7 @@ func (q *query) addIDs(words []string) error {
 		}
 	}
 	for id := range q.steps {
-		if whole[id] {
+		if givenWithoutStep[id] {
 			delete(q.steps, id)
 		}
 	}
@@ -77,7 +77,7 @@ func jobQuery(id string) *query {
 func (q *query) stepsOf(j *job) []string {
 	var steps []string
 	for _, id := range []string{j.ID, j.arrayID, j.slurmID()} {
-		if q.named[id] && q.steps[id] == nil {
+		if q.namedIDs[id] && q.steps[id] == nil {
 			return nil
 		}
 		steps = append(steps, q.steps[id]...)
@@ -88,7 +88,7 @@ func (q *query) stepsOf(j *job) []string {
 
 // namesElement reports whether an element was asked for by an id of its own, and not as a part of its array.
 func (q *query) namesElement(j *job) bool {
-	return j.indexes != "" && !q.named[j.arrayID] && len(q.ids) > 0
+	return j.indexes != "" && !q.namedIDs[j.arrayID] && len(q.ids) > 0
 }
 
 // request builds the list request, with every filter, so that the server does the filtering.
@@ -111,8 +111,8 @@ func (q *query) request() api.ListRequest {
 	return r
 }
 
-// each visits the jobs that the query matches, in the order of their ids. Equal elements that have not run come as one row.
-func (q *query) each(s *report.Session, visit func(*job)) error {
+// eachJob visits the matching jobs in the order of their ids. Consecutive elements that are alike and have not run come as one row.
+func (q *query) eachJob(s *report.Session, visit func(*job)) error {
 	for page, err := range s.Client.JobPages(s.Ctx, q.request()) {
 		if err != nil {
 			return err
@@ -134,21 +134,21 @@ func (q *query) each(s *report.Session, visit func(*job)) error {
 				return err
 			}
 			j := newJob(row, clusterLicences)
-			j.namedBySlurmID = q.named[j.slurmID()]
+			j.namedBySlurmID = q.namedIDs[j.slurmID()]
 			visit(j)
 		}
 	}
 	return nil
 }
 
-// fillFrontend reads a job's front end from its label, but only under a leader of the first release, which has no field for the front end.
+// fillFrontend sets Frontend (sbatch, srun or salloc) from the label "via" if the leader runs xce's first release, which lacks the field.
 func (q *query) fillFrontend(s *report.Session, row *api.Job) error {
 	if row.Details == nil || row.Frontend != "" || model.Frontend(row.Labels["via"]).Dialect() == "" {
 		return nil
 	}
 	if q.oldLeader == nil {
-		_, err := api.JobList.Call(s.Ctx, s.Client, api.ListRequest{IDs: []string{row.ID}, Users: []string{row.User}, Limit: 1}) // such a leader refuses the field Users
-		if err != nil && !wire.IsTooNew(err) {
+		_, err := api.JobList.Call(s.Ctx, s.Client, api.ListRequest{IDs: []string{row.ID}, Users: []string{row.User}, Limit: 1})
+		if err != nil && !wire.IsTooNew(err) { // a leader of the first release refuses the field Users as too new
 			return err
 		}
 		q.oldLeader = new(err != nil)
@@ -172,7 +172,7 @@ func licencesFor(s *report.Session, row *api.Job) (map[string]int64, error) {
 	return nil, nil
 }
 
-// checkKnown fails unless Slurm's controller would know the job in an id, or some element of its array.
+// checkKnown fails unless the job, or some element of its array, is unfinished or ended within MinJobAge.
 func checkKnown(s *report.Session, id string) error {
 	job, _, _ := strings.Cut(id, "_")
 	for _, err := range s.Client.Jobs(s.Ctx, api.ListRequest{IDs: []string{job}, All: true, Since: new(s.Now.Add(-report.MinJobAge)), Limit: 1}) {

@@ -9,8 +9,8 @@ import (
 	"xce/cli/slurm/report"
 )
 
-// byName puts fields in alphabetical order, which decides what an abbreviation means.
-func byName(fields []table.Field[record]) []table.Field[record] {
+// sortByName puts fields in alphabetical order, which decides what an abbreviation means.
+func sortByName(fields []table.Field[record]) []table.Field[record] {
 	slices.SortFunc(fields, func(a, b table.Field[record]) int {
 		return strings.Compare(strings.ToLower(a.Names), strings.ToLower(b.Names))
 	})
@@ -28,7 +28,7 @@ func listFields(s *report.Session, fields []table.Field[record]) {
 }
 
 // recordTable starts the table of sacct or sstat. If the user chose the columns, it warns of any that will be blank.
-func recordTable(s *report.Session, style report.TableOptions, fields []table.Field[record], items []string, asked bool) (table.Layout[record], error) {
+func recordTable(s *report.Session, style report.TableOptions, fields []table.Field[record], items []string, userChoseColumns bool) (table.Layout[record], error) {
 	var format []string
 	for _, item := range items {
 		if !strings.EqualFold(item, "all") {
@@ -49,7 +49,7 @@ func recordTable(s *report.Session, style report.TableOptions, fields []table.Fi
 			blank = append(blank, column.Names)
 		}
 	}
-	if len(blank) > 0 && asked {
+	if len(blank) > 0 && userChoseColumns {
 		s.Notef("warning: left blank, since xce does not record them: %s", strings.Join(blank, ", "))
 	}
 	return layout, nil

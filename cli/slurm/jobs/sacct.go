@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	sacctUsual = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
-	sacctBrief = "JobID,State,ExitCode"
-	sacctLong  = "JobID,JobIDRaw,JobName,Partition,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
+	sacctDefault = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
+	sacctBrief   = "JobID,State,ExitCode"
+	sacctLong    = "JobID,JobIDRaw,JobName,Partition,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,ReqMem,ReqTRES,AllocTRES"
 )
 
 type sacct struct {
@@ -32,7 +32,7 @@ type sacct struct {
 	futureEnd  time.Time // --endtime, if that is in the future
 	unit       string
 
-	allocations, duplicates, noConvert, listFields bool
+	noSteps, duplicates, noConvert, listFields bool
 
 	unknownUser string
 	uids        map[string]string
@@ -50,30 +50,30 @@ func Sacct(s *report.Session, args []string) error {
 		return nil
 	}
 	if len(c.format) == 0 {
-		c.format = option.SplitList(cmp.Or(os.Getenv("SACCT_FORMAT"), sacctUsual))
+		c.format = option.SplitList(cmp.Or(os.Getenv("SACCT_FORMAT"), sacctDefault))
 	}
 	layout, err := recordTable(s, c.style, fields, c.format, true)
 	if err != nil {
 		return err
 	}
-	found, requeued := false, ""
+	found, requeuedID := false, ""
 	write := func(j *job) {
 		if j.restarts() > 0 {
-			requeued = j.ID
+			requeuedID = j.ID
 		}
-		wanted := c.stepsOf(j)
-		if wanted == nil || c.allocations {
+		wantedSteps := c.stepsOf(j)
+		if wantedSteps == nil || c.noSteps {
 			s.Println(layout.Line(record{job: j}))
 		}
-		for _, step := range report.If(c.allocations, nil, j.steps()) {
-			if report.Matches(wanted, step.id) {
+		for _, step := range report.If(c.noSteps, nil, j.steps()) {
+			if report.Matches(wantedSteps, step.id) {
 				s.Println(layout.Line(record{j, step}))
 			}
 		}
 	}
-	// An element that was named gets a row under that name, where its caller will look for it.
+	// An element that was asked for by its own id is not merged into a range, since the caller will look for that id.
 	grouper := arrayGrouper{visit: write, query: &c.query}
-	err = c.each(s, func(j *job) {
+	err = c.eachJob(s, func(j *job) {
 		switch found = true; {
 		case !c.inWindow(j):
 		case c.namesElement(j):
@@ -86,8 +86,8 @@ func Sacct(s *report.Session, args []string) error {
 	if err == nil && !found && c.unknownUser != "" {
 		return errors.New("Invalid user id: " + c.unknownUser)
 	}
-	if c.duplicates && requeued != "" {
-		s.Note("sacct: warning: xce keeps only the latest attempt of a requeued job, such as " + requeued)
+	if c.duplicates && requeuedID != "" {
+		s.Note("sacct: warning: xce keeps only the latest attempt of a requeued job, such as " + requeuedID)
 	}
 	return err
 }
@@ -96,15 +96,15 @@ func (c *sacct) readArgs(args []string) error {
 	var ids, states []string
 	var start, end string
 	var everyone bool
-	adding := func(names, format string) getopt.Flag {
+	addsColumns := func(names, format string) getopt.Flag {
 		return getopt.Func(names, func(string) error { c.format = append(c.format, option.SplitList(format)...); return nil })
 	}
 	operands, err := c.Parse(args, report.Syntax{Flags: c.style.FlagsAnd(
 		report.List("j|jobs", &ids), report.List("s|state|states", &states), getopt.String("S|starttime", &start), getopt.String("E|endtime", &end),
 		report.List("u|user|uid|users", &c.users), getopt.Bool("a|allusers", &everyone), report.List("name", &c.names), report.List("r|partition", &c.partitions),
 		report.List("A|accounts", &c.accounts), report.List("q|qos", &c.qos), report.List("W|wckeys", &c.wckeys), report.List("N|nodelist", &c.nodes),
-		report.List("o|format|fields", &c.format), adding("b|brief", sacctBrief), adding("l|long", sacctLong), getopt.Bool("e|helpformat", &c.listFields),
-		getopt.Bool("X|allocations", &c.allocations), getopt.Bool("D|duplicates", &c.duplicates), getopt.String("delimiter", &c.style.Delimiter),
+		report.List("o|format|fields", &c.format), addsColumns("b|brief", sacctBrief), addsColumns("l|long", sacctLong), getopt.Bool("e|helpformat", &c.listFields),
+		getopt.Bool("X|allocations", &c.noSteps), getopt.Bool("D|duplicates", &c.duplicates), getopt.String("delimiter", &c.style.Delimiter),
 		getopt.String("units", &c.unit), getopt.Bool("noconvert", &c.noConvert), report.Clusters(new(bool)),
 	), NoOps: "L|allclusters local federation", Refused: "json yaml T|truncate c|completion B|batch-script env-vars v|verbose use-local-uid " +
 		"g|gid|group= i|nnodes= I|ncpus= k|timelimit-min= K|timelimit-max= C|constraints= R|reason= F|flags= x|associations= f|file= whole-hetjob="})
@@ -152,11 +152,11 @@ func (c *sacct) setWindow(start, end string) (err error) {
 			return fmt.Errorf("the start time %s is after the end time; give an earlier --starttime", c.Time(&c.start, ""))
 		}
 	}
-	// This host's clock may be behind the leader's, and must not hide a new job.
+	// A window that reaches the present gets no end: this host's clock may be behind the leader's, and would hide a new job.
 	if !c.end.Before(c.Now) {
 		c.futureEnd, c.end = c.end, time.Time{}
 	}
-	c.finished, c.expired, c.inStates = true, true, c.nativeStatesInWindow()
+	c.finished, c.expired, c.inStates = true, true, c.xceStatesInWindow()
 	if !c.start.IsZero() {
 		c.since = &c.start
 	}
@@ -166,8 +166,8 @@ func (c *sacct) setWindow(start, end string) (err error) {
 	return nil
 }
 
-// nativeStatesInWindow returns the xce states that a job may be in now, if it was in a wanted state during the window.
-func (c *sacct) nativeStatesInWindow() []api.State {
+// xceStatesInWindow returns the xce states that a job may be in now, if it was in a wanted state during the window.
+func (c *sacct) xceStatesInWindow() []api.State {
 	states, past := slices.Clone(c.states), c.start.Before(c.Now)
 	if past && slices.Contains(states, pending) {
 		return nil
@@ -175,7 +175,7 @@ func (c *sacct) nativeStatesInWindow() []api.State {
 	if slices.Contains(states, running) {
 		states = append(states, report.If(past, []jobState{suspended, completed, failed}, []jobState{suspended})...)
 	}
-	return nativeStates(states)
+	return xceStates(states)
 }
 
 // inWindow reports whether a job existed, or was in one of the wanted states, at some time in the window.
@@ -202,7 +202,7 @@ func (c *sacct) inWindow(j *job) bool {
 
 // eligibleInWindow reports whether a waiting job was free to start by the window's end. Slurm lists other waiting jobs only if they are named.
 func (c *sacct) eligibleInWindow(j *job) bool {
-	eligible := j.eligible()
+	eligible := j.eligibleTime()
 	if eligible == nil || j.reason == "BeginTime" && eligible.After(c.Now) && eligible.After(c.futureEnd) {
 		return false
 	}

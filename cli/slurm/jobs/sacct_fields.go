@@ -20,14 +20,14 @@ type record struct {
 	step *step // nil for the job itself
 }
 
-func (r record) withStep(id string) string {
+func (r record) withStepSuffix(id string) string {
 	if r.step == nil {
 		return id
 	}
 	return id + "." + r.step.id
 }
 
-func (r record) id() string { return r.withStep(r.ID) }
+func (r record) id() string { return r.withStepSuffix(r.ID) }
 
 func (r record) name() string {
 	if r.step == nil {
@@ -36,7 +36,7 @@ func (r record) name() string {
 	return r.step.Name
 }
 
-// runTime leaves out the job's suspensions, as far as the job's own run time reveals them.
+// runTime is the job's run time, without suspensions. A step's suspensions are not recorded, so its time is capped at the job's.
 func (r record) runTime(now time.Time) api.Seconds {
 	if r.step == nil || r.step.Number == 0 {
 		return r.RunTime
@@ -84,8 +84,8 @@ func (c *sacct) fields() []table.Field[record] {
 	cpus := unlessExpired(func(r record) string { return report.Number(r.allocCPUs()) })
 	nodes := func(r record) string { return report.Number(cmp.Or(int64(len(r.hosts())), r.nodes())) }
 	cpuTime := func(r record) api.Seconds { return r.elapsed(c.Now) * api.Seconds(r.allocCPUs()) }
-	waited := jobOnly(func(j *job) string { return report.Duration(j.waited(c.Now)) })
-	waitedCPU := func(j *job) api.Seconds { return api.Seconds(int64(j.waited(c.Now)) * j.askedCPUs()) }
+	waited := jobOnly(func(j *job) string { return report.Duration(j.eligibleWait(c.Now)) })
+	waitedCPU := func(j *job) api.Seconds { return api.Seconds(int64(j.eligibleWait(c.Now)) * j.requestedCPUs()) }
 	jobTimeOrStepStart := func(at func(*job) *time.Time) func(record) string {
 		return func(r record) string {
 			if r.step != nil {
@@ -94,7 +94,7 @@ func (c *sacct) fields() []table.Field[record] {
 			return c.Time(at(r.job), "Unknown")
 		}
 	}
-	return byName(append(useFields(func(bytes int64) string { return c.size(bytes, 'K') }, meanOfPeaks), []table.Field[record]{
+	return sortByName(append(usageFields(func(bytes int64) string { return c.size(bytes, 'K') }, meanOfPeaks), []table.Field[record]{
 		report.Column("Account", 10, unlessExpired(record.account)),
 		report.Column("AllocCPUS", 10, cpus),
 		report.Column("AllocNodes", 10, func(r record) string { return report.Number(len(r.hosts())) }),
@@ -107,21 +107,21 @@ func (c *sacct) fields() []table.Field[record] {
 		report.Column("DerivedExitCode", 15, jobOnly(func(j *job) string { return j.derivedExit().String() })),
 		report.Column("Elapsed", 10, func(r record) string { return report.Duration(r.elapsed(c.Now)) }),
 		report.Column("ElapsedRaw", 10, func(r record) string { return report.Number(int64(r.elapsed(c.Now))) }),
-		report.Column("Eligible", 19, jobTimeOrStepStart((*job).eligible)),
+		report.Column("Eligible", 19, jobTimeOrStepStart((*job).eligibleTime)),
 		report.Column("End", 19, func(r record) string { _, end := r.times(); return c.Time(end, "Unknown") }),
 		report.Column("ExitCode", 8, func(r record) string {
 			if r.step != nil {
 				return r.step.exit.inSacct(r.step.Step).String()
 			}
 			if len(r.Steps) == 0 {
-				return r.recordedExit().String()
+				return r.sacctExit().String()
 			}
-			return r.recordedExit().inSacct(r.Steps[0]).String()
+			return r.sacctExit().inSacct(r.Steps[0]).String()
 		}),
 		report.Column("GID", 6, jobOnly(func(j *job) string { return report.Number(j.GID) })),
 		report.Column("Group", 9, jobOnly(func(j *job) string { return c.GroupName(j.GID) })),
 		report.Column("JobID", -12, record.id),
-		report.Column("JobIDRaw", -12, func(r record) string { return r.withStep(r.rawID()) }),
+		report.Column("JobIDRaw", -12, func(r record) string { return r.withStepSuffix(r.rawID()) }),
 		report.Column("JobName", 10, record.name),
 		report.Column("NCPUS", 10, cpus),
 		report.Column("NNodes", 8, unlessExpired(nodes)),
@@ -137,10 +137,10 @@ func (c *sacct) fields() []table.Field[record] {
 		report.Column("Priority", 10, jobOnly(func(j *job) string { return report.Number(j.priority()) })),
 		report.Column("QOS", 10, jobOnly((*job).qos)),
 		report.Column("Reason", 22, jobOnly(func(j *job) string { return report.If(j.state == pending || j.state == cancelled, j.reason, "None") })),
-		report.Column("ReqCPUS", 8, func(r record) string { return report.If(r.step == nil, report.Number(r.askedCPUs()), cpus(r)) }),
+		report.Column("ReqCPUS", 8, func(r record) string { return report.If(r.step == nil, report.Number(r.requestedCPUs()), cpus(r)) }),
 		report.Column("ReqMem", 10, jobOnly(func(j *job) string { return c.size(j.memory(), 'M') })),
 		report.Column("ReqNodes", 8, unlessExpired(nodes)),
-		report.Column("ReqTRES", 10, jobOnly(func(j *job) string { return c.tres(j, j.askedCPUs()) })),
+		report.Column("ReqTRES", 10, jobOnly(func(j *job) string { return c.tres(j, j.requestedCPUs()) })),
 		report.Column("ResvCPU", 10, jobOnly(func(j *job) string { return report.Duration(waitedCPU(j)) })),
 		report.Column("ResvCPURAW", 10, jobOnly(func(j *job) string { return report.Number(int64(waitedCPU(j))) })),
 		report.Column("Reservation", 20, report.Constant[record]("")),
@@ -169,7 +169,7 @@ func (c *sacct) fields() []table.Field[record] {
 }
 
 // blankFields returns Slurm's other fields. Slurm leaves most of them blank too unless a site collects them, so clients cope with that.
-// The command line is not kept, since a job's labels are public and --export or --wrap may hold secrets.
+// SubmitLine is not stored, since anyone can read a job's labels, and --export or --wrap may hold secrets.
 func blankFields() []table.Field[record] {
 	return report.Columns(report.Constant[record](""), []string{
 		8: "MaxPages",

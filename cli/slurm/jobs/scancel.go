@@ -79,10 +79,10 @@ func (c *scancel) run() error {
 	}
 	var unknownUser string
 	c.users, unknownUser = userNames(c.users)
-	c.inStates = nativeStates(c.states)
+	c.inStates = xceStates(c.states)
 	var jobs []*job
 	seen := map[string]bool{}
-	err := c.each(c.Session, func(j *job) {
+	err := c.eachJob(c.Session, func(j *job) {
 		if seen[j.arrayID], seen[j.slurmID()] = true, true; report.Matches(c.states, j.state) {
 			jobs = append(jobs, j)
 		}
@@ -98,11 +98,11 @@ func (c *scancel) run() error {
 			c.reportJobError(id, "Invalid job id specified", c.signal != 0 || c.steps[id] != nil)
 		}
 	}
-	return c.act(jobs, !filtered)
+	return c.cancelOrSignal(jobs, !filtered)
 }
 
-// act cancels or signals jobs or their steps. A pending job cannot be signalled, which is an error only if it was named.
-func (c *scancel) act(jobs []*job, named bool) error {
+// cancelOrSignal cancels or signals jobs or their steps. A pending job cannot be signalled, which is an error only if it was named.
+func (c *scancel) cancelOrSignal(jobs []*job, onlyByID bool) error {
 	ids := map[signalScope][]string{}
 	for _, j := range jobs {
 		switch steps := c.stepsOf(j); {
@@ -111,7 +111,7 @@ func (c *scancel) act(jobs []*job, named bool) error {
 				return err
 			}
 		case j.state == pending && (c.signal != 0 || steps != nil):
-			if named && (j.indexes == "" || len(jobs) == 1) {
+			if onlyByID && (j.indexes == "" || len(jobs) == 1) {
 				c.reportJobError(j.ID, "Job is pending execution", true)
 			}
 		case steps != nil:
@@ -123,15 +123,15 @@ func (c *scancel) act(jobs []*job, named bool) error {
 		case c.signal != 0:
 			ids[c.signalScopeOf(j)] = append(ids[c.signalScopeOf(j)], j.ID)
 		case len(c.states)+len(c.nodes)+len(c.ids)+len(c.partitions)+len(c.accounts) == 0:
-			// The whole array, whatever has started or been requeued meanwhile. That is safe only without these five filters, in which its elements may differ.
+			// Name the whole array, to include elements that changed after the listing. Not with these filters, which may split it.
 			ids[everyProcess] = append(ids[everyProcess], j.arrayID)
 		default:
 			ids[everyProcess] = append(ids[everyProcess], j.ID)
 		}
 	}
-	for _, to := range slices.Sorted(maps.Keys(ids)) {
-		request := api.ControlRequest{Action: report.If(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal, Aim: to.aim(c.signal)}
-		if err := c.control(request, slices.Compact(ids[to])); err != nil {
+	for _, scope := range slices.Sorted(maps.Keys(ids)) {
+		request := api.ControlRequest{Action: report.If(c.signal == 0, model.ActionKill, model.ActionSignal), Signal: c.signal, Aim: scope.aim(c.signal)}
+		if err := c.control(request, slices.Compact(ids[scope])); err != nil {
 			return err
 		}
 	}
@@ -143,8 +143,8 @@ type signalScope int
 
 const (
 	everyProcess signalScope = iota
-	everyTask
-	srunSteps
+	everyTask                // the first process of each task, in all steps; see option.NarrowAim
+	srunSteps                // the same, but not in step 0, which is the job's own command
 	scriptOnly
 	scriptAndChildren // the children include srun, which passes the signal on or ends its step
 )
@@ -204,9 +204,9 @@ func (c *scancel) actOnSteps(j *job, wanted []string) error {
 
 // killStep sends SIGKILL with no grace period, as Slurm does for a step.
 func (c *scancel) killStep(id string, number uint32) error {
-	placement, err := api.StepWait.Call(c.Ctx, c.Client, api.StepWaitRequest{StepID: api.StepID{ID: id}})
-	if err == nil && placement.Serial != 0 {
-		_, err = api.StepKillWith.Call(c.Ctx, c.Client, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: placement.Serial, Step: number}, Force: true})
+	jobStatus, err := api.StepWait.Call(c.Ctx, c.Client, api.StepWaitRequest{StepID: api.StepID{ID: id}})
+	if err == nil && jobStatus.Serial != 0 {
+		_, err = api.StepKillWith.Call(c.Ctx, c.Client, api.StepKillRequest{StepID: api.StepID{ID: id, Serial: jobStatus.Serial, Step: number}, Force: true})
 	}
 	if number == 0 && model.KindOf(err) == model.Invalid { // until all controllers are upgraded, step 0 can be ended only with its job
 		return c.control(api.ControlRequest{Action: model.ActionKill}, []string{id})

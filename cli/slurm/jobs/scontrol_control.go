@@ -48,14 +48,14 @@ func whyInapplicable(request api.ControlRequest, j *job) string {
 // ControlJobs applies a request to each word: an id, JobId=ID or JobName=NAME.
 func ControlJobs(c report.Scontrol, request api.ControlRequest, words []string) error {
 	for _, word := range words {
-		key, value, keyed := strings.Cut(word, "=")
-		if keyed && (strings.EqualFold(key, "jobname") || strings.EqualFold(key, "name")) && value != "" {
+		key, value, hasKey := strings.Cut(word, "=")
+		if hasKey && (strings.EqualFold(key, "jobname") || strings.EqualFold(key, "name")) && value != "" {
 			if err := controlJob(c, request, value, &query{names: []string{value}}); err != nil {
 				return err
 			}
 			continue
 		}
-		ids := option.SplitList(report.If(keyed && report.Abbreviates(key, "jobid", 3), value, word))
+		ids := option.SplitList(report.If(hasKey && report.Abbreviates(key, "jobid", 3), value, word))
 		for _, id := range report.If(len(ids) == 0, []string{word}, ids) {
 			if q := jobQuery(id); q == nil {
 				c.Fail("Invalid job id specified for job " + id)
@@ -71,9 +71,9 @@ func ControlJobs(c report.Scontrol, request api.ControlRequest, words []string) 
 func controlJob(c report.Scontrol, request api.ControlRequest, name string, q *query) error {
 	var ids, stopped []string
 	cause := "Invalid job id specified"
-	err := q.each(c.Session, func(j *job) {
-		if blocked := whyInapplicable(request, j); blocked != "" {
-			cause = blocked
+	err := q.eachJob(c.Session, func(j *job) {
+		if why := whyInapplicable(request, j); why != "" {
+			cause = why
 		} else if ids = append(ids, j.ID); request.Action == model.ActionRelease && j.State == model.Susp && j.state == pending {
 			stopped = append(stopped, j.ID)
 		}
@@ -94,7 +94,7 @@ func controlJob(c report.Scontrol, request api.ControlRequest, name string, q *q
 	return control(c, request, ids)
 }
 
-// requeueHeld holds first, so that no job starts again in between.
+// requeueHeld holds jobs and then requeues them. In the other order, a job could start again before the hold.
 func requeueHeld(c report.Scontrol, ids []string) error {
 	failedBefore := c.Failed
 	c.Failed = false

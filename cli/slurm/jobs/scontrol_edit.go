@@ -26,9 +26,9 @@ type jobEdit struct {
 	jobs  []*job // the unfinished rows that were named
 	job   *job   // the first of them that is pending, or else the first
 
-	request api.ModifyRequest
-	then    string // hold or release, to be done after the request
-	err     error
+	request  api.ModifyRequest
+	followUp string // "hold" or "release", to be done after the request
+	err      error
 }
 
 func newJobEdit(s *report.Session, q *query, jobs []*job, given report.Settings) *jobEdit {
@@ -36,8 +36,8 @@ func newJobEdit(s *report.Session, q *query, jobs []*job, given report.Settings)
 	return &jobEdit{Session: s, query: q, given: given, jobs: jobs, job: jobs[max(waiting, 0)], request: api.ModifyRequest{ID: q.ids[0]}}
 }
 
-// change sets a field, if its key was given. Two keys for one field are an error, since one would be lost.
-func change[T any](e *jobEdit, keyword string, minLength int, into **T, parse func(string) (T, error)) {
+// setField sets a field of the request, if its key was given. Two keys for one field are an error, since one would be lost.
+func setField[T any](e *jobEdit, keyword string, minLength int, into **T, parse func(string) (T, error)) {
 	text, found := e.given.Take(keyword, minLength)
 	if !found {
 		return
@@ -56,16 +56,16 @@ func (e *jobEdit) fail(err error) { e.err = cmp.Or(e.err, err) }
 func (e *jobEdit) read() error {
 	r := &e.request
 	asIs := func(text string) (string, error) { return text, nil }
-	change(e, "TimeLimit", 5, &r.TimeLimit, e.limit)
-	change(e, "JobName", 4, &r.Name, asIs)
-	change(e, "Name", 2, &r.Name, asIs)
-	change(e, "Partition", 2, &r.Queue, asIs)
-	change(e, "Account", 1, &r.Project, func(text string) (string, error) { return report.If(text == option.DefaultAccount, "", text), nil })
-	change(e, "ArrayTaskThrottle", 10, &r.Throttle, option.ParseInt)
-	change(e, "ExcNodeList", 3, &r.Avoid, hostlist.Expand)
-	change(e, "Requeue", 4, &r.Rerunnable, strconv.ParseBool)
+	setField(e, "TimeLimit", 5, &r.TimeLimit, e.parseTimeLimit)
+	setField(e, "JobName", 4, &r.Name, asIs)
+	setField(e, "Name", 2, &r.Name, asIs)
+	setField(e, "Partition", 2, &r.Queue, asIs)
+	setField(e, "Account", 1, &r.Project, func(text string) (string, error) { return report.If(text == option.DefaultAccount, "", text), nil })
+	setField(e, "ArrayTaskThrottle", 10, &r.Throttle, option.ParseInt)
+	setField(e, "ExcNodeList", 3, &r.Avoid, hostlist.Expand)
+	setField(e, "Requeue", 4, &r.Rerunnable, strconv.ParseBool)
 	for _, keyword := range []string{"StartTime", "EligibleTime"} {
-		change(e, keyword, 2, &r.Begin, func(text string) (time.Time, error) { return option.ParseTime(text, e.Now, false) })
+		setField(e, keyword, 2, &r.Begin, func(text string) (time.Time, error) { return option.ParseTime(text, e.Now, false) })
 	}
 	for _, label := range []string{"comment", "wckey", "qos"} {
 		if value, found := e.given.Take(label, 3); found {
@@ -77,7 +77,7 @@ func (e *jobEdit) read() error {
 		e.fail(fmt.Errorf("an array's elements share their JobName, Comment, WCKey and QOS; update job %s as a whole", e.job.arrayID))
 	}
 	e.readPriority()
-	e.readShape()
+	e.readCounts()
 	e.readMemory()
 	return cmp.Or(e.given.RefuseRest(), e.err)
 }
@@ -85,48 +85,48 @@ func (e *jobEdit) read() error {
 // readPriority holds a job for a priority of 0, and takes any other priority as the end of an admin's hold.
 func (e *jobEdit) readPriority() {
 	r := &e.request
-	change(e, "Priority", 2, &r.Priority, option.ParseInt)
+	setField(e, "Priority", 2, &r.Priority, option.ParseInt)
 	switch {
 	case r.Priority == nil:
 	case *r.Priority == 0:
-		r.Priority, e.then = nil, "hold"
+		r.Priority, e.followUp = nil, "hold"
 	case e.job.reason == heldByAdmin:
-		e.then = "release"
+		e.followUp = "release"
 	case e.job.held():
 		e.fail(report.BareError("Job is in held state, pending scheduler release for job " + r.ID))
 	}
-	change(e, "Nice", 2, &r.Priority, func(text string) (int32, error) {
+	setField(e, "Nice", 2, &r.Priority, func(text string) (int32, error) {
 		nice, err := option.ParseInt[int32](text)
 		return -nice, err
 	})
 }
 
-// readShape sets both the task and the node count, since a leader of the first release resets the one that is omitted.
-func (e *jobEdit) readShape() {
+// readCounts sets the task and the node count together, since a leader of xce's first release resets the one that is omitted.
+func (e *jobEdit) readCounts() {
 	r, j := &e.request, e.job
-	change(e, "NumTasks", 4, &r.Tasks, option.ParseInt)
-	change(e, "NumNodes", 4, &r.Hosts, option.ParseInt)
-	change(e, "CPUsPerTask", 4, &r.Slots, option.ParseInt)
+	setField(e, "NumTasks", 4, &r.Tasks, option.ParseInt)
+	setField(e, "NumNodes", 4, &r.Hosts, option.ParseInt)
+	setField(e, "CPUsPerTask", 4, &r.Slots, option.ParseInt)
 	if r.Hosts != nil && r.Tasks == nil {
-		r.Tasks = new(e.tasksOn(*r.Hosts))
+		r.Tasks = new(e.tasksForHosts(*r.Hosts))
 	} else if r.Tasks != nil && r.Hosts == nil && j.HostCount > 0 {
 		r.Hosts = new(min(j.HostCount, *r.Tasks))
 	}
 }
 
-// tasksOn returns the tasks for a new number of nodes: as before, unless they followed from the number of nodes.
-// The variables that the job was submitted with tell which options it had.
-func (e *jobEdit) tasksOn(hosts int32) int32 {
+// tasksForHosts returns the task count for a new node count. It is unchanged, unless it was derived from the node count.
+// The SLURM_* variables in the job's environment show which options it was submitted with.
+func (e *jobEdit) tasksForHosts(hosts int32) int32 {
 	j := e.job
-	whole, err := api.JobShow.Call(e.Ctx, e.Client, api.JobRequest{ID: j.arrayID})
-	if e.fail(err); whole.Details == nil || j.Frontend == "" {
+	submitted, err := api.JobShow.Call(e.Ctx, e.Client, api.JobRequest{ID: j.arrayID})
+	if e.fail(err); submitted.Details == nil || j.Frontend == "" {
 		return max(hosts, report.If(j.Tasks == j.HostCount, 0, j.Tasks))
 	}
-	given := model.SlurmVariablesIn(slices.Values(whole.Env))
-	if each, _ := option.ParseInt[int32](given["SLURM_NTASKS_PER_NODE"]); each > 0 && int64(each)*int64(j.HostCount) == int64(j.Tasks) {
-		return int32(min(int64(each)*int64(hosts), math.MaxInt32))
+	variables := model.SlurmVariablesIn(slices.Values(submitted.Env))
+	if perNode, _ := option.ParseInt[int32](variables["SLURM_NTASKS_PER_NODE"]); perNode > 0 && int64(perNode)*int64(j.HostCount) == int64(j.Tasks) {
+		return int32(min(int64(perNode)*int64(hosts), math.MaxInt32))
 	}
-	return max(hosts, report.If(j.Tasks == j.HostCount && given["SLURM_NTASKS"] == "", 0, j.Tasks))
+	return max(hosts, report.If(j.Tasks == j.HostCount && variables["SLURM_NTASKS"] == "", 0, j.Tasks))
 }
 
 func (e *jobEdit) readMemory() {
@@ -138,28 +138,27 @@ func (e *jobEdit) readMemory() {
 			return bytes, cmp.Or(err, report.If(bytes == 0, errors.New("to ask for all of a node's memory, submit the job again with --mem=0"), nil))
 		}
 	}
-	change(e, "MinMemoryNode", 10, &r.Mem, sizeFor(model.MemForHost))
-	change(e, "MinMemoryCPU", 10, &r.Mem, sizeFor(model.MemForSlot))
-	// A job that the first release stored has its memory for each task, whatever it was asked for.
+	setField(e, "MinMemoryNode", 10, &r.Mem, sizeFor(model.MemForHost))
+	setField(e, "MinMemoryCPU", 10, &r.Mem, sizeFor(model.MemForSlot))
+	// xce's first release stored memory per task, with no MemBasis. Restate it per CPU or per node if the change would alter that amount.
 	switch {
 	case r.Mem != nil || j.Mem == 0 || j.MemBasis != "" || j.Frontend == "":
 	case j.MemPerSlot && r.Slots != nil:
 		r.Mem, r.MemBasis = new(j.Mem/j.Slots), string(model.MemForSlot)
-	case !j.MemPerSlot && j.GPUsPerTask+j.TasksPerGPU == 0 && j.Tasks <= max(j.HostCount, 1) && e.sharesNodes():
+	case !j.MemPerSlot && j.GPUsPerTask+j.TasksPerGPU == 0 && j.Tasks <= max(j.HostCount, 1) && e.hasSeveralTasksPerNode():
 		r.Mem, r.MemBasis = &j.Mem, string(model.MemForHost)
 	}
 }
 
-// sharesNodes reports whether the changed job may have several tasks on a node.
-func (e *jobEdit) sharesNodes() bool {
+func (e *jobEdit) hasSeveralTasksPerNode() bool {
 	return *cmp.Or(e.request.Tasks, &e.job.Tasks) > max(*cmp.Or(e.request.Hosts, &e.job.HostCount), 1)
 }
 
-// send submits the change. It retries with memory per task for a leader of the first release, which knows no other basis.
+// send submits the change. If the leader runs xce's first release, which has no MemBasis, it retries with memory per task.
 func (e *jobEdit) send() (api.ModifyReply, error) {
 	r := e.request
 	reply, err := api.JobModify.Call(e.Ctx, e.Client, r)
-	if !wire.IsTooNew(err) || r.MemBasis == "" || r.MemBasis == string(model.MemForHost) && e.sharesNodes() {
+	if !wire.IsTooNew(err) || r.MemBasis == "" || r.MemBasis == string(model.MemForHost) && e.hasSeveralTasksPerNode() {
 		return reply, err
 	}
 	if slots := max(*cmp.Or(r.Slots, &e.job.Slots), 1); r.MemBasis == string(model.MemForSlot) {
@@ -169,20 +168,20 @@ func (e *jobEdit) send() (api.ModifyReply, error) {
 	return api.JobModify.Call(e.Ctx, e.Client, r)
 }
 
-// limit reads a time limit or, after + or -, a change to the present one.
-func (e *jobEdit) limit(text string) (api.Seconds, error) {
+// parseTimeLimit reads a time limit or, after + or -, a change to the present one.
+func (e *jobEdit) parseTimeLimit(text string) (api.Seconds, error) {
 	if text == "-1" || !strings.HasPrefix(text, "+") && !strings.HasPrefix(text, "-") {
 		limit, err := option.ParseLimit(text)
 		return api.SecondsOf(limit), err
 	}
-	step, err := option.ParseLimit(text[1:])
+	delta, err := option.ParseLimit(text[1:])
 	if err != nil || e.job.TimeLimit == nil {
 		return 0, cmp.Or(err, errors.New("the job has no limit to add to or take from"))
 	}
 	if slices.ContainsFunc(e.jobs, func(j *job) bool { return j.TimeLimit == nil || *j.TimeLimit != *e.job.TimeLimit }) {
 		return 0, errors.New("the array's elements have different limits; give the new one, or name an element")
 	}
-	limit := *e.job.TimeLimit + api.SecondsOf(step)*report.If[api.Seconds](text[0] == '+', 1, -1)
+	limit := *e.job.TimeLimit + api.SecondsOf(delta)*report.If[api.Seconds](text[0] == '+', 1, -1)
 	if limit <= 0 {
 		return 0, errors.New("that would leave the job no time")
 	}

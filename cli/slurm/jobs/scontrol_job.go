@@ -32,10 +32,10 @@ func ShowJobs(c report.Scontrol, id string) error {
 	var records []string
 	grouper := arrayGrouper{query: q, visit: func(j *job) {
 		// An array's last element has the array's id. It goes first, so that a script which asks for its own id finds its own record.
-		records = slices.Insert(records, report.If(j.isLast() && q.named[j.arrayID], 0, len(records)), jobRecord(c, j))
+		records = slices.Insert(records, report.If(j.isLastElement() && q.namedIDs[j.arrayID], 0, len(records)), jobRecord(c, j))
 	}}
-	err = q.each(c.Session, func(j *job) {
-		if id != "" && j.state == pending && j.indexes == "" && j.eligible() != nil {
+	err = q.eachJob(c.Session, func(j *job) {
+		if id != "" && j.state == pending && j.indexes == "" && j.eligibleTime() != nil {
 			_ = loadExpectedStart(c.Session, j) // the expected start is optional
 		}
 		grouper.add(j)
@@ -62,7 +62,7 @@ func jobRecord(c report.Scontrol, j *job) string {
 	if j.indexes != "" {
 		identity += " " + report.Pairs("ArrayJobId", j.arrayID, "ArrayTaskId", j.indexes) + report.If(j.Throttle > 0, " "+report.Pairs("ArrayTaskThrottle", j.Throttle), "")
 	}
-	eligible := c.Time(j.eligible(), "Unknown")
+	eligible := c.Time(j.eligibleTime(), "Unknown")
 	lines := []string{
 		identity + " " + report.Pairs("JobName", j.Name),
 		fmt.Sprintf("UserId=%s(%d) GroupId=%s(%d) MCS_label=N/A", j.User, j.UID, c.GroupName(j.GID), j.GID),
@@ -73,7 +73,7 @@ func jobRecord(c report.Scontrol, j *job) string {
 		report.Pairs("RunTime", report.Duration(j.RunTime), "TimeLimit", report.LimitOr(j.TimeLimit, report.Duration, "UNLIMITED"), "TimeMin", "N/A"),
 		report.Pairs("SubmitTime", c.Time(&j.SubmitTime, ""), "EligibleTime", eligible),
 		report.Pairs("AccrueTime", eligible),
-		report.Pairs("StartTime", c.Time(j.start(c.Now), "Unknown"), "EndTime", c.Time(j.end(c.Now), "Unknown"), "Deadline", "N/A"),
+		report.Pairs("StartTime", c.Time(j.startTime(c.Now), "Unknown"), "EndTime", c.Time(j.endTime(c.Now), "Unknown"), "Deadline", "N/A"),
 		report.Pairs("Partition", j.Queue),
 		report.Pairs("ReqNodeList", cmp.Or(report.HostList(j.On), report.Null), "ExcNodeList", cmp.Or(report.HostList(j.Avoid), report.Null)),
 		report.Pairs("NodeList", report.HostList(j.Hosts)),
@@ -97,9 +97,9 @@ func jobRecord(c report.Scontrol, j *job) string {
 		report.Pairs("WorkDir", cmp.Or(j.Dir, report.Null)),
 		report.IfSet("SystemComment", j.systemComment()),
 		report.IfSet("Comment", j.Labels["comment"]),
-		report.IfSet("StdErr", j.path(j.Error)),
+		report.IfSet("StdErr", j.outputPath(j.Error)),
 		report.If(j.Attached, "", "StdIn=/dev/null"),
-		report.IfSet("StdOut", j.path(j.Output)),
+		report.IfSet("StdOut", j.outputPath(j.Output)),
 		report.IfSet("TresPerJob", j.gpusPerJob()),
 		report.IfSet("TresPerNode", j.gres()),
 		report.IfSet("TresPerTask", j.gpusPerTask()),
@@ -116,7 +116,7 @@ func ShowSteps(c report.Scontrol, id string) error {
 	}
 	found := false
 	q.inStates = []api.State{model.Runs, model.Susp}
-	err = q.each(c.Session, func(j *job) {
+	err = q.eachJob(c.Session, func(j *job) {
 		for _, st := range j.steps() {
 			if st.EndTime == nil && report.Matches(q.stepsOf(j), st.id) {
 				found = true

@@ -20,7 +20,7 @@ func UpdateJobs(c report.Scontrol, ids []string, given report.Settings) error {
 			return report.BareError("Invalid job id specified for job " + id)
 		}
 		var jobs []*job
-		if err := q.each(c.Session, func(j *job) { jobs = append(jobs, j) }); err != nil {
+		if err := q.eachJob(c.Session, func(j *job) { jobs = append(jobs, j) }); err != nil {
 			return err
 		}
 		known := len(jobs) > 0
@@ -53,8 +53,8 @@ func applyEdit(c report.Scontrol, edit *jobEdit) error {
 			c.Note("scontrol: warning: " + warning)
 		}
 	}
-	if edit.then == "" {
+	if edit.followUp == "" {
 		return nil
 	}
-	return controlJob(c, ControlOf(edit.then), id, edit.query)
+	return controlJob(c, ControlOf(edit.followUp), id, edit.query)
 }

@@ -39,9 +39,9 @@ func Seff(s *report.Session, args []string) error {
 	if q.steps != nil {
 		return fmt.Errorf("%.60s is a step; give its job's id, or use sacct", operands[0])
 	}
-	// Slurm gives an array's own id to its last element.
+	// Report the last row: in Slurm, an array's id means its last element.
 	var last *job
-	if err := q.each(s, func(j *job) { last = j }); err != nil {
+	if err := q.eachJob(s, func(j *job) { last = j }); err != nil {
 		return err
 	}
 	switch {
@@ -67,7 +67,7 @@ func writeEfficiency(s *report.Session, j *job) {
 	s.Println("Cluster: " + option.Cluster)
 	s.Println("User/Group: " + render.Safe(j.User+"/"+s.GroupName(j.GID)))
 	state := report.If(j.state == completing, running, j.state)
-	s.Println("State: " + string(state) + report.If(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.recordedExit().status)))
+	s.Println("State: " + string(state) + report.If(state == pending || state == running, "", fmt.Sprintf(" (exit code %d)", j.sacctExit().status)))
 	if j.cpus() == 1 {
 		s.Println("Cores: 1")
 	} else {
@@ -85,12 +85,12 @@ func writeEfficiency(s *report.Session, j *job) {
 	}
 
 	slotTime := j.RunTime * api.Seconds(j.cpus())
-	cpuPart := float64(j.CPUTime) / cmp.Or(float64(slotTime), 1)
+	cpuEfficiency := float64(j.CPUTime) / cmp.Or(float64(slotTime), 1)
 	if j.Use != nil && j.Use.CPUEfficiency != nil {
-		cpuPart = *j.Use.CPUEfficiency // this figure allows for the age of the samples
+		cpuEfficiency = *j.Use.CPUEfficiency // unlike CPUTime/slotTime, this allows for the age of the samples
 	}
 	s.Println("CPU Utilized: " + report.Duration(api.Seconds(math.Round(float64(j.CPUTime)))))
-	s.Println(fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime", 100*cpuPart, report.Duration(slotTime)))
+	s.Println(fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime", 100*cpuEfficiency, report.Duration(slotTime)))
 	s.Println("Job Wall-clock time: " + report.Duration(j.RunTime))
 
 	// On several hosts the peaks are known only task by task, and need not have come at once.
@@ -100,16 +100,16 @@ func writeEfficiency(s *report.Session, j *job) {
 			used, estimated = st.Use.SumOfPeaks, true
 		}
 	}
-	var given int64
+	var allocated int64
 	for _, share := range j.Allocation {
-		given += cmp.Or(share.Resources[model.Mem], share.MemCap)
+		allocated += cmp.Or(share.Resources[model.Mem], share.MemCap)
 	}
-	each := seffSize(given/j.nodes()) + "/node"
+	perUnit := seffSize(allocated/j.nodes()) + "/node"
 	if j.Mem > 0 && j.cpus() > j.nodes() {
-		each = seffSize(given/j.cpus()) + "/core"
+		perUnit = seffSize(allocated/j.cpus()) + "/core"
 	}
 	s.Println("Memory Utilized: " + seffSize(used) + report.If(estimated, " (estimated maximum)", ""))
-	s.Println(fmt.Sprintf("Memory Efficiency: %.2f%% of %s (%s)", report.If(given > 0, 100*float64(used)/float64(given), 0), seffSize(given), each))
+	s.Println(fmt.Sprintf("Memory Efficiency: %.2f%% of %s (%s)", report.If(allocated > 0, 100*float64(used)/float64(allocated), 0), seffSize(allocated), perUnit))
 	if state == running {
 		s.Println("WARNING: Efficiency statistics may be misleading for RUNNING jobs.")
 	}

@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// maxStartEstimates bounds the jobs whose expected start --start asks for. Only the first few in line have one.
+// maxStartEstimates bounds how many expected start times --start fetches. The scheduler has them only for the first few pending jobs.
 const maxStartEstimates = 100
 
 type squeue struct {
@@ -80,7 +80,7 @@ func (c *squeue) readArgs(args []string) error {
 		return err
 	}
 	if !c.byStep {
-		c.inStates = nativeStates(c.states)
+		c.inStates = xceStates(c.states)
 	} else {
 		c.inStates = []api.State{model.Runs, model.Susp}
 	}
@@ -105,7 +105,7 @@ func (c *squeue) showJobs() error {
 	estimatesLeft := report.If(c.start || len(c.ids) == 1 && listing.Uses("Se"), maxStartEstimates, 0)
 	grouper := arrayGrouper{visit: listing.Add, query: &c.query}
 	err = c.list(func(j *job) {
-		if j.state == pending && j.eligible() != nil && estimatesLeft > 0 && estimateErr == nil {
+		if j.state == pending && j.eligibleTime() != nil && estimatesLeft > 0 && estimateErr == nil {
 			estimatesLeft, estimateErr = estimatesLeft-1, loadExpectedStart(c.Session, j)
 		}
 		if c.byElement {
@@ -122,17 +122,16 @@ func (c *squeue) showJobs() error {
 // loadExpectedStart asks when a waiting job is expected to start.
 func loadExpectedStart(s *report.Session, j *job) error {
 	why, err := api.JobWhy.Call(s.Ctx, s.Client, api.JobRequest{ID: j.ID})
-	if j.expected = why.ExpectedStart; model.KindOf(err) == model.NotFound {
+	if j.expectedStart = why.ExpectedStart; model.KindOf(err) == model.NotFound {
 		return nil
 	}
 	return err
 }
 
-// list visits the wanted jobs.
 func (c *squeue) list(visit func(*job)) error {
 	c.onlyRecent(c.Now)
 	found := false
-	err := c.each(c.Session, func(j *job) {
+	err := c.eachJob(c.Session, func(j *job) {
 		if found = true; report.Matches(c.states, j.state) {
 			visit(j)
 		}

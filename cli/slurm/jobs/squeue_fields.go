@@ -36,7 +36,9 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		report.Field('b', "tres-per-node gres", "TRES_PER_NODE", func(j *job) string { return cmp.Or(j.gres(), "N/A") }),
 		report.Field('c', "mincpus", "MIN_CPUS", func(j *job) string { return report.Number(j.Slots) }),
 		report.Field('d', "mintmpdisk", "MIN_TMP_DISK", always("0")),
-		report.Field('e', "endtime", "END_TIME", func(j *job) string { return s.Time(j.end(s.Now), report.If(j.start(s.Now) == nil, "N/A", "NONE")) }).SortedBy(timeKey((*job).end)),
+		report.Field('e', "endtime", "END_TIME", func(j *job) string {
+			return s.Time(j.endTime(s.Now), report.If(j.startTime(s.Now) == nil, "N/A", "NONE"))
+		}).SortedBy(timeKey((*job).endTime)),
 		report.Field('f', "feature", "FEATURES", func(j *job) string { return cmp.Or(report.Features(j.Require, "&"), report.Null) }),
 		report.Field('g', "groupname", "GROUP", func(j *job) string { return s.GroupName(j.GID) }),
 		report.Field('h', "oversubscribe", "OVER_SUBSCRIBE", (*job).overSubscribe),
@@ -76,7 +78,7 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		report.Field('P', "partition", "PARTITION", func(j *job) string { return j.Queue }),
 		report.Field('Q', "prioritylong", "PRIORITY", func(j *job) string { return report.Number(j.priority()) }).SortedBy(priorityKey),
 		report.Field('R', "reasonlist", "NODELIST(REASON)", (*job).hostsOrReason),
-		report.Field('S', "starttime", "START_TIME", func(j *job) string { return s.Time(j.start(s.Now), "N/A") }).SortedBy(timeKey((*job).start)),
+		report.Field('S', "starttime", "START_TIME", func(j *job) string { return s.Time(j.startTime(s.Now), "N/A") }).SortedBy(timeKey((*job).startTime)),
 		report.Field('T', "state", "STATE", func(j *job) string { return string(j.state) }),
 		report.Field('U', "userid", "UID", func(j *job) string { return report.Number(j.UID) }),
 		report.Field('V', "submittime", "SUBMIT_TIME", func(j *job) string { return s.Time(&j.SubmitTime, "N/A") }).
@@ -89,7 +91,7 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		report.Field(0, "cluster", "CLUSTER", always(option.Cluster)),
 		report.Field(0, "cpus-per-task cpuspertask", "CPUS_PER_TASK", func(j *job) string { return report.Number(j.Slots) }),
 		report.Field(0, "derivedec", "DERIVED_EC", func(j *job) string { return report.Number(j.derivedExit().waitStatus()) }),
-		report.Field(0, "eligibletime", "ELIGIBLE_TIME", func(j *job) string { return s.Time(j.eligible(), "N/A") }),
+		report.Field(0, "eligibletime", "ELIGIBLE_TIME", func(j *job) string { return s.Time(j.eligibleTime(), "N/A") }),
 		report.Field(0, "exit_code", "EXIT_CODE", func(j *job) string { return report.Number(j.exit().waitStatus()) }),
 		report.Field(0, "numtasks", "TASKS", func(j *job) string { return report.Number(j.Tasks) }),
 		report.Field(0, "pendingtime", "PENDING_TIME", func(j *job) string {
@@ -97,16 +99,16 @@ func jobFields(s *report.Session, formatMemory func(int64) string) []table.Field
 		}),
 		report.Field(0, "requeue", "REQUEUE", func(j *job) string { return zeroOrOne(j.Rerunnable) }),
 		report.Field(0, "restartcnt", "RESTART_COUNT", func(j *job) string { return report.Number(j.restarts()) }),
-		report.Field(0, "stderr", "STDERR", func(j *job) string { return j.path(j.Error) }),
+		report.Field(0, "stderr", "STDERR", func(j *job) string { return j.outputPath(j.Error) }),
 		report.Field(0, "stdin", "STDIN", always("/dev/null")),
-		report.Field(0, "stdout", "STDOUT", func(j *job) string { return j.path(j.Output) }),
+		report.Field(0, "stdout", "STDOUT", func(j *job) string { return j.outputPath(j.Output) }),
 		report.Field(0, "tres-per-job", "TRES_PER_JOB", func(j *job) string { return cmp.Or(j.gpusPerJob(), "N/A") }),
 		report.Field(0, "tres-per-task", "TRES_PER_TASK", func(j *job) string { return cmp.Or(j.gpusPerTask(), "N/A") }),
 		report.Field(0, "tres-alloc tres", "TRES_ALLOC", func(j *job) string { return strings.Join(j.tres(j.cpus(), formatMemory), ",") }),
 	}
 }
 
-// durationField is never cut short, since that would mislead. A nil span is no limit.
+// durationField makes a field that is never cut to its width, since a cut time would mislead. A nil span is UNLIMITED.
 func durationField[T any](code byte, names, header string, span func(T) *api.Seconds) table.Field[T] {
 	f := report.Field(code, names, header, func(item T) string { return report.LimitOr(span(item), report.ShortDuration, "UNLIMITED") })
 	f.Overflow = table.Keep

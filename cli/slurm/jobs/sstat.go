@@ -55,14 +55,14 @@ func Sstat(s *report.Session, args []string) error {
 
 // show prints an error for a job or step that is not running, but still succeeds, as in Slurm.
 func (c *sstat) show() error {
-	named := len(c.format) > 0
-	layout, err := recordTable(c.Session, c.style, c.fields(), report.If(named, c.format, option.SplitList(sstatDefaultFormat)), named)
+	userChoseColumns := len(c.format) > 0
+	layout, err := recordTable(c.Session, c.style, c.fields(), report.If(userChoseColumns, c.format, option.SplitList(sstatDefaultFormat)), userChoseColumns)
 	if err != nil {
 		return err
 	}
 	c.inStates = []api.State{model.Runs, model.Susp}
 	shown := map[string]bool{}
-	err = c.each(c.Session, func(j *job) {
+	err = c.eachJob(c.Session, func(j *job) {
 		for _, st := range c.runningSteps(j) {
 			for _, id := range []string{j.ID, j.arrayID, j.slurmID()} {
 				shown[id], shown[id+"."+st.id] = true, true
@@ -92,8 +92,8 @@ func (c *sstat) show() error {
 
 // runningSteps returns the steps to show. By default that is the first step that srun started, or else the batch step.
 func (c *sstat) runningSteps(j *job) []*step {
-	if j.ElementID != 0 && !c.allSteps && !c.named[j.ID] && !c.named[j.slurmID()] && c.named[j.arrayID] {
-		return nil // here an array's id is that of its last element
+	if j.ElementID != 0 && !c.allSteps && !c.namedIDs[j.ID] && !c.namedIDs[j.slurmID()] && c.namedIDs[j.arrayID] {
+		return nil // without --allsteps, an array's id means only its last element
 	}
 	wanted := c.stepsOf(j)
 	steps := slices.DeleteFunc(j.steps(), func(st *step) bool { return st.EndTime != nil || !report.Matches(wanted, st.id) })
@@ -107,8 +107,8 @@ func (c *sstat) runningSteps(j *job) []*step {
 func (c *sstat) fields() []table.Field[record] {
 	formatSize := func(bytes int64) string { return report.If(c.noConvert, report.Number(bytes), report.Size(bytes, 'K')) }
 	meanNow := func(u *api.StepUse) (average, total int64) { return *u.MemNow / int64(u.Running), *u.MemNow }
-	return byName(append(useFields(formatSize, meanNow), []table.Field[record]{
-		report.Column("JobID", -12, func(r record) string { return r.withStep(report.If(r.ElementID == 0, r.ID, r.slurmID())) }),
+	return sortByName(append(usageFields(formatSize, meanNow), []table.Field[record]{
+		report.Column("JobID", -12, func(r record) string { return r.withStepSuffix(report.If(r.ElementID == 0, r.ID, r.slurmID())) }),
 		report.Column("Nodelist", 20, func(r record) string { return report.HostList(r.hosts()) }),
 		report.Column("NTasks", 8, func(r record) string { return report.Number(r.step.Tasks) }),
 	}...))

@@ -67,8 +67,8 @@ func parseStates(words []string) (states []jobState, err error) {
 	return states, nil
 }
 
-// nativeStates returns the xce states that correspond to some Slurm states, or nil for no filter.
-func nativeStates(states []jobState) (found []api.State) {
+// xceStates returns the xce states that correspond to some Slurm states, or nil for no filter.
+func xceStates(states []jobState) (found []api.State) {
 	for _, state := range states {
 		switch state {
 		case pending:
@@ -79,7 +79,7 @@ func nativeStates(states []jobState) (found []api.State) {
 			found = append(found, model.Susp)
 		case completed:
 			found = append(found, model.Done)
-		default: // for a state that no job has, ask for the running jobs, which are few
+		default: // EXIT for a failure, and RUN for RUNNING. A state that xce never uses is RUN too, since an empty list is no filter.
 			found = append(found, report.If(state.ended(), model.Exit, model.Runs))
 		}
 	}
@@ -142,7 +142,7 @@ func pendingReason(reason string) string {
 		return "QOSResourceLimit"
 	case sched.Dependency:
 		return "Dependency"
-	case sched.Held: // it waits for its begin time, since a real hold has the state HOLD
+	case sched.Held: // the scheduler's word for a begin time in the future; a held job has the state HOLD instead
 		return "BeginTime"
 	case sched.ArrayThrottle:
 		return "JobArrayTaskLimit"

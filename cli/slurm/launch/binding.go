@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// isMPILauncher reports whether one task of a program starts all of a host's MPI ranks.
+// isMPILauncher reports whether program is an MPI daemon, which runs as one task on each host and starts that host's ranks.
 // The job's per-task options are then meant for those ranks, and not for the launcher.
 func isMPILauncher(program string) bool {
 	return slices.Contains([]string{"orted", "prted", "hydra_pmi_proxy", "hydra_bstrap_proxy"}, filepath.Base(program))
@@ -39,7 +39,7 @@ func (c *command) binding() api.Binding {
 		for _, name := range excludedByHint {
 			delete(o.Layer, name)
 		}
-	default: // the hint is inherited from the job, and a step keeps off the job's idle threads however it binds its tasks
+	default: // The hint came from the environment, so it only fills in what is unset. Its threads per core hold even with --cpu-bind.
 		b.CPU, b.ThreadsPerCore = cmp.Or(b.CPU, hint.CPU), cmp.Or(b.ThreadsPerCore, hint.ThreadsPerCore)
 	}
 	if b.CPU == "" && b.ThreadsPerCore > 0 && b.TasksPerCore == 0 {
@@ -48,7 +48,8 @@ func (c *command) binding() api.Binding {
 	return b
 }
 
-// bindJob gives a job of sbatch or salloc the cores that its steps will need. The job's own command is not bound.
+// bindJob copies the threads and tasks per core to a job of sbatch or salloc, so that it is allocated enough cores for its steps.
+// The job's own command is not bound.
 func (c *command) bindJob(command *api.Command) {
 	if b := c.binding(); b.ThreadsPerCore > 0 || b.TasksPerCore > 0 {
 		command.Binding = &api.Binding{CPU: "none", ThreadsPerCore: b.ThreadsPerCore, TasksPerCore: b.TasksPerCore}
@@ -129,26 +130,26 @@ type bindOption struct {
 }
 
 // parseBind reads [quiet|verbose,]KIND[:LIST]. Commas also separate the list's entries, which never look like keywords.
-func parseBind(text, known string) (b bindOption, err error) {
-	words := append(strings.Fields(known), "quiet", "verbose")
-	short := map[string]string{
+func parseBind(text, keywords string) (b bindOption, err error) {
+	words := append(strings.Fields(keywords), "quiet", "verbose")
+	aliases := map[string]string{
 		"q": "quiet", "v": "verbose", "p": "prefer", "no": "none", "thread": "threads", "core": "cores", "socket": "sockets", "ldom": "ldoms",
 		"mapcpu": "map_cpu", "maskcpu": "mask_cpu", "mapmem": "map_mem", "maskmem": "mask_mem",
 	}
 	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
-		word, entry, listed := strings.Cut(strings.Replace(item, "=", ":", 1), ":")
-		switch word = cmp.Or(short[word], word); {
+		word, entry, hasList := strings.Cut(strings.Replace(item, "=", ":", 1), ":")
+		switch word = cmp.Or(aliases[word], word); {
 		case b.list != nil && !slices.Contains(words, word):
 			b.list = append(b.list, item)
 		case !slices.Contains(words, word):
 			return b, fmt.Errorf("%.40q is not supported by xce; it takes %s", word, strings.Join(words, ", "))
-		case listed:
+		case hasList:
 			b.kind, b.list = word, []string{entry}
 		case word == "quiet", word == "verbose":
 			b.verbose = word == "verbose"
 		case word == "prefer":
 			b.prefer = true
-		case word != "nosort": // no host sorts its free pages
+		case word != "nosort": // nosort is accepted and ignored: xce never does what Slurm's --mem-bind=sort does
 			b.kind, b.list = word, nil
 		}
 	}

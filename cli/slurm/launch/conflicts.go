@@ -36,8 +36,8 @@ func (o *options) conflict(format string, args ...any) {
 
 func (o *options) checkGPUCounts(job *api.Options, s shape) {
 	amounts, _, _ := option.ParseGres(o.Value("gres"))
-	if gres, other := amounts[model.GPU], o.gpuCount("gpus-per-node"); gres > 0 && other > 0 && gres != other {
-		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", gres, other)
+	if gres, perNode := amounts[model.GPU], o.gpuCount("gpus-per-node"); gres > 0 && perNode > 0 && gres != perNode {
+		o.conflict("--gres asks for %d GPUs on each host and --gpus-per-node for %d; give one", gres, perNode)
 	}
 	if why := s.Disagreement(job); why != "" {
 		o.conflict("%s", why)
@@ -46,10 +46,10 @@ func (o *options) checkGPUCounts(job *api.Options, s shape) {
 
 func (o *options) checkGPUTypes() {
 	const label = model.GPU + "_type"
-	first, kind := "", ""
+	firstOption, gpuType := "", ""
 	for _, name := range []string{"gres", "gpus", "gpus-per-node", "gpus-per-task", "constraint"} {
 		var labels map[string]string
-		switch name { // the resources method has reported any bad value
+		switch name { // command.resources has already reported any bad value
 		case "gres":
 			_, labels, _ = option.ParseGres(o.Value(name))
 		case "constraint":
@@ -57,10 +57,10 @@ func (o *options) checkGPUTypes() {
 		default:
 			_, labels, _ = option.ParseGres("gpu:" + o.Value(name))
 		}
-		if kind == "" {
-			first, kind = name, labels[label]
-		} else if cmp.Or(labels[label], kind) != kind {
-			o.conflict("--%s asks for GPUs of the type %s and --%s for %s; a host has one type", first, kind, name, labels[label])
+		if gpuType == "" {
+			firstOption, gpuType = name, labels[label]
+		} else if cmp.Or(labels[label], gpuType) != gpuType {
+			o.conflict("--%s asks for GPUs of the type %s and --%s for %s; a host has one type", firstOption, gpuType, name, labels[label])
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"xce/agent/api"
 )
 
-// container reads pyxis's options. A step that names no image or container adds to its job's.
-func (o *options) container(step bool) *api.Container {
+// container reads the options of pyxis, Slurm's container plugin. A step that names no image or container adds to its job's settings.
+func (o *options) container(isStep bool) *api.Container {
 	c := &api.Container{
 		Image: read(o, "container-image", parseImage), Name: read(o, "container-name", parseContainerName),
 		Mounts: read(o, "container-mounts", parseMounts), WorkDir: o.Value("container-workdir"), ImageEnv: true,
@@ -20,7 +20,7 @@ func (o *options) container(step bool) *api.Container {
 		NoHome:  o.Has("no-container-mount-home"), Writable: o.Has("container-writable"),
 		RemapRoot: o.Has("container-remap-root"), Entrypoint: o.Has("container-entrypoint"),
 	}
-	if c.Image != "" || c.Name != "" && step {
+	if c.Image != "" || c.Name != "" && isStep {
 		return c
 	}
 	// PYXIS_* variables alone do not ask for a container, since a profile may set them for every job.
@@ -31,8 +31,8 @@ func (o *options) container(step bool) *api.Container {
 		}
 	}
 	for _, name := range explicit {
-		undoes := slices.Contains([]string{"container-mount-home", "container-readonly", "no-container-remap-root", "no-container-entrypoint"}, name)
-		if !step || undoes {
+		turnsOff := slices.Contains([]string{"container-mount-home", "container-readonly", "no-container-remap-root", "no-container-entrypoint"}, name)
+		if !isStep || turnsOff {
 			o.fail("%s--%s needs --container-image", o.Where(name), name)
 		}
 	}
@@ -65,8 +65,8 @@ func parseImage(text string) (string, error) {
 }
 
 func parseContainerName(text string) (string, error) {
-	name, flag, flagged := strings.Cut(text, ":")
-	if flagged && flag != "no_exec" && flag != "auto" {
+	name, flag, hasFlag := strings.Cut(text, ":")
+	if hasFlag && flag != "no_exec" && flag != "auto" {
 		return "", fmt.Errorf("the flag %.40q is not supported by xce; give the name alone", flag)
 	} else if name == "" {
 		return "", errors.New("name a container")

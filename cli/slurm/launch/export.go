@@ -22,28 +22,28 @@ import (
 const standardPath = "/usr/local/bin:/usr/bin:/bin"
 
 // commandWithEnv returns a command with the directory, umask, ulimits and exported environment of a job or a step.
-func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) (api.Command, error) {
+func (c *command) commandWithEnv(ctx context.Context, args []string, isStep bool) (api.Command, error) {
 	o := &c.options
 	command, err := script.Here(args, o.Value("chdir"))
 	if err != nil {
 		return command, err
 	}
-	env, err := c.exported(ctx, command.Env)
-	if !step {
+	env, err := c.exportedEnv(ctx, command.Env)
+	if !isStep {
 		env = slices.DeleteFunc(env, describesJob)
 	}
-	// salloc's command is a child of this process. Reading the limits would make it inherit Go's raised limit on open files.
+	// salloc's command is a child of this process, and needs no ulimits. Reading them would leave it with Go's raised limit on open files.
 	if c.kind != salloc {
-		o.propagate(&command)
+		o.propagateUlimits(&command)
 	}
 	command.OwnTmpDir = script.SetsTmpDir(splitExport(o.Value("export")))
-	if c.kind == srun && onlyIn(command.Dir, args[0]) {
+	if c.kind == srun && inDirButNotPath(command.Dir, args[0]) {
 		command.Args = append([]string{"./" + args[0]}, args[1:]...)
 	}
 	if c.kind == srun && command.Umask != nil {
 		env = append(env, fmt.Sprintf("SLURM_UMASK=%04o", *command.Umask))
 	}
-	command.Env = withOwnSrun(env)
+	command.Env = withXceSrunInPath(env)
 	command.Append = read(o, "open-mode", func(mode string) (*bool, error) {
 		if mode == "" || !strings.ContainsAny(mode[:1], "aAtT") {
 			return nil, errors.New("write append or truncate")
@@ -53,9 +53,9 @@ func (c *command) commandWithEnv(ctx context.Context, args []string, step bool) 
 	return command, cmp.Or(err, o.err)
 }
 
-// propagate gives a command this process's soft limits. Limits that --propagate
+// propagateUlimits gives a command this process's soft ulimits. Those that --propagate
 // asks for are sent as explicit ones, so that a host warns if it cannot grant them, as Slurm does.
-func (o *options) propagate(command *api.Command) {
+func (o *options) propagateUlimits(command *api.Command) {
 	own := ulimit.Values(ulimit.Inherited())
 	if !o.Has("propagate") {
 		command.InheritedUlimits = own
@@ -80,8 +80,8 @@ func (o *options) propagate(command *api.Command) {
 	})
 }
 
-// onlyIn reports whether a program is in dir and not in PATH. Unlike a shell, srun finds it there.
-func onlyIn(dir, program string) bool {
+// inDirButNotPath reports whether a program is in dir and not in PATH. Unlike a shell, srun finds it there.
+func inDirButNotPath(dir, program string) bool {
 	if _, err := exec.LookPath(program); err == nil || strings.Contains(program, "/") {
 		return false
 	}
@@ -89,22 +89,22 @@ func onlyIn(dir, program string) bool {
 	return err == nil
 }
 
-// exported applies --export, --export-file and --get-user-env to this process's environment.
-func (c *command) exported(ctx context.Context, own []string) (env []string, err error) {
+// exportedEnv applies --export, --export-file and --get-user-env to this process's environment.
+func (c *command) exportedEnv(ctx context.Context, ownEnv []string) (env []string, err error) {
 	o := &c.options
 	list := cmp.Or(o.Value("export"), "ALL")
 	items := splitExport(list)
-	everything := slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "ALL") })
+	exportAll := slices.ContainsFunc(items, func(item string) bool { return strings.EqualFold(item, "ALL") })
 	if o.Has("export-file") {
-		everything = everything && o.Has("export")
+		exportAll = exportAll && o.Has("export")
 	}
-	if c.kind == sbatch && (o.Has("get-user-env") || !everything && !strings.EqualFold(list, "NIL") && !o.Has("export-file")) {
+	if c.kind == sbatch && (o.Has("get-user-env") || !exportAll && !strings.EqualFold(list, "NIL") && !o.Has("export-file")) {
 		if env, err = loginEnvironment(ctx); err != nil {
 			return nil, err
 		}
 	}
-	for _, entry := range own {
-		if everything || strings.HasPrefix(entry, "SLURM_") {
+	for _, entry := range ownEnv {
+		if exportAll || strings.HasPrefix(entry, "SLURM_") {
 			env = append(env, entry)
 		}
 	}
@@ -115,7 +115,7 @@ func (c *command) exported(ctx context.Context, own []string) (env []string, err
 		}
 		env = append(env, item)
 	}
-	if c.kind == sbatch && o.Has("export") && (!everything || len(items) > 1) {
+	if c.kind == sbatch && o.Has("export") && (!exportAll || len(items) > 1) {
 		env = append(env, "SLURM_EXPORT_ENV="+list)
 	}
 	return script.Exportable(env), nil
@@ -174,18 +174,18 @@ func loginEnvironment(ctx context.Context) ([]string, error) {
 	return strings.Split(variables, "\x00"), nil
 }
 
-// withOwnSrun puts the folder of these commands in a job's PATH, if the PATH would
+// withXceSrunInPath prepends the folder of xce's srun to a job's PATH, if the PATH would
 // otherwise find no srun, or Slurm's own. Scripts and MPI's launchers call it by name.
-func withOwnSrun(env []string) []string {
-	called, err := exec.LookPath(os.Args[0])
-	folder, absErr := filepath.Abs(filepath.Dir(called))
-	own, statErr := os.Stat(filepath.Join(folder, "srun"))
+func withXceSrunInPath(env []string) []string {
+	self, err := exec.LookPath(os.Args[0])
+	folder, absErr := filepath.Abs(filepath.Dir(self))
+	xceSrun, statErr := os.Stat(filepath.Join(folder, "srun"))
 	if cmp.Or(err, absErr, statErr) != nil {
 		return env
 	}
 	path := pathIn(env, standardPath)
 	for _, dir := range filepath.SplitList(path) {
-		if found, err := os.Stat(filepath.Join(dir, "srun")); err == nil && os.SameFile(found, own) {
+		if found, err := os.Stat(filepath.Join(dir, "srun")); err == nil && os.SameFile(found, xceSrun) {
 			return env
 		} else if err == nil {
 			break

@@ -22,7 +22,7 @@ func (o *options) gpuCount(name string) int64 {
 	return amounts[model.GPU]
 }
 
-// taskGPUs is how many GPUs each task is shown, or 0 for all.
+// taskGPUs is how many GPUs are visible to each task, or 0 for all.
 func (o *options) taskGPUs() uint16 {
 	if o.Has("ntasks-per-gpu") {
 		return 1
@@ -30,7 +30,6 @@ func (o *options) taskGPUs() uint16 {
 	return uint16(min(o.gpuCount("gpus-per-task"), math.MaxUint16))
 }
 
-// tasksPerGPU reads --ntasks-per-gpu.
 func (o *options) tasksPerGPU() int32 {
 	if other := o.First("gpus-per-task", "ntasks-per-node"); other != "" && o.Has("ntasks-per-gpu") {
 		o.fail("--ntasks-per-gpu and --%s are mutually exclusive", other)
@@ -38,8 +37,8 @@ func (o *options) tasksPerGPU() int32 {
 	return o.count("ntasks-per-gpu")
 }
 
-// claimGPUs gives a step the GPUs that it asks for, or else its job's GPUs per task.
-func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, program string) {
+// setStepGPUs gives a step the GPUs that it asks for, or else its job's GPUs per task.
+func (c *command) setStepGPUs(job *allocation, request *api.StepStartRequest, program string) {
 	o, layout := &c.options, request.Layout
 	if o.First("gres", "gpus", "gpus-per-node", "gpus-per-task", "ntasks-per-gpu") == "" {
 		switch {
@@ -47,36 +46,36 @@ func (c *command) claimGPUs(job *allocation, request *api.StepStartRequest, prog
 			return
 		case job.taskGPUs != "":
 			o.Layer["gpus-per-task"] = getopt.Setting{Value: job.taskGPUs, Variable: "SLURM_GPUS_PER_TASK"}
-		case job.gpuTasks > 0:
-			request.TaskGPUs, layout.TasksPerGPU = 1, job.gpuTasks
+		case job.tasksPerGPU > 0:
+			request.TaskGPUs, layout.TasksPerGPU = 1, job.tasksPerGPU
 			return
 		}
 	}
 	s := api.Sizing{Tasks: layout.Tasks, TasksPerHost: layout.PerHost}
 	amounts, _ := o.gres(&s)
-	_, named := amounts[model.GPU]
-	each, total := o.tasksPerGPU(), s.GPUs
+	_, gresHasGPU := amounts[model.GPU]
+	tasksPerGPU, total := o.tasksPerGPU(), s.GPUs
 	switch request.TaskGPUs = o.taskGPUs(); {
-	case each > 0 && s.GPUsPerHost == 0 && (total == 0 || total*int64(each) == int64(layout.Tasks)):
-		layout.TasksPerGPU = each
-	case each == 0 && request.TaskGPUs > 0:
+	case tasksPerGPU > 0 && s.GPUsPerHost == 0 && (total == 0 || total*int64(tasksPerGPU) == int64(layout.Tasks)):
+		layout.TasksPerGPU = tasksPerGPU
+	case tasksPerGPU == 0 && request.TaskGPUs > 0:
 		layout.GPUs, layout.GPUsPerTask = new(int64(request.TaskGPUs)), true
 	case s.GPUsPerHost == 0 && layout.Hosts > 1 && total > int64(layout.Hosts):
 		layout.GPUs, layout.GPUsInAll = &total, true
-	case named || strings.EqualFold(o.Value("gres"), "none") || o.First("gpus", "gpus-per-node", "gpus-per-task") != "":
+	case gresHasGPU || strings.EqualFold(o.Value("gres"), "none") || o.First("gpus", "gpus-per-node", "gpus-per-task") != "":
 		layout.GPUs = new(s.GPUsOnHost(layout.Hosts))
 	}
 }
 
-// checkClosest refuses --gpu-bind=closest where Slurm would show a task only some of the GPUs that xce shows it.
-// On is the hosts that the tasks may run on, or empty for any.
-func (c *command) checkClosest(ctx context.Context, on []string) error {
+// checkGPUBindClosest refuses --gpu-bind=closest on hosts where Slurm would hide a task's distant GPUs, which xce does not do.
+// It checks the candidate hosts or, if there are none, all hosts.
+func (c *command) checkGPUBindClosest(ctx context.Context, candidates []string) error {
 	o := &c.options
 	if !strings.EqualFold(o.Value("gpu-bind"), "closest") || o.taskGPUs() > 0 {
 		return nil
 	}
 	workers, err := api.WorkerList.Call(ctx, c.Client, api.None{})
-	if host := hostWithFarGPUs(workers, on); host != "" {
+	if host := hostWithFarGPUs(workers, candidates); host != "" {
 		return optionErrorf("%s--gpu-bind=closest is not supported by xce on a host with several sockets and GPUs, such as %s; "+
 			"give each task its own with --gpus-per-task or --ntasks-per-gpu, or leave it out", o.Where("gpu-bind"), host)
 	}
@@ -84,9 +83,9 @@ func (c *command) checkClosest(ctx context.Context, on []string) error {
 }
 
 // hostWithFarGPUs returns a host on which some GPUs may be nearer to a task than others, or "".
-func hostWithFarGPUs(workers []api.Worker, on []string) string {
+func hostWithFarGPUs(workers []api.Worker, candidates []string) string {
 	for _, worker := range workers {
-		if worker.Topology != nil && worker.Topology.Sockets > 1 && worker.Resources[model.GPU].Total > 1 && (len(on) == 0 || slices.Contains(on, worker.Name)) {
+		if worker.Topology != nil && worker.Topology.Sockets > 1 && worker.Resources[model.GPU].Total > 1 && (len(candidates) == 0 || slices.Contains(candidates, worker.Name)) {
 			return worker.Name
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"xce/fsm/model"
 )
 
-// job turns the options into a request for a job, which has no command yet.
-func (c *command) job(ctx context.Context, defaultName string) (api.SubmitRequest, error) {
+// jobRequest turns the options into a request for a job, which has no command yet.
+func (c *command) jobRequest(ctx context.Context, defaultName string) (api.SubmitRequest, error) {
 	o := &c.options
 	job := api.SubmitRequest{MustFit: true}
 	job.Options = api.Options{
@@ -50,17 +50,17 @@ func (c *command) job(ctx context.Context, defaultName string) (api.SubmitReques
 		return job, o.err
 	}
 	if gpusOnHost > 1 || job.Exclusive {
-		if err := c.checkClosest(ctx, shape.on); err != nil {
+		if err := c.checkGPUBindClosest(ctx, shape.on); err != nil {
 			return job, c.submitError(err)
 		}
 	}
 	c.listOptions()
-	// Slurm lets a job leave its partition and its number of hosts open until it starts. Here the leader chooses at the submit.
+	// Slurm chooses among several partitions or host counts when the job starts. xce's leader chooses at the submit, from Sizing.
 	shape.Queues = strings.Split(job.Queue, ",")
 	if len(shape.Queues) > 1 || shape.MaxHosts > shape.MinHosts || o.First("gpus", "gpus-per-task", "ntasks-per-gpu") != "" {
 		job.Queue, job.Sizing = "", &shape.Sizing
 	}
-	return job, c.submitError(c.depend(ctx, &job.Options))
+	return job, c.submitError(c.setDependencies(ctx, &job.Options))
 }
 
 func parsePriority(text string) (int32, error) {
@@ -71,14 +71,14 @@ func parsePriority(text string) (int32, error) {
 	return max(-model.MaxPriority, min(n, model.MaxPriority)), err
 }
 
-// parseWarning reads [B:]SIGNAL[@SECONDS].
+// parseWarning reads --signal, which warns a job of its time limit: [B:]SIGNAL[@SECONDS].
 func (c *command) parseWarning(text string) (*api.Warning, error) {
-	flags, rest, flagged := strings.Cut(text, ":")
-	if !flagged {
+	flags, rest, hasFlags := strings.Cut(text, ":")
+	if !hasFlags {
 		rest = text
 	}
-	name, seconds, timed := strings.Cut(rest, "@")
-	if !timed {
+	name, seconds, hasSeconds := strings.Cut(rest, "@")
+	if !hasSeconds {
 		seconds = "60"
 	}
 	signal, err := parse.Signal(name)
@@ -87,16 +87,15 @@ func (c *command) parseWarning(text string) (*api.Warning, error) {
 	switch {
 	case timeErr != nil:
 		return nil, fmt.Errorf("%.40q is not a number of seconds up to 65535", seconds)
-	case flagged && (!strings.EqualFold(flags, "B") || c.kind != sbatch):
+	case hasFlags && (!strings.EqualFold(flags, "B") || c.kind != sbatch):
 		return nil, fmt.Errorf("%.20s: is not supported; the one flag is B, and only sbatch takes it", flags)
-	case flagged:
+	case hasFlags:
 		warning.Aim = api.Aim{Step: new(uint32(0)), Alone: true}
 	}
 	return warning, err
 }
 
-// depend fills in a job's dependencies.
-func (c *command) depend(ctx context.Context, job *api.Options) error {
+func (c *command) setDependencies(ctx context.Context, job *api.Options) error {
 	after, singleton, err := option.ParseDependencies(c.options.Value("dependency"))
 	if err != nil {
 		return model.CodedErrorf(model.Invalid, model.BadDependency, "dependency %v", err)
@@ -109,7 +108,7 @@ func (c *command) depend(ctx context.Context, job *api.Options) error {
 	if _, err := c.Client.Submit(ctx, probe); model.CodeOf(err) != model.TooOld {
 		return nil
 	}
-	// Controllers of the first release have no singletons, so the job depends on the jobs with its name that exist now.
+	// Controllers of xce's first release lack singleton, so depend on the user's unfinished jobs that have this name now.
 	job.Singleton = false
 	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: compat.Me(), Name: job.Name}) {
 		if err != nil {

@@ -70,7 +70,7 @@ type optionError struct{ error }
 func optionErrorf(format string, args ...any) error { return optionError{fmt.Errorf(format, args...)} }
 
 // slurmErrorf is fmt.Errorf for Slurm's own messages, whose capitals and full stops the linter would refuse.
-func slurmErrorf(words string, args ...any) error { return fmt.Errorf(words, args...) }
+func slurmErrorf(format string, args ...any) error { return fmt.Errorf(format, args...) }
 
 type exitStatus = attach.ExitStatus
 
@@ -99,22 +99,22 @@ func (c *command) submitError(err error) error {
 	if model.KindOf(err) == "" {
 		return err
 	}
-	doing := "Unable to allocate resources"
+	prefix := "Unable to allocate resources"
 	switch c.kind {
 	case sbatch:
-		doing = "Batch job submission failed"
+		prefix = "Batch job submission failed"
 	case salloc:
-		doing = "Job submit/allocate failed"
+		prefix = "Job submit/allocate failed"
 	}
 	switch code := model.CodeOf(err); {
 	case model.KindOf(err) == model.Unavailable:
-		doing += ": " + option.NoContact
+		prefix += ": " + option.NoContact
 	case code == model.CannotFit:
-		return fmt.Errorf("%s: Requested node configuration is not available: %s", doing, strings.TrimPrefix(err.Error(), api.CannotFit))
+		return fmt.Errorf("%s: Requested node configuration is not available: %s", prefix, strings.TrimPrefix(err.Error(), api.CannotFit))
 	case code == model.BadDependency:
-		doing += ": Job dependency problem"
+		prefix += ": Job dependency problem"
 	case code == model.NoSuchQueue:
-		doing += ": Invalid partition name specified"
+		prefix += ": Invalid partition name specified"
 	}
-	return fmt.Errorf("%s: %w", doing, err)
+	return fmt.Errorf("%s: %w", prefix, err)
 }

@@ -24,8 +24,8 @@ type handling uint8
 
 const (
 	supported handling = iota // it applies to a job, and to a step of srun
-	perJob                    // it applies only to a job, and a step has its job's value
-	label                     // kept with the job under the option's name
+	perJob                    // it applies only to a job; a step warns of it, and keeps its job's value
+	label                     // stored as a label of the job, under the option's name, and has no other effect
 	noOp                      // accepted only with values that ask for what xce does anyway
 	unsupported
 )
@@ -42,24 +42,24 @@ type entry struct {
 	variable string
 }
 
-// byName means that the variable's name is the option's, in capitals.
-const byName = "*"
+// sameName, as an entry's variable, means the option's own name in capitals, with _ for -.
+const sameName = "*"
 
 // table lists every option of Slurm's three commands, supported or not, so that abbreviations resolve as they do in Slurm.
 var table = [...]entry{
-	{all, "J|job-name=NAME", supported, "the name of the job or step", byName},
-	{all, "p|partition=QUEUE,...", perJob, "the queue to wait in; of several, the first that has room", byName},
-	{all, "A|account=PROJECT", perJob, "the project to account to", byName},
+	{all, "J|job-name=NAME", supported, "the name of the job or step", sameName},
+	{all, "p|partition=QUEUE,...", perJob, "the queue to wait in; of several, the first that has room", sameName},
+	{all, "A|account=PROJECT", perJob, "the project to account to", sameName},
 	{all, "t|time=LIMIT", supported, "MINUTES, HH:MM:SS or DAYS-HH:MM:SS", "TIMELIMIT"},
-	{all, "signal=[B:]SIGNAL[@SECONDS]", perJob, "signal the steps, or with B: the script, before the limit", byName},
+	{all, "signal=[B:]SIGNAL[@SECONDS]", perJob, "signal the steps, or with B: the script, before the limit", sameName},
 	{all, "b|begin=TIME", perJob, "do not start before 16:00, 2030-01-31T16:00 or now+2hours", ""},
 	{all, "d|dependency=LIST", perJob, "after, afterok, afternotok, afterany or aftercorr:ID..., or singleton", ""},
 	{all, "H|hold", perJob, "do not start until released", ""},
 	{all, "nice[=N]", perJob, "lower the priority by N (100)", ""},
 	{all, "priority=N", perJob, "a higher N goes first", ""},
 	{sbatch, "a|array=INDEXES", supported, "an element for each of 1-100[:STEP][,...][%MAX]", "ARRAY_INX"},
-	{sbatch, "requeue", supported, "it may start again if its host is lost", byName},
-	{sbatch, "no-requeue", supported, "it may not, which is the default", byName},
+	{sbatch, "requeue", supported, "it may start again if its host is lost", sameName},
+	{sbatch, "no-requeue", supported, "it may not, which is the default", sameName},
 
 	{all, "n|ntasks=N", supported, "the number of tasks", ""},
 	{all, "N|nodes=MIN[-MAX]", supported, "the number of hosts", ""},
@@ -67,28 +67,28 @@ var table = [...]entry{
 	{all, "ntasks-per-node|tasks-per-node=N", supported, "tasks on each host", ""},
 	{all, "c|cpus-per-task=N", supported, "slots for each task", ""},
 	{all, "mem=SIZE", supported, "memory on each host; 0 for all of it", "MEM_PER_NODE"},
-	{all, "mem-per-cpu=SIZE", supported, "memory for each slot", byName},
-	{all, "gres=NAME[:TYPE][:N]", supported, "resources on each host", byName},
-	{all, "G|gpus=[TYPE:]N", supported, "GPUs in all", byName},
-	{all, "gpus-per-node=[TYPE:]N", supported, "GPUs on each host", byName},
-	{all, "gpus-per-task=[TYPE:]N", supported, "GPUs for each task", byName},
+	{all, "mem-per-cpu=SIZE", supported, "memory for each slot", sameName},
+	{all, "gres=NAME[:TYPE][:N]", supported, "resources on each host", sameName},
+	{all, "G|gpus=[TYPE:]N", supported, "GPUs in all", sameName},
+	{all, "gpus-per-node=[TYPE:]N", supported, "GPUs on each host", sameName},
+	{all, "gpus-per-task=[TYPE:]N", supported, "GPUs for each task", sameName},
 	{all, "ntasks-per-gpu=N", supported, "tasks for each GPU", ""},
-	{all, "cpus-per-gpu=N", perJob, "slots for each GPU", byName},
-	{all, "mem-per-gpu=SIZE", perJob, "memory for each GPU", byName},
+	{all, "cpus-per-gpu=N", perJob, "slots for each GPU", sameName},
+	{all, "mem-per-gpu=SIZE", perJob, "memory for each GPU", sameName},
 	{all, "L|licenses=NAME[:N]", perJob, "cluster-wide resources", ""},
 	{all, "w|nodelist=HOSTS", supported, "run on these hosts", ""},
 	{all, "F|nodefile=FILE", supported, "run on the hosts that FILE lists", ""},
 	{all, "x|exclude=HOSTS", supported, "keep off these hosts", ""},
-	{all, "C|constraint=FEATURES", perJob, "use only hosts with the labels FEATURE=true", byName},
-	{all, "exclusive[=]", supported, "share no host with another job, or no slot with another step", byName},
+	{all, "C|constraint=FEATURES", perJob, "use only hosts with the labels FEATURE=true", sameName},
+	{all, "exclusive[=]", supported, "share no host with another job, or no slot with another step", sameName},
 
-	{srun, "cpu-bind|cpu_bind=TYPE", supported, "bind each task to none, threads, cores, sockets, ldoms or a map; help lists them", byName},
-	{all, "mem-bind|mem_bind=TYPE", supported, "bind each task's memory to none, local or a map; help lists them", byName},
-	{all, "hint=HINT", supported, "compute_bound, memory_bound, multithread or nomultithread", byName},
-	{all, "threads-per-core=N", supported, "use N threads of each core, and hold whole cores", byName},
+	{srun, "cpu-bind|cpu_bind=TYPE", supported, "bind each task to none, threads, cores, sockets, ldoms or a map; help lists them", sameName},
+	{all, "mem-bind|mem_bind=TYPE", supported, "bind each task's memory to none, local or a map; help lists them", sameName},
+	{all, "hint=HINT", supported, "compute_bound, memory_bound, multithread or nomultithread", sameName},
+	{all, "threads-per-core=N", supported, "use N threads of each core, and hold whole cores", sameName},
 	{all, "ntasks-per-core=N", supported, "put at most N tasks on a core", ""},
 	{srun, "mpi=TYPE", supported, "none, pmi2 or pmix; by default what the program needs", "MPI_TYPE"},
-	{srun, "exact", supported, "hold only the tasks' slots, so that other steps can run beside this one", byName},
+	{srun, "exact", supported, "hold only the tasks' slots, so that other steps can run beside this one", sameName},
 
 	{all, "container-image=IMAGE", supported, "run in [USER@][REGISTRY#]IMAGE[:TAG], or an image file", ""},
 	{all, "container-mounts=SRC:DST[:ro],...", supported, "show these paths in the container", ""},
@@ -105,28 +105,28 @@ var table = [...]entry{
 	{all, "no-container-entrypoint", supported, "do not, which is the default", ""},
 
 	{all, "D|chdir|workdir=DIR", supported, "run in DIR", ""},
-	{sbatch | srun, "o|output=FILE", supported, "write output to FILE; it may hold %j %A %a %x %u %N %n %s %t %J", byName},
-	{sbatch | srun, "e|error=FILE", supported, "write standard error to its own FILE", byName},
-	{sbatch | srun, "open-mode=MODE", supported, "append or truncate", byName},
-	{sbatch | srun, "export=LIST", supported, "ALL, NONE, or [ALL,]NAME[=VALUE],...", byName},
+	{sbatch | srun, "o|output=FILE", supported, "write output to FILE; it may hold %j %A %a %x %u %N %n %s %t %J", sameName},
+	{sbatch | srun, "e|error=FILE", supported, "write standard error to its own FILE", sameName},
+	{sbatch | srun, "open-mode=MODE", supported, "append or truncate", sameName},
+	{sbatch | srun, "export=LIST", supported, "ALL, NONE, or [ALL,]NAME[=VALUE],...", sameName},
 	{sbatch, "export-file=FILE", supported, "take the environment from FILE, with NUL between its entries", ""},
-	{sbatch, "get-user-env[=]", supported, "start from the environment of a login", byName},
+	{sbatch, "get-user-env[=]", supported, "start from the environment of a login", sameName},
 	{sbatch | srun, "propagate[=LIST]", supported, "which of your ulimits to pass on: ALL, NONE, or STACK,NOFILE,...", ""},
 	{sbatch, "wrap=COMMAND", supported, "run COMMAND with /bin/sh, in place of a script", ""},
 	{sbatch, "parsable", supported, "print the id alone", ""},
-	{sbatch, "W|wait", supported, "wait for the job, and exit with its status", byName},
-	{sbatch, "ignore-pbs", supported, "take #PBS and #BSUB lines for comments", byName},
+	{sbatch, "W|wait", supported, "wait for the job, and exit with its status", sameName},
+	{sbatch, "ignore-pbs", supported, "take #PBS and #BSUB lines for comments", sameName},
 	{sbatch | srun, "test-only", supported, "check the job, and submit nothing", ""},
 	{all, "Q|quiet", supported, "print errors only", ""},
 	{all, "v|verbose", supported, "list the options that were given", ""},
 
 	{srun, "jobid=ID", supported, "start a step within this job", ""},
 	{srun, "r|relative=N", supported, "start at the job's host number N", ""},
-	{srun, "overlap", supported, "share slots with other steps", byName},
-	{srun, "O|overcommit", supported, "allow a step more tasks than slots", byName},
+	{srun, "overlap", supported, "share slots with other steps", sameName},
+	{srun, "O|overcommit", supported, "allow a step more tasks than slots", sameName},
 	{srun, "K|kill-on-bad-exit[=0|1]", supported, "end all tasks when one fails", "KILL_BAD_EXIT"},
-	{srun, "W|wait=SECONDS", supported, "kill the other tasks this long after the first has ended", byName},
-	{srun, "X|disable-status", supported, "pass each Ctrl-C on to the tasks", byName},
+	{srun, "W|wait=SECONDS", supported, "kill the other tasks this long after the first has ended", sameName},
+	{srun, "X|disable-status", supported, "pass each Ctrl-C on to the tasks", sameName},
 	{srun, "quit-on-interrupt", supported, "kill the tasks at the first Ctrl-C", ""},
 	{salloc, "K|kill-command[=SIGNAL]", supported, "signal the command if the allocation is revoked", "KILL_CMD"},
 	{srun, "i|input=FILE", supported, "input goes to all tasks, none or task N, or comes from FILE", "STDINMODE"},
@@ -137,20 +137,20 @@ var table = [...]entry{
 	{salloc, "no-shell", supported, "run nothing, and leave the job until it is cancelled", ""},
 
 	{all, "comment=TEXT", label, "", ""},
-	{all, "wckey=TEXT", label, "", byName},
-	{all, "q|qos=TEXT", label, "", byName},
+	{all, "wckey=TEXT", label, "", sameName},
+	{all, "q|qos=TEXT", label, "", sameName},
 	{all, "mail-type=TEXT", label, "", ""},
 	{all, "mail-user=TEXT", label, "", ""},
 
-	{all, "M|clusters|cluster=", noOp, option.Cluster + " all", byName},
-	{all, "m|distribution=", noOp, "block block:* block:block block:cyclic", byName},
+	{all, "M|clusters|cluster=", noOp, option.Cluster + " all", sameName},
+	{all, "m|distribution=", noOp, "block block:* block:block block:cyclic", sameName},
 	{all, "time-min=", noOp, "*", ""},
 	{all, "s|oversubscribe", noOp, "*", ""},
-	{all, "gpu-bind=", noOp, "none closest", byName},
-	{all, "gres-flags=", noOp, "disable-binding", byName},
-	{all, "profile=", noOp, "none", byName},
+	{all, "gpu-bind=", noOp, "none closest", sameName},
+	{all, "gres-flags=", noOp, "disable-binding", sameName},
+	{all, "profile=", noOp, "none", sameName},
 	{sbatch | salloc, "wait-all-nodes=", noOp, "0 1", ""},
-	{sbatch, "i|input=", noOp, "/dev/null none", byName},
+	{sbatch, "i|input=", noOp, "/dev/null none", sameName},
 	{sbatch, "kill-on-invalid-dep=", noOp, "yes", ""},
 	{salloc, "no-bell", noOp, "*", ""},
 
@@ -158,12 +158,12 @@ var table = [...]entry{
 	{all, "usage", supported, "print this", ""},
 	{all, "V|version", supported, "print the release of Slurm that this command follows", ""},
 
-	{all, "container= S|core-spec= network= k|no-kill[=] reservation= spread-job thread-spec=", unsupported, "", byName},
+	{all, "container= S|core-spec= network= k|no-kill[=] reservation= spread-job thread-spec=", unsupported, "", sameName},
 	{all, "acctg-freq= bb= bbf= cluster-constraint= contiguous cores-per-socket= cpu-freq= deadline= delay-boot= B|extra-node-info= gid= gpu-freq= " +
 		"gpus-per-socket= mcs-label= mincpus= ntasks-per-socket= power= prefer= reboot sockets-per-node= switches= tmp= uid= x11[=]", unsupported, "", ""},
-	{sbatch | salloc, "O|overcommit", unsupported, "", byName},
-	{srun | salloc, "I|immediate[=]", unsupported, "", byName},
-	{srun, "bcast[=] epilog= prolog= task-epilog= task-prolog=", unsupported, "", byName},
+	{sbatch | salloc, "O|overcommit", unsupported, "", sameName},
+	{srun | salloc, "I|immediate[=]", unsupported, "", sameName},
+	{srun, "bcast[=] epilog= prolog= task-epilog= task-prolog=", unsupported, "", sameName},
 	{all, "container-save= container-entrypoint-log", unsupported, "", ""},
 	{sbatch, "batch=", unsupported, "", ""},
 	{salloc, "bell container-entrypoint", unsupported, "", ""},

@@ -21,7 +21,7 @@ func rules() getopt.Rules {
 	}
 }
 
-// opposite returns the name of the option that undoes the named one. No such option need exist.
+// opposite returns the name of the option that undoes the named one. That option may not exist.
 func opposite(name string) string {
 	switch plain, negative := strings.CutPrefix(name, "no-"); {
 	case name == "container-writable":
@@ -40,10 +40,10 @@ func opposite(name string) string {
 
 // fromEnvironment reads a command's input variables. A step reads only a few, since most
 // SLURM_* variables in its environment describe its job.
-func (c *command) fromEnvironment(step bool) getopt.Layer {
+func (c *command) fromEnvironment(isStep bool) getopt.Layer {
 	l := getopt.Layer{}
 	for _, o := range optionsOf(c.kind) {
-		for _, variable := range c.variablesFor(o, step) {
+		for _, variable := range c.variablesFor(o, isStep) {
 			switch value := os.Getenv(variable); {
 			case value == "":
 			case o.Value == getopt.Required:
@@ -57,7 +57,7 @@ func (c *command) fromEnvironment(step bool) getopt.Layer {
 }
 
 // variablesFor returns the variables that set an option. The last one that is set wins.
-func (c *command) variablesFor(o commandOption, step bool) []string {
+func (c *command) variablesFor(o commandOption, isStep bool) []string {
 	upper, prefix := strings.ToUpper(strings.ReplaceAll(o.Long, "-", "_")), map[kind]string{sbatch: "SBATCH_", srun: "SLURM_", salloc: "SALLOC_"}[c.kind]
 	switch {
 	case strings.HasPrefix(o.Long, "container-"):
@@ -79,12 +79,12 @@ func (c *command) variablesFor(o commandOption, step bool) []string {
 		}
 	}
 	name := o.variable
-	if name == byName {
+	if name == sameName {
 		name = upper
 	} else if c.kind == srun && name == "" {
 		name = map[string]string{"ntasks": "NTASKS", "nodes": "NNODES", "ntasks-per-node": "NTASKS_PER_NODE"}[o.Long]
 	}
-	if name == "" || step && o.in == all {
+	if name == "" || isStep && o.in == all {
 		return nil
 	}
 	return []string{prefix + name}
@@ -115,7 +115,7 @@ func (c *command) mergeOptions(layers ...getopt.Layer) error {
 	return c.options.err
 }
 
-// listOptions is --verbose.
+// listOptions prints the merged options, if --verbose was given.
 func (c *command) listOptions() {
 	if c.options.Has("verbose") {
 		c.Notef("defined options")

@@ -17,21 +17,21 @@ import (
 	"xce/fsm/model"
 )
 
-// holderScript is what runs in salloc's job on the cluster. It prints the variables that
-// its worker filled in, and then waits to read the exit status of salloc's own command.
+// holderScript keeps salloc's job running on the cluster, while the user's command runs on this host. It prints
+// the job's environment, and then waits to read the command's exit status, with which it exits.
 const holderScript = `env -0; printf '\0'; read -r status; exit "${status:-1}"`
 
 func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []string) error {
 	if err := c.mergeOptions(c.fromEnvironment(false), cmdLine); err != nil {
 		return err
 	}
-	request, err := c.job(ctx, "interactive")
+	request, err := c.jobRequest(ctx, "interactive")
 	if err != nil {
 		return err
 	}
 	request.Command = api.Command{Args: []string{"/bin/sh", "-c", holderScript}, Dir: "/", Env: []string{"PATH=" + standardPath}}
 	c.bindJob(&request.Command)
-	c.killCommand()
+	c.revocationSignal()
 	if request.Container = c.options.container(false); c.options.err != nil {
 		return c.options.err
 	}
@@ -51,28 +51,28 @@ func (c *command) salloc(ctx context.Context, cmdLine getopt.Layer, args []strin
 
 // runInAllocation gets an allocation, runs a command on this host, and releases the allocation when the command ends.
 func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest, program api.Command) error {
-	input, release := io.Pipe()
-	variables, output := io.Pipe()
-	session := &attach.Session{Client: c.Client, Stdin: input, Stdout: output, Stderr: c.Stderr, Note: c.Notef, Quiet: true}
+	holderStdin, toHolder := io.Pipe()
+	fromHolder, holderStdout := io.Pipe()
+	session := &attach.Session{Client: c.Client, Stdin: holderStdin, Stdout: holderStdout, Stderr: c.Stderr, Note: c.Notef, Quiet: true}
 	local := &localCommand{command: c}
 	session.React = local.react
 	c.reportWait(session, func(string) {})
 	var job api.Job
 	var err error
-	allocated, ended := context.WithCancel(ctx)
-	defer ended()
+	whileAllocated, markEnded := context.WithCancel(ctx)
+	defer markEnded()
 	go func() {
 		job, err = session.Run(ctx, request)
-		output.Close()
-		input.Close()
-		ended()
+		holderStdout.Close()
+		holderStdin.Close()
+		markEnded()
 	}()
 
 	id := ""
-	for lines := bufio.NewReader(variables); ; {
+	for lines := bufio.NewReader(fromHolder); ; {
 		line, readErr := lines.ReadString(0)
 		if readErr != nil {
-			<-allocated.Done()
+			<-whileAllocated.Done()
 			return cmp.Or(c.submitError(err), slurmErrorf("Job allocation %s has been revoked: %s %s", job.ID, job.Reason, job.Detail))
 		}
 		if line = strings.TrimSuffix(line, "\x00"); line == "" {
@@ -85,7 +85,7 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 			program.Env = append(program.Env, line)
 		}
 	}
-	go io.Copy(io.Discard, variables) //nolint:errcheck // a requeued job prints them again
+	go io.Copy(io.Discard, fromHolder) //nolint:errcheck // a requeued job prints its environment again
 	c.infof("Granted job allocation %s", id)
 	program.Env = slices.DeleteFunc(program.Env, func(entry string) bool {
 		return environ.HasPrefix(entry, "XCE_ATTEMPT=", "XCE_ARRAY_INDEX=", "XCE_STEP=")
@@ -99,7 +99,7 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 	var status exitStatus
 	select {
 	case status = <-exited:
-	case <-allocated.Done():
+	case <-whileAllocated.Done():
 		if job.Reason == string(model.Timeout) {
 			c.Notef("Job %s has exceeded its time limit and its allocation has been revoked.", id)
 		} else {
@@ -108,8 +108,8 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 		return local.afterRevocation(exited)
 	}
 	c.infof("Relinquishing job allocation %s", id)
-	fmt.Fprintln(release, int(status))
-	<-allocated.Done()
+	fmt.Fprintln(toHolder, int(status))
+	<-whileAllocated.Done()
 	return cmp.Or[error](err, status)
 }
 

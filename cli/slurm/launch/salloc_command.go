@@ -28,8 +28,8 @@ func (c *command) interactive() bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// killCommand returns the signal that the command gets if the allocation is revoked, or 0.
-func (c *command) killCommand() syscall.Signal {
+// revocationSignal returns the signal that the command gets if the allocation is revoked, or 0.
+func (c *command) revocationSignal() syscall.Signal {
 	return read(&c.options, "kill-command", func(text string) (syscall.Signal, error) {
 		switch {
 		case text != "":
@@ -62,7 +62,7 @@ func (l *localCommand) start(program api.Command) <-chan exitStatus {
 	if len(args) == 0 {
 		args = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}
-	// The session ignores these signals, and a child would inherit that.
+	// attach.Session ignores these signals, and a child would inherit that. Catching them gives the child the default action.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGTTIN)
 	os.Setenv("PATH", pathIn(program.Env, os.Getenv("PATH"))) // exec.Command searches this PATH, and must find xce's srun
 	child, exited := exec.Command(args[0], args[1:]...), make(chan exitStatus, 1)
@@ -83,9 +83,9 @@ func (l *localCommand) start(program api.Command) <-chan exitStatus {
 	return exited
 }
 
-// afterRevocation lets the command run to its end, unless salloc has received SIGHUP.
+// afterRevocation sends the signal of --kill-command, if any, and waits for the command unless salloc has received SIGHUP.
 func (l *localCommand) afterRevocation(exited <-chan exitStatus) exitStatus {
-	if process, killSignal := l.process.Load(), l.killCommand(); process != nil && killSignal != 0 {
+	if process, killSignal := l.process.Load(), l.revocationSignal(); process != nil && killSignal != 0 {
 		_ = process.Signal(killSignal) // it may have ended
 	}
 	if l.hungUp.Load() {

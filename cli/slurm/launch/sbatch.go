@@ -45,7 +45,7 @@ func (c *command) sbatch(ctx context.Context, cmdLine getopt.Layer, operands []s
 }
 
 func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operands []string) (request api.SubmitRequest, err error) {
-	// A bad option is reported before standard input is waited for.
+	// Check the command line first, so that a bad option is reported before sbatch waits for a script on standard input.
 	if err := c.mergeOptions(cmdLine); err != nil {
 		return request, err
 	}
@@ -63,7 +63,7 @@ func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operan
 	if line := batch.gridEngineDirective(); line > 0 && !o.Has("ignore-pbs") {
 		c.infof("Warning: line %d: #$ lines are Grid Engine's, and only comments here, as in Slurm; write them as #SBATCH lines", line)
 	}
-	if request, err = c.job(ctx, batch.name); err != nil {
+	if request, err = c.jobRequest(ctx, batch.name); err != nil {
 		return request, err
 	}
 	var array *model.Array
@@ -89,7 +89,7 @@ func (c *command) batchRequest(ctx context.Context, cmdLine getopt.Layer, operan
 	request.Output = names.Pattern(cmp.Or(o.Value("output"), fallback))
 	request.Error = names.Pattern(o.Value("error"))
 	request.Env = append(request.Env, c.jobVariables(&request.Options)...)
-	request.Append = cmp.Or(request.Append, new(false)) // also in a later attempt, as in Slurm
+	request.Append = cmp.Or(request.Append, new(false)) // by default a requeued job truncates its output too, as in Slurm
 	return request, o.err
 }
 
@@ -107,7 +107,7 @@ func (c *command) awaitBatch(ctx context.Context, id string) error {
 		if job.Reason == string(model.Failed) && !endedBySignal(&job) {
 			worst = max(worst, statusOf(&job))
 		}
-		// Slurm exits with 0 here, and there is no output file to say what happened.
+		// A job that never started has no output file to say why, so say it here. Slurm would exit with 0.
 		if job.StartTime == nil && !explained {
 			explained = true
 			c.Notef("error: job %s ended before it started: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))

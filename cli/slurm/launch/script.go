@@ -101,24 +101,24 @@ func directives(text string) (getopt.Layer, error) {
 }
 
 // foreignDirective finds the first #PBS or #BSUB line that Slurm would obey. Slurm looks for such lines until it has passed 100 lines of commands.
-func (s *batchScript) foreignDirective() (marker string, number int) {
-	others := 0
+func (s *batchScript) foreignDirective() (marker string, lineNumber int) {
+	commandLines := 0
 	for line := range strings.Lines(s.text) {
-		if number++; line[0] != '#' && line != "\n" {
-			if others++; others >= 100 {
+		if lineNumber++; line[0] != '#' && line != "\n" {
+			if commandLines++; commandLines >= 100 {
 				break
 			}
 		}
 		for _, marker := range []string{"#PBS", "#BSUB"} {
 			if rest, marked := strings.CutPrefix(line, marker); marked && strings.HasPrefix(strings.TrimSpace(rest), "-") {
-				return marker, number
+				return marker, lineNumber
 			}
 		}
 	}
 	return "", 0
 }
 
-// gridEngineDirective returns the number of the first #$ line, unless the script also has #SBATCH lines, and so was written for both.
+// gridEngineDirective returns the number of the first #$ line. It returns 0 if there is none, or if the script has #SBATCH lines too.
 func (s *batchScript) gridEngineDirective() int {
 	if s.options == nil || len(s.options) > 0 { // nil for --wrap
 		return 0

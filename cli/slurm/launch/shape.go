@@ -17,7 +17,7 @@ import (
 // shape is how many tasks go on how many hosts, and on which.
 type shape struct {
 	api.Sizing
-	on, avoid []string
+	on, avoid []string // the hosts of --nodelist and --exclude, sorted
 }
 
 func (o *options) shape() (s shape) {
@@ -38,8 +38,8 @@ func (o *options) shape() (s shape) {
 }
 
 func parseRange(text string) (bounds [2]int32, err error) {
-	least, most, ranged := strings.Cut(text, "-")
-	if !ranged {
+	least, most, isRange := strings.Cut(text, "-")
+	if !isRange {
 		most = least
 	}
 	var mostErr error
@@ -60,10 +60,10 @@ func (c *command) checkCounts(asked, derived api.Sizing) {
 	}
 }
 
-// gres returns the resources of --gres and the host labels for all types of GPUs. It puts the counts of GPUs in s.
+// gres returns the resources of --gres, and the host labels that select the GPU types asked for. It puts the counts of GPUs in s.
 func (o *options) gres(s *api.Sizing) (amounts map[string]int64, labels map[string]string) {
 	amounts, labels = map[string]int64{}, map[string]string{}
-	add := func(name, prefix string) map[string]int64 {
+	readAmounts := func(name, prefix string) map[string]int64 {
 		return read(o, name, func(text string) (map[string]int64, error) {
 			found, types, err := option.ParseGres(prefix + text)
 			if prefix != "" && (len(found) > 1 || strings.Trim(text[strings.LastIndex(text, ":")+1:], "0123456789") != "") {
@@ -73,13 +73,13 @@ func (o *options) gres(s *api.Sizing) (amounts map[string]int64, labels map[stri
 			return found, err
 		})
 	}
-	maps.Copy(amounts, add("gres", ""))
-	s.GPUsPerHost = max(add("gpus-per-node", "gpu:")[model.GPU], amounts[model.GPU])
-	s.GPUsPerTask, s.GPUs = add("gpus-per-task", "gpu:")[model.GPU], add("gpus", "gpu:")[model.GPU]
+	maps.Copy(amounts, readAmounts("gres", ""))
+	s.GPUsPerHost = max(readAmounts("gpus-per-node", "gpu:")[model.GPU], amounts[model.GPU])
+	s.GPUsPerTask, s.GPUs = readAmounts("gpus-per-task", "gpu:")[model.GPU], readAmounts("gpus", "gpu:")[model.GPU]
 	return amounts, labels
 }
 
-// resources fills in what a job asks of its hosts at its smallest size, and completes s.
+// resources fills in a job's resources for the fewest hosts that its options allow, and completes s.
 // It returns the most GPUs that the job then asks of one host.
 func (c *command) resources(job *api.Options, s *shape) int64 {
 	o := &c.options
@@ -96,9 +96,9 @@ func (c *command) resources(job *api.Options, s *shape) int64 {
 	s.MemPerSlot, s.MemPerHost, s.MemPerGPU = read(o, "mem-per-cpu", option.ParseSize), read(o, "mem", option.ParseSize), read(o, "mem-per-gpu", option.ParseSize)
 	job.On, job.Avoid, job.Exclusive, job.AllResources = s.on, s.avoid, o.Has("exclusive"), o.Has("exclusive")
 
-	derived, onHost := s.Fill(job)
+	derived, gpusOnHost := s.Fill(job)
 	c.checkCounts(s.Sizing, derived)
-	if perGPU := o.First("cpus-per-gpu", "mem-per-gpu"); perGPU != "" && onHost == 0 {
+	if perGPU := o.First("cpus-per-gpu", "mem-per-gpu"); perGPU != "" && gpusOnHost == 0 {
 		o.fail("--%s needs GPUs; ask for them with --gpus or --gres", perGPU)
 	}
 	switch {
@@ -118,5 +118,5 @@ func (c *command) resources(job *api.Options, s *shape) int64 {
 		}
 		return amounts, err
 	}))
-	return onHost
+	return gpusOnHost
 }

@@ -20,12 +20,12 @@ import (
 )
 
 func (c *command) srun(ctx context.Context, cmdLine getopt.Layer, args []string) error {
-	if named := os.Getenv(orphanVariable); named != "" {
-		return c.killOrphan(ctx, named)
+	if orphan := os.Getenv(orphanVariable); orphan != "" {
+		return c.killOrphan(ctx, orphan)
 	}
-	within, err := c.enclosingJob(ctx, cmdLine.Value("jobid"))
+	enclosing, err := c.enclosingJob(ctx, cmdLine.Value("jobid"))
 	if err == nil {
-		err = c.mergeOptions(c.fromEnvironment(within != nil), cmdLine)
+		err = c.mergeOptions(c.fromEnvironment(enclosing != nil), cmdLine)
 	}
 	c.stragglerWait()
 	switch err = cmp.Or(err, c.options.err); {
@@ -33,8 +33,8 @@ func (c *command) srun(ctx context.Context, cmdLine getopt.Layer, args []string)
 		return err
 	case len(args) == 0 && !c.options.Has("test-only"):
 		return slurmErrorf("No command given to execute.")
-	case within != nil:
-		return c.runStep(ctx, within, args)
+	case enclosing != nil:
+		return c.runStep(ctx, enclosing, args)
 	}
 	return c.runJob(ctx, args)
 }
@@ -48,7 +48,7 @@ func (c *command) runJob(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		args = []string{c.Name}
 	}
-	request, err := c.job(ctx, filepath.Base(args[0]))
+	request, err := c.jobRequest(ctx, filepath.Base(args[0]))
 	if err != nil {
 		return err
 	}
@@ -57,11 +57,11 @@ func (c *command) runJob(ctx context.Context, args []string) error {
 	}
 	request.EachTask, request.KeepGoing = true, !c.failFast()
 	request.TaskGPUs, request.Container = o.taskGPUs(), o.container(false)
-	fallback := "auto"
+	defaultBinding := "auto"
 	if request.Exclusive && o.First("cpus-per-task", "exact") == "" {
-		fallback = "none"
+		defaultBinding = "none"
 	}
-	if c.bindTasks(&request.Command, args[0], fallback); o.err != nil {
+	if c.bindTasks(&request.Command, args[0], defaultBinding); o.err != nil {
 		return o.err
 	}
 	if request, err = c.Client.Size(ctx, request); err != nil { // the streams depend on the number of tasks
@@ -117,7 +117,7 @@ func (c *command) session(s *streams) *attach.Session {
 	session := &attach.Session{
 		Client: c.Client, Stdin: s.input, Outputs: s.writersOf, Note: c.Notef, Quiet: true,
 		Terminal: c.options.Has("pty"), Unbuffered: c.options.Has("unbuffered") && !c.options.Has("label"),
-		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.feeds,
+		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.takesInput,
 		Created: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },
 	}
 	if wait := c.stragglerWait(); wait > 0 {
@@ -127,7 +127,7 @@ func (c *command) session(s *streams) *attach.Session {
 }
 
 // reportWait prints Slurm's messages when a job has to wait, and when it gets its resources.
-func (c *command) reportWait(session *attach.Session, placed func(id string)) {
+func (c *command) reportWait(session *attach.Session, onPlaced func(id string)) {
 	var first sync.Once
 	waited := false
 	session.Waiting = func(id string) {
@@ -142,6 +142,6 @@ func (c *command) reportWait(session *attach.Session, placed func(id string)) {
 		if first.Do(func() {}); waited {
 			c.infof("job %s has been allocated resources", id)
 		}
-		placed(id)
+		onPlaced(id)
 	}
 }

@@ -40,8 +40,8 @@ func (c *command) reportTasks(step api.StepStatus) exitStatus {
 	return status
 }
 
-// statusOfTasks takes failures in the order in which they came. As in Slurm, a lack of
-// memory counts most, then the first signal, and then the highest exit status.
+// statusOfTasks returns srun's status for failures that are in order of time. As in Slurm, running out of
+// memory takes precedence, then the first signal, and then the highest exit status.
 func statusOfTasks(failed []api.Failure) (highest exitStatus) {
 	if slices.ContainsFunc(failed, func(f api.Failure) bool { return f.OverMemory }) {
 		return exitFailed

@@ -20,63 +20,63 @@ import (
 // allocation is the job that srun runs in, with the defaults that it gives its steps.
 type allocation struct {
 	id, name  string
-	elementID uint64 // if the job is an array element with a reserved id
+	elementID uint64 // the SLURM_JOB_ID of an array element; see api.Job.ElementID
 	attempt   int32
 	hosts     []string
 
-	// These are from the job's options, and 0 for one that it was not given.
-	tasks, perHost, slots int32
-	hostSlots             map[string]int32
-	taskGPUs              string   // as --gpus-per-task was given
-	gpuTasks              int32    // its --ntasks-per-gpu
-	variables             []string // the job's SLURM_* variables, if this process lacks them
+	// The job's --ntasks, --ntasks-per-node and --cpus-per-task, or 0 if not given.
+	tasks, tasksPerHost, slotsPerTask int32
+	hostSlots                         map[string]int32
+	taskGPUs                          string   // as --gpus-per-task was given
+	tasksPerGPU                       int32    // its --ntasks-per-gpu
+	variables                         []string // the job's SLURM_* variables, if this process lacks them
 }
 
-// enclosingJob returns the job that srun is to start a step in, or nil.
-func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, error) {
-	named = option.JobID(named)
-	id := option.JobID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")))
-	own, attempt := script.EnclosingJob()
-	if cmp.Or(named, id, own) == "" {
+// enclosingJob returns the job to start a step in, from --jobid (flagID), SLURM_JOB_ID or XCE_JOB_ID, or else nil.
+func (c *command) enclosingJob(ctx context.Context, flagID string) (*allocation, error) {
+	flagID = option.JobID(flagID)
+	slurmID := option.JobID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")))
+	xceID, attempt := script.EnclosingJob()
+	if cmp.Or(flagID, slurmID, xceID) == "" {
 		return nil, nil
 	}
 	var elementID uint64
-	if array, _, element := strings.Cut(own, "_"); element && id != "" && array == os.Getenv("SLURM_ARRAY_JOB_ID") {
+	if array, _, isElement := strings.Cut(xceID, "_"); isElement && slurmID != "" && array == os.Getenv("SLURM_ARRAY_JOB_ID") {
 		// The last element's id is also the whole array's, so the step names its element by index.
-		if elementID, _ = strconv.ParseUint(id, 10, 64); named == id {
-			named = own
+		if elementID, _ = strconv.ParseUint(slurmID, 10, 64); flagID == slurmID {
+			flagID = xceID
 		}
-		id = own
+		slurmID = xceID
 	}
-	number := func(variable string) int32 {
+	envCount := func(variable string) int32 {
 		n, _ := parseCount(os.Getenv(variable)) // 0 stands for none
 		return n
 	}
 	hosts, _ := hostlist.Expand(os.Getenv("SLURM_JOB_NODELIST"))
-	if id != "" && cmp.Or(named, id) == id && cmp.Or(own, id) == id && len(hosts) > 0 {
-		found := &allocation{id: id, elementID: elementID, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
-			tasks: number("SLURM_NTASKS"), perHost: number("SLURM_NTASKS_PER_NODE"), slots: number("SLURM_CPUS_PER_TASK"),
-			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), gpuTasks: number("SLURM_NTASKS_PER_GPU")}
+	if slurmID != "" && cmp.Or(flagID, slurmID) == slurmID && cmp.Or(xceID, slurmID) == slurmID && len(hosts) > 0 {
+		found := &allocation{id: slurmID, elementID: elementID, name: os.Getenv("SLURM_JOB_NAME"), attempt: attempt, hosts: hosts, hostSlots: map[string]int32{},
+			tasks: envCount("SLURM_NTASKS"), tasksPerHost: envCount("SLURM_NTASKS_PER_NODE"), slotsPerTask: envCount("SLURM_CPUS_PER_TASK"),
+			taskGPUs: os.Getenv("SLURM_GPUS_PER_TASK"), tasksPerGPU: envCount("SLURM_NTASKS_PER_GPU")}
 		for i, slots := range hostlist.Counts(os.Getenv("SLURM_JOB_CPUS_PER_NODE"), len(hosts)) {
 			found.hostSlots[hosts[i]] = slots
 		}
 		return found, nil
 	}
 
-	job, err := api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: cmp.Or(named, own, id)})
+	job, err := api.JobShow.Call(ctx, c.Client, api.JobRequest{ID: cmp.Or(flagID, xceID, slurmID)})
 	if err == nil && job.Array != nil {
 		job, err = c.lastElement(ctx, job)
 	}
 	switch {
 	case err != nil:
-		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(named, own, id), err)
-	case named == "" && id == "" && job.Details != nil && job.Frontend != "":
+		return nil, slurmErrorf("Unable to confirm allocation for job %.40s: %w", cmp.Or(flagID, xceID, slurmID), err)
+	case flagID == "" && slurmID == "" && job.Details != nil && job.Frontend != "":
 		return nil, nil // its script has unset SLURM_JOB_ID, which in Slurm asks for a new job
 	case len(job.Hosts) == 0 || job.EndTime != nil:
 		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
 	}
 	found := &allocation{id: job.ID, elementID: job.ElementID, name: job.Name, hosts: job.Hosts, hostSlots: map[string]int32{}, variables: []string{
-		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // for an element with a reserved id, the worker substitutes that id
+		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // the worker substitutes ElementID, if set
 		"SLURM_JOB_NAME=" + job.Name,
 		"SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
 		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
@@ -84,7 +84,7 @@ func (c *command) enclosingJob(ctx context.Context, named string) (*allocation, 
 	for _, share := range cmp.Or(job.Details, &api.Details{}).Allocation {
 		found.hostSlots[share.Host] = int32(share.Resources[model.Slots])
 	}
-	if named == "" {
+	if flagID == "" {
 		found.tasks = job.Tasks
 	}
 	return found, nil
@@ -112,22 +112,22 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	if request.Command, err = c.commandWithEnv(ctx, args, true); err != nil {
 		return err
 	}
-	c.claimGPUs(job, &request, args[0])
+	c.setStepGPUs(job, &request, args[0])
 	if l := request.Layout; l.TasksPerGPU > 0 || l.GPUs != nil && *l.GPUs > 0 {
 		l.Whole = false // otherwise no other step could use the job's other GPUs
 	}
 	if gpus := request.Layout.GPUs; request.TaskGPUs == 0 && (gpus == nil || *gpus > 1) {
-		if err := c.checkClosest(ctx, job.hosts); err != nil {
+		if err := c.checkGPUBindClosest(ctx, job.hosts); err != nil {
 			return err
 		}
 	}
-	fallback := "fit"
-	if o.exact() || job.slots > 0 && request.Layout.Slots == int64(job.slots) {
-		fallback = "auto"
+	defaultBinding := "fit"
+	if o.exact() || job.slotsPerTask > 0 && request.Layout.Slots == int64(job.slotsPerTask) {
+		defaultBinding = "auto"
 	}
-	c.bindTasks(&request.Command, args[0], fallback)
+	c.bindTasks(&request.Command, args[0], defaultBinding)
 	request.Container = o.container(true)
-	if err := c.checkShared(ctx, job, request.Layout); err != nil {
+	if err := c.checkSharedResources(ctx, job, request.Layout); err != nil {
 		return err
 	}
 	for _, known := range optionsOf(srun) {
@@ -196,11 +196,11 @@ func (c *command) layout(job *allocation) *api.Layout {
 		s.Tasks = int32(min(min(o.gpuCount("gpus"), model.MaxTasks)*int64(o.count("ntasks-per-gpu")), model.MaxTasks+1))
 	}
 	s.MinHosts = max(s.MinHosts, min(cmp.Or(s.MaxHosts, model.MaxTasks), int32(len(hosts)), cmp.Or(s.Tasks, model.MaxTasks)))
-	switch whole := int(s.MinHosts) == len(job.hosts); {
+	switch onAllHosts := int(s.MinHosts) == len(job.hosts); {
 	case s.Tasks > 0 || s.TasksPerHost > 0:
-	case job.perHost > 0:
-		s.TasksPerHost = job.perHost
-		if whole {
+	case job.tasksPerHost > 0:
+		s.TasksPerHost = job.tasksPerHost
+		if onAllHosts {
 			s.Tasks = job.tasks
 		}
 	case job.tasks == 0 && s.SlotsPerTask > 0: // as many as fit
@@ -221,9 +221,9 @@ func (c *command) layout(job *allocation) *api.Layout {
 		Overlap: o.Has("overlap") || os.Getenv("XCE_STEP") != "" && os.Getenv("XCE_STEP") != "0",
 		Whole:   !o.exact(),
 	}
-	// A step that has the hosts to itself gets the job's slots per task, unless it has more tasks than the job.
-	if layout.Whole && job.slots > 0 && s.Tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
-		layout.Slots = int64(job.slots)
+	// A step that holds all the job's slots on its hosts gets the job's slots per task, unless it has more tasks than the job.
+	if layout.Whole && job.slotsPerTask > 0 && s.Tasks <= cmp.Or(job.tasks, int32(len(job.hosts))) {
+		layout.Slots = int64(job.slotsPerTask)
 	}
 	if len(hosts) != len(job.hosts) || len(s.on) > 0 {
 		layout.On = hosts
@@ -231,9 +231,9 @@ func (c *command) layout(job *allocation) *api.Layout {
 	return layout
 }
 
-// checkShared validates the memory and non-GPU resources that a step asks for. All steps on a host
+// checkSharedResources validates the memory and non-GPU resources that a step asks for. All steps on a host
 // share those of the job, so a step can have neither more than the job nor a part to itself.
-func (c *command) checkShared(ctx context.Context, within *allocation, layout *api.Layout) error {
+func (c *command) checkSharedResources(ctx context.Context, within *allocation, layout *api.Layout) error {
 	o := &c.options
 	if o.First("mem", "mem-per-cpu", "gres") == "" {
 		return o.err
@@ -245,12 +245,12 @@ func (c *command) checkShared(ctx context.Context, within *allocation, layout *a
 		return err
 	}
 	held := job.Allocation[0].Resources
-	var most int64
+	var mostMem int64
 	for _, share := range job.Allocation {
-		most = max(most, share.Resources[model.Mem])
+		mostMem = max(mostMem, share.Resources[model.Mem])
 	}
-	if most > 0 && mem > most {
-		return slurmErrorf("Unable to create step for job %s: Memory specification can not be satisfied: the job has %d MB on a host", job.ID, most>>20)
+	if mostMem > 0 && mem > mostMem {
+		return slurmErrorf("Unable to create step for job %s: Memory specification can not be satisfied: the job has %d MB on a host", job.ID, mostMem>>20)
 	}
 	for name, n := range amounts {
 		if name != model.GPU && n != 0 && n != held[name] {

@@ -18,7 +18,7 @@ import (
 // is written on the task's host, and a file for all tasks is written by srun.
 type streams struct {
 	input          io.Reader
-	feeds          func(rank uint32) bool // nil if only task 0 gets input
+	takesInput     func(rank uint32) bool // nil if only task 0 gets input
 	stopWatchdog   func()                 // nil until the watchdog has started
 	stdout, stderr destination
 	dir            string
@@ -27,11 +27,11 @@ type streams struct {
 	files          map[string]*os.File
 }
 
-// destination is a writer, or else the xce pattern of one file's name.
+// destination is where srun writes a stream: a writer, or else a file whose name is a pattern in xce's syntax.
 type destination struct {
-	writer  io.Writer
-	pattern string
-	only    *uint32 // if set, other tasks' output is dropped
+	writer   io.Writer
+	pattern  string
+	onlyRank *uint32 // if set, other tasks' output is dropped
 }
 
 func (c *command) streams(command *api.Command, names option.FileNames, tasks int32) (*streams, error) {
@@ -40,14 +40,14 @@ func (c *command) streams(command *api.Command, names option.FileNames, tasks in
 	if o.Has("label") {
 		s.labelWidth = len(strconv.Itoa(int(tasks - 1)))
 	}
-	route := func(name string, otherwise io.Writer) (_ destination, remote string) {
+	route := func(name string, otherwise io.Writer) (_ destination, patternOnHost string) {
 		text := cmp.Or(o.Value(name), o.Value("output"))
 		pattern := names.Pattern(text)
 		switch {
 		case text == "" || strings.EqualFold(text, "all"):
 			return destination{writer: otherwise}, ""
 		case taskNumber(text, tasks) != nil:
-			return destination{writer: otherwise, only: taskNumber(text, tasks)}, ""
+			return destination{writer: otherwise, onlyRank: taskNumber(text, tasks)}, ""
 		case !option.PerTask(pattern):
 			return destination{pattern: pattern}, ""
 		case o.Has("label"):
@@ -64,7 +64,7 @@ func (c *command) streams(command *api.Command, names option.FileNames, tasks in
 	return s, s.routeInput(command, o, names, tasks)
 }
 
-// taskNumber returns the task that a stream's option names, or nil. As in Slurm, a number that is no task's names a file.
+// taskNumber parses a value of --input, --output or --error as a rank, or returns nil. As in Slurm, any other number is a file name.
 func taskNumber(text string, tasks int32) *uint32 {
 	if n, err := strconv.ParseUint(text, 10, 31); err == nil && int32(n) < tasks {
 		return new(uint32(n))
@@ -74,12 +74,12 @@ func taskNumber(text string, tasks int32) *uint32 {
 
 func (s *streams) routeInput(command *api.Command, o *options, names option.FileNames, tasks int32) error {
 	input := o.Value("input")
-	only := taskNumber(input, tasks)
+	onlyRank := taskNumber(input, tasks)
 	switch pattern := names.Pattern(input); {
 	case strings.EqualFold(input, "none"):
 		s.input = strings.NewReader("")
 		return nil
-	case input == "" || strings.EqualFold(input, "all") || only != nil:
+	case input == "" || strings.EqualFold(input, "all") || onlyRank != nil:
 	case o.Has("pty"):
 		return optionErrorf("--pty gives task 0 your terminal, so it cannot read a file; leave --pty or --input out")
 	case strings.Contains(strings.ReplaceAll(pattern, "%%", ""), "%"):
@@ -93,13 +93,13 @@ func (s *streams) routeInput(command *api.Command, o *options, names option.File
 		s.input, s.files[""] = file, file
 	}
 	// In a batch script the input is usually /dev/null, which every task has anyway.
-	if command.EachInput = tasks > 1 && !o.Has("pty") && (only == nil || *only > 0) && !isNull(s.input); command.EachInput {
-		s.feeds = func(rank uint32) bool { return only == nil || rank == *only }
+	if command.EachInput = tasks > 1 && !o.Has("pty") && (onlyRank == nil || *onlyRank > 0) && !isDevNull(s.input); command.EachInput {
+		s.takesInput = func(rank uint32) bool { return onlyRank == nil || rank == *onlyRank }
 	}
 	return nil
 }
 
-func isNull(input io.Reader) bool {
+func isDevNull(input io.Reader) bool {
 	file, ok := input.(*os.File)
 	if !ok {
 		return false
@@ -122,14 +122,14 @@ func (s *streams) writersOf(step api.StepID, rank uint32) (stdout, stderr io.Wri
 }
 
 func (s *streams) open(to destination, step api.StepID, rank uint32) (io.Writer, error) {
-	if to.only != nil && *to.only != rank {
+	if to.onlyRank != nil && *to.onlyRank != rank {
 		return io.Discard, nil
 	}
 	if to.writer != nil {
 		return to.writer, nil
 	}
 	job, index, _ := strings.Cut(step.ID, "_")
-	id, _ := strconv.ParseUint(job, 10, 63) // the cluster wrote them
+	id, _ := strconv.ParseUint(job, 10, 63) // ids from the server always parse
 	element, _ := strconv.ParseInt(index, 10, 32)
 	path := model.PathValues{Job: model.JobID(id), Index: int32(element), Step: step.Step}.Path(s.dir, to.pattern)
 	if s.files[path] == nil {

@@ -55,14 +55,14 @@ func (c *command) jobVariables(job *api.Options) []string {
 	return append(env, o.exportedJobVariables(env)...)
 }
 
-// exportedJobVariables returns the values that --export gives to the job's own SLURM_* variables. As in
-// Slurm, they are kept unless an option or the job's placement sets the same variable.
+// exportedJobVariables returns the values that --export gives to the job's own SLURM_* variables. As in Slurm, they are kept
+// unless an option or the job's placement sets the same variable. The form NAME:=TEXT keeps the leader from updating them.
 func (o *options) exportedJobVariables(fromOptions []string) (env []string) {
 	set := model.SlurmVariablesIn(slices.Values(fromOptions))
 	for _, item := range splitExport(o.Value("export")) {
-		name, value, given := strings.Cut(item, "=")
-		switch _, taken := set[name]; {
-		case !given || taken || !describesJob(item):
+		name, value, hasValue := strings.Cut(item, "=")
+		switch _, setByOption := set[name]; {
+		case !hasValue || setByOption || !describesJob(item):
 		case name == "SLURM_CPUS_PER_TASK" || value == "" || strings.Contains(value, "{"):
 			env = append(env, item)
 		default:
@@ -72,7 +72,7 @@ func (o *options) exportedJobVariables(fromOptions []string) (env []string) {
 	return env
 }
 
-// stepVariables describe one srun's tasks.
+// stepVariables describe one srun's tasks. In NAME:=TEXT, each {word} is filled in when the task starts; see model.Facts.
 func (c *command) stepVariables(tasks int32) []string {
 	env := model.SlurmStepVariables(tasks)
 	if !c.options.Has("preserve-env") {

@@ -14,7 +14,7 @@ import (
 // IndexDigits is how many of the last digits of a long id are the element's index; see model.LongIDBase.
 const IndexDigits = 10
 
-// Number turns an element's id, such as 17_3, into one number: the job's id and then ten digits of index. A job's id stays as it is.
+// Number turns an element's id, such as 17_3, into its long id: the job's id and then ten digits of index. A job's id is unchanged.
 func Number(id string) string {
 	job, index, element := strings.Cut(id, "_")
 	if !element {
@@ -23,7 +23,7 @@ func Number(id string) string {
 	return fmt.Sprintf("%s%0*s", job, IndexDigits, index)
 }
 
-// JobID undoes Number, and returns any other text as it is.
+// JobID turns a long id back into the form 17_3, and returns any other text as it is.
 func JobID(text string) string {
 	if number, err := strconv.ParseUint(text, 10, 64); err == nil && model.JobID(number).IsLong() {
 		return fmt.Sprint(number/model.LongIDBase, "_", number%model.LongIDBase)
@@ -31,7 +31,7 @@ func JobID(text string) string {
 	return text
 }
 
-// ParseID reads 17, 17_3 or its Number, 17_[1-5%2] as squeue shows it, or 17_*.
+// ParseID reads 17, 17_3 or its long id, 17_[1-5%2] as squeue shows it, or 17_*.
 func ParseID(text string) (model.Target, error) {
 	target, err := model.ParseTarget(JobID(strings.TrimSuffix(text, "_*")))
 	if err == nil && target.Job == 0 {
@@ -57,8 +57,8 @@ var conditions = [...]condition{
 	{"after", model.AfterStart}, {"afterany", model.AfterAny}, {"afterok", model.AfterOK}, {"afternotok", model.AfterFail}, {"aftercorr", model.AfterEach},
 }
 
-// maxListedFailures is the limit on the dependencies of a job.
-const maxListedFailures = 10_000
+// maxDependencies bounds a job's dependencies when afternotok is expanded to one for each array element.
+const maxDependencies = 10_000
 
 // ParseDependencies reads --dependency as xce's dependencies, such as ok:17, and reports
 // whether singleton is among them. An id with no condition takes the previous one, or else afterany.
@@ -81,9 +81,9 @@ func ParseDependencies(text string) (after []string, singleton bool, err error) 
 				after = append(after, model.Dependency{When: when, On: target}.String())
 				continue
 			}
-			// Slurm needs each listed element to fail, where xce's fail: needs only one.
-			if len(after)+int(target.Indexes.Size()) > maxListedFailures {
-				return nil, false, fmt.Errorf("afternotok may list %d elements; name the whole array, which needs one to fail", maxListedFailures)
+			// Slurm's afternotok needs all the listed elements to fail, and xce's fail: needs any one, so add a dependency for each.
+			if len(after)+int(target.Indexes.Size()) > maxDependencies {
+				return nil, false, fmt.Errorf("afternotok may list %d elements; name the whole array, which needs one to fail", maxDependencies)
 			}
 			for elem := range target.Indexes.Size() {
 				after = append(after, fmt.Sprintf("%s:%d_%d", when, target.Job, target.Indexes.Index(elem)))
@@ -103,8 +103,8 @@ func SpellDependency(dependency string) string {
 	return dependency
 }
 
-// ExecErrno returns the error's number, which is Slurm's exit status for a program that could not be started, where
-// xce has the shell's 126 or 127. It returns 0 for any other failure.
+// ExecErrno turns the 126 or 127 that xce, like a shell, reports for a program that could not be started into the errno that
+// Slurm reports. It returns 0 for any other failure.
 func ExecErrno(status int32, failure model.LaunchFailure) int32 {
 	if failure != model.FailedCommand {
 		return 0

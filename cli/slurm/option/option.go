@@ -1,9 +1,9 @@
-// Package option reads the values of Slurm's options, and has the words that its clients look for.
+// Package option reads the values of Slurm's options, and has the fixed strings that programs look for in Slurm's output.
 package option
 
 import "xce/fsm/model"
 
-// Words that clients look for.
+// Strings that programs such as workflow engines look for.
 const (
 	// Release is the release of Slurm whose behaviour these commands follow. Clients choose their options by it.
 	Release = "22.05.8"

@@ -12,8 +12,8 @@ import (
 type FileNames struct {
 	JobName string
 	Array   bool
-	Batch   bool // for the batch script, which is no step
-	// ElementID is the id of the element in which a step runs, if its array has reserved ids.
+	Batch   bool // the file is the batch script's, and not a step's
+	// ElementID is the SLURM_JOB_ID of the array element in which a step runs, or 0; see api.Job.ElementID.
 	ElementID uint64
 }
 
@@ -37,7 +37,7 @@ func (n FileNames) Pattern(text string) string {
 		if len(width) > 1 {
 			width = "10" // the most that Slurm pads to
 		}
-		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s"
+		job, index, step := "%"+width+"j", "4294967294", "%"+width+"s" // 4294967294 is Slurm's %a outside an array
 		if n.Array {
 			job, index = "%"+width+"i", "%"+width+"a"
 		}

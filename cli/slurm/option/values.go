@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model/zone"
 )
 
-// ParseLimit reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, and rounds it up to whole
+// ParseLimit reads a time limit, as M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, and rounds it up to whole
 // minutes. It returns 0 for UNLIMITED, INFINITE and -1.
 func ParseLimit(text string) (time.Duration, error) {
 	if text == "-1" || strings.EqualFold(text, "unlimited") || strings.EqualFold(text, "infinite") {
@@ -75,9 +75,9 @@ func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
 		return now.Add(d), ok
 	}
 	if clock, ok := parseClock(text); ok {
-		t := at(now, clock)
+		t := onDay(now, clock)
 		if !past && t.Before(now) {
-			t = at(now.AddDate(0, 0, 1), clock)
+			t = onDay(now.AddDate(0, 0, 1), clock)
 		}
 		return t, true
 	}
@@ -85,17 +85,17 @@ func parseTime(text string, now time.Time, past bool) (time.Time, bool) {
 	for end := min(len(text), len(time.DateOnly)); end > 0; end-- {
 		if day, ok := parseDate(text[:end], now, past); ok {
 			if end == len(text) {
-				return at(day, time.Time{}), true
+				return onDay(day, time.Time{}), true
 			}
 			clock, ok := parseClock(text[end+1:])
-			return at(day, clock), ok && strings.Contains("t- ", text[end:end+1])
+			return onDay(day, clock), ok && strings.Contains("t- ", text[end:end+1])
 		}
 	}
 	return time.Time{}, false
 }
 
-// at combines a day and a time of day. Like Slurm, it accepts a time that daylight saving skips or repeats, since users cannot give an offset.
-func at(day, clock time.Time) time.Time {
+// onDay joins a day and a time of day. Like Slurm, it accepts a time that daylight saving skips or repeats, as users give no offset.
+func onDay(day, clock time.Time) time.Time {
 	return zone.First(time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, time.UTC), day.Location())
 }
 
@@ -137,9 +137,9 @@ func parseDate(text string, now time.Time, past bool) (time.Time, bool) {
 		}
 		if day.Year() == 0 {
 			day = day.AddDate(now.Year(), 0, 0)
-			if past && at(day, time.Time{}).After(now) {
+			if past && onDay(day, time.Time{}).After(now) {
 				day = day.AddDate(-1, 0, 0)
-			} else if !past && day.Before(at(now, time.Time{})) {
+			} else if !past && day.Before(onDay(now, time.Time{})) {
 				day = day.AddDate(1, 0, 0)
 			}
 		}

@@ -41,7 +41,7 @@ type Syntax struct {
 	Operands string // for the help
 	Flags    []getopt.Flag
 	NoOps    string // options that ask for what xce always does, such as --local
-	Refused  string
+	Refused  string // options of Slurm's that xce does not support
 }
 
 // Parse applies a command line, and returns its operands.
@@ -54,12 +54,12 @@ func (s *Session) Parse(args []string, syntax Syntax) (operands []string, err er
 	for spelling := range strings.FieldsSeq(syntax.Refused) {
 		flags = append(flags, getopt.Func(spelling, func(string) error { return Unsupported("option", "--"+getopt.SpecOf(spelling).Long) }))
 	}
-	general := []getopt.Flag{
+	helpAndVersion := []getopt.Flag{
 		getopt.Func(If(slices.ContainsFunc(flags, func(f getopt.Flag) bool { return f.Short == 'h' }), "help|usage", "h|help|usage"), nil),
 		getopt.Func("V|version", func(string) error { s.Println(option.Version); return errDone }),
 	}
-	general[0].Set = func(string) error { return s.help(slices.Concat(accepted, general), syntax.Operands) }
-	flags = append(flags, general...)
+	helpAndVersion[0].Set = func(string) error { return s.help(slices.Concat(accepted, helpAndVersion), syntax.Operands) }
+	flags = append(flags, helpAndVersion...)
 	specs := make([]getopt.Spec, len(flags))
 	for i := range flags {
 		specs[i] = flags[i].Spec

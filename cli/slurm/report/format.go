@@ -144,16 +144,16 @@ func SizeIn(bytes int64, unit byte) string {
 	return strconv.FormatFloat(n, 'f', If(n == float64(int64(n)), 0, 2), 64) + string(unit)
 }
 
-// Size writes bytes in a unit, or in the largest greater unit in which the amount is a multiple of 0.5.
+// Size writes bytes in a unit, or in the largest greater unit in which the amount is at least 1 and a multiple of 0.5.
 func Size(bytes int64, unit byte) string {
 	if bytes == 0 {
 		return "0"
 	}
 	i := strings.IndexByte(SizeUnits, unit)
-	one := int64(1) << (10 * (i + 1))
-	bytes = (bytes + one - 1) / one * one
-	for ; i+1 < len(SizeUnits) && bytes >= one<<10 && bytes%(one<<9) == 0; i++ {
-		one <<= 10
+	unitBytes := int64(1) << (10 * (i + 1))
+	bytes = (bytes + unitBytes - 1) / unitBytes * unitBytes
+	for ; i+1 < len(SizeUnits) && bytes >= unitBytes<<10 && bytes%(unitBytes<<9) == 0; i++ {
+		unitBytes <<= 10
 	}
 	return SizeIn(bytes, SizeUnits[i])
 }

@@ -23,7 +23,7 @@ func Field[T any](code byte, names, header string, text func(T) string) table.Fi
 // ListingOptions are the options that squeue and sinfo share.
 type ListingOptions struct {
 	Format, LongFormat, Sort, Iterate string // LongFormat is --Format
-	NoHeader, Long, NamesCluster      bool
+	NoHeader, Long, NamesCluster      bool   // the last of these prints "CLUSTER: name" above the header
 }
 
 // Listing is the output of squeue or sinfo.
@@ -115,7 +115,7 @@ func cutWidth(text string, fallback int) (width int, right bool, rest string, er
 	return width, right, rest, err
 }
 
-// readSort reads a list such as "P,t,-p". The code # is for sinfo's partitions in the order of the policy, and elsewhere does nothing.
+// readSort reads a list such as "P,t,-p". The code # sorts sinfo's partitions as in the policy file, and elsewhere does nothing.
 func (l *Listing[T]) readSort(fields []table.Field[T], list string) error {
 	descending := false
 	for i, code := range []byte(list) {

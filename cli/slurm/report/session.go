@@ -1,8 +1,8 @@
 // Package report is what Slurm's commands other than sbatch, srun and salloc share: their
 // flags, their formats of values and tables, and the way that they print results and errors.
 //
-// Workflow engines take a job's absence from a list for its end. So a command
-// writes nothing until it has its whole answer, and an outage leaves no header.
+// Workflow engines conclude that a job has ended if a list lacks it. So a command
+// writes nothing until it has its whole answer: in an outage, not even a header.
 package report
 
 import (
@@ -27,13 +27,13 @@ const MinJobAge = 5 * time.Minute
 type Session struct {
 	*compat.Process
 	Ctx    context.Context
-	Out    bytes.Buffer // the result so far
+	Out    bytes.Buffer // the result, which is buffered until the command ends
 	Failed bool         // an error has been printed, and the command continued
-	Status int          // to exit with if it fails; 0 for 1
+	Status int          // the exit status if the command fails; 0 means 1
 	Policy *api.Policy  // nil until LoadPolicy
 
 	timeFormat string
-	zoneErr    error // the result has a time, and TZ names no zone
+	zoneErr    error // set if a time was formatted while TZ names no valid zone
 	groups     map[uint32]string
 }
 

@@ -18,7 +18,7 @@ func Column[T any](name string, width int, text func(T) string) table.Field[T] {
 	return table.Field[T]{Names: name, Header: cmp.Or(header, name), Text: text, Width: max(width, -width), Right: width > 0, Overflow: table.Mark, Suffix: " "}
 }
 
-// Columns makes fields that all have one text, from names that are listed by width and separated by spaces.
+// Columns makes fields that share a text function. namesByWidth[w] has the names of those of width w, separated by spaces.
 func Columns[T any](text func(T) string, namesByWidth []string) (fields []table.Field[T]) {
 	for width, names := range namesByWidth {
 		for name := range strings.FieldsSeq(names) {
