@@ -11,7 +11,7 @@ import (
 type blockedJob struct {
 	request      *model.Request
 	ref          model.Ref
-	tried        bool          // a reservation has been computed, or found impossible
+	tried        bool          // pass.reserve has been called for it
 	backfillPlan *backfillPlan // its reservation; nil if it has not been tried, or could not start even after other jobs end
 }
 

@@ -13,12 +13,12 @@ import (
 // backfillPlan is the ledger as it will be at the time of a backfill reservation, with the reserved job
 // charged to it. A job that would still be running then must fit there too.
 //
-// The plan is built lazily. Most runs that end by then are on other hosts, where whatever fits now also fits then.
+// The plan is built lazily. Most runs that end by then are not on the reserved hosts, and there whatever fits now also fits then.
 // Those runs stay charged to the plan's ledger until a limit or a licence makes them matter.
 type backfillPlan struct {
 	ledger   *state.Ledger
 	at       model.Time         // Never if it depends on jobs with no time limit
-	last     *model.Run         // if at is Never, the last-started run with no time limit that counts as ended
+	last     *model.Run         // if at is Never: runs with no time limit count as ended if they started no later than this one
 	released map[model.Ref]bool // the runs that are no longer charged to the ledger
 	request  *model.Request
 	reserved model.Allocation
@@ -35,8 +35,8 @@ const (
 	scopeAll
 )
 
-// overlaps reports whether something held until the given time could delay the reserved job.
-// If the reservation has no known time, everything could, so that nothing starves the job.
+// overlaps reports whether an allocation held until the given time could delay the reserved job.
+// If the reservation has no known time, it is always true, so that backfill cannot starve the job.
 func (b *backfillPlan) overlaps(until model.Time) bool { return until > b.at || b.at == model.Never }
 
 // hasEnded reports whether a run will have ended by the plan's time.
@@ -52,7 +52,7 @@ func (b *backfillPlan) release(h heldAllocation) {
 	b.ledger.Charge(h.request, h.held, -1)
 }
 
-// releaseEnded widens a plan's scope, and reports whether that freed anything.
+// releaseEnded widens a plan's scope by releasing more of the runs that end by its time. It reports whether it released any.
 func (p *pass) releaseEnded(b *backfillPlan, to releaseScope) bool {
 	if b.scope >= to {
 		return false

@@ -17,11 +17,11 @@ type reservationSearch struct {
 	missingTasks int64    // placement is not tried again until the freed hosts have room for this many tasks
 }
 
-// shortfall is how much more of one resource must be freed before a host has room for a part of the job.
+// shortfall is how much more of one resource must be freed before a host has room for the fewest tasks that it could get.
 type shortfall struct {
 	resource string
 	size     int64
-	stale    bool // some runs that have ended on the host are still in the ledger
+	stale    bool // size allows for runs that deferRelease has left in the ledger
 }
 
 // reserve makes a backfill reservation: it releases running jobs from a draft ledger,
@@ -77,7 +77,7 @@ func (s *reservationSearch) end(h heldAllocation) {
 	}
 }
 
-// canSkip reports whether the search can pass over a run without fetching it.
+// canSkip reports whether the search can pass over a run without calling end for it.
 func (s *reservationSearch) canSkip(ref model.Ref, ending state.RunDeadline) bool {
 	return s.missingTasks > 0 && !s.released[ref] && s.deferRelease(ending)
 }

@@ -5,12 +5,12 @@ import (
 	"xce/fsm/state"
 )
 
-// classCursor iterates over the elements of one class that are ready to start: by job, and then by element.
+// classCursor iterates over the ready elements of one class (the waiting jobs with equal requests): by job, then by element.
 type classCursor struct {
 	class         *state.Class
 	queuePriority int32
 	cost          int64 // predicted; see predictedCost
-	overdue       bool  // applies only to its first element
+	overdue       bool  // the current element has waited so long that it goes out of order; see pass.overdue
 
 	id       model.JobID
 	since    model.Time // when that job was submitted
@@ -26,7 +26,7 @@ func newClassCursor(class *state.Class, queuePriority int32, cost int64) classCu
 
 func (c *classCursor) ref() model.Ref { return model.Ref{Job: c.id, Elem: c.elem} }
 
-// open looks up the first job. That is deferred because the pass never reaches most cursors.
+// open looks up the class's first job. The lookup is deferred because the pass never reaches most cursors.
 func (c *classCursor) open(view *state.State) {
 	if c.job == nil {
 		c.moveTo(view.Job(c.id))

@@ -32,7 +32,7 @@ type Why struct {
 	ExpectedStart model.Time   // 0 if it cannot be known
 	Hosts         []HostCount
 
-	lacksSlots bool // Detail counts slots, on a host or under a limit
+	lacksSlots bool // Detail reports a shortage of slots, on a host or under a limit
 }
 
 // HostCount is how many hosts cannot take a job for one cause.
@@ -41,14 +41,14 @@ type HostCount struct {
 	Count int
 }
 
-// Explanation says why jobs wait in one view, by running the pass that the leader would run
+// Explanation says why jobs wait in one view of the state, by running the pass that the leader would run
 // on it. It is not safe for concurrent use.
 type Explanation struct {
-	view    *state.State
-	pass    *pass
-	ideal   *state.Ledger         // with no jobs and every worker OK; made on first use
-	starts  map[model.JobID]int32 // how many elements of each job the pass starts
-	byClass map[*model.Request]Why
+	view         *state.State
+	pass         *pass
+	emptyHealthy *state.Ledger         // the ledger with no jobs and every worker OK; made on first use
+	starts       map[model.JobID]int32 // how many elements of each job the pass starts
+	byClass      map[*model.Request]Why
 }
 
 // Explain prepares to explain the jobs that wait in a view.
@@ -223,8 +223,8 @@ func Impossible(view *state.State, request *model.Request) string {
 	return why.Detail
 }
 
-func impossible(ideal *state.Ledger, request *model.Request) (Why, bool) {
-	anyTime := scenario{ideal, model.Never}
+func impossible(emptyHealthy *state.Ledger, request *model.Request) (Why, bool) {
+	anyTime := scenario{emptyHealthy, model.Never}
 	if fits(request, anyTime) {
 		return Why{}, false
 	}

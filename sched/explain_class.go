@@ -10,14 +10,14 @@ import (
 // classResult is what a pass found for a class that could not start.
 type classResult struct {
 	waiter     *blockedJob   // nil if the pass skipped the class
-	fitted     bool          // the pass skipped it, and there is room for it
+	fitted     bool          // the pass skipped the class, though there is room for it
 	ahead      *blockedJob   // if there was room, the job with a reservation that it would have delayed
-	limited    bool          // a limit was in its way
+	limited    bool          // a limit of the policy blocked it
 	ledger     *state.Ledger // the ledger as it was when the class was tried
 	notResumed *model.Run    // a preempted run that could not resume, and whose slots are kept free in that ledger
 }
 
-// resultOf returns a class's result. A class that the pass skipped is tried now, after all the others.
+// resultOf returns a class's result, or false if the plan was full before its turn. A class that the pass skipped is tried now.
 func (e *Explanation) resultOf(request *model.Request) (classResult, bool) {
 	p := e.pass
 	if kept, reached := p.classResults[request]; reached || p.parts >= maxParts {
@@ -64,10 +64,10 @@ func (e *Explanation) describeClass(request *model.Request) Why {
 		return Why{Reason: Priority, Detail: e.describeDelay(result.ahead)}
 	}
 	if !e.pass.fitsIdleCluster(request) {
-		if e.ideal == nil {
-			e.ideal = e.view.EmptyHealthyLedger()
+		if e.emptyHealthy == nil {
+			e.emptyHealthy = e.view.EmptyHealthyLedger()
 		}
-		if why, never := impossible(e.ideal, request.WithFailed(nil, false)); never {
+		if why, never := impossible(e.emptyHealthy, request.WithFailed(nil, false)); never {
 			return why
 		}
 	}

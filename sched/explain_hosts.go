@@ -66,7 +66,7 @@ func explainNoFit(at scenario, request *model.Request) Why {
 }
 
 // groupHosts returns the failing hosts by cause, the most temporary cause first,
-// and how many hosts have room for a part of the job.
+// and how many hosts have room for the fewest tasks that a host could get.
 func groupHosts(ledger *state.Ledger, claim *state.Claim, request *model.Request) (groups []hostGroup, usable int) {
 	for host := range ledger.Hosts() {
 		obstacle := claim.Check(host, leastTasks(request))

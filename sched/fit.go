@@ -86,9 +86,8 @@ func fits(request *model.Request, at scenario) bool {
 	return found.ok()
 }
 
-// hostAfterFailures returns a host to try first for a job that several hosts have failed to launch. Hosts that are set
-// up alike, and so probably fail alike, are adjacent in the search order. So it skips twice as many hosts after each
-// failure.
+// hostAfterFailures returns a host to try first for a job that several hosts have failed to launch. Similar hosts, which
+// probably fail alike, are adjacent in the search order, so it skips twice as many hosts after each failure.
 func hostAfterFailures(ledger *state.Ledger, request *model.Request) []string {
 	if len(request.Failed) < 3 || len(request.On) > 0 || request.Hosts != 1 && request.Tasks > 1 {
 		return nil
@@ -125,7 +124,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 			return placement{obstacle: obstacle}
 		}
 	}
-	// Tasks are placed in multiples of group, because that many share their GPUs.
+	// Tasks are placed in multiples of group, because that many share one GPU.
 	group, left, extras := request.Group(), request.Tasks, request.ExtraGPUs()
 	least, slots := group, request.PerTask.Get(model.Slots)
 	if hosts > 0 {
@@ -234,7 +233,7 @@ func slotsAndMem(size state.Size, tasks int32) (slots, mem int64) {
 	return int64(tasks) * int64(size.Slots), int64(tasks)*size.TaskMem + size.HostMem
 }
 
-// leastTasks returns the fewest tasks that a host must have room for to be of use.
+// leastTasks returns the fewest of a job's tasks that one host can get.
 func leastTasks(request *model.Request) int32 {
 	least, _ := request.TasksOnHost()
 	return least

@@ -11,7 +11,7 @@ import (
 // Until something is freed, no request of the same kind (see Request.CompareKind) and at least that size needs to search again.
 type failedFit struct {
 	kind      *model.Request
-	size      state.Size // its Limit is the shortest time limit that overlaps the same reservations, or 0 if none was in the way
+	size      state.Size // its Limit is the shortest that overlaps the same Policy.Reservations, or 0 if none was in the way
 	scenarios []scenario
 }
 
@@ -81,7 +81,7 @@ func (p *pass) knownToFail(request *model.Request, scenarios []scenario) bool {
 	return false
 }
 
-// recentFit caches a size that could start, for some user. It is valid only while the plan has the same number of parts.
+// recentFit caches a size that could start, for some user. It is valid only until the plan grows, which changes pass.parts.
 type recentFit struct {
 	kind  *model.Request
 	size  state.Size

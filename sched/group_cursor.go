@@ -45,7 +45,7 @@ type filter uint8
 
 const (
 	allClasses    filter = iota
-	possibleOnly         // those that could start on an idle cluster: the first may get a backfill reservation
+	possibleOnly         // those that could start on an idle cluster, since one of them may get a backfill reservation
 	startableOnly        // those that can start now
 )
 

@@ -9,8 +9,8 @@ import (
 	"xce/fsm/state"
 )
 
-// jobOrder yields the classes of waiting jobs in scheduling order. It is a tree of heaps: projects, the users in
-// each, and each user's classes. A start changes only its own accounts' usage, so only the path to it is reordered.
+// jobOrder yields the classes of waiting jobs in scheduling order. It is a tree of heaps: projects, the users in each, and
+// each user's classes. Starting a job changes only its user's and project's usage, so only that path is reordered.
 // Most passes never reach most users, so a user's children are built only when that user first comes to the top.
 type jobOrder struct {
 	pass    *pass
@@ -40,7 +40,7 @@ func (p *pass) order() *jobOrder {
 	return o
 }
 
-// groupsByAccount sorts the open groups by project and user. They are already sorted, unless the policy does not list some project.
+// groupsByAccount sorts p.groups by project and user. They are already sorted unless there are unlisted projects, which count as one.
 func (p *pass) groupsByAccount() []*state.ClassGroup {
 	if slices.IsSortedFunc(p.groups, p.compareAccounts) {
 		return p.groups
@@ -109,8 +109,8 @@ func (o *jobOrder) accountNodeOf(account state.Account) accountNode {
 	if !o.byCost {
 		return accountNode{account: account}
 	}
-	history, heldAllocation := o.pass.view.HistoryAndShare(account)
-	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, heldAllocation)}
+	history, currentShare := o.pass.view.HistoryAndShare(account)
+	return accountNode{account: account, history: history, usageCost: o.pass.usageCost(account, &history, currentShare)}
 }
 
 func (o *jobOrder) newGroupCursor(user *orderNode, tree *state.ClassGroup) groupCursor {

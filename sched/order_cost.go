@@ -13,12 +13,12 @@ import (
 // least. A user's jobs go oldest first, but a costly job counts as up to longWait younger. So that nothing starves,
 // once an hour each user's oldest overdue job goes ahead of all others.
 const (
-	// Use is the share held now times currentUseWeight, plus the average share times averageUseWeight.
+	// Use is the fraction of the cluster held now times currentUseWeight, plus the average fraction times averageUseWeight.
 	currentUseWeight = 10 * time.Minute
 	averageUseWeight = 4 * time.Hour
 
-	smallJob  = 3600 // slot-seconds; a smaller job costs nothing
-	sizeDelay = 1000 // for each second of the whole cluster that a job costs, it counts as this many seconds younger
+	freeSlotSeconds = 3600 // subtracted from every job's cost, so a smaller job costs nothing
+	delayPerCost    = 1000 // a job counts as this many seconds younger for each clusterSecond that it costs
 
 	longWait     = 60 * time.Hour
 	overdueEvery = time.Hour
@@ -29,16 +29,16 @@ const (
 )
 
 // usageCost returns the cost of what an account holds and has lately held, divided by its weight.
-func (p *pass) usageCost(account state.Account, history *state.History, heldAllocation int64) int64 {
+func (p *pass) usageCost(account state.Account, history *state.History, currentShare int64) int64 {
 	weight := p.view.Policy.Shares.Weight(account.Project, account.User)
 	over := func(share int64, d time.Duration) int64 {
 		return state.MulDiv(share, seconds(d)*clusterSecond, state.FullShare)
 	}
-	return (over(heldAllocation, currentUseWeight) + over(history.Average, averageUseWeight)) / weight
+	return (over(currentShare, currentUseWeight) + over(history.Average, averageUseWeight)) / weight
 }
 
 // predictedCost returns how much of the cluster's time a job is expected to take. Time limits are mostly far too long,
-// and the user's last two run times are a noisy guide, so it uses the geometric mean of the two.
+// and the user's last two run times are a noisy guide, so it uses the geometric mean of the limit and their average.
 func (p *pass) predictedCost(request *model.Request, history *state.History) int64 {
 	last, before := history.LastRuns[0], history.LastRuns[1]
 	if before == 0 {
@@ -48,7 +48,7 @@ func (p *pass) predictedCost(request *model.Request, history *state.History) int
 	if limit := seconds(request.Limit); limit > 0 {
 		predicted = sqrt(min(predicted, limit) * limit)
 	}
-	slotSeconds := max(state.MulDiv(request.Width(), predicted, 1)-smallJob, 0)
+	slotSeconds := max(state.MulDiv(request.Width(), predicted, 1)-freeSlotSeconds, 0)
 	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
 }
 
@@ -57,11 +57,11 @@ func effectiveSubmitTime(submitted model.Time, cost int64) model.Time {
 	if cost == 0 {
 		return submitted
 	}
-	return submitted.Add(min(time.Duration(state.MulDiv(cost, int64(sizeDelay*time.Second), clusterSecond)), longWait))
+	return submitted.Add(min(time.Duration(state.MulDiv(cost, int64(delayPerCost*time.Second), clusterSecond)), longWait))
 }
 
 // overdue reports whether the first job in a class has waited too long, and could
-// start on an empty cluster. The more it would keep others waiting, the longer it must wait to be overdue.
+// start on an empty cluster. Too long is longWait plus twice the job's slots times its time limit, divided by the cluster's slots.
 func (p *pass) overdue(class *state.Class) bool {
 	request, waited := class.Request, p.view.Now.Sub(class.Since)
 	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {

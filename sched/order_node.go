@@ -53,7 +53,7 @@ func (a *sortKey) before(b *sortKey) bool {
 
 type nodeHeap []*orderNode
 
-// fixFirst restores the heap's order after the first node has changed, or removes that node if it does not stay.
+// fixFirst restores the heap's order after the first node has changed, or removes that node unless keep is set.
 func (h *nodeHeap) fixFirst(keep bool) {
 	if keep {
 		heap.Fix(h, 0)

@@ -1,8 +1,8 @@
 // Package sched decides which waiting jobs start, and says why the others do not.
 //
-// Pass is a pure function of one view of the state. It keeps nothing between
-// calls and keeps no usage counts of its own: it tries its plan on a draft of the state's
-// own ledger. For each class of waiting jobs it takes these steps:
+// Pass is a pure function of one view (an immutable snapshot) of the state. It keeps nothing between calls. It tries its
+// plan on a copy of the state's ledger, which counts the resources in use on each host and under each limit. Waiting
+// jobs with equal requests form a class. For each class, the pass takes these steps:
 //
 //	order     which class goes next                                     order*.go, *_cursor.go
 //	fit       whether licences and limits allow it, and on which hosts  fit*.go
@@ -34,7 +34,7 @@ type pass struct {
 	view   *state.State
 	ledger *state.Ledger // the view's ledger, with the plan so far charged to it
 	plan   *state.Schedule
-	parts  int
+	parts  int   // in the plan so far; see maxParts
 	slots  int64 // of the whole cluster; at least 1
 
 	stopBounds
@@ -56,8 +56,8 @@ type pass struct {
 	suspended     []*model.Run                  // preempted runs that the pass has not yet tried to resume, the most urgent first
 	notResumed    *model.Run                    // a preempted run that the pass tried, and could not resume
 
-	preemptible      map[string]*preemptible              // by preempting queue
-	victimCandidates map[*model.Request]*victimCandidates // by preempting class
+	preemptible      map[string]*preemptible              // keyed by the queue that preempts
+	victimCandidates map[*model.Request]*victimCandidates // keyed by the class that preempts
 
 	classResults map[*model.Request]classResult // nil unless the pass is made for Explain
 }

@@ -21,17 +21,17 @@ func (p *pass) preempt(cursor *classCursor) bool {
 		return false
 	}
 	idle := fit(request, p.scenarioNow(p.idle))
-	backfills := []*backfillPlan{p.planAfterKills()}
+	plans := []*backfillPlan{p.planAfterKills()}
 	for _, ahead := range p.reservationsToRespect(request, idle.Allocation) {
 		if p.view.Policy.Scheduler.Policy == model.PolicyFCFS && ahead.backfillPlan != p.afterKills {
 			return false
 		}
 		if ahead.backfillPlan != p.afterKills && ahead.backfillPlan.overlaps(request.EndFrom(p.view.Now)) {
 			p.releaseEnded(ahead.backfillPlan, scopeAll)
-			backfills = append(backfills, ahead.backfillPlan)
+			plans = append(plans, ahead.backfillPlan)
 		}
 	}
-	victims, found := p.chooseVictims(request, backfills)
+	victims, found := p.chooseVictims(request, plans)
 	if !found.ok() {
 		delete(p.victimCandidates, request)
 		p.preemptibleBy(request).searchFailed = true
@@ -51,7 +51,7 @@ func (p *pass) preempt(cursor *classCursor) bool {
 	if startsNow {
 		p.start(cursor, found)
 	} else {
-		p.reserveForPreemptor(cursor.ref(), request, found, backfills)
+		p.reserveForPreemptor(cursor.ref(), request, found, plans)
 	}
 	return true
 }
@@ -65,7 +65,7 @@ func (p *pass) planAfterKills() *backfillPlan {
 			if run.Deadline() > p.view.Now {
 				break
 			}
-			if run.Disposition != model.Undecided && p.inContact(run) {
+			if run.Disposition != model.Undecided && p.hostsReachable(run) {
 				p.afterKills.release(heldBy(run))
 			}
 		}
@@ -73,12 +73,12 @@ func (p *pass) planAfterKills() *backfillPlan {
 	return p.afterKills
 }
 
-func (p *pass) inContact(run *model.Run) bool {
+func (p *pass) hostsReachable(run *model.Run) bool {
 	return !slices.ContainsFunc(run.Held().Shares, func(share model.Share) bool { return p.view.Host(share.Host).Absent })
 }
 
-// preemptRun requeues a rerunnable victim, and suspends any other. A suspension is put off until the preempting job can
-// really start.
+// preemptRun requeues a rerunnable victim, and suspends any other. It puts a suspension off while the preempting job
+// still waits for killed jobs to exit.
 func (p *pass) preemptRun(victim *model.Run, startsNow bool) {
 	for queue, preemptible := range p.preemptible {
 		if !slices.Contains(p.view.Policy.Queue(queue).Preempts, victim.Request.Queue) {
@@ -102,9 +102,9 @@ func (p *pass) preemptRun(victim *model.Run, startsNow bool) {
 }
 
 // reserveForPreemptor reserves a preempting job's placement until its victims have ended.
-func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found placement, backfills []*backfillPlan) {
+func (p *pass) reserveForPreemptor(ref model.Ref, request *model.Request, found placement, plans []*backfillPlan) {
 	p.parts += len(found.Shares)
-	for _, backfill := range backfills {
+	for _, backfill := range plans {
 		backfill.ledger.Charge(request, found.Allocation, +1)
 	}
 	p.addWaiter(awaitingVictims, &blockedJob{request: request, ref: ref, tried: true, backfillPlan: p.afterKills})

@@ -16,7 +16,7 @@ type victimCandidates struct {
 	hosts []*hostVictims
 }
 
-// hostVictims is the candidates on one host. Preempting the first few makes room there.
+// hostVictims is the candidates on one host. Preempting candidates[:needed] makes room there.
 type hostVictims struct {
 	name       string
 	absent     bool
@@ -78,17 +78,17 @@ func (p *pass) findCandidates(request *model.Request) *victimCandidates {
 		}
 		return host
 	}
-	preemptible, slotsAndMem := p.preemptibleBy(request).runs, request.PerHost.Plus(request.PerTask, int64(request.Tasks))
+	preemptible, needs := p.preemptibleBy(request).runs, request.PerHost.Plus(request.PerTask, int64(request.Tasks))
 	if request.GPUs != (model.GPUShape{}) {
-		slotsAndMem = slotsAndMem.With(model.GPU, request.GPUsInAll())
+		needs = needs.With(model.GPU, request.GPUsInAll())
 	}
 	runs := make([]scored, 0, len(preemptible))
 	for _, run := range preemptible {
-		next := scored{run, gain(slotsAndMem, run), run.Request.Width(), run.Started, run.ID.Ref, nil}
+		next := scored{run, gain(needs, run), run.Request.Width(), run.Started, run.ID.Ref, nil}
 		if shares := run.Held().Shares; len(shares) == 1 {
 			next.host = victimsOn(shares[0].Host)
 		}
-		if next.host != nil && !next.host.absent || next.host == nil && p.inContact(run) {
+		if next.host != nil && !next.host.absent || next.host == nil && p.hostsReachable(run) {
 			runs = append(runs, next)
 		}
 	}
@@ -128,10 +128,10 @@ func (p *pass) rankHosts(request *model.Request, all *victimCandidates) {
 }
 
 // gain scores how much of what a request needs a victim would free.
-func gain(slotsAndMem model.Amounts, victim *model.Run) int64 {
+func gain(needs model.Amounts, victim *model.Run) int64 {
 	freed := victim.Allocation.Total()
 	var score int64
-	for _, need := range slotsAndMem {
+	for _, need := range needs {
 		if victim.Request.Rerunnable || need.Name == model.Slots {
 			score += state.MulDiv(min(freed.Get(need.Name), need.N), 1<<20, need.N)
 		}
@@ -185,7 +185,7 @@ func (p *pass) mayPreempt(request *model.Request) bool {
 	return p.fitsIn(p.scenarioNow(preemptible.withoutRuns), request)
 }
 
-// mayBeAdmitted reports whether victims could free the limits and licences that a request needs.
+// mayBeAdmitted reports whether a request would be within its limits and licences (see Claim.Admit) if enough runs were preempted.
 func (p *pass) mayBeAdmitted(request *model.Request, afterKills *state.Ledger) bool {
 	claim := afterKills.Claim(request, p.view.Now)
 	if claim.Admit().Cause == state.NoObstacle {

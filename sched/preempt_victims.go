@@ -20,11 +20,11 @@ func releaseVictim(ledger *state.Ledger, victim *model.Run, sign int64) {
 
 // chooseVictims returns as few runs as it can find whose preemption lets a
 // request fit in all the backfill plans, and where it then fits.
-func (p *pass) chooseVictims(request *model.Request, backfills []*backfillPlan) ([]*model.Run, placement) {
-	victims, found := p.takeVictims(request, backfills, p.candidateOrder(request, true))
+func (p *pass) chooseVictims(request *model.Request, plans []*backfillPlan) ([]*model.Run, placement) {
+	victims, found := p.takeVictims(request, plans, p.candidateOrder(request, true))
 	if len(victims) > 1 && request.Hosts == 0 && request.Tasks > 1 {
-		// Tasks that may go anywhere can do better with a few big victims than with one from each host.
-		if fewer, there := p.takeVictims(request, backfills, p.candidateOrder(request, false)); there.ok() && len(fewer) < len(victims) {
+		// A job with no fixed number of hosts may need fewer victims if the biggest are taken first, whatever their hosts.
+		if fewer, there := p.takeVictims(request, plans, p.candidateOrder(request, false)); there.ok() && len(fewer) < len(victims) {
 			return fewer, there
 		}
 	}
@@ -32,13 +32,13 @@ func (p *pass) chooseVictims(request *model.Request, backfills []*backfillPlan) 
 }
 
 // takeVictims takes victims until a request fits, and then drops those that it does not need.
-func (p *pass) takeVictims(request *model.Request, backfills []*backfillPlan, candidateOrder iter.Seq[*model.Run]) ([]*model.Run, placement) {
-	scenarios := make([]scenario, len(backfills))
-	for i, backfill := range backfills {
+func (p *pass) takeVictims(request *model.Request, plans []*backfillPlan, candidateOrder iter.Seq[*model.Run]) ([]*model.Run, placement) {
+	scenarios := make([]scenario, len(plans))
+	for i, backfill := range plans {
 		scenarios[i] = p.scenarioNow(backfill.ledger.Branch())
 	}
 	release := func(victim *model.Run, sign int64) {
-		for i, backfill := range backfills {
+		for i, backfill := range plans {
 			if !backfill.released[victim.ID.Ref] {
 				releaseVictim(scenarios[i].ledger, victim, sign)
 			}

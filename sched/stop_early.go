@@ -84,7 +84,7 @@ func (p *pass) hasSpareRoom(host *state.Host) bool {
 	return has(host) && (backfill.at != model.Never && p.leastLimit <= backfill.at.Sub(p.view.Now) || has(backfill.ledger.Host(host.Name)))
 }
 
-// anyFits reports whether the smallest size of some group has room now, or may preempt for it.
+// anyFits reports whether the smallest size of some group has room now, or some waiting job may preempt.
 // When all jobs wait for licences, limits or devices, this check saves ordering them.
 func (p *pass) anyFits() bool {
 	return p.minPreemptorPriority != math.MaxInt64 || slices.ContainsFunc(p.groups, func(tree *state.ClassGroup) bool {

@@ -36,7 +36,7 @@ type collector struct {
 	workers       map[string]workerStatus // the last status emitted for each worker that this entry has changed
 	raw           []rawEvent
 
-	// As they were after the last command.
+	// The length of raw, and the state's Policy and LastJob, after the previous command.
 	emitted int
 	policy  *model.Policy
 	lastJob model.JobID
@@ -78,8 +78,8 @@ func (c *collector) job(old, job *model.Job) {
 
 func (c *collector) waiting(old, job *model.Job) {
 	if job.Failed > old.Failed {
-		drop := job.EndedUnstarted[len(job.EndedUnstarted)-1]
-		c.emit(rawEvent{kind: api.EventEnded, job: job, elems: old.Waiting.Without(job.Waiting), reason: drop.Reason, detail: drop.Detail})
+		ended := job.EndedUnstarted[len(job.EndedUnstarted)-1]
+		c.emit(rawEvent{kind: api.EventEnded, job: job, elems: old.Waiting.Without(job.Waiting), reason: ended.Reason, detail: ended.Detail})
 		return
 	}
 	c.emitFor(api.EventRequeued, job, job.Waiting.Without(old.Waiting))
@@ -107,7 +107,7 @@ func (c *collector) run(old, run *model.Run) {
 		return
 	case run.Ended != 0:
 		event.kind, event.reason, event.detail = api.EventRequeued, run.Reason, run.Detail
-		event.attempt = old.Attempt // the number that it started with, which the state takes back if no task ran
+		event.attempt = old.Attempt // run.Attempt has been decremented if no task ran
 		if run.Disposition == model.Finish {
 			event.kind = api.EventEnded
 		}
@@ -117,7 +117,7 @@ func (c *collector) run(old, run *model.Run) {
 		}
 	case old.Suspended() && !run.Suspended():
 		event.kind = api.EventResumed
-	case event.job.Array != nil && !reflect.DeepEqual(old.Request, run.Request): // for a plain job, the change to its record emits this
+	case event.job.Array != nil && !reflect.DeepEqual(old.Request, run.Request): // for a plain job, c.waiting emits this
 		event.kind = api.EventModified
 	default:
 		return

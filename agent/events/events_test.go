@@ -142,8 +142,8 @@ func TestReadersAtTheirOwnPaceMissNothingAndMemoryIsBounded(t *testing.T) {
 	}
 	readers.Wait()
 	for _, r := range stream.replays {
-		if r.weight > windowWeight+2*batchWeight {
-			t.Errorf("a replay remembers %d bytes", r.weight)
+		if r.size > windowBytes+2*batchBytes {
+			t.Errorf("a replay remembers %d bytes", r.size)
 		}
 	}
 }

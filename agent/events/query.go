@@ -128,7 +128,7 @@ func (q *Query) render(raw *rawEvent) api.Event {
 	return event
 }
 
-// label names some elements, and counts them if they are an array's.
+// label returns the id of some elements as users write it and, for an array, their number. No elements means the whole job.
 func label(job *model.Job, elems model.Elements) (string, int32) {
 	switch count := elems.Count(); {
 	case job.Array == nil:

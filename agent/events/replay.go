@@ -11,12 +11,12 @@ import (
 	"xce/fsm/state"
 )
 
-// A replay's memory is estimated in bytes: the size of the log entries that it read, plus eventWeight for each event,
+// A replay's memory is estimated in bytes: the size of the log entries that it read, plus eventBytes for each event,
 // which covers the records that the event refers to.
 const (
-	eventWeight  = 512
-	windowWeight = 32 << 20
-	batchWeight  = 2 << 20
+	eventBytes  = 512
+	windowBytes = 32 << 20
+	batchBytes  = 2 << 20
 )
 
 // replay moves a state forward through the log, and remembers the latest events
@@ -28,7 +28,7 @@ type replay struct {
 	mu         sync.Mutex
 	tail, head uint64        // the window has the events after log index tail, up to head
 	window     []entryEvents // never changed in place, so readers may keep a subslice
-	weight     int
+	size       int
 
 	// The Stream's lock guards these.
 	readers  int
@@ -37,10 +37,10 @@ type replay struct {
 
 // entryEvents holds the events of one log entry.
 type entryEvents struct {
-	index  uint64
-	time   model.Time
-	raw    []rawEvent
-	weight int
+	index uint64
+	time  model.Time
+	raw   []rawEvent
+	size  int
 }
 
 func (r *replay) span() (tail, head uint64) {
@@ -61,7 +61,7 @@ func (r *replay) after(index uint64) ([]entryEvents, uint64) {
 	return r.window[first:], r.head
 }
 
-// advance replays one batch of entries towards a view, unless the replay is past an index already.
+// advance replays one batch of the entries up to view.Index. It does nothing if head is already beyond past.
 func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 	r.advancing.Lock()
 	defer r.advancing.Unlock()
@@ -76,7 +76,7 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 	}
 	var entries []entryEvents
 	var unreadable error
-	next, room := r.state, batchWeight
+	next, room := r.state, batchBytes
 	head, err = log.Logged(head, view.Index, func(index uint64, data []byte) bool {
 		var entry fsm.Entry
 		if entry, unreadable = fsm.DecodeEntry(data); unreadable != nil {
@@ -84,11 +84,11 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 		}
 		var raw []rawEvent
 		next, raw = applyEntry(next, index, entry)
-		weight := len(data) + eventWeight*len(raw)
+		size := len(data) + eventBytes*len(raw)
 		if len(raw) > 0 {
-			entries = append(entries, entryEvents{index, next.Now, raw, weight})
+			entries = append(entries, entryEvents{index, next.Now, raw, size})
 		}
-		room -= weight
+		room -= size
 		return room > 0
 	})
 	if err = cmp.Or(err, unreadable); err != nil {
@@ -105,11 +105,11 @@ func (r *replay) advance(log Log, view *state.State, past uint64) (err error) {
 func (r *replay) extend(entries []entryEvents, head uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.weight > windowWeight {
-		r.tail, r.weight, r.window = r.window[0].index, r.weight-r.window[0].weight, r.window[1:]
+	for r.size > windowBytes {
+		r.tail, r.size, r.window = r.window[0].index, r.size-r.window[0].size, r.window[1:]
 	}
 	for _, s := range entries {
-		r.weight += s.weight
+		r.size += s.size
 	}
 	r.window, r.head = append(r.window, entries...), head
 }

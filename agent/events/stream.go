@@ -21,15 +21,15 @@ import (
 const (
 	// maxReplays bounds memory, since a replay that is behind the log holds a state of its own.
 	maxReplays = 3
-	// readerGrace keeps a replay for its reader between one page and the next.
+	// readerGrace is how long a replay is safe from eviction after a read, so that its reader can fetch the next page.
 	readerGrace = 2 * time.Second
-	// idleTimeout is how long replays outlast their last reader.
+	// idleTimeout is how long after the last read all replays are dropped.
 	idleTimeout = 10 * time.Minute
 	// maxCatchUp is how far behind a replay may be and still be reused, in entries.
 	maxCatchUp = 256
 
-	pageEvents = 2000
-	pageText   = 1 << 20
+	maxPageEvents = 2000
+	maxPageBytes  = 1 << 20
 )
 
 // Log is the part of a node.Node that events come from.
@@ -51,8 +51,8 @@ type Stream struct {
 // NewStream returns the events of a log.
 func NewStream(log Log) *Stream { return &Stream{log: log} }
 
-// Read returns a page of events, from a place that api.EventsRequest describes. It does a bounded amount of work and
-// does not wait, so the page may be empty.
+// Read returns a page of events. Place is where it starts: an index, a cursor, api.FromOldest or api.FromNow.
+// It does a bounded amount of work and does not wait, so the page may be empty.
 func (s *Stream) Read(view *state.State, place string, query *Query) (api.EventsReply, error) {
 	from, err := s.locate(view, place)
 	if err != nil {
@@ -81,7 +81,7 @@ func (s *Stream) Read(view *state.State, place string, query *Query) (api.Events
 
 // page returns the matching events. If it is full, it also says where the next begins.
 func page(entries []entryEvents, from position, query *Query) (events []api.Event, next position) {
-	text := 0
+	textBytes := 0
 	for _, entryEvents := range entries {
 		for nth := range entryEvents.raw {
 			if entryEvents.index == from.index && nth < from.nth || !query.matches(&entryEvents.raw[nth]) {
@@ -92,8 +92,8 @@ func page(entries []entryEvents, from position, query *Query) (events []api.Even
 			}
 			event := query.render(&entryEvents.raw[nth])
 			event.Index, event.Cursor, event.Time = entryEvents.index, next.String(), entryEvents.time.Wall()
-			events, text = append(events, event), text+len(event.ID)+len(event.Name)+len(event.Detail)+16*len(event.Hosts)
-			if len(events) == pageEvents || text > pageText {
+			events, textBytes = append(events, event), textBytes+len(event.ID)+len(event.Name)+len(event.Detail)+16*len(event.Hosts)
+			if len(events) == maxPageEvents || textBytes > maxPageBytes {
 				return events, next
 			}
 		}
@@ -217,12 +217,12 @@ func (s *Stream) release(r *replay) {
 	defer s.mu.Unlock()
 	r.readers, r.lastRead = r.readers-1, time.Now()
 	if s.idle == nil {
-		s.idle = time.AfterFunc(idleTimeout, s.forget)
+		s.idle = time.AfterFunc(idleTimeout, s.dropReplays)
 	}
 	s.idle.Reset(idleTimeout)
 }
 
-func (s *Stream) forget() {
+func (s *Stream) dropReplays() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replays = nil

@@ -21,7 +21,7 @@ type Share struct {
 
 	// A job that does not specify memory reserves none. Its share has one of these two instead.
 	MemCap      int64 `cbor:",omitempty" format:"2"` // the most memory that the job may use on this host
-	MemEstimate int64 `cbor:",omitempty" format:"2"` // set if there is no cap: what a memory limit that is added later will count
+	MemEstimate int64 `cbor:",omitempty" format:"2"` // set if there is no cap; a memory limit added later counts this amount
 
 	PaddingSlots int64 `cbor:"Idle,omitempty" format:"2"` // slots that only round the share up to whole cores; no task runs on them
 }

@@ -12,7 +12,7 @@ const (
 	GPU   = "gpu"
 	Jobs  = "jobs" // counted by limits only
 
-	Pending = "pending" // waiting elements; see Limit.MaxPending
+	Pending = "pending" // pending jobs, each array element counting as one; see Limit.MaxPending
 )
 
 // Amount is a quantity of one named resource.

@@ -34,20 +34,20 @@ func wordAt(words []string, i int) string {
 
 // Binding says which CPUs and NUMA nodes a step's tasks use, among those that their job has on the host.
 type Binding struct {
-	Mode CPUBindMode `cbor:"Confine,omitempty"` // applies to the whole job; ignored in a later step's launch
+	Mode CPUBindMode `cbor:"Confine,omitempty"` // applies to the whole job, so only step 0's value counts
 
 	// CPU is what each task is bound to, in Slurm's words: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with
 	// CPUList, map_cpu, mask_cpu, map_ldom or mask_ldom. With "auto" a task is bound to its slots' threads, and with "" it
 	// is not bound. "fit" means "auto" if the step has a slot for each of the job's threads, and "" otherwise.
 	CPU     string   `cbor:",omitempty"`
-	CPUList []string `cbor:",omitempty"` // for each task of a host in turn, as typed
+	CPUList []string `cbor:",omitempty"` // as the user wrote it; a host's tasks take the entries in turn
 	// Mem is none, local, rank or, with MemList, map_mem or mask_mem.
 	Mem       string   `cbor:",omitempty"`
 	MemList   []string `cbor:",omitempty"`
 	MemPrefer bool     `cbor:",omitempty"` // memory may come from other NUMA nodes once the chosen ones are full
 
-	ThreadsPerCore int32 `cbor:",omitempty"` // at most; 0 for no bound
-	TasksPerCore   int32 `cbor:",omitempty"` // at most; 0 for no bound
+	ThreadsPerCore int32 `cbor:",omitempty"` // the most threads to use on each core; 0 for no bound
+	TasksPerCore   int32 `cbor:",omitempty"` // the most tasks on each core; 0 for no bound
 	Verbose        bool  `cbor:",omitempty"` // each task says on its standard error how it is bound
 }
 

@@ -11,7 +11,7 @@ type Condition string
 // The conditions.
 const (
 	AfterOK    Condition = "ok"    // every element is DONE
-	AfterFail  Condition = "fail"  // every element has ended, and one as EXIT
+	AfterFail  Condition = "fail"  // every element has ended, at least one of them as EXIT
 	AfterAny   Condition = "any"   // every element has ended
 	AfterStart Condition = "start" // every element has started or ended
 	AfterEach  Condition = "each"  // the element with the same index is DONE

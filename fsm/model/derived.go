@@ -9,20 +9,19 @@ import (
 	"strings"
 )
 
-// Facts are what is known of a task only once it is placed. An entry NAME:=TEXT
-// in a launch's environment is derived from them: each {word} of TEXT is
-// replaced, and {word:8} is padded with zeros to that width. If a word has no
-// value, or TEXT is empty, NAME is unset.
+// Facts holds the values that are known only once a task is placed. An environment entry NAME:=TEXT is a derived
+// variable: TEXT is a template, each {word} in it is replaced by one of these values, and {word:8} is padded with zeros
+// to that width. If a word has no value, or TEXT is empty, NAME is unset.
 type Facts struct {
 	Job, Index, Name, Queue string
 	Restarts                string // empty in the first attempt
-	Execs                   string // how many steps were started within the job before this one
+	Execs                   string // Slurm's step id: it counts from 0, and leaves out the job's command
 
 	Hosts, HostCount, HostTasks, HostSlots  string // of the job; lists are separated by commas
 	StepHosts, StepHostCount, StepHostTasks string
 
 	Host, HostRank, Slots, MemMB, GPUs, GPUCount string // of this host; HostRank is its rank among the step's hosts
-	Rank, LocalRank, LocalRanks                  string
+	Rank, LocalRank, LocalRanks                  string // LocalRanks lists the ranks of the step's tasks on this host
 }
 
 func (f *Facts) words() map[string]string {
@@ -69,7 +68,7 @@ func (l *Launch) With(entries []string) *Launch {
 // Limits on derived variables. They are low, since one {word} may expand to thousands of hosts.
 const (
 	maxDerived       = 256
-	MaxOwnDerived    = 192 // in a job with a front end, which adds its own
+	MaxOwnDerived    = 192 // the most that a user may set in a job with a front end, which adds more
 	maxTemplateWords = 16
 )
 

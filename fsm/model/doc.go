@@ -5,5 +5,6 @@
 // replaces it.
 //
 // A job is one submit. It has one element or, as an array, several. A run is one placement of an element on hosts. A
-// run has steps, and a step has tasks, which are processes. A format is a version of the stored and sent data.
+// run has steps, and a step has tasks, which are processes. A slot is what Slurm calls a CPU. A format is a version of
+// the stored and sent data.
 package model

@@ -58,7 +58,7 @@ func FieldFormat(field reflect.StructField) uint8 {
 	return max(uint8(format), Format1)
 }
 
-// SharedTmpDir is set for jobs in format 1, which has no private TMPDIR, since scripts rely on the variable.
+// SharedTmpDir is added to a job's environment in format 1. That format has no private TMPDIR, and scripts rely on the variable.
 const SharedTmpDir = "TMPDIR=/tmp"
 
 // SetsTmpDir reports whether an entry of an environment gives TMPDIR a value.
@@ -67,7 +67,7 @@ func SetsTmpDir(entry string) bool {
 }
 
 // For returns the launch as a node of the given format can read it. It drops the newer fields that hold only defaults,
-// and keeps those that the user asked for, so that the old node is refused rather than ignoring them.
+// and keeps those that the user asked for, so that such a launch is refused rather than run without them.
 func (l *Launch) For(format uint8) *Launch {
 	if format >= Format2 || l == nil {
 		return l

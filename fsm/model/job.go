@@ -15,31 +15,31 @@ type Spec struct {
 	Spread    Spread       `cbor:",omitempty"`
 	KeepGoing bool         `cbor:",omitempty"` // a rank that fails does not end the others
 
-	MemPerSlot bool `cbor:",omitempty" format:"2"` // its memory came from default_mem_per_slot, and follows its slots and its queue
+	MemPerSlot bool `cbor:",omitempty" format:"2"` // its memory is from default_mem_per_slot, and changes with its slots or queue
 
 	MemBasis MemBasis `cbor:",omitempty" format:"2"`
 
 	Frontend  Frontend `cbor:",omitempty" format:"2"`
 	Singleton bool     `cbor:",omitempty" format:"2"` // it waits for its owner's earlier jobs of the same name
 
-	// The job asked for its number of hosts, or of tasks, so a modification of the other number keeps it.
+	// The user gave the number of hosts, or of tasks, explicitly. Such a number stays as it is when the other is modified.
 	HostsNamed bool `cbor:",omitempty" format:"2"`
 	TasksNamed bool `cbor:",omitempty" format:"2"`
 
-	Labels  []Label  `cbor:",omitempty"` // by key; for people and their tools, and no decision depends on them
+	Labels  []Label  `cbor:",omitempty"` // sorted by key; for users and their tools, and ignored by the scheduler
 	Warning *Warning `cbor:",omitempty"`
 }
 
 // Job is one submit. Each of its elements is in exactly one place: in Waiting,
-// in EndedUnstarted, or else in its Run. An element whose Run has expired is DONE.
+// in EndedUnstarted, or else in its Run. An element that is in none of them is DONE: its Run record has expired.
 type Job struct {
 	Spec
 	ID        JobID
 	Submitted Time
-	Started   Time `cbor:",omitempty"` // when its first element did
-	Ended     Time `cbor:",omitempty"` // when its last element did
+	Started   Time `cbor:",omitempty"` // when its first element started
+	Ended     Time `cbor:",omitempty"` // when its last element ended
 
-	Unblocked Time `cbor:",omitempty" format:"2"` // when its holds and dependencies, other than each:, last ended
+	Unblocked Time `cbor:",omitempty" format:"2"` // when it last became free of holds and of Unmet dependencies
 
 	ElementIDs bool `cbor:",omitempty" format:"2"` // it is an array, and has reserved a job id for each element; see ElementID
 
@@ -51,7 +51,7 @@ type Job struct {
 	Delayed      Elements `cbor:",omitzero"`         // waits for a retry's back-off
 	// Unmet counts the unresolved dependencies, other than each: ones.
 	Unmet int32 `cbor:",omitempty"`
-	Early bool  `cbor:",omitempty"` // Begin has not come
+	Early bool  `cbor:",omitempty"` // the time is still before Begin
 
 	Signals        []QueuedSignal `cbor:",omitempty"` // sent while elements waited, and delivered when they start
 	EndedUnstarted []UnstartedEnd `cbor:"Dropped,omitempty"`
@@ -61,12 +61,12 @@ type Job struct {
 	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
 	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
 
-	Placed  uint32 `cbor:",omitempty"` // the serial of its latest Run
+	Placed  uint32 `cbor:",omitempty"` // the RunID.Serial of its latest Run
 	Running int32  `cbor:",omitempty"` // elements in a live Run
 	Paused  int32  `cbor:",omitempty"` // elements in a live Run that is suspended
 	Failed  int32  `cbor:",omitempty"` // elements that ended as EXIT
 
-	parts *waitingParts // see CacheReady
+	parts *waitingCache // see CacheReady
 }
 
 // QueuedSignal is a signal for elements that have not started.
@@ -121,10 +121,10 @@ type State string
 const (
 	Pend State = "PEND"
 	Hold State = "HOLD"
-	Runs State = "RUN"
+	Runs State = "RUN" // running
 	Susp State = "SUSP"
-	Done State = "DONE"
-	Exit State = "EXIT"
+	Done State = "DONE" // ended successfully
+	Exit State = "EXIT" // ended any other way; see Reason
 )
 
 // Reason says why a job ended as EXIT. It is empty for one that is DONE.

@@ -2,9 +2,9 @@ package model
 
 import "slices"
 
-// waitingParts caches the sets that are derived from a job's waiting elements. A job has it only while those have many
-// ranges, so that an update costs in proportion to the elements that changed.
-type waitingParts struct {
+// waitingCache caches the results of Pending, Suspended and Ready, so that an update costs in proportion to the elements
+// that changed. A job has this cache only while one of its sets of waiting elements has many ranges.
+type waitingCache struct {
 	pending, suspended, ready difference
 }
 
@@ -31,10 +31,10 @@ func (d *difference) update(whole, first, second Elements) difference {
 	return next
 }
 
-func (j *Job) deriveSets() (next waitingParts) {
+func (j *Job) deriveSets() (next waitingCache) {
 	old := j.parts
 	if old == nil {
-		old = &waitingParts{}
+		old = &waitingCache{}
 	}
 	next.pending = old.pending.update(j.Waiting, j.Held, j.Stopped)
 	next.suspended = old.suspended.update(j.Stopped, j.Held, nil)
@@ -58,8 +58,8 @@ func (j *Job) CacheReady() {
 // Fragments counts the ranges in the job's sets of elements.
 func (j *Job) Fragments() int {
 	count := j.Waiting.rangeCount() + j.Held.rangeCount() + j.Stopped.rangeCount() + j.AwaitingEach.rangeCount() + j.Delayed.rangeCount()
-	for _, drop := range j.EndedUnstarted {
-		count += drop.Elements.rangeCount()
+	for _, ended := range j.EndedUnstarted {
+		count += ended.Elements.rangeCount()
 	}
 	return int(count)
 }

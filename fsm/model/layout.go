@@ -7,25 +7,25 @@ import (
 	"slices"
 )
 
-// Layout describes a step within an allocation. Its tasks are spread
+// Layout says how a step is placed within its job's allocation. Its tasks are spread
 // evenly as far as the slots allow, and other steps with a layout cannot use those slots.
 type Layout struct {
 	Tasks   int32    `json:"tasks"`
-	Hosts   int32    `json:"hosts"`              // over exactly this many
+	Hosts   int32    `json:"hosts"`              // the tasks are spread over exactly this many
 	Slots   int64    `json:"slots"`              // for each task
 	On      []string `json:"on,omitempty"`       // the hosts to choose from; empty for all of the job's
 	PerHost int32    `json:"per_host,omitempty"` // the most tasks on one host; 0 for what fits
 
-	// GPUs is how many of the job's GPUs the step has to itself on each host. Without it, it sees all and holds none.
+	// GPUs is how many of the job's GPUs the step has to itself on each host. If nil, the step sees all and reserves none.
 	GPUs        *int64 `json:"gpus,omitempty"`
-	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // so many for each task there
-	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // so many over all its hosts, as evenly as they allow
-	// TasksPerGPU, in place of GPUs, gives it one for every so many tasks on a host.
+	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // GPUs counts per task, not per host
+	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // GPUs is a total, spread over the hosts as evenly as possible
+	// TasksPerGPU is an alternative to GPUs: on each host, this many tasks share one GPU.
 	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"`
 
 	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
 	Overcommit bool `json:"overcommit,omitempty"` // like Overlap, and also allow more tasks than slots
-	// Whole waits for all the job's slots on its hosts, and holds them. Overlap and Overcommit undo it.
+	// Whole makes the step wait for all the job's slots on its hosts, and reserve them. Overlap and Overcommit override it.
 	Whole bool `json:"whole,omitempty" format:"2"`
 }
 
@@ -46,7 +46,7 @@ func (l *Layout) Check() error {
 	return nil
 }
 
-// Held returns the slots that each task keeps from other steps.
+// Held returns how many slots each task uses exclusively, or 0 if it shares them with other steps.
 func (l *Layout) Held() int64 {
 	if l == nil || l.Overlap || l.Overcommit {
 		return 0
@@ -54,10 +54,10 @@ func (l *Layout) Held() int64 {
 	return l.Slots
 }
 
-// Place returns, for each rank, the index of its share in the allocation. Each, busy and taken are indexed by share:
-// the slots that one task takes there (nil for l.Slots), and the slots and the GPUs that other steps hold. It returns
-// nil if the step must wait for other steps to end, and an error if it could never start. l.On must be sorted.
-func (l *Layout) Place(allocation Allocation, each, busy []int64, taken GPUSets) ([]int32, error) {
+// Place returns, for each rank, the index of its share in the allocation. The other arguments are indexed by share:
+// taskSlots is what one task takes there (nil for l.Slots), and busy and taken are the slots and GPUs of other steps.
+// It returns nil if the step must wait for other steps to end, and an error if it could never start. l.On must be sorted.
+func (l *Layout) Place(allocation Allocation, taskSlots, busy []int64, taken GPUSets) ([]int32, error) {
 	hosts := slices.Sorted(slices.Values(allocation.Hosts()))
 	for _, host := range l.On {
 		if _, held := slices.BinarySearch(hosts, host); !held {
@@ -67,28 +67,28 @@ func (l *Layout) Place(allocation Allocation, each, busy []int64, taken GPUSets)
 	if have := cmp.Or(len(l.On), len(hosts)); int(l.Hosts) > have {
 		return nil, fmt.Errorf("the step asks for %d hosts, and has %d to choose from", l.Hosts, have)
 	}
-	idle := l.spread(l.room(allocation, each, nil, nil))
+	ifIdle := l.spread(l.openings(allocation, taskSlots, nil, nil))
 	switch {
-	case idle == nil && l.WantsGPUs():
+	case ifIdle == nil && l.WantsGPUs():
 		return nil, errors.New("the step asks for more slots or GPUs than the job has on its hosts")
-	case idle == nil && each != nil:
+	case ifIdle == nil && taskSlots != nil:
 		return nil, errors.New("the step asks for more cores than the job has on its hosts; give the job the same bound on threads or tasks for each core")
-	case idle == nil:
+	case ifIdle == nil:
 		return nil, errors.New("the step asks for more slots than the job has on its hosts")
 	case l.Held() == 0 || busy == nil:
-		return idle, nil
+		return ifIdle, nil
 	}
-	return l.spread(l.room(allocation, each, busy, taken)), nil
+	return l.spread(l.openings(allocation, taskSlots, busy, taken)), nil
 }
 
-// opening is the free room on one share: how many tasks fit, and how many GPUs are free.
+// opening is the free room on one share: the share's index, how many tasks fit, and how many GPUs are free.
 type opening struct{ share, tasks, gpus int32 }
 
-func (l *Layout) room(allocation Allocation, each, busy []int64, taken GPUSets) (openings []opening) {
+func (l *Layout) openings(allocation Allocation, taskSlots, busy []int64, taken GPUSets) (openings []opening) {
 	for i, share := range allocation.Shares {
 		free, slots, gpus := share.Amounts.Get(Slots), l.Slots, len(share.GPUs())-len(taken.On(int32(i)))
-		if each != nil {
-			slots = each[i]
+		if taskSlots != nil {
+			slots = taskSlots[i]
 		}
 		if busy != nil {
 			if free -= busy[i]; l.Whole && busy[i] > 0 {
@@ -148,7 +148,7 @@ func (l *Layout) dealToFirst(openings []opening) []int32 {
 	return shares
 }
 
-// deal gives each opening one task at a time, until all are placed or none has room.
+// deal places tasks round-robin, and returns each one's share in sorted order, or nil if they do not all fit.
 func deal(openings []opening, tasks int32) (shares []int32) {
 	for round := int32(1); len(openings) > 0; round++ {
 		for _, open := range openings {

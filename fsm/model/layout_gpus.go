@@ -91,8 +91,8 @@ func (l *Layout) countGPUs(allocation Allocation, shares []int32, taken GPUSets)
 	return counts
 }
 
-// For returns the layout as a controller of a format can take it. Format 1 knows only equal numbers of GPUs for each host or task,
-// and only steps that hold just their tasks' slots.
+// For returns the layout as a controller of the given format can read it. Format 1 has GPUs only per host or per task,
+// and does not have Whole.
 func (l *Layout) For(format uint8) *Layout {
 	if format >= Format2 || l == nil {
 		return l

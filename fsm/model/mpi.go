@@ -5,37 +5,37 @@ import (
 	"strings"
 )
 
-// MPI says how the tasks of a step are started as the ranks of one world.
+// MPI is the interface by which a step's tasks join one MPI_COMM_WORLD, like srun's --mpi.
 type MPI uint8
 
-// The ways.
+// The values of MPI.
 const (
-	MPIAuto MPI = iota // as their program needs
+	MPIAuto MPI = iota // chosen to suit the program
 	MPIPMI
 	MPIPMIx
 	MPINone
 )
 
-// MPIWords has users' word for each.
+// MPIWords has the name by which users choose each value.
 var MPIWords = [...]string{MPIPMI: "pmi", MPIPMIx: "pmix", MPINone: "none"}
 
-// Word returns "" for the default, and for one that is unknown.
+// Word returns the value's name, or "" for the default or an unknown value.
 func (m MPI) Word() string { return wordAt(MPIWords[:], int(m)) }
 
 // HostfileVariable names the file in which Open MPI 5 finds a job's hosts. It takes them in no other way.
 const HostfileVariable = "PRTE_MCA_prte_default_hostfile"
 
-// Open MPI writes its daemons' commands for the user's shell, which may be a csh, unless it is told to ask the remote host.
-// Here /bin/sh runs them. The answer is not "sh", since for that one it has a command read ./.profile first.
+// Open MPI writes its daemons' commands in the syntax of the user's shell, which may be csh, but xce runs them with /bin/sh.
+// So Open MPI is made to send ShellProbe, and gets ShellAnswer. The answer "sh" would make its commands read ./.profile.
 const (
 	ShellProbe  = "echo $SHELL"
 	ShellAnswer = "/bin/bash"
-	// ShellProbeRunner goes before the stand-in for ssh, since the probe looks for that program's base name in PATH.
+	// ShellProbeRunner prefixes xce's replacement for ssh, since Open MPI's probe looks up that command's base name in PATH.
 	ShellProbeRunner = "/usr/bin/env"
 )
 
-// MPIVariables returns what tells MPI's launchers of a job's hosts, each with its
-// number of ranks, and has them reach those through "xce job rsh". An empty value takes a variable away.
+// MPIVariables returns the variables that tell mpirun and mpiexec a job's hosts and the ranks on each, and that make them
+// reach those hosts through "xce job rsh". Program is the path of xce. An empty value unsets a variable.
 func MPIVariables(program string, hosts []string, ranks []int64) map[string]string {
 	var colons, spaces []string
 	local := ""
@@ -46,10 +46,10 @@ func MPIVariables(program string, hosts []string, ranks []int64) map[string]stri
 		colons, spaces = append(colons, fmt.Sprint(host, ":", ranks[i])), append(spaces, fmt.Sprint(host, " ", ranks[i]))
 	}
 	variables := map[string]string{
-		// Without a file, MPICH takes hosts only in the form that some other scheduler gives them.
+		// Without a host file, MPICH reads hosts only from the variables of schedulers that it knows, so imitate LSF.
 		"HYDRA_RMK": "lsf", "LSB_MCPU_HOSTS": strings.Join(spaces, " "),
 		"HYDRA_LAUNCHER": "rsh", "HYDRA_LAUNCHER_EXEC": program, "HYDRA_LAUNCHER_EXTRA_ARGS": "job rsh",
-		// Ranks get the environment through that. MPICH's own copy would name the first host, and its GPUs.
+		// Ranks get their environment from "xce job rsh". The copy that MPICH forwards would name the first host and its GPUs.
 		"HYDRA_ENV": "none",
 
 		"OMPI_MCA_orte_default_dash_host": strings.Join(colons, ","),
@@ -57,11 +57,11 @@ func MPIVariables(program string, hosts []string, ranks []int64) map[string]stri
 	}
 	for _, names := range [...][2]string{{"OMPI_MCA_orte_", "OMPI_MCA_plm_rsh_"}, {"PRTE_MCA_prte_", "PRTE_MCA_plm_ssh_"}} { // Open MPI 4, and 5
 		variables[names[0]+"keep_fqdn_hostnames"] = "1"
-		variables[names[0]+"leave_session_attached"] = "1" // what leaves its task behind is killed
+		variables[names[0]+"leave_session_attached"] = "1" // a daemon that detached would be killed when its task ended
 		variables[names[1]+"agent"] = ShellProbeRunner + " " + program + " job rsh --open-mpi"
 		variables[names[1]+"assume_same_shell"] = "0"
 		variables[names[1]+"no_tree_spawn"] = "1"
-		variables[names[1]+"num_concurrent"] = fmt.Sprint(max(len(hosts), 128)) // since none leaves
+		variables[names[1]+"num_concurrent"] = fmt.Sprint(max(len(hosts), 128)) // all hosts at once, since attached sessions stay open
 	}
 	return variables
 }

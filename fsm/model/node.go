@@ -73,7 +73,7 @@ type Worker struct {
 	// command applies only if it names this epoch, so a stale one is refused.
 	Epoch    uint64
 	Reported bool // it has reported to the current leader, and has not been absent since
-	Absent   bool // it left, or has stopped calling
+	Absent   bool // it left, or has stopped syncing with the leader
 	// StraysSince, unless 0, is the log index since which the worker may be running stray tasks: ones that are no longer
 	// assigned to it.
 	StraysSince uint64 `cbor:"Doubt"`
@@ -115,7 +115,7 @@ const (
 	Drained     WorkerState = "DRAINED"
 )
 
-// Caller is who gave a command.
+// Caller is the user who issued a command.
 type Caller struct {
 	Name   string
 	UID    uint32

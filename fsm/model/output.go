@@ -36,9 +36,9 @@ func (p PathValues) slurmID() JobID {
 
 // PathsAt returns the absolute paths that a task's two streams are written to.
 // A stream of an attached task that has no named file has the path "".
-func (l *Launch) PathsAt(place PathValues) (output, errors string) {
-	output, errors = l.Patterns(place.Index >= 0, place.Step, place.Rank)
-	return place.Path(l.Dir.String(), output), place.Path(l.Dir.String(), errors)
+func (l *Launch) PathsAt(values PathValues) (output, errors string) {
+	output, errors = l.Patterns(values.Index >= 0, values.Step, values.Rank)
+	return values.Path(l.Dir.String(), output), values.Path(l.Dir.String(), errors)
 }
 
 // Patterns returns what PathsAt expands, with the defaults filled in.

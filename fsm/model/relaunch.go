@@ -10,7 +10,7 @@ type Relaunch struct {
 	Failed []FailedLaunch `cbor:",omitempty"` // sorted by host
 	// Until is the time until which the job avoids those hosts, or 0 while it may try them again.
 	Until  Time  `cbor:",omitempty"`
-	Pauses int32 `cbor:",omitempty"` // how often Until has been set; each pause is longer than the last
+	Pauses int32 `cbor:",omitempty"` // how many times Until has been set; each back-off is longer than the last
 	// Exhausted counts the times that the job has run out of hosts to try since an element last started.
 	Exhausted int32 `cbor:",omitempty"`
 }
@@ -39,7 +39,7 @@ func (r *Relaunch) Hosts() (hosts []string) {
 	return hosts
 }
 
-// Due returns Until, or 0 for a job that has no Relaunch.
+// Due returns Until, or 0 if r is nil.
 func (r *Relaunch) Due() Time {
 	if r == nil {
 		return 0
@@ -58,11 +58,11 @@ type UserFailures struct {
 	// Job, unless 0, is the latest job that failed here and then started elsewhere.
 	Job    JobID  `cbor:",omitempty"`
 	Detail string `cbor:",omitempty"` // why it failed; it may name the user's files
-	InARow int32  `cbor:",omitempty"` // how many such jobs there have been since Since
+	InARow int32  `cbor:",omitempty"` // consecutive jobs that failed here and then started elsewhere
 
 	// Until is the time until which the user's jobs avoid the worker, or 0 while they may use it.
 	Until  Time  `cbor:",omitempty"`
-	Pauses int32 `cbor:",omitempty"`
+	Pauses int32 `cbor:",omitempty"` // as in Relaunch
 }
 
 // FindFailures returns a user's index in Failures, and whether the user is listed.

@@ -27,9 +27,9 @@ type Request struct {
 	PerHost   Amounts // named resources, or memory; a cluster-wide one counts once for the job
 	Exclusive bool    // take every slot of each host
 
-	// The amounts that these four ask for depend on the host.
+	// With any of these four, the amounts that the job takes depend on the host.
 	AllResources bool     `cbor:",omitempty" format:"2"` // with Exclusive: also all its GPUs and other named resources
-	AllMem       bool     `cbor:",omitempty" format:"2"` // as far as its queue's max_mem allows
+	AllMem       bool     `cbor:",omitempty" format:"2"` // all of each host's memory, up to its queue's max_mem
 	GPUs         GPUShape `cbor:",omitzero" format:"2"`
 	Cores        CoreUse  `cbor:",omitzero" format:"2"`
 
@@ -40,18 +40,18 @@ type Request struct {
 	Container bool `cbor:",omitempty" format:"2"` // its hosts need a container runtime
 	OwnCores  bool `cbor:",omitempty" format:"2"` // its hosts need a hardware thread for each slot
 
-	// The state sets these three from the job's Relaunch.
-	Failed     []string `cbor:",omitempty" format:"2"`        // the hosts that it avoids for now, since they failed to launch it; sorted
+	// The state machine sets these three from the job's Relaunch.
+	Failed     []string `cbor:",omitempty" format:"2"`        // hosts that failed to launch it, avoided for now; sorted
 	LastResort bool     `cbor:",omitempty" format:"2"`        // it may use the hosts that fail its owner's launches, since no others are left
 	NoPreempt  bool     `cbor:"Doubted,omitempty" format:"2"` // its launch may fail on every host, so no job is preempted for it
 
-	Limit      time.Duration // 0 for none
-	Rerunnable bool
+	Limit      time.Duration // the time limit; 0 for none
+	Rerunnable bool          // a lost host or a preemption requeues it
 
 	Format uint8 `cbor:",omitempty" format:"2"` // the lowest format of a host that supports all its options; 0 for any
 }
 
-// Label is a fact about a host.
+// Label is a KEY=VALUE pair on a host or a job.
 type Label struct{ Key, Value string }
 
 func (l Label) String() string { return l.Key + "=" + l.Value }
@@ -132,7 +132,7 @@ func (r *Request) WithTrials(failed []string, lastResort, noPreempt bool) *Reque
 	return &changed
 }
 
-// Named returns the named resources that the job asks for.
+// Named returns the named resources that the job asks for, such as GPUs and licences: PerHost without memory.
 func (r *Request) Named() Amounts {
 	if _, listed := r.PerHost.Lookup(Mem); listed {
 		return r.PerHost.With(Mem, 0)

@@ -6,18 +6,18 @@ import (
 	"fmt"
 )
 
-// GPUShape asks for GPUs of which hosts may hold different numbers. At most one field is set.
+// GPUShape asks for GPUs in a way that may give each host a different number. At most one field is set.
 type GPUShape struct {
-	Total     int32 `cbor:",omitempty"` // in all, as evenly as can be over the job's hosts
+	Total     int32 `cbor:",omitempty"` // for the whole job, spread over its hosts as evenly as possible
 	PerTask   int32 `cbor:",omitempty"`
-	TasksEach int32 `cbor:",omitempty"` // one for every so many tasks, which stay on one host
+	TasksEach int32 `cbor:",omitempty"` // this many tasks share one GPU, and so are on one host
 }
 
 func (g GPUShape) compare(o GPUShape) int {
 	return cmp.Or(cmp.Compare(g.Total, o.Total), cmp.Compare(g.PerTask, o.PerTask), cmp.Compare(g.TasksEach, o.TasksEach))
 }
 
-// CoreUse bounds what runs on one core. Zeros bound nothing.
+// CoreUse is the most threads and the most tasks that a job may use on one core. 0 means no bound.
 type CoreUse struct {
 	Threads int32 `cbor:",omitempty"`
 	Tasks   int32 `cbor:",omitempty"`
@@ -51,7 +51,7 @@ func (r *Request) Varies() bool {
 	return r.Exclusive || r.AllMem || r.GPUs != (GPUShape{}) || r.Cores != (CoreUse{})
 }
 
-// Group is the number of tasks that go to a host together.
+// Group is the number of tasks that must be placed on one host together, because they share a GPU.
 func (r *Request) Group() int32 { return max(r.GPUs.TasksEach, 1) }
 
 // TasksOnHost returns the fewest and the most tasks that one of the job's hosts can get.
@@ -63,7 +63,7 @@ func (r *Request) TasksOnHost() (least, most int32) {
 	return r.Tasks / group / r.Hosts * group, divideUp(r.Tasks/group, r.Hosts) * group
 }
 
-// GPUsOn returns the GPUs that the given number of tasks take on a host. Each of the ExtraGPUs hosts holds one more.
+// GPUsOn returns the GPUs that the given number of tasks take on a host. ExtraGPUs says how many hosts get one more.
 func (r *Request) GPUsOn(tasks int32) int64 {
 	var n int64
 	switch g := r.GPUs; {
@@ -91,8 +91,8 @@ func (r *Request) MostGPUs() int64 {
 	return r.GPUsOn(most) + int64(min(r.ExtraGPUs(), 1))
 }
 
-// For returns the request as a controller of the given format can read it. In the first format, every host has
-// the same number of GPUs, and an exclusive job takes only a host's slots. A request with no such form is unchanged.
+// For returns the request as a controller of the given format can read it. In format 1, every host has the same number
+// of GPUs, and an exclusive job takes only a host's slots. Anything with no equivalent in format 1 is left as it is.
 func (r *Request) For(format uint8) *Request {
 	if format >= Format2 || r == nil {
 		return r

@@ -24,7 +24,7 @@ type Run struct {
 	Since     Time          // when Elapsed was last updated
 	Elapsed   time.Duration // run time up to Since; see ClockStopped
 
-	// Stops, kills and signals are in the same record as the order to start, so they cannot overtake it.
+	// Workers learn of the start and of stops, kills and signals from this one record, so none can arrive before the start.
 	Stopped     bool        // by a user; it keeps all that it holds
 	Preempted   bool        // by the scheduler; other jobs may use its slots
 	Signals     []int32     // each encoded with its SignalScope
@@ -45,7 +45,7 @@ type Run struct {
 	// UnconfirmedHosts lists the hosts that were declared lost while they had tasks of the run, which may still be running.
 	UnconfirmedHosts []string `cbor:"Unconfirmed"`
 
-	// Unlaunched says that the run is ending because its launch failed, and that another host may do better.
+	// Unlaunched says that the run is ending because its launch failed in a way that may not recur on another host.
 	Unlaunched bool `cbor:",omitempty" format:"2"`
 	// FailedOn lists, by name, the hosts on which this attempt has failed to launch, in this placement or an earlier one.
 	FailedOn []string `cbor:",omitempty" format:"2"`
@@ -101,8 +101,7 @@ func UserDetail(reason Reason, user string) string {
 // NoCode stands for the exit status of a command that has none.
 const NoCode = -1
 
-// Disposition says what happens to a run's element once its tasks are gone. Any value but
-// Undecided is an order to kill them.
+// Disposition says what happens to a run's element once its tasks have ended. With any value but Undecided, workers kill them.
 type Disposition uint8
 
 // The values of Disposition.
@@ -136,7 +135,7 @@ func (r *Run) CommandTime(now Time) time.Duration {
 	return r.RunTime(now) - r.PrologTime
 }
 
-// Deadline returns the time by which a live run will have been told to end.
+// Deadline returns when a live run reaches its time limit, which may be Never. For a run that is being killed, it is in the past.
 func (r *Run) Deadline() Time {
 	switch {
 	case r.Disposition != Undecided:

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Sample is what a running task has used so far. It is never logged.
+// Sample is what a running task has used so far. It is never written to the Raft log.
 type Sample struct {
 	_    struct{} `cbor:",toarray"`
 	ID   TaskID
@@ -25,7 +25,7 @@ type RatedSample struct {
 // NoRate is the rate of a task that has been sampled only once.
 const NoRate = -1
 
-// HostLoad is a host's load as its kernel reports it, including what is not a job. It is never logged.
+// HostLoad is a host's load as its kernel reports it, including processes outside jobs. It is never written to the Raft log.
 type HostLoad struct {
 	_       struct{} `cbor:",toarray"`
 	Average uint32   // the load average over five minutes, in hundredths
@@ -34,8 +34,8 @@ type HostLoad struct {
 
 // HostSamples holds the latest samples that the leader has from one host.
 type HostSamples struct {
-	Tasks []RatedSample // by id; never changed
-	Age   time.Duration // since they arrived
+	Tasks []RatedSample // sorted by id; immutable
+	Age   time.Duration // how long ago the leader received them
 	Load  *HostLoad     // from the worker's last call; nil if that had none
 }
 

@@ -24,14 +24,14 @@ const (
 )
 
 // Encode packs a signal and its scope into one number.
-func (a SignalScope) Encode(signal int32) int32 {
-	if a.Alone {
+func (s SignalScope) Encode(signal int32) int32 {
+	if s.Alone {
 		signal |= FirstProcessOnly
 	}
 	switch {
-	case a.Step != nil:
-		signal |= (scopeStep + int32(*a.Step)) << scopeShift
-	case a.Execs:
+	case s.Step != nil:
+		signal |= (scopeStep + int32(*s.Step)) << scopeShift
+	case s.Execs:
 		signal |= scopeLaterSteps << scopeShift
 	}
 	return signal

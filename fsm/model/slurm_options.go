@@ -52,14 +52,14 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	}
 	asked := func(name string) bool { return given[name] != "" }
 
-	slots, counted := r.PerTask.Get(Slots), frontend.countsTasks(r, given)
-	if r.Project != "" || given["SLURM_JOB_ACCOUNT"] != "default" { // which stands for no project
+	slots, setsNtasks := r.PerTask.Get(Slots), frontend.setsNtasks(r, given)
+	if r.Project != "" || given["SLURM_JOB_ACCOUNT"] != "default" { // the account "default" stands for no project
 		set("SLURM_JOB_ACCOUNT", r.Project)
 	}
 	set("SLURM_JOB_QOS", j.label("qos"))
 	set("SLURM_JOB_LICENSES", licencesOf(r, licences))
-	setCount("SLURM_NTASKS", int64(r.Tasks), counted)
-	setCount("SLURM_NPROCS", int64(r.Tasks), counted)
+	setCount("SLURM_NTASKS", int64(r.Tasks), setsNtasks)
+	setCount("SLURM_NPROCS", int64(r.Tasks), setsNtasks)
 	setCount("SLURM_CPUS_PER_TASK", slots, asked("SLURM_CPUS_PER_TASK") || slots > 1 && !asked("SLURM_CPUS_PER_GPU"))
 
 	// The remaining values are for the host that gets the most tasks.
@@ -78,7 +78,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	} else {
 		setCount("SLURM_NTASKS_PER_GPU", max(divideUp(tasks, gpus), given.count("SLURM_NTASKS_PER_GPU")), asked("SLURM_NTASKS_PER_GPU"))
 	}
-	// An amount per GPU was rounded up to an amount per task at submit. Keep the given value if it still explains the request.
+	// An amount per GPU was rounded up to an amount per task at submit. Keep the given value if it still rounds to the request's.
 	perGPU := func(name string, amount int64) {
 		if spare := amount - given.count(name)*gpus; spare < 0 || spare >= tasks || gpus == 0 {
 			setCount(name, amount/max(gpus, 1), asked(name) && gpus > 0)
@@ -98,7 +98,7 @@ func (j *Job) optionVariables(frontend Frontend, r *Request, given Variables, li
 	return env
 }
 
-// licencesOf lists what a request takes of the cluster-wide resources.
+// licencesOf lists the cluster-wide resources that a request asks for, as in "matlab:2,ansys:1".
 func licencesOf(r *Request, licences Amounts) string {
 	var taken []string
 	for _, amount := range r.PerHost {

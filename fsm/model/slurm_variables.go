@@ -77,14 +77,14 @@ func (f Frontend) Variables(request *Request, array *Array, given Variables) []s
 	return env
 }
 
-// countsTasks reports whether SLURM_NTASKS is set, which Slurm does only if a number of tasks was asked for.
-func (f Frontend) countsTasks(request *Request, given Variables) bool {
+// setsNtasks reports whether SLURM_NTASKS is set, which Slurm does only if a number of tasks was asked for.
+func (f Frontend) setsNtasks(request *Request, given Variables) bool {
 	return f == Srun || given["SLURM_NTASKS"] != "" || request.Tasks > max(request.Hosts, 1)
 }
 
 // fillsHosts reports whether SLURM_TASKS_PER_NODE is as many tasks as fit on each host.
 func (f Frontend) fillsHosts(request *Request, given Variables) bool {
-	return request.Exclusive && !f.countsTasks(request, given)
+	return request.Exclusive && !f.setsNtasks(request, given)
 }
 
 // LaunchFor returns a step's launch as it is sent to a host. For a job from Slurm's commands, it adds Slurm's

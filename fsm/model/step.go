@@ -12,7 +12,7 @@ type Step struct {
 	Ref       Ref
 	Number    uint32
 	Name      string      `cbor:",omitempty"`
-	Terms     StepOptions `cbor:",omitzero"`
+	Terms     StepOptions `cbor:"Terms,omitzero"`
 	Launch    *Launch     // nil for step 0, and once the step has ended
 	Shares    []int32     // for each rank, an index into the allocation's Shares
 	GPUs      GPUSets     `cbor:",omitempty"` // the GPUs that the step sees; nil for all of the run's
@@ -25,14 +25,14 @@ type Step struct {
 	Detail    string    // the cause, if xce rather than the command produced that status
 	Failed    []Failure `cbor:",omitempty"` // only in a step of several tasks
 
-	// WaitStatus is the highest that any of its tasks has ended with.
+	// WaitStatus is the highest Status.WaitStatus among its tasks.
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
 	// Used sums up the tasks that have ended. It is nil if the run has a single task, whose usage is in Run.Used.
 	Used *StepUse `cbor:",omitempty" format:"2"`
-	// HeldOn replaces Terms.Held with a value for each share, if the hosts differ in threads per core.
+	// HeldOn replaces StepOptions.Held with a value for each share, if the hosts differ in threads per core.
 	HeldOn []int64 `cbor:",omitempty" format:"2"`
 
-	Forced  bool `cbor:",omitempty" format:"2"` // its tasks are killed with no grace
+	Forced  bool `cbor:",omitempty" format:"2"` // its tasks are killed at once, with no grace period
 	Aborted bool `cbor:",omitempty" format:"2"` // a rank called MPI_Abort or the like, so the other ranks' exits do not count as failures
 	// These two describe the task that set Code, as in Failure.
 	Signaled   bool `cbor:",omitempty" format:"2"`
@@ -54,13 +54,13 @@ func (s *Step) Held(share int32) int64 {
 
 // StepUse sums up what some of a step's tasks have used.
 type StepUse struct {
-	Tasks      int32 // that were measured
+	Tasks      int32 // how many tasks these sums cover
 	CPU        time.Duration
 	MinCPU     time.Duration
 	MinCPURank uint32 `cbor:",omitempty"`
 	SumOfPeaks int64
 	MaxPeak    int64
-	MaxRank    uint32 `cbor:",omitempty"`
+	MaxRank    uint32 `cbor:",omitempty"` // the rank whose peak memory is MaxPeak
 }
 
 // With returns the sums with one more task. U may be nil.
@@ -90,7 +90,7 @@ const MaxSteps = 100_000
 // StepOptions holds the options of a step that was started within a run, as by srun.
 type StepOptions struct {
 	Held     int64         `cbor:",omitempty"` // slots that each task uses exclusively; 0 if it shares them with other steps
-	Limit    time.Duration `cbor:",omitempty"` // on its own run time
+	Limit    time.Duration `cbor:",omitempty"` // the step's own time limit
 	FailFast bool          `cbor:",omitempty"` // a task that fails ends the others
 	Offset   time.Duration `cbor:",omitempty"` // the CommandTime of its run when it began
 	// Whole gives the step exclusive use of all the run's slots on a host, while it has a task there.

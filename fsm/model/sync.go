@@ -9,7 +9,7 @@ type SyncRequest struct {
 	Incarnation uint64 // rises with every start of the agent
 	Sequence    uint64 // rises with every call
 	Offer       Offer
-	Tasks       []Status // by id
+	Tasks       []Status // sorted by id
 	LongPoll    bool     `cbor:"Hold"` // it has nothing new to report, so the reply may wait for a change
 	Seen        uint64   // the Index of the last reply that it acted on
 	// Samples is sent every few seconds, and has each running task that has been measured. It replaces the previous samples.
@@ -30,12 +30,12 @@ type SyncReply struct {
 	WorkerCount int32 `cbor:"Crowd"`
 	// Format is the lower of the host's and the controllers' formats; 0 stands for Format1.
 	Format uint8 `cbor:",omitempty" format:"2"`
-	// Holdings lists, by id, the multi-host runs that have a share of this host. Such a run may have no task here for a
+	// Holdings lists, in order of id, the multi-host runs that have a share of this host. Such a run may have no task here for a
 	// while, and the host must still keep its memory and its TMPDIR.
 	Holdings []Holding `cbor:",omitempty" format:"2"`
 }
 
-// Holding is what a run has reserved on a host.
+// Holding is the memory that a run has reserved on a host.
 type Holding struct {
 	Run RunID
 	Mem int64 `cbor:",omitempty"`
@@ -49,8 +49,8 @@ type Assignment struct {
 	Placement *Placement `cbor:"Setting,omitempty"` // only for a task that the worker did not report
 }
 
-// Placement describes a task's position and resources within its job. The four lists by host are sent only with the
-// first task of each step in a reply.
+// Placement describes a task's position and resources within its job. Hosts, HostTasks, StepTasks and HostSlots are
+// sent only with the first task of each step in a reply.
 type Placement struct {
 	Launch     int32 `cbor:",omitempty"` // an index into the reply's Launches
 	ArrayIndex int32 // -1 if the job is not an array
@@ -68,7 +68,7 @@ type Placement struct {
 	ExclusiveSlots bool        `cbor:"Holds,omitempty" format:"2"`   // its step does not share its slots with other steps
 	RunDevices     []Devices   `cbor:",omitempty" format:"2"`        // all of the run's devices on this host, if Share has only the task's
 
-	// For each of Hosts, and only for a job of several tasks or a launch with Derived variables:
+	// For each of Hosts, and only for a job of several tasks or a launch with derived variables (NAME:=TEXT):
 	StepTasks []int32 `cbor:",omitempty"` // the tasks of this step
 	HostSlots []int64 `cbor:",omitempty"`
 	ByTask    bool    `cbor:",omitempty"` // the job asked for a number of tasks, rather than for slots on each host

@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// Task is a process that a worker should have. It exists until it has ended.
+// Task is a process that a worker should be running. The record is deleted when the process ends.
 type Task struct {
 	Host    string
 	ID      TaskID
@@ -13,7 +13,7 @@ type Task struct {
 	PreparesImage bool `cbor:",omitempty" format:"2"`
 }
 
-// Phase is how far a task has come on its host. It only rises.
+// Phase is a task's stage on its host. It never goes back.
 type Phase uint8
 
 // The phases.

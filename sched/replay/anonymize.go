@@ -40,7 +40,7 @@ func (a *Anonymizer) user(name string) string  { return alias(&a.users, "user", 
 func (a *Anonymizer) group(name string) string { return alias(&a.groups, "group", name) }
 func (a *Anonymizer) job(name string) string   { return alias(&a.jobs, "job", name) }
 
-// uid keeps 0, which also means that a worker is for everyone.
+// uid leaves 0 unchanged, since an Offer.OnlyUID of 0 means that the worker runs every user's jobs.
 func (a *Anonymizer) uid(uid uint32) uint32 {
 	if uid == 0 {
 		return 0
@@ -101,7 +101,7 @@ func (a *Anonymizer) request(request *model.Request) {
 	request.User, request.UID = a.user(request.User), a.uid(request.UID)
 }
 
-// offer also redacts the list of what is not enforced, which can quote the path of a user's cgroup.
+// offer also redacts Unenforced, which can quote the path of a user's cgroup.
 func (a *Anonymizer) offer(offer *model.Offer) {
 	offer.OnlyUID, offer.Unenforced = a.uid(offer.OnlyUID), mapped(offer.Unenforced, redact)
 	offer.HealthError = redact(offer.HealthError)

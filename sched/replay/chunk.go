@@ -26,7 +26,7 @@ const (
 	maxChunk     = 1<<16 - 1
 )
 
-// chunkWriter writes what it is given at once, as chunks.
+// chunkWriter writes its input as chunks, without buffering.
 type chunkWriter struct{ sink io.Writer }
 
 func (w chunkWriter) Write(p []byte) (written int, err error) {

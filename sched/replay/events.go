@@ -221,17 +221,17 @@ func (n *describer) unstartedEnds(id model.JobID) {
 	if job == nil {
 		return
 	}
-	for _, drop := range job.EndedUnstarted {
+	for _, ended := range job.EndedUnstarted {
 		if old := n.before.Job(id); old != nil {
-			drop.Elements = drop.Elements.Intersect(old.Waiting)
+			ended.Elements = ended.Elements.Intersect(old.Waiting)
 		}
 		which := job.ID.String()
-		if count := drop.Elements.Count(); count == 0 {
+		if count := ended.Elements.Count(); count == 0 {
 			continue
 		} else if job.Array != nil {
 			which += fmt.Sprintf(" (%d of its elements)", count)
 		}
-		n.addForJob(job, drop.Elements, "job %s ends as EXIT without starting: %s%s", which, drop.Reason, inParens(drop.Detail))
+		n.addForJob(job, ended.Elements, "job %s ends as EXIT without starting: %s%s", which, ended.Reason, inParens(ended.Detail))
 	}
 }
 

@@ -6,8 +6,8 @@ import "xce/fsm/state"
 // share whatever did not change between them.
 const maxCheckpoints = 64
 
-// Player moves through a recording in either direction. Its position is the start (0),
-// just after a session (from 1), or the end (one past the last session).
+// Player moves through a recording in either direction. A session is a scheduling pass that decided something. The
+// player's position is the start (0), just after a session (from 1), or the end (one past the last session).
 type Player struct {
 	recording *Recording
 	sessions  []Session
@@ -95,7 +95,7 @@ func (p *Player) entriesUpTo(position int) int {
 	return p.sessions[position-1].Entry + 1
 }
 
-// apply applies entries up to position until in the recording's list, and returns what the last one did.
+// apply applies the remaining entries of Entries[:until], and returns what the last one did.
 func (p *Player) apply(until int) (results []state.Result, changes state.Changes) {
 	p.view = p.view.Fork()
 	for _, entry := range p.recording.Entries[p.applied:until] {

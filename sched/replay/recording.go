@@ -29,7 +29,7 @@ const maxEntryBytes = 256 << 20
 
 // Recording is a state, and the log that followed it.
 type Recording struct {
-	Start   *state.State // fork it to change it
+	Start   *state.State // call Fork before changing it
 	Entries []Entry
 	Cut     bool // the file is truncated
 }

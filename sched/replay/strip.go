@@ -16,8 +16,8 @@ import (
 // redacted replaces a text that may name a command, a path or a person.
 const redacted = "(not recorded)"
 
-// Stripper removes what is private to a job's owner. No decision depends on any of that, except on whether two submits
-// have the same key, so keys become salted hashes.
+// Stripper removes what is private to a job's owner. Replay needs none of it, except whether two submits
+// have the same Spec.Key, so keys become salted hashes.
 type Stripper struct{ Salt []byte }
 
 // Command strips a command in place. It refuses a kind that it does not know,
@@ -100,7 +100,7 @@ func (s Stripper) record(record state.Record) state.Record {
 			}
 		}
 	})
-	// Replay needs a receipt only to ignore a repeat. The result in it was meant for one user.
+	// Replay needs a receipt only to ignore a retried request. The result in it is private to the user who sent that request.
 	edit(&record.Receipt, func(receipt *state.Receipt) { receipt.Result = state.Result{} })
 	return record
 }

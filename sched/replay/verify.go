@@ -28,8 +28,8 @@ func (r *Recording) Sessions() (sessions []Session) {
 	return sessions
 }
 
-// Verify recomputes each session from the state that it was computed from, and then runs State.Check on the final
-// state. It returns how many sessions were the same. It skips a session whose state is older than the recording.
+// Verify runs the scheduler again on the state that each session was computed from, and then State.Check on the final
+// state. It returns how many plans matched. It skips a session whose state is older than the recording.
 func (r *Recording) Verify() (same int, err error) {
 	sessions := r.Sessions()
 	wanted := map[uint64]int{} // for each view, the last session that needs it

@@ -17,7 +17,7 @@ type collector struct {
 
 	live     map[model.Ref]*model.Run // as last recorded
 	touched  []model.Ref              // the runs that the current entry has changed
-	elements map[model.Ref]element    // all that have started
+	elements map[model.Ref]element    // every element that has started
 	queued   map[model.JobID]int32    // how many elements of each job wait
 	waiting  int64                    // the sum of queued
 	arrived  int                      // elements that have been submitted, whether or not they have started

@@ -14,7 +14,7 @@ const defaultGuess = time.Minute
 // history is what a recording shows of how long jobs take, and how they end.
 type history struct {
 	attempts  map[model.Ref][]*attempt
-	atLeast   map[model.Ref]time.Duration // for runs that were not seen to their end
+	atLeast   map[model.Ref]time.Duration // a lower bound on the run time, for runs that were evicted or outlast the recording
 	decidedAt map[model.RunID]model.Time  // when it was decided that a live run must end
 	evicted   map[model.RunID]bool
 	guessed   map[model.Ref]bool // the elements whose run time had to be guessed
@@ -64,7 +64,7 @@ func (h *history) noteRun(run *model.Run, now model.Time) {
 	}
 	ref, decidedAt := run.ID.Ref, h.decidedAt[run.ID]
 	delete(h.decidedAt, run.ID)
-	a := &attempt{runResult: runResult{after: run.Elapsed, outcome: model.Exited, code: run.Code, exceededLimit: run.Request.Limit}}
+	a := &attempt{runResult: runResult{runTime: run.Elapsed, outcome: model.Exited, code: run.Code, recordedLimit: run.Request.Limit}}
 	switch {
 	case run.Disposition == model.RerunIfUnstarted:
 		return // its host failed before it started, and it waits again
@@ -84,11 +84,11 @@ func (h *history) noteRun(run *model.Run, now model.Time) {
 	}
 	h.attempts[ref] = append(h.attempts[ref], a)
 	if user := run.Request.User; a.until == 0 {
-		h.byJob[ref.Job], h.byUser[user], h.all = h.byJob[ref.Job].with(a.after), h.byUser[user].with(a.after), h.all.with(a.after)
+		h.byJob[ref.Job], h.byUser[user], h.all = h.byJob[ref.Job].with(a.runTime), h.byUser[user].with(a.runTime), h.all.with(a.runTime)
 	}
 }
 
-// noteUnfinished records that a run would have taken longer than it was seen to.
+// noteUnfinished records a run's time so far as a lower bound, since the recording does not show it finishing.
 func (h *history) noteUnfinished(run *model.Run, now model.Time) {
 	h.atLeast[run.ID.Ref] = max(h.atLeast[run.ID.Ref], run.RunTime(now))
 }
@@ -101,13 +101,13 @@ func (h *history) runResult(run *model.Run, now model.Time) *runResult {
 		switch {
 		case a.until > now:
 			// It lasts until just after the recorded kill or loss, which the simulation replays.
-			return &runResult{after: run.RunTime(now) + a.until.Sub(now) + 1, outcome: a.outcome, code: a.code}
-		case a.until == 0 && (!a.used || i == len(attempts)-1 && h.atLeast[run.ID.Ref] <= a.after):
+			return &runResult{runTime: run.RunTime(now) + a.until.Sub(now) + 1, outcome: a.outcome, code: a.code}
+		case a.until == 0 && (!a.used || i == len(attempts)-1 && h.atLeast[run.ID.Ref] <= a.runTime):
 			return &a.runResult
 		}
 	}
 	h.guessed[run.ID.Ref] = true
 	limit := run.Request.Limit
 	guess := cmp.Or(h.byJob[run.ID.Ref.Job].value, h.byUser[run.Request.User].value, h.all.value, limit, defaultGuess)
-	return &runResult{after: max(min(guess, cmp.Or(limit, guess)), h.atLeast[run.ID.Ref]), outcome: model.Exited}
+	return &runResult{runTime: max(min(guess, cmp.Or(limit, guess)), h.atLeast[run.ID.Ref]), outcome: model.Exited}
 }

@@ -30,7 +30,7 @@ type Job struct {
 	Run         time.Duration // over all attempts
 }
 
-// Levels is how full the cluster and its queue are.
+// Levels counts the slots in use, the cluster's slots, and the waiting jobs.
 type Levels struct{ Busy, Capacity, Waiting int64 }
 
 // Sample gives the levels from its time until the next one's.

@@ -42,7 +42,7 @@ type event struct {
 	deliver func(*simulation)
 }
 
-// Rerun simulates a recording's inputs, with the files' sections in place of those of each policy in it.
+// Rerun simulates a recording's inputs. In each recorded policy, it replaces the sections that the policy files have.
 func Rerun(recording *replay.Recording, files []policyfile.File, progress Progress) (*Comparison, error) {
 	start := recording.Start.Fork()
 	r := &recordingWorkload{history: newHistory(), recording: recording, files: files, lastJob: start.LastJob, refused: map[model.JobID]bool{}, known: map[string]bool{}}
@@ -73,8 +73,8 @@ func upgraded(node model.Node) *state.Enroll {
 	return &state.Enroll{Node: node}
 }
 
-// override applies the files to a recorded policy. If they do not fit it, as when they name a queue
-// that it does not have yet, it is returned unchanged.
+// override applies the policy files to a recorded policy. If that fails, as when they name a queue
+// that does not exist yet, it returns the policy unchanged.
 func (r *recordingWorkload) override(policy *model.Policy) *model.Policy {
 	overridden, err := policyfile.Apply(policy, r.files)
 	if err != nil {
@@ -170,14 +170,14 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 	case *state.Tick, *state.StartStep, *state.KillStep:
 		return nil
 	case *state.Submit:
-		if result.Job <= r.lastJob { // a repeat
+		if result.Job <= r.lastJob { // a repeated submit, which created no job
 			return nil
 		}
 		r.lastJob = result.Job + model.JobID(result.Count) - 1
 		r.known[c.Spec.Request.User] = true
 		submit := *c
 		submit.Spec.Key, submit.Spec.After = "", slices.Clone(c.Spec.After)
-		for i, dep := range c.Spec.After { // the simulation may refuse the array whose element it names
+		for i, dep := range c.Spec.After { // resolve element ids now, since the simulation may refuse their array
 			submit.Spec.After[i].On = played.Resolve(dep.On)
 		}
 		return func(s *simulation) { r.submit(s, withCaller(&submit), &submit.Spec, result) }
@@ -186,7 +186,7 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 			return nil
 		}
 		whole := *c
-		whole.Budget = 0 // no limit: with different jobs running, this part would not stop where the next recorded part begins
+		whole.Budget = 0 // do it all in one entry: with different jobs running, it would not stop where the recorded one did
 		command = &whole
 	case *state.SetPolicy:
 		policy := r.override(c.Policy)
@@ -259,7 +259,7 @@ func (s *simulation) applyHostReport(c *state.Report) {
 		report.Offer = c.Offer
 		s.applyExternal(report)
 	}
-	// Drain the host as the recorded failure did. A newer host reports a failure to launch in its offer instead.
+	// Drain the host as the recorded failure did. From format 2 on, a host reports a failure to launch in Offer.Fault instead.
 	if host := s.Host(c.Worker); host != nil && slices.ContainsFunc(c.Tasks, func(status model.Status) bool {
 		return status.Outcome == model.HostFault && (status.ID.Step == model.HookStep || host.Format < model.Format2)
 	}) {

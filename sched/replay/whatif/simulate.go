@@ -35,7 +35,7 @@ type simulation struct {
 
 	processes  map[model.Ref]*process
 	exits      exits
-	unreported []*process // those that have ended on hosts that are out of contact
+	unreported []*process // those that have ended, but have a host that cannot report to the leader
 }
 
 // newSimulation takes over a state, which it changes in place.
@@ -92,7 +92,7 @@ func (s *simulation) apply(command state.Command) (state.Result, state.Changes) 
 	return results[0], changes
 }
 
-// applyExternal applies a command from the workload. Workers that it concerns report at once, if they are in contact.
+// applyExternal applies a command from the workload. A reachable worker that may then have stray tasks reports at once.
 func (s *simulation) applyExternal(command state.Command) {
 	_, changes := s.apply(command)
 	for _, name := range changes.Workers {

@@ -19,7 +19,7 @@ type Machine struct{ Hosts, Slots int64 }
 
 // traceWorkload is the workload of a trace.
 type traceWorkload struct {
-	jobs    []trace.Job // that have yet to arrive
+	jobs    []trace.Job // those that have yet to be submitted
 	machine Machine
 	uids    map[string]uint32
 	results []runResult // by job id, from 1
@@ -38,7 +38,7 @@ func RunTrace(t *trace.Trace, machine Machine, policy *model.Policy, progress Pr
 	return s.run(progress)
 }
 
-// memPerSlot is a typical host's memory for each slot. It decides what a memory limit charges a job whose queue has no default.
+// memPerSlot is a typical host's memory per slot. A memory limit charges a job by it, if the job's queue has no default memory.
 const memPerSlot = 4 << 30
 
 // enrollCommands adds a controller and the hosts. A trace says nothing of memory or labels,
@@ -85,7 +85,7 @@ func (t *traceWorkload) deliver(s *simulation) {
 		s.collector.outcome.refuse(result.Refusal, 1)
 		return
 	}
-	t.results = append(t.results, runResult{after: job.Run, outcome: model.Exited})
+	t.results = append(t.results, runResult{runTime: job.Run, outcome: model.Exited})
 }
 
 func (t *traceWorkload) request(job *trace.Job, policy *model.Policy) *model.Request {

@@ -13,12 +13,12 @@ const killedCode = 128 + 15 // by SIGTERM
 
 // runResult is how long a run takes, without suspensions, and what its tasks then report.
 type runResult struct {
-	after   time.Duration
+	runTime time.Duration
 	outcome model.Outcome
 	code    int32
-	// exceededLimit is the recorded run's time limit. If the run took longer, that was only the time to launch or kill it,
-	// so the same limit must not cut it short.
-	exceededLimit time.Duration
+	// recordedLimit is the recorded run's time limit. A run may exceed that by the time it takes to launch or kill it,
+	// so the simulation does not cut a run short under the same limit.
+	recordedLimit time.Duration
 	used          bool // a simulated run has ended with it
 }
 
@@ -46,10 +46,10 @@ func (s *simulation) onRunChange(run *model.Run) {
 		p.actual = runResult{outcome: model.Exited, code: killedCode}
 	case run.ClockStopped():
 		return
-	case limit > 0 && p.uninterrupted.after > limit && limit != p.uninterrupted.exceededLimit:
-		p.actual = runResult{after: limit, outcome: model.TimedOut, code: killedCode}
+	case limit > 0 && p.uninterrupted.runTime > limit && limit != p.uninterrupted.recordedLimit:
+		p.actual = runResult{runTime: limit, outcome: model.TimedOut, code: killedCode}
 	}
-	heap.Push(&s.exits, exit{s.now.Add(max(0, p.actual.after-run.RunTime(s.now))), p, p.version})
+	heap.Push(&s.exits, exit{s.now.Add(max(0, p.actual.runTime-run.RunTime(s.now))), p, p.version})
 }
 
 // reportExits has the hosts report the runs that have ended by now.
@@ -68,7 +68,7 @@ func (s *simulation) reportExits() {
 	}
 }
 
-// reportsOf ends all of a run's tasks, unless one of their hosts is out of contact.
+// reportsOf returns the reports that end all of a run's tasks, unless one of their hosts is unreachable.
 func (s *simulation) reportsOf(p *process) (reports []*state.Report, reachable bool) {
 	reachable = true
 	addStatus := func(number uint32, status model.Status) {

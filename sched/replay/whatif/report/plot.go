@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// The frame of a plot, within a view of 880 by 220.
+// The frame of a plot, within an SVG viewBox of 880 by 220.
 const (
 	left, right = 80.0, 835.0
 	top, bottom = 10.0, 195.0

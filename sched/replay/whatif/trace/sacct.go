@@ -32,7 +32,7 @@ type sacct struct {
 	local             bool // some time had no zone
 }
 
-// setHeader takes the columns of the rows that follow. Several outputs may come one after the other.
+// setHeader sets the columns of the rows that follow. A file may be several outputs of sacct, each with its header.
 func (f *sacct) setHeader(header sacctHeader) error {
 	f.sacctHeader = header
 	var missing []string
@@ -192,7 +192,7 @@ func (r *row) times(column string) [2]model.Time {
 	return cell(r, column, "a time like 2030-01-31T08:00:00; unset SLURM_TIME_FORMAT", func(text string) ([2]model.Time, bool) {
 		instants := r.instants(strings.Replace(text, " ", "T", 1))
 		if len(instants) == 0 {
-			n, ok := number(text)
+			n, ok := parseNumber(text)
 			at := model.Time(seconds(max(n, 0)))
 			return [2]model.Time{at, at}, ok && n >= earliestUnixTime
 		}
@@ -228,7 +228,7 @@ func (r *row) duration(column string) time.Duration {
 
 func (r *row) count(column string, unit time.Duration) time.Duration {
 	return cell(r, column, "a number", func(text string) (time.Duration, bool) {
-		n, ok := number(text)
+		n, ok := parseNumber(text)
 		return seconds(min(max(n, 0)*unit.Seconds(), maxSeconds)), ok
 	})
 }
@@ -237,7 +237,7 @@ func (r *row) count(column string, unit time.Duration) time.Duration {
 func (r *row) cpus(column string) int64 {
 	return cell(r, column, "a number", func(text string) (int64, bool) {
 		text, kilo := strings.CutSuffix(text, "K")
-		n, ok := number(text)
+		n, ok := parseNumber(text)
 		if kilo {
 			n *= 1024
 		}

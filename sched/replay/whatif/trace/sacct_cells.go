@@ -43,8 +43,8 @@ func parseHeader(line string) (h sacctHeader, is bool) {
 
 func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && text[0] <= '9' }
 
-// isPaddedHeader recognises the output of sacct without -P.
-func isPaddedHeader(line string) bool {
+// isFixedWidthHeader recognises the output of sacct without -P.
+func isFixedWidthHeader(line string) bool {
 	words := strings.Fields(strings.ToLower(line))
 	return slices.Contains(words, "jobid") || slices.Contains(words, "jobidraw")
 }

@@ -51,7 +51,7 @@ func (f *swf) read(line string) error {
 	var n [fieldLimit + 1]float64
 	for _, field := range [...]int{fieldSubmit, fieldRun, fieldUsed, fieldAsked, fieldLimit} {
 		var ok bool
-		if n[field], ok = number(text(field)); !ok {
+		if n[field], ok = parseNumber(text(field)); !ok {
 			return fmt.Errorf("field %d is %.40q, which is not a number", field, text(field))
 		}
 	}
@@ -70,7 +70,7 @@ func (f *swf) read(line string) error {
 
 // swfName normalizes an id, so that 7, 07 and 7.0 are the same.
 func swfName(text string) string {
-	switch n, ok := number(text); {
+	switch n, ok := parseNumber(text); {
 	case !ok || n >= maxSeconds || n != math.Trunc(n):
 		return text
 	case n < 0:
@@ -86,7 +86,7 @@ func (f *swf) readHeader(comment string) {
 	if len(words) == 0 {
 		return
 	}
-	n, ok := number(strings.ReplaceAll(words[0], ",", ""))
+	n, ok := parseNumber(strings.ReplaceAll(words[0], ",", ""))
 	if !ok || n < 1 {
 		return
 	}

@@ -78,7 +78,7 @@ func Read(source io.Reader) (*Trace, error) {
 	lines.Split(scanLines)
 	var reader format = &swf{trace: t, start: defaultStart}
 	sacctReader := &sacct{trace: t, cpuChanges: map[model.Time]int64{}}
-	number, padded := 0, false
+	number, sawFixedWidthHeader := 0, false
 	for lines.Scan() {
 		if number++; number > maxLines {
 			return nil, fmt.Errorf("it is above the limit of %d lines; split it", maxLines)
@@ -100,14 +100,14 @@ func Read(source io.Reader) (*Trace, error) {
 		case reader == sacctReader:
 			t.noteLineError(number, reader.read(raw)) // untrimmed, since a trailing tab may be a delimiter
 		default:
-			padded = padded || line[0] != ';' && len(t.Jobs) == 0 && isPaddedHeader(line)
+			sawFixedWidthHeader = sawFixedWidthHeader || line[0] != ';' && len(t.Jobs) == 0 && isFixedWidthHeader(line)
 			t.noteLineError(number, reader.read(line))
 		}
 	}
 	if err := lines.Err(); err != nil {
 		return nil, explainReadError(err, number+1)
 	}
-	if padded && reader != sacctReader {
+	if sawFixedWidthHeader && reader != sacctReader {
 		return nil, fmt.Errorf(`its columns are not parted by "|"; make it with %s`, sacctCommand)
 	}
 	if err := sacctReader.finish(); err != nil {
@@ -199,8 +199,8 @@ func (t *Trace) add(job Job) (kept bool) {
 	return kept
 }
 
-// number reads a decimal, and gives -1 for every negative one.
-func number(text string) (float64, bool) {
+// parseNumber parses a decimal and caps it at maxSeconds. Every negative value becomes -1, which in SWF means unknown.
+func parseNumber(text string) (float64, bool) {
 	n, err := strconv.ParseFloat(text, 64)
 	if n < 0 {
 		return -1, err == nil
