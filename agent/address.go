@@ -85,8 +85,8 @@ func addressesOf(r datadir.Record, via route) (a addresses, err error) {
 	return a, err
 }
 
-// addressesAtStart returns the addresses for a restart. They follow a change of the host's own address, but a node on
-// loopback stays there unless --bind says otherwise.
+// addressesAtStart returns the addresses for a restart. If the host's IP address has changed, they change with it, but a node on loopback
+// stays there unless --bind says otherwise.
 func addressesAtStart(r datadir.Record) (addresses, error) {
 	if last, err := addressesOf(r, route{}); err == nil && last.bind.Addr().IsLoopback() {
 		return last, nil
@@ -114,13 +114,13 @@ func mainAddress() (netip.Addr, error) {
 		const device, mask = 0, 7
 		if fields := strings.Fields(line); len(fields) > mask && fields[mask] == "00000000" {
 			if link, err := net.InterfaceByName(fields[device]); err == nil {
-				if own, _ := link.Addrs(); len(usable(own)) > 0 {
-					return usable(own)[0], nil
+				if own, _ := link.Addrs(); len(globalIPv4s(own)) > 0 {
+					return globalIPv4s(own)[0], nil
 				}
 			}
 		}
 	}
-	switch all := usable(addrs); len(all) {
+	switch all := globalIPv4s(addrs); len(all) {
 	case 0:
 		return netip.AddrFrom4([4]byte{127, 0, 0, 1}), nil
 	case 1:
@@ -130,8 +130,8 @@ func mainAddress() (netip.Addr, error) {
 	}
 }
 
-// usable returns the global unicast IPv4 addresses among addrs.
-func usable(addrs []net.Addr) (ips []netip.Addr) {
+// globalIPv4s returns the global unicast IPv4 addresses among addrs.
+func globalIPv4s(addrs []net.Addr) (ips []netip.Addr) {
 	for _, addr := range addrs {
 		if network, ok := addr.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && network.IP.To4() != nil {
 			ips = append(ips, ipOf(network.IP))
@@ -142,7 +142,7 @@ func usable(addrs []net.Addr) (ips []netip.Addr) {
 
 // gossipAddress returns a node's gossip address: the same host, and the next port.
 func gossipAddress(addr string) string {
-	host, text, _ := net.SplitHostPort(addr) // a malformed address only gives a seed that never answers
+	host, text, _ := net.SplitHostPort(addr) // a malformed addr only yields a gossip address that never answers
 	port, _ := strconv.Atoi(text)
 	return net.JoinHostPort(host, strconv.Itoa(port+1))
 }
@@ -177,8 +177,8 @@ func checkFree(addr string) error {
 	return packets.Close()
 }
 
-// check finds out whether listen would succeed.
-func (a addresses) check() error {
+// checkPortsFree finds out whether listen would succeed.
+func (a addresses) checkPortsFree() error {
 	listener, err := a.listen()
 	if err != nil {
 		return err

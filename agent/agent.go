@@ -35,7 +35,7 @@ type agent struct {
 	site   *web.Site // nil without --http
 
 	member  *member                    // nil until started, and once the node has been removed
-	changes chan func(context.Context) // joins and leaves, for that goroutine to run
+	changes chan func(context.Context) // joins and leaves, for the main loop (serve) to run
 	fatal   error                      // set when a join or leave could be neither finished nor undone
 }
 
@@ -87,39 +87,39 @@ func (a *agent) run(ctx context.Context) (err error) {
 	}()
 	defer a.stopMember("the agent is stopping")
 
-	if err := a.begin(ctx); err != nil {
+	if err := a.startNode(ctx); err != nil {
 		return err
 	}
 	return a.serve(ctx)
 }
 
-// mergeConfig applies the options to the stored record, in memory only.
+// mergeConfig applies --name, --bind and --advertise to the datadir.Record, in memory only.
 func (a *agent) mergeConfig() error {
-	given, self := a.conf, a.dir.Read()
-	if self.Phase == datadir.Joined || self.Phase == datadir.Joining {
-		if given.Name != "" && given.Name != self.Name {
-			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.Path, self.Name, given.Name)
+	given, record := a.conf, a.dir.Read()
+	if record.Phase == datadir.Joined || record.Phase == datadir.Joining {
+		if given.Name != "" && given.Name != record.Name {
+			return fmt.Errorf("%s belongs to the node %s, not %s; leave out --name, or choose another --data-dir", a.dir.Path, record.Name, given.Name)
 		}
-	} else if self.Name = cmp.Or(given.Name, self.Name); self.Name == "" {
+	} else if record.Name = cmp.Or(given.Name, record.Name); record.Name == "" {
 		host, _ := os.Hostname() // an empty name is refused next
-		self.Name, _, _ = strings.Cut(host, ".")
-		if err := model.CheckName("node", self.Name); err != nil {
+		record.Name, _, _ = strings.Cut(host, ".")
+		if err := model.CheckName("node", record.Name); err != nil {
 			return fmt.Errorf("%w; give one with --name", err)
 		}
 	}
-	if given.Bind != "" && given.Bind != self.Bind {
-		self.Bind, self.Advertise = given.Bind, ""
+	if given.Bind != "" && given.Bind != record.Bind {
+		record.Bind, record.Advertise = given.Bind, ""
 	}
-	self.Advertise = cmp.Or(given.Advertise, self.Advertise)
-	a.dir.Stage(self)
+	record.Advertise = cmp.Or(given.Advertise, record.Advertise)
+	a.dir.Stage(record)
 	if given.HasWorkerOptions && !given.IsWorker() {
 		a.log.Warn("a node with no slots runs no jobs, so its memory, resources, labels and hooks are not used")
 	}
 	return nil
 }
 
-// begin starts the node according to the record's phase, and then acts on --join.
-func (a *agent) begin(ctx context.Context) (err error) {
+// startNode starts the node according to its stored datadir.Phase, and then acts on --join.
+func (a *agent) startNode(ctx context.Context) (err error) {
 	joining := len(a.conf.Join) > 0
 	switch phase := a.dir.Read().Phase; {
 	case phase == datadir.Removed:
@@ -138,7 +138,7 @@ func (a *agent) begin(ctx context.Context) (err error) {
 // serve is the agent's main loop.
 func (a *agent) serve(ctx context.Context) error {
 	sample := time.Tick(dashboard.SampleEvery)
-	for first := a.member; a.fatal == nil; {
+	for memberAtStart := a.member; a.fatal == nil; {
 		var ended <-chan error
 		if a.member != nil {
 			a.use(a.member.server)
@@ -160,7 +160,7 @@ func (a *agent) serve(ctx context.Context) error {
 			if model.KindOf(err) != model.Removed {
 				return err
 			}
-			removedWhileDown := a.member == first && first.announced.Err() == nil
+			removedWhileDown := a.member == memberAtStart && memberAtStart.announced.Err() == nil
 			if a.fatal = a.becomeRemoved(); a.fatal == nil && removedWhileDown && len(a.conf.Join) > 0 {
 				a.fatal = a.joinAtStart(ctx)
 			}
@@ -169,9 +169,8 @@ func (a *agent) serve(ctx context.Context) error {
 	return a.fatal
 }
 
-// serially runs a join or a leave on the agent's goroutine. The context passed to change ends with the caller's, or
-// with the agent.
-func (a *agent) serially(ctx context.Context, change func(context.Context) error) error {
+// runOnMainLoop runs a join or a leave on the goroutine of serve. The context passed to change ends when ctx does, or when the agent stops.
+func (a *agent) runOnMainLoop(ctx context.Context, change func(context.Context) error) error {
 	done := make(chan error, 1)
 	run := func(agentCtx context.Context) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -187,8 +186,8 @@ func (a *agent) serially(ctx context.Context, change func(context.Context) error
 	}
 }
 
-// use routes the socket and the HTTP port to a server. The HTTP port comes first, so that xce ui never finds it
-// missing.
+// use routes the socket and the HTTP port to a server. The HTTP port comes first, so that the dashboard is ready by the time that xce ui
+// can ask for a sign-in link through the socket.
 func (a *agent) use(s *server.Server) {
 	if a.site != nil {
 		a.site.Use(s)

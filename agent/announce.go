@@ -18,43 +18,43 @@ import (
 const (
 	announceEvery = 15 * time.Second // on average, once the node has fully joined
 	callTimeout   = 15 * time.Second
-	firstPause    = 5 * time.Millisecond
-	longestPause  = 500 * time.Millisecond
-	warnAfter     = 5 * time.Second // longer than a normal failover, so that one logs nothing
+	minBackoff    = 5 * time.Millisecond
+	maxBackoff    = 500 * time.Millisecond
+	failoverGrace = 5 * time.Second // longer than a normal failover; only after this long without a leader is something wrong
 
-	// How long a running node waits to write its record. Gossip's events are not handled during a write of the
-	// contacts.
+	// How long a running node waits for a write of node.json. The first is short, since followGossip handles no event while it stores the
+	// controllers' addresses.
 	contactsWriteTimeout    = time.Second
 	credentialsWriteTimeout = 10 * time.Second
 )
 
-// announce calls the leader regularly, until ctx ends. That keeps the leader's record of this node current, and this
-// node's keys and list of controllers. It is also how a removed node learns of its removal.
+// announce is the node's heartbeat to the leader, until ctx ends. It updates this node's entry in the cluster's state, and fetches the
+// gossip key, the list of controllers and, when due, a new certificate. It is also how a removed node learns of its removal.
 func (m *member) announce(ctx context.Context) {
-	pause, lastReply, warned := firstPause, time.Now(), false
+	backoff, lastReply, warned := minBackoff, time.Now(), false
 	for ctx.Err() == nil {
 		reply, err := m.announceOnce(ctx)
 		kind := model.KindOf(err)
 		if kind == model.Removed || kind == model.Conflict {
-			m.end(err)
+			m.fail(err)
 			return
 		}
 		if err == nil {
 			lastReply = time.Now()
-		} else if time.Since(lastReply) > warnAfter {
+		} else if time.Since(lastReply) > failoverGrace {
 			m.fetchGossipKey(ctx)
 		}
-		delay := pause
-		switch pause = min(2*pause, longestPause); {
+		delay := backoff
+		switch backoff = min(2*backoff, maxBackoff); {
 		case reply.Settled && err == nil:
 			if warned {
 				m.log.Info("found the leader")
 			}
-			delay, pause, warned = min(announceEvery, max(reply.RenewIn, longestPause)), firstPause, false
+			delay, backoff, warned = min(announceEvery, max(reply.RenewIn, maxBackoff)), minBackoff, false
 		case err != nil && kind != model.Unavailable && ctx.Err() == nil:
 			m.log.Error("cannot announce this node, or renew its certificate; will keep trying", "error", err)
 			delay = announceEvery
-		case err != nil && !warned && m.announced.Err() == nil && time.Since(lastReply) > warnAfter:
+		case err != nil && !warned && m.announced.Err() == nil && time.Since(lastReply) > failoverGrace:
 			m.log.Warn("cannot find the leader; will keep trying", "error", err)
 			warned = true
 		}
@@ -87,9 +87,9 @@ func (m *member) announceOnce(ctx context.Context) (internode.AnnounceReply, err
 	if err != nil {
 		return reply, err
 	}
-	m.announced.set() // first, since the worker waits for this and must not wait for the disk
+	m.announced.set() // before any write below, since member.sync waits for this and must not wait for the disk
 	if m.storeControllers(reply.Controllers); reply.Settled {
-		m.settled.set()
+		m.fullyJoined.set()
 	}
 	return reply, cmp.Or(m.useGossipKey(reply.GossipKey), renewErr)
 }
@@ -132,8 +132,8 @@ func (m *member) controllers() (addrs []string) {
 	return append(addrs, m.knownAddrs(model.RoleController)...)
 }
 
-// seeds returns the gossip addresses to join. A controller includes the workers, since they would not find it if its
-// address has changed.
+// seeds returns the gossip addresses to join. A controller includes the workers' addresses, since the workers could not find a controller
+// whose own address has changed.
 func (m *member) seeds() []string {
 	addrs := m.knownAddrs(model.RoleController, model.RoleWorker)
 	for i, addr := range addrs {

@@ -10,8 +10,8 @@ import (
 	"xce/node/wait"
 )
 
-// By default Go lets garbage grow as large as the live heap. A controller's heap is mostly waiting jobs, which make no
-// garbage. Running jobs make it, so the headroom is scaled by the number of workers instead.
+// By default Go lets garbage grow as large as the live heap. A controller's heap is mostly pending jobs, which make no garbage; running
+// jobs do. So the headroom (the garbage allowed between collections) is scaled by the number of workers instead.
 const (
 	minGCPercent      = 35
 	maxGCPercent      = 200
@@ -25,7 +25,7 @@ func tuneGC(ctx context.Context, workers func() int) {
 		return
 	}
 	defer debug.SetGCPercent(100)
-	var heap runtime.MemStats // runtime/metrics would add to every command's start-up
+	var heap runtime.MemStats // importing runtime/metrics would slow the start of every xce command
 	for tick, current := time.Tick(time.Second), uint64(100); ; {
 		runtime.ReadMemStats(&heap)
 		live := heap.NextGC * 100 / (100 + current)

@@ -11,18 +11,18 @@ import (
 
 // followGossip passes gossip's events to the dispatcher, until gossip closes.
 func (m *member) followGossip(ctx context.Context) {
-	type hint struct {
+	type eventKey struct {
 		name string
 		left bool
 	}
 	var checking sync.Map // so that a flood of events costs at most two concurrent calls for each worker
 	for event := range m.gossip.Events() {
-		if worker := m.wouldPause(event); worker != nil {
-			key := hint{event.Name, event.Left}
+		if worker := m.workerToProbe(event); worker != nil {
+			key := eventKey{event.Name, event.Left}
 			if _, busy := checking.LoadOrStore(key, nil); !busy {
 				m.loops.Go(func() {
 					defer checking.Delete(key)
-					m.checkHint(ctx, worker, event)
+					m.confirmGossipEvent(ctx, worker, event)
 				})
 			}
 		} else if m.dispatcher != nil {
@@ -37,9 +37,9 @@ func (m *member) followGossip(ctx context.Context) {
 	}
 }
 
-// wouldPause returns the worker to which the leader would send no jobs because of an event. It returns nil if there is
-// none, or if this node does not lead.
-func (m *member) wouldPause(event gossip.Event) *model.Node {
+// workerToProbe returns the worker that an event says has left or restarted, which would make the leader stop sending it jobs. It returns
+// nil for any other event, or if this node does not lead.
+func (m *member) workerToProbe(event gossip.Event) *model.Node {
 	controller := m.node.Load()
 	if controller == nil || controller.Leadership() == nil {
 		return nil
@@ -51,9 +51,9 @@ func (m *member) wouldPause(event gossip.Event) *model.Node {
 	return nil
 }
 
-// checkHint confirms an event by calling the worker over TLS, before the dispatcher acts on it. Anyone with the gossip
+// confirmGossipEvent confirms an event by calling the worker over TLS, before the dispatcher acts on it. Anyone with the gossip
 // key can claim anything about any node, and a change of that key makes live nodes seem dead.
-func (m *member) checkHint(ctx context.Context, worker *model.Node, event gossip.Event) {
+func (m *member) confirmGossipEvent(ctx context.Context, worker *model.Node, event gossip.Event) {
 	reply, err := m.server.Probe(ctx, worker, internode.Probe{})
 	switch {
 	case ctx.Err() != nil:
@@ -80,9 +80,8 @@ func (m *member) answerProbe(ctx context.Context, probe internode.Probe) (intern
 	}, nil
 }
 
-// fetchGossipKey gets the current gossip key from the other controllers while there is no leader. A controller whose
-// address changed while it missed a key change may be needed for a quorum, and only gossip can tell the others where it
-// is.
+// fetchGossipKey gets the current gossip key from the other controllers while there is no leader. This controller may be needed for a
+// quorum, and if its address has changed, only gossip can tell the others where it is. Gossip fails if it has missed a change of key.
 func (m *member) fetchGossipKey(ctx context.Context) {
 	controller := m.node.Load()
 	if controller == nil || controller.LeaderAddr() != "" {

@@ -30,7 +30,7 @@ func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membersh
 		return api.Membership{}, err
 	}
 	var m *member
-	err = a.serially(ctx, func(ctx context.Context) error {
+	err = a.runOnMainLoop(ctx, func(ctx context.Context) error {
 		err := a.join(ctx, addrs, token)
 		m = a.member
 		return err
@@ -40,7 +40,7 @@ func (a *agent) Join(ctx context.Context, request api.JoinRequest) (api.Membersh
 	}
 	membership := api.Membership{Name: m.identity.Name, Role: m.identity.Role, Address: m.addrs.advertise.String()}
 	select {
-	case <-m.settled.Done():
+	case <-m.fullyJoined.Done():
 		return membership, nil
 	case <-ctx.Done():
 	case <-time.After(api.MaxHold):
@@ -67,9 +67,9 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 		if err == nil && token.Pin == m.identity.Pin {
 			return nil
 		}
-		unfreeze, inUse := m.freezeIfAlone(ctx)
-		if inUse != nil {
-			a.log.Warn("ignoring --join, since this node is a member of a cluster", "detail", inUse)
+		unfreeze, freezeErr := m.freezeIfAlone(ctx)
+		if freezeErr != nil {
+			a.log.Warn("ignoring --join, since this node is a member of a cluster", "detail", freezeErr)
 			return nil
 		}
 		unfreeze()
@@ -85,13 +85,13 @@ func (a *agent) joinAtStart(ctx context.Context) error {
 	}
 
 	var lastWarning time.Time
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
 		err := a.join(ctx, a.conf.Join, token)
 		if model.KindOf(err) != model.Unavailable {
 			return err
 		}
 		a.socket.Refuse(model.Errorf(model.Unavailable, "the agent is still trying to join: %v", err))
-		if pause == longestPause && time.Since(lastWarning) > time.Minute {
+		if pause == maxBackoff && time.Since(lastWarning) > time.Minute {
 			a.log.Warn("cannot join yet; will keep trying", "error", err)
 			lastWarning = time.Now()
 		}
@@ -125,14 +125,14 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 	if err != nil {
 		return err
 	}
-	own, err := addressesOf(a.dir.Read(), via)
-	if err == nil && (a.member == nil || a.member.addrs.bind != own.bind) {
-		err = own.check()
+	ownAddrs, err := addressesOf(a.dir.Read(), via)
+	if err == nil && (a.member == nil || a.member.addrs.bind != ownAddrs.bind) {
+		err = ownAddrs.checkPortsFree()
 	}
 	if err != nil {
 		return model.Errorf(model.Conflict, "%v", err)
 	}
-	credentials, controllers, err := a.requestAdmission(ctx, addrs, token, own)
+	credentials, controllers, err := a.requestAdmission(ctx, addrs, token, ownAddrs)
 	if err != nil {
 		return err
 	}
@@ -140,13 +140,13 @@ func (a *agent) join(ctx context.Context, addrs []string, token pki.Token) error
 		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, controllers, false, false
 		r.JoinedWith = token.ID.String()
 		if r.Bind == "" {
-			r.Interface = own.bind.Addr().String()
+			r.Interface = ownAddrs.bind.Addr().String()
 		}
 	})
 }
 
 // requestAdmission asks the cluster to admit this node.
-func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.Token, at addresses) (pki.Credentials, []internode.Contact, error) {
+func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.Token, ownAddrs addresses) (pki.Credentials, []internode.Contact, error) {
 	if a.dir.Read().NextKey == nil {
 		if err := a.dir.Update(func(r *datadir.Record) { r.NextKey = pki.NewKey() }); err != nil {
 			return pki.Credentials{}, nil, err
@@ -161,12 +161,12 @@ func (a *agent) requestAdmission(ctx context.Context, addrs []string, token pki.
 		return pki.Credentials{}, nil, err
 	}
 	defer client.Close()
-	signed, err := self.NextKey.Request()
+	signingRequest, err := self.NextKey.Request()
 	if err != nil {
 		return pki.Credentials{}, nil, err
 	}
 	admission, err := internode.NodeAdmit.Try(ctx, client,
-		internode.AdmitRequest{Name: self.Name, Addr: at.advertise.String(), Format: fsm.Format, Request: signed})
+		internode.AdmitRequest{Name: self.Name, Addr: ownAddrs.advertise.String(), Format: fsm.Format, Request: signingRequest})
 	return pki.Credentials{Grant: admission.Grant, Key: self.NextKey}, admission.Controllers, err
 }
 

@@ -13,7 +13,7 @@ import (
 
 // Leave takes the node out of its cluster, into a new one of its own.
 func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
-	return a.serially(ctx, func(ctx context.Context) error {
+	return a.runOnMainLoop(ctx, func(ctx context.Context) error {
 		if a.member != nil {
 			if a.dir.Read().Left {
 				// A retry after a lost reply finds that the node has left already.
@@ -30,18 +30,18 @@ func (a *agent) Leave(ctx context.Context, request api.LeaveRequest) error {
 	})
 }
 
-// requestRemoval asks the cluster to remove this node. That takes two calls if this node is the leader.
+// requestRemoval asks the cluster to remove this node. That takes two calls if this node is the leader, which first steps down.
 func (m *member) requestRemoval(ctx context.Context, request api.LeaveRequest) error {
-	limited, cancel := context.WithTimeout(ctx, warnAfter)
+	graceCtx, cancel := context.WithTimeout(ctx, failoverGrace)
 	defer cancel()
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := m.server.Leave(limited, request)
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
+		err := m.server.Leave(graceCtx, request)
 		switch kind := model.KindOf(err); {
 		case kind == model.Removed:
 			return nil
 		case kind != model.Unavailable || ctx.Err() != nil:
 			return err
-		case limited.Err() == nil:
+		case graceCtx.Err() == nil:
 			time.Sleep(pause)
 		case m.identity.Role == model.RoleController: // it may have the last copy of the log
 			return err
@@ -55,12 +55,12 @@ func (m *member) requestRemoval(ctx context.Context, request api.LeaveRequest) e
 }
 
 // bootstrap makes the node a new cluster of one.
-func (a *agent) bootstrap(leaving bool) error {
+func (a *agent) bootstrap(afterLeave bool) error {
 	self := a.dir.Read()
 	if a.member == nil {
-		own, err := addressesOf(self, route{})
+		ownAddrs, err := addressesOf(self, route{})
 		if err == nil {
-			err = own.check()
+			err = ownAddrs.checkPortsFree()
 		}
 		if err != nil {
 			return err
@@ -71,12 +71,12 @@ func (a *agent) bootstrap(leaving bool) error {
 		return err
 	}
 	return a.switchCluster(func(r *datadir.Record) {
-		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, nil, true, leaving
+		r.Credentials, r.Controllers, r.Founder, r.Left = &credentials, nil, true, afterLeave
 	})
 }
 
-// switchCluster stores new credentials, and restarts the member with them. It writes the record once, so a crash leaves
-// the node in either the old cluster or the new.
+// switchCluster stores new credentials, and restarts the member with them. It stores them in one atomic write, so a crash leaves the node
+// in either the old cluster or the new.
 func (a *agent) switchCluster(change func(*datadir.Record)) error {
 	a.stopMember("the agent is moving to another cluster")
 	a.fatal = a.dir.Update(func(r *datadir.Record) {
@@ -99,5 +99,5 @@ func (a *agent) becomeRemoved() error {
 		return err
 	}
 	a.log.Warn(auth.Removed(a.dir.Read().Name).Error())
-	return forgetCluster(a.dir)
+	return wipeOldCluster(a.dir)
 }

@@ -25,7 +25,7 @@ import (
 	"xce/node/dispatch"
 )
 
-// member is the running parts of a node, for one incarnation in one cluster.
+// member holds a node's running parts. Each start, join or leave makes a new member, with the next incarnation number.
 type member struct {
 	identity *pki.Identity
 	addrs    addresses
@@ -40,18 +40,18 @@ type member struct {
 	dispatcher *dispatch.Dispatcher
 	server     *server.Server
 
-	announcing sync.Mutex // held for each announcement, and so for each change of keys
+	announcing sync.Mutex // held during each announcement, and each change of the gossip key or certificate
 	gossipKey  atomic.Pointer[pki.GossipKey]
 
-	announced, settled latch         // set when the leader has first replied, and when the node has fully joined
-	reannounce         chan struct{} // asks for an announcement now
-	ended              chan error    // receives the first fatal error
+	announced, fullyJoined latch         // set when the leader has first replied, and when the node has fully joined
+	reannounce             chan struct{} // asks for an announcement now
+	ended                  chan error    // receives the first fatal error
 
 	cancel context.CancelFunc
 	loops  sync.WaitGroup
 }
 
-// startMember starts the node that the record describes.
+// startMember starts the node that node.json describes.
 func (a *agent) startMember() error {
 	self := a.dir.Read()
 	identity, err := self.Credentials.Identity()
@@ -60,7 +60,7 @@ func (a *agent) startMember() error {
 	}
 	m := &member{
 		identity: identity, dir: a.dir, log: a.log, isWorker: a.conf.IsWorker(), http: a.conf.HTTP,
-		announced: newLatch(), settled: newLatch(), reannounce: make(chan struct{}, 1), ended: make(chan error, 1),
+		announced: newLatch(), fullyJoined: newLatch(), reannounce: make(chan struct{}, 1), ended: make(chan error, 1),
 	}
 	if m.addrs, err = addressesAtStart(self); err != nil {
 		return err
@@ -87,7 +87,7 @@ func (a *agent) startMember() error {
 }
 
 func (m *member) open(ctx context.Context, conf config.Config) (err error) {
-	if err := m.prepare(); err != nil {
+	if err := m.prepareDataDir(); err != nil {
 		return err
 	}
 	if authority := m.identity.Authority; authority != nil {
@@ -126,7 +126,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 		m.loops.Go(func() { m.server.WatchState(ctx) })
 		m.loops.Go(func() {
 			if err := m.server.WatchForRecovery(ctx); err != nil {
-				m.end(err)
+				m.fail(err)
 			}
 		})
 	}
@@ -139,11 +139,11 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 	return nil
 }
 
-// prepare makes the data directory ready for a new incarnation.
-func (m *member) prepare() error {
+// prepareDataDir makes the data directory ready for a new incarnation.
+func (m *member) prepareDataDir() error {
 	switch self := m.dir.Read(); {
 	case self.Phase == datadir.Joining:
-		if err := forgetCluster(m.dir); err != nil {
+		if err := wipeOldCluster(m.dir); err != nil {
 			return err
 		}
 	case m.identity.Role == model.RoleController && !m.dir.Has(datadir.RaftDir):
@@ -158,8 +158,8 @@ func (m *member) prepare() error {
 	})
 }
 
-// forgetCluster kills the tasks, and deletes the Raft log, of a cluster that the node is no longer in.
-func forgetCluster(dir *datadir.Dir) error {
+// wipeOldCluster kills the tasks, and deletes the Raft log, of a cluster that the node is no longer in.
+func wipeOldCluster(dir *datadir.Dir) error {
 	if dir.Has(datadir.WorkerDir) {
 		if err := worker.Abandon(dir.Join(datadir.WorkerDir)); err != nil {
 			return fmt.Errorf("cannot end the tasks of this node's last cluster: %w; end them, and start the agent again", err)
@@ -177,13 +177,13 @@ func (m *member) openController(ctx context.Context, conf config.Config) error {
 		Dir: m.dir.Join(datadir.RaftDir), Name: self.Name, Addr: m.addrs.advertise.String(),
 		Bootstrap: self.Founder && self.Phase == datadir.Joining,
 		Listener:  m.port.Raft(), Dial: m.port.DialRaft, Resolve: m.resolve,
-		SnapshotEvery: conf.SnapshotEvery, Fatal: m.end, Log: m.log,
+		SnapshotEvery: conf.SnapshotEvery, Fatal: m.fail, Log: m.log,
 	})
 	if err != nil {
 		return err
 	}
 	m.node.Store(controller)
-	m.gossip.JoinSeedsNow() // the state knows more seeds
+	m.gossip.JoinSeedsNow() // m.seeds now also has the nodes in the Raft state
 	m.dispatcher = dispatch.New(controller, m.log)
 	m.loops.Go(func() { m.dispatcher.Run(ctx) })
 	m.loops.Go(func() { tuneGC(ctx, func() int { return controller.FSM().View().HostCount() }) })
@@ -204,7 +204,7 @@ func (m *member) openWorker(ctx context.Context, conf config.Config) error {
 	m.loops.Go(func() { m.server.WatchSupervisor(ctx) })
 	m.loops.Go(func() {
 		if err := w.Run(ctx); err != nil {
-			m.end(err)
+			m.fail(err)
 		}
 	})
 	return nil
@@ -221,8 +221,8 @@ func (m *member) sync(ctx context.Context, request model.SyncRequest) (model.Syn
 	}
 }
 
-// end reports a fatal error to the agent's main loop.
-func (m *member) end(err error) {
+// fail reports a fatal error to the agent's main loop.
+func (m *member) fail(err error) {
 	select {
 	case m.ended <- err:
 	default:
@@ -233,7 +233,7 @@ func (m *member) end(err error) {
 func (m *member) stop() {
 	m.cancel()
 	if m.gossip != nil {
-		m.loops.Go(func() { _ = m.gossip.Close() }) // it only announces that this node is leaving
+		m.loops.Go(func() { _ = m.gossip.Close() }) // in the background, since it waits while it tells others that this node leaves
 	}
 	if controller := m.node.Load(); controller != nil {
 		if err := controller.Close(); err != nil {

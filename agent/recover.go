@@ -89,18 +89,18 @@ func openStopped(path string) (*datadir.Dir, error) {
 
 // recoverLog writes the new log in a separate directory, so that a failure leaves the old log as it was.
 func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, recovery Recovery) error {
-	draft := dir.Join(datadir.RecoveredDir)
-	note := &state.Once{
-		ID: wire.NewRequestID(), By: model.Caller{Name: operator(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
+	newLogDir := dir.Join(datadir.RecoveredDir)
+	auditNote := &state.Once{
+		ID: wire.NewRequestID(), By: model.Caller{Name: currentUserName(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
 		Command: &state.Note{Action: "cluster recover", Detail: fmt.Sprintf("from entry %d, without %s", recovery.Index, strings.Join(recovery.Lost, ", "))},
 	}
-	entry := fsm.Entry{Time: model.TimeOf(time.Now()), Commands: []state.Command{&state.Recover{Survivor: self.Name}, note}}
-	err := os.RemoveAll(draft)
+	entry := fsm.Entry{Time: model.TimeOf(time.Now()), Commands: []state.Command{&state.Recover{Survivor: self.Name}, auditNote}}
+	err := os.RemoveAll(newLogDir)
 	if err == nil {
-		err = survivor.WriteRecovered(entry, draft, self.Addr)
+		err = survivor.WriteRecovered(entry, newLogDir, self.Addr)
 	}
 	if err != nil {
-		_ = os.RemoveAll(draft) // if this fails, the next attempt removes it
+		_ = os.RemoveAll(newLogDir) // if this fails, the next attempt removes it
 		return dir.Unwritable(err)
 	}
 	if err := dir.Update(func(r *datadir.Record) { r.Controllers, r.OldLog = nil, filepath.Base(recovery.OldLog) }); err != nil {
@@ -109,8 +109,7 @@ func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, re
 	return dir.FinishRecovery()
 }
 
-// operator returns the name of the user who runs this command.
-func operator() string {
+func currentUserName() string {
 	if current, err := user.Current(); err == nil {
 		return current.Username
 	}

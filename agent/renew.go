@@ -25,7 +25,7 @@ func (m *member) renew(certify func(request []byte) ([]byte, error)) error {
 // renewOwnCertificate has a controller sign its own new certificate, if one is due. That needs no leader, so a cluster
 // can start however long it has been off.
 func (m *member) renewOwnCertificate() error {
-	authority, hosts := m.identity.Authority, m.hosts()
+	authority, hosts := m.identity.Authority, m.certificateHosts()
 	if authority.RenewIn(m.identity.Expires()) > 0 && m.identity.Covers(hosts) {
 		return nil
 	}
@@ -38,8 +38,8 @@ func (m *member) renewOwnCertificate() error {
 	})
 }
 
-// hosts returns the names and addresses by which a browser or curl may reach this node.
-func (m *member) hosts() []string {
+// certificateHosts returns the names and addresses by which a browser or curl may reach this node.
+func (m *member) certificateHosts() []string {
 	self := m.dir.Read()
 	given := []string{self.Bind, self.Advertise, m.addrs.advertise.Addr().WithZone("").String(), m.http.Addr}
 	if m.http.URL != nil {
@@ -65,7 +65,7 @@ func isDNSName(host string) bool {
 }
 
 // useGossipKey replaces the gossip key, with no period in which both keys work. Members that still have the old key
-// seem dead for a moment, which checkHint filters out.
+// seem dead for a moment, which confirmGossipEvent filters out.
 func (m *member) useGossipKey(key pki.GossipKey) error {
 	if m.gossipKey.Load().Equal(key) {
 		return nil

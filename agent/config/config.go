@@ -108,10 +108,10 @@ func Options() []Option {
 	}, hookOptions()...)
 }
 
-func parseCount(text string, most uint64) (uint64, error) {
+func parseCount(text string, limit uint64) (uint64, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
-	if err != nil || n > most {
-		return 0, fmt.Errorf("%.40q is not a whole number from 0 to %d", text, most)
+	if err != nil || n > limit {
+		return 0, fmt.Errorf("%.40q is not a whole number from 0 to %d", text, limit)
 	}
 	return n, nil
 }
@@ -135,8 +135,7 @@ func (c *Config) setMem(text string) error {
 	return offerSetter(withMem)(c, text)
 }
 
-// setScratchDir does not access the directory, since that may hang. The supervisor creates it, or reports why it
-// cannot.
+// setScratchDir does not access the directory, since that may hang. The supervisor creates the directory, or reports why it cannot.
 func (c *Config) setScratchDir(text string) (err error) {
 	if c.HasWorkerOptions = true; text == "" {
 		return errors.New("give a folder, such as /scratch")
@@ -147,11 +146,11 @@ func (c *Config) setScratchDir(text string) (err error) {
 
 func (c *Config) setCPUBind(text string) error {
 	c.HasWorkerOptions = true
-	confine := slices.Index(model.CPUBindNames[:], strings.ToLower(text))
-	if confine <= 0 {
+	mode := slices.Index(model.CPUBindNames[:], strings.ToLower(text))
+	if mode <= 0 {
 		return fmt.Errorf("%.40q is not one of cores, none", text)
 	}
-	c.Confine = model.CPUBindMode(confine)
+	c.Confine = model.CPUBindMode(mode)
 	return nil
 }
 

@@ -24,28 +24,28 @@ func (c *Config) ReadFile(path string) error {
 	if err != nil || root == nil {
 		return err
 	}
-	at := func(node *yaml.Node, err error) error { return fmt.Errorf("%s:%d: %w", path, node.Line, err) }
+	atLineOf := func(node *yaml.Node, err error) error { return fmt.Errorf("%s:%d: %w", path, node.Line, err) }
 	if root.Kind != yaml.MappingNode {
-		return at(root, errors.New("expected lines like `slots: 8`, with a space after the colon"))
+		return atLineOf(root, errors.New("expected lines like `slots: 8`, with a space after the colon"))
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(root.Content, 2) {
 		key := pair[0]
 		option, err := findOption(key.Value)
 		if err != nil {
-			return at(key, err)
+			return atLineOf(key, err)
 		}
 		if seen[key.Value] {
-			return at(key, fmt.Errorf("%s is given twice; give it once, with a list if it has several values", key.Value))
+			return atLineOf(key, fmt.Errorf("%s is given twice; give it once, with a list if it has several values", key.Value))
 		}
 		seen[key.Value] = true
 		values, err := valuesOf(option, pair[1])
 		if err != nil {
-			return at(key, fmt.Errorf("%s: %w", key.Value, err))
+			return atLineOf(key, fmt.Errorf("%s: %w", key.Value, err))
 		}
 		for _, value := range values {
 			if err := option.Set(c, value.Value); err != nil {
-				return at(value, fmt.Errorf("%s: %w", key.Value, err))
+				return atLineOf(value, fmt.Errorf("%s: %w", key.Value, err))
 			}
 			if c.OnRead != nil {
 				c.OnRead(option.Name, value.Value)

@@ -36,12 +36,12 @@ type Dir struct {
 	Path  string
 	lock  *os.File
 	undo  func() // removes the directories that Open has made
-	isNew bool   // it held no record
+	isNew bool   // it had no RecordFile when it was opened
 
 	mu     sync.Mutex // never held during I/O, since every forwarded call may read the record
 	record Record
 
-	writes sharedcall.Group[*byte] // one at a time; each returns its caller's token
+	writes sharedcall.Group[*byte] // serializes the writes; each returns a pointer that identifies the TryUpdate that made it
 }
 
 // Open makes the directory if need be, locks it, and reads the record.
@@ -130,14 +130,14 @@ func (d *Dir) Stage(record Record) {
 func (d *Dir) Update(change func(*Record)) error { return d.TryUpdate(math.MaxInt64, change) }
 
 // TryUpdate is Update for a running node, which must keep going while its disk hangs. It gives up once its own write,
-// or an earlier one that it waits for, has taken longer than limit. That write may still complete later.
-func (d *Dir) TryUpdate(limit time.Duration, change func(*Record)) error {
-	for token := new(byte); ; {
-		writer, err := d.writes.Do("", limit, func() (*byte, error) { return token, d.write(change) })
+// or an earlier one that it waits for, has taken longer than timeout. That write may still complete later.
+func (d *Dir) TryUpdate(timeout time.Duration, change func(*Record)) error {
+	for self := new(byte); ; {
+		writer, err := d.writes.Do("", timeout, func() (*byte, error) { return self, d.write(change) })
 		if hung, is := errors.AsType[sharedcall.Timeout](err); is {
 			return d.Unwritable(fmt.Errorf("the disk has not answered for %s", hung.Age))
 		}
-		if writer == token { // otherwise it has only waited for another caller's write
+		if writer == self { // otherwise Do has only waited for another caller's write, so try again
 			return err
 		}
 	}

@@ -13,16 +13,16 @@ import (
 
 // replaceFile writes a file atomically and durably.
 func replaceFile(path string, data []byte) error {
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
+	temp, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(data)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
-		err = fsutil.Rename(draft.Name(), path)
+	_, err = temp.Write(data)
+	if err = cmp.Or(err, temp.Sync(), temp.Close()); err == nil {
+		err = fsutil.Rename(temp.Name(), path)
 	}
 	if err != nil {
-		_ = os.Remove(draft.Name())
+		_ = os.Remove(temp.Name())
 	}
 	return err
 }

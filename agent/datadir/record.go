@@ -22,14 +22,14 @@ type Record struct {
 
 	Credentials *pki.Credentials    `json:"credentials,omitempty"`
 	Founder     bool                `json:"founder,omitempty"`     // this node created the cluster
-	Left        bool                `json:"left,omitempty"`        // it created the cluster by leaving another
+	Left        bool                `json:"left,omitempty"`        // this node created the cluster by leaving another
 	JoinedWith  string              `json:"joined_with,omitempty"` // the id of the token that it joined with
 	Controllers []internode.Contact `json:"controllers,omitempty"`
 	// NextKey is the key for a join in progress. It is stored before it is sent, so that an interrupted join can be
 	// repeated as the same node.
 	NextKey pki.Key `json:"next_key,omitempty"`
-	// OldLog is set from when a recovery has written the new log until that is in place. It is the directory name that
-	// the old log gets.
+	// OldLog is the name to which a recovery moves the old Raft directory. It is set only from when the new log has been written in
+	// RecoveredDir until FinishRecovery has moved both.
 	OldLog string `json:"old_log,omitempty"`
 }
 

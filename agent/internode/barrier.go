@@ -18,8 +18,8 @@ type BarrierRequest struct {
 	Step  uint32
 	Round uint32
 	Puts  []byte // the PMI keys and values that this host's ranks have put
-	// Partial says that only some of the host's ranks have arrived. The call then only asks whether the others still
-	// can.
+	// Partial says that only some of the host's ranks have arrived. The call then passes no barrier: it only fails if a rank of the step
+	// has ended, and so can never arrive.
 	Partial bool
 }
 
@@ -28,7 +28,7 @@ type HostBarrierRequest struct {
 	BarrierRequest
 	Host        int32 // the caller's index in the allocation
 	Ranks, Size int32 // the number of ranks on that host, and on all hosts
-	NoWait      bool
+	NoWait      bool  // answer at once, even if the barrier has not been passed
 }
 
 // BarrierReply is empty if the barrier is still waiting for hosts.

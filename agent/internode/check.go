@@ -27,11 +27,11 @@ type HostCheckReply struct {
 	Tasks      []model.Status
 	TasksFault string // why Tasks is unknown, or may be out of date
 
-	StuckFault    string `cbor:",omitempty" format:"2"` // how its state machine or scheduler is stuck
-	SnapshotFault string `cbor:",omitempty" format:"2"` // why its last snapshot failed
+	StuckFault    string `cbor:",omitempty" format:"2"` // how a controller's state machine or scheduler is stuck
+	SnapshotFault string `cbor:",omitempty" format:"2"` // why a controller's last snapshot failed
 }
 
-// DigestRequest asks a controller about its copy of the state, once that has reached an index.
+// DigestRequest asks a controller for a hash of its state, once it has applied the log index AtLeast.
 type DigestRequest struct{ AtLeast uint64 }
 
 // StateDigest is a digest of a controller's state at one index.

@@ -7,7 +7,7 @@ import (
 	"xce/agent/pki"
 )
 
-// Routes between nodes that serve their dashboards.
+// Routes for a node's HTTP port: the leader asks a node for a sign-in link, and a node's /healthz pings the leader.
 var (
 	HostLink = api.Endpoint[Invitation, api.SignInLink]{Path: "/node/v1/link", Effect: api.Reads}
 	NodePing = api.Endpoint[api.None, api.None]{Path: "/node/v1/ping", Effect: api.Reads}
@@ -21,8 +21,8 @@ type Invitation struct {
 	TTL      api.Seconds
 }
 
-// Session marks a forwarded identity that a dashboard has stored since its user ran xce ui.
+// Session marks a ForwardedIdentity as a dashboard session's: it was stored when its user ran xce ui, and not read from a socket now.
 type Session struct {
-	Via   pki.Peer // the node on which they ran it
+	Via   pki.Peer // the node on which the user ran xce ui
 	Began time.Time
 }

@@ -1,5 +1,4 @@
-// Package internode holds the routes under /node, which nodes call on one another.
-// They are not offered to programs.
+// Package internode holds the routes under /node, which nodes call on one another. They are not part of the public API.
 package internode
 
 import (
@@ -11,7 +10,7 @@ import (
 
 // Routes by which nodes join the cluster, stay in it and leave it.
 var (
-	NodeAdmit    = api.Endpoint[AdmitRequest, Admission]{Path: "/node/v1/admit", Effect: api.Reads} // a repeat admits the same node
+	NodeAdmit    = api.Endpoint[AdmitRequest, Admission]{Path: "/node/v1/admit", Effect: api.Reads} // safe to retry: it admits the same node
 	NodeAnnounce = api.Endpoint[Announcement, AnnounceReply]{Path: "/node/v1/announce", Effect: api.Reads}
 	NodeLeave    = api.Endpoint[api.LeaveRequest, api.None]{Path: "/node/v1/leave", Effect: api.Changes}
 	NodeRenew    = api.Endpoint[[]byte, []byte]{Path: "/node/v1/renew", Effect: api.Reads} // trades a pki.Key.Request for a certificate
@@ -43,20 +42,20 @@ type Announcement struct {
 	Addr    string
 	Format  uint8
 	Version string
-	Worker  bool   // it has slots
+	Worker  bool   // the node has slots
 	Applied uint64 // a controller's applied index
 }
 
 // AnnounceReply answers an Announcement.
 type AnnounceReply struct {
 	Controllers []Contact
-	Settled     bool // the node has fully joined; false for a controller that does not vote yet
+	Settled     bool `cbor:"Settled"` // the node has fully joined; false for a controller that does not vote yet
 	GossipKey   pki.GossipKey
-	RenewIn     time.Duration // the time until its certificate is due for renewal, by the leader's clock
+	RenewIn     time.Duration // the time until the node's certificate is due for renewal, by the leader's clock
 }
 
-// ForwardedIdentity is who a node says is calling at its socket. The leader decides
-// how far to trust it.
+// ForwardedIdentity is the user whom a node has authenticated, and passes on with their request. The leader decides how far to trust that
+// node.
 type ForwardedIdentity struct {
 	Name       string
 	UID, GID   uint32

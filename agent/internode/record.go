@@ -6,8 +6,8 @@ import (
 	"xce/agent/api"
 )
 
-// Routes for xce sim record. They carry stored formats, so they are not part of /v1. The leader keeps nothing between
-// calls, so a recording continues across a failover.
+// Routes for xce sim record, which copies a snapshot and the log entries after it. They carry Raft's internal encodings, so they are not
+// part of /v1. The leader keeps nothing between calls, so a recording continues across a failover.
 var (
 	RecordStart = api.Endpoint[RecordStartRequest, RecordedState]{Path: "/node/v1/record/start", Effect: api.Reads}
 	RecordLog   = api.Endpoint[RecordLogRequest, RecordedLog]{Path: "/node/v1/record/log", Effect: api.Reads}
@@ -38,7 +38,7 @@ type RecordLogRequest struct {
 type RecordedLog struct {
 	Entries []RecordedEntry
 	Cursor  uint64
-	Latest  uint64 // all that was acknowledged before the call is at or below this index
+	Latest  uint64 // every change acknowledged before the call is at or below this index
 }
 
 // RecordedEntry is an entry as the log stores it.

@@ -69,7 +69,7 @@ func NewCluster(name string) (Credentials, error) {
 	return Credentials{Grant: grant, Key: marshalKey(key)}, err
 }
 
-// Issue certifies an applicant as a node that is in the state as of the log index since. The grant holds the first
+// Issue certifies an applicant as a node that has been enrolled by the log index since; see Peer.Since. The grant holds generation 0 of the
 // gossip key.
 func (a *Authority) Issue(applicant Applicant, name string, role model.Role, since uint64) (Grant, error) {
 	der, err := a.Certify(applicant, Peer{Name: name, ID: applicant.ID(), Role: role, Since: since})

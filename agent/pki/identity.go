@@ -23,8 +23,8 @@ type Peer struct {
 	Name string
 	ID   string
 	Role model.Role
-	// Since is a log index at which the node was already enrolled. A state that has reached that index and lacks the
-	// node proves that it was removed, however stale the state is.
+	// Since is a log index at which the node was already enrolled. If a controller has applied that index and its state lacks the node, the
+	// node has been removed, however far that controller lags.
 	Since uint64
 	// Expires is the expiry of the certificate that was presented on a connection. It is 0 for any other Peer.
 	Expires model.Time `cbor:"-"`
@@ -49,7 +49,7 @@ func (c Credentials) Identity() (*Identity, error) {
 	if err != nil {
 		return nil, errors.New("the authority's certificate cannot be read")
 	}
-	cert, err := pair(c.Key, c.Certificate, ca)
+	cert, err := checkedKeyPair(c.Key, c.Certificate, ca)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,8 @@ func (c Credentials) Identity() (*Identity, error) {
 	return identity, nil
 }
 
-// pair checks that a key, its certificate and the CA belong together.
-func pair(private Key, der []byte, ca *x509.Certificate) (*tls.Certificate, error) {
+// checkedKeyPair checks that a key, its certificate and the CA belong together.
+func checkedKeyPair(private Key, der []byte, ca *x509.Certificate) (*tls.Certificate, error) {
 	leaf, leafErr := x509.ParseCertificate(der)
 	key, keyErr := private.parse()
 	if leafErr != nil || keyErr != nil {
@@ -92,7 +92,7 @@ func peerOf(cert *x509.Certificate) Peer {
 	peer := Peer{Name: subject.CommonName, ID: subject.SerialNumber}
 	if len(subject.Organization) == 1 && len(subject.OrganizationalUnit) == 1 {
 		peer.Role = model.Role(subject.Organization[0])
-		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // cannot fail: subject formatted it
+		peer.Since, _ = strconv.ParseUint(subject.OrganizationalUnit[0], 10, 64) // cannot fail: Peer.subject formatted it
 	}
 	return peer
 }

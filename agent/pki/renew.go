@@ -59,7 +59,7 @@ func (a *Authority) Certify(applicant Applicant, peer Peer, hosts ...string) ([]
 // Expires returns when the node's present certificate expires.
 func (i *Identity) Expires() time.Time { return i.Certificate().Leaf.NotAfter }
 
-// Covers reports whether the node's present certificate holds all of the hosts.
+// Covers reports whether the node's present certificate lists all of the hosts among its DNS names and IP addresses.
 func (i *Identity) Covers(hosts []string) bool {
 	leaf := i.Certificate().Leaf
 	return !slices.ContainsFunc(hosts, func(host string) bool {
@@ -80,7 +80,7 @@ func (i *Identity) Renew(certify func(request []byte) ([]byte, error), store fun
 	if err != nil {
 		return err
 	}
-	cert, err := pair(key, der, i.ca)
+	cert, err := checkedKeyPair(key, der, i.ca)
 	if err != nil {
 		return err
 	}

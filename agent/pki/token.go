@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	tokenPrefix = "xce1" // with the format's version
+	tokenPrefix = "xce1" // the 1 is the version of the token format
 	macSize     = 20
 )
 

@@ -87,11 +87,11 @@ func TestRepeatedChangeActsOnceThroughAFailover(t *testing.T) {
 
 func TestSealHoldsOffChanges(t *testing.T) {
 	c1 := foundPeer(t)
-	_, unseal, err := c1.FreezeChanges(t.Context())
+	_, unfreeze, err := c1.FreezeChanges(t.Context())
 	expect.NoError(t, err)
 	_, err = api.QueueClose.Try(t.Context(), c1.local(), api.NameRequest{Name: "normal"})
 	expect.Refusal(t, err, model.Unavailable, "joining")
-	unseal()
+	unfreeze()
 	_, err = api.QueueClose.Try(t.Context(), c1.local(), api.NameRequest{Name: "normal"})
 	expect.NoError(t, err)
 }

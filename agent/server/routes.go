@@ -17,9 +17,8 @@ import (
 	"xce/docs"
 )
 
-// table lists every route, and is the one place that says who may call it. A
-// handler may only narrow that, by what the request names: a job is for its
-// owner, a token for its user, and a worker for its own root.
+// table lists every route, and is the one place that says who may call it. A handler may only narrow that, by the object that the request
+// names: a job to its owner, a token to its user, and a worker to root on that worker.
 func (s *Server) table() []rpc.Route {
 	return []rpc.Route{
 		rpc.NewRoute(api.JobSubmit, auth.Users, jobs.Submit),
@@ -31,8 +30,8 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(api.JobWhy, auth.Anyone|auth.Browsers, jobs.AboutJob(s.Service, (*describe.Jobs).Why)),
 		rpc.NewRoute(api.JobWait, auth.Anyone|auth.Browsers, s.WaitForJobs),
 
-		// These allow root on a worker too: a running job may always start tasks of its
-		// own, and on a worker a job of root's cannot be told from root itself.
+		// These allow root on an untrusted worker too: a running job may always start its own steps, and at a worker's socket a job that
+		// runs as root cannot be told from root itself.
 		rpc.NewRoute(api.StepStart, auth.Anyone, s.StartStep, rpc.Slow),
 		rpc.NewRoute(api.StepKillWith, auth.Anyone, jobs.KillStep),
 		rpc.NewRoute(api.StepWait, auth.Anyone, s.WaitForStep, rpc.Unmetered),
@@ -67,8 +66,8 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(api.ClusterUpload, auth.Admins, cluster.UploadBackup),
 		rpc.NewRoute(api.ClusterRestore, auth.Admins, s.RestoreBackup),
 
-		// A token that could make its successor would never expire, and a worker
-		// could revoke an admin's tokens by forwarding that admin's name.
+		// Clients may not create tokens, or a token could be renewed for ever. Workers' users have none of these routes, or a worker could
+		// revoke an admin's tokens by forwarding that admin's name.
 		rpc.NewRoute(api.TokenCreate, auth.Admins|auth.LocalUsers, s.CreateToken),
 		rpc.NewRoute(api.TokenList, auth.Admins|auth.LocalUsers|auth.Clients, rpc.Reading(cluster.ListTokens)),
 		rpc.NewRoute(api.TokenRevoke, auth.Admins|auth.LocalUsers|auth.Clients, s.RevokeTokens),

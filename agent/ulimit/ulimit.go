@@ -1,4 +1,4 @@
-// Package ulimit names the resource limits that travel with a job, and reads this process's.
+// Package ulimit names the resource limits that are propagated to a job, and reads this process's limits.
 package ulimit
 
 import (
@@ -30,7 +30,7 @@ var Kinds = [...]Kind{
 // Inherited returns the soft limits that this process was started with, one for each of Kinds.
 // The caller must not change the slice.
 var Inherited = sync.OnceValue(func() []model.Ulimit {
-	// Go raises the limit on open files as it starts, and restores the original only for an exec, even one that fails.
+	// Go raises RLIMIT_NOFILE at start-up, and restores it only before an exec. So make an exec that fails, to read the original.
 	var raised unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &raised) // these calls fail only for bad arguments
 	_ = syscall.Exec("", nil, nil)

@@ -55,12 +55,12 @@ func (e *exposition) histogram(name, help string, timings node.Timings) {
 	e.begin("histogram", name, help)
 	bounds, total := node.TimingBounds(), 0.0
 	for i, count := range timings.Counts {
-		bound := "+Inf"
+		listenAddr := "+Inf"
 		if i < len(bounds) {
-			bound = formatFloat(bounds[i].Seconds())
+			listenAddr = formatFloat(bounds[i].Seconds())
 		}
 		total += float64(count)
-		e.line(e.family+"_bucket", total, "le", bound)
+		e.line(e.family+"_bucket", total, "le", listenAddr)
 	}
 	e.line(e.family+"_sum", timings.Sum.Seconds())
 	e.line(e.family+"_count", total)

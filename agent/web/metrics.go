@@ -45,7 +45,7 @@ func (s *Site) serveMetrics(w http.ResponseWriter, r *http.Request) {
 }
 
 func measureHost(e *exposition, self *server.Server) {
-	if free, err := self.FreeBytes(); err == nil { // or else the node is not healthy
+	if free, err := self.FreeBytes(); err == nil { // if the disk does not answer, the gauge is left out
 		e.gauge("disk_free_bytes", "The room on the disk of the data directory.", float64(free))
 	}
 	e.gauge("time_seconds", "The time, by this host's clock and, from the leader, by the cluster's.", float64(time.Now().Unix()), "clock", "host")

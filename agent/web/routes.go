@@ -15,7 +15,7 @@ import (
 //go:embed pages
 var pages embed.FS
 
-// contentPolicy lets a page load nothing but this site's files, and turn no text into markup.
+// contentPolicy lets a page load only this site's files, and forbids scripts to assign strings as HTML (Trusted Types).
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
@@ -25,8 +25,8 @@ func (s *Site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/healthz", s.serveHealth)
 	mux.HandleFunc("/metrics", s.serveMetrics)
-	mux.Handle("/signin", only(http.MethodGet, s.sameOriginOnly(s.signIn))) // a HEAD must not use up the link
-	mux.Handle("/signout", only(http.MethodPost, s.sameOriginOnly(s.signOut)))
+	mux.Handle("/signin", onlyMethod(http.MethodGet, s.sameOriginOnly(s.signIn))) // a HEAD must not use up the link
+	mux.Handle("/signout", onlyMethod(http.MethodPost, s.sameOriginOnly(s.signOut)))
 	mux.Handle("/v1/", s.sameOriginOnly(s.serveAPI))
 	mux.Handle("/", s.sameOriginOnly(s.servePage))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +40,7 @@ func (s *Site) routes() http.Handler {
 	})
 }
 
-func only(method string, serve http.HandlerFunc) http.HandlerFunc {
+func onlyMethod(method string, serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != method {
 			w.Header().Set("Allow", method)

@@ -20,8 +20,8 @@ func (s *Site) link(node *server.Server, secret string) (address string, notes [
 	link.Path, link.RawQuery = "/signin", "key="+secret
 	switch {
 	case s.config.URL != nil:
-	case s.bound().IP.IsLoopback():
-		notes = append(notes, fmt.Sprintf("from another host, first run: ssh -N -L %s:%s %s", link.Port(), s.bound(), node.Identity.Name))
+	case s.listenAddr().IP.IsLoopback():
+		notes = append(notes, fmt.Sprintf("from another host, first run: ssh -N -L %s:%s %s", link.Port(), s.listenAddr(), node.Identity.Name))
 	case s.customCert == nil:
 		notes = append(notes, fmt.Sprintf("a browser will not know the certificate of %s; its SHA-256 fingerprint is %x",
 			node.Identity.Name, sha256.Sum256(node.Identity.Certificate().Leaf.Raw)))
@@ -35,7 +35,7 @@ func (s *Site) baseURL(node *server.Server) url.URL {
 		return *s.config.URL
 	}
 	host, _, _ := net.SplitHostPort(s.config.Addr)
-	if s.bound().IP.IsUnspecified() {
+	if s.listenAddr().IP.IsUnspecified() {
 		host, _, _ = net.SplitHostPort(node.Addr)
 		if name, err := os.Hostname(); err == nil && isLoopback(host) {
 			host = name
@@ -49,7 +49,7 @@ func (s *Site) baseURL(node *server.Server) url.URL {
 			}
 		}
 	}
-	baseURL := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(s.bound().Port))}
+	baseURL := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(s.listenAddr().Port))}
 	if s.encrypted() {
 		baseURL.Scheme = "https"
 	}

@@ -72,9 +72,9 @@ func (s *Site) serve() {
 	s.log.Info("serving the dashboard; sign in with `xce ui`", "address", s.listener.Addr().String(), "tls", s.encrypted())
 }
 
-func (s *Site) bound() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
+func (s *Site) listenAddr() *net.TCPAddr { return s.listener.Addr().(*net.TCPAddr) }
 
-func (s *Site) encrypted() bool { return s.customCert != nil || !s.bound().IP.IsLoopback() }
+func (s *Site) encrypted() bool { return s.customCert != nil || !s.listenAddr().IP.IsLoopback() }
 
 // Use passes calls to a server.
 func (s *Site) Use(node *server.Server) {

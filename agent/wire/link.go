@@ -17,7 +17,7 @@ import (
 // unreachable peer delays a new connection by this much, and an open one by pingAfter more.
 const PeerTimeout = 2 * time.Second
 
-// pingAfter is just over half of MaxHold, so that an idle worker's long poll needs one ping and not two.
+// pingAfter is the silence after which a link is pinged. It is just over half of MaxHold, so an idle long poll needs only one ping.
 const pingAfter = MaxHold/2 + 100*time.Millisecond
 
 // Link is an HTTP/2 connection to one node, which is redialled when needed.

@@ -30,8 +30,7 @@ const (
 const (
 	// HeaderRequestID carries a RequestID. A change that is sent again with the same id, within MaxResend, acts once.
 	HeaderRequestID = "Xce-Request-Id"
-	// HeaderIdempotencyKey does the same with any text of the caller's, for
-	// requests with the same route and body.
+	// HeaderIdempotencyKey is like HeaderRequestID, but takes any text. A request is a retry only if its route and body match too.
 	HeaderIdempotencyKey = "Idempotency-Key"
 	// HeaderNoEffect marks the answer to a request that has certainly changed nothing, such as one that reached no
 	// leader.
@@ -40,7 +39,7 @@ const (
 	HeaderRetryAfter = "Retry-After"
 	// HeaderLeader tells a node where the leader is thought to be.
 	HeaderLeader = "Xce-Leader"
-	// HeaderForwardedUser carries the caller's identity with a forwarded request, as CBOR in base64.
+	// HeaderForwardedUser carries the user's identity, as CBOR in base64, which the forwarding node vouches for.
 	HeaderForwardedUser = "Xce-Voucher"
 )
 
@@ -110,12 +109,12 @@ func IsTooNew(err error) bool {
 // It refuses a field that it does not know, so that a node never acts on part of a reply.
 func Decode[Reply any](answer Answer) (Reply, error) { return decode[Reply](model.Decoding(), answer) }
 
-// DecodeKnown is Decode for a client, which must go on working as replies gain fields.
+// DecodeKnown is Decode that ignores unknown fields. It is for clients, which must go on working as replies gain fields.
 func DecodeKnown[Reply any](answer Answer) (Reply, error) {
-	return decode[Reply](knownFields(), answer)
+	return decode[Reply](lenientDecoding(), answer)
 }
 
-var knownFields = sync.OnceValue(func() cbor.DecMode {
+var lenientDecoding = sync.OnceValue(func() cbor.DecMode {
 	options := model.Decoding().DecOptions()
 	options.ExtraReturnErrors = cbor.ExtraDecErrorNone
 	mode, _ := options.DecMode() // these options are known to be valid
@@ -136,7 +135,7 @@ func decode[Reply any](mode cbor.DecMode, answer Answer) (reply Reply, err error
 // Refusal returns the *model.Error in an answer whose status is not OK.
 func (a Answer) Refusal() error {
 	var refusal model.Error
-	if knownFields().Unmarshal(a.Body, &refusal) != nil || refusal.Message == "" {
+	if lenientDecoding().Unmarshal(a.Body, &refusal) != nil || refusal.Message == "" {
 		return model.Errorf(model.Unavailable, "the server answered with HTTP status %d, which is not xce's way", a.Status)
 	}
 	return &refusal

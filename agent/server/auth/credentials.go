@@ -32,11 +32,11 @@ func (r Credentials) Check(view *state.State) error {
 	return nil
 }
 
-// checkToken refuses a token that has been revoked. It compares more than the id, which is derived from a request id,
-// so that a revoked token's id can come back for another token.
+// checkToken refuses a token that has been revoked. It compares more than the id: ids are derived from request ids, so a new token can have
+// the id of a revoked one.
 func (r Credentials) checkToken(view *state.State) error {
-	listed := view.Token(r.Token.ID.String())
-	if listed == nil || listed.Role != r.Token.Role || listed.User != r.Token.User || !listed.Expires.Wall().Equal(r.Token.Expires) {
+	stored := view.Token(r.Token.ID.String())
+	if stored == nil || stored.Role != r.Token.Role || stored.User != r.Token.User || !stored.Expires.Wall().Equal(r.Token.Expires) {
 		return model.Errorf(model.Unauthenticated, "the token %s has been revoked; make another with `xce token create --role %s`", r.Token.ID, r.Token.Role)
 	}
 	return nil
@@ -72,9 +72,9 @@ func Removed(name string) error {
 		"the node %s has been removed from its cluster; run `xce join` there with a token, or `xce cluster leave` to make it a cluster of one", name)
 }
 
-// checkCertificate refuses an expired certificate. It runs at each call, since a connection can outlast its
-// certificate. An expired certificate may still be used for its own renewal, unless the node has been given a newer
-// one. So a host that was switched off recovers by itself, and an old copy of its keys does not.
+// checkCertificate refuses an expired certificate. It runs at each call, since a connection can outlast its certificate. An expired
+// certificate may still be used for its own renewal, unless the node has been given a newer one. So a host that was switched off recovers
+// by itself, but an old copy of its data directory cannot rejoin.
 func checkCertificate(view *state.State, peer pki.Peer, allowed Kinds, now model.Time) error {
 	if peer.Expires == 0 || now < peer.Expires {
 		return nil

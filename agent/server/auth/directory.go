@@ -31,8 +31,8 @@ const (
 // Directory looks up users and groups. Without cgo, Go reads only the files in /etc, so it runs getent for any user who
 // is not there.
 type Directory struct {
-	files    sharedcall.Group[*user.User]
-	programs sharedcall.Group[string]
+	passwdReads sharedcall.Group[*user.User]
+	programRuns sharedcall.Group[string]
 
 	mu      sync.Mutex
 	lookups map[string]lookup // by command line
@@ -66,7 +66,7 @@ func (d *Directory) ByName(name string) (identity internode.ForwardedIdentity, e
 	if entry == nil || entry.Username != name { // getent treats a number as a uid
 		return identity, model.Errorf(model.NotFound, "user %.80q does not exist on the leading controller", name)
 	}
-	groups, err := d.run("id", "-G", "--", name)
+	groups, err := d.cachedOutput("id", "-G", "--", name)
 	if err != nil {
 		return identity, err
 	}
@@ -86,7 +86,7 @@ func (d *Directory) ByName(name string) (identity internode.ForwardedIdentity, e
 // Lookup finds a user by name or by uid. It returns nil if there is none.
 func (d *Directory) Lookup(key string, byID bool) (*user.User, error) {
 	// A name may be all digits, so the shared call's key includes byID.
-	entry, err := d.files.Do(fmt.Sprint(byID, key), lookupTimeout, func() (*user.User, error) {
+	entry, err := d.passwdReads.Do(fmt.Sprint(byID, key), lookupTimeout, func() (*user.User, error) {
 		if byID {
 			return user.LookupId(key)
 		}
@@ -100,7 +100,7 @@ func (d *Directory) Lookup(key string, byID bool) (*user.User, error) {
 	if strings.HasPrefix(key, "-") || strings.ContainsFunc(key, unicode.IsControl) || len(key) > MaxUserName {
 		return nil, nil
 	}
-	line, err := d.run("getent", "passwd", key)
+	line, err := d.cachedOutput("getent", "passwd", key)
 	if fields := strings.Split(line, ":"); len(fields) > 5 {
 		return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, nil
 	}
@@ -112,7 +112,7 @@ func (d *Directory) groupNames(gids []uint32) ([]string, error) {
 	for _, gid := range gids {
 		args = append(args, strconv.Itoa(int(gid)))
 	}
-	lines, err := d.run("getent", args...)
+	lines, err := d.cachedOutput("getent", args...)
 	var names []string
 	for line := range strings.Lines(lines) {
 		name, _, _ := strings.Cut(line, ":")
@@ -122,8 +122,8 @@ func (d *Directory) groupNames(gids []uint32) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// run returns a command's output, which is cached for lookupTTL.
-func (d *Directory) run(program string, args ...string) (string, error) {
+// cachedOutput runs a program and returns its output, which is cached for lookupTTL.
+func (d *Directory) cachedOutput(program string, args ...string) (string, error) {
 	key := program + " " + strings.Join(args, " ")
 	d.mu.Lock()
 	last, known := d.lookups[key]
@@ -131,11 +131,11 @@ func (d *Directory) run(program string, args ...string) (string, error) {
 	if known && time.Since(last.began) <= lookupTTL {
 		return last.output, nil
 	}
-	output, err := d.programs.Do(key, lookupTimeout, func() (string, error) {
+	output, err := d.programRuns.Do(key, lookupTimeout, func() (string, error) {
 		began := time.Now()
 		output, err := runProgram(program, args)
 		if err == nil {
-			d.keep(key, lookup{began, output})
+			d.cacheLookup(key, lookup{began, output})
 		}
 		return output, err
 	})
@@ -145,7 +145,7 @@ func (d *Directory) run(program string, args ...string) (string, error) {
 	return output, nil
 }
 
-func (d *Directory) keep(key string, answer lookup) {
+func (d *Directory) cacheLookup(key string, answer lookup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.lookups) == 0 || len(d.lookups) > maxLookups {
@@ -154,14 +154,14 @@ func (d *Directory) keep(key string, answer lookup) {
 	d.lookups[key] = answer
 }
 
-// errLookupFailed is the error when the user database does not answer. The call must fail: a user who got a number for
-// a name would escape their limits.
+// errLookupFailed is the error when the user database does not answer. The request must fail: limits apply by user name, so a user who was
+// named by their uid instead would escape them.
 func errLookupFailed(source string, err error) error {
 	return model.Errorf(model.Unavailable, "the host's user database does not answer (%s: %v)", source, err)
 }
 
-// runProgram starts the program through a shell. PATH may lead to a hung file server, and while an exec by this process
-// itself hangs, Go cannot run any goroutine.
+// runProgram has a shell look the program up and exec it. PATH may lead to a hung file server, and if this process's own fork and exec hung
+// there, Go could not run any goroutine.
 func runProgram(program string, args []string) (string, error) {
 	const someKeyUnknown = 2
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)

@@ -17,14 +17,14 @@ type Kinds uint16
 // The kinds of caller. Every user is exactly one of the first five.
 const (
 	Admins      Kinds = 1 << iota
-	LocalUsers        // other users, at a controller's socket
-	Clients           // other users, with a client token
-	WorkerUsers       // other users except root, at a worker's socket
-	WorkerRoots       // root at a worker's socket, unless the policy trusts it
+	LocalUsers        // non-admins at a controller's socket
+	Clients           // non-admins with a client token
+	WorkerUsers       // non-admins other than root at a worker's socket
+	WorkerRoots       // root at a worker's socket, unless settings.trust_worker_root makes root an admin there
 
 	AgentOwners // root, and the agent's own user, at any node's socket
-	// Browsers on a route lets a dashboard session call it, if its user may. No route that runs a command or makes a
-	// lasting credential has it.
+	// Browsers lets a dashboard session call a route, if the session's user is of an allowed kind too. No route that runs a user's command
+	// or makes a lasting credential allows Browsers.
 	Browsers
 
 	Joiners        // holders of a token for joining as a worker or a controller
@@ -104,9 +104,8 @@ func (a *Authenticator) identifyClient(c *Principal, policy *model.Policy) error
 	return nil
 }
 
-// forwardedBy returns the node that authenticated a forwarded user. For a session at a
-// controller's dashboard, that is the node where its user asked for the link, so
-// signing in grants no extra rights.
+// forwardedBy returns the node that authenticated a forwarded user. For a session at a controller's dashboard, it is the node where the
+// user ran xce ui, so that a worker's user does not gain a controller's trust by signing in.
 func (r Credentials) forwardedBy() pki.Peer {
 	if r.Forwarded.Session != nil && r.Peer.Role == model.RoleController {
 		return r.Forwarded.Session.Via
@@ -119,8 +118,8 @@ func (r Credentials) forwardedBy() pki.Peer {
 func (c *Principal) fromNode(user internode.ForwardedIdentity, by pki.Peer, policy *model.Policy) {
 	onController := by.Role == model.RoleController
 	trusted := onController || policy.Settings.TrustWorkerRoot
-	confined := !trusted && (user.UID == 0 || user.Name == "root")
-	if !trusted && !confined {
+	untrustedRoot := !trusted && (user.UID == 0 || user.Name == "root")
+	if !trusted && !untrustedRoot {
 		user = withoutRootGroup(user)
 	}
 	c.setUser(user, policy)
@@ -131,7 +130,7 @@ func (c *Principal) fromNode(user internode.ForwardedIdentity, by pki.Peer, poli
 		c.kinds = Admins
 	case onController:
 		c.kinds = LocalUsers
-	case confined:
+	case untrustedRoot:
 		c.kinds = WorkerRoots
 	default:
 		c.kinds = WorkerUsers
@@ -207,7 +206,7 @@ func (c *Principal) NeedAdmin(action string) error {
 	return Forbidden("only an admin may %s; run this as root on a controller, or have %s added to the policy's admins", action, c.Name)
 }
 
-// ErrConfined is the error for root on a worker that is not trusted.
+// ErrConfined is the error for root at a worker's socket, when settings.trust_worker_root is off.
 func ErrConfined(worker string) error {
 	return Forbidden("root may not do that through the worker %s; do it on a controller or as another user, or set settings.trust_worker_root", worker)
 }

@@ -15,14 +15,14 @@ type Revoker struct {
 
 // watch is a call or connection that may stay open while its check passes.
 type watch struct {
-	check func(*state.State) error
-	cut   func()
+	check      func(*state.State) error
+	disconnect func()
 }
 
-// Watch has cut called once check fails, unless release has been called. The caller must run check itself after Watch,
+// Watch calls disconnect once check fails, unless release has been called. The caller must run check itself after Watch,
 // in case the revocation came just before.
-func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release func()) {
-	w := &watch{check, cut}
+func (r *Revoker) Watch(check func(*state.State) error, disconnect func()) (release func()) {
+	w := &watch{check, disconnect}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.watches == nil {
@@ -36,14 +36,14 @@ func (r *Revoker) Watch(check func(*state.State) error, cut func()) (release fun
 	}
 }
 
-// Recheck runs every check against a view, and cuts the watches that fail.
+// Recheck runs every check against a view, and disconnects each watch whose check fails.
 func (r *Revoker) Recheck(view *state.State) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for w := range r.watches {
 		if w.check(view) != nil {
 			delete(r.watches, w)
-			go w.cut()
+			go w.disconnect()
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"xce/fsm/state"
 )
 
-// audit adds an entry to the audit trail for an action that changes no state. The state audits its own changes.
+// audit adds an entry to the audit trail for an action that changes no state. Commands that change it are audited as they are applied.
 func audit(ctx context.Context, c *rpc.Call, action, detail string) error {
 	// Derive a new request id. Under the request's own id, the note could be taken for a retry of another command, and
 	// be dropped.

@@ -32,13 +32,13 @@ type backups struct {
 }
 
 type backup struct {
-	source *io.PipeReader
-	idle   *time.Timer
-	ended  bool // guarded by backups.mu
+	source        *io.PipeReader
+	idle          *time.Timer
+	lastPieceRead bool // guarded by backups.mu
 
 	mu     sync.Mutex
 	offset int64
-	piece  api.BackupPiece // the one at offset, kept in case its reply was lost
+	piece  api.BackupPiece // the piece at offset, kept in case its reply was lost
 }
 
 // Backup begins a backup, or returns its next piece.
@@ -68,7 +68,7 @@ func (s *Manager) Backup(ctx context.Context, c *rpc.Call, request api.BackupReq
 	current.idle.Reset(backupIdle)
 	if piece, err = current.read(request.Offset); piece.Last {
 		b.mu.Lock()
-		current.ended = true
+		current.lastPieceRead = true
 		b.mu.Unlock()
 	}
 	return piece, err
@@ -78,7 +78,7 @@ func (b *backups) begin(view *state.State) (id string, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for id, old := range b.open {
-		if old.ended && len(b.open) >= maxBackups {
+		if old.lastPieceRead && len(b.open) >= maxBackups {
 			delete(b.open, id)
 		}
 	}

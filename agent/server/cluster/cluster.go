@@ -70,7 +70,7 @@ func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (interno
 	return s.Probed(probe)
 }
 
-// Announce tells the leader about this node, without retrying.
+// Announce sends the leader this node's address and version, as a heartbeat, without retrying.
 func (s *Manager) Announce(ctx context.Context, announcement internode.Announcement) (internode.AnnounceReply, error) {
 	return rpc.CallLeader(ctx, s.Server, internode.NodeAnnounce, announcement)
 }

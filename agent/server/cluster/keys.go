@@ -28,8 +28,8 @@ const (
 type keyGenerations struct{ sync.Map }
 
 func (k *keyGenerations) lacks(id string, generation uint64) bool {
-	held, _ := k.Load(id)
-	return generation > 0 && held != any(generation)
+	given, _ := k.Load(id)
+	return generation > 0 && given != any(generation)
 }
 
 func (s *Manager) distributeGossipKeys(ctx context.Context, changed <-chan struct{}) {

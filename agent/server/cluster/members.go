@@ -55,7 +55,7 @@ func (s *Manager) Admit(ctx context.Context, c *rpc.Call, request internode.Admi
 	}
 	view := c.Leadership.View()
 	// A reused request id gets the earlier result, and enrols nobody.
-	if now := view.Node(member.Name); now == nil || now.ID != member.ID || now.Role != member.Role {
+	if enrolled := view.Node(member.Name); enrolled == nil || enrolled.ID != member.ID || enrolled.Role != member.Role {
 		return internode.Admission{}, model.Errorf(model.Conflict, "that request id has been used before; send a new one")
 	}
 	grant, err := s.Identity.Authority.Issue(applicant, member.Name, member.Role, view.Index)
@@ -85,7 +85,7 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 	if err := checkNode(member); err != nil {
 		return internode.AnnounceReply{}, err
 	}
-	if err := s.checkMove(ctx, c.Leadership.View().Node(c.Node), announcement.Addr); err != nil {
+	if err := s.checkAddressChange(ctx, c.Leadership.View().Node(c.Node), announcement.Addr); err != nil {
 		return internode.AnnounceReply{}, err
 	}
 	if err := s.lockMembers(ctx); err != nil {
@@ -101,9 +101,9 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 	if err == nil && !announcement.Worker && view.Host(c.Node) != nil {
 		_, err = c.Propose(ctx, &state.Retire{Worker: c.Node})
 	}
-	settled := true
+	fullyJoined := true
 	if err == nil && member.Role == model.RoleController {
-		settled, err = c.Leadership.AddController(ctx, member.Name, member.Addr, announcement.Applied)
+		fullyJoined, err = c.Leadership.AddController(ctx, member.Name, member.Addr, announcement.Applied)
 	}
 	if err != nil {
 		return internode.AnnounceReply{}, err
@@ -111,14 +111,14 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 	authority := s.Identity.Authority
 	s.keyGenerations.Store(member.ID, view.Removals)
 	return internode.AnnounceReply{
-		Controllers: contacts(c.Leadership.Voters()), Settled: settled,
+		Controllers: contacts(c.Leadership.Voters()), Settled: fullyJoined,
 		GossipKey: authority.GossipKey(view.Removals), RenewIn: authority.RenewIn(member.Expires.Wall()),
 	}, nil
 }
 
-// checkMove refuses a new address for a node that still answers at its old one.
+// checkAddressChange refuses a new address for a node that still answers at its old one.
 // A cloned host would otherwise take the original's place, and start its tasks again.
-func (s *Manager) checkMove(ctx context.Context, known *model.Node, addr string) error {
+func (s *Manager) checkAddressChange(ctx context.Context, known *model.Node, addr string) error {
 	if known == nil || known.Addr == addr {
 		return nil
 	}
@@ -139,7 +139,7 @@ func (s *Manager) RemoveNode(ctx context.Context, c *rpc.Call, request api.Remov
 
 // RemoveCaller is the leader's side of Leave.
 func (s *Manager) RemoveCaller(ctx context.Context, c *rpc.Call, request api.LeaveRequest) (api.None, error) {
-	c.Name = "" // the audit trail must not take the node for a user
+	c.Name = "" // Name has the node's name, which the audit trail would show as a user's
 	return api.None{}, s.remove(ctx, c, &state.Remove{Name: c.Node, Force: request.Force})
 }
 

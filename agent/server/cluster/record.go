@@ -16,8 +16,8 @@ import (
 	"xce/sched/replay"
 )
 
-// recordBatchBytes is how much of the log one call reads.
-const recordBatchBytes = 1 << 20
+// recordingBatchBytes is how much of the log one call reads.
+const recordingBatchBytes = 1 << 20
 
 // RecordStart returns the state from which a recording begins, stripped of what is private.
 func (s *Manager) RecordStart(ctx context.Context, c *rpc.Call, request internode.RecordStartRequest) (reply internode.RecordedState, err error) {
@@ -49,18 +49,18 @@ func (s *Manager) RecordLog(ctx context.Context, c *rpc.Call, request internode.
 		return reply, model.Errorf(model.Conflict, "this is not the cluster that was being recorded: its log is shorter")
 	}
 	upTo := view.Index
-	for _, next := range view.IDGaps {
-		if next.Index > request.Cursor {
-			upTo = min(upTo, next.Index-1)
+	for _, gap := range view.IDGaps { // each restore or recovery leaves one, and a recording must stop before it
+		if gap.Index > request.Cursor {
+			upTo = min(upTo, gap.Index-1)
 		}
 	}
 	var stripErr error
-	room := recordBatchBytes
+	bytesLeft := recordingBatchBytes
 	reply.Cursor, err = s.Node.Logged(request.Cursor, upTo, func(index uint64, data []byte) bool {
-		room -= len(data)
+		bytesLeft -= len(data)
 		data, stripErr = stripEntry(data, request.Salt)
 		reply.Entries = append(reply.Entries, internode.RecordedEntry{Index: index, Data: data})
-		return stripErr == nil && room > 0
+		return stripErr == nil && bytesLeft > 0
 	})
 	if upTo < view.Index && reply.Cursor == request.Cursor {
 		err = model.Errorf(model.Conflict, "the cluster has been restored or recovered, and no recording can go past that; start another")

@@ -29,8 +29,8 @@ func (s *Manager) WatchForRecovery(ctx context.Context) error {
 			if voter.Alive {
 				continue
 			}
-			try, cancel := context.WithTimeout(ctx, wire.PeerTimeout)
-			_, err := rpc.CallNode(try, s.Server, voter.Name, internode.NodeProbe, internode.Probe{})
+			probeCtx, cancel := context.WithTimeout(ctx, wire.PeerTimeout)
+			_, err := rpc.CallNode(probeCtx, s.Server, voter.Name, internode.NodeProbe, internode.Probe{})
 			if cancel(); model.KindOf(err) == model.Removed {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 	"xce/fsm/state"
 )
 
-// UploadBackup logs a piece of a backup, for RestoreBackup.
+// UploadBackup stores a piece of a backup in the replicated state, for RestoreBackup.
 func UploadBackup(ctx context.Context, c *rpc.Call, request api.UploadRequest) (api.None, error) {
 	if request.ID == "" || len(request.ID) > validate.MaxWord || request.Offset < 0 || len(request.Data) == 0 || len(request.Data) > api.MaxPiece {
 		return api.None{}, validate.Errorf("an upload needs an id of up to %d bytes, an offset from 0, and from 1 to %d bytes of data", validate.MaxWord, api.MaxPiece)
@@ -28,7 +28,7 @@ func UploadBackup(ctx context.Context, c *rpc.Call, request api.UploadRequest) (
 	return api.None{}, err
 }
 
-// RestoreBackup checks an uploaded backup, and brings its jobs and policy in.
+// RestoreBackup checks an uploaded backup, and loads its jobs and policy into the state.
 func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.RestoreRequest) (api.RestoreReply, error) {
 	if err := validate.Text("the upload's id", request.ID, validate.MaxWord); err != nil {
 		return api.RestoreReply{}, err
@@ -37,7 +37,7 @@ func (s *Manager) RestoreBackup(ctx context.Context, c *rpc.Call, request api.Re
 	if err != nil {
 		return api.RestoreReply{}, err
 	}
-	// If nothing is staged this may be a retry, which the state answers with the earlier result.
+	// If the state has no such upload, this may be a retry of a finished restore, for which Change returns the earlier result.
 	command := &state.RestoreBackup{Upload: request.ID}
 	if content, size := view.Uploaded(request.ID); size > 0 {
 		if command, err = fsm.CheckBackup(content, size, request.ID); err != nil {

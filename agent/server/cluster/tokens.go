@@ -35,7 +35,7 @@ func (s *Manager) CreateToken(ctx context.Context, c *rpc.Call, request api.Toke
 	switch {
 	case request.Role == model.RoleClient:
 		life, request.User = clientTokenLife, cmp.Or(request.User, c.Name)
-		err = s.checkClient(c, request.User)
+		err = s.checkClientTokenUser(c, request.User)
 	case request.Role != model.RoleWorker && request.Role != model.RoleController:
 		err = validate.Errorf("%.40q is not a role; give worker, controller or client", request.Role)
 	case request.User != "":
@@ -56,12 +56,12 @@ func (s *Manager) CreateToken(ctx context.Context, c *rpc.Call, request api.Toke
 	if _, err := c.Change(ctx, &state.IssueToken{ID: id.String(), Role: request.Role, User: request.User, Life: life}); err != nil {
 		return api.Token{}, err
 	}
-	made := c.Leadership.View().Token(id.String())
-	if made == nil || made.Role != request.Role || made.User != request.User {
+	stored := c.Leadership.View().Token(id.String())
+	if stored == nil || stored.Role != request.Role || stored.User != request.User {
 		return api.Token{}, model.Errorf(model.Conflict, "that request id has been used before, and its token is gone or is another; send a new one")
 	}
-	token := api.Token{ID: made.ID, Role: made.Role, Expires: made.Expires.Wall()}
-	token.Token = s.Identity.Authority.Sign(pki.Token{ID: id, Role: made.Role, User: made.User, Expires: token.Expires})
+	token := api.Token{ID: stored.ID, Role: stored.Role, Expires: stored.Expires.Wall()}
+	token.Token = s.Identity.Authority.Sign(pki.Token{ID: id, Role: stored.Role, User: stored.User, Expires: token.Expires})
 	if !slices.ContainsFunc(c.Leadership.Voters(), isRoutable) {
 		token.Warnings = []string{"the controller is at " + s.Addr +
 			", so the token works only on this host; for other hosts, restart the agent with --bind HOST:PORT"}
@@ -69,8 +69,8 @@ func (s *Manager) CreateToken(ctx context.Context, c *rpc.Call, request api.Toke
 	return token, nil
 }
 
-// checkClient checks that the caller may make a client token for a user. Only an admin may name another user.
-func (s *Manager) checkClient(c *rpc.Call, name string) error {
+// checkClientTokenUser checks that the caller may make a client token for a user. Only an admin may name another user.
+func (s *Manager) checkClientTokenUser(c *rpc.Call, name string) error {
 	if name != c.Name {
 		if err := c.NeedAdmin("make a token for another user"); err != nil {
 			return err
@@ -118,8 +118,8 @@ func (s *Manager) RevokeTokens(ctx context.Context, c *rpc.Call, request api.Rev
 	result, err := c.Change(ctx, &state.RevokeTokens{ID: request.ID, User: request.User})
 	if err == nil && result.Count == 0 {
 		// Look the user up last, since a deleted user's tokens must still be revoked.
-		if _, unknown := s.Auth.Users.ByName(request.User); model.KindOf(unknown) == model.NotFound {
-			err = model.Errorf(model.NotFound, "%v, and has no tokens; see xce token list", unknown)
+		if _, lookupErr := s.Auth.Users.ByName(request.User); model.KindOf(lookupErr) == model.NotFound {
+			err = model.Errorf(model.NotFound, "%v, and has no tokens; see xce token list", lookupErr)
 		}
 	}
 	return api.RevokeReply{Tokens: int(result.Count)}, err

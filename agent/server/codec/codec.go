@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// queryType is the content type of a GET's query, which travels to the leader as a body.
+	// queryType marks a GET's query string, which is forwarded to the leader as the body of a POST.
 	queryType = "application/vnd.xce.query"
 	// curlType is the content type that curl -d and Python's urllib send by default.
 	curlType = "application/x-www-form-urlencoded"
@@ -44,7 +44,7 @@ func WithStatus(err error, status int) error { return httpError{error: err, stat
 func Envelope(r *http.Request) (wire.Message, error) {
 	message := wire.Message{Path: r.URL.Path, Header: http.Header{"Content-Type": {wire.JSON}}}
 	given := r.Header.Get("Content-Type")
-	switch kind, _, _ := mime.ParseMediaType(given); {
+	switch mediaType, _, _ := mime.ParseMediaType(given); {
 	case r.Method == http.MethodGet && r.ContentLength != 0:
 		return message, validate.Errorf("a GET takes its fields in the query, not in a body; use POST")
 	case r.Method == http.MethodGet:
@@ -53,9 +53,9 @@ func Envelope(r *http.Request) (wire.Message, error) {
 		return message, httpError{validate.Errorf("method %.20q is not understood; use POST, or GET to read", r.Method), http.StatusMethodNotAllowed, "GET, POST"}
 	case r.URL.RawQuery != "":
 		return message, validate.Errorf("a POST takes its fields in a JSON body, not in the query")
-	case kind == wire.CBOR, kind == queryType:
-		message.Header.Set("Content-Type", kind)
-	case kind != wire.JSON && kind != curlType && given != "":
+	case mediaType == wire.CBOR, mediaType == queryType:
+		message.Header.Set("Content-Type", mediaType)
+	case mediaType != wire.JSON && mediaType != curlType && given != "":
 		return message, httpError{error: validate.Errorf("content type %.60q is not understood; send %s or %s", given, wire.JSON, wire.CBOR), status: http.StatusUnsupportedMediaType}
 	}
 	return message, copyRequestID(r.Header, message.Header)
@@ -116,7 +116,7 @@ func Decode(message wire.Message, into any) error {
 }
 
 // Respond encodes a reply, or err if that is not nil. It uses CBOR if the request did, and otherwise JSON.
-func Respond(to wire.Message, reply any, err error) wire.Answer {
+func Respond(request wire.Message, reply any, err error) wire.Answer {
 	answer := wire.Answer{Status: http.StatusOK, Header: http.Header{"Content-Type": {wire.JSON}}}
 	if err != nil {
 		body := api.Error{Kind: cmp.Or(model.KindOf(err), api.KindInternal), Message: err.Error(), Code: model.CodeOf(err)}
@@ -132,14 +132,14 @@ func Respond(to wire.Message, reply any, err error) wire.Answer {
 			answer.Header.Set("WWW-Authenticate", "Bearer")
 		}
 	}
-	if isCBOR(to) {
+	if isCBOR(request) {
 		answer.Header.Set("Content-Type", wire.CBOR)
 		answer.Body, err = model.Encoding().Marshal(reply)
 	} else {
 		answer.Body, err = encodeJSON(reply)
 	}
 	if err != nil {
-		return Respond(to, nil, err)
+		return Respond(request, nil, err)
 	}
 	return answer
 }

@@ -46,7 +46,7 @@ func DecodeJSON(body []byte, into any) error {
 		err = errors.New("more follows the value")
 	}
 	if err == nil {
-		return refuseRepeats(json.NewDecoder(bytes.NewReader(body)), reflect.TypeOf(into))
+		return refuseDuplicateKeys(json.NewDecoder(bytes.NewReader(body)), reflect.TypeOf(into))
 	}
 	if quoted, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		name, _ := strconv.Unquote(quoted)
@@ -65,13 +65,13 @@ func DecodeJSON(body []byte, into any) error {
 	return validate.Errorf("the body is not a JSON object as this route takes it: %.200s", err.Error())
 }
 
-// refuseRepeats returns an error if an object has the same key twice. It reads one value that is known to decode into
+// refuseDuplicateKeys returns an error if an object has the same key twice. It reads one value that is known to decode into
 // t. Package json itself lets the last such key win, and matches field names in any letter case.
-func refuseRepeats(decoder *json.Decoder, t reflect.Type) error {
+func refuseDuplicateKeys(decoder *json.Decoder, t reflect.Type) error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if !holdsObjects(t) {
+	if !mayContainObjects(t) {
 		return decoder.Decode(new(json.RawMessage))
 	}
 	opening, err := decoder.Token()
@@ -88,12 +88,12 @@ func refuseRepeats(decoder *json.Decoder, t reflect.Type) error {
 			token, _ := decoder.Token() // the body is well formed
 			key, _ = token.(string)
 		}
-		key, inner := member(t, fields, key)
+		key, inner := resolveKey(t, fields, key)
 		if seen[key] {
 			return validate.Errorf("the key %.60q is given twice; keep one", key)
 		}
 		seen[key] = opening == json.Delim('{')
-		if err := refuseRepeats(decoder, inner); err != nil {
+		if err := refuseDuplicateKeys(decoder, inner); err != nil {
 			return err
 		}
 	}
@@ -101,15 +101,15 @@ func refuseRepeats(decoder *json.Decoder, t reflect.Type) error {
 	return err
 }
 
-func holdsObjects(t reflect.Type) bool {
+func mayContainObjects(t reflect.Type) bool {
 	for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	return t.Kind() == reflect.Struct || t.Kind() == reflect.Map
 }
 
-// member returns a key's canonical spelling in t, and the type of its value. t is a struct, a map or a slice.
-func member(t reflect.Type, fields map[string]reflect.StructField, key string) (string, reflect.Type) {
+// resolveKey returns a key's canonical spelling in t, and the type of its value. t is a struct, a map or a slice.
+func resolveKey(t reflect.Type, fields map[string]reflect.StructField, key string) (string, reflect.Type) {
 	if t.Kind() != reflect.Struct {
 		return key, t.Elem()
 	}

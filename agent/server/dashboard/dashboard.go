@@ -29,7 +29,7 @@ func (s *Backend) OfferDashboard(linker Linker) { s.linker.Store(&linker) }
 
 // SignIn exchanges a link's secret for a new session's secret. Each link works once.
 func (s *Backend) SignIn(link string) (session string, ok bool) {
-	return s.sessions.open(link, time.Now())
+	return s.sessions.redeemLink(link, time.Now())
 }
 
 // SignedIn reports whether a session is open. The leader may still refuse its user.
@@ -55,14 +55,14 @@ func (s *Backend) ServeAPI(w http.ResponseWriter, in *http.Request, session stri
 func (s *Backend) authenticate(in *http.Request, r *rpc.Request, session string) (err error) {
 	bearer, given := auth.BearerOf(in)
 	if !given {
-		switch invited := s.sessions.find(session, time.Now()); {
-		case invited == nil:
+		switch signedIn := s.sessions.find(session, time.Now()); {
+		case signedIn == nil:
 			return model.Errorf(model.Unauthenticated,
 				"you are not signed in; open the link from `xce ui`, or send Authorization: Bearer with a token from `xce token create --role client`")
 		case r.Route.Allowed&auth.Browsers == 0:
 			return auth.Forbidden("a dashboard's session does not open %.80q; use the command line, or a client's token", r.Path)
 		default:
-			r.Forwarded, bearer = invited.Identity, invited.Token
+			r.Forwarded, bearer = signedIn.Identity, signedIn.Token
 		}
 	}
 	if r.Forwarded == nil {

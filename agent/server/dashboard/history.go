@@ -26,8 +26,8 @@ var resolutions = [...]struct{ span, step time.Duration }{
 // history is the cluster's recent load. Every controller keeps its own in memory, so that it survives a failover and
 // adds nothing to the Raft log.
 type history struct {
-	mu    sync.Mutex
-	tiers [len(resolutions)][]bucket
+	mu           sync.Mutex
+	byResolution [len(resolutions)][]bucket
 }
 
 // bucket adds up the samples of one step.
@@ -36,7 +36,7 @@ type bucket struct {
 	count int64
 }
 
-// Sample adds the current load to a controller's history. With no leader its state may be stale, so it leaves a gap.
+// Sample adds the current load to a controller's history. With no leader the state may be stale, so it takes no sample.
 func (s *Backend) Sample() {
 	if s.Forwarder.RaftLeader() != "" {
 		s.history.add(sampleOf(s.Node.FSM().View()), time.Now())
@@ -65,7 +65,7 @@ func sampleOf(view *state.State) (sample api.Sample) {
 	return sample
 }
 
-func figures(s *api.Sample) [8]*int64 {
+func sampleFields(s *api.Sample) [8]*int64 {
 	return [...]*int64{&s.Waiting, &s.Running, &s.Slots.Total, &s.Slots.Used, &s.Mem.Total, &s.Mem.Used, &s.GPU.Total, &s.GPU.Used}
 }
 
@@ -75,16 +75,16 @@ func (h *history) add(sample api.Sample, now time.Time) {
 	for i, resolution := range resolutions {
 		start := now.UTC().Truncate(resolution.step)
 		// Also drop buckets in the future, which exist if the clock has been set back.
-		tier := slices.DeleteFunc(h.tiers[i], func(b bucket) bool { return b.sum.Time.After(start) || start.Sub(b.sum.Time) > resolution.span })
-		if len(tier) == 0 || tier[len(tier)-1].sum.Time.Before(start) {
-			tier = append(tier, bucket{sum: api.Sample{Time: start}})
+		buckets := slices.DeleteFunc(h.byResolution[i], func(b bucket) bool { return b.sum.Time.After(start) || start.Sub(b.sum.Time) > resolution.span })
+		if len(buckets) == 0 || buckets[len(buckets)-1].sum.Time.Before(start) {
+			buckets = append(buckets, bucket{sum: api.Sample{Time: start}})
 		}
-		last := &tier[len(tier)-1]
-		for j, sum := range figures(&last.sum) {
-			*sum += *figures(&sample)[j]
+		last := &buckets[len(buckets)-1]
+		for j, sum := range sampleFields(&last.sum) {
+			*sum += *sampleFields(&sample)[j]
 		}
 		last.count++
-		h.tiers[i] = tier
+		h.byResolution[i] = buckets
 	}
 }
 
@@ -97,11 +97,11 @@ func (h *history) read(request api.HistoryRequest, now time.Time) (api.History, 
 			continue
 		}
 		reply := api.History{Step: api.SecondsOf(resolution.step), Samples: []api.Sample{}}
-		for _, b := range h.tiers[i] {
+		for _, b := range h.byResolution[i] {
 			if now.Sub(b.sum.Time) > span.Duration() {
 				continue
 			}
-			for _, sum := range figures(&b.sum) {
+			for _, sum := range sampleFields(&b.sum) {
 				*sum = (*sum + b.count/2) / b.count
 			}
 			reply.Samples = append(reply.Samples, b.sum)

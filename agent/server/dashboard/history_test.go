@@ -19,7 +19,7 @@ func TestHistoryKeepsMeansForAWeek(t *testing.T) {
 			t.Errorf("a span of %v has %d samples (%v), want %d", span, len(got.Samples), err, want)
 		}
 	}
-	if kept := len(h.tiers[0]) + len(h.tiers[1]) + len(h.tiers[2]); kept != 61+721+673 {
+	if kept := len(h.byResolution[0]) + len(h.byResolution[1]) + len(h.byResolution[2]); kept != 61+721+673 {
 		t.Errorf("%d buckets are kept", kept)
 	}
 	day, _ := h.read(api.HistoryRequest{Span: 86400}, now)

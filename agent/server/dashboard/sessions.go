@@ -19,8 +19,8 @@ const (
 // sessions holds the sign-in links that a node has given out, and the sessions that they have opened. They are kept
 // only in memory.
 type sessions struct {
-	mu   sync.Mutex
-	held map[digest]*session
+	mu           sync.Mutex
+	bySecretHash map[digest]*session
 }
 
 // digest is the hash of a secret. The map is keyed by it, so that a lookup's timing reveals nothing about a secret.
@@ -34,9 +34,9 @@ type session struct {
 	opened  bool // false while it is still an unused link
 }
 
-// holder identifies whose quota a session counts against. It includes the node that forwarded the user, or a worker
+// quotaKey identifies whose quota a session counts against. It includes the node that forwarded the user, or a worker
 // could evict anyone's sessions.
-func (s *session) holder() [2]string {
+func (s *session) quotaKey() [2]string {
 	if s.Identity == nil {
 		return [2]string{s.User}
 	}
@@ -49,62 +49,62 @@ func (s *session) viaWorker() bool {
 	return s.Identity != nil && s.Identity.Session.Via.Role == model.RoleWorker
 }
 
-// invite stores a new link, and returns its secret. A user who has too many loses the one that expires first.
-func (s *sessions) invite(invitation internode.Invitation, now time.Time) (string, error) {
+// addLink stores a new link, and returns its secret. A user who has too many loses the one that expires first.
+func (s *sessions) addLink(invitation internode.Invitation, now time.Time) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	link := &session{Invitation: invitation, expires: now.Add(invitation.TTL.Duration())}
-	var count, ofWorkers int
+	var count, viaWorkers int
 	var soonest digest
-	for key, other := range s.held {
+	for key, other := range s.bySecretHash {
 		if !now.Before(other.expires) {
-			delete(s.held, key)
+			delete(s.bySecretHash, key)
 			continue
 		}
 		if other.viaWorker() {
-			ofWorkers++
+			viaWorkers++
 		}
-		if other.holder() == link.holder() {
-			if count++; count == 1 || other.expires.Before(s.held[soonest].expires) {
+		if other.quotaKey() == link.quotaKey() {
+			if count++; count == 1 || other.expires.Before(s.bySecretHash[soonest].expires) {
 				soonest = key
 			}
 		}
 	}
 	switch {
 	case count >= maxUserSessions:
-		delete(s.held, soonest)
-	case len(s.held) >= maxSessions:
+		delete(s.bySecretHash, soonest)
+	case len(s.bySecretHash) >= maxSessions:
 		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions; try again later", maxSessions)
-	case link.viaWorker() && ofWorkers >= maxSessions/2:
+	case link.viaWorker() && viaWorkers >= maxSessions/2:
 		return "", model.Errorf(model.Conflict, "the dashboard has reached its limit of %d sessions from workers; run this on a controller", maxSessions/2)
 	}
 	return s.put(link), nil
 }
 
-func (s *sessions) put(held *session) (secret string) {
-	if s.held == nil {
-		s.held = map[digest]*session{}
+func (s *sessions) put(entry *session) (secret string) {
+	if s.bySecretHash == nil {
+		s.bySecretHash = map[digest]*session{}
 	}
 	secret = rand.Text()
-	s.held[hashSecret(secret)] = held
+	s.bySecretHash[hashSecret(secret)] = entry
 	return secret
 }
 
-func (s *sessions) open(secret string, now time.Time) (string, bool) {
+func (s *sessions) redeemLink(secret string, now time.Time) (string, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	link := s.held[hashSecret(secret)]
+	link := s.bySecretHash[hashSecret(secret)]
 	if link == nil || link.opened || !now.Before(link.expires) {
 		return "", false
 	}
-	delete(s.held, hashSecret(secret))
+	delete(s.bySecretHash, hashSecret(secret))
 	return s.put(&session{Invitation: link.Invitation, expires: now.Add(sessionLife), opened: true}), true
 }
 
 func (s *sessions) find(secret string, now time.Time) *internode.Invitation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if found := s.held[hashSecret(secret)]; found != nil && found.opened && now.Before(found.expires) {
+	if found := s.bySecretHash[hashSecret(secret)]; found != nil && found.opened && now.Before(found.expires) {
 		return &found.Invitation
 	}
 	return nil
@@ -113,5 +113,5 @@ func (s *sessions) find(secret string, now time.Time) *internode.Invitation {
 func (s *sessions) end(secret string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.held, hashSecret(secret))
+	delete(s.bySecretHash, hashSecret(secret))
 }

@@ -14,15 +14,15 @@ import (
 func TestSessionsExpire(t *testing.T) {
 	var s sessions
 	now := time.Now()
-	link, _ := s.invite(internode.Invitation{User: "ann", TTL: 60}, now)
+	link, _ := s.addLink(internode.Invitation{User: "ann", TTL: 60}, now)
 	if s.find(link, now) != nil {
 		t.Error("a link serves as a session")
 	}
-	if _, ok := s.open(link, now.Add(time.Minute)); ok {
+	if _, ok := s.redeemLink(link, now.Add(time.Minute)); ok {
 		t.Error("an expired link opens")
 	}
-	session, _ := s.open(link, now)
-	if _, ok := s.open(session, now); ok {
+	session, _ := s.redeemLink(link, now)
+	if _, ok := s.redeemLink(session, now); ok {
 		t.Error("a session opens its successor")
 	}
 	if found := s.find(session, now.Add(sessionLife-time.Second)); found == nil || found.User != "ann" {
@@ -39,20 +39,20 @@ func TestSessionsAreBounded(t *testing.T) {
 	through := func(node string) internode.Invitation {
 		return internode.Invitation{User: "root", TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
 	}
-	ofAdmin, _ := s.invite(through("c1"), now)
+	ofAdmin, _ := s.addLink(through("c1"), now)
 	for i := range 2 * maxUserSessions {
-		_, _ = s.invite(through("w1"), now.Add(time.Duration(i+1)))
+		_, _ = s.addLink(through("w1"), now.Add(time.Duration(i+1)))
 	}
-	if _, ok := s.open(ofAdmin, now); !ok || len(s.held) != 1+maxUserSessions {
-		t.Errorf("after a worker's flood %d are held, and that the admin's link works is %v", len(s.held), ok)
+	if _, ok := s.redeemLink(ofAdmin, now); !ok || len(s.bySecretHash) != 1+maxUserSessions {
+		t.Errorf("after a worker's flood %d are held, and that the admin's link works is %v", len(s.bySecretHash), ok)
 	}
-	for i := len(s.held); i < maxSessions; i++ {
+	for i := len(s.bySecretHash); i < maxSessions; i++ {
 		s.put(&session{Invitation: internode.Invitation{User: strconv.Itoa(i)}, expires: now.Add(time.Minute)})
 	}
-	if _, err := s.invite(through("w2"), now); err == nil {
+	if _, err := s.addLink(through("w2"), now); err == nil {
 		t.Error("there is no limit")
 	}
-	if _, err := s.invite(through("w2"), now.Add(time.Hour)); err != nil {
+	if _, err := s.addLink(through("w2"), now.Add(time.Hour)); err != nil {
 		t.Errorf("expired links still count: %v", err)
 	}
 }
@@ -66,8 +66,8 @@ func TestWorkersLeaveRoomForOtherSessions(t *testing.T) {
 	for i := range maxSessions / 2 {
 		s.put(&session{Invitation: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})
 	}
-	_, err := s.invite(through(model.RoleWorker, "ann"), now)
+	_, err := s.addLink(through(model.RoleWorker, "ann"), now)
 	expect.Refusal(t, err, model.Conflict, "from workers")
-	_, err = s.invite(through(model.RoleController, "ann"), now)
+	_, err = s.addLink(through(model.RoleController, "ann"), now)
 	expect.NoError(t, err)
 }

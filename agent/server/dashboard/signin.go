@@ -14,22 +14,21 @@ import (
 	"xce/fsm/model"
 )
 
-// A session stores the credentials that xce ui was called with, on the node that serves the pages. Each of its requests
-// reaches the leader with those credentials and is authorized again, so it has the rights that the command line would
-// have.
+// The node that serves the dashboard stores, for each session, the credentials that xce ui was called with. Each request of the session
+// reaches the leader with those credentials and is authorized again, so a session has the same rights as the command line.
 
 const (
 	linkLife    = 5 * time.Minute
 	maxLinkLife = time.Hour
 )
 
-// FindLink asks the caller's own node for a sign-in link, and then the controllers. It asks no other worker, since that
-// worker's root would gain the caller's rights.
+// FindLink asks the caller's own node for a sign-in link, and then the controllers. It asks no other worker: the node that makes the link
+// stores the caller's credentials, which that worker's root could then use.
 func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkRequest) (api.SignInLink, error) {
 	if request.TTL < 0 || request.TTL > api.SecondsOf(maxLinkLife) {
 		return api.SignInLink{}, validate.Errorf("a link's ttl must be above 0, and at most an hour")
 	}
-	invitation := invitationFor(c, cmp.Or(request.TTL, api.SecondsOf(linkLife)))
+	invitation := signInRequestFor(c, cmp.Or(request.TTL, api.SecondsOf(linkLife)))
 	var candidates []string
 	if c.Node != "" {
 		candidates = append(candidates, c.Node)
@@ -42,9 +41,9 @@ func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkReq
 
 	failure := model.Errorf(model.NotFound, "neither this host nor a running controller serves the dashboard; start an agent with --http HOST:PORT")
 	for _, name := range candidates {
-		bounded, release := context.WithTimeout(ctx, rpc.HostTimeout)
-		link, err := rpc.CallNode(bounded, s.Server, name, internode.HostLink, invitation)
-		release()
+		callCtx, cancel := context.WithTimeout(ctx, rpc.HostTimeout)
+		link, err := rpc.CallNode(callCtx, s.Server, name, internode.HostLink, invitation)
+		cancel()
 		if err == nil {
 			return link, nil
 		}
@@ -55,7 +54,7 @@ func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkReq
 	return api.SignInLink{}, failure
 }
 
-func invitationFor(c *rpc.Call, ttl api.Seconds) internode.Invitation {
+func signInRequestFor(c *rpc.Call, ttl api.Seconds) internode.Invitation {
 	if c.Bearer != nil {
 		return internode.Invitation{User: c.Name, Token: c.Bearer.Text(), TTL: ttl}
 	}
@@ -72,7 +71,7 @@ func (s *Backend) MakeLink(_ context.Context, invitation internode.Invitation) (
 		return api.SignInLink{}, model.Errorf(model.NotFound, "%s serves no dashboard", s.Identity.Name)
 	}
 	now := time.Now()
-	secret, err := s.sessions.invite(invitation, now)
+	secret, err := s.sessions.addLink(invitation, now)
 	if err != nil {
 		return api.SignInLink{}, err
 	}

@@ -17,8 +17,8 @@ import (
 	"xce/node/wait"
 )
 
-// watchEvery is how often a forwarded call asks Raft whether the leader has changed.
-const watchEvery = 50 * time.Millisecond
+// leaderCheckEvery is how often a forwarded call asks Raft whether the leader has changed.
+const leaderCheckEvery = 50 * time.Millisecond
 
 // Forwarder takes one node's requests to the leader.
 type Forwarder struct {
@@ -40,9 +40,9 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 	tried := map[string]bool{"": true, f.Addr: true}
 
 	addrs := []string{f.RaftLeader(), f.Cache.last()}
-	for listed := skipSearch; ctx.Err() == nil; {
-		if len(addrs) == 0 && !listed {
-			addrs, listed = f.Cache.order(f.Controllers()), true
+	for searched := skipSearch; ctx.Err() == nil; {
+		if len(addrs) == 0 && !searched {
+			addrs, searched = f.Cache.order(f.Controllers()), true
 		}
 		if len(addrs) == 0 {
 			break
@@ -54,7 +54,7 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 		tried[addr] = true
 
 		raftLeader := f.RaftLeader()
-		if raftLeader != "" && raftLeader != addr { // prefer Raft's leader: the other address may belong to a frozen process
+		if raftLeader != "" && raftLeader != addr { // prefer the leader that Raft knows: addr may be a former leader that is frozen
 			addrs = append(addrs, raftLeader)
 			continue
 		}
@@ -65,7 +65,7 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 			f.Cache.Failed(addr)
 			failure = fmt.Sprintf(" (%s: %s)", addr, wire.Cause(err))
 			if f.RaftLeader() != raftLeader {
-				addrs, listed = nil, true // start afresh with what Raft now knows
+				addrs, searched = nil, true // start afresh with what Raft now knows
 			}
 		case answer.Status == http.StatusMisdirectedRequest:
 			controllerUp = true
@@ -90,14 +90,14 @@ func (f *Forwarder) Send(ctx context.Context, message wire.Message, skipSearch b
 
 // send sends a message to one address. It gives up as soon as Raft names another leader, which is well before an HTTP/2
 // ping would time out.
-func (f *Forwarder) send(ctx context.Context, addr, leader string, message wire.Message) (wire.Answer, bool, error) {
+func (f *Forwarder) send(ctx context.Context, addr, raftLeader string, message wire.Message) (wire.Answer, bool, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if f.Node != nil {
 		go func() {
 			defer cancel()
-			for wait.Sleep(ctx, watchEvery) {
-				if now := f.RaftLeader(); now != leader && now != addr {
+			for wait.Sleep(ctx, leaderCheckEvery) {
+				if current := f.RaftLeader(); current != raftLeader && current != addr {
 					return
 				}
 			}

@@ -82,8 +82,7 @@ func (p Polls) Findings(view *state.State, now model.Time) (findings []api.Findi
 	return findings
 }
 
-// PollNodes asks every node for its host report. It polls again those that seem faulty, until they look healthy or the
-// time settle has passed.
+// PollNodes asks every node for its HostReport. It keeps polling the nodes that seem faulty, until they look healthy or settle has passed.
 func (s *Checker) PollNodes(ctx context.Context, view *state.State, settle time.Duration) Polls {
 	var all, suspect []*nodePoll
 	for member := range view.Nodes() {
@@ -104,7 +103,7 @@ func (s *Checker) PollNodes(ctx context.Context, view *state.State, settle time.
 		if deadline.IsZero() {
 			deadline = time.Now().Add(settle)
 		}
-		suspect = slices.DeleteFunc(suspect, func(poll *nodePoll) bool { return !poll.unsettled() })
+		suspect = slices.DeleteFunc(suspect, func(poll *nodePoll) bool { return !poll.needsAnotherPoll() })
 	}
 	return all
 }

@@ -53,20 +53,20 @@ type nodePoll struct {
 	report  *internode.HostCheckReply // nil until it has answered
 	skew    time.Duration             // how far its clock is ahead of the leader's
 
-	// What has held at every poll so far:
-	unreported            bool           // it has not synced with this leader
+	// What has been true at every poll so far:
+	unreported            bool           // the worker has not synced with this leader
 	missing, extra, stuck []model.TaskID // tasks that it should run and does not; that it runs and should not; that are stuck
 	stuckOn               string         // what the first stuck task waits for
 }
 
-// record adds a node's report. asked and answered bracket the call in time, and before and after in the log.
+// record adds a node's report. asked and answered are the times around the call, and before and after are the leader's states then.
 func (p *nodePoll) record(report internode.HostCheckReply, asked, answered time.Time, before, after *state.State) {
 	name, running := p.member.Name, map[model.TaskID]bool{}
 	var missing, extra, stuck []model.TaskID
 	for _, status := range report.Tasks {
 		running[status.ID] = status.Phase != model.Ended
 		inEpilog := status.ID.Step == model.HookStep
-		// If the disk cannot be written, the spool may lack the task's exit.
+		// If the disk cannot be written, the supervisor may have failed to record the task's exit.
 		if running[status.ID] && !inEpilog && report.DiskFault == "" && before.Task(name, status.ID) == nil && after.Task(name, status.ID) == nil {
 			extra = append(extra, status.ID)
 		}
@@ -82,8 +82,8 @@ func (p *nodePoll) record(report internode.HostCheckReply, asked, answered time.
 	}
 	unreported := after.Host(name) != nil && !after.Host(name).Reported
 	if p.report != nil {
-		missing, extra, unreported = inBoth(p.missing, missing), inBoth(p.extra, extra), unreported && p.unreported
-		stuck = inBoth(p.stuck, stuck)
+		missing, extra, unreported = intersectTasks(p.missing, missing), intersectTasks(p.extra, extra), unreported && p.unreported
+		stuck = intersectTasks(p.stuck, stuck)
 	}
 	if p.stuck = stuck; len(stuck) > 0 {
 		p.stuckOn = after.Task(name, stuck[0]).Stuck
@@ -93,7 +93,7 @@ func (p *nodePoll) record(report internode.HostCheckReply, asked, answered time.
 	p.skew = max(report.Clock.Sub(answered), 0) + min(report.Clock.Sub(asked), 0)
 }
 
-func inBoth(earlier, later []model.TaskID) []model.TaskID {
+func intersectTasks(earlier, later []model.TaskID) []model.TaskID {
 	slices.SortFunc(earlier, model.TaskID.Compare)
 	return slices.DeleteFunc(later, func(id model.TaskID) bool {
 		_, found := slices.BinarySearchFunc(earlier, id, model.TaskID.Compare)
@@ -101,13 +101,13 @@ func inBoth(earlier, later []model.TaskID) []model.TaskID {
 	})
 }
 
-func (p *nodePoll) unsettled() bool {
+func (p *nodePoll) needsAnotherPoll() bool {
 	return p.pollErr != nil || p.unreported || p.report != nil && p.report.TasksFault != "" || len(p.missing)+len(p.extra)+len(p.stuck) > 0
 }
 
 func (p *nodePoll) findings() (found []api.Finding) {
-	add := func(holds bool, check, advice, format string, args ...any) {
-		if holds {
+	add := func(condition bool, check, advice, format string, args ...any) {
+		if condition {
 			found = append(found, finding(check, p.member.Name, advice, format, args...))
 		}
 	}
@@ -118,11 +118,11 @@ func (p *nodePoll) findings() (found []api.Finding) {
 	if p.pollErr != nil || p.report == nil {
 		return found
 	}
-	const stuck = "see its log, and whether its supervisor is stopped or its disk is stuck; restarting the agent harms no job"
+	const tasksAdvice = "see its log, and whether its supervisor is stopped or its disk is stuck; restarting the agent harms no job"
 	add(p.unreported, checkContact, "see its log, and whether it can reach the controllers' port", "it answers, but has not reported to the leader")
-	add(len(p.missing) > 0, checkTasks, stuck, "it should run tasks of %s, and does not", jobsOf(p.missing))
-	add(len(p.extra) > 0, checkTasks, stuck, "it still runs tasks of %s, and should not", jobsOf(p.extra))
-	add(p.report.TasksFault != "", checkTasks, stuck, "its tasks are out of reach: %s", p.report.TasksFault)
+	add(len(p.missing) > 0, checkTasks, tasksAdvice, "it should run tasks of %s, and does not", jobsOf(p.missing))
+	add(len(p.extra) > 0, checkTasks, tasksAdvice, "it still runs tasks of %s, and should not", jobsOf(p.extra))
+	add(p.report.TasksFault != "", checkTasks, tasksAdvice, "its tasks are out of reach: %s", p.report.TasksFault)
 	add(len(p.stuck) > 0, checkStuck, "mend what they wait for, such as a file server or a driver; a process that cannot be killed may need a reboot",
 		"tasks of %s are stuck there: %s", jobsOf(p.stuck), p.stuckOn)
 
@@ -130,9 +130,9 @@ func (p *nodePoll) findings() (found []api.Finding) {
 	add(p.report.SnapshotFault != "", checkSnapshot, "mend that, or free some space on its disk; it keeps trying",
 		"it cannot take a snapshot, so its log grows: %s", p.report.SnapshotFault)
 
-	const ntp = "run NTP on both; jobs are safe, but their times may be wrong"
-	add(p.skew > maxSkew, checkClock, ntp, "its clock is %s ahead of the leader's", roughly(p.skew))
-	add(p.skew < -maxSkew, checkClock, ntp, "its clock is %s behind the leader's", roughly(-p.skew))
+	const clockAdvice = "run NTP on both; jobs are safe, but their times may be wrong"
+	add(p.skew > maxSkew, checkClock, clockAdvice, "its clock is %s ahead of the leader's", roughly(p.skew))
+	add(p.skew < -maxSkew, checkClock, clockAdvice, "its clock is %s behind the leader's", roughly(-p.skew))
 
 	add(p.report.DiskFault != "", checkDisk, "mend the disk; until then it can store no entry and start no job",
 		"its data directory cannot be written: %s", p.report.DiskFault)
@@ -180,7 +180,7 @@ func memberFindings(member *model.Node, host *state.Host, version string, now mo
 	return found
 }
 
-// voterFindings returns the faults of Raft's members. The leader's own faults come from its host report instead.
+// voterFindings returns the faults of Raft's members. The leader's own faults come from its HostReport instead.
 func voterFindings(controllers []node.Voter, leader string) (found []api.Finding) {
 	voters := 0
 	for _, controller := range controllers {

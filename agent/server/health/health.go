@@ -39,8 +39,8 @@ type Checker struct {
 	diskWrite        sharedcall.Group[int64]
 	spoolRead        sharedcall.Group[[]model.Status]
 	pings            sharedcall.Group[struct{}]
-	free             sharedcall.Group[int64]
-	cannotLaunch     atomic.Bool // as the worker last reported
+	statfs           sharedcall.Group[int64]
+	cannotLaunch     atomic.Bool // from the local worker's last sync; see LaunchFault
 	supervisorSilent atomic.Bool
 }
 
@@ -128,8 +128,8 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 	}
 }
 
-// LaunchFault takes the worker's reason why the host cannot launch jobs, and returns the reason to send to the leader.
-// If the worker has none, that may be an unresponsive supervisor.
+// LaunchFault takes the worker's reason why the host cannot launch jobs, and returns the reason to send to the leader. If the worker has no
+// reason but the supervisor does not answer pings, it returns that as the reason.
 func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent bool) {
 	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
 		return client.ErrSilent.Error(), true
@@ -139,7 +139,7 @@ func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent b
 
 // FreeBytes returns the free space on the disk of the data directory.
 func (s *Checker) FreeBytes() (int64, error) {
-	return s.free.Do("", healthTimeout/2, func() (int64, error) {
+	return s.statfs.Do("", healthTimeout/2, func() (int64, error) {
 		var disk syscall.Statfs_t
 		err := syscall.Statfs(filepath.Dir(s.WorkerDir), &disk)
 		return int64(disk.Bavail) * disk.Bsize, err

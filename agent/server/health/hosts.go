@@ -23,8 +23,8 @@ const (
 
 type hostFault struct {
 	kind, check string
-	problem     string // which anyone may read
-	detail      string // which may name users and paths
+	problem     string // safe for anyone to read, as in /healthz
+	detail      string // may name users and paths
 	advice      string
 }
 
@@ -77,7 +77,7 @@ func drainedByAdmin(host *state.Host) bool {
 func hostFindings(host *state.Host) (found []api.Finding) {
 	for _, fault := range hostFaults(host) {
 		switch {
-		case fault.kind == faultLaunch && host.SupervisorSilent: // its host report has the same finding
+		case fault.kind == faultLaunch && host.SupervisorSilent: // polling the host gives the same finding
 		case fault.detail == "":
 			found = append(found, finding(fault.check, host.Name, fault.advice, "%s", fault.problem))
 		default:
@@ -112,7 +112,7 @@ func FaultyWorkers(view *state.State) map[string]int {
 	return counts
 }
 
-// Versions counts the versions of xce that the nodes in contact run.
+// Versions counts the distinct versions of xce on the nodes that are not UNAVAIL.
 func Versions(view *state.State) int {
 	versions := map[string]bool{}
 	for member := range view.Nodes() {

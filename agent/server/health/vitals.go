@@ -29,8 +29,8 @@ const (
 	diskTimeout = 5 * time.Second
 )
 
-// HostReport returns this node's host report, for xce cluster check. The tasks come from the supervisor's spool, so they
-// are independent of what the agent has told the leader.
+// HostReport reports this node's clock, disk and tasks, for xce cluster check. The tasks come from the supervisor's file on disk (the
+// spool), so they are independent of what the agent has told the leader.
 func (s *Checker) HostReport(_ context.Context, request internode.HostCheckRequest) (report internode.HostCheckReply, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { report.FreeBytes, report.DiskFault = s.checkDisk() })
@@ -84,9 +84,9 @@ func testWrite(dir string) (free int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	removed := os.Remove(file.Name())
+	removeErr := os.Remove(file.Name())
 	_, err = file.Write(make([]byte, disk.Bsize))
-	return int64(disk.Bavail) * disk.Bsize, cmp.Or(err, file.Sync(), file.Close(), removed)
+	return int64(disk.Bavail) * disk.Bsize, cmp.Or(err, file.Sync(), file.Close(), removeErr)
 }
 
 // DigestReplica recounts and hashes this controller's state, once it has reached the requested index.
@@ -94,7 +94,7 @@ func (s *Checker) DigestReplica(ctx context.Context, request internode.DigestReq
 	if s.Node == nil {
 		return internode.StateDigest{}, validate.Errorf("%s is not a controller", s.Identity.Name)
 	}
-	late := time.After(catchUpTimeout)
+	timeout := time.After(catchUpTimeout)
 	for {
 		changed, view := s.Node.FSM().Changed(), s.Node.FSM().View()
 		if view.Index >= request.AtLeast {
@@ -105,7 +105,7 @@ func (s *Checker) DigestReplica(ctx context.Context, request internode.DigestReq
 		case <-changed:
 		case <-ctx.Done():
 			return internode.StateDigest{}, ctx.Err()
-		case <-late:
+		case <-timeout:
 			return internode.StateDigest{}, model.Errorf(model.Unavailable, "it is at entry %d, and the leader has passed %d", view.Index, request.AtLeast)
 		}
 	}

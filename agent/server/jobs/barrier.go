@@ -15,7 +15,7 @@ import (
 	"xce/fsm/state"
 )
 
-// RelayBarriers takes the local supervisor's barriers to the leader, until ctx ends.
+// RelayBarriers forwards the local supervisor's MPI barrier requests to the leader, until ctx ends.
 func (s *Service) RelayBarriers(ctx context.Context) {
 	client.RelayBarriers(ctx, s.WorkerDir, func(ctx context.Context, request internode.BarrierRequest) (internode.BarrierReply, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*(api.MaxHold+rpc.HostTimeout))
@@ -44,10 +44,10 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	}
 	shares := run.Allocation.Shares
 	shareIndex := int32(slices.IndexFunc(shares, func(share model.Share) bool { return share.Host == c.Node }))
-	from, has := slices.BinarySearch(step.Shares, shareIndex)
+	from, hasRanks := slices.BinarySearch(step.Shares, shareIndex)
 	to, _ := slices.BinarySearch(step.Shares, shareIndex+1)
 	switch {
-	case !has:
+	case !hasRanks:
 		return reply, auth.Forbidden("%s has no task of that step", c.Node)
 	case len(request.Puts) > pmi.MaxPuts:
 		return internode.BarrierReply{Failure: pmi.TooManyKeys}, nil
@@ -57,30 +57,30 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	}
 
 	// A rank that has ended will reach no more barriers.
-	held, release := context.WithTimeout(ctx, api.MaxHold+rpc.HostTimeout)
-	defer release()
+	longPoll, cancel := context.WithTimeout(ctx, api.MaxHold+rpc.HostTimeout)
+	defer cancel()
 	rankEnded := func(view *state.State) bool {
-		now := view.Step(step.Ref, step.Number)
-		return now == nil || int(now.LiveTasks) < len(now.Shares)
+		current := view.Step(step.Ref, step.Number)
+		return current == nil || int(current.LiveTasks) < len(current.Shares)
 	}
 	hostRequest := internode.HostBarrierRequest{BarrierRequest: request, Host: shareIndex, Ranks: int32(to - from), Size: int32(len(step.Shares))}
-	gatherer := shares[step.Shares[0]].Host
+	firstHost := shares[step.Shares[0]].Host
 	if request.Partial {
-		s.awaitJob(held, step.Ref.Job, rankEnded)
+		s.awaitJob(longPoll, step.Ref.Job, rankEnded)
 	} else if !rankEnded(view) {
 		go func() {
-			s.awaitJob(held, step.Ref.Job, rankEnded)
-			release()
+			s.awaitJob(longPoll, step.Ref.Job, rankEnded)
+			cancel()
 		}()
-		if reply, err = rpc.CallNode(held, s.Server, gatherer, internode.HostBarrier, hostRequest); err == nil {
+		if reply, err = rpc.CallNode(longPoll, s.Server, firstHost, internode.HostBarrier, hostRequest); err == nil {
 			return reply, nil
 		}
 	}
 	if view = c.Leadership.View(); !rankEnded(view) {
 		return reply, err
 	}
-	if hostRequest.NoWait = true; !request.Partial { // the rank may have ended after passing this barrier, so ask for a result that the caller missed
-		if reply, err = rpc.CallNode(ctx, s.Server, gatherer, internode.HostBarrier, hostRequest); err != nil || reply.Passed {
+	if hostRequest.NoWait = true; !request.Partial { // a rank may have ended after passing this barrier, so ask once more
+		if reply, err = rpc.CallNode(ctx, s.Server, firstHost, internode.HostBarrier, hostRequest); err != nil || reply.Passed {
 			return reply, err
 		}
 	}

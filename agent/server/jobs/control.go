@@ -46,7 +46,7 @@ func controlOf(r *api.ControlRequest) (*state.Control, error) {
 	}
 	targets, err := describe.ParseIDs(r.IDs)
 	if err == nil {
-		targets, err = withoutRepeats(targets), checkStepped(targets)
+		targets, err = withoutRepeats(targets), checkStridedRanges(targets)
 	}
 	command := &state.Control{Action: r.Action, Targets: targets, All: r.All, Force: r.Force, UserHold: r.UserHold, AdminHold: r.AdminHold, HoldRunning: r.HoldRunning}
 	if err == nil && r.Action == model.ActionSignal {
@@ -78,7 +78,7 @@ func modifyOf(r *api.ModifyRequest) (*state.Modify, error) {
 		return nil, err
 	}
 	command, err := jobspec.PatchOf(r)
-	if err = cmp.Or(checkStepped([]model.Target{target}), err); err != nil {
+	if err = cmp.Or(checkStridedRanges([]model.Target{target}), err); err != nil {
 		return nil, err
 	}
 	command.Target = target

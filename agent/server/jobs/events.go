@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// eventBatchDelay lets entries accumulate, so that a following client makes few calls however busy the log is.
+// eventBatchDelay lets entries accumulate, so that a client with Follow makes few calls however busy the log is.
 const eventBatchDelay = 20 * time.Millisecond
 
 // ListEvents answers with the first page that has events, or with an empty one
@@ -23,7 +23,7 @@ func (s *Service) ListEvents(ctx context.Context, c *rpc.Call, request api.Event
 		return page, err
 	}
 	for i, id := range request.IDs {
-		if number, err := strconv.ParseUint(id, 10, 63); err == nil { // it may be the job id that an array's element has reserved
+		if number, err := strconv.ParseUint(id, 10, 63); err == nil { // a plain number may be an array element's own job id
 			request.IDs[i] = view.Resolve(model.Target{Job: model.JobID(number)}).String()
 		}
 	}
@@ -31,22 +31,22 @@ func (s *Service) ListEvents(ctx context.Context, c *rpc.Call, request api.Event
 	if err != nil {
 		return page, err
 	}
-	held, release := context.WithTimeout(ctx, api.MaxHold)
-	defer release()
-	for machine, began := s.Node.FSM(), ""; ; request.From = page.Cursor {
+	longPoll, cancel := context.WithTimeout(ctx, api.MaxHold)
+	defer cancel()
+	for machine, firstFrom := s.Node.FSM(), ""; ; request.From = page.Cursor {
 		changed := machine.Changed()
 		if page, err = s.events.Read(machine.View(), request.From, query); err != nil {
 			return page, err
 		}
-		began = cmp.Or(began, page.From)
-		if page.From = began; len(page.Events) > 0 || held.Err() != nil || !page.More && !request.Follow {
+		firstFrom = cmp.Or(firstFrom, page.From)
+		if page.From = firstFrom; len(page.Events) > 0 || longPoll.Err() != nil || !page.More && !request.Follow {
 			return page, ctx.Err()
 		}
 		if !page.More {
 			select {
 			case <-changed:
 				time.Sleep(eventBatchDelay)
-			case <-held.Done():
+			case <-longPoll.Done():
 			}
 		}
 	}

@@ -17,7 +17,7 @@ type Service struct {
 	*rpc.Server
 	events    *events.Stream
 	explainer describe.Explainer
-	stepStart sync.Mutex // held by a step that has waited for room, until it has started
+	stepStart sync.Mutex // held from when a waiting step finds free slots until it has been proposed; see awaitRoom
 }
 
 // New returns the service of one node.

@@ -22,11 +22,11 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 	if request.Offset < 0 {
 		return api.LogsReply{}, validate.Errorf("the offset cannot be negative")
 	}
-	target, _, err := readElement(ctx, c, request.ID)
+	target, _, err := readOwnedElement(ctx, c, request.ID)
 	if err != nil {
 		return api.LogsReply{}, err
 	}
-	for tries := newPoll(); ; {
+	for tries := newBackoff(); ; {
 		changed := s.Node.FSM().JobChanged(target.Job)
 		view := c.Leadership.View()
 		e, err := ownedElement(c, view, target)
@@ -34,7 +34,7 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 			return api.LogsReply{}, err
 		}
 		if e.Job.Array != nil {
-			changed = nil // other elements' changes would wake it all the time
+			changed = nil // changes to the array's other elements would end the pause all the time
 		}
 		data, err := s.readOutput(ctx, view, e, target, request)
 		if request.Follow && errors.Is(err, errNotStarted) {
@@ -46,7 +46,7 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 			continue
 		}
 		if unreachable {
-			// The cluster has answered, so the client should not go on trying.
+			// Not Unavailable, or the client would keep retrying as if there were no leader.
 			err = model.Errorf(model.Conflict, "cannot read the output of job %s: %v", target, err)
 		}
 		// The view was taken before the read, so if it shows the job as ended, the read has missed no output.
@@ -57,10 +57,10 @@ func (s *Service) ReadLogs(ctx context.Context, c *rpc.Call, request api.LogsReq
 // readOutput reads a piece of a file of an element's latest attempt.
 func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.Element, target model.Target, request api.LogsRequest) ([]byte, error) {
 	run, launch := e.Run, e.Job.Launch
-	switch never := run == nil || run.Ended != 0 && run.Attempt == 0; {
-	case never && e.Waits:
+	switch neverStarted := run == nil || run.Ended != 0 && run.Attempt == 0; {
+	case neverStarted && e.Waits:
 		return nil, errNotStarted
-	case never && e.Drop != nil:
+	case neverStarted && e.Drop != nil:
 		return nil, errNeverStarted(target, e.Drop.Reason, e.Drop.Detail)
 	case run == nil:
 		return nil, model.Errorf(model.NotFound, "the record of job %s has expired (see %s), so its host is no longer known", target, view.ExpiredBy(target.Job))
@@ -73,9 +73,9 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	}
 	share := step.Shares[request.Rank] // step 0 has a task on every host, or on the first alone
 	host := run.Allocation.Shares[share].Host
-	place := e.Job.PathValues(e.Elem)
-	place.Rank, place.Host, place.HostRank = request.Rank, host, uint32(share)
-	path, errorPath := launch.PathsAt(place)
+	pathValues := e.Job.PathValues(e.Elem)
+	pathValues.Rank, pathValues.Host, pathValues.HostRank = request.Rank, host, uint32(share)
+	path, errorPath := launch.PathsAt(pathValues)
 	if request.Stderr {
 		path = errorPath
 	}
@@ -88,8 +88,8 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 		return nil, nil // the file may still hold an earlier job's output, and is about to be truncated
 	}
 
-	ctx, release := context.WithTimeout(ctx, rpc.HostTimeout)
-	defer release()
+	ctx, cancel := context.WithTimeout(ctx, rpc.HostTimeout)
+	defer cancel()
 	file := internode.FileRequest{Path: path, Offset: request.Offset, UID: run.Request.UID, GID: launch.GID, Groups: launch.Groups}
 	data, err := rpc.CallNode(ctx, s.Server, host, internode.HostFile, file)
 	switch kind := model.KindOf(err); {

@@ -80,7 +80,7 @@ func TestAStepInheritsFromItsJob(t *testing.T) {
 		expect.NoError(t, codec.DecodeJSON([]byte(`{"args": ["a"], "dir": "/", `+fields+`}`), &request))
 		step, err := stepOf(&request)
 		expect.NoError(t, err)
-		expect.NoError(t, inherit(step.Launch, job, &request))
+		expect.NoError(t, inheritFromJob(step.Launch, job, &request))
 		got := fmt.Sprint(uint8(step.Launch.MPI))
 		if c := step.Launch.Container; c != nil {
 			got += fmt.Sprint(" ", c.Image, " ", c.Mounts)
@@ -89,5 +89,5 @@ func TestAStepInheritsFromItsJob(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", fields, got, want)
 		}
 	}
-	expect.Invalid(t, inherit(&model.Launch{Container: &model.Container{}}, &model.Launch{}, &api.StepStartRequest{}), "needs an image")
+	expect.Invalid(t, inheritFromJob(&model.Launch{Container: &model.Container{}}, &model.Launch{}, &api.StepStartRequest{}), "needs an image")
 }

@@ -9,19 +9,19 @@ import (
 	"xce/fsm/state"
 )
 
-// chooseSize settles a request's Sizing. It judges all candidates against one view, and reads none if there is no choice.
+// chooseSize replaces a request's Sizing with one queue and size. It dry-runs all candidates on one view, read at the first of them.
 func chooseSize(ctx context.Context, c *rpc.Call, r *api.SubmitRequest) error {
 	var view *state.State
-	var failed error
+	var readErr error
 	err := r.ChooseSize(func(trial api.SubmitRequest) (api.SubmitReply, error) {
-		if view == nil && failed == nil {
-			view, failed = c.Read(ctx)
+		if view == nil && readErr == nil {
+			view, readErr = c.Read(ctx)
 		}
 		command, err := submitOf(c, &trial)
-		if failed = cmp.Or(failed, ctx.Err()); failed != nil || err != nil {
-			return api.SubmitReply{}, cmp.Or(failed, err)
+		if readErr = cmp.Or(readErr, ctx.Err()); readErr != nil || err != nil {
+			return api.SubmitReply{}, cmp.Or(readErr, err)
 		}
 		return checkSubmit(view, c, command, &trial)
 	})
-	return cmp.Or(failed, err)
+	return cmp.Or(readErr, err)
 }

@@ -10,8 +10,8 @@ import (
 	"xce/fsm/state"
 )
 
-// inherit gives a step its job's MPI and container, unless the step says otherwise.
-func inherit(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
+// inheritFromJob gives a step its job's MPI and container, unless the step says otherwise.
+func inheritFromJob(launch, job *model.Launch, r *api.StepStartRequest) (err error) {
 	// A step on one chosen host is a helper, such as mpirun's daemon, and its task is not an MPI rank.
 	if r.MPI == "" && r.Host == "" && r.Rank == nil {
 		launch.MPI = job.MPI

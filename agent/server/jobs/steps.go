@@ -16,11 +16,11 @@ import (
 	"xce/fsm/state"
 )
 
-// statusForNoCode is the exit status of a step whose tasks left none.
+// statusForNoCode is the exit status reported for a step or task that has no exit code.
 const statusForNoCode = 255
 
-// ownedElement finds the one element that a target names, for its owner. Root on a
-// worker owns only what has been placed on its own node.
+// ownedElement finds the one element that a target names, if the caller owns it. Root on an untrusted worker may reach only an element
+// whose run includes that worker.
 func ownedElement(c *rpc.Call, view *state.State, target model.Target) (describe.Element, error) {
 	job, ref, refused := view.OwnedElement(target, &c.Caller)
 	if refused != nil {
@@ -33,8 +33,8 @@ func ownedElement(c *rpc.Call, view *state.State, target model.Target) (describe
 	return e, nil
 }
 
-// readElement parses an id and calls ownedElement, on a view that holds every acknowledged change.
-func readElement(ctx context.Context, c *rpc.Call, id string) (model.Target, describe.Element, error) {
+// readOwnedElement parses an id and calls ownedElement, on a view that holds every acknowledged change.
+func readOwnedElement(ctx context.Context, c *rpc.Call, id string) (model.Target, describe.Element, error) {
 	target, err := describe.ParseID(id)
 	if err != nil {
 		return target, describe.Element{}, err
@@ -50,14 +50,14 @@ func readElement(ctx context.Context, c *rpc.Call, id string) (model.Target, des
 
 // StartStep starts a step in a running job. It waits a while for slots that other steps hold.
 func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepStartRequest) (api.StepID, error) {
-	target, e, err := readElement(ctx, c, request.ID)
+	target, e, err := readOwnedElement(ctx, c, request.ID)
 	if err != nil {
 		return api.StepID{}, err
 	}
 	request.Dir = cmp.Or(request.Dir, e.Job.Launch.Dir.String())
 	command, err := stepOf(&request)
 	if err == nil {
-		err = inherit(command.Launch, e.Job.Launch, &request)
+		err = inheritFromJob(command.Launch, e.Job.Launch, &request)
 	}
 	if err == nil {
 		err = checkStepHosts(c.Leadership.View(), e.Run, command)
@@ -68,7 +68,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	if command.Target = target; len(request.Env) == 0 {
 		command.Launch.Env, command.Launch.OwnTmpDir = e.Job.Launch.Env, e.Job.Launch.OwnTmpDir
 	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && slices.ContainsFunc(request.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
-		command.Launch.OwnTmpDir = true // the caller is within the job, and passes on the job's
+		command.Launch.OwnTmpDir = true // the caller runs inside the job, so this TMPDIR comes from the job
 	}
 	if len(request.Env) > 0 && e.Job.StepFrontend(&model.Step{Launch: command.Launch, Frontend: command.Frontend}) == model.Srun {
 		command.Launch = withLaunchAddress(c, command.Launch)
@@ -81,7 +81,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	if mustWait(c.Leadership.View(), e.Run, command) {
 		defer s.awaitRoom(ctx, c, e.Run.ID.Ref, command)()
 	}
-	// Log it even if there is no room: this may be a retry, whose first try took the slots.
+	// Propose the step even if its slots are busy: this may be a retry, whose first try took them.
 	result, err := c.Change(ctx, command)
 	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
 }
@@ -129,11 +129,11 @@ func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
 	return shares == nil && err == nil
 }
 
-// awaitRoom returns when a layout has room, or after MaxHold. The caller calls started once it has logged the step.
+// awaitRoom returns when the step's slots and GPUs are free, or after MaxHold. The caller calls started once it has proposed the step.
 // Waiting steps start one at a time, since each freed slot would otherwise cost a log entry for every one of them.
 func (s *Service) awaitRoom(ctx context.Context, c *rpc.Call, ref model.Ref, step *state.StartStep) (started func()) {
-	ctx, release := context.WithTimeout(ctx, api.MaxHold)
-	defer release()
+	ctx, cancel := context.WithTimeout(ctx, api.MaxHold)
+	defer cancel()
 	hasRoom := func(view *state.State) bool { return !mustWait(view, view.Run(ref), step) }
 	for {
 		if s.awaitJob(ctx, ref.Job, hasRoom); ctx.Err() != nil {
@@ -148,37 +148,37 @@ func (s *Service) awaitRoom(ctx context.Context, c *rpc.Call, ref model.Ref, ste
 
 // KillStep ends a step's tasks, or signals them.
 func KillStep(ctx context.Context, c *rpc.Call, kill api.StepKillRequest) (api.None, error) {
-	request := kill.StepID
+	stepID := kill.StepID
 	if kill.Force && kill.Signal != 0 {
 		return api.None{}, validate.Errorf("give either force or a signal")
 	}
 	kill.Force = kill.Force && c.Leadership.View().Format() >= model.Format2
-	if request.Step == 0 && (!kill.Force || c.Is(auth.WorkerRoots)) {
+	if stepID.Step == 0 && (!kill.Force || c.Is(auth.WorkerRoots)) {
 		return api.None{}, validate.Errorf("step 0 is the job's own command; end it with xce job kill")
 	}
-	if request.Serial == 0 {
+	if stepID.Serial == 0 {
 		return api.None{}, errNoSerial()
 	}
-	target, e, err := readElement(ctx, c, request.ID)
+	target, e, err := readOwnedElement(ctx, c, stepID.ID)
 	if err != nil {
 		return api.None{}, err
 	}
-	if isPlacement(e, request) && request.Step >= e.Run.Steps {
-		return api.None{}, errNoStep(request)
+	if isOfLatestRun(e, stepID) && stepID.Step >= e.Run.Steps {
+		return api.None{}, errNoStep(stepID)
 	}
 	if kill.Signal != 0 {
-		signal, err := jobspec.SignalOf(kill.Signal, api.Aim{Step: &request.Step, Alone: true})
-		if err == nil && isPlacement(e, request) && e.Run.Ended == 0 {
-			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: request.Serial})
+		signal, err := jobspec.SignalOf(kill.Signal, api.Aim{Step: &stepID.Step, Alone: true})
+		if err == nil && isOfLatestRun(e, stepID) && e.Run.Ended == 0 {
+			_, err = c.Change(ctx, &state.Control{Action: model.ActionSignal, Targets: []model.Target{target}, Signal: signal, Serial: stepID.Serial})
 		}
 		return api.None{}, err
 	}
-	_, err = c.Change(ctx, &state.KillStep{Target: target, Serial: request.Serial, Step: request.Step, Force: kill.Force})
+	_, err = c.Change(ctx, &state.KillStep{Target: target, Serial: stepID.Serial, Step: stepID.Step, Force: kill.Force})
 	return api.None{}, err
 }
 
-// isPlacement reports whether a step's serial is that of the element's latest run.
-func isPlacement(e describe.Element, step api.StepID) bool {
+// isOfLatestRun reports whether a step's serial is that of the element's latest run.
+func isOfLatestRun(e describe.Element, step api.StepID) bool {
 	return e.Run != nil && e.Run.ID.Serial == step.Serial
 }
 
@@ -198,13 +198,13 @@ func (s *Service) WaitForStep(ctx context.Context, c *rpc.Call, request api.Step
 	case request.Serial != 0 && request.After != 0:
 		return status, validate.Errorf("give either a serial, or after to wait for a later one")
 	}
-	target, _, err := readElement(ctx, c, request.ID)
+	target, _, err := readOwnedElement(ctx, c, request.ID)
 	if err != nil {
 		return status, err
 	}
-	held, release := context.WithTimeout(ctx, api.MaxHold)
-	defer release()
-	s.awaitJob(held, target.Job, func(view *state.State) bool {
+	longPoll, cancel := context.WithTimeout(ctx, api.MaxHold)
+	defer cancel()
+	s.awaitJob(longPoll, target.Job, func(view *state.State) bool {
 		status, err = stepStatus(c, view, target, request)
 		if request.Serial == 0 {
 			return err != nil || status.Serial != 0 || status.JobEnded
@@ -223,7 +223,7 @@ func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api
 		request.Serial, request.Step = e.Run.ID.Serial, 0
 	}
 	status := api.StepStatus{StepID: api.StepID{ID: e.Job.Label(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
-	if !isPlacement(e, request.StepID) {
+	if !isOfLatestRun(e, request.StepID) {
 		return status, nil
 	}
 	step := view.Step(e.Run.ID.Ref, request.Step)

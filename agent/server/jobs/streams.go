@@ -13,18 +13,18 @@ import (
 	"xce/fsm/state"
 )
 
-// ReadTask relays an attached task's output from its host.
+// ReadTask relays a task's output from its host to a client that is attached to it, such as srun.
 func (s *Service) ReadTask(ctx context.Context, c *rpc.Call, request api.ReadRequest) (api.ReadReply, error) {
 	if request.Offset < 0 {
 		return api.ReadReply{}, validate.Errorf("the offset cannot be negative")
 	}
 	output := api.ReadReply{Chunks: []api.Chunk{}}
-	over, err := s.callTaskHost(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
+	gone, err := s.callTaskHost(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
 		reply, err := rpc.CallNode(ctx, s.Server, host, internode.HostRead, internode.HostReadRequest{Task: id, Offset: request.Offset})
 		output.Chunks, output.EOF = append(output.Chunks, reply.Chunks...), reply.EOF
 		return err
 	})
-	if over { // EOF would pass a part of the output off as the whole
+	if gone { // an error and not EOF, or the client would take what it has read for the whole output
 		return output, model.Errorf(model.NotFound, "its host holds no more of it")
 	}
 	return output, err
@@ -36,7 +36,7 @@ func (s *Service) WriteTask(ctx context.Context, c *rpc.Call, request api.WriteR
 		return api.WriteReply{}, validate.Errorf("input goes in pieces of up to %d bytes, at offsets from 0", api.MaxChunk)
 	}
 	written := api.WriteReply{Offset: request.Offset}
-	over, err := s.callTaskHost(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
+	gone, err := s.callTaskHost(ctx, c, request.StepID, request.Rank, func(ctx context.Context, host string, id model.TaskID) error {
 		if known := c.Leadership.View().Host(host); request.Rank > 0 && len(request.Data) > 0 && known != nil && known.Format < model.Format2 {
 			return validate.Errorf("%s: host %s gives input only to rank 0", wire.TooNew, host)
 		}
@@ -46,21 +46,21 @@ func (s *Service) WriteTask(ctx context.Context, c *rpc.Call, request api.WriteR
 		}
 		return err
 	})
-	written.Closed = written.Closed || over
+	written.Closed = written.Closed || gone
 	return written, err
 }
 
 // callTaskHost calls try with a task's host, and repeats that while the host does not have the task yet.
-// Over reports that the task has ended, and that nothing is left of its streams.
+// gone reports that the task has ended, and that nothing is left of its streams.
 func (s *Service) callTaskHost(ctx context.Context, c *rpc.Call, step api.StepID, rank uint32,
-	try func(ctx context.Context, host string, id model.TaskID) error) (over bool, err error) {
-	target, _, err := readElement(ctx, c, step.ID)
+	try func(ctx context.Context, host string, id model.TaskID) error) (gone bool, err error) {
+	target, _, err := readOwnedElement(ctx, c, step.ID)
 	if err != nil {
 		return false, err
 	}
-	bounded, release := context.WithTimeout(ctx, 2*api.MaxHold+rpc.HostTimeout)
-	defer release()
-	for tries := newPoll(); ; {
+	callCtx, cancel := context.WithTimeout(ctx, 2*api.MaxHold+rpc.HostTimeout)
+	defer cancel()
+	for tries := newBackoff(); ; {
 		// Take the view before the call. If it shows the task as ended, a not-found means that the task is gone, not that it has yet to arrive.
 		view := c.Leadership.View()
 		host, id, err := findTask(c, view, target, step, rank)
@@ -71,7 +71,7 @@ func (s *Service) callTaskHost(ctx context.Context, c *rpc.Call, step api.StepID
 		if !live && hostLost(view, host) {
 			return true, nil
 		}
-		switch err := try(bounded, host, id); {
+		switch err := try(callCtx, host, id); {
 		case model.KindOf(err) != model.NotFound:
 			return false, err
 		case !live:
@@ -83,22 +83,22 @@ func (s *Service) callTaskHost(ctx context.Context, c *rpc.Call, step api.StepID
 }
 
 // findTask returns the host and id of a task that a client may attach to.
-func findTask(c *rpc.Call, view *state.State, target model.Target, name api.StepID, rank uint32) (host string, id model.TaskID, err error) {
+func findTask(c *rpc.Call, view *state.State, target model.Target, stepID api.StepID, rank uint32) (host string, id model.TaskID, err error) {
 	e, err := ownedElement(c, view, target)
 	if err != nil {
 		return "", id, err
 	}
-	if !isPlacement(e, name) {
+	if !isOfLatestRun(e, stepID) {
 		return "", id, model.Errorf(model.NotFound, "that placement of job %s is gone", target)
 	}
-	step := view.Step(e.Run.ID.Ref, name.Step)
+	step := view.Step(e.Run.ID.Ref, stepID.Step)
 	if step == nil {
-		return "", id, errNoStep(name)
+		return "", id, errNoStep(stepID)
 	}
 	if int(rank) >= len(step.Shares) {
 		return "", id, errNoRank(target, rank, step)
 	}
-	if known := step.Number == 0 || step.Launch != nil; known && !cmp.Or(step.Launch, e.Job.Launch).Attach {
+	if launchKnown := step.Number == 0 || step.Launch != nil; launchKnown && !cmp.Or(step.Launch, e.Job.Launch).Attach {
 		return "", id, validate.Errorf("step %d of job %s was not started with attach, so it writes only to files; see xce job logs", step.Number, target)
 	}
 	return e.Run.Allocation.Shares[step.Shares[rank]].Host, model.TaskID{Run: e.Run.ID, Step: step.Number, Rank: rank}, nil

@@ -14,10 +14,10 @@ import (
 	"xce/sched"
 )
 
-// maxCopied bounds the dependencies, labels and array ranges over all the commands of one submit.
-const maxCopied = 1_000_000
+// maxBulkEntries bounds the dependencies, labels and array ranges over all the commands of one submit.
+const maxBulkEntries = 1_000_000
 
-// Submit logs a job, an array or a list of commands.
+// Submit submits a job, an array or a list of commands.
 func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.SubmitReply, error) {
 	if err := supplyDefaults(c, &request.Command); err != nil {
 		return api.SubmitReply{}, err
@@ -25,7 +25,7 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	var sized *api.Options
 	if request.Sizing != nil {
 		if err := chooseSize(ctx, c, &request); err != nil {
-			return refuseUnlessRepeat(c, &request, err)
+			return refuseUnlessRetry(c, &request, err)
 		}
 		sized = &request.Options
 	}
@@ -47,7 +47,7 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	}
 	if request.MustFit {
 		if _, err := checkSubmit(c.Leadership.View(), c, command, &request); err != nil {
-			return refuseUnlessRepeat(c, &request, err)
+			return refuseUnlessRetry(c, &request, err)
 		}
 	}
 	result, err := c.Change(ctx, command)
@@ -57,8 +57,9 @@ func Submit(ctx context.Context, c *rpc.Call, request api.SubmitRequest) (api.Su
 	return submitReply(c, &request, result), nil
 }
 
-// refuseUnlessRepeat gives the repeat of an accepted submit its first answer. The cluster may have changed since, even through that submit.
-func refuseUnlessRepeat(c *rpc.Call, r *api.SubmitRequest, refusal error) (api.SubmitReply, error) {
+// refuseUnlessRetry returns refusal, unless the request is a retry of an accepted submit, which gets its first answer again. The state may
+// have changed since the first try, even through that try.
+func refuseUnlessRetry(c *rpc.Call, r *api.SubmitRequest, refusal error) (api.SubmitReply, error) {
 	if receipt := c.Leadership.View().Receipt(c.UID, c.ID); receipt != nil && receipt.Result.Err() == nil && !r.DryRun {
 		return submitReply(c, r, receipt.Result), nil
 	}
@@ -89,7 +90,7 @@ func checkSubmit(view *state.State, c *rpc.Call, command *state.Submit, r *api.S
 	case refused != nil && r.DryRun:
 		return reply, refused
 	case refused != nil:
-		return reply, nil // the log decides, since this may be a repeat of a submit that it holds
+		return reply, nil // let the state machine refuse it, since this may be a retry of an accepted submit
 	}
 	reply = api.SubmitReply{IDs: []string{}, Queue: request.Queue}
 	if r.MustFit {
@@ -107,7 +108,7 @@ func checkSubmit(view *state.State, c *rpc.Call, command *state.Submit, r *api.S
 	return reply, nil
 }
 
-// whyNeverFits says why more hosts of the kinds that the cluster has would not help a request.
+// whyNeverFits says why no host could run its part of a request. It returns "" if the request fits, or only needs more hosts.
 func whyNeverFits(view *state.State, request model.Request) string {
 	if view.HostCount() == 0 { // the first worker has yet to join
 		return ""
@@ -128,7 +129,7 @@ func whyNeverFits(view *state.State, request model.Request) string {
 	return sched.Impossible(view, &request)
 }
 
-// submitOf checks all of a submit that does not depend on the state.
+// submitOf turns a request into a command, with every check that does not depend on the state.
 func submitOf(c *rpc.Call, r *api.SubmitRequest) (*state.Submit, error) {
 	if err := checkCombination(r); err != nil {
 		return nil, err
@@ -137,7 +138,7 @@ func submitOf(c *rpc.Call, r *api.SubmitRequest) (*state.Submit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkCopies(&spec, len(r.Commands)); err != nil {
+	if err := checkBulkEntries(&spec, len(r.Commands)); err != nil {
 		return nil, err
 	}
 	spec.Request.User, spec.Request.UID = c.Name, c.UID
@@ -177,9 +178,9 @@ func checkCombination(r *api.SubmitRequest) error {
 	return nil
 }
 
-// checkCopies bounds what a list of commands multiplies. A small request could
-// otherwise cost every controller gigabytes, and again at each restart.
-func checkCopies(spec *model.Spec, commands int) error {
+// checkBulkEntries bounds the dependencies, labels and array ranges that are copied to each job of a list of commands. A small request
+// could otherwise cost every controller gigabytes, and again at each restart.
+func checkBulkEntries(spec *model.Spec, commands int) error {
 	if commands*len(spec.After) > api.MaxBulkDependencies {
 		return validate.Errorf("each of %d commands has %d dependencies, and the limit is %d in all; send fewer at once", commands, len(spec.After), api.MaxBulkDependencies)
 	}
@@ -190,9 +191,9 @@ func checkCopies(spec *model.Spec, commands int) error {
 	if spec.Array != nil {
 		entries += len(spec.Array.Spans)
 	}
-	if commands > 1 && commands*entries > maxCopied {
+	if commands > 1 && commands*entries > maxBulkEntries {
 		return validate.Errorf("each of %d commands has %d dependencies, labels and array ranges, and the limit is %d in all; depend on a job that gathers others, or send fewer at once",
-			commands, entries, maxCopied)
+			commands, entries, maxBulkEntries)
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"xce/fsm/model"
 )
 
-// maxStepped bounds the elements that one control or modify names by ranges with a step. Each may become a range of its own in the state.
-const maxStepped = 1_000_000
+// maxStridedElements bounds the elements that one request names by ranges like 1-99:2. Each may become its own range in the state.
+const maxStridedElements = 1_000_000
 
 // withoutRepeats drops repeats of a whole job. Repeats of elements stay, since ParseIDs bounds their number.
 func withoutRepeats(targets []model.Target) (distinct []model.Target) {
@@ -22,7 +22,7 @@ func withoutRepeats(targets []model.Target) (distinct []model.Target) {
 	return distinct
 }
 
-func checkStepped(targets []model.Target) error {
+func checkStridedRanges(targets []model.Target) error {
 	var count int32
 	for _, target := range targets {
 		if target.Indexes == nil {
@@ -34,8 +34,8 @@ func checkStepped(targets []model.Target) error {
 			}
 		}
 	}
-	if count > maxStepped {
-		return validate.Errorf("the ids list %d elements by ranges with a step, and the limit is %d; name whole arrays, or give them in parts", count, maxStepped)
+	if count > maxStridedElements {
+		return validate.Errorf("the ids list %d elements by ranges with a step, and the limit is %d; name whole arrays, or give them in parts", count, maxStridedElements)
 	}
 	return nil
 }

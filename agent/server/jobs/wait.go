@@ -15,7 +15,7 @@ import (
 
 // WaitForJobs waits until some jobs have ended, or the request's timeout has passed.
 func (s *Service) WaitForJobs(ctx context.Context, c *rpc.Call, request api.WaitRequest) (api.Progress, error) {
-	longest, err := jobspec.DurationOf("the timeout", request.Timeout)
+	timeout, err := jobspec.DurationOf("the timeout", request.Timeout)
 	if err != nil {
 		return api.Progress{}, err
 	}
@@ -34,10 +34,10 @@ func (s *Service) WaitForJobs(ctx context.Context, c *rpc.Call, request api.Wait
 	if err != nil {
 		return api.Progress{}, err
 	}
-	held, release := context.WithTimeout(ctx, min(longest, api.MaxHold))
-	defer release()
-	for id := watch.Unfinished(view); id != 0 && held.Err() == nil; id = watch.Unfinished(view) {
-		view = s.awaitJob(held, id, func(view *state.State) bool { return watch.Unfinished(view) != id })
+	longPoll, cancel := context.WithTimeout(ctx, min(timeout, api.MaxHold))
+	defer cancel()
+	for id := watch.Unfinished(view); id != 0 && longPoll.Err() == nil; id = watch.Unfinished(view) {
+		view = s.awaitJob(longPoll, id, func(view *state.State) bool { return watch.Unfinished(view) != id })
 	}
 	return watch.Progress(view), ctx.Err()
 }
@@ -57,9 +57,9 @@ func (s *Service) awaitJob(ctx context.Context, id model.JobID, done func(*state
 	}
 }
 
-// poll backs off between the tries of a call that waits for something on a host,
+// backoff paces the tries of a call that waits for something on a host,
 // such as new output, which changes nothing in the state.
-type poll struct {
+type backoff struct {
 	until time.Time
 	pause time.Duration
 }
@@ -69,10 +69,10 @@ const (
 	longestPause  = 200 * time.Millisecond
 )
 
-func newPoll() poll { return poll{until: time.Now().Add(api.MaxHold), pause: shortestPause} }
+func newBackoff() backoff { return backoff{until: time.Now().Add(api.MaxHold), pause: shortestPause} }
 
 // again waits for the pause to pass or the job to change, and reports whether there is time for another try.
-func (p *poll) again(ctx context.Context, changed <-chan struct{}) bool {
+func (p *backoff) again(ctx context.Context, changed <-chan struct{}) bool {
 	select {
 	case <-time.After(p.pause):
 		p.pause = min(p.pause+p.pause/2, longestPause)

@@ -13,7 +13,7 @@ import (
 // optionWarnings returns a warning for each of a job's options that does nothing, or less than it seems to.
 func optionWarnings(view *state.State, job *model.Job) (warnings []string) {
 	request := job.Request
-	if job.Frontend != "" { // Slurm's commands print only the warnings that Slurm prints
+	if job.Frontend != "" { // sbatch, srun and salloc print only the warnings that Slurm prints
 		return nil
 	}
 	unknown := func(names []string) []string {

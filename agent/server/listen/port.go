@@ -37,7 +37,7 @@ const (
 type Port struct {
 	listener  net.Listener
 	identity  *pki.Identity
-	raft, api *queue
+	raft, api *connQueue
 	http      *http.Server
 
 	server  *rpc.Server
@@ -48,7 +48,7 @@ type Port struct {
 func NewPort(listener net.Listener, identity *pki.Identity, log hclog.Logger) *Port {
 	return &Port{
 		listener: listener, identity: identity, serving: make(chan struct{}),
-		raft: newQueue(listener.Addr()), api: newQueue(listener.Addr()), http: newHTTPServer(log),
+		raft: newConnQueue(listener.Addr()), api: newConnQueue(listener.Addr()), http: newHTTPServer(log),
 	}
 }
 
@@ -159,21 +159,21 @@ func (p *Port) Close() {
 	_ = p.http.Close()
 }
 
-// queue is a listener for connections that have been accepted already.
-type queue struct {
+// connQueue is a listener for connections that have been accepted already.
+type connQueue struct {
 	addr   net.Addr
 	conns  chan net.Conn
 	closed context.Context
 	close  context.CancelFunc
 }
 
-func newQueue(addr net.Addr) *queue {
-	q := &queue{addr: addr, conns: make(chan net.Conn)}
+func newConnQueue(addr net.Addr) *connQueue {
+	q := &connQueue{addr: addr, conns: make(chan net.Conn)}
 	q.closed, q.close = context.WithCancel(context.Background())
 	return q
 }
 
-func (q *queue) Accept() (net.Conn, error) {
+func (q *connQueue) Accept() (net.Conn, error) {
 	select {
 	case conn := <-q.conns:
 		return conn, nil
@@ -182,9 +182,9 @@ func (q *queue) Accept() (net.Conn, error) {
 	}
 }
 
-func (q *queue) Addr() net.Addr { return q.addr }
+func (q *connQueue) Addr() net.Addr { return q.addr }
 
-func (q *queue) Close() error {
+func (q *connQueue) Close() error {
 	q.close()
 	return nil
 }

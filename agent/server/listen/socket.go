@@ -31,11 +31,11 @@ const shutdownGrace = 200 * time.Millisecond
 // Socket is where the host's users reach the agent. It outlives the servers
 // behind it, which are replaced when the node joins or leaves a cluster.
 type Socket struct {
-	listener net.Listener
-	mover    Mover
-	http     *http.Server
-	users    auth.Directory
-	backend  atomic.Pointer[backend]
+	listener   net.Listener
+	membership Mover
+	http       *http.Server
+	users      auth.Directory
+	backend    atomic.Pointer[backend]
 }
 
 // Mover holds the agent's handlers for xce join and xce cluster leave.
@@ -54,12 +54,12 @@ type backend struct {
 type connKey struct{}
 
 // OpenSocket listens at path, for every user. Until Use, it answers that the agent is starting.
-func OpenSocket(path string, mover Mover, log hclog.Logger) (*Socket, error) {
+func OpenSocket(path string, membership Mover, log hclog.Logger) (*Socket, error) {
 	listener, err := listenUnix(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &Socket{listener: listener, mover: mover, http: newHTTPServer(log)}
+	s := &Socket{listener: listener, membership: membership, http: newHTTPServer(log)}
 	s.Refuse(model.Errorf(model.Unavailable, "the agent is starting"))
 	s.http.Handler = codec.Handler(s.answer)
 	s.http.ConnState = newConnCounter(maxConnsPerUser).track
@@ -114,7 +114,7 @@ func (s *Socket) Close() {
 
 func (s *Socket) answer(in *http.Request) wire.Answer {
 	if in.URL.Path == api.ClusterJoin.Path || in.URL.Path == api.ClusterLeave.Path {
-		return s.mover.Serve(in, rpc.Ingress{Authenticate: s.authenticate})
+		return s.membership.Serve(in, rpc.Ingress{Authenticate: s.authenticate})
 	}
 	backend := s.backend.Load()
 	if backend.err != nil {
@@ -140,10 +140,10 @@ func (s *Socket) authenticate(in *http.Request, r *rpc.Request) error {
 }
 
 // Serve answers a join or a leave, which must work with no server and no leader.
-func (m Mover) Serve(in *http.Request, by rpc.Ingress) wire.Answer {
+func (m Mover) Serve(in *http.Request, ingress rpc.Ingress) wire.Answer {
 	message, err := codec.Envelope(in)
 	var r rpc.Request
-	if err = cmp.Or(by.Authenticate(in, &r), err); err == nil && !r.Forwarded.Owner {
+	if err = cmp.Or(ingress.Authenticate(in, &r), err); err == nil && !r.Forwarded.Owner {
 		err = auth.ErrNotAgentOwner()
 	}
 	if err == nil {

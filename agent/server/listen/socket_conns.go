@@ -28,7 +28,7 @@ func (c *connCounter) track(conn net.Conn, state http.ConnState) {
 	defer c.mu.Unlock()
 	switch state {
 	case http.StateNew:
-		user, _ := peerCredentials(conn.(*net.UnixConn)) // if that fails, so does each request
+		user, _ := peerCredentials(conn.(*net.UnixConn)) // if this fails, the connection's requests fail to authenticate too
 		c.owners[conn] = user.UID
 		if c.open[user.UID]++; c.open[user.UID] > c.limit {
 			_ = conn.Close()

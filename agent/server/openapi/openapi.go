@@ -39,10 +39,10 @@ func Generate(all map[string]rpc.Route, sourceDirs ...string) ([]byte, error) {
 		}
 	}
 	// A program that imports only api must be able to name every value.
-	for kind, values := range source.values {
-		for _, name := range source.constants[kind] {
-			if source.offered[kind] && !source.offered[name] {
-				s.errorf("api offers the type %s, of %q, but not model.%s", kind, values, name)
+	for typeName, values := range source.enumValues {
+		for _, name := range source.modelConstants[typeName] {
+			if source.reexported[typeName] && !source.reexported[name] {
+				s.errorf("api offers the type %s, of %q, but not model.%s", typeName, values, name)
 			}
 		}
 	}
@@ -57,7 +57,7 @@ func (s *schemas) document(routes map[string]rpc.Route) object {
 	paths := object{}
 	for path, r := range routes {
 		post := s.operation(path, r, "Post")
-		post["requestBody"] = object{"content": inJSON(s.of(r.Request))}
+		post["requestBody"] = object{"content": inJSON(s.schemaOf(r.Request))}
 		if r.Effect == api.Changes {
 			post["parameters"] = []object{{"$ref": "#/components/parameters/IdempotencyKey"}}
 		}
@@ -75,13 +75,13 @@ func (s *schemas) document(routes map[string]rpc.Route) object {
 	}
 
 	var statuses []string
-	for _, kind := range s.source.values["Kind"] {
+	for _, kind := range s.source.enumValues["Kind"] {
 		statuses = append(statuses, kind+" "+strconv.Itoa(codec.StatusOf(model.Kind(kind))))
 	}
 	refusal := object{
 		"description": "A refusal. Its kind gives the status (" + strings.Join(statuses, ", ") + "), but a request that is invalid " +
 			"for its route, method, size or content type gets 404, 405, 413 or 415.",
-		"content": inJSON(s.of(reflect.TypeFor[api.Error]())),
+		"content": inJSON(s.schemaOf(reflect.TypeFor[api.Error]())),
 	}
 	return object{
 		"openapi": "3.1.0",
@@ -119,22 +119,22 @@ func (s *schemas) operation(path string, r rpc.Route, suffix string) object {
 		}
 		doc = cmp.Or(s.source.docs[name], s.source.docs[item.Name()])
 	}
-	summary, more, _ := strings.Cut(s.prose(doc, r.Request), ". ")
+	summary, more, _ := strings.Cut(s.withWireNames(doc, r.Request), ". ")
 	operation := object{
 		"operationId": name + suffix, "tags": []string{strings.TrimSuffix(subject, ".json")}, "summary": strings.TrimSuffix(summary, "."),
 		"responses": object{
-			"200":     object{"description": "The reply.", "content": inJSON(s.of(r.Reply))},
+			"200":     object{"description": "The reply.", "content": inJSON(s.schemaOf(r.Reply))},
 			"default": object{"$ref": "#/components/responses/Refusal"},
 		},
 	}
-	return described(operation, more)
+	return withDescription(operation, more)
 }
 
 func (s *schemas) parameters(request reflect.Type) (parameters []object) {
 	fields := codec.JSONFields(request)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		parameter := object{"name": name, "in": "query", "schema": s.of(fields[name].Type)}
-		parameters = append(parameters, described(parameter, s.fieldDoc(request, fields[name])))
+		parameter := object{"name": name, "in": "query", "schema": s.schemaOf(fields[name].Type)}
+		parameters = append(parameters, withDescription(parameter, s.fieldDoc(request, fields[name])))
 	}
 	return parameters
 }

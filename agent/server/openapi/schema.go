@@ -23,7 +23,7 @@ type schemas struct {
 	source   *source
 	named    object
 	types    map[string]reflect.Type
-	requests map[reflect.Type]bool // in these, any field may be left out
+	requests map[reflect.Type]bool // the structs used in requests, in which no field is required
 }
 
 func (s *schemas) errorf(format string, args ...any) {
@@ -42,10 +42,10 @@ func (s *schemas) markRequest(t reflect.Type) {
 	}
 }
 
-// of returns a reference for a type that has a name of the project's.
-func (s *schemas) of(t reflect.Type) object {
+// schemaOf returns a type's schema: a $ref for a named type of this module, and otherwise inline.
+func (s *schemas) schemaOf(t reflect.Type) object {
 	if t.Kind() == reflect.Pointer {
-		return s.of(t.Elem())
+		return s.schemaOf(t.Elem())
 	}
 	if !strings.HasPrefix(t.PkgPath(), "xce/") {
 		return s.inline(t)
@@ -55,7 +55,7 @@ func (s *schemas) of(t reflect.Type) object {
 	}
 	if known, seen := s.types[t.Name()]; !seen {
 		s.types[t.Name()] = t
-		s.named[t.Name()] = described(s.inline(t), s.prose(s.source.docs[t.Name()], t))
+		s.named[t.Name()] = withDescription(s.inline(t), s.withWireNames(s.source.docs[t.Name()], t))
 	} else if known != t {
 		s.errorf("%v and %v are both on the wire, so they need different names", known, t)
 	}
@@ -79,14 +79,14 @@ func (s *schemas) inline(t reflect.Type) object {
 		return object{"type": "number"}
 	case t.Kind() == reflect.Bool:
 		return object{"type": "boolean"}
-	case t.Kind() == reflect.String && len(s.source.values[t.Name()]) > 0 && t.PkgPath() != "":
-		return object{"type": "string", "enum": s.source.values[t.Name()]}
+	case t.Kind() == reflect.String && len(s.source.enumValues[t.Name()]) > 0 && t.PkgPath() != "":
+		return object{"type": "string", "enum": s.source.enumValues[t.Name()]}
 	case t.Kind() == reflect.String:
 		return object{"type": "string"}
 	case t.Kind() == reflect.Slice:
-		return object{"type": "array", "items": s.of(t.Elem())}
+		return object{"type": "array", "items": s.schemaOf(t.Elem())}
 	case t.Kind() == reflect.Map:
-		return object{"type": "object", "additionalProperties": s.of(t.Elem())}
+		return object{"type": "object", "additionalProperties": s.schemaOf(t.Elem())}
 	case t.Kind() == reflect.Struct:
 		return s.inlineStruct(t)
 	}
@@ -101,11 +101,11 @@ func (s *schemas) inlineStruct(t reflect.Type) object {
 		if tag == "" {
 			s.errorf("%v.%s is on the wire, so it needs a name in JSON", t, field.Name)
 		}
-		schema, omitted := s.of(field.Type), strings.Contains(tag, ",omit")
+		schema, omitted := s.schemaOf(field.Type), strings.Contains(tag, ",omit")
 		if field.Type.Kind() == reflect.Pointer && !omitted {
 			schema = object{"anyOf": []object{schema, {"type": "null"}}}
 		}
-		properties[name] = described(schema, s.fieldDoc(t, field))
+		properties[name] = withDescription(schema, s.fieldDoc(t, field))
 		if behindPointer := len(field.Index) > 1 && t.Field(field.Index[0]).Type.Kind() == reflect.Pointer; !omitted && !behindPointer {
 			required = append(required, name)
 		}
@@ -124,11 +124,11 @@ func (s *schemas) fieldDoc(t reflect.Type, field reflect.StructField) string {
 			owner = owner.Elem()
 		}
 	}
-	return s.prose(s.source.docs[owner.Name()+"."+field.Name], t)
+	return s.withWireNames(s.source.docs[owner.Name()+"."+field.Name], t)
 }
 
-// prose puts the wire's names in place of Go's, in a comment about a type.
-func (s *schemas) prose(doc string, about reflect.Type) string {
+// withWireNames replaces the Go names in a doc comment with what a client sees: JSON field names, paths and constants' values.
+func (s *schemas) withWireNames(doc string, about reflect.Type) string {
 	words := map[string]string{"MaxHold": fmt.Sprint(api.MaxHold.Seconds(), " seconds"), "MaxBulk": strconv.Itoa(api.MaxBulk)}
 	for name, path := range s.source.endpoints {
 		words[name] = path
@@ -146,7 +146,7 @@ func (s *schemas) prose(doc string, about reflect.Type) string {
 	})
 }
 
-func described(schema object, description string) object {
+func withDescription(schema object, description string) object {
 	if description != "" {
 		schema["description"] = description
 	}

@@ -10,19 +10,19 @@ import (
 	"strings"
 )
 
-// source is what reflection cannot tell of the wire's packages.
+// source is what is parsed from the source of packages api and model, since reflection cannot tell it.
 type source struct {
-	docs      map[string]string   // of Name, and of Type.Field
-	values    map[string][]string // a string type's constants
-	constants map[string][]string // the names of those that are model's
-	offered   map[string]bool     // the names of model's that api gives one of its own
-	endpoints map[string]string   // paths, by name
+	docs           map[string]string   // doc comments, by Name or Type.Field
+	enumValues     map[string][]string // the values of each string type's constants, by type name
+	modelConstants map[string][]string // the names of those constants that package model declares, by type name
+	reexported     map[string]bool     // the names from model for which api declares an alias
+	endpoints      map[string]string   // paths, by name
 }
 
-// readSource lets the first folder's names hide those of the others.
+// readSource parses the Go files in dirs. If a name is declared in several, the first directory's doc comment wins.
 func readSource(dirs ...string) (*source, error) {
-	s := &source{docs: map[string]string{}, values: map[string][]string{}, endpoints: map[string]string{},
-		constants: map[string][]string{}, offered: map[string]bool{}}
+	s := &source{docs: map[string]string{}, enumValues: map[string][]string{}, endpoints: map[string]string{},
+		modelConstants: map[string][]string{}, reexported: map[string]bool{}}
 	for _, dir := range slices.Backward(dirs) {
 		names, err := filepath.Glob(filepath.Join(dir, "*.go"))
 		if err != nil {
@@ -44,16 +44,16 @@ func readSource(dirs ...string) (*source, error) {
 }
 
 func (s *source) read(pkg string, group *ast.GenDecl) {
-	own := group.Doc
+	groupDoc := group.Doc
 	if group.Lparen.IsValid() {
-		own = nil
+		groupDoc = nil
 	}
 	for _, spec := range group.Specs {
 		switch spec := spec.(type) {
 		case *ast.TypeSpec:
-			s.docs[spec.Name.Name] = withoutName(spec.Name.Name, textOf(own, spec.Doc))
+			s.docs[spec.Name.Name] = withoutName(spec.Name.Name, textOf(groupDoc, spec.Doc))
 			if _, alias := spec.Type.(*ast.SelectorExpr); alias && pkg == "api" {
-				s.offered[spec.Name.Name] = true
+				s.reexported[spec.Name.Name] = true
 			}
 			if fields, ok := spec.Type.(*ast.StructType); ok {
 				for _, field := range fields.Fields.List {
@@ -68,14 +68,14 @@ func (s *source) read(pkg string, group *ast.GenDecl) {
 			}
 			switch name := spec.Names[0].Name; value := spec.Values[0].(type) {
 			case *ast.BasicLit:
-				if kind, typed := spec.Type.(*ast.Ident); typed && value.Kind == token.STRING {
-					s.values[kind.Name] = append(s.values[kind.Name], strings.Trim(value.Value, `"`))
+				if typeName, typed := spec.Type.(*ast.Ident); typed && value.Kind == token.STRING {
+					s.enumValues[typeName.Name] = append(s.enumValues[typeName.Name], strings.Trim(value.Value, `"`))
 					if pkg == "model" {
-						s.constants[kind.Name] = append(s.constants[kind.Name], name)
+						s.modelConstants[typeName.Name] = append(s.modelConstants[typeName.Name], name)
 					}
 				}
 			case *ast.SelectorExpr:
-				s.offered[value.Sel.Name] = s.offered[value.Sel.Name] || pkg == "api"
+				s.reexported[value.Sel.Name] = s.reexported[value.Sel.Name] || pkg == "api"
 			case *ast.CompositeLit:
 				if generic, ok := value.Type.(*ast.IndexListExpr); ok && fmt.Sprint(generic.X) == "Endpoint" {
 					path := value.Elts[0]
@@ -83,7 +83,7 @@ func (s *source) read(pkg string, group *ast.GenDecl) {
 						path = keyed.Value
 					}
 					s.endpoints[name] = strings.Trim(path.(*ast.BasicLit).Value, `"`)
-					s.docs[name] = withoutName(name, textOf(own, spec.Doc))
+					s.docs[name] = withoutName(name, textOf(groupDoc, spec.Doc))
 				}
 			}
 		}

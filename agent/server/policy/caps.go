@@ -9,25 +9,25 @@ import (
 	"xce/fsm/state"
 )
 
-// checkEnforced refuses a new cap that would have no effect. A cap on a resource that no worker offers is allowed,
+// checkCapsHaveEffect refuses a new cap that would have no effect. A cap on a resource that no worker offers is allowed,
 // since such a worker may join later, unless its name looks like a mistake for a built-in one, as "cpus" is for slots.
-func checkEnforced(view *state.State, next *model.Policy) error {
+func checkCapsHaveEffect(view *state.State, next *model.Policy) error {
 	type capped struct{ limit, resource string }
 	inForce := map[capped]bool{}
 	for _, limit := range view.Policy.Limits {
-		for _, most := range limit.Max {
-			inForce[capped{limit.Name, most.Name}] = true
+		for _, maximum := range limit.Max {
+			inForce[capped{limit.Name, maximum.Name}] = true
 		}
 	}
 	for _, limit := range next.Limits {
-		for _, most := range limit.Max {
-			_, pooled := next.Resources.Lookup(most.Name)
+		for _, maximum := range limit.Max {
+			_, clusterWide := next.Resources.Lookup(maximum.Name)
 			switch {
-			case inForce[capped{limit.Name, most.Name}]:
-			case most.Name == model.Pending && view.Format() < model.Format2:
+			case inForce[capped{limit.Name, maximum.Name}]:
+			case maximum.Name == model.Pending && view.Format() < model.Format2:
 				return model.CodedErrorf(model.Invalid, model.TooOld, "limit %s caps pending, which some controller is too old to enforce; upgrade the controllers first", limit.Name)
-			case !pooled && view.Capacity(most.Name) == 0 && suggestResource(most.Name) != "":
-				return validate.Errorf("limit %s caps %s, which no job asks for and no worker offers; %s", limit.Name, most.Name, suggestResource(most.Name))
+			case !clusterWide && view.Capacity(maximum.Name) == 0 && suggestResource(maximum.Name) != "":
+				return validate.Errorf("limit %s caps %s, which no job asks for and no worker offers; %s", limit.Name, maximum.Name, suggestResource(maximum.Name))
 			}
 		}
 	}

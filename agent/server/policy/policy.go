@@ -22,14 +22,14 @@ const (
 
 // CheckConfig says what some policy files would change.
 func CheckConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (api.ConfigReply, error) {
-	_, reply, err := revisePolicy(ctx, c, request)
+	_, reply, err := planPolicyChange(ctx, c, request)
 	return reply, err
 }
 
 // ApplyConfig replaces the sections of the policy that the files contain.
 func ApplyConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (api.ConfigReply, error) {
 	for try := 1; ; try++ {
-		command, reply, err := revisePolicy(ctx, c, request)
+		command, reply, err := planPolicyChange(ctx, c, request)
 		if err != nil || len(reply.Changes) == 0 {
 			return reply, err
 		}
@@ -39,8 +39,8 @@ func ApplyConfig(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (a
 	}
 }
 
-// revisePolicy applies the files to a copy of the current policy, and returns the command that would make it current.
-func revisePolicy(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (*state.SetPolicy, api.ConfigReply, error) {
+// planPolicyChange applies the files to a copy of the current policy, and returns the command that would make it current.
+func planPolicyChange(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (*state.SetPolicy, api.ConfigReply, error) {
 	if len(request.Files) == 0 || len(request.Files) > maxPolicyFiles {
 		return nil, api.ConfigReply{}, validate.Errorf("give from 1 to %d policy files", maxPolicyFiles)
 	}
@@ -56,7 +56,7 @@ func revisePolicy(ctx context.Context, c *rpc.Call, request api.ConfigRequest) (
 	if err != nil {
 		return nil, api.ConfigReply{}, err
 	}
-	if err := checkEnforced(view, next); err != nil {
+	if err := checkCapsHaveEffect(view, next); err != nil {
 		return nil, api.ConfigReply{}, err
 	}
 	reply := api.ConfigReply{Changes: append([]string{}, policyfile.Diff(view.Policy, next)...), Warnings: policyWarnings(view, next)}
@@ -97,14 +97,14 @@ func policyWarnings(view *state.State, next *model.Policy) (warnings []string) {
 	}
 	for _, limit := range next.Limits {
 		warnOfHosts("limit", limit.Name, limit.Match.Hosts)
-		for _, most := range limit.Max {
-			_, pooled := next.Resources.Lookup(most.Name)
-			if !pooled && !offered[most.Name] && !slices.Contains([]string{model.Slots, model.Mem, model.Jobs, model.Pending}, most.Name) {
-				warn("limit %s caps %s, which neither a worker nor the policy's resources offer", limit.Name, most.Name)
+		for _, maximum := range limit.Max {
+			_, clusterWide := next.Resources.Lookup(maximum.Name)
+			if !clusterWide && !offered[maximum.Name] && !slices.Contains([]string{model.Slots, model.Mem, model.Jobs, model.Pending}, maximum.Name) {
+				warn("limit %s caps %s, which neither a worker nor the policy's resources offer", limit.Name, maximum.Name)
 			}
 		}
 	}
-	if shares := next.Shares; next.Scheduler.Policy != model.PolicyDefault && slices.ContainsFunc(slices.Concat(shares.Projects, shares.Users), weighted) {
+	if shares := next.Shares; next.Scheduler.Policy != model.PolicyDefault && slices.ContainsFunc(slices.Concat(shares.Projects, shares.Users), hasCustomWeight) {
 		warn("the weights under shares have no effect while scheduler.policy is %s", next.Scheduler.Policy)
 	}
 	for _, reservation := range next.Reservations {
@@ -113,7 +113,7 @@ func policyWarnings(view *state.State, next *model.Policy) (warnings []string) {
 	return warnings
 }
 
-func weighted(share model.Amount) bool { return share.N != 1 }
+func hasCustomWeight(share model.Amount) bool { return share.N != 1 }
 
 // OpenQueue lets a queue take jobs.
 func OpenQueue(ctx context.Context, c *rpc.Call, request api.NameRequest) (api.None, error) {

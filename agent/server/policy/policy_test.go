@@ -20,11 +20,11 @@ func TestACapThatWouldHoldNothingIsRefused(t *testing.T) {
 	for resource, words := range map[string]string{
 		"cpus": "write slots", "GPUs": "write gpu", "max_submit": "write pending", "walltime": "max_time", "pending": "upgrade the controllers",
 	} {
-		expect.Invalid(t, checkEnforced(view, capping(resource)), words)
+		expect.Invalid(t, checkCapsHaveEffect(view, capping(resource)), words)
 	}
 	view.Policy = capping("cpus")
 	for _, resource := range []string{"cpus", "cores", "gpu", "fpga"} {
-		if err := checkEnforced(view, capping(resource)); err != nil {
+		if err := checkCapsHaveEffect(view, capping(resource)); err != nil {
 			t.Errorf("%s: %v", resource, err)
 		}
 	}

@@ -21,7 +21,7 @@ func ReportUsage(c *rpc.Call, view *state.State, request api.UsageRequest) ([]ap
 // ListShares returns the fair share of each project and user.
 func ListShares(c *rpc.Call, view *state.State, _ api.None) ([]api.FairShare, error) {
 	view = view.Fork()
-	view.Now = max(view.Now, c.Leadership.Now()) // averages have moved since the last entry
+	view.Now = max(view.Now, c.Leadership.Now()) // view.Now is the last log entry's time, and the averages change with time
 	shares := []api.FairShare{}
 	for account := range view.Accounts() {
 		shares = append(shares, api.FairShare{

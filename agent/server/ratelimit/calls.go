@@ -14,7 +14,7 @@ import (
 const (
 	callsPerSecond = 2000
 	callsInBurst   = 20_000
-	callsOpen      = 4096
+	maxOpenCalls   = 4096
 	readsAtOnce    = 2 // each can keep a core busy
 )
 
@@ -44,24 +44,24 @@ type quota struct {
 
 // Acquire returns once a call may go ahead. The caller must then call release.
 func (l *Calls) Acquire(ctx context.Context, user *model.Caller, effect api.Effect, now time.Time) (release func(), err error) {
-	q, err := l.count(user, now)
+	q, err := l.openCall(user, now)
 	if err != nil {
 		return nil, err
 	}
 	semaphore := q.semaphores[effect]
 	if semaphore == nil { // a long poll costs nothing while it waits
-		return func() { l.uncount(q) }, nil
+		return func() { l.closeCall(q) }, nil
 	}
 	select {
 	case semaphore <- struct{}{}:
-		return func() { <-semaphore; l.uncount(q) }, nil
+		return func() { <-semaphore; l.closeCall(q) }, nil
 	case <-ctx.Done():
-		l.uncount(q)
+		l.closeCall(q)
 		return nil, model.Errorf(model.Unavailable, "the call was cut off while it waited for %s's other calls", user.Name)
 	}
 }
 
-func (l *Calls) count(user *model.Caller, now time.Time) (*quota, error) {
+func (l *Calls) openCall(user *model.Caller, now time.Time) (*quota, error) {
 	const perCall = time.Second / callsPerSecond
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -70,15 +70,15 @@ func (l *Calls) count(user *model.Caller, now time.Time) (*quota, error) {
 	switch {
 	case backlog >= callsInBurst*perCall:
 		return nil, model.Errorf(model.Busy, "%s makes more than %d calls a second; use an array or --from to submit, and job wait to wait", user.Name, callsPerSecond)
-	case q.open >= callsOpen:
-		return nil, model.Errorf(model.Busy, "%s is at the limit of %d calls at once; one job wait can take many ids", user.Name, callsOpen)
+	case q.open >= maxOpenCalls:
+		return nil, model.Errorf(model.Busy, "%s is at the limit of %d calls at once; one job wait can take many ids", user.Name, maxOpenCalls)
 	}
 	q.nextAllowed = now.Add(backlog + perCall)
 	q.open++
 	return q, nil
 }
 
-func (l *Calls) uncount(q *quota) {
+func (l *Calls) closeCall(q *quota) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	q.open--

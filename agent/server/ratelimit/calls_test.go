@@ -66,7 +66,7 @@ func TestLimiterQueuesAUserBehindTheirOwnCalls(t *testing.T) {
 	if _, err := acquire(t.Context(), flooder, api.Reads); err != nil {
 		t.Errorf("a read after one has ended: %v", err)
 	}
-	for range callsOpen - readsAtOnce - 1 {
+	for range maxOpenCalls - readsAtOnce - 1 {
 		if _, err := acquire(t.Context(), flooder, api.Waits); err != nil {
 			t.Fatal(err)
 		}

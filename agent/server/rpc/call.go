@@ -21,7 +21,7 @@ type Call struct {
 	// queued.
 	Reauthorize func(*state.State) error
 
-	changes byte // how many commands it has proposed under its ID
+	proposals byte // how many commands Change and Control have proposed; each gets its own variant of ID
 }
 
 // Read returns a view that holds every change acknowledged before the call.
@@ -31,17 +31,17 @@ func (c *Call) Read(ctx context.Context) (*state.State, error) { return c.Leader
 // handler that calls Change several times must always do so in the same order.
 func (c *Call) Change(ctx context.Context, command state.Command) (state.Result, error) {
 	id := c.ID
-	id[0] += c.changes
-	c.changes++
+	id[0] += c.proposals
+	c.proposals++
 	return c.Propose(ctx, &state.Once{ID: id, By: c.Caller, Command: command})
 }
 
 // Propose proposes a command that is safe to apply more than once.
 func (c *Call) Propose(ctx context.Context, command state.Command) (state.Result, error) {
-	if !c.Server.changes.TryRLock() {
+	if !c.Server.freeze.TryRLock() {
 		return state.Result{}, model.Errorf(model.Unavailable, "this agent is joining another cluster")
 	}
-	defer c.Server.changes.RUnlock()
+	defer c.Server.freeze.RUnlock()
 	if c.Reauthorize != nil {
 		if err := c.Reauthorize(c.Leadership.View()); err != nil {
 			return state.Result{}, err
@@ -54,7 +54,7 @@ func (c *Call) Propose(ctx context.Context, command state.Command) (state.Result
 	return result, result.Err()
 }
 
-// Control is Change for a control command, which may take several log entries.
+// Control is Change for a state.Control (kill, hold and so on), which may be split over several log entries.
 func (c *Call) Control(ctx context.Context, command *state.Control) (state.Result, error) {
 	if c.Leadership.View().Format() < model.Format2 {
 		return c.Change(ctx, command)
@@ -69,7 +69,7 @@ func (c *Call) Control(ctx context.Context, command *state.Control) (state.Resul
 		id := c.ID
 		binary.LittleEndian.PutUint32(id[:], binary.LittleEndian.Uint32(id[:])+parts)
 		parts++
-		c.changes = byte(min(parts, 2)) // above 1, an error no longer means that nothing has changed
+		c.proposals = byte(min(parts, 2)) // above 1, HandleAsLeader no longer tells the caller that nothing has changed
 		return c.Propose(ctx, &state.Once{ID: id, By: c.Caller, Command: part})
 	})
 }

@@ -32,7 +32,7 @@ func (s *Server) HandleAsLeader(ctx context.Context, leadership *node.Leadership
 	}
 	c.Reauthorize = r.Check
 	if c.Is(auth.Anyone) && !r.Route.is(Unmetered) {
-		release, err := s.calls.Acquire(ctx, &c.Caller, queueOf(r.Route), time.Now())
+		release, err := s.calls.Acquire(ctx, &c.Caller, rateLimitClassOf(r.Route), time.Now())
 		if err != nil {
 			return codec.Reject(r.Message, err)
 		}
@@ -46,7 +46,7 @@ func (s *Server) HandleAsLeader(ctx context.Context, leadership *node.Leadership
 			s.Log.Error("a call failed", "route", r.Path, "error", err)
 		}
 	}
-	if stall, refused := errors.AsType[leader.StallError](err); refused && c.changes <= 1 {
+	if stall, refused := errors.AsType[leader.StallError](err); refused && c.proposals <= 1 {
 		return rejectStalled(r, stall)
 	}
 	return codec.Respond(r.Message, reply, err)
@@ -56,8 +56,8 @@ func (s *Server) HandleAsLeader(ctx context.Context, leadership *node.Leadership
 // a command's default timeout, so the command fails at once.
 const stallRetryAfter = "60"
 
-// rejectStalled is the answer while the leader cannot commit. Calls about a running job's steps keep retrying, since
-// the job may outlast the stall.
+// rejectStalled is the answer while the leader cannot commit. Starting or killing a step never gets the long Retry-After, so its caller
+// keeps retrying: the running job may outlast the stall.
 func rejectStalled(r Request, stall leader.StallError) wire.Answer {
 	answer := codec.Reject(r.Message, stall)
 	if stall.Lasting && r.Path != api.StepStart.Path && r.Path != api.StepKill.Path {
@@ -76,9 +76,9 @@ func (s *Server) enrollFounder(ctx context.Context, c *Call) error {
 	return err
 }
 
-// handle runs a route's handler, and checks the caller's credentials again. A long poll ends as soon as they are
-// revoked, and a read returns nothing from after the revocation. A change is checked when it is proposed and not
-// afterwards, since it may itself revoke them.
+// handle runs a route's handler, and checks the caller's credentials again. A long poll ends as soon as they are revoked, and a read
+// returns nothing from after the revocation. For a change they are checked at the proposal and not afterwards, since the change may itself
+// revoke them.
 func (s *Server) handle(ctx context.Context, c *Call, r Request) (any, error) {
 	switch r.Route.Effect {
 	case api.Changes:

@@ -32,14 +32,14 @@ type Ingress struct {
 }
 
 // Receive answers a request. It reads the body only once the sender is authenticated.
-func (s *Server) Receive(in *http.Request, by Ingress) wire.Answer {
+func (s *Server) Receive(in *http.Request, ingress Ingress) wire.Answer {
 	message, malformed := codec.Envelope(in)
 	route, known := s.Routes[message.Path]
 	r := Request{Message: message, Route: route}
-	switch err := cmp.Or(by.Authenticate(in, &r), malformed); {
+	switch err := cmp.Or(ingress.Authenticate(in, &r), malformed); {
 	case err != nil:
 		return codec.Reject(message, err)
-	case !known || !by.NodeRoutes && route.Allowed&(auth.Anyone|auth.AgentOwners) == 0:
+	case !known || !ingress.NodeRoutes && route.Allowed&(auth.Anyone|auth.AgentOwners) == 0:
 		return codec.Reject(message, unknownRoute(message.Path))
 	case route.Allowed == auth.Controllers && r.Peer.Role != model.RoleController:
 		return codec.Reject(message, auth.Forbidden("only a controller may call %s", message.Path))

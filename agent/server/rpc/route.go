@@ -68,8 +68,8 @@ func NewRoute[Request, Reply any](endpoint api.Endpoint[Request, Reply], allowed
 	return r
 }
 
-// queueOf returns the effect whose per-user queue a route's calls wait in.
-func queueOf(r Route) api.Effect {
+// rateLimitClassOf returns the effect under which a route's calls are rate-limited. Calls with the effect Waits do not queue.
+func rateLimitClassOf(r Route) api.Effect {
 	if r.is(Slow) {
 		return api.Waits
 	}

@@ -30,7 +30,7 @@ type Config struct {
 	Node       *node.Node
 	Dispatcher *dispatch.Dispatcher
 
-	Worker    bool // it has slots
+	Worker    bool // this node has slots
 	WorkerDir string
 	// Controllers lists the addresses at which to look for the leader.
 	Controllers func() []string
@@ -47,9 +47,9 @@ type Server struct {
 	Revoker   auth.Revoker
 	Forwarder forward.Forwarder
 
-	bodies  ratelimit.Bodies
-	calls   ratelimit.Calls
-	changes sync.RWMutex // read-locked by each proposal, and write-locked by FreezeChanges
+	bodies ratelimit.Bodies
+	calls  ratelimit.Calls
+	freeze sync.RWMutex // read-locked by each proposal, and write-locked by FreezeChanges
 }
 
 // New returns a server that has no routes yet.
@@ -71,13 +71,13 @@ func (s *Server) Leadership() *node.Leadership {
 	return s.Node.Leadership()
 }
 
-// FreezeChanges waits until this node leads, and then refuses every change until unseal is called. So the view that it returns
+// FreezeChanges waits until this node leads, and then refuses every change until unfreeze is called. So the view that it returns
 // stays current.
-func (s *Server) FreezeChanges(ctx context.Context) (view *state.State, unseal func(), err error) {
+func (s *Server) FreezeChanges(ctx context.Context) (view *state.State, unfreeze func(), err error) {
 	leadership, err := s.Node.AwaitLeadership(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.changes.Lock()
-	return leadership.View(), s.changes.Unlock, nil
+	s.freeze.Lock()
+	return leadership.View(), s.freeze.Unlock, nil
 }

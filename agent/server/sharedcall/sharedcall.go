@@ -37,17 +37,17 @@ type flight[T any] struct {
 }
 
 // Do makes a call, or waits for the call with the same key that is in progress. It gives up once that call is older
-// than limit.
-func (s *Group[T]) Do(key string, limit time.Duration, call func() (T, error)) (none T, err error) {
+// than timeout.
+func (s *Group[T]) Do(key string, timeout time.Duration, call func() (T, error)) (zero T, err error) {
 	c := s.start(key, call)
 	if c == nil {
-		return none, fmt.Errorf("%w to %d earlier calls", ErrHung, maxRunning)
+		return zero, fmt.Errorf("%w to %d earlier calls", ErrHung, maxRunning)
 	}
 	select {
 	case <-c.done:
 		return c.value, c.err
-	case <-time.After(limit - time.Since(c.began)):
-		return none, Timeout{time.Since(c.began).Round(time.Second)}
+	case <-time.After(timeout - time.Since(c.began)):
+		return zero, Timeout{time.Since(c.began).Round(time.Second)}
 	}
 }
 

@@ -19,7 +19,7 @@ const (
 // Errorf returns an error of the kind Invalid.
 func Errorf(format string, args ...any) error { return model.Errorf(model.Invalid, format, args...) }
 
-// AsInvalid gives the model's plain errors their kind.
+// AsInvalid gives an error the kind Invalid. It returns nil for nil.
 func AsInvalid(err error) error {
 	if err == nil {
 		return nil
@@ -27,11 +27,11 @@ func AsInvalid(err error) error {
 	return Errorf("%v", err)
 }
 
-// Text accepts any text that can be stored and put in a variable.
-func Text(what, text string, most int) error {
+// Text refuses text that is longer than maxBytes, or has a NUL byte, which no environment variable can hold.
+func Text(what, text string, maxBytes int) error {
 	switch {
-	case len(text) > most:
-		return Errorf("%s has %d bytes, which is above the limit of %d", what, len(text), most)
+	case len(text) > maxBytes:
+		return Errorf("%s has %d bytes, which is above the limit of %d", what, len(text), maxBytes)
 	case strings.ContainsRune(text, 0):
 		return Errorf("%s cannot hold a NUL byte", what)
 	}

@@ -20,7 +20,7 @@ func Resume(ctx context.Context, c *rpc.Call, request api.NameRequest) (api.None
 	return drain(ctx, c, "resume another worker", &state.Drain{Worker: request.Name, Resume: true})
 }
 
-// drain proposes a drain or a resume. An agent's owner who is not an admin may name only that agent.
+// drain proposes a drain or a resume. A caller who is not an admin may name only the worker whose socket they call through.
 func drain(ctx context.Context, c *rpc.Call, action string, command *state.Drain) (api.None, error) {
 	if err := c.NeedAdmin(action); err != nil && c.Node != command.Worker {
 		return api.None{}, err

@@ -29,8 +29,8 @@ func (j *Jitter) Update(reply *model.SyncReply) {
 	j.spread.Store(int64(spread))
 }
 
-// pending reports whether the next failure will be followed by a wait.
-func (j *Jitter) pending() bool { return j.spread.Load() > 0 }
+// willWait reports whether the next failure will be followed by a wait.
+func (j *Jitter) willWait() bool { return j.spread.Load() > 0 }
 
 // wait sleeps for a random time, but only after the first of a series of failures.
 func (j *Jitter) wait(ctx context.Context) {

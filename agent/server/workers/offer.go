@@ -10,12 +10,12 @@ import (
 
 // Limits on what a worker reports.
 const (
-	maxOffered = 256 // of each: resources, labels, and things that are not enforced
+	maxOffered = 256 // for each of an offer's Capacity, Devices, Labels and Unenforced
 	maxDetail  = 2 * validate.MaxPath
 	maxThreads = 1 << 16
 )
 
-// checkOffer refuses an offer that would break the assumptions of the state's accounting.
+// checkOffer refuses a worker's description of its resources if it would break the assumptions of the state's accounting.
 func checkOffer(offer *model.Offer) error {
 	if max(len(offer.Capacity), len(offer.Devices), len(offer.Labels), len(offer.Unenforced)) > maxOffered {
 		return validate.Errorf("a worker may have up to %d resources, and as many labels", maxOffered)

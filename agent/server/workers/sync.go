@@ -47,7 +47,7 @@ func (s *Syncer) Sync(ctx context.Context, report model.SyncRequest) (model.Sync
 
 func (s *Syncer) sendReport(ctx context.Context, report model.SyncRequest) (model.SyncReply, error) {
 	return rpc.Exchange(internode.WorkerSync, report, func(message wire.Message) (wire.Answer, error) {
-		return s.ToLeader(ctx, rpc.Request{Message: message, Route: s.Routes[message.Path], NoSearch: s.Jitter.pending()}), nil
+		return s.ToLeader(ctx, rpc.Request{Message: message, Route: s.Routes[message.Path], NoSearch: s.Jitter.willWait()}), nil
 	})
 }
 
@@ -64,7 +64,7 @@ func (s *Syncer) HandleSync(ctx context.Context, c *rpc.Call, request model.Sync
 	if err := cmp.Or(checkOffer(&request.Offer), validate.Text("the boot id", request.Boot, validate.MaxWord)); err != nil {
 		return model.SyncReply{}, validate.Errorf("the report of %s is refused: %v", c.Node, err)
 	}
-	// Truncate a long detail. Refusing it would delay the exit that it describes.
+	// Truncate a long Detail. Refusing the report for it would delay the task's exit.
 	for i := range request.Tasks {
 		request.Tasks[i].Detail = truncate(request.Tasks[i].Detail, maxDetail)
 	}
