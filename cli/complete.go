@@ -16,7 +16,7 @@ import (
 	"xce/cli/render"
 )
 
-const maxCompletedJobs = 500 // the newest
+const maxCompletedJobs = 500 // only the newest jobs are offered
 
 // completionTimeout is short, since somebody is waiting at a prompt. Tests lengthen it.
 var completionTimeout = time.Second / 2
@@ -29,7 +29,7 @@ type candidates func(context.Context) []cobra.Completion
 func addCompletion(a *base.App, cmd *cobra.Command) {
 	workers := namesFrom(a, api.WorkerList, func(w api.Worker) string { return w.Name })
 	queues := namesFrom(a, api.QueueList, func(q api.Queue) string { return q.Name })
-	named := map[string]candidates{
+	namesByGroup := map[string]candidates{
 		"worker": workers, "cluster": workers, "queue": queues,
 		"limit": namesFrom(a, api.LimitList, func(l api.Limit) string { return l.Name }),
 	}
@@ -48,10 +48,10 @@ func addCompletion(a *base.App, cmd *cobra.Command) {
 		}
 		switch kind, group := strings.Trim(word, "[]."), cmd.Parent().Name(); {
 		case kind == "ID" && group == "job":
-			ended := slices.Contains([]string{"show", "logs", "list", "requeue"}, cmd.Name())
-			cmd.ValidArgsFunction = completeWith(jobCandidates(a, ended), i, last)
-		case word == "NAME" && named[group] != nil:
-			cmd.ValidArgsFunction = completeWith(named[group], i, last)
+			includeEnded := slices.Contains([]string{"show", "logs", "list", "requeue"}, cmd.Name())
+			cmd.ValidArgsFunction = completeWith(jobCandidates(a, includeEnded), i, last)
+		case word == "NAME" && namesByGroup[group] != nil:
+			cmd.ValidArgsFunction = completeWith(namesByGroup[group], i, last)
 		}
 	}
 	for _, child := range cmd.Commands() {
@@ -88,9 +88,9 @@ func namesFrom[T any](a *base.App, endpoint api.Endpoint[api.None, []T], name fu
 }
 
 // jobCandidates lists the caller's jobs, or for root everyone's.
-func jobCandidates(a *base.App, ended bool) candidates {
+func jobCandidates(a *base.App, includeEnded bool) candidates {
 	return func(ctx context.Context) (words []cobra.Completion) {
-		request := api.ListRequest{All: ended, Newest: true, Limit: maxCompletedJobs}
+		request := api.ListRequest{All: includeEnded, Newest: true, Limit: maxCompletedJobs}
 		if os.Getuid() != 0 {
 			request.User = cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
 		}

@@ -72,7 +72,7 @@ does not answer.`,
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return arg.ExplainError(cmd.Flags(), err) })
 	root.AddCommand(job.Command(a))
-	// Scripts run job commands by the thousand, and each would pay for building the rest.
+	// Scripts run job commands by the thousand, so skip the cost of building the other commands for those.
 	if len(args) == 0 || args[0] != "job" {
 		root.AddCommand(admin.Commands(a)...)
 		root.AddCommand(sim.Command(a), versionCommand(a))
@@ -84,13 +84,13 @@ does not answer.`,
 }
 
 // refuseUnknownCommands makes a mistyped command an error at every depth. Left
-// to itself, cobra prints help and exits 0 below the first.
+// to itself, cobra prints help and exits 0 for an unknown subcommand.
 func refuseUnknownCommands(parent *cobra.Command) {
 	if !parent.HasSubCommands() || parent.Runnable() {
 		return
 	}
 	parent.Flags().SetInterspersed(false) // the mistyped word is the error, not the flags after it
-	// Declare these switches here too, or cobra would take the subcommand's name after one for its value.
+	// Declare these switches here too, or cobra would read "list" in "xce job --json list" as the value of --json.
 	for _, name := range []string{"json", "no-header"} {
 		parent.Flags().Bool(name, false, "")
 		parent.Flags().Lookup(name).Hidden = true

@@ -1,9 +1,9 @@
 package api
 
-// MaxPiece is the most of a backup that one call carries.
+// MaxPiece is the most bytes of a backup that one call carries.
 const MaxPiece = 1 << 20
 
-// BackupRequest asks for the next piece of a backup, or for the last one again.
+// BackupRequest asks for the next piece of a backup, or for the previous piece again.
 // The first call leaves it empty. If the leader has changed since then, the
 // refusal is NotFound, and the backup must be begun anew.
 type BackupRequest struct {
@@ -11,7 +11,7 @@ type BackupRequest struct {
 	Offset int64  `json:"offset,omitempty"`
 }
 
-// BackupPiece is a stretch of a backup's file.
+// BackupPiece is one piece of a backup's file.
 type BackupPiece struct {
 	ID   string `json:"id"`
 	Data []byte `json:"data"`

@@ -1,19 +1,19 @@
 package api
 
-// Binding says where a command's tasks run, and where their memory is, within what their job has on a host.
+// Binding binds a command's tasks to CPUs and NUMA nodes, among those that their job has on a host.
 type Binding struct {
 	// CPU is what each task is bound to: none, cores, threads, sockets, ldoms, rank, rank_ldom or, with CPUList, map_cpu,
-	// mask_cpu, map_ldom or mask_ldom, all as in Slurm. With auto it gets the threads of its slots, if its host can do that.
-	// Fit is auto if the tasks have a slot for each of the job's threads there, and else none.
+	// mask_cpu, map_ldom or mask_ldom, all as in Slurm. With auto, a task is bound to its slots' threads, if its host can bind.
+	// The value fit means auto if the tasks have a slot for each of the job's threads on the host, and otherwise none.
 	CPU string `json:"cpu,omitempty"`
 	// CPUList has a number or a hexadecimal mask for each task of a host in turn. ENTRY*N stands for N of them.
 	CPUList []string `json:"cpu_list,omitempty"`
 	// Mem is none, local, rank or, with MemList, map_mem or mask_mem.
 	Mem       string   `json:"mem,omitempty"`
 	MemList   []string `json:"mem_list,omitempty"`
-	MemPrefer bool     `json:"mem_prefer,omitempty"` // memory may come from elsewhere once those nodes are full
+	MemPrefer bool     `json:"mem_prefer,omitempty"` // memory may come from elsewhere once the bound NUMA nodes are full
 
-	// ThreadsPerCore is the most threads of a core that are used. The job or step holds the slots of the others too.
+	// ThreadsPerCore is the most threads of a core that are used. The job or step holds the slots of the unused threads too.
 	ThreadsPerCore int32 `json:"threads_per_core,omitempty"`
 	// TasksPerCore is the most tasks that share a core.
 	TasksPerCore int32 `json:"tasks_per_core,omitempty"`

@@ -19,8 +19,8 @@ import (
 const DefaultTimeout = 30 * time.Second
 
 const (
-	firstPause = 10 * time.Millisecond
-	lastPause  = 200 * time.Millisecond
+	minBackoff = 10 * time.Millisecond
+	maxBackoff = 200 * time.Millisecond
 	// longOutageGrace is how long a call goes on after the leader has said that its outage will
 	// outlast the call's timeout. The leader may take that long to notice that its disk is back.
 	longOutageGrace = 3 * time.Second
@@ -80,8 +80,8 @@ func isSocket(addr string) bool {
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.transport.close() }
 
-// follower is a request that the server holds only if it asks to follow.
-type follower interface{ follows() bool }
+// followable is a request that is a long poll only if its Follow is set.
+type followable interface{ follows() bool }
 
 func (r LogsRequest) follows() bool   { return r.Follow }
 func (r EventsRequest) follows() bool { return r.Follow }
@@ -94,7 +94,7 @@ func (e Endpoint[Request, Reply]) Call(ctx context.Context, c *Client, request R
 		return reply, asError(err)
 	}
 	effect := e.Effect
-	if reader, ok := any(request).(follower); ok && !reader.follows() {
+	if reader, ok := any(request).(followable); ok && !reader.follows() {
 		effect = Reads
 	}
 	answer, err := c.deliver(ctx, request, message, effect)
@@ -129,38 +129,38 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		defer cancel()
 	}
 
-	var cause error          // of the last try that ctx did not cut short
-	var inDoubt bool         // a change may have reached the leader
-	var longOutage time.Time // since when the cluster has expected its outage to outlast this call
-	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+	var cause error               // the error of the last try that ctx did not cut short
+	var inDoubt bool              // a change may have reached the leader
+	var longOutageSince time.Time // since when the cluster has expected its outage to outlast this call
+	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		answer, sent, err := c.transport.send(ctx, message)
 		if _, final := errors.AsType[*model.Error](err); final {
 			return wire.Answer{}, err
 		}
-		wait := pause/2 + rand.N(pause/2)
+		wait := backoff/2 + rand.N(backoff/2)
 		switch {
 		case err != nil:
 		case answer.Status == http.StatusServiceUnavailable:
 			sent, err = answer.Header.Get(wire.HeaderNoEffect) == "", answer.Refusal()
 			if c.Timeout == 0 || answer.RetryAfter() <= max(c.Timeout, time.Second) {
-				longOutage = time.Time{}
-			} else if longOutage.IsZero() {
-				longOutage = time.Now()
-			} else if time.Since(longOutage) > longOutageGrace {
-				return wire.Answer{}, noAnswer(message.Path, err, inDoubt || sent && effect == Changes)
+				longOutageSince = time.Time{}
+			} else if longOutageSince.IsZero() {
+				longOutageSince = time.Now()
+			} else if time.Since(longOutageSince) > longOutageGrace {
+				return wire.Answer{}, noAnswerError(message.Path, err, inDoubt || sent && effect == Changes)
 			}
 		case answer.Status == http.StatusTooManyRequests:
 			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):
 			// Keep the request's id, since a newer leader may have applied an earlier try.
-			if message.Body, err = c.olderBody(ctx, request, answer.Refusal()); err != nil {
+			if message.Body, err = c.format1Body(ctx, request, answer.Refusal()); err != nil {
 				return wire.Answer{}, err
 			}
 			request = nil
 			continue
 		case effect == Changes && answer.RejectsCredentials() && (inDoubt || answer.Header.Get(wire.HeaderNoEffect) == ""):
 			// The caller is no longer accepted, perhaps after the change was made.
-			return wire.Answer{}, noAnswer(message.Path, answer.Refusal(), true)
+			return wire.Answer{}, noAnswerError(message.Path, answer.Refusal(), true)
 		default:
 			return answer, nil
 		}
@@ -175,29 +175,29 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		}
 		// After MaxResend the leader may have forgotten the request's id, and a retry could act twice.
 		// The wall clock is read too, since only it counts time that the host spent suspended.
-		forgotten := inDoubt && max(time.Since(began), time.Since(began.Round(0))) > wire.MaxResend
-		if ctx.Err() != nil || forgotten || c.Timeout > 0 && time.Since(began) > c.Timeout {
-			return wire.Answer{}, noAnswer(message.Path, cause, inDoubt)
+		idMayBeForgotten := inDoubt && max(time.Since(began), time.Since(began.Round(0))) > wire.MaxResend
+		if ctx.Err() != nil || idMayBeForgotten || c.Timeout > 0 && time.Since(began) > c.Timeout {
+			return wire.Answer{}, noAnswerError(message.Path, cause, inDoubt)
 		}
 	}
 }
 
-func noAnswer(path string, cause error, inDoubt bool) error {
+func noAnswerError(path string, cause error, inDoubt bool) error {
 	if !inDoubt && model.KindOf(cause) == model.Busy {
 		return cause
 	}
 	if !inDoubt {
 		return model.Errorf(model.Unavailable, "no answer from the cluster: %v", cause)
 	}
-	check := "xce job list --all"
+	checkCommand := "xce job list --all"
 	switch subject, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1/"), "/"); subject {
 	case "cluster":
-		check = "xce cluster status"
+		checkCommand = "xce cluster status"
 	case "config":
-		check = "xce config show"
+		checkCommand = "xce config show"
 	case "worker", "queue", "token":
-		check = "xce " + subject + " list"
+		checkCommand = "xce " + subject + " list"
 	}
 	return model.Errorf(model.Unavailable,
-		"no answer from the cluster (%v), so the outcome is unknown; look at `%s` before you try again", cause, check)
+		"no answer from the cluster (%v), so the outcome is unknown; look at `%s` before you try again", cause, checkCommand)
 }

@@ -27,13 +27,13 @@ func (c *Client) Jobs(ctx context.Context, request ListRequest) iter.Seq2[Job, e
 	return items(c.JobPages(ctx, request), func(page ListReply) []Job { return page.Jobs })
 }
 
-func items[Page, Item any](pages iter.Seq2[Page, error], on func(Page) []Item) iter.Seq2[Item, error] {
+func items[Page, Item any](pages iter.Seq2[Page, error], itemsOf func(Page) []Item) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for page, err := range pages {
 			if err != nil {
 				yield(*new(Item), err)
 			}
-			for _, item := range on(page) {
+			for _, item := range itemsOf(page) {
 				if !yield(item, nil) {
 					return
 				}
@@ -42,7 +42,7 @@ func items[Page, Item any](pages iter.Seq2[Page, error], on func(Page) []Item) i
 	}
 }
 
-// JobPages is Jobs by the page. It fetches each while the caller is busy with the one before.
+// JobPages is like Jobs, but yields whole pages. It fetches the next page while the caller handles the current one.
 func (c *Client) JobPages(ctx context.Context, request ListRequest) iter.Seq2[ListReply, error] {
 	return func(yield func(ListReply, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -81,29 +81,29 @@ func (c *Client) Logs(ctx context.Context, w io.Writer, request LogsRequest) err
 }
 
 // Events yields events, each once and in order: up to the present or, with
-// Follow, for ever. An error comes last. To go on after one, or in another
+// Follow, for ever. An error comes last. To resume after an error, or in another
 // process, give the last event's Cursor as From.
 func (c *Client) Events(ctx context.Context, request EventsRequest) iter.Seq2[Event, error] {
 	return items(c.EventPages(ctx, request), func(page EventsReply) []Event { return page.Events })
 }
 
-// EventPages is Events by the page. Even an empty page has a Cursor. A reader whose filters
-// match few events should save that, or its place in the log may expire.
+// EventPages is like Events, but yields whole pages. Even an empty page has a Cursor. A reader whose filters
+// match few events should save that cursor, or its place in the log may expire.
 func (c *Client) EventPages(ctx context.Context, request EventsRequest) iter.Seq2[EventsReply, error] {
 	return func(yield func(EventsReply, error) bool) {
 		// The first call does not wait: if it were interrupted and retried, "now" would be later, and events would be missed.
 		next := request
 		next.Follow = false
-		for present := uint64(0); ; {
+		for latestAtStart := uint64(0); ; {
 			page, err := EventList.Call(ctx, c, next)
 			if !yield(page, err) || err != nil {
 				return
 			}
-			if present == 0 {
-				present = page.Latest
+			if latestAtStart == 0 {
+				latestAtStart = page.Latest
 			}
-			beyond := len(page.Events) > 0 && page.Events[len(page.Events)-1].Index > present
-			if !request.Follow && (!page.More || beyond) {
+			pastLatest := len(page.Events) > 0 && page.Events[len(page.Events)-1].Index > latestAtStart
+			if !request.Follow && (!page.More || pastLatest) {
 				return
 			}
 			next.From, next.Follow = page.Cursor, request.Follow

@@ -19,7 +19,7 @@ type Controller struct {
 	Voter   bool   `json:"voter"`
 	Alive   bool   `json:"alive"`
 	Version string `json:"version"`
-	Fault   string `json:"fault,omitempty"` // why it cannot do its part, though its agent runs
+	Fault   string `json:"fault,omitempty"` // why it cannot act as a controller, though its agent runs
 }
 
 // JoinRequest moves the local agent into another cluster.
@@ -28,7 +28,7 @@ type JoinRequest struct {
 	Token     string   `json:"token"`
 }
 
-// Membership is what a node has become.
+// Membership describes a node after it has joined a cluster.
 type Membership struct {
 	Name    string `json:"name"`
 	Role    Role   `json:"role"`
@@ -37,13 +37,13 @@ type Membership struct {
 
 // LeaveRequest takes the local agent out of its cluster, into a new one of its own.
 type LeaveRequest struct {
-	Force bool `json:"force,omitempty"` // though jobs run on it
+	Force bool `json:"force,omitempty"` // leave even if jobs run on the node
 }
 
 // RemoveRequest takes a worker or a controller out of the cluster.
 type RemoveRequest struct {
 	Name  string `json:"name"`
-	Force bool   `json:"force,omitempty"` // though it is in contact and jobs run on it
+	Force bool   `json:"force,omitempty"` // remove the node even if it is reachable and jobs run on it
 }
 
 // Checkup is the outcome of checking a cluster.
@@ -70,13 +70,13 @@ type HistoryRequest struct {
 	Span Seconds `json:"span,omitempty"` // how far back; an hour by default, and a week at most
 }
 
-// History holds samples, the oldest first. Those that the leader did not take are missing.
+// History holds samples, the oldest first. There is a gap wherever the leader took no sample.
 type History struct {
 	Step    Seconds  `json:"step"`
 	Samples []Sample `json:"samples"`
 }
 
-// Sample is the mean over one step. It counts jobs and array elements.
+// Sample is the mean over one interval of the history's step. It counts jobs and array elements.
 type Sample struct {
 	Time    time.Time `json:"time"`
 	Waiting int64     `json:"waiting"`

@@ -17,7 +17,7 @@ type controllers struct {
 	links   []*wire.Link
 	bearer  string
 	current atomic.Int64 // the link to try first
-	reached atomic.Bool  // some address has proved to be the token's cluster
+	reached atomic.Bool  // some address has passed the TLS check against the token's CA
 }
 
 func newControllers(list, credential string) (*controllers, error) {

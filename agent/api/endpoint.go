@@ -28,7 +28,7 @@ type Effect uint8
 // The effects.
 const (
 	Reads   Effect = iota // it can be repeated freely
-	Waits                 // the same, and the server may hold it for MaxHold
+	Waits                 // like Reads, but a long poll of up to MaxHold
 	Changes               // it acts once for each request id
 )
 

@@ -2,14 +2,14 @@ package api
 
 import "xce/fsm/model"
 
-// These enumerations are shared with the state, which stores their values and so can never change them.
-// Every struct of the API is its own, so that a change to a stored one cannot change the API.
+// These enumerations are shared with the state machine, which stores their values and so can never change them.
+// The API shares no struct with the state machine, so that a change to a stored struct cannot change the API.
 type (
 	// Kind classifies an Error.
 	Kind = model.Kind
 	// Code narrows the kind of some errors.
 	Code = model.Code
-	// LaunchFailure says what a task that did not start had failed at.
+	// LaunchFailure says which stage of its launch a task failed in.
 	LaunchFailure = model.LaunchFailure
 	// State is what a job or an element is doing.
 	State = model.State
@@ -34,7 +34,7 @@ const (
 	KindRemoved              = model.Removed
 	KindBusy                 = model.Busy
 	KindUnavailable          = model.Unavailable
-	KindInternal        Kind = "internal" // a fault of xce's
+	KindInternal        Kind = "internal" // a failure within xce, not in the request
 )
 
 // The codes of refusals.
@@ -45,7 +45,7 @@ const (
 	CodeTooOld        = model.TooOld
 )
 
-// What a launch can fail at.
+// The stages in which a launch can fail.
 const (
 	FailedCommand = model.FailedCommand
 	FailedSetup   = model.FailedSetup

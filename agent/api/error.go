@@ -19,7 +19,7 @@ func (e *Error) Unwrap() error { return (*model.Error)(e) }
 // KindOf returns the kind of the Error in err's chain, or "" if there is none.
 func KindOf(err error) Kind { return model.KindOf(err) }
 
-// CodeOf returns the code of the Error in err's chain, or "" if there is none. A leader of the first release sends none.
+// CodeOf returns the code of the Error in err's chain, or "" if there is none. A leader that runs xce's first release sends none.
 func CodeOf(err error) Code { return model.CodeOf(err) }
 
 // asError turns an error that has a kind into an *Error, as it leaves this package.

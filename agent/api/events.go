@@ -4,7 +4,7 @@ import (
 	"time"
 )
 
-// Places in the stream of events, beside indexes and cursors.
+// Values for EventsRequest.From, other than a log index or a cursor.
 const (
 	FromOldest = "oldest" // the first event that is still kept
 	FromNow    = "now"    // the first that has yet to happen
@@ -26,7 +26,7 @@ type EventsReply struct {
 	From   string  `json:"from"`   // where the page begins
 	Cursor string  `json:"cursor"` // where the next one does
 	More   bool    `json:"more"`   // the page stops short of Latest
-	Latest uint64  `json:"latest"` // all that was acknowledged before the call is at or below this index
+	Latest uint64  `json:"latest"` // every change that was acknowledged before the call is at or below this log index
 }
 
 // Event is one thing that happened. It has only the fields that its kind calls for.
@@ -38,7 +38,7 @@ type Event struct {
 
 	// ID names a job ("17"), an element ("17_3") or several ("17_[4-900]").
 	ID       string   `json:"id,omitempty"`
-	Elements int32    `json:"elements,omitempty"` // how many of an array ID stands for
+	Elements int32    `json:"elements,omitempty"` // how many elements of an array the id stands for
 	Name     string   `json:"name,omitempty"`
 	User     string   `json:"user,omitempty"`
 	Queue    string   `json:"queue,omitempty"`
@@ -47,7 +47,7 @@ type Event struct {
 	Hosts    []string `json:"hosts,omitempty"`
 	Worker   string   `json:"worker,omitempty"`
 
-	// State is DONE or EXIT for what has ended. For a worker it is its state, or REMOVED.
+	// State is DONE or EXIT for a job that has ended. For a worker it is its state, or REMOVED.
 	State    string `json:"state,omitempty"`
 	Reason   Reason `json:"reason,omitempty"`
 	ExitCode *int32 `json:"exit_code,omitempty"`
@@ -88,13 +88,13 @@ type AuditRequest struct {
 	User  string     `json:"user,omitempty"` // only what this user did
 }
 
-// AuditEntry is one action of an admin, or one that changed who is trusted.
+// AuditEntry is one action of an admin, or a change to the cluster's tokens or nodes.
 type AuditEntry struct {
 	Number uint64    `json:"number"`
 	Time   time.Time `json:"time"`
 	User   string    `json:"user"`  // empty for a node that joined or left
-	Node   string    `json:"node"`  // that the request came to
-	Token  string    `json:"token"` // the id of the one that came with it
+	Node   string    `json:"node"`  // the node that received the request
+	Token  string    `json:"token"` // the id of the token that came with the request
 	Action string    `json:"action"`
 	Detail string    `json:"detail"`
 }

@@ -23,8 +23,8 @@ type Job struct {
 	Detail   string `json:"detail" cbor:"detail,omitempty"`
 	ExitCode *int32 `json:"exit_code" cbor:"exit_code,omitempty"`
 	Attempt  int32  `json:"attempt" cbor:"attempt,omitempty"` // 0 before the first
-	// ElementID is the job id that an element of sbatch's array has to itself. In a row of several elements it is
-	// the first one's, and the others follow, but the array's last element always has the array's own id.
+	// ElementID is an element's own job id, in an array from sbatch (its SLURM_JOB_ID). In a row of several elements it is
+	// the first element's, and the rest count up from it, but the array's last element always has the array's own id.
 	ElementID uint64 `json:"element_id,omitempty"`
 	// ByAdmin says that an admin has held or stopped it, so that only an admin can undo that.
 	ByAdmin bool `json:"by_admin,omitempty"`
@@ -36,10 +36,10 @@ type Job struct {
 	Hosts     []string         `json:"hosts"`
 	Slots     int64            `json:"slots"`                            // for each task
 	Mem       int64            `json:"mem" cbor:"mem,omitempty"`         // for each task
-	MemCap    int64            `json:"mem_cap" cbor:"mem_cap,omitempty"` // on each host, for a job that named no memory; 0 for none
+	MemCap    int64            `json:"mem_cap" cbor:"mem_cap,omitempty"` // limit per host, if no memory was requested; 0 for none
 	Tasks     int32            `json:"tasks"`
 	Resources map[string]int64 `json:"resources,omitempty"`
-	// GPUs is how many it has over all its hosts or, while it waits, the fewest that it needs. Resources has none that depend on the host.
+	// GPUs is the job's total or, while it waits, the fewest that it needs. Resources omits GPUs whose number may vary by host.
 	GPUs      int64    `json:"gpus,omitempty"`
 	Priority  int32    `json:"priority" cbor:"priority,omitempty"`
 	TimeLimit *Seconds `json:"time_limit" cbor:"time_limit,omitempty"`
@@ -48,11 +48,11 @@ type Job struct {
 	StartTime  *time.Time `json:"start_time" cbor:"start_time,omitempty"`
 	EndTime    *time.Time `json:"end_time" cbor:"end_time,omitempty"`
 	RunTime    Seconds    `json:"run_time" cbor:"run_time,omitempty"`
-	// PeakMem is the most that it has had on any one host, without file cache. In a list, it is 0 for a whole array.
+	// PeakMem is the most memory that the job has used on any one host, without file cache. In a list, it is 0 for a whole array.
 	PeakMem int64 `json:"peak_mem" cbor:"peak_mem,omitempty"`
 	// CPUTime is the sum over all hosts. In a list, it is 0 for a whole array.
 	CPUTime Seconds `json:"cpu_time" cbor:"cpu_time,omitempty"`
-	// MemNow is what it has on the host where it has most. It is null unless it runs and is measured on every host.
+	// MemNow is the job's memory use on the host where it uses most. It is null unless the job runs and is measured on every host.
 	MemNow *int64 `json:"mem_now" cbor:"mem_now,omitempty"`
 	Use    *Use   `json:"use,omitempty"` // once it has started; in a list, only while it runs
 
@@ -63,13 +63,13 @@ type Job struct {
 // Use compares what a job has used with what it was given. What is not known is null.
 type Use struct {
 	Slots int64 `json:"slots"` // on all its hosts; for an array, of its largest element
-	Mem   int64 `json:"mem"`   // reserved on the host where it has most; 0 for none
+	Mem   int64 `json:"mem"`   // the largest reservation on any one host; 0 for none
 
 	CPUNow        *float64 `json:"cpu_now"`        // how many processors it has kept busy in the last few seconds
-	CPUEfficiency *float64 `json:"cpu_efficiency"` // CPU time, as a part of its slots' time; 1 is all
-	MemEfficiency *float64 `json:"mem_efficiency"` // peak memory, as a part of mem or else of mem_cap
+	CPUEfficiency *float64 `json:"cpu_efficiency"` // CPU time divided by slots times run time; 1 is full use
+	MemEfficiency *float64 `json:"mem_efficiency"` // peak memory, as a fraction of mem or else of mem_cap
 	// Unmeasured lists the hosts from which figures are missing, or are over 30 s old.
-	// The job's cpu_time and peak_mem are then only the least that it has used.
+	// The job's cpu_time and peak_mem are then only lower bounds.
 	Unmeasured []string `json:"unmeasured,omitempty"`
 }
 
@@ -101,16 +101,16 @@ type Details struct {
 	Require    map[string]string `json:"require,omitempty"`
 	Exclusive  bool              `json:"exclusive"`
 	Rerunnable bool              `json:"rerunnable"`
-	// These are as in the submit.
+	// This field and the next five are as in SubmitRequest.
 	EachHost  bool     `json:"each_host,omitempty"`
 	EachTask  bool     `json:"each_task,omitempty"`
 	KeepGoing bool     `json:"keep_going,omitempty"`
 	Warning   *Warning `json:"warning,omitempty"`
 	HostMem   int64    `json:"host_mem,omitempty"`
 	MemBasis  string   `json:"mem_basis,omitempty"`
-	// Hold says that it waits for a release, or would if it were requeued, or, of an array, that some element does.
+	// Hold says that the job is held, or would be held if it were requeued. For an array, it says that some element is held.
 	Hold bool `json:"hold,omitempty"`
-	// These four are as in the submit.
+	// This field and the next three are as in SubmitRequest.
 	GPUsPerTask  int32 `json:"gpus_per_task,omitempty"`
 	TasksPerGPU  int32 `json:"tasks_per_gpu,omitempty"`
 	AllMem       bool  `json:"all_mem,omitempty"`
@@ -123,9 +123,9 @@ type Details struct {
 	MemPerSlot bool `json:"mem_per_slot,omitempty"`
 	// ArraySize counts the elements of its whole array.
 	ArraySize int32 `json:"array_size,omitempty"`
-	// Awaits lists what it still waits for: those of After that are open, with _* after a whole array's id, and singleton.
+	// Awaits lists the unmet dependencies: entries of After, with _* appended to a whole array's id, and "singleton".
 	Awaits []string `json:"awaits,omitempty"`
-	// Unblocked is when its holds and dependencies, other than each:, last ended.
+	// Unblocked is when the job last became free of holds and unmet dependencies. Dependencies of the kind "each" do not count.
 	Unblocked *time.Time `json:"unblocked,omitempty"`
 
 	Retries    int32       `json:"retries"`
@@ -137,7 +137,7 @@ type Details struct {
 	Allocation []HostShare `json:"allocation,omitempty"`
 	Steps      []Step      `json:"steps,omitempty"`
 
-	// Only the owner and admins see these.
+	// Only the owner and admins see this field and those after it.
 	Command []string `json:"command,omitempty"`
 	Script  string   `json:"script,omitempty"`
 	Env     []string `json:"env,omitempty"`
@@ -145,10 +145,10 @@ type Details struct {
 	Output  string   `json:"output,omitempty"`
 	Error   string   `json:"error,omitempty"`
 	Key     string   `json:"key,omitempty"`
-	// Ulimits are the soft limits that were named, and InheritedUlimits the submitter's others. -1 is unlimited.
+	// Ulimits are the soft limits that were set explicitly, and InheritedUlimits the rest of the submitter's. -1 is unlimited.
 	Ulimits          map[string]int64 `json:"ulimits,omitempty"`
 	InheritedUlimits map[string]int64 `json:"inherited_ulimits,omitempty"`
-	// These are as in the submit.
+	// This field and the rest are as in SubmitRequest.
 	CPUBind   string     `json:"cpu_bind,omitempty"`
 	Binding   *Binding   `json:"binding,omitempty"`
 	MPI       string     `json:"mpi,omitempty"`
@@ -168,7 +168,7 @@ type HostShare struct {
 	Tasks     int32               `json:"tasks"`
 	Resources map[string]int64    `json:"resources"`
 	Devices   map[string][]string `json:"devices,omitempty"`
-	MemCap    int64               `json:"mem_cap,omitempty"` // for a job that named no memory
+	MemCap    int64               `json:"mem_cap,omitempty"` // the memory limit, for a job that requested no memory
 }
 
 // Step describes a set of tasks that were started together. Step 0 is the
@@ -178,30 +178,30 @@ type Step struct {
 	Name      string     `json:"name,omitempty"`
 	Hosts     []string   `json:"hosts"`
 	Tasks     int        `json:"tasks"`
-	Killed    bool       `json:"killed,omitempty"` // by itself, not with its job
+	Killed    bool       `json:"killed,omitempty"` // the step alone was killed, not its whole job
 	ExitCode  *int32     `json:"exit_code"`
 	StartTime time.Time  `json:"start_time"`
 	EndTime   *time.Time `json:"end_time"`
 	Use       *StepUse   `json:"use,omitempty"` // absent unless some task has been measured
-	// WaitStatus is the highest of its tasks', once it has ended: the exit status times 256, or else the
+	// WaitStatus is the highest wait status of the step's tasks, once it has ended: the exit status times 256, or else the
 	// signal that ended the task. It is absent if all succeeded, or if their hosts did not say.
 	WaitStatus int32 `json:"wait_status,omitempty"`
 	// OverMemory says that it failed because the kernel killed one of its processes for memory.
 	OverMemory bool `json:"over_memory,omitempty"`
-	// LaunchFailure says that ExitCode is of a task that did not start: for its "command", or for the "setup" before that.
+	// LaunchFailure says that ExitCode is of a task that did not start, because its "command" or the "setup" before it failed.
 	LaunchFailure LaunchFailure `json:"launch_failure,omitempty"`
 }
 
 // StepUse sums up what a step's own tasks have used.
 type StepUse struct {
-	Tasks      int32   `json:"tasks"` // that have been measured, and that these figures are of
+	Tasks      int32   `json:"tasks"` // how many tasks have been measured; the figures cover only those
 	CPUTime    Seconds `json:"cpu_time"`
 	MinCPUTime Seconds `json:"min_cpu_time"` // of any one task
 	MinCPURank uint32  `json:"min_cpu_rank"`
 	MinCPUHost string  `json:"min_cpu_host"`
 	SumOfPeaks int64   `json:"sum_of_peaks"` // of each task's peak memory
-	MaxPeak    int64   `json:"max_peak"`     // the highest of those
-	MaxRank    uint32  `json:"max_rank"`
+	MaxPeak    int64   `json:"max_peak"`     // the highest peak memory of any one task
+	MaxRank    uint32  `json:"max_rank"`     // of the task with the highest peak
 	MaxHost    string  `json:"max_host"`
 	// MemNow is the sum over the tasks that still run, of which there are Running. It is null if there are none, or one is unmeasured.
 	MemNow  *int64 `json:"mem_now"`
@@ -243,25 +243,25 @@ type ControlRequest struct {
 	IDs    []string `json:"ids,omitempty"`
 	All    bool     `json:"all,omitempty"`
 	Signal int32    `json:"signal,omitempty"`
-	Aim    Aim      `json:"aim,omitzero"`    // whom the signal is for
+	Aim    Aim      `json:"aim,omitzero"`    // which processes get the signal
 	Force  bool     `json:"force,omitempty"` // requeue, though the last attempt may still be running
 	// UserHold makes a hold one that the job's owner may release, even if an admin places it.
 	UserHold bool `json:"user_hold,omitempty" format:"2"`
 	// AdminHold makes an admin's hold one that only an admin may release, even of their own job.
 	AdminHold bool `json:"admin_hold,omitempty" format:"2"`
-	// HoldRunning extends a hold to what has started, which runs on, and is held if it is requeued before a release.
+	// HoldRunning extends a hold to a job that has started. It keeps running, and is held if it is requeued before a release.
 	HoldRunning bool `json:"hold_running,omitempty" format:"2"`
 }
 
-// Aim narrows whom a signal is for. An empty one is every process of every step.
+// Aim selects the processes that get a signal. An empty one selects every process of every step.
 type Aim struct {
 	Step  *uint32 `json:"step,omitempty"`  // only this step; 0 is the job's command
 	Execs bool    `json:"execs,omitempty"` // only the steps after the job's command
-	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not what that started
+	Alone bool    `json:"alone,omitempty"` // only the first process of each task, not its descendants
 }
 
-// ControlReply says what was recorded. A job that is refused does not hold up the others.
+// ControlReply says what was recorded. A job that is refused does not affect the others.
 type ControlReply struct {
-	Jobs    int     `json:"jobs"` // how many it was recorded for
+	Jobs    int     `json:"jobs"` // how many jobs the action was recorded for
 	Refused []Error `json:"refused,omitempty"`
 }

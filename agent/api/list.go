@@ -19,7 +19,7 @@ type ListRequest struct {
 	Name   string     `json:"name,omitempty"`
 	Search string     `json:"search,omitempty"` // a part of the name, in any letter case
 	Host   string     `json:"host,omitempty"`   // only the jobs and elements that run there now
-	Since  *time.Time `json:"since,omitempty"`  // leave out those that ended before
+	Since  *time.Time `json:"since,omitempty"`  // leave out jobs that ended before this time
 	IDs    []string   `json:"ids,omitempty"`    // only these; unknown ones are left out
 
 	// A job must pass every filter that is given, and passes a list by matching any one item.
@@ -34,14 +34,14 @@ type ListRequest struct {
 	// Labels holds KEY=VALUE. For each key, a job must have one of the values; an empty value matches a job without that label.
 	Labels    []string   `json:"labels,omitempty" format:"2"`
 	Resources []string   `json:"resources,omitempty" format:"2"` // the names of licences or other resources that it asks for
-	Until     *time.Time `json:"until,omitempty" format:"2"`     // leave out those that were submitted after
+	Until     *time.Time `json:"until,omitempty" format:"2"`     // leave out jobs that were submitted after this time
 
 	Expand bool `json:"expand,omitempty"` // list an array by its elements
-	// Fold lets consecutive elements share a row, such as 17_[4-900], if they stand alike and have no run on record.
+	// Fold lets consecutive elements share a row, such as 17_[4-900], if they are in the same state and have no run on record.
 	Fold    bool `json:"fold,omitempty"`
-	Details bool `json:"details,omitempty"` // all but the script and the environment
+	Details bool `json:"details,omitempty"` // include each job's details, except its script and environment
 
-	Newest bool   `json:"newest,omitempty"` // by falling id; an array's elements still rise
+	Newest bool   `json:"newest,omitempty"` // in descending order of id; an array's elements still ascend
 	Limit  int    `json:"limit,omitempty"`  // the most rows in a page
 	Cursor string `json:"cursor,omitempty"` // from the page before
 }
@@ -49,7 +49,7 @@ type ListRequest struct {
 // ListReply is a page of jobs. It may be empty though more follow.
 type ListReply struct {
 	Jobs    []Job     `json:"jobs"`
-	Expired []Outcome `json:"expired,omitempty"` // on the first page: those of IDs whose records are gone
+	Expired []Outcome `json:"expired,omitempty"` // on the first page: the jobs in IDs whose records have expired
 	Cursor  string    `json:"cursor"`            // empty on the last page
 }
 
@@ -57,7 +57,7 @@ type ListReply struct {
 type Outcome struct {
 	ID    string `json:"id"`
 	State State  `json:"state"`
-	// ElementID is set if the element was asked for by it.
+	// ElementID is set if the request named the element by its element id.
 	ElementID uint64 `json:"element_id,omitempty"`
 }
 

@@ -8,13 +8,13 @@ import (
 	"xce/fsm/model"
 )
 
-// jobPage fetches one page. A leader of the first release refuses the filters that came later, so they are then applied here.
+// jobPage fetches one page. A format 1 leader refuses the filters that format 2 added, so the client then applies them.
 func (c *Client) jobPage(ctx context.Context, r ListRequest) (ListReply, error) {
 	page, err := JobList.Call(ctx, c, r)
 	if !wire.IsTooNew(err) {
 		return page, err
 	}
-	passes, err := r.laterFilters()
+	passes, err := r.format2Filters()
 	if err != nil {
 		return ListReply{}, asError(err)
 	}
@@ -35,7 +35,7 @@ func (c *Client) jobPage(ctx context.Context, r ListRequest) (ListReply, error) 
 	return page, err
 }
 
-func (r *ListRequest) laterFilters() (passes func(*Job) bool, err error) {
+func (r *ListRequest) format2Filters() (passes func(*Job) bool, err error) {
 	users, queues, projects := model.AnyOfThese(r.Users), model.AnyOfThese(r.Queues), model.AnyOfThese(r.Projects)
 	names, hosts, fitsPattern := model.AnyOfThese(r.Names), model.AnyOfThese(r.Hosts), model.NameMatcher(r.NamePattern)
 	labels, err := model.ParseLabelFilter(r.Labels)

@@ -11,14 +11,14 @@ import (
 	"xce/fsm/model"
 )
 
-// A leader of the first release refuses a request that has any field which it does not know. The commands
+// A leader that runs xce's first release (format 1) refuses a request that has any field which it does not know. The CLI's commands
 // set some new fields in every submit and step, so the client sends a refused request again without those fields.
 
 // downgradable is a request that can be sent to such a leader without the fields that its caller did not ask for.
 type downgradable interface{ forFormat1() any }
 
 func (r SubmitRequest) forFormat1() any {
-	r.dropNewDefaults()
+	r.dropFormat2Defaults()
 	r.AllMem, r.AllResources, r.MemBasis = false, false, ""
 	request := model.Request{Tasks: cmp.Or(r.Tasks, r.Hosts), Hosts: r.Hosts, PerHost: model.AmountsOf(r.Resources),
 		PerTask: model.Amounts{}.With(model.Slots, max(r.Slots, 1)), Exclusive: r.Exclusive,
@@ -28,7 +28,7 @@ func (r SubmitRequest) forFormat1() any {
 		r.Env, r.Frontend = slices.Concat(r.Env, frontend.Variables(&request, array, model.SlurmVariablesIn(slices.Values(r.Env)))), ""
 		labels := map[string]string{}
 		maps.Copy(labels, r.Labels)
-		labels["via"], r.Labels = string(frontend), labels // which is how such a leader's replies name the front end
+		labels["via"], r.Labels = string(frontend), labels // format 1 has no Frontend field, so a label carries it
 		r.Output, r.Error = model.PatternForFormat1(r.Output, r.Name, array != nil, 0), model.PatternForFormat1(r.Error, r.Name, array != nil, 0)
 	}
 	if request.GPUs != (model.GPUShape{}) && r.Hosts > 0 {
@@ -41,7 +41,7 @@ func (r SubmitRequest) forFormat1() any {
 }
 
 func (r StepStartRequest) forFormat1() any {
-	r.dropNewDefaults()
+	r.dropFormat2Defaults()
 	r.NoContainer, r.Layout, r.Frontend = false, (*Layout)((*model.Layout)(r.Layout).For(model.Format1)), ""
 	return r
 }
@@ -51,7 +51,7 @@ func (r ControlRequest) forFormat1() any {
 	return r
 }
 
-func (c *Command) dropNewDefaults() {
+func (c *Command) dropFormat2Defaults() {
 	c.InheritedUlimits, c.OwnTmpDir, c.EachInput = nil, false, false
 	if c.MPI == "none" {
 		c.MPI = ""
@@ -66,8 +66,8 @@ func (c *Command) dropNewDefaults() {
 	}
 }
 
-// olderBody encodes a request again after it was refused as too new. It fails if the caller asked for a new feature.
-func (c *Client) olderBody(ctx context.Context, request any, refusal error) (_ []byte, err error) {
+// format1Body encodes a request again after it was refused as too new. It fails if the caller asked for a new feature.
+func (c *Client) format1Body(ctx context.Context, request any, refusal error) (_ []byte, err error) {
 	if submit, ok := request.(SubmitRequest); ok && submit.Sizing != nil {
 		if request, err = c.sizeForFormat1(ctx, submit); err != nil {
 			return nil, err

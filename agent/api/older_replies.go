@@ -7,7 +7,7 @@ import (
 	"xce/fsm/model"
 )
 
-// A leader of the first release gives the cause of a failed launch only as text. Exit statuses depend
+// A leader that runs xce's first release (format 1) gives the cause of a failed launch only as text. Exit statuses depend
 // on that cause, so the client derives LaunchFailure from the text, and its callers need not parse it.
 
 // upgradable is a reply with fields that such a leader leaves out, and that can be derived from its other fields.

@@ -68,7 +68,7 @@ func QueueOf(q *model.Queue) Queue {
 	}
 }
 
-// Limit describes a limit and the instances of it that are in use.
+// Limit describes a limit and its instances in use: one for each user, queue, project or host that it is counted by.
 type Limit struct {
 	Name  string              `json:"name"`
 	Match map[string][]string `json:"match"`
@@ -84,11 +84,11 @@ type LimitUsage struct {
 	Project   string `json:"project"`
 	Host      string `json:"host"`
 	Resource  string `json:"resource"`
-	Accounted int64  `json:"accounted"`
+	Accounted int64  `json:"accounted"` // how much counts against the limit now
 	Capacity  int64  `json:"capacity"`
 }
 
-// UsageRequest asks what jobs have held, running ones included.
+// UsageRequest asks for the resource hours that were allocated to jobs, including running jobs.
 type UsageRequest struct {
 	By    string     `json:"by,omitempty"`    // user (the default), project or queue
 	Since *time.Time `json:"since,omitempty"` // rounded down to the hour
@@ -110,5 +110,5 @@ type FairShare struct {
 	User    string  `json:"user"`
 	Weight  int64   `json:"weight"`
 	Holding float64 `json:"holding"` // the share held now
-	Average float64 `json:"average"` // of the past, decayed by half_life
+	Average float64 `json:"average"` // the share held in the past, decayed by half_life
 }

@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model/policyfile"
 )
 
-// Policy is the sections of the policy in force that have no route of their own, as queues and limits do.
+// Policy is the policy in force, without the queues and limits, which have routes of their own.
 type Policy struct {
 	WorkerTimeout   Seconds `json:"worker_timeout"`
 	KillGrace       Seconds `json:"kill_grace"`
@@ -63,13 +63,13 @@ func PolicyOf(p *model.Policy) *Policy {
 	return out
 }
 
-// Policy returns the policy in force. Unlike the file, it can be read whatever keys a later release adds.
+// Policy returns the policy in force. Unlike Config.YAML, it stays readable when a later release adds keys.
 func (c *Client) Policy(ctx context.Context) (*Policy, error) {
 	config, err := ConfigShow.Call(ctx, c, None{})
 	if err != nil || config.Policy != nil {
 		return config.Policy, err
 	}
-	// Only a leader of the first release sends the file alone, and all of its keys are known.
+	// Only a format 1 leader sends the YAML alone, and this release knows all of that format's keys.
 	policy, err := policyfile.Apply(model.DefaultPolicy(), []policyfile.File{{Name: "the policy", Data: []byte(config.YAML)}})
 	if err != nil {
 		return nil, asError(err)

@@ -30,7 +30,7 @@ var (
 	StepWait = Endpoint[StepWaitRequest, StepStatus]{"/v1/step/wait", Waits}
 	// StepKill ends a step's tasks, or signals them.
 	StepKill = Endpoint[StepID, None]{"/v1/step/kill", Changes}
-	// StepKillWith is the same route with all of its fields. StepKill keeps the request that it was released with.
+	// StepKillWith is StepKill's route with its full request. StepKill keeps its original request type, so that programs still compile.
 	StepKillWith = Endpoint[StepKillRequest, None](StepKill)
 	// TaskRead reads an attached task's output.
 	TaskRead = Endpoint[ReadRequest, ReadReply]{"/v1/task/read", Waits}
@@ -92,7 +92,7 @@ var (
 	LimitShow = Endpoint[NameRequest, Limit]{"/v1/limit/show", Reads}
 	// ShareList gives the fair share of each project and user.
 	ShareList = Endpoint[None, []FairShare]{"/v1/share/list", Reads}
-	// UsageReport totals what jobs have held.
+	// UsageReport totals the resource hours that were allocated to jobs.
 	UsageReport = Endpoint[UsageRequest, []Usage]{"/v1/usage", Reads}
 )
 
@@ -100,7 +100,7 @@ var (
 var (
 	// TokenCreate makes a token for nodes, or a client's credential.
 	TokenCreate = Endpoint[TokenRequest, Token]{"/v1/token/create", Changes}
-	// TokenList describes the tokens that are good: all of them to an admin, and their own to anyone else.
+	// TokenList describes the valid tokens: all of them to an admin, and their own to anyone else.
 	TokenList = Endpoint[TokenListRequest, []TokenInfo]{"/v1/token/list", Reads}
 	// TokenRevoke ends one token, or all of a user's.
 	TokenRevoke = Endpoint[RevokeRequest, RevokeReply]{"/v1/token/revoke", Changes}

@@ -32,7 +32,7 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 		if trials++; trials > maxTrials {
 			return SubmitReply{}, tooMany
 		}
-		job.Array, job.After, job.Singleton = "", nil, false // these bear only on when it runs
+		job.Array, job.After, job.Singleton = "", nil, false // these do not affect the size
 		return dryRun(SubmitRequest{Options: job, Command: Command{Args: []string{"true"}, Dir: "/", Binding: r.Binding, Container: r.Container}, DryRun: true})
 	}}
 	if err := s.check(&r.Options); err != nil {
@@ -49,11 +49,11 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 	if r.Sizing = nil; len(s.Queues) == 0 {
 		s.Queues = []string{r.Queue}
 	}
-	smallest, best := r.Options, -1
+	smallest, bestRank := r.Options, -1
 	for _, queue := range s.Queues {
 		job := smallest
 		job.Queue = queue
-		if best < hasRoom { // or else only the queue's name is left to check
+		if bestRank < hasRoom { // once a queue has room, the later queues are only checked to exist
 			job = s.takeFreeHosts(s.spreadGPUs(s.addHostsToFit(job)))
 		}
 		if len(s.Queues) == 1 {
@@ -71,8 +71,8 @@ func (r *SubmitRequest) ChooseSize(dryRun func(SubmitRequest) (SubmitReply, erro
 		case reply.HasRoom:
 			rank = hasRoom
 		}
-		if rank > best {
-			r.Options, best = job, rank
+		if rank > bestRank {
+			r.Options, bestRank = job, rank
 		}
 	}
 	if trials > maxTrials {
@@ -115,7 +115,7 @@ type sizeSearch struct {
 	try func(Options) (SubmitReply, error) // warns of a job that could not start even on an idle cluster
 }
 
-// onHosts returns the job as it would be on so many hosts, and the most GPUs that it needs of one.
+// onHosts returns the job as sized for the given number of hosts, and the most GPUs that it needs on any one.
 func (s sizeSearch) onHosts(job Options, hosts int32) (Options, int64) {
 	s.MinHosts = hosts
 	_, gpus := s.Fill(&job)
@@ -127,7 +127,7 @@ func (s sizeSearch) allows(job Options) bool {
 	return (s.MaxHosts == 0 || job.Hosts <= s.MaxHosts) && s.Disagreement(&job) == ""
 }
 
-// tooBig and fits are both false for a job that is refused, as for its time limit.
+// tooBig and fits are both false for a job that is refused, for example for its time limit.
 func (s sizeSearch) tooBig(job Options) bool {
 	reply, err := s.try(job)
 	return err == nil && len(reply.Warnings) > 0
@@ -138,7 +138,7 @@ func (s sizeSearch) fits(job Options) bool {
 	return err == nil && len(reply.Warnings) == 0
 }
 
-// addHostsToFit takes the fewest hosts of the range on which a given number of tasks could fit.
+// addHostsToFit adds hosts, up to MaxHosts, until the requested tasks could fit on an idle cluster.
 func (s sizeSearch) addHostsToFit(job Options) Options {
 	for tries := 0; job.Hosts < min(s.MaxHosts, s.Tasks) && tries < maxExtraHosts && s.tooBig(job); tries++ {
 		wider, _ := s.onHosts(job, job.Hosts+1)
@@ -150,8 +150,8 @@ func (s sizeSearch) addHostsToFit(job Options) Options {
 	return job
 }
 
-// spreadGPUs is for a job that asks for GPUs in all or by its tasks. If the tasks bring their own GPUs, it leaves
-// the number of hosts open. Otherwise, or if the cluster is too old for that, it takes the fewest that have enough GPUs.
+// spreadGPUs sizes a job that asks for a total of GPUs, or for GPUs by task. If the GPUs follow from the tasks, it leaves
+// the number of hosts open. Otherwise, or if the cluster is too old for that, it takes the fewest hosts that have enough GPUs.
 func (s sizeSearch) spreadGPUs(job Options) Options {
 	if s.GPUs == 0 && s.GPUsPerTask == 0 && s.TasksPerGPU == 0 || len(job.On) > 0 {
 		return job
@@ -161,21 +161,21 @@ func (s sizeSearch) spreadGPUs(job Options) Options {
 			return anywhere
 		}
 	}
-	_, onHost := s.onHosts(job, job.Hosts)
-	total := int32(min(min(onHost, model.MaxTasks)*int64(job.Hosts), model.MaxTasks))
-	most := min(total, cmp.Or(s.MaxHosts, total), cmp.Or(s.Tasks, total), job.Hosts+maxExtraHosts)
-	if job.Hosts >= most || !s.tooBig(job) {
+	_, gpusPerHost := s.onHosts(job, job.Hosts)
+	totalGPUs := int32(min(min(gpusPerHost, model.MaxTasks)*int64(job.Hosts), model.MaxTasks))
+	maxHosts := min(totalGPUs, cmp.Or(s.MaxHosts, totalGPUs), cmp.Or(s.Tasks, totalGPUs), job.Hosts+maxExtraHosts)
+	if job.Hosts >= maxHosts || !s.tooBig(job) {
 		return job
 	}
-	for hosts := job.Hosts + 1; hosts <= most; hosts++ {
-		if wider, gpus := s.onHosts(job, hosts); gpus < onHost && s.allows(wider) && s.fits(wider) {
+	for hosts := job.Hosts + 1; hosts <= maxHosts; hosts++ {
+		if wider, gpus := s.onHosts(job, hosts); gpus < gpusPerHost && s.allows(wider) && s.fits(wider) {
 			return wider
 		}
 	}
 	return job
 }
 
-// takeFreeHosts adds as many hosts of the range as are free, unless the tasks fix the number.
+// takeFreeHosts adds as many hosts as are free, up to MaxHosts, unless the tasks fix the number.
 func (s sizeSearch) takeFreeHosts(job Options) Options {
 	most := min(s.MaxHosts, cmp.Or(s.Tasks, model.MaxTasks), cmp.Or(int32(len(job.On)), model.MaxTasks), model.MaxTasks)
 	if most <= job.Hosts || s.Tasks > 0 && s.TasksPerHost > 0 || s.FewestHosts {
@@ -209,7 +209,7 @@ func (c *Client) Size(ctx context.Context, r SubmitRequest) (SubmitRequest, erro
 	return r, err
 }
 
-// sizeForFormat1 makes the choice here, with a call for each candidate, since a leader of the first release cannot.
+// sizeForFormat1 runs ChooseSize in the client, with a call for each candidate, since a format 1 leader cannot run it.
 func (c *Client) sizeForFormat1(ctx context.Context, r SubmitRequest) (SubmitRequest, error) {
 	var outage error // a candidate that was not judged could lead to a wrong size
 	err := r.ChooseSize(func(trial SubmitRequest) (reply SubmitReply, err error) {

@@ -56,13 +56,13 @@ func (s *socket) send(ctx context.Context, message wire.Message) (wire.Answer, b
 
 func (c *socketConn) exchange(request *http.Request) (answer wire.Answer, sent bool, err error) {
 	// An agent acts only on a whole request, but may refuse one that it has not read.
-	unsent := request.Write(c)
+	writeErr := request.Write(c)
 	response, err := http.ReadResponse(c.reader, request) //nolint:bodyclose // ReadAnswer does
 	if err != nil {
-		return wire.Answer{}, unsent == nil, cmp.Or(unsent, err)
+		return wire.Answer{}, writeErr == nil, cmp.Or(writeErr, err)
 	}
 	answer, err = wire.ReadAnswer(response)
-	return answer, unsent == nil, err
+	return answer, writeErr == nil, err
 }
 
 func (s *socket) connect() (*socketConn, error) {

@@ -4,13 +4,13 @@ package api
 // each of its hosts.
 type StepStartRequest struct {
 	ID string `json:"id"`
-	// Attempt, if set, must be the job's: a leftover of an earlier attempt
+	// Attempt, if set, must be the job's current attempt, so that a process left from an earlier attempt
 	// cannot start tasks in a later one.
 	Attempt  int32  `json:"attempt,omitempty"`
 	Host     string `json:"host,omitempty"`      // only on this host
 	Rank     *int32 `json:"rank,omitempty"`      // only on the job's host with this number, from 0
 	EachTask bool   `json:"each_task,omitempty"` // one for each task of the job
-	// Layout takes the place of those three. The call waits at most MaxHold for
+	// Layout takes the place of Host, Rank and EachTask. The call waits at most MaxHold for
 	// room, and then starts nothing and answers with a Step of 0.
 	Layout *Layout `json:"layout,omitempty"`
 
@@ -19,29 +19,29 @@ type StepStartRequest struct {
 	FailFast  bool    `json:"fail_fast,omitempty"` // a task that fails ends the others
 	// NoContainer starts the tasks on the host itself, though the job has a container.
 	NoContainer bool `json:"no_container,omitempty" format:"2"`
-	// Frontend is srun, for tasks that are to be ended and served MPI as Slurm's are.
+	// Frontend is srun, for tasks that follow Slurm's rules for how they are ended and for MPI.
 	Frontend string `json:"frontend,omitempty" format:"2"`
 	Command
 }
 
-// Layout asks for a step of so many tasks, within a job. They are spread evenly
-// as far as the slots allow, and hold those slots against other such steps.
+// Layout asks for a step with a given number of tasks, within a job. They are spread evenly
+// as far as the slots allow, and no other step with a layout gets those slots meanwhile.
 type Layout struct {
 	Tasks   int32    `json:"tasks"`
-	Hosts   int32    `json:"hosts"`              // over exactly this many
+	Hosts   int32    `json:"hosts"`              // the exact number of hosts
 	Slots   int64    `json:"slots"`              // for each task
 	On      []string `json:"on,omitempty"`       // the hosts to choose from; empty for all of the job's
 	PerHost int32    `json:"per_host,omitempty"` // the most tasks on one host; 0 for what fits
 
-	// GPUs is how many of the job's GPUs the step has to itself on each host. Without it, it sees all and holds none.
+	// GPUs is how many of the job's GPUs the step has to itself on each host. If unset, the step sees all and reserves none.
 	GPUs        *int64 `json:"gpus,omitempty"`
-	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // so many for each task there
-	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // so many over all its hosts, as evenly as they allow
-	// TasksPerGPU, in place of GPUs, gives it one for every so many tasks on a host.
+	GPUsPerTask bool   `json:"gpus_per_task,omitempty"`          // GPUs is per task, not per host
+	GPUsInAll   bool   `json:"gpus_in_all,omitempty" format:"2"` // GPUs is the total, spread as evenly as the hosts allow
+	// TasksPerGPU, in place of GPUs, gives the step one GPU for each group of this many tasks on a host.
 	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"`
 
 	Overlap    bool `json:"overlap,omitempty"`    // neither wait for slots and GPUs nor hold them
-	Overcommit bool `json:"overcommit,omitempty"` // the same, and allow more tasks than slots
+	Overcommit bool `json:"overcommit,omitempty"` // like Overlap, and allow more tasks than slots
 	// Whole waits for all the job's slots on its hosts, and holds them. Overlap and Overcommit undo it.
 	Whole bool `json:"whole,omitempty" format:"2"`
 }
@@ -49,7 +49,7 @@ type Layout struct {
 // StepID names a step of one placement of a job or element.
 type StepID struct {
 	ID     string `json:"id"`
-	Serial uint32 `json:"serial"`
+	Serial uint32 `json:"serial"` // counts the job's placements, from 1
 	Step   uint32 `json:"step"`
 }
 
@@ -58,7 +58,7 @@ type StepKillRequest struct {
 	StepID
 	// Force sends SIGKILL at once, unless the job is already being ended. It may name step 0, and then kills the job.
 	Force bool `json:"force,omitempty" format:"2"`
-	// Signal, unless 0, is only sent: to each task's first process, as srun passes one on.
+	// Signal, unless 0, is sent to each task's first process instead of ending the step, as srun forwards a signal.
 	Signal int32 `json:"signal,omitempty" format:"2"`
 }
 
@@ -80,13 +80,13 @@ type StepStatus struct {
 	StepID
 	Hosts    []string `json:"hosts"` // for each rank
 	Ended    bool     `json:"ended"`
-	ExitCode int32    `json:"exit_code"` // the first that was not 0
-	Detail   string   `json:"detail"`    // why, where that is not the command's own status
+	ExitCode int32    `json:"exit_code"` // the first exit code of a task that was not 0
+	Detail   string   `json:"detail"`    // the cause, if the exit code is not the command's own
 	JobEnded bool     `json:"job_ended"`
-	Attempt  int32    `json:"attempt,omitempty"` // as Job has it; a placement in which nothing started does not count
+	Attempt  int32    `json:"attempt,omitempty"` // as in Job; a placement in which nothing started does not count
 	// Failed lists, for a step of several tasks, the first few that failed and the one with the highest status.
 	Failed []Failure `json:"failed,omitempty"`
-	// These two are as in Failure, for ExitCode.
+	// Signaled and OverMemory are as in Failure, for the task that gave ExitCode.
 	Signaled   bool `json:"signaled,omitempty" format:"2"`
 	OverMemory bool `json:"out_of_memory,omitempty" format:"2"`
 	// LaunchFailure is as in Step.
@@ -107,11 +107,11 @@ type ReadRequest struct {
 	StepID
 	Rank uint32 `json:"rank"`
 	// Offset counts the bytes that the client has, of both streams together.
-	// Those before it are let go, so a call can be repeated but not rewound.
+	// The host discards the bytes before it, so a call can be repeated but not rewound.
 	Offset int64 `json:"offset"`
 }
 
-// ReadReply is what a task wrote from the offset on. Once its host holds no more of it, the refusal is not-found.
+// ReadReply is what a task wrote from the offset on. Once the host no longer has the task's output, the error is not-found.
 type ReadReply struct {
 	Chunks []Chunk `json:"chunks"`
 	EOF    bool    `json:"eof"` // nothing follows these chunks
@@ -127,7 +127,7 @@ type Chunk struct {
 // step. It waits at most MaxHold for the task to take the data.
 type WriteRequest struct {
 	StepID
-	Rank uint32 `json:"rank,omitempty" format:"2"` // one above 0 takes input only if its command has EachInput
+	Rank uint32 `json:"rank,omitempty" format:"2"` // a rank above 0 takes input only if its command has EachInput
 	Input
 }
 

@@ -15,19 +15,19 @@ type SubmitRequest struct {
 	// Sizing leaves the job's queue and size for the leader to choose.
 	Sizing *Sizing `json:"sizing,omitempty" format:"2"`
 
-	// MustFit refuses a job of which no host could run its part. One that only needs more hosts still waits.
+	// MustFit refuses a job whose needs per host no host could meet. A job that only needs more hosts than exist still waits.
 	MustFit bool `json:"must_fit,omitempty"`
 	// DryRun only checks the job. The reply has no ids.
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// CannotFit begins the message that refuses a job with MustFit. Tell that refusal by CodeCannotFit.
+// CannotFit begins the message that refuses a job with MustFit. Programs should test for CodeCannotFit instead.
 const CannotFit = "the cluster cannot run this job: "
 
 // MaxBulk is the most commands that one SubmitRequest may hold.
 const MaxBulk = 2000
 
-// MaxBulkDependencies bounds the commands of one SubmitRequest, times the dependencies of each.
+// MaxBulkDependencies bounds the number of commands in one SubmitRequest, multiplied by the number of dependencies.
 const MaxBulkDependencies = 200_000
 
 // Options describe a job. Zero values mean the defaults.
@@ -49,12 +49,12 @@ type Options struct {
 	EachTask  bool             `json:"each_task,omitempty"`
 	KeepGoing bool             `json:"keep_going,omitempty"` // a rank that fails does not end the others
 
-	// These three let hosts hold different numbers of GPUs. Give at most one.
+	// GPUs, GPUsPerTask and TasksPerGPU let the number of GPUs differ between hosts. Give at most one.
 	GPUs        int32 `json:"gpus,omitempty" format:"2"`          // in all, as evenly as can be over Hosts
 	GPUsPerTask int32 `json:"gpus_per_task,omitempty" format:"2"` // see also TaskGPUs
-	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"` // Tasks must be a multiple
+	TasksPerGPU int32 `json:"tasks_per_gpu,omitempty" format:"2"` // Tasks must be a multiple of it
 
-	// MemBasis is slot or host, if the memory was worked out from so much for each. A change to the job then keeps that.
+	// MemBasis is slot or host, if the memory was computed from an amount per slot or per host. A modification keeps that amount.
 	MemBasis string `json:"mem_basis,omitempty" format:"2"`
 
 	AllMem       bool `json:"all_mem,omitempty" format:"2"`       // in place of Mem: all of each host's, up to the queue's max_mem
@@ -74,7 +74,7 @@ type Options struct {
 	After      []string   `json:"after,omitempty"` // such as "ok:17"
 	Rerunnable bool       `json:"rerunnable,omitempty"`
 	Retries    int32      `json:"retries,omitempty"`
-	Key        string     `json:"key,omitempty"`
+	Key        string     `json:"key,omitempty"` // an idempotency key: a user's submits with the same key are one job
 	Hold       bool       `json:"hold,omitempty"`
 	// Singleton makes the job wait for the caller's earlier jobs of the same name.
 	Singleton bool `json:"singleton,omitempty" format:"2"`
@@ -83,14 +83,14 @@ type Options struct {
 	Frontend string `json:"frontend,omitempty" format:"2"`
 }
 
-// Warning is a signal that a job gets some time before its limit.
+// Warning is a signal that a job gets some time before its time limit.
 type Warning struct {
 	Signal int32   `json:"signal"`
 	Before Seconds `json:"before"`
 	Aim    Aim     `json:"aim,omitzero"`
 }
 
-// Command says what to run, and in what surroundings.
+// Command says what to run, and in what environment.
 type Command struct {
 	Args   []string `json:"args,omitempty"` // with a script, its arguments
 	Script string   `json:"script,omitempty"`
@@ -101,35 +101,35 @@ type Command struct {
 	Umask  *uint32  `json:"umask,omitempty"`
 	Output string   `json:"output,omitempty"` // relative to Dir; %j %a %r %h are id, index, rank and host; with Frontend, %i %x are element id and name
 	Error  string   `json:"error,omitempty"`
-	Append *bool    `json:"append,omitempty"` // whether the files keep what they hold; by default only in later attempts
+	Append *bool    `json:"append,omitempty"` // append to the output files, not truncate them; by default only in later attempts
 
 	// Ulimits sets soft limits: as, core, data, fsize, memlock, rss and stack in bytes, cpu in seconds, nofile
-	// and nproc. -1 is unlimited. A host cuts one to its hard limit, and says so on the task's standard error.
+	// and nproc. -1 is unlimited. A host lowers a value to its hard limit, and says so on the task's standard error.
 	Ulimits Ulimits `json:"ulimits,omitempty" format:"2"`
-	// InheritedUlimits are those that the caller merely has. Ulimits win over them, and a host cuts
-	// them in silence. A limit that is in neither is the host's, also in a step.
+	// InheritedUlimits are the caller's own limits, which it did not set explicitly. Ulimits win over them, and a host lowers
+	// them without a message. A limit that is in neither is the host's, also in a step.
 	InheritedUlimits Ulimits `json:"inherited_ulimits,omitempty" format:"2"`
-	// OwnTmpDir makes the TMPDIR in Env stand. Without it, one that a host lacks, or that is
-	// another job's, gives way to the job's private folder. TMPDIR:=TEXT always stands.
+	// OwnTmpDir keeps the TMPDIR in Env as it is. Without it, a TMPDIR that a host lacks, or that is
+	// another job's, is replaced by the job's private folder. TMPDIR:=TEXT is always kept.
 	OwnTmpDir bool `json:"own_tmpdir,omitempty" format:"2"`
 
-	// MPI is pmi, pmix or none: how the tasks are joined as the ranks of one world. By default it
+	// MPI is pmi, pmix or none: how the tasks are joined as the ranks of one MPI_COMM_WORLD. By default it
 	// is what their program needs or, in a step that is not for one chosen host, the job's.
 	MPI     string   `json:"mpi,omitempty" format:"2"`
 	Binding *Binding `json:"binding,omitempty" format:"2"`
 	// Container is by default none or, in a step, the job's.
 	Container *Container `json:"container,omitempty" format:"2"`
 
-	// TaskGPUs shows each task its own so many of the GPUs on its host. By default it sees them all.
+	// TaskGPUs is how many of the step's GPUs on its host each task has to itself. By default every task sees them all.
 	TaskGPUs uint16 `json:"task_gpus,omitempty"`
 
 	// Attach offers the tasks' input and output through TaskRead and TaskWrite,
 	// and writes only the files that are named.
 	Attach   bool    `json:"attach,omitempty"`
 	Terminal *Window `json:"terminal,omitempty"`
-	// EachInput, with Attach, lets every rank take input through TaskWrite. Each waits for the end of its own.
+	// EachInput, with Attach, lets every rank take input through TaskWrite. Each rank's input must be ended separately.
 	EachInput bool `json:"each_input,omitempty" format:"2"`
-	// Input is a file, named as Output is, that each task reads as its standard input.
+	// Input is a file, with a pattern as in Output, that each task reads as its standard input.
 	Input string `json:"input,omitempty" format:"2"`
 }
 
@@ -181,7 +181,7 @@ type ModifyRequest struct {
 
 	Rerunnable *bool `json:"rerunnable,omitempty"`
 
-	// MemBasis is slot or host, if Mem is for each of those and not for each task.
+	// MemBasis is slot or host, if Mem is per slot or per host rather than per task.
 	MemBasis string `json:"mem_basis,omitempty" format:"2"`
 
 	Labels map[string]string `json:"labels,omitempty"` // each is set, also while it runs; an empty value removes it

@@ -55,9 +55,9 @@ type LinkRequest struct {
 type SignInLink struct {
 	URL     string    `json:"url"`
 	User    string    `json:"user"`
-	Node    string    `json:"node"` // that serves the dashboard
+	Node    string    `json:"node"` // the node that serves the dashboard
 	Expires time.Time `json:"expires"`
-	Notes   []string  `json:"notes,omitempty"` // on reaching it
+	Notes   []string  `json:"notes,omitempty"` // hints on how to reach the dashboard
 }
 
 // User is a caller as the leader has identified them.
@@ -65,5 +65,5 @@ type User struct {
 	Name     string `json:"name"`
 	UID      uint32 `json:"uid"`
 	Admin    bool   `json:"admin"`
-	Confined bool   `json:"confined"` // root at a worker's socket, who owns no job
+	Confined bool   `json:"confined"` // the caller is root on a worker whose root the policy does not trust, and owns no job
 }

@@ -12,23 +12,23 @@ type DrainRequest struct {
 type Worker struct {
 	Name           string              `json:"name"`
 	State          WorkerState         `json:"state"`
-	Reason         string              `json:"reason"` // why it is drained, or else whose launches it fails
+	Reason         string              `json:"reason"` // why it is drained, or else which users' jobs it fails to launch
 	Address        string              `json:"address"`
 	Version        string              `json:"version"`
 	Labels         map[string]string   `json:"labels"`
 	Resources      map[string]Resource `json:"resources"`
 	Jobs           int                 `json:"jobs"`
 	OnlyUID        uint32              `json:"only_uid,omitempty"` // it runs only this user's jobs
-	NotEnforced    []string            `json:"not_enforced"`
+	NotEnforced    []string            `json:"not_enforced"`       // the kinds of isolation that the host lacks, in words
 	FailedLaunches []FailedLaunch      `json:"failed_launches,omitempty"`
 	Topology       *Topology           `json:"topology"`       // null if the host does not say
-	Containers     bool                `json:"containers"`     // it has a runtime for them
-	Load           *HostLoad           `json:"load,omitempty"` // absent unless it is in contact, and says
+	Containers     bool                `json:"containers"`     // it has a container runtime
+	Load           *HostLoad           `json:"load,omitempty"` // absent unless the worker is reachable and reports it
 }
 
-// HostLoad is how busy a worker's kernel said that it was, with jobs or anything else, in the worker's last call.
+// HostLoad is the load of a worker's whole host, from jobs or anything else, as the worker last reported it.
 type HostLoad struct {
-	Average float64 `json:"average"`  // over five minutes
+	Average float64 `json:"average"`  // the five-minute load average
 	FreeMem int64   `json:"free_mem"` // without file cache
 }
 
@@ -47,7 +47,7 @@ type FailedLaunch struct {
 	User   string `json:"user"`
 	Job    string `json:"job"`
 	Detail string `json:"detail,omitempty"` // from WorkerShow, for that user and admins
-	// PausedUntil is set while the worker gets none of that user's jobs, other than those that name it.
+	// PausedUntil is set while the worker gets none of that user's jobs, other than jobs that ask for it by name.
 	PausedUntil *time.Time `json:"paused_until,omitempty"`
 }
 

@@ -18,22 +18,22 @@ func isWholeJob(job *model.Job, elems model.Elements) bool { return elems.Count(
 // counters and ranges.
 func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
 	waiting, held, stopped := job.Waiting, job.Held, job.Suspended()
-	running, paused, failed := job.Running-job.Paused, job.Paused, job.Failed
+	running, suspendedRuns, failed := job.Running-job.Paused, job.Paused, job.Failed
 	if !isWholeJob(job, elems) {
 		waiting, held, stopped = waiting.Intersect(elems), held.Intersect(elems), stopped.Intersect(elems)
-		dropped, byState := droppedAmong(job, elems), map[model.State]int32{}
-		for run := range view.Runs(job.ID, elems.Without(waiting).Without(dropped)) {
+		endedUnstarted, byState := endedUnstartedAmong(job, elems), map[model.State]int32{}
+		for run := range view.Runs(job.ID, elems.Without(waiting).Without(endedUnstarted)) {
 			byState[stateOf(run)]++
 		}
-		running, paused, failed = byState[model.Runs], byState[model.Susp], byState[model.Exit]+dropped.Count()
+		running, suspendedRuns, failed = byState[model.Runs], byState[model.Susp], byState[model.Exit]+endedUnstarted.Count()
 	}
 	return api.Counts{
 		Total:     int64(elems.Count()),
 		Pending:   int64(waiting.Count() - held.Count() - stopped.Count()),
 		Held:      int64(held.Count()),
 		Running:   int64(running),
-		Suspended: int64(paused + stopped.Count()),
-		Done:      int64(elems.Count() - waiting.Count() - running - paused - failed),
+		Suspended: int64(suspendedRuns + stopped.Count()),
+		Done:      int64(elems.Count() - waiting.Count() - running - suspendedRuns - failed),
 		Failed:    int64(failed),
 	}
 }
@@ -47,16 +47,16 @@ func countsOf(state model.State, n int32) api.Counts {
 	}
 }
 
-func droppedAmong(job *model.Job, elems model.Elements) model.Elements {
-	var dropped model.Elements
-	for _, drop := range job.EndedUnstarted {
-		dropped = dropped.Union(drop.Elements.Intersect(elems))
+func endedUnstartedAmong(job *model.Job, elems model.Elements) model.Elements {
+	var endedUnstarted model.Elements
+	for _, unstarted := range job.EndedUnstarted {
+		endedUnstarted = endedUnstarted.Union(unstarted.Elements.Intersect(elems))
 	}
-	return dropped
+	return endedUnstarted
 }
 
-// groupState is the state of a group of elements: the first of RUN, PEND, SUSP, HOLD, EXIT and DONE that any element has.
-func groupState(counts api.Counts) model.State {
+// stateOfGroup is the state of a group of elements: the first of RUN, PEND, SUSP, HOLD, EXIT and DONE that any element has.
+func stateOfGroup(counts api.Counts) model.State {
 	switch {
 	case counts.Running > 0:
 		return model.Runs
@@ -82,8 +82,8 @@ func groupID(job *model.Job, elems model.Elements) string {
 // groupRow describes an array, or some of its elements, as one job.
 func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts) api.Job {
 	row := baseRow(groupID(job, elems), job, job.Request)
-	row.State, row.Array = groupState(counts), &api.ArraySummary{Counts: counts}
-	row.ByAdmin = d.byAdmin(job, elems)
+	row.State, row.Array = stateOfGroup(counts), &api.ArraySummary{Counts: counts}
+	row.ByAdmin = d.heldOrStoppedByAdmin(job, elems)
 	started, end := job.Started, job.Ended
 	if isWholeJob(job, elems) {
 		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))
@@ -92,9 +92,9 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 		}
 	} else {
 		row.Array.Indexes = job.Array.Format(elems)
-		started, end = d.addUpRuns(&row, job, elems)
+		started, end = d.sumRuns(&row, job, elems)
 	}
-	if run := d.firstStuck(job, elems); run != nil {
+	if run := d.firstStuckRun(job, elems); run != nil {
 		row.Stuck = d.stuck(job, run)
 	}
 	row.StartTime, row.EndTime = jobspec.TimeOrNil(started), jobspec.TimeOrNil(end)
@@ -109,7 +109,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	case row.State == model.Exit:
 		first := d.elementRow(Locate(d.view, job, d.firstFailed(job, elems, counts)))
 		row.Reason, row.ExitCode = first.Reason, first.ExitCode
-		row.Detail = joined(": ", fmt.Sprintf("%d of %d failed, first %s", counts.Failed, counts.Total, first.ID), first.Detail)
+		row.Detail = joinNonEmpty(": ", fmt.Sprintf("%d of %d failed, first %s", counts.Failed, counts.Total, first.ID), first.Detail)
 	}
 	return row
 }
@@ -125,9 +125,9 @@ func (d *Jobs) hostsOfArray(job *model.Job) []string {
 	return slices.Sorted(maps.Keys(hosts))
 }
 
-// addUpRuns fills in a group's hosts, attempt and usage from the runs that are still on record.
+// sumRuns fills in a group's hosts, attempt and usage from the runs that are still on record.
 // It returns the group's first start and, once the group has ended, its last end.
-func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (started, end model.Time) {
+func (d *Jobs) sumRuns(row *api.Job, job *model.Job, elems model.Elements) (started, end model.Time) {
 	var used usage
 	hosts, finished := map[string]bool{}, ended(row.State)
 	for run := range d.view.Runs(job.ID, elems) {
@@ -145,9 +145,9 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 	if !finished {
 		return started, 0
 	}
-	for _, drop := range job.EndedUnstarted {
-		if len(drop.Elements.Intersect(elems)) > 0 {
-			end = max(end, drop.At)
+	for _, unstarted := range job.EndedUnstarted {
+		if len(unstarted.Elements.Intersect(elems)) > 0 {
+			end = max(end, unstarted.At)
 		}
 	}
 	return started, end
@@ -155,12 +155,12 @@ func (d *Jobs) addUpRuns(row *api.Job, job *model.Job, elems model.Elements) (st
 
 // firstFailed returns the lowest element that failed, of a group that has ended as EXIT.
 func (d *Jobs) firstFailed(job *model.Job, elems model.Elements, counts api.Counts) int32 {
-	dropped := droppedAmong(job, elems)
-	first, some := dropped.Next(0)
-	if some {
+	endedUnstarted := endedUnstartedAmong(job, elems)
+	first, found := endedUnstarted.Next(0)
+	if found {
 		elems = elems.Intersect(model.Between(0, first))
 	}
-	if int64(dropped.Count()) < counts.Failed {
+	if int64(endedUnstarted.Count()) < counts.Failed {
 		for run := range d.view.Runs(job.ID, elems) {
 			if run.Reason != "" {
 				return run.ID.Ref.Elem
@@ -173,7 +173,7 @@ func (d *Jobs) firstFailed(job *model.Job, elems model.Elements, counts api.Coun
 // nextToStart returns the waiting element of a group that is nearest to starting.
 func nextToStart(job *model.Job, elems model.Elements) (int32, bool) {
 	for _, candidates := range []model.Elements{job.Ready(), job.Pending(), job.Waiting} {
-		if elem, some := candidates.Intersect(elems).Next(0); some {
+		if elem, found := candidates.Intersect(elems).Next(0); found {
 			return elem, true
 		}
 	}

@@ -41,14 +41,14 @@ func worker(view *state.State, host *state.Host, viewer *model.Caller) api.Worke
 	}
 	if node := view.Node(host.Name); node != nil {
 		out.Address, out.Version = node.Addr, node.Version
-		// Until the controllers have been upgraded, they store no host's format.
+		// A format 1 cluster does not store host.Format, so the field means nothing until the controllers have been upgraded.
 		if host.Format < model.Format2 && view.Format() >= model.Format2 {
-			out.NotEnforced = append(slices.Clip(out.NotEnforced), tooOld(node))
+			out.NotEnforced = append(slices.Clip(out.NotEnforced), unenforcedByOldHost(node))
 		}
 	}
 	out.FailedLaunches = failedLaunches(host, viewer)
 	if len(out.FailedLaunches) > 0 && !host.Draining {
-		out.Reason = failsLaunches(out.FailedLaunches)
+		out.Reason = launchFailureReason(out.FailedLaunches)
 	}
 	for _, amount := range slices.Concat(host.Capacity, host.Used) {
 		out.Resources[amount.Name] = api.Resource{Total: host.Capacity.Get(amount.Name), Used: host.Used.Get(amount.Name)}
@@ -70,17 +70,17 @@ func failedLaunches(host *state.Host, viewer *model.Caller) (list []api.FailedLa
 	return list
 }
 
-func failsLaunches(list []api.FailedLaunch) string {
+func launchFailureReason(list []api.FailedLaunch) string {
 	var users []string
 	var detail string
 	for _, failed := range list {
 		users, detail = append(users, failed.User), cmp.Or(detail, failed.Detail)
 	}
-	return joined(": ", "it fails to launch jobs of "+shortList(users)+" that start elsewhere", detail)
+	return joinNonEmpty(": ", "it fails to launch jobs of "+shortList(users)+" that start elsewhere", detail)
 }
 
-// tooOld lists the limits that an old host does not enforce, and says whether its agent or its supervisor is the old one.
-func tooOld(node *model.Node) string {
+// unenforcedByOldHost lists the limits that an old host does not enforce, and says whether its agent or its supervisor is the old one.
+func unenforcedByOldHost(node *model.Node) string {
 	const lacks = "cores and GPUs of a job's own, ulimits, private TMPDIRs, limits on pids and on unreserved memory: "
 	if node.Format < model.Format2 {
 		return lacks + "its agent is too old; upgrade it"
@@ -139,12 +139,12 @@ func limit(view *state.State, index int) api.Limit {
 		Match: map[string][]string{"users": l.Match.Users, "queues": l.Match.Queues, "projects": l.Match.Projects, "hosts": l.Match.Hosts},
 	}
 	maps.DeleteFunc(out.Match, func(_ string, names []string) bool { return len(names) == 0 })
-	for i, kept := range [...]bool{l.Per.User, l.Per.Queue, l.Per.Project, l.Per.Host} {
-		if kept {
+	for i, countedBy := range [...]bool{l.Per.User, l.Per.Queue, l.Per.Project, l.Per.Host} {
+		if countedBy {
 			out.Per = append(out.Per, [...]string{"user", "queue", "project", "host"}[i])
 		}
 	}
-	note := func(instance state.Instance, resource string, accounted, capacity int64) {
+	addUsage := func(instance state.Instance, resource string, accounted, capacity int64) {
 		out.Usage = append(out.Usage, api.LimitUsage{
 			User: instance.User, Queue: instance.Queue, Project: instance.Project, Host: instance.Host,
 			Resource: resource, Accounted: accounted, Capacity: capacity,
@@ -152,14 +152,14 @@ func limit(view *state.State, index int) api.Limit {
 	}
 	mostPending, boundsPending := l.MaxPending()
 	for instance, used := range view.Instances(index) {
-		for _, most := range l.Max {
-			if most.Name != model.Pending || !boundsPending {
-				note(instance, most.Name, used.Get(most.Name), most.N)
+		for _, limitAmount := range l.Max {
+			if limitAmount.Name != model.Pending || !boundsPending {
+				addUsage(instance, limitAmount.Name, used.Get(limitAmount.Name), limitAmount.N)
 			}
 		}
 	}
 	for instance, waiting := range view.Pending(index) {
-		note(instance, model.Pending, waiting, mostPending)
+		addUsage(instance, model.Pending, waiting, mostPending)
 	}
 	slices.SortStableFunc(out.Usage, func(a, b api.LimitUsage) int {
 		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Project, b.Project))
@@ -167,7 +167,7 @@ func limit(view *state.State, index int) api.Limit {
 	return out
 }
 
-// Usage adds up what jobs have held until now, by name.
+// Usage totals the resource hours allocated to jobs until now, sorted by the name of the user, project or queue.
 func Usage(view *state.State, now model.Time, request api.UsageRequest) ([]api.Usage, error) {
 	nameOf, known := map[string]func(state.UsageKey) string{
 		"user":    func(key state.UsageKey) string { return key.User },
@@ -177,7 +177,7 @@ func Usage(view *state.State, now model.Time, request api.UsageRequest) ([]api.U
 	if !known {
 		return nil, model.Errorf(model.Invalid, "usage is kept by user, project or queue, not by %.40q", request.By)
 	}
-	// Running jobs have used more since the last entry, so move a copy's clock to now.
+	// Running jobs have used more since the last log entry, so move a copy's clock to now.
 	view = view.Fork()
 	view.Now = max(view.Now, now)
 	var since model.Time

@@ -4,17 +4,16 @@ import (
 	"xce/fsm/model"
 )
 
-// awaits lists a job's open dependencies.
-func (d *Jobs) awaits(job *model.Job) (open []string) {
+func (d *Jobs) unmetDependencies(job *model.Job) (unmet []string) {
 	for _, dependency := range d.view.OpenDependencies(job) {
 		text := dependency.String()
 		if parent := d.view.Job(dependency.On.Job); parent != nil && parent.Array != nil && dependency.On.Indexes == nil {
 			text += "_*"
 		}
-		open = append(open, text)
+		unmet = append(unmet, text)
 	}
 	if job.Singleton && d.view.SingletonBlocker(job) != nil {
-		open = append(open, "singleton")
+		unmet = append(unmet, "singleton")
 	}
-	return open
+	return unmet
 }

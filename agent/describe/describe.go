@@ -26,16 +26,16 @@ type Jobs struct {
 	samplesOf func(host string) model.HostSamples // nil in a replay
 }
 
-// JobsOf prepares to describe jobs. Now may be later than the view's last entry.
+// JobsOf prepares to describe jobs. The time now may be later than the view's last log entry.
 // A nil viewer sees nothing that is private to a job's owner.
 func JobsOf(view *state.State, now model.Time, viewer *model.Caller) *Jobs {
 	return new(Explainer).JobsOf(view, now, viewer)
 }
 
-func (d *Jobs) seesPrivate(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }
+func (d *Jobs) viewerSeesPrivate(job *model.Job) bool { return d.viewer != nil && d.viewer.Owns(job) }
 
-// namesOne reports whether a target stands for one element, not for a group of them.
-func namesOne(target model.Target, job *model.Job, elems model.Elements) bool {
+// namesOneElement reports whether a target stands for one element, not for a group of them.
+func namesOneElement(target model.Target, job *model.Job, elems model.Elements) bool {
 	return job.Array == nil || (target.Indexes != nil || target.Job != job.ID) && elems.Count() == 1
 }
 

@@ -11,11 +11,11 @@ type Element struct {
 	Elem  int32
 	State model.State
 	Waits bool
-	Drop  *model.UnstartedEnd // if it ended while it waited
-	Run   *model.Run          // its latest run, which has ended if the element waits or was dropped; nil if it has had none, or the run has expired
+	Drop  *model.UnstartedEnd // nil unless the element ended while it waited
+	Run   *model.Run          // its latest run, which may be of an earlier attempt; nil if it has had none, or the run has expired
 }
 
-// Locate looks an element up in its job's waiting and dropped sets, and among the runs.
+// Locate looks an element up in its job's Waiting and EndedUnstarted sets, and among the runs.
 func Locate(view *state.State, job *model.Job, elem int32) Element {
 	e := Element{Job: job, Elem: elem, Waits: job.Waiting.Has(elem), Run: view.Run(model.Ref{Job: job.ID, Elem: elem})}
 	for i := range job.EndedUnstarted {
@@ -70,18 +70,18 @@ func (e Element) endedBefore(at model.Time) bool {
 	return e.Run.Ended < at
 }
 
-// alikeUntil returns the end of the range, starting at this element, that can share one row: its elements
-// are all in within, have no run on record, and are in the same waiting and dropped sets.
-func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
+// foldableUntil returns the end of the range, starting at this element, that can share one row: its elements
+// are all in the set within, have no run on record, and are in the same waitingSets and EndedUnstarted sets.
+func (e Element) foldableUntil(view *state.State, within model.Elements) int32 {
 	if e.Run != nil || e.Job.Array == nil {
 		return e.Elem + 1
 	}
-	end := nextEdge(within, e.Elem)
+	end := nextBoundary(within, e.Elem)
 	for _, set := range waitingSets(e.Job) {
-		end = min(end, nextEdge(set, e.Elem))
+		end = min(end, nextBoundary(set, e.Elem))
 	}
-	for _, drop := range e.Job.EndedUnstarted {
-		end = min(end, nextEdge(drop.Elements, e.Elem))
+	for _, unstarted := range e.Job.EndedUnstarted {
+		end = min(end, nextBoundary(unstarted.Elements, e.Elem))
 	}
 	for run := range view.Runs(e.Job.ID, model.Between(e.Elem, end)) {
 		return run.ID.Ref.Elem
@@ -89,10 +89,10 @@ func (e Element) alikeUntil(view *state.State, within model.Elements) int32 {
 	return end
 }
 
-// nextEdge returns the first element after elem whose membership of the set differs from elem's.
-func nextEdge(set model.Elements, elem int32) int32 {
-	switch next, some := set.Next(elem); {
-	case !some:
+// nextBoundary returns the first element after elem whose membership of the set differs from elem's.
+func nextBoundary(set model.Elements, elem int32) int32 {
+	switch next, found := set.Next(elem); {
+	case !found:
 		return model.MaxArraySize
 	case next == elem:
 		return set.NextAbsent(elem)

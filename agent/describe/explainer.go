@@ -9,7 +9,7 @@ import (
 	"xce/sched"
 )
 
-// staleAfter is how long a pass may be reused for the later pages of a listing.
+// staleAfter is how long a cached scheduler pass may be reused for the later pages of a listing.
 const staleAfter = time.Minute
 
 // Explainer caches scheduler passes, which are needed to say why a job waits. One
@@ -75,9 +75,9 @@ func waitsAlike(a, b *model.Job, elem int32) bool {
 	if a == b {
 		return true
 	}
-	theirs := waitingSets(b)
+	setsOfB := waitingSets(b)
 	for i, set := range waitingSets(a) {
-		if set.Has(elem) != theirs[i].Has(elem) {
+		if set.Has(elem) != setsOfB[i].Has(elem) {
 			return false
 		}
 	}
@@ -85,6 +85,6 @@ func waitsAlike(a, b *model.Job, elem int32) bool {
 }
 
 func waitingSets(job *model.Job) [7]model.Elements {
-	byAdmin := job.AdminLocks()
-	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, byAdmin.Held, byAdmin.Stopped}
+	heldOrStoppedByAdmin := job.AdminLocks()
+	return [...]model.Elements{job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, heldOrStoppedByAdmin.Held, heldOrStoppedByAdmin.Stopped}
 }

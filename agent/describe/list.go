@@ -139,7 +139,7 @@ func (d *Jobs) expired(targets []model.Target) (outcomes []api.Outcome) {
 func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*model.Job, selection] {
 	return func(yield func(*model.Job, selection) bool) {
 		if len(targets) == 0 && p.Host == "" {
-			for job := range p.browse(from) {
+			for job := range p.scanJobs(from) {
 				if !yield(job, selection{}) {
 					return
 				}
@@ -162,7 +162,7 @@ func (p *page) candidates(targets []model.Target, from model.JobID) iter.Seq2[*m
 	}
 }
 
-func (p *page) browse(from model.JobID) iter.Seq[*model.Job] {
+func (p *page) scanJobs(from model.JobID) iter.Seq[*model.Job] {
 	if p.elementSets == (elementSets{live: p.elementSets.live}) {
 		return p.view.RunningJobs(from, p.Newest)
 	}
@@ -182,7 +182,7 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 	if p.spent++; p.spent > p.budget {
 		return from, true
 	}
-	if !p.elementSets.mayHold(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
+	if !p.elementSets.mayMatch(job) || !p.passesJob(job) || job.Placed == 0 && (p.hosts != nil || !p.passesRequest(job.Request)) {
 		return 0, false
 	}
 	elems := chosen.elems
@@ -190,12 +190,12 @@ func (p *page) add(job *model.Job, chosen selection, from int32) (next int32, fu
 		elems = job.All()
 	}
 	// Elements that were selected by index or by host get a row each, as with Expand.
-	named := p.Host != "" || p.hosts != nil || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
-	if job.Array == nil || p.Expand || named {
+	rowPerElement := p.Host != "" || p.hosts != nil || len(chosen.targets) > 0 && chosen.targets[0].Indexes != nil
+	if job.Array == nil || p.Expand || rowPerElement {
 		return p.addElements(job, elems, from)
 	}
-	if counts := count(p.view, job, elems); p.wants(groupState(counts)) && p.passesRequest(job.Request) {
-		if p.atLimit() {
+	if counts := count(p.view, job, elems); p.wants(stateOfGroup(counts)) && p.passesRequest(job.Request) {
+		if p.atRowLimit() {
 			return 0, true
 		}
 		row := p.groupRow(job, elems, counts)
@@ -218,11 +218,11 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 		e := Locate(p.view, job, elem)
 		wanted := p.wants(e.State) && p.passesElement(e)
 		if next = elem + 1; p.Fold || !wanted {
-			next = e.alikeUntil(p.view, elems)
+			next = e.foldableUntil(p.view, elems)
 		}
 		switch {
 		case !wanted:
-		case p.atLimit():
+		case p.atRowLimit():
 			return elem, true
 		default:
 			p.put(p.rangeRow(e, next))
@@ -234,7 +234,7 @@ func (p *page) addElements(job *model.Job, elems model.Elements, from int32) (ne
 // rangeRow describes the elements from first up to end, which are all in the same state.
 func (p *page) rangeRow(first Element, end int32) api.Job {
 	e, job := first, first.Job
-	e.Elem = end - 1 // describe the last, since the first may be about to start
+	e.Elem = end - 1 // describe the last, since the first may be about to start, and so have no reason to wait
 	row := p.elementRow(e)
 	several := e.Elem > first.Elem
 	if several {
@@ -252,7 +252,7 @@ func (p *page) rangeRow(first Element, end int32) api.Job {
 	return row
 }
 
-func (p *page) atLimit() bool { return p.Limit > 0 && len(p.rows) >= p.Limit }
+func (p *page) atRowLimit() bool { return p.Limit > 0 && len(p.rows) >= p.Limit }
 
 func (p *page) put(row api.Job) {
 	if len(p.rows) == cap(p.rows) { // rows are large, and append's small steps would copy each several times

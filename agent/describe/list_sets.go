@@ -5,7 +5,7 @@ import (
 	"xce/fsm/state"
 )
 
-// elementSets says which sets may hold the elements that a list wants, so that it need not look at the others.
+// elementSets selects among a job's sets of elements, so that a scan can skip the sets that hold no element in a wanted state.
 type elementSets struct{ pending, held, stopped, live, ended bool }
 
 var unfinished = elementSets{pending: true, held: true, stopped: true, live: true}
@@ -26,33 +26,33 @@ func (p *page) setsToScan() elementSets {
 	}
 }
 
-// mayHold reads only a job's record, so it gives false positives but no false negatives.
-func (in elementSets) mayHold(job *model.Job) bool {
-	return in.pending && len(job.Waiting) > 0 || in.held && len(job.Held) > 0 || in.stopped && len(job.Stopped) > 0 ||
-		in.live && job.Running > 0 || in.ended && (job.Placed > 0 || job.Failed > 0)
+// mayMatch reports whether a job may have an element in one of the sets. It reads no runs, so it can give false positives.
+func (sets elementSets) mayMatch(job *model.Job) bool {
+	return sets.pending && len(job.Waiting) > 0 || sets.held && len(job.Held) > 0 || sets.stopped && len(job.Stopped) > 0 ||
+		sets.live && job.Running > 0 || sets.ended && (job.Placed > 0 || job.Failed > 0)
 }
 
 // next returns a job's first element, at or after elem, that may be in one of the sets, or MaxArraySize.
-func (in elementSets) next(view *state.State, job *model.Job, elem int32) int32 {
+func (sets elementSets) next(view *state.State, job *model.Job, elem int32) int32 {
 	first := int32(model.MaxArraySize)
-	consider := func(next int32, some bool) {
-		if some {
+	consider := func(next int32, found bool) {
+		if found {
 			first = min(first, next)
 		}
 	}
-	if in.ended {
+	if sets.ended {
 		consider(job.Waiting.NextAbsent(elem), true)
 	}
-	if in.pending {
+	if sets.pending {
 		consider(job.Pending().Next(elem))
 	}
-	if in.held {
+	if sets.held {
 		consider(job.Held.Next(elem))
 	}
-	if in.stopped {
+	if sets.stopped {
 		consider(job.Suspended().Next(elem))
 	}
-	if in.live && first > elem {
+	if sets.live && first > elem {
 		consider(view.NextLive(job, elem))
 	}
 	return first

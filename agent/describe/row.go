@@ -34,7 +34,7 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	}
 	switch {
 	case e.Waits:
-		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeued(e)
+		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeueDetail(e)
 		return row
 	case e.Drop != nil:
 		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, jobspec.TimeOrNil(e.Drop.At)
@@ -44,22 +44,22 @@ func (d *Jobs) elementRow(e Element) api.Job {
 		row.ExitCode, row.Detail = new(int32(0)), "its record has expired"
 		return row
 	case run.Ended == 0:
-		row.Reason, row.Detail, row.ByAdmin = suspension(run), d.interruption(e), row.ByAdmin || run.HoldByAdmin
+		row.Reason, row.Detail, row.ByAdmin = suspendReason(run), d.liveRunDetail(e), row.ByAdmin || run.HoldByAdmin
 	default:
 		row.Reason, row.Detail, row.ExitCode = string(run.Reason), d.detail(e), codeOrNull(run.Code)
 		row.KilledBy = run.KilledBy()
 		if len(run.FailedOn) > 1 && run.Reason == model.LaunchFailed {
-			row.Detail = joined("; ", row.Detail, "it was tried on "+shortList(run.FailedOn))
+			row.Detail = joinNonEmpty("; ", row.Detail, "it was tried on "+shortList(run.FailedOn))
 		}
 		if run.LateExit {
-			row.Detail = joined("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
+			row.Detail = joinNonEmpty("; ", row.Detail, fmt.Sprintf("the host has since returned, and reported exit code %d", run.Code))
 		}
 	}
 	row.MemCap, row.GPUs = run.Allocation.MemCap(), run.Allocation.Total().Get(model.GPU)
 	if row.Stuck = d.stuck(e.Job, run); run.Stuck > 0 {
-		row.Detail = joined("; ", "it is stuck "+row.Stuck, row.Detail)
+		row.Detail = joinNonEmpty("; ", "it is stuck "+row.Stuck, row.Detail)
 	} else if row.Stuck != "" {
-		row.Detail = joined("; ", row.Detail, "it was stuck "+row.Stuck)
+		row.Detail = joinNonEmpty("; ", row.Detail, "it was stuck "+row.Stuck)
 	}
 	row.Hosts, row.StartTime, row.EndTime = run.Allocation.Hosts(), jobspec.TimeOrNil(run.Started), jobspec.TimeOrNil(run.Ended)
 	row.RunTime, row.PeakMem, row.CPUTime = api.SecondsOf(run.RunTime(d.now)), run.Used.PeakMem, api.SecondsOf(run.Used.CPU)
@@ -69,8 +69,8 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	return row
 }
 
-// byAdmin reports whether an admin has held or stopped any of some elements that have not ended.
-func (d *Jobs) byAdmin(job *model.Job, elems model.Elements) bool {
+// heldOrStoppedByAdmin reports whether an admin has held or stopped any of some elements that have not ended.
+func (d *Jobs) heldOrStoppedByAdmin(job *model.Job, elems model.Elements) bool {
 	if job.Locks == nil {
 		return false
 	}
@@ -86,8 +86,8 @@ func (d *Jobs) byAdmin(job *model.Job, elems model.Elements) bool {
 	return false
 }
 
-// suspension returns why a live run is suspended, or "".
-func suspension(run *model.Run) string {
+// suspendReason returns why a live run is suspended, or "".
+func suspendReason(run *model.Run) string {
 	switch {
 	case run.Stopped:
 		return "stopped"
@@ -99,37 +99,37 @@ func suspension(run *model.Run) string {
 
 // detail returns the run's detail. It may name the owner's files, so other users get the public form.
 func (d *Jobs) detail(e Element) string {
-	if !d.seesPrivate(e.Job) {
+	if !d.viewerSeesPrivate(e.Job) {
 		return e.Run.PublicDetail()
 	}
 	return e.Run.Detail
 }
 
-// cause says why a run was ended.
-func (d *Jobs) cause(e Element) string {
-	return cmp.Or(joined(", ", string(e.Run.Reason), d.detail(e)), "its command succeeded")
+// endCause says why a run was ended.
+func (d *Jobs) endCause(e Element) string {
+	return cmp.Or(joinNonEmpty(", ", string(e.Run.Reason), d.detail(e)), "its command succeeded")
 }
 
-// requeued says why a waiting element waits again, if it does.
-func (d *Jobs) requeued(e Element) string {
+// requeueDetail says why a waiting element was requeued, or returns "".
+func (d *Jobs) requeueDetail(e Element) string {
 	switch {
 	case e.Run == nil:
 		return ""
 	case !e.Run.Ran:
-		return fmt.Sprintf("its last placement came to nothing (%s)", d.cause(e))
+		return fmt.Sprintf("its last placement came to nothing (%s)", d.endCause(e))
 	}
-	return fmt.Sprintf("it was requeued after attempt %d (%s)", e.Run.Attempt, d.cause(e))
+	return fmt.Sprintf("it was requeued after attempt %d (%s)", e.Run.Attempt, d.endCause(e))
 }
 
-// interruption explains a live run that is ending, suspended, waiting for a hook or out of contact. Otherwise it returns "".
-func (d *Jobs) interruption(e Element) string {
+// liveRunDetail explains a live run that is ending, suspended, waiting for a hook or out of contact. Otherwise it returns "".
+func (d *Jobs) liveRunDetail(e Element) string {
 	var activity string
 	switch run := e.Run; {
 	case run.Disposition != model.Undecided:
-		if busy := d.busyHosts(run); len(busy) > 0 {
-			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.cause(e), shortList(busy))
+		if busy := d.hostsWithLiveTasks(run); len(busy) > 0 {
+			activity = fmt.Sprintf("it is being ended (%s), and its tasks on %s have not yet gone", d.endCause(e), shortList(busy))
 		} else {
-			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.cause(e), shortList(d.hookHosts(run)))
+			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.endCause(e), shortList(d.hostsWithPendingHooks(run)))
 		}
 	case run.Stopped && e.Job.HeldOrStoppedByAdmin(e.Elem):
 		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
@@ -142,7 +142,7 @@ func (d *Jobs) interruption(e Element) string {
 	case run.Preempted:
 		activity = "it was preempted by a more urgent job, and resumes once its slots are free"
 	case run.PendingPrologs > 0:
-		activity = "its command waits for the site's prolog on " + shortList(d.hookHosts(run))
+		activity = "its command waits for the site's prolog on " + shortList(d.hostsWithPendingHooks(run))
 	case run.OverMemory != "":
 		activity = fmt.Sprintf("it will end as %s (%s)", model.OutOfMemory, run.OverMemory)
 	}
@@ -155,11 +155,10 @@ func (d *Jobs) interruption(e Element) string {
 	if len(silent) == 0 {
 		return activity
 	}
-	return joined("; ", activity, "out of contact: "+shortList(silent))
+	return joinNonEmpty("; ", activity, "out of contact: "+shortList(silent))
 }
 
-// busyHosts returns the hosts on which a run still has tasks.
-func (d *Jobs) busyHosts(run *model.Run) []string {
+func (d *Jobs) hostsWithLiveTasks(run *model.Run) []string {
 	busy := make([]bool, len(run.Allocation.Shares))
 	for number := range run.Steps {
 		if step := d.view.Step(run.ID.Ref, number); step.LiveTasks > 0 {
@@ -178,8 +177,8 @@ func (d *Jobs) busyHosts(run *model.Run) []string {
 	return hosts
 }
 
-// hookHosts returns the hosts whose prolog or epilog a run waits for.
-func (d *Jobs) hookHosts(run *model.Run) (hosts []string) {
+// hostsWithPendingHooks returns the hosts whose prolog or epilog a run waits for.
+func (d *Jobs) hostsWithPendingHooks(run *model.Run) (hosts []string) {
 	for rank, share := range d.view.Step(run.ID.Ref, model.HookStep).Shares {
 		host := run.Allocation.Shares[share].Host
 		task := d.view.Task(host, model.TaskID{Run: run.ID, Step: model.HookStep, Rank: uint32(rank)})
@@ -199,8 +198,8 @@ func shortList(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// joined puts the separator between a and b only if neither is empty.
-func joined(separator, a, b string) string {
+// joinNonEmpty puts the separator between a and b only if neither is empty.
+func joinNonEmpty(separator, a, b string) string {
 	if a == "" || b == "" {
 		return a + b
 	}

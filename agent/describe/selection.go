@@ -99,7 +99,7 @@ func selectRuns(view *state.State, host string, named []selection) (selections [
 }
 
 // Watch follows jobs through successive views. It looks at only one
-// unfinished job or element at a time, so a view costs little however many there are.
+// unfinished job or element at a time, so each view costs little however many jobs are watched.
 type Watch struct {
 	all  []selection
 	rest []selection // the suffix of all that has not yet been seen to end

@@ -18,7 +18,7 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 		return api.Job{}, refused
 	}
 	var row api.Job
-	if namesOne(target, job, elems) {
+	if namesOneElement(target, job, elems) {
 		e := Locate(d.view, job, elems[0].From)
 		row = d.elementRow(e)
 		row.Details = d.elementDetails(e)
@@ -29,14 +29,14 @@ func (d *Jobs) Show(target model.Target) (api.Job, error) {
 		row = d.groupRow(job, elems, count(d.view, job, elems))
 		row.Details = d.details(job, job.Request, 0, false)
 		row.Hold = row.Array != nil && row.Array.Held > 0
-		d.addUpRuns(&row, job, elems)
-		row.Detail = joined("; ", row.Detail, d.stuckElement(job, elems))
+		d.sumRuns(&row, job, elems)
+		row.Detail = joinNonEmpty("; ", row.Detail, d.stuckElementDetail(job, elems))
 	}
 	// For an array that is running, leave out that its next element is about to start.
-	if why, waits := d.whyNext(job, elems); waits && (why.Reason != "" || row.State != model.Runs) {
-		row.Detail = joined("; ", why.Detail, row.Detail)
+	if why, waits := d.whyNextToStart(job, elems); waits && (why.Reason != "" || row.State != model.Runs) {
+		row.Detail = joinNonEmpty("; ", why.Detail, row.Detail)
 	}
-	if d.seesPrivate(job) {
+	if d.viewerSeesPrivate(job) {
 		row.Script = job.Launch.Script.String()
 		if env := job.Launch.Env.String(); env != "" {
 			row.Env = strings.Split(env, "\x00")
@@ -50,28 +50,28 @@ func (d *Jobs) elementDetails(e Element) *api.Details {
 	details.Hold = e.Job.Held.Has(e.Elem) || e.placed() && !e.Ended() && e.Run.HoldIfRequeued
 	if e.placed() {
 		details.Allocation, details.Steps = allocation(e.Run), d.steps(e.Run)
-		if d.seesPrivate(e.Job) {
-			place := e.Job.PathValues(e.Elem)
-			place.Host = e.Run.Allocation.Shares[0].Host
-			details.Output, details.Error = e.Job.Launch.PathsAt(place)
+		if d.viewerSeesPrivate(e.Job) {
+			pathValues := e.Job.PathValues(e.Elem)
+			pathValues.Host = e.Run.Allocation.Shares[0].Host
+			details.Output, details.Error = e.Job.Launch.PathsAt(pathValues)
 		}
 		details.Ending = e.Run.Ended == 0 && e.Run.Disposition != model.Undecided
 	}
 	return details
 }
 
-// details describes a job's options. With one, the output paths are those of elem, and otherwise their patterns.
-func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, one bool) *api.Details {
-	details := jobspec.Details(&job.Spec, request, d.seesPrivate(job))
+// details describes a job's options. With oneElement, the output paths are expanded for elem; otherwise they are the patterns.
+func (d *Jobs) details(job *model.Job, request *model.Request, elem int32, oneElement bool) *api.Details {
+	details := jobspec.Details(&job.Spec, request, d.viewerSeesPrivate(job))
 	details.Frontend, details.UID, details.GID, details.Hold = string(job.SubmittedWith()), request.UID, job.Launch.GID, len(job.Held) > 0
 	if job.Array != nil {
 		details.Throttle, details.ArraySize = job.Array.Throttle, job.Array.Size()
 	}
-	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.awaits(job)
+	details.MemPerSlot, details.Awaits = job.HasMemPerSlot(request), d.unmetDependencies(job)
 	details.Unblocked = jobspec.TimeOrNil(job.Unblocked)
 	switch {
-	case !d.seesPrivate(job):
-	case one:
+	case !d.viewerSeesPrivate(job):
+	case oneElement:
 		details.Output, details.Error = job.Launch.PathsAt(job.PathValues(elem))
 	default:
 		details.Output, details.Error = job.Launch.Patterns(true, 0, 0)
@@ -117,32 +117,32 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 		return api.Why{}, refused
 	}
 	why := api.Why{ID: job.Label(elems[0].From)}
-	if !namesOne(target, job, elems) {
+	if !namesOneElement(target, job, elems) {
 		why.ID = groupID(job, elems)
 	}
-	switch found, waits := d.whyNext(job, elems); {
+	switch found, waits := d.whyNextToStart(job, elems); {
 	case waits:
 		why.Reason, why.Detail, why.ExpectedStart = found.Reason, found.Detail, jobspec.TimeOrNil(found.ExpectedStart)
 		for _, hosts := range found.Hosts {
 			why.Hosts = append(why.Hosts, api.HostsWhy(hosts))
 		}
-		why.Detail = joined("; ", why.Detail, d.failedLaunch(job))
-	case namesOne(target, job, elems):
+		why.Detail = joinNonEmpty("; ", why.Detail, d.failedLaunch(job))
+	case namesOneElement(target, job, elems):
 		why.Detail = d.activity(Locate(d.view, job, elems[0].From))
 	default:
 		counts := count(d.view, job, elems)
 		why.Detail = fmt.Sprintf("none of its elements waits: %d running, %d suspended, %d done, %d failed",
 			counts.Running, counts.Suspended, counts.Done, counts.Failed)
 	}
-	if !namesOne(target, job, elems) {
-		why.Detail = joined("; ", why.Detail, d.stuckElement(job, elems))
+	if !namesOneElement(target, job, elems) {
+		why.Detail = joinNonEmpty("; ", why.Detail, d.stuckElementDetail(job, elems))
 	}
 	return why, nil
 }
 
 // failedLaunch returns the cause of a waiting job's failed launch, if it had one and the viewer may see it.
 func (d *Jobs) failedLaunch(job *model.Job) string {
-	if job.Relaunch != nil && d.seesPrivate(job) {
+	if job.Relaunch != nil && d.viewerSeesPrivate(job) {
 		for _, failed := range job.Relaunch.Failed {
 			if failed.Detail != "" {
 				return fmt.Sprintf("it failed to launch on %s: %s", failed.Host, failed.Detail)
@@ -152,15 +152,15 @@ func (d *Jobs) failedLaunch(job *model.Job) string {
 	return ""
 }
 
-// whyNext explains the waiting element of a group that is nearest to starting, if any waits.
-func (d *Jobs) whyNext(job *model.Job, elems model.Elements) (why sched.Why, waits bool) {
+// whyNextToStart explains the waiting element of a group that is nearest to starting, if any waits.
+func (d *Jobs) whyNextToStart(job *model.Job, elems model.Elements) (why sched.Why, waits bool) {
 	elem, waits := nextToStart(job, elems)
 	if !waits {
 		return why, false
 	}
 	if why = d.why(job, elem); why.Until != "" {
 		id := job.Label(elem)
-		if elems.Count() > 1 { // the command should free all that were asked about
+		if elems.Count() > 1 { // the suggested command should release or resume all of elems, not only this element
 			id = groupID(job, elems)
 		}
 		why.Detail += fmt.Sprintf(": xce job %s %s", why.Until, id)
@@ -173,7 +173,7 @@ func (d *Jobs) activity(e Element) string {
 	row := d.elementRow(e)
 	switch {
 	case !e.Ended() && e.Run.Disposition == model.Undecided && !e.Run.Suspended() && e.Run.Stuck == 0:
-		return joined("; ", fmt.Sprintf("it has been running on %s since %s", shortList(row.Hosts), formatTime(e.Run.Started)), row.Detail)
+		return joinNonEmpty("; ", fmt.Sprintf("it has been running on %s since %s", shortList(row.Hosts), formatTime(e.Run.Started)), row.Detail)
 	case !e.Ended():
 		return row.Detail
 	}
@@ -184,5 +184,5 @@ func (d *Jobs) activity(e Element) string {
 	if row.Reason == string(model.Failed) && row.ExitCode != nil {
 		row.Reason += fmt.Sprintf(" with exit code %d", *row.ExitCode)
 	}
-	return joined(": ", text, joined(", ", row.Reason, row.Detail))
+	return joinNonEmpty(": ", text, joinNonEmpty(", ", row.Reason, row.Detail))
 }

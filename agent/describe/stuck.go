@@ -13,7 +13,7 @@ func (d *Jobs) stuck(job *model.Job, run *model.Run) string {
 	if task := d.stuckTask(run); task != nil {
 		where = fmt.Sprintf("on %s: %s", task.Host, task.Stuck)
 	}
-	if !d.seesPrivate(job) {
+	if !d.viewerSeesPrivate(job) {
 		where, _, _ = strings.Cut(where, ": ")
 	}
 	return where
@@ -33,8 +33,8 @@ func (d *Jobs) stuckTask(run *model.Run) *model.Task {
 	return nil
 }
 
-// firstStuck returns the stuck live run with the lowest element among elems, or nil.
-func (d *Jobs) firstStuck(job *model.Job, elems model.Elements) (first *model.Run) {
+// firstStuckRun returns the stuck live run with the lowest element among elems, or nil.
+func (d *Jobs) firstStuckRun(job *model.Job, elems model.Elements) (first *model.Run) {
 	if job.Running == 0 {
 		return nil
 	}
@@ -54,9 +54,9 @@ func (d *Jobs) firstStuck(job *model.Job, elems model.Elements) (first *model.Ru
 	return first
 }
 
-// stuckElement names the first of some elements that is stuck, if one is.
-func (d *Jobs) stuckElement(job *model.Job, elems model.Elements) string {
-	run := d.firstStuck(job, elems)
+// stuckElementDetail names the first stuck element among elems, and says where it is stuck, or returns "".
+func (d *Jobs) stuckElementDetail(job *model.Job, elems model.Elements) string {
+	run := d.firstStuckRun(job, elems)
 	if run == nil {
 		return ""
 	}

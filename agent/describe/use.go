@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// maxFigureAge is how far behind a running job's figures may be before they count as missing.
-	maxFigureAge = 30 * time.Second
-	// maxSampleAge is that bound for the time since a sample reached the leader. It is lower, since a sample first waits on its host.
+	// maxUsageLag is how out of date a running job's usage may be before it counts as missing.
+	maxUsageLag = 30 * time.Second
+	// maxSampleAge bounds the time since a sample reached the leader. It is below maxUsageLag, since a sample first waits on its host.
 	maxSampleAge = 20 * time.Second
 )
 
@@ -30,8 +30,8 @@ type liveTask struct {
 	missing bool               // it should have a recent sample by now, and has none
 }
 
-// liveTasksOf returns a run's tasks on one host, other than those of hooks.
-func (d *Jobs) liveTasksOf(run *model.Run, host string) (tasks []liveTask) {
+// liveTasksOnHost returns a run's tasks on one host, other than those of hooks.
+func (d *Jobs) liveTasksOnHost(run *model.Run, host string) (tasks []liveTask) {
 	if run.Ended != 0 {
 		return nil
 	}
@@ -46,15 +46,15 @@ func (d *Jobs) liveTasksOf(run *model.Run, host string) (tasks []liveTask) {
 		live := liveTask{id: task.ID, sample: samples.Of(task.ID), missing: samples.Age > maxSampleAge}
 		if live.sample == nil {
 			worker := d.view.Host(host)
-			live.missing = worker.Format < model.Format2 || worker.Absent || task.Started && d.age(task.ID) > maxFigureAge
+			live.missing = worker.Format < model.Format2 || worker.Absent || task.Started && d.taskAge(task.ID) > maxUsageLag
 		}
 		tasks = append(tasks, live)
 	}
 	return tasks
 }
 
-// age returns how long ago a task was told to start.
-func (d *Jobs) age(id model.TaskID) time.Duration {
+// taskAge returns how long ago a task was told to start.
+func (d *Jobs) taskAge(id model.TaskID) time.Duration {
 	run := d.view.Run(id.Run.Ref)
 	return d.now.Sub(max(d.view.Step(id.Run.Ref, id.Step).Started, run.Started.Add(run.PrologTime)))
 }
@@ -80,10 +80,10 @@ func (d *Jobs) addUse(row *api.Job, run *model.Run) {
 
 func (u *usage) add(d *Jobs, run *model.Run) {
 	used, slots := run.Used, int64(0)
-	var sinceSamples float64 // CPU seconds, at each task's last rate
+	var cpuSinceSamples float64 // CPU seconds since the samples were taken, estimated from each task's last rate
 	for i := range run.Allocation.Shares {
 		share, memNow := &run.Allocation.Shares[i], int64(0)
-		for _, task := range d.liveTasksOf(run, share.Host) {
+		for _, task := range d.liveTasksOnHost(run, share.Host) {
 			s := task.sample
 			if task.missing {
 				u.missing = append(u.missing, share.Host)
@@ -97,7 +97,7 @@ func (u *usage) add(d *Jobs, run *model.Run) {
 			memNow, u.sampled, u.noRate = memNow+s.Mem, true, u.noRate || s.MilliCores == model.NoRate
 			if s.MilliCores > 0 && !run.Suspended() {
 				u.milliCores += s.MilliCores
-				sinceSamples += float64(s.MilliCores) / 1000 * min(max(d.age(task.id)-s.Elapsed, 0), maxFigureAge).Seconds()
+				cpuSinceSamples += float64(s.MilliCores) / 1000 * min(max(d.taskAge(task.id)-s.Elapsed, 0), maxUsageLag).Seconds()
 			}
 		}
 		slots += share.Amounts.Get(model.Slots)
@@ -110,7 +110,7 @@ func (u *usage) add(d *Jobs, run *model.Run) {
 	u.missing = append(u.missing, run.UnconfirmedHosts...)
 	if used != (model.Consumption{}) {
 		u.slotSeconds += float64(slots) * run.RunTime(d.now).Seconds()
-		u.cpuSeconds += used.CPU.Seconds() + sinceSamples
+		u.cpuSeconds += used.CPU.Seconds() + cpuSinceSamples
 	}
 }
 

@@ -21,13 +21,13 @@ func (d *Jobs) addStepUse(steps []api.Step, run *model.Run) {
 	for number := range used {
 		used[number].sums = d.view.Step(run.ID.Ref, uint32(number)).Used
 	}
-	// A run with one task, or one that ended under the first format, stores no figures for its steps. Step 0 then gets the run's.
+	// A run with one task, or one that ended under format 1, stores no figures for its steps. Step 0 then gets the run's.
 	hasOwn := func(u stepUsage) bool { return u.sums != nil }
 	if len(steps) > 0 && steps[0].EndTime != nil && run.Used != (model.Consumption{}) && !slices.ContainsFunc(used, hasOwn) {
 		used[0].sums = used[0].sums.With(0, run.Used)
 	}
 	for i := range run.Allocation.Shares {
-		for _, task := range d.liveTasksOf(run, run.Allocation.Shares[i].Host) {
+		for _, task := range d.liveTasksOnHost(run, run.Allocation.Shares[i].Host) {
 			u := &used[task.id.Step]
 			if u.missing = u.missing || task.missing; task.sample != nil {
 				u.sums, u.memNow, u.running = u.sums.With(task.id.Rank, task.sample.Used), u.memNow+task.sample.Mem, u.running+1

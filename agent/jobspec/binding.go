@@ -9,11 +9,11 @@ import (
 )
 
 func cpuBindOf(word string) (model.CPUBindMode, error) {
-	confine := slices.Index(model.CPUBindNames[:], word)
-	if confine < 0 {
+	mode := slices.Index(model.CPUBindNames[:], word)
+	if mode < 0 {
 		return 0, validate.Errorf("cpu_bind must be cores or none, not %.40q", word)
 	}
-	return model.CPUBindMode(confine), nil
+	return model.CPUBindMode(mode), nil
 }
 
 func mpiOf(word string) (model.MPI, error) {
@@ -38,8 +38,8 @@ func bindingOf(b *api.Binding) (*model.Binding, error) {
 	return binding, validate.AsInvalid(binding.Check())
 }
 
-// loadBinding returns nil for a binding that holds only --cpu-bind, which is shown by itself.
-func loadBinding(b *model.Binding) *api.Binding {
+// bindingToAPI returns nil for a binding that holds only --cpu-bind, which is shown by itself.
+func bindingToAPI(b *model.Binding) *api.Binding {
 	if b == nil || b.CPU == "" && b.Mem == "" && b.ThreadsPerCore == 0 && b.TasksPerCore == 0 && !b.Verbose {
 		return nil
 	}

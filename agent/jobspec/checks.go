@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// MaxDependencies is the most that one job may have.
+	// MaxDependencies is the most dependencies that one job may have.
 	MaxDependencies = 10_000
 	maxRetries      = 1000
 )
 
-// text returns the check of a text of up to so many bytes.
-func text(what string, most int) func(string) (string, error) {
-	return func(text string) (string, error) { return text, validate.Text(what, text, most) }
+// textUpTo returns a row's check for a string of at most maxBytes.
+func textUpTo(what string, maxBytes int) func(string) (string, error) {
+	return func(text string) (string, error) { return text, validate.Text(what, text, maxBytes) }
 }
 
 func retriesOf(n int32) (int32, error) { return n, validate.Range("retries", n, 0, maxRetries) }
@@ -52,7 +52,7 @@ func arrayOf(indexes string) (*model.Array, error) {
 	return array, validate.AsInvalid(err)
 }
 
-// SignalOf checks a signal and whom it is for, and packs both into one number.
+// SignalOf checks a signal and which processes get it, and packs both into one number.
 func SignalOf(signal int32, aim api.Aim) (int32, error) {
 	switch {
 	case aim.Step != nil && *aim.Step >= model.MaxSteps:
@@ -133,7 +133,7 @@ func beginOf(begin *time.Time) (model.Time, error) {
 	return model.TimeOf(*begin), nil
 }
 
-// HostsOf checks the names of hosts. It sorts them, so that equal requests form one class.
+// HostsOf checks the names of hosts. It sorts them, so that the scheduler sees requests for the same hosts as equal.
 func HostsOf(names []string) ([]string, error) {
 	for _, name := range names {
 		if err := model.CheckName("host", name); err != nil {

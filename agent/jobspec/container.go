@@ -13,7 +13,7 @@ import (
 
 const maxKeptVariables = 256
 
-// containerOf checks a container. Whether it may do without an image is left to the caller.
+// containerOf checks a container. The caller decides whether an image is required.
 func containerOf(c *api.Container) (*model.Container, error) {
 	if c == nil {
 		return nil, nil
@@ -75,14 +75,14 @@ func mountsOf(given []api.Mount) (mounts []model.Mount, err error) {
 	return mounts, nil
 }
 
-func checkMountPath(end, name string) error {
+func checkMountPath(side, name string) error {
 	if !path.IsAbs(name) {
-		return validate.Errorf("a mount's %s must be an absolute path, not %.80q", end, name)
+		return validate.Errorf("a mount's %s must be an absolute path, not %.80q", side, name)
 	}
-	return validate.Text("a mount's "+end, name, validate.MaxPath)
+	return validate.Text("a mount's "+side, name, validate.MaxPath)
 }
 
-func loadContainer(c *model.Container) *api.Container {
+func containerToAPI(c *model.Container) *api.Container {
 	if c == nil {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 	"xce/fsm/state"
 )
 
-// Form holds one job in each of its representations, and the rows that point into them.
+// Form is scratch space that holds one job's options as a request, as stored and as shown, and the rows that point into those.
 type Form struct {
 	Values
 	rows []option
@@ -21,16 +21,16 @@ type Form struct {
 type Values struct {
 	Submit api.SubmitRequest
 	Modify api.ModifyRequest
-	// The flags that a command has yet to turn into fields of Submit.
+	// The values of the flags that have no field in Submit. The CLI derives Submit.Append and Submit.Container from them.
 	Append bool
 	Image  string
 	Mounts []api.Mount
 
-	spec    model.Spec
-	request model.Request
-	launch  model.Launch
-	cpuBind model.CPUBindMode // kept apart from the launch's binding, which may be nil
-	logged  state.Modify      // the command that a modification becomes
+	spec       model.Spec
+	request    model.Request
+	launch     model.Launch
+	cpuBind    model.CPUBindMode // kept apart from the launch's binding, which may be nil
+	logCommand state.Modify      // the Raft log command that Modify becomes
 
 	job     api.Job
 	details api.Details
@@ -46,9 +46,9 @@ func NewForm() *Form {
 // forms holds empty forms, so that a server need not build the rows again for each job that it checks.
 var forms = sync.Pool{New: func() any { return NewForm() }}
 
-func borrowForm() *Form { return forms.Get().(*Form) }
+func formFromPool() *Form { return forms.Get().(*Form) }
 
-func (f *Form) giveBack() {
+func (f *Form) returnToPool() {
 	f.Values = Values{}
 	forms.Put(f)
 }

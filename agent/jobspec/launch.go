@@ -41,7 +41,7 @@ func dirOf(dir string) (model.Text, error) {
 
 func windowOf(size *api.Window) (*model.Window, error) { return (*model.Window)(size), nil }
 
-func loadWindow(size *model.Window) *api.Window { return (*api.Window)(size) }
+func windowToAPI(size *model.Window) *api.Window { return (*api.Window)(size) }
 
 func umaskOf(given *uint32) (uint32, error) {
 	switch {
@@ -65,19 +65,19 @@ func scriptOf(script string) (stored model.Text, err error) {
 	return model.TextOf(script), nil
 }
 
-// fileName returns the check of a pattern for a file's name.
-func (f *Form) fileName(what string) func(string) (model.Text, error) {
+// filePatternCheck returns a row's check for a file name pattern, such as out-%j.
+func (f *Form) filePatternCheck(what string) func(string) (model.Text, error) {
 	return func(pattern string) (model.Text, error) {
-		common := pattern // without the escapes that only a front end's jobs have
+		basicPattern := pattern // with %x and %i expanded, since only jobs from Slurm's commands may use those
 		if f.spec.Frontend != "" {
-			common = model.PatternForFormat1(pattern, "", false, 0)
+			basicPattern = model.PatternForFormat1(pattern, "", false, 0)
 		}
-		return model.TextOf(pattern), cmp.Or(validate.Text(what, pattern, validate.MaxPath), validate.AsInvalid(model.CheckPattern(common)))
+		return model.TextOf(pattern), cmp.Or(validate.Text(what, pattern, validate.MaxPath), validate.AsInvalid(model.CheckPattern(basicPattern)))
 	}
 }
 
 // environmentOf sorts the variables, so that equal environments are stored
-// once. Secrets stay out of the log, and the worker sets PWD.
+// once. It drops xce's secrets, which must stay out of the Raft log, and PWD and OLDPWD, since the worker sets PWD.
 func (f *Form) environmentOf(entries []string) (env model.Text, err error) {
 	byName := make(map[string]string, len(entries))
 	for _, entry := range entries {

@@ -46,7 +46,7 @@ func parseWarning(text string) (*api.Warning, error) {
 	return &api.Warning{Signal: signal, Before: api.SecondsOf(before)}, cmp.Or(signalErr, err)
 }
 
-// parseVariable refuses the variables that a worker sets for each task, since its values would win.
+// parseVariable refuses the variables that a worker sets for each task, since the worker would overwrite them.
 func parseVariable(text string) (string, error) {
 	pair, err := parse.Pair(text)
 	switch name := strings.TrimSuffix(pair.Key, ":"); name {

@@ -10,16 +10,16 @@ import (
 	"xce/fsm/state"
 )
 
-// PatchOf checks a modification, and returns its command without the target. The options that are
-// given make a spec, as in a submit that left the others out. Only those are copied from it to the patch.
+// PatchOf checks a modification, and returns its Raft log command, with no target set. It builds a spec from the given
+// options, as for a submit that had only those, and then copies only those options from the spec to the patch.
 func PatchOf(m *api.ModifyRequest) (*state.Modify, error) {
-	f := borrowForm()
-	defer f.giveBack()
+	f := formFromPool()
+	defer f.returnToPool()
 	f.Modify = *m
-	var mask []option
+	var modified []option
 	for _, row := range f.rows {
 		if row.takeModified() {
-			mask = append(mask, row)
+			modified = append(modified, row)
 		}
 	}
 	switch err := cmp.Or(f.store(), f.combineSize(), validate.Range("the throttle", *cmp.Or(m.Throttle, new(int32)), 0, model.MaxArraySize)); {
@@ -30,10 +30,10 @@ func PatchOf(m *api.ModifyRequest) (*state.Modify, error) {
 	case m.Mem == nil && m.MemBasis != "":
 		return nil, validate.Errorf("mem_basis says what mem is for, so give that too")
 	}
-	for _, row := range mask {
+	for _, row := range modified {
 		row.addToPatch()
 	}
-	change := &f.logged.Change
+	change := &f.logCommand.Change
 	change.Throttle = m.Throttle
 	if m.Mem != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Mem, N: *m.Mem})
@@ -42,10 +42,10 @@ func PatchOf(m *api.ModifyRequest) (*state.Modify, error) {
 	if m.Slots != nil {
 		change.PerTask = append(change.PerTask, model.Amount{Name: model.Slots, N: *m.Slots})
 	}
-	if reflect.ValueOf(f.logged).IsZero() {
+	if reflect.ValueOf(f.logCommand).IsZero() {
 		return nil, validate.Errorf("nothing to change; give an option such as --time or --queue")
 	}
-	return new(f.logged), nil
+	return new(f.logCommand), nil
 }
 
 func givenAsZero[T comparable](field *T) bool { return field != nil && *field == *new(T) }

@@ -20,7 +20,7 @@ type row[V, S any] struct {
 	check  func(V) (S, error) // nil to store the value as it is
 	stored *S                 // in model.Spec
 
-	// In a modification. Each points to a field that holds either the value or a pointer to it, and is empty for no change.
+	// In a modification. Each points to a field that holds either the value or a pointer to it, and is zero for no change.
 	modify any // in api.ModifyRequest
 	patch  any // in state.Modify
 
@@ -43,21 +43,21 @@ type option interface {
 	store() error                           // checks given, and sets stored
 	takeModified() bool                     // copies modify to given, and reports whether it was set
 	addToPatch()                            // copies stored to patch
-	isDescribed(private bool) bool          // reports whether describe applies, for a viewer who does or does not see private options
+	isDescribed(seesPrivate bool) bool      // reports whether describe applies for such a viewer
 	describe()                              // sets shown from stored
 	line(Section) (label string, value any) // the label is empty if the option is not set, or is in another section
 }
 
-// Flag is an option as the commands take it.
+// Flag is an option in the form of a command-line flag.
 type Flag struct {
 	Name, Help string
 	Switch     *bool                   // nil if the flag takes a value
-	Set        func(text string) error // of a flag that takes a value
+	Set        func(text string) error // parses and sets the value; not for a switch
 	// Clear is nil unless the flag's values add up to one list. It empties that list.
 	Clear func()
 	// Modify is nil unless job modify takes the flag. It copies the flag's value to the form's Modify.
 	Modify func()
-	// ModifiesWhole says that job modify replaces the whole list or map, so that '' is a value.
+	// ModifiesWhole says that job modify replaces the whole list or map, so that an empty argument is valid, and clears it.
 	ModifiesWhole bool
 }
 
@@ -132,8 +132,8 @@ func setOptional[T any](field any, value T) {
 	}
 }
 
-func (r *row[V, S]) isDescribed(private bool) bool {
-	return r.shown != nil && r.stored != nil && (private || !r.private)
+func (r *row[V, S]) isDescribed(seesPrivate bool) bool {
+	return r.shown != nil && r.stored != nil && (seesPrivate || !r.private)
 }
 
 func (r *row[V, S]) describe() {

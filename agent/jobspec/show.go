@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Section is a place on the page of job show.
+// Section is a group of lines in the output of job show.
 type Section uint8
 
 // The sections, from the top. The page has other lines between them.
@@ -22,7 +22,7 @@ const (
 	Closing
 )
 
-// These pools hold forms that have only the rows which such a viewer sees. A long list
+// These pools hold forms that have only the rows that anyone, or else the owner and admins, may see. A long list
 // describes a million jobs, so the forms are not emptied: each use overwrites the same fields.
 var (
 	publicForms  = sync.Pool{New: func() any { return formForViewer(false) }}
@@ -36,7 +36,7 @@ func formForViewer(private bool) *Form {
 }
 
 // Details returns the options of a job, with the request of one of its elements.
-// Private adds those that only its owner and admins see. The result's lists and maps must not be changed.
+// With private, it adds the options that only the owner and admins see. The result's lists and maps must not be changed.
 func Details(spec *model.Spec, request *model.Request, private bool) *api.Details {
 	pool, launch := &publicForms, spec.Launch
 	if private {
@@ -45,7 +45,7 @@ func Details(spec *model.Spec, request *model.Request, private bool) *api.Detail
 	f := pool.Get().(*Form)
 	defer pool.Put(f)
 	if private && launch.Ulimits != f.launch.Ulimits { // most jobs have the same limits as the one before
-		f.details.Ulimits, f.details.InheritedUlimits = loadUlimits(launch.Ulimits)
+		f.details.Ulimits, f.details.InheritedUlimits = ulimitsToAPI(launch.Ulimits)
 	}
 	f.spec, f.request, f.launch, f.cpuBind = *spec, *request, *launch, model.BindByDefault
 	if launch.Binding != nil {
@@ -62,8 +62,8 @@ func Details(spec *model.Spec, request *model.Request, private bool) *api.Detail
 // Lines yields the label and the value of each option in a section that a job has set.
 func Lines(job *api.Job, section Section) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
-		f := borrowForm()
-		defer f.giveBack()
+		f := formFromPool()
+		defer f.returnToPool()
 		f.job, f.details = *job, *cmp.Or(job.Details, &api.Details{})
 		for _, row := range f.rows {
 			if label, value := row.line(section); label != "" && !yield(label, value) {
@@ -73,7 +73,7 @@ func Lines(job *api.Job, section Section) iter.Seq2[string, any] {
 	}
 }
 
-// TimeOrNil returns nil for no time, and for never.
+// TimeOrNil converts a time. It returns nil for 0 and for model.Never.
 func TimeOrNil(at model.Time) *time.Time {
 	if at == 0 || at == model.Never {
 		return nil
@@ -90,21 +90,21 @@ func LabelMap(labels []model.Label) map[string]string {
 	return out
 }
 
-func loadLabels(labels []model.Label) map[string]string {
+func labelsToAPI(labels []model.Label) map[string]string {
 	if len(labels) == 0 {
 		return nil
 	}
 	return LabelMap(labels)
 }
 
-func loadDependencies(after []model.Dependency) (texts []string) {
+func dependenciesToAPI(after []model.Dependency) (texts []string) {
 	for _, dependency := range after {
 		texts = append(texts, dependency.String())
 	}
 	return texts
 }
 
-func loadWarning(w *model.Warning) *api.Warning {
+func warningToAPI(w *model.Warning) *api.Warning {
 	if w == nil {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 // SpecOf checks a submit's options and its command, and returns the job's spec.
 // The owner, a default name and the check of the arguments are left to the caller.
 func SpecOf(request *api.SubmitRequest) (model.Spec, error) {
-	f := borrowForm()
-	defer f.giveBack()
+	f := formFromPool()
+	defer f.returnToPool()
 	f.Submit = *request
 	for _, stage := range [...]func() error{f.store, f.combineSize, f.combineLaunch, f.addHostNeeds} {
 		if err := stage(); err != nil {
@@ -25,10 +25,10 @@ func SpecOf(request *api.SubmitRequest) (model.Spec, error) {
 	return f.spec, nil
 }
 
-// LaunchOf checks a step's command. The groups and the check of the arguments are left to the caller.
+// LaunchOf checks a step's command. The user's groups and the check of the arguments are left to the caller.
 func LaunchOf(command *api.Command, eachTask bool) (*model.Launch, error) {
-	f := borrowForm()
-	defer f.giveBack()
+	f := formFromPool()
+	defer f.returnToPool()
 	f.Submit.Command, f.Submit.EachTask = *command, eachTask
 	err := cmp.Or(f.store(), f.combineLaunch())
 	return new(f.launch), err
@@ -47,7 +47,7 @@ func (f *Form) store() error {
 // combineSize works out the amounts and counts that follow from several options, and checks the request as a whole.
 func (f *Form) combineSize() error {
 	o, spec, request := &f.Submit, &f.spec, &f.request
-	spec.HostsNamed, spec.TasksNamed = o.Hosts > 0, o.Tasks > 0 && o.Frontend == "" // front ends always give their tasks
+	spec.HostsNamed, spec.TasksNamed = o.Hosts > 0, o.Tasks > 0 && o.Frontend == "" // Slurm's commands set Tasks even if the user did not
 	if o.Hosts == 0 && o.Tasks == 0 {
 		request.Hosts = 1
 	}

@@ -15,21 +15,21 @@ import (
 // table returns a row for each option, in the order of --help and of job show.
 func (f *Form) table() []option {
 	o, m, j, d := &f.Submit, &f.Modify, &f.job, &f.details
-	spec, r, l, c := &f.spec, &f.request, &f.launch, &f.logged.Change
+	spec, r, l, c := &f.spec, &f.request, &f.launch, &f.logCommand.Change
 	return []option{
 		&plain[string]{flag: "name", help: "the job's `NAME` (default the command's)", parse: parse.Text,
-			given: &o.Name, check: text("the name", validate.MaxLine), stored: &spec.Name, modify: &m.Name, patch: &c.Name},
+			given: &o.Name, check: textUpTo("the name", validate.MaxLine), stored: &spec.Name, modify: &m.Name, patch: &c.Name},
 		&plain[string]{flag: "queue", help: "the `QUEUE` to wait in", parse: parse.Text,
-			given: &o.Queue, check: text("the queue", validate.MaxWord), stored: &r.Queue, modify: &m.Queue, patch: &c.Queue,
+			given: &o.Queue, check: textUpTo("the queue", validate.MaxWord), stored: &r.Queue, modify: &m.Queue, patch: &c.Queue,
 			listed: &j.Queue, section: Accounting, label: "Queue"},
 		&plain[string]{flag: "project", help: "the `PROJECT` to account to", parse: parse.AnyText,
-			given: &o.Project, check: text("the project", validate.MaxWord), stored: &r.Project, modify: &m.Project, patch: &c.Project,
+			given: &o.Project, check: textUpTo("the project", validate.MaxWord), stored: &r.Project, modify: &m.Project, patch: &c.Project,
 			listed: &j.Project, section: Accounting, label: "Project"},
 		&plain[int32]{flag: "priority", help: "a higher `N` goes first", parse: parse.AtLeast[int32](math.MinInt32),
 			given: &o.Priority, stored: &r.Priority, modify: &m.Priority, patch: &c.Priority, listed: &j.Priority, section: Accounting, label: "Priority"},
 		&row[map[string]string, []model.Label]{flag: "label", help: "keep `KEY=VALUE` with the job; repeatable", parse: parseLabel,
-			given: &o.Labels, check: jobLabelsOf, stored: &spec.Labels, modify: &m.Labels, patch: &f.logged.Labels,
-			load: loadLabels, shown: &d.Labels, section: Accounting, label: "Labels"},
+			given: &o.Labels, check: jobLabelsOf, stored: &spec.Labels, modify: &m.Labels, patch: &f.logCommand.Labels,
+			load: labelsToAPI, shown: &d.Labels, section: Accounting, label: "Labels"},
 
 		// The job's size. These depend on each other, so combineSize completes them.
 		&plain[int64]{flag: "slots", help: "`N` slots for each host, or for each task (default 1)", parse: parse.AtLeast[int64](1),
@@ -67,15 +67,15 @@ func (f *Form) table() []option {
 			given: &o.Avoid, check: HostsOf, stored: &r.Avoid, modify: &m.Avoid, patch: &c.Avoid, shown: &d.Avoid, section: Placement, label: "Not on"},
 		&row[map[string]string, []model.Label]{flag: "require", help: "use only hosts with the label `KEY=VALUE`; repeatable", parse: parseLabel,
 			given: &o.Require, check: hostLabelsOf, stored: &r.Require, modify: &m.Require, patch: &c.Require,
-			load: loadLabels, shown: &d.Require, section: Placement, label: "Requires"},
+			load: labelsToAPI, shown: &d.Require, section: Placement, label: "Requires"},
 		&plain[bool]{flag: "exclusive", help: "share no host with another job",
 			given: &o.Exclusive, stored: &r.Exclusive, modify: &m.Exclusive, patch: &c.Exclusive, shown: &d.Exclusive, section: Placement, label: "Exclusive"},
 
 		&row[api.Seconds, time.Duration]{flag: "time", help: "kill it after running for `DURATION`", parse: parse.TimeLimit,
-			given: &o.TimeLimit, check: TimeLimitOf, stored: &r.Limit, modify: &m.TimeLimit, patch: &f.logged.Limit,
+			given: &o.TimeLimit, check: TimeLimitOf, stored: &r.Limit, modify: &m.TimeLimit, patch: &f.logCommand.Limit,
 			listed: &j.TimeLimit, section: Placement, label: "Time limit"},
 		&row[*api.Warning, *model.Warning]{flag: "warn", help: "send a signal some time before that: `SIGNAL@DURATION`", parse: parseWarning,
-			given: &o.Warning, check: warningOf, stored: &spec.Warning, load: loadWarning, shown: &d.Warning, section: Placement, label: "Warn"},
+			given: &o.Warning, check: warningOf, stored: &spec.Warning, load: warningToAPI, shown: &d.Warning, section: Placement, label: "Warn"},
 
 		&row[*time.Time, model.Time]{flag: "begin", help: "do not start before `TIME`: 18:00, 2030-01-31T18:00 or +2h", parse: parseBegin,
 			given: &o.Begin, check: beginOf, stored: &spec.Begin, modify: &m.Begin, patch: &c.Begin,
@@ -84,7 +84,7 @@ func (f *Form) table() []option {
 			given: &o.Array, check: arrayOf, stored: &spec.Array},
 		&row[[]string, []model.Dependency]{flag: "after", help: "wait for `WHEN:ID`, where WHEN is ok, fail, any, start or each; repeatable",
 			parse: parse.OneItem(parse.Validated(model.ParseDependencies)), given: &o.After, check: dependenciesOf, stored: &spec.After,
-			load: loadDependencies, shown: &d.After, section: Start, label: "After", format: func(after []string) string { return strings.Join(after, " ") }},
+			load: dependenciesToAPI, shown: &d.After, section: Start, label: "After", format: func(after []string) string { return strings.Join(after, " ") }},
 		&plain[bool]{flag: "singleton", help: "wait until your earlier jobs of the same name have ended",
 			given: &o.Singleton, stored: &spec.Singleton, shown: &d.Singleton, section: Start, label: "Singleton"},
 		&plain[bool]{flag: "rerunnable", help: "it may start again if its host is lost",
@@ -92,15 +92,15 @@ func (f *Form) table() []option {
 		&plain[int32]{flag: "retries", help: "start again up to `N` times after a non-zero exit", parse: parse.AtLeast[int32](0),
 			given: &o.Retries, check: retriesOf, stored: &spec.Retries, modify: &m.Retries, patch: &c.Retries, shown: &d.Retries, section: Start, label: "Retries"},
 
-		// The launch, which a step has too. These depend on each other, so combineLaunch completes them.
+		// The options of model.Launch, which a step has too. These depend on each other, so combineLaunch completes them.
 		&row[string, model.Frontend]{given: &o.Frontend, check: frontendOf, stored: &spec.Frontend},
 		&plain[[]string]{given: &o.Args, stored: &l.Args, shown: &d.Command, private: true},
 		&row[string, model.Text]{given: &o.Script, check: scriptOf, stored: &l.Script},
 		&row[string, model.Text]{flag: "output", help: "write output to `FILE`; %j %a %r %h are id, index, rank and host", parse: parse.Text,
-			given: &o.Output, check: f.fileName("the output file's name"), stored: &l.Output},
+			given: &o.Output, check: f.filePatternCheck("the output file's name"), stored: &l.Output},
 		&row[string, model.Text]{flag: "error", help: "write standard error to its own `FILE`", parse: parse.Text,
-			given: &o.Error, check: f.fileName("the error file's name"), stored: &l.Error},
-		&row[string, model.Text]{given: &o.Input, check: f.fileName("the input file's name"), stored: &l.Input, load: model.Text.String, shown: &d.Input, private: true},
+			given: &o.Error, check: f.filePatternCheck("the error file's name"), stored: &l.Error},
+		&row[string, model.Text]{given: &o.Input, check: f.filePatternCheck("the input file's name"), stored: &l.Input, load: model.Text.String, shown: &d.Input, private: true},
 		&plain[bool]{flag: "append", help: "keep what those files hold", given: &f.Append},
 		&plain[*bool]{given: &o.Append, stored: &l.Append, shown: &d.Append, private: true},
 		&row[string, model.Text]{flag: "chdir", help: "run in `DIR` (default the current one)", parse: parse.Text,
@@ -114,14 +114,14 @@ func (f *Form) table() []option {
 		&plain[uint16]{given: &o.TaskGPUs, stored: &l.TaskGPUs, shown: &d.TaskGPUs, private: true},
 		&plain[bool]{given: &o.Attach, stored: &l.Attach, shown: &d.Attached},
 		&plain[bool]{given: &o.EachInput, stored: &l.EachInput, shown: &d.EachInput, private: true},
-		&row[*api.Window, *model.Window]{given: &o.Terminal, check: windowOf, stored: &l.Terminal, load: loadWindow, shown: &d.Terminal, private: true},
-		&row[*api.Binding, *model.Binding]{given: &o.Binding, check: bindingOf, stored: &l.Binding, load: loadBinding, shown: &d.Binding, private: true},
+		&row[*api.Window, *model.Window]{given: &o.Terminal, check: windowOf, stored: &l.Terminal, load: windowToAPI, shown: &d.Terminal, private: true},
+		&row[*api.Binding, *model.Binding]{given: &o.Binding, check: bindingOf, stored: &l.Binding, load: bindingToAPI, shown: &d.Binding, private: true},
 		&plain[string]{flag: "container", help: "run each task in `IMAGE`: a file, a folder or a docker:// name", parse: parse.Text, given: &f.Image},
 		&plain[[]api.Mount]{flag: "mount", help: "show the host's `SRC[:DST[:ro]]` in the container; repeatable", parse: parse.OneItem(parseMount), given: &f.Mounts},
-		&row[*api.Container, *model.Container]{given: &o.Container, check: containerOf, stored: &l.Container, load: loadContainer, shown: &d.Container, private: true},
+		&row[*api.Container, *model.Container]{given: &o.Container, check: containerOf, stored: &l.Container, load: containerToAPI, shown: &d.Container, private: true},
 
 		&plain[string]{flag: "key", help: "your submits with the same `TEXT` are one job", parse: parse.Text,
-			given: &o.Key, check: text("the key", validate.MaxLine), stored: &spec.Key, shown: &d.Key, private: true, section: Closing, label: "Key"},
+			given: &o.Key, check: textUpTo("the key", validate.MaxLine), stored: &spec.Key, shown: &d.Key, private: true, section: Closing, label: "Key"},
 		&plain[bool]{flag: "hold", help: "do not start until released", given: &o.Hold},
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-// ulimitsOf merges a command's named limits with its inherited ones, and the named ones win. They come
+// ulimitsOf merges a command's explicit limits with its inherited ones, and the explicit ones win. They come
 // in the order of their names, so that equal sets are stored once.
 func ulimitsOf(command *api.Command) (model.Text, error) {
 	named, namedErr := checkUlimits(command.Ulimits)
@@ -44,7 +44,7 @@ func checkUlimits(given map[string]int64) (map[string]uint64, error) {
 	return checked, nil
 }
 
-func loadUlimits(stored model.Text) (named, inherited map[string]int64) {
+func ulimitsToAPI(stored model.Text) (named, inherited map[string]int64) {
 	limits := model.UlimitsOf(stored)
 	named, inherited = map[string]int64{}, ulimit.Values(limits)
 	for _, limit := range limits {

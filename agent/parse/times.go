@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model/zone"
 )
 
-var errNoTime = errors.New("not a time")
+var errNotATime = errors.New("not a time")
 
 // parseTime reads a date with or without a time, which is local unless a zone follows.
 func parseTime(text string, local *time.Location) (time.Time, error) {
@@ -29,20 +29,20 @@ func parseTime(text string, local *time.Location) (time.Time, error) {
 
 // instantsOf returns the one or two moments that a text may mean.
 func instantsOf(text string, local *time.Location) (instants []time.Time, err error) {
-	wall, clock, suffix := cutWallClock(text)
-	if wall.IsZero() || !model.TimeOf(wall).Wall().Equal(wall) { // the cluster's clock spans five centuries
-		return nil, errNoTime
+	wall, hasTimeOfDay, suffix := cutWallClock(text)
+	if wall.IsZero() || !model.TimeOf(wall).Wall().Equal(wall) { // outside the range of model.Time
+		return nil, errNotATime
 	}
 	if offset, ok := parseOffset(suffix); ok {
 		return []time.Time{wall.Add(-offset)}, nil
 	}
 	if strings.Trim(suffix, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" || suffix != "" && len(suffix) < 3 {
-		return nil, errNoTime
+		return nil, errNotATime
 	}
 	if err := zone.Check(); err != nil {
 		return nil, err
 	}
-	if !clock { // a day begins even where the clocks change at midnight
+	if !hasTimeOfDay { // a date alone is always valid, even if the clocks skip or repeat its midnight
 		return []time.Time{zone.First(wall, local)}, nil
 	}
 	if instants = zone.Instants(wall, local); len(instants) == 0 {
@@ -51,7 +51,7 @@ func instantsOf(text string, local *time.Location) (instants []time.Time, err er
 	if suffix == "" {
 		return instants, nil
 	}
-	// IST and CST each name several zones, so only the local one's names are known.
+	// IST and CST each name several zones, so only the local zone's abbreviations are accepted.
 	if i := slices.IndexFunc(instants, func(t time.Time) bool { return strings.EqualFold(t.Format("MST"), suffix) }); i >= 0 {
 		return instants[i : i+1], nil
 	}
@@ -59,8 +59,8 @@ func instantsOf(text string, local *time.Location) (instants []time.Time, err er
 		instants[0].Format("MST"), suffix)
 }
 
-// cutWallClock reads a date and any time of day as if they were in UTC, and returns what follows. Wall is zero if there is no date.
-func cutWallClock(text string) (wall time.Time, clock bool, suffix string) {
+// cutWallClock reads a date and any time of day as if they were in UTC, and returns the rest. It gives a zero time if there is no date.
+func cutWallClock(text string) (wall time.Time, hasTimeOfDay bool, suffix string) {
 	text = strings.ToUpper(strings.TrimSpace(text))
 	day, rest := text[:min(len(text), len(time.DateOnly))], text[min(len(text), len(time.DateOnly)):]
 	if rest == "" || rest[0] != 'T' && rest[0] != ' ' {
@@ -104,17 +104,17 @@ func Begin(text string, now time.Time) (time.Time, error) {
 		return now, nil
 	}
 	t, err := parseTime(text, now.Location())
-	if errors.Is(err, errNoTime) {
+	if errors.Is(err, errNotATime) {
 		t, err = nextTimeOfDay(text, now)
 	}
-	if errors.Is(err, errNoTime) {
+	if errors.Is(err, errNotATime) {
 		err = fmt.Errorf("%.40q is not a time; write it like 18:00, 2030-01-31T18:00 or +2h", text)
 	}
 	return t, err
 }
 
 func nextTimeOfDay(text string, now time.Time) (time.Time, error) {
-	// It may be yesterday in the zone that the text names.
+	// Start from yesterday, since the text may name a zone whose date is behind the local one.
 	for days := -1; days <= 2; days++ {
 		dated := time.Date(now.Year(), now.Month(), now.Day()+days, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) + "T" + text
 		instants, err := instantsOf(dated, now.Location())
@@ -125,12 +125,12 @@ func nextTimeOfDay(text string, now time.Time) (time.Time, error) {
 			return time.Time{}, err
 		}
 	}
-	return time.Time{}, errNoTime
+	return time.Time{}, errNotATime
 }
 
 // Since reads a time, or how long ago it was.
 func Since(text string, now time.Time) (time.Time, error) {
-	if t, err := parseTime(text, now.Location()); !errors.Is(err, errNoTime) {
+	if t, err := parseTime(text, now.Location()); !errors.Is(err, errNotATime) {
 		return t, err
 	}
 	// Without a unit, 2030-01 would be read as days and hours, and 09:00 as minutes.

@@ -29,7 +29,7 @@ func agentCommand() *cobra.Command {
 	}
 	var (
 		file     string
-		settings []setting // applied after the file, so that they win
+		settings []setting // applied after the file, so that flags override it
 	)
 	cmd := &cobra.Command{
 		Use:   "agent",

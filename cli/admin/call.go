@@ -52,15 +52,15 @@ func showCommand[T any](a *base.App, short string, endpoint api.Endpoint[api.Nam
 	})
 }
 
-// actionCommand returns a command such as "queue open NAME", which acts on one named thing and prints done.
-func actionCommand(a *base.App, verb, short, done string, endpoint api.Endpoint[api.NameRequest, api.None]) *cobra.Command {
+// actionCommand returns a command such as "queue open NAME", which acts on one named thing and prints pastTense and the name.
+func actionCommand(a *base.App, verb, short, pastTense string, endpoint api.Endpoint[api.NameRequest, api.None]) *cobra.Command {
 	var request api.NameRequest
 	return a.WithJSON(&cobra.Command{
 		Use:   verb + " NAME",
 		Short: short,
 		Args:  arg.Exactly("NAME"),
 		RunE: callWithName(a, endpoint, &request, &request.Name, func(api.None) error {
-			return base.PrintResult(a, request, "%s %s", done, request.Name)
+			return base.PrintResult(a, request, "%s %s", pastTense, request.Name)
 		}),
 	})
 }

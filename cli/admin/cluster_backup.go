@@ -30,8 +30,8 @@ import (
 
 const (
 	backupTries = 5 // each change of leader uses one try
-	// restoreTimePerChunk is the extra timeout that a restore gets for each uploaded piece.
-	restoreTimePerChunk = 10 * time.Second
+	// restoreTimePerPiece is the extra timeout that a restore gets for each uploaded piece.
+	restoreTimePerPiece = 10 * time.Second
 )
 
 func backupCommand(a *base.App) *cobra.Command {
@@ -63,27 +63,27 @@ func backUp(ctx context.Context, a *base.App, name string) (size int64, err erro
 	if info, err := os.Stat(name); name == "-" || err == nil && !info.Mode().IsRegular() {
 		return 0, fmt.Errorf("%s is not a regular file; name the file to write the backup to", name)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".xce-backup-")
+	tempFile, err := os.CreateTemp(filepath.Dir(path), ".xce-backup-")
 	if err != nil {
 		return 0, base.CannotWrite(name, err)
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
+	defer os.Remove(tempFile.Name())
+	defer tempFile.Close()
 
 	for try := 1; try == 1 || try <= backupTries && model.KindOf(err) == model.NotFound; try++ {
-		size, err = download(ctx, a, draft)
+		size, err = download(ctx, a, tempFile)
 	}
 	if model.KindOf(err) != "" {
 		return 0, err
 	}
 	if err == nil {
-		_, err = fsm.CheckBackup(io.NewSectionReader(draft, 0, size), size, "")
+		_, err = fsm.CheckBackup(io.NewSectionReader(tempFile, 0, size), size, "")
 		if errors.Is(err, fsm.ErrNewer) {
 			err = nil // the backup is complete, and the newer cluster that wrote it can read it
 		}
 	}
-	if err = cmp.Or(err, draft.Truncate(size), draft.Sync()); err == nil {
-		err = renameDurably(draft.Name(), path)
+	if err = cmp.Or(err, tempFile.Truncate(size), tempFile.Sync()); err == nil {
+		err = renameDurably(tempFile.Name(), path)
 	}
 	if err != nil {
 		return 0, base.CannotWrite(name, err)
@@ -135,7 +135,7 @@ made. Those that were running end as host-lost. New ids begin far ahead.`,
 }
 
 func restoreBackup(ctx context.Context, a *base.App, name string) (restored api.RestoreReply, err error) {
-	// It is read once, so that what is sent is what was validated, and it can be a pipe.
+	// The file is read only once, so that the bytes that are sent are the validated ones, and so that it can be a pipe.
 	data, err := a.ReadFile(name, state.MaxBackupBytes)
 	if err != nil {
 		return restored, err
@@ -152,6 +152,6 @@ func restoreBackup(ctx context.Context, a *base.App, name string) (restored api.
 		}
 		upload.Offset, pieces = upload.Offset+int64(len(upload.Data)), pieces+1
 	}
-	a.ExtendTimeout(time.Duration(pieces) * restoreTimePerChunk)
+	a.ExtendTimeout(time.Duration(pieces) * restoreTimePerPiece)
 	return base.Call(ctx, a, api.ClusterRestore, api.RestoreRequest{ID: upload.ID})
 }

@@ -23,7 +23,7 @@ func configCommand(a *base.App) *cobra.Command {
 		showConfigCommand(a))
 }
 
-func sendConfigCommand(a *base.App, verb, short, done string, endpoint api.Endpoint[api.ConfigRequest, api.ConfigReply]) *cobra.Command {
+func sendConfigCommand(a *base.App, verb, short, summaryPrefix string, endpoint api.Endpoint[api.ConfigRequest, api.ConfigReply]) *cobra.Command {
 	return a.WithJSON(&cobra.Command{
 		Use:     verb + " FILE...",
 		Short:   short,
@@ -54,7 +54,7 @@ func sendConfigCommand(a *base.App, verb, short, done string, endpoint api.Endpo
 					return err
 				}
 			}
-			return a.Printf("%s %s", done, format.Plural(len(reply.Changes), "change"))
+			return a.Printf("%s %s", summaryPrefix, format.Plural(len(reply.Changes), "change"))
 		},
 	})
 }

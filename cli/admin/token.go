@@ -79,14 +79,14 @@ func tokensOf(ctx context.Context, a *base.App, users []string) (tokens []api.To
 		return base.Call(ctx, a, api.TokenList, api.TokenListRequest{})
 	}
 	for _, user := range slices.Compact(slices.Sorted(slices.Values(users))) {
-		own, err := base.Call(ctx, a, api.TokenList, api.TokenListRequest{User: user})
-		if err == nil && len(own) == 0 {
+		userTokens, err := base.Call(ctx, a, api.TokenList, api.TokenListRequest{User: user})
+		if err == nil && len(userTokens) == 0 {
 			_, err = a.ResolveUsers(ctx, []string{user})
 		}
 		if err != nil {
 			return nil, err
 		}
-		tokens = append(tokens, own...)
+		tokens = append(tokens, userTokens...)
 	}
 	return tokens, nil
 }

@@ -27,7 +27,7 @@ func workerCommand(a *base.App) *cobra.Command {
 		workerRemoveCommand(a))
 }
 
-// workerRemoveCommand is like cluster remove, but refuses a live controller that has no slots, so that a typing error cannot remove one.
+// workerRemoveCommand is like cluster remove, but refuses a live controller that is not also a worker, so that a typo cannot remove it.
 func workerRemoveCommand(a *base.App) *cobra.Command {
 	cmd := removeCommand(a)
 	cmd.Short = "Take a worker out of the cluster, even if it is a controller too"

@@ -16,8 +16,8 @@ type Value struct {
 	set   func(text string) error
 	given []string
 
-	mayBeEmpty bool
-	addsUp     bool // a repeat adds to the earlier values, and replaces none
+	mayBeEmpty  bool
+	accumulates bool // a repeat adds to the earlier values, and replaces none
 }
 
 func (v *Value) Set(text string) error {
@@ -31,8 +31,10 @@ func (v *Value) Set(text string) error {
 func (v *Value) String() string { return "" }
 func (v *Value) Type() string   { return "string" }
 
-// Func returns a flag that calls set with every value. If addsUp, a repeat loses no value.
-func Func(set func(text string) error, addsUp bool) *Value { return &Value{set: set, addsUp: addsUp} }
+// Func returns a flag that calls set with every value. With accumulates, a repeat adds to the earlier values.
+func Func(set func(text string) error, accumulates bool) *Value {
+	return &Value{set: set, accumulates: accumulates}
+}
 
 // Each returns a flag that parses every value and calls use with it.
 func Each[T any](read func(string) (T, error), use func(T)) *Value {
@@ -68,7 +70,7 @@ func AppendList[T any](target *[]T, read func(string) (T, error)) *Value {
 // AppendAll is like Append, for a parser that returns several items.
 func AppendAll[T any](target *[]T, read func(string) ([]T, error)) *Value {
 	v := Each(read, func(parsed []T) { *target = append(*target, parsed...) })
-	v.addsUp = true
+	v.accumulates = true
 	return v
 }
 

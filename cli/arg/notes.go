@@ -15,8 +15,8 @@ import (
 // The type of a flag's value is read from the placeholder in its help, such as SIZE, so that a new flag gets these notes too.
 
 // Notes says how ambiguous values were read, and which flags were repeated so that a value was lost.
-// It skips a value that is replaced by the same flag in overriding, which may be nil.
-func Notes(flags, overriding *pflag.FlagSet) (readings, repeats []string) {
+// It does not explain a value that the same flag in the set overriding replaces. That set may be nil.
+func Notes(flags, overriding *pflag.FlagSet) (interpretations, repeats []string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		v, ok := flag.Value.(*Value)
 		if !ok || len(v.given) == 0 {
@@ -30,10 +30,10 @@ func Notes(flags, overriding *pflag.FlagSet) (readings, repeats []string) {
 		}
 		for _, text := range effective {
 			if note := noteOnValue(flag, text); note != "" {
-				readings = append(readings, "--"+note)
+				interpretations = append(interpretations, "--"+note)
 			}
 		}
-		if v.addsUp {
+		if v.accumulates {
 			return
 		}
 		last := map[string]string{}
@@ -45,7 +45,7 @@ func Notes(flags, overriding *pflag.FlagSet) (readings, repeats []string) {
 			last[s.key] = s.value
 		}
 	})
-	return readings, repeats
+	return interpretations, repeats
 }
 
 func placeholder(flag *pflag.Flag) string {
@@ -77,7 +77,7 @@ func explainValue(kind, text string) string {
 		}
 		return explainCapitalM(text)
 	case "KEY=VALUE":
-		// Unlike sbatch's --export, these take no list. In OPTS=a=1,b=2 nobody meant one.
+		// Unlike sbatch's --export, these flags take no list, so A=1,B=2 gets a note. OPTS=a=1,b=2 is clearly one value, and gets none.
 		_, value, _ := strings.Cut(text, "=")
 		if first, rest, _ := strings.Cut(value, ","); !strings.ContainsAny(first, "= ") && strings.Contains(rest, "=") {
 			return "one value, commas and all; repeat the flag for each key"
@@ -160,7 +160,7 @@ func NoteOnConfigFile(flag *pflag.Flag, text string) string {
 	return noteOnValue(flag, text)
 }
 
-// Overridden names the flag, or those of its keys, to which overriding gives another value.
+// Overridden returns "--flag", or "--flag KEY" for each key, where the flag overriding gives a different value than flag does.
 func Overridden(flag, overriding *pflag.Flag) (names []string) {
 	newer := settingsOf(overriding)
 	for _, old := range settingsOf(flag) {

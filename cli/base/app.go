@@ -127,7 +127,7 @@ func Group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// WithTimes makes a command that prints local times fail if TZ names no zone.
+// WithTimes is for a command that prints local times. It makes the command fail if TZ is not a known zone.
 func (a *App) WithTimes(cmd *cobra.Command) *cobra.Command {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if a.JSON {

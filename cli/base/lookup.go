@@ -11,7 +11,7 @@ import (
 	"xce/fsm/model"
 )
 
-// CheckJobs returns an error if an id never existed. It uses a wait with no timeout, since a list would only omit such an id.
+// CheckJobs returns an error if an id never existed. It calls JobWait, which returns at once here, since JobList would just omit the id.
 func (a *App) CheckJobs(ctx context.Context, ids []string) error {
 	_, err := Call(ctx, a, api.JobWait, api.WaitRequest{IDs: ids})
 	return err

@@ -38,7 +38,7 @@ func (a *App) Infof(format string, args ...any) {
 	}
 }
 
-// ExplainFlags sets which notes a command prints, and prints those on its flags.
+// ExplainFlags applies --quiet and --json to Infof and Cautionf, and prints the notes on the command's flags.
 func (a *App) ExplainFlags(cmd *cobra.Command) {
 	quiet, _ := cmd.Flags().GetBool("quiet")
 	// The stderr of job run is the job's own, so with --quiet xce writes nothing there.
@@ -47,10 +47,10 @@ func (a *App) ExplainFlags(cmd *cobra.Command) {
 }
 
 // NoteFlags prints what arg.Notes returns, each line after a prefix.
-func (a *App) NoteFlags(prefix string, flags, winner *pflag.FlagSet) {
-	readings, repeats := arg.Notes(flags, winner)
-	for _, reading := range readings {
-		a.Cautionf("%s%s", prefix, reading)
+func (a *App) NoteFlags(prefix string, flags, overriding *pflag.FlagSet) {
+	interpretations, repeats := arg.Notes(flags, overriding)
+	for _, interpretation := range interpretations {
+		a.Cautionf("%s%s", prefix, interpretation)
 	}
 	for _, repeat := range repeats {
 		a.Infof("%s%s", prefix, repeat)

@@ -30,7 +30,7 @@ type agent struct {
 	Stdin  string
 }
 
-// NewAgent starts an Agent, and points XCE_ADDR at it until the test ends.
+// NewAgent starts a fake agent, and points XCE_ADDR at it until the test ends.
 func NewAgent(t *testing.T) *agent {
 	dir, err := os.MkdirTemp("", "xce") // t.TempDir can be too long for a socket
 	if err != nil {

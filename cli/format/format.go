@@ -21,7 +21,7 @@ func Time(t *time.Time) string {
 	return t.Local().Format("2006-01-02 15:04:05 MST")
 }
 
-// Elapsed writes a measured time, to the second once it is over ten.
+// Elapsed writes a measured time, rounded to the second from ten seconds up.
 func Elapsed(s api.Seconds) string {
 	switch {
 	case s <= 0:

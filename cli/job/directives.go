@@ -18,10 +18,10 @@ import (
 
 const (
 	xceMarker = "#XCE"
-	// maxHead is how much of a command's file is searched for directives.
-	maxHead = 64 << 10
-	// maxCommandsRead bounds the files that are searched for one --from.
-	maxCommandsRead = 100
+	// maxHeaderBytes is how much of a command's file is searched for directives.
+	maxHeaderBytes = 64 << 10
+	// maxScriptsRead bounds the files that are searched for one --from.
+	maxScriptsRead = 100
 )
 
 // applyDirectives merges a script's #XCE lines with the command line, which wins.
@@ -39,7 +39,7 @@ func (s *submission) applyDirectives(a *base.App, label, text string) error {
 		return err
 	}
 	a.Terse = a.Terse || s.quiet
-	if err := s.checkForeign(a, label, text, len(directives) > 0); err != nil {
+	if err := s.checkForeignDirectives(a, label, text, len(directives) > 0); err != nil {
 		return err
 	}
 	a.NoteFlags(label+": ", fromScript.flags, fromFlags.flags)
@@ -61,44 +61,44 @@ func (o *options) overrides(fromScript *options) (names []string) {
 	return names
 }
 
-// checkForeign refuses a script whose directives for another scheduler ask for something that xce's own options do not.
+// checkForeignDirectives refuses a script whose directives for another scheduler ask for something that xce's own options do not.
 // If the script has no #XCE line, any such directive is refused.
-func (o *options) checkForeign(a *base.App, label, text string, hasXceLines bool) error {
+func (o *options) checkForeignDirectives(a *base.App, label, text string, hasXceLines bool) error {
 	foreign := script.ForeignDirectives(text)
 	if len(foreign) == 0 || o.ignoreForeign {
 		return nil
 	}
 	first := foreign[0]
-	otherwise := "or add --ignore-foreign to run it without"
+	alternatives := "or add --ignore-foreign to run it without"
 	if first.Marker == "#SBATCH" {
-		otherwise = "submit it with sbatch (see xce slurm install), " + otherwise
+		alternatives = "submit it with sbatch (see xce slurm install), " + alternatives
 	}
 	for _, line := range foreign {
 		for _, need := range line.Needs {
 			if !slices.ContainsFunc(need.Options, o.flags.Changed) {
 				return fmt.Errorf("line %d: xce does not read %s lines, so the job would lack this %.40s; give --%s%s, %s",
-					line.Line, line.Marker, need.Word, need.Options[0], format.OnlyIf(!hasXceLines, " and the rest in #XCE lines"), otherwise)
+					line.Line, line.Marker, need.Word, need.Options[0], format.OnlyIf(!hasXceLines, " and the rest in #XCE lines"), alternatives)
 			}
 		}
 	}
 	if !hasXceLines {
-		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, otherwise)
+		return fmt.Errorf("line %d: xce does not read %s lines; write them as #XCE lines, %s them", first.Line, first.Marker, alternatives)
 	}
 	a.Infof("%s: its %s lines are not read; --ignore-foreign silences this", label, first.Marker)
 	return nil
 }
 
-// checkCommands looks for scripts that are given as commands, whose directives are ignored. It refuses a script whose directives
+// checkScriptCommands looks for scripts that are given as commands, whose directives are ignored. It refuses a script whose directives
 // ask for more than the flags do. For "sh SCRIPT" it only prints a note, since that is the way to run a script without its directives.
-func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
-	read := map[string]bool{}
+func (s *submission) checkScriptCommands(a *base.App, commands ...[]string) error {
+	alreadyRead := map[string]bool{}
 	for _, command := range commands {
 		name, byShell := scriptOf(command)
 		// A container has files of its own.
-		if name == "" || read[name] || s.Image != "" || len(read) == maxCommandsRead {
+		if name == "" || alreadyRead[name] || s.Image != "" || len(alreadyRead) == maxScriptsRead {
 			continue
 		}
-		read[name] = true
+		alreadyRead[name] = true
 		if err := s.checkIgnoredDirectives(a, name); err != nil && byShell {
 			a.Infof("%s: its directives are not read, since %s runs it; they count only with --script", name, command[0])
 		} else if err != nil {
@@ -108,7 +108,7 @@ func (s *submission) checkCommands(a *base.App, commands ...[]string) error {
 	return nil
 }
 
-// scriptOf returns the file that a command runs, unless that is a bare name for the worker's PATH to find.
+// scriptOf returns the file that a command runs, or "" for a bare name, which the worker looks up in PATH.
 func scriptOf(command []string) (name string, byShell bool) {
 	if len(command) == 0 {
 		return "", false
@@ -125,7 +125,7 @@ func (s *submission) checkIgnoredDirectives(a *base.App, name string) error {
 	if !filepath.IsAbs(name) {
 		path = filepath.Join(s.Submit.Dir, name)
 	}
-	text := headOf(path)
+	text := leadingComments(path)
 	directives, err := script.Directives(text, xceMarker)
 	if err != nil && strings.Contains(text, xceMarker+" --") { // a file with no #XCE option need not parse
 		return err
@@ -133,11 +133,11 @@ func (s *submission) checkIgnoredDirectives(a *base.App, name string) error {
 	ignoresForeign := false
 	for _, directive := range directives {
 		fromScript := newOptions()
-		lacks := fromScript.parseDirective(directive.Words) != nil
+		missingFromFlags := fromScript.parseDirective(directive.Words) != nil
 		fromScript.flags.Visit(func(flag *pflag.Flag) {
-			lacks = lacks || flag.Name != "ignore-foreign" && !s.flags.Changed(flag.Name)
+			missingFromFlags = missingFromFlags || flag.Name != "ignore-foreign" && !s.flags.Changed(flag.Name)
 		})
-		if lacks {
+		if missingFromFlags {
 			return fmt.Errorf("line %d: #XCE lines count only with --script; write --script %s, or name the script's interpreter to run it without them",
 				directive.Line, name)
 		}
@@ -146,11 +146,11 @@ func (s *submission) checkIgnoredDirectives(a *base.App, name string) error {
 	if ignoresForeign {
 		return nil
 	}
-	return s.checkForeign(a, name, text, true)
+	return s.checkForeignDirectives(a, name, text, true)
 }
 
-// headOf returns the comments with which a file begins, if it can be read here.
-func headOf(path string) string {
+// leadingComments returns the comments with which a file begins, if it can be read here.
+func leadingComments(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
@@ -159,7 +159,7 @@ func headOf(path string) string {
 		return ""
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxHead))
+	data, _ := io.ReadAll(io.LimitReader(file, maxHeaderBytes))
 	var head strings.Builder
 	for line := range strings.Lines(string(data)) {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {

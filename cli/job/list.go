@@ -68,7 +68,7 @@ func eachJob(ctx context.Context, a *base.App, request filter, visit func(*api.J
 		return err
 	}
 	request.Fold = request.Expand // the server sends identical elements as one row
-	named := request.nameMatcher()
+	matchesName := request.nameMatcher()
 	for page, err := range client.JobPages(ctx, request.ListRequest) {
 		if err != nil {
 			return err
@@ -78,7 +78,7 @@ func eachJob(ctx context.Context, a *base.App, request filter, visit func(*api.J
 		}
 		for i := range page.Jobs {
 			job := &page.Jobs[i]
-			if !named(job.Name) {
+			if !matchesName(job.Name) {
 				continue
 			}
 			ids := slices.Values([]string{job.ID})

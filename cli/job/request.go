@@ -43,7 +43,7 @@ func (s *submission) request(a *base.App, args []string) (api.SubmitRequest, err
 	}
 	text, err := s.readScript(a)
 	if err == nil && s.script == "" {
-		err = s.checkCommands(a, args)
+		err = s.checkScriptCommands(a, args)
 	}
 	if err != nil {
 		return api.SubmitRequest{}, err
@@ -61,7 +61,7 @@ func (s *submission) request(a *base.App, args []string) (api.SubmitRequest, err
 	return request, err
 }
 
-// command returns a command that runs as it would in this process, but for what the flags say.
+// command returns a command that runs as it would in this process, except where the flags say otherwise.
 func (o *options) command(args []string) (api.Command, error) {
 	command := o.Submit.Command
 	here, err := script.Here(args, command.Dir)
@@ -99,7 +99,7 @@ func (o *options) noEffectWarnings() (warnings []string) {
 	return warnings
 }
 
-// readScript returns the script, if there is one, and takes in its options.
+// readScript returns the script, if there is one, and applies its #XCE directives.
 func (s *submission) readScript(a *base.App) (string, error) {
 	if s.script == "" {
 		return "", nil
@@ -119,7 +119,7 @@ func (s *submission) readScript(a *base.App) (string, error) {
 	return text, nil
 }
 
-func checkCommand(cmd *cobra.Command, args []string) error {
+func requireCommand(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return base.Usagef("missing COMMAND; usage: %s", cmd.UseLine())

@@ -35,8 +35,8 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 			if request.ID, request.Attempt = script.EnclosingJob(); request.ID == "" {
 				return base.Usagef("this is not inside a job; use xce job exec --job ID --host NAME")
 			}
-			// MPI's launchers may call the host that they run on by its own name.
-			if own, _ := os.Hostname(); request.Host == own && !strings.Contains(","+os.Getenv("XCE_HOSTS")+",", ","+own+",") {
+			// An MPI launcher may give its own host's hostname, which can differ from the worker's name.
+			if hostname, _ := os.Hostname(); request.Host == hostname && !strings.Contains(","+os.Getenv("XCE_HOSTS")+",", ","+hostname+",") {
 				request.Host = os.Getenv("XCE_HOST")
 			}
 			if request.Command, err = newOptions().command([]string{"/bin/sh", "-c", strings.Join(args[1:], " ")}); err != nil {

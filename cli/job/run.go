@@ -34,8 +34,8 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 	pty := cmd.Flags().Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if s.script == "" {
-			args = orShell(args, *pty)
-			if err := checkCommand(cmd, args); err != nil {
+			args = argsOrShell(args, *pty)
+			if err := requireCommand(cmd, args); err != nil {
 				return err
 			}
 		}
@@ -63,7 +63,7 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 		if job.ExitCode == nil || *job.ExitCode == 0 {
 			return attach.ExitStatus(base.ExitFailed)
 		}
-		return statusOf(*job.ExitCode)
+		return exitStatusOf(*job.ExitCode)
 	}
 	return cmd
 }
@@ -94,8 +94,8 @@ runs in, unless --job names another.`,
 	flags.BoolVar(&request.NoContainer, "no-container", false, "run on the host itself, though the job has a container")
 	pty := flags.Bool("pty", false, "give it a terminal; with no command, run $SHELL")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		args = orShell(args, *pty)
-		if err := checkCommand(cmd, args); err != nil {
+		args = argsOrShell(args, *pty)
+		if err := requireCommand(cmd, args); err != nil {
 			return err
 		}
 		if request.Rank != nil && request.Host != "" {
@@ -129,10 +129,10 @@ func execStep(ctx context.Context, a *base.App, request api.StepStartRequest, pt
 	if step.Detail != "" {
 		a.Notef("%s", step.Detail)
 	}
-	return statusOf(step.ExitCode)
+	return exitStatusOf(step.ExitCode)
 }
 
-func orShell(args []string, pty bool) []string {
+func argsOrShell(args []string, pty bool) []string {
 	if pty && len(args) == 0 {
 		return []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}
@@ -147,8 +147,8 @@ func newSession(a *base.App, pty, quiet bool) (*attach.Session, error) {
 	}, err
 }
 
-// statusOf turns a task's exit code into this process's exit status. A code outside 0 to 255 becomes a plain failure.
-func statusOf(code int32) error {
+// exitStatusOf turns a task's exit code into this process's exit status. A code outside 0 to 255 becomes a plain failure.
+func exitStatusOf(code int32) error {
 	if code < 0 || code > 255 {
 		return attach.ExitStatus(base.ExitFailed)
 	}

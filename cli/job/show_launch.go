@@ -33,14 +33,14 @@ func addLaunchDetails(page *render.Page, details *api.Details) {
 		listed := func(kind string, list []string) string {
 			return strings.TrimSuffix(kind+":"+strings.Join(list, ","), ":")
 		}
-		page.Add("Task binding", joinSet(
+		page.Add("Task binding", joinNonEmpty(
 			format.OnlyIf(b.CPU != "", "cpu="+listed(b.CPU, b.CPUList)), format.OnlyIf(b.Mem != "", "mem="+listed(b.Mem, b.MemList)+format.OnlyIf(b.MemPrefer, " (preferred)")),
 			format.OnlyIf(b.ThreadsPerCore > 0, fmt.Sprint("threads-per-core=", b.ThreadsPerCore)), format.OnlyIf(b.TasksPerCore > 0, fmt.Sprint("tasks-per-core=", b.TasksPerCore)),
 			format.OnlyIf(b.Verbose, "verbose")))
 	}
 	page.Add("MPI", details.MPI)
 	if c := details.Container; c != nil {
-		page.Add("Container", c.Image, joinSet(
+		page.Add("Container", c.Image, joinNonEmpty(
 			format.OnlyIf(c.Name != "", "name="+c.Name), format.OnlyIf(c.WorkDir != "", "workdir="+c.WorkDir), format.OnlyIf(c.ImageEnv, "image-env"),
 			format.OnlyIf(len(c.KeepEnv) > 0, "keep-env="+strings.Join(c.KeepEnv, ",")), format.OnlyIf(c.NoHome, "no-home"), format.OnlyIf(c.Writable, "writable"),
 			format.OnlyIf(c.RemapRoot, "remap-root"), format.OnlyIf(c.Entrypoint, "entrypoint")))
@@ -52,7 +52,7 @@ func addLaunchDetails(page *render.Page, details *api.Details) {
 	}
 }
 
-// formatWarning writes a warning as --warn takes it, and whom it is for.
+// formatWarning writes a warning as --warn takes it, and which processes get it.
 func formatWarning(w *api.Warning) string {
 	if w == nil {
 		return ""
@@ -62,10 +62,9 @@ func formatWarning(w *api.Warning) string {
 	if w.Aim.Step != nil {
 		steps = fmt.Sprint("to step ", *w.Aim.Step)
 	}
-	return joinSet(name+"@"+format.Limit(&w.Before), steps, format.OnlyIf(w.Aim.Alone, "only to each task's first process"))
+	return joinNonEmpty(name+"@"+format.Limit(&w.Before), steps, format.OnlyIf(w.Aim.Alone, "only to each task's first process"))
 }
 
-// joinSet joins the parts that are not empty.
-func joinSet(parts ...string) string {
+func joinNonEmpty(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }

@@ -62,11 +62,11 @@ func lowerBound(figure string) string {
 	return "at least " + figure
 }
 
-func formatPercent(part float64) string {
-	if part > 0 && part < 0.005 {
+func formatPercent(fraction float64) string {
+	if fraction > 0 && fraction < 0.005 {
 		return "<1%"
 	}
-	return fmt.Sprintf("%.0f%%", 100*part)
+	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
 // formatStepUsage returns the text that is appended to a step's line.

@@ -56,7 +56,7 @@ Output goes to xce-ID.out unless --output names another file.`,
 		case from != "" && s.Submit.Key != "":
 			return base.Usagef("--key names one job, so it cannot go with --from")
 		case from == "" && s.script == "":
-			if err := checkCommand(cmd, args); err != nil {
+			if err := requireCommand(cmd, args); err != nil {
 				return err
 			}
 		}
@@ -102,7 +102,7 @@ func submitFrom(ctx context.Context, a *base.App, file string, request api.Submi
 	if err != nil {
 		return fmt.Errorf("%s: %w", base.FileLabel(file), err)
 	}
-	if err := s.checkCommands(a, commands...); err != nil {
+	if err := s.checkScriptCommands(a, commands...); err != nil {
 		return err
 	}
 	var (
@@ -146,8 +146,8 @@ func submitFrom(ctx context.Context, a *base.App, file string, request api.Submi
 
 // batches splits commands into groups that each fit in one request.
 func batches(commands [][]string, after []string) iter.Seq[[][]string] {
-	dependencies := strings.Count(strings.Join(after, ""), ":") // a colon comes before each
-	most := min(api.MaxBulk, max(1, api.MaxBulkDependencies/max(1, dependencies)))
+	dependencies := strings.Count(strings.Join(after, ""), ":") // a colon comes before each job id
+	maxCommands := min(api.MaxBulk, max(1, api.MaxBulkDependencies/max(1, dependencies)))
 	const wordOverhead = 5 // the most that CBOR adds
 	return func(yield func([][]string) bool) {
 		start, bytes := 0, 0
@@ -156,7 +156,7 @@ func batches(commands [][]string, after []string) iter.Seq[[][]string] {
 			for _, word := range command {
 				size += len(word) + wordOverhead
 			}
-			if i > start && (i-start == most || bytes+size > batchBytes) {
+			if i > start && (i-start == maxCommands || bytes+size > batchBytes) {
 				if !yield(commands[start:i]) {
 					return
 				}

@@ -47,7 +47,7 @@ func topCommand(a *base.App) *cobra.Command {
 			if len(args) > 0 && len(jobs) == 0 {
 				a.Notef("nothing that was named is running; see xce job list")
 			}
-			slices.SortStableFunc(jobs, func(x, y api.Job) int { return cmp.Compare(topRank(&y, order), topRank(&x, order)) })
+			slices.SortStableFunc(jobs, func(x, y api.Job) int { return cmp.Compare(topSortKey(&y, order), topSortKey(&x, order)) })
 			if a.JSON {
 				return render.JSON(a.Stdout, jobs)
 			}
@@ -66,8 +66,8 @@ func topCommand(a *base.App) *cobra.Command {
 	return a.WithTable(cmd)
 }
 
-// topRank is highest for the job that comes first. A job with no figure comes last.
-func topRank(job *api.Job, order string) float64 {
+// topSortKey is highest for the job that comes first. A job with no figure comes last.
+func topSortKey(job *api.Job, order string) float64 {
 	switch {
 	case order == "cpu" && job.Use != nil && job.Use.CPUNow != nil:
 		return *job.Use.CPUNow
@@ -83,7 +83,7 @@ var topColumns = []string{"ID", "STATE", "USER", "TIME", "SLOTS", "CPU_NOW", "CP
 func topRow(job *api.Job) []string {
 	use := cmp.Or(job.Use, &api.Use{Slots: job.Slots * int64(job.Tasks), Mem: job.Mem})
 	size := func(bytes int64) string { return strings.ReplaceAll(units.Size(bytes), " ", "") }
-	cpuNow, cpuTime, cpuPart, mem, memNow, peak, memPart := "?", "?", "?", "", "?", "?", "?"
+	cpuNow, cpuTime, cpuPercent, mem, memNow, peak, memPercent := "?", "?", "?", "", "?", "?", "?"
 	if use.CPUNow != nil {
 		cpuNow = fmt.Sprintf("%.2f", *use.CPUNow)
 	}
@@ -91,15 +91,15 @@ func topRow(job *api.Job) []string {
 		memNow = size(*job.MemNow)
 	}
 	if use.CPUEfficiency != nil {
-		cpuTime, cpuPart, peak = cmp.Or(format.Elapsed(job.CPUTime), "0s"), formatPercent(*use.CPUEfficiency), size(job.PeakMem)
+		cpuTime, cpuPercent, peak = cmp.Or(format.Elapsed(job.CPUTime), "0s"), formatPercent(*use.CPUEfficiency), size(job.PeakMem)
 	}
 	if limit := cmp.Or(use.Mem, job.MemCap); limit == 0 {
-		memPart = ""
+		memPercent = ""
 	} else if mem = size(limit); use.MemEfficiency != nil {
-		memPart = formatPercent(*use.MemEfficiency)
+		memPercent = formatPercent(*use.MemEfficiency)
 	}
 	return []string{
 		job.ID, string(job.State), job.User, format.Elapsed(job.RunTime), fmt.Sprint(use.Slots),
-		cpuNow, cpuTime, cpuPart, mem, memNow, peak, memPart, format.Hosts(job.Hosts), job.Name,
+		cpuNow, cpuTime, cpuPercent, mem, memNow, peak, memPercent, format.Hosts(job.Hosts), job.Name,
 	}
 }

@@ -22,7 +22,7 @@ import (
 const (
 	progressInterval = 250 * time.Millisecond
 	outageNoteDelay  = 10 * time.Second
-	// lastAnswerGrace lets the answer to a call that was held until the deadline
+	// lastAnswerGrace lets the answer to a long poll that ends at the deadline
 	// arrive, so that slow jobs are not mistaken for a cluster that does not answer.
 	lastAnswerGrace = time.Second
 )
@@ -74,18 +74,18 @@ func waitForJobs(ctx context.Context, a *base.App, ids []string, timeout time.Du
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(lastAnswerGrace))
 		defer cancel()
 	}
-	line, hold := progressLine{App: a, enabled: render.IsTerminal(a.Stderr)}, api.MaxHold
+	line, pollTimeout := progressLine{App: a, enabled: render.IsTerminal(a.Stderr)}, api.MaxHold
 	if line.enabled {
-		hold = progressInterval
+		pollTimeout = progressInterval
 	}
 	defer line.clear()
 
 	a.Timeout = outageNoteDelay
 	request := api.WaitRequest{IDs: ids} // the first call returns at once, so that progress shows without delay
-	for first, noted := true, false; ; first = false {
+	for first, outageNoted := true, false; ; first = false {
 		began := time.Now()
 		progress, err := base.Call(ctx, a, api.JobWait, request)
-		noAgent := first && time.Since(began) < outageNoteDelay // only a missing agent ends the wait early
+		noAgent := first && time.Since(began) < outageNoteDelay // a call is retried for outageNoteDelay, unless no agent is running
 		expired := timeout > 0 && !time.Now().Before(deadline)
 		transient := base.IsUnavailable(err) || model.KindOf(err) == model.Busy
 		switch {
@@ -95,14 +95,14 @@ func waitForJobs(ctx context.Context, a *base.App, ids []string, timeout time.Du
 			line.draw(progress.Counts)
 		case !transient || expired || noAgent:
 			return progress, err
-		case !noted:
-			noted = true
+		case !outageNoted:
+			outageNoted = true
 			line.clear()
 			a.Notef("%v; still waiting", err)
 		}
-		request.Timeout = api.SecondsOf(hold)
+		request.Timeout = api.SecondsOf(pollTimeout)
 		if timeout > 0 {
-			request.Timeout = api.SecondsOf(min(hold, max(0, time.Until(deadline))+time.Millisecond))
+			request.Timeout = api.SecondsOf(min(pollTimeout, max(0, time.Until(deadline))+time.Millisecond))
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (l *List[T]) AddCopies(item *T, values iter.Seq[string]) error {
 	if err != nil {
 		return err
 	}
-	parts := bytes.SplitAfterN(data, []byte(`"`), 5) // {" key" :" value" rest
+	parts := bytes.SplitAfterN(data, []byte(`"`), 5) // the parts are {" then key" then :" then value" then the rest
 	line := slices.Concat(parts[:3]...)
 	for value := range values {
 		if err := l.write(append(append(append(line, value...), '"'), parts[4]...)); err != nil {

@@ -18,22 +18,22 @@ const (
 
 // Table writes aligned columns, and holds only a batch of rows at a time.
 type Table struct {
-	out     *bufio.Writer
-	widths  []int
-	cells   []string
-	colour  bool
-	state   int  // the column named STATE, or -1
-	heading bool // the first row in cells is the header
+	out           *bufio.Writer
+	widths        []int
+	cells         []string
+	colour        bool
+	stateColumn   int  // the column named STATE, or -1
+	headerPending bool // the first row in cells is the header
 }
 
 // NewTable starts a table, with or without its header.
 func NewTable(w io.Writer, header bool, columns ...string) *Table {
 	t := &Table{
-		out:     bufio.NewWriterSize(w, 64<<10),
-		widths:  make([]int, len(columns)),
-		colour:  wantsColour(w),
-		state:   slices.Index(columns, "STATE"),
-		heading: header,
+		out:           bufio.NewWriterSize(w, 64<<10),
+		widths:        make([]int, len(columns)),
+		colour:        wantsColour(w),
+		stateColumn:   slices.Index(columns, "STATE"),
+		headerPending: header,
 	}
 	if header {
 		t.Row(columns...)
@@ -71,7 +71,7 @@ func (t *Table) Flush() error {
 		if _, err := t.out.Write(line); err != nil {
 			break
 		}
-		t.heading = false
+		t.headerPending = false
 	}
 	t.cells = t.cells[:0]
 	return t.out.Flush()
@@ -79,9 +79,9 @@ func (t *Table) Flush() error {
 
 func (t *Table) paint(column int, cell string) string {
 	switch {
-	case t.colour && t.heading:
+	case t.colour && t.headerPending:
 		return bold + cell + plain
-	case t.colour && column == t.state:
+	case t.colour && column == t.stateColumn:
 		return paintState(cell)
 	}
 	return cell

@@ -12,34 +12,34 @@ const textEnd = `"}`
 // Text writes a JSON object whose last field is a string of any length. Until
 // Close it is not valid JSON. Bytes that are not UTF-8 become U+FFFD.
 type Text struct {
-	out     io.Writer
-	head    any
-	lines   bool
-	open    bool   // the start of an object has been written
-	partial []byte // the first bytes of an incomplete UTF-8 character
+	out            io.Writer
+	head           any
+	objectPerWrite bool
+	open           bool   // the start of an object has been written
+	partial        []byte // the first bytes of an incomplete UTF-8 character
 }
 
-// NewText starts an object like head, whose last field is an empty string. If lines is set, each Write produces a whole
+// NewText starts an object like head, whose last field is an empty string. With objectPerWrite, each Write produces a whole
 // object on its own line, for a stream that has no end.
-func NewText(w io.Writer, head any, lines bool) *Text {
-	return &Text{out: w, head: head, lines: lines}
+func NewText(w io.Writer, head any, objectPerWrite bool) *Text {
+	return &Text{out: w, head: head, objectPerWrite: objectPerWrite}
 }
 
 func (t *Text) Write(data []byte) (int, error) {
 	text := slices.Concat(t.partial, data)
-	whole := max(0, len(text)-utf8.UTFMax+1)
-	for whole < len(text) && utf8.FullRune(text[whole:]) {
-		whole++
+	completeBytes := max(0, len(text)-utf8.UTFMax+1)
+	for completeBytes < len(text) && utf8.FullRune(text[completeBytes:]) {
+		completeBytes++
 	}
-	if t.partial = text[whole:]; whole == 0 {
+	if t.partial = text[completeBytes:]; completeBytes == 0 {
 		return len(data), nil
 	}
-	return len(data), t.add(string(text[:whole]), t.lines)
+	return len(data), t.add(string(text[:completeBytes]), t.objectPerWrite)
 }
 
 // Close ends the object.
 func (t *Text) Close() error {
-	if t.lines && len(t.partial) == 0 {
+	if t.objectPerWrite && len(t.partial) == 0 {
 		return nil
 	}
 	return t.add(string(t.partial), true)

@@ -13,10 +13,10 @@ import (
 	"xce/fsm/model"
 )
 
-// Command is one or two words, and at most one argument.
+// Command is a command of the prompt. Its name is one or two words, and it takes at most one argument.
 type Command struct {
 	Name    string
-	Arg     string // its name for the help, in brackets if it is optional
+	Arg     string // the argument's name for the help, in brackets if it is optional
 	Help    string
 	Run     func(arg string) error
 	Choices func() []string // for completing the argument; may be nil

@@ -42,7 +42,7 @@ func (p Prompt) fromTerminal(in io.Reader, out io.Writer) func() (string, error)
 	}
 	fmt.Fprintln(out, p.Greeting)
 	return func() (string, error) {
-		usual, err := term.MakeRaw(fd)
+		savedState, err := term.MakeRaw(fd)
 		if err != nil {
 			return "", err
 		}
@@ -51,7 +51,7 @@ func (p Prompt) fromTerminal(in io.Reader, out io.Writer) func() (string, error)
 		}
 		editor.SetPrompt(p.Label())
 		line, err := editor.ReadLine()
-		_ = term.Restore(fd, usual) // it fails only if the terminal is gone
+		_ = term.Restore(fd, savedState) // it fails only if the terminal is gone
 		if err != nil {
 			fmt.Fprintln(out)
 		}

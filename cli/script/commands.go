@@ -15,10 +15,10 @@ func Commands(text string, maxLine int) ([][]string, error) {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		// Files that were joined with cat have a mark at the start of each part.
+		// Files that were joined with cat have a byte-order mark at the start of each part.
 		line = strings.TrimRight(strings.TrimLeft(line, byteOrderMark), "\r\n")
 		if strings.Contains(line, "\r") {
-			return nil, carriageReturn(number)
+			return nil, carriageReturnError(number)
 		}
 		if len(line) > maxLine {
 			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", number, maxLine)

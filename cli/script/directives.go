@@ -36,7 +36,7 @@ func SlurmDirectives(text string) ([]Directive, error) {
 	})
 }
 
-// scan calls wordsOf with each comment line. FirstCommand is the number of the script's first command line, or 0 until that is reached.
+// scan calls wordsOf with each comment line. firstCommand is the line number of the script's first command, or 0 before that line.
 func scan(text string, wordsOf func(comment string, firstCommand int) ([]string, error)) ([]Directive, error) {
 	if err := checkEncoding(text); err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func scan(text string, wordsOf func(comment string, firstCommand int) ([]string,
 		case strings.HasSuffix(line, "\r\n"):
 			return nil, fmt.Errorf("line %d has a Windows line end (CRLF); convert the DOS line breaks with dos2unix", number)
 		case (isComment || number == 1) && strings.Contains(trimmed, "\r"):
-			return nil, carriageReturn(number)
+			return nil, carriageReturnError(number)
 		case isComment:
 			words, err := wordsOf(strings.TrimRight(line, "\r\n"), firstCommand)
 			if err != nil {
@@ -87,7 +87,7 @@ func directiveWords(line, marker string, firstCommand int) ([]string, error) {
 }
 
 // looksLikeDirective reports whether a comment was meant as a directive. Prose that
-// starts with the marker's word, and the name of a variable, were not.
+// starts with the marker's word, and a commented-out variable such as #XCE_ADDR, were not.
 func looksLikeDirective(comment, marker string) bool {
 	if rest, exact := strings.CutPrefix(comment, marker); exact {
 		return !strings.HasPrefix(rest, "_")
@@ -112,6 +112,6 @@ func checkEncoding(text string) error {
 	return nil
 }
 
-func carriageReturn(line int) error {
+func carriageReturnError(line int) error {
 	return fmt.Errorf("line %d holds a carriage return (CR); save the file with Unix line ends", line)
 }

@@ -15,9 +15,9 @@ type Need struct {
 	Options []string // xce's flags that ask for the same kind of thing
 }
 
-// spellings returns pairs of xce's flags and the other scheduler's options that ask for the same thing.
+// equivalentOptions returns pairs of xce's flags and the other scheduler's options that ask for the same thing.
 // An option that ends in = is found within a value, such as that of PBS's -l.
-func spellings(marker string) [][2]string {
+func equivalentOptions(marker string) [][2]string {
 	const size, mem, limit, resource, array, after = "slots tasks hosts exclusive", "mem", "time", "resource", "array", "after singleton"
 	switch marker {
 	case "#SBATCH":
@@ -35,12 +35,12 @@ func spellings(marker string) [][2]string {
 
 // ForeignDirectives returns the lines that Slurm, LSF, PBS or Grid Engine would take options from.
 func ForeignDirectives(text string) (found []Foreign) {
-	number, begun := 0, false
+	number, pastFirstCommand := 0, false
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark))
 		if line != "" && line[0] != '#' {
-			if begun = true; strings.Contains(line, "<<") { // what follows may be a script that this one submits
+			if pastFirstCommand = true; strings.Contains(line, "<<") { // what follows may be a script that this one submits
 				break
 			}
 			continue
@@ -50,7 +50,7 @@ func ForeignDirectives(text string) (found []Foreign) {
 			options = strings.TrimSpace(options)
 			isOption := strings.HasPrefix(options, "-") && strings.Trim(options, "- ") != ""
 			// Slurm and PBS stop reading at the first command.
-			if marked && isOption && (!begun || marker == "#BSUB" || marker == "#$") {
+			if marked && isOption && (!pastFirstCommand || marker == "#BSUB" || marker == "#$") {
 				found = append(found, Foreign{number, marker, needsOf(marker, options)})
 			}
 		}
@@ -61,11 +61,11 @@ func ForeignDirectives(text string) (found []Foreign) {
 func needsOf(marker, options string) (needs []Need) {
 	options, _, _ = strings.Cut(options, " #")
 	words := strings.Fields(options)
-	for _, kind := range spellings(marker) {
-		for spelling := range strings.FieldsSeq(kind[1]) {
+	for _, pair := range equivalentOptions(marker) {
+		for foreignOption := range strings.FieldsSeq(pair[1]) {
 			for i, word := range words {
-				if spells(word, spelling, options) && (!strings.HasPrefix(kind[0], "slots") || !asksForOne(words[i:])) {
-					needs = append(needs, Need{word, strings.Fields(kind[0])})
+				if matchesOption(word, foreignOption, options) && (!strings.HasPrefix(pair[0], "slots") || !asksForOne(words[i:])) {
+					needs = append(needs, Need{word, strings.Fields(pair[0])})
 				}
 			}
 		}
@@ -83,14 +83,14 @@ func asksForOne(words []string) bool {
 	return value == "1" && strings.HasPrefix(name, "-") && !strings.Contains(name, "=")
 }
 
-func spells(word, spelling, line string) bool {
+func matchesOption(word, foreignOption, line string) bool {
 	switch {
-	case strings.HasSuffix(spelling, "="):
-		return strings.Contains(word, spelling)
-	case spelling == "-J[": // LSF's arrays are in the name
+	case strings.HasSuffix(foreignOption, "="):
+		return strings.Contains(word, foreignOption)
+	case foreignOption == "-J[": // LSF declares an array in the job's name, as in -J name[1-10]
 		return strings.HasPrefix(word, "-J") && strings.Contains(line, "[")
 	}
-	rest, found := strings.CutPrefix(word, spelling)
+	rest, found := strings.CutPrefix(word, foreignOption)
 	// A short option's value may be attached, but -notify is not -n.
-	return found && (strings.HasPrefix(spelling, "--") || rest == "" || rest[0] < 'a' || rest[0] > 'z')
+	return found && (strings.HasPrefix(foreignOption, "--") || rest == "" || rest[0] < 'a' || rest[0] > 'z')
 }

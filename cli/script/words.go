@@ -64,7 +64,7 @@ func split(line string, rules syntax) ([]string, error) {
 	return words, nil
 }
 
-// namesImage reports whether a word is pyxis's REGISTRY#IMAGE. Slurm would cut that at the #, and pull an image named REGISTRY.
+// namesImage reports whether a word is pyxis's REGISTRY#IMAGE. Slurm would read the # as a comment, and pull an image named REGISTRY.
 func namesImage(before []string, word []byte) bool {
 	const option = "--container-image"
 	return strings.HasPrefix(string(word), option+"=") || len(before) > 0 && before[len(before)-1] == option

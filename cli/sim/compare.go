@@ -23,7 +23,7 @@ type simComparison struct {
 
 // compare simulates a recording under the policy files, and prints that outcome beside the recorded one.
 func compare(a *base.App, name string, recording *replay.Recording, configs []string, reportName string) error {
-	if err := checkReport(reportName, append(configs, name)); err != nil {
+	if err := checkReportPath(reportName, append(configs, name)); err != nil {
 		return err
 	}
 	files, err := readPolicyFiles(a, configs)
@@ -31,32 +31,32 @@ func compare(a *base.App, name string, recording *replay.Recording, configs []st
 		return err
 	}
 	progress, done := showProgress(a, "")
-	c, err := whatif.Rerun(recording, files, progress)
+	comparison, err := whatif.Rerun(recording, files, progress)
 	if done(); err != nil {
 		return err
 	}
-	if c.PolicyErr != nil {
-		a.Notef("warning: part of the recording keeps its own policy, which the new sections do not fit: %s", c.PolicyErr)
+	if comparison.PolicyErr != nil {
+		a.Notef("warning: part of the recording keeps its own policy, which the new sections do not fit: %s", comparison.PolicyErr)
 	}
-	if len(c.UnknownUsers) > 0 {
-		a.Notef("warning: the recording has no job of %s, whom the new sections name; if it was made with --anonymize, its users are user1, user2 and so on", strings.Join(c.UnknownUsers, ", "))
+	if len(comparison.UnknownUsers) > 0 {
+		a.Notef("warning: the recording has no job of %s, whom the new sections name; if it was made with --anonymize, its users are user1, user2 and so on", strings.Join(comparison.UnknownUsers, ", "))
 	}
-	if c.Guessed > 0 {
-		a.Notef("warning: guessed the run time of %s that the recording does not see to the end", format.Plural(c.Guessed, "job"))
+	if comparison.Guessed > 0 {
+		a.Notef("warning: guessed the run time of %s that the recording does not see to the end", format.Plural(comparison.Guessed, "job"))
 	}
-	if waiting := c.Recorded.NeverStarted; waiting > 0 {
+	if waiting := comparison.Recorded.NeverStarted; waiting > 0 {
 		a.Notef("warning: %s still waited when the recording ended, and the recorded waits leave that out", format.Plural(waiting, "job"))
 	}
-	warnOfOutcome(a, c.Simulated)
+	warnOfOutcome(a, comparison.Simulated)
 	subtitle := "as recorded, and decided afresh"
 	if len(configs) > 0 {
 		subtitle += " with " + strings.Join(configs, ", ")
 	}
-	scenarios := []simreport.Scenario{{Name: "Recorded", Outcome: c.Recorded}, {Name: "Simulated", Outcome: c.Simulated}}
+	scenarios := []simreport.Scenario{{Name: "Recorded", Outcome: comparison.Recorded}, {Name: "Simulated", Outcome: comparison.Simulated}}
 	if err := writeReport(reportName, name, subtitle, scenarios...); err != nil {
 		return err
 	}
-	both := simComparison{c.Recorded.Summary(), c.Simulated.Summary(), c.Guessed}
+	both := simComparison{comparison.Recorded.Summary(), comparison.Simulated.Summary(), comparison.Guessed}
 	if a.JSON {
 		return render.JSON(a.Stdout, both)
 	}

@@ -16,7 +16,7 @@ import (
 	"xce/sched/replay"
 )
 
-// debugger is the commands of sim replay -i.
+// debugger implements the commands of sim replay -i. A session is one pass of the scheduler that decided something.
 type debugger struct {
 	*base.App
 	*replay.Player
@@ -133,7 +133,7 @@ func (d *debugger) run(string) error {
 		if hit < 0 {
 			continue
 		}
-		if d.Between() && d.Deciding() { // show the scheduler's answer too
+		if d.Between() && d.Deciding() { // the next session was computed from this state, so show its decisions too
 			events = append(events, d.Step()...)
 		}
 		if !d.JSON {

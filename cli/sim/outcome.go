@@ -52,8 +52,8 @@ func showTraceOutcome(a *base.App, summary whatif.Summary, subtitle string) erro
 
 const reportUsage = "write a page with plots to `FILE.html`"
 
-// checkReport refuses, before any long work, a report that would replace an input or has no folder.
-func checkReport(name string, inputs []string) error {
+// checkReportPath refuses, before any long work, a report that would replace an input or has no folder.
+func checkReportPath(name string, inputs []string) error {
 	if name == "" {
 		return nil
 	}

@@ -33,15 +33,15 @@ const pollInterval = 200 * time.Millisecond
 type recorder struct {
 	*base.App
 	path      string
-	length    *time.Duration
+	duration  *time.Duration
 	since     *time.Time
 	anonymize bool
 
-	salt    []byte // for hashing job keys; never stored, so the hashes cannot be reversed by guessing
-	cursor  uint64
-	pending []replay.Entry // fetched, but not yet written
-	names   replay.Anonymizer
-	out     *replay.Writer
+	salt       []byte // for hashing jobs' --key values; never stored, so the hashes cannot be reversed by guessing
+	cursor     uint64
+	pending    []replay.Entry // fetched, but not yet written
+	anonymizer replay.Anonymizer
+	out        *replay.Writer
 }
 
 func recordCommand(a *base.App) *cobra.Command {
@@ -69,7 +69,7 @@ may make one. A FILE that exists is kept, as FILE.old.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(arg.IntoOptional(&r.length, units.ParseDuration), "for", "stop after this `DURATION`; 0s takes only the past")
+	flags.Var(arg.IntoOptional(&r.duration, units.ParseDuration), "for", "stop after this `DURATION`; 0s takes only the past")
 	flags.Var(arg.IntoOptional(&r.since, parse.FromNow(parse.Since)), "since", "begin at `TIME`, if the log is still kept: 2030-01-31T18:00, or 2h for that long ago")
 	flags.BoolVar(&r.anonymize, "anonymize", false, "replace user names, uids, groups and job names")
 	a.AddClientFlags(cmd)
@@ -79,7 +79,7 @@ may make one. A FILE that exists is kept, as FILE.old.`,
 func (r *recorder) record(ctx context.Context) error {
 	// The file is touched only once there is something to put in it.
 	start, err := r.fetchStart(ctx)
-	if model.KindOf(err) == model.NotFound { // a compaction came between two calls
+	if model.KindOf(err) == model.NotFound { // the log was compacted between two calls
 		start, err = r.fetchStart(ctx)
 	}
 	if err != nil {
@@ -97,8 +97,8 @@ func (r *recorder) record(ctx context.Context) error {
 	}
 	fmt.Fprintln(r.Stderr, "recording")
 
-	if r.length != nil {
-		defer time.AfterFunc(*r.length, stop).Stop()
+	if r.duration != nil {
+		defer time.AfterFunc(*r.duration, stop).Stop()
 	}
 	if err = r.follow(untilInterrupt); err == nil {
 		stop() // a second Ctrl-C ends it at once
@@ -112,7 +112,7 @@ func (r *recorder) record(ctx context.Context) error {
 	return base.CannotWrite(r.path, cmp.Or(r.out.Close(), file.Close()))
 }
 
-// create keeps what was in the file, since an incident cannot be recorded twice.
+// create opens the output file. It renames an existing one to FILE.old, since an incident cannot be recorded twice.
 func (r *recorder) create() (*os.File, error) {
 	path := base.FollowLinks(r.path)
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
@@ -141,17 +141,17 @@ func (r *recorder) fetchStart(ctx context.Context) (*state.State, error) {
 		return nil, fmt.Errorf("the cluster's state %w", err)
 	}
 	if r.since != nil {
-		if err := r.bringForward(ctx, start); err != nil {
+		if err := r.advanceToSince(ctx, start); err != nil {
 			return nil, err
 		}
 	}
 	if r.anonymize {
-		return r.names.State(start)
+		return r.anonymizer.State(start)
 	}
 	return start, nil
 }
 
-func (r *recorder) bringForward(ctx context.Context, start *state.State) error {
+func (r *recorder) advanceToSince(ctx context.Context, start *state.State) error {
 	for caughtUp := false; len(r.pending) == 0 && !caughtUp; {
 		latest, err := r.fetch(ctx)
 		if err != nil {
@@ -228,7 +228,7 @@ func (r *recorder) write() error {
 	for _, entry := range r.pending {
 		if r.anonymize {
 			for _, command := range entry.Commands {
-				r.names.Command(command)
+				r.anonymizer.Command(command)
 			}
 		}
 		if err := r.out.Append(entry); err != nil {

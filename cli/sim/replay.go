@@ -45,11 +45,11 @@ func replayCommand(a *base.App) *cobra.Command {
 			}
 			var verified *int
 			if verify {
-				same, err := recording.Verify()
+				verifiedCount, err := recording.Verify()
 				if err != nil {
 					return hintAtVersion(err, recording.Versions())
 				}
-				verified = &same
+				verified = &verifiedCount
 			}
 			if len(configs) > 0 || reportName != "" {
 				return compare(a, args[0], recording, configs, reportName)
@@ -94,7 +94,7 @@ func summarize(a *base.App, recording *replay.Recording, verified *int) error {
 	player := replay.NewPlayer(recording)
 	player.Seek(player.End())
 	end := player.View()
-	// Finished jobs are left out, since there may be very many.
+	// Without --json, finished jobs are left out, since there may be very many.
 	jobs, err := jobsIn(end, a.JSON)
 	if err != nil {
 		return err
@@ -122,10 +122,10 @@ func summaryPage(summary replaySummary) *render.Page {
 	page.Add("To", format.Time(summary.EndTime))
 	page.Add("Log entries", fmt.Sprint(summary.Entries))
 	page.Add("Sessions", fmt.Sprint(summary.Sessions))
-	if same := summary.Verified; same != nil {
-		text := format.Plural(*same, "session") + " recomputed, and none differs"
-		if early := summary.Sessions - *same; early > 0 {
-			text += fmt.Sprintf("; %d began before the recording", early)
+	if verifiedCount := summary.Verified; verifiedCount != nil {
+		text := format.Plural(*verifiedCount, "session") + " recomputed, and none differs"
+		if unverified := summary.Sessions - *verifiedCount; unverified > 0 {
+			text += fmt.Sprintf("; %d began before the recording", unverified)
 		}
 		page.Add("Verified", text)
 	}

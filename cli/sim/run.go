@@ -47,7 +47,7 @@ func runTrace(a *base.App, name string, o runOptions) error {
 	if o.hosts > whatif.MaxHosts {
 		return base.Usagef("--hosts: the limit is %d", whatif.MaxHosts)
 	}
-	if err := checkReport(o.report, append(o.configs, name)); err != nil {
+	if err := checkReportPath(o.report, append(o.configs, name)); err != nil {
 		return err
 	}
 	files, err := readPolicyFiles(a, o.configs)
