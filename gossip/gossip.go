@@ -94,7 +94,7 @@ func Start(config Config) (*Gossip, error) {
 	}
 
 	settings := memberlist.DefaultLANConfig()
-	// What memberlist reports is routine, such as a probe that went unanswered.
+	// memberlist's messages are routine, such as an unanswered probe, so they are logged at the debug level.
 	settings.Logger = config.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
 	transport, advertise, err := listen(config, settings.Logger)
 	if err != nil {
@@ -102,7 +102,7 @@ func Start(config Config) (*Gossip, error) {
 	}
 	g := &Gossip{keys: keys, members: newMemberTable(config.Name), seeds: config.Seeds, log: config.Log, joinNow: make(chan struct{}, 1)}
 	g.controller = config.Self.Role == model.RoleController
-	hooks := &delegate{members: g.members, meta: meta, outdated: make(chan string, 1)}
+	callbacks := &delegate{members: g.members, meta: meta, outdated: make(chan string, 1)}
 
 	// memberlist ignores a new address until it has declared the old one dead.
 	// With the address in the name, a node that has moved is accepted at once.
@@ -115,8 +115,8 @@ func Start(config Config) (*Gossip, error) {
 	settings.Keyring = keys
 	settings.TCPTimeout = streamTimeout
 	settings.PushPullInterval = syncEvery
-	settings.EnableCompression = false // it costs more than a probe does
-	settings.Delegate, settings.Events, settings.Ping = hooks, hooks, hooks
+	settings.EnableCompression = false // compression costs more than a probe does
+	settings.Delegate, settings.Events, settings.Ping = callbacks, callbacks, callbacks
 	if g.list, err = memberlist.Create(settings); err != nil {
 		_ = transport.Shutdown()
 		return nil, fmt.Errorf("cannot start gossip: %w", err)
@@ -125,7 +125,7 @@ func Start(config Config) (*Gossip, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	g.stop = stop
 	go g.members.deliver(ctx)
-	go g.reconnect(ctx, hooks.outdated)
+	go g.reconnect(ctx, callbacks.outdated)
 	return g, nil
 }
 

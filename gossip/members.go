@@ -24,7 +24,7 @@ type memberTable struct {
 	wake   chan struct{}
 
 	mu        sync.Mutex
-	entries   map[string][]entry // by name; sorted by incarnation, so the last is current
+	entries   map[string][]entry // by name; each list is sorted by incarnation, so its last entry is current
 	addresses map[string]int     // how many entries each gossip address has
 	unread    map[string]Event   // by name, so at most one for each member
 	order     []string           // the keys of unread, oldest first

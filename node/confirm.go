@@ -23,7 +23,7 @@ func (l *Leadership) Read(ctx context.Context) (*state.State, error) {
 // writes nothing, and concurrent callers share its messages.
 //
 // Raft's VerifyLeader is not enough: it counts the answer to a heartbeat that was
-// sent before the call, which a leader that was stopped may read much later.
+// sent before the call, which a leader whose process was paused may read much later.
 func (l *Leadership) Confirm(ctx context.Context) error {
 	if err := l.confirmWithMajority(ctx, transport.Voters(l.node.transport.Servers())); err != nil {
 		return leader.Unavailable(err)
@@ -41,7 +41,7 @@ func (l *Leadership) confirmWithMajority(ctx context.Context, servers []raft.Ser
 	l.quorum.Lock()
 	request, probes := l.quorum.value.Request(l.Uptime(), names, func() { close(confirmed) })
 	l.quorum.Unlock()
-	l.send(probes)
+	l.sendProbes(probes)
 	select {
 	case <-confirmed:
 	case <-l.ctx.Done():
@@ -55,7 +55,7 @@ func (l *Leadership) confirmWithMajority(ctx context.Context, servers []raft.Ser
 	return context.Cause(l.ctx)
 }
 
-func (l *Leadership) send(probes []leader.Probe) {
+func (l *Leadership) sendProbes(probes []leader.Probe) {
 	for _, probe := range probes {
 		go func() {
 			if l.ctx.Err() != nil || probe.Delay > 0 && !wait.Sleep(l.ctx, probe.Delay) {
@@ -63,7 +63,7 @@ func (l *Leadership) send(probes []leader.Probe) {
 			}
 			server, known := transport.FindServer(l.node.transport.Servers(), probe.Peer)
 			accepted := known && l.node.transport.Heartbeat(server, l.term)
-			l.quorum.use(func(quorum *leader.Quorum) { l.send(quorum.Returned(l.Uptime(), probe, accepted)) })
+			l.quorum.use(func(quorum *leader.Quorum) { l.sendProbes(quorum.Returned(l.Uptime(), probe, accepted)) })
 		}()
 	}
 }

@@ -20,7 +20,7 @@ func (f raftFSM) Apply(entry *raft.Log) any {
 	return f.FSM.Apply(entry)
 }
 
-// Restore is called once a leader's snapshot is in place.
+// Restore is called once a snapshot from the leader has been stored.
 func (f raftFSM) Restore(source io.ReadCloser) error {
 	f.node.store.BeforeRestore()
 	return f.FSM.Restore(source)

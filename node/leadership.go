@@ -23,10 +23,10 @@ type Leadership struct {
 	ctx  context.Context
 	end  context.CancelCauseFunc
 
-	ready       atomic.Bool   // its Elected has been applied
-	began       time.Time     // the zero of the monotonic clock that the state machines are given
-	queued      chan struct{} // wakes the writer
-	reconfigure chan struct{} // held for each change of membership
+	ready          atomic.Bool   // its Elected has been applied
+	began          time.Time     // the zero of the monotonic clock that the state machines are given
+	queued         chan struct{} // wakes the goroutine in write
+	membershipLock chan struct{} // a lock, held for each change of membership
 
 	clock  guarded[leader.Clock]
 	queue  guarded[leader.Queue]
@@ -81,7 +81,7 @@ func (n *Node) AwaitLeadership(ctx context.Context) (*Leadership, error) {
 // Raft blocks on each send, so it cannot begin a term while the last term's writer still runs.
 func (n *Node) followLeadership(leading <-chan bool) {
 	for wait.Receive(n.ctx, leading) {
-		l := &Leadership{node: n, term: n.raft.CurrentTerm(), began: time.Now(), queued: make(chan struct{}, 1), reconfigure: make(chan struct{}, 1)}
+		l := &Leadership{node: n, term: n.raft.CurrentTerm(), began: time.Now(), queued: make(chan struct{}, 1), membershipLock: make(chan struct{}, 1)}
 		l.ctx, l.end = context.WithCancelCause(n.ctx)
 		l.quorum.value.Self = n.config.Name
 		l.queue.value.SetStall(0, n.stall.get())

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	promoteWithin      = 1024 // a controller becomes a voter once it is within this many entries of the leader
-	quorumCheckTimeout = transport.AliveWithin
-	transferTimeout    = 2 * time.Second
+	promoteWithinEntries = 1024 // a controller becomes a voter once it is within this many entries of the leader
+	quorumCheckTimeout   = transport.AliveWithin
+	transferTimeout      = 2 * time.Second
 )
 
 // Voter describes a controller, which may not have been promoted to a voter yet.
@@ -65,10 +65,10 @@ func (l *Leadership) AddController(ctx context.Context, name, addr string, appli
 		// AddNonvoter does not demote an existing voter.
 		return voter, l.changeMembership(ctx, func() raft.Future { return n.raft.AddNonvoter(id, address, 0, 0) })
 	}
-	if voter || applied == 0 || applied+promoteWithin < l.View().Index {
+	if voter || applied == 0 || applied+promoteWithinEntries < l.View().Index {
 		return voter, nil
 	}
-	// The new voter may be needed for the very entry that promotes it.
+	// Check that the controller answers, since committing the entry that promotes it may need its acknowledgement.
 	if answers, err := l.quorumAnswers(ctx, []raft.Server{server}); !answers {
 		return false, err
 	}
@@ -128,14 +128,14 @@ func (l *Leadership) lockMembership(ctx context.Context) error {
 		return leader.Unavailable(context.Cause(l.ctx))
 	}
 	select {
-	case l.reconfigure <- struct{}{}:
+	case l.membershipLock <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return leader.Unavailable(context.Cause(ctx))
 	}
 }
 
-func (l *Leadership) unlockMembership() { <-l.reconfigure }
+func (l *Leadership) unlockMembership() { <-l.membershipLock }
 
 // transferLeadership hands over to a peer, so that the cluster has a leader while this node takes its last snapshot.
 func (l *Leadership) transferLeadership() {

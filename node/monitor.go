@@ -24,7 +24,7 @@ func (n *Node) monitor() {
 	for last, tick := time.Now(), time.Tick(monitorEvery); wait.Receive(n.ctx, tick); {
 		passed := min(time.Since(last), 2*monitorEvery) // a longer gap means that this process was paused
 		last = time.Now()
-		for _, work := range []*wait.Work{&n.store.Log.Disk.Writes, &n.store.Log.Disk.Probes, &n.committing, &n.applying, &n.passing} {
+		for _, work := range []*wait.Work{&n.store.Log.Disk.Writes, &n.store.Log.Disk.Probes, &n.committing, &n.applying, &n.scheduling} {
 			work.Advance(passed)
 		}
 		n.checkLeadership()
@@ -63,7 +63,7 @@ func (n *Node) setStall(cause error) (was error) {
 	return was
 }
 
-// Stalled reports whether this controller leads, can commit nothing, and has no successor.
+// Stalled reports whether this controller leads, can commit nothing, and no other controller can take over.
 func (n *Node) Stalled() bool { return n.stall.get() != nil }
 
 // stallCause says why this leader can commit nothing, or returns nil.
@@ -98,7 +98,7 @@ func (n *Node) Faults() Faults {
 	faults := Faults{Disk: n.store.Log.Disk.Fault(), Snapshot: n.store.SnapshotFault()}
 	if age := n.applying.Age(); age >= stuckAfter {
 		faults.Stuck = fmt.Errorf("its state machine has been at one entry for %s", units.Duration(age.Round(time.Second)))
-	} else if age := n.passing.Age(); age >= stuckAfter {
+	} else if age := n.scheduling.Age(); age >= stuckAfter {
 		faults.Stuck = fmt.Errorf("its scheduler has been at one pass for %s", units.Duration(age.Round(time.Second)))
 	}
 	return faults

@@ -24,7 +24,7 @@ import (
 
 const (
 	closeSnapshotTimeout = 10 * time.Second
-	entriesPerCall       = 32
+	maxAppendEntries     = 32
 )
 
 var errClosed = errors.New("this controller is shutting down")
@@ -72,10 +72,10 @@ type Node struct {
 	commits, passes histogram
 	losses          atomic.Uint64
 
-	committing, applying, passing wait.Work      // what the monitor watches, besides the disk
-	stall                         guarded[error] // why this leader can commit nothing, or nil
+	committing, applying, scheduling wait.Work      // what the monitor watches, besides the disk
+	stall                            guarded[error] // why this leader can commit nothing, or nil
 
-	term    atomic.Pointer[Leadership] // the last that began, ready or not
+	term    atomic.Pointer[Leadership] // the last term that this node began to lead, ready or not
 	elected wait.Signal                // a term has become ready
 
 	failing, closing sync.Once
@@ -121,7 +121,7 @@ func (n *Node) settings(leading chan<- bool) *raft.Config {
 	settings.NotifyCh = leading
 	timeout := cmp.Or(n.config.timeout, transport.RaftTimeout)
 	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = timeout, timeout, timeout
-	settings.MaxAppendEntries = entriesPerCall
+	settings.MaxAppendEntries = maxAppendEntries
 	settings.ShutdownOnRemove = false
 	settings.NoLegacyTelemetry = true
 	settings.NoSnapshotRestoreOnStart = true    // store.Open has read the snapshot
@@ -130,7 +130,7 @@ func (n *Node) settings(leading chan<- bool) *raft.Config {
 }
 
 func (n *Node) startRaft(settings *raft.Config) (err error) {
-	// The last run may have ended just as a leader's snapshot was put in place.
+	// The last process may have exited after storing a leader's snapshot, and before DropStale.
 	if err := n.store.DropStale(); err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func (l *Leadership) write() {
 		began := time.Now()
 		results, err := l.commit(fsm.Seal(l.Now(), commands))
 		l.node.commits.observeSince(began)
-		index := l.View().Index // the entry's own, since this is the only writer
+		index := l.View().Index // the index of that entry, since no other goroutine logs commands
 		l.queue.use(func(queue *leader.Queue) { queue.Advance(l.Uptime(), index, results, err) })
 	}
 }

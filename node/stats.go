@@ -39,7 +39,7 @@ type Stats struct {
 	Losses          uint64 // the times that a worker lost tasks: to a reboot, its supervisor's death or worker_timeout
 }
 
-// Stats never blocks, so it answers with no quorum too.
+// Stats never blocks, so it works even without a quorum.
 func (n *Node) Stats() Stats {
 	return Stats{Term: n.raft.CurrentTerm(), CommitIndex: n.raft.CommitIndex(), Commits: n.commits.get(), Passes: n.passes.get(), Losses: n.losses.Load()}
 }
@@ -47,9 +47,9 @@ func (n *Node) Stats() Stats {
 // BeginPass times a pass of the scheduler, for Stats and Faults, until done is called.
 func (n *Node) BeginPass() (done func()) {
 	began := time.Now()
-	n.passing.Begin()
+	n.scheduling.Begin()
 	return func() {
-		n.passing.End()
+		n.scheduling.End()
 		n.passes.observeSince(began)
 	}
 }

@@ -68,7 +68,7 @@ func (h *host) amd(node, minor int) {
 // offers scans again, and checks the ids that are offered.
 func (h *host) offers(want string) {
 	h.t.Helper()
-	h.Inventory = h.next(h.root)
+	h.Inventory = h.rescan(h.root)
 	if got := strings.Join(h.Offered(), ","); got != want {
 		h.t.Fatalf("it offers %q, want %q: %+v", got, want, h.Inventory)
 	}

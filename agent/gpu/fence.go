@@ -6,7 +6,7 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// CanFence reports whether Deny can confine a run to these GPUs, which needs the numbers of all their device nodes.
+// CanFence reports whether Deny can restrict a run to these GPUs. That needs the numbers of all their device nodes.
 func (in *Inventory) CanFence(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool {
 		if device := in.find(id); device != nil {

@@ -1,4 +1,4 @@
-// Package gpu finds a host's GPUs, and works out how to fence a job: to deny it every GPU that it was not given.
+// Package gpu finds a host's GPUs, and works out how to deny a job every GPU that it was not given.
 //
 // A [Watcher] reads the drivers' files and never opens a device. It gives each GPU an id that lasts until the host
 // reboots. An [Inventory] is what it has found. The worker derives from that the GPUs that it offers, the devices that

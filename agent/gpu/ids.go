@@ -5,9 +5,9 @@ import (
 	"strconv"
 )
 
-// next scans the drivers, and returns the new inventory. Each known device keeps its id, even if it is lost, and a new
+// rescan scans the drivers, and returns the new inventory. Each known device keeps its id, even if it is lost, and a new
 // device gets an id that has never been used.
-func (in *Inventory) next(r root) Inventory {
+func (in *Inventory) rescan(r root) Inventory {
 	next := Inventory{Declared: in.Declared}
 	var found []Device
 	next.Maker, found = in.scan(r)

@@ -25,8 +25,8 @@ type Watcher struct {
 	saved []byte // the last contents of File
 }
 
-// record is what File holds.
-type record struct {
+// savedIDs is what File holds.
+type savedIDs struct {
 	Boot    string
 	Maker   Maker
 	Devices []Device
@@ -40,24 +40,24 @@ func (w *Watcher) Watch(ctx context.Context) <-chan Inventory {
 	go func() {
 		var last *Inventory
 		for {
-			now := Inventory{Declared: w.Declared}
+			current := Inventory{Declared: w.Declared}
 			if last != nil {
-				now = *last
+				current = *last
 			}
 			select {
-			case now = <-readings:
+			case current = <-readings:
 			case <-time.After(w.Interval + w.Timeout):
-				now.Stalled = true
+				current.Stalled = true
 			case <-ctx.Done():
 				return
 			}
-			if reflect.DeepEqual(last, &now) {
+			if reflect.DeepEqual(last, &current) {
 				continue
 			}
-			w.report(last, &now)
+			w.report(last, &current)
 			select {
-			case changes <- now:
-				last = &now
+			case changes <- current:
+				last = &current
 			case <-ctx.Done():
 			}
 		}
@@ -72,13 +72,13 @@ func (w *Watcher) poll(ctx context.Context, readings chan<- Inventory) {
 	if settled.Maker == "" && r.hasNVIDIACard() {
 		settled.Maker = NVIDIA
 	}
-	latest := settled.next(r)
+	latest := settled.rescan(r)
 	for {
 		// Accept a change only when two scans agree, so that GPUs which appear together are numbered in order.
 		previous, pause := latest, w.Interval/10
-		if latest = settled.next(r); reflect.DeepEqual(previous, latest) {
+		if latest = settled.rescan(r); reflect.DeepEqual(previous, latest) {
 			settled, pause = latest, w.Interval
-			w.save(record{boot, settled.Maker, settled.Devices})
+			w.save(savedIDs{boot, settled.Maker, settled.Devices})
 			select {
 			case readings <- settled:
 			case <-ctx.Done():
@@ -92,15 +92,15 @@ func (w *Watcher) poll(ctx context.Context, readings chan<- Inventory) {
 
 // load returns the saved inventory if it is from this boot. No job survives a reboot, so ids then start afresh.
 func (w *Watcher) load(boot string) Inventory {
-	var last record
+	var last savedIDs
 	w.saved, _ = os.ReadFile(w.File)
 	if json.Unmarshal(w.saved, &last) != nil || last.Boot != boot {
-		last = record{}
+		last = savedIDs{}
 	}
 	return Inventory{Maker: last.Maker, Devices: last.Devices, Declared: w.Declared}
 }
 
-func (w *Watcher) save(ids record) {
+func (w *Watcher) save(ids savedIDs) {
 	text, err := json.Marshal(ids)
 	if len(ids.Devices) == 0 || bytes.Equal(text, w.saved) {
 		return
@@ -117,17 +117,17 @@ func (w *Watcher) save(ids record) {
 }
 
 // report logs what has changed.
-func (w *Watcher) report(last, now *Inventory) {
+func (w *Watcher) report(last, current *Inventory) {
 	if last == nil {
 		last = &Inventory{}
 	}
 	switch {
-	case now.Stalled:
+	case current.Stalled:
 		w.Log.Warn("the GPU driver does not answer; offering no GPUs until it does")
 	case last.Stalled:
 		w.Log.Info("the GPU driver answers again")
 	}
-	for _, d := range now.Devices {
+	for _, d := range current.Devices {
 		switch was := last.find(d.ID); {
 		case was != nil && was.Lost == d.Lost:
 		case d.Lost:
@@ -136,7 +136,7 @@ func (w *Watcher) report(last, now *Inventory) {
 			w.Log.Info("found a GPU", "id", d.ID, "model", d.Model, "address", d.Address, "minor", d.Node.Minor, "mig", d.Instance)
 		}
 	}
-	if now.WithoutNode > last.WithoutNode {
-		w.Log.Info("the driver lists GPUs that have no device node; they will be offered once they have", "count", now.WithoutNode)
+	if current.WithoutNode > last.WithoutNode {
+		w.Log.Info("the driver lists GPUs that have no device node; they will be offered once they have", "count", current.WithoutNode)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"xce/fsm/model"
 )
 
-// agent is the connection to the current agent. Commands from an earlier one are ignored.
+// agent is the connection to the current agent. Commands from an earlier agent are ignored.
 type agent struct {
 	conn        *socket.Conn
 	format      uint8
@@ -21,20 +21,20 @@ type agent struct {
 }
 
 // serveAgent applies a new agent's commands until it leaves or is replaced.
-func (s *supervisor) serveAgent(w *socket.Conn, format uint8) {
-	a := &agent{conn: w, format: min(format, protocol.Format), updateReady: newNotifier()}
+func (s *supervisor) serveAgent(conn *socket.Conn, format uint8) {
+	a := &agent{conn: conn, format: min(format, protocol.Format), updateReady: newNotifier()}
 	hello, ok := s.acceptAgent(a)
 	if !ok {
 		return
 	}
 	defer s.dropAgent(a)
-	if w.Send(hello) != nil {
+	if conn.Send(hello) != nil {
 		return
 	}
 	go s.sendUpdates(a)
 	for last := new(protocol.Process); ; {
 		commands := new(protocol.Commands)
-		if err := w.Receive(commands); err != nil {
+		if err := conn.Receive(commands); err != nil {
 			if !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) && !errors.Is(err, syscall.ECONNRESET) {
 				log.Printf("refusing the agent's orders: %v", err)
 			}
@@ -74,7 +74,7 @@ func (s *supervisor) dropAgent(a *agent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.agent == a {
-		s.stepLocked(core.AgentGone{}) // first, since a lease that has just run out makes an update for this agent
+		s.stepLocked(core.AgentGone{}) // before s.agent is cleared, since this step may enforce the lease and notify the agent
 		s.agent = nil
 		s.idle.notify()
 	}
@@ -113,7 +113,7 @@ func (s *supervisor) applyCommands(from *agent, commands *protocol.Commands) {
 func (s *supervisor) sendUpdates(a *agent) {
 	for range a.updateReady {
 		s.mu.Lock()
-		if s.agent != a { // the update is for its successor
+		if s.agent != a { // the update is for the agent that replaced a
 			s.mu.Unlock()
 			return
 		}

@@ -38,6 +38,6 @@ func TestTailKeepsOneShortCleanLine(t *testing.T) {
 		var output tail
 		_, _ = io.WriteString(&output, text)
 		equal(t, output.lastLine(), want)
-		equal(t, len(output.text) <= hookTail, true)
+		equal(t, len(output.text) <= hookTailBytes, true)
 	}
 }

@@ -19,10 +19,10 @@ type copiers struct {
 
 type copier struct {
 	*spawn.Copier
-	tasks int // how many use it
+	tasks int // how many tasks use the copier
 }
 
-// join returns the socket of a run's copier, which the first task starts.
+// join counts one more task of a run, and returns the socket of the run's copier. It calls start if there is no copier yet.
 func (c *copiers) join(run model.RunID, start func() (*spawn.Copier, error)) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,7 +74,7 @@ func (t *task) openCopies(files *stream.Files) error {
 			if err != nil {
 				return fmt.Errorf("cannot make a socket: %w", err)
 			}
-			files.Copies[i], launch.Copies[i] = &stream.Copy{Path: path, Socket: pollable(ends[0], "copy")}, t.give(ends[1])
+			files.Copies[i], launch.Copies[i] = &stream.Copy{Path: path, Socket: pollable(ends[0], "copy")}, t.giveToTask(ends[1])
 		}
 	}
 	return nil

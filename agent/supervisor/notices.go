@@ -20,7 +20,7 @@ const noticeTimeout = 2 * time.Second
 type notices struct {
 	protocol.Slurm
 	user    protocol.User
-	path    string // of its error file
+	path    string // of the task's error file
 	writing sync.WaitGroup
 }
 

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// alarm fires at a time on the boot clock.
+// alarm is a timer on CLOCK_BOOTTIME, which unlike Go's timers counts the time that the host is suspended.
 type alarm struct{ fd int }
 
 func newAlarm(fire func()) (alarm, error) {

@@ -26,7 +26,7 @@ const (
 	deletionPause = time.Second / 4 // after the socket is deleted, in case the whole directory is being removed
 )
 
-// Serve is the supervisor for dir. It takes the whole process over, and returns
+// Serve runs the supervisor for dir. It takes the whole process over, and returns
 // once it has neither an agent nor a task. SIGTERM makes it kill its tasks and
 // return.
 func Serve(dir string) error {
@@ -80,7 +80,7 @@ func Serve(dir string) error {
 func detach() <-chan os.Signal {
 	unix.Umask(0o022)
 	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))                    // more would only add threads
-	ulimit.Inherited()                                              // read and cache the limits now, since reading them lowers one for a moment
+	ulimit.Inherited()                                              // cache the limits now: reading them briefly lowers RLIMIT_NOFILE
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-900"), 0) // fails without the privilege
 
 	terminate := make(chan os.Signal, 1)
@@ -98,7 +98,7 @@ func detach() <-chan os.Signal {
 	return terminate
 }
 
-// listen makes the socket, or makes it again.
+// listen makes the supervisor's socket. It is called again if the socket's file has been deleted.
 func (s *supervisor) listen() error {
 	listener, err := s.dir.Listen()
 	if err != nil {
@@ -124,19 +124,19 @@ func (s *supervisor) listen() error {
 	return nil
 }
 
-// unreachable reports whether the supervisor has no agent and no way to get one.
+// unreachable reports whether the supervisor has no agent, and no socket file for an agent to connect to.
 func (s *supervisor) unreachable() bool {
 	s.mu.Lock()
-	alone := s.agent == nil
+	noAgent := s.agent == nil
 	s.mu.Unlock()
-	return alone && !s.dir.HasSocket()
+	return noAgent && !s.dir.HasSocket()
 }
 
 func (s *supervisor) serveConn(conn net.Conn) {
 	defer conn.Close()
-	w, err := socket.Handshake(conn)
+	peer, err := socket.Handshake(conn)
 	var request socket.Request
-	if err != nil || w.Receive(&request) != nil {
+	if err != nil || peer.Receive(&request) != nil {
 		return
 	}
 	var reply socket.Reply
@@ -150,14 +150,14 @@ func (s *supervisor) serveConn(conn net.Conn) {
 	case request.Gather != nil:
 		reply.Barrier = s.mpi.Gather(*request.Gather)
 	case request.Relay:
-		s.mpi.ServeRelay(w)
+		s.mpi.ServeRelay(peer)
 		return
 	default:
-		s.serveAgent(w, request.Format)
+		s.serveAgent(peer, request.Format)
 		return
 	}
 	reply.Refusal, _ = errors.AsType[*model.Error](err)
-	if w.Send(reply) == nil && reply.Output.EOF {
+	if peer.Send(reply) == nil && reply.Output.EOF {
 		s.markDelivered(request.Read.Task)
 	}
 }

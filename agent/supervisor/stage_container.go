@@ -24,8 +24,8 @@ type containerTask struct {
 	link *container.Link
 
 	// Once the command has started:
-	pid     int   // the command's first process
-	runtime []int // the container runtime's own processes
+	pid         int   // the command's first process
+	runtimePIDs []int // the container runtime's own processes
 }
 
 func (t *task) prepareContainer(ctx context.Context) (err error) {
@@ -42,15 +42,15 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 	} else if len(t.process.Args) > 0 {
 		plan.Program = t.process.Args[0]
 	}
-	if err := t.reachContainerPaths(ctx); err != nil {
+	if err := t.probeContainerPaths(ctx); err != nil {
 		return err
 	}
 	user := t.user()
-	if plan.StepDir, err = t.useFolder(ctx, scratch.ImageKey{Run: t.id.Run, Step: t.id.Step}); err != nil {
+	if plan.StepDir, err = t.useImageFolder(ctx, scratch.ImageKey{Run: t.id.Run, Step: t.id.Step}); err != nil {
 		return err
 	}
 	if container.IsRemote(c.Image) {
-		if plan.ImageDir, err = t.useFolder(ctx, scratch.ImageKey{UID: user.UID, Image: c.Image}); err != nil {
+		if plan.ImageDir, err = t.useImageFolder(ctx, scratch.ImageKey{UID: user.UID, Image: c.Image}); err != nil {
 			return err
 		}
 	}
@@ -65,9 +65,9 @@ func (t *task) prepareContainer(ctx context.Context) (err error) {
 	return err
 }
 
-// reachContainerPaths waits until the image and the mounts answer, whatever they answer.
-// On a dead file server only a spawner then hangs, and not a process of the job, which might be unkillable.
-func (t *task) reachContainerPaths(ctx context.Context) error {
+// probeContainerPaths has a spawner read the image and each mount's source, and ignores any error from the read.
+// If a file server is dead, the spawner hangs here, rather than a process of the job, which might then be unkillable.
+func (t *task) probeContainerPaths(ctx context.Context) error {
 	c := t.process.Container
 	var paths []string
 	if c.Image != "" && !container.IsRemote(c.Image) {
@@ -84,7 +84,7 @@ func (t *task) reachContainerPaths(ctx context.Context) error {
 	return nil
 }
 
-func (t *task) useFolder(ctx context.Context, key scratch.ImageKey) (string, error) {
+func (t *task) useImageFolder(ctx context.Context, key scratch.ImageKey) (string, error) {
 	f := t.s.scratch.UseImage(key, t.user())
 	t.onRemove(func() { t.s.scratch.ReleaseImage(f) })
 	return f.Await(ctx, "making a container's folder in "+f.Parent, t.reportStuck)
@@ -104,7 +104,7 @@ func (t *task) awaitContainer(ctx context.Context) error {
 	t.first.OnExit(func(exit reap.Exit) { exited <- exit; link.HangUp() })
 	defer context.AfterFunc(ctx, link.HangUp)()
 
-	err := t.followContainer(ctx)
+	err := t.readContainerReports(ctx)
 	if err == nil {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (t *task) awaitContainer(ctx context.Context) error {
 
 var errRuntimeEnded = errors.New("the runtime has ended")
 
-func (t *task) followContainer(ctx context.Context) error {
+func (t *task) readContainerReports(ctx context.Context) error {
 	c := &t.container
 	stuckTimer := time.AfterFunc(core.StuckAfter, func() { t.reportStuck("starting its container") })
 	defer func() { stuckTimer.Stop() }()
@@ -144,7 +144,7 @@ func (t *task) followContainer(ctx context.Context) error {
 		case report.Failure != "":
 			return &spawn.Failure{Detail: report.Failure, Errno: report.Errno, Command: report.Command}
 		case report.Ready && c.pid == 0:
-			c.pid, c.runtime = pid, slices.DeleteFunc(t.processes.Members(), func(member int) bool { return member == pid })
+			c.pid, c.runtimePIDs = pid, slices.DeleteFunc(t.processes.Members(), func(member int) bool { return member == pid })
 			c.link.Proceed()
 		default:
 			// An image's entry point could send any number of progress reports, so they are passed on at a bounded rate.
@@ -156,11 +156,11 @@ func (t *task) followContainer(ctx context.Context) error {
 	}
 }
 
-// signalContainer spares the runtime, which would pass a signal on a second time,
-// and its FUSE helpers, whose death would take the image from under the command.
-func (t *task) signalContainer(signal unix.Signal, alone bool) {
-	if c := &t.container; !alone {
-		t.processes.SignalExcept(signal, c.pid, c.runtime)
+// signalContainer signals the command, but not the runtime, which would forward the signal and so deliver it twice,
+// nor the runtime's FUSE helpers, which serve the image that the command runs from.
+func (t *task) signalContainer(signal unix.Signal, firstOnly bool) {
+	if c := &t.container; !firstOnly {
+		t.processes.SignalExcept(signal, c.pid, c.runtimePIDs)
 	} else if slices.Contains(t.processes.Members(), c.pid) {
 		_ = unix.Kill(c.pid, signal) // the process may have exited since
 	}

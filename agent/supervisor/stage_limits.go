@@ -22,20 +22,20 @@ func (t *task) checkUser(context.Context) error {
 // chooseUlimits gives a task its submitter's limits, and the supervisor's for any that were not submitted.
 func (t *task) chooseUlimits(context.Context) error {
 	t.launch.Ulimits = slices.Clone(ulimit.Inherited())
-	for i, own := range t.launch.Ulimits {
-		at := slices.IndexFunc(t.process.Ulimits, func(limit model.Ulimit) bool { return limit.Name == own.Name })
-		// RDMA needs unlimited locked memory, so a limit inherited from a login shell must not replace that.
-		if at >= 0 && (t.process.Ulimits[at].Named || own != model.Ulimit{Name: "memlock", Soft: model.Unlimited}) {
+	for i, inherited := range t.launch.Ulimits {
+		at := slices.IndexFunc(t.process.Ulimits, func(limit model.Ulimit) bool { return limit.Name == inherited.Name })
+		// RDMA needs unlimited memlock, so if the supervisor has that, only a limit that the submitter set explicitly replaces it.
+		if at >= 0 && (t.process.Ulimits[at].Named || inherited != model.Ulimit{Name: "memlock", Soft: model.Unlimited}) {
 			t.launch.Ulimits[i] = t.process.Ulimits[at]
 		}
 	}
 	return nil
 }
 
-// isolate puts a task in its cgroups. It registers no removal: collect releases them first, to learn whether a process is left.
+// isolate puts a task in its cgroups. It does not call onRemove: collect releases the cgroups, and so learns if a process is left.
 func (t *task) isolate(context.Context) (err error) {
-	t.s.cgroupSlots <- struct{}{}
-	defer func() { <-t.s.cgroupSlots }()
+	t.s.cgroupSemaphore <- struct{}{}
+	defer func() { <-t.s.cgroupSemaphore }()
 	if t.processes, err = t.s.host.Add(t.process); err == nil {
 		t.launch.Isolation, t.launch.Env = t.processes.Isolation, t.processes.Environment(t.launch.Env)
 	}

@@ -47,7 +47,7 @@ func (t *task) prepareMPI(ctx context.Context) error {
 }
 
 // chooseMPIRunBinding keeps Open MPI from binding ranks where its default would be wrong.
-// The default gives a rank only one core, and in version 5 refuses to give a core to two.
+// The default gives a rank only one core, and in version 5 refuses to bind two ranks to the same core.
 func (t *task) chooseMPIRunBinding(spec *protocol.MPI) {
 	if spec.Hybrid {
 		t.launch.Env = environ.WithDefaults(t.launch.Env, "OMPI_MCA_hwloc_base_binding_policy=none")
@@ -63,28 +63,28 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 	if err != nil {
 		return fmt.Errorf("cannot make a socket for PMI: %w", err)
 	}
-	p, launch, w := t.process, t.launch, t.s.mpi.Join(t.id, spec)
+	p, launch, world := t.process, t.launch, t.s.mpi.Join(t.id, spec)
 	socket := pollable(pair[0], "PMI")
-	launch.PMI, t.given = pair[1], append(t.given, pair[1])
-	t.onStart(func() { w.Serve(t.id, socket) })
+	launch.PMI, t.givenFDs = pair[1], append(t.givenFDs, pair[1])
+	t.onStart(func() { world.Serve(t.id, socket) })
 	t.onRemove(func() {
 		socket.Close()
-		t.leaveWorld(w)
+		t.leaveWorld(world)
 	})
 
 	variables := []string{
-		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", w.Size()),
-		fmt.Sprint("MPI_LOCALRANKID=", p.Place.Rank), fmt.Sprint("MPI_LOCALNRANKS=", w.LocalRanks),
+		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", world.Size()),
+		fmt.Sprint("MPI_LOCALRANKID=", p.Place.Rank), fmt.Sprint("MPI_LOCALNRANKS=", world.LocalRanks),
 	}
 	if launch.Env = environ.WithDefaults(launch.Env, variables...); spec.Alone {
 		return nil
 	}
 	if address := t.s.mpi.PMIxAddress; address != "" {
-		launch.Env = environ.WithDefaults(launch.Env, openmpi.DetectionVariables(address, w.Secret, t.id.Rank)...)
+		launch.Env = environ.WithDefaults(launch.Env, openmpi.DetectionVariables(address, world.Secret, t.id.Rank)...)
 	}
 
 	plan := openmpi.Plan{
-		Rank: t.id.Rank, Host: spec.Host, First: p.Place.Rank == 0, Alone: w.OneHost, PMIx: spec.PMIx, Folder: w.Folder,
+		Rank: t.id.Rank, Host: spec.Host, First: p.Place.Rank == 0, Alone: world.OneHost, PMIx: spec.PMIx, Folder: world.Folder,
 		Crowded: t.s.settings.Load().Slots > int64(runtime.NumCPU()),
 	}
 	if t.id.Rank == 0 {
@@ -98,15 +98,15 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 	return nil
 }
 
-func (t *task) leaveWorld(w *mpi.World) {
-	if failure := w.Leave(t.id, t.exit.Code); failure != nil {
-		t.abort, t.note = failure.Code, failure.Reason
-	} else if t.exit.Code == 128+int32(unix.SIGPIPE) && w.Used() { // MPICH shuts the socket down as it finalizes
-		t.note = "it died of SIGPIPE, as a second MPI program in one task does; give each its own step"
+func (t *task) leaveWorld(world *mpi.World) {
+	if failure := world.Leave(t.id, t.exit.Code); failure != nil {
+		t.abortCode, t.detail = failure.Code, failure.Reason
+	} else if t.exit.Code == 128+int32(unix.SIGPIPE) && world.Used() { // MPICH shuts the socket down as it finalizes
+		t.detail = "it died of SIGPIPE, as a second MPI program in one task does; give each its own step"
 	}
 }
 
-// killRank kills a rank of a world that has failed, and reports whether it was being killed already.
+// killRank kills a rank of an MPI step that has failed, and reports whether the rank was being killed already.
 func (s *supervisor) killRank(id model.TaskID) (already bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

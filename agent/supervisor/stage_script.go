@@ -12,8 +12,8 @@ import (
 )
 
 // writeScript puts a task's script in a folder of its own, where only its user can
-// read it. A descriptor would not do: programs such as Python's multiprocessing
-// close theirs and then open the script again by name.
+// read it. A path under /proc/self/fd would not do: programs such as Python's multiprocessing
+// close their descriptors and then open the script again by name.
 func (t *task) writeScript(ctx context.Context) error {
 	text, user := t.process.Script, t.user()
 	if text == "" {

@@ -19,8 +19,8 @@ import (
 	"xce/node/fsutil"
 )
 
-// hookDrain is the wait for the end of a hook's output, which a process that has escaped may hold open.
-const hookDrain = time.Second
+// hookDrainTimeout bounds the wait for EOF on a hook's output, since a process that has escaped the task may hold the pipe open.
+const hookDrainTimeout = time.Second
 
 // openStdio gives a hook or an attached task its pipes or its terminal. Any other task has only files, which the spawner opens.
 func (t *task) openStdio(context.Context) error {
@@ -28,7 +28,7 @@ func (t *task) openStdio(context.Context) error {
 	launch.Append, launch.Input = p.Append, p.Input
 	switch {
 	case t.purpose != core.ForJob:
-		return t.keepLastLine()
+		return t.captureLastLine()
 	case !p.Attach:
 		output := cmp.Or(p.Output, os.DevNull)
 		launch.Paths = [3]string{1: output, 2: cmp.Or(p.Error, output)}
@@ -49,14 +49,14 @@ func (t *task) openStdio(context.Context) error {
 	}
 	t.onStart(func() { t.stream.Connect(files) })
 	t.onRemove(func() { // registered after openCopies, so that the copier outlasts the output
-		t.note = cmp.Or(t.note, t.stream.Drain())
+		t.detail = cmp.Or(t.detail, t.stream.Drain())
 		files.Close()
 	})
 	return err
 }
 
-// keepLastLine sends a hook's output to a pipe, and makes its last line the task's note.
-func (t *task) keepLastLine() error {
+// captureLastLine sends a hook's output to a pipe, and makes the output's last line the Detail of the task's status.
+func (t *task) captureLastLine() error {
 	var files stream.Files
 	if err := t.openPipes(&files, 1); err != nil {
 		return err
@@ -66,9 +66,9 @@ func (t *task) keepLastLine() error {
 	var reading sync.WaitGroup
 	t.onStart(func() { reading.Go(func() { _, _ = io.Copy(&output, files.Ends[1]) }) })
 	t.onRemove(func() {
-		_ = files.Ends[1].SetReadDeadline(time.Now().Add(hookDrain)) // a pollable pipe has deadlines
+		_ = files.Ends[1].SetReadDeadline(time.Now().Add(hookDrainTimeout)) // a pollable pipe has deadlines
 		reading.Wait()
-		t.note = output.lastLine()
+		t.detail = output.lastLine()
 		files.Close()
 	})
 	return nil
@@ -84,7 +84,7 @@ func (t *task) openPipes(files *stream.Files, descriptors ...int) error {
 		if n == 0 {
 			ends[0], ends[1] = ends[1], ends[0]
 		}
-		files.Ends[n], t.launch.Given[n] = pollable(ends[0], "pipe"), t.give(ends[1])
+		files.Ends[n], t.launch.Given[n] = pollable(ends[0], "pipe"), t.giveToTask(ends[1])
 	}
 	return nil
 }
@@ -94,12 +94,12 @@ func pollable(fd int, name string) *os.File {
 	return os.NewFile(uintptr(fd), name)
 }
 
-// give marks a descriptor as the task's. Its user becomes the owner, so that the task can open /dev/stdout.
-func (t *task) give(fd int) int {
+// giveToTask notes fd for closing after the launch, and chowns it to the task's user, so that the task can open /dev/stdout.
+func (t *task) giveToTask(fd int) int {
 	if os.Geteuid() == 0 {
-		_ = unix.Fchown(fd, int(t.user().UID), -1) // if there can be no such user, the spawner says so
+		_ = unix.Fchown(fd, int(t.user().UID), -1) // if the uid is invalid, the spawner reports that
 	}
-	t.given = append(t.given, fd)
+	t.givenFDs = append(t.givenFDs, fd)
 	return fd
 }
 
@@ -110,17 +110,17 @@ func (t *task) openTerminal(files *stream.Files, size model.Window) error {
 	}
 	defer master.Close()
 	defer slave.Close()
-	// The master comes in blocking mode, without deadlines. Take a copy that has them.
-	own, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	// pty.Open returns a blocking file, which has no deadlines. Duplicate it, to make a pollable file.
+	masterFD, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	files.Ends[0], files.Terminal = pollable(own, "terminal"), true
+	files.Ends[0], files.Terminal = pollable(masterFD, "terminal"), true
 	files.Ends[1] = files.Ends[0]
-	theirs, err := unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	slaveFD, err := unix.FcntlInt(slave.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	t.launch.Given, t.launch.Terminal = [3]int{t.give(theirs), theirs, theirs}, true
+	t.launch.Given, t.launch.Terminal = [3]int{t.giveToTask(slaveFD), slaveFD, slaveFD}, true
 	return cmp.Or(slave.Chmod(0o600), stream.Resize(files.Ends[0], size))
 }

@@ -8,7 +8,7 @@ import (
 	"xce/agent/supervisor/scratch"
 )
 
-// makeTmpDir offers a task its run's private TMPDIR. The spawner decides whether an inherited one is kept.
+// makeTmpDir makes the run's private TMPDIR. The spawner decides whether the task uses it, or keeps a TMPDIR from its environment.
 func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	if !t.process.TmpDir {
 		return nil

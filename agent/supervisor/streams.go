@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// attachment is the stream of an attached task.
+// attachment is the stream of an attached task: one whose input and output a client writes and reads, as with srun.
 type attachment struct {
 	*stream.Stream
 	delivered bool // a client has read it to its end
@@ -53,8 +53,8 @@ func (s *supervisor) markDelivered(id model.TaskID) {
 	}
 }
 
-// holdsOutput reports whether a client has yet to read some stream to its end. The caller holds the lock.
-func (s *supervisor) holdsOutput() bool {
+// hasUnreadOutput reports whether a client has yet to read some stream to its end. The caller holds the lock.
+func (s *supervisor) hasUnreadOutput() bool {
 	for _, st := range s.streams {
 		if !st.delivered {
 			return true
@@ -65,8 +65,8 @@ func (s *supervisor) holdsOutput() bool {
 
 // expireStream drops a stream whose reader has not called in time.
 //
-// There is no timeout while the reader may be unable to call. It may be part of a stopped job. And it calls
-// through the leader, which may be unreachable for as long as the task's end is unacknowledged.
+// There is no timeout while the reader may be unable to call: while the task is suspended, since the reader may be in the same job,
+// or until the leader has acknowledged the task's end, since the reader calls through the leader, which may be unreachable.
 func (s *supervisor) expireStream(id model.TaskID, st *attachment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -28,21 +28,21 @@ import (
 
 // supervisor is the state of the process.
 type supervisor struct {
-	dir        socket.Dir
-	boot       string
-	listener   net.Listener
-	host       *isolate.Host
-	spawners   *spawn.Pool
-	scratch    *scratch.Manager
-	copiers    copiers
-	mpi        *mpi.Host
-	settings   atomic.Pointer[protocol.Settings]
-	batches    chan []core.Record // for the goroutine that writes the spool
-	leaseAlarm alarm
-	idle       notifier // the supervisor may be able to exit
-	// cgroupSlots bounds how many tasks work on their cgroups at once. Each such call
+	dir          socket.Dir
+	boot         string // as in protocol.Hello
+	listener     net.Listener
+	host         *isolate.Host
+	spawners     *spawn.Pool
+	scratch      *scratch.Manager
+	copiers      copiers
+	mpi          *mpi.Host
+	settings     atomic.Pointer[protocol.Settings]
+	spoolBatches chan []core.Record // for the goroutine that writes the spool
+	leaseAlarm   alarm
+	idle         notifier // wakes Serve, to check whether the supervisor can exit
+	// cgroupSemaphore bounds how many tasks work on their cgroups at once. Each such call
 	// blocks a thread, and the kernel serves them one by one anyway.
-	cgroupSlots chan struct{}
+	cgroupSemaphore chan struct{}
 
 	mu           sync.Mutex
 	core         *core.Core
@@ -56,7 +56,7 @@ type supervisor struct {
 // newSupervisor takes over from the last supervisor of a directory.
 func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s := &supervisor{
-		dir: d, idle: newNotifier(), batches: make(chan []core.Record, 1), cgroupSlots: make(chan struct{}, 4), core: core.New(),
+		dir: d, idle: newNotifier(), spoolBatches: make(chan []core.Record, 1), cgroupSemaphore: make(chan struct{}, 4), core: core.New(),
 		tasks: map[model.TaskID]*task{}, timers: map[model.TaskID]*time.Timer{}, streams: map[model.TaskID]*attachment{},
 	}
 	kernelBoot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -67,7 +67,7 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	last, err := spool.Read(d.Path(spool.File), filepath.Join(d.Name(), spool.File))
+	lastSpool, err := spool.Read(d.Path(spool.File), filepath.Join(d.Name(), spool.File))
 	if err != nil {
 		return nil, err
 	}
@@ -78,10 +78,10 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	if s.leaseAlarm, err = newAlarm(func() { s.step(core.LeaseAlarm{}) }); err != nil {
 		return nil, err
 	}
-	s.boot = strings.TrimSpace(string(kernelBoot)) + "/" + last.ID
+	s.boot = strings.TrimSpace(string(kernelBoot)) + "/" + lastSpool.ID
 
-	records := last.Records()
-	isolate.KillSurvivors(identity, last.Cgroups, slices.ContainsFunc(records, func(r core.Record) bool { return r.Phase != model.Ended }))
+	records := lastSpool.Records()
+	isolate.KillSurvivors(identity, lastSpool.Cgroups, slices.ContainsFunc(records, func(r core.Record) bool { return r.Phase != model.Ended }))
 	s.host = isolate.Open(identity, reaper, func(id model.TaskID, outcome model.Outcome, detail string) {
 		s.step(core.Evicted{ID: id, Outcome: outcome, Detail: detail})
 	})
@@ -89,8 +89,8 @@ func newSupervisor(d socket.Dir) (*supervisor, error) {
 	s.scratch = scratch.New(d.Name(), spawn.NewPool(reaper, spawn.MinStallLimit))
 	s.mpi = mpi.NewHost(s.scratch, s.killRank)
 	s.settings.Store(new(protocol.Settings))
-	last.Cgroups = s.host.Roots()
-	go s.writeSpool(last)
+	lastSpool.Cgroups = s.host.Roots()
+	go s.writeSpool(lastSpool)
 	s.step(core.Recovered{Records: records})
 	return s, nil
 }
@@ -130,12 +130,12 @@ func (s *supervisor) execute(effect core.Effect) {
 			log.Print("launching again")
 		}
 	case core.CheckFinished:
-		for _, checker := range s.checkWaiters {
-			checker <- e.Fault
+		for _, waiter := range s.checkWaiters {
+			waiter <- e.Fault
 		}
 		s.checkWaiters = nil
 	case core.WriteSpool:
-		s.batches <- e.Records // the core has only one batch out, so this never blocks
+		s.spoolBatches <- e.Records // never blocks: the core waits for SpoolWritten before it emits another batch
 	case core.Sample:
 		go s.sample()
 	case core.SetTimer:
@@ -179,7 +179,7 @@ func (s *supervisor) setTimer(id model.TaskID, at time.Duration) {
 }
 
 func (s *supervisor) writeSpool(file *spool.Spool) {
-	for batch := range s.batches {
+	for batch := range s.spoolBatches {
 		var written core.SpoolWritten
 		if err := file.Write(batch); err != nil {
 			written.Fault = fmt.Sprintf("cannot write the spool in %s: %v", s.dir.Name(), fsutil.Errno(err))
@@ -201,7 +201,7 @@ func (s *supervisor) checkHealth(event core.CheckRequested) string {
 	s.checkWaiters = append(s.checkWaiters, result)
 	s.stepLocked(event)
 	s.mu.Unlock()
-	return <-result // or the supervisor exits first
+	return <-result // if the supervisor shuts down meanwhile, this blocks until the process exits
 }
 
 // shutDown kills every task, and has the supervisor exit when they have ended.
@@ -215,7 +215,7 @@ func (s *supervisor) shutDown(why string) {
 func (s *supervisor) tryExit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.core.MayExit() || !s.core.Closing() && (s.holdsOutput() || s.scratch.HoldsAny()) {
+	if !s.core.MayExit() || !s.core.Closing() && (s.hasUnreadOutput() || s.scratch.HoldsAny()) {
 		return false
 	}
 	s.stepLocked(core.ShutDown{Why: "the supervisor is exiting"})

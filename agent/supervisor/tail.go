@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	maxHookLine = 200
-	hookTail    = 4096
+	maxHookLine   = 200
+	hookTailBytes = 4096
 )
 
 // tail keeps the end of what is written to it.
@@ -20,7 +20,7 @@ type tail struct {
 
 func (t *tail) Write(data []byte) (int, error) {
 	t.text = append(t.text, data...)
-	t.text = slices.Delete(t.text, 0, max(0, len(t.text)-hookTail))
+	t.text = slices.Delete(t.text, 0, max(0, len(t.text)-hookTailBytes))
 	return len(data), nil
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 // A stage prepares one thing that a task needs before it starts, and adds it to t.launch. It registers any later work
-// with onStart and onRemove. It returns soon after ctx ends, and an error that is no *spawn.Failure is the host's fault.
+// with onStart and onRemove. It returns soon after ctx ends. An error that is not a *spawn.Failure counts as the host's fault.
 type stage func(t *task, ctx context.Context) error
 
 // stages run in this order, until one fails. Then a spawner opens the task's files and starts its process.
@@ -48,22 +48,22 @@ type task struct {
 	purpose core.Purpose
 	cancel  context.CancelFunc
 
-	// Until it has started:
+	// Used until the task has started:
 	process  *protocol.Process
 	launch   *spawn.Launch
-	given    []int // descriptors for the task, which the supervisor closes after the launch
+	givenFDs []int // descriptors for the task, which the supervisor closes after the launch
 	starters []func()
 
 	// What the stages leave for one another, and for the task's status:
 	removers  []func()
-	folders   []string    // with files that the command needs, which a container must mount
+	folders   []string    // directories with files that the command needs; a container must mount them
 	stream    *attachment // if the task is attached
 	container containerTask
 	notices   *notices // nil unless the task was started by Slurm's commands
-	note      string   // becomes the status's Detail
-	abort     int32    // as in core.Collected
+	detail    string   // becomes the status's Detail
+	abortCode int32    // as in core.Collected
 	processes *isolate.Task
-	first     *reap.Child
+	first     *reap.Child // the process that was launched
 
 	// Under the supervisor's lock:
 	exit  reap.Exit
@@ -85,7 +85,7 @@ func (t *task) start(ctx context.Context) {
 	t.notices = noticesOf(p)
 	err := t.prepareAndSpawn(ctx)
 	t.process, t.launch = nil, nil
-	for _, fd := range t.given {
+	for _, fd := range t.givenFDs {
 		unix.Close(fd)
 	}
 	if err == nil {
@@ -124,13 +124,13 @@ func (t *task) prepareAndSpawn(ctx context.Context) (err error) {
 
 func (t *task) reportStuck(on string) { t.s.step(core.Stuck{ID: t.id, On: on}) }
 
-// launchFailure says why a task has not started, and removes its stages.
+// launchFailure undoes the stages of a failed launch, and returns the event that says why it failed.
 func (t *task) launchFailure(err error) core.Event {
 	var usage isolate.Usage
 	if t.processes != nil {
 		usage = t.processes.Abandon(errors.Is(err, unix.ENOMEM))
 	}
-	t.removeStages()
+	t.undoStages()
 	status := core.Ended(t.id, model.Unlaunched, model.CodeCannotRun, err.Error())
 	failure, _ := errors.AsType[*spawn.Failure](err)
 	switch {
@@ -151,7 +151,7 @@ func (t *task) launchFailure(err error) core.Event {
 	return core.LaunchFailed{Status: status}
 }
 
-func (t *task) removeStages() {
+func (t *task) undoStages() {
 	for _, undo := range slices.Backward(t.removers) {
 		undo()
 	}
@@ -168,15 +168,15 @@ func (t *task) finish(event core.Event) {
 // enqueue queues work on the processes of a task that has started. The caller holds the lock.
 func (t *task) enqueue(do func(*task)) {
 	if t.queue = append(t.queue, do); len(t.queue) == 1 {
-		go t.work(do)
+		go t.runQueue(do)
 	}
 }
 
-func (t *task) work(do func(*task)) {
+func (t *task) runQueue(do func(*task)) {
 	for do != nil {
-		t.s.cgroupSlots <- struct{}{}
+		t.s.cgroupSemaphore <- struct{}{}
 		do(t)
-		<-t.s.cgroupSlots
+		<-t.s.cgroupSemaphore
 
 		t.s.mu.Lock()
 		if t.queue, do = t.queue[1:], nil; len(t.queue) > 0 {
@@ -187,13 +187,13 @@ func (t *task) work(do func(*task)) {
 }
 
 func (t *task) signal(signal int32) {
-	switch plain, alone := unix.Signal(signal&^model.FirstProcessOnly), signal&model.FirstProcessOnly != 0; {
+	switch number, firstOnly := unix.Signal(signal&^model.FirstProcessOnly), signal&model.FirstProcessOnly != 0; {
 	case t.container.pid != 0:
-		t.signalContainer(plain, alone)
-	case alone:
-		t.first.Signal(plain)
+		t.signalContainer(number, firstOnly)
+	case firstOnly:
+		t.first.Signal(number)
 	default:
-		t.processes.Signal(plain)
+		t.processes.Signal(number)
 	}
 }
 
@@ -212,9 +212,9 @@ func (t *task) collect() {
 		t.s.step(core.ProcessesRemain{ID: t.id})
 		return
 	}
-	go func() { // this may wait, and so must not hold one of cgroupSlots
+	go func() { // this may wait, and so must not hold cgroupSemaphore
 		t.finishNotices(usage)
-		t.removeStages()
-		t.finish(core.Collected{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.note, Abort: t.abort})
+		t.undoStages()
+		t.finish(core.Collected{ID: t.id, WaitStatus: t.exit.WaitStatus, Used: usage.Consumption, OwnPeak: usage.OwnPeak, OverMemory: usage.OverMemory, Detail: t.detail, Abort: t.abortCode})
 	}()
 }

@@ -11,8 +11,8 @@ import (
 
 // Detect returns what this host has for jobs: its cores and its memory. A worker adds the GPUs as it finds them.
 func Detect() model.Offer {
-	has := isolate.Measure().ForJobs()
-	return model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: has.CPUs, model.Mem: has.Mem}), OnlyUID: uint32(os.Geteuid())}
+	capacity := isolate.Measure().ForJobs()
+	return model.Offer{Capacity: model.AmountsOf(map[string]int64{model.Slots: capacity.CPUs, model.Mem: capacity.Mem}), OnlyUID: uint32(os.Geteuid())}
 }
 
 // hostLoad returns nil if the kernel does not say.

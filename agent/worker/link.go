@@ -57,12 +57,12 @@ func Abandon(dir string) error {
 	defer conn.Close()
 	timeout := time.AfterFunc(leader.CallTimeout, func() { conn.Close() })
 	defer timeout.Stop()
-	host := core.NewReconciler(core.Config{})
-	host.Adopt(hello)
+	reconciler := core.NewReconciler(core.Config{})
+	reconciler.Adopt(hello)
 	for {
-		commands, _ := host.Reconcile(host.Call(), 0, &model.SyncReply{})
+		commands, _ := reconciler.Reconcile(reconciler.Call(), 0, &model.SyncReply{})
 		commands.Settings = nil // they are not known here
-		tasks, jobCommands := host.Remaining()
+		tasks, jobCommands := reconciler.Remaining()
 		if err := conn.Send(commands); err != nil || tasks == 0 {
 			return err
 		}
@@ -73,6 +73,6 @@ func Abandon(dir string) error {
 		if err != nil {
 			return fmt.Errorf("%d tasks have not ended: %w", tasks, err)
 		}
-		host.Observe(update)
+		reconciler.Observe(update)
 	}
 }

@@ -1,4 +1,4 @@
-// Package worker makes a host match its assignments. Package core decides, and this one
+// Package worker makes a host match its assignments. Package core decides, and this package
 // carries its effects out with a real supervisor, a real leader and a real clock.
 package worker
 
@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	gpuInterval = 2 * time.Second
-	// A driver that is starting several GPUs takes a while to answer.
-	gpuTimeout = 30 * time.Second
+	gpuScanInterval = 2 * time.Second
+	// A GPU driver that is initializing several GPUs takes a while to answer.
+	gpuScanTimeout = 30 * time.Second
 )
 
-// Sync makes one try at the leader.
+// Sync sends one request to the leader, and does not retry.
 type Sync func(context.Context, model.SyncRequest) (model.SyncReply, error)
 
 // Worker drives a core.
@@ -35,11 +35,11 @@ type Worker struct {
 	sync   Sync
 	log    hclog.Logger
 
-	first   core.Connected // the connection that Open made
-	link    *link          // nil while there is no supervisor
-	hangUp  context.CancelFunc
-	timer   *time.Timer
-	results chan core.Event // of the effects that run in the background
+	firstConnected core.Connected // the connection that Open made
+	link           *link          // nil while there is no supervisor
+	cancelCall     context.CancelFunc
+	timer          *time.Timer
+	results        chan core.Event // of the effects that run in the background
 }
 
 // Open connects to the supervisor in dir, and starts one if there is none.
@@ -54,18 +54,18 @@ func Open(config core.Config, dir string, sync Sync, log hclog.Logger) (_ *Worke
 		return nil, err
 	}
 	w := &Worker{config: config, dir: dir, sync: sync, log: log, timer: time.NewTimer(0), results: make(chan core.Event, 1)}
-	w.first = w.connect()
-	return w, w.first.Err
+	w.firstConnected = w.connect()
+	return w, w.firstConnected.Err
 }
 
 // Run keeps the host in sync until ctx ends, and leaves its tasks running. It
-// returns an error if this agent may no longer speak for the node.
+// returns an error if the node has been removed, or another agent runs under its name.
 func (w *Worker) Run(ctx context.Context) error {
 	defer w.disconnect()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c, gpus := core.New(w.config, rand.N), w.watchGPUs(ctx)
-	var event core.Event = core.Started{Connected: w.first, WatchesGPUs: gpus != nil}
+	var event core.Event = core.Started{Connected: w.firstConnected, WatchesGPUs: gpus != nil}
 	for ctx.Err() == nil {
 		var result core.Event
 		for _, effect := range c.Step(clock.Boot(), event) {
@@ -108,7 +108,7 @@ func (w *Worker) execute(ctx context.Context, effect core.Effect) core.Event {
 	switch e := effect.(type) {
 	case core.Call:
 		callCtx, cancel := context.WithTimeout(ctx, e.Timeout)
-		w.hangUp = cancel
+		w.cancelCall = cancel
 		go func() {
 			defer cancel()
 			request := *e.Request
@@ -117,7 +117,7 @@ func (w *Worker) execute(ctx context.Context, effect core.Effect) core.Event {
 			w.post(ctx, core.Answered{Request: e.Request, Reply: &reply, Err: err})
 		}()
 	case core.HangUp:
-		w.hangUp()
+		w.cancelCall()
 	case core.Send:
 		if w.link.conn.Send(e.Commands) != nil {
 			return core.SupervisorGone{}
@@ -155,6 +155,6 @@ func (w *Worker) watchGPUs(ctx context.Context) <-chan gpu.Inventory {
 	if declared != nil && len(declared) == 0 {
 		return nil
 	}
-	watcher := gpu.Watcher{Root: "/", File: filepath.Join(w.dir, "gpus.json"), Declared: declared, Interval: gpuInterval, Timeout: gpuTimeout, Log: w.log}
+	watcher := gpu.Watcher{Root: "/", File: filepath.Join(w.dir, "gpus.json"), Declared: declared, Interval: gpuScanInterval, Timeout: gpuScanTimeout, Log: w.log}
 	return watcher.Watch(ctx)
 }

@@ -1,4 +1,4 @@
-// Package dispatch drives node/leader's scheduler and its dealings with workers, in every term that this
+// Package dispatch runs node/leader's Scheduler, Workers and Call state machines, in every term that this
 // node leads. It decides nothing: it supplies goroutines, timers, workers' calls and the log.
 package dispatch
 
@@ -18,7 +18,7 @@ import (
 
 var errNotLeading = model.Errorf(model.Unavailable, "this controller does not lead")
 
-// Dispatcher has a driver for each term.
+// Dispatcher makes a new driver for each term that this node leads.
 type Dispatcher struct {
 	node *node.Node
 	log  hclog.Logger
@@ -38,7 +38,7 @@ func (d *Dispatcher) Run(ctx context.Context) {
 		if _, err := d.node.AwaitLeadership(ctx); err != nil {
 			return
 		}
-		if term := d.current(); term != nil {
+		if term := d.currentDriver(); term != nil {
 			scheduler := leader.Scheduler{Pass: d.timedPass}
 			var loops sync.WaitGroup
 			// The scheduler has a lock of its own, so that a pass and workers' calls never wait for each other.
@@ -55,7 +55,7 @@ func (d *Dispatcher) timedPass(view *state.State) *state.Schedule {
 }
 
 // current returns the one driver of the present term, or nil if this node does not lead.
-func (d *Dispatcher) current() *driver {
+func (d *Dispatcher) currentDriver() *driver {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	leadership := d.node.Leadership()
@@ -74,7 +74,7 @@ func (d *Dispatcher) current() *driver {
 
 // Sync answers a worker's call.
 func (d *Dispatcher) Sync(ctx context.Context, request model.SyncRequest) (model.SyncReply, error) {
-	term := d.current()
+	term := d.currentDriver()
 	if term == nil {
 		return model.SyncReply{}, errNotLeading
 	}
@@ -90,18 +90,18 @@ func (d *Dispatcher) Sync(ctx context.Context, request model.SyncRequest) (model
 	return *answer.Reply, nil
 }
 
-// Hint tells the leader's core that gossip saw a worker leave or come back. It does nothing unless this node leads.
+// Hint tells leader.Workers that gossip saw a worker leave or come back. It does nothing unless this node leads.
 func (d *Dispatcher) Hint(event gossip.Event) {
-	if term := d.current(); term != nil {
+	if term := d.currentDriver(); term != nil {
 		term.mu.Lock()
 		defer term.mu.Unlock()
-		term.carryOut(term.workers.Hint(term.input(), event.Name, event.Incarnation, event.Left))
+		term.handleReady(term.workers.Hint(term.input(), event.Name, event.Incarnation, event.Left))
 	}
 }
 
 // Samples returns the latest usage of a worker's tasks. There are none unless this node leads.
 func (d *Dispatcher) Samples(worker string) model.HostSamples {
-	term := d.current()
+	term := d.currentDriver()
 	if term == nil {
 		return model.HostSamples{}
 	}

@@ -17,14 +17,14 @@ import (
 
 var errCutOff = model.Errorf(model.Unavailable, "the call was cut off")
 
-// driver steps the state machines of one term.
+// driver calls Step on the state machines of one term, and does what each Ready asks.
 type driver struct {
 	*node.Leadership
 	node *node.Node
 	log  hclog.Logger
 
-	scheduled     atomic.Uint64
-	passCompleted wait.Signal
+	scheduledIndex atomic.Uint64
+	passCompleted  wait.Signal
 
 	mu      sync.Mutex
 	workers *leader.Workers
@@ -36,7 +36,7 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 	timer := time.NewTimer(leader.Never)
 	defer timer.Stop()
 	var (
-		logged        <-chan leader.Outcome
+		outcomes      <-chan leader.Outcome
 		outcome       *leader.Outcome
 		waitsForDisks bool
 	)
@@ -51,8 +51,8 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 		in := d.input()
 		in.Outcome, in.WaitsForDisks = outcome, waitsForDisks
 		ready := step(in)
-		if d.carryOut(ready); ready.Propose != nil {
-			logged = d.Enqueue(ready.Propose)
+		if d.handleReady(ready); ready.Propose != nil {
+			outcomes = d.Enqueue(ready.Propose)
 		}
 		lock.Unlock()
 		if ready.Answer != nil {
@@ -62,10 +62,10 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 		if outcome, waitsForDisks = nil, false; ready.Deadline > 0 {
 			timer.Reset(ready.Deadline - d.Uptime())
 			select {
-			case arrived := <-logged:
-				outcome, logged = &arrived, nil
+			case arrived := <-outcomes:
+				outcome, outcomes = &arrived, nil
 			case <-timer.C:
-				waitsForDisks = logged != nil && d.node.WaitsForDisks()
+				waitsForDisks = outcomes != nil && d.node.WaitsForDisks()
 			case <-events[ready.WakeOn]:
 			case <-ctx.Done():
 			case <-d.Context().Done():
@@ -83,11 +83,11 @@ func (d *driver) run(ctx context.Context, lock *sync.Mutex, worker string, step 
 }
 
 func (d *driver) input() leader.Input {
-	return leader.Input{Scheduled: d.scheduled.Load(), View: d.View(), Now: d.Uptime(), ClusterTime: d.Now()}
+	return leader.Input{Scheduled: d.scheduledIndex.Load(), View: d.View(), Now: d.Uptime(), ClusterTime: d.Now()}
 }
 
-// carryOut does the parts of a Ready that need no waiting.
-func (d *driver) carryOut(ready leader.Ready) {
+// handleReady does the parts of a Ready that need no waiting.
+func (d *driver) handleReady(ready leader.Ready) {
 	for _, command := range ready.MustLog {
 		switch c := command.(type) {
 		case *state.Absent:
@@ -102,7 +102,7 @@ func (d *driver) carryOut(ready leader.Ready) {
 		d.node.CountLoss()
 	}
 	if ready.Scheduled != 0 {
-		d.scheduled.Store(ready.Scheduled)
+		d.scheduledIndex.Store(ready.Scheduled)
 		d.passCompleted.Broadcast()
 	}
 }

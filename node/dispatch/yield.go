@@ -9,13 +9,13 @@ import (
 // work keeps every core busy, a round takes ten milliseconds or more.
 const callsPerYield = 64
 
-var yield struct { // one for the process, as the run queue is
+var yield struct { // global, because the whole process shares Go's run queue
 	sync.Mutex
 	calls uint
 }
 
 // Yield gives up the CPU every 64 calls, so that workers' requests do not starve Raft.
-// One entry may wake thousands of workers' calls, and a failover brings as many handshakes.
+// One log entry may wake thousands of workers' calls, and a failover brings as many TLS handshakes.
 func Yield() {
 	yield.Lock()
 	defer yield.Unlock()

@@ -9,8 +9,8 @@ import (
 	"xce/fsm/state"
 )
 
-// maxReplyBytes is about the most bytes that one reply spends on new tasks. The
-// others are listed with no Placement, and their worker calls again at once.
+// maxReplyBytes is about the most bytes that one reply spends on new tasks. Any further
+// new tasks are listed with no Placement, and their worker calls again at once.
 const maxReplyBytes = 4 << 20
 
 func replyBytes(placement *model.Placement, launches []model.StepLaunch) int {
@@ -27,10 +27,10 @@ func replyBytes(placement *model.Placement, launches []model.StepLaunch) int {
 
 // assignments builds a reply: every task that a worker should have, and how to start those that are new to it.
 func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
-	reply, room := &model.SyncReply{Index: view.Index}, maxReplyBytes
+	reply, bytesLeft := &model.SyncReply{Index: view.Index}, maxReplyBytes
 	format := min(call.Offer.Format, view.Format())
 	launches := launchCache{view: view, format: format}
-	var listed model.TaskID // rank 0 of the last step whose hosts are in the reply
+	var hostsListedFor model.TaskID // rank 0 of the last step whose hosts are in the reply
 	for task := range view.TasksOn(call.Worker) {
 		ref := task.ID.Run.Ref
 		run, step := view.Run(ref), view.Step(ref, task.ID.Step)
@@ -46,14 +46,14 @@ func assignments(view *state.State, call *model.SyncRequest) *model.SyncReply {
 		if isNew && !cmp.Or(step.Launch, view.Job(ref.Job).Launch).RunsOn(format) {
 			assignment.Control.Kill = true // the host has gone back to an older xce since the task was issued
 		}
-		if isNew && !assignment.Control.Kill && room > 0 {
+		if isNew && !assignment.Control.Kill && bytesLeft > 0 {
 			job, before := view.Job(ref.Job), len(reply.Launches)
 			assignment.Placement = placement(job, run, step, task.ID.Rank, launches.of(job, run, step), reply)
-			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != listed {
+			if first := (model.TaskID{Run: task.ID.Run, Step: task.ID.Step}); first != hostsListedFor {
 				listHosts(assignment.Placement, run, step)
-				listed = first
+				hostsListedFor = first
 			}
-			room -= replyBytes(assignment.Placement, reply.Launches[before:])
+			bytesLeft -= replyBytes(assignment.Placement, reply.Launches[before:])
 		}
 		if run.Lease > 0 {
 			reply.Lease = min(cmp.Or(reply.Lease, run.Lease), run.Lease)
@@ -92,7 +92,7 @@ func toFormat1(reply *model.SyncReply) {
 			continue
 		}
 		if s.BindMode, s.ExclusiveSlots, s.RunDevices, s.Share.PaddingSlots, s.ElementID = 0, false, nil, 0, 0; s.MemCap > 0 {
-			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // such a host caps a job at its share
+			s.Share.Amounts, s.MemCap = s.Share.Amounts.With(model.Mem, s.MemCap), 0 // a format 1 host limits a job to its share's memory
 		}
 	}
 }
@@ -113,7 +113,7 @@ func control(view *state.State, run *model.Run, step *model.Step) model.Control 
 	return control
 }
 
-// warning returns a job's time-limit warning. For a job from a front end it is delayed to at least
+// warning returns a job's time-limit warning. For a job from Slurm's commands it is delayed to at least
 // 10 s after the start, since any sooner no step would be there to get the signal.
 func warning(job *model.Job, limit time.Duration) *model.Warning {
 	const earliest = 10 * time.Second
@@ -134,13 +134,13 @@ func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, st
 	if n := len(reply.Launches); n == 0 || reply.Launches[n-1] != launch {
 		reply.Launches = append(reply.Launches, launch)
 	}
-	place := step.Shares[rank]
-	share := run.Allocation.Shares[place]
+	shareIndex := step.Shares[rank]
+	share := run.Allocation.Shares[shareIndex]
 	memCap := share.MemCap
 	share.MemCap, share.MemEstimate = 0, 0
 	placement := &model.Placement{
 		Launch: int32(len(reply.Launches) - 1), ArrayIndex: -1, Attempt: run.Attempt,
-		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Held(place), max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, place)))),
+		Ranks: int32(len(step.Shares)), Slots: cmp.Or(step.Held(shareIndex), max(1, share.Amounts.Get(model.Slots)/int64(tasksOn(step, shareIndex)))),
 		Share: visibleShare(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: request.Tasks != request.Hosts,
 	}
@@ -174,20 +174,20 @@ func listHosts(placement *model.Placement, run *model.Run, step *model.Step) {
 
 // visibleShare narrows a share's GPUs to those of a step, and then to those of one of its tasks.
 func visibleShare(share model.Share, step *model.Step, rank uint32, launch *model.Launch) model.Share {
-	place := step.Shares[rank]
+	shareIndex := step.Shares[rank]
 	if step.GPUs != nil {
 		var ids []string
-		for _, at := range step.GPUs[place] {
+		for _, at := range step.GPUs[shareIndex] {
 			ids = append(ids, share.GPUs()[at])
 		}
 		share = share.WithGPUs(ids)
 		share.Amounts = share.Amounts.With(model.GPU, int64(len(ids)))
 	}
-	if each, ids := int(launch.TaskGPUs), share.GPUs(); each > 0 && each < len(ids) {
-		first, _ := slices.BinarySearch(step.Shares, place)
-		tasks := tasksOn(step, place)
-		from := (int(rank) - first) * min(len(ids)/each, tasks) / tasks * each // with too few, neighbouring ranks share
-		share = share.WithGPUs(ids[from : from+each])
+	if perTask, ids := int(launch.TaskGPUs), share.GPUs(); perTask > 0 && perTask < len(ids) {
+		first, _ := slices.BinarySearch(step.Shares, shareIndex)
+		tasks := tasksOn(step, shareIndex)
+		from := (int(rank) - first) * min(len(ids)/perTask, tasks) / tasks * perTask // with too few GPUs, neighbouring ranks share them
+		share = share.WithGPUs(ids[from : from+perTask])
 	}
 	return share
 }

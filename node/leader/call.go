@@ -8,7 +8,7 @@ import (
 	"xce/fsm/state"
 )
 
-// passTimeout is the longest that a reply waits for a pass.
+// passTimeout is the longest that a reply waits for a scheduler pass.
 const passTimeout = 200 * time.Millisecond
 
 // Call is one call of a worker. It logs what has changed on the worker, waits briefly
@@ -17,11 +17,11 @@ type Call struct {
 	workers  *Workers
 	request  *model.SyncRequest
 	next     func(*Call, Input) Ready // the phase that it is in
-	deadline time.Duration            // of that phase
+	deadline time.Duration            // when that phase times out
 
 	report      *state.Report
 	reportView  *state.State // the view that the report was compared with
-	stalled     bool         // the report was refused because of a stall
+	stalled     bool         // the report was refused with a StallError
 	reportIndex uint64       // of the entry that holds the report
 }
 
@@ -40,7 +40,7 @@ func (w *Workers) NewCall(request *model.SyncRequest) *Call {
 }
 
 // Step advances the call. A driver stops stepping a call whose worker has hung up,
-// so that the worker is shown nothing more, and its new tasks can still be recalled.
+// so that no new task counts as sent to the worker, and an Absent can still cancel such tasks.
 func (c *Call) Step(in Input) Ready { return c.next(c, in) }
 
 func (c *Call) begin(in Input) Ready {
@@ -48,25 +48,25 @@ func (c *Call) begin(in Input) Ready {
 	if err != nil {
 		return answer(nil, err)
 	} else if report == nil {
-		return c.beginHold(in)
+		return c.beginLongPoll(in)
 	}
 	c.report, c.reportView = report, in.View
 	c.next, c.deadline = (*Call).awaitLog, in.Now+Hold(in.View, c.request.Worker)
 	return Ready{Propose: report, Deadline: c.deadline}
 }
 
-// awaitLog waits until the report has been applied. If disks keep it out of the log for
-// a whole hold, the worker is answered without it, and so keeps its leases.
+// awaitLog waits until the report has been applied. If slow or faulty disks keep it out of the log for
+// a whole long poll, the worker is answered anyway, and so keeps its leases.
 func (c *Call) awaitLog(in Input) Ready {
 	if in.Outcome != nil {
-		// After a stall's refusal the call still waits out its hold, or the worker would call again at once.
+		// After a StallError the call still waits until its deadline, or the worker would call again at once.
 		if c.stalled = IsStall(in.Outcome.Err) && c.mayReplyUnlogged(); !c.stalled {
-			return c.logged(in)
+			return c.handleOutcome(in)
 		}
 	}
 	if in.Now >= c.deadline {
 		if (c.stalled || in.WaitsForDisks) && c.mayReplyUnlogged() {
-			c.next = (*Call).hold
+			c.next = (*Call).longPoll
 			return Ready{WakeOn: WorkerChanged}
 		}
 		c.deadline = in.Now + Hold(c.reportView, c.request.Worker)
@@ -74,7 +74,7 @@ func (c *Call) awaitLog(in Input) Ready {
 	return Ready{Deadline: c.deadline}
 }
 
-// mayReplyUnlogged reports whether the worker will repeat all of its report, as it does for the tasks that replies still list.
+// mayReplyUnlogged reports whether the report can be dropped: the worker reports each task again for as long as replies list the task.
 func (c *Call) mayReplyUnlogged() bool {
 	view, worker := c.reportView, c.request.Worker
 	host := view.Host(worker)
@@ -82,7 +82,7 @@ func (c *Call) mayReplyUnlogged() bool {
 		!slices.ContainsFunc(c.report.Tasks, func(status model.Status) bool { return view.Task(worker, status.ID) == nil })
 }
 
-func (c *Call) logged(in Input) (ready Ready) {
+func (c *Call) handleOutcome(in Input) (ready Ready) {
 	switch outcome := in.Outcome; {
 	case outcome.Err != nil:
 		return answer(nil, outcome.Err)
@@ -92,12 +92,12 @@ func (c *Call) logged(in Input) (ready Ready) {
 		c.next, c.deadline, c.reportIndex = (*Call).awaitPass, in.Now+passTimeout, outcome.Index
 		ready = c.awaitPass(in)
 	default:
-		ready = c.beginHold(in)
+		ready = c.beginLongPoll(in)
 	}
 	host := c.reportView.Host(c.request.Worker)
 	ready.LostTasks = host != nil && host.Jobs > 0 &&
 		(host.Boot != c.report.Boot || slices.ContainsFunc(c.report.Tasks, func(status model.Status) bool { return status.Outcome == model.Lost }))
-	c.report, c.reportView = nil, nil // or each held call would keep an old view in memory
+	c.report, c.reportView = nil, nil // otherwise each long poll would keep an old view in memory
 	return ready
 }
 
@@ -106,16 +106,16 @@ func (c *Call) awaitPass(in Input) Ready {
 	if in.Scheduled < c.reportIndex && in.Now < c.deadline {
 		return Ready{Deadline: c.deadline, WakeOn: PassCompleted}
 	}
-	return c.beginHold(in)
+	return c.beginLongPoll(in)
 }
 
-// beginHold leaves the reply to the next Step, so that the driver can first let other work run.
-func (c *Call) beginHold(in Input) Ready {
-	c.next, c.deadline = (*Call).hold, in.Now+Hold(in.View, c.request.Worker)
+// beginLongPoll leaves the reply to the next Step, so that the driver can first let other work run.
+func (c *Call) beginLongPoll(in Input) Ready {
+	c.next, c.deadline = (*Call).longPoll, in.Now+Hold(in.View, c.request.Worker)
 	return Ready{WakeOn: WorkerChanged}
 }
 
-func (c *Call) hold(in Input) Ready {
+func (c *Call) longPoll(in Input) Ready {
 	expired := in.Now >= c.deadline
 	if reply, err := c.workers.reply(in.View, c.request, expired); reply != nil || err != nil {
 		return answer(reply, err)

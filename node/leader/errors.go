@@ -17,7 +17,7 @@ func Uncertain(cause error) error {
 	return model.Errorf(model.Unavailable, "the change may or may not have been made: %v", cause)
 }
 
-// lastingAfter is the age at which a stall is reported as Lasting. A shorter one may only mean
+// lastingAfter is the age at which a stall is reported as Lasting. A shorter stall may only mean
 // that the peer that could take over is briefly busy.
 const lastingAfter = 2 * time.Second
 

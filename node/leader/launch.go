@@ -17,15 +17,15 @@ type launchCache struct {
 }
 
 func (l *launchCache) of(job *model.Job, run *model.Run, step *model.Step) *model.Launch {
-	older := l.format < model.Format2 && job.Frontend != ""
-	// The variables of an exclusive job depend on its hosts, and for a format 1 host they include the element's id.
-	alike := l.run != nil && l.run.ID.Ref.Job == job.ID && l.run.Request.Compare(run.Request) == 0 &&
-		!run.Request.Exclusive && !older
-	if l.step == step.Launch && (l.run == run || alike) {
+	oldHost := l.format < model.Format2 && job.Frontend != ""
+	// Elements cannot share variables that depend on their hosts (in an exclusive job) or that hold their own ids (on a format 1 host).
+	canShare := l.run != nil && l.run.ID.Ref.Job == job.ID && l.run.Request.Compare(run.Request) == 0 &&
+		!run.Request.Exclusive && !oldHost
+	if l.step == step.Launch && (l.run == run || canShare) {
 		return l.launch
 	}
 	l.launch, l.run, l.step = job.LaunchFor(run, step, l.view.Policy.Resources), run, step.Launch
-	if older {
+	if oldHost {
 		l.launch = l.launch.WithNamesForFormat1(job.Name, job.Array != nil, job.PathValues(run.ID.Ref.Elem).ElementID)
 	}
 	return l.launch

@@ -98,7 +98,7 @@ func (q *Queue) Push(now time.Duration, p Proposal) {
 }
 
 // Ready returns the commands of the next entry, if one should be written now.
-// If there are none, it must be called again by the deadline.
+// If there are none, Ready must be called again by the deadline.
 func (q *Queue) Ready(now time.Duration) (commands [][]byte, deadline time.Duration) {
 	if len(q.inFlight) > 0 {
 		return nil, Never

@@ -31,7 +31,7 @@ type peer struct {
 type Probe struct {
 	Peer    string
 	Delay   time.Duration
-	request uint64 // the last that it can confirm
+	request uint64 // the id of the latest request that this probe can confirm
 }
 
 // Request asks the voters for a confirmation. Once a majority has given it, the
@@ -62,7 +62,7 @@ func (q *Quorum) Returned(now time.Duration, probe Probe, accepted bool) (send [
 	return send
 }
 
-// check probes the voters that have not confirmed a request, and completes the request if most have.
+// check probes the voters that have not confirmed a request, and completes the request if a majority have.
 func (q *Quorum) check(now time.Duration, request quorumRequest, send *[]Probe) (completed bool) {
 	votes := 0
 	for _, name := range request.voters {

@@ -8,8 +8,8 @@ import (
 	"xce/fsm/state"
 )
 
-// youngTask is the age up to which a task's first sample gives a rate: its average CPU use since it started.
-const youngTask = 30 * time.Second
+// maxFirstSampleAge is the age up to which a task's first sample gives a rate: its average CPU use since it started.
+const maxFirstSampleAge = 30 * time.Second
 
 // keepSamples replaces a worker's samples with those in its call. It keeps at
 // most one for each task that the worker should have, which bounds the memory used.
@@ -37,7 +37,7 @@ func rate(before *model.RatedSample, sample *model.Sample) int64 {
 		cpu, span = cpu-before.Used.CPU, span-before.Elapsed
 	}
 	switch {
-	case before == nil && (span < time.Millisecond || span > youngTask):
+	case before == nil && (span < time.Millisecond || span > maxFirstSampleAge):
 		return model.NoRate
 	case span < time.Millisecond: // it has not been measured again
 		return before.MilliCores

@@ -15,7 +15,7 @@ const MaxHold = 5 * time.Second
 // hangs up. For that long after an election, it may still be waiting on the last leader.
 const CallTimeout = 3 * MaxHold
 
-// holdFor returns how long to hold a call, so that several calls fit in a timeout or lease.
+// holdFor returns how long to hold a call, so that several calls fit in timeout, which is worker_timeout or a lease.
 func holdFor(timeout time.Duration) time.Duration { return min(MaxHold, timeout/4) }
 
 // absentAfter is how long a worker may be silent before it gets no new jobs, as a multiple of holdFor.
@@ -35,7 +35,7 @@ func (w *Workers) Hint(in Input, name string, incarnation uint64, left bool) (re
 	case left && !host.Absent && incarnation >= host.Incarnation && contact.absentEpoch != host.Epoch:
 		ready.MustLog = []state.Command{contact.markAbsent(host)}
 	case !left && (host.Absent || incarnation > host.Incarnation || contact.absentEpoch == host.Epoch):
-		contact.hintedBack = w.activeTime
+		contact.gossipBackAt = w.activeTime
 		ready.MustLog = []state.Command{&state.Expect{Worker: name, Incarnation: incarnation}}
 	}
 	return ready
@@ -50,7 +50,7 @@ func (w *Workers) Step(in Input) Ready {
 	return Ready{MustLog: commands, Deadline: in.Now + w.nextCheck - w.activeTime, WakeOn: ViewChanged}
 }
 
-// overdue checks every worker, and sets nextCheck.
+// overdue returns an Absent or a Lose for each worker that is due one, and sets nextCheck.
 func (w *Workers) overdue(view *state.State) (commands []state.Command) {
 	timeout := view.Policy.Settings.WorkerTimeout
 	hold := holdFor(timeout)
@@ -64,12 +64,12 @@ func (w *Workers) overdue(view *state.State) (commands []state.Command) {
 	maps.DeleteFunc(w.contacts, func(name string, _ *contact) bool { return view.Node(name) == nil })
 	for host := range view.Hosts() {
 		contact := w.contact(view, host.Name)
-		if due(contact.due + timeout) {
+		if due(contact.nextCallDue + timeout) {
 			if wait, hasJobs := leaseWait(view, host); hasJobs && due(contact.lastHeard+wait) && contact.absentEpoch != host.Epoch {
 				commands = append(commands, (*state.Lose)(contact.markAbsent(host)))
 			}
 		}
-		if !host.Absent && due(max(contact.lastHeard, contact.hintedBack)+absentAfter*hold) && contact.absentEpoch != host.Epoch {
+		if !host.Absent && due(max(contact.lastHeard, contact.gossipBackAt)+absentAfter*hold) && contact.absentEpoch != host.Epoch {
 			commands = append(commands, contact.markAbsent(host))
 		}
 	}
@@ -91,8 +91,8 @@ func leaseWait(view *state.State, host *state.Host) (wait time.Duration, hasJobs
 	return wait, hasJobs
 }
 
-// markAbsent returns the command that marks a worker absent. Callers check absentEpoch, so that each epoch gets at most one.
+// markAbsent returns the command that marks a worker absent. Callers check absentEpoch, so that at most one is logged per Host.Epoch.
 func (c *contact) markAbsent(host *state.Host) *state.Absent {
 	c.absentEpoch = host.Epoch
-	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, LastSentIndex: c.shownIndex}
+	return &state.Absent{Worker: host.Name, Epoch: host.Epoch, LastSentIndex: c.lastSentIndex}
 }

@@ -25,7 +25,7 @@ const retryPause = 100 * time.Millisecond
 
 // Input is what a driver gives to each Step.
 type Input struct {
-	View          *state.State // the latest
+	View          *state.State // the latest applied state
 	Now           time.Duration
 	ClusterTime   model.Time // from the Clock
 	Scheduled     uint64     // the latest Ready.Scheduled
@@ -58,7 +58,7 @@ const (
 	PassCompleted
 )
 
-// Scheduler makes a pass over each new view, once the last pass has been applied. It proposes a Tick when a timer of the state is due.
+// Scheduler runs a scheduling pass over each new view, once the last pass's result is applied. It proposes a Tick when a timer is due.
 type Scheduler struct {
 	Pass func(*state.State) *state.Schedule // sched.Pass, which the driver may time or record
 
@@ -83,7 +83,7 @@ func (s *Scheduler) Step(in Input) Ready {
 	return Ready{Scheduled: s.index, Deadline: in.Now + min(due.Sub(in.ClusterTime), time.Hour), WakeOn: ViewChanged}
 }
 
-// Clock gives the cluster's time. That follows the wall clock forwards, but never goes back or stands still.
+// Clock gives the cluster's time. That time follows the wall clock forwards, but never goes back or stands still.
 type Clock struct {
 	Start model.Time // the cluster's time when the monotonic clock read 0; at first, from the last log entry
 }

@@ -8,7 +8,7 @@ import (
 	"xce/fsm/state"
 )
 
-// receive notes a worker's call, and returns the part of it that the state does not have yet, or nil.
+// receive notes a worker's call, and returns a Report of whatever in the call has yet to be logged, or nil.
 func (w *Workers) receive(view *state.State, call *model.SyncRequest, now time.Duration) (*state.Report, error) {
 	if view.Node(call.Worker) == nil {
 		return nil, model.Errorf(model.Removed, "%s has been removed from the cluster", call.Worker)
@@ -29,7 +29,7 @@ func (w *Workers) receive(view *state.State, call *model.SyncRequest, now time.D
 		return nil, model.Errorf(model.Unavailable, "%s has made a later call", call.Worker)
 	}
 	contact.incarnation, contact.sequence, contact.lastHeard = call.Incarnation, call.Sequence, w.activeTime
-	contact.due = w.activeTime + holdFor(view.Policy.Settings.WorkerTimeout)
+	contact.nextCallDue = w.activeTime + holdFor(view.Policy.Settings.WorkerTimeout)
 	contact.keepSamples(view, call, now)
 
 	report := &state.Report{Worker: call.Worker, Boot: call.Boot, Incarnation: call.Incarnation, Sequence: call.Sequence, Seen: call.Seen}
@@ -64,8 +64,8 @@ func Hold(view *state.State, worker string) time.Duration {
 }
 
 // reply returns all that a worker should have, or nil if the call should wait for the worker's
-// next change. Once its hold is over, a call waits only for a pending Absent or Lose.
-func (w *Workers) reply(view *state.State, call *model.SyncRequest, holdOver bool) (*model.SyncReply, error) {
+// next change. Once its long poll is over, a call waits only for a pending Absent or Lose to be applied.
+func (w *Workers) reply(view *state.State, call *model.SyncRequest, longPollOver bool) (*model.SyncReply, error) {
 	if view.Term != w.term {
 		return nil, model.Errorf(model.Unavailable, "another controller leads now")
 	}
@@ -75,10 +75,10 @@ func (w *Workers) reply(view *state.State, call *model.SyncRequest, holdOver boo
 		return nil, model.Errorf(model.Unavailable, "the report of %s was overtaken", call.Worker)
 	}
 	contact := w.contact(view, call.Worker)
-	if contact.absentEpoch == host.Epoch || call.LongPoll && !holdOver && host.Revision <= call.Seen {
+	if contact.absentEpoch == host.Epoch || call.LongPoll && !longPollOver && host.Revision <= call.Seen {
 		return nil, nil
 	}
-	contact.shownIndex = view.Index
+	contact.lastSentIndex = view.Index
 	reply := assignments(view, call)
 	reply.WorkerCount = int32(len(w.contacts))
 	return reply, nil

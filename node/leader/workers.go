@@ -8,9 +8,9 @@ import (
 )
 
 // Workers is what a leader knows of its workers and does not log: when each last called, what it has been
-// sent, and what its tasks use. A new leader starts with none of that, and so waits out every timeout afresh.
+// sent, and what its tasks use. A new leader starts with none of that, and so restarts every timeout.
 //
-// The views that it is given must not go back, and the commands that come out must be queued in the same order.
+// Each view that it is given must be no older than the last, and the commands that it returns must be queued in the same order.
 type Workers struct {
 	term     uint64
 	contacts map[string]*contact
@@ -24,12 +24,12 @@ type Workers struct {
 
 // contact is what this leader knows of one worker. Its times are on activeTime, except for sampled.
 type contact struct {
-	node                  string // the id, since a name can pass to another node
+	node                  string // the node's id, since a name can pass to another node
 	incarnation, sequence uint64
 	lastHeard             time.Duration
-	due                   time.Duration // when its next call is due; until then its last call may be on hold
-	hintedBack            time.Duration // when gossip last said that it was back
-	shownIndex            uint64        // of the latest view that it may have been sent
+	nextCallDue           time.Duration // when its next call is due; until then its last call may still be a long poll
+	gossipBackAt          time.Duration // when gossip last said that it was back
+	lastSentIndex         uint64        // of the latest view that it may have been sent
 	// absentEpoch is the host's Epoch when this leader found it absent. Until that Absent or Lose
 	// has been applied, which ends the epoch, its calls get no reply.
 	absentEpoch uint64
@@ -44,8 +44,8 @@ func NewWorkers(view *state.State, now time.Duration) *Workers {
 	return &Workers{term: view.Term, contacts: map[string]*contact{}, lastNow: now}
 }
 
-// advance moves activeTime. Step is called at least once in each hold, so
-// a longer gap means that this process was paused, and that is not the workers' silence.
+// advance updates activeTime. Step is called at least every holdFor, so a longer
+// gap means that this process was paused, which must not count as the workers' silence.
 func (w *Workers) advance(view *state.State, now time.Duration) {
 	w.activeTime += min(now-w.lastNow, holdFor(view.Policy.Settings.WorkerTimeout))
 	w.lastNow = now
@@ -54,7 +54,7 @@ func (w *Workers) advance(view *state.State, now time.Duration) {
 func (w *Workers) contact(view *state.State, name string) *contact {
 	node := view.Node(name).ID
 	if known := w.contacts[name]; known == nil || known.node != node {
-		w.contacts[name] = &contact{node: node, lastHeard: w.activeTime, due: w.activeTime + CallTimeout, shownIndex: w.term}
+		w.contacts[name] = &contact{node: node, lastHeard: w.activeTime, nextCallDue: w.activeTime + CallTimeout, lastSentIndex: w.term}
 	}
 	return w.contacts[name]
 }

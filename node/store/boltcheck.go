@@ -119,7 +119,7 @@ func (f *boltFile) walkBucket(bucket element) error {
 			return errBadKey
 		}
 		if string(bucket.key) == confBucket {
-			if _, err := verifySum(e.key, e.value); err != nil {
+			if _, err := verifyChecksum(e.key, e.value); err != nil {
 				return errors.New("the last election's checksum is wrong")
 			}
 		}

@@ -36,7 +36,7 @@ func boltImage(t testing.TB) (image []byte, buckets map[string]int) {
 	for i := range 40 {
 		entries = append(entries, &raft.Log{Index: uint64(i + 1), Data: make([]byte, i%5*i*2)})
 	}
-	check(t, cmp.Or(store.StoreLogs(entries), store.Set([]byte(termKey), sum([]byte(termKey))), store.Close()))
+	check(t, cmp.Or(store.StoreLogs(entries), store.Set([]byte(termKey), checksum([]byte(termKey))), store.Close()))
 	image, err := os.ReadFile(path)
 	check(t, err)
 	f, err := readHeaders(bytes.NewReader(image))

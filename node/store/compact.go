@@ -12,7 +12,7 @@ import (
 
 const (
 	defaultSnapshotEvery = 1 << 16
-	// A snapshot is due after this many bytes of log, or its own size if that is more.
+	// A snapshot is due after this many bytes of log, or after the last snapshot's size if that is more.
 	snapshotEveryBytes = 32 << 20
 
 	snapshotRetry = 2 * time.Second
@@ -64,7 +64,7 @@ func (s *Store) Snapshot(ctx context.Context, r *raft.Raft) error {
 	return nil
 }
 
-// trailingEntries returns how many entries to keep behind a snapshot, for slow followers and for recordings. That is
+// trailingEntries returns how many entries to keep behind a snapshot, for slow followers and for `xce sim record`. That is
 // 125% of the entries or bytes between two snapshots, so that the log still reaches back to the previous snapshot. A
 // shorter log is kept whole, even if it grows during the snapshot.
 func (s *Store) trailingEntries(last uint64) uint64 {

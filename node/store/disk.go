@@ -51,7 +51,7 @@ type Disk struct {
 	writeErr, probeErr lastError
 }
 
-// write times a write of the log. As long as writes finish, a slow probe does not count as a hang.
+// write runs a write of the log, and tracks it in Writes. As long as writes finish, a slow probe does not count as a hang.
 func (d *Disk) write(do func() error) error {
 	d.Writes.Begin()
 	defer d.Writes.End()
@@ -64,7 +64,7 @@ func (d *Disk) waited() time.Duration { return max(d.Writes.Age(), d.Probes.Age(
 // Hangs reports whether a write or a probe has waited for HungAfter.
 func (d *Disk) Hangs() bool { return d.waited() >= HungAfter }
 
-// Blocked returns why the log cannot be written now, or nil. The error has no path, since anyone may ask for it.
+// Blocked returns why the log cannot be written now, or nil. The error omits the file's path, since any user may see it.
 func (d *Disk) Blocked() error {
 	if waited := d.waited(); waited >= HungAfter {
 		return fmt.Errorf("the disk hangs, with no answer for %s", units.Duration(waited.Round(time.Second)))

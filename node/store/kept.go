@@ -10,7 +10,7 @@ import (
 )
 
 // keptName names a kept snapshot: a hard link, named by its index, that remains when a later snapshot replaces the
-// latest. Only recordings and events read it.
+// latest. It is read only to replay the log, for `xce sim record` and for past events.
 const keptName = "kept-%d"
 
 // Kept returns the paths of the kept snapshots, by index.

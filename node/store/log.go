@@ -52,13 +52,13 @@ type Position struct{ Term, Index uint64 }
 func (l *Log) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 func (l *Log) StoreLogs(entries []*raft.Log) error {
-	summed := make([]*raft.Log, len(entries))
+	checksummed := make([]*raft.Log, len(entries))
 	for i, entry := range entries {
 		copied := *entry // Raft is sending the original to followers
-		copied.Extensions = entrySum(entry)
-		summed[i] = &copied
+		copied.Extensions = entryChecksum(entry)
+		checksummed[i] = &copied
 	}
-	store := func() error { return l.BoltStore.StoreLogs(summed) }
+	store := func() error { return l.BoltStore.StoreLogs(checksummed) }
 	// Raft's response to an error is to step down, which is useless if nobody can take over. And if these entries
 	// replace truncated ones, after an error Raft would act as if it still had the truncated ones. So retry in both
 	// cases.
@@ -102,7 +102,7 @@ func (l *Log) Read(index uint64, entry *raft.Log) error {
 	} else if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
 		return model.Errorf(model.Unavailable, "no answer from the leader: this controller is shutting down; try again")
 	}
-	if err != nil || entry.Index != index || !bytes.Equal(entry.Extensions, entrySum(entry)) {
+	if err != nil || entry.Index != index || !bytes.Equal(entry.Extensions, entryChecksum(entry)) {
 		return fmt.Errorf("log entry %d %w", index, fsm.ErrDamaged)
 	}
 	entry.Extensions = nil
@@ -137,12 +137,12 @@ func (l *Log) writeOnce(write func() error) error {
 	return err
 }
 
-func entrySum(entry *raft.Log) []byte {
+func entryChecksum(entry *raft.Log) []byte {
 	header := binary.BigEndian.AppendUint64([]byte{byte(entry.Type)}, entry.Index)
-	return sum(binary.BigEndian.AppendUint64(header, entry.Term), entry.Data)
+	return checksum(binary.BigEndian.AppendUint64(header, entry.Term), entry.Data)
 }
 
-func sum(parts ...[]byte) []byte {
+func checksum(parts ...[]byte) []byte {
 	hash := crc32.NewIEEE()
 	for _, part := range parts {
 		hash.Write(part)

@@ -18,7 +18,7 @@ import (
 // survivor's log. The gap also makes them ignore the lost controllers for good.
 const recoveryIndexGap = 1 << 32
 
-// Survivor is the contents of a stopped controller's log, for a recovery.
+// Survivor is the contents of a stopped controller's log, from which a cluster that has lost its quorum is recovered.
 type Survivor struct {
 	// State has every entry applied, even those that were not known to be
 	// committed, since any of them may have been acknowledged.

@@ -15,7 +15,7 @@ import (
 
 func FuzzSnapshotMeta(f *testing.F) {
 	read := func(unsummed []byte) (*raft.SnapshotMeta, error) {
-		file := slices.Concat(unsummed, sum(unsummed))
+		file := slices.Concat(unsummed, checksum(unsummed))
 		return readMeta(bytes.NewReader(file), int64(len(file)))
 	}
 	want := &raft.SnapshotMeta{Version: raftSnapshotVersion, Index: 9, Term: 2, ConfigurationIndex: 5, Size: 5, Configuration: raft.Configuration{

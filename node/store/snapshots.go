@@ -26,7 +26,7 @@ type Snapshots struct {
 
 	files sync.Mutex // held while files are renamed, linked or removed
 
-	latest atomic.Pointer[raft.SnapshotMeta] // nil if there is none; reading it never waits, since elections need it
+	latest atomic.Pointer[raft.SnapshotMeta] // nil if there is none; atomic, so that an election never waits for the disk to read it
 }
 
 const (

@@ -1,7 +1,7 @@
 package store
 
 // DropStale deletes the entries that the snapshot covers, unless the log holds the snapshot's last entry. Raft would
-// keep the newest of them, and any that a deposed leader wrote may never have been committed. Recordings, events and
+// keep the newest of those entries, and any that a deposed leader wrote may never have been committed. Recordings, events and
 // followers would later treat those as committed. See hashicorp/raft issue 697.
 func (s *Store) DropStale() error {
 	covered := s.Snapshots.covered()

@@ -36,7 +36,7 @@ func (l *Log) Set(key, value []byte) error {
 		key, value = []byte(voteKey), slices.Concat(l.voteTerm, value)
 	}
 	if old, err := l.Get(key); err != nil || !bytes.Equal(old, value) {
-		l.retry(func() error { return l.BoltStore.Set(key, slices.Concat(value, sum(key, value))) })
+		l.retry(func() error { return l.BoltStore.Set(key, slices.Concat(value, checksum(key, value))) })
 	}
 	return nil
 }
@@ -51,11 +51,11 @@ func (l *Log) Get(key []byte) ([]byte, error) {
 		}
 		return vote[termSize:], nil
 	}
-	summed, err := l.BoltStore.Get(key)
+	checksummed, err := l.BoltStore.Get(key)
 	if err != nil {
 		return nil, err
 	}
-	return verifySum(key, summed)
+	return verifyChecksum(key, checksummed)
 }
 
 func (l *Log) SetUint64(key []byte, value uint64) error {
@@ -70,9 +70,9 @@ func (l *Log) GetUint64(key []byte) (uint64, error) {
 	return binary.BigEndian.Uint64(value), nil
 }
 
-func verifySum(key, summed []byte) ([]byte, error) {
-	if end := len(summed) - crc32.Size; end >= 0 && bytes.Equal(summed[end:], sum(key, summed[:end])) {
-		return summed[:end], nil
+func verifyChecksum(key, checksummed []byte) ([]byte, error) {
+	if end := len(checksummed) - crc32.Size; end >= 0 && bytes.Equal(checksummed[end:], checksum(key, checksummed[:end])) {
+		return checksummed[:end], nil
 	}
 	return nil, fmt.Errorf("the record of the last election %w", fsm.ErrDamaged)
 }

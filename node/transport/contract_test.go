@@ -168,18 +168,18 @@ func TestContractNoRetryBackoffIsUnusedInASuccess(t *testing.T) {
 	check(t, cmp.Or(l.Apply(nil, 0).Error(), l.VerifyLeader().Error()))
 }
 
-// For cannotStore.
+// For followerCannotStore.
 func TestContractARefusalShowsWhetherTheWriteFailed(t *testing.T) {
 	l, request := startBareRaft(t, time.Hour, nil), &raft.AppendEntriesRequest{Term: 1}
-	if reply := l.receive(5, 6); reply.Success || cannotStore(request, reply) {
+	if reply := l.receive(5, 6); reply.Success || followerCannotStore(request, reply) {
 		t.Errorf("after a gap it gave %+v", reply)
 	}
 	conflict := &raft.AppendEntriesRequest{RPCHeader: fromPeer, Term: 1, PrevLogEntry: 1, PrevLogTerm: 2}
-	if reply := l.call(conflict).(*raft.AppendEntriesResponse); reply.Success || cannotStore(request, reply) {
+	if reply := l.call(conflict).(*raft.AppendEntriesResponse); reply.Success || followerCannotStore(request, reply) {
 		t.Errorf("after an entry of another term it gave %+v", reply)
 	}
 	l.logs.before.Store(new(func() error { return errors.New("full") }))
-	if reply := l.receive(1, 2); !cannotStore(request, reply) {
+	if reply := l.receive(1, 2); !followerCannotStore(request, reply) {
 		t.Errorf("with a full disk it gave %+v", reply)
 	}
 }

@@ -36,7 +36,7 @@ const (
 type elector struct {
 	*Transport
 
-	// timedOut is Raft's last contact with a leader, once the election timeout has expired; otherwise nil.
+	// timedOut is nil until the election timeout expires or the leader is found gone. Then it is Raft's LastContact at that time.
 	timedOut atomic.Pointer[time.Time]
 	// newestLeader is the leader with the highest term that has answered the elector.
 	newestLeader atomic.Pointer[pollReply]
@@ -83,8 +83,8 @@ func (e *elector) run() {
 	}
 }
 
-// adaptTimeout returns the next election timeout. It decays with the time passed, and rises to three times a delay
-// that proved not to be a failure. One delay can at most double it, so one long pause is soon forgotten.
+// adaptTimeout returns the next election timeout. It decays with the time passed, and rises to three times delay: a
+// silence of the leader, or a late tick, that was no failure. One delay can at most double it, so one long pause is soon forgotten.
 func adaptTimeout(timeout, passed, delay time.Duration) time.Duration {
 	decayed := timeout - timeout*min(passed, time.Second)/timeoutDecay
 	return min(max(minTimeout, decayed, 3*delay), 2*timeout, RaftTimeout)
@@ -199,7 +199,7 @@ func (e *elector) poll(id raft.ServerID, address raft.ServerAddress) {
 
 // answerPoll returns this node's term if it leads, and says whether it would vote for the caller. Of two nodes that
 // poll each other, only one is granted, so votes are seldom split. A node whose disk hangs grants nothing, since it
-// could not store a vote. With any other disk fault, it loses a tie.
+// could not store a vote. With any other disk fault, it grants a caller whose log equals its own.
 func (e *elector) answerPoll(request *raft.RequestPreVoteRequest) *raft.RequestPreVoteResponse {
 	reply := &raft.RequestPreVoteResponse{RPCHeader: e.header()}
 	if term := e.raft.CurrentTerm(); e.Leads(term) {
@@ -251,7 +251,7 @@ func (e *elector) mayCampaign() bool {
 	return d.Fault() == nil || d.PassesProbes() && e.round.silence >= RaftTimeout/2
 }
 
-// isMajority counts this node, and the other voters that pass a test.
+// isMajority reports whether this node, and the other voters that pass a test, are a majority of the voters.
 func (e *elector) isMajority(voters []raft.Server, passes func(raft.ServerID) bool) bool {
 	count := 0
 	for _, voter := range voters {

@@ -55,8 +55,8 @@ func (t *Transport) Offer(call raft.RPC, within time.Duration) (taken bool) {
 	return false
 }
 
-// receiveSnapshot reads the whole of a snapshot, which is far smaller than the state
-// in it, before passing the call to Raft. Raft would read it in its main loop and with no
+// receiveSnapshot reads a whole snapshot into memory (it is far smaller than the decoded
+// state) before passing the call to Raft. Raft would read it in its main loop and with no
 // deadline, so a leader that froze halfway would leave this node unable to vote.
 func (t *Transport) receiveSnapshot(call raft.RPC, request *raft.InstallSnapshotRequest) {
 	data, err := io.ReadAll(call.Reader)

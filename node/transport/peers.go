@@ -23,7 +23,7 @@ type Contact struct {
 	err error     // of the last call
 
 	term         uint64    // the term to which the fields below apply
-	unreadySince time.Time // since when its disk has been slow or faulty; zero if it is not
+	unreadySince time.Time // since when the peer's disk has been slow or faulty; zero if it is not
 	caughtUpAt   time.Time // when it last held all that was committed
 }
 
@@ -104,31 +104,31 @@ func (t *Transport) refusedSince(id raft.ServerID, since time.Time) bool {
 	return errors.Is(last.err, syscall.ECONNREFUSED) && last.at.After(since)
 }
 
-// ablePeers counts the other voters that can write, and names the rest.
-func (t *Transport) ablePeers() (able int, unable []string, quorum int) {
+// writablePeers counts the other voters that can write, and names the rest.
+func (t *Transport) writablePeers() (writable int, unwritable []string, quorum int) {
 	voters := Voters(t.Servers())
 	for _, voter := range voters {
 		switch {
 		case voter.ID == t.id:
 		case t.Contact(voter.ID).CanWrite():
-			able++
+			writable++
 		default:
-			unable = append(unable, string(voter.ID))
+			unwritable = append(unwritable, string(voter.ID))
 		}
 	}
-	return able, unable, len(voters)/2 + 1
+	return writable, unwritable, len(voters)/2 + 1
 }
 
 // HasSuccessor reports whether the other voters could elect a leader without this node.
 func (t *Transport) HasSuccessor() bool {
-	able, _, quorum := t.ablePeers()
-	return able >= quorum
+	writable, _, quorum := t.writablePeers()
+	return writable >= quorum
 }
 
 // MissingForQuorum names the voters that cannot write, if this leader can commit nothing without them.
 func (t *Transport) MissingForQuorum() []string {
-	if able, unable, quorum := t.ablePeers(); able+1 < quorum {
-		return unable
+	if writable, unwritable, quorum := t.writablePeers(); writable+1 < quorum {
+		return unwritable
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ type Transport struct {
 	raft  *raft.Raft
 	ready chan struct{} // closed once raft is set
 
-	moving sync.Map // each server's new address, while the change is being committed
+	newAddresses sync.Map // each server's new address, while the change is being committed
 	// resigned is the last term that this node gave up. Raft may still act as its leader while
 	// it waits for the disk, but no entry or heartbeat of that term is sent.
 	resigned atomic.Uint64
@@ -104,8 +104,8 @@ func (t *Transport) Resigned(term uint64) bool { return t.resigned.Load() == ter
 
 // ChangingAddress stops replication to a server's old address, until done is called.
 func (t *Transport) ChangingAddress(id raft.ServerID, to raft.ServerAddress) (done func()) {
-	t.moving.Store(id, to)
-	return func() { t.moving.Delete(id) }
+	t.newAddresses.Store(id, to)
+	return func() { t.newAddresses.Delete(id) }
 }
 
 // AppendEntries retries a failed call itself, for as long as this node leads. Raft's own retries back off to ten
@@ -117,13 +117,13 @@ func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 		if request.Term == t.resigned.Load() {
 			return ErrDeposed
 		}
-		err := t.retryStale(func() error { return t.NetworkTransport.AppendEntries(id, address, request, reply) })
+		err := t.retryStaleConn(func() error { return t.NetworkTransport.AppendEntries(id, address, request, reply) })
 		t.recordCall(id, request, reply, err)
-		if next, moving := t.moving.Load(id); moving && next != target && !isHeartbeat(request) {
+		if next, moving := t.newAddresses.Load(id); moving && next != target && !isHeartbeat(request) {
 			// After a success, Raft would read the server's record as it is being replaced.
 			return errors.New("its address is changing")
 		}
-		if err == nil && !isHeartbeat(request) && cannotStore(request, reply) {
+		if err == nil && !isHeartbeat(request) && followerCannotStore(request, reply) {
 			reply.NoRetryBackoff = wait.Sleep(t.ctx, storeRetryPause)
 		}
 		if err == nil || isHeartbeat(request) || !wait.Sleep(t.ctx, retryEvery) {
@@ -137,8 +137,8 @@ func (t *Transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	}
 }
 
-// cannotStore distinguishes a follower whose disk refuses entries from one that has a later term, or lacks earlier ones.
-func cannotStore(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) bool {
+// followerCannotStore distinguishes a follower whose disk refuses entries from one with a later term or a gap in its log.
+func followerCannotStore(request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse) bool {
 	return !reply.Success && !reply.NoRetryBackoff && reply.Term == request.Term
 }
 
@@ -153,16 +153,16 @@ func limitEntries(entries []*raft.Log) []*raft.Log {
 }
 
 func (t *Transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
-	return t.retryStale(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, reply) })
+	return t.retryStaleConn(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, reply) })
 }
 
 func (t *Transport) RequestVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
-	return t.retryStale(func() error { return t.NetworkTransport.RequestVote(id, target, request, reply) })
+	return t.retryStaleConn(func() error { return t.NetworkTransport.RequestVote(id, target, request, reply) })
 }
 
-// retryStale repeats a call that fails at once, as it does on each pooled connection to a peer that has since
+// retryStaleConn repeats a call that fails at once, as it does on each pooled connection to a peer that has since
 // restarted. Otherwise each such connection would make an election fail.
-func (t *Transport) retryStale(call func() error) error {
+func (t *Transport) retryStaleConn(call func() error) error {
 	began := time.Now()
 	err := call()
 	for i := 0; i < pooledConns && err != nil && time.Since(began) < retryEvery; i++ {

@@ -14,9 +14,9 @@ const firstAgentTimeout = 10 * time.Second
 
 // agentState is what the core knows of the agent, and what it has yet to tell it.
 type agentState struct {
-	connected bool
-	expected  bool // no agent has connected yet, and firstAgentTimeout has not passed
-	format    uint8
+	connected            bool
+	awaitingFirstConnect bool // no agent has connected yet, and firstAgentTimeout has not passed
+	format               uint8
 
 	changes map[model.TaskID]model.Status // only the latest of each task, so a slow agent gets larger batches
 	samples []model.Sample
@@ -61,10 +61,10 @@ func (c *Core) TakeUpdate() protocol.Update {
 }
 
 // MayExit reports whether no agent needs this process, and the next supervisor could learn all that it knows from the
-// spool. After ShutDown it is enough that the agent's tasks have ended.
+// spool. After ShutDown it is enough that the tasks that the agent asked for have ended.
 func (c *Core) MayExit() bool {
 	if c.live > 0 || c.closing {
 		return c.live == 0
 	}
-	return !c.agent.connected && !c.agent.expected && !c.spool.writing && (c.spool.fault == "" || len(c.Statuses()) == 0)
+	return !c.agent.connected && !c.agent.awaitingFirstConnect && !c.spool.writing && (c.spool.fault == "" || len(c.Statuses()) == 0)
 }

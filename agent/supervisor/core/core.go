@@ -1,7 +1,7 @@
 // Package core is what a supervisor decides, as a pure state machine: events and
-// times go in, and effects come out. The supervisor and the simulation drive the same one.
+// times go in, and effects come out. The supervisor and the simulation both drive it.
 //
-// No step waits for an effect. So a disk or a launch that never answers holds up
+// Step never waits for an effect. So a disk or a launch that never answers holds up
 // only the tasks that need the answer, and never a kill, a time limit or a lease.
 package core
 
@@ -20,18 +20,18 @@ type Core struct {
 	effects []Effect
 
 	tasks map[model.TaskID]*task
-	live  int // the agent's tasks that have not ended
-	// hookedRuns counts, for each run with hooks, its other tasks that have not ended.
+	live  int // how many of the tasks that the agent asked for have not ended
+	// hookedRuns has an entry for each run with a prolog or an epilog, until its hookStep has ended.
 	hookedRuns map[model.RunID]*hookedRun
-	lease      time.Duration // when leased tasks are killed; 0 once that has been done
+	lease      time.Duration // when the lease expires and leased tasks are killed; 0 if there is no lease
 
-	lastInternal uint32 // the serial of the last hook or self-test
-	check        *task  // the health check, until its processes are gone
-	selfTest     selfTest
-	sampler      sampler
-	spool        spoolQueue
-	agent        agentState
-	closing      bool // after ShutDown
+	lastInternalSerial uint32 // the serial of the last hook or self-test
+	check              *task  // the health check, until its processes are gone
+	selfTest           selfTest
+	sampler            sampler
+	spool              spoolQueue
+	agent              agentState
+	closing            bool // after ShutDown
 }
 
 // The timers that belong to no task. No task has these ids.
@@ -57,7 +57,7 @@ func (c *Core) Step(now time.Duration, event Event) []Effect {
 	return c.effects
 }
 
-// Statuses returns the agent's tasks, by id.
+// Statuses returns the statuses of the tasks that the agent asked for, sorted by id.
 func (c *Core) Statuses() (statuses []model.Status) {
 	for _, t := range c.sorted() {
 		if t.kind.knownToAgent() {
@@ -95,7 +95,7 @@ func (c *Core) sorted() []*task {
 // update changes a task that has not ended, and then does whatever is due for it.
 func (c *Core) update(id model.TaskID, change func(*task)) {
 	if t := c.tasks[id]; t != nil && t.state != ended {
-		t.countTime(c.now)
+		t.updateElapsed(c.now)
 		change(t)
 		c.advance(t)
 	}
@@ -120,9 +120,9 @@ func (e Recovered) apply(c *Core) {
 		c.advance(t)
 	}
 	c.scheduleSelfTest()
-	c.agent.expected = true
+	c.agent.awaitingFirstConnect = true
 	c.emit(SetTimer{agentTimer, c.now + firstAgentTimeout})
-	c.writeSpool() // even with no record, since the file's header has changed
+	c.writeSpool() // even with no record, to store this supervisor's spool.Header
 }
 
 func (e CommandsReceived) apply(c *Core) {
@@ -149,7 +149,7 @@ func (e CommandsReceived) apply(c *Core) {
 	for _, id := range e.Forget {
 		if t := c.tasks[id]; t != nil && t.state == ended {
 			delete(c.tasks, id)
-			c.record(model.Status{ID: id}, nil)
+			c.record(model.Status{ID: id}, nil) // a status with no phase deletes the task from the spool
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (c *Core) accept(p *protocol.Process) *task {
 }
 
 func (c *Core) add(kind kind, p *protocol.Process) *task {
-	t := &task{id: p.ID, kind: kind, process: p, control: p.Control, leased: p.Leased, since: c.now, outcome: model.Exited}
+	t := &task{id: p.ID, kind: kind, process: p, control: p.Control, leased: p.Leased, elapsedAt: c.now, outcome: model.Exited}
 	t.slurmState = slurmStateOf(p)
 	c.tasks[t.id] = t
 	return t
@@ -177,8 +177,8 @@ func (c *Core) add(kind kind, p *protocol.Process) *task {
 
 // addInternal adds a hook or a self-test, which is not reported to the agent. Its job id is 0, which no job has.
 func (c *Core) addInternal(kind kind, p *protocol.Process) *task {
-	c.lastInternal++
-	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastInternal}}
+	c.lastInternalSerial++
+	p.ID = model.TaskID{Run: model.RunID{Serial: c.lastInternalSerial}}
 	return c.add(kind, p)
 }
 

@@ -7,14 +7,14 @@ import (
 	"xce/fsm/model"
 )
 
-// Effect is something for the driver to do. It is one of the types in this file.
+// Effect is something for the driver, the caller of Step, to do. It is one of the types in this file.
 type Effect any
 
 // For the agent, the spool and the clock.
 type (
 	// Accepted is the first effect for each task that the agent asks for.
 	Accepted struct{ *protocol.Process }
-	// StatusChanged has the new status of one of the agent's tasks.
+	// StatusChanged has the new status of a task that the agent asked for.
 	StatusChanged struct{ Status model.Status }
 	// FaultChanged says that Core.Fault has changed.
 	FaultChanged struct{}
@@ -22,11 +22,11 @@ type (
 	UpdateReady struct{}
 	// CheckFinished answers every CheckRequested so far, with how the check failed or "".
 	CheckFinished struct{ Fault string }
-	// WriteSpool writes a batch of records. There is no other until SpoolWritten has answered it.
+	// WriteSpool writes a batch of records. No other WriteSpool is emitted until SpoolWritten has answered it.
 	WriteSpool struct{ Records []Record }
 	// Sample measures what the tasks use. Sampled answers it.
 	Sample struct{}
-	// SetTimer replaces the timer that has an id, or with 0 stops it.
+	// SetTimer sets the timer ID to fire at At, or stops it if At is 0.
 	SetTimer struct {
 		ID model.TaskID
 		At time.Duration
@@ -44,7 +44,7 @@ type (
 	}
 	// CancelLaunch stops a launch, unless its process exists already.
 	CancelLaunch struct{ ID model.TaskID }
-	// Signal sends a signal to each process or, if it has the bit model.Alone, only to the first.
+	// Signal sends a signal to each process or, if it has the bit model.FirstProcessOnly, only to the first.
 	Signal struct {
 		ID     model.TaskID
 		Signal int32

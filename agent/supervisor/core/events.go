@@ -7,14 +7,14 @@ import (
 	"xce/fsm/model"
 )
 
-// Event is something that has happened. One that concerns a task that has ended is ignored.
+// Event is something that has happened. An event that concerns a task that has ended is ignored.
 type Event interface{ apply(*Core) }
 
 // From the last supervisor, the agent and the clock.
 type (
 	// Recovered has what the spool holds.
 	Recovered struct{ Records []Record }
-	// AgentConnected says that an agent has replaced any earlier one. Its Hello must have the current statuses and fault.
+	// AgentConnected says that an agent has replaced any earlier one. The Hello to it must have the current statuses and fault.
 	AgentConnected struct{ Format uint8 }
 	// AgentGone says that the agent's connection has closed.
 	AgentGone struct{}
@@ -24,7 +24,7 @@ type (
 	CheckRequested struct{ protocol.Check }
 	// ShutDown kills every task. No commands are taken after it.
 	ShutDown struct{ Why string }
-	// Timer answers SetTimer. One that is early or repeated does no harm.
+	// Timer answers SetTimer. It may be early or repeated.
 	Timer struct{ ID model.TaskID }
 	// LeaseAlarm answers SetLeaseAlarm.
 	LeaseAlarm struct{}
@@ -32,7 +32,7 @@ type (
 
 // From the spool and from launches.
 type (
-	// SpoolWritten answers WriteSpool. Fault says why the batch was not written, which a later batch makes up for.
+	// SpoolWritten answers WriteSpool. Fault says why the batch was not written; a later write then includes its records.
 	SpoolWritten struct{ Fault string }
 	// Stuck says what a launch has been waiting on for StuckAfter or more, as in `opening the output file "/a"`.
 	Stuck struct {
@@ -62,7 +62,7 @@ type (
 	Collected struct {
 		ID         model.TaskID
 		Used       model.Consumption
-		OwnPeak    int64
+		OwnPeak    int64  // as in model.Status
 		WaitStatus int32  // of its first process
 		Abort      int32  // unless 0, the status with which the task aborted its MPI step
 		OverMemory string // why the kernel killed a process for memory, if it did

@@ -46,10 +46,10 @@ const (
 // hookedRun is what a run with hooks has on this host.
 type hookedRun struct {
 	hookStep *task
-	tasks    int // how many of the run's other tasks have not ended
+	tasks    int // how many of the run's tasks, other than hookStep, have not ended
 }
 
-// countLive updates the numbers of the agent's live tasks, in all and for each run with hooks.
+// countLive adds change to Core.live, and updates hookedRuns, when a task that the agent asked for is added or ends.
 func (c *Core) countLive(t *task, change int) {
 	c.live += change
 	switch run := c.hookedRuns[t.id.Run]; {
@@ -75,7 +75,7 @@ func (c *Core) resumeHooks(t *task, hooks *protocol.Hooks) {
 }
 
 // advanceHooks runs the prolog, waits for the run to be over, and runs the epilog.
-// A kill waits for a hook, so that no user can cut a hook short.
+// A kill takes effect only after a running hook has ended, so that no user can cut a hook short.
 func (c *Core) advanceHooks(t *task) {
 	switch {
 	case t.phase == beforeProlog:
@@ -130,7 +130,7 @@ func (c *Core) afterHook(t *task, fault string) {
 	c.advance(t)
 }
 
-// While the last check is stuck in the kernel, as on a dead file server, no other is started.
+// While the last health check is stuck in the kernel, as on a dead file server, a request fails at once and starts no new check.
 func (e CheckRequested) apply(c *Core) {
 	switch {
 	case c.closing:
@@ -146,7 +146,7 @@ func (c *Core) enforceHookDeadline(t *task) time.Duration {
 	if c.now < t.deadline {
 		return t.deadline - c.now
 	}
-	c.reportResult(t, t.timeoutMessage())
+	c.reportHookResult(t, t.timeoutMessage())
 	return never
 }
 
@@ -156,17 +156,17 @@ func (c *Core) endHook(t *task) {
 	}
 	switch status := t.status; {
 	case status.Outcome == model.TimedOut:
-		c.reportResult(t, t.timeoutMessage())
+		c.reportHookResult(t, t.timeoutMessage())
 	case t.exitedAt == 0:
-		c.reportResult(t, "did not start: "+status.Detail)
+		c.reportHookResult(t, "did not start: "+status.Detail)
 	case status.Code != 0:
-		c.reportResult(t, fmt.Sprintf("exited with %d%s", status.Code, t.lastOutput()))
+		c.reportHookResult(t, fmt.Sprintf("exited with %d%s", status.Code, t.lastOutput()))
 	default:
-		c.reportResult(t, "")
+		c.reportHookResult(t, "")
 	}
 }
 
-func (c *Core) reportResult(t *task, fault string) {
+func (c *Core) reportHookResult(t *task, fault string) {
 	if t.resultReported {
 		return
 	}

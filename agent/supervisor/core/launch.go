@@ -19,14 +19,14 @@ const (
 
 // launchState is the state of a task until its first process exists.
 type launchState struct {
-	recordingSince time.Duration
-	stuckOn        string
-	stoppedFor     time.Duration // how long its owner has kept it stopped, which counts even if the launch is not stuck
-	cancelled      *model.Status // set once its launch is being cancelled: its final status, if that succeeds
+	spoolWaitSince time.Duration
+	stuckOn        string        // what the launch has waited on for StuckAfter or more, or ""
+	stoppedFor     time.Duration // how long the job's owner has kept it stopped; counts toward the time limit
+	cancelled      *model.Status // set once CancelLaunch has been emitted: the final status, unless the process starts anyway
 	postponed      bool          // its launch is being cancelled, and begins again when the task is resumed
 }
 
-// advanceLaunch moves a task toward its start, or cancels its launch. It returns how long until more is due.
+// advanceLaunch moves a task toward its start, or cancels its launch. It returns how long until it must be called again.
 func (c *Core) advanceLaunch(t *task) time.Duration {
 	if t.cancelled != nil {
 		return never
@@ -55,7 +55,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 
 	wait := never
 	if t.state == recording {
-		wait = c.awaitRecord(t)
+		wait = c.checkSpoolWait(t)
 	}
 	if t.control.Limit > 0 && (t.control.ClockRunsWhileStopped || t.stuckOn != "" && !suspended) {
 		wait = min(wait, max(t.control.Limit-t.launchTime(), 0))
@@ -64,7 +64,7 @@ func (c *Core) advanceLaunch(t *task) time.Duration {
 }
 
 // canPostponeLaunch reports whether a slow launch uses the host's resources, as the pull of an image does, and can
-// begin again. An MPI rank's cannot, since the other ranks would count the rank as gone.
+// be cancelled and begun again. An MPI rank's launch cannot, since the other ranks would count the rank as gone.
 func (t *task) canPostponeLaunch() bool {
 	p := t.process
 	return t.stuckOn != "" && p.Container != nil && (p.MPI == nil || len(p.MPI.Tasks) == 0)
@@ -103,16 +103,16 @@ func timeLimitMessage(limit time.Duration) string {
 
 // recordStart notes in the spool, for the next supervisor, that a task may have started. The launch waits for that write.
 func (c *Core) recordStart(t *task) {
-	t.state, t.recordingSince = recording, c.now
+	t.state, t.spoolWaitSince = recording, c.now
 	if t.kind.knownToAgent() {
 		c.record(model.Status{ID: t.id, Phase: model.Starting}, t.process.Hooks)
 	} else {
-		c.record(model.Status{ID: t.id}, nil) // a self-test writes a record that has no effect
+		c.record(model.Status{ID: t.id}, nil) // a self-test only exercises the disk: this deletes a record that is not there
 	}
 }
 
-func (c *Core) awaitRecord(t *task) time.Duration {
-	switch waited := c.now - t.recordingSince; {
+func (c *Core) checkSpoolWait(t *task) time.Duration {
+	switch waited := c.now - t.spoolWaitSince; {
 	case waited >= DiskTimeout:
 		c.end(t, Ended(t.id, model.HostFault, model.NoCode, "the disk of the data directory hangs, so the spool cannot be written"))
 		return never

@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// A killed process that has not ended by then is reported as stuck.
+// A process that is still alive this long after SIGKILL is reported as stuck.
 const unkillableAfter = 5 * time.Second
 
 // runState is the state of a task that has processes.
@@ -27,7 +27,7 @@ type runState struct {
 	signalState
 }
 
-// advanceRun makes a task's processes match its control, and returns how long until more is due.
+// advanceRun makes a task's processes match its control, and returns how long until it must be called again.
 func (c *Core) advanceRun(t *task) time.Duration {
 	if t.collecting {
 		return never
@@ -64,7 +64,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 		if t.slurm && t.id.Step == 0 { // report the timeout now, so that the leader ends the other steps, which the script may be waiting for
 			c.report(t, model.Status{ID: t.id, Phase: model.Running, Outcome: model.TimedOut})
 		}
-	case want.Suspend && slices.ContainsFunc(want.Signals[t.signalled:], isKill):
+	case want.Suspend && slices.ContainsFunc(want.Signals[t.signalsSent:], isKill):
 		c.kill(t)
 	default:
 		c.freeze(t, want.Suspend)
@@ -72,7 +72,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 
 	switch {
 	case t.killedAt != 0:
-		return min(wait, c.awaitDeath(t))
+		return min(wait, c.checkUnkillable(t))
 	case t.terminatedAt != 0:
 		wait = min(wait, t.terminatedAt+want.Grace-c.now)
 	case t.frozen && want.ClockRunsWhileStopped && want.Limit > 0:
@@ -81,7 +81,7 @@ func (c *Core) advanceRun(t *task) time.Duration {
 		return wait // signals are delivered once it is resumed
 	case want.Limit > 0:
 		wait = min(wait, want.Limit-t.elapsed, c.sendWarning(t))
-	default: // a later step has no limit of its own, but is warned of the first step's
+	default: // the task has no limit of its own, but may be warned of its job's limit
 		wait = min(wait, c.sendWarning(t))
 	}
 	return min(wait, c.deliverSignals(t))
@@ -94,12 +94,12 @@ func (c *Core) freeze(t *task, frozen bool) {
 	}
 }
 
-// terminate asks the processes to end, after any signals that were sent before.
+// terminate delivers the task's pending signals and then SIGTERM, or SIGKILL if there is no grace period.
 func (c *Core) terminate(t *task, cause model.KillCause) {
 	t.terminatedAt = c.now
 	c.writeKillNotice(t, cause)
-	for ; t.signalled < len(t.control.Signals); t.signalled++ {
-		c.emit(Signal{t.id, t.control.Signals[t.signalled]})
+	for ; t.signalsSent < len(t.control.Signals); t.signalsSent++ {
+		c.emit(Signal{t.id, t.control.Signals[t.signalsSent]})
 	}
 	if t.control.Grace <= 0 {
 		c.kill(t)
@@ -119,7 +119,7 @@ func (c *Core) kill(t *task) {
 	c.emit(Kill{t.id})
 }
 
-func (c *Core) awaitDeath(t *task) time.Duration {
+func (c *Core) checkUnkillable(t *task) time.Duration {
 	if wait := t.killedAt + unkillableAfter - c.now; wait > 0 {
 		return wait
 	}

@@ -11,20 +11,20 @@ const (
 	shortestSamplePause, longestSamplePause = time.Second / 20, time.Second
 	// The same goes for sending the samples to the agent.
 	shortestReportPause, longestReportPause = time.Second, 8 * time.Second
-	// The pause is this many times what the measuring took, so that many tasks cost a small part of one core.
-	sampleRest = 20
+	// Each pause is longer by this many times what the measuring took, so that measuring uses a small part of one CPU.
+	samplePauseFactor = 20
 )
 
 // sampler decides when the tasks' use of memory and CPU is measured.
 type sampler struct {
-	lastStart  time.Duration // of a task
+	lastStart  time.Duration // when a task last started
 	reportedAt time.Duration
 	began      time.Duration // when the measuring in progress began, or 0
 	earliest   time.Duration // for the next measuring
 	due        time.Duration // when the timer is set for, or 0 if there is nothing to measure
 }
 
-// sampleSoon follows the start of a task.
+// sampleSoon brings the next sample forward, because a task has just started.
 func (c *Core) sampleSoon() {
 	s := &c.sampler
 	if s.lastStart = c.now; s.began != 0 {
@@ -58,9 +58,9 @@ func (e Sampled) apply(c *Core) {
 			c.announceUpdate()
 		}
 	}
-	rested, age := c.now+sampleRest*e.Took, s.began-s.lastStart
-	s.began, s.earliest, s.due = 0, rested+shortestSamplePause, 0
-	if e.Live || age < 0 { // or a task has started meanwhile
-		c.sampleAt(rested + min(shortestSamplePause+max(age, 0)/8, longestSamplePause))
+	pauseEnd, age := c.now+samplePauseFactor*e.Took, s.began-s.lastStart
+	s.began, s.earliest, s.due = 0, pauseEnd+shortestSamplePause, 0
+	if e.Live || age < 0 { // age is negative if a task started during the measuring
+		c.sampleAt(pauseEnd + min(shortestSamplePause+max(age, 0)/8, longestSamplePause))
 	}
 }

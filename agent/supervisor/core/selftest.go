@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A healthy host tries its spool this often, so that it finds a hung disk before a job does.
+	// A healthy host makes a test write to its spool this often, so that it finds a hung disk before a job does.
 	diskTestEvery = 10 * time.Second
 	// A faulty host tries a whole launch this often.
 	launchTestEvery = time.Second
@@ -17,15 +17,15 @@ const (
 
 // selfTest detects that the host cannot launch tasks, and when it can again.
 type selfTest struct {
-	fault  string
-	script int           // the size of the largest script that could not be launched, since a smaller one might fit on a full disk
-	user   protocol.User // the user of the failed launch, since a disk may refuse only some users
-	task   *task
+	fault      string
+	scriptSize int           // of the largest script that failed to launch; the test writes as much, since less might fit the disk
+	user       protocol.User // of the failed launch; the test writes as that user, since a disk may refuse only some users
+	task       *task
 }
 
 func (c *Core) recordFault(t *task, fault string) {
 	if t.process != nil {
-		c.selfTest.script = max(c.selfTest.script, len(t.process.Script))
+		c.selfTest.scriptSize = max(c.selfTest.scriptSize, len(t.process.Script))
 	}
 	if t.kind == command {
 		c.selfTest.user = t.process.User
@@ -60,7 +60,7 @@ func (c *Core) startSelfTest() {
 		c.selfTest.task = c.addInternal(diskTest, &protocol.Process{})
 	default:
 		c.selfTest.task = c.addInternal(launchTest, &protocol.Process{
-			Script: strings.Repeat("\n", max(c.selfTest.script, 1)), TmpDir: true, User: c.selfTest.user,
+			Script: strings.Repeat("\n", max(c.selfTest.scriptSize, 1)), TmpDir: true, User: c.selfTest.user,
 			Control: model.Control{Limit: 2 * DiskTimeout},
 		})
 	}
@@ -69,7 +69,7 @@ func (c *Core) startSelfTest() {
 
 func (c *Core) endSelfTest(t *task) {
 	if t.kind == launchTest && t.status.Outcome == model.Exited && t.status.Code == 0 {
-		c.selfTest.script = 0
+		c.selfTest.scriptSize = 0
 		c.setFault("")
 	}
 	c.selfTest.task = nil

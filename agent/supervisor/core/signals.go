@@ -18,7 +18,7 @@ const (
 var HandlerTimeout = time.Second
 
 const (
-	// Handlers are not read before a task is this old, since an earlier one may be the shell's and not the script's.
+	// Handlers are not read before a task is this old, since until then they may be the shell's and not the script's.
 	handlerMinAge = time.Second / 10
 	handlerPoll   = time.Second / 100
 	// SignalGap keeps signals apart, or the kernel would merge and reorder them.
@@ -26,28 +26,28 @@ const (
 )
 
 type signalState struct {
-	signalled int            // how many of the control's signals have been sent
-	nextAt    time.Duration  // the earliest time for the next signal
-	warnedAt  *time.Duration // the WarnAt that has been applied
+	signalsSent  int            // how many of the control's signals have been sent
+	nextSignalAt time.Duration  // the earliest time for the next signal
+	warnedAt     *time.Duration // the WarnAt that has been applied
 
-	caught uint64 // a bit for each signal that has a handler, as of readAt
-	readAt time.Duration
+	caught         uint64 // a bit for each signal that has a handler, as of handlersReadAt
+	handlersReadAt time.Duration
 }
 
 // deliverSignals sends the next signal if it is due, and returns how long until the next is.
 func (c *Core) deliverSignals(t *task) time.Duration {
-	for signals := t.control.Signals; t.signalled < len(signals); t.signalled++ {
-		if c.now < t.nextAt {
-			return t.nextAt - c.now
+	for signals := t.control.Signals; t.signalsSent < len(signals); t.signalsSent++ {
+		if c.now < t.nextSignalAt {
+			return t.nextSignalAt - c.now
 		}
-		if !c.readyForSignal(t, signals[t.signalled]) {
+		if !c.readyForSignal(t, signals[t.signalsSent]) {
 			return handlerPoll
 		}
-		if number := signals[t.signalled] &^ model.FirstProcessOnly; number == sigTerm || number == sigKill {
+		if number := signals[t.signalsSent] &^ model.FirstProcessOnly; number == sigTerm || number == sigKill {
 			c.writeKillNotice(t, model.ByCancel)
 		}
-		c.emit(Signal{t.id, signals[t.signalled]})
-		t.nextAt = c.now + SignalGap
+		c.emit(Signal{t.id, signals[t.signalsSent]})
+		t.nextSignalAt = c.now + SignalGap
 	}
 	return never
 }
@@ -73,8 +73,8 @@ func (c *Core) readyForSignal(t *task, signal int32) bool {
 	if age >= HandlerTimeout || number == sigKill || number == sigStop || number > 0 && t.caught>>(number-1)&1 != 0 {
 		return true
 	}
-	if age >= handlerMinAge && c.now >= t.readAt+handlerPoll {
-		t.readAt = c.now
+	if age >= handlerMinAge && c.now >= t.handlersReadAt+handlerPoll {
+		t.handlersReadAt = c.now
 		c.emit(ReadHandlers{t.id})
 	}
 	return false

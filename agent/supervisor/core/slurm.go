@@ -8,7 +8,7 @@ import (
 // slurmState is the state of a task that is killed as Slurm would kill it.
 type slurmState struct {
 	slurm             bool
-	owesNotice        bool // this host has yet to write the line that says why its step is killed
+	killNoticePending bool // this host has yet to write the line that says why its step is killed
 	childrenAwaitTerm bool // only its first process has had SIGTERM; the other processes get SIGTERM when the first has ended
 
 	firstRank, endRank uint32 // the range of its step's ranks on this host
@@ -19,19 +19,19 @@ func slurmStateOf(p *protocol.Process) slurmState {
 		return slurmState{}
 	}
 	first := p.ID.Rank - uint32(p.Place.Rank)
-	return slurmState{slurm: true, owesNotice: p.Slurm.Host != "", firstRank: first, endRank: first + uint32(p.Place.Tasks)}
+	return slurmState{slurm: true, killNoticePending: p.Slurm.Host != "", firstRank: first, endRank: first + uint32(p.Place.Tasks)}
 }
 
-// writeKillNotice has Slurm's CANCELLED line written once for a step, to the lowest rank that still runs.
+// writeKillNotice has Slurm's CANCELLED line written once for a step, to the standard error of its lowest live rank here.
 func (c *Core) writeKillNotice(t *task, cause model.KillCause) {
-	if !t.owesNotice {
+	if !t.killNoticePending {
 		return
 	}
-	t.owesNotice = false
+	t.killNoticePending = false
 	lowest, id := t, t.id
 	for id.Rank = t.firstRank; id.Rank < t.endRank; id.Rank++ {
 		if other := c.tasks[id]; other != nil {
-			if other.owesNotice = false; other.state == running && other.exitedAt == 0 && id.Rank < lowest.id.Rank {
+			if other.killNoticePending = false; other.state == running && other.exitedAt == 0 && id.Rank < lowest.id.Rank {
 				lowest = other
 			}
 		}

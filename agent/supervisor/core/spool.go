@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Record is what the spool keeps of a task. One whose status has no phase deletes the task.
+// Record is what the spool keeps of a task. A record whose status has no phase deletes the task from the spool.
 type Record struct {
 	model.Status
 	Hooks *protocol.Hooks `cbor:",omitempty"` // for the next supervisor to run the epilog
@@ -16,14 +16,14 @@ type Record struct {
 
 // spoolQueue batches the writes to the spool: records wait while the previous batch is being written.
 type spoolQueue struct {
-	pending   map[model.TaskID]Record // only the latest of each task, so a hung disk costs one record a task
+	pending   map[model.TaskID]Record // only the latest of each task, which bounds the memory used while the disk hangs
 	writing   bool
 	recording []*task // the tasks whose launch waits for the batch being written
 	fault     string  // why the last batch failed, or ""
 }
 
 func (c *Core) record(status model.Status, hooks *protocol.Hooks) {
-	status.OwnPeak, status.WaitStatus = 0, 0 // so that the last release can still read the spool
+	status.OwnPeak, status.WaitStatus = 0, 0 // omitted, so that the previous release of xce can still read the spool
 	c.spool.pending[status.ID] = Record{status, hooks}
 }
 

@@ -27,7 +27,7 @@ func (k kind) knownToAgent() bool { return k == command || k == hookStep }
 // isHook says whether such tasks run a program that the admin has configured.
 func (k kind) isHook() bool { return k == jobHook || k == healthCheck }
 
-// taskState is how far a task has come. The spool must record a task before it is launched. Only a postponed launch goes back.
+// taskState is how far a task has come. The first three states concern its spool record. Only a postponed launch goes back a state.
 type taskState uint8
 
 const (
@@ -50,12 +50,12 @@ type task struct {
 
 	// Its desired state.
 	control    model.Control
-	killReason string // why it must die at once, if it must
+	killReason string // unless "", why the task must be killed with no grace period
 
-	elapsed time.Duration // the time counted toward its limit, as of since
-	since   time.Duration
-	outcome model.Outcome // what it ends as, unless something else happens first
-	detail  string
+	elapsed   time.Duration // the time counted toward its limit, as of elapsedAt
+	elapsedAt time.Duration
+	outcome   model.Outcome // for its final status: Exited, unless the supervisor kills it for a reason such as its time limit
+	detail    string
 
 	launchState
 	runState
@@ -63,15 +63,15 @@ type task struct {
 	hookState
 }
 
-// countTime brings the time that counts toward the limit up to now.
-func (t *task) countTime(now time.Duration) {
+// updateElapsed brings the time that counts toward the limit up to now.
+func (t *task) updateElapsed(now time.Duration) {
 	if t.control.ClockRunsWhileStopped || !t.frozen && (t.state == running || !t.control.Suspend) {
-		t.elapsed += now - t.since
+		t.elapsed += now - t.elapsedAt
 	}
 	if t.control.ClockRunsWhileStopped && t.state < running {
-		t.stoppedFor += now - t.since
+		t.stoppedFor += now - t.elapsedAt
 	}
-	t.since = now
+	t.elapsedAt = now
 }
 
 func (t *task) setControl(control model.Control) {
@@ -87,7 +87,7 @@ func (e Timer) apply(c *Core) {
 	case selfTestTimer:
 		c.startSelfTest()
 	case agentTimer:
-		c.agent.expected = false
+		c.agent.awaitingFirstConnect = false
 	case sampleTimer:
 		c.startSample()
 	default:
@@ -96,7 +96,7 @@ func (e Timer) apply(c *Core) {
 }
 
 // advance emits the effects that are due for a task, and sets its timer for the next.
-// It goes by the task's state alone, so it may be called at any time.
+// It depends only on the task's state, so it may be called at any time.
 func (c *Core) advance(t *task) {
 	wait := never
 	if t.state < running {
@@ -125,9 +125,9 @@ func (c *Core) advance(t *task) {
 func (c *Core) end(t *task, status model.Status) {
 	c.emit(SetTimer{ID: t.id})
 	if status.Outcome == model.HostFault && t.state < running && !t.kind.isHook() {
-		c.recordFault(t, status.Detail) // before the report, so that the agent has both at once
+		c.recordFault(t, status.Detail) // before the report, so that one update carries both the fault and the status
 		if t.kind == hookStep {
-			status.Outcome = model.CanceledBeforeStart // its HostFault would be taken for a hook's, and drain the host for good
+			status.Outcome = model.CanceledBeforeStart // here HostFault would mean a failed prolog or epilog, which drains the host
 		}
 	}
 	t.state, t.process = ended, nil

@@ -1,7 +1,7 @@
 // Package protocol is what an agent and its supervisor tell each other.
 //
 // A supervisor outlives upgrades, and both sides refuse a field that they do not
-// know. So a connection has a format, and carries no field of a later one.
+// know. So a connection has a format (a protocol version), and carries no field of a later format.
 package protocol
 
 import (
@@ -20,13 +20,13 @@ type Hello struct {
 	// a task that is not in Tasks was never started or has been forgotten.
 	Boot       string
 	Tasks      []model.Status
-	Unenforced []string // what this host cannot contain, in words
+	Unenforced []string // the kinds of isolation that this host lacks, in words
 
 	Format   uint8          `cbor:",omitempty" format:"2"`
-	Fault    string         `cbor:",omitempty" format:"2"` // as in Update
-	Capacity model.Amounts  `cbor:",omitempty" format:"2"` // the slots and memory that its cgroups leave for jobs
-	Topology model.Topology `cbor:",omitzero" format:"2"`  // without Confines, which the agent fills in
-	Fences   bool           `cbor:",omitempty" format:"2"` // the supervisor can enforce Process.Deny
+	Fault    string         `cbor:",omitempty" format:"2"`       // as in Update
+	Capacity model.Amounts  `cbor:",omitempty" format:"2"`       // the slots and memory that its cgroups leave for jobs
+	Topology model.Topology `cbor:",omitzero" format:"2"`        // without BindsByDefault, which the agent fills in
+	Fences   bool           `cbor:"Fences,omitempty" format:"2"` // the supervisor can enforce Process.Deny
 }
 
 // Update is one message from the supervisor. In Format1 it is Tasks alone.
@@ -40,7 +40,7 @@ type Update struct {
 type Settings struct {
 	ScratchDir       string            // where TMPDIRs are made
 	Slots, Mem       int64             // what the agent offers
-	Confine          model.CPUBindMode // the host's default
+	Confine          model.CPUBindMode `cbor:"Confine"` // the host's default
 	ContainerRuntime string            // its path, or empty
 }
 
@@ -49,7 +49,7 @@ type Settings struct {
 type Commands struct {
 	// Each of these two replaces its previous value, unless it is nil.
 	Settings *Settings        `cbor:",omitempty" format:"2"`
-	Holdings *[]model.Holding `cbor:",omitempty" format:"2"`
+	Holdings *[]model.Holding `cbor:",omitempty" format:"2"` // what multi-host runs have reserved on this host
 
 	// Lease, unless 0, replaces the time on the boot clock at which every leased
 	// task is killed. A lease that had already run out is enforced first.
@@ -74,8 +74,8 @@ type ControlUpdate struct {
 type Process struct {
 	ID      model.TaskID
 	Control model.Control
-	Leased  bool
-	Hooks   *Hooks `cbor:",omitempty"` // for a task of model.HookStep, in place of all that follows
+	Leased  bool   // it is killed when Commands.Lease runs out
+	Hooks   *Hooks `cbor:",omitempty"` // for a task of model.HookStep, which has none of the fields below
 
 	User   User
 	Args   []string // the command, found by the PATH in Env; with a script, only its arguments
@@ -86,10 +86,10 @@ type Process struct {
 
 	Output string // an absolute path; empty only if attached
 	Error  string // the same; it may equal Output
-	Append bool   // keep what the files hold
+	Append bool   // do not truncate the files
 
-	// Attach keeps standard output and error for Read, as well as writing any
-	// files, and takes standard input of rank 0 from Write.
+	// Attach buffers standard output and error for a client's Read requests, as well as writing any
+	// files, and takes the standard input of rank 0 from its Write requests.
 	Attach   bool
 	Terminal *model.Window
 
@@ -100,14 +100,14 @@ type Process struct {
 	MemCap  int64          `cbor:",omitempty" format:"2"` // the limit if Mem is 0; 0 for none
 	Ulimits []model.Ulimit `cbor:",omitempty" format:"2"`
 	// TmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
-	TmpDir bool `cbor:",omitempty" format:"2"`
+	TmpDir bool `cbor:"TmpDir,omitempty" format:"2"`
 
 	// The same for all the tasks of ID.Run on this host:
-	Confine  model.CPUBindMode `cbor:",omitempty" format:"2"`
-	NearCPUs string            `cbor:",omitempty" format:"2"` // the CPUs nearest to its GPUs, as in "0-7,16"
-	Deny     []DeviceRange     `cbor:",omitempty" format:"2"` // the devices that it must not open
+	Confine  model.CPUBindMode `cbor:"Confine,omitempty" format:"2"`
+	NearCPUs string            `cbor:",omitempty" format:"2"`     // the CPUs nearest to its GPUs, as in "0-7,16"
+	Deny     []DeviceRange     `cbor:"Deny,omitempty" format:"2"` // the devices that it must not open
 
-	Place     Place            `cbor:",omitzero" format:"2"`
+	Place     Place            `cbor:"Place,omitzero" format:"2"`
 	Binding   *model.Binding   `cbor:",omitempty" format:"2"`
 	MPI       *MPI             `cbor:",omitempty" format:"2"`
 	Container *model.Container `cbor:",omitempty" format:"2"`
@@ -119,7 +119,7 @@ type Process struct {
 
 // Slurm makes the supervisor end a task as Slurm would: SIGTERM goes first to its first process alone, and its standard error says why.
 type Slurm struct {
-	Job   model.JobID // the element's own id
+	Job   model.JobID // for an array element, its own job id and not the array's
 	Step  uint32      `cbor:",omitempty"` // Slurm's step number
 	Batch bool        `cbor:",omitempty"` // the task is the batch script, which has no step number
 	// Host is the node's name if the node is the step's first, and else empty. Only that host writes the line about a kill.
@@ -130,7 +130,7 @@ type Slurm struct {
 type Place struct {
 	Rank, Tasks int32
 	Slots       int64 // the task's own
-	Holds       bool  `cbor:",omitempty"` // no other step may use those slots
+	Holds       bool  `cbor:"Holds,omitempty"` // no other step may use those slots
 }
 
 // DeviceRange is a range of character devices, by number.

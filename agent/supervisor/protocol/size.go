@@ -1,12 +1,12 @@
 package protocol
 
 // Each element of an array has its own copy of a script and an environment, which may be
-// megabytes. Without Split and ShareTexts, a full host's elements could take the daemons' memory.
+// megabytes. Without Split and ShareTexts, a host full of elements could exhaust the memory of its agent and supervisor.
 
-// messageSize is about the most bytes of starts in one message, unless a single start is larger.
+// messageSize is about the most bytes of Commands.Start in one message, unless a single Process is larger.
 const messageSize = 1 << 20
 
-// Split returns the commands as messages of bounded size. The first has all but the starts, so a kill or a lease waits for few starts.
+// Split returns the commands as messages of bounded size. Only Start is divided, so a kill or a lease goes in the first message.
 func (c Commands) Split() (messages []Commands) {
 	starts, size := c.Start, 0
 	c.Start = nil
@@ -29,7 +29,7 @@ func (p *Process) size() int {
 	return size
 }
 
-// ShareTexts has a process that was just decoded use an earlier one's copy of each text that is the same.
+// ShareTexts saves memory: each string of p's script, arguments and environment that equals earlier's is replaced by earlier's copy.
 func (p *Process) ShareTexts(earlier *Process) {
 	if p.Script == earlier.Script {
 		p.Script = earlier.Script

@@ -17,11 +17,11 @@ const (
 	LongestPause = 400 * time.Millisecond
 	// Failed calls are logged only after this long, by when a failover is over.
 	warnAfter = 5 * time.Second
-	// startDelay is how long a start goes unreported, so that a short task costs
+	// startReportDelay is how long a task's start goes unreported, so that a short task costs
 	// one report. A client that follows the task's output waits as long.
-	startDelay = 250 * time.Millisecond
+	startReportDelay = 250 * time.Millisecond
 	// While more than batchThreshold tasks are launching, which takes about as long as a call, the next call
-	// waits up to maxBatchDelay. That leaves no slot idle, and more exits share one log entry.
+	// waits up to maxBatchDelay. The slots are busy meanwhile, and more exits share one log entry.
 	batchThreshold = 12
 	maxBatchDelay  = 50 * time.Millisecond
 )
@@ -30,36 +30,36 @@ var errStaleReply = errors.New("the reply came from an earlier leader")
 
 // callState is the state of the calls to the leader.
 type callState struct {
-	call      *model.SyncRequest // the open call, or nil
-	calledAt  time.Duration
-	startsDue time.Duration // when the open call is abandoned in order to report a start, or 0
-	callAt    time.Duration // the earliest time for the next call
+	call           *model.SyncRequest // the open call, or nil
+	calledAt       time.Duration
+	reportStartsAt time.Duration // when the open call is abandoned in order to report a start, or 0
+	nextCallAt     time.Duration // the earliest time for the next call
 
 	pause        time.Duration // the backoff after the last failed call
 	failingSince time.Duration // 0 unless the last call failed
 	warned       bool          // the loss of contact has been logged
 }
 
-// advanceCall keeps one call open, and returns when more is due. A long poll is abandoned as soon as there is news.
+// advanceCall keeps one call open, and returns when it must run again. A long poll is abandoned once there is a change to report.
 func (c *Core) advanceCall() time.Duration {
 	if c.call != nil {
-		if c.startsDue != 0 && c.now >= c.startsDue {
+		if c.reportStartsAt != 0 && c.now >= c.reportStartsAt {
 			c.host.MarkDirty()
 		}
 		if !c.call.LongPoll || !c.host.HasNews() {
-			return cmp.Or(c.startsDue, never)
+			return cmp.Or(c.reportStartsAt, never)
 		}
-		if c.hangUp(); c.replaceOutdatedSupervisor() {
+		if c.abandonCall(); c.replaceOutdatedSupervisor() {
 			return never
 		}
 	}
 	switch {
-	case c.now < c.callAt:
-		return c.callAt
-	case c.now < c.callAt+maxBatchDelay && c.launching() > batchThreshold:
-		return c.callAt + maxBatchDelay
+	case c.now < c.nextCallAt:
+		return c.nextCallAt
+	case c.now < c.nextCallAt+maxBatchDelay && c.launching() > batchThreshold:
+		return c.nextCallAt + maxBatchDelay
 	}
-	c.call, c.calledAt, c.startsDue = c.host.Call(), c.now, 0
+	c.call, c.calledAt, c.reportStartsAt = c.host.Call(), c.now, 0
 	c.emit(Call{c.call, leader.CallTimeout})
 	return never
 }
@@ -74,17 +74,17 @@ func (c *Core) launching() (count int) {
 	return count
 }
 
-func (c *Core) hangUp() {
+func (c *Core) abandonCall() {
 	if c.call != nil {
-		c.call, c.callAt = nil, c.now
+		c.call, c.nextCallAt = nil, c.now
 		c.emit(HangUp{})
 	}
 }
 
 func (e Updated) apply(c *Core) {
 	c.host.Observe(e.Update)
-	if c.call != nil && c.call.LongPoll && c.startsDue == 0 && slices.ContainsFunc(e.Tasks, isRunning) {
-		c.startsDue = c.now + startDelay
+	if c.call != nil && c.call.LongPoll && c.reportStartsAt == 0 && slices.ContainsFunc(e.Tasks, isRunning) {
+		c.reportStartsAt = c.now + startReportDelay
 	}
 }
 
@@ -94,12 +94,12 @@ func (e Answered) apply(c *Core) {
 	if e.Request != c.call {
 		return
 	}
-	c.call, c.callAt = nil, c.now
+	c.call, c.nextCallAt = nil, c.now
 	if e.Err == nil {
 		e.Err = c.applyReply(e.Request, e.Reply)
 	}
 	if kind := model.KindOf(e.Err); kind == model.Removed || kind == model.Conflict {
-		c.callAt = never
+		c.nextCallAt = never
 		c.emit(Quit{e.Err})
 		return
 	}
@@ -124,12 +124,11 @@ func (c *Core) applyReply(call *model.SyncRequest, reply *model.SyncReply) error
 	return nil
 }
 
-// backOff delays the next call after one has failed.
 func (c *Core) backOff(err error) {
 	if c.failingSince = cmp.Or(c.failingSince, c.now); !c.warned && c.now-c.failingSince > warnAfter {
 		c.warned = true
 		c.emit(Log{"warn", "out of contact with the leader; tasks run on", []any{"error", err}})
 	}
 	c.pause = min(max(2*c.pause, firstPause), LongestPause)
-	c.callAt = c.now + c.pause/2 + c.random(c.pause/2)
+	c.nextCallAt = c.now + c.pause/2 + c.random(c.pause/2)
 }

@@ -14,7 +14,7 @@ type Config struct {
 	// Measured names the resources of the offer that no admin has set. They shrink
 	// to what the supervisor has, whose cgroups need not be the agent's.
 	Measured         []string
-	Socket           string // the agent's, for its tasks to call
+	Socket           string // the agent's API socket, which tasks get in XCE_ADDR
 	Program          string // the path of this binary
 	Hooks            Hooks
 	ScratchDir       string

@@ -1,5 +1,5 @@
 // Package core is what a worker decides, as a pure state machine: events and times go in, and
-// effects come out. The worker and the simulation drive the same one.
+// effects come out. The worker and the simulation both drive it.
 //
 // A worker stands between the leader and the supervisor, and keeps nothing that it
 // cannot get back from them. First start, rejoin, restart and failover are all
@@ -28,9 +28,9 @@ type Core struct {
 	random  func(below time.Duration) time.Duration
 	now     time.Duration
 	effects []Effect
-	timer   time.Duration // when the driver's timer fires
+	timer   time.Duration // the time of the pending SetTimer, or never
 
-	gpusDue time.Duration // when the first call stops waiting for the GPU driver
+	gpuWaitEnds time.Duration // when the first call stops waiting for the GPU driver
 	callState
 	supervisorState
 	healthState
@@ -39,15 +39,15 @@ type Core struct {
 // New returns a core, whose first event must be Started. It calls random for jitter.
 func New(config Config, random func(below time.Duration) time.Duration) *Core {
 	return &Core{
-		host: NewReconciler(config), random: random, timer: never, gpusDue: never,
-		healthState: healthState{checkAt: never, healthDue: never, lastResult: unchecked},
+		host: NewReconciler(config), random: random, timer: never, gpuWaitEnds: never,
+		healthState: healthState{nextCheckAt: never, healthWaitEnds: never, lastResult: unchecked},
 	}
 }
 
 // Step applies one event. The effects must be carried out in order.
 func (c *Core) Step(now time.Duration, event Event) []Effect {
 	c.now, c.effects = now, nil
-	if now >= c.timer { // the driver's timer does not count time that the host spent suspended, so it may be far off yet
+	if now >= c.timer { // a Go timer does not count time that the host spent suspended, so it may be late: set it again
 		c.timer = never
 	}
 	event.apply(c)
@@ -58,13 +58,13 @@ func (c *Core) Step(now time.Duration, event Event) []Effect {
 	return c.effects
 }
 
-// advance emits the effects that are due, and returns when more will be.
+// advance emits the effects that are due, and returns the time at which it must be called again.
 func (c *Core) advance() time.Duration {
-	if c.now >= c.gpusDue {
+	if c.now >= c.gpuWaitEnds {
 		GPUsListed{gpu.Inventory{Declared: c.host.gpus.Declared, Stalled: true}}.apply(c)
 	}
-	next := min(c.gpusDue, c.advanceHealth())
-	if c.connected && c.gpusDue == never && c.healthDue == never {
+	next := min(c.gpuWaitEnds, c.advanceHealth())
+	if c.connected && c.gpuWaitEnds == never && c.healthWaitEnds == never {
 		next = min(next, c.advanceCall())
 	}
 	return min(next, c.advanceConnect())
@@ -74,10 +74,10 @@ func (c *Core) emit(effect Effect) { c.effects = append(c.effects, effect) }
 
 func (e Started) apply(c *Core) {
 	if e.WatchesGPUs {
-		c.gpusDue = c.now + firstGPUsTimeout
+		c.gpuWaitEnds = c.now + firstGPUsTimeout
 	}
 	if c.host.config.Hooks.HealthCheck != "" {
-		c.checkAt, c.healthDue = c.now, c.now+firstHealthTimeout
+		c.nextCheckAt, c.healthWaitEnds = c.now, c.now+firstHealthTimeout
 	}
 	e.Connected.apply(c)
 }
@@ -85,6 +85,6 @@ func (e Started) apply(c *Core) {
 func (Timer) apply(c *Core) { c.timer = never }
 
 func (e GPUsListed) apply(c *Core) {
-	c.gpusDue = never
+	c.gpuWaitEnds = never
 	c.host.setGPUs(e.Inventory)
 }

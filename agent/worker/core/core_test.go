@@ -83,7 +83,7 @@ func TestAStartDoesNotWaitOutAHeldCall(t *testing.T) {
 	s := newScript(t, Config{}, having(model.Starting, id))
 	s.answer(0, id)
 	s.do(update(id, model.Running))
-	await[HangUp](s, startDelay)
+	await[HangUp](s, startReportDelay)
 	if next := await[Call](s, 0).Request; next.LongPoll || next.Tasks[0].Phase != model.Running {
 		t.Errorf("the next call is %+v", next)
 	}

@@ -41,16 +41,16 @@ type (
 	}
 	// GPUsListed has the GPU driver's first list, or a changed one.
 	GPUsListed struct{ gpu.Inventory }
-	// Timer answers SetTimer. One that is early or repeated does no harm.
+	// Timer answers SetTimer. It may be early or repeated.
 	Timer struct{}
 )
 
-// Effect is something for the driver to do. It is one of the types below.
+// Effect is something for the caller of Step to do. It is one of the types below.
 type Effect any
 
 // The effects.
 type (
-	// Call makes one try at the leader, which must fail after Timeout. At most one call is open.
+	// Call sends one request to the leader, with no retry, and must fail after Timeout. At most one call is open.
 	Call struct {
 		Request *model.SyncRequest
 		Timeout time.Duration
@@ -64,7 +64,7 @@ type (
 	}
 	// Connect connects to the host's supervisor, and starts one if there is none.
 	Connect struct{}
-	// Disconnect leaves the supervisor, and waits up to AwaitExit for it to exit. No Updated may follow.
+	// Disconnect closes the connection, and waits up to AwaitExit for the supervisor to exit. No Updated may follow.
 	Disconnect struct{ AwaitExit time.Duration }
 	// CheckHealth has the supervisor run the health check.
 	CheckHealth struct{ protocol.Check }
@@ -76,6 +76,6 @@ type (
 		Message string
 		Fields  []any
 	}
-	// Quit stops the worker, since this agent may no longer speak for the node. The tasks run on.
+	// Quit stops the worker, since the node has been removed or another agent runs under its name. The tasks run on.
 	Quit struct{ Err error }
 )

@@ -7,18 +7,19 @@ import (
 	"xce/fsm/model"
 )
 
-const unfencedGPUs = "access to GPUs"
+const gpuAccessUnenforced = "access to GPUs"
 
 // gpus is what is known of the host's GPUs.
 type gpus struct {
 	gpu.Inventory
-	hostFences bool // the supervisor can deny a task access to other jobs' GPUs
-	oldLeader  bool // the leader sends a task's GPUs, but not its run's
+	canDenyDevices bool // the supervisor can deny a task access to other jobs' GPUs
+	oldLeader      bool // the leader's format is 1, which sends a task's GPUs but not all of its run's
 }
 
-func (g *gpus) canFence(ids []string) bool { return g.hostFences && !g.oldLeader && g.CanFence(ids) }
+func (g *gpus) canIsolate(ids []string) bool {
+	return g.canDenyDevices && !g.oldLeader && g.CanFence(ids)
+}
 
-// setGPUs records the GPUs that the driver lists.
 func (r *Reconciler) setGPUs(inventory gpu.Inventory) {
 	r.gpus.Inventory, r.dirty = inventory, true
 	r.offerGPUs()
@@ -33,7 +34,7 @@ func (r *Reconciler) noteLeaderFormat(format uint8) {
 	}
 }
 
-// offerGPUs brings the offer up to date. It changes no list in place, since calls share them.
+// offerGPUs brings the offer up to date. It changes no list in place, since earlier SyncRequests share the lists.
 func (r *Reconciler) offerGPUs() {
 	ids := r.gpus.Offered()
 	r.offer = withDevices(r.offer, model.GPU, ids)
@@ -47,8 +48,8 @@ func (r *Reconciler) offerGPUs() {
 	}
 	slices.SortFunc(r.offer.Labels, model.Label.Compare)
 
-	r.offer.Unenforced = slices.DeleteFunc(slices.Clone(r.offer.Unenforced), func(what string) bool { return what == unfencedGPUs })
-	if len(ids) > 0 && !r.gpus.canFence(ids) {
-		r.offer.Unenforced = append(r.offer.Unenforced, unfencedGPUs)
+	r.offer.Unenforced = slices.DeleteFunc(slices.Clone(r.offer.Unenforced), func(what string) bool { return what == gpuAccessUnenforced })
+	if len(ids) > 0 && !r.gpus.canIsolate(ids) {
+		r.offer.Unenforced = append(r.offer.Unenforced, gpuAccessUnenforced)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"xce/fsm/model"
 )
 
-func gpuHost(offer model.Offer, fences bool) *Reconciler {
+func gpuHost(offer model.Offer, canDeny bool) *Reconciler {
 	r := NewReconciler(Config{Offer: offer})
-	r.Adopt(protocol.Hello{Format: model.Format2, Fences: fences})
+	r.Adopt(protocol.Hello{Format: model.Format2, Fences: canDeny})
 	inventory := gpu.Inventory{Maker: gpu.NVIDIA, Declared: DeclaredGPUs(offer)}
 	for minor := range uint32(3) {
 		inventory.Devices = append(inventory.Devices, gpu.Device{
@@ -49,29 +49,29 @@ func launchOnGPU2(r *Reconciler, step uint32, format uint8) string {
 }
 
 const (
-	withinFence = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID] [{195 0 0} {195 3 247}]8,16"
-	noFence     = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=2 CUDA_DEVICE_ORDER=PCI_BUS_ID] []"
+	isolatedEnv   = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID] [{195 0 0} {195 3 247}]8,16"
+	unisolatedEnv = "[XCE_GPU_DEVICES=2 CUDA_VISIBLE_DEVICES=2 CUDA_DEVICE_ORDER=PCI_BUS_ID] []"
 )
 
 func TestVariablesAgreeWithTheFence(t *testing.T) {
 	for _, c := range []struct {
 		name       string
-		fences     bool
+		canDeny    bool
 		step       uint32
 		format     uint8
 		want       string
 		unenforced bool
 	}{
-		{"a task", true, 0, model.Format2, withinFence, false},
-		{"a hook", true, model.HookStep, model.Format2, noFence, false},
-		{"a host that cannot fence", false, 0, model.Format2, noFence + "8,16", true},
-		{"an old leader", true, 0, 0, noFence + "16", true},
+		{"a task", true, 0, model.Format2, isolatedEnv, false},
+		{"a hook", true, model.HookStep, model.Format2, unisolatedEnv, false},
+		{"a host that cannot fence", false, 0, model.Format2, unisolatedEnv + "8,16", true},
+		{"an old leader", true, 0, 0, unisolatedEnv + "16", true},
 	} {
-		r := gpuHost(model.Offer{}, c.fences)
+		r := gpuHost(model.Offer{}, c.canDeny)
 		if got := launchOnGPU2(r, c.step, c.format); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)
 		}
-		if got := r.Call().Offer.Unenforced; slices.Contains(got, unfencedGPUs) != c.unenforced {
+		if got := r.Call().Offer.Unenforced; slices.Contains(got, gpuAccessUnenforced) != c.unenforced {
 			t.Errorf("%s: not enforced are %q", c.name, got)
 		}
 	}
@@ -80,7 +80,7 @@ func TestVariablesAgreeWithTheFence(t *testing.T) {
 func TestARunThatBeganUnfencedStaysSo(t *testing.T) {
 	r := gpuHost(model.Offer{}, true)
 	launchOnGPU2(r, 0, 0)
-	if got := launchOnGPU2(r, 1, model.Format2); got != noFence+"8,16" {
+	if got := launchOnGPU2(r, 1, model.Format2); got != unisolatedEnv+"8,16" {
 		t.Error(got)
 	}
 }
@@ -93,7 +93,7 @@ func TestAGPUTaskWaitsForTheDriver(t *testing.T) {
 		t.Errorf("it offers %+v, and starts %s", r.offer, got)
 	}
 	r.setGPUs(sound)
-	if news, got := r.HasNews(), launchOnGPU2(r, 0, model.Format2); !news || got != withinFence {
+	if news, got := r.HasNews(), launchOnGPU2(r, 0, model.Format2); !news || got != isolatedEnv {
 		t.Error(news, got)
 	}
 }

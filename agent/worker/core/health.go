@@ -15,30 +15,30 @@ const checkRetry = time.Second
 
 // healthState is the state of the site's health check.
 type healthState struct {
-	checkAt    time.Duration // when the next check starts
-	healthDue  time.Duration // when the first call stops waiting for a result
-	lastResult string        // how the last check failed, or ""
+	nextCheckAt    time.Duration // when the next check starts
+	healthWaitEnds time.Duration // when the first call to the leader stops waiting for a check's result
+	lastResult     string        // how the last check failed, or ""
 }
 
-// advanceHealth starts the health check if it is due, and returns when more is.
+// advanceHealth starts the health check if it is due, and returns when it must be called again.
 func (c *Core) advanceHealth() time.Duration {
-	if c.now >= c.healthDue {
+	if c.now >= c.healthWaitEnds {
 		c.setHealth(unchecked)
 	}
-	if config := &c.host.config; c.now >= c.checkAt {
-		c.checkAt = never
+	if config := &c.host.config; c.now >= c.nextCheckAt {
+		c.nextCheckAt = never
 		hook := protocol.Hook{Path: config.Hooks.HealthCheck, Timeout: cmp.Or(config.Hooks.HealthTimeout, defaultHealthTimeout)}
 		c.emit(CheckHealth{protocol.Check{Hook: hook, Env: config.hostVariables()}})
 	}
-	return min(c.checkAt, c.healthDue)
+	return min(c.nextCheckAt, c.healthWaitEnds)
 }
 
 func (e HealthChecked) apply(c *Core) {
 	if e.Err != nil {
-		c.checkAt = c.now + checkRetry
+		c.nextCheckAt = c.now + checkRetry
 		return
 	}
-	c.checkAt = c.now + cmp.Or(c.host.config.Hooks.HealthInterval, defaultHealthInterval)
+	c.nextCheckAt = c.now + cmp.Or(c.host.config.Hooks.HealthInterval, defaultHealthInterval)
 	switch e.Fault {
 	case c.lastResult:
 		return
@@ -51,8 +51,8 @@ func (e HealthChecked) apply(c *Core) {
 }
 
 func (c *Core) setHealth(fault string) {
-	c.healthDue, c.lastResult = never, fault
+	c.healthWaitEnds, c.lastResult = never, fault
 	c.host.offer.HealthError = oneLine(fault)
 	c.host.MarkDirty()
-	c.hangUp() // the reply would be for a host in other health
+	c.abandonCall() // the open call reported the old health, so its reply would be out of date
 }

@@ -9,7 +9,7 @@ import (
 	"xce/fsm/model"
 )
 
-// WithResource adds NAME=N to an offer. GPUs are devices.
+// WithResource adds NAME=N to an offer. For GPUs it calls WithDevice.
 func WithResource(offer model.Offer, text string) (model.Offer, error) {
 	name, value, err := cutResource(text)
 	if err != nil || name == model.GPU {
@@ -36,8 +36,8 @@ func WithDevice(offer model.Offer, text string) (model.Offer, error) {
 		if err != nil || n < 0 || n > model.MaxDevices {
 			return offer, fmt.Errorf("resource %.80q: give a count up to %d, as in %s=4, or a list, as in %[3]s=0,2", text, model.MaxDevices, name)
 		}
-		if offer = withDevices(offer, name, numbered(n)); n == 0 && name == model.GPU {
-			offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: []string{}}) // for DeclaredGPUs
+		if offer = withDevices(offer, name, idsFromZero(n)); n == 0 && name == model.GPU {
+			offer.Devices = append(offer.Devices, model.Devices{Resource: name, IDs: []string{}}) // DeclaredGPUs must not be nil
 		}
 		return offer, nil
 	}
@@ -84,7 +84,7 @@ func withDevices(offer model.Offer, name string, ids []string) model.Offer {
 	return offer
 }
 
-func numbered(n int) []string {
+func idsFromZero(n int) []string {
 	ids := make([]string, n)
 	for i := range ids {
 		ids[i] = strconv.Itoa(i)

@@ -12,24 +12,24 @@ func (r *Reconciler) buildProcess(assignment *model.Assignment, step *model.Step
 	if assignment.ID.Step == model.HookStep {
 		return r.config.hookProcess(assignment, step, r.deviceVariables(assignment.Placement, false))
 	}
-	fenced := r.decideFence(assignment)
+	isolateGPUs := r.decideGPUIsolation(assignment)
 	process := r.config.process(assignment, step)
-	process.Env = r.environment(assignment.ID, assignment.Placement, step, fenced)
+	process.Env = r.environment(assignment.ID, assignment.Placement, step, isolateGPUs)
 	if r.offer.Format < model.Format2 {
 		return process
 	}
 	placement, launch := assignment.Placement, step.Launch
 	process.MemCap, process.Ulimits, process.TmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
 	process.Confine, process.Binding, process.Container = placement.BindMode, launch.Binding, launch.Container
-	if process.NearCPUs = r.gpus.NearCPUs(runGPUs(placement)); fenced {
+	if process.NearCPUs = r.gpus.NearCPUs(runGPUs(placement)); isolateGPUs {
 		process.Deny = r.gpus.Deny(runGPUs(placement))
 	}
-	_, rank := hostAndLocalRank(assignment.ID, placement)
-	process.Place = protocol.Place{Rank: int32(rank), Tasks: 1, Slots: placement.Slots, Holds: placement.ExclusiveSlots}
+	_, localRank := hostAndLocalRank(assignment.ID, placement)
+	process.Place = protocol.Place{Rank: int32(localRank), Tasks: 1, Slots: placement.Slots, Holds: placement.ExclusiveSlots}
 	if here := slices.Index(placement.Hosts, r.config.Name); here >= 0 && here < len(placement.StepTasks) {
 		process.Place.Tasks = placement.StepTasks[here]
 	}
-	process.Slurm = r.config.slurm(assignment.ID, placement, step)
+	process.Slurm = r.config.slurmIDs(assignment.ID, placement, step)
 	r.config.addMPI(&process, placement, step)
 	return process
 }
@@ -43,14 +43,14 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 		Dir: launch.Dir.String(), Umask: launch.Umask, Attach: launch.Attach,
 		Slots: placement.Share.Amounts.Get(model.Slots), Mem: placement.Share.Amounts.Get(model.Mem),
 	}
-	place := model.PathValues{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
-	place.HostRank, _ = hostAndLocalRank(id, placement)
-	process.Output, process.Error = launch.PathsAt(place)
-	process.Input, process.EachInput = place.Path(process.Dir, launch.Input.String()), launch.EachInput
+	pathValues := model.PathValues{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
+	pathValues.HostRank, _ = hostAndLocalRank(id, placement)
+	process.Output, process.Error = launch.PathsAt(pathValues)
+	process.Input, process.EachInput = pathValues.Path(process.Dir, launch.Input.String()), launch.EachInput
 	if process.Append = placement.Attempt > 1; launch.Append != nil {
 		process.Append = *launch.Append
 	}
-	process.Append = process.Append || sharesFiles(place, placement, launch)
+	process.Append = process.Append || sharesFiles(pathValues, placement, launch)
 	if id.Rank == 0 {
 		process.Terminal = launch.Terminal
 	}
@@ -58,18 +58,18 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 }
 
 // sharesFiles reports whether another rank or element writes to one of a task's
-// files, which then must not be emptied. As in Slurm, each element of an sbatch array empties them anyway.
-func sharesFiles(place model.PathValues, placement *model.Placement, launch *model.Launch) bool {
-	output, errors := launch.PathsAt(place)
+// files, which then must not be truncated. Elements with an ElementID, as from sbatch, do not count: as in Slurm, each truncates.
+func sharesFiles(pathValues model.PathValues, placement *model.Placement, launch *model.Launch) bool {
+	output, errors := launch.PathsAt(pathValues)
 	same := func(other model.PathValues) bool {
 		otherOutput, otherErrors := launch.PathsAt(other)
 		return output != "" && output == otherOutput || errors != "" && errors == otherErrors
 	}
-	rank, element := place, place
-	rank.Rank++
-	element.Index++
-	if here := slices.Index(placement.Hosts, place.Host); here >= 0 && here < len(placement.StepTasks) && placement.StepTasks[here] == 1 {
-		rank.Host, rank.HostRank = "", place.HostRank+1 // any other rank is on another host
+	nextRank, nextElement := pathValues, pathValues
+	nextRank.Rank++
+	nextElement.Index++
+	if here := slices.Index(placement.Hosts, pathValues.Host); here >= 0 && here < len(placement.StepTasks) && placement.StepTasks[here] == 1 {
+		nextRank.Host, nextRank.HostRank = "", pathValues.HostRank+1 // any other rank is on another host
 	}
-	return placement.Ranks > 1 && same(rank) || place.Index >= 0 && place.ElementID == 0 && same(element)
+	return placement.Ranks > 1 && same(nextRank) || pathValues.Index >= 0 && pathValues.ElementID == 0 && same(nextElement)
 }

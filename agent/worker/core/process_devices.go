@@ -6,9 +6,9 @@ import (
 	"xce/fsm/model"
 )
 
-// deviceVariables lists the devices that a task was given. For a kind that it
-// did not ask for the list is empty, so that it stays off other jobs' devices.
-func (r *Reconciler) deviceVariables(placement *model.Placement, fenced bool) (variables []string) {
+// deviceVariables lists the devices that a task was given. For a resource that the task
+// did not ask for, the list is empty, so that the task does not use other jobs' devices.
+func (r *Reconciler) deviceVariables(placement *model.Placement, isolateGPUs bool) (variables []string) {
 	for _, offered := range r.config.Offer.Devices {
 		if offered.Resource != model.GPU {
 			name := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper(offered.Resource))
@@ -17,7 +17,7 @@ func (r *Reconciler) deviceVariables(placement *model.Placement, fenced bool) (v
 	}
 	if ids := placement.Share.GPUs(); r.gpus.Managed() || len(ids) > 0 {
 		variables = append(variables, "XCE_GPU_DEVICES="+strings.Join(ids, ","))
-		variables = append(variables, r.gpus.Variables(ids, runGPUs(placement), fenced)...)
+		variables = append(variables, r.gpus.Variables(ids, runGPUs(placement), isolateGPUs)...)
 	}
 	return variables
 }
@@ -31,16 +31,16 @@ func runGPUs(placement *model.Placement) []string {
 	return share.GPUs()
 }
 
-// decideFence decides whether a new task is denied access to other jobs' GPUs. A run's tasks share
-// a cgroup, so if the run has an unfenced task here, the new one is unfenced too.
-func (r *Reconciler) decideFence(assignment *model.Assignment) bool {
-	if !r.gpus.hostFences || !r.gpus.Managed() {
+// decideGPUIsolation decides whether a new task is denied access to other jobs' GPUs. A run's tasks share
+// a cgroup, so if one of them here has access to every GPU, the new task has too.
+func (r *Reconciler) decideGPUIsolation(assignment *model.Assignment) bool {
+	if !r.gpus.canDenyDevices || !r.gpus.Managed() {
 		return false
 	}
-	unfenced := !r.gpus.canFence(runGPUs(assignment.Placement))
+	seesAllGPUs := !r.gpus.canIsolate(runGPUs(assignment.Placement))
 	for id, other := range r.tasks {
-		unfenced = unfenced || other.unfenced && id.Run == assignment.ID.Run
+		seesAllGPUs = seesAllGPUs || other.seesAllGPUs && id.Run == assignment.ID.Run
 	}
-	r.tasks[assignment.ID].unfenced = unfenced
-	return !unfenced
+	r.tasks[assignment.ID].seesAllGPUs = seesAllGPUs
+	return !seesAllGPUs
 }

@@ -10,27 +10,27 @@ import (
 	"xce/fsm/model"
 )
 
-// mpiVariables lets mpirun, in a job's command, start a rank for each task or else for each slot.
-// Later steps keep their caller's values. An empty value removes a variable, such as one that made the caller an MPI rank.
-func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, given, derived []string) map[string]string {
+// mpiVariables lets mpirun, in a job's command, start a rank for each task if the job asked for tasks, else for each slot.
+// Later steps keep their submitter's values. An empty value removes a variable, such as one that made the submitter an MPI rank.
+func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, submitted, derived []string) map[string]string {
 	variables := map[string]string{}
-	// A job of one slot needs none, and under Slurm's commands mpirun goes by Slurm's.
+	// A job of one slot needs no variables, and in a job from Slurm's commands mpirun reads the SLURM_* variables instead.
 	needed := id.Step == 0 && (len(placement.Hosts) > 1 || placement.ByTask || placement.Share.UsableSlots() > 1) &&
-		!slices.ContainsFunc(derived, describesSlurm)
-	if needed || id.Step == 0 && slices.Contains(given, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
+		!slices.ContainsFunc(derived, isSlurmJobID)
+	if needed || id.Step == 0 && slices.Contains(submitted, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
 		variables = model.MPIVariables(c.Program, placement.Hosts, mpirunRanks(placement))
 		for name, value := range variables {
 			// The kernel refuses to start a process with a longer variable.
-			if !needed || len(value) > maxVariable {
+			if !needed || len(value) > maxVariableBytes {
 				variables[name] = ""
 			}
 		}
 	}
-	if slices.ContainsFunc(given, func(entry string) bool { return environ.HasPrefix(entry, "PMI_RANK=", "PMIX_RANK=") }) {
-		ofJob := model.MPIVariables("", nil, nil)
-		for _, entry := range given {
+	if slices.ContainsFunc(submitted, func(entry string) bool { return environ.HasPrefix(entry, "PMI_RANK=", "PMIX_RANK=") }) {
+		jobVariables := model.MPIVariables("", nil, nil)
+		for _, entry := range submitted {
 			name, _, _ := strings.Cut(entry, "=")
-			if _, keep := ofJob[name]; !keep && describesRank(entry) {
+			if _, keep := jobVariables[name]; !keep && describesRank(entry) {
 				variables[name] = ""
 			}
 		}
@@ -38,9 +38,9 @@ func (c *Config) mpiVariables(id model.TaskID, placement *model.Placement, given
 	return variables
 }
 
-const maxVariable = 127 << 10
+const maxVariableBytes = 127 << 10
 
-func describesSlurm(entry string) bool { return strings.HasPrefix(entry, "SLURM_JOB_ID:=") }
+func isSlurmJobID(entry string) bool { return strings.HasPrefix(entry, "SLURM_JOB_ID:=") }
 
 // describesRank reports whether a variable is one that a supervisor or an MPI's launcher gives to a rank.
 func describesRank(entry string) bool {
@@ -79,9 +79,9 @@ func (c *Config) addMPI(process *protocol.Process, placement *model.Placement, s
 			mpi.Tasks = []int32{1}
 		}
 	}
-	command := process.ID.Step == 0
-	mpi.Hybrid = command && placement.ByTask && process.Slots > int64(placement.Share.Tasks)
-	if command && process.ID.Rank == 0 && len(placement.Hosts) > 1 && slices.Contains(process.Env, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
+	firstStep := process.ID.Step == 0
+	mpi.Hybrid = firstStep && placement.ByTask && process.Slots > int64(placement.Share.Tasks)
+	if firstStep && process.ID.Rank == 0 && len(placement.Hosts) > 1 && slices.Contains(process.Env, "HYDRA_LAUNCHER_EXTRA_ARGS=job rsh") {
 		var text []byte
 		for i, ranks := range mpirunRanks(placement) {
 			text = fmt.Appendf(text, "%s slots=%d\n", placement.Hosts[i], ranks)

@@ -10,28 +10,28 @@ import (
 	"xce/fsm/model"
 )
 
-// derive fills in a task's variables. Under Slurm's commands, Slurm's have its forms of lists and an element's own id.
+// derive expands a task's NAME:=TEXT variables. SLURM_* variables get Slurm's compressed lists, and an array element's own job id.
 func derive(entries []string, facts *model.Facts, placement *model.Placement) map[string]string {
-	values, _ := facts.Derive(entries) // the server has vetted them
+	values, _ := facts.Derive(entries) // the server has validated the entries
 	if values["SLURM_JOB_ID"] != "" && placement.ElementID != 0 {
 		values["SLURM_JOB_ID"], values["SLURM_JOBID"] = placement.ElementID.String(), placement.ElementID.String()
 	}
 	if len(placement.Hosts) > 1 && (values["SLURM_JOBID"] != "" || values["SLURM_STEPID"] != "") {
 		hosts, tasks := stepHosts(placement)
-		short := *facts
-		short.Hosts, short.StepHosts = model.CompressHosts(placement.Hosts), model.CompressHosts(hosts)
-		short.HostTasks, short.HostSlots = model.CompressCounts(placement.HostTasks), model.CompressCounts(placement.HostSlots)
-		short.StepHostTasks = model.CompressCounts(tasks)
-		slurms, _ := short.Derive(slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
+		compressed := *facts
+		compressed.Hosts, compressed.StepHosts = model.CompressHosts(placement.Hosts), model.CompressHosts(hosts)
+		compressed.HostTasks, compressed.HostSlots = model.CompressCounts(placement.HostTasks), model.CompressCounts(placement.HostSlots)
+		compressed.StepHostTasks = model.CompressCounts(tasks)
+		slurmValues, _ := compressed.Derive(slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
 			return !strings.HasPrefix(entry, "SLURM_") || !strings.Contains(entry, "host")
 		}))
-		maps.Copy(values, slurms)
+		maps.Copy(values, slurmValues)
 	}
 	return values
 }
 
-// slurm returns the ids of a task of srun's, or sbatch's script, as Slurm would give them. For any other task it returns nil.
-func (c *Config) slurm(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *protocol.Slurm {
+// slurmIDs returns the ids that Slurm would give a task of srun or the script of sbatch. For any other task it returns nil.
+func (c *Config) slurmIDs(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *protocol.Slurm {
 	batch := step.Frontend == model.Sbatch && id.Step == 0 && !step.Launch.Attach
 	if !batch && step.Frontend != model.Srun {
 		return nil

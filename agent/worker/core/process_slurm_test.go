@@ -16,7 +16,7 @@ func TestOnlyTheFrontEndMakesATaskSlurms(t *testing.T) {
 		{"", 0, false, false}, {"", 1, false, false}, {model.Salloc, 0, false, false},
 		{model.Sbatch, 0, true, true}, {model.Sbatch, 1, false, false}, {model.Srun, 0, true, false}, {model.Srun, 1, true, false},
 	} {
-		got := new(Config).slurm(model.TaskID{Step: c.step}, &model.Placement{ArrayIndex: -1}, &model.StepLaunch{Frontend: c.frontend, Launch: launch})
+		got := new(Config).slurmIDs(model.TaskID{Step: c.step}, &model.Placement{ArrayIndex: -1}, &model.StepLaunch{Frontend: c.frontend, Launch: launch})
 		if (got != nil) != c.slurm || got != nil && got.Batch != c.batch {
 			t.Errorf("%+v: got %+v", c, got)
 		}

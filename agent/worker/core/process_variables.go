@@ -14,18 +14,18 @@ import (
 
 // environment returns the submitter's environment, with the task's own variables in place of any
 // that it inherited from a job that submitted it.
-func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, fenced bool) []string {
-	var given, derived []string
+func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, step *model.StepLaunch, isolateGPUs bool) []string {
+	var submitted, derived []string
 	for entry := range strings.SplitSeq(step.Launch.Env.String(), "\x00") {
 		if _, _, is := model.CutDerived(entry); is {
 			derived = append(derived, entry)
 		} else if entry != "" {
-			given = append(given, entry)
+			submitted = append(submitted, entry)
 		}
 	}
 
 	// An empty value in overrides removes the variable.
-	overrides := r.config.mpiVariables(id, placement, given, derived)
+	overrides := r.config.mpiVariables(id, placement, submitted, derived)
 	if len(derived) > 0 {
 		maps.Copy(overrides, derive(derived, facts(id, placement, step), placement))
 	}
@@ -38,20 +38,20 @@ func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, st
 			overrides[name] = ""
 		}
 	}
-	own := append(r.config.taskVariables(id, placement, step), r.deviceVariables(placement, fenced)...)
-	isOwn := func(name string) bool {
-		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(own, func(entry string) bool {
+	taskVars := append(r.config.taskVariables(id, placement, step), r.deviceVariables(placement, isolateGPUs)...)
+	isTaskVar := func(name string) bool {
+		return name == "XCE_ARRAY_INDEX" || slices.ContainsFunc(taskVars, func(entry string) bool {
 			return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
 		})
 	}
-	env := slices.DeleteFunc(given, func(entry string) bool {
+	env := slices.DeleteFunc(submitted, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		_, replaced := overrides[name]
-		return replaced || isOwn(name)
+		return replaced || isTaskVar(name)
 	})
 	kept := len(env)
 	for name, value := range overrides {
-		if value != "" && !isOwn(name) {
+		if value != "" && !isTaskVar(name) {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -59,7 +59,7 @@ func (r *Reconciler) environment(id model.TaskID, placement *model.Placement, st
 	if slurmTask && r.offer.Format >= model.Format2 {
 		env = append(env, model.SlurmTaskPID+"=") // for the supervisor to fill in
 	}
-	return append(env, own...)
+	return append(env, taskVars...)
 }
 
 // hostVariables are for tasks, for hooks and for the health check.
@@ -86,7 +86,7 @@ func (c *Config) runVariables(id model.TaskID, placement *model.Placement, step 
 func (c *Config) taskVariables(id model.TaskID, placement *model.Placement, step *model.StepLaunch) []string {
 	return append(c.runVariables(id, placement, step),
 		"PWD="+step.Launch.Dir.String(),
-		"XCE_HOST_TASKS="+list(placement.HostTasks),
+		"XCE_HOST_TASKS="+joinNumbers(placement.HostTasks),
 		"XCE_RANK="+strconv.Itoa(int(id.Rank)),
 		"XCE_STEP="+strconv.Itoa(int(id.Step)),
 	)
@@ -97,19 +97,19 @@ func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) 
 	slots := share.UsableSlots()
 	hostRank, localRank := hostAndLocalRank(id, placement)
 	hosts, tasks := stepHosts(placement)
-	neighbours := []int64{int64(id.Rank - localRank)}
-	for len(tasks) > 0 && len(neighbours) < int(tasks[hostRank]) {
-		neighbours = append(neighbours, neighbours[0]+int64(len(neighbours)))
+	localRanks := []int64{int64(id.Rank - localRank)}
+	for len(tasks) > 0 && len(localRanks) < int(tasks[hostRank]) {
+		localRanks = append(localRanks, localRanks[0]+int64(len(localRanks)))
 	}
 	f := &model.Facts{
 		Job: id.Run.Ref.Job.String(), Name: step.Name, Queue: step.Queue,
 		Restarts: unlessZero(int64(placement.Attempt - 1)), Execs: fmt.Sprint(max(id.Step, 1) - 1),
 		Hosts: strings.Join(placement.Hosts, ","), HostCount: fmt.Sprint(len(placement.Hosts)),
-		HostTasks: list(placement.HostTasks), HostSlots: cmp.Or(list(placement.HostSlots), fmt.Sprint(slots)),
-		StepHosts: cmp.Or(strings.Join(hosts, ","), share.Host), StepHostCount: fmt.Sprint(max(len(hosts), 1)), StepHostTasks: cmp.Or(list(tasks), "1"),
+		HostTasks: joinNumbers(placement.HostTasks), HostSlots: cmp.Or(joinNumbers(placement.HostSlots), fmt.Sprint(slots)),
+		StepHosts: cmp.Or(strings.Join(hosts, ","), share.Host), StepHostCount: fmt.Sprint(max(len(hosts), 1)), StepHostTasks: cmp.Or(joinNumbers(tasks), "1"),
 		Host: share.Host, HostRank: fmt.Sprint(hostRank), Slots: fmt.Sprint(slots), MemMB: unlessZero(share.Amounts.Get(model.Mem) >> 20),
 		GPUs: strings.Join(gpus, ","), GPUCount: unlessZero(share.Amounts.Get(model.GPU)),
-		Rank: fmt.Sprint(id.Rank), LocalRank: fmt.Sprint(localRank), LocalRanks: list(neighbours),
+		Rank: fmt.Sprint(id.Rank), LocalRank: fmt.Sprint(localRank), LocalRanks: joinNumbers(localRanks),
 	}
 	if placement.ArrayIndex >= 0 {
 		f.Index = fmt.Sprint(placement.ArrayIndex)
@@ -139,7 +139,7 @@ func hostAndLocalRank(id model.TaskID, placement *model.Placement) (hostRank, lo
 	return hostRank, localRank
 }
 
-func list[N int32 | int64](numbers []N) string {
+func joinNumbers[N int32 | int64](numbers []N) string {
 	texts := make([]string, len(numbers))
 	for i, n := range numbers {
 		texts[i] = strconv.FormatInt(int64(n), 10)

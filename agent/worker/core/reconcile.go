@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// Reconciler compares what a host has with what the leader assigns to it. Core decides when.
+// Reconciler compares what a host has with what the leader assigns to it. Core decides when to call the leader.
 type Reconciler struct {
 	config   Config
 	boot     string // as in the supervisor's Hello
@@ -32,8 +32,8 @@ type Reconciler struct {
 type task struct {
 	status  model.Status
 	control *model.Control // as last given to the supervisor; nil if that is unknown
-	// unfenced is set if the task was started with access to every GPU, on a host that can deny access.
-	unfenced bool
+	// seesAllGPUs is set if the task was started with access to every GPU, on a host that can deny access.
+	seesAllGPUs bool
 }
 
 // NewReconciler returns a reconciler, which needs Adopt before anything else.
@@ -50,13 +50,13 @@ func (r *Reconciler) Adopt(hello protocol.Hello) {
 	r.offer.Unenforced, r.offer.Format, r.offer.Fault, r.offer.HealthError = hello.Unenforced, hello.Format, oneLine(hello.Fault), healthError
 	r.offer.Containers = hello.Format >= model.Format2 && r.config.ContainerRuntime != ""
 	for _, name := range r.config.Measured {
-		if has, known := hello.Capacity.Lookup(name); known {
-			r.offer.Capacity = r.offer.Capacity.With(name, min(has, r.offer.Capacity.Get(name)))
+		if capacity, known := hello.Capacity.Lookup(name); known {
+			r.offer.Capacity = r.offer.Capacity.With(name, min(capacity, r.offer.Capacity.Get(name)))
 		}
 	}
 	r.offer.Topology = hello.Topology
 	r.offer.Topology.BindsByDefault = r.config.Confine != model.BindNone && r.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
-	r.gpus.hostFences = hello.Fences
+	r.gpus.canDenyDevices = hello.Fences
 	r.offerGPUs()
 	r.tasks = map[model.TaskID]*task{}
 	for _, status := range hello.Tasks {
@@ -77,7 +77,7 @@ func (r *Reconciler) Observe(update protocol.Update) {
 		if known == nil || known.status.Phase == model.Ended || status.Phase < known.status.Phase || status == known.status {
 			continue
 		}
-		// The whole run waits until the leader hears that a prolog has passed.
+		// A hook step's change is reported at once, since the whole run waits until the leader hears that a prolog has passed.
 		r.dirty = r.dirty || status.ID.Step == model.HookStep || status.Detail != known.status.Detail
 		r.dirty = r.dirty || status.Phase == model.Running && status.Outcome == model.TimedOut
 		known.status = status
@@ -90,7 +90,7 @@ func (r *Reconciler) Observe(update protocol.Update) {
 	}
 }
 
-// HasNews reports whether the leader should hear from this worker now. An exit
+// HasNews reports whether this worker has a change to report to the leader now. An exit
 // counts until a reply has acknowledged it.
 func (r *Reconciler) HasNews() bool {
 	for _, known := range r.tasks {
@@ -101,7 +101,7 @@ func (r *Reconciler) HasNews() bool {
 	return r.dirty
 }
 
-// MarkDirty asks the leader to answer the next call at once, so that abandoning a call never delays a lease.
+// MarkDirty makes the next call one that the leader answers at once, not a long poll, so that abandoning a call never delays a lease.
 func (r *Reconciler) MarkDirty() { r.dirty = true }
 
 // Call returns the next call to make. Reconcile refuses the replies to earlier calls.
@@ -122,10 +122,10 @@ func (r *Reconciler) ids() []model.TaskID {
 	return slices.SortedFunc(maps.Keys(r.tasks), model.TaskID.Compare)
 }
 
-// Reconcile returns the commands that make the host match a reply. The call was
-// made at the time asked, on the boot clock. It reports false for a reply that is out of
+// Reconcile returns the commands that make the host match a reply. calledAt is when
+// the call was made, on the boot clock. It reports false for a reply that is out of
 // date, such as one from a deposed leader.
-func (r *Reconciler) Reconcile(call *model.SyncRequest, asked time.Duration, reply *model.SyncReply) (protocol.Commands, bool) {
+func (r *Reconciler) Reconcile(call *model.SyncRequest, calledAt time.Duration, reply *model.SyncReply) (protocol.Commands, bool) {
 	var commands protocol.Commands
 	if call.Sequence != r.sequence || call.Boot != r.boot || reply.Index < r.seen {
 		return commands, false
@@ -136,7 +136,7 @@ func (r *Reconciler) Reconcile(call *model.SyncRequest, asked time.Duration, rep
 		r.addSettings(reply.Holdings, &commands)
 	}
 	if reply.Lease > 0 {
-		commands.Lease = asked + reply.Lease
+		commands.Lease = calledAt + reply.Lease
 	}
 	unassignedLive := r.removeUnassigned(call, reply, &commands)
 	expandHosts(reply.Tasks)
@@ -150,9 +150,9 @@ func (r *Reconciler) Reconcile(call *model.SyncRequest, asked time.Duration, rep
 		case assignment.Control.Kill:
 			r.track(model.Status{ID: assignment.ID, Phase: model.Ended, Outcome: model.CanceledBeforeStart})
 		case assignment.Placement == nil:
-			r.dirty = true
+			r.dirty = true // the reply had no room to describe the task, so ask again
 		case unassignedLive:
-			// The task may need resources that unassigned tasks still hold. Their end causes a call, whose reply lists it again.
+			// The task may need resources that unassigned tasks still hold. Their end causes a call, whose reply lists the task again.
 		case r.gpus.Stalled && len(runGPUs(assignment.Placement)) > 0:
 			// The task waits for the GPU driver, whose next answer causes a call too.
 		default:
@@ -174,9 +174,9 @@ func (r *Reconciler) isCurrent(call *model.SyncRequest) bool {
 // addSettings adds to the commands whatever the supervisor has yet to be told of the host.
 func (r *Reconciler) addSettings(holdings []model.Holding, commands *protocol.Commands) {
 	if !r.settingsSent {
-		has := r.offer.Capacity
+		capacity := r.offer.Capacity
 		commands.Settings = &protocol.Settings{
-			ScratchDir: r.config.ScratchDir, Slots: has.Get(model.Slots), Mem: has.Get(model.Mem),
+			ScratchDir: r.config.ScratchDir, Slots: capacity.Get(model.Slots), Mem: capacity.Get(model.Mem),
 			Confine: r.config.Confine, ContainerRuntime: r.config.ContainerRuntime,
 		}
 	}
@@ -207,7 +207,7 @@ func (r *Reconciler) removeUnassigned(call *model.SyncRequest, reply *model.Sync
 		_, assigned := slices.BinarySearchFunc(reply.Tasks, id, func(a model.Assignment, id model.TaskID) int { return a.ID.Compare(id) })
 		switch known := r.tasks[id]; {
 		case assigned:
-		case known.status.Phase == model.Ended && !carriedEnd(call, id):
+		case known.status.Phase == model.Ended && !callReportedEnd(call, id):
 			// The leader no longer assigns the task, but has yet to hear how it ended.
 		case known.status.Phase == model.Ended:
 			delete(r.tasks, id)
@@ -220,7 +220,7 @@ func (r *Reconciler) removeUnassigned(call *model.SyncRequest, reply *model.Sync
 	return anyLive
 }
 
-func carriedEnd(call *model.SyncRequest, id model.TaskID) bool {
+func callReportedEnd(call *model.SyncRequest, id model.TaskID) bool {
 	i, found := slices.BinarySearchFunc(call.Tasks, id, func(s model.Status, id model.TaskID) int { return s.ID.Compare(id) })
 	return found && call.Tasks[i].Phase == model.Ended
 }
@@ -237,7 +237,7 @@ func (t *task) setControl(control model.Control, commands *protocol.Commands) {
 	}
 }
 
-// Remaining counts the tasks that the supervisor has not been told to forget, and those of them that are not hooks.
+// Remaining counts the tasks that the supervisor has not been told to forget, and how many of them are not hook steps.
 func (r *Reconciler) Remaining() (all, commands int) {
 	for id := range r.tasks {
 		if id.Step != model.HookStep {

@@ -5,7 +5,7 @@ import "time"
 const (
 	longestConnectPause = time.Minute
 	// An outdated supervisor has exitTimeout to exit. It stays if it holds output that a
-	// client has yet to read, and is then tried again after replacePause.
+	// client has yet to read, and the next attempt to replace it comes after replacePause.
 	exitTimeout  = time.Second
 	replacePause = 5 * time.Second
 )
@@ -47,12 +47,12 @@ func (SupervisorGone) apply(c *Core) {
 }
 
 func (c *Core) disconnect(awaitExit time.Duration) {
-	c.hangUp()
+	c.abandonCall()
 	c.connected, c.connectPause, c.connectAt = false, firstPause, c.now+firstPause
 	c.emit(Disconnect{awaitExit})
 }
 
-// replaceOutdatedSupervisor leaves an outdated supervisor that would lose nothing by exiting, and reports whether
+// replaceOutdatedSupervisor disconnects from an outdated supervisor that has no tasks or holdings, and reports whether
 // it did. Without an agent the supervisor exits, and the next one starts from the installed binary.
 func (c *Core) replaceOutdatedSupervisor() bool {
 	if !c.outdated || c.now < c.replaceAt || len(c.host.tasks)+len(c.host.holdings) > 0 {
