@@ -13,9 +13,9 @@ import (
 // Format is the newest format that this build can read and write.
 const Format = model.NewestFormat
 
-// layout is the version of the framing of entries and snapshots. They do not carry Format, because followers would then
-// refuse the entries of the first leader to be upgraded.
-const layout uint8 = 1
+// framingVersion is the version of the framing of entries and snapshots. They do not carry Format, because older followers would then
+// refuse every entry of the first leader to be upgraded.
+const framingVersion uint8 = 1
 
 // Errors for stored data that cannot be used. Each message is meant to follow the name of the data.
 var (
@@ -25,7 +25,7 @@ var (
 
 // An entry is laid out as
 //
-//	layout   1 byte
+//	version  1 byte, framingVersion
 //	checksum 4 bytes, CRC-32C of what follows
 //	time     8 bytes
 //	commands each a byte for its kind, then CBOR
@@ -53,7 +53,7 @@ func (e Entry) Encode() ([]byte, error) {
 	return Seal(e.Time, commands), nil
 }
 
-// EncodeCommand encodes one command for Seal, so that this slow step can be done ahead of it.
+// EncodeCommand encodes one command for Seal, so that the slow encoding can be done before the entry is assembled.
 func EncodeCommand(command state.Command) ([]byte, error) {
 	body, err := model.Encoding().Marshal(command)
 	if err != nil {
@@ -72,7 +72,7 @@ func Seal(now model.Time, commands [][]byte) []byte {
 	for _, command := range commands {
 		data = append(data, command...)
 	}
-	data[0] = layout
+	data[0] = framingVersion
 	binary.BigEndian.PutUint64(data[timeAt:], uint64(now))
 	binary.BigEndian.PutUint32(data[checksumAt:], checksum(data[timeAt:]))
 	return data
@@ -83,7 +83,7 @@ func CheckEntry(data []byte) error {
 	if len(data) < commandsAt {
 		return fmt.Errorf("%w (it is cut short)", ErrDamaged)
 	}
-	if err := CheckFormat(data[0], layout); err != nil {
+	if err := CheckFormat(data[0], framingVersion); err != nil {
 		return err
 	}
 	if binary.BigEndian.Uint32(data[checksumAt:]) != checksum(data[timeAt:]) {

@@ -52,7 +52,7 @@ func (f *FSM) Apply(log *raft.Log) any {
 // StoreConfiguration does nothing, but without it Raft takes no snapshot while the last entry is a change of membership.
 func (f *FSM) StoreConfiguration(uint64, raft.Configuration) {}
 
-// Snapshot implements raft.FSM. The view is written while later entries are applied.
+// Snapshot implements raft.FSM. A view never changes, so Raft can write it out while later entries are applied.
 func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	if f.halted != nil {
 		return nil, f.halted // otherwise Raft would label the snapshot with the index of entries that were never applied

@@ -46,7 +46,7 @@ func FuzzEntry(f *testing.F) {
 
 // framed makes a snapshot of CBOR items, with whatever is left as a last record.
 func framed(items []byte) []byte {
-	file := bytes.NewBuffer(append([]byte(snapshotMagic), layout))
+	file := bytes.NewBuffer(append([]byte(snapshotMagic), framingVersion))
 	stream, _ := gzip.NewWriterLevel(file, gzip.NoCompression)
 	for len(items) > 0 {
 		rest, _ := model.Decoding().UnmarshalFirst(items, new(cbor.RawMessage))

@@ -15,14 +15,14 @@ import (
 	"xce/fsm/state"
 )
 
-// A snapshot is its magic, a byte for its layout, and a gzip stream of records:
+// A snapshot is its magic, a byte with framingVersion, and a gzip stream of records:
 //
 //	length   4 bytes
 //	checksum 4 bytes, CRC-32C of the CBOR
 //	CBOR
 //
-// gzip's trailer is the end marker and the checksum of the whole. Each record also has a checksum, so that the state is
-// never built from a damaged record. Faster codecs would slow the start-up of every command, and gzip is linked anyway.
+// gzip's trailer is the end marker and the checksum of the whole. Each record also has a checksum, so that the state is never built from
+// a damaged record. Linking a faster codec would slow the start-up of every xce command, and gzip is linked anyway.
 const (
 	snapshotMagic  = "xce-state"
 	recordHeader   = 8
@@ -36,7 +36,7 @@ func WriteSnapshot(w io.Writer, view *state.State) error { return WriteRecords(w
 // WriteRecords writes the given records as a snapshot.
 func WriteRecords(w io.Writer, records iter.Seq[state.Record]) error {
 	buffered := bufio.NewWriterSize(w, snapshotBuffer)
-	if _, err := buffered.Write(append([]byte(snapshotMagic), layout)); err != nil {
+	if _, err := buffered.Write(append([]byte(snapshotMagic), framingVersion)); err != nil {
 		return err
 	}
 	stream, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
@@ -74,7 +74,7 @@ func ReadSnapshot(r io.Reader) (*state.State, error) {
 	if !bytes.HasPrefix(header, []byte(snapshotMagic)) {
 		return nil, fmt.Errorf("%w (or is no snapshot of xce's)", ErrDamaged)
 	}
-	if err := CheckFormat(header[len(snapshotMagic)], layout); err != nil {
+	if err := CheckFormat(header[len(snapshotMagic)], framingVersion); err != nil {
 		return nil, err
 	}
 	stream, err := gzip.NewReader(r)

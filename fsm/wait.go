@@ -8,12 +8,12 @@ import (
 	"xce/fsm/state"
 )
 
-// Changed returns a channel that the next entry closes. Get the channel first
-// and the view second, and no change is missed.
+// Changed returns a channel that is closed when the next log entry is applied. To miss
+// no change, get the channel before the view.
 func (f *FSM) Changed() <-chan struct{} { return f.waiters.channelFor(anyEntry) }
 
 // WorkerChanged is like Changed, for entries that concern one worker. Rarely,
-// another worker's change closes it too. It need not be released.
+// another worker's change closes it too. A caller may simply abandon the channel.
 func (f *FSM) WorkerChanged(name string) <-chan struct{} {
 	return f.waiters.channelFor(workerTopic(name))
 }

@@ -12,8 +12,8 @@ import (
 	"xce/fsm/model"
 )
 
-// Limits on the audit trail. Entries of users who are not admins may fill half of it. Beyond that, the user with the
-// most entries loses their oldest.
+// Limits on the audit trail. Entries of users who are not admins may fill half of the trail. Beyond that half, the user with the most
+// entries loses their oldest.
 const (
 	maxAuditEntries = 20_000
 	maxAuditDetail  = 2048 // bytes
@@ -25,8 +25,8 @@ type AuditEntry struct {
 	Time   model.Time
 	User   string // empty for a node that acted for itself
 	Admin  bool
-	Via    string // the node that the request came to
-	Token  string // the id of the token that came with it
+	Via    string // the node that received the request
+	Token  string // the id of the request's token
 	Action string
 	Detail string
 }
@@ -36,7 +36,7 @@ type Note struct{ Action, Detail string }
 
 func (*Note) apply(*State, *model.Caller) Result { return Result{} }
 
-// Audit yields the entries that are kept, from a number on.
+// Audit yields the entries that are kept, starting at the given Number.
 func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
 	return func(yield func(*AuditEntry) bool) {
 		for _, entry := range s.auditLog.From(from) {
@@ -83,7 +83,7 @@ func (s *State) indexAudit(present bool, entry *AuditEntry) {
 	s.auditLog.SetOrDelete(present, entry.Number, entry)
 	if !entry.Admin {
 		s.nonAdminAudit.SetOrDelete(present, entry.Number, none{})
-		s.nonAdminAuditByUser.keep(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // the number stands in for a time, since both rise together
+		s.nonAdminAuditByUser.setOrDelete(present, entry.User, timer{at: model.Time(entry.Number)}, 1) // Number serves as the time
 	}
 }
 
@@ -117,10 +117,10 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		}
 		return "worker drain", withReason(c.Worker, c.Reason)
 	case *IssueToken:
-		return "token create", fmt.Sprintf("%s, until %s", nameToken(c.ID, c.Role, c.User), s.Now.Add(c.Life).Wall().Format(time.RFC3339))
+		return "token create", fmt.Sprintf("%s, until %s", describeToken(c.ID, c.Role, c.User), s.Now.Add(c.Life).Wall().Format(time.RFC3339))
 	case *RevokeTokens:
 		if token := s.Token(c.ID); token != nil {
-			return "token revoke", nameToken(token.ID, token.Role, token.User)
+			return "token revoke", describeToken(token.ID, token.Role, token.User)
 		}
 		return "token revoke", "all of " + c.User
 	case *Enroll:
@@ -155,7 +155,7 @@ func (s *State) describeIfOthersJobs(by *model.Caller, action, how string, targe
 	return action, withReason(strings.Join(named, ", "), how)
 }
 
-// fields names what a Modify sets.
+// fields lists the names of the options that a Modify sets.
 func (c *Modify) fields() string {
 	var names []string
 	if c.Limit != nil {
@@ -170,7 +170,7 @@ func (c *Modify) fields() string {
 	return strings.Join(names, ", ")
 }
 
-func nameToken(id string, role model.Role, user string) string {
+func describeToken(id string, role model.Role, user string) string {
 	return id + " for " + cmp.Or(user, string(role)+"s")
 }
 

@@ -9,8 +9,8 @@ import (
 	"xce/fsm/model"
 )
 
-// A restore goes through the log like any other change. Raft's own Restore installs a snapshot that no quorum has
-// agreed to, so a leader that was deposed just then would differ from the others permanently.
+// A restore goes through the log like any other change. Raft's own Restore is not used: it installs a snapshot that no quorum has agreed
+// to, so a leader that was deposed during the restore would differ from the other controllers permanently.
 
 // MaxBackupBytes is the size of the largest backup that can be uploaded.
 const MaxBackupBytes = 2 << 30
@@ -26,7 +26,7 @@ type UploadChunk struct {
 // BackupChunk is a chunk that an UploadChunk command has stored.
 type BackupChunk struct {
 	UploadChunk
-	At time.Duration // on Monotonic
+	At time.Duration // the state's Monotonic when the chunk was stored
 }
 
 // RestoreBackup imports the jobs, policy and usage of an uploaded backup. The cluster keeps its nodes, its credentials
@@ -116,7 +116,7 @@ func (s *State) restoreFrom(content io.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	backup.setFormat(s.format) // a backup holds no nodes
+	backup.setFormat(s.format) // the format is derived from the nodes, and a backup holds none
 	backup.loseEveryRun("it was running when the backup was made")
 	backup.holdEveryJob()
 	s.importJobs(backup)
@@ -124,8 +124,8 @@ func (s *State) restoreFrom(content io.Reader) (err error) {
 	return nil
 }
 
-// TryRestore applies a restore to a fork and checks the result, since that would be too late once the command is
-// logged. It returns the refusal, or else any inconsistency.
+// TryRestore applies a restore to a fork and runs Check on the result, since a logged command cannot be taken back. It returns the
+// refusal, or else any inconsistency.
 func (s *State) TryRestore(command *RestoreBackup) (err error) {
 	defer catchInconsistency(&err)
 	trial := s.Fork()
@@ -142,10 +142,10 @@ func (s *State) loseEveryRun(why string) {
 		s.editRunControl(run.ID.Ref, finishAs(model.HostLost, why).applyTo)
 	}
 	for _, host := range slices.Collect(s.Hosts()) {
-		s.giveUpHost(host.Name, why)
+		s.declareHostLost(host.Name, why)
 	}
-	// Do not fail their dependents yet. Those are held, and are evaluated when they are released. Until then a user can
-	// requeue the lost jobs, and the pipeline survives.
+	// Do not fail the lost jobs' dependents yet. The restore holds every waiting job, and a release evaluates its dependencies. Until
+	// then a user can requeue the lost jobs, and their dependents can still run.
 	s.parentChanges = nil
 }
 
@@ -162,23 +162,23 @@ func (s *State) importJobs(backup *State) {
 		s.restoreEdge(edge)
 	}
 	s.backlog = backup.backlog
-	s.steps, s.histories, s.failures, s.tombstones = backup.steps, backup.histories, backup.failures, backup.tombstones
-	s.removable, s.TombstonesFrom = backup.removable, backup.TombstonesFrom
+	s.steps, s.histories, s.failedJobs, s.tombstones = backup.steps, backup.histories, backup.failedJobs, backup.tombstones
+	s.removableTombstones, s.TombstonesFrom = backup.removableTombstones, backup.TombstonesFrom
 	s.ExpiredByAge, s.ExpiredByCount = backup.ExpiredByAge, backup.ExpiredByCount
 
 	ownUsage := s.usage
 	s.usage, s.DailyUsageBefore = backup.usage, backup.DailyUsageBefore
 	for key, used := range ownUsage.All() {
-		key.From, _ = s.period(key.From)
+		key.From, _ = s.usagePeriod(key.From)
 		s.bill(key, used)
 	}
 
 	var gaps []IDGap
 	for _, theirs := range backup.IDGaps {
-		gaps = append(gaps, IDGap{After: theirs.After, Through: theirs.Through})
+		gaps = append(gaps, IDGap{After: theirs.After, Through: theirs.Through}) // its Index is in the other cluster's log
 	}
 	for _, ours := range s.IDGaps {
-		gaps = append(gaps, IDGap{Index: ours.Index})
+		gaps = append(gaps, IDGap{Index: ours.Index}) // only the Index is kept: the job ids now come from the backup
 	}
 	s.IDGaps = gaps
 	s.skipIDs(backup.LastJob)

@@ -63,7 +63,7 @@ func busyRig(t testing.TB) *rig {
 func TestRestoreBringsBackJobsPolicyAndUsage(t *testing.T) {
 	old, r := busyRig(t), newRig(t, "w1", "w9")
 	r.clock = old.clock.Add(24 * time.Hour)
-	restore := r.as(system, r.upload(old.State))
+	restore := r.as(systemCaller, r.upload(old.State))
 	first := r.do(restore)
 	if first.Count != 6 || first.Job != 2*skippedIDs+1 || len(r.chunks) != 0 {
 		t.Fatalf("got %+v, and %d pieces are left", first, len(r.chunks))

@@ -27,17 +27,17 @@ func (s *State) UnfinishedJobs(user string, from model.JobID) iter.Seq[*model.Jo
 }
 
 // ScanJobs yields jobs by id, merging the unfinished and the finished.
-func (s *State) ScanJobs(b JobScan) iter.Seq[*model.Job] {
+func (s *State) ScanJobs(scan JobScan) iter.Seq[*model.Job] {
 	unfinished := func(yield func(*model.Job) bool) {
-		if b.User == "" {
-			cow.Walk(&s.unfinished, b.From, b.Downward, func(_ model.JobID, job *model.Job) bool { return yield(job) })
+		if scan.User == "" {
+			cow.Walk(&s.unfinished, scan.From, scan.Downward, func(_ model.JobID, job *model.Job) bool { return yield(job) })
 			return
 		}
-		cow.Walk(&s.byUser, userJob{b.User, b.From}, b.Downward, func(key userJob, _ none) bool {
-			return key.user == b.User && yield(s.unfinished.Get(key.job))
+		cow.Walk(&s.byUser, userJob{scan.User, scan.From}, scan.Downward, func(key userJob, _ none) bool {
+			return key.user == scan.User && yield(s.unfinished.Get(key.job))
 		})
 	}
-	if !b.Finished {
+	if !scan.Finished {
 		return unfinished
 	}
 	return func(yield func(*model.Job) bool) {
@@ -45,8 +45,8 @@ func (s *State) ScanJobs(b JobScan) iter.Seq[*model.Job] {
 		defer stop()
 		job, more := next()
 		wanted := true
-		cow.Walk(&s.finished, b.From, b.Downward, func(id model.JobID, finished *model.Job) bool {
-			for ; wanted && more && (job.ID < id) != b.Downward; job, more = next() {
+		cow.Walk(&s.finished, scan.From, scan.Downward, func(id model.JobID, finished *model.Job) bool {
+			for ; wanted && more && (job.ID < id) != scan.Downward; job, more = next() {
 				wanted = yield(job)
 			}
 			wanted = wanted && yield(finished)

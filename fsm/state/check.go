@@ -51,11 +51,11 @@ func (c *checker) jobs() {
 				"job %d waits for job %d, which has ended", job.ID, edge.On.Job)
 		}
 	}
-	var taken model.JobID
+	var lastID model.JobID
 	for job := range c.Jobs(0) {
-		c.expect(job.ID > taken, "job %d has the id of another's element", job.ID)
-		taken = job.LastID()
-		c.expect(taken <= c.LastJob, "job %d is above the last id", job.ID)
+		c.expect(job.ID > lastID, "job %d has the id of another's element", job.ID)
+		lastID = job.LastID()
+		c.expect(lastID <= c.LastJob, "job %d is above the last id", job.ID)
 		c.expect(job.Finished() == (job.Ended != 0), "job %d's end time does not match its elements", job.ID)
 		c.expect(job.Unmet == unmet[job.ID], "job %d counts %d open dependencies, and has %d", job.ID, job.Unmet, unmet[job.ID])
 		c.request(job)
@@ -85,9 +85,9 @@ func (c *checker) elements(job *model.Job) {
 	var running, paused, failed int32
 	var delayed model.Elements
 	notPlaced := job.Waiting
-	for _, drop := range job.EndedUnstarted {
-		c.expect(len(drop.Elements.Intersect(notPlaced)) == 0, "job %d has elements in two places", job.ID)
-		notPlaced, failed = notPlaced.Union(drop.Elements), failed+drop.Elements.Count()
+	for _, unstarted := range job.EndedUnstarted {
+		c.expect(len(unstarted.Elements.Intersect(notPlaced)) == 0, "job %d has elements in two places", job.ID)
+		notPlaced, failed = notPlaced.Union(unstarted.Elements), failed+unstarted.Elements.Count()
 	}
 	for run := range c.Runs(job.ID, job.All()) {
 		elem := run.ID.Ref.Elem
@@ -144,17 +144,17 @@ func (c *checker) tasksAndSteps() {
 	}
 }
 
-// tally holds totals by resource and by owner: a host, an account, an instance of a limit, or the cluster.
+// tally holds totals by resource and by what they belong to: a host, an account, an instance of a limit, or the cluster.
 type tally map[tallyKey]int64
 
 type tallyKey struct {
-	of       any
+	owner    any
 	resource string
 }
 
-func (t tally) add(of any, amounts model.Amounts) {
+func (t tally) add(owner any, amounts model.Amounts) {
 	for _, amount := range amounts {
-		key := tallyKey{of, amount.Name}
+		key := tallyKey{owner, amount.Name}
 		if t[key] += amount.N; t[key] == 0 {
 			delete(t, key)
 		}
@@ -174,10 +174,10 @@ func (c *checker) usage() {
 		stored.add(host.Name, host.Used.With(model.Jobs, int64(host.Jobs)))
 		recounted.add(capacity{}, host.Capacity)
 	}
-	for instance, used := range c.instances.All() {
+	for instance, used := range c.limitUsage.All() {
 		stored.add(instance, used)
 	}
-	for account, held := range c.accounts.All() {
+	for account, held := range c.accountUsage.All() {
 		stored.add(account, held)
 	}
 	for run := range c.runs.Values() {
@@ -185,17 +185,17 @@ func (c *checker) usage() {
 			continue
 		}
 		c.expect(c.byDeadline.Get(deadlineOf(run)) == RunDeadlineOf(run), "run %s is out of date in the index by deadline", run.ID)
-		held, once := run.Held(), map[any]model.Amounts{pool{}: nil} // once has the totals in which the job and its licences count once
+		held, oncePerJob := run.Held(), map[any]model.Amounts{pool{}: nil} // by total: what the job adds once, besides its licences
 		for _, share := range held.Shares {
 			recounted.add(share.Host, slices.Concat(share.Amounts, oneJob))
 			for _, account := range c.AccountsOf(run.Request) {
 				recounted.add(account, share.Amounts)
-				once[account] = nil
+				oncePerJob[account] = nil
 			}
 			for limit := range c.Policy.Limits {
 				if instance, counts := c.instanceFor(limit, run.Request, share.Host); counts {
 					recounted.add(instance, share.CountedIn(&c.Policy.Limits[limit]))
-					once[instance] = oneJob
+					oncePerJob[instance] = oneJob
 				}
 			}
 			for _, devices := range share.Devices {
@@ -206,8 +206,8 @@ func (c *checker) usage() {
 				}
 			}
 		}
-		for of, job := range once {
-			recounted.add(of, slices.Concat(held.Pooled, job))
+		for owner, job := range oncePerJob {
+			recounted.add(owner, slices.Concat(held.Pooled, job))
 		}
 	}
 	c.expect(maps.Equal(stored, recounted), "usage is %v, and live runs add up to %v", stored, recounted)
@@ -223,15 +223,15 @@ func (c *checker) indexes() {
 		name string
 		same bool
 	}{
-		{"open hosts", sameKeys(&c.open, &fresh.open) && sameKeys(&c.vacant.open, &fresh.vacant.open)},
+		{"open hosts", sameKeys(&c.openHosts, &fresh.openHosts) && sameKeys(&c.emptyLedger.openHosts, &fresh.emptyLedger.openHosts)},
 		{"unfinished jobs", sameKeys(&c.unfinished, &fresh.unfinished) && sameKeys(&c.finished, &fresh.finished)},
-		{"classes", slices.EqualFunc(c.classMembers(), fresh.classMembers(), slices.Equal) && c.ready.Len() == fresh.ready.Len() && sameKeys(&c.classes, &fresh.classes)},
+		{"classes", slices.EqualFunc(c.classMembers(), fresh.classMembers(), slices.Equal) && c.behindHead.Len() == fresh.behindHead.Len() && sameKeys(&c.classes, &fresh.classes)},
 		{"class groups", c.sameClassGroups(fresh)},
-		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobs, &fresh.userJobs)},
-		{"pending jobs", sameRows(&c.pending, &fresh.pending)},
+		{"jobs by user", sameKeys(&c.byUser, &fresh.byUser) && sameRows(&c.userJobCounts, &fresh.userJobCounts)},
+		{"pending jobs", sameRows(&c.pendingByLimit, &fresh.pendingByLimit)},
 		{"jobs by key", sameRows(&c.byKey, &fresh.byKey)},
 		{"jobs by name", sameKeys(&c.byName, &fresh.byName) && sameRows(&c.singletons, &fresh.singletons)},
-		{"tombstones", sameKeys(&c.removable, &fresh.removable)},
+		{"tombstones", sameKeys(&c.removableTombstones, &fresh.removableTombstones)},
 		{"dependencies", c.sameIndexedEdges(fresh)},
 		{"jobs by queue", sameRows(&c.queueCounts, &fresh.queueCounts)},
 		{"runs by deadline", sameKeys(&c.byDeadline, &fresh.byDeadline)},
@@ -275,18 +275,18 @@ func sameRows[K, V comparable](a, b *cow.Table[K, V]) bool {
 // failedLaunches checks that the records of failed launches are sorted and bounded, and that requests agree with them.
 func (c *checker) failedLaunches() {
 	for job := range c.Jobs(0) {
-		var paused []string
+		var avoided []string
 		if r := job.Relaunch; r != nil {
 			c.expect(!job.Finished(), "job %d has ended, and keeps its failed launches", job.ID)
-			c.expect(len(r.Failed) <= maxFailedHosts && strictlySorted(r.Hosts()), "job %d's failed launches are too many, or out of order", job.ID)
+			c.expect(len(r.Failed) <= maxAvoidedHosts && strictlySorted(r.Hosts()), "job %d's failed launches are too many, or out of order", job.ID)
 			if r.Until != 0 {
-				paused = r.Hosts()
+				avoided = r.Hosts()
 			}
 		}
-		c.expect(slices.Equal(job.Request.Failed, paused), "job %d keeps off %v, and should keep off %v", job.ID, job.Request.Failed, paused)
+		c.expect(slices.Equal(job.Request.Failed, avoided), "job %d keeps off %v, and should keep off %v", job.ID, job.Request.Failed, avoided)
 	}
 	for run := range c.runs.Values() {
-		c.expect(len(run.FailedOn) <= maxFailedOn && strictlySorted(run.FailedOn), "run %s's failed launches are too many, or out of order", run.ID)
+		c.expect(len(run.FailedOn) <= maxHostsTried && strictlySorted(run.FailedOn), "run %s's failed launches are too many, or out of order", run.ID)
 	}
 	for host := range c.Hosts() {
 		var users []uint32
@@ -295,7 +295,7 @@ func (c *checker) failedLaunches() {
 			c.expect(f.Until == 0 || f.InARow >= failuresToPause, "%s takes no jobs of %s after only %d failures", host.Name, f.User, f.InARow)
 		}
 		c.expect(len(users) <= maxFailingUsers && strictlySorted(users), "%s's failed launches are too many, or out of order", host.Name)
-		c.expect(slices.Equal(host.Failures, c.vacant.Host(host.Name).Failures), "%s's failed launches are out of date in the vacant ledger", host.Name)
+		c.expect(slices.Equal(host.Failures, c.emptyLedger.Host(host.Name).Failures), "%s's failed launches are out of date in the vacant ledger", host.Name)
 	}
 }
 

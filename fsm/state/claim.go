@@ -16,13 +16,13 @@ type Claim struct {
 	at             model.Time
 	perHost        model.Amounts
 	labels         []model.Label // that its queue requires
-	memUnspecified bool          // see claim_memory.go
-	maxMem         int64         // its queue's
+	memUnspecified bool          // the job gets a memory cap; see claim_memory.go
+	maxMem         int64         // its queue's max_mem
 	dependsOnHost  bool          // the amounts that it needs differ from host to host
 	extraGPU       bool          // see SetExtraGPU
 	admitted       bool          // Admit has passed
 	taken          model.Allocation
-	takenByLimit   []model.Amounts // by limit: what the hosts taken so far add to an instance that spans hosts
+	takenByLimit   []model.Amounts // for each limit that is not per host, what the hosts taken so far add to its usage
 }
 
 // Claim begins an allocation for a job that would start at the given time.
@@ -38,7 +38,7 @@ func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
 			claim.perHost = append(claim.perHost, amount)
 		}
 	}
-	// Listing these with no amount makes Check look at them; need computes their amounts for each host.
+	// List GPUs and memory with no amount, so that Check looks at them. The method need computes their amounts for each host.
 	if request.GPUs != (model.GPUShape{}) && claim.perHost.Get(model.GPU) == 0 {
 		claim.perHost = append(claim.perHost, model.Amount{Name: model.GPU})
 	}
@@ -64,7 +64,7 @@ func (c *Claim) Admit() Obstacle {
 		if !counts {
 			continue
 		}
-		used := l.instances.Get(instance)
+		used := l.limitUsage.Get(instance)
 		for _, bound := range limit.Max {
 			need := c.oncePerJob(bound.Name) + int64(request.Tasks)*request.PerTask.Get(bound.Name) +
 				int64(max(request.Hosts, 1))*c.perHost.Get(bound.Name)
@@ -116,7 +116,7 @@ func (c *Claim) Check(host *Host, tasks int32) Obstacle {
 			}
 		}
 	}
-	return c.withinLimits(host, tasks)
+	return c.checkLimits(host, tasks)
 }
 
 // resourcesWanted returns lists with the name of every resource that the job may need on a host.
@@ -162,29 +162,29 @@ func (c *Claim) blockingReservation(host *Host) *model.Reservation {
 	reservations := c.ledger.Policy.Reservations
 	for i := range reservations {
 		r := &reservations[i]
-		if c.at < r.End && r.Start < c.request.EndFrom(c.at) && excludes(r, c.request, host.Name) {
+		if c.at < r.End && r.Start < c.request.EndFrom(c.at) && reservationExcludes(r, c.request, host.Name) {
 			return r
 		}
 	}
 	return nil
 }
 
-func excludes(r *model.Reservation, request *model.Request, host string) bool {
+func reservationExcludes(r *model.Reservation, request *model.Request, host string) bool {
 	return model.MatchesHost(r.Hosts, host) && !slices.Contains(r.Users, request.User)
 }
 
-func (c *Claim) withinLimits(host *Host, tasks int32) Obstacle {
+func (c *Claim) checkLimits(host *Host, tasks int32) Obstacle {
 	l := c.ledger
-	checked := c.admitted && tasks == c.request.Tasks && !c.dependsOnHost // Admit has checked the limits that span all hosts with the same amounts
+	checkedByAdmit := c.admitted && tasks == c.request.Tasks && !c.dependsOnHost // the same amounts have passed Admit
 	for index := range l.Policy.Limits {
-		if limit := &l.Policy.Limits[index]; checked && spansAllHosts(limit) && (!c.memUnspecified || limit.Max.Get(model.Mem) == 0) {
+		if limit := &l.Policy.Limits[index]; checkedByAdmit && spansAllHosts(limit) && (!c.memUnspecified || limit.Max.Get(model.Mem) == 0) {
 			continue
 		}
 		instance, counts := l.instanceFor(index, c.request, host.Name)
 		if !counts {
 			continue
 		}
-		used := l.instances.Get(instance)
+		used := l.limitUsage.Get(instance)
 		for _, bound := range l.Policy.Limits[index].Max {
 			need := c.oncePerJob(bound.Name) + c.countedByLimits(bound.Name, host, tasks)
 			if c.takenByLimit != nil {

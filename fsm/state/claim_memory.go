@@ -6,9 +6,9 @@ import (
 	"xce/fsm/model"
 )
 
-// A job that does not specify memory reserves none. So that it cannot evade max_mem or a memory limit, it gets a cap
-// when it is placed, and limits count that cap. Except under limits that match particular hosts, the cap does not
-// depend on which hosts the job gets. So a backfill reservation under a limit is still enough when the job starts.
+// A job that does not specify memory reserves none. So that it cannot evade max_mem or a memory limit, it gets a cap when it is placed,
+// and limits count that cap. Except under limits that match particular hosts, the cap does not depend on which hosts the job gets. So the
+// room that backfill reserves for the job under a limit is enough, on whichever hosts it then starts.
 
 // memUnspecified reports whether a request does not specify memory. An explicit 0 counts as specified: the scheduler
 // uses that when it tests the smallest of several requests.
@@ -36,36 +36,36 @@ func (c *Claim) memCap(host string, tasks int32, slots int64) (lowest int64) {
 	for i := range l.Policy.Limits {
 		limit := &l.Policy.Limits[i]
 		allowed, capsMem := limit.Max.Lookup(model.Mem)
-		if !capsMem || !matches(limit, request) || host != allHosts && !model.MatchesHost(limit.Match.Hosts, host) {
+		if !capsMem || !limitMatches(limit, request) || host != allHosts && !model.MatchesHost(limit.Match.Hosts, host) {
 			continue
 		}
 		if limited = true; limit.Per.Host {
 			lowerTo(allowed)
 		} else {
-			lowerTo(memTimes(allowed/int64(request.Tasks), int64(tasks)))
+			lowerTo(saturatingMul(allowed/int64(request.Tasks), int64(tasks)))
 		}
 	}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
-		lowerTo(memTimes(queue.MaxMem, int64(tasks)))
+		lowerTo(saturatingMul(queue.MaxMem, int64(tasks)))
 		if request.Exclusive && queue.DefaultMemPerSlot > 0 {
-			lowerTo(memTimes(queue.DefaultMemPerSlot, slots))
+			lowerTo(saturatingMul(queue.DefaultMemPerSlot, slots))
 			return lowest
 		}
 	}
 	if limited {
-		lowerTo(l.memShare(slots))
+		lowerTo(l.proportionalMem(slots))
 		return max(lowest, 1) // at least 1, so that a limit of 0 refuses the job
 	}
 	return lowest
 }
 
-// memShare returns the cluster's memory per slot, times the given slots.
-func (l *Ledger) memShare(slots int64) int64 {
-	return memTimes(l.capacity.Get(model.Mem)/max(l.capacity.Get(model.Slots), 1), slots)
+// proportionalMem returns the cluster's memory per slot, times the given slots.
+func (l *Ledger) proportionalMem(slots int64) int64 {
+	return saturatingMul(l.capacity.Get(model.Mem)/max(l.capacity.Get(model.Slots), 1), slots)
 }
 
-// memTimes multiplies, and saturates at MaxAmount.
-func memTimes(each, n int64) int64 {
+// saturatingMul multiplies, and saturates at MaxAmount.
+func saturatingMul(each, n int64) int64 {
 	if n > 0 && each > model.MaxAmount/n {
 		return model.MaxAmount
 	}
@@ -80,8 +80,8 @@ func (c *Claim) countedByLimits(resource string, host *Host, tasks int32) int64 
 	return c.need(resource, host, tasks)
 }
 
-// slotsForMemCap returns the slots on which a cap is based. It leaves out those that only fill up a core, which depend
-// on the host.
+// slotsForMemCap returns the slots on which a memory cap is based. Unless the job is exclusive, it leaves out the padding that rounds
+// slots up to whole cores, since the padding depends on the host.
 func (c *Claim) slotsForMemCap(host *Host, tasks int32) int64 {
 	if c.request.Exclusive {
 		return c.need(model.Slots, host, tasks)
@@ -89,13 +89,13 @@ func (c *Claim) slotsForMemCap(host *Host, tasks int32) int64 {
 	return int64(tasks) * c.request.PerTask.Get(model.Slots)
 }
 
-// setMemCap gives a share its cap or, if nothing bounds it, an estimate.
+// setMemCap sets the MemCap of a share whose job does not specify memory or, if there is no cap, its MemEstimate.
 func (c *Claim) setMemCap(host *Host, share *model.Share) {
 	if !c.memUnspecified {
 		return
 	}
 	slots := c.slotsForMemCap(host, share.Tasks)
 	if share.MemCap = c.memCap(share.Host, share.Tasks, slots); share.MemCap == 0 {
-		share.MemEstimate = c.ledger.memShare(slots)
+		share.MemEstimate = c.ledger.proportionalMem(slots)
 	}
 }

@@ -30,7 +30,7 @@ const (
 	LacksLabel
 	TooSmall  // the host lacks the resources even when it is empty
 	FailedJob // the host has recently failed to launch this job
-	FailsUser // the host fails this user's launches, which work elsewhere
+	FailsUser // several of this user's jobs have failed to launch on the host, and then started elsewhere
 	HostNotOK // the host is drained, absent or reconciling
 	Reserved
 	OverLimit
@@ -76,7 +76,7 @@ func (c *Claim) checkStatic(host *Host, tasks int32) Obstacle {
 	if _, failed := slices.BinarySearch(request.Failed, host.Name); failed {
 		return Obstacle{Cause: FailedJob}
 	}
-	// A job that names its hosts avoids them only after its own launches have failed there.
+	// A job that names its hosts is not kept off them by the failures of its owner's other jobs.
 	if len(host.Failures) > 0 && len(request.On) == 0 && !request.LastResort && c.at < host.FailuresOf(request.UID).Until {
 		return Obstacle{Cause: FailsUser}
 	}

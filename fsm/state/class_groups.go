@@ -12,7 +12,7 @@ import (
 
 // ClassGroup is a set of one user's classes that differ only in priority and in Size. It is an immutable search tree,
 // ordered by priority and then by age, and each subtree is a ClassGroup too. Each node has the smallest Size of any
-// class beneath it. If that size cannot start, no class in the subtree can, and a pass skips them all.
+// class beneath it. If that size cannot start, no class in the subtree can, and a scheduling pass skips them all.
 //
 // The tree is a treap whose shape depends only on its contents. So a search with a bounded budget stops at the same
 // class on every replica, including one that was restored from a snapshot.
@@ -22,7 +22,7 @@ type ClassGroup struct {
 	Least             Size        // the minimum of each field over the subtree
 	Oldest            model.JobID // the lowest Head in the subtree
 	Earliest          model.Time  // when Oldest was submitted
-	TopGlobalPriority int32       // the highest priority in the subtree that counts against other users
+	TopGlobalPriority int32       // the highest Request.Rank in the subtree: the priority that orders a job against other users' jobs
 }
 
 // Size has the fields of a request for which a smaller value is never harder to place.
@@ -30,8 +30,8 @@ type Size struct {
 	Tasks, Slots     int32
 	TaskMem, HostMem int64
 	Limit            time.Duration // NoLimit for none
-	// MemUnspecified is set for a single-host job that does not specify memory. Limits then count its memory cap, which
-	// grows with its size. That need not hold on each host of a multi-host job.
+	// MemUnspecified is set for a single-host job that does not specify memory. Limits then count its memory cap, which grows with the
+	// other fields. It is not set for a multi-host job, whose cap on one host need not grow with them.
 	MemUnspecified bool
 }
 
@@ -53,7 +53,7 @@ func (a Size) Min(b Size) Size {
 // ClassGroups yields every group, by project and then by user.
 func (s *State) ClassGroups() iter.Seq[*ClassGroup] { return s.classGroups.Values() }
 
-// compareClassGroups orders requests by all that the classes of a group have in common.
+// compareClassGroups orders requests by the fields that all the classes of a group share.
 func compareClassGroups(a, b *model.Request) int {
 	switch {
 	case a == b:
@@ -100,7 +100,7 @@ func newClassGroup(before *ClassGroup, class Class, after *ClassGroup) *ClassGro
 func (g *ClassGroup) with(class Class) *ClassGroup {
 	switch {
 	case g == nil || class.treapPriority() > g.treapPriority():
-		before, after := g.cut(&class)
+		before, after := g.splitAt(&class)
 		return newClassGroup(before, class, after)
 	case class.Precedes(&g.Class):
 		return newClassGroup(g.Before.with(class), g.Class, g.After)
@@ -118,15 +118,15 @@ func (g *ClassGroup) without(class Class) *ClassGroup {
 	return newClassGroup(g.Before, g.Class, g.After.without(class))
 }
 
-func (g *ClassGroup) cut(at *Class) (before, after *ClassGroup) {
+func (g *ClassGroup) splitAt(at *Class) (before, after *ClassGroup) {
 	switch {
 	case g == nil:
 		return nil, nil
 	case at.Precedes(&g.Class):
-		before, after = g.Before.cut(at)
+		before, after = g.Before.splitAt(at)
 		return before, newClassGroup(after, g.Class, g.After)
 	}
-	before, after = g.After.cut(at)
+	before, after = g.After.splitAt(at)
 	return newClassGroup(g.Before, g.Class, before), after
 }
 
@@ -140,11 +140,11 @@ func (g *ClassGroup) join(after *ClassGroup) *ClassGroup {
 	return newClassGroup(g.join(after.Before), after.Class, after.After)
 }
 
-func (g *ClassGroup) each(yield func(Class) bool) bool {
-	return g == nil || g.Before.each(yield) && yield(g.Class) && g.After.each(yield)
+func (g *ClassGroup) forEach(yield func(Class) bool) bool {
+	return g == nil || g.Before.forEach(yield) && yield(g.Class) && g.After.forEach(yield)
 }
 
-// sameAs reports whether two trees have one shape, and the same in each node.
+// sameAs reports whether two trees have the same shape, and equal nodes.
 func (g *ClassGroup) sameAs(o *ClassGroup) bool {
 	if g == nil || o == nil {
 		return g == o

@@ -8,22 +8,22 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Class is the set of jobs that are ready to start and have equal requests. They start in order of id, so a pass needs
-// to try only the first, which is called the head.
+// Class is the set of jobs that are ready to start and have equal requests. They start in order of id, so a scheduling pass needs to try
+// only the first, which is called the head.
 type Class struct {
 	Request *model.Request
 	Head    model.JobID
 	Since   model.Time // when Head was submitted
-	serial  uint64     // may differ between replicas, so no decision may depend on it
+	serial  uint64     // identifies the class; it may differ between replicas, so no decision may depend on it
 }
 
-// readyKey indexes the jobs that are behind the head of their class.
-type readyKey struct {
+// classJob is the key of a job that is behind the head of its class. Class is the class's serial.
+type classJob struct {
 	class uint64
 	job   model.JobID
 }
 
-func (k readyKey) compare(o readyKey) int {
+func (k classJob) compare(o classJob) int {
 	if k.class != o.class {
 		return cmp.Compare(k.class, o.class)
 	}
@@ -34,7 +34,7 @@ func (k readyKey) compare(o readyKey) int {
 func (s *State) Classes() iter.Seq[Class] {
 	return func(yield func(Class) bool) {
 		for group := range s.ClassGroups() {
-			if !group.each(yield) {
+			if !group.forEach(yield) {
 				return
 			}
 		}
@@ -43,7 +43,7 @@ func (s *State) Classes() iter.Seq[Class] {
 
 // NextInClass returns the class's first job, other than its head, with an id above after, or nil.
 func (s *State) NextInClass(class Class, after model.JobID) *model.Job {
-	if key, _, found := cow.Seek(&s.ready, readyKey{class.serial, after + 1}, false); found && key.class == class.serial {
+	if key, _, found := cow.Seek(&s.behindHead, classJob{class.serial, after + 1}, false); found && key.class == class.serial {
 		return s.unfinished.Get(key.job)
 	}
 	return nil
@@ -75,7 +75,7 @@ func (s *State) leaveClass(job *model.Job) {
 		s.setClassHead(class, job)
 	}
 	if job != nil {
-		s.ready.Delete(readyKey{class.serial, job.ID})
+		s.behindHead.Delete(classJob{class.serial, job.ID})
 	}
 }
 
@@ -85,10 +85,10 @@ func (s *State) joinClass(job *model.Job) {
 		s.lastClass++
 		s.setClassHead(Class{Request: job.Request, serial: s.lastClass}, job)
 	case job.ID < class.Head:
-		s.ready.Set(readyKey{class.serial, class.Head}, none{})
+		s.behindHead.Set(classJob{class.serial, class.Head}, none{})
 		s.setClassHead(class, job)
 	default:
-		s.ready.Set(readyKey{class.serial, job.ID}, none{})
+		s.behindHead.Set(classJob{class.serial, job.ID}, none{})
 	}
 }
 
@@ -106,7 +106,7 @@ func (s *State) setClassHead(class Class, head *model.Job) {
 	s.classGroups.SetOrDelete(group != nil, class.Request, group)
 }
 
-// ClassOf returns the pointer by which the class of equal requests is known, or its argument if there is no such class.
+// ClassOf returns the Request of the class that a request belongs to, or the request itself if there is no such class.
 func (s *State) ClassOf(request *model.Request) *model.Request {
 	if class, exists := s.classes.Find(request); exists {
 		return class.Request

@@ -13,11 +13,11 @@ type Command interface {
 	apply(s *State, by *model.Caller) Result
 }
 
-// system is the caller of the commands that no user gave.
-var system = model.Caller{Name: "xce", Admin: true}
+// systemCaller is the caller of the commands that no user gave.
+var systemCaller = model.Caller{Name: "xce", Admin: true}
 
-// kinds numbers the commands as the log stores them. Add only at the end.
-var kinds = [...]Command{
+// commandKinds numbers the commands as the log stores them. Add only at the end.
+var commandKinds = [...]Command{
 	1: (*Once)(nil), 2: (*Tick)(nil), 3: (*Elected)(nil), 4: (*Schedule)(nil),
 	5: (*Submit)(nil), 6: (*Control)(nil), 7: (*Modify)(nil), 8: (*StartStep)(nil), 9: (*KillStep)(nil),
 	10: (*Report)(nil), 11: (*Expect)(nil), 12: (*Absent)(nil), 13: (*Lose)(nil), 14: (*Drain)(nil),
@@ -27,15 +27,15 @@ var kinds = [...]Command{
 
 // KindOf returns the number that a command is stored under.
 func KindOf(command Command) uint8 {
-	return uint8(slices.IndexFunc(kinds[:], func(kind Command) bool { return reflect.TypeOf(kind) == reflect.TypeOf(command) }))
+	return uint8(slices.IndexFunc(commandKinds[:], func(kind Command) bool { return reflect.TypeOf(kind) == reflect.TypeOf(command) }))
 }
 
 // NewCommand returns an empty command of a kind, or nil if there is no such kind.
 func NewCommand(kind uint8) Command {
-	if kind == 0 || int(kind) >= len(kinds) {
+	if kind == 0 || int(kind) >= len(commandKinds) {
 		return nil
 	}
-	return reflect.New(reflect.TypeOf(kinds[kind]).Elem()).Interface().(Command)
+	return reflect.New(reflect.TypeOf(commandKinds[kind]).Elem()).Interface().(Command)
 }
 
 // Result is the answer to a command.

@@ -6,9 +6,8 @@ import (
 	"xce/fsm/model"
 )
 
-// Control changes the desired state of the targets or, with All, of all the caller's unfinished jobs. It sends nothing
-// to workers. It changes the same records from which they learn what to start, so a kill cannot be lost or overtake the
-// start.
+// Control changes the desired state of the targets or, with All, of all the caller's unfinished jobs. It sends nothing to workers. It
+// changes the same records from which workers learn what to start, so a kill cannot be lost, or reach a worker before the order to start.
 type Control struct {
 	Action  model.Action
 	Targets []model.Target
@@ -23,8 +22,8 @@ type Control struct {
 	// Serial, unless 0, limits a signal to the run with that serial. If that run has ended, nothing is signalled.
 	Serial uint32 `cbor:",omitempty" format:"2"`
 
-	// Budget, unless 0, bounds the work that the command does. Its result says where it stopped, and the next part resumes
-	// From there. See InParts.
+	// Budget, unless 0, bounds the work that the command does. Result.Next then says where the command stopped, and From tells the next
+	// part where to resume. See InParts.
 	Budget int32         `cbor:"Effort,omitempty" format:"2"`
 	From   ControlCursor `cbor:",omitzero" format:"2"`
 }
@@ -39,25 +38,25 @@ type selection struct {
 }
 
 func (c *Control) apply(s *State, by *model.Caller) (result Result) {
-	left := math.MaxInt
+	budgetLeft := math.MaxInt
 	if c.Budget > 0 {
-		left, result.Next = int(c.Budget), &ControlCursor{Target: int32(len(c.Targets))}
+		budgetLeft, result.Next = int(c.Budget), &ControlCursor{Target: int32(len(c.Targets))}
 	}
 	for at, target := range c.targets(s, by) {
-		if left <= 0 {
+		if budgetLeft <= 0 {
 			*result.Next = at
 			break
 		}
 		var from int32
-		if at == (ControlCursor{Job: c.From.Job}) {
+		if at == (ControlCursor{Job: c.From.Job}) { // this is the target at which the previous part stopped
 			from = c.From.Elem
 		}
 		estimate, changedBefore := baseCost(target, s.Job(target.Job)), len(s.changes.Jobs)+len(s.changes.Workers)
-		if at.Elem = c.applyToTarget(s, by, target, from, left, &result); at.Elem > 0 {
+		if at.Elem = c.applyToTarget(s, by, target, from, budgetLeft, &result); at.Elem > 0 {
 			*result.Next = at
 			break
 		}
-		left -= estimate + len(s.changes.Jobs) + len(s.changes.Workers) - changedBefore
+		budgetLeft -= estimate + len(s.changes.Jobs) + len(s.changes.Workers) - changedBefore
 	}
 	return result
 }
@@ -65,11 +64,11 @@ func (c *Control) apply(s *State, by *model.Caller) (result Result) {
 // applyToTarget acts on a target's elements, starting at from. It returns the element at which the next part must
 // resume, or 0 if it finished.
 func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target, from int32, budget int, result *Result) (next int32) {
-	continued := from > 0 // an earlier part has counted this job, whose other elements may have ended since
+	continued := from > 0 // an earlier part has added this job to Count; its remaining elements may have ended since
 	job, elems, refused := s.findOwned(target, by)
 	if refused == nil {
 		var chosen selection
-		chosen, next = c.choose(s, job, elems.Without(model.Between(0, from)), budget)
+		chosen, next = c.selectElements(s, job, elems.Without(model.Between(0, from)), budget)
 		if c.Serial != 0 && (len(chosen.live) != 1 || chosen.live[0].ID.Serial != c.Serial) {
 			return 0
 		}
@@ -85,7 +84,7 @@ func (c *Control) applyToTarget(s *State, by *model.Caller, target model.Target,
 	switch {
 	case refused != nil && (!continued || job != nil):
 		result.Skipped = append(result.Skipped, *refused)
-		if c.Action != model.ActionRelease && c.Action != model.ActionResume { // these two go on with the elements that the caller may release or resume
+		if c.Action != model.ActionRelease && c.Action != model.ActionResume { // these two go on past locked elements
 			return 0
 		}
 	case !continued:

@@ -64,7 +64,7 @@ func (s *State) release(chosen selection, by *model.Caller) *model.Error {
 		editLocks(job, func(l *model.AdminLocks) { l.Held = l.Held.Without(released) })
 	})
 	if len(s.IDGaps) > 0 && (locked.Count() == 0 || released.Count() > 0) {
-		s.evaluateAll(chosen.job, chosen.job.Waiting) // a restore leaves the dependencies of held jobs unevaluated
+		s.evaluateDependencies(chosen.job, chosen.job.Waiting) // a restore leaves the dependencies of held jobs unevaluated
 	}
 	return refuseAsAdminOnly(chosen.job, locked, "held", "release")
 }

@@ -15,7 +15,7 @@ import (
 const (
 	partBudget  = 10_000
 	partTargets = partBudget / 5 // few enough that a part usually finishes all of its targets
-	partRanges  = 5 * partBudget // the most ranges that a part reads from any one of a job's sets of elements
+	partRanges  = 5 * partBudget // the most ranges of elements that a part reads from any one set, such as Job.Waiting
 )
 
 // ControlCursor is how far a control has come.
@@ -28,13 +28,13 @@ type ControlCursor struct {
 // InParts applies a control one bounded part at a time, and adds up the results. Each part is determined by the
 // previous result. So a retried request, whose earlier parts are answered from receipts, is split in the same way.
 func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err error) {
-	rest, part := c.inOrder(), *c
+	rest, part := c.sortedTargets(), *c
 	part.Budget = partBudget
 	for {
 		part.Targets = rest[:min(len(rest), partTargets)]
 		result, err := apply(new(part))
 		sum.Count, sum.Skipped = sum.Count+result.Count, append(sum.Skipped, result.Skipped...)
-		if err != nil || result.Next == nil { // an earlier attempt at the request applied it in one piece
+		if err != nil || result.Next == nil { // Next is nil if an earlier attempt applied the whole request as one command
 			return sum, err
 		}
 		rest, part.From = rest[result.Next.Target:], ControlCursor{Job: result.Next.Job, Elem: result.Next.Elem}
@@ -44,9 +44,9 @@ func (c *Control) InParts(apply func(*Control) (Result, error)) (sum Result, err
 	}
 }
 
-// inOrder sorts a long list of targets, so that each part changes adjacent records. A short list keeps the user's
+// sortedTargets sorts a long list of targets, so that each part changes adjacent records. A short list keeps the user's
 // order, so that its refusals do too.
-func (c *Control) inOrder() []model.Target {
+func (c *Control) sortedTargets() []model.Target {
 	const short = 100
 	if len(c.Targets) <= short {
 		return c.Targets
@@ -85,12 +85,12 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 			}
 			return
 		}
-		browse := JobScan{User: by.Name, From: c.From.Job, Downward: c.Budget > 0 && c.newestFirst()}
-		if browse.Downward && browse.From == 0 {
-			browse.From = math.MaxUint64
+		scan := JobScan{User: by.Name, From: c.From.Job, Downward: c.Budget > 0 && c.newestFirst()}
+		if scan.Downward && scan.From == 0 {
+			scan.From = math.MaxUint64
 		}
 		var ids []model.JobID // collected first, since acting changes the index
-		for job := range s.ScanJobs(browse) {
+		for job := range s.ScanJobs(scan) {
 			if job.Request.UID == by.UID {
 				ids = append(ids, job.ID)
 			}
@@ -106,9 +106,9 @@ func (c *Control) targets(s *State, by *model.Caller) iter.Seq2[ControlCursor, m
 	}
 }
 
-// choose selects as many of a job's elements as the budget allows. It also returns the first element that is left for
+// selectElements selects as many of a job's elements as the budget allows. It also returns the first element that is left for
 // the next part, or 0.
-func (c *Control) choose(s *State, job *model.Job, elems model.Elements, budget int) (chosen selection, next int32) {
+func (c *Control) selectElements(s *State, job *model.Job, elems model.Elements, budget int) (chosen selection, next int32) {
 	if next = c.endOfRangeBudget(job, elems); next > 0 {
 		elems = elems.Intersect(model.Between(0, next))
 	}
@@ -145,16 +145,16 @@ func (c *Control) endOfRangeBudget(job *model.Job, elems model.Elements) int32 {
 		return 0
 	}
 	first, _ := elems.Next(0)
-	if c.Action != model.ActionRequeue { // a part must have something to act on, or it would be refused
+	if c.Action != model.ActionRequeue { // count from the first waiting element: a part with nothing to act on is refused
 		var found bool
 		if first, found = elems.Intersect(job.Waiting).Next(0); !found {
 			return 0
 		}
 	}
-	end, r := int32(model.MaxArraySize), job.AdminLocks()
-	sets := []model.Elements{elems, job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, r.Held, r.Stopped}
-	for _, drop := range job.EndedUnstarted {
-		sets = append(sets, drop.Elements)
+	end, locks := int32(model.MaxArraySize), job.AdminLocks()
+	sets := []model.Elements{elems, job.Waiting, job.Held, job.Stopped, job.AwaitingEach, job.Delayed, locks.Held, locks.Stopped}
+	for _, unstarted := range job.EndedUnstarted {
+		sets = append(sets, unstarted.Elements)
 	}
 	for _, set := range sets {
 		seen := 0
@@ -172,12 +172,12 @@ func (c *Control) endOfRangeBudget(job *model.Job, elems model.Elements) int32 {
 // baseCost estimates the cost of a target, apart from the records that the control changes.
 func baseCost(target model.Target, job *model.Job) int {
 	const elementsPerUnit, signalsPerUnit = 32, 8
-	budget := 1 + int(target.Indexes.Size())/elementsPerUnit
+	cost := 1 + int(target.Indexes.Size())/elementsPerUnit
 	if job != nil {
 		if target.Indexes == nil {
-			budget += job.Fragments() / elementsPerUnit
+			cost += job.Fragments() / elementsPerUnit
 		}
-		budget += len(job.After) + len(job.Signals)/signalsPerUnit
+		cost += len(job.After) + len(job.Signals)/signalsPerUnit
 	}
-	return budget
+	return cost
 }

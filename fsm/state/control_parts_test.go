@@ -88,7 +88,7 @@ func TestTheRestOfAnArrayMayEndBetweenParts(t *testing.T) {
 func TestARefusalInOnePartStillFreesTheRest(t *testing.T) {
 	r := halfwayRig(t)
 	r.do(r.as(ann, control(model.ActionStop, "1")))
-	r.do(r.as(system, control(model.ActionStop, "1_1")))
+	r.do(r.as(systemCaller, control(model.ActionStop, "1_1")))
 	if sum, _ := r.inSmallParts(control(model.ActionResume, "1"), func() {}); sum.Count != 0 || len(sum.Skipped) != 1 {
 		t.Errorf("got %+v", sum)
 	}

@@ -7,7 +7,7 @@ import (
 	"xce/fsm/model"
 )
 
-// requeue runs elements again. That is much like a submit, so the same limits apply.
+// requeue runs elements again. A requeue is much like a submit, so the same limits apply.
 func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.Error {
 	job, started := chosen.job, chosen.elems.Without(chosen.waiting)
 	if s.Format() >= model.Format2 && started.Count() > 0 {
@@ -31,23 +31,23 @@ func (c *Control) requeue(s *State, by *model.Caller, chosen selection) *model.E
 
 // admitRequeue checks whether a caller may requeue some elements. Ended is how many of them have already ended.
 func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, by *model.Caller) *model.Error {
-	r, request := job.AdminLocks(), job.Request
-	held := lockedElements(by, r.Held.Union(s.endedWhileAdminHeld(job, elems)), elems)
-	stopped := lockedElements(by, r.Stopped, elems)
+	locks, request := job.AdminLocks(), job.Request
+	held := lockedElements(by, locks.Held.Union(s.endedWhileAdminHeld(job, elems)), elems)
+	stopped := lockedElements(by, locks.Stopped, elems)
 	if refused := cmp.Or(refuseAsAdminOnly(job, held, "held", "requeue"), refuseAsAdminOnly(job, stopped, "stopped", "requeue")); refused != nil {
 		return refused
 	}
 	if s.locksAgainstOwner(by, job) {
 		return nil // limits do not bind an admin, who may be requeueing jobs that a fault ended
 	}
-	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
+	if have, most := s.userJobCounts.Get(request.User), s.Policy.Settings.MaxUserJobs; job.Finished() && have >= most {
 		return refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end", request.User, have, most)
 	}
 	if queue := s.Policy.Queue(request.Queue); queue != nil {
 		if ended > 0 && queue.Closed {
 			return refusal(model.Conflict, "queue %q is closed, so job %d cannot go back to it; ask an admin to open it", queue.Name, job.ID)
 		}
-		refused := mayUse(queue, by)
+		refused := checkQueueAccess(queue, by)
 		if refused == nil {
 			refused = withinQueue(request, queue)
 		}
@@ -58,8 +58,8 @@ func (s *State) admitRequeue(job *model.Job, elems model.Elements, ended int64, 
 	return s.admitPending(request, nil, ended)
 }
 
-// mustLetOthersGoFirst reports whether a run that its owner requeued must pause before it can start again. It keeps its
-// place in the queue, so it could otherwise retake its slots at once, and so evade any time limit.
+// mustLetOthersGoFirst reports whether a run that its owner requeued must wait before it can start again. A requeued job keeps its place
+// in the queue, so it could otherwise retake its slots at once, and so evade any time limit.
 func (s *State) mustLetOthersGoFirst(run *model.Run) bool {
 	return run.Disposition == model.Rerun && s.Format() >= model.Format2 && run.RequeuedBy() == run.Request.User && run.EndedBy != "" && s.otherUsersWait(run.Request.UID)
 }
@@ -73,7 +73,7 @@ func (s *State) otherUsersWait(uid uint32) bool {
 	return false
 }
 
-func mayUse(queue *model.Queue, by *model.Caller) *model.Error {
+func checkQueueAccess(queue *model.Queue, by *model.Caller) *model.Error {
 	if queue.Allowed.Empty() || queue.Allowed.Include(by.Name, by.Groups) || by.Admin {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (s *State) unreachableHost(run *model.Run) string {
 	return ""
 }
 
-// requeueEnded puts ended elements back in the queue, with their retries restored.
+// requeueEnded puts ended elements back in the queue, with their retries restored. Failed is how many of them had failed.
 func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32) {
 	for _, run := range s.collectRuns(id, elems) {
 		s.editRun(run.ID.Ref, func(run *model.Run) {
@@ -133,13 +133,13 @@ func (s *State) requeueEnded(id model.JobID, elems model.Elements, failed int32)
 	job := s.editJob(id, func(job *model.Job) {
 		job.Waiting, job.Failed, job.Early = job.Waiting.Union(elems), job.Failed-failed, job.Begin > s.Now
 		clearFailedLaunches(job)
-		var drops []model.UnstartedEnd
-		for _, drop := range job.EndedUnstarted {
-			if drop.Elements = drop.Elements.Without(elems); len(drop.Elements) > 0 {
-				drops = append(drops, drop)
+		var remaining []model.UnstartedEnd
+		for _, unstarted := range job.EndedUnstarted {
+			if unstarted.Elements = unstarted.Elements.Without(elems); len(unstarted.Elements) > 0 {
+				remaining = append(remaining, unstarted)
 			}
 		}
-		job.EndedUnstarted = drops
+		job.EndedUnstarted = remaining
 	})
 	s.addDependencies(job, elems)
 }

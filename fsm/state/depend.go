@@ -19,7 +19,7 @@ type Edge struct {
 // Special values in place of an element number.
 const (
 	wholeJob   = -1
-	anyElement = -2 // a dependency on a list of elements, or an each: dependency
+	anyElement = -2 // a dependency on a list of elements, or an each: dependency (Slurm's aftercorr)
 )
 
 func (e Edge) compare(o Edge) int {
@@ -109,12 +109,12 @@ func (s *State) addDependencies(job *model.Job, elems model.Elements) {
 			job.AwaitingEach = job.AwaitingEach.Union(elems)
 		}
 	})
-	s.evaluateAll(job, elems)
+	s.evaluateDependencies(job, elems)
 }
 
-// evaluateAll closes those of a job's open dependencies that are now met or failed. For each:, it looks only at the
-// given elements.
-func (s *State) evaluateAll(job *model.Job, elems model.Elements) {
+// evaluateDependencies closes those of a job's open dependencies that are now met or failed. For an each: dependency, it looks only at
+// the given elements.
+func (s *State) evaluateDependencies(job *model.Job, elems model.Elements) {
 	hasEach := false
 	for nth, dep := range job.After {
 		switch edge := edgeOf(job, nth); {
@@ -155,8 +155,8 @@ func mergeByJob(all []parentChange) (merged []parentChange) {
 	return merged
 }
 
-// evaluateDependents evaluates the dependencies that a change in some elements of a job affects. If several of a job's
-// dependencies fail at once, its Detail names the first, so the order of evaluation must not change.
+// evaluateDependents evaluates the dependencies on some elements of a parent, which have started or ended. If several dependencies of one
+// job fail at once, that job's Detail names the first, so the order of evaluation must not change.
 func (s *State) evaluateDependents(parent *model.Job, elems model.Elements) {
 	var edges []Edge
 	if parent.Finished() {
@@ -193,7 +193,7 @@ func (s *State) evaluateEdges(id model.JobID, edges []Edge, evaluate func(Edge))
 // evaluateLists is evaluateDependents for the dependencies that are indexed under anyElement.
 func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	var edges []Edge
-	for serial, list := range s.listsNear(parent, elems) { // in any order, since the edges are then sorted
+	for serial, list := range s.candidateLists(parent, elems) { // in any order, since the edges are then sorted
 		if listsAny(parent.Array, list.indexes, elems) && (list.when == model.AfterEach || !s.listStatus(list).pending) {
 			edges = s.appendListEdges(edges, serial)
 		}
@@ -219,9 +219,9 @@ func (s *State) evaluateLists(parent *model.Job, elems model.Elements) bool {
 	})
 }
 
-// evaluateEdge closes a dependency other than each: if it is met or has failed. If it has failed, the waiting job ends.
+// evaluateEdge closes a dependency that is met or has failed, and ends the waiting job if it has failed. It is not for each: dependencies.
 func (s *State) evaluateEdge(edge Edge) {
-	status := s.statusOf(s.Job(edge.Job), edge.Nth)
+	status := s.dependencyStatus(s.Job(edge.Job), edge.Nth)
 	if status.pending {
 		return
 	}

@@ -5,12 +5,12 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// A job may have millions of dependents, directly or down a chain. So that its end does not delay other commands, a
-// command evaluates only a bounded number. The job then goes into a backlog, and each later entry evaluates some more.
-// The bounds affect the state, so changing them needs a new format. They are variables only for tests.
+// A job may have millions of dependents, directly or down a chain. So that its end does not delay other commands, a command evaluates
+// only a bounded number. The job then goes into a backlog, and each later log entry evaluates some more of its dependents. The bounds
+// affect the state, so changing them needs a new format. They are variables only for tests.
 var (
 	evaluationsPerCommand = 1 << 14
-	evaluationsPerEntry   = 1 << 12 // of the backlog
+	evaluationsPerEntry   = 1 << 12 // for the parents in the backlog
 )
 
 // deferToBacklog reports whether evaluating more dependents would exceed the command's budget. If so, it puts the
@@ -23,7 +23,7 @@ func (s *State) deferToBacklog(id model.JobID, more int) bool {
 	return true
 }
 
-// evaluateBacklog evaluates the next dependents of the parents in the backlog, which may have expired. Successive
+// evaluateBacklog evaluates the next dependents of the parents in the backlog. A parent's record may have expired by then. Successive log
 // entries start at different parents, so that an array that keeps returning to the backlog cannot starve the others.
 func (s *State) evaluateBacklog() {
 	var id model.JobID

@@ -47,12 +47,12 @@ func (s *State) evaluateEach(job *model.Job, nth int, elems model.Elements) {
 // by which an element that has no partner needs the whole of the other job to be DONE.
 func followsAftercorr(spec *model.Spec) bool { return spec.Frontend.Dialect() == model.Slurm }
 
-// partnerStates groups some elements of a job by the states of the elements
-// with the same indexes in another, whose record may have expired.
+// partnerStates groups some elements of a job by the states of their partners in the parent job with the given id. The parent's record
+// may have expired.
 func (s *State) partnerStates(job *model.Job, id model.JobID, elems model.Elements) (states elementStates) {
 	array, _ := s.arrayOf(id)
 	if array == nil { // the parent expired so long ago that its indexes are no longer known
-		return elementStates{failed: s.failedAmong(id, job.Array, elems)}
+		return elementStates{failed: s.expiredFailures(id, job.Array, elems)}
 	}
 	partners := array.Translate(job.Array, elems)
 	toOwn := func(partners model.Elements) model.Elements { return job.Array.Translate(array, partners) }
@@ -60,7 +60,7 @@ func (s *State) partnerStates(job *model.Job, id model.JobID, elems model.Elemen
 		states = s.statesOf(parent, partners)
 		states = elementStates{toOwn(states.waiting), toOwn(states.running), toOwn(states.failed)}
 	} else {
-		states.failed = s.failedAmong(id, job.Array, elems)
+		states.failed = s.expiredFailures(id, job.Array, elems)
 	}
 	if partners.Count() < elems.Count() {
 		withoutPartner := elems.Without(toOwn(partners))
@@ -86,8 +86,8 @@ func (s *State) statesOf(job *model.Job, elems model.Elements) elementStates {
 			states.failed = states.failed.Append(elem, elem+1)
 		}
 	}
-	for _, drop := range job.EndedUnstarted {
-		states.failed = states.failed.Union(elems.Intersect(drop.Elements))
+	for _, unstarted := range job.EndedUnstarted {
+		states.failed = states.failed.Union(elems.Intersect(unstarted.Elements))
 	}
 	return states
 }

@@ -15,13 +15,13 @@ import (
 // indexList is a set of a parent array's indexes that some dependencies wait for: the ones that a dependency lists or,
 // for each:, the indexes of the dependent array. Dependencies with equal lists share one.
 type indexList struct {
-	job      model.JobID
+	job      model.JobID // the parent
 	when     model.Condition
 	segments int32 // how many listSegments index it
 	indexes  *model.Array
 }
 
-// maxSegments bounds the entries that one job's lists add to the index, beyond one for each.
+// maxSegments bounds the listSegments of all of one job's dependencies together, except that each list gets at least one.
 const maxSegments = 64
 
 // listOf returns the list of a dependency that is indexed under anyElement.
@@ -46,14 +46,14 @@ func (k indexList) compare(o indexList) int {
 	})
 }
 
-// sharedList is what is kept once for all the dependencies with one list.
+// sharedList is the state that all the dependencies with an equal indexList share.
 type sharedList struct {
-	serial uint64 // may differ between replicas, so no decision may depend on it
-	edges  int32
+	serial uint64 // identifies the list; it may differ between replicas, so no decision may depend on it
+	edges  int32  // how many open dependencies have the list
 	// blocker is the parent's element that was last found unfinished. The next search begins there, so that all searches
 	// together read the list about once.
 	blocker int32
-	// status is cached for all the dependencies. It is valid while cachedFor is the parent's current record.
+	// status is valid only while cachedFor is still the parent's current record.
 	cachedFor *model.Job
 	status    parentStatus
 }
@@ -134,10 +134,10 @@ func (s *State) indexListEdge(list indexList, edge Edge, open bool) {
 	}
 }
 
-// listsNear returns, by serial, the lists that may contain the indexes of some elements of an array. It may return others too.
-func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]indexList {
+// candidateLists returns, by serial, the lists that may contain the indexes of some elements of an array. It may return others too.
+func (s *State) candidateLists(parent *model.Job, elems model.Elements) map[uint64]indexList {
 	lists := map[uint64]indexList{}
-	for level, more := s.levelFrom(parent.ID, 0); more; level, more = s.levelFrom(parent.ID, level+1) {
+	for level, more := s.nextSegmentLevel(parent.ID, 0); more; level, more = s.nextSegmentLevel(parent.ID, level+1) {
 		var next int32 // the blocks before it have been read
 		for r := range elems.Ranges() {
 			first, last := max(parent.Array.Index(r.From)>>level, next), parent.Array.Index(r.To-1)>>level
@@ -153,8 +153,8 @@ func (s *State) listsNear(parent *model.Job, elems model.Elements) map[uint64]in
 	return lists
 }
 
-// levelFrom returns the lowest level, from the given one on, at which a job has lists.
-func (s *State) levelFrom(id model.JobID, level int32) (int32, bool) {
+// nextSegmentLevel returns the lowest level, from the given one on, at which a job has lists.
+func (s *State) nextSegmentLevel(id model.JobID, level int32) (int32, bool) {
 	segment, _, found := cow.Seek(&s.listSegments, listSegment{job: id, level: level}, false)
 	return segment.level, found && segment.job == id
 }

@@ -8,8 +8,8 @@ import (
 // parentStatus says whether a dependency must go on waiting and, if not, whether any element that it names has failed.
 type parentStatus struct{ pending, failed bool }
 
-// statusOf looks at the elements that a dependency other than each: names.
-func (s *State) statusOf(job *model.Job, nth int32) parentStatus {
+// dependencyStatus returns the status of a job's nth dependency, which must not be an each: dependency.
+func (s *State) dependencyStatus(job *model.Job, nth int32) parentStatus {
 	dep := job.After[nth]
 	if dep.On.Indexes.Size() > 1 {
 		return s.listStatus(listOf(job, nth))
@@ -34,15 +34,15 @@ func (s *State) listStatus(list indexList) parentStatus {
 	return status
 }
 
-// statusFrom computes a dependency's status. If it lists elements, it also returns one that it still waits for. That
-// search begins at the element from, and wraps around.
+// statusFrom computes a dependency's status. If the dependency lists elements and is pending, blocker is an element that it still waits
+// for. The search for that element begins at from, and wraps around.
 func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatus, blocker int32) {
 	parent, listed := s.Job(dep.On.Job), dep.On.Indexes
 	switch {
 	case parent == nil && listed == nil:
 		return parentStatus{failed: s.expiredAsFailed(dep.On.Job)}, 0
 	case parent == nil:
-		return parentStatus{failed: s.failedOneOf(dep.On.Job, listed)}, 0
+		return parentStatus{failed: s.anyExpiredFailed(dep.On.Job, listed)}, 0
 	case listed == nil:
 		return parentStatus{len(parent.Waiting) > 0 || parent.Running > 0 && dep.When != model.AfterStart, parent.Failed > 0}, 0
 	}
@@ -50,7 +50,7 @@ func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatu
 	if parent.Running > 0 && dep.When != model.AfterStart {
 		next = func(elem int32) (int32, bool) {
 			waiting, waits := parent.Waiting.Next(elem)
-			if placed, exists := s.nextPlaced(parent.ID, elem); exists && (!waits || placed < waiting) {
+			if placed, exists := s.nextWithRun(parent.ID, elem); exists && (!waits || placed < waiting) {
 				return placed, true
 			}
 			return waiting, waits
@@ -68,8 +68,8 @@ func (s *State) statusFrom(dep model.Dependency, from int32) (status parentStatu
 
 // anyFailed reports whether one of the listed elements, which have all ended, has failed.
 func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
-	for _, drop := range parent.EndedUnstarted {
-		if listsAny(parent.Array, listed, drop.Elements) {
+	for _, unstarted := range parent.EndedUnstarted {
+		if listsAny(parent.Array, listed, unstarted.Elements) {
 			return true
 		}
 	}
@@ -77,18 +77,18 @@ func (s *State) anyFailed(parent *model.Job, listed *model.Array) bool {
 		return false
 	}
 	_, found := firstListed(parent.Array, listed, 0,
-		func(elem int32) (int32, bool) { return s.nextPlaced(parent.ID, elem) },
+		func(elem int32) (int32, bool) { return s.nextWithRun(parent.ID, elem) },
 		func(elem int32) bool { return s.Run(model.Ref{Job: parent.ID, Elem: elem}).Reason != "" })
 	return found
 }
 
-// nextPlaced returns the first element, from the given one on, that has a run.
-func (s *State) nextPlaced(id model.JobID, elem int32) (int32, bool) {
+// nextWithRun returns the first element, from the given one on, that has a run.
+func (s *State) nextWithRun(id model.JobID, elem int32) (int32, bool) {
 	ref, _, found := cow.Seek(&s.runs, model.Ref{Job: id, Elem: elem}, false)
 	return ref.Elem, found && ref.Job == id
 }
 
-// listsAny reports whether a list has the index of one of an array's elements.
+// listsAny reports whether listed has the array index of any of the given elements of an array.
 func listsAny(array, listed *model.Array, elems model.Elements) bool {
 	_, found := firstListed(array, listed, 0, elems.Next, elems.Has)
 	return found

@@ -9,7 +9,7 @@ import (
 	"xce/fsm/model"
 )
 
-// A retry waits this long, and twice as long each time after.
+// The first retry waits firstBackOff, and each later one twice as long, up to longestBackOff.
 const (
 	firstBackOff   = time.Second
 	longestBackOff = 5 * time.Minute
@@ -50,8 +50,8 @@ func hostLost(detail string) decision {
 	return decision{model.RerunIfUnstarted, model.HostLost, detail, ""}
 }
 
-// decideOnce applies a decision to a live run that has none yet, which kills its remaining tasks. A run keeps its first
-// decision, since the exits that follow are its consequences.
+// decideOnce applies a decision to a live run that has none yet, which kills its remaining tasks. A run keeps its first decision, since
+// the task exits that follow are caused by that decision.
 func (s *State) decideOnce(ref model.Ref, d decision) {
 	if s.Run(ref).Disposition == model.Undecided {
 		s.editRunControl(ref, d.applyTo)
@@ -79,17 +79,17 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 			code = cmp.Or(code, codeKilled) // so that srun, which sees only the exit code, reports a failure
 		}
 	}
-	old, step := s.Run(task.ID.Run.Ref), s.leaveStep(task.ID, code, status)
+	old, step := s.Run(task.ID.Run.Ref), s.endTaskInStep(task.ID, code, status)
 	if (code != 0 && step.Terms.FailFast || status.EndsStep) && step.LiveTasks > 0 && !step.Killed {
 		s.killStep(old, *step)
 	}
 	run := *old
 	run.LiveTasks, run.Ran = run.LiveTasks-1, run.Ran || ran && !mayRelaunch && step.Number != model.HookStep && run.PendingPrologs == 0
-	if run.StepSlots != nil { // a forced requeue has already cleared this
+	if run.StepSlots != nil { // nil after a forced requeue
 		run.StepSlots = step.Occupy(run.StepSlots, run.Allocation, step.Shares[task.ID.Rank:][:1], -1)
 	}
 	run.Used = model.Consumption{PeakMem: max(run.Used.PeakMem, status.Used.PeakMem), CPU: run.Used.CPU + status.Used.CPU}
-	// A task that exited by itself was evidently no longer stuck.
+	// Set WasStuck only for a task that was cut short: a task that exited by itself was no longer stuck.
 	cutShort := code == model.NoCode || status.Outcome == model.TimedOut || old.Disposition != model.Undecided
 	if run.Stuck -= stuckCount(task); task.Stuck != "" && cutShort {
 		run.WasStuck = cmp.Or(run.WasStuck, onHost(task.Host, task.Stuck))
@@ -104,7 +104,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		}
 	}
 	if mayRelaunch && run.Disposition == model.RerunIfUnstarted {
-		s.launchFailed(&run, task.Host, status)
+		s.noteLaunchFailure(&run, task.Host, status)
 	}
 	if commandEnded := run.Disposition == model.Finish && run.Reason == "" || run.Reason == model.Failed; commandEnded && run.OverMemory != "" {
 		finishAs(model.OutOfMemory, run.OverMemory).applyTo(&run)
@@ -119,16 +119,16 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 }
 
-// leaveStep records a task's end in its step, and returns the updated step.
-func (s *State) leaveStep(id model.TaskID, code int32, status model.Status) *model.Step {
+// endTaskInStep records a task's end in its step, and returns the updated step.
+func (s *State) endTaskInStep(id model.TaskID, code int32, status model.Status) *model.Step {
 	step := *s.Step(id.Run.Ref, id.Step)
-	s.noteEnd(&step, id.Rank, code, status)
+	s.noteExitCode(&step, id.Rank, code, status)
 	if s.Format() >= model.Format2 {
 		step.WaitStatus = max(step.WaitStatus, status.WaitStatus)
 	}
-	if own := (model.Consumption{PeakMem: cmp.Or(status.OwnPeak, status.Used.PeakMem), CPU: status.Used.CPU}); own != (model.Consumption{}) && s.Format() >= model.Format2 {
-		if id.Step > 0 || len(step.Shares) > 1 || s.Run(id.Run.Ref).Steps > 1 {
-			step.Used = step.Used.With(id.Rank, own)
+	if taskUsage := (model.Consumption{PeakMem: cmp.Or(status.OwnPeak, status.Used.PeakMem), CPU: status.Used.CPU}); taskUsage != (model.Consumption{}) && s.Format() >= model.Format2 {
+		if id.Step > 0 || len(step.Shares) > 1 || s.Run(id.Run.Ref).Steps > 1 { // the usage of a run's only task is in Run.Used
+			step.Used = step.Used.With(id.Rank, taskUsage)
 		}
 	}
 	if step.LiveTasks--; step.LiveTasks == 0 {
@@ -145,7 +145,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 	if detail != "" || step.Number == model.HookStep {
 		detail = onHost(host, detail)
 	}
-	// An epilog runs before its run's end is decided only if the host has lost the run's tasks, as in a reboot.
+	// Once no prolog is pending, a hook task ends by running its epilog. In an undecided run, that means the host lost the run's tasks.
 	isEpilog := run.PendingPrologs == 0 && s.Format() >= model.Format2
 	switch outcome := status.Outcome; {
 	case step.Number == model.HookStep && outcome == model.HostFault && !isEpilog:
@@ -187,7 +187,7 @@ func (s *State) endRun(old, run *model.Run) {
 	}
 	var runTime time.Duration
 	if run.Disposition == model.Finish && run.Ran {
-		runTime = max(old.RunTime(s.Now), 1)
+		runTime = max(old.RunTime(s.Now), 1) // updateHistory ignores a run time of 0
 	}
 	s.updateHistory(run.Request, runTime)
 	run.Ended, run.Code = s.Now, s.Step(ref, 0).Code
@@ -202,7 +202,7 @@ func (s *State) endRun(old, run *model.Run) {
 		run.NotBefore = s.Now.Add(min(firstBackOff<<min(run.Retried, 16), longestBackOff))
 		run.Retried++
 	case !run.Ran:
-		run.Attempt--
+		run.Attempt-- // a placement in which nothing started is not an attempt
 	case s.mustLetOthersGoFirst(run):
 		run.NotBefore = s.Now.Add(firstBackOff)
 	}

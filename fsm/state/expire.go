@@ -16,7 +16,7 @@ func (s *State) indexExpiry(present bool, job *model.Job, ended timer) {
 		weight += failedRunsOf(job)
 	}
 	s.expiries.SetOrDelete(present, ended, none{})
-	s.finishedByUser.keep(present, job.Request.User, ended, weight)
+	s.finishedByUser.setOrDelete(present, job.Request.User, ended, weight)
 }
 
 // overMaxFinished reports whether more finished records are kept than max_finished allows.
@@ -52,7 +52,7 @@ func (s *State) noteExpiry(id model.JobID) {
 	}
 }
 
-// ExpiredBy names the setting by which a record of a job has expired, or both if it may have been either.
+// ExpiredBy names the setting that made a job's record expire: keep_finished, max_finished, or both if it may have been either.
 func (s *State) ExpiredBy(id model.JobID) string {
 	switch byAge, byCount := id <= s.ExpiredByAge, id <= s.ExpiredByCount; {
 	case byCount && !byAge:
@@ -63,14 +63,14 @@ func (s *State) ExpiredBy(id model.JobID) string {
 	return "keep_finished and max_finished"
 }
 
-// failedRunsOf counts the runs of a finished array's failed elements. Those expire only together with the array.
+// failedRunsOf counts the runs of a finished array's failed elements. These runs expire only together with the array.
 func failedRunsOf(job *model.Job) int64 {
 	if job.Array == nil {
 		return 0
 	}
 	failed := job.Failed
-	for _, drop := range job.EndedUnstarted {
-		failed -= drop.Elements.Count()
+	for _, unstarted := range job.EndedUnstarted {
+		failed -= unstarted.Elements.Count()
 	}
 	return int64(failed)
 }
@@ -78,7 +78,7 @@ func failedRunsOf(job *model.Job) int64 {
 func (s *State) expire() {
 	s.expireReceipts()
 	s.expireChunks()
-	if s.foldUsage() {
+	if s.mergeHourlyUsage() {
 		s.deleteIdleAccounts()
 	}
 	for range expiryBatch {

@@ -12,7 +12,7 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// FullShare is all of the cluster, in the fixed-point unit of shares.
+// FullShare is 100% of the cluster. A fair-share fraction is a fixed-point number from 0 to FullShare.
 const FullShare = 1 << 50
 
 // minHistoryAge is how long an idle account's history is kept, however short the half-life.
@@ -28,7 +28,7 @@ func (a Account) compare(o Account) int {
 	return strings.Compare(a.User, o.User)
 }
 
-// AccountsOf returns a request's project and user.
+// AccountsOf returns a request's two accounts: its project's, and its user's within that project.
 func (l *Ledger) AccountsOf(request *model.Request) [2]Account {
 	project := l.ShareProject(request.Project)
 	return [2]Account{{Project: project}, {Project: project, User: request.User}}
@@ -57,12 +57,12 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 }
 
 // CurrentShare returns the share of the cluster that an account holds now.
-func (l *Ledger) CurrentShare(account Account) int64 { return l.Share(l.accounts.Get(account)) }
+func (l *Ledger) CurrentShare(account Account) int64 { return l.Share(l.accountUsage.Get(account)) }
 
 // HistoryAndShare returns an account's history, brought up to now, and the share that it holds.
 func (s *State) HistoryAndShare(account Account) (History, int64) {
-	holding := s.CurrentShare(account)
-	return s.decayHistory(s.histories.Get(account), holding), holding
+	currentShare := s.CurrentShare(account)
+	return s.decayHistory(s.histories.Get(account), currentShare), currentShare
 }
 
 // History returns an account's history, brought up to now.
@@ -71,24 +71,24 @@ func (s *State) History(account Account) History {
 	return history
 }
 
-func (s *State) decayHistory(history History, holding int64) History {
+func (s *State) decayHistory(history History, currentShare int64) History {
 	if history.At < s.Now {
-		history.Average = decayToward(history.Average, holding, s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
+		history.Average = decayToward(history.Average, currentShare, s.Now.Sub(history.At), s.Policy.Shares.HalfLife)
 		history.At = s.Now
 	}
 	return history
 }
 
-// updateHistory brings the histories of a request's accounts up to now. Call it before any change in what they hold.
-// Ran, unless 0, is the run time of a job that has just finished.
-func (s *State) updateHistory(request *model.Request, ran time.Duration) {
+// updateHistory brings the histories of a request's accounts up to now. Call it before any change in what the accounts hold. RunTime,
+// unless 0, is the run time of a job that has just finished.
+func (s *State) updateHistory(request *model.Request, runTime time.Duration) {
 	for _, account := range s.AccountsOf(request) {
 		history := s.histories.Get(account)
-		if history.At == s.Now && ran == 0 {
+		if history.At == s.Now && runTime == 0 {
 			continue
 		}
-		if history = s.decayHistory(history, s.CurrentShare(account)); ran > 0 {
-			history.LastRuns = [2]time.Duration{ran, history.LastRuns[0]}
+		if history = s.decayHistory(history, s.CurrentShare(account)); runTime > 0 {
+			history.LastRuns = [2]time.Duration{runTime, history.LastRuns[0]}
 		}
 		s.histories.Set(account, history)
 	}
@@ -104,7 +104,7 @@ func (s *State) noteQueueJump(request *model.Request) {
 // deleteIdleAccounts drops the histories that have decayed to nothing, which would otherwise pile up for ever.
 func (s *State) deleteIdleAccounts() {
 	for _, account := range slices.Collect(s.Accounts()) {
-		if history, holding := s.HistoryAndShare(account); history.Average == 0 && holding == 0 && s.Now.Sub(s.histories.Get(account).At) > minHistoryAge {
+		if history, currentShare := s.HistoryAndShare(account); history.Average == 0 && currentShare == 0 && s.Now.Sub(s.histories.Get(account).At) > minHistoryAge {
 			s.histories.Delete(account)
 		}
 	}

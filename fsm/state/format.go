@@ -2,16 +2,15 @@ package state
 
 import "xce/fsm/model"
 
-// Versioned is a command that needs a newer format than the tags of its fields show, for example because its kind is
-// new. A controller that cannot read an entry has to stop, so such a command is refused until every controller can read
-// it.
+// Versioned is a command that needs a newer format than the `format` tags of its fields show, for example because its kind is new. A
+// controller that cannot read a log entry has to stop, so such a command is refused until every controller can read it.
 type Versioned interface{ Needs() uint8 }
 
 // Needs implements Versioned.
 func (c *RestoreBackup) Needs() uint8 { return c.Format }
 
-// Format returns the newest format that every controller can read. It never falls once the cluster has a controller. A
-// transition that a format changed must check it, so that an old log replays unchanged.
+// Format returns the newest format that every controller can read. It never falls once the cluster has a controller. Code whose behaviour
+// changed with a format must check Format, so that an old log replays unchanged.
 func (s *State) Format() uint8 { return max(s.format, model.Format1) }
 
 // commonFormat works out what Format returns, or 0 if there is no controller.
@@ -70,8 +69,8 @@ func (s *State) CheckFormat(command Command) error {
 	return nil
 }
 
-// tooOld refuses a new controller that cannot read the format that the log already uses.
-func (s *State) tooOld(node *model.Node) *model.Error {
+// refuseOldController refuses a new controller that cannot read the format that the log already uses.
+func (s *State) refuseOldController(node *model.Node) *model.Error {
 	if isController(node) && max(node.Format, model.Format1) < s.Format() {
 		return refusal(model.Conflict, "%s runs an xce that reads format %d, and the controllers use %d; upgrade it", node.Name, node.Format, s.Format())
 	}

@@ -7,11 +7,11 @@ import (
 	"xce/fsm/model"
 )
 
-// Format 1 records some causes only as text. This file has all the code that reads such text.
+// Format 1 records who killed or requeued a job, and why a worker was drained, only in messages. All the code that parses them is here.
 
-// upgraded returns a job's or run's record with the name of the user who killed or requeued it, which format 1 has only
-// in the Detail. Restore calls it, so a state in memory always has the name in a field.
-func (r Record) upgraded() Record {
+// withUsersFromDetail returns a job's or run's record with the name of the user who killed or requeued it, which format 1 has only in the
+// Detail. Restore calls it, so a state in memory always has the name in a field.
+func (r Record) withUsersFromDetail() Record {
 	return r.withUsers(func(user string, reason model.Reason, detail string) string {
 		if name, found := strings.CutPrefix(detail, model.UserDetail(reason, "")); found && user == "" && (reason == model.Killed || reason == "") {
 			return name
@@ -20,12 +20,12 @@ func (r Record) upgraded() Record {
 	})
 }
 
-// inFormat1 undoes upgraded, since an older controller could not read those fields.
+// inFormat1 undoes withUsersFromDetail, since an older controller could not read those fields.
 func (r Record) inFormat1() Record {
 	return r.withUsers(func(string, model.Reason, string) string { return "" })
 }
 
-// withUsers replaces Run.EndedBy and UnstartedEnd.KilledBy. It copies what it changes, which a state may share.
+// withUsers replaces Run.EndedBy and UnstartedEnd.KilledBy. It changes copies, since a state may share the originals.
 func (r Record) withUsers(replace func(user string, reason model.Reason, detail string) string) Record {
 	if run := r.Run; run != nil {
 		if user := replace(run.EndedBy, run.Reason, run.Detail); user != run.EndedBy {

@@ -8,22 +8,22 @@ const (
 	checkFailed = "health check failed: "
 )
 
-// addHookStep gives a new run a task on each of its hosts that has hooks.
+// addHookStep gives a new run a task on each of its hosts that has a prolog or an epilog.
 func (s *State) addHookStep(run *model.Run) {
-	var hooked []int32
+	var sharesWithHooks []int32
 	for i := range run.Allocation.Shares {
 		if s.Host(run.Allocation.Shares[i].Host).HasHooks {
-			hooked = append(hooked, int32(i))
+			sharesWithHooks = append(sharesWithHooks, int32(i))
 		}
 	}
-	if run.PendingPrologs = int32(len(hooked)); run.PendingPrologs > 0 {
-		s.createStep(run, &model.Step{Number: model.HookStep, Shares: hooked})
+	if run.PendingPrologs = int32(len(sharesWithHooks)); run.PendingPrologs > 0 {
+		s.createStep(run, &model.Step{Number: model.HookStep, Shares: sharesWithHooks})
 	}
 }
 
-// passProlog records that one host's prolog has succeeded. After the last one it updates Issued in the run's tasks,
+// notePrologSuccess records that one host's prolog has succeeded. After the last one it updates Issued in the run's tasks,
 // since only now are they sent to workers.
-func (s *State) passProlog(ref model.Ref) {
+func (s *State) notePrologSuccess(ref model.Ref) {
 	run := s.editRun(ref, func(run *model.Run) {
 		if run.PendingPrologs--; run.PendingPrologs == 0 {
 			run.PrologTime = run.RunTime(s.Now)
@@ -43,8 +43,8 @@ func (s *State) passProlog(ref model.Ref) {
 	}
 }
 
-// drainByHealth drains a worker for as long as its health check fails, or it says
-// that it cannot launch. A drain for any other cause is left as it is.
+// drainByHealth drains a worker for as long as its health check fails, or the worker reports that it cannot launch tasks. A drain for any
+// other cause is left as it is.
 func drainByHealth(worker *model.Worker) {
 	if worker.Draining && !worker.DrainedByHealth {
 		return

@@ -10,7 +10,7 @@ import (
 // takeIDs gives out consecutive job ids, and returns the first.
 func (s *State) takeIDs(count model.JobID) model.JobID {
 	first := model.FreeIDs(s.LastJob, count)
-	if first > s.LastJob+1 { // prepend the gap, because the last one must remain that of the latest restore
+	if first > s.LastJob+1 { // prepend the gap, because LastRestoreIndex reads the last one
 		s.IDGaps = slices.Concat([]IDGap{{After: s.LastJob, Through: first - 1}}, s.IDGaps)
 	}
 	s.LastJob = first + count - 1
@@ -36,7 +36,7 @@ func (s *State) Resolve(target model.Target) model.Target {
 // arrayReserving returns the array that reserved an id for one of its elements, or nil. The array's job id does not
 // count. For an expired array, the result has only the id and the indexes.
 func (s *State) arrayReserving(id model.JobID) *model.Job {
-	// No job has an id within an array's range, so the array is the nearest below.
+	// No job has an id within an array's range, so the array can only be the job with the nearest lower id.
 	for _, job := range [...]*model.Job{floor(&s.unfinished, id), floor(&s.finished, id), floor(&s.tombstones, id).job()} {
 		if job != nil && job.ID < id && id <= job.LastID() {
 			return job

@@ -56,7 +56,7 @@ func TestCommandsTakeAnElementsID(t *testing.T) {
 		r.expect(label, want)
 	}
 	r.refuses(submission(after("ok:2_1")), "the element 1_1")
-	r.do(r.as(system, control(model.ActionRelease, "4")))
+	r.do(r.as(systemCaller, control(model.ActionRelease, "4")))
 	if entry := r.auditLog.Get(r.LastAudit); entry.Detail != "1_3 of ann" {
 		t.Errorf("the audit trail has %+v", entry)
 	}

@@ -147,11 +147,11 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		s.timers.SetOrDelete(present, timer{job.Begin, whole}, none{})
 	}
 	if due := job.Relaunch.Due(); due != 0 {
-		s.timers.SetOrDelete(present, timer{due, model.Ref{Job: job.ID, Elem: relaunchPause}}, none{})
+		s.timers.SetOrDelete(present, timer{due, model.Ref{Job: job.ID, Elem: pauseTimerElem}}, none{})
 	}
 	user := job.Request.User
 	s.byUser.SetOrDelete(present, userJob{user, job.ID}, none{})
-	addCount(&s.userJobs, user, sign)
+	addCount(&s.userJobCounts, user, sign)
 }
 
 // leaveQueue removes elements from Waiting, from its subsets such as Held, and from the queued signals.

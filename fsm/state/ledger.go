@@ -16,18 +16,18 @@ import (
 type Ledger struct {
 	Policy *model.Policy
 
-	hosts     cow.Table[string, *Host]
-	open      cow.Table[openKey, *Host] // the hosts that take jobs and have a free slot
-	expected  cow.Table[string, none]   // the hosts that have yet to report to this leader
-	instances cow.Table[Instance, model.Amounts]
-	pending   cow.Table[Instance, int64] // waiting elements; see pending.go
-	accounts  cow.Table[Account, model.Amounts]
-	pooled    model.Amounts // cluster-wide resources in use
-	capacity  model.Amounts // of all workers
-	format    uint8         // see State.Format
+	hosts          cow.Table[string, *Host]
+	openHosts      cow.Table[openKey, *Host] // the hosts that accept new jobs and have a free slot
+	awaitingReport cow.Table[string, none]   // the hosts that have yet to report to this leader
+	limitUsage     cow.Table[Instance, model.Amounts]
+	pendingByLimit cow.Table[Instance, int64] // waiting elements; see pending.go
+	accountUsage   cow.Table[Account, model.Amounts]
+	pooled         model.Amounts // cluster-wide resources in use
+	capacity       model.Amounts // of all workers
+	format         uint8         // see State.Format
 }
 
-// Host is a worker with what jobs hold on it.
+// Host is a worker's record, together with the resources that jobs hold on it.
 type Host struct {
 	*model.Worker
 	Used     model.Amounts
@@ -35,7 +35,7 @@ type Host struct {
 	Revision uint64 // the last log index at which its assignments changed
 }
 
-// State returns the worker's state as users see it. It decides whether the worker gets new jobs, and never affects accounting.
+// State returns the worker's state as users see it. That state decides whether the worker gets new jobs, and never affects Used.
 func (h *Host) State() model.WorkerState {
 	switch {
 	case h.Absent:
@@ -93,11 +93,11 @@ func (l *Ledger) Branch() *Ledger {
 // ownLedger calls cow.Own for each table.
 func (l *Ledger) ownLedger() {
 	cow.Own(&l.hosts, strings.Compare)
-	cow.Own(&l.open, openKey.compare)
-	cow.Own(&l.expected, strings.Compare)
-	cow.Own(&l.instances, Instance.compare)
-	cow.Own(&l.pending, Instance.compare)
-	cow.Own(&l.accounts, Account.compare)
+	cow.Own(&l.openHosts, openKey.compare)
+	cow.Own(&l.awaitingReport, strings.Compare)
+	cow.Own(&l.limitUsage, Instance.compare)
+	cow.Own(&l.pendingByLimit, Instance.compare)
+	cow.Own(&l.accountUsage, Account.compare)
 }
 
 // Host returns a worker, or nil.
@@ -115,7 +115,7 @@ func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		for from, more := (openKey{slots: slots, mem: mem}), true; more; {
 			more = false
-			cow.Walk(&l.open, from, false, func(key openKey, host *Host) bool {
+			cow.Walk(&l.openHosts, from, false, func(key openKey, host *Host) bool {
 				if key.mem < mem {
 					from.slots, more = key.slots, true
 					return false
@@ -161,11 +161,11 @@ func (l *Ledger) Charge(request *model.Request, held model.Allocation, sign int6
 	l.chargeLimits(request, held, sign)
 }
 
-// ChargeAccounts is Charge for the job's accounts, which affect its order in the queue but not whether it fits.
+// ChargeAccounts is Charge for the job's fair-share accounts, which affect its order in the queue but not whether it fits.
 func (l *Ledger) ChargeAccounts(request *model.Request, held model.Allocation, sign int64) {
 	total := held.Total()
 	for _, account := range l.AccountsOf(request) {
-		addAmounts(&l.accounts, account, total, sign)
+		addAmounts(&l.accountUsage, account, total, sign)
 	}
 }
 
@@ -181,10 +181,10 @@ func (l *Ledger) putHost(old, host *Host) {
 	var key openKey
 	if host.isOpen() {
 		key = host.openKey()
-		l.open.Set(key, host)
+		l.openHosts.Set(key, host)
 	}
 	if old.isOpen() && old.openKey() != key {
-		l.open.Delete(old.openKey())
+		l.openHosts.Delete(old.openKey())
 	}
 	if host == nil {
 		l.hosts.Delete(old.Name)
@@ -205,7 +205,7 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 		l.capacity = l.capacity.Plus(had, -1).Plus(worker.Capacity, 1)
 	}
 	if is := worker.AwaitingReport(); is || old != nil && old.AwaitingReport() {
-		l.expected.SetOrDelete(is, worker.Name, none{})
+		l.awaitingReport.SetOrDelete(is, worker.Name, none{})
 	}
 	host.Worker = worker
 	l.putHost(old, &host)
@@ -213,30 +213,30 @@ func (l *Ledger) putWorker(worker *model.Worker) {
 
 func (l *Ledger) deleteWorker(host *Host) {
 	l.capacity = l.capacity.Plus(host.Capacity, -1)
-	l.expected.Delete(host.Name)
+	l.awaitingReport.Delete(host.Name)
 	l.putHost(host, nil)
 }
 
 // AssumeReconciled changes a draft as if every reconciling worker had reported, and returns it.
 func (l *Ledger) AssumeReconciled() *Ledger {
-	for name, more := l.expected.First(); more; name, more = l.expected.First() {
+	for name, more := l.awaitingReport.First(); more; name, more = l.awaitingReport.First() {
 		l.putWorker(edited(l.Host(name).Worker, func(worker *model.Worker) { worker.Reported = true }))
 	}
 	return l
 }
 
-// updateVacant copies a worker into the empty ledger, unless nothing that affects placement has changed, as after most reports.
-func (s *State) updateVacant(worker *model.Worker) {
-	old, host := s.vacant.Host(worker.Name), Host{Worker: worker}
+// updateEmptyLedger copies a worker into the empty ledger, unless nothing that affects placement has changed, as after most reports.
+func (s *State) updateEmptyLedger(worker *model.Worker) {
+	old, host := s.emptyLedger.Host(worker.Name), Host{Worker: worker}
 	if old == nil || old.State() != host.State() || old.AwaitingReport() != worker.AwaitingReport() || old.Draining != worker.Draining ||
 		old.StraysSince != worker.StraysSince || !old.Equal(&worker.Offer) {
-		s.vacant.putWorker(worker)
+		s.emptyLedger.putWorker(worker)
 	}
 }
 
 // EmptyLedger returns a draft of the ledger as it would be if no job ran.
 func (s *State) EmptyLedger() *Ledger {
-	draft := s.vacant.Draft()
+	draft := s.emptyLedger.Draft()
 	draft.Policy, draft.format = s.Policy, s.format
 	return draft
 }

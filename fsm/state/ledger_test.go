@@ -127,7 +127,7 @@ func TestCheckFindsWhatIsOutOfStep(t *testing.T) {
 	for name, spoil := range map[string]func(*State){
 		"frozen usage": func(s *State) { run := s.Run(model.Ref{Job: 1}); s.Charge(run.Request, run.Held(), +1) },
 		"lost task":    func(s *State) { key, _ := s.tasks.First(); s.tasks.Delete(key) },
-		"lost place":   func(s *State) { key, _ := s.ready.First(); s.ready.Delete(key) },
+		"lost place":   func(s *State) { key, _ := s.behindHead.First(); s.behindHead.Delete(key) },
 		"wrong least":  func(s *State) { key, _ := s.classGroups.First(); s.classGroups.Get(key).Least.Slots++ },
 	} {
 		r := newRig(t, "w1")

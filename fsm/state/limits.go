@@ -10,9 +10,8 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// Instance is one counter of a limit: for example, one user's, if the limit is per user. A field is empty unless the
-// limit is counted separately for it. An instance counts every resource that its jobs hold, even those that the limit
-// does not cap.
+// Instance is one counter of a limit: for example, one user's, if the limit is per user. User is set only if the limit is per user, and
+// likewise Queue, Project and Host. An instance counts every resource that its jobs hold, even those that the limit does not cap.
 type Instance struct {
 	Limit                      int // an index into the policy's Limits
 	User, Queue, Project, Host string
@@ -28,7 +27,7 @@ func (k Instance) compare(o Instance) int {
 	return cmp.Or(strings.Compare(k.Queue, o.Queue), strings.Compare(k.Project, o.Project), strings.Compare(k.Host, o.Host))
 }
 
-func matches(limit *model.Limit, request *model.Request) bool {
+func limitMatches(limit *model.Limit, request *model.Request) bool {
 	among := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 	return among(limit.Match.Users, request.User) && among(limit.Match.Queues, request.Queue) && among(limit.Match.Projects, request.Project)
 }
@@ -37,7 +36,7 @@ func matches(limit *model.Limit, request *model.Request) bool {
 // on a host, if there is one.
 func (l *Ledger) instanceFor(index int, request *model.Request, host string) (Instance, bool) {
 	limit := &l.Policy.Limits[index]
-	if !matches(limit, request) || !model.MatchesHost(limit.Match.Hosts, host) {
+	if !limitMatches(limit, request) || !model.MatchesHost(limit.Match.Hosts, host) {
 		return Instance{}, false
 	}
 	instance := Instance{Limit: index}
@@ -66,7 +65,7 @@ func (l *Ledger) ShareLimitOrLicence(a, b *model.Request) bool {
 	for index := range l.Policy.Limits {
 		limit := &l.Policy.Limits[index]
 		if (!limit.Per.User || a.User == b.User) && (!limit.Per.Queue || a.Queue == b.Queue) &&
-			(!limit.Per.Project || l.limitProject(a) == l.limitProject(b)) && matches(limit, a) && matches(limit, b) {
+			(!limit.Per.Project || l.limitProject(a) == l.limitProject(b)) && limitMatches(limit, a) && limitMatches(limit, b) {
 			return true
 		}
 	}
@@ -109,13 +108,13 @@ func (l *Ledger) LimitCharges(request *model.Request, held model.Allocation) ite
 
 func (l *Ledger) chargeLimits(request *model.Request, held model.Allocation, sign int64) {
 	for instance, amounts := range l.LimitCharges(request, held) {
-		addAmounts(&l.instances, instance, amounts, sign)
+		addAmounts(&l.limitUsage, instance, amounts, sign)
 	}
 }
 
 // Instances yields the instances of a limit that are in use, with their usage.
 func (l *Ledger) Instances(limit int) iter.Seq2[Instance, model.Amounts] {
-	return rowsOfLimit(&l.instances, limit)
+	return rowsOfLimit(&l.limitUsage, limit)
 }
 
 func rowsOfLimit[V any](t *cow.Table[Instance, V], limit int) iter.Seq2[Instance, V] {

@@ -20,7 +20,7 @@ type runGroup struct {
 	request *model.Request
 	runs    []*countedRun
 	sums    [2]model.Amounts // the group's total, without and with memory caps; computed on first use
-	matched bool             // by the limit that is being counted
+	matched bool             // the limit that is being counted matches the group
 }
 
 type countedRun struct {
@@ -38,7 +38,7 @@ type countedShare struct {
 // recountLimits recomputes the usage of all limits. There may be a thousand limits and many more runs, so it matches
 // each limit once against each runGroup and each host, rather than against each run.
 func (s *State) recountLimits() {
-	s.instances = cow.New[Instance, model.Amounts](Instance.compare)
+	s.limitUsage = cow.New[Instance, model.Amounts](Instance.compare)
 	if len(s.Policy.Limits) == 0 {
 		return
 	}
@@ -58,15 +58,15 @@ func (s *State) recountLimits() {
 	hosts := slices.Sorted(maps.Keys(byHost))
 	for index := range s.Policy.Limits {
 		limit := &s.Policy.Limits[index]
-		byHosts := limit.Per.Host || len(limit.Match.Hosts) > 0
+		dependsOnHost := limit.Per.Host || len(limit.Match.Hosts) > 0
 		for _, group := range groups { // these are sums, so their order does not matter
-			if group.matched = matches(limit, group.request); group.matched && !byHosts {
+			if group.matched = limitMatches(limit, group.request); group.matched && !dependsOnHost {
 				instance, _ := s.instanceFor(index, group.request, "")
-				addAmounts(&s.instances, instance, group.sum(limit), +1)
+				addAmounts(&s.limitUsage, instance, group.sum(limit), +1)
 			}
 		}
 		for _, host := range hosts {
-			if byHosts && model.MatchesHost(limit.Match.Hosts, host) {
+			if dependsOnHost && model.MatchesHost(limit.Match.Hosts, host) {
 				s.recountOn(index, host, byHost[host])
 			}
 		}
@@ -92,7 +92,7 @@ func (g *runGroup) sum(limit *model.Limit) model.Amounts {
 	return *sum
 }
 
-// recountOn counts the shares of one host in a limit that depends on the host.
+// recountOn adds the runs' shares of one host to a limit that is per host, or matches only some hosts.
 func (s *State) recountOn(index int, host string, shares []countedShare) {
 	limit := &s.Policy.Limits[index]
 	var current Instance
@@ -103,7 +103,7 @@ func (s *State) recountOn(index int, host string, shares []countedShare) {
 		}
 		instance, _ := s.instanceFor(index, held.run.group.request, host)
 		if instance != current && sum != nil {
-			addAmounts(&s.instances, current, sum, +1)
+			addAmounts(&s.limitUsage, current, sum, +1)
 			sum = nil
 		}
 		if current, sum = instance, sum.Plus(held.share.CountedIn(limit), 1); limit.Per.Host || held.run.countedIn != limit {
@@ -111,13 +111,13 @@ func (s *State) recountOn(index int, host string, shares []countedShare) {
 		}
 	}
 	if sum != nil {
-		addAmounts(&s.instances, current, sum, +1)
+		addAmounts(&s.limitUsage, current, sum, +1)
 	}
 }
 
 // recountPending counts all waiting elements afresh.
 func (s *State) recountPending() {
-	s.pending = cow.New[Instance, int64](Instance.compare)
+	s.pendingByLimit = cow.New[Instance, int64](Instance.compare)
 	if !slices.ContainsFunc(s.Policy.Limits, boundsPending) {
 		return
 	}
@@ -125,9 +125,9 @@ func (s *State) recountPending() {
 	for job := range s.unfinished.Values() {
 		waiting[limitKeyOf(job.Request)] += int64(job.Waiting.Count())
 	}
-	for of, count := range waiting { // sums, so their order does not matter
-		for instance := range s.pendingInstances(&model.Request{User: of.user, Queue: of.queue, Project: of.project}) {
-			addCount(&s.pending, instance, count)
+	for key, count := range waiting { // sums, so their order does not matter
+		for instance := range s.pendingInstances(&model.Request{User: key.user, Queue: key.queue, Project: key.project}) {
+			addCount(&s.pendingByLimit, instance, count)
 		}
 	}
 }

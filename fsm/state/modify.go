@@ -29,7 +29,7 @@ type Change struct {
 	Exclusive, Rerunnable  *bool
 	Begin                  *model.Time
 
-	MemBasis model.MemBasis `cbor:",omitempty" format:"2"` // what the memory in PerTask is for, if not for each task
+	MemBasis model.MemBasis `cbor:",omitempty" format:"2"` // if set, the memory in PerTask is per slot or per host
 }
 
 func (c *Modify) apply(s *State, by *model.Caller) Result {
@@ -57,11 +57,11 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	if refused := s.admitPending(spec.Request, job.Request, int64(states.waiting.Count())); refused != nil {
 		return Result{Refusal: refused}
 	}
-	if refused := s.checkGrants(job, &spec, by); refused != nil {
+	if refused := s.checkEnlargement(job, &spec, by); refused != nil {
 		return Result{Refusal: refused}
 	}
 	if job.Locks != nil && !by.Admin {
-		if refused := c.checkRestrictions(s, job, &spec, elems); refused != nil {
+		if refused := c.checkAdminLocks(s, job, &spec, elems); refused != nil {
 			return Result{Refusal: refused}
 		}
 	}
@@ -72,9 +72,9 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 			return Result{Refusal: refused}
 		}
 	}
-	if binds := s.locksAgainstOwner(by, job); binds || by.Admin && job.Locks != nil {
-		restrictions := c.restrictions(s, job, &spec, elems, running, binds)
-		s.editJob(job.ID, func(job *model.Job) { job.SetAdminLocks(restrictions) })
+	if bindsOwner := s.locksAgainstOwner(by, job); bindsOwner || by.Admin && job.Locks != nil {
+		locks := c.updatedLocks(s, job, &spec, elems, running, bindsOwner)
+		s.editJob(job.ID, func(job *model.Job) { job.SetAdminLocks(locks) })
 	}
 	if elems.Count() == job.Array.Size() || waits {
 		s.editJob(job.ID, func(job *model.Job) { job.Spec, job.Early = spec, spec.Begin > s.Now })
@@ -84,7 +84,7 @@ func (c *Modify) apply(s *State, by *model.Caller) Result {
 	return Result{Job: job.ID}
 }
 
-// overlay copies the fields that the change points to.
+// overlay copies each of the change's non-nil pointer fields to the field of the same name in request or, failing that, in spec.
 func (c *Change) overlay(spec *model.Spec, request *model.Request) {
 	patch := reflect.ValueOf(c).Elem()
 	for i := range patch.NumField() {
@@ -101,26 +101,26 @@ func (c *Change) overlay(spec *model.Spec, request *model.Request) {
 	}
 }
 
-// revise applies the modification to a copy of the job's spec, with all that follows from it.
+// revise applies the modification to a copy of the job's spec, and updates the fields that depend on the modified ones.
 func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Error {
 	change, old, request := &c.Change, spec.Request, *spec.Request
 	change.overlay(spec, &request)
-	set(&request.Limit, c.Limit)
+	setIfGiven(&request.Limit, c.Limit)
 	if change.Priority != nil {
 		request.AdminPriority = by.Admin && *change.Priority > 0
 	}
 	if change.Hosts != nil || change.Tasks != nil {
 		request.Hosts, request.Tasks = 0, 0
-		set(&request.Hosts, change.Hosts)
-		set(&request.Tasks, change.Tasks)
+		setIfGiven(&request.Hosts, change.Hosts)
+		setIfGiven(&request.Tasks, change.Tasks)
 		request.Tasks = max(request.Tasks, request.Hosts)
 		if s.Format() >= model.Format2 {
 			keepNamedCounts(spec, &request, change)
 		}
 	}
-	c = c.withMemory(spec, &request)
+	c = c.withRecomputedMem(spec, &request)
 	change = &c.Change
-	reviseShape(&request, old, change)
+	clearVaryingAmounts(&request, old, change)
 	for _, amount := range change.PerTask {
 		request.PerTask = request.PerTask.With(amount.Name, amount.N)
 	}
@@ -137,14 +137,14 @@ func (c *Modify) revise(s *State, spec *model.Spec, by *model.Caller) *model.Err
 	if err := request.Check(); err != nil {
 		return refusal(model.Invalid, "%s", err)
 	}
-	return c.fitQueue(s, spec, old, by)
+	return c.applyQueueRules(s, spec, old, by)
 }
 
 // keepNamedCounts keeps the number of hosts or of tasks that a job asked for, when a change gives only the other number.
 // A number that the job never asked for follows the new one, as in a submit.
 func keepNamedCounts(spec *model.Spec, request *model.Request, change *Change) {
 	old := spec.Request
-	// Jobs of the first format lack HostsNamed and TasksNamed, so infer them where the numbers cannot be defaults.
+	// Jobs stored in format 1 lack HostsNamed and TasksNamed, so infer them where the numbers cannot be defaults.
 	hosts, tasks := spec.HostsNamed || old.Hosts > 0 && old.Tasks > 1, spec.TasksNamed || old.Tasks != old.Hosts
 	if change.Hosts == nil && hosts {
 		request.Hosts = old.Hosts
@@ -155,8 +155,8 @@ func keepNamedCounts(spec *model.Spec, request *model.Request, change *Change) {
 	spec.HostsNamed, spec.TasksNamed = hosts || change.Hosts != nil, tasks || change.Tasks != nil
 }
 
-// reviseShape clears the amounts that depend on the host, such as AllMem, where the change replaces them with fixed ones.
-func reviseShape(request, old *model.Request, change *Change) {
+// clearVaryingAmounts clears the amounts that depend on the host, such as AllMem, where the change replaces them with fixed ones.
+func clearVaryingAmounts(request, old *model.Request, change *Change) {
 	request.AllResources = request.AllResources && request.Exclusive
 	if _, given := change.PerTask.Lookup(model.Mem); given {
 		request.AllMem = false
@@ -169,9 +169,9 @@ func reviseShape(request, old *model.Request, change *Change) {
 	}
 }
 
-// fitQueue gives a revised job its queue's defaults, and checks it against the queue's maximums.
+// applyQueueRules gives a revised job its queue's defaults, and checks it against the queue's maximums.
 // An option that is not being changed stays as it is, even if the queue's settings have changed since the submit.
-func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *model.Caller) *model.Error {
+func (c *Modify) applyQueueRules(s *State, spec *model.Spec, old *model.Request, by *model.Caller) *model.Error {
 	request, queue := spec.Request, s.Policy.Queue(spec.Request.Queue)
 	moved, memChanged := request.Queue != old.Queue, c.reviseMem(spec, old, queue)
 	switch {
@@ -180,7 +180,7 @@ func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *mo
 	case queue == nil:
 		return nil
 	case memChanged:
-		defaultMem(request, queue)
+		applyDefaultMem(request, queue)
 	}
 	if c.Limit == nil && len(c.Change.PerTask) == 0 && request.PerHost.Get(model.Mem) == old.PerHost.Get(model.Mem) {
 		return nil
@@ -188,8 +188,8 @@ func (c *Modify) fitQueue(s *State, spec *model.Spec, old *model.Request, by *mo
 	return withinQueue(request, queue)
 }
 
-// reviseMem takes away memory that came from default_mem_per_slot, if the job's slots or queue
-// have changed. It reports whether a job that now has none is to get its queue's default.
+// reviseMem takes away memory that came from default_mem_per_slot, if the job's slots or queue have changed. It reports whether the
+// queue's default memory must be applied, should the job now have no memory.
 func (c *Modify) reviseMem(spec *model.Spec, old *model.Request, queue *model.Queue) bool {
 	request, wasDefault := spec.Request, spec.MemPerSlot
 	if _, given := c.Change.PerTask.Lookup(model.Mem); given {
@@ -221,15 +221,14 @@ func relabel(labels, changes []model.Label) []model.Label {
 	return out
 }
 
-func set[T any](field, value *T) {
+func setIfGiven[T any](field, value *T) {
 	if value != nil {
 		*field = *value
 	}
 }
 
-// setTimeLimit changes the time limit of live runs. Backfill may have started them
-// because of their old limit, so only an admin may extend it while other users' jobs wait,
-// or into a reservation.
+// setTimeLimit changes the time limit of live runs. Backfill may have started them because of their old limit, so only an admin may
+// extend the limit while other users' jobs wait, or so far that a run reaches a reservation.
 func (s *State) setTimeLimit(runs []*model.Run, limit time.Duration, by *model.Caller) *model.Error {
 	extends := false
 	for _, run := range runs {
@@ -261,7 +260,7 @@ func (s *State) setTimeLimit(runs []*model.Run, limit time.Duration, by *model.C
 	return nil
 }
 
-// overlappedReservation returns a reservation for others that the time added to a run could fall in.
+// overlappedReservation returns a reservation that excludes a run, and overlaps the time that a longer limit adds to the run, or nil.
 func (s *State) overlappedReservation(run *model.Run, limit time.Duration) *model.Reservation {
 	old, added := run.Request.Limit, *run.Request
 	added.Limit = max(limit-old, 0)

@@ -33,7 +33,7 @@ func (c *Enroll) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the name %q belongs to another node, at %s; choose another with --name or, if that node is gone for good, run xce cluster remove %s",
 			node.Name, old.Addr, node.Name)
 	}
-	if refused := s.tooOld(&node); refused != nil {
+	if refused := s.refuseOldController(&node); refused != nil {
 		return Result{Refusal: refused}
 	}
 	s.putNode(node.Name, &node)
@@ -50,7 +50,7 @@ func (s *State) putNode(name string, node *model.Node) {
 	before := s.Format()
 	if s.setFormat(s.commonFormat()); s.Format() > before {
 		for host := range s.Hosts() {
-			s.notifyWorker(host.Name) // so that it calls again, with the fields of its offer that the old format lacked
+			s.notifyWorker(host.Name) // so that the worker syncs again, and sends the fields of its Offer that the old format lacked
 		}
 	}
 }
@@ -89,12 +89,12 @@ func (s *State) retire(name string) {
 	if s.Host(name) == nil {
 		return
 	}
-	s.giveUpHost(name, "the host was removed from the cluster")
+	s.declareHostLost(name, "the host was removed from the cluster")
 	for _, run := range slices.Collect(s.RunsOn(name)) {
 		s.updateHistory(run.Request, 0)
 		s.editRunControl(run.ID.Ref, func(run *model.Run) { run.Allocation = run.Allocation.WithHostRemoved(name) })
 	}
 	s.deleteWorker(s.Host(name))
-	s.vacant.deleteWorker(s.vacant.Host(name))
+	s.emptyLedger.deleteWorker(s.emptyLedger.Host(name))
 	s.notifyWorker(name)
 }

@@ -11,7 +11,7 @@ type Observer struct {
 	// Applied is called after each command, with the workers that it may have changed.
 	Applied func(command Command, workers []string)
 
-	reported int // how many of the entry's changed workers Applied has been given
+	reported int // how many of State.changes.Workers have already been passed to Applied
 }
 
 // ApplyObserved is Apply that reports each change to an observer.

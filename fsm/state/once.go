@@ -12,7 +12,7 @@ import (
 	"xce/fsm/model"
 )
 
-// receiptLife outlasts the time for which a client may repeat a request.
+// receiptLife is how long a Receipt is kept: longer than a client may go on retrying a request.
 const receiptLife = 15 * time.Minute
 
 // Once wraps a user's command with a request id, so that it takes effect once however often it is logged. Every repeat
@@ -27,7 +27,7 @@ type Once struct {
 type Receipt struct {
 	UID    uint32
 	ID     [16]byte
-	At     time.Duration // on Monotonic
+	At     time.Duration // the state's Monotonic when the request was applied
 	Result Result
 }
 
@@ -64,12 +64,12 @@ func (c *Once) apply(s *State, _ *model.Caller) Result {
 	return result
 }
 
-// maxReceiptRefusals keeps one user's mistaken ids from filling every controller's memory.
+// maxReceiptRefusals bounds a receipt's Skipped, so that a request with many wrong job ids cannot fill every controller's memory.
 const maxReceiptRefusals = 1000
 
 // resultForReceipt bounds a result's list of refusals, and drops what an older controller could not read.
 func (s *State) resultForReceipt(result Result) Result {
-	if result.Refusal != nil && s.Format() < model.Format2 { // an older controller could not read the code
+	if result.Refusal != nil && s.Format() < model.Format2 { // an older controller could not read Error.Code
 		result.Refusal = &model.Error{Kind: result.Refusal.Kind, Message: result.Refusal.Message}
 	}
 	if more := len(result.Skipped) - maxReceiptRefusals; more > 0 && s.Format() >= model.Format2 {

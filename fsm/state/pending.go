@@ -23,7 +23,7 @@ func (l *Ledger) pendingInstances(request *model.Request) iter.Seq2[Instance, in
 	}
 }
 
-// countPending keeps the counts in step with a job.
+// countPending updates the limits' counts of waiting elements after a job's record has changed.
 func (l *Ledger) countPending(old, job *model.Job) {
 	if len(l.Policy.Limits) > 0 {
 		l.addPending(old, -1)
@@ -36,7 +36,7 @@ func (l *Ledger) addPending(job *model.Job, sign int64) {
 		return
 	}
 	for instance := range l.pendingInstances(job.Request) {
-		addCount(&l.pending, instance, sign*int64(job.Waiting.Count()))
+		addCount(&l.pendingByLimit, instance, sign*int64(job.Waiting.Count()))
 	}
 }
 
@@ -54,7 +54,9 @@ func samePendingInstances(a, b *model.Policy) bool {
 }
 
 // Pending yields the instances of a limit in which elements wait, with how many do.
-func (l *Ledger) Pending(limit int) iter.Seq2[Instance, int64] { return rowsOfLimit(&l.pending, limit) }
+func (l *Ledger) Pending(limit int) iter.Seq2[Instance, int64] {
+	return rowsOfLimit(&l.pendingByLimit, limit)
+}
 
 // admitPending refuses more waiting elements if some limit has no room for them. From, unless nil, is the request under
 // which they already wait; the instances that already count them are skipped.
@@ -68,7 +70,7 @@ func (s *State) admitPending(request, from *model.Request, more int64) *model.Er
 				continue
 			}
 		}
-		switch name, waiting := s.Policy.Limits[instance.Limit].Name, s.pending.Get(instance); {
+		switch name, waiting := s.Policy.Limits[instance.Limit].Name, s.pendingByLimit.Get(instance); {
 		case more > most:
 			return refusal(model.Conflict, "limit %s allows %d pending jobs or array elements, and this would add %d; see xce limit show %[1]s", name, most, more)
 		case waiting+more > most:

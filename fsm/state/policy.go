@@ -8,7 +8,7 @@ import (
 	"xce/fsm/model"
 )
 
-// SetPolicy replaces the policy, if PolicyVersion is still Base.
+// SetPolicy replaces the policy, if the state's PolicyVersion still equals Base.
 type SetPolicy struct {
 	Policy  *model.Policy
 	Base    uint64

@@ -6,8 +6,8 @@ import (
 	"xce/fsm/model"
 )
 
-// CanResume reports whether a preempted run can have its slots back. If it would be alone on a host or under a limit it
-// always can, even if that host or limit has since shrunk.
+// CanResume reports whether a preempted run can have its slots back. A host or a limit on which no other job uses slots never prevents
+// that, even if the host or limit has since shrunk.
 func (l *Ledger) CanResume(run *model.Run) bool {
 	for _, share := range run.Allocation.Shares {
 		host := l.Host(share.Host)
@@ -17,20 +17,20 @@ func (l *Ledger) CanResume(run *model.Run) bool {
 	}
 	for instance, amounts := range l.LimitCharges(run.Request, run.Allocation) {
 		most, capped := l.Policy.Limits[instance.Limit].Max.Lookup(model.Slots)
-		if used := l.instances.Get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
+		if used := l.limitUsage.Get(instance).Get(model.Slots); capped && used > 0 && used+amounts.Get(model.Slots) > most {
 			return false
 		}
 	}
 	return true
 }
 
-// BlockedByReservation reports whether a preempted run must stay suspended because it would now run into other users'
-// reservation, which it was originally due to end before. A maintenance reservation does not count: a suspended job is
-// just as much in its way, and would lose its chance to finish.
+// BlockedByReservation reports whether a preempted run must stay suspended because it would now run into a reservation for other users,
+// although it was originally due to end before then. A maintenance reservation, which has no users, does not count: a suspended job
+// hinders maintenance as much as a running one, and would lose its chance to finish.
 func (s *State) BlockedByReservation(run *model.Run) bool {
 	due, left := run.Request.EndFrom(run.Started), run.Request.Limit-run.CommandTime(s.Now)
 	return slices.ContainsFunc(s.Policy.Reservations, func(r model.Reservation) bool {
 		return len(r.Users) > 0 && due <= r.Start && s.Now < r.End && r.Start < s.Now.Add(left) &&
-			slices.ContainsFunc(run.Allocation.Shares, func(share model.Share) bool { return excludes(&r, run.Request, share.Host) })
+			slices.ContainsFunc(run.Allocation.Shares, func(share model.Share) bool { return reservationExcludes(&r, run.Request, share.Host) })
 	})
 }

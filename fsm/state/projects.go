@@ -15,7 +15,7 @@ func sameProjects(a, b *model.Policy) bool {
 		slices.EqualFunc(a.Limits, b.Limits, func(x, y model.Limit) bool { return slices.Equal(x.Match.Projects, y.Match.Projects) })
 }
 
-// ShareProject returns the project whose share a project's jobs use.
+// ShareProject returns the project under which fair-share counts a project's jobs: "" for a project that the policy does not list.
 func (l *Ledger) ShareProject(project string) string {
 	if project == "" || l.format < model.Format2 || l.Policy.ListsProject(project) {
 		return project
@@ -51,12 +51,12 @@ func (s *State) regroupProjects() {
 	for run := range s.LiveRuns() {
 		s.updateHistory(run.Request, 0)
 	}
-	for account := range s.accounts.All() {
+	for account := range s.accountUsage.All() {
 		if history, known := s.histories.Find(account); known {
 			s.histories.Set(account, s.decayHistory(history, s.CurrentShare(account)))
 		}
 	}
-	s.accounts = cow.New[Account, model.Amounts](Account.compare)
+	s.accountUsage = cow.New[Account, model.Amounts](Account.compare)
 	for run := range s.LiveRuns() {
 		s.ChargeAccounts(run.Request, run.Held(), +1)
 	}
@@ -64,7 +64,7 @@ func (s *State) regroupProjects() {
 	s.recountPending()
 }
 
-// setFormat changes what Format returns, with all that follows from it.
+// setFormat changes what Format returns, and regroups the projects, since ShareProject depends on the format.
 func (s *State) setFormat(format uint8) {
 	before := s.Format()
 	if s.format = format; s.Format() != before {

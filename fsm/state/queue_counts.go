@@ -11,7 +11,7 @@ import (
 // Load counts the unfinished jobs and elements in a queue.
 type Load struct{ Waiting, Running int64 }
 
-// QueueCounts counts the jobs and elements in a queue whose records are kept.
+// QueueCounts counts a queue's jobs and elements, including finished jobs until their records expire.
 type QueueCounts struct {
 	Load
 	Held, Stopped int64 // among the waiting; an element that is both counts as held
@@ -25,7 +25,7 @@ func (s *State) QueueLoad(queue string) Load { return s.queueCounts.Get(queue).L
 // AllQueueCounts yields the counts of each queue that has jobs, even if it has been removed.
 func (s *State) AllQueueCounts() iter.Seq2[string, QueueCounts] { return s.queueCounts.All() }
 
-// updateQueueCounts keeps the counts in step with a job.
+// updateQueueCounts updates the counts after a job's record has changed.
 func (s *State) updateQueueCounts(old, job *model.Job) {
 	if old != nil && job != nil && old.Request.Queue != job.Request.Queue {
 		s.updateQueueCounts(old, nil)

@@ -85,7 +85,7 @@ func (g *generator) target() (model.Target, model.Caller) {
 		target.Indexes, _ = model.ParseArray(fmt.Sprintf("%d-%d:%d", job.Array.Index(first), job.Array.Index(last), 1+g.IntN(2)))
 	}
 	if g.sometimes(4) {
-		by = system
+		by = systemCaller
 	}
 	return target, by
 }

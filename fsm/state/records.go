@@ -55,7 +55,7 @@ type UsageRecord struct {
 // Records yields all that a snapshot must hold. Equal states yield equal records.
 func (s *State) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		w := recorder{yield: yield, texts: map[model.Text]int{}, requests: cow.New[*model.Request, int]((*model.Request).Compare)}
+		w := recordWriter{yield: yield, texts: map[model.Text]int{}, requests: cow.New[*model.Request, int]((*model.Request).Compare)}
 		if s.Format() < model.Format2 {
 			w.yield = func(record Record) bool { return yield(record.inFormat1()) }
 		}
@@ -74,7 +74,7 @@ func (s *State) Records() iter.Seq[Record] {
 		putAll(&w, &s.receipts, func(_ receiptKey, receipt *Receipt) Record { return Record{Receipt: receipt} })
 		putAll(&w, &s.histories, func(a Account, h History) Record { return Record{History: &HistoryRecord{a, h}} })
 		putAll(&w, &s.usage, func(key UsageKey, used Usage) Record { return Record{Usage: &UsageRecord{key, used}} })
-		putAll(&w, &s.failures, func(_ model.JobID, block *FailedJobBits) Record { return Record{Failures: block} })
+		putAll(&w, &s.failedJobs, func(_ model.JobID, block *FailedJobBits) Record { return Record{Failures: block} })
 		putAll(&w, &s.tombstones, func(_ model.JobID, tombstone *Tombstone) Record { return Record{Tombstone: tombstone} })
 		putAll(&w, &s.tokens, func(_ string, token *Token) Record { return Record{Token: token} })
 		putAll(&w, &s.signOuts, func(user string, at model.Time) Record { return Record{SignOut: &SignOut{user, at}} })
@@ -85,16 +85,16 @@ func (s *State) Records() iter.Seq[Record] {
 	}
 }
 
-type recorder struct {
+type recordWriter struct {
 	yield    func(Record) bool
 	stopped  bool
 	texts    map[model.Text]int
 	requests cow.Table[*model.Request, int]
 }
 
-func (w *recorder) put(record Record) { w.stopped = w.stopped || !w.yield(record) }
+func (w *recordWriter) put(record Record) { w.stopped = w.stopped || !w.yield(record) }
 
-func putAll[K, V any](w *recorder, rows *cow.Table[K, V], record func(K, V) Record) {
+func putAll[K, V any](w *recordWriter, rows *cow.Table[K, V], record func(K, V) Record) {
 	for key, value := range rows.All() {
 		if w.put(record(key, value)); w.stopped {
 			return
@@ -102,7 +102,7 @@ func putAll[K, V any](w *recorder, rows *cow.Table[K, V], record func(K, V) Reco
 	}
 }
 
-func (w *recorder) job(_ model.JobID, job *model.Job) Record {
+func (w *recordWriter) job(_ model.JobID, job *model.Job) Record {
 	stripped, launch := *job, *job.Launch
 	record := Record{Job: &stripped, RequestNumber: w.request(job.Request), ScriptNumber: w.text(launch.Script), EnvNumber: w.text(launch.Env)}
 	record.UlimitsNumber = w.text(launch.Ulimits)
@@ -111,13 +111,13 @@ func (w *recorder) job(_ model.JobID, job *model.Job) Record {
 	return record
 }
 
-func (w *recorder) run(_ model.Ref, run *model.Run) Record {
+func (w *recordWriter) run(_ model.Ref, run *model.Run) Record {
 	stripped := *run
 	stripped.Request = nil
 	return Record{Run: &stripped, RequestNumber: w.request(run.Request)}
 }
 
-func (w *recorder) request(request *model.Request) int {
+func (w *recordWriter) request(request *model.Request) int {
 	number, stored := w.requests.Find(request)
 	if !stored {
 		number = w.requests.Len() + 1
@@ -138,7 +138,7 @@ func nilIfEmpty[S ~[]E, E any](list S) S {
 	return list
 }
 
-func (w *recorder) text(text model.Text) int {
+func (w *recordWriter) text(text model.Text) int {
 	if text != (model.Text{}) && w.texts[text] == 0 {
 		w.texts[text] = len(w.texts) + 1
 		stored := text
@@ -147,14 +147,14 @@ func (w *recorder) text(text model.Text) int {
 	return w.texts[text]
 }
 
-// Restore rebuilds a state, with its usage and indexes, from its records. It
-// keeps the records that it is given.
+// Restore rebuilds a state, with its usage and indexes, from its records. The state
+// takes ownership of the values that the records point to.
 func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 	defer catchInconsistency(&err)
 	r := restorer{State: New(), texts: []model.Text{{}}, requests: []*model.Request{nil}}
 	for record, err := range records {
 		if err == nil {
-			err = r.add(record.upgraded())
+			err = r.add(record.withUsersFromDetail())
 		}
 		if err != nil {
 			return nil, err
@@ -165,12 +165,12 @@ func Restore(records iter.Seq2[Record, error]) (_ *State, err error) {
 	return r.State, nil
 }
 
-// Rebuild makes a new state from this one's records. If change is not nil, it replaces each record first.
+// Rebuild makes a new state from this one's records. If change is not nil, each record is passed through it first.
 func (s *State) Rebuild(change func(Record) Record) (*State, error) {
 	return Restore(func(yield func(Record, error) bool) {
 		for record := range s.Records() {
 			if change != nil {
-				record = change(record.upgraded())
+				record = change(record.withUsersFromDetail())
 			}
 			if !yield(record, nil) {
 				return
@@ -236,7 +236,7 @@ func (r *restorer) add(record Record) error {
 	case record.Usage != nil:
 		r.usage.Set(record.Usage.Key, record.Usage.Usage)
 	case record.Failures != nil:
-		r.failures.Set(record.Failures.First, record.Failures)
+		r.failedJobs.Set(record.Failures.First, record.Failures)
 	case record.Tombstone != nil:
 		r.putTombstone(record.Tombstone)
 	case record.Token != nil:

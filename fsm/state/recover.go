@@ -6,11 +6,11 @@ import (
 	"xce/fsm/model"
 )
 
-// IDGap is a range of job ids that are never given out: those above After and up to Through. A restore or a recovery
-// leaves a gap, since jobs in the lost part of the log may have had those ids. The long ids of elements (see
-// model.LongIDBase) are skipped in the same way.
+// IDGap is a range of job ids that are never given out: those above After and up to Through. A restore or a recovery leaves a gap, since
+// jobs in the lost part of the log may have had those ids. So does takeIDs, when it skips the numbers that stand for array elements; see
+// model.LongIDBase.
 type IDGap struct {
-	Index          uint64 // of the restore or recovery; 0 if that was in another cluster's log, or the gap is one of long ids
+	Index          uint64 // of the restore or recovery; 0 if that was in another cluster's log, or if takeIDs left the gap
 	After, Through model.JobID
 }
 
@@ -29,14 +29,14 @@ func (s *State) LastRestoreIndex() uint64 {
 	return s.IDGaps[len(s.IDGaps)-1].Index
 }
 
-func (s *State) skipped(id model.JobID) bool {
-	return slices.ContainsFunc(s.IDGaps, func(b IDGap) bool { return b.After < id && id <= b.Through })
+func (s *State) inIDGap(id model.JobID) bool {
+	return slices.ContainsFunc(s.IDGaps, func(gap IDGap) bool { return gap.After < id && id <= gap.Through })
 }
 
 // skipIDs leaves a gap after the last id that is known, and goes on from a round number.
-func (s *State) skipIDs(known model.JobID) {
-	s.LastJob = (max(known, s.LastJob)/skippedIDs + 2) * skippedIDs
-	s.IDGaps = append(slices.Clip(s.IDGaps), IDGap{s.Index, known, s.LastJob})
+func (s *State) skipIDs(lastKnown model.JobID) {
+	s.LastJob = (max(lastKnown, s.LastJob)/skippedIDs + 2) * skippedIDs
+	s.IDGaps = append(slices.Clip(s.IDGaps), IDGap{s.Index, lastKnown, s.LastJob})
 }
 
 // holdEveryJob holds every waiting element, since it may already have run in the lost part of the log.
@@ -48,9 +48,9 @@ func (s *State) holdEveryJob() {
 	}
 }
 
-// Recover makes one surviving controller's state the cluster's, after the other controllers were lost permanently. That
-// state may lack the last entries of the log, which workers have already acted on, so Recover assumes the worst of
-// them. It is applied directly, and never logged.
+// Recover makes one surviving controller's state the cluster's, after the other controllers were lost permanently. That state may lack
+// the last entries of the log, so Recover assumes that workers have already started and ended tasks that it does not know of. Recover is
+// applied directly, and never logged.
 type Recover struct{ Survivor string }
 
 func (c *Recover) apply(s *State, by *model.Caller) Result {

@@ -10,15 +10,15 @@ import (
 	"xce/fsm/model"
 )
 
-// When a launch fails, the host cannot tell whether it would work elsewhere, and the state cannot either, since no
-// decision may depend on paths. So the job is tried on other hosts. Its request lists the hosts that have failed, and
-// Claim keeps it off them for a pause. If it then starts elsewhere, those hosts are "at fault". Until then their
-// failures are "unexplained", and may be the job's own fault.
+// When a launch fails, the host cannot tell whether the launch would work elsewhere. Nor can the state machine, whose decisions must not
+// depend on a job's file paths. So the job is tried on other hosts. Its request lists the hosts that have failed, and Claim keeps it off
+// them for a time, which is called a pause. If the job then starts elsewhere, those hosts are "at fault". Until then their failures are
+// "unexplained", and may be the job's own fault.
 const (
 	// An element ends as launch-failed after this many unexplained failures.
-	maxFailedLaunches = 16
-	maxFailedOn       = 64  // or after failing on this many hosts, at fault or not
-	maxFailedHosts    = 128 // the most hosts that one job avoids
+	maxUnexplainedFailures = 16
+	maxHostsTried          = 64  // or after failing on this many hosts, at fault or not
+	maxAvoidedHosts        = 128 // the most hosts that one job avoids
 	// Once a job has run out of hosts this many times with no element starting, each further element is tried only once.
 	maxExhausted = 4
 	// A job that has never started, and has failed on most of its hosts, waits this long for room on the others.
@@ -26,22 +26,22 @@ const (
 	// A job that has never started stops preempting others once it has failed on this many hosts.
 	failuresToStopPreempting = 2
 
-	// A host is tried again after a pause, which is twice as long each time.
+	// A host is tried again after a pause. Each pause is twice as long as the last, up to longestPause.
 	firstPause   = 10 * time.Second
 	longestPause = 5 * time.Minute
 
 	maxFailureDetail = 512
 )
 
-// relaunchPause is the Elem of the timer that ends a job's pause.
-const relaunchPause = -3
+// pauseTimerElem is the Elem of the timer that ends a job's pause.
+const pauseTimerElem = -3
 
-func (s *State) endOfPause(earlier int32) model.Time {
-	return s.Now.Add(min(firstPause<<min(earlier, 16), longestPause))
+func (s *State) endOfPause(earlierPauses int32) model.Time {
+	return s.Now.Add(min(firstPause<<min(earlierPauses, 16), longestPause))
 }
 
-// relaunchOf returns a copy of a job's Relaunch, to be changed.
-func relaunchOf(job *model.Job) *model.Relaunch {
+// cloneRelaunch returns a copy of a job's Relaunch, to be changed.
+func cloneRelaunch(job *model.Job) *model.Relaunch {
 	if job.Relaunch == nil {
 		return &model.Relaunch{}
 	}
@@ -68,7 +68,7 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 	})
 }
 
-// unexplainedFailures counts the hosts that have failed a job, and are not known to be at fault.
+// unexplainedFailures counts the hosts on which a job has failed to launch, and that are not known to be at fault.
 func (s *State) unexplainedFailures(job *model.Job) (n int) {
 	for _, failed := range job.Relaunch.Failed {
 		if failed.Since != 0 && !s.atFault(job, failed.Host) {
@@ -82,38 +82,38 @@ func clearFailedLaunches(job *model.Job) {
 	job.Relaunch, job.Request = nil, job.Request.WithFailed(nil, false)
 }
 
-// endPause lets a job try the hosts that have failed it again.
+// endPause lets a job retry the hosts on which it failed to launch.
 func (s *State) endPause(job *model.Job) {
-	r := relaunchOf(job)
+	r := cloneRelaunch(job)
 	r.Until = 0
 	s.putRelaunch(job.ID, r, job.Request.LastResort)
 }
 
-// launchFailed records that a host could not launch a run's command, and makes the job avoid that host. The caller
+// noteLaunchFailure records that a host could not launch a run's command, and makes the job avoid that host. The caller
 // stores the run.
-func (s *State) launchFailed(run *model.Run, host string, status model.Status) {
+func (s *State) noteLaunchFailure(run *model.Run, host string, status model.Status) {
 	job := s.Job(run.ID.Ref.Job)
-	r := relaunchOf(job)
+	r := cloneRelaunch(job)
 	i, listed := r.Find(host)
 	if !listed {
 		r.Failed = slices.Insert(r.Failed, i, model.FailedLaunch{Host: host})
 	}
 	if status.Outcome == model.Unlaunched {
 		at, again := slices.BinarySearch(run.FailedOn, host)
-		if !again && len(run.FailedOn) < maxFailedOn {
+		if !again && len(run.FailedOn) < maxHostsTried {
 			run.FailedOn = slices.Insert(slices.Clone(run.FailedOn), at, host)
 		}
-		// Failing again on a host that is still listed tells nothing new. If the host is no longer listed, other elements have
-		// started there, so this element is suspect.
+		// A second failure on a host that Relaunch.Failed still lists is not counted. If the host is no longer listed, other elements
+		// have started there, so the failure may be this element's own.
 		if retry := again && listed; !retry && !s.atFault(job, host) {
 			run.FailedLaunches++
 		}
 		if failed := &r.Failed[i]; failed.Since == 0 {
 			failed.Since, failed.Detail = s.Now, strings.ToValidUTF8(status.Detail[:min(len(status.Detail), maxFailureDetail)], "")
 		}
-		s.userFailed(host, run.Request)
+		s.noteUserFailure(host, run.Request)
 	}
-	if len(r.Failed) > maxFailedHosts {
+	if len(r.Failed) > maxAvoidedHosts {
 		r.Exhausted, r.Failed = r.Exhausted+1, []model.FailedLaunch{r.Failed[i]}
 	}
 	if r.Until == 0 {
@@ -122,7 +122,7 @@ func (s *State) launchFailed(run *model.Run, host string, status model.Status) {
 	s.putRelaunch(job.ID, r, job.Request.LastResort)
 }
 
-// atFault reports whether a host is known to fail launches, of this job or its owner, that work elsewhere.
+// atFault reports whether a host is known to have failed a launch that then worked elsewhere, of this job or another of its owner's.
 func (s *State) atFault(job *model.Job, name string) bool {
 	if i, listed := job.Relaunch.Find(name); listed && job.Relaunch.Failed[i].Confirmed {
 		return true
@@ -131,10 +131,10 @@ func (s *State) atFault(job *model.Job, name string) bool {
 	return host != nil && host.FailuresOf(job.Request.UID).InARow > 0
 }
 
-// launched records that a task of a run's command has started on a host, which clears that host's failures.
-func (s *State) launched(run *model.Run, host string) {
+// noteLaunch records that a task of a run's command has started on a host, which clears that host's failures.
+func (s *State) noteLaunch(run *model.Run, host string) {
 	job := s.Job(run.ID.Ref.Job)
-	s.userLaunched(host, job)
+	s.resetUserFailures(host, job)
 	if job.Array != nil && !job.Launched {
 		job = s.editJob(job.ID, func(job *model.Job) { job.Launched = true })
 	}
@@ -142,7 +142,7 @@ func (s *State) launched(run *model.Run, host string) {
 		return
 	}
 	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.Launched && job.Request.NoPreempt {
-		r := relaunchOf(job)
+		r := cloneRelaunch(job)
 		if r.Exhausted = 0; listed {
 			r.Failed = slices.Delete(r.Failed, i, i+1)
 		}
@@ -156,7 +156,7 @@ func (s *State) confirmFailures(run *model.Run) {
 	for _, host := range run.FailedOn {
 		job := s.Job(run.ID.Ref.Job)
 		if i, listed := job.Relaunch.Find(host); listed && !job.Relaunch.Failed[i].Confirmed {
-			r := relaunchOf(job)
+			r := cloneRelaunch(job)
 			r.Failed[i].Confirmed = true
 			s.putRelaunch(job.ID, r, job.Request.LastResort)
 			s.blameHost(job, r.Failed[i])
@@ -173,17 +173,17 @@ func (s *State) decideRelaunch(run *model.Run) {
 		s.confirmFailures(run)
 	}
 	job := s.Job(run.ID.Ref.Job)
-	r := relaunchOf(job)
+	r := cloneRelaunch(job)
 	atFault := func(host string) bool { return s.atFault(job, host) }
 	unexplained := slices.DeleteFunc(slices.Clone(run.FailedOn), atFault)
-	failingFor := func(host string, long time.Duration) bool {
+	failingFor := func(host string, duration time.Duration) bool {
 		i, listed := r.Find(host)
-		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= long
+		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= duration
 	}
-	overdue := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(unexplained, func(host string) bool {
+	waitedTooLong := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(unexplained, func(host string) bool {
 		return failingFor(host, relaunchWait) && slices.Contains(run.Allocation.Hosts(), host)
 	})
-	if overdue && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
+	if waitedTooLong && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
 		r.Exhausted = maxExhausted
 	}
 	// If no failure is unexplained, the job is probably sound, so it may wait even for a host that is drained or absent.
@@ -196,7 +196,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 
 	switch {
 	case run.Ran && !run.Request.Rerunnable, r.Exhausted >= maxExhausted && len(unexplained) > 0,
-		run.FailedLaunches >= maxFailedLaunches, len(run.FailedOn) >= maxFailedOn, !fitsWithout(run.FailedOn):
+		run.FailedLaunches >= maxUnexplainedFailures, len(run.FailedOn) >= maxHostsTried, !fitsWithout(run.FailedOn):
 		run.Disposition, run.Ran = model.Finish, true
 		r.Exhausted++
 		keepFailed(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !failedHere(host) })
@@ -221,9 +221,9 @@ func (s *State) decideRelaunch(run *model.Run) {
 
 // countHostsFor returns the number of hosts that could take a task of a request if no job ran.
 func (s *State) countHostsFor(request *model.Request) (n int) {
-	vacant := s.EmptyLedger()
-	claim := vacant.Claim(request.WithFailed(nil, true), s.Now)
-	for host := range vacant.Hosts() {
+	emptyLedger := s.EmptyLedger()
+	claim := emptyLedger.Claim(request.WithFailed(nil, true), s.Now)
+	for host := range emptyLedger.Hosts() {
 		if claim.Check(host, 1).Cause == NoObstacle {
 			n++
 		}
@@ -234,8 +234,8 @@ func (s *State) countHostsFor(request *model.Request) (n int) {
 // couldRun reports whether a request would fit if no job ran. Reconciling hosts count as available. With
 // includeUnavailable, so do hosts that are drained, reserved or absent.
 func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
-	vacant := s.EmptyLedger()
-	claim := vacant.Claim(request, s.Now)
+	emptyLedger := s.EmptyLedger()
+	claim := emptyLedger.Claim(request, s.Now)
 	least, most := int32(1), request.Tasks
 	if request.Hosts > 0 {
 		least, most = request.Tasks/request.Hosts, (request.Tasks+request.Hosts-1)/request.Hosts
@@ -245,7 +245,7 @@ func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
 		return cause == NoObstacle || includeUnavailable && cause == Reserved
 	}
 	var hosts, extraTasks int32 // the hosts that fit least tasks, and how many more they fit in all
-	for host := range vacant.Hosts() {
+	for host := range emptyLedger.Hosts() {
 		if state := host.State(); state != model.WorkerOK && (includeUnavailable || state == model.Reconciling && !host.Draining) {
 			host = &Host{Worker: &model.Worker{Name: host.Name, Offer: host.Offer, Reported: true, Failures: host.Failures}}
 		}

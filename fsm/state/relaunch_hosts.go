@@ -13,8 +13,8 @@ const (
 	// After this many of a user's jobs in a row have failed on a host and then started elsewhere, all of the user's jobs
 	// avoid the host. One failure is not enough: that job may just need a directory that the host lacks.
 	failuresToPause = 3
-	failuresLife    = time.Hour // how long a record is kept after the last failure
-	maxFailingUsers = 256       // that one worker keeps a record of
+	failuresLife    = time.Hour // how long a UserFailures record is kept after the last failure
+	maxFailingUsers = 256       // the most UserFailures records on one worker
 )
 
 // hostTimer is the next time at which one of a worker's UserFailures expires or ends its pause.
@@ -27,7 +27,7 @@ func (t hostTimer) compare(o hostTimer) int {
 	return cmp.Or(cmp.Compare(t.at, o.at), strings.Compare(t.host, o.host))
 }
 
-func (s *State) indexFailures(worker *model.Worker, present bool) {
+func (s *State) indexHostTimer(worker *model.Worker, present bool) {
 	due := model.Never
 	for _, f := range worker.Failures {
 		due = min(due, f.Expires, cmp.Or(f.Until, due))
@@ -37,8 +37,8 @@ func (s *State) indexFailures(worker *model.Worker, present bool) {
 	}
 }
 
-// ageFailures ends the pauses of a worker that are over, and drops the records that have expired.
-func (s *State) ageFailures(name string) {
+// expireFailures ends the pauses of a worker that are over, and drops the records that have expired.
+func (s *State) expireFailures(name string) {
 	worker := *s.Host(name).Worker
 	old := worker.Failures
 	worker.Failures = nil
@@ -53,7 +53,7 @@ func (s *State) ageFailures(name string) {
 	s.putWorker(&worker)
 }
 
-// putFailures replaces a user's record on a worker. One with no Expires is removed.
+// putFailures replaces a user's record on a worker. A record whose Expires is 0 is removed.
 func (s *State) putFailures(host *Host, f model.UserFailures) {
 	worker := *host.Worker
 	list := slices.Clone(worker.Failures)
@@ -73,7 +73,7 @@ func (s *State) putFailures(host *Host, f model.UserFailures) {
 	s.putWorker(&worker)
 }
 
-// renewFailures stores a user's record after a failure, with a pause if one is called for.
+// renewFailures stores a user's record after a failure, and begins a pause once failuresToPause jobs in a row have failed.
 func (s *State) renewFailures(host *Host, request *model.Request, f model.UserFailures) {
 	f.UID, f.User = request.UID, request.User
 	if f.InARow >= failuresToPause && f.Until == 0 {
@@ -86,8 +86,8 @@ func (s *State) renewFailures(host *Host, request *model.Request, f model.UserFa
 	}
 }
 
-// userFailed notes a launch that failed on a host, whoever is at fault.
-func (s *State) userFailed(name string, request *model.Request) {
+// noteUserFailure notes a launch that failed on a host, whoever is at fault.
+func (s *State) noteUserFailure(name string, request *model.Request) {
 	host := s.Host(name)
 	f := host.FailuresOf(request.UID)
 	f.Since = cmp.Or(f.Since, s.Now)
@@ -108,9 +108,9 @@ func (s *State) blameHost(job *model.Job, failed model.FailedLaunch) {
 	s.renewFailures(host, job.Request, f)
 }
 
-// userLaunched records that a job has started on a host, which resets its owner's failures there. If another job of the
+// resetUserFailures records that a job has started on a host, which resets its owner's failures there. If another job of the
 // user still avoids the host, its id and detail are kept so that they can be shown.
-func (s *State) userLaunched(name string, job *model.Job) {
+func (s *State) resetUserFailures(name string, job *model.Job) {
 	host := s.Host(name)
 	old := host.FailuresOf(job.Request.UID)
 	if old.Expires == 0 {

@@ -112,7 +112,7 @@ func TestResumingOrRemovingAHostForgetsItsFailures(t *testing.T) {
 func TestAHostKeepsTheFailuresOfOnlySoManyUsers(t *testing.T) {
 	r := newestRig(t, "w1")
 	for uid := range uint32(maxFailingUsers + 10) {
-		r.userFailed("w1", &model.Request{UID: uid})
+		r.noteUserFailure("w1", &model.Request{UID: uid})
 	}
 	if r.sleep(0); len(r.Host("w1").Failures) != maxFailingUsers {
 		t.Errorf("it keeps %d", len(r.Host("w1").Failures))

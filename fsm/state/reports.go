@@ -7,13 +7,13 @@ import (
 	"xce/fsm/model"
 )
 
-// NeedsLogging reports whether a status from a worker's call would change the state, and so must be
+// NeedsLogging reports whether a status from a worker's SyncRequest would change the state, and so must be
 // logged. Seen is the index of the last reply that the worker acted on.
 func (s *State) NeedsLogging(worker string, seen uint64, status model.Status) bool {
 	switch task := s.Task(worker, status.ID); {
 	case task != nil:
 		return status.Phase == model.Ended || status.Phase == model.Running && !task.Started || s.Format() >= model.Format2 && status.Detail != task.Stuck ||
-			s.isOverTime(status)
+			s.reportsTimeout(status)
 	case status.ID.Step == model.HookStep:
 		return status.Outcome == model.HostFault // a late epilog's failure still drains the host
 	}
@@ -36,21 +36,21 @@ func (s *State) applyStatus(host string, status model.Status) {
 	}
 	began := status.Phase == model.Running || status.HasCode() && status.Outcome != model.Unlaunched
 	if began && !task.Started && task.ID.Step == 0 && s.Format() >= model.Format2 {
-		s.launched(s.Run(task.ID.Run.Ref), host)
+		s.noteLaunch(s.Run(task.ID.Run.Ref), host)
 	}
 	if status.Phase == model.Ended {
 		s.endTask(task, status)
 		return
 	}
-	if s.isOverTime(status) {
-		s.endOverTime(task)
+	if s.reportsTimeout(status) {
+		s.endAsTimedOut(task)
 	}
 	if s.Format() >= model.Format2 && status.Detail != task.Stuck {
 		task = s.noteStuck(task, status)
 	}
 	if status.Phase == model.Running && !task.Started {
 		if s.markStarted(task); task.ID.Step == model.HookStep {
-			s.passProlog(task.ID.Run.Ref)
+			s.notePrologSuccess(task.ID.Run.Ref)
 		}
 	}
 }
@@ -105,5 +105,5 @@ func (s *State) noteLateExit(status model.Status) {
 	})
 }
 
-// onHost says where a task's detail comes from.
+// onHost prefixes a task's detail with its host.
 func onHost(host, detail string) string { return fmt.Sprintf("on %s: %s", host, detail) }

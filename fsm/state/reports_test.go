@@ -44,7 +44,7 @@ func TestAFaultDrainsAHostOnlyWhileItLasts(t *testing.T) {
 	r.offer("w1", func(offer *model.Offer) { offer.Fault = "" })
 	r.expectDrain("w1", model.WorkerOK, "")
 
-	for range 2 * maxFailedLaunches {
+	for range 2 * maxUnexplainedFailures {
 		r.sleep(longestPause)
 		r.start("1", "w1")
 		r.tell("w1", 0, endedAs(model.HostFault, "disk full"))

@@ -78,7 +78,7 @@ func (s *State) Runs(id model.JobID, elems model.Elements) iter.Seq[*model.Run] 
 	}
 }
 
-// collectRuns is Runs for a caller that will change them.
+// collectRuns returns Runs as a slice, so that the caller may change the runs while it loops.
 func (s *State) collectRuns(id model.JobID, elems model.Elements) []*model.Run {
 	return slices.Collect(s.Runs(id, elems))
 }
@@ -107,8 +107,8 @@ func RunDeadlineOf(run *model.Run) RunDeadline {
 // RunDeadlines yields all live runs by deadline, and the oldest first among equals.
 func (s *State) RunDeadlines() iter.Seq2[model.Ref, RunDeadline] {
 	return func(yield func(model.Ref, RunDeadline) bool) {
-		for key, ending := range s.byDeadline.All() {
-			if !yield(key.ref, ending) {
+		for key, entry := range s.byDeadline.All() {
+			if !yield(key.ref, entry) {
 				return
 			}
 		}
@@ -118,8 +118,8 @@ func (s *State) RunDeadlines() iter.Seq2[model.Ref, RunDeadline] {
 // LiveRuns yields all live runs, in the order of RunDeadlines.
 func (s *State) LiveRuns() iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
-		for ending := range s.byDeadline.Values() {
-			if !yield(ending.Run) {
+		for entry := range s.byDeadline.Values() {
+			if !yield(entry.Run) {
 				return
 			}
 		}
@@ -211,7 +211,7 @@ func (s *State) editRunControl(ref model.Ref, edit func(*model.Run)) {
 	s.putRunControl(old, edited(old, edit))
 }
 
-// putRunControl is putRun that also brings the run's elapsed time and usage up to now, and notifies its hosts.
+// putRunControl is putRun that also brings the run's elapsed time and billed Usage up to now, and notifies its hosts.
 func (s *State) putRunControl(old, run *model.Run) {
 	for key, used := range s.unbilled(old, old.Since) {
 		s.bill(key, used)
@@ -237,13 +237,13 @@ func (s *State) putRunControl(old, run *model.Run) {
 
 func isPaused(run *model.Run) bool { return isLive(run) && run.Suspended() }
 
-// putRun replaces a run's record, and updates the indexes and the usage. Usage changes nowhere else, whatever the cause
-// and whatever state the hosts are in.
+// putRun replaces a run's record, and updates the indexes and the ledger. What a run holds is charged to the ledger, and taken off, only
+// here, whatever the cause and whatever state the hosts are in.
 func (s *State) putRun(old, run *model.Run) {
 	if s.observer.Run != nil {
 		s.observer.Run(old, run)
 	}
-	usageChanges := isLive(old) != isLive(run) || isLive(run) && !sameHolding(old, run)
+	usageChanges := isLive(old) != isLive(run) || isLive(run) && !holdSameResources(old, run)
 	if old != nil {
 		if usageChanges && isLive(old) {
 			s.chargeRun(old, -1)
@@ -264,9 +264,9 @@ func (s *State) putRun(old, run *model.Run) {
 	s.changes.Jobs = append(s.changes.Jobs, run.ID.Ref.Job)
 }
 
-// sameHolding reports whether two versions of a run hold the same resources. It compares pointers, since an allocation
+// holdSameResources reports whether two versions of a run hold the same resources. It compares pointers, since an allocation
 // is replaced rather than changed.
-func sameHolding(a, b *model.Run) bool {
+func holdSameResources(a, b *model.Run) bool {
 	return a.Preempted == b.Preempted && &a.Allocation.Shares[0] == &b.Allocation.Shares[0]
 }
 

@@ -9,7 +9,7 @@ import (
 // Schedule is what one pass of the scheduler decided. The state may have changed since the pass read it, so each
 // decision is checked again, and one that is no longer valid is skipped.
 type Schedule struct {
-	View    uint64 // the log index of the state that the pass read
+	View    uint64 `cbor:"View"` // the log index of the state that the pass read
 	Time    model.Time
 	Suspend []model.RunID `cbor:",omitempty"`
 	Evict   []model.RunID `cbor:",omitempty"` // kill and requeue
@@ -17,8 +17,8 @@ type Schedule struct {
 	Start   []Start       `cbor:",omitempty"`
 }
 
-// Start places one element, on all of its hosts or not at all. An entry holds
-// thousands, so their fields are stored by number.
+// Start places one element, on all of its hosts or not at all. A log entry may hold
+// thousands of Starts, so their CBOR keys are numbers.
 type Start struct {
 	Ref        model.Ref `cbor:"1,keyasint"`
 	Parts      []Part    `cbor:"2,keyasint"`
@@ -114,7 +114,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 		}
 	}
 	s.addHookStep(run)
-	s.createStep(run, &model.Step{Shares: spread(allocation, job.Spread)})
+	s.createStep(run, &model.Step{Shares: sharesByRank(allocation, job.Spread)})
 	for i := range allocation.Shares {
 		s.notifyWorker(allocation.Shares[i].Host) // even a host with no task must reserve the run's share
 	}

@@ -8,9 +8,9 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// A singleton may start only while no other job of its owner and name runs, and no earlier one waits.
-// So at most one singleton of a name is unblocked, and a change to any job affects only a few others.
-// Every blocked singleton counts one more unmet dependency.
+// A singleton (as in Slurm's --dependency=singleton) may start only while no other job with the same owner and name runs, and no earlier
+// one waits. So at most one singleton of a name is unblocked, and a change to any job affects only a few others. A blocked singleton has
+// 1 added to its Unmet.
 
 type jobName struct {
 	uid  uint32
@@ -52,7 +52,7 @@ func (k namedJob) compare(o namedJob) int {
 	return -1
 }
 
-// indexName keeps the index of names in step with a job.
+// indexName updates the index of names after a job's record has changed.
 func (s *State) indexName(old, job *model.Job) {
 	was, is := namedJobOf(old), namedJobOf(job)
 	if was == is {
@@ -111,7 +111,7 @@ func (s *State) putJobAndSingletons(old, job *model.Job) *model.Job {
 		s.putJob(old, job)
 		return job
 	}
-	// Only the first job of a name can be unblocked.
+	// Only the first job of a name can be unblocked, so recheck the first jobs of both names, from before and after the change.
 	firsts := func() (model.JobID, model.JobID) {
 		return s.firstNamed(namedJob{jobName: nameOf(cmp.Or(old, job))}).job, s.firstNamed(namedJob{jobName: nameOf(job)}).job
 	}

@@ -36,21 +36,21 @@ type State struct {
 	receipts   cow.Table[receiptKey, *Receipt] // the results of recent requests, so that a retry does not act twice
 	histories  cow.Table[Account, History]     // fair-share history
 	usage      cow.Table[UsageKey, Usage]
-	failures   cow.Table[model.JobID, *FailedJobBits] // which expired jobs failed
-	tombstones cow.Table[model.JobID, *Tombstone]     // what is still known of expired arrays
+	failedJobs cow.Table[model.JobID, *FailedJobBits] // which expired jobs failed
+	tombstones cow.Table[model.JobID, *Tombstone]     // the indexes and failed elements of expired arrays
 	tokens     cow.Table[string, *Token]
-	signOuts   cow.Table[string, model.Time]
+	signOuts   cow.Table[string, model.Time] // by user: when their dashboard sessions were last ended
 	auditLog   cow.Table[uint64, *AuditEntry]
 	chunks     []BackupChunk // of a backup that is being uploaded; forks share this slice, so never write to it
 
 	// Indexes, which a restore rebuilds.
 	indexes
-	vacant Ledger // the same workers with no jobs; see EmptyLedger
+	emptyLedger Ledger // the same workers, with no jobs
 
 	// What the entry being applied has done so far.
 	changes       Changes
 	parentChanges []parentChange
-	evaluated     int      // how many dependencies the present command has evaluated
+	evaluated     int      // how many dependencies the current command has evaluated; see evaluationsPerCommand
 	observer      Observer // zero except during ApplyObserved
 }
 
@@ -62,7 +62,7 @@ type Header struct {
 	Index            uint64 // of the last entry applied
 	Now              model.Time
 	Monotonic        time.Duration `cbor:"Steady"` // elapsed time, ignoring forward jumps of the clock
-	Term             uint64        // the log index at which the current leader was elected; not Raft's term
+	Term             uint64        `cbor:"Term"`   // the log index at which the current leader was elected; not Raft's term
 	LastJob          model.JobID
 	PolicyVersion    uint64
 	DailyUsageBefore model.Time `cbor:"FoldedBefore"` // usage before this is kept by the day, and later usage by the hour
@@ -78,7 +78,7 @@ type Header struct {
 }
 
 // maxMonotonicStep is the most that one entry adds to Monotonic. A longer gap may be
-// a wall clock that was set forward, or a new leader's that is ahead.
+// a wall clock that was set forward, or a new leader whose clock is ahead.
 const maxMonotonicStep = 30 * time.Second
 
 // Changes lists the workers and jobs that an entry changed, so that only their waiters are woken.
@@ -95,7 +95,7 @@ func New() *State { return (&State{Ledger: Ledger{Policy: model.DefaultPolicy()}
 func (s *State) Fork() *State {
 	s = new(*s)
 	s.ownLedger()
-	s.vacant.ownLedger()
+	s.emptyLedger.ownLedger()
 	s.ownIndexes()
 	cow.Own(&s.nodes, cmp.Compare)
 	cow.Own(&s.unfinished, cmp.Compare)
@@ -108,7 +108,7 @@ func (s *State) Fork() *State {
 	cow.Own(&s.receipts, receiptKey.compare)
 	cow.Own(&s.histories, Account.compare)
 	cow.Own(&s.usage, UsageKey.compare)
-	cow.Own(&s.failures, cmp.Compare)
+	cow.Own(&s.failedJobs, cmp.Compare)
 	cow.Own(&s.tombstones, cmp.Compare)
 	cow.Own(&s.tokens, cmp.Compare)
 	cow.Own(&s.signOuts, cmp.Compare)
@@ -123,7 +123,7 @@ func (s *State) Apply(index uint64, now model.Time, commands []Command) ([]Resul
 	s.fireTimers()
 	results := make([]Result, len(commands))
 	for i, command := range commands {
-		results[i] = s.applyCommand(command, &system)
+		results[i] = s.applyCommand(command, &systemCaller)
 	}
 	if s.backlog.Len() > 0 {
 		s.evaluateBacklog()
@@ -147,7 +147,7 @@ func (s *State) applyCommand(command Command, by *model.Caller) Result {
 	return result
 }
 
-// notifyWorker notes that a worker's assignments have changed, which wakes its open call.
+// notifyWorker notes that a worker's assignments have changed, which wakes its long poll.
 func (s *State) notifyWorker(worker string) { s.changes.Workers = append(s.changes.Workers, worker) }
 
 // edited returns a changed copy of a record or command, and leaves the original, which others may be reading.

@@ -17,9 +17,9 @@ const maxLiveTasks = 200_000
 type StartStep struct {
 	Target  model.Target
 	Attempt int32  // if not 0, the run must be this attempt
-	Within  string // if set, the run must have a share of this host
-	Host    string // if set, only on this host
-	Rank    *int32 // if set, only on the job's host with this number
+	Within  string `cbor:"Within"` // if set, the caller is root on this worker, and the run must have a share of it
+	Host    string // if set, start tasks only on this host
+	Rank    *int32 // if set, start tasks only on the run's host with this number, from 0
 	Spread  model.Spread
 	Launch  *model.Launch
 
@@ -57,7 +57,7 @@ type KillStep struct {
 	Target model.Target
 	Serial uint32
 	Step   uint32
-	// Force kills without a grace period. It is ignored if the run is already ending, so that the tasks keep the run's
+	// Force kills without a grace period. A forced KillStep does nothing if the run is already ending, so that the tasks keep the run's
 	// grace period.
 	Force bool `cbor:",omitempty" format:"2"`
 }
@@ -127,7 +127,7 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	if c.Within != "" && !slices.Contains(hosts, c.Within) {
 		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.Within)
 	}
-	shares := spread(run.Allocation, c.Spread)
+	shares := sharesByRank(run.Allocation, c.Spread)
 	var taken model.GPUSets
 	slotsPerTask := c.Slots(s, run)
 	if c.Layout != nil {
@@ -169,8 +169,8 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	return Result{Serial: run.ID.Serial, Step: step.Number}
 }
 
-// spread returns, for each rank, an index into the allocation's Shares.
-func spread(allocation model.Allocation, how model.Spread) []int32 {
+// sharesByRank returns, for each rank, an index into the allocation's Shares.
+func sharesByRank(allocation model.Allocation, how model.Spread) []int32 {
 	if how == model.Once {
 		return []int32{0}
 	}
@@ -206,8 +206,8 @@ func (c *KillStep) apply(s *State, by *model.Caller) Result {
 	if run == nil || c.Step >= run.Steps {
 		return Result{}
 	}
-	// When a run ends, an srun inside it gets SIGTERM and sends this command, possibly before the host has reported the
-	// time limit. That must not override the real cause.
+	// When a run ends, an srun inside it gets SIGTERM and sends this command, possibly before the host has reported the time limit. The
+	// command must not replace the real cause of the run's end with a kill.
 	if c.Force && (run.Disposition != model.Undecided || run.Request.Limit > 0 && run.CommandTime(s.Now) >= run.Request.Limit) {
 		return Result{}
 	}

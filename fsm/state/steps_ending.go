@@ -7,8 +7,8 @@ import (
 	"xce/fsm/model/units"
 )
 
-// noteEnd records a task's exit code, and any failure, in a step that the caller stores.
-func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.Status) {
+// noteExitCode records a task's exit code, and any failure, in a step that the caller stores.
+func (s *State) noteExitCode(step *model.Step, rank uint32, code int32, status model.Status) {
 	failure, isFailure := model.Failure{Rank: rank, Code: code}, !step.Killed
 	if s.Format() >= model.Format2 {
 		failure.Signaled, failure.OverMemory = status.WaitStatus&0xff != 0 && code != model.NoCode, status.Outcome == model.OverMemory
@@ -24,8 +24,8 @@ func (s *State) noteEnd(step *model.Step, rank uint32, code int32, status model.
 	}
 }
 
-// isOverTime reports whether a status brings the news that a command, which is still running, has reached its time limit.
-func (s *State) isOverTime(status model.Status) bool {
+// reportsTimeout reports whether a status brings the news that a command, which is still running, has reached its time limit.
+func (s *State) reportsTimeout(status model.Status) bool {
 	if s.Format() < model.Format2 || status.Outcome != model.TimedOut || status.Phase != model.Running || status.ID.Step != 0 {
 		return false
 	}
@@ -33,7 +33,7 @@ func (s *State) isOverTime(status model.Status) bool {
 	return run != nil && run.Disposition == model.Undecided
 }
 
-func (s *State) endOverTime(task *model.Task) {
+func (s *State) endAsTimedOut(task *model.Task) {
 	ref := task.ID.Run.Ref
 	detail := fmt.Sprintf("it reached its time limit of %s", units.Duration(s.Run(ref).Request.Limit))
 	s.decideOnce(ref, finishAs(model.Timeout, onHost(task.Host, detail)))

@@ -15,7 +15,7 @@ func (s *State) TakenGPUs(run *model.Run, layout *model.Layout) model.GPUSets {
 	}
 	taken := make(model.GPUSets, len(run.Allocation.Shares))
 	for i, host := range run.Allocation.Hosts() {
-		for step := range s.holdersOn(host, run) {
+		for step := range s.stepsHoldingSlots(host, run) {
 			taken[i] = append(taken[i], step.GPUs.On(int32(i))...)
 		}
 		slices.Sort(taken[i])
@@ -31,7 +31,7 @@ func (s *State) BusySlots(run *model.Run) []int64 {
 		if busy[i] == 0 {
 			continue
 		}
-		for step := range s.holdersOn(share.Host, run) {
+		for step := range s.stepsHoldingSlots(share.Host, run) {
 			if step.Terms.Whole {
 				busy[i] = share.Amounts.Get(model.Slots)
 			}
@@ -41,8 +41,8 @@ func (s *State) BusySlots(run *model.Run) []int64 {
 	return busy
 }
 
-// holdersOn yields those of a run's steps that hold slots on a host.
-func (s *State) holdersOn(host string, run *model.Run) iter.Seq[*model.Step] {
+// stepsHoldingSlots yields those of a run's steps that hold slots on a host.
+func (s *State) stepsHoldingSlots(host string, run *model.Run) iter.Seq[*model.Step] {
 	return func(yield func(*model.Step) bool) {
 		var last uint32 // step 0 holds none
 		for key := range s.tasks.From(taskKey{host, model.TaskID{Run: run.ID, Step: 1}}) {

@@ -23,7 +23,7 @@ type Variant struct {
 // Validate returns a submit's request with its queue's defaults, or why the state would refuse it.
 func (c *Submit) Validate(s *State, by *model.Caller) (*model.Request, *model.Error) {
 	request := *c.Spec.Request
-	if have, most := s.userJobs.Get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
+	if have, most := s.userJobCounts.Get(request.User), s.Policy.Settings.MaxUserJobs; have+int64(max(len(c.Variants), 1)) > most {
 		return nil, refusal(model.Conflict, "%s has %d unfinished jobs, and max_user_jobs is %d; wait for some to end, or use an array", request.User, have, most)
 	}
 	if len(c.Variants) > 1 && s.takesElementIDs(&c.Spec) {
@@ -50,7 +50,7 @@ func (c *Submit) apply(s *State, by *model.Caller) Result {
 	ids, elementIDs := model.JobID(count), s.takesElementIDs(&spec)
 	if elementIDs {
 		ids = model.JobID(spec.Array.Size())
-		s.countTombstones()
+		s.keepTombstonesByCount()
 	}
 	first := s.takeIDs(ids)
 	for i := range count {
@@ -78,12 +78,12 @@ func (s *State) enterQueue(request *model.Request, by *model.Caller) *model.Erro
 	case queue.Closed:
 		return refusal(model.Conflict, "queue %q is closed; use another, or ask an admin to open it", queue.Name)
 	}
-	if refused := mayUse(queue, by); refused != nil {
+	if refused := checkQueueAccess(queue, by); refused != nil {
 		return refused
 	}
 	request.Queue = queue.Name
 	request.Limit = cmp.Or(request.Limit, queue.DefaultTime, queue.MaxTime)
-	defaultMem(request, queue)
+	applyDefaultMem(request, queue)
 	return withinQueue(request, queue)
 }
 
@@ -91,14 +91,14 @@ func takesMemPerSlot(request *model.Request, queue *model.Queue) bool {
 	return queue != nil && queue.DefaultMemPerSlot > 0 && memUnspecified(request)
 }
 
-func defaultMem(request *model.Request, queue *model.Queue) {
+func applyDefaultMem(request *model.Request, queue *model.Queue) {
 	if request.AllMem || request.PerTask.Get(model.Mem)+request.PerHost.Get(model.Mem) > 0 {
 		return
 	}
 	mem := queue.DefaultMem
-	// How many slots an exclusive job has depends on its host, so that one is capped as it is placed.
+	// An exclusive job's slots depend on its host, so memCap applies default_mem_per_slot when the job is placed.
 	if queue.DefaultMemPerSlot > 0 && !request.Exclusive {
-		mem = min(memTimes(queue.DefaultMemPerSlot, request.PerTask.Get(model.Slots)), cmp.Or(queue.MaxMem, model.MaxAmount))
+		mem = min(saturatingMul(queue.DefaultMemPerSlot, request.PerTask.Get(model.Slots)), cmp.Or(queue.MaxMem, model.MaxAmount))
 	}
 	request.PerTask = request.PerTask.With(model.Mem, mem)
 }

@@ -11,7 +11,7 @@ type Tick struct{}
 
 func (*Tick) apply(*State, *model.Caller) Result { return Result{} }
 
-// timer is the end of an element's back-off or, if Elem is wholeJob or relaunchPause, a job's Begin or the end of its
+// timer is the end of an element's back-off or, if Elem is wholeJob or pauseTimerElem, a job's Begin or the end of its
 // pause. The same type orders finished records by the time at which they ended.
 type timer struct {
 	at  model.Time
@@ -50,7 +50,7 @@ const timerBatch = 10_000
 
 func (s *State) fireTimers() {
 	for next, exists := s.hostTimers.First(); exists && next.at <= s.Now; next, exists = s.hostTimers.First() {
-		s.ageFailures(next.host)
+		s.expireFailures(next.host)
 	}
 	for fired := 0; fired < timerBatch || s.Format() < model.Format2; fired++ {
 		next, exists := s.timers.First()
@@ -59,7 +59,7 @@ func (s *State) fireTimers() {
 			return
 		case next.ref.Elem == wholeJob:
 			s.editJob(next.ref.Job, func(job *model.Job) { job.Early = false })
-		case next.ref.Elem == relaunchPause:
+		case next.ref.Elem == pauseTimerElem:
 			s.endPause(s.Job(next.ref.Job))
 		default:
 			s.editRun(next.ref, func(run *model.Run) { run.NotBefore = 0 })

@@ -19,7 +19,7 @@ const (
 // longestSession bounds a session at a dashboard, and so how long a SignOut is kept.
 const longestSession = 7 * 24 * time.Hour
 
-// Token is the public part of a token. A token is valid only while it is in the state, so no list of revoked ones is needed.
+// Token describes a token, without its secret text. A token is valid only while it is in the state, so no revocation list is needed.
 type Token struct {
 	ID      string
 	Role    model.Role
@@ -29,7 +29,7 @@ type Token struct {
 	Expires model.Time
 }
 
-// SignOut ends the sessions that a user began before it.
+// SignOut ends the dashboard sessions that a user began before At.
 type SignOut struct {
 	User string
 	At   model.Time

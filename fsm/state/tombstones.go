@@ -6,14 +6,13 @@ import "xce/fsm/model"
 // any past job can be evaluated, at one bit a job.
 type FailedJobBits struct {
 	First model.JobID
-	Bits  [failuresBlock / 8]byte
+	Bits  [jobsPerBlock / 8]byte
 }
 
-const failuresBlock = 1024
+const jobsPerBlock = 1024
 
-// Tombstone has the indexes of an expired array, and the elements that failed. If all elements ended alike, it is
-// needed only to refuse a wrong index and to resolve element ids, and it is deleted once tombstoneSpan later jobs or
-// arrays have expired.
+// Tombstone has the indexes of an expired array, and the elements that failed. If all elements failed or none did, the tombstone is
+// needed only to refuse a wrong index and to resolve element ids, and it is deleted once tombstoneSpan later jobs or arrays have expired.
 type Tombstone struct {
 	Job        model.JobID
 	Array      *model.Array
@@ -27,10 +26,10 @@ const tombstoneSpan = 1 << 16
 // each element ended.
 func (t *Tombstone) removable() bool {
 	size := t.Array.Size()
-	return len(t.Failed) == 0 || t.Failed.Count() == size && (!t.ElementIDs || size <= failuresBlock)
+	return len(t.Failed) == 0 || t.Failed.Count() == size && (!t.ElementIDs || size <= jobsPerBlock)
 }
 
-// job returns enough of the array to resolve its elements' ids, or nil.
+// job returns a Job with only the fields that resolve element ids, or nil if the array reserved none.
 func (t *Tombstone) job() *model.Job {
 	if t == nil || !t.ElementIDs {
 		return nil
@@ -40,11 +39,11 @@ func (t *Tombstone) job() *model.Job {
 
 // Expired reports whether a job existed and its record is gone. It is false for an element id, so Resolve the id first.
 func (s *State) Expired(id model.JobID) bool {
-	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.skipped(id) && s.arrayReserving(id) == nil
+	return id > 0 && id <= s.LastJob && s.Job(id) == nil && !s.inIDGap(id) && s.arrayReserving(id) == nil
 }
 
-// arrayOf returns the indexes of a present or expired job, or nil if it was not an array. Known is false if that has
-// been forgotten.
+// arrayOf returns the indexes of a present or expired job, or nil if it was not an array. Known is false if the job expired so long ago
+// that its Tombstone, if it had one, may have been deleted.
 func (s *State) arrayOf(id model.JobID) (array *model.Array, known bool) {
 	if job := s.Job(id); job != nil {
 		return job.Array, true
@@ -67,15 +66,15 @@ func (s *State) ExpiredOutcome(target model.Target) (elements, failed int32) {
 		array = target.Indexes
 	}
 	elems := target.In(array)
-	return elems.Count(), s.failedAmong(target.Job, array, elems).Count()
+	return elems.Count(), s.expiredFailures(target.Job, array, elems).Count()
 }
 
 func (s *State) expiredAsFailed(id model.JobID) bool {
-	block, bit := s.failures.Get(id-id%failuresBlock), id%failuresBlock
+	block, bit := s.failedJobs.Get(id-id%jobsPerBlock), id%jobsPerBlock
 	return block != nil && block.Bits[bit/8]&(1<<(bit%8)) != 0
 }
 
-func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elements) model.Elements {
+func (s *State) expiredFailures(id model.JobID, array *model.Array, elems model.Elements) model.Elements {
 	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return array.Translate(tombstone.Array, tombstone.Array.Translate(array, elems).Intersect(tombstone.Failed))
 	}
@@ -85,31 +84,31 @@ func (s *State) failedAmong(id model.JobID, array *model.Array, elems model.Elem
 	return nil
 }
 
-func (s *State) failedOneOf(id model.JobID, listed *model.Array) bool {
+func (s *State) anyExpiredFailed(id model.JobID, listed *model.Array) bool {
 	if tombstone := s.tombstones.Get(id); tombstone != nil {
 		return listsAny(tombstone.Array, listed, tombstone.Failed)
 	}
 	return s.expiredAsFailed(id)
 }
 
-// noteFailures sets the bits of the ids from first to last.
-func (s *State) noteFailures(first, last model.JobID) {
+// markJobsFailed sets the bits of the ids from first to last.
+func (s *State) markJobsFailed(first, last model.JobID) {
 	for id := first; id <= last; {
-		block := FailedJobBits{First: id - id%failuresBlock}
-		if old := s.failures.Get(block.First); old != nil {
+		block := FailedJobBits{First: id - id%jobsPerBlock}
+		if old := s.failedJobs.Get(block.First); old != nil {
 			block = *old
 		}
-		for ; id <= last && id < block.First+failuresBlock; id++ {
-			block.Bits[id%failuresBlock/8] |= 1 << (id % 8)
+		for ; id <= last && id < block.First+jobsPerBlock; id++ {
+			block.Bits[id%jobsPerBlock/8] |= 1 << (id % 8)
 		}
-		s.failures.Set(block.First, &block)
+		s.failedJobs.Set(block.First, &block)
 	}
 }
 
-// keepOutcome stores what is still known of a job after it expires.
+// keepOutcome records whether a job that is expiring failed and, for an array, its Tombstone. It also deletes an old tombstone.
 func (s *State) keepOutcome(job *model.Job) {
 	if job.Failed > 0 {
-		s.noteFailures(job.ID, job.ID)
+		s.markJobsFailed(job.ID, job.ID)
 	}
 	byCount := s.TombstonesFrom != 0
 	if job.Array != nil {
@@ -122,16 +121,16 @@ func (s *State) keepOutcome(job *model.Job) {
 		if old := s.tombstones.Get(job.ID - tombstoneSpan); old != nil && old.removable() {
 			s.deleteTombstone(old)
 		}
-	} else if s.removable.Len() > tombstoneSpan {
-		oldest, _ := s.removable.First()
+	} else if s.removableTombstones.Len() > tombstoneSpan {
+		oldest, _ := s.removableTombstones.First()
 		s.deleteTombstone(s.tombstones.Get(oldest))
 		s.TombstonesFrom = max(s.TombstonesFrom, oldest+1)
 	}
 }
 
-// countTombstones switches to keeping the last tombstoneSpan tombstones. Format 1 keeps those within tombstoneSpan job
+// keepTombstonesByCount switches to keeping the last tombstoneSpan tombstones. Format 1 keeps those within tombstoneSpan job
 // ids, which no longer works once one array may take millions of ids.
-func (s *State) countTombstones() {
+func (s *State) keepTombstonesByCount() {
 	if s.TombstonesFrom == 0 {
 		s.TombstonesFrom = max(s.LastJob, tombstoneSpan) - tombstoneSpan + 1
 	}
@@ -139,13 +138,13 @@ func (s *State) countTombstones() {
 
 func (s *State) putTombstone(tombstone *Tombstone) {
 	s.tombstones.Set(tombstone.Job, tombstone)
-	s.removable.SetOrDelete(tombstone.removable(), tombstone.Job, none{})
+	s.removableTombstones.SetOrDelete(tombstone.removable(), tombstone.Job, none{})
 }
 
 func (s *State) deleteTombstone(tombstone *Tombstone) {
 	if array := tombstone.job(); array != nil && len(tombstone.Failed) > 0 {
-		s.noteFailures(array.ID, array.LastID())
+		s.markJobsFailed(array.ID, array.LastID())
 	}
 	s.tombstones.Delete(tombstone.Job)
-	s.removable.Delete(tombstone.Job)
+	s.removableTombstones.Delete(tombstone.Job)
 }

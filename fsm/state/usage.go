@@ -32,7 +32,7 @@ func (k UsageKey) compare(o UsageKey) int {
 	return cmp.Or(strings.Compare(k.Project, o.Project), strings.Compare(k.Queue, o.Queue))
 }
 
-// Usage is what jobs held, times how long they held it. It outlives their records.
+// Usage is what jobs held, times how long they held it. It is kept after the jobs' records expire.
 type Usage struct {
 	Attempts                           int64
 	SlotMillis, MemMBMillis, GPUMillis int64
@@ -42,8 +42,8 @@ func (u Usage) plus(o Usage) Usage {
 	return Usage{u.Attempts + o.Attempts, u.SlotMillis + o.SlotMillis, u.MemMBMillis + o.MemMBMillis, u.GPUMillis + o.GPUMillis}
 }
 
-// period returns the start and length of the row that a time falls in.
-func (s *State) period(at model.Time) (model.Time, time.Duration) {
+// usagePeriod returns the start and length of the row that a time falls in.
+func (s *State) usagePeriod(at model.Time) (model.Time, time.Duration) {
 	length := time.Hour
 	if at < s.DailyUsageBefore {
 		length = day
@@ -52,7 +52,7 @@ func (s *State) period(at model.Time) (model.Time, time.Duration) {
 }
 
 func (s *State) usageKey(request *model.Request, at model.Time) UsageKey {
-	from, _ := s.period(at)
+	from, _ := s.usagePeriod(at)
 	return UsageKey{from, request.User, request.Project, request.Queue}
 }
 
@@ -61,7 +61,7 @@ func (s *State) unbilled(run *model.Run, at model.Time) iter.Seq2[UsageKey, Usag
 	return func(yield func(UsageKey, Usage) bool) {
 		held := run.Held().Total()
 		for at < s.Now {
-			from, length := s.period(at)
+			from, length := s.usagePeriod(at)
 			until := min(from.Add(length), s.Now)
 			millis := until.Sub(at).Milliseconds()
 			used := Usage{0, held.Get(model.Slots) * millis, MulDiv(held.Get(model.Mem), millis, 1<<20), held.Get(model.GPU) * millis}
@@ -81,7 +81,7 @@ func (s *State) bill(key UsageKey, used Usage) {
 // runs. A key may come more than once.
 func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
 	return func(yield func(UsageKey, Usage) bool) {
-		from, _ := s.period(since)
+		from, _ := s.usagePeriod(since)
 		for key, used := range s.usage.From(UsageKey{From: from}) {
 			if !yield(key, used) {
 				return
@@ -97,8 +97,8 @@ func (s *State) UsageSince(since model.Time) iter.Seq2[UsageKey, Usage] {
 	}
 }
 
-// foldUsage merges old hourly rows into daily ones. That is due once a day, and it reports whether it was.
-func (s *State) foldUsage() bool {
+// mergeHourlyUsage merges old hourly rows into daily ones. It does so once a day, and reports whether it did now.
+func (s *State) mergeHourlyUsage() bool {
 	cutoff := s.Now.Add(-hourlyFor)
 	if cutoff -= cutoff % model.Time(day); cutoff <= s.DailyUsageBefore {
 		return false
@@ -113,7 +113,7 @@ func (s *State) foldUsage() bool {
 	s.DailyUsageBefore = cutoff
 	for _, hour := range hours {
 		s.usage.Delete(hour.Key)
-		hour.Key.From, _ = s.period(hour.Key.From)
+		hour.Key.From, _ = s.usagePeriod(hour.Key.From)
 		s.bill(hour.Key, hour.Usage)
 	}
 	return true

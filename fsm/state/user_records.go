@@ -7,12 +7,12 @@ import (
 	"xce/fsm/state/cow"
 )
 
-// userRecords indexes records by user, where all users share one bound on their number. When the bound is reached, the
-// user with the most records loses one.
+// userRecords indexes records by user, for a table in which all users share one bound on the number of records. When the bound is
+// reached, the user with the greatest total weight of records loses the oldest.
 type userRecords struct {
-	records cow.Table[userRecord, none]
-	loads   cow.Table[string, userLoad]
-	byLoad  cow.Table[userLoad, none]
+	records  cow.Table[userRecord, none]
+	weights  cow.Table[string, userWeight]
+	byWeight cow.Table[userWeight, none]
 }
 
 type userRecord struct {
@@ -27,14 +27,14 @@ func (k userRecord) compare(o userRecord) int {
 	return k.timer.compare(o.timer)
 }
 
-// userLoad orders users by the total weight of their records, the heaviest first. Ties are not broken by name, since an
-// anonymized recording changes the names.
-type userLoad struct {
+// userWeight orders users by the total weight of their records, the heaviest first. Ties are not broken by name: an anonymized recording
+// of the log changes the names, and must replay to the same result.
+type userWeight struct {
 	weight int64
 	oldest timer
 }
 
-func (k userLoad) compare(o userLoad) int {
+func (k userWeight) compare(o userWeight) int {
 	if k.weight != o.weight {
 		return cmp.Compare(o.weight, k.weight)
 	}
@@ -43,30 +43,30 @@ func (k userLoad) compare(o userLoad) int {
 
 func (u *userRecords) own() {
 	cow.Own(&u.records, userRecord.compare)
-	cow.Own(&u.loads, strings.Compare)
-	cow.Own(&u.byLoad, userLoad.compare)
+	cow.Own(&u.weights, strings.Compare)
+	cow.Own(&u.byWeight, userWeight.compare)
 }
 
-// keep adds or removes a record.
-func (u *userRecords) keep(present bool, user string, record timer, weight int64) {
+// setOrDelete adds or removes a record.
+func (u *userRecords) setOrDelete(present bool, user string, record timer, weight int64) {
 	before := u.records.Len()
 	u.records.SetOrDelete(present, userRecord{user, record}, none{})
-	load := u.loads.Get(user)
-	u.byLoad.Delete(load)
-	if load.weight += weight * int64(u.records.Len()-before); load.weight > 0 {
+	total := u.weights.Get(user)
+	u.byWeight.Delete(total)
+	if total.weight += weight * int64(u.records.Len()-before); total.weight > 0 {
 		first, _, _ := cow.Seek(&u.records, userRecord{user: user}, false)
-		load.oldest = first.timer
-		u.byLoad.Set(load, none{})
+		total.oldest = first.timer
+		u.byWeight.Set(total, none{})
 	}
-	u.loads.SetOrDelete(load.weight > 0, user, load)
+	u.weights.SetOrDelete(total.weight > 0, user, total)
 }
 
 // nextToEvict returns the oldest record of the heaviest user.
 func (u *userRecords) nextToEvict() timer {
-	load, _ := u.byLoad.First()
-	return load.oldest
+	total, _ := u.byWeight.First()
+	return total.oldest
 }
 
 func (u *userRecords) same(o *userRecords) bool {
-	return sameKeys(&u.records, &o.records) && sameRows(&u.loads, &o.loads) && sameKeys(&u.byLoad, &o.byLoad)
+	return sameKeys(&u.records, &o.records) && sameRows(&u.weights, &o.weights) && sameKeys(&u.byWeight, &o.byWeight)
 }

@@ -16,16 +16,16 @@ type Elected struct{}
 // task to an earlier phase.
 type Report struct {
 	Worker      string
-	Boot        string
+	Boot        string // this and the next three fields are copied from the SyncRequest
 	Incarnation uint64
 	Sequence    uint64
 	Seen        uint64
 	Offer       *model.Offer   `cbor:",omitempty"` // nil if it is unchanged
 	Tasks       []model.Status `cbor:",omitempty"`
-	Strays      bool           `cbor:",omitempty"` // it runs tasks that are not assigned to it
+	Strays      bool           `cbor:",omitempty"` // the worker runs tasks that are not assigned to it
 }
 
-// Expect says that gossip has seen a worker come back.
+// Expect says that gossip has seen a worker come back. The worker then counts as reconciling until it reports.
 type Expect struct {
 	Worker      string
 	Incarnation uint64
@@ -35,7 +35,7 @@ type Expect struct {
 // issued after LastSentIndex never reached it, and are cancelled if their job can safely be placed again.
 type Absent struct {
 	Worker        string
-	Epoch         uint64
+	Epoch         uint64 // the command is refused unless this is still the worker's Epoch
 	LastSentIndex uint64 `cbor:"Told"`
 }
 
@@ -71,7 +71,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	worker := *old
 	worker.Boot, worker.Incarnation, worker.Sequence = c.Boot, c.Incarnation, c.Sequence
 	worker.Reported, worker.Absent = true, false
-	set(&worker.Offer, c.Offer)
+	setIfGiven(&worker.Offer, c.Offer)
 	drainByHealth(&worker)
 	switch {
 	case c.Strays:
@@ -107,14 +107,14 @@ func (c *Absent) apply(s *State, _ *model.Caller) Result {
 		return refuse(model.Conflict, "the verdict is out of date")
 	}
 	s.editWorker(c.Worker, func(worker *model.Worker) { worker.Epoch, worker.Reported, worker.Absent = s.Index, false, true })
-	unsent, inRun := s.unsentTasks(c.Worker, c.LastSentIndex), map[model.RunID]int32{}
+	unsent, unsentByRun := s.unsentTasks(c.Worker, c.LastSentIndex), map[model.RunID]int32{}
 	for _, task := range unsent {
-		inRun[task.ID.Run]++
+		unsentByRun[task.ID.Run]++
 	}
 	for _, task := range unsent {
 		// A job that may have started on other hosts, and is not rerunnable, waits for this host to return.
 		run := s.Run(task.ID.Run.Ref)
-		unstarted := !run.Ran && run.LiveTasks == inRun[run.ID]
+		unstarted := !run.Ran && run.LiveTasks == unsentByRun[run.ID]
 		if run.Disposition != model.Undecided || run.PendingPrologs > 0 || task.ID.Step == 0 && (unstarted || run.Request.Rerunnable) {
 			s.cancelUnsent(task)
 		}
@@ -137,13 +137,13 @@ func (c *Lose) apply(s *State, by *model.Caller) Result {
 		for _, task := range s.unsentTasks(c.Worker, c.LastSentIndex) {
 			s.cancelUnsent(task)
 		}
-		s.giveUpHost(c.Worker, "no word from the host within worker_timeout")
+		s.declareHostLost(c.Worker, "no word from the host within worker_timeout")
 	}
 	return result
 }
 
-// giveUpHost declares a host's runs lost, and records that their tasks may still be running there.
-func (s *State) giveUpHost(host, why string) {
+// declareHostLost declares a host's runs lost, and records that their tasks may still be running there.
+func (s *State) declareHostLost(host, why string) {
 	for _, task := range slices.Collect(s.TasksOn(host)) {
 		s.editWorker(host, func(worker *model.Worker) { worker.StraysSince = s.Index })
 		run := s.Run(task.ID.Run.Ref)
@@ -206,16 +206,16 @@ func (s *State) putWorker(worker *model.Worker) {
 		old = host.Worker
 	}
 	s.Ledger.putWorker(worker)
-	s.updateVacant(worker)
+	s.updateEmptyLedger(worker)
 	if !slices.Equal(old.Failures, worker.Failures) {
-		s.vacant.putWorker(worker)
-		s.indexFailures(old, false)
-		s.indexFailures(worker, true)
+		s.emptyLedger.putWorker(worker)
+		s.indexHostTimer(old, false)
+		s.indexHostTimer(worker, true)
 	}
 }
 
 func (s *State) deleteWorker(host *Host) {
-	s.indexFailures(host.Worker, false)
+	s.indexHostTimer(host.Worker, false)
 	s.Ledger.deleteWorker(host)
 }
 

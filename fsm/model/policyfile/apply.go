@@ -13,13 +13,13 @@ const (
 	MaxFileSize = 1 << 20         // of each file, and of the whole policy as Render writes it
 	maxExpanded = 2 * MaxFileSize // of a file with its aliases written out
 	maxDepth    = 32
-	maxItems    = 1000 // queues, limits or reservations
-	maxCount    = 1 << 40
-	maxShare    = 1_000_000
-	maxText     = 256 // bytes in the name of a user, group, project, host or label
+	maxItems    = 1000      // queues, limits or reservations
+	maxCount    = 1 << 40   // of a count in a limit, a resource or a setting
+	maxWeight   = 1_000_000 // of a fair-share weight
+	maxText     = 256       // bytes in the name of a user, group, project, host or label
 )
 
-// File is a policy file as it was saved.
+// File is a policy file's name and unparsed contents.
 type File struct {
 	Name string
 	Data []byte
@@ -66,7 +66,7 @@ func readSections(files []File, firstErr *error) fieldValues {
 	return given
 }
 
-// Blank reports whether a file is well formed and has no section, as after a failed export.
+// Blank reports whether a file is well formed and has no section, like the empty output of a command that failed.
 func (f File) Blank() bool {
 	var firstErr error
 	return len(readSections([]File{f}, &firstErr)) == 0 && firstErr == nil

@@ -113,7 +113,7 @@ func checkLimits(items []namedItem, p *model.Policy) {
 	}
 }
 
-// checkKeptLimits refuses a new list of queues that lacks one which an unchanged limit matches.
+// checkKeptLimits refuses a new list of queues if a limit, which the files leave unchanged, matches a queue that is not in the list.
 func checkKeptLimits(queues value, policy *model.Policy) {
 	if queues.node == nil {
 		return

@@ -55,7 +55,7 @@ func writeKeys(keys []key) []field {
 
 // section is a top-level section with fixed keys. Reading it first resets it to its defaults.
 func section[F any](name string, field *F, defaults F, keys ...key) key {
-	return key{name: name, children: keys, write: func() *yaml.Node { return block(writeKeys(keys)...) }, read: func(v value) {
+	return key{name: name, children: keys, write: func() *yaml.Node { return blockMapping(writeKeys(keys)...) }, read: func(v value) {
 		*field = defaults
 		readKeys(keys, v.fieldValues(keyNames(keys)...))
 	}}
@@ -71,9 +71,9 @@ func listSection[T any](name string, field *[]T, keysOf func(*T) []key, check fu
 	isZero := func(k key) bool {
 		return k.name != "name" && k.field != nil && reflect.ValueOf(k.field).Elem().IsZero()
 	}
-	writeItem := func(item T) *yaml.Node { return block(writeKeys(slices.DeleteFunc(keysOf(&item), isZero))...) }
+	writeItem := func(item T) *yaml.Node { return blockMapping(writeKeys(slices.DeleteFunc(keysOf(&item), isZero))...) }
 	itemKeys := keysOf(new(T))
-	return key{name: name, children: itemKeys, write: func() *yaml.Node { return list(*field, writeItem) }, read: func(v value) {
+	return key{name: name, children: itemKeys, write: func() *yaml.Node { return sequence(*field, writeItem) }, read: func(v value) {
 		items := v.namedItems(strings.TrimSuffix(name, "s"), keyNames(itemKeys))
 		*field = nil
 		for _, item := range items {
@@ -90,29 +90,29 @@ func nestedKey(name string, keys ...key) key {
 		name:     name,
 		children: keys,
 		read:     func(v value) { readKeys(keys, v.fieldValues(keyNames(keys)...)) },
-		write:    func() *yaml.Node { return inline(writeKeys(keys)...) },
+		write:    func() *yaml.Node { return flowMapping(writeKeys(keys)...) },
 	}
 }
 
-func boolKey(name string, field *bool) key { return newKey(name, field, value.boolean, plain) }
+func boolKey(name string, field *bool) key { return newKey(name, field, value.boolean, plainNode) }
 
 func sizeKey(name string, field *int64) key {
-	k := newKey(name, field, value.size, size)
+	k := newKey(name, field, value.size, sizeNode)
 	k.isSize = true
 	return k
 }
 
 func numberKey[N int32 | int64](name string, field *N, least, most int64) key {
-	return newKey(name, field, func(v value) N { return N(v.number(least, most)) }, plain)
+	return newKey(name, field, func(v value) N { return N(v.number(least, most)) }, plainNode)
 }
 
 func durationKey(name string, field *time.Duration, least time.Duration) key {
-	return newKey(name, field, func(v value) time.Duration { return v.duration(least) }, func(d time.Duration) *yaml.Node { return plain(units.Duration(d)) })
+	return newKey(name, field, func(v value) time.Duration { return v.duration(least) }, func(d time.Duration) *yaml.Node { return plainNode(units.Duration(d)) })
 }
 
 func timeKey(name string, field *model.Time) key {
 	return newKey(name, field, func(v value) model.Time { return v.clusterTime(v.instant()) }, func(t model.Time) *yaml.Node {
-		return plain(t.Wall().Format(time.RFC3339Nano))
+		return plainNode(t.Wall().Format(time.RFC3339Nano))
 	})
 }
 
@@ -126,14 +126,14 @@ func endByDurationKey(name string, start, end *model.Time) key {
 }
 
 func namesKey(name string, field *[]string, check func(string) error) key {
-	return newKey(name, field, func(v value) []string { return v.names(check) }, words)
+	return newKey(name, field, func(v value) []string { return v.names(check) }, stringList)
 }
 
 func choiceKey(name string, field *string, choices ...string) key {
 	return newKey(name, field, func(v value) string {
 		v.check(oneOf(choices...)(v.text()))
 		return strings.ToLower(v.text())
-	}, word)
+	}, stringNode)
 }
 
 // flagsKey is a list of words. The word choices[i] sets fields[i].
@@ -151,12 +151,12 @@ func flagsKey(name string, choices []string, fields ...*bool) key {
 				set = append(set, choices[i])
 			}
 		}
-		return words(set)
+		return stringList(set)
 	}}
 }
 
 func weightsKey(name string, field *model.Amounts, example string, check func(string) error) key {
 	return newKey(name, field, func(v value) model.Amounts {
-		return v.amounts(example, check, func(weight value) int64 { return weight.number(1, maxShare) })
-	}, func(weights model.Amounts) *yaml.Node { return inline(counts(weights)...) })
+		return v.amounts(example, check, func(weight value) int64 { return weight.number(1, maxWeight) })
+	}, func(weights model.Amounts) *yaml.Node { return flowMapping(countFields(weights)...) })
 }

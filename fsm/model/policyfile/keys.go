@@ -28,12 +28,12 @@ func sections(p, current *model.Policy) []key {
 		),
 		section("admins", &p.Admins, defaults.Admins,
 			namesKey("users", &p.Admins.Users, checkUser),
-			namesKey("groups", &p.Admins.Groups, checkFreeName),
+			namesKey("groups", &p.Admins.Groups, checkExternalName),
 		),
 		mapSection("resources", &p.Resources, readResources, writeResources),
 		listSection("queues", &p.Queues, queueKeys, func(v value, items []namedItem) { finishQueues(v, items, p, current) }),
 		section("shares", &p.Shares, defaults.Shares,
-			weightsKey("projects", &p.Shares.Projects, "{chip: 3, ml: 1}", checkFreeName),
+			weightsKey("projects", &p.Shares.Projects, "{chip: 3, ml: 1}", checkExternalName),
 			weightsKey("users", &p.Shares.Users, "{ann: 2}", checkUser),
 			durationKey("half_life", &p.Shares.HalfLife, time.Second),
 		),
@@ -44,11 +44,11 @@ func sections(p, current *model.Policy) []key {
 
 func queueKeys(q *model.Queue) []key {
 	return []key{
-		newKey("name", &q.Name, value.text, word),
+		newKey("name", &q.Name, value.text, stringNode),
 		boolKey("default", &q.Default),
 		numberKey("priority", &q.Priority, math.MinInt32, math.MaxInt32),
 		namesKey("users", &q.Allowed.Users, checkUser),
-		namesKey("groups", &q.Allowed.Groups, checkFreeName),
+		namesKey("groups", &q.Allowed.Groups, checkExternalName),
 		newKey("require", &q.Require, readLabels, writeLabels),
 		durationKey("default_time", &q.DefaultTime, 0),
 		durationKey("max_time", &q.MaxTime, 0),
@@ -62,11 +62,11 @@ func queueKeys(q *model.Queue) []key {
 
 func limitKeys(l *model.Limit) []key {
 	return []key{
-		newKey("name", &l.Name, value.text, word),
+		newKey("name", &l.Name, value.text, stringNode),
 		nestedKey("match",
 			namesKey("users", &l.Match.Users, checkUser),
 			namesKey("queues", &l.Match.Queues, acceptAny),
-			namesKey("projects", &l.Match.Projects, checkFreeName),
+			namesKey("projects", &l.Match.Projects, checkExternalName),
 			namesKey("hosts", &l.Match.Hosts, checkHost),
 		),
 		flagsKey("per", []string{"user", "queue", "project", "host"}, &l.Per.User, &l.Per.Queue, &l.Per.Project, &l.Per.Host),
@@ -76,7 +76,7 @@ func limitKeys(l *model.Limit) []key {
 
 func reservationKeys(r *model.Reservation) []key {
 	return []key{
-		newKey("name", &r.Name, value.text, word),
+		newKey("name", &r.Name, value.text, stringNode),
 		namesKey("hosts", &r.Hosts, checkHost),
 		timeKey("start", &r.Start),
 		timeKey("end", &r.End),

@@ -35,7 +35,7 @@ func (v value) names(check func(string) error) []string {
 	return out
 }
 
-// checkText checks a name that comes from outside xce, such as a group's. Nearly anything is valid there, so it refuses
+// checkText checks a name that comes from outside xce, such as a group's. Nearly any such name is valid, so it refuses
 // only typing mistakes that would silently match nothing.
 func checkText(text string) error {
 	switch {
@@ -49,8 +49,8 @@ func checkText(text string) error {
 	return nil
 }
 
-// checkFreeName checks the name of a group, project or label, which may have spaces.
-func checkFreeName(name string) error {
+// checkExternalName checks the name of a group, project or label, which may have spaces.
+func checkExternalName(name string) error {
 	switch {
 	case name == "":
 		return errors.New(`a name is empty; remove it, or put it in quotes if it is "null"`)
@@ -66,7 +66,7 @@ func checkUser(name string) error {
 	if strings.Contains(name, " ") {
 		return fmt.Errorf("%.80q has a space; write several users like [ann, bob]", name)
 	}
-	return checkFreeName(name)
+	return checkExternalName(name)
 }
 
 // checkHost checks a worker's name, or a pattern that could match one.
@@ -88,15 +88,15 @@ func checkHost(pattern string) error {
 	return checkText(pattern)
 }
 
-// isNumberRange recognises 01-16, 1-10 and 1,3, and ranges that run backwards.
+// isNumberRange reports whether the text within [...] is meant as numbers, such as 01-16, 1-10, 1,3 or 9-1, not as a character class.
 func isNumberRange(class string) bool {
 	from, to, ranged := strings.Cut(class, "-")
 	return strings.Trim(class, "0123456789,-") == "" &&
 		(strings.Contains(class, ",") || ranged && (len(from) != 1 || len(to) != 1 || from > to))
 }
 
-// checkResource checks a resource's name. Any name may be a resource, so a limit
-// on a misspelt built-in one would be accepted and never hold.
+// checkResource checks a resource's name. Any name may be a resource, so without this check a limit
+// on a misspelt built-in resource would be accepted and never apply.
 func checkResource(name string) error {
 	meant := map[string]string{
 		"slot": model.Slots, "slots": model.Slots, "job": model.Jobs, "jobs": model.Jobs, "mem": model.Mem, "memory": model.Mem,

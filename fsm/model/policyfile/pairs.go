@@ -12,7 +12,7 @@ import (
 // amounts reads names with quantities, and keeps zeros.
 func (v value) amounts(example string, check func(string) error, quantity func(value) int64) model.Amounts {
 	quantities := map[string]int64{}
-	for _, entry := range v.pairs(example) {
+	for _, entry := range v.freeFormEntries(example) {
 		if err := check(entry.key); err != nil {
 			entry.fail("%s: %v", v.key, err)
 		}
@@ -30,7 +30,9 @@ func readResources(v value) model.Amounts {
 	})
 }
 
-func writeResources(resources model.Amounts) *yaml.Node { return block(counts(resources)...) }
+func writeResources(resources model.Amounts) *yaml.Node {
+	return blockMapping(countFields(resources)...)
+}
 
 func readMax(v value) model.Amounts {
 	return v.amounts("{slots: 8, mem: 4GB}", checkResource, func(most value) int64 {
@@ -42,27 +44,27 @@ func readMax(v value) model.Amounts {
 }
 
 func writeMax(most model.Amounts) *yaml.Node {
-	fields := counts(most)
+	fields := countFields(most)
 	for i, amount := range most {
 		if amount.Name == model.Mem {
-			fields[i].node = size(amount.N)
+			fields[i].node = sizeNode(amount.N)
 		}
 	}
-	return inline(fields...)
+	return flowMapping(fields...)
 }
 
-func counts(amounts model.Amounts) []field {
+func countFields(amounts model.Amounts) []field {
 	var fields []field
 	for _, amount := range amounts {
-		fields = append(fields, field{amount.Name, plain(amount.N)})
+		fields = append(fields, field{amount.Name, plainNode(amount.N)})
 	}
 	return fields
 }
 
 func readLabels(v value) []model.Label {
 	var labels []model.Label
-	for _, entry := range v.pairs("{gpu: a100}") {
-		if err := checkFreeName(entry.key); err != nil {
+	for _, entry := range v.freeFormEntries("{gpu: a100}") {
+		if err := checkExternalName(entry.key); err != nil {
 			entry.fail("%s: %v", v.key, err)
 		}
 		if strings.Contains(entry.key, "=") {
@@ -78,7 +80,7 @@ func readLabels(v value) []model.Label {
 func writeLabels(labels []model.Label) *yaml.Node {
 	var fields []field
 	for _, label := range labels {
-		fields = append(fields, field{label.Key, word(label.Value)})
+		fields = append(fields, field{label.Key, stringNode(label.Value)})
 	}
-	return inline(fields...)
+	return flowMapping(fields...)
 }

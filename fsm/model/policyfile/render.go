@@ -23,7 +23,7 @@ func Render(policy *model.Policy) []byte {
 		}
 		encoder := yaml.NewEncoder(&out)
 		encoder.SetIndent(2)
-		if err := encoder.Encode(block(section)); err != nil {
+		if err := encoder.Encode(blockMapping(section)); err != nil {
 			panic(err) // only text that is not UTF-8 can fail, and Apply admits none
 		}
 		_ = encoder.Close() // a buffer takes every write
@@ -31,7 +31,7 @@ func Render(policy *model.Policy) []byte {
 	return out.Bytes()
 }
 
-// field is a key and its value. One with no value is not written.
+// field is a key and its value. A field whose node is nil is not written.
 type field struct {
 	key  string
 	node *yaml.Node
@@ -40,17 +40,17 @@ type field struct {
 // sectionsAsYAML returns a policy's sections as YAML, for Render and Diff alike.
 func sectionsAsYAML(p *model.Policy) []field { return writeKeys(sections(p, p)) }
 
-func block(fields ...field) *yaml.Node {
+func blockMapping(fields ...field) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
 	for _, f := range fields {
 		if f.node != nil {
-			node.Content = append(node.Content, word(f.key), f.node)
+			node.Content = append(node.Content, stringNode(f.key), f.node)
 		}
 	}
 	return node
 }
 
-func list[T any](items []T, write func(T) *yaml.Node) *yaml.Node {
+func sequence[T any](items []T, write func(T) *yaml.Node) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, item := range items {
 		node.Content = append(node.Content, write(item))
@@ -58,11 +58,11 @@ func list[T any](items []T, write func(T) *yaml.Node) *yaml.Node {
 	return node
 }
 
-func inline(fields ...field) *yaml.Node { return oneLine(block(fields...)) }
+func flowMapping(fields ...field) *yaml.Node { return flowStyleOrNil(blockMapping(fields...)) }
 
-func words(names []string) *yaml.Node { return oneLine(list(names, word)) }
+func stringList(names []string) *yaml.Node { return flowStyleOrNil(sequence(names, stringNode)) }
 
-func oneLine(node *yaml.Node) *yaml.Node {
+func flowStyleOrNil(node *yaml.Node) *yaml.Node {
 	if len(node.Content) == 0 {
 		return nil
 	}
@@ -70,8 +70,8 @@ func oneLine(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-// word writes a string, in quotes where YAML would read it as another type.
-func word(text string) *yaml.Node {
+// stringNode writes a string, in quotes where YAML would read it as another type.
+func stringNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	if text == "<<" { // the library does not quote the merge key
 		node.Style = yaml.DoubleQuotedStyle
@@ -79,21 +79,21 @@ func word(text string) *yaml.Node {
 	return node
 }
 
-func plain[T any](v T) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)} }
+func plainNode[T any](v T) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)} }
 
-// size picks a short spelling, in a large unit, that reads back to exactly n bytes.
-func size(n int64) *yaml.Node {
+// sizeNode picks a short spelling, in a large unit, that reads back to exactly n bytes.
+func sizeNode(n int64) *yaml.Node {
 	best := strconv.FormatInt(n, 10) + "B"
 	for i, name := range []string{"KB", "MB", "GB", "TB", "PB"} {
 		unit := int64(1) << (10 * (i + 1))
-		thousandths := (n*1000 + unit - 1) / unit // rounded up, as reading rounds down
+		thousandths := (n*1000 + unit - 1) / unit // rounded up, because ParseSize rounds down
 		number := fmt.Appendf(nil, "%d.%03d", thousandths/1000, thousandths%1000)
 		text := string(bytes.TrimSuffix(bytes.TrimRight(number, "0"), []byte("."))) + name
 		if back, err := units.ParseSize(text); err == nil && back == n && n >= unit && len(text) <= len(best)+1 {
 			best = text
 		}
 	}
-	return plain(best)
+	return plainNode(best)
 }
 
 // ParseValue converts a value that Render wrote under a key: a size to an int64 of bytes, and a duration to a

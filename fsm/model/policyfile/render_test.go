@@ -33,7 +33,7 @@ func TestRenderKeepsATidyFile(t *testing.T) {
 func TestSizesKeepTheirSpelling(t *testing.T) {
 	for _, text := range []string{"0B", "1023B", "1KB", "600KB", "512MB", "1000MB", "1025MB", "4.32GB", "1.125GB", "100GB", "1PB", "4638564680B"} {
 		n, err := units.ParseSize(text)
-		if got := size(n).Value; err != nil || got != text {
+		if got := sizeNode(n).Value; err != nil || got != text {
 			t.Errorf("%s became %s, %v", text, got, err)
 		}
 	}
@@ -95,7 +95,7 @@ func drawPolicy(t *rapid.T) *model.Policy {
 		Scheduler: model.Scheduler{Policy: []string{"default", "fcfs", "easy"}[number(0, 2)]},
 		Admins:    model.People{Users: some(text), Groups: some(text)},
 		Resources: amounts(name, 0, maxCount),
-		Shares:    model.Shares{Projects: amounts(text, 1, maxShare), Users: amounts(text, 1, maxShare), HalfLife: span(1000)},
+		Shares:    model.Shares{Projects: amounts(text, 1, maxWeight), Users: amounts(text, 1, maxWeight), HalfLife: span(1000)},
 	}
 	for _, name := range append(some(name), "last") {
 		q := model.Queue{

@@ -35,7 +35,7 @@ func (v value) boolean() bool {
 }
 
 func (v value) number(least, most int64) int64 {
-	// 8.0 is 8, but 8.000 may be eight thousand.
+	// Accept 8.0 as 8, but not 8.000, which in some locales is eight thousand.
 	digits := strings.TrimSuffix(strings.ReplaceAll(v.text(), "_", ""), ".0")
 	n, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || n < least || n > most {

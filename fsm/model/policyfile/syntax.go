@@ -62,8 +62,8 @@ func linesUpToError(data []byte, err error) []string {
 	}
 	lines := strings.SplitAfter(string(data), newline)
 	last := sort.Search(len(lines)-1, func(i int) bool {
-		_, early := decode([]byte(strings.Join(lines[:i+1], "")))
-		return early != nil && early.Error() == err.Error()
+		_, prefixErr := decode([]byte(strings.Join(lines[:i+1], "")))
+		return prefixErr != nil && prefixErr.Error() == err.Error()
 	})
 	return lines[:last+1]
 }

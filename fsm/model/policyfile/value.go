@@ -153,9 +153,9 @@ func (v value) fieldValues(known ...string) fieldValues {
 	return fields
 }
 
-// pairs reads a mapping whose keys the site chooses. Each key must have a value, because YAML reads the typos {slots:
-// 1,000} and {slots:8} as having a key without one.
-func (v value) pairs(example string) []value {
+// freeFormEntries reads a mapping whose keys the site chooses. Each key must have a value, because YAML reads the typos {slots: 1,000}
+// and {slots:8} as having a key without one.
+func (v value) freeFormEntries(example string) []value {
 	entries := v.entries("names with values, such as " + example)
 	for _, entry := range entries {
 		if entry.blank() {
@@ -184,13 +184,13 @@ func (v value) namedItems(kind string, keys []string) []namedItem {
 	lines := map[string]int{}
 	for _, item := range items {
 		fields := item.fieldValues(keys...)
-		at := fields["name"]
-		if at.blank() {
+		nameField := fields["name"]
+		if nameField.blank() {
 			item.fail(`this %s has no name; add "name: ..."`, kind)
 			return nil
 		}
-		name := at.text()
-		at.check(model.CheckName(kind, name))
+		name := nameField.text()
+		nameField.check(model.CheckName(kind, name))
 		if first, repeated := lines[name]; repeated {
 			item.fail("%s %q is also defined on line %d; rename or remove one", kind, name, first)
 		}

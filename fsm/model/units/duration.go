@@ -22,24 +22,24 @@ func ParseDuration(text string) (time.Duration, error) {
 		number, tail := cutNumber(rest)
 		tail = strings.TrimSpace(tail)
 		after := strings.TrimLeft(tail, "abcdefghijklmnopqrstuvwxyz")
-		unit, times := tail[:len(tail)-len(after)], time.Duration(1)
+		unit, multiplier := tail[:len(tail)-len(after)], time.Duration(1)
 		if unit == "d" {
-			unit, times = "h", 24
+			unit, multiplier = "h", 24
 		}
 		_, numberErr := strconv.ParseFloat(number, 64)
 		if _, unitErr := time.ParseDuration("1" + unit); numberErr != nil || unitErr != nil {
 			return 0, fmt.Errorf("%.40q is not a duration; write it like 90s, 1h30m, 2d or 01:30:00", text)
 		}
 		part, overflow := time.ParseDuration(number + unit)
-		if overflow != nil || part > (maxDuration-total)/times {
+		if overflow != nil || part > (maxDuration-total)/multiplier {
 			return 0, fmt.Errorf("duration %.40q is above the limit of 100 years", text)
 		}
-		total, rest = total+part*times, strings.TrimSpace(after)
+		total, rest = total+part*multiplier, strings.TrimSpace(after)
 	}
 	return total, nil
 }
 
-// withUnits rewrites the spellings that have no letters into ones that do.
+// withUnits adds units to a spelling that has none: "5" becomes "5m", and "1:30:00" becomes "1h30m00s".
 func withUnits(text string) string {
 	if strings.Trim(text, "0123456789.:-") != "" {
 		return text

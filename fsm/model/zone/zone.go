@@ -41,13 +41,13 @@ func Check() error {
 	return fmt.Errorf("TZ is %.80q, and this host has no such time zone; set it like Europe/Berlin or CET-1CEST,M3.5.0,M10.5.0/3, or unset it", os.Getenv("TZ"))
 }
 
-// fromRule parses a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3, or returns nil. Go evaluates such a rule only as the
-// footer of a zone file (RFC 8536), so this builds a file with no transitions. Its one time type has no name, which
-// reveals a rule that Go could not parse.
+// fromRule parses a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3, or returns nil. Go evaluates such a rule only as the footer of a zone
+// file (RFC 8536), so this builds a file with no transitions. Go falls back on the file's one local time type if it cannot parse the
+// rule. That type has no name, so an empty zone name means a bad rule.
 func fromRule(rule string) *time.Location {
 	block := append([]byte("TZif2"), make([]byte, 15+4*4)...)
-	block = binary.BigEndian.AppendUint32(block, 1) // types
-	block = binary.BigEndian.AppendUint32(block, 1) // bytes of names
+	block = binary.BigEndian.AppendUint32(block, 1) // typecnt: the number of local time types
+	block = binary.BigEndian.AppendUint32(block, 1) // charcnt: the bytes of their names
 	block = append(block, make([]byte, 6+1)...)
 	location, err := time.LoadLocationFromTZData("Local", slices.Concat(block, block, []byte("\n"+rule+"\n")))
 	if err != nil {
@@ -66,8 +66,8 @@ func fromRule(rule string) *time.Location {
 // Instants returns the moments, in order, at which the clocks of a zone show the date and time that wall has in UTC.
 // There are none in the hour that the clocks skip, and two in the one that they repeat.
 func Instants(wall time.Time, location *time.Location) (instants []time.Time) {
-	for _, side := range []time.Duration{-window, window} {
-		offset := offsetAt(wall.Add(side), location)
+	for _, shift := range []time.Duration{-window, window} {
+		offset := offsetAt(wall.Add(shift), location)
 		if at := wall.Add(-offset).In(location); offsetAt(at, location) == offset && !slices.ContainsFunc(instants, at.Equal) {
 			instants = append(instants, at)
 		}
@@ -83,7 +83,7 @@ func First(wall time.Time, location *time.Location) time.Time {
 	return wall.Add(-offsetAt(wall.Add(-window), location)).In(location)
 }
 
-// window is longer than any zone's offset, and shorter than the time between two changes of it.
+// window is longer than any zone's offset, and shorter than the time between two changes of a zone's offset.
 const window = 26 * time.Hour
 
 func offsetAt(at time.Time, location *time.Location) time.Duration {

@@ -10,11 +10,11 @@ import "iter"
 type Table[K, V any] struct {
 	root    *treeNode[K, V]
 	size    int
-	owner   *owner // marks the nodes that it may write in place; nil from Own until the next write
+	owner   *owner // the table may change in place only the nodes with this owner; nil from Own until the next write
 	compare func(a, b K) int
-	// write is a field, not a method, because every importing package compiles each table's methods again, with all that
-	// they call. As a method it doubled the build time.
-	write func(t *Table[K, V], wanted bool, key K, value V)
+	// write is a field, not a method, because every importing package compiles each table's methods again, with all that they call.
+	// Making write a method doubles the build time.
+	write func(t *Table[K, V], present bool, key K, value V)
 }
 
 // New returns an empty table that is ordered by compare.
@@ -60,8 +60,8 @@ func (t *Table[K, V]) Set(key K, value V) { t.write(t, true, key, value) }
 // Delete removes a row, if there is one.
 func (t *Table[K, V]) Delete(key K) { t.write(t, false, key, *new(V)) }
 
-// SetOrDelete sets the row if wanted is true, and deletes it otherwise.
-func (t *Table[K, V]) SetOrDelete(wanted bool, key K, value V) { t.write(t, wanted, key, value) }
+// SetOrDelete sets the row if present is true, and deletes it otherwise.
+func (t *Table[K, V]) SetOrDelete(present bool, key K, value V) { t.write(t, present, key, value) }
 
 // First returns the lowest key.
 func (t *Table[K, V]) First() (key K, exists bool) {

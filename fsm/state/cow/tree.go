@@ -19,7 +19,7 @@ type treeNode[K, V any] struct {
 
 type owner struct{ _ byte }
 
-// search returns, in a leaf, where a key is or would go and, in an inner node, which child has it.
+// search returns the position at which a key is, or would go, in a leaf. In an inner node, it returns the child to descend into.
 func (n *treeNode[K, V]) search(key K, compare func(a, b K) int) (int, bool) {
 	low, high, inner := 0, len(n.keys), 0
 	if n.children != nil {

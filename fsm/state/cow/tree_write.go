@@ -2,8 +2,8 @@ package cow
 
 import "slices"
 
-func writeRow[K, V any](t *Table[K, V], wanted bool, key K, value V) {
-	if !wanted {
+func writeRow[K, V any](t *Table[K, V], present bool, key K, value V) {
+	if !present {
 		if deleteUnder(writableRoot(t), key, t.compare) {
 			t.size--
 		}
@@ -23,7 +23,7 @@ func writeRow[K, V any](t *Table[K, V], wanted bool, key K, value V) {
 
 // Update replaces the value under a key in one descent. If there is no row, change gets the zero value.
 // If change returns false, the row is deleted.
-func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, wanted bool)) {
+func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, present bool)) {
 	n := writableRoot(t)
 	i, found := n.search(key, t.compare)
 	for n.children != nil {
@@ -34,11 +34,11 @@ func Update[K, V any](t *Table[K, V], key K, change func(V) (value V, wanted boo
 	if found {
 		old = n.values[i]
 	}
-	if value, wanted := change(old); found && wanted {
+	if value, present := change(old); found && present {
 		n.values = unshared(n.values)
 		n.values[i] = value
 	} else {
-		t.SetOrDelete(wanted, key, value)
+		t.SetOrDelete(present, key, value)
 	}
 }
 
@@ -50,8 +50,8 @@ func writableRoot[K, V any](t *Table[K, V]) *treeNode[K, V] {
 	return t.root
 }
 
-// ownedBy returns a node that may be written to. It shares its slices with n
-// until each is written: most writes change no key.
+// ownedBy returns a node that may be written to. A copy shares each slice with n
+// until that slice is written, since most writes change no key.
 func ownedBy[K, V any](n *treeNode[K, V], o *owner) *treeNode[K, V] {
 	if n.owner == o {
 		return n
@@ -70,7 +70,7 @@ func unshared[T any](items []T) []T {
 }
 
 func inserted[T any](items []T, i int, item T) []T {
-	if i == cap(items) { // keys are probably rising, so more will follow
+	if i == cap(items) { // an append to a full slice: keys are probably rising, so make room for more
 		items = append(make([]T, 0, min(2*i+2, fanOut+1)), items...)
 	}
 	return slices.Insert(unshared(items), i, item)
