@@ -76,12 +76,12 @@ func (a *agent) run(ctx context.Context) (err error) {
 		}
 		defer a.site.Close()
 	}
-	if a.socket, err = listen.OpenSocket(a.conf.Socket, listen.Mover{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
+	if a.socket, err = listen.OpenSocket(a.conf.Socket, listen.MembershipHandlers{Join: a.Join, Leave: a.Leave}, a.log); err != nil {
 		return err
 	}
 	defer func() {
 		if err == nil { // a clean stop may be the first half of a restart
-			_ = wire.ExpectBack(a.conf.Socket, time.Now().Add(wire.ReturnTime)) // if this fails, commands fail at once and do not wait
+			_ = wire.ExpectBack(a.conf.Socket, time.Now().Add(wire.RestartWait)) // if this fails, commands fail at once and do not wait
 		}
 		a.socket.Close()
 	}()

@@ -46,7 +46,7 @@ func (m *member) announce(ctx context.Context) {
 		}
 		delay := backoff
 		switch backoff = min(2*backoff, maxBackoff); {
-		case reply.Settled && err == nil:
+		case reply.FullyJoined && err == nil:
 			if warned {
 				m.log.Info("found the leader")
 			}
@@ -88,7 +88,7 @@ func (m *member) announceOnce(ctx context.Context) (internode.AnnounceReply, err
 		return reply, err
 	}
 	m.announced.set() // before any write below, since member.sync waits for this and must not wait for the disk
-	if m.storeControllers(reply.Controllers); reply.Settled {
+	if m.storeControllers(reply.Controllers); reply.FullyJoined {
 		m.fullyJoined.set()
 	}
 	return reply, cmp.Or(m.useGossipKey(reply.GossipKey), renewErr)

@@ -120,7 +120,7 @@ func (m *member) open(ctx context.Context, conf config.Config) (err error) {
 	m.server = server.New(rpc.Config{
 		Identity: m.identity, Addr: addr, Node: m.node.Load(), Dispatcher: m.dispatcher,
 		Worker: m.isWorker, WorkerDir: m.dir.Join(datadir.WorkerDir), Controllers: m.controllers, Log: m.log,
-		Probed: func(probe internode.Probe) (internode.ProbeReply, error) { return m.answerProbe(ctx, probe) },
+		OnProbe: func(probe internode.Probe) (internode.ProbeReply, error) { return m.answerProbe(ctx, probe) },
 	})
 	if m.dispatcher != nil {
 		m.loops.Go(func() { m.server.WatchState(ctx) })
@@ -194,7 +194,7 @@ func (m *member) openWorker(ctx context.Context, conf config.Config) error {
 	w, err := worker.Open(core.Config{
 		Name: m.identity.Name, Socket: conf.Socket,
 		Incarnation: m.dir.Read().Incarnation, Offer: conf.Offer, Measured: conf.Measured, ScratchDir: conf.ScratchDir,
-		Confine: conf.Confine, ContainerRuntime: conf.FindContainerRuntime(),
+		BindMode: conf.BindMode, ContainerRuntime: conf.FindContainerRuntime(),
 		Hooks: conf.Hooks,
 	}, m.dir.Join(datadir.WorkerDir), m.sync, m.log)
 	if err != nil {

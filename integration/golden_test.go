@@ -154,7 +154,7 @@ func writeGolden(t *testing.T) {
 	submit("--after", "ok:"+goldenRunning, "true")
 	awaitSpool := func(what string, holds func([]model.Status) bool) {
 		rig.Eventually(t, what+" to be in the spool", func() bool {
-			tasks, _ := spool.Recorded(filepath.Join(n.DataDir, "worker"))
+			tasks, _ := spool.ReadStatuses(filepath.Join(n.DataDir, "worker"))
 			return holds(tasks)
 		})
 	}

@@ -64,7 +64,7 @@ func TestRollingUpgradeUnderLoad(t *testing.T) {
 			command := "echo " + strconv.Itoa(len(ids)+1) + " >> starts"
 			stopped := *lastStop.Load()
 			result := d.at(nodes[turn%len(nodes)]).Run("job", "submit", "--quiet", "--timeout", "80s", "sh", "-c", command)
-			if strings.Contains(result.Stderr, "no agent is running") && time.Since(stopped) >= wire.ReturnTime {
+			if strings.Contains(result.Stderr, "no agent is running") && time.Since(stopped) >= wire.RestartWait {
 				continue
 			}
 			if result.Status != 0 || result.Stderr != "" {

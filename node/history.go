@@ -67,10 +67,10 @@ func (n *Node) StateAt(storedAt uint64) (*state.State, error) {
 	return stored, nil
 }
 
-// Before returns the state from which to replay the log since a time, and that state's index. It is the latest
+// StateBefore returns the state from which to replay the log since a time, and that state's index. It is the latest
 // stored state from before that time, or else the earliest that the log still reaches, which may be view itself.
 // It is never from before the cluster's last restore from a backup.
-func (n *Node) Before(when time.Time, view *state.State) (*state.State, uint64, error) {
+func (n *Node) StateBefore(when time.Time, view *state.State) (*state.State, uint64, error) {
 	kept, best := n.store.Snapshots.Kept(), view.Index
 	for index := view.Index; index > view.LastRestoreIndex(); index-- {
 		var entry raft.Log

@@ -23,7 +23,7 @@ func TestHistoryReachesPastTheLatestSnapshot(t *testing.T) {
 	m, _ := c.leader()
 	reach := func(when time.Time) uint64 {
 		view := m.FSM().View()
-		start, after, err := m.Before(when, view)
+		start, after, err := m.StateBefore(when, view)
 		check(t, err)
 		last, err := m.Logged(after, view.Index, func(uint64, []byte) bool { return true })
 		if err != nil || last != view.Index || start.Index > after {

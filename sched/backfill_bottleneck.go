@@ -28,7 +28,7 @@ const maxHostKinds = 16
 func (p *pass) hostKindOf(request *model.Request) bottleneck {
 	key := bottleneck{cause: state.HostFull}
 	names := request.HostFilters(p.view.Policy.Queue(request.Queue))
-	for _, amount := range request.Named() {
+	for _, amount := range request.NamedResources() {
 		if _, pooled := p.view.Policy.Resources.Lookup(amount.Name); !pooled {
 			names = append(names, "+"+amount.Name)
 		}

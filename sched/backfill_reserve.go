@@ -147,7 +147,7 @@ func (s *reservationSearch) tryPlace() bool {
 	if found.hitLimit() && p.releaseEnded(s.backfillPlan, scopeLimits) {
 		found = fitPreferring(s.freed, s.request, scenarios...)
 	}
-	if found.hitLimit() && len(s.freed) > 0 && s.request.Hosts != 1 && s.request.Varies() && p.view.Format() >= model.Format2 {
+	if found.hitLimit() && len(s.freed) > 0 && s.request.Hosts != 1 && s.request.DependsOnHost() && p.view.Format() >= model.Format2 {
 		found = fit(s.request, scenarios...) // on other hosts, the job may use less of a limit
 	}
 	if s.missingTasks = found.missingTasks; !found.ok() {

@@ -67,19 +67,19 @@ func (e *Explanation) describeClass(request *model.Request) Why {
 		if e.emptyHealthy == nil {
 			e.emptyHealthy = e.view.EmptyHealthyLedger()
 		}
-		if why, never := impossible(e.emptyHealthy, request.WithFailed(nil, false)); never {
+		if why, never := impossible(e.emptyHealthy, request.WithFailedHosts(nil, false)); never {
 			return why
 		}
 	}
 	why := explainNoFit(e.pass.scenarioNow(result.ledger), request)
 	if run := result.notResumed; run != nil && why.lacksSlots {
-		why.Detail += "; that includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).Label(run.ID.Ref.Elem)
+		why.Detail += "; that includes the slots that are kept for suspended jobs, such as " + e.view.Job(run.ID.Ref.Job).DisplayID(run.ID.Ref.Elem)
 	}
 	return why
 }
 
 func (e *Explanation) describeDelay(ahead *blockedJob) string {
-	label := e.view.Job(ahead.ref.Job).Label(ahead.ref.Elem)
+	label := e.view.Job(ahead.ref.Job).DisplayID(ahead.ref.Elem)
 	switch at := ahead.backfillPlan.at; {
 	case e.view.Policy.Scheduler.Policy == model.PolicyFCFS:
 		return fmt.Sprintf("job %s is ahead of it, and the policy is first come, first served", label)

@@ -125,7 +125,7 @@ func pickHosts(preferred []string, request *model.Request, hosts int32, scenario
 		}
 	}
 	// Tasks are placed in multiples of group, because that many share one GPU.
-	group, left, extras := request.Group(), request.Tasks, request.ExtraGPUs()
+	group, left, extras := request.TaskGroupSize(), request.Tasks, request.ExtraGPUs()
 	least, slots := group, request.PerTask.Get(model.Slots)
 	if hosts > 0 {
 		least = left / group / hosts * group

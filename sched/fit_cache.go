@@ -36,7 +36,7 @@ func (p *pass) fit(request *model.Request, scenarios ...scenario) placement {
 	if long := found.hostsChecked >= longSearch; (long || p.failedClasses > failuresBeforeFilter) && p.cacheFailure(request, scenarios, found) && long {
 		// If the smallest request of this kind fails too, caching that saves a search for each smaller size.
 		least := *request
-		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1)*least.Group(), model.Amounts{{Name: model.Mem}, {Name: model.Slots, N: 1}}, least.Named()
+		least.Tasks, least.PerTask, least.PerHost = max(least.Hosts, 1)*least.TaskGroupSize(), model.Amounts{{Name: model.Mem}, {Name: model.Slots, N: 1}}, least.NamedResources()
 		if !p.knownToFail(&least, scenarios) {
 			p.cacheFailure(&least, scenarios, fit(&least, scenarios...))
 		}

@@ -70,7 +70,7 @@ func (g *groupCursor) advance(next *classCursor) bool {
 
 func (g *groupCursor) before(a, b costedClass) bool {
 	first, second := a.class.Request, b.class.Request
-	if first.Priority == second.Priority && first.Rank() == second.Rank() && a.cost != b.cost {
+	if first.Priority == second.Priority && first.GlobalPriority() == second.GlobalPriority() && a.cost != b.cost {
 		if x, y := effectiveSubmitTime(a.class.Since, a.cost), effectiveSubmitTime(b.class.Since, b.cost); x != y {
 			return x < y
 		}
@@ -172,8 +172,8 @@ func (g *groupCursor) probeOfSize(size state.Size) *model.Request {
 	if size.HostMem != r.PerHost.Get(model.Mem) {
 		r.PerHost = r.PerHost.With(model.Mem, size.HostMem)
 	}
-	if r.Hosts == 0 && (r.Varies() || len(r.PerHost) > 0) {
-		r.Tasks = r.Group() // smaller tasks may be spread over more hosts, and so use more of a limit
+	if r.Hosts == 0 && (r.DependsOnHost() || len(r.PerHost) > 0) {
+		r.Tasks = r.TaskGroupSize() // smaller tasks may be spread over more hosts, and so use more of a limit
 	}
 	return r
 }

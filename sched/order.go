@@ -164,7 +164,7 @@ func (o *jobOrder) nodeOf(cursor classCursor) *orderNode {
 
 func (o *jobOrder) sortKeyOf(cursor *classCursor) sortKey {
 	request := cursor.class.Request
-	key := sortKey{cursor.queuePriority, request.Rank(), cursor.overdue, request.Priority, 0, cursor.id}
+	key := sortKey{cursor.queuePriority, request.GlobalPriority(), cursor.overdue, request.Priority, 0, cursor.id}
 	if o.byCost {
 		key.cost = int64(effectiveSubmitTime(cursor.since, cursor.cost))
 	}

@@ -48,7 +48,7 @@ func (p *pass) predictedCost(request *model.Request, history *state.History) int
 	if limit := seconds(request.Limit); limit > 0 {
 		predicted = sqrt(min(predicted, limit) * limit)
 	}
-	slotSeconds := max(state.MulDiv(request.Width(), predicted, 1)-freeSlotSeconds, 0)
+	slotSeconds := max(state.MulDiv(request.TotalSlots(), predicted, 1)-freeSlotSeconds, 0)
 	return min(state.MulDiv(slotSeconds, clusterSecond, p.slots), maxCost)
 }
 
@@ -64,7 +64,7 @@ func effectiveSubmitTime(submitted model.Time, cost int64) model.Time {
 // start on an empty cluster. Too long is longWait plus twice the job's slots times its time limit, divided by the cluster's slots.
 func (p *pass) overdue(class *state.Class) bool {
 	request, waited := class.Request, p.view.Now.Sub(class.Since)
-	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.Width(), seconds(request.Limit), p.slots) {
+	if waited <= longWait || seconds(waited-longWait) <= state.MulDiv(2*request.TotalSlots(), seconds(request.Limit), p.slots) {
 		return false
 	}
 	return p.fitsIdleCluster(request)

@@ -84,7 +84,7 @@ func (p *pass) findCandidates(request *model.Request) *victimCandidates {
 	}
 	runs := make([]scored, 0, len(preemptible))
 	for _, run := range preemptible {
-		next := scored{run, gain(needs, run), run.Request.Width(), run.Started, run.ID.Ref, nil}
+		next := scored{run, gain(needs, run), run.Request.TotalSlots(), run.Started, run.ID.Ref, nil}
 		if shares := run.Held().Shares; len(shares) == 1 {
 			next.host = victimsOn(shares[0].Host)
 		}

@@ -103,7 +103,7 @@ func (c *cluster) checkedPass() int {
 		for elem := range job.Waiting.All() {
 			starts := slices.ContainsFunc(plan.Start, func(s state.Start) bool { return s.Ref == model.Ref{Job: job.ID, Elem: elem} })
 			if why := explanation.Why(job, elem); starts != (why.Reason == "") || why.Detail == "" || why.Reason != explanation.Reason(job, elem) {
-				c.Fatalf("job %s: starts is %v, but why is %+v", job.Label(elem), starts, why)
+				c.Fatalf("job %s: starts is %v, but why is %+v", job.DisplayID(elem), starts, why)
 			}
 		}
 	}

@@ -135,7 +135,7 @@ func (f *faultyCluster) wantEnds() {
 				}
 			}
 			if job.Request.User != "zed" && (run.Reason != want || run.Attempt != 1 || run.Retried != 0 || want != "" && run.Code != 127 || f.starts[run.ID.Ref] > 1) {
-				f.Fatalf("job %s should end as %q, and is %+v", job.Label(run.ID.Ref.Elem), want, run)
+				f.Fatalf("job %s should end as %q, and is %+v", job.DisplayID(run.ID.Ref.Elem), want, run)
 			}
 		}
 	}

@@ -269,7 +269,7 @@ func (c *cluster) pass() string {
 	var parts []string
 	for i, ids := range [][]model.RunID{plan.Suspend, plan.Evict, plan.Resume} {
 		for _, id := range ids {
-			parts = append(parts, []string{"suspend:", "evict:", "resume:"}[i]+c.Job(id.Ref.Job).Label(id.Ref.Elem))
+			parts = append(parts, []string{"suspend:", "evict:", "resume:"}[i]+c.Job(id.Ref.Job).DisplayID(id.Ref.Elem))
 		}
 	}
 	slices.Sort(parts)
@@ -278,7 +278,7 @@ func (c *cluster) pass() string {
 		for _, part := range start.Parts {
 			hosts = append(hosts, strings.TrimSuffix(fmt.Sprintf("%s*%d", part.Host, part.Tasks), "*1"))
 		}
-		parts = append(parts, c.Job(start.Ref.Job).Label(start.Ref.Elem)+"@"+strings.Join(hosts, "+"))
+		parts = append(parts, c.Job(start.Ref.Job).DisplayID(start.Ref.Elem)+"@"+strings.Join(hosts, "+"))
 	}
 	return cmp.Or(strings.Join(parts, " "), "nothing")
 }

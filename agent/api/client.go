@@ -141,7 +141,7 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 		switch {
 		case err != nil:
 		case answer.Status == http.StatusServiceUnavailable:
-			sent, err = answer.Header.Get(wire.HeaderNoEffect) == "", answer.Refusal()
+			sent, err = answer.Header.Get(wire.HeaderNoEffect) == "", answer.Err()
 			if c.Timeout == 0 || answer.RetryAfter() <= max(c.Timeout, time.Second) {
 				longOutageSince = time.Time{}
 			} else if longOutageSince.IsZero() {
@@ -150,17 +150,17 @@ func (c *Client) deliver(ctx context.Context, request any, message wire.Message,
 				return wire.Answer{}, noAnswerError(message.Path, err, inDoubt || sent && effect == Changes)
 			}
 		case answer.Status == http.StatusTooManyRequests:
-			sent, err, wait = false, answer.Refusal(), wait+answer.RetryAfter()
+			sent, err, wait = false, answer.Err(), wait+answer.RetryAfter()
 		case request != nil && isTooNew(answer):
 			// Keep the request's id, since a newer leader may have applied an earlier try.
-			if message.Body, err = c.format1Body(ctx, request, answer.Refusal()); err != nil {
+			if message.Body, err = c.format1Body(ctx, request, answer.Err()); err != nil {
 				return wire.Answer{}, err
 			}
 			request = nil
 			continue
 		case effect == Changes && answer.RejectsCredentials() && (inDoubt || answer.Header.Get(wire.HeaderNoEffect) == ""):
 			// The caller is no longer accepted, perhaps after the change was made.
-			return wire.Answer{}, noAnswerError(message.Path, answer.Refusal(), true)
+			return wire.Answer{}, noAnswerError(message.Path, answer.Err(), true)
 		default:
 			return answer, nil
 		}

@@ -85,5 +85,5 @@ func (c *Client) format1Body(ctx context.Context, request any, refusal error) (_
 }
 
 func isTooNew(answer wire.Answer) bool {
-	return answer.Status == http.StatusBadRequest && wire.IsTooNew(answer.Refusal())
+	return answer.Status == http.StatusBadRequest && wire.IsTooNew(answer.Err())
 }

@@ -44,7 +44,7 @@ type Config struct {
 	CertificateLife  time.Duration // 0 for the default
 	Hooks            core.Hooks
 	ScratchDir       string
-	Confine          model.CPUBindMode
+	BindMode         model.CPUBindMode
 	ContainerRuntime string
 
 	OnRead  func(option, text string) // if set, it is called for each value that ReadFile sets
@@ -150,7 +150,7 @@ func (c *Config) setCPUBind(text string) error {
 	if mode <= 0 {
 		return fmt.Errorf("%.40q is not one of cores, none", text)
 	}
-	c.Confine = model.CPUBindMode(mode)
+	c.BindMode = model.CPUBindMode(mode)
 	return nil
 }
 
@@ -213,7 +213,7 @@ func (c *Config) Complete() (err error) {
 	}
 	c.Token = cmp.Or(c.Token, os.Getenv("XCE_TOKEN"))
 
-	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.Confine == model.BindToCores && slots > int64(threads) {
+	if slots, threads := c.Offer.Capacity.Get(model.Slots), runtime.NumCPU(); c.BindMode == model.BindToCores && slots > int64(threads) {
 		return fmt.Errorf("--cpu-bind cores needs a hardware thread for each slot, and there are %d for %d; lower --slots, or leave it out", threads, slots)
 	}
 	if c.DataDir, err = FindDataDir(c.DataDir); err != nil {

@@ -7,12 +7,12 @@ import (
 
 // Element is one element of a job, with its state and its run.
 type Element struct {
-	Job   *model.Job
-	Elem  int32
-	State model.State
-	Waits bool
-	Drop  *model.UnstartedEnd // nil unless the element ended while it waited
-	Run   *model.Run          // its latest run, which may be of an earlier attempt; nil if it has had none, or the run has expired
+	Job          *model.Job
+	Elem         int32
+	State        model.State
+	Waits        bool
+	UnstartedEnd *model.UnstartedEnd // nil unless the element ended while it waited
+	Run          *model.Run          // its latest run, which may be of an earlier attempt; nil if it has had none, or the run has expired
 }
 
 // Locate looks an element up in its job's Waiting and EndedUnstarted sets, and among the runs.
@@ -20,7 +20,7 @@ func Locate(view *state.State, job *model.Job, elem int32) Element {
 	e := Element{Job: job, Elem: elem, Waits: job.Waiting.Has(elem), Run: view.Run(model.Ref{Job: job.ID, Elem: elem})}
 	for i := range job.EndedUnstarted {
 		if job.EndedUnstarted[i].Elements.Has(elem) {
-			e.Drop = &job.EndedUnstarted[i]
+			e.UnstartedEnd = &job.EndedUnstarted[i]
 		}
 	}
 	switch {
@@ -30,7 +30,7 @@ func Locate(view *state.State, job *model.Job, elem int32) Element {
 		e.State = model.Susp
 	case e.Waits:
 		e.State = model.Pend
-	case e.Drop != nil:
+	case e.UnstartedEnd != nil:
 		e.State = model.Exit
 	case e.Run == nil:
 		e.State = model.Done
@@ -62,8 +62,8 @@ func (e Element) endedBefore(at model.Time) bool {
 	switch {
 	case !e.Ended():
 		return false
-	case e.Drop != nil:
-		return e.Drop.At < at
+	case e.UnstartedEnd != nil:
+		return e.UnstartedEnd.At < at
 	case e.Run == nil:
 		return e.Job.Started < at
 	}
@@ -102,7 +102,7 @@ func nextBoundary(set model.Elements, elem int32) int32 {
 }
 
 // placed reports whether the element's state comes from its run.
-func (e Element) placed() bool { return e.Run != nil && !e.Waits && e.Drop == nil }
+func (e Element) placed() bool { return e.Run != nil && !e.Waits && e.UnstartedEnd == nil }
 
 func (e Element) request() *model.Request {
 	if e.placed() {

@@ -130,7 +130,7 @@ func TestCountsAgreeWithElements(t *testing.T) {
 	actions := []model.Action{model.ActionKill, model.ActionStop, model.ActionResume, model.ActionResume, model.ActionHold, model.ActionRelease, model.ActionRelease, model.ActionRequeue}
 	for range 2000 {
 		e := Locate(c.State, c.Job(1), random.Int32N(12))
-		if id := e.Job.Label(e.Elem); !e.Waits && !e.Ended() && random.IntN(2) == 0 {
+		if id := e.Job.DisplayID(e.Elem); !e.Waits && !e.Ended() && random.IntN(2) == 0 {
 			c.exit(id, random.Int32N(2))
 		} else {
 			c.Apply(c.Index+1, c.Now.Add(time.Second), []state.Command{
@@ -207,7 +207,7 @@ func TestPagesLeaveNothingOut(t *testing.T) {
 	for _, array := range []string{"1-5000", "", "3-9000:3"} {
 		c.submit(array)
 		for elem := range c.Job(c.LastJob).All().All() {
-			want = append(want, c.Job(c.LastJob).Label(elem))
+			want = append(want, c.Job(c.LastJob).DisplayID(elem))
 		}
 	}
 	if ids, pages := c.list(api.ListRequest{Expand: true}); !slices.Equal(ids, want) || pages < 2 {

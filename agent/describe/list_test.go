@@ -68,7 +68,7 @@ func TestFoldedRowsUnfoldToTheSame(t *testing.T) {
 	c.submit("0-20,30-90:3")
 	actions := []model.Action{model.ActionKill, model.ActionStop, model.ActionResume, model.ActionHold, model.ActionRelease, model.ActionRequeue}
 	for range 100 {
-		id := c.Job(1).Label(random.Int32N(c.Job(1).Array.Size()))
+		id := c.Job(1).DisplayID(random.Int32N(c.Job(1).Array.Size()))
 		c.Apply(c.Index+1, c.Now, []state.Command{&state.Control{Action: actions[random.IntN(len(actions))], Targets: must(ParseIDs([]string{id}))}})
 		c.schedule()
 		var got []api.Job

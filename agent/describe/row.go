@@ -24,7 +24,7 @@ func baseRow(id string, job *model.Job, request *model.Request) api.Job {
 }
 
 func (d *Jobs) elementRow(e Element) api.Job {
-	row, run := baseRow(e.Job.Label(e.Elem), e.Job, e.request()), e.Run
+	row, run := baseRow(e.Job.DisplayID(e.Elem), e.Job, e.request()), e.Run
 	row.State, row.ByAdmin = e.State, !e.Ended() && e.Job.HeldOrStoppedByAdmin(e.Elem)
 	if e.Job.ElementIDs {
 		row.ElementID = uint64(e.Job.ElementID(e.Elem))
@@ -36,9 +36,9 @@ func (d *Jobs) elementRow(e Element) api.Job {
 	case e.Waits:
 		row.Reason, row.Detail = d.reason(e.Job, e.Elem), d.requeueDetail(e)
 		return row
-	case e.Drop != nil:
-		row.Reason, row.Detail, row.EndTime = string(e.Drop.Reason), e.Drop.Detail, jobspec.TimeOrNil(e.Drop.At)
-		row.KilledBy = e.Drop.KilledBy
+	case e.UnstartedEnd != nil:
+		row.Reason, row.Detail, row.EndTime = string(e.UnstartedEnd.Reason), e.UnstartedEnd.Detail, jobspec.TimeOrNil(e.UnstartedEnd.At)
+		row.KilledBy = e.UnstartedEnd.KilledBy
 		return row
 	case run == nil:
 		row.ExitCode, row.Detail = new(int32(0)), "its record has expired"
@@ -132,11 +132,11 @@ func (d *Jobs) liveRunDetail(e Element) string {
 			activity = fmt.Sprintf("it is being ended (%s), and the site's hooks on %s have not yet finished", d.endCause(e), shortList(d.hostsWithPendingHooks(run)))
 		}
 	case run.Stopped && e.Job.HeldOrStoppedByAdmin(e.Elem):
-		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.Label(e.Elem)
+		activity = "an admin has stopped it, until an admin runs: xce job resume " + e.Job.DisplayID(e.Elem)
 	case run.Stopped && run.Deadline() != model.Never:
-		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", formatTime(run.Deadline()), e.Job.Label(e.Elem))
+		activity = fmt.Sprintf("it reaches its time limit at %s, and is stopped until: xce job resume %s", formatTime(run.Deadline()), e.Job.DisplayID(e.Elem))
 	case run.Stopped:
-		activity = "it is stopped until: xce job resume " + e.Job.Label(e.Elem)
+		activity = "it is stopped until: xce job resume " + e.Job.DisplayID(e.Elem)
 	case run.Preempted && d.view.BlockedByReservation(run):
 		activity = "it was preempted by a more urgent job, and resumes after a reservation that it could now run into"
 	case run.Preempted:

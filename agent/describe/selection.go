@@ -61,15 +61,15 @@ func selectJobs(view *state.State, targets []model.Target) []selection {
 	for _, id := range slices.Sorted(maps.Keys(byJob)) {
 		chosen := selection{id: id, targets: byJob[id]}
 		if job := view.Job(id); job != nil {
-			chosen.elems = Named(job, chosen.targets)
+			chosen.elems = NamedElements(job, chosen.targets)
 		}
 		selections = append(selections, chosen)
 	}
 	return selections
 }
 
-// Named returns the elements of a job that any of its targets names.
-func Named(job *model.Job, targets []model.Target) (elems model.Elements) {
+// NamedElements returns the elements of a job that any of its targets names.
+func NamedElements(job *model.Job, targets []model.Target) (elems model.Elements) {
 	var ranges []model.Range
 	for _, target := range targets {
 		ranges = slices.AppendSeq(ranges, target.In(job.Array).Ranges())

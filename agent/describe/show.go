@@ -116,7 +116,7 @@ func (d *Jobs) Why(target model.Target) (api.Why, error) {
 	if refused != nil {
 		return api.Why{}, refused
 	}
-	why := api.Why{ID: job.Label(elems[0].From)}
+	why := api.Why{ID: job.DisplayID(elems[0].From)}
 	if !namesOneElement(target, job, elems) {
 		why.ID = groupID(job, elems)
 	}
@@ -159,7 +159,7 @@ func (d *Jobs) whyNextToStart(job *model.Job, elems model.Elements) (why sched.W
 		return why, false
 	}
 	if why = d.why(job, elem); why.Until != "" {
-		id := job.Label(elem)
+		id := job.DisplayID(elem)
 		if elems.Count() > 1 { // the suggested command should release or resume all of elems, not only this element
 			id = groupID(job, elems)
 		}

@@ -60,5 +60,5 @@ func (d *Jobs) stuckElementDetail(job *model.Job, elems model.Elements) string {
 	if run == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s is stuck %s", job.Label(run.ID.Ref.Elem), d.stuck(job, run))
+	return fmt.Sprintf("%s is stuck %s", job.DisplayID(run.ID.Ref.Elem), d.stuck(job, run))
 }

@@ -88,7 +88,7 @@ func (c *collector) waiting(old, job *model.Job) {
 	c.emitFor(api.EventSuspended, job, job.Stopped.Without(old.Stopped))
 	c.emitFor(api.EventResumed, job, old.Stopped.Without(job.Stopped))
 	was := old.Spec // a change in the hosts that failed to launch it is not a modification
-	was.Request = was.Request.WithTrials(job.Request.Failed, job.Request.LastResort, job.Request.NoPreempt)
+	was.Request = was.Request.WithLaunchFailures(job.Request.Failed, job.Request.LastResort, job.Request.NoPreempt)
 	if !reflect.DeepEqual(&was, &job.Spec) {
 		c.emit(rawEvent{kind: api.EventModified, job: job})
 	}

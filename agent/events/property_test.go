@@ -84,7 +84,7 @@ func TestEventsAloneKeepAReaderInStepWithTheJobs(t *testing.T) {
 		for job := range s.view.Jobs(0) {
 			for elem := range job.All().All() {
 				if got, want := believed[model.Ref{Job: job.ID, Elem: elem}], whereIs(describe.Locate(s.view, job, elem)); got != want {
-					t.Errorf("seed %d: by its events %s is %q, and in truth %q", seed, job.Label(elem), got, want)
+					t.Errorf("seed %d: by its events %s is %q, and in truth %q", seed, job.DisplayID(elem), got, want)
 				}
 			}
 		}

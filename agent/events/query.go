@@ -94,7 +94,7 @@ func (q *Query) matches(raw *rawEvent) bool {
 func (q *Query) named(job *model.Job) model.Elements {
 	elems, known := q.elems[job.ID]
 	if targets := q.targets[job.ID]; !known && len(targets) > 0 {
-		elems = describe.Named(job, targets)
+		elems = describe.NamedElements(job, targets)
 		q.elems[job.ID] = elems
 	}
 	return elems
@@ -136,7 +136,7 @@ func label(job *model.Job, elems model.Elements) (string, int32) {
 	case count == 0:
 		return job.ID.String(), job.Array.Size()
 	case count == 1:
-		return job.Label(elems[0].From), 1
+		return job.DisplayID(elems[0].From), 1
 	default:
 		return fmt.Sprintf("%d_[%s]", job.ID, job.Array.Format(elems)), count
 	}

@@ -80,7 +80,7 @@ func ids(list string) []string {
 
 func (h *host) denies(run, want string) {
 	h.t.Helper()
-	if got := fmt.Sprint(h.Deny(ids(run))); got != want || !h.CanFence(ids(run)) {
+	if got := fmt.Sprint(h.DeniedDevices(ids(run))); got != want || !h.CanIsolate(ids(run)) {
 		h.t.Errorf("a run with GPUs %q is denied %s, want %s", run, got, want)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"xce/agent/supervisor/protocol"
 )
 
-// CanFence reports whether Deny can restrict a run to these GPUs. That needs the numbers of all their device nodes.
-func (in *Inventory) CanFence(ids []string) bool {
+// CanIsolate reports whether Deny can restrict a run to these GPUs. That needs the numbers of all their device nodes.
+func (in *Inventory) CanIsolate(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool {
 		if device := in.find(id); device != nil {
 			return device.NumbersUnknown
@@ -17,8 +17,8 @@ func (in *Inventory) CanFence(ids []string) bool {
 	})
 }
 
-// Deny returns the devices that a run with these GPUs must not open. That includes GPUs that may appear later.
-func (in *Inventory) Deny(ids []string) (ranges []protocol.DeviceRange) {
+// DeniedDevices returns the devices that a run with these GPUs must not open. That includes GPUs that may appear later.
+func (in *Inventory) DeniedDevices(ids []string) (ranges []protocol.DeviceRange) {
 	var denied []Number
 	denyRange := func(major, first, last uint32) {
 		for minor := first; minor <= last; minor++ {

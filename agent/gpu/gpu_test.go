@@ -123,7 +123,7 @@ func TestDeclaredGPUs(t *testing.T) {
 	h.offers("GPU-b1,MIG-5c89852c")
 	h.denies("GPU-b1", "[{195 1 247}]")
 	h.shows("GPU-b1", "GPU-b1", "GPU-b1", "GPU-b1")
-	if h.CanFence(ids("MIG-5c89852c")) {
+	if h.CanIsolate(ids("MIG-5c89852c")) {
 		t.Error("it would fence a job from a device that it cannot find")
 	}
 }

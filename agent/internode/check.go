@@ -9,8 +9,8 @@ import (
 
 // Routes by which a leader examines nodes.
 var (
-	HostCheck  = api.Endpoint[HostCheckRequest, HostCheckReply]{Path: "/node/v1/vitals", Effect: api.Reads}
-	HostDigest = api.Endpoint[DigestRequest, StateDigest]{Path: "/node/v1/copy", Effect: api.Reads}
+	HostCheck     = api.Endpoint[HostCheckRequest, HostCheckReply]{Path: "/node/v1/vitals", Effect: api.Reads}
+	ReplicaDigest = api.Endpoint[DigestRequest, StateDigest]{Path: "/node/v1/copy", Effect: api.Reads}
 )
 
 // HostCheckRequest asks a node for a HostCheckReply. Its fields select parts of the reply that an older leader could

@@ -9,12 +9,12 @@ import (
 
 // Routes for a node's HTTP port: the leader asks a node for a sign-in link, and a node's /healthz pings the leader.
 var (
-	HostLink = api.Endpoint[Invitation, api.SignInLink]{Path: "/node/v1/link", Effect: api.Reads}
-	NodePing = api.Endpoint[api.None, api.None]{Path: "/node/v1/ping", Effect: api.Reads}
+	HostSignInLink = api.Endpoint[SignInRequest, api.SignInLink]{Path: "/node/v1/link", Effect: api.Reads}
+	NodePing       = api.Endpoint[api.None, api.None]{Path: "/node/v1/ping", Effect: api.Reads}
 )
 
-// Invitation asks a node for a dashboard sign-in link. The user is given by Identity, or else by Token.
-type Invitation struct {
+// SignInRequest asks a node for a dashboard sign-in link. The user is given by Identity, or else by Token.
+type SignInRequest struct {
 	User     string
 	Identity *ForwardedIdentity `cbor:"Voucher"`
 	Token    string

@@ -49,7 +49,7 @@ type Announcement struct {
 // AnnounceReply answers an Announcement.
 type AnnounceReply struct {
 	Controllers []Contact
-	Settled     bool `cbor:"Settled"` // the node has fully joined; false for a controller that does not vote yet
+	FullyJoined bool `cbor:"Settled"` // the node has fully joined; false for a controller that does not vote yet
 	GossipKey   pki.GossipKey
 	RenewIn     time.Duration // the time until the node's certificate is due for renewal, by the leader's clock
 }

@@ -27,7 +27,7 @@ func (f *Form) combineLaunch() (err error) {
 	case command.OwnTmpDir && !slices.ContainsFunc(command.Env, model.SetsTmpDir):
 		return validate.Errorf("own_tmpdir keeps the TMPDIR in env, and there is none")
 	}
-	launch.OwnTmpDir = launch.OwnTmpDir || slices.ContainsFunc(command.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR:=") })
+	launch.UserSetTmpDir = launch.UserSetTmpDir || slices.ContainsFunc(command.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR:=") })
 	if f.Submit.EachTask && launch.Binding == nil { // each task gets threads of its own
 		launch.Binding = &model.Binding{CPU: "auto"}
 	}
@@ -102,7 +102,7 @@ func (f *Form) environmentOf(entries []string) (env model.Text, err error) {
 		return env, validate.Errorf("a job of %s may have %d variables of the form NAME:=TEXT", frontend, model.MaxOwnDerived)
 	}
 	if derived != nil {
-		if _, err := new(model.Facts).Derive(derived); err != nil {
+		if _, err := new(model.TemplateValues).Derive(derived); err != nil {
 			return env, validate.AsInvalid(err)
 		}
 	}

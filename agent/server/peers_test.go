@@ -66,7 +66,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 	config := rpc.Config{
 		Identity: identity, Addr: listener.Addr().String(), WorkerDir: dir, Log: log,
 		Controllers: func() []string { return controllers },
-		Probed:      func(internode.Probe) (internode.ProbeReply, error) { return internode.ProbeReply{}, nil },
+		OnProbe:     func(internode.Probe) (internode.ProbeReply, error) { return internode.ProbeReply{}, nil },
 	}
 	if identity.Role == model.RoleController {
 		config.Node, err = node.Open(node.Config{
@@ -81,7 +81,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 		go p.WatchState(t.Context())
 	}
 	p.port.Serve(p.Server.Server)
-	socket, err := listen.OpenSocket(p.socket, listen.Mover{}, log)
+	socket, err := listen.OpenSocket(p.socket, listen.MembershipHandlers{}, log)
 	expect.NoError(t, err)
 	socket.Use(p.Server.Server)
 	t.Cleanup(socket.Close)
@@ -89,7 +89,7 @@ func startPeer(t *testing.T, credentials pki.Credentials, controllers []string) 
 
 	_, err = retrying(t, func() (internode.AnnounceReply, error) {
 		standing, err := p.tryAnnounce()
-		if err == nil && !standing.Settled {
+		if err == nil && !standing.FullyJoined {
 			err = model.Errorf(model.Unavailable, "catching up")
 		}
 		return standing, err

@@ -57,11 +57,11 @@ func TestLongPollsEndWithTheirCredentials(t *testing.T) {
 		select {
 		case <-held:
 		case early := <-answered:
-			t.Fatal(early.Refusal())
+			t.Fatal(early.Err())
 		}
 		_, err := c1.Leadership().Propose(t.Context(), test.end)
 		expect.NoError(t, err)
-		expect.Refusal(t, (<-answered).Refusal(), test.kind, "")
+		expect.Refusal(t, (<-answered).Err(), test.kind, "")
 	}
 }
 
@@ -78,7 +78,7 @@ func TestCallsUnderWayEndWithTheirToken(t *testing.T) {
 			}
 			return api.None{}, err
 		}}
-		expect.Refusal(t, c1.ToLeader(t.Context(), rpc.Request{Message: message, Route: late, Credentials: auth.Credentials{Token: &token}}).Refusal(), model.Unauthenticated, "revoked")
+		expect.Refusal(t, c1.ToLeader(t.Context(), rpc.Request{Message: message, Route: late, Credentials: auth.Credentials{Token: &token}}).Err(), model.Unauthenticated, "revoked")
 	}
 }
 

@@ -77,8 +77,8 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(api.EventList, auth.Anyone, s.ListEvents),
 		rpc.NewRoute(api.AuditList, auth.Admins, rpc.Reading(cluster.ListAudit)),
 		rpc.NewRoute(api.OpenAPI, auth.Anyone, rpc.WithoutCall(showOpenAPI)),
-		rpc.NewRoute(internode.RecordStart, auth.Admins, s.RecordStart),
-		rpc.NewRoute(internode.RecordLog, auth.Admins, s.RecordLog),
+		rpc.NewRoute(internode.RecordStart, auth.Admins, s.RecordingSnapshot),
+		rpc.NewRoute(internode.RecordLog, auth.Admins, s.RecordingEntries),
 
 		rpc.NewRoute(internode.NodeAdmit, auth.Joiners, s.Admit),
 		rpc.NewRoute(internode.NodeAnnounce, auth.Members|auth.ExpiredMembers, s.HandleAnnounce),
@@ -93,9 +93,9 @@ func (s *Server) table() []rpc.Route {
 		rpc.NewRoute(internode.HostWrite, auth.Controllers, rpc.WithoutCall(s.WriteStream)),
 		rpc.NewRoute(internode.HostBarrier, auth.Controllers, rpc.WithoutCall(s.GatherBarrier)),
 		rpc.NewRoute(internode.HostFile, auth.Controllers, rpc.WithoutCall(jobs.ReadFile)),
-		rpc.NewRoute(internode.HostLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
+		rpc.NewRoute(internode.HostSignInLink, auth.Controllers, rpc.WithoutCall(s.MakeLink)),
 		rpc.NewRoute(internode.HostCheck, auth.Controllers, rpc.WithoutCall(s.HostReport)),
-		rpc.NewRoute(internode.HostDigest, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
+		rpc.NewRoute(internode.ReplicaDigest, auth.Controllers, rpc.WithoutCall(s.DigestReplica)),
 	}
 }
 

@@ -96,7 +96,7 @@ func TestWhoMayCallEachRoute(t *testing.T) {
 		for _, test := range everyCaller {
 			answer, err := retrying(t, func() (wire.Answer, error) {
 				answer := test.call(wire.Message{Path: route.Path, Header: http.Header{"Content-Type": {wire.CBOR}}, Body: []byte{0xff}})
-				return answer, answer.Refusal()
+				return answer, answer.Err()
 			})
 			letIn := answer.Status == http.StatusBadRequest && strings.Contains(err.Error(), "the request is malformed")
 			shutOut := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}, answer.Status)
@@ -119,7 +119,7 @@ func (p *peer) atSocket(user *internode.ForwardedIdentity) caller {
 	return func(message wire.Message) wire.Answer {
 		in := message.HTTP(p.t.Context(), "http", "xce")
 		if p.Routes[message.Path].Allowed == auth.AgentOwners {
-			return listen.Mover{}.Serve(in, by)
+			return listen.MembershipHandlers{}.Serve(in, by)
 		}
 		return p.Receive(in, by)
 	}
@@ -175,7 +175,7 @@ func (p *peer) atWeb(session, token string) caller {
 func (p *peer) session(user internode.ForwardedIdentity) string {
 	user.Session = &internode.Session{Via: p.Identity.Peer, Began: time.Now()}
 	p.OfferDashboard(func(secret string) (string, []string) { return secret, nil })
-	link, err := p.MakeLink(p.t.Context(), internode.Invitation{User: user.Name, Identity: &user, TTL: 3600})
+	link, err := p.MakeLink(p.t.Context(), internode.SignInRequest{User: user.Name, Identity: &user, TTL: 3600})
 	expect.NoError(p.t, err)
 	session, _ := p.SignIn(link.URL)
 	return session

@@ -64,7 +64,7 @@ func (s *supervisor) acceptAgent(a *agent) (protocol.Hello, bool) {
 	if a.format >= model.Format2 {
 		jobs := s.host.Capacity.ForJobs()
 		hello.Format, hello.Fault = a.format, s.core.Fault()
-		hello.Topology, hello.Fences = s.host.Topology, s.host.Fences
+		hello.Topology, hello.CanDenyDevices = s.host.Topology, s.host.CanDenyDevices
 		hello.Capacity = model.AmountsOf(map[string]int64{model.Slots: jobs.CPUs, model.Mem: jobs.Mem})
 	}
 	return hello, true

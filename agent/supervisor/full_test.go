@@ -277,7 +277,7 @@ func TestAStepIsFencedInARunThatIsNot(t *testing.T) {
 		for range 2 {
 			later := h.shell(read)
 			id.Step++
-			later.ID, later.Deny = id, []protocol.DeviceRange{{Major: 1, FirstMinor: 5, LastMinor: 5}}
+			later.ID, later.DeniedDevices = id, []protocol.DeviceRange{{Major: 1, FirstMinor: 5, LastMinor: 5}}
 			h.expect(h.start(later), model.Exited, 1)
 			contains(t, h.output(later), "not permitted")
 		}

@@ -176,7 +176,7 @@ func BenchmarkLaunch(b *testing.B) {
 			for started, ended := 0, 0; ended < b.N; {
 				for ; started < min(b.N, ended+64); started++ {
 					p := h.command("/bin/sh", "-c", "true")
-					p.Output, p.Error, p.TmpDir = os.DevNull, os.DevNull, true
+					p.Output, p.Error, p.PrivateTmpDir = os.DevNull, os.DevNull, true
 					commands.Start = append(commands.Start, p)
 				}
 				if len(commands.Start) > 0 {

@@ -158,7 +158,7 @@ func TestManyTasksNeedFewThreads(t *testing.T) {
 	for _, p := range tasks {
 		h.expect(p, model.Exited, 143)
 	}
-	if threads, err := strconv.Atoi(procfs.Of(h.pid, "status", "Threads:")); err != nil || threads > len(tasks)/2 {
+	if threads, err := strconv.Atoi(procfs.ProcessField(h.pid, "status", "Threads:")); err != nil || threads > len(tasks)/2 {
 		t.Errorf("%d threads, %v", threads, err)
 	}
 }

@@ -29,7 +29,7 @@ func (t *task) prepareMPI(ctx context.Context) error {
 			return err
 		}
 	}
-	if spec.Alone && t.process.Container == nil {
+	if spec.OnlyRank && t.process.Container == nil {
 		t.launch.Rank = &spawn.Rank{}
 	}
 	if t.id.Step == 0 {
@@ -74,9 +74,9 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 
 	variables := []string{
 		fmt.Sprint("PMI_FD=", spawn.PMIFD), fmt.Sprint("PMI_RANK=", t.id.Rank), fmt.Sprint("PMI_SIZE=", world.Size()),
-		fmt.Sprint("MPI_LOCALRANKID=", p.Place.Rank), fmt.Sprint("MPI_LOCALNRANKS=", world.LocalRanks),
+		fmt.Sprint("MPI_LOCALRANKID=", p.StepPosition.Rank), fmt.Sprint("MPI_LOCALNRANKS=", world.LocalRanks),
 	}
-	if launch.Env = environ.WithDefaults(launch.Env, variables...); spec.Alone {
+	if launch.Env = environ.WithDefaults(launch.Env, variables...); spec.OnlyRank {
 		return nil
 	}
 	if address := t.s.mpi.PMIxAddress; address != "" {
@@ -84,7 +84,7 @@ func (t *task) joinWorld(spec *protocol.MPI) error {
 	}
 
 	plan := openmpi.Plan{
-		Rank: t.id.Rank, Host: spec.Host, First: p.Place.Rank == 0, Alone: world.OneHost, PMIx: spec.PMIx, Folder: world.Folder,
+		Rank: t.id.Rank, Host: spec.Host, First: p.StepPosition.Rank == 0, Alone: world.OneHost, PMIx: spec.PMIx, Folder: world.Folder,
 		Crowded: t.s.settings.Load().Slots > int64(runtime.NumCPU()),
 	}
 	if t.id.Rank == 0 {

@@ -10,7 +10,7 @@ import (
 
 // makeTmpDir makes the run's private TMPDIR. The spawner decides whether the task uses it, or keeps a TMPDIR from its environment.
 func (t *task) makeTmpDir(ctx context.Context) (err error) {
-	if !t.process.TmpDir {
+	if !t.process.PrivateTmpDir {
 		return nil
 	}
 	if t.launch.TmpDir, err = t.useTmpDir(ctx); err != nil {
@@ -19,7 +19,7 @@ func (t *task) makeTmpDir(ctx context.Context) (err error) {
 	// Drop a TMPDIR inherited from another job, since it is removed when that job ends.
 	t.launch.Env = slices.DeleteFunc(t.launch.Env, func(entry string) bool {
 		dir, is := strings.CutPrefix(entry, "TMPDIR=")
-		return is && scratch.Contains(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
+		return is && scratch.IsScratchPath(dir) && !strings.HasPrefix(dir+"/", t.launch.TmpDir+"/")
 	})
 	return nil
 }

@@ -46,7 +46,7 @@ func TestUlimits(t *testing.T) {
 // withTmpDir describes a task that first prints its TMPDIR.
 func (h *host) withTmpDir(text string, env ...string) Process {
 	p := h.shell(`echo "$TMPDIR"; ` + text)
-	p.TmpDir, p.Env = true, append(p.Env, env...)
+	p.PrivateTmpDir, p.Env = true, append(p.Env, env...)
 	return p
 }
 

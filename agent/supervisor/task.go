@@ -203,7 +203,7 @@ func (t *task) terminate() {
 }
 
 func (t *task) readHandlers() {
-	t.s.step(core.HandlersRead{ID: t.id, Caught: procfs.Caught(cmp.Or(t.container.pid, t.first.PID))})
+	t.s.step(core.HandlersRead{ID: t.id, Caught: procfs.CaughtSignals(cmp.Or(t.container.pid, t.first.PID))})
 }
 
 func (t *task) collect() {

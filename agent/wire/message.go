@@ -123,7 +123,7 @@ var lenientDecoding = sync.OnceValue(func() cbor.DecMode {
 
 func decode[Reply any](mode cbor.DecMode, answer Answer) (reply Reply, err error) {
 	if answer.Status != http.StatusOK {
-		return reply, answer.Refusal()
+		return reply, answer.Err()
 	}
 	if err := mode.Unmarshal(answer.Body, &reply); err != nil {
 		return reply, model.Errorf(model.Invalid,
@@ -132,11 +132,11 @@ func decode[Reply any](mode cbor.DecMode, answer Answer) (reply Reply, err error
 	return reply, nil
 }
 
-// Refusal returns the *model.Error in an answer whose status is not OK.
-func (a Answer) Refusal() error {
+// Err returns the *model.Error in an answer whose status is not OK.
+func (a Answer) Err() error {
 	var refusal model.Error
 	if lenientDecoding().Unmarshal(a.Body, &refusal) != nil || refusal.Message == "" {
-		return model.Errorf(model.Unavailable, "the server answered with HTTP status %d, which is not xce's way", a.Status)
+		return model.Errorf(model.Unavailable, "the server answered with HTTP status %d, which no xce agent sends", a.Status)
 	}
 	return &refusal
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// ReturnTime is how long commands wait for an agent that has stopped, in case it is restarting.
-const ReturnTime = 5 * time.Second
+// RestartWait is how long commands wait for an agent that has stopped, in case it is restarting.
+const RestartWait = 5 * time.Second
 
 // markerSuffix is added to a socket's path to name the marker: a file whose mtime is the time until which the agent is
 // expected back.

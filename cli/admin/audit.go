@@ -43,5 +43,5 @@ func auditCommand(a *base.App) *cobra.Command {
 	}
 	cmd.Flags().Var(arg.IntoOptional(&request.Since, parse.FromNow(parse.Since)), "since", "list from `TIME`: 2030-01-31, or 7d for that long ago")
 	cmd.Flags().Var(arg.AppendList(&userArgs, parse.Text), "user", "only what was done by `USER,...`")
-	return a.WithTimes(a.WithTable(cmd))
+	return a.WithZoneCheck(a.WithTable(cmd))
 }

@@ -63,7 +63,7 @@ Give an event's cursor to --from, and the stream goes on just after that event.`
 	flags.Var(arg.AppendList(&userArgs, parse.Text), "user", "only the events of the jobs of `USER,...`")
 	flags.Var(arg.AppendList(&request.Kinds, parse.OneOf(api.EventKinds()...)), "kind",
 		"only events of `KIND,...`: "+strings.ReplaceAll(strings.Trim(fmt.Sprint(api.EventKinds()), "[]"), " ", ", "))
-	return a.WithTimes(a.WithTable(cmd))
+	return a.WithZoneCheck(a.WithTable(cmd))
 }
 
 func parseCursor(text string) (string, error) {
@@ -120,7 +120,7 @@ func eventWriter(a *base.App, follow bool) (write func([]api.Event) error, finis
 	case a.JSON && follow:
 		return func(events []api.Event) error { return render.JSONLines(a.Stdout, events) }, func() error { return nil }
 	case a.JSON:
-		list := render.NewList[api.Event](a.Stdout)
+		list := render.NewJSONList[api.Event](a.Stdout)
 		return func(events []api.Event) (err error) {
 			for i := range events {
 				err = cmp.Or(err, list.Add(&events[i]))

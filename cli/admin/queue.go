@@ -30,7 +30,7 @@ func queueState(q api.Queue) string {
 }
 
 func queueRow(q api.Queue) []string {
-	return []string{q.Name, queueState(q), format.Yes(q.Default), fmt.Sprint(q.Priority), format.Limit(q.MaxTime),
+	return []string{q.Name, queueState(q), format.Yes(q.Default), fmt.Sprint(q.Priority), format.TimeLimit(q.MaxTime),
 		fmt.Sprint(q.Waiting), fmt.Sprint(q.Running)}
 }
 
@@ -62,7 +62,7 @@ func settingText(value any, unit string) string {
 	case map[string]string:
 		return format.Labels(value)
 	case *api.Seconds:
-		return format.Limit(value)
+		return format.TimeLimit(value)
 	case bool:
 		return format.Yes(value)
 	case int64:

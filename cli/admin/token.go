@@ -70,7 +70,7 @@ func tokenListCommand(a *base.App) *cobra.Command {
 		},
 	}
 	cmd.Flags().Var(arg.AppendList(&userArgs, parse.Text), "user", "only those of `USER,...`")
-	return a.WithTimes(a.WithTable(cmd))
+	return a.WithZoneCheck(a.WithTable(cmd))
 }
 
 // tokensOf asks about each user in turn, so that the server can refuse a user whose tokens the caller may not see.

@@ -39,5 +39,5 @@ controller that has.`,
 		},
 	}
 	cmd.Flags().Var(arg.Into(&ttl, parse.PositiveDuration), "ttl", "the link works for this `DURATION`, of up to an hour (default 5m)")
-	return a.WithTimes(a.WithJSON(cmd))
+	return a.WithZoneCheck(a.WithJSON(cmd))
 }

@@ -57,7 +57,7 @@ func writeUsageCSV(w io.Writer, by string, totals []api.Usage, header bool) erro
 		rows = append(rows, []string{by, "jobs", "slot_hours", "mem_gb_hours", "gpu_hours"})
 	}
 	for _, total := range totals {
-		rows = append(rows, usageRow(render.Cell(total.Name), total, 6))
+		rows = append(rows, usageRow(render.CSVCell(total.Name), total, 6))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -21,7 +21,7 @@ import (
 func workerCommand(a *base.App) *cobra.Command {
 	return base.Group("worker", "See, drain and remove the hosts that run jobs",
 		listCommand(a, "List the workers, with what is used of each", api.WorkerList, WorkerColumns, WorkerRow),
-		a.WithTimes(showCommand(a, "Describe a worker", api.WorkerShow, WorkerPage)),
+		a.WithZoneCheck(showCommand(a, "Describe a worker", api.WorkerShow, WorkerPage)),
 		drainCommand(a),
 		actionCommand(a, "resume", "Let a drained worker take jobs again", "Resumed worker", api.WorkerResume),
 		workerRemoveCommand(a))

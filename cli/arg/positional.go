@@ -36,7 +36,7 @@ func OneJob(cmd *cobra.Command, args []string) error {
 // JobIDs validates job ids. It rewrites, in place, the long SLURM_JOB_ID of an element to the form 17_3.
 func JobIDs(_ *cobra.Command, args []string) error {
 	for i := range args {
-		id := option.JobID(args[i])
+		id := option.FromLongID(args[i])
 		if _, err := model.ParseTarget(id); err != nil {
 			_, asTyped := model.ParseTarget(args[i])
 			return cmp.Or(asTyped, err)

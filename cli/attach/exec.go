@@ -15,8 +15,8 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 
 	request.Attach, request.Terminal = true, s.windowSize()
 	step, err := s.startStep(ctx, request)
-	if err == nil && step.Step == 0 && s.Waiting != nil {
-		s.Waiting(step.ID)
+	if err == nil && step.Step == 0 && s.OnWaiting != nil {
+		s.OnWaiting(step.ID)
 	}
 	for err == nil && step.Step == 0 { // nothing has started yet, since other steps hold the slots
 		step, err = s.startStep(ctx, request)
@@ -24,8 +24,8 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 	if err != nil {
 		return api.StepStatus{}, err
 	}
-	if s.Created != nil {
-		s.Created(step)
+	if s.OnCreated != nil {
+		s.OnCreated(step)
 	}
 	kill := func() error {
 		_, err := api.StepKill.Call(ctx, s.Client, step)
@@ -33,7 +33,7 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 	}
 	send := func(signal int32) error { return s.signalStep(ctx, step, signal) }
 	sendInterrupt := func() error { return send(interrupt) }
-	if s.React == nil {
+	if s.OnSignal == nil {
 		sendInterrupt = kill
 	}
 	sigHandler.forward(ctx, "the step", send, sendInterrupt, kill)
@@ -53,9 +53,9 @@ func (s *Session) Exec(ctx context.Context, request api.StepStartRequest) (api.S
 }
 
 func (s *Session) signalStep(ctx context.Context, step api.StepID, signal int32) error {
-	aim := api.Aim{Step: &step.Step, Alone: s.Alone}
+	aim := api.Aim{Step: &step.Step, Alone: s.FirstProcessOnly}
 	_, err := api.JobControl.Call(ctx, s.Client, api.ControlRequest{Action: model.ActionSignal, IDs: []string{step.ID}, Signal: signal, Aim: aim})
-	if model.KindOf(err) == model.Forbidden && s.Alone { // root on a worker cannot control jobs, but can signal its own job's steps
+	if model.KindOf(err) == model.Forbidden && s.FirstProcessOnly { // root on a worker cannot control jobs, but can signal its own job's steps
 		_, err = api.StepKillWith.Call(ctx, s.Client, api.StepKillRequest{StepID: step, Signal: signal})
 	}
 	return err

@@ -21,9 +21,9 @@ func (s *Session) sendInput(ctx context.Context, step api.StepID, ranks int, fai
 	var withInput, withoutInput []uint32
 	for rank := range uint32(ranks) {
 		switch {
-		case s.Feeds == nil && rank == 0, s.Feeds != nil && s.Feeds(rank):
+		case s.TakesInput == nil && rank == 0, s.TakesInput != nil && s.TakesInput(rank):
 			withInput = append(withInput, rank)
-		case s.Feeds != nil:
+		case s.TakesInput != nil:
 			withoutInput = append(withoutInput, rank)
 		}
 	}

@@ -32,8 +32,8 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 		return s.awaitEnd(context.WithoutCancel(ctx), id)
 	}
 
-	if s.Created != nil {
-		s.Created(api.StepID{ID: id})
+	if s.OnCreated != nil {
+		s.OnCreated(api.StepID{ID: id})
 	}
 	control := func(request api.ControlRequest) error {
 		request.IDs = []string{id}
@@ -41,7 +41,7 @@ func (s *Session) Run(ctx context.Context, request api.SubmitRequest) (api.Job, 
 		return err
 	}
 	send := func(signal int32) error {
-		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: api.Aim{Alone: s.Alone}})
+		return control(api.ControlRequest{Action: model.ActionSignal, Signal: signal, Aim: api.Aim{Alone: s.FirstProcessOnly}})
 	}
 	sigHandler.forward(ctx, "job "+id, send, func() error { return send(interrupt) }, func() error { return control(api.ControlRequest{Action: model.ActionKill}) })
 
@@ -77,7 +77,7 @@ func (s *Session) followAttempts(ctx context.Context, id string) error {
 func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, explain bool) (api.StepStatus, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if explain && (!s.Quiet || s.Waiting != nil) {
+	if explain && (!s.Quiet || s.OnWaiting != nil) {
 		defer time.AfterFunc(explainAfter, func() { s.explainWait(ctx, id) }).Stop()
 	}
 	for {
@@ -92,8 +92,8 @@ func (s *Session) awaitPlacement(ctx context.Context, id string, after uint32, e
 }
 
 func (s *Session) explainWait(ctx context.Context, id string) {
-	if s.Waiting != nil {
-		s.Waiting(id)
+	if s.OnWaiting != nil {
+		s.OnWaiting(id)
 	} else if why, err := callOnce(ctx, s, api.JobWhy, api.JobRequest{ID: id}); err == nil && why.Reason != "" {
 		s.note("job %s waits (%s): %s", id, why.Reason, why.Detail)
 	}

@@ -38,27 +38,27 @@ type Session struct {
 	Unbuffered bool
 	// Relay lists signals that are passed on to the tasks as they are.
 	Relay []os.Signal
-	// Alone sends signals only to each task's first process, not to its children.
-	Alone bool
-	// React, if set, says what a signal to this process does while the tasks exist.
-	React func(received os.Signal) Reaction
-	// Feeds, if set, picks the ranks that each get all of Stdin; by default only rank 0 does. The request must set EachInput.
-	Feeds func(rank uint32) bool
-	// Stragglers, if set, is called if tasks still run StragglerWait after the first one has ended. The session then kills them.
-	Stragglers    func()
+	// FirstProcessOnly sends signals only to each task's first process, not to its children.
+	FirstProcessOnly bool
+	// OnSignal, if set, says what a signal to this process does while the tasks exist.
+	OnSignal func(received os.Signal) Reaction
+	// TakesInput, if set, picks the ranks that each get all of Stdin; by default only rank 0 does. The request must set EachInput.
+	TakesInput func(rank uint32) bool
+	// OnStragglers, if set, is called if tasks still run StragglerWait after the first one has ended. The session then kills them.
+	OnStragglers  func()
 	StragglerWait time.Duration
 
 	// Outputs, if set, takes the place of Stdout and Stderr. It is called for one rank at a time.
 	Outputs func(step api.StepID, rank uint32) (stdout, stderr io.Writer, err error)
-	// Waiting, if set, is called once if the job or step does not start soon, in place of a note.
-	Waiting func(job string)
-	// Created, if set, is called as soon as the step or the job exists. For a job, the serial is 0.
-	Created func(api.StepID)
-	// Placed, if set, is called each time that the job or step has been given hosts, before its input and output are copied.
-	Placed func(job string)
+	// OnWaiting, if set, is called once if the job or step does not start soon, in place of a note.
+	OnWaiting func(job string)
+	// OnCreated, if set, is called as soon as the step or the job exists. For a job, the serial is 0.
+	OnCreated func(api.StepID)
+	// OnPlaced, if set, is called each time that the job or step has been given hosts, before its input and output are copied.
+	OnPlaced func(job string)
 
-	// Last is the final status of the latest step that the session followed.
-	Last api.StepStatus
+	// LastStep is the final status of the latest step that the session followed.
+	LastStep api.StepStatus
 
 	input       inputBuffer
 	output      output

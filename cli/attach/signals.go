@@ -126,8 +126,8 @@ func (w *signalHandler) run(ctx context.Context) {
 func (w *signalHandler) reactionTo(received os.Signal, interrupted bool) Reaction {
 	switch s := w.session; {
 	case received == nil || s.runningStep.Load() == nil:
-	case s.React != nil:
-		return s.React(received)
+	case s.OnSignal != nil:
+		return s.OnSignal(received)
 	case received == syscall.SIGINT && !interrupted:
 		return Interrupt
 	}

@@ -21,8 +21,8 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	defer writers.Wait()
 	defer fail(nil)
 
-	if s.Placed != nil {
-		s.Placed(step.ID)
+	if s.OnPlaced != nil {
+		s.OnPlaced(step.ID)
 	}
 	streams, err := s.streamsOf(step, ranks)
 	if err != nil {
@@ -61,19 +61,19 @@ func (s *Session) followStep(ctx context.Context, step api.StepID, ranks int) (a
 	case <-drained:
 	case <-ctx.Done(): // a reader may be stuck on a full pipe
 	}
-	s.Last = status
+	s.LastStep = status
 	return status, context.Cause(ctx)
 }
 
 func (s *Session) killStragglers(ctx context.Context, ended *atomic.Bool) {
-	if s.Stragglers == nil {
+	if s.OnStragglers == nil {
 		return
 	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(s.StragglerWait):
 		if !ended.Load() {
-			s.Stragglers()
+			s.OnStragglers()
 			_ = s.sigHandler.abort(ctx) // if the cluster is out of reach, they run on
 		}
 	}

@@ -127,8 +127,8 @@ func Group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// WithTimes is for a command that prints local times. It makes the command fail if TZ is not a known zone.
-func (a *App) WithTimes(cmd *cobra.Command) *cobra.Command {
+// WithZoneCheck is for a command that prints local times. It makes the command fail if TZ is not a known zone.
+func (a *App) WithZoneCheck(cmd *cobra.Command) *cobra.Command {
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if a.JSON {
 			return nil

@@ -26,8 +26,8 @@ func LookUpUser(nameOrUID string) (name, uid string, found bool) {
 	return nameOrUID, nameOrUID, parseErr == nil
 }
 
-// Me returns the name by which the cluster knows this process's user.
-var Me = sync.OnceValue(func() string {
+// CurrentUser returns the name by which the cluster knows this process's user.
+var CurrentUser = sync.OnceValue(func() string {
 	name, _, _ := LookUpUser(strconv.Itoa(os.Getuid()))
 	return name
 })

@@ -32,8 +32,8 @@ func Elapsed(s api.Seconds) string {
 	return units.Duration(s.Duration().Round(time.Second))
 }
 
-// Limit writes a time limit.
-func Limit(s *api.Seconds) string {
+// TimeLimit writes a time limit.
+func TimeLimit(s *api.Seconds) string {
 	if s == nil {
 		return ""
 	}
@@ -99,8 +99,8 @@ func Progress(counts api.Counts) string {
 	return text
 }
 
-// End describes why a job ended as EXIT.
-func End(job api.Job) string {
+// ExitReason describes why a job ended as EXIT.
+func ExitReason(job api.Job) string {
 	text := fmt.Sprintf("job %s ended as %s: %s", job.ID, job.State, job.Reason)
 	if job.KilledBy != "" { // Detail says who killed it
 		text, job.Detail = text+" "+job.Detail, ""

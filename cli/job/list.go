@@ -32,7 +32,7 @@ func listCommand(a *base.App) *cobra.Command {
 				return err
 			}
 			if a.JSON {
-				list := render.NewList[api.Job](a.Stdout)
+				list := render.NewJSONList[api.Job](a.Stdout)
 				if err := eachJob(cmd.Context(), a, request, list.AddCopies); err != nil {
 					return err
 				}

@@ -38,7 +38,7 @@ func logsCommand(a *base.App) *cobra.Command {
 			if request.Stderr {
 				head.Stream = "stderr"
 			}
-			text := render.NewText(a.Stdout, head, request.Follow)
+			text := render.NewJSONText(a.Stdout, head, request.Follow)
 			if err := client.Logs(cmd.Context(), text, request); err != nil {
 				return err
 			}

@@ -64,7 +64,7 @@ func (s *submission) request(a *base.App, args []string) (api.SubmitRequest, err
 // command returns a command that runs as it would in this process, except where the flags say otherwise.
 func (o *options) command(args []string) (api.Command, error) {
 	command := o.Submit.Command
-	here, err := script.Here(args, command.Dir)
+	here, err := script.LocalCommand(args, command.Dir)
 	if err == nil {
 		command.Container, err = o.container()
 	}

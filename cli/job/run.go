@@ -58,7 +58,7 @@ Ctrl-C interrupts the job, and a second one kills it.`,
 			return err
 		}
 		if job.Reason != string(model.Failed) || job.Detail != "" { // for a plain failure, the exit status is enough
-			a.Notef("%s", format.End(job))
+			a.Notef("%s", format.ExitReason(job))
 		}
 		if job.ExitCode == nil || *job.ExitCode == 0 {
 			return attach.ExitStatus(base.ExitFailed)

@@ -21,7 +21,7 @@ import (
 
 // pageCommand makes a command that prints one page about a job.
 func pageCommand[T any](a *base.App, verb, short, example string, endpoint api.Endpoint[api.JobRequest, T], page func(T) *render.Page) *cobra.Command {
-	return a.WithTimes(a.WithJSON(&cobra.Command{
+	return a.WithZoneCheck(a.WithJSON(&cobra.Command{
 		Use:     verb + " ID",
 		Short:   short,
 		Example: example,
@@ -65,9 +65,9 @@ func ShowPage(job api.Job) *render.Page {
 
 	if details.Script != "" {
 		page.Add("Script", format.Plural(strings.Count(strings.TrimSuffix(details.Script, "\n"), "\n")+1, "line")+" (shown by --json)")
-		page.Add("Arguments", render.Words(details.Command))
+		page.Add("Arguments", render.ShellJoin(details.Command))
 	} else {
-		page.Add("Command", render.Words(details.Command))
+		page.Add("Command", render.ShellJoin(details.Command))
 	}
 	page.Add("Directory", details.Dir)
 	page.Add("Output", details.Output)
@@ -111,7 +111,7 @@ func formatOption(value any) string {
 	case *time.Time:
 		return format.Time(value)
 	case *api.Seconds:
-		return format.Limit(value)
+		return format.TimeLimit(value)
 	case *api.Warning:
 		return formatWarning(value)
 	}

@@ -62,7 +62,7 @@ func formatWarning(w *api.Warning) string {
 	if w.Aim.Step != nil {
 		steps = fmt.Sprint("to step ", *w.Aim.Step)
 	}
-	return joinNonEmpty(name+"@"+format.Limit(&w.Before), steps, format.OnlyIf(w.Aim.Alone, "only to each task's first process"))
+	return joinNonEmpty(name+"@"+format.TimeLimit(&w.Before), steps, format.OnlyIf(w.Aim.Alone, "only to each task's first process"))
 }
 
 func joinNonEmpty(parts ...string) string {

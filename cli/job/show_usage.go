@@ -50,7 +50,7 @@ func addUsage(page *render.Page, job api.Job) {
 		parts = append(parts, fmt.Sprintf("memory: %s of its cap", formatPercent(*use.MemEfficiency)))
 	}
 	if job.TimeLimit != nil && job.RunTime > 0 && job.Array == nil {
-		parts = append(parts, fmt.Sprintf("time: %s of %s", formatPercent(float64(job.RunTime / *job.TimeLimit)), format.Limit(job.TimeLimit)))
+		parts = append(parts, fmt.Sprintf("time: %s of %s", formatPercent(float64(job.RunTime / *job.TimeLimit)), format.TimeLimit(job.TimeLimit)))
 	}
 	page.Add("Request used", parts...)
 }

@@ -52,12 +52,12 @@ func waitCommand(a *base.App) *cobra.Command {
 				return nil
 			case progress.Total == 1:
 				if job, err := base.Call(cmd.Context(), a, api.JobShow, api.JobRequest{ID: ids[0]}); err == nil {
-					return errors.New(format.End(job))
+					return errors.New(format.ExitReason(job))
 				}
 			}
 			list := "xce job list --state exit --expand"
 			if len(ids) == 1 {
-				list += " " + render.Words(ids)
+				list += " " + render.ShellJoin(ids)
 			}
 			return fmt.Errorf("%d of %s ended as EXIT; see %q", progress.Failed, format.Plural(progress.Total, "job"), list)
 		},

@@ -36,18 +36,20 @@ func JSONLines[T any](w io.Writer, items []T) error {
 	return err
 }
 
-// List writes a JSON array of any length, an item on each line. Until Close it
+// JSONList writes a JSON array of any length, an item on each line. Until Close it
 // is not valid JSON, so a list that was cut short cannot pass for a whole one.
-type List[T any] struct {
+type JSONList[T any] struct {
 	out     *bufio.Writer
 	started bool
 }
 
-// NewList starts an array.
-func NewList[T any](w io.Writer) *List[T] { return &List[T]{out: bufio.NewWriterSize(w, 64<<10)} }
+// NewJSONList starts an array.
+func NewJSONList[T any](w io.Writer) *JSONList[T] {
+	return &JSONList[T]{out: bufio.NewWriterSize(w, 64<<10)}
+}
 
 // Add writes one item.
-func (l *List[T]) Add(item *T) error {
+func (l *JSONList[T]) Add(item *T) error {
 	data, err := marshal(item, "")
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func (l *List[T]) Add(item *T) error {
 
 // AddCopies writes an item once for each of values, with that value as its first field. The field must be a string, and
 // the values must need no escapes.
-func (l *List[T]) AddCopies(item *T, values iter.Seq[string]) error {
+func (l *JSONList[T]) AddCopies(item *T, values iter.Seq[string]) error {
 	data, err := marshal(item, "")
 	if err != nil {
 		return err
@@ -72,7 +74,7 @@ func (l *List[T]) AddCopies(item *T, values iter.Seq[string]) error {
 	return nil
 }
 
-func (l *List[T]) write(data []byte) error {
+func (l *JSONList[T]) write(data []byte) error {
 	before := ",\n"
 	if !l.started {
 		before, l.started = "[\n", true
@@ -82,7 +84,7 @@ func (l *List[T]) write(data []byte) error {
 }
 
 // Close ends the array.
-func (l *List[T]) Close() error {
+func (l *JSONList[T]) Close() error {
 	end := "\n]"
 	if !l.started {
 		end = "[]"

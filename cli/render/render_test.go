@@ -33,14 +33,14 @@ func TestCell(t *testing.T) {
 		"ann": "ann", "": "", "a=b": "a=b", "=cmd|x": "'=cmd|x", "+1": "'+1", "-1": "'-1", "@x": "'@x",
 		" =1": "' =1", "\t=1": `\t=1`,
 	} {
-		if got := Cell(text); got != want {
+		if got := CSVCell(text); got != want {
 			t.Errorf("Cell(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
 
 func TestWords(t *testing.T) {
-	if got, want := Words([]string{"sh", "-c", "echo it's", ""}), `sh -c 'echo it'\''s' ''`; got != want {
+	if got, want := ShellJoin([]string{"sh", "-c", "echo it's", ""}), `sh -c 'echo it'\''s' ''`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -97,7 +97,7 @@ type record struct {
 func TestJSONHasNoNullListsAndNoControls(t *testing.T) {
 	const name = "<b>\u202e\u009b\U000e0001"
 	var out strings.Builder
-	list := NewList[record](&out)
+	list := NewJSONList[record](&out)
 	for range 2 {
 		if err := list.Add(&record{Name: name}); err != nil {
 			t.Fatal(err)
@@ -121,7 +121,7 @@ func TestEmptyLists(t *testing.T) {
 	if err := JSON(&out, []record(nil)); err != nil {
 		t.Fatal(err)
 	}
-	if err := NewList[record](&out).Close(); err != nil || out.String() != "[]\n[]\n" {
+	if err := NewJSONList[record](&out).Close(); err != nil || out.String() != "[]\n[]\n" {
 		t.Errorf("got %q, %v", &out, err)
 	}
 }
@@ -129,7 +129,7 @@ func TestEmptyLists(t *testing.T) {
 func TestCopiesAreLikeItems(t *testing.T) {
 	type item struct{ ID, Name string }
 	var copies, items strings.Builder
-	a, b := NewList[item](&copies), NewList[item](&items)
+	a, b := NewJSONList[item](&copies), NewJSONList[item](&items)
 	ids := []string{"1_10", "1_2"}
 	errs := []error{a.AddCopies(&item{"1_[2-10]", `a"b`}, slices.Values(ids))}
 	for _, id := range ids {
@@ -152,13 +152,13 @@ func FuzzText(f *testing.F) {
 		if err := errors.Join(JSON(&out, text), json.Unmarshal([]byte(out.String()), &back)); err != nil || back != string([]rune(text)) {
 			t.Errorf("%q came back as %q, %v", text, back, err)
 		}
-		for _, shown := range []string{Safe(text), Cell(text), strings.TrimSuffix(out.String(), "\n")} {
+		for _, shown := range []string{Safe(text), CSVCell(text), strings.TrimSuffix(out.String(), "\n")} {
 			if !utf8.ValidString(shown) || strings.ContainsFunc(shown, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 				t.Errorf("%q is shown as %q", text, shown)
 			}
 		}
-		if strings.IndexAny(strings.TrimSpace(Cell(text)), "=+-@") == 0 {
-			t.Errorf("%q is a formula", Cell(text))
+		if strings.IndexAny(strings.TrimSpace(CSVCell(text)), "=+-@") == 0 {
+			t.Errorf("%q is a formula", CSVCell(text))
 		}
 	})
 }

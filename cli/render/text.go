@@ -41,8 +41,8 @@ func isUnsafe(r rune) bool {
 	return r == utf8.RuneError || !unicode.IsGraphic(r) && r != nonJoiner && r != joiner
 }
 
-// Cell escapes text for CSV, so that a spreadsheet does not read it as a formula.
-func Cell(text string) string {
+// CSVCell escapes text for CSV, so that a spreadsheet does not read it as a formula.
+func CSVCell(text string) string {
 	text = Safe(text)
 	if start := strings.TrimSpace(text); start != "" && strings.Contains("=+-@", start[:1]) {
 		return "'" + text
@@ -50,8 +50,8 @@ func Cell(text string) string {
 	return text
 }
 
-// Words joins a command's arguments, quoted for a shell.
-func Words(words []string) string {
+// ShellJoin joins a command's arguments, quoted for a shell.
+func ShellJoin(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		quoted[i] = word

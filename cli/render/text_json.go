@@ -9,9 +9,9 @@ import (
 
 const textEnd = `"}`
 
-// Text writes a JSON object whose last field is a string of any length. Until
+// JSONText writes a JSON object whose last field is a string of any length. Until
 // Close it is not valid JSON. Bytes that are not UTF-8 become U+FFFD.
-type Text struct {
+type JSONText struct {
 	out            io.Writer
 	head           any
 	objectPerWrite bool
@@ -19,13 +19,13 @@ type Text struct {
 	partial        []byte // the first bytes of an incomplete UTF-8 character
 }
 
-// NewText starts an object like head, whose last field is an empty string. With objectPerWrite, each Write produces a whole
+// NewJSONText starts an object like head, whose last field is an empty string. With objectPerWrite, each Write produces a whole
 // object on its own line, for a stream that has no end.
-func NewText(w io.Writer, head any, objectPerWrite bool) *Text {
-	return &Text{out: w, head: head, objectPerWrite: objectPerWrite}
+func NewJSONText(w io.Writer, head any, objectPerWrite bool) *JSONText {
+	return &JSONText{out: w, head: head, objectPerWrite: objectPerWrite}
 }
 
-func (t *Text) Write(data []byte) (int, error) {
+func (t *JSONText) Write(data []byte) (int, error) {
 	text := slices.Concat(t.partial, data)
 	completeBytes := max(0, len(text)-utf8.UTFMax+1)
 	for completeBytes < len(text) && utf8.FullRune(text[completeBytes:]) {
@@ -38,14 +38,14 @@ func (t *Text) Write(data []byte) (int, error) {
 }
 
 // Close ends the object.
-func (t *Text) Close() error {
+func (t *JSONText) Close() error {
 	if t.objectPerWrite && len(t.partial) == 0 {
 		return nil
 	}
 	return t.add(string(t.partial), true)
 }
 
-func (t *Text) add(text string, last bool) error {
+func (t *JSONText) add(text string, last bool) error {
 	quoted, err := marshal(&text, "")
 	if err != nil {
 		return err

@@ -12,9 +12,9 @@ import (
 	"xce/agent/api"
 )
 
-// Here returns a command that runs as it would in this process: with its umask and
+// LocalCommand returns a command that runs as it would in this process: with its umask and
 // its environment, and in dir, which is relative to its directory.
-func Here(args []string, dir string) (api.Command, error) {
+func LocalCommand(args []string, dir string) (api.Command, error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
 		return api.Command{}, fmt.Errorf("cannot find the current directory; change to one that exists: %w", err)

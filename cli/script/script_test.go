@@ -102,7 +102,7 @@ func TestHereLeavesOutSecrets(t *testing.T) {
 	for _, name := range []string{"KEPT", "XCE_TOKEN", "XCE_CREDENTIAL", "DERIVED:"} {
 		t.Setenv(name, "{marked}")
 	}
-	command, err := Here(nil, "/a/b/..")
+	command, err := LocalCommand(nil, "/a/b/..")
 	marked := slices.DeleteFunc(command.Env, func(entry string) bool { return !strings.HasSuffix(entry, "{marked}") })
 	if err != nil || command.Dir != "/a" || !slices.Equal(marked, []string{"KEPT={marked}"}) {
 		t.Errorf("got %q in %s, %v", marked, command.Dir, err)
@@ -128,7 +128,7 @@ func FuzzSplit(f *testing.F) {
 			}
 			spellings := []string{string(escaped)}
 			if rules == commandLine {
-				spellings = append(spellings, render.Words(words))
+				spellings = append(spellings, render.ShellJoin(words))
 			}
 			for _, spelling := range spellings {
 				if again, err := split(spelling, rules); err != nil || !slices.Equal(again, words) {

@@ -66,7 +66,7 @@ func replayCommand(a *base.App) *cobra.Command {
 	cmd.Flags().Var(arg.Into(&reportName, parse.Text), "report", reportUsage)
 	cmd.MarkFlagsMutuallyExclusive("interactive", "config")
 	cmd.MarkFlagsMutuallyExclusive("interactive", "report")
-	return a.WithTimes(cmd)
+	return a.WithZoneCheck(cmd)
 }
 
 // hintAtVersion extends the error for a replay mismatch if another version of xce made the recording.

@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// Facts holds the values that are known only once a task is placed. An environment entry NAME:=TEXT is a derived
+// TemplateValues holds the values that are known only once a task is placed. An environment entry NAME:=TEXT is a derived
 // variable: TEXT is a template, each {word} in it is replaced by one of these values, and {word:8} is padded with zeros
 // to that width. If a word has no value, or TEXT is empty, NAME is unset.
-type Facts struct {
+type TemplateValues struct {
 	Job, Index, Name, Queue string
 	Restarts                string // empty in the first attempt
 	Execs                   string // Slurm's step id: it counts from 0, and leaves out the job's command
@@ -24,7 +24,7 @@ type Facts struct {
 	Rank, LocalRank, LocalRanks                  string // LocalRanks lists the ranks of the step's tasks on this host
 }
 
-func (f *Facts) words() map[string]string {
+func (f *TemplateValues) words() map[string]string {
 	return map[string]string{
 		"job": f.Job, "index": f.Index, "name": f.Name, "queue": f.Queue, "restarts": f.Restarts, "execs": f.Execs,
 		"hosts": f.Hosts, "host_count": f.HostCount, "host_tasks": f.HostTasks, "host_slots": f.HostSlots,
@@ -73,7 +73,7 @@ const (
 )
 
 // Derive returns the values of some derived entries, by name. A variable to be unset has an empty value.
-func (f *Facts) Derive(entries []string) (map[string]string, error) {
+func (f *TemplateValues) Derive(entries []string) (map[string]string, error) {
 	if len(entries) > maxDerived {
 		return nil, fmt.Errorf("a job may have %d variables of the form NAME:=TEXT", maxDerived)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func TestDerive(t *testing.T) {
-	facts := Facts{Job: "17", Rank: "0"}
+	facts := TemplateValues{Job: "17", Rank: "0"}
 	values, err := facts.Derive([]string{"A:=/{job}/{rank}.x", "B:={job}_{index}", "C:=", "D:={job:4}", "E:={index:4}"})
 	if got := fmt.Sprint(values); err != nil || got != "map[A:/17/0.x B: C: D:0017 E:]" {
 		t.Errorf("got %s, %v", got, err)
@@ -25,7 +25,7 @@ func FuzzDerive(f *testing.F) {
 		f.Add(template)
 	}
 	f.Fuzz(func(t *testing.T, template string) {
-		values, err := (&Facts{Job: "17", Rank: "2"}).Derive([]string{"A:=<" + template + ">"})
+		values, err := (&TemplateValues{Job: "17", Rank: "2"}).Derive([]string{"A:=<" + template + ">"})
 		value := values["A"]
 		if err != nil || value == "" && strings.Contains(template, "{") {
 			return

@@ -73,8 +73,8 @@ func (l *Launch) For(format uint8) *Launch {
 		return l
 	}
 	older := *l
-	older.Ulimits, older.OwnTmpDir = UlimitsText(l.namedUlimits()), false
-	if older.EachInput = false; older.MPI == MPINone {
+	older.Ulimits, older.UserSetTmpDir = UlimitsText(l.namedUlimits()), false
+	if older.StdinToAllRanks = false; older.MPI == MPINone {
 		older.MPI = MPIAuto
 	}
 	if !l.Binding.IsExplicit() {

@@ -106,8 +106,8 @@ func (j *Job) Headroom() int32 {
 	return max(0, j.Array.Throttle-j.Running)
 }
 
-// Label returns an element's id as users write it.
-func (j *Job) Label(elem int32) string {
+// DisplayID returns an element's id as users write it.
+func (j *Job) DisplayID(elem int32) string {
 	if j.Array == nil {
 		return j.ID.String()
 	}

@@ -14,8 +14,8 @@ type Launch struct {
 	GID    uint32   `cbor:",omitempty"`
 	Umask  uint32
 
-	Ulimits   Text `cbor:",omitzero" format:"2"`           // see UlimitsText; a limit that is not listed is inherited from the host
-	OwnTmpDir bool `cbor:"OwnTmpDir,omitempty" format:"2"` // the user set TMPDIR explicitly, so keep it even if the directory is missing
+	Ulimits       Text `cbor:",omitzero" format:"2"`           // see UlimitsText; a limit that is not listed is inherited from the host
+	UserSetTmpDir bool `cbor:"OwnTmpDir,omitempty" format:"2"` // the user set TMPDIR explicitly, so keep it even if the directory is missing
 
 	Binding   *Binding   `cbor:",omitempty" format:"2"`
 	Container *Container `cbor:",omitempty" format:"2"`
@@ -26,8 +26,8 @@ type Launch struct {
 	Attach   bool    `cbor:",omitempty"` // a client exchanges standard input and output with the tasks
 	Terminal *Window `cbor:",omitempty"` // rank 0 gets a pseudo-terminal of this size
 
-	Input     Text `cbor:",omitzero" format:"2"`           // a file name pattern, for each task's standard input
-	EachInput bool `cbor:"EachInput,omitempty" format:"2"` // every rank takes input from the client, not only rank 0
+	Input           Text `cbor:",omitzero" format:"2"`           // a file name pattern, for each task's standard input
+	StdinToAllRanks bool `cbor:"EachInput,omitempty" format:"2"` // every rank takes input from the client, not only rank 0
 }
 
 // Window is a terminal's size.

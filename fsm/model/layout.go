@@ -165,7 +165,7 @@ func deal(openings []opening, tasks int32) (shares []int32) {
 // Occupy returns the busy slots of an allocation after tasks of the step have taken theirs on
 // some shares or, with a sign of -1, given them back. It returns nil if no slot is busy.
 func (s *Step) Occupy(busy []int64, allocation Allocation, shares []int32, sign int64) []int64 {
-	if s.Terms.Held == 0 {
+	if s.Options.Held == 0 {
 		return busy
 	}
 	changed := make([]int64, len(allocation.Shares))

@@ -33,7 +33,7 @@ func TestLayoutPlace(t *testing.T) {
 			t.Errorf("%+v with %v busy: got %s, %v; want %s", test.layout, test.busy, got, err, test.want)
 		}
 	}
-	step := Step{Terms: StepOptions{Held: 2}}
+	step := Step{Options: StepOptions{Held: 2}}
 	busy := step.Occupy(nil, allocation, []int32{1, 1}, +1)
 	if freed := step.Occupy(busy, allocation, []int32{1, 1}, -1); fmt.Sprint(busy) != "[0 4 0]" || freed != nil {
 		t.Errorf("%v were busy, and then %v", busy, freed)
@@ -59,7 +59,7 @@ func TestAimedSignals(t *testing.T) {
 	}
 	warning := Warning{Signal: 10, Before: time.Minute}
 	for offset, want := range map[time.Duration]string{0: "10 9m0s", 4 * time.Minute: "10 5m0s", 9 * time.Minute: "0 0s"} {
-		if got := fmt.Sprint(warning.For(&Step{Number: 1, Terms: StepOptions{Offset: offset}}, 10*time.Minute)); got != want {
+		if got := fmt.Sprint(warning.For(&Step{Number: 1, Options: StepOptions{Offset: offset}}, 10*time.Minute)); got != want {
 			t.Errorf("a step that began at %v is warned with %s, want %s", offset, got, want)
 		}
 	}

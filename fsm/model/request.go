@@ -61,16 +61,16 @@ func (l Label) Compare(other Label) int {
 	return cmp.Or(cmp.Compare(l.Key, other.Key), cmp.Compare(l.Value, other.Value))
 }
 
-// Rank is the priority by which the job is ordered against other users' jobs. Only an admin can raise it above 0.
-func (r *Request) Rank() int32 {
+// GlobalPriority is the priority by which the job is ordered against other users' jobs. Only an admin can raise it above 0.
+func (r *Request) GlobalPriority() int32 {
 	if r.AdminPriority {
 		return r.Priority
 	}
 	return min(r.Priority, 0)
 }
 
-// Width is the number of slots that the job asks for in all.
-func (r *Request) Width() int64 { return int64(r.Tasks) * r.PerTask.Get(Slots) }
+// TotalSlots is the number of slots that the job asks for in all.
+func (r *Request) TotalSlots() int64 { return int64(r.Tasks) * r.PerTask.Get(Slots) }
 
 // Compare is a total order.
 func (r *Request) Compare(o *Request) int {
@@ -92,7 +92,7 @@ func (r *Request) Compare(o *Request) int {
 // CompareKind orders requests by what they ask of hosts, other than tasks, slots, memory and time.
 func (r *Request) CompareKind(o *Request) int {
 	return cmp.Or(strings.Compare(r.Queue, o.Queue), cmp.Compare(r.Hosts, o.Hosts), cmp.Compare(r.Format, o.Format), compareBool(r.Exclusive, o.Exclusive),
-		r.Named().Compare(o.Named()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
+		r.NamedResources().Compare(o.NamedResources()), slices.Compare(r.On, o.On), slices.Compare(r.Avoid, o.Avoid),
 		slices.CompareFunc(r.Require, o.Require, Label.Compare), slices.Compare(r.Failed, o.Failed), compareBool(r.LastResort, o.LastResort),
 		compareBool(r.NoPreempt, o.NoPreempt), compareBool(r.Container, o.Container), compareBool(r.OwnCores, o.OwnCores), compareBool(r.AllResources, o.AllResources), compareBool(r.AllMem, o.AllMem),
 		r.GPUs.compare(o.GPUs), cmp.Compare(r.Cores.Threads, o.Cores.Threads), cmp.Compare(r.Cores.Tasks, o.Cores.Tasks))
@@ -117,13 +117,13 @@ func (r *Request) HostFilters(queue *Queue) []string {
 	return filters
 }
 
-// WithFailed is WithTrials with NoPreempt cleared.
-func (r *Request) WithFailed(failed []string, lastResort bool) *Request {
-	return r.WithTrials(failed, lastResort, false)
+// WithFailedHosts is WithLaunchFailures with NoPreempt cleared.
+func (r *Request) WithFailedHosts(failed []string, lastResort bool) *Request {
+	return r.WithLaunchFailures(failed, lastResort, false)
 }
 
-// WithTrials returns a request with the given Failed, LastResort and NoPreempt. It is r itself if none differs.
-func (r *Request) WithTrials(failed []string, lastResort, noPreempt bool) *Request {
+// WithLaunchFailures returns a request with the given Failed, LastResort and NoPreempt. It is r itself if none differs.
+func (r *Request) WithLaunchFailures(failed []string, lastResort, noPreempt bool) *Request {
 	if slices.Equal(r.Failed, failed) && r.LastResort == lastResort && r.NoPreempt == noPreempt {
 		return r
 	}
@@ -132,8 +132,8 @@ func (r *Request) WithTrials(failed []string, lastResort, noPreempt bool) *Reque
 	return &changed
 }
 
-// Named returns the named resources that the job asks for, such as GPUs and licences: PerHost without memory.
-func (r *Request) Named() Amounts {
+// NamedResources returns the named resources that the job asks for, such as GPUs and licences: PerHost without memory.
+func (r *Request) NamedResources() Amounts {
 	if _, listed := r.PerHost.Lookup(Mem); listed {
 		return r.PerHost.With(Mem, 0)
 	}

@@ -46,17 +46,17 @@ func (u CoreUse) Idle(slots int64, threadsPerCore int32) int64 {
 
 func divideUp[N int32 | int64](a, b N) N { return (a + b - 1) / b }
 
-// Varies reports whether what the job takes of a host can be more than PerTask and PerHost say.
-func (r *Request) Varies() bool {
+// DependsOnHost reports whether what the job takes of a host can be more than PerTask and PerHost say.
+func (r *Request) DependsOnHost() bool {
 	return r.Exclusive || r.AllMem || r.GPUs != (GPUShape{}) || r.Cores != (CoreUse{})
 }
 
-// Group is the number of tasks that must be placed on one host together, because they share a GPU.
-func (r *Request) Group() int32 { return max(r.GPUs.TasksEach, 1) }
+// TaskGroupSize is the number of tasks that must be placed on one host together, because they share a GPU.
+func (r *Request) TaskGroupSize() int32 { return max(r.GPUs.TasksEach, 1) }
 
 // TasksOnHost returns the fewest and the most tasks that one of the job's hosts can get.
 func (r *Request) TasksOnHost() (least, most int32) {
-	group := r.Group()
+	group := r.TaskGroupSize()
 	if r.Hosts == 0 {
 		return group, r.Tasks
 	}
@@ -113,9 +113,9 @@ func (r *Request) checkShape() error {
 		return errors.New("ask for GPUs in all, for each task, or by the tasks for each; choose one")
 	case g.Total > 0 && (r.Hosts == 0 || r.PerHost.Get(GPU) > 0 || r.AllResources):
 		return errors.New("GPUs in all need a number of hosts, and cannot go with GPUs for each host")
-	case r.Tasks%r.Group() != 0:
+	case r.Tasks%r.TaskGroupSize() != 0:
 		return fmt.Errorf("%d tasks are not a multiple of the %d for each GPU", r.Tasks, g.TasksEach)
-	case r.Hosts > r.Tasks/r.Group():
+	case r.Hosts > r.Tasks/r.TaskGroupSize():
 		return fmt.Errorf("%d tasks, at %d for each GPU, cannot fill %d hosts", r.Tasks, g.TasksEach, r.Hosts)
 	case r.AllMem && r.PerTask.Get(Mem)+r.PerHost.Get(Mem) > 0:
 		return errors.New("ask either for an amount of memory or for all of it")

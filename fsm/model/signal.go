@@ -59,7 +59,7 @@ func (w *Warning) For(step *Step, limit time.Duration) (signal int32, at time.Du
 	if w == nil || limit == 0 || step.Number == HookStep {
 		return 0, 0
 	}
-	forStep, at := SignalsFor(step.Number, []int32{w.Signal}), max(limit-w.Before, time.Millisecond)-step.Terms.Offset
+	forStep, at := SignalsFor(step.Number, []int32{w.Signal}), max(limit-w.Before, time.Millisecond)-step.Options.Offset
 	if len(forStep) == 0 || at <= 0 {
 		return 0, 0
 	}

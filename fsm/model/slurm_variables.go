@@ -14,7 +14,7 @@ const SlurmCluster = "xce"
 // SlurmTaskPID is the one variable that is known only once a task's process exists.
 const SlurmTaskPID = "SLURM_TASK_PID"
 
-// SlurmJobVariables returns the variables that describe a job's placement to all of its processes. Facts expands their
+// SlurmJobVariables returns the variables that describe a job's placement to all of its processes. TemplateValues expands their
 // {fields}.
 func SlurmJobVariables(array *Array) []string {
 	id := "{job}"

@@ -12,7 +12,7 @@ type Step struct {
 	Ref       Ref
 	Number    uint32
 	Name      string      `cbor:",omitempty"`
-	Terms     StepOptions `cbor:"Terms,omitzero"`
+	Options   StepOptions `cbor:"Terms,omitzero"`
 	Launch    *Launch     // nil for step 0, and once the step has ended
 	Shares    []int32     // for each rank, an index into the allocation's Shares
 	GPUs      GPUSets     `cbor:",omitempty"` // the GPUs that the step sees; nil for all of the run's
@@ -49,7 +49,7 @@ func (s *Step) Held(share int32) int64 {
 	if s.HeldOn != nil {
 		return s.HeldOn[share]
 	}
-	return s.Terms.Held
+	return s.Options.Held
 }
 
 // StepUse sums up what some of a step's tasks have used.

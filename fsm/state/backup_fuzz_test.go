@@ -82,7 +82,7 @@ func FuzzAdopt(f *testing.F) {
 	}
 	_, places := unpackRecords(packed.Bytes())
 	for path, number := range map[string]int16{
-		".Header.Now": 0, ".Policy.Shares.HalfLife": 0, ".Run.Live": 99, ".Step.Number": 99, ".Task.Host": 0, ".Edge.Nth": 99,
+		".Header.Now": 0, ".Policy.Shares.HalfLife": 0, ".Run.LiveTasks": 99, ".Step.Number": 99, ".Task.Host": 0, ".Edge.Nth": 99,
 		".Job.Spec.Array": 0, ".Job.Spec.Array.Spans.Step": 0, ".Job.Spec.Array.Spans.Elem": 99, ".Job.Spec.Name": 0,
 	} {
 		if !slices.ContainsFunc(places, func(p place) bool { return p.path == path }) {

@@ -91,7 +91,7 @@ func (c *checker) elements(job *model.Job) {
 	}
 	for run := range c.Runs(job.ID, job.All()) {
 		elem := run.ID.Ref.Elem
-		c.expect(notPlaced.Has(elem) == (!isLive(run) && run.Disposition != model.Finish), "job %s is in two places, or in none", job.Label(elem))
+		c.expect(notPlaced.Has(elem) == (!isLive(run) && run.Disposition != model.Finish), "job %s is in two places, or in none", job.DisplayID(elem))
 		switch {
 		case isLive(run):
 			running++
@@ -122,7 +122,7 @@ func (c *checker) tasksAndSteps() {
 		if task.ID.Step == model.HookStep && !task.Started {
 			prologs[ref]++
 		}
-		if run, step := c.liveRun(task.ID.Run), c.Step(ref, task.ID.Step); run != nil && step != nil && step.Terms.Held > 0 {
+		if run, step := c.liveRun(task.ID.Run), c.Step(ref, task.ID.Step); run != nil && step != nil && step.Options.Held > 0 {
 			if busy[ref] == nil {
 				busy[ref] = make([]int64, len(run.Allocation.Shares))
 			}

@@ -27,7 +27,7 @@ type Claim struct {
 
 // Claim begins an allocation for a job that would start at the given time.
 func (l *Ledger) Claim(request *model.Request, at model.Time) Claim {
-	claim := Claim{ledger: l, request: request, at: at, dependsOnHost: request.Varies(), memUnspecified: l.format >= model.Format2 && memUnspecified(request)}
+	claim := Claim{ledger: l, request: request, at: at, dependsOnHost: request.DependsOnHost(), memUnspecified: l.format >= model.Format2 && memUnspecified(request)}
 	if queue := l.Policy.Queue(request.Queue); queue != nil {
 		claim.labels, claim.maxMem = queue.Require, queue.MaxMem
 	}
@@ -69,7 +69,7 @@ func (c *Claim) Admit() Obstacle {
 			need := c.oncePerJob(bound.Name) + int64(request.Tasks)*request.PerTask.Get(bound.Name) +
 				int64(max(request.Hosts, 1))*c.perHost.Get(bound.Name)
 			if bound.Name == model.Mem {
-				need += c.memCap(allHosts, request.Tasks, request.Width())
+				need += c.memCap(allHosts, request.Tasks, request.TotalSlots())
 			} else if bound.Name == model.GPU && request.GPUs != (model.GPUShape{}) {
 				need = request.GPUsInAll()
 			}

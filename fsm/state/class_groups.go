@@ -71,8 +71,8 @@ func compareClassGroups(a, b *model.Request) int {
 // Precedes orders the classes of a group.
 func (c *Class) Precedes(o *Class) bool {
 	switch a, b := c.Request, o.Request; {
-	case a.Rank() != b.Rank():
-		return a.Rank() > b.Rank()
+	case a.GlobalPriority() != b.GlobalPriority():
+		return a.GlobalPriority() > b.GlobalPriority()
 	case a.Priority != b.Priority:
 		return a.Priority > b.Priority
 	}
@@ -87,7 +87,7 @@ func (c *Class) treapPriority() uint64 {
 }
 
 func newClassGroup(before *ClassGroup, class Class, after *ClassGroup) *ClassGroup {
-	g := &ClassGroup{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.Rank()}
+	g := &ClassGroup{class, before, after, SizeOf(class.Request), class.Head, class.Since, class.Request.GlobalPriority()}
 	for _, part := range [...]*ClassGroup{before, after} {
 		if part != nil {
 			g.Least, g.Oldest, g.Earliest = g.Least.Min(part.Least), min(g.Oldest, part.Oldest), min(g.Earliest, part.Earliest)

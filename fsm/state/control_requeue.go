@@ -87,7 +87,7 @@ func (s *State) returnToQueue(chosen selection, user string, force bool) *model.
 	for _, run := range runs {
 		if host := s.unreachableHost(run); host != "" && !force {
 			return refusal(model.Conflict, "job %s may still be running on %s, which is out of contact; wait for it, or add --force to risk two copies",
-				chosen.job.Label(run.ID.Ref.Elem), host)
+				chosen.job.DisplayID(run.ID.Ref.Elem), host)
 		}
 	}
 	states := s.statesOf(chosen.job, chosen.elems)

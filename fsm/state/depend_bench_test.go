@@ -146,7 +146,7 @@ func (p *pipelineRun) finish(order, failing string) {
 	}
 	for _, ref := range p.parents {
 		if failing == "killed" {
-			p.do(control(model.ActionKill, p.Job(ref.Job).Label(ref.Elem)))
+			p.do(control(model.ActionKill, p.Job(ref.Job).DisplayID(ref.Elem)))
 		} else {
 			p.end(ref, failing == "all" || failing == "half" && (int(ref.Job)+int(ref.Elem))%2 == 0)
 		}

@@ -80,7 +80,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 		}
 	}
 	old, step := s.Run(task.ID.Run.Ref), s.endTaskInStep(task.ID, code, status)
-	if (code != 0 && step.Terms.FailFast || status.EndsStep) && step.LiveTasks > 0 && !step.Killed {
+	if (code != 0 && step.Options.FailFast || status.EndsStep) && step.LiveTasks > 0 && !step.Killed {
 		s.killStep(old, *step)
 	}
 	run := *old

@@ -66,7 +66,7 @@ func TestFormatFollowsTheControllers(t *testing.T) {
 }
 
 func TestOnlyWhatWasInheritedIsDropped(t *testing.T) {
-	inherited := model.Launch{Args: []string{"true"}, OwnTmpDir: true, Ulimits: model.UlimitsText([]model.Ulimit{{Name: "core"}})}
+	inherited := model.Launch{Args: []string{"true"}, UserSetTmpDir: true, Ulimits: model.UlimitsText([]model.Ulimit{{Name: "core"}})}
 	named := model.Launch{Ulimits: model.UlimitsText([]model.Ulimit{{Name: "core"}, {Name: "stack", Named: true}})}
 	r := newRig(t)
 	r.do(controller("c1", 1))

@@ -39,7 +39,7 @@ func TestAnOwnersRequeueEndsARaisedPriority(t *testing.T) {
 	}{{operator, 50}, {ann, 0}} {
 		r.runToEnd("1", 0)
 		r.do(r.as(c.by, control(model.ActionRequeue, "1")))
-		if got := r.Job(1).Request.Rank(); got != c.rank {
+		if got := r.Job(1).Request.GlobalPriority(); got != c.rank {
 			t.Errorf("requeued by %s, it has rank %d", c.by.Name, got)
 		}
 	}

@@ -146,7 +146,7 @@ func TestPrologsUseNoneOfTheTimeLimit(t *testing.T) {
 	ref := r.ref("1")
 	offset := func() time.Duration {
 		started := r.do(&StartStep{Target: model.Target{Job: 1}, Launch: &model.Launch{}})
-		return r.Step(ref, started.Step).Terms.Offset
+		return r.Step(ref, started.Step).Options.Offset
 	}
 	r.sleep(5 * time.Minute)
 	if got := offset(); got != 0 {

@@ -61,7 +61,7 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 	}
 	s.editJob(id, func(job *model.Job) {
 		job.Relaunch = r
-		job.Request = job.Request.WithTrials(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToStopPreempting)
+		job.Request = job.Request.WithLaunchFailures(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToStopPreempting)
 		if len(r.Failed) == 0 && r.Exhausted == 0 {
 			job.Relaunch = nil
 		}
@@ -79,7 +79,7 @@ func (s *State) unexplainedFailures(job *model.Job) (n int) {
 }
 
 func clearFailedLaunches(job *model.Job) {
-	job.Relaunch, job.Request = nil, job.Request.WithFailed(nil, false)
+	job.Relaunch, job.Request = nil, job.Request.WithFailedHosts(nil, false)
 }
 
 // endPause lets a job retry the hosts on which it failed to launch.
@@ -188,7 +188,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 	}
 	// If no failure is unexplained, the job is probably sound, so it may wait even for a host that is drained or absent.
 	fitsWithout := func(failed []string) bool {
-		return s.couldRun(job.Request.WithFailed(failed, true), len(unexplained) == 0)
+		return s.couldRun(job.Request.WithFailedHosts(failed, true), len(unexplained) == 0)
 	}
 	keepFailed := func(wanted func(host string) bool) {
 		r.Failed = slices.DeleteFunc(r.Failed, func(f model.FailedLaunch) bool { return !wanted(f.Host) })
@@ -212,7 +212,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 			keepFailed(failedHere)
 		}
 	}
-	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailed(r.Hosts(), false), false))
+	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailedHosts(r.Hosts(), false), false))
 	triedAgain := func(host string) bool { return failingFor(host, firstPause) && !atFault(host) }
 	if job.Launched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), triedAgain) {
 		run.NotBefore = r.Until.Add(time.Second) // so that a different element tries the host after the pause
@@ -222,7 +222,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 // countHostsFor returns the number of hosts that could take a task of a request if no job ran.
 func (s *State) countHostsFor(request *model.Request) (n int) {
 	emptyLedger := s.EmptyLedger()
-	claim := emptyLedger.Claim(request.WithFailed(nil, true), s.Now)
+	claim := emptyLedger.Claim(request.WithFailedHosts(nil, true), s.Now)
 	for host := range emptyLedger.Hosts() {
 		if claim.Check(host, 1).Cause == NoObstacle {
 			n++

@@ -123,7 +123,7 @@ func TestCheckRecountsFailedLaunches(t *testing.T) {
 	r := newestRig(t, "w1", "w2")
 	r.submit()
 	r.failToLaunch("1", "w1")
-	r.editJob(1, func(job *model.Job) { job.Request = job.Request.WithFailed(nil, false) })
+	r.editJob(1, func(job *model.Job) { job.Request = job.Request.WithFailedHosts(nil, false) })
 	if r.Check() == nil {
 		t.Error("a request that does not follow from the job's failures went unnoticed")
 	}

@@ -80,7 +80,7 @@ func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (
 		if claim.SetExtraGPU(part.ExtraGPU); part.ExtraGPU {
 			extras--
 		}
-		if host == nil || part.Tasks%request.Group() != 0 || claim.Check(host, part.Tasks).Cause != NoObstacle {
+		if host == nil || part.Tasks%request.TaskGroupSize() != 0 || claim.Check(host, part.Tasks).Cause != NoObstacle {
 			return model.Allocation{}, false
 		}
 		claim.Take(host, part.Tasks)
@@ -94,7 +94,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 		s.pickDevices(&allocation.Shares[i])
 	}
 	run := &model.Run{
-		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.RequestFor(ref.Elem).WithFailed(nil, false), Allocation: allocation,
+		ID: model.RunID{Ref: ref, Serial: job.Placed + 1}, Request: job.RequestFor(ref.Elem).WithFailedHosts(nil, false), Allocation: allocation,
 		Attempt: 1, Steps: 1, Started: s.Now, Since: s.Now, Code: model.NoCode,
 	}
 	if job.Request.Rerunnable {

@@ -109,7 +109,7 @@ func (s *State) OwnedElement(target model.Target, by *model.Caller) (*model.Job,
 		return nil, model.Ref{}, refused
 	}
 	if elems.Count() > 1 {
-		return nil, model.Ref{}, refusal(model.Invalid, "job %d is an array; name one element, such as %s", job.ID, job.Label(elems[0].From))
+		return nil, model.Ref{}, refusal(model.Invalid, "job %d is an array; name one element, such as %s", job.ID, job.DisplayID(elems[0].From))
 	}
 	return job, model.Ref{Job: job.ID, Elem: elems[0].From}, nil
 }
@@ -153,12 +153,12 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 	}
 	step := &model.Step{
 		Number: run.Steps, Name: c.Name, Frontend: c.Frontend, Launch: c.Launch, Shares: shares, Signals: int32(len(run.Signals)),
-		Terms: model.StepOptions{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
-		GPUs:  c.Layout.ChooseGPUs(run.Allocation, shares, taken),
+		Options: model.StepOptions{Held: c.Layout.Held(), Limit: c.Limit, FailFast: c.FailFast, Offset: run.CommandTime(s.Now)},
+		GPUs:    c.Layout.ChooseGPUs(run.Allocation, shares, taken),
 	}
-	step.Terms.Whole = step.Terms.Held > 0 && c.Layout.Whole
-	if step.Terms.Held > 0 && slotsPerTask != nil {
-		if step.Terms.Held = slices.Max(slotsPerTask); slices.Min(slotsPerTask) < step.Terms.Held {
+	step.Options.Whole = step.Options.Held > 0 && c.Layout.Whole
+	if step.Options.Held > 0 && slotsPerTask != nil {
+		if step.Options.Held = slices.Max(slotsPerTask); slices.Min(slotsPerTask) < step.Options.Held {
 			step.HeldOn = slotsPerTask
 		}
 	}

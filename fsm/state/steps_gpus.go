@@ -32,7 +32,7 @@ func (s *State) BusySlots(run *model.Run) []int64 {
 			continue
 		}
 		for step := range s.stepsHoldingSlots(share.Host, run) {
-			if step.Terms.Whole {
+			if step.Options.Whole {
 				busy[i] = share.Amounts.Get(model.Slots)
 			}
 			break // a Whole step is alone on its host, so checking the first step is enough
@@ -53,7 +53,7 @@ func (s *State) stepsHoldingSlots(host string, run *model.Run) iter.Seq[*model.S
 				continue
 			}
 			last = key.id.Step
-			if step := s.Step(run.ID.Ref, last); step.Terms.Held > 0 && !yield(step) {
+			if step := s.Step(run.ID.Ref, last); step.Options.Held > 0 && !yield(step) {
 				return
 			}
 		}

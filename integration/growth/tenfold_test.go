@@ -38,7 +38,7 @@ func newTrial(size int, array bool, order string) trial {
 	} else {
 		t.submit(size, "", retries)
 	}
-	label := func(ref model.Ref) string { return t.Job(ref.Job).Label(ref.Elem) }
+	label := func(ref model.Ref) string { return t.Job(ref.Job).DisplayID(ref.Elem) }
 	for i := 0; i < size; i += 2 {
 		t.chosen, t.others = append(t.chosen, refOf(i)), append(t.others, label(refOf(i+1)))
 	}

@@ -15,7 +15,7 @@ const showCPUs = `awk '/^Cpus_allowed_list/ {print $2}' /proc/self/status`
 
 func (s *site) cpusOf(pid int) topology.Set {
 	s.t.Helper()
-	return s.parseCPUs(procfs.Of(pid, "status", "Cpus_allowed_list:"))
+	return s.parseCPUs(procfs.ProcessField(pid, "status", "Cpus_allowed_list:"))
 }
 
 func (s *site) parseCPUs(list string) topology.Set {

@@ -92,7 +92,7 @@ func exec(sim *simulation) {
 	}
 	a := pick(sim, sim.checker.live...)
 	j := a.job
-	target, err := model.ParseTarget((&model.Job{Spec: j.Spec, ID: j.id}).Label(a.id.Ref.Elem))
+	target, err := model.ParseTarget((&model.Job{Spec: j.Spec, ID: j.id}).DisplayID(a.id.Ref.Elem))
 	sim.must(err)
 	start := &state.StartStep{Target: target, Spread: pick(sim, model.EachHost, model.EachTask), Launch: launchOf(sim.newCommand())}
 	if sim.percent(40) {

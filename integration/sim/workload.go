@@ -50,7 +50,7 @@ func (sim *simulation) newJob(by model.Caller) *state.Submit {
 	if sim.sometimes("licences") {
 		request.PerHost = request.PerHost.With(licence, pick[int64](sim, 1, 1, 2))
 	}
-	spec.Launch.OwnTmpDir = sim.percent(50) // State.Downgrade drops it for an old controller
+	spec.Launch.UserSetTmpDir = sim.percent(50) // State.Downgrade drops it for an old controller
 	if sim.sometimes("needs the newest format") {
 		request.Format = model.NewestFormat // State.CheckFormat refuses it for an old controller
 	}

@@ -98,7 +98,7 @@ func toFormat1(reply *model.SyncReply) {
 }
 
 func control(view *state.State, run *model.Run, step *model.Step) model.Control {
-	control := model.Control{Kill: run.Disposition != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Terms.Limit}
+	control := model.Control{Kill: run.Disposition != model.Undecided || step.Killed, Suspend: run.Suspended(), Limit: step.Options.Limit}
 	control.ClockRunsWhileStopped = run.Suspended() && !run.ClockStopped()
 	control.Signals = model.SignalsFor(step.Number, run.Signals[step.Signals:])
 	if run.Request.Limit > 0 {
@@ -144,7 +144,7 @@ func placement(job *model.Job, run *model.Run, step *model.Step, rank uint32, st
 		Share: visibleShare(share, step, rank, launch.Launch), Leased: run.Lease > 0, MemCap: memCap,
 		ByTask: request.Tasks != request.Hosts,
 	}
-	if placement.ExclusiveSlots = step.Terms.Held > 0; job.Launch.Binding != nil {
+	if placement.ExclusiveSlots = step.Options.Held > 0; job.Launch.Binding != nil {
 		placement.BindMode = job.Launch.Binding.Mode
 	}
 	if len(placement.Share.GPUs()) != len(share.GPUs()) {

@@ -75,7 +75,7 @@ func TestAnOldHostIsSentNothingNew(t *testing.T) {
 	policy.Queues = []model.Queue{policy.Queues[0]}
 	policy.Queues[0].MaxMem = 1 << 30
 	c.log(&state.SetPolicy{Policy: &policy})
-	launch := &model.Launch{Env: model.TextOf("A=1"), OwnTmpDir: true, Ulimits: model.UlimitsText([]model.Ulimit{{Name: "core"}})}
+	launch := &model.Launch{Env: model.TextOf("A=1"), UserSetTmpDir: true, Ulimits: model.UlimitsText([]model.Ulimit{{Name: "core"}})}
 	c.start(0, launch)
 
 	reply, _ := c.sync("w1", offerOf(model.Format2))

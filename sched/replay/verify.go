@@ -123,7 +123,7 @@ func decisions(view *state.State, plan *state.Schedule) (lines []string) {
 
 func label(view *state.State, ref model.Ref) string {
 	if job := view.Job(ref.Job); job != nil && job.All().Has(ref.Elem) {
-		return job.Label(ref.Elem)
+		return job.DisplayID(ref.Elem)
 	}
 	return fmt.Sprintf("%d (element %d)", ref.Job, ref.Elem)
 }

@@ -199,15 +199,15 @@ func (c *Principal) NeedAdmin(action string) error {
 	case c.Admin:
 		return nil
 	case c.Is(WorkerRoots):
-		return ErrConfined(c.Node)
+		return ErrUntrustedRoot(c.Node)
 	case c.Is(WorkerUsers):
 		return Forbidden("only an admin may %s, and not through a worker; run this as root on a controller", action)
 	}
 	return Forbidden("only an admin may %s; run this as root on a controller, or have %s added to the policy's admins", action, c.Name)
 }
 
-// ErrConfined is the error for root at a worker's socket, when settings.trust_worker_root is off.
-func ErrConfined(worker string) error {
+// ErrUntrustedRoot is the error for root at a worker's socket, when settings.trust_worker_root is off.
+func ErrUntrustedRoot(worker string) error {
 	return Forbidden("root may not do that through the worker %s; do it on a controller or as another user, or set settings.trust_worker_root", worker)
 }
 

@@ -67,7 +67,7 @@ func (s *Manager) Probe(ctx context.Context, member *model.Node, probe internode
 
 // AnswerProbe is a member's side of Probe.
 func (s *Manager) AnswerProbe(_ context.Context, probe internode.Probe) (internode.ProbeReply, error) {
-	return s.Probed(probe)
+	return s.OnProbe(probe)
 }
 
 // Announce sends the leader this node's address and version, as a heartbeat, without retrying.

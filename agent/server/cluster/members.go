@@ -111,7 +111,7 @@ func (s *Manager) HandleAnnounce(ctx context.Context, c *rpc.Call, announcement 
 	authority := s.Identity.Authority
 	s.keyGenerations.Store(member.ID, view.Removals)
 	return internode.AnnounceReply{
-		Controllers: contacts(c.Leadership.Voters()), Settled: fullyJoined,
+		Controllers: contacts(c.Leadership.Voters()), FullyJoined: fullyJoined,
 		GossipKey: authority.GossipKey(view.Removals), RenewIn: authority.RenewIn(member.Expires.Wall()),
 	}, nil
 }

@@ -19,14 +19,14 @@ import (
 // recordingBatchBytes is how much of the log one call reads.
 const recordingBatchBytes = 1 << 20
 
-// RecordStart returns the state from which a recording begins, stripped of what is private.
-func (s *Manager) RecordStart(ctx context.Context, c *rpc.Call, request internode.RecordStartRequest) (reply internode.RecordedState, err error) {
+// RecordingSnapshot returns the state from which a recording begins, stripped of what is private.
+func (s *Manager) RecordingSnapshot(ctx context.Context, c *rpc.Call, request internode.RecordStartRequest) (reply internode.RecordedState, err error) {
 	view, err := readForRecording(ctx, c, request.Salt)
 	if err != nil {
 		return reply, err
 	}
 	if reply.Cursor = view.Index; request.Since != nil {
-		view, reply.Cursor, err = s.Node.Before(*request.Since, view)
+		view, reply.Cursor, err = s.Node.StateBefore(*request.Since, view)
 	}
 	if errors.Is(err, node.ErrCompacted) {
 		return reply, model.Errorf(model.Unavailable, "the log is being compacted")
@@ -39,8 +39,8 @@ func (s *Manager) RecordStart(ctx context.Context, c *rpc.Call, request internod
 	return reply, err
 }
 
-// RecordLog returns the next entries of a recording, stripped of what is private.
-func (s *Manager) RecordLog(ctx context.Context, c *rpc.Call, request internode.RecordLogRequest) (reply internode.RecordedLog, err error) {
+// RecordingEntries returns the next entries of a recording, stripped of what is private.
+func (s *Manager) RecordingEntries(ctx context.Context, c *rpc.Call, request internode.RecordLogRequest) (reply internode.RecordedLog, err error) {
 	view, err := readForRecording(ctx, c, request.Salt)
 	if err != nil {
 		return reply, err

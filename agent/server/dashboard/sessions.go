@@ -29,7 +29,7 @@ type digest = [sha256.Size]byte
 func hashSecret(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 type session struct {
-	internode.Invitation
+	internode.SignInRequest
 	expires time.Time
 	opened  bool // false while it is still an unused link
 }
@@ -50,10 +50,10 @@ func (s *session) viaWorker() bool {
 }
 
 // addLink stores a new link, and returns its secret. A user who has too many loses the one that expires first.
-func (s *sessions) addLink(invitation internode.Invitation, now time.Time) (string, error) {
+func (s *sessions) addLink(invitation internode.SignInRequest, now time.Time) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	link := &session{Invitation: invitation, expires: now.Add(invitation.TTL.Duration())}
+	link := &session{SignInRequest: invitation, expires: now.Add(invitation.TTL.Duration())}
 	var count, viaWorkers int
 	var soonest digest
 	for key, other := range s.bySecretHash {
@@ -98,14 +98,14 @@ func (s *sessions) redeemLink(secret string, now time.Time) (string, bool) {
 		return "", false
 	}
 	delete(s.bySecretHash, hashSecret(secret))
-	return s.put(&session{Invitation: link.Invitation, expires: now.Add(sessionLife), opened: true}), true
+	return s.put(&session{SignInRequest: link.SignInRequest, expires: now.Add(sessionLife), opened: true}), true
 }
 
-func (s *sessions) find(secret string, now time.Time) *internode.Invitation {
+func (s *sessions) find(secret string, now time.Time) *internode.SignInRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if found := s.bySecretHash[hashSecret(secret)]; found != nil && found.opened && now.Before(found.expires) {
-		return &found.Invitation
+		return &found.SignInRequest
 	}
 	return nil
 }

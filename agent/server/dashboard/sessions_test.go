@@ -14,7 +14,7 @@ import (
 func TestSessionsExpire(t *testing.T) {
 	var s sessions
 	now := time.Now()
-	link, _ := s.addLink(internode.Invitation{User: "ann", TTL: 60}, now)
+	link, _ := s.addLink(internode.SignInRequest{User: "ann", TTL: 60}, now)
 	if s.find(link, now) != nil {
 		t.Error("a link serves as a session")
 	}
@@ -36,8 +36,8 @@ func TestSessionsExpire(t *testing.T) {
 func TestSessionsAreBounded(t *testing.T) {
 	var s sessions
 	now := time.Now()
-	through := func(node string) internode.Invitation {
-		return internode.Invitation{User: "root", TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
+	through := func(node string) internode.SignInRequest {
+		return internode.SignInRequest{User: "root", TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: node}}}}
 	}
 	ofAdmin, _ := s.addLink(through("c1"), now)
 	for i := range 2 * maxUserSessions {
@@ -47,7 +47,7 @@ func TestSessionsAreBounded(t *testing.T) {
 		t.Errorf("after a worker's flood %d are held, and that the admin's link works is %v", len(s.bySecretHash), ok)
 	}
 	for i := len(s.bySecretHash); i < maxSessions; i++ {
-		s.put(&session{Invitation: internode.Invitation{User: strconv.Itoa(i)}, expires: now.Add(time.Minute)})
+		s.put(&session{SignInRequest: internode.SignInRequest{User: strconv.Itoa(i)}, expires: now.Add(time.Minute)})
 	}
 	if _, err := s.addLink(through("w2"), now); err == nil {
 		t.Error("there is no limit")
@@ -60,11 +60,11 @@ func TestSessionsAreBounded(t *testing.T) {
 func TestWorkersLeaveRoomForOtherSessions(t *testing.T) {
 	var s sessions
 	now := time.Now()
-	through := func(role model.Role, user string) internode.Invitation {
-		return internode.Invitation{User: user, TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
+	through := func(role model.Role, user string) internode.SignInRequest {
+		return internode.SignInRequest{User: user, TTL: 60, Identity: &internode.ForwardedIdentity{Session: &internode.Session{Via: pki.Peer{Name: string(role), Role: role}}}}
 	}
 	for i := range maxSessions / 2 {
-		s.put(&session{Invitation: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})
+		s.put(&session{SignInRequest: through(model.RoleWorker, strconv.Itoa(i)), expires: now.Add(time.Minute)})
 	}
 	_, err := s.addLink(through(model.RoleWorker, "ann"), now)
 	expect.Refusal(t, err, model.Conflict, "from workers")

@@ -42,7 +42,7 @@ func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkReq
 	failure := model.Errorf(model.NotFound, "neither this host nor a running controller serves the dashboard; start an agent with --http HOST:PORT")
 	for _, name := range candidates {
 		callCtx, cancel := context.WithTimeout(ctx, rpc.HostTimeout)
-		link, err := rpc.CallNode(callCtx, s.Server, name, internode.HostLink, invitation)
+		link, err := rpc.CallNode(callCtx, s.Server, name, internode.HostSignInLink, invitation)
 		cancel()
 		if err == nil {
 			return link, nil
@@ -54,18 +54,18 @@ func (s *Backend) FindLink(ctx context.Context, c *rpc.Call, request api.LinkReq
 	return api.SignInLink{}, failure
 }
 
-func signInRequestFor(c *rpc.Call, ttl api.Seconds) internode.Invitation {
+func signInRequestFor(c *rpc.Call, ttl api.Seconds) internode.SignInRequest {
 	if c.Bearer != nil {
-		return internode.Invitation{User: c.Name, Token: c.Bearer.Text(), TTL: ttl}
+		return internode.SignInRequest{User: c.Name, Token: c.Bearer.Text(), TTL: ttl}
 	}
-	return internode.Invitation{User: c.Name, TTL: ttl, Identity: &internode.ForwardedIdentity{
+	return internode.SignInRequest{User: c.Name, TTL: ttl, Identity: &internode.ForwardedIdentity{
 		Name: c.Name, UID: c.UID, GID: c.GID, Groups: c.GIDs, GroupNames: c.Groups, Owner: c.Is(auth.AgentOwners),
 		Session: &internode.Session{Via: c.Peer, Began: c.Leadership.Now().Wall()},
 	}}
 }
 
 // MakeLink is a node's side of FindLink.
-func (s *Backend) MakeLink(_ context.Context, invitation internode.Invitation) (api.SignInLink, error) {
+func (s *Backend) MakeLink(_ context.Context, invitation internode.SignInRequest) (api.SignInLink, error) {
 	linker := s.linker.Load()
 	if linker == nil {
 		return api.SignInLink{}, model.Errorf(model.NotFound, "%s serves no dashboard", s.Identity.Name)

@@ -176,7 +176,7 @@ func (s *Checker) compareReplica(ctx context.Context, start *state.State, member
 		return replicaFindings(member.Name, s.Identity.Name, internode.StateDigest{Miscount: FirstMismatch(start.Check())}, true)
 	}
 	ask := func() (internode.StateDigest, error) {
-		return rpc.CallMember(ctx, s.Server, member, internode.HostDigest, internode.DigestRequest{AtLeast: start.Index})
+		return rpc.CallMember(ctx, s.Server, member, internode.ReplicaDigest, internode.DigestRequest{AtLeast: start.Index})
 	}
 	asked := time.Now()
 	theirs, err := ask()

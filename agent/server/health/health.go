@@ -110,7 +110,7 @@ func (s *Checker) pingSupervisor() error {
 		return struct{}{}, client.Ping(ctx, s.WorkerDir)
 	})
 	if errors.Is(err, sharedcall.ErrHung) {
-		return client.ErrSilent
+		return client.ErrNoAnswer
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (s *Checker) pingSupervisor() error {
 // worker cannot tell by itself, since an idle supervisor sends it nothing.
 func (s *Checker) WatchSupervisor(ctx context.Context) {
 	for missed := 0; wait.Sleep(ctx, pingEvery); {
-		if missed++; !errors.Is(s.pingSupervisor(), client.ErrSilent) {
+		if missed++; !errors.Is(s.pingSupervisor(), client.ErrNoAnswer) {
 			missed = 0
 		}
 		if silent := missed >= missedPings; s.supervisorSilent.Swap(silent) != silent && silent {
@@ -132,7 +132,7 @@ func (s *Checker) WatchSupervisor(ctx context.Context) {
 // reason but the supervisor does not answer pings, it returns that as the reason.
 func (s *Checker) LaunchFault(reported string) (fault string, supervisorSilent bool) {
 	if s.cannotLaunch.Store(reported != ""); reported == "" && s.supervisorSilent.Load() {
-		return client.ErrSilent.Error(), true
+		return client.ErrNoAnswer.Error(), true
 	}
 	return reported, false
 }

@@ -34,7 +34,7 @@ const (
 func (s *Checker) HostReport(_ context.Context, request internode.HostCheckRequest) (report internode.HostCheckReply, err error) {
 	var disk sync.WaitGroup
 	disk.Go(func() { report.FreeBytes, report.DiskFault = s.checkDisk() })
-	report.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.Recorded(s.WorkerDir) })
+	report.Tasks, err = s.spoolRead.Do("", diskTimeout, func() ([]model.Status, error) { return spool.ReadStatuses(s.WorkerDir) })
 	switch {
 	case errors.Is(err, sharedcall.ErrHung):
 		report.TasksFault = "the disk hangs, with " + err.Error()

@@ -49,7 +49,7 @@ func (s *Service) AwaitBarrier(ctx context.Context, c *rpc.Call, request interno
 	switch {
 	case !hasRanks:
 		return reply, auth.Forbidden("%s has no task of that step", c.Node)
-	case len(request.Puts) > pmi.MaxPuts:
+	case len(request.Puts) > pmi.MaxPutBytes:
 		return internode.BarrierReply{Failure: pmi.TooManyKeys}, nil
 	}
 	if old := tooOldNode(view, run, step); old != "" && !request.Partial {

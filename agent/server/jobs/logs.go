@@ -60,8 +60,8 @@ func (s *Service) readOutput(ctx context.Context, view *state.State, e describe.
 	switch neverStarted := run == nil || run.Ended != 0 && run.Attempt == 0; {
 	case neverStarted && e.Waits:
 		return nil, errNotStarted
-	case neverStarted && e.Drop != nil:
-		return nil, errNeverStarted(target, e.Drop.Reason, e.Drop.Detail)
+	case neverStarted && e.UnstartedEnd != nil:
+		return nil, errNeverStarted(target, e.UnstartedEnd.Reason, e.UnstartedEnd.Detail)
 	case run == nil:
 		return nil, model.Errorf(model.NotFound, "the record of job %s has expired (see %s), so its host is no longer known", target, view.ExpiredBy(target.Job))
 	case e.Ended() && !run.Ran && run.Attempt == 1:

@@ -28,7 +28,7 @@ func ownedElement(c *rpc.Call, view *state.State, target model.Target) (describe
 	}
 	e := describe.Locate(view, job, ref.Elem)
 	if c.Is(auth.WorkerRoots) && (e.Run == nil || !slices.Contains(e.Run.Allocation.Hosts(), c.Node)) {
-		return describe.Element{}, auth.ErrConfined(c.Node)
+		return describe.Element{}, auth.ErrUntrustedRoot(c.Node)
 	}
 	return e, nil
 }
@@ -66,9 +66,9 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 		return api.StepID{}, err
 	}
 	if command.Target = target; len(request.Env) == 0 {
-		command.Launch.Env, command.Launch.OwnTmpDir = e.Job.Launch.Env, e.Job.Launch.OwnTmpDir
-	} else if e.Job.Launch.OwnTmpDir && request.Attempt != 0 && slices.ContainsFunc(request.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
-		command.Launch.OwnTmpDir = true // the caller runs inside the job, so this TMPDIR comes from the job
+		command.Launch.Env, command.Launch.UserSetTmpDir = e.Job.Launch.Env, e.Job.Launch.UserSetTmpDir
+	} else if e.Job.Launch.UserSetTmpDir && request.Attempt != 0 && slices.ContainsFunc(request.Env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
+		command.Launch.UserSetTmpDir = true // the caller runs inside the job, so this TMPDIR comes from the job
 	}
 	if len(request.Env) > 0 && e.Job.StepFrontend(&model.Step{Launch: command.Launch, Frontend: command.Frontend}) == model.Srun {
 		command.Launch = withLaunchAddress(c, command.Launch)
@@ -83,7 +83,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	}
 	// Propose the step even if its slots are busy: this may be a retry, whose first try took them.
 	result, err := c.Change(ctx, command)
-	return api.StepID{ID: e.Job.Label(e.Elem), Serial: result.Serial, Step: result.Step}, err
+	return api.StepID{ID: e.Job.DisplayID(e.Elem), Serial: result.Serial, Step: result.Step}, err
 }
 
 func stepOf(r *api.StepStartRequest) (*state.StartStep, error) {
@@ -222,7 +222,7 @@ func stepStatus(c *rpc.Call, view *state.State, target model.Target, request api
 	if request.Serial == 0 && e.Run != nil && e.Run.ID.Serial > request.After {
 		request.Serial, request.Step = e.Run.ID.Serial, 0
 	}
-	status := api.StepStatus{StepID: api.StepID{ID: e.Job.Label(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
+	status := api.StepStatus{StepID: api.StepID{ID: e.Job.DisplayID(e.Elem), Step: request.Step}, Hosts: []string{}, JobEnded: e.Ended()}
 	if !isOfLatestRun(e, request.StepID) {
 		return status, nil
 	}

@@ -46,7 +46,7 @@ func TestTmpDirStandsOnlyIfAskedFor(t *testing.T) {
 		asked, want bool
 	}{{"TMPDIR=/a", false, false}, {"TMPDIR=/a", true, true}, {"TMPDIR:=/a/{job}", false, true}, {"MY_TMPDIR:=/a", false, false}} {
 		got, err := plainSubmit(func(r *api.SubmitRequest) { r.Env, r.OwnTmpDir = []string{c.entry}, c.asked })
-		if err != nil || got.Spec.Launch.OwnTmpDir != c.want {
+		if err != nil || got.Spec.Launch.UserSetTmpDir != c.want {
 			t.Errorf("%+v gave the opposite, or %v", c, err)
 		}
 	}

@@ -50,7 +50,7 @@ func warningsFor(view *state.State, job *model.Job, prioritySet bool) (warnings 
 			warnings = append(warnings, fmt.Sprintf("job %d cannot start as the cluster is now, and will wait: %s", job.ID, why))
 		}
 	}
-	if prioritySet && job.Request.Rank() < job.Request.Priority {
+	if prioritySet && job.Request.GlobalPriority() < job.Request.Priority {
 		warnings = append(warnings, "a priority above 0 orders only your own jobs; only an admin can put a job ahead of other users'")
 	}
 	return append(warnings, optionWarnings(view, job)...)

@@ -32,14 +32,14 @@ const shutdownGrace = 200 * time.Millisecond
 // behind it, which are replaced when the node joins or leaves a cluster.
 type Socket struct {
 	listener   net.Listener
-	membership Mover
+	membership MembershipHandlers
 	http       *http.Server
 	users      auth.Directory
 	backend    atomic.Pointer[backend]
 }
 
-// Mover holds the agent's handlers for xce join and xce cluster leave.
-type Mover struct {
+// MembershipHandlers holds the agent's handlers for xce join and xce cluster leave.
+type MembershipHandlers struct {
 	// Join returns a Membership once the node has been admitted, even if it also returns an error.
 	Join  func(context.Context, api.JoinRequest) (api.Membership, error)
 	Leave func(context.Context, api.LeaveRequest) error
@@ -54,7 +54,7 @@ type backend struct {
 type connKey struct{}
 
 // OpenSocket listens at path, for every user. Until Use, it answers that the agent is starting.
-func OpenSocket(path string, membership Mover, log hclog.Logger) (*Socket, error) {
+func OpenSocket(path string, membership MembershipHandlers, log hclog.Logger) (*Socket, error) {
 	listener, err := listenUnix(path)
 	if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (s *Socket) authenticate(in *http.Request, r *rpc.Request) error {
 }
 
 // Serve answers a join or a leave, which must work with no server and no leader.
-func (m Mover) Serve(in *http.Request, ingress rpc.Ingress) wire.Answer {
+func (m MembershipHandlers) Serve(in *http.Request, ingress rpc.Ingress) wire.Answer {
 	message, err := codec.Envelope(in)
 	var r rpc.Request
 	if err = cmp.Or(ingress.Authenticate(in, &r), err); err == nil && !r.Forwarded.Owner {

@@ -34,9 +34,9 @@ type Config struct {
 	WorkerDir string
 	// Controllers lists the addresses at which to look for the leader.
 	Controllers func() []string
-	// Probed answers a controller that calls this node directly.
-	Probed func(internode.Probe) (internode.ProbeReply, error)
-	Log    hclog.Logger
+	// OnProbe answers a controller that calls this node directly.
+	OnProbe func(internode.Probe) (internode.ProbeReply, error)
+	Log     hclog.Logger
 }
 
 // Server is one node's API, for as long as it has one identity.

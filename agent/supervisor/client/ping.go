@@ -12,7 +12,7 @@ import (
 // The errors of Ping.
 var (
 	ErrNotRunning = errors.New("its supervisor is not running")
-	ErrSilent     = errors.New("its supervisor does not answer")
+	ErrNoAnswer   = errors.New("its supervisor does not answer")
 )
 
 // Ping checks that the supervisor in dir responds. It sends a Read for a nonexistent task, since every version answers that.
@@ -23,5 +23,5 @@ func Ping(ctx context.Context, dir string) error {
 	case notRunning(err):
 		return ErrNotRunning
 	}
-	return ErrSilent
+	return ErrNoAnswer
 }

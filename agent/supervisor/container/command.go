@@ -21,7 +21,7 @@ type hostFacts struct {
 
 func probeHost(image string) hostFacts {
 	const baseCapabilities = 1<<(unix.CAP_AUDIT_READ+1) - 1 // the capabilities that every supported kernel has
-	effective, _ := strconv.ParseUint(procfs.Of(os.Getpid(), "status", "CapEff:"), 16, 64)
+	effective, _ := strconv.ParseUint(procfs.ProcessField(os.Getpid(), "status", "CapEff:"), 16, 64)
 	h := hostFacts{limitedRoot: os.Geteuid() == 0 && effective&baseCapabilities != baseCapabilities, amd: exists("/dev/kfd")}
 	if info, err := os.Stat(image); err == nil && !info.IsDir() {
 		h.cannotMount = unix.Access("/dev/fuse", unix.R_OK|unix.W_OK) != nil

@@ -60,7 +60,7 @@ func (c *Core) startSelfTest() {
 		c.selfTest.task = c.addInternal(diskTest, &protocol.Process{})
 	default:
 		c.selfTest.task = c.addInternal(launchTest, &protocol.Process{
-			Script: strings.Repeat("\n", max(c.selfTest.scriptSize, 1)), TmpDir: true, User: c.selfTest.user,
+			Script: strings.Repeat("\n", max(c.selfTest.scriptSize, 1)), PrivateTmpDir: true, User: c.selfTest.user,
 			Control: model.Control{Limit: 2 * DiskTimeout},
 		})
 	}

@@ -18,8 +18,8 @@ func slurmStateOf(p *protocol.Process) slurmState {
 	if p.Slurm == nil {
 		return slurmState{}
 	}
-	first := p.ID.Rank - uint32(p.Place.Rank)
-	return slurmState{slurm: true, killNoticePending: p.Slurm.Host != "", firstRank: first, endRank: first + uint32(p.Place.Tasks)}
+	first := p.ID.Rank - uint32(p.StepPosition.Rank)
+	return slurmState{slurm: true, killNoticePending: p.Slurm.Host != "", firstRank: first, endRank: first + uint32(p.StepPosition.Tasks)}
 }
 
 // writeKillNotice has Slurm's CANCELLED line written once for a step, to the standard error of its lowest live rank here.

@@ -29,7 +29,7 @@ func TestAStepsEndIsToldOnceByItsLowestRank(t *testing.T) {
 	for rank := range uint32(3) {
 		id := idOf(1)
 		id.Rank = rank
-		ids = append(ids, s.run(protocol.Process{ID: id, Slurm: &protocol.Slurm{Host: "n1"}, Place: protocol.Place{Rank: int32(rank), Tasks: 3}}))
+		ids = append(ids, s.run(protocol.Process{ID: id, Slurm: &protocol.Slurm{Host: "n1"}, StepPosition: protocol.Place{Rank: int32(rank), Tasks: 3}}))
 	}
 	s.do(Exited{ID: ids[0]})
 	kill := model.Control{Kill: true, Cause: model.ByPreemption}

@@ -94,7 +94,7 @@ func (h *Host) moveRun(a *cpuAssignment, threads topology.Set, confined bool) {
 	}
 	for _, step := range a.steps {
 		for i, b := range step.tasks {
-			step.tasks[i] = topology.Bound{Affinity: cmp.Or(translate(b.Affinity).Intersect(limit), limit), Held: translate(b.Held)}
+			step.tasks[i] = topology.TaskBinding{Affinity: cmp.Or(translate(b.Affinity).Intersect(limit), limit), Held: translate(b.Held)}
 		}
 	}
 }

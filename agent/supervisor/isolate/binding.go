@@ -16,9 +16,9 @@ import (
 // boundStep is the CPU bindings of a step's tasks on this host. They are all chosen together, though the tasks start
 // one by one.
 type boundStep struct {
-	tasks       []topology.Bound // by local rank
-	exclusive   bool             // the run's other exclusive steps may not use its tasks' threads
-	live, ended int              // how many of its tasks are running, and have ended
+	tasks       []topology.TaskBinding // by local rank
+	exclusive   bool                   // the run's other exclusive steps may not use its tasks' threads
+	live, ended int                    // how many of its tasks are running, and have ended
 }
 
 // bind sets the CPU affinity and memory policy of a task's first process. An error is the job's fault.
@@ -34,7 +34,7 @@ func (t *Task) bind(a *cpuAssignment, p *protocol.Process) error {
 	if err != nil {
 		return err
 	}
-	rank := int(p.Place.Rank) % len(step.tasks)
+	rank := int(p.StepPosition.Rank) % len(step.tasks)
 	t.step, t.rank, step.live = step, rank, step.live+1
 	affinity := step.tasks[rank].Affinity
 	if a.confined || affinity != h.machine.Threads {
@@ -58,7 +58,7 @@ func (h *Host) bindStep(a *cpuAssignment, p *protocol.Process) (*boundStep, erro
 	if step := a.steps[p.ID.Step]; step != nil {
 		return step, nil
 	}
-	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.Place.Tasks), 1), Slots: int(min(max(p.Place.Slots, 1), topology.MaxID)), Job: h.allowedThreads(a)}
+	s := topology.Step{Binding: *p.Binding, Tasks: max(int(p.StepPosition.Tasks), 1), Slots: int(min(max(p.StepPosition.Slots, 1), topology.MaxID)), JobThreads: h.allowedThreads(a)}
 	switch kind := s.Kind(); {
 	case a.confined, kind == "", len(s.CPUList) > 0:
 	case kind == "auto": // the user has not asked for a binding
@@ -67,10 +67,10 @@ func (h *Host) bindStep(a *cpuAssignment, p *protocol.Process) (*boundStep, erro
 		if a.threads.Empty() {
 			h.assignThreads(a)
 		}
-		s.Job = a.threads
+		s.JobThreads = a.threads
 	}
 	for _, other := range a.steps {
-		if p.Place.Holds && other.exclusive && other.live > 0 { // a step with no live task holds nothing: its remaining tasks may never start
+		if p.StepPosition.ExclusiveSlots && other.exclusive && other.live > 0 { // a step with no live task holds nothing: its remaining tasks may never start
 			for _, task := range other.tasks {
 				s.Busy = s.Busy.Union(task.Held)
 			}
@@ -83,7 +83,7 @@ func (h *Host) bindStep(a *cpuAssignment, p *protocol.Process) (*boundStep, erro
 	if a.steps == nil {
 		a.steps = map[uint32]*boundStep{}
 	}
-	a.steps[p.ID.Step] = &boundStep{tasks: tasks, exclusive: p.Place.Holds}
+	a.steps[p.ID.Step] = &boundStep{tasks: tasks, exclusive: p.StepPosition.ExclusiveSlots}
 	return a.steps[p.ID.Step], nil
 }
 
@@ -120,7 +120,7 @@ func (h *Host) bindMemory(placement *spawn.Placement, nodes topology.Set, prefer
 // describeBinding returns the line that Slurm prints for a verbose binding, without the process id.
 func describeBinding(p *protocol.Process, what string, set topology.Set) string {
 	host := environ.Get(p.Env, "XCE_HOST")
-	return fmt.Sprintf("%s - %s, task %2d %2d: mask %s set\n", what, cmp.Or(host, "localhost"), p.ID.Rank, p.Place.Rank, set.Mask())
+	return fmt.Sprintf("%s - %s, task %2d %2d: mask %s set\n", what, cmp.Or(host, "localhost"), p.ID.Rank, p.StepPosition.Rank, set.Mask())
 }
 
 // Environment returns env with the variables that the task's placement requires. Open MPI's mpirun ignores its own

@@ -60,8 +60,8 @@ func (h *Host) cpuAssignmentFor(p *protocol.Process) *cpuAssignment {
 	a := h.cpuAssignments[p.ID.Run]
 	if a == nil {
 		near, _ := topology.Parse(p.NearCPUs) // only a preference
-		a = &cpuAssignment{bindMode: p.Confine, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
-		a.want.Whole = p.Binding != nil && p.Binding.ThreadsPerCore+p.Binding.TasksPerCore > 0
+		a = &cpuAssignment{bindMode: p.BindMode, want: topology.Want{Threads: int(min(p.Slots, topology.MaxID)), Near: near}}
+		a.want.WholeCores = p.Binding != nil && p.Binding.ThreadsPerCore+p.Binding.TasksPerCore > 0
 		h.cpuAssignments[p.ID.Run] = a
 	}
 	if a.run != nil {

@@ -87,7 +87,7 @@ func (h testHost) wantOn(task *Task, want string) {
 func TestRunsHaveTheirOwnThreads(t *testing.T) {
 	h := newTestHost(t, 8)
 	near, free := process(2, 0, 2), process(3, 0, 1)
-	near.NearCPUs, free.Confine = "6-7,4-99", model.BindNone
+	near.NearCPUs, free.BindMode = "6-7,4-99", model.BindNone
 	h.wantStart(process(1, 0, 1), "0")
 	h.wantStart(process(1, 1, 1), "0")
 	h.wantStart(near, "4-5")
@@ -146,13 +146,13 @@ func TestAChangeOfSlotsRebalances(t *testing.T) {
 	h.wantOn(third, "0-7")
 	first.Abandon(false)
 	h.wantOn(third, "0-3")
-	h.SetOffer(&protocol.Settings{Slots: 8, Confine: model.BindNone})
+	h.SetOffer(&protocol.Settings{Slots: 8, BindMode: model.BindNone})
 	h.wantOn(third, "0-7")
 }
 
 func rankOf(run, step uint32, rank, tasks int32, cpu string) *protocol.Process {
 	p := process(run, step, 4)
-	p.ID.Rank, p.Place, p.Binding = uint32(rank), protocol.Place{Rank: rank, Tasks: tasks, Slots: 1, Holds: true}, &model.Binding{CPU: cpu}
+	p.ID.Rank, p.StepPosition, p.Binding = uint32(rank), protocol.Place{Rank: rank, Tasks: tasks, Slots: 1, ExclusiveSlots: true}, &model.Binding{CPU: cpu}
 	return p
 }
 

@@ -39,10 +39,10 @@ const (
 
 // Host tracks and limits tasks, with whatever cgroups this host has.
 type Host struct {
-	Capacity   Capacity
-	Topology   model.Topology
-	Fences     bool     // the host can deny devices to tasks (protocol.Process.Deny)
-	Unenforced []string // descriptions of the limits that this host cannot enforce
+	Capacity       Capacity
+	Topology       model.Topology
+	CanDenyDevices bool     // the host can deny devices to tasks (protocol.Process.Deny)
+	Unenforced     []string // descriptions of the limits that this host cannot enforce
 
 	hierarchies
 	forJobs      Capacity // Capacity.ForJobs()
@@ -76,7 +76,7 @@ func Open(identity string, reaper *reap.Reaper, evict func(id model.TaskID, outc
 	}
 	h.useMachine(topology.Read("/"))
 	withAffinityPreserved(func() { h.hierarchies = claimHierarchies(identity, reaper.CanStartIn) })
-	h.Fences = h.devices != nil
+	h.CanDenyDevices = h.devices != nil
 	h.forJobs = h.Capacity.ForJobs()
 	h.offer, h.unreservedLimit = h.forJobs, h.forJobs.Mem
 	enforce := func(hier **hierarchy, what string, setUp func(*hierarchy) error) {
@@ -134,7 +134,7 @@ func (h *Host) SetOffer(settings *protocol.Settings) {
 	h.offer.CPUs, h.offer.Mem = max(settings.Slots, 1), cmp.Or(settings.Mem, h.forJobs.Mem)
 	h.updatePlan()
 	h.threadPerSlot = settings.Slots <= int64(h.Topology.Threads)
-	h.confineByDefault = h.threadPerSlot && settings.Confine != model.BindNone
+	h.confineByDefault = h.threadPerSlot && settings.BindMode != model.BindNone
 	h.refreshMachine()
 	h.rebalance()
 }

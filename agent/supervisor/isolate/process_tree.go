@@ -26,7 +26,7 @@ func firstMark(identity string) mark {
 func (m mark) sameSupervisor(other mark) bool { return m>>32 == other>>32 }
 
 func markOf(pid int) mark {
-	m, _ := strconv.ParseUint(procfs.Of(pid, "limits", "Max file locks"), 10, 64)
+	m, _ := strconv.ParseUint(procfs.ProcessField(pid, "limits", "Max file locks"), 10, 64)
 	return mark(m)
 }
 

@@ -89,8 +89,8 @@ func (h *Host) hierarchiesOf(r *run) iter.Seq[*hierarchy] {
 
 func (h *Host) limitsOf(p *protocol.Process, a *cpuAssignment) limits {
 	l := limits{slots: p.Slots, reservedMem: p.Mem, memCap: cmp.Or(p.Mem, p.MemCap), unreserved: p.Mem == 0 && p.Slots > 0, pids: h.pidsCap(p.Slots)}
-	if l.hasCpuset = h.cpuset != nil && a != nil && a.confined; h.devices != nil && len(p.Deny) > 0 {
-		l.denied = fmt.Sprint(p.Deny)
+	if l.hasCpuset = h.cpuset != nil && a != nil && a.confined; h.devices != nil && len(p.DeniedDevices) > 0 {
+		l.denied = fmt.Sprint(p.DeniedDevices)
 	}
 	return l
 }
@@ -131,7 +131,7 @@ func (h *Host) findOrAddRun(p *protocol.Process, a *cpuAssignment) (r *run, reus
 		if want.slots == 1 {
 			r.name = fmt.Sprintf("slot-%s%d", h.nonce, h.groupsMade)
 		}
-		err = h.makeGroups(r, p.Deny)
+		err = h.makeGroups(r, p.DeniedDevices)
 	}
 	if err == nil && a != nil {
 		err = h.setCpuset(r, a.threads)

@@ -57,8 +57,8 @@ func (h *Host) Add(p *protocol.Process) (*Task, error) {
 	}
 	r.files.keepOpen(reused)
 	r.tasks, r.tasksAdded = append(r.tasks, t), r.tasksAdded+1
-	if h.devices != nil && len(p.Deny) > 0 && r.denied == "" {
-		err = t.denyDevicesLate(p.Deny)
+	if h.devices != nil && len(p.DeniedDevices) > 0 && r.denied == "" {
+		err = t.denyDevicesLate(p.DeniedDevices)
 	}
 	for hier := range h.hierarchiesOf(r) {
 		g := t.group(hier)

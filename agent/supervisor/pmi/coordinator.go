@@ -33,7 +33,7 @@ func (c *Coordinator) Arrive(a Arrival) bool {
 	if _, counted := c.puts[a.Host]; counted || a.Round < c.round {
 		return true
 	}
-	if c.bytes+len(a.Puts) > MaxKeys {
+	if c.bytes+len(a.Puts) > MaxKeyBytes {
 		return false
 	}
 	if c.puts == nil {

@@ -16,8 +16,8 @@ const (
 	maxKVSName, maxKey, maxValue = 256, 256, 1024
 	maxMessage                   = 4096
 
-	// MaxPuts bounds the bytes of keys and values that one host puts between two barriers, and MaxKeys those that a world stores.
-	MaxPuts, MaxKeys = 8 << 20, 64 << 20
+	// MaxPutBytes bounds the bytes of keys and values that one host puts between two barriers, and MaxKeys those that a world stores.
+	MaxPutBytes, MaxKeyBytes = 8 << 20, 64 << 20
 	// Within those bounds, a world's space for keys grows with its number of ranks.
 	baseBytes, bytesPerRank = 1 << 20, 16 << 10
 	keyOverhead             = 64 // bytes charged for each key, on top of its text
@@ -77,7 +77,7 @@ func NewWorld(name string, tasks []int32, thisHost int) *World {
 		}
 		w.size += int(count)
 	}
-	w.bytesLeft = min(baseBytes+bytesPerRank*w.size, MaxKeys)
+	w.bytesLeft = min(baseBytes+bytesPerRank*w.size, MaxKeyBytes)
 	return w
 }
 
@@ -175,7 +175,7 @@ func (w *World) store(in map[string]string, key, value string) string {
 }
 
 func (w *World) put(key, value string) string {
-	if len(w.puts)+len(key)+len(value)+2 > min(MaxPuts, baseBytes+bytesPerRank*w.size) {
+	if len(w.puts)+len(key)+len(value)+2 > min(MaxPutBytes, baseBytes+bytesPerRank*w.size) {
 		return "too_many_keys"
 	}
 	errMsg := w.store(w.keys, key, value)

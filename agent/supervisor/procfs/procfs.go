@@ -50,20 +50,20 @@ func Number(text, key string) int64 {
 	return n
 }
 
-// Of returns a field of the file /proc/pid/file.
-func Of(pid int, file, key string) string {
+// ProcessField returns a field of the file /proc/pid/file.
+func ProcessField(pid int, file, key string) string {
 	return Field(Read("/proc/"+strconv.Itoa(pid)+"/"+file), key)
 }
 
-// Caught returns the signals that a process has handlers for. Bit 0 is signal 1.
-func Caught(pid int) uint64 {
-	set, _ := strconv.ParseUint(Of(pid, "status", "SigCgt:"), 16, 64)
+// CaughtSignals returns the signals that a process has handlers for. Bit 0 is signal 1.
+func CaughtSignals(pid int) uint64 {
+	set, _ := strconv.ParseUint(ProcessField(pid, "status", "SigCgt:"), 16, 64)
 	return set
 }
 
 // IsZombie reports whether all of a process's threads have ended.
 func IsZombie(pid int) bool {
-	return Of(pid, "status", "State:") == "Z" && Of(pid, "status", "Threads:") == "1"
+	return ProcessField(pid, "status", "State:") == "Z" && ProcessField(pid, "status", "Threads:") == "1"
 }
 
 // PIDs reads a file that lists pids, and leaves out this process's own.

@@ -22,11 +22,11 @@ type Hello struct {
 	Tasks      []model.Status
 	Unenforced []string // the kinds of isolation that this host lacks, in words
 
-	Format   uint8          `cbor:",omitempty" format:"2"`
-	Fault    string         `cbor:",omitempty" format:"2"`       // as in Update
-	Capacity model.Amounts  `cbor:",omitempty" format:"2"`       // the slots and memory that its cgroups leave for jobs
-	Topology model.Topology `cbor:",omitzero" format:"2"`        // without BindsByDefault, which the agent fills in
-	Fences   bool           `cbor:"Fences,omitempty" format:"2"` // the supervisor can enforce Process.Deny
+	Format         uint8          `cbor:",omitempty" format:"2"`
+	Fault          string         `cbor:",omitempty" format:"2"`       // as in Update
+	Capacity       model.Amounts  `cbor:",omitempty" format:"2"`       // the slots and memory that its cgroups leave for jobs
+	Topology       model.Topology `cbor:",omitzero" format:"2"`        // without BindsByDefault, which the agent fills in
+	CanDenyDevices bool           `cbor:"Fences,omitempty" format:"2"` // the supervisor can enforce Process.Deny
 }
 
 // Update is one message from the supervisor. In Format1 it is Tasks alone.
@@ -40,7 +40,7 @@ type Update struct {
 type Settings struct {
 	ScratchDir       string            // where TMPDIRs are made
 	Slots, Mem       int64             // what the agent offers
-	Confine          model.CPUBindMode `cbor:"Confine"` // the host's default
+	BindMode         model.CPUBindMode `cbor:"Confine"` // the host's default
 	ContainerRuntime string            // its path, or empty
 }
 
@@ -99,18 +99,18 @@ type Process struct {
 
 	MemCap  int64          `cbor:",omitempty" format:"2"` // the limit if Mem is 0; 0 for none
 	Ulimits []model.Ulimit `cbor:",omitempty" format:"2"`
-	// TmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
-	TmpDir bool `cbor:"TmpDir,omitempty" format:"2"`
+	// PrivateTmpDir gives the task its run's private TMPDIR, unless Env names one that it can use.
+	PrivateTmpDir bool `cbor:"TmpDir,omitempty" format:"2"`
 
 	// The same for all the tasks of ID.Run on this host:
-	Confine  model.CPUBindMode `cbor:"Confine,omitempty" format:"2"`
-	NearCPUs string            `cbor:",omitempty" format:"2"`     // the CPUs nearest to its GPUs, as in "0-7,16"
-	Deny     []DeviceRange     `cbor:"Deny,omitempty" format:"2"` // the devices that it must not open
+	BindMode      model.CPUBindMode `cbor:"Confine,omitempty" format:"2"`
+	NearCPUs      string            `cbor:",omitempty" format:"2"`     // the CPUs nearest to its GPUs, as in "0-7,16"
+	DeniedDevices []DeviceRange     `cbor:"Deny,omitempty" format:"2"` // the devices that it must not open
 
-	Place     Place            `cbor:"Place,omitzero" format:"2"`
-	Binding   *model.Binding   `cbor:",omitempty" format:"2"`
-	MPI       *MPI             `cbor:",omitempty" format:"2"`
-	Container *model.Container `cbor:",omitempty" format:"2"`
+	StepPosition Place            `cbor:"Place,omitzero" format:"2"`
+	Binding      *model.Binding   `cbor:",omitempty" format:"2"`
+	MPI          *MPI             `cbor:",omitempty" format:"2"`
+	Container    *model.Container `cbor:",omitempty" format:"2"`
 
 	Input     string `cbor:",omitempty" format:"2"` // the absolute path of its standard input, if that is a file
 	EachInput bool   `cbor:",omitempty" format:"2"` // it takes standard input from Write, whatever its rank
@@ -128,9 +128,9 @@ type Slurm struct {
 
 // Place is the position of a task among those of its step on this host.
 type Place struct {
-	Rank, Tasks int32
-	Slots       int64 // the task's own
-	Holds       bool  `cbor:"Holds,omitempty"` // no other step may use those slots
+	Rank, Tasks    int32
+	Slots          int64 // the task's own
+	ExclusiveSlots bool  `cbor:"Holds,omitempty"` // no other step may use those slots
 }
 
 // DeviceRange is a range of character devices, by number.

@@ -84,8 +84,8 @@ func (m *Manager) NewName(parent string) string {
 	return filepath.Join(parent, m.ownPrefix+rand.Text()[:randomLetters])
 }
 
-// Contains reports whether a path is inside a directory from any supervisor's NewName.
-func Contains(path string) bool {
+// IsScratchPath reports whether a path is inside a directory from any supervisor's NewName.
+func IsScratchPath(path string) bool {
 	pattern := "xce-" + strings.Repeat("[0-9a-f]", hostDigits) + "-" + strings.Repeat("[2-7A-Z]", supervisorLetters+randomLetters)
 	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
 		matched, _ := filepath.Match(pattern, name) // the pattern is valid

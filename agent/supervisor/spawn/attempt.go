@@ -170,7 +170,7 @@ func (t *attempt) checkProgress(ctx context.Context) error {
 func (t *attempt) isRunnable() bool {
 	page := t.conn.page
 	for _, pid := range [...]int32{page.thread.Load(), atomic.LoadInt32(&t.conn.process.pid), atomic.LoadInt32(&page.pid)} {
-		if pid != 0 && procfs.Of(int(pid), "status", "State:") == "R" {
+		if pid != 0 && procfs.ProcessField(int(pid), "status", "State:") == "R" {
 			return true
 		}
 	}

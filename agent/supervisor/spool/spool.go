@@ -67,9 +67,9 @@ func Read(path, name string) (*Spool, error) {
 	return s, nil
 }
 
-// Recorded returns the tasks in the spool in dir, whose supervisor may be writing it.
+// ReadStatuses returns the tasks in the spool in dir, whose supervisor may be writing it.
 // A task that has yet to be launched is not among them.
-func Recorded(dir string) (statuses []model.Status, _ error) {
+func ReadStatuses(dir string) (statuses []model.Status, _ error) {
 	path := filepath.Join(dir, File)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -11,14 +11,14 @@ import (
 // Step is the tasks that one step has on a host.
 type Step struct {
 	model.Binding
-	Tasks int
-	Slots int // per task, including those that ThreadsPerCore leaves idle
-	Job   Set // the hardware threads that the tasks may use
-	Busy  Set // the threads of Job that other steps hold
+	Tasks      int
+	Slots      int // per task, including those that ThreadsPerCore leaves idle
+	JobThreads Set // the hardware threads that the tasks may use
+	Busy       Set // the threads of Job that other steps hold
 }
 
-// Bound is one task's CPU binding.
-type Bound struct {
+// TaskBinding is one task's CPU binding.
+type TaskBinding struct {
 	Affinity Set
 	Held     Set // the threads that other steps may not use
 }
@@ -30,7 +30,7 @@ func (s *Step) Kind() string {
 		return "cores"
 	case automatic && s.TasksPerCore > 0:
 		return "threads"
-	case s.CPU == "none", s.CPU == "fit" && s.Tasks*s.Slots != s.Job.Len():
+	case s.CPU == "none", s.CPU == "fit" && s.Tasks*s.Slots != s.JobThreads.Len():
 		return ""
 	case s.CPU == "fit":
 		return "auto"
@@ -39,7 +39,7 @@ func (s *Step) Kind() string {
 }
 
 // Bind returns the binding of each of a step's tasks, or why the requested binding is impossible.
-func (m *Machine) Bind(s *Step) ([]Bound, error) {
+func (m *Machine) Bind(s *Step) ([]TaskBinding, error) {
 	list, err := model.ParseBindList(s.CPU, s.CPUList)
 	if err != nil {
 		return nil, err
@@ -48,16 +48,16 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 	for _, node := range m.Nodes {
 		nodes = append(nodes, node.Threads)
 	}
-	bound, kind := make([]Bound, s.Tasks), s.Kind()
+	bound, kind := make([]TaskBinding, s.Tasks), s.Kind()
 	switch kind {
 	case "auto", "threads", "cores":
 		return m.divideThreads(s, nil)
 	case "sockets":
-		return m.divideThreads(s, intersections(m.Sockets(), s.Job))
+		return m.divideThreads(s, intersections(m.Sockets(), s.JobThreads))
 	case "ldoms":
-		return m.divideThreads(s, intersections(nodes, s.Job))
+		return m.divideThreads(s, intersections(nodes, s.JobThreads))
 	}
-	unbound, threads, nodes := m.limitPerCore(s.Job, s.ThreadsPerCore), slices.Concat(s.Job.Without(s.Busy).IDs(), s.Job.Intersect(s.Busy).IDs()), intersections(nodes, s.Job)
+	unbound, threads, nodes := m.limitPerCore(s.JobThreads, s.ThreadsPerCore), slices.Concat(s.JobThreads.Without(s.Busy).IDs(), s.JobThreads.Intersect(s.Busy).IDs()), intersections(nodes, s.JobThreads)
 	for i := range bound {
 		b := &bound[i]
 		switch named := SetOf(list.For(i)...); kind {
@@ -69,11 +69,11 @@ func (m *Machine) Bind(s *Step) ([]Bound, error) {
 		case "rank_ldom":
 			b.Affinity = nodes[i%len(nodes)]
 		case "map_cpu", "mask_cpu":
-			if b.Affinity, b.Held = named, named; !named.Within(s.Job) {
-				return nil, fmt.Errorf("CPU binding outside of the job's allocation: %s names CPUs %.80s, and the job has %s (%s) on this host", kind, named, s.Job, s.Job.Mask())
+			if b.Affinity, b.Held = named, named; !named.Within(s.JobThreads) {
+				return nil, fmt.Errorf("CPU binding outside of the job's allocation: %s names CPUs %.80s, and the job has %s (%s) on this host", kind, named, s.JobThreads, s.JobThreads.Mask())
 			}
 		case "map_ldom", "mask_ldom":
-			if b.Affinity, err = m.onNodes(named, s.Job); err != nil {
+			if b.Affinity, err = m.onNodes(named, s.JobThreads); err != nil {
 				return nil, err
 			}
 		default:
@@ -123,25 +123,25 @@ func (m *Machine) limitPerCore(threads Set, perCore int32) Set {
 
 // divideThreads gives each task threads of its own. If there are domains (sockets or NUMA nodes), tasks are spread over them
 // round robin, and each task is bound to every domain in which it has a thread.
-func (m *Machine) divideThreads(s *Step, domains []Set) ([]Bound, error) {
-	slots, kind := min(s.Slots, s.Job.Len()), s.Kind()
+func (m *Machine) divideThreads(s *Step, domains []Set) ([]TaskBinding, error) {
+	slots, kind := min(s.Slots, s.JobThreads.Len()), s.Kind()
 	boundThreads := slots
 	if s.ThreadsPerCore > 0 {
-		boundThreads = min(slots, max(s.Slots*int(s.ThreadsPerCore)/m.ThreadsPerCore(), 1), m.limitPerCore(s.Job, s.ThreadsPerCore).Len())
+		boundThreads = min(slots, max(s.Slots*int(s.ThreadsPerCore)/m.ThreadsPerCore(), 1), m.limitPerCore(s.JobThreads, s.ThreadsPerCore).Len())
 	}
-	bound, d := make([]Bound, s.Tasks), newDivider(m, s)
+	bound, d := make([]TaskBinding, s.Tasks), newDivider(m, s)
 	for i := range bound {
-		want := Want{Threads: slots, Whole: s.ThreadsPerCore > 0}
+		want := Want{Threads: slots, WholeCores: s.ThreadsPerCore > 0}
 		if len(domains) > 0 {
 			want.Near = domains[i%len(domains)]
 		}
-		b, ok := d.next(s.Job.Without(s.Busy), want, boundThreads)
+		b, ok := d.next(s.JobThreads.Without(s.Busy), want, boundThreads)
 		if !ok {
-			b, ok = d.next(s.Job, want, boundThreads)
+			b, ok = d.next(s.JobThreads, want, boundThreads)
 		}
-		if !ok && s.Tasks*s.Slots > s.Job.Len() { // the step is overcommitted, so start again and let tasks share threads
+		if !ok && s.Tasks*s.Slots > s.JobThreads.Len() { // the step is overcommitted, so start again and let tasks share threads
 			d = newDivider(m, s)
-			b, ok = d.next(s.Job, want, boundThreads)
+			b, ok = d.next(s.JobThreads, want, boundThreads)
 		}
 		if !ok {
 			return nil, s.tooFewCores(m)
@@ -155,14 +155,14 @@ func (m *Machine) divideThreads(s *Step, domains []Set) ([]Bound, error) {
 				widened = widened.Union(domain)
 			}
 		}
-		bound[i] = Bound{b.Affinity.Union(widened.Intersect(s.Job).Without(s.Busy)), b.Held}
+		bound[i] = TaskBinding{b.Affinity.Union(widened.Intersect(s.JobThreads).Without(s.Busy)), b.Held}
 	}
-	if len(domains) == 0 && s.Tasks*s.Slots <= s.Job.Len() { // sort them, so that adjacent ranks get adjacent threads
+	if len(domains) == 0 && s.Tasks*s.Slots <= s.JobThreads.Len() { // sort them, so that adjacent ranks get adjacent threads
 		position := map[int]int{}
-		for i, id := range m.inOrder(s.Job) {
+		for i, id := range m.inOrder(s.JobThreads) {
 			position[id] = i
 		}
-		slices.SortStableFunc(bound, func(a, b Bound) int { return position[a.Held.IDs()[0]] - position[b.Held.IDs()[0]] })
+		slices.SortStableFunc(bound, func(a, b TaskBinding) int { return position[a.Held.IDs()[0]] - position[b.Held.IDs()[0]] })
 	}
 	return bound, nil
 }
@@ -173,7 +173,7 @@ func (s *Step) tooFewCores(m *Machine) error {
 		limit = fmt.Sprintf("--ntasks-per-core=%d", s.TasksPerCore)
 	}
 	return fmt.Errorf("%d tasks do not fit with %s, since the job's CPUs on this host (%s) are on %d cores; give that option to the job too",
-		s.Tasks, limit, s.Job, m.CountCores(s.Job))
+		s.Tasks, limit, s.JobThreads, m.CountCores(s.JobThreads))
 }
 
 // divider tracks the threads that a step's tasks have taken so far.
@@ -189,7 +189,7 @@ func newDivider(m *Machine, s *Step) *divider {
 }
 
 // next takes the next task's threads out of the set among, and binds the task to boundThreads of them.
-func (d *divider) next(among Set, want Want, boundThreads int) (b Bound, ok bool) {
+func (d *divider) next(among Set, want Want, boundThreads int) (b TaskBinding, ok bool) {
 	b.Held = d.Choose(among.Without(d.taken), want)
 	maxUsed, maxTasks := cmp.Or(d.step.ThreadsPerCore, MaxID), cmp.Or(d.step.TasksPerCore, MaxID)
 	var ids []int
@@ -197,7 +197,7 @@ func (d *divider) next(among Set, want Want, boundThreads int) (b Bound, ok bool
 		ids = core.appendThreads(ids, b.Held, min(boundThreads, len(ids)+int(maxUsed-d.used[i])))
 	}
 	if len(ids) < boundThreads {
-		return Bound{}, false
+		return TaskBinding{}, false
 	}
 	b.Affinity, d.taken = SetOf(ids...), d.taken.Union(b.Held)
 	for i, core := range d.Cores {

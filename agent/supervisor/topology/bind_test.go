@@ -49,7 +49,7 @@ func TestBind(t *testing.T) {
 		{cpu: "threads", job: "0-3", tasks: 4, slots: 1, threads: 1, want: "4 tasks do not fit with --threads-per-core=1"},
 		{cpu: "auto", job: "0-3", tasks: 3, slots: 1, each: 1, want: "3 tasks do not fit with --ntasks-per-core=1"},
 	} {
-		s := Step{Tasks: c.tasks, Slots: c.slots, Job: set(t, cmp.Or(c.job, "0-7")), Busy: set(t, c.busy)}
+		s := Step{Tasks: c.tasks, Slots: c.slots, JobThreads: set(t, cmp.Or(c.job, "0-7")), Busy: set(t, c.busy)}
 		kind, list, listed := strings.Cut(c.cpu, ":")
 		if s.Binding = (model.Binding{CPU: kind, ThreadsPerCore: c.threads, TasksPerCore: c.each}); listed {
 			s.CPUList = strings.Split(list, ",")
@@ -71,13 +71,13 @@ func TestBindProperties(t *testing.T) {
 	for _, files := range []tree{regular(2, 4, 2), regular(3, 2, 4), regular(2, 5, 1), hybrid()} {
 		m := files.read(t)
 		for range 3000 {
-			s := Step{Job: randomSet(random, m.Threads.Len()), Slots: 1 + random.IntN(3)}
-			s.CPU, s.Busy = []string{"threads", "cores", "ldoms"}[random.IntN(3)], randomSet(random, m.Threads.Len()).Intersect(s.Job)
+			s := Step{JobThreads: randomSet(random, m.Threads.Len()), Slots: 1 + random.IntN(3)}
+			s.CPU, s.Busy = []string{"threads", "cores", "ldoms"}[random.IntN(3)], randomSet(random, m.Threads.Len()).Intersect(s.JobThreads)
 			uses := s.Slots
 			if random.IntN(2) == 0 {
 				s.ThreadsPerCore, s.Slots = 1, s.Slots*m.ThreadsPerCore()
 			}
-			room := s.Job.Without(s.Busy).Len() / s.Slots
+			room := s.JobThreads.Without(s.Busy).Len() / s.Slots
 			if room == 0 {
 				continue
 			}
@@ -85,7 +85,7 @@ func TestBindProperties(t *testing.T) {
 			bound, err := m.Bind(&s)
 			var used Set
 			for _, b := range bound {
-				if b.Affinity.Len() < uses || !b.Affinity.Within(s.Job.Without(s.Busy)) {
+				if b.Affinity.Len() < uses || !b.Affinity.Within(s.JobThreads.Without(s.Busy)) {
 					err = fmt.Errorf("a task is on %s", b.Affinity)
 				}
 				used = used.Union(b.Affinity)
@@ -132,7 +132,7 @@ func TestTranslator(t *testing.T) {
 func BenchmarkBind(b *testing.B) {
 	m := regular(8, 32, 2).read(b)
 	for b.Loop() {
-		if _, err := m.Bind(&Step{Binding: model.Binding{CPU: "cores"}, Tasks: 512, Slots: 1, Job: m.Threads}); err != nil {
+		if _, err := m.Bind(&Step{Binding: model.Binding{CPU: "cores"}, Tasks: 512, Slots: 1, JobThreads: m.Threads}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 // Want describes the threads that a job needs.
 type Want struct {
-	Threads int
-	Whole   bool // use only completely free cores if they suffice, even outside Near
-	Near    Set  // preferred threads, such as those on the NUMA nodes of the job's GPUs
+	Threads    int
+	WholeCores bool // use only completely free cores if they suffice, even outside Near
+	Near       Set  // preferred threads, such as those on the NUMA nodes of the job's GPUs
 }
 
 // Choose returns want.Threads of the free threads, or all of them if there are too few. In order of priority, it picks
@@ -23,7 +23,7 @@ func (m *Machine) Choose(free Set, want Want) Set {
 	if free = free.Intersect(m.Threads); free.Len() <= want.Threads {
 		return free
 	}
-	if want.Whole {
+	if want.WholeCores {
 		if whole := free.Without(m.coresOf(m.Threads.Without(free))); whole.Len() >= want.Threads {
 			free = whole
 		}

@@ -103,7 +103,7 @@ func BenchmarkChoose(b *testing.B) {
 
 func TestChooseWholeCoresOnTwoNodes(t *testing.T) {
 	m := regular(2, 3, 2).read(t)
-	if got := m.Choose(set(t, "0-2,4,6-7"), Want{Threads: 4, Whole: true}).String(); got != "0-1,6-7" {
+	if got := m.Choose(set(t, "0-2,4,6-7"), Want{Threads: 4, WholeCores: true}).String(); got != "0-1,6-7" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -38,8 +38,8 @@ type Node struct {
 	distances map[int]int // NUMA distances, by node ID
 }
 
-// Unknown is the node ID of threads that the kernel assigns to no node.
-const Unknown = -1
+// UnknownNode is the node ID of threads that the kernel assigns to no node.
+const UnknownNode = -1
 
 // Read returns what this process may use, according to /sys and /proc under root. A thread that is not described there,
 // as in some sandboxes, counts as a core of its own.
@@ -122,7 +122,7 @@ func (m *Machine) readNodes(dir string) (mems Set) {
 		}
 	}
 	if !left.Empty() {
-		m.Nodes = slices.Insert(m.Nodes, 0, Node{ID: Unknown, Threads: left})
+		m.Nodes = slices.Insert(m.Nodes, 0, Node{ID: UnknownNode, Threads: left})
 	}
 	return mems
 }

@@ -18,7 +18,7 @@ type Config struct {
 	Program          string // the path of this binary
 	Hooks            Hooks
 	ScratchDir       string
-	Confine          model.CPUBindMode
+	BindMode         model.CPUBindMode
 	ContainerRuntime string // empty if there is none
 }
 

@@ -17,7 +17,7 @@ type gpus struct {
 }
 
 func (g *gpus) canIsolate(ids []string) bool {
-	return g.canDenyDevices && !g.oldLeader && g.CanFence(ids)
+	return g.canDenyDevices && !g.oldLeader && g.CanIsolate(ids)
 }
 
 func (r *Reconciler) setGPUs(inventory gpu.Inventory) {

@@ -13,7 +13,7 @@ import (
 
 func gpuHost(offer model.Offer, canDeny bool) *Reconciler {
 	r := NewReconciler(Config{Offer: offer})
-	r.Adopt(protocol.Hello{Format: model.Format2, Fences: canDeny})
+	r.Adopt(protocol.Hello{Format: model.Format2, CanDenyDevices: canDeny})
 	inventory := gpu.Inventory{Maker: gpu.NVIDIA, Declared: DeclaredGPUs(offer)}
 	for minor := range uint32(3) {
 		inventory.Devices = append(inventory.Devices, gpu.Device{
@@ -45,7 +45,7 @@ func launchOnGPU2(r *Reconciler, step uint32, format uint8) string {
 	if p.Hooks != nil {
 		p.Env = p.Hooks.Env
 	}
-	return fmt.Sprint(slices.DeleteFunc(p.Env, func(entry string) bool { return !strings.Contains(entry, "DEVICE") }), p.Deny, p.NearCPUs)
+	return fmt.Sprint(slices.DeleteFunc(p.Env, func(entry string) bool { return !strings.Contains(entry, "DEVICE") }), p.DeniedDevices, p.NearCPUs)
 }
 
 const (

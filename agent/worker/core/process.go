@@ -19,15 +19,15 @@ func (r *Reconciler) buildProcess(assignment *model.Assignment, step *model.Step
 		return process
 	}
 	placement, launch := assignment.Placement, step.Launch
-	process.MemCap, process.Ulimits, process.TmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.OwnTmpDir
-	process.Confine, process.Binding, process.Container = placement.BindMode, launch.Binding, launch.Container
+	process.MemCap, process.Ulimits, process.PrivateTmpDir = placement.MemCap, model.UlimitsOf(launch.Ulimits), !launch.UserSetTmpDir
+	process.BindMode, process.Binding, process.Container = placement.BindMode, launch.Binding, launch.Container
 	if process.NearCPUs = r.gpus.NearCPUs(runGPUs(placement)); isolateGPUs {
-		process.Deny = r.gpus.Deny(runGPUs(placement))
+		process.DeniedDevices = r.gpus.DeniedDevices(runGPUs(placement))
 	}
 	_, localRank := hostAndLocalRank(assignment.ID, placement)
-	process.Place = protocol.Place{Rank: int32(localRank), Tasks: 1, Slots: placement.Slots, Holds: placement.ExclusiveSlots}
+	process.StepPosition = protocol.Place{Rank: int32(localRank), Tasks: 1, Slots: placement.Slots, ExclusiveSlots: placement.ExclusiveSlots}
 	if here := slices.Index(placement.Hosts, r.config.Name); here >= 0 && here < len(placement.StepTasks) {
-		process.Place.Tasks = placement.StepTasks[here]
+		process.StepPosition.Tasks = placement.StepTasks[here]
 	}
 	process.Slurm = r.config.slurmIDs(assignment.ID, placement, step)
 	r.config.addMPI(&process, placement, step)
@@ -46,7 +46,7 @@ func (c *Config) process(assignment *model.Assignment, step *model.StepLaunch) p
 	pathValues := model.PathValues{Job: id.Run.Ref.Job, Index: placement.ArrayIndex, ElementID: placement.ElementID, Name: step.Name, Step: id.Step, Rank: id.Rank, Host: c.Name}
 	pathValues.HostRank, _ = hostAndLocalRank(id, placement)
 	process.Output, process.Error = launch.PathsAt(pathValues)
-	process.Input, process.EachInput = pathValues.Path(process.Dir, launch.Input.String()), launch.EachInput
+	process.Input, process.EachInput = pathValues.Path(process.Dir, launch.Input.String()), launch.StdinToAllRanks
 	if process.Append = placement.Attempt > 1; launch.Append != nil {
 		process.Append = *launch.Append
 	}

@@ -74,7 +74,7 @@ func (c *Config) addMPI(process *protocol.Process, placement *model.Placement, s
 		mpi.Tasks = slices.DeleteFunc(slices.Clone(placement.StepTasks), func(tasks int32) bool { return tasks == 0 })
 		mpi.Host, mpi.PMIx = int32(host), mode == model.MPIPMIx
 	case step.Frontend == model.Srun:
-		mpi.Alone, mpi.PMIx = mode != model.MPIPMIx, mode == model.MPIPMIx
+		mpi.OnlyRank, mpi.PMIx = mode != model.MPIPMIx, mode == model.MPIPMIx
 		if mode == model.MPIPMI || mode == model.MPIPMIx {
 			mpi.Tasks = []int32{1}
 		}
@@ -88,7 +88,7 @@ func (c *Config) addMPI(process *protocol.Process, placement *model.Placement, s
 		}
 		mpi.Hostfile = string(text)
 	}
-	if mpi.Alone || mpi.Hybrid || mpi.Hostfile != "" || len(mpi.Tasks) > 0 {
+	if mpi.OnlyRank || mpi.Hybrid || mpi.Hostfile != "" || len(mpi.Tasks) > 0 {
 		process.MPI = &mpi
 	}
 }

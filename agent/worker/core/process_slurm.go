@@ -11,7 +11,7 @@ import (
 )
 
 // derive expands a task's NAME:=TEXT variables. SLURM_* variables get Slurm's compressed lists, and an array element's own job id.
-func derive(entries []string, facts *model.Facts, placement *model.Placement) map[string]string {
+func derive(entries []string, facts *model.TemplateValues, placement *model.Placement) map[string]string {
 	values, _ := facts.Derive(entries) // the server has validated the entries
 	if values["SLURM_JOB_ID"] != "" && placement.ElementID != 0 {
 		values["SLURM_JOB_ID"], values["SLURM_JOBID"] = placement.ElementID.String(), placement.ElementID.String()

@@ -92,7 +92,7 @@ func (c *Config) taskVariables(id model.TaskID, placement *model.Placement, step
 	)
 }
 
-func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *model.Facts {
+func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) *model.TemplateValues {
 	share, gpus := placement.Share, placement.Share.GPUs()
 	slots := share.UsableSlots()
 	hostRank, localRank := hostAndLocalRank(id, placement)
@@ -101,7 +101,7 @@ func facts(id model.TaskID, placement *model.Placement, step *model.StepLaunch) 
 	for len(tasks) > 0 && len(localRanks) < int(tasks[hostRank]) {
 		localRanks = append(localRanks, localRanks[0]+int64(len(localRanks)))
 	}
-	f := &model.Facts{
+	f := &model.TemplateValues{
 		Job: id.Run.Ref.Job.String(), Name: step.Name, Queue: step.Queue,
 		Restarts: unlessZero(int64(placement.Attempt - 1)), Execs: fmt.Sprint(max(id.Step, 1) - 1),
 		Hosts: strings.Join(placement.Hosts, ","), HostCount: fmt.Sprint(len(placement.Hosts)),

@@ -55,8 +55,8 @@ func (r *Reconciler) Adopt(hello protocol.Hello) {
 		}
 	}
 	r.offer.Topology = hello.Topology
-	r.offer.Topology.BindsByDefault = r.config.Confine != model.BindNone && r.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
-	r.gpus.canDenyDevices = hello.Fences
+	r.offer.Topology.BindsByDefault = r.config.BindMode != model.BindNone && r.offer.Capacity.Get(model.Slots) <= int64(hello.Topology.Threads) && hello.Topology.Threads > 0
+	r.gpus.canDenyDevices = hello.CanDenyDevices
 	r.offerGPUs()
 	r.tasks = map[model.TaskID]*task{}
 	for _, status := range hello.Tasks {
@@ -177,7 +177,7 @@ func (r *Reconciler) addSettings(holdings []model.Holding, commands *protocol.Co
 		capacity := r.offer.Capacity
 		commands.Settings = &protocol.Settings{
 			ScratchDir: r.config.ScratchDir, Slots: capacity.Get(model.Slots), Mem: capacity.Get(model.Mem),
-			Confine: r.config.Confine, ContainerRuntime: r.config.ContainerRuntime,
+			BindMode: r.config.BindMode, ContainerRuntime: r.config.ContainerRuntime,
 		}
 	}
 	if !r.settingsSent || !slices.Equal(holdings, r.holdings) {

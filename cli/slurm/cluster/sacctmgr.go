@@ -136,7 +136,7 @@ func (c *sacctmgr) usersAndAccounts() (users, accounts []string, err error) {
 			existing = append(existing, name)
 		}
 	}
-	if users, err = c.knownNames("user", c.Policy.UserShares, append(existing, compat.Me())...); err != nil {
+	if users, err = c.knownNames("user", c.Policy.UserShares, append(existing, compat.CurrentUser())...); err != nil {
 		return nil, nil, err
 	}
 	limits, err := api.LimitList.Call(c.Ctx, c.Client, api.None{})

@@ -36,7 +36,7 @@ func Sinfo(s *report.Session, args []string) error {
 		getopt.String("o|format", &c.Format).Env("SINFO_FORMAT"), getopt.String("O|Format", &c.LongFormat), getopt.String("S|sort", &c.Sort).Env("SINFO_SORT"),
 		getopt.String("i|iterate", &c.Iterate), getopt.Bool("h|noheader", &c.NoHeader), getopt.Bool("l|long", &c.Long), getopt.Bool("s|summarize", &c.summary),
 		getopt.Bool("N|Node", &c.byNode), getopt.Bool("R|list-reasons", &c.reasons), getopt.Bool("e|exact", &c.exact), getopt.Bool("d|dead", &c.dead),
-		getopt.Bool("r|responding", &c.responding), getopt.Bool("T|reservation", &c.reservations), report.Clusters(&c.NamesCluster),
+		getopt.Bool("r|responding", &c.responding), getopt.Bool("T|reservation", &c.reservations), report.Clusters(&c.ShowCluster),
 	}, NoOps: "a|all hide local federation noconvert", Refused: "json yaml v|verbose"})
 	if err = cmp.Or(err, report.NoOperands(operands), report.ExpandNodes(&c.nodes)); err != nil {
 		return err

@@ -126,7 +126,7 @@ func (all hosts) flagsComment() string {
 	for _, name := range slices.SortedFunc(maps.Keys(all), model.CompareHosts) {
 		flags := all[name].flags
 		for _, label := range slices.Concat(all[name].features, all[name].partitions) {
-			flags += " --label " + render.Words([]string{label + "=true"})
+			flags += " --label " + render.ShellJoin([]string{label + "=true"})
 		}
 		if byFlags[flags] == nil {
 			order = append(order, flags)

@@ -50,7 +50,7 @@ func (j *job) slurmID() string {
 	case j.Array != nil:
 		return j.arrayID
 	}
-	return option.Number(j.ID)
+	return option.LongID(j.ID)
 }
 
 // rawID is the JobIDRaw. It equals slurmID, except that Slurm shows an element under its array's id until it starts.

@@ -118,7 +118,7 @@ func (c *sacct) readArgs(args []string) error {
 	case everyone || slices.Contains(c.users, "-1"):
 		c.users = nil
 	case len(c.users)+len(ids) == 0 && os.Getuid() != 0:
-		c.users = []string{compat.Me()}
+		c.users = []string{compat.CurrentUser()}
 	}
 	c.users, c.unknownUser = userNames(c.users)
 	if c.states, err = parseStates(states); err != nil {

@@ -75,7 +75,7 @@ func (c *scancel) run() error {
 	case !filtered && c.signal == 0 && len(c.steps) == 0:
 		return c.control(api.ControlRequest{Action: model.ActionKill}, c.ids)
 	case c.onlyMine || len(c.users)+len(c.ids) == 0 && os.Getuid() != 0:
-		c.users = []string{compat.Me()}
+		c.users = []string{compat.CurrentUser()}
 	}
 	var unknownUser string
 	c.users, unknownUser = userNames(c.users)

@@ -147,7 +147,7 @@ func WriteScript(c report.Scontrol, words []string) error {
 	case len(words) > 3:
 		return report.NoOperands(words[3:])
 	}
-	j, err := api.JobShow.Call(c.Ctx, c.Client, api.JobRequest{ID: option.JobID(words[1])})
+	j, err := api.JobShow.Call(c.Ctx, c.Client, api.JobRequest{ID: option.FromLongID(words[1])})
 	switch file := append(words, "slurm-"+words[1]+".sh")[2]; {
 	case err != nil:
 		return err

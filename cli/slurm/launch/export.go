@@ -24,7 +24,7 @@ const standardPath = "/usr/local/bin:/usr/bin:/bin"
 // commandWithEnv returns a command with the directory, umask, ulimits and exported environment of a job or a step.
 func (c *command) commandWithEnv(ctx context.Context, args []string, isStep bool) (api.Command, error) {
 	o := &c.options
-	command, err := script.Here(args, o.Value("chdir"))
+	command, err := script.LocalCommand(args, o.Value("chdir"))
 	if err != nil {
 		return command, err
 	}
@@ -165,7 +165,7 @@ func loginEnvironment(ctx context.Context) ([]string, error) {
 	shell := cmp.Or(os.Getenv("SHELL"), "/bin/sh")
 	login := exec.CommandContext(ctx, shell, "-c", `/usr/bin/env printf '\000XCE_LOGIN\000'; /usr/bin/env -0`)
 	login.Args[0], login.WaitDelay = "-"+filepath.Base(shell), time.Second
-	login.Env = []string{"HOME=" + os.Getenv("HOME"), "USER=" + compat.Me(), "LOGNAME=" + compat.Me(), "SHELL=" + shell, "PATH=" + standardPath}
+	login.Env = []string{"HOME=" + os.Getenv("HOME"), "USER=" + compat.CurrentUser(), "LOGNAME=" + compat.CurrentUser(), "SHELL=" + shell, "PATH=" + standardPath}
 	output, _ := login.Output() // the marker shows whether it worked
 	_, variables, found := strings.Cut(string(output), marker)
 	if !found {

@@ -110,7 +110,7 @@ func (c *command) setDependencies(ctx context.Context, job *api.Options) error {
 	}
 	// Controllers of xce's first release lack singleton, so depend on the user's unfinished jobs that have this name now.
 	job.Singleton = false
-	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: compat.Me(), Name: job.Name}) {
+	for other, err := range c.Client.Jobs(ctx, api.ListRequest{User: compat.CurrentUser(), Name: job.Name}) {
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func (c *command) runInAllocation(ctx context.Context, request api.SubmitRequest
 	fromHolder, holderStdout := io.Pipe()
 	session := &attach.Session{Client: c.Client, Stdin: holderStdin, Stdout: holderStdout, Stderr: c.Stderr, Note: c.Notef, Quiet: true}
 	local := &localCommand{command: c}
-	session.React = local.react
+	session.OnSignal = local.react
 	c.reportWait(session, func(string) {})
 	var job api.Job
 	var err error

@@ -84,11 +84,11 @@ func (c *command) runJob(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	status := c.reportTasks(session.Last)
+	status := c.reportTasks(session.LastStep)
 	if job.State == model.Exit && job.Reason != string(model.Failed) && job.Reason != string(model.LaunchFailed) {
 		c.Notef("error: job %s ended: %s", job.ID, strings.TrimSuffix(job.Reason+": "+job.Detail, ": "))
 	}
-	if ended := job.Reason == string(model.Killed) || job.Reason == string(model.Timeout); ended && session.Last.Ended {
+	if ended := job.Reason == string(model.Killed) || job.Reason == string(model.Timeout); ended && session.LastStep.Ended {
 		return status // as in Slurm, tasks that exit with 0 on being signalled have succeeded
 	}
 	return cmp.Or(status, statusOf(&job))
@@ -117,11 +117,11 @@ func (c *command) session(s *streams) *attach.Session {
 	session := &attach.Session{
 		Client: c.Client, Stdin: s.input, Outputs: s.writersOf, Note: c.Notef, Quiet: true,
 		Terminal: c.options.Has("pty"), Unbuffered: c.options.Has("unbuffered") && !c.options.Has("label"),
-		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, Alone: true, React: c.reactions(), Feeds: s.takesInput,
-		Created: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },
+		Relay: []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2}, FirstProcessOnly: true, OnSignal: c.reactions(), TakesInput: s.takesInput,
+		OnCreated: func(step api.StepID) { s.stopWatchdog = startWatchdog(step) },
 	}
 	if wait := c.stragglerWait(); wait > 0 {
-		session.StragglerWait, session.Stragglers = wait, func() { c.infof("First task exited %ds ago", wait/time.Second) }
+		session.StragglerWait, session.OnStragglers = wait, func() { c.infof("First task exited %ds ago", wait/time.Second) }
 	}
 	return session
 }
@@ -130,7 +130,7 @@ func (c *command) session(s *streams) *attach.Session {
 func (c *command) reportWait(session *attach.Session, onPlaced func(id string)) {
 	var first sync.Once
 	waited := false
-	session.Waiting = func(id string) {
+	session.OnWaiting = func(id string) {
 		first.Do(func() {
 			if waited = true; c.kind == salloc {
 				c.infof("Pending job allocation %s", id)
@@ -138,7 +138,7 @@ func (c *command) reportWait(session *attach.Session, onPlaced func(id string)) 
 			c.infof("job %s queued and waiting for resources", id)
 		})
 	}
-	session.Placed = func(id string) {
+	session.OnPlaced = func(id string) {
 		if first.Do(func() {}); waited {
 			c.infof("job %s has been allocated resources", id)
 		}

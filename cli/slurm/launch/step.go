@@ -34,8 +34,8 @@ type allocation struct {
 
 // enclosingJob returns the job to start a step in, from --jobid (flagID), SLURM_JOB_ID or XCE_JOB_ID, or else nil.
 func (c *command) enclosingJob(ctx context.Context, flagID string) (*allocation, error) {
-	flagID = option.JobID(flagID)
-	slurmID := option.JobID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")))
+	flagID = option.FromLongID(flagID)
+	slurmID := option.FromLongID(cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")))
 	xceID, attempt := script.EnclosingJob()
 	if cmp.Or(flagID, slurmID, xceID) == "" {
 		return nil, nil
@@ -76,7 +76,7 @@ func (c *command) enclosingJob(ctx context.Context, flagID string) (*allocation,
 		return nil, slurmErrorf("Unable to confirm allocation for job %s: it is not running", job.ID)
 	}
 	found := &allocation{id: job.ID, elementID: job.ElementID, name: job.Name, hosts: job.Hosts, hostSlots: map[string]int32{}, variables: []string{
-		"SLURM_JOB_ID:=" + option.Number(job.ID), "SLURM_JOBID:=" + option.Number(job.ID), // the worker substitutes ElementID, if set
+		"SLURM_JOB_ID:=" + option.LongID(job.ID), "SLURM_JOBID:=" + option.LongID(job.ID), // the worker substitutes ElementID, if set
 		"SLURM_JOB_NAME=" + job.Name,
 		"SLURM_JOB_PARTITION:={queue}", "SLURM_JOB_NODELIST:={hosts}",
 		"SLURM_NODELIST:={hosts}", "SLURM_JOB_NUM_NODES:={host_count}", "SLURM_JOB_CPUS_PER_NODE:={host_slots}",
@@ -150,11 +150,11 @@ func (c *command) runStep(ctx context.Context, job *allocation, args []string) (
 	defer streams.close()
 
 	session, started, waited := c.session(streams), false, false
-	session.Waiting = func(id string) {
+	session.OnWaiting = func(id string) {
 		waited = true
 		c.infof("Job %s step creation temporarily disabled, retrying (Requested nodes are busy)", id)
 	}
-	session.Placed = func(id string) {
+	session.OnPlaced = func(id string) {
 		if started = true; waited {
 			c.infof("Step created for job %s", id)
 		}

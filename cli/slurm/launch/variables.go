@@ -29,7 +29,7 @@ func (c *command) jobVariables(job *api.Options) []string {
 	host, _ := os.Hostname()
 	env := []string{
 		"SLURM_SUBMIT_DIR=" + dir, "SLURM_SUBMIT_HOST=" + host,
-		"SLURM_JOB_USER=" + compat.Me(), fmt.Sprint("SLURM_JOB_UID=", os.Getuid()), fmt.Sprint("SLURM_JOB_GID=", os.Getgid()),
+		"SLURM_JOB_USER=" + compat.CurrentUser(), fmt.Sprint("SLURM_JOB_UID=", os.Getuid()), fmt.Sprint("SLURM_JOB_GID=", os.Getgid()),
 	}
 	if c.kind == srun || o.First("ntasks", "ntasks-per-node", "ntasks-per-gpu") != "" || job.Tasks > max(job.Hosts, 1) {
 		env = append(env, fmt.Sprint("SLURM_NTASKS=", job.Tasks), fmt.Sprint("SLURM_NPROCS=", job.Tasks))

@@ -56,7 +56,7 @@ func FuzzParseID(f *testing.F) {
 		if target.Indexes == nil || target.Indexes.Size() > 1 {
 			return target.String()
 		}
-		return Number(target.String())
+		return LongID(target.String())
 	}, "17", "17_3", "170000000003", "17_[1-5%2]", "17_*")
 }
 

@@ -14,8 +14,8 @@ import (
 // IndexDigits is how many of the last digits of a long id are the element's index; see model.LongIDBase.
 const IndexDigits = 10
 
-// Number turns an element's id, such as 17_3, into its long id: the job's id and then ten digits of index. A job's id is unchanged.
-func Number(id string) string {
+// LongID turns an element's id, such as 17_3, into its long id: the job's id and then ten digits of index. A job's id is unchanged.
+func LongID(id string) string {
 	job, index, element := strings.Cut(id, "_")
 	if !element {
 		return id
@@ -23,8 +23,8 @@ func Number(id string) string {
 	return fmt.Sprintf("%s%0*s", job, IndexDigits, index)
 }
 
-// JobID turns a long id back into the form 17_3, and returns any other text as it is.
-func JobID(text string) string {
+// FromLongID turns a long id back into the form 17_3, and returns any other text as it is.
+func FromLongID(text string) string {
 	if number, err := strconv.ParseUint(text, 10, 64); err == nil && model.JobID(number).IsLong() {
 		return fmt.Sprint(number/model.LongIDBase, "_", number%model.LongIDBase)
 	}
@@ -33,7 +33,7 @@ func JobID(text string) string {
 
 // ParseID reads 17, 17_3 or its long id, 17_[1-5%2] as squeue shows it, or 17_*.
 func ParseID(text string) (model.Target, error) {
-	target, err := model.ParseTarget(JobID(strings.TrimSuffix(text, "_*")))
+	target, err := model.ParseTarget(FromLongID(strings.TrimSuffix(text, "_*")))
 	if err == nil && target.Job == 0 {
 		err = errors.New("job ids count from 1")
 	}

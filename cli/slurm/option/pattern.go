@@ -50,7 +50,7 @@ func (n FileNames) Pattern(text string) string {
 		}
 		replacement, known := map[string]string{
 			"%": "%%", "j": job, "J": jobStep, "A": "%" + width + "j", "a": index, "s": step,
-			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": name, "u": literal(compat.Me()),
+			"t": "%" + width + "r", "n": "%" + width + "n", "N": "%h", "x": name, "u": literal(compat.CurrentUser()),
 		}[rest[:min(1, len(rest))]]
 		if text = field; known {
 			text = rest[1:]

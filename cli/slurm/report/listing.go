@@ -23,7 +23,7 @@ func Field[T any](code byte, names, header string, text func(T) string) table.Fi
 // ListingOptions are the options that squeue and sinfo share.
 type ListingOptions struct {
 	Format, LongFormat, Sort, Iterate string // LongFormat is --Format
-	NoHeader, Long, NamesCluster      bool   // the last of these prints "CLUSTER: name" above the header
+	NoHeader, Long, ShowCluster       bool   // the last of these prints "CLUSTER: name" above the header
 }
 
 // Listing is the output of squeue or sinfo.
@@ -147,7 +147,7 @@ func (l *Listing[T]) Write(s *Session) {
 			s.zoneErr = zone.Check()
 			s.Println(s.Now.Format("Mon Jan 02 15:04:05 2006"))
 		}
-		if o.NamesCluster {
+		if o.ShowCluster {
 			s.Println("CLUSTER: " + option.Cluster)
 		}
 		s.Println(l.Header())
