@@ -79,7 +79,7 @@ func (g *groupCursor) before(a, b costedClass) bool {
 }
 
 // scan adds a tree's classes after g.last to the lookahead, until no later one could be the best. It reports whether it
-// reached the end. AllUnscanned says that the whole tree comes after g.last.
+// reached the end. allUnscanned says that the whole tree comes after g.last.
 func (g *groupCursor) scan(t *state.ClassGroup, allUnscanned bool) bool {
 	switch {
 	case t == nil:

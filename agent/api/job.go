@@ -24,7 +24,7 @@ type Job struct {
 	ExitCode *int32 `json:"exit_code" cbor:"exit_code,omitempty"`
 	Attempt  int32  `json:"attempt" cbor:"attempt,omitempty"` // 0 before the first
 	// ElementID is an element's own job id, in an array from sbatch (its SLURM_JOB_ID). In a row of several elements it is
-	// the first element's, and the rest count up from it, but the array's last element always has the array's own id.
+	// the first element's, and the rest count up from it. The array's last element has the array's own id, and a row to itself.
 	ElementID uint64 `json:"element_id,omitempty"`
 	// ByAdmin says that an admin has held or stopped it, so that only an admin can undo that.
 	ByAdmin bool `json:"by_admin,omitempty"`

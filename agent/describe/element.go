@@ -77,6 +77,9 @@ func (e Element) foldableUntil(view *state.State, within model.Elements) int32 {
 		return e.Elem + 1
 	}
 	end := nextBoundary(within, e.Elem)
+	if last := e.Job.Array.Size() - 1; e.Job.ElementIDs && e.Elem < last {
+		end = min(end, last) // the last element's id does not follow the others'
+	}
 	for _, set := range waitingSets(e.Job) {
 		end = min(end, nextBoundary(set, e.Elem))
 	}

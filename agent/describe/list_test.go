@@ -65,7 +65,7 @@ func TestNewestIsTheListReversed(t *testing.T) {
 
 func TestFoldedRowsUnfoldToTheSame(t *testing.T) {
 	random, c := rand.New(rand.NewPCG(3, 4)), newCluster(t)
-	c.submit("0-20,30-90:3")
+	c.submit("0-20,30-90:3", func(spec *model.Spec) { spec.Frontend = model.Sbatch })
 	actions := []model.Action{model.ActionKill, model.ActionStop, model.ActionResume, model.ActionHold, model.ActionRelease, model.ActionRequeue}
 	for range 100 {
 		id := c.Job(1).DisplayID(random.Int32N(c.Job(1).Array.Size()))
@@ -76,6 +76,7 @@ func TestFoldedRowsUnfoldToTheSame(t *testing.T) {
 			for row.ID = range row.ElementIDs() {
 				row.Array = nil
 				got = append(got, row)
+				row.ElementID++
 			}
 		}
 		if want := must(c.jobs().List(api.ListRequest{All: true, Expand: true})).Jobs; !reflect.DeepEqual(got, want) {

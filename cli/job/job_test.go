@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +34,21 @@ func TestListReadsEveryPage(t *testing.T) {
 	clitest.Equal(t, f.Expect(0, "", "job list --no-header --state pend,Run"), ""+
 		"1  PEND  -  -  -      -       limit                two\\nlines\n"+
 		"2  RUN   -  -  1m15s  a,b,+2  3/9 done, 4 running  x\n")
+}
+
+func TestEachExpandedElementHasItsOwnID(t *testing.T) {
+	f := clitest.NewAgent(t)
+	clitest.Always(f, api.JobList, api.ListReply{Jobs: []api.Job{
+		{ID: "7_[1-2]", ElementID: 8, Array: &api.ArraySummary{Indexes: "1-2"}}, {ID: "7_3", ElementID: 7}}})
+	var jobs []api.Job
+	if err := json.Unmarshal([]byte(f.Expect(0, "", "job list --expand --json")), &jobs); err != nil {
+		t.Fatal(err)
+	}
+	got := ""
+	for _, job := range jobs {
+		got += fmt.Sprint(job.ID, "=", job.ElementID, " ")
+	}
+	clitest.Equal(t, got, "7_1=8 7_2=9 7_3=7 ")
 }
 
 func TestWait(t *testing.T) {

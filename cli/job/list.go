@@ -33,7 +33,19 @@ func listCommand(a *base.App) *cobra.Command {
 			}
 			if a.JSON {
 				list := render.NewJSONList[api.Job](a.Stdout)
-				if err := eachJob(cmd.Context(), a, request, list.AddCopies); err != nil {
+				err := eachJob(cmd.Context(), a, request, func(job *api.Job, ids iter.Seq[string]) error {
+					if job.ElementID == 0 {
+						return list.AddCopies(job, ids)
+					}
+					for job.ID = range ids {
+						if err := list.Add(job); err != nil {
+							return err
+						}
+						job.ElementID++
+					}
+					return nil
+				})
+				if err != nil {
 					return err
 				}
 				return list.Close()

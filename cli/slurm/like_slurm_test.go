@@ -77,7 +77,8 @@ func TestElementIDs(t *testing.T) {
 		expired: []api.Outcome{{ID: "1_1", ElementID: 2, State: model.Done}},
 		jobs: []api.Job{
 			cannedJob("10_1", "a", model.Runs, "", ran(-1), element(11, 4)),
-			cannedJob("10_[2-4]", "a", model.Pend, "resources", element(12, 4), files),
+			cannedJob("10_[2-3]", "a", model.Pend, "resources", element(12, 4), files),
+			cannedJob("10_4", "a", model.Pend, "resources", element(10, 4), files),
 			cannedJob("20_[1-2]", "b", model.Exit, "killed", element(21, 4), func(j *api.Job) { j.EndTime = ago(time.Minute) }),
 			cannedJob("20_3", "b", model.Runs, "", ran(-1), element(23, 4)),
 			cannedJob("20_4", "b", model.Runs, "", ran(-1), element(20, 4)),

@@ -59,7 +59,7 @@ var samples = map[string]sample{
 // notShown lists the fields that are left out of a job's details on purpose, or that no sample can hold.
 var notShown = []string{
 	"commands", "sizing", "must_fit", "dry_run", "id", // they say what to do, and are not options of the job
-	"warning.aim.execs", // it cannot go with the sample's step; TestDetachAimUndoesAttach covers it
+	"warning.aim.execs", // it cannot go with the sample's step; TestDecodeSignalUndoesEncode covers it
 }
 
 func sampleByType(t reflect.Type) string {

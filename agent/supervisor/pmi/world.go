@@ -16,7 +16,7 @@ const (
 	maxKVSName, maxKey, maxValue = 256, 256, 1024
 	maxMessage                   = 4096
 
-	// MaxPutBytes bounds the bytes of keys and values that one host puts between two barriers, and MaxKeys those that a world stores.
+	// MaxPutBytes bounds the bytes of keys and values that one host puts between two barriers, and MaxKeyBytes those that a world stores.
 	MaxPutBytes, MaxKeyBytes = 8 << 20, 64 << 20
 	// Within those bounds, a world's space for keys grows with its number of ranks.
 	baseBytes, bytesPerRank = 1 << 20, 16 << 10

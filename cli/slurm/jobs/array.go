@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"xce/agent/api"
@@ -21,23 +20,10 @@ func eachElement(j *job, visit func(*job)) {
 	nextID := j.ElementID
 	for element.ID = range j.ElementIDs() {
 		if element.indexes = element.ID[len(j.arrayID)+1:]; nextID != 0 {
-			element.ElementID, nextID = j.slurmElementID(nextID), nextID+1
+			element.ElementID, nextID = nextID, nextID+1
 		}
 		visit(&element)
 	}
-}
-
-// slurmElementID corrects an id that was counted up from an earlier element's: the last element has the array's own id instead.
-func (j *job) slurmElementID(id uint64) uint64 {
-	base, _ := strconv.ParseUint(j.arrayID, 10, 64) // ids from the server always parse
-	return report.If(id == base+uint64(j.ArraySize), base, id)
-}
-
-func (j *job) hasLastElement() bool {
-	if j.Array == nil || j.ElementID == 0 {
-		return j.isLastElement()
-	}
-	return report.Number(int64(j.slurmElementID(j.ElementID+uint64(j.Array.Total)-1))) == j.arrayID
 }
 
 // outputPath returns the name of a job's output file. For an element that eachElement made, file is still a pattern, which is filled in.
@@ -76,7 +62,7 @@ func (g *arrayGrouper) add(j *job) {
 		i, g.groups = len(g.groups), append(g.groups, &group{first: j})
 	}
 	g.groups[i].spans = append(g.groups[i].spans, array.Spans...)
-	g.groups[i].hasLastElement = g.groups[i].hasLastElement || j.hasLastElement()
+	g.groups[i].hasLastElement = g.groups[i].hasLastElement || j.isLastElement()
 }
 
 // flush visits the merged rows. Call it after the last add.
