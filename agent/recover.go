@@ -92,7 +92,7 @@ func recoverLog(dir *datadir.Dir, survivor *store.Survivor, self *model.Node, re
 	newLogDir := dir.Join(datadir.RecoveredDir)
 	auditNote := &state.Once{
 		ID: wire.NewRequestID(), By: model.Caller{Name: currentUserName(), UID: uint32(os.Geteuid()), Admin: true, Via: self.Name},
-		Command: &state.Note{Action: "cluster recover", Detail: fmt.Sprintf("from entry %d, without %s", recovery.Index, strings.Join(recovery.Lost, ", "))},
+		Command: &state.AuditNote{Action: "cluster recover", Detail: fmt.Sprintf("from entry %d, without %s", recovery.Index, strings.Join(recovery.Lost, ", "))},
 	}
 	entry := fsm.Entry{Time: model.TimeOf(time.Now()), Commands: []state.Command{&state.Recover{Survivor: self.Name}, auditNote}}
 	err := os.RemoveAll(newLogDir)

@@ -50,7 +50,7 @@ func (e Entry) Encode() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return Seal(e.Time, commands), nil
+	return AssembleEntry(e.Time, commands), nil
 }
 
 // EncodeCommand encodes one command for Seal, so that the slow encoding can be done before the entry is assembled.
@@ -62,8 +62,8 @@ func EncodeCommand(command state.Command) ([]byte, error) {
 	return append([]byte{state.KindOf(command)}, body...), nil
 }
 
-// Seal joins encoded commands into an entry, with its header and checksum.
-func Seal(now model.Time, commands [][]byte) []byte {
+// AssembleEntry joins encoded commands into an entry, with its header and checksum.
+func AssembleEntry(now model.Time, commands [][]byte) []byte {
 	size := commandsAt
 	for _, command := range commands {
 		size += len(command)

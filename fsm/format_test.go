@@ -85,7 +85,7 @@ func TestNewerDataIsRefused(t *testing.T) {
 	entry[0]++
 	snapshot[len(snapshotMagic)]++
 	_, formatErr := DecodeEntry(entry)
-	_, fieldErr := DecodeEntry(Seal(1, [][]byte{{state.KindOf(&state.Enroll{}), 0xa1, 0x61, '?', 0}}))
+	_, fieldErr := DecodeEntry(AssembleEntry(1, [][]byte{{state.KindOf(&state.Enroll{}), 0xa1, 0x61, '?', 0}}))
 	_, snapshotErr := ReadSnapshot(bytes.NewReader(snapshot))
 	for _, err := range []error{formatErr, fieldErr, snapshotErr} {
 		if !errors.Is(err, ErrNewer) {

@@ -99,7 +99,7 @@ func TestAbandonedWaitsAreBounded(t *testing.T) {
 func TestUnreadableDataHaltsForGood(t *testing.T) {
 	for want, offer := range map[string]func(*FSM){
 		"log entry 2 is damaged":           func(f *FSM) { f.Apply(&raft.Log{Index: 2, Data: encoded(t, submit("x"))[:40]}) },
-		"log entry 2 was written by":       func(f *FSM) { f.Apply(&raft.Log{Index: 2, Data: Seal(1, [][]byte{{255, 0xa0}})}) },
+		"log entry 2 was written by":       func(f *FSM) { f.Apply(&raft.Log{Index: 2, Data: AssembleEntry(1, [][]byte{{255, 0xa0}})}) },
 		"the leader's snapshot is damaged": func(f *FSM) { _ = f.Restore(io.NopCloser(strings.NewReader("junk"))) },
 	} {
 		var reported []error

@@ -31,7 +31,7 @@ func FuzzEntry(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, commands []byte) {
-		entry, err := DecodeEntry(Seal(1, [][]byte{commands}))
+		entry, err := DecodeEntry(AssembleEntry(1, [][]byte{commands}))
 		if err != nil {
 			wantUnusable(t, err)
 			return

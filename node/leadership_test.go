@@ -36,7 +36,7 @@ func TestFailover(t *testing.T) {
 
 			next, l := c.leader()
 			t.Logf("failed over in %v", time.Since(lost))
-			if view := l.View(); !holds(view, marks...) || view.Term <= before.Term || l.Now() < before.Now {
+			if view := l.View(); !holds(view, marks...) || view.ElectionIndex <= before.ElectionIndex || l.Now() < before.Now {
 				t.Error("the new leader was ready before it had caught up")
 			}
 			_, err := deposed.Propose(t.Context(), enroll("late", ""))

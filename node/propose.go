@@ -68,7 +68,7 @@ func (l *Leadership) write() {
 			continue
 		}
 		began := time.Now()
-		results, err := l.commit(fsm.Seal(l.Now(), commands))
+		results, err := l.commit(fsm.AssembleEntry(l.Now(), commands))
 		l.node.commits.observeSince(began)
 		index := l.View().Index // the index of that entry, since no other goroutine logs commands
 		l.queue.use(func(queue *leader.Queue) { queue.Advance(l.Uptime(), index, results, err) })

@@ -137,7 +137,7 @@ func TestUnknownCommandStopsTheNode(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, 0)
 	m, l := c.leader()
-	m.raft.Apply(fsm.Seal(l.Now(), [][]byte{{255, 0xa0}}), 0)
+	m.raft.Apply(fsm.AssembleEntry(l.Now(), [][]byte{{255, 0xa0}}), 0)
 	_, err := l.Propose(t.Context(), enroll("later", ""))
 	wantKind(t, err, model.Unavailable)
 	for range 2 { // a restart does not skip it

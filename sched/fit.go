@@ -46,11 +46,11 @@ func (f *placement) hitLimit() bool {
 	return f.obstacle.Cause == state.OverLimit || f.obstacle.Cause == state.PoolFull
 }
 
-func (f *placement) parts() []state.Part {
-	parts := make([]state.Part, len(f.Shares))
+func (f *placement) parts() []state.HostTasks {
+	parts := make([]state.HostTasks, len(f.Shares))
 	for i := range f.Shares {
 		_, extra := slices.BinarySearch(f.withExtra, f.Shares[i].Host)
-		parts[i] = state.Part{Host: f.Shares[i].Host, Tasks: f.Shares[i].Tasks, ExtraGPU: extra}
+		parts[i] = state.HostTasks{Host: f.Shares[i].Host, Tasks: f.Shares[i].Tasks, ExtraGPU: extra}
 	}
 	return parts
 }

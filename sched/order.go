@@ -50,7 +50,7 @@ func (p *pass) groupsByAccount() []*state.ClassGroup {
 
 func (p *pass) compareAccounts(a, b *state.ClassGroup) int {
 	if x, y := a.Request.Project, b.Request.Project; x != y {
-		if order := strings.Compare(p.view.ShareProject(x), p.view.ShareProject(y)); order != 0 {
+		if order := strings.Compare(p.view.FairShareProject(x), p.view.FairShareProject(y)); order != 0 {
 			return order
 		}
 	}

@@ -76,7 +76,7 @@ func heldBy(run *model.Run) heldAllocation {
 }
 
 func newPass(view *state.State) *pass {
-	return &pass{view: view, ledger: view.Draft(), slots: max(view.Capacity(model.Slots), 1), plan: &state.Schedule{View: view.Index, Time: view.Now}}
+	return &pass{view: view, ledger: view.Draft(), slots: max(view.Capacity(model.Slots), 1), plan: &state.Schedule{ViewIndex: view.Index, Time: view.Now}}
 }
 
 func (p *pass) run() *state.Schedule {

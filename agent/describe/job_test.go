@@ -76,7 +76,7 @@ func TestLostJobHasNoExitCode(t *testing.T) {
 	c := newCluster(t)
 	c.submit("")
 	c.schedule()
-	c.do(&state.Lose{Worker: "w1", Epoch: c.Host("w1").Epoch, LastSentIndex: c.Index})
+	c.do(&state.DeclareLost{Worker: "w1", Epoch: c.Host("w1").Epoch, LastSentIndex: c.Index})
 	wantJSON(t, c.show("1"), `"state":"EXIT","reason":"host-lost"`, `"exit_code":null`)
 }
 

@@ -51,7 +51,7 @@ func TestLostJobShowsItsLateExitCode(t *testing.T) {
 	c.submit("")
 	c.schedule()
 	exit := model.Status{ID: model.TaskID{Run: c.Run(model.Ref{Job: 1}).ID}, Phase: model.Ended, Outcome: model.Exited}
-	c.do(&state.Lose{Worker: "w1", Epoch: c.Host("w1").Epoch, LastSentIndex: c.Index})
+	c.do(&state.DeclareLost{Worker: "w1", Epoch: c.Host("w1").Epoch, LastSentIndex: c.Index})
 	c.do(&state.Report{Worker: "w1", Incarnation: 1, Sequence: c.Index, Tasks: []model.Status{exit}})
 	wantJSON(t, c.show("1"), `"state":"EXIT","reason":"host-lost"`, `"exit_code":0`, "has since returned, and reported exit code 0")
 }

@@ -111,7 +111,7 @@ func bulk(count int) *state.Submit {
 }
 
 func start(job model.JobID, elem int32) *state.Schedule {
-	return &state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: job, Elem: elem}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}}
+	return &state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: job, Elem: elem}, Parts: []state.HostTasks{{Host: "w1", Tasks: 1}}}}}
 }
 
 func control(action model.Action, id string) *state.Control {

@@ -18,7 +18,7 @@ func TestOnlyAStepsHostsReachItsBarrier(t *testing.T) {
 	c1.propose(&state.Report{Worker: "w1", Sequence: 1, Offer: &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}})
 	c1.propose(submit)
 	ref := model.Ref{Job: 1}
-	run := c1.propose(&state.Schedule{Start: []state.Start{{Ref: ref, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}}).Run(ref).ID
+	run := c1.propose(&state.Schedule{Start: []state.Start{{Ref: ref, Parts: []state.HostTasks{{Host: "w1", Tasks: 1}}}}}).Run(ref).ID
 
 	_, err := callAs(w2, nil, internode.StepBarrier, internode.BarrierRequest{Run: run})
 	expect.Refusal(t, err, model.Forbidden, "w2 has no task")

@@ -74,7 +74,7 @@ func TestCallsUnderWayEndWithTheirToken(t *testing.T) {
 		expect.NoError(t, err)
 		late := rpc.Route{Allowed: auth.Users, Effect: effect, Handle: func(ctx context.Context, c *rpc.Call, _ wire.Message) (_ any, err error) {
 			if c1.propose(&state.RevokeTokens{ID: token.ID.String()}); effect == api.Changes {
-				_, err = c.Change(ctx, &state.Note{Action: "too late"})
+				_, err = c.Change(ctx, &state.AuditNote{Action: "too late"})
 			}
 			return api.None{}, err
 		}}

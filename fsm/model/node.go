@@ -69,7 +69,7 @@ type Worker struct {
 	Incarnation uint64 // as in SyncRequest
 	Sequence    uint64 // of the last report that was logged
 
-	// Epoch is the log index at which the worker joined, was last marked absent, or got a new leader. An Absent or Lose
+	// Epoch is the log index at which the worker joined, was last marked absent, or got a new leader. An Absent or DeclareLost
 	// command applies only if it names this epoch, so a stale one is refused.
 	Epoch    uint64
 	Reported bool // it has reported to the current leader, and has not been absent since

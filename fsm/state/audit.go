@@ -31,10 +31,10 @@ type AuditEntry struct {
 	Detail string
 }
 
-// Note adds an action that changes no state, such as a backup, to the audit trail.
-type Note struct{ Action, Detail string }
+// AuditNote adds an action that changes no state, such as a backup, to the audit trail.
+type AuditNote struct{ Action, Detail string }
 
-func (*Note) apply(*State, *model.Caller) Result { return Result{} }
+func (*AuditNote) apply(*State, *model.Caller) Result { return Result{} }
 
 // Audit yields the entries that are kept, starting at the given Number.
 func (s *State) Audit(from uint64) iter.Seq[*AuditEntry] {
@@ -132,7 +132,7 @@ func (s *State) describeForAudit(command Command, by *model.Caller) (action, det
 		return "node remove", withReason(c.Name, forcedText(c.Force))
 	case *RestoreBackup:
 		return "cluster restore", ""
-	case *Note:
+	case *AuditNote:
 		return c.Action, c.Detail
 	}
 	return reflect.TypeOf(command).Elem().Name(), ""

@@ -42,10 +42,10 @@ func TestAuditIsBoundedAndUsersCannotFlushIt(t *testing.T) {
 	s := New()
 	flood := func(by *model.Caller) {
 		for range maxAuditEntries + 1 {
-			s.applyAndAudit(&Note{Action: "flood"}, by)
+			s.applyAndAudit(&AuditNote{Action: "flood"}, by)
 		}
 	}
-	s.applyAndAudit(&Note{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
+	s.applyAndAudit(&AuditNote{Action: "long", Detail: strings.Repeat("é", maxAuditDetail)}, &boss)
 	flood(&ann)
 	if first := s.auditLog.Get(1); first == nil || len(first.Detail) > maxAuditDetail+3 || s.auditLog.Len() != maxAuditEntries/2+1 {
 		t.Errorf("%d entries are kept, and the first is %.60v", s.auditLog.Len(), first)

@@ -117,7 +117,7 @@ func FuzzAdopt(f *testing.F) {
 			label := strconv.Itoa(int(id + 1))
 			_ = apply(control(model.ActionRelease, label))
 			_ = apply(control(model.ActionRequeue, label))
-			_ = apply(&Schedule{Start: []Start{{Ref: model.Ref{Job: id + 1}, Parts: []Part{{Host: "w1", Tasks: 1}}}}})
+			_ = apply(&Schedule{Start: []Start{{Ref: model.Ref{Job: id + 1}, Parts: []HostTasks{{Host: "w1", Tasks: 1}}}}})
 		}
 		for id := range old.LastJob {
 			_ = apply(control(model.ActionKill, strconv.Itoa(int(id+1))))

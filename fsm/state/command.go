@@ -20,9 +20,9 @@ var systemCaller = model.Caller{Name: "xce", Admin: true}
 var commandKinds = [...]Command{
 	1: (*Once)(nil), 2: (*Tick)(nil), 3: (*Elected)(nil), 4: (*Schedule)(nil),
 	5: (*Submit)(nil), 6: (*Control)(nil), 7: (*Modify)(nil), 8: (*StartStep)(nil), 9: (*KillStep)(nil),
-	10: (*Report)(nil), 11: (*Expect)(nil), 12: (*Absent)(nil), 13: (*Lose)(nil), 14: (*Drain)(nil),
+	10: (*Report)(nil), 11: (*WorkerReturned)(nil), 12: (*Absent)(nil), 13: (*DeclareLost)(nil), 14: (*Drain)(nil),
 	15: (*Enroll)(nil), 16: (*Retire)(nil), 17: (*Remove)(nil), 18: (*SetPolicy)(nil), 19: (*SetQueue)(nil),
-	20: (*IssueToken)(nil), 21: (*RevokeTokens)(nil), 22: (*Note)(nil), 23: (*UploadChunk)(nil), 24: (*RestoreBackup)(nil),
+	20: (*IssueToken)(nil), 21: (*RevokeTokens)(nil), 22: (*AuditNote)(nil), 23: (*UploadChunk)(nil), 24: (*RestoreBackup)(nil),
 }
 
 // KindOf returns the number that a command is stored under.

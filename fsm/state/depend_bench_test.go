@@ -102,7 +102,7 @@ func (p *pipelineRun) parentJob(options ...func(*model.Spec)) model.JobID {
 func (p *pipelineRun) parentArray() { p.parentJob(array(fmt.Sprint("1-", p.n))) }
 
 func (p *pipelineRun) start(ref model.Ref) {
-	if p.do(&Schedule{Start: []Start{{Ref: ref, Parts: []Part{{Host: p.hostOf(ref), Tasks: 1}}}}}).Count != 1 {
+	if p.do(&Schedule{Start: []Start{{Ref: ref, Parts: []HostTasks{{Host: p.hostOf(ref), Tasks: 1}}}}}).Count != 1 {
 		p.Fatalf("%v did not start", ref)
 	}
 }

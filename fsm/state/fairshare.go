@@ -30,7 +30,7 @@ func (a Account) compare(o Account) int {
 
 // AccountsOf returns a request's two accounts: its project's, and its user's within that project.
 func (l *Ledger) AccountsOf(request *model.Request) [2]Account {
-	project := l.ShareProject(request.Project)
+	project := l.FairShareProject(request.Project)
 	return [2]Account{{Project: project}, {Project: project, User: request.User}}
 }
 
@@ -45,8 +45,8 @@ type History struct {
 // Accounts yields every account that has a history: each project, and then its users.
 func (s *State) Accounts() iter.Seq[Account] { return cow.Keys(&s.histories) }
 
-// Share returns the dominant share of some amounts: their largest fraction of any one of the cluster's resources.
-func (l *Ledger) Share(amounts model.Amounts) int64 {
+// DominantShare returns the dominant share of some amounts: their largest fraction of any one of the cluster's resources.
+func (l *Ledger) DominantShare(amounts model.Amounts) int64 {
 	var share int64
 	for _, amount := range amounts {
 		if capacity := l.Capacity(amount.Name); capacity > 0 {
@@ -57,7 +57,9 @@ func (l *Ledger) Share(amounts model.Amounts) int64 {
 }
 
 // CurrentShare returns the share of the cluster that an account holds now.
-func (l *Ledger) CurrentShare(account Account) int64 { return l.Share(l.accountUsage.Get(account)) }
+func (l *Ledger) CurrentShare(account Account) int64 {
+	return l.DominantShare(l.accountUsage.Get(account))
+}
 
 // HistoryAndShare returns an account's history, brought up to now, and the share that it holds.
 func (s *State) HistoryAndShare(account Account) (History, int64) {

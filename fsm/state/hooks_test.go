@@ -90,7 +90,7 @@ func TestHooksCostAJobNothingBeforeItHasBegun(t *testing.T) {
 		"a host is lost before it hears that the prologs have passed": func(r *rig) {
 			told := r.Index
 			r.passPrologs()
-			r.do(&Lose{Worker: "w1", Epoch: r.Host("w1").Epoch, LastSentIndex: told})
+			r.do(&DeclareLost{Worker: "w1", Epoch: r.Host("w1").Epoch, LastSentIndex: told})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

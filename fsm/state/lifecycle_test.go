@@ -128,7 +128,7 @@ func TestStaleReportsAndAbsencesAreRefused(t *testing.T) {
 	r := newRig(t, "w1")
 	r.submit()
 	r.start("1", "w1")
-	decision := &Lose{Worker: "w1", Epoch: r.Host("w1").Epoch}
+	decision := &DeclareLost{Worker: "w1", Epoch: r.Host("w1").Epoch}
 	r.do(&Elected{})
 	r.do(&Report{Worker: "w1", Incarnation: 2, Sequence: 5})
 	exit := []model.Status{{ID: model.TaskID{Run: r.Run(r.ref("1")).ID}, Phase: model.Ended, Outcome: model.Exited}}

@@ -15,8 +15,8 @@ func sameProjects(a, b *model.Policy) bool {
 		slices.EqualFunc(a.Limits, b.Limits, func(x, y model.Limit) bool { return slices.Equal(x.Match.Projects, y.Match.Projects) })
 }
 
-// ShareProject returns the project under which fair-share counts a project's jobs: "" for a project that the policy does not list.
-func (l *Ledger) ShareProject(project string) string {
+// FairShareProject returns the project under which fair-share counts a project's jobs: "" for a project that the policy does not list.
+func (l *Ledger) FairShareProject(project string) string {
 	if project == "" || l.format < model.Format2 || l.Policy.ListsProject(project) {
 		return project
 	}
@@ -29,17 +29,17 @@ func (l *Ledger) limitProject(request *model.Request) string {
 	if len(l.Policy.Shares.Projects) == 0 {
 		return request.Project
 	}
-	return l.ShareProject(request.Project)
+	return l.FairShareProject(request.Project)
 }
 
 // regroupProjects merges histories and recounts usage, after a change of the format or of the listed projects has
 // changed which projects count as one.
 func (s *State) regroupProjects() {
 	for _, account := range slices.Collect(s.Accounts()) {
-		if account.Project == s.ShareProject(account.Project) {
+		if account.Project == s.FairShareProject(account.Project) {
 			continue
 		}
-		history, into := s.History(account), Account{s.ShareProject(account.Project), account.User}
+		history, into := s.History(account), Account{s.FairShareProject(account.Project), account.User}
 		sum := s.History(into)
 		sum.Average, sum.LastQueueJump = min(sum.Average+history.Average, FullShare), max(sum.LastQueueJump, history.LastQueueJump)
 		if sum.LastRuns[0] == 0 {

@@ -44,7 +44,7 @@ func (g *generator) command() Command {
 	case n < 96 && len(g.sent) > 0:
 		return oneOf(g, g.sent...)
 	case n < 97:
-		return &Lose{Worker: "w2", Epoch: g.Host("w2").Epoch, LastSentIndex: g.Index}
+		return &DeclareLost{Worker: "w2", Epoch: g.Host("w2").Epoch, LastSentIndex: g.Index}
 	}
 	return g.policy()
 }
@@ -121,7 +121,7 @@ func (g *generator) schedule() Command {
 	for job := range g.UnfinishedJobs("", 0) {
 		for elem := range job.Ready().All() {
 			if g.sometimes(2) {
-				c.Start = append(c.Start, Start{Ref: model.Ref{Job: job.ID, Elem: elem}, Parts: []Part{{Host: oneOf(g, "w1", "w2"), Tasks: 1}}})
+				c.Start = append(c.Start, Start{Ref: model.Ref{Job: job.ID, Elem: elem}, Parts: []HostTasks{{Host: oneOf(g, "w1", "w2"), Tasks: 1}}})
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func (r *rig) place(label string, hosts ...string) bool {
 	r.Helper()
 	start := Start{Ref: r.ref(label)}
 	for _, host := range hosts {
-		start.Parts = append(start.Parts, Part{Host: host, Tasks: 1})
+		start.Parts = append(start.Parts, HostTasks{Host: host, Tasks: 1})
 	}
 	return r.do(&Schedule{Start: []Start{start}}).Count == 1
 }
@@ -141,7 +141,7 @@ func (r *rig) runToEnd(label string, code int32) {
 }
 
 func (r *rig) lose(host string) {
-	r.do(&Lose{Worker: host, Epoch: r.Host(host).Epoch, LastSentIndex: r.Index})
+	r.do(&DeclareLost{Worker: host, Epoch: r.Host(host).Epoch, LastSentIndex: r.Index})
 }
 
 func control(action model.Action, label string) *Control {

@@ -9,24 +9,24 @@ import (
 // Schedule is what one pass of the scheduler decided. The state may have changed since the pass read it, so each
 // decision is checked again, and one that is no longer valid is skipped.
 type Schedule struct {
-	View    uint64 `cbor:"View"` // the log index of the state that the pass read
-	Time    model.Time
-	Suspend []model.RunID `cbor:",omitempty"`
-	Evict   []model.RunID `cbor:",omitempty"` // kill and requeue
-	Resume  []model.RunID `cbor:",omitempty"`
-	Start   []Start       `cbor:",omitempty"`
+	ViewIndex uint64 `cbor:"View"` // the log index of the state that the pass read
+	Time      model.Time
+	Suspend   []model.RunID `cbor:",omitempty"`
+	Evict     []model.RunID `cbor:",omitempty"` // kill and requeue
+	Resume    []model.RunID `cbor:",omitempty"`
+	Start     []Start       `cbor:",omitempty"`
 }
 
 // Start places one element, on all of its hosts or not at all. A log entry may hold
 // thousands of Starts, so their CBOR keys are numbers.
 type Start struct {
-	Ref        model.Ref `cbor:"1,keyasint"`
-	Parts      []Part    `cbor:"2,keyasint"`
-	JumpsQueue bool      `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
+	Ref        model.Ref   `cbor:"1,keyasint"`
+	Parts      []HostTasks `cbor:"2,keyasint"`
+	JumpsQueue bool        `cbor:"3,keyasint,omitempty"` // it is started out of order, for having waited too long
 }
 
-// Part is the number of a job's tasks that go on one host.
-type Part struct {
+// HostTasks is the number of a job's tasks that go on one host.
+type HostTasks struct {
 	Host     string `cbor:"1,keyasint"`
 	Tasks    int32  `cbor:"2,keyasint"`
 	ExtraGPU bool   `cbor:"3,keyasint,omitempty" format:"2"` // see Request.ExtraGPUs
@@ -70,7 +70,7 @@ func (c *Schedule) apply(s *State, _ *model.Caller) Result {
 
 // Allocate returns the allocation that parts make, if they are what the request
 // asks for and there is room for them at the given time.
-func (l *Ledger) Allocate(request *model.Request, parts []Part, at model.Time) (model.Allocation, bool) {
+func (l *Ledger) Allocate(request *model.Request, parts []HostTasks, at model.Time) (model.Allocation, bool) {
 	claim, tasks, extras := l.Claim(request, at), request.Tasks, request.ExtraGPUs()
 	if claim.Admit().Cause != NoObstacle || request.Hosts != 0 && int(request.Hosts) != len(parts) {
 		return model.Allocation{}, false

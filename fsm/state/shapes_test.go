@@ -34,11 +34,11 @@ func TestAPlacementMustMakeUpTheGPUs(t *testing.T) {
 	r.submit(asking(func(r *model.Request) { r.Hosts, r.Tasks, r.GPUs.TasksEach = 0, 4, 2 }))
 	for _, c := range []struct {
 		job   string
-		parts []Part
+		parts []HostTasks
 		want  int32
 	}{
-		{"1", []Part{{"w1", 1, false}, {"w2", 1, false}}, 0}, {"1", []Part{{"w1", 1, true}, {"w2", 1, true}}, 0}, {"1", []Part{{"w1", 1, false}, {"w2", 1, true}}, 1},
-		{"2", []Part{{"w1", 3, false}, {"w2", 1, false}}, 0}, {"2", []Part{{"w1", 2, true}, {"w2", 2, false}}, 0}, {"2", []Part{{"w1", 2, false}, {"w2", 2, false}}, 1},
+		{"1", []HostTasks{{"w1", 1, false}, {"w2", 1, false}}, 0}, {"1", []HostTasks{{"w1", 1, true}, {"w2", 1, true}}, 0}, {"1", []HostTasks{{"w1", 1, false}, {"w2", 1, true}}, 1},
+		{"2", []HostTasks{{"w1", 3, false}, {"w2", 1, false}}, 0}, {"2", []HostTasks{{"w1", 2, true}, {"w2", 2, false}}, 0}, {"2", []HostTasks{{"w1", 2, false}, {"w2", 2, false}}, 1},
 	} {
 		if got := r.do(&Schedule{Start: []Start{{Ref: r.ref(c.job), Parts: c.parts}}}).Count; got != c.want {
 			t.Errorf("%+v started %d jobs", c, got)
@@ -92,7 +92,7 @@ func TestStepsHoldWholeCoresAndGPUsOfTheirOwn(t *testing.T) {
 	for seed := range uint64(8) {
 		r, dice := newMixedRig(t), rand.New(rand.NewPCG(seed, 0))
 		r.submit(asking(func(r *model.Request) { r.Hosts, r.Tasks, r.GPUs.PerTask, r.Cores.Threads = 2, 7, 1, 1 }))
-		r.do(&Schedule{Start: []Start{{Ref: r.ref("1"), Parts: []Part{{Host: "w1", Tasks: 4}, {Host: "w2", Tasks: 3}}}}})
+		r.do(&Schedule{Start: []Start{{Ref: r.ref("1"), Parts: []HostTasks{{Host: "w1", Tasks: 4}, {Host: "w2", Tasks: 3}}}}})
 		for range 30 {
 			layout := &model.Layout{Hosts: 1 + dice.Int32N(2), Tasks: 2 + dice.Int32N(3), Slots: 1}
 			want := int64(layout.Tasks)

@@ -62,7 +62,7 @@ type Header struct {
 	Index            uint64 // of the last entry applied
 	Now              model.Time
 	Monotonic        time.Duration `cbor:"Steady"` // elapsed time, ignoring forward jumps of the clock
-	Term             uint64        `cbor:"Term"`   // the log index at which the current leader was elected; not Raft's term
+	ElectionIndex    uint64        `cbor:"Term"`   // the log index at which the current leader was elected; not Raft's term
 	LastJob          model.JobID
 	PolicyVersion    uint64
 	DailyUsageBefore model.Time `cbor:"FoldedBefore"` // usage before this is kept by the day, and later usage by the hour

@@ -15,13 +15,13 @@ const maxLiveTasks = 200_000
 
 // StartStep starts further tasks within a running job.
 type StartStep struct {
-	Target  model.Target
-	Attempt int32  // if not 0, the run must be this attempt
-	Within  string `cbor:"Within"` // if set, the caller is root on this worker, and the run must have a share of it
-	Host    string // if set, start tasks only on this host
-	Rank    *int32 // if set, start tasks only on the run's host with this number, from 0
-	Spread  model.Spread
-	Launch  *model.Launch
+	Target     model.Target
+	Attempt    int32  // if not 0, the run must be this attempt
+	CallerHost string `cbor:"Within"` // if set, the caller is root on this worker, and the run must have a share of it
+	Host       string // if set, start tasks only on this host
+	Rank       *int32 // if set, start tasks only on the run's host with this number, from 0
+	Spread     model.Spread
+	Launch     *model.Launch
 
 	// Layout, if set, replaces Host, Rank and Spread. If the job's other steps leave no room for it, nothing starts, the
 	// result's Step is 0, and the caller tries again later.
@@ -34,9 +34,9 @@ type StartStep struct {
 	Frontend model.Frontend `cbor:",omitempty" format:"2"`
 }
 
-// Slots returns, for each of a run's shares, the slots that one task takes once they are rounded up to whole cores. It
+// SlotsPerTask returns, for each of a run's shares, the slots that one task takes once they are rounded up to whole cores. It
 // returns nil if no rounding is needed.
-func (c *StartStep) Slots(s *State, run *model.Run) []int64 {
+func (c *StartStep) SlotsPerTask(s *State, run *model.Run) []int64 {
 	if c.Layout == nil || c.Cores == (model.CoreUse{}) {
 		return nil
 	}
@@ -124,12 +124,12 @@ func (c *StartStep) apply(s *State, by *model.Caller) Result {
 		return refuse(model.Conflict, "job %s is not running, so it cannot start tasks", c.Target)
 	}
 	hosts := run.Allocation.Hosts()
-	if c.Within != "" && !slices.Contains(hosts, c.Within) {
-		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.Within)
+	if c.CallerHost != "" && !slices.Contains(hosts, c.CallerHost) {
+		return refuse(model.Forbidden, "job %s does not run on %s; use a controller's socket", c.Target, c.CallerHost)
 	}
 	shares := sharesByRank(run.Allocation, c.Spread)
 	var taken model.GPUSets
-	slotsPerTask := c.Slots(s, run)
+	slotsPerTask := c.SlotsPerTask(s, run)
 	if c.Layout != nil {
 		var err error
 		taken = s.TakenGPUs(run, c.Layout)

@@ -42,9 +42,9 @@ func TestTheHeaviestUsersRecordsExpireFirst(t *testing.T) {
 
 func TestOneUserCannotFlushAnothersAuditEntries(t *testing.T) {
 	r := newestRig(t)
-	r.do(r.as(bob, &Note{Action: "kept"}))
+	r.do(r.as(bob, &AuditNote{Action: "kept"}))
 	for range maxAuditEntries / 2 {
-		r.applyAndAudit(&Note{Action: "flood"}, &ann)
+		r.applyAndAudit(&AuditNote{Action: "flood"}, &ann)
 	}
 	if r.auditLog.Get(1) == nil || r.auditLog.Get(2) != nil {
 		t.Error("the wrong entry was dropped")

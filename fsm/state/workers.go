@@ -25,8 +25,8 @@ type Report struct {
 	Strays      bool           `cbor:",omitempty"` // the worker runs tasks that are not assigned to it
 }
 
-// Expect says that gossip has seen a worker come back. The worker then counts as reconciling until it reports.
-type Expect struct {
+// WorkerReturned says that gossip has seen a worker come back. The worker then counts as reconciling until it reports.
+type WorkerReturned struct {
 	Worker      string
 	Incarnation uint64
 }
@@ -39,9 +39,9 @@ type Absent struct {
 	LastSentIndex uint64 `cbor:"Told"`
 }
 
-// Lose declares a worker's tasks lost, once it has been silent for worker_timeout and for longer than any lease that it
+// DeclareLost declares a worker's tasks lost, once it has been silent for worker_timeout and for longer than any lease that it
 // can hold.
-type Lose Absent
+type DeclareLost Absent
 
 // Drain stops or, with Resume, restarts placements on a worker.
 type Drain struct {
@@ -51,7 +51,7 @@ type Drain struct {
 }
 
 func (*Elected) apply(s *State, _ *model.Caller) Result {
-	s.Term = s.Index
+	s.ElectionIndex = s.Index
 	for _, host := range slices.Collect(s.Hosts()) {
 		s.editWorker(host.Name, func(worker *model.Worker) { worker.Epoch, worker.Reported = s.Index, false })
 	}
@@ -95,7 +95,7 @@ func (c *Report) apply(s *State, _ *model.Caller) Result {
 	return Result{}
 }
 
-func (c *Expect) apply(s *State, _ *model.Caller) Result {
+func (c *WorkerReturned) apply(s *State, _ *model.Caller) Result {
 	if host := s.Host(c.Worker); host != nil && (host.Absent || c.Incarnation > host.Incarnation) {
 		s.editWorker(c.Worker, func(worker *model.Worker) { worker.Reported, worker.Absent = false, false })
 	}
@@ -131,7 +131,7 @@ func (s *State) cancelUnsent(task *model.Task) {
 	s.endTask(task, model.Status{Outcome: model.CanceledBeforeStart, Detail: "the host went away before it was told to start"})
 }
 
-func (c *Lose) apply(s *State, by *model.Caller) Result {
+func (c *DeclareLost) apply(s *State, by *model.Caller) Result {
 	result := (*Absent)(c).apply(s, by)
 	if result.Refusal == nil {
 		for _, task := range s.unsentTasks(c.Worker, c.LastSentIndex) {

@@ -71,7 +71,7 @@ func (c *cluster) after(pause time.Duration, commands ...state.Command) state.Re
 		encoded = append(encoded, must(fsm.EncodeCommand(command)))
 	}
 	var results []state.Result
-	stored := fsm.Seal(c.Now.Add(pause), encoded)
+	stored := fsm.AssembleEntry(c.Now.Add(pause), encoded)
 	c.longest = max(c.longest, timed(func() {
 		entry := must(fsm.DecodeEntry(stored))
 		c.State = c.Fork()
@@ -130,7 +130,7 @@ func (c *cluster) control(action model.Action, ids ...string) {
 func (c *cluster) start(nth int, refs ...model.Ref) {
 	var plan state.Schedule
 	for i, ref := range refs {
-		plan.Start = append(plan.Start, state.Start{Ref: ref, Parts: []state.Part{{Host: hostName((nth + i) / slotsPerHost), Tasks: 1}}})
+		plan.Start = append(plan.Start, state.Start{Ref: ref, Parts: []state.HostTasks{{Host: hostName((nth + i) / slotsPerHost), Tasks: 1}}})
 	}
 	if started := c.do(&plan).Count; int(started) != len(refs) {
 		panic(fmt.Sprint(started, " of ", len(refs), " started"))

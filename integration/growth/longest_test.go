@@ -192,7 +192,7 @@ var largest = []struct {
 		c.submit(10_000, "")
 		c.schedule()
 		c.do(&state.Drain{Worker: hostName(0)})
-		c.do(&state.Lose{Worker: hostName(0), Epoch: c.Host(hostName(0)).Epoch, LastSentIndex: c.Index})
+		c.do(&state.DeclareLost{Worker: hostName(0), Epoch: c.Host(hostName(0)).Epoch, LastSentIndex: c.Index})
 	}},
 }
 

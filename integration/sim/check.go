@@ -153,7 +153,7 @@ func (c *checker) checkCommand(before *state.State, command state.Command, resul
 		}
 	case *state.Schedule:
 		c.checkPlan(before, cmd, after)
-	case *state.Lose:
+	case *state.DeclareLost:
 		c.sim.stats.seen["hosts lost"]++
 		c.noteHostFailure(c.sim.host(cmd.Worker))
 	case *state.Remove:

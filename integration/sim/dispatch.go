@@ -116,7 +116,7 @@ func (c *controller) proposeFor(l *loop, command state.Command) {
 
 func (c *controller) mustLog(commands []state.Command) {
 	for _, command := range commands {
-		if lose, ok := command.(*state.Lose); ok && c.leads() {
+		if lose, ok := command.(*state.DeclareLost); ok && c.leads() {
 			c.sim.checker.checkLose(c.sim.host(lose.Worker), c.view.Policy.Settings.WorkerTimeout)
 		}
 		c.propose(command, leader.RetryUntilApplied, func(leader.Outcome) {})

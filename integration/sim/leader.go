@@ -74,7 +74,7 @@ func (c *controller) write() {
 		c.after(sim.latency(), func() { c.advance(nil, errors.New("leadership transfer in progress")) })
 		return
 	}
-	c.uncommitted = fsm.Seal(c.clusterTime(), commands)
+	c.uncommitted = fsm.AssembleEntry(c.clusterTime(), commands)
 	delay := sim.latency()
 	if sim.maybeFault("entry commits late", c.name, 4) {
 		delay = sim.upTo(pick(sim, 50*time.Millisecond, 500*time.Millisecond, 3*time.Second))

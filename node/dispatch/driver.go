@@ -92,7 +92,7 @@ func (d *driver) handleReady(ready leader.Ready) {
 		switch c := command.(type) {
 		case *state.Absent:
 			d.log.Warn("worker is unavailable; its jobs run on", "worker", c.Worker)
-		case *state.Lose:
+		case *state.DeclareLost:
 			d.log.Warn("worker passed worker_timeout; its jobs are lost", "worker", c.Worker)
 			d.node.CountLoss()
 		}

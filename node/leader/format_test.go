@@ -66,7 +66,7 @@ func (c *cluster) start(mem int64, launch *model.Launch) {
 	c.Helper()
 	request := &model.Request{Hosts: 2, Tasks: 2, PerTask: model.Amounts{{Name: model.Slots, N: 1}}.With(model.Mem, mem)}
 	c.log(&state.Submit{Spec: model.Spec{Request: request, Launch: launch}})
-	c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: c.view.LastJob}, Parts: []state.Part{{Host: "w1", Tasks: 1}, {Host: "w2", Tasks: 1}}}}})
+	c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: c.view.LastJob}, Parts: []state.HostTasks{{Host: "w1", Tasks: 1}, {Host: "w2", Tasks: 1}}}}})
 }
 
 func TestAnOldHostIsSentNothingNew(t *testing.T) {
@@ -138,7 +138,7 @@ func TestElementsOfSbatchOnNewAndOldHosts(t *testing.T) {
 	request := &model.Request{Hosts: 1, Tasks: 1, PerTask: model.Amounts{{Name: model.Slots, N: 1}}}
 	c.log(&state.Submit{Spec: model.Spec{Name: "a", Frontend: model.Sbatch, Array: array, Request: request, Launch: &model.Launch{Output: model.TextOf("%x.%i")}}})
 	for elem := range int32(2) {
-		c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1, Elem: elem}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}})
+		c.log(&state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1, Elem: elem}, Parts: []state.HostTasks{{Host: "w1", Tasks: 1}}}}})
 	}
 	reply, _ := c.sync("w1", offerOf(model.Format2))
 	if len(reply.Launches) != 1 || reply.Tasks[0].Placement.ElementID != 2 || reply.Tasks[1].Placement.ElementID != 1 {

@@ -36,12 +36,12 @@ func (w *Workers) Hint(in Input, name string, incarnation uint64, left bool) (re
 		ready.MustLog = []state.Command{contact.markAbsent(host)}
 	case !left && (host.Absent || incarnation > host.Incarnation || contact.absentEpoch == host.Epoch):
 		contact.gossipBackAt = w.activeTime
-		ready.MustLog = []state.Command{&state.Expect{Worker: name, Incarnation: incarnation}}
+		ready.MustLog = []state.Command{&state.WorkerReturned{Worker: name, Incarnation: incarnation}}
 	}
 	return ready
 }
 
-// Step logs an Absent or a Lose for each worker that has been silent too long.
+// Step logs an Absent or a DeclareLost for each worker that has been silent too long.
 func (w *Workers) Step(in Input) Ready {
 	var commands []state.Command
 	if w.advance(in.View, in.Now); w.activeTime >= w.nextCheck || w.policyVersion != in.View.PolicyVersion {
@@ -50,7 +50,7 @@ func (w *Workers) Step(in Input) Ready {
 	return Ready{MustLog: commands, Deadline: in.Now + w.nextCheck - w.activeTime, WakeOn: ViewChanged}
 }
 
-// overdue returns an Absent or a Lose for each worker that is due one, and sets nextCheck.
+// overdue returns an Absent or a DeclareLost for each worker that is due one, and sets nextCheck.
 func (w *Workers) overdue(view *state.State) (commands []state.Command) {
 	timeout := view.Policy.Settings.WorkerTimeout
 	hold := holdFor(timeout)
@@ -66,7 +66,7 @@ func (w *Workers) overdue(view *state.State) (commands []state.Command) {
 		contact := w.contact(view, host.Name)
 		if due(contact.nextCallDue + timeout) {
 			if wait, hasJobs := leaseWait(view, host); hasJobs && due(contact.lastHeard+wait) && contact.absentEpoch != host.Epoch {
-				commands = append(commands, (*state.Lose)(contact.markAbsent(host)))
+				commands = append(commands, (*state.DeclareLost)(contact.markAbsent(host)))
 			}
 		}
 		if !host.Absent && due(max(contact.lastHeard, contact.gossipBackAt)+absentAfter*hold) && contact.absentEpoch != host.Epoch {

@@ -66,7 +66,7 @@ func Hold(view *state.State, worker string) time.Duration {
 // reply returns all that a worker should have, or nil if the call should wait for the worker's
 // next change. Once its long poll is over, a call waits only for a pending Absent or Lose to be applied.
 func (w *Workers) reply(view *state.State, call *model.SyncRequest, longPollOver bool) (*model.SyncReply, error) {
-	if view.Term != w.term {
+	if view.ElectionIndex != w.term {
 		return nil, model.Errorf(model.Unavailable, "another controller leads now")
 	}
 	host := view.Host(call.Worker)

@@ -41,7 +41,7 @@ type contact struct {
 
 // NewWorkers begins a term, from a view in which its Elected has been applied.
 func NewWorkers(view *state.State, now time.Duration) *Workers {
-	return &Workers{term: view.Term, contacts: map[string]*contact{}, lastNow: now}
+	return &Workers{term: view.ElectionIndex, contacts: map[string]*contact{}, lastNow: now}
 }
 
 // advance updates activeTime. Step is called at least every holdFor, so a longer

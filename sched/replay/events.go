@@ -110,7 +110,7 @@ func (n *describer) command(command state.Command, result state.Result, by strin
 		}
 	case *state.Remove:
 		n.add("%s is removed from the cluster", c.Name)
-	case *state.Lose:
+	case *state.DeclareLost:
 		n.add("worker %s passes worker_timeout", c.Worker)
 	}
 }

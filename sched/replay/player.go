@@ -82,7 +82,7 @@ func (p *Player) Between() bool { return p.applied > p.entriesUpTo(p.at) }
 
 // Deciding reports whether the state that the next session was computed from has been reached.
 func (p *Player) Deciding() bool {
-	return p.at < len(p.sessions) && p.sessions[p.at].Plan.View <= p.view.Index
+	return p.at < len(p.sessions) && p.sessions[p.at].Plan.ViewIndex <= p.view.Index
 }
 
 func (p *Player) entriesUpTo(position int) int {

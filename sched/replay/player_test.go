@@ -16,7 +16,7 @@ func TestVerifyNamesAnAlteredDecision(t *testing.T) {
 		`on w9", and is now "start job`:          func(plan *state.Schedule) { plan.Start[0].Parts[0].Host = "w9" },
 		`recorded as "nothing more", and is now`: func(plan *state.Schedule) { plan.Start = nil },
 		`recorded as "evict job 1 (placement 1)`: func(plan *state.Schedule) { plan.Evict = []model.RunID{{Ref: model.Ref{Job: 1}, Serial: 1}} },
-		"not among those before it":              func(plan *state.Schedule) { plan.View += 50 },
+		"not among those before it":              func(plan *state.Schedule) { plan.ViewIndex += 50 },
 	} {
 		recording := history(1, 60)
 		doctor(recording.Sessions()[2].Plan)
@@ -29,7 +29,7 @@ func TestVerifyNamesAnAlteredDecision(t *testing.T) {
 
 func TestVerifyPassesOverAViewFromBeforeTheStart(t *testing.T) {
 	whole := history(1, 100)
-	late := slices.IndexFunc(whole.Sessions(), func(s Session) bool { return s.Plan.View < whole.Entries[s.Entry-1].Index })
+	late := slices.IndexFunc(whole.Sessions(), func(s Session) bool { return s.Plan.ViewIndex < whole.Entries[s.Entry-1].Index })
 	rest := from(whole, whole.Sessions()[late].Entry)
 	if same, err := rest.Verify(); err != nil || same != len(rest.Sessions())-1 {
 		t.Errorf("%d of %d sessions are the same: %v", same, len(rest.Sessions()), err)

@@ -35,7 +35,7 @@ func (s Stripper) Command(command state.Command) error {
 		c.Labels = nil
 	case *state.SetPolicy:
 		c.Changes = nil
-	case *state.Note:
+	case *state.AuditNote:
 		c.Detail = redact(c.Detail)
 	case *state.UploadChunk:
 		c.Data = nil
@@ -47,7 +47,7 @@ func (s Stripper) Command(command state.Command) error {
 			}
 		}
 	case *state.Tick, *state.Elected, *state.Schedule, *state.Control, *state.KillStep,
-		*state.Expect, *state.Absent, *state.Lose, *state.Drain, *state.Enroll, *state.Retire, *state.Remove,
+		*state.WorkerReturned, *state.Absent, *state.DeclareLost, *state.Drain, *state.Enroll, *state.Retire, *state.Remove,
 		*state.SetQueue, *state.IssueToken, *state.RevokeTokens, *state.RestoreBackup:
 	default:
 		return fmt.Errorf("a recording cannot hold the command %T", command)

@@ -34,7 +34,7 @@ func (r *Recording) Verify() (same int, err error) {
 	sessions := r.Sessions()
 	wanted := map[uint64]int{} // for each view, the last session that needs it
 	for i, session := range sessions {
-		wanted[session.Plan.View] = i
+		wanted[session.Plan.ViewIndex] = i
 	}
 	views := map[uint64]*state.State{r.Start.Index: r.Start}
 	now, applied := r.Start.Fork(), 0
@@ -49,7 +49,7 @@ func (r *Recording) Verify() (same int, err error) {
 	}
 	for i, session := range sessions {
 		advance(session.Entry)
-		index := session.Plan.View
+		index := session.Plan.ViewIndex
 		if index < r.Start.Index {
 			continue
 		}
@@ -128,7 +128,7 @@ func label(view *state.State, ref model.Ref) string {
 	return fmt.Sprintf("%d (element %d)", ref.Job, ref.Elem)
 }
 
-func describeHosts(parts []state.Part) string {
+func describeHosts(parts []state.HostTasks) string {
 	var hosts []string
 	for _, part := range parts {
 		if part.Tasks != 1 {

@@ -14,7 +14,7 @@ func audit(ctx context.Context, c *rpc.Call, action, detail string) error {
 	// Derive a new request id. Under the request's own id, the note could be taken for a retry of another command, and
 	// be dropped.
 	digest := sha256.Sum256(append(c.ID[:], action+detail...))
-	_, err := c.Propose(ctx, &state.Once{ID: [16]byte(digest[:]), By: c.Caller, Command: &state.Note{Action: action, Detail: detail}})
+	_, err := c.Propose(ctx, &state.Once{ID: [16]byte(digest[:]), By: c.Caller, Command: &state.AuditNote{Action: action, Detail: detail}})
 	return err
 }
 

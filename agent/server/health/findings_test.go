@@ -45,7 +45,7 @@ func TestCheckJudgesHostReports(t *testing.T) {
 	view.Apply(1, 1, []state.Command{
 		&state.Enroll{Node: model.Node{Name: "w1"}},
 		&state.Report{Worker: "w1", Sequence: 1, Offer: &model.Offer{Capacity: model.Amounts{{Name: model.Slots, N: 1}}}},
-		submit, &state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1}, Parts: []state.Part{{Host: "w1", Tasks: 1}}}}},
+		submit, &state.Schedule{Start: []state.Start{{Ref: model.Ref{Job: 1}, Parts: []state.HostTasks{{Host: "w1", Tasks: 1}}}}},
 	})
 	task := func(job model.JobID, phase model.Phase) model.Status {
 		return model.Status{ID: model.TaskID{Run: model.RunID{Ref: model.Ref{Job: job}, Serial: 1}}, Phase: phase}

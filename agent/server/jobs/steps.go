@@ -76,7 +76,7 @@ func (s *Service) StartStep(ctx context.Context, c *rpc.Call, request api.StepSt
 	// The tasks run as the job's owner, so an admin's groups must not go with them.
 	command.Launch.GID, command.Launch.Groups = e.Job.Launch.GID, e.Job.Launch.Groups
 	if c.Is(auth.WorkerRoots) {
-		command.Within = c.Node
+		command.CallerHost = c.Node
 	}
 	if mustWait(c.Leadership.View(), e.Run, command) {
 		defer s.awaitRoom(ctx, c, e.Run.ID.Ref, command)()
@@ -125,7 +125,7 @@ func mustWait(view *state.State, run *model.Run, step *state.StartStep) bool {
 	if step.Layout == nil || run == nil || run.StepSlots == nil || run.Disposition != model.Undecided {
 		return false
 	}
-	shares, err := step.Layout.Place(run.Allocation, step.Slots(view, run), view.BusySlots(run), view.TakenGPUs(run, step.Layout))
+	shares, err := step.Layout.Place(run.Allocation, step.SlotsPerTask(view, run), view.BusySlots(run), view.TakenGPUs(run, step.Layout))
 	return shares == nil && err == nil
 }
 

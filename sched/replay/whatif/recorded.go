@@ -136,7 +136,7 @@ func (r *recordingWorkload) playOriginal() *Outcome {
 func (r *recordingWorkload) lastContactTimes(before *state.State, commands []state.Command) (times map[string]model.Time) {
 	for _, command := range commands {
 		absent, _ := command.(*state.Absent)
-		if lose, is := command.(*state.Lose); is {
+		if lose, is := command.(*state.DeclareLost); is {
 			absent = (*state.Absent)(lose)
 		}
 		if absent == nil || !slices.ContainsFunc(slices.Collect(before.TasksOn(absent.Worker)), func(task *model.Task) bool { return task.Issued > absent.LastSentIndex }) {
@@ -197,8 +197,10 @@ func (r *recordingWorkload) translate(played *state.State, command state.Command
 		return func(s *simulation) { s.applyHostReport(c) }
 	case *state.Absent:
 		return func(s *simulation) { s.applyExternal(s.absentCommand(c.Worker, lastContact[c.Worker])) }
-	case *state.Lose:
-		return func(s *simulation) { s.applyExternal((*state.Lose)(s.absentCommand(c.Worker, lastContact[c.Worker]))) }
+	case *state.DeclareLost:
+		return func(s *simulation) {
+			s.applyExternal((*state.DeclareLost)(s.absentCommand(c.Worker, lastContact[c.Worker])))
+		}
 	case *state.Enroll:
 		command = upgraded(c.Node)
 	case *state.Remove:

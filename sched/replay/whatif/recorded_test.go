@@ -215,7 +215,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		spec.Request.Hosts, spec.Request.Tasks, spec.Spread = 2, 2, model.EachTask
 	})
 	c.log(5, &state.Absent{Worker: "a", Epoch: c.Host("a").Epoch, LastSentIndex: c.Index})
-	c.log(60, &state.Lose{Worker: "a", Epoch: c.Host("a").Epoch, LastSentIndex: c.Index})
+	c.log(60, &state.DeclareLost{Worker: "a", Epoch: c.Host("a").Epoch, LastSentIndex: c.Index})
 	c.join(70, "b", 1)
 	c.end(90, 1, 0, 0)
 	c.log(95, &state.Drain{Worker: "b"})
