@@ -64,7 +64,7 @@ func TestNewestIsTheListReversed(t *testing.T) {
 }
 
 func TestFoldedRowsUnfoldToTheSame(t *testing.T) {
-	random, c := rand.New(rand.NewPCG(3, 4)), newCluster(t)
+	random, c := rand.New(rand.NewPCG(3, 4)), newestCluster(t)
 	c.submit("0-20,30-90:3", func(spec *model.Spec) { spec.Frontend = model.Sbatch })
 	actions := []model.Action{model.ActionKill, model.ActionStop, model.ActionResume, model.ActionHold, model.ActionRelease, model.ActionRequeue}
 	for range 100 {

@@ -20,9 +20,8 @@ type output struct {
 	lost   error         // set if some of the latest step's output could not be fetched
 }
 
+// write needs o.mu.
 func (o *output) write(to io.Writer, data []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	if o.err != nil || len(data) == 0 {
 		return
 	}
@@ -75,13 +74,18 @@ func (s *stream) write(data []byte) {
 }
 
 func (s *stream) flush() {
+	s.output.mu.Lock()
+	defer s.output.mu.Unlock()
 	s.output.write(s.to, s.partial)
 	s.partial = s.partial[:0]
 }
 
-// close is called after a task's last output.
+// close is called after a task's last output. No other rank's output comes between its last line and that line's end.
 func (s *stream) close() {
-	s.flush()
+	s.output.mu.Lock()
+	defer s.output.mu.Unlock()
+	s.output.write(s.to, s.partial)
+	s.partial = nil
 	if lines, ok := s.to.(LineEnder); ok && lines.MidLine() {
 		s.output.write(s.to, []byte{'\n'})
 	}

@@ -78,7 +78,7 @@ func TestElementIDs(t *testing.T) {
 		jobs: []api.Job{
 			cannedJob("10_1", "a", model.Runs, "", ran(-1), element(11, 4)),
 			cannedJob("10_[2-3]", "a", model.Pend, "resources", element(12, 4), files),
-			cannedJob("10_4", "a", model.Pend, "resources", element(10, 4), files),
+			cannedJob("10_4", "a", model.Pend, "resources", element(10, 4), func(j *api.Job) { j.Dir, j.Output = "/w", "/w/10.out" }),
 			cannedJob("20_[1-2]", "b", model.Exit, "killed", element(21, 4), func(j *api.Job) { j.EndTime = ago(time.Minute) }),
 			cannedJob("20_3", "b", model.Runs, "", ran(-1), element(23, 4)),
 			cannedJob("20_4", "b", model.Runs, "", ran(-1), element(20, 4)),

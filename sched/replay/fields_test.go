@@ -16,13 +16,13 @@ const (
 	// A token is named only by its id, which is no secret.
 	keptFields = `Absent.Worker Account.Project RestoreBackup.Upload Allocation.Pooled Caller.Token Caller.Via Change.Avoid Change.MemBasis Change.On
 		Change.PerHost Change.PerTask Change.Project Change.Queue Change.Require Control.Action Dependency.When Devices.IDs
-		Devices.Resource Drain.Worker UnstartedEnd.Reason Expect.Worker FailedLaunch.Host IssueToken.ID IssueToken.Role Layout.On Limit.Max
-		Limit.Name Lose.Worker Match.Hosts Match.Projects Match.Queues Node.Addr Node.ID Node.Name Node.Role Node.Version Note.Action
-		Offer.Capacity Offer.Labels Offer.LostGPUs Part.Host Policy.Resources Queue.Name Queue.Preempts Queue.Require Remove.Name
+		Devices.Resource Drain.Worker UnstartedEnd.Reason WorkerReturned.Worker FailedLaunch.Host IssueToken.ID IssueToken.Role Layout.On Limit.Max
+		Limit.Name DeclareLost.Worker Match.Hosts Match.Projects Match.Queues Node.Addr Node.ID Node.Name Node.Role Node.Version AuditNote.Action
+		Offer.Capacity Offer.Labels Offer.LostGPUs HostTasks.Host Policy.Resources Queue.Name Queue.Preempts Queue.Require Remove.Name
 		Report.Boot Report.Worker Request.Avoid Request.Failed Request.On Request.PerHost Request.PerTask Request.Project Request.Queue
 		Request.Require Reservation.Hosts Reservation.Name Retire.Worker RevokeTokens.ID Run.FailedOn Run.OverMemory Run.Reason
 		Run.UnconfirmedHosts Scheduler.Policy SetQueue.Name Share.Amounts Share.Host Shares.Projects Spec.Frontend Spec.MemBasis UploadChunk.Upload
-		StartStep.Frontend StartStep.Host StartStep.Within Status.Unlaunched Step.Frontend Step.Unlaunched
+		StartStep.Frontend StartStep.Host StartStep.CallerHost Status.Unlaunched Step.Frontend Step.Unlaunched
 		Task.Host Token.ID Token.Role UsageKey.Project UsageKey.Queue Worker.Boot Worker.Name`
 	// Anonymizer replaces these.
 	namingFields = `Account.User Caller.Groups Caller.Name Change.Name Drain.Reason UnstartedEnd.Detail UnstartedEnd.KilledBy IssueToken.User Match.Users Offer.HealthError
