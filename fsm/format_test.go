@@ -128,7 +128,7 @@ func TestStoredNumbersArePinned(t *testing.T) {
 		[]any{model.Once, model.EachHost, model.EachTask},
 		[]any{model.Undecided, model.Finish, model.Retry, model.Rerun, model.RerunIfUnstarted},
 		[]any{model.Starting, model.Running, model.Ended},
-		[]any{model.Exited, model.TimedOut, model.OverMemory, model.Unlaunched, model.HostFault, model.CanceledBeforeStart, model.Lost})
+		[]any{model.Exited, model.TimedOut, model.OverMemory, model.JobFault, model.HostFault, model.CanceledBeforeStart, model.Lost})
 	if want := "[0 1 2] [0 1 2 3 4] [1 2 3] [1 2 3 4 5 6 7]"; got != want {
 		t.Errorf("they are %s, and were %s", got, want)
 	}

@@ -74,7 +74,7 @@ func (f *faultyCluster) statusOf(task *model.Task) (model.Status, bool) {
 	switch {
 	case !known && run.Request.User != "zed" && f.fails(run, task.Host):
 		f.launches[task.Host]++
-		status.Outcome, status.Code, status.Detail = model.Unlaunched, 127, "no /home"
+		status.Outcome, status.Code, status.Detail = model.JobFault, 127, "no /home"
 	case !known:
 		f.launches[task.Host]++
 		if f.seen[task.ID] = f.clock; task.ID.Rank == 0 {

@@ -18,7 +18,7 @@ func isWholeJob(job *model.Job, elems model.Elements) bool { return elems.Count(
 // counters and ranges.
 func count(view *state.State, job *model.Job, elems model.Elements) api.Counts {
 	waiting, held, stopped := job.Waiting, job.Held, job.Suspended()
-	running, suspendedRuns, failed := job.Running-job.Paused, job.Paused, job.Failed
+	running, suspendedRuns, failed := job.Running-job.SuspendedRuns, job.SuspendedRuns, job.Failed
 	if !isWholeJob(job, elems) {
 		waiting, held, stopped = waiting.Intersect(elems), held.Intersect(elems), stopped.Intersect(elems)
 		endedUnstarted, byState := endedUnstartedAmong(job, elems), map[model.State]int32{}
@@ -86,6 +86,7 @@ func (d *Jobs) groupRow(job *model.Job, elems model.Elements, counts api.Counts)
 	row.ByAdmin = d.heldOrStoppedByAdmin(job, elems)
 	started, end := job.Started, job.Ended
 	if isWholeJob(job, elems) {
+		// A whole array shows attempt 1 once any element has been placed.
 		row.Array.Indexes, row.Attempt = job.Array.String(), int32(min(job.Placed, 1))
 		if job.Running > 0 {
 			row.Hosts = d.hostsOfArray(job)

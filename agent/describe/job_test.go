@@ -86,7 +86,7 @@ func TestOnlyOwnersSeePrivateParts(t *testing.T) {
 	c.submit("1-2")
 	c.schedule()
 	for _, id := range []string{"1", "2_1", "2_2"} {
-		c.end(id, model.Status{Outcome: model.Unlaunched, Code: 127, Detail: "cannot enter /secret"})
+		c.end(id, model.Status{Outcome: model.JobFault, Code: 127, Detail: "cannot enter /secret"})
 	}
 	c.control(model.ActionRequeue, "1")
 	for _, viewer := range []*model.Caller{&ann, {Name: "root", Admin: true}, &bob, nil} {

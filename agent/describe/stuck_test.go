@@ -60,7 +60,7 @@ func TestWhyAHostFailsLaunchesIsForTheOwnerAndAdmins(t *testing.T) {
 	c := newestCluster(t)
 	c.submit("")
 	c.schedule()
-	c.end("1", model.Status{Outcome: model.Unlaunched, Code: 127, Detail: "cannot enter /secret"})
+	c.end("1", model.Status{Outcome: model.JobFault, Code: 127, Detail: "cannot enter /secret"})
 	wantJSON(t, c.why("1"), "it failed to launch on w1: cannot enter /secret")
 	stranger := &model.Caller{UID: 4242}
 	jobs := JobsOf(c.State, c.Now, stranger)

@@ -86,7 +86,7 @@ func TestFilters(t *testing.T) {
 func TestOnlyTheOwnerSeesWhyALaunchFailed(t *testing.T) {
 	s := newSite(t)
 	s.log(submit(ann, ""), start(1, 0))
-	s.log(s.end(1, 0, model.Status{Outcome: model.Unlaunched, Code: 127, Detail: "cannot run /home/ann/secret"}))
+	s.log(s.end(1, 0, model.Status{Outcome: model.JobFault, Code: 127, Detail: "cannot run /home/ann/secret"}))
 	stream := NewStream(s)
 	for viewer, shown := range map[*model.Caller]bool{&ann: true, {Admin: true}: true, &bob: false, nil: false} {
 		events, err := s.read(stream, api.EventsRequest{Kinds: []api.EventKind{api.EventEnded}}, viewer)

@@ -11,7 +11,7 @@ import (
 	"xce/fsm/state"
 )
 
-// Form is scratch space that holds one job's options as a request, as stored and as shown, and the rows that point into those.
+// Form holds one job's options as the API's request, the stored model and the API's reply. Each row points at its field in each.
 type Form struct {
 	Values
 	rows []option

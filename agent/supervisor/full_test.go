@@ -125,7 +125,7 @@ func TestCgroupsAreBeneathOursAndRemoved(t *testing.T) {
 	h.await(p, model.Ended)
 	missing := h.command("true", strings.Repeat("x", 1<<20))
 	missing.Slots = 2
-	h.expect(h.start(missing), model.Unlaunched, 126)
+	h.expect(h.start(missing), model.JobFault, 126)
 	for _, root := range roots {
 		equal(t, countGroups(root) <= 2, true) // with the one for unreserved memory
 	}
@@ -167,7 +167,7 @@ func TestTasksHaveOnlyTheirUsersRights(t *testing.T) {
 	} {
 		p := h.command("true")
 		change(&p)
-		contains(t, h.expect(h.start(p), model.Unlaunched, 126).Detail, "permission denied")
+		contains(t, h.expect(h.start(p), model.JobFault, 126).Detail, "permission denied")
 	}
 	equal(t, h.output(Process{Output: h.path("roots")}), "kept")
 
@@ -188,7 +188,7 @@ func TestWithoutRootOnlyOneUser(t *testing.T) {
 	h := newHost(t, setup{UID: int(ann.UID)})
 	p := h.command("true")
 	p.User.UID++
-	contains(t, h.expect(h.start(p), model.Unlaunched, 126).Detail, "runs as uid 61001")
+	contains(t, h.expect(h.start(p), model.JobFault, 126).Detail, "runs as uid 61001")
 }
 
 func TestFullSpoolIsTheHostsFault(t *testing.T) {

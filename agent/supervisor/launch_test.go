@@ -105,7 +105,7 @@ func TestFaultsOfTheJob(t *testing.T) {
 	} {
 		p := h.command("true")
 		c.change(&p)
-		status := h.expect(h.start(p), model.Unlaunched, c.code)
+		status := h.expect(h.start(p), model.JobFault, c.code)
 		contains(t, status.Detail, c.detail)
 		if want := model.LaunchFailureInFormat1(c.code, status.Detail); status.Unlaunched != want {
 			t.Errorf("%s: the failure is %q, and in the first format %q", status.Detail, status.Unlaunched, want)

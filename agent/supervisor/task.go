@@ -131,7 +131,7 @@ func (t *task) launchFailure(err error) core.Event {
 		usage = t.processes.Abandon(errors.Is(err, unix.ENOMEM))
 	}
 	t.undoStages()
-	status := core.Ended(t.id, model.Unlaunched, model.CodeCannotRun, err.Error())
+	status := core.Ended(t.id, model.JobFault, model.CodeCannotRun, err.Error())
 	failure, _ := errors.AsType[*spawn.Failure](err)
 	switch {
 	case errors.Is(err, context.Canceled):
@@ -143,7 +143,7 @@ func (t *task) launchFailure(err error) core.Event {
 	case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR):
 		status.Code = model.CodeNotFound
 	}
-	if status.Outcome == model.Unlaunched {
+	if status.Outcome == model.JobFault {
 		if status.Unlaunched = model.FailedSetup; failure.Command {
 			status.Unlaunched = model.FailedCommand
 		}

@@ -31,7 +31,7 @@ func (a *App) Cautionf(format string, args ...any) {
 	}
 }
 
-// Infof prints a note on input that a documented rule overrides or ignores. --quiet and --json suppress it.
+// Infof tells the user that some input had no effect, such as the first of two values for one flag. --quiet and --json suppress it.
 func (a *App) Infof(format string, args ...any) {
 	if !a.Terse {
 		a.Notef(format, args...)
@@ -46,7 +46,7 @@ func (a *App) ExplainFlags(cmd *cobra.Command) {
 	a.NoteFlags("", cmd.Flags(), nil)
 }
 
-// NoteFlags prints what arg.Notes returns, each line after a prefix.
+// NoteFlags says how ambiguous values were read, and which repeated flags lost a value, each line after a prefix.
 func (a *App) NoteFlags(prefix string, flags, overriding *pflag.FlagSet) {
 	interpretations, repeats := arg.Notes(flags, overriding)
 	for _, interpretation := range interpretations {

@@ -20,7 +20,8 @@ func rshCommand(a *base.App) *cobra.Command {
 		Short: "Stand in for ssh, among the hosts of the job that this runs in",
 		Long: `Have /bin/sh run a command on one of this job's hosts, as part of the job.
 
-It takes its words as ssh and rsh do, for programs that start their own workers.
+Like ssh, it joins its arguments into one shell command. It is for programs that
+start their own processes on other hosts.
 In a job of several hosts or tasks, mpirun is set up to use it.`,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -45,7 +46,7 @@ In a job of several hosts or tasks, mpirun is set up to use it.`,
 			return execStep(cmd.Context(), a, request, false)
 		},
 	}
-	cmd.Flags().BoolVar(&openMPI, "open-mpi", false, "answer Open MPI's question about the remote shell")
+	cmd.Flags().BoolVar(&openMPI, "open-mpi", false, "answer Open MPI's probe of the remote shell, without running it")
 	cmd.Flag("open-mpi").Hidden = true
 	cmd.Flags().SetInterspersed(false)
 	return cmd

@@ -58,13 +58,13 @@ type Job struct {
 
 	Locks *AdminLocks `cbor:"Restricted,omitempty" format:"2"` // nil unless an admin has restricted it
 
-	Relaunch *Relaunch `cbor:",omitempty" format:"2"` // nil unless launches have failed
-	Launched bool      `cbor:",omitempty" format:"2"` // it is an array, and the command of some element has started
+	Relaunch           *Relaunch `cbor:",omitempty" format:"2"`         // nil unless launches have failed
+	AnyElementLaunched bool      `cbor:"Launched,omitempty" format:"2"` // it is an array, and the command of some element has started
 
-	Placed  uint32 `cbor:",omitempty"` // the RunID.Serial of its latest Run
-	Running int32  `cbor:",omitempty"` // elements in a live Run
-	Paused  int32  `cbor:",omitempty"` // elements in a live Run that is suspended
-	Failed  int32  `cbor:",omitempty"` // elements that ended as EXIT
+	Placed        uint32 `cbor:",omitempty"`       // the RunID.Serial of its latest Run
+	Running       int32  `cbor:",omitempty"`       // elements in a live Run
+	SuspendedRuns int32  `cbor:"Paused,omitempty"` // elements in a live Run that is suspended
+	Failed        int32  `cbor:",omitempty"`       // elements that ended as EXIT
 
 	parts *waitingCache // see CacheReady
 }

@@ -17,10 +17,10 @@ type Relaunch struct {
 
 // FailedLaunch is a host on which a job has failed to launch, and has not started since.
 type FailedLaunch struct {
-	Host      string
-	Since     Time   `cbor:",omitempty"` // of the first failure; 0 if every failure was a fault of the host
-	Detail    string `cbor:",omitempty"` // it may name the owner's files
-	Confirmed bool   `cbor:",omitempty"` // an element that failed here then started elsewhere, so the host is at fault
+	Host    string
+	Since   Time   `cbor:",omitempty"`          // of the first failure; 0 if every failure was a fault of the host
+	Detail  string `cbor:",omitempty"`          // it may name the owner's files
+	AtFault bool   `cbor:"Confirmed,omitempty"` // an element that failed here then started elsewhere, so the host is at fault
 }
 
 // Find returns a host's index in Failed, and whether it is listed.

@@ -45,8 +45,8 @@ type Run struct {
 	// UnconfirmedHosts lists the hosts that were declared lost while they had tasks of the run, which may still be running.
 	UnconfirmedHosts []string `cbor:"Unconfirmed"`
 
-	// Unlaunched says that the run is ending because its launch failed in a way that may not recur on another host.
-	Unlaunched bool `cbor:",omitempty" format:"2"`
+	// LaunchFailed says that the run is ending because its launch failed in a way that may not recur on another host.
+	LaunchFailed bool `cbor:"Unlaunched,omitempty" format:"2"`
 	// FailedOn lists, by name, the hosts on which this attempt has failed to launch, in this placement or an earlier one.
 	FailedOn []string `cbor:",omitempty" format:"2"`
 	// FailedLaunches counts the failed launches that are not known to be a host's fault.

@@ -31,7 +31,7 @@ const (
 	Exited              Outcome = iota + 1 // by itself or by a signal, with Code
 	TimedOut                               // killed at its time limit
 	OverMemory                             // the kernel killed one of its processes for memory; its Code may be 0
-	Unlaunched                             // never started, through a fault of the job, such as a missing command
+	JobFault                               // never started, through a fault of the job, such as a missing command
 	HostFault                              // never started, through a fault of the host, such as a full spool
 	CanceledBeforeStart                    // never started, because it was killed or unassigned first
 	Lost                                   // may have run; its supervisor died, its host rebooted, or its lease ran out
@@ -41,7 +41,7 @@ const (
 type Status struct {
 	ID      TaskID
 	Phase   Phase
-	Outcome Outcome     `cbor:",omitempty"`            // before Ended it can only be TimedOut, which ends the whole run at once
+	Outcome Outcome     `cbor:",omitempty"`            // 0 until Ended, but TimedOut is reported at once, so that the whole run ends
 	Code    int32       `cbor:",omitempty"`            // the exit status, or 128 plus the signal
 	Detail  string      `cbor:",omitempty"`            // how it ended or, until then, what it is stuck on
 	Used    Consumption `cbor:",omitzero"`             // its PeakMem is that of all the run's tasks on the host
@@ -50,7 +50,7 @@ type Status struct {
 	WaitStatus int32 `cbor:",omitempty" format:"2"`
 	// EndsStep says that the task was an MPI rank that aborted or failed, so the step's other tasks must be killed.
 	EndsStep bool `cbor:",omitempty" format:"2"`
-	// Unlaunched says what failed, if Outcome is Unlaunched.
+	// Unlaunched says what failed, if Outcome is JobFault.
 	Unlaunched LaunchFailure `cbor:",omitempty" format:"2"`
 	// PreparesImage says that the task is only waiting for its container's image, which may legitimately take long.
 	PreparesImage bool `cbor:",omitempty" format:"2"`
@@ -61,7 +61,7 @@ func (s *Status) HasCode() bool {
 	return s.Phase == Ended && s.Code != NoCode && s.Outcome != HostFault && s.Outcome != CanceledBeforeStart && s.Outcome != Lost
 }
 
-// KillCause is why a task is killed. The supervisor names it in the message that Slurm writes to a killed job's output.
+// KillCause is why a task is killed. The supervisor names it in the line that it writes, as Slurm does, to a killed job's output.
 type KillCause uint8
 
 // The causes.
@@ -79,7 +79,7 @@ type Control struct {
 	Kill    bool          `cbor:",omitempty"` // once set, it stays set
 	Suspend bool          `cbor:",omitempty"`
 	Signals []int32       `cbor:",omitempty"` // only grows; each is delivered once, in order
-	Limit   time.Duration `cbor:",omitempty"` // on run time without suspensions; 0 for none
+	Limit   time.Duration `cbor:",omitempty"` // how long the task may run, not counting time suspended; 0 for no limit
 	Grace   time.Duration `cbor:",omitempty"` // from SIGTERM to SIGKILL, for a kill or the limit
 	Cause   KillCause     `cbor:",omitempty" format:"2"`
 

@@ -105,8 +105,8 @@ func (c *checker) elements(job *model.Job) {
 		}
 	}
 	c.expect(delayed.Equal(job.Delayed), "job %d delays %v, and has timers for %v", job.ID, job.Delayed, delayed)
-	c.expect([3]int32{running, paused, failed} == [3]int32{job.Running, job.Paused, job.Failed},
-		"job %d counts %d running, %d paused and %d failed, and has %d, %d and %d", job.ID, job.Running, job.Paused, job.Failed, running, paused, failed)
+	c.expect([3]int32{running, paused, failed} == [3]int32{job.Running, job.SuspendedRuns, job.Failed},
+		"job %d counts %d running, %d paused and %d failed, and has %d, %d and %d", job.ID, job.Running, job.SuspendedRuns, job.Failed, running, paused, failed)
 }
 
 func (c *checker) tasksAndSteps() {
@@ -292,7 +292,7 @@ func (c *checker) failedLaunches() {
 		var users []uint32
 		for _, f := range host.Failures {
 			users = append(users, f.UID)
-			c.expect(f.Until == 0 || f.InARow >= failuresToPause, "%s takes no jobs of %s after only %d failures", host.Name, f.User, f.InARow)
+			c.expect(f.Until == 0 || f.InARow >= failuresToAvoidHost, "%s takes no jobs of %s after only %d failures", host.Name, f.User, f.InARow)
 		}
 		c.expect(len(users) <= maxFailingUsers && strictlySorted(users), "%s's failed launches are too many, or out of order", host.Name)
 		c.expect(slices.Equal(host.Failures, c.emptyLedger.Host(host.Name).Failures), "%s's failed launches are out of date in the vacant ledger", host.Name)

@@ -46,7 +46,7 @@ func TestTheLaunchFailureThatAHostReportsOverridesItsDetail(t *testing.T) {
 		r.submit()
 		r.start("1", "w1")
 		r.startStep()
-		r.tell("w1", 1, model.Status{Phase: model.Ended, Outcome: model.Unlaunched, Code: model.CodeNotFound, Detail: c.detail, Unlaunched: c.said})
+		r.tell("w1", 1, model.Status{Phase: model.Ended, Outcome: model.JobFault, Code: model.CodeNotFound, Detail: c.detail, Unlaunched: c.said})
 		if got := r.Step(r.ref("1"), 1).LaunchFailure(); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}

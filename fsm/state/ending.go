@@ -71,7 +71,7 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	case model.HostFault, model.CanceledBeforeStart:
 		code, ran = model.NoCode, false
 	}
-	mayRelaunch := task.ID.Step == 0 && s.Format() >= model.Format2 && (status.Outcome == model.Unlaunched || status.Outcome == model.HostFault)
+	mayRelaunch := task.ID.Step == 0 && s.Format() >= model.Format2 && (status.Outcome == model.JobFault || status.Outcome == model.HostFault)
 	overMemory := status.Outcome == model.OverMemory && s.Format() >= model.Format2
 	if overMemory {
 		status.Detail = cmp.Or(status.Detail, "the kernel killed one of its processes for memory")
@@ -99,8 +99,8 @@ func (s *State) endTask(task *model.Task, status model.Status) {
 	}
 	if run.Disposition == model.Undecided {
 		s.decideAfterTask(&run, step, task.Host, status).applyTo(&run)
-		if mayRelaunch && status.Outcome == model.Unlaunched {
-			run.Disposition, run.Unlaunched = model.RerunIfUnstarted, true // provisional: decideRelaunch decides once all tasks have ended
+		if mayRelaunch && status.Outcome == model.JobFault {
+			run.Disposition, run.LaunchFailed = model.RerunIfUnstarted, true // provisional: decideRelaunch decides once all tasks have ended
 		}
 	}
 	if mayRelaunch && run.Disposition == model.RerunIfUnstarted {
@@ -158,7 +158,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 		return decision{}
 	case outcome == model.TimedOut:
 		return finishAs(model.Timeout, detail)
-	case outcome == model.Unlaunched:
+	case outcome == model.JobFault:
 		return finishAs(model.LaunchFailed, detail)
 	case outcome == model.HostFault:
 		return decision{model.RerunIfUnstarted, model.LaunchFailed, detail, ""}
@@ -182,7 +182,7 @@ func (s *State) decideAfterTask(run *model.Run, step *model.Step, host string, s
 // endRun frees what a run held, and ends or requeues its element. It takes the stored record, and a changed copy.
 func (s *State) endRun(old, run *model.Run) {
 	ref := run.ID.Ref
-	if run.Unlaunched && run.Disposition == model.RerunIfUnstarted {
+	if run.LaunchFailed && run.Disposition == model.RerunIfUnstarted {
 		s.decideRelaunch(run)
 	}
 	var runTime time.Duration

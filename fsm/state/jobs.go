@@ -147,7 +147,7 @@ func (s *State) indexJob(job *model.Job, sign int64) {
 		s.timers.SetOrDelete(present, timer{job.Begin, whole}, none{})
 	}
 	if due := job.Relaunch.Due(); due != 0 {
-		s.timers.SetOrDelete(present, timer{due, model.Ref{Job: job.ID, Elem: pauseTimerElem}}, none{})
+		s.timers.SetOrDelete(present, timer{due, model.Ref{Job: job.ID, Elem: backoffTimerElem}}, none{})
 	}
 	user := job.Request.User
 	s.byUser.SetOrDelete(present, userJob{user, job.ID}, none{})

@@ -71,7 +71,7 @@ func TestOneFailedPartEndsTheJobAndFreesItOnce(t *testing.T) {
 	r := newRig(t, "w1", "w2")
 	r.submit(twoHosts)
 	r.start("1", "w1", "w2")
-	r.report("1", "w2", model.Unlaunched, 127)
+	r.report("1", "w2", model.JobFault, 127)
 	r.expect("1", "ending")
 	r.expectSlots("w2", 1)
 	r.report("1", "w1", model.Exited, 143)

@@ -47,7 +47,7 @@ func (c *QueueCounts) add(job *model.Job, sign int64) {
 	c.Running += sign * int64(job.Running)
 	c.Held += sign * int64(job.Held.Count())
 	c.Stopped += sign * int64(job.Suspended().Count())
-	c.Paused += sign * int64(job.Paused)
+	c.Paused += sign * int64(job.SuspendedRuns)
 	c.Done += sign * int64(job.Array.Size()-waiting-job.Running-job.Failed)
 	c.Failed += sign * int64(job.Failed)
 }

@@ -12,7 +12,7 @@ import (
 
 // When a launch fails, the host cannot tell whether the launch would work elsewhere. Nor can the state machine, whose decisions must not
 // depend on a job's file paths. So the job is tried on other hosts. Its request lists the hosts that have failed, and Claim keeps it off
-// them for a time, which is called a pause. If the job then starts elsewhere, those hosts are "at fault". Until then their failures are
+// them during a backoff. If the job then starts elsewhere, those hosts are "at fault". Until then their failures are
 // "unexplained", and may be the job's own fault.
 const (
 	// An element ends as launch-failed after this many unexplained failures.
@@ -21,23 +21,23 @@ const (
 	maxAvoidedHosts        = 128 // the most hosts that one job avoids
 	// Once a job has run out of hosts this many times with no element starting, each further element is tried only once.
 	maxExhausted = 4
-	// A job that has never started, and has failed on most of its hosts, waits this long for room on the others.
-	relaunchWait = 5 * time.Minute
+	// A job that has never started, and has failed on most of its hosts, is given up if it fails again on one this long after.
+	giveUpAfter = 5 * time.Minute
 	// A job that has never started stops preempting others once it has failed on this many hosts.
 	failuresToStopPreempting = 2
 
-	// A host is tried again after a pause. Each pause is twice as long as the last, up to longestPause.
-	firstPause   = 10 * time.Second
-	longestPause = 5 * time.Minute
+	// A host is tried again after a backoff. Each backoff is twice as long as the last, up to maxBackoff.
+	firstBackoff = 10 * time.Second
+	maxBackoff   = 5 * time.Minute
 
 	maxFailureDetail = 512
 )
 
-// pauseTimerElem is the Elem of the timer that ends a job's pause.
-const pauseTimerElem = -3
+// backoffTimerElem is no element: as a timer's Elem, it marks the timer that ends a job's backoff.
+const backoffTimerElem = -3
 
-func (s *State) endOfPause(earlierPauses int32) model.Time {
-	return s.Now.Add(min(firstPause<<min(earlierPauses, 16), longestPause))
+func (s *State) endOfBackoff(earlierBackoffs int32) model.Time {
+	return s.Now.Add(min(firstBackoff<<min(earlierBackoffs, 16), maxBackoff))
 }
 
 // cloneRelaunch returns a copy of a job's Relaunch, to be changed.
@@ -61,7 +61,7 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 	}
 	s.editJob(id, func(job *model.Job) {
 		job.Relaunch = r
-		job.Request = job.Request.WithLaunchFailures(failed, lastResort, !job.Launched && s.unexplainedFailures(job) >= failuresToStopPreempting)
+		job.Request = job.Request.WithLaunchFailures(failed, lastResort, !job.AnyElementLaunched && s.unexplainedFailures(job) >= failuresToStopPreempting)
 		if len(r.Failed) == 0 && r.Exhausted == 0 {
 			job.Relaunch = nil
 		}
@@ -71,6 +71,7 @@ func (s *State) putRelaunch(id model.JobID, r *model.Relaunch, lastResort bool) 
 // unexplainedFailures counts the hosts on which a job has failed to launch, and that are not known to be at fault.
 func (s *State) unexplainedFailures(job *model.Job) (n int) {
 	for _, failed := range job.Relaunch.Failed {
+		// Since is 0 if the host only ever reported HostFault, which cannot be the job's fault.
 		if failed.Since != 0 && !s.atFault(job, failed.Host) {
 			n++
 		}
@@ -82,8 +83,8 @@ func clearFailedLaunches(job *model.Job) {
 	job.Relaunch, job.Request = nil, job.Request.WithFailedHosts(nil, false)
 }
 
-// endPause lets a job retry the hosts on which it failed to launch.
-func (s *State) endPause(job *model.Job) {
+// endBackoff lets a job retry the hosts on which it failed to launch.
+func (s *State) endBackoff(job *model.Job) {
 	r := cloneRelaunch(job)
 	r.Until = 0
 	s.putRelaunch(job.ID, r, job.Request.LastResort)
@@ -98,7 +99,7 @@ func (s *State) noteLaunchFailure(run *model.Run, host string, status model.Stat
 	if !listed {
 		r.Failed = slices.Insert(r.Failed, i, model.FailedLaunch{Host: host})
 	}
-	if status.Outcome == model.Unlaunched {
+	if status.Outcome == model.JobFault {
 		at, again := slices.BinarySearch(run.FailedOn, host)
 		if !again && len(run.FailedOn) < maxHostsTried {
 			run.FailedOn = slices.Insert(slices.Clone(run.FailedOn), at, host)
@@ -117,14 +118,14 @@ func (s *State) noteLaunchFailure(run *model.Run, host string, status model.Stat
 		r.Exhausted, r.Failed = r.Exhausted+1, []model.FailedLaunch{r.Failed[i]}
 	}
 	if r.Until == 0 {
-		r.Until, r.Pauses = s.endOfPause(r.Pauses), r.Pauses+1
+		r.Until, r.Pauses = s.endOfBackoff(r.Pauses), r.Pauses+1
 	}
 	s.putRelaunch(job.ID, r, job.Request.LastResort)
 }
 
 // atFault reports whether a host is known to have failed a launch that then worked elsewhere, of this job or another of its owner's.
 func (s *State) atFault(job *model.Job, name string) bool {
-	if i, listed := job.Relaunch.Find(name); listed && job.Relaunch.Failed[i].Confirmed {
+	if i, listed := job.Relaunch.Find(name); listed && job.Relaunch.Failed[i].AtFault {
 		return true
 	}
 	host := s.Host(name)
@@ -135,13 +136,13 @@ func (s *State) atFault(job *model.Job, name string) bool {
 func (s *State) noteLaunch(run *model.Run, host string) {
 	job := s.Job(run.ID.Ref.Job)
 	s.resetUserFailures(host, job)
-	if job.Array != nil && !job.Launched {
-		job = s.editJob(job.ID, func(job *model.Job) { job.Launched = true })
+	if job.Array != nil && !job.AnyElementLaunched {
+		job = s.editJob(job.ID, func(job *model.Job) { job.AnyElementLaunched = true })
 	}
 	if job.Relaunch == nil {
 		return
 	}
-	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.Launched && job.Request.NoPreempt {
+	if i, listed := job.Relaunch.Find(host); listed || job.Relaunch.Exhausted > 0 || job.AnyElementLaunched && job.Request.NoPreempt {
 		r := cloneRelaunch(job)
 		if r.Exhausted = 0; listed {
 			r.Failed = slices.Delete(r.Failed, i, i+1)
@@ -155,9 +156,9 @@ func (s *State) noteLaunch(run *model.Run, host string) {
 func (s *State) confirmFailures(run *model.Run) {
 	for _, host := range run.FailedOn {
 		job := s.Job(run.ID.Ref.Job)
-		if i, listed := job.Relaunch.Find(host); listed && !job.Relaunch.Failed[i].Confirmed {
+		if i, listed := job.Relaunch.Find(host); listed && !job.Relaunch.Failed[i].AtFault {
 			r := cloneRelaunch(job)
-			r.Failed[i].Confirmed = true
+			r.Failed[i].AtFault = true
 			s.putRelaunch(job.ID, r, job.Request.LastResort)
 			s.blameHost(job, r.Failed[i])
 		}
@@ -180,8 +181,8 @@ func (s *State) decideRelaunch(run *model.Run) {
 		i, listed := r.Find(host)
 		return listed && r.Failed[i].Since != 0 && s.Now.Sub(r.Failed[i].Since) >= duration
 	}
-	waitedTooLong := !job.Launched && run.Attempt == 1 && slices.ContainsFunc(unexplained, func(host string) bool {
-		return failingFor(host, relaunchWait) && slices.Contains(run.Allocation.Hosts(), host)
+	waitedTooLong := !job.AnyElementLaunched && run.Attempt == 1 && slices.ContainsFunc(unexplained, func(host string) bool {
+		return failingFor(host, giveUpAfter) && slices.Contains(run.Allocation.Hosts(), host)
 	})
 	if waitedTooLong && 2*s.unexplainedFailures(job) > s.countHostsFor(job.Request) {
 		r.Exhausted = maxExhausted
@@ -190,7 +191,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 	fitsWithout := func(failed []string) bool {
 		return s.couldRun(job.Request.WithFailedHosts(failed, true), len(unexplained) == 0)
 	}
-	keepFailed := func(wanted func(host string) bool) {
+	keepAvoidingOnly := func(wanted func(host string) bool) {
 		r.Failed = slices.DeleteFunc(r.Failed, func(f model.FailedLaunch) bool { return !wanted(f.Host) })
 	}
 
@@ -199,7 +200,7 @@ func (s *State) decideRelaunch(run *model.Run) {
 		run.FailedLaunches >= maxUnexplainedFailures, len(run.FailedOn) >= maxHostsTried, !fitsWithout(run.FailedOn):
 		run.Disposition, run.Ran = model.Finish, true
 		r.Exhausted++
-		keepFailed(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !failedHere(host) })
+		keepAvoidingOnly(func(host string) bool { return atFault(host) || r.Exhausted < maxExhausted && !failedHere(host) })
 		if job.Array != nil && !fitsWithout(r.Hosts()) {
 			r.Failed = nil // the other elements have no better host to wait for
 		}
@@ -208,14 +209,14 @@ func (s *State) decideRelaunch(run *model.Run) {
 	case !fitsWithout(r.Hosts()):
 		// Other elements have failed on the hosts that are left, perhaps for reasons of their own.
 		r.Exhausted++
-		if keepFailed(func(host string) bool { return atFault(host) || failedHere(host) }); !fitsWithout(r.Hosts()) {
-			keepFailed(failedHere)
+		if keepAvoidingOnly(func(host string) bool { return atFault(host) || failedHere(host) }); !fitsWithout(r.Hosts()) {
+			keepAvoidingOnly(failedHere)
 		}
 	}
 	s.putRelaunch(job.ID, r, !s.couldRun(job.Request.WithFailedHosts(r.Hosts(), false), false))
-	triedAgain := func(host string) bool { return failingFor(host, firstPause) && !atFault(host) }
-	if job.Launched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), triedAgain) {
-		run.NotBefore = r.Until.Add(time.Second) // so that a different element tries the host after the pause
+	failedAfterBackoff := func(host string) bool { return failingFor(host, firstBackoff) && !atFault(host) }
+	if job.AnyElementLaunched && !run.Ran && r.Until != 0 && job.Waiting.Count() > job.Delayed.Count() && slices.ContainsFunc(run.Allocation.Hosts(), failedAfterBackoff) {
+		run.NotBefore = r.Until.Add(time.Second) // so that a different element tries the host after the backoff
 	}
 }
 
@@ -231,7 +232,7 @@ func (s *State) countHostsFor(request *model.Request) (n int) {
 	return n
 }
 
-// couldRun reports whether a request would fit if no job ran. Reconciling hosts count as available. With
+// couldRun reports whether a request would fit if no job ran. Hosts in the state RECONCILING count as available. With
 // includeUnavailable, so do hosts that are drained, reserved or absent.
 func (s *State) couldRun(request *model.Request, includeUnavailable bool) bool {
 	emptyLedger := s.EmptyLedger()

@@ -12,12 +12,12 @@ import (
 const (
 	// After this many of a user's jobs in a row have failed on a host and then started elsewhere, all of the user's jobs
 	// avoid the host. One failure is not enough: that job may just need a directory that the host lacks.
-	failuresToPause = 3
-	failuresLife    = time.Hour // how long a UserFailures record is kept after the last failure
-	maxFailingUsers = 256       // the most UserFailures records on one worker
+	failuresToAvoidHost = 3
+	userFailuresTTL     = time.Hour // how long a UserFailures record is kept after the last failure
+	maxFailingUsers     = 256       // the most UserFailures records on one worker
 )
 
-// hostTimer is the next time at which one of a worker's UserFailures expires or ends its pause.
+// hostTimer is the next time at which one of a worker's UserFailures expires or ends its backoff.
 type hostTimer struct {
 	at   model.Time
 	host string
@@ -37,7 +37,7 @@ func (s *State) indexHostTimer(worker *model.Worker, present bool) {
 	}
 }
 
-// expireFailures ends the pauses of a worker that are over, and drops the records that have expired.
+// expireFailures ends the backoffs of a worker that are over, and drops the records that have expired.
 func (s *State) expireFailures(name string) {
 	worker := *s.Host(name).Worker
 	old := worker.Failures
@@ -73,14 +73,14 @@ func (s *State) putFailures(host *Host, f model.UserFailures) {
 	s.putWorker(&worker)
 }
 
-// renewFailures stores a user's record after a failure, and begins a pause once failuresToPause jobs in a row have failed.
+// renewFailures stores a user's record after a failure, and begins a backoff once failuresToAvoidHost jobs in a row have failed.
 func (s *State) renewFailures(host *Host, request *model.Request, f model.UserFailures) {
 	f.UID, f.User = request.UID, request.User
-	if f.InARow >= failuresToPause && f.Until == 0 {
-		f.Until, f.Pauses = s.endOfPause(f.Pauses), f.Pauses+1
+	if f.InARow >= failuresToAvoidHost && f.Until == 0 {
+		f.Until, f.Pauses = s.endOfBackoff(f.Pauses), f.Pauses+1
 	}
 	// Round to whole minutes, so that most failures in a burst leave the record unchanged.
-	f.Expires = s.Now.Add(failuresLife) - s.Now%model.Time(time.Minute)
+	f.Expires = s.Now.Add(userFailuresTTL) - s.Now%model.Time(time.Minute)
 	if f != host.FailuresOf(f.UID) {
 		s.putFailures(host, f)
 	}

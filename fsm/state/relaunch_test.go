@@ -10,7 +10,7 @@ import (
 func (r *rig) failToLaunch(label, host string) {
 	r.Helper()
 	r.start(label, host)
-	r.report(label, host, model.Unlaunched, 127)
+	r.report(label, host, model.JobFault, 127)
 }
 
 func TestARankThatHasRunIsRunAgainOnlyIfRerunnable(t *testing.T) {
@@ -24,13 +24,13 @@ func TestARankThatHasRunIsRunAgainOnlyIfRerunnable(t *testing.T) {
 		"it ran":        {false, model.Exited, "launch-failed", 1, 1},
 		"it never did":  {false, model.CanceledBeforeStart, "ready", 0, 0},
 		"it may rerun":  {true, model.Exited, "ready", 1, 1},
-		"it failed too": {false, model.Unlaunched, "ready", 0, 0},
+		"it failed too": {false, model.JobFault, "ready", 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newestRig(t, "w1", "w2", "w3", "w4")
 			r.submit(twoHosts, func(spec *model.Spec) { spec.Request.Rerunnable = c.rerunnable })
 			r.start("1", "w1", "w2")
-			r.report("1", "w2", model.Unlaunched, 127)
+			r.report("1", "w2", model.JobFault, 127)
 			r.expect("1", "ending")
 			r.report("1", "w1", c.other, 126)
 			r.expect("1", c.want)
@@ -48,7 +48,7 @@ func TestAJobThatNeedsEveryHostFailsAtOnce(t *testing.T) {
 	r := newestRig(t, "w1", "w2")
 	r.submit(twoHosts, rerunnable)
 	r.start("1", "w1", "w2")
-	r.report("1", "w2", model.Unlaunched, 127)
+	r.report("1", "w2", model.JobFault, 127)
 	r.report("1", "w1", model.CanceledBeforeStart, model.NoCode)
 	r.expect("1", "launch-failed")
 }
@@ -60,7 +60,7 @@ func TestALaunchThatFailsAfterAPrologCostsNothing(t *testing.T) {
 	r.do(r.as(ann, &Control{Action: model.ActionSignal, Signal: 10, Targets: []model.Target{{Job: 1}}}))
 	r.start("1", "w1")
 	r.tell("w1", model.HookStep, model.Status{Phase: model.Running})
-	r.tell("w1", 0, exited(model.Unlaunched, 127))
+	r.tell("w1", 0, exited(model.JobFault, 127))
 	r.expect("1", "ending")
 	r.tell("w1", model.HookStep, exited(model.Exited, 0))
 	if r.start("1", "w2"); r.run().Attempt != 1 || len(r.run().Signals) != 1 {
@@ -85,14 +85,14 @@ func TestAJobCanBeKilledBetweenLaunches(t *testing.T) {
 	r.submit()
 	r.failToLaunch("1", "w1")
 	r.do(control(model.ActionKill, "1"))
-	r.sleep(longestPause)
+	r.sleep(maxBackoff)
 	r.expect("1", "killed")
 }
 
 func TestResumingOrRemovingAHostForgetsItsFailures(t *testing.T) {
 	for _, command := range []Command{&Drain{Worker: "w1", Resume: true}, &Remove{Name: "w1"}} {
 		r := newestRig(t, "w1", "w2")
-		for job := range failuresToPause {
+		for job := range failuresToAvoidHost {
 			r.submit()
 			r.failToLaunch(fmt.Sprint(job+1), "w1")
 			r.start(fmt.Sprint(job+1), "w2")
@@ -105,7 +105,7 @@ func TestResumingOrRemovingAHostForgetsItsFailures(t *testing.T) {
 		if r.Host("w1") != nil {
 			r.start("4", "w1")
 		}
-		r.sleep(failuresLife)
+		r.sleep(userFailuresTTL)
 	}
 }
 

@@ -34,7 +34,7 @@ func (s *State) applyStatus(host string, status model.Status) {
 	if task == nil {
 		return
 	}
-	began := status.Phase == model.Running || status.HasCode() && status.Outcome != model.Unlaunched
+	began := status.Phase == model.Running || status.HasCode() && status.Outcome != model.JobFault
 	if began && !task.Started && task.ID.Step == 0 && s.Format() >= model.Format2 {
 		s.noteLaunch(s.Run(task.ID.Run.Ref), host)
 	}

@@ -45,7 +45,7 @@ func TestAFaultDrainsAHostOnlyWhileItLasts(t *testing.T) {
 	r.expectDrain("w1", model.WorkerOK, "")
 
 	for range 2 * maxUnexplainedFailures {
-		r.sleep(longestPause)
+		r.sleep(maxBackoff)
 		r.start("1", "w1")
 		r.tell("w1", 0, endedAs(model.HostFault, "disk full"))
 	}
@@ -174,7 +174,7 @@ func TestTheFirstFormatKeepsItsRules(t *testing.T) {
 	r.tell("w1", 0, endedAs(model.Lost, "gone"))
 	r.runToEnd("2_1", 0)
 	r.start("2_2", "w1")
-	r.report("2_2", "w1", model.Unlaunched, 127)
+	r.report("2_2", "w1", model.JobFault, 127)
 	r.expect("2_2", "launch-failed")
 	for record := range r.Records() {
 		if model.FormatOf(record) != model.Format1 {

@@ -224,9 +224,9 @@ func (s *State) putRunControl(old, run *model.Run) {
 	if isPaused(old) != isPaused(run) {
 		s.editJob(run.ID.Ref.Job, func(job *model.Job) {
 			if isPaused(run) {
-				job.Paused++
+				job.SuspendedRuns++
 			} else {
-				job.Paused--
+				job.SuspendedRuns--
 			}
 		})
 	}

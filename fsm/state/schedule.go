@@ -103,7 +103,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	old := s.Run(ref)
 	if old != nil {
 		run.Attempt, run.Retried = old.Attempt+1, old.Retried
-		if old.Unlaunched || !old.Ran {
+		if old.LaunchFailed || !old.Ran {
 			run.FailedOn, run.FailedLaunches = old.FailedOn, old.FailedLaunches
 		}
 		s.deleteSteps(old)
@@ -120,7 +120,7 @@ func (s *State) start(job *model.Job, ref model.Ref, allocation model.Allocation
 	}
 	s.updateHistory(run.Request, 0)
 	s.putRun(old, run)
-	if alreadyCounted := old != nil && old.Unlaunched && !old.Ran; !alreadyCounted {
+	if alreadyCounted := old != nil && old.LaunchFailed && !old.Ran; !alreadyCounted {
 		s.bill(s.usageKey(run.Request, s.Now), Usage{Attempts: 1})
 	}
 	elem := model.Only(ref.Elem)

@@ -11,7 +11,7 @@ type Tick struct{}
 
 func (*Tick) apply(*State, *model.Caller) Result { return Result{} }
 
-// timer is the end of an element's back-off or, if Elem is wholeJob or pauseTimerElem, a job's Begin or the end of its
+// timer is the end of an element's back-off or, if Elem is wholeJob or backoffTimerElem, a job's Begin or the end of its
 // pause. The same type orders finished records by the time at which they ended.
 type timer struct {
 	at  model.Time
@@ -59,8 +59,8 @@ func (s *State) fireTimers() {
 			return
 		case next.ref.Elem == wholeJob:
 			s.editJob(next.ref.Job, func(job *model.Job) { job.Early = false })
-		case next.ref.Elem == pauseTimerElem:
-			s.endPause(s.Job(next.ref.Job))
+		case next.ref.Elem == backoffTimerElem:
+			s.endBackoff(s.Job(next.ref.Job))
 		default:
 			s.editRun(next.ref, func(run *model.Run) { run.NotBefore = 0 })
 			s.editJob(next.ref.Job, func(job *model.Job) { job.Delayed = job.Delayed.Without(model.Only(next.ref.Elem)) })

@@ -116,7 +116,7 @@ func (c *checker) noteEndings(view *state.State) {
 		case a.ran:
 			c.sim.fail(startsOnce, "run %s has started, and the cluster takes it back as never started", a.id)
 		default:
-			if c.sim.stats.seen["runs withdrawn"]++; run.Unlaunched {
+			if c.sim.stats.seen["runs withdrawn"]++; run.LaunchFailed {
 				c.sim.stats.seen["launches to be tried elsewhere"]++
 			}
 			a.withdrawn, a.pendingSignals = true, a.signals
@@ -150,7 +150,7 @@ func (c *checker) checkEndReason(a *attempt, run *model.Run) {
 	case model.OutOfMemory:
 		holds = a.endedAs(model.OverMemory)
 	case model.LaunchFailed:
-		holds = (a.endedAs(model.Unlaunched) || a.endedAs(model.HostFault) && (a.ran || a.hostFailed)) && run.Attempt > 0 ||
+		holds = (a.endedAs(model.JobFault) || a.endedAs(model.HostFault) && (a.ran || a.hostFailed)) && run.Attempt > 0 ||
 			a.hostFailed && a.format < model.Format2 // that format takes an epilog that fails after a reboot for a failed launch
 	case model.HostLost:
 		holds, broken = a.hostFailed && !a.request.Rerunnable, controlArrives

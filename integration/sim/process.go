@@ -95,7 +95,7 @@ func (t *task) start() {
 	case sim.maybeFault("host cannot launch", t.host.name, 8):
 		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.HostFault, model.NoCode, "it cannot launch")})
 	case sim.now < t.host.filesLostUntil || sim.maybeFault("launch fails", t.host.name, 8):
-		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.Unlaunched, 127, "")})
+		t.notifyCore(core.LaunchFailed{Status: core.Ended(t.ID, model.JobFault, 127, "")})
 	default:
 		t.alive, t.since = true, sim.now
 		t.work = sim.upTo(pick(sim, 20*time.Millisecond, 2*time.Second, 10*time.Second))

@@ -72,7 +72,7 @@ func describe(v reflect.Value) string {
 }
 
 var outcomeNames = [...]string{
-	model.Exited: "exited", model.TimedOut: "timed out", model.OverMemory: "over memory", model.Unlaunched: "unlaunched",
+	model.Exited: "exited", model.TimedOut: "timed out", model.OverMemory: "over memory", model.JobFault: "unlaunched",
 	model.HostFault: "host fault", model.CanceledBeforeStart: "cancelled before its start", model.Lost: "lost",
 }
 

@@ -115,7 +115,7 @@ func (s *site) anything() state.Command {
 	default:
 		report := s.report([]string{"w1", "w2"}[s.IntN(2)])
 		for task := range s.now.TasksOn(report.Worker) {
-			outcomes := []model.Outcome{model.Exited, model.Exited, model.Exited, model.Unlaunched}
+			outcomes := []model.Outcome{model.Exited, model.Exited, model.Exited, model.JobFault}
 			if report.Worker == "w1" {
 				outcomes = append(outcomes, model.HostFault)
 			}

@@ -107,6 +107,7 @@ func (c *command) resources(job *api.Options, s *shape) int64 {
 	case s.MemPerHost > 0:
 		job.MemBasis = string(model.MemForHost)
 	default:
+		// The option was given as 0, which in Slurm asks for all of a host's memory.
 		job.AllMem = o.First("mem", "mem-per-cpu") != ""
 	}
 

@@ -80,7 +80,7 @@ func (h *history) noteRun(run *model.Run, now model.Time) {
 	case run.Reason == model.OutOfMemory:
 		a.outcome = model.OverMemory
 	case run.Reason == model.LaunchFailed:
-		a.outcome = model.Unlaunched
+		a.outcome = model.JobFault
 	}
 	h.attempts[ref] = append(h.attempts[ref], a)
 	if user := run.Request.User; a.until == 0 {
