@@ -115,7 +115,8 @@ func (l *Ledger) OpenHosts(slots, mem int64) iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {
 		for from, more := (openKey{slots: slots, mem: mem}), true; more; {
 			more = false
-			cow.Walk(&l.openHosts, from, false, func(key openKey, host *Host) bool {
+			// cow.Walk would move the caller's loop variables to the heap, at each placement.
+			l.openHosts.From(from)(func(key openKey, host *Host) bool {
 				if key.mem < mem {
 					from.slots, more = key.slots, true
 					return false
