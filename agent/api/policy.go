@@ -1,10 +1,6 @@
 package api
 
-import (
-	"time"
-
-	"xce/fsm/model"
-)
+import "time"
 
 // ConfigRequest carries policy files.
 type ConfigRequest struct {
@@ -46,26 +42,6 @@ type Queue struct {
 	Preempts          []string          `json:"preempts" show:"Preempts"`
 	Waiting           int64             `json:"waiting"`
 	Running           int64             `json:"running"`
-}
-
-// QueueOf describes a queue's settings. It leaves the counts of jobs at zero.
-func QueueOf(q *model.Queue) Queue {
-	secondsOrNull := func(limit time.Duration) *Seconds {
-		if limit == 0 {
-			return nil
-		}
-		return new(SecondsOf(limit))
-	}
-	require := make(map[string]string, len(q.Require))
-	for _, label := range q.Require {
-		require[label.Key] = label.Value
-	}
-	return Queue{
-		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
-		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: require, Preempts: q.Preempts,
-		DefaultTime: secondsOrNull(q.DefaultTime), MaxTime: secondsOrNull(q.MaxTime),
-		DefaultMem: q.DefaultMem, DefaultMemPerSlot: q.DefaultMemPerSlot, MaxMem: q.MaxMem,
-	}
 }
 
 // Limit describes a limit and its instances in use: one for each user, queue, project or host that it is counted by.

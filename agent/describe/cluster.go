@@ -107,9 +107,19 @@ func Queue(view *state.State, name string) (api.Queue, error) {
 }
 
 func queue(view *state.State, q *model.Queue) api.Queue {
-	described, load := api.QueueOf(q), view.QueueLoad(q.Name)
+	described, load := QueueSettings(q), view.QueueLoad(q.Name)
 	described.Waiting, described.Running = load.Waiting, load.Running
 	return described
+}
+
+// QueueSettings describes a queue, but leaves its counts of jobs at zero.
+func QueueSettings(q *model.Queue) api.Queue {
+	return api.Queue{
+		Name: q.Name, Default: q.Default, Open: !q.Closed, Priority: q.Priority,
+		Users: q.Allowed.Users, Groups: q.Allowed.Groups, Require: jobspec.LabelMap(q.Require), Preempts: q.Preempts,
+		DefaultTime: limitOrNull(q.DefaultTime), MaxTime: limitOrNull(q.MaxTime),
+		DefaultMem: q.DefaultMem, DefaultMemPerSlot: q.DefaultMemPerSlot, MaxMem: q.MaxMem,
+	}
 }
 
 // Limits describes all limits, in the policy's order.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"xce/agent/api"
+	"xce/agent/describe"
 	"xce/fsm/model"
 )
 
@@ -36,7 +36,7 @@ func TestQueueShowHasEveryKeyOfAQueue(t *testing.T) {
 	var queue model.Queue
 	shown := func() string {
 		var out strings.Builder
-		if err := queuePage(api.QueueOf(&queue)).Write(&out); err != nil {
+		if err := queuePage(describe.QueueSettings(&queue)).Write(&out); err != nil {
 			t.Fatal(err)
 		}
 		return out.String()
@@ -44,7 +44,7 @@ func TestQueueShowHasEveryKeyOfAQueue(t *testing.T) {
 	blank := shown()
 	eachChange(reflect.ValueOf(&queue).Elem(), "Queue", func(path string) {
 		if shown() == blank {
-			t.Errorf("%s is not shown; give api.Queue a field with a show tag, and fill it in api.QueueOf", path)
+			t.Errorf("%s is not shown; give api.Queue a field with a show tag, and fill it in describe.QueueSettings", path)
 		}
 	})
 }
